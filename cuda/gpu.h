@@ -1,0 +1,62 @@
+/* What the rest of the project may ask of a GPU. Every build has these functions; one without CUDA
+ * fails with SPEC_ERROR_NO_GPU. Any thread may call them. */
+#pragma once
+
+#include "gst/analysis/backend.h"
+
+extern const SpecBackendClass spec_backend_fused;
+extern const SpecBackendClass spec_backend_cufft;
+
+/* Starts CUDA on `device`, once a process, or says why it cannot run. Every other function here
+ * does so itself. */
+gboolean spec_gpu_start (gint device, GError **error);
+
+/* The same on a thread of its own, so that the wait overlaps the pipeline's start. */
+void spec_gpu_start_early (gint device);
+
+/* `kind` is SPEC_MEMORY_PINNED or SPEC_MEMORY_DEVICE. The memory is aligned to 256 bytes and may
+ * outlive every back end. Pinned memory stays readable after the GPU has failed. */
+void *spec_gpu_alloc (gint device, SpecMemoryKind kind, gsize size, GError **error);
+void spec_gpu_free (gint device, SpecMemoryKind kind, void *memory);
+
+/* Copies between any two kinds of memory, and returns when the copy is complete. */
+gboolean spec_gpu_copy (gint device, void *to, const void *from, gsize size, GError **error);
+
+/* Whether the whole range is pinned, by us or by the application. Costs about a microsecond. */
+gboolean spec_gpu_is_pinned (gint device, const void *memory, gsize size);
+
+/* CUDA's versions are 1000 * major + 10 * minor, cuFFT's 1000 * major + 100 * minor + patch;
+ * 0 is absent. */
+typedef struct {
+  gint driver;
+  gint runtime;
+  gint cufft;
+} SpecGpuVersions;
+
+void spec_gpu_get_versions (SpecGpuVersions *versions);
+
+/* 0, with the cause, where there is none. */
+guint spec_gpu_count (GError **error);
+
+typedef struct {
+  char name[256];
+  gint capability; /* 10 * major + minor */
+  gint multiprocessors;
+  gsize free_bytes;
+  gsize total_bytes;
+} SpecGpuInfo;
+
+gboolean spec_gpu_describe (gint device, SpecGpuInfo *info, GError **error);
+
+typedef struct {
+  const char *name;
+  gint registers;     /* a thread */
+  gint threads;       /* a block */
+  gsize shared_bytes; /* a block */
+  gsize local_bytes;
+  gint resident_blocks; /* a multiprocessor; 0 where the card cannot launch the kernel */
+  gdouble occupancy;    /* 0 to 1 */
+} SpecKernelInfo;
+
+guint spec_gpu_kernel_count (void);
+gboolean spec_gpu_describe_kernel (gint device, guint index, SpecKernelInfo *info, GError **error);

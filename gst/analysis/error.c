@@ -1,0 +1,3 @@
+#include "gst/analysis/error.h"
+
+G_DEFINE_QUARK (gpuspectrogram_error, spec_error)

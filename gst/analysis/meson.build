@@ -1,0 +1,6 @@
+analysis_lib = static_library('analysis', 'error.c',
+  include_directories: root_include,
+  dependencies: [glib_dep, math_dep, threads_dep])
+analysis_dep = declare_dependency(link_with: analysis_lib,
+  include_directories: root_include,
+  dependencies: [glib_dep, math_dep, threads_dep])

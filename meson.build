@@ -1,0 +1,43 @@
+project('gpuspectrogram', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'cpp_std=c++17', 'warning_level=2', 'buildtype=release'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-fvisibility=hidden', '-Wno-unused-parameter', '-Wshadow',
+  '-Wmissing-prototypes', '-Wvla', language: 'c')
+
+gst_version = '>= 1.20'
+glib_dep = [dependency('glib-2.0'), dependency('gobject-2.0')]
+gst_dep = dependency('gstreamer-1.0', version: gst_version)
+gst_base_dep = dependency('gstreamer-base-1.0', version: gst_version)
+gst_audio_dep = dependency('gstreamer-audio-1.0', version: gst_version)
+gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version)
+math_dep = cc.find_library('m')
+threads_dep = dependency('threads')
+
+config = configuration_data()
+config.set_quoted('PACKAGE', meson.project_name())
+config.set_quoted('VERSION', meson.project_version())
+configure_file(output: 'config.h', configuration: config)
+
+# Headers are included by their path from the project's root.
+root_include = include_directories('.')
+plugins_install_dir = get_option('libdir') / 'gstreamer-1.0'
+
+subdir('gst/analysis')
+subdir('gst/cpu')
+subdir('cuda')
+subdir('gst/lib')
+subdir('gst/elements')
+subdir('gst/view')
+subdir('gst/tools')
+subdir('pipelines')
+
+gst_check_dep = dependency('gstreamer-check-1.0', version: gst_version,
+  required: get_option('tests'))
+if gst_check_dep.found()
+  subdir('tests')
+  subdir('bench')
+endif
