@@ -1,0 +1,19 @@
+elements_sources = files(
+  'elements.c',
+)
+elements_needs = [
+  gpu_dep,
+  gst_audio_dep,
+  gst_base_dep,
+  gst_dep,
+]
+
+# Tests link the elements statically; the plugin only adds the entry point.
+elements_lib = static_library('elements', elements_sources, dependencies: elements_needs)
+elements_dep = declare_dependency(link_with: elements_lib, dependencies: elements_needs)
+
+core_plugin = shared_module('gstgpuspectrogram', 'plugin.c',
+  dependencies: elements_dep,
+  link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
+  install: true,
+  install_dir: plugins_install_dir)
