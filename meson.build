@@ -26,6 +26,13 @@ configure_file(output: 'config.h', configuration: config)
 root_include = include_directories('.')
 plugins_install_dir = get_option('libdir') / 'gstreamer-1.0'
 
+plugin_build_dirs = [meson.project_build_root() / 'gst/elements',
+  meson.project_build_root() / 'gst/view']
+devenv = environment()
+devenv.prepend('GST_PLUGIN_PATH', plugin_build_dirs)
+devenv.set('GST_REGISTRY', meson.project_build_root() / 'registry.bin')
+meson.add_devenv(devenv)
+
 subdir('gst/analysis')
 subdir('gst/cpu')
 subdir('cuda')

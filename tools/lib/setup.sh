@@ -1,0 +1,140 @@
+# shellcheck shell=bash
+# What the project's scripts share: installing missing packages, building, and using the build.
+# Most call only `prepare`. Messages go to standard error.
+#
+#   GPUSPECTROGRAM_BUILD_DIR=DIR   build there, not in build-local/
+#   GPUSPECTROGRAM_NO_INSTALL=1    never install packages
+#   GPUSPECTROGRAM_NO_BUILD=1      install and build nothing: use the plugins and tools on the paths
+
+project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+build_dir=$(realpath -m -- "${GPUSPECTROGRAM_BUILD_DIR:-$project_root/build-local}")
+
+product_packages=(
+  gcc g++ meson ninja-build pkg-config
+  libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libjson-glib-dev libdlpack-dev
+  libcairo2-dev libpango1.0-dev fonts-dejavu-core
+  gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good
+)
+
+say() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+}
+
+die() {
+  say "$@"
+  exit 1
+}
+
+# Prints the comment that opens the running script.
+print_usage() {
+  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
+}
+
+# install_packages PACKAGE...: installs those that are missing, on Debian and Ubuntu.
+install_packages() {
+  [[ -z ${GPUSPECTROGRAM_NO_INSTALL:-} ]] || return 0
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    say "this is not Debian or Ubuntu, so nothing is installed for you. If a step fails," \
+      "install your system's equivalents of: $*"
+    return 0
+  fi
+
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status} ' "$package" 2>/dev/null) =~ (^| )installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local remedy="as root, run: apt-get install ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "packages are missing and there is no sudo; $remedy"
+    as_root=(sudo)
+  fi
+  say "installing missing packages${as_root[*]:+ with sudo}: ${missing[*]}"
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -y
+    -o DPkg::Lock::Timeout=600)
+  "${apt[@]}" update >&2 || say "could not refresh the package lists; trying the old ones"
+  "${apt[@]}" install --no-install-recommends "${missing[@]}" >/dev/null ||
+    die "could not install the packages; $remedy"
+}
+
+# NVIDIA's installer leaves nvcc off the PATH.
+find_nvcc() {
+  local cuda_bin=${CUDA_HOME:-/usr/local/cuda}/bin
+  if ! command -v nvcc >/dev/null && [[ -x $cuda_bin/nvcc ]]; then
+    PATH=$PATH:$cuda_bin
+  fi
+  command -v nvcc >/dev/null
+}
+
+# For each GPU here, the newest architecture that nvcc knows and the card runs. With no GPU, the
+# oldest that we support, whose PTX runs on every later card.
+local_gpu_archs() {
+  local card archs
+  archs=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . |
+    grep -xE '[0-9]+' | while read -r card; do
+    nvcc --list-gpu-arch | sed 's/^compute_//' | sort -n |
+      awk -v card="$card" '$1 >= 75 && $1 <= card + 0' | tail -n 1
+  done | sort -nu | paste -sd,) || true
+  echo "${archs:-75}"
+}
+
+# quietly WHAT COMMAND...: shows the command's output only if it fails.
+quietly() {
+  local what=$1 output
+  shift
+  output=$("$@" 2>&1) && return 0
+  tail -n 60 <<<"$output" >&2
+  die "$what failed"
+}
+
+# configure_build [MESON_OPTION...]: a new build folder gets code for this machine's GPUs only.
+configure_build() {
+  local archs=()
+  if [[ -f $build_dir/build.ninja ]]; then
+    (($# == 0)) || quietly "configuring" meson configure "$build_dir" "$@"
+    return
+  fi
+  if command -v nvcc >/dev/null; then
+    archs=("-Dgpu_archs=$(local_gpu_archs)")
+  else
+    say "nvcc was not found, so this build has the CPU back end only"
+  fi
+  quietly "configuring" meson setup "$build_dir" "$project_root" -Dtests=disabled "${archs[@]}" "$@"
+}
+
+# build_project [MESON_OPTION...]: brings build_dir up to date. Callers may run side by side.
+build_project() {
+  find_nvcc || true
+  mkdir -p "$build_dir" || die "cannot make $build_dir; set GPUSPECTROGRAM_BUILD_DIR"
+  {
+    flock 9
+    configure_build "$@"
+    if [[ $(ninja -C "$build_dir" -n 2>&1) != *"no work to do"* ]]; then
+      say "building in $build_dir"
+      if [[ -t 2 ]]; then
+        ninja -C "$build_dir" >&2 || die "building failed"
+      else
+        quietly "building" ninja -C "$build_dir"
+      fi
+    fi
+  } 9<"$build_dir"
+}
+
+# Puts the build's plugins and tools ahead of installed ones.
+use_build() {
+  local plugins=$build_dir/gst/elements:$build_dir/gst/view
+  local others=${GST_PLUGIN_PATH_1_0:-${GST_PLUGIN_PATH:-}}
+  export GST_PLUGIN_PATH_1_0=$plugins${others:+:$others}
+  export GST_REGISTRY_1_0=$build_dir/registry.bin
+  export PATH=$build_dir/gst/tools:$PATH
+}
+
+# prepare [PACKAGE...]: all that a script needs before it runs a pipeline.
+prepare() {
+  [[ -z ${GPUSPECTROGRAM_NO_BUILD:-} ]] || return 0
+  install_packages "${product_packages[@]}" "$@"
+  build_project
+  use_build
+}
