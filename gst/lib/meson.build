@@ -1,0 +1,26 @@
+lib_sources = files('axes.c', 'info.c')
+
+# The plugins carry a hidden copy, so that each is one file that needs no other of ours.
+lib_static = static_library('info', lib_sources,
+  include_directories: root_include,
+  dependencies: [gst_dep, math_dep])
+lib_dep = declare_dependency(link_with: lib_static,
+  include_directories: root_include,
+  dependencies: [gst_dep, math_dep])
+
+lib_shared = shared_library('gpuspectrogram', lib_sources,
+  c_args: '-DGPU_SPECTROGRAM_API=__attribute__ ((visibility ("default")))',
+  include_directories: root_include,
+  dependencies: [gst_dep, math_dep],
+  version: '0.1.0',
+  install: true)
+# As an application sees it: #include <gpuspectrogram.h>
+lib_shared_dep = declare_dependency(link_with: lib_shared,
+  include_directories: include_directories('.'),
+  dependencies: gst_dep)
+
+install_headers('gpuspectrogram.h', subdir: 'gpuspectrogram')
+import('pkgconfig').generate(lib_shared,
+  description: 'Reads the output of the gpuspectrogram GStreamer element',
+  subdirs: 'gpuspectrogram',
+  requires: 'gstreamer-1.0')

@@ -1,0 +1,200 @@
+/* Reads caps into a GpuSpectrogramInfo. Any element may have written them, so nothing is trusted.
+ */
+#include "gst/lib/gpuspectrogram.h"
+
+#define MAX_CHANNELS 256
+#define MAX_FFT_SIZE (1 << 20)
+#define MAX_BINS (MAX_FFT_SIZE / 2 + 1)
+#define MAX_HOP_SIZE (1 << 24)
+
+G_STATIC_ASSERT (2 * sizeof (float) * MAX_BINS <= G_MAXSIZE / MAX_CHANNELS);
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Keeps the first fault, so that the fields can be read in a row. */
+typedef struct {
+  const GstStructure *fields;
+  GError *error;
+} Reader;
+
+static void
+refuse (Reader *reader, const char *field, const char *wanted)
+{
+  if (reader->error)
+    return;
+  const GValue *value = gst_structure_get_value (reader->fields, field);
+  g_autofree char *text = value ? gst_value_serialize (value) : NULL;
+  g_autofree char *found = value
+      ? g_strdup_printf ("%s=(%s)%s", field, G_VALUE_TYPE_NAME (value), text ? text : "?")
+      : g_strdup_printf ("no %s", field);
+  reader->error = g_error_new (GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+      "The spectrogram's caps have %s; it must be %s.", found, wanted);
+}
+
+static gboolean
+has (const Reader *reader, const char *field)
+{
+  return gst_structure_has_field (reader->fields, field);
+}
+
+static gint
+read_int (Reader *reader, const char *field, gint least, gint most)
+{
+  gint value = 0;
+  if (gst_structure_get_int (reader->fields, field, &value) && value >= least && value <= most)
+    return value;
+  g_autofree char *wanted = g_strdup_printf ("an int from %d to %d", least, most);
+  refuse (reader, field, wanted);
+  return least;
+}
+
+static gdouble
+read_frequency (Reader *reader, const char *field, gdouble least, gdouble nyquist)
+{
+  gdouble value = 0;
+  if (gst_structure_get_double (reader->fields, field, &value) && value >= least &&
+      value <= nyquist * (1 + 1e-12))
+    return value;
+  g_autofree char *wanted = g_strdup_printf ("a double from %g to %g", least, nyquist);
+  refuse (reader, field, wanted);
+  return least;
+}
+
+static guint
+read_choice (Reader *reader, const char *field, const char *const *names)
+{
+  const char *value = gst_structure_get_string (reader->fields, field);
+  for (guint i = 0; names[i]; i++)
+    if (g_strcmp0 (value, names[i]) == 0)
+      return i;
+  g_autofree char *wanted = g_strjoinv (" or ", (char **) names);
+  refuse (reader, field, wanted);
+  return 0;
+}
+
+/* A step that the caps leave out has its default, the first name. */
+static guint
+read_optional_choice (Reader *reader, const char *field, const char *const *names)
+{
+  return has (reader, field) ? read_choice (reader, field, names) : 0;
+}
+
+static void
+read_timing (Reader *reader, GpuSpectrogramInfo *info)
+{
+  info->rate = read_int (reader, "rate", 1, G_MAXINT);
+  info->fft_size = read_int (reader, "fft-size", 2, MAX_FFT_SIZE);
+  info->hop_size = read_int (reader, "hop-size", 1, MAX_HOP_SIZE);
+  info->average = has (reader, "average") ? read_int (reader, "average", 0, G_MAXINT) : 1;
+  info->center_offset = read_int (reader, "center-offset", -MAX_HOP_SIZE, MAX_HOP_SIZE);
+  if (!gst_structure_get_fraction (reader->fields, "framerate", &info->fps_n, &info->fps_d) ||
+      info->fps_n < 0)
+    refuse (reader, "framerate", "a fraction, 0/1 or more");
+}
+
+static void
+read_axis (Reader *reader, GpuSpectrogramInfo *info)
+{
+  const gdouble nyquist = info->rate / 2.0;
+  info->axis = read_choice (reader, "axis", NAMES ("linear", "mel", "mfcc"));
+  info->mel_scale = read_optional_choice (reader, "mel-scale", NAMES ("slaney", "htk", "kaldi"));
+  info->first_frequency = read_frequency (reader, "first-frequency", 0, nyquist);
+  info->last_frequency = read_frequency (reader, "last-frequency", info->first_frequency, nyquist);
+
+  const gboolean one_bin = info->axis == GPU_SPECTROGRAM_AXIS_LINEAR && info->bins == 1;
+  if (!one_bin && info->last_frequency == info->first_frequency)
+    refuse (reader, "last-frequency", "above first-frequency");
+}
+
+static const char *
+name_unit (const GpuSpectrogramInfo *info)
+{
+  /* By log, then scaling: none, density, spectrum, full-scale. */
+  static const char *const power[4][4] = {
+      {"power", "power/Hz", "power", "power re full scale"},
+      {"dB", "dB/Hz", "dB", "dBFS"},
+      {"log10(power)", "log10(power/Hz)", "log10(power)", "log10(power re full scale)"},
+      {"ln(power)", "ln(power/Hz)", "ln(power)", "ln(power re full scale)"},
+  };
+  static const char *const magnitude[4][4] = {
+      {"magnitude", "magnitude/sqrt(Hz)", "magnitude", "magnitude re full scale"},
+      {"dB", "dB/Hz", "dB", "dBFS"},
+      {"log10(magnitude)", "log10(magnitude/sqrt(Hz))", "log10(magnitude)",
+          "log10(magnitude re full scale)"},
+      {"ln(magnitude)", "ln(magnitude/sqrt(Hz))", "ln(magnitude)", "ln(magnitude re full scale)"},
+  };
+  if (info->axis == GPU_SPECTROGRAM_AXIS_MFCC)
+    return "cepstral coefficient";
+  if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX)
+    return "complex amplitude";
+  return (
+      info->output == GPU_SPECTROGRAM_OUTPUT_POWER ? power : magnitude)[info->log][info->scaling];
+}
+
+static void
+read_values (Reader *reader, GpuSpectrogramInfo *info)
+{
+  info->output = read_choice (reader, "output", NAMES ("power", "magnitude", "complex"));
+  info->scaling =
+      read_optional_choice (reader, "scaling", NAMES ("none", "density", "spectrum", "full-scale"));
+  info->log = read_optional_choice (reader, "log", NAMES ("none", "db", "log10", "ln"));
+  info->unit = name_unit (info);
+
+  const gboolean complex = info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX;
+  if (complex &&
+      (info->axis != GPU_SPECTROGRAM_AXIS_LINEAR || info->log != GPU_SPECTROGRAM_LOG_NONE))
+    refuse (reader, "output", "power or magnitude where there is a mel axis or a log");
+  info->frame_bytes = (gsize) info->channels * info->bins * (complex ? 2 : 1) * sizeof (float);
+}
+
+GpuSpectrogramInfo *
+gpu_spectrogram_info_new_from_caps (const GstCaps *caps, GError **error)
+{
+  if (!caps || gst_caps_get_size (caps) != 1 ||
+      !gst_structure_has_name (gst_caps_get_structure (caps, 0), GPU_SPECTROGRAM_MEDIA_TYPE)) {
+    g_autofree char *text = gst_caps_to_string (caps);
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+        "The caps must be one " GPU_SPECTROGRAM_MEDIA_TYPE ", not %s.", text);
+    return NULL;
+  }
+
+  Reader reader = {.fields = gst_caps_get_structure (caps, 0)};
+  GpuSpectrogramInfo info = {0};
+  read_choice (&reader, "format", NAMES ("F32LE"));
+  info.channels = read_int (&reader, "channels", 1, MAX_CHANNELS);
+  info.bins = read_int (&reader, "bins", 1, MAX_BINS);
+  read_timing (&reader, &info);
+  read_axis (&reader, &info);
+  read_values (&reader, &info);
+  if (reader.error) {
+    g_propagate_error (error, reader.error);
+    return NULL;
+  }
+  return gpu_spectrogram_info_copy (&info);
+}
+
+GpuSpectrogramInfo *
+gpu_spectrogram_info_copy (const GpuSpectrogramInfo *info)
+{
+  return g_memdup2 (info, sizeof *info);
+}
+
+void
+gpu_spectrogram_info_free (GpuSpectrogramInfo *info)
+{
+  g_free (info);
+}
+
+gboolean
+gpu_spectrogram_info_count_frames (
+    const GpuSpectrogramInfo *info, gsize bytes, gsize *frames, GError **error)
+{
+  if (bytes % info->frame_bytes != 0) {
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+        "A buffer of %zu bytes is no whole number of frames: the caps make a frame %zu bytes.",
+        bytes, info->frame_bytes);
+    return FALSE;
+  }
+  *frames = bytes / info->frame_bytes;
+  return TRUE;
+}
