@@ -13,3 +13,7 @@ typedef enum {
   SPEC_ERROR_NO_MEMORY,   /* says how much is needed and how much is free */
   SPEC_ERROR_GPU_FAILED,  /* a CUDA or cuFFT call failed */
 } SpecError;
+
+/* Sets a SPEC_ERROR_SETTINGS and returns FALSE. Numbers get a decimal point in every locale, as
+ * properties need. */
+gboolean spec_refuse_settings (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);

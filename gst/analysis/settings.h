@@ -6,6 +6,10 @@
 
 #include "gst/analysis/samples.h"
 
+#define SPEC_MAX_FFT_SIZE 1048576
+#define SPEC_MAX_MEL_BANDS 1024
+#define SPEC_MAX_CHANNELS 256
+
 typedef enum {
   SPEC_PRESET_NONE,
   SPEC_PRESET_LIBROSA,
@@ -129,6 +133,9 @@ void spec_choices_set (SpecChoices *choices, guint index, const GValue *value);
 
 /* Reads "name=value name=value", as gst-launch-1.0 spells properties, on top of `choices`. */
 gboolean spec_choices_parse (SpecChoices *choices, const char *text, GError **error);
+
+/* The shortest text that spec_choices_parse () and spec_choices_resolve () turn into `settings`. */
+char *spec_settings_to_string (const SpecSettings *settings);
 
 /* The effective values: the user's, else the preset's, else the default, with the window size,
  * the hop and the window's parameter worked out. */
