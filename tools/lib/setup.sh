@@ -15,6 +15,9 @@ product_packages=(
   libcairo2-dev libpango1.0-dev fonts-dejavu-core
   gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good
 )
+# shellcheck disable=SC2034 # for the scripts that test
+test_packages=(python3-numpy python3-gi gir1.2-gstreamer-1.0 gir1.2-gst-plugins-base-1.0
+  libfftw3-dev parallel binutils)
 
 say() {
   printf '%s: %s\n' "${0##*/}" "$*" >&2
@@ -105,21 +108,24 @@ configure_build() {
 }
 
 # build_project [MESON_OPTION...]: brings build_dir up to date. Callers may run side by side.
+# shellcheck disable=SC2120
 build_project() {
+  local lock
   find_nvcc || true
   mkdir -p "$build_dir" || die "cannot make $build_dir; set GPUSPECTROGRAM_BUILD_DIR"
-  {
-    flock 9
-    configure_build "$@"
-    if [[ $(ninja -C "$build_dir" -n 2>&1) != *"no work to do"* ]]; then
-      say "building in $build_dir"
-      if [[ -t 2 ]]; then
-        ninja -C "$build_dir" >&2 || die "building failed"
-      else
-        quietly "building" ninja -C "$build_dir"
-      fi
+  exec {lock}<"$build_dir"
+  flock "$lock"
+  configure_build "$@"
+  if [[ $(ninja -C "$build_dir" -n 2>&1) != *"no work to do"* ]]; then
+    say "building in $build_dir"
+    if [[ -t 2 ]]; then
+      ninja -C "$build_dir" >&2 || die "building failed"
+    else
+      quietly "building" ninja -C "$build_dir"
     fi
-  } 9<"$build_dir"
+  fi
+  flock -u "$lock"
+  exec {lock}<&-
 }
 
 # Puts the build's plugins and tools ahead of installed ones.
