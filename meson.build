@@ -24,7 +24,20 @@ configure_file(output: 'config.h', configuration: config)
 
 # Headers are included by their path from the project's root.
 root_include = include_directories('.')
-plugins_install_dir = get_option('libdir') / 'gstreamer-1.0'
+
+# Plugins go where GStreamer looks. It scans its own folder and one for each user, but nothing
+# under the default prefix.
+plugins_install_dir = get_option('plugins_dir')
+if plugins_install_dir == ''
+  if get_option('prefix') == '/usr/local'
+    plugins_install_dir = gst_dep.get_variable(pkgconfig: 'pluginsdir')
+  elif get_option('prefix').endswith('/.local')
+    plugins_install_dir = 'share/gstreamer-1.0/plugins'
+  else
+    plugins_install_dir = get_option('libdir') / 'gstreamer-1.0'
+  endif
+endif
+summary('Plugins install to', get_option('prefix') / plugins_install_dir)
 
 plugin_build_dirs = [meson.project_build_root() / 'gst/elements',
   meson.project_build_root() / 'gst/view']

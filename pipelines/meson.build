@@ -1,0 +1,2 @@
+c_example = executable('appsrc-to-appsink', 'examples/appsrc-to-appsink.c',
+  dependencies: [lib_shared_dep, gst_app_dep, math_dep])

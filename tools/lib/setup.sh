@@ -108,7 +108,6 @@ configure_build() {
 }
 
 # build_project [MESON_OPTION...]: brings build_dir up to date. Callers may run side by side.
-# shellcheck disable=SC2120
 build_project() {
   local lock
   find_nvcc || true

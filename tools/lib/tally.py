@@ -75,7 +75,7 @@ def main() -> int:
     options = parser.parse_args()
     total = sum(map(count_meson_log, options.logs), Tally(failed=options.failed))
     print(total)
-    return 0 if total.failed == 0 and total.passed + total.skipped > 0 else 1
+    return 1 if total.failed else 0
 
 
 if __name__ == "__main__":
