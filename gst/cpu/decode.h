@@ -1,0 +1,9 @@
+/* Step 1, with stream pre-emphasis and padding: from a job's bytes to floats. */
+#pragma once
+
+#include "gst/analysis/job.h"
+
+/* Returns `count` samples of an output channel from run position `start`, which may lie outside the
+ * run. They are the job's own where those serve as they are, else written to `room`. */
+const float *spec_cpu_decode (const SpecPlan *plan, const SpecJob *job, guint channel, gint64 start,
+    gsize count, float *room);

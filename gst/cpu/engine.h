@@ -1,0 +1,49 @@
+/* The state of the CPU back end, and how a job is run on it. */
+#pragma once
+
+#include "gst/analysis/backend.h"
+#include "gst/cpu/kernel.h"
+
+/* One thread's memory. SpecTile describes the first three. */
+typedef struct {
+  float *points;
+  float *bins;
+  float *bands;
+  float *average;  /* [linear_values] */
+  gdouble *totals; /* [linear_values] */
+} SpecScratch;
+
+typedef struct {
+  SpecBackend backend;
+  SpecTransform transform;
+  const SpecKernel *wide;
+  const SpecKernel *single; /* one lane, and the same bits */
+  guint workers;
+  SpecScratch *scratch; /* [workers] */
+  void *memory;
+} SpecEngine;
+
+/* A rectangle of a job's frames and output channels. */
+typedef struct {
+  guint first_frame; /* from the job's first */
+  guint frames;
+  guint first_channel;
+  guint channels;
+} SpecRegion;
+
+/* How many threads a job of this many frames can keep busy. */
+guint spec_engine_count_useful_threads (const SpecEngine *engine, guint frames);
+
+void spec_engine_run_job (const SpecEngine *engine, const SpecJob *job);
+
+/* Writes the output of a region made of whole groups. */
+void spec_engine_compute (
+    const SpecEngine *engine, const SpecJob *job, SpecRegion region, const SpecScratch *scratch);
+
+/* Takes a region within one group and channel into the scratch's totals, and writes nothing. */
+void spec_engine_accumulate (
+    const SpecEngine *engine, const SpecJob *job, SpecRegion region, const SpecScratch *scratch);
+
+/* Writes the output row of the group that holds `frame` from the totals, and zeroes them. */
+void spec_engine_close_group (const SpecEngine *engine, const SpecJob *job, guint frame,
+    guint channel, const SpecScratch *scratch);

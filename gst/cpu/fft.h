@@ -1,0 +1,160 @@
+/* The complex DFT of every lane, for any number of points. */
+#pragma once
+
+#include "gst/cpu/butterflies.h"
+
+/* A block this small stays in the first-level cache through all its remaining stages. */
+#define CACHED_POINTS ((gsize) 16 * 1024 / sizeof (Complex))
+
+SPEC_FLAT void
+run_butterfly (
+    Complex *points, gsize stride, guint radix, const SpecPhasor *roots, const SpecPhasor *twiddles)
+{
+  Complex x[16];
+  SPEC_UNROLL
+  for (guint q = 0; q < radix; q++)
+    x[q] = (Complex){points[q * stride].re, points[q * stride].im};
+
+  if (radix == 2)
+    butterfly_2 (&x[0], &x[1]);
+  else if (radix == 4)
+    butterfly_4 (x, 1);
+  else if (radix == 8)
+    butterfly_8 (x, 1);
+  else if (radix == 16)
+    butterfly_16 (x);
+  else
+    butterfly_odd (x, radix, roots);
+
+  SPEC_UNROLL
+  for (guint q = 0; q < radix; q++) {
+    const Complex y = twiddles && q > 0 ? complex_multiply (x[q], twiddles[q - 1]) : x[q];
+    points[q * stride].re = y.re;
+    points[q * stride].im = y.im;
+  }
+}
+
+SPEC_FLAT void
+run_twiddled_stage (const SpecFftStage *stage, Complex *points, const Complex *end, guint radix)
+{
+  const gsize stride = stage->stride;
+  const SpecPhasor *twiddles = stage->twiddles;
+  if (!twiddles)
+    __builtin_unreachable ();
+  for (; points < end; points += radix * stride) {
+    for (gsize j = 0; j < stride; j++)
+      run_butterfly (points + j, stride, radix, stage->roots, twiddles + j * (radix - 1));
+  }
+}
+
+SPEC_FLAT void
+run_last_stage (Complex *points, const Complex *end, guint radix)
+{
+  for (; points < end; points += radix)
+    run_butterfly (points, 1, radix, NULL, NULL);
+}
+
+/* For the radices too rare to earn code of their own. */
+static void
+run_odd_stage (const SpecFftStage *stage, Complex *points, const Complex *end)
+{
+  const gsize radix = stage->radix;
+  const gsize stride = stage->stride;
+  for (; points < end; points += radix * stride) {
+    for (gsize j = 0; j < stride; j++) {
+      Complex x[SPEC_FFT_MAX_RADIX];
+      x[0] = points[j];
+      for (gsize q = 1; q < radix; q++)
+        x[q] = points[j + q * stride];
+      butterfly_odd (x, radix, stage->roots);
+      points[j] = x[0];
+      for (gsize q = 1; q < radix; q++)
+        points[j + q * stride] = complex_multiply (x[q], stage->twiddles[j * (radix - 1) + q - 1]);
+    }
+  }
+}
+
+static void
+run_stage (const SpecFftStage *stage, Complex *points, const Complex *end)
+{
+  const gboolean last = stage->stride == 1;
+  switch (stage->radix) {
+    case 2:
+      run_last_stage (points, end, 2);
+      break;
+    case 3:
+      run_twiddled_stage (stage, points, end, 3);
+      break;
+    case 4:
+      run_twiddled_stage (stage, points, end, 4);
+      break;
+    case 5:
+      run_twiddled_stage (stage, points, end, 5);
+      break;
+    case 8:
+      if (last)
+        run_last_stage (points, end, 8);
+      else
+        run_twiddled_stage (stage, points, end, 8);
+      break;
+    case 16:
+      run_last_stage (points, end, 16);
+      break;
+    default:
+      run_odd_stage (stage, points, end);
+  }
+}
+
+/* Depth first: a stage runs on a large block just before the first cached block within it. */
+static void
+run_fft (const SpecFft *fft, void *data)
+{
+  Complex *points = data;
+  gsize cached = fft->size;
+  for (guint s = 0; cached > CACHED_POINTS; s++)
+    cached = fft->stages[s].stride;
+
+  for (gsize start = 0; start < fft->size; start += cached) {
+    for (guint s = 0; s < fft->stage_count; s++) {
+      const SpecFftStage *stage = &fft->stages[s];
+      const guint block = stage->radix * stage->stride;
+      if (block <= cached || (guint) start % block == 0)
+        run_stage (stage, points + start, points + start + MAX (block, cached));
+    }
+  }
+}
+
+/* Bluestein's method. The inverse FFT is a forward one between two conjugations. */
+static Complex *
+convolve (const SpecTransform *transform, Complex *points)
+{
+  const SpecFft *fft = &transform->fft;
+  Complex *product = points + fft->size;
+
+  for (guint n = 0; n < transform->points; n++)
+    points[n] = complex_multiply (points[n], transform->chirp[n]);
+  memset (points + transform->points, 0, (fft->size - transform->points) * sizeof (Complex));
+  run_fft (fft, points);
+
+  for (guint k = 0; k < fft->size; k++) {
+    const Complex bin = complex_multiply (points[fft->positions[k]], transform->filter[k]);
+    product[k] = complex_conjugate (bin);
+  }
+  run_fft (fft, product);
+
+  for (guint k = 0; k < transform->points; k++) {
+    Complex *bin = &product[fft->positions[k]];
+    *bin = complex_multiply (complex_conjugate (*bin), transform->chirp[k]);
+  }
+  return product;
+}
+
+/* Bin k of the transform's `points` is at fft.positions[k] of the result. */
+static const Complex *
+run_dft (const SpecTransform *transform, Complex *points)
+{
+  if (spec_transform_convolves (transform))
+    return convolve (transform, points);
+  run_fft (&transform->fft, points);
+  return points;
+}
