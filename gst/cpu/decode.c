@@ -14,7 +14,7 @@ typedef struct {
 static gboolean
 is_native (const SpecInput *input)
 {
-  return !input->big_endian == (G_BYTE_ORDER == G_LITTLE_ENDIAN);
+  return (input->big_endian ? G_BIG_ENDIAN : G_LITTLE_ENDIAN) == G_BYTE_ORDER;
 }
 
 static gboolean

@@ -147,9 +147,8 @@ vec_transpose (Vec v[SPEC_LANES])
   SPEC_UNROLL
   for (guint distance = 4; distance < SPEC_LANES; distance *= 2) {
     SPEC_UNROLL
-    for (guint i = 0; i < SPEC_LANES; i++) {
-      if (i & distance)
-        continue;
+    for (guint pair = 0; pair < SPEC_LANES / 2; pair++) {
+      const guint i = pair / distance * 2 * distance + pair % distance;
       const Vec even = VEC_EVEN_QUADS (v[i], v[i + distance]);
       v[i + distance] = VEC_ODD_QUADS (v[i], v[i + distance]);
       v[i] = even;
