@@ -1,0 +1,184 @@
+/* The reference's steps for one frame: from the signal to linear values. */
+#include <complex.h>
+#include <float.h>
+#include <math.h>
+
+#include "tests/support/reference-parts.h"
+
+/* A float32 transform's error gathers in a few bins where one tone rules the frame. */
+#define PEAK_ERROR 1e-6
+
+/* Of a mel weight, for bins that lie on an edge but for rounding. */
+#define WEIGHT_ERROR 1e-9
+
+static gdouble
+gained_sample (const SpecReference *r, gint64 position, guint channel)
+{
+  if (position < 0 || position >= r->signal.length)
+    return 0;
+  const guint count = r->settings.channel_mode == SPEC_CHANNELS_MIX ? r->input.channels : 1;
+  gdouble sum = 0;
+  for (guint c = channel; c < channel + count; c++)
+    sum += spec_signal_quantise (r->signal.at (&r->signal, position, c), r->input.format);
+  return r->settings.input_gain * sum / count;
+}
+
+static gdouble
+padded_sample (const SpecReference *r, gint64 position, guint channel)
+{
+  const SpecSettings *s = &r->settings;
+  const gint64 last = r->padded_length - 1;
+  while (position < 0 || position > last) {
+    if (s->padding == SPEC_PADDING_KALDI)
+      position = position < 0 ? -1 - position : 2 * last + 1 - position;
+    else if (s->padding != SPEC_PADDING_REFLECT)
+      return 0;
+    else if (last == 0)
+      position = 0;
+    else
+      position = position < 0 ? -position : 2 * last - position;
+  }
+
+  const gdouble sample = gained_sample (r, position, channel);
+  if (s->preemphasis == 0 || s->preemphasis_mode != SPEC_PREEMPHASIS_STREAM)
+    return sample;
+  return sample - s->preemphasis * gained_sample (r, position - 1, channel);
+}
+
+static gint64
+frame_start (const SpecReference *r, gint64 frame)
+{
+  const SpecSettings *s = &r->settings;
+  const gint64 start = frame * s->hop_size;
+  if (s->padding == SPEC_PADDING_NONE)
+    return start;
+  return start - r->span / 2 + (s->padding == SPEC_PADDING_KALDI ? s->hop_size / 2 : 0);
+}
+
+/* What the accuracy of a frame's bins is measured against. */
+typedef struct {
+  gdouble total;   /* of its samples, to tell a NaN or an infinity */
+  gdouble rms;     /* of its bins, with the mean still in */
+  gdouble removed; /* the DC bin that remove-dc took away */
+} FrameLevel;
+
+static FrameLevel
+load_frame (SpecReference *r, gint64 frame, guint channel)
+{
+  const SpecSettings *s = &r->settings;
+  const gint size = s->window_size, offset = (r->span - size) / 2;
+  const gint64 start = frame_start (r, frame) + offset;
+  gdouble *x = r->frame + offset;
+
+  gdouble sum = 0, total = 0;
+  for (gint n = 0; n < size; n++) {
+    x[n] = padded_sample (r, start + n, channel);
+    sum += x[n];
+    total += fabs (x[n]);
+  }
+
+  const gdouble mean = s->remove_dc ? sum / size : 0;
+  const gdouble emphasis = s->preemphasis_mode == SPEC_PREEMPHASIS_FRAME ? s->preemphasis : 0;
+  gdouble before = 0, after = 0;
+  for (gint n = size - 1; n >= 0; n--) {
+    before += x[n] * x[n] * r->window[n] * r->window[n];
+    x[n] = (x[n] - mean - emphasis * (x[MAX (n - 1, 0)] - mean)) * r->window[n];
+    after += x[n] * x[n];
+  }
+  return (FrameLevel){
+      total, sqrt (s->remove_dc ? fmax (before, after) : after), fabs (mean * r->window_sum)};
+}
+
+static gdouble
+bin_scale (const SpecReference *r, gint bin)
+{
+  const SpecSettings *s = &r->settings;
+  const gdouble sides = bin == 0 || 2 * bin == s->fft_size ? 1 : 2;
+  switch (s->scaling) {
+    case SPEC_SCALING_DENSITY:
+      return sides / (r->input.rate * r->window_squares);
+    case SPEC_SCALING_SPECTRUM:
+      return sides / (r->window_sum * r->window_sum);
+    case SPEC_SCALING_FULL_SCALE:
+      return 2 * sides / (r->window_sum * r->window_sum);
+    default:
+      return 1;
+  }
+}
+
+static gdouble
+power_of (complex double bin)
+{
+  return creal (bin) * creal (bin) + cimag (bin) * cimag (bin);
+}
+
+static void
+transform (SpecReference *r, const FrameLevel *level)
+{
+  const complex double *bins = spec_dft_run (r->dft, r->frame);
+  gdouble peak = 0;
+  for (gint k = 0; k < r->bins; k++)
+    peak = MAX (peak, power_of (bins[k]));
+  const gdouble shared_error =
+      SPEC_REFERENCE_ACCURACY * level->rms + PEAK_ERROR * (sqrt (peak) + level->removed) + FLT_MIN;
+
+  SpecBounded *out = r->spectrum;
+  for (gint k = 0; k < r->bins; k++) {
+    const gdouble size = sqrt (power_of (bins[k]));
+    const gdouble error = shared_error + SPEC_REFERENCE_ACCURACY / 2 * size;
+    if (r->settings.output == SPEC_OUTPUT_COMPLEX) {
+      *out++ = (SpecBounded){creal (bins[k]), creal (bins[k]) - error, creal (bins[k]) + error};
+      *out++ = (SpecBounded){cimag (bins[k]), cimag (bins[k]) - error, cimag (bins[k]) + error};
+      continue;
+    }
+
+    /* A power below FLT_MIN may be flushed to zero. */
+    const gdouble scale = bin_scale (r, k), least = MAX (size - error, 0), most = size + error;
+    SpecBounded power = {scale * size * size, MAX (scale * least * least - 2 * FLT_MIN, 0),
+        scale * most * most + FLT_MIN};
+    if (r->settings.output == SPEC_OUTPUT_MAGNITUDE)
+      power = (SpecBounded){sqrt (power.exact), sqrt (power.low), sqrt (power.high)};
+    *out++ = power;
+  }
+}
+
+static void
+add_to_band (SpecReference *r, gint band, gdouble weight, gdouble slack, const SpecBounded *bin)
+{
+  if (band < 0 || band >= r->settings.mel_bands)
+    return;
+  SpecBounded *sum = &r->frame_values[band];
+  sum->exact += weight * bin->exact;
+  sum->low += MAX ((weight - slack) * bin->low - FLT_MIN, 0);
+  sum->high += (weight + slack) * bin->high;
+}
+
+static const SpecBounded *
+fill_values (SpecReference *r, SpecBounded value)
+{
+  for (guint i = 0; i < r->linear_values; i++)
+    r->frame_values[i] = value;
+  return r->frame_values;
+}
+
+const SpecBounded *
+spec_reference_frame (SpecReference *r, gint64 frame, guint channel)
+{
+  const FrameLevel level = load_frame (r, frame, channel);
+  if (!isfinite (level.total))
+    return fill_values (r, (SpecBounded){level.total, level.total, level.total});
+
+  transform (r, &level);
+  if (!r->mel)
+    return &r->spectrum[r->settings.output == SPEC_OUTPUT_COMPLEX ? 2 * r->first_kept
+                                                                  : r->first_kept];
+
+  fill_values (r, (SpecBounded){0, 0, FLT_MIN});
+  for (gint k = 0; k < r->bins; k++) {
+    const SpecMelShare *share = &r->mel[k];
+    const gdouble slack = WEIGHT_ERROR * (share->rising + share->falling);
+    add_to_band (r, share->band, share->rising, slack, &r->spectrum[k]);
+    add_to_band (r, share->band - 1, share->falling, slack, &r->spectrum[k]);
+  }
+  return r->frame_values;
+}

@@ -1,0 +1,182 @@
+/* The reference's framing, and its steps across frames and bands: average, log and DCT. */
+#include <math.h>
+
+#include "tests/support/reference-parts.h"
+
+/* A few float32 roundings, such as a fast logarithm makes. */
+#define ROUNDING 1e-6
+
+static gint64
+count_frames (const SpecReference *r)
+{
+  const SpecSettings *s = &r->settings;
+  const gint64 ends = s->padding == SPEC_PADDING_NONE ? 0 : r->span / 2 * 2;
+  gint64 frames = 0;
+  if (s->padding == SPEC_PADDING_KALDI)
+    frames = (r->padded_length + s->hop_size / 2) / s->hop_size;
+  else if (r->padded_length > 0 && r->padded_length + ends >= r->span)
+    frames = 1 + (r->padded_length + ends - r->span) / s->hop_size;
+  return frames > 0 && s->drop_last_frame ? frames - 1 : frames;
+}
+
+static gint64
+frames_per_row (const SpecReference *r)
+{
+  return r->settings.average ? r->settings.average : MAX (r->shape.frames, 1);
+}
+
+static guint
+crop_bins (SpecReference *r)
+{
+  guint kept = 0;
+  for (gint bin = 0; bin < r->bins; bin++) {
+    const gdouble hz = (gdouble) bin * r->input.rate / r->settings.fft_size;
+    if (hz < r->settings.min_frequency)
+      r->first_kept++;
+    else if (hz <= r->settings.max_frequency)
+      kept++;
+  }
+  return kept;
+}
+
+SpecReference *
+spec_reference_new (const SpecSettings *settings, const SpecInput *input, const SpecSignal *signal)
+{
+  SpecReference *r = g_new (SpecReference, 1);
+  *r = (SpecReference){.settings = *settings, .input = *input, .signal = *signal};
+  SpecSettings *s = &r->settings;
+  if (s->max_frequency == 0)
+    s->max_frequency = input->rate / 2.0;
+
+  r->padded_length = signal->length;
+  if (s->pad_to_multiple && signal->length % s->pad_to_multiple)
+    r->padded_length += s->pad_to_multiple - signal->length % s->pad_to_multiple;
+  r->span = s->window_align == SPEC_ALIGN_LEFT ? s->window_size : s->fft_size;
+  r->bins = s->fft_size / 2 + 1;
+  r->linear_values = s->mel_bands ? (guint) s->mel_bands : crop_bins (r);
+  if (s->output == SPEC_OUTPUT_COMPLEX)
+    r->linear_values *= 2;
+
+  r->shape.frames = count_frames (r);
+  r->shape.rows = (r->shape.frames + frames_per_row (r) - 1) / frames_per_row (r);
+  r->shape.channels = s->channel_mode == SPEC_CHANNELS_MIX ? 1 : input->channels;
+  r->shape.values = s->mfcc ? (guint) s->mfcc : r->linear_values;
+
+  spec_reference_build_window (r);
+  if (s->mel_bands)
+    spec_reference_build_mel (r);
+  r->dft = spec_dft_new (s->fft_size);
+  r->frame = g_new0 (gdouble, s->fft_size);
+  r->spectrum = g_new (SpecBounded, (gsize) r->bins * 2);
+  r->frame_values = g_new (SpecBounded, r->linear_values);
+  return r;
+}
+
+void
+spec_reference_free (SpecReference *r)
+{
+  g_free (r->window);
+  g_free (r->mel);
+  spec_dft_free (r->dft);
+  g_free (r->frame);
+  g_free (r->spectrum);
+  g_free (r->frame_values);
+  g_free (r);
+}
+
+SpecReferenceShape
+spec_reference_shape (const SpecReference *r)
+{
+  return r->shape;
+}
+
+static gdouble
+accumulate (const SpecSettings *s, gdouble so_far, gdouble value, gint64 frames)
+{
+  if (s->average_mode == SPEC_AVERAGE_MEAN || frames == 1)
+    return so_far + value / (gdouble) frames;
+  return isnan (so_far) || so_far > value ? so_far : value;
+}
+
+static gdouble
+floored_log (const SpecSettings *s, gdouble x)
+{
+  if (isnan (x))
+    return x;
+  x = s->log_floor_mode == SPEC_FLOOR_ADD ? x + s->log_floor : fmax (x, s->log_floor);
+  if (s->log == SPEC_LOG_DB)
+    return (s->output == SPEC_OUTPUT_POWER ? 10 : 20) * log10 (x);
+  return s->log == SPEC_LOG_LN ? log (x) : log10 (x);
+}
+
+static SpecBounded
+bounded_log (const SpecSettings *s, const SpecBounded *x)
+{
+  const gdouble exact = floored_log (s, x->exact);
+  const gdouble slack = ROUNDING * (fabs (exact) + (s->log == SPEC_LOG_DB ? 10 : 1));
+  return (SpecBounded){exact, floored_log (s, x->low) - slack, floored_log (s, x->high) + slack};
+}
+
+static SpecBounded *
+new_cepstrum (const SpecSettings *s, const SpecBounded *bands)
+{
+  SpecBounded *cepstrum = g_new0 (SpecBounded, s->mfcc);
+  for (gint k = 0; k < s->mfcc; k++) {
+    for (gint n = 0; n < s->mel_bands; n++) {
+      const gdouble weight = cos (G_PI * k * (2 * n + 1) / (2 * s->mel_bands)) *
+          sqrt (2.0 / s->mel_bands) / (k == 0 ? G_SQRT2 : 1);
+      cepstrum[k].exact += weight * bands[n].exact;
+      cepstrum[k].low += weight * (weight > 0 ? bands[n].low : bands[n].high);
+      cepstrum[k].high += weight * (weight > 0 ? bands[n].high : bands[n].low);
+    }
+    if (!isfinite (bands[0].exact))
+      cepstrum[k] = bands[0];
+  }
+  return cepstrum;
+}
+
+SpecBounded *
+spec_reference_group (
+    SpecReference *r, gint64 first_frame, gint64 frames, guint channel, gboolean finished)
+{
+  const SpecSettings *s = &r->settings;
+  g_assert (first_frame >= 0 && frames > 0 && first_frame + frames <= r->shape.frames);
+  g_autofree SpecBounded *values = g_new0 (SpecBounded, r->linear_values);
+  for (gint64 frame = first_frame; frame < first_frame + frames; frame++) {
+    const SpecBounded *next = spec_reference_frame (r, frame, channel);
+    for (guint i = 0; i < r->linear_values; i++) {
+      values[i].exact = accumulate (s, values[i].exact, next[i].exact, frames);
+      values[i].low = accumulate (s, values[i].low, next[i].low, frames);
+      values[i].high = accumulate (s, values[i].high, next[i].high, frames);
+    }
+  }
+  if (!finished || s->log == SPEC_LOG_NONE)
+    return g_steal_pointer (&values);
+
+  for (guint i = 0; i < r->linear_values; i++)
+    values[i] = bounded_log (s, &values[i]);
+  return s->mfcc ? new_cepstrum (s, values) : g_steal_pointer (&values);
+}
+
+SpecBounded *
+spec_reference_row (SpecReference *r, gint64 row, guint channel)
+{
+  const gint64 first_frame = row * frames_per_row (r);
+  const gint64 frames = MIN (frames_per_row (r), r->shape.frames - first_frame);
+  return spec_reference_group (r, first_frame, frames, channel, TRUE);
+}
+
+gdouble *
+spec_reference_compute (SpecReference *r, gint64 first_row, gint64 rows)
+{
+  gdouble *result = g_new (gdouble, (gsize) rows * r->shape.channels * r->shape.values);
+  gdouble *next = result;
+  for (gint64 row = first_row; row < first_row + rows; row++) {
+    for (guint channel = 0; channel < r->shape.channels; channel++) {
+      g_autofree SpecBounded *values = spec_reference_row (r, row, channel);
+      for (guint i = 0; i < r->shape.values; i++)
+        *next++ = values[i].exact;
+    }
+  }
+  return result;
+}

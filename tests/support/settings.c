@@ -1,0 +1,126 @@
+#include "tests/support/settings.h"
+
+#include <math.h>
+
+SpecSettings
+spec_test_settings (const char *text)
+{
+  g_autoptr (GError) error = NULL;
+  SpecChoices choices = {0};
+  if (!spec_choices_parse (&choices, text, &error))
+    g_error ("%s: %s", text, error->message);
+  SpecSettings settings;
+  spec_choices_resolve (&choices, &settings);
+  return settings;
+}
+
+SpecPlan *
+spec_test_plan (const char *text, const SpecInput *input)
+{
+  g_autoptr (GError) error = NULL;
+  const SpecSettings settings = spec_test_settings (text);
+  SpecPlan *plan = spec_plan_new (&settings, input, &error);
+  if (!plan)
+    g_error ("%s: %s", text, error->message);
+  return plan;
+}
+
+/* Both ends included. */
+static gint
+between (GRand *random, gint low, gint high)
+{
+  return g_rand_int_range (random, low, high + 1);
+}
+
+static gboolean
+one_in (GRand *random, gint chances)
+{
+  return between (random, 1, chances) == 1;
+}
+
+SpecInput
+spec_test_random_input (GRand *random)
+{
+  static const guint rates[] = {8000, 16000, 16000, 22050, 44100, 48000, 300000};
+  SpecInput input;
+  input.format = between (random, SPEC_FORMAT_U8, SPEC_FORMAT_F64);
+  input.big_endian = spec_format_bytes (input.format) > 1 && one_in (random, 4);
+  input.planar = one_in (random, 3);
+  input.channels = between (random, 1, one_in (random, 4) ? 6 : 2);
+  input.rate = rates[between (random, 0, G_N_ELEMENTS (rates) - 1)];
+  return input;
+}
+
+static void
+draw_framing (GRand *random, SpecSettings *s)
+{
+  s->window_size = one_in (random, 2) ? s->fft_size : between (random, 1, s->fft_size);
+  s->hop_size = between (random, 1, s->window_size * (one_in (random, 5) ? 3 : 1));
+  s->window_align = between (random, SPEC_ALIGN_CENTER, SPEC_ALIGN_LEFT);
+  s->padding = between (random, SPEC_PADDING_NONE, SPEC_PADDING_KALDI);
+  s->pad_to_multiple = one_in (random, 4) ? between (random, 1, 8 * s->hop_size) : 0;
+  s->drop_last_frame = one_in (random, 4);
+}
+
+static void
+draw_conditioning (GRand *random, SpecSettings *s)
+{
+  s->input_gain = one_in (random, 3) ? between (random, -400, 400) / 8.0 + 0.0625 : 1;
+  s->channel_mode = one_in (random, 3) ? SPEC_CHANNELS_MIX : SPEC_CHANNELS_SEPARATE;
+  s->remove_dc = one_in (random, 3);
+  /* In a tiny window, pre-emphasis can cancel nearly all of a frame, and its accuracy with it. */
+  s->preemphasis =
+      s->window_size >= 8 && one_in (random, 3) ? between (random, -50, 97) / 100.0 : 0;
+  s->preemphasis_mode = between (random, SPEC_PREEMPHASIS_FRAME, SPEC_PREEMPHASIS_STREAM);
+  s->window = between (random, SPEC_WINDOW_HANN, SPEC_WINDOW_POVEY);
+  s->window_parameter = between (random, 0, 20) / (s->window == SPEC_WINDOW_TUKEY ? 20.0 : 1.0);
+  s->window_symmetric = one_in (random, 2);
+}
+
+static void
+draw_reduction (GRand *random, const SpecInput *input, SpecSettings *s)
+{
+  const gint nyquist = (gint) input->rate / 2;
+  s->output = between (random, SPEC_OUTPUT_POWER, SPEC_OUTPUT_COMPLEX);
+  s->min_frequency = one_in (random, 4) ? between (random, 0, nyquist / 2) : 0;
+  s->max_frequency = one_in (random, 4) ? between (random, nyquist / 2, nyquist) : 0;
+  if (s->output == SPEC_OUTPUT_COMPLEX)
+    return;
+
+  s->scaling = between (random, SPEC_SCALING_NONE, SPEC_SCALING_FULL_SCALE);
+  s->mel_bands = one_in (random, 2) ? between (random, 1, 160) : 0;
+  s->mel_scale = between (random, SPEC_MEL_SLANEY, SPEC_MEL_KALDI);
+  s->mel_normalize = one_in (random, 2);
+  s->average = one_in (random, 3) ? between (random, 0, 12) : 1;
+  s->average_mode = between (random, SPEC_AVERAGE_MEAN, SPEC_AVERAGE_MAX);
+  s->log = between (random, SPEC_LOG_NONE, SPEC_LOG_LN);
+  s->log_floor = pow (10, between (random, -20, -2));
+  s->log_floor_mode = between (random, SPEC_FLOOR_CLAMP, SPEC_FLOOR_ADD);
+  if (s->mel_bands && s->log != SPEC_LOG_NONE && one_in (random, 2))
+    s->mfcc = between (random, 1, s->mel_bands);
+}
+
+static SpecSettings
+draw_settings (GRand *random, const SpecInput *input, gint fft_size)
+{
+  const gint preset = one_in (random, 5) ? between (random, 1, SPEC_PRESET_NEMO) : 0;
+  g_autofree char *text = g_strdup_printf ("preset=%d rate=0 fft-size=%d", preset, fft_size);
+  SpecSettings settings = spec_test_settings (text);
+  if (preset == SPEC_PRESET_NONE) {
+    draw_framing (random, &settings);
+    draw_conditioning (random, &settings);
+    draw_reduction (random, input, &settings);
+  }
+  return settings;
+}
+
+char *
+spec_test_random_settings (GRand *random, const SpecInput *input, gint fft_size)
+{
+  while (TRUE) {
+    const SpecSettings settings = draw_settings (random, input, fft_size);
+    g_autoptr (SpecPlan) plan = spec_plan_new (&settings, input, NULL);
+    if (plan)
+      return spec_settings_to_string (&settings);
+  }
+}

@@ -1,0 +1,16 @@
+/* Settings and inputs for tests. */
+#pragma once
+
+#include "gst/analysis/plan.h"
+
+/* The effective settings for "name=value name=value". Aborts on a mistake in the text. */
+SpecSettings spec_test_settings (const char *text);
+
+/* The same, on to a plan. Aborts if the plan is refused. */
+SpecPlan *spec_test_plan (const char *text, const SpecInput *input);
+
+/* Any format, byte order and layout, with 1 to 6 channels at a common rate. */
+SpecInput spec_test_random_input (GRand *random);
+
+/* Settings that work with `input`, as text. They draw on every analysis step and preset. */
+char *spec_test_random_settings (GRand *random, const SpecInput *input, gint fft_size);
