@@ -1,9 +1,14 @@
 #include "gst/elements/elements.h"
 
+#include "gst/elements/clip/gstspectrogramclip.h"
+#include "gst/elements/sink/gstspectrogramsink.h"
+
 gboolean
 spec_elements_register (GstPlugin *plugin)
 {
   gboolean registered = TRUE;
 
+  registered &= GST_ELEMENT_REGISTER (spectrogramclip, plugin);
+  registered &= GST_ELEMENT_REGISTER (spectrogramsink, plugin);
   return registered;
 }

@@ -1,11 +1,24 @@
 elements_sources = files(
+  'clip/cutter.c',
+  'clip/format.c',
+  'clip/gstspectrogramclip.c',
+  'clip/tensor.c',
   'elements.c',
+  'sink/contents.c',
+  'sink/gstspectrogramsink.c',
+  'sink/io.c',
+  'sink/json.c',
+  'sink/npy.c',
+  'sink/recording.c',
 )
+json_dep = dependency('json-glib-1.0')
 elements_needs = [
   gpu_dep,
   gst_audio_dep,
   gst_base_dep,
   gst_dep,
+  json_dep,
+  lib_dep,
 ]
 
 # Tests link the elements statically; the plugin only adds the entry point.

@@ -1,0 +1,112 @@
+#include "gst/elements/clip/format.h"
+
+static const GEnumValue normalize_values[] = {
+    {SPEC_NORMALIZE_NONE, "Leave the values as they are; pad with 0", "none"},
+    {SPEC_NORMALIZE_WHISPER, "Pad with -10, then (max (x, clip max - 8) + 4) / 4", "whisper"},
+    {SPEC_NORMALIZE_AST, "Pad with 0, then scale by AudioSet's mean and deviation", "ast"},
+    {SPEC_NORMALIZE_PER_BAND, "Zero mean and unit deviation in each band; pad with 0", "per-band"},
+    {SPEC_NORMALIZE_TOP_DB, "max (x, clip max - 80); pad with that floor", "top-db"},
+    {0},
+};
+
+static const GEnumValue layout_values[] = {
+    {SPEC_LAYOUT_FRAMES_BINS, "[channels][frames][bins]", "frames-bins"},
+    {SPEC_LAYOUT_BINS_FRAMES, "[channels][bins][frames]", "bins-frames"},
+    {0},
+};
+
+static GType
+register_once (gsize *type, const char *name, const GEnumValue *values)
+{
+  if (g_once_init_enter (type))
+    g_once_init_leave (type, g_enum_register_static (name, values));
+  return *type;
+}
+
+GType
+spec_normalize_get_type (void)
+{
+  static gsize type;
+  return register_once (&type, "GstSpectrogramClipNormalize", normalize_values);
+}
+
+GType
+spec_layout_get_type (void)
+{
+  static gsize type;
+  return register_once (&type, "GstSpectrogramClipLayout", layout_values);
+}
+
+const char *
+spec_normalize_name (SpecNormalize normalize)
+{
+  return normalize_values[normalize].value_nick;
+}
+
+const char *
+spec_layout_name (SpecLayout layout)
+{
+  return layout_values[layout].value_nick;
+}
+
+void
+spec_clip_format_get_shape (
+    const SpecClipFormat *format, const GpuSpectrogramInfo *info, guint shape[3])
+{
+  const gboolean frames_first = format->layout == SPEC_LAYOUT_FRAMES_BINS;
+  shape[0] = info->channels;
+  shape[1] = frames_first ? format->frames : info->bins;
+  shape[2] = frames_first ? info->bins : format->frames;
+}
+
+GstCaps *
+spec_clip_format_to_caps (const SpecClipFormat *format, const GpuSpectrogramInfo *info)
+{
+  guint shape[3];
+  spec_clip_format_get_shape (format, info, shape);
+  g_autofree char *dimensions = g_strdup_printf ("%s%u:%u:%u",
+      info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX ? "2:" : "", shape[2], shape[1], shape[0]);
+  GstCaps *caps = gst_caps_from_string (SPEC_CLIP_CAPS);
+  gst_caps_set_simple (caps, "dimensions", G_TYPE_STRING, dimensions, NULL);
+  return caps;
+}
+
+GstEvent *
+spec_clip_event_new (const SpecClipFormat *format, GstCaps *spectrogram)
+{
+  GstStructure *fields =
+      gst_structure_new (SPEC_CLIP_EVENT, "caps", GST_TYPE_CAPS, spectrogram, NULL);
+  gst_structure_set (fields, "frames", G_TYPE_INT, (gint) format->frames, NULL);
+  gst_structure_set (fields, "step", G_TYPE_INT, (gint) format->step, NULL);
+  gst_structure_set (
+      fields, "normalize", G_TYPE_STRING, spec_normalize_name (format->normalize), NULL);
+  gst_structure_set (fields, "layout", G_TYPE_STRING, spec_layout_name (format->layout), NULL);
+  return gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM_STICKY, fields);
+}
+
+/* -1 for a name that is missing or unknown. */
+static gint
+read_enum (const GstStructure *fields, const char *field, const GEnumValue *values)
+{
+  for (; values->value_nick; values++)
+    if (g_strcmp0 (values->value_nick, gst_structure_get_string (fields, field)) == 0)
+      return values->value;
+  return -1;
+}
+
+GstCaps *
+spec_clip_event_parse (GstEvent *event, SpecClipFormat *format)
+{
+  const GstStructure *fields = gst_event_get_structure (event);
+  const gint normalize = read_enum (fields, "normalize", normalize_values);
+  const gint layout = read_enum (fields, "layout", layout_values);
+  gint frames = 0;
+  gint step = 0;
+  GstCaps *spectrogram = NULL;
+  gst_structure_get (fields, "frames", G_TYPE_INT, &frames, "step", G_TYPE_INT, &step, NULL);
+  if (frames < 1 || step < 1 || normalize < 0 || layout < 0 ||
+      !gst_structure_get (fields, "caps", GST_TYPE_CAPS, &spectrogram, NULL))
+    return NULL;
+  *format = (SpecClipFormat){frames, step, normalize, layout};
+  return spectrogram;
+}

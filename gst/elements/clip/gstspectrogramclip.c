@@ -1,0 +1,388 @@
+/**
+ * SECTION:element-spectrogramclip
+ *
+ * Cuts spectra into the fixed clips that models take, and does the steps that need a whole clip.
+ *
+ * |[
+ * gst-launch-1.0 filesrc location=speech.wav ! wavparse \
+ *     ! gpuspectrogram preset=whisper pad-to-multiple=480000 \
+ *     ! spectrogramclip frames=3000 normalize=whisper layout=bins-frames \
+ *     ! spectrogramsink location=speech.npy
+ * ]|
+ */
+#include "gst/elements/clip/gstspectrogramclip.h"
+
+#include "gst/elements/clip/cutter.h"
+#include "gst/elements/post-error.h"
+
+GST_DEBUG_CATEGORY_STATIC (spectrogram_clip_debug);
+#define GST_CAT_DEFAULT spectrogram_clip_debug
+
+static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
+    "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS (GPU_SPECTROGRAM_MEDIA_TYPE));
+static GstStaticPadTemplate src_template =
+    GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (SPEC_CLIP_CAPS));
+
+#define DEFAULT_MEMORY_LIMIT (G_GUINT64_CONSTANT (256) << 20)
+
+enum {
+  PROP_FRAMES = 1,
+  PROP_STEP,
+  PROP_NORMALIZE,
+  PROP_LAYOUT,
+  PROP_MEMORY_LIMIT,
+};
+
+struct _GstSpectrogramClip {
+  GstElement parent;
+  GstPad *sinkpad;
+  GstPad *srcpad;
+
+  /* Under the object lock. */
+  SpecClipFormat wanted;
+  guint64 memory_limit;
+  GstClockTime latency;
+
+  /* The streaming thread's. */
+  GstCaps *caps;
+  GpuSpectrogramInfo *info;
+  SpecCutter *cutter;
+  gboolean whole_runs;
+  guint announced_frames;
+  gboolean prerolled;
+  GstFlowReturn event_flow; /* of a clip that an event sent, for the next buffer to return */
+};
+
+G_DEFINE_TYPE (GstSpectrogramClip, gst_spectrogram_clip, GST_TYPE_ELEMENT)
+GST_ELEMENT_REGISTER_DEFINE (
+    spectrogramclip, "spectrogramclip", GST_RANK_NONE, GST_TYPE_SPECTROGRAM_CLIP);
+
+static void
+forget_caps (GstSpectrogramClip *self)
+{
+  g_clear_pointer (&self->cutter, spec_cutter_free);
+  g_clear_pointer (&self->info, gpu_spectrogram_info_free);
+  gst_clear_caps (&self->caps);
+}
+
+static void
+announce (GstSpectrogramClip *self, const SpecClipFormat *format)
+{
+  gint clips = 0;
+  gint seconds = 1;
+  if (!self->whole_runs)
+    gst_util_fraction_multiply (
+        self->info->fps_n, self->info->fps_d, 1, (gint) format->step, &clips, &seconds);
+
+  g_autoptr (GstCaps) caps = spec_clip_format_to_caps (format, self->info);
+  gst_caps_set_simple (caps, "framerate", GST_TYPE_FRACTION, clips, seconds, NULL);
+  GST_DEBUG_OBJECT (self, "clips are %" GST_PTR_FORMAT, caps);
+  gst_pad_push_event (self->srcpad, gst_event_new_caps (caps));
+  gst_pad_push_event (self->srcpad, spec_clip_event_new (format, self->caps));
+  self->announced_frames = format->frames;
+}
+
+static GstFlowReturn
+push_clip (gpointer data, const SpecClipFormat *format, GstBuffer *clip)
+{
+  GstSpectrogramClip *self = data;
+  if (format->frames != self->announced_frames)
+    announce (self, format);
+  self->prerolled = TRUE;
+  return gst_pad_push (self->srcpad, clip);
+}
+
+static GstFlowReturn
+end_run (GstSpectrogramClip *self)
+{
+  g_autoptr (GError) error = NULL;
+  const GstFlowReturn flow =
+      self->cutter ? spec_cutter_end_run (self->cutter, &error) : GST_FLOW_OK;
+  if (error)
+    SPEC_POST_ERROR (self, error);
+  return flow;
+}
+
+static void
+warn_of_wrong_log (GstSpectrogramClip *self, SpecNormalize normalize)
+{
+  static const struct {
+    SpecNormalize normalize;
+    GpuSpectrogramLog log;
+    const char *name;
+  } needs[] = {
+      {SPEC_NORMALIZE_WHISPER, GPU_SPECTROGRAM_LOG_LOG10, "log10"},
+      {SPEC_NORMALIZE_AST, GPU_SPECTROGRAM_LOG_LN, "ln"},
+      {SPEC_NORMALIZE_TOP_DB, GPU_SPECTROGRAM_LOG_DB, "db"},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (needs); i++)
+    if (needs[i].normalize == normalize && needs[i].log != self->info->log)
+      GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS,
+          ("normalize=%s is meant for spectra made with log=%s, but these are in %s.",
+              spec_normalize_name (normalize), needs[i].name, self->info->unit),
+          (NULL));
+}
+
+static void
+set_latency (GstSpectrogramClip *self, GstClockTime latency)
+{
+  GST_OBJECT_LOCK (self);
+  const gboolean changed = latency != self->latency;
+  self->latency = latency;
+  GST_OBJECT_UNLOCK (self);
+  if (changed)
+    gst_element_post_message (GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
+}
+
+static gboolean
+set_caps (GstSpectrogramClip *self, GstCaps *caps)
+{
+  GST_OBJECT_LOCK (self);
+  SpecClipFormat format = self->wanted;
+  const guint64 memory_limit = self->memory_limit;
+  GST_OBJECT_UNLOCK (self);
+
+  g_autoptr (GError) error = NULL;
+  forget_caps (self);
+  self->caps = gst_caps_ref (caps);
+  self->info = gpu_spectrogram_info_new_from_caps (caps, &error);
+  if (self->info)
+    self->cutter = spec_cutter_new (&format, self->info, memory_limit, push_clip, self, &error);
+  if (!self->cutter) {
+    SPEC_POST_ERROR (self, error);
+    return FALSE;
+  }
+  warn_of_wrong_log (self, format.normalize);
+  set_latency (self, gpu_spectrogram_info_get_frame_time (self->info, 0, format.frames));
+
+  /* A whole run's length is not known yet, but caps must precede the segment and the early gap. */
+  self->whole_runs = format.frames == 0;
+  format.frames = MAX (format.frames, 1);
+  format.step = format.step ? format.step : format.frames;
+  announce (self, &format);
+  return TRUE;
+}
+
+static gboolean
+handle_caps (GstSpectrogramClip *self, GstEvent *event)
+{
+  GstCaps *caps = NULL;
+  gst_event_parse_caps (event, &caps);
+  gboolean accepted = self->cutter != NULL;
+  /* Refused caps come again with each event, and are reported once. */
+  if (!self->caps || !gst_caps_is_equal (caps, self->caps)) {
+    self->event_flow = end_run (self);
+    accepted = set_caps (self, caps);
+  }
+  gst_event_unref (event);
+  return accepted;
+}
+
+static gboolean
+is_empty_gap (GstEvent *event)
+{
+  GstClockTime duration = 0;
+  gst_event_parse_gap (event, NULL, &duration);
+  return duration == 0 || !GST_CLOCK_TIME_IS_VALID (duration);
+}
+
+static gboolean
+gst_spectrogram_clip_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  GstSpectrogramClip *self = GST_SPECTROGRAM_CLIP (parent);
+  switch (GST_EVENT_TYPE (event)) {
+    case GST_EVENT_CAPS:
+      return handle_caps (self, event);
+    case GST_EVENT_FLUSH_STOP:
+      if (self->cutter)
+        spec_cutter_drop_run (self->cutter);
+      self->prerolled = FALSE;
+      self->event_flow = GST_FLOW_OK;
+      break;
+    case GST_EVENT_GAP:
+      /* A gap of no length only serves preroll. In a run it would overtake the clip. */
+      if (is_empty_gap (event) && self->cutter && spec_cutter_is_in_run (self->cutter)) {
+        gst_event_unref (event);
+        return TRUE;
+      }
+      self->event_flow = end_run (self);
+      self->prerolled = TRUE;
+      break;
+    case GST_EVENT_STREAM_START:
+    case GST_EVENT_SEGMENT:
+    case GST_EVENT_SEGMENT_DONE:
+      self->event_flow = end_run (self);
+      break;
+    case GST_EVENT_EOS:
+      /* No buffer follows that could carry a failure upstream. */
+      if (end_run (self) == GST_FLOW_NOT_NEGOTIATED)
+        GST_ELEMENT_FLOW_ERROR (self, GST_FLOW_NOT_NEGOTIATED);
+      break;
+    default:
+      break;
+  }
+  return gst_pad_event_default (pad, parent, event);
+}
+
+static GstFlowReturn
+gst_spectrogram_clip_chain (GstPad *pad, GstObject *parent, GstBuffer *input)
+{
+  GstSpectrogramClip *self = GST_SPECTROGRAM_CLIP (parent);
+  g_autoptr (GstBuffer) buffer = input;
+  g_autoptr (GError) error = NULL;
+  if (!self->cutter)
+    return GST_FLOW_NOT_NEGOTIATED;
+
+  GstFlowReturn flow = self->event_flow < GST_FLOW_EOS ? self->event_flow : GST_FLOW_OK;
+  self->event_flow = GST_FLOW_OK;
+  if (flow == GST_FLOW_OK && GST_BUFFER_IS_DISCONT (buffer))
+    flow = end_run (self);
+  if (flow == GST_FLOW_OK)
+    flow = spec_cutter_add (self->cutter, buffer, &error);
+  if (error)
+    SPEC_POST_ERROR (self, error);
+
+  /* Behind a tee, the other sinks would block the input before the first clip is full. */
+  if (flow == GST_FLOW_OK && !self->prerolled) {
+    const GstClockTime start = GST_BUFFER_PTS_IS_VALID (buffer) ? GST_BUFFER_PTS (buffer) : 0;
+    self->prerolled = TRUE;
+    gst_pad_push_event (self->srcpad, gst_event_new_gap (start, 0));
+  }
+  return flow;
+}
+
+static gboolean
+gst_spectrogram_clip_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
+{
+  GstSpectrogramClip *self = GST_SPECTROGRAM_CLIP (parent);
+  if (GST_QUERY_TYPE (query) != GST_QUERY_LATENCY)
+    return gst_pad_query_default (pad, parent, query);
+  if (!gst_pad_peer_query (self->sinkpad, query))
+    return FALSE;
+
+  GST_OBJECT_LOCK (self);
+  const GstClockTime own = GST_CLOCK_TIME_IS_VALID (self->latency) ? self->latency : 0;
+  GST_OBJECT_UNLOCK (self);
+  gboolean live = FALSE;
+  GstClockTime least = 0;
+  GstClockTime most = 0;
+  gst_query_parse_latency (query, &live, &least, &most);
+  gst_query_set_latency (
+      query, live, least + own, GST_CLOCK_TIME_IS_VALID (most) ? most + own : most);
+  return TRUE;
+}
+
+static GstStateChangeReturn
+gst_spectrogram_clip_change_state (GstElement *element, GstStateChange transition)
+{
+  GstSpectrogramClip *self = GST_SPECTROGRAM_CLIP (element);
+  const GstStateChangeReturn result =
+      GST_ELEMENT_CLASS (gst_spectrogram_clip_parent_class)->change_state (element, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    forget_caps (self);
+    self->prerolled = FALSE;
+    self->event_flow = GST_FLOW_OK;
+  }
+  return result;
+}
+
+static void
+gst_spectrogram_clip_set_property (
+    GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  GstSpectrogramClip *self = GST_SPECTROGRAM_CLIP (object);
+  GST_OBJECT_LOCK (self);
+  if (id == PROP_FRAMES)
+    self->wanted.frames = g_value_get_int (value);
+  else if (id == PROP_STEP)
+    self->wanted.step = g_value_get_int (value);
+  else if (id == PROP_NORMALIZE)
+    self->wanted.normalize = g_value_get_enum (value);
+  else if (id == PROP_LAYOUT)
+    self->wanted.layout = g_value_get_enum (value);
+  else if (id == PROP_MEMORY_LIMIT)
+    self->memory_limit = g_value_get_uint64 (value);
+  else
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+gst_spectrogram_clip_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  GstSpectrogramClip *self = GST_SPECTROGRAM_CLIP (object);
+  GST_OBJECT_LOCK (self);
+  if (id == PROP_FRAMES)
+    g_value_set_int (value, (gint) self->wanted.frames);
+  else if (id == PROP_STEP)
+    g_value_set_int (value, (gint) self->wanted.step);
+  else if (id == PROP_NORMALIZE)
+    g_value_set_enum (value, self->wanted.normalize);
+  else if (id == PROP_LAYOUT)
+    g_value_set_enum (value, self->wanted.layout);
+  else if (id == PROP_MEMORY_LIMIT)
+    g_value_set_uint64 (value, self->memory_limit);
+  else
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+install_properties (GObjectClass *klass)
+{
+  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
+  g_object_class_install_property (klass, PROP_FRAMES,
+      g_param_spec_int ("frames", "Frames",
+          "Frames in a clip; a short last clip is padded (0 = the whole run, up to memory-limit)",
+          0, G_MAXINT, 0, flags));
+  g_object_class_install_property (klass, PROP_STEP,
+      g_param_spec_int ("step", "Step", "Frames from one clip's start to the next (0 = frames)", 0,
+          G_MAXINT, 0, flags));
+  g_object_class_install_property (klass, PROP_NORMALIZE,
+      g_param_spec_enum ("normalize", "Normalize", "How each clip is padded and scaled",
+          SPEC_TYPE_NORMALIZE, SPEC_NORMALIZE_NONE, flags));
+  g_object_class_install_property (klass, PROP_LAYOUT,
+      g_param_spec_enum ("layout", "Layout", "The order of a clip's dimensions", SPEC_TYPE_LAYOUT,
+          SPEC_LAYOUT_FRAMES_BINS, flags));
+  g_object_class_install_property (klass, PROP_MEMORY_LIMIT,
+      g_param_spec_uint64 ("memory-limit", "Memory limit", "The largest clip, in bytes", 1,
+          G_MAXSSIZE, DEFAULT_MEMORY_LIMIT, flags));
+  gst_type_mark_as_plugin_api (SPEC_TYPE_NORMALIZE, 0);
+  gst_type_mark_as_plugin_api (SPEC_TYPE_LAYOUT, 0);
+}
+
+static void
+gst_spectrogram_clip_class_init (GstSpectrogramClipClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
+  GST_DEBUG_CATEGORY_INIT (spectrogram_clip_debug, "spectrogramclip", 0, "Clips of spectra");
+
+  object_class->set_property = gst_spectrogram_clip_set_property;
+  object_class->get_property = gst_spectrogram_clip_get_property;
+  install_properties (object_class);
+
+  element_class->change_state = gst_spectrogram_clip_change_state;
+  gst_element_class_add_static_pad_template (element_class, &sink_template);
+  gst_element_class_add_static_pad_template (element_class, &src_template);
+  gst_element_class_set_static_metadata (element_class, "Spectrogram clips",
+      "Filter/Converter/Audio", "Cuts spectra into the fixed, normalised clips that models take",
+      "The gpuspectrogram authors");
+}
+
+static void
+gst_spectrogram_clip_init (GstSpectrogramClip *self)
+{
+  self->memory_limit = DEFAULT_MEMORY_LIMIT;
+
+  self->sinkpad = gst_pad_new_from_static_template (&sink_template, "sink");
+  gst_pad_set_chain_function (self->sinkpad, gst_spectrogram_clip_chain);
+  gst_pad_set_event_function (self->sinkpad, gst_spectrogram_clip_sink_event);
+  GST_PAD_SET_ACCEPT_TEMPLATE (self->sinkpad);
+  gst_element_add_pad (GST_ELEMENT (self), self->sinkpad);
+
+  self->srcpad = gst_pad_new_from_static_template (&src_template, "src");
+  gst_pad_set_query_function (self->srcpad, gst_spectrogram_clip_src_query);
+  gst_pad_use_fixed_caps (self->srcpad);
+  gst_element_add_pad (GST_ELEMENT (self), self->srcpad);
+}

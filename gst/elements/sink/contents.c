@@ -1,0 +1,180 @@
+#include "gst/elements/sink/contents.h"
+
+#include <math.h>
+
+#define FORMAT_VERSION 1
+
+static void
+clear_contents (gpointer data)
+{
+  SpecContents *contents = data;
+  gst_clear_caps (&contents->caps);
+  gpu_spectrogram_info_free (contents->info);
+}
+
+SpecContents *
+spec_contents_ref (SpecContents *contents)
+{
+  return g_rc_box_acquire (contents);
+}
+
+void
+spec_contents_unref (SpecContents *contents)
+{
+  g_rc_box_release_full (contents, clear_contents);
+}
+
+static SpecContents *
+refuse_tensors (GError **error)
+{
+  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+      "These tensors are not as spectrogramclip made them: write them with filesink instead.");
+  return NULL;
+}
+
+SpecContents *
+spec_contents_new (GstCaps *caps, GstEvent *clip_event, GError **error)
+{
+  g_autoptr (SpecContents) contents = g_rc_box_new0 (SpecContents);
+  const gboolean clips =
+      !gst_structure_has_name (gst_caps_get_structure (caps, 0), GPU_SPECTROGRAM_MEDIA_TYPE);
+  if (!clips)
+    contents->caps = gst_caps_ref (caps);
+  else if (!clip_event || !(contents->caps = spec_clip_event_parse (clip_event, &contents->clip)))
+    return refuse_tensors (error);
+
+  const GpuSpectrogramInfo *info = contents->info =
+      gpu_spectrogram_info_new_from_caps (contents->caps, error);
+  if (!info)
+    return NULL;
+  contents->shape = (SpecRowShape){
+      info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX, clips ? 3 : 2, {info->channels, info->bins}};
+  if (clips) {
+    g_autoptr (GstCaps) promised = spec_clip_format_to_caps (&contents->clip, info);
+    if (!gst_caps_is_subset (caps, promised))
+      return refuse_tensors (error);
+    spec_clip_format_get_shape (&contents->clip, info, contents->shape.sizes);
+  }
+  return g_steal_pointer (&contents);
+}
+
+gboolean
+spec_contents_equal (const SpecContents *a, const SpecContents *b)
+{
+  return a == b ||
+      (memcmp (&a->clip, &b->clip, sizeof a->clip) == 0 && gst_caps_is_equal (a->caps, b->caps));
+}
+
+gboolean
+spec_contents_count_rows (const SpecContents *contents, gsize bytes, gsize *rows, GError **error)
+{
+  if (contents->clip.frames == 0)
+    return gpu_spectrogram_info_count_frames (contents->info, bytes, rows, error);
+
+  const guint64 clip_bytes = (guint64) contents->clip.frames * contents->info->frame_bytes;
+  *rows = bytes > 0;
+  if (bytes == 0 || bytes == clip_bytes)
+    return TRUE;
+  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+      "A buffer of %zu bytes is not one clip: the caps make a clip %" G_GUINT64_FORMAT " bytes.",
+      bytes, clip_bytes);
+  return FALSE;
+}
+
+GstClockTime
+spec_contents_get_row_time (const SpecContents *contents, GstClockTime start, guint64 row)
+{
+  return gpu_spectrogram_info_get_frame_time (
+      contents->info, start, row * MAX (contents->clip.step, 1));
+}
+
+/* JSON has no NaN, and only valid UTF-8. */
+static JsonNode *
+value_to_json (const GValue *value)
+{
+  JsonNode *node = json_node_alloc ();
+  if (G_VALUE_HOLDS_INT (value))
+    return json_node_init_int (node, g_value_get_int (value));
+  if (G_VALUE_HOLDS_BOOLEAN (value))
+    return json_node_init_boolean (node, g_value_get_boolean (value));
+  if (G_VALUE_HOLDS_DOUBLE (value) && isfinite (g_value_get_double (value)))
+    return json_node_init_double (node, g_value_get_double (value));
+
+  g_autofree char *text =
+      G_VALUE_HOLDS_STRING (value) ? g_value_dup_string (value) : gst_value_serialize (value);
+  if (!text)
+    return json_node_init_null (node);
+  g_autofree char *valid = g_utf8_make_valid (text, -1);
+  return json_node_init_string (node, valid);
+}
+
+void
+spec_contents_describe_settings (const SpecContents *contents, JsonObject *object)
+{
+  const GpuSpectrogramInfo *info = contents->info;
+  json_object_set_string_member (object, "unit", info->unit);
+  json_object_set_double_member (
+      object, "frame_period", (gdouble) info->hop_size * info->average / info->rate);
+
+  const GstStructure *fields = gst_caps_get_structure (contents->caps, 0);
+  JsonObject *settings = json_object_new ();
+  for (gint i = 0; i < gst_structure_n_fields (fields); i++) {
+    const char *name = gst_structure_nth_field_name (fields, i);
+    g_autofree char *valid = g_utf8_make_valid (name, -1);
+    json_object_set_member (
+        settings, valid, value_to_json (gst_structure_get_value (fields, name)));
+  }
+  json_object_set_object_member (object, "settings", settings);
+
+  if (contents->clip.frames == 0)
+    return;
+  JsonObject *clip = json_object_new ();
+  json_object_set_int_member (clip, "frames", contents->clip.frames);
+  json_object_set_int_member (clip, "step", contents->clip.step);
+  json_object_set_string_member (clip, "normalize", spec_normalize_name (contents->clip.normalize));
+  json_object_set_string_member (clip, "layout", spec_layout_name (contents->clip.layout));
+  json_object_set_object_member (object, "clip", clip);
+}
+
+static JsonArray *
+name_dimensions (const SpecContents *contents)
+{
+  g_autofree char *text = contents && contents->clip.frames
+      ? g_strconcat ("clips-channels-", spec_layout_name (contents->clip.layout), NULL)
+      : g_strdup ("frames-channels-bins");
+  g_auto (GStrv) names = g_strsplit (text, "-", -1);
+  JsonArray *array = json_array_new ();
+  for (char **name = names; *name; name++)
+    json_array_add_string_element (array, *name);
+  return array;
+}
+
+/* NULL for coefficients, which have no frequency. */
+static JsonArray *
+list_frequencies (const GpuSpectrogramInfo *info)
+{
+  if (info->axis == GPU_SPECTROGRAM_AXIS_MFCC)
+    return NULL;
+  JsonArray *array = json_array_sized_new (info->bins);
+  for (guint bin = 0; bin < info->bins; bin++)
+    json_array_add_double_element (array, gpu_spectrogram_info_get_frequency (info, bin));
+  return array;
+}
+
+JsonObject *
+spec_contents_describe_file (const SpecContents *contents)
+{
+  JsonObject *object = json_object_new ();
+  json_object_set_string_member (object, "format", "gpuspectrogram");
+  json_object_set_int_member (object, "format_version", FORMAT_VERSION);
+  json_object_set_array_member (object, "dimensions", name_dimensions (contents));
+  if (contents) {
+    spec_contents_describe_settings (contents, object);
+    json_object_set_array_member (object, "frequencies", list_frequencies (contents->info));
+  } else {
+    static const char *const unknown[] = {"unit", "frame_period", "settings", "frequencies"};
+    for (guint i = 0; i < G_N_ELEMENTS (unknown); i++)
+      json_object_set_null_member (object, unknown[i]);
+  }
+  return object;
+}

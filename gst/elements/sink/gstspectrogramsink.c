@@ -1,0 +1,339 @@
+/**
+ * SECTION:element-spectrogramsink
+ *
+ * Writes spectra, or clips of them, as a NumPy array, with a JSON file beside it that says what the
+ * numbers are. Both can be read at any moment, also after a crash.
+ *
+ * |[
+ * gst-launch-1.0 filesrc location=speech.flac ! decodebin ! gpuspectrogram \
+ *     ! spectrogramsink location=speech.npy
+ * ]|
+ */
+#include "gst/elements/sink/gstspectrogramsink.h"
+
+#include "gst/elements/post-error.h"
+#include "gst/elements/sink/recording.h"
+
+GST_DEBUG_CATEGORY_STATIC (spectrogram_sink_debug);
+#define GST_CAT_DEFAULT spectrogram_sink_debug
+
+static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE ("sink", GST_PAD_SINK,
+    GST_PAD_ALWAYS, GST_STATIC_CAPS (GPU_SPECTROGRAM_MEDIA_TYPE "; " SPEC_CLIP_CAPS));
+
+enum {
+  PROP_LOCATION = 1,
+  PROP_SPLIT,
+};
+
+struct _GstSpectrogramSink {
+  GstBaseSink parent;
+
+  /* Under the object lock. */
+  char *location;
+  gboolean split;
+
+  /* The streaming thread's. */
+  char *pattern; /* the location at the start, where it numbers files */
+  guint next_index;
+  SpecRecording *recording;
+  GstCaps *caps;
+  GstEvent *clip_event;
+  SpecContents *contents; /* read from those two when first needed */
+  gboolean failed;        /* sources send EOS after an error, which must not complete the file */
+};
+
+G_DEFINE_TYPE (GstSpectrogramSink, gst_spectrogram_sink, GST_TYPE_BASE_SINK)
+GST_ELEMENT_REGISTER_DEFINE (
+    spectrogramsink, "spectrogramsink", GST_RANK_NONE, GST_TYPE_SPECTROGRAM_SINK);
+
+/* The pattern is the user's text, so printf never sees it. */
+static char *
+number_file (const char *pattern, guint index, GError **error)
+{
+  g_autoptr (GString) path = g_string_new (NULL);
+  guint numbers = 0;
+  gboolean valid = TRUE;
+  for (const char *c = pattern; valid && *c; c++) {
+    if (*c != '%' || *++c == '%') {
+      g_string_append_c (path, *c);
+      continue;
+    }
+    char *end = (char *) c;
+    const guint64 width = *c == '0' ? g_ascii_strtoull (c, &end, 10) : 0;
+    c = end;
+    valid = *c == 'd' && width <= 20;
+    if (valid)
+      g_string_append_printf (path, "%0*u", (int) width, index);
+    numbers++;
+  }
+  if (valid && numbers == 1)
+    return g_strdup (path->str);
+
+  g_autofree char *name = g_filename_display_name (pattern);
+  g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
+      "With split=true, location=\"%s\" must hold one %%d (or %%05d) for the file's number, and "
+      "%%%% for a percent sign.",
+      name);
+  return NULL;
+}
+
+static gboolean
+open_file (GstSpectrogramSink *self, const char *path, GError **error)
+{
+  GST_INFO_OBJECT (self, "writing %s", path);
+  g_clear_pointer (&self->recording, spec_recording_close);
+  self->recording = spec_recording_open (path, error);
+  return self->recording != NULL;
+}
+
+static gboolean
+open_next_file (GstSpectrogramSink *self, GError **error)
+{
+  g_autofree char *path = number_file (self->pattern, self->next_index++, error);
+  return path && open_file (self, path, error);
+}
+
+static gboolean
+finish_file (GstSpectrogramSink *self, GError **error)
+{
+  if (!spec_recording_finish (self->recording, error))
+    return FALSE;
+  GstStructure *news = gst_structure_new ("spectrogramsink-file", "location", G_TYPE_STRING,
+      spec_recording_get_path (self->recording), NULL);
+  gst_element_post_message (GST_ELEMENT (self), gst_message_new_element (GST_OBJECT (self), news));
+  return TRUE;
+}
+
+/* Caps count only once a buffer or EOS follows them: a whole-run clip's first caps are a guess. */
+static gboolean
+apply_caps (GstSpectrogramSink *self, GError **error)
+{
+  if (self->contents)
+    return TRUE;
+  if (!self->caps) {
+    g_set_error (error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
+        "A buffer came without caps, so its shape is unknown.");
+    return FALSE;
+  }
+  self->contents = spec_contents_new (self->caps, self->clip_event, error);
+  if (!self->contents)
+    return FALSE;
+
+  const SpecContents *written = spec_recording_get_contents (self->recording);
+  if (self->pattern && written && !spec_contents_equal (written, self->contents) &&
+      !(finish_file (self, error) && open_next_file (self, error)))
+    return FALSE;
+  return spec_recording_set_contents (self->recording, self->contents, error);
+}
+
+static gboolean
+fail (GstSpectrogramSink *self, GError *error)
+{
+  if (!self->failed)
+    SPEC_POST_ERROR (self, error);
+  self->failed = TRUE;
+  return FALSE;
+}
+
+static void
+close_files (GstSpectrogramSink *self)
+{
+  g_clear_pointer (&self->recording, spec_recording_close);
+  g_clear_pointer (&self->contents, spec_contents_unref);
+  g_clear_pointer (&self->pattern, g_free);
+  gst_clear_caps (&self->caps);
+  gst_clear_event (&self->clip_event);
+}
+
+static gboolean
+start_files (GstSpectrogramSink *self)
+{
+  GST_OBJECT_LOCK (self);
+  g_autofree char *location = g_strdup (self->location);
+  self->pattern = self->split ? g_strdup (location) : NULL;
+  GST_OBJECT_UNLOCK (self);
+  self->next_index = 0;
+  self->failed = FALSE;
+
+  g_autoptr (GError) error = NULL;
+  if (!location || !*location)
+    error = g_error_new (GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
+        "No file to write: set location, as in location=spectra.npy.");
+  else if (self->pattern ? open_next_file (self, &error) : open_file (self, location, &error))
+    return TRUE;
+  return fail (self, error);
+}
+
+/* The files are open from PAUSED up, so that a pipeline in READY can be given a new location. */
+static GstStateChangeReturn
+gst_spectrogram_sink_change_state (GstElement *element, GstStateChange transition)
+{
+  GstSpectrogramSink *self = GST_SPECTROGRAM_SINK (element);
+  const gboolean starting = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+  const GstStateChangeReturn result = starting && !start_files (self)
+      ? GST_STATE_CHANGE_FAILURE
+      : GST_ELEMENT_CLASS (gst_spectrogram_sink_parent_class)->change_state (element, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
+      (starting && result == GST_STATE_CHANGE_FAILURE))
+    close_files (self);
+  return result;
+}
+
+static gboolean
+gst_spectrogram_sink_set_caps (GstBaseSink *sink, GstCaps *caps)
+{
+  GstSpectrogramSink *self = GST_SPECTROGRAM_SINK (sink);
+  if (gst_structure_has_name (gst_caps_get_structure (caps, 0), GPU_SPECTROGRAM_MEDIA_TYPE)) {
+    g_autoptr (GError) error = NULL;
+    g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (caps, &error);
+    if (!info)
+      return fail (self, error);
+  }
+  gst_caps_replace (&self->caps, caps);
+  g_clear_pointer (&self->contents, spec_contents_unref);
+  return TRUE;
+}
+
+static GstFlowReturn
+gst_spectrogram_sink_render (GstBaseSink *sink, GstBuffer *buffer)
+{
+  GstSpectrogramSink *self = GST_SPECTROGRAM_SINK (sink);
+  if (self->failed)
+    return GST_FLOW_ERROR;
+
+  GstClockTime time = GST_BUFFER_PTS (buffer);
+  if (sink->segment.format == GST_FORMAT_TIME)
+    time = gst_segment_to_stream_time (&sink->segment, GST_FORMAT_TIME, time);
+  if (GST_BUFFER_IS_DISCONT (buffer))
+    spec_recording_end_run (self->recording);
+
+  g_autoptr (GError) error = NULL;
+  if (apply_caps (self, &error) && spec_recording_write (self->recording, buffer, time, &error))
+    return GST_FLOW_OK;
+  fail (self, error);
+  return GST_FLOW_ERROR;
+}
+
+static gboolean
+handle_eos (GstSpectrogramSink *self)
+{
+  if (self->failed)
+    return FALSE;
+  /* An empty array takes its shape from the caps. */
+  const gboolean needs_shape = self->caps && !spec_recording_get_contents (self->recording);
+  g_autoptr (GError) error = NULL;
+  return ((!needs_shape || apply_caps (self, &error)) && finish_file (self, &error)) ||
+      fail (self, error);
+}
+
+/* Padding stamps frames past the end of the audio, where the base class would drop them. */
+static GstEvent *
+remove_segment_stop (GstEvent *event)
+{
+  GstSegment segment;
+  gst_event_copy_segment (event, &segment);
+  if (segment.rate < 0)
+    return event;
+  segment.stop = GST_CLOCK_TIME_NONE;
+  GstEvent *open_ended = gst_event_new_segment (&segment);
+  gst_event_set_seqnum (open_ended, gst_event_get_seqnum (event));
+  gst_event_unref (event);
+  return open_ended;
+}
+
+static gboolean
+gst_spectrogram_sink_event (GstBaseSink *sink, GstEvent *event)
+{
+  GstSpectrogramSink *self = GST_SPECTROGRAM_SINK (sink);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
+    if (self->recording)
+      spec_recording_end_run (self->recording);
+    event = remove_segment_stop (event);
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && !handle_eos (self)) {
+    gst_event_unref (event);
+    return FALSE;
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_CUSTOM_DOWNSTREAM_STICKY &&
+      gst_event_has_name (event, SPEC_CLIP_EVENT)) {
+    gst_event_replace (&self->clip_event, event);
+    g_clear_pointer (&self->contents, spec_contents_unref);
+  }
+  return GST_BASE_SINK_CLASS (gst_spectrogram_sink_parent_class)->event (sink, event);
+}
+
+static void
+gst_spectrogram_sink_set_property (
+    GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  GstSpectrogramSink *self = GST_SPECTROGRAM_SINK (object);
+  GST_OBJECT_LOCK (self);
+  if (id == PROP_LOCATION) {
+    g_free (self->location);
+    self->location = g_value_dup_string (value);
+  } else if (id == PROP_SPLIT) {
+    self->split = g_value_get_boolean (value);
+  } else {
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+gst_spectrogram_sink_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  GstSpectrogramSink *self = GST_SPECTROGRAM_SINK (object);
+  GST_OBJECT_LOCK (self);
+  if (id == PROP_LOCATION)
+    g_value_set_string (value, self->location);
+  else if (id == PROP_SPLIT)
+    g_value_set_boolean (value, self->split);
+  else
+    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+gst_spectrogram_sink_finalize (GObject *object)
+{
+  g_free (GST_SPECTROGRAM_SINK (object)->location);
+  G_OBJECT_CLASS (gst_spectrogram_sink_parent_class)->finalize (object);
+}
+
+static void
+gst_spectrogram_sink_class_init (GstSpectrogramSinkClass *klass)
+{
+  GObjectClass *object_class = G_OBJECT_CLASS (klass);
+  GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
+  GstBaseSinkClass *sink_class = GST_BASE_SINK_CLASS (klass);
+  GST_DEBUG_CATEGORY_INIT (spectrogram_sink_debug, "spectrogramsink", 0, "Spectra to NumPy files");
+
+  object_class->set_property = gst_spectrogram_sink_set_property;
+  object_class->get_property = gst_spectrogram_sink_get_property;
+  object_class->finalize = gst_spectrogram_sink_finalize;
+  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
+  g_object_class_install_property (object_class, PROP_LOCATION,
+      g_param_spec_string ("location", "Location",
+          "The .npy file to write; a .json file goes beside it", NULL, flags));
+  g_object_class_install_property (object_class, PROP_SPLIT,
+      g_param_spec_boolean ("split", "Split",
+          "Start the next file when the shape or the settings change; location then holds a %d "
+          "for the file's number, and %% for a percent sign",
+          FALSE, flags));
+
+  element_class->change_state = gst_spectrogram_sink_change_state;
+  gst_element_class_add_static_pad_template (element_class, &sink_template);
+  gst_element_class_set_static_metadata (element_class, "Spectrogram file sink", "Sink/File",
+      "Writes spectra as a NumPy array, with their settings and times as JSON",
+      "The gpuspectrogram authors");
+
+  sink_class->set_caps = gst_spectrogram_sink_set_caps;
+  sink_class->render = gst_spectrogram_sink_render;
+  sink_class->event = gst_spectrogram_sink_event;
+}
+
+static void
+gst_spectrogram_sink_init (GstSpectrogramSink *self)
+{
+  gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
+  /* A kept buffer would be missing from upstream's pool. */
+  gst_base_sink_set_last_sample_enabled (GST_BASE_SINK (self), FALSE);
+}

@@ -1,0 +1,133 @@
+#include "gst/elements/sink/npy.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "gst/elements/sink/io.h"
+
+/* The magic, version 1.0, and the length of the rest of the header. */
+static const char preamble[] = {
+    '\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, SPEC_NPY_HEADER_BYTES - 10, 0};
+
+struct SpecNpy {
+  char *path;
+  int fd;
+  SpecRowShape shape;
+  gsize row_bytes;
+  guint64 rows;
+};
+
+static char *
+join_sizes (const SpecRowShape *shape)
+{
+  GString *text = g_string_new (NULL);
+  for (guint i = 0; i < shape->rank; i++)
+    g_string_append_printf (text, "%s%u", i ? ", " : "", shape->sizes[i]);
+  return g_string_free (text, FALSE);
+}
+
+char *
+spec_row_shape_to_string (const SpecRowShape *shape)
+{
+  g_autofree char *sizes = join_sizes (shape);
+  return g_strdup_printf ("(%s) %s", sizes, shape->complex ? "complex64" : "float32");
+}
+
+SpecNpy *
+spec_npy_open (const char *path, GError **error)
+{
+  struct stat status;
+  if (stat (path, &status) == 0 && !S_ISREG (status.st_mode)) {
+    g_autofree char *name = g_filename_display_name (path);
+    g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_WRITE,
+        "Could not write \"%s\": it is a folder, pipe or device, and a .npy needs a regular file.",
+        name);
+    return NULL;
+  }
+  const int fd = open (path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  if (fd < 0) {
+    spec_io_fail (path, GST_RESOURCE_ERROR_OPEN_WRITE, error);
+    return NULL;
+  }
+  SpecNpy *npy = g_new0 (SpecNpy, 1);
+  npy->path = g_strdup (path);
+  npy->fd = fd;
+  return npy;
+}
+
+void
+spec_npy_close (SpecNpy *npy)
+{
+  close (npy->fd);
+  g_free (npy->path);
+  g_free (npy);
+}
+
+/* The header has room for any shape, and is one write to one page, which a kill cannot split. */
+static gboolean
+write_header (const SpecNpy *npy)
+{
+  g_autofree char *sizes = join_sizes (&npy->shape);
+  g_autofree char *fields = g_strdup_printf (
+      "{'descr': '<%s', 'fortran_order': False, 'shape': (%" G_GUINT64_FORMAT ", %s), }",
+      npy->shape.complex ? "c8" : "f4", npy->rows, sizes);
+
+  char header[SPEC_NPY_HEADER_BYTES + 1];
+  const int room = SPEC_NPY_HEADER_BYTES - sizeof preamble;
+  memcpy (header, preamble, sizeof preamble);
+  g_snprintf (header + sizeof preamble, room + 1, "%-*s\n", room - 1, fields);
+  return spec_io_write (npy->fd, header, SPEC_NPY_HEADER_BYTES, 0) == SPEC_NPY_HEADER_BYTES;
+}
+
+static guint64
+get_end (const SpecNpy *npy)
+{
+  return SPEC_NPY_HEADER_BYTES + npy->rows * npy->row_bytes;
+}
+
+static gboolean
+end_at_last_row (const SpecNpy *npy)
+{
+  return write_header (npy) && ftruncate (npy->fd, (off_t) get_end (npy)) == 0;
+}
+
+gboolean
+spec_npy_reset (SpecNpy *npy, const SpecRowShape *shape, GError **error)
+{
+  npy->shape = *shape;
+  npy->rows = 0;
+  npy->row_bytes = (shape->complex ? 2 : 1) * sizeof (float);
+  for (guint i = 0; i < shape->rank; i++)
+    npy->row_bytes *= shape->sizes[i];
+  return end_at_last_row (npy) || spec_io_fail (npy->path, GST_RESOURCE_ERROR_WRITE, error);
+}
+
+gboolean
+spec_npy_append (SpecNpy *npy, const void *rows, gsize count, GError **error)
+{
+  const gsize size = count * npy->row_bytes;
+  const gsize written = spec_io_write (npy->fd, rows, size, get_end (npy));
+  npy->rows += written / npy->row_bytes;
+  if (written == size && write_header (npy))
+    return TRUE;
+  spec_io_fail (npy->path, GST_RESOURCE_ERROR_WRITE, error);
+  end_at_last_row (npy);
+  return FALSE;
+}
+
+gboolean
+spec_npy_flush (SpecNpy *npy, GError **error)
+{
+  /* Any close () sends NFS its pending writes, and unlike fsync () costs nothing on a local disk.
+   */
+  const int copy = fcntl (npy->fd, F_DUPFD_CLOEXEC, 0);
+  return (copy >= 0 && close (copy) == 0) ||
+      spec_io_fail (npy->path, GST_RESOURCE_ERROR_WRITE, error);
+}
+
+guint64
+spec_npy_get_rows (const SpecNpy *npy)
+{
+  return npy->rows;
+}

@@ -1,0 +1,33 @@
+/* A NumPy file that grows by rows and can be loaded at any moment. Nothing is buffered: rows are
+ * written first, and then the header that counts them. */
+#pragma once
+
+#include <glib.h>
+
+#define SPEC_NPY_HEADER_BYTES 128
+
+typedef struct {
+  gboolean complex;
+  guint rank; /* of a row: 2 or 3 */
+  guint sizes[3];
+} SpecRowShape;
+
+/* Such as "(2, 513) float32". Equal shapes have equal texts. */
+char *spec_row_shape_to_string (const SpecRowShape *shape);
+
+typedef struct SpecNpy SpecNpy;
+
+/* Creates the file if need be, but leaves what it holds until spec_npy_reset (). */
+SpecNpy *spec_npy_open (const char *path, GError **error);
+void spec_npy_close (SpecNpy *npy);
+
+/* Makes the file an array of no rows. */
+gboolean spec_npy_reset (SpecNpy *npy, const SpecRowShape *shape, GError **error);
+
+/* On a failure, the whole rows that did fit are kept. */
+gboolean spec_npy_append (SpecNpy *npy, const void *rows, gsize count, GError **error);
+
+/* Collects the write errors that a network file system reports late. */
+gboolean spec_npy_flush (SpecNpy *npy, GError **error);
+
+guint64 spec_npy_get_rows (const SpecNpy *npy);
