@@ -1,0 +1,38 @@
+view_needs = [
+  dependency('pangocairo', required: get_option('view')),
+  dependency('gstreamer-video-1.0', version: gst_version, required: get_option('view')),
+]
+have_view = view_needs[0].found() and view_needs[1].found()
+if not have_view
+  subdir_done()
+endif
+view_needs += lib_dep
+
+view_lib = static_library('view',
+  'axis.c',
+  'colormap.c',
+  'columns.c',
+  'configure.c',
+  'draw.c',
+  'gstspectrogramview.c',
+  'history.c',
+  'input.c',
+  'levels.c',
+  'overview.c',
+  'picture.c',
+  'properties.c',
+  'rows.c',
+  'scene.c',
+  'ticks.c',
+  'video.c',
+  'waterfall.c',
+  # Distributions build at -O2, where GCC leaves the loops over bins scalar.
+  c_args: '-ftree-vectorize',
+  dependencies: view_needs)
+view_dep = declare_dependency(link_with: view_lib, dependencies: view_needs)
+
+view_plugin = shared_module('gstspectrogramview', 'plugin.c',
+  dependencies: view_dep,
+  link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
+  install: true,
+  install_dir: plugins_install_dir)

@@ -1,0 +1,63 @@
+#include "gst/view/axis.h"
+
+#include "gst/analysis/mel-scale.h"
+
+/* A log axis cannot start at 0 Hz. It spans at most this ratio: 20 Hz to 24 kHz. */
+#define LOG_MAX_RATIO 1200.0
+/* Keeps the two ends apart on every scale, whatever the caps say. */
+#define MIN_WIDTH_HZ 1e-3
+#define MIN_RELATIVE_WIDTH 1e-6
+
+SpecAxis
+spec_axis_for_spectra (const GpuSpectrogramInfo *info, SpecScale scale)
+{
+  const gboolean mel_input = info->axis == GPU_SPECTROGRAM_AXIS_MEL;
+  if (scale == SPEC_SCALE_AUTO)
+    scale = mel_input ? SPEC_SCALE_MEL : SPEC_SCALE_LINEAR;
+  SpecAxis axis = {scale, info->mel_scale == GPU_SPECTROGRAM_MEL_SLANEY, info->first_frequency,
+      info->last_frequency};
+
+  if (!mel_input && info->bins == 1) {
+    axis.low = fmax (0, gpu_spectrogram_info_get_frequency (info, -0.5));
+    axis.high = gpu_spectrogram_info_get_frequency (info, 0.5);
+  }
+  axis.high = fmax (axis.high, axis.low * (1 + MIN_RELATIVE_WIDTH) + MIN_WIDTH_HZ);
+  if (scale == SPEC_SCALE_LOG && axis.low < MIN_WIDTH_HZ / LOG_MAX_RATIO) {
+    const gdouble lowest_bin = gpu_spectrogram_info_get_frequency (info, mel_input ? 0 : 1);
+    axis.low = CLAMP (lowest_bin, axis.high / LOG_MAX_RATIO, axis.high / 2);
+  }
+  return axis;
+}
+
+void
+spec_axis_include (SpecAxis *axis, const SpecAxis *other)
+{
+  axis->high = fmax (axis->high, other->high);
+  if (axis->scale != SPEC_SCALE_LOG || other->scale == SPEC_SCALE_LOG)
+    axis->low = fmin (axis->low, other->low);
+}
+
+static gdouble
+warp (const SpecAxis *axis, gdouble hz)
+{
+  if (axis->scale == SPEC_SCALE_MEL)
+    return spec_hz_to_mel (axis->slaney, hz);
+  return axis->scale == SPEC_SCALE_LOG ? log (fmax (hz, G_MINDOUBLE)) : hz;
+}
+
+gdouble
+spec_axis_get_position (const SpecAxis *axis, gdouble hz)
+{
+  const gdouble low = warp (axis, axis->low);
+  return (warp (axis, hz) - low) / (warp (axis, axis->high) - low);
+}
+
+gdouble
+spec_axis_get_frequency (const SpecAxis *axis, gdouble position)
+{
+  const gdouble low = warp (axis, axis->low);
+  const gdouble place = low + position * (warp (axis, axis->high) - low);
+  if (axis->scale == SPEC_SCALE_MEL)
+    return spec_mel_to_hz (axis->slaney, place);
+  return axis->scale == SPEC_SCALE_LOG ? exp (place) : place;
+}

@@ -1,0 +1,22 @@
+/* The frequency axis of one channel's panel. */
+#pragma once
+
+#include "gst/lib/gpuspectrogram.h"
+#include "gst/view/style.h"
+
+typedef struct {
+  SpecScale scale; /* never auto */
+  gboolean slaney; /* which mel scale */
+  gdouble low;     /* Hz at the bottom edge */
+  gdouble high;    /* Hz at the top edge, above `low` */
+} SpecAxis;
+
+/* The axis that shows these spectra. */
+SpecAxis spec_axis_for_spectra (const GpuSpectrogramInfo *info, SpecScale scale);
+
+/* Widens `axis` to show what `other` shows too, as far as its scale can. */
+void spec_axis_include (SpecAxis *axis, const SpecAxis *other);
+
+/* A position is 0 at the bottom edge and 1 at the top. */
+gdouble spec_axis_get_position (const SpecAxis *axis, gdouble hz);
+gdouble spec_axis_get_frequency (const SpecAxis *axis, gdouble position);

@@ -1,0 +1,161 @@
+/* Makes the scene from the input's caps, the properties and downstream's caps. */
+#include "gst/view/private.h"
+
+static gboolean
+is_overview (const GstSpectrogramView *self)
+{
+  return self->funcs == &spec_overview_funcs;
+}
+
+/* An overview keeps room for all that it has drawn so far. */
+static gboolean
+keeps_earlier_shape (const GstSpectrogramView *self)
+{
+  return is_overview (self) && self->overview.has_frames;
+}
+
+static guint
+count_panels (const GstSpectrogramView *self)
+{
+  return MAX (self->info->channels, keeps_earlier_shape (self) ? self->picture.scene.channels : 0);
+}
+
+/* Levels that cross stop a stream from starting. Later, they are one slider passing the other. */
+static gboolean
+read_style (GstSpectrogramView *self, SpecStyle *style)
+{
+  GST_OBJECT_LOCK (self);
+  *style = self->style;
+  self->style_changed = FALSE;
+  GST_OBJECT_UNLOCK (self);
+  if (style->min_level < style->max_level)
+    return TRUE;
+
+  g_autofree char *text = g_strdup_printf (
+      "min-level=%g must be below max-level=%g.", style->min_level, style->max_level);
+  if (!self->picture.columns) {
+    GST_ELEMENT_ERROR (self, LIBRARY, SETTINGS, ("%s", text), (NULL));
+    return FALSE;
+  }
+  GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS, ("%s The levels stay as they were.", text), (NULL));
+  style->min_level = self->picture.scene.style.min_level;
+  style->max_level = self->picture.scene.style.max_level;
+  return TRUE;
+}
+
+static GstFlowReturn
+rearrange (GstSpectrogramView *self)
+{
+  SpecScene scene = {.channels = count_panels (self), .unit = spec_columns_name_unit (self->info)};
+  if (!read_style (self, &scene.style))
+    return GST_FLOW_ERROR;
+  scene.axis = spec_axis_for_spectra (self->info, scene.style.scale);
+  if (keeps_earlier_shape (self))
+    spec_axis_include (&scene.axis, &self->picture.scene.axis);
+  spec_scene_arrange (&scene, self->video.info.width, self->video.info.height);
+  GST_DEBUG_OBJECT (self, "%u panels of %dx%d pixels, %g to %g Hz, in %s", scene.channels,
+      scene.layout.plot_width, scene.layout.panel_height, scene.axis.low, scene.axis.high,
+      scene.unit);
+
+  spec_picture_set_scene (&self->picture, &scene, self->info);
+  self->funcs->rearrange (self);
+  return GST_FLOW_OK;
+}
+
+/* A waterfall's picture waits for the input that reaches its end. */
+static void
+update_latency (GstSpectrogramView *self)
+{
+  const GstVideoInfo *video = &self->video.info;
+  const gint64 lead = spec_view_get_lead (self->info);
+  const GstClockTime latency = is_overview (self)
+      ? 0
+      : gst_util_uint64_scale_ceil (GST_SECOND, video->fps_d, video->fps_n) + MAX (0, -lead);
+  GST_OBJECT_LOCK (self);
+  const gboolean changed = latency != self->latency;
+  self->latency = latency;
+  GST_OBJECT_UNLOCK (self);
+  if (changed)
+    gst_element_post_message (GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
+}
+
+static GstFlowReturn
+renegotiate (GstSpectrogramView *self)
+{
+  const GstFlowReturn flow =
+      spec_video_negotiate (&self->video, count_panels (self), is_overview (self));
+  if (flow != GST_FLOW_OK)
+    return flow;
+  update_latency (self);
+  return rearrange (self);
+}
+
+GstFlowReturn
+spec_view_refresh (GstSpectrogramView *self)
+{
+  if (gst_pad_check_reconfigure (self->video.pad) || !self->video.pool)
+    return renegotiate (self);
+  GST_OBJECT_LOCK (self);
+  const gboolean style_changed = self->style_changed;
+  GST_OBJECT_UNLOCK (self);
+  return style_changed ? rearrange (self) : GST_FLOW_OK;
+}
+
+static gboolean
+changes_unit (const GstSpectrogramView *self, const GpuSpectrogramInfo *info)
+{
+  return self->info && self->info->scaling != info->scaling;
+}
+
+/* Why these spectra cannot be drawn, or NULL. */
+static const char *
+find_obstacle (const GstSpectrogramView *self, const GpuSpectrogramInfo *info)
+{
+  if (info->axis == GPU_SPECTROGRAM_AXIS_MFCC)
+    return "MFCCs have no frequency axis and no level in dB, so they cannot be drawn. "
+           "Set mfcc=0 on gpuspectrogram to see the mel bands.";
+  if (info->average == 0)
+    return "average=0 gives one spectrum and no time axis, so it cannot be drawn. "
+           "Set average to 1 or more on gpuspectrogram.";
+  if (keeps_earlier_shape (self) && changes_unit (self, info))
+    return "The spectra's scaling changed in the middle of an overview, and one colour bar cannot "
+           "show both units. Keep gpuspectrogram's scaling the same for the whole stream.";
+  return NULL;
+}
+
+static gboolean
+try_caps (GstSpectrogramView *self, const GstCaps *caps)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (caps, &error);
+  const char *obstacle = info ? find_obstacle (self, info) : error->message;
+  if (obstacle) {
+    GST_ELEMENT_ERROR (self, STREAM, FORMAT, ("%s", obstacle), ("%" GST_PTR_FORMAT, caps));
+    return FALSE;
+  }
+
+  if (changes_unit (self, info))
+    spec_picture_forget (&self->picture);
+  g_clear_pointer (&self->info, gpu_spectrogram_info_free);
+  self->info = g_steal_pointer (&info);
+
+  /* While flushing, the next buffer negotiates. */
+  gst_pad_check_reconfigure (self->video.pad);
+  const GstFlowReturn flow = renegotiate (self);
+  return flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING;
+}
+
+gboolean
+spec_view_set_caps (GstSpectrogramView *self, GstCaps *caps)
+{
+  /* Refused caps come again before each event and buffer. One message is enough. */
+  if (self->refused_caps && gst_caps_is_strictly_equal (caps, self->refused_caps))
+    return FALSE;
+  const gboolean accepted = try_caps (self, caps);
+  gst_caps_replace (&self->refused_caps, accepted ? NULL : caps);
+  if (!accepted) {
+    g_clear_pointer (&self->info, gpu_spectrogram_info_free);
+    self->funcs->restart (self, TRUE);
+  }
+  return accepted;
+}

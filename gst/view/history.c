@@ -1,0 +1,150 @@
+#include "gst/view/history.h"
+
+#include <math.h>
+
+/* Timestamps are rounded to 1 ns, which must open no hole between two frames. */
+#define TIME_SLACK 2e-9
+/* Far enough from G_MAXINT64 to add to and subtract from. */
+#define MAX_SLOT 1e18
+
+static gsize
+get_column_size (const SpecHistory *history)
+{
+  return (gsize) history->shape.channels * history->shape.rows;
+}
+
+static SpecLevel *
+get_column (const SpecHistory *history, guint index)
+{
+  return history->levels + index * get_column_size (history);
+}
+
+const SpecLevel *
+spec_history_get_column (const SpecHistory *history, gint64 slot)
+{
+  return get_column (history, spec_ring_index (slot, history->shape.capacity));
+}
+
+static void
+clear_column (SpecHistory *history, guint index)
+{
+  SpecLevel *column = get_column (history, index);
+  const gsize size = get_column_size (history);
+  for (gsize i = 0; i < size; i++)
+    column[i] = SPEC_LEVEL_NONE;
+  history->peaks[index] = SPEC_LEVEL_NONE;
+}
+
+static void
+raise_column (SpecHistory *history, guint index, const SpecLevel *restrict levels, gsize count)
+{
+  SpecLevel *restrict column = get_column (history, index);
+  SpecLevel peak = history->peaks[index];
+  for (gsize i = 0; i < count; i++) {
+    const SpecLevel finite = levels[i] == SPEC_LEVEL_INFINITE ? SPEC_LEVEL_NONE : levels[i];
+    column[i] = MAX (column[i], levels[i]);
+    peak = MAX (peak, finite);
+  }
+  history->peaks[index] = peak;
+}
+
+gint64
+spec_history_find_slot (const SpecHistoryShape *shape, gdouble time)
+{
+  const gdouble slot = floor ((time - shape->origin) / shape->step);
+  return CLAMP (slot, -MAX_SLOT, MAX_SLOT);
+}
+
+gdouble
+spec_history_get_time (const SpecHistoryShape *shape, gint64 slot)
+{
+  return shape->origin + slot * shape->step;
+}
+
+void
+spec_history_paint (SpecHistory *history, SpecSpan span, const SpecLevel *column, guint channels)
+{
+  const SpecHistoryShape *shape = &history->shape;
+  const gint64 middle = spec_history_find_slot (shape, (span.from + span.to) / 2);
+  gint64 first = spec_history_find_slot (shape, span.from - TIME_SLACK + shape->step / 2);
+  gint64 last = spec_history_find_slot (shape, span.to - shape->step / 2);
+  first = MAX (MIN (first, middle), shape->first);
+  last = MIN (MAX (last, middle), shape->first + shape->capacity - 1);
+
+  for (gint64 slot = first; slot <= last; slot++)
+    raise_column (
+        history, spec_ring_index (slot, shape->capacity), column, (gsize) channels * shape->rows);
+  if (first <= last)
+    history->first_painted = MIN (history->first_painted, first);
+}
+
+void
+spec_history_scroll (SpecHistory *history, gint64 first)
+{
+  SpecHistoryShape *shape = &history->shape;
+  const gint64 end = MIN (first, shape->first + shape->capacity);
+  for (gint64 slot = shape->first; slot < end; slot++)
+    clear_column (history, spec_ring_index (slot, shape->capacity));
+  shape->first = MAX (shape->first, first);
+}
+
+void
+spec_history_double_step (SpecHistory *history)
+{
+  /* Slot 0 stays. Each other moves into a lower one, which has been emptied by then. */
+  for (guint index = 1; index < history->shape.capacity; index++) {
+    raise_column (history, index / 2, get_column (history, index), get_column_size (history));
+    clear_column (history, index);
+  }
+  history->shape.step *= 2;
+}
+
+static gdouble
+locate_row (gconstpointer source, gdouble hz)
+{
+  const SpecHistoryShape *shape = source;
+  return spec_axis_get_position (&shape->axis, hz) * shape->rows - 0.5;
+}
+
+static void
+take_over (SpecHistory *history, const SpecHistory *old)
+{
+  const SpecHistoryShape *to = &history->shape;
+  const SpecHistoryShape *from = &old->shape;
+  const guint channels = MIN (to->channels, from->channels);
+  SpecRowMap *map = spec_row_map_new (&to->axis, to->rows, from->rows, locate_row, from);
+  g_autofree SpecLevel *column = g_new (SpecLevel, get_column_size (history));
+
+  for (gint64 slot = from->first; slot < from->first + from->capacity; slot++) {
+    const SpecLevel *levels = spec_history_get_column (old, slot);
+    for (guint c = 0; c < channels; c++)
+      spec_row_map_apply (map, levels + c * from->rows, column + c * to->rows);
+    const SpecSpan span = {
+        spec_history_get_time (from, slot), spec_history_get_time (from, slot + 1)};
+    spec_history_paint (history, span, column, channels);
+  }
+  spec_row_map_free (map);
+}
+
+SpecHistory *
+spec_history_new (const SpecHistoryShape *shape, const SpecHistory *old)
+{
+  SpecHistory *history = g_new (SpecHistory, 1);
+  history->shape = *shape;
+  history->first_painted = shape->first;
+  history->levels = g_new (SpecLevel, get_column_size (history) * shape->capacity);
+  history->peaks = g_new (SpecLevel, shape->capacity);
+  for (guint index = 0; index < shape->capacity; index++)
+    clear_column (history, index);
+  if (old)
+    take_over (history, old);
+  return history;
+}
+
+void
+spec_history_free (SpecHistory *history)
+{
+  g_free (history->levels);
+  g_free (history->peaks);
+  g_free (history);
+}

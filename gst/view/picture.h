@@ -1,0 +1,38 @@
+/* What the waterfall and the overview share: a scene, and the levels gathered for it. */
+#pragma once
+
+#include "gst/view/columns.h"
+#include "gst/view/draw.h"
+
+/* Where a drawn picture shows what. */
+typedef struct {
+  SpecLayout layout;
+  SpecAxis axis;
+  SpecSpan span;
+  SpecRange range;
+  const char *unit;
+} SpecGeometry;
+
+/* All zeros is a picture that has not been arranged yet. */
+typedef struct {
+  SpecScene scene;
+  PangoContext *fonts;
+  SpecColumns *columns;
+  guint input_channels;
+  SpecHistory *history; /* NULL until the mode gives it a grid of time */
+} SpecPicture;
+
+void spec_picture_clear (SpecPicture *picture);
+
+/* Takes up `scene`, already arranged, for these spectra. A history needs a new grid afterwards. */
+void spec_picture_set_scene (
+    SpecPicture *picture, const SpecScene *scene, const GpuSpectrogramInfo *info);
+
+/* Moves the history, if any, to the scene's rows and to these slots. */
+void spec_picture_set_grid (
+    SpecPicture *picture, gdouble origin, gdouble step, gint64 first, guint capacity);
+
+void spec_picture_forget (SpecPicture *picture);
+
+/* Paints the loudest of `count` frames over `span`. */
+void spec_picture_add (SpecPicture *picture, SpecSpan span, const guint8 *frames, gsize count);

@@ -1,0 +1,244 @@
+#include <math.h>
+#include <string.h>
+
+#include "gst/view/private.h"
+
+#define DEFAULT_DURATION (10 * GST_SECOND)
+#define MIN_DURATION (10 * GST_MSECOND)
+#define MAX_DURATION (GST_SECOND * 86400 * 366)
+/* In dB: no float is louder or quieter. */
+#define MAX_LEVEL 1000.0
+
+enum {
+  PROP_MODE = 1,
+  PROP_COLORMAP,
+  PROP_THEME,
+  PROP_FREQUENCY_SCALE,
+  PROP_MIN_LEVEL,
+  PROP_MAX_LEVEL,
+  PROP_DURATION,
+  PROP_TITLE,
+  PROP_AXES,
+  PROP_GEOMETRY,
+};
+
+static const GEnumValue modes[] = {
+    {SPEC_VIEW_WATERFALL, "Scrolling video", "waterfall"},
+    {SPEC_VIEW_OVERVIEW, "One picture of the whole stream, at its end", "overview"},
+    {0},
+};
+
+static const GEnumValue colormaps[] = {
+    {SPEC_COLORMAP_MAGMA, "Black, purple, pink, cream", "magma"},
+    {SPEC_COLORMAP_INFERNO, "Black, purple, orange, yellow", "inferno"},
+    {SPEC_COLORMAP_VIRIDIS, "Purple, teal, green, yellow", "viridis"},
+    {SPEC_COLORMAP_PLASMA, "Blue, pink, yellow", "plasma"},
+    {SPEC_COLORMAP_GRAY, "Black to white", "gray"},
+    {SPEC_COLORMAP_GRAY_INVERTED, "White to black, for print", "gray-inverted"},
+    {SPEC_COLORMAP_GRAY, "The same as gray", "grey"},
+    {SPEC_COLORMAP_GRAY_INVERTED, "The same as gray-inverted", "grey-inverted"},
+    {0},
+};
+
+static const GEnumValue themes[] = {
+    {SPEC_THEME_DARK, "Light text on a dark background", "dark"},
+    {SPEC_THEME_LIGHT, "Dark text on white", "light"},
+    {0},
+};
+
+static const GEnumValue scales[] = {
+    {SPEC_SCALE_AUTO, "Mel for mel bands, else linear", "auto"},
+    {SPEC_SCALE_LINEAR, "Equal steps in Hz", "linear"},
+    {SPEC_SCALE_LOG, "Equal steps in octaves", "log"},
+    {SPEC_SCALE_MEL, "Equal steps on the input's mel scale", "mel"},
+    {0},
+};
+
+/* Takes any bytes, such as a file name, and cuts them between two characters. */
+static void
+set_title (SpecStyle *style, const char *title)
+{
+  g_autofree char *valid = g_utf8_make_valid (title ? title : "", -1);
+  if (strlen (valid) >= sizeof style->title)
+    *g_utf8_find_prev_char (valid, valid + sizeof style->title) = '\0';
+  g_strlcpy (style->title, valid, sizeof style->title);
+}
+
+/* Either infinity leaves the choice to the data. */
+static gdouble
+read_level (const GValue *value, gdouble automatic)
+{
+  const gdouble level = g_value_get_double (value);
+  return isfinite (level) ? CLAMP (level, -MAX_LEVEL, MAX_LEVEL) : automatic;
+}
+
+static void
+set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
+{
+  GstSpectrogramView *self = GST_SPECTROGRAM_VIEW (object);
+  GST_OBJECT_LOCK (self);
+  switch (id) {
+    case PROP_MODE:
+      self->mode = g_value_get_enum (value);
+      break;
+    case PROP_COLORMAP:
+      self->style.colormap = g_value_get_enum (value);
+      break;
+    case PROP_THEME:
+      self->style.theme = g_value_get_enum (value);
+      break;
+    case PROP_FREQUENCY_SCALE:
+      self->style.scale = g_value_get_enum (value);
+      break;
+    case PROP_MIN_LEVEL:
+      self->style.min_level = read_level (value, -INFINITY);
+      break;
+    case PROP_MAX_LEVEL:
+      self->style.max_level = read_level (value, INFINITY);
+      break;
+    case PROP_DURATION:
+      self->style.duration = g_value_get_uint64 (value);
+      break;
+    case PROP_TITLE:
+      set_title (&self->style, g_value_get_string (value));
+      break;
+    case PROP_AXES:
+      self->style.axes = g_value_get_boolean (value);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  }
+  self->style_changed = TRUE;
+  GST_OBJECT_UNLOCK (self);
+}
+
+static GstStructure *
+describe_geometry (const SpecGeometry *geometry)
+{
+  const SpecLayout *layout = &geometry->layout;
+  if (layout->width == 0)
+    return NULL;
+  /* clang-format off */
+  return gst_structure_new ("geometry",
+      "x", G_TYPE_INT, layout->plot_x,
+      "y", G_TYPE_INT, layout->plot_y,
+      "width", G_TYPE_INT, layout->plot_width,
+      "panel-height", G_TYPE_INT, layout->panel_height,
+      "panel-pitch", G_TYPE_INT, layout->panel_pitch,
+      "start-time", G_TYPE_DOUBLE, geometry->span.from,
+      "end-time", G_TYPE_DOUBLE, geometry->span.to,
+      "frequency-scale", G_TYPE_STRING, scales[geometry->axis.scale].value_nick,
+      "min-frequency", G_TYPE_DOUBLE, geometry->axis.low,
+      "max-frequency", G_TYPE_DOUBLE, geometry->axis.high,
+      "min-level", G_TYPE_DOUBLE, geometry->range.low,
+      "max-level", G_TYPE_DOUBLE, geometry->range.high,
+      "unit", G_TYPE_STRING, geometry->unit,
+      NULL);
+  /* clang-format on */
+}
+
+static void
+get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
+{
+  GstSpectrogramView *self = GST_SPECTROGRAM_VIEW (object);
+  GST_OBJECT_LOCK (self);
+  switch (id) {
+    case PROP_MODE:
+      g_value_set_enum (value, self->mode);
+      break;
+    case PROP_COLORMAP:
+      g_value_set_enum (value, self->style.colormap);
+      break;
+    case PROP_THEME:
+      g_value_set_enum (value, self->style.theme);
+      break;
+    case PROP_FREQUENCY_SCALE:
+      g_value_set_enum (value, self->style.scale);
+      break;
+    case PROP_MIN_LEVEL:
+      g_value_set_double (value, self->style.min_level);
+      break;
+    case PROP_MAX_LEVEL:
+      g_value_set_double (value, self->style.max_level);
+      break;
+    case PROP_DURATION:
+      g_value_set_uint64 (value, self->style.duration);
+      break;
+    case PROP_TITLE:
+      g_value_set_string (value, self->style.title);
+      break;
+    case PROP_AXES:
+      g_value_set_boolean (value, self->style.axes);
+      break;
+    case PROP_GEOMETRY:
+      g_value_take_boxed (value, describe_geometry (&self->geometry));
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+void
+spec_view_publish_geometry (GstSpectrogramView *self, SpecSpan span, SpecRange range)
+{
+  const SpecScene *scene = &self->picture.scene;
+  GST_OBJECT_LOCK (self);
+  self->geometry = (SpecGeometry){scene->layout, scene->axis, span, range, scene->unit};
+  GST_OBJECT_UNLOCK (self);
+}
+
+void
+spec_view_init_properties (GstSpectrogramView *self)
+{
+  self->style = (SpecStyle){
+      .min_level = -INFINITY, .max_level = INFINITY, .duration = DEFAULT_DURATION, .axes = TRUE};
+}
+
+static GType
+register_enum (const char *name, const GEnumValue *values)
+{
+  const GType type = g_enum_register_static (name, values);
+  gst_type_mark_as_plugin_api (type, 0);
+  return type;
+}
+
+void
+spec_view_install_properties (GObjectClass *object_class)
+{
+  const GParamFlags writable = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
+  const GParamFlags live = writable | GST_PARAM_MUTABLE_PLAYING;
+  GParamSpec *properties[] = {
+      [PROP_MODE] = g_param_spec_enum ("mode", "Mode", "What to draw",
+          register_enum ("GstSpectrogramViewMode", modes), SPEC_VIEW_WATERFALL,
+          writable | GST_PARAM_MUTABLE_READY),
+      [PROP_COLORMAP] =
+          g_param_spec_enum ("colormap", "Colour map", "The colours from quiet to loud",
+              register_enum ("GstSpectrogramViewColormap", colormaps), SPEC_COLORMAP_MAGMA, live),
+      [PROP_THEME] = g_param_spec_enum ("theme", "Theme", "The colours around the plot",
+          register_enum ("GstSpectrogramViewTheme", themes), SPEC_THEME_DARK, live),
+      [PROP_FREQUENCY_SCALE] = g_param_spec_enum ("frequency-scale", "Frequency scale",
+          "How the frequency axis is spaced",
+          register_enum ("GstSpectrogramViewFrequencyScale", scales), SPEC_SCALE_AUTO, live),
+      [PROP_MIN_LEVEL] = g_param_spec_double ("min-level", "Minimum level",
+          "The bottom of the colour bar, in dB (-inf = the noise floor)", -INFINITY, INFINITY,
+          -INFINITY, live),
+      [PROP_MAX_LEVEL] = g_param_spec_double ("max-level", "Maximum level",
+          "The top of the colour bar, in dB (inf = the loudest level in the picture)", -INFINITY,
+          INFINITY, INFINITY, live),
+      [PROP_DURATION] = g_param_spec_uint64 ("duration", "Duration",
+          "The time that the waterfall shows, in ns (an overview shows it all)", MIN_DURATION,
+          MAX_DURATION, DEFAULT_DURATION, live),
+      [PROP_TITLE] =
+          g_param_spec_string ("title", "Title", "One line of plain text above the plot", "", live),
+      [PROP_AXES] = g_param_spec_boolean ("axes", "Axes",
+          "Draw the axes, the channels' names and the colour bar, where there is room", TRUE, live),
+      [PROP_GEOMETRY] = g_param_spec_boxed ("geometry", "Geometry",
+          "Where the latest picture's plot lies, in pixels, and the times (s), frequencies (Hz) "
+          "and levels (dB) at its edges",
+          GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
+  };
+  object_class->set_property = set_property;
+  object_class->get_property = get_property;
+  g_object_class_install_properties (object_class, G_N_ELEMENTS (properties), properties);
+}

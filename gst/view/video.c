@@ -1,0 +1,214 @@
+#include "gst/view/video.h"
+
+GST_DEBUG_CATEGORY_EXTERN (spec_view_debug);
+#define GST_CAT_DEFAULT spec_view_debug
+
+#define DEFAULT_WIDTH 1280
+#define DEFAULT_FPS 30
+/* A still picture grows by this much for each channel, from 16:9 up to a limit. */
+#define STILL_PANEL_HEIGHT 160
+#define STILL_MAX_HEIGHT 1440
+
+void
+spec_video_clear (SpecVideo *video)
+{
+  if (video->pool)
+    gst_buffer_pool_set_active (video->pool, FALSE);
+  gst_clear_object (&video->pool);
+}
+
+void
+spec_video_restart (SpecVideo *video)
+{
+  video->discont = TRUE;
+  video->processed = video->dropped = 0;
+  GST_OBJECT_LOCK (video->element);
+  video->earliest = 0;
+  video->proportion = 1;
+  GST_OBJECT_UNLOCK (video->element);
+}
+
+static GstCaps *
+find_common_caps (SpecVideo *video, guint channels, gboolean still)
+{
+  g_autoptr (GstCaps) ours = gst_caps_from_string (SPEC_VIDEO_CAPS);
+  gst_caps_set_simple (ours, "height", GST_TYPE_INT_RANGE, MAX (SPEC_VIDEO_MIN_SIZE, channels),
+      SPEC_VIDEO_MAX_SIZE, NULL);
+  if (!still)
+    gst_caps_set_simple (ours, "framerate", GST_TYPE_FRACTION_RANGE, 1, 86400, 1000, 1, NULL);
+  g_autoptr (GstCaps) theirs = gst_pad_peer_query_caps (video->pad, ours);
+  return gst_caps_intersect_full (theirs, ours, GST_CAPS_INTERSECT_FIRST);
+}
+
+static gint
+fixate_int (GstStructure *fields, const char *name, gint wanted)
+{
+  gst_structure_fixate_field_nearest_int (fields, name, wanted);
+  gst_structure_get_int (fields, name, &wanted);
+  return wanted;
+}
+
+/* A side that downstream leaves open follows from the other. Encoders want even sizes. */
+static GstCaps *
+fixate (GstCaps *caps, guint channels, gboolean still)
+{
+  caps = gst_caps_make_writable (gst_caps_truncate (caps));
+  GstStructure *fields = gst_caps_get_structure (caps, 0);
+  gint height = 0;
+  const gint width = fixate_int (fields, "width",
+      gst_structure_get_int (fields, "height", &height) ? GST_ROUND_UP_2 (height * 16 / 9)
+                                                        : DEFAULT_WIDTH);
+  height = GST_ROUND_UP_2 (width * 9 / 16);
+  if (still)
+    height = MAX (height,
+        MIN ((gint) channels * STILL_PANEL_HEIGHT, STILL_MAX_HEIGHT) * width / DEFAULT_WIDTH);
+  fixate_int (fields, "height", height);
+  gst_structure_fixate_field_nearest_fraction (fields, "framerate", still ? 0 : DEFAULT_FPS, 1);
+  if (gst_structure_has_field (fields, "pixel-aspect-ratio"))
+    gst_structure_fixate_field_nearest_fraction (fields, "pixel-aspect-ratio", 1, 1);
+  if (gst_structure_has_field (fields, "interlace-mode"))
+    gst_structure_fixate_field_string (fields, "interlace-mode", "progressive");
+  return gst_caps_fixate (caps);
+}
+
+static gboolean
+activate_pool (GstBufferPool *pool, GstCaps *caps, GstQuery *answer, guint size)
+{
+  guint least = 0;
+  guint most = 0;
+  if (gst_query_get_n_allocation_pools (answer) > 0)
+    gst_query_parse_nth_allocation_pool (answer, 0, NULL, NULL, &least, &most);
+  GstStructure *config = gst_buffer_pool_get_config (pool);
+  gst_buffer_pool_config_set_params (config, caps, size, least, most);
+  if (gst_query_find_allocation_meta (answer, GST_VIDEO_META_API_TYPE, NULL))
+    gst_buffer_pool_config_add_option (config, GST_BUFFER_POOL_OPTION_VIDEO_META);
+  return gst_buffer_pool_set_config (pool, config) && gst_buffer_pool_set_active (pool, TRUE);
+}
+
+/* Draws straight into downstream's buffers where it offers some. */
+static gboolean
+choose_pool (SpecVideo *video, GstCaps *caps)
+{
+  spec_video_clear (video);
+  g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
+  if (gst_pad_peer_query (video->pad, query) && gst_query_get_n_allocation_pools (query) > 0)
+    gst_query_parse_nth_allocation_pool (query, 0, &video->pool, NULL, NULL, NULL);
+  if (video->pool && activate_pool (video->pool, caps, query, video->info.size))
+    return TRUE;
+
+  gst_clear_object (&video->pool);
+  video->pool = gst_video_buffer_pool_new ();
+  return activate_pool (video->pool, caps, query, video->info.size);
+}
+
+static GstFlowReturn
+fail_to_negotiate (SpecVideo *video, guint channels, gboolean still)
+{
+  spec_video_clear (video);
+  gst_pad_mark_reconfigure (video->pad);
+  if (GST_PAD_IS_FLUSHING (video->pad))
+    return GST_FLOW_FLUSHING;
+  g_autoptr (GstCaps) theirs = gst_pad_peer_query_caps (video->pad, NULL);
+  GST_ELEMENT_ERROR (video->element, CORE, NEGOTIATION,
+      ("The next element takes none of the pictures on offer: " SPEC_VIDEO_FORMAT
+       " video (videoconvert makes other formats), %d to %d pixels wide and %u to %d high%s.",
+          SPEC_VIDEO_MIN_SIZE, SPEC_VIDEO_MAX_SIZE, MAX (SPEC_VIDEO_MIN_SIZE, channels),
+          SPEC_VIDEO_MAX_SIZE, still ? "" : ", with a frame rate above 0"),
+      ("It takes %" GST_PTR_FORMAT, theirs));
+  return GST_FLOW_NOT_NEGOTIATED;
+}
+
+GstFlowReturn
+spec_video_negotiate (SpecVideo *video, guint channels, gboolean still)
+{
+  g_autoptr (GstCaps) caps = NULL;
+  gboolean agreed = FALSE;
+  /* Downstream may change its mind between the query and the event. */
+  do {
+    gst_clear_caps (&caps);
+    caps = find_common_caps (video, channels, still);
+    if (gst_caps_is_empty (caps))
+      break;
+    caps = fixate (caps, channels, still);
+    GST_DEBUG_OBJECT (video->element, "offering %" GST_PTR_FORMAT, caps);
+    agreed = gst_video_info_from_caps (&video->info, caps) &&
+        gst_pad_push_event (video->pad, gst_event_new_caps (caps));
+  } while (!agreed && gst_pad_check_reconfigure (video->pad));
+
+  return agreed && choose_pool (video, caps) ? GST_FLOW_OK
+                                             : fail_to_negotiate (video, channels, still);
+}
+
+void
+spec_video_note_qos (SpecVideo *video, GstEvent *event)
+{
+  gdouble proportion = 1;
+  GstClockTimeDiff lateness = 0;
+  GstClockTime time = 0;
+  gst_event_parse_qos (event, NULL, &proportion, &lateness, &time);
+  if (!GST_CLOCK_TIME_IS_VALID (time))
+    return;
+
+  GST_OBJECT_LOCK (video->element);
+  video->proportion = proportion;
+  /* Aim past the present, to catch up, but never freeze for long after one hiccup. */
+  video->earliest = time + lateness + CLAMP (lateness, 0, (GstClockTimeDiff) GST_SECOND);
+  GST_OBJECT_UNLOCK (video->element);
+}
+
+gboolean
+spec_video_drop_if_late (
+    SpecVideo *video, const GstSegment *segment, GstClockTime pts, GstClockTime duration)
+{
+  GST_OBJECT_LOCK (video->element);
+  const GstClockTime earliest = video->earliest;
+  const gdouble proportion = video->proportion;
+  GST_OBJECT_UNLOCK (video->element);
+
+  const GstClockTime start = gst_segment_to_running_time (segment, GST_FORMAT_TIME, pts);
+  const GstClockTime end = gst_segment_to_running_time (segment, GST_FORMAT_TIME, pts + duration);
+  if (!GST_CLOCK_TIME_IS_VALID (start) || end > earliest)
+    return FALSE;
+
+  GST_DEBUG_OBJECT (
+      video->element, "dropping the late picture at %" GST_TIME_FORMAT, GST_TIME_ARGS (pts));
+  video->dropped++;
+  video->discont = TRUE;
+  GstMessage *message = gst_message_new_qos (GST_OBJECT (video->element), FALSE, start,
+      gst_segment_to_stream_time (segment, GST_FORMAT_TIME, pts), pts, duration);
+  gst_message_set_qos_values (message, GST_CLOCK_DIFF (start, earliest), proportion, 1000000);
+  gst_message_set_qos_stats (message, GST_FORMAT_BUFFERS, video->processed, video->dropped);
+  gst_element_post_message (video->element, message);
+  return TRUE;
+}
+
+GstFlowReturn
+spec_video_push (
+    SpecVideo *video, GstClockTime pts, GstClockTime duration, SpecDrawFunc draw, gpointer data)
+{
+  g_autoptr (GstBuffer) buffer = NULL;
+  const GstFlowReturn flow = gst_buffer_pool_acquire_buffer (video->pool, &buffer, NULL);
+  if (flow != GST_FLOW_OK)
+    return flow;
+
+  /* Text is blended onto what is already there. */
+  GstVideoFrame frame;
+  if (!gst_video_frame_map (&frame, &video->info, buffer, GST_MAP_READWRITE)) {
+    GST_ELEMENT_ERROR (video->element, RESOURCE, WRITE,
+        ("The next element's video buffers cannot be drawn into; put videoconvert before it."),
+        (NULL));
+    return GST_FLOW_ERROR;
+  }
+  draw (data,
+      (SpecPixels){
+          GST_VIDEO_FRAME_PLANE_DATA (&frame, 0), GST_VIDEO_FRAME_PLANE_STRIDE (&frame, 0)});
+  gst_video_frame_unmap (&frame);
+
+  GST_BUFFER_PTS (buffer) = pts;
+  GST_BUFFER_DURATION (buffer) = duration;
+  if (video->discont)
+    GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
+  video->discont = FALSE;
+  video->processed++;
+  return gst_pad_push (video->pad, g_steal_pointer (&buffer));
+}
