@@ -1,0 +1,14 @@
+check_backends = executable('check-backends',
+  'case.c', 'cases.c', 'cases-analysis.c', 'cases-extremes.c', 'main.c', 'staged-job.c', 'trial.c',
+  dependencies: [support_dep, cpu_dep])
+
+test('backends-cpu', check_backends, args: '--backend=cpu', suite: 'backends', timeout: 900)
+
+# Planning is most of cuFFT's time, so the sweep of sizes runs beside the rest.
+foreach name, args : {
+  'fused': ['--backend=fused'],
+  'cufft': ['--backend=cufft', '--match=^(?!sizes/)'],
+  'cufft-sizes': ['--backend=cufft', '--match=^sizes/'],
+}
+  test('backends-' + name, check_backends, args: args, suite: 'gpu', timeout: 600)
+endforeach

@@ -1,0 +1,202 @@
+/* Cases at the limits of sizes, amplitudes, counts and memory. */
+#include "tests/backends/cases.h"
+
+static const SpecInput float_stereo = {SPEC_FORMAT_F32, .channels = 2};
+
+/* Every frame has neighbours 120 dB louder, which a transform that shares work lets in. */
+static void
+add_size (CaseList *list, gint size)
+{
+  Case c = {.signal = SIGNAL_LOUD_AND_QUIET};
+  if (size < 30000)
+    c = (Case){.signal = SIGNAL_LOUD_AND_QUIET, .input = float_stereo, .frames = 9};
+  if (size > 100000)
+    c.frames = 2;
+  cases_add (list, c, "fft-size=%d hop-size=%d window=hamming output=complex", size, size);
+}
+
+void
+cases_list_sizes (CaseList *list)
+{
+  /* Each new size takes cuFFT a while to plan, so these are chosen: tiny, odd, prime, twice a
+   * prime, with large factors, and the usual round ones. */
+  static const gint sizes[] = {2, 3, 4, 5, 7, 8, 15, 16, 17, 64, 97, 127, 128, 250, 254, 256, 262,
+      400, 401, 441, 512, 802, 1000, 1009, 1023, 1024, 2048, 2187, 2560, 4096, 4099, 8192, 8198,
+      11025, 16384, 35467, 48000, 65536, 70934, 1048576};
+  for (guint i = 0; i < G_N_ELEMENTS (sizes); i++)
+    add_size (list, sizes[i]);
+
+  for (gint size = 2; size <= 8; size++) {
+    cases_add (list, (Case){0}, "fft-size=%d scaling=density", size);
+    cases_add (list, (Case){0}, "fft-size=%d mel-bands=5 log=db mfcc=2 padding=reflect", size);
+  }
+  cases_add (list, (Case){.signal = SIGNAL_OFFSET_NOISE},
+      "fft-size=65536 remove-dc=true padding=reflect mel-bands=3 average=2 log=db");
+  cases_add (list, (Case){.signal = SIGNAL_OFFSET_NOISE, .frames = 1},
+      "fft-size=1048576 remove-dc=true mel-bands=2");
+
+  if (list->thorough || !list->klass->on_gpu) {
+    for (gint size = 6; size <= (list->thorough ? 600 : 130); size++)
+      add_size (list, size);
+  }
+  if (list->thorough) {
+    add_size (list, 192000);
+    add_size (list, 1048573);
+    add_size (list, 1048575);
+  }
+}
+
+void
+cases_list_amplitudes (CaseList *list)
+{
+  static const gdouble amplitudes[] = {1e-12, 1e9, -1, 1e-30, 1e-41};
+  static const char *const uses[] = {"output=complex", "scaling=density",
+      "output=magnitude remove-dc=true", "log=db log-floor=1e-37",
+      "mel-bands=40 log=ln log-floor-mode=add"};
+  static const gint sizes[] = {400, 1024, 401, 4096};
+  for (guint a = 0; a < G_N_ELEMENTS (amplitudes); a++) {
+    for (guint use = 0; use < G_N_ELEMENTS (uses); use++) {
+      for (guint i = 0; i < G_N_ELEMENTS (sizes); i++) {
+        const Case c = {
+            .input = {(use + i) % 2 ? SPEC_FORMAT_F64 : SPEC_FORMAT_F32, .channels = 1},
+            .signal = (a + i) % 2 ? SIGNAL_TONE : SIGNAL_NOISE,
+            .amplitude = amplitudes[a],
+            .frames = 5,
+        };
+        cases_add (list, c, "fft-size=%d %s", sizes[i], uses[use]);
+      }
+    }
+  }
+  const Case silence = {.input = {SPEC_FORMAT_U8, .channels = 1}, .amplitude = -1};
+  cases_add (list, silence, "log=db");
+  cases_add (list, (Case){0}, "input-gain=0 log=db");
+  cases_add (list, (Case){.input = {SPEC_FORMAT_S32, .channels = 1}}, "input-gain=1e-12");
+  cases_add (list, (Case){.input = {SPEC_FORMAT_S32, .channels = 1}}, "input-gain=1e12");
+}
+
+void
+cases_list_isolation (CaseList *list)
+{
+  static const char *const uses[] = {
+      "output=complex",
+      "window-size=100 log=db",
+      "window-size=101 window-align=left remove-dc=true preemphasis=0.97 output=magnitude",
+      "preemphasis=0.97 preemphasis-mode=stream mel-bands=128 log=ln log-floor-mode=add",
+      "average=2 average-mode=max log=log10",
+      "average=3 channel-mode=mix mel-bands=20 log=db mfcc=5",
+  };
+  for (guint use = 0; use < G_N_ELEMENTS (uses); use++) {
+    for (guint i = 0; i < USUAL_SIZE_COUNT; i++) {
+      const gint size = cases_usual_sizes[i];
+      const Case c = {
+          .input = (use + i) % 2 ? float_stereo : (SpecInput){0},
+          .signal = SIGNAL_NOT_FINITE,
+          .frames = size > 1024 ? 12 : 0,
+      };
+      cases_add (list, c, "fft-size=%d hop-size=%d %s", size, size * 3 / 4, uses[use]);
+    }
+  }
+}
+
+void
+cases_list_memory (CaseList *list)
+{
+  static const char *const uses[] = {
+      "fft-size=1024", "fft-size=400 mel-bands=80 average=20", "fft-size=250 padding=reflect"};
+  const guint kinds = list->klass->on_gpu ? 3 : 1;
+  for (guint pair = 0; pair < kinds * kinds; pair++) {
+    for (guint lanes = 1; lanes <= SPEC_MAX_LANES; lanes++) {
+      const Case c = {
+          .input = {SPEC_FORMAT_S16, FALSE, lanes % 2, 2},
+          .frames = 70,
+          .max_frames = 11,
+          .lanes = lanes,
+          .fixed_memory = TRUE,
+          .samples_memory = pair / kinds,
+          .output_memory = pair % kinds,
+      };
+      cases_add (list, c, "%s", uses[list->count % G_N_ELEMENTS (uses)]);
+    }
+  }
+
+  for (guint use = 0; use < G_N_ELEMENTS (uses); use++) {
+    cases_add (list, (Case){.max_frames = G_MAXINT, .memory_limit = 32 << 20}, "%s", uses[use]);
+    cases_add (list, (Case){.memory_limit = 1, .refused = TRUE}, "%s", uses[use]);
+  }
+  cases_add (list, (Case){.max_frames = 32769}, "fft-size=65536");
+}
+
+void
+cases_list_long_jobs (CaseList *list)
+{
+  const gsize limit = 1 << 30;
+  cases_add (list, (Case){.frames = 70000}, "fft-size=16 hop-size=1");
+  cases_add (list, (Case){.frames = 70000, .memory_limit = limit}, "fft-size=128 hop-size=1");
+  cases_add (list, (Case){.frames = 140001, .memory_limit = limit},
+      "fft-size=128 hop-size=3 mel-bands=8 average=2");
+
+  /* More frames than a GPU holds at once, or than one of the CPU's threads takes. */
+  const guint points = list->klass->on_gpu ? 12000000 : 1000000;
+  for (guint i = 0; i < USUAL_SIZE_COUNT; i++) {
+    const gint size = cases_usual_sizes[i];
+    const Case c = {.frames = points / size, .memory_limit = limit, .threads = 3};
+    cases_add (list, c, "fft-size=%d hop-size=%d padding=reflect %s", size, size / 16,
+        i % 2 ? "" : "mel-bands=80 log=log10");
+  }
+}
+
+void
+cases_list_far_positions (CaseList *list)
+{
+  static const struct {
+    const char *settings;
+    gint64 first_frame;
+  } places[] = {
+      {"fft-size=1024 hop-size=256", (G_GINT64_CONSTANT (1) << 23) - 5},
+      {"fft-size=1024 hop-size=256", (G_GINT64_CONSTANT (1) << 24) - 5},
+      {"preset=whisper", G_GINT64_CONSTANT (30000000)},
+      {"preset=nemo pad-to-multiple=1000", G_GINT64_CONSTANT (1) << 33},
+      {"fft-size=401 hop-size=441 padding=kaldi", G_GINT64_CONSTANT (1) << 40},
+      {"fft-size=128 hop-size=1 average=3 padding=reflect", (G_GINT64_CONSTANT (1) << 32) - 4},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (places); i++) {
+    for (gint endless = 0; endless < 2; endless++) {
+      const Case c = {
+          .input = float_stereo, .first_frame = places[i].first_frame, .endless = endless};
+      cases_add (list, c, "%s", places[i].settings);
+    }
+  }
+  cases_add (list, (Case){.input = {SPEC_FORMAT_U8, .channels = 1}, .frames = 2},
+      "fft-size=256 hop-size=%d", list->quick ? 100003 : 16777216);
+}
+
+/* On a GPU the data stays in its memory; on the CPU one thread works. */
+static void
+add_timed (CaseList *list, SpecInput input, gint size, gint hop, const char *more)
+{
+  const Case c = {
+      .input = input,
+      .frames = (list->klass->on_gpu ? 16 << 20 : 1 << 20) / hop / MAX (input.channels, 1),
+      .lanes = 1,
+      .threads = 1,
+      .memory_limit = (gsize) 2 << 30,
+      .fixed_memory = TRUE,
+      .samples_memory = SPEC_MEMORY_DEVICE,
+      .output_memory = SPEC_MEMORY_DEVICE,
+      .timed = TRUE,
+  };
+  cases_add (list, c, "fft-size=%d hop-size=%d%s", size, hop, more);
+}
+
+void
+cases_list_timed (CaseList *list)
+{
+  const SpecInput mono = {0};
+  for (guint i = 0; i < USUAL_SIZE_COUNT; i++)
+    add_timed (list, mono, cases_usual_sizes[i], cases_usual_sizes[i] / 4, "");
+  add_timed (list, (SpecInput){SPEC_FORMAT_S16, .channels = 2}, 1024, 255, "");
+  add_timed (list, (SpecInput){.rate = 44100}, 2048, 512, " mel-bands=128 log=log10");
+  add_timed (list, mono, 400, 160, " mel-bands=80 log=log10");
+  add_timed (list, mono, 512, 160, " preset=kaldi");
+  add_timed (list, mono, 1024, 256, " average=16");
+}

@@ -1,0 +1,54 @@
+/* The catalogue of cases, in groups. */
+#pragma once
+
+#include "tests/backends/case.h"
+#include "tests/support/settings.h"
+
+/* What a group is being listed for, and its cases so far. */
+typedef struct {
+  const SpecBackendClass *klass;
+  gboolean quick;
+  gboolean thorough;
+  guint seed;
+
+  const struct CaseGroup *group;
+  guint count; /* with those that `quick` leaves out, so that a case keeps its name */
+  GPtrArray *cases;
+} CaseList;
+
+typedef struct CaseGroup {
+  const char *name;
+  void (*list) (CaseList *list);
+  guint quick_interval; /* a quick run takes every so many cases, and with 0 none */
+} CaseGroup;
+
+/* Adds a copy of `c` with these settings and its defaults filled in. An input without channels is
+ * mono F32, and one without a rate is at 16 kHz. */
+void cases_add (CaseList *list, Case c, const char *settings, ...) G_GNUC_PRINTF (3, 4);
+
+#define FUSED_SIZE_COUNT 8
+#define USUAL_SIZE_COUNT 10
+
+/* The fused sizes, then an even and an odd one that are not. */
+extern const gint cases_usual_sizes[USUAL_SIZE_COUNT];
+
+gboolean cases_size_is_fused (gint fft_size);
+
+/* cases-analysis.c */
+void cases_list_basics (CaseList *list);
+void cases_list_formats (CaseList *list);
+void cases_list_channels (CaseList *list);
+void cases_list_features (CaseList *list);
+void cases_list_presets (CaseList *list);
+void cases_list_paddings (CaseList *list);
+void cases_list_averages (CaseList *list);
+void cases_list_random (CaseList *list);
+
+/* cases-extremes.c */
+void cases_list_sizes (CaseList *list);
+void cases_list_amplitudes (CaseList *list);
+void cases_list_isolation (CaseList *list);
+void cases_list_memory (CaseList *list);
+void cases_list_long_jobs (CaseList *list);
+void cases_list_far_positions (CaseList *list);
+void cases_list_timed (CaseList *list);
