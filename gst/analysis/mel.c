@@ -1,31 +1,8 @@
 /* The mel filter bank, stored as each band's run of non-zero weights. */
 #include <math.h>
 
+#include "gst/analysis/mel-scale.h"
 #include "gst/analysis/plan-parts.h"
-
-#define SLANEY_KNEE_HZ 1000.0
-#define SLANEY_KNEE_MEL 15.0
-#define SLANEY_MELS_PER_LOG (27 / log (6.4))
-
-static gdouble
-hz_to_mel (SpecMelScale scale, gdouble hz)
-{
-  if (scale != SPEC_MEL_SLANEY)
-    return 1127 * log1p (hz / 700);
-  if (hz < SLANEY_KNEE_HZ)
-    return hz * SLANEY_KNEE_MEL / SLANEY_KNEE_HZ;
-  return SLANEY_KNEE_MEL + SLANEY_MELS_PER_LOG * log (hz / SLANEY_KNEE_HZ);
-}
-
-static gdouble
-mel_to_hz (SpecMelScale scale, gdouble mel)
-{
-  if (scale != SPEC_MEL_SLANEY)
-    return 700 * expm1 (mel / 1127);
-  if (mel < SLANEY_KNEE_MEL)
-    return mel * SLANEY_KNEE_HZ / SLANEY_KNEE_MEL;
-  return SLANEY_KNEE_HZ * exp ((mel - SLANEY_KNEE_MEL) / SLANEY_MELS_PER_LOG);
-}
 
 /* The outer edges are exact, so that a bin on one of them gets no weight from rounding. */
 static gdouble
@@ -35,16 +12,17 @@ edge_frequency (const SpecSettings *s, gint edge)
     return s->min_frequency;
   if (edge == s->mel_bands + 1)
     return s->max_frequency;
-  const gdouble low = hz_to_mel (s->mel_scale, s->min_frequency);
-  const gdouble high = hz_to_mel (s->mel_scale, s->max_frequency);
-  return mel_to_hz (s->mel_scale, low + (high - low) * edge / (s->mel_bands + 1));
+  const bool slaney = s->mel_scale == SPEC_MEL_SLANEY;
+  const gdouble low = spec_hz_to_mel (slaney, s->min_frequency);
+  const gdouble high = spec_hz_to_mel (slaney, s->max_frequency);
+  return spec_mel_to_hz (slaney, low + (high - low) * edge / (s->mel_bands + 1));
 }
 
 /* A frequency's place on the axis along which a triangle's sides are straight. */
 static gdouble
 straightened (const SpecSettings *s, gdouble hz)
 {
-  return s->mel_scale == SPEC_MEL_KALDI ? hz_to_mel (s->mel_scale, hz) : hz;
+  return s->mel_scale == SPEC_MEL_KALDI ? spec_hz_to_mel (false, hz) : hz;
 }
 
 /* Appends the band's weights, and returns FALSE if no bin lies in it. */
