@@ -1,0 +1,17 @@
+subject_dep = declare_dependency(
+  link_with: static_library('subject', 'subject.c', dependencies: [analysis_dep, json_dep]),
+  dependencies: [analysis_dep, json_dep])
+
+bench_programs = [
+  executable('bench-measure', 'measure.c', 'measure-backend.c', 'measure-copy.c',
+    'measure-element.c',
+    dependencies: [subject_dep, cpu_dep, gpu_dep, gst_dep, gst_app_dep]),
+  executable('bench-start-cuda', 'start-cuda.c', dependencies: gpu_dep),
+]
+
+fftw_dep = dependency('fftw3f', required: false)
+if fftw_dep.found()
+  bench_programs += executable('bench-fftw', 'fftw.c',
+    c_args: ['-ffast-math'],
+    dependencies: [subject_dep, fftw_dep])
+endif

@@ -1,0 +1,185 @@
+"""The rows of the benchmark. Each function measures one workload and reports its lines."""
+
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from processes import process_row
+from report import NO_TARGET, Report, Target, Timing
+from rig import MIB, Rig
+from workloads import ARRAY, WORKLOADS, BenchError, Workload, of_size
+
+REPEATS = 5
+DEVICE_PASSES = 10
+DEVICE_MEMORY_LIMIT = 8192 * MIB
+CPU_JOB_BYTES = 4 * MIB
+LIVE_BLOCKS = 300
+LIVE_PAUSE_US = 1000
+
+
+def _time_on_device(rig: Rig, workload: Workload, backend: str) -> Timing:
+    options = {
+        "backend": rig.backend(backend),
+        "memory": rig.memory("device"),
+        "job_frames": workload.frames,
+        "memory_limit": DEVICE_MEMORY_LIMIT,
+    }
+    with rig.open("measure", "backend", workload, **options) as ours:
+        return Timing(workload.name, ours.times(REPEATS, DEVICE_PASSES), ours.variant)
+
+
+def _time_compiled(rig: Rig, workload: Workload) -> Timing:
+    return rig.time_peer("torch.compile", ("torch", "device"), workload, REPEATS, DEVICE_PASSES)
+
+
+def _memory_floor(rig: Rig, workload: Workload) -> Timing:
+    rate = rig.copy_rate[0]
+    seconds = (workload.input_bytes + workload.output_bytes) / rate
+    return Timing(f"memory floor, {rate / 1e9:.0f} GB/s", [seconds])
+
+
+def device_row(rig: Rig, report: Report, workload: Workload) -> None:
+    ours = _time_on_device(rig, workload, "fused")
+    report.compare(ours, _time_compiled(rig, workload), Target(at_least=4))
+    target = Target(at_least=0.7) if workload.name == "power" else NO_TARGET
+    report.compare(replace(ours, note=""), _memory_floor(rig, workload), target)
+
+
+def cufft_row(rig: Rig, report: Report, workload: Workload) -> None:
+    ours = _time_on_device(rig, workload, "cufft")
+    report.compare(ours, _time_compiled(rig, workload), Target(at_least=1))
+
+
+def sizes_row(rig: Rig, report: Report, workload: Workload) -> None:
+    report.compare(_time_on_device(rig, workload, "fused"), _memory_floor(rig, workload))
+
+
+def formats_row(rig: Rig, report: Report, workload: Workload) -> None:
+    plain = _time_on_device(rig, workload, "fused")
+    for variant in (
+        replace(workload, name=f"{workload.name}, odd hop", hop=workload.hop + 1),
+        replace(workload, name=f"{workload.name}, S16 stereo", format="S16LE", channels=2),
+    ):
+        share = variant.frames * variant.channels / workload.frames
+        peer = Timing("as many F32 mono frames", [plain.median * share])
+        report.compare(_time_on_device(rig, variant, "fused"), peer, Target(at_most=1.25))
+
+
+def _element_options(rig: Rig, backend: str, memory: str) -> dict[str, Any]:
+    return {
+        "backend": rig.backend(backend),
+        "memory": rig.memory(memory),
+        "properties": rig.properties,
+    }
+
+
+def _time_element(rig: Rig, workload: Workload, backend: str, memory: str) -> Timing:
+    with rig.open("measure", "element", workload, **_element_options(rig, backend, memory)) as ours:
+        return Timing(workload.name, ours.times(REPEATS), ours.variant)
+
+
+def element_row(rig: Rig, report: Report, workload: Workload) -> None:
+    ours = _time_element(rig, workload, "gpu", "plain")
+    peer = rig.time_peer("torch.stft, host to host", ("torch", "stft"), workload, repeats=2)
+    report.compare(ours, peer, Target(at_least=8))
+    on_cpu = _time_element(rig, workload, "cpu", "plain")
+    report.compare(ours, Timing("backend=cpu", on_cpu.seconds))
+
+
+def pinned_row(rig: Rig, report: Report, workload: Workload) -> None:
+    ours = _time_element(rig, workload, "gpu", "pinned")
+    peer = rig.time_peer("torch.compile, pinned", ("torch", "pinned"), workload, REPEATS)
+    report.compare(ours, peer, Target(at_least=1.15))
+    report.compare(ours, rig.time_peer("PCIe limit", ("torch", "copy"), workload, REPEATS))
+
+
+def length_row(rig: Rig, report: Report, workload: Workload) -> None:
+    options = _element_options(rig, "gpu", "plain")
+    with rig.open("measure", "element", workload, **options) as ours:
+        short = [ours.run() for _ in range(3)]
+        long = ours.run(10)
+    expected = Timing("10 times one length", [10 * run["seconds"][0] for run in short])
+    report.compare(Timing(workload.name, long["seconds"]), expected, Target(at_most=1.1))
+    for place in ("host", "device"):
+        growth = (long[f"{place}_bytes"] - short[-1][f"{place}_bytes"]) / MIB
+        report.amount(workload.name, f"{place} memory growth, MiB", growth, at_most=4)
+
+
+def _with_p99(timing: Timing) -> Timing:
+    if not timing.seconds:
+        return timing
+    return replace(timing, note=f"p99 {statistics.quantiles(timing.seconds, n=100)[-1] * 1e3:.3f}")
+
+
+def _time_live(rig: Rig, workload: Workload, backend: str) -> Timing:
+    warm_up = replace(workload, seconds=(workload.fft + 31 * workload.hop) / workload.rate)
+    options = _element_options(rig, backend, "plain") | {"pause_us": LIVE_PAUSE_US}
+    options["properties"] += " max-latency=0"
+    with rig.open("measure", "live", warm_up, **options) as ours:
+        return _with_p99(Timing(workload.name, ours.times(1, LIVE_BLOCKS)))
+
+
+def live_row(rig: Rig, report: Report, workload: Workload) -> None:
+    ours = _time_live(rig, workload, "gpu")
+    block = replace(workload, seconds=0)
+    peer = rig.time_peer(
+        "torch.stft, one block", ("torch", "stft"), block, 1, LIVE_BLOCKS, pause_us=LIVE_PAUSE_US
+    )
+    report.compare(ours, _with_p99(peer), Target(at_most=0.5))
+    report.compare(ours, replace(_time_live(rig, workload, "cpu"), name="backend=cpu"))
+
+
+def copy_row(rig: Rig, report: Report, workload: Workload) -> None:
+    def time_copy(name: str, slot_mib: int, threads: int) -> Timing:
+        options = {"to": rig.memory("pinned"), "slot_bytes": slot_mib * MIB, "threads": threads}
+        with rig.open("measure", "copy", workload, **options) as copy:
+            seconds = copy.times(3)
+        return Timing(name, seconds, f"{workload.input_bytes / min(seconds) / 1e9:.1f} GB/s")
+
+    alone = time_copy("one thread", 16, 1)
+    for slot_mib, threads in (2, 0), (16, 0), (16, 4), (16, 8), (16, 16):
+        report.compare(time_copy(f"{slot_mib} MiB, threads={threads}", slot_mib, threads), alone)
+
+
+def cpu_row(rig: Rig, report: Report, workload: Workload) -> None:
+    """The two sides take turns, so that a busy spell on the machine slows both."""
+    job = {"job_frames": CPU_JOB_BYTES // (4 * max(workload.bins, workload.hop)), "clock": "cpu"}
+    options = {"backend": "cpu", "threads": 1, "memory_limit": 256 * MIB} | job
+    with rig.open("measure", "backend", workload, **options) as ours:
+        try:
+            with rig.open(
+                "fftw", "fftw", workload, planning_ms=int(5000 * rig.scale), **job
+            ) as fftw:
+                turns = [(ours.times(1)[0], fftw.times(1)[0]) for _ in range(REPEATS)]
+            seconds = [turn[0] for turn in turns]
+            peer = Timing("FFTW loop", [turn[1] for turn in turns], fftw.variant)
+        except BenchError as error:
+            seconds, peer = ours.times(REPEATS), Timing("FFTW loop", note=f"no peer: {error}")
+    report.compare(Timing(workload.name, seconds, ours.variant), peer, Target(at_least=1.5))
+
+
+@dataclass(frozen=True)
+class Row:
+    summary: str
+    measure: Callable[[Rig, Report, Workload], None]
+    workloads: list[Workload]
+    torch_subject: str = ""  # one that needs preparing
+
+
+FUSED_SIZES = [of_size(fft) for fft in (128, 256, 400, 512, 1024, 2048, 4096, 8192)]
+CUFFT_SIZES = [of_size(fft) for fft in (1000, 2560, 65536)]
+
+ROWS = {
+    "device": Row("data on the GPU, fused", device_row, WORKLOADS, "device"),
+    "cufft": Row("data on the GPU, through cuFFT", cufft_row, CUFFT_SIZES, "device"),
+    "sizes": Row("data on the GPU, each fused size", sizes_row, FUSED_SIZES),
+    "formats": Row("the cost of an odd hop and of S16 stereo", formats_row, WORKLOADS),
+    "element": Row("appsrc to a sink, from ordinary memory", element_row, WORKLOADS),
+    "pinned": Row("appsrc to a sink, from pinned memory", pinned_row, WORKLOADS, "pinned"),
+    "length": Row("time and memory at ten times the length", length_row, WORKLOADS[:1]),
+    "live": Row("the latency of one frame", live_row, WORKLOADS),
+    "copy": Row("the host's copy into pinned slots", copy_row, WORKLOADS[:1]),
+    "process": Row("a whole gst-launch-1.0 on a WAV file", process_row, [WORKLOADS[0], ARRAY]),
+    "cpu": Row("backend=cpu on one core", cpu_row, WORKLOADS),
+}

@@ -1,0 +1,188 @@
+#include "bench/subject.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+gint64
+subject_get_int (const Subject *subject, const char *name)
+{
+  return json_object_get_int_member_with_default (subject->request, name, 0);
+}
+
+const char *
+subject_get_string (const Subject *subject, const char *name)
+{
+  return json_object_get_string_member_with_default (subject->request, name, "");
+}
+
+gsize
+subject_row_bytes (const Subject *subject)
+{
+  return (gsize) subject->plan->output_channels * subject->plan->output_values * sizeof (float);
+}
+
+gsize
+subject_sample_bytes (const Subject *subject)
+{
+  return (gsize) subject->plan->input.channels * spec_format_bytes (subject->plan->input.format);
+}
+
+void
+subject_probe (Subject *subject, const void *rows, gint64 first, gint64 count)
+{
+  JsonArray *wanted = json_object_get_array_member (subject->request, "probes");
+  const gsize bytes = subject_row_bytes (subject);
+  for (gsize i = subject->probes->len / bytes; i < json_array_get_length (wanted); i++) {
+    const gint64 row = json_array_get_int_element (wanted, i) - first;
+    if (row < 0 || row >= count)
+      return;
+    g_byte_array_append (subject->probes, (const guint8 *) rows + row * bytes, bytes);
+  }
+}
+
+gboolean
+subject_fill_noise (const Subject *subject, guint8 *to, gsize bytes, GError **error)
+{
+  g_autofree char *noise = NULL;
+  gsize period;
+  if (!g_file_get_contents (subject_get_string (subject, "noise"), &noise, &period, error))
+    return FALSE;
+  for (gsize done = 0; done < bytes; done += period)
+    memcpy (to + done, noise, MIN (period, bytes - done));
+  return TRUE;
+}
+
+gdouble
+subject_read_clock (const Subject *subject)
+{
+  const gboolean cpu_time = g_str_equal (subject_get_string (subject, "clock"), "cpu");
+  struct timespec now;
+  clock_gettime (cpu_time ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC, &now);
+  return (gdouble) now.tv_sec + (gdouble) now.tv_nsec * 1e-9;
+}
+
+void
+subject_add_seconds (Subject *subject, gdouble seconds)
+{
+  g_array_append_val (subject->seconds, seconds);
+}
+
+static gboolean
+make_plan (Subject *subject, GError **error)
+{
+  const gboolean s16 = g_str_equal (subject_get_string (subject, "format"), "S16LE");
+  const SpecInput input = {.format = s16 ? SPEC_FORMAT_S16 : SPEC_FORMAT_F32,
+      .channels = subject_get_int (subject, "channels"),
+      .rate = subject_get_int (subject, "rate")};
+  SpecChoices choices = {0};
+  SpecSettings settings;
+  if (!spec_choices_parse (&choices, subject_get_string (subject, "settings"), error))
+    return FALSE;
+  spec_choices_resolve (&choices, &settings);
+  subject->plan = spec_plan_new (&settings, &input, error);
+  if (!subject->plan)
+    return FALSE;
+  subject->samples = subject_get_int (subject, "samples");
+  subject->frames = spec_plan_count_frames (subject->plan, subject->samples);
+  return TRUE;
+}
+
+static void
+subject_free (Subject *subject)
+{
+  subject->klass->close (subject);
+  g_clear_pointer (&subject->plan, spec_plan_unref);
+  json_object_unref (subject->request);
+  g_byte_array_unref (subject->probes);
+  g_array_unref (subject->seconds);
+  g_free (subject);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Subject, subject_free)
+
+static Subject *
+open_subject (
+    const SubjectClass *const *classes, JsonObject *request, JsonObject *reply, GError **error)
+{
+  const char *name = json_object_get_string_member (request, "open");
+  while (*classes && !g_str_equal ((*classes)->name, name))
+    classes++;
+  if (!*classes) {
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED, "There is no subject %s.", name);
+    return NULL;
+  }
+
+  g_autoptr (Subject) subject = g_malloc0 ((*classes)->size);
+  subject->klass = *classes;
+  subject->request = json_object_ref (request);
+  subject->probes = g_byte_array_new ();
+  subject->seconds = g_array_new (FALSE, FALSE, sizeof (gdouble));
+  if (json_object_has_member (request, "settings") && !make_plan (subject, error))
+    return NULL;
+  if (!subject->klass->open (subject, error))
+    return NULL;
+
+  g_autofree char *probes = g_base64_encode (subject->probes->data, subject->probes->len);
+  json_object_set_string_member (reply, "probes", probes);
+  json_object_set_string_member (reply, "variant", subject->variant);
+  return g_steal_pointer (&subject);
+}
+
+static gint64
+read_resident_bytes (void)
+{
+  g_autofree char *text = NULL;
+  if (!g_file_get_contents ("/proc/self/statm", &text, NULL, NULL) || !strchr (text, ' '))
+    return 0;
+  return g_ascii_strtoll (strchr (text, ' '), NULL, 10) * sysconf (_SC_PAGESIZE);
+}
+
+static void
+run_subject (Subject *subject, guint count, JsonObject *reply, GError **error)
+{
+  g_array_set_size (subject->seconds, 0);
+  if (!subject->klass->run (subject, count, error))
+    return;
+  JsonArray *seconds = json_array_new ();
+  for (guint i = 0; i < subject->seconds->len; i++)
+    json_array_add_double_element (seconds, g_array_index (subject->seconds, gdouble, i));
+  json_object_set_array_member (reply, "seconds", seconds);
+  json_object_set_int_member (reply, "host_bytes", read_resident_bytes ());
+  json_object_set_int_member (reply, "device_bytes", subject->device_bytes);
+}
+
+static void
+answer (const SubjectClass *const *classes, Subject **subject, const char *line)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (JsonObject) reply = json_object_new ();
+  g_autoptr (JsonNode) parsed = json_from_string (line, &error);
+  JsonObject *request = parsed ? json_node_get_object (parsed) : NULL;
+
+  if (request && *subject && json_object_has_member (request, "run")) {
+    run_subject (*subject, json_object_get_int_member (request, "run"), reply, &error);
+  } else if (request) {
+    g_clear_pointer (subject, subject_free);
+    if (json_object_has_member (request, "open"))
+      *subject = open_subject (classes, request, reply, &error);
+  }
+
+  if (error)
+    json_object_set_string_member (reply, "error", error->message);
+  g_autoptr (JsonNode) node = json_node_init_object (json_node_alloc (), reply);
+  g_autofree char *text = json_to_string (node, FALSE);
+  puts (text);
+  fflush (stdout);
+}
+
+int
+subject_serve (const SubjectClass *const *classes)
+{
+  g_autoptr (Subject) subject = NULL;
+  char *line = NULL;
+  size_t capacity = 0;
+  while (getline (&line, &capacity, stdin) > 0)
+    answer (classes, &subject, line);
+  free (line);
+  return 0;
+}

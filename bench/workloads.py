@@ -1,0 +1,135 @@
+"""What the benchmark computes, and the float64 values that every result must match."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Doubles = NDArray[np.float64]
+
+# Every signal is this many values of noise, over and over. A prime, so no two frames are alike.
+NOISE_PERIOD = 1_000_003
+LOG_FLOOR = 1e-10
+LINEAR_TOLERANCE = 1e-5
+LOG_TOLERANCE = 1e-4
+
+
+class BenchError(Exception):
+    """A measurement that could not be made, or a result that was wrong."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    rate: int
+    fft: int
+    hop: int
+    mel: int = 0
+    channels: int = 1
+    format: str = "F32LE"
+    average: int = 1
+    seconds: float = 3600
+
+    @property
+    def samples(self) -> int:
+        return max(round(self.seconds * self.rate), self.fft)
+
+    @property
+    def frames(self) -> int:
+        return 1 + (self.samples - self.fft) // self.hop
+
+    @property
+    def rows(self) -> int:
+        return -(-self.frames // self.average)
+
+    @property
+    def bins(self) -> int:
+        return self.mel or self.fft // 2 + 1
+
+    @property
+    def input_bytes(self) -> int:
+        return self.samples * self.channels * noise(self.format).itemsize
+
+    @property
+    def output_bytes(self) -> int:
+        return self.rows * self.channels * self.bins * 4
+
+    @property
+    def settings(self) -> str:
+        text = f"fft-size={self.fft} hop-size={self.hop} average={self.average}"
+        return f"{text} mel-bands={self.mel} log=log10" if self.mel else text
+
+    @property
+    def probes(self) -> list[int]:
+        """The output rows that are checked: the first, the last and some between."""
+        count = 2 if self.average > 1 else 16
+        return sorted({(self.rows - 1) * i // (count - 1) for i in range(count)})
+
+
+WORKLOADS = [
+    Workload("power", 48000, 1024, 256),
+    Workload("long", 48000, 4096, 1024),
+    Workload("music", 44100, 2048, 512, mel=128),
+    Workload("whisper", 16000, 400, 160, mel=80),
+]
+ARRAY = Workload("array", 192000, 4096, 256, channels=32, format="S16LE", average=750, seconds=120)
+
+
+def of_size(fft: int) -> Workload:
+    return Workload(f"fft {fft}", 48000, fft, fft // 4)
+
+
+@functools.cache
+def noise(sample_format: str) -> NDArray[np.float32 | np.int16]:
+    values = np.random.default_rng(0).uniform(-1, 1, NOISE_PERIOD)
+    stored: NDArray[np.float32 | np.int16] = (
+        (values * 32767).astype("<i2") if sample_format == "S16LE" else values.astype("<f4")
+    )
+    return stored
+
+
+def mel_matrix(workload: Workload) -> Doubles:
+    """Slaney's normalised triangles, [bins][bands]."""
+    step = np.log(6.4) / 27
+    mels = np.linspace(0, 15 + np.log(workload.rate / 2000) / step, workload.mel + 2)
+    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) * step))
+    low, middle, high = edges[:-2], edges[1:-1], edges[2:]
+    hertz = np.fft.rfftfreq(workload.fft, 1 / workload.rate)[:, None]
+    sides = np.minimum((hertz - low) / (middle - low), (high - hertz) / (high - middle))
+    return np.asarray(np.maximum(sides, 0) * 2 / (high - low), np.float64)
+
+
+def _mean_power(workload: Workload, row: int) -> Doubles:
+    window = np.hanning(workload.fft + 1)[:-1] / (32768 if workload.format == "S16LE" else 1)
+    first = row * workload.average
+    frames = min(workload.average, workload.frames - first)
+    positions = first * workload.hop + np.arange((frames - 1) * workload.hop + workload.fft)
+    powers = []
+    for channel in range(workload.channels):
+        samples = noise(workload.format)[(positions * workload.channels + channel) % NOISE_PERIOD]
+        framed = np.lib.stride_tricks.sliding_window_view(samples, workload.fft)[:: workload.hop]
+        powers.append(np.mean(np.abs(np.fft.rfft(framed * window)) ** 2, axis=0))
+    return np.array(powers)
+
+
+@functools.cache
+def _expected(workload: Workload) -> Doubles:
+    power = np.array([_mean_power(workload, row) for row in workload.probes])
+    return np.log10(np.maximum(power @ mel_matrix(workload), LOG_FLOOR)) if workload.mel else power
+
+
+def check(workload: Workload, probed: bytes) -> None:
+    """Raises unless `probed` holds the right float32 values of the workload's probed rows."""
+    expected = _expected(workload)
+    values = np.frombuffer(probed, "<f4")
+    if values.size != expected.size:
+        raise BenchError(f"wrong result: {values.size} values where {expected.size} were due")
+    errors = np.linalg.norm(values.reshape(expected.shape) - expected, axis=-1)
+    if workload.mel:
+        errors, tolerance = errors / np.sqrt(workload.mel), LOG_TOLERANCE
+    else:
+        errors, tolerance = errors / np.linalg.norm(expected, axis=-1), LINEAR_TOLERANCE
+    for row, error in zip(workload.probes, errors.max(axis=-1), strict=True):
+        if not error <= tolerance:
+            raise BenchError(f"wrong result: row {row} is off by {error:.2g}")
