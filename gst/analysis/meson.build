@@ -1,5 +1,5 @@
 analysis_lib = static_library('analysis', 'error.c',
-  'finish.c', 'mel.c', 'plan.c', 'presets.c', 'setting-table.c', 'settings.c', 'settings-check.c',
+  'finish.c', 'framer.c', 'mel.c', 'plan.c', 'presets.c', 'setting-table.c', 'settings.c', 'settings-check.c',
   'settings-text.c', 'window.c',
   'workers.c', 'workers-copy.c', 'workers-cores.c',
   include_directories: root_include,

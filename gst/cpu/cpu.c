@@ -85,6 +85,17 @@ choose_kernels (SpecEngine *engine, Family family, gsize room)
   engine->single = *family;
 }
 
+gsize
+spec_cpu_least_memory (SpecPlan *plan)
+{
+  SpecTransform transform = {0};
+  spec_transform_init (&transform, plan);
+  const gsize bytes = spec_transform_table_bytes (&transform) +
+      count_scratch_bytes (&transform, &spec_kernel_scalar);
+  spec_transform_clear (&transform);
+  return bytes;
+}
+
 static guint
 count_wanted_workers (const SpecEngine *engine, const SpecBackendConfig *config)
 {

@@ -5,6 +5,9 @@
 
 extern const SpecBackendClass spec_backend_cpu;
 
+/* The smallest `memory_limit` that opens. Allocates nothing. */
+gsize spec_cpu_least_memory (SpecPlan *plan);
+
 /* The instruction sets that this processor can run, best first, and then NULL. */
 const char *spec_cpu_instruction_set (guint index);
 

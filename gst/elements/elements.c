@@ -2,12 +2,14 @@
 
 #include "gst/elements/clip/gstspectrogramclip.h"
 #include "gst/elements/sink/gstspectrogramsink.h"
+#include "gst/elements/spectrogram/gstgpuspectrogram.h"
 
 gboolean
 spec_elements_register (GstPlugin *plugin)
 {
   gboolean registered = TRUE;
 
+  registered &= GST_ELEMENT_REGISTER (gpuspectrogram, plugin);
   registered &= GST_ELEMENT_REGISTER (spectrogramclip, plugin);
   registered &= GST_ELEMENT_REGISTER (spectrogramsink, plugin);
   return registered;

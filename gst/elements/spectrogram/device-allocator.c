@@ -1,0 +1,126 @@
+#include "gst/elements/spectrogram/device-allocator.h"
+
+#include "cuda/gpu.h"
+#include "gst/elements/spectrogram/options.h"
+#include "gst/lib/device-memory.h"
+
+/* A shared part has only its head; the rest is its parent's. */
+typedef struct {
+  SpecDeviceMemoryHead head;
+  SpecBlock *block;
+  GMutex lock;
+  SpecBlock *download;
+} DeviceMemory;
+
+G_DECLARE_FINAL_TYPE (GstGpuSpectrogramAllocator, gst_gpu_spectrogram_allocator, GST,
+    GPU_SPECTROGRAM_ALLOCATOR, GstAllocator)
+
+struct _GstGpuSpectrogramAllocator {
+  GstAllocator parent;
+};
+
+G_DEFINE_TYPE (GstGpuSpectrogramAllocator, gst_gpu_spectrogram_allocator, GST_TYPE_ALLOCATOR)
+
+static DeviceMemory *
+get_owner (GstMemory *memory)
+{
+  return (DeviceMemory *) (memory->parent ? memory->parent : memory);
+}
+
+static SpecBlock *
+download (const DeviceMemory *owner)
+{
+  const gsize size = owner->head.memory.maxsize;
+  g_autoptr (GError) error = NULL;
+  SpecBlock *copy = spec_block_new (SPEC_MEMORY_PLAIN, 0, size);
+  if (copy && !spec_gpu_copy (owner->head.device, copy->data, owner->head.pointer, size, &error)) {
+    GST_ERROR ("cannot download a buffer: %s", error->message);
+    g_clear_pointer (&copy, spec_block_release);
+  }
+  return copy;
+}
+
+static gpointer
+map_memory (GstMemory *memory, gsize maxsize, GstMapFlags flags)
+{
+  DeviceMemory *owner = get_owner (memory);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&owner->lock);
+  if (!owner->download)
+    owner->download = download (owner);
+  return owner->download ? owner->download->data : NULL;
+}
+
+static void
+unmap_memory (GstMemory *memory)
+{
+  /* The download is kept for the next map. */
+}
+
+static GstMemory *
+share_memory (GstMemory *memory, gssize offset, gssize size)
+{
+  DeviceMemory *owner = get_owner (memory);
+  DeviceMemory *part = g_new0 (DeviceMemory, 1);
+  part->head.pointer = owner->head.pointer;
+  part->head.device = owner->head.device;
+  gst_memory_init (&part->head.memory, GST_MEMORY_FLAG_READONLY, memory->allocator,
+      &owner->head.memory, memory->maxsize, 0, memory->offset + offset,
+      size < 0 ? memory->size - offset : (gsize) size);
+  return &part->head.memory;
+}
+
+static void
+free_memory (GstAllocator *allocator, GstMemory *memory)
+{
+  DeviceMemory *self = (DeviceMemory *) memory;
+  if (self->block) {
+    spec_block_release (self->block);
+    g_clear_pointer (&self->download, spec_block_release);
+    g_mutex_clear (&self->lock);
+  }
+  g_free (self);
+}
+
+static void
+gst_gpu_spectrogram_allocator_class_init (GstGpuSpectrogramAllocatorClass *klass)
+{
+  GST_ALLOCATOR_CLASS (klass)->free = free_memory;
+}
+
+static void
+gst_gpu_spectrogram_allocator_init (GstGpuSpectrogramAllocator *self)
+{
+  GstAllocator *allocator = GST_ALLOCATOR (self);
+  allocator->mem_type = SPEC_DEVICE_MEMORY_TYPE;
+  allocator->mem_map = map_memory;
+  allocator->mem_unmap = unmap_memory;
+  allocator->mem_share = share_memory;
+  /* This also makes GStreamer put copies in system memory. */
+  GST_OBJECT_FLAG_SET (allocator, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC);
+}
+
+static GstAllocator *
+get_allocator (void)
+{
+  static GstAllocator *allocator;
+  if (g_once_init_enter (&allocator)) {
+    GstAllocator *created =
+        gst_object_ref_sink (g_object_new (gst_gpu_spectrogram_allocator_get_type (), NULL));
+    GST_OBJECT_FLAG_SET (created, GST_OBJECT_FLAG_MAY_BE_LEAKED);
+    g_once_init_leave (&allocator, created);
+  }
+  return allocator;
+}
+
+GstMemory *
+spec_device_memory_new (SpecBlock *block, gsize size)
+{
+  DeviceMemory *self = g_new0 (DeviceMemory, 1);
+  self->head.pointer = block->data;
+  self->head.device = block->device;
+  self->block = block;
+  g_mutex_init (&self->lock);
+  gst_memory_init (
+      &self->head.memory, GST_MEMORY_FLAG_READONLY, get_allocator (), NULL, size, 0, 0, size);
+  return &self->head.memory;
+}

@@ -1,0 +1,8 @@
+/* GstMemory that lies on a GPU and is downloaded when it is first mapped. */
+#pragma once
+
+#include "gst/elements/spectrogram/pool.h"
+
+/* The first `size` bytes of a device block, which the memory releases. It is read-only, so a
+ * buffer that is mapped for writing gets a copy in system memory. */
+GstMemory *spec_device_memory_new (SpecBlock *block, gsize size);

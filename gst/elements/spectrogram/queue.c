@@ -1,0 +1,190 @@
+#include "gst/elements/spectrogram/queue.h"
+
+#define LOCK_FOR_SCOPE(self) g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&(self)->lock)
+
+void
+spec_queue_init (SpecQueue *self)
+{
+  *self = (SpecQueue){.flushing = TRUE};
+  g_mutex_init (&self->lock);
+  g_cond_init (&self->wake_task);
+  g_cond_init (&self->wake_producer);
+}
+
+void
+spec_queue_clear (SpecQueue *self)
+{
+  spec_queue_discard (self, FALSE);
+  g_cond_clear (&self->wake_producer);
+  g_cond_clear (&self->wake_task);
+  g_mutex_clear (&self->lock);
+}
+
+static SpecItem *
+get_item (SpecQueue *self, guint64 position)
+{
+  return &self->items[position % SPEC_QUEUE_CAPACITY];
+}
+
+static void
+clear_item (SpecItem *item)
+{
+  gst_clear_event (&item->event);
+  g_clear_pointer (&item->audio, spec_audio_unref);
+}
+
+void
+spec_queue_set_flushing (SpecQueue *self, gboolean flushing)
+{
+  LOCK_FOR_SCOPE (self);
+  self->flushing = flushing;
+  g_cond_signal (&self->wake_task);
+  g_cond_signal (&self->wake_producer);
+}
+
+gboolean
+spec_queue_is_flushing (SpecQueue *self)
+{
+  LOCK_FOR_SCOPE (self);
+  return self->flushing;
+}
+
+static gboolean
+survives_flush (const GstEvent *event)
+{
+  return event && GST_EVENT_IS_STICKY (event) && event->type != GST_EVENT_SEGMENT &&
+      event->type != GST_EVENT_EOS && event->type != GST_EVENT_STREAM_GROUP_DONE;
+}
+
+void
+spec_queue_discard (SpecQueue *self, gboolean keep_sticky)
+{
+  LOCK_FOR_SCOPE (self);
+  for (const guint64 end = self->added; self->removed < end; self->removed++) {
+    SpecItem item = *get_item (self, self->removed);
+    if (keep_sticky && survives_flush (item.event))
+      *get_item (self, self->added++) = item;
+    else
+      clear_item (&item);
+  }
+  self->deadline = 0;
+}
+
+/* The task may not know yet of an item that was added quietly. */
+static void
+wait_for_task (SpecQueue *self)
+{
+  g_cond_signal (&self->wake_task);
+  g_cond_wait (&self->wake_producer, &self->lock);
+}
+
+guint64
+spec_queue_add (SpecQueue *self, SpecItem *item, gboolean quietly)
+{
+  g_mutex_lock (&self->lock);
+  while (!self->flushing && self->added - self->removed == SPEC_QUEUE_CAPACITY)
+    wait_for_task (self);
+
+  /* A sticky event that the sink pad has accepted will not come again. */
+  const gboolean taken = !self->flushing ||
+      (survives_flush (item->event) && self->added - self->removed < SPEC_QUEUE_CAPACITY);
+  if (taken)
+    *get_item (self, self->added++) = *item;
+  const guint64 ticket = self->flushing ? 0 : self->added;
+  const gboolean wake = !quietly || self->added - self->removed > 1;
+  g_mutex_unlock (&self->lock);
+
+  if (!taken)
+    clear_item (item);
+  else if (wake)
+    g_cond_signal (&self->wake_task);
+  return ticket;
+}
+
+gboolean
+spec_queue_claim_lone_item (SpecQueue *self)
+{
+  LOCK_FOR_SCOPE (self);
+  if (self->flushing || self->claimed || self->added == self->removed)
+    return FALSE;
+  self->claimed = self->added - self->removed == 1;
+  if (!self->claimed)
+    g_cond_signal (&self->wake_task);
+  return self->claimed;
+}
+
+gboolean
+spec_queue_wait_for_removal (SpecQueue *self, guint64 ticket)
+{
+  LOCK_FOR_SCOPE (self);
+  while (!self->flushing && self->removed < ticket)
+    wait_for_task (self);
+  return !self->flushing;
+}
+
+gboolean
+spec_queue_drain (SpecQueue *self)
+{
+  LOCK_FOR_SCOPE (self);
+  while (!self->flushing && (self->claimed || self->removed < self->added))
+    wait_for_task (self);
+  return !self->flushing;
+}
+
+void
+spec_queue_set_deadline (SpecQueue *self, gint64 deadline)
+{
+  LOCK_FOR_SCOPE (self);
+  if (deadline != 0 && (self->deadline == 0 || deadline < self->deadline))
+    g_cond_signal (&self->wake_task);
+  self->deadline = deadline;
+}
+
+SpecWakeCause
+spec_queue_wait_for_work (SpecQueue *self)
+{
+  LOCK_FOR_SCOPE (self);
+  while (!self->flushing) {
+    if (!self->claimed && self->removed < self->added) {
+      self->claimed = TRUE;
+      return SPEC_WOKEN_BY_ITEM;
+    }
+    if (self->claimed || self->deadline == 0) {
+      g_cond_wait (&self->wake_task, &self->lock);
+    } else if (g_get_monotonic_time () < self->deadline) {
+      g_cond_wait_until (&self->wake_task, &self->lock, self->deadline);
+    } else {
+      self->deadline = 0;
+      return SPEC_WOKEN_BY_DEADLINE;
+    }
+  }
+  return SPEC_WOKEN_BY_FLUSH;
+}
+
+const SpecItem *
+spec_queue_peek (SpecQueue *self, guint index)
+{
+  LOCK_FOR_SCOPE (self);
+  return self->removed + index < self->added ? get_item (self, self->removed + index) : NULL;
+}
+
+void
+spec_queue_remove_oldest (SpecQueue *self)
+{
+  g_mutex_lock (&self->lock);
+  SpecItem item = *get_item (self, self->removed++);
+  g_mutex_unlock (&self->lock);
+  g_cond_signal (&self->wake_producer);
+  clear_item (&item);
+}
+
+void
+spec_queue_unclaim (SpecQueue *self)
+{
+  LOCK_FOR_SCOPE (self);
+  self->claimed = FALSE;
+  if (self->removed == self->added)
+    g_cond_signal (&self->wake_producer);
+  if (self->removed < self->added || self->deadline != 0)
+    g_cond_signal (&self->wake_task);
+}

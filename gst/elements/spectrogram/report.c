@@ -1,0 +1,155 @@
+#include "gst/elements/spectrogram/report.h"
+
+#include "cuda/gpu.h"
+
+void
+spec_report_reset (SpecReport *self)
+{
+  GST_OBJECT_LOCK (self->element);
+  g_free (self->stats.variant);
+  g_free (self->stats.reason);
+  self->stats = (SpecStats){0};
+  self->warned_of_cpu = self->failed = FALSE;
+  GST_OBJECT_UNLOCK (self->element);
+}
+
+/* Sets a flag, and returns whether it was clear. */
+static gboolean
+is_first_time (SpecReport *self, gboolean *flag)
+{
+  GST_OBJECT_LOCK (self->element);
+  const gboolean first = !*flag;
+  *flag = TRUE;
+  GST_OBJECT_UNLOCK (self->element);
+  return first;
+}
+
+static void
+post (SpecReport *self, GstMessageType type, const GError *cause, char *text)
+{
+  GQuark domain = cause->domain;
+  gint code = cause->code;
+  if (domain == SPEC_ERROR) {
+    static const GstResourceError codes[] = {
+        [SPEC_ERROR_SETTINGS] = GST_RESOURCE_ERROR_SETTINGS,
+        [SPEC_ERROR_UNSUPPORTED] = GST_RESOURCE_ERROR_SETTINGS,
+        [SPEC_ERROR_NO_GPU] = GST_RESOURCE_ERROR_NOT_FOUND,
+        [SPEC_ERROR_NO_MEMORY] = GST_RESOURCE_ERROR_NO_SPACE_LEFT,
+        [SPEC_ERROR_GPU_FAILED] = GST_RESOURCE_ERROR_FAILED,
+    };
+    domain = GST_RESOURCE_ERROR;
+    code = codes[code];
+  }
+  GST_WARNING_OBJECT (self->element, "%s", text);
+  gst_element_message_full (
+      self->element, type, domain, code, text, NULL, __FILE__, GST_FUNCTION, __LINE__);
+}
+
+void
+spec_report_error (SpecReport *self, const GError *error)
+{
+  if (is_first_time (self, &self->failed))
+    post (self, GST_MESSAGE_ERROR, error, g_strdup (error->message));
+}
+
+void
+spec_report_forgive (SpecReport *self)
+{
+  GST_OBJECT_LOCK (self->element);
+  self->failed = FALSE;
+  GST_OBJECT_UNLOCK (self->element);
+}
+
+static char *
+explain_backend (const SpecReservation *reservation)
+{
+  if (reservation->passed_over)
+    return g_strdup (reservation->passed_over->message);
+  if (reservation->options.backend <= SPEC_CHOOSE_GPU)
+    return g_strdup ("It is the fastest for these settings.");
+  return g_strdup ("The backend property asks for it.");
+}
+
+/* A machine without a GPU is no cause for alarm; one whose GPU goes unused is. */
+static gboolean
+fell_back (const SpecReservation *reservation)
+{
+  const GError *cause = reservation->passed_over;
+  return cause && !reservation->backend->klass->on_gpu &&
+      (cause->code != SPEC_ERROR_NO_GPU || spec_gpu_count (NULL) > 0);
+}
+
+static void
+report_backend (SpecReport *self, const SpecReservation *reservation)
+{
+  const SpecBackend *backend = reservation->backend;
+  const gboolean fallen = fell_back (reservation);
+  SpecStats *stats = &self->stats;
+  GST_INFO_OBJECT (self->element, "%s (%s) runs batches of %u frames on %u lanes",
+      backend->klass->name, backend->variant, reservation->sizes.frames, reservation->sizes.lanes);
+
+  GST_OBJECT_LOCK (self->element);
+  const gboolean changed = stats->backend != backend->klass->name;
+  stats->backend = backend->klass->name;
+  g_free (stats->variant);
+  stats->variant = g_strdup (backend->variant);
+  g_free (stats->reason);
+  stats->reason = explain_backend (reservation);
+  stats->batch_frames = reservation->sizes.frames;
+  stats->fall_backs += fallen;
+  GST_OBJECT_UNLOCK (self->element);
+
+  if (fallen && is_first_time (self, &self->warned_of_cpu))
+    post (self, GST_MESSAGE_WARNING, reservation->passed_over,
+        g_strconcat (reservation->passed_over->message, " The CPU takes over.", NULL));
+  if (changed)
+    g_object_notify (G_OBJECT (self->element), "active-backend");
+}
+
+void
+spec_report_reservation (SpecReport *self, const SpecReservation *reservation)
+{
+  GST_OBJECT_LOCK (self->element);
+  self->stats.host_bytes = reservation ? spec_reservation_host_bytes (reservation) : 0;
+  self->stats.device_bytes = reservation ? spec_reservation_device_bytes (reservation) : 0;
+  GST_OBJECT_UNLOCK (self->element);
+  if (reservation && reservation->backend)
+    report_backend (self, reservation);
+}
+
+void
+spec_report_batch (SpecReport *self, gboolean in_place)
+{
+  GST_OBJECT_LOCK (self->element);
+  self->stats.batches++;
+  self->stats.batches_in_place += in_place;
+  GST_OBJECT_UNLOCK (self->element);
+}
+
+void
+spec_report_frames (SpecReport *self, guint frames)
+{
+  GST_OBJECT_LOCK (self->element);
+  self->stats.frames += frames;
+  GST_OBJECT_UNLOCK (self->element);
+}
+
+GstStructure *
+spec_report_get_stats (const SpecReport *self)
+{
+  const SpecStats *stats = &self->stats;
+  /* clang-format off */
+  return gst_structure_new ("application/x-gpuspectrogram-stats",
+      "frames", G_TYPE_UINT64, stats->frames,
+      "batches", G_TYPE_UINT64, stats->batches,
+      "batches-in-place", G_TYPE_UINT64, stats->batches_in_place,
+      "batch-frames", G_TYPE_UINT, stats->batch_frames,
+      "host-bytes", G_TYPE_UINT64, stats->host_bytes,
+      "device-bytes", G_TYPE_UINT64, stats->device_bytes,
+      "fall-backs", G_TYPE_UINT, stats->fall_backs,
+      "backend", G_TYPE_STRING, stats->backend,
+      "variant", G_TYPE_STRING, stats->variant,
+      "reason", G_TYPE_STRING, stats->reason,
+      NULL);
+  /* clang-format on */
+}

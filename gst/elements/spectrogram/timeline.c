@@ -1,0 +1,114 @@
+#include "gst/elements/spectrogram/timeline.h"
+
+GstClockTime
+spec_time_add (GstClockTime a, GstClockTime b)
+{
+  const GstClockTime last = GST_CLOCK_TIME_NONE - 1;
+  return a > last || b > last - a ? last : a + b;
+}
+
+static GstClockTime
+duration_of (const SpecTimeline *self, guint64 samples)
+{
+  return gst_util_uint64_scale_int_round (samples, GST_SECOND, self->rate);
+}
+
+static guint64
+samples_in (const SpecTimeline *self, GstClockTime duration)
+{
+  return gst_util_uint64_scale_int_round (duration, self->rate, GST_SECOND);
+}
+
+static GstClockTime
+distance (GstClockTime a, GstClockTime b)
+{
+  return a > b ? a - b : b - a;
+}
+
+void
+spec_timeline_reset (SpecTimeline *self)
+{
+  *self = (SpecTimeline){.rate = self->rate};
+  gst_segment_init (&self->segment, GST_FORMAT_TIME);
+}
+
+void
+spec_timeline_set_segment (SpecTimeline *self, const GstSegment *segment, guint frame_bytes)
+{
+  if (segment->format == GST_FORMAT_TIME) {
+    gst_segment_copy_into (segment, &self->segment);
+  } else {
+    const guint unit = segment->format == GST_FORMAT_DEFAULT ? 1
+        : segment->format == GST_FORMAT_BYTES                ? frame_bytes
+                                                             : 0;
+    gst_segment_init (&self->segment, GST_FORMAT_TIME);
+    self->segment.rate = segment->rate;
+    if (unit && self->rate)
+      self->segment.start = spec_time_add (duration_of (self, segment->start / unit), 0);
+    self->segment.time = self->segment.position = self->segment.start;
+  }
+  self->next_time = self->segment.start;
+}
+
+void
+spec_timeline_clip (const SpecTimeline *self, SpecExcerpt *excerpt)
+{
+  const GstSegment *segment = &self->segment;
+  const GstClockTime time = excerpt->time;
+  if (!GST_CLOCK_TIME_IS_VALID (time))
+    return;
+
+  if (GST_CLOCK_TIME_IS_VALID (segment->stop)) {
+    const guint64 inside = time < segment->stop ? samples_in (self, segment->stop - time) : 0;
+    excerpt->count = MIN ((guint64) excerpt->count, inside);
+  }
+  if (time < segment->start) {
+    const guint64 early = samples_in (self, segment->start - time);
+    excerpt->first = MIN ((guint64) excerpt->count, early);
+    excerpt->count -= excerpt->first;
+    excerpt->time = segment->start;
+  }
+}
+
+SpecTiming
+spec_timeline_judge (const SpecTimeline *self, const SpecExcerpt *excerpt, GstClockTime threshold)
+{
+  if (self->run_samples == 0 || !GST_CLOCK_TIME_IS_VALID (excerpt->time))
+    return SPEC_TIMING_STEADY;
+
+  /* Less than half a sample is rounding, whatever the threshold. */
+  const GstClockTime allowed = MAX (threshold, (guint) (GST_SECOND / 2) / self->rate + 2);
+  if (distance (excerpt->time, self->next_time) > allowed)
+    return SPEC_TIMING_JUMPED;
+  if (distance (excerpt->time, spec_timeline_get_time (self, self->run_samples)) >= allowed)
+    return SPEC_TIMING_DRIFTED;
+  return SPEC_TIMING_STEADY;
+}
+
+void
+spec_timeline_add (SpecTimeline *self, const SpecExcerpt *excerpt, gboolean realign)
+{
+  const gboolean stamped = GST_CLOCK_TIME_IS_VALID (excerpt->time);
+  if (realign || self->run_samples == 0) {
+    self->anchor_sample = self->run_samples;
+    self->anchor_time = stamped ? excerpt->time : self->next_time;
+  }
+  self->run_samples += excerpt->count;
+  self->next_time = stamped ? spec_time_add (excerpt->time, duration_of (self, excerpt->count))
+                            : spec_timeline_get_time (self, self->run_samples);
+}
+
+void
+spec_timeline_end_run (SpecTimeline *self)
+{
+  self->run_samples = 0;
+}
+
+GstClockTime
+spec_timeline_get_time (const SpecTimeline *self, gint64 position)
+{
+  if (position >= self->anchor_sample)
+    return spec_time_add (self->anchor_time, duration_of (self, position - self->anchor_sample));
+  const GstClockTime earlier = duration_of (self, self->anchor_sample - position);
+  return self->anchor_time - MIN (earlier, self->anchor_time);
+}

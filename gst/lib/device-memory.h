@@ -1,0 +1,13 @@
+/* What the plugin and the library agree on about a GstMemory on a GPU. The two may come from
+ * different releases, so neither the name nor these fields may ever change. Not installed. */
+#pragma once
+
+#include <gst/gst.h>
+
+#define SPEC_DEVICE_MEMORY_TYPE "GpuSpectrogramDeviceMemory"
+
+typedef struct {
+  GstMemory memory;
+  guint8 *pointer; /* on the device; memory.offset is still to be added */
+  gint device;
+} SpecDeviceMemoryHead;
