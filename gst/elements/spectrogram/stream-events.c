@@ -83,11 +83,8 @@ prepare_for (SpecStream *self, GstEvent *event)
       if (self->segment_seqnum != GST_SEQNUM_INVALID)
         spec_stream_update_segment (self);
       break;
-    case GST_EVENT_STREAM_START:
-    case GST_EVENT_STREAM_GROUP_DONE:
-      spec_intake_end_run (&self->intake);
-      break;
     default:
+      /* Not even stream-group-done ends a run: audioresample sends its last samples after it. */
       break;
   }
 }
