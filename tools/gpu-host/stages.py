@@ -4,10 +4,11 @@ stages:
   gpu        the tests in Meson's suite `gpu`, several at once
   audio      each packed recording through the element, against NumPy
   sanitizer  compute-sanitizer's memcheck and racecheck on the back ends
-  parity     the presets against the reference libraries
+  parity     the presets against the reference libraries; it may skip those that the host lacks
   bench      the benchmark, with the machine to itself
   any other  the Meson suite of that name
 
+A stage may carry arguments for its programs, as in: run gpu 'bench --scale 0.5'
 `run --shell COMMAND` runs one command in $PACK (build/, source/, audio/) with GStreamer set up.
 """
 
@@ -16,6 +17,7 @@ import contextlib
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -36,8 +38,9 @@ class Job:
     name: str
     command: list[str]
     env: dict[str, str] = field(default_factory=dict)
-    folder: str = str(PACK / "build")
+    folder: str = str(PACK)
     alone: bool = False
+    may_skip: bool = False
     show_output: bool = False
     suites: list[str] = field(default_factory=list)
 
@@ -59,10 +62,30 @@ def meson_tests(suite: str) -> list[Job]:
     return [Job(**test) for test in json.loads(text) if suite in test["suites"]]
 
 
+def sanitizer_jobs() -> list[Job]:
+    sanitizer = ["compute-sanitizer", "--error-exitcode", "9", "--print-limit", "10", "--tool"]
+    program = ["build/tests/backends/check-backends", "--quick"]
+    return [
+        Job(f"{tool}-{backend}", [*sanitizer, tool, *program, f"--backend={backend}"])
+        for tool in ("racecheck", "memcheck")
+        for backend in ("fused", "cufft")
+    ]
+
+
 def stage_jobs(stage: str, logs: Path) -> list[Job]:
-    if stage == "audio":
-        return [Job("recordings", [f"{PACK}/source/tools/check-recordings", f"{PACK}/audio"])]
-    return meson_tests(stage)
+    match stage:
+        case "audio":
+            return [Job(stage, ["source/tools/check-recordings", "audio"])]
+        case "sanitizer":
+            return sanitizer_jobs()
+        case "parity":
+            command = ["source/tests/parity/compare", "audio", "--backend=gpu"]
+            return [Job(stage, command, may_skip=True, show_output=True)]
+        case "bench":
+            command = ["source/bench/run", f"--json={logs}/bench.json"]
+            return [Job(stage, command, alone=True, show_output=True)]
+        case _:
+            return meson_tests(stage)
 
 
 def run_job(job: Job, seconds: float, deadline: float) -> Outcome:
@@ -79,7 +102,8 @@ def run_job(job: Job, seconds: float, deadline: float) -> Outcome:
         log.seek(0)
         output = f"{log.read().decode(errors='replace')}[{note}]"
     tally = count_cases(output, status)
-    tally = replace(tally, failed=tally.failed + tally.skipped, skipped=0)
+    if not job.may_skip:
+        tally = replace(tally, failed=tally.failed + tally.skipped, skipped=0)
     return Outcome(job, output, tally, time.monotonic() - start)
 
 
@@ -111,7 +135,7 @@ def run_jobs(
         for future in as_completed(stages):
             outcome = future.result()
             with (options.logs / f"{stages[future]}.log").open("a") as log:
-                print(f"==== {outcome}\n$ {' '.join(outcome.job.command)}", file=log)
+                print(f"==== {outcome}\n$ {shlex.join(outcome.job.command)}", file=log)
                 print(outcome.output, file=log)
             print(f"{outcome.output}\n{outcome}" if outcome.job.show_output else outcome)
             outcomes.append(outcome)
@@ -151,8 +175,8 @@ def main() -> int:
     deadline = time.monotonic() + options.deadline
 
     jobs = []
-    for stage in options.stages:
-        found = stage_jobs(stage, options.logs)
+    for stage, *arguments in map(shlex.split, options.stages):
+        found = [replace(j, command=j.command + arguments) for j in stage_jobs(stage, options.logs)]
         if not found:
             sys.exit(f"this pack has nothing to run for `{stage}`")
         (options.logs / f"{stage}.log").write_text("")
