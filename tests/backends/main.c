@@ -102,7 +102,8 @@ static void
 run_group (const CaseGroup *group, const SpecBackendClass *klass, const GRegex *filter, Tally *all)
 {
   g_autoptr (GPtrArray) cases = g_ptr_array_new_with_free_func ((GDestroyNotify) case_free);
-  CaseList list = {klass, options.quick, options.thorough, options.seed, group, 0, cases};
+  const gboolean quick = options.quick && group->list != cases_list_timed;
+  CaseList list = {klass, quick, options.thorough, options.seed, group, 0, cases};
   group->list (&list);
 
   const gint64 start = g_get_monotonic_time ();

@@ -125,9 +125,11 @@ new_cepstrum (const SpecSettings *s, const SpecBounded *bands)
     for (gint n = 0; n < s->mel_bands; n++) {
       const gdouble weight = cos (G_PI * k * (2 * n + 1) / (2 * s->mel_bands)) *
           sqrt (2.0 / s->mel_bands) / (k == 0 ? G_SQRT2 : 1);
+      /* A float32 sum of equal terms, as in silence, rounds the same way at every step. */
+      const gdouble slack = s->mel_bands * 0x1p-25 * fabs (weight * bands[n].exact);
       cepstrum[k].exact += weight * bands[n].exact;
-      cepstrum[k].low += weight * (weight > 0 ? bands[n].low : bands[n].high);
-      cepstrum[k].high += weight * (weight > 0 ? bands[n].high : bands[n].low);
+      cepstrum[k].low += weight * (weight > 0 ? bands[n].low : bands[n].high) - slack;
+      cepstrum[k].high += weight * (weight > 0 ? bands[n].high : bands[n].low) + slack;
     }
     if (!isfinite (bands[0].exact))
       cepstrum[k] = bands[0];

@@ -1,0 +1,83 @@
+/* Calibration, against physics rather than the reference. It runs on the CPU back end; the other
+ * back ends take the same factors from the plan. */
+#include <math.h>
+
+#include "gst/cpu/cpu.h"
+#include "tests/analysis/suites.h"
+#include "tests/support/signals.h"
+
+static float *
+first_frame (SpecPlan *plan, const SpecSignal *signal)
+{
+  const SpecBackendConfig config = {.max_frames = 1, .lanes = 1, .memory_limit = 64 << 20};
+  SpecBackend *backend = spec_backend_cpu.open (plan, &config, NULL);
+  g_autofree guint8 *samples = spec_signal_encode (signal, &plan->input, 0, signal->length, NULL);
+  const SpecJob job = {
+      .samples = samples,
+      .sample_count = signal->length,
+      .run_samples = signal->length,
+      .run_length = signal->length,
+      .frames = 1,
+      .output = g_new (float, plan->output_values),
+  };
+  g_assert_true (spec_backend_cpu.submit (backend, 0, &job, NULL));
+  g_assert_true (spec_backend_cpu.wait (backend, 0, NULL));
+  spec_backend_cpu.close (backend);
+  return job.output;
+}
+
+/* The density, summed over frequency, is the mean square. That fails if DC or a true Nyquist bin
+ * is doubled, or if the last bin of an odd size is not. */
+static void
+test_parseval (void)
+{
+  for (gint size = 7; size <= 8; size++) {
+    g_autofree char *text =
+        g_strdup_printf ("fft-size=%d window=rectangular scaling=density", size);
+    g_autoptr (SpecPlan) plan = spec_test_plan (text, &mono_16k);
+    const SpecSignal signals[] = {spec_signal_tone (size, 0.5, 0),
+        spec_signal_tone (size, 0.5, 0.5), spec_signal_noise (size, 1, 1)};
+
+    for (guint i = 0; i < G_N_ELEMENTS (signals); i++) {
+      g_autofree float *density = first_frame (plan, &signals[i]);
+      gdouble mean_square = 0, power = 0;
+      for (gint n = 0; n < size; n++)
+        mean_square += pow (signals[i].at (&signals[i], n, 0), 2) / size;
+      for (guint bin = 0; bin < plan->output_values; bin++)
+        power += density[bin] * 16000.0 / size;
+      g_assert_cmpfloat_with_epsilon (power, mean_square, 1e-6);
+    }
+  }
+}
+
+static void
+test_tone_levels (void)
+{
+  static const struct {
+    const char *text;
+    gdouble bin, level, tolerance;
+  } cases[] = {
+      {"scaling=full-scale log=db", 100, 0, 1e-3},
+      {"scaling=full-scale log=db output=magnitude window=kaiser window-size=800", 100, 0, 1e-3},
+      {"scaling=full-scale log=db window=flat-top", 100.5, 0, 0.01},
+      {"scaling=full-scale log=db input-gain=10", 100, 20, 1e-3},
+      {"scaling=spectrum", 100, 0.5, 1e-4},
+      {"scaling=spectrum output=magnitude", 100, G_SQRT2 / 2, 1e-4},
+      /* Hann's noise bandwidth is 1.5 bins. */
+      {"scaling=density", 100, 0.5 / (1.5 * 16000 / 1024), 1e-5},
+  };
+  const SpecInput input = {SPEC_FORMAT_S16, .channels = 1, .rate = 16000};
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (SpecPlan) plan = spec_test_plan (cases[i].text, &input);
+    const SpecSignal tone = spec_signal_tone (1024, 1, cases[i].bin / 1024);
+    g_autofree float *spectrum = first_frame (plan, &tone);
+    g_assert_cmpfloat_with_epsilon (spectrum[100], cases[i].level, cases[i].tolerance);
+  }
+}
+
+void
+add_level_tests (void)
+{
+  g_test_add_func ("/levels/parseval", test_parseval);
+  g_test_add_func ("/levels/tones", test_tone_levels);
+}

@@ -1,0 +1,185 @@
+/* Settings that cannot work, and settings at their limits. */
+#include <math.h>
+
+#include "tests/analysis/suites.h"
+
+static SpecPlan *
+try_plan (const char *text, const SpecInput *input, GError **error)
+{
+  SpecChoices choices = {0};
+  if (!spec_choices_parse (&choices, text, error))
+    return NULL;
+  SpecSettings settings;
+  spec_choices_resolve (&choices, &settings);
+  return spec_plan_new (&settings, input, error);
+}
+
+static void
+assert_says (const char *message, const char *part)
+{
+  if (!message || !strstr (message, part))
+    g_test_fail_printf ("\"%s\" is not in: %s", part, message ? message : "(no message)");
+}
+
+static void
+assert_refused (const char *text, const SpecInput *input, const char *cause, const char *remedy)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (SpecPlan) plan = try_plan (text, input, &error);
+  g_assert_null (plan);
+  g_assert_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS);
+  assert_says (error ? error->message : NULL, cause);
+  assert_says (error ? error->message : NULL, remedy);
+}
+
+static void
+test_messages (void)
+{
+  static const char *const cases[][3] = {
+      {"fft-size=1", "fft-size=1 ", "from 2 to 1048576"},
+      {"fft-size=512.5", "fft-size=512.5", "whole number"},
+      {"fft-size=", "fft-size=", "whole number"},
+      {"input-gain=nan", "input-gain=nan", "a number from"},
+      {"padding=wrap", "padding=wrap", "none, zero, reflect or kaldi"},
+      {"remove-dc=2", "remove-dc=2", "false or true"},
+      {"fft_size=512", "fft_size=512", "gst-inspect-1.0"},
+      {"whisper", "whisper", "name=value"},
+      {"window-size=2048", "window-size=2048", "at most 1024"},
+      {"preset=kaldi fft-size=256", "window-size=400", "at least 400"},
+      {"preset=whisper output=complex", "mel-bands=80 log=log10", "mel-bands=0 log=none"},
+      {"preset=welch output=complex", "scaling=density average=0", "scaling=none average=1"},
+      {"mfcc=13", "mfcc=13", "mel-bands to at least 13"},
+      {"mfcc=41 mel-bands=40 log=db", "mfcc=41", "at most 40"},
+      {"mfcc=13 mel-bands=40", "log=none", "db, log10 or ln"},
+      {"max-frequency=14000", "max-frequency=14000", "at most 8000"},
+      {"min-frequency=8000.5", "min-frequency=8000.5", "at most 8000"},
+      {"min-frequency=500 max-frequency=400", "min-frequency=500", "max-frequency=400"},
+      {"min-frequency=101 max-frequency=102", "min-frequency=101", "93 or less"},
+      {"fft-size=5 min-frequency=8000", "min-frequency=8000", "6400 or less"},
+      {"min-frequency=8000 mel-bands=2", "mel-bands=2", "0.01 Hz apart"},
+      {"log=db log-floor=0", "log-floor=0", "1.2e-38"},
+      {"log=ln log-floor=1e-40", "log-floor=1e-40", "1.2e-38"},
+      {"input-gain=1e-40", "input-gain=1e-40", "at least 1e-30"},
+      {"window-size=2 window-symmetric=true", "window-size=2", "at least 3"},
+      {"window=kaiser window-parameter=1e6 fft-size=9", "window-parameter=1000000", "8.6"},
+      {"rate=8000", "rate=8000", "audioresample"},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
+    assert_refused (cases[i][0], &mono_16k, cases[i][1], cases[i][2]);
+}
+
+static void
+test_inputs (void)
+{
+  const SpecInput fast = {SPEC_FORMAT_S16, .channels = 256, .rate = 48000};
+  g_autoptr (SpecPlan) plan = spec_test_plan ("max-frequency=14000", &fast);
+  g_assert_cmpuint (plan->output_channels, ==, 256);
+  assert_refused ("preset=whisper", &fast, "rate=16000", "48000 Hz");
+  assert_refused ("", &(SpecInput){.channels = 257, .rate = 8000}, "channels=257", "256");
+  assert_refused ("", &(SpecInput){.channels = 1}, "rate=0", "from 1");
+}
+
+static void
+test_failed_parse_changes_nothing (void)
+{
+  SpecChoices choices = {0};
+  g_assert_false (spec_choices_parse (&choices, "fft-size=512 window=square", NULL));
+  g_assert_cmpuint (choices.is_set, ==, 0);
+}
+
+/* A GObject property lets NaN through to here. */
+static void
+test_nan_property (void)
+{
+  SpecSettings settings = spec_test_settings ("");
+  settings.preemphasis = NAN;
+  g_autoptr (GError) error = NULL;
+  g_assert_false (spec_settings_check (&settings, &error));
+  assert_says (error ? error->message : NULL, "preemphasis=nan");
+}
+
+static void
+test_empty_bands (void)
+{
+  g_autoptr (SpecPlan) sparse = spec_test_plan ("fft-size=256 mel-bands=128", &mono_16k);
+  assert_says (sparse->warning, "mel-bands=128");
+  assert_says (sparse->warning, "fft-size to 343 ");
+
+  static const char *const quiet[] = {
+      "fft-size=343 mel-bands=128", "preset=ast", "preset=whisper mel-bands=128", "preset=nemo"};
+  for (guint i = 0; i < G_N_ELEMENTS (quiet); i++) {
+    g_autoptr (SpecPlan) plan = spec_test_plan (quiet[i], &mono_16k);
+    g_assert_cmpstr (plan->warning, ==, NULL);
+  }
+  g_autoptr (SpecPlan) changed = spec_test_plan ("preset=ast mel-bands=256", &mono_16k);
+  assert_says (changed->warning, "mel-bands=256");
+}
+
+static void
+assert_sound (const SpecPlan *plan)
+{
+  const SpecSettings *s = &plan->settings;
+  g_assert_cmpuint (plan->kept_bins, >, 0);
+  g_assert_cmpuint (plan->first_bin + plan->kept_bins, <=, s->fft_size / 2 + 1);
+  g_assert_cmpint (spec_plan_count_frames (plan, G_GINT64_CONSTANT (1) << 50), >, 0);
+  gdouble sum = plan->log_of_floor;
+  for (gint i = 0; i < s->window_size; i++)
+    sum += plan->window[i];
+  for (guint i = 0; i < plan->mel_weight_count; i++)
+    sum += plan->mel_weights[i];
+  g_assert_true (isfinite (sum));
+}
+
+static void
+try_limit (const char *base, const char *name, gdouble value)
+{
+  g_autofree char *text = g_strdup_printf ("%s %s=%.17g", base, name, value);
+  g_autoptr (GError) error = NULL;
+  g_autoptr (SpecPlan) plan = try_plan (text, &mono_16k, &error);
+  if (plan)
+    assert_sound (plan);
+  else
+    assert_says (error->message, name);
+}
+
+static void
+test_limits (void)
+{
+  static const char *const bases[] = {"", "preset=kaldi mfcc=13", "preset=welch window=kaiser"};
+  for (guint b = 0; b < G_N_ELEMENTS (bases); b++) {
+    for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
+      g_autoptr (GParamSpec) spec = g_param_spec_ref_sink (spec_setting_new_param_spec (i));
+      if (G_IS_PARAM_SPEC_INT (spec)) {
+        try_limit (bases[b], spec->name, G_PARAM_SPEC_INT (spec)->minimum);
+        try_limit (bases[b], spec->name, G_PARAM_SPEC_INT (spec)->maximum);
+      } else if (G_IS_PARAM_SPEC_DOUBLE (spec)) {
+        try_limit (bases[b], spec->name, G_PARAM_SPEC_DOUBLE (spec)->minimum);
+        try_limit (bases[b], spec->name, G_PARAM_SPEC_DOUBLE (spec)->maximum);
+      }
+    }
+  }
+}
+
+static void
+test_extreme_rates (void)
+{
+  static const char *const texts[] = {"fft-size=2 mel-bands=1024", "fft-size=3 scaling=density",
+      "fft-size=1048576 window-size=1 mel-bands=1024 mel-scale=kaldi max-frequency=0.4"};
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (texts); i++) {
+    const SpecInput input = {SPEC_FORMAT_S32, .channels = 1, .rate = i % 2 ? G_MAXINT : 1};
+    g_autoptr (SpecPlan) plan = spec_test_plan (texts[i / 2], &input);
+    assert_sound (plan);
+  }
+}
+
+void
+add_refusal_tests (void)
+{
+  g_test_add_func ("/refusals/messages", test_messages);
+  g_test_add_func ("/refusals/inputs", test_inputs);
+  g_test_add_func ("/refusals/failed-parse-changes-nothing", test_failed_parse_changes_nothing);
+  g_test_add_func ("/refusals/nan-property", test_nan_property);
+  g_test_add_func ("/refusals/empty-bands", test_empty_bands);
+  g_test_add_func ("/refusals/limits", test_limits);
+  g_test_add_func ("/refusals/extreme-rates", test_extreme_rates);
+}

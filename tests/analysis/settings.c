@@ -1,0 +1,143 @@
+/* The settings table, the presets, and settings as properties and as text. */
+#include <gst/gst.h>
+
+#include "tests/analysis/suites.h"
+
+static void
+assert_equivalent (const char *text, const char *spelled_out)
+{
+  SpecSettings actual = spec_test_settings (text), expected = spec_test_settings (spelled_out);
+  actual.preset = expected.preset = SPEC_PRESET_NONE;
+  g_autofree char *actual_text = spec_settings_to_string (&actual);
+  g_autofree char *expected_text = spec_settings_to_string (&expected);
+  g_assert_cmpstr (actual_text, ==, expected_text);
+  g_assert_true (spec_settings_equal (&actual, &expected));
+}
+
+static void
+test_defaults (void)
+{
+  const SpecSettings expected = {
+      .input_gain = 1,
+      .fft_size = 1024,
+      .window_size = 1024,
+      .hop_size = 256,
+      .mel_normalize = TRUE,
+      .average = 1,
+      .log_floor = 1e-10,
+  };
+  const SpecSettings actual = spec_test_settings ("");
+  g_assert_true (spec_settings_equal (&actual, &expected));
+}
+
+static void
+test_presets (void)
+{
+  assert_equivalent ("preset=librosa", "fft-size=2048 hop-size=512 padding=zero mel-bands=128");
+  assert_equivalent ("preset=torchaudio",
+      "fft-size=400 hop-size=200 padding=reflect mel-bands=128 mel-scale=htk mel-normalize=false");
+  assert_equivalent ("preset=scipy",
+      "fft-size=256 hop-size=224 window=tukey window-parameter=0.25 window-align=left "
+      "remove-dc=true scaling=density");
+  assert_equivalent ("preset=welch",
+      "fft-size=256 hop-size=128 window-align=left remove-dc=true scaling=density average=0");
+  assert_equivalent ("preset=whisper",
+      "rate=16000 channel-mode=mix fft-size=400 hop-size=160 padding=reflect drop-last-frame=true "
+      "mel-bands=80 log=log10");
+  assert_equivalent ("preset=kaldi",
+      "rate=16000 channel-mode=mix input-gain=32768 fft-size=512 window-size=400 hop-size=160 "
+      "window-align=left window=povey window-symmetric=true remove-dc=true preemphasis=0.97 "
+      "mel-bands=23 mel-scale=kaldi min-frequency=20 mel-normalize=false log=ln "
+      "log-floor=1.1920928955078125e-7");
+  assert_equivalent ("preset=ast", "preset=kaldi input-gain=1 window=hann mel-bands=128");
+  assert_equivalent ("preset=nemo",
+      "rate=16000 channel-mode=mix fft-size=512 window-size=400 hop-size=160 window-symmetric=true "
+      "padding=zero drop-last-frame=true preemphasis=0.97 preemphasis-mode=stream mel-bands=80 "
+      "log=ln log-floor=5.9604644775390625e-8 log-floor-mode=add");
+}
+
+static void
+test_user_wins (void)
+{
+  g_assert_cmpint (spec_test_settings ("mel-bands=128 preset=whisper").mel_bands, ==, 128);
+  g_assert_cmpint (spec_test_settings ("preset=whisper mel-bands=128").mel_bands, ==, 128);
+  g_assert_cmpint (spec_test_settings ("mel-bands=0 preset=whisper").mel_bands, ==, 0);
+  assert_equivalent ("preset=kaldi preset=scipy", "preset=scipy");
+}
+
+static void
+test_derived_values (void)
+{
+  static const struct {
+    const char *text;
+    gint window_size, hop_size;
+  } cases[] = {
+      {"fft-size=3", 3, 1},
+      {"window-size=402", 402, 100},
+      {"preset=librosa fft-size=1024 hop-size=0", 1024, 512},
+      {"preset=torchaudio window-size=1", 1, 1},
+      {"preset=torchaudio fft-size=1023", 1023, 511},
+      {"preset=scipy fft-size=100", 100, 88},
+      {"preset=welch window-size=101", 101, 51},
+      {"preset=kaldi fft-size=1024", 400, 160},
+      {"preset=kaldi window-size=0", 512, 160},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    const SpecSettings settings = spec_test_settings (cases[i].text);
+    g_assert_cmpint (settings.window_size, ==, cases[i].window_size);
+    g_assert_cmpint (settings.hop_size, ==, cases[i].hop_size);
+  }
+  g_assert_cmpfloat (spec_test_settings ("preset=scipy window=kaiser").window_parameter, ==, 8.6);
+}
+
+/* Setting every property to its declared default changes nothing. */
+static void
+test_param_specs (void)
+{
+  SpecChoices choices = {0};
+  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
+    g_autoptr (GParamSpec) spec = g_param_spec_ref_sink (spec_setting_new_param_spec (i));
+    g_assert_cmpstr (spec->name, ==, spec_setting_name (i));
+    g_assert_true (spec->flags & GST_PARAM_MUTABLE_PLAYING);
+    spec_choices_set (&choices, i, g_param_spec_get_default_value (spec));
+  }
+  SpecSettings actual;
+  spec_choices_resolve (&choices, &actual);
+  const SpecSettings expected = spec_test_settings ("");
+  g_assert_true (spec_settings_equal (&actual, &expected));
+}
+
+static void
+test_round_trips (void)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+  for (guint round = 0; round < 100; round++) {
+    g_autofree char *text = spec_test_random_settings (random, &mono_16k, 512);
+    const SpecSettings original = spec_test_settings (text);
+    g_autofree char *again = spec_settings_to_string (&original);
+    g_assert_cmpstr (again, ==, text);
+
+    SpecChoices choices = {0};
+    for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
+      g_auto (GValue) value = G_VALUE_INIT;
+      spec_settings_get (&original, i, &value);
+      spec_choices_set (&choices, i, &value);
+    }
+    SpecSettings copy;
+    spec_choices_resolve (&choices, &copy);
+    g_assert_true (spec_settings_equal (&copy, &original));
+    copy.mfcc++;
+    g_assert_false (spec_settings_equal (&copy, &original));
+  }
+}
+
+void
+add_settings_tests (void)
+{
+  g_test_add_func ("/settings/defaults", test_defaults);
+  g_test_add_func ("/settings/presets", test_presets);
+  g_test_add_func ("/settings/user-wins", test_user_wins);
+  g_test_add_func ("/settings/derived-values", test_derived_values);
+  g_test_add_func ("/settings/param-specs", test_param_specs);
+  g_test_add_func ("/settings/round-trips", test_round_trips);
+}
