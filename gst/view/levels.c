@@ -11,7 +11,7 @@
 #define LIMIT 1024 /* of a SpecLevel */
 
 /* The noise floor is the level that this share of the picture stays below. */
-#define FLOOR_SHARE 0.15
+#define FLOOR_SHARE 0.05
 #define FLOOR_SAMPLES 8192
 
 static SpecLevel

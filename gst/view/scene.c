@@ -35,7 +35,7 @@ stack_panels (SpecLayout *layout, gint channels, gint top, gint room)
   gint gap = 0;
   if (layout->has_axes)
     gap = share >= 10 * layout->em ? ceil (LABEL_HEIGHT * layout->em)
-        : share >= 6               ? MAX (1, share / 20)
+        : share >= 6               ? MAX (1, share / 14)
                                    : 0;
   layout->panel_pitch = (room + gap) / channels;
   layout->panel_height = layout->panel_pitch - gap;

@@ -9,6 +9,8 @@
 #define MINOR_SPACING 0.2
 #define TIME_SPACING 5.5
 
+#define MAX_LEVEL_STEPS 10
+
 #define MINUTE 60
 #define HOUR 3600
 #define DAY 86400
@@ -64,7 +66,8 @@ get_upright_spacing (gdouble length)
 void
 spec_ticks_for_levels (SpecTicks *ticks, gdouble low, gdouble high, gdouble length)
 {
-  const gdouble step = round_step ((high - low) * get_upright_spacing (length) / length);
+  const gdouble steps = fmin (length / get_upright_spacing (length), MAX_LEVEL_STEPS);
+  const gdouble step = round_step ((high - low) / steps);
   gdouble values[SPEC_MAX_TICKS];
   ticks->unit = "dB";
   ticks->count = list_multiples (values, low, high, step);

@@ -1,0 +1,10 @@
+if not have_view
+  subdir_done()
+endif
+
+view_tests = executable('view',
+  'main.c', 'fixture.c',
+  'axes.c', 'faults.c', 'levels.c', 'overview.c', 'pipelines.c', 'waterfall.c',
+  dependencies: [view_dep, elements_dep, gst_app_dep, gst_check_dep])
+test('view', view_tests, suite: 'view', timeout: 300,
+  env: {'GST_REGISTRY': meson.current_build_dir() / 'registry.bin'})

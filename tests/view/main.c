@@ -1,0 +1,38 @@
+#include "gst/elements/elements.h"
+#include "gst/view/gstspectrogramview.h"
+#include "tests/view/fixture.h"
+
+/* Fontconfig hides its pointers as offsets, so LeakSanitizer takes its caches for leaks. */
+const char *__lsan_default_suppressions (void);
+
+__attribute__ ((visibility ("default"))) const char *
+__lsan_default_suppressions (void)
+{
+  return "leak:libfontconfig\n";
+}
+
+static void
+add_case (Suite *suite, const char *name, void (*add_tests) (TCase *tcase))
+{
+  TCase *tcase = tcase_create (name);
+  tcase_set_timeout (tcase, 120);
+  add_tests (tcase);
+  suite_add_tcase (suite, tcase);
+}
+
+static Suite *
+view_suite (void)
+{
+  spec_elements_register (NULL);
+  spec_view_register (NULL);
+  Suite *suite = suite_create ("spectrogramview");
+  add_case (suite, "axes", add_axes_tests);
+  add_case (suite, "levels", add_levels_tests);
+  add_case (suite, "overview", add_overview_tests);
+  add_case (suite, "waterfall", add_waterfall_tests);
+  add_case (suite, "faults", add_faults_tests);
+  add_case (suite, "pipelines", add_pipelines_tests);
+  return suite;
+}
+
+GST_CHECK_MAIN (view)
