@@ -9,7 +9,7 @@
 
 /* Compiled for each instruction set, and vectorised with -ffast-math and glibc's vector log. */
 #ifdef __x86_64__
-#define TUNED __attribute__ ((target_clones ("avx512f", "arch=haswell", "default")))
+#define TUNED __attribute__ ((target_clones ("avx512f", "avx2", "default")))
 #else
 #define TUNED
 #endif

@@ -101,12 +101,22 @@ run_probed_pass (BackendSubject *self, GError **error)
   return !on_device || visit_device_probes (self, TRUE, error);
 }
 
-static const SpecBackendClass *
-find_class (const char *name)
+/* `name` is a back end, or an instruction set to hold the CPU's to. */
+static SpecBackend *
+open_by_name (const char *name, SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 {
-  if (g_str_equal (name, spec_backend_fused.name))
-    return &spec_backend_fused;
-  return g_str_equal (name, spec_backend_cufft.name) ? &spec_backend_cufft : &spec_backend_cpu;
+  static const SpecBackendClass *const classes[] = {
+      &spec_backend_fused, &spec_backend_cufft, &spec_backend_cpu};
+  for (guint i = 0; i < G_N_ELEMENTS (classes); i++) {
+    if (g_str_equal (name, classes[i]->name))
+      return classes[i]->open (plan, config, error);
+  }
+  for (guint set = 0; spec_cpu_instruction_set (set); set++) {
+    if (g_str_equal (name, spec_cpu_instruction_set (set)))
+      return spec_cpu_open_with (set, plan, config, error);
+  }
+  g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED, "This processor has no %s.", name);
+  return NULL;
 }
 
 static gboolean
@@ -119,8 +129,8 @@ backend_open (Subject *subject, GError **error)
       .memory_limit = subject_get_int (subject, "memory_limit"),
       .threads = subject_get_int (subject, "threads"),
   };
-  const SpecBackendClass *klass = find_class (subject_get_string (subject, "backend"));
-  self->backend = klass->open (subject->plan, &config, error);
+  const char *name = subject_get_string (subject, "backend");
+  self->backend = open_by_name (name, subject->plan, &config, error);
   if (!self->backend)
     return FALSE;
   g_snprintf (subject->variant, sizeof subject->variant, "%s, jobs of %u", self->backend->variant,

@@ -114,9 +114,9 @@ def _with_p99(timing: Timing) -> Timing:
 
 def _time_live(rig: Rig, workload: Workload, backend: str) -> Timing:
     warm_up = replace(workload, seconds=(workload.fft + 31 * workload.hop) / workload.rate)
-    options = _element_options(rig, backend, "plain") | {"pause_us": LIVE_PAUSE_US}
+    options = _element_options(rig, backend, "plain")
     options["properties"] += " max-latency=0"
-    with rig.open("measure", "live", warm_up, **options) as ours:
+    with rig.open("measure", "live", warm_up, pause_us=LIVE_PAUSE_US, **options) as ours:
         return _with_p99(Timing(workload.name, ours.times(1, LIVE_BLOCKS)))
 
 
