@@ -3,8 +3,6 @@
 #include "gst/analysis/workers.h"
 #include "gst/cpu/engine.h"
 
-#define CACHE_LINE ((gsize) 64)
-
 /* A tile larger than this waits on memory, so more lanes gain it nothing. */
 #define MAX_TILE_BYTES ((gsize) 48 * 1024 * 1024)
 
@@ -43,7 +41,7 @@ static void *
 carve (guint8 *memory, gsize *used, gsize bytes)
 {
   void *piece = memory ? memory + *used : NULL;
-  *used += (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+  *used += (bytes + SPEC_CACHE_LINE - 1) / SPEC_CACHE_LINE * SPEC_CACHE_LINE;
   return piece;
 }
 
@@ -108,9 +106,9 @@ count_wanted_workers (const SpecEngine *engine, const SpecBackendConfig *config)
 static void
 allocate_scratch (SpecEngine *engine, gsize scratch_bytes)
 {
-  engine->memory = g_malloc0 (engine->workers * scratch_bytes + CACHE_LINE);
+  engine->memory = g_malloc0 (engine->workers * scratch_bytes + SPEC_CACHE_LINE);
   engine->scratch = g_new (SpecScratch, engine->workers);
-  guint8 *memory = (guint8 *) engine->memory + -(guintptr) engine->memory % CACHE_LINE;
+  guint8 *memory = (guint8 *) engine->memory + -(guintptr) engine->memory % SPEC_CACHE_LINE;
   for (guint i = 0; i < engine->workers; i++)
     memory +=
         lay_out_scratch (&engine->transform, engine->wide->lanes, memory, &engine->scratch[i]);

@@ -167,14 +167,13 @@ serves_as_it_is (const Source *source, gint64 start, gint64 end)
       !emphasises_stream (&plan->settings) && start >= 0 && end <= source->job->run_samples;
 }
 
-const float *
-spec_cpu_decode (
-    const SpecPlan *plan, const SpecJob *job, guint channel, gint64 start, gsize count, float *room)
+static Source
+find_source (const SpecPlan *plan, const SpecJob *job, guint channel)
 {
   const SpecInput *input = &plan->input;
   const gsize size = spec_format_bytes (input->format);
   const gsize channel_step = input->planar ? job->plane_stride : size;
-  const Source source = {
+  return (Source){
       .plan = plan,
       .job = job,
       .first = job->sample_count > 0 ? job->samples + channel * channel_step : NULL,
@@ -182,7 +181,13 @@ spec_cpu_decode (
       .channel_step = channel_step,
       .mixed_channels = plan->settings.channel_mode == SPEC_CHANNELS_MIX ? input->channels : 1,
   };
+}
 
+const float *
+spec_cpu_decode (
+    const SpecPlan *plan, const SpecJob *job, guint channel, gint64 start, gsize count, float *room)
+{
+  const Source source = find_source (plan, job, channel);
   const gint64 end = start + (gint64) count;
   if (serves_as_it_is (&source, start, end))
     return (const float *) address_of (&source, start);
@@ -194,4 +199,15 @@ spec_cpu_decode (
     read_run (&source, run_start, run_end - run_start, room + (run_start - start));
   read_padding (&source, run_end, end, room + (run_end - start));
   return room;
+}
+
+SpecSpan
+spec_cpu_locate (const SpecPlan *plan, const SpecJob *job, guint channel, gint64 start, gint64 end)
+{
+  const Source source = find_source (plan, job, channel);
+  start = MAX (start, job->first_sample);
+  end = MIN (end, job->first_sample + job->sample_count);
+  if (start >= end)
+    return (SpecSpan){0};
+  return (SpecSpan){address_of (&source, start), address_of (&source, end - 1)};
 }

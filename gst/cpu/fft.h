@@ -2,9 +2,30 @@
 #pragma once
 
 #include "gst/cpu/butterflies.h"
+#include "gst/cpu/kernel.h"
 
 /* A block this small stays in the first-level cache through all its remaining stages. */
 #define CACHED_POINTS ((gsize) 16 * 1024 / sizeof (Complex))
+
+SPEC_FLAT void
+prefetch_lines (SpecSpan *span, gsize lines)
+{
+  if (span->next >= span->end)
+    return;
+  for (gsize line = 0; line < lines; line++)
+    __builtin_prefetch (span->next + line * SPEC_CACHE_LINE, 0, 2);
+  span->next += lines * SPEC_CACHE_LINE;
+}
+
+/* One butterfly's share. A burst of requests would stall on the few that can be in flight. */
+SPEC_FLAT void
+prefetch_a_little (SpecPrefetch *prefetch)
+{
+  if (SPEC_LANES == 1)
+    return;
+  prefetch_lines (&prefetch->input, SPEC_LANES == 16 ? 2 : 1);
+  prefetch_lines (&prefetch->output, SPEC_LANES == 16 ? 3 : 2);
+}
 
 SPEC_FLAT void
 run_butterfly (
@@ -35,23 +56,28 @@ run_butterfly (
 }
 
 SPEC_FLAT void
-run_twiddled_stage (const SpecFftStage *stage, Complex *points, const Complex *end, guint radix)
+run_twiddled_stage (const SpecFftStage *stage, Complex *points, const Complex *end, guint radix,
+    SpecPrefetch *prefetch)
 {
   const gsize stride = stage->stride;
   const SpecPhasor *twiddles = stage->twiddles;
   if (!twiddles)
     __builtin_unreachable ();
   for (; points < end; points += radix * stride) {
-    for (gsize j = 0; j < stride; j++)
+    for (gsize j = 0; j < stride; j++) {
+      prefetch_a_little (prefetch);
       run_butterfly (points + j, stride, radix, stage->roots, twiddles + j * (radix - 1));
+    }
   }
 }
 
 SPEC_FLAT void
-run_last_stage (Complex *points, const Complex *end, guint radix)
+run_last_stage (Complex *points, const Complex *end, guint radix, SpecPrefetch *prefetch)
 {
-  for (; points < end; points += radix)
+  for (; points < end; points += radix) {
+    prefetch_a_little (prefetch);
     run_butterfly (points, 1, radix, NULL, NULL);
+  }
 }
 
 /* For the radices too rare to earn code of their own. */
@@ -75,39 +101,41 @@ run_odd_stage (const SpecFftStage *stage, Complex *points, const Complex *end)
 }
 
 static void
-run_stage (const SpecFftStage *stage, Complex *points, const Complex *end)
+run_stage (const SpecFftStage *stage, Complex *points, const Complex *end, SpecPrefetch *due)
 {
+  SpecPrefetch prefetch = *due;
   const gboolean last = stage->stride == 1;
   switch (stage->radix) {
     case 2:
-      run_last_stage (points, end, 2);
+      run_last_stage (points, end, 2, &prefetch);
       break;
     case 3:
-      run_twiddled_stage (stage, points, end, 3);
+      run_twiddled_stage (stage, points, end, 3, &prefetch);
       break;
     case 4:
-      run_twiddled_stage (stage, points, end, 4);
+      run_twiddled_stage (stage, points, end, 4, &prefetch);
       break;
     case 5:
-      run_twiddled_stage (stage, points, end, 5);
+      run_twiddled_stage (stage, points, end, 5, &prefetch);
       break;
     case 8:
       if (last)
-        run_last_stage (points, end, 8);
+        run_last_stage (points, end, 8, &prefetch);
       else
-        run_twiddled_stage (stage, points, end, 8);
+        run_twiddled_stage (stage, points, end, 8, &prefetch);
       break;
     case 16:
-      run_last_stage (points, end, 16);
+      run_last_stage (points, end, 16, &prefetch);
       break;
     default:
       run_odd_stage (stage, points, end);
   }
+  *due = prefetch;
 }
 
 /* Depth first: a stage runs on a large block just before the first cached block within it. */
 static void
-run_fft (const SpecFft *fft, void *data)
+run_fft (const SpecFft *fft, void *data, SpecPrefetch *prefetch)
 {
   Complex *points = data;
   gsize cached = fft->size;
@@ -119,14 +147,14 @@ run_fft (const SpecFft *fft, void *data)
       const SpecFftStage *stage = &fft->stages[s];
       const guint block = stage->radix * stage->stride;
       if (block <= cached || (guint) start % block == 0)
-        run_stage (stage, points + start, points + start + MAX (block, cached));
+        run_stage (stage, points + start, points + start + MAX (block, cached), prefetch);
     }
   }
 }
 
 /* Bluestein's method. The inverse FFT is a forward one between two conjugations. */
 static Complex *
-convolve (const SpecTransform *transform, Complex *points)
+convolve (const SpecTransform *transform, Complex *points, SpecPrefetch *prefetch)
 {
   const SpecFft *fft = &transform->fft;
   Complex *product = points + fft->size;
@@ -134,13 +162,13 @@ convolve (const SpecTransform *transform, Complex *points)
   for (guint n = 0; n < transform->points; n++)
     points[n] = complex_multiply (points[n], transform->chirp[n]);
   memset (points + transform->points, 0, (fft->size - transform->points) * sizeof (Complex));
-  run_fft (fft, points);
+  run_fft (fft, points, prefetch);
 
   for (guint k = 0; k < fft->size; k++) {
     const Complex bin = complex_multiply (points[fft->positions[k]], transform->filter[k]);
     product[k] = complex_conjugate (bin);
   }
-  run_fft (fft, product);
+  run_fft (fft, product, prefetch);
 
   for (guint k = 0; k < transform->points; k++) {
     Complex *bin = &product[fft->positions[k]];
@@ -151,10 +179,10 @@ convolve (const SpecTransform *transform, Complex *points)
 
 /* Bin k of the transform's `points` is at fft.positions[k] of the result. */
 static const Complex *
-run_dft (const SpecTransform *transform, Complex *points)
+run_dft (const SpecTransform *transform, Complex *points, SpecPrefetch *prefetch)
 {
   if (spec_transform_convolves (transform))
-    return convolve (transform, points);
-  run_fft (&transform->fft, points);
+    return convolve (transform, points, prefetch);
+  run_fft (&transform->fft, points, prefetch);
   return points;
 }

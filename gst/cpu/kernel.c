@@ -10,7 +10,8 @@ static void
 analyse_tile (const SpecTransform *transform, const SpecTile *tile)
 {
   load_points (transform, tile);
-  const Complex *points = run_dft (transform, (Complex *) tile->points);
+  SpecPrefetch prefetch = tile->prefetch;
+  const Complex *points = run_dft (transform, (Complex *) tile->points, &prefetch);
   store_rows (compute_values (transform, points, tile), transform->plan->linear_values, tile);
 }
 

@@ -6,11 +6,25 @@
 
 #include "gst/cpu/transform.h"
 
+#define SPEC_CACHE_LINE ((gsize) 64)
+
+typedef struct {
+  const guint8 *next;
+  const guint8 *end;
+} SpecSpan;
+
+/* Memory to fetch while the FFT, which needs none, keeps the processor busy. */
+typedef struct {
+  SpecSpan input;
+  SpecSpan output;
+} SpecPrefetch;
+
 typedef struct {
   /* Each frame's `window_size` samples. Lanes past `count` repeat a frame. */
   const float *frames[SPEC_CPU_MAX_LANES];
   float *rows[SPEC_CPU_MAX_LANES];
   guint count;
+  SpecPrefetch prefetch;
 
   /* Scratch, aligned to a cache line. `frames` may lie in `bins` and `rows` in `points`. */
   float *points; /* the FFT's complex points, twice over for a convolution */
@@ -32,7 +46,7 @@ typedef struct {
   void (*finish) (const SpecTransform *transform, float *row, float *output);
 
   /* `points` is [size][real, imaginary][lanes]. */
-  void (*fft) (const SpecFft *fft, void *points);
+  void (*fft) (const SpecFft *fft, void *points, SpecPrefetch *prefetch);
 } SpecKernel;
 
 extern const SpecKernel spec_kernel_scalar;

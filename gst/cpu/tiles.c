@@ -69,6 +69,30 @@ add_stretch (Walk *walk)
   }
 }
 
+/* The samples that the next tile will likely add, and this tile's output, where each is one piece.
+ */
+static SpecPrefetch
+plan_prefetch (const Walk *walk)
+{
+  const SpecPlan *plan = walk->engine->transform.plan;
+  const SpecTile *tile = &walk->tile;
+  const guint last = tile->count - 1;
+  const gint64 hop = plan->settings.hop_size;
+  SpecPrefetch prefetch = {0};
+
+  if (hop <= plan->settings.window_size) {
+    const gint64 start = spec_job_window_start (plan, walk->job) + walk->frames[last] * hop +
+        plan->settings.window_size;
+    prefetch.input =
+        spec_cpu_locate (plan, walk->job, walk->channels[last], start, start + tile->count * hop);
+  }
+  if (writes_in_place (plan, walk->job) && plan->output_channels == 1) {
+    prefetch.output = (SpecSpan){
+        (const guint8 *) tile->rows[0], (const guint8 *) (tile->rows[last] + plan->output_values)};
+  }
+  return prefetch;
+}
+
 /* FALSE once the region is done. */
 static gboolean
 analyse_next_tile (Walk *walk)
@@ -85,6 +109,7 @@ analyse_next_tile (Walk *walk)
 
   for (guint lane = tile->count; lane < engine->wide->lanes; lane++)
     tile->frames[lane] = tile->frames[0];
+  tile->prefetch = plan_prefetch (walk);
   (tile->count == 1 ? engine->single : engine->wide)->analyse (&engine->transform, tile);
   return TRUE;
 }

@@ -127,7 +127,7 @@ fill_convolution (SpecTransform *transform)
     taps[n] = taps[(size - n) % size] =
         (SpecPhasor){chirp.re / (float) size, -chirp.im / (float) size};
   }
-  spec_kernel_scalar.fft (&transform->fft, taps);
+  spec_kernel_scalar.fft (&transform->fft, taps, &(SpecPrefetch){0});
   for (guint k = 0; k < size; k++)
     transform->filter[k] = taps[transform->fft.positions[k]];
 }
