@@ -1,0 +1,4 @@
+test('clip', executable('test-clip', 'clip.c', dependencies: [elements_dep, test_caps_dep]),
+  suite: 'clip',
+  env: no_plugins_env,
+  timeout: 300)

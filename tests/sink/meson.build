@@ -1,0 +1,5 @@
+test('sink',
+  executable('test-sink', 'files.c', 'sink.c', dependencies: [elements_dep, test_caps_dep]),
+  suite: 'sink',
+  env: no_plugins_env,
+  timeout: 300)

@@ -1,0 +1,204 @@
+#include "gst/tools/batch/recipe.h"
+
+#include "gst/analysis/settings.h"
+
+#define CLIP_PREFIX "clip."
+
+/* Without a channel mask, the converters refuse three or more channels. Resampling in an integer
+ * format would add error. */
+#define RESAMPLER                                                                                  \
+  "capssetter caps=audio/x-raw,channel-mask=(bitmask)0 ! audioconvert "                            \
+  "! audio/x-raw,format=F32LE ! audioresample ! "
+
+struct SpecRecipe {
+  char **settings;
+  gboolean clips;
+  gint rate;
+  char *signature;
+};
+
+static gboolean
+set_property (GstElement *element, const char *setting, GError **error)
+{
+  g_auto (GStrv) parts = g_strsplit (setting, "=", 2);
+  const char *factory = GST_OBJECT_NAME (gst_element_get_factory (element));
+  GParamSpec *pspec = parts[0] && parts[1]
+      ? g_object_class_find_property (G_OBJECT_GET_CLASS (element), parts[0])
+      : NULL;
+  if (!pspec || !(pspec->flags & G_PARAM_WRITABLE) || pspec->owner_type == GST_TYPE_OBJECT) {
+    g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+        "\"%s\" is not NAME=VALUE for a property that `gst-inspect-1.0 %s` lists.", setting,
+        factory);
+    return FALSE;
+  }
+
+  g_auto (GValue) value = G_VALUE_INIT;
+  g_value_init (&value, pspec->value_type);
+  if (!*parts[1] || !gst_value_deserialize (&value, parts[1]) ||
+      g_param_value_validate (pspec, &value)) {
+    g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+        "%s cannot be \"%s\"; `gst-inspect-1.0 %s` lists its values.", parts[0], parts[1], factory);
+    return FALSE;
+  }
+  g_object_set_property (G_OBJECT (element), pspec->name, &value);
+  return TRUE;
+}
+
+/* Users' text reaches the elements as property values only, never through this description. */
+static GstElement *
+make_pipeline (const SpecRecipe *recipe, GError **error)
+{
+  g_autofree char *description = g_strdup_printf (
+      "filesrc name=source ! decodebin name=decoder caps=audio/x-raw expose-all-streams=false "
+      "identity name=audio ! %sgpuspectrogram name=analysis ! %sspectrogramsink name=sink",
+      recipe->rate ? RESAMPLER : "", recipe->clips ? "spectrogramclip name=clip ! " : "");
+  GstElement *made = gst_parse_launch_full (description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
+  if (!made)
+    return NULL;
+  g_autoptr (GstElement) pipeline = gst_object_ref_sink (made);
+
+  for (char **setting = recipe->settings; *setting; setting++) {
+    const gboolean for_clip = g_str_has_prefix (*setting, CLIP_PREFIX);
+    g_autoptr (GstElement) element =
+        gst_bin_get_by_name (GST_BIN (pipeline), for_clip ? "clip" : "analysis");
+    if (!set_property (element, *setting + (for_clip ? strlen (CLIP_PREFIX) : 0), error))
+      return NULL;
+  }
+  return g_steal_pointer (&pipeline);
+}
+
+static void
+sign_property (GString *signature, const char *prefix, const char *name, const GValue *value)
+{
+  g_autofree char *text = gst_value_serialize (value);
+  g_string_append_printf (signature, "%s%s%s=%s", signature->len ? " " : "", prefix, name, text);
+}
+
+/* Reads back the effective settings, and refuses those that would fail on every file. */
+static gboolean
+read_settings (SpecRecipe *recipe, GstBin *pipeline, GError **error)
+{
+  static const char *const clip_properties[] = {"frames", "step", "normalize", "layout"};
+  g_autoptr (GstElement) analysis = gst_bin_get_by_name (pipeline, "analysis");
+  g_autoptr (GstElement) clip = gst_bin_get_by_name (pipeline, "clip");
+  g_autoptr (GString) signature = g_string_new (NULL);
+  SpecChoices choices = {0};
+  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
+    g_auto (GValue) value = G_VALUE_INIT;
+    g_object_get_property (G_OBJECT (analysis), spec_setting_name (i), &value);
+    sign_property (signature, "", spec_setting_name (i), &value);
+    spec_choices_set (&choices, i, &value);
+  }
+  for (guint i = 0; clip && i < G_N_ELEMENTS (clip_properties); i++) {
+    g_auto (GValue) value = G_VALUE_INIT;
+    g_object_get_property (G_OBJECT (clip), clip_properties[i], &value);
+    sign_property (signature, CLIP_PREFIX, clip_properties[i], &value);
+  }
+  recipe->rate = choices.values.rate;
+  recipe->signature = g_strdup (signature->str);
+  return spec_settings_check (&choices.values, error);
+}
+
+SpecRecipe *
+spec_recipe_new (char **settings, GError **error)
+{
+  g_autoptr (SpecRecipe) recipe = g_new0 (SpecRecipe, 1);
+  recipe->settings = settings;
+  for (char **setting = settings; *setting; setting++)
+    recipe->clips |= g_str_has_prefix (*setting, CLIP_PREFIX);
+
+  g_autoptr (GstElement) pipeline = make_pipeline (recipe, error);
+  if (!pipeline || !read_settings (recipe, GST_BIN (pipeline), error))
+    return NULL;
+  return g_steal_pointer (&recipe);
+}
+
+void
+spec_recipe_free (SpecRecipe *recipe)
+{
+  g_free (recipe->signature);
+  g_free (recipe);
+}
+
+const char *
+spec_recipe_get_signature (const SpecRecipe *recipe)
+{
+  return recipe->signature;
+}
+
+/* Takes the first audio track; in a chained Ogg file, each link's in turn. */
+static void
+on_pad_added (GstElement *decoder, GstPad *pad, gpointer audio)
+{
+  gst_pad_link (pad, audio);
+}
+
+static void
+on_no_more_pads (GstElement *decoder, gpointer audio)
+{
+  if (!gst_pad_is_linked (audio))
+    GST_ELEMENT_ERROR (decoder, STREAM, WRONG_TYPE, ("The file holds no audio."), (NULL));
+}
+
+static void
+set_location (GstBin *pipeline, const char *name, const char *location)
+{
+  g_autoptr (GstElement) element = gst_bin_get_by_name (pipeline, name);
+  g_object_set (element, "location", location, NULL);
+}
+
+static void
+connect_decoder (GstBin *pipeline)
+{
+  g_autoptr (GstElement) decoder = gst_bin_get_by_name (pipeline, "decoder");
+  g_autoptr (GstElement) audio = gst_bin_get_by_name (pipeline, "audio");
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (audio, "sink");
+  g_signal_connect_object (decoder, "pad-added", G_CALLBACK (on_pad_added), pad, 0);
+  g_signal_connect_object (decoder, "no-more-pads", G_CALLBACK (on_no_more_pads), pad, 0);
+}
+
+static gboolean
+play_to_the_end (GstElement *pipeline, SpecRunNotes *notes, GError **error)
+{
+  g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
+  const gboolean started =
+      gst_element_set_state (pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
+  for (;;) {
+    g_autoptr (GstMessage) message =
+        gst_bus_timed_pop_filtered (bus, started ? GST_CLOCK_TIME_NONE : 0,
+            GST_MESSAGE_EOS | GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
+    if (!message) {
+      g_set_error (
+          error, GST_CORE_ERROR, GST_CORE_ERROR_STATE_CHANGE, "The pipeline did not start.");
+      return FALSE;
+    }
+    if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS)
+      return TRUE;
+    if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
+      gst_message_parse_error (message, error, NULL);
+      return FALSE;
+    }
+    g_autoptr (GError) warning = NULL;
+    gst_message_parse_warning (message, &warning, NULL);
+    if (!notes->warning)
+      notes->warning = g_strdup (warning->message);
+  }
+}
+
+gboolean
+spec_recipe_run (const SpecRecipe *recipe, const char *input, const char *output,
+    SpecRunNotes *notes, GError **error)
+{
+  g_autoptr (GstElement) pipeline = make_pipeline (recipe, error);
+  if (!pipeline)
+    return FALSE;
+  set_location (GST_BIN (pipeline), "source", input);
+  set_location (GST_BIN (pipeline), "sink", output);
+  connect_decoder (GST_BIN (pipeline));
+
+  const gboolean ended = play_to_the_end (pipeline, notes, error);
+  g_autoptr (GstElement) analysis = gst_bin_get_by_name (GST_BIN (pipeline), "analysis");
+  g_object_get (analysis, "active-backend", &notes->backend, NULL);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  return ended;
+}

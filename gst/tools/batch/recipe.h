@@ -1,0 +1,24 @@
+/* The settings of a batch, and the pipeline that applies them to one file. */
+#pragma once
+
+#include <gst/gst.h>
+
+typedef struct SpecRecipe SpecRecipe;
+
+/* `settings` are NAME=VALUE for gpuspectrogram and clip.NAME=VALUE for spectrogramclip. They must
+ * outlive the recipe. */
+SpecRecipe *spec_recipe_new (char **settings, GError **error);
+void spec_recipe_free (SpecRecipe *recipe);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecRecipe, spec_recipe_free)
+
+/* The effective value of every setting that bears on the numbers, and of no other. */
+const char *spec_recipe_get_signature (const SpecRecipe *recipe);
+
+typedef struct {
+  char *backend; /* NULL if there was no audio */
+  char *warning; /* the first, or NULL */
+} SpecRunNotes;
+
+/* Analyses `input` into the array `output`. Any number of threads may do so at once. */
+gboolean spec_recipe_run (const SpecRecipe *recipe, const char *input, const char *output,
+    SpecRunNotes *notes, GError **error);

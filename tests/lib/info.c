@@ -1,0 +1,119 @@
+/* The caps reader, through the shared library, as applications use it. */
+#include <gpuspectrogram.h>
+#include <gst/check/gstcheck.h>
+#include <math.h>
+
+#include "tests/lib/caps.h"
+
+static GpuSpectrogramInfo *
+read_caps (const char *changes, GError **error)
+{
+  g_autoptr (GstCaps) caps = spec_test_caps (changes);
+  return gpu_spectrogram_info_new_from_caps (caps, error);
+}
+
+GST_START_TEST (shapes_and_sizes)
+{
+  g_autoptr (GpuSpectrogramInfo) info = read_caps ("output=complex", NULL);
+  g_autoptr (GError) error = NULL;
+  gsize frames = 0;
+  fail_unless_equals_uint64 (info->frame_bytes, 2 * 3 * 8);
+  fail_unless (gpu_spectrogram_info_count_frames (info, 480, &frames, NULL));
+  fail_unless_equals_uint64 (frames, 10);
+  fail_if (gpu_spectrogram_info_count_frames (info, 484, &frames, &error));
+  fail_unless (strstr (error->message, "484"));
+}
+GST_END_TEST
+
+GST_START_TEST (frequencies)
+{
+  /* The mel centres are librosa.mel_frequencies (82, fmin, fmax=8000, htk)[bin + 1]. */
+  static const struct {
+    const char *changes;
+    gdouble bin, hz;
+  } rows[] = {
+      {NULL, 1, 4000},
+      {"first-frequency=1000.0, last-frequency=2000.0", 1.5, 1750},
+      {"bins=1, first-frequency=4000.0, last-frequency=4000.0", 0.5, 6000},
+      {"axis=mel, bins=80", 0, 37.23921026},
+      {"axis=mel, bins=80", 79, 7698.59321831},
+      {"axis=mel, bins=80, mel-scale=htk", 40, 1806.48051495},
+      {"axis=mel, bins=80, mel-scale=kaldi, first-frequency=20.0", 3, 114.28009329},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_autoptr (GpuSpectrogramInfo) info = read_caps (rows[i].changes, NULL);
+    g_assert_cmpfloat_with_epsilon (
+        gpu_spectrogram_info_get_frequency (info, rows[i].bin), rows[i].hz, 1e-6);
+    g_assert_cmpfloat_with_epsilon (
+        gpu_spectrogram_info_get_bin (info, rows[i].hz), rows[i].bin, 1e-6);
+  }
+  g_autoptr (GpuSpectrogramInfo) cepstrum = read_caps ("axis=mfcc", NULL);
+  fail_unless (isnan (gpu_spectrogram_info_get_frequency (cepstrum, 1)));
+}
+GST_END_TEST
+
+GST_START_TEST (times)
+{
+  g_autoptr (GpuSpectrogramInfo) info = read_caps ("rate=44100, hop-size=512, average=3", NULL);
+  fail_unless_equals_uint64 (gpu_spectrogram_info_get_frame_time (info, 5, 1), 5 + 34829932);
+  fail_unless_equals_uint64 (
+      gpu_spectrogram_info_get_frame_time (info, 0, 44100000), 1536000 * GST_SECOND);
+  fail_unless_equals_uint64 (
+      gpu_spectrogram_info_get_frame_time (info, GST_CLOCK_TIME_NONE, 1), GST_CLOCK_TIME_NONE);
+  for (guint bits = 40; bits < 64; bits++)
+    fail_unless_equals_uint64 (
+        gpu_spectrogram_info_get_frame_time (info, 1, (guint64) 1 << bits), GST_CLOCK_TIME_NONE);
+}
+GST_END_TEST
+
+GST_START_TEST (units)
+{
+  static const char *const rows[][2] = {{NULL, "power"}, {"scaling=density, log=db", "dB/Hz"},
+      {"scaling=full-scale, log=db, output=magnitude", "dBFS"},
+      {"scaling=density, output=magnitude", "magnitude/sqrt(Hz)"}, {"log=ln", "ln(power)"}};
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_autoptr (GpuSpectrogramInfo) info = read_caps (rows[i][0], NULL);
+    fail_unless_equals_string (info->unit, rows[i][1]);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (a_refusal_names_the_field)
+{
+  static const char *const changes[] = {"format=F64LE", "channels=0", "channels=257", "bins=-1",
+      "bins=2147483647", "bins=[1,5]", "bins=three", "rate=0", "hop-size=0", "average=-1",
+      "framerate=100", "axis=bark", "log=log2", "first-frequency=(double)nan",
+      "last-frequency=8001.0", "last-frequency=0.0", "output=complex, log=db"};
+  for (guint i = 0; i < G_N_ELEMENTS (changes); i++) {
+    g_autoptr (GError) error = NULL;
+    g_autofree char *field = g_strndup (changes[i], strcspn (changes[i], "=") + 1);
+    fail_if (read_caps (changes[i], &error), "%s was accepted", changes[i]);
+    fail_unless (strstr (error->message, field), "%s: %s", changes[i], error->message);
+  }
+
+  static const char *const others[] = {"ANY", "EMPTY", "audio/x-raw", "audio/x-spectrogram"};
+  for (guint i = 0; i < G_N_ELEMENTS (others); i++) {
+    g_autoptr (GError) error = NULL;
+    g_autoptr (GstCaps) caps = gst_caps_from_string (others[i]);
+    fail_if (gpu_spectrogram_info_new_from_caps (caps, &error));
+    fail_unless (g_error_matches (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT));
+  }
+  fail_if (gpu_spectrogram_info_new_from_caps (NULL, NULL));
+}
+GST_END_TEST
+
+static Suite *
+info_suite (void)
+{
+  Suite *suite = suite_create ("info");
+  TCase *cases = tcase_create ("caps");
+  suite_add_tcase (suite, cases);
+  tcase_add_test (cases, shapes_and_sizes);
+  tcase_add_test (cases, frequencies);
+  tcase_add_test (cases, times);
+  tcase_add_test (cases, units);
+  tcase_add_test (cases, a_refusal_names_the_field);
+  return suite;
+}
+
+GST_CHECK_MAIN (info);

@@ -1,0 +1,356 @@
+/* spectrogramsink, on made-up frames whose numbers count up. NumPy itself reads the files in
+ * tests/pipelines/test_arrays.py. */
+#include <glib/gstdio.h>
+#include <gst/check/check.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "gst/elements/elements.h"
+#include "tests/lib/caps.h"
+#include "tests/sink/files.h"
+
+#define FRAME_FLOATS 6
+#define PERIOD (10 * GST_MSECOND)
+
+static GstElement *pipeline;
+static GstBus *bus;
+static GstPad *source;
+static gsize floats_sent;
+
+static void
+stop (void)
+{
+  if (pipeline)
+    gst_element_set_state (pipeline, GST_STATE_NULL);
+  gst_clear_object (&source);
+  gst_clear_object (&bus);
+  gst_clear_object (&pipeline);
+}
+
+/* `before` is an element to put in front, or NULL. */
+static gboolean
+start_behind (const char *before, const char *location, gboolean split)
+{
+  stop ();
+  pipeline = gst_object_ref_sink (gst_pipeline_new (NULL));
+  bus = gst_element_get_bus (pipeline);
+  GstElement *sink = gst_element_factory_make ("spectrogramsink", NULL);
+  GstElement *first = before ? gst_parse_launch (before, NULL) : sink;
+  g_object_set (sink, "location", location, "split", split, "async", FALSE, NULL);
+  gst_bin_add_many (GST_BIN (pipeline), sink, before ? first : NULL, NULL);
+  fail_unless (!before || gst_element_link (first, sink));
+
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (first, "sink");
+  source = gst_object_ref_sink (gst_pad_new ("src", GST_PAD_SRC));
+  gst_pad_set_active (source, TRUE);
+  gst_pad_link_full (source, pad, GST_PAD_LINK_CHECK_NOTHING);
+  floats_sent = 0;
+  if (gst_element_set_state (pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
+    return FALSE;
+  return gst_pad_push_event (source, gst_event_new_stream_start ("test"));
+}
+
+static void
+send_segment (GstClockTime start, GstClockTime stop_time, GstClockTime position)
+{
+  GstSegment segment;
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  segment.start = start;
+  segment.stop = stop_time;
+  segment.time = position;
+  gst_pad_push_event (source, gst_event_new_segment (&segment));
+}
+
+static void
+send_caps (const char *changes)
+{
+  g_autoptr (GstCaps) caps = spec_test_caps (changes);
+  gst_pad_push_event (source, gst_event_new_caps (caps));
+}
+
+static void
+start_stream (const char *before, const char *location, gboolean split)
+{
+  fail_unless (start_behind (before, location, split));
+  send_caps (NULL);
+  send_segment (0, GST_CLOCK_TIME_NONE, 0);
+}
+
+static GstFlowReturn
+push (gsize frames, GstClockTime pts, GstBufferFlags flags)
+{
+  GstBuffer *buffer = spec_test_counting_buffer (floats_sent, frames * FRAME_FLOATS, pts);
+  GST_BUFFER_FLAG_SET (buffer, flags);
+  floats_sent += frames * FRAME_FLOATS;
+  return gst_pad_push (source, buffer);
+}
+
+static void
+send_eos (void)
+{
+  gst_pad_push_event (source, gst_event_new_eos ());
+}
+
+GST_START_TEST (files_are_current_after_every_buffer)
+{
+  start_stream (NULL, "x.npy", FALSE);
+  expect_array ("x.npy", "(0, 0, 0)", 0);
+  for (guint i = 0; i < 12; i++) {
+    push (1, GST_SECOND + i * PERIOD, 0);
+    g_autofree char *shape = g_strdup_printf ("(%u, 2, 3)", i + 1);
+    expect_array ("x.npy", shape, floats_sent);
+    expect_json ("x.json", "$.complete", "[false]");
+  }
+  send_eos ();
+  expect_json ("x.json", "$.complete", "[true]");
+  expect_json ("x.json", "$.format_version", "[1]");
+  expect_json ("x.json", "$.frequencies[*]", "[0.0,4000.0,8000.0]");
+  expect_json ("x.json", "$.settings['hop-size']", "[160]");
+  expect_json ("x.json", "$.runs[*]",
+      "[{\"first_frame\":0,\"start_time\":1.0,\"start_time_ns\":1000000000}]");
+}
+GST_END_TEST
+
+GST_START_TEST (an_empty_stream_replaces_an_older_file)
+{
+  start_stream (NULL, "x.npy", FALSE);
+  push (100, 0, 0);
+  start_stream (NULL, "x.npy", FALSE);
+  send_eos ();
+  expect_array ("x.npy", "(0, 2, 3)", 0);
+  expect_json ("x.json", "$.runs", "[[]]");
+
+  fail_unless (start_behind (NULL, "x.npy", FALSE));
+  expect_json ("x.json", "$.complete", "[false]");
+  send_eos ();
+  expect_array ("x.npy", "(0, 0, 0)", 0);
+  expect_json ("x.json", "$.complete", "[true]");
+}
+GST_END_TEST
+
+GST_START_TEST (runs_seeks_and_drift_keep_their_times)
+{
+  start_stream (NULL, "x.npy", FALSE);
+  push (2, 0, 0);
+  gst_pad_push_event (source, gst_event_new_gap (2 * PERIOD, 0));
+  push (2, 2 * PERIOD + 1, 0);
+  push (2, 4 * PERIOD, GST_BUFFER_FLAG_DISCONT);
+  push (2, 10 * PERIOD, 0);
+  send_eos ();
+
+  /* A seek after the end, to a segment whose stop the frames overrun. */
+  gst_pad_push_event (source, gst_event_new_flush_start ());
+  gst_pad_push_event (source, gst_event_new_flush_stop (TRUE));
+  send_segment (9 * GST_SECOND, 9 * GST_SECOND + PERIOD, 2 * GST_SECOND);
+  push (2, 9 * GST_SECOND, 0);
+  fail_unless_equals_int (push (2, 9 * GST_SECOND + 2 * PERIOD, 0), GST_FLOW_OK);
+  push (1, GST_CLOCK_TIME_NONE, GST_BUFFER_FLAG_DISCONT);
+
+  expect_array ("x.npy", "(13, 2, 3)", floats_sent);
+  expect_json ("x.json", "$.complete", "[false]");
+  expect_json ("x.json", "$.runs[*].first_frame", "[0,4,6,8,12]");
+  expect_json ("x.json", "$.runs[*].start_time_ns", "[0,40000000,100000000,2000000000,null]");
+  expect_json ("x.json", "$.runs[2].continued", "[true]");
+}
+GST_END_TEST
+
+GST_START_TEST (many_runs_are_rarely_rewritten)
+{
+  start_stream (NULL, "x.npy", FALSE);
+  guint rewrites = 0;
+  GStatBuf before = {0};
+  for (guint run = 0; run < 20000; run++) {
+    fail_unless_equals_int (push (1, run * GST_SECOND, GST_BUFFER_FLAG_DISCONT), GST_FLOW_OK);
+    GStatBuf now;
+    g_assert_cmpint (g_stat ("x.json", &now), ==, 0);
+    rewrites += now.st_ino != before.st_ino;
+    before = now;
+    if (run < 150 || run == 19999) {
+      g_autofree char *query = g_strdup_printf ("$.runs[%u].first_frame", run);
+      g_autofree char *expected = g_strdup_printf ("[%u]", run);
+      expect_json ("x.json", query, expected);
+    }
+  }
+  g_assert_cmpuint (rewrites, <, 20);
+}
+GST_END_TEST
+
+GST_START_TEST (other_settings_are_recorded_and_another_shape_is_an_error)
+{
+  start_stream (NULL, "x.npy", FALSE);
+  push (1, 0, 0);
+  send_caps ("log=db");
+  push (1, PERIOD, 0);
+  expect_json ("x.json", "$.unit", "[\"power\"]");
+  expect_json ("x.json", "$.runs[1].settings.log", "[\"db\"]");
+
+  send_caps ("channels=1, bins=6");
+  fail_unless_equals_int (push (1, 2 * PERIOD, 0), GST_FLOW_ERROR);
+  spec_test_expect_message (bus, GST_MESSAGE_ERROR, "(2, 3) float32 to (1, 6) float32");
+  send_eos ();
+  expect_array ("x.npy", "(2, 2, 3)", 12);
+  expect_json ("x.json", "$.complete", "[false]");
+}
+GST_END_TEST
+
+GST_START_TEST (split_starts_the_next_file)
+{
+  start_stream (NULL, "9%%-%02d.npy", TRUE);
+  push (2, 0, 0);
+  send_caps ("bins=100");
+  send_caps ("channels=1, output=complex");
+  floats_sent = 0;
+  push (3, GST_SECOND, 0);
+  send_caps ("bins=200");
+  send_eos ();
+  expect_array ("9%-00.npy", "(2, 2, 3)", 12);
+  expect_array ("9%-01.npy", "'<c8', 'fortran_order': False, 'shape': (3, 1, 3)", 18);
+  expect_json ("9%-00.json", "$.complete", "[true]");
+  expect_json ("9%-01.json", "$.complete", "[true]");
+  expect_json ("9%-01.json", "$.runs[*].start_time", "[1.0]");
+  fail_if (g_file_test ("9%-02.npy", G_FILE_TEST_EXISTS));
+}
+GST_END_TEST
+
+GST_START_TEST (any_name_is_taken_as_it_stands)
+{
+  static const char *const rows[][2] = {{"100%s %d \"é\"!\n.npy", "100%s %d \"é\"!\n.json"},
+      {"latin-\xe9.npy", "latin-\xe9.json"}, {"bare", "bare.json"}, {"x.json", "x.json.json"}};
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    start_stream (NULL, rows[i][0], FALSE);
+    push (1, 0, 0);
+    expect_array (rows[i][0], "(1, 2, 3)", 6);
+    expect_json (rows[i][1], "$.runs[0].first_frame", "[0]");
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (a_bad_location_is_named)
+{
+  static const char *const patterns[] = {"x.npy", "%s.npy", "%d-%d", "%d%", "%09999999999999d"};
+  for (guint i = 0; i < G_N_ELEMENTS (patterns); i++) {
+    fail_if (start_behind (NULL, patterns[i], TRUE));
+    spec_test_expect_message (bus, GST_MESSAGE_ERROR, patterns[i]);
+  }
+  static const char *const rows[][2] = {{NULL, "location"}, {"absent/x.npy", "absent/x.npy"},
+      {"taken.json", "taken.json"}, {"taken.npy", "taken.json"}};
+  fail_unless (g_mkdir ("taken.json", 0700) == 0);
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    fail_if (start_behind (NULL, rows[i][0], FALSE));
+    spec_test_expect_message (bus, GST_MESSAGE_ERROR, rows[i][1]);
+  }
+}
+GST_END_TEST
+
+/* A limit on file size fails writes as a full disk does: part of one first, then all. */
+static void
+push_until_full (gsize frames, GstBufferFlags flags)
+{
+  struct rlimit usual;
+  getrlimit (RLIMIT_FSIZE, &usual);
+  signal (SIGXFSZ, SIG_IGN);
+  setrlimit (RLIMIT_FSIZE, &(struct rlimit){10000, usual.rlim_max});
+  for (guint i = 0; i < 1000 && push (frames, i * frames * PERIOD, flags) == GST_FLOW_OK;)
+    i++;
+  setrlimit (RLIMIT_FSIZE, &usual);
+  send_eos ();
+}
+
+GST_START_TEST (a_full_disk_keeps_every_frame_that_fitted)
+{
+  start_stream (NULL, "x.npy", FALSE);
+  push_until_full (100, 0);
+  spec_test_expect_message (bus, GST_MESSAGE_ERROR, "\"x.npy\"");
+  expect_array ("x.npy", "(411, 2, 3)", 411 * FRAME_FLOATS);
+  expect_json ("x.json", "$.complete", "[false]");
+
+  start_stream (NULL, "x.npy", FALSE);
+  push_until_full (1, GST_BUFFER_FLAG_DISCONT);
+  spec_test_expect_message (bus, GST_MESSAGE_ERROR, "\"x.json\"");
+  expect_array ("x.npy", ", 2, 3)", floats_sent - FRAME_FLOATS);
+  expect_json ("x.json", "$.complete", "[false]");
+}
+GST_END_TEST
+
+GST_START_TEST (clips_keep_their_settings_and_padding)
+{
+  start_stream ("spectrogramclip frames=10 step=5 layout=bins-frames", "x.npy", FALSE);
+  push (17, 0, 0);
+  push (10, GST_SECOND, GST_BUFFER_FLAG_DISCONT);
+  send_eos ();
+  expect_json ("x.json", "$.dimensions[*]", "[\"clips\",\"channels\",\"bins\",\"frames\"]");
+  expect_json ("x.json", "$.clip.step", "[5]");
+  expect_json ("x.json", "$.frequencies[1]", "[4000.0]");
+  expect_json ("x.json", "$.runs[*].first_clip", "[0,3]");
+  expect_json ("x.json", "$.runs[*].last_clip_frames", "[7,10]");
+
+  start_stream ("spectrogramclip", "%d.npy", TRUE);
+  push (1, 0, 0);
+  push (4, GST_SECOND, GST_BUFFER_FLAG_DISCONT);
+  send_eos ();
+  expect_array ("0.npy", "(1, 2, 1, 3)", 6);
+  expect_json ("1.json", "$.clip.frames", "[4]");
+}
+GST_END_TEST
+
+GST_START_TEST (foreign_tensors_are_refused)
+{
+  g_autoptr (GstCaps) caps = gst_caps_from_string (
+      "other/tensors, format=static, num_tensors=1, types=float32, dimensions=(string)3:1:2");
+  fail_unless (start_behind (NULL, "x.npy", FALSE));
+  gst_pad_push_event (source, gst_event_new_caps (caps));
+  send_segment (0, GST_CLOCK_TIME_NONE, 0);
+  fail_unless_equals_int (push (1, 0, 0), GST_FLOW_ERROR);
+  spec_test_expect_message (bus, GST_MESSAGE_ERROR, "spectrogramclip");
+}
+GST_END_TEST
+
+GST_START_TEST (made_up_input_works_or_is_an_error)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (3);
+  for (guint trial = 0; trial < 300; trial++) {
+    g_autoptr (GstCaps) caps = spec_test_made_up_caps (random);
+    fail_unless (start_behind (NULL, "x.npy", FALSE));
+    gst_pad_push_event (source, gst_event_new_caps (caps));
+    send_segment (0, GST_CLOCK_TIME_NONE, 0);
+    const GstFlowReturn flow = gst_pad_push (
+        source, spec_test_counting_buffer (0, 3 * g_rand_int_range (random, 1, 9), trial));
+    send_eos ();
+    g_autoptr (GstMessage) error = gst_bus_pop_filtered (bus, GST_MESSAGE_ERROR);
+    fail_unless ((flow == GST_FLOW_OK) == !error, "trial %u", trial);
+    expect_json ("x.json", "$.complete", error ? "[false]" : "[true]");
+  }
+}
+GST_END_TEST
+
+static void
+tear_down (void)
+{
+  stop ();
+  leave_folder ();
+}
+
+static Suite *
+sink_suite (void)
+{
+  Suite *suite = suite_create ("spectrogramsink");
+  TCase *cases = tcase_create ("files");
+  spec_elements_register (NULL);
+  suite_add_tcase (suite, cases);
+  tcase_add_checked_fixture (cases, enter_folder, tear_down);
+  tcase_add_test (cases, files_are_current_after_every_buffer);
+  tcase_add_test (cases, an_empty_stream_replaces_an_older_file);
+  tcase_add_test (cases, runs_seeks_and_drift_keep_their_times);
+  tcase_add_test (cases, many_runs_are_rarely_rewritten);
+  tcase_add_test (cases, other_settings_are_recorded_and_another_shape_is_an_error);
+  tcase_add_test (cases, split_starts_the_next_file);
+  tcase_add_test (cases, any_name_is_taken_as_it_stands);
+  tcase_add_test (cases, a_bad_location_is_named);
+  tcase_add_test (cases, a_full_disk_keeps_every_frame_that_fitted);
+  tcase_add_test (cases, clips_keep_their_settings_and_padding);
+  tcase_add_test (cases, foreign_tensors_are_refused);
+  tcase_add_test (cases, made_up_input_works_or_is_an_error);
+  return suite;
+}
+
+GST_CHECK_MAIN (sink);
