@@ -30,7 +30,13 @@ elements_sources = files(
   'spectrogram/stream.c',
   'spectrogram/timeline.c',
 )
-json_dep = dependency('json-glib-1.0')
+json_glib_dep = dependency('json-glib-1.0')
+json_dep = declare_dependency(
+  link_with: static_library('jsontext', 'json-text.c',
+    include_directories: root_include,
+    dependencies: json_glib_dep),
+  dependencies: json_glib_dep)
+
 elements_needs = [
   cpu_dep,
   gpu_dep,

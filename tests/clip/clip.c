@@ -57,15 +57,15 @@ start (const char *properties, const char *caps_changes)
 }
 
 static GstBuffer *
-make_frames (gsize first, gsize count)
+make_frames (gsize from, gsize count)
 {
-  return spec_test_counting_buffer (first * FRAME_FLOATS, count * FRAME_FLOATS, first * PERIOD);
+  return spec_test_counting_buffer (from * FRAME_FLOATS, count * FRAME_FLOATS, from * PERIOD);
 }
 
 static void
-push_frames (gsize first, gsize count)
+push_frames (gsize from, gsize count)
 {
-  fail_unless_equals_int (gst_harness_push (harness, make_frames (first, count)), GST_FLOW_OK);
+  fail_unless_equals_int (gst_harness_push (harness, make_frames (from, count)), GST_FLOW_OK);
 }
 
 static float *
@@ -83,18 +83,18 @@ pull_values (gsize count, GstBuffer **clip)
 
 /* Returns whether the clip starts a run. */
 static gboolean
-expect_clip (gsize first, gsize real_frames, gsize frames, gboolean bins_first)
+expect_clip (gsize from, gsize real_frames, gsize frames, gboolean bins_first)
 {
   g_autoptr (GstBuffer) clip = NULL;
   g_autofree float *values = pull_values (frames * FRAME_FLOATS, &clip);
-  fail_unless_equals_uint64 (GST_BUFFER_PTS (clip), first * PERIOD);
+  fail_unless_equals_uint64 (GST_BUFFER_PTS (clip), from * PERIOD);
   fail_unless_equals_uint64 (GST_BUFFER_DURATION (clip), real_frames * PERIOD);
   fail_unless_equals_uint64 (GST_BUFFER_OFFSET_END (clip) - GST_BUFFER_OFFSET (clip), real_frames);
   for (gsize i = 0; i < frames * FRAME_FLOATS; i++) {
     const gsize channel = i / (frames * BINS);
     const gsize frame = bins_first ? i % frames : i / BINS % frames;
     const gsize bin = bins_first ? i / frames % BINS : i % BINS;
-    const gsize number = (first + frame) * FRAME_FLOATS + channel * BINS + bin;
+    const gsize number = (from + frame) * FRAME_FLOATS + channel * BINS + bin;
     g_assert_cmpfloat (values[i], ==, frame < real_frames ? number : 0);
   }
   return GST_BUFFER_IS_DISCONT (clip);
@@ -127,10 +127,10 @@ GST_START_TEST (any_length_step_and_buffering)
     }
     gst_harness_push_event (harness, gst_event_new_eos ());
 
-    for (gint first = 0, covered = 0; first < total && covered < total;
-         covered = first + frames, first += step ? step : frames)
+    for (gint from = 0, covered = 0; from < total && covered < total;
+         covered = from + frames, from += step ? step : frames)
       fail_unless_equals_int (
-          expect_clip (first, MIN (frames, total - first), frames, bins_first), first == 0);
+          expect_clip (from, MIN (frames, total - from), frames, bins_first), from == 0);
     fail_unless_equals_int (gst_harness_buffers_in_queue (harness), 0);
   }
 }

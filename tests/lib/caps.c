@@ -8,7 +8,8 @@ spec_test_caps (const char *changes)
   g_autofree char *text = g_strconcat (
       "audio/x-spectrogram, format=F32LE, rate=16000, channels=2, bins=3, framerate=100/1, "
       "axis=linear, first-frequency=0.0, last-frequency=8000.0, center-offset=2, fft-size=4, "
-      "hop-size=160, output=power, scaling=none, log=none, average=1, mel-scale=slaney",
+      "hop-size=160, output=power, scaling=none, log=none, average=1, mel-scale=slaney, "
+      "log-floor=1e-10",
       changes ? ", " : NULL, changes, NULL);
   GstCaps *caps = gst_caps_from_string (text);
   g_assert_nonnull (caps);

@@ -5,6 +5,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
+#include "gst/elements/json-text.h"
 #include "gst/elements/sink/io.h"
 
 /* A write within one page is not split by a kill, nor by a reader that reads whole pages. */
@@ -45,13 +46,6 @@ spec_json_file_free (SpecJsonFile *file)
     close (file->fd);
   g_free (file->path);
   g_free (file);
-}
-
-static char *
-to_text (JsonObject *object, gboolean pretty)
-{
-  g_autoptr (JsonNode) node = json_node_init_object (json_node_alloc (), object);
-  return json_to_string (node, pretty);
 }
 
 static gboolean
@@ -113,7 +107,7 @@ replace (SpecJsonFile *file, const Version *version, GError **error)
 gboolean
 spec_json_file_reset (SpecJsonFile *file, JsonObject *description, GError **error)
 {
-  g_autofree char *members = to_text (description, TRUE);
+  g_autofree char *members = spec_json_to_text (description, TRUE);
   *strrchr (members, '}') = '\0';
   g_autofree char *text = g_strconcat (g_strchomp (members), ",\n  \"runs\" : [", NULL);
   file->runs_start = strlen (text);
@@ -131,7 +125,7 @@ gboolean
 spec_json_file_add_run (SpecJsonFile *file, JsonObject *run, GError **error)
 {
   const guint64 listed = file->runs_end - file->runs_start;
-  g_autofree char *object = to_text (run, FALSE);
+  g_autofree char *object = spec_json_to_text (run, FALSE);
   g_autofree char *text = g_strconcat (listed ? "," : "", "\n    ", object, NULL);
   const gsize size = strlen (text);
   const gsize left_in_page = PAGE_BYTES - file->runs_end % PAGE_BYTES;
@@ -151,7 +145,7 @@ spec_json_file_add_run (SpecJsonFile *file, JsonObject *run, GError **error)
 gboolean
 spec_json_file_amend_run (SpecJsonFile *file, JsonObject *run, GError **error)
 {
-  g_autofree char *object = to_text (run, FALSE);
+  g_autofree char *object = spec_json_to_text (run, FALSE);
   g_autofree char *text = g_strdup_printf ("%-*s", (int) (file->runs_end - file->last_run), object);
   if (file->last_run / PAGE_BYTES == (file->runs_end - 1) / PAGE_BYTES)
     return overwrite (file, text, file->last_run, error);

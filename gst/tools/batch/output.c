@@ -3,8 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
-#include <json-glib/json-glib.h>
 #include <sys/file.h>
+
+#include "gst/elements/json-text.h"
 
 #define LONGEST_STEM (NAME_MAX - sizeof ".json" + 1)
 
@@ -151,8 +152,7 @@ publish (const Paths *paths, JsonObject *origin, SpecRunNotes *notes, GError **e
 
   json_object_set_int_member (origin, "array_bytes", get_file_size (paths->draft_array));
   json_object_set_object_member (description, "batch", json_object_ref (origin));
-  g_autoptr (JsonNode) root = json_node_init_object (json_node_alloc (), description);
-  g_autofree char *text = json_to_string (root, TRUE);
+  g_autofree char *text = spec_json_to_text (description, TRUE);
   if (!g_file_set_contents_full (
           paths->draft_json, text, -1, G_FILE_SET_CONTENTS_NONE, 0666, error))
     return FALSE;

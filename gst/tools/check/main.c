@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <stdio.h>
 
+#include "gst/elements/json-text.h"
 #include "gst/tools/check/report.h"
 
 #define EXIT_USAGE 2
@@ -39,8 +40,7 @@ main (int argc, char **argv)
 
   gst_init (NULL, NULL);
   g_autoptr (JsonObject) report = spec_report_new (device, require_gpu);
-  g_autoptr (JsonNode) node = json_node_init_object (json_node_alloc (), report);
-  g_autofree char *text = as_json ? json_to_string (node, TRUE) : spec_report_to_text (report);
+  g_autofree char *text = as_json ? spec_json_to_text (report, TRUE) : spec_report_to_text (report);
   puts (g_strchomp (text));
   return json_object_get_boolean_member (report, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
 }

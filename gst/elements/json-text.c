@@ -1,0 +1,32 @@
+#include "gst/elements/json-text.h"
+
+#include <string.h>
+
+/* JSON-GLib 1.6 writes 1e-10 as "1e-10.0", and leaves the control code 0x1f bare. */
+char *
+spec_json_to_text (JsonObject *object, gboolean pretty)
+{
+  g_autoptr (JsonNode) node = json_node_init_object (json_node_alloc (), object);
+  g_autofree char *written = json_to_string (node, pretty);
+  GString *text = g_string_sized_new (strlen (written));
+  gboolean in_string = FALSE;
+  for (const char *c = written; *c;) {
+    gsize kept = 1;
+    gsize dropped = 0;
+    if (*c == '"') {
+      in_string = !in_string;
+    } else if (*c == '\\') {
+      kept = 2;
+    } else if (*c == '\x1f') {
+      g_string_append (text, "\\u001f");
+      kept = 0;
+      dropped = 1;
+    } else if (*c == 'e' && !in_string) {
+      kept += strspn (c + 1, "+-0123456789");
+      dropped = c[kept] == '.' ? strlen (".0") : 0;
+    }
+    g_string_append_len (text, c, (gssize) kept);
+    c += kept + dropped;
+  }
+  return g_string_free (text, FALSE);
+}

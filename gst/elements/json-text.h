@@ -1,0 +1,6 @@
+#pragma once
+
+#include <json-glib/json-glib.h>
+
+/* json_to_string (), but valid JSON with every release of JSON-GLib. */
+char *spec_json_to_text (JsonObject *object, gboolean pretty);

@@ -1,0 +1,83 @@
+"""spectrogramsink's files, read by NumPy and by a strict JSON parser."""
+
+import json
+import subprocess
+import time
+import unittest
+
+import numpy as np
+from harness import Case, tone, write_wav
+
+
+class Arrays(Case):
+    def launch(self, description):
+        return self.execute("gst-launch-1.0", "-q", *description.split())
+
+    def analyse(self, elements):
+        write_wav(self.folder / "in.wav", 16000, tone(1000, 16000, 1), tone(3000, 16000, 1))
+        source = "filesrc location=in.wav ! wavparse"
+        self.launch(f"{source} ! {elements} ! spectrogramsink location=x.npy")
+        return self.load()
+
+    def load(self):
+        mapped = np.load(self.folder / "x.npy", mmap_mode="r")
+        np.testing.assert_array_equal(np.load(self.folder / "x.npy")[: len(mapped)], mapped)
+        text = (self.folder / "x.json").read_text("utf-8")
+        return mapped, json.loads(text, parse_constant=self.fail)
+
+    def test_tones_lie_at_the_listed_frequencies(self):
+        for output, dtype in ("power", np.float32), ("complex", np.complex64):
+            array, about = self.analyse(f"gpuspectrogram output={output} min-frequency=500")
+            self.assertEqual((array.shape, array.dtype), ((59, 2, 481), dtype))
+            peaks = np.take(about["frequencies"], abs(array[7]).argmax(axis=1))
+            self.assertEqual(list(peaks), [1000, 3000])
+            self.assertEqual((about["frame_period"], about["complete"]), (0.016, True))
+            self.assertEqual(about["settings"]["log-floor"], 1e-10)
+
+    def test_a_clip_is_whispers_tensor(self):
+        whisper = "gpuspectrogram preset=whisper pad-to-multiple=480000"
+        features = np.array(self.analyse(whisper)[0])
+        clips, about = self.analyse(
+            f"{whisper} ! spectrogramclip frames=3000 normalize=whisper layout=bins-frames"
+        )
+        expected = (np.maximum(features, features.max() - 8) + 4) / 4
+        self.assertEqual(clips.shape, (1, 1, 80, 3000))
+        np.testing.assert_array_equal(clips[0], expected.transpose(1, 2, 0))
+        self.assertEqual(about["settings"]["preset"], "whisper")
+
+    def test_no_frames_make_an_empty_array(self):
+        array, about = self.analyse("gpuspectrogram fft-size=32768 mel-bands=8 log=ln mfcc=4")
+        self.assertEqual((array.shape, about["runs"]), ((0, 2, 4), []))
+        self.assertEqual((about["frequencies"], about["complete"]), (None, True))
+
+    def test_late_clips_preroll_behind_a_tee(self):
+        for frames, shape in (0, (1, 1, 397, 513)), (300, (2, 1, 300, 513)):
+            self.launch(
+                "audiotestsrc num-buffers=100 ! tee name=t ! queue max-size-buffers=2 ! fakesink "
+                f"t. ! queue ! gpuspectrogram ! spectrogramclip frames={frames} "
+                "! spectrogramsink location=x.npy"
+            )
+            self.assertEqual(self.load()[0].shape, shape)
+
+    def test_a_growing_file_opens_and_survives_a_kill(self):
+        live = "audiotestsrc is-live=true ! gpuspectrogram ! spectrogramsink location=x.npy"
+        process = subprocess.Popen(["gst-launch-1.0", "-q", *live.split()], cwd=self.folder)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        deadline, seen, path = time.monotonic() + 120, 0, self.folder / "x.npy"
+        while seen < 40:
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.02)
+            if path.exists() and path.stat().st_size:
+                seen = len(self.load()[0])
+        process.kill()
+        process.wait()
+
+        array, about = self.load()
+        self.assertGreaterEqual(len(array), seen)
+        self.assertEqual(set(array.argmax(axis=2).flat), {round(440 / 44100 * 1024)})
+        self.assertEqual((about["runs"][0]["first_frame"], about["complete"]), (0, False))
+
+
+if __name__ == "__main__":
+    unittest.main()

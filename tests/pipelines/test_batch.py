@@ -1,0 +1,151 @@
+"""pipelines/batch: archives to .npy files."""
+
+import json
+import os
+import re
+import shutil
+import unicodedata
+import unittest
+
+import numpy as np
+from harness import SOURCE, Case, tone, write_wav
+
+BATCH = SOURCE / "pipelines/batch"
+
+
+class Batch(Case):
+    def add(self, *names, frequency=1000):
+        for name in names:
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write_wav(self.folder / name, 16000, tone(frequency, 16000, 0.2))
+
+    def batch(self, *arguments, status=0):
+        """Returns the counts of files written, skipped and failed."""
+        self.said = self.execute(BATCH, *arguments, status=status)
+        counts = re.search(r"(\d+) written, (\d+) skipped, (\d+) failed", self.said)
+        return counts and tuple(map(int, counts.groups()))
+
+    def outputs(self):
+        out = self.folder / "out"
+        return sorted(str(path.relative_to(out)) for path in out.rglob("*") if path.is_file())
+
+    def peak(self, name):
+        about = json.loads((self.folder / f"out/{name}.json").read_text("utf-8"))
+        return about["frequencies"][np.load(self.folder / f"out/{name}.npy")[3, 0].argmax()]
+
+    def test_every_name_gets_its_own_output(self):
+        names = ["a b.wav", "a b.WAV", "d/a b.wav", "it's \"x\" ! 5%d é.wav", "-x\n.wav"]
+        names.append(os.fsdecode(b"latin-\xe9.wav"))
+        for number, name in enumerate(names, 1):
+            self.add(f"in/{name}", frequency=500 * number)
+        self.add("in/" + "é" * 125 + "1.wav", "in/" + "é" * 125 + "2.wav", "in/.hidden.wav")
+        (self.folder / "in/d/loop").symlink_to("..")
+        self.assertEqual(self.batch("in", "out"), (8, 0, 0))
+        self.assertEqual([self.peak(name) for name in names], list(range(500, 3001, 500)))
+        self.assertEqual(len(self.outputs()), 16)
+
+    def test_a_rerun_redoes_only_what_is_not_finished(self):
+        self.add(*(f"in/{name}.wav" for name in "abcdef"))
+        self.batch("in", "out")
+        self.assertEqual(self.batch("in", "out", "backend=cpu", "hop-size=256"), (0, 6, 0))
+
+        os.truncate(self.folder / "out/a.wav.npy", 500)
+        os.truncate(self.folder / "out/b.wav.json", 500)
+        (self.folder / "out/c.wav.npy").unlink()
+        about = self.folder / "out/d.wav.json"
+        about.write_text(json.dumps(json.loads(about.read_text()) | {"complete": False}))
+        self.add("in/e.wav", frequency=2000)
+        os.utime(self.folder / "in/e.wav", (5, 5))
+        self.assertEqual(self.batch("in", "out"), (5, 1, 0))
+        self.assertEqual([self.peak(f"{name}.wav") for name in "abcde"], [1000] * 4 + [2000])
+
+        self.assertEqual(self.batch("in", "out", "log=db"), (6, 0, 0))
+        self.assertEqual(self.batch("in", "out", "log=db", "clip.frames=5"), (6, 0, 0))
+        self.assertEqual(self.batch("in", "out", "log=db", "clip.frames=5", "--force"), (6, 0, 0))
+
+    def test_bad_files_are_named_and_leave_nothing(self):
+        self.add("in/good.wav")
+        (self.folder / "in/empty.wav").touch()
+        (self.folder / "in/text.wav").write_text("This is not audio at all.\n" * 9)
+        (self.folder / "in/cut.wav").write_bytes((self.folder / "in/good.wav").read_bytes()[:30])
+        (self.folder / "in/gone.wav").symlink_to("nowhere")
+        os.mkfifo(self.folder / "in/pipe.wav")
+        self.assertEqual(self.batch("in", "out", status=1), (1, 0, 5))
+        for name in "empty", "text", "cut", "gone", "pipe":
+            self.assertIn(f"FAILED {name}.wav: ", self.said)
+        self.assertEqual(self.outputs(), ["good.wav.json", "good.wav.npy"])
+
+    def test_a_preset_resamples_channels_without_a_mask(self):
+        write_wav(self.folder / "array.wav", 48000, *[tone(1000, 48000, 0.5)] * 5)
+        self.batch(".", "out", "preset=whisper")
+        self.assertEqual(np.load(self.folder / "out/array.wav.npy").shape, (50, 1, 80))
+        self.assertAlmostEqual(self.peak("array.wav"), 1000, delta=30)
+
+    def test_two_inputs_never_share_an_output(self):
+        self.add("one/x.wav")
+        self.add("two/x.wav", frequency=2000)
+        self.batch("one", "out")
+        self.assertEqual(self.batch("two", "out", status=1), (0, 0, 1))
+        self.assertEqual(self.peak("x.wav"), 1000)
+        (self.folder / "one").rename(self.folder / "moved")
+        self.assertEqual(self.batch("moved", "out"), (0, 1, 0))
+
+        outside = self.folder.resolve() / "two/x.wav"
+        self.add(f"root{outside}")
+        (self.folder / "list").write_text(f"../two/x.wav\n{outside}\n.{outside}\n")
+        self.assertEqual(self.batch("list", "out", "--root=root", status=1), (1, 0, 1))
+        self.assertIn("line 1", self.said)
+        self.assertEqual(self.peak(outside.relative_to("/")), 2000)
+
+    def test_lists_as_people_save_them(self):
+        names = ["d/é 1.wav", "#2.wav", " 3.wav"]
+        self.add(*names)
+        text = "\n".join(names)
+        uris = [(self.folder.resolve() / name).as_uri() for name in names]
+        lists = [text.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")]
+        lists += [text.replace("\n", end).encode() for end in ("\r\n", "\r", "\0", "\n \n\n# x\n")]
+        lists.append("".join(f'\t"{name}" \n' for name in names).encode())
+        lists.append(unicodedata.normalize("NFD", text).replace("/", "\\").encode())
+        lists.append("\n".join(["#EXTM3U", *uris, *names]).encode())
+        (self.folder / "list").write_text(text, "utf-8")
+        self.assertEqual(self.batch("list", "out"), (3, 0, 0))
+        for saved in lists:
+            (self.folder / "list").write_bytes(saved)
+            self.assertEqual(self.batch("list", "out"), (0, 3, 0), saved)
+
+        self.assertIn("3 skipped", self.execute("sh", "-c", 'cat list | "$0" - out', BATCH))
+        (self.folder / "list").write_text("\nabsent.wav\n")
+        self.batch("list", "out", status=1)
+        self.assertIn("absent.wav (line 2)", self.said)
+
+    def test_mistakes_stop_it_before_it_starts(self):
+        self.add("in/x.wav")
+        mistakes = {
+            "fft=5": "fft=5",
+            "preset=wisper": "wisper",
+            "fft-size=1": "fft-size",
+            "window-size=2000": "window-size",
+            "clip.frames=x": "frames",
+            "--share=0/4": "--share",
+            "--jobs=0": "--jobs",
+        }
+        for argument, named in mistakes.items():
+            self.assertIsNone(self.batch("in", "out", argument, status=2))
+            self.assertIn(named, self.said)
+        self.batch("in/x.wav", "out", status=2)
+        self.assertIn("neither a folder nor a text file", self.said)
+        self.batch("in", "preset=whisper", status=2)
+        self.assertEqual(os.listdir(self.folder), ["in"])
+
+    @unittest.skipUnless(shutil.which("parallel"), "GNU parallel is not installed")
+    def test_the_manuals_gnu_parallel_recipe(self):
+        self.add(*(f"archive/{number}.wav" for number in range(10)))
+        (self.folder / "pipelines").symlink_to(SOURCE / "pipelines")
+        recipe = re.search(r"^parallel .*", (SOURCE / "docs/batch.md").read_text("utf-8"), re.M)[0]
+        said = self.execute("bash", "-c", recipe, env={"PARALLEL_HOME": str(self.folder)})
+        self.assertEqual(sorted(re.findall(r"(\d+) written, 0 skipped", said)), list("2233"))
+        self.assertEqual(self.batch("archive", "features", "preset=whisper"), (0, 10, 0))
+
+
+if __name__ == "__main__":
+    unittest.main()
