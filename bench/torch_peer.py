@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -143,6 +144,7 @@ class Session:
 def main() -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    warnings.filterwarnings("ignore", "Torchinductor does not support code generation for complex")
     torch.set_grad_enabled(False)
     session = Session(Peer(sys.argv[1], Workload(**json.loads(sys.argv[2]))))
     for line in sys.stdin:

@@ -3,18 +3,17 @@
 #include "gst/analysis/workers.h"
 #include "gst/cpu/engine.h"
 
-/* A tile larger than this waits on memory, so more lanes gain it nothing. */
-#define MAX_TILE_BYTES ((gsize) 48 * 1024 * 1024)
+/* A tile larger than this waits on memory, where AVX2 measured a fifth faster than AVX-512. */
+#define CACHED_TILE_BYTES ((gsize) 1024 * 1024)
 
-/* Kernels that give the same bits, widest first, down to one lane. So the width may follow the
- * memory limit and the job without changing any result. */
-typedef const SpecKernel *const *Family;
+/* About how many scalar threads one vector thread is worth on such a tile. */
+#define VECTOR_GAIN 3
 
-static Family
+static SpecKernelFamily
 get_family (guint index)
 {
   static const SpecKernel *const baseline[] = {&spec_kernel_baseline, &spec_kernel_scalar};
-  Family usable[3];
+  SpecKernelFamily usable[3];
   guint count = 0;
 #ifdef __x86_64__
   static const SpecKernel *const fused[] = {
@@ -32,7 +31,7 @@ get_family (guint index)
 const char *
 spec_cpu_instruction_set (guint index)
 {
-  const Family family = get_family (index);
+  const SpecKernelFamily family = get_family (index);
   return family ? family[0]->name : NULL;
 }
 
@@ -72,17 +71,6 @@ count_scratch_bytes (const SpecTransform *transform, const SpecKernel *kernel)
   return lay_out_scratch (transform, kernel->lanes, NULL, &unused);
 }
 
-static void
-choose_kernels (SpecEngine *engine, Family family, gsize room)
-{
-  while ((*family)->lanes > 1 && count_scratch_bytes (&engine->transform, *family) > room)
-    family++;
-  engine->wide = *family;
-  while ((*family)->lanes > 1)
-    family++;
-  engine->single = *family;
-}
-
 gsize
 spec_cpu_least_memory (SpecPlan *plan)
 {
@@ -102,6 +90,19 @@ count_wanted_workers (const SpecEngine *engine, const SpecBackendConfig *config)
   return MIN (useful, config->threads ? MIN (config->threads, cores) : cores);
 }
 
+/* Leaves out the kernels that are too wide for the cache, or for `workers` to share `room`. */
+static SpecKernelFamily
+narrow_family (const SpecTransform *transform, SpecKernelFamily family, gsize room, guint workers)
+{
+  for (; family[0]->lanes > 1; family++) {
+    const gsize bytes = count_scratch_bytes (transform, family[0]);
+    const gboolean fits_cache = bytes <= CACHED_TILE_BYTES || family[1]->lanes == 1;
+    if (fits_cache && room / bytes > (workers - 1) / VECTOR_GAIN)
+      break;
+  }
+  return family;
+}
+
 /* Zeroed, as the totals must be. Pages that no worker touches are never mapped. */
 static void
 allocate_scratch (SpecEngine *engine, gsize scratch_bytes)
@@ -110,8 +111,8 @@ allocate_scratch (SpecEngine *engine, gsize scratch_bytes)
   engine->scratch = g_new (SpecScratch, engine->workers);
   guint8 *memory = (guint8 *) engine->memory + -(guintptr) engine->memory % SPEC_CACHE_LINE;
   for (guint i = 0; i < engine->workers; i++)
-    memory +=
-        lay_out_scratch (&engine->transform, engine->wide->lanes, memory, &engine->scratch[i]);
+    memory += lay_out_scratch (
+        &engine->transform, engine->kernels[0]->lanes, memory, &engine->scratch[i]);
 }
 
 static void
@@ -128,16 +129,17 @@ SpecBackend *
 spec_cpu_open_with (
     guint instruction_set, SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 {
-  const Family family = get_family (instruction_set);
+  const SpecKernelFamily family = get_family (instruction_set);
   g_return_val_if_fail (family, NULL);
 
   SpecEngine *engine = g_new0 (SpecEngine, 1);
   spec_transform_init (&engine->transform, plan);
   const gsize table_bytes = spec_transform_table_bytes (&engine->transform);
   const gsize room = config->memory_limit - MIN (table_bytes, config->memory_limit);
-  choose_kernels (engine, family, MIN (room, MAX_TILE_BYTES));
+  const guint wanted_workers = count_wanted_workers (engine, config);
+  engine->kernels = narrow_family (&engine->transform, family, room, wanted_workers);
 
-  const gsize scratch_bytes = count_scratch_bytes (&engine->transform, engine->wide);
+  const gsize scratch_bytes = count_scratch_bytes (&engine->transform, engine->kernels[0]);
   if (scratch_bytes > room) {
     g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
         "memory-limit=%zu is too small for fft-size=%d on the CPU: one frame needs "
@@ -147,14 +149,14 @@ spec_cpu_open_with (
     return NULL;
   }
 
-  engine->workers = MIN (count_wanted_workers (engine, config), room / scratch_bytes);
+  engine->workers = MIN (wanted_workers, room / scratch_bytes);
   spec_transform_fill_tables (&engine->transform);
   allocate_scratch (engine, scratch_bytes);
   engine->backend = (SpecBackend){
       .klass = &spec_backend_cpu,
       .max_frames = MAX (config->max_frames, 1),
       .host_bytes = table_bytes + engine->workers * scratch_bytes,
-      .variant = engine->wide->name,
+      .variant = engine->kernels[0]->name,
   };
   return &engine->backend;
 }

@@ -4,6 +4,10 @@
 #include "gst/analysis/backend.h"
 #include "gst/cpu/kernel.h"
 
+/* Kernels that give the same bits, widest first, down to one lane. So the width may follow the
+ * memory limit and the job without changing any result. */
+typedef const SpecKernel *const *SpecKernelFamily;
+
 /* One thread's memory. SpecTile describes the first three. */
 typedef struct {
   float *points;
@@ -16,8 +20,7 @@ typedef struct {
 typedef struct {
   SpecBackend backend;
   SpecTransform transform;
-  const SpecKernel *wide;
-  const SpecKernel *single; /* one lane, and the same bits */
+  SpecKernelFamily kernels;
   guint workers;
   SpecScratch *scratch; /* [workers] */
   void *memory;

@@ -100,7 +100,7 @@ void
 spec_engine_run_job (const SpecEngine *engine, const SpecJob *job)
 {
   const SpecPlan *plan = engine->transform.plan;
-  const guint lanes = engine->wide->lanes;
+  const guint lanes = engine->kernels[0]->lanes;
   const guint group = spec_job_group (plan, job);
   const guint threads =
       MIN (spec_engine_count_useful_threads (engine, job->frames), engine->workers);

@@ -47,7 +47,7 @@ add_stretch (Walk *walk)
   const guint end_frame = walk->region.first_frame + walk->region.frames;
   SpecTile *tile = &walk->tile;
 
-  const guint room = hop <= window ? walk->engine->wide->lanes - tile->count : 1;
+  const guint room = hop <= window ? walk->engine->kernels[0]->lanes - tile->count : 1;
   const guint frames = MIN (room, end_frame - walk->next_frame);
   const gint64 start = spec_job_window_start (plan, walk->job) + (gint64) (walk->next_frame * hop);
   const float *samples = spec_cpu_decode (plan, walk->job, walk->next_channel, start,
@@ -93,6 +93,14 @@ plan_prefetch (const Walk *walk)
   return prefetch;
 }
 
+static const SpecKernel *
+find_narrowest_kernel (SpecKernelFamily kernels, guint frames)
+{
+  while (kernels[0]->lanes > 1 && kernels[1]->lanes >= frames)
+    kernels++;
+  return kernels[0];
+}
+
 /* FALSE once the region is done. */
 static gboolean
 analyse_next_tile (Walk *walk)
@@ -102,15 +110,16 @@ analyse_next_tile (Walk *walk)
   SpecTile *tile = &walk->tile;
 
   tile->count = 0;
-  while (tile->count < engine->wide->lanes && walk->next_channel < end_channel)
+  while (tile->count < engine->kernels[0]->lanes && walk->next_channel < end_channel)
     add_stretch (walk);
   if (tile->count == 0)
     return FALSE;
 
-  for (guint lane = tile->count; lane < engine->wide->lanes; lane++)
+  const SpecKernel *kernel = find_narrowest_kernel (engine->kernels, tile->count);
+  for (guint lane = tile->count; lane < kernel->lanes; lane++)
     tile->frames[lane] = tile->frames[0];
   tile->prefetch = plan_prefetch (walk);
-  (tile->count == 1 ? engine->single : engine->wide)->analyse (&engine->transform, tile);
+  kernel->analyse (&engine->transform, tile);
   return TRUE;
 }
 
@@ -131,7 +140,7 @@ spec_engine_close_group (const SpecEngine *engine, const SpecJob *job, guint fra
     scratch->totals[i] = 0;
   }
   if (!job->partial)
-    engine->wide->finish (&engine->transform, average, output);
+    engine->kernels[0]->finish (&engine->transform, average, output);
 }
 
 void
@@ -141,7 +150,8 @@ spec_engine_accumulate (
   Walk walk = start_walk (engine, job, region, scratch);
   while (analyse_next_tile (&walk)) {
     for (guint lane = 0; lane < walk.tile.count; lane++)
-      engine->wide->accumulate (engine->transform.plan, walk.tile.rows[lane], scratch->totals);
+      engine->kernels[0]->accumulate (
+          engine->transform.plan, walk.tile.rows[lane], scratch->totals);
   }
 }
 
@@ -156,11 +166,10 @@ use_row (const Walk *walk, guint lane)
   float *row = walk->tile.rows[lane];
 
   if (!job->partial && plan->settings.average == 1) {
-    const SpecKernel *kernel = walk->tile.count == 1 ? engine->single : engine->wide;
-    kernel->finish (&engine->transform, row, output_row (plan, job, frame, channel));
+    engine->kernels[0]->finish (&engine->transform, row, output_row (plan, job, frame, channel));
     return;
   }
-  engine->wide->accumulate (plan, row, walk->scratch->totals);
+  engine->kernels[0]->accumulate (plan, row, walk->scratch->totals);
   if (frame + 1 == job->frames || (frame + 1) % spec_job_group (plan, job) == 0)
     spec_engine_close_group (engine, job, frame, channel, walk->scratch);
 }

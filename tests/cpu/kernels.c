@@ -152,13 +152,13 @@ GST_START_TEST (bits_do_not_depend_on_jobs)
 {
   static const guint cuts[] = {1, 2, 17};
   for (guint set = 0; spec_cpu_instruction_set (set); set++) {
-    g_autoptr (Signal) signal = noise_new (recipes[__i__], 3, 300);
-    signal->samples[signal->length] = -NAN;
-    signal->samples[2 * signal->length] = INFINITY;
+    g_autoptr (Signal) signal = noise_new (recipes[__i__ / 2], __i__ % 2 ? 3 : 1, 300);
+    signal->samples[signal->length / 3] = -NAN;
+    signal->samples[signal->length / 2] = INFINITY;
     g_autoptr (GBytes) whole = analyse_whole (signal, set, 0);
     for (guint i = 0; i < G_N_ELEMENTS (cuts); i++) {
       g_autoptr (GBytes) cut = analyse (signal, open_backend (signal, set, 1, MIB, NULL), cuts[i]);
-      fail_unless (g_bytes_equal (whole, cut), "%s on %s in jobs of %u", recipes[__i__],
+      fail_unless (g_bytes_equal (whole, cut), "%s on %s in jobs of %u", recipes[__i__ / 2],
           spec_cpu_instruction_set (set), cuts[i]);
     }
   }
@@ -259,7 +259,7 @@ kernels_suite (void)
   tcase_set_timeout (tests, 300);
   tcase_add_test (tests, sizes_equal_the_dft);
   tcase_add_test (tests, largest_sizes_fit_the_default_limit);
-  tcase_add_loop_test (tests, bits_do_not_depend_on_jobs, 0, G_N_ELEMENTS (recipes));
+  tcase_add_loop_test (tests, bits_do_not_depend_on_jobs, 0, 2 * G_N_ELEMENTS (recipes));
   tcase_add_loop_test (tests, instruction_sets_agree, 0, G_N_ELEMENTS (recipes));
   tcase_add_loop_test (tests, averages_do_not_depend_on_threads, 0, G_N_ELEMENTS (averages));
   tcase_add_test (tests, memory_limit_narrows_the_kernel_and_keeps_the_bits);
