@@ -72,6 +72,18 @@ def sanitizer_jobs() -> list[Job]:
     ]
 
 
+def parity_jobs() -> list[Job]:
+    command = ["source/tests/parity/compare", "audio", "--saved=audio/saved"]
+    if (PACK / "audio/reference/kaldi").is_dir():
+        command.append("--published=audio/reference")
+    return [
+        Job(
+            f"parity-{backend}", [*command, f"--backend={backend}"], may_skip=True, show_output=True
+        )
+        for backend in ("fused", "cufft")
+    ]
+
+
 def stage_jobs(stage: str, logs: Path) -> list[Job]:
     match stage:
         case "audio":
@@ -79,8 +91,7 @@ def stage_jobs(stage: str, logs: Path) -> list[Job]:
         case "sanitizer":
             return sanitizer_jobs()
         case "parity":
-            command = ["source/tests/parity/compare", "audio", "--backend=gpu"]
-            return [Job(stage, command, may_skip=True, show_output=True)]
+            return parity_jobs()
         case "bench":
             command = ["source/bench/run", f"--json={logs}/bench.json"]
             return [Job(stage, command, alone=True, show_output=True)]
