@@ -75,6 +75,15 @@ class Batch(Case):
             self.assertIn(f"FAILED {name}.wav: ", self.said)
         self.assertEqual(self.outputs(), ["good.wav.json", "good.wav.npy"])
 
+    def test_a_file_cut_short_gets_a_warning(self):
+        write_wav(self.folder / "x.wav", 16000, np.random.default_rng(1).uniform(-0.5, 0.5, 80000))
+        encode = "filesrc location=x.wav ! wavparse ! flacenc ! filesink location=x.flac"
+        self.execute("gst-launch-1.0", *encode.split())
+        os.truncate(self.folder / "x.flac", 50000)
+        self.assertEqual(self.batch(".", "out"), (2, 0, 0))
+        self.assertRegex(self.said, r"warning for x.flac: The audio ends after 1\.\d s.* 5\.0 s")
+        self.assertNotIn("warning for x.wav", self.said)
+
     def test_a_preset_resamples_channels_without_a_mask(self):
         write_wav(self.folder / "array.wav", 48000, *[tone(1000, 48000, 0.5)] * 5)
         self.batch(".", "out", "preset=whisper")

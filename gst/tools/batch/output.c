@@ -207,7 +207,7 @@ spec_output_make (const SpecSource *source, const char *folder, const SpecRecipe
   const int lock = lock_draft (&paths, error);
   if (lock < 0)
     return SPEC_OUTCOME_FAILED;
-  const gboolean made = spec_recipe_run (recipe, source->path, paths.draft_array, notes, error) &&
+  const gboolean made = spec_run_file (recipe, source->path, paths.draft_array, notes, error) &&
       publish (&paths, origin, notes, error);
   if (!made) {
     g_unlink (paths.draft_json);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "gst/tools/batch/inputs.h"
-#include "gst/tools/batch/recipe.h"
+#include "gst/tools/batch/run.h"
 
 typedef enum {
   SPEC_OUTCOME_WRITTEN,

@@ -45,8 +45,8 @@ set_property (GstElement *element, const char *setting, GError **error)
 }
 
 /* Users' text reaches the elements as property values only, never through this description. */
-static GstElement *
-make_pipeline (const SpecRecipe *recipe, GError **error)
+GstElement *
+spec_recipe_make_pipeline (const SpecRecipe *recipe, GError **error)
 {
   g_autofree char *description = g_strdup_printf (
       "filesrc name=source ! decodebin name=decoder caps=audio/x-raw expose-all-streams=false "
@@ -107,7 +107,7 @@ spec_recipe_new (char **settings, GError **error)
   for (char **setting = settings; *setting; setting++)
     recipe->clips |= g_str_has_prefix (*setting, CLIP_PREFIX);
 
-  g_autoptr (GstElement) pipeline = make_pipeline (recipe, error);
+  g_autoptr (GstElement) pipeline = spec_recipe_make_pipeline (recipe, error);
   if (!pipeline || !read_settings (recipe, GST_BIN (pipeline), error))
     return NULL;
   return g_steal_pointer (&recipe);
@@ -124,81 +124,4 @@ const char *
 spec_recipe_get_signature (const SpecRecipe *recipe)
 {
   return recipe->signature;
-}
-
-/* Takes the first audio track; in a chained Ogg file, each link's in turn. */
-static void
-on_pad_added (GstElement *decoder, GstPad *pad, gpointer audio)
-{
-  gst_pad_link (pad, audio);
-}
-
-static void
-on_no_more_pads (GstElement *decoder, gpointer audio)
-{
-  if (!gst_pad_is_linked (audio))
-    GST_ELEMENT_ERROR (decoder, STREAM, WRONG_TYPE, ("The file holds no audio."), (NULL));
-}
-
-static void
-set_location (GstBin *pipeline, const char *name, const char *location)
-{
-  g_autoptr (GstElement) element = gst_bin_get_by_name (pipeline, name);
-  g_object_set (element, "location", location, NULL);
-}
-
-static void
-connect_decoder (GstBin *pipeline)
-{
-  g_autoptr (GstElement) decoder = gst_bin_get_by_name (pipeline, "decoder");
-  g_autoptr (GstElement) audio = gst_bin_get_by_name (pipeline, "audio");
-  g_autoptr (GstPad) pad = gst_element_get_static_pad (audio, "sink");
-  g_signal_connect_object (decoder, "pad-added", G_CALLBACK (on_pad_added), pad, 0);
-  g_signal_connect_object (decoder, "no-more-pads", G_CALLBACK (on_no_more_pads), pad, 0);
-}
-
-static gboolean
-play_to_the_end (GstElement *pipeline, SpecRunNotes *notes, GError **error)
-{
-  g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
-  const gboolean started =
-      gst_element_set_state (pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
-  for (;;) {
-    g_autoptr (GstMessage) message =
-        gst_bus_timed_pop_filtered (bus, started ? GST_CLOCK_TIME_NONE : 0,
-            GST_MESSAGE_EOS | GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
-    if (!message) {
-      g_set_error (
-          error, GST_CORE_ERROR, GST_CORE_ERROR_STATE_CHANGE, "The pipeline did not start.");
-      return FALSE;
-    }
-    if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS)
-      return TRUE;
-    if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
-      gst_message_parse_error (message, error, NULL);
-      return FALSE;
-    }
-    g_autoptr (GError) warning = NULL;
-    gst_message_parse_warning (message, &warning, NULL);
-    if (!notes->warning)
-      notes->warning = g_strdup (warning->message);
-  }
-}
-
-gboolean
-spec_recipe_run (const SpecRecipe *recipe, const char *input, const char *output,
-    SpecRunNotes *notes, GError **error)
-{
-  g_autoptr (GstElement) pipeline = make_pipeline (recipe, error);
-  if (!pipeline)
-    return FALSE;
-  set_location (GST_BIN (pipeline), "source", input);
-  set_location (GST_BIN (pipeline), "sink", output);
-  connect_decoder (GST_BIN (pipeline));
-
-  const gboolean ended = play_to_the_end (pipeline, notes, error);
-  g_autoptr (GstElement) analysis = gst_bin_get_by_name (GST_BIN (pipeline), "analysis");
-  g_object_get (analysis, "active-backend", &notes->backend, NULL);
-  gst_element_set_state (pipeline, GST_STATE_NULL);
-  return ended;
 }

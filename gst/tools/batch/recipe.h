@@ -14,11 +14,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecRecipe, spec_recipe_free)
 /* The effective value of every setting that bears on the numbers, and of no other. */
 const char *spec_recipe_get_signature (const SpecRecipe *recipe);
 
-typedef struct {
-  char *backend; /* NULL if there was no audio */
-  char *warning; /* the first, or NULL */
-} SpecRunNotes;
-
-/* Analyses `input` into the array `output`. Any number of threads may do so at once. */
-gboolean spec_recipe_run (const SpecRecipe *recipe, const char *input, const char *output,
-    SpecRunNotes *notes, GError **error);
+/* Its elements include "source" and "sink", which lack their locations, "decoder", which is not yet
+ * linked to "audio", and "analysis". Any number of threads may call this at once. */
+GstElement *spec_recipe_make_pipeline (const SpecRecipe *recipe, GError **error);
