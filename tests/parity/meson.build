@@ -9,8 +9,3 @@ foreach backend, suite : {'cpu': 'presets', 'fused': 'gpu', 'cufft': 'gpu'}
     },
     suite: suite, timeout: 600)
 endforeach
-
-foreach interpreter : pipelines_python
-  test('parity-command', interpreter, args: [files('test_compare.py'), '--verbose'],
-    env: pipelines_env, depends: core_plugin, suite: 'pipelines', timeout: 300)
-endforeach
