@@ -15,3 +15,8 @@ if fftw_dep.found()
     c_args: ['-ffast-math'],
     dependencies: [subject_dep, fftw_dep])
 endif
+
+test('bench-dry-run', find_program('python3'),
+  args: [files('../tests/cpu/test_bench.py'), '--build', meson.project_build_root()],
+  depends: [bench_programs, core_plugin],
+  suite: 'pipelines', timeout: 300)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 COLUMNS = "{:8} {:20} {:>10}  {:26} {:>10} {:>7} {:>8} {:6} {}"
+VERDICTS = {True: "met", False: "MISSED", None: ""}
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ def _summary(timing: Timing) -> dict[str, Any]:
 class Report:
     def __init__(self, path: Path, machine: dict[str, Any]) -> None:
         self.row = ""
+        self.judges = True
         self._path = path
         self._machine = machine
         self._results: list[dict[str, Any]] = []
@@ -67,20 +69,19 @@ class Report:
         print(COLUMNS.format(*header), flush=True)
 
     def _add(self, cells: list[str], result: dict[str, Any]) -> None:
-        verdict = (
-            "FAILED"
-            if "error" in result
-            else {True: "met", False: "MISSED", None: ""}[result["met"]]
-        )
+        verdict = "FAILED" if "error" in result else VERDICTS[result["met"]]
         print(COLUMNS.format(self.row, *cells[:-1], verdict, cells[-1]).rstrip(), flush=True)
         self._results.append({"row": self.row, "case": cells[0]} | result)
         document = {"machine": self._machine, "results": self._results}
         self._path.write_text(json.dumps(document, indent=1) + "\n")
 
+    def _judge(self, target: Target, value: float) -> bool | None:
+        return target.is_met(value) if self.judges else None
+
     def compare(self, ours: Timing, peer: Timing, target: Target = NO_TARGET) -> None:
         """A peer without times was not available, and its note says why."""
         ratio = target.ratio(ours.median, peer.median) if peer.seconds else None
-        met = None if ratio is None else target.is_met(ratio)
+        met = None if ratio is None else self._judge(target, ratio)
         shown = "-" if ratio is None else f"{ratio:.2f}"
         notes = "; ".join(filter(None, [ours.note, peer.note]))
         self._add(
@@ -94,7 +95,12 @@ class Report:
         target = Target(at_most=at_most)
         self._add(
             [case, "", what, "", f"{value:.1f}", str(target), ""],
-            {"what": what, "value": value, "target": asdict(target), "met": target.is_met(value)},
+            {
+                "what": what,
+                "value": value,
+                "target": asdict(target),
+                "met": self._judge(target, value),
+            },
         )
 
     def fail(self, case: str, cause: str) -> None:

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from one_core import cpu_row
 from processes import process_row
 from report import NO_TARGET, Report, Target, Timing
 from rig import MIB, Rig
-from workloads import ARRAY, WORKLOADS, BenchError, Workload, of_size
+from workloads import ARRAY, WORKLOADS, Workload, of_size
 
 REPEATS = 5
-DEVICE_PASSES = 10
+DEVICE_PASSES = 20
 DEVICE_MEMORY_LIMIT = 8192 * MIB
-CPU_JOB_BYTES = 4 * MIB
 LIVE_BLOCKS = 300
 LIVE_PAUSE_US = 1000
 
@@ -140,23 +140,6 @@ def copy_row(rig: Rig, report: Report, workload: Workload) -> None:
     alone = time_copy("one thread", 16, 1)
     for slot_mib, threads in (2, 0), (16, 0), (16, 4), (16, 8), (16, 16):
         report.compare(time_copy(f"{slot_mib} MiB, threads={threads}", slot_mib, threads), alone)
-
-
-def cpu_row(rig: Rig, report: Report, workload: Workload) -> None:
-    """The two sides take turns, so that a busy spell on the machine slows both."""
-    job = {"job_frames": CPU_JOB_BYTES // (4 * max(workload.bins, workload.hop)), "clock": "cpu"}
-    options = {"backend": "cpu", "threads": 1, "memory_limit": 256 * MIB} | job
-    with rig.open("measure", "backend", workload, **options) as ours:
-        try:
-            with rig.open(
-                "fftw", "fftw", workload, planning_ms=int(5000 * rig.scale), **job
-            ) as fftw:
-                turns = [(ours.times(1)[0], fftw.times(1)[0]) for _ in range(REPEATS)]
-            seconds = [turn[0] for turn in turns]
-            peer = Timing("FFTW loop", [turn[1] for turn in turns], fftw.variant)
-        except BenchError as error:
-            seconds, peer = ours.times(REPEATS), Timing("FFTW loop", note=f"no peer: {error}")
-    report.compare(Timing(workload.name, seconds, ours.variant), peer, Target(at_least=1.5))
 
 
 @dataclass(frozen=True)

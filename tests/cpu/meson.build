@@ -1,5 +1,5 @@
-foreach name : ['kernels', 'workers']
+foreach name, suites : {'kernels': ['cpu'], 'workers': ['cpu', 'threads']}
   test('cpu-' + name,
     executable('test-cpu-' + name, name + '.c', dependencies: [cpu_dep, gst_check_dep]),
-    suite: 'cpu', timeout: 600)
+    suite: suites, timeout: 600)
 endforeach

@@ -93,7 +93,7 @@ def stage_jobs(stage: str, logs: Path) -> list[Job]:
         case "parity":
             return parity_jobs()
         case "bench":
-            command = ["source/bench/run", f"--json={logs}/bench.json"]
+            command = ["source/bench/run", "--skip=cpu", f"--json={logs}/bench.json"]
             return [Job(stage, command, alone=True, show_output=True)]
         case _:
             return meson_tests(stage)
