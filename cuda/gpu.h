@@ -7,12 +7,13 @@
 extern const SpecBackendClass spec_backend_fused;
 extern const SpecBackendClass spec_backend_cufft;
 
-/* Starts CUDA on `device`, once a process, or says why it cannot run. Every other function here
+/* Starts CUDA on `device`, or says why it cannot run. Every other function here
  * does so itself. */
 gboolean spec_gpu_start (gint device, GError **error);
 
-/* The same on a thread of its own, so that the wait overlaps the pipeline's start. */
-void spec_gpu_start_early (gint device);
+/* The same on a thread of its own, so that the wait overlaps the pipeline's start. Join the
+ * thread, if there is one: a process must not exit while CUDA is starting. */
+GThread *spec_gpu_start_early (gint device);
 
 /* `kind` is SPEC_MEMORY_PINNED or SPEC_MEMORY_DEVICE. The memory is aligned to 256 bytes and may
  * outlive every back end. Pinned memory stays readable after the GPU has failed. */

@@ -1,5 +1,5 @@
-subdir('support')
 subdir('cuda')
+subdir('support')
 subdir('analysis')
 subdir('cpu')
 subdir('backends')

@@ -1,0 +1,7 @@
+# tests/support links the double, so that any suite can run on it.
+add_languages('cpp', native: false)
+double_kernels_lib = static_library('double-kernels', 'double-kernels.cpp',
+  include_directories: root_include,
+  cpp_args: ['-fno-exceptions', '-fno-strict-aliasing', '-ffp-contract=off'],
+  override_options: ['optimization=1', 'debug=false'])
+double_sources = files('double.c', 'double-fft.c', 'double-memory.c', 'double-streams.c')

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 
 #include "cuda/gpu.h"
-#ifdef SPEC_HAVE_DOUBLE
 #include "tests/cuda/double.h"
-#endif
 
 #define EXIT_SKIPPED 77
 
@@ -61,13 +59,8 @@ spec_test_require_gpu (void)
 
   /* CUDA does not survive a fork. */
   g_setenv ("CK_FORK", "no", TRUE);
-  if (spec_test_on_double ()) {
-#ifdef SPEC_HAVE_DOUBLE
+  if (spec_test_on_double ())
     spec_double_install ();
-#else
-    leave_without_gpu ("This build has no CUDA test double.");
-#endif
-  }
 
   g_autoptr (GError) error = NULL;
   if (!spec_gpu_start (0, &error))

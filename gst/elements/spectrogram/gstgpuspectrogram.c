@@ -27,6 +27,7 @@ struct _GstGpuSpectrogram {
   GstPad *sinkpad;
   GstPad *srcpad;
   SpecStream stream;
+  GThread *cuda_start;
 
   GMutex task_lock; /* keeps a flush from starting the task of a pad that is shutting down */
   gboolean src_is_active;
@@ -229,7 +230,9 @@ gst_gpu_spectrogram_change_state (GstElement *element, GstStateChange transition
   GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (element);
   const SpecOptions options = get_options (self);
   if (transition == GST_STATE_CHANGE_NULL_TO_READY && options.backend != SPEC_CHOOSE_CPU)
-    spec_gpu_start_early (options.device);
+    self->cuda_start = spec_gpu_start_early (options.device);
+  if (transition == GST_STATE_CHANGE_READY_TO_NULL)
+    g_clear_pointer (&self->cuda_start, g_thread_join);
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
     spec_report_reset (&self->stream.report);
     commit_properties (self);

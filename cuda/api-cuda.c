@@ -1,0 +1,279 @@
+/* The seam over the CUDA runtime, which is linked statically and looks for a driver only when it
+ * is first called. */
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+
+#include "cuda/api-cufft.h"
+#include "cuda/kernels/entries.h"
+
+G_STATIC_ASSERT (SPEC_STATUS_NO_MEMORY == (int) cudaErrorMemoryAllocation);
+G_STATIC_ASSERT (SPEC_STATUS_NOT_INITIALISED == (int) cudaErrorInitializationError);
+G_STATIC_ASSERT (SPEC_STATUS_OLD_DRIVER == (int) cudaErrorInsufficientDriver);
+G_STATIC_ASSERT (SPEC_STATUS_NO_DEVICE == (int) cudaErrorNoDevice);
+G_STATIC_ASSERT (SPEC_STATUS_BAD_DEVICE == (int) cudaErrorInvalidDevice);
+G_STATIC_ASSERT (SPEC_STATUS_NO_KERNEL == (int) cudaErrorNoKernelImageForDevice);
+G_STATIC_ASSERT (SPEC_STATUS_NOT_READY == (int) cudaErrorNotReady);
+G_STATIC_ASSERT (SPEC_STATUS_LAUNCH_FAILED == (int) cudaErrorLaunchFailure);
+
+/* What the runtime has no call for. */
+static struct {
+  __typeof__ (cuCtxGetCurrent) *get_context;
+  __typeof__ (cuCtxSetCurrent) *set_context;
+  __typeof__ (cuPointerGetAttributes) *describe_pointer;
+} driver;
+
+static gpointer
+open_driver (gpointer unused)
+{
+  void *library = dlopen ("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  return GINT_TO_POINTER (library && (driver.get_context = dlsym (library, "cuCtxGetCurrent")) &&
+      (driver.set_context = dlsym (library, "cuCtxSetCurrent")) &&
+      (driver.describe_pointer = dlsym (library, "cuPointerGetAttributes")));
+}
+
+static gboolean
+has_driver (void)
+{
+  static GOnce once = G_ONCE_INIT;
+  return g_once (&once, open_driver, NULL) != NULL;
+}
+
+static void
+get_versions (SpecGpuVersions *versions)
+{
+  *versions = (SpecGpuVersions){.runtime = CUDART_VERSION, .cufft = spec_cufft_version ()};
+  if (has_driver ())
+    cudaDriverGetVersion (&versions->driver);
+}
+
+static const char *
+status_text (SpecStatus status)
+{
+  return status < 0 || status >= SPEC_CUFFT_BASE ? spec_cufft_status_text (status)
+                                                 : cudaGetErrorString (status);
+}
+
+static SpecStatus
+count_devices (int *count)
+{
+  return has_driver () ? (SpecStatus) cudaGetDeviceCount (count) : SPEC_STATUS_NO_DRIVER;
+}
+
+static void
+leave (void *previous)
+{
+  /* A thread that had no context keeps ours, which saves binding it for every job. */
+  if (previous)
+    driver.set_context (previous);
+}
+
+static SpecStatus
+enter (int device, void **previous)
+{
+  CUcontext context = NULL;
+  driver.get_context (&context);
+  *previous = context;
+  const cudaError_t status = cudaSetDevice (device);
+  if (status != cudaSuccess)
+    leave (context);
+  return status;
+}
+
+static SpecStatus
+describe_device (int device, SpecGpuInfo *info)
+{
+  struct cudaDeviceProp properties;
+  const cudaError_t status = cudaGetDeviceProperties (&properties, device);
+  if (status == cudaSuccess) {
+    g_strlcpy (info->name, properties.name, sizeof info->name);
+    info->capability = 10 * properties.major + properties.minor;
+    info->multiprocessors = properties.multiProcessorCount;
+  }
+  return status;
+}
+
+static SpecStatus
+memory_info (gsize *free_bytes, gsize *total_bytes)
+{
+  return cudaMemGetInfo (free_bytes, total_bytes);
+}
+
+static SpecStatus
+alloc (SpecMemoryKind kind, gsize size, void **memory)
+{
+  return kind == SPEC_MEMORY_DEVICE
+      ? cudaMalloc (memory, size)
+      : cudaHostAlloc (memory, size, cudaHostAllocPortable | cudaHostAllocMapped);
+}
+
+static void
+release (SpecMemoryKind kind, void *memory)
+{
+  if (kind == SPEC_MEMORY_DEVICE)
+    cudaFree (memory);
+  else
+    cudaFreeHost (memory);
+}
+
+static void *
+map_pinned (const void *memory, gsize size)
+{
+  CUpointer_attribute names[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+      CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+      CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  unsigned type = 0;
+  guint8 *mapped = NULL, *start = NULL;
+  gsize length = 0;
+  void *values[] = {&type, &mapped, &start, &length};
+  if (driver.describe_pointer (G_N_ELEMENTS (names), names, values, (CUdeviceptr) memory) !=
+      CUDA_SUCCESS)
+    return NULL;
+  const gboolean is_whole = mapped >= start && (gsize) (mapped - start) + size <= length;
+  return type == CU_MEMORYTYPE_HOST && is_whole ? mapped : NULL;
+}
+
+static cudaStream_t
+native_stream (SpecCudaStream *stream)
+{
+  return stream ? (cudaStream_t) stream : cudaStreamPerThread;
+}
+
+static SpecStatus
+stream_new (SpecCudaStream **stream)
+{
+  return cudaStreamCreateWithFlags ((cudaStream_t *) stream, cudaStreamNonBlocking);
+}
+
+static void
+stream_free (SpecCudaStream *stream)
+{
+  cudaStreamDestroy (native_stream (stream));
+}
+
+static SpecStatus
+stream_query (SpecCudaStream *stream)
+{
+  return cudaStreamQuery (native_stream (stream));
+}
+
+static SpecStatus
+stream_sync (SpecCudaStream *stream)
+{
+  return cudaStreamSynchronize (native_stream (stream));
+}
+
+static SpecStatus
+stream_wait (SpecCudaStream *stream, SpecCudaEvent *event)
+{
+  return cudaStreamWaitEvent (native_stream (stream), (cudaEvent_t) event, 0);
+}
+
+static SpecStatus
+event_new (gboolean sleeps, SpecCudaEvent **event)
+{
+  return cudaEventCreateWithFlags (
+      (cudaEvent_t *) event, cudaEventDisableTiming | (sleeps ? cudaEventBlockingSync : 0));
+}
+
+static void
+event_free (SpecCudaEvent *event)
+{
+  cudaEventDestroy ((cudaEvent_t) event);
+}
+
+static SpecStatus
+event_record (SpecCudaEvent *event, SpecCudaStream *stream)
+{
+  return cudaEventRecord ((cudaEvent_t) event, native_stream (stream));
+}
+
+static SpecStatus
+event_sync (SpecCudaEvent *event)
+{
+  return cudaEventSynchronize ((cudaEvent_t) event);
+}
+
+static SpecStatus
+copy (const SpecCopy *copy, SpecCudaStream *stream)
+{
+  if (copy->rows == 1)
+    return cudaMemcpyAsync (
+        copy->to, copy->from, copy->width, cudaMemcpyDefault, native_stream (stream));
+  return cudaMemcpy2DAsync (copy->to, copy->to_pitch, copy->from, copy->from_pitch, copy->width,
+      copy->rows, cudaMemcpyDefault, native_stream (stream));
+}
+
+static SpecStatus
+clear (void *memory, gsize size, SpecCudaStream *stream)
+{
+  return cudaMemsetAsync (memory, 0, size, native_stream (stream));
+}
+
+static SpecStatus
+load_kernel (int device, guint kernel, SpecKernelInfo *info)
+{
+  const void *entry = spec_kernel_entry (kernel);
+  struct cudaFuncAttributes attributes;
+  int shared_limit = 0, thread_limit = 0;
+  cudaError_t status = cudaFuncGetAttributes (&attributes, entry);
+  if (status == cudaSuccess)
+    status =
+        cudaDeviceGetAttribute (&shared_limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+  if (status == cudaSuccess)
+    status = cudaDeviceGetAttribute (&thread_limit, cudaDevAttrMaxThreadsPerMultiProcessor, device);
+  if (status != cudaSuccess)
+    return status;
+
+  info->registers = attributes.numRegs;
+  info->local_bytes = attributes.localSizeBytes;
+  info->resident_blocks = 0;
+  info->occupancy = 0;
+  if (info->threads > attributes.maxThreadsPerBlock || info->shared_bytes > (gsize) shared_limit)
+    return cudaSuccess;
+
+  /* Always the card's limit: elements share the kernel, so none may lower it for another. */
+  status = cudaFuncSetAttribute (entry, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_limit);
+  if (status == cudaSuccess)
+    status = cudaOccupancyMaxActiveBlocksPerMultiprocessor (
+        &info->resident_blocks, entry, info->threads, info->shared_bytes);
+  info->occupancy = (double) info->resident_blocks * info->threads / thread_limit;
+  return status;
+}
+
+static SpecStatus
+launch (const SpecLaunch *launch, SpecCudaStream *stream)
+{
+  void *args[] = {launch->args};
+  return cudaLaunchKernel (spec_kernel_entry (launch->kernel), (dim3){launch->blocks, 1, 1},
+      (dim3){launch->threads, 1, 1}, args, launch->shared_bytes, native_stream (stream));
+}
+
+const SpecCudaApi spec_cuda_native = {
+    .get_versions = get_versions,
+    .status_text = status_text,
+    .count_devices = count_devices,
+    .enter = enter,
+    .leave = leave,
+    .describe_device = describe_device,
+    .memory_info = memory_info,
+    .alloc = alloc,
+    .release = release,
+    .map_pinned = map_pinned,
+    .stream_new = stream_new,
+    .stream_free = stream_free,
+    .stream_query = stream_query,
+    .stream_sync = stream_sync,
+    .stream_wait = stream_wait,
+    .event_new = event_new,
+    .event_free = event_free,
+    .event_record = event_record,
+    .event_sync = event_sync,
+    .copy = copy,
+    .clear = clear,
+    .load_kernel = load_kernel,
+    .launch = launch,
+    .fft_plan = spec_cufft_plan,
+    .fft_run = spec_cufft_run,
+    .fft_free = spec_cufft_free,
+};

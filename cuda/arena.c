@@ -1,0 +1,95 @@
+#include "cuda/arena.h"
+
+#define REGION_ALIGNMENT 256
+
+/* The driver hands out anything over half of this in whole pages. */
+#define PAGE_BYTES ((gsize) 2 << 20)
+
+static gsize
+round_up (gsize size, gsize unit)
+{
+  return (size + unit - 1) / unit * unit;
+}
+
+void
+spec_arena_add (SpecArena *arena, void *address, gsize size)
+{
+  g_assert (arena->region_count < SPEC_MAX_REGIONS);
+  if (size)
+    arena->regions[arena->region_count++] = (SpecRegion){address, size, NULL};
+}
+
+void
+spec_arena_add_table (SpecArena *arena, void *address, GBytes *contents)
+{
+  if (!contents)
+    return;
+  spec_arena_add (arena, address, g_bytes_get_size (contents));
+  arena->regions[arena->region_count - 1].contents = contents;
+}
+
+gsize
+spec_arena_bytes (const SpecArena *arena)
+{
+  gsize total = 0;
+  for (guint i = 0; i < arena->region_count; i++)
+    total += round_up (arena->regions[i].size, REGION_ALIGNMENT);
+  return total > PAGE_BYTES / 2 ? round_up (total, PAGE_BYTES) : total;
+}
+
+static SpecStatus
+take_block (SpecArena *arena, gsize size, void **block)
+{
+  const SpecStatus status = spec_cuda->alloc (SPEC_MEMORY_DEVICE, size, block);
+  if (status == SPEC_STATUS_OK)
+    arena->blocks[arena->block_count++] = *block;
+  return status;
+}
+
+static SpecStatus
+place_regions (SpecArena *arena)
+{
+  guint8 *next = NULL;
+  SpecStatus status = take_block (arena, spec_arena_bytes (arena), (void **) &next);
+  const gboolean is_in_pieces = status == SPEC_STATUS_NO_MEMORY;
+  if (is_in_pieces)
+    status = SPEC_STATUS_OK;
+
+  for (guint i = 0; i < arena->region_count && status == SPEC_STATUS_OK; i++) {
+    const SpecRegion *region = &arena->regions[i];
+    if (is_in_pieces) {
+      status = take_block (arena, region->size, region->address);
+    } else {
+      *region->address = next;
+      next += round_up (region->size, REGION_ALIGNMENT);
+    }
+  }
+  return status;
+}
+
+SpecStatus
+spec_arena_take (SpecArena *arena, SpecCudaStream *stream)
+{
+  SpecStatus status = place_regions (arena);
+  for (guint i = 0; i < arena->region_count && status == SPEC_STATUS_OK; i++) {
+    const SpecRegion *region = &arena->regions[i];
+    if (region->contents) {
+      const SpecCopy copy = {.to = *region->address,
+          .from = g_bytes_get_data (region->contents, NULL),
+          .width = region->size,
+          .rows = 1};
+      status = spec_cuda->copy (&copy, stream);
+    } else {
+      status = spec_cuda->clear (*region->address, region->size, stream);
+    }
+  }
+  return status == SPEC_STATUS_OK ? spec_cuda->stream_sync (stream) : status;
+}
+
+void
+spec_arena_clear (SpecArena *arena)
+{
+  for (guint i = 0; i < arena->block_count; i++)
+    spec_cuda->release (SPEC_MEMORY_DEVICE, arena->blocks[i]);
+  arena->block_count = arena->region_count = 0;
+}

@@ -1,0 +1,33 @@
+/* All the GPU memory of one back end: a list of regions, taken together and given back together. */
+#pragma once
+
+#include "cuda/api.h"
+
+#define SPEC_MAX_REGIONS (2 * SPEC_MAX_LANES + 12)
+
+typedef struct {
+  void **address; /* set by spec_arena_take () */
+  gsize size;
+  GBytes *contents; /* or NULL; borrowed */
+} SpecRegion;
+
+typedef struct {
+  SpecRegion regions[SPEC_MAX_REGIONS];
+  guint region_count;
+  void *blocks[SPEC_MAX_REGIONS];
+  guint block_count;
+} SpecArena;
+
+/* `address` points to a pointer of any type. An empty region is left out. */
+void spec_arena_add (SpecArena *arena, void *address, gsize size);
+void spec_arena_add_table (SpecArena *arena, void *address, GBytes *contents);
+
+/* What the regions take from the card as one block. */
+gsize spec_arena_bytes (const SpecArena *arena);
+
+/* Takes one block, or one a region where the card's free memory is in pieces; then uploads the
+ * tables and clears the rest. */
+SpecStatus spec_arena_take (SpecArena *arena, SpecCudaStream *stream);
+
+/* Frees the blocks, and empties the list. */
+void spec_arena_clear (SpecArena *arena);

@@ -1,0 +1,166 @@
+#include "cuda/device.h"
+
+#include <pthread.h>
+
+const SpecCudaApi *spec_cuda = &spec_cuda_native;
+
+static gint is_forked;
+
+static void
+note_fork (void)
+{
+  g_atomic_int_set (&is_forked, TRUE);
+}
+
+static gpointer
+watch_for_forks (gpointer unused)
+{
+  pthread_atfork (NULL, NULL, note_fork);
+  return NULL;
+}
+
+static void
+set_old_driver (GError **error)
+{
+  SpecGpuVersions versions;
+  spec_cuda->get_versions (&versions);
+  g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+      "The NVIDIA driver supports CUDA %d.%d, but this build needs CUDA %d. Update the driver, or "
+      "build with an older toolkit.",
+      versions.driver / 1000, versions.driver % 1000 / 10, versions.runtime / 1000);
+}
+
+static void
+set_no_device (GError **error)
+{
+  const char *visible = g_getenv ("CUDA_VISIBLE_DEVICES");
+  if (visible)
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+        "No GPU is visible with CUDA_VISIBLE_DEVICES=\"%s\".", visible);
+  else
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU, "The NVIDIA driver found no GPU.");
+}
+
+gboolean
+spec_device_check (SpecStatus status, const char *doing, GError **error)
+{
+  switch (status) {
+    case SPEC_STATUS_OK:
+      return TRUE;
+    case SPEC_STATUS_NOT_BUILT:
+      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+          "This build has no GPU back ends: it was made without CUDA. Build again with nvcc "
+          "installed.");
+      break;
+    case SPEC_STATUS_NO_DRIVER:
+      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+          "No NVIDIA driver is installed (libcuda.so.1 was not found).");
+      break;
+    case SPEC_STATUS_OLD_DRIVER:
+      set_old_driver (error);
+      break;
+    case SPEC_STATUS_NO_DEVICE:
+      set_no_device (error);
+      break;
+    case SPEC_STATUS_NOT_INITIALISED:
+      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+          "CUDA could not start. This happens in a process made by fork () after CUDA had "
+          "started: spawn the process instead.");
+      break;
+    case SPEC_STATUS_NO_KERNEL:
+      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+          "The kernels were built for another card. Build again with this GPU's compute "
+          "capability in the gpu_archs option.");
+      break;
+    case SPEC_STATUS_NO_CUFFT:
+      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+          "cuFFT could not be loaded (%s). Install it, or use a fused FFT size.",
+          spec_cuda->status_text (status));
+      break;
+    case SPEC_STATUS_NO_MEMORY: {
+      g_autofree char *need = g_strdup_printf ("more than that for %s", doing);
+      spec_device_set_full (error, need);
+      break;
+    }
+    default:
+      g_set_error (error, SPEC_ERROR, SPEC_ERROR_GPU_FAILED,
+          "The GPU failed while %s: %s (%s error %d).", doing, spec_cuda->status_text (status),
+          status >= SPEC_CUFFT_BASE ? "cuFFT" : "CUDA", status % SPEC_CUFFT_BASE);
+  }
+  return FALSE;
+}
+
+gsize
+spec_device_free_bytes (void)
+{
+  gsize free_bytes = 0, total_bytes = 0;
+  return spec_cuda->memory_info (&free_bytes, &total_bytes) == SPEC_STATUS_OK ? free_bytes : 0;
+}
+
+void
+spec_device_set_full (GError **error, const char *need)
+{
+  if (!error)
+    return;
+  g_autofree char *free_text =
+      g_format_size_full (spec_device_free_bytes (), G_FORMAT_SIZE_IEC_UNITS);
+  g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
+      "The GPU is out of memory: %s is free, and the analysis needs %s.", free_text, need);
+}
+
+guint
+spec_gpu_count (GError **error)
+{
+  /* In a child, CUDA's locks may be held by threads that are gone: make no call at all. */
+  static GOnce watch = G_ONCE_INIT;
+  int count = 0;
+  SpecStatus status = SPEC_STATUS_NOT_INITIALISED;
+  if (!g_atomic_int_get (&is_forked))
+    status = spec_cuda->count_devices (&count);
+  if (status == SPEC_STATUS_OK) {
+    g_once (&watch, watch_for_forks, NULL);
+    status = count ? status : SPEC_STATUS_NO_DEVICE;
+  }
+  return spec_device_check (status, "starting CUDA", error) ? count : 0;
+}
+
+gboolean
+spec_device_enter (SpecDeviceScope *scope, gint device, GError **error)
+{
+  const guint count = spec_gpu_count (error);
+  if (count == 0)
+    return FALSE;
+  if (device < 0 || (guint) device >= count) {
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
+        "device=%d does not exist: CUDA sees %u GPU%s, numbered from 0.", device, count,
+        count == 1 ? "" : "s");
+    return FALSE;
+  }
+
+  const SpecStatus status = spec_cuda->enter (device, &scope->previous);
+  if (status == SPEC_STATUS_NO_MEMORY) {
+    /* Without a context, CUDA cannot say how much is free. */
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
+        "The GPU is out of memory: CUDA needs a few hundred MiB to start on device %d, and less "
+        "is free (nvidia-smi shows what holds it).",
+        device);
+    return FALSE;
+  }
+  scope->is_entered = spec_device_check (status, "starting CUDA", error);
+  return scope->is_entered;
+}
+
+gboolean
+spec_device_enter_to_free (SpecDeviceScope *scope, gint device)
+{
+  spec_device_enter (scope, device, NULL);
+  return !g_atomic_int_get (&is_forked);
+}
+
+void
+spec_device_leave (SpecDeviceScope *scope)
+{
+  if (scope->is_entered)
+    spec_cuda->leave (scope->previous);
+  scope->is_entered = FALSE;
+}

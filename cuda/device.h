@@ -1,0 +1,26 @@
+/* Getting onto a GPU, and wording what goes wrong there. */
+#pragma once
+
+#include "cuda/api.h"
+
+typedef struct {
+  gboolean is_entered;
+  void *previous;
+} SpecDeviceScope;
+
+/* Puts the thread on `device` until `scope`, a zeroed g_auto () variable, ends. */
+gboolean spec_device_enter (SpecDeviceScope *scope, gint device, GError **error);
+
+/* The same for giving resources back, which is tried on a failed GPU too. FALSE after a fork. */
+gboolean spec_device_enter_to_free (SpecDeviceScope *scope, gint device);
+
+void spec_device_leave (SpecDeviceScope *scope);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecDeviceScope, spec_device_leave)
+
+/* TRUE for SPEC_STATUS_OK. `doing` completes "The GPU failed while ...". */
+gboolean spec_device_check (SpecStatus status, const char *doing, GError **error);
+
+/* Sets SPEC_ERROR_NO_MEMORY with how much is free. `need` completes "... needs". */
+void spec_device_set_full (GError **error, const char *need);
+
+gsize spec_device_free_bytes (void);

@@ -1,0 +1,94 @@
+/* cuda/gpu.h's calls that need no back end. */
+#include "cuda/device.h"
+#include "cuda/kernel-table.h"
+
+gboolean
+spec_gpu_start (gint device, GError **error)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  return spec_device_enter (&scope, device, error);
+}
+
+static gpointer
+start_quietly (gpointer device)
+{
+  spec_gpu_start (GPOINTER_TO_INT (device), NULL);
+  return NULL;
+}
+
+GThread *
+spec_gpu_start_early (gint device)
+{
+  return g_thread_try_new ("cuda-start", start_quietly, GINT_TO_POINTER (device), NULL);
+}
+
+void *
+spec_gpu_alloc (gint device, SpecMemoryKind kind, gsize size, GError **error)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  if (!spec_device_enter (&scope, device, error))
+    return NULL;
+
+  void *memory = NULL;
+  const SpecStatus status = spec_cuda->alloc (kind, size, &memory);
+  if (status != SPEC_STATUS_NO_MEMORY)
+    return spec_device_check (status, "allocating memory", error) ? memory : NULL;
+
+  g_autofree char *need = g_format_size_full (size, G_FORMAT_SIZE_IEC_UNITS);
+  if (kind == SPEC_MEMORY_DEVICE)
+    spec_device_set_full (error, need);
+  else
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY, "CUDA could not pin %s of memory.", need);
+  return NULL;
+}
+
+void
+spec_gpu_free (gint device, SpecMemoryKind kind, void *memory)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  if (memory && spec_device_enter_to_free (&scope, device))
+    spec_cuda->release (kind, memory);
+}
+
+gboolean
+spec_gpu_copy (gint device, void *to, const void *from, gsize size, GError **error)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  const SpecCopy copy = {.to = to, .from = from, .width = size, .rows = 1};
+  return spec_device_enter (&scope, device, error) &&
+      spec_device_check (spec_cuda->copy (&copy, NULL), "copying", error) &&
+      spec_device_check (spec_cuda->stream_sync (NULL), "copying", error);
+}
+
+gboolean
+spec_gpu_is_pinned (gint device, const void *memory, gsize size)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  return spec_device_enter (&scope, device, NULL) && spec_cuda->map_pinned (memory, size);
+}
+
+void
+spec_gpu_get_versions (SpecGpuVersions *versions)
+{
+  spec_cuda->get_versions (versions);
+}
+
+gboolean
+spec_gpu_describe (gint device, SpecGpuInfo *info, GError **error)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  const char *doing = "describing itself";
+  return spec_device_enter (&scope, device, error) &&
+      spec_device_check (spec_cuda->describe_device (device, info), doing, error) &&
+      spec_device_check (
+          spec_cuda->memory_info (&info->free_bytes, &info->total_bytes), doing, error);
+}
+
+gboolean
+spec_gpu_describe_kernel (gint device, guint index, SpecKernelInfo *info, GError **error)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  *info = spec_kernel_needs (index);
+  return spec_device_enter (&scope, device, error) &&
+      spec_device_check (spec_cuda->load_kernel (device, index, info), "loading a kernel", error);
+}

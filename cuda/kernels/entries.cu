@@ -1,0 +1,41 @@
+#include "cuda/kernels/entries.h"
+
+#include "cuda/kernels/fused.cuh"
+#include "cuda/kernels/steps.cuh"
+
+/* Launch bounds cap registers by naming the blocks that must fit a multiprocessor's 65536. */
+SPEC_CONSTEXPR int
+blocks_for (int threads, int registers)
+{
+  return 65536 / (threads * registers);
+}
+
+template <class Shape, int Registers>
+__global__ void
+__launch_bounds__ (Shape::THREADS, blocks_for (Shape::THREADS, Registers))
+    fused_kernel (const __grid_constant__ SpecFusedArgs args)
+{
+  extern __shared__ Quad shared[];
+  run_fused_block<Shape> (args, blockIdx.x, reinterpret_cast<float *> (shared));
+}
+
+#define DEFINE_STEP(id, function, Args, registers)                                                 \
+  __global__ void __launch_bounds__ (SPEC_STEP_THREADS, blocks_for (SPEC_STEP_THREADS, registers)) \
+      function##_kernel (const __grid_constant__ Args args)                                        \
+  {                                                                                                \
+    function (args, blockIdx.x *SPEC_STEP_THREADS + threadIdx.x);                                  \
+  }
+SPEC_STEP_KERNELS (DEFINE_STEP)
+
+#define STEP_ENTRY(id, function, Args, registers) (const void *) function##_kernel,
+#define FUSED_ENTRY(size, first, middle, last, threads, registers)                                 \
+  (const void *) fused_kernel<FusedShape<size, first, middle, last, threads>, registers>,
+
+static const void *const entries[] = {
+    SPEC_STEP_KERNELS (STEP_ENTRY) SPEC_FUSED_KERNELS (FUSED_ENTRY)};
+
+const void *
+spec_kernel_entry (unsigned kernel)
+{
+  return entries[kernel];
+}

@@ -1,0 +1,142 @@
+/* Brings a frame into a team's registers. Every way gives the same bits, since which one a frame
+ * takes depends on how the stream was cut into jobs. */
+#pragma once
+
+#include "cuda/kernels/fused-shape.cuh"
+#include "cuda/kernels/source.cuh"
+
+template <class Shape, class Load>
+SPEC_DEVICE void
+load_points (Complex *points, Load load)
+{
+  SPEC_UNROLL
+  for (int i = 0; i < Shape::HELD; i++)
+    points[i] = load (Shape::first_pass_point (i));
+}
+
+template <class Shape, class Sample>
+SPEC_DEVICE void
+load_adjacent (const uint8_t *start, Complex *points)
+{
+  const Sample *samples = reinterpret_cast<const Sample *> (start);
+  load_points<Shape> (points, [=] (int point) {
+    return Complex{(float) load_input<Sample> (samples + 2 * point),
+        (float) load_input<Sample> (samples + 2 * point + 1)};
+  });
+}
+
+/* Steps one pointer through memory: an address for each sample would not fit the registers. */
+template <class Shape, class Sample>
+SPEC_DEVICE void
+load_strided (const uint8_t *at, uint32_t stride, Complex *points)
+{
+  constexpr int BUTTERFLIES = Shape::HELD / Shape::FIRST;
+  SPEC_UNROLL
+  for (int i = 0; i < Shape::HELD; i++) {
+    points[i % BUTTERFLIES * Shape::FIRST + i / BUTTERFLIES] = {
+        (float) load_input<Sample> (at), (float) load_input<Sample> (at + stride)};
+    at = opaque (at + 2 * Shape::TEAM * stride);
+  }
+}
+
+template <class Shape, class Convert>
+SPEC_DEVICE void
+convert_words (Complex *points, Convert convert)
+{
+  SPEC_UNROLL
+  for (int i = 0; i < Shape::HELD; i++)
+    points[i] = {(float) convert (bit_cast<uint32_t> (points[i].re)),
+        (float) convert (bit_cast<uint32_t> (points[i].im))};
+}
+
+/* For inner frames with a whole window and nothing to do before it. */
+template <class Shape>
+SPEC_DEVICE void
+load_direct (
+    const SpecFusedArgs &args, uint32_t frame, uint32_t channel, unsigned lane, Complex *points)
+{
+  const SpecSource &source = args.source;
+  const Window window = window_of (source, frame, args.s16_stereo ? 0 : channel);
+  const uint8_t *start = address_of (
+      source, window.channel, (uint32_t) (window.start - source.first_sample) + 2 * lane);
+
+  if (args.load == SPEC_LOAD_WORD_PAIRS) {
+    load_points<Shape> (points, [=] (int point) { return load_point (start, point); });
+  } else if (args.load == SPEC_LOAD_WORDS) {
+    load_adjacent<Shape, float> (start, points);
+  } else if (args.load == SPEC_LOAD_STRIDED_WORDS) {
+    load_strided<Shape, float> (start, source.sample_stride, points);
+  } else if (args.load == SPEC_LOAD_S16) {
+    load_adjacent<Shape, int16_t> (start, points);
+    return;
+  } else {
+    load_strided<Shape, int16_t> (start, source.sample_stride, points);
+    return;
+  }
+
+  if (args.s16_stereo) {
+    const uint32_t weights = source.mixed == 2 ? 0x0101 : 1 << 8 * channel;
+    convert_words<Shape> (points, [=] (uint32_t word) { return weigh_halves (word, weights); });
+  } else if (source.format != SPEC_FORMAT_F32) {
+    const unsigned sign_bits = source.format == SPEC_FORMAT_S24_32 ? 8 : 0;
+    convert_words<Shape> (
+        points, [=] (uint32_t word) { return (int32_t) (word << sign_bits) >> sign_bits; });
+  }
+}
+
+/* A staged frame starts this far into the team's shared memory, leaving room for sample -1. */
+constexpr int STAGED_OFFSET = 2;
+
+/* Writes the frame's SIZE samples to `staged`, and behind them each lane's sum. */
+template <class Shape>
+SPEC_DEVICE void
+stage_frame (
+    const SpecSource &source, uint32_t frame, uint32_t channel, unsigned lane, float *staged)
+{
+  const Window window = window_of (source, frame, channel);
+  float sum = 0;
+  SPEC_NO_UNROLL
+  for (unsigned n = lane; n < Shape::SIZE; n += READ_BATCH * Shape::TEAM) {
+    float samples[READ_BATCH];
+    read_window (source, window, (int32_t) (n - source.window_offset), Shape::TEAM, samples);
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++) {
+      staged[n + i * Shape::TEAM] = samples[i];
+      sum += samples[i];
+    }
+  }
+  staged[Shape::SIZE + lane] = sum;
+}
+
+/* Frame pre-emphasis takes the sample before the window to equal the first. */
+SPEC_DEVICE void
+repeat_first_sample (const SpecSource &source, float *staged)
+{
+  float *window = staged + source.window_offset;
+  staged[-1] = 0;
+  window[-1] = window[0];
+}
+
+template <class Shape>
+SPEC_DEVICE void
+load_staged (const SpecSource &source, unsigned lane, const float *staged, Complex *points)
+{
+  const Complex *pairs = reinterpret_cast<const Complex *> (staged) + lane;
+  load_points<Shape> (points, [=] (int point) { return pairs[point]; });
+  if (!is_conditioned (source))
+    return;
+
+  float mean = 0;
+  if (source.remove_dc) {
+    SPEC_UNROLL
+    for (int i = 0; i < Shape::TEAM; i++)
+      mean += staged[Shape::SIZE + i];
+    mean = fast_divide (mean, (float) source.window_size);
+  }
+  /* What this makes of the zeros outside the window, the window's own zeros remove. */
+  const float *before = staged + 2 * lane - 1;
+  SPEC_UNROLL
+  for (int i = 0; i < Shape::HELD; i++)
+    points[i] = {condition (source, points[i].re, before[2 * Shape::first_pass_point (i)], mean),
+        condition (source, points[i].im, points[i].re, mean)};
+}

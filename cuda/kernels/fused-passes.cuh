@@ -1,0 +1,122 @@
+/* The passes of a fused FFT, each for one lane of a team. Tables hold a lane's values two to a
+ * quad, with the lanes side by side (cuda/fused-tables.c). */
+#pragma once
+
+#include "cuda/kernels/butterflies.cuh"
+#include "cuda/kernels/fused-shape.cuh"
+
+template <class Shape>
+SPEC_DEVICE void
+first_pass (const float *window, unsigned lane, Complex *points, Complex *exchange)
+{
+  SPEC_UNROLL
+  for (int i = 0; i < Shape::HELD; i += 2) {
+    const Quad weights = load_table (window + 4 * lane, i / 2 * Shape::TEAM);
+    points[i] = {points[i].re * weights.low.re, points[i].im * weights.low.im};
+    points[i + 1] = {points[i + 1].re * weights.high.re, points[i + 1].im * weights.high.im};
+  }
+  SPEC_UNROLL
+  for (int butterfly = 0; butterfly < Shape::HELD / Shape::FIRST; butterfly++) {
+    Complex *x = points + butterfly * Shape::FIRST;
+    fft<Shape::FIRST> (x);
+    SPEC_UNROLL
+    for (int k = 0; k < Shape::FIRST; k++)
+      exchange[k * Shape::ROW + butterfly * Shape::TEAM + lane] = x[k];
+  }
+}
+
+template <int Count, int Lanes>
+SPEC_DEVICE void
+load_twiddles (const float *table, unsigned lane, Complex *twiddles)
+{
+  SPEC_UNROLL
+  for (int i = 0; i < Count; i += 2) {
+    const Quad pair = load_table (table + 4 * lane, i / 2 * Lanes);
+    twiddles[i] = pair.low;
+    twiddles[i + 1] = pair.high;
+  }
+}
+
+/* A lane stays in one row, so all its butterflies share their twiddles. */
+template <class Shape>
+SPEC_DEVICE void
+middle_pass (const float *table, unsigned lane, Complex *exchange)
+{
+  constexpr int BUTTERFLIES = Shape::HELD / Shape::MIDDLE;
+  const unsigned row = lane % Shape::FIRST;
+  Quad *places =
+      reinterpret_cast<Quad *> (exchange + row * Shape::ROW + lane / Shape::FIRST * BUTTERFLIES);
+  Complex twiddles[Shape::MIDDLE];
+  load_twiddles<Shape::MIDDLE, Shape::FIRST> (table, row, twiddles);
+
+  SPEC_UNROLL
+  for (int pair = 0; pair < BUTTERFLIES / 2; pair++) {
+    Complex low[Shape::MIDDLE], high[Shape::MIDDLE];
+    SPEC_UNROLL
+    for (int j = 0; j < Shape::MIDDLE; j++) {
+      const Quad both = places[pair + j * Shape::LAST / 2];
+      low[j] = j ? both.low * twiddles[j] : both.low;
+      high[j] = j ? both.high * twiddles[j] : both.high;
+    }
+    fft<Shape::MIDDLE> (low);
+    fft<Shape::MIDDLE> (high);
+    SPEC_UNROLL
+    for (int j = 0; j < Shape::MIDDLE; j++)
+      places[pair + j * Shape::LAST / 2] = {low[j], high[j]};
+  }
+}
+
+template <class Shape>
+SPEC_DEVICE void
+load_column (const Complex *exchange, unsigned column, Complex *points)
+{
+  const Quad *pairs = reinterpret_cast<const Quad *> (
+      exchange + column % Shape::FIRST * Shape::ROW + column / Shape::FIRST * Shape::LAST);
+  SPEC_UNROLL
+  for (int j = 0; j < Shape::LAST; j += 2) {
+    const Quad pair = pairs[j / 2];
+    points[j] = pair.low;
+    points[j + 1] = pair.high;
+  }
+}
+
+/* A lane takes a column and its mirror image, which hold the pairs that split_real () needs, so
+ * no further exchange follows. Lane 0 takes the two columns that are their own mirrors. */
+template <class Shape>
+SPEC_DEVICE void
+load_columns (const Complex *exchange, unsigned lane, Complex *points)
+{
+  load_column<Shape> (exchange, lane, points);
+  load_column<Shape> (exchange, lane ? Shape::COLUMNS - lane : Shape::TEAM, points + Shape::LAST);
+}
+
+/* Leaves bin lane + q x COLUMNS in register q, and POINTS minus that bin in register LAST + q. From
+ * q = LAST / 2 on, lane 0 holds what a lane numbered TEAM would. It also returns the one bin that
+ * has no pair, POINTS / 2. */
+template <class Shape>
+SPEC_DEVICE Complex
+last_pass (const SpecFusedArgs &args, unsigned lane, Complex *points)
+{
+  constexpr int R = Shape::LAST;
+  Complex column[R], mirror[R], twiddles[R];
+  load_twiddles<R, Shape::TEAM> (args.last_twiddles, lane, twiddles);
+
+  /* The mirror column's twiddles are the conjugates, but for a factor that only rotates its
+   * outputs by one place. So mirror[-q] pairs with column[q]. */
+  SPEC_UNROLL
+  for (int j = 0; j < R; j++) {
+    column[j] = j && lane ? points[j] * twiddles[j] : points[j];
+    mirror[j] = j ? points[R + j] * conjugate (twiddles[j]) : points[R];
+  }
+  fft<R> (column);
+  fft<R> (mirror);
+
+  load_twiddles<R, Shape::TEAM> (args.split_twiddles, lane, twiddles);
+  SPEC_UNROLL
+  for (int q = 0; q < R; q++) {
+    points[q] = lane == 0 && q >= R / 2 ? mirror[(q + 1) % R] : column[q];
+    points[R + q] = lane == 0 && q < R / 2 ? column[(R - q) % R] : mirror[(R - q) % R];
+    split_real (points[q], points[R + q], twiddles[q]);
+  }
+  return {2 * column[R / 2].re, -2 * column[R / 2].im};
+}

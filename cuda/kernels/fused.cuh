@@ -1,0 +1,117 @@
+/* The fused kernel: samples in, finished values out, with the frame in registers between. A block
+ * takes a set of neighbouring items at a time, one for each of its teams.
+ *
+ * Shared memory holds each team's exchange; when averaging, each team's frame count and totals
+ * follow. */
+#pragma once
+
+#include "cuda/kernels/fused-finish.cuh"
+#include "cuda/kernels/fused-load.cuh"
+
+struct Task {
+  FrameRange frames;
+  uint32_t channel;
+};
+
+/* Teams past the job's end repeat its last item, which keeps every barrier uniform. */
+SPEC_DEVICE Task
+task_of (const SpecFusedArgs &args, uint32_t item)
+{
+  const Item split = split_item (smaller (item, args.items - 1), args.source.channels);
+  if (args.parts.group == 1)
+    return {{split.index, 1}, split.channel};
+  return {frames_of_part (args.parts, split.index), split.channel};
+}
+
+/* Leaves in shared memory the spectrum of frame `step`, or the last, of each item of the set. */
+template <class Shape>
+SPEC_DEVICE void
+transform_set (
+    const SpecFusedArgs &args, uint32_t first_item, unsigned step, bool is_direct, float *shared)
+{
+  PerThread<typename Shape::Points, Shape::THREADS> points;
+  const auto region = [=] (unsigned team) { return shared + team * Shape::TEAM_FLOATS; };
+  const auto staged = [=] (unsigned team) { return region (team) + STAGED_OFFSET; };
+  const auto exchange = [=] (unsigned team) { return reinterpret_cast<Complex *> (region (team)); };
+
+  const auto frame_of = [&] (unsigned team) {
+    const Task task = task_of (args, first_item + team);
+    return Item{task.frames.first + smaller (step, task.frames.count - 1), task.channel};
+  };
+
+  if (is_direct) {
+    Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
+      const Item frame = frame_of (team);
+      load_direct<Shape> (args, frame.index, frame.channel, lane, points[thread].at);
+    });
+  } else {
+    Shape::team_phase ([&] (unsigned, unsigned team, unsigned lane) {
+      const Item frame = frame_of (team);
+      stage_frame<Shape> (args.source, frame.index, frame.channel, lane, staged (team));
+    });
+    if (is_conditioned (args.source))
+      Shape::team_phase ([&] (unsigned, unsigned team, unsigned lane) {
+        if (lane == 0)
+          repeat_first_sample (args.source, staged (team));
+      });
+    Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
+      load_staged<Shape> (args.source, lane, staged (team), points[thread].at);
+    });
+  }
+  Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
+    first_pass<Shape> (args.window, lane, points[thread].at, exchange (team));
+  });
+  if constexpr (Shape::MIDDLE > 1)
+    Shape::team_phase ([&] (unsigned, unsigned team, unsigned lane) {
+      middle_pass<Shape> (args.middle_twiddles, lane, exchange (team));
+    });
+  Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
+    load_columns<Shape> (exchange (team), lane, points[thread].at);
+  });
+  Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
+    const Complex middle = last_pass<Shape> (args, lane, points[thread].at);
+    store_spectrum<Shape> (args.bins, team, lane, points[thread].at, middle, shared);
+  });
+}
+
+/* A block works in rounds: through one set after another, or when averaging, through the frames of
+ * its only set. */
+template <class Shape>
+SPEC_DEVICE void
+run_fused_block (const SpecFusedArgs &args, uint32_t block, float *shared)
+{
+  uint32_t *part_frames = reinterpret_cast<uint32_t *> (shared + Shape::TEAMS * Shape::TEAM_FLOATS);
+  float *totals = reinterpret_cast<float *> (part_frames + Shape::TEAMS);
+  const bool is_averaging = args.parts.group > 1;
+  const uint32_t begin = block * args.items_per_block;
+  const auto items_from = [&] (uint32_t item) { return smaller (Shape::TEAMS, args.items - item); };
+  const auto output_of = [&] (
+                             uint32_t item) { return args.output + (uint64_t) item * args.values; };
+
+  if (is_averaging)
+    phase<Shape::THREADS> ([&] (unsigned thread) {
+      if (thread < Shape::TEAMS)
+        part_frames[thread] = task_of (args, begin + thread).frames.count;
+    });
+
+  SPEC_NO_UNROLL
+  for (unsigned round = 0; round < args.rounds; round++) {
+    const uint32_t first_item = begin + (is_averaging ? 0 : round * Shape::TEAMS);
+    if (first_item >= args.items)
+      return;
+    const bool is_direct = first_item - args.first_direct_item < args.direct_items;
+    transform_set<Shape> (args, first_item, round, is_direct, shared);
+    phase<Shape::THREADS> ([&] (unsigned thread) {
+      if (is_averaging)
+        add_frames<Shape> (args, thread, round, part_frames, shared, totals);
+      else
+        write_frames<Shape> (args, thread, items_from (first_item), shared, output_of (first_item));
+    });
+  }
+
+  if (is_averaging)
+    phase<Shape::THREADS> ([&] (unsigned thread) {
+      write_totals<Shape> (
+          args, thread, items_from (begin), part_frames, totals, output_of (begin));
+    });
+}

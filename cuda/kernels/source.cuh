@@ -1,0 +1,205 @@
+/* Reads a window's samples in any format, with mixing, stream pre-emphasis and padding. A thread
+ * reads a batch at a time, so that its loads overlap and it branches on the format once. */
+#pragma once
+
+#include "cuda/kernels/portable.cuh"
+
+constexpr int READ_BATCH = 8;
+
+struct Window {
+  const uint8_t *channel;
+  int64_t start; /* in the run */
+  bool is_inner;
+};
+
+SPEC_DEVICE Window
+window_of (const SpecSource &source, uint32_t frame, uint32_t channel)
+{
+  return {source.samples + channel * source.channel_stride,
+      source.window_start + (int64_t) ((uint64_t) frame * source.hop),
+      frame >= source.first_inner_frame && frame < source.end_inner_frame};
+}
+
+SPEC_DEVICE const uint8_t *
+address_of (const SpecSource &source, const uint8_t *channel, uint32_t index)
+{
+  return channel + (uint64_t) index * source.sample_stride;
+}
+
+/* `high` is for F64. */
+struct RawBatch {
+  uint32_t low[READ_BATCH], high[READ_BATCH];
+};
+
+template <class Word>
+SPEC_DEVICE void
+load_each (const uint8_t *const *addresses, int offset, uint32_t *words)
+{
+  SPEC_UNROLL
+  for (int i = 0; i < READ_BATCH; i++)
+    words[i] = load_input<Word> (addresses[i] + offset);
+}
+
+/* Leaves F32 and F64 as little-endian bits, and every integer as an int32_t. */
+SPEC_DEVICE RawBatch
+load_batch (const SpecSource &source, const uint8_t *const *addresses)
+{
+  RawBatch raw = {};
+  const unsigned bytes = source.sample_bytes;
+  if (bytes == 4) {
+    load_each<uint32_t> (addresses, 0, raw.low);
+  } else if (bytes == 2) {
+    load_each<uint16_t> (addresses, 0, raw.low);
+  } else if (bytes == 8) {
+    load_each<uint32_t> (addresses, 0, raw.low);
+    load_each<uint32_t> (addresses, 4, raw.high);
+  } else {
+    load_each<uint8_t> (addresses, 0, raw.low);
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++) {
+      if (bytes == 3)
+        raw.low[i] |= load_input<uint8_t> (addresses[i] + 1) << 8 |
+            load_input<uint8_t> (addresses[i] + 2) << 16;
+      raw.low[i] ^= source.format == SPEC_FORMAT_U8 ? 0x80 : 0;
+    }
+  }
+
+  const unsigned unused_bits = bytes < 4 ? 32 - 8 * bytes : 0;
+  if (source.big_endian) {
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++) {
+      const uint32_t first = swap_bytes (raw.low[i]);
+      raw.low[i] = bytes == 8 ? swap_bytes (raw.high[i]) : first >> unused_bits;
+      raw.high[i] = first;
+    }
+  }
+  const unsigned sign_bits = source.format == SPEC_FORMAT_S24_32 ? 8 : unused_bits;
+  SPEC_UNROLL
+  for (int i = 0; i < READ_BATCH; i++)
+    raw.low[i] = (int32_t) (raw.low[i] << sign_bits) >> sign_bits;
+  return raw;
+}
+
+template <class Real>
+SPEC_DEVICE void
+decode_batch (SpecFormat format, const RawBatch &raw, Real *samples)
+{
+  if (format == SPEC_FORMAT_F32) {
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++)
+      samples[i] = bit_cast<float> (raw.low[i]);
+  } else if (format == SPEC_FORMAT_F64) {
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++)
+      samples[i] = (Real) bit_cast<double> ((uint64_t) raw.high[i] << 32 | raw.low[i]);
+  } else {
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++)
+      samples[i] = (Real) (int32_t) raw.low[i];
+  }
+}
+
+/* A mix is added in float64, since its channels may nearly cancel. */
+SPEC_DEVICE void
+read_mixed (const SpecSource &source, const uint8_t *channel, const uint32_t *index, float *samples)
+{
+  const uint8_t *addresses[READ_BATCH];
+  SPEC_UNROLL
+  for (int i = 0; i < READ_BATCH; i++)
+    addresses[i] = address_of (source, channel, index[i]);
+  if (source.mixed == 1) {
+    decode_batch (source.format, load_batch (source, addresses), samples);
+    return;
+  }
+  double sums[READ_BATCH] = {};
+  SPEC_NO_UNROLL
+  for (uint32_t mixed = 0; mixed < source.mixed; mixed++) {
+    double decoded[READ_BATCH];
+    decode_batch (source.format, load_batch (source, addresses), decoded);
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++) {
+      sums[i] += decoded[i];
+      addresses[i] += source.channel_stride;
+    }
+  }
+  SPEC_UNROLL
+  for (int i = 0; i < READ_BATCH; i++)
+    samples[i] = (float) sums[i];
+}
+
+/* Which of the job's samples a batch reads. A zero reads sample 0, which is always there, so that
+ * no load needs a condition. */
+struct Places {
+  uint32_t index[READ_BATCH];
+  uint32_t is_real; /* a bit each */
+};
+
+/* For the window's samples first, first + step, ..., the sample `lag` before each in the run. */
+SPEC_DEVICE Places
+find_places (const SpecSource &source, const Window &window, int32_t first, int32_t step, int lag)
+{
+  Places places = {};
+  if (window.is_inner) {
+    const uint32_t start = (uint32_t) (window.start - source.first_sample) - lag;
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++) {
+      const uint32_t n = first + i * step;
+      if (n < source.window_size) {
+        places.index[i] = start + n;
+        places.is_real |= 1 << i;
+      }
+    }
+    return places;
+  }
+
+  /* Rare, so one copy of the code fills the registers like a queue. */
+  SPEC_NO_UNROLL
+  for (int queued = 0; queued < READ_BATCH; queued++) {
+    const uint32_t n = first + queued * step;
+    const int64_t index = n < source.window_size
+        ? spec_padded_index (source.padding, window.start + n, source.run_length) - lag
+        : -1;
+    const bool is_real = index >= 0 && index < source.run_samples;
+    SPEC_UNROLL
+    for (int i = 1; i < READ_BATCH; i++)
+      places.index[i - 1] = places.index[i];
+    places.index[READ_BATCH - 1] = is_real ? (uint32_t) (index - source.first_sample) : 0;
+    places.is_real |= is_real << queued;
+  }
+  return places;
+}
+
+/* Reads the window's samples first, first + step, ...; those outside the window are 0. */
+SPEC_DEVICE void
+read_window (
+    const SpecSource &source, const Window &window, int32_t first, int32_t step, float *samples)
+{
+  SPEC_UNROLL
+  for (int i = 0; i < READ_BATCH; i++)
+    samples[i] = 0;
+
+  SPEC_NO_UNROLL
+  for (int lag = source.stream_preemphasis != 0; lag >= 0; lag--) {
+    const Places places = find_places (source, window, first, step, lag);
+    const float weight = lag ? -source.stream_preemphasis : 1;
+    float read[READ_BATCH];
+    read_mixed (source, window.channel, places.index, read);
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++)
+      if (places.is_real >> i & 1)
+        samples[i] += weight * read[i];
+  }
+}
+
+SPEC_DEVICE bool
+is_conditioned (const SpecSource &source)
+{
+  return source.remove_dc || source.frame_preemphasis != 0;
+}
+
+/* Remove-dc, then frame pre-emphasis. With neither, the sample comes back as it is. */
+SPEC_DEVICE float
+condition (const SpecSource &source, float sample, float previous, float mean)
+{
+  return (sample - mean) - source.frame_preemphasis * (previous - mean);
+}

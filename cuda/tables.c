@@ -1,0 +1,144 @@
+#include "cuda/tables.h"
+
+#include <math.h>
+
+typedef struct {
+  float re, im;
+} Point;
+
+/* Zeroed, and owned by the table. */
+static void *
+new_table (SpecGpuTable *table, gsize count, gsize size)
+{
+  void *contents = g_malloc0_n (count, size);
+  table->contents = g_bytes_new_take (contents, count * size);
+  return contents;
+}
+
+static Point
+twiddle (guint step, guint period)
+{
+  const double angle = 2 * G_PI * step / period;
+  return (Point){(float) cos (angle), (float) -sin (angle)};
+}
+
+/* The factor that split_real () takes for `bin`. */
+static Point
+split_twiddle (guint bin, guint fft_size)
+{
+  const Point turned = twiddle (bin, fft_size);
+  return (Point){turned.im, -turned.re};
+}
+
+/* The window among its zeros. For an even size it is halved, since split_real () doubles. */
+static float
+window_at (const SpecPlan *plan, guint sample)
+{
+  const guint n = sample - plan->window_offset;
+  const float factor = plan->settings.fft_size % 2 ? 1 : 0.5F;
+  return n < (guint) plan->settings.window_size ? factor * plan->window[n] : 0;
+}
+
+/* Where a lane's point `i` lies: two to a 16-byte load, and the lanes' loads side by side. */
+static guint
+lane_place (guint i, guint lane, guint lanes)
+{
+  return (i / 2 * lanes + lane) * 2 + i % 2;
+}
+
+static void
+build_lane_tables (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
+{
+  const guint points = shape->size / 2, team = shape->team, last = shape->last;
+  Point *window = new_table (&tables[SPEC_TABLE_WINDOW], points, sizeof (Point));
+  Point *twiddles = new_table (&tables[SPEC_TABLE_LAST_TWIDDLES], points / 2, sizeof (Point));
+  Point *splits = new_table (&tables[SPEC_TABLE_SPLIT_TWIDDLES], points / 2, sizeof (Point));
+
+  for (guint lane = 0; lane < team; lane++) {
+    for (guint i = 0; i < 2 * last; i++) {
+      const guint point = lane + i / shape->first * team + i % shape->first * shape->middle * last;
+      window[lane_place (i, lane, team)] =
+          (Point){window_at (plan, 2 * point), window_at (plan, 2 * point + 1)};
+    }
+    /* Lane 0's second column is number `team`: see last_pass (). */
+    const guint upper_lane = lane ? lane : team;
+    for (guint q = 0; q < last; q++) {
+      twiddles[lane_place (q, lane, team)] = twiddle (q * upper_lane, points);
+      splits[lane_place (q, lane, team)] =
+          split_twiddle ((q < last / 2 ? lane : upper_lane) + q * 2 * team, shape->size);
+    }
+  }
+}
+
+static void
+build_middle_twiddles (const SpecFusedShape *shape, SpecGpuTable *table)
+{
+  const guint columns = shape->first * shape->middle;
+  Point *twiddles = new_table (table, columns, sizeof (Point));
+  for (guint row = 0; row < shape->first; row++)
+    for (guint j = 0; j < shape->middle; j++)
+      twiddles[lane_place (j, row, shape->first)] = twiddle (j * row, columns);
+}
+
+static void
+build_mel_quads (const SpecPlan *plan, SpecGpuTable *tables)
+{
+  const guint count = plan->settings.mel_bands;
+  SpecMelQuads *bands = new_table (&tables[SPEC_TABLE_MEL_BANDS], count, sizeof *bands);
+  guint warp_start = 0, end = 0;
+  for (guint i = 0; i < count; i++) {
+    const SpecMelBand *band = &plan->mel_bands[i];
+    if (i % SPEC_MEL_LANES == 0)
+      warp_start = end;
+    bands[i].first_quad = band->first_bin / 4;
+    bands[i].quads = (band->first_bin + band->count + 3) / 4 - bands[i].first_quad;
+    bands[i].first_weight = warp_start + i % SPEC_MEL_LANES;
+    end = MAX (end, warp_start + bands[i].quads * SPEC_MEL_LANES);
+  }
+
+  float (*weights)[4] = new_table (&tables[SPEC_TABLE_MEL_WEIGHTS], end, sizeof *weights);
+  for (guint i = 0; i < count; i++) {
+    const SpecMelBand *band = &plan->mel_bands[i];
+    for (guint k = 0; k < band->count; k++) {
+      const guint place = band->first_bin % 4 + k;
+      weights[bands[i].first_weight + place / 4 * SPEC_MEL_LANES][place % 4] =
+          plan->mel_weights[band->first_weight + k];
+    }
+  }
+}
+
+void
+spec_tables_for_fused (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
+{
+  build_lane_tables (plan, shape, tables);
+  if (shape->middle > 1)
+    build_middle_twiddles (shape, &tables[SPEC_TABLE_MIDDLE_TWIDDLES]);
+  if (plan->mel_bands)
+    build_mel_quads (plan, tables);
+}
+
+void
+spec_tables_for_cufft (const SpecPlan *plan, SpecGpuTable *tables)
+{
+  const guint size = plan->settings.fft_size;
+  float *window = new_table (&tables[SPEC_TABLE_WINDOW], size, sizeof *window);
+  for (guint n = 0; n < size; n++)
+    window[n] = window_at (plan, n);
+
+  if (size % 2 == 0) {
+    Point *splits = new_table (&tables[SPEC_TABLE_SPLIT_TWIDDLES], size / 4 + 1, sizeof *splits);
+    for (guint bin = 0; bin <= size / 4; bin++)
+      splits[bin] = split_twiddle (bin, size);
+  }
+
+  if (plan->mel_bands) {
+    const guint count = plan->settings.mel_bands;
+    SpecMelSpan *bands = new_table (&tables[SPEC_TABLE_MEL_BANDS], count, sizeof *bands);
+    for (guint i = 0; i < count; i++) {
+      const SpecMelBand *band = &plan->mel_bands[i];
+      bands[i] = (SpecMelSpan){band->first_bin - plan->first_bin, band->count, band->first_weight};
+    }
+    tables[SPEC_TABLE_MEL_WEIGHTS].contents =
+        g_bytes_new_static (plan->mel_weights, plan->mel_weight_count * sizeof (float));
+  }
+}

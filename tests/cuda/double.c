@@ -1,0 +1,134 @@
+/* The double's devices and launches. */
+#include "cuda/kernel-table.h"
+#include "cuda/kernels/args.h"
+#include "tests/cuda/double-kernels.h"
+#include "tests/cuda/double-parts.h"
+
+SpecDoubleMachine spec_double_machine;
+GRecMutex spec_double_lock;
+SpecDoubleUse spec_double_counts;
+
+typedef struct {
+  SpecLaunch launch;
+  union {
+    SpecFusedArgs fused;
+    SpecGatherArgs gather;
+    SpecStepArgs step;
+  } args;
+} Launch;
+
+static void
+get_versions (SpecGpuVersions *versions)
+{
+  *versions = (SpecGpuVersions){
+      .driver = spec_double_machine.start_status == SPEC_STATUS_NO_DRIVER ? 0 : 13000,
+      .runtime = 13000,
+      .cufft = spec_double_machine.has_cufft ? 12000 : 0};
+}
+
+static const char *
+status_text (SpecStatus status)
+{
+  return "a failure of the test double";
+}
+
+static SpecStatus
+count_devices (int *count)
+{
+  *count = spec_double_machine.devices;
+  return spec_double_machine.start_status;
+}
+
+static SpecStatus
+enter (int device, void **previous)
+{
+  g_assert_cmpint (device, <, spec_double_machine.devices);
+  return spec_double_machine.has_room_for_context ? SPEC_STATUS_OK : SPEC_STATUS_NO_MEMORY;
+}
+
+static void
+leave (void *previous)
+{
+}
+
+static SpecStatus
+describe_device (int device, SpecGpuInfo *info)
+{
+  g_strlcpy (info->name, "Test double", sizeof info->name);
+  info->capability = 90;
+  info->multiprocessors = 1;
+  return SPEC_STATUS_OK;
+}
+
+static SpecStatus
+load_kernel (int device, guint kernel, SpecKernelInfo *info)
+{
+  /* One block at a time, so that small jobs already take several sets a block. */
+  info->resident_blocks = info->shared_bytes <= spec_double_machine.shared_limit;
+  info->occupancy = info->resident_blocks;
+  return spec_double_machine.has_kernels ? SPEC_STATUS_OK : SPEC_STATUS_NO_KERNEL;
+}
+
+static void
+run_launch (void *data)
+{
+  const Launch *queued = data;
+  const gsize shared_bytes = queued->launch.shared_bytes;
+  g_autofree float *shared = g_malloc (MAX (shared_bytes, 1));
+  /* Last block first, on shared memory full of NaN: nothing may rely on either. */
+  for (guint block = queued->launch.blocks; block-- > 0;) {
+    memset (shared, 0xff, shared_bytes);
+    spec_double_run_block (queued->launch.kernel, &queued->args, block, shared);
+  }
+}
+
+#define ARGUMENTS_SIZE(id, function, arguments, registers) sizeof (arguments),
+
+static SpecStatus
+launch (const SpecLaunch *launch, SpecCudaStream *stream)
+{
+  static const gsize sizes[] = {SPEC_STEP_KERNELS (ARGUMENTS_SIZE) sizeof (SpecFusedArgs)};
+  g_assert_cmpuint (launch->blocks, >, 0);
+  g_assert_cmpuint (launch->threads, ==, spec_kernel_needs (launch->kernel).threads);
+  g_assert_cmpuint (launch->shared_bytes, <=, spec_double_machine.shared_limit);
+
+  g_autoptr (GRecMutexLocker) locker = g_rec_mutex_locker_new (&spec_double_lock);
+  Launch queued = {.launch = *launch};
+  memcpy (&queued.args, launch->args, sizes[MIN (launch->kernel, SPEC_KERNEL_FIRST_FUSED)]);
+  spec_double_enqueue (stream, run_launch, &queued, sizeof queued);
+  spec_double_counts.launches++;
+  return SPEC_STATUS_OK;
+}
+
+void
+spec_double_install (void)
+{
+  static SpecCudaApi api = {.get_versions = get_versions,
+      .status_text = status_text,
+      .count_devices = count_devices,
+      .enter = enter,
+      .leave = leave,
+      .describe_device = describe_device,
+      .load_kernel = load_kernel,
+      .launch = launch};
+  spec_double_add_streams (&api);
+  spec_double_add_memory (&api);
+  spec_double_add_fft (&api);
+  spec_cuda = &api;
+  spec_double_machine = (SpecDoubleMachine){.devices = 1,
+      .has_cufft = TRUE,
+      .has_kernels = TRUE,
+      .has_room_for_context = TRUE,
+      .shared_limit = 64 << 10,
+      .device_capacity = (gsize) 16 << 30,
+      .largest_block = G_MAXSIZE,
+      .pinned_capacity = (gsize) 16 << 30};
+  spec_double_counts.peak_device_bytes = spec_double_counts.device_bytes;
+}
+
+SpecDoubleUse
+spec_double_use (void)
+{
+  g_autoptr (GRecMutexLocker) locker = g_rec_mutex_locker_new (&spec_double_lock);
+  return spec_double_counts;
+}
