@@ -34,7 +34,7 @@ class Batch(Case):
         return about["frequencies"][np.load(self.folder / f"out/{name}.npy")[3, 0].argmax()]
 
     def test_every_name_gets_its_own_output(self):
-        names = ["a b.wav", "a b.WAV", "d/a b.wav", "it's \"x\" ! 5%d é.wav", "-x\n.wav"]
+        names = ["a b.wav", "a b.WAV", "d/a b.wav", 'it\'s "x" ! 5%d é.wav', "-x\n.wav"]
         names.append(os.fsdecode(b"latin-\xe9.wav"))
         for number, name in enumerate(names, 1):
             self.add(f"in/{name}", frequency=500 * number)

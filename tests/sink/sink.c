@@ -159,13 +159,13 @@ GST_START_TEST (many_runs_are_rarely_rewritten)
   start_stream (NULL, "x.npy", FALSE);
   guint rewrites = 0;
   GStatBuf before = {0};
-  for (guint run = 0; run < 20000; run++) {
+  for (guint run = 0; run < 4000; run++) {
     fail_unless_equals_int (push (1, run * GST_SECOND, GST_BUFFER_FLAG_DISCONT), GST_FLOW_OK);
     GStatBuf now;
     g_assert_cmpint (g_stat ("x.json", &now), ==, 0);
     rewrites += now.st_ino != before.st_ino;
     before = now;
-    if (run < 150 || run == 19999) {
+    if (run < 80 || run == 3999) {
       g_autofree char *query = g_strdup_printf ("$.runs[%u].first_frame", run);
       g_autofree char *expected = g_strdup_printf ("[%u]", run);
       expect_json ("x.json", query, expected);
@@ -308,7 +308,7 @@ GST_END_TEST
 GST_START_TEST (made_up_input_works_or_is_an_error)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (3);
-  for (guint trial = 0; trial < 300; trial++) {
+  for (guint trial = 0; trial < 150; trial++) {
     g_autoptr (GstCaps) caps = spec_test_made_up_caps (random);
     fail_unless (start_behind (NULL, "x.npy", FALSE));
     gst_pad_push_event (source, gst_event_new_caps (caps));

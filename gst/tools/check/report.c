@@ -102,6 +102,8 @@ choose_remedy (const SpecBackendClass *klass, const GError *error)
   spec_gpu_get_versions (&versions);
   if (!klass->on_gpu)
     return "Rebuild with the default compiler options. If it still fails, report this output.";
+  if (error->code == SPEC_ERROR_SETTINGS)
+    return "Leave out --device to see the GPUs that there are.";
   if (error->code == SPEC_ERROR_NO_MEMORY)
     return "Free some of the card's memory (nvidia-smi shows who holds it), or use another device.";
   if (error->code != SPEC_ERROR_NO_GPU)
@@ -115,8 +117,8 @@ choose_remedy (const SpecBackendClass *klass, const GError *error)
     return "Update NVIDIA's driver to one for this CUDA runtime, or build with an older toolkit.";
   if (klass == &spec_backend_cufft && !versions.cufft)
     return "Install the CUDA toolkit's cuFFT, or add its folder to LD_LIBRARY_PATH.";
-  return "See that nvidia-smi lists the card, that CUDA_VISIBLE_DEVICES and the device's number "
-         "name it, and that the build's -Dgpu_archs holds its compute capability.";
+  return "See that nvidia-smi lists the card, that CUDA_VISIBLE_DEVICES does not hide it, and "
+         "that the build's -Dgpu_archs holds its compute capability.";
 }
 
 /* `device` is SPEC_EVERY_DEVICE where none is concerned. */
@@ -241,7 +243,7 @@ spec_report_new (gint device, gboolean require_gpu)
 
   const char *problem = NULL;
   if (findings.any_failed)
-    problem = "a back end failed its self-test";
+    problem = "a back end did not pass";
   else if (require_gpu && !findings.gpu_passed)
     problem = "a GPU is required, and none can be used";
   json_object_set_boolean_member (report, "ok", !problem);

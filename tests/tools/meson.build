@@ -1,0 +1,5 @@
+test('check-report',
+  executable('test-check', 'check.c', dependencies: [check_dep, gst_check_dep, support_dep]),
+  suite: 'tools',
+  env: no_plugins_env + {'CK_FORK': 'yes'},
+  timeout: 300)
