@@ -16,6 +16,21 @@ if fftw_dep.found()
     dependencies: [subject_dep, fftw_dep])
 endif
 
+# cuFFTDx's headers are proprietary, so this peer is built only on request, and only for Hopper.
+mathdx = get_option('mathdx_dir')
+if have_cuda and mathdx != ''
+  cufftdx_kernels = custom_target('cufftdx-kernels',
+    input: 'cufftdx.cu',
+    output: 'cufftdx.o',
+    depend_files: 'cufftdx.h',
+    command: [nvcc, '-std=c++17', '-O3', '-arch=sm_90', '-Xcompiler=-fPIC',
+      '-I', meson.project_source_root(), '-isystem', mathdx / 'include',
+      '-isystem', mathdx / 'external/cutlass/include', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+  bench_programs += executable('bench-cufftdx', 'measure-cufftdx.c', cufftdx_kernels,
+    link_language: 'cpp',
+    dependencies: [subject_dep, gpu_dep])
+endif
+
 test('bench-dry-run', find_program('python3'),
   args: [files('../tests/cpu/test_bench.py'), '--build', meson.project_build_root()],
   depends: [bench_programs, core_plugin],

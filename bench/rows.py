@@ -44,6 +44,9 @@ def device_row(rig: Rig, report: Report, workload: Workload) -> None:
     report.compare(ours, _time_compiled(rig, workload), Target(at_least=4))
     target = Target(at_least=0.7) if workload.name == "power" else NO_TARGET
     report.compare(replace(ours, note=""), _memory_floor(rig, workload), target)
+    if not workload.mel:
+        peer = rig.time_peer("cuFFTDx", ("cufftdx", "cufftdx"), workload, REPEATS, DEVICE_PASSES)
+        report.compare(replace(ours, note=""), peer)
 
 
 def cufft_row(rig: Rig, report: Report, workload: Workload) -> None:
