@@ -21,10 +21,10 @@ check_input (const SpecSettings *s, const SpecInput *input, GError **error)
         error, "The input has rate=%u. Its rate must be from 1 to %d Hz.", input->rate, G_MAXINT);
   if (s->rate != 0 && (guint) s->rate != input->rate)
     return spec_refuse_settings (error,
-        "rate=%d%s, but the input is at %u Hz. Put \"audioconvert ! audio/x-raw,format=F32LE ! "
-        "audioresample\" before gpuspectrogram, or set rate=0 to analyse it as it is.",
-        s->rate, s->preset != SPEC_PRESET_NONE ? " is required with this preset" : " is required",
-        input->rate);
+        "rate=%d is required, but the input is at %u Hz. Put \"audioconvert ! "
+        "audio/x-raw,format=F32LE ! audioresample\" before gpuspectrogram, or set rate=0%s to "
+        "analyse the input as it is.",
+        s->rate, input->rate, s->preset == SPEC_PRESET_NONE ? "" : ", which wins over the preset,");
   return TRUE;
 }
 

@@ -104,7 +104,7 @@ G_STATIC_ASSERT (sizeof (SpecPreset) == sizeof (gint));
 #define BOOLEAN(field, fallback) FIELD (field), SPEC_SETTING_BOOLEAN, 0, 1, fallback, NULL, NULL
 /* The first value is the default. */
 #define ENUM(field, type_name, values)                                                             \
-  FIELD (field), SPEC_SETTING_ENUM, 0, G_N_ELEMENTS (values) - 2, 0,                               \
+  FIELD (field), SPEC_SETTING_ENUM, 0, (gint) G_N_ELEMENTS (values) - 2, 0,                        \
       "GstGpuSpectrogram" type_name, values
 
 const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
