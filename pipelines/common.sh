@@ -17,9 +17,10 @@ check_usage() {
   exit 2
 }
 
-# Prints text as a property value for gst-launch-1.0, which escapes spaces by itself.
+# Prints text as a property value for gst-launch-1.0: a quoted string of octal escapes, itself
+# escaped for the pipeline's syntax. Plain quoting fails on some mixes of quotes and backslashes.
 escape() {
-  printf '%s' "$1" | LC_ALL=C sed 's/[][\\"'\''!=,;:(){}<>[:cntrl:]]/\\&/g'
+  printf '\\"%s\\"' "$(printf '%s' "$1" | od -An -v -to1 | tr -d '\n' | sed 's/ /\\\\/g')"
 }
 
 # Prints text without what a pipeline description cannot hold: control codes and invalid UTF-8.
@@ -68,10 +69,20 @@ summarize_report() {
   printf %b "$start" >&2
 }
 
+# audio_rate FILE: prints the sample rate, or says why there is none and fails.
+audio_rate() {
+  local report
+  report=$(decode "$1" fakesink name=probe num-buffers=1 2>&1) || summarize_report <<<"$report"
+  sed -n 's/.*:probe\..* rate=(int)\([0-9]*\).*/\1/p' <<<"$report" | tail -n 1 | grep . ||
+    die "found no audio in $1"
+}
+
 # analyse FILE ELEMENT...: runs FILE's audio through the elements, or says why not and exits.
 analyse() {
   local file=$1
   shift
+  # The sinks would replace earlier results before a bad file is noticed. A pipe reads only once.
+  [[ ! -f $file ]] || audio_rate "$file" >/dev/null
   trap : INT
   decode "$file" progressreport name=progress update-freq=1 ! "$@" 2>&1 | summarize_report ||
     die "could not analyse $file"

@@ -1,0 +1,49 @@
+"""What the pipeline tests share: a folder of their own, commands and test signals."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+import wave
+from pathlib import Path
+
+import numpy as np
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ["GPUSPECTROGRAM_BUILD_DIR"])
+HAS_VIEW = (BUILD / "gst/view/libgstspectrogramview.so").exists()
+
+
+def tone(frequency, rate, seconds, amplitude=0.5):
+    return amplitude * np.sin(2 * np.pi * frequency * np.arange(round(rate * seconds)) / rate)
+
+
+def write_wav(path, rate, *channels):
+    """16 bits and no channel mask, as recorders write it."""
+    with open(path, "wb") as file, wave.open(file, "wb") as wav:
+        wav.setparams((len(channels), 2, rate, 0, "NONE", ""))
+        wav.writeframes(np.round(np.stack(channels, axis=1) * 32768).astype("<i2").tobytes())
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def execute(self, *command, status=0, env=None):
+        """Runs a command in the test's folder and returns all that it printed."""
+        done = subprocess.run(
+            ["timeout", "--signal=KILL", "90", *command],  # ends the children too
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
+        self.assertEqual(done.returncode, status, f"{command}\n{done.stdout}")
+        self.assertNotIn("CRITICAL", done.stdout)
+        return done.stdout

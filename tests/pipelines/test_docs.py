@@ -1,0 +1,55 @@
+"""Runs every gst-launch-1.0 command in the `sh` blocks of the README and docs/, and the README's
+lines that start a script of pipelines/. Test elements stand in for microphones and screens."""
+
+import re
+import unittest
+
+from harness import HAS_VIEW, SOURCE, Case, tone, write_wav
+
+LIVE_SOURCE = "audiotestsrc is-live=true num-buffers=12"
+PROPERTIES = r"""( +[\w-]+=("[^"]*"|'[^']*'|\S+))*"""
+STAND_INS = {
+    rf"\b(autoaudio|pulse|alsa|pipewire|jackaudio)src\b{PROPERTIES}": LIVE_SOURCE,
+    rf"\b(autovideo|ximage|xvimage|glimage|wayland|autoaudio|pulse)sink\b{PROPERTIES}": "fakesink",
+    r"\bbackend=(gpu|fused|cufft)\b( +device=\d+)?": "backend=auto",
+}
+
+
+def shown_commands(page):
+    starts = "gst-launch-1.0|pipelines/" if page.name == "README.md" else "gst-launch-1.0"
+    for block in re.findall(r"^ *```sh\n(.*?)^ *```", page.read_text("utf-8"), re.M | re.S):
+        for line in re.sub(r" *\\\n *", " ", block).splitlines():
+            if re.match(rf" *(\w+=\S+ +)*({starts})", line):
+                yield line.strip()
+
+
+class Docs(Case):
+    def setUp(self):
+        super().setUp()
+        write_wav(self.folder / "speech.wav", 16000, tone(440, 16000, 2))
+        write_wav(self.folder / "array.wav", 48000, *(tone(500 * n, 48000, 2) for n in range(1, 5)))
+        encode = "filesrc location=speech.wav ! wavparse ! flacenc ! filesink location=speech.flac"
+        self.execute("gst-launch-1.0", *encode.split())
+        (self.folder / "pipelines").symlink_to(SOURCE / "pipelines")
+
+    def check(self, command):
+        if "spectrogramview" in command and not HAS_VIEW:
+            self.skipTest("spectrogramview was not built")
+        for shown, stand_in in STAND_INS.items():
+            command = re.sub(shown, stand_in, command)
+        env = {"GPUSPECTROGRAM_SOURCE": LIVE_SOURCE}
+        self.assertNotIn("WARNING", self.execute("bash", "-o", "pipefail", "-c", command, env=env))
+        for name in re.findall(r"sink [^!]*?location=([\w.%-]+)", command):
+            written = list(self.folder.glob(re.sub(r"%\d*d", "*", name)))
+            self.assertTrue(written and written[0].stat().st_size, f"{command}\nwrote no {name}")
+
+    def test_the_readme_shows_pipelines(self):
+        self.assertGreater(len(list(shown_commands(SOURCE / "README.md"))), 3)
+
+
+for page in [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]:
+    for number, command in enumerate(shown_commands(page), 1):
+        setattr(Docs, f"test_{page.stem}_{number}", lambda self, shown=command: self.check(shown))
+
+if __name__ == "__main__":
+    unittest.main()

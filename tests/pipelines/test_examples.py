@@ -1,0 +1,51 @@
+"""The programs in pipelines/examples/."""
+
+import os
+import re
+import sys
+import unittest
+from pathlib import Path
+
+from harness import BUILD, SOURCE, Case, tone, write_wav
+
+EXAMPLES = SOURCE / "pipelines/examples"
+SPEECH = os.environ.get("GPUSPECTROGRAM_TEST_SPEECH")
+TORCH_PYTHON = os.environ.get("GPUSPECTROGRAM_TEST_PYTHON", sys.executable)
+
+
+class Examples(Case):
+    def test_c(self):
+        self.assertEqual(
+            self.execute(BUILD / "pipelines/appsrc-to-appsink", env={"LC_ALL": "C"}).splitlines(),
+            [f"{note / 4:.2f} s: {440 * (note + 1)} Hz at -6.0 dBFS" for note in range(4)],
+        )
+
+    def test_numpy(self):
+        write_wav(self.folder / "a ! b.wav", 8000, *[tone(1000, 8000, 2)] * 2)
+        output = self.execute(sys.executable, EXAMPLES / "spectra.py", "a ! b.wav")
+        batches = re.findall(r"\((\d+), 2, 513\): loudest in bin 128", output)
+        self.assertEqual(sum(map(int, batches)), 1 + (16000 - 1024) // 256)
+
+    def test_numpy_reports_a_missing_file(self):
+        output = self.execute(sys.executable, EXAMPLES / "spectra.py", "missing.wav", status=1)
+        self.assertIn("RuntimeError", output)
+
+    def test_settings_change_while_playing(self):
+        output = self.execute(sys.executable, EXAMPLES / "slider.py")
+        peaks = re.findall(r"fft-size (\d+): peak at (\d+) Hz", output)
+        self.assertEqual([int(size) for size, _ in peaks], [256, 512, 4096, 1000, 128, 2048])
+        for size, frequency in peaks:
+            self.assertAlmostEqual(int(frequency), 3000, delta=48000 / int(size) / 2 + 1)
+
+    @unittest.skipUnless(SPEECH, "opt in with GPUSPECTROGRAM_TEST_SPEECH: see docs/development.md")
+    def test_transcript_equals_the_models_own(self):
+        own = Path(__file__).with_name("own_transcript.py")
+        for script, name in [(own, "own"), (EXAMPLES / "transcribe.py", "ours")]:
+            self.execute("sh", "-c", f'"$@" >{name}', "sh", TORCH_PYTHON, script, SPEECH)
+        expected = (self.folder / "own").read_text()
+        self.assertGreater(len(expected.split()), 3)
+        self.assertEqual((self.folder / "ours").read_text(), expected)
+
+
+if __name__ == "__main__":
+    unittest.main()

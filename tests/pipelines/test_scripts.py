@@ -1,0 +1,163 @@
+"""The scripts in pipelines/, on signals whose spectra are known."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+import unittest
+
+import numpy as np
+from harness import HAS_VIEW, SOURCE, Case, tone, write_wav
+
+PIPELINES = SOURCE / "pipelines"
+LIVE_TONE = "audiotestsrc is-live=true freq=2000"
+
+
+class Script(Case):
+    def script(self, name, *arguments, **options):
+        return self.execute(PIPELINES / name, *arguments, **options)
+
+    def load(self, name):
+        return np.load(self.folder / name)
+
+    def sidecar(self, name):
+        return json.loads((self.folder / name).read_text(encoding="utf-8"))
+
+
+class Demo(Script):
+    def test_generated_signal(self):
+        output = self.script("demo")
+        self.assertRegex(output, "back end: (cpu|fused|cufft)")
+        self.assertIn("demo-output/signal.npy: shape (622, 1, 513)", output)
+        self.assertIn('numpy.load("demo-output/signal.npy"', output)
+        steady = np.median(self.load("demo-output/signal.npy"), axis=(0, 1))
+        self.assertEqual(steady.argmax(), round(440 * 1024 / 16000))
+
+    @unittest.skipUnless(HAS_VIEW, "spectrogramview was not built")
+    def test_picture(self):
+        write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 1))
+        self.assertIn("wrote demo-output/a.png", self.script("demo", "a.wav", "fft-size=256"))
+        self.assertEqual((self.folder / "demo-output/a.png").read_bytes()[:4], b"\x89PNG")
+
+    def test_any_file_name(self):
+        names = {
+            "a b ! \"c\" 'd' %s $e \\ é,=;(<i>).wav": "a b ! \"c\" 'd' %s $e \\ é,=;(<i>)",
+            os.fsdecode(b"line\nbreak\xff.wav"): "line_break",
+        }
+        for name, stem in names.items():
+            write_wav(self.folder / name, 8000, tone(1000, 8000, 0.5))
+            self.script("demo", name, env={"LC_ALL": "C"})
+            self.assertEqual(self.load(f"demo-output/{stem}.npy").shape, (12, 1, 513))
+
+    def test_audio_shorter_than_a_frame(self):
+        write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 0.01))
+        self.assertIn("shorter than one frame", self.script("demo", "a.wav"))
+
+    def test_bad_files_are_named(self):
+        (self.folder / "empty.wav").touch()
+        (self.folder / "folder").mkdir()
+        (self.folder / "text.wav").write_text("This is not audio.\n" * 100)
+        for name, cause in [
+            ("missing.wav", "missing.wav: no such file"),
+            ("empty.wav", "empty.wav is empty"),
+            ("folder", "folder is a folder"),
+            ("text.wav", "found no audio in text.wav"),
+        ]:
+            self.assertIn(cause, self.script("demo", name, status=1))
+        self.assertEqual(list(self.folder.glob("demo-output/*")), [])
+
+
+class File(Script):
+    def setUp(self):
+        super().setUp()
+        write_wav(self.folder / "a.wav", 8000, *(tone(f, 8000, 1) for f in (500, 1000, 2000)))
+
+    def test_each_tone_in_its_channel(self):
+        self.script("file", "a.wav", "out.npy", "fft-size=400", "hop-size=400")
+        self.assertEqual(self.load("out.npy").argmax(axis=2).tolist(), [[25, 50, 100]] * 20)
+
+    def test_bad_setting_is_named(self):
+        output = self.script("file", "a.wav", "out.npy", "window-size=5000", status=1)
+        self.assertIn("window-size", output)
+
+    def test_misspelt_setting_is_named(self):
+        self.assertIn("fftsize", self.script("file", "a.wav", "out.npy", "fftsize=8", status=1))
+
+    def test_swapped_arguments_overwrite_nothing(self):
+        (self.folder / "out.npy").write_text("old")
+        self.assertIn("must end in .npy", self.script("file", "out.npy", "a.wav", status=1))
+
+    def test_usage(self):
+        self.assertIn("Usage:", self.script("file", "--help"))
+        self.assertIn("Usage:", self.script("file", "a.wav", status=2))
+
+
+class WhisperFeatures(Script):
+    def test_any_rate_and_channels_give_the_same_tensor(self):
+        write_wav(self.folder / "plain.wav", 16000, tone(1000, 16000, 31))
+        write_wav(self.folder / "array.wav", 22050, *[tone(1000, 22050, 31)] * 3)
+        self.script("whisper-features", "plain.wav", "plain.npy")
+        self.script("whisper-features", "array.wav", "array.npy")
+        plain, array = self.load("plain.npy"), self.load("array.npy")
+        self.assertEqual(plain.shape, (2, 1, 80, 3000))
+        self.assertAlmostEqual(float(plain[1].max() - plain[1].min()), 2, places=5)
+        np.testing.assert_allclose(array[0, ..., 5:], plain[0, ..., 5:], atol=0.01)
+
+
+class Psd(Script):
+    def test_levels_are_calibrated(self):
+        rate, deviation = 2000, 1e-3
+        noise = np.random.default_rng(1).normal(0, deviation, 150 * rate)
+        write_wav(self.folder / "a.wav", rate, noise, tone(250, rate, 150), 10 * noise)
+        self.script("psd", "a.wav", "psd.npy", "172")
+        levels = self.load("psd.npy").astype(float) - 172
+        self.assertEqual(levels.shape, (3, 3, 1001))
+        density = 10 ** (levels / 10)
+        np.testing.assert_allclose(density[:, 0].mean(axis=1), deviation**2 / 1000, rtol=0.03)
+        np.testing.assert_allclose(density[:, 1].sum(axis=1), 0.5**2 / 2, rtol=1e-3)
+        self.assertEqual(density[:, 1].argmax(axis=1).tolist(), [250] * 3)
+
+    def test_odd_rate_gives_whole_minutes(self):
+        rate = 1001
+        write_wav(self.folder / "a.wav", rate, tone(100, rate, 61))
+        self.script("psd", "a.wav", "psd.npy")
+        settings = self.sidecar("psd.json")["settings"]
+        self.assertEqual(settings["hop-size"] * settings["average"], 60 * rate)
+
+    def test_level_must_be_a_number(self):
+        write_wav(self.folder / "a.wav", 8000, tone(100, 8000, 1))
+        self.assertIn("not a number", self.script("psd", "a.wav", "psd.npy", "loud", status=1))
+
+
+class Microphone(Script):
+    def frames_so_far(self):
+        try:
+            return len(self.load("live.npy"))
+        except (OSError, ValueError, EOFError):
+            return 0
+
+    def test_ctrl_c_finishes_the_file(self):
+        process = subprocess.Popen(
+            [PIPELINES / "microphone", "live.npy", "rate=16000"],
+            cwd=self.folder,
+            env=os.environ | {"GPUSPECTROGRAM_SOURCE": f"{LIVE_TONE} num-buffers=4000"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+        )
+        while self.frames_so_far() == 0 and process.poll() is None:
+            time.sleep(0.1)
+        self.assertIsNone(process.poll(), "no frame could be read while it ran")
+        os.killpg(process.pid, signal.SIGINT)
+        output, _ = process.communicate(timeout=60)
+        self.assertEqual(process.returncode, 0, output)
+        self.assertIn("wrote live.npy", output)
+        self.assertTrue(self.sidecar("live.json")["complete"])
+        self.assertEqual(set(self.load("live.npy").argmax(axis=2).flat), {2000 * 1024 // 16000})
+
+
+if __name__ == "__main__":
+    unittest.main()
