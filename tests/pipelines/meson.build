@@ -16,7 +16,7 @@ foreach candidate : ['/usr/bin/python3', 'python3']
   endif
 endforeach
 
-foreach name : ['docs', 'examples', 'plugins', 'scripts', 'tools']
+foreach name : ['arrays', 'batch', 'check', 'docs', 'examples', 'plugins', 'scripts', 'tools']
   if pipelines_python.length() == 0
     test('pipelines-' + name, find_program('sh'), suite: 'pipelines',
       args: ['-c', 'echo "skipped: no Python with NumPy and PyGObject"; exit 77'])
@@ -24,7 +24,7 @@ foreach name : ['docs', 'examples', 'plugins', 'scripts', 'tools']
     test('pipelines-' + name, pipelines_python[0], suite: 'pipelines',
       args: [files('test_@0@.py'.format(name)), '--verbose'],
       env: pipelines_env,
-      depends: [core_plugin, c_example],
+      depends: [core_plugin, c_example, batch_tool, check_tool],
       timeout: 600)
   endif
 endforeach

@@ -3,3 +3,8 @@ test('check-report',
   suite: 'tools',
   env: no_plugins_env + {'CK_FORK': 'yes'},
   timeout: 300)
+
+test('check-gpu', executable('test-check-gpu', 'check-gpu.c', dependencies: [check_dep, support_dep]),
+  suite: 'gpu',
+  env: no_plugins_env,
+  timeout: 300)
