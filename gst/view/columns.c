@@ -1,5 +1,6 @@
 #include "gst/view/columns.h"
 
+#include <float.h>
 #include <math.h>
 
 typedef float UnalignedFloat __attribute__ ((aligned (1), may_alias));
@@ -63,59 +64,98 @@ spec_columns_free (SpecColumns *columns)
   g_free (columns);
 }
 
-/* NaN only if both are. Unlike fmaxf (), this vectorises. */
+/* Passes over a NaN `value`. Unlike fmaxf (), this is one vector instruction. */
 static inline float
 louder (float held, float value)
 {
-  return value > held || isnan (held) ? value : held;
+  return value > held ? value : held;
+}
+
+/* Four frames a pass, since the loads and stores of `loudest` would cost more than the frames'. */
+static void
+hold_real (float *restrict loudest, const UnalignedFloat *restrict values, gsize bins, gsize stride,
+    gsize count)
+{
+  for (; count >= 4; count -= 4, values += 4 * stride) {
+    for (gsize i = 0; i < bins; i++) {
+      const float after_two = louder (louder (loudest[i], values[i]), values[stride + i]);
+      loudest[i] = louder (louder (after_two, values[2 * stride + i]), values[3 * stride + i]);
+    }
+  }
+  for (; count > 0; count--, values += stride)
+    for (gsize i = 0; i < bins; i++)
+      loudest[i] = louder (loudest[i], values[i]);
 }
 
 static void
-hold_real (float *restrict loudest, const UnalignedFloat *restrict values, gsize bins)
+hold_complex (float *restrict loudest, const UnalignedFloat *restrict pairs, gsize bins,
+    gsize stride, gsize count)
 {
-  for (gsize i = 0; i < bins; i++)
-    loudest[i] = louder (loudest[i], values[i]);
-}
-
-static void
-hold_complex (float *restrict loudest, const UnalignedFloat *restrict pairs, gsize bins)
-{
-  for (gsize i = 0; i < bins; i++) {
-    const float re = pairs[2 * i];
-    const float im = pairs[2 * i + 1];
-    loudest[i] = louder (loudest[i], re * re + im * im);
+  for (; count > 0; count--, pairs += stride) {
+    for (gsize i = 0; i < bins; i++) {
+      const float re = pairs[2 * i];
+      const float im = pairs[2 * i + 1];
+      loudest[i] = louder (loudest[i], re * re + im * im);
+    }
   }
 }
 
-static SpecLevel
+/* Within 2e-5 of log2f (), which does not vectorise. Denormals count as zero. */
+static inline float
+quick_log2 (float value)
+{
+  union {
+    float number;
+    gint32 bits;
+  } mantissa = {value};
+  const float exponent = (mantissa.bits >> 23) - 127;
+  mantissa.bits = (mantissa.bits & 0x007fffff) | 0x3f800000;
+  const float t = (mantissa.number - 1) / (mantissa.number + 1);
+  const float tt = t * t;
+  const float atanh_t = t * (1 + tt * (1 / 3.0f + tt * (1 / 5.0f + tt * (1 / 7.0f))));
+  float result = exponent + (float) (2 / G_LN2) * atanh_t;
+  result = value < FLT_MIN ? -INFINITY : result;
+  result = value < 0 ? NAN : result;
+  return value > FLT_MAX ? INFINITY : result;
+}
+
+static inline SpecLevel
 round_level (float level)
 {
-  if (isnan (level))
-    return SPEC_LEVEL_NONE;
-  level = CLAMP (level, SPEC_LEVEL_SILENT, SPEC_LEVEL_INFINITE);
-  return (SpecLevel) (level + copysignf (0.5f, level));
+  float bounded = louder (SPEC_LEVEL_SILENT, level);
+  bounded = bounded < SPEC_LEVEL_INFINITE ? bounded : SPEC_LEVEL_INFINITE;
+  const gint32 rounded = (gint32) (bounded + copysignf (0.5f, bounded));
+  return isnan (level) ? SPEC_LEVEL_NONE : rounded;
 }
 
 /* Every unit rises with the level, so the maximum comes first and only it needs a logarithm. */
 static void
-reduce_channel (SpecColumns *columns, const guint8 *spectrum, gsize count, SpecLevel *rows)
+reduce_channel (SpecColumns *columns, const UnalignedFloat *values, gsize count, SpecLevel *rows)
 {
   const GpuSpectrogramInfo *info = columns->info;
-  float *loudest = columns->loudest;
-  for (guint i = 0; i < info->bins; i++)
-    loudest[i] = NAN;
-  for (; count > 0; count--, spectrum += info->frame_bytes) {
-    if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX)
-      hold_complex (loudest, (const UnalignedFloat *) spectrum, info->bins);
-    else
-      hold_real (loudest, (const UnalignedFloat *) spectrum, info->bins);
-  }
+  const gsize bins = info->bins;
+  const gsize stride = info->frame_bytes / sizeof (float);
+  const float scale = columns->levels_per_unit;
+  float *restrict loudest = columns->loudest;
+  SpecLevel *restrict levels = columns->levels;
+  for (gsize i = 0; i < bins; i++)
+    loudest[i] = -INFINITY;
+  if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX)
+    hold_complex (loudest, values, bins, stride, count);
+  else
+    hold_real (loudest, values, bins, stride, count);
 
-  const gboolean linear = info->log == GPU_SPECTROGRAM_LOG_NONE;
-  for (guint i = 0; i < info->bins; i++)
-    columns->levels[i] =
-        round_level ((linear ? log2f (loudest[i]) : loudest[i]) * columns->levels_per_unit);
-  spec_row_map_apply (columns->map, columns->levels, rows);
+  /* What is still -inf was NaN throughout, or the logarithm of silence. */
+  if (info->log == GPU_SPECTROGRAM_LOG_NONE) {
+    for (gsize i = 0; i < bins; i++)
+      levels[i] = round_level (quick_log2 (loudest[i]) * scale);
+  } else {
+    for (gsize i = 0; i < bins; i++) {
+      const float first = values[i];
+      levels[i] = round_level ((loudest[i] == -INFINITY ? first : loudest[i]) * scale);
+    }
+  }
+  spec_row_map_apply (columns->map, levels, rows);
 }
 
 const SpecLevel *
@@ -124,8 +164,8 @@ spec_columns_reduce (SpecColumns *columns, const guint8 *frames, gsize count)
   const guint channels = columns->info->channels;
   const gsize channel_bytes = columns->info->frame_bytes / channels;
   for (guint c = 0; c < channels; c++)
-    reduce_channel (
-        columns, frames + c * channel_bytes, count, columns->column + c * columns->rows);
+    reduce_channel (columns, (const UnalignedFloat *) (frames + c * channel_bytes), count,
+        columns->column + c * columns->rows);
   return columns->column;
 }
 

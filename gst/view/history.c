@@ -91,11 +91,17 @@ spec_history_scroll (SpecHistory *history, gint64 first)
 void
 spec_history_double_step (SpecHistory *history)
 {
-  /* Slot 0 stays. Each other moves into a lower one, which has been emptied by then. */
-  for (guint index = 1; index < history->shape.capacity; index++) {
-    raise_column (history, index / 2, get_column (history, index), get_column_size (history));
-    clear_column (history, index);
+  const guint capacity = history->shape.capacity;
+  const gsize size = get_column_size (history);
+  for (guint index = 0; index < capacity / 2; index++) {
+    SpecLevel *merged = get_column (history, index);
+    const SpecLevel *pair = get_column (history, 2 * index);
+    for (gsize i = 0; i < size; i++)
+      merged[i] = MAX (pair[i], pair[size + i]);
+    history->peaks[index] = MAX (history->peaks[2 * index], history->peaks[2 * index + 1]);
   }
+  for (guint index = capacity / 2; index < capacity; index++)
+    clear_column (history, index);
   history->shape.step *= 2;
 }
 

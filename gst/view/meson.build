@@ -26,8 +26,8 @@ view_lib = static_library('view',
   'ticks.c',
   'video.c',
   'waterfall.c',
-  # Distributions build at -O2, where GCC leaves the loops over bins scalar.
-  c_args: '-ftree-vectorize',
+  # The loops over bins vectorise only with these, and distributions build at -O2.
+  c_args: ['-ftree-vectorize', '-fno-trapping-math'],
   dependencies: view_needs)
 view_dep = declare_dependency(link_with: view_lib, dependencies: view_needs)
 

@@ -7,12 +7,14 @@
 
 typedef struct {
   guint first;
-  guint count;      /* 0: no data */
-  float next_share; /* above 0: between `first` and the cell after it */
+  guint last;
+  float last_share; /* above 0: the row lies this far on the way from `first` to `last` */
 } Row;
 
 struct SpecRowMap {
   guint count;
+  guint first_filled; /* the rows outside these two lie beyond the source */
+  guint end_filled;
   Row rows[];
 };
 
@@ -22,14 +24,9 @@ find_row (gdouble from, gdouble to, guint cells)
   const gdouble first = fmax (ceil (from), 0);
   const gdouble end = fmin (ceil (to), cells);
   if (first < end)
-    return (Row){first, end - first, 0};
-
-  /* The outer mel bands reach one cell beyond their centres. */
-  const gdouble middle = (from + to) / 2;
-  if (!(middle >= -1 && middle <= cells))
-    return (Row){0};
-  const gdouble place = CLAMP (middle, 0, cells - 1);
-  return (Row){place, 1, place - floor (place)};
+    return (Row){first, end - 1, 0};
+  const gdouble place = fmin (fmax ((from + to) / 2, 0), cells - 1);
+  return (Row){floor (place), ceil (place), place - floor (place)};
 }
 
 SpecRowMap *
@@ -37,12 +34,17 @@ spec_row_map_new (
     const SpecAxis *axis, guint rows, guint cells, SpecLocateFunc locate, gconstpointer source)
 {
   SpecRowMap *map = g_malloc (sizeof *map + rows * sizeof (Row));
-  map->count = rows;
+  *map = (SpecRowMap){.count = rows};
   gdouble from = locate (source, axis->low) - SLACK;
   for (guint row = 0; row < rows; row++) {
     const gdouble hz = spec_axis_get_frequency (axis, (row + 1.0) / rows);
     const gdouble to = locate (source, hz) + (row + 1 == rows ? SLACK : -SLACK);
     map->rows[row] = find_row (from, to, cells);
+    /* The outer mel bands reach one cell beyond their centres. */
+    if (to <= -1)
+      map->first_filled = row + 1;
+    if (from < cells)
+      map->end_filled = row + 1;
     from = to;
   }
   return map;
@@ -65,11 +67,11 @@ interpolate (SpecLevel below, SpecLevel above, float share)
 static SpecLevel
 read_row (const Row *row, const SpecLevel *cells)
 {
-  cells += row->first;
-  if (row->next_share > 0)
-    return interpolate (cells[0], cells[1], row->next_share);
-  SpecLevel loudest = SPEC_LEVEL_NONE;
-  for (guint i = 0; i < row->count; i++)
+  if (row->last_share > 0)
+    return interpolate (cells[row->first], cells[row->last], row->last_share);
+  /* Most rows hold one or two cells, and need no branch to tell which. */
+  SpecLevel loudest = MAX (cells[row->first], cells[row->last]);
+  for (guint i = row->first + 1; i < row->last; i++)
     loudest = MAX (loudest, cells[i]);
   return loudest;
 }
@@ -78,5 +80,7 @@ void
 spec_row_map_apply (const SpecRowMap *map, const SpecLevel *cells, SpecLevel *rows)
 {
   for (guint row = 0; row < map->count; row++)
+    rows[row] = SPEC_LEVEL_NONE;
+  for (guint row = map->first_filled; row < map->end_filled; row++)
     rows[row] = read_row (&map->rows[row], cells);
 }

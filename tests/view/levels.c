@@ -1,5 +1,6 @@
 /* Colours stand for true dB, in every unit, and the open ends of the colour bar suit the data. */
 #include "gst/view/colormap.h"
+#include "gst/view/columns.h"
 #include "tests/view/fixture.h"
 
 /* Each is -20 dB. */
@@ -37,6 +38,25 @@ GST_START_TEST (test_units)
   while (picture_get_color (picture, x, y + 2) != background)
     x++;
   fail_unless (picture_get_color (picture, x + 1, y) != background);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_levels_are_exact_across_the_range_of_floats)
+{
+  g_autoptr (GstCaps) caps = new_spectrogram_caps ("bins=7500, fft-size=15000");
+  g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (caps, NULL);
+  const SpecAxis axis = spec_axis_for_spectra (info, SPEC_SCALE_LINEAR);
+  SpecColumns *columns = spec_columns_new (info, &axis, info->bins);
+  g_autofree float *power = g_new (float, info->bins);
+  for (guint i = 0; i < info->bins; i++)
+    power[i] = pow (10, (i / 10.0 - 375) / 10);
+
+  const SpecLevel *levels = spec_columns_reduce (columns, (const guint8 *) power, 1);
+  gdouble worst = 0;
+  for (guint i = 0; i < info->bins; i++)
+    worst = fmax (worst, fabs ((gdouble) levels[i] / SPEC_LEVELS_PER_DB - (i / 10.0 - 375)));
+  assert_near (worst, 0, 0.016);
+  spec_columns_free (columns);
 }
 GST_END_TEST;
 
@@ -105,7 +125,8 @@ GST_END_TEST;
 
 GST_START_TEST (test_nan_is_no_data_and_hides_nothing)
 {
-  g_autoptr (View) view = view_new (GRAY "mode=overview axes=false", "width=16, height=16", "");
+  g_autoptr (View) view =
+      view_new (GRAY "mode=overview axes=false", "width=16, height=16", __i__ ? "log=db" : "");
   view_push_level (view, 500, NAN);
   GstBuffer *frames = view_new_frames (view, 500, NAN);
   view_set_value (view, frames, 280, 0, 42, 1);
@@ -146,8 +167,9 @@ void
 add_levels_tests (TCase *tcase)
 {
   tcase_add_loop_test (tcase, test_units, 0, G_N_ELEMENTS (units));
+  tcase_add_test (tcase, test_levels_are_exact_across_the_range_of_floats);
   tcase_add_loop_test (tcase, test_open_levels_suit_the_data, 0, G_N_ELEMENTS (ranges));
   tcase_add_test (tcase, test_waterfall_levels_hold_still_but_never_clip);
-  tcase_add_test (tcase, test_nan_is_no_data_and_hides_nothing);
+  tcase_add_loop_test (tcase, test_nan_is_no_data_and_hides_nothing, 0, 2);
   tcase_add_test (tcase, test_louder_is_lighter_and_never_looks_like_no_data);
 }
