@@ -22,7 +22,7 @@ static const CaseGroup groups[] = {
     {"averages", cases_list_averages, 3},
     {"amplitudes", cases_list_amplitudes, 13},
     {"isolation", cases_list_isolation, 7},
-    {"memory", cases_list_memory, 3},
+    {"memory", cases_list_memory, 5},
     {"far", cases_list_far_positions, 3},
     {"random", cases_list_random, 10},
     {"long", cases_list_long_jobs, 0},

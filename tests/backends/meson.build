@@ -3,6 +3,8 @@ check_backends = executable('check-backends',
   dependencies: [support_dep, cpu_dep])
 
 test('backends-cpu', check_backends, args: '--backend=cpu', suite: 'backends', timeout: 900)
+test('backends-double', check_backends, args: ['--backend=gpu', '--quick'],
+  env: {'GPUSPECTROGRAM_TEST_DOUBLE': '1'}, suite: 'backends', timeout: 900)
 
 # Planning is most of cuFFT's time, so the sweep of sizes runs beside the rest.
 foreach name, args : {
