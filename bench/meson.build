@@ -31,7 +31,7 @@ if have_cuda and mathdx != ''
     dependencies: [subject_dep, gpu_dep])
 endif
 
-test('bench-dry-run', find_program('python3'),
+test('bench-dry-run', test_python,
   args: [files('../tests/cpu/test_bench.py'), '--build', meson.project_build_root()],
   depends: [bench_programs, core_plugin],
   suite: 'pipelines', timeout: 300)

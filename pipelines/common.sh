@@ -72,8 +72,8 @@ summarize_report() {
 # audio_rate FILE: prints the sample rate, or says why there is none and fails.
 audio_rate() {
   local report
-  report=$(decode "$1" fakesink name=probe num-buffers=1 2>&1) || summarize_report <<<"$report"
-  sed -n 's/.*:probe\..* rate=(int)\([0-9]*\).*/\1/p' <<<"$report" | tail -n 1 | grep . ||
+  report=$(decode "$1" fakesink num-buffers=1 2>&1) || summarize_report <<<"$report"
+  sed -n 's/.*caps = audio.x-raw,.* rate=(int)\([0-9]*\).*/\1/p' <<<"$report" | tail -n 1 | grep . ||
     die "found no audio in $1"
 }
 

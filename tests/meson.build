@@ -1,3 +1,10 @@
+# A python3 from pyenv or a virtual environment does not see the system's packages.
+test_python = find_program('python3')
+system_python = find_program('/usr/bin/python3', required: false)
+if system_python.found() and run_command(test_python, '-c', 'import gi, numpy', check: false).returncode() != 0
+  test_python = system_python
+endif
+
 subdir('cuda')
 subdir('support')
 subdir('analysis')

@@ -2,12 +2,17 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 import wave
 from pathlib import Path
 
-import numpy as np
+try:
+    import numpy as np
+except ImportError:
+    print(f"skipped: {sys.executable} has no NumPy")
+    sys.exit(77)
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["GPUSPECTROGRAM_BUILD_DIR"])

@@ -1,5 +1,6 @@
 """The programs in pipelines/examples/."""
 
+import importlib.util
 import os
 import re
 import sys
@@ -11,6 +12,7 @@ from harness import BUILD, SOURCE, Case, tone, write_wav
 EXAMPLES = SOURCE / "pipelines/examples"
 SPEECH = os.environ.get("GPUSPECTROGRAM_TEST_SPEECH")
 TORCH_PYTHON = os.environ.get("GPUSPECTROGRAM_TEST_PYTHON", sys.executable)
+needs_gi = unittest.skipUnless(importlib.util.find_spec("gi"), "PyGObject is not installed")
 
 
 class Examples(Case):
@@ -20,16 +22,19 @@ class Examples(Case):
             [f"{note / 4:.2f} s: {440 * (note + 1)} Hz at -6.0 dBFS" for note in range(4)],
         )
 
+    @needs_gi
     def test_numpy(self):
         write_wav(self.folder / "a ! b.wav", 8000, *[tone(1000, 8000, 2)] * 2)
         output = self.execute(sys.executable, EXAMPLES / "spectra.py", "a ! b.wav")
         batches = re.findall(r"\((\d+), 2, 513\): loudest in bin 128", output)
         self.assertEqual(sum(map(int, batches)), 1 + (16000 - 1024) // 256)
 
+    @needs_gi
     def test_numpy_reports_a_missing_file(self):
         output = self.execute(sys.executable, EXAMPLES / "spectra.py", "missing.wav", status=1)
         self.assertIn("RuntimeError", output)
 
+    @needs_gi
     def test_settings_change_while_playing(self):
         output = self.execute(sys.executable, EXAMPLES / "slider.py")
         peaks = re.findall(r"fft-size (\d+): peak at (\d+) Hz", output)

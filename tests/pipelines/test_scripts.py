@@ -7,8 +7,7 @@ import subprocess
 import time
 import unittest
 
-import numpy as np
-from harness import HAS_VIEW, SOURCE, Case, tone, write_wav
+from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav
 
 PIPELINES = SOURCE / "pipelines"
 LIVE_TONE = "audiotestsrc is-live=true freq=2000"

@@ -109,7 +109,7 @@ def run_job(job: Job, seconds: float, deadline: float) -> Outcome:
                 status = wait_for(job, log.fileno(), seconds)
                 note = f"exit status {status}"
             except (OSError, subprocess.TimeoutExpired) as error:
-                note = str(error)
+                note = f"failed: {error}"
         log.seek(0)
         output = f"{log.read().decode(errors='replace')}[{note}]"
     tally = count_cases(output, status)
