@@ -17,7 +17,5 @@ foreach run : [
     suite: run[3], timeout: 600)
 endforeach
 
-foreach interpreter : pipelines_python
-  test('parity-command', interpreter, args: [files('test_compare.py'), '--verbose'],
-    env: pipelines_env, depends: core_plugin, suite: 'pipelines', timeout: 300)
-endforeach
+test('parity-command', test_python, args: [files('test_compare.py'), '--verbose'],
+  env: pipelines_env, depends: core_plugin, suite: 'pipelines', timeout: 300)
