@@ -73,16 +73,17 @@ visit_device_probes (BackendSubject *self, gboolean fetch, GError **error)
 {
   JsonArray *wanted = json_object_get_array_member (self->subject.request, "probes");
   const gsize bytes = subject_row_bytes (&self->subject);
-  g_autofree guint8 *host = g_malloc0 (bytes);
-  for (guint i = 0; i < json_array_get_length (wanted); i++) {
+  gboolean copied = TRUE;
+  guint8 *host = g_malloc0 (bytes);
+  for (guint i = 0; copied && i < json_array_get_length (wanted); i++) {
     const gint64 row = json_array_get_int_element (wanted, i);
     guint8 *device = self->output + row * bytes;
-    if (!spec_gpu_copy (0, fetch ? host : device, fetch ? device : host, bytes, error))
-      return FALSE;
+    copied = spec_gpu_copy (0, fetch ? host : device, fetch ? device : host, bytes, error);
     if (fetch)
       subject_probe (&self->subject, host, row, 1);
   }
-  return TRUE;
+  g_free (host);
+  return copied;
 }
 
 static gboolean

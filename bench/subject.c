@@ -112,20 +112,22 @@ open_subject (
     return NULL;
   }
 
-  g_autoptr (Subject) subject = g_malloc0 ((*classes)->size);
+  Subject *subject = g_malloc0 ((*classes)->size);
   subject->klass = *classes;
   subject->request = json_object_ref (request);
   subject->probes = g_byte_array_new ();
   subject->seconds = g_array_new (FALSE, FALSE, sizeof (gdouble));
-  if (json_object_has_member (request, "settings") && !make_plan (subject, error))
+  const gboolean planned =
+      !json_object_has_member (request, "settings") || make_plan (subject, error);
+  if (!planned || !subject->klass->open (subject, error)) {
+    subject_free (subject);
     return NULL;
-  if (!subject->klass->open (subject, error))
-    return NULL;
+  }
 
   g_autofree char *probes = g_base64_encode (subject->probes->data, subject->probes->len);
   json_object_set_string_member (reply, "probes", probes);
   json_object_set_string_member (reply, "variant", subject->variant);
-  return g_steal_pointer (&subject);
+  return subject;
 }
 
 static gint64

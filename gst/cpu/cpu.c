@@ -12,12 +12,12 @@
 static SpecKernelFamily
 get_family (guint index)
 {
-  static const SpecKernel *const baseline[] = {&spec_kernel_baseline, &spec_kernel_scalar};
+  static const SpecKernel *const baseline[] = {&spec_kernel_baseline, &spec_kernel_scalar, NULL};
   SpecKernelFamily usable[3];
   guint count = 0;
 #ifdef __x86_64__
   static const SpecKernel *const fused[] = {
-      &spec_kernel_avx512, &spec_kernel_avx2, &spec_kernel_fma};
+      &spec_kernel_avx512, &spec_kernel_avx2, &spec_kernel_fma, NULL};
   if (__builtin_cpu_supports ("avx2") && __builtin_cpu_supports ("fma")) {
     if (__builtin_cpu_supports ("avx512f") && __builtin_cpu_supports ("avx512dq"))
       usable[count++] = fused;
@@ -68,7 +68,9 @@ static gsize
 count_scratch_bytes (const SpecTransform *transform, const SpecKernel *kernel)
 {
   SpecScratch unused;
-  return lay_out_scratch (transform, kernel->lanes, NULL, &unused);
+  const gsize bytes = lay_out_scratch (transform, kernel->lanes, NULL, &unused);
+  g_assert (bytes > 0);
+  return bytes;
 }
 
 gsize
@@ -94,7 +96,7 @@ count_wanted_workers (const SpecEngine *engine, const SpecBackendConfig *config)
 static SpecKernelFamily
 narrow_family (const SpecTransform *transform, SpecKernelFamily family, gsize room, guint workers)
 {
-  for (; family[0]->lanes > 1; family++) {
+  for (; family[1]; family++) {
     const gsize bytes = count_scratch_bytes (transform, family[0]);
     const gboolean fits_cache = bytes <= CACHED_TILE_BYTES || family[1]->lanes == 1;
     if (fits_cache && room / bytes > (workers - 1) / VECTOR_GAIN)

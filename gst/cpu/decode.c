@@ -176,7 +176,7 @@ find_source (const SpecPlan *plan, const SpecJob *job, guint channel)
   return (Source){
       .plan = plan,
       .job = job,
-      .first = job->sample_count > 0 ? job->samples + channel * channel_step : NULL,
+      .first = job->samples + channel * channel_step,
       .sample_step = input->planar ? size : size * input->channels,
       .channel_step = channel_step,
       .mixed_channels = plan->settings.channel_mode == SPEC_CHANNELS_MIX ? input->channels : 1,
@@ -187,6 +187,9 @@ const float *
 spec_cpu_decode (
     const SpecPlan *plan, const SpecJob *job, guint channel, gint64 start, gsize count, float *room)
 {
+  if (job->sample_count == 0)
+    return memset (room, 0, count * sizeof (float));
+
   const Source source = find_source (plan, job, channel);
   const gint64 end = start + (gint64) count;
   if (serves_as_it_is (&source, start, end))
@@ -204,10 +207,10 @@ spec_cpu_decode (
 SpecSpan
 spec_cpu_locate (const SpecPlan *plan, const SpecJob *job, guint channel, gint64 start, gint64 end)
 {
-  const Source source = find_source (plan, job, channel);
   start = MAX (start, job->first_sample);
   end = MIN (end, job->first_sample + job->sample_count);
   if (start >= end)
     return (SpecSpan){0};
+  const Source source = find_source (plan, job, channel);
   return (SpecSpan){address_of (&source, start), address_of (&source, end - 1)};
 }

@@ -4,8 +4,8 @@
 #include "gst/analysis/backend.h"
 #include "gst/cpu/kernel.h"
 
-/* Kernels that give the same bits, widest first, down to one lane. So the width may follow the
- * memory limit and the job without changing any result. */
+/* Kernels that give the same bits, widest first, down to one lane and then NULL. So the width
+ * may follow the memory limit and the job without changing any result. */
 typedef const SpecKernel *const *SpecKernelFamily;
 
 /* One thread's memory. SpecTile describes the first three. */

@@ -86,11 +86,10 @@ run_odd_stage (const SpecFftStage *stage, Complex *points, const Complex *end)
 {
   const gsize radix = stage->radix;
   const gsize stride = stage->stride;
+  Complex x[SPEC_FFT_MAX_RADIX] = {0};
   for (; points < end; points += radix * stride) {
     for (gsize j = 0; j < stride; j++) {
-      Complex x[SPEC_FFT_MAX_RADIX];
-      x[0] = points[j];
-      for (gsize q = 1; q < radix; q++)
+      for (gsize q = 0; q < radix; q++)
         x[q] = points[j + q * stride];
       butterfly_odd (x, radix, stage->roots);
       points[j] = x[0];

@@ -96,7 +96,7 @@ plan_prefetch (const Walk *walk)
 static const SpecKernel *
 find_narrowest_kernel (SpecKernelFamily kernels, guint frames)
 {
-  while (kernels[0]->lanes > 1 && kernels[1]->lanes >= frames)
+  while (kernels[1] && kernels[1]->lanes >= frames)
     kernels++;
   return kernels[0];
 }
