@@ -99,4 +99,24 @@ GPU_SPECTROGRAM_API gdouble gpu_spectrogram_info_get_bin (
 GPU_SPECTROGRAM_API GstClockTime gpu_spectrogram_info_get_frame_time (
     const GpuSpectrogramInfo *info, GstClockTime pts, guint64 frame);
 
+/* Where a buffer's spectra lie on the GPU, or NULL for a buffer in system memory. `device`, which
+ * may be NULL, gets the CUDA device, or -1.
+ *
+ * The values are complete, so any stream of the device's primary context may read them at once.
+ * The element reuses the memory when the buffer's last reference goes: wait for your own GPU work
+ * on it first. Do not write to it. */
+GPU_SPECTROGRAM_API gconstpointer gpu_spectrogram_buffer_get_device_pointer (
+    GstBuffer *buffer, gint *device);
+
+struct DLManagedTensor;
+
+/* The buffer as a DLPack tensor [frames][channels][bins] of float32 or complex64, on the GPU or
+ * in system memory, without a copy. It holds a reference to the buffer until its deleter is
+ * called, and the rules above apply. NULL where the caps do not describe the buffer. */
+GPU_SPECTROGRAM_API struct DLManagedTensor *gpu_spectrogram_buffer_to_dlpack (
+    GstBuffer *buffer, const GstCaps *caps, GError **error);
+
+/* That deleter, for a tensor that no other library has taken over. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_tensor_free (struct DLManagedTensor *tensor);
+
 G_END_DECLS
