@@ -103,9 +103,10 @@ spec_gpu_is_pinned (gint device, const void *memory, gsize size)
   return kind_of (memory, size) == SPEC_MEMORY_PINNED;
 }
 
-void
+GThread *
 spec_gpu_start_early (gint device)
 {
+  return NULL;
 }
 
 guint
