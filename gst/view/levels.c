@@ -12,7 +12,11 @@
 
 /* The noise floor is the level that this share of the picture stays below. */
 #define FLOOR_SHARE 0.05
-#define FLOOR_SAMPLES 8192
+/* A band of frequencies that stays this many dB below the picture's median was emptied by a codec
+ * or a resampler. Taking it for the floor would wash out the rest. */
+#define EMPTY_BAND_DEPTH 20
+#define BANDS 32
+#define SAMPLES_PER_BAND 256
 
 static SpecLevel
 find_peak (const SpecHistory *history)
@@ -23,29 +27,69 @@ find_peak (const SpecHistory *history)
   return peak;
 }
 
+/* Counts of levels, in whole dB from -LIMIT up. */
+typedef struct {
+  guint counts[2 * LIMIT];
+  guint total;
+} Histogram;
+
 /* Digital silence is left out: a muted stretch says nothing about the rest. */
+static void
+count_levels (Histogram *histogram, const SpecLevel levels[SAMPLES_PER_BAND])
+{
+  for (guint i = 0; i < SAMPLES_PER_BAND; i++) {
+    if (levels[i] > SPEC_LEVEL_SILENT) {
+      histogram->counts[(levels[i] - G_MININT16) / SPEC_LEVELS_PER_DB]++;
+      histogram->total++;
+    }
+  }
+}
+
+static gint
+find_quantile (const Histogram *histogram, gdouble share)
+{
+  guint below = 0;
+  for (gint db = -LIMIT; db < LIMIT; db++)
+    if ((below += histogram->counts[db + LIMIT]) > histogram->total * share)
+      return db;
+  return -LIMIT;
+}
+
+/* Returns the loudest of the samples. */
+static SpecLevel
+sample_band (const SpecHistory *history, guint band, SpecLevel samples[SAMPLES_PER_BAND])
+{
+  const SpecHistoryShape *shape = &history->shape;
+  const guint64 panels = (guint64) shape->capacity * shape->channels;
+  SpecLevel loudest = SPEC_LEVEL_NONE;
+  for (guint i = 0; i < SAMPLES_PER_BAND; i++) {
+    const guint number = band * SAMPLES_PER_BAND + i;
+    const guint row = number * shape->rows / (BANDS * SAMPLES_PER_BAND);
+    /* Steps of the golden ratio cover slots and channels evenly, whatever their numbers. */
+    const guint32 place = number * 0x9e3779b9u;
+    samples[i] = history->levels[(place * panels >> 32) * shape->rows + row];
+    loudest = MAX (loudest, samples[i]);
+  }
+  return loudest;
+}
+
 static gdouble
 find_floor (const SpecHistory *history)
 {
-  const SpecHistoryShape *shape = &history->shape;
-  const guint64 size = (guint64) shape->capacity * shape->channels * shape->rows;
-  guint histogram[2 * LIMIT] = {0};
-  guint total = 0;
-  for (guint32 i = 0; i < FLOOR_SAMPLES; i++) {
-    /* Steps of the golden ratio cover rows and slots evenly, whatever their numbers. */
-    const guint32 place = i * 0x9e3779b9u;
-    const SpecLevel level = history->levels[place * size >> 32];
-    if (level > SPEC_LEVEL_SILENT) {
-      histogram[(level - G_MININT16) / SPEC_LEVELS_PER_DB]++;
-      total++;
-    }
+  SpecLevel samples[BANDS][SAMPLES_PER_BAND];
+  SpecLevel loudest[BANDS];
+  Histogram all = {0};
+  for (guint band = 0; band < BANDS; band++) {
+    loudest[band] = sample_band (history, band, samples[band]);
+    count_levels (&all, samples[band]);
   }
 
-  guint below = 0;
-  for (gint db = -LIMIT; db < LIMIT; db++)
-    if ((below += histogram[db + LIMIT]) > total * FLOOR_SHARE)
-      return db;
-  return -LIMIT;
+  const gint empty_below = (find_quantile (&all, 0.5) - EMPTY_BAND_DEPTH) * SPEC_LEVELS_PER_DB;
+  Histogram used = {0};
+  for (guint band = 0; band < BANDS; band++)
+    if (loudest[band] >= empty_below)
+      count_levels (&used, samples[band]);
+  return find_quantile (&used, FLOOR_SHARE);
 }
 
 static SpecRange

@@ -5,6 +5,7 @@ GST_DEBUG_CATEGORY_EXTERN (spec_view_debug);
 
 #define DEFAULT_WIDTH 1280
 #define DEFAULT_FPS 30
+#define MAX_CATCH_UP (200 * GST_MSECOND)
 /* A still picture grows by this much for each channel, from 16:9 up to a limit. */
 #define STILL_PANEL_HEIGHT 160
 #define STILL_MAX_HEIGHT 1440
@@ -152,7 +153,7 @@ spec_video_note_qos (SpecVideo *video, GstEvent *event)
   GST_OBJECT_LOCK (video->element);
   video->proportion = proportion;
   /* Aim past the present, to catch up, but never freeze for long after one hiccup. */
-  video->earliest = time + lateness + CLAMP (lateness, 0, (GstClockTimeDiff) GST_SECOND);
+  video->earliest = time + lateness + CLAMP (lateness, 0, MAX_CATCH_UP);
   GST_OBJECT_UNLOCK (video->element);
 }
 

@@ -212,11 +212,10 @@ GST_END_TEST;
 void
 add_faults_tests (TCase *tcase)
 {
-  const char *rounds = g_getenv ("GPUSPECTROGRAM_TEST_ROUNDS");
+  const gint rounds = g_getenv ("GPUSPECTROGRAM_TEST_LONG") ? 400 : 8;
   tcase_add_loop_test (tcase, test_refusal_names_its_cause_once, 0, G_N_ELEMENTS (refusals));
   tcase_add_test (tcase, test_bad_buffers);
   tcase_add_loop_test (tcase, test_bad_segments, 0, 2);
   tcase_add_test (tcase, test_overview_refuses_a_second_unit);
-  tcase_add_loop_test (
-      tcase, test_random_streams, 0, rounds ? g_ascii_strtoull (rounds, NULL, 10) : 8);
+  tcase_add_loop_test (tcase, test_random_streams, 0, rounds);
 }

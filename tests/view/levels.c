@@ -93,6 +93,20 @@ GST_START_TEST (test_open_levels_suit_the_data)
 }
 GST_END_TEST;
 
+/* The top quarter is 50 dB down: throughout, as after a low-pass filter, or only at times. */
+GST_START_TEST (test_empty_band_is_not_the_noise_floor)
+{
+  g_autoptr (View) view = view_new ("mode=overview", SMALL, "");
+  GstBuffer *frames = view_new_frames (view, 100, 2);
+  for (guint frame = 0; frame < (__i__ ? 50 : 100); frame++)
+    for (guint bin = 60; bin < BINS; bin++)
+      view_set_value (view, frames, frame, 0, bin, 2e-5f);
+  view_push (view, frames);
+  g_autoptr (Picture) picture = view_finish (view);
+  assert_near (picture->min_level, __i__ ? -50 : 0, 0);
+}
+GST_END_TEST;
+
 static Picture *
 play_tone_over_noise (View *view, guint count, float peak)
 {
@@ -169,6 +183,7 @@ add_levels_tests (TCase *tcase)
   tcase_add_loop_test (tcase, test_units, 0, G_N_ELEMENTS (units));
   tcase_add_test (tcase, test_levels_are_exact_across_the_range_of_floats);
   tcase_add_loop_test (tcase, test_open_levels_suit_the_data, 0, G_N_ELEMENTS (ranges));
+  tcase_add_loop_test (tcase, test_empty_band_is_not_the_noise_floor, 0, 2);
   tcase_add_test (tcase, test_waterfall_levels_hold_still_but_never_clip);
   tcase_add_loop_test (tcase, test_nan_is_no_data_and_hides_nothing, 0, 2);
   tcase_add_test (tcase, test_louder_is_lighter_and_never_looks_like_no_data);
