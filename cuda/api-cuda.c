@@ -57,7 +57,15 @@ status_text (SpecStatus status)
 static SpecStatus
 count_devices (int *count)
 {
-  return has_driver () ? (SpecStatus) cudaGetDeviceCount (count) : SPEC_STATUS_NO_DRIVER;
+  static gint known;
+  *count = g_atomic_int_get (&known);
+  if (*count)
+    return SPEC_STATUS_OK;
+  const SpecStatus status =
+      has_driver () ? (SpecStatus) cudaGetDeviceCount (count) : SPEC_STATUS_NO_DRIVER;
+  if (status == SPEC_STATUS_OK)
+    g_atomic_int_set (&known, *count);
+  return status;
 }
 
 static void
@@ -71,12 +79,23 @@ leave (void *previous)
 static SpecStatus
 enter (int device, void **previous)
 {
+  /* Every call into CUDA adds to a live frame's latency, so a thread remembers where it is. */
+  static _Thread_local CUcontext entered_context;
+  static _Thread_local int entered_device;
   CUcontext context = NULL;
   driver.get_context (&context);
-  *previous = context;
+  *previous = NULL;
+  if (context && context == entered_context && device == entered_device)
+    return cudaSuccess;
+
   const cudaError_t status = cudaSetDevice (device);
-  if (status != cudaSuccess)
+  if (status == cudaSuccess) {
+    *previous = context;
+    entered_device = device;
+    driver.get_context (&entered_context);
+  } else {
     leave (context);
+  }
   return status;
 }
 
