@@ -6,6 +6,7 @@ pipelines_env = environment({
   'PYTHONDONTWRITEBYTECODE': '1',
 })
 pipelines_env.set('GST_PLUGIN_PATH_1_0', plugin_build_dirs)
+pipelines_env.prepend('PATH', meson.project_build_root() / 'gst/tools')
 
 foreach name : ['arrays', 'batch', 'check', 'docs', 'examples', 'plugins', 'scripts', 'tools', 'waterfall']
   test('pipelines-' + name, test_python, suite: 'pipelines',

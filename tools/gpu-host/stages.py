@@ -119,10 +119,14 @@ def run_job(job: Job, seconds: float, deadline: float) -> Outcome:
 
 
 def wait_for(job: Job, log: int, seconds: float) -> int:
+    env = os.environ | job.env
+    # Meson adds to these, but lists only what it adds.
+    for name in job.env.keys() & {"PATH", "LD_LIBRARY_PATH"}:
+        env[name] += f":{os.environ[name]}"
     process = subprocess.Popen(
         job.command,
         cwd=job.folder,
-        env=os.environ | job.env,
+        env=env,
         stdin=subprocess.DEVNULL,
         stdout=log,
         stderr=log,
