@@ -118,10 +118,12 @@ reserve (SpecGpuBackend *self, gsize limit, GError **error)
     frames = MAX (frames / SHRINK_FACTOR, 1);
   }
 
+  /* cuFFT's code is allowed a quarter of whatever the limit is. */
+  const gsize enough = list_regions (self, 1) / 3 * 4 + 4;
   g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
       "memory-limit=%" G_GSIZE_FORMAT " is too small for one frame of fft-size=%d and %u channels "
       "on the GPU; it needs memory-limit=%" G_GSIZE_FORMAT ".",
-      limit, self->plan->settings.fft_size, self->plan->input.channels, list_regions (self, 1));
+      limit, self->plan->settings.fft_size, self->plan->input.channels, enough);
   return FALSE;
 }
 
