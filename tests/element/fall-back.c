@@ -1,10 +1,60 @@
-/* Choosing a back end, and leaving one that fails. Then the whole suite, on the stand-in GPU. */
+/* Choosing a back end, and leaving one that fails, on the CUDA test double. */
 #include "gst/lib/gpuspectrogram.h"
-#include "tests/element/cases.h"
-#include "tests/element/stand-in.h"
+#include "tests/cuda/double.h"
+#include "tests/element/rig.h"
 
-#define WORKS (-1)
 #define SMALL "fft-size=128 batch-frames=4 "
+#define NOT_FUSED "fft-size=100 "
+
+static const SpecCudaApi *plain_api;
+static gint calls_until_failure; /* atomic, like the next; 0 is never */
+static gint downloads;
+
+static gboolean
+is_time_to_fail (void)
+{
+  return g_atomic_int_add (&calls_until_failure, -1) == 1;
+}
+
+static SpecStatus
+launch_or_fail (const SpecLaunch *launch, SpecCudaStream *stream)
+{
+  return is_time_to_fail () ? SPEC_STATUS_LAUNCH_FAILED : plain_api->launch (launch, stream);
+}
+
+static SpecStatus
+finish_or_fail (SpecCudaStream *stream)
+{
+  return is_time_to_fail () ? SPEC_STATUS_LAUNCH_FAILED : plain_api->stream_sync (stream);
+}
+
+static SpecStatus
+count_and_copy (const SpecCopy *copy, SpecCudaStream *stream)
+{
+  g_atomic_int_add (&downloads, stream == NULL);
+  return plain_api->copy (copy, stream);
+}
+
+static void
+install_double (void)
+{
+  static SpecCudaApi api;
+  spec_double_install ();
+  plain_api = spec_cuda;
+  api = *plain_api;
+  api.launch = launch_or_fail;
+  api.stream_query = finish_or_fail;
+  api.copy = count_and_copy;
+  spec_cuda = &api;
+  calls_until_failure = downloads = 0;
+}
+
+static void
+check_nothing_is_held (void)
+{
+  const SpecDoubleUse use = spec_double_use ();
+  assert_equals_uint64 (use.device_bytes + use.pinned_bytes + use.handles, 0);
+}
 
 static SpecRun
 noise_run (const SpecRig *rig)
@@ -12,35 +62,56 @@ noise_run (const SpecRig *rig)
   return spec_rig_run (rig, spec_signal_noise (128 + 23 * 32, 0.5, 1), 0);
 }
 
+typedef enum {
+  HEALTHY,
+  NO_DRIVER,
+  NO_CUFFT,
+  OTHER_CARD,
+  FULL,
+  NO_ROOM_TO_START,
+} Machine;
+
+static void
+pretend (Machine machine)
+{
+  spec_double_machine.start_status = machine == NO_DRIVER ? SPEC_STATUS_NO_DRIVER : SPEC_STATUS_OK;
+  spec_double_machine.has_cufft = machine != NO_CUFFT;
+  spec_double_machine.has_kernels = machine != OTHER_CARD;
+  spec_double_machine.has_room_for_context = machine != NO_ROOM_TO_START;
+  if (machine == FULL)
+    spec_double_machine.device_capacity = 0;
+}
+
 static const struct {
+  Machine machine;
   const char *properties;
-  gint fused;
-  gint cufft;
-  guint gpus;
   const char *runs; /* or NULL for an error */
   gboolean warns;
   const char *cause;
 } choices[] = {
-    {"backend=auto", WORKS, WORKS, 1, "fused", FALSE, "fastest"},
-    {"backend=auto", SPEC_ERROR_UNSUPPORTED, WORKS, 1, "cufft", FALSE, "refuses fused"},
-    {"backend=auto", SPEC_ERROR_NO_GPU, SPEC_ERROR_NO_GPU, 0, "cpu", FALSE, "refuses cufft"},
-    {"backend=auto", SPEC_ERROR_NO_GPU, SPEC_ERROR_NO_GPU, 1, "cpu", TRUE, "refuses cufft"},
-    {"backend=auto", SPEC_ERROR_UNSUPPORTED, SPEC_ERROR_NO_GPU, 1, "cpu", TRUE, "refuses cufft"},
-    {"backend=auto", WORKS, SPEC_ERROR_NO_GPU, 1, "fused", FALSE, "fastest"},
-    {"backend=auto", SPEC_ERROR_NO_MEMORY, WORKS, 1, "cpu", TRUE, "refuses fused"},
-    {"backend=gpu", SPEC_ERROR_UNSUPPORTED, WORKS, 1, "cufft", FALSE, "refuses fused"},
-    {"backend=gpu", SPEC_ERROR_UNSUPPORTED, SPEC_ERROR_NO_GPU, 1, NULL, FALSE, "refuses cufft"},
-    {"backend=gpu", SPEC_ERROR_NO_MEMORY, WORKS, 1, NULL, FALSE, "refuses fused"},
-    {"backend=fused", SPEC_ERROR_UNSUPPORTED, WORKS, 1, NULL, FALSE, "refuses fused"},
-    {"backend=cufft", WORKS, WORKS, 1, "cufft", FALSE, "asks"},
-    {"backend=cpu", WORKS, WORKS, 1, "cpu", FALSE, "asks"},
+    {HEALTHY, "backend=auto", "fused", FALSE, "fastest"},
+    {HEALTHY, NOT_FUSED "backend=auto", "cufft", FALSE, "fft-size=100"},
+    {HEALTHY, NOT_FUSED "backend=gpu", "cufft", FALSE, "fft-size=100"},
+    {HEALTHY, NOT_FUSED "backend=fused", NULL, FALSE, "fft-size=100"},
+    {HEALTHY, "backend=cufft", "cufft", FALSE, "asks"},
+    {HEALTHY, "backend=cpu", "cpu", FALSE, "asks"},
+    {HEALTHY, "backend=auto device=99", "cpu", TRUE, "device=99"},
+    {HEALTHY, "backend=gpu device=99", NULL, FALSE, "device=99"},
+    {NO_DRIVER, "backend=auto", "cpu", FALSE, "No NVIDIA driver"},
+    {NO_DRIVER, "backend=gpu", NULL, FALSE, "No NVIDIA driver"},
+    {NO_CUFFT, "backend=auto", "fused", FALSE, "fastest"},
+    {NO_CUFFT, NOT_FUSED "backend=auto", "cpu", TRUE, "cuFFT could not be loaded"},
+    {NO_CUFFT, NOT_FUSED "backend=gpu", NULL, FALSE, "cuFFT could not be loaded"},
+    {OTHER_CARD, "backend=auto", "cpu", TRUE, "another card"},
+    {OTHER_CARD, "backend=gpu", NULL, FALSE, "another card"},
+    {FULL, "backend=auto", "cpu", TRUE, "out of memory"},
+    {FULL, "backend=gpu", NULL, FALSE, "out of memory"},
+    {NO_ROOM_TO_START, "backend=auto", "cpu", TRUE, "out of memory"},
 };
 
 GST_START_TEST (test_best_path_left)
 {
-  spec_stand_in.fused_refusal = choices[__i__].fused;
-  spec_stand_in.cufft_refusal = choices[__i__].cufft;
-  spec_stand_in.gpus = choices[__i__].gpus;
+  pretend (choices[__i__].machine);
   g_autoptr (SpecRig) rig = spec_rig_new (choices[__i__].properties, &SPEC_RIG_MONO);
   fail_unless (spec_rig_runs_on (rig, choices[__i__].runs));
   if (!choices[__i__].runs) {
@@ -50,7 +121,7 @@ GST_START_TEST (test_best_path_left)
   }
 
   /* New settings choose again, but do not warn again. */
-  spec_rig_set (rig, "fft-size=128");
+  spec_rig_set (rig, "padding=zero");
   const SpecRun run = noise_run (rig);
   spec_rig_check (rig, &run, 0);
   if (choices[__i__].warns)
@@ -61,14 +132,15 @@ GST_START_TEST (test_best_path_left)
 }
 GST_END_TEST
 
-/* Each makes six jobs of the run, and so twelve calls. */
+/* Each makes six jobs of the run, and so at least twelve calls. */
 static const char *const failing_settings[] = {
     SMALL, SMALL "output-memory=device", SMALL "average=8 log=db", SMALL "max-latency=0"};
 
 /* Holds downstream back until the queue has filled, so that the failure meets every lane busy. */
 static void
-push_with_full_lanes (SpecRig *rig, const SpecRun *run)
+push_into_failure (SpecRig *rig, const SpecRun *run, gint call)
 {
+  g_atomic_int_set (&calls_until_failure, call);
   g_atomic_int_set (&rig->blocked, TRUE);
   gst_harness_push (rig->harness, spec_run_buffer (run, 0, 128 + 15 * 32));
   g_atomic_int_set (&rig->blocked, FALSE);
@@ -79,33 +151,28 @@ push_with_full_lanes (SpecRig *rig, const SpecRun *run)
 GST_START_TEST (test_auto_loses_nothing_whichever_call_fails)
 {
   for (gint call = 1; call <= 12; call++) {
-    spec_stand_in.calls = 0;
-    spec_stand_in.failing_call = call;
     g_autoptr (SpecRig) rig = spec_rig_new ("backend=auto", NULL);
     spec_rig_set (rig, failing_settings[__i__]);
     spec_rig_set_input (rig, &SPEC_RIG_MONO);
     const SpecRun run = noise_run (rig);
-    push_with_full_lanes (rig, &run);
+    push_into_failure (rig, &run, call);
 
     spec_rig_expect_run (rig, &run);
-    spec_rig_expect_message (rig, GST_MESSAGE_WARNING, "has failed. The CPU takes over.");
+    spec_rig_expect_message (rig, GST_MESSAGE_WARNING, "The GPU failed");
     fail_unless (spec_rig_runs_on (rig, "cpu"));
     assert_equals_uint64 (spec_rig_stat (rig, "fall-backs"), 1);
     assert_equals_uint64 (spec_rig_stat (rig, "device-bytes"), 0);
   }
-  assert_equals_int (spec_stand_in.most_in_flight, 3);
 }
 GST_END_TEST
 
 GST_START_TEST (test_forced_back_end_posts_one_error_and_recovers_after_a_flush)
 {
   for (gint call = 1; call <= 12; call++) {
-    spec_stand_in.calls = 0;
-    spec_stand_in.failing_call = call;
     g_autoptr (SpecRig) rig = spec_rig_new (failing_settings[__i__], &SPEC_RIG_MONO);
     const SpecRun run = noise_run (rig);
-    push_with_full_lanes (rig, &run);
-    spec_rig_expect_message (rig, GST_MESSAGE_ERROR, "The stand-in has failed.");
+    push_into_failure (rig, &run, call);
+    spec_rig_expect_message (rig, GST_MESSAGE_ERROR, "The GPU failed");
 
     spec_rig_flush (rig, 0);
     spec_rig_expect_event (rig, GST_EVENT_EOS);
@@ -114,23 +181,42 @@ GST_START_TEST (test_forced_back_end_posts_one_error_and_recovers_after_a_flush)
 }
 GST_END_TEST
 
-GST_START_TEST (test_smaller_batches_than_asked_for)
+static const guint averages[] = {0, 1, 7, 1000};
+
+GST_START_TEST (test_batches_shrink_to_a_nearly_full_card)
 {
-  spec_stand_in.granted_frames = 5;
-  g_autofree char *properties = g_strdup_printf ("fft-size=128 average=%d", __i__);
+  spec_double_machine.device_capacity = 64 << 10;
+  g_autofree char *properties =
+      g_strdup_printf ("fft-size=128 batch-frames=2000 average=%u", averages[__i__]);
   g_autoptr (SpecRig) rig = spec_rig_new (properties, &SPEC_RIG_MONO);
-  const SpecRun run = noise_run (rig);
+  const SpecRun run = spec_rig_run (rig, spec_signal_noise (40000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 10000);
+  fail_unless (spec_rig_stat (rig, "batch-frames") < 500);
 }
 GST_END_TEST
 
-GST_START_TEST (test_gpu_runs_without_pinned_or_spare_memory)
+GST_START_TEST (test_gpu_runs_without_pinned_memory)
 {
-  spec_stand_in.no_pinned_memory = spec_stand_in.no_device_memory = TRUE;
-  g_autoptr (SpecRig) rig = spec_rig_new (SMALL "output-memory=device", &SPEC_RIG_MONO);
+  spec_double_machine.pinned_capacity = __i__ * 4096;
+  g_autoptr (SpecRig) rig = spec_rig_new (SMALL, &SPEC_RIG_MONO);
   const SpecRun run = noise_run (rig);
   spec_rig_check (rig, &run, 0);
-  fail_unless (spec_rig_runs_on (rig, "fused"));
+  assert_equals_uint64 (spec_double_use ().pinned_bytes, 0);
+}
+GST_END_TEST
+
+GST_START_TEST (test_stats_tell_what_is_held_and_streaming_takes_no_more)
+{
+  g_autoptr (SpecRig) rig =
+      spec_rig_new ("output-memory=device memory-limit=1000000", &SPEC_RIG_MONO);
+  const SpecDoubleUse use = spec_double_use ();
+  const SpecRun run = spec_rig_run (rig, spec_signal_noise (40000, 0.5, 1), 0);
+  spec_rig_check (rig, &run, 0);
+
+  assert_equals_uint64 (spec_double_use ().device_allocations, use.device_allocations);
+  assert_equals_uint64 (spec_rig_stat (rig, "device-bytes"), use.device_bytes);
+  assert_equals_uint64 (spec_rig_stat (rig, "host-bytes"), use.pinned_bytes);
+  fail_unless (use.device_bytes <= 1000000 && use.pinned_bytes <= 1000000);
 }
 GST_END_TEST
 
@@ -150,48 +236,48 @@ GST_START_TEST (test_download_happens_once_and_on_demand)
   spec_rig_push_run (rig, &run, 0);
   g_autoptr (GstBuffer) buffer = spec_rig_pull (rig);
   gpu_spectrogram_tensor_free (gpu_spectrogram_buffer_to_dlpack (buffer, rig->caps, NULL));
-  assert_equals_int (g_atomic_int_get (&spec_stand_in.downloads), 0);
+  assert_equals_int (g_atomic_int_get (&downloads), 0);
 
   float value;
   for (gsize offset = 0; offset < 8; offset += 4)
     assert_equals_int (gst_buffer_extract (buffer, offset, &value, 4), 4);
-  assert_equals_int (g_atomic_int_get (&spec_stand_in.downloads), 1);
+  assert_equals_int (g_atomic_int_get (&downloads), 1);
 }
 GST_END_TEST
 
-GST_START_TEST (test_new_settings_hold_no_more_than_the_first)
+GST_START_TEST (test_new_settings_release_before_they_reserve)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL "output-memory=device", &SPEC_RIG_MONO);
-  const guint held = spec_stand_in_count_held ();
-  for (gint size = 129; size < 200; size++) {
-    g_object_set (rig->element, "fft-size", size, NULL);
+  const SpecDoubleUse use = spec_double_use ();
+  for (gint gain = 2; gain < 50; gain++) {
+    g_object_set (rig->element, "input-gain", (gdouble) gain, NULL);
     spec_rig_push (rig, gst_buffer_new ());
   }
-  assert_equals_int (spec_stand_in_count_held (), held);
+  fail_unless (spec_double_use ().device_allocations > use.device_allocations);
+  assert_equals_uint64 (spec_double_use ().peak_device_bytes, use.peak_device_bytes);
+  assert_equals_uint64 (spec_double_use ().pinned_bytes, use.pinned_bytes);
 }
 GST_END_TEST
-
-static void
-check_nothing_is_held (void)
-{
-  assert_equals_int (spec_stand_in_count_held (), 0);
-  spec_stand_in_reset ();
-}
 
 int
 main (int argc, char **argv)
 {
+  g_setenv ("GPUSPECTROGRAM_TEST_BACKEND", "gpu", TRUE);
+  g_setenv ("GPUSPECTROGRAM_TEST_DOUBLE", "1", TRUE);
   spec_rig_init (&argc, &argv);
-  Suite *suite = new_element_suite (check_nothing_is_held);
-  TCase *tcase = add_part (suite, "fall-back", check_nothing_is_held);
+
+  Suite *suite = suite_create ("fall-back");
+  TCase *tcase = spec_rig_add_tcase (suite, "fall-back");
+  tcase_add_checked_fixture (tcase, install_double, check_nothing_is_held);
   ADD_TABLE_TEST (tcase, test_best_path_left, choices);
   ADD_TABLE_TEST (tcase, test_auto_loses_nothing_whichever_call_fails, failing_settings);
   ADD_TABLE_TEST (
       tcase, test_forced_back_end_posts_one_error_and_recovers_after_a_flush, failing_settings);
-  tcase_add_loop_test (tcase, test_smaller_batches_than_asked_for, 0, 8);
-  tcase_add_test (tcase, test_gpu_runs_without_pinned_or_spare_memory);
+  ADD_TABLE_TEST (tcase, test_batches_shrink_to_a_nearly_full_card, averages);
+  tcase_add_loop_test (tcase, test_gpu_runs_without_pinned_memory, 0, 2);
+  tcase_add_test (tcase, test_stats_tell_what_is_held_and_streaming_takes_no_more);
   tcase_add_test (tcase, test_large_plain_input_is_copied);
   tcase_add_test (tcase, test_download_happens_once_and_on_demand);
-  tcase_add_test (tcase, test_new_settings_hold_no_more_than_the_first);
-  return gst_check_run_suite (suite, "gpuspectrogram", __FILE__);
+  tcase_add_test (tcase, test_new_settings_release_before_they_reserve);
+  return gst_check_run_suite (suite, "fall-back", __FILE__);
 }

@@ -5,5 +5,14 @@ int
 main (int argc, char **argv)
 {
   spec_rig_init (&argc, &argv);
-  return gst_check_run_suite (new_element_suite (NULL), "gpuspectrogram", __FILE__);
+  Suite *suite = suite_create ("gpuspectrogram");
+  add_framing_tests (spec_rig_add_tcase (suite, "framing"));
+  add_input_tests (spec_rig_add_tcase (suite, "input"));
+  add_run_tests (spec_rig_add_tcase (suite, "runs"));
+  add_time_tests (spec_rig_add_tcase (suite, "times"));
+  add_flow_tests (spec_rig_add_tcase (suite, "flow"));
+  add_setting_tests (spec_rig_add_tcase (suite, "settings"));
+  add_memory_tests (spec_rig_add_tcase (suite, "memory"));
+  add_pipeline_tests (spec_rig_add_tcase (suite, "pipelines"));
+  return gst_check_run_suite (suite, "gpuspectrogram", __FILE__);
 }

@@ -16,10 +16,14 @@ expect_within (const SpecRig *rig, guint64 limit)
       "%" G_GUINT64_FORMAT " host and %" G_GUINT64_FORMAT " device bytes", host, device);
 }
 
+static const char *const large_batches[] = {"batch-frames=70000", "batch-frames=0"};
+
 GST_START_TEST (test_large_batches_are_split_to_fit)
 {
-  g_autoptr (SpecRig) rig =
-      spec_rig_new ("batch-frames=70000 memory-limit=1048576", &SPEC_RIG_MONO);
+  g_autoptr (SpecRig) rig = spec_rig_new (large_batches[__i__], NULL);
+  spec_rig_set (rig, "memory-limit=1048576");
+  rig->claimed_duration = GST_CLOCK_TIME_NONE;
+  spec_rig_set_input (rig, &SPEC_RIG_MONO);
   const SpecRun run = spec_rig_run (rig, spec_signal_noise (60000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 60000);
   expect_within (rig, MIB);
@@ -27,15 +31,25 @@ GST_START_TEST (test_large_batches_are_split_to_fit)
 }
 GST_END_TEST
 
+static guint64
+follow_advice (SpecRig *rig)
+{
+  g_autofree char *text = spec_rig_take_message (rig, GST_MESSAGE_ERROR, "memory-limit=");
+  const guint64 limit = g_ascii_strtoull (strrchr (text, '=') + 1, NULL, 10);
+  g_object_set (rig->element, "memory-limit", limit, NULL);
+  spec_rig_flush (rig, 0);
+  return limit;
+}
+
 GST_START_TEST (test_the_limit_that_the_error_names_will_do)
 {
   const SpecInput input = {.format = SPEC_FORMAT_F64, .channels = 8, .rate = 48000};
   g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=2048 memory-limit=0", &input);
-  g_autofree char *text = spec_rig_take_message (rig, GST_MESSAGE_ERROR, "memory-limit=0");
-  const guint64 limit = g_ascii_strtoull (strrchr (text, ' '), NULL, 10);
+  guint64 limit = follow_advice (rig);
+  /* The GPU may need more than the host. */
+  if (spec_test_on_gpu () && spec_rig_runs_on (rig, NULL))
+    limit = follow_advice (rig);
 
-  g_object_set (rig->element, "memory-limit", limit, NULL);
-  spec_rig_flush (rig, 0);
   const SpecRun run = spec_rig_run (rig, spec_signal_noise (4000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 0);
   expect_within (rig, limit);
@@ -47,7 +61,8 @@ GST_START_TEST (test_live_speech_takes_little)
   g_autoptr (SpecRig) rig = spec_rig_new ("preset=whisper", NULL);
   gst_harness_set_live (rig->harness, TRUE);
   spec_rig_set_input (rig, &SPEC_RIG_MONO);
-  expect_within (rig, MIB);
+  /* cuFFT's own code counts too. */
+  expect_within (rig, spec_rig_runs_on (rig, "cufft") ? 16 * MIB : MIB);
 }
 GST_END_TEST
 
@@ -198,7 +213,7 @@ GST_END_TEST
 void
 add_memory_tests (TCase *tcase)
 {
-  tcase_add_test (tcase, test_large_batches_are_split_to_fit);
+  ADD_TABLE_TEST (tcase, test_large_batches_are_split_to_fit, large_batches);
   tcase_add_test (tcase, test_the_limit_that_the_error_names_will_do);
   tcase_add_test (tcase, test_live_speech_takes_little);
   tcase_add_test (tcase, test_skipped_samples_take_no_memory);

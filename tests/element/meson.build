@@ -1,32 +1,30 @@
 # For any suite that drives the element.
 rig_needs = [elements_dep, support_dep, gst_check_dep]
 rig_lib = static_library('rig', 'rig.c', 'rig-checks.c', dependencies: rig_needs)
-rig_dep = declare_dependency(link_with: rig_lib, dependencies: rig_needs)
-
-element_cases_lib = static_library('element-cases',
-  'cases.c', 'flow.c', 'framing.c', 'input.c', 'memory.c', 'pipelines.c', 'runs.c', 'settings.c',
-  'times.c',
-  dependencies: [rig_dep, gst_app_dep])
-element_cases_dep = declare_dependency(link_with: element_cases_lib,
-  dependencies: [rig_dep, gst_app_dep])
+rig_dep = declare_dependency(link_with: rig_lib, dependencies: rig_needs,
+  sources: get_option('b_sanitize') == 'thread' ? files('glib-for-tsan.c') : [])
 
 element_env = {'GST_REGISTRY': meson.current_build_dir() / 'registry.bin', 'GST_PLUGIN_PATH': ''}
 
 test('framer', executable('test-framer', 'framer.c', dependencies: support_dep),
   suite: 'element', timeout: 300)
 
-test_element = executable('test-element', 'main.c', dependencies: element_cases_dep)
-test('element', test_element, suite: 'element', env: element_env, timeout: 900)
+test_element = executable('test-element',
+  'flow.c', 'framing.c', 'input.c', 'main.c', 'memory.c', 'pipelines.c', 'runs.c', 'settings.c',
+  'times.c',
+  dependencies: [rig_dep, gst_app_dep])
+test('element', test_element, suite: ['element', 'threads'], env: element_env, timeout: 900)
 foreach backend : ['gpu', 'cufft']
-  test('element-' + backend, test_element, suite: 'gpu', timeout: 900,
-    env: element_env + {'GPUSPECTROGRAM_TEST_BACKEND': backend})
+  backend_env = element_env + {'GPUSPECTROGRAM_TEST_BACKEND': backend}
+  test('element-' + backend, test_element, suite: 'gpu', env: backend_env, timeout: 900)
+  test('element-double-' + backend, test_element, suite: 'element', timeout: 900,
+    env: backend_env + {'GPUSPECTROGRAM_TEST_DOUBLE': '1'})
 endforeach
 
-test('element-stand-in',
-  executable('test-stand-in', 'fall-back.c', 'stand-in.c', dependencies: element_cases_dep),
-  suite: 'element', env: element_env, timeout: 900)
+test('element-fall-back', executable('test-fall-back', 'fall-back.c', dependencies: rig_dep),
+  suite: ['element', 'threads'], env: element_env, timeout: 900)
 
-test('element-no-gpu', executable('test-no-gpu', 'no-gpu.c', dependencies: element_cases_dep),
+test('element-no-gpu', executable('test-no-gpu', 'no-gpu.c', dependencies: rig_dep),
   suite: ['element', 'gpu'], env: element_env, timeout: 300)
 
 test('element-torch', find_program('python3'),

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cuda/gpu.h"
-#include "tests/element/cases.h"
+#include "tests/element/rig.h"
 
 /* With `auto` the CPU runs, and with `gpu` the error is the GPU code's own account. */
 static void
@@ -64,7 +64,7 @@ main (int argc, char **argv)
   spec_rig_init (&argc, &argv);
 
   Suite *suite = suite_create ("no-gpu");
-  TCase *tcase = add_part (suite, "no-gpu", NULL);
+  TCase *tcase = spec_rig_add_tcase (suite, "no-gpu");
   tcase_add_test (tcase, test_no_visible_device);
   tcase_add_test (tcase, test_device_that_does_not_exist);
   tcase_add_test (tcase, test_child_of_a_process_that_started_cuda);

@@ -31,8 +31,8 @@ spec_rig_watch (GstElement *element)
   g_ptr_array_add (watched, reference);
 }
 
-void
-spec_rig_stop_leftovers (void)
+static void
+stop_leftovers (void)
 {
   for (guint i = 0; watched && i < watched->len; i++) {
     g_autoptr (GstElement) element = g_weak_ref_get (watched->pdata[i]);
@@ -41,6 +41,27 @@ spec_rig_stop_leftovers (void)
     g_weak_ref_clear (watched->pdata[i]);
   }
   g_clear_pointer (&watched, g_ptr_array_unref);
+}
+
+TCase *
+spec_rig_add_tcase (Suite *suite, const char *name)
+{
+  TCase *tcase = tcase_create (name);
+  tcase_set_timeout (tcase, 300);
+  tcase_add_checked_fixture (tcase, stop_leftovers, stop_leftovers);
+  tcase_add_unchecked_fixture (tcase, NULL, stop_leftovers);
+  suite_add_tcase (suite, tcase);
+  return tcase;
+}
+
+static GstPadProbeReturn
+answer_duration (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  const SpecRig *rig = data;
+  if (GST_QUERY_TYPE (info->data) != GST_QUERY_DURATION)
+    return GST_PAD_PROBE_OK;
+  gst_query_set_duration (info->data, GST_FORMAT_TIME, rig->claimed_duration);
+  return GST_PAD_PROBE_HANDLED;
 }
 
 static GstPadProbeReturn
@@ -78,6 +99,9 @@ spec_rig_new (const char *properties, const SpecInput *input)
       log_output, rig, NULL);
   rig->harness = gst_harness_new_with_element (rig->element, "sink", "src");
   gst_harness_set_live (rig->harness, FALSE);
+  rig->claimed_duration = GST_SECOND;
+  gst_pad_add_probe (
+      rig->harness->srcpad, GST_PAD_PROBE_TYPE_QUERY_UPSTREAM, answer_duration, rig, NULL);
   if (input)
     spec_rig_set_input (rig, input);
   return rig;

@@ -18,6 +18,7 @@ typedef struct {
   GstBus *bus;
   SpecChoices choices;
   SpecInput input;
+  GstClockTime claimed_duration;
 
   GAsyncQueue *log; /* of buffers and serialized events */
   gint flow;        /* atomic: what downstream returns */
@@ -41,13 +42,17 @@ void spec_rig_init (int *argc, char ***argv);
 /* The `backend` for tests. `fused` becomes `gpu`, so that the other sizes run too. */
 const char *spec_rig_backend (void);
 
-/* Without forking, the elements of a failed test keep their threads, and Check would wait for those
- * for ever. Make the second function an unchecked teardown. Rigs watch their own element. */
+/* Without forking, a failed test leaves its elements running, and the next would wait for their
+ * threads for ever. This test case stops those that are watched, as each rig's is. */
+TCase *spec_rig_add_tcase (Suite *suite, const char *name);
 void spec_rig_watch (GstElement *element);
-void spec_rig_stop_leftovers (void);
 
-/* `properties` is "name=value name=value". Upstream is not live unless the harness is told so
- * before the caps, which a NULL `input` leaves for later. */
+#define ADD_TABLE_TEST(tcase, test, table)                                                         \
+  tcase_add_loop_test (tcase, test, 0, G_N_ELEMENTS (table))
+
+/* `properties` is "name=value name=value". A NULL `input` leaves the caps for later.
+ * Upstream is not live unless the harness is told so before them. It claims to last
+ * `claimed_duration`, at first a second, which spares each test the pinning of large batches. */
 SpecRig *spec_rig_new (const char *properties, const SpecInput *input);
 
 /* Fails if an error or a warning was posted that the test has not taken. */

@@ -97,7 +97,7 @@ spec_sizes_choose (SpecSizes *sizes, const SpecPlan *plan, const SpecOptions *op
   if (needed > options->memory_limit)
     return spec_refuse_settings (error,
         "memory-limit=%" G_GUINT64_FORMAT " is too small for one frame of fft-size=%d with "
-        "channels=%u. Set it to at least %" G_GUINT64_FORMAT ".",
+        "channels=%u; it needs memory-limit=%" G_GUINT64_FORMAT ".",
         options->memory_limit, plan->settings.fft_size, plan->input.channels, needed);
 
   const Tuning *tuning = &tunings[on_gpu != FALSE][hints->live != FALSE];
