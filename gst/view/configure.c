@@ -129,7 +129,7 @@ try_caps (GstSpectrogramView *self, const GstCaps *caps)
   g_autoptr (GError) error = NULL;
   g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (caps, &error);
   const char *obstacle = info ? find_obstacle (self, info) : error->message;
-  if (obstacle) {
+  if (!info || obstacle) {
     GST_ELEMENT_ERROR (self, STREAM, FORMAT, ("%s", obstacle), ("%" GST_PTR_FORMAT, caps));
     return FALSE;
   }

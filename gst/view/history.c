@@ -119,7 +119,7 @@ take_over (SpecHistory *history, const SpecHistory *old)
   const SpecHistoryShape *from = &old->shape;
   const guint channels = MIN (to->channels, from->channels);
   SpecRowMap *map = spec_row_map_new (&to->axis, to->rows, from->rows, locate_row, from);
-  g_autofree SpecLevel *column = g_new (SpecLevel, get_column_size (history));
+  SpecLevel *column = g_new (SpecLevel, get_column_size (history));
 
   for (gint64 slot = from->first; slot < from->first + from->capacity; slot++) {
     const SpecLevel *levels = spec_history_get_column (old, slot);
@@ -129,6 +129,7 @@ take_over (SpecHistory *history, const SpecHistory *old)
         spec_history_get_time (from, slot), spec_history_get_time (from, slot + 1)};
     spec_history_paint (history, span, column, channels);
   }
+  g_free (column);
   spec_row_map_free (map);
 }
 

@@ -91,9 +91,9 @@ drain (GstSpectrogramView *self, gboolean eos)
 
   /* It lasts as long as the segment's audio, so that a sink that syncs does not find it late. */
   const gdouble played = fmax (self->overview.end - self->segment_time, 0);
-  const GstClockTime duration = fmin (played * GST_SECOND, SPEC_VIEW_MAX_TIME);
-  return spec_video_push (
-      &self->video, self->segment.start, duration ? duration : GST_CLOCK_TIME_NONE, draw, self);
+  const GstClockTime duration = fmin (played * GST_SECOND, (gdouble) SPEC_VIEW_MAX_TIME);
+  return spec_video_push (&self->video, &self->segment, self->segment.start,
+      duration ? duration : GST_CLOCK_TIME_NONE, draw, self);
 }
 
 /* A segment that follows another goes on where that one ended. */

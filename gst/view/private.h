@@ -113,4 +113,4 @@ GstFlowReturn spec_view_take_gap (GstSpectrogramView *self, GstEvent *gap);
 void spec_view_preroll (GstSpectrogramView *self, GstClockTime pts);
 
 /* Later timestamps (146 years) are refused, so that sums of them cannot overflow. */
-#define SPEC_VIEW_MAX_TIME (G_MAXINT64 / 2)
+#define SPEC_VIEW_MAX_TIME (G_GINT64_CONSTANT (1) << 62)

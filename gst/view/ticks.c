@@ -68,7 +68,7 @@ spec_ticks_for_levels (SpecTicks *ticks, gdouble low, gdouble high, gdouble leng
 {
   const gdouble steps = fmin (length / get_upright_spacing (length), MAX_LEVEL_STEPS);
   const gdouble step = round_step ((high - low) / steps);
-  gdouble values[SPEC_MAX_TICKS];
+  gdouble values[SPEC_MAX_TICKS] = {0};
   ticks->unit = "dB";
   ticks->count = list_multiples (values, low, high, step);
   for (guint i = 0; i < ticks->count; i++) {
@@ -84,7 +84,7 @@ add_even_frequencies (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
   const gdouble spacing = fmin (get_upright_spacing (length) / length, 1);
   const gdouble step = round_step (axis->high - spec_axis_get_frequency (axis, 1 - spacing));
   const gdouble unit = step >= 500 ? 1000 : 1;
-  gdouble values[SPEC_MAX_TICKS];
+  gdouble values[SPEC_MAX_TICKS] = {0};
   ticks->unit = unit == 1 ? "Hz" : "kHz";
   ticks->count = list_multiples (values, axis->low, axis->high, step);
   for (guint i = 0; i < ticks->count; i++) {
@@ -200,7 +200,7 @@ spec_ticks_for_time (SpecTicks *ticks, gdouble from, gdouble to, gdouble length)
   const gboolean with_minutes = to >= 100;
   const gdouble spacing = TIME_SPACING * (with_hours ? 1.5 : 1);
   const gdouble step = round_time_step ((to - from) * spacing / length);
-  gdouble values[SPEC_MAX_TICKS];
+  gdouble values[SPEC_MAX_TICKS] = {0};
   ticks->unit = with_hours ? "h:min:s" : with_minutes ? "min:s" : "s";
   ticks->count = list_multiples (values, fmax (from, 0), to, step);
   for (guint i = 0; i < ticks->count; i++) {

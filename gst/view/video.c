@@ -184,9 +184,14 @@ spec_video_drop_if_late (
 }
 
 GstFlowReturn
-spec_video_push (
-    SpecVideo *video, GstClockTime pts, GstClockTime duration, SpecDrawFunc draw, gpointer data)
+spec_video_push (SpecVideo *video, const GstSegment *segment, GstClockTime pts,
+    GstClockTime duration, SpecDrawFunc draw, gpointer data)
 {
+  /* EOS or a GAP event may come with no segment before it. */
+  g_autoptr (GstEvent) sent = gst_pad_get_sticky_event (video->pad, GST_EVENT_SEGMENT, 0);
+  if (!sent)
+    gst_pad_push_event (video->pad, gst_event_new_segment (segment));
+
   g_autoptr (GstBuffer) buffer = NULL;
   const GstFlowReturn flow = gst_buffer_pool_acquire_buffer (video->pool, &buffer, NULL);
   if (flow != GST_FLOW_OK)

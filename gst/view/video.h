@@ -55,5 +55,5 @@ gboolean spec_video_drop_if_late (
 
 typedef void (*SpecDrawFunc) (gpointer data, SpecPixels pixels);
 
-GstFlowReturn spec_video_push (
-    SpecVideo *video, GstClockTime pts, GstClockTime duration, SpecDrawFunc draw, gpointer data);
+GstFlowReturn spec_video_push (SpecVideo *video, const GstSegment *segment, GstClockTime pts,
+    GstClockTime duration, SpecDrawFunc draw, gpointer data);

@@ -150,7 +150,8 @@ push_picture (GstSpectrogramView *self)
     return GST_FLOW_OK;
 
   self->prerolled = TRUE;
-  const GstFlowReturn flow = spec_video_push (&self->video, pts, end - pts, draw, self);
+  const GstFlowReturn flow =
+      spec_video_push (&self->video, &self->segment, pts, end - pts, draw, self);
   /* Downstream asked for another size while this picture was on its way. */
   if (flow == GST_FLOW_NOT_NEGOTIATED && gst_pad_needs_reconfigure (self->video.pad))
     return GST_FLOW_OK;

@@ -189,7 +189,8 @@ GST_END_TEST;
 
 GST_START_TEST (test_no_frames_is_a_warning)
 {
-  g_autoptr (View) view = view_new (OVERVIEW, SMALL, "");
+  g_autoptr (View) view = view_new (OVERVIEW, SMALL, NULL);
+  fail_unless (view_set_caps (view, ""));
   g_autoptr (Picture) picture = view_finish (view);
   view_assert_message (view, GST_MESSAGE_WARNING, "before its first spectrum");
   fail_if (picture_has_data (picture, 0, 10, 10));
