@@ -82,6 +82,17 @@ log_output (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   return GST_PAD_PROBE_HANDLED;
 }
 
+/* On GStreamer 1.28 such a message holds the last reference to a harness pad. Freeing that inside
+ * gst_bus_pop_filtered () posts another message, and deadlocks. */
+static GstBusSyncReply
+drop_structure_change (GstBus *bus, GstMessage *message, gpointer data)
+{
+  if (GST_MESSAGE_TYPE (message) != GST_MESSAGE_STRUCTURE_CHANGE)
+    return GST_BUS_PASS;
+  gst_message_unref (message);
+  return GST_BUS_DROP;
+}
+
 SpecRig *
 spec_rig_new (const char *properties, const SpecInput *input)
 {
@@ -90,6 +101,7 @@ spec_rig_new (const char *properties, const SpecInput *input)
   spec_rig_watch (rig->element);
   rig->log = g_async_queue_new_full ((GDestroyNotify) gst_mini_object_unref);
   rig->bus = gst_bus_new ();
+  gst_bus_set_sync_handler (rig->bus, drop_structure_change, NULL, NULL);
   gst_element_set_bus (rig->element, rig->bus);
   gst_util_set_object_arg (G_OBJECT (rig->element), "backend", spec_rig_backend ());
   spec_rig_set (rig, properties);
