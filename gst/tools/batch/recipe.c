@@ -109,7 +109,6 @@ spec_recipe_new (char **settings, GError **error)
 
   g_autoptr (GstElement) pipeline = spec_recipe_make_pipeline (recipe, error);
   if (!pipeline || !read_settings (recipe, GST_BIN (pipeline), error))
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see automatic clean-up */
     return NULL;
   return g_steal_pointer (&recipe);
 }

@@ -120,7 +120,6 @@ run_case (const SpecBackendClass *klass, gint device, guint index, gdouble *wors
   g_autofree float *actual = g_new0 (float, values);
   g_autofree float *expected = g_new0 (float, values);
   if (!compute (klass, device, plan, samples, actual, error))
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see automatic clean-up */
     return FALSE;
   if (cases[index].plain)
     compute_by_definition (plan, samples, expected);

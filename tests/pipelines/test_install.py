@@ -1,0 +1,40 @@
+"""What `meson install` lays down works without the build folder."""
+
+import json
+import unittest
+from pathlib import Path
+
+from harness import BUILD, Case, np, tone, write_wav
+
+
+class Install(Case):
+    def setUp(self):
+        super().setUp()
+        root = self.folder / "root"
+        self.execute("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", root)
+        (plugin,) = root.rglob("libgstgpuspectrogram.so")
+        self.plugins = plugin.parent
+        self.real_place = Path("/", self.plugins.relative_to(root))
+
+    def test_main_job_runs(self):
+        write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 1))
+        pipeline = "filesrc location=a.wav ! decodebin ! gpuspectrogram ! filesink location=out.f32"
+        env = {
+            "GST_PLUGIN_PATH_1_0": str(self.plugins),
+            "GST_REGISTRY_1_0": str(self.folder / "registry.bin"),
+        }
+        self.execute("gst-launch-1.0", *pipeline.split(), env=env)
+        spectra = np.fromfile(self.folder / "out.f32", "<f4").reshape(-1, 513)
+        self.assertEqual(spectra.argmax(axis=1).tolist(), [128] * 28)
+
+    def test_by_default_the_plugins_go_where_gstreamer_looks(self):
+        listing = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
+        options = {option["name"]: option["value"] for option in listing}
+        if (options["prefix"], options["plugins_dir"]) != ("/usr/local", ""):
+            self.skipTest("this build chose another place")
+        scanned = self.execute("pkg-config", "--variable=pluginsdir", "gstreamer-1.0").strip()
+        self.assertEqual(self.real_place.resolve(), Path(scanned).resolve())
+
+
+if __name__ == "__main__":
+    unittest.main()
