@@ -134,6 +134,7 @@ static void
 take_device_outputs (SpecReservation *self)
 {
   const gsize size = output_block_bytes (self);
+  g_assert (size > 0);
   const guint64 room = self->options.memory_limit - self->backend->device_bytes;
   self->device_outputs = spec_pool_new (SPEC_MEMORY_DEVICE, self->options.device, size, 1,
       MIN (self->sizes.device_outputs, room / size));
