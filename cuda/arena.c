@@ -2,9 +2,6 @@
 
 #define REGION_ALIGNMENT 256
 
-/* The driver hands out anything over half of this in whole pages. */
-#define PAGE_BYTES ((gsize) 2 << 20)
-
 static gsize
 round_up (gsize size, gsize unit)
 {
@@ -34,23 +31,28 @@ spec_arena_bytes (const SpecArena *arena)
   gsize total = 0;
   for (guint i = 0; i < arena->region_count; i++)
     total += round_up (arena->regions[i].size, REGION_ALIGNMENT);
-  return total > PAGE_BYTES / 2 ? round_up (total, PAGE_BYTES) : total;
+  return spec_gpu_footprint (total);
 }
 
 static SpecStatus
-take_block (SpecArena *arena, gsize size, void **block)
+take_block (SpecArena *arena, gsize size, gsize limit, void **block)
 {
+  const gsize taken_bytes = arena->taken_bytes + spec_gpu_footprint (size);
+  if (taken_bytes > limit)
+    return SPEC_STATUS_NO_MEMORY;
   const SpecStatus status = spec_cuda->alloc (SPEC_MEMORY_DEVICE, size, block);
-  if (status == SPEC_STATUS_OK)
+  if (status == SPEC_STATUS_OK) {
     arena->blocks[arena->block_count++] = *block;
+    arena->taken_bytes = taken_bytes;
+  }
   return status;
 }
 
 static SpecStatus
-place_regions (SpecArena *arena)
+place_regions (SpecArena *arena, gsize limit)
 {
   guint8 *next = NULL;
-  SpecStatus status = take_block (arena, spec_arena_bytes (arena), (void **) &next);
+  SpecStatus status = take_block (arena, spec_arena_bytes (arena), limit, (void **) &next);
   const gboolean is_in_pieces = status == SPEC_STATUS_NO_MEMORY;
   if (is_in_pieces)
     status = SPEC_STATUS_OK;
@@ -58,7 +60,7 @@ place_regions (SpecArena *arena)
   for (guint i = 0; i < arena->region_count && status == SPEC_STATUS_OK; i++) {
     const SpecRegion *region = &arena->regions[i];
     if (is_in_pieces) {
-      status = take_block (arena, region->size, region->address);
+      status = take_block (arena, region->size, limit, region->address);
     } else {
       *region->address = next;
       next += round_up (region->size, REGION_ALIGNMENT);
@@ -68,9 +70,9 @@ place_regions (SpecArena *arena)
 }
 
 SpecStatus
-spec_arena_take (SpecArena *arena, SpecCudaStream *stream)
+spec_arena_take (SpecArena *arena, gsize limit, SpecCudaStream *stream)
 {
-  SpecStatus status = place_regions (arena);
+  SpecStatus status = place_regions (arena, limit);
   for (guint i = 0; i < arena->region_count && status == SPEC_STATUS_OK; i++) {
     const SpecRegion *region = &arena->regions[i];
     if (region->contents) {
@@ -92,4 +94,5 @@ spec_arena_clear (SpecArena *arena)
   for (guint i = 0; i < arena->block_count; i++)
     spec_cuda->release (SPEC_MEMORY_DEVICE, arena->blocks[i]);
   arena->block_count = arena->region_count = 0;
+  arena->taken_bytes = 0;
 }

@@ -16,6 +16,7 @@ typedef struct {
   guint region_count;
   void *blocks[SPEC_MAX_REGIONS];
   guint block_count;
+  gsize taken_bytes; /* from the card, by the blocks */
 } SpecArena;
 
 /* `address` points to a pointer of any type. An empty region is left out. */
@@ -26,8 +27,8 @@ void spec_arena_add_table (SpecArena *arena, void *address, GBytes *contents);
 gsize spec_arena_bytes (const SpecArena *arena);
 
 /* Takes one block, or one a region where the card's free memory is in pieces; then uploads the
- * tables and clears the rest. */
-SpecStatus spec_arena_take (SpecArena *arena, SpecCudaStream *stream);
+ * tables and clears the rest. Pieces take more than one block, and lack memory beyond `limit`. */
+SpecStatus spec_arena_take (SpecArena *arena, gsize limit, SpecCudaStream *stream);
 
 /* Frees the blocks, and empties the list. */
 void spec_arena_clear (SpecArena *arena);

@@ -97,13 +97,21 @@ spec_device_free_bytes (void)
   return spec_cuda->memory_info (&free_bytes, &total_bytes) == SPEC_STATUS_OK ? free_bytes : 0;
 }
 
+/* GLib's has a no-break space, which a terminal in the C locale shows as a question mark. */
+char *
+spec_device_format_size (gsize bytes)
+{
+  if (bytes < 1 << 20)
+    return g_strdup_printf ("%" G_GSIZE_FORMAT " KiB", (bytes + 1023) / 1024);
+  return g_strdup_printf ("%.1f MiB", (gdouble) bytes / (1 << 20));
+}
+
 void
 spec_device_set_full (GError **error, const char *need)
 {
   if (!error)
     return;
-  g_autofree char *free_text =
-      g_format_size_full (spec_device_free_bytes (), G_FORMAT_SIZE_IEC_UNITS);
+  g_autofree char *free_text = spec_device_format_size (spec_device_free_bytes ());
   g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
       "The GPU is out of memory: %s is free, and the analysis needs %s.", free_text, need);
 }

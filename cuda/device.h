@@ -20,6 +20,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecDeviceScope, spec_device_leave)
 /* TRUE for SPEC_STATUS_OK. `doing` completes "The GPU failed while ...". */
 gboolean spec_device_check (SpecStatus status, const char *doing, GError **error);
 
+/* Such as "1.5 MiB", in ASCII. */
+char *spec_device_format_size (gsize bytes);
+
 /* Sets SPEC_ERROR_NO_MEMORY with how much is free. `need` completes "... needs". */
 void spec_device_set_full (GError **error, const char *need);
 

@@ -82,9 +82,10 @@ ran_out_of_memory (SpecStatus status)
 }
 
 static SpecStatus
-take_batch (SpecGpuBackend *self)
+take_batch (SpecGpuBackend *self, gsize limit)
 {
-  const SpecStatus status = spec_arena_take (&self->arena, self->lanes[0].stream);
+  const SpecStatus status =
+      spec_arena_take (&self->arena, limit - self->library_bytes, self->lanes[0].stream);
   return status == SPEC_STATUS_OK && self->method->warm_up ? self->method->warm_up (self) : status;
 }
 
@@ -101,16 +102,16 @@ reserve (SpecGpuBackend *self, gsize limit, GError **error)
       continue;
     }
     if (status == SPEC_STATUS_OK)
-      status = take_batch (self);
+      status = take_batch (self, limit);
     if (!ran_out_of_memory (status)) {
       self->parent.max_frames = frames;
-      self->parent.device_bytes = bytes;
+      self->parent.device_bytes = self->arena.taken_bytes + self->library_bytes;
       return spec_device_check (status, "setting up", error);
     }
 
     release_batch (self);
     if (frames == 1) {
-      g_autofree char *size = g_format_size_full (bytes, G_FORMAT_SIZE_IEC_UNITS);
+      g_autofree char *size = spec_device_format_size (bytes);
       g_autofree char *need = g_strdup_printf ("at least %s", size);
       spec_device_set_full (error, need);
       return FALSE;

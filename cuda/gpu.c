@@ -34,12 +34,22 @@ spec_gpu_alloc (gint device, SpecMemoryKind kind, gsize size, GError **error)
   if (status != SPEC_STATUS_NO_MEMORY)
     return spec_device_check (status, "allocating memory", error) ? memory : NULL;
 
-  g_autofree char *need = g_format_size_full (size, G_FORMAT_SIZE_IEC_UNITS);
+  g_autofree char *need = spec_device_format_size (size);
   if (kind == SPEC_MEMORY_DEVICE)
     spec_device_set_full (error, need);
   else
     g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY, "CUDA could not pin %s of memory.", need);
   return NULL;
+}
+
+gsize
+spec_gpu_footprint (gsize size)
+{
+  /* A large block takes whole pages. Small ones share a page, but never straddle two. */
+  const gsize page = 2 << 20, grain = 512;
+  const gsize unit = size > page / 2 ? page : grain;
+  const gsize rounded = (MAX (size, 1) + unit - 1) / unit * unit;
+  return unit == page ? rounded : page / (page / rounded) / grain * grain;
 }
 
 void

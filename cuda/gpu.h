@@ -20,6 +20,9 @@ GThread *spec_gpu_start_early (gint device);
 void *spec_gpu_alloc (gint device, SpecMemoryKind kind, gsize size, GError **error);
 void spec_gpu_free (gint device, SpecMemoryKind kind, void *memory);
 
+/* What a device block of `size` bytes takes from the card, whose memory comes in pages. */
+gsize spec_gpu_footprint (gsize size);
+
 /* Copies between any two kinds of memory, and returns when the copy is complete. */
 gboolean spec_gpu_copy (gint device, void *to, const void *from, gsize size, GError **error);
 

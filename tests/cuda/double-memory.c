@@ -29,6 +29,12 @@ bytes_in_use (SpecMemoryKind kind)
                                     : &spec_double_counts.pinned_bytes;
 }
 
+static gsize
+bytes_taken (SpecMemoryKind kind, gsize size)
+{
+  return kind == SPEC_MEMORY_DEVICE ? spec_gpu_footprint (size) : size;
+}
+
 static SpecStatus
 memory_info (gsize *free_bytes, gsize *total_bytes)
 {
@@ -45,13 +51,13 @@ alloc (SpecMemoryKind kind, gsize size, void **memory)
   const SpecDoubleMachine *machine = &spec_double_machine;
   const gboolean on_device = kind == SPEC_MEMORY_DEVICE;
   const gsize capacity = on_device ? machine->device_capacity : machine->pinned_capacity;
-  if (*bytes_in_use (kind) + size > capacity || (on_device && size > machine->largest_block) ||
-      posix_memalign (memory, 256, size) != 0)
+  if (*bytes_in_use (kind) + bytes_taken (kind, size) > capacity ||
+      (on_device && size > machine->largest_block) || posix_memalign (memory, 256, size) != 0)
     return SPEC_STATUS_NO_MEMORY;
 
   const Block block = {*memory, size, kind};
   blocks = g_list_prepend (blocks, g_memdup2 (&block, sizeof block));
-  *bytes_in_use (kind) += size;
+  *bytes_in_use (kind) += bytes_taken (kind, size);
   spec_double_counts.device_allocations += on_device;
   spec_double_counts.peak_device_bytes =
       MAX (spec_double_counts.peak_device_bytes, spec_double_counts.device_bytes);
@@ -68,7 +74,7 @@ release (SpecMemoryKind kind, void *memory)
   if (!block || block->start != memory || block->kind != kind)
     g_error ("Freed memory that CUDA did not hand out as that kind");
   else
-    *bytes_in_use (kind) -= block->size;
+    *bytes_in_use (kind) -= bytes_taken (kind, block->size);
   blocks = g_list_remove (blocks, block);
   free (memory);
 }

@@ -83,7 +83,7 @@ spec_pool_new (SpecMemoryKind kind, gint device, gsize size, guint least, guint 
   SpecBlock *block;
   while (pool->idle.length < most && (block = spec_block_new (kind, device, size)))
     g_queue_push_tail (&pool->idle, block);
-  pool->bytes = size * pool->idle.length;
+  pool->bytes = (kind == SPEC_MEMORY_DEVICE ? spec_gpu_footprint (size) : size) * pool->idle.length;
   if (pool->idle.length < least)
     g_clear_pointer (&pool, spec_pool_close);
   return pool;

@@ -54,7 +54,8 @@ open_gpu (SpecReservation *self, const SpecBackendClass *klass, GError **error)
 {
   const guint64 limit = self->options.memory_limit;
   if (wants_device_outputs (self)) {
-    const guint64 for_outputs = (guint64) self->sizes.device_outputs * output_block_bytes (self);
+    const guint64 for_outputs =
+        (guint64) self->sizes.device_outputs * spec_gpu_footprint (output_block_bytes (self));
     g_autoptr (GError) refusal = NULL;
     if (open_within (self, klass, limit - MIN (for_outputs, limit / 2), &refusal))
       return TRUE;
@@ -137,7 +138,7 @@ take_device_outputs (SpecReservation *self)
   g_assert (size > 0);
   const guint64 room = self->options.memory_limit - self->backend->device_bytes;
   self->device_outputs = spec_pool_new (SPEC_MEMORY_DEVICE, self->options.device, size, 1,
-      MIN (self->sizes.device_outputs, room / size));
+      MIN (self->sizes.device_outputs, room / spec_gpu_footprint (size)));
 }
 
 gboolean
