@@ -1,6 +1,7 @@
 /* What comes out of the rig's element. */
 #include "gst/lib/gpuspectrogram.h"
 #include "tests/element/rig.h"
+#include "tests/support/compare.h"
 
 static GstMiniObject *
 pull_entry (SpecRig *rig)
@@ -49,29 +50,35 @@ spec_rig_expect_event (SpecRig *rig, GstEventType type)
   gst_event_unref (spec_rig_pull_event (rig, type));
 }
 
-static void
-check_time (const char *what, GstClockTime actual, GstClockTime expected)
+static gboolean
+check_time (const char *what, GstClockTime actual, GstClockTime expected, GError **error)
 {
-  if (actual + 1 < expected || actual > expected + 1)
-    fail ("%s is %" GST_TIME_FORMAT ", not %" GST_TIME_FORMAT, what, GST_TIME_ARGS (actual),
-        GST_TIME_ARGS (expected));
+  if (actual + 1 >= expected && actual <= expected + 1)
+    return TRUE;
+  return spec_test_fail (error, "%s is %" GST_TIME_FORMAT ", not %" GST_TIME_FORMAT, what,
+      GST_TIME_ARGS (actual), GST_TIME_ARGS (expected));
 }
 
-static void
-check_stamps (SpecRig *rig, const SpecRun *run, const SpecReferenceShape *shape, GstBuffer *buffer,
-    gint64 row, gint64 rows)
+gboolean
+spec_run_check_buffer (const SpecRun *run, const SpecReferenceShape *shape, GstBuffer *buffer,
+    gint64 row, guint64 offset, GError **error)
 {
+  const gsize size = gst_buffer_get_size (buffer);
+  const gsize row_bytes = sizeof (float) * shape->channels * shape->values;
+  const gint64 rows = size / row_bytes;
+  if (rows == 0 || size % row_bytes != 0 || row + rows > shape->rows)
+    return spec_test_fail (error, "a buffer of %zu bytes at row %" G_GINT64_FORMAT, size, row);
+  if (GST_BUFFER_OFFSET (buffer) != offset || GST_BUFFER_OFFSET_END (buffer) != offset + rows)
+    return spec_test_fail (error, "wrong offsets at frame %" G_GUINT64_FORMAT, offset);
+  if (GST_BUFFER_IS_DISCONT (buffer) != (row == 0))
+    return spec_test_fail (error, "wrong DISCONT flag on row %" G_GINT64_FORMAT, row);
+
   const gint64 group = run->settings.average ? run->settings.average : shape->frames;
   const gint64 hop = run->settings.hop_size;
-  check_time ("the PTS", GST_BUFFER_PTS (buffer), spec_run_time (run, row * group * hop));
-  check_time ("the end", GST_BUFFER_PTS (buffer) + GST_BUFFER_DURATION (buffer),
-      spec_run_time (run, MIN ((row + rows) * group, shape->frames) * hop));
-  if (GST_BUFFER_OFFSET (buffer) != rig->offset ||
-      GST_BUFFER_OFFSET_END (buffer) != rig->offset + rows)
-    fail ("wrong offsets at frame %" G_GUINT64_FORMAT, rig->offset);
-  if (GST_BUFFER_IS_DISCONT (buffer) != (row == 0))
-    fail ("wrong DISCONT flag on row %" G_GINT64_FORMAT, row);
-  rig->offset += rows;
+  const GstClockTime time = GST_BUFFER_PTS (buffer);
+  return check_time ("the PTS", time, spec_run_time (run, row * group * hop), error) &&
+      check_time ("the end", time + GST_BUFFER_DURATION (buffer),
+          spec_run_time (run, MIN ((row + rows) * group, shape->frames) * hop), error);
 }
 
 static void
@@ -100,14 +107,15 @@ take_rows (SpecRig *rig, const SpecRun *run, SpecReference *reference, gint64 ro
     if (!gst_buffer_map (buffer, &map, GST_MAP_READ))
       fail ("a buffer cannot be mapped");
     const gint64 rows = map.size / row_bytes;
-    if (rows == 0 || map.size % row_bytes != 0 || row + rows > end_row)
+    if (row + rows > end_row)
       fail ("a buffer of %zu bytes at row %" G_GINT64_FORMAT, map.size, row);
-    check_stamps (rig, run, &shape, buffer, row, rows);
-    if (!spec_reference_check (reference, row, rows, (const float *) map.data, &error))
+    if (!spec_run_check_buffer (run, &shape, buffer, row, rig->offset, &error) ||
+        !spec_reference_check (reference, row, rows, (const float *) map.data, &error))
       fail ("with %s: %s", spec_settings_to_string (&run->settings), error->message);
     g_byte_array_append (values, map.data, map.size);
     gst_buffer_unmap (buffer, &map);
     row += rows;
+    rig->offset += rows;
   }
   return g_byte_array_free_to_bytes (values);
 }

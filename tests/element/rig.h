@@ -73,6 +73,11 @@ SpecRun spec_rig_run (const SpecRig *rig, SpecSignal signal, GstClockTime start)
 GstClockTime spec_run_time (const SpecRun *run, gint64 position);
 GstBuffer *spec_run_buffer (const SpecRun *run, gint64 first, gint64 count);
 
+/* Whether an output buffer that starts at `row` of the run has the right size, times, offsets and
+ * DISCONT. It asserts nothing. */
+gboolean spec_run_check_buffer (const SpecRun *run, const SpecReferenceShape *shape,
+    GstBuffer *buffer, gint64 row, guint64 offset, GError **error);
+
 /* These must succeed. A `step` of 0 pushes buffers of random sizes. */
 void spec_rig_push (SpecRig *rig, GstBuffer *buffer);
 void spec_rig_push_run (SpecRig *rig, const SpecRun *run, gint64 step);

@@ -1,0 +1,31 @@
+robustness = executable('test-robustness',
+  'card.c', 'checker.c', 'churn.c', 'draw.c', 'driver.c', 'faults.c', 'limits.c', 'long.c',
+  'loop.c', 'main.c', 'memory.c', 'property.c', 'seam.c', 'streams.c',
+  dependencies: rig_dep)
+
+on_cpu = no_plugins_env + {'GPUSPECTROGRAM_TEST_BACKEND': 'cpu'}
+on_gpu = no_plugins_env + {'GPUSPECTROGRAM_TEST_BACKEND': 'gpu'}
+on_double = on_gpu + {'GPUSPECTROGRAM_TEST_DOUBLE': '1'}
+
+test('robustness-cpu', robustness, args: ['-s', '/property'],
+  suite: 'robustness', env: on_cpu, timeout: 900)
+test('robustness-double', robustness, args: ['-s', '/property', '-s', '/faults', '-s', '/streams/cpu'],
+  suite: 'robustness', env: on_double, timeout: 900)
+test('faults-double', robustness, args: ['-p', '/faults'],
+  suite: 'robustness', env: on_double, timeout: 900)
+foreach name, env : {'cpu': on_cpu, 'double': on_double}
+  test('property-' + name, robustness, args: ['-p', '/property'],
+    suite: ['robustness', 'threads'], env: env, timeout: 900)
+endforeach
+
+test('faults-gpu', robustness, args: ['-p', '/faults'], suite: 'gpu', env: on_gpu, timeout: 300)
+foreach backend : ['gpu', 'cufft']
+  test('property-' + backend, robustness, args: ['-p', '/property'],
+    suite: 'gpu', env: on_gpu + {'GPUSPECTROGRAM_TEST_BACKEND': backend}, timeout: 300)
+endforeach
+
+# These fill the card or read its free memory, so they need it to themselves.
+foreach part : ['limits', 'long', 'card', 'streams', 'churn']
+  test('soak-' + part, robustness, args: ['-m', 'thorough', '-p', '/' + part],
+    suite: 'soak', env: on_gpu, is_parallel: false, timeout: 600)
+endforeach

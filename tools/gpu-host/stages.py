@@ -3,9 +3,10 @@
 stages:
   gpu        the tests in Meson's suite `gpu`, several at once
   audio      each packed recording through the element, against NumPy
-  sanitizer  compute-sanitizer's memcheck and racecheck on the back ends
+  sanitizer  compute-sanitizer's memcheck and racecheck on the back ends, and memcheck on the element
   parity     the presets against the reference libraries; it may skip those that the host lacks
   bench      the benchmark, with the machine to itself
+  soak       full cards, long input and many streams, one at a time; not a default stage
   any other  the Meson suite of that name
 
 A stage may carry arguments for its programs, as in: run gpu 'bench --scale 0.5'
@@ -69,6 +70,13 @@ def sanitizer_jobs() -> list[Job]:
         Job(f"{tool}-{backend}", [*sanitizer, tool, *program, f"--backend={backend}"])
         for tool in ("racecheck", "memcheck")
         for backend in ("fused", "cufft")
+    ] + [
+        Job(
+            f"memcheck-property-{backend}",
+            [*sanitizer, "memcheck", "build/tests/robustness/test-robustness", "-p", "/property"],
+            env={"GPUSPECTROGRAM_TEST_BACKEND": backend, "GPUSPECTROGRAM_TEST_ROUNDS": "25"},
+        )
+        for backend in ("gpu", "cufft")
     ]
 
 
@@ -95,6 +103,8 @@ def stage_jobs(stage: str, logs: Path) -> list[Job]:
         case "bench":
             command = ["source/bench/run", "--skip=cpu", f"--json={logs}/bench.json"]
             return [Job(stage, command, alone=True, show_output=True)]
+        case "soak":
+            return [replace(job, show_output=True) for job in meson_tests(stage)]
         case _:
             return meson_tests(stage)
 
@@ -174,7 +184,7 @@ def parse_options() -> argparse.Namespace:
         "run", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("stages", nargs="*", default=DEFAULT_STAGES, help="default: the five above")
+    add("stages", nargs="*", default=DEFAULT_STAGES, help="default: the first five")
     add("--logs", type=Path, default="gpu-logs", help="gets one file a stage; default: gpu-logs")
     add("--match", default="", metavar="REGEX", help="only the jobs whose name matches")
     add("--jobs", type=int, default=max((os.cpu_count() or 1) // 2, 1), help="jobs at once")

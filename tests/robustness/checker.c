@@ -1,0 +1,149 @@
+#include "tests/robustness/checker.h"
+
+#include "tests/robustness/cases.h"
+#include "tests/robustness/seam.h"
+#include "tests/support/compare.h"
+
+/* Reference-counted. */
+typedef struct {
+  SpecRun run;
+  SpecReference *reference;
+  SpecReferenceShape shape;
+  gsize row_bytes;
+  gint64 rows_seen;
+  gint64 stride; /* between the rows that are compared */
+} Expected;
+
+typedef struct {
+  Expected *expected;
+  GstBuffer *buffer;
+  gint64 first_row;
+  gint64 rows;
+} Arrival;
+
+static void
+clear_expected (gpointer data)
+{
+  spec_reference_free (((Expected *) data)->reference);
+}
+
+static void
+release_expected (gpointer expected)
+{
+  g_rc_box_release_full (expected, clear_expected);
+}
+
+void
+spec_checker_expect (SpecChecker *self, const SpecRun *run)
+{
+  Expected *expected = g_rc_box_new0 (Expected);
+  expected->run = *run;
+  expected->reference = spec_reference_new (&run->settings, &run->input, &run->signal);
+  expected->shape = spec_reference_shape (expected->reference);
+  expected->row_bytes = sizeof (float) * expected->shape.channels * expected->shape.values;
+  /* Odd, so as to fall on any place in a batch. */
+  expected->stride = self->sampled_rows ? expected->shape.rows / self->sampled_rows | 1 : 1;
+
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  if (expected->shape.rows > 0)
+    g_queue_push_tail (&self->runs, expected);
+  else
+    release_expected (expected);
+}
+
+static gboolean
+check_values (const Arrival *arrival, GError **error)
+{
+  const Expected *expected = arrival->expected;
+  GstMapInfo map;
+  spec_seam_spare_thread (TRUE);
+  const gboolean is_mapped = gst_buffer_map (arrival->buffer, &map, GST_MAP_READ);
+  spec_seam_spare_thread (FALSE);
+  if (!is_mapped)
+    return spec_test_fail (error, "a buffer cannot be mapped");
+
+  gboolean is_right = TRUE;
+  for (gint64 i = 0, row = arrival->first_row; is_right && i < arrival->rows; i++, row++)
+    if (row % expected->stride == 0 || row == expected->shape.rows - 1)
+      is_right = spec_reference_check (
+          expected->reference, row, 1, (const float *) (map.data + i * expected->row_bytes), error);
+  gst_buffer_unmap (arrival->buffer, &map);
+  return is_right;
+}
+
+static void
+lose_track (SpecChecker *self, const Expected *expected, const GError *error)
+{
+  const SpecRun *run = &expected->run;
+  g_autofree char *settings = spec_settings_to_string (&run->settings);
+  spec_expect (self->is_lost, "%s, on %" G_GINT64_FORMAT " samples of %u x %s: %s", settings,
+      run->signal.length, run->input.channels, spec_input_format_name (&run->input),
+      error->message);
+  self->is_lost = TRUE;
+}
+
+static void
+finish_arrival (SpecChecker *self, Arrival *arrival)
+{
+  g_autoptr (GError) error = NULL;
+  if (!check_values (arrival, &error))
+    lose_track (self, arrival->expected, error);
+  gst_buffer_unref (arrival->buffer);
+  release_expected (arrival->expected);
+  g_free (arrival);
+}
+
+void
+spec_checker_take (SpecChecker *self, GstBuffer *buffer)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GError) error = NULL;
+  Expected *expected = g_queue_peek_head (&self->runs);
+  if (self->is_lost || !spec_expect (expected != NULL, "a buffer came after the last frame"))
+    return;
+  if (!spec_run_check_buffer (
+          &expected->run, &expected->shape, buffer, expected->rows_seen, self->offset, &error)) {
+    lose_track (self, expected, error);
+    return;
+  }
+
+  Arrival *arrival = g_new (Arrival, 1);
+  *arrival = (Arrival){g_rc_box_acquire (expected), gst_buffer_ref (buffer), expected->rows_seen,
+      gst_buffer_get_size (buffer) / expected->row_bytes};
+  self->offset += arrival->rows;
+  expected->rows_seen += arrival->rows;
+  if (expected->rows_seen == expected->shape.rows)
+    release_expected (g_queue_pop_head (&self->runs));
+
+  if (self->keeps_all)
+    g_queue_push_tail (&self->kept, arrival);
+  else
+    finish_arrival (self, arrival);
+}
+
+void
+spec_checker_expect_complete (SpecChecker *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  const Expected *expected = g_queue_peek_head (&self->runs);
+  if (expected && !self->is_lost)
+    spec_expect (FALSE, "only %" G_GINT64_FORMAT " of a run's %" G_GINT64_FORMAT " rows came",
+        expected->rows_seen, expected->shape.rows);
+}
+
+void
+spec_checker_restart (SpecChecker *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_queue_clear_full (&self->runs, release_expected);
+  self->offset = 0;
+  self->is_lost = FALSE;
+}
+
+void
+spec_checker_clear (SpecChecker *self)
+{
+  spec_checker_restart (self);
+  while (!g_queue_is_empty (&self->kept))
+    finish_arrival (self, g_queue_pop_head (&self->kept));
+}

@@ -1,0 +1,129 @@
+/* Full, failing and crowded GPUs, endless streams and random pipelines, on the back end that the
+ * environment names. `-l` lists the cases, `-p PATH` picks some, `-m thorough` is the full size. */
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "gst/elements/elements.h"
+#include "tests/cuda/double.h"
+#include "tests/robustness/cases.h"
+#include "tests/robustness/seam.h"
+
+#define MOST_COMPLAINTS 12
+#define DOUBLE_CAPACITY (256 * MIB)
+
+typedef struct {
+  GTestDataFunc function;
+  gconstpointer data;
+} Case;
+
+static GMutex lock;
+static char doing[1024];
+static gint complaints;
+
+void
+spec_doing (const char *format, ...)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  va_list arguments;
+  va_start (arguments, format);
+  g_vsnprintf (doing, sizeof doing, format, arguments);
+  va_end (arguments);
+  alarm (spec_on_real_gpu () ? 60 : 300);
+}
+
+static void
+report_hang (int signal_number)
+{
+  static const char headline[] = "\nBail out! Hung at: ";
+  const gboolean said = write (STDOUT_FILENO, headline, sizeof headline - 1) > 0 &&
+      write (STDOUT_FILENO, doing, strlen (doing)) >= 0;
+  _exit (said ? EXIT_FAILURE : 2);
+}
+
+gboolean
+spec_expect (gboolean holds, const char *format, ...)
+{
+  if (holds || g_atomic_int_add (&complaints, 1) >= MOST_COMPLAINTS)
+    return holds;
+  va_list arguments;
+  va_start (arguments, format);
+  g_autofree char *text = g_strdup_vprintf (format, arguments);
+  va_end (arguments);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  g_print ("# FAILED: %s: %s\n", doing, text);
+  return FALSE;
+}
+
+gboolean
+spec_case_has_failed (void)
+{
+  return g_atomic_int_get (&complaints) > 0;
+}
+
+guint
+spec_rounds (guint usual)
+{
+  const char *rounds = g_getenv ("GPUSPECTROGRAM_TEST_ROUNDS");
+  return rounds ? g_ascii_strtoull (rounds, NULL, 10) : usual;
+}
+
+static void
+run_case (gconstpointer data)
+{
+  const Case *test = data;
+  const gint64 start = g_get_monotonic_time ();
+  g_atomic_int_set (&complaints, 0);
+  spec_doing ("%s", g_test_get_path ());
+  test->function (test->data);
+  spec_seam_expect_nothing_held ();
+  if (spec_seconds_since (start) > 1)
+    g_test_message ("took %.1f s", spec_seconds_since (start));
+  if (spec_case_has_failed ())
+    g_test_fail ();
+}
+
+void
+spec_add_case (GTestDataFunc function, gconstpointer data, const char *path_format, ...)
+{
+  va_list arguments;
+  va_start (arguments, path_format);
+  g_autofree char *path = g_strdup_vprintf (path_format, arguments);
+  va_end (arguments);
+  const Case test = {function, data};
+  g_test_add_data_func_full (path, g_memdup2 (&test, sizeof test), run_case, g_free);
+}
+
+int
+main (int argc, char **argv)
+{
+  g_test_init (&argc, &argv, NULL);
+  g_test_set_nonfatal_assertions ();
+  signal (SIGALRM, report_hang);
+
+  /* The only child is the one that must find no room to start CUDA. */
+  if (!g_test_subprocess ())
+    spec_test_start ();
+  if (spec_test_on_double ()) {
+    spec_double_install ();
+    spec_double_machine.device_capacity = SIZED (DOUBLE_CAPACITY, 256 * DOUBLE_CAPACITY);
+  }
+  spec_seam_install ();
+  gst_init (NULL, NULL);
+  if (!spec_elements_register (NULL))
+    g_error ("The elements cannot be registered.");
+
+  add_limit_cases ();
+  add_long_cases ();
+  add_churn_cases ();
+  add_property_cases ();
+  add_stream_cases ();
+  if (spec_test_on_gpu ()) {
+    add_fault_cases ();
+    add_card_cases ();
+  }
+  const int status = g_test_run ();
+  /* The leaks tracer reports here, with a warning, which is fatal. */
+  gst_deinit ();
+  return status;
+}
