@@ -7,12 +7,14 @@ on_cpu = no_plugins_env + {'GPUSPECTROGRAM_TEST_BACKEND': 'cpu'}
 on_gpu = no_plugins_env + {'GPUSPECTROGRAM_TEST_BACKEND': 'gpu'}
 on_double = on_gpu + {'GPUSPECTROGRAM_TEST_DOUBLE': '1'}
 
-test('robustness-cpu', robustness, args: ['-s', '/property'],
-  suite: 'robustness', env: on_cpu, timeout: 900)
-test('robustness-double', robustness, args: ['-s', '/property', '-s', '/faults', '-s', '/streams/cpu'],
-  suite: 'robustness', env: on_double, timeout: 900)
-test('faults-double', robustness, args: ['-p', '/faults'],
-  suite: 'robustness', env: on_double, timeout: 900)
+foreach part : ['limits', 'long', 'churn', 'streams/cpu']
+  test(part.split('/')[0] + '-cpu', robustness, args: ['-p', '/' + part],
+    suite: 'robustness', env: on_cpu, timeout: 900)
+endforeach
+foreach part : ['limits', 'long', 'churn', 'streams/gpu', 'card', 'faults']
+  test(part.split('/')[0] + '-double', robustness, args: ['-p', '/' + part],
+    suite: 'robustness', env: on_double, timeout: 900)
+endforeach
 foreach name, env : {'cpu': on_cpu, 'double': on_double}
   test('property-' + name, robustness, args: ['-p', '/property'],
     suite: ['robustness', 'threads'], env: env, timeout: 900)
