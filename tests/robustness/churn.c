@@ -5,8 +5,8 @@
 #include "tests/robustness/seam.h"
 #include "tests/support/settings.h"
 
-/* Allocators keep a little for themselves. */
-#define HOST_SLACK MIB
+/* Allocators and the driver keep a little for themselves. */
+#define HOST_SLACK (spec_on_real_gpu () ? 4 * MIB : MIB)
 
 static const char *const settings[] = {
     "preset=whisper",

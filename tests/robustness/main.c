@@ -17,6 +17,7 @@ typedef struct {
   gconstpointer data;
 } Case;
 
+static GPtrArray *cases;
 static GMutex lock;
 static char doing[1024];
 static gint complaints;
@@ -91,7 +92,8 @@ spec_add_case (GTestDataFunc function, gconstpointer data, const char *path_form
   g_autofree char *path = g_strdup_vprintf (path_format, arguments);
   va_end (arguments);
   const Case test = {function, data};
-  g_test_add_data_func_full (path, g_memdup2 (&test, sizeof test), run_case, g_free);
+  g_ptr_array_add (cases, g_memdup2 (&test, sizeof test));
+  g_test_add_data_func (path, cases->pdata[cases->len - 1], run_case);
 }
 
 int
@@ -113,6 +115,12 @@ main (int argc, char **argv)
   if (!spec_elements_register (NULL))
     g_error ("The elements cannot be registered.");
 
+  GList *tracers = gst_tracing_get_active_tracers ();
+  if (g_getenv ("GST_TRACERS") && !tracers)
+    g_error ("GST_TRACERS names no tracer that is installed.");
+  g_list_free_full (tracers, gst_object_unref);
+
+  cases = g_ptr_array_new_with_free_func (g_free);
   add_limit_cases ();
   add_long_cases ();
   add_churn_cases ();
@@ -123,6 +131,7 @@ main (int argc, char **argv)
     add_card_cases ();
   }
   const int status = g_test_run ();
+  g_ptr_array_unref (cases);
   /* The leaks tracer reports here, with a warning, which is fatal. */
   gst_deinit ();
   return status;

@@ -19,6 +19,9 @@ foreach name, env : {'cpu': on_cpu, 'double': on_double}
   test('property-' + name, robustness, args: ['-p', '/property'],
     suite: ['robustness', 'threads'], env: env, timeout: 900)
 endforeach
+test('property-leaks', robustness, args: ['-p', '/property'], suite: 'robustness', timeout: 900,
+  env: element_env + {'GST_TRACERS': 'leaks', 'GPUSPECTROGRAM_TEST_SEED': '1000',
+    'GPUSPECTROGRAM_TEST_BACKEND': 'gpu', 'GPUSPECTROGRAM_TEST_DOUBLE': '1'})
 
 test('faults-gpu', robustness, args: ['-p', '/faults'], suite: 'gpu', env: on_gpu, timeout: 300)
 foreach backend : ['gpu', 'cufft']

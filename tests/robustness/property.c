@@ -182,7 +182,7 @@ test_property (gconstpointer unused)
 {
   const char *seed = g_getenv ("GPUSPECTROGRAM_TEST_SEED");
   const guint first = seed ? g_ascii_strtoull (seed, NULL, 10) : 1;
-  const guint rounds = spec_rounds (SIZED (spec_test_on_double () ? 40 : 80, 10000));
+  const guint rounds = spec_rounds (SIZED (spec_on_real_gpu () ? 80 : 40, 10000));
   Totals totals = {0};
   for (guint i = 0; i < rounds; i++)
     play_round (first + i, &totals);
