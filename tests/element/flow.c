@@ -54,8 +54,7 @@ GST_END_TEST
 
 GST_START_TEST (test_steady_trickle_does_not_put_the_deadline_off)
 {
-  g_autoptr (SpecRig) rig =
-      spec_rig_new (SMALL "max-latency=20000000 batch-frames=5000", NULL);
+  g_autoptr (SpecRig) rig = spec_rig_new (SMALL "max-latency=20000000 batch-frames=5000", NULL);
   rig->claimed_duration = GST_CLOCK_TIME_NONE;
   spec_rig_set_input (rig, &SPEC_RIG_MONO);
   const SpecRun run = endless_run (rig);
