@@ -88,3 +88,21 @@ g_async_queue_timeout_pop (GAsyncQueue *queue, guint64 timeout)
   __tsan_acquire (queue);
   return data;
 }
+
+static _Thread_local GDestroyNotify clear_box;
+
+static void
+acquire_and_clear (gpointer box)
+{
+  __tsan_acquire (box);
+  if (clear_box)
+    clear_box (box);
+}
+
+void
+g_atomic_rc_box_release_full (gpointer box, GDestroyNotify clear)
+{
+  clear_box = clear;
+  __tsan_release (box);
+  REAL (g_atomic_rc_box_release_full) (box, acquire_and_clear);
+}

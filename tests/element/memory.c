@@ -112,6 +112,27 @@ GST_START_TEST (test_pool_buffers_are_read_in_place)
 }
 GST_END_TEST
 
+GST_START_TEST (test_input_pool_reuses_shortened_buffers)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new ("", &SPEC_RIG_MONO);
+  const SpecRun run = spec_rig_run (rig, spec_signal_noise (1000, 0.5, 1), 0);
+  g_autoptr (GstBufferPool) pool = NULL;
+  g_signal_emit_by_name (rig->element, "create-input-pool", 0u, &pool);
+  fail_if (pool);
+  g_signal_emit_by_name (rig->element, "create-input-pool", 4000u, &pool);
+
+  const GQuark mark = g_quark_from_static_string ("mark");
+  GstBuffer *buffer = fill_from_pool (pool, &run, 0, 1000);
+  gst_mini_object_set_qdata (GST_MINI_OBJECT (gst_buffer_peek_memory (buffer, 0)), mark, rig, NULL);
+  gst_buffer_set_size (buffer, 400);
+  spec_rig_push (rig, buffer);
+
+  g_autoptr (GstBuffer) again = fill_from_pool (pool, &run, 0, 1000);
+  fail_unless (
+      gst_mini_object_get_qdata (GST_MINI_OBJECT (gst_buffer_peek_memory (again, 0)), mark));
+}
+GST_END_TEST
+
 static const char *const kept_memories[] = {"output-memory=system", "output-memory=device"};
 
 GST_START_TEST (test_kept_buffers_outlive_the_element)
@@ -218,6 +239,7 @@ add_memory_tests (TCase *tcase)
   tcase_add_test (tcase, test_live_speech_takes_little);
   tcase_add_test (tcase, test_skipped_samples_take_no_memory);
   ADD_TABLE_TEST (tcase, test_pool_buffers_are_read_in_place, in_place_settings);
+  tcase_add_test (tcase, test_input_pool_reuses_shortened_buffers);
   ADD_TABLE_TEST (tcase, test_kept_buffers_outlive_the_element, kept_memories);
   tcase_add_test (tcase, test_device_pool_is_bounded_and_reused);
   tcase_add_test (tcase, test_device_buffer_can_be_cut_and_written);
