@@ -1,5 +1,5 @@
 /* Full, failing and crowded GPUs, endless streams and random pipelines, on the back end that the
- * environment names. `-l` lists the cases, `-p PATH` picks some, `-m thorough` is the full size. */
+ * environment names. `-l` lists the cases, `-r PREFIX` picks some, `-m thorough` is the full size. */
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -18,6 +18,7 @@ typedef struct {
 } Case;
 
 static GPtrArray *cases;
+static guint cases_run;
 static GMutex lock;
 static char doing[1024];
 static gint complaints;
@@ -74,6 +75,7 @@ run_case (gconstpointer data)
 {
   const Case *test = data;
   const gint64 start = g_get_monotonic_time ();
+  cases_run++;
   g_atomic_int_set (&complaints, 0);
   spec_doing ("%s", g_test_get_path ());
   test->function (test->data);
@@ -108,7 +110,7 @@ main (int argc, char **argv)
     spec_test_start ();
   if (spec_test_on_double ()) {
     spec_double_install ();
-    spec_double_machine.device_capacity = SIZED (DOUBLE_CAPACITY, 256 * DOUBLE_CAPACITY);
+    spec_double_machine.device_capacity = SIZED (DOUBLE_CAPACITY, 8 * DOUBLE_CAPACITY);
   }
   spec_seam_install ();
   gst_init (NULL, NULL);
@@ -134,5 +136,7 @@ main (int argc, char **argv)
   g_ptr_array_unref (cases);
   /* The leaks tracer reports here, with a warning, which is fatal. */
   gst_deinit ();
-  return status;
+  if (cases_run == 0)
+    g_print ("# No case was run.\n");
+  return cases_run > 0 ? status : EXIT_FAILURE;
 }

@@ -8,29 +8,29 @@ on_gpu = no_plugins_env + {'GPUSPECTROGRAM_TEST_BACKEND': 'gpu'}
 on_double = on_gpu + {'GPUSPECTROGRAM_TEST_DOUBLE': '1'}
 
 foreach part : ['limits', 'long', 'churn', 'streams/cpu']
-  test(part.split('/')[0] + '-cpu', robustness, args: ['-p', '/' + part],
+  test(part.split('/')[0] + '-cpu', robustness, args: ['-r', '/' + part],
     suite: 'robustness', env: on_cpu, timeout: 900)
 endforeach
 foreach part : ['limits', 'long', 'churn', 'streams/gpu', 'card', 'faults']
-  test(part.split('/')[0] + '-double', robustness, args: ['-p', '/' + part],
+  test(part.split('/')[0] + '-double', robustness, args: ['-r', '/' + part],
     suite: 'robustness', env: on_double, timeout: 900)
 endforeach
 foreach name, env : {'cpu': on_cpu, 'double': on_double}
-  test('property-' + name, robustness, args: ['-p', '/property'],
+  test('property-' + name, robustness, args: ['-r', '/property'],
     suite: ['robustness', 'threads'], env: env, timeout: 900)
 endforeach
-test('property-leaks', robustness, args: ['-p', '/property'], suite: 'robustness', timeout: 900,
+test('property-leaks', robustness, args: ['-r', '/property'], suite: 'robustness', timeout: 900,
   env: element_env + {'GST_TRACERS': 'leaks', 'GPUSPECTROGRAM_TEST_SEED': '1000',
     'GPUSPECTROGRAM_TEST_BACKEND': 'gpu', 'GPUSPECTROGRAM_TEST_DOUBLE': '1'})
 
-test('faults-gpu', robustness, args: ['-p', '/faults'], suite: 'gpu', env: on_gpu, timeout: 300)
+test('faults-gpu', robustness, args: ['-r', '/faults'], suite: 'gpu', env: on_gpu, timeout: 300)
 foreach backend : ['gpu', 'cufft']
-  test('property-' + backend, robustness, args: ['-p', '/property'],
+  test('property-' + backend, robustness, args: ['-r', '/property'],
     suite: 'gpu', env: on_gpu + {'GPUSPECTROGRAM_TEST_BACKEND': backend}, timeout: 300)
 endforeach
 
 # These fill the card or read its free memory, so they need it to themselves.
 foreach part : ['limits', 'long', 'card', 'streams', 'churn']
-  test('soak-' + part, robustness, args: ['-m', 'thorough', '-p', '/' + part],
+  test('soak-' + part, robustness, args: ['-m', 'thorough', '-r', '/' + part],
     suite: 'soak', env: on_gpu, is_parallel: false, timeout: 600)
 endforeach

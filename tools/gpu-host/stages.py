@@ -73,7 +73,7 @@ def sanitizer_jobs() -> list[Job]:
     ] + [
         Job(
             f"memcheck-property-{backend}",
-            [*sanitizer, "memcheck", "build/tests/robustness/test-robustness", "-p", "/property"],
+            [*sanitizer, "memcheck", "build/tests/robustness/test-robustness", "-r", "/property"],
             env={"GPUSPECTROGRAM_TEST_BACKEND": backend, "GPUSPECTROGRAM_TEST_ROUNDS": "25"},
         )
         for backend in ("gpu", "cufft")
