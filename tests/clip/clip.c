@@ -4,6 +4,7 @@
 
 #include "gst/elements/elements.h"
 #include "tests/lib/caps.h"
+#include "tests/support/environment.h"
 
 #define CHANNELS 2
 #define BINS 3
@@ -289,7 +290,7 @@ GST_END_TEST
 GST_START_TEST (made_up_input_works_or_is_an_error)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (2);
-  for (guint trial = 0; trial < 1000; trial++) {
+  for (guint trial = 0; trial < spec_test_rounds (1000); trial++) {
     g_autofree char *properties = g_strdup_printf ("frames=%u normalize=%u", trial % 3, trial % 5);
     start_with_caps (properties, spec_test_made_up_caps (random));
     const GstFlowReturn flow = gst_harness_push (harness,

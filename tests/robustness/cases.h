@@ -32,9 +32,6 @@ gboolean spec_case_has_failed (void);
 /* With `-m thorough`, cases run at their full size. */
 #define SIZED(small, full) (g_test_thorough () ? (full) : (small))
 
-/* GPUSPECTROGRAM_TEST_ROUNDS, or else `usual`. */
-guint spec_rounds (guint usual);
-
 static inline gboolean
 spec_on_real_gpu (void)
 {

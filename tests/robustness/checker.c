@@ -34,7 +34,7 @@ release_expected (gpointer expected)
 }
 
 void
-spec_checker_expect (SpecChecker *self, const SpecRun *run)
+spec_checker_expect (SpecChecker *checker, const SpecRun *run)
 {
   Expected *expected = g_rc_box_new0 (Expected);
   expected->run = *run;
@@ -42,11 +42,11 @@ spec_checker_expect (SpecChecker *self, const SpecRun *run)
   expected->shape = spec_reference_shape (expected->reference);
   expected->row_bytes = sizeof (float) * expected->shape.channels * expected->shape.values;
   /* Odd, so as to fall on any place in a batch. */
-  expected->stride = self->sampled_rows ? expected->shape.rows / self->sampled_rows | 1 : 1;
+  expected->stride = checker->sampled_rows ? expected->shape.rows / checker->sampled_rows | 1 : 1;
 
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&checker->lock);
   if (expected->shape.rows > 0)
-    g_queue_push_tail (&self->runs, expected);
+    g_queue_push_tail (&checker->runs, expected);
   else
     release_expected (expected);
 }
@@ -72,78 +72,78 @@ check_values (const Arrival *arrival, GError **error)
 }
 
 static void
-lose_track (SpecChecker *self, const Expected *expected, const GError *error)
+lose_track (SpecChecker *checker, const Expected *expected, const GError *error)
 {
   const SpecRun *run = &expected->run;
   g_autofree char *settings = spec_settings_to_string (&run->settings);
-  spec_expect (self->is_lost, "%s, on %" G_GINT64_FORMAT " samples of %u x %s: %s", settings,
+  spec_expect (checker->is_lost, "%s, on %" G_GINT64_FORMAT " samples of %u x %s: %s", settings,
       run->signal.length, run->input.channels, spec_input_format_name (&run->input),
       error->message);
-  self->is_lost = TRUE;
+  checker->is_lost = TRUE;
 }
 
 static void
-finish_arrival (SpecChecker *self, Arrival *arrival)
+finish_arrival (SpecChecker *checker, Arrival *arrival)
 {
   g_autoptr (GError) error = NULL;
   if (!check_values (arrival, &error))
-    lose_track (self, arrival->expected, error);
+    lose_track (checker, arrival->expected, error);
   gst_buffer_unref (arrival->buffer);
   release_expected (arrival->expected);
   g_free (arrival);
 }
 
 void
-spec_checker_take (SpecChecker *self, GstBuffer *buffer)
+spec_checker_take (SpecChecker *checker, GstBuffer *buffer)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&checker->lock);
   g_autoptr (GError) error = NULL;
-  Expected *expected = g_queue_peek_head (&self->runs);
-  if (self->is_lost || !spec_expect (expected != NULL, "a buffer came after the last frame"))
+  Expected *expected = g_queue_peek_head (&checker->runs);
+  if (checker->is_lost || !spec_expect (expected != NULL, "a buffer came after the last frame"))
     return;
   if (!spec_run_check_buffer (
-          &expected->run, &expected->shape, buffer, expected->rows_seen, self->offset, &error)) {
-    lose_track (self, expected, error);
+          &expected->run, &expected->shape, buffer, expected->rows_seen, checker->offset, &error)) {
+    lose_track (checker, expected, error);
     return;
   }
 
   Arrival *arrival = g_new (Arrival, 1);
   *arrival = (Arrival){g_rc_box_acquire (expected), gst_buffer_ref (buffer), expected->rows_seen,
       gst_buffer_get_size (buffer) / expected->row_bytes};
-  self->offset += arrival->rows;
+  checker->offset += arrival->rows;
   expected->rows_seen += arrival->rows;
   if (expected->rows_seen == expected->shape.rows)
-    release_expected (g_queue_pop_head (&self->runs));
+    release_expected (g_queue_pop_head (&checker->runs));
 
-  if (self->keeps_all)
-    g_queue_push_tail (&self->kept, arrival);
+  if (checker->keeps_all)
+    g_queue_push_tail (&checker->kept, arrival);
   else
-    finish_arrival (self, arrival);
+    finish_arrival (checker, arrival);
 }
 
 void
-spec_checker_expect_complete (SpecChecker *self)
+spec_checker_expect_complete (SpecChecker *checker)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  const Expected *expected = g_queue_peek_head (&self->runs);
-  if (expected && !self->is_lost)
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&checker->lock);
+  const Expected *expected = g_queue_peek_head (&checker->runs);
+  if (expected && !checker->is_lost)
     spec_expect (FALSE, "only %" G_GINT64_FORMAT " of a run's %" G_GINT64_FORMAT " rows came",
         expected->rows_seen, expected->shape.rows);
 }
 
 void
-spec_checker_restart (SpecChecker *self)
+spec_checker_restart (SpecChecker *checker)
 {
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  g_queue_clear_full (&self->runs, release_expected);
-  self->offset = 0;
-  self->is_lost = FALSE;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&checker->lock);
+  g_queue_clear_full (&checker->runs, release_expected);
+  checker->offset = 0;
+  checker->is_lost = FALSE;
 }
 
 void
-spec_checker_clear (SpecChecker *self)
+spec_checker_clear (SpecChecker *checker)
 {
-  spec_checker_restart (self);
-  while (!g_queue_is_empty (&self->kept))
-    finish_arrival (self, g_queue_pop_head (&self->kept));
+  spec_checker_restart (checker);
+  while (!g_queue_is_empty (&checker->kept))
+    finish_arrival (checker, g_queue_pop_head (&checker->kept));
 }

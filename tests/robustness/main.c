@@ -1,5 +1,6 @@
 /* Full, failing and crowded GPUs, endless streams and random pipelines, on the back end that the
- * environment names. `-l` lists the cases, `-r PREFIX` picks some, `-m thorough` is the full size. */
+ * environment names. `-l` lists the cases, `-r PREFIX` picks some, `-m thorough` is the full size.
+ */
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -61,13 +62,6 @@ gboolean
 spec_case_has_failed (void)
 {
   return g_atomic_int_get (&complaints) > 0;
-}
-
-guint
-spec_rounds (guint usual)
-{
-  const char *rounds = g_getenv ("GPUSPECTROGRAM_TEST_ROUNDS");
-  return rounds ? g_ascii_strtoull (rounds, NULL, 10) : usual;
 }
 
 static void

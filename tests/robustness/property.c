@@ -5,6 +5,7 @@
  * GPUSPECTROGRAM_TEST_ROUNDS sets the number of rounds, and GPUSPECTROGRAM_TEST_SEED the first. */
 #include "tests/robustness/cases.h"
 #include "tests/robustness/draw.h"
+#include "tests/robustness/memory.h"
 #include "tests/robustness/seam.h"
 
 typedef enum {
@@ -105,8 +106,6 @@ play_scene (GRand *random, Scene *scene)
     spec_driver_end (driver);
   g_thread_join (outsider);
 
-  spec_expect (
-      is_accepted || !is_gentle, "input was refused: %s", spec_driver_get_message (driver));
   if (is_gentle && ends) {
     spec_expect (GST_PAD_IS_EOS (driver->downstream), "no EOS came");
     spec_checker_expect_complete (&driver->checker);
@@ -115,6 +114,8 @@ play_scene (GRand *random, Scene *scene)
     gst_pad_push_event (driver->upstream, gst_event_new_flush_start ());
     gst_pad_push_event (driver->upstream, gst_event_new_flush_stop (TRUE));
   }
+  spec_expect (
+      is_accepted || !is_gentle, "input was refused: %s", spec_driver_get_message (driver));
   return is_gentle && ends;
 }
 
@@ -182,7 +183,7 @@ test_property (gconstpointer unused)
 {
   const char *seed = g_getenv ("GPUSPECTROGRAM_TEST_SEED");
   const guint first = seed ? g_ascii_strtoull (seed, NULL, 10) : 1;
-  const guint rounds = spec_rounds (SIZED (spec_on_real_gpu () ? 80 : 40, 10000));
+  const guint rounds = spec_test_rounds (SIZED (SPEC_SANITIZED ? 40 : 100, 10000));
   Totals totals = {0};
   for (guint i = 0; i < rounds; i++)
     play_round (first + i, &totals);

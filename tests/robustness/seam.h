@@ -14,7 +14,7 @@ typedef struct {
 } SpecFault;
 
 /* Starts counting calls afresh. */
-void spec_seam_arm (SpecFault fault);
+void spec_seam_arm (SpecFault next);
 
 /* Returns the name of the first call that was made to fail, or NULL. */
 const char *spec_seam_disarm (void);

@@ -7,7 +7,7 @@
 #include "tests/robustness/memory.h"
 
 #define SETTINGS "preset=whisper"
-#define STREAMS spec_rounds (SIZED (8, 256))
+#define STREAMS spec_test_rounds (SIZED (8, 256))
 #define TICKS SIZED (15, 200)
 #define TICK_SAMPLES 160
 #define TICK_MICROSECONDS 10000
@@ -136,9 +136,9 @@ report_latencies (const Stream *streams, gdouble cores)
     return;
   g_array_sort (all, compare_latencies);
   const gint64 *sorted = (const gint64 *) all->data;
+  const guint median = all->len / 2, p99 = all->len * 99 / 100;
   g_test_message ("  latency: median %.2f ms, p99 %.2f ms, worst %.2f ms; CPU %.2f cores",
-      sorted[all->len / 2] / 1e3, sorted[all->len * 99 / 100] / 1e3, sorted[all->len - 1] / 1e3,
-      cores);
+      sorted[median] / 1e3, sorted[p99] / 1e3, sorted[all->len - 1] / 1e3, cores);
 }
 
 /* Returns the cores that were busy meanwhile, the sources' share included. */

@@ -8,6 +8,7 @@
 #include "gst/elements/elements.h"
 #include "tests/lib/caps.h"
 #include "tests/sink/files.h"
+#include "tests/support/environment.h"
 
 #define FRAME_FLOATS 6
 #define PERIOD (10 * GST_MSECOND)
@@ -308,7 +309,7 @@ GST_END_TEST
 GST_START_TEST (made_up_input_works_or_is_an_error)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (3);
-  for (guint trial = 0; trial < 150; trial++) {
+  for (guint trial = 0; trial < spec_test_rounds (150); trial++) {
     g_autoptr (GstCaps) caps = spec_test_made_up_caps (random);
     fail_unless (start_behind (NULL, "x.npy", FALSE));
     gst_pad_push_event (source, gst_event_new_caps (caps));

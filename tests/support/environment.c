@@ -41,6 +41,13 @@ spec_test_on_double (void)
   return is_on ("GPUSPECTROGRAM_TEST_DOUBLE");
 }
 
+guint
+spec_test_rounds (guint usual)
+{
+  const char *rounds = g_getenv ("GPUSPECTROGRAM_TEST_ROUNDS");
+  return rounds ? g_ascii_strtoull (rounds, NULL, 10) : usual;
+}
+
 G_GNUC_NORETURN static void
 leave_without_gpu (const char *cause)
 {

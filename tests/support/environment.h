@@ -22,3 +22,6 @@ gboolean spec_test_on_gpu (void);
 
 /* The double is slow: keep the work small where this is true. */
 gboolean spec_test_on_double (void);
+
+/* How often a random or repeated test goes round: GPUSPECTROGRAM_TEST_ROUNDS, or else `usual`. */
+guint spec_test_rounds (guint usual);

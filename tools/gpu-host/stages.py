@@ -3,7 +3,7 @@
 stages:
   gpu        the tests in Meson's suite `gpu`, several at once
   audio      each packed recording through the element, against NumPy
-  sanitizer  compute-sanitizer's memcheck and racecheck on the back ends, and memcheck on the element
+  sanitizer  compute-sanitizer's memcheck and racecheck on the back ends; memcheck on the element
   parity     the presets against the reference libraries; it may skip those that the host lacks
   bench      the benchmark, with the machine to itself
   soak       full cards, long input and many streams, one at a time; not a default stage
