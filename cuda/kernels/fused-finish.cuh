@@ -60,7 +60,7 @@ for_mel_bands (const SpecFusedArgs &args, unsigned thread, const float *shared, 
     const SpecMelQuads band = bit_cast<SpecMelQuads> (load_input<double> (args.mel_bands + index));
     const Quad *bins = reinterpret_cast<const Quad *> (shared) + band.first_quad;
     float sums[Shape::TEAMS] = {};
-    SPEC_UNROLL_BY (Shape::TEAMS > 2 ? 1 : 2)
+    SPEC_UNROLL_BY (Shape::TEAMS > 2 ? 2 : 4)
     for (unsigned quad = 0; quad < band.quads; quad++) {
       const Quad w = load_table (args.mel_weights, band.first_weight + quad * SPEC_MEL_LANES);
       SPEC_UNROLL

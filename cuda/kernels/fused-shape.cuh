@@ -41,6 +41,16 @@ struct FusedShape {
     return i / First * TEAM + i % First * FIRST_BUTTERFLIES;
   }
 
+  /* A phase that only fills registers. Spare threads shadow the last team: if they skipped it, the
+   * compiler would keep their old registers alive. */
+  template <class Work>
+  static SPEC_DEVICE void loading_phase (Work work)
+  {
+    phase<Threads> ([&] (unsigned thread) {
+      work (thread, smaller (thread / TEAM, TEAMS - 1), thread % TEAM);
+    });
+  }
+
   /* Runs `work (thread, team, lane)` as one phase. Threads left over from whole teams idle. */
   template <class Work>
   static SPEC_DEVICE void team_phase (Work work)

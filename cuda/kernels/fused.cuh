@@ -40,7 +40,7 @@ transform_set (
   };
 
   if (is_direct) {
-    Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
+    Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
       const Item frame = frame_of (team);
       load_direct<Shape> (args, frame.index, frame.channel, lane, points[thread].at);
     });
@@ -54,7 +54,7 @@ transform_set (
         if (lane == 0)
           repeat_first_sample (args.source, staged (team));
       });
-    Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
+    Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
       load_staged<Shape> (args.source, lane, staged (team), points[thread].at);
     });
   }
@@ -65,7 +65,7 @@ transform_set (
     Shape::team_phase ([&] (unsigned, unsigned team, unsigned lane) {
       middle_pass<Shape> (args.middle_twiddles, lane, exchange (team));
     });
-  Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
+  Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
     load_columns<Shape> (exchange (team), lane, points[thread].at);
   });
   Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {

@@ -8,17 +8,15 @@
  *
  *   size, first, middle, last, threads, registers */
 /* clang-format off */
-#ifndef SPEC_FUSED_KERNELS
 #define SPEC_FUSED_KERNELS(X) \
   X (128,   8,  1,  8,  32, 128) \
   X (256,  16,  1,  8,  32, 128) \
   X (400,  20,  1, 10,  32, 128) \
   X (512,  16,  1, 16,  32, 128) \
   X (1024, 32,  1, 16,  32, 128) \
-  X (2048, 16,  4, 16,  32, 128) \
-  X (4096, 16,  8, 16,  64, 128) \
-  X (8192, 16, 16, 16, 128, 128)
-#endif
+  X (2048, 16,  4, 16,  64, 128) \
+  X (4096, 32,  4, 16,  64, 128) \
+  X (8192, 32,  8, 16, 128, 128)
 
 /* The kernels round cuFFT, and the averaging and DCT that both back ends use.
  *
@@ -40,9 +38,7 @@
 
 /* The most sets of frames that a fused block works through. Neighbouring sets overlap, so their
  * samples are still in the L1 cache. */
-#ifndef SPEC_SETS_PER_BLOCK
-#define SPEC_SETS_PER_BLOCK 4
-#endif
+#define SPEC_SETS_PER_BLOCK 8
 
 #define SPEC_STEP_ID(id, function, arguments, registers) id,
 typedef enum {
