@@ -30,6 +30,11 @@ def write_wav(path, rate, *channels):
         wav.writeframes(np.round(np.stack(channels, axis=1) * 32768).astype("<i2").tobytes())
 
 
+def write_wav_cut_in_its_tags(path):
+    write_wav(path, 8000, tone(1000, 8000, 1))
+    path.write_bytes(path.read_bytes()[:36] + b"LIST\x1a\0\0\0")
+
+
 class Case(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory()

@@ -8,7 +8,7 @@ import unicodedata
 import unittest
 
 import numpy as np
-from harness import SOURCE, Case, tone, write_wav
+from harness import SOURCE, Case, tone, write_wav, write_wav_cut_in_its_tags
 
 BATCH = SOURCE / "pipelines/batch"
 
@@ -70,8 +70,9 @@ class Batch(Case):
         (self.folder / "in/cut.wav").write_bytes((self.folder / "in/good.wav").read_bytes()[:30])
         (self.folder / "in/gone.wav").symlink_to("nowhere")
         os.mkfifo(self.folder / "in/pipe.wav")
-        self.assertEqual(self.batch("in", "out", status=1), (1, 0, 5))
-        for name in "empty", "text", "cut", "gone", "pipe":
+        write_wav_cut_in_its_tags(self.folder / "in/tags.wav")
+        self.assertEqual(self.batch("in", "out", status=1), (1, 0, 6))
+        for name in "empty", "text", "cut", "tags", "gone", "pipe":
             self.assertIn(f"FAILED {name}.wav: ", self.said)
         self.assertEqual(self.outputs(), ["good.wav.json", "good.wav.npy"])
 
@@ -89,6 +90,21 @@ class Batch(Case):
         self.batch(".", "out", "preset=whisper")
         self.assertEqual(np.load(self.folder / "out/array.wav.npy").shape, (50, 1, 80))
         self.assertAlmostEqual(self.peak("array.wav"), 1000, delta=30)
+
+    def test_too_many_channels_to_resample_fail_alone(self):
+        for channels in 63, 64:
+            write_wav(self.folder / f"{channels}.wav", 8000, *[tone(1000, 8000, 0.1)] * channels)
+        self.assertEqual(self.batch(".", "out", "preset=whisper", status=1), (1, 0, 1))
+        self.assertIn("FAILED 64.wav: It has 64 channels", self.said)
+        self.assertEqual(self.batch(".", "out", "preset=whisper", "rate=0"), (2, 0, 0))
+
+    def test_whisper_features_equal_the_scripts(self):
+        write_wav(self.folder / "a.wav", 44100, np.random.default_rng(1).uniform(-0.5, 0.5, 9000))
+        self.execute(SOURCE / "pipelines/whisper-features", "a.wav", "a.npy")
+        clip = "clip.frames=3000", "clip.normalize=whisper", "clip.layout=bins-frames"
+        self.batch(".", "out", "preset=whisper", "pad-to-multiple=480000", *clip)
+        ours, scripts = (np.load(self.folder / name) for name in ("out/a.wav.npy", "a.npy"))
+        np.testing.assert_allclose(ours, scripts, atol=1e-5)
 
     def test_two_inputs_never_share_an_output(self):
         self.add("one/x.wav")

@@ -8,7 +8,7 @@
  * format would add error. */
 #define RESAMPLER                                                                                  \
   "capssetter caps=audio/x-raw,channel-mask=(bitmask)0 ! audioconvert "                            \
-  "! audio/x-raw,format=F32LE ! audioresample ! "
+  "! audio/x-raw,format=F32LE ! audioresample quality=10 ! "
 
 struct SpecRecipe {
   char **settings;
@@ -118,6 +118,12 @@ spec_recipe_free (SpecRecipe *recipe)
 {
   g_free (recipe->signature);
   g_free (recipe);
+}
+
+gboolean
+spec_recipe_resamples (const SpecRecipe *recipe)
+{
+  return recipe->rate != 0;
 }
 
 const char *

@@ -14,6 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecRecipe, spec_recipe_free)
 /* The effective value of every setting that bears on the numbers, and of no other. */
 const char *spec_recipe_get_signature (const SpecRecipe *recipe);
 
+gboolean spec_recipe_resamples (const SpecRecipe *recipe);
+
 /* Its elements include "source" and "sink", which lack their locations, "decoder", which is not yet
  * linked to "audio", and "analysis". Any number of threads may call this at once. */
 GstElement *spec_recipe_make_pipeline (const SpecRecipe *recipe, GError **error);

@@ -3,6 +3,9 @@
 /* Stated lengths are often a little off, and for MP3 may be a guess. */
 #define LENGTH_TOLERANCE GST_SECOND
 
+/* GStreamer's converters crash on more. */
+#define MOST_RESAMPLED_CHANNELS 63
+
 /* Takes the first audio track; in a chained Ogg file, each link's in turn. */
 static void
 on_pad_added (GstElement *decoder, GstPad *pad, gpointer audio)
@@ -18,6 +21,36 @@ on_no_more_pads (GstElement *decoder, gpointer audio)
   if (!gst_pad_is_linked (audio))
     GST_ELEMENT_ERROR (
         decoder, STREAM, WRONG_TYPE, ("It holds no audio that can be analysed."), (NULL));
+}
+
+static GstPadProbeReturn
+refuse_many_channels (GstPad *pad, GstPadProbeInfo *info, gpointer decoder)
+{
+  GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
+  GstCaps *caps = NULL;
+  gint channels = 0;
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    return GST_PAD_PROBE_OK;
+  gst_event_parse_caps (event, &caps);
+  gst_structure_get_int (gst_caps_get_structure (caps, 0), "channels", &channels);
+  if (channels <= MOST_RESAMPLED_CHANNELS)
+    return GST_PAD_PROBE_OK;
+  GST_ELEMENT_ERROR (decoder, STREAM, FORMAT,
+      ("It has %d channels, and GStreamer resamples at most %d. With rate=0, it is analysed at its "
+       "own rate.",
+          channels, MOST_RESAMPLED_CHANNELS),
+      (NULL));
+  return GST_PAD_PROBE_DROP;
+}
+
+/* On a file that ends inside its header, wavparse sends no segment and never ends. */
+static GstPadProbeReturn
+require_segment (GstPad *pad, GstPadProbeInfo *info, gpointer decoder)
+{
+  g_autoptr (GstEvent) segment = gst_pad_get_sticky_event (pad, GST_EVENT_SEGMENT, 0);
+  if (!segment)
+    GST_ELEMENT_ERROR (decoder, STREAM, DEMUX, ("The file ends inside its header."), (NULL));
+  return GST_PAD_PROBE_REMOVE;
 }
 
 static GstPadProbeReturn
@@ -107,6 +140,10 @@ spec_run_file (const SpecRecipe *recipe, const char *input, const char *output, 
   set_location (GST_BIN (pipeline), "sink", output);
   g_signal_connect (decoder, "pad-added", G_CALLBACK (on_pad_added), pad);
   g_signal_connect (decoder, "no-more-pads", G_CALLBACK (on_no_more_pads), pad);
+  if (spec_recipe_resamples (recipe))
+    gst_pad_add_probe (
+        pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, refuse_many_channels, decoder, NULL);
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, require_segment, decoder, NULL);
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, add_duration, &decoded, NULL);
 
   const gboolean ended = play_to_the_end (pipeline, notes, error);
