@@ -4,6 +4,9 @@
 # shellcheck source=../tools/lib/setup.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../tools/lib/setup.sh"
 
+# gst-launch-1.0's report is read below, so it must not be translated. This outranks LC_ALL.
+export LANGUAGE=C
+
 # check_usage FEWEST "$@": answers --help, and too few arguments.
 check_usage() {
   local fewest=$1
@@ -45,35 +48,60 @@ check_output() {
 decode() {
   local file=$1
   shift
-  gst-launch-1.0 -e -v filesrc location=/dev/fd/3 ! \
+  gst-launch-1.0 -e -v --no-fault filesrc location=/dev/fd/3 ! \
     decodebin caps=audio/x-raw expose-all-streams=false ! "$@" 3<"$file"
+}
+
+# warn_if_cut "2 / 11 seconds": decoders take the end of a cut file for the end of the audio.
+warn_if_cut() {
+  [[ $1 =~ ^([0-9]+)\ /\ ([0-9]+) ]] || return 0
+  local reached=${BASH_REMATCH[1]} stated=${BASH_REMATCH[2]}
+  ((reached + 2 >= stated)) ||
+    echo "WARNING: The audio ends after $reached s, but the file says that it lasts $stated s." >&2
 }
 
 # Turns gst-launch-1.0's report into progress, the back end's name and its messages.
 summarize_report() {
-  local line start='' end='\n'
+  local line progress='' cause='' in_ogg='' start='' end='\n'
   [[ ! -t 2 ]] || { start='\033[K' end='\r'; }
   trap '' INT
   while IFS= read -r line; do
     case $line in
       progress\ *)
-        [[ $line == *"(00:00:00)"* ]] || printf "${start}analysed %s$end" "${line#*): }" >&2
+        progress=${line#*): }
+        [[ $line == *"(00:00:00)"* ]] || printf "${start}analysed %s$end" "$progress" >&2
         ;;
       *"active-backend = "*) printf "${start}back end: %s\n" "${line##* }" >&2 ;;
-      Interrupt:*) printf '\n%s\n' "stopped early: the output holds what was analysed so far" >&2 ;;
+      Interrupt:*)
+        cause=$line
+        printf '\n%s\n' "stopped early: the output holds what was analysed so far" >&2
+        ;;
       "ERROR: pipeline doesn't want to preroll.") ;;
-      ERROR:\ from* | WARNING:\ from*) printf "$start%s: %s\n" "${line%%:*}" "${line#*: *: }" >&2 ;;
-      ERROR:* | WARNING:* | Missing\ element*) printf "$start%s\n" "$line" >&2 ;;
+      ERROR:\ from*)
+        # Later errors follow from the first.
+        [[ $cause == ERROR* ]] || printf "${start}ERROR: %s\n" "${line#*: *: }" >&2
+        cause=$line
+        ;;
+      WARNING:\ from*) printf "${start}WARNING: %s\n" "${line#*: *: }" >&2 ;;
+      ERROR:* | WARNING:*) printf "$start%s\n" "$line" >&2 ;;
+      Missing\ element*) say "$line; try gstreamer1.0-libav or gstreamer1.0-plugins-bad" ;;
+      *GstOggDemux*:) in_ogg=1 ;;
+      *"reason not-linked"*)
+        [[ -z $in_ogg ]] || say "of the scripts, only pipelines/batch reads chained Ogg files"
+        ;;
     esac
   done
   printf %b "$start" >&2
+  [[ -n $cause ]] || warn_if_cut "$progress"
 }
 
-# audio_rate FILE: prints the sample rate, or says why there is none and fails.
-audio_rate() {
+# audio_field FILE rate|channels: prints that number, or says why there is none and fails.
+audio_field() {
   local report
   report=$(decode "$1" fakesink num-buffers=1 2>&1) || summarize_report <<<"$report"
-  sed -n 's/.*caps = audio.x-raw,.* rate=(int)\([0-9]*\).*/\1/p' <<<"$report" | tail -n 1 | grep . ||
+  # wavparse would never end such a file.
+  [[ $report != *"data flow before segment"* ]] || die "$1 ends inside its header"
+  sed -n "s/.*caps = audio.x-raw,.* $2=(int)\([0-9]*\).*/\1/p" <<<"$report" | tail -n 1 | grep . ||
     die "found no audio in $1"
 }
 
@@ -82,7 +110,7 @@ analyse() {
   local file=$1
   shift
   # The sinks would replace earlier results before a bad file is noticed. A pipe reads only once.
-  [[ ! -f $file ]] || audio_rate "$file" >/dev/null
+  [[ ! -f $file ]] || audio_field "$file" rate >/dev/null
   trap : INT
   decode "$file" progressreport name=progress update-freq=1 ! "$@" 2>&1 | summarize_report ||
     die "could not analyse $file"

@@ -7,7 +7,7 @@ import subprocess
 import time
 import unittest
 
-from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav
+from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav, write_wav_cut_in_its_tags
 
 PIPELINES = SOURCE / "pipelines"
 LIVE_TONE = "audiotestsrc is-live=true freq=2000"
@@ -57,7 +57,9 @@ class Demo(Script):
         (self.folder / "empty.wav").touch()
         (self.folder / "folder").mkdir()
         (self.folder / "text.wav").write_text("This is not audio.\n" * 100)
+        write_wav_cut_in_its_tags(self.folder / "tags.wav")
         for name, cause in [
+            ("tags.wav", "tags.wav"),
             ("missing.wav", "missing.wav: no such file"),
             ("empty.wav", "empty.wav is empty"),
             ("folder", "folder is a folder"),
@@ -79,6 +81,21 @@ class File(Script):
     def test_bad_setting_is_named(self):
         output = self.script("file", "a.wav", "out.npy", "window-size=5000", status=1)
         self.assertIn("window-size", output)
+
+    def test_errors_show_in_other_languages(self):
+        german = {"LC_ALL": "C.UTF-8", "LANGUAGE": "de"}
+        if "FEHLER" not in self.execute("gst-launch-1.0", "absent", status=1, env=german):
+            self.skipTest("gst-launch-1.0 is not translated here")
+        output = self.script("file", "a.wav", "out.npy", "window-size=5000", status=1, env=german)
+        self.assertIn("window-size=5000 is longer", output)
+
+    def test_a_file_cut_short_gets_a_warning(self):
+        write_wav(self.folder / "x.wav", 16000, np.random.default_rng(1).uniform(-0.5, 0.5, 80000))
+        encode = "filesrc location=x.wav ! wavparse ! flacenc ! filesink location=x.flac"
+        self.execute("gst-launch-1.0", *encode.split())
+        self.assertNotIn("WARNING", self.script("file", "x.flac", "out.npy"))
+        os.truncate(self.folder / "x.flac", 50000)
+        self.assertRegex(self.script("file", "x.flac", "out.npy"), "WARNING: .* 1 s.* 5 s")
 
     def test_misspelt_setting_is_named(self):
         self.assertIn("fftsize", self.script("file", "a.wav", "out.npy", "fftsize=8", status=1))
@@ -102,6 +119,10 @@ class WhisperFeatures(Script):
         self.assertEqual(plain.shape, (2, 1, 80, 3000))
         self.assertAlmostEqual(float(plain[1].max() - plain[1].min()), 2, places=5)
         np.testing.assert_allclose(array[0, ..., 5:], plain[0, ..., 5:], atol=0.01)
+
+    def test_too_many_channels_to_resample(self):
+        write_wav(self.folder / "a.wav", 8000, *[tone(1000, 8000, 0.1)] * 64)
+        self.assertIn("64 channels", self.script("whisper-features", "a.wav", "a.npy", status=1))
 
 
 class Psd(Script):
