@@ -63,6 +63,7 @@ class Report:
         self.judges = True
         self._path = path
         self._machine = machine
+        self._without_peer = 0
         self._results: list[dict[str, Any]] = []
         print(", ".join(f"{name}: {value}" for name, value in machine.items()))
         header = "row", "case", "ours, ms", "against", "ms", "ratio", "target", "", "notes"
@@ -82,6 +83,7 @@ class Report:
         """A peer without times was not available, and its note says why."""
         ratio = target.ratio(ours.median, peer.median) if peer.seconds else None
         met = None if ratio is None else self._judge(target, ratio)
+        self._without_peer += ratio is None and target != NO_TARGET
         shown = "-" if ratio is None else f"{ratio:.2f}"
         notes = "; ".join(filter(None, [ours.note, peer.note]))
         self._add(
@@ -106,10 +108,12 @@ class Report:
     def fail(self, case: str, cause: str) -> None:
         self._add([case, "-", "", "", "", "", cause], {"error": cause, "met": None})
 
-    def finish(self) -> int:
+    def finish(self, require_peers: bool) -> int:
         """The exit status. A missed target is a result, not a failure."""
         verdicts = [result["met"] for result in self._results]
         failed = sum("error" in result for result in self._results)
         print(f"{verdicts.count(True)} met, {verdicts.count(False)} missed, {failed} failed")
+        if self._without_peer:
+            print(f"{self._without_peer} targets were not measured, for want of their peer")
         print(f"written to {self._path}")
-        return 1 if failed else 0
+        return 1 if failed or (require_peers and self._without_peer) else 0

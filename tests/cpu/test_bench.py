@@ -17,6 +17,7 @@ except ImportError:
     print("skipped: NumPy is not installed")
     sys.exit(77)
 
+from report import Report, Target, Timing
 from rows import ROWS
 from workloads import BenchError, Workload, check, noise
 
@@ -31,6 +32,21 @@ class BenchTest(unittest.TestCase):
             results = json.loads(path.read_text())["results"]
         self.assertEqual({result["row"] for result in results}, set(ROWS))
         self.assertEqual([result for result in results if "error" in result], [])
+
+    def test_measuring_nothing_fails(self):
+        command = [sys.executable, BENCH / "run", "--no-gpu", "--match=absent", *sys.argv[1:]]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("nothing to measure", done.stderr)
+
+    def test_a_target_needs_its_peer_when_required(self):
+        for require_peers in False, True:
+            with tempfile.TemporaryDirectory() as folder:
+                report = Report(Path(folder, "bench.json"), {})
+                report.compare(Timing("ours", [1]), Timing("optional peer"))
+                self.assertEqual(report.finish(require_peers), 0)
+                report.compare(Timing("ours", [1]), Timing("peer"), Target(at_least=4))
+                self.assertEqual(report.finish(require_peers), int(require_peers))
 
     def test_wrong_results_are_refused(self):
         workload = Workload("one frame", 8000, 64, 16, seconds=0)

@@ -101,7 +101,8 @@ def stage_jobs(stage: str, logs: Path) -> list[Job]:
         case "parity":
             return parity_jobs()
         case "bench":
-            command = ["source/bench/run", "--skip=cpu", f"--json={logs}/bench.json"]
+            command = ["source/bench/run", "--skip=cpu", "--require-peers"]
+            command.append(f"--json={logs}/bench.json")
             return [Job(stage, command, alone=True, show_output=True)]
         case "soak":
             return [replace(job, show_output=True) for job in meson_tests(stage)]
