@@ -206,7 +206,7 @@ gst_spectrogram_view_class_init (GstSpectrogramViewClass *klass)
   /* Not "Visualization": playbin would plug it straight behind raw audio. */
   gst_element_class_set_static_metadata (element_class, "Spectrogram view", "Converter/Video",
       "Draws spectra as a scrolling waterfall, or as one picture of the whole stream",
-      "The gpuspectrogram developers");
+      "The gpuspectrogram authors");
 }
 
 static void
