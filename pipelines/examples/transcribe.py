@@ -11,30 +11,38 @@ import sys
 
 import numpy as np
 import torch
+from pauses import Frames, cut_at_pauses
 from spectra import Gst, pull
 from transformers import AutoTokenizer, WhisperForConditionalGeneration
 
 MODEL_FRAMES = 3000  # 30 s
-LIVE_FRAMES = 500
+FILE_PIECE = 2000, MODEL_FRAMES
+LIVE_PIECE = 300, 700
+SILENCE = -10  # log10 of the floor
 
 
 def features(path: str | None, bands: int) -> Gst.Pipeline:
-    """A pipeline of [bands][frames] clips: whole ones from a file, short ones live."""
-    frames = MODEL_FRAMES if path else LIVE_FRAMES
+    """A pipeline of log-mel frames. Like Whisper's own code, it pads the audio with silence."""
     microphone = os.environ.get("GPUSPECTROGRAM_SOURCE", "autoaudiosrc")
     pipeline = Gst.parse_launch(
         f"{'filesrc name=in ! decodebin' if path else microphone} ! "
         "capssetter caps=audio/x-raw,channel-mask=(bitmask)0 ! "
         "audioconvert ! audio/x-raw,format=F32LE ! audioresample quality=10 ! "
-        f"gpuspectrogram preset=whisper mel-bands={bands} pad-to-multiple={frames * 160} ! "
-        f"spectrogramclip frames={frames} normalize=whisper layout=bins-frames ! "
-        "appsink name=out sync=false max-buffers=16"
+        f"gpuspectrogram preset=whisper mel-bands={bands} pad-to-multiple=480000 ! "
+        f"appsink name=out sync=false max-buffers={4 if path else MODEL_FRAMES}"
     )
     if path:
         pipeline.get_by_name("in").props.location = path
     else:
         signal.signal(signal.SIGINT, lambda *_: pipeline.send_event(Gst.Event.new_eos()))
     return pipeline
+
+
+def to_clip(piece: Frames) -> Frames:
+    """What `spectrogramclip normalize=whisper layout=bins-frames` does to clips of fixed length."""
+    clip = np.pad(piece, [(0, MODEL_FRAMES - len(piece)), (0, 0)], constant_values=SILENCE)
+    normalized: Frames = (np.maximum(clip, clip.max() - 8) + 4) / 4
+    return normalized.T[np.newaxis]
 
 
 def main() -> None:
@@ -47,11 +55,11 @@ def main() -> None:
     tokenizer = AutoTokenizer.from_pretrained(options.model)
     bands = model.config.num_mel_bins
 
-    for values, _ in pull(features(options.file, bands)):
-        # A short clip is filled up with what silence becomes in Whisper's normalisation.
-        clip = np.full((1, bands, MODEL_FRAMES), max(values.max() - 2, -1.5), np.float32)
-        clip[0, :, : values.size // bands] = values.reshape(bands, -1)
-        tokens = model.generate(torch.from_numpy(clip).to(device, model.dtype))
+    batches = (values.reshape(-1, bands) for values, _ in pull(features(options.file, bands)))
+    for piece in cut_at_pauses(batches, *(FILE_PIECE if options.file else LIVE_PIECE)):
+        if piece.max() < SILENCE + 1:
+            continue  # Whisper would make words up
+        tokens = model.generate(torch.from_numpy(to_clip(piece)).to(device, model.dtype))
         print(tokenizer.decode(tokens[0], skip_special_tokens=True).strip(), flush=True)
 
 

@@ -7,12 +7,31 @@ import sys
 import unittest
 from pathlib import Path
 
-from harness import BUILD, SOURCE, Case, tone, write_wav
+from harness import BUILD, SOURCE, Case, np, tone, write_wav
 
 EXAMPLES = SOURCE / "pipelines/examples"
 SPEECH = os.environ.get("GPUSPECTROGRAM_TEST_SPEECH")
 TORCH_PYTHON = os.environ.get("GPUSPECTROGRAM_TEST_PYTHON", sys.executable)
 needs_gi = unittest.skipUnless(importlib.util.find_spec("gi"), "PyGObject is not installed")
+
+sys.path.insert(0, str(EXAMPLES))
+from pauses import cut_at_pauses
+
+
+class Pauses(unittest.TestCase):
+    def test_cuts_fall_in_pauses_and_lose_nothing(self):
+        speech = np.random.default_rng(1).uniform(-2, 0, (1500, 80)).astype(np.float32)
+        speech[440:460] = speech[1080:1100] = -6
+        speech[350:355] = -9  # inside a word
+        speech[100:150] = -9  # too early
+        for batches in [1, 7, 1500]:
+            pieces = list(cut_at_pauses(np.array_split(speech, batches), 300, 700))
+            self.assertEqual([len(piece) for piece in pieces], [450, 640, 410])
+            np.testing.assert_array_equal(np.concatenate(pieces), speech)
+
+    def test_what_fits_is_not_cut(self):
+        self.assertEqual([len(p) for p in cut_at_pauses([np.zeros((700, 80))], 300, 700)], [700])
+        self.assertEqual(list(cut_at_pauses([], 300, 700)), [])
 
 
 class Examples(Case):
