@@ -90,9 +90,30 @@ GST_START_TEST (test_empty_mel_band_is_a_warning)
 }
 GST_END_TEST
 
+static GstPadProbeReturn
+offer_whatever_is_wanted (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  GstCaps *wanted = NULL;
+  if (GST_QUERY_TYPE (info->data) == GST_QUERY_CAPS)
+    gst_query_parse_caps (info->data, &wanted);
+  if (!wanted)
+    return GST_PAD_PROBE_OK;
+  gst_query_set_caps_result (info->data, wanted);
+  return GST_PAD_PROBE_HANDLED;
+}
+
+static void
+claim_to_resample (SpecRig *rig)
+{
+  gst_pad_add_probe (rig->harness->srcpad, GST_PAD_PROBE_TYPE_QUERY_UPSTREAM,
+      offer_whatever_is_wanted, NULL, NULL);
+}
+
 GST_START_TEST (test_rate_that_never_comes_is_an_error)
 {
   g_autoptr (SpecRig) rig = spec_rig_new ("hop-size=8000", &SPEC_RIG_MONO);
+  if (__i__)
+    claim_to_resample (rig);
   const SpecRun run = spec_rig_run (rig, spec_signal_noise (10 * 16000, 0.5, 1), 0);
   spec_rig_set (rig, "rate=8000");
   GstFlowReturn flow = GST_FLOW_OK;
@@ -100,6 +121,36 @@ GST_START_TEST (test_rate_that_never_comes_is_an_error)
     flow = gst_harness_push (rig->harness, spec_run_buffer (&run, first, 16000));
   assert_equals_int (flow, GST_FLOW_ERROR);
   spec_rig_expect_message (rig, GST_MESSAGE_ERROR, "rate=8000");
+  assert_equals_uint64 (spec_rig_stat (rig, "frames"), __i__ ? 5 * 16000 / 8000 : 0);
+}
+GST_END_TEST
+
+static const char *const second_rates[] = {"rate=16000", "rate=22050"};
+
+/* A queue upstream still holds the caps for the first rate when the second is set. */
+GST_START_TEST (test_rate_may_change_again_before_its_caps_come)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new ("rate=16000", &SPEC_RIG_MONO);
+  claim_to_resample (rig);
+  spec_rig_set (rig, "rate=8000");
+  spec_rig_push (rig, gst_buffer_new ());
+  SpecInput input = SPEC_RIG_MONO;
+  input.rate = 8000;
+  rig->input = input;
+  const SpecRun between = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
+  spec_rig_set (rig, second_rates[__i__]);
+  spec_rig_push (rig, gst_buffer_new ());
+
+  const guint requests = gst_harness_upstream_events_received (rig->harness);
+  spec_rig_set_input (rig, &input);
+  assert_equals_int (gst_harness_upstream_events_received (rig->harness), requests + 1);
+  spec_rig_push_run (rig, &between, 0);
+
+  g_object_get (rig->element, "rate", &input.rate, NULL);
+  spec_rig_set_input (rig, &input);
+  spec_rig_expect_run (rig, &between);
+  const SpecRun last = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 2), GST_SECOND);
+  spec_rig_check (rig, &last, 0);
 }
 GST_END_TEST
 
@@ -185,7 +236,8 @@ add_setting_tests (TCase *tcase)
   ADD_TABLE_TEST (tcase, test_impossible_setting_is_one_error_and_can_be_mended, refused);
   tcase_add_test (tcase, test_settings_are_checked_at_each_caps_change);
   tcase_add_test (tcase, test_empty_mel_band_is_a_warning);
-  tcase_add_test (tcase, test_rate_that_never_comes_is_an_error);
+  tcase_add_loop_test (tcase, test_rate_that_never_comes_is_an_error, FALSE, TRUE + 1);
+  ADD_TABLE_TEST (tcase, test_rate_may_change_again_before_its_caps_come, second_rates);
   tcase_add_test (tcase, test_each_property_at_its_ends);
   tcase_add_test (tcase, test_active_backend_notifies);
 }

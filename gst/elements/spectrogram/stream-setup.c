@@ -78,20 +78,17 @@ same_input (const SpecInput *a, const SpecInput *b)
 static gboolean
 waits_for_rate (SpecStream *self, gint rate)
 {
-  const gint64 patience = self->rate_patience;
-  self->rate_patience = 0;
-  if (rate == 0 || (guint) rate == self->input.rate || patience == 1)
+  if (rate == 0 || (guint) rate == self->input.rate || self->rate_patience == 1)
     return FALSE;
-  if (patience > 0) {
-    self->rate_patience = patience;
+  if (self->rate_patience > 0)
     return TRUE;
-  }
 
   g_autoptr (GstCaps) wanted = gst_caps_new_simple ("audio/x-raw", "rate", G_TYPE_INT, rate, NULL);
   g_autoptr (GstCaps) possible = gst_pad_peer_query_caps (self->sinkpad, wanted);
   if (gst_caps_is_empty (possible))
     return FALSE;
   gst_pad_push_event (self->sinkpad, gst_event_new_reconfigure ());
+  self->asked_for_rate = TRUE;
   self->rate_patience = (gint64) RATE_PATIENCE_SECONDS * self->input.rate;
   return TRUE;
 }
@@ -107,8 +104,16 @@ spec_stream_configure (SpecStream *self)
   spec_properties_take (&self->properties, &settings, &self->options);
   GST_OBJECT_UNLOCK (self->element);
 
-  if (self->intake.framer && same_input (&self->reservation.plan->input, &self->input) &&
-      (waits_for_rate (self, settings.rate) || spec_settings_equal (&settings, &self->settings)))
+  const SpecPlan *plan = self->reservation.plan;
+  const gboolean input_stays = plan && same_input (&plan->input, &self->input);
+  if (plan && (input_stays || self->asked_for_rate) && waits_for_rate (self, settings.rate)) {
+    settings = self->settings;
+    if (!input_stays)
+      settings.rate = 0;
+  } else {
+    self->rate_patience = 0;
+  }
+  if (input_stays && spec_settings_equal (&settings, &self->settings))
     return TRUE;
 
   if (!spec_intake_end_run (&self->intake) || !spec_queue_drain (&self->queue)) {
@@ -117,7 +122,6 @@ spec_stream_configure (SpecStream *self)
   }
   spec_stream_release (self);
   self->settings = settings;
-  self->rate_patience = 0;
 
   g_autoptr (GError) error = NULL;
   const gboolean reserved = reserve (self, &error);
@@ -140,6 +144,7 @@ spec_stream_set_caps (SpecStream *self, GstCaps *caps)
   }
   gst_caps_replace (&self->input_caps, caps);
   self->intake.timeline.rate = self->input.rate;
+  self->rate_patience = 0;
 
   /* If this cannot be done now, the next buffer returns why, and the first after a flush tries
    * again. */

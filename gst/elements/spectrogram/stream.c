@@ -51,6 +51,7 @@ spec_stream_stop (SpecStream *self)
   spec_stream_release (self);
   gst_clear_caps (&self->input_caps);
   self->rate_patience = self->intake.timeline.rate = 0;
+  self->asked_for_rate = FALSE;
 }
 
 void

@@ -27,7 +27,8 @@ typedef struct {
   SpecOptions options;
   GstCaps *input_caps;
   SpecInput input;
-  gint64 rate_patience; /* samples to wait for upstream to change its rate, or 0 */
+  gint64 rate_patience;    /* samples to wait for upstream to change its rate, or 0 */
+  gboolean asked_for_rate; /* so caps may come for a `rate` that has changed again since */
 
   GstSegment sent_segment; /* its format is undefined until one has gone out */
   guint32 segment_seqnum;
