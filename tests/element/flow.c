@@ -67,6 +67,17 @@ GST_START_TEST (test_steady_trickle_does_not_put_the_deadline_off)
 }
 GST_END_TEST
 
+GST_START_TEST (test_lower_max_latency_holds_for_waiting_frames)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new (SMALL NO_TIMER, &SPEC_RIG_MONO);
+  const SpecRun run = endless_run (rig);
+  push_frames (rig, &run, 0, 3);
+  spec_rig_set (rig, "max-latency=1000000");
+  push_frames (rig, &run, 3, 4);
+  expect_frames (rig, &run, 0, 4);
+}
+GST_END_TEST
+
 GST_START_TEST (test_zero_latency_stays_on_the_pushing_thread)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL "max-latency=0", &SPEC_RIG_MONO);
@@ -179,6 +190,7 @@ add_flow_tests (TCase *tcase)
   tcase_add_test (tcase, test_first_frame_leaves_early_and_the_rest_in_batches);
   tcase_add_loop_test (tcase, test_stalled_source_holds_no_frame_back, FALSE, TRUE + 1);
   tcase_add_test (tcase, test_steady_trickle_does_not_put_the_deadline_off);
+  tcase_add_test (tcase, test_lower_max_latency_holds_for_waiting_frames);
   tcase_add_test (tcase, test_zero_latency_stays_on_the_pushing_thread);
   tcase_add_loop_test (tcase, test_flush_or_stop_frees_a_blocked_upstream, 0, 2);
   ADD_TABLE_TEST (tcase, test_refusal_reaches_upstream_and_eos_still_passes, refusals);

@@ -100,6 +100,7 @@ spec_stream_configure (SpecStream *self)
     return FALSE;
 
   SpecSettings settings;
+  const GstClockTime max_latency = self->options.max_latency;
   GST_OBJECT_LOCK (self->element);
   spec_properties_take (&self->properties, &settings, &self->options);
   GST_OBJECT_UNLOCK (self->element);
@@ -113,8 +114,10 @@ spec_stream_configure (SpecStream *self)
   } else {
     self->rate_patience = 0;
   }
-  if (input_stays && spec_settings_equal (&settings, &self->settings))
-    return TRUE;
+  if (input_stays && spec_settings_equal (&settings, &self->settings)) {
+    /* The frames that wait now have the old deadline. */
+    return self->options.max_latency >= max_latency || spec_intake_send_ready (&self->intake);
+  }
 
   if (!spec_intake_end_run (&self->intake) || !spec_queue_drain (&self->queue)) {
     g_atomic_int_set (&self->properties.changed, TRUE);
