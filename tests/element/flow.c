@@ -91,6 +91,7 @@ GST_START_TEST (test_zero_latency_stays_on_the_pushing_thread)
     push_frames (rig, &run, frame, frame + 1);
     expect_frames (rig, &run, frame, frame + 1);
     direct += g_atomic_pointer_get (&rig->pusher) == g_thread_self ();
+    fail_if (frame == 0 && direct, "a sink may preroll on the first frame, and keep the thread");
   }
   fail_unless (direct > 25, "only %u of 50", direct);
 }

@@ -73,6 +73,16 @@ GST_START_TEST (test_preroll_behind_a_tee)
 }
 GST_END_TEST
 
+/* The second branch's queue is full long before it holds a frame's worth. */
+GST_START_TEST (test_preroll_behind_a_tee_on_tiny_buffers)
+{
+  g_auto (Pipeline) self =
+      launch ("audiotestsrc samplesperbuffer=2 ! tee name=tee ! queue ! fakesink tee. ! queue", "",
+          GST_STATE_PAUSED);
+  expect_preroll (&self);
+}
+GST_END_TEST
+
 GST_START_TEST (test_seeks_and_queries_in_time_only)
 {
   g_auto (Pipeline) self = launch ("audiotestsrc", "", GST_STATE_PAUSED);
@@ -185,6 +195,7 @@ void
 add_pipeline_tests (TCase *tcase)
 {
   ADD_TABLE_TEST (tcase, test_preroll_behind_a_tee, prerolling);
+  tcase_add_test (tcase, test_preroll_behind_a_tee_on_tiny_buffers);
   tcase_add_test (tcase, test_seeks_and_queries_in_time_only);
   tcase_add_test (tcase, test_resampler_follows_the_rate);
   tcase_add_test (tcase, test_fixed_wrong_rate_gets_the_reason);

@@ -1,8 +1,10 @@
 /* The stream's life, its buffers, and its task. */
 #include "gst/elements/spectrogram/stream.h"
 
-/* A first frame that takes longer could leave the other branches of a tee stuck in preroll. */
+/* A first frame that takes more could leave the other branches of a tee stuck in preroll: their
+ * queues hold a second, or 200 buffers. */
 #define LATE_FIRST_FRAME (100 * GST_MSECOND)
+#define LATE_FIRST_FRAME_BUFFERS 100
 
 #define RETRY_MICROSECONDS 250
 
@@ -39,7 +41,7 @@ spec_stream_flush (SpecStream *self)
     spec_stream_release (self);
   gst_segment_init (&self->sent_segment, GST_FORMAT_UNDEFINED);
   self->segment_seqnum = GST_SEQNUM_INVALID;
-  self->had_samples = FALSE;
+  self->buffers_until_gap = LATE_FIRST_FRAME_BUFFERS;
 }
 
 void
@@ -69,16 +71,18 @@ first_frame_is_late (const SpecStream *self)
 }
 
 static gboolean
-start_run (SpecStream *self, const SpecExcerpt *excerpt)
+announce_late_frame (SpecStream *self, const SpecExcerpt *excerpt)
 {
-  if (!spec_stream_update_segment (self))
-    return FALSE;
-  const gboolean needs_gap = !self->had_samples && first_frame_is_late (self);
-  self->had_samples = TRUE;
-  if (!needs_gap)
+  if (self->buffers_until_gap == 0 ||
+      (--self->buffers_until_gap > 0 && !first_frame_is_late (self)))
     return TRUE;
-  const GstClockTime start =
-      GST_CLOCK_TIME_IS_VALID (excerpt->time) ? excerpt->time : self->intake.timeline.next_time;
+  self->buffers_until_gap = 0;
+
+  const SpecTimeline *timeline = &self->intake.timeline;
+  GstClockTime start =
+      GST_CLOCK_TIME_IS_VALID (excerpt->time) ? excerpt->time : timeline->next_time;
+  if (timeline->run_samples > 0)
+    start = spec_timeline_get_time (timeline, 0);
   return spec_intake_send_event (&self->intake, gst_event_new_gap (start, 0));
 }
 
@@ -100,10 +104,11 @@ take_samples (SpecStream *self, SpecAudio *audio)
     return FALSE;
   if (excerpt.count == 0)
     return TRUE;
-  if (intake->timeline.run_samples == 0 && !start_run (self, &excerpt))
+  if (intake->timeline.run_samples == 0 && !spec_stream_update_segment (self))
     return FALSE;
-  return spec_intake_add (
-      intake, audio, &excerpt, timing == SPEC_TIMING_DRIFTED, self->options.max_latency);
+  return announce_late_frame (self, &excerpt) &&
+      spec_intake_add (
+          intake, audio, &excerpt, timing == SPEC_TIMING_DRIFTED, self->options.max_latency);
 }
 
 static void
@@ -124,6 +129,8 @@ take_buffer (SpecStream *self, GstBuffer *buffer)
   if (audio) {
     if (!take_samples (self, audio))
       return FALSE;
+    if (self->intake.run_has_a_job)
+      self->buffers_until_gap = 0;
     if (audio->stray_bytes)
       refuse_stray_bytes (self, audio, &error);
     if (self->rate_patience > 0)
@@ -157,8 +164,10 @@ spec_stream_chain (SpecStream *self, GstBuffer *buffer)
   g_mutex_lock (&self->lock);
   const gboolean ready = is_ready_for_samples (self);
 
-  /* Not before PLAYING: a sink that prerolls would hold this thread, and a tee with it. */
-  const gboolean direct = self->options.max_latency == 0 && g_atomic_int_get (&self->playing);
+  /* A sink that prerolls would hold this thread, and a tee with it. After a flush, it does so
+   * while this element is still PLAYING. */
+  const gboolean direct = self->options.max_latency == 0 && self->intake.run_has_a_job &&
+      g_atomic_int_get (&self->playing);
   self->intake.quietly = direct;
   const gboolean taken = ready && take_buffer (self, g_steal_pointer (&buffer));
   self->intake.quietly = FALSE;

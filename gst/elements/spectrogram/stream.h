@@ -32,7 +32,7 @@ typedef struct {
 
   GstSegment sent_segment; /* its format is undefined until one has gone out */
   guint32 segment_seqnum;
-  gboolean had_samples; /* since the last flush */
+  guint buffers_until_gap; /* 0 once a frame or a GAP is on its way, until the next flush */
 } SpecStream;
 
 void spec_stream_init (SpecStream *self, GstElement *element, GstPad *sinkpad, GstPad *srcpad);
