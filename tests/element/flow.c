@@ -185,6 +185,28 @@ GST_START_TEST (test_new_segment_lifts_downstream_eos)
 }
 GST_END_TEST
 
+GST_START_TEST (test_next_stream_starts_after_the_last_frames)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new (SMALL "average=0", &SPEC_RIG_MONO);
+  const SpecRun run = spec_rig_run (rig, spec_signal_noise (512, 0.5, 1), 0);
+  push_frames (rig, &run, 0, 3);
+  spec_rig_send (rig, gst_event_new_stream_start ("next"));
+  push_frames (rig, &run, 3, 4);
+  if (__i__) {
+    spec_rig_drain (rig);
+    spec_rig_expect_event (rig, GST_EVENT_GAP);
+    spec_rig_flush (rig, 0);
+  } else {
+    GstSegment segment;
+    gst_segment_init (&segment, GST_FORMAT_TIME);
+    spec_rig_send (rig, gst_event_new_segment (&segment));
+    spec_rig_expect_run (rig, &run);
+  }
+  spec_rig_expect_event (rig, GST_EVENT_STREAM_START);
+  spec_rig_expect_event (rig, GST_EVENT_SEGMENT);
+}
+GST_END_TEST
+
 void
 add_flow_tests (TCase *tcase)
 {
@@ -198,4 +220,5 @@ add_flow_tests (TCase *tcase)
   tcase_add_test (tcase, test_refusal_of_the_last_frames_is_an_error);
   tcase_add_test (tcase, test_output_goes_on_after_relinking);
   tcase_add_test (tcase, test_new_segment_lifts_downstream_eos);
+  tcase_add_loop_test (tcase, test_next_stream_starts_after_the_last_frames, FALSE, TRUE + 1);
 }

@@ -53,9 +53,24 @@ spec_intake_detach (SpecIntake *self)
   self->reservation = NULL;
 }
 
+static gboolean
+queue_event (SpecIntake *self, GstEvent *event)
+{
+  SpecItem item = {.kind = SPEC_ITEM_EVENT, .event = event};
+  return spec_queue_add (self->queue, &item, FALSE) != 0;
+}
+
+static void
+release_stream_start (SpecIntake *self)
+{
+  if (self->stream_start)
+    queue_event (self, g_steal_pointer (&self->stream_start));
+}
+
 static void
 forget_run (SpecIntake *self)
 {
+  release_stream_start (self);
   if (self->framer)
     spec_framer_reset (self->framer);
   spec_timeline_end_run (&self->timeline);
@@ -142,7 +157,12 @@ spec_intake_end_run (SpecIntake *self)
 gboolean
 spec_intake_send_event (SpecIntake *self, GstEvent *event)
 {
-  SpecItem item = {.kind = SPEC_ITEM_EVENT, .event = event};
   const gboolean sent = spec_intake_send_ready (self);
-  return spec_queue_add (self->queue, &item, FALSE) && sent;
+  release_stream_start (self);
+  if (GST_EVENT_TYPE (event) != GST_EVENT_STREAM_START || self->timeline.run_samples == 0)
+    return queue_event (self, event) && sent;
+
+  /* It cannot end the run: audioresample sends the old stream's last samples after it. */
+  self->stream_start = event;
+  return TRUE;
 }

@@ -19,6 +19,7 @@ typedef struct {
   gboolean quietly;      /* as in spec_queue_add () */
   gboolean deadline_set; /* for the frames that are ready now */
   gboolean run_has_a_job;
+  GstEvent *stream_start; /* of the next stream, while this one's run is still open */
 } SpecIntake;
 
 /* Only between runs, and with no job in the queue. */
@@ -37,5 +38,6 @@ gboolean spec_intake_send_ready (SpecIntake *self);
 
 gboolean spec_intake_end_run (SpecIntake *self);
 
-/* Takes the event, and queues it behind the frames that are ready. */
+/* Takes the event, and queues it behind the frames that are ready. A stream-start waits for the
+ * run's end, or for the next event. */
 gboolean spec_intake_send_event (SpecIntake *self, GstEvent *event);
