@@ -22,6 +22,10 @@
 #define CONVOLUTION_BYTES_PER_POINT 80
 #define LARGEST_DIRECT_PRIME 127
 
+/* The work area is a copy of the batch, or for a convolution two of up to four times its size. */
+#define WORK_BYTES_PER_POINT 8
+#define CONVOLUTION_WORK_BYTES_PER_POINT 64
+
 typedef struct {
   int plan;
   guint rows;
@@ -106,9 +110,13 @@ add_scratch (SpecGpuBackend *backend, guint frames)
   if (self->planned_frames)
     spec_arena_add (arena, &self->work, self->work_bytes * frames / self->planned_frames);
 
+  const gboolean convolves = needs_convolution (self->points);
   backend->library_bytes = self->code_bytes +
       (gsize) rung_count * self->points *
-          (needs_convolution (self->points) ? CONVOLUTION_BYTES_PER_POINT : PLAN_BYTES_PER_POINT);
+          (convolves ? CONVOLUTION_BYTES_PER_POINT : PLAN_BYTES_PER_POINT);
+  backend->unplanned_bytes = self->planned_frames
+      ? 0
+      : rows * self->points * (convolves ? CONVOLUTION_WORK_BYTES_PER_POINT : WORK_BYTES_PER_POINT);
 }
 
 static SpecStatus

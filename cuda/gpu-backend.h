@@ -44,7 +44,8 @@ typedef struct {
   SpecGpuLane lanes[SPEC_MAX_LANES];
   SpecGpuTable tables[SPEC_TABLE_COUNT];
   SpecArena arena;
-  gsize library_bytes; /* an allowance for what cuFFT takes by itself */
+  gsize library_bytes;   /* an allowance for what cuFFT takes by itself */
+  gsize unplanned_bytes; /* the most that plan () may yet add to the regions */
 
   /* Steps write to the two in turn. Lanes share them, so each job waits for `scratch_free`. */
   float *scratch[2];

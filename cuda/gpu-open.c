@@ -89,9 +89,44 @@ take_batch (SpecGpuBackend *self, gsize limit)
   return status == SPEC_STATUS_OK && self->method->warm_up ? self->method->warm_up (self) : status;
 }
 
-static gboolean
-reserve (SpecGpuBackend *self, gsize limit, GError **error)
+static SpecStatus
+open_lanes (SpecGpuBackend *self)
 {
+  SpecStatus status = spec_cuda->event_new (FALSE, &self->scratch_free);
+  for (guint i = 0; i < self->lane_count && status == SPEC_STATUS_OK; i++) {
+    status = spec_cuda->stream_new (&self->lanes[i].stream);
+    if (status == SPEC_STATUS_OK)
+      status = spec_cuda->event_new (TRUE, &self->lanes[i].done);
+  }
+  return status;
+}
+
+static gboolean
+refuse_limit (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error)
+{
+  list_regions (self, 1);
+  const gsize regions =
+      spec_gpu_footprint (spec_arena_bytes (&self->arena) + self->unplanned_bytes);
+  /* cuFFT's code is allowed a quarter of whatever the limit is. */
+  const gsize enough = (regions + self->library_bytes) / 3 * 4 + 4;
+  if (config->enough)
+    *config->enough = enough;
+  g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
+      "memory-limit=%" G_GSIZE_FORMAT " is too small for one frame of fft-size=%d and %u channels "
+      "on the GPU; it needs memory-limit=%" G_GSIZE_FORMAT ".",
+      config->memory_limit, self->plan->settings.fft_size, self->plan->input.channels, enough);
+  return FALSE;
+}
+
+static gboolean
+reserve (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error)
+{
+  const gsize limit = config->memory_limit;
+  if (list_regions (self, 1) > limit)
+    return refuse_limit (self, config, error);
+  if (!spec_device_check (open_lanes (self), "creating its streams", error))
+    return FALSE;
+
   guint frames = self->parent.max_frames;
   while ((frames = most_frames_within (self, frames, limit)) > 0) {
     SpecStatus status = self->method->plan ? self->method->plan (self, frames) : SPEC_STATUS_OK;
@@ -118,26 +153,7 @@ reserve (SpecGpuBackend *self, gsize limit, GError **error)
     }
     frames = MAX (frames / SHRINK_FACTOR, 1);
   }
-
-  /* cuFFT's code is allowed a quarter of whatever the limit is. */
-  const gsize enough = list_regions (self, 1) / 3 * 4 + 4;
-  g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
-      "memory-limit=%" G_GSIZE_FORMAT " is too small for one frame of fft-size=%d and %u channels "
-      "on the GPU; it needs memory-limit=%" G_GSIZE_FORMAT ".",
-      limit, self->plan->settings.fft_size, self->plan->input.channels, enough);
-  return FALSE;
-}
-
-static SpecStatus
-open_lanes (SpecGpuBackend *self)
-{
-  SpecStatus status = spec_cuda->event_new (FALSE, &self->scratch_free);
-  for (guint i = 0; i < self->lane_count && status == SPEC_STATUS_OK; i++) {
-    status = spec_cuda->stream_new (&self->lanes[i].stream);
-    if (status == SPEC_STATUS_OK)
-      status = spec_cuda->event_new (TRUE, &self->lanes[i].done);
-  }
-  return status;
+  return refuse_limit (self, config, error);
 }
 
 static void
@@ -163,9 +179,7 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
   self->device = config->device;
   self->lane_count = config->lanes;
 
-  if (!method->prepare (self, config, error) ||
-      !spec_device_check (open_lanes (self), "creating its streams", error) ||
-      !reserve (self, config->memory_limit, error)) {
+  if (!method->prepare (self, config, error) || !reserve (self, config, error)) {
     spec_gpu_backend_close (&self->parent);
     return NULL;
   }

@@ -12,6 +12,7 @@ typedef struct {
   gsize memory_limit; /* for the back end's own memory: the GPU's, or the host's for `cpu` */
   gint device;
   guint threads; /* 0 chooses */
+  gsize *enough; /* optional: where a GPU back end that refuses the limit puts one that would do */
 } SpecBackendConfig;
 
 typedef struct SpecBackendClass SpecBackendClass;

@@ -46,7 +46,8 @@ noise_new (const char *text, guint channels, guint frames)
 static SpecBackend *
 open_backend (const Signal *signal, guint set, guint threads, gsize limit, GError **error)
 {
-  const SpecBackendConfig config = {signal->frames, 1, limit, 0, threads};
+  const SpecBackendConfig config = {
+      .max_frames = signal->frames, .lanes = 1, .memory_limit = limit, .threads = threads};
   return spec_cpu_open_with (set, signal->plan, &config, error);
 }
 

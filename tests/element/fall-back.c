@@ -195,6 +195,39 @@ GST_START_TEST (test_batches_shrink_to_a_nearly_full_card)
 }
 GST_END_TEST
 
+static const char *const limited_settings[] = {"", "output-memory=device", "backend=cufft",
+    "backend=cpu", "backend=auto", "fft-size=8192 mel-bands=8", "fft-size=401", "fft-size=35467",
+    "fft-size=65536 window-size=16 window-align=left max-frequency=10", "fft-size=192000"};
+
+/* Returns 0 if the limit is accepted, and otherwise the one that the error names. */
+static guint64
+try_limit (const char *properties, guint64 limit)
+{
+  const SpecInput input = {.format = SPEC_FORMAT_U8, .channels = 2, .rate = 16000};
+  g_autoptr (SpecRig) rig = spec_rig_new (properties, NULL);
+  g_object_set (rig->element, "memory-limit", limit, NULL);
+  spec_rig_set_input (rig, &input);
+  if (!spec_rig_runs_on (rig, NULL)) {
+    /* backend=auto warns where only the CPU fits. */
+    g_autoptr (GstMessage) warning = gst_bus_pop_filtered (rig->bus, GST_MESSAGE_WARNING);
+    return 0;
+  }
+  g_autofree char *text = spec_rig_take_message (rig, GST_MESSAGE_ERROR, "needs memory-limit=");
+  return g_ascii_strtoull (strrchr (text, '=') + 1, NULL, 10);
+}
+
+GST_START_TEST (test_the_limit_that_an_error_names_will_do)
+{
+  const char *properties = limited_settings[__i__];
+  guint64 named;
+  guint64 limit = 1000;
+  for (; (named = try_limit (properties, limit)) != 0; limit *= 4)
+    assert_equals_uint64 (try_limit (properties, named), 0);
+  fail_unless (limit > 1000);
+  assert_equals_uint64 (try_limit (properties, 2 * limit), 0);
+}
+GST_END_TEST
+
 GST_START_TEST (test_gpu_runs_without_pinned_memory)
 {
   spec_double_machine.pinned_capacity = __i__ * 4096;
@@ -274,6 +307,7 @@ main (int argc, char **argv)
   ADD_TABLE_TEST (
       tcase, test_forced_back_end_posts_one_error_and_recovers_after_a_flush, failing_settings);
   ADD_TABLE_TEST (tcase, test_batches_shrink_to_a_nearly_full_card, averages);
+  ADD_TABLE_TEST (tcase, test_the_limit_that_an_error_names_will_do, limited_settings);
   tcase_add_loop_test (tcase, test_gpu_runs_without_pinned_memory, 0, 2);
   tcase_add_test (tcase, test_stats_tell_what_is_held_and_streaming_takes_no_more);
   tcase_add_test (tcase, test_large_plain_input_is_copied);

@@ -29,7 +29,8 @@ wants_device_outputs (const SpecReservation *self)
 }
 
 static gboolean
-open_within (SpecReservation *self, const SpecBackendClass *klass, guint64 limit, GError **error)
+open_within (SpecReservation *self, const SpecBackendClass *klass, guint64 limit, gsize *enough,
+    GError **error)
 {
   const SpecBackendConfig config = {
       .max_frames = self->sizes.frames,
@@ -37,6 +38,7 @@ open_within (SpecReservation *self, const SpecBackendClass *klass, guint64 limit
       .memory_limit = MIN (limit, G_MAXSIZE),
       .device = self->options.device,
       .threads = self->options.threads,
+      .enough = enough,
   };
   self->backend = klass->open (self->plan, &config, error);
   return self->backend != NULL;
@@ -46,25 +48,57 @@ static gboolean
 open_cpu (SpecReservation *self, GError **error)
 {
   const guint64 taken = spec_sizes_host_bytes (&self->sizes, self->plan);
-  return open_within (self, &spec_backend_cpu, self->options.memory_limit - taken, error);
+  return open_within (self, &spec_backend_cpu, self->options.memory_limit - taken, NULL, error);
 }
 
+/* Where the limit is too small, gives up the room for device outputs, and then all lanes but one.
+ */
 static gboolean
 open_gpu (SpecReservation *self, const SpecBackendClass *klass, GError **error)
 {
   const guint64 limit = self->options.memory_limit;
-  if (wants_device_outputs (self)) {
-    const guint64 for_outputs =
-        (guint64) self->sizes.device_outputs * spec_gpu_footprint (output_block_bytes (self));
+  guint64 for_outputs = 0;
+  if (wants_device_outputs (self))
+    for_outputs =
+        MIN ((guint64) self->sizes.device_outputs * spec_gpu_footprint (output_block_bytes (self)),
+            limit / 2);
+
+  for (;;) {
     g_autoptr (GError) refusal = NULL;
-    if (open_within (self, klass, limit - MIN (for_outputs, limit / 2), &refusal))
+    gsize enough = 0;
+    if (open_within (self, klass, limit - for_outputs, &enough, &refusal))
       return TRUE;
-    if (refusal->code != SPEC_ERROR_SETTINGS) {
+    if (enough == 0 || (for_outputs == 0 && self->sizes.lanes == 1)) {
       g_propagate_error (error, g_steal_pointer (&refusal));
       return FALSE;
     }
+    if (for_outputs == 0)
+      self->sizes.lanes = 1;
+    for_outputs = 0;
   }
-  return open_within (self, klass, limit, error);
+}
+
+/* The host is short of memory. A GPU that is forced may need more still, and says how much when it
+ * is offered nothing. */
+static gboolean
+refuse_limit (SpecReservation *self, const SpecBackendClass *klass, guint64 needed, GError **error)
+{
+  if (klass->on_gpu && self->options.backend != SPEC_CHOOSE_AUTO) {
+    g_autoptr (GError) refusal = NULL;
+    gsize enough = 0;
+    self->sizes = spec_smallest_sizes;
+    open_within (self, klass, 0, &enough, &refusal);
+    if (enough == 0) {
+      g_propagate_error (error, g_steal_pointer (&refusal));
+      return FALSE;
+    }
+    needed = MAX (needed, enough);
+  }
+  return spec_refuse_settings (error,
+      "memory-limit=%" G_GUINT64_FORMAT " is too small for one frame of fft-size=%d with "
+      "channels=%u; it needs memory-limit=%" G_GUINT64_FORMAT ".",
+      self->options.memory_limit, self->plan->settings.fft_size, self->plan->input.channels,
+      needed);
 }
 
 static gboolean
@@ -73,9 +107,12 @@ open_backend (SpecReservation *self, const SpecBackendClass *klass, const SpecSt
 {
   const gboolean may_use_cpu = !klass->on_gpu || self->options.backend == SPEC_CHOOSE_AUTO;
   const guint64 reserved = may_use_cpu ? spec_cpu_least_memory (self->plan) : 0;
-  if (!spec_sizes_choose (
-          &self->sizes, self->plan, &self->options, hints, klass->on_gpu, reserved, error) ||
-      !(klass->on_gpu ? open_gpu (self, klass, error) : open_cpu (self, error)))
+  const guint64 needed = spec_sizes_host_bytes (&spec_smallest_sizes, self->plan) + reserved;
+  if (needed > self->options.memory_limit)
+    return refuse_limit (self, klass, needed, error);
+
+  spec_sizes_choose (&self->sizes, self->plan, &self->options, hints, klass->on_gpu, reserved);
+  if (!(klass->on_gpu ? open_gpu (self, klass, error) : open_cpu (self, error)))
     return FALSE;
 
   const guint granted = MIN (self->sizes.frames, self->backend->max_frames);

@@ -24,7 +24,7 @@ static const Tuning tunings[2][2] = {
 };
 /* clang-format on */
 
-static const SpecSizes smallest = {.frames = 1, .lanes = 1, .slots = 2, .device_outputs = 2};
+const SpecSizes spec_smallest_sizes = {.frames = 1, .lanes = 1, .slots = 2, .device_outputs = 2};
 
 /* A live batch holds this much audio, or max-latency's if that is more. */
 #define LIVE_BATCH_TIME (250 * GST_MSECOND)
@@ -89,17 +89,10 @@ frames_wanted (const SpecPlan *plan, const SpecOptions *options, const SpecStrea
   return MIN (frames, MAX_BATCH_FRAMES);
 }
 
-gboolean
+void
 spec_sizes_choose (SpecSizes *sizes, const SpecPlan *plan, const SpecOptions *options,
-    const SpecStreamHints *hints, gboolean on_gpu, guint64 reserved, GError **error)
+    const SpecStreamHints *hints, gboolean on_gpu, guint64 reserved)
 {
-  const guint64 needed = spec_sizes_host_bytes (&smallest, plan) + reserved;
-  if (needed > options->memory_limit)
-    return spec_refuse_settings (error,
-        "memory-limit=%" G_GUINT64_FORMAT " is too small for one frame of fft-size=%d with "
-        "channels=%u; it needs memory-limit=%" G_GUINT64_FORMAT ".",
-        options->memory_limit, plan->settings.fft_size, plan->input.channels, needed);
-
   const Tuning *tuning = &tunings[on_gpu != FALSE][hints->live != FALSE];
   *sizes = tuning->counts;
   sizes->frames = frames_wanted (plan, options, hints, tuning, on_gpu);
@@ -109,7 +102,6 @@ spec_sizes_choose (SpecSizes *sizes, const SpecPlan *plan, const SpecOptions *op
   while (sizes->frames > 1 && spec_sizes_host_bytes (sizes, plan) > budget)
     sizes->frames -= (sizes->frames + 7) / 8;
   if (spec_sizes_host_bytes (sizes, plan) > budget)
-    *sizes = smallest;
+    *sizes = spec_smallest_sizes;
   sizes->frames = spec_framer_round_batch (plan, sizes->frames);
-  return TRUE;
 }

@@ -24,10 +24,12 @@ typedef struct {
   guint device_outputs; /* the most device blocks that are of use */
 } SpecSizes;
 
-/* Leaves `reserved` bytes of the memory limit for the CPU back end. Fails, naming the limit that
- * would do, where not even one frame fits. */
-gboolean spec_sizes_choose (SpecSizes *sizes, const SpecPlan *plan, const SpecOptions *options,
-    const SpecStreamHints *hints, gboolean on_gpu, guint64 reserved, GError **error);
+extern const SpecSizes spec_smallest_sizes;
+
+/* Leaves `reserved` bytes of the memory limit for the CPU back end. The smallest sizes must fit
+ * beside them. */
+void spec_sizes_choose (SpecSizes *sizes, const SpecPlan *plan, const SpecOptions *options,
+    const SpecStreamHints *hints, gboolean on_gpu, guint64 reserved);
 
 /* The host memory that these sizes take, without the back end's own. */
 guint64 spec_sizes_host_bytes (const SpecSizes *sizes, const SpecPlan *plan);
