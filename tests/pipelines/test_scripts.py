@@ -145,6 +145,10 @@ class Psd(Script):
         settings = self.sidecar("psd.json")["settings"]
         self.assertEqual(settings["hop-size"] * settings["average"], 60 * rate)
 
+    def test_a_pipe_is_refused_rather_than_read_twice(self):
+        os.mkfifo(self.folder / "a.wav")
+        self.assertIn("not a pipe", self.script("psd", "a.wav", "psd.npy", status=1))
+
     def test_level_must_be_a_number(self):
         write_wav(self.folder / "a.wav", 8000, tone(100, 8000, 1))
         self.assertIn("not a number", self.script("psd", "a.wav", "psd.npy", "loud", status=1))
