@@ -8,7 +8,7 @@
  * format would add error. */
 #define RESAMPLER                                                                                  \
   "capssetter caps=audio/x-raw,channel-mask=(bitmask)0 ! audioconvert "                            \
-  "! audio/x-raw,format=F32LE ! audioresample quality=10 ! "
+  "! audio/x-raw,format=F32LE ! audioresample ! "
 
 struct SpecRecipe {
   char **settings;
