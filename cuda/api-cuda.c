@@ -16,11 +16,14 @@ G_STATIC_ASSERT (SPEC_STATUS_NO_KERNEL == (int) cudaErrorNoKernelImageForDevice)
 G_STATIC_ASSERT (SPEC_STATUS_NOT_READY == (int) cudaErrorNotReady);
 G_STATIC_ASSERT (SPEC_STATUS_LAUNCH_FAILED == (int) cudaErrorLaunchFailure);
 
-/* What the runtime has no call for. */
+/* What the runtime has no call for, and the calls that a live frame waits for. The driver and the
+ * runtime number their errors alike. */
 static struct {
   __typeof__ (cuCtxGetCurrent) *get_context;
   __typeof__ (cuCtxSetCurrent) *set_context;
   __typeof__ (cuPointerGetAttributes) *describe_pointer;
+  __typeof__ (cuLaunchKernel) *launch;
+  __typeof__ (cuStreamQuery) *query_stream;
 } driver;
 
 static gpointer
@@ -29,7 +32,9 @@ open_driver (gpointer unused)
   void *library = dlopen ("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   return GINT_TO_POINTER (library && (driver.get_context = dlsym (library, "cuCtxGetCurrent")) &&
       (driver.set_context = dlsym (library, "cuCtxSetCurrent")) &&
-      (driver.describe_pointer = dlsym (library, "cuPointerGetAttributes")));
+      (driver.describe_pointer = dlsym (library, "cuPointerGetAttributes")) &&
+      (driver.launch = dlsym (library, "cuLaunchKernel")) &&
+      (driver.query_stream = dlsym (library, "cuStreamQuery")));
 }
 
 static gboolean
@@ -173,7 +178,7 @@ stream_free (SpecCudaStream *stream)
 static SpecStatus
 stream_query (SpecCudaStream *stream)
 {
-  return cudaStreamQuery (native_stream (stream));
+  return (SpecStatus) driver.query_stream (native_stream (stream));
 }
 
 static SpecStatus
@@ -237,6 +242,8 @@ load_kernel (int device, guint kernel, SpecKernelInfo *info)
   int shared_limit = 0, thread_limit = 0;
   cudaError_t status = cudaFuncGetAttributes (&attributes, entry);
   if (status == cudaSuccess)
+    status = cudaGetFuncBySymbol ((cudaFunction_t *) &info->function, entry);
+  if (status == cudaSuccess)
     status =
         cudaDeviceGetAttribute (&shared_limit, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
   if (status == cudaSuccess)
@@ -264,8 +271,8 @@ static SpecStatus
 launch (const SpecLaunch *launch, SpecCudaStream *stream)
 {
   void *args[] = {launch->args};
-  return cudaLaunchKernel (spec_kernel_entry (launch->kernel), (dim3){launch->blocks, 1, 1},
-      (dim3){launch->threads, 1, 1}, args, launch->shared_bytes, native_stream (stream));
+  return (SpecStatus) driver.launch (launch->function, launch->blocks, 1, 1, launch->threads, 1, 1,
+      launch->shared_bytes, native_stream (stream), args, NULL);
 }
 
 const SpecCudaApi spec_cuda_native = {

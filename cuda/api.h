@@ -38,7 +38,8 @@ typedef struct {
 } SpecCopy;
 
 typedef struct {
-  guint kernel; /* a SpecKernel, or SPEC_KERNEL_FIRST_FUSED plus a row of the tuning table */
+  guint kernel;   /* a SpecKernel, or SPEC_KERNEL_FIRST_FUSED plus a row of the tuning table */
+  void *function; /* from load_kernel () */
   guint blocks;
   guint threads;
   gsize shared_bytes;
@@ -79,8 +80,7 @@ typedef struct {
   SpecStatus (*copy) (const SpecCopy *copy, SpecCudaStream *stream);
   SpecStatus (*clear) (void *memory, gsize size, SpecCudaStream *stream);
 
-  /* Loads a kernel, and fills in `registers`, `local_bytes`, `resident_blocks` and `occupancy`
-   * for the given `threads` and `shared_bytes`. */
+  /* Loads a kernel, and fills in the rest of `info` for the given `threads` and `shared_bytes`. */
   SpecStatus (*load_kernel) (int device, guint kernel, SpecKernelInfo *info);
   SpecStatus (*launch) (const SpecLaunch *launch, SpecCudaStream *stream);
 

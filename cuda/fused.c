@@ -9,6 +9,7 @@
 typedef struct {
   SpecGpuBackend parent;
   guint kernel;
+  void *function;
   const SpecFusedShape *shape;
   gsize shared_bytes;
   guint resident_blocks; /* on the whole card */
@@ -41,6 +42,7 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
       !spec_steps_prepare (backend, error) || !spec_gpu_describe (backend->device, &card, error))
     return FALSE;
 
+  self->function = kernel.function;
   self->shared_bytes = kernel.shared_bytes;
   self->resident_blocks = kernel.resident_blocks * card.multiprocessors;
   spec_tables_for_fused (plan, self->shape, backend->tables);
@@ -134,6 +136,7 @@ enqueue (SpecGpuBackend *backend, const SpecGpuJob *job)
   args.rounds = sets * span;
   args.items_per_block = sets * self->shape->teams;
   const SpecLaunch launch = {.kernel = self->kernel,
+      .function = self->function,
       .blocks = spec_divide_up (args.items, args.items_per_block),
       .threads = self->shape->threads,
       .shared_bytes = self->shared_bytes,

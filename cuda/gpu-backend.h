@@ -8,6 +8,7 @@
 #include "cuda/arena.h"
 #include "cuda/device.h"
 #include "cuda/kernels/args.h"
+#include "cuda/kernels/tuning.h"
 
 typedef struct SpecGpuMethod SpecGpuMethod;
 
@@ -43,6 +44,7 @@ typedef struct {
   guint lane_count;
   SpecGpuLane lanes[SPEC_MAX_LANES];
   SpecGpuTable tables[SPEC_TABLE_COUNT];
+  void *step_functions[SPEC_KERNEL_FIRST_FUSED];
   SpecArena arena;
   gsize library_bytes;   /* an allowance for what cuFFT takes by itself */
   gsize unplanned_bytes; /* the most that plan () may yet add to the regions */

@@ -60,6 +60,7 @@ typedef struct {
   gsize local_bytes;
   gint resident_blocks; /* a multiprocessor; 0 where the card cannot launch the kernel */
   gdouble occupancy;    /* 0 to 1 */
+  void *function;       /* what launches it on that device */
 } SpecKernelInfo;
 
 guint spec_gpu_kernel_count (void);

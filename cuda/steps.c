@@ -11,7 +11,9 @@ gboolean
 spec_steps_load (SpecGpuBackend *backend, SpecKernel kernel, GError **error)
 {
   SpecKernelInfo info = spec_kernel_needs (kernel);
-  return spec_gpu_backend_load (backend, kernel, &info, error);
+  const gboolean loaded = spec_gpu_backend_load (backend, kernel, &info, error);
+  backend->step_functions[kernel] = info.function;
+  return loaded;
 }
 
 gboolean
@@ -87,6 +89,7 @@ spec_steps_launch (SpecSteps *steps, SpecKernel kernel, void *args)
 {
   const SpecTiling *tiling = args;
   const SpecLaunch launch = {.kernel = kernel,
+      .function = steps->backend->step_functions[kernel],
       .blocks =
           spec_divide_up (tiling->rows * tiling->tiles << tiling->lane_bits, SPEC_STEP_THREADS),
       .threads = SPEC_STEP_THREADS,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cuda/gpu-backend.h"
-#include "cuda/kernels/tuning.h"
 
 typedef struct {
   SpecGpuBackend *backend;

@@ -65,6 +65,7 @@ load_kernel (int device, guint kernel, SpecKernelInfo *info)
 {
   /* One block at a time, so that small jobs already take several sets a block. */
   info->resident_blocks = info->shared_bytes <= spec_double_machine.shared_limit;
+  info->function = GUINT_TO_POINTER (kernel + 1);
   info->occupancy = info->resident_blocks;
   return spec_double_machine.has_kernels ? SPEC_STATUS_OK : SPEC_STATUS_NO_KERNEL;
 }
@@ -88,6 +89,7 @@ static SpecStatus
 launch (const SpecLaunch *launch, SpecCudaStream *stream)
 {
   static const gsize sizes[] = {SPEC_STEP_KERNELS (ARGUMENTS_SIZE) sizeof (SpecFusedArgs)};
+  g_assert_cmpuint (GPOINTER_TO_UINT (launch->function), ==, launch->kernel + 1);
   g_assert_cmpuint (launch->blocks, >, 0);
   g_assert_cmpuint (launch->threads, ==, spec_kernel_needs (launch->kernel).threads);
   g_assert_cmpuint (launch->shared_bytes, <=, spec_double_machine.shared_limit);

@@ -75,7 +75,9 @@ static void
 wait_for_task (SpecQueue *self)
 {
   g_cond_signal (&self->wake_task);
+  self->waiting_producers++;
   g_cond_wait (&self->wake_producer, &self->lock);
+  self->waiting_producers--;
 }
 
 guint64
@@ -173,8 +175,12 @@ spec_queue_remove_oldest (SpecQueue *self)
 {
   g_mutex_lock (&self->lock);
   SpecItem item = *get_item (self, self->removed++);
+  const gboolean wake = self->waiting_producers > 0;
   g_mutex_unlock (&self->lock);
-  g_cond_signal (&self->wake_producer);
+
+  /* A signal is a system call even with nobody waiting, and a live frame would wait for it. */
+  if (wake)
+    g_cond_signal (&self->wake_producer);
   clear_item (&item);
 }
 
@@ -183,7 +189,7 @@ spec_queue_unclaim (SpecQueue *self)
 {
   LOCK_FOR_SCOPE (self);
   self->claimed = FALSE;
-  if (self->removed == self->added)
+  if (self->removed == self->added && self->waiting_producers > 0)
     g_cond_signal (&self->wake_producer);
   if (self->removed < self->added || self->deadline != 0)
     g_cond_signal (&self->wake_task);

@@ -31,6 +31,7 @@ typedef struct {
   guint64 added; /* ever; so an item's ticket is this count just after it was added */
   guint64 removed;
   gint64 deadline; /* in monotonic time, or 0 */
+  guint waiting_producers;
   gboolean claimed;
   gboolean flushing;
 } SpecQueue;
