@@ -67,6 +67,7 @@ typedef enum {
   NO_DRIVER,
   NO_CUFFT,
   OTHER_CARD,
+  LITTLE_SHARED_MEMORY,
   FULL,
   NO_ROOM_TO_START,
 } Machine;
@@ -78,6 +79,8 @@ pretend (Machine machine)
   spec_double_machine.has_cufft = machine != NO_CUFFT;
   spec_double_machine.has_kernels = machine != OTHER_CARD;
   spec_double_machine.has_room_for_context = machine != NO_ROOM_TO_START;
+  if (machine == LITTLE_SHARED_MEMORY)
+    spec_double_machine.shared_limit = 1024;
   if (machine == FULL)
     spec_double_machine.device_capacity = 0;
 }
@@ -104,6 +107,8 @@ static const struct {
     {NO_CUFFT, NOT_FUSED "backend=gpu", NULL, FALSE, "cuFFT could not be loaded"},
     {OTHER_CARD, "backend=auto", "cpu", TRUE, "another card"},
     {OTHER_CARD, "backend=gpu", NULL, FALSE, "another card"},
+    {LITTLE_SHARED_MEMORY, "backend=gpu", "cufft", FALSE, "cannot launch the kernel fused-1024"},
+    {LITTLE_SHARED_MEMORY, "backend=fused", NULL, FALSE, "cannot launch the kernel fused-1024"},
     {FULL, "backend=auto", "cpu", TRUE, "out of memory"},
     {FULL, "backend=gpu", NULL, FALSE, "out of memory"},
     {NO_ROOM_TO_START, "backend=auto", "cpu", TRUE, "out of memory"},
