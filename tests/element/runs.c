@@ -180,6 +180,9 @@ GST_START_TEST (test_restart_equals_a_fresh_run)
   gst_element_set_state (rig->element, GST_STATE_READY);
   assert_equals_uint64 (spec_rig_stat (rig, "host-bytes"), 0);
   assert_equals_uint64 (spec_rig_stat (rig, "device-bytes"), 0);
+  /* The frames that were ready may have left on the way down. */
+  while (g_async_queue_length (rig->log) > 0)
+    gst_mini_object_unref (g_async_queue_pop (rig->log));
   gst_element_set_state (rig->element, GST_STATE_PLAYING);
   spec_rig_send (rig, gst_event_new_stream_start ("again"));
   spec_rig_set_input (rig, &SPEC_RIG_MONO);

@@ -189,6 +189,31 @@ GST_START_TEST (test_late_first_frame_is_announced_by_a_gap)
 }
 GST_END_TEST
 
+GST_START_TEST (test_pause_within_a_long_average_brings_a_gap)
+{
+  g_autoptr (SpecRig) rig =
+      spec_rig_new (__i__ ? "hop-size=1024 average=0" : "hop-size=1024 average=8", &SPEC_RIG_MONO);
+  const SpecRun run = spec_rig_run (rig, spec_signal_noise (12 * 1024, 0.5, 1), GST_SECOND);
+  const gint64 rows = __i__ ? 0 : 1;
+  spec_rig_push_run (rig, &run, 1024);
+  spec_rig_expect_event (rig, GST_EVENT_GAP);
+  if (rows)
+    g_bytes_unref (spec_rig_take_rows (rig, &run, 0, rows));
+
+  gst_element_set_state (rig->element, GST_STATE_PAUSED);
+  g_autoptr (GstEvent) gap = spec_rig_pull_event (rig, GST_EVENT_GAP);
+  GstClockTime start;
+  GstClockTime duration;
+  gst_event_parse_gap (gap, &start, &duration);
+  assert_equals_uint64 (start, spec_run_time (&run, rows * 8 * 1024));
+  assert_equals_uint64 (duration, 0);
+
+  gst_element_set_state (rig->element, GST_STATE_PLAYING);
+  spec_rig_finish (rig);
+  g_bytes_unref (spec_rig_take_rows (rig, &run, rows, rows + 1));
+}
+GST_END_TEST
+
 void
 add_time_tests (TCase *tcase)
 {
@@ -201,4 +226,5 @@ add_time_tests (TCase *tcase)
   tcase_add_test (tcase, test_reverse_playback_is_refused);
   tcase_add_test (tcase, test_latency_is_answered_and_announced);
   tcase_add_loop_test (tcase, test_late_first_frame_is_announced_by_a_gap, 0, 2);
+  tcase_add_loop_test (tcase, test_pause_within_a_long_average_brings_a_gap, 0, 2);
 }

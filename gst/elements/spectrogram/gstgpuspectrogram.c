@@ -237,8 +237,8 @@ gst_gpu_spectrogram_change_state (GstElement *element, GstStateChange transition
     spec_report_reset (&self->stream.report);
     commit_properties (self);
   }
-  g_atomic_int_set (
-      &self->stream.playing, GST_STATE_TRANSITION_NEXT (transition) == GST_STATE_PLAYING);
+  spec_stream_set_playing (
+      &self->stream, GST_STATE_TRANSITION_NEXT (transition) == GST_STATE_PLAYING);
 
   const GstStateChangeReturn result =
       GST_ELEMENT_CLASS (gst_gpu_spectrogram_parent_class)->change_state (element, transition);

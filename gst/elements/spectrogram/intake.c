@@ -27,7 +27,7 @@ queue_job (gpointer data, const SpecJob *job, gboolean in_place)
   };
   item.job.samples_memory = reservation->slots[0]->kind;
   self->deadline_set = FALSE;
-  self->run_has_a_job = TRUE;
+  self->frames_queued = job->first_frame + job->frames;
 
   const guint64 ticket = spec_queue_add (self->queue, &item, self->quietly);
   if (!in_place)
@@ -75,7 +75,8 @@ forget_run (SpecIntake *self)
     spec_framer_reset (self->framer);
   spec_timeline_end_run (&self->timeline);
   spec_queue_set_deadline (self->queue, 0);
-  self->deadline_set = self->run_has_a_job = FALSE;
+  self->deadline_set = FALSE;
+  self->frames_queued = 0;
 }
 
 void
@@ -111,7 +112,7 @@ schedule_ready (SpecIntake *self, GstClockTime max_latency)
   if (!spec_framer_has_ready (self->framer))
     return TRUE;
   /* A run's first frame may be what a sink needs to preroll. */
-  if (max_latency == 0 || !self->run_has_a_job)
+  if (max_latency == 0 || self->frames_queued == 0)
     return spec_framer_emit_ready (self->framer);
   if (!self->deadline_set)
     spec_queue_set_deadline (self->queue, g_get_monotonic_time () + max_latency / GST_USECOND);
@@ -140,6 +141,14 @@ gboolean
 spec_intake_send_ready (SpecIntake *self)
 {
   return !self->framer || settle (self, spec_framer_emit_ready (self->framer));
+}
+
+GstClockTime
+spec_intake_get_pending_time (const SpecIntake *self)
+{
+  const SpecSettings *s = &self->reservation->plan->settings;
+  const gint64 frame = s->average ? self->frames_queued / s->average * s->average : 0;
+  return spec_timeline_get_time (&self->timeline, frame * s->hop_size);
 }
 
 gboolean

@@ -15,10 +15,10 @@ typedef struct {
   guint slot; /* the newest; they are used in turn */
   guint64 slot_tickets[SPEC_MAX_SLOTS];
 
-  SpecAudio *audio;      /* during spec_intake_add () */
-  gboolean quietly;      /* as in spec_queue_add () */
-  gboolean deadline_set; /* for the frames that are ready now */
-  gboolean run_has_a_job;
+  SpecAudio *audio;       /* during spec_intake_add () */
+  gboolean quietly;       /* as in spec_queue_add () */
+  gboolean deadline_set;  /* for the frames that are ready now */
+  gint64 frames_queued;   /* of this run */
   GstEvent *stream_start; /* of the next stream, while this one's run is still open */
 } SpecIntake;
 
@@ -35,6 +35,9 @@ gboolean spec_intake_add (SpecIntake *self, SpecAudio *audio, const SpecExcerpt 
 
 /* Queues the frames that are ready. */
 gboolean spec_intake_send_ready (SpecIntake *self);
+
+/* The time of the open run's next output frame. */
+GstClockTime spec_intake_get_pending_time (const SpecIntake *self);
 
 gboolean spec_intake_end_run (SpecIntake *self);
 

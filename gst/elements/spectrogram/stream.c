@@ -82,7 +82,7 @@ announce_late_frame (SpecStream *self, const SpecExcerpt *excerpt)
   GstClockTime start =
       GST_CLOCK_TIME_IS_VALID (excerpt->time) ? excerpt->time : timeline->next_time;
   if (timeline->run_samples > 0)
-    start = spec_timeline_get_time (timeline, 0);
+    start = spec_intake_get_pending_time (&self->intake);
   return spec_intake_send_event (&self->intake, gst_event_new_gap (start, 0));
 }
 
@@ -129,7 +129,7 @@ take_buffer (SpecStream *self, GstBuffer *buffer)
   if (audio) {
     if (!take_samples (self, audio))
       return FALSE;
-    if (self->intake.run_has_a_job)
+    if (self->intake.frames_queued > 0)
       self->buffers_until_gap = 0;
     if (audio->stray_bytes)
       refuse_stray_bytes (self, audio, &error);
@@ -166,7 +166,7 @@ spec_stream_chain (SpecStream *self, GstBuffer *buffer)
 
   /* A sink that prerolls would hold this thread, and a tee with it. After a flush, it does so
    * while this element is still PLAYING. */
-  const gboolean direct = self->options.max_latency == 0 && self->intake.run_has_a_job &&
+  const gboolean direct = self->options.max_latency == 0 && self->intake.frames_queued > 0 &&
       g_atomic_int_get (&self->playing);
   self->intake.quietly = direct;
   const gboolean taken = ready && take_buffer (self, g_steal_pointer (&buffer));
@@ -188,6 +188,26 @@ spec_stream_drain (SpecStream *self)
   return spec_intake_send_ready (&self->intake) && spec_queue_drain (&self->queue);
 }
 
+void
+spec_stream_set_playing (SpecStream *self, gboolean playing)
+{
+  const gboolean pauses = g_atomic_int_get (&self->playing) && !playing;
+  g_atomic_int_set (&self->playing, playing);
+  g_atomic_int_set (&self->sinks_preroll_again, pauses);
+  if (pauses)
+    spec_queue_set_deadline (&self->queue, g_get_monotonic_time ());
+}
+
+/* The next frame's audio may never come: a tee's other branches have paused too. */
+static void
+help_sinks_to_pause (SpecStream *self)
+{
+  SpecIntake *intake = &self->intake;
+  if (g_atomic_int_compare_and_exchange (&self->sinks_preroll_again, TRUE, FALSE) &&
+      intake->timeline.run_samples > 0)
+    spec_intake_send_event (intake, gst_event_new_gap (spec_intake_get_pending_time (intake), 0));
+}
+
 /* The task must wait neither for the lock nor for room, since only it can make room. */
 static void
 send_overdue_frames (SpecStream *self)
@@ -195,8 +215,8 @@ send_overdue_frames (SpecStream *self)
   gboolean sent = FALSE;
   if (g_mutex_trylock (&self->lock)) {
     sent = !spec_queue_peek (&self->queue, 0);
-    if (sent)
-      spec_intake_send_ready (&self->intake);
+    if (sent && spec_intake_send_ready (&self->intake))
+      help_sinks_to_pause (self);
     g_mutex_unlock (&self->lock);
   }
   if (!sent)

@@ -12,7 +12,8 @@ typedef struct {
   GstPad *sinkpad;
   SpecQueue queue;
   SpecDelivery delivery;
-  gint playing; /* atomic */
+  gint playing; /* atomic, like the next */
+  gint sinks_preroll_again;
 
   /* Guarded by the element's object lock. */
   SpecProperties properties;
@@ -41,6 +42,8 @@ void spec_stream_clear (SpecStream *self);
 /* With no thread at work: drops what is pending, as a flush does; or all memory and caps too. */
 void spec_stream_flush (SpecStream *self);
 void spec_stream_stop (SpecStream *self);
+
+void spec_stream_set_playing (SpecStream *self, gboolean playing);
 
 /* These take the buffer or the serialized event. */
 GstFlowReturn spec_stream_chain (SpecStream *self, GstBuffer *buffer);
