@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
@@ -66,6 +67,8 @@ signal_spin (Signal *signal, guint seen, gint64 deadline)
         return TRUE;
       relax ();
     }
+    /* On a busy machine, the thread that we wait for may need this very core. */
+    sched_yield ();
   }
   return FALSE;
 }
