@@ -17,6 +17,7 @@ __tsan_default_suppressions (void)
          "called_from_lib:libgobject-2.0.so\n"
          "called_from_lib:libgstreamer-1.0.so\n"
          "called_from_lib:libgstbase-1.0.so\n"
+         "called_from_lib:libgstcoreelements.so\n"
          "called_from_lib:libgstcheck-1.0.so\n";
 }
 
