@@ -233,6 +233,13 @@ GST_START_TEST (a_gap_prerolls_and_a_flush_drops)
   push_frames (1, 1);
   fail_unless_equals_int (count_gaps (), 0);
 
+  /* As at a pause. */
+  gst_harness_push_event (harness, gst_event_new_gap (2 * PERIOD, 0));
+  g_autoptr (GstEvent) gap = gst_harness_pull_event (harness);
+  GstClockTime time = GST_CLOCK_TIME_NONE;
+  gst_event_parse_gap (gap, &time, NULL);
+  fail_unless_equals_uint64 (time, 0);
+
   gst_harness_push_event (harness, gst_event_new_flush_start ());
   gst_harness_push_event (harness, gst_event_new_flush_stop (TRUE));
   send_segment ();

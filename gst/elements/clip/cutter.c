@@ -245,3 +245,9 @@ spec_cutter_is_in_run (const SpecCutter *cutter)
 {
   return cutter->run_frames > 0;
 }
+
+GstClockTime
+spec_cutter_get_pending_time (const SpecCutter *cutter)
+{
+  return cutter->starts->len ? g_array_index (cutter->starts, Start, 0).pts : GST_CLOCK_TIME_NONE;
+}

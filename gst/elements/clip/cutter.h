@@ -21,3 +21,6 @@ GstFlowReturn spec_cutter_end_run (SpecCutter *cutter, GError **error);
 
 void spec_cutter_drop_run (SpecCutter *cutter);
 gboolean spec_cutter_is_in_run (const SpecCutter *cutter);
+
+/* The start of the oldest clip that has begun, or GST_CLOCK_TIME_NONE. */
+GstClockTime spec_cutter_get_pending_time (const SpecCutter *cutter);

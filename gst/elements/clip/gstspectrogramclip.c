@@ -200,10 +200,12 @@ gst_spectrogram_clip_sink_event (GstPad *pad, GstObject *parent, GstEvent *event
       self->event_flow = GST_FLOW_OK;
       break;
     case GST_EVENT_GAP:
-      /* A gap of no length only serves preroll. In a run it would overtake the clip. */
+      /* A gap of no length only serves preroll. In a run it must not overtake the clip. */
       if (is_empty_gap (event) && self->cutter && spec_cutter_is_in_run (self->cutter)) {
-        gst_event_unref (event);
-        return TRUE;
+        const GstClockTime pending = spec_cutter_get_pending_time (self->cutter);
+        if (GST_CLOCK_TIME_IS_VALID (pending))
+          gst_event_take (&event, gst_event_new_gap (pending, 0));
+        break;
       }
       self->event_flow = end_run (self);
       self->prerolled = TRUE;
