@@ -59,8 +59,9 @@ spec_block_release (SpecBlock *block)
   if (pool) {
     g_mutex_lock (&pool->lock);
     kept = !pool->closed;
+    /* The next to be taken, while it is still in the cache. */
     if (kept)
-      g_queue_push_tail (&pool->idle, block);
+      g_queue_push_head (&pool->idle, block);
     g_mutex_unlock (&pool->lock);
     g_atomic_rc_box_release_full (pool, clear_pool);
   }
