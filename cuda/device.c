@@ -78,7 +78,9 @@ spec_device_check (SpecStatus status, const char *doing, GError **error)
           spec_cuda->status_text (status));
       break;
     case SPEC_STATUS_NO_MEMORY: {
-      g_autofree char *need = g_strdup_printf ("more than that for %s", doing);
+      g_autofree char *size = spec_device_format_size (SPEC_CUDA_OWN_BYTES);
+      g_autofree char *need =
+          g_strdup_printf ("about %s for %s, and then its batches", size, doing);
       spec_device_set_full (error, need);
       break;
     }

@@ -3,6 +3,10 @@
 
 #include "cuda/api.h"
 
+/* What CUDA wants free besides our blocks: it never hands out the card's last 3 MiB, and takes a
+ * page for streams and code. */
+#define SPEC_CUDA_OWN_BYTES ((gsize) 6 << 20)
+
 typedef struct {
   gboolean is_entered;
   void *previous;

@@ -89,14 +89,25 @@ take_batch (SpecGpuBackend *self, gsize limit)
   return status == SPEC_STATUS_OK && self->method->warm_up ? self->method->warm_up (self) : status;
 }
 
+/* CUDA may leave rubbish in the handle that it fails to make. */
+static SpecStatus
+forget_if_failed (SpecStatus status, void *handle)
+{
+  if (status != SPEC_STATUS_OK)
+    *(void **) handle = NULL;
+  return status;
+}
+
 static SpecStatus
 open_lanes (SpecGpuBackend *self)
 {
-  SpecStatus status = spec_cuda->event_new (FALSE, &self->scratch_free);
+  SpecStatus status =
+      forget_if_failed (spec_cuda->event_new (FALSE, &self->scratch_free), &self->scratch_free);
   for (guint i = 0; i < self->lane_count && status == SPEC_STATUS_OK; i++) {
-    status = spec_cuda->stream_new (&self->lanes[i].stream);
+    SpecGpuLane *lane = &self->lanes[i];
+    status = forget_if_failed (spec_cuda->stream_new (&lane->stream), &lane->stream);
     if (status == SPEC_STATUS_OK)
-      status = spec_cuda->event_new (TRUE, &self->lanes[i].done);
+      status = forget_if_failed (spec_cuda->event_new (TRUE, &lane->done), &lane->done);
   }
   return status;
 }
@@ -119,12 +130,24 @@ refuse_limit (SpecGpuBackend *self, const SpecBackendConfig *config, GError **er
 }
 
 static gboolean
+refuse_full_card (SpecGpuBackend *self, GError **error)
+{
+  g_autofree char *size = spec_device_format_size (list_regions (self, 1) + SPEC_CUDA_OWN_BYTES);
+  g_autofree char *need = g_strdup_printf ("about %s", size);
+  spec_device_set_full (error, need);
+  return FALSE;
+}
+
+static gboolean
 reserve (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error)
 {
   const gsize limit = config->memory_limit;
   if (list_regions (self, 1) > limit)
     return refuse_limit (self, config, error);
-  if (!spec_device_check (open_lanes (self), "creating its streams", error))
+  const SpecStatus lanes_status = open_lanes (self);
+  if (lanes_status == SPEC_STATUS_NO_MEMORY)
+    return refuse_full_card (self, error);
+  if (!spec_device_check (lanes_status, "creating its streams", error))
     return FALSE;
 
   guint frames = self->parent.max_frames;
@@ -145,12 +168,8 @@ reserve (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error)
     }
 
     release_batch (self);
-    if (frames == 1) {
-      g_autofree char *size = spec_device_format_size (bytes);
-      g_autofree char *need = g_strdup_printf ("at least %s", size);
-      spec_device_set_full (error, need);
-      return FALSE;
-    }
+    if (frames == 1)
+      return refuse_full_card (self, error);
     frames = MAX (frames / SHRINK_FACTOR, 1);
   }
   return refuse_limit (self, config, error);

@@ -45,14 +45,26 @@ note_handles (gint change)
   ledger.allocations += change > 0;
 }
 
-#define FALLIBLE(name, appetite, handles, parameters, arguments)                                   \
-  static SpecStatus name parameters                                                                \
+#define FALLIBLE(name, ...) FALLIBLE_AS (name, name, __VA_ARGS__)
+#define FALLIBLE_AS(function, name, appetite, handles, parameters, arguments)                      \
+  static SpecStatus function parameters                                                            \
   {                                                                                                \
     SpecStatus status = inject (#name, appetite);                                                  \
     if (status == SPEC_STATUS_OK)                                                                  \
       status = inner->name arguments;                                                              \
     if (status == SPEC_STATUS_OK && (handles))                                                     \
       note_handles (handles);                                                                      \
+    return status;                                                                                 \
+  }
+
+/* Like CUDA on a full card, a failure leaves rubbish in the handle. */
+#define MAKES_HANDLE(name, parameters, arguments, handle)                                          \
+  FALLIBLE_AS (try_##name, name, TAKES_MEMORY, 1, parameters, arguments)                           \
+  static SpecStatus name parameters                                                                \
+  {                                                                                                \
+    const SpecStatus status = try_##name arguments;                                                \
+    if (status != SPEC_STATUS_OK)                                                                  \
+      *(handle) = GINT_TO_POINTER (-1);                                                            \
     return status;                                                                                 \
   }
 
@@ -68,9 +80,7 @@ FALLIBLE (count_devices, TAKES_NOTHING, 0, (int *count), (count))
 FALLIBLE (enter, TAKES_NOTHING, 0, (int device, void **previous), (device, previous))
 FALLIBLE (describe_device, TAKES_NOTHING, 0, (int device, SpecGpuInfo *info), (device, info))
 FALLIBLE (memory_info, TAKES_NOTHING, 0, (gsize *free_bytes, gsize *total), (free_bytes, total))
-FALLIBLE (stream_new, TAKES_MEMORY, 1, (SpecCudaStream **stream), (stream))
 FALLIBLE (stream_wait, TAKES_NOTHING, 0, (SpecCudaStream *s, SpecCudaEvent *e), (s, e))
-FALLIBLE (event_new, TAKES_MEMORY, 1, (gboolean sleeps, SpecCudaEvent **e), (sleeps, e))
 FALLIBLE (event_record, TAKES_NOTHING, 0, (SpecCudaEvent *e, SpecCudaStream *s), (e, s))
 FALLIBLE (event_sync, TAKES_NOTHING, 0, (SpecCudaEvent *event), (event))
 FALLIBLE (copy, TAKES_NOTHING, 0, (const SpecCopy *what, SpecCudaStream *s), (what, s))
@@ -82,6 +92,8 @@ FALLIBLE (fft_plan, TAKES_MEMORY, 1, (guint points, guint batch, int *plan, gsiz
     (points, batch, plan, work_bytes))
 FALLIBLE (fft_run, TAKES_MEMORY, 0, (int plan, void *rows, void *work, SpecCudaStream *s),
     (plan, rows, work, s))
+MAKES_HANDLE (stream_new, (SpecCudaStream **stream), (stream), stream)
+MAKES_HANDLE (event_new, (gboolean sleeps, SpecCudaEvent **e), (sleeps, e), e)
 FREES_HANDLE (stream_free, SpecCudaStream *)
 FREES_HANDLE (event_free, SpecCudaEvent *)
 FREES_HANDLE (fft_free, int)
