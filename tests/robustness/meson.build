@@ -19,8 +19,10 @@ foreach name, env : {'cpu': on_cpu, 'double': on_double}
   test('property-' + name, robustness, args: ['-r', '/property'],
     suite: ['robustness', 'threads'], env: env, timeout: 900)
 endforeach
+# GStreamer itself leaks the tracer's factory, so LeakSanitizer checks the runs above instead.
 test('property-leaks', robustness, args: ['-r', '/property'], suite: 'robustness', timeout: 900,
-  env: element_env + {'GST_TRACERS': 'leaks', 'GPUSPECTROGRAM_TEST_SEED': '1000',
+  env: element_env + {'GST_TRACERS': 'leaks', 'LSAN_OPTIONS': 'detect_leaks=0',
+    'GPUSPECTROGRAM_TEST_SEED': '1000',
     'GPUSPECTROGRAM_TEST_BACKEND': 'gpu', 'GPUSPECTROGRAM_TEST_DOUBLE': '1'})
 
 test('faults-gpu', robustness, args: ['-r', '/faults'], suite: 'gpu', env: on_gpu, timeout: 300)
