@@ -145,6 +145,11 @@ enqueue (SpecGpuBackend *backend, const SpecGpuJob *job)
 
   SpecSteps steps = {.backend = backend, .job = job};
   args.output = spec_steps_advance (&steps, args.values, span == job->group, &args.log);
+  args.is_plain_power = args.bins.value == SPEC_VALUE_POWER && !args.mel_bands &&
+      plan->settings.average == 1 && !args.log.enabled &&
+      args.values == self->shape->size / 2 + 1 && self->shape->team >= SPEC_LEAST_STORING_TEAM;
+  if (sets > 1 && plan->output_channels == 1)
+    args.prefetch_bytes = MIN (args.source.hop, self->shape->size - 1) * args.source.sample_stride;
   steps.status = spec_cuda->launch (&launch, job->stream);
   return spec_steps_finish (&steps, span);
 }

@@ -86,6 +86,7 @@ typedef struct {
   uint32_t items;
   uint32_t items_per_block;
   uint32_t rounds;
+  uint32_t prefetch_bytes;    /* what a frame adds to the one before; 0 fetches nothing ahead */
   uint32_t first_direct_item; /* sets that start in this range read by `load`; others are staged */
   uint32_t direct_items;
   const float *window;
@@ -97,6 +98,7 @@ typedef struct {
   const float *mel_weights;
   uint32_t values; /* floats an item */
   bool maximum;
+  bool is_plain_power; /* every bin's power goes from registers straight to the output */
   SpecLogArgs log;
   float *output;
 } SpecFusedArgs;

@@ -1,5 +1,5 @@
-/* From bins in registers to the output. Spectra pass through shared memory, where the whole block
- * crops them, applies mel and averages, and from where it stores whole cache lines. */
+/* From bins in registers to the output. All but plain power passes through shared memory, where the
+ * whole block crops them, applies mel and averages, and from where it stores whole cache lines. */
 #pragma once
 
 #include "cuda/kernels/fused-passes.cuh"
@@ -25,6 +25,14 @@ store_bins (unsigned lane, const Complex *points, Complex middle, Stored *row, V
 
 template <class Shape>
 SPEC_DEVICE void
+store_power (const SpecBins &bins, unsigned lane, const Complex *points, Complex middle, float *row)
+{
+  store_bins<Shape> (lane, points, middle, row,
+      [&] (Complex bin, bool is_edge) { return power_of (bins, bin, is_edge); });
+}
+
+template <class Shape>
+SPEC_DEVICE void
 store_spectrum (const SpecBins &bins, unsigned team, unsigned lane, const Complex *points,
     Complex middle, float *shared)
 {
@@ -36,14 +44,11 @@ store_spectrum (const SpecBins &bins, unsigned team, unsigned lane, const Comple
   }
 
   float *row = shared + team * Shape::REAL_ROW_FLOATS;
-  const auto power = [&] (Complex bin, bool is_edge) {
-    return is_edge ? power_of (bin) * bins.edge_factor : power_of (bin);
-  };
   if (bins.value == SPEC_VALUE_POWER)
-    store_bins<Shape> (lane, points, middle, row, power);
+    store_power<Shape> (bins, lane, points, middle, row);
   else
     store_bins<Shape> (lane, points, middle, row,
-        [&] (Complex bin, bool is_edge) { return fast_sqrt (power (bin, is_edge)); });
+        [&] (Complex bin, bool is_edge) { return fast_sqrt (power_of (bins, bin, is_edge)); });
   /* Mel reads the last bin's whole quad, where another frame's NaN might be left. */
   if (lane < 3)
     row[Shape::POINTS + 1 + lane] = 0;

@@ -84,6 +84,19 @@ load_direct (
   }
 }
 
+/* Asks for the end of an inner frame, which its predecessors do not hold, a cache line a lane. */
+template <class Shape>
+SPEC_DEVICE void
+prefetch_frame (const SpecFusedArgs &args, uint32_t frame, unsigned lane)
+{
+  constexpr unsigned LINE_BYTES = 128;
+  const SpecSource &source = args.source;
+  const Window window = window_of (source, frame, 0);
+  const uint32_t last = (uint32_t) (window.start - source.first_sample) + Shape::SIZE - 1;
+  if (lane * LINE_BYTES < args.prefetch_bytes)
+    prefetch (address_of (source, window.channel, last) - lane * LINE_BYTES);
+}
+
 /* A staged frame starts this far into the team's shared memory, leaving room for sample -1. */
 constexpr int STAGED_OFFSET = 2;
 

@@ -23,7 +23,8 @@ task_of (const SpecFusedArgs &args, uint32_t item)
   return {frames_of_part (args.parts, split.index), split.channel};
 }
 
-/* Leaves in shared memory the spectrum of frame `step`, or the last, of each item of the set. */
+/* Transforms frame `step`, or the last, of each item of the set. Plain power goes to the output;
+ * any other spectrum is left in shared memory. */
 template <class Shape>
 SPEC_DEVICE void
 transform_set (
@@ -43,6 +44,8 @@ transform_set (
     Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
       const Item frame = frame_of (team);
       load_direct<Shape> (args, frame.index, frame.channel, lane, points[thread].at);
+      if (args.prefetch_bytes && frame.index + Shape::TEAMS < args.source.end_inner_frame)
+        prefetch_frame<Shape> (args, frame.index + Shape::TEAMS, lane);
     });
   } else {
     Shape::team_phase ([&] (unsigned, unsigned team, unsigned lane) {
@@ -70,7 +73,12 @@ transform_set (
   });
   Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
     const Complex middle = last_pass<Shape> (args, lane, points[thread].at);
-    store_spectrum<Shape> (args.bins, team, lane, points[thread].at, middle, shared);
+    const uint32_t item = first_item + team;
+    if (!args.is_plain_power)
+      store_spectrum<Shape> (args.bins, team, lane, points[thread].at, middle, shared);
+    else if (item < args.items)
+      store_power<Shape> (args.bins, lane, points[thread].at, middle,
+          args.output + (uint64_t) item * (Shape::POINTS + 1));
   });
 }
 
@@ -101,6 +109,8 @@ run_fused_block (const SpecFusedArgs &args, uint32_t block, float *shared)
       return;
     const bool is_direct = first_item - args.first_direct_item < args.direct_items;
     transform_set<Shape> (args, first_item, round, is_direct, shared);
+    if (args.is_plain_power)
+      continue;
     phase<Shape::THREADS> ([&] (unsigned thread) {
       if (is_averaging)
         add_frames<Shape> (args, thread, round, part_frames, shared, totals);

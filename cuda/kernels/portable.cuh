@@ -95,6 +95,12 @@ load_input (const void *address)
   return __ldg (static_cast<const Value *> (address));
 }
 
+SPEC_DEVICE void
+prefetch (const uint8_t *address)
+{
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+}
+
 /* Within 2 ulp, and without the exact forms' subroutine calls. */
 SPEC_DEVICE float
 fast_sqrt (float x)
@@ -166,6 +172,13 @@ Value
 load_input (const void *address)
 {
   return *static_cast<const Value *> (address);
+}
+
+/* A real read, so that ASan checks the address. */
+inline void
+prefetch (const uint8_t *address)
+{
+  (void) *static_cast<const volatile uint8_t *> (address);
 }
 
 inline float

@@ -150,7 +150,7 @@ store_bin (const SpecStepArgs &args, uint32_t row, uint32_t bin, Complex value, 
     args.output[2 * index + 1] = value.im;
     return;
   }
-  const float power = power_of (value) * (is_edge ? bins.edge_factor : 1);
+  const float power = power_of (bins, value, is_edge);
   args.output[index] =
       log_if_enabled (args.log, bins.value == SPEC_VALUE_MAGNITUDE ? fast_sqrt (power) : power);
 }

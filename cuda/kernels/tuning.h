@@ -2,33 +2,41 @@
  * here. */
 #pragma once
 
+/* clang-format off */
+
 /* A fused kernel treats `size` real samples as size / 2 complex points, in passes of radix
  * first x middle x last (a middle radix of 1 is no pass). A thread holds 2 x last points.
- * `registers` caps a thread's registers, and so sets the occupancy.
+ * `registers` caps a thread's registers.
+ *
+ * The comments give the registers used, a block's shared memory and the occupancy on sm_90, then how
+ * much longer other shapes took in `bench/run sizes` on an H100 or H200. The L1 cache's bandwidth is
+ * the limit, so a higher occupancy has not paid; 64 points a thread leave too few warps.
  *
  *   size, first, middle, last, threads, registers */
-/* clang-format off */
 #define SPEC_FUSED_KERNELS(X) \
-  X (128,   8,  1,  8,  32, 128) \
-  X (256,  16,  1,  8,  32, 128) \
-  X (400,  20,  1, 10,  32, 128) \
-  X (512,  16,  1, 16,  32, 128) \
-  X (1024, 32,  1, 16,  32, 128) \
-  X (2048, 16,  4, 16,  64, 128) \
-  X (4096, 32,  4, 16,  64, 128) \
-  X (8192, 32,  8, 16, 128, 128)
+  X (128,   8, 1,  8,  32, 128) /*  94,  5376 B, 31%; 64 threads of 80 registers +16% */ \
+  X (256,  16, 1,  8,  32, 128) /*  93,  5376 B, 31%; 64 threads of 80 registers +6% */ \
+  X (400,  20, 1, 10,  32, 128) /*  95,  6000 B, 31%; 64 threads +5%, 160 threads +23% */ \
+  X (512,  16, 1, 16,  32, 128) /* 128,  9472 B, 25%; 16 x 2 x 8 +5% */ \
+  X (1024, 32, 1, 16,  32, 128) /* 128,  9216 B, 25%; 128 threads +15%, 168 registers +2% */ \
+  X (2048, 16, 4, 16,  64, 128) /* 128, 16896 B, 25%; 32 threads +5%, 32 x 32 +29% */ \
+  X (4096, 32, 4, 16,  64, 128) /* 128, 16896 B, 25%; 16 x 8 x 16 +2%, 64 x 32 +6% */ \
+  X (8192, 32, 8, 16, 128, 128) /* 128, 33408 B, 25%; 16 x 16 x 16 +3% */
 
-/* The kernels round cuFFT, and the averaging and DCT that both back ends use.
+/* The kernels round cuFFT, and the averaging and DCT that both back ends use. They take no shared
+ * memory and wait on global memory, so their caps only keep every architecture from spilling. The
+ * comments give the registers used and the occupancy on sm_90.
  *
  *   id, function, arguments, registers */
 #define SPEC_STEP_KERNELS(X) \
-  X (SPEC_KERNEL_SUMS,         sum_windows,   SpecGatherArgs, 128) \
-  X (SPEC_KERNEL_GATHER,       gather_frames, SpecGatherArgs, 168) \
-  X (SPEC_KERNEL_GATHER_PLAIN, gather_plain,  SpecGatherArgs,  64) \
-  X (SPEC_KERNEL_SPECTRUM,     take_spectrum, SpecStepArgs,    72) \
-  X (SPEC_KERNEL_MEL,          apply_mel,     SpecStepArgs,    64) \
-  X (SPEC_KERNEL_AVERAGE,      average_parts, SpecStepArgs,    64) \
-  X (SPEC_KERNEL_DCT,          apply_dct,     SpecStepArgs,    64)
+  X (SPEC_KERNEL_SUMS,         sum_windows,   SpecGatherArgs, 128) /*  96,  31% */ \
+  X (SPEC_KERNEL_GATHER,       gather_frames, SpecGatherArgs, 168) /* 125,  25% */ \
+  X (SPEC_KERNEL_GATHER_PLAIN, gather_plain,  SpecGatherArgs,  64) /*  56,  56% */ \
+  X (SPEC_KERNEL_SPECTRUM,     take_spectrum, SpecStepArgs,    72) /*  62,  50% */ \
+  X (SPEC_KERNEL_MEL,          apply_mel,     SpecStepArgs,    64) /*  38,  75% */ \
+  X (SPEC_KERNEL_AVERAGE,      average_parts, SpecStepArgs,    64) /*  28, 100% */ \
+  X (SPEC_KERNEL_DCT,          apply_dct,     SpecStepArgs,    64) /*  36,  75% */
+
 /* clang-format on */
 
 #define SPEC_STEP_THREADS 128
@@ -37,8 +45,12 @@
 #define SPEC_PART_FRAMES 16
 
 /* The most sets of frames that a fused block works through. Neighbouring sets overlap, so their
- * samples are still in the L1 cache. */
+ * samples are still in the L1 cache: with 1, size 1024 took 8% longer. */
 #define SPEC_SETS_PER_BLOCK 8
+
+/* From this many threads a team, plain power is stored straight from registers, which saves 3 to
+ * 7%. Smaller teams store too few bytes at a time: size 512 took 10% longer. */
+#define SPEC_LEAST_STORING_TEAM 10
 
 #define SPEC_STEP_ID(id, function, arguments, registers) id,
 typedef enum {

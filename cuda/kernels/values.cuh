@@ -4,9 +4,10 @@
 #include "cuda/kernels/portable.cuh"
 
 SPEC_DEVICE float
-power_of (Complex bin)
+power_of (const SpecBins &bins, Complex bin, bool is_edge)
 {
-  return bin.re * bin.re + bin.im * bin.im;
+  const float power = bin.re * bin.re + bin.im * bin.im;
+  return is_edge ? power * bins.edge_factor : power;
 }
 
 /* A NaN fails the comparison, so it stays NaN. */
