@@ -1,5 +1,5 @@
 /* The passes of a fused FFT, each for one lane of a team. Tables hold a lane's values two to a
- * quad, with the lanes side by side (cuda/fused-tables.c). */
+ * quad, with the lanes side by side (cuda/tables.c). */
 #pragma once
 
 #include "cuda/kernels/butterflies.cuh"
