@@ -132,7 +132,7 @@ enqueue (SpecGpuBackend *backend, const SpecGpuJob *job)
 
   args.items = spec_part_count (&args.parts) * plan->output_channels;
   const guint waves = args.items / self->shape->teams / self->resident_blocks;
-  const guint sets = span > 1 ? 1 : CLAMP (waves / LEAST_WAVES, 1, SPEC_SETS_PER_BLOCK);
+  const guint sets = span > 1 ? 1 : CLAMP (waves / LEAST_WAVES, 1, self->shape->most_sets);
   args.rounds = sets * span;
   args.items_per_block = sets * self->shape->teams;
   const SpecLaunch launch = {.kernel = self->kernel,

@@ -14,6 +14,7 @@ typedef struct {
   guint team;  /* threads a frame */
   guint teams; /* frames a block */
   guint team_floats;
+  guint most_sets; /* a block */
 } SpecFusedShape;
 
 /* `kernel` is from SPEC_KERNEL_FIRST_FUSED to below spec_gpu_kernel_count (). */

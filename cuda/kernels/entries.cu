@@ -28,8 +28,8 @@ __launch_bounds__ (Shape::THREADS, blocks_for (Shape::THREADS, Registers))
 SPEC_STEP_KERNELS (DEFINE_STEP)
 
 #define STEP_ENTRY(id, function, Args, registers) (const void *) function##_kernel,
-#define FUSED_ENTRY(size, first, middle, last, threads, registers)                                 \
-  (const void *) fused_kernel<FusedShape<size, first, middle, last, threads>, registers>,
+#define FUSED_ENTRY(size, first, middle, last, threads, registers, keeps, sets)                    \
+  (const void *) fused_kernel<FusedShape<size, first, middle, last, threads, keeps>, registers>,
 
 static const void *const entries[] = {
     SPEC_STEP_KERNELS (STEP_ENTRY) SPEC_FUSED_KERNELS (FUSED_ENTRY)};

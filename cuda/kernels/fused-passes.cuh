@@ -1,17 +1,17 @@
-/* The passes of a fused FFT, each for one lane of a team. Tables hold a lane's values two to a
- * quad, with the lanes side by side (cuda/tables.c). */
+/* The passes of a fused FFT, each for one lane of a team. */
 #pragma once
 
 #include "cuda/kernels/butterflies.cuh"
-#include "cuda/kernels/fused-shape.cuh"
+#include "cuda/kernels/fused-tables.cuh"
 
 template <class Shape>
 SPEC_DEVICE void
-first_pass (const float *window, unsigned lane, Complex *points, Complex *exchange)
+first_pass (const SpecFusedArgs &args, const LaneTables<Shape> &tables, unsigned lane,
+    Complex *points, Complex *exchange)
 {
   SPEC_UNROLL
   for (int i = 0; i < Shape::HELD; i += 2) {
-    const Quad weights = load_table (window + 4 * lane, i / 2 * Shape::TEAM);
+    const Quad weights = tables.window.pair (args.window, lane, i / 2);
     points[i] = {points[i].re * weights.low.re, points[i].im * weights.low.im};
     points[i + 1] = {points[i + 1].re * weights.high.re, points[i + 1].im * weights.high.im};
   }
@@ -25,29 +25,18 @@ first_pass (const float *window, unsigned lane, Complex *points, Complex *exchan
   }
 }
 
-template <int Count, int Lanes>
-SPEC_DEVICE void
-load_twiddles (const float *table, unsigned lane, Complex *twiddles)
-{
-  SPEC_UNROLL
-  for (int i = 0; i < Count; i += 2) {
-    const Quad pair = load_table (table + 4 * lane, i / 2 * Lanes);
-    twiddles[i] = pair.low;
-    twiddles[i + 1] = pair.high;
-  }
-}
-
 /* A lane stays in one row, so all its butterflies share their twiddles. */
 template <class Shape>
 SPEC_DEVICE void
-middle_pass (const float *table, unsigned lane, Complex *exchange)
+middle_pass (
+    const SpecFusedArgs &args, const LaneTables<Shape> &tables, unsigned lane, Complex *exchange)
 {
   constexpr int BUTTERFLIES = Shape::HELD / Shape::MIDDLE;
   const unsigned row = lane % Shape::FIRST;
   Quad *places =
       reinterpret_cast<Quad *> (exchange + row * Shape::ROW + lane / Shape::FIRST * BUTTERFLIES);
   Complex twiddles[Shape::MIDDLE];
-  load_twiddles<Shape::MIDDLE, Shape::FIRST> (table, row, twiddles);
+  tables.middle.read (args.middle_twiddles, row, twiddles);
 
   SPEC_UNROLL
   for (int pair = 0; pair < BUTTERFLIES / 2; pair++) {
@@ -95,11 +84,12 @@ load_columns (const Complex *exchange, unsigned lane, Complex *points)
  * has no pair, POINTS / 2. */
 template <class Shape>
 SPEC_DEVICE Complex
-last_pass (const SpecFusedArgs &args, unsigned lane, Complex *points)
+last_pass (
+    const SpecFusedArgs &args, const LaneTables<Shape> &tables, unsigned lane, Complex *points)
 {
   constexpr int R = Shape::LAST;
   Complex column[R], mirror[R], twiddles[R];
-  load_twiddles<R, Shape::TEAM> (args.last_twiddles, lane, twiddles);
+  tables.last.read (args.last_twiddles, lane, twiddles);
 
   /* The mirror column's twiddles are the conjugates, but for a factor that only rotates its
    * outputs by one place. So mirror[-q] pairs with column[q]. */
@@ -111,7 +101,7 @@ last_pass (const SpecFusedArgs &args, unsigned lane, Complex *points)
   fft<R> (column);
   fft<R> (mirror);
 
-  load_twiddles<R, Shape::TEAM> (args.split_twiddles, lane, twiddles);
+  tables.split.read (args.split_twiddles, lane, twiddles);
   SPEC_UNROLL
   for (int q = 0; q < R; q++) {
     points[q] = lane == 0 && q >= R / 2 ? mirror[(q + 1) % R] : column[q];

@@ -9,9 +9,10 @@
 #include "cuda/kernels/portable.cuh"
 #include "cuda/kernels/tuning.h"
 
-template <int Size, int First, int Middle, int Last, int Threads>
+template <int Size, int First, int Middle, int Last, int Threads, bool KeepsTwiddles>
 struct FusedShape {
   static constexpr int SIZE = Size, FIRST = First, MIDDLE = Middle, LAST = Last, THREADS = Threads;
+  static constexpr bool KEEPS_TWIDDLES = KeepsTwiddles;
   static constexpr int POINTS = Size / 2;
   static constexpr int COLUMNS = First * Middle;
   static constexpr int FIRST_BUTTERFLIES = Middle * Last;

@@ -27,8 +27,8 @@ task_of (const SpecFusedArgs &args, uint32_t item)
  * any other spectrum is left in shared memory. */
 template <class Shape>
 SPEC_DEVICE void
-transform_set (
-    const SpecFusedArgs &args, uint32_t first_item, unsigned step, bool is_direct, float *shared)
+transform_set (const SpecFusedArgs &args, PerThread<LaneTables<Shape>, Shape::THREADS> &tables,
+    uint32_t first_item, unsigned step, bool is_direct, float *shared)
 {
   PerThread<typename Shape::Points, Shape::THREADS> points;
   const auto region = [=] (unsigned team) { return shared + team * Shape::TEAM_FLOATS; };
@@ -62,17 +62,17 @@ transform_set (
     });
   }
   Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
-    first_pass<Shape> (args.window, lane, points[thread].at, exchange (team));
+    first_pass<Shape> (args, tables[thread], lane, points[thread].at, exchange (team));
   });
   if constexpr (Shape::MIDDLE > 1)
-    Shape::team_phase ([&] (unsigned, unsigned team, unsigned lane) {
-      middle_pass<Shape> (args.middle_twiddles, lane, exchange (team));
+    Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
+      middle_pass<Shape> (args, tables[thread], lane, exchange (team));
     });
   Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
     load_columns<Shape> (exchange (team), lane, points[thread].at);
   });
   Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
-    const Complex middle = last_pass<Shape> (args, lane, points[thread].at);
+    const Complex middle = last_pass<Shape> (args, tables[thread], lane, points[thread].at);
     const uint32_t item = first_item + team;
     if (!args.is_plain_power)
       store_spectrum<Shape> (args.bins, team, lane, points[thread].at, middle, shared);
@@ -96,6 +96,11 @@ run_fused_block (const SpecFusedArgs &args, uint32_t block, float *shared)
   const auto output_of = [&] (
                              uint32_t item) { return args.output + (uint64_t) item * args.values; };
 
+  PerThread<LaneTables<Shape>, Shape::THREADS> tables;
+  if constexpr (Shape::KEEPS_TWIDDLES)
+    Shape::loading_phase (
+        [&] (unsigned thread, unsigned, unsigned lane) { tables[thread].keep (args, lane); });
+
   if (is_averaging)
     phase<Shape::THREADS> ([&] (unsigned thread) {
       if (thread < Shape::TEAMS)
@@ -108,7 +113,7 @@ run_fused_block (const SpecFusedArgs &args, uint32_t block, float *shared)
     if (first_item >= args.items)
       return;
     const bool is_direct = first_item - args.first_direct_item < args.direct_items;
-    transform_set<Shape> (args, first_item, round, is_direct, shared);
+    transform_set<Shape> (args, tables, first_item, round, is_direct, shared);
     if (args.is_plain_power)
       continue;
     phase<Shape::THREADS> ([&] (unsigned thread) {

@@ -6,22 +6,28 @@
 
 /* A fused kernel treats `size` real samples as size / 2 complex points, in passes of radix
  * first x middle x last (a middle radix of 1 is no pass). A thread holds 2 x last points.
- * `registers` caps a thread's registers.
+ * `registers` caps a thread's registers. With `keeps`, the last pass's twiddles stay in registers
+ * from frame to frame. `sets` is the most sets of frames that a block works through: neighbouring
+ * sets overlap, so their samples may still be in the L1 cache.
  *
  * The comments give the registers used, a block's shared memory and the occupancy on sm_90, then how
- * much longer other shapes took in `bench/run sizes` on an H100 or H200. The L1 cache's bandwidth is
- * the limit, so a higher occupancy has not paid; 64 points a thread leave too few warps.
+ * much longer other choices took with data on an H100 or H200. A higher occupancy has not paid.
+ * 64 points a thread leave too few warps, and so does keeping the window too, in 255 registers.
  *
- *   size, first, middle, last, threads, registers */
+ *   size, first, middle, last, threads, registers, keeps, sets */
 #define SPEC_FUSED_KERNELS(X) \
-  X (128,   8, 1,  8,  32, 128) /*  94,  5376 B, 31%; 64 threads of 80 registers +16% */ \
-  X (256,  16, 1,  8,  32, 128) /*  93,  5376 B, 31%; 64 threads of 80 registers +6% */ \
-  X (400,  20, 1, 10,  32, 128) /*  95,  6000 B, 31%; 64 threads +5%, 160 threads +23% */ \
-  X (512,  16, 1, 16,  32, 128) /* 128,  9472 B, 25%; 16 x 2 x 8 +5% */ \
-  X (1024, 32, 1, 16,  32, 128) /* 128,  9216 B, 25%; 128 threads +15%, 168 registers +2% */ \
-  X (2048, 16, 4, 16,  64, 128) /* 128, 16896 B, 25%; 32 threads +5%, 32 x 32 +29% */ \
-  X (4096, 32, 4, 16,  64, 128) /* 128, 16896 B, 25%; 16 x 8 x 16 +2%, 64 x 32 +6% */ \
-  X (8192, 32, 8, 16, 128, 128) /* 128, 33408 B, 25%; 16 x 16 x 16 +3% */
+  X (128,   8, 1,  8,  32, 128, 0,  8) /*  94,  5376 B, 31%; 64 threads of 80 registers +16% */ \
+  X (256,  16, 1,  8,  32, 128, 0,  8) /*  93,  5376 B, 31%; 64 threads of 80 registers +6% */ \
+  X (400,  20, 1, 10,  32, 128, 0, 32) /*  95,  6000 B, 31%; 64 threads +5%, 2 sets +5% */ \
+  X (512,  16, 1, 16,  32, 128, 0,  8) /* 128,  9472 B, 25%; 16 x 2 x 8 +5% */ \
+  X (1024, 32, 1, 16,  32, 168, 1, 16) /* 168,  9216 B, 19%; 64 threads +5%, 4 sets +12%;
+                                          not keeping +3%, but -7% for S16 stereo */ \
+  X (2048, 16, 4, 16,  64, 128, 0,  2) /* 128, 16896 B, 25%; 32 threads +5%, 32 x 32 +29%,
+                                          keeping +6%, 8 sets +2% */ \
+  X (4096, 32, 4, 16,  64, 128, 0,  2) /* 128, 16896 B, 25%; 16 x 8 x 16 +2%, 64 x 32 +6%;
+                                          keeping -4%, but +9% for S16 stereo */ \
+  X (8192, 32, 8, 16, 128, 128, 0,  2) /* 128, 33408 B, 25%; 16 x 16 x 16 +3%, keeping +1%,
+                                          8 sets +2% */
 
 /* The kernels round cuFFT, and the averaging and DCT that both back ends use. They take no shared
  * memory and wait on global memory, so their caps only keep every architecture from spilling. The
@@ -43,10 +49,6 @@
 
 /* Frames that one thread adds up in float32 before a second kernel merges them in float64. */
 #define SPEC_PART_FRAMES 16
-
-/* The most sets of frames that a fused block works through. Neighbouring sets overlap, so their
- * samples are still in the L1 cache: with 1, size 1024 took 8% longer. */
-#define SPEC_SETS_PER_BLOCK 8
 
 /* From this many threads a team, plain power is stored straight from registers, which saves 3 to
  * 7%. Smaller teams store too few bytes at a time: size 512 took 10% longer. */

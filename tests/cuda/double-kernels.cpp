@@ -19,8 +19,8 @@ run_fused (const void *args, unsigned block, float *shared)
 }
 
 #define STEP(id, function, Args, registers) run_step<Args, function>,
-#define FUSED(size, first, middle, last, threads, registers)                                       \
-  run_fused<FusedShape<size, first, middle, last, threads>>,
+#define FUSED(size, first, middle, last, threads, registers, keeps, sets)                          \
+  run_fused<FusedShape<size, first, middle, last, threads, keeps>>,
 
 static void (*const kernels[]) (const void *, unsigned, float *) = {
     SPEC_STEP_KERNELS (STEP) SPEC_FUSED_KERNELS (FUSED)};
