@@ -1,6 +1,8 @@
 /* Makes the scene from the input's caps, the properties and downstream's caps. */
 #include "gst/view/private.h"
 
+#include "gst/lib/times.h"
+
 static gboolean
 is_overview (const GstSpectrogramView *self)
 {
@@ -71,12 +73,7 @@ update_latency (GstSpectrogramView *self)
   const GstClockTime latency = is_overview (self)
       ? 0
       : gst_util_uint64_scale_ceil (GST_SECOND, video->fps_d, video->fps_n) + MAX (0, -lead);
-  GST_OBJECT_LOCK (self);
-  const gboolean changed = latency != self->latency;
-  self->latency = latency;
-  GST_OBJECT_UNLOCK (self);
-  if (changed)
-    gst_element_post_message (GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
+  spec_latency_set (GST_ELEMENT (self), &self->latency, latency);
 }
 
 static GstFlowReturn

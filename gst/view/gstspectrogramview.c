@@ -12,6 +12,8 @@
  */
 #include "gst/view/private.h"
 
+#include "gst/lib/times.h"
+
 GST_DEBUG_CATEGORY (spec_view_debug);
 
 /* Any spectrogram links, so that one that cannot be drawn gets a message that says why. */
@@ -149,15 +151,10 @@ gst_spectrogram_view_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
   if (!gst_pad_peer_query (self->sinkpad, query))
     return FALSE;
 
-  gboolean live = FALSE;
-  GstClockTime least = 0;
-  GstClockTime most = 0;
-  gst_query_parse_latency (query, &live, &least, &most);
   GST_OBJECT_LOCK (self);
-  const GstClockTime ours = self->latency;
+  const GstClockTime own = self->latency;
   GST_OBJECT_UNLOCK (self);
-  gst_query_set_latency (
-      query, live, least + ours, GST_CLOCK_TIME_IS_VALID (most) ? most + ours : most);
+  spec_latency_add_to_query (query, own);
   return TRUE;
 }
 

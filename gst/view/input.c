@@ -8,6 +8,12 @@ spec_view_get_lead (const GpuSpectrogramInfo *info)
   return (info->center_offset - info->hop_size / 2.0) * GST_SECOND / info->rate;
 }
 
+gdouble
+spec_view_get_period (const GpuSpectrogramInfo *info)
+{
+  return (gdouble) info->hop_size * info->average / info->rate;
+}
+
 void
 spec_view_preroll (GstSpectrogramView *self, GstClockTime pts)
 {
@@ -42,7 +48,7 @@ count_sharing_frames (const GstSpectrogramView *self, gint64 from, gsize most)
   if (!self->picture.history)
     return 1;
   const SpecHistoryShape *shape = &self->picture.history->shape;
-  const gdouble period = (gdouble) self->info->hop_size * self->info->average / self->info->rate;
+  const gdouble period = spec_view_get_period (self->info);
   const gdouble middle = spec_view_get_axis_time (self, from) + period / 2;
   const gdouble end = spec_history_get_time (shape, spec_history_find_slot (shape, middle) + 1);
   const gdouble count = 1 + (end - middle) / period;

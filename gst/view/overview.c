@@ -18,8 +18,7 @@ count_slots (const GstSpectrogramView *self)
 static void
 start_at (GstSpectrogramView *self, gdouble time)
 {
-  const GpuSpectrogramInfo *info = self->info;
-  const gdouble period = (gdouble) info->hop_size * info->average / info->rate;
+  const gdouble period = spec_view_get_period (self->info);
   spec_picture_set_grid (
       &self->picture, time, period / FIRST_SLOTS_PER_FRAME, 0, count_slots (self));
   self->overview.end = time;

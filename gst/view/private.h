@@ -107,6 +107,10 @@ GstFlowReturn spec_view_refresh (GstSpectrogramView *self);
 /* input.c */
 /* From a frame's timestamp to the start of the stretch that it is drawn over, in ns. */
 gint64 spec_view_get_lead (const GpuSpectrogramInfo *info);
+
+/* From one frame to the next, in seconds. */
+gdouble spec_view_get_period (const GpuSpectrogramInfo *info);
+
 GstFlowReturn spec_view_take_buffer (GstSpectrogramView *self, GstBuffer *buffer);
 GstFlowReturn spec_view_take_gap (GstSpectrogramView *self, GstEvent *gap);
 /* Sends a GAP event where downstream still waits for its first picture. */

@@ -14,6 +14,7 @@
 
 #include "gst/elements/clip/cutter.h"
 #include "gst/elements/post-error.h"
+#include "gst/lib/times.h"
 
 GST_DEBUG_CATEGORY_STATIC (spectrogram_clip_debug);
 #define GST_CAT_DEFAULT spectrogram_clip_debug
@@ -123,17 +124,6 @@ warn_of_wrong_log (GstSpectrogramClip *self, SpecNormalize normalize)
           (NULL));
 }
 
-static void
-set_latency (GstSpectrogramClip *self, GstClockTime latency)
-{
-  GST_OBJECT_LOCK (self);
-  const gboolean changed = latency != self->latency;
-  self->latency = latency;
-  GST_OBJECT_UNLOCK (self);
-  if (changed)
-    gst_element_post_message (GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
-}
-
 static gboolean
 set_caps (GstSpectrogramClip *self, GstCaps *caps)
 {
@@ -153,7 +143,8 @@ set_caps (GstSpectrogramClip *self, GstCaps *caps)
     return FALSE;
   }
   warn_of_wrong_log (self, format.normalize);
-  set_latency (self, gpu_spectrogram_info_get_frame_time (self->info, 0, format.frames));
+  spec_latency_set (GST_ELEMENT (self), &self->latency,
+      gpu_spectrogram_info_get_frame_time (self->info, 0, format.frames));
 
   /* A whole run's length is not known yet, but caps must precede the segment and the early gap. */
   self->whole_runs = format.frames == 0;
@@ -265,12 +256,7 @@ gst_spectrogram_clip_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
   GST_OBJECT_LOCK (self);
   const GstClockTime own = GST_CLOCK_TIME_IS_VALID (self->latency) ? self->latency : 0;
   GST_OBJECT_UNLOCK (self);
-  gboolean live = FALSE;
-  GstClockTime least = 0;
-  GstClockTime most = 0;
-  gst_query_parse_latency (query, &live, &least, &most);
-  gst_query_set_latency (
-      query, live, least + own, GST_CLOCK_TIME_IS_VALID (most) ? most + own : most);
+  spec_latency_add_to_query (query, own);
   return TRUE;
 }
 

@@ -16,6 +16,7 @@
 #include "gst/elements/spectrogram/caps.h"
 #include "gst/elements/spectrogram/input-pool.h"
 #include "gst/elements/spectrogram/stream.h"
+#include "gst/lib/times.h"
 
 GST_DEBUG_CATEGORY (spec_spectrogram_debug);
 
@@ -174,13 +175,7 @@ query_latency (GstGpuSpectrogram *self, GstQuery *query)
   const GstClockTime own = spec_time_add (self->stream.frame_latency,
       spec_time_add (self->stream.properties.options.max_latency, WORK_LATENCY));
   GST_OBJECT_UNLOCK (self);
-
-  gboolean live;
-  GstClockTime least;
-  GstClockTime most;
-  gst_query_parse_latency (query, &live, &least, &most);
-  gst_query_set_latency (query, live, spec_time_add (least, own),
-      GST_CLOCK_TIME_IS_VALID (most) ? spec_time_add (most, own) : most);
+  spec_latency_add_to_query (query, own);
   return TRUE;
 }
 

@@ -32,7 +32,7 @@ SpecPool *spec_pool_new (SpecMemoryKind kind, gint device, gsize size, guint lea
 /* Frees the blocks that are in the pool now, and the others as they are released. */
 void spec_pool_close (SpecPool *pool);
 
-/* The block that has been idle longest, or NULL. Never waits. */
+/* The block that came back last, or NULL. Never waits. */
 SpecBlock *spec_pool_take (SpecPool *pool);
 
 /* 0 for NULL. */

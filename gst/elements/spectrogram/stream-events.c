@@ -1,6 +1,8 @@
 /* Serialized events: which of them end a run, and what goes downstream in their place. */
 #include "gst/elements/spectrogram/stream.h"
 
+#include "gst/lib/times.h"
+
 /* Padding stamps frames at and after the audio's end, where a sink would drop them. */
 static void
 make_room_for_padding (GstSegment *segment, const SpecSettings *s)

@@ -1,6 +1,7 @@
 /* Turns caps and properties into a reservation, and changes it when they change. */
 #include "gst/elements/spectrogram/caps.h"
 #include "gst/elements/spectrogram/stream.h"
+#include "gst/lib/times.h"
 
 /* Of audio at the old rate, which queues upstream may still hold. */
 #define RATE_PATIENCE_SECONDS 5
@@ -35,13 +36,7 @@ update_latency (SpecStream *self, const SpecPlan *plan)
   const guint64 frames_held = MAX (s->average, 1) - 1 + (s->drop_last_frame ? 1 : 0);
   const guint64 samples = MAX (plan->first_frame_start, 0) + plan->span + frames_held * s->hop_size;
   const GstClockTime latency = gst_util_uint64_scale_int_ceil (samples, GST_SECOND, s->rate);
-
-  GST_OBJECT_LOCK (self->element);
-  const gboolean changed = latency != self->frame_latency;
-  self->frame_latency = latency;
-  GST_OBJECT_UNLOCK (self->element);
-  if (changed)
-    gst_element_post_message (self->element, gst_message_new_latency (GST_OBJECT (self->element)));
+  spec_latency_set (self->element, &self->frame_latency, latency);
 }
 
 static gboolean

@@ -1,11 +1,6 @@
 #include "gst/elements/spectrogram/timeline.h"
 
-GstClockTime
-spec_time_add (GstClockTime a, GstClockTime b)
-{
-  const GstClockTime last = GST_CLOCK_TIME_NONE - 1;
-  return a > last || b > last - a ? last : a + b;
-}
+#include "gst/lib/times.h"
 
 static GstClockTime
 duration_of (const SpecTimeline *self, guint64 samples)

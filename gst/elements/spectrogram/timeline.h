@@ -48,6 +48,3 @@ void spec_timeline_end_run (SpecTimeline *self);
 
 /* The time of a run position. */
 GstClockTime spec_timeline_get_time (const SpecTimeline *self, gint64 position);
-
-/* `a` + `b`, but never beyond the last valid time. */
-GstClockTime spec_time_add (GstClockTime a, GstClockTime b);
