@@ -1,7 +1,7 @@
 /* A back end on its own. A measurement is the mean of `count` passes made back to back. */
 #include "bench/measure.h"
 #include "cuda/gpu.h"
-#include "gst/cpu/cpu.h"
+#include "engine/cpu/cpu.h"
 
 #define LANES 2
 

@@ -1,7 +1,7 @@
 /* The time to copy a workload's samples: within the GPU, or on the host into a ring of slots. */
 #include "bench/measure.h"
 #include "cuda/gpu.h"
-#include "gst/analysis/workers.h"
+#include "engine/base/workers.h"
 
 #define SLOTS 4
 

@@ -4,7 +4,7 @@
 
 #include <json-glib/json-glib.h>
 
-#include "gst/analysis/job.h"
+#include "engine/backend/job.h"
 
 typedef struct Subject Subject;
 

@@ -1,4 +1,4 @@
-/* The seam in a build without nvcc. Nothing gets past counting the devices. */
+/* The API table of a build without nvcc. Nothing gets past counting the devices. */
 #include "cuda/api.h"
 
 static void

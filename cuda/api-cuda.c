@@ -1,5 +1,5 @@
-/* The seam over the CUDA runtime, which is linked statically and looks for a driver only when it
- * is first called. */
+/* The API table over the CUDA runtime, which is linked statically and looks for a driver only when
+ * it is first called. */
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>

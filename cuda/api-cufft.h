@@ -1,5 +1,5 @@
-/* The cuFFT part of the seam. The library is opened when first needed, so that the plugin loads
- * without it. */
+/* The cuFFT part of the API table. The library is opened when first needed, so that the plugin
+ * loads without it. */
 #pragma once
 
 #include "cuda/api.h"

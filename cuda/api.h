@@ -1,4 +1,4 @@
-/* The seam between the GPU back ends and CUDA. Every CUDA and cuFFT call goes through this table,
+/* The API table. Every CUDA and cuFFT call of the GPU back ends goes through this table,
  * so tests can make any of them fail, or stand in for the GPU. It needs no CUDA header. */
 #pragma once
 
@@ -38,7 +38,7 @@ typedef struct {
 } SpecCopy;
 
 typedef struct {
-  guint kernel;   /* a SpecKernel, or SPEC_KERNEL_FIRST_FUSED plus a row of the tuning table */
+  guint kernel;   /* a SpecGpuKernel, or SPEC_KERNEL_FIRST_FUSED plus a row of the tuning table */
   void *function; /* from load_kernel () */
   guint blocks;
   guint threads;

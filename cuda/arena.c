@@ -13,7 +13,7 @@ spec_arena_add (SpecArena *arena, void *address, gsize size)
 {
   g_assert (arena->region_count < SPEC_MAX_REGIONS);
   if (size)
-    arena->regions[arena->region_count++] = (SpecRegion){address, size, NULL};
+    arena->regions[arena->region_count++] = (SpecArenaRegion){address, size, NULL};
 }
 
 void
@@ -58,7 +58,7 @@ place_regions (SpecArena *arena, gsize limit)
     status = SPEC_STATUS_OK;
 
   for (guint i = 0; i < arena->region_count && status == SPEC_STATUS_OK; i++) {
-    const SpecRegion *region = &arena->regions[i];
+    const SpecArenaRegion *region = &arena->regions[i];
     if (is_in_pieces) {
       status = take_block (arena, region->size, limit, region->address);
     } else {
@@ -74,7 +74,7 @@ spec_arena_take (SpecArena *arena, gsize limit, SpecCudaStream *stream)
 {
   SpecStatus status = place_regions (arena, limit);
   for (guint i = 0; i < arena->region_count && status == SPEC_STATUS_OK; i++) {
-    const SpecRegion *region = &arena->regions[i];
+    const SpecArenaRegion *region = &arena->regions[i];
     if (region->contents) {
       const SpecCopy copy = {.to = *region->address,
           .from = g_bytes_get_data (region->contents, NULL),

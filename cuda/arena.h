@@ -9,10 +9,10 @@ typedef struct {
   void **address; /* set by spec_arena_take () */
   gsize size;
   GBytes *contents; /* or NULL; borrowed */
-} SpecRegion;
+} SpecArenaRegion;
 
 typedef struct {
-  SpecRegion regions[SPEC_MAX_REGIONS];
+  SpecArenaRegion regions[SPEC_MAX_REGIONS];
   guint region_count;
   void *blocks[SPEC_MAX_REGIONS];
   guint block_count;

@@ -53,14 +53,14 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
   self->packed = plan->settings.fft_size % 2 == 0;
   self->points = plan->settings.fft_size / (self->packed ? 2 : 1);
   if (plan->settings.remove_dc)
-    self->sums_per_item = 1U << spec_tiling (1, plan->settings.window_size).lane_bits;
+    self->sums_per_item = 1U << spec_tiling (1, plan->settings.window_size).rank_bits;
   /* The code is the whole process's, so a small limit is not charged all of it. */
   self->code_bytes = MIN (LIBRARY_BYTES, config->memory_limit / 4);
   backend->parent.variant = self->packed ? "half-length" : "full-length";
   backend->parent.max_frames =
       MIN (backend->parent.max_frames, MOST_BATCH_POINTS / self->points / plan->output_channels);
 
-  for (SpecKernel kernel = SPEC_KERNEL_SUMS; kernel <= SPEC_KERNEL_MEL; kernel++)
+  for (SpecGpuKernel kernel = SPEC_KERNEL_SUMS; kernel <= SPEC_KERNEL_MEL; kernel++)
     if (!spec_steps_load (backend, kernel, error))
       return FALSE;
   spec_tables_for_cufft (plan, backend->tables);

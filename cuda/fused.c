@@ -75,10 +75,10 @@ static SpecLoad
 choose_load (const SpecSource *source, const SpecPlan *plan)
 {
   if (!spec_source_is_plain (source, plan))
-    return SPEC_LOAD_STAGED;
+    return SPEC_LOAD_BUFFERED;
   if (!is_s16_stereo (source)) {
     if (source->mixed > 1 || (source->sample_bytes != 2 && source->sample_bytes != 4))
-      return SPEC_LOAD_STAGED;
+      return SPEC_LOAD_BUFFERED;
     if (source->sample_bytes == 2)
       return source->sample_stride == 2 ? SPEC_LOAD_S16 : SPEC_LOAD_STRIDED_S16;
     if (source->sample_stride != 4)
@@ -97,7 +97,7 @@ static void
 find_direct_sets (SpecFusedArgs *args, guint teams)
 {
   const SpecSource *source = &args->source;
-  if (args->load == SPEC_LOAD_STAGED || source->first_inner_frame >= source->end_inner_frame)
+  if (args->load == SPEC_LOAD_BUFFERED || source->first_inner_frame >= source->end_inner_frame)
     return;
   const guint first_part = source->first_inner_frame
       ? spec_part_of (&args->parts, source->first_inner_frame - 1) + 1

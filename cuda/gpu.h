@@ -2,7 +2,7 @@
  * fails with SPEC_ERROR_NO_GPU. Any thread may call them. */
 #pragma once
 
-#include "gst/analysis/backend.h"
+#include "engine/backend/backend.h"
 
 extern const SpecBackendClass spec_backend_fused;
 extern const SpecBackendClass spec_backend_cufft;

@@ -2,13 +2,13 @@
 
 #include "cuda/kernel-table.h"
 
-#define MOST_LANE_BITS 5
+#define MOST_RANK_BITS 5
 
 /* Single frames of a longer group are averaged in two steps, to keep enough threads busy. */
 #define MOST_FRAMES_IN_ONE_STEP (4 * SPEC_PART_FRAMES)
 
 gboolean
-spec_steps_load (SpecGpuBackend *backend, SpecKernel kernel, GError **error)
+spec_steps_load (SpecGpuBackend *backend, SpecGpuKernel kernel, GError **error)
 {
   SpecKernelInfo info = spec_kernel_needs (kernel);
   const gboolean loaded = spec_gpu_backend_load (backend, kernel, &info, error);
@@ -30,9 +30,9 @@ spec_steps_prepare (SpecGpuBackend *backend, GError **error)
 SpecTiling
 spec_tiling (guint rows, guint columns)
 {
-  const guint lane_bits = MIN (g_bit_storage (columns - 1), MOST_LANE_BITS);
+  const guint rank_bits = MIN (g_bit_storage (columns - 1), MOST_RANK_BITS);
   return (SpecTiling){
-      rows, columns, lane_bits, spec_divide_up (columns, SPEC_TILE_DEPTH << lane_bits)};
+      rows, columns, rank_bits, spec_divide_up (columns, SPEC_TILE_DEPTH << rank_bits)};
 }
 
 SpecBins
@@ -85,13 +85,13 @@ spec_steps_advance (SpecSteps *steps, guint width, gboolean ends_linear, SpecLog
 }
 
 void
-spec_steps_launch (SpecSteps *steps, SpecKernel kernel, void *args)
+spec_steps_launch (SpecSteps *steps, SpecGpuKernel kernel, void *args)
 {
   const SpecTiling *tiling = args;
   const SpecLaunch launch = {.kernel = kernel,
       .function = steps->backend->step_functions[kernel],
       .blocks =
-          spec_divide_up (tiling->rows * tiling->tiles << tiling->lane_bits, SPEC_STEP_THREADS),
+          spec_divide_up (tiling->rows * tiling->tiles << tiling->rank_bits, SPEC_STEP_THREADS),
       .threads = SPEC_STEP_THREADS,
       .args = args};
   if (steps->status == SPEC_STATUS_OK)
@@ -100,7 +100,7 @@ spec_steps_launch (SpecSteps *steps, SpecKernel kernel, void *args)
 
 void
 spec_steps_run (
-    SpecSteps *steps, SpecKernel kernel, SpecStepArgs *args, guint width, gboolean ends_linear)
+    SpecSteps *steps, SpecGpuKernel kernel, SpecStepArgs *args, guint width, gboolean ends_linear)
 {
   args->input = steps->rows;
   args->input_width = steps->width;

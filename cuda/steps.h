@@ -14,18 +14,18 @@ typedef struct {
 
 /* Loads the kernels and builds the table that spec_steps_finish () needs. */
 gboolean spec_steps_prepare (SpecGpuBackend *backend, GError **error);
-gboolean spec_steps_load (SpecGpuBackend *backend, SpecKernel kernel, GError **error);
+gboolean spec_steps_load (SpecGpuBackend *backend, SpecGpuKernel kernel, GError **error);
 
 /* Where the next kernel writes its rows of `width`. The one that `ends_linear` also takes the log:
  * `log` says how. */
 float *spec_steps_advance (SpecSteps *steps, guint width, gboolean ends_linear, SpecLogArgs *log);
 
 /* Launches a step kernel. Its arguments start with their SpecTiling. */
-void spec_steps_launch (SpecSteps *steps, SpecKernel kernel, void *args);
+void spec_steps_launch (SpecSteps *steps, SpecGpuKernel kernel, void *args);
 
 /* Fills in a step's input, output and log, and launches it. */
 void spec_steps_run (
-    SpecSteps *steps, SpecKernel kernel, SpecStepArgs *args, guint width, gboolean ends_linear);
+    SpecSteps *steps, SpecGpuKernel kernel, SpecStepArgs *args, guint width, gboolean ends_linear);
 
 /* The rest of the average, from parts of `span` frames, and the DCT. */
 SpecStatus spec_steps_finish (SpecSteps *steps, guint span);

@@ -39,33 +39,33 @@ window_at (const SpecPlan *plan, guint sample)
   return n < (guint) plan->settings.window_size ? factor * plan->window[n] : 0;
 }
 
-/* Where a lane's point `i` lies: two to a 16-byte load, and the lanes' loads side by side. */
+/* Where a thread's point `i` lies: two to a 16-byte load, and the threads' loads side by side. */
 static guint
-lane_place (guint i, guint lane, guint lanes)
+rank_place (guint i, guint rank, guint ranks)
 {
-  return (i / 2 * lanes + lane) * 2 + i % 2;
+  return (i / 2 * ranks + rank) * 2 + i % 2;
 }
 
 static void
-build_lane_tables (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
+build_rank_tables (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
 {
   const guint points = shape->size / 2, team = shape->team, last = shape->last;
   Point *window = new_table (&tables[SPEC_TABLE_WINDOW], points, sizeof (Point));
   Point *twiddles = new_table (&tables[SPEC_TABLE_LAST_TWIDDLES], points / 2, sizeof (Point));
   Point *splits = new_table (&tables[SPEC_TABLE_SPLIT_TWIDDLES], points / 2, sizeof (Point));
 
-  for (guint lane = 0; lane < team; lane++) {
+  for (guint rank = 0; rank < team; rank++) {
     for (guint i = 0; i < 2 * last; i++) {
-      const guint point = lane + i / shape->first * team + i % shape->first * shape->middle * last;
-      window[lane_place (i, lane, team)] =
+      const guint point = rank + i / shape->first * team + i % shape->first * shape->middle * last;
+      window[rank_place (i, rank, team)] =
           (Point){window_at (plan, 2 * point), window_at (plan, 2 * point + 1)};
     }
-    /* Lane 0's second column is number `team`: see last_pass (). */
-    const guint upper_lane = lane ? lane : team;
+    /* Rank 0's second column is number `team`: see last_pass (). */
+    const guint upper_rank = rank ? rank : team;
     for (guint q = 0; q < last; q++) {
-      twiddles[lane_place (q, lane, team)] = twiddle (q * upper_lane, points);
-      splits[lane_place (q, lane, team)] =
-          split_twiddle ((q < last / 2 ? lane : upper_lane) + q * 2 * team, shape->size);
+      twiddles[rank_place (q, rank, team)] = twiddle (q * upper_rank, points);
+      splits[rank_place (q, rank, team)] =
+          split_twiddle ((q < last / 2 ? rank : upper_rank) + q * 2 * team, shape->size);
     }
   }
 }
@@ -77,7 +77,7 @@ build_middle_twiddles (const SpecFusedShape *shape, SpecGpuTable *table)
   Point *twiddles = new_table (table, columns, sizeof (Point));
   for (guint row = 0; row < shape->first; row++)
     for (guint j = 0; j < shape->middle; j++)
-      twiddles[lane_place (j, row, shape->first)] = twiddle (j * row, columns);
+      twiddles[rank_place (j, row, shape->first)] = twiddle (j * row, columns);
 }
 
 static void
@@ -88,12 +88,12 @@ build_mel_quads (const SpecPlan *plan, SpecGpuTable *tables)
   guint warp_start = 0, end = 0;
   for (guint i = 0; i < count; i++) {
     const SpecMelBand *band = &plan->mel_bands[i];
-    if (i % SPEC_MEL_LANES == 0)
+    if (i % SPEC_MEL_RANKS == 0)
       warp_start = end;
     bands[i].first_quad = band->first_bin / 4;
     bands[i].quads = (band->first_bin + band->count + 3) / 4 - bands[i].first_quad;
-    bands[i].first_weight = warp_start + i % SPEC_MEL_LANES;
-    end = MAX (end, warp_start + bands[i].quads * SPEC_MEL_LANES);
+    bands[i].first_weight = warp_start + i % SPEC_MEL_RANKS;
+    end = MAX (end, warp_start + bands[i].quads * SPEC_MEL_RANKS);
   }
 
   float (*weights)[4] = new_table (&tables[SPEC_TABLE_MEL_WEIGHTS], end, sizeof *weights);
@@ -101,7 +101,7 @@ build_mel_quads (const SpecPlan *plan, SpecGpuTable *tables)
     const SpecMelBand *band = &plan->mel_bands[i];
     for (guint k = 0; k < band->count; k++) {
       const guint place = band->first_bin % 4 + k;
-      weights[bands[i].first_weight + place / 4 * SPEC_MEL_LANES][place % 4] =
+      weights[bands[i].first_weight + place / 4 * SPEC_MEL_RANKS][place % 4] =
           plan->mel_weights[band->first_weight + k];
     }
   }
@@ -110,7 +110,7 @@ build_mel_quads (const SpecPlan *plan, SpecGpuTable *tables)
 void
 spec_tables_for_fused (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
 {
-  build_lane_tables (plan, shape, tables);
+  build_rank_tables (plan, shape, tables);
   if (shape->middle > 1)
     build_middle_twiddles (shape, &tables[SPEC_TABLE_MIDDLE_TWIDDLES]);
   if (plan->mel_bands)

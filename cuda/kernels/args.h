@@ -1,11 +1,11 @@
 /* What the host hands to each kernel. C and C++ both read this. */
 #pragma once
 
-#include "gst/analysis/samples.h"
+#include "engine/plan/samples.h"
 
 /* How a fused kernel reads a window that lies wholly inside the run. */
 typedef enum {
-  SPEC_LOAD_STAGED,     /* through shared memory: any format, and every step before the window */
+  SPEC_LOAD_BUFFERED,   /* through shared memory: any format, and every step before the window */
   SPEC_LOAD_WORD_PAIRS, /* adjacent 32-bit words, each window starting on 8 bytes */
   SPEC_LOAD_WORDS,
   SPEC_LOAD_STRIDED_WORDS,
@@ -60,9 +60,9 @@ typedef struct {
   float factor;
 } SpecLogArgs;
 
-/* A band reads `quads` aligned groups of four bins. Its weights lie SPEC_MEL_LANES quads apart,
+/* A band reads `quads` aligned groups of four bins. Its weights lie SPEC_MEL_RANKS quads apart,
  * between those of its neighbours, so that a warp's loads coalesce. */
-#define SPEC_MEL_LANES 32
+#define SPEC_MEL_RANKS 32
 typedef struct {
   uint16_t first_quad;
   uint16_t quads;
@@ -86,8 +86,9 @@ typedef struct {
   uint32_t items;
   uint32_t items_per_block;
   uint32_t rounds;
-  uint32_t prefetch_bytes;    /* what a frame adds to the one before; 0 fetches nothing ahead */
-  uint32_t first_direct_item; /* sets that start in this range read by `load`; others are staged */
+  uint32_t prefetch_bytes; /* what a frame adds to the one before; 0 fetches nothing ahead */
+  uint32_t
+      first_direct_item; /* sets that start in this range read by `load`; others are buffered */
   uint32_t direct_items;
   const float *window;
   const float *middle_twiddles;
@@ -103,13 +104,13 @@ typedef struct {
   float *output;
 } SpecFusedArgs;
 
-/* How a step kernel's threads cover `rows` x `columns`: 2^lane_bits lanes share each tile of a
+/* How a step kernel's threads cover `rows` x `columns`: 2^rank_bits threads share each tile of a
  * row, taking up to SPEC_TILE_DEPTH columns each. */
 #define SPEC_TILE_DEPTH 8
 typedef struct {
   uint32_t rows;
   uint32_t columns;
-  uint32_t lane_bits;
+  uint32_t rank_bits;
   uint32_t tiles;
 } SpecTiling;
 

@@ -5,7 +5,7 @@
 extern "C" {
 #endif
 
-/* `kernel` is a SpecKernel, or SPEC_KERNEL_FIRST_FUSED plus a row of the tuning table. */
+/* `kernel` is a SpecGpuKernel, or SPEC_KERNEL_FIRST_FUSED plus a row of the tuning table. */
 const void *spec_kernel_entry (unsigned kernel);
 
 #ifdef __cplusplus

@@ -8,36 +8,36 @@
 /* `value (bin, is_edge)` is what a row holds of a bin. */
 template <class Shape, class Stored, class Value>
 SPEC_DEVICE void
-store_bins (unsigned lane, const Complex *points, Complex middle, Stored *row, Value value)
+store_bins (unsigned rank, const Complex *points, Complex middle, Stored *row, Value value)
 {
-  const unsigned upper_lane = lane ? lane : Shape::TEAM;
+  const unsigned upper_rank = rank ? rank : Shape::TEAM;
   SPEC_UNROLL
   for (int q = 0; q < Shape::LAST; q++) {
-    const int column = (int) (q < Shape::LAST / 2 ? lane : upper_lane);
-    const bool is_edge = q == 0 && lane == 0;
+    const int column = (int) (q < Shape::LAST / 2 ? rank : upper_rank);
+    const bool is_edge = q == 0 && rank == 0;
     (row + column)[q * Shape::COLUMNS] = value (points[q], is_edge);
     (row + (Shape::POINTS - column))[-q * Shape::COLUMNS] =
         value (points[Shape::LAST + q], is_edge);
   }
-  if (lane == 0)
+  if (rank == 0)
     row[Shape::POINTS / 2] = value (middle, false);
 }
 
 template <class Shape>
 SPEC_DEVICE void
-store_power (const SpecBins &bins, unsigned lane, const Complex *points, Complex middle, float *row)
+store_power (const SpecBins &bins, unsigned rank, const Complex *points, Complex middle, float *row)
 {
-  store_bins<Shape> (lane, points, middle, row,
+  store_bins<Shape> (rank, points, middle, row,
       [&] (Complex bin, bool is_edge) { return power_of (bins, bin, is_edge); });
 }
 
 template <class Shape>
 SPEC_DEVICE void
-store_spectrum (const SpecBins &bins, unsigned team, unsigned lane, const Complex *points,
+store_spectrum (const SpecBins &bins, unsigned team, unsigned rank, const Complex *points,
     Complex middle, float *shared)
 {
   if (bins.value == SPEC_VALUE_COMPLEX) {
-    store_bins<Shape> (lane, points, middle,
+    store_bins<Shape> (rank, points, middle,
         reinterpret_cast<Complex *> (shared + team * Shape::TEAM_FLOATS),
         [] (Complex bin, bool) { return bin; });
     return;
@@ -45,13 +45,13 @@ store_spectrum (const SpecBins &bins, unsigned team, unsigned lane, const Comple
 
   float *row = shared + team * Shape::REAL_ROW_FLOATS;
   if (bins.value == SPEC_VALUE_POWER)
-    store_power<Shape> (bins, lane, points, middle, row);
+    store_power<Shape> (bins, rank, points, middle, row);
   else
-    store_bins<Shape> (lane, points, middle, row,
+    store_bins<Shape> (rank, points, middle, row,
         [&] (Complex bin, bool is_edge) { return fast_sqrt (power_of (bins, bin, is_edge)); });
   /* Mel reads the last bin's whole quad, where another frame's NaN might be left. */
-  if (lane < 3)
-    row[Shape::POINTS + 1 + lane] = 0;
+  if (rank < 3)
+    row[Shape::POINTS + 1 + rank] = 0;
 }
 
 /* Calls `take (team, band, value)` for this thread's bands. All teams share each load of weights.
@@ -67,7 +67,7 @@ for_mel_bands (const SpecFusedArgs &args, unsigned thread, const float *shared, 
     float sums[Shape::TEAMS] = {};
     SPEC_UNROLL_BY (Shape::TEAMS > 2 ? 2 : 4)
     for (unsigned quad = 0; quad < band.quads; quad++) {
-      const Quad w = load_table (args.mel_weights, band.first_weight + quad * SPEC_MEL_LANES);
+      const Quad w = load_table (args.mel_weights, band.first_weight + quad * SPEC_MEL_RANKS);
       SPEC_UNROLL
       for (int team = 0; team < Shape::TEAMS; team++) {
         const Quad x = bins[team * Shape::REAL_ROW_FLOATS / 4 + quad];

@@ -53,12 +53,12 @@ convert_words (Complex *points, Convert convert)
 template <class Shape>
 SPEC_DEVICE void
 load_direct (
-    const SpecFusedArgs &args, uint32_t frame, uint32_t channel, unsigned lane, Complex *points)
+    const SpecFusedArgs &args, uint32_t frame, uint32_t channel, unsigned rank, Complex *points)
 {
   const SpecSource &source = args.source;
   const Window window = window_of (source, frame, args.s16_stereo ? 0 : channel);
   const uint8_t *start = address_of (
-      source, window.channel, (uint32_t) (window.start - source.first_sample) + 2 * lane);
+      source, window.channel, (uint32_t) (window.start - source.first_sample) + 2 * rank);
 
   if (args.load == SPEC_LOAD_WORD_PAIRS) {
     load_points<Shape> (points, [=] (int point) { return load_point (start, point); });
@@ -84,57 +84,57 @@ load_direct (
   }
 }
 
-/* Asks for the end of an inner frame, which its predecessors do not hold, a cache line a lane. */
+/* Asks for the end of an inner frame, which its predecessors do not hold, a cache line a thread. */
 template <class Shape>
 SPEC_DEVICE void
-prefetch_frame (const SpecFusedArgs &args, uint32_t frame, unsigned lane)
+prefetch_frame (const SpecFusedArgs &args, uint32_t frame, unsigned rank)
 {
   constexpr unsigned LINE_BYTES = 128;
   const SpecSource &source = args.source;
   const Window window = window_of (source, frame, 0);
   const uint32_t last = (uint32_t) (window.start - source.first_sample) + Shape::SIZE - 1;
-  if (lane * LINE_BYTES < args.prefetch_bytes)
-    prefetch (address_of (source, window.channel, last) - lane * LINE_BYTES);
+  if (rank * LINE_BYTES < args.prefetch_bytes)
+    prefetch (address_of (source, window.channel, last) - rank * LINE_BYTES);
 }
 
-/* A staged frame starts this far into the team's shared memory, leaving room for sample -1. */
-constexpr int STAGED_OFFSET = 2;
+/* A buffered frame starts this far into the team's shared memory, leaving room for sample -1. */
+constexpr int BUFFERED_OFFSET = 2;
 
-/* Writes the frame's SIZE samples to `staged`, and behind them each lane's sum. */
+/* Writes the frame's SIZE samples to `buffered`, and behind them each thread's sum. */
 template <class Shape>
 SPEC_DEVICE void
-stage_frame (
-    const SpecSource &source, uint32_t frame, uint32_t channel, unsigned lane, float *staged)
+buffer_frame (
+    const SpecSource &source, uint32_t frame, uint32_t channel, unsigned rank, float *buffered)
 {
   const Window window = window_of (source, frame, channel);
   float sum = 0;
   SPEC_NO_UNROLL
-  for (unsigned n = lane; n < Shape::SIZE; n += READ_BATCH * Shape::TEAM) {
+  for (unsigned n = rank; n < Shape::SIZE; n += READ_BATCH * Shape::TEAM) {
     float samples[READ_BATCH];
     read_window (source, window, (int32_t) (n - source.window_offset), Shape::TEAM, samples);
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++) {
-      staged[n + i * Shape::TEAM] = samples[i];
+      buffered[n + i * Shape::TEAM] = samples[i];
       sum += samples[i];
     }
   }
-  staged[Shape::SIZE + lane] = sum;
+  buffered[Shape::SIZE + rank] = sum;
 }
 
 /* Frame pre-emphasis takes the sample before the window to equal the first. */
 SPEC_DEVICE void
-repeat_first_sample (const SpecSource &source, float *staged)
+repeat_first_sample (const SpecSource &source, float *buffered)
 {
-  float *window = staged + source.window_offset;
-  staged[-1] = 0;
+  float *window = buffered + source.window_offset;
+  buffered[-1] = 0;
   window[-1] = window[0];
 }
 
 template <class Shape>
 SPEC_DEVICE void
-load_staged (const SpecSource &source, unsigned lane, const float *staged, Complex *points)
+load_buffered (const SpecSource &source, unsigned rank, const float *buffered, Complex *points)
 {
-  const Complex *pairs = reinterpret_cast<const Complex *> (staged) + lane;
+  const Complex *pairs = reinterpret_cast<const Complex *> (buffered) + rank;
   load_points<Shape> (points, [=] (int point) { return pairs[point]; });
   if (!is_conditioned (source))
     return;
@@ -143,11 +143,11 @@ load_staged (const SpecSource &source, unsigned lane, const float *staged, Compl
   if (source.remove_dc) {
     SPEC_UNROLL
     for (int i = 0; i < Shape::TEAM; i++)
-      mean += staged[Shape::SIZE + i];
+      mean += buffered[Shape::SIZE + i];
     mean = fast_divide (mean, (float) source.window_size);
   }
   /* What this makes of the zeros outside the window, the window's own zeros remove. */
-  const float *before = staged + 2 * lane - 1;
+  const float *before = buffered + 2 * rank - 1;
   SPEC_UNROLL
   for (int i = 0; i < Shape::HELD; i++)
     points[i] = {condition (source, points[i].re, before[2 * Shape::first_pass_point (i)], mean),

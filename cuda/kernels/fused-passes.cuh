@@ -1,4 +1,4 @@
-/* The passes of a fused FFT, each for one lane of a team. */
+/* The passes of a fused FFT, each for one thread of a team. */
 #pragma once
 
 #include "cuda/kernels/butterflies.cuh"
@@ -6,12 +6,12 @@
 
 template <class Shape>
 SPEC_DEVICE void
-first_pass (const SpecFusedArgs &args, const LaneTables<Shape> &tables, unsigned lane,
+first_pass (const SpecFusedArgs &args, const RankTables<Shape> &tables, unsigned rank,
     Complex *points, Complex *exchange)
 {
   SPEC_UNROLL
   for (int i = 0; i < Shape::HELD; i += 2) {
-    const Quad weights = tables.window.pair (args.window, lane, i / 2);
+    const Quad weights = tables.window.pair (args.window, rank, i / 2);
     points[i] = {points[i].re * weights.low.re, points[i].im * weights.low.im};
     points[i + 1] = {points[i + 1].re * weights.high.re, points[i + 1].im * weights.high.im};
   }
@@ -21,20 +21,20 @@ first_pass (const SpecFusedArgs &args, const LaneTables<Shape> &tables, unsigned
     fft<Shape::FIRST> (x);
     SPEC_UNROLL
     for (int k = 0; k < Shape::FIRST; k++)
-      exchange[k * Shape::ROW + butterfly * Shape::TEAM + lane] = x[k];
+      exchange[k * Shape::ROW + butterfly * Shape::TEAM + rank] = x[k];
   }
 }
 
-/* A lane stays in one row, so all its butterflies share their twiddles. */
+/* A thread stays in one row, so all its butterflies share their twiddles. */
 template <class Shape>
 SPEC_DEVICE void
 middle_pass (
-    const SpecFusedArgs &args, const LaneTables<Shape> &tables, unsigned lane, Complex *exchange)
+    const SpecFusedArgs &args, const RankTables<Shape> &tables, unsigned rank, Complex *exchange)
 {
   constexpr int BUTTERFLIES = Shape::HELD / Shape::MIDDLE;
-  const unsigned row = lane % Shape::FIRST;
+  const unsigned row = rank % Shape::FIRST;
   Quad *places =
-      reinterpret_cast<Quad *> (exchange + row * Shape::ROW + lane / Shape::FIRST * BUTTERFLIES);
+      reinterpret_cast<Quad *> (exchange + row * Shape::ROW + rank / Shape::FIRST * BUTTERFLIES);
   Complex twiddles[Shape::MIDDLE];
   tables.middle.read (args.middle_twiddles, row, twiddles);
 
@@ -69,43 +69,43 @@ load_column (const Complex *exchange, unsigned column, Complex *points)
   }
 }
 
-/* A lane takes a column and its mirror image, which hold the pairs that split_real () needs, so
- * no further exchange follows. Lane 0 takes the two columns that are their own mirrors. */
+/* A thread takes a column and its mirror image, which hold the pairs that split_real () needs, so
+ * no further exchange follows. Rank 0 takes the two columns that are their own mirrors. */
 template <class Shape>
 SPEC_DEVICE void
-load_columns (const Complex *exchange, unsigned lane, Complex *points)
+load_columns (const Complex *exchange, unsigned rank, Complex *points)
 {
-  load_column<Shape> (exchange, lane, points);
-  load_column<Shape> (exchange, lane ? Shape::COLUMNS - lane : Shape::TEAM, points + Shape::LAST);
+  load_column<Shape> (exchange, rank, points);
+  load_column<Shape> (exchange, rank ? Shape::COLUMNS - rank : Shape::TEAM, points + Shape::LAST);
 }
 
-/* Leaves bin lane + q x COLUMNS in register q, and POINTS minus that bin in register LAST + q. From
- * q = LAST / 2 on, lane 0 holds what a lane numbered TEAM would. It also returns the one bin that
+/* Leaves bin rank + q x COLUMNS in register q, and POINTS minus that bin in register LAST + q. From
+ * q = LAST / 2 on, rank 0 holds what a thread numbered TEAM would. It also returns the one bin that
  * has no pair, POINTS / 2. */
 template <class Shape>
 SPEC_DEVICE Complex
 last_pass (
-    const SpecFusedArgs &args, const LaneTables<Shape> &tables, unsigned lane, Complex *points)
+    const SpecFusedArgs &args, const RankTables<Shape> &tables, unsigned rank, Complex *points)
 {
   constexpr int R = Shape::LAST;
   Complex column[R], mirror[R], twiddles[R];
-  tables.last.read (args.last_twiddles, lane, twiddles);
+  tables.last.read (args.last_twiddles, rank, twiddles);
 
   /* The mirror column's twiddles are the conjugates, but for a factor that only rotates its
    * outputs by one place. So mirror[-q] pairs with column[q]. */
   SPEC_UNROLL
   for (int j = 0; j < R; j++) {
-    column[j] = j && lane ? points[j] * twiddles[j] : points[j];
+    column[j] = j && rank ? points[j] * twiddles[j] : points[j];
     mirror[j] = j ? points[R + j] * conjugate (twiddles[j]) : points[R];
   }
   fft<R> (column);
   fft<R> (mirror);
 
-  tables.split.read (args.split_twiddles, lane, twiddles);
+  tables.split.read (args.split_twiddles, rank, twiddles);
   SPEC_UNROLL
   for (int q = 0; q < R; q++) {
-    points[q] = lane == 0 && q >= R / 2 ? mirror[(q + 1) % R] : column[q];
-    points[R + q] = lane == 0 && q < R / 2 ? column[(R - q) % R] : mirror[(R - q) % R];
+    points[q] = rank == 0 && q >= R / 2 ? mirror[(q + 1) % R] : column[q];
+    points[R + q] = rank == 0 && q < R / 2 ? column[(R - q) % R] : mirror[(R - q) % R];
     split_real (points[q], points[R + q], twiddles[q]);
   }
   return {2 * column[R / 2].re, -2 * column[R / 2].im};

@@ -21,7 +21,7 @@ struct FusedShape {
   static constexpr int HELD = 2 * Last; /* points a thread */
   static constexpr int TEAM_FLOATS = SPEC_TEAM_FLOATS (First, Middle, Last);
 
-  /* An odd number of quads, so that the lanes' loads from their rows miss each other's banks. */
+  /* An odd number of quads, so that the threads' loads from their rows miss each other's banks. */
   static constexpr int ROW = FIRST_BUTTERFLIES / 4 * 4 + 2;
 
   /* Real spectra are stored 4 bytes a thread, so teams lie half as many banks apart. */
@@ -36,7 +36,7 @@ struct FusedShape {
     Complex at[HELD];
   };
 
-  /* The point that a lane holds in register `i` before the first pass is this plus its number. */
+  /* The point that a thread holds in register `i` before the first pass is this plus its number. */
   static SPEC_CONSTEXPR int first_pass_point (int i)
   {
     return i / First * TEAM + i % First * FIRST_BUTTERFLIES;
@@ -52,7 +52,7 @@ struct FusedShape {
     });
   }
 
-  /* Runs `work (thread, team, lane)` as one phase. Threads left over from whole teams idle. */
+  /* Runs `work (thread, team, rank)` as one phase. Threads left over from whole teams idle. */
   template <class Work>
   static SPEC_DEVICE void team_phase (Work work)
   {

@@ -27,12 +27,12 @@ task_of (const SpecFusedArgs &args, uint32_t item)
  * any other spectrum is left in shared memory. */
 template <class Shape>
 SPEC_DEVICE void
-transform_set (const SpecFusedArgs &args, PerThread<LaneTables<Shape>, Shape::THREADS> &tables,
+transform_set (const SpecFusedArgs &args, PerThread<RankTables<Shape>, Shape::THREADS> &tables,
     uint32_t first_item, unsigned step, bool is_direct, float *shared)
 {
   PerThread<typename Shape::Points, Shape::THREADS> points;
   const auto region = [=] (unsigned team) { return shared + team * Shape::TEAM_FLOATS; };
-  const auto staged = [=] (unsigned team) { return region (team) + STAGED_OFFSET; };
+  const auto buffered = [=] (unsigned team) { return region (team) + BUFFERED_OFFSET; };
   const auto exchange = [=] (unsigned team) { return reinterpret_cast<Complex *> (region (team)); };
 
   const auto frame_of = [&] (unsigned team) {
@@ -41,43 +41,43 @@ transform_set (const SpecFusedArgs &args, PerThread<LaneTables<Shape>, Shape::TH
   };
 
   if (is_direct) {
-    Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
+    Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
       const Item frame = frame_of (team);
-      load_direct<Shape> (args, frame.index, frame.channel, lane, points[thread].at);
+      load_direct<Shape> (args, frame.index, frame.channel, rank, points[thread].at);
       if (args.prefetch_bytes && frame.index + Shape::TEAMS < args.source.end_inner_frame)
-        prefetch_frame<Shape> (args, frame.index + Shape::TEAMS, lane);
+        prefetch_frame<Shape> (args, frame.index + Shape::TEAMS, rank);
     });
   } else {
-    Shape::team_phase ([&] (unsigned, unsigned team, unsigned lane) {
+    Shape::team_phase ([&] (unsigned, unsigned team, unsigned rank) {
       const Item frame = frame_of (team);
-      stage_frame<Shape> (args.source, frame.index, frame.channel, lane, staged (team));
+      buffer_frame<Shape> (args.source, frame.index, frame.channel, rank, buffered (team));
     });
     if (is_conditioned (args.source))
-      Shape::team_phase ([&] (unsigned, unsigned team, unsigned lane) {
-        if (lane == 0)
-          repeat_first_sample (args.source, staged (team));
+      Shape::team_phase ([&] (unsigned, unsigned team, unsigned rank) {
+        if (rank == 0)
+          repeat_first_sample (args.source, buffered (team));
       });
-    Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
-      load_staged<Shape> (args.source, lane, staged (team), points[thread].at);
+    Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
+      load_buffered<Shape> (args.source, rank, buffered (team), points[thread].at);
     });
   }
-  Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
-    first_pass<Shape> (args, tables[thread], lane, points[thread].at, exchange (team));
+  Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
+    first_pass<Shape> (args, tables[thread], rank, points[thread].at, exchange (team));
   });
   if constexpr (Shape::MIDDLE > 1)
-    Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
-      middle_pass<Shape> (args, tables[thread], lane, exchange (team));
+    Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
+      middle_pass<Shape> (args, tables[thread], rank, exchange (team));
     });
-  Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
-    load_columns<Shape> (exchange (team), lane, points[thread].at);
+  Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
+    load_columns<Shape> (exchange (team), rank, points[thread].at);
   });
-  Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned lane) {
-    const Complex middle = last_pass<Shape> (args, tables[thread], lane, points[thread].at);
+  Shape::team_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
+    const Complex middle = last_pass<Shape> (args, tables[thread], rank, points[thread].at);
     const uint32_t item = first_item + team;
     if (!args.is_plain_power)
-      store_spectrum<Shape> (args.bins, team, lane, points[thread].at, middle, shared);
+      store_spectrum<Shape> (args.bins, team, rank, points[thread].at, middle, shared);
     else if (item < args.items)
-      store_power<Shape> (args.bins, lane, points[thread].at, middle,
+      store_power<Shape> (args.bins, rank, points[thread].at, middle,
           args.output + (uint64_t) item * (Shape::POINTS + 1));
   });
 }
@@ -96,10 +96,10 @@ run_fused_block (const SpecFusedArgs &args, uint32_t block, float *shared)
   const auto output_of = [&] (
                              uint32_t item) { return args.output + (uint64_t) item * args.values; };
 
-  PerThread<LaneTables<Shape>, Shape::THREADS> tables;
+  PerThread<RankTables<Shape>, Shape::THREADS> tables;
   if constexpr (Shape::KEEPS_TWIDDLES)
     Shape::loading_phase (
-        [&] (unsigned thread, unsigned, unsigned lane) { tables[thread].keep (args, lane); });
+        [&] (unsigned thread, unsigned, unsigned rank) { tables[thread].keep (args, rank); });
 
   if (is_averaging)
     phase<Shape::THREADS> ([&] (unsigned thread) {

@@ -16,9 +16,9 @@ struct Tile {
 SPEC_DEVICE Tile
 tile_of (const SpecTiling &tiling, uint32_t thread)
 {
-  const uint32_t lanes = 1U << tiling.lane_bits;
-  const Item tile = split_item (thread >> tiling.lane_bits, tiling.tiles);
-  return {tile.index, tile.channel * lanes * SPEC_TILE_DEPTH + (thread & (lanes - 1)), lanes};
+  const uint32_t ranks = 1U << tiling.rank_bits;
+  const Item tile = split_item (thread >> tiling.rank_bits, tiling.tiles);
+  return {tile.index, tile.channel * ranks * SPEC_TILE_DEPTH + (thread & (ranks - 1)), ranks};
 }
 
 /* Stores `value (row, column)` for each of the thread's columns. */
@@ -42,7 +42,7 @@ input_row (const SpecStepArgs &args, uint32_t row)
   return args.input + (uint64_t) row * args.input_width;
 }
 
-/* Each lane of a row sums its share of the window, for remove-dc. */
+/* Each rank of a row sums its share of the window, for remove-dc. */
 SPEC_DEVICE void
 sum_windows (const SpecGatherArgs &args, uint32_t thread)
 {

@@ -57,14 +57,14 @@
 #define SPEC_STEP_ID(id, function, arguments, registers) id,
 typedef enum {
   SPEC_STEP_KERNELS (SPEC_STEP_ID) SPEC_KERNEL_FIRST_FUSED
-} SpecKernel;
+} SpecGpuKernel;
 
 /* What follows from a fused kernel's row, for the host and the kernel alike. A team of threads
  * transforms one frame. */
 #define SPEC_TEAM_THREADS(first, middle) ((first) * (middle) / 2)
 
-/* Room for the padded exchange, or for the samples and a sum from each lane; plus what starts each
- * team on the bank after its neighbour's last. */
+/* Room for the padded exchange, or for the samples and a sum from each thread; plus what starts
+ * each team on the bank after its neighbour's last. */
 #define SPEC_TEAM_FLOATS(first, middle, last)                                                      \
   (((first) * (2 * (middle) * (last) + ((middle) < 8 ? 4 : (middle) / 2 + 1)) + 31) / 32 * 32 +    \
       (first) * (middle) % 32)

@@ -1,5 +1,5 @@
 /* Where a bin lies in frequency, and a frame in time. */
-#include "gst/analysis/mel-scale.h"
+#include "engine/plan/mel-scale.h"
 #include "gst/lib/gpuspectrogram.h"
 
 /* Bins are evenly spaced on their axis's own scale: bin b lies at origin + b * step. */

@@ -2,7 +2,7 @@
  * back ends take the same factors from the plan. */
 #include <math.h>
 
-#include "gst/cpu/cpu.h"
+#include "engine/cpu/cpu.h"
 #include "tests/analysis/suites.h"
 #include "tests/support/signals.h"
 

@@ -1,7 +1,7 @@
 /* One check of a back end: a run of some signal under some settings. */
 #pragma once
 
-#include "gst/analysis/backend.h"
+#include "engine/backend/backend.h"
 #include "tests/support/reference.h"
 
 typedef enum {

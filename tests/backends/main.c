@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cuda/gpu.h"
-#include "gst/cpu/cpu.h"
+#include "engine/cpu/cpu.h"
 #include "tests/backends/cases.h"
 #include "tests/support/environment.h"
 

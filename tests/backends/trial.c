@@ -4,7 +4,7 @@
 
 #include "cuda/gpu.h"
 #include "tests/backends/cases.h"
-#include "tests/backends/staged-job.h"
+#include "tests/backends/guarded-job.h"
 #include "tests/support/compare.h"
 
 /* The reference is slow: in a job of more points than this, it checks rows at intervals. */
@@ -33,18 +33,18 @@ next_job (const Trial *trial, guint done, guint budget)
   return job;
 }
 
-static Staging
-choose_staging (const Trial *trial, GRand *random)
+static Placement
+choose_placement (const Trial *trial, GRand *random)
 {
   const Case *c = trial->c;
-  Staging staging = {0};
+  Placement placement = {0};
   if (random)
-    staging = (Staging){.tight = TRUE, .misalignment = g_rand_int_range (random, 0, 8)};
+    placement = (Placement){.tight = TRUE, .misalignment = g_rand_int_range (random, 0, 8)};
   if (trial->backend->klass->on_gpu && (random || c->timed)) {
-    staging.samples_memory = c->fixed_memory ? c->samples_memory : c->number % 3;
-    staging.output_memory = c->fixed_memory ? c->output_memory : c->number / 3 % 3;
+    placement.samples_memory = c->fixed_memory ? c->samples_memory : c->number % 3;
+    placement.output_memory = c->fixed_memory ? c->output_memory : c->number / 3 % 3;
   }
-  return staging;
+  return placement;
 }
 
 /* All memory is taken before the first job starts, since taking it can make a GPU wait and so hide
@@ -58,11 +58,11 @@ cut_jobs (const Trial *trial, GRand *random, GPtrArray *jobs, GError **error)
     if (random)
       budget = done == 0 ? 1 : g_rand_int_range (random, longest / 4 + 1, longest * 3 / 4 + 2);
     const SpecJob job = next_job (trial, done, budget);
-    const Staging staging = choose_staging (trial, random);
-    StagedJob *staged = staged_job_new (trial, &job, &staging, error);
-    if (!staged)
+    const Placement placement = choose_placement (trial, random);
+    GuardedJob *guarded = guarded_job_new (trial, &job, &placement, error);
+    if (!guarded)
       return FALSE;
-    g_ptr_array_add (jobs, staged);
+    g_ptr_array_add (jobs, guarded);
     done += job.frames;
   }
   return TRUE;
@@ -74,40 +74,40 @@ run_jobs (const Trial *trial, GPtrArray *jobs, GError **error)
   SpecBackend *backend = trial->backend;
   const guint lanes = trial->c->lanes;
   for (guint i = 0; i < jobs->len + lanes; i++) {
-    StagedJob *oldest = i >= lanes ? jobs->pdata[i - lanes] : NULL;
+    GuardedJob *oldest = i >= lanes ? jobs->pdata[i - lanes] : NULL;
     if (oldest &&
-        (!backend->klass->wait (backend, i % lanes, error) || !staged_job_collect (oldest, error)))
-      return staged_job_blame (oldest, error);
+        (!backend->klass->wait (backend, i % lanes, error) || !guarded_job_collect (oldest, error)))
+      return guarded_job_blame (oldest, error);
     if (i >= jobs->len)
       continue;
 
     /* A copy, since the back end may not keep the struct. */
-    const StagedJob *next = jobs->pdata[i];
+    const GuardedJob *next = jobs->pdata[i];
     g_autofree SpecJob *job = g_memdup2 (&next->job, sizeof *job);
     if (!backend->klass->submit (backend, i % lanes, job, error))
-      return staged_job_blame (next, error);
+      return guarded_job_blame (next, error);
   }
   return TRUE;
 }
 
 static gboolean
-check_job (const Trial *trial, const StagedJob *staged, GError **error)
+check_job (const Trial *trial, const GuardedJob *guarded, GError **error)
 {
   const SpecPlan *plan = trial->plan;
-  const SpecJob *job = &staged->job;
+  const SpecJob *job = &guarded->job;
   if (job->partial)
     return spec_reference_check_partial (
-        trial->reference, job->first_frame, job->frames, staged->result, error);
+        trial->reference, job->first_frame, job->frames, guarded->result, error);
 
   const guint rows = spec_job_rows (plan, job);
-  const gsize row_floats = staged->output_floats / rows;
+  const gsize row_floats = guarded->output_floats / rows;
   const gint64 first_row = job->first_frame / plan->settings.average;
   const guint64 points = (guint64) job->frames * plan->settings.fft_size * plan->input.channels;
   const guint64 interval = points / CHECKED_POINTS | 1;
   for (guint row = 0; row < rows; row++) {
     if ((row < 2 || row + 2 >= rows || row % interval == 0) &&
         !spec_reference_check (
-            trial->reference, first_row + row, 1, staged->result + row * row_floats, error))
+            trial->reference, first_row + row, 1, guarded->result + row * row_floats, error))
       return FALSE;
   }
   return TRUE;
@@ -118,7 +118,7 @@ check_jobs (const Trial *trial, GPtrArray *jobs, GError **error)
 {
   for (guint i = 0; i < jobs->len; i++) {
     if (!check_job (trial, jobs->pdata[i], error))
-      return staged_job_blame (jobs->pdata[i], error);
+      return guarded_job_blame (jobs->pdata[i], error);
   }
   return TRUE;
 }
@@ -128,18 +128,18 @@ check_same_bits (GPtrArray *first_cut, GPtrArray *second_cut, GError **error)
 {
   g_autoptr (GArray) expected = g_array_new (FALSE, FALSE, sizeof (float));
   for (guint i = 0; i < first_cut->len; i++) {
-    const StagedJob *staged = first_cut->pdata[i];
-    g_array_append_vals (expected, staged->result, staged->output_floats);
+    const GuardedJob *guarded = first_cut->pdata[i];
+    g_array_append_vals (expected, guarded->result, guarded->output_floats);
   }
 
   const float *next = &g_array_index (expected, float, 0);
   for (guint i = 0; i < second_cut->len; i++) {
-    const StagedJob *staged = second_cut->pdata[i];
-    if (!spec_same_bits (staged->result, next, staged->output_floats, error)) {
+    const GuardedJob *guarded = second_cut->pdata[i];
+    if (!spec_same_bits (guarded->result, next, guarded->output_floats, error)) {
       g_prefix_error (error, "differs from the first cut: ");
-      return staged_job_blame (staged, error);
+      return guarded_job_blame (guarded, error);
     }
-    next += staged->output_floats;
+    next += guarded->output_floats;
   }
   return TRUE;
 }
@@ -151,21 +151,21 @@ compare_times (gconstpointer a, gconstpointer b)
 }
 
 static gboolean
-time_job (const Trial *trial, const StagedJob *staged, GError **error)
+time_job (const Trial *trial, const GuardedJob *guarded, GError **error)
 {
   SpecBackend *backend = trial->backend;
   gint64 times[TIMED_ROUNDS];
   for (guint round = 0; round < TIMED_ROUNDS; round++) {
     const gint64 start = g_get_monotonic_time ();
-    if (!backend->klass->submit (backend, 0, &staged->job, error) ||
+    if (!backend->klass->submit (backend, 0, &guarded->job, error) ||
         !backend->klass->wait (backend, 0, error))
-      return staged_job_blame (staged, error);
+      return guarded_job_blame (guarded, error);
     times[round] = g_get_monotonic_time () - start;
   }
   qsort (times, TIMED_ROUNDS, sizeof *times, compare_times);
 
   const SpecInput *input = &trial->c->input;
-  const gdouble frames = (gdouble) staged->job.frames * trial->plan->output_channels;
+  const gdouble frames = (gdouble) guarded->job.frames * trial->plan->output_channels;
   const gint64 median = times[TIMED_ROUNDS / 2];
   g_print ("# %-5s %9.2f ns a frame (%.2f to %.2f)  %s %uch %s (%s)\n", backend->klass->name,
       1e3 * median / frames, 1e3 * times[0] / frames, 1e3 * times[TIMED_ROUNDS - 1] / frames,
@@ -229,8 +229,8 @@ open_and_run (Trial *trial, const SpecBackendClass *klass, GError **error)
     return judge_refusal (c, klass, trial->plan->settings.fft_size, error);
 
   /* The jobs outlive the back end, which after a failure may still be using them. */
-  g_autoptr (GPtrArray) first = g_ptr_array_new_with_free_func ((GDestroyNotify) staged_job_free);
-  g_autoptr (GPtrArray) second = g_ptr_array_new_with_free_func ((GDestroyNotify) staged_job_free);
+  g_autoptr (GPtrArray) first = g_ptr_array_new_with_free_func ((GDestroyNotify) guarded_job_free);
+  g_autoptr (GPtrArray) second = g_ptr_array_new_with_free_func ((GDestroyNotify) guarded_job_free);
   const gboolean passed = check_grant (trial->backend, &config, error) &&
       (trial->frames == 0 || run_cuts (trial, first, second, error));
   if (!passed)

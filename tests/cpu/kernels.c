@@ -2,7 +2,7 @@
 #include <gst/check/gstcheck.h>
 #include <math.h>
 
-#include "gst/cpu/cpu.h"
+#include "engine/cpu/cpu.h"
 
 #define MIB ((gsize) 1024 * 1024)
 

@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "gst/analysis/workers.h"
+#include "engine/base/workers.h"
 
 #define MAX_TASKS 50
 #define MAX_THREADS 5

@@ -1,5 +1,5 @@
 /* The framer without a pad: random framings and cuts, where each sample is its own position. */
-#include "gst/analysis/framer.h"
+#include "engine/run/framer.h"
 
 #include "tests/support/settings.h"
 

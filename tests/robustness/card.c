@@ -1,9 +1,9 @@
 /* A card that others have filled: before CUDA starts, before the stream does, or while it runs. */
 #include "tests/cuda/double.h"
 #include "tests/robustness/cases.h"
+#include "tests/robustness/injector.h"
 #include "tests/robustness/loop.h"
 #include "tests/robustness/memory.h"
-#include "tests/robustness/seam.h"
 #include "tests/support/settings.h"
 
 #define STFT "fft-size=512 hop-size=160 padding=reflect output=complex"
@@ -143,11 +143,11 @@ static void
 test_neighbour_takes_the_rest (gconstpointer data)
 {
   g_autoptr (SpecDriver) driver = start_stream (data, "memory-limit=33554432");
-  const guint allocations = spec_seam_read_ledger ().allocations;
+  const guint allocations = spec_injector_read_ledger ().allocations;
   g_autoptr (SpecNeighbour) neighbour = spec_neighbour_new (0);
   g_test_message ("%.1f MiB free", IN_MIB (spec_card_free_bytes ()));
   finish_stream (driver);
-  spec_expect (spec_seam_read_ledger ().allocations == allocations, "streaming allocated");
+  spec_expect (spec_injector_read_ledger ().allocations == allocations, "streaming allocated");
 }
 
 /* Every region of such a batch fits a piece, but not all of them do. */
@@ -159,7 +159,7 @@ test_free_memory_in_pieces (gconstpointer data)
   g_autoptr (SpecDriver) driver = start_stream (data, "batch-frames=240");
   finish_stream (driver);
   g_test_message ("%.0f MiB free in single pages: took %.1f MiB in %d blocks", IN_MIB (before),
-      IN_MIB (before - spec_card_free_bytes ()), spec_seam_read_ledger ().device_blocks);
+      IN_MIB (before - spec_card_free_bytes ()), spec_injector_read_ledger ().device_blocks);
   spec_expect (spec_driver_get_stat (driver, "batch-frames") == 240, "the batches shrank");
 }
 

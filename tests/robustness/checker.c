@@ -1,7 +1,7 @@
 #include "tests/robustness/checker.h"
 
 #include "tests/robustness/cases.h"
-#include "tests/robustness/seam.h"
+#include "tests/robustness/injector.h"
 #include "tests/support/compare.h"
 
 /* Reference-counted. */
@@ -56,9 +56,9 @@ check_values (const Arrival *arrival, GError **error)
 {
   const Expected *expected = arrival->expected;
   GstMapInfo map;
-  spec_seam_spare_thread (TRUE);
+  spec_injector_spare_thread (TRUE);
   const gboolean is_mapped = gst_buffer_map (arrival->buffer, &map, GST_MAP_READ);
-  spec_seam_spare_thread (FALSE);
+  spec_injector_spare_thread (FALSE);
   if (!is_mapped)
     return spec_test_fail (error, "a buffer cannot be mapped");
 

@@ -1,8 +1,8 @@
 /* Changes, restarts and ragged input without end leave memory where it was. */
 #include "tests/robustness/cases.h"
 #include "tests/robustness/driver.h"
+#include "tests/robustness/injector.h"
 #include "tests/robustness/memory.h"
-#include "tests/robustness/seam.h"
 #include "tests/support/settings.h"
 
 /* Allocators and the driver keep a little for themselves. */
@@ -62,7 +62,7 @@ change_settings (guint changes)
   spec_driver_start (driver);
   for (guint round = 0; round <= changes; round++) {
     analyse_with (driver, round);
-    const SpecLedger ledger = spec_seam_read_ledger ();
+    const SpecLedger ledger = spec_injector_read_ledger ();
     largest = MAX (largest, ledger.device_bytes);
     spec_expect (ledger.peak_device_bytes <= largest, "two reservations were held at once");
   }
@@ -93,7 +93,7 @@ start_and_stop (SpecDriver *driver, guint starts)
       spec_driver_finish (driver);
     spec_driver_stop (driver, round % 2 ? GST_STATE_READY : GST_STATE_NULL);
     spec_checker_restart (&driver->checker);
-    spec_seam_expect_nothing_held ();
+    spec_injector_expect_nothing_held ();
   }
 }
 
@@ -119,7 +119,7 @@ test_ragged_buffers (gconstpointer unused)
   spec_driver_start (driver);
   const SpecRun run =
       spec_driver_expect (driver, spec_signal_noise (sizes * (sizes + 1) / 2, 0.5, 1), 0);
-  const guint allocations = spec_seam_read_ledger ().allocations;
+  const guint allocations = spec_injector_read_ledger ().allocations;
   const Level before = measure_level ();
 
   for (gint64 first = 0, count = 1; count <= sizes; first += count++)
@@ -127,7 +127,7 @@ test_ragged_buffers (gconstpointer unused)
   spec_driver_finish (driver);
   expect_same_level (before, sizes, "sizes of buffer");
   spec_expect (
-      spec_seam_read_ledger ().allocations == allocations, "streaming made plans or allocated");
+      spec_injector_read_ledger ().allocations == allocations, "streaming made plans or allocated");
 }
 
 void

@@ -1,7 +1,7 @@
 /* A failure at every CUDA and cuFFT call in turn. */
 #include "tests/robustness/cases.h"
 #include "tests/robustness/driver.h"
-#include "tests/robustness/seam.h"
+#include "tests/robustness/injector.h"
 
 /* A real GPU takes milliseconds to set up, so it gets as many of the calls as fit in this time,
  * spread by a prime stride, unless the run is thorough. */
@@ -36,7 +36,7 @@ run_with_fault (guint kind, guint call, const char **failed)
   g_autofree char *options = g_strdup_printf ("backend=%s output-memory=%s batch-frames=2",
       kind & IS_FORCED ? paths[path].name : "auto", kind & STAYS_ON_DEVICE ? "device" : "system");
   spec_doing ("%s, call %u", g_test_get_path (), call);
-  spec_seam_arm ((SpecFault){call, kind & IS_PERMANENT, kind & LACKS_MEMORY, TRUE});
+  spec_injector_arm ((SpecFault){call, kind & IS_PERMANENT, kind & LACKS_MEMORY, TRUE});
 
   SpecDriver *driver = spec_driver_new (options, paths[path].settings, &SPEC_RIG_MONO);
   spec_driver_start (driver);
@@ -51,9 +51,9 @@ run_with_fault (guint kind, guint call, const char **failed)
       spec_driver_get_message (driver));
   spec_driver_free (driver);
 
-  *failed = spec_seam_disarm ();
+  *failed = spec_injector_disarm ();
   spec_expect (*failed || !gave_way, "the GPU was given up though no call failed");
-  spec_seam_expect_nothing_held ();
+  spec_injector_expect_nothing_held ();
   return gave_way;
 }
 
@@ -63,7 +63,7 @@ test_every_call (gconstpointer data)
   const guint kind = GPOINTER_TO_UINT (data);
   const char *failed;
   run_with_fault (kind, 0, &failed);
-  const guint calls = spec_seam_count_calls ();
+  const guint calls = spec_injector_count_calls ();
 
   const gint64 start = g_get_monotonic_time ();
   const gboolean is_timed = spec_on_real_gpu () && !g_test_thorough ();

@@ -3,8 +3,8 @@
 
 #include "tests/robustness/cases.h"
 #include "tests/robustness/driver.h"
+#include "tests/robustness/injector.h"
 #include "tests/robustness/memory.h"
-#include "tests/robustness/seam.h"
 
 typedef struct {
   gint fft_size;
@@ -45,7 +45,7 @@ test_within_limit (gconstpointer data)
   spec_driver_finish (driver);
 
   const gint64 taken = before - spec_card_free_bytes ();
-  const gint64 blocks = spec_seam_read_ledger ().device_bytes;
+  const gint64 blocks = spec_injector_read_ledger ().device_bytes;
   const gint64 counted = spec_driver_get_stat (driver, "device-bytes");
   const gint64 host = spec_driver_get_stat (driver, "host-bytes");
   const gint64 batch = spec_driver_get_stat (driver, "batch-frames");
@@ -106,7 +106,7 @@ test_refused_at_once (gconstpointer data)
   const char *text = spec_driver_get_message (driver);
   spec_expect (driver->errors == 1 && strstr (text, excess->words), "%u errors; the last: %s",
       driver->errors, text);
-  spec_expect (spec_seam_read_ledger ().allocations == 0, "CUDA was asked for memory");
+  spec_expect (spec_injector_read_ledger ().allocations == 0, "CUDA was asked for memory");
 }
 
 void

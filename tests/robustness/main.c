@@ -8,7 +8,7 @@
 #include "gst/elements/elements.h"
 #include "tests/cuda/double.h"
 #include "tests/robustness/cases.h"
-#include "tests/robustness/seam.h"
+#include "tests/robustness/injector.h"
 
 #define MOST_COMPLAINTS 12
 #define DOUBLE_CAPACITY (256 * MIB)
@@ -73,7 +73,7 @@ run_case (gconstpointer data)
   g_atomic_int_set (&complaints, 0);
   spec_doing ("%s", g_test_get_path ());
   test->function (test->data);
-  spec_seam_expect_nothing_held ();
+  spec_injector_expect_nothing_held ();
   if (spec_seconds_since (start) > 1)
     g_test_message ("took %.1f s", spec_seconds_since (start));
   if (spec_case_has_failed ())
@@ -106,7 +106,7 @@ main (int argc, char **argv)
     spec_double_install ();
     spec_double_machine.device_capacity = SIZED (DOUBLE_CAPACITY, 8 * DOUBLE_CAPACITY);
   }
-  spec_seam_install ();
+  spec_injector_install ();
   gst_init (NULL, NULL);
   if (!spec_elements_register (NULL))
     g_error ("The elements cannot be registered.");

@@ -5,7 +5,7 @@
 #include "cuda/device.h"
 #include "tests/cuda/double.h"
 #include "tests/robustness/cases.h"
-#include "tests/robustness/seam.h"
+#include "tests/robustness/injector.h"
 
 #define SMALLEST_BLOCK 256
 
@@ -36,7 +36,7 @@ spec_card_total_bytes (void)
 gint64
 spec_host_bytes (void)
 {
-  const SpecLedger ledger = spec_seam_read_ledger ();
+  const SpecLedger ledger = spec_injector_read_ledger ();
   if (SPEC_SANITIZED)
     return ledger.pinned_bytes;
   /* The double takes both kinds of memory from the heap. */
@@ -51,7 +51,7 @@ take_block (SpecNeighbour *neighbour, gint64 size)
   g_auto (SpecDeviceScope) scope = {0};
   void *block = NULL;
   if (!spec_device_enter (&scope, 0, NULL) ||
-      spec_seam_get_inner ()->alloc (SPEC_MEMORY_DEVICE, size, &block) != SPEC_STATUS_OK)
+      spec_injector_get_inner ()->alloc (SPEC_MEMORY_DEVICE, size, &block) != SPEC_STATUS_OK)
     return FALSE;
   g_ptr_array_add (neighbour, block);
   return TRUE;
@@ -62,7 +62,7 @@ release_block (gpointer block)
 {
   g_auto (SpecDeviceScope) scope = {0};
   if (spec_device_enter_to_free (&scope, 0))
-    spec_seam_get_inner ()->release (SPEC_MEMORY_DEVICE, block);
+    spec_injector_get_inner ()->release (SPEC_MEMORY_DEVICE, block);
 }
 
 SpecNeighbour *

@@ -5,8 +5,8 @@
  * GPUSPECTROGRAM_TEST_ROUNDS sets the number of rounds, and GPUSPECTROGRAM_TEST_SEED the first. */
 #include "tests/robustness/cases.h"
 #include "tests/robustness/draw.h"
+#include "tests/robustness/injector.h"
 #include "tests/robustness/memory.h"
-#include "tests/robustness/seam.h"
 
 typedef enum {
   NOTHING,
@@ -147,7 +147,7 @@ play_round (guint seed, Totals *totals)
   if (gpu_fails) {
     SpecFault fault = {.call = BETWEEN (random, 1, 400)};
     fault.is_permanent = ONE_IN (random, 2);
-    spec_seam_arm (fault);
+    spec_injector_arm (fault);
   }
 
   Scene scene = {.upset = STOP, .driver = spec_draw_driver (random, gpu_fails ? "auto" : NULL)};
@@ -174,8 +174,8 @@ play_round (guint seed, Totals *totals)
     expect_few_messages (&scene, gpu_fails);
   }
   spec_driver_free (driver);
-  totals->faults += spec_seam_disarm () != NULL;
-  spec_seam_expect_nothing_held ();
+  totals->faults += spec_injector_disarm () != NULL;
+  spec_injector_expect_nothing_held ();
 }
 
 static void

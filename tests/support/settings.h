@@ -1,7 +1,7 @@
 /* Settings and inputs for tests. */
 #pragma once
 
-#include "gst/analysis/plan.h"
+#include "engine/plan/plan.h"
 
 /* The effective settings for "name=value name=value". Aborts on a mistake in the text. */
 SpecSettings spec_test_settings (const char *text);

@@ -2,7 +2,7 @@
  * so any part of one that lasts days costs nothing to reach. Full scale is 1. */
 #pragma once
 
-#include "gst/analysis/plan.h"
+#include "engine/plan/plan.h"
 
 typedef struct SpecSignal SpecSignal;
 

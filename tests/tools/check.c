@@ -3,7 +3,7 @@
 #include <gst/check/gstcheck.h>
 #include <math.h>
 
-#include "gst/cpu/cpu.h"
+#include "engine/cpu/cpu.h"
 #include "gst/tools/check/report.h"
 #include "gst/tools/check/self-test.h"
 #include "tests/cuda/double.h"

@@ -3,7 +3,7 @@
 
 #include <gst/gst.h>
 
-#include "gst/analysis/framer.h"
+#include "engine/run/framer.h"
 
 typedef struct {
   GstBuffer *buffer;

@@ -3,7 +3,7 @@
 
 #include <gst/gst.h>
 
-#include "gst/analysis/plan.h"
+#include "engine/plan/plan.h"
 
 typedef struct {
   const SpecPlan *plan;

@@ -3,7 +3,7 @@
 
 #include <gst/gst.h>
 
-#include "gst/analysis/plan.h"
+#include "engine/plan/plan.h"
 
 void spec_caps_add_pad_templates (GstElementClass *element_class);
 

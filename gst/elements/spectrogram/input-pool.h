@@ -3,7 +3,7 @@
 
 #include <gst/gst.h>
 
-#include "gst/analysis/job.h"
+#include "engine/backend/job.h"
 
 /* An active pool without a limit. Its buffers are of `kind`, or else in plain memory. */
 GstBufferPool *spec_input_pool_new (SpecMemoryKind kind, gint device, guint buffer_size);

@@ -1,6 +1,6 @@
 #include "gst/elements/spectrogram/lanes.h"
 
-#include "gst/analysis/workers.h"
+#include "engine/base/workers.h"
 #include "gst/elements/spectrogram/device-allocator.h"
 
 void

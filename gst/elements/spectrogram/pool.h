@@ -4,7 +4,7 @@
 
 #include <gst/gst.h>
 
-#include "gst/analysis/job.h"
+#include "engine/backend/job.h"
 
 typedef struct SpecPool SpecPool;
 

@@ -1,7 +1,7 @@
 /* The element's properties. */
 #pragma once
 
-#include "gst/analysis/settings.h"
+#include "engine/plan/settings.h"
 #include "gst/elements/spectrogram/report.h"
 
 /* Guarded by the element's object lock. */

@@ -1,8 +1,8 @@
 #include "gst/elements/spectrogram/reservation.h"
 
 #include "cuda/gpu.h"
-#include "gst/analysis/framer.h"
-#include "gst/cpu/cpu.h"
+#include "engine/cpu/cpu.h"
+#include "engine/run/framer.h"
 
 /* Best first. */
 static const SpecBackendClass *const candidates[][4] = {

@@ -1,7 +1,7 @@
 #include "gst/elements/spectrogram/sizing.h"
 
-#include "gst/analysis/framer.h"
-#include "gst/analysis/workers.h"
+#include "engine/base/workers.h"
+#include "engine/run/framer.h"
 
 #define KIB ((guint64) 1 << 10)
 #define MIB ((guint64) 1 << 20)

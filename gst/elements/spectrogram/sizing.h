@@ -1,7 +1,7 @@
 /* How large batches are, and how many are held at once. */
 #pragma once
 
-#include "gst/analysis/backend.h"
+#include "engine/backend/backend.h"
 #include "gst/elements/spectrogram/options.h"
 
 #define SPEC_MAX_SLOTS (SPEC_MAX_LANES + 2)

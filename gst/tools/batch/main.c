@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <locale.h>
 
-#include "gst/analysis/workers.h"
+#include "engine/base/workers.h"
 #include "gst/tools/batch/progress.h"
 
 #define EXIT_USAGE 2

@@ -1,6 +1,6 @@
 #include "gst/tools/batch/recipe.h"
 
-#include "gst/analysis/settings.h"
+#include "engine/plan/settings.h"
 
 #define CLIP_PREFIX "clip."
 

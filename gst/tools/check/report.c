@@ -5,8 +5,8 @@
 #include <gst/gst.h>
 
 #include "cuda/gpu.h"
-#include "gst/analysis/workers.h"
-#include "gst/cpu/cpu.h"
+#include "engine/base/workers.h"
+#include "engine/cpu/cpu.h"
 #include "gst/tools/check/self-test.h"
 
 #define FORMAT_VERSION 1

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "gst/cpu/cpu.h"
+#include "engine/cpu/cpu.h"
 
 #define CHANNELS 2
 #define FRAMES 3

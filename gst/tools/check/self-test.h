@@ -1,7 +1,7 @@
 /* A short test of one back end's numbers. */
 #pragma once
 
-#include "gst/analysis/backend.h"
+#include "engine/backend/backend.h"
 
 /* `worst` is the largest relative error met. SPEC_ERROR_NO_GPU means that the back end is not
  * available; any other error, that it is broken. */

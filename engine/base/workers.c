@@ -1,0 +1,212 @@
+#include "engine/base/workers.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* More callers than this at once leave no core for a helper, so the rest work alone. */
+#define MAX_CALLS 16
+
+/* Bridges the gap between calls made back to back; waking a sleeper takes about 50 us. */
+#define SPIN_MICROSECONDS 200
+
+/* A counter that threads can wait on. */
+typedef struct {
+  atomic_uint count;
+  atomic_uint sleepers;
+} Signal;
+
+/* Calls are static, so a helper may look at one that has just ended. It reads the plain fields
+ * only after taking a seat, and the caller stays until every seat taken is given up. */
+typedef struct {
+  _Alignas(64) atomic_bool in_use;
+  atomic_uint free_seats;
+  atomic_uint next_task;
+  Signal departures;
+  SpecTaskFunc func;
+  gpointer data;
+  guint tasks;
+} Call;
+
+static struct {
+  Call calls[MAX_CALLS];
+  Signal offers;
+  atomic_uint helpers;
+  atomic_bool forked;
+} pool;
+
+static inline void
+relax (void)
+{
+#if defined(__x86_64__)
+  __builtin_ia32_pause ();
+#elif defined(__aarch64__)
+  __asm__ volatile("yield");
+#endif
+}
+
+static void
+signal_raise (Signal *signal, guint threads_to_wake)
+{
+  atomic_fetch_add (&signal->count, 1);
+  if (atomic_load (&signal->sleepers) > 0)
+    syscall (SYS_futex, &signal->count, FUTEX_WAKE_PRIVATE, threads_to_wake, NULL, NULL, 0);
+}
+
+/* Whether the count moved on from `seen` before the deadline. */
+static gboolean
+signal_spin (Signal *signal, guint seen, gint64 deadline)
+{
+  while (g_get_monotonic_time () < deadline) {
+    for (guint i = 0; i < 32; i++) {
+      if (atomic_load (&signal->count) != seen)
+        return TRUE;
+      relax ();
+    }
+    /* On a busy machine, the thread that we wait for may need this very core. */
+    sched_yield ();
+  }
+  return FALSE;
+}
+
+/* Waits for the count to move on from `seen`, but may return sooner. */
+static void
+signal_wait (Signal *signal, guint seen, gint64 spin_deadline)
+{
+  if (signal_spin (signal, seen, spin_deadline))
+    return;
+  atomic_fetch_add (&signal->sleepers, 1);
+  syscall (SYS_futex, &signal->count, FUTEX_WAIT_PRIVATE, seen, NULL, NULL, 0);
+  atomic_fetch_sub (&signal->sleepers, 1);
+}
+
+static gint64
+new_spin_deadline (void)
+{
+  return g_get_monotonic_time () + SPIN_MICROSECONDS;
+}
+
+static void
+run_tasks (Call *call, guint worker)
+{
+  for (guint task; (task = atomic_fetch_add (&call->next_task, 1)) < call->tasks;)
+    call->func (call->data, task, worker);
+}
+
+static gboolean
+help (Call *call)
+{
+  guint seat = atomic_load (&call->free_seats);
+  while (seat > 0 && !atomic_compare_exchange_weak (&call->free_seats, &seat, seat - 1))
+    continue;
+  if (seat == 0)
+    return FALSE;
+
+  run_tasks (call, seat);
+  signal_raise (&call->departures, 1);
+  return TRUE;
+}
+
+static void *
+helper_main (void *unused)
+{
+  pthread_setname_np (pthread_self (), "spec-worker");
+  /* Only work earns more spinning, so helpers that calls have no seat for fall asleep. */
+  gint64 spin_deadline = 0;
+  for (;;) {
+    const guint seen = atomic_load (&pool.offers.count);
+    for (guint i = 0; i < MAX_CALLS; i++) {
+      if (help (&pool.calls[i]))
+        spin_deadline = new_spin_deadline ();
+    }
+    signal_wait (&pool.offers, seen, spin_deadline);
+  }
+  return NULL;
+}
+
+static void
+note_fork (void)
+{
+  atomic_store (&pool.forked, TRUE);
+}
+
+/* The application's signals stay with its own threads. Where a thread cannot start, callers do
+ * its share. */
+static void
+start_helper (void)
+{
+  sigset_t all;
+  sigset_t before;
+  pthread_t thread;
+
+  sigfillset (&all);
+  pthread_sigmask (SIG_SETMASK, &all, &before);
+  if (pthread_create (&thread, NULL, helper_main, NULL) == 0)
+    pthread_detach (thread);
+  pthread_sigmask (SIG_SETMASK, &before, NULL);
+}
+
+static void
+ensure_helpers (guint wanted)
+{
+  guint started = atomic_load (&pool.helpers);
+  while (started < wanted) {
+    if (!atomic_compare_exchange_weak (&pool.helpers, &started, started + 1))
+      continue;
+    if (started++ == 0)
+      pthread_atfork (NULL, NULL, note_fork);
+    start_helper ();
+  }
+}
+
+static Call *
+claim_call (void)
+{
+  if (atomic_load (&pool.forked))
+    return NULL;
+  for (guint i = 0; i < MAX_CALLS; i++) {
+    if (!atomic_exchange (&pool.calls[i].in_use, TRUE))
+      return &pool.calls[i];
+  }
+  return NULL;
+}
+
+static void
+await_helpers (Call *call, guint seated)
+{
+  const gint64 spin_deadline = new_spin_deadline ();
+  for (guint left; (left = atomic_load (&call->departures.count)) < seated;)
+    signal_wait (&call->departures, left, spin_deadline);
+}
+
+void
+spec_workers_run (SpecTaskFunc func, gpointer data, guint tasks, guint threads)
+{
+  threads = MIN (threads, tasks);
+  if (threads > 1)
+    threads = MIN (threads, spec_usable_cores ());
+  Call *call = threads > 1 ? claim_call () : NULL;
+  if (!call) {
+    for (guint task = 0; task < tasks; task++)
+      func (data, task, 0);
+    return;
+  }
+
+  const guint seats = threads - 1;
+  call->func = func;
+  call->data = data;
+  call->tasks = tasks;
+  atomic_store (&call->next_task, 0);
+  atomic_store (&call->departures.count, 0);
+  atomic_store (&call->free_seats, seats);
+  signal_raise (&pool.offers, seats);
+  ensure_helpers (seats);
+
+  run_tasks (call, 0);
+  await_helpers (call, seats - atomic_exchange (&call->free_seats, 0));
+  atomic_store (&call->in_use, FALSE);
+}

@@ -1,0 +1,126 @@
+/* Steps 4 to 6: from the FFT's points to a tile's rows. */
+#pragma once
+
+#include "engine/cpu/butterflies.h"
+#include "engine/cpu/kernel.h"
+
+SPEC_FLAT void
+put_bin (Vec *bins, gsize k, Complex bin, gboolean as_power)
+{
+  if (as_power) {
+    bins[k] = vec_fma (bin.re, bin.re, bin.im * bin.im);
+  } else {
+    bins[2 * k] = bin.re;
+    bins[2 * k + 1] = bin.im;
+  }
+}
+
+/* A packed frame's points k and count - k hold the spectra of its even and odd samples. */
+SPEC_FLAT void
+unpack_bins (const SpecTransform *transform, const Complex *points, Vec *bins, gboolean as_power)
+{
+  const guint32 *positions = transform->fft.positions;
+  const SpecPhasor *unpacker = transform->unpacker;
+  const gsize count = transform->points;
+  if (!transform->packed) {
+    for (gsize k = 0; k <= count / 2; k++)
+      put_bin (bins, k, points[positions[k]], as_power);
+    return;
+  }
+
+  for (gsize k = 0; k <= count / 2; k++) {
+    const Complex *point = &points[positions[k]];
+    const Complex mirror = complex_conjugate (points[positions[k ? count - k : 0]]);
+    const Complex even = complex_add (*point, mirror);
+    const Complex gap = complex_subtract (*point, mirror);
+    const Complex odd = complex_times_minus_i (complex_multiply (gap, unpacker[k]));
+    put_bin (bins, count - k, complex_conjugate (complex_subtract (even, odd)), as_power);
+    put_bin (bins, k, complex_add (even, odd), as_power);
+  }
+}
+
+/* Two sums hide the adder's latency, and starting them afresh keeps a wide band accurate. */
+static void
+apply_mel (const SpecPlan *plan, const Vec *bins, Vec *bands)
+{
+  const gsize block = 256;
+  for (gint b = 0; b < plan->settings.mel_bands; b++) {
+    const SpecMelBand band = plan->mel_bands[b];
+    const float *weights = plan->mel_weights + band.first_weight;
+    const Vec *values = bins + band.first_bin;
+
+    gsize i = band.count % 2;
+    Vec total = i ? values[0] * weights[0] : vec_splat (0);
+    while (i < band.count) {
+      Vec even = {0};
+      Vec odd = {0};
+      for (const gsize end = MIN (i + block, band.count); i < end; i += 2) {
+        even = vec_fma (values[i], vec_splat (weights[i]), even);
+        odd = vec_fma (values[i + 1], vec_splat (weights[i + 1]), odd);
+      }
+      total += even + odd;
+    }
+    bands[b] = total;
+  }
+}
+
+/* The frames' `linear_values`. */
+static const Vec *
+compute_values (const SpecTransform *transform, const Complex *points, const SpecTile *tile)
+{
+  const SpecPlan *plan = transform->plan;
+  Vec *bins = (Vec *) tile->bins;
+  if (plan->settings.output == SPEC_OUTPUT_COMPLEX) {
+    unpack_bins (transform, points, bins, FALSE);
+    return bins + 2 * (gsize) plan->first_bin;
+  }
+
+  unpack_bins (transform, points, bins, TRUE);
+  if (plan->halve_edge_bins) {
+    bins[0] *= 0.5F;
+    if (transform->packed)
+      bins[transform->points] *= 0.5F;
+  }
+  if (plan->settings.output == SPEC_OUTPUT_MAGNITUDE) {
+    for (guint k = plan->first_bin; k < plan->first_bin + plan->kept_bins; k++)
+      bins[k] = vec_sqrt (bins[k]);
+  }
+  if (!plan->mel_bands)
+    return bins + plan->first_bin;
+  apply_mel (plan, bins, (Vec *) tile->bands);
+  return (const Vec *) tile->bands;
+}
+
+/* Which NaN an operation passes on depends on the order of its operands, which the compiler picks
+ * anew for each width. */
+SPEC_FLAT Vec
+with_one_nan (Vec v)
+{
+  return vec_select (v <= INFINITY, v, vec_splat (NAN));
+}
+
+static void
+store_rows (const Vec *values, gsize count, const SpecTile *tile)
+{
+  const guint rows = tile->count;
+  gsize first = 0;
+  for (; first + SPEC_LANES <= count; first += SPEC_LANES) {
+    Vec block[SPEC_LANES];
+    SPEC_UNROLL
+    for (guint i = 0; i < SPEC_LANES; i++)
+      block[i] = with_one_nan (values[first + i]);
+    vec_transpose (block);
+    SPEC_UNROLL
+    for (guint lane = 0; lane < SPEC_LANES; lane++) {
+      if (lane < rows)
+        vec_store (tile->rows[lane] + first, block[lane]);
+    }
+  }
+
+  for (; first < count; first++) {
+    float lanes[SPEC_LANES];
+    vec_store (lanes, with_one_nan (values[first]));
+    for (guint lane = 0; lane < rows; lane++)
+      tile->rows[lane][first] = lanes[lane];
+  }
+}

@@ -1,0 +1,193 @@
+#include "engine/cpu/cpu.h"
+
+#include "engine/base/workers.h"
+#include "engine/cpu/state.h"
+
+/* A tile larger than this waits on memory, where AVX2 measured a fifth faster than AVX-512. */
+#define CACHED_TILE_BYTES ((gsize) 1024 * 1024)
+
+/* About how many scalar threads one vector thread is worth on such a tile. */
+#define VECTOR_GAIN 3
+
+static SpecCpuKernelFamily
+get_family (guint index)
+{
+  static const SpecCpuKernel *const baseline[] = {
+      &spec_cpu_kernel_baseline, &spec_cpu_kernel_scalar, NULL};
+  SpecCpuKernelFamily usable[3];
+  guint count = 0;
+#ifdef __x86_64__
+  static const SpecCpuKernel *const fused[] = {
+      &spec_cpu_kernel_avx512, &spec_cpu_kernel_avx2, &spec_cpu_kernel_fma, NULL};
+  if (__builtin_cpu_supports ("avx2") && __builtin_cpu_supports ("fma")) {
+    if (__builtin_cpu_supports ("avx512f") && __builtin_cpu_supports ("avx512dq"))
+      usable[count++] = fused;
+    usable[count++] = fused + 1;
+  }
+#endif
+  usable[count++] = baseline;
+  return index < count ? usable[index] : NULL;
+}
+
+const char *
+spec_cpu_instruction_set (guint index)
+{
+  const SpecCpuKernelFamily family = get_family (index);
+  return family ? family[0]->name : NULL;
+}
+
+/* Takes the next piece of `memory`, or with no memory only counts it. */
+static void *
+carve (guint8 *memory, gsize *used, gsize bytes)
+{
+  void *piece = memory ? memory + *used : NULL;
+  *used += (bytes + SPEC_CACHE_LINE - 1) / SPEC_CACHE_LINE * SPEC_CACHE_LINE;
+  return piece;
+}
+
+static gsize
+lay_out_scratch (const SpecTransform *transform, guint lanes, guint8 *memory, SpecScratch *scratch)
+{
+  const SpecSettings *settings = &transform->plan->settings;
+  const gsize vector = lanes * sizeof (float);
+  const gsize values = transform->plan->linear_values;
+  const gsize points = (gsize) transform->fft.size * (spec_transform_convolves (transform) ? 4 : 2);
+  const gsize bins =
+      (gsize) (settings->fft_size / 2 + 1) * (settings->output == SPEC_OUTPUT_COMPLEX ? 2 : 1);
+  const gsize averaged = settings->average == 1 ? 0 : values;
+
+  gsize used = 0;
+  scratch->points = carve (memory, &used, MAX (points, values) * vector);
+  scratch->bins = carve (memory, &used, MAX (bins, (gsize) settings->window_size) * vector);
+  scratch->bands = carve (memory, &used, settings->mel_bands * vector);
+  scratch->average = carve (memory, &used, averaged * sizeof (float));
+  scratch->totals = carve (memory, &used, averaged * sizeof (gdouble));
+  return used;
+}
+
+static gsize
+count_scratch_bytes (const SpecTransform *transform, const SpecCpuKernel *kernel)
+{
+  SpecScratch unused;
+  const gsize bytes = lay_out_scratch (transform, kernel->lanes, NULL, &unused);
+  g_assert (bytes > 0);
+  return bytes;
+}
+
+gsize
+spec_cpu_least_memory (SpecPlan *plan)
+{
+  SpecTransform transform = {0};
+  spec_transform_init (&transform, plan);
+  const gsize bytes = spec_transform_table_bytes (&transform) +
+      count_scratch_bytes (&transform, &spec_cpu_kernel_scalar);
+  spec_transform_clear (&transform);
+  return bytes;
+}
+
+static guint
+count_wanted_workers (const SpecCpuBackend *cpu, const SpecBackendConfig *config)
+{
+  const guint cores = spec_usable_cores ();
+  const guint useful = spec_cpu_count_useful_threads (cpu, config->max_frames);
+  return MIN (useful, config->threads ? MIN (config->threads, cores) : cores);
+}
+
+/* Leaves out the kernels that are too wide for the cache, or for `workers` to share `room`. */
+static SpecCpuKernelFamily
+narrow_family (
+    const SpecTransform *transform, SpecCpuKernelFamily family, gsize room, guint workers)
+{
+  for (; family[1]; family++) {
+    const gsize bytes = count_scratch_bytes (transform, family[0]);
+    const gboolean fits_cache = bytes <= CACHED_TILE_BYTES || family[1]->lanes == 1;
+    if (fits_cache && room / bytes > (workers - 1) / VECTOR_GAIN)
+      break;
+  }
+  return family;
+}
+
+/* Zeroed, as the totals must be. Pages that no worker touches are never mapped. */
+static void
+allocate_scratch (SpecCpuBackend *cpu, gsize scratch_bytes)
+{
+  cpu->memory = g_malloc0 (cpu->workers * scratch_bytes + SPEC_CACHE_LINE);
+  cpu->scratch = g_new (SpecScratch, cpu->workers);
+  guint8 *memory = (guint8 *) cpu->memory + -(guintptr) cpu->memory % SPEC_CACHE_LINE;
+  for (guint i = 0; i < cpu->workers; i++)
+    memory += lay_out_scratch (&cpu->transform, cpu->kernels[0]->lanes, memory, &cpu->scratch[i]);
+}
+
+static void
+cpu_close (SpecBackend *backend)
+{
+  SpecCpuBackend *cpu = (SpecCpuBackend *) backend;
+  spec_transform_clear (&cpu->transform);
+  g_free (cpu->scratch);
+  g_free (cpu->memory);
+  g_free (cpu);
+}
+
+SpecBackend *
+spec_cpu_open_with (
+    guint instruction_set, SpecPlan *plan, const SpecBackendConfig *config, GError **error)
+{
+  const SpecCpuKernelFamily family = get_family (instruction_set);
+  g_return_val_if_fail (family, NULL);
+
+  SpecCpuBackend *cpu = g_new0 (SpecCpuBackend, 1);
+  spec_transform_init (&cpu->transform, plan);
+  const gsize table_bytes = spec_transform_table_bytes (&cpu->transform);
+  const gsize room = config->memory_limit - MIN (table_bytes, config->memory_limit);
+  const guint wanted_workers = count_wanted_workers (cpu, config);
+  cpu->kernels = narrow_family (&cpu->transform, family, room, wanted_workers);
+
+  const gsize scratch_bytes = count_scratch_bytes (&cpu->transform, cpu->kernels[0]);
+  if (scratch_bytes > room) {
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
+        "memory-limit=%zu is too small for fft-size=%d on the CPU: one frame needs "
+        "memory-limit=%zu.",
+        config->memory_limit, plan->settings.fft_size, table_bytes + scratch_bytes);
+    cpu_close (&cpu->backend);
+    return NULL;
+  }
+
+  cpu->workers = MIN (wanted_workers, room / scratch_bytes);
+  spec_transform_fill_tables (&cpu->transform);
+  allocate_scratch (cpu, scratch_bytes);
+  cpu->backend = (SpecBackend){
+      .klass = &spec_backend_cpu,
+      .max_frames = MAX (config->max_frames, 1),
+      .host_bytes = table_bytes + cpu->workers * scratch_bytes,
+      .variant = cpu->kernels[0]->name,
+  };
+  return &cpu->backend;
+}
+
+static SpecBackend *
+cpu_open (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
+{
+  return spec_cpu_open_with (0, plan, config, error);
+}
+
+static gboolean
+cpu_submit (SpecBackend *backend, guint lane, const SpecJob *job, GError **error)
+{
+  spec_cpu_run_job ((SpecCpuBackend *) backend, job);
+  return TRUE;
+}
+
+static gboolean
+cpu_wait (SpecBackend *backend, guint lane, GError **error)
+{
+  return TRUE;
+}
+
+const SpecBackendClass spec_backend_cpu = {
+    .name = "cpu",
+    .on_gpu = FALSE,
+    .open = cpu_open,
+    .submit = cpu_submit,
+    .wait = cpu_wait,
+    .close = cpu_close,
+};

@@ -1,0 +1,216 @@
+#include "engine/cpu/decode.h"
+
+#define FLAT static inline __attribute__ ((always_inline))
+
+typedef struct {
+  const SpecPlan *plan;
+  const SpecJob *job;
+  const guint8 *first; /* the channel's sample at the job's `first_sample` */
+  gsize sample_step;
+  gsize channel_step;
+  guint mixed_channels;
+} Source;
+
+static gboolean
+is_native (const SpecInput *input)
+{
+  return (input->big_endian ? G_BIG_ENDIAN : G_LITTLE_ENDIAN) == G_BYTE_ORDER;
+}
+
+static gboolean
+emphasises_stream (const SpecSettings *settings)
+{
+  return settings->preemphasis != 0 && settings->preemphasis_mode == SPEC_PREEMPHASIS_STREAM;
+}
+
+/* Typed loads, which the compiler can vectorise, for the two formats that decoders give. */
+FLAT float
+read_common (const guint8 *bytes, SpecFormat format)
+{
+  gint16 whole;
+  float single;
+  if (format == SPEC_FORMAT_S16) {
+    memcpy (&whole, bytes, sizeof whole);
+    return whole;
+  }
+  memcpy (&single, bytes, sizeof single);
+  return single;
+}
+
+FLAT void
+convert_common_steps (
+    const guint8 *bytes, gsize step, gsize count, float *out, SpecFormat format, gboolean mix_two)
+{
+  for (gsize i = 0; i < count; i++) {
+    out[i] = read_common (bytes + i * step, format);
+    if (mix_two)
+      out[i] += read_common (bytes + i * step + step / 2, format);
+  }
+}
+
+FLAT gboolean
+convert_common (
+    const Source *source, const guint8 *bytes, gsize count, float *out, SpecFormat format)
+{
+  const gsize size = spec_format_bytes (format);
+  const gboolean stereo = source->sample_step == 2 * size;
+  if (!is_native (&source->plan->input) || (source->mixed_channels > 1 && !stereo))
+    return FALSE;
+
+  if (source->mixed_channels > 1)
+    convert_common_steps (bytes, 2 * size, count, out, format, TRUE);
+  else if (stereo)
+    convert_common_steps (bytes, 2 * size, count, out, format, FALSE);
+  else if (source->sample_step == size)
+    convert_common_steps (bytes, size, count, out, format, FALSE);
+  else
+    convert_common_steps (bytes, source->sample_step, count, out, format, FALSE);
+  return TRUE;
+}
+
+FLAT void
+convert_any (const Source *source, const guint8 *bytes, gsize count, float *out, SpecFormat format)
+{
+  const gboolean big_endian = source->plan->input.big_endian;
+  for (gsize i = 0; i < count; i++, bytes += source->sample_step) {
+    gdouble sum = 0;
+    for (guint c = 0; c < source->mixed_channels; c++) {
+      const guint8 *sample = bytes + c * source->channel_step;
+      sum += big_endian ? spec_sample_decode (sample, format, true)
+                        : spec_sample_decode (sample, format, false);
+    }
+    out[i] = (float) sum;
+  }
+}
+
+static const guint8 *
+address_of (const Source *source, gint64 position)
+{
+  return source->first + (position - source->job->first_sample) * source->sample_step;
+}
+
+/* Each case gets a loop of its own, with the format a constant. */
+static void
+convert (const Source *source, gint64 start, gsize count, float *out)
+{
+  const guint8 *bytes = address_of (source, start);
+  switch (source->plan->input.format) {
+    case SPEC_FORMAT_U8:
+      convert_any (source, bytes, count, out, SPEC_FORMAT_U8);
+      break;
+    case SPEC_FORMAT_S8:
+      convert_any (source, bytes, count, out, SPEC_FORMAT_S8);
+      break;
+    case SPEC_FORMAT_S16:
+      if (!convert_common (source, bytes, count, out, SPEC_FORMAT_S16))
+        convert_any (source, bytes, count, out, SPEC_FORMAT_S16);
+      break;
+    case SPEC_FORMAT_S24:
+      convert_any (source, bytes, count, out, SPEC_FORMAT_S24);
+      break;
+    case SPEC_FORMAT_S24_32:
+      convert_any (source, bytes, count, out, SPEC_FORMAT_S24_32);
+      break;
+    case SPEC_FORMAT_S32:
+      convert_any (source, bytes, count, out, SPEC_FORMAT_S32);
+      break;
+    case SPEC_FORMAT_F32:
+      if (!convert_common (source, bytes, count, out, SPEC_FORMAT_F32))
+        convert_any (source, bytes, count, out, SPEC_FORMAT_F32);
+      break;
+    case SPEC_FORMAT_F64:
+      convert_any (source, bytes, count, out, SPEC_FORMAT_F64);
+      break;
+  }
+}
+
+/* Positions within the run, which ends in pad-to-multiple's zeros. */
+static void
+read_run (const Source *source, gint64 start, gsize count, float *out)
+{
+  const gint64 run_samples = source->job->run_samples;
+  const gsize real = CLAMP (run_samples - start, 0, (gint64) count);
+  if (real > 0)
+    convert (source, start, real, out);
+  memset (out + real, 0, (count - real) * sizeof (float));
+
+  if (!emphasises_stream (&source->plan->settings))
+    return;
+  const gdouble factor = source->plan->settings.preemphasis;
+  float before = 0;
+  if (start > 0 && start <= run_samples)
+    convert (source, start - 1, 1, &before);
+  for (gsize i = count - 1; i > 0; i--)
+    out[i] = (float) (out[i] - factor * out[i - 1]);
+  out[0] = (float) (out[0] - factor * before);
+}
+
+static void
+read_padding (const Source *source, gint64 start, gint64 end, float *out)
+{
+  for (gint64 position = start; position < end; position++, out++) {
+    const gint64 index =
+        spec_padded_index (source->plan->settings.padding, position, source->job->run_length);
+    if (index < 0)
+      *out = 0;
+    else
+      read_run (source, index, 1, out);
+  }
+}
+
+static gboolean
+serves_as_it_is (const Source *source, gint64 start, gint64 end)
+{
+  const SpecPlan *plan = source->plan;
+  return plan->input.format == SPEC_FORMAT_F32 && is_native (&plan->input) &&
+      source->sample_step == sizeof (float) && source->mixed_channels == 1 &&
+      !emphasises_stream (&plan->settings) && start >= 0 && end <= source->job->run_samples;
+}
+
+static Source
+find_source (const SpecPlan *plan, const SpecJob *job, guint channel)
+{
+  const SpecInput *input = &plan->input;
+  const gsize size = spec_format_bytes (input->format);
+  const gsize channel_step = input->planar ? job->plane_stride : size;
+  return (Source){
+      .plan = plan,
+      .job = job,
+      .first = job->samples + channel * channel_step,
+      .sample_step = input->planar ? size : size * input->channels,
+      .channel_step = channel_step,
+      .mixed_channels = plan->settings.channel_mode == SPEC_CHANNELS_MIX ? input->channels : 1,
+  };
+}
+
+const float *
+spec_cpu_decode (
+    const SpecPlan *plan, const SpecJob *job, guint channel, gint64 start, gsize count, float *room)
+{
+  if (job->sample_count == 0)
+    return memset (room, 0, count * sizeof (float));
+
+  const Source source = find_source (plan, job, channel);
+  const gint64 end = start + (gint64) count;
+  if (serves_as_it_is (&source, start, end))
+    return (const float *) address_of (&source, start);
+
+  const gint64 run_start = CLAMP (0, start, end);
+  const gint64 run_end = CLAMP (job->run_length, start, end);
+  read_padding (&source, start, run_start, room);
+  if (run_start < run_end)
+    read_run (&source, run_start, run_end - run_start, room + (run_start - start));
+  read_padding (&source, run_end, end, room + (run_end - start));
+  return room;
+}
+
+SpecByteRange
+spec_cpu_locate (const SpecPlan *plan, const SpecJob *job, guint channel, gint64 start, gint64 end)
+{
+  start = MAX (start, job->first_sample);
+  end = MIN (end, job->first_sample + job->sample_count);
+  if (start >= end)
+    return (SpecByteRange){0};
+  const Source source = find_source (plan, job, channel);
+  return (SpecByteRange){address_of (&source, start), address_of (&source, end - 1)};
+}

@@ -1,0 +1,26 @@
+/* The build defines SPEC_CPU_KERNEL, SPEC_CPU_KERNEL_NAME and SPEC_LANES for each instruction set.
+ */
+#include "engine/cpu/kernel.h"
+
+#include "engine/cpu/bins.h"
+#include "engine/cpu/fft.h"
+#include "engine/cpu/frames.h"
+#include "engine/cpu/rows.h"
+
+static void
+analyse_tile (const SpecTransform *transform, const SpecTile *tile)
+{
+  load_points (transform, tile);
+  SpecPrefetch prefetch = tile->prefetch;
+  const Complex *points = run_dft (transform, (Complex *) tile->points, &prefetch);
+  store_rows (compute_values (transform, points, tile), transform->plan->linear_values, tile);
+}
+
+const SpecCpuKernel SPEC_CPU_KERNEL = {
+    .name = SPEC_CPU_KERNEL_NAME,
+    .lanes = SPEC_LANES,
+    .analyse = analyse_tile,
+    .accumulate = accumulate_row,
+    .finish = finish_row,
+    .fft = run_fft,
+};

@@ -1,0 +1,178 @@
+#include "engine/cpu/transform.h"
+
+#include <math.h>
+
+#include "engine/cpu/kernel.h"
+
+/* exp (-2 pi i * step / period) */
+static SpecPhasor
+turn (guint64 step, guint64 period)
+{
+  const gdouble angle = -2 * G_PI * (gdouble) (step % period) / (gdouble) period;
+  return (SpecPhasor){(float) cos (angle), (float) sin (angle)};
+}
+
+/* The radix to split `size` by first, or 0 if it has none. The last pass needs no twiddles, so the
+ * largest power of two comes there. */
+static guint
+first_radix (guint size)
+{
+  for (guint radix = 3; radix <= SPEC_FFT_MAX_RADIX; radix += 2) {
+    if (size % radix == 0)
+      return radix;
+  }
+  if (size & (size - 1))
+    return 0;
+  if (size <= 16)
+    return size;
+  return g_bit_nth_lsf (size, -1) % 3 == 2 ? 4 : 8;
+}
+
+static gboolean
+factorise (SpecFft *fft, guint size)
+{
+  fft->size = size;
+  fft->pass_count = 0;
+  while (size > 1) {
+    const guint radix = first_radix (size);
+    if (radix == 0)
+      return FALSE;
+    size /= radix;
+    fft->passes[fft->pass_count++] = (SpecFftPass){.radix = radix, .stride = size};
+  }
+  return TRUE;
+}
+
+/* The smallest quick size that holds a linear convolution of `points`. */
+static guint
+convolution_size (guint points)
+{
+  static const guint odd_factors[] = {1, 3, 5, 9};
+  guint best = G_MAXUINT;
+  for (guint i = 0; i < G_N_ELEMENTS (odd_factors); i++) {
+    guint size = odd_factors[i];
+    while (size < 2 * points - 1)
+      size *= 2;
+    best = MIN (best, size);
+  }
+  return best;
+}
+
+void
+spec_transform_init (SpecTransform *transform, SpecPlan *plan)
+{
+  const guint size = plan->settings.fft_size;
+  const guint mfcc = plan->settings.mfcc;
+  *transform = (SpecTransform){
+      .plan = spec_plan_ref (plan),
+      .packed = size % 2 == 0,
+      .points = size % 2 == 0 ? size / 2 : size,
+      .dct_stride = (mfcc + SPEC_CPU_MAX_LANES - 1) / SPEC_CPU_MAX_LANES * SPEC_CPU_MAX_LANES,
+  };
+  if (!factorise (&transform->fft, transform->points))
+    factorise (&transform->fft, convolution_size (transform->points));
+}
+
+gsize
+spec_transform_table_bytes (const SpecTransform *transform)
+{
+  const SpecSettings *settings = &transform->plan->settings;
+  gsize phasors = transform->fft.size;
+  if (transform->packed)
+    phasors += transform->points / 2 + 1;
+  if (spec_transform_convolves (transform))
+    phasors += transform->points + transform->fft.size;
+  const gsize floats = settings->window_size + (gsize) settings->mel_bands * transform->dct_stride;
+  return phasors * sizeof (SpecPhasor) + floats * sizeof (float) +
+      transform->fft.size * sizeof (guint32);
+}
+
+static void
+fill_fft (SpecFft *fft)
+{
+  SpecPhasor *twiddle = fft->twiddles = g_new (SpecPhasor, fft->size);
+  fft->positions = g_new0 (guint32, fft->size);
+
+  guint placed = 1;
+  for (guint s = 0; s < fft->pass_count; s++) {
+    SpecFftPass *pass = &fft->passes[s];
+    const guint radix = pass->radix;
+    for (guint q = 0; q < radix; q++)
+      pass->roots[q] = turn (q, radix);
+
+    pass->twiddles = twiddle;
+    for (guint64 j = 0; j < pass->stride; j++) {
+      for (guint q = 1; q < radix; q++)
+        *twiddle++ = turn (j * q, (guint64) radix * pass->stride);
+    }
+
+    for (guint k = placed; k < placed * radix; k++)
+      fft->positions[k] = fft->positions[k - placed] + pass->stride;
+    placed *= radix;
+  }
+}
+
+/* The filter is the spectrum of the conjugate chirp, with the inverse transform's 1 / size. */
+static void
+fill_convolution (SpecTransform *transform)
+{
+  const guint points = transform->points;
+  const guint size = transform->fft.size;
+  g_autofree SpecPhasor *taps = g_new0 (SpecPhasor, size);
+  transform->chirp = g_new (SpecPhasor, points);
+  transform->filter = g_new (SpecPhasor, size);
+
+  for (guint64 n = 0; n < points; n++) {
+    const SpecPhasor chirp = transform->chirp[n] = turn (n * n, 2 * (guint64) points);
+    taps[n] = taps[(size - n) % size] =
+        (SpecPhasor){chirp.re / (float) size, -chirp.im / (float) size};
+  }
+  spec_cpu_kernel_scalar.fft (&transform->fft, taps, &(SpecPrefetch){0});
+  for (guint k = 0; k < size; k++)
+    transform->filter[k] = taps[transform->fft.positions[k]];
+}
+
+static void
+fill_dct (SpecTransform *transform)
+{
+  const gsize bands = transform->plan->settings.mel_bands;
+  const gsize coefficients = transform->plan->settings.mfcc;
+  transform->dct = g_new0 (float, bands * transform->dct_stride);
+  for (gsize band = 0; band < bands; band++) {
+    for (gsize k = 0; k < coefficients; k++)
+      transform->dct[band * transform->dct_stride + k] = transform->plan->dct[k * bands + band];
+  }
+}
+
+void
+spec_transform_fill_tables (SpecTransform *transform)
+{
+  const SpecPlan *plan = transform->plan;
+  transform->window = g_new (float, plan->settings.window_size);
+  for (gint i = 0; i < plan->settings.window_size; i++)
+    transform->window[i] = plan->window[i] * (transform->packed ? 0.5F : 1);
+
+  if (transform->packed) {
+    transform->unpacker = g_new (SpecPhasor, transform->points / 2 + 1);
+    for (guint k = 0; k <= transform->points / 2; k++)
+      transform->unpacker[k] = turn (k, plan->settings.fft_size);
+  }
+  fill_fft (&transform->fft);
+  if (spec_transform_convolves (transform))
+    fill_convolution (transform);
+  if (plan->dct)
+    fill_dct (transform);
+}
+
+void
+spec_transform_clear (SpecTransform *transform)
+{
+  g_free (transform->fft.twiddles);
+  g_free (transform->fft.positions);
+  g_free (transform->chirp);
+  g_free (transform->filter);
+  g_free (transform->window);
+  g_free (transform->unpacker);
+  g_free (transform->dct);
+  spec_plan_unref (transform->plan);
+}

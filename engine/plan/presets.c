@@ -1,0 +1,88 @@
+/* The presets, and the effective value of each setting. */
+#include "engine/plan/setting-table.h"
+
+typedef struct {
+  const char *settings;
+  /* The hop is `hop` samples, else window / hop_divisor, else window - window / overlap_divisor. */
+  gint hop;
+  gint hop_divisor;
+  gint overlap_divisor;
+} Preset;
+
+#define SPEECH "rate=16000 channel-mode=mix "
+#define SPEECH_WINDOW SPEECH "fft-size=512 window-size=400 window-symmetric=true "
+#define FILTER_BANK                                                                                \
+  SPEECH_WINDOW "window-align=left remove-dc=true preemphasis=0.97 min-frequency=20 "              \
+                "mel-scale=kaldi mel-normalize=false log=ln log-floor=0x1p-23 "
+#define PERIODOGRAM "fft-size=256 window-align=left remove-dc=true scaling=density "
+
+static const Preset presets[] = {
+    [SPEC_PRESET_NONE] = {"", .hop_divisor = 4},
+    [SPEC_PRESET_LIBROSA] = {"fft-size=2048 padding=zero mel-bands=128", .hop = 512},
+    [SPEC_PRESET_TORCHAUDIO] = {"fft-size=400 padding=reflect mel-bands=128 mel-scale=htk "
+                                "mel-normalize=false",
+        .hop_divisor = 2},
+    [SPEC_PRESET_SCIPY] = {PERIODOGRAM "window=tukey", .overlap_divisor = 8},
+    [SPEC_PRESET_WELCH] = {PERIODOGRAM "average=0", .overlap_divisor = 2},
+    [SPEC_PRESET_WHISPER] = {SPEECH "fft-size=400 padding=reflect drop-last-frame=true "
+                                    "mel-bands=80 log=log10",
+        .hop = 160},
+    [SPEC_PRESET_KALDI] = {FILTER_BANK "input-gain=32768 window=povey mel-bands=23", .hop = 160},
+    [SPEC_PRESET_AST] = {FILTER_BANK "mel-bands=128", .hop = 160},
+    [SPEC_PRESET_NEMO] = {SPEECH_WINDOW "padding=zero drop-last-frame=true preemphasis=0.97 "
+                                        "preemphasis-mode=stream mel-bands=80 log=ln "
+                                        "log-floor=0x1p-24 log-floor-mode=add",
+        .hop = 160},
+};
+
+static gint
+preset_hop (const Preset *preset, gint window_size)
+{
+  if (preset->hop)
+    return preset->hop;
+  if (preset->hop_divisor)
+    return MAX (window_size / preset->hop_divisor, 1);
+  return window_size - window_size / preset->overlap_divisor;
+}
+
+static gdouble
+usual_window_parameter (SpecWindow window)
+{
+  if (window == SPEC_WINDOW_KAISER)
+    return 8.6;
+  return window == SPEC_WINDOW_TUKEY ? 0.25 : 0;
+}
+
+static void
+apply_choices (const SpecChoices *choices, SpecSettings *settings)
+{
+  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
+    const SpecSetting *setting = &spec_setting_table[i];
+    if (choices->is_set >> i & 1)
+      spec_setting_write (setting, settings, spec_setting_read (setting, &choices->values));
+  }
+}
+
+void
+spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings)
+{
+  *settings = (SpecSettings){0};
+  for (guint i = 0; i < SPEC_SETTING_COUNT; i++)
+    spec_setting_write (&spec_setting_table[i], settings, spec_setting_table[i].fallback);
+
+  /* The user's choices go on first to tell the preset, and last to win over it. */
+  apply_choices (choices, settings);
+  const Preset *preset = &presets[settings->preset];
+  SpecChoices supplied = {0};
+  if (!spec_choices_parse (&supplied, preset->settings, NULL))
+    g_assert_not_reached ();
+  apply_choices (&supplied, settings);
+  apply_choices (choices, settings);
+
+  if (settings->window_size == 0)
+    settings->window_size = settings->fft_size;
+  if (settings->hop_size == 0)
+    settings->hop_size = preset_hop (preset, settings->window_size);
+  if (settings->window_parameter < 0)
+    settings->window_parameter = usual_window_parameter (settings->window);
+}

@@ -1,0 +1,181 @@
+#include "engine/plan/setting-table.h"
+
+static const GEnumValue presets[] = {
+    {SPEC_PRESET_NONE, "No preset", "none"},
+    {SPEC_PRESET_LIBROSA, "librosa.feature.melspectrogram", "librosa"},
+    {SPEC_PRESET_TORCHAUDIO, "torchaudio.transforms.MelSpectrogram", "torchaudio"},
+    {SPEC_PRESET_SCIPY, "scipy.signal.spectrogram", "scipy"},
+    {SPEC_PRESET_WELCH, "scipy.signal.welch", "welch"},
+    {SPEC_PRESET_WHISPER, "Whisper's log-mel, before its clip step", "whisper"},
+    {SPEC_PRESET_KALDI, "Kaldi's compute-fbank-feats --dither=0", "kaldi"},
+    {SPEC_PRESET_AST, "Audio Spectrogram Transformer, before its clip step", "ast"},
+    {SPEC_PRESET_NEMO, "NeMo FastConformer, before its clip step", "nemo"},
+    {0},
+};
+
+static const GEnumValue channel_modes[] = {
+    {SPEC_CHANNELS_SEPARATE, "A spectrum for each channel", "separate"},
+    {SPEC_CHANNELS_MIX, "One spectrum, of the mean of the channels", "mix"},
+    {0},
+};
+
+static const GEnumValue alignments[] = {
+    {SPEC_ALIGN_CENTER, "A frame spans fft-size samples, with the window in its middle", "center"},
+    {SPEC_ALIGN_LEFT, "A frame spans window-size samples, and zeros follow", "left"},
+    {0},
+};
+
+static const GEnumValue paddings[] = {
+    {SPEC_PADDING_NONE, "Only frames that lie wholly within the run", "none"},
+    {SPEC_PADDING_ZERO, "Half a frame of zeros at each end", "zero"},
+    {SPEC_PADDING_REFLECT, "Half a frame mirrored at each end", "reflect"},
+    {SPEC_PADDING_KALDI, "As Kaldi's --snip-edges=false", "kaldi"},
+    {0},
+};
+
+static const GEnumValue preemphasis_modes[] = {
+    {SPEC_PREEMPHASIS_FRAME, "Within each window, after remove-dc", "frame"},
+    {SPEC_PREEMPHASIS_STREAM, "Over the whole run, before padding", "stream"},
+    {0},
+};
+
+static const GEnumValue windows[] = {
+    {SPEC_WINDOW_HANN, "Hann", "hann"},
+    {SPEC_WINDOW_HAMMING, "Hamming", "hamming"},
+    {SPEC_WINDOW_BLACKMAN, "Blackman", "blackman"},
+    {SPEC_WINDOW_BLACKMAN_HARRIS, "Four-term Blackman-Harris", "blackman-harris"},
+    {SPEC_WINDOW_FLAT_TOP, "Flat top, for reading the level of tones", "flat-top"},
+    {SPEC_WINDOW_KAISER, "Kaiser; window-parameter is beta", "kaiser"},
+    {SPEC_WINDOW_TUKEY, "Tukey; window-parameter is alpha", "tukey"},
+    {SPEC_WINDOW_RECTANGULAR, "Rectangular", "rectangular"},
+    {SPEC_WINDOW_POVEY, "Hann to the power of 0.85, as in Kaldi", "povey"},
+    {0},
+};
+
+static const GEnumValue outputs[] = {
+    {SPEC_OUTPUT_POWER, "The squared magnitude", "power"},
+    {SPEC_OUTPUT_MAGNITUDE, "The root of the scaled power", "magnitude"},
+    {SPEC_OUTPUT_COMPLEX, "Real and imaginary parts, not normalised", "complex"},
+    {0},
+};
+
+static const GEnumValue scalings[] = {
+    {SPEC_SCALING_NONE, "The transform's own scale", "none"},
+    {SPEC_SCALING_DENSITY, "One-sided power per Hz, for noise", "density"},
+    {SPEC_SCALING_SPECTRUM, "One-sided power: a tone reads its mean square", "spectrum"},
+    {SPEC_SCALING_FULL_SCALE, "A full-scale sine reads 1, or 0 dB", "full-scale"},
+    {0},
+};
+
+static const GEnumValue mel_scales[] = {
+    {SPEC_MEL_SLANEY, "Linear below 1 kHz and logarithmic above", "slaney"},
+    {SPEC_MEL_HTK, "1127 ln (1 + f / 700), with sides straight in Hz", "htk"},
+    {SPEC_MEL_KALDI, "The HTK scale, with sides straight in mel", "kaldi"},
+    {0},
+};
+
+static const GEnumValue average_modes[] = {
+    {SPEC_AVERAGE_MEAN, "The mean of each bin", "mean"},
+    {SPEC_AVERAGE_MAX, "The maximum of each bin", "max"},
+    {0},
+};
+
+static const GEnumValue logs[] = {
+    {SPEC_LOG_NONE, "Linear values", "none"},
+    {SPEC_LOG_DB, "Decibels: 10 log10 of power, 20 log10 of magnitude", "db"},
+    {SPEC_LOG_LOG10, "The logarithm to base 10", "log10"},
+    {SPEC_LOG_LN, "The natural logarithm", "ln"},
+    {0},
+};
+
+static const GEnumValue floor_modes[] = {
+    {SPEC_FLOOR_CLAMP, "log (max (x, log-floor))", "clamp"},
+    {SPEC_FLOOR_ADD, "log (x + log-floor)", "add"},
+    {0},
+};
+
+G_STATIC_ASSERT (sizeof (SpecPreset) == sizeof (gint));
+
+#define FIELD(field) offsetof (SpecSettings, field)
+#define INT(field, minimum, maximum, fallback)                                                     \
+  FIELD (field), SPEC_SETTING_INT, minimum, maximum, fallback, NULL, NULL
+#define DOUBLE(field, minimum, maximum, fallback)                                                  \
+  FIELD (field), SPEC_SETTING_DOUBLE, minimum, maximum, fallback, NULL, NULL
+#define BOOLEAN(field, fallback) FIELD (field), SPEC_SETTING_BOOLEAN, 0, 1, fallback, NULL, NULL
+/* The first value is the default. */
+#define ENUM(field, type_name, values)                                                             \
+  FIELD (field), SPEC_SETTING_ENUM, 0, (gint) G_N_ELEMENTS (values) - 2, 0,                        \
+      "GstGpuSpectrogram" type_name, values
+
+const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
+    {"preset", "Preset", ENUM (preset, "Preset", presets),
+        "Takes the defaults of the other analysis properties from a library or model. A property "
+        "that you set wins, before or after this one"},
+    {"rate", "Rate", INT (rate, 0, G_MAXINT, 0),
+        "The only sample rate accepted, in Hz, so that an audioresample upstream converts to it "
+        "(0 = any)"},
+    /* The limit keeps the power of full-scale input within a float at the largest size. */
+    {"input-gain", "Input gain", DOUBLE (input_gain, -1e12, 1e12, 1),
+        "A linear factor for the samples, whose full scale is 1. To calibrate, give the physical "
+        "value of full scale, such as pascals"},
+    {"channel-mode", "Channel mode", ENUM (channel_mode, "ChannelMode", channel_modes),
+        "Whether the channels are analysed one by one or mixed first"},
+    {"fft-size", "FFT size", INT (fft_size, 2, SPEC_MAX_FFT_SIZE, 1024),
+        "The transform's length in samples, odd and prime too. It gives fft-size / 2 + 1 bins"},
+    {"window-size", "Window size", INT (window_size, 0, SPEC_MAX_FFT_SIZE, 0),
+        "The window's length in samples, at most fft-size (0 = fft-size)"},
+    {"hop-size", "Hop size", INT (hop_size, 0, 1 << 24, 0),
+        "Samples from one frame to the next, which may exceed the window (0 = the preset's, or a "
+        "quarter of the window)"},
+    {"window-align", "Window alignment", ENUM (window_align, "WindowAlign", alignments),
+        "Where a window shorter than fft-size lies in its frame"},
+    {"padding", "Padding", ENUM (padding, "Padding", paddings),
+        "What the frames at the start and end of a run read beyond its samples"},
+    {"pad-to-multiple", "Pad to multiple", INT (pad_to_multiple, 0, G_MAXINT, 0),
+        "Appends zeros until a run's length is a multiple of this many samples; Whisper's 30 s "
+        "are 480000 (0 = off)"},
+    {"drop-last-frame", "Drop last frame", BOOLEAN (drop_last_frame, FALSE),
+        "Leaves out the last frame of each run"},
+    {"remove-dc", "Remove DC", BOOLEAN (remove_dc, FALSE),
+        "Subtracts from the samples under each window their own mean"},
+    {"preemphasis", "Pre-emphasis", DOUBLE (preemphasis, -1, 1, 0),
+        "The factor c in y[n] = x[n] - c * x[n-1], which lifts high frequencies (0 = off)"},
+    {"preemphasis-mode", "Pre-emphasis mode",
+        ENUM (preemphasis_mode, "PreemphasisMode", preemphasis_modes),
+        "Where pre-emphasis is applied"},
+    {"window", "Window", ENUM (window, "Window", windows),
+        "The window's shape, as in scipy.signal.get_window"},
+    {"window-parameter", "Window parameter", DOUBLE (window_parameter, -1, 1e6, -1),
+        "Kaiser's beta, or the fraction of a Tukey window that tapers; other windows ignore it "
+        "(negative = 8.6 for Kaiser, 0.25 for Tukey)"},
+    {"window-symmetric", "Symmetric window", BOOLEAN (window_symmetric, FALSE),
+        "Uses the symmetric form of the window instead of the periodic one"},
+    {"output", "Output", ENUM (output, "Output", outputs),
+        "What each bin holds. Complex output allows no scaling, mel, average, log or mfcc"},
+    {"scaling", "Scaling", ENUM (scaling, "Scaling", scalings),
+        "Turns power into a level that does not depend on the window or the FFT size"},
+    {"min-frequency", "Minimum frequency", DOUBLE (min_frequency, 0, G_MAXINT, 0),
+        "In Hz: the lowest mel edge, or without mel the lowest frequency kept"},
+    {"max-frequency", "Maximum frequency", DOUBLE (max_frequency, 0, G_MAXINT, 0),
+        "In Hz: the highest mel edge, or without mel the highest frequency kept (0 = half the "
+        "sample rate)"},
+    {"mel-bands", "Mel bands", INT (mel_bands, 0, SPEC_MAX_MEL_BANDS, 0),
+        "The number of triangular mel bands that replace the bins (0 = off)"},
+    {"mel-scale", "Mel scale", ENUM (mel_scale, "MelScale", mel_scales),
+        "The formula that spaces and shapes the mel bands"},
+    {"mel-normalize", "Normalise mel bands", BOOLEAN (mel_normalize, TRUE),
+        "Gives each mel triangle an area of 1 over Hz, instead of a peak of 1"},
+    {"average", "Average", INT (average, 0, G_MAXINT, 1),
+        "The number of frames that make one output frame, before the log (0 = the whole run)"},
+    {"average-mode", "Average mode", ENUM (average_mode, "AverageMode", average_modes),
+        "How averaged frames are combined"},
+    {"log", "Logarithm", ENUM (log, "Log", logs), "The logarithm taken of each value"},
+    {"log-floor", "Log floor", DOUBLE (log_floor, 0, 1e30, 1e-10),
+        "Keeps the logarithm of silence finite. In the linear unit of the output, not in dB; at "
+        "least 1.2e-38"},
+    {"log-floor-mode", "Log floor mode", ENUM (log_floor_mode, "LogFloorMode", floor_modes),
+        "How log-floor is applied"},
+    {"mfcc", "MFCC", INT (mfcc, 0, SPEC_MAX_MEL_BANDS, 0),
+        "The number of cepstral coefficients (orthonormal DCT-II) that replace the log mel bands; "
+        "needs mel-bands and log (0 = off)"},
+};

@@ -1,0 +1,133 @@
+/* The settings as GObject properties. */
+#include "engine/plan/setting-table.h"
+
+gdouble
+spec_setting_read (const SpecSetting *setting, const SpecSettings *settings)
+{
+  if (setting->kind == SPEC_SETTING_DOUBLE)
+    return G_STRUCT_MEMBER (const gdouble, settings, setting->offset);
+  return G_STRUCT_MEMBER (const gint, settings, setting->offset);
+}
+
+void
+spec_setting_write (const SpecSetting *setting, SpecSettings *settings, gdouble value)
+{
+  if (setting->kind == SPEC_SETTING_DOUBLE)
+    G_STRUCT_MEMBER (gdouble, settings, setting->offset) = value;
+  else
+    G_STRUCT_MEMBER (gint, settings, setting->offset) = (gint) value;
+}
+
+/* Goes by name, since a process may hold this code twice: in a plugin and in a program. */
+static GType
+enum_type (const SpecSetting *setting)
+{
+  static GMutex lock;
+  g_mutex_lock (&lock);
+  GType type = g_type_from_name (setting->enum_type_name);
+  if (!type)
+    type = g_enum_register_static (setting->enum_type_name, setting->enum_values);
+  g_mutex_unlock (&lock);
+  return type;
+}
+
+static GType
+value_type (const SpecSetting *setting)
+{
+  switch (setting->kind) {
+    case SPEC_SETTING_INT:
+      return G_TYPE_INT;
+    case SPEC_SETTING_DOUBLE:
+      return G_TYPE_DOUBLE;
+    case SPEC_SETTING_BOOLEAN:
+      return G_TYPE_BOOLEAN;
+    default:
+      return enum_type (setting);
+  }
+}
+
+const char *
+spec_setting_name (guint index)
+{
+  return spec_setting_table[index].name;
+}
+
+GParamSpec *
+spec_setting_new_param_spec (guint index)
+{
+  /* GST_PARAM_MUTABLE_PLAYING, which this folder cannot include. */
+  const GParamFlags mutable_playing = 1 << (G_PARAM_USER_SHIFT + 4);
+  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | mutable_playing;
+  const SpecSetting *s = &spec_setting_table[index];
+
+  switch (s->kind) {
+    case SPEC_SETTING_INT:
+      return g_param_spec_int (s->name, s->label, s->text, (gint) s->minimum, (gint) s->maximum,
+          (gint) s->fallback, flags);
+    case SPEC_SETTING_DOUBLE:
+      return g_param_spec_double (
+          s->name, s->label, s->text, s->minimum, s->maximum, s->fallback, flags);
+    case SPEC_SETTING_BOOLEAN:
+      return g_param_spec_boolean (s->name, s->label, s->text, s->fallback != 0, flags);
+    default:
+      return g_param_spec_enum (
+          s->name, s->label, s->text, enum_type (s), (gint) s->fallback, flags);
+  }
+}
+
+static gdouble
+number_from_value (SpecSettingKind kind, const GValue *value)
+{
+  switch (kind) {
+    case SPEC_SETTING_INT:
+      return g_value_get_int (value);
+    case SPEC_SETTING_DOUBLE:
+      return g_value_get_double (value);
+    case SPEC_SETTING_BOOLEAN:
+      return g_value_get_boolean (value) != FALSE;
+    default:
+      return g_value_get_enum (value);
+  }
+}
+
+void
+spec_choices_set (SpecChoices *choices, guint index, const GValue *value)
+{
+  const SpecSetting *setting = &spec_setting_table[index];
+  spec_setting_write (setting, &choices->values, number_from_value (setting->kind, value));
+  choices->is_set |= G_GUINT64_CONSTANT (1) << index;
+}
+
+void
+spec_settings_get (const SpecSettings *settings, guint index, GValue *value)
+{
+  const SpecSetting *setting = &spec_setting_table[index];
+  const gdouble number = spec_setting_read (setting, settings);
+  if (G_VALUE_TYPE (value) == G_TYPE_INVALID)
+    g_value_init (value, value_type (setting));
+
+  switch (setting->kind) {
+    case SPEC_SETTING_INT:
+      g_value_set_int (value, (gint) number);
+      break;
+    case SPEC_SETTING_DOUBLE:
+      g_value_set_double (value, number);
+      break;
+    case SPEC_SETTING_BOOLEAN:
+      g_value_set_boolean (value, number != 0);
+      break;
+    default:
+      g_value_set_enum (value, (gint) number);
+  }
+}
+
+gboolean
+spec_settings_equal (const SpecSettings *a, const SpecSettings *b)
+{
+  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
+    const SpecSetting *setting = &spec_setting_table[i];
+    if (spec_setting_read (setting, a) != spec_setting_read (setting, b))
+      return FALSE;
+  }
+  return TRUE;
+}

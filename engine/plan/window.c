@@ -1,0 +1,165 @@
+/* Window shapes, and the constant factors that a plan folds into them. */
+#include <float.h>
+#include <math.h>
+
+#include "engine/plan/plan-parts.h"
+
+/* Less than this, of a shape that peaks at 1, is rounding. */
+#define NEGLIGIBLE 1e-12
+
+/* Under a lower peak, a float loses parts of the window that matter. */
+#define LOWEST_PEAK 1e-30
+
+#define COSINE_TERMS 5
+
+static const gdouble cosine_terms[][COSINE_TERMS] = {
+    [SPEC_WINDOW_HANN] = {0.5, 0.5},
+    [SPEC_WINDOW_HAMMING] = {0.54, 0.46},
+    [SPEC_WINDOW_BLACKMAN] = {0.42, 0.5, 0.08},
+    [SPEC_WINDOW_BLACKMAN_HARRIS] = {0.35875, 0.48829, 0.14128, 0.01168},
+    [SPEC_WINDOW_FLAT_TOP] = {0.21557895, 0.41663158, 0.277263158, 0.083578947, 0.006947368},
+    [SPEC_WINDOW_RECTANGULAR] = {1},
+};
+
+/* Here and below, `distance` runs from 0 at the window's centre to 1 at its ends. */
+static gdouble
+cosine_sum (SpecWindow window, gdouble distance)
+{
+  const gdouble *terms = cosine_terms[window];
+  gdouble sum = terms[0];
+  for (guint k = 1; k < COSINE_TERMS && terms[k] != 0; k++)
+    sum += terms[k] * cos (G_PI * k * distance);
+  return sum;
+}
+
+/* I0 (x) / e^x, which stays finite where I0 does not: the power series, or for large x the
+ * asymptotic one. */
+static gdouble
+scaled_bessel_i0 (gdouble x)
+{
+  const gboolean large = x > 30;
+  gdouble sum = 1, term = 1;
+  for (guint k = 1; term > sum * DBL_EPSILON; k++) {
+    term *= large ? (k - 0.5) * (k - 0.5) / (2 * k * x) : x * x / (4.0 * k * k);
+    sum += term;
+  }
+  return large ? sum / sqrt (2 * G_PI * x) : sum * exp (-x);
+}
+
+static gdouble
+kaiser (gdouble beta, gdouble distance)
+{
+  const gdouble x = beta * sqrt (1 - distance * distance);
+  return exp (x - beta) * scaled_bessel_i0 (x) / scaled_bessel_i0 (beta);
+}
+
+static gdouble
+tukey (gdouble alpha, gdouble distance)
+{
+  const gdouble taper = MIN (alpha, 1);
+  const gdouble from_end = 1 - distance;
+  return from_end >= taper ? 1 : cosine_sum (SPEC_WINDOW_HANN, 1 - from_end / taper);
+}
+
+static gdouble
+shape_at (const SpecSettings *s, gdouble distance)
+{
+  switch (s->window) {
+    case SPEC_WINDOW_KAISER:
+      return kaiser (s->window_parameter, distance);
+    case SPEC_WINDOW_TUKEY:
+      return tukey (s->window_parameter, distance);
+    case SPEC_WINDOW_POVEY:
+      return pow (cosine_sum (SPEC_WINDOW_HANN, distance), 0.85);
+    default:
+      return cosine_sum (s->window, distance);
+  }
+}
+
+static gdouble *
+new_shape (const SpecSettings *s)
+{
+  const gint size = s->window_size;
+  const gint period = s->window_symmetric ? size - 1 : size;
+  gdouble *shape = g_new (gdouble, size);
+  for (gint i = 0; i < size; i++) {
+    if (size == 1)
+      shape[i] = 1;
+    else
+      shape[i] = 2 * i > period ? shape[period - i] : shape_at (s, 1 - 2.0 * i / period);
+  }
+  return shape;
+}
+
+static gdouble
+sample_scale (const SpecPlan *plan)
+{
+  const SpecFormat format = plan->input.format;
+  const gdouble mean = (gdouble) plan->output_channels / plan->input.channels;
+  if (format == SPEC_FORMAT_F32 || format == SPEC_FORMAT_F64)
+    return mean;
+  const gint bits = format == SPEC_FORMAT_S24_32 ? 24 : 8 * (gint) spec_format_bytes (format);
+  return ldexp (mean, 1 - bits);
+}
+
+/* Includes the doubling of a one-sided spectrum. */
+static gdouble
+power_scale (const SpecPlan *plan, gdouble sum, gdouble sum_of_squares)
+{
+  switch (plan->settings.scaling) {
+    case SPEC_SCALING_DENSITY:
+      return 2 / (plan->input.rate * sum_of_squares);
+    case SPEC_SCALING_SPECTRUM:
+      return 2 / (sum * sum);
+    case SPEC_SCALING_FULL_SCALE:
+      return 4 / (sum * sum);
+    default:
+      return 1;
+  }
+}
+
+static gboolean
+refuse_zero_window (const SpecSettings *s, GError **error)
+{
+  if (s->window == SPEC_WINDOW_KAISER)
+    return spec_refuse_settings (error,
+        "window-parameter=%.10g makes a Kaiser window of window-size=%d zero at every sample. "
+        "Lower window-parameter; 8.6 is usual.",
+        s->window_parameter, s->window_size);
+  return spec_refuse_settings (error,
+      "window-size=%d leaves only the zeros at the ends of this window. Set window-size to at "
+      "least 3, or window-symmetric=false.",
+      s->window_size);
+}
+
+gboolean
+spec_plan_build_window (SpecPlan *plan, GError **error)
+{
+  const SpecSettings *s = &plan->settings;
+  g_autofree gdouble *shape = new_shape (s);
+  gdouble sum = 0, sum_of_squares = 0, peak = 0;
+  for (gint i = 0; i < s->window_size; i++) {
+    sum += shape[i];
+    sum_of_squares += shape[i] * shape[i];
+    peak = MAX (peak, fabs (shape[i]));
+  }
+  /* No shape's lobes cancel at any size, so a sum this small means that nothing is left. */
+  if (fabs (sum) < NEGLIGIBLE)
+    return refuse_zero_window (s, error);
+
+  const gdouble scale = sample_scale (plan) * sqrt (power_scale (plan, sum, sum_of_squares));
+  const gdouble lowest_gain = LOWEST_PEAK / (scale * peak);
+  if (s->input_gain != 0 && fabs (s->input_gain) < lowest_gain)
+    return spec_refuse_settings (error,
+        "input-gain=%g is too small for float32 spectra. Set it to at least %.0e.", s->input_gain,
+        pow (10, ceil (log10 (lowest_gain))));
+
+  plan->halve_edge_bins = s->scaling != SPEC_SCALING_NONE;
+  plan->window = g_new (float, s->window_size);
+  for (gint i = 0; i < s->window_size; i++) {
+    const gdouble value = shape[i] * scale * s->input_gain;
+    /* A denormal would slow every frame down. */
+    plan->window[i] = fabs (value) < FLT_MIN ? 0 : (float) value;
+  }
+  return TRUE;
+}

@@ -1,0 +1,57 @@
+/* Cuts a run of samples, however it arrives, into jobs.
+ *
+ * Samples collect in a slot, which covers one batch of frames and starts with the overlap. A job
+ * is a view of a slot, so ready frames can leave early while the rest of the slot fills. */
+#pragma once
+
+#include "engine/backend/job.h"
+
+typedef struct {
+  const guint8 *data; /* NULL is silence */
+  gint64 count;
+  gsize plane_stride;         /* planar input: bytes from one channel to the next, ... */
+  const gsize *plane_offsets; /* ... or, if not NULL, each channel's offset from `data` */
+
+  /* Jobs may read `data` where it lies, so that only the seams are copied. The chunk then has no
+   * plane_offsets, and is aligned as a job's samples are. */
+  gboolean in_place;
+} SpecChunk;
+
+/* Either function may block, and either may give up, with NULL or FALSE. The framer's call then
+ * returns FALSE, and spec_framer_reset () must come next. */
+typedef struct {
+  /* Returns spec_framer_slot_bytes () bytes that no job reads any more. The slot before it must
+   * stay as it is until the next call. */
+  guint8 *(*take_slot) (gpointer data);
+
+  /* The job reads the newest slot, or with `in_place` the chunk that is being pushed. Its output
+   * and its kinds of memory are left for the callee to fill in. */
+  gboolean (*emit) (gpointer data, const SpecJob *job, gboolean in_place);
+} SpecFramerFuncs;
+
+typedef struct SpecFramer SpecFramer;
+
+/* The largest batch of at most `frames` that suits the plan's `average`. */
+guint spec_framer_round_batch (const SpecPlan *plan, guint frames);
+
+guint64 spec_framer_slot_bytes (const SpecPlan *plan, guint batch_frames);
+
+/* `batch_frames` is from spec_framer_round_batch (). `threads` is for spec_workers_copy (). */
+SpecFramer *spec_framer_new (
+    SpecPlan *plan, guint batch_frames, guint threads, const SpecFramerFuncs *funcs, gpointer data);
+void spec_framer_free (SpecFramer *framer);
+
+/* Adds to the run, and emits the batches that are full. */
+gboolean spec_framer_push (SpecFramer *framer, const SpecChunk *chunk);
+
+/* Whether frames that would give output are waiting for their batch to fill. */
+gboolean spec_framer_has_ready (const SpecFramer *framer);
+
+/* Emits those, as one job. Takes no slot. */
+gboolean spec_framer_emit_ready (SpecFramer *framer);
+
+/* Pads the run's end and emits all that is left. The next sample starts a new run. */
+gboolean spec_framer_end_run (SpecFramer *framer);
+
+/* Forgets the run. */
+void spec_framer_reset (SpecFramer *framer);
