@@ -64,14 +64,15 @@ spec_columns_free (SpecColumns *columns)
   g_free (columns);
 }
 
-/* Passes over a NaN `value`. Unlike fmaxf (), this is one vector instruction. */
+/* The larger of the two, ignoring a NaN `value`. Unlike fmaxf (), it is one vector instruction. */
 static inline float
 louder (float held, float value)
 {
   return value > held ? value : held;
 }
 
-/* Four frames a pass, since the loads and stores of `loudest` would cost more than the frames'. */
+/* Each pass takes four frames. With one, loading and storing `loudest` would take most of the time.
+ */
 static void
 hold_real (float *restrict loudest, const UnalignedFloat *restrict values, gsize bins, gsize stride,
     gsize count)
@@ -128,7 +129,7 @@ round_level (float level)
   return isnan (level) ? SPEC_LEVEL_NONE : rounded;
 }
 
-/* Every unit rises with the level, so the maximum comes first and only it needs a logarithm. */
+/* In every unit a larger value is a higher level, so only the maximum is converted to dB. */
 static void
 reduce_channel (SpecColumns *columns, const UnalignedFloat *values, gsize count, SpecLevel *rows)
 {

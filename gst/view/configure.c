@@ -1,4 +1,5 @@
-/* Makes the scene from the input's caps, the properties and downstream's caps. */
+/* Negotiates with downstream, and makes the scene from the input's caps, the properties and
+ * downstream's caps. */
 #include "gst/view/private.h"
 
 #include "gst/lib/times.h"
@@ -9,7 +10,7 @@ is_overview (const GstSpectrogramView *self)
   return self->funcs == &spec_overview_funcs;
 }
 
-/* An overview keeps room for all that it has drawn so far. */
+/* An overview keeps the channels and frequencies that it has drawn, even if new caps lack them. */
 static gboolean
 keeps_earlier_shape (const GstSpectrogramView *self)
 {
@@ -22,7 +23,8 @@ count_panels (const GstSpectrogramView *self)
   return MAX (self->info->channels, keeps_earlier_shape (self) ? self->picture.scene.channels : 0);
 }
 
-/* Levels that cross stop a stream from starting. Later, they are one slider passing the other. */
+/* Copies the properties. A min-level at or above max-level is an error at the start. While playing
+ * it is only a warning, since an application's two sliders can pass each other for a moment. */
 static gboolean
 read_style (GstSpectrogramView *self, SpecStyle *style)
 {
@@ -64,21 +66,23 @@ rearrange (GstSpectrogramView *self)
   return GST_FLOW_OK;
 }
 
-/* A waterfall's picture waits for the input that reaches its end. */
+/* A waterfall cannot send a picture until the input has reached that picture's end. */
 static void
 update_latency (GstSpectrogramView *self)
 {
   const GstVideoInfo *video = &self->video.info;
-  const gint64 lead = spec_view_get_lead (self->info);
+  const gint64 lead = self->timing.lead;
   const GstClockTime latency = is_overview (self)
       ? 0
       : gst_util_uint64_scale_ceil (GST_SECOND, video->fps_d, video->fps_n) + MAX (0, -lead);
+  GST_DEBUG_OBJECT (self, "our latency is %" GST_TIME_FORMAT, GST_TIME_ARGS (latency));
   spec_latency_set (GST_ELEMENT (self), &self->latency, latency);
 }
 
 static GstFlowReturn
 renegotiate (GstSpectrogramView *self)
 {
+  GST_DEBUG_OBJECT (self, "negotiating with downstream");
   const GstFlowReturn flow =
       spec_video_negotiate (&self->video, count_panels (self), is_overview (self));
   if (flow != GST_FLOW_OK)
@@ -95,7 +99,10 @@ spec_view_refresh (GstSpectrogramView *self)
   GST_OBJECT_LOCK (self);
   const gboolean style_changed = self->style_changed;
   GST_OBJECT_UNLOCK (self);
-  return style_changed ? rearrange (self) : GST_FLOW_OK;
+  if (!style_changed)
+    return GST_FLOW_OK;
+  GST_DEBUG_OBJECT (self, "a property changed");
+  return rearrange (self);
 }
 
 static gboolean
@@ -104,7 +111,7 @@ changes_unit (const GstSpectrogramView *self, const GpuSpectrogramInfo *info)
   return self->info && self->info->scaling != info->scaling;
 }
 
-/* Why these spectra cannot be drawn, or NULL. */
+/* Returns the reason why these spectra cannot be drawn, or NULL if they can. */
 static const char *
 find_obstacle (const GstSpectrogramView *self, const GpuSpectrogramInfo *info)
 {
@@ -131,12 +138,15 @@ try_caps (GstSpectrogramView *self, const GstCaps *caps)
     return FALSE;
   }
 
-  if (changes_unit (self, info))
+  if (changes_unit (self, info)) {
+    GST_DEBUG_OBJECT (self, "the unit changed, so the levels drawn so far are dropped");
     spec_picture_forget (&self->picture);
+  }
+  self->timing = spec_timing_for_spectra (info);
   g_clear_pointer (&self->info, gpu_spectrogram_info_free);
   self->info = g_steal_pointer (&info);
 
-  /* While flushing, the next buffer negotiates. */
+  /* Negotiation fails during a flush. That is no fault, because the next buffer tries again. */
   gst_pad_check_reconfigure (self->video.pad);
   const GstFlowReturn flow = renegotiate (self);
   return flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING;
@@ -145,7 +155,7 @@ try_caps (GstSpectrogramView *self, const GstCaps *caps)
 gboolean
 spec_view_set_caps (GstSpectrogramView *self, GstCaps *caps)
 {
-  /* Refused caps come again before each event and buffer. One message is enough. */
+  /* GStreamer sends refused caps again before each event and buffer. One error is enough. */
   if (self->refused_caps && gst_caps_is_strictly_equal (caps, self->refused_caps))
     return FALSE;
   const gboolean accepted = try_caps (self, caps);

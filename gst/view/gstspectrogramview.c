@@ -31,20 +31,22 @@ start_segment (GstSpectrogramView *self, const GstSegment *segment, gboolean flu
   self->segment_time =
       segment->time <= SPEC_VIEW_MAX_TIME ? (gdouble) segment->time / GST_SECOND : 0;
   self->next_pts = GST_CLOCK_TIME_NONE;
-  self->prerolled = FALSE;
+  self->video.prerolled = FALSE;
   self->funcs->restart (self, flush);
 }
 
 static void
 flush (GstSpectrogramView *self)
 {
+  GST_DEBUG_OBJECT (self, "starting with an empty picture");
   GstSegment segment;
   gst_segment_init (&segment, GST_FORMAT_TIME);
   start_segment (self, &segment, TRUE);
   spec_video_restart (&self->video);
 }
 
-/* An event has no flow return, so a fault that nobody has posted yet is posted here. */
+/* An event handler cannot return a flow error to upstream, so this posts it. A failed negotiation
+ * leaves no pool, and has posted its own error. */
 static void
 report_flow (GstSpectrogramView *self, GstFlowReturn flow)
 {
@@ -55,6 +57,7 @@ report_flow (GstSpectrogramView *self, GstFlowReturn flow)
 static void
 drain (GstSpectrogramView *self, gboolean eos)
 {
+  GST_DEBUG_OBJECT (self, "draining at the end of the %s", eos ? "stream" : "segment");
   if (self->info) {
     const GstFlowReturn flow = spec_view_refresh (self);
     report_flow (self, flow == GST_FLOW_OK ? self->funcs->drain (self, eos) : flow);
@@ -76,7 +79,9 @@ take_segment (GstSpectrogramView *self, GstEvent *event)
         ("%" GST_SEGMENT_FORMAT, segment));
     return FALSE;
   }
-  if (!gst_segment_is_equal (segment, &self->segment)) {
+  if (gst_segment_is_equal (segment, &self->segment)) {
+    GST_DEBUG_OBJECT (self, "the segment is unchanged, so the picture goes on");
+  } else {
     if (GST_CLOCK_TIME_IS_VALID (self->next_pts))
       drain (self, FALSE);
     start_segment (self, segment, FALSE);
@@ -106,6 +111,7 @@ gst_spectrogram_view_sink_event (GstPad *pad, GstObject *parent, GstEvent *event
 {
   GstSpectrogramView *self = GST_SPECTROGRAM_VIEW (parent);
   GstCaps *caps = NULL;
+  GST_DEBUG_OBJECT (pad, "received %" GST_PTR_FORMAT, event);
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_CAPS:
       gst_event_parse_caps (event, &caps);
@@ -134,7 +140,9 @@ gst_spectrogram_view_sink_event (GstPad *pad, GstObject *parent, GstEvent *event
 static gboolean
 gst_spectrogram_view_src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  /* These two are about the video. No audio should be dropped or renegotiated for them. */
+  GST_LOG_OBJECT (pad, "received %" GST_PTR_FORMAT, event);
+  /* QOS and RECONFIGURE concern the video only. They stop here, so that upstream neither drops
+   * audio nor renegotiates it. */
   if (GST_EVENT_TYPE (event) == GST_EVENT_QOS)
     spec_video_note_qos (&GST_SPECTROGRAM_VIEW (parent)->video, event);
   else if (GST_EVENT_TYPE (event) != GST_EVENT_RECONFIGURE)

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-/* Timestamps are rounded to 1 ns, which must open no hole between two frames. */
+/* A tolerance, in seconds, so that rounding timestamps to 1 ns leaves no hole between frames. */
 #define TIME_SLACK 2e-9
-/* Far enough from G_MAXINT64 to add to and subtract from. */
+/* Slot numbers stay far enough below G_MAXINT64 that their sums cannot overflow. */
 #define MAX_SLOT 1e18
 
 static gsize
@@ -113,7 +113,7 @@ locate_row (gconstpointer source, gdouble hz)
 }
 
 static void
-take_over (SpecHistory *history, const SpecHistory *old)
+copy_from_old (SpecHistory *history, const SpecHistory *old)
 {
   const SpecHistoryShape *to = &history->shape;
   const SpecHistoryShape *from = &old->shape;
@@ -144,7 +144,7 @@ spec_history_new (const SpecHistoryShape *shape, const SpecHistory *old)
   for (guint index = 0; index < shape->capacity; index++)
     clear_column (history, index);
   if (old)
-    take_over (history, old);
+    copy_from_old (history, old);
   return history;
 }
 

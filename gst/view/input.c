@@ -1,27 +1,5 @@
-/* Cuts buffers and gaps into the stretches that the modes draw. A frame is drawn around its
- * window's centre, one hop wide; an averaged frame, over all of its windows' hops. */
+/* Cuts buffers and GAP events into the stretches of time that the modes draw. */
 #include "gst/view/private.h"
-
-gint64
-spec_view_get_lead (const GpuSpectrogramInfo *info)
-{
-  return (info->center_offset - info->hop_size / 2.0) * GST_SECOND / info->rate;
-}
-
-gdouble
-spec_view_get_period (const GpuSpectrogramInfo *info)
-{
-  return (gdouble) info->hop_size * info->average / info->rate;
-}
-
-void
-spec_view_preroll (GstSpectrogramView *self, GstClockTime pts)
-{
-  if (self->prerolled)
-    return;
-  self->prerolled = TRUE;
-  gst_pad_push_event (self->video.pad, gst_event_new_gap (MAX (pts, self->segment.start), 0));
-}
 
 static GstFlowReturn
 refuse_time (GstSpectrogramView *self, GstClockTime pts)
@@ -41,14 +19,15 @@ clip_time (const GstSpectrogramView *self, gint64 time)
   return MIN (time, (gint64) MIN (self->segment.stop, SPEC_VIEW_MAX_TIME));
 }
 
-/* How many frames, from the one at `from` on, have their middle in the same slot as it has. */
+/* Counts the frames that fall in the same slot of the history as the frame that starts at `from`.
+ * A frame belongs to the slot that holds its middle. */
 static gsize
 count_sharing_frames (const GstSpectrogramView *self, gint64 from, gsize most)
 {
   if (!self->picture.history)
     return 1;
   const SpecHistoryShape *shape = &self->picture.history->shape;
-  const gdouble period = spec_view_get_period (self->info);
+  const gdouble period = self->timing.period;
   const gdouble middle = spec_view_get_axis_time (self, from) + period / 2;
   const gdouble end = spec_history_get_time (shape, spec_history_find_slot (shape, middle) + 1);
   const gdouble count = 1 + (end - middle) / period;
@@ -68,12 +47,12 @@ take_frames (GstSpectrogramView *self, GstBuffer *buffer, const guint8 *frames, 
     return refuse_time (self, pts);
   self->next_pts = end;
 
-  /* A last, short average says so by its duration. */
+  /* A run's last average may hold fewer frames than the others. The buffer's duration shows it. */
   const GstClockTime last_pts = gpu_spectrogram_info_get_frame_time (info, pts, count - 1);
   const GstClockTime duration = MIN (GST_BUFFER_DURATION (buffer), end - pts);
   const GstClockTime drawn_end = pts + duration > last_pts ? pts + duration : end;
 
-  const gint64 lead = spec_view_get_lead (info);
+  const gint64 lead = self->timing.lead;
   GstFlowReturn flow = GST_FLOW_OK;
   SpecStretch stretch = {.to = (gint64) pts + lead};
   for (gsize done = 0; done < count && flow == GST_FLOW_OK; done += stretch.count) {
@@ -103,6 +82,7 @@ spec_view_take_buffer (GstSpectrogramView *self, GstBuffer *buffer)
     GST_ELEMENT_ERROR (self, STREAM, FORMAT, ("%s", error->message), (NULL));
     return GST_FLOW_ERROR;
   }
+  GST_LOG_OBJECT (self, "received %zu frames in %" GST_PTR_FORMAT, count, buffer);
   if (count == 0)
     return GST_FLOW_OK;
 
@@ -132,6 +112,6 @@ spec_view_take_gap (GstSpectrogramView *self, GstEvent *gap)
   if (flow == GST_FLOW_OK && stretch.from < stretch.to)
     flow = self->funcs->add (self, &stretch);
   if (flow == GST_FLOW_OK)
-    spec_view_preroll (self, pts);
+    spec_video_preroll (&self->video, &self->segment, pts);
   return flow;
 }

@@ -12,6 +12,7 @@ typedef struct {
 /* From the noise floor to the peak of what `history` holds. */
 SpecRange spec_levels_choose (const SpecHistory *history, const SpecStyle *style);
 
-/* The same for a moving picture, whose colours should hold still: `shown` while it will do. */
+/* The same for a moving picture. To keep the colours steady, it returns `shown` (which may be NULL)
+ * for as long as that range suits the data. */
 SpecRange spec_levels_follow (
     const SpecHistory *history, const SpecStyle *style, const SpecRange *shown);

@@ -24,6 +24,7 @@ view_lib = static_library('view',
   'rows.c',
   'scene.c',
   'ticks.c',
+  'timing.c',
   'video.c',
   'waterfall.c',
   # The loops over bins vectorise only with these, and distributions build at -O2.

@@ -4,9 +4,10 @@
 
 #include "gst/view/private.h"
 
-/* Half of the slots may be unused, so each is at most half a pixel wide in the end. */
+/* After a merge, half of the slots are unused. With four slots for each column of pixels, a slot
+ * is therefore never wider than half a pixel in the finished picture. */
 #define SLOTS_PER_PIXEL 4
-/* Slots start shorter than a frame, so that a picture of a few frames has them in place. */
+/* The first slots are shorter than a frame, so that even a few frames are placed exactly. */
 #define FIRST_SLOTS_PER_FRAME 8
 
 static guint
@@ -18,7 +19,7 @@ count_slots (const GstSpectrogramView *self)
 static void
 start_at (GstSpectrogramView *self, gdouble time)
 {
-  const gdouble period = spec_view_get_period (self->info);
+  const gdouble period = self->timing.period;
   spec_picture_set_grid (
       &self->picture, time, period / FIRST_SLOTS_PER_FRAME, 0, count_slots (self));
   self->overview.end = time;
@@ -44,15 +45,18 @@ add (GstSpectrogramView *self, const SpecStretch *stretch)
   if (!self->picture.history)
     start_at (self, span.from);
   SpecHistory *history = self->picture.history;
-  while (spec_history_get_time (&history->shape, history->shape.capacity) < span.to)
+  while (spec_history_get_time (&history->shape, history->shape.capacity) < span.to) {
     spec_history_double_step (history);
+    GST_DEBUG_OBJECT (
+        self, "the stream outgrew the slots; each now holds %g s", history->shape.step);
+  }
   self->overview.end = fmax (self->overview.end, span.to);
 
   if (stretch->count > 0) {
     spec_picture_add (&self->picture, span, stretch->frames, stretch->count);
     self->overview.has_frames = TRUE;
   }
-  spec_view_preroll (self, MAX (0, stretch->from));
+  spec_video_preroll (&self->video, &self->segment, MAX (0, stretch->from));
   return GST_FLOW_OK;
 }
 
@@ -88,7 +92,9 @@ drain (GstSpectrogramView *self, gboolean eos)
   const gdouble length = self->overview.end > start ? self->overview.end - start : 1;
   spec_picture_set_grid (&self->picture, start, length / width, 0, width);
 
-  /* It lasts as long as the segment's audio, so that a sink that syncs does not find it late. */
+  GST_DEBUG_OBJECT (self, "drawing the overview of %g s from %g s", length, start);
+
+  /* The buffer lasts as long as the segment's audio, so that a clocked sink does not drop it. */
   const gdouble played = fmax (self->overview.end - self->segment_time, 0);
   const GstClockTime duration = fmin (played * GST_SECOND, (gdouble) SPEC_VIEW_MAX_TIME);
   return spec_video_push (&self->video, &self->segment, self->segment.start,

@@ -24,7 +24,8 @@ typedef struct {
 
 void spec_picture_clear (SpecPicture *picture);
 
-/* Takes up `scene`, already arranged, for these spectra. A history needs a new grid afterwards. */
+/* Stores an arranged scene for these spectra. If there is a history, call
+ * spec_picture_set_grid () next, to fit it to the scene. */
 void spec_picture_set_scene (
     SpecPicture *picture, const SpecScene *scene, const GpuSpectrogramInfo *info);
 

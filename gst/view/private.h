@@ -1,8 +1,13 @@
-/* The element's state, shared by its pads, its properties and its two modes. */
+/* The element's state, which its files share.
+ *
+ * Calls go one way: gstspectrogramview.c (pads and states) calls input.c (buffers and gaps), which
+ * calls configure.c (caps and the scene). These reach the current mode through SpecModeFuncs. The
+ * only lock is the object lock, and it is never held across a call to another element. */
 #pragma once
 
 #include "gst/view/gstspectrogramview.h"
 #include "gst/view/picture.h"
+#include "gst/view/timing.h"
 #include "gst/view/video.h"
 
 GST_DEBUG_CATEGORY_EXTERN (spec_view_debug);
@@ -13,7 +18,8 @@ typedef enum {
   SPEC_VIEW_OVERVIEW,
 } SpecViewMode;
 
-/* A stretch of the stream, in the ns of its timestamps: frames that share a slot, or a gap. */
+/* A stretch of the stream between two timestamps, in ns. It holds `count` frames that fall in one
+ * slot of the history. A gap has no frames. */
 typedef struct {
   gint64 from;
   gint64 to;
@@ -26,9 +32,9 @@ typedef struct {
   /* The scene has changed. */
   void (*rearrange) (GstSpectrogramView *self);
   GstFlowReturn (*add) (GstSpectrogramView *self, const SpecStretch *stretch);
-  /* No more of this segment will come; with `eos`, no more at all. */
+  /* The segment has ended, and with `eos` the whole stream. Sends what is still to be shown. */
   GstFlowReturn (*drain) (GstSpectrogramView *self, gboolean eos);
-  /* A segment starts: after a `flush`, or else after the last one was drained. */
+  /* A new segment starts. `flush` tells whether a flush came before it, instead of a drain. */
   void (*restart) (GstSpectrogramView *self, gboolean flush);
 } SpecModeFuncs;
 
@@ -44,7 +50,8 @@ typedef struct {
   gint fps_d;
   gint64 reached; /* where the input ends */
 
-  /* The picture without its time axis, with the plot as a ring of columns. NULL while stale. */
+  /* The latest picture without its time axis. Its plot is a ring of columns. The data are NULL
+   * when the whole picture must be drawn again. */
   SpecPixels canvas;
   SpecRange range;
   gint64 colored_end; /* the slot after the last one on the canvas */
@@ -66,14 +73,14 @@ struct _GstSpectrogramView {
   SpecGeometry geometry; /* all zeros before the first picture */
   GstClockTime latency;
 
-  /* The streaming thread's. */
+  /* Used by the streaming thread only. */
   const SpecModeFuncs *funcs;
   GpuSpectrogramInfo *info; /* NULL before caps, and while they are refused */
+  SpecTiming timing;
   GstCaps *refused_caps;
   GstSegment segment;
   gdouble segment_time;  /* the time axis's value at the segment's start, in s */
   GstClockTime next_pts; /* where the last buffer ended; none at a segment's start */
-  gboolean prerolled;    /* downstream has had a picture or a GAP event of this segment */
   SpecVideo video;
   SpecPicture picture;
   SpecWaterfall waterfall;
@@ -99,22 +106,14 @@ void spec_view_install_properties (GObjectClass *object_class);
 void spec_view_init_properties (GstSpectrogramView *self);
 void spec_view_publish_geometry (GstSpectrogramView *self, SpecSpan span, SpecRange range);
 
-/* configure.c. Both post their errors. */
+/* configure.c. Both functions post an error message when they fail. */
 gboolean spec_view_set_caps (GstSpectrogramView *self, GstCaps *caps);
-/* Takes up changed properties and downstream's wishes. Cheap where there are none. */
+/* Applies changed properties, and negotiates again if downstream asked for that. */
 GstFlowReturn spec_view_refresh (GstSpectrogramView *self);
 
 /* input.c */
-/* From a frame's timestamp to the start of the stretch that it is drawn over, in ns. */
-gint64 spec_view_get_lead (const GpuSpectrogramInfo *info);
-
-/* From one frame to the next, in seconds. */
-gdouble spec_view_get_period (const GpuSpectrogramInfo *info);
-
 GstFlowReturn spec_view_take_buffer (GstSpectrogramView *self, GstBuffer *buffer);
 GstFlowReturn spec_view_take_gap (GstSpectrogramView *self, GstEvent *gap);
-/* Sends a GAP event where downstream still waits for its first picture. */
-void spec_view_preroll (GstSpectrogramView *self, GstClockTime pts);
 
 /* Later timestamps (146 years) are refused, so that sums of them cannot overflow. */
 #define SPEC_VIEW_MAX_TIME (G_GINT64_CONSTANT (1) << 62)

@@ -6,7 +6,7 @@
 #define DEFAULT_DURATION (10 * GST_SECOND)
 #define MIN_DURATION (10 * GST_MSECOND)
 #define MAX_DURATION (GST_SECOND * 86400 * 366)
-/* In dB: no float is louder or quieter. */
+/* In dB. Every float lies within this many dB of 1. */
 #define MAX_LEVEL 1000.0
 
 enum {
@@ -64,7 +64,7 @@ set_title (SpecStyle *style, const char *title)
   g_strlcpy (style->title, valid, sizeof style->title);
 }
 
-/* Either infinity leaves the choice to the data. */
+/* An infinite value of either sign means that the level is chosen from the data. */
 static gdouble
 read_level (const GValue *value, gdouble automatic)
 {

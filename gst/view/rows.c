@@ -2,18 +2,18 @@
 
 #include <math.h>
 
-/* In cells: rounding must not push the outermost ones off the axis. */
+/* A tolerance, in cells, so that rounding cannot push the first or last cell off the axis. */
 #define SLACK 1e-6
 
 typedef struct {
   guint first;
   guint last;
-  float last_share; /* above 0: the row lies this far on the way from `first` to `last` */
+  float last_share; /* if above 0, the row is interpolated, and this is the weight of `last` */
 } Row;
 
 struct SpecRowMap {
   guint count;
-  guint first_filled; /* the rows outside these two lie beyond the source */
+  guint first_filled; /* rows before this one, and from `end_filled` on, have no data */
   guint end_filled;
   Row rows[];
 };

@@ -1,5 +1,4 @@
-/* What a picture shows and where, apart from the data: all that holds from one frame to the next.
- */
+/* A scene is what stays the same from one picture to the next: the style, axes and layout. */
 #pragma once
 
 #include "gst/view/colormap.h"
@@ -34,5 +33,6 @@ typedef struct {
   SpecTicks frequency_ticks; /* none where the panels are too low for them */
 } SpecScene;
 
-/* `height` is at least the number of channels. Axes and title go where they leave no room. */
+/* `height` is at least the number of channels. The axes and the title are left out if the picture
+ * is too small for them. */
 void spec_scene_arrange (SpecScene *scene, gint width, gint height);

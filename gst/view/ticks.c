@@ -15,7 +15,8 @@
 #define HOUR 3600
 #define DAY 86400
 
-/* As a share of a step or an axis: rounding must not lose the ticks at the ends. */
+/* A tolerance, as a share of a step or an axis, so that rounding cannot lose the ticks at the ends.
+ */
 #define SLACK 1e-6
 
 /* The smallest of 1, 2 and 5 times a power of ten that reaches `least`. */
@@ -33,7 +34,7 @@ count_decimals (gdouble step)
   return CLAMP (ceil (-log10 (step) - SLACK), 0, 9);
 }
 
-/* With a true minus sign, and a point in every locale. */
+/* Writes the label with a true minus sign, and with a decimal point whatever the locale. */
 static void
 write_number (SpecTick *tick, gdouble value, gint decimals, const char *suffix)
 {
@@ -135,7 +136,8 @@ add_log_frequencies (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
       offer_in_each_decade (ticks, axis, digit, SLACK, FALSE);
 }
 
-/* Octaves of 1 kHz, every other one first. */
+/* Ticks lie whole octaves from 1 kHz. Every other octave is offered first, so that a short axis
+ * is still evenly labelled. */
 static void
 add_mel_frequencies (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
 {

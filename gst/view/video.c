@@ -94,8 +94,11 @@ choose_pool (SpecVideo *video, GstCaps *caps)
   g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
   if (gst_pad_peer_query (video->pad, query) && gst_query_get_n_allocation_pools (query) > 0)
     gst_query_parse_nth_allocation_pool (query, 0, &video->pool, NULL, NULL, NULL);
-  if (video->pool && activate_pool (video->pool, caps, query, video->info.size))
+  if (video->pool && activate_pool (video->pool, caps, query, video->info.size)) {
+    GST_DEBUG_OBJECT (video->element, "drawing into the buffers of %" GST_PTR_FORMAT, video->pool);
     return TRUE;
+  }
+  GST_DEBUG_OBJECT (video->element, "downstream offers no usable pool, so we make one");
 
   gst_clear_object (&video->pool);
   video->pool = gst_video_buffer_pool_new ();
@@ -141,6 +144,16 @@ spec_video_negotiate (SpecVideo *video, guint channels, gboolean still)
 }
 
 void
+spec_video_preroll (SpecVideo *video, const GstSegment *segment, GstClockTime pts)
+{
+  if (video->prerolled)
+    return;
+  GST_DEBUG_OBJECT (video->element, "no picture is ready, so a GAP event lets the sink preroll");
+  video->prerolled = TRUE;
+  gst_pad_push_event (video->pad, gst_event_new_gap (MAX (pts, segment->start), 0));
+}
+
+void
 spec_video_note_qos (SpecVideo *video, GstEvent *event)
 {
   gdouble proportion = 1;
@@ -152,7 +165,8 @@ spec_video_note_qos (SpecVideo *video, GstEvent *event)
 
   GST_OBJECT_LOCK (video->element);
   video->proportion = proportion;
-  /* Aim past the present, to catch up, but never freeze for long after one hiccup. */
+  /* Skip a little more than the lateness, to catch up. The limit keeps one long delay from
+   * freezing the video for as long again. */
   video->earliest = time + lateness + CLAMP (lateness, 0, MAX_CATCH_UP);
   GST_OBJECT_UNLOCK (video->element);
 }
@@ -197,7 +211,7 @@ spec_video_push (SpecVideo *video, const GstSegment *segment, GstClockTime pts,
   if (flow != GST_FLOW_OK)
     return flow;
 
-  /* Text is blended onto what is already there. */
+  /* The frame is mapped for reading too, because text is blended with its background. */
   GstVideoFrame frame;
   if (!gst_video_frame_map (&frame, &video->info, buffer, GST_MAP_READWRITE)) {
     GST_ELEMENT_ERROR (video->element, RESOURCE, WRITE,
@@ -215,6 +229,8 @@ spec_video_push (SpecVideo *video, const GstSegment *segment, GstClockTime pts,
   if (video->discont)
     GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
   video->discont = FALSE;
+  video->prerolled = TRUE;
   video->processed++;
+  GST_LOG_OBJECT (video->element, "pushing %" GST_PTR_FORMAT, buffer);
   return gst_pad_push (video->pad, g_steal_pointer (&buffer));
 }

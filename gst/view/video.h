@@ -1,4 +1,4 @@
-/* The source pad's side: caps, buffers and quality of service. */
+/* Sends pictures downstream: negotiation, buffers, preroll and quality of service. */
 #pragma once
 
 #include <gst/video/video.h>
@@ -29,6 +29,7 @@ typedef struct {
   GstPad *pad;
   GstVideoInfo info; /* valid while there is a pool */
   GstBufferPool *pool;
+  gboolean prerolled; /* downstream has had a picture or a GAP event of this segment */
   gboolean discont;
   guint64 processed;
   guint64 dropped;
@@ -46,6 +47,9 @@ void spec_video_restart (SpecVideo *video);
 
 /* Agrees on a size with room for `channels` and, unless `still`, a frame rate. Posts any error. */
 GstFlowReturn spec_video_negotiate (SpecVideo *video, guint channels, gboolean still);
+
+/* Sends an empty GAP event at `pts` if downstream is still waiting for its first picture. */
+void spec_video_preroll (SpecVideo *video, const GstSegment *segment, GstClockTime pts);
 
 void spec_video_note_qos (SpecVideo *video, GstEvent *event);
 

@@ -1,5 +1,6 @@
-/* mode=waterfall: pictures at a steady rate, each of the time up to its own end. A slot is one
- * column of pixels, so a picture only colours the new columns and copies the rest. */
+/* mode=waterfall: pictures at a steady rate. Each shows the audio up to its own end time. A slot
+ * of the history is one column of pixels, so a picture colours the new columns and copies the rest.
+ */
 #include <string.h>
 
 #include "gst/view/private.h"
@@ -14,7 +15,7 @@ get_pts (const SpecWaterfall *waterfall, guint64 index)
       gst_util_uint64_scale (index, waterfall->fps_d * GST_SECOND, waterfall->fps_n);
 }
 
-/* The picture that is on show at `time`. */
+/* Returns the index of the picture that is on the screen at `time`. */
 static guint64
 find_picture (const SpecWaterfall *waterfall, gint64 time)
 {
@@ -77,8 +78,10 @@ rearrange (GstSpectrogramView *self)
 }
 
 static void
-update_canvas (SpecWaterfall *waterfall, const SpecPicture *picture)
+update_canvas (GstSpectrogramView *self)
 {
+  SpecWaterfall *waterfall = &self->waterfall;
+  const SpecPicture *picture = &self->picture;
   const SpecScene *scene = &picture->scene;
   SpecHistory *history = picture->history;
   const gboolean stale = !waterfall->canvas.data;
@@ -89,6 +92,7 @@ update_canvas (SpecWaterfall *waterfall, const SpecPicture *picture)
     waterfall->canvas.data = g_malloc_n (scene->layout.height, waterfall->canvas.stride);
   }
   if (stale || range.low != waterfall->range.low || range.high != waterfall->range.high) {
+    GST_DEBUG_OBJECT (self, "colouring the whole plot from %g to %g dB", range.low, range.high);
     waterfall->range = range;
     waterfall->colored_end = G_MININT64;
     spec_draw_backdrop (waterfall->canvas, picture->fonts, scene, range);
@@ -107,7 +111,8 @@ copy_pixels (guint32 *to, const guint32 *from, gint count)
   memcpy (to, from, count * sizeof *to);
 }
 
-/* Copies the canvas, turning the plot so that its column `oldest` comes first. */
+/* Copies the canvas to `pixels`. The canvas keeps the plot's columns in a ring, and the copy puts
+ * the column `oldest` at the left. */
 static void
 unroll_canvas (SpecPixels pixels, SpecPixels canvas, const SpecLayout *layout, gint oldest)
 {
@@ -133,7 +138,7 @@ draw (gpointer data, SpecPixels pixels)
   const SpecHistoryShape *shape = &picture->history->shape;
   const SpecSpan span = {spec_history_get_time (shape, shape->first),
       spec_history_get_time (shape, shape->first + layout->plot_width)};
-  update_canvas (&self->waterfall, picture);
+  update_canvas (self);
   unroll_canvas (
       pixels, self->waterfall.canvas, layout, spec_ring_index (shape->first, layout->plot_width));
   spec_draw_time_axis (pixels, picture->fonts, &picture->scene, span);
@@ -149,7 +154,6 @@ push_picture (GstSpectrogramView *self)
   if (pts >= end || spec_video_drop_if_late (&self->video, &self->segment, pts, end - pts))
     return GST_FLOW_OK;
 
-  self->prerolled = TRUE;
   const GstFlowReturn flow =
       spec_video_push (&self->video, &self->segment, pts, end - pts, draw, self);
   /* Downstream asked for another size while this picture was on its way. */
@@ -164,7 +168,9 @@ jump_to (GstSpectrogramView *self, guint64 index)
   SpecWaterfall *waterfall = &self->waterfall;
   const GstClockTime from = get_pts (waterfall, waterfall->index);
   const GstClockTime to = get_pts (waterfall, index);
-  GST_INFO_OBJECT (self, "jumping to %" GST_TIME_FORMAT, GST_TIME_ARGS (to));
+  GST_INFO_OBJECT (self,
+      "the hole in the timestamps is too long to scroll through; jumping to %" GST_TIME_FORMAT,
+      GST_TIME_ARGS (to));
   waterfall->index = index;
   self->video.discont = TRUE;
   gst_pad_push_event (self->video.pad, gst_event_new_gap (from, to - from));
