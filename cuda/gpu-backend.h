@@ -34,7 +34,7 @@ typedef enum {
   SPEC_TABLE_MEL_WEIGHTS,
   SPEC_TABLE_DCT,
   SPEC_TABLE_COUNT
-} SpecTable;
+} SpecGpuTableKind;
 
 typedef struct {
   SpecBackend parent;

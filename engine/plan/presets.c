@@ -3,7 +3,8 @@
 
 typedef struct {
   const char *settings;
-  /* The hop is `hop` samples, else window / hop_divisor, else window - window / overlap_divisor. */
+  /* One of these three gives the hop: `hop` samples, window / hop_divisor, or
+   * window - window / overlap_divisor. */
   gint hop;
   gint hop_divisor;
   gint overlap_divisor;
@@ -57,9 +58,8 @@ static void
 apply_choices (const SpecChoices *choices, SpecSettings *settings)
 {
   for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
-    const SpecSetting *setting = &spec_setting_table[i];
     if (choices->is_set >> i & 1)
-      spec_setting_write (setting, settings, spec_setting_read (setting, &choices->values));
+      spec_setting_assign (&spec_setting_table[i], settings, &choices->values);
   }
 }
 
@@ -67,10 +67,12 @@ void
 spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings)
 {
   *settings = (SpecSettings){0};
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++)
-    spec_setting_write (&spec_setting_table[i], settings, spec_setting_table[i].fallback);
+  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
+    if (!spec_setting_is_table (i))
+      spec_setting_write (&spec_setting_table[i], settings, spec_setting_table[i].fallback);
+  }
 
-  /* The user's choices go on first to tell the preset, and last to win over it. */
+  /* The user's choices are applied twice: first to learn the preset, and then to override it. */
   apply_choices (choices, settings);
   const Preset *preset = &presets[settings->preset];
   SpecChoices supplied = {0};

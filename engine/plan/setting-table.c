@@ -98,14 +98,15 @@ G_STATIC_ASSERT (sizeof (SpecPreset) == sizeof (gint));
 
 #define FIELD(field) offsetof (SpecSettings, field)
 #define INT(field, minimum, maximum, fallback)                                                     \
-  FIELD (field), SPEC_SETTING_INT, minimum, maximum, fallback, NULL, NULL
+  FIELD (field), SPEC_SETTING_INT, minimum, maximum, fallback, NULL, NULL, NULL
 #define DOUBLE(field, minimum, maximum, fallback)                                                  \
-  FIELD (field), SPEC_SETTING_DOUBLE, minimum, maximum, fallback, NULL, NULL
-#define BOOLEAN(field, fallback) FIELD (field), SPEC_SETTING_BOOLEAN, 0, 1, fallback, NULL, NULL
+  FIELD (field), SPEC_SETTING_DOUBLE, minimum, maximum, fallback, NULL, NULL, NULL
+#define BOOLEAN(field, fallback)                                                                   \
+  FIELD (field), SPEC_SETTING_BOOLEAN, 0, 1, fallback, NULL, NULL, NULL
 /* The first value is the default. */
 #define ENUM(field, type_name, values)                                                             \
   FIELD (field), SPEC_SETTING_ENUM, 0, (gint) G_N_ELEMENTS (values) - 2, 0,                        \
-      "GstGpuSpectrogram" type_name, values
+      "GstGpuSpectrogram" type_name, values, NULL
 
 const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
     {"preset", "Preset", ENUM (preset, "Preset", presets),

@@ -7,10 +7,18 @@
 static char *
 format_named (const SpecSettings *settings, const char *name)
 {
-  const SpecSetting *setting = spec_setting_table;
-  while (!g_str_equal (setting->name, name))
-    setting++;
+  const SpecSetting *setting = &spec_setting_table[spec_setting_find (name)];
   return spec_setting_format (setting, spec_setting_read (setting, settings));
+}
+
+static gboolean
+check_table_was_read (const SpecSetting *setting, const SpecTable *table, GError **error)
+{
+  if (!table || !table->fault)
+    return TRUE;
+  g_autofree char *name = g_filename_display_name (table->path);
+  return spec_refuse_settings (
+      error, "%s=%s cannot be used. %s", setting->name, name, table->fault);
 }
 
 static gboolean
@@ -18,6 +26,11 @@ check_ranges (const SpecSettings *settings, GError **error)
 {
   for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
     const SpecSetting *setting = &spec_setting_table[i];
+    if (setting->kind == SPEC_SETTING_TABLE) {
+      if (!check_table_was_read (setting, spec_settings_get_table (settings, i), error))
+        return FALSE;
+      continue;
+    }
     const gdouble value = spec_setting_read (setting, settings);
     if (!(value >= setting->minimum && value <= setting->maximum)) {
       g_autofree char *text = spec_setting_format (setting, value);
@@ -27,7 +40,7 @@ check_ranges (const SpecSettings *settings, GError **error)
   return TRUE;
 }
 
-/* Names every step in the way at once, since a preset brings several. */
+/* One message names all the settings that conflict, because a preset brings several of them. */
 static gboolean
 check_complex (const SpecSettings *s, GError **error)
 {

@@ -61,59 +61,54 @@ parse_value (const SpecSetting *setting, const char *text, gdouble *value)
 }
 
 static gboolean
-parse_pair (SpecChoices *choices, const char *pair, GError **error)
+refuse_name (const char *text, GError **error)
 {
-  g_auto (GStrv) parts = g_strsplit (pair, "=", 2);
-  for (guint i = 0; parts[1] && i < SPEC_SETTING_COUNT; i++) {
-    const SpecSetting *setting = &spec_setting_table[i];
-    if (!g_str_equal (setting->name, parts[0]))
-      continue;
-
-    gdouble value;
-    if (!parse_value (setting, parts[1], &value))
-      return spec_setting_refuse (setting, parts[1], error);
-    spec_setting_write (setting, &choices->values, value);
-    choices->is_set |= G_GUINT64_CONSTANT (1) << i;
-    return TRUE;
-  }
-  g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
+  return spec_refuse_settings (error,
       "\"%s\" sets no analysis property. Write name=value, with a name that "
       "\"gst-inspect-1.0 gpuspectrogram\" lists.",
-      pair);
-  return FALSE;
+      text);
+}
+
+gboolean
+spec_choices_set_text (SpecChoices *choices, const char *name, const char *text, GError **error)
+{
+  const gint index = spec_setting_find (name);
+  if (index < 0) {
+    g_autofree char *pair = g_strconcat (name, "=", text, NULL);
+    return refuse_name (pair, error);
+  }
+
+  const SpecSetting *setting = &spec_setting_table[index];
+  if (setting->kind == SPEC_SETTING_TABLE) {
+    g_auto (GValue) path = G_VALUE_INIT;
+    g_value_set_string (g_value_init (&path, G_TYPE_STRING), text);
+    spec_choices_set (choices, index, &path);
+    return TRUE;
+  }
+
+  gdouble value;
+  if (!parse_value (setting, text, &value))
+    return spec_setting_refuse (setting, text, error);
+  spec_setting_write (setting, &choices->values, value);
+  choices->is_set |= G_GUINT64_CONSTANT (1) << index;
+  return TRUE;
 }
 
 gboolean
 spec_choices_parse (SpecChoices *choices, const char *text, GError **error)
 {
   g_auto (GStrv) pairs = g_strsplit_set (text, " \t\n", -1);
-  SpecChoices parsed = *choices;
+  g_auto (SpecChoices) parsed = {0};
+  spec_choices_copy (&parsed, choices);
   for (char **pair = pairs; *pair; pair++) {
-    if (**pair && !parse_pair (&parsed, *pair, error))
+    if (!**pair)
+      continue;
+    g_auto (GStrv) parts = g_strsplit (*pair, "=", 2);
+    if (!parts[1])
+      return refuse_name (*pair, error);
+    if (!spec_choices_set_text (&parsed, parts[0], parts[1], error))
       return FALSE;
   }
-  *choices = parsed;
+  spec_choices_copy (choices, &parsed);
   return TRUE;
-}
-
-char *
-spec_settings_to_string (const SpecSettings *settings)
-{
-  GString *text = g_string_new (NULL);
-  SpecChoices named = {.values = *settings};
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
-    const SpecSetting *setting = &spec_setting_table[i];
-    const gdouble value = spec_setting_read (setting, settings);
-
-    /* A setting depends only on those before it. */
-    SpecSettings implied;
-    spec_choices_resolve (&named, &implied);
-    if (spec_setting_read (setting, &implied) == value)
-      continue;
-
-    named.is_set |= G_GUINT64_CONSTANT (1) << i;
-    g_autofree char *word = spec_setting_format (setting, value);
-    g_string_append_printf (text, "%s%s=%s", text->len ? " " : "", setting->name, word);
-  }
-  return g_string_free (text, FALSE);
 }

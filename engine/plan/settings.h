@@ -5,6 +5,7 @@
 #include <glib-object.h>
 
 #include "engine/plan/samples.h"
+#include "engine/plan/table.h"
 
 #define SPEC_MAX_FFT_SIZE 1048576
 #define SPEC_MAX_MEL_BANDS 1024
@@ -80,7 +81,9 @@ typedef enum {
   SPEC_FLOOR_ADD
 } SpecLogFloorMode;
 
-/* One field a property, in the order applied. */
+/* There is one field for each property, in the order in which the analysis applies them. Settings
+ * from spec_choices_resolve () borrow their tables, and those from spec_settings_copy () own them.
+ */
 typedef struct {
   SpecPreset preset;
   gint rate;
@@ -116,35 +119,72 @@ typedef struct {
 
 #define SPEC_SETTING_COUNT 30
 
-/* What a user asked for: `values` counts only where that setting's bit of `is_set` is 1.
- * All zeros is a user who set nothing. */
+/* What a user asked for. A field of `values` counts only if its setting's bit in `is_set` is 1.
+ * Start from all zeros, which means that nothing is set. Choices own their tables, so use
+ * spec_choices_copy () instead of an assignment. */
 typedef struct {
   SpecSettings values;
   guint64 is_set;
 } SpecChoices;
 
+G_STATIC_ASSERT (SPEC_SETTING_COUNT <= 64); /* one bit of `is_set` for each */
+
 const char *spec_setting_name (guint index);
 
-/* A floating int, double, boolean or enum property that may change while playing. */
+/* Returns the index of the setting with this property name, or -1 if there is none. */
+gint spec_setting_find (const char *name);
+
+gboolean spec_setting_is_table (guint index);
+
+/* Returns a floating param spec for a property that may change while playing. The property of a
+ * table is a string, which names a file. */
 GParamSpec *spec_setting_new_param_spec (guint index);
 
-/* `value` has the type of the setting's param spec, here and in spec_settings_get (). */
+/* `value` has the type of the setting's param spec. The file of a table is read at once, and if
+ * that fails, spec_settings_check () says why. NULL or an empty name means no table. */
 void spec_choices_set (SpecChoices *choices, guint index, const GValue *value);
 
-/* Reads "name=value name=value", as gst-launch-1.0 spells properties, on top of `choices`. */
+/* Gives a table setting an array. Takes a reference of its own to `table`, which may be NULL. */
+void spec_choices_set_table (SpecChoices *choices, guint index, SpecTable *table);
+
+/* Sets one setting from text, as gst-launch-1.0 spells it. A file's name may hold any character. */
+gboolean spec_choices_set_text (
+    SpecChoices *choices, const char *name, const char *text, GError **error);
+
+/* Sets each setting in "name=value name=value". After an error, `choices` is unchanged. */
 gboolean spec_choices_parse (SpecChoices *choices, const char *text, GError **error);
 
-/* The shortest text that spec_choices_parse () and spec_choices_resolve () turn into `settings`. */
-char *spec_settings_to_string (const SpecSettings *settings);
+/* Forgets the user's value, so that the preset's or the default applies again. */
+void spec_choices_unset (SpecChoices *choices, guint index);
 
-/* The effective values: the user's, else the preset's, else the default, with the window size,
- * the hop and the window's parameter worked out. */
+/* Releases what `to` held, and makes it a copy of `from`. */
+void spec_choices_copy (SpecChoices *to, const SpecChoices *from);
+
+/* Releases the tables and leaves all zeros. */
+void spec_choices_clear (SpecChoices *choices);
+
+/* Gives each setting the user's value, else the preset's, else the default, and works out the
+ * window size, the hop and the window's parameter. `settings` borrows the tables of `choices`: do
+ * not clear it, and copy it if it must outlive them. */
 void spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings);
 
-/* Initialises `value` too, if it is G_VALUE_INIT. */
+/* Releases what `to` held, and makes it a copy that owns its tables. Start `to` from all zeros. */
+void spec_settings_copy (SpecSettings *to, const SpecSettings *from);
+
+/* Releases the tables of a copy and leaves all zeros. */
+void spec_settings_clear (SpecSettings *settings);
+
+/* Initialises `value` too, if it is G_VALUE_INIT. For a table, the value is its file's name, or
+ * NULL if it has none. */
 void spec_settings_get (const SpecSettings *settings, guint index, GValue *value);
+
+/* Returns a borrowed table, or NULL if this setting holds none. */
+SpecTable *spec_settings_get_table (const SpecSettings *settings, guint index);
 
 gboolean spec_settings_equal (const SpecSettings *a, const SpecSettings *b);
 
-/* Refuses settings that work with no input at all. spec_plan_new () checks the rest. */
+/* Refuses settings that cannot work with any input. spec_plan_new () checks the rest. */
 gboolean spec_settings_check (const SpecSettings *settings, GError **error);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecChoices, spec_choices_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecSettings, spec_settings_clear)

@@ -131,6 +131,45 @@ test_round_trips (void)
   }
 }
 
+static void
+test_find_unset_and_copy (void)
+{
+  g_assert_cmpint (spec_setting_find ("no-such-setting"), ==, -1);
+  for (gint i = 0; i < SPEC_SETTING_COUNT; i++)
+    g_assert_cmpint (spec_setting_find (spec_setting_name (i)), ==, i);
+
+  g_auto (SpecChoices) choices = {0}, copy = {0};
+  g_assert_true (spec_choices_parse (&choices, "preset=whisper mel-bands=128", NULL));
+  spec_choices_copy (&copy, &choices);
+  spec_choices_unset (&choices, spec_setting_find ("mel-bands"));
+
+  SpecSettings settings;
+  spec_choices_resolve (&choices, &settings);
+  g_assert_cmpint (settings.mel_bands, ==, 80);
+  spec_choices_resolve (&copy, &settings);
+  g_assert_cmpint (settings.mel_bands, ==, 128);
+  spec_choices_clear (&copy);
+  spec_choices_resolve (&copy, &settings);
+  g_assert_cmpint (settings.mel_bands, ==, 0);
+}
+
+static void
+test_table_hash (void)
+{
+  const gdouble values[] = {1, 2, 3, 4}, others[] = {1, 2, 3, 5};
+  g_autoptr (SpecTable) square = spec_table_new (2, 2, values, "a.npy");
+  g_autoptr (SpecTable) same = spec_table_new (2, 2, values, NULL);
+  g_autoptr (SpecTable) row = spec_table_new (1, 4, values, "a.npy");
+  g_autoptr (SpecTable) changed = spec_table_new (2, 2, others, "a.npy");
+  g_assert_true (spec_table_equal (square, same));
+  g_assert_false (spec_table_equal (square, row));
+  g_assert_false (spec_table_equal (square, changed));
+  g_assert_false (spec_table_equal (square, NULL));
+  /* From Python: hashlib.sha256(struct.pack("<2I4d", 2, 2, 1, 2, 3, 4)) */
+  g_assert_cmpstr (
+      square->hash, ==, "sha256:676f6667e61576087d3335afb7a77334f1d07d7795b9737786f5252a1fa9997d");
+}
+
 void
 add_settings_tests (void)
 {
@@ -139,5 +178,7 @@ add_settings_tests (void)
   g_test_add_func ("/settings/user-wins", test_user_wins);
   g_test_add_func ("/settings/derived-values", test_derived_values);
   g_test_add_func ("/settings/param-specs", test_param_specs);
+  g_test_add_func ("/settings/find-unset-and-copy", test_find_unset_and_copy);
+  g_test_add_func ("/settings/table-hash", test_table_hash);
   g_test_add_func ("/settings/round-trips", test_round_trips);
 }

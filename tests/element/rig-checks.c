@@ -2,6 +2,7 @@
 #include "gst/lib/gpuspectrogram.h"
 #include "tests/element/rig.h"
 #include "tests/support/compare.h"
+#include "tests/support/settings.h"
 
 static GstMiniObject *
 pull_entry (SpecRig *rig)

@@ -3,6 +3,7 @@
 #include "tests/robustness/cases.h"
 #include "tests/robustness/injector.h"
 #include "tests/support/compare.h"
+#include "tests/support/settings.h"
 
 /* Reference-counted. */
 typedef struct {

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "engine/plan/setting-table.h"
+
 SpecSettings
 spec_test_settings (const char *text)
 {
@@ -12,6 +14,33 @@ spec_test_settings (const char *text)
   SpecSettings settings;
   spec_choices_resolve (&choices, &settings);
   return settings;
+}
+
+char *
+spec_settings_to_string (const SpecSettings *settings)
+{
+  GString *text = g_string_new (NULL);
+  SpecChoices named = {.values = *settings};
+  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
+    const SpecSetting *setting = &spec_setting_table[i];
+    g_autofree char *word = NULL;
+    if (setting->kind == SPEC_SETTING_TABLE) {
+      const SpecTable *table = spec_settings_get_table (settings, i);
+      word = table ? g_strdup (table->path) : NULL;
+    } else {
+      /* A setting's default depends only on the settings before it. */
+      SpecSettings implied;
+      spec_choices_resolve (&named, &implied);
+      const gdouble value = spec_setting_read (setting, settings);
+      if (spec_setting_read (setting, &implied) != value)
+        word = spec_setting_format (setting, value);
+    }
+    if (!word)
+      continue;
+    named.is_set |= G_GUINT64_CONSTANT (1) << i;
+    g_string_append_printf (text, "%s%s=%s", text->len ? " " : "", setting->name, word);
+  }
+  return g_string_free (text, FALSE);
 }
 
 SpecPlan *

@@ -6,7 +6,10 @@
 /* The effective settings for "name=value name=value". Aborts on a mistake in the text. */
 SpecSettings spec_test_settings (const char *text);
 
-/* The same, on to a plan. Aborts if the plan is refused. */
+/* The shortest text that spec_test_settings () turns into `settings`. */
+char *spec_settings_to_string (const SpecSettings *settings);
+
+/* The plan for such text. Aborts if the plan is refused. */
 SpecPlan *spec_test_plan (const char *text, const SpecInput *input);
 
 /* Any format, byte order and layout, with 1 to 6 channels at a common rate. */
