@@ -9,6 +9,6 @@ check_tool = executable('gpuspectrogram-check', 'check/main.c',
   install: true)
 
 batch_tool = executable('gpuspectrogram-batch', 'batch/inputs.c', 'batch/list.c', 'batch/main.c',
-  'batch/output.c', 'batch/progress.c', 'batch/recipe.c', 'batch/run.c',
+  'batch/output.c', 'batch/progress.c', 'batch/recipe.c', 'batch/run.c', 'batch/signature.c',
   dependencies: [analysis_dep, gst_dep, json_dep],
   install: true)

@@ -11,6 +11,14 @@ import numpy as np
 from harness import SOURCE, Case, tone, write_wav, write_wav_cut_in_its_tags
 
 BATCH = SOURCE / "pipelines/batch"
+FIRST_RELEASES_WHISPER = (
+    "preset=whisper rate=16000 input-gain=1 channel-mode=mix fft-size=400 window-size=400 "
+    "hop-size=160 window-align=center padding=reflect pad-to-multiple=0 drop-last-frame=true "
+    "remove-dc=false preemphasis=0 preemphasis-mode=frame window=hann window-parameter=0 "
+    "window-symmetric=false output=power scaling=none min-frequency=0 max-frequency=0 "
+    "mel-bands=80 mel-scale=slaney mel-normalize=true average=1 average-mode=mean log=log10 "
+    "log-floor=1e-10 log-floor-mode=clamp mfcc=0"
+)
 
 
 class Batch(Case):
@@ -62,6 +70,30 @@ class Batch(Case):
         self.assertEqual(self.batch("in", "out", "log=db"), (6, 0, 0))
         self.assertEqual(self.batch("in", "out", "log=db", "clip.frames=5"), (6, 0, 0))
         self.assertEqual(self.batch("in", "out", "log=db", "clip.frames=5", "--force"), (6, 0, 0))
+
+    def test_only_effective_settings_count(self):
+        self.add("in/a.wav")
+        self.batch("in", "out", "preset=whisper", "clip.frames=5")
+        spelled = """rate=16000 channel-mode=mix fft-size=400 hop-size=160 padding=reflect log=log10
+            drop-last-frame=true mel-bands=80 max-frequency=8000 clip.frames=5 clip.step=5""".split()
+        self.assertEqual(self.batch("in", "out", *spelled), (0, 1, 0))
+        self.assertEqual(self.batch("in", "out", *spelled[:-2]), (1, 0, 0))
+
+    def record_settings(self, text):
+        path = self.folder / "out/a.wav.json"
+        about = json.loads(path.read_text())
+        about["batch"]["settings"] = text
+        path.write_text(json.dumps(about))
+
+    def test_a_setting_that_an_output_does_not_record_had_its_default(self):
+        self.add("in/a.wav")
+        self.batch("in", "out", "preset=whisper")
+        for recorded in FIRST_RELEASES_WHISPER, FIRST_RELEASES_WHISPER.replace(" mfcc=0", ""):
+            self.record_settings(recorded)
+            self.assertEqual(self.batch("in", "out", "preset=whisper"), (0, 1, 0))
+        self.assertEqual(self.batch("in", "out", "preset=whisper", "mfcc=13"), (1, 0, 0))
+        self.record_settings(FIRST_RELEASES_WHISPER + " from-a-later-release=1")
+        self.assertEqual(self.batch("in", "out", "preset=whisper"), (1, 0, 0))
 
     def test_bad_files_are_named_and_leave_nothing(self):
         self.add("in/good.wav")

@@ -44,7 +44,7 @@ choose_paths (const char *output_folder, const char *name)
       .folder = folder,
       .array = g_strdup_printf ("%s/%s.npy", folder, stem),
       .json = g_strdup_printf ("%s/%s.json", folder, stem),
-      .draft_array = g_strdup_printf ("%s/.%s.part", folder, hash),
+      .draft_array = g_strdup_printf ("%s/.%s.part.npy", folder, hash),
       .draft_json = g_strdup_printf ("%s/.%s.part.json", folder, hash),
   };
 }
@@ -107,7 +107,8 @@ describe_origin (const SpecSource *source, const SpecRecipe *recipe, GError **er
   json_object_set_int_member (origin, "source_bytes", status.st_size);
   json_object_set_int_member (origin, "source_modified_us",
       (gint64) status.st_mtim.tv_sec * G_USEC_PER_SEC + status.st_mtim.tv_nsec / 1000);
-  json_object_set_string_member (origin, "settings", spec_recipe_get_signature (recipe));
+  json_object_set_string_member (
+      origin, "settings", spec_signature_get_text (spec_recipe_get_signature (recipe)));
   return origin;
 }
 
@@ -127,9 +128,9 @@ check_owner (JsonObject *recorded, const SpecSource *source, GError **error)
 }
 
 static gboolean
-is_current (JsonObject *recorded, JsonObject *origin, const Paths *paths)
+is_current (JsonObject *recorded, JsonObject *origin, const SpecRecipe *recipe, const Paths *paths)
 {
-  static const char *const same[] = {"source_bytes", "source_modified_us", "settings"};
+  static const char *const same[] = {"source_bytes", "source_modified_us"};
   for (guint i = 0; i < G_N_ELEMENTS (same); i++) {
     JsonNode *now = json_object_get_member (origin, same[i]);
     JsonNode *then = find_member (recorded, same[i], json_node_get_value_type (now));
@@ -137,7 +138,11 @@ is_current (JsonObject *recorded, JsonObject *origin, const Paths *paths)
       return FALSE;
   }
   JsonNode *bytes = find_member (recorded, "array_bytes", G_TYPE_INT64);
-  return bytes && json_node_get_int (bytes) == get_file_size (paths->array);
+  JsonNode *settings = find_member (recorded, "settings", G_TYPE_STRING);
+  return settings &&
+      spec_signature_matches (
+          spec_recipe_get_signature (recipe), json_node_get_string (settings)) &&
+      bytes && json_node_get_int (bytes) == get_file_size (paths->array);
 }
 
 static gboolean
@@ -201,7 +206,7 @@ spec_output_make (const SpecSource *source, const char *folder, const SpecRecipe
   JsonObject *recorded = batch ? json_node_get_object (batch) : NULL;
   if (!check_owner (recorded, source, error))
     return SPEC_OUTCOME_FAILED;
-  if (complete && json_node_get_boolean (complete) && is_current (recorded, origin, &paths))
+  if (complete && json_node_get_boolean (complete) && is_current (recorded, origin, recipe, &paths))
     return SPEC_OUTCOME_SKIPPED;
 
   const int lock = lock_draft (&paths, error);

@@ -14,7 +14,7 @@ struct SpecRecipe {
   char **settings;
   gboolean clips;
   gint rate;
-  char *signature;
+  SpecSignature *signature;
 };
 
 static gboolean
@@ -67,35 +67,20 @@ spec_recipe_make_pipeline (const SpecRecipe *recipe, GError **error)
   return g_steal_pointer (&pipeline);
 }
 
-static void
-sign_property (GString *signature, const char *prefix, const char *name, const GValue *value)
-{
-  g_autofree char *text = gst_value_serialize (value);
-  g_string_append_printf (signature, "%s%s%s=%s", signature->len ? " " : "", prefix, name, text);
-}
-
 /* Reads back the effective settings, and refuses those that would fail on every file. */
 static gboolean
 read_settings (SpecRecipe *recipe, GstBin *pipeline, GError **error)
 {
-  static const char *const clip_properties[] = {"frames", "step", "normalize", "layout"};
   g_autoptr (GstElement) analysis = gst_bin_get_by_name (pipeline, "analysis");
   g_autoptr (GstElement) clip = gst_bin_get_by_name (pipeline, "clip");
-  g_autoptr (GString) signature = g_string_new (NULL);
   SpecChoices choices = {0};
   for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
     g_auto (GValue) value = G_VALUE_INIT;
     g_object_get_property (G_OBJECT (analysis), spec_setting_name (i), &value);
-    sign_property (signature, "", spec_setting_name (i), &value);
     spec_choices_set (&choices, i, &value);
   }
-  for (guint i = 0; clip && i < G_N_ELEMENTS (clip_properties); i++) {
-    g_auto (GValue) value = G_VALUE_INIT;
-    g_object_get_property (G_OBJECT (clip), clip_properties[i], &value);
-    sign_property (signature, CLIP_PREFIX, clip_properties[i], &value);
-  }
   recipe->rate = choices.values.rate;
-  recipe->signature = g_strdup (signature->str);
+  recipe->signature = spec_signature_new (analysis, clip);
   return spec_settings_check (&choices.values, error);
 }
 
@@ -116,7 +101,7 @@ spec_recipe_new (char **settings, GError **error)
 void
 spec_recipe_free (SpecRecipe *recipe)
 {
-  g_free (recipe->signature);
+  g_clear_pointer (&recipe->signature, spec_signature_free);
   g_free (recipe);
 }
 
@@ -126,7 +111,7 @@ spec_recipe_resamples (const SpecRecipe *recipe)
   return recipe->rate != 0;
 }
 
-const char *
+const SpecSignature *
 spec_recipe_get_signature (const SpecRecipe *recipe)
 {
   return recipe->signature;

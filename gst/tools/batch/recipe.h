@@ -1,7 +1,7 @@
 /* The settings of a batch, and the pipeline that applies them to one file. */
 #pragma once
 
-#include <gst/gst.h>
+#include "gst/tools/batch/signature.h"
 
 typedef struct SpecRecipe SpecRecipe;
 
@@ -11,8 +11,7 @@ SpecRecipe *spec_recipe_new (char **settings, GError **error);
 void spec_recipe_free (SpecRecipe *recipe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecRecipe, spec_recipe_free)
 
-/* The effective value of every setting that bears on the numbers, and of no other. */
-const char *spec_recipe_get_signature (const SpecRecipe *recipe);
+const SpecSignature *spec_recipe_get_signature (const SpecRecipe *recipe);
 
 gboolean spec_recipe_resamples (const SpecRecipe *recipe);
 
