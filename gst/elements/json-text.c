@@ -2,6 +2,22 @@
 
 #include <string.h>
 
+void
+spec_json_append_string (GString *json, const char *text)
+{
+  g_autofree char *mended = g_utf8_validate (text, -1, NULL) ? NULL : g_utf8_make_valid (text, -1);
+  g_string_append_c (json, '"');
+  for (const char *c = mended ? mended : text; *c; c++) {
+    if (*c == '"' || *c == '\\')
+      g_string_append_c (json, '\\');
+    if (g_ascii_iscntrl (*c))
+      g_string_append_printf (json, "\\u%04x", *c);
+    else
+      g_string_append_c (json, *c);
+  }
+  g_string_append_c (json, '"');
+}
+
 /* JSON-GLib 1.6 writes 1e-10 as "1e-10.0", and leaves the control code 0x1f bare. */
 char *
 spec_json_to_text (JsonObject *object, gboolean pretty)

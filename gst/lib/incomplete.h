@@ -11,8 +11,9 @@
 static inline GstEvent *
 spec_incomplete_event_new (const char *reason)
 {
+  g_autofree char *valid = g_utf8_make_valid (reason, -1); /* it may hold a file's name */
   return gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM,
-      gst_structure_new (SPEC_INCOMPLETE_EVENT, "reason", G_TYPE_STRING, reason, NULL));
+      gst_structure_new (SPEC_INCOMPLETE_EVENT, "reason", G_TYPE_STRING, valid, NULL));
 }
 
 /* Returns the reason, which the event owns, or NULL for any other event. */

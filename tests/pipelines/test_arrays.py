@@ -59,6 +59,31 @@ class Arrays(Case):
             )
             self.assertEqual(self.load()[0].shape, shape)
 
+    def test_an_error_of_a_stock_element_is_the_reason(self):
+        source = "( audiotestsrc ! identity error-after=20 ) ! queue"
+        failing = f"{source} ! gpuspectrogram max-latency=0 ! ( spectrogramsink location=y.npy )"
+        self.execute("gst-launch-1.0", "-q", *failing.split(), status=1)
+        about = json.loads((self.folder / "y.json").read_text("utf-8"))
+        self.assertFalse(about["complete"])
+        self.assertIn("Failed after iterations", about["incomplete_reason"])
+
+    def test_a_users_own_array_is_kept(self):
+        pipeline = "audiotestsrc num-buffers=9 ! gpuspectrogram ! spectrogramsink location=x.npy"
+        for own in np.eye(3), np.ones((4, 1, 513), np.float32):
+            np.save(self.folder / "x.npy", own)
+            self.assertIn("is kept", self.execute("gst-launch-1.0", *pipeline.split(), status=255))
+            np.testing.assert_array_equal(np.load(self.folder / "x.npy"), own)
+
+    def test_joined_files_tell_their_place_in_the_whole(self):
+        write_wav(self.folder / "in.wav", 16000, tone(1000, 16000, 1))
+        self.launch(
+            "concat name=c ! gpuspectrogram ! spectrogramsink location=x.npy "
+            + "filesrc location=in.wav ! wavparse ! c. " * 2
+        )
+        runs = self.load()[1]["runs"]
+        self.assertEqual([run["start_time"] for run in runs], [0, 0])
+        self.assertEqual([run.get("running_time", 0) for run in runs], [0, 1])
+
     def test_a_growing_file_opens_and_survives_a_kill(self):
         live = "audiotestsrc is-live=true ! gpuspectrogram ! spectrogramsink location=x.npy"
         process = subprocess.Popen(["gst-launch-1.0", "-q", *live.split()], cwd=self.folder)

@@ -5,7 +5,9 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "config.h"
 #include "gst/elements/elements.h"
+#include "gst/lib/incomplete.h"
 #include "tests/lib/caps.h"
 #include "tests/sink/files.h"
 #include "tests/support/environment.h"
@@ -105,6 +107,8 @@ GST_START_TEST (files_are_current_after_every_buffer)
   send_eos ();
   expect_json ("x.json", "$.complete", "[true]");
   expect_json ("x.json", "$.format_version", "[1]");
+  expect_json ("x.json", "$.product_version", "[\"" VERSION "\"]");
+  expect_json ("x.json", "$.incomplete_reason", "[]");
   expect_json ("x.json", "$.frequencies[*]", "[0.0,4000.0,8000.0]");
   expect_json ("x.json", "$.settings['hop-size']", "[160]");
   expect_json ("x.json", "$.runs[*]",
@@ -122,10 +126,125 @@ GST_START_TEST (an_empty_stream_replaces_an_older_file)
   expect_json ("x.json", "$.runs", "[[]]");
 
   fail_unless (start_behind (NULL, "x.npy", FALSE));
-  expect_json ("x.json", "$.complete", "[false]");
   send_eos ();
   expect_array ("x.npy", "(0, 0, 0)", 0);
   expect_json ("x.json", "$.complete", "[true]");
+}
+GST_END_TEST
+
+static void
+expect_incomplete (const char *reason)
+{
+  g_autofree char *quoted = g_strdup_printf ("[\"%s\"]", reason);
+  expect_json ("x.json", "$.complete", "[false]");
+  expect_json ("x.json", "$.incomplete_reason", quoted);
+}
+
+GST_START_TEST (the_incomplete_event_and_an_early_stop_are_explained)
+{
+  start_stream ("spectrogramclip frames=2", "x.npy", FALSE);
+  push (3, 0, 0);
+  gst_pad_push_event (source, spec_incomplete_event_new ("\"a\xff\\.wav\"\nis cut."));
+  gst_pad_push_event (source, spec_incomplete_event_new ("This follows from the first."));
+  send_eos ();
+  stop ();
+  expect_incomplete ("\\\"a\xef\xbf\xbd\\\\.wav\\\"\\nis cut.");
+
+  start_stream (NULL, "x.npy", FALSE);
+  push (3, 0, 0);
+  expect_incomplete ("The file is still being written, or its writer was cut off.");
+  stop ();
+  expect_array ("x.npy", "(3, 2, 3)", floats_sent);
+  expect_incomplete ("The pipeline was stopped before the stream ended.");
+}
+GST_END_TEST
+
+static void
+post_error_from (const char *name)
+{
+  g_autoptr (GstElement) element = gst_bin_get_by_name (GST_BIN (pipeline), name);
+  GST_ELEMENT_ERROR (element, STREAM, DECODE, ("%s failed.", name), (NULL));
+}
+
+GST_START_TEST (an_error_counts_if_it_is_upstream)
+{
+  start_stream ("spectrogramclip name=clip frames=1", "x.npy", FALSE);
+  gst_bin_add (GST_BIN (pipeline), gst_element_factory_make ("spectrogramclip", "stranger"));
+  push (1, 0, 0);
+  post_error_from ("stranger");
+  send_eos ();
+  expect_json ("x.json", "$.complete", "[true]");
+
+  start_stream ("spectrogramclip name=clip frames=1", "x.npy", FALSE);
+  push (1, 0, 0);
+  post_error_from ("clip");
+  send_eos ();
+  expect_incomplete ("clip failed.");
+}
+GST_END_TEST
+
+GST_START_TEST (a_failure_before_the_first_row_keeps_the_earlier_result)
+{
+  start_stream (NULL, "x.npy", FALSE);
+  push (4, 0, 0);
+  send_eos ();
+  for (guint ending = 0; ending < 2; ending++) {
+    start_stream ("spectrogramclip name=clip", "x.npy", FALSE);
+    post_error_from ("clip");
+    if (ending)
+      send_eos ();
+    stop ();
+    expect_array ("x.npy", "(4, 2, 3)", 4 * FRAME_FLOATS);
+    expect_json ("x.json", "$.complete", "[true]");
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (foreign_files_are_kept)
+{
+  static const char *const rows[][2] = {
+      {"a.wav", "a.wav"}, {"t.npy", "t.json"}, {"u.npy", "u.npy"}};
+  const char *precious = "{\"format\": \"mine\"}";
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_autofree char *kept = NULL;
+    fail_unless (g_file_set_contents (rows[i][1], precious, -1, NULL));
+    fail_if (start_behind (NULL, rows[i][0], FALSE));
+    spec_test_expect_message (bus, GST_MESSAGE_ERROR, rows[i][1]);
+    fail_unless (g_file_get_contents (rows[i][1], &kept, NULL, NULL));
+    fail_unless_equals_string (kept, precious);
+    fail_if (g_file_test ("t.npy", G_FILE_TEST_EXISTS));
+
+    fail_unless (g_file_set_contents (rows[i][1], "", 0, NULL));
+    fail_unless (start_behind (NULL, rows[i][0], FALSE));
+    stop ();
+    g_remove (rows[i][0]);
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (another_formats_ending_gets_a_warning)
+{
+  start_stream (NULL, "x.npy", FALSE);
+  fail_if (gst_bus_pop_filtered (bus, GST_MESSAGE_WARNING));
+  start_stream (NULL, "x.csv", FALSE);
+  spec_test_expect_message (bus, GST_MESSAGE_WARNING, "NumPy array");
+}
+GST_END_TEST
+
+GST_START_TEST (runs_tell_their_utc)
+{
+  g_autoptr (GstCaps) reference = gst_caps_new_empty_simple ("timestamp/x-unix");
+  const GstClockTime noon = G_GUINT64_CONSTANT (1714564800) * GST_SECOND;
+  const GstClockTime utc[] = {noon, noon + PERIOD, noon + 5 * GST_SECOND + PERIOD};
+  start_stream (NULL, "x.npy", FALSE);
+  for (guint i = 0; i < G_N_ELEMENTS (utc); i++) {
+    GstBuffer *buffer = spec_test_counting_buffer (0, FRAME_FLOATS, i * PERIOD);
+    gst_buffer_add_reference_timestamp_meta (buffer, reference, utc[i], GST_CLOCK_TIME_NONE);
+    gst_pad_push (source, buffer);
+  }
+  expect_json ("x.json", "$.runs[*].start_utc",
+      "[\"2024-05-01T12:00:00Z\",\"2024-05-01T12:00:05.010000Z\"]");
+  expect_json ("x.json", "$.runs[0].start_utc_ns", "[1714564800000000000]");
 }
 GST_END_TEST
 
@@ -311,6 +430,8 @@ GST_START_TEST (made_up_input_works_or_is_an_error)
   g_autoptr (GRand) random = g_rand_new_with_seed (3);
   for (guint trial = 0; trial < spec_test_rounds (150); trial++) {
     g_autoptr (GstCaps) caps = spec_test_made_up_caps (random);
+    stop ();
+    g_remove ("x.npy"); /* an earlier result would outlive a refused stream */
     fail_unless (start_behind (NULL, "x.npy", FALSE));
     gst_pad_push_event (source, gst_event_new_caps (caps));
     send_segment (0, GST_CLOCK_TIME_NONE, 0);
@@ -341,6 +462,12 @@ sink_suite (void)
   tcase_add_checked_fixture (cases, enter_folder, tear_down);
   tcase_add_test (cases, files_are_current_after_every_buffer);
   tcase_add_test (cases, an_empty_stream_replaces_an_older_file);
+  tcase_add_test (cases, the_incomplete_event_and_an_early_stop_are_explained);
+  tcase_add_test (cases, an_error_counts_if_it_is_upstream);
+  tcase_add_test (cases, a_failure_before_the_first_row_keeps_the_earlier_result);
+  tcase_add_test (cases, foreign_files_are_kept);
+  tcase_add_test (cases, another_formats_ending_gets_a_warning);
+  tcase_add_test (cases, runs_tell_their_utc);
   tcase_add_test (cases, runs_seeks_and_drift_keep_their_times);
   tcase_add_test (cases, many_runs_are_rarely_rewritten);
   tcase_add_test (cases, other_settings_are_recorded_and_another_shape_is_an_error);

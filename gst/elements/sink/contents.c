@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "config.h"
+
 #define FORMAT_VERSION 1
 
 static void
@@ -167,6 +169,7 @@ spec_contents_describe_file (const SpecContents *contents)
   JsonObject *object = json_object_new ();
   json_object_set_string_member (object, "format", "gpuspectrogram");
   json_object_set_int_member (object, "format_version", FORMAT_VERSION);
+  json_object_set_string_member (object, "product_version", VERSION);
   json_object_set_array_member (object, "dimensions", name_dimensions (contents));
   if (contents) {
     spec_contents_describe_settings (contents, object);

@@ -12,7 +12,10 @@
 #include "gst/elements/sink/gstspectrogramsink.h"
 
 #include "gst/elements/post-error.h"
-#include "gst/elements/sink/recording.h"
+#include "gst/elements/sink/error-watch.h"
+#include "gst/elements/sink/result.h"
+#include "gst/elements/sink/utc.h"
+#include "gst/lib/incomplete.h"
 
 GST_DEBUG_CATEGORY_STATIC (spectrogram_sink_debug);
 #define GST_CAT_DEFAULT spectrogram_sink_debug
@@ -35,11 +38,14 @@ struct _GstSpectrogramSink {
   /* The streaming thread's. */
   char *pattern; /* the location at the start, where it numbers files */
   guint next_index;
-  SpecRecording *recording;
+  SpecResult *result;
   GstCaps *caps;
   GstEvent *clip_event;
   SpecContents *contents; /* read from those two when first needed */
-  gboolean failed;        /* sources send EOS after an error, which must not complete the file */
+  SpecErrorWatch *errors;
+  char *reason;      /* why the result cannot be complete: the first that was given */
+  gboolean failed;   /* the sink has posted an error of its own */
+  gboolean finished; /* the JSON file has its verdict, and no row has come since */
 };
 
 G_DEFINE_TYPE (GstSpectrogramSink, gst_spectrogram_sink, GST_TYPE_BASE_SINK)
@@ -81,9 +87,10 @@ static gboolean
 open_file (GstSpectrogramSink *self, const char *path, GError **error)
 {
   GST_INFO_OBJECT (self, "writing %s", path);
-  g_clear_pointer (&self->recording, spec_recording_close);
-  self->recording = spec_recording_open (path, error);
-  return self->recording != NULL;
+  g_clear_pointer (&self->result, spec_result_close);
+  self->finished = FALSE;
+  self->result = spec_result_open (path, error);
+  return self->result != NULL;
 }
 
 static gboolean
@@ -93,13 +100,31 @@ open_next_file (GstSpectrogramSink *self, GError **error)
   return path && open_file (self, path, error);
 }
 
+/* Returns NULL if nothing is known to be missing. */
+static char *
+dup_reason (GstSpectrogramSink *self)
+{
+  if (self->reason)
+    return g_strdup (self->reason);
+  return spec_error_watch_saw_upstream_error (self->errors)
+      ? spec_error_watch_dup_first_error (self->errors)
+      : NULL;
+}
+
 static gboolean
 finish_file (GstSpectrogramSink *self, GError **error)
 {
-  if (!spec_recording_finish (self->recording, error))
+  g_autofree char *reason = dup_reason (self);
+  GST_INFO_OBJECT (self, "finishing the file: %s", reason ? reason : "it is complete");
+  if (!spec_result_finish (self->result, reason, error))
     return FALSE;
+  self->finished = TRUE;
+  g_autofree char *shape = spec_result_dup_shape (self->result);
   GstStructure *news = gst_structure_new ("spectrogramsink-file", "location", G_TYPE_STRING,
-      spec_recording_get_path (self->recording), NULL);
+      spec_result_get_path (self->result), "shape", G_TYPE_STRING, shape, "complete",
+      G_TYPE_BOOLEAN, !reason, NULL);
+  if (reason)
+    gst_structure_set (news, "reason", G_TYPE_STRING, reason, NULL);
   gst_element_post_message (GST_ELEMENT (self), gst_message_new_element (GST_OBJECT (self), news));
   return TRUE;
 }
@@ -119,11 +144,11 @@ apply_caps (GstSpectrogramSink *self, GError **error)
   if (!self->contents)
     return FALSE;
 
-  const SpecContents *written = spec_recording_get_contents (self->recording);
+  const SpecContents *written = spec_result_get_contents (self->result);
   if (self->pattern && written && !spec_contents_equal (written, self->contents) &&
       !(finish_file (self, error) && open_next_file (self, error)))
     return FALSE;
-  return spec_recording_set_contents (self->recording, self->contents, error);
+  return spec_result_set_contents (self->result, self->contents, error);
 }
 
 static gboolean
@@ -132,17 +157,48 @@ fail (GstSpectrogramSink *self, GError *error)
   if (!self->failed)
     SPEC_POST_ERROR (self, error);
   self->failed = TRUE;
+  if (!self->reason)
+    self->reason = g_strdup (error->message);
   return FALSE;
+}
+
+/* Says in the JSON file why the stream stopped without EOS. If that fails too, the file still says
+ * that it is not complete. */
+static void
+explain_early_stop (GstSpectrogramSink *self)
+{
+  g_autofree char *reason =
+      self->reason ? g_strdup (self->reason) : spec_error_watch_dup_first_error (self->errors);
+  GST_INFO_OBJECT (self, "stopped without EOS: %s", reason ? reason : "no error was seen");
+  spec_result_finish (
+      self->result, reason ? reason : "The pipeline was stopped before the stream ended.", NULL);
 }
 
 static void
 close_files (GstSpectrogramSink *self)
 {
-  g_clear_pointer (&self->recording, spec_recording_close);
+  if (self->result && !self->finished && !spec_result_holds_earlier (self->result))
+    explain_early_stop (self);
+  g_clear_pointer (&self->errors, spec_error_watch_stop);
+  g_clear_pointer (&self->reason, g_free);
+  g_clear_pointer (&self->result, spec_result_close);
   g_clear_pointer (&self->contents, spec_contents_unref);
   g_clear_pointer (&self->pattern, g_free);
   gst_clear_caps (&self->caps);
   gst_clear_event (&self->clip_event);
+}
+
+/* The sink does not choose a format by the name, as some tools do. */
+static void
+warn_of_other_ending (GstSpectrogramSink *self, const char *location)
+{
+  if (g_regex_match_simple (
+          "[^/]\\.(?!npy$)[a-z][a-z0-9]*$", location, G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
+    g_autofree char *name = g_filename_display_name (location);
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
+        ("spectrogramsink writes a NumPy array (.npy), whatever the name \"%s\" suggests.", name),
+        (NULL));
+  }
 }
 
 static gboolean
@@ -154,13 +210,16 @@ start_files (GstSpectrogramSink *self)
   GST_OBJECT_UNLOCK (self);
   self->next_index = 0;
   self->failed = FALSE;
+  self->errors = spec_error_watch_start (GST_ELEMENT (self));
 
   g_autoptr (GError) error = NULL;
-  if (!location || !*location)
+  if (!location || !*location) {
     error = g_error_new (GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
         "No file to write: set location, as in location=spectra.npy.");
-  else if (self->pattern ? open_next_file (self, &error) : open_file (self, location, &error))
+  } else if (self->pattern ? open_next_file (self, &error) : open_file (self, location, &error)) {
+    warn_of_other_ending (self, location);
     return TRUE;
+  }
   return fail (self, error);
 }
 
@@ -201,15 +260,21 @@ gst_spectrogram_sink_render (GstBaseSink *sink, GstBuffer *buffer)
   if (self->failed)
     return GST_FLOW_ERROR;
 
-  GstClockTime time = GST_BUFFER_PTS (buffer);
-  if (sink->segment.format == GST_FORMAT_TIME)
-    time = gst_segment_to_stream_time (&sink->segment, GST_FORMAT_TIME, time);
+  const GstClockTime pts = GST_BUFFER_PTS (buffer);
+  SpecRowTimes times = {pts, pts, spec_buffer_get_utc (buffer)};
+  if (sink->segment.format == GST_FORMAT_TIME) {
+    times.stream = gst_segment_to_stream_time (&sink->segment, GST_FORMAT_TIME, pts);
+    times.running = gst_segment_to_running_time (&sink->segment, GST_FORMAT_TIME, pts);
+  }
   if (GST_BUFFER_IS_DISCONT (buffer))
-    spec_recording_end_run (self->recording);
+    spec_result_end_run (self->result);
 
   g_autoptr (GError) error = NULL;
-  if (apply_caps (self, &error) && spec_recording_write (self->recording, buffer, time, &error))
+  if (apply_caps (self, &error) && spec_result_write (self->result, buffer, &times, &error)) {
+    self->finished &= gst_buffer_get_size (buffer) == 0;
     return GST_FLOW_OK;
+  }
+  self->finished = FALSE;
   fail (self, error);
   return GST_FLOW_ERROR;
 }
@@ -219,8 +284,13 @@ handle_eos (GstSpectrogramSink *self)
 {
   if (self->failed)
     return FALSE;
+  if (spec_result_holds_earlier (self->result) &&
+      (spec_error_watch_saw_upstream_error (self->errors) || (self->reason && !self->caps))) {
+    GST_INFO_OBJECT (self, "the stream failed before its first row, so the earlier result stays");
+    return TRUE;
+  }
   /* An empty array takes its shape from the caps. */
-  const gboolean needs_shape = self->caps && !spec_recording_get_contents (self->recording);
+  const gboolean needs_shape = self->caps && !spec_result_get_contents (self->result);
   g_autoptr (GError) error = NULL;
   return ((!needs_shape || apply_caps (self, &error)) && finish_file (self, &error)) ||
       fail (self, error);
@@ -245,9 +315,14 @@ static gboolean
 gst_spectrogram_sink_event (GstBaseSink *sink, GstEvent *event)
 {
   GstSpectrogramSink *self = GST_SPECTROGRAM_SINK (sink);
-  if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
-    if (self->recording)
-      spec_recording_end_run (self->recording);
+  const char *reason = spec_incomplete_event_get_reason (event);
+  if (reason) {
+    GST_INFO_OBJECT (self, "the stream lacks some of its input: %s", reason);
+    if (!self->reason)
+      self->reason = g_strdup (reason);
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
+    if (self->result)
+      spec_result_end_run (self->result);
     event = remove_segment_stop (event);
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && !handle_eos (self)) {
     gst_event_unref (event);

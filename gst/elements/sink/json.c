@@ -6,10 +6,13 @@
 #include <unistd.h>
 
 #include "gst/elements/json-text.h"
+#include "gst/elements/sink/foreign.h"
 #include "gst/elements/sink/io.h"
 
 /* A write within one page is not split by a kill, nor by a reader that reads whole pages. */
 #define PAGE_BYTES 4096
+
+#define UNFINISHED "The file is still being written, or its writer was cut off."
 
 struct SpecJsonFile {
   char *path;
@@ -25,16 +28,44 @@ typedef struct {
   guint64 kept;
   const char *text;
   guint64 room;
-  gboolean complete;
+  const char *reason; /* why the file is not complete, or NULL */
 } Version;
 
-SpecJsonFile *
-spec_json_file_new (const char *array_path)
+char *
+spec_json_path_for (const char *array_path)
 {
   const gsize suffix = g_str_has_suffix (array_path, ".npy") ? strlen (".npy") : 0;
   g_autofree char *stem = g_strndup (array_path, strlen (array_path) - suffix);
+  return g_strconcat (stem, ".json", NULL);
+}
+
+/* Another program may have saved the file again, with other spacing. */
+static gboolean
+names_our_format (const char *start, gsize size)
+{
+  return g_regex_match_simple ("\"format\"\\s*:\\s*\"gpuspectrogram\"", start, G_REGEX_RAW, 0);
+}
+
+gboolean
+spec_json_check_replaceable (const char *path, GError **error)
+{
+  return spec_check_replaceable (
+      path, names_our_format, "a JSON file that gpuspectrogram wrote", NULL, error);
+}
+
+SpecJsonFile *
+spec_json_file_new (const char *array_path, GError **error)
+{
+  g_autofree char *path = spec_json_path_for (array_path);
+  g_autofree char *folder = g_path_get_dirname (path);
+  if (!spec_json_check_replaceable (path, error))
+    return NULL;
+  if (faccessat (AT_FDCWD, folder, W_OK, AT_EACCESS) != 0) {
+    spec_io_fail (array_path, GST_RESOURCE_ERROR_OPEN_WRITE, error);
+    return NULL;
+  }
   SpecJsonFile *file = g_new0 (SpecJsonFile, 1);
-  file->path = g_strconcat (stem, ".json", NULL);
+  file->path = g_steal_pointer (&path);
   file->fd = -1;
   return file;
 }
@@ -56,6 +87,16 @@ put (int fd, const char *text, gsize size, guint64 *offset)
   return written == size;
 }
 
+static void
+append_ending (GString *text, const char *reason)
+{
+  g_string_append (text, "\n  ],\n  \"complete\" : ");
+  g_string_append (text, reason ? "false,\n  \"incomplete_reason\" : " : "true");
+  if (reason)
+    spec_json_append_string (text, reason);
+  g_string_append (text, "\n}\n");
+}
+
 static gboolean
 write_version (int fd, int old_fd, const Version *version)
 {
@@ -75,9 +116,9 @@ write_version (int fd, int old_fd, const Version *version)
     if (!put (fd, block, MIN (sizeof block, end - offset), &offset))
       return FALSE;
 
-  g_autofree char *ending =
-      g_strdup_printf ("\n  ],\n  \"complete\" : %s\n}\n", version->complete ? "true" : "false");
-  return put (fd, ending, strlen (ending), &offset);
+  g_autoptr (GString) ending = g_string_new (NULL);
+  append_ending (ending, version->reason);
+  return put (fd, ending->str, ending->len, &offset);
 }
 
 static gboolean
@@ -111,7 +152,7 @@ spec_json_file_reset (SpecJsonFile *file, JsonObject *description, GError **erro
   *strrchr (members, '}') = '\0';
   g_autofree char *text = g_strconcat (g_strchomp (members), ",\n  \"runs\" : [", NULL);
   file->runs_start = strlen (text);
-  return replace (file, &(Version){.text = text}, error);
+  return replace (file, &(Version){.text = text, .reason = UNFINISHED}, error);
 }
 
 static gboolean
@@ -135,7 +176,7 @@ spec_json_file_add_run (SpecJsonFile *file, JsonObject *run, GError **error)
     if (!overwrite (file, text, offset, error))
       return FALSE;
     file->runs_end = offset + size;
-  } else if (!replace (file, &(Version){file->runs_end, text, listed, FALSE}, error)) {
+  } else if (!replace (file, &(Version){file->runs_end, text, listed, UNFINISHED}, error)) {
     return FALSE;
   }
   file->last_run = file->runs_end - strlen (object);
@@ -150,11 +191,11 @@ spec_json_file_amend_run (SpecJsonFile *file, JsonObject *run, GError **error)
   if (file->last_run / PAGE_BYTES == (file->runs_end - 1) / PAGE_BYTES)
     return overwrite (file, text, file->last_run, error);
   return replace (
-      file, &(Version){file->last_run, text, file->room_end - file->runs_end, FALSE}, error);
+      file, &(Version){file->last_run, text, file->room_end - file->runs_end, UNFINISHED}, error);
 }
 
 gboolean
-spec_json_file_complete (SpecJsonFile *file, GError **error)
+spec_json_file_finish (SpecJsonFile *file, const char *reason, GError **error)
 {
-  return replace (file, &(Version){.kept = file->runs_end, .text = "", .complete = TRUE}, error);
+  return replace (file, &(Version){.kept = file->runs_end, .text = "", .reason = reason}, error);
 }

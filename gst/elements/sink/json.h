@@ -9,8 +9,14 @@
 
 typedef struct SpecJsonFile SpecJsonFile;
 
-/* Writes nothing yet. x.npy gets x.json; any other name gets ".json" added. */
-SpecJsonFile *spec_json_file_new (const char *array_path);
+/* The JSON file's name: x.npy gets x.json, and any other name gets ".json" added. */
+char *spec_json_path_for (const char *array_path);
+
+/* Fails if `path` holds anything but one of our JSON files, whole or cut short. */
+gboolean spec_json_check_replaceable (const char *path, GError **error);
+
+/* Writes nothing yet, but fails if the file could not or must not be replaced. */
+SpecJsonFile *spec_json_file_new (const char *array_path, GError **error);
 void spec_json_file_free (SpecJsonFile *file);
 
 /* Starts afresh, with the members of `description`, which has at least one, and no runs. */
@@ -22,4 +28,5 @@ gboolean spec_json_file_add_run (SpecJsonFile *file, JsonObject *run, GError **e
 /* Replaces the last run with one whose text is no longer. */
 gboolean spec_json_file_amend_run (SpecJsonFile *file, JsonObject *run, GError **error);
 
-gboolean spec_json_file_complete (SpecJsonFile *file, GError **error);
+/* Marks the file complete or, with a `reason`, says why it is not. */
+gboolean spec_json_file_finish (SpecJsonFile *file, const char *reason, GError **error);

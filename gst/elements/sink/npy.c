@@ -1,9 +1,9 @@
 #include "gst/elements/sink/npy.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "gst/elements/sink/foreign.h"
 #include "gst/elements/sink/io.h"
 
 /* The magic, version 1.0, and the length of the rest of the header. */
@@ -34,17 +34,24 @@ spec_row_shape_to_string (const SpecRowShape *shape)
   return g_strdup_printf ("(%s) %s", sizes, shape->complex ? "complex64" : "float32");
 }
 
+static gboolean
+has_our_header (const char *start, gsize size)
+{
+  return size >= SPEC_NPY_HEADER_BYTES && memcmp (start, preamble, sizeof preamble) == 0 &&
+      g_regex_match_simple ("^{'descr': '<(f2|f4|c8)', 'fortran_order': False, "
+                            "'shape': \\(\\d+(, \\d+){2,3}\\), }",
+          start + sizeof preamble, G_REGEX_RAW, 0);
+}
+
+gboolean
+spec_npy_check_replaceable (const char *path, gboolean *holds_data, GError **error)
+{
+  return spec_check_replaceable (path, has_our_header, "an array of spectra", holds_data, error);
+}
+
 SpecNpy *
 spec_npy_open (const char *path, GError **error)
 {
-  struct stat status;
-  if (stat (path, &status) == 0 && !S_ISREG (status.st_mode)) {
-    g_autofree char *name = g_filename_display_name (path);
-    g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_WRITE,
-        "Could not write \"%s\": it is a folder, pipe or device, and a .npy needs a regular file.",
-        name);
-    return NULL;
-  }
   const int fd = open (path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
   if (fd < 0) {
     spec_io_fail (path, GST_RESOURCE_ERROR_OPEN_WRITE, error);
@@ -64,14 +71,21 @@ spec_npy_close (SpecNpy *npy)
   g_free (npy);
 }
 
+char *
+spec_npy_dup_shape (const SpecNpy *npy)
+{
+  g_autofree char *sizes = join_sizes (&npy->shape);
+  return g_strdup_printf ("(%" G_GUINT64_FORMAT ", %s)", npy->rows, sizes);
+}
+
 /* The header has room for any shape, and is one write to one page, which a kill cannot split. */
 static gboolean
 write_header (const SpecNpy *npy)
 {
-  g_autofree char *sizes = join_sizes (&npy->shape);
-  g_autofree char *fields = g_strdup_printf (
-      "{'descr': '<%s', 'fortran_order': False, 'shape': (%" G_GUINT64_FORMAT ", %s), }",
-      npy->shape.complex ? "c8" : "f4", npy->rows, sizes);
+  g_autofree char *shape = spec_npy_dup_shape (npy);
+  g_autofree char *fields =
+      g_strdup_printf ("{'descr': '<%s', 'fortran_order': False, 'shape': %s, }",
+          npy->shape.complex ? "c8" : "f4", shape);
 
   char header[SPEC_NPY_HEADER_BYTES + 1];
   const int room = SPEC_NPY_HEADER_BYTES - sizeof preamble;

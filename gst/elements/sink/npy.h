@@ -17,6 +17,10 @@ char *spec_row_shape_to_string (const SpecRowShape *shape);
 
 typedef struct SpecNpy SpecNpy;
 
+/* Fails if `path` holds anything but an array of a type and rank that we write. `holds_data`, which
+ * may be NULL, tells whether such an array is there. */
+gboolean spec_npy_check_replaceable (const char *path, gboolean *holds_data, GError **error);
+
 /* Creates the file if need be, but leaves what it holds until spec_npy_reset (). */
 SpecNpy *spec_npy_open (const char *path, GError **error);
 void spec_npy_close (SpecNpy *npy);
@@ -31,3 +35,6 @@ gboolean spec_npy_append (SpecNpy *npy, const void *rows, gsize count, GError **
 gboolean spec_npy_flush (SpecNpy *npy, GError **error);
 
 guint64 spec_npy_get_rows (const SpecNpy *npy);
+
+/* The array's shape as NumPy prints it, such as "(622, 1, 513)". */
+char *spec_npy_dup_shape (const SpecNpy *npy);
