@@ -17,6 +17,8 @@ typedef enum {
   GPU_SPECTROGRAM_AXIS_LINEAR,
   GPU_SPECTROGRAM_AXIS_MEL,
   GPU_SPECTROGRAM_AXIS_MFCC,
+  GPU_SPECTROGRAM_AXIS_BANDS,      /* octave, third-octave or millidecade bands */
+  GPU_SPECTROGRAM_AXIS_FILTERBANK, /* the rows of a user's matrix */
 } GpuSpectrogramAxis;
 
 typedef enum {
@@ -30,6 +32,7 @@ typedef enum {
   GPU_SPECTROGRAM_SCALING_DENSITY,
   GPU_SPECTROGRAM_SCALING_SPECTRUM,
   GPU_SPECTROGRAM_SCALING_FULL_SCALE,
+  GPU_SPECTROGRAM_SCALING_BAND,
 } GpuSpectrogramScaling;
 
 typedef enum {
@@ -44,6 +47,24 @@ typedef enum {
   GPU_SPECTROGRAM_MEL_HTK,
   GPU_SPECTROGRAM_MEL_KALDI,
 } GpuSpectrogramMelScale;
+
+typedef enum {
+  GPU_SPECTROGRAM_BANDS_NONE,
+  GPU_SPECTROGRAM_BANDS_OCTAVE,
+  GPU_SPECTROGRAM_BANDS_THIRD_OCTAVE,
+  GPU_SPECTROGRAM_BANDS_MILLIDECADE,
+} GpuSpectrogramBands;
+
+typedef enum {
+  GPU_SPECTROGRAM_WEIGHTING_NONE,
+  GPU_SPECTROGRAM_WEIGHTING_A,
+  GPU_SPECTROGRAM_WEIGHTING_C,
+} GpuSpectrogramWeighting;
+
+typedef enum {
+  GPU_SPECTROGRAM_INPUT_REAL,
+  GPU_SPECTROGRAM_INPUT_IQ,
+} GpuSpectrogramInput;
 
 /* What a stream's caps say. A buffer is float32 [frames][channels][bins], with a real and an
  * imaginary part for each bin where `output` is complex.
@@ -64,13 +85,26 @@ typedef struct {
 
   GpuSpectrogramAxis axis;
   GpuSpectrogramMelScale mel_scale;
-  gdouble first_frequency; /* in Hz: the first and last bin's, or the outer mel edges */
+  gdouble first_frequency; /* in Hz: the first and last bin's centre, or the outer mel edges */
   gdouble last_frequency;
 
   GpuSpectrogramOutput output;
   GpuSpectrogramScaling scaling;
   GpuSpectrogramLog log;
   const char *unit; /* of a value, such as "power", "dB/Hz" or "dBFS"; a static string */
+
+  GpuSpectrogramBands bands;
+  GpuSpectrogramWeighting weighting;
+  gboolean calibrated; /* whether a calibration curve was applied */
+
+  /* I/Q input gives a two-sided linear axis. Its frequencies include center_frequency, which is
+   * in Hz, and may be negative. For real input, center_frequency is 0. */
+  GpuSpectrogramInput input;
+  gdouble center_frequency;
+
+  /* If not 0, each frame is the average of one interval of the clock of this many nanoseconds.
+   * `average` is then 1, and a buffer holds one frame. */
+  GstClockTime average_time;
 } GpuSpectrogramInfo;
 
 /* Returns NULL, with GST_STREAM_ERROR_FORMAT and the field at fault, for caps that are incomplete
@@ -85,19 +119,38 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramInfo, gpu_spectrogram_info_free)
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_info_count_frames (
     const GpuSpectrogramInfo *info, gsize bytes, gsize *frames, GError **error);
 
-/* A bin's frequency, or a mel band's centre, in Hz. Fractions lie between bins, so `bin` + 0.5 is
- * a bin's upper border. NaN on the MFCC axis. */
+/* Whether the bins stand for frequencies. MFCCs and the rows of a user's filterbank do not, and
+ * the next three functions give NaN for them. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_info_has_frequencies (const GpuSpectrogramInfo *info);
+
+/* A bin's frequency, or a band's centre, in Hz. Fractions lie between bins, so `bin` + 0.5 is a
+ * bin's upper border. */
 GPU_SPECTROGRAM_API gdouble gpu_spectrogram_info_get_frequency (
     const GpuSpectrogramInfo *info, gdouble bin);
 
-/* The inverse: the fractional bin at `frequency`, which may lie outside the axis. */
+/* The inverse: the fractional bin at `frequency`, which may lie outside the axis. On an axis of
+ * octaves or third-octaves, 0 Hz is at minus infinity. */
 GPU_SPECTROGRAM_API gdouble gpu_spectrogram_info_get_bin (
     const GpuSpectrogramInfo *info, gdouble frequency);
 
-/* The timestamp of frame number `frame` of a buffer whose PTS is `pts`, to the nearest ns.
- * GST_CLOCK_TIME_NONE where `pts` is, or where the time is out of range. */
+/* The frequencies that a bin or band covers, in Hz. Neighbours share an edge, except that a mel
+ * triangle reaches to its neighbours' centres. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_info_get_edges (
+    const GpuSpectrogramInfo *info, guint bin, gdouble *lower, gdouble *upper);
+
+/* The timestamp of frame number `frame` of a buffer whose PTS is `pts`, to the nearest ns. Given
+ * the buffer's UTC instead, it returns the frame's. GST_CLOCK_TIME_NONE where `pts` is, or where
+ * the time is out of range. */
 GPU_SPECTROGRAM_API GstClockTime gpu_spectrogram_info_get_frame_time (
     const GpuSpectrogramInfo *info, GstClockTime pts, guint64 frame);
+
+/* The UTC of a buffer's first frame in nanoseconds from 1970, or GST_CLOCK_TIME_NONE if the stream
+ * does not tell it. It travels as a GstReferenceTimestampMeta for timestamp/x-unix. */
+GPU_SPECTROGRAM_API GstClockTime gpu_spectrogram_buffer_get_utc (GstBuffer *buffer);
+
+/* With average-time, the nanoseconds of audio behind a buffer's frame, which a gap in the
+ * recording makes fewer than the interval's. Otherwise GST_CLOCK_TIME_NONE. */
+GPU_SPECTROGRAM_API GstClockTime gpu_spectrogram_buffer_get_audio_time (GstBuffer *buffer);
 
 /* Where a buffer's spectra lie on the GPU, or NULL for a buffer in system memory. `device`, which
  * may be NULL, gets the CUDA device, or -1.

@@ -1,10 +1,13 @@
 /* Reads caps into a GpuSpectrogramInfo. Any element may have written them, so nothing is trusted.
  */
+#include <math.h>
+
 #include "gst/lib/gpuspectrogram.h"
 
 #define MAX_CHANNELS 256
 #define MAX_FFT_SIZE (1 << 20)
-#define MAX_BINS (MAX_FFT_SIZE / 2 + 1)
+#define MAX_BINS MAX_FFT_SIZE
+#define MAX_CENTER_FREQUENCY 1e12
 #define MAX_HOP_SIZE (1 << 24)
 
 G_STATIC_ASSERT (2 * sizeof (float) * MAX_BINS <= G_MAXSIZE / MAX_CHANNELS);
@@ -49,13 +52,13 @@ read_int (Reader *reader, const char *field, gint least, gint most)
 }
 
 static gdouble
-read_frequency (Reader *reader, const char *field, gdouble least, gdouble nyquist)
+read_frequency (Reader *reader, const char *field, gdouble least, gdouble most)
 {
   gdouble value = 0;
   if (gst_structure_get_double (reader->fields, field, &value) && value >= least &&
-      value <= nyquist * (1 + 1e-12))
+      value <= most + 1e-12 * fabs (most))
     return value;
-  g_autofree char *wanted = g_strdup_printf ("a double from %g to %g", least, nyquist);
+  g_autofree char *wanted = g_strdup_printf ("a double from %.10g to %.10g", least, most);
   refuse (reader, field, wanted);
   return least;
 }
@@ -90,19 +93,48 @@ read_timing (Reader *reader, GpuSpectrogramInfo *info)
   if (!gst_structure_get_fraction (reader->fields, "framerate", &info->fps_n, &info->fps_d) ||
       info->fps_n < 0)
     refuse (reader, "framerate", "a fraction, 0/1 or more");
+  if (has (reader, "average-time") &&
+      !gst_structure_get_uint64 (reader->fields, "average-time", &info->average_time))
+    refuse (reader, "average-time", "a guint64");
+  if (info->average_time && info->average != 1)
+    refuse (reader, "average", "1 where there is an average-time");
+}
+
+static void
+check_bands (Reader *reader, const GpuSpectrogramInfo *info)
+{
+  if (info->bands == GPU_SPECTROGRAM_BANDS_NONE)
+    refuse (reader, "bands", "octave or third-octave or millidecade on an axis of bands");
+  else if (!(fabs (gpu_spectrogram_info_get_bin (info, info->first_frequency)) < 0.01))
+    refuse (reader, "first-frequency", "the centre of a band");
+  else if (fabs (gpu_spectrogram_info_get_bin (info, info->last_frequency) + 1 - info->bins) > 0.01)
+    refuse (reader, "last-frequency", "the centre of the last band");
 }
 
 static void
 read_axis (Reader *reader, GpuSpectrogramInfo *info)
 {
-  const gdouble nyquist = info->rate / 2.0;
-  info->axis = read_choice (reader, "axis", NAMES ("linear", "mel", "mfcc"));
+  info->axis = read_choice (reader, "axis", NAMES ("linear", "mel", "mfcc", "bands", "filterbank"));
   info->mel_scale = read_optional_choice (reader, "mel-scale", NAMES ("slaney", "htk", "kaldi"));
-  info->first_frequency = read_frequency (reader, "first-frequency", 0, nyquist);
-  info->last_frequency = read_frequency (reader, "last-frequency", info->first_frequency, nyquist);
+  info->bands = read_optional_choice (
+      reader, "bands", NAMES ("none", "octave", "third-octave", "millidecade"));
+  info->input = read_optional_choice (reader, "input", NAMES ("real", "iq"));
 
-  const gboolean one_bin = info->axis == GPU_SPECTROGRAM_AXIS_LINEAR && info->bins == 1;
-  if (!one_bin && info->last_frequency == info->first_frequency)
+  const gboolean two_sided = info->input == GPU_SPECTROGRAM_INPUT_IQ;
+  if (two_sided && has (reader, "center-frequency"))
+    info->center_frequency =
+        read_frequency (reader, "center-frequency", -MAX_CENTER_FREQUENCY, MAX_CENTER_FREQUENCY);
+  const gdouble lowest = two_sided ? info->center_frequency - info->rate / 2.0 : 0;
+  const gdouble highest = info->center_frequency + info->rate / 2.0;
+  info->first_frequency = read_frequency (reader, "first-frequency", lowest, highest);
+  info->last_frequency = read_frequency (reader, "last-frequency", info->first_frequency, highest);
+
+  const gboolean linear = info->axis == GPU_SPECTROGRAM_AXIS_LINEAR;
+  if (two_sided && !linear && info->axis != GPU_SPECTROGRAM_AXIS_FILTERBANK)
+    refuse (reader, "axis", "linear or filterbank for I/Q input");
+  else if (info->axis == GPU_SPECTROGRAM_AXIS_BANDS)
+    check_bands (reader, info);
+  else if (!(linear && info->bins == 1) && info->last_frequency == info->first_frequency)
     refuse (reader, "last-frequency", "above first-frequency");
 }
 
@@ -123,27 +155,40 @@ name_unit (const GpuSpectrogramInfo *info)
           "log10(magnitude re full scale)"},
       {"ln(magnitude)", "ln(magnitude/sqrt(Hz))", "ln(magnitude)", "ln(magnitude re full scale)"},
   };
+  /* For A and C weighting, by scaling. */
+  static const char *const weighted_db[2][4] = {
+      {"dB(A)", "dB(A)/Hz", "dB(A)", "dBFS(A)"},
+      {"dB(C)", "dB(C)/Hz", "dB(C)", "dBFS(C)"},
+  };
   if (info->axis == GPU_SPECTROGRAM_AXIS_MFCC)
     return "cepstral coefficient";
   if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX)
     return "complex amplitude";
-  return (
-      info->output == GPU_SPECTROGRAM_OUTPUT_POWER ? power : magnitude)[info->log][info->scaling];
+
+  /* A band's level is a mean square, as that of scaling=spectrum is. */
+  const guint scaling = info->scaling == GPU_SPECTROGRAM_SCALING_BAND
+      ? GPU_SPECTROGRAM_SCALING_SPECTRUM
+      : info->scaling;
+  if (info->weighting != GPU_SPECTROGRAM_WEIGHTING_NONE && info->log == GPU_SPECTROGRAM_LOG_DB)
+    return weighted_db[info->weighting == GPU_SPECTROGRAM_WEIGHTING_C][scaling];
+  return (info->output == GPU_SPECTROGRAM_OUTPUT_POWER ? power : magnitude)[info->log][scaling];
 }
 
 static void
 read_values (Reader *reader, GpuSpectrogramInfo *info)
 {
   info->output = read_choice (reader, "output", NAMES ("power", "magnitude", "complex"));
-  info->scaling =
-      read_optional_choice (reader, "scaling", NAMES ("none", "density", "spectrum", "full-scale"));
+  info->scaling = read_optional_choice (
+      reader, "scaling", NAMES ("none", "density", "spectrum", "full-scale", "band"));
+  info->weighting = read_optional_choice (reader, "weighting", NAMES ("none", "a", "c"));
+  info->calibrated = has (reader, "calibration-hash");
   info->log = read_optional_choice (reader, "log", NAMES ("none", "db", "log10", "ln"));
   info->unit = name_unit (info);
 
   const gboolean complex = info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX;
   if (complex &&
       (info->axis != GPU_SPECTROGRAM_AXIS_LINEAR || info->log != GPU_SPECTROGRAM_LOG_NONE))
-    refuse (reader, "output", "power or magnitude where there is a mel axis or a log");
+    refuse (reader, "output", "power or magnitude where there are bands or a log");
   info->frame_bytes = (gsize) info->channels * info->bins * (complex ? 2 : 1) * sizeof (float);
 }
 

@@ -1,5 +1,5 @@
 cc.has_header('dlpack/dlpack.h', required: true)
-lib_sources = files('axes.c', 'info.c', 'memory.c')
+lib_sources = files('axes.c', 'info.c', 'memory.c', 'metas.c')
 
 # The plugins carry a hidden copy, so that each is one file that needs no other of ours.
 lib_static = static_library('info', lib_sources,

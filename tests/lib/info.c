@@ -5,6 +5,9 @@
 
 #include "tests/lib/caps.h"
 
+#define OCTAVES "axis=bands, bands=octave, first-frequency=125.89, last-frequency=501.19"
+#define MILLIDECADES "axis=bands, bands=millidecade, first-frequency=433.0, last-frequency=435.01"
+
 static GpuSpectrogramInfo *
 read_caps (const char *changes, GError **error)
 {
@@ -39,6 +42,15 @@ GST_START_TEST (frequencies)
       {"axis=mel, bins=80", 79, 7698.59321831},
       {"axis=mel, bins=80, mel-scale=htk", 40, 1806.48051495},
       {"axis=mel, bins=80, mel-scale=kaldi, first-frequency=20.0", 3, 114.28009329},
+      {OCTAVES, 1, 251.18864315},
+      {OCTAVES, 2.5, 707.94578438},
+      {MILLIDECADES, 1, 434},
+      {MILLIDECADES, 1.25, 434.25511209},
+      {MILLIDECADES, 1.5, 434.51022417},
+      {MILLIDECADES, 2, 435.01076063},
+      {"input=iq, bins=4, first-frequency=-8000.0, last-frequency=4000.0", 1, -4000},
+      {"input=iq, center-frequency=1e8, first-frequency=99996000.0, last-frequency=100004000.0", 1,
+          1e8},
   };
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
     g_autoptr (GpuSpectrogramInfo) info = read_caps (rows[i].changes, NULL);
@@ -47,8 +59,32 @@ GST_START_TEST (frequencies)
     g_assert_cmpfloat_with_epsilon (
         gpu_spectrogram_info_get_bin (info, rows[i].hz), rows[i].bin, 1e-6);
   }
-  g_autoptr (GpuSpectrogramInfo) cepstrum = read_caps ("axis=mfcc", NULL);
-  fail_unless (isnan (gpu_spectrogram_info_get_frequency (cepstrum, 1)));
+  for (guint i = 0; i < 2; i++) {
+    g_autoptr (GpuSpectrogramInfo) info = read_caps (i ? "axis=mfcc" : "axis=filterbank", NULL);
+    fail_if (gpu_spectrogram_info_has_frequencies (info));
+    fail_unless (isnan (gpu_spectrogram_info_get_frequency (info, 1)));
+  }
+}
+GST_END_TEST
+
+GST_START_TEST (edges)
+{
+  static const struct {
+    const char *changes;
+    gdouble lower, upper;
+  } first_bins[] = {
+      {NULL, -2000, 2000},
+      {"axis=mel, bins=80", 0, 74.47842052},
+      {OCTAVES, 89.12509381, 177.82794100},
+      {MILLIDECADES, 432.5, 433.5},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (first_bins); i++) {
+    g_autoptr (GpuSpectrogramInfo) info = read_caps (first_bins[i].changes, NULL);
+    gdouble lower, upper;
+    gpu_spectrogram_info_get_edges (info, 0, &lower, &upper);
+    g_assert_cmpfloat_with_epsilon (lower, first_bins[i].lower, 1e-6);
+    g_assert_cmpfloat_with_epsilon (upper, first_bins[i].upper, 1e-6);
+  }
 }
 GST_END_TEST
 
@@ -63,6 +99,10 @@ GST_START_TEST (times)
   for (guint bits = 40; bits < 64; bits++)
     fail_unless_equals_uint64 (
         gpu_spectrogram_info_get_frame_time (info, 1, (guint64) 1 << bits), GST_CLOCK_TIME_NONE);
+
+  g_autoptr (GpuSpectrogramInfo) minutes = read_caps ("average-time=(guint64)60000000000", NULL);
+  fail_unless_equals_uint64 (
+      gpu_spectrogram_info_get_frame_time (minutes, 5, 2), 5 + 120 * GST_SECOND);
 }
 GST_END_TEST
 
@@ -70,7 +110,8 @@ GST_START_TEST (units)
 {
   static const char *const rows[][2] = {{NULL, "power"}, {"scaling=density, log=db", "dB/Hz"},
       {"scaling=full-scale, log=db, output=magnitude", "dBFS"},
-      {"scaling=density, output=magnitude", "magnitude/sqrt(Hz)"}, {"log=ln", "ln(power)"}};
+      {"scaling=density, output=magnitude", "magnitude/sqrt(Hz)"}, {"log=ln", "ln(power)"},
+      {"scaling=band", "power"}, {"scaling=band, weighting=a, log=db", "dB(A)"}};
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
     g_autoptr (GpuSpectrogramInfo) info = read_caps (rows[i][0], NULL);
     fail_unless_equals_string (info->unit, rows[i][1]);
@@ -83,7 +124,10 @@ GST_START_TEST (a_refusal_names_the_field)
   static const char *const changes[] = {"format=F64LE", "channels=0", "channels=257", "bins=-1",
       "bins=2147483647", "bins=[1,5]", "bins=three", "rate=0", "hop-size=0", "average=-1",
       "framerate=100", "axis=bark", "log=log2", "first-frequency=(double)nan",
-      "last-frequency=8001.0", "last-frequency=0.0", "output=complex, log=db"};
+      "last-frequency=8001.0", "last-frequency=0.0", "output=complex, log=db",
+      "first-frequency=-1.0", "average-time=1", "axis=mel, input=iq", "bands=none, axis=bands",
+      "first-frequency=0.0, axis=bands, bands=octave",
+      "last-frequency=8000.0, axis=bands, bands=millidecade"};
   for (guint i = 0; i < G_N_ELEMENTS (changes); i++) {
     g_autoptr (GError) error = NULL;
     g_autofree char *field = g_strndup (changes[i], strcspn (changes[i], "=") + 1);
@@ -110,6 +154,7 @@ info_suite (void)
   suite_add_tcase (suite, cases);
   tcase_add_test (cases, shapes_and_sizes);
   tcase_add_test (cases, frequencies);
+  tcase_add_test (cases, edges);
   tcase_add_test (cases, times);
   tcase_add_test (cases, units);
   tcase_add_test (cases, a_refusal_names_the_field);
