@@ -8,6 +8,7 @@ endif
 subdir('cuda')
 subdir('support')
 subdir('analysis')
+subdir('tables')
 subdir('cpu')
 subdir('backends')
 subdir('lib')

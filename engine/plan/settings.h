@@ -5,7 +5,7 @@
 #include <glib-object.h>
 
 #include "engine/plan/samples.h"
-#include "engine/plan/table.h"
+#include "engine/tables/table.h"
 
 #define SPEC_MAX_FFT_SIZE 1048576
 #define SPEC_MAX_MEL_BANDS 1024

@@ -1,4 +1,4 @@
-#include "engine/plan/table.h"
+#include "engine/tables/table.h"
 
 #include <string.h>
 

@@ -1,0 +1,119 @@
+#include "engine/tables/calibration.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tests/tables/suites.h"
+
+/* Each of these is the same curve. */
+static const gdouble curve[] = {10, -172.5, 1250, -170, 100000, -175.25};
+static const char *const spellings[] = {
+    "10,-172.5\n1250,-170\n100000,-175.25",
+    "\xef\xbb\xbf"
+    "Frequency (Hz),Sensitivity (dB re 1 "
+    "V/\xc2\xb5Pa)\r\n10,-172.5\r\n1250,-170\r\n1e5,-175.25\r\n",
+    "Frequenz;\xdc"
+    "bertragungsma\xdf\r10;-172,5\r1.250;-170\r100.000;-175,25\r;\r",
+    "sep=;\n10;\xe2\x88\x92"
+    "172,5;\n1 250;-170;\n100\xc2\xa0"
+    "000;-175,25;\n",
+    "\"10\",\"-172.5\"\n\"1,250\",\"-170\"\n\"100,000\",\"-175.25\"\n",
+    "\"10\",\"-172,5\"\n\"1250\",\"-170\"\n\"100000\",\"-175,25\"\n",
+    "Hydrophone 4711, 10 Hz to 100 "
+    "kHz\n\nGain,12\nf,level\n100000,-175.25\n10,-172.5\n1250,-170\n10,-172.5\nEnd\n",
+    "f/kHz\tdB/Hz\n0,01\t-172,5\n1,250\t-170\n100\t-175,25\n",
+    "Frequency,Sensitivity\n[kHz],[dB]\n0.01,-172.5\n1.250,-170\n100,-175.25\n",
+    "# Frequency (kHz)  Level (dB)\n  0.01  -172.5\n# checked twice\n  1.25  -170\n100    "
+    "-175.25\n",
+    "Freq (MHz)   Sensitivity (dB)\n1e-5 -172,5\n0,00125 -170\n0,1 -175,25\n",
+    "\"Sens Factor =-.667dB, SERNO: 7001234\"\n10.0\t-172.5\n1250\t-170\n100000\t-175.25\n",
+    "*1000Hz\t-38.1\n\nHz\tdB\n10\t-172.5\n1250\t-170\n100000\t-175.25\n",
+    ",sensitivity,frequency\n0,-172.5,10\n1,-170,1250\n2,-175.25,100000\n",
+    "Hz,dB,Phase,Note\n10,-172.5,3,\"cold, wet\"\n1250,-170,2\n100000,-175.25,1,run 1 2\n",
+    "10 Hz, -172.5 dB\n1.25 kHz, -170 dB\n100k, -175.25 dB\n",
+};
+
+static GBytes *
+wrap (const char *text)
+{
+  return g_bytes_new_static (text, strlen (text));
+}
+
+static void
+expect_curve (GBytes *contents, const char *text)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (SpecTable) table = spec_calibration_parse_table (contents, NULL, &error);
+  gboolean right = table && table->rows == 3 && table->columns == 2;
+  for (guint i = 0; right && i < G_N_ELEMENTS (curve); i++)
+    right = fabs (table->values[i] - curve[i]) < 1e-9;
+  if (!right)
+    g_test_fail_printf ("%s\n%s", text, error ? error->message : "gives another curve");
+}
+
+static void
+test_spellings (void)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (spellings); i++) {
+    g_autoptr (GBytes) contents = wrap (spellings[i]);
+    expect_curve (contents, spellings[i]);
+  }
+  for (guint big_endian = 0; big_endian < 2; big_endian++) {
+    gsize size = 0;
+    char *wide = g_convert (
+        spellings[1], -1, big_endian ? "UTF-16BE" : "UTF-16LE", "UTF-8", NULL, &size, NULL);
+    g_autoptr (GBytes) contents = g_bytes_new_take (wide, size);
+    expect_curve (contents, "UTF-16");
+  }
+}
+
+static void
+test_doubt_names_the_line (void)
+{
+  static const char *const rows[][2] = {
+      {"10;-172\n1.250;-170\n", "Line 2, \"1.250;-170\", has a frequency whose mark"},
+      {"10\t-172\n1,250\t-170\n", "Line 2"},
+      {"10;-172,5\n\n20;-170.5\n", "Line 3, \"20;-170.5\", mixes"},
+      {"Hz,dB\n10,-172,5\n20,-170,5\n", "Line 2"},
+      {"10,-172\n20,-170,5\n", "Line 2, \"20,-170,5\", has more cells"},
+      {"10,-172,5\n", "Line 1, \"10,-172,5\", has several numbers"},
+      {"Hz;Left (dB);Right (dB)\n10;-172;-171\n", "Line 2"},
+      {"10,-172\n20,-170\n10,-171\n",
+          "Line 3, \"10,-171\", gives another level for the frequency of line 1"},
+      {"-172,10\n-170,20\n", "Line 1"},
+      {"10,-172\n20,1e3\n", "Line 2"},
+      {"Good in the kHz range\nf,level\n10,-172\n", "Line 1"},
+      {"10,-172\nSecond sensor\n20,-170\n", "Line 2, \"Second sensor\", stands between"},
+      {"Hz,dB\nNaN,-172\n20,-170\n", "Line 2"},
+      {"10,-172\n#DIV/0!,-171\n20,-170\n", "Line 2"},
+      {"Hz,dB\n10,\n20,-170\n", "Line 2"},
+      {"10,-172\n20,-17O\n", "Line 2"},
+      {"10,-172\nn/a,-170\n", "Line 2"},
+      {"10,-172\n20,-171\n30;-170\n", "Line 3"},
+      {"10,(172)\n", "Line 1"},
+      {"Hz,dB\n", "No line holds"},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_autoptr (GBytes) contents = wrap (rows[i][0]);
+    expect_refusal (spec_calibration_parse_table, contents, rows[i][1]);
+  }
+  g_autoptr (GBytes) workbook = g_bytes_new_static ("PK\3\4\24\0\0\0", 8);
+  expect_refusal (spec_calibration_parse_table, workbook, "not text");
+}
+
+static void
+test_damage (void)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (spellings); i++) {
+    g_autoptr (GBytes) contents = wrap (spellings[i]);
+    fuzz_parser (spec_calibration_parse_table, contents, 50);
+  }
+}
+
+void
+add_calibration_tests (void)
+{
+  g_test_add_func ("/calibration/spellings", test_spellings);
+  g_test_add_func ("/calibration/doubt-names-the-line", test_doubt_names_the_line);
+  g_test_add_func ("/calibration/damage", test_damage);
+}
