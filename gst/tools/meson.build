@@ -4,11 +4,25 @@ check_lib = static_library('checkreport', 'check/report.c', 'check/report-text.c
   'check/self-test.c',
   dependencies: check_needs)
 check_dep = declare_dependency(link_with: check_lib, dependencies: check_needs)
-check_tool = executable('gpuspectrogram-check', 'check/main.c',
-  dependencies: check_dep,
-  install: true)
 
-batch_tool = executable('gpuspectrogram-batch', 'batch/inputs.c', 'batch/list.c', 'batch/main.c',
-  'batch/output.c', 'batch/progress.c', 'batch/recipe.c', 'batch/run.c', 'batch/signature.c',
-  dependencies: [analysis_dep, gst_dep, json_dep],
-  install: true)
+subdir('command')
+batch_sources = files(
+  'batch/inputs.c',
+  'batch/list.c',
+  'batch/main.c',
+  'batch/output.c',
+  'batch/progress.c',
+  'batch/recipe.c',
+  'batch/run.c',
+  'batch/signature.c',
+)
+tools = [executable('gpuspectrogram', command_sources, batch_sources,
+  dependencies: [check_dep, elements_dep],
+  install: true)]
+
+foreach name : ['batch', 'check']
+  tools += executable('gpuspectrogram-' + name, 'command/alias.c',
+    c_args: '-DSUBCOMMAND="@0@"'.format(name),
+    dependencies: glib_dep,
+    install: true)
+endforeach

@@ -13,6 +13,6 @@ foreach name : ['arrays', 'batch', 'check', 'docs', 'examples', 'install', 'plug
   test('pipelines-' + name, test_python, suite: 'pipelines',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: pipelines_env,
-    depends: [core_plugin, c_example, batch_tool, check_tool],
+    depends: [core_plugin, c_example, tools],
     timeout: 600)
 endforeach

@@ -178,7 +178,7 @@ class Batch(Case):
     def test_mistakes_stop_it_before_it_starts(self):
         self.add("in/x.wav")
         mistakes = {
-            "fft=5": "fft=5",
+            "fft=5": "Did you mean fft-size?",
             "preset=wisper": "wisper",
             "fft-size=1": "fft-size",
             "window-size=2000": "window-size",

@@ -138,13 +138,19 @@ spec_contents_describe_settings (const SpecContents *contents, JsonObject *objec
   json_object_set_object_member (object, "clip", clip);
 }
 
-static JsonArray *
-name_dimensions (const SpecContents *contents)
+char **
+spec_contents_name_dimensions (const SpecContents *contents)
 {
   g_autofree char *text = contents && contents->clip.frames
       ? g_strconcat ("clips-channels-", spec_layout_name (contents->clip.layout), NULL)
       : g_strdup ("frames-channels-bins");
-  g_auto (GStrv) names = g_strsplit (text, "-", -1);
+  return g_strsplit (text, "-", -1);
+}
+
+static JsonArray *
+list_dimensions (const SpecContents *contents)
+{
+  g_auto (GStrv) names = spec_contents_name_dimensions (contents);
   JsonArray *array = json_array_new ();
   for (char **name = names; *name; name++)
     json_array_add_string_element (array, *name);
@@ -170,7 +176,7 @@ spec_contents_describe_file (const SpecContents *contents)
   json_object_set_string_member (object, "format", "gpuspectrogram");
   json_object_set_int_member (object, "format_version", FORMAT_VERSION);
   json_object_set_string_member (object, "product_version", VERSION);
-  json_object_set_array_member (object, "dimensions", name_dimensions (contents));
+  json_object_set_array_member (object, "dimensions", list_dimensions (contents));
   if (contents) {
     spec_contents_describe_settings (contents, object);
     json_object_set_array_member (object, "frequencies", list_frequencies (contents->info));

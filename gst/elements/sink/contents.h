@@ -28,6 +28,9 @@ gboolean spec_contents_count_rows (
 GstClockTime spec_contents_get_row_time (
     const SpecContents *contents, GstClockTime start, guint64 row);
 
+/* Such as "frames", "channels" and "bins". `contents` may be NULL. */
+char **spec_contents_name_dimensions (const SpecContents *contents);
+
 /* The head of the JSON file. `contents` is NULL for a stream that has had no caps. */
 JsonObject *spec_contents_describe_file (const SpecContents *contents);
 

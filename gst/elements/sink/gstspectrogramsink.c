@@ -111,6 +111,25 @@ dup_reason (GstSpectrogramSink *self)
       : NULL;
 }
 
+static void
+announce_file (GstSpectrogramSink *self, const char *reason)
+{
+  g_autofree char *shape = spec_result_dup_shape (self->result);
+  g_auto (GStrv) names = spec_contents_name_dimensions (spec_result_get_contents (self->result));
+  g_autofree char *joined = g_strjoinv ("][", names);
+  g_autofree char *dimensions = g_strconcat ("[", joined, "]", NULL);
+  GstStructure *news = gst_structure_new ("spectrogramsink-file", "shape", G_TYPE_STRING, shape,
+      "dimensions", G_TYPE_STRING, dimensions, "complete", G_TYPE_BOOLEAN, !reason, NULL);
+
+  /* A structure takes only valid UTF-8, which a file's name need not be. */
+  const char *texts[][2] = {{"location", spec_result_get_path (self->result)}, {"reason", reason}};
+  for (guint i = 0; i < G_N_ELEMENTS (texts) && texts[i][1]; i++) {
+    g_autofree char *valid = g_utf8_make_valid (texts[i][1], -1);
+    gst_structure_set (news, texts[i][0], G_TYPE_STRING, valid, NULL);
+  }
+  gst_element_post_message (GST_ELEMENT (self), gst_message_new_element (GST_OBJECT (self), news));
+}
+
 static gboolean
 finish_file (GstSpectrogramSink *self, GError **error)
 {
@@ -119,13 +138,7 @@ finish_file (GstSpectrogramSink *self, GError **error)
   if (!spec_result_finish (self->result, reason, error))
     return FALSE;
   self->finished = TRUE;
-  g_autofree char *shape = spec_result_dup_shape (self->result);
-  GstStructure *news = gst_structure_new ("spectrogramsink-file", "location", G_TYPE_STRING,
-      spec_result_get_path (self->result), "shape", G_TYPE_STRING, shape, "complete",
-      G_TYPE_BOOLEAN, !reason, NULL);
-  if (reason)
-    gst_structure_set (news, "reason", G_TYPE_STRING, reason, NULL);
-  gst_element_post_message (GST_ELEMENT (self), gst_message_new_element (GST_OBJECT (self), news));
+  announce_file (self, reason);
   return TRUE;
 }
 

@@ -1,8 +1,7 @@
 #include "gst/tools/batch/recipe.h"
 
 #include "engine/plan/settings.h"
-
-#define CLIP_PREFIX "clip."
+#include "gst/tools/command/arguments.h"
 
 /* Without a channel mask, the converters refuse three or more channels. Resampling in an integer
  * format would add error. */
@@ -17,33 +16,6 @@ struct SpecRecipe {
   SpecSignature *signature;
 };
 
-static gboolean
-set_property (GstElement *element, const char *setting, GError **error)
-{
-  g_auto (GStrv) parts = g_strsplit (setting, "=", 2);
-  const char *factory = GST_OBJECT_NAME (gst_element_get_factory (element));
-  GParamSpec *pspec = parts[0] && parts[1]
-      ? g_object_class_find_property (G_OBJECT_GET_CLASS (element), parts[0])
-      : NULL;
-  if (!pspec || !(pspec->flags & G_PARAM_WRITABLE) || pspec->owner_type == GST_TYPE_OBJECT) {
-    g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-        "\"%s\" is not NAME=VALUE for a property that `gst-inspect-1.0 %s` lists.", setting,
-        factory);
-    return FALSE;
-  }
-
-  g_auto (GValue) value = G_VALUE_INIT;
-  g_value_init (&value, pspec->value_type);
-  if (!*parts[1] || !gst_value_deserialize (&value, parts[1]) ||
-      g_param_value_validate (pspec, &value)) {
-    g_set_error (error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
-        "%s cannot be \"%s\"; `gst-inspect-1.0 %s` lists its values.", parts[0], parts[1], factory);
-    return FALSE;
-  }
-  g_object_set_property (G_OBJECT (element), pspec->name, &value);
-  return TRUE;
-}
-
 /* Users' text reaches the elements as property values only, never through this description. */
 GstElement *
 spec_recipe_make_pipeline (const SpecRecipe *recipe, GError **error)
@@ -57,13 +29,8 @@ spec_recipe_make_pipeline (const SpecRecipe *recipe, GError **error)
     return NULL;
   g_autoptr (GstElement) pipeline = gst_object_ref_sink (made);
 
-  for (char **setting = recipe->settings; *setting; setting++) {
-    const gboolean for_clip = g_str_has_prefix (*setting, CLIP_PREFIX);
-    g_autoptr (GstElement) element =
-        gst_bin_get_by_name (GST_BIN (pipeline), for_clip ? "clip" : "analysis");
-    if (!set_property (element, *setting + (for_clip ? strlen (CLIP_PREFIX) : 0), error))
-      return NULL;
-  }
+  if (!spec_arguments_apply (GST_BIN (pipeline), recipe->settings, error))
+    return NULL;
   return g_steal_pointer (&pipeline);
 }
 
@@ -89,8 +56,7 @@ spec_recipe_new (char **settings, GError **error)
 {
   g_autoptr (SpecRecipe) recipe = g_new0 (SpecRecipe, 1);
   recipe->settings = settings;
-  for (char **setting = settings; *setting; setting++)
-    recipe->clips |= g_str_has_prefix (*setting, CLIP_PREFIX);
+  recipe->clips = spec_arguments_mention (settings, "clip");
 
   g_autoptr (GstElement) pipeline = spec_recipe_make_pipeline (recipe, error);
   if (!pipeline || !read_settings (recipe, GST_BIN (pipeline), error))

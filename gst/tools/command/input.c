@@ -1,0 +1,175 @@
+#include "gst/tools/command/input.h"
+
+#include <gst/audio/audio.h>
+
+#include "engine/plan/settings.h"
+#include "gst/elements/post-error.h"
+#include "gst/tools/command/arguments.h"
+#include "gst/tools/command/cancellation.h"
+#include "gst/tools/command/options.h"
+
+static guint64 start_time;
+static guint64 end_time = GST_CLOCK_TIME_NONE;
+static char *time_format;
+static gdouble utc_offset;
+static gint sample_rate;
+static char *raw_format;
+
+static gboolean
+parse_limit (const char *option, const char *text, gpointer data, GError **error)
+{
+  return spec_options_parse_time (
+      option, text, g_str_equal (option, "--start") ? &start_time : &end_time, error);
+}
+
+const GOptionEntry spec_input_options[] = {
+    {"start", 0, 0, G_OPTION_ARG_CALLBACK, parse_limit,
+        "Start this far into the input, such as 90 or 1:30", "TIME"},
+    {"end", 0, 0, G_OPTION_ARG_CALLBACK, parse_limit, "Stop this far into the input", "TIME"},
+    {"time-format", 0, 0, G_OPTION_ARG_STRING, &time_format,
+        "How a file's name tells its start, such as %Y%m%d_%H%M%S", "FORMAT"},
+    {"utc-offset", 0, 0, G_OPTION_ARG_DOUBLE, &utc_offset,
+        "The recorder's clock is this far ahead of UTC", "HOURS"},
+    {"sample-rate", 0, 0, G_OPTION_ARG_INT, &sample_rate, "The rate of input without a header",
+        "HZ"},
+    {"raw-format", 0, 0, G_OPTION_ARG_STRING, &raw_format,
+        "The samples of input without a header: cu8, cs8, cs16 or cf32", "FORMAT"},
+    {0},
+};
+
+/* What the probe on the source's pad keeps. */
+typedef struct {
+  SpecPipeline *pipeline;
+  SpecInputRateFunc on_rate;
+  GstAudioInfo audio;
+  gboolean is_mixed;
+  SpecCancellation cancellation;
+} Watch;
+
+static SpecFormat
+get_format (const GstAudioInfo *audio)
+{
+  const gboolean is_float = GST_AUDIO_INFO_IS_FLOAT (audio);
+  switch (GST_AUDIO_INFO_WIDTH (audio)) {
+    case 8:
+      return GST_AUDIO_INFO_IS_SIGNED (audio) ? SPEC_FORMAT_S8 : SPEC_FORMAT_U8;
+    case 16:
+      return SPEC_FORMAT_S16;
+    case 24:
+      return SPEC_FORMAT_S24;
+    case 32:
+      return is_float ? SPEC_FORMAT_F32 : SPEC_FORMAT_S32;
+    default:
+      return SPEC_FORMAT_F64;
+  }
+}
+
+static gboolean
+adapt_to_caps (Watch *watch, GstCaps *caps, GError **error)
+{
+  GstElement *analysis = watch->pipeline->analysis;
+  gboolean is_iq = FALSE;
+  gdouble center = 0;
+  gint channel_mode = 0;
+  g_object_get (watch->pipeline->source, "iq", &is_iq, "center-frequency", &center, NULL);
+  if (is_iq && !spec_arguments_have_set (analysis, "input")) {
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    spec_arguments_set_default (analysis, "input", "iq");
+    spec_arguments_set_default (
+        analysis, "center-frequency", g_ascii_dtostr (text, sizeof text, center));
+  }
+
+  gint rate = 0;
+  gst_structure_get_int (gst_caps_get_structure (caps, 0), "rate", &rate);
+  g_object_get (analysis, "channel-mode", &channel_mode, NULL);
+  watch->is_mixed =
+      channel_mode == SPEC_CHANNELS_MIX && !is_iq && gst_audio_info_from_caps (&watch->audio, caps);
+  return !watch->on_rate || watch->on_rate (watch->pipeline, rate, error);
+}
+
+static void
+watch_samples (Watch *watch, GstBuffer *buffer)
+{
+  GstMapInfo map;
+  if (!watch->is_mixed || !gst_buffer_map (buffer, &map, GST_MAP_READ))
+    return;
+  spec_cancellation_add (&watch->cancellation, map.data, map.size / watch->audio.bpf,
+      watch->audio.channels, get_format (&watch->audio));
+  gst_buffer_unmap (buffer, &map);
+}
+
+static GstPadProbeReturn
+on_source_data (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  Watch *watch = data;
+  GstElement *source = watch->pipeline->source;
+  if (info->type & GST_PAD_PROBE_TYPE_BUFFER) {
+    watch_samples (watch, GST_PAD_PROBE_INFO_BUFFER (info));
+    return GST_PAD_PROBE_OK;
+  }
+
+  GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
+  const char *warning = spec_cancellation_get_warning (&watch->cancellation);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && warning)
+    GST_ELEMENT_WARNING (source, STREAM, FAILED, ("%s", warning), (NULL));
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    return GST_PAD_PROBE_OK;
+
+  GstCaps *caps = NULL;
+  g_autoptr (GError) error = NULL;
+  gst_event_parse_caps (event, &caps);
+  if (adapt_to_caps (watch, caps, &error))
+    return GST_PAD_PROBE_OK;
+  SPEC_POST_ERROR (source, error);
+  gst_event_unref (event);
+  GST_PAD_PROBE_INFO_FLOW_RETURN (info) = GST_FLOW_ERROR;
+  return GST_PAD_PROBE_HANDLED;
+}
+
+static gboolean
+check_options (GError **error)
+{
+  if (end_time <= start_time)
+    return spec_refuse_usage (error, "--end must lie after --start.");
+  if (sample_rate < 0)
+    return spec_refuse_usage (error, "--sample-rate takes a positive number of Hz.");
+  if (!(utc_offset >= -24 && utc_offset <= 24))
+    return spec_refuse_usage (error, "--utc-offset takes hours, from -24 to 24.");
+  return TRUE;
+}
+
+/* A source in READY keeps a seek until it starts, so that a pipe can take one too. */
+static void
+select_part (SpecPipeline *pipeline)
+{
+  pipeline->start = start_time;
+  pipeline->end = end_time;
+  gst_element_set_state (pipeline->source, GST_STATE_READY);
+  gst_element_send_event (pipeline->source,
+      gst_event_new_seek (1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE,
+          GST_SEEK_TYPE_SET, (gint64) start_time,
+          GST_CLOCK_TIME_IS_VALID (end_time) ? GST_SEEK_TYPE_SET : GST_SEEK_TYPE_NONE,
+          (gint64) end_time));
+}
+
+SpecPipeline *
+spec_input_open (
+    const char *location, const char *downstream, SpecInputRateFunc on_rate, GError **error)
+{
+  GstElement *source = check_options (error) ? gst_parse_launch ("recordingsrc", error) : NULL;
+  SpecPipeline *pipeline = source ? spec_pipeline_new (source, downstream, error) : NULL;
+  if (!pipeline)
+    return NULL;
+  g_object_set (source, "location", location, "time-format", time_format, "utc-offset", utc_offset,
+      "sample-rate", sample_rate, "raw-format", raw_format, NULL);
+  if (start_time > 0 || GST_CLOCK_TIME_IS_VALID (end_time))
+    select_part (pipeline);
+
+  Watch *watch = g_new0 (Watch, 1);
+  watch->pipeline = pipeline;
+  watch->on_rate = on_rate;
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (source, "src");
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+      on_source_data, watch, g_free);
+  return pipeline;
+}

@@ -1,0 +1,18 @@
+command_sources = files(
+  'arguments.c',
+  'array.c',
+  'cancellation.c',
+  'check.c',
+  'complete.c',
+  'features.c',
+  'input.c',
+  'live.c',
+  'main.c',
+  'nearest.c',
+  'options.c',
+  'pipeline.c',
+  'terminal.c',
+)
+
+install_data('gpuspectrogram.bash', rename: 'gpuspectrogram',
+  install_dir: get_option('datadir') / 'bash-completion/completions')

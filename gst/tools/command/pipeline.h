@@ -1,0 +1,36 @@
+/* The pipeline of a subcommand: a source, then gpuspectrogram, then the subcommand's own elements.
+ * It reports warnings and progress while it plays. */
+#pragma once
+
+#include <gst/gst.h>
+
+/* The domain of the error after SIGINT or SIGTERM. Its code is the signal. */
+#define SPEC_SIGNAL_ERROR (spec_signal_error_quark ())
+GQuark spec_signal_error_quark (void);
+
+typedef struct {
+  GstBin *bin;
+  GstElement *source;
+  GstElement *analysis;
+  gboolean is_live;   /* a signal is the normal way to end, and so sends EOS */
+  GstClockTime start; /* of the part of the input that plays */
+  GstClockTime end;   /* or GST_CLOCK_TIME_NONE */
+
+  /* Set by spec_pipeline_play (). */
+  GstStructure *written; /* the last message "spectrogramsink-file", or NULL */
+  const char *backend;   /* NULL if no audio came */
+  guint64 frames;
+} SpecPipeline;
+
+/* Takes `source`. `downstream` describes what follows gpuspectrogram, as for gst-launch-1.0, so it
+ * must hold no file name, title or other text of the user's. Its elements named "clip" and "view"
+ * take the settings with those prefixes. */
+SpecPipeline *spec_pipeline_new (GstElement *source, const char *downstream, GError **error);
+void spec_pipeline_free (SpecPipeline *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecPipeline, spec_pipeline_free)
+
+/* Returns the element with this name, which the pipeline owns. */
+GstElement *spec_pipeline_get (SpecPipeline *self, const char *name);
+
+/* Plays to the end and stops. The error is the pipeline's first, or a SPEC_SIGNAL_ERROR. */
+gboolean spec_pipeline_play (SpecPipeline *self, GError **error);

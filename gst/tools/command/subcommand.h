@@ -1,0 +1,29 @@
+/* A subcommand of `gpuspectrogram`. The help, the option parser and the shell's completion all work
+ * from this description. */
+#pragma once
+
+#include <glib.h>
+
+/* The exit status for a command line that makes no sense. Other failures give EXIT_FAILURE. */
+#define SPEC_EXIT_USAGE 2
+
+typedef struct {
+  const char *name;
+  const char *usage;   /* what follows the name, such as "INPUT OUT.npy [NAME=VALUE...]" */
+  const char *summary; /* one line, for the list of subcommands */
+  const char *details; /* the end of its --help: what else there is to know, and examples */
+  guint fewest_arguments;
+  const GOptionEntry *options[3]; /* tables; the unused ones are NULL */
+  const char *elements[3];        /* those whose settings it takes: "analysis", "clip" or "view" */
+  gboolean inspects_plugins; /* the elements that are built into the command stay unregistered */
+
+  /* `arguments` are the words that are not options, and end with NULL. GStreamer is initialised.
+   * Returns the exit status. An error is printed by the caller, and if its domain is
+   * G_OPTION_ERROR, the status becomes SPEC_EXIT_USAGE. */
+  int (*run) (char **arguments, GError **error);
+} SpecSubcommand;
+
+extern const SpecSubcommand spec_features_subcommand;
+extern const SpecSubcommand spec_live_subcommand;
+extern const SpecSubcommand spec_batch_subcommand;
+extern const SpecSubcommand spec_check_subcommand;
