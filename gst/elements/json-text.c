@@ -1,5 +1,6 @@
 #include "gst/elements/json-text.h"
 
+#include <math.h>
 #include <string.h>
 
 void
@@ -16,6 +17,18 @@ spec_json_append_string (GString *json, const char *text)
       g_string_append_c (json, *c);
   }
   g_string_append_c (json, '"');
+}
+
+void
+spec_json_append_number (GString *json, gdouble number)
+{
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
+  g_ascii_formatd (text, sizeof text, "%.15g", number);
+  if (g_ascii_strtod (text, NULL) != number)
+    g_ascii_dtostr (text, sizeof text, number);
+  g_string_append (json, isfinite (number) ? text : "null");
+  if (isfinite (number) && !strpbrk (text, ".e"))
+    g_string_append (json, ".0");
 }
 
 /* JSON-GLib 1.6 writes 1e-10 as "1e-10.0", and leaves the control code 0x1f bare. */

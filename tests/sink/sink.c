@@ -8,6 +8,7 @@
 #include "config.h"
 #include "gst/elements/elements.h"
 #include "gst/lib/incomplete.h"
+#include "gst/lib/metas.h"
 #include "tests/lib/caps.h"
 #include "tests/sink/files.h"
 #include "tests/support/environment.h"
@@ -40,6 +41,8 @@ start_behind (const char *before, const char *location, gboolean split)
   GstElement *sink = gst_element_factory_make ("spectrogramsink", NULL);
   GstElement *first = before ? gst_parse_launch (before, NULL) : sink;
   g_object_set (sink, "location", location, "split", split, "async", FALSE, NULL);
+  if (g_strcmp0 (location, "table.csv") == 0)
+    gst_util_set_object_arg (G_OBJECT (sink), "format", "csv");
   gst_bin_add_many (GST_BIN (pipeline), sink, before ? first : NULL, NULL);
   fail_unless (!before || gst_element_link (first, sink));
 
@@ -245,6 +248,60 @@ GST_START_TEST (runs_tell_their_utc)
   expect_json ("x.json", "$.runs[*].start_utc",
       "[\"2024-05-01T12:00:00Z\",\"2024-05-01T12:00:05.010000Z\"]");
   expect_json ("x.json", "$.runs[0].start_utc_ns", "[1714564800000000000]");
+}
+GST_END_TEST
+
+/* A recording from 12:00:20, with a gap of a minute from 12:03:00. */
+static void
+write_minutes (const char *location)
+{
+  static const struct {
+    guint minute, seconds;
+  } rows[] = {{0, 40}, {1, 60}, {2, 60}, {4, 60}};
+  fail_unless (start_behind (NULL, location, FALSE));
+  send_caps ("axis=bands, bands=octave, first-frequency=251.19, last-frequency=1000.0, "
+             "average-time=(guint64)60000000000");
+  send_segment (0, GST_CLOCK_TIME_NONE, 0);
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    const GstClockTime start = 60 * GST_SECOND * rows[i].minute;
+    GstBuffer *buffer = spec_test_counting_buffer (
+        (gsize) i * FRAME_FLOATS, FRAME_FLOATS, i ? start - 20 * GST_SECOND : 0);
+    GST_BUFFER_DURATION (buffer) = rows[i].seconds * GST_SECOND;
+    spec_buffer_add_utc (buffer, 1714564800 * GST_SECOND + start);
+    spec_buffer_add_audio_time (buffer, rows[i].seconds * GST_SECOND);
+    fail_unless_equals_int (gst_pad_push (source, buffer), GST_FLOW_OK);
+  }
+  send_eos ();
+}
+
+GST_START_TEST (timed_averages_tell_their_interval_and_their_audio)
+{
+  write_minutes ("x.npy");
+  expect_json ("x.json", "$.frame_period", "[60.0]");
+  expect_json ("x.json", "$.settings['average-time']", "[60000000000]");
+  expect_json ("x.json", "$.runs[*].first_frame", "[0,1,3]");
+  expect_json ("x.json", "$.runs[*].start_time", "[-20.0,40.0,220.0]");
+  expect_json ("x.json", "$.runs[*].audio_seconds", "[40.0,60.0,60.0]");
+  expect_json ("x.json", "$.frequencies[2]", "[1000.0]");
+}
+GST_END_TEST
+
+GST_START_TEST (csv_has_a_line_for_each_row_and_channel)
+{
+  for (guint replaced = 0; replaced < 2; replaced++)
+    write_minutes ("table.csv");
+  g_autofree char *text = NULL;
+  fail_unless (g_file_get_contents ("table.csv", &text, NULL, NULL));
+  g_auto (GStrv) lines = g_strsplit (text, "\n", -1);
+  fail_unless_equals_int (g_strv_length (lines), 10);
+  fail_unless_equals_string (
+      lines[0], "utc,time,audio_seconds,channel,251.188643151,501.187233627,1000");
+  fail_unless_equals_string (lines[2], "2024-05-01T12:00:00Z,-20,40,1,3,4,5");
+  fail_unless_equals_string (lines[7], "2024-05-01T12:04:00Z,220,60,0,18,19,20");
+  expect_json ("table.csv.json", "$.complete", "[true]");
+
+  fail_unless (g_file_set_contents ("table.csv", "hz,db\n10,-170\n", -1, NULL));
+  fail_if (start_behind (NULL, "table.csv", FALSE));
 }
 GST_END_TEST
 
@@ -468,6 +525,8 @@ sink_suite (void)
   tcase_add_test (cases, foreign_files_are_kept);
   tcase_add_test (cases, another_formats_ending_gets_a_warning);
   tcase_add_test (cases, runs_tell_their_utc);
+  tcase_add_test (cases, timed_averages_tell_their_interval_and_their_audio);
+  tcase_add_test (cases, csv_has_a_line_for_each_row_and_channel);
   tcase_add_test (cases, runs_seeks_and_drift_keep_their_times);
   tcase_add_test (cases, many_runs_are_rarely_rewritten);
   tcase_add_test (cases, other_settings_are_recorded_and_another_shape_is_an_error);

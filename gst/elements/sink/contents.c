@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "config.h"
+#include "gst/elements/json-text.h"
 
 #define FORMAT_VERSION 1
 
@@ -83,13 +84,6 @@ spec_contents_count_rows (const SpecContents *contents, gsize bytes, gsize *rows
   return FALSE;
 }
 
-GstClockTime
-spec_contents_get_row_time (const SpecContents *contents, GstClockTime start, guint64 row)
-{
-  return gpu_spectrogram_info_get_frame_time (
-      contents->info, start, row * MAX (contents->clip.step, 1));
-}
-
 /* JSON has no NaN, and only valid UTF-8. */
 static JsonNode *
 value_to_json (const GValue *value)
@@ -97,6 +91,8 @@ value_to_json (const GValue *value)
   JsonNode *node = json_node_alloc ();
   if (G_VALUE_HOLDS_INT (value))
     return json_node_init_int (node, g_value_get_int (value));
+  if (G_VALUE_HOLDS_UINT64 (value) && g_value_get_uint64 (value) <= G_MAXINT64)
+    return json_node_init_int (node, (gint64) g_value_get_uint64 (value));
   if (G_VALUE_HOLDS_BOOLEAN (value))
     return json_node_init_boolean (node, g_value_get_boolean (value));
   if (G_VALUE_HOLDS_DOUBLE (value) && isfinite (g_value_get_double (value)))
@@ -115,8 +111,9 @@ spec_contents_describe_settings (const SpecContents *contents, JsonObject *objec
 {
   const GpuSpectrogramInfo *info = contents->info;
   json_object_set_string_member (object, "unit", info->unit);
-  json_object_set_double_member (
-      object, "frame_period", (gdouble) info->hop_size * info->average / info->rate);
+  json_object_set_double_member (object, "frame_period",
+      info->average_time ? (gdouble) info->average_time / GST_SECOND
+                         : (gdouble) info->hop_size * info->average / info->rate);
 
   const GstStructure *fields = gst_caps_get_structure (contents->caps, 0);
   JsonObject *settings = json_object_new ();
@@ -157,33 +154,62 @@ list_dimensions (const SpecContents *contents)
   return array;
 }
 
-/* NULL for coefficients, which have no frequency. */
-static JsonArray *
-list_frequencies (const GpuSpectrogramInfo *info)
+static void
+append_frequencies (GString *json, const GpuSpectrogramInfo *info)
 {
-  if (info->axis == GPU_SPECTROGRAM_AXIS_MFCC)
-    return NULL;
-  JsonArray *array = json_array_sized_new (info->bins);
-  for (guint bin = 0; bin < info->bins; bin++)
-    json_array_add_double_element (array, gpu_spectrogram_info_get_frequency (info, bin));
-  return array;
+  for (guint bin = 0; bin < info->bins; bin++) {
+    g_string_append (json, bin ? ", " : "[");
+    spec_json_append_number (json, gpu_spectrogram_info_get_frequency (info, bin));
+  }
+  g_string_append_c (json, ']');
 }
 
-JsonObject *
+static void
+append_edges (GString *json, const GpuSpectrogramInfo *info)
+{
+  for (guint bin = 0; bin < info->bins; bin++) {
+    gdouble lower = 0;
+    gdouble upper = 0;
+    gpu_spectrogram_info_get_edges (info, bin, &lower, &upper);
+    g_string_append (json, bin ? ", [" : "[[");
+    spec_json_append_number (json, lower);
+    g_string_append (json, ", ");
+    spec_json_append_number (json, upper);
+    g_string_append_c (json, ']');
+  }
+  g_string_append_c (json, ']');
+}
+
+char *
 spec_contents_describe_file (const SpecContents *contents)
 {
-  JsonObject *object = json_object_new ();
+  g_autoptr (JsonObject) object = json_object_new ();
   json_object_set_string_member (object, "format", "gpuspectrogram");
   json_object_set_int_member (object, "format_version", FORMAT_VERSION);
   json_object_set_string_member (object, "product_version", VERSION);
   json_object_set_array_member (object, "dimensions", list_dimensions (contents));
   if (contents) {
     spec_contents_describe_settings (contents, object);
-    json_object_set_array_member (object, "frequencies", list_frequencies (contents->info));
   } else {
-    static const char *const unknown[] = {"unit", "frame_period", "settings", "frequencies"};
+    static const char *const unknown[] = {"unit", "frame_period", "settings"};
     for (guint i = 0; i < G_N_ELEMENTS (unknown); i++)
       json_object_set_null_member (object, unknown[i]);
   }
-  return object;
+  g_autofree char *members = spec_json_to_text (object, TRUE);
+  *strrchr (members, '}') = '\0';
+  GString *json = g_string_new (g_strchomp (members));
+
+  const gboolean has_frequencies =
+      contents && gpu_spectrogram_info_has_frequencies (contents->info);
+  g_string_append (json, ",\n  \"frequencies\" : ");
+  if (has_frequencies)
+    append_frequencies (json, contents->info);
+  else
+    g_string_append (json, "null");
+  /* Evenly spaced bins have their edges halfway, and there may be a million of them. */
+  if (has_frequencies && contents->info->axis != GPU_SPECTROGRAM_AXIS_LINEAR) {
+    g_string_append (json, ",\n  \"edges\" : ");
+    append_edges (json, contents->info);
+  }
+  return g_string_free (json, FALSE);
 }

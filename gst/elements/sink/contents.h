@@ -24,15 +24,12 @@ gboolean spec_contents_equal (const SpecContents *a, const SpecContents *b);
 gboolean spec_contents_count_rows (
     const SpecContents *contents, gsize bytes, gsize *rows, GError **error);
 
-/* The time of row `row` of a run that starts at `start`. */
-GstClockTime spec_contents_get_row_time (
-    const SpecContents *contents, GstClockTime start, guint64 row);
-
 /* Such as "frames", "channels" and "bins". `contents` may be NULL. */
 char **spec_contents_name_dimensions (const SpecContents *contents);
 
-/* The head of the JSON file. `contents` is NULL for a stream that has had no caps. */
-JsonObject *spec_contents_describe_file (const SpecContents *contents);
+/* The head of the JSON file: its text up to the comma before the runs. `contents` is NULL for a
+ * stream that has had no caps. */
+char *spec_contents_describe_file (const SpecContents *contents);
 
 /* Adds the members that a run repeats when they differ from the file's. */
 void spec_contents_describe_settings (const SpecContents *contents, JsonObject *object);

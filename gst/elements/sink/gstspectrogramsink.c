@@ -14,7 +14,6 @@
 #include "gst/elements/post-error.h"
 #include "gst/elements/sink/error-watch.h"
 #include "gst/elements/sink/result.h"
-#include "gst/elements/sink/utc.h"
 #include "gst/lib/incomplete.h"
 
 GST_DEBUG_CATEGORY_STATIC (spectrogram_sink_debug);
@@ -26,6 +25,7 @@ static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE ("sink", GST
 enum {
   PROP_LOCATION = 1,
   PROP_SPLIT,
+  PROP_FORMAT,
 };
 
 struct _GstSpectrogramSink {
@@ -34,10 +34,12 @@ struct _GstSpectrogramSink {
   /* Under the object lock. */
   char *location;
   gboolean split;
+  SpecFileFormat format;
 
   /* The streaming thread's. */
   char *pattern; /* the location at the start, where it numbers files */
   guint next_index;
+  SpecFileFormat active_format;
   SpecResult *result;
   GstCaps *caps;
   GstEvent *clip_event;
@@ -89,7 +91,7 @@ open_file (GstSpectrogramSink *self, const char *path, GError **error)
   GST_INFO_OBJECT (self, "writing %s", path);
   g_clear_pointer (&self->result, spec_result_close);
   self->finished = FALSE;
-  self->result = spec_result_open (path, error);
+  self->result = spec_result_open (path, self->active_format, error);
   return self->result != NULL;
 }
 
@@ -205,11 +207,14 @@ close_files (GstSpectrogramSink *self)
 static void
 warn_of_other_ending (GstSpectrogramSink *self, const char *location)
 {
-  if (g_regex_match_simple (
+  if (self->active_format == SPEC_FILE_FORMAT_NPY &&
+      g_regex_match_simple (
           "[^/]\\.(?!npy$)[a-z][a-z0-9]*$", location, G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
     g_autofree char *name = g_filename_display_name (location);
     GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS,
-        ("spectrogramsink writes a NumPy array (.npy), whatever the name \"%s\" suggests.", name),
+        ("spectrogramsink writes a NumPy array (.npy), whatever the name \"%s\" suggests. "
+         "With format=csv it writes CSV.",
+            name),
         (NULL));
   }
 }
@@ -219,6 +224,7 @@ start_files (GstSpectrogramSink *self)
 {
   GST_OBJECT_LOCK (self);
   g_autofree char *location = g_strdup (self->location);
+  self->active_format = self->format;
   self->pattern = self->split ? g_strdup (location) : NULL;
   GST_OBJECT_UNLOCK (self);
   self->next_index = 0;
@@ -266,6 +272,34 @@ gst_spectrogram_sink_set_caps (GstBaseSink *sink, GstCaps *caps)
   return TRUE;
 }
 
+static gint64
+to_signed (GstClockTime time, GstClockTime earlier_by)
+{
+  return time <= G_MAXINT64 ? (gint64) time - (gint64) earlier_by : SPEC_UNKNOWN_TIME;
+}
+
+static gboolean
+write_buffer (GstSpectrogramSink *self, GstBuffer *buffer, GError **error)
+{
+  const GstSegment *segment = &GST_BASE_SINK (self)->segment;
+  const gboolean in_time = segment->format == GST_FORMAT_TIME;
+  const GstClockTime pts = GST_BUFFER_PTS (buffer);
+
+  /* An interval that starts before the segment has a later timestamp and a shorter duration. */
+  const GstClockTime interval =
+      self->contents->clip.frames ? 0 : self->contents->info->average_time;
+  const GstClockTime cut_off = interval - MIN (GST_BUFFER_DURATION (buffer), interval);
+  const SpecRowTimes times = {
+      .stream = to_signed (
+          in_time ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, pts) : pts, cut_off),
+      .running = to_signed (
+          in_time ? gst_segment_to_running_time (segment, GST_FORMAT_TIME, pts) : pts, cut_off),
+      .utc = to_signed (gpu_spectrogram_buffer_get_utc (buffer), 0),
+      .audio = to_signed (gpu_spectrogram_buffer_get_audio_time (buffer), 0),
+  };
+  return spec_result_write (self->result, buffer, &times, error);
+}
+
 static GstFlowReturn
 gst_spectrogram_sink_render (GstBaseSink *sink, GstBuffer *buffer)
 {
@@ -273,17 +307,11 @@ gst_spectrogram_sink_render (GstBaseSink *sink, GstBuffer *buffer)
   if (self->failed)
     return GST_FLOW_ERROR;
 
-  const GstClockTime pts = GST_BUFFER_PTS (buffer);
-  SpecRowTimes times = {pts, pts, spec_buffer_get_utc (buffer)};
-  if (sink->segment.format == GST_FORMAT_TIME) {
-    times.stream = gst_segment_to_stream_time (&sink->segment, GST_FORMAT_TIME, pts);
-    times.running = gst_segment_to_running_time (&sink->segment, GST_FORMAT_TIME, pts);
-  }
   if (GST_BUFFER_IS_DISCONT (buffer))
     spec_result_end_run (self->result);
 
   g_autoptr (GError) error = NULL;
-  if (apply_caps (self, &error) && spec_result_write (self->result, buffer, &times, &error)) {
+  if (apply_caps (self, &error) && write_buffer (self, buffer, &error)) {
     self->finished &= gst_buffer_get_size (buffer) == 0;
     return GST_FLOW_OK;
   }
@@ -359,6 +387,8 @@ gst_spectrogram_sink_set_property (
     self->location = g_value_dup_string (value);
   } else if (id == PROP_SPLIT) {
     self->split = g_value_get_boolean (value);
+  } else if (id == PROP_FORMAT) {
+    self->format = g_value_get_enum (value);
   } else {
     G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
   }
@@ -374,6 +404,8 @@ gst_spectrogram_sink_get_property (GObject *object, guint id, GValue *value, GPa
     g_value_set_string (value, self->location);
   else if (id == PROP_SPLIT)
     g_value_set_boolean (value, self->split);
+  else if (id == PROP_FORMAT)
+    g_value_set_enum (value, self->format);
   else
     G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
   GST_OBJECT_UNLOCK (self);
@@ -399,13 +431,22 @@ gst_spectrogram_sink_class_init (GstSpectrogramSinkClass *klass)
   object_class->finalize = gst_spectrogram_sink_finalize;
   const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
   g_object_class_install_property (object_class, PROP_LOCATION,
-      g_param_spec_string ("location", "Location",
-          "The .npy file to write; a .json file goes beside it", NULL, flags));
+      g_param_spec_string (
+          "location", "Location", "The file to write; a .json file goes beside it", NULL, flags));
   g_object_class_install_property (object_class, PROP_SPLIT,
       g_param_spec_boolean ("split", "Split",
           "Start the next file when the shape or the settings change; location then holds a %d "
           "for the file's number, and %% for a percent sign",
           FALSE, flags));
+  static const GEnumValue formats[] = {
+      {SPEC_FILE_FORMAT_NPY, "A NumPy array", "npy"},
+      {SPEC_FILE_FORMAT_CSV, "Text, with a line for each frame and channel", "csv"},
+      {0},
+  };
+  g_object_class_install_property (object_class, PROP_FORMAT,
+      g_param_spec_enum ("format", "Format", "How the numbers are stored",
+          g_enum_register_static ("GstSpectrogramSinkFormat", formats), SPEC_FILE_FORMAT_NPY,
+          flags));
 
   element_class->change_state = gst_spectrogram_sink_change_state;
   gst_element_class_add_static_pad_template (element_class, &sink_template);

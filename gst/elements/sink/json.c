@@ -12,6 +12,8 @@
 /* A write within one page is not split by a kill, nor by a reader that reads whole pages. */
 #define PAGE_BYTES 4096
 
+#define BEFORE_RUNS ",\n  \"runs\" : ["
+#define BEFORE_RUN "\n    "
 #define UNFINISHED "The file is still being written, or its writer was cut off."
 
 struct SpecJsonFile {
@@ -146,11 +148,9 @@ replace (SpecJsonFile *file, const Version *version, GError **error)
 }
 
 gboolean
-spec_json_file_reset (SpecJsonFile *file, JsonObject *description, GError **error)
+spec_json_file_reset (SpecJsonFile *file, const char *head, GError **error)
 {
-  g_autofree char *members = spec_json_to_text (description, TRUE);
-  *strrchr (members, '}') = '\0';
-  g_autofree char *text = g_strconcat (g_strchomp (members), ",\n  \"runs\" : [", NULL);
+  g_autofree char *text = g_strconcat (head, BEFORE_RUNS, NULL);
   file->runs_start = strlen (text);
   return replace (file, &(Version){.text = text, .reason = UNFINISHED}, error);
 }
@@ -163,11 +163,10 @@ overwrite (SpecJsonFile *file, const char *text, guint64 offset, GError **error)
 }
 
 gboolean
-spec_json_file_add_run (SpecJsonFile *file, JsonObject *run, GError **error)
+spec_json_file_add_run (SpecJsonFile *file, const char *run, GError **error)
 {
   const guint64 listed = file->runs_end - file->runs_start;
-  g_autofree char *object = spec_json_to_text (run, FALSE);
-  g_autofree char *text = g_strconcat (listed ? "," : "", "\n    ", object, NULL);
+  g_autofree char *text = g_strconcat (listed ? "," : "", BEFORE_RUN, run, NULL);
   const gsize size = strlen (text);
   const gsize left_in_page = PAGE_BYTES - file->runs_end % PAGE_BYTES;
   const guint64 offset = file->runs_end + (size > left_in_page ? left_in_page : 0);
@@ -179,15 +178,14 @@ spec_json_file_add_run (SpecJsonFile *file, JsonObject *run, GError **error)
   } else if (!replace (file, &(Version){file->runs_end, text, listed, UNFINISHED}, error)) {
     return FALSE;
   }
-  file->last_run = file->runs_end - strlen (object);
+  file->last_run = file->runs_end - strlen (run);
   return TRUE;
 }
 
 gboolean
-spec_json_file_amend_run (SpecJsonFile *file, JsonObject *run, GError **error)
+spec_json_file_amend_run (SpecJsonFile *file, const char *run, GError **error)
 {
-  g_autofree char *object = spec_json_to_text (run, FALSE);
-  g_autofree char *text = g_strdup_printf ("%-*s", (int) (file->runs_end - file->last_run), object);
+  g_autofree char *text = g_strdup_printf ("%-*s", (int) (file->runs_end - file->last_run), run);
   if (file->last_run / PAGE_BYTES == (file->runs_end - 1) / PAGE_BYTES)
     return overwrite (file, text, file->last_run, error);
   return replace (

@@ -5,7 +5,7 @@
  * copy with twice the room takes the file's place. */
 #pragma once
 
-#include <json-glib/json-glib.h>
+#include <glib.h>
 
 typedef struct SpecJsonFile SpecJsonFile;
 
@@ -19,14 +19,14 @@ gboolean spec_json_check_replaceable (const char *path, GError **error);
 SpecJsonFile *spec_json_file_new (const char *array_path, GError **error);
 void spec_json_file_free (SpecJsonFile *file);
 
-/* Starts afresh, with the members of `description`, which has at least one, and no runs. */
-gboolean spec_json_file_reset (SpecJsonFile *file, JsonObject *description, GError **error);
+/* Starts afresh, with no runs. `head` is from spec_contents_describe_file (). */
+gboolean spec_json_file_reset (SpecJsonFile *file, const char *head, GError **error);
 
 /* Leaves the file not complete. */
-gboolean spec_json_file_add_run (SpecJsonFile *file, JsonObject *run, GError **error);
+gboolean spec_json_file_add_run (SpecJsonFile *file, const char *run, GError **error);
 
 /* Replaces the last run with one whose text is no longer. */
-gboolean spec_json_file_amend_run (SpecJsonFile *file, JsonObject *run, GError **error);
+gboolean spec_json_file_amend_run (SpecJsonFile *file, const char *run, GError **error);
 
 /* Marks the file complete or, with a `reason`, says why it is not. */
 gboolean spec_json_file_finish (SpecJsonFile *file, const char *reason, GError **error);

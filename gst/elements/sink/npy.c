@@ -1,6 +1,5 @@
 #include "gst/elements/sink/npy.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "gst/elements/sink/foreign.h"
@@ -52,11 +51,9 @@ spec_npy_check_replaceable (const char *path, gboolean *holds_data, GError **err
 SpecNpy *
 spec_npy_open (const char *path, GError **error)
 {
-  const int fd = open (path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-  if (fd < 0) {
-    spec_io_fail (path, GST_RESOURCE_ERROR_OPEN_WRITE, error);
+  const int fd = spec_io_open (path, error);
+  if (fd < 0)
     return NULL;
-  }
   SpecNpy *npy = g_new0 (SpecNpy, 1);
   npy->path = g_strdup (path);
   npy->fd = fd;
@@ -72,17 +69,17 @@ spec_npy_close (SpecNpy *npy)
 }
 
 char *
-spec_npy_dup_shape (const SpecNpy *npy)
+spec_array_shape_to_string (guint64 rows, const SpecRowShape *shape)
 {
-  g_autofree char *sizes = join_sizes (&npy->shape);
-  return g_strdup_printf ("(%" G_GUINT64_FORMAT ", %s)", npy->rows, sizes);
+  g_autofree char *sizes = join_sizes (shape);
+  return g_strdup_printf ("(%" G_GUINT64_FORMAT ", %s)", rows, sizes);
 }
 
 /* The header has room for any shape, and is one write to one page, which a kill cannot split. */
 static gboolean
 write_header (const SpecNpy *npy)
 {
-  g_autofree char *shape = spec_npy_dup_shape (npy);
+  g_autofree char *shape = spec_array_shape_to_string (npy->rows, &npy->shape);
   g_autofree char *fields =
       g_strdup_printf ("{'descr': '<%s', 'fortran_order': False, 'shape': %s, }",
           npy->shape.complex ? "c8" : "f4", shape);
@@ -133,11 +130,7 @@ spec_npy_append (SpecNpy *npy, const void *rows, gsize count, GError **error)
 gboolean
 spec_npy_flush (SpecNpy *npy, GError **error)
 {
-  /* Any close () sends NFS its pending writes, and unlike fsync () costs nothing on a local disk.
-   */
-  const int copy = fcntl (npy->fd, F_DUPFD_CLOEXEC, 0);
-  return (copy >= 0 && close (copy) == 0) ||
-      spec_io_fail (npy->path, GST_RESOURCE_ERROR_WRITE, error);
+  return spec_io_flush (npy->fd, npy->path, error);
 }
 
 guint64

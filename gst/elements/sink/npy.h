@@ -15,6 +15,9 @@ typedef struct {
 /* Such as "(2, 513) float32". Equal shapes have equal texts. */
 char *spec_row_shape_to_string (const SpecRowShape *shape);
 
+/* An array's shape as NumPy prints it, such as "(622, 1, 513)". */
+char *spec_array_shape_to_string (guint64 rows, const SpecRowShape *shape);
+
 typedef struct SpecNpy SpecNpy;
 
 /* Fails if `path` holds anything but an array of a type and rank that we write. `holds_data`, which
@@ -31,10 +34,6 @@ gboolean spec_npy_reset (SpecNpy *npy, const SpecRowShape *shape, GError **error
 /* On a failure, the whole rows that did fit are kept. */
 gboolean spec_npy_append (SpecNpy *npy, const void *rows, gsize count, GError **error);
 
-/* Collects the write errors that a network file system reports late. */
 gboolean spec_npy_flush (SpecNpy *npy, GError **error);
 
 guint64 spec_npy_get_rows (const SpecNpy *npy);
-
-/* The array's shape as NumPy prints it, such as "(622, 1, 513)". */
-char *spec_npy_dup_shape (const SpecNpy *npy);

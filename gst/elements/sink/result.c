@@ -1,34 +1,44 @@
 #include "gst/elements/sink/result.h"
 
+#include "gst/elements/sink/csv.h"
 #include "gst/elements/sink/foreign.h"
 #include "gst/elements/sink/json.h"
-#include "gst/elements/sink/utc.h"
 
 /* Timestamps that move further than this within a run get an entry of their own. */
 #define TIME_TOLERANCE GST_MSECOND
 
 struct SpecResult {
   char *path;
-  SpecNpy *npy;
+  SpecNpy *npy; /* either this */
+  SpecCsv *csv; /* or this */
+  guint64 rows;
   SpecJsonFile *json;
   gboolean holds_earlier;
   SpecContents *described; /* at the head of the JSON file */
   SpecContents *current;
 
-  JsonObject *run; /* the open run's entry, or NULL */
-  guint64 run_first_row;
-  SpecRowTimes run_start;
+  gboolean in_run;
+  SpecRunEntry run;
 };
+
+static const SpecRowShape unknown_shape = {.rank = 2};
 
 /* The JSON goes first: an older one may still say "complete". */
 static gboolean
 reset_files (SpecResult *result, const SpecContents *contents, GError **error)
 {
-  static const SpecRowShape unknown = {.rank = 2};
+  if (result->csv && contents && (contents->clip.frames || contents->shape.complex)) {
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+        "A CSV file holds neither clips nor complex values. Use format=npy.");
+    return FALSE;
+  }
   result->holds_earlier = FALSE;
-  g_autoptr (JsonObject) description = spec_contents_describe_file (contents);
-  return spec_json_file_reset (result->json, description, error) &&
-      spec_npy_reset (result->npy, contents ? &contents->shape : &unknown, error);
+  g_autofree char *head = spec_contents_describe_file (contents);
+  if (!spec_json_file_reset (result->json, head, error))
+    return FALSE;
+  return result->csv
+      ? spec_csv_reset (result->csv, contents, error)
+      : spec_npy_reset (result->npy, contents ? &contents->shape : &unknown_shape, error);
 }
 
 /* NumPy's own header is the same as ours, so only the JSON file shows who wrote an array. */
@@ -40,15 +50,29 @@ check_array_is_ours (const char *path, GError **error)
       spec_refuse_to_replace (path, "an array with gpuspectrogram's JSON file beside it", error);
 }
 
+static gboolean
+open_files (SpecResult *result, SpecFileFormat format, GError **error)
+{
+  const char *path = result->path;
+  const gboolean is_csv = format == SPEC_FILE_FORMAT_CSV;
+  const gboolean replaceable = is_csv
+      ? spec_csv_check_replaceable (path, &result->holds_earlier, error)
+      : spec_npy_check_replaceable (path, &result->holds_earlier, error) &&
+          (!result->holds_earlier || check_array_is_ours (path, error));
+  result->json = replaceable ? spec_json_file_new (path, error) : NULL;
+  if (result->json && is_csv)
+    result->csv = spec_csv_open (path, error);
+  else if (result->json)
+    result->npy = spec_npy_open (path, error);
+  return result->csv || result->npy;
+}
+
 SpecResult *
-spec_result_open (const char *path, GError **error)
+spec_result_open (const char *path, SpecFileFormat format, GError **error)
 {
   SpecResult *result = g_new0 (SpecResult, 1);
   result->path = g_strdup (path);
-  if (spec_npy_check_replaceable (path, &result->holds_earlier, error) &&
-      (!result->holds_earlier || check_array_is_ours (path, error)) &&
-      (result->json = spec_json_file_new (path, error)) &&
-      (result->npy = spec_npy_open (path, error)) &&
+  if (open_files (result, format, error) &&
       (result->holds_earlier || reset_files (result, NULL, error)))
     return result;
   spec_result_close (result);
@@ -58,7 +82,7 @@ spec_result_open (const char *path, GError **error)
 void
 spec_result_close (SpecResult *result)
 {
-  spec_result_end_run (result);
+  g_clear_pointer (&result->csv, spec_csv_close);
   g_clear_pointer (&result->described, spec_contents_unref);
   g_clear_pointer (&result->current, spec_contents_unref);
   g_clear_pointer (&result->npy, spec_npy_close);
@@ -76,7 +100,8 @@ spec_result_get_path (const SpecResult *result)
 char *
 spec_result_dup_shape (const SpecResult *result)
 {
-  return spec_npy_dup_shape (result->npy);
+  return spec_array_shape_to_string (
+      result->rows, result->described ? &result->described->shape : &unknown_shape);
 }
 
 gboolean
@@ -88,7 +113,7 @@ spec_result_holds_earlier (const SpecResult *result)
 const SpecContents *
 spec_result_get_contents (const SpecResult *result)
 {
-  return spec_npy_get_rows (result->npy) ? result->described : NULL;
+  return result->rows ? result->described : NULL;
 }
 
 static gboolean
@@ -133,67 +158,42 @@ spec_result_set_contents (SpecResult *result, SpecContents *contents, GError **e
 void
 spec_result_end_run (SpecResult *result)
 {
-  g_clear_pointer (&result->run, json_object_unref);
+  result->in_run = FALSE;
 }
 
 static gboolean
-follows_on (const SpecResult *result, GstClockTime start, GstClockTime time)
+is_on_time (gint64 time, gint64 due)
 {
-  if (!GST_CLOCK_TIME_IS_VALID (time))
-    return TRUE;
-  const GstClockTime due = spec_contents_get_row_time (
-      result->current, start, spec_npy_get_rows (result->npy) - result->run_first_row);
-  return MAX (time, due) - MIN (time, due) <= TIME_TOLERANCE;
+  return time == SPEC_UNKNOWN_TIME ||
+      (due != SPEC_UNKNOWN_TIME &&
+          (guint64) MAX (time, due) - (guint64) MIN (time, due) <= TIME_TOLERANCE);
 }
 
 static gboolean
 continues_run (const SpecResult *result, const SpecRowTimes *times)
 {
-  return result->run && follows_on (result, result->run_start.stream, times->stream) &&
-      follows_on (result, result->run_start.utc, times->utc);
-}
-
-static void
-describe_times (JsonObject *run, const SpecRowTimes *times)
-{
-  if (times->stream <= G_MAXINT64) {
-    json_object_set_double_member (run, "start_time", (gdouble) times->stream / GST_SECOND);
-    json_object_set_int_member (run, "start_time_ns", (gint64) times->stream);
-  } else {
-    json_object_set_null_member (run, "start_time");
-    json_object_set_null_member (run, "start_time_ns");
-  }
-  if (times->running <= G_MAXINT64 && times->running != times->stream) {
-    json_object_set_double_member (run, "running_time", (gdouble) times->running / GST_SECOND);
-    json_object_set_int_member (run, "running_time_ns", (gint64) times->running);
-  }
-  if (times->utc <= G_MAXINT64) {
-    g_autofree char *text = spec_utc_to_string (times->utc);
-    json_object_set_string_member (run, "start_utc", text);
-    json_object_set_int_member (run, "start_utc_ns", (gint64) times->utc);
-  }
+  if (!result->in_run)
+    return FALSE;
+  const SpecRowTimes due = spec_row_times_advance (
+      &result->run.start, result->current, result->rows - result->run.first_row);
+  return is_on_time (times->stream, due.stream) && is_on_time (times->utc, due.utc) &&
+      is_on_time (times->audio, due.audio);
 }
 
 static gboolean
 list_run (SpecResult *result, const SpecRowTimes *times, GError **error)
 {
-  const guint clip_frames = result->current->clip.frames;
-  const gboolean continued = result->run != NULL;
-  spec_result_end_run (result);
-  result->run_first_row = spec_npy_get_rows (result->npy);
-  result->run_start = *times;
-
-  JsonObject *run = result->run = json_object_new ();
-  json_object_set_int_member (
-      run, clip_frames ? "first_clip" : "first_frame", (gint64) result->run_first_row);
-  describe_times (run, times);
-  if (continued)
-    json_object_set_boolean_member (run, "continued", TRUE);
-  if (clip_frames)
-    json_object_set_int_member (run, "last_clip_frames", clip_frames);
-  if (!spec_contents_equal (result->current, result->described))
-    spec_contents_describe_settings (result->current, run);
-  return spec_json_file_add_run (result->json, run, error);
+  const SpecContents *current = result->current;
+  result->run = (SpecRunEntry){
+      .first_row = result->rows,
+      .start = *times,
+      .continued = result->in_run && !current->info->average_time,
+      .last_clip_frames = current->clip.frames,
+      .own_contents = spec_contents_equal (current, result->described) ? NULL : current,
+  };
+  result->in_run = TRUE;
+  g_autofree char *text = spec_run_entry_to_json (&result->run);
+  return spec_json_file_add_run (result->json, text, error);
 }
 
 /* A clip's offsets span its real frames; only a run's last clip has fewer than the rest. */
@@ -203,8 +203,27 @@ note_padding (SpecResult *result, GstBuffer *buffer, GError **error)
   const guint64 real_frames = GST_BUFFER_OFFSET_END (buffer) - GST_BUFFER_OFFSET (buffer);
   if (real_frames == 0 || real_frames >= result->current->clip.frames)
     return TRUE;
-  json_object_set_int_member (result->run, "last_clip_frames", (gint64) real_frames);
-  return spec_json_file_amend_run (result->json, result->run, error);
+  result->run.last_clip_frames = real_frames;
+  g_autofree char *text = spec_run_entry_to_json (&result->run);
+  return spec_json_file_amend_run (result->json, text, error);
+}
+
+static gboolean
+append_rows (
+    SpecResult *result, const guint8 *data, gsize rows, const SpecRowTimes *times, GError **error)
+{
+  if (result->npy) {
+    const gboolean written = spec_npy_append (result->npy, data, rows, error);
+    result->rows = spec_npy_get_rows (result->npy);
+    return written;
+  }
+  const GpuSpectrogramInfo *info = result->current->info;
+  for (gsize row = 0; row < rows; row++, result->rows++) {
+    const SpecRowTimes row_times = spec_row_times_advance (times, result->current, row);
+    if (!spec_csv_append (result->csv, info, data + row * info->frame_bytes, &row_times, error))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 gboolean
@@ -223,7 +242,7 @@ spec_result_write (SpecResult *result, GstBuffer *buffer, const SpecRowTimes *ti
     g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "A buffer cannot be read.");
     return FALSE;
   }
-  const gboolean written = spec_npy_append (result->npy, map.data, rows, error);
+  const gboolean written = append_rows (result, map.data, rows, times, error);
   gst_buffer_unmap (buffer, &map);
   return written && note_padding (result, buffer, error);
 }
@@ -232,6 +251,9 @@ gboolean
 spec_result_finish (SpecResult *result, const char *reason, GError **error)
 {
   spec_result_end_run (result);
-  return (!result->holds_earlier || reset_files (result, NULL, error)) &&
-      spec_npy_flush (result->npy, error) && spec_json_file_finish (result->json, reason, error);
+  if (result->holds_earlier && !reset_files (result, NULL, error))
+    return FALSE;
+  return (result->csv ? spec_csv_flush (result->csv, error)
+                      : spec_npy_flush (result->npy, error)) &&
+      spec_json_file_finish (result->json, reason, error);
 }

@@ -1,21 +1,19 @@
-/* One array and its JSON file, kept in step. A run is listed before its rows are written, so that
- * every row in the array has a time. */
+/* One array, in a NumPy or CSV file, and its JSON file, kept in step. A run is listed before its
+ * rows are written, so that every row in the array has a time. */
 #pragma once
 
-#include "gst/elements/sink/contents.h"
+#include "gst/elements/sink/run.h"
 
 typedef struct SpecResult SpecResult;
 
-/* The times of a row, in nanoseconds. Each may be GST_CLOCK_TIME_NONE. */
-typedef struct {
-  GstClockTime stream;  /* the position in its own input */
-  GstClockTime running; /* the position in all that the pipeline has played */
-  GstClockTime utc;     /* since 1970 */
-} SpecRowTimes;
+typedef enum {
+  SPEC_FILE_FORMAT_NPY,
+  SPEC_FILE_FORMAT_CSV,
+} SpecFileFormat;
 
 /* Fails if either file is not ours to replace. An earlier result stays as it is until this one has
  * contents or is finished. Where there is none, a valid, empty pair is written at once. */
-SpecResult *spec_result_open (const char *path, GError **error);
+SpecResult *spec_result_open (const char *path, SpecFileFormat format, GError **error);
 void spec_result_close (SpecResult *result);
 
 const char *spec_result_get_path (const SpecResult *result);

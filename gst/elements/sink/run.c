@@ -1,0 +1,81 @@
+#include "gst/elements/sink/run.h"
+
+#include "gst/elements/json-text.h"
+
+char *
+spec_utc_to_string (gint64 utc)
+{
+  g_autoptr (GDateTime) epoch = g_date_time_new_from_unix_utc (0);
+  g_autoptr (GDateTime) moment = g_date_time_add (epoch, utc / (gint64) GST_USECOND);
+  return g_date_time_format_iso8601 (moment);
+}
+
+static gint64
+advance (gint64 time, GstClockTime offset)
+{
+  gint64 sum = 0;
+  return time == SPEC_UNKNOWN_TIME || __builtin_add_overflow (time, offset, &sum)
+      ? SPEC_UNKNOWN_TIME
+      : sum;
+}
+
+SpecRowTimes
+spec_row_times_advance (const SpecRowTimes *start, const SpecContents *contents, guint64 rows)
+{
+  const GstClockTime offset =
+      gpu_spectrogram_info_get_frame_time (contents->info, 0, rows * MAX (contents->clip.step, 1));
+  return (SpecRowTimes){advance (start->stream, offset), advance (start->running, offset),
+      advance (start->utc, offset), start->audio};
+}
+
+/* Appends NAME in seconds and NAME_ns. */
+static void
+append_time (GString *json, const char *name, gint64 time)
+{
+  if (time == SPEC_UNKNOWN_TIME) {
+    g_string_append_printf (json, ",\"%s\":null,\"%s_ns\":null", name, name);
+    return;
+  }
+  g_string_append_printf (json, ",\"%s\":", name);
+  spec_json_append_number (json, (gdouble) time / GST_SECOND);
+  g_string_append_printf (json, ",\"%s_ns\":%" G_GINT64_FORMAT, name, time);
+}
+
+static void
+append_settings (GString *json, const SpecContents *contents)
+{
+  g_autoptr (JsonObject) object = json_object_new ();
+  spec_contents_describe_settings (contents, object);
+  g_autofree char *text = spec_json_to_text (object, FALSE);
+  g_string_append_c (json, ',');
+  g_string_append_len (json, text + 1, (gssize) strlen (text) - 2);
+}
+
+char *
+spec_run_entry_to_json (const SpecRunEntry *run)
+{
+  const SpecRowTimes *start = &run->start;
+  GString *json = g_string_new (NULL);
+  g_string_append_printf (json, "{\"%s\":%" G_GUINT64_FORMAT,
+      run->last_clip_frames ? "first_clip" : "first_frame", run->first_row);
+  append_time (json, "start_time", start->stream);
+  if (start->running != SPEC_UNKNOWN_TIME && start->running != start->stream)
+    append_time (json, "running_time", start->running);
+  if (start->utc != SPEC_UNKNOWN_TIME) {
+    g_autofree char *utc = spec_utc_to_string (start->utc);
+    g_string_append_printf (
+        json, ",\"start_utc\":\"%s\",\"start_utc_ns\":%" G_GINT64_FORMAT, utc, start->utc);
+  }
+  if (start->audio != SPEC_UNKNOWN_TIME) {
+    g_string_append (json, ",\"audio_seconds\":");
+    spec_json_append_number (json, (gdouble) start->audio / GST_SECOND);
+  }
+  if (run->continued)
+    g_string_append (json, ",\"continued\":true");
+  if (run->last_clip_frames)
+    g_string_append_printf (json, ",\"last_clip_frames\":%u", run->last_clip_frames);
+  if (run->own_contents)
+    append_settings (json, run->own_contents);
+  g_string_append_c (json, '}');
+  return g_string_free (json, FALSE);
+}
