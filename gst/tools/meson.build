@@ -20,6 +20,14 @@ tools = [executable('gpuspectrogram', command_sources, batch_sources,
   dependencies: [check_dep, elements_dep],
   install: true)]
 
+if meson.can_run_host_binaries()
+  custom_target('gpuspectrogram.1', output: 'gpuspectrogram.1',
+    command: [tools[0], '--manual'],
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man1')
+endif
+
 foreach name : ['batch', 'check']
   tools += executable('gpuspectrogram-' + name, 'command/alias.c',
     c_args: '-DSUBCOMMAND="@0@"'.format(name),

@@ -7,6 +7,7 @@
 #include "config.h"
 #include "gst/elements/elements.h"
 #include "gst/tools/command/complete.h"
+#include "gst/tools/command/manual.h"
 #include "gst/tools/command/nearest.h"
 #include "gst/tools/command/options.h"
 #include "gst/tools/command/pipeline.h"
@@ -14,6 +15,7 @@
 
 static const SpecSubcommand *const subcommands[] = {
     &spec_features_subcommand,
+    &spec_levels_subcommand,
     &spec_live_subcommand,
     &spec_batch_subcommand,
     &spec_check_subcommand,
@@ -108,6 +110,11 @@ main (int argc, char **argv)
   }
   if (g_str_equal (argv[1], "--version")) {
     puts (PACKAGE " " VERSION);
+    return EXIT_SUCCESS;
+  }
+  /* These two serve the build and the shell. */
+  if (g_str_equal (argv[1], "--manual")) {
+    spec_print_manual (subcommands);
     return EXIT_SUCCESS;
   }
   if (g_str_equal (argv[1], "--complete"))
