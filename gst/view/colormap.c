@@ -64,7 +64,19 @@ spec_palette_init (SpecPalette *palette, SpecColormap colormap, SpecTheme theme)
   /* No colour map holds these bluish grays, so missing data never passes for a level. */
   const gboolean dark = theme == SPEC_THEME_DARK;
   palette->no_data = OPAQUE | (dark ? 0x1f2229 : 0xe4e8ef);
+  palette->no_data_hatch = OPAQUE | (dark ? 0x3a3f4b : 0xb9c0cc);
   palette->background = OPAQUE | (dark ? 0x121318 : 0xffffff);
   palette->lines = OPAQUE | (dark ? 0x7c818d : 0x3c4048);
   palette->text = OPAQUE | (dark ? 0xdcdfe6 : 0x16181d);
+  palette->grid = OPAQUE | (dark ? 0x2a2d36 : 0xe2e4e9);
+  palette->mean = OPAQUE | (dark ? 0xffffff : 0x000000);
+  palette->maximum = OPAQUE | (dark ? 0xff7a59 : 0xd1401f);
+  palette->latest = OPAQUE | (dark ? 0xffd84d : 0xd99a00);
+}
+
+/* These are shades of viridis, without the end that would fade into the background. */
+guint32
+spec_palette_get_percentile_color (SpecTheme theme, gdouble share)
+{
+  return OPAQUE | viridis[lround (theme == SPEC_THEME_DARK ? 10 + 16 * share : 5 + 19 * share)];
 }

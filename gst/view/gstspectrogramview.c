@@ -2,7 +2,8 @@
  * SECTION:element-spectrogramview
  *
  * Draws the spectra of gpuspectrogram, with axes and a colour bar in dB: as a waterfall that
- * scrolls in time with the audio, or as one picture of the whole stream.
+ * scrolls in time with the audio, as one picture of the whole stream, or as level against
+ * frequency.
  *
  * |[
  * gst-launch-1.0 autoaudiosrc ! gpuspectrogram ! spectrogramview ! videoconvert ! autovideosink
@@ -13,14 +14,15 @@
 #include "gst/view/private.h"
 
 #include "gst/lib/times.h"
+#include "gst/view/branch.h"
 
 GST_DEBUG_CATEGORY (spec_view_debug);
 
 /* Any spectrogram links, so that one that cannot be drawn gets a message that says why. */
 static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
     "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS (GPU_SPECTROGRAM_MEDIA_TYPE));
-static GstStaticPadTemplate src_template =
-    GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (SPEC_VIDEO_CAPS));
+static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE (
+    "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (SPEC_VIDEO_CAPS "; " SPEC_DOCUMENT_CAPS));
 
 G_DEFINE_TYPE (GstSpectrogramView, gst_spectrogram_view, GST_TYPE_ELEMENT)
 
@@ -31,8 +33,12 @@ start_segment (GstSpectrogramView *self, const GstSegment *segment, gboolean flu
   self->segment_time =
       segment->time <= SPEC_VIEW_MAX_TIME ? (gdouble) segment->time / GST_SECOND : 0;
   self->next_pts = GST_CLOCK_TIME_NONE;
-  self->video.prerolled = FALSE;
+  self->motion = (SpecMotion){0};
+  spec_video_expect_preroll (&self->video);
   self->funcs->restart (self, flush);
+  /* An overview's time axis outlasts its segments, and so do its dates. */
+  if (!self->picture.history)
+    self->utc_origin = SPEC_NO_UTC;
 }
 
 static void
@@ -46,11 +52,11 @@ flush (GstSpectrogramView *self)
 }
 
 /* An event handler cannot return a flow error to upstream, so this posts it. A failed negotiation
- * leaves no pool, and has posted its own error. */
+ * has posted its own error. */
 static void
 report_flow (GstSpectrogramView *self, GstFlowReturn flow)
 {
-  if (flow == GST_FLOW_NOT_LINKED || (flow == GST_FLOW_NOT_NEGOTIATED && self->video.pool))
+  if (flow == GST_FLOW_NOT_LINKED || (flow == GST_FLOW_NOT_NEGOTIATED && self->video.negotiated))
     GST_ELEMENT_FLOW_ERROR (self, flow);
 }
 
@@ -169,8 +175,13 @@ gst_spectrogram_view_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 static void
 start (GstSpectrogramView *self)
 {
+  static const SpecModeFuncs *const funcs[] = {
+      [SPEC_VIEW_WATERFALL] = &spec_waterfall_funcs,
+      [SPEC_VIEW_OVERVIEW] = &spec_overview_funcs,
+      [SPEC_VIEW_SPECTRUM] = &spec_spectrum_funcs,
+  };
   GST_OBJECT_LOCK (self);
-  self->funcs = self->mode == SPEC_VIEW_OVERVIEW ? &spec_overview_funcs : &spec_waterfall_funcs;
+  self->funcs = funcs[self->mode];
   self->geometry = (SpecGeometry){0};
   self->latency = 0;
   GST_OBJECT_UNLOCK (self);
@@ -187,12 +198,27 @@ stop (GstSpectrogramView *self)
   g_clear_pointer (&self->info, gpu_spectrogram_info_free);
 }
 
+/* Sinks go to PAUSED before this element does, so this cannot wait until then. */
+static void
+prepare (GstSpectrogramView *self)
+{
+  GST_OBJECT_LOCK (self);
+  const gboolean may_be_still = self->mode != SPEC_VIEW_WATERFALL;
+  GST_OBJECT_UNLOCK (self);
+  if (may_be_still)
+    spec_branch_excuse_sink_from_preroll (self->sinkpad, self->video.pad);
+}
+
 static GstStateChangeReturn
 gst_spectrogram_view_change_state (GstElement *element, GstStateChange transition)
 {
   GstSpectrogramView *self = GST_SPECTROGRAM_VIEW (element);
-  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED)
+  if (transition == GST_STATE_CHANGE_NULL_TO_READY)
+    prepare (self);
+  else if (transition == GST_STATE_CHANGE_READY_TO_PAUSED)
     start (self);
+  else if (transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED)
+    spec_video_expect_preroll (&self->video);
   const GstStateChangeReturn result =
       GST_ELEMENT_CLASS (gst_spectrogram_view_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
@@ -210,7 +236,8 @@ gst_spectrogram_view_class_init (GstSpectrogramViewClass *klass)
   gst_element_class_add_static_pad_template (element_class, &src_template);
   /* Not "Visualization": playbin would plug it straight behind raw audio. */
   gst_element_class_set_static_metadata (element_class, "Spectrogram view", "Converter/Video",
-      "Draws spectra as a scrolling waterfall, or as one picture of the whole stream",
+      "Draws spectra as a scrolling waterfall, as one picture of the whole stream, or as a "
+      "spectrum",
       "The gpuspectrogram authors");
 }
 

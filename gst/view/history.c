@@ -1,7 +1,5 @@
 #include "gst/view/history.h"
 
-#include <math.h>
-
 /* A tolerance, in seconds, so that rounding timestamps to 1 ns leaves no hole between frames. */
 #define TIME_SLACK 2e-9
 /* Slot numbers stay far enough below G_MAXINT64 that their sums cannot overflow. */
@@ -33,19 +31,66 @@ clear_column (SpecHistory *history, guint index)
   for (gsize i = 0; i < size; i++)
     column[i] = SPEC_LEVEL_NONE;
   history->peaks[index] = SPEC_LEVEL_NONE;
+  history->weights[index] = 0;
+  if (history->open_index == (gint) index)
+    history->open_index = -1;
+}
+
+static void
+update_peak (SpecHistory *history, guint index)
+{
+  const SpecLevel *column = get_column (history, index);
+  const gsize size = get_column_size (history);
+  SpecLevel peak = SPEC_LEVEL_NONE;
+  for (gsize i = 0; i < size; i++) {
+    const SpecLevel finite = column[i] == SPEC_LEVEL_INFINITE ? SPEC_LEVEL_NONE : column[i];
+    peak = MAX (peak, finite);
+  }
+  history->peaks[index] = peak;
 }
 
 static void
 raise_column (SpecHistory *history, guint index, const SpecLevel *restrict levels, gsize count)
 {
   SpecLevel *restrict column = get_column (history, index);
-  SpecLevel peak = history->peaks[index];
-  for (gsize i = 0; i < count; i++) {
-    const SpecLevel finite = levels[i] == SPEC_LEVEL_INFINITE ? SPEC_LEVEL_NONE : levels[i];
+  for (gsize i = 0; i < count; i++)
     column[i] = MAX (column[i], levels[i]);
-    peak = MAX (peak, finite);
+}
+
+/* `share` is the part of the slot's whole weight that `levels` have. */
+static void
+blend_column (
+    SpecHistory *history, guint index, const SpecLevel *levels, gsize count, gdouble share)
+{
+  SpecLevel *column = get_column (history, index);
+  gdouble *means = history->open_means;
+  if (history->open_index != (gint) index)
+    for (gsize i = 0; i < get_column_size (history); i++)
+      means[i] = spec_level_to_power (column[i]);
+  history->open_index = index;
+
+  for (gsize i = 0; i < count; i++) {
+    if (levels[i] != SPEC_LEVEL_NONE) {
+      const gdouble power = spec_level_to_power (levels[i]);
+      means[i] = isnan (means[i]) ? power : means[i] * (1 - share) + power * share;
+      column[i] = spec_level_from_power (means[i]);
+    }
   }
-  history->peaks[index] = peak;
+}
+
+static void
+pool_column (
+    SpecHistory *history, guint index, const SpecLevel *levels, gsize count, gdouble weight)
+{
+  const gdouble held = history->weights[index];
+  if (weight <= 0)
+    return;
+  if (history->shape.pooling == SPEC_POOLING_MEAN && held > 0)
+    blend_column (history, index, levels, count, weight / (held + weight));
+  else
+    raise_column (history, index, levels, count);
+  history->weights[index] += weight;
+  update_peak (history, index);
 }
 
 gint64
@@ -62,18 +107,22 @@ spec_history_get_time (const SpecHistoryShape *shape, gint64 slot)
 }
 
 void
-spec_history_paint (SpecHistory *history, SpecSpan span, const SpecLevel *column, guint channels)
+spec_history_paint (
+    SpecHistory *history, SpecSpan span, const SpecLevel *column, guint channels, gdouble weight)
 {
   const SpecHistoryShape *shape = &history->shape;
   const gint64 middle = spec_history_find_slot (shape, (span.from + span.to) / 2);
   gint64 first = spec_history_find_slot (shape, span.from - TIME_SLACK + shape->step / 2);
   gint64 last = spec_history_find_slot (shape, span.to - shape->step / 2);
-  first = MAX (MIN (first, middle), shape->first);
-  last = MIN (MAX (last, middle), shape->first + shape->capacity - 1);
+  first = MIN (first, middle);
+  last = MAX (last, middle);
+  const gdouble weight_per_slot = weight / (last - first + 1);
+  first = MAX (first, shape->first);
+  last = MIN (last, shape->first + shape->capacity - 1);
 
   for (gint64 slot = first; slot <= last; slot++)
-    raise_column (
-        history, spec_ring_index (slot, shape->capacity), column, (gsize) channels * shape->rows);
+    pool_column (history, spec_ring_index (slot, shape->capacity), column,
+        (gsize) channels * shape->rows, weight_per_slot);
   if (first <= last)
     history->first_painted = MIN (history->first_painted, first);
 }
@@ -93,15 +142,10 @@ spec_history_double_step (SpecHistory *history)
 {
   const guint capacity = history->shape.capacity;
   const gsize size = get_column_size (history);
-  for (guint index = 0; index < capacity / 2; index++) {
-    SpecLevel *merged = get_column (history, index);
-    const SpecLevel *pair = get_column (history, 2 * index);
-    for (gsize i = 0; i < size; i++)
-      merged[i] = MAX (pair[i], pair[size + i]);
-    history->peaks[index] = MAX (history->peaks[2 * index], history->peaks[2 * index + 1]);
-  }
-  for (guint index = capacity / 2; index < capacity; index++)
+  for (guint index = 1; index < capacity; index++) {
+    pool_column (history, index / 2, get_column (history, index), size, history->weights[index]);
     clear_column (history, index);
+  }
   history->shape.step *= 2;
 }
 
@@ -118,7 +162,8 @@ copy_from_old (SpecHistory *history, const SpecHistory *old)
   const SpecHistoryShape *to = &history->shape;
   const SpecHistoryShape *from = &old->shape;
   const guint channels = MIN (to->channels, from->channels);
-  SpecRowMap *map = spec_row_map_new (&to->axis, to->rows, from->rows, locate_row, from);
+  SpecRowMap *map =
+      spec_row_map_new (&to->axis, to->rows, to->pooling, from->rows, locate_row, from);
   SpecLevel *column = g_new (SpecLevel, get_column_size (history));
 
   for (gint64 slot = from->first; slot < from->first + from->capacity; slot++) {
@@ -127,7 +172,8 @@ copy_from_old (SpecHistory *history, const SpecHistory *old)
       spec_row_map_apply (map, levels + c * from->rows, column + c * to->rows);
     const SpecSpan span = {
         spec_history_get_time (from, slot), spec_history_get_time (from, slot + 1)};
-    spec_history_paint (history, span, column, channels);
+    spec_history_paint (
+        history, span, column, channels, old->weights[spec_ring_index (slot, from->capacity)]);
   }
   g_free (column);
   spec_row_map_free (map);
@@ -141,6 +187,10 @@ spec_history_new (const SpecHistoryShape *shape, const SpecHistory *old)
   history->first_painted = shape->first;
   history->levels = g_new (SpecLevel, get_column_size (history) * shape->capacity);
   history->peaks = g_new (SpecLevel, shape->capacity);
+  history->weights = g_new (gdouble, shape->capacity);
+  history->open_means =
+      shape->pooling == SPEC_POOLING_MEAN ? g_new (gdouble, get_column_size (history)) : NULL;
+  history->open_index = -1;
   for (guint index = 0; index < shape->capacity; index++)
     clear_column (history, index);
   if (old)
@@ -153,5 +203,7 @@ spec_history_free (SpecHistory *history)
 {
   g_free (history->levels);
   g_free (history->peaks);
+  g_free (history->weights);
+  g_free (history->open_means);
   g_free (history);
 }

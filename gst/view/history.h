@@ -1,4 +1,4 @@
-/* The loudest level in each pixel row and slot of time, for a fixed number of slots.
+/* The pooled level in each pixel row and slot of time, for a fixed number of slots.
  * Slot i starts at origin + i * step. Times are in seconds. */
 #pragma once
 
@@ -17,6 +17,7 @@ typedef struct {
   gint64 first;
   gdouble origin;
   gdouble step;
+  SpecPooling pooling;
 } SpecHistoryShape;
 
 typedef struct {
@@ -24,6 +25,12 @@ typedef struct {
   gint64 first_painted; /* the lowest slot painted since its reader set this to G_MAXINT64 */
   SpecLevel *levels;    /* a ring: [capacity][channels][rows] */
   SpecLevel *peaks;     /* [capacity]: each slot's loudest finite level */
+  gdouble *weights;     /* [capacity]: the seconds of audio behind each slot */
+
+  /* The mean power of the slot that was last added to. Levels are too coarse to collect the
+   * thousands of small parts that one slot of a long stream gets. NULL unless pooling is mean. */
+  gdouble *open_means; /* [channels][rows] */
+  gint open_index;     /* in the ring, or -1 */
 } SpecHistory;
 
 /* Starts with what `old` holds, moved to the new shape, or empty where that is NULL. */
@@ -36,10 +43,11 @@ gdouble spec_history_get_time (const SpecHistoryShape *shape, gint64 slot);
 /* [channels][rows] of a slot that the history holds. */
 const SpecLevel *spec_history_get_column (const SpecHistory *history, gint64 slot);
 
-/* Raises the first `channels` to `column`, in the slot at the middle of `span` and in every slot
- * whose own middle lies in it. Slots that the history does not hold are left out. */
+/* Pools `column` into the first `channels`, in the slot at the middle of `span` and in every slot
+ * whose own middle lies in it. Slots that the history does not hold are left out. `weight` is the
+ * seconds of audio behind the column. */
 void spec_history_paint (
-    SpecHistory *history, SpecSpan span, const SpecLevel *column, guint channels);
+    SpecHistory *history, SpecSpan span, const SpecLevel *column, guint channels, gdouble weight);
 
 /* Forgets the slots before `first`, to hold as many later ones. Never goes back. */
 void spec_history_scroll (SpecHistory *history, gint64 first);

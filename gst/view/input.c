@@ -1,6 +1,9 @@
 /* Cuts buffers and GAP events into the stretches of time that the modes draw. */
 #include "gst/view/private.h"
 
+/* In seconds. A smaller jump of UTC is jitter. */
+#define UTC_TOLERANCE 0.5
+
 static GstFlowReturn
 refuse_time (GstSpectrogramView *self, GstClockTime pts)
 {
@@ -12,11 +15,31 @@ refuse_time (GstSpectrogramView *self, GstClockTime pts)
   return GST_FLOW_ERROR;
 }
 
-/* Cuts a stretch off at the segment's end. */
-static gint64
-clip_time (const GstSpectrogramView *self, gint64 time)
+/* Ties the time axis to UTC. Where UTC jumps against the timestamps, an overview puts the frames
+ * where their dates belong, while the other modes move their dates. */
+static void
+follow_utc (GstSpectrogramView *self, GstBuffer *buffer, gint64 pts)
 {
-  return MIN (time, (gint64) MIN (self->segment.stop, SPEC_VIEW_MAX_TIME));
+  const GstClockTime utc = gpu_spectrogram_buffer_get_utc (buffer);
+  if (utc > SPEC_VIEW_MAX_TIME)
+    return;
+  /* The date of an interval of the clock is that of its start, which may lie before the segment. */
+  const GstClockTime interval = MIN (self->info->average_time, SPEC_VIEW_MAX_TIME);
+  if (GST_BUFFER_DURATION (buffer) < interval && pts <= (gint64) self->segment.start)
+    pts -= interval - GST_BUFFER_DURATION (buffer);
+
+  const gdouble time = spec_view_get_axis_time (self, pts);
+  if (fabs (time) * GST_SECOND >= (gdouble) SPEC_VIEW_MAX_TIME)
+    return;
+  const gint64 origin = (gint64) utc - llround (time * GST_SECOND);
+  const gdouble jump = ((gdouble) origin - (gdouble) self->utc_origin) / GST_SECOND;
+  if (self->utc_origin == SPEC_NO_UTC || self->funcs != &spec_overview_funcs) {
+    self->utc_origin = origin;
+  } else if (fabs (jump) > UTC_TOLERANCE && self->picture.history &&
+      time + jump >= self->picture.history->shape.origin) {
+    GST_DEBUG_OBJECT (self, "UTC jumped by %g s against the timestamps", jump);
+    self->segment_time += jump;
+  }
 }
 
 /* Counts the frames that fall in the same slot of the history as the frame that starts at `from`.
@@ -34,6 +57,30 @@ count_sharing_frames (const GstSpectrogramView *self, gint64 from, gsize most)
   return CLAMP (count, 1, most);
 }
 
+/* Adds the part of a stretch that lies in the segment. It comes with `from` and `to` at the ends of
+ * its frames' hops. `run_start` is -1 unless it begins with a run's first frame. */
+static GstFlowReturn
+add_stretch (GstSpectrogramView *self, SpecStretch stretch, gint64 run_start)
+{
+  /* A run's first frame is drawn from its window's start, and the audio before that is a gap. So is
+   * the audio between windows that are shorter than the hop. */
+  const gint64 overhang = self->timing.overhang;
+  const gboolean starts_run = run_start >= 0;
+  stretch.analysed_from = stretch.from - (starts_run ? overhang : MIN (overhang, 0));
+  stretch.analysed_to = stretch.to + MIN (overhang, 0);
+  if (starts_run)
+    stretch.from = MIN (run_start, stretch.to);
+
+  const gint64 start = self->segment.start;
+  if (stretch.from >= spec_view_clip_time (self, G_MAXINT64) || stretch.to < start)
+    return GST_FLOW_OK;
+  stretch.from = MAX (stretch.from, start);
+  stretch.to = spec_view_clip_time (self, stretch.to);
+  stretch.analysed_from = CLAMP (stretch.analysed_from, stretch.from, stretch.to);
+  stretch.analysed_to = CLAMP (stretch.analysed_to, stretch.analysed_from, stretch.to);
+  return self->funcs->add (self, &stretch);
+}
+
 static GstFlowReturn
 take_frames (GstSpectrogramView *self, GstBuffer *buffer, const guint8 *frames, gsize count)
 {
@@ -46,6 +93,7 @@ take_frames (GstSpectrogramView *self, GstBuffer *buffer, const guint8 *frames, 
   if (end > SPEC_VIEW_MAX_TIME)
     return refuse_time (self, pts);
   self->next_pts = end;
+  follow_utc (self, buffer, pts);
 
   /* A run's last average may hold fewer frames than the others. The buffer's duration shows it. */
   const GstClockTime last_pts = gpu_spectrogram_info_get_frame_time (info, pts, count - 1);
@@ -62,12 +110,9 @@ take_frames (GstSpectrogramView *self, GstBuffer *buffer, const guint8 *frames, 
     stretch.frames = frames + done * info->frame_bytes;
     stretch.count = count_sharing_frames (self, stretch.from, count - done);
     const GstClockTime next = gpu_spectrogram_info_get_frame_time (info, pts, done + stretch.count);
-    stretch.to = MAX (stretch.from, clip_time (self, (gint64) MIN (next, drawn_end) + lead));
-    /* A run's first frame reaches back to the run's start, and no further. */
-    if (done == 0 && (!continues || GST_BUFFER_IS_DISCONT (buffer)))
-      stretch.from = MIN ((gint64) pts, stretch.to);
-    if (stretch.from < clip_time (self, G_MAXINT64))
-      flow = self->funcs->add (self, &stretch);
+    stretch.to = MAX (stretch.from, (gint64) MIN (next, drawn_end) + lead);
+    const gboolean starts_run = done == 0 && (!continues || GST_BUFFER_IS_DISCONT (buffer));
+    flow = add_stretch (self, stretch, starts_run ? (gint64) pts : -1);
   }
   return flow;
 }
@@ -108,10 +153,17 @@ spec_view_take_gap (GstSpectrogramView *self, GstEvent *gap)
     return refuse_time (self, pts);
 
   GstFlowReturn flow = spec_view_refresh (self);
-  const SpecStretch stretch = {.from = pts, .to = clip_time (self, pts + duration)};
+  const SpecStretch stretch = {.from = pts, .to = spec_view_clip_time (self, pts + duration)};
   if (flow == GST_FLOW_OK && stretch.from < stretch.to)
     flow = self->funcs->add (self, &stretch);
-  if (flow == GST_FLOW_OK)
-    spec_video_preroll (&self->video, &self->segment, pts);
-  return flow;
+  if (flow != GST_FLOW_OK)
+    return flow;
+
+  /* An empty gap tells that the next frames will be long in coming, as after a pause. */
+  if (duration == 0)
+    spec_video_expect_preroll (&self->video);
+  /* The sink waits for the gap's time, which must therefore not be after the next picture's. */
+  spec_video_preroll (&self->video, &self->segment,
+      self->motion.started ? MIN (pts, spec_motion_get_start (&self->motion)) : pts);
+  return GST_FLOW_OK;
 }

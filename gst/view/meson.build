@@ -6,25 +6,37 @@ have_view = view_needs[0].found() and view_needs[1].found()
 if not have_view
   subdir_done()
 endif
-view_needs += lib_dep
+view_needs += [gst_base_dep, lib_dep]
 
 view_lib = static_library('view',
+  'annotate.c',
   'axis.c',
+  'branch.c',
   'colormap.c',
   'columns.c',
   'configure.c',
-  'draw.c',
+  'draw-spectrogram.c',
+  'draw-spectrum.c',
   'gstspectrogramview.c',
   'history.c',
   'input.c',
-  'levels.c',
+  'motion.c',
   'overview.c',
+  'pen.c',
+  'percentiles.c',
   'picture.c',
   'properties.c',
+  'range.c',
   'rows.c',
   'scene.c',
+  'spectrum.c',
+  'statistics.c',
+  'still.c',
+  'svg.c',
   'ticks.c',
+  'time-ticks.c',
   'timing.c',
+  'values.c',
   'video.c',
   'waterfall.c',
   # The loops over bins vectorise only with these, and distributions build at -O2.

@@ -1,7 +1,5 @@
 /* mode=overview: one picture of the whole stream. The history has a fixed number of slots, and
  * merges them in pairs whenever the stream outgrows them. */
-#include <math.h>
-
 #include "gst/view/private.h"
 
 /* After a merge, half of the slots are unused. With four slots for each column of pixels, a slot
@@ -9,6 +7,8 @@
 #define SLOTS_PER_PIXEL 4
 /* The first slots are shorter than a frame, so that even a few frames are placed exactly. */
 #define FIRST_SLOTS_PER_FRAME 8
+/* In seconds. Timestamps are rounded, so frames that follow one another may be this far apart. */
+#define MIN_TAIL 5e-9
 
 static guint
 count_slots (const GstSpectrogramView *self)
@@ -38,52 +38,84 @@ rearrange (GstSpectrogramView *self)
   spec_picture_set_grid (&self->picture, old.origin, step, 0, capacity);
 }
 
-static GstFlowReturn
-add (GstSpectrogramView *self, const SpecStretch *stretch)
+static void
+extend_axis (GstSpectrogramView *self, gdouble time)
 {
-  const SpecSpan span = spec_view_get_span (self, stretch);
-  if (!self->picture.history)
-    start_at (self, span.from);
   SpecHistory *history = self->picture.history;
-  while (spec_history_get_time (&history->shape, history->shape.capacity) < span.to) {
+  while (spec_history_get_time (&history->shape, history->shape.capacity) < time) {
     spec_history_double_step (history);
     GST_DEBUG_OBJECT (
         self, "the stream outgrew the slots; each now holds %g s", history->shape.step);
   }
-  self->overview.end = fmax (self->overview.end, span.to);
+  self->overview.end = fmax (self->overview.end, time);
+}
 
-  if (stretch->count > 0) {
-    spec_picture_add (&self->picture, span, stretch->frames, stretch->count);
-    self->overview.has_frames = TRUE;
-  }
+/* A run's audio goes on after its last frame's hop. The frame is drawn to the end of its window,
+ * and the rest is a gap. `limit` is where the next run starts. */
+static void
+end_run (GstSpectrogramView *self, gdouble limit)
+{
+  SpecOverview *overview = &self->overview;
+  const SpecSpan tail = {overview->tail.from, fmin (overview->tail.to, limit)};
+  if (overview->audio_end > tail.from)
+    extend_axis (self, fmin (overview->audio_end, limit));
+  if (tail.to > tail.from + MIN_TAIL &&
+      overview->latest_middle >= self->picture.history->shape.origin)
+    spec_picture_repeat (&self->picture, overview->latest_middle, tail);
+  overview->tail.to = overview->audio_end = tail.from;
+}
+
+static void
+add_frames (GstSpectrogramView *self, const SpecStretch *stretch)
+{
+  SpecOverview *overview = &self->overview;
+  const SpecSpan span = spec_view_get_span (self, stretch->analysed_from, stretch->analysed_to);
+  spec_picture_add (&self->picture, span, stretch->frames, stretch->count);
+  overview->has_frames = TRUE;
+
+  /* The audio reaches as far after the last hop as it started before the first. */
+  const gint64 audio_end = spec_view_clip_time (self, stretch->to + self->timing.lead);
+  overview->latest_middle = (span.from + span.to) / 2;
+  overview->tail =
+      spec_view_get_span (self, stretch->to, MIN (stretch->to + self->timing.overhang, audio_end));
+  overview->audio_end = spec_view_get_axis_time (self, audio_end);
+}
+
+static GstFlowReturn
+add (GstSpectrogramView *self, const SpecStretch *stretch)
+{
+  const SpecSpan span = spec_view_get_span (self, stretch->from, stretch->to);
+  if (!self->picture.history)
+    start_at (self, span.from);
+  end_run (self, span.from);
+  extend_axis (self, span.to);
+  if (stretch->count > 0)
+    add_frames (self, stretch);
   spec_video_preroll (&self->video, &self->segment, MAX (0, stretch->from));
   return GST_FLOW_OK;
 }
 
 static void
-draw (gpointer data, SpecPixels pixels)
+draw (gpointer data, SpecPen *pen)
 {
   GstSpectrogramView *self = data;
-  const SpecPicture *picture = &self->picture;
-  const SpecHistoryShape *shape = &picture->history->shape;
+  const SpecScene *scene = &self->picture.scene;
+  const SpecHistory *history = self->picture.history;
+  const SpecHistoryShape *shape = &history->shape;
   const SpecSpan span = {shape->origin, spec_history_get_time (shape, shape->capacity)};
-  const SpecRange range = spec_levels_choose (picture->history, &picture->scene.style);
-  spec_draw_backdrop (pixels, picture->fonts, &picture->scene, range);
-  spec_draw_levels (pixels, &picture->scene, range, picture->history, 0, shape->capacity);
-  spec_draw_time_axis (pixels, picture->fonts, &picture->scene, span);
+  const SpecRange range = spec_range_choose (spec_range_survey_history (history), &scene->style);
+  spec_draw_backdrop (pen, scene, range);
+  spec_draw_levels (pen, scene, range, history, 0, shape->capacity);
+  spec_draw_time_axis (pen, scene, span, self->utc_origin);
   spec_view_publish_geometry (self, span, range);
 }
 
 static GstFlowReturn
 drain (GstSpectrogramView *self, gboolean eos)
 {
+  end_run (self, INFINITY);
   if (!eos)
     return GST_FLOW_OK;
-  if (!self->overview.has_frames)
-    GST_ELEMENT_WARNING (self, STREAM, FAILED,
-        ("The picture is empty: the stream ended before its first spectrum. For audio shorter "
-         "than one window, lower fft-size or set padding=zero on gpuspectrogram."),
-        (NULL));
   if (!self->picture.history)
     start_at (self, self->segment_time);
 
@@ -91,14 +123,8 @@ drain (GstSpectrogramView *self, gboolean eos)
   const gdouble start = self->picture.history->shape.origin;
   const gdouble length = self->overview.end > start ? self->overview.end - start : 1;
   spec_picture_set_grid (&self->picture, start, length / width, 0, width);
-
   GST_DEBUG_OBJECT (self, "drawing the overview of %g s from %g s", length, start);
-
-  /* The buffer lasts as long as the segment's audio, so that a clocked sink does not drop it. */
-  const gdouble played = fmax (self->overview.end - self->segment_time, 0);
-  const GstClockTime duration = fmin (played * GST_SECOND, (gdouble) SPEC_VIEW_MAX_TIME);
-  return spec_video_push (&self->video, &self->segment, self->segment.start,
-      duration ? duration : GST_CLOCK_TIME_NONE, draw, self);
+  return spec_still_push (self, self->overview.has_frames, self->overview.end, draw);
 }
 
 /* A segment that follows another goes on where that one ended. */
@@ -113,4 +139,4 @@ restart (GstSpectrogramView *self, gboolean flush)
     self->segment_time = self->overview.end;
 }
 
-const SpecModeFuncs spec_overview_funcs = {rearrange, add, drain, restart};
+const SpecModeFuncs spec_overview_funcs = {SPEC_PACE_STILL, rearrange, add, drain, restart};

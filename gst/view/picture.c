@@ -1,23 +1,24 @@
 #include "gst/view/picture.h"
 
+/* In seconds. A frame counts even where rounding has left it no time. */
+#define MIN_WEIGHT 1e-9
+
 void
 spec_picture_clear (SpecPicture *picture)
 {
   spec_picture_forget (picture);
   g_clear_pointer (&picture->columns, spec_columns_free);
-  g_clear_object (&picture->fonts);
 }
 
 void
 spec_picture_set_scene (
     SpecPicture *picture, const SpecScene *scene, const GpuSpectrogramInfo *info)
 {
-  if (!picture->fonts)
-    picture->fonts = spec_draw_new_fonts ();
   picture->scene = *scene;
   picture->input_channels = info->channels;
   g_clear_pointer (&picture->columns, spec_columns_free);
-  picture->columns = spec_columns_new (info, &scene->axis, scene->layout.panel_height);
+  picture->columns =
+      spec_columns_new (info, &scene->axis, scene->layout.panel_height, scene->style.pooling);
 }
 
 void
@@ -25,8 +26,8 @@ spec_picture_set_grid (
     SpecPicture *picture, gdouble origin, gdouble step, gint64 first, guint capacity)
 {
   const SpecScene *scene = &picture->scene;
-  const SpecHistoryShape shape = {
-      scene->axis, scene->channels, scene->layout.panel_height, capacity, first, origin, step};
+  const SpecHistoryShape shape = {scene->axis, scene->channels, scene->layout.panel_height,
+      capacity, first, origin, step, scene->style.pooling};
   SpecHistory *history = spec_history_new (&shape, picture->history);
   spec_picture_forget (picture);
   picture->history = history;
@@ -42,5 +43,16 @@ void
 spec_picture_add (SpecPicture *picture, SpecSpan span, const guint8 *frames, gsize count)
 {
   spec_history_paint (picture->history, span, spec_columns_reduce (picture->columns, frames, count),
-      picture->input_channels);
+      picture->input_channels, MAX (span.to - span.from, MIN_WEIGHT));
+}
+
+void
+spec_picture_repeat (SpecPicture *picture, gdouble time, SpecSpan span)
+{
+  SpecHistory *history = picture->history;
+  const SpecHistoryShape *shape = &history->shape;
+  g_autofree SpecLevel *column =
+      g_memdup2 (spec_history_get_column (history, spec_history_find_slot (shape, time)),
+          sizeof *column * shape->channels * shape->rows);
+  spec_history_paint (history, span, column, shape->channels, span.to - span.from);
 }

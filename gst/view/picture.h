@@ -1,22 +1,13 @@
-/* What the waterfall and the overview share: a scene, and the levels gathered for it. */
+/* A scene, and the levels that the waterfall or the overview has gathered for it. */
 #pragma once
 
 #include "gst/view/columns.h"
-#include "gst/view/draw.h"
-
-/* Where a drawn picture shows what. */
-typedef struct {
-  SpecLayout layout;
-  SpecAxis axis;
-  SpecSpan span;
-  SpecRange range;
-  const char *unit;
-} SpecGeometry;
+#include "gst/view/history.h"
+#include "gst/view/scene.h"
 
 /* All zeros is a picture that has not been arranged yet. */
 typedef struct {
   SpecScene scene;
-  PangoContext *fonts;
   SpecColumns *columns;
   guint input_channels;
   SpecHistory *history; /* NULL until the mode gives it a grid of time */
@@ -35,5 +26,8 @@ void spec_picture_set_grid (
 
 void spec_picture_forget (SpecPicture *picture);
 
-/* Paints the loudest of `count` frames over `span`. */
+/* Pools `count` frames, and paints them over `span`. */
 void spec_picture_add (SpecPicture *picture, SpecSpan span, const guint8 *frames, gsize count);
+
+/* Paints what is shown at `time` over `span` too. */
+void spec_picture_repeat (SpecPicture *picture, gdouble time, SpecSpan span);

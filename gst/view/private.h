@@ -1,12 +1,15 @@
 /* The element's state, which its files share.
  *
  * Calls go one way: gstspectrogramview.c (pads and states) calls input.c (buffers and gaps), which
- * calls configure.c (caps and the scene). These reach the current mode through SpecModeFuncs. The
+ * calls configure.c (caps and the scene). These reach the current mode through SpecModeFuncs, and
+ * a mode sends its pictures through motion.c or still.c. The
  * only lock is the object lock, and it is never held across a call to another element. */
 #pragma once
 
+#include "gst/view/draw-spectrogram.h"
 #include "gst/view/gstspectrogramview.h"
 #include "gst/view/picture.h"
+#include "gst/view/statistics.h"
 #include "gst/view/timing.h"
 #include "gst/view/video.h"
 
@@ -16,6 +19,7 @@ GST_DEBUG_CATEGORY_EXTERN (spec_view_debug);
 typedef enum {
   SPEC_VIEW_WATERFALL,
   SPEC_VIEW_OVERVIEW,
+  SPEC_VIEW_SPECTRUM,
 } SpecViewMode;
 
 /* A stretch of the stream between two timestamps, in ns. It holds `count` frames that fall in one
@@ -23,12 +27,15 @@ typedef enum {
 typedef struct {
   gint64 from;
   gint64 to;
+  gint64 analysed_from; /* the part of it that lies under the frames' windows */
+  gint64 analysed_to;
   const guint8 *frames;
   gsize count;
 } SpecStretch;
 
 /* What differs between the modes. All but `restart` are called with a scene in place. */
 typedef struct {
+  SpecPace pace;
   /* The scene has changed. */
   void (*rearrange) (GstSpectrogramView *self);
   GstFlowReturn (*add) (GstSpectrogramView *self, const SpecStretch *stretch);
@@ -40,6 +47,7 @@ typedef struct {
 
 extern const SpecModeFuncs spec_waterfall_funcs;
 extern const SpecModeFuncs spec_overview_funcs;
+extern const SpecModeFuncs spec_spectrum_funcs;
 
 typedef struct {
   /* The next picture is number `index` at this rate from `anchor`. */
@@ -49,7 +57,9 @@ typedef struct {
   gint fps_n;
   gint fps_d;
   gint64 reached; /* where the input ends */
+} SpecMotion;
 
+typedef struct {
   /* The latest picture without its time axis. Its plot is a ring of columns. The data are NULL
    * when the whole picture must be drawn again. */
   SpecPixels canvas;
@@ -60,7 +70,31 @@ typedef struct {
 typedef struct {
   gdouble end; /* of the time axis; the history's origin is its start */
   gboolean has_frames;
+
+  /* Where the latest frames ended, and what to draw if their run ends with them. */
+  gdouble latest_middle;
+  SpecSpan tail; /* the rest of the last window */
+  gdouble audio_end;
 } SpecOverview;
+
+typedef struct {
+  SpecStatistics *whole;  /* NULL before the first frame */
+  SpecStatistics *latest; /* of the frames since the picture before, where pictures move */
+  gboolean latest_is_shown;
+  SpecSpan span;
+  gboolean has_range;
+  SpecRange range;
+} SpecSpectrum;
+
+/* Where a drawn picture shows what. */
+typedef struct {
+  SpecLayout layout;
+  SpecAxis axis;
+  SpecSpan span;
+  gint64 utc_origin;
+  SpecRange range;
+  char unit[SPEC_TEXT_BYTES];
+} SpecGeometry;
 
 struct _GstSpectrogramView {
   GstElement parent;
@@ -80,11 +114,14 @@ struct _GstSpectrogramView {
   GstCaps *refused_caps;
   GstSegment segment;
   gdouble segment_time;  /* the time axis's value at the segment's start, in s */
+  gint64 utc_origin;     /* the UTC of the time axis's 0 in ns, or SPEC_NO_UTC */
   GstClockTime next_pts; /* where the last buffer ended; none at a segment's start */
   SpecVideo video;
   SpecPicture picture;
+  SpecMotion motion;
   SpecWaterfall waterfall;
   SpecOverview overview;
+  SpecSpectrum spectrum;
 };
 
 /* Where a timestamp lies on the time axis, in seconds. */
@@ -95,10 +132,9 @@ spec_view_get_axis_time (const GstSpectrogramView *self, gint64 timestamp)
 }
 
 static inline SpecSpan
-spec_view_get_span (const GstSpectrogramView *self, const SpecStretch *stretch)
+spec_view_get_span (const GstSpectrogramView *self, gint64 from, gint64 to)
 {
-  return (SpecSpan){
-      spec_view_get_axis_time (self, stretch->from), spec_view_get_axis_time (self, stretch->to)};
+  return (SpecSpan){spec_view_get_axis_time (self, from), spec_view_get_axis_time (self, to)};
 }
 
 /* properties.c */
@@ -115,5 +151,29 @@ GstFlowReturn spec_view_refresh (GstSpectrogramView *self);
 GstFlowReturn spec_view_take_buffer (GstSpectrogramView *self, GstBuffer *buffer);
 GstFlowReturn spec_view_take_gap (GstSpectrogramView *self, GstEvent *gap);
 
+/* motion.c. The start and the end are those of the next picture. */
+GstClockTime spec_motion_get_start (const SpecMotion *motion);
+GstClockTime spec_motion_get_end (const SpecMotion *motion);
+/* Goes on at the frame rate that was last agreed. */
+void spec_motion_follow_rate (GstSpectrogramView *self);
+/* Notes that the input has got this far. The first stretch starts the clock. */
+void spec_motion_reach (GstSpectrogramView *self, const SpecStretch *stretch);
+/* Whether the next picture is complete once the input reaches `time`. */
+gboolean spec_motion_is_due (const SpecMotion *motion, gint64 time);
+gboolean spec_motion_has_begun_picture (const SpecMotion *motion);
+/* Sends the next picture, unless it would be late. */
+GstFlowReturn spec_motion_push (GstSpectrogramView *self, SpecDrawFunc draw);
+
+/* still.c. `end` is where the stream ended on the time axis. */
+GstFlowReturn spec_still_push (
+    GstSpectrogramView *self, gboolean has_frames, gdouble end, SpecDrawFunc draw);
+
 /* Later timestamps (146 years) are refused, so that sums of them cannot overflow. */
 #define SPEC_VIEW_MAX_TIME (G_GINT64_CONSTANT (1) << 62)
+
+/* Cuts a time off at the segment's end. */
+static inline gint64
+spec_view_clip_time (const GstSpectrogramView *self, gint64 time)
+{
+  return MIN (time, (gint64) MIN (self->segment.stop, SPEC_VIEW_MAX_TIME));
+}

@@ -1,6 +1,3 @@
-#include <math.h>
-#include <string.h>
-
 #include "gst/view/private.h"
 
 #define DEFAULT_DURATION (10 * GST_SECOND)
@@ -8,6 +5,8 @@
 #define MAX_DURATION (GST_SECOND * 86400 * 366)
 /* In dB. Every float lies within this many dB of 1. */
 #define MAX_LEVEL 1000.0
+#define DEFAULT_PERCENTILES "5,50,95"
+#define MAX_FONT_SIZE 500
 
 enum {
   PROP_MODE = 1,
@@ -19,12 +18,24 @@ enum {
   PROP_DURATION,
   PROP_TITLE,
   PROP_AXES,
+  PROP_POOLING,
+  PROP_PERCENTILES,
+  PROP_UNIT,
+  PROP_FONT_SIZE,
+  PROP_DATES,
   PROP_GEOMETRY,
 };
 
 static const GEnumValue modes[] = {
     {SPEC_VIEW_WATERFALL, "Scrolling video", "waterfall"},
     {SPEC_VIEW_OVERVIEW, "One picture of the whole stream, at its end", "overview"},
+    {SPEC_VIEW_SPECTRUM, "Level against frequency: mean, maximum and percentiles", "spectrum"},
+    {0},
+};
+
+static const GEnumValue poolings[] = {
+    {SPEC_POOLING_MAX, "The loudest, so that short sounds stay visible", "max"},
+    {SPEC_POOLING_MEAN, "The mean power, so that noise reads the same at any zoom", "mean"},
     {0},
 };
 
@@ -47,21 +58,30 @@ static const GEnumValue themes[] = {
 };
 
 static const GEnumValue scales[] = {
-    {SPEC_SCALE_AUTO, "Mel for mel bands, else linear", "auto"},
+    {SPEC_SCALE_AUTO, "Mel for mel bands, log for other bands, else linear", "auto"},
     {SPEC_SCALE_LINEAR, "Equal steps in Hz", "linear"},
     {SPEC_SCALE_LOG, "Equal steps in octaves", "log"},
     {SPEC_SCALE_MEL, "Equal steps on the input's mel scale", "mel"},
     {0},
 };
 
-/* Takes any bytes, such as a file name, and cuts them between two characters. */
+/* Takes any bytes, such as a file name, and cuts them between two characters. What an SVG file may
+ * not hold, and what would break the line, becomes a space. */
 static void
-set_title (SpecStyle *style, const char *title)
+set_text (char text[SPEC_TEXT_BYTES], const GValue *value)
 {
-  g_autofree char *valid = g_utf8_make_valid (title ? title : "", -1);
-  if (strlen (valid) >= sizeof style->title)
-    *g_utf8_find_prev_char (valid, valid + sizeof style->title) = '\0';
-  g_strlcpy (style->title, valid, sizeof style->title);
+  const char *given = g_value_get_string (value);
+  g_autofree char *valid = g_utf8_make_valid (given ? given : "", -1);
+  gsize used = 0;
+  for (const char *next = valid; *next; next = g_utf8_next_char (next)) {
+    gunichar character = g_utf8_get_char (next);
+    if (g_unichar_iscntrl (character) || character == 0xfffe || character == 0xffff)
+      character = ' ';
+    if (used + g_unichar_to_utf8 (character, NULL) >= SPEC_TEXT_BYTES)
+      break;
+    used += g_unichar_to_utf8 (character, text + used);
+  }
+  text[used] = '\0';
 }
 
 /* An infinite value of either sign means that the level is chosen from the data. */
@@ -100,10 +120,25 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
       self->style.duration = g_value_get_uint64 (value);
       break;
     case PROP_TITLE:
-      set_title (&self->style, g_value_get_string (value));
+      set_text (self->style.title, value);
       break;
     case PROP_AXES:
       self->style.axes = g_value_get_boolean (value);
+      break;
+    case PROP_POOLING:
+      self->style.pooling = g_value_get_enum (value);
+      break;
+    case PROP_PERCENTILES:
+      set_text (self->style.percentiles, value);
+      break;
+    case PROP_UNIT:
+      set_text (self->style.unit, value);
+      break;
+    case PROP_FONT_SIZE:
+      self->style.font_size = g_value_get_uint (value);
+      break;
+    case PROP_DATES:
+      self->style.dates = g_value_get_boolean (value);
       break;
     default:
       G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
@@ -119,7 +154,7 @@ describe_geometry (const SpecGeometry *geometry)
   if (layout->width == 0)
     return NULL;
   /* clang-format off */
-  return gst_structure_new ("geometry",
+  GstStructure *fields = gst_structure_new ("geometry",
       "x", G_TYPE_INT, layout->plot_x,
       "y", G_TYPE_INT, layout->plot_y,
       "width", G_TYPE_INT, layout->plot_width,
@@ -135,6 +170,12 @@ describe_geometry (const SpecGeometry *geometry)
       "unit", G_TYPE_STRING, geometry->unit,
       NULL);
   /* clang-format on */
+  const gdouble start = geometry->span.from * GST_SECOND;
+  if (geometry->utc_origin != SPEC_NO_UTC && fabs (start) < (gdouble) SPEC_VIEW_MAX_TIME) {
+    const guint64 utc = (guint64) geometry->utc_origin + llround (start);
+    gst_structure_set (fields, "start-utc", G_TYPE_UINT64, utc, NULL);
+  }
+  return fields;
 }
 
 static void
@@ -170,6 +211,21 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
     case PROP_AXES:
       g_value_set_boolean (value, self->style.axes);
       break;
+    case PROP_POOLING:
+      g_value_set_enum (value, self->style.pooling);
+      break;
+    case PROP_PERCENTILES:
+      g_value_set_string (value, self->style.percentiles);
+      break;
+    case PROP_UNIT:
+      g_value_set_string (value, self->style.unit);
+      break;
+    case PROP_FONT_SIZE:
+      g_value_set_uint (value, self->style.font_size);
+      break;
+    case PROP_DATES:
+      g_value_set_boolean (value, self->style.dates);
+      break;
     case PROP_GEOMETRY:
       g_value_take_boxed (value, describe_geometry (&self->geometry));
       break;
@@ -184,15 +240,20 @@ spec_view_publish_geometry (GstSpectrogramView *self, SpecSpan span, SpecRange r
 {
   const SpecScene *scene = &self->picture.scene;
   GST_OBJECT_LOCK (self);
-  self->geometry = (SpecGeometry){scene->layout, scene->axis, span, range, scene->unit};
+  self->geometry = (SpecGeometry){scene->layout, scene->axis, span, self->utc_origin, range, ""};
+  g_strlcpy (self->geometry.unit, scene->style.unit, sizeof self->geometry.unit);
   GST_OBJECT_UNLOCK (self);
 }
 
 void
 spec_view_init_properties (GstSpectrogramView *self)
 {
-  self->style = (SpecStyle){
-      .min_level = -INFINITY, .max_level = INFINITY, .duration = DEFAULT_DURATION, .axes = TRUE};
+  self->style = (SpecStyle){.min_level = -INFINITY,
+      .max_level = INFINITY,
+      .duration = DEFAULT_DURATION,
+      .axes = TRUE,
+      .dates = TRUE,
+      .percentiles = DEFAULT_PERCENTILES};
 }
 
 static GType
@@ -233,6 +294,21 @@ spec_view_install_properties (GObjectClass *object_class)
           g_param_spec_string ("title", "Title", "One line of plain text above the plot", "", live),
       [PROP_AXES] = g_param_spec_boolean ("axes", "Axes",
           "Draw the axes, the channels' names and the colour bar, where there is room", TRUE, live),
+      [PROP_POOLING] = g_param_spec_enum ("pooling", "Pooling",
+          "What a pixel shows where several frames or bins share it",
+          register_enum ("GstSpectrogramViewPooling", poolings), SPEC_POOLING_MAX, live),
+      [PROP_PERCENTILES] = g_param_spec_string ("percentiles", "Percentiles",
+          "The percentiles that mode=spectrum draws: numbers from 0 to 100 with commas between "
+          "them",
+          DEFAULT_PERCENTILES, live),
+      [PROP_UNIT] = g_param_spec_string ("unit", "Unit",
+          "The levels' unit in the picture, such as \"dB re 1 uPa\" (empty = the input's own)", "",
+          live),
+      [PROP_FONT_SIZE] = g_param_spec_uint ("font-size", "Font size",
+          "The size of the text, in pixels (0 = to suit the picture's size)", 0, MAX_FONT_SIZE, 0,
+          live),
+      [PROP_DATES] = g_param_spec_boolean (
+          "dates", "Dates", "Label the time axis in UTC where the stream tells it", TRUE, live),
       [PROP_GEOMETRY] = g_param_spec_boxed ("geometry", "Geometry",
           "Where the latest picture's plot lies, in pixels, and the times (s), frequencies (Hz) "
           "and levels (dB) at its edges",

@@ -1,7 +1,5 @@
 #include "gst/view/rows.h"
 
-#include <math.h>
-
 /* A tolerance, in cells, so that rounding cannot push the first or last cell off the axis. */
 #define SLACK 1e-6
 
@@ -13,33 +11,37 @@ typedef struct {
 
 struct SpecRowMap {
   guint count;
+  SpecPooling pooling;
   guint first_filled; /* rows before this one, and from `end_filled` on, have no data */
   guint end_filled;
   Row rows[];
 };
 
 static Row
-find_row (gdouble from, gdouble to, guint cells)
+find_row (gdouble from, gdouble to, guint cells, gboolean stepped)
 {
   const gdouble first = fmax (ceil (from), 0);
   const gdouble end = fmin (ceil (to), cells);
   if (first < end)
     return (Row){first, end - 1, 0};
   const gdouble place = fmin (fmax ((from + to) / 2, 0), cells - 1);
+  if (stepped)
+    return (Row){round (place), round (place), 0};
   return (Row){floor (place), ceil (place), place - floor (place)};
 }
 
 SpecRowMap *
-spec_row_map_new (
-    const SpecAxis *axis, guint rows, guint cells, SpecLocateFunc locate, gconstpointer source)
+spec_row_map_new (const SpecAxis *axis, guint rows, SpecPooling pooling, guint cells,
+    SpecLocateFunc locate, gconstpointer source)
 {
   SpecRowMap *map = g_malloc (sizeof *map + rows * sizeof (Row));
-  *map = (SpecRowMap){.count = rows};
+  *map = (SpecRowMap){.count = rows, .pooling = pooling};
+  const gboolean stepped = axis->marks != SPEC_MARKS_FREQUENCIES;
   gdouble from = locate (source, axis->low) - SLACK;
   for (guint row = 0; row < rows; row++) {
     const gdouble hz = spec_axis_get_frequency (axis, (row + 1.0) / rows);
     const gdouble to = locate (source, hz) + (row + 1 == rows ? SLACK : -SLACK);
-    map->rows[row] = find_row (from, to, cells);
+    map->rows[row] = find_row (from, to, cells, stepped);
     /* The outer mel bands reach one cell beyond their centres. */
     if (to <= -1)
       map->first_filled = row + 1;
@@ -48,6 +50,20 @@ spec_row_map_new (
     from = to;
   }
   return map;
+}
+
+static gdouble
+locate_bin (gconstpointer info, gdouble place)
+{
+  return gpu_spectrogram_info_has_frequencies (info) ? gpu_spectrogram_info_get_bin (info, place)
+                                                     : place;
+}
+
+SpecRowMap *
+spec_row_map_new_for_bins (
+    const SpecAxis *axis, guint rows, SpecPooling pooling, const GpuSpectrogramInfo *info)
+{
+  return spec_row_map_new (axis, rows, pooling, info->bins, locate_bin, info);
 }
 
 void
@@ -76,11 +92,32 @@ read_row (const Row *row, const SpecLevel *cells)
   return loudest;
 }
 
+static SpecLevel
+read_row_mean (const Row *row, const SpecLevel *cells)
+{
+  if (row->last_share > 0 || row->first == row->last)
+    return read_row (row, cells);
+  gdouble sum = 0;
+  guint count = 0;
+  for (guint i = row->first; i <= row->last; i++) {
+    if (cells[i] != SPEC_LEVEL_NONE) {
+      sum += spec_level_to_power (cells[i]);
+      count++;
+    }
+  }
+  return count > 0 ? spec_level_from_power (sum / count) : SPEC_LEVEL_NONE;
+}
+
 void
 spec_row_map_apply (const SpecRowMap *map, const SpecLevel *cells, SpecLevel *rows)
 {
   for (guint row = 0; row < map->count; row++)
     rows[row] = SPEC_LEVEL_NONE;
-  for (guint row = map->first_filled; row < map->end_filled; row++)
-    rows[row] = read_row (&map->rows[row], cells);
+  if (map->pooling == SPEC_POOLING_MEAN) {
+    for (guint row = map->first_filled; row < map->end_filled; row++)
+      rows[row] = read_row_mean (&map->rows[row], cells);
+  } else {
+    for (guint row = map->first_filled; row < map->end_filled; row++)
+      rows[row] = read_row (&map->rows[row], cells);
+  }
 }

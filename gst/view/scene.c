@@ -1,7 +1,6 @@
 #include "gst/view/scene.h"
 
 #include <math.h>
-#include <string.h>
 
 #define MIN_EM 9
 
@@ -9,12 +8,16 @@
 #define DIGIT_WIDTH 0.64
 #define TOP_MARGIN 1.2
 #define TITLE_MARGIN 2.8
+#define LEGEND_MARGIN 1.2 /* more for a spectrum */
 #define BOTTOM_MARGIN 3.6
 #define LEFT_MARGIN 2.9 /* and the tick labels */
 #define CHANNEL_MARGIN 2.6
 #define BAR_GAP 1.1
 #define BAR_WIDTH 1.0
-#define BAR_MARGIN 5.0
+#define BAR_MARGIN 5.4
+#define SPECTRUM_MARGIN 2.6 /* at the right */
+#define LEVEL_LABEL_WIDTH 2.8
+#define LABEL_GAP 1.0
 #define LABEL_HEIGHT 1.1
 #define MIN_PLOT_WIDTH 10
 #define MIN_PLOT_HEIGHT 6
@@ -43,26 +46,78 @@ stack_panels (SpecLayout *layout, gint channels, gint top, gint room)
   layout->plot_y = top + (room - layout->plot_height) / 2;
 }
 
-/* Returns the longest label's length. */
-static gsize
-choose_frequency_ticks (SpecScene *scene)
+static void
+fit_ticks_to_panels (const SpecScene *scene, SpecTicks *ticks)
 {
   const SpecLayout *layout = &scene->layout;
-  SpecTicks *ticks = &scene->frequency_ticks;
   if (layout->panel_height < MIN_TICKED_PANEL * layout->em)
-    return 0;
-
-  spec_ticks_for_frequency (ticks, &scene->axis, (gdouble) layout->panel_height / layout->em);
-  gsize longest = 0;
+    ticks->count = 0;
   for (guint i = 0; i < ticks->count; i++) {
     /* A label at the top would run into the lowest one of the panel above. */
     SpecTick *tick = &ticks->ticks[i];
     const gdouble room = layout->panel_pitch - tick->position * layout->panel_height;
     if (scene->channels > 1 && room < LABEL_HEIGHT * layout->em - 0.5)
       tick->label[0] = '\0';
-    longest = MAX (longest, strlen (tick->label));
   }
-  return longest;
+}
+
+/* A panel's height in units of the text's, or the least that gets ticks. */
+static gdouble
+measure_panel (const SpecLayout *layout)
+{
+  return fmax ((gdouble) layout->panel_height / layout->em, MIN_TICKED_PANEL);
+}
+
+void
+spec_scene_choose_level_ticks (const SpecScene *scene, SpecTicks *ticks, gdouble low, gdouble high)
+{
+  spec_ticks_for_levels (ticks, low, high, measure_panel (&scene->layout));
+  fit_ticks_to_panels (scene, ticks);
+}
+
+static void
+arrange_spectrogram (SpecScene *scene)
+{
+  SpecLayout *layout = &scene->layout;
+  SpecTicks *ticks = &scene->frequency_ticks;
+  const gint em = layout->em;
+  spec_ticks_for_frequency (ticks, &scene->axis, measure_panel (layout));
+  fit_ticks_to_panels (scene, ticks);
+  layout->plot_x = lround (em * (LEFT_MARGIN + DIGIT_WIDTH * spec_ticks_measure_labels (ticks)));
+  layout->bar_width = lround (em * BAR_WIDTH);
+  layout->bar_x = layout->width - lround (em * BAR_MARGIN) - layout->bar_width;
+  layout->plot_width = layout->bar_x - layout->plot_x -
+      lround (em * (scene->channels > 1 ? CHANNEL_MARGIN : BAR_GAP));
+}
+
+/* Whether labels that stand side by side, on an axis `length` texts high, would touch. */
+static gboolean
+are_crowded (const SpecTicks *ticks, gdouble length)
+{
+  const gdouble least = (DIGIT_WIDTH * spec_ticks_measure_labels (ticks) + LABEL_GAP) / length;
+  for (guint i = 0; i < ticks->count; i++)
+    for (guint j = 0; j < i; j++)
+      if (ticks->ticks[i].label[0] && ticks->ticks[j].label[0] &&
+          fabs (ticks->ticks[i].position - ticks->ticks[j].position) < least)
+        return TRUE;
+  return FALSE;
+}
+
+static void
+arrange_spectrum (SpecScene *scene)
+{
+  SpecLayout *layout = &scene->layout;
+  layout->plot_x = lround (layout->em * (LEFT_MARGIN + LEVEL_LABEL_WIDTH));
+  layout->bar_x = layout->width;
+  layout->plot_width = layout->width - layout->plot_x - lround (layout->em * SPECTRUM_MARGIN);
+
+  /* Labels are wider than they are high, so they are chosen as for a shorter upright axis. */
+  const gdouble length = fmax ((gdouble) layout->plot_width / layout->em, MIN_PLOT_WIDTH);
+  gdouble upright_length = length / 2;
+  do {
+    spec_ticks_for_frequency (&scene->frequency_ticks, &scene->axis, upright_length);
+    upright_length *= 0.8;
+  } while (upright_length > 1 && are_crowded (&scene->frequency_ticks, length));
 }
 
 static gboolean
@@ -70,18 +125,18 @@ arrange_with_axes (SpecScene *scene)
 {
   SpecLayout *layout = &scene->layout;
   const gint em = layout->em;
-  const gint top = lround (em * (layout->has_title ? TITLE_MARGIN : TOP_MARGIN));
+  const gint top = lround (em *
+      ((layout->has_title ? TITLE_MARGIN : TOP_MARGIN) + (scene->is_spectrum ? LEGEND_MARGIN : 0)));
   const gint room = layout->height - top - lround (em * BOTTOM_MARGIN);
   if (room < MAX (MIN_PLOT_HEIGHT * em, (gint) scene->channels))
     return FALSE;
 
   layout->has_axes = TRUE;
   stack_panels (layout, scene->channels, top, room);
-  layout->plot_x = lround (em * (LEFT_MARGIN + DIGIT_WIDTH * choose_frequency_ticks (scene)));
-  layout->bar_width = lround (em * BAR_WIDTH);
-  layout->bar_x = layout->width - lround (em * BAR_MARGIN) - layout->bar_width;
-  layout->plot_width = layout->bar_x - layout->plot_x -
-      lround (em * (scene->channels > 1 ? CHANNEL_MARGIN : BAR_GAP));
+  if (scene->is_spectrum)
+    arrange_spectrum (scene);
+  else
+    arrange_spectrogram (scene);
   return layout->plot_width >= MIN_PLOT_WIDTH * em;
 }
 
@@ -99,12 +154,14 @@ arrange_bare (SpecScene *scene)
 void
 spec_scene_arrange (SpecScene *scene, gint width, gint height)
 {
-  const gint em = choose_em (width, height);
+  const gint em =
+      scene->style.font_size ? (gint) scene->style.font_size : choose_em (width, height);
   const gint below_title = height - lround (em * TITLE_MARGIN);
   scene->layout = (SpecLayout){
       .width = width,
       .height = height,
       .em = em,
+      .line_width = MAX (1, em / 14),
       .has_title = scene->style.title[0] && below_title >= MAX (height / 2, (gint) scene->channels),
   };
   scene->frequency_ticks.count = 0;

@@ -24,8 +24,16 @@ typedef enum {
   SPEC_THEME_LIGHT,
 } SpecTheme;
 
+/* What a pixel shows where several frames or bins share it. */
+typedef enum {
+  SPEC_POOLING_MAX,
+  SPEC_POOLING_MEAN,
+} SpecPooling;
+
 /* Room for more than the widest picture can show. */
-#define SPEC_TITLE_BYTES 1024
+#define SPEC_TEXT_BYTES 1024
+
+#define SPEC_MAX_PERCENTILES 9
 
 typedef struct {
   SpecColormap colormap;
@@ -35,5 +43,12 @@ typedef struct {
   gdouble max_level;
   guint64 duration; /* in ns */
   gboolean axes;
-  char title[SPEC_TITLE_BYTES]; /* valid UTF-8 */
+  gboolean dates;
+  SpecPooling pooling;
+  guint font_size; /* in pixels; 0 follows the picture's size */
+
+  /* Valid UTF-8 without control characters. */
+  char title[SPEC_TEXT_BYTES];
+  char unit[SPEC_TEXT_BYTES]; /* empty for the input's own */
+  char percentiles[SPEC_TEXT_BYTES];
 } SpecStyle;

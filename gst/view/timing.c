@@ -1,10 +1,19 @@
 #include "gst/view/timing.h"
 
 SpecTiming
-spec_timing_for_spectra (const GpuSpectrogramInfo *info)
+spec_timing_for_spectra (const GpuSpectrogramInfo *info, const GstCaps *caps)
 {
+  /* Such a frame is drawn over its interval of the clock. */
+  if (info->average_time)
+    return (SpecTiming){.period = (gdouble) info->average_time / GST_SECOND};
+
+  gint window = 0;
+  gst_structure_get_int (gst_caps_get_structure (caps, 0), "window-size", &window);
+  if (window <= 0 || window > (gint) info->fft_size)
+    window = info->fft_size;
   return (SpecTiming){
       .period = (gdouble) info->hop_size * info->average / info->rate,
       .lead = (info->center_offset - info->hop_size / 2.0) * GST_SECOND / info->rate,
+      .overhang = (window - (gdouble) info->hop_size) / 2 * GST_SECOND / info->rate,
   };
 }

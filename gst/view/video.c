@@ -10,12 +10,20 @@ GST_DEBUG_CATEGORY_EXTERN (spec_view_debug);
 #define STILL_PANEL_HEIGHT 160
 #define STILL_MAX_HEIGHT 1440
 
-void
-spec_video_clear (SpecVideo *video)
+static void
+forget_caps (SpecVideo *video)
 {
+  video->negotiated = FALSE;
   if (video->pool)
     gst_buffer_pool_set_active (video->pool, FALSE);
   gst_clear_object (&video->pool);
+}
+
+void
+spec_video_clear (SpecVideo *video)
+{
+  forget_caps (video);
+  g_clear_object (&video->fonts);
 }
 
 void
@@ -30,12 +38,13 @@ spec_video_restart (SpecVideo *video)
 }
 
 static GstCaps *
-find_common_caps (SpecVideo *video, guint channels, gboolean still)
+find_common_caps (SpecVideo *video, guint channels, SpecPace pace)
 {
-  g_autoptr (GstCaps) ours = gst_caps_from_string (SPEC_VIDEO_CAPS);
+  g_autoptr (GstCaps) ours = gst_caps_from_string (
+      pace == SPEC_PACE_MOVING ? SPEC_VIDEO_CAPS : SPEC_VIDEO_CAPS "; " SPEC_DOCUMENT_CAPS);
   gst_caps_set_simple (ours, "height", GST_TYPE_INT_RANGE, MAX (SPEC_VIDEO_MIN_SIZE, channels),
       SPEC_VIDEO_MAX_SIZE, NULL);
-  if (!still)
+  if (pace == SPEC_PACE_MOVING)
     gst_caps_set_simple (ours, "framerate", GST_TYPE_FRACTION_RANGE, 1, 86400, 1000, 1, NULL);
   g_autoptr (GstCaps) theirs = gst_pad_peer_query_caps (video->pad, ours);
   return gst_caps_intersect_full (theirs, ours, GST_CAPS_INTERSECT_FIRST);
@@ -64,7 +73,8 @@ fixate (GstCaps *caps, guint channels, gboolean still)
     height = MAX (height,
         MIN ((gint) channels * STILL_PANEL_HEIGHT, STILL_MAX_HEIGHT) * width / DEFAULT_WIDTH);
   fixate_int (fields, "height", height);
-  gst_structure_fixate_field_nearest_fraction (fields, "framerate", still ? 0 : DEFAULT_FPS, 1);
+  if (gst_structure_has_field (fields, "framerate"))
+    gst_structure_fixate_field_nearest_fraction (fields, "framerate", still ? 0 : DEFAULT_FPS, 1);
   if (gst_structure_has_field (fields, "pixel-aspect-ratio"))
     gst_structure_fixate_field_nearest_fraction (fields, "pixel-aspect-ratio", 1, 1);
   if (gst_structure_has_field (fields, "interlace-mode"))
@@ -90,7 +100,6 @@ activate_pool (GstBufferPool *pool, GstCaps *caps, GstQuery *answer, guint size)
 static gboolean
 choose_pool (SpecVideo *video, GstCaps *caps)
 {
-  spec_video_clear (video);
   g_autoptr (GstQuery) query = gst_query_new_allocation (caps, TRUE);
   if (gst_pad_peer_query (video->pad, query) && gst_query_get_n_allocation_pools (query) > 0)
     gst_query_parse_nth_allocation_pool (query, 0, &video->pool, NULL, NULL, NULL);
@@ -105,10 +114,25 @@ choose_pool (SpecVideo *video, GstCaps *caps)
   return activate_pool (video->pool, caps, query, video->info.size);
 }
 
-static GstFlowReturn
-fail_to_negotiate (SpecVideo *video, guint channels, gboolean still)
+static gboolean
+announce (SpecVideo *video, GstCaps *caps)
 {
-  spec_video_clear (video);
+  const GstStructure *fields = gst_caps_get_structure (caps, 0);
+  video->medium = gst_structure_has_name (fields, SPEC_SVG_TYPE) ? SPEC_MEDIUM_SVG
+      : gst_structure_has_name (fields, SPEC_PDF_TYPE)           ? SPEC_MEDIUM_PDF
+                                                                 : SPEC_MEDIUM_VIDEO;
+  gst_video_info_init (&video->info);
+  gst_structure_get_int (fields, "width", &video->info.width);
+  gst_structure_get_int (fields, "height", &video->info.height);
+  GST_DEBUG_OBJECT (video->element, "offering %" GST_PTR_FORMAT, caps);
+  return (video->medium != SPEC_MEDIUM_VIDEO || gst_video_info_from_caps (&video->info, caps)) &&
+      gst_pad_push_event (video->pad, gst_event_new_caps (caps));
+}
+
+static GstFlowReturn
+fail_to_negotiate (SpecVideo *video, guint channels, SpecPace pace)
+{
+  forget_caps (video);
   gst_pad_mark_reconfigure (video->pad);
   if (GST_PAD_IS_FLUSHING (video->pad))
     return GST_FLOW_FLUSHING;
@@ -117,39 +141,46 @@ fail_to_negotiate (SpecVideo *video, guint channels, gboolean still)
       ("The next element takes none of the pictures on offer: " SPEC_VIDEO_FORMAT
        " video (videoconvert makes other formats), %d to %d pixels wide and %u to %d high%s.",
           SPEC_VIDEO_MIN_SIZE, SPEC_VIDEO_MAX_SIZE, MAX (SPEC_VIDEO_MIN_SIZE, channels),
-          SPEC_VIDEO_MAX_SIZE, still ? "" : ", with a frame rate above 0"),
+          SPEC_VIDEO_MAX_SIZE,
+          pace == SPEC_PACE_MOVING
+              ? ", with a frame rate above 0. SVG and PDF need mode=overview or mode=spectrum"
+              : ", or " SPEC_SVG_TYPE " or " SPEC_PDF_TYPE " of such a size"),
       ("It takes %" GST_PTR_FORMAT, theirs));
   return GST_FLOW_NOT_NEGOTIATED;
 }
 
 GstFlowReturn
-spec_video_negotiate (SpecVideo *video, guint channels, gboolean still)
+spec_video_negotiate (SpecVideo *video, guint channels, SpecPace pace, gboolean live)
 {
+  const gboolean prefers_still = pace == SPEC_PACE_STILL || (pace == SPEC_PACE_EITHER && !live);
   g_autoptr (GstCaps) caps = NULL;
   gboolean agreed = FALSE;
   /* Downstream may change its mind between the query and the event. */
   do {
     gst_clear_caps (&caps);
-    caps = find_common_caps (video, channels, still);
+    caps = find_common_caps (video, channels, pace);
     if (gst_caps_is_empty (caps))
       break;
-    caps = fixate (caps, channels, still);
-    GST_DEBUG_OBJECT (video->element, "offering %" GST_PTR_FORMAT, caps);
-    agreed = gst_video_info_from_caps (&video->info, caps) &&
-        gst_pad_push_event (video->pad, gst_event_new_caps (caps));
+    caps = fixate (caps, channels, prefers_still);
+    agreed = announce (video, caps);
   } while (!agreed && gst_pad_check_reconfigure (video->pad));
 
-  return agreed && choose_pool (video, caps) ? GST_FLOW_OK
-                                             : fail_to_negotiate (video, channels, still);
+  forget_caps (video);
+  if (!agreed || (video->medium == SPEC_MEDIUM_VIDEO && !choose_pool (video, caps)))
+    return fail_to_negotiate (video, channels, pace);
+  video->negotiated = TRUE;
+  video->still = pace == SPEC_PACE_STILL || video->info.fps_n == 0;
+  if (!video->fonts)
+    video->fonts = spec_pen_new_fonts ();
+  return GST_FLOW_OK;
 }
 
 void
 spec_video_preroll (SpecVideo *video, const GstSegment *segment, GstClockTime pts)
 {
-  if (video->prerolled)
+  if (!g_atomic_int_compare_and_exchange (&video->prerolled, FALSE, TRUE))
     return;
   GST_DEBUG_OBJECT (video->element, "no picture is ready, so a GAP event lets the sink preroll");
-  video->prerolled = TRUE;
   gst_pad_push_event (video->pad, gst_event_new_gap (MAX (pts, segment->start), 0));
 }
 
@@ -197,6 +228,46 @@ spec_video_drop_if_late (
   return TRUE;
 }
 
+static GstFlowReturn
+draw_frame (SpecVideo *video, SpecDrawFunc draw, gpointer data, GstBuffer **buffer)
+{
+  const GstFlowReturn flow = gst_buffer_pool_acquire_buffer (video->pool, buffer, NULL);
+  if (flow != GST_FLOW_OK)
+    return flow;
+
+  /* The frame is mapped for reading too, because text is blended with its background. */
+  GstVideoFrame frame;
+  if (!gst_video_frame_map (&frame, &video->info, *buffer, GST_MAP_READWRITE)) {
+    GST_ELEMENT_ERROR (video->element, RESOURCE, WRITE,
+        ("The next element's video buffers cannot be drawn into; put videoconvert before it."),
+        (NULL));
+    return GST_FLOW_ERROR;
+  }
+  const SpecPixels pixels = {
+      GST_VIDEO_FRAME_PLANE_DATA (&frame, 0), GST_VIDEO_FRAME_PLANE_STRIDE (&frame, 0)};
+  SpecPen *pen =
+      spec_pen_new_for_pixels (video->fonts, pixels, video->info.width, video->info.height);
+  draw (data, pen);
+  spec_pen_finish (pen);
+  gst_video_frame_unmap (&frame);
+  return GST_FLOW_OK;
+}
+
+static GstFlowReturn
+draw_document (SpecVideo *video, SpecDrawFunc draw, gpointer data, GstBuffer **buffer)
+{
+  SpecPen *pen = spec_pen_new_for_document (
+      video->fonts, video->medium, video->info.width, video->info.height);
+  draw (data, pen);
+  g_autoptr (GBytes) document = spec_pen_finish (pen);
+  if (!document) {
+    GST_ELEMENT_ERROR (video->element, LIBRARY, ENCODE, ("Cairo could not make the PDF."), (NULL));
+    return GST_FLOW_ERROR;
+  }
+  *buffer = gst_buffer_new_wrapped_bytes (document);
+  return GST_FLOW_OK;
+}
+
 GstFlowReturn
 spec_video_push (SpecVideo *video, const GstSegment *segment, GstClockTime pts,
     GstClockTime duration, SpecDrawFunc draw, gpointer data)
@@ -207,29 +278,18 @@ spec_video_push (SpecVideo *video, const GstSegment *segment, GstClockTime pts,
     gst_pad_push_event (video->pad, gst_event_new_segment (segment));
 
   g_autoptr (GstBuffer) buffer = NULL;
-  const GstFlowReturn flow = gst_buffer_pool_acquire_buffer (video->pool, &buffer, NULL);
+  const GstFlowReturn flow = video->medium == SPEC_MEDIUM_VIDEO
+      ? draw_frame (video, draw, data, &buffer)
+      : draw_document (video, draw, data, &buffer);
   if (flow != GST_FLOW_OK)
     return flow;
-
-  /* The frame is mapped for reading too, because text is blended with its background. */
-  GstVideoFrame frame;
-  if (!gst_video_frame_map (&frame, &video->info, buffer, GST_MAP_READWRITE)) {
-    GST_ELEMENT_ERROR (video->element, RESOURCE, WRITE,
-        ("The next element's video buffers cannot be drawn into; put videoconvert before it."),
-        (NULL));
-    return GST_FLOW_ERROR;
-  }
-  draw (data,
-      (SpecPixels){
-          GST_VIDEO_FRAME_PLANE_DATA (&frame, 0), GST_VIDEO_FRAME_PLANE_STRIDE (&frame, 0)});
-  gst_video_frame_unmap (&frame);
 
   GST_BUFFER_PTS (buffer) = pts;
   GST_BUFFER_DURATION (buffer) = duration;
   if (video->discont)
     GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
   video->discont = FALSE;
-  video->prerolled = TRUE;
+  g_atomic_int_set (&video->prerolled, TRUE);
   video->processed++;
   GST_LOG_OBJECT (video->element, "pushing %" GST_PTR_FORMAT, buffer);
   return gst_pad_push (video->pad, g_steal_pointer (&buffer));

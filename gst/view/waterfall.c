@@ -1,47 +1,14 @@
-/* mode=waterfall: pictures at a steady rate. Each shows the audio up to its own end time. A slot
- * of the history is one column of pixels, so a picture colours the new columns and copies the rest.
- */
+/* mode=waterfall: moving pictures that scroll. A slot of the history is one column of pixels, so a
+ * picture colours the new columns and copies the rest. */
 #include <string.h>
 
 #include "gst/view/private.h"
-
-/* A hole in the timestamps that would take more pictures than this is jumped over. */
-#define MAX_PICTURES_IN_A_ROW 10000
-
-static GstClockTime
-get_pts (const SpecWaterfall *waterfall, guint64 index)
-{
-  return waterfall->anchor +
-      gst_util_uint64_scale (index, waterfall->fps_d * GST_SECOND, waterfall->fps_n);
-}
-
-/* Returns the index of the picture that is on the screen at `time`. */
-static guint64
-find_picture (const SpecWaterfall *waterfall, gint64 time)
-{
-  if (time <= (gint64) waterfall->anchor)
-    return 0;
-  const guint64 index = gst_util_uint64_scale (
-      time - waterfall->anchor, waterfall->fps_n, waterfall->fps_d * GST_SECOND);
-  return (gint64) get_pts (waterfall, index + 1) <= time ? index + 1 : index;
-}
-
-static void
-start_clock (GstSpectrogramView *self, GstClockTime anchor)
-{
-  SpecWaterfall *waterfall = &self->waterfall;
-  waterfall->started = TRUE;
-  waterfall->anchor = anchor;
-  waterfall->index = 0;
-  waterfall->fps_n = self->video.info.fps_n;
-  waterfall->fps_d = self->video.info.fps_d;
-}
 
 /* The history holds the next picture's columns and one more, which is still filling. */
 static gint64
 find_first_slot (const GstSpectrogramView *self, gdouble step)
 {
-  const GstClockTime end = get_pts (&self->waterfall, self->waterfall.index + 1);
+  const GstClockTime end = spec_motion_get_end (&self->motion);
   const gint64 filling = spec_history_find_slot (
       &(SpecHistoryShape){.step = step}, spec_view_get_axis_time (self, end));
   return filling - self->picture.scene.layout.plot_width;
@@ -68,11 +35,7 @@ scroll (GstSpectrogramView *self)
 static void
 rearrange (GstSpectrogramView *self)
 {
-  SpecWaterfall *waterfall = &self->waterfall;
-  const GstVideoInfo *video = &self->video.info;
-  g_clear_pointer (&waterfall->canvas.data, g_free);
-  if (waterfall->started && (waterfall->fps_n != video->fps_n || waterfall->fps_d != video->fps_d))
-    start_clock (self, get_pts (waterfall, waterfall->index));
+  g_clear_pointer (&self->waterfall.canvas.data, g_free);
   if (self->picture.history)
     set_grid (self);
 }
@@ -85,24 +48,27 @@ update_canvas (GstSpectrogramView *self)
   const SpecScene *scene = &picture->scene;
   SpecHistory *history = picture->history;
   const gboolean stale = !waterfall->canvas.data;
-  const SpecRange range =
-      spec_levels_follow (history, &scene->style, stale ? NULL : &waterfall->range);
+  const SpecRange range = spec_range_follow (
+      spec_range_survey_history (history), &scene->style, stale ? NULL : &waterfall->range);
   if (stale) {
     waterfall->canvas.stride = scene->layout.width * sizeof (guint32);
     waterfall->canvas.data = g_malloc_n (scene->layout.height, waterfall->canvas.stride);
   }
+  SpecPen *pen = spec_pen_new_for_pixels (
+      self->video.fonts, waterfall->canvas, scene->layout.width, scene->layout.height);
   if (stale || range.low != waterfall->range.low || range.high != waterfall->range.high) {
     GST_DEBUG_OBJECT (self, "colouring the whole plot from %g to %g dB", range.low, range.high);
     waterfall->range = range;
     waterfall->colored_end = G_MININT64;
-    spec_draw_backdrop (waterfall->canvas, picture->fonts, scene, range);
+    spec_draw_backdrop (pen, scene, range);
   }
 
   const gint64 first = MIN (waterfall->colored_end, history->first_painted);
   waterfall->colored_end = history->shape.first + scene->layout.plot_width;
   history->first_painted = G_MAXINT64;
-  spec_draw_levels (waterfall->canvas, scene, range, history, MAX (first, history->shape.first),
-      waterfall->colored_end);
+  spec_draw_levels (
+      pen, scene, range, history, MAX (first, history->shape.first), waterfall->colored_end);
+  spec_pen_finish (pen);
 }
 
 static void
@@ -130,7 +96,7 @@ unroll_canvas (SpecPixels pixels, SpecPixels canvas, const SpecLayout *layout, g
 }
 
 static void
-draw (gpointer data, SpecPixels pixels)
+draw (gpointer data, SpecPen *pen)
 {
   GstSpectrogramView *self = data;
   const SpecPicture *picture = &self->picture;
@@ -139,65 +105,33 @@ draw (gpointer data, SpecPixels pixels)
   const SpecSpan span = {spec_history_get_time (shape, shape->first),
       spec_history_get_time (shape, shape->first + layout->plot_width)};
   update_canvas (self);
-  unroll_canvas (
-      pixels, self->waterfall.canvas, layout, spec_ring_index (shape->first, layout->plot_width));
-  spec_draw_time_axis (pixels, picture->fonts, &picture->scene, span);
+  unroll_canvas (spec_pen_get_pixels (pen), self->waterfall.canvas, layout,
+      spec_ring_index (shape->first, layout->plot_width));
+  spec_pen_place_pixels (pen, (SpecBox){0, 0, layout->width, layout->height});
+  spec_draw_time_axis (pen, &picture->scene, span, self->utc_origin);
   spec_view_publish_geometry (self, span, self->waterfall.range);
-}
-
-static GstFlowReturn
-push_picture (GstSpectrogramView *self)
-{
-  SpecWaterfall *waterfall = &self->waterfall;
-  const GstClockTime pts = get_pts (waterfall, waterfall->index++);
-  const GstClockTime end = MIN (get_pts (waterfall, waterfall->index), self->segment.stop);
-  if (pts >= end || spec_video_drop_if_late (&self->video, &self->segment, pts, end - pts))
-    return GST_FLOW_OK;
-
-  const GstFlowReturn flow =
-      spec_video_push (&self->video, &self->segment, pts, end - pts, draw, self);
-  /* Downstream asked for another size while this picture was on its way. */
-  if (flow == GST_FLOW_NOT_NEGOTIATED && gst_pad_needs_reconfigure (self->video.pad))
-    return GST_FLOW_OK;
-  return flow;
-}
-
-static void
-jump_to (GstSpectrogramView *self, guint64 index)
-{
-  SpecWaterfall *waterfall = &self->waterfall;
-  const GstClockTime from = get_pts (waterfall, waterfall->index);
-  const GstClockTime to = get_pts (waterfall, index);
-  GST_INFO_OBJECT (self,
-      "the hole in the timestamps is too long to scroll through; jumping to %" GST_TIME_FORMAT,
-      GST_TIME_ARGS (to));
-  waterfall->index = index;
-  self->video.discont = TRUE;
-  gst_pad_push_event (self->video.pad, gst_event_new_gap (from, to - from));
 }
 
 static GstFlowReturn
 add (GstSpectrogramView *self, const SpecStretch *stretch)
 {
-  SpecWaterfall *waterfall = &self->waterfall;
-  if (!waterfall->started) {
-    start_clock (self, self->segment.start);
-    waterfall->index = find_picture (waterfall, stretch->from);
-  }
-  waterfall->reached = MAX (waterfall->reached, stretch->to);
-  const guint64 last = find_picture (waterfall, stretch->to);
-  if (last > waterfall->index + MAX_PICTURES_IN_A_ROW)
-    jump_to (self, last);
-
-  /* A stretch may reach past the history, so it is painted again after each scroll. */
-  for (;;) {
+  spec_motion_reach (self, stretch);
+  /* A stretch may reach past the history. The rest of it is painted after each scroll, and no part
+   * twice, which would count it twice in a mean. */
+  SpecSpan rest = spec_view_get_span (self, stretch->analysed_from, stretch->analysed_to);
+  for (gboolean has_rest = stretch->count > 0;;) {
     scroll (self);
-    if (stretch->count > 0)
-      spec_picture_add (
-          &self->picture, spec_view_get_span (self, stretch), stretch->frames, stretch->count);
-    if (stretch->to < (gint64) get_pts (waterfall, waterfall->index + 1))
+    const SpecHistoryShape *shape = &self->picture.history->shape;
+    const gdouble limit = spec_history_get_time (shape, shape->first + shape->capacity);
+    if (has_rest && rest.from < limit) {
+      spec_picture_add (&self->picture, (SpecSpan){rest.from, fmin (rest.to, limit)},
+          stretch->frames, stretch->count);
+      has_rest = rest.to > limit + shape->step / 2;
+      rest.from = limit;
+    }
+    if (!spec_motion_is_due (&self->motion, stretch->to))
       return GST_FLOW_OK;
-    GstFlowReturn flow = push_picture (self);
+    GstFlowReturn flow = spec_motion_push (self, draw);
     if (flow != GST_FLOW_OK || (flow = spec_view_refresh (self)) != GST_FLOW_OK)
       return flow;
   }
@@ -206,11 +140,10 @@ add (GstSpectrogramView *self, const SpecStretch *stretch)
 static GstFlowReturn
 drain (GstSpectrogramView *self, gboolean eos)
 {
-  const SpecWaterfall *waterfall = &self->waterfall;
-  if (!waterfall->started || waterfall->reached <= (gint64) get_pts (waterfall, waterfall->index))
+  if (!spec_motion_has_begun_picture (&self->motion))
     return GST_FLOW_OK;
   scroll (self);
-  return push_picture (self);
+  return spec_motion_push (self, draw);
 }
 
 static void
@@ -221,4 +154,4 @@ restart (GstSpectrogramView *self, gboolean flush)
   self->waterfall = (SpecWaterfall){0};
 }
 
-const SpecModeFuncs spec_waterfall_funcs = {rearrange, add, drain, restart};
+const SpecModeFuncs spec_waterfall_funcs = {SPEC_PACE_MOVING, rearrange, add, drain, restart};

@@ -1,5 +1,5 @@
 /* Tones lie where the frequency axis says, and ticks, names and titles are drawn as promised. */
-#include "gst/view/ticks.h"
+#include "gst/view/time-ticks.h"
 #include "tests/view/fixture.h"
 
 static gdouble
@@ -147,13 +147,16 @@ GST_START_TEST (test_frequency_labels)
     gdouble length;
     const char *labels;
   } cases[] = {
-      {{SPEC_SCALE_LINEAR, FALSE, 0, 22050}, 20, "kHz 0 5 10 15 20"},
-      {{SPEC_SCALE_LINEAR, FALSE, 0, 150000}, 10, "kHz 0 50 100 150"},
-      {{SPEC_SCALE_LINEAR, FALSE, 2900, 5000}, 20, "kHz 3.0 3.5 4.0 4.5 5.0"},
-      {{SPEC_SCALE_LINEAR, FALSE, 49.5, 50.5}, 10, "Hz 49.6 49.8 50.0 50.2 50.4"},
-      {{SPEC_SCALE_LOG, FALSE, 43, 22050}, 20, "Hz 10k 1k 100 20k 2k 200 5k 500 50"},
-      {{SPEC_SCALE_LOG, FALSE, 0.05, 50}, 6, "Hz 10 1 0.1"},
-      {{SPEC_SCALE_MEL, TRUE, 0, 8000}, 30, "Hz 0 1k 4k 2k 8k 500 250"},
+      {{SPEC_SCALE_LINEAR, FALSE, 0, 22050, SPEC_MARKS_FREQUENCIES}, 20, "kHz 0 5 10 15 20"},
+      {{SPEC_SCALE_LINEAR, FALSE, 0, 150000, SPEC_MARKS_FREQUENCIES}, 10, "kHz 0 50 100 150"},
+      {{SPEC_SCALE_LINEAR, FALSE, 2900, 5000, SPEC_MARKS_FREQUENCIES}, 20,
+          "kHz 3.0 3.5 4.0 4.5 5.0"},
+      {{SPEC_SCALE_LINEAR, FALSE, 49.5, 50.5, SPEC_MARKS_FREQUENCIES}, 10,
+          "Hz 49.6 49.8 50.0 50.2 50.4"},
+      {{SPEC_SCALE_LOG, FALSE, 43, 22050, SPEC_MARKS_FREQUENCIES}, 20,
+          "Hz 10k 1k 100 20k 2k 200 5k 500 50"},
+      {{SPEC_SCALE_LOG, FALSE, 0.05, 50, SPEC_MARKS_FREQUENCIES}, 6, "Hz 10 1 0.1"},
+      {{SPEC_SCALE_MEL, TRUE, 0, 8000, SPEC_MARKS_FREQUENCIES}, 30, "Hz 0 1k 4k 2k 8k 500 250"},
   };
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     SpecTicks ticks;

@@ -49,7 +49,7 @@ GST_END_TEST;
 GST_START_TEST (test_click_lies_on_its_tick)
 {
   /* Frame 390's window is centred on 4 s. */
-  g_autoptr (View) view = view_new (OVERVIEW, SMALL, "center-offset=1600");
+  g_autoptr (View) view = view_new (OVERVIEW, SMALL, "center-offset=1600, fft-size=3200");
   push_click (view, 390, 650);
   g_autoptr (Picture) picture = view_finish (view);
   assert_click_at (picture, 4);
@@ -147,8 +147,9 @@ GST_START_TEST (test_new_rate_and_channels_widen_the_picture)
 {
   g_autoptr (View) view = view_new (OVERVIEW, SMALL, "");
   view_push_tone (view, 100, 0, 40);
-  fail_unless (view_set_caps (
-      view, "rate=32000, hop-size=320, center-offset=160, last-frequency=16000.0, channels=2"));
+  fail_unless (view_set_caps (view,
+      "rate=32000, fft-size=320, hop-size=320, center-offset=160, last-frequency=16000.0, "
+      "channels=2"));
   view_push_tone (view, 100, 1, 60);
   fail_unless (view_set_caps (view, ""));
   view_push_tone (view, 100, 0, 20);

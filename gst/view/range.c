@@ -1,10 +1,9 @@
-#include "gst/view/levels.h"
-
-#include <math.h>
+#include "gst/view/range.h"
 
 /* All in dB. */
 #define MIN_RANGE 40
-#define MAX_RANGE 90
+#define MAX_COLOR_RANGE 90
+#define MAX_TRACE_RANGE 120
 #define STILL_STEP 5
 #define MOVING_STEP 10
 #define MOVING_TOLERANCE 10
@@ -12,6 +11,8 @@
 
 /* The noise floor is the level that this share of the picture stays below. */
 #define FLOOR_SHARE 0.05
+/* This share of the points of a spectrum's lines may fall below the plot. */
+#define TRACE_FLOOR_SHARE 0.005
 /* A band of frequencies that stays this many dB below the picture's median was emptied by a codec
  * or a resampler. Taking it for the floor would wash out the rest. */
 #define EMPTY_BAND_DEPTH 20
@@ -35,9 +36,9 @@ typedef struct {
 
 /* Digital silence is left out: a muted stretch says nothing about the rest. */
 static void
-count_levels (Histogram *histogram, const SpecLevel levels[SAMPLES_PER_BAND])
+count_levels (Histogram *histogram, const SpecLevel *levels, gsize count)
 {
-  for (guint i = 0; i < SAMPLES_PER_BAND; i++) {
+  for (gsize i = 0; i < count; i++) {
     if (levels[i] > SPEC_LEVEL_SILENT) {
       histogram->counts[(levels[i] - G_MININT16) / SPEC_LEVELS_PER_DB]++;
       histogram->total++;
@@ -81,26 +82,47 @@ find_floor (const SpecHistory *history)
   Histogram all = {0};
   for (guint band = 0; band < BANDS; band++) {
     loudest[band] = sample_band (history, band, samples[band]);
-    count_levels (&all, samples[band]);
+    count_levels (&all, samples[band], SAMPLES_PER_BAND);
   }
 
   const gint empty_below = (find_quantile (&all, 0.5) - EMPTY_BAND_DEPTH) * SPEC_LEVELS_PER_DB;
   Histogram used = {0};
   for (guint band = 0; band < BANDS; band++)
     if (loudest[band] >= empty_below)
-      count_levels (&used, samples[band]);
+      count_levels (&used, samples[band], SAMPLES_PER_BAND);
   return find_quantile (&used, FLOOR_SHARE);
 }
 
+SpecSurvey
+spec_range_survey_history (const SpecHistory *history)
+{
+  return (SpecSurvey){find_peak (history), find_floor (history), MAX_COLOR_RANGE};
+}
+
+SpecSurvey
+spec_range_survey_traces (const SpecLevel *levels, gsize count)
+{
+  Histogram all = {0};
+  count_levels (&all, levels, count);
+  SpecLevel peak = SPEC_LEVEL_NONE;
+  for (gsize i = 0; i < count; i++)
+    if (levels[i] != SPEC_LEVEL_INFINITE)
+      peak = MAX (peak, levels[i]);
+  /* One more dB keeps the highest line off the frame. */
+  if (peak > SPEC_LEVEL_SILENT)
+    peak = MIN (peak + SPEC_LEVELS_PER_DB, SPEC_LEVEL_INFINITE);
+  return (SpecSurvey){peak, find_quantile (&all, TRACE_FLOOR_SHARE), MAX_TRACE_RANGE};
+}
+
 static SpecRange
-choose (const SpecHistory *history, const SpecStyle *style, gdouble step)
+choose (SpecSurvey survey, const SpecStyle *style, gdouble step)
 {
   SpecRange range = {style->min_level, style->max_level};
-  const SpecLevel peak = find_peak (history);
+  const SpecLevel peak = survey.peak;
   if (isinf (style->max_level))
     range.high = peak > SPEC_LEVEL_SILENT ? step * ceil (peak / (step * SPEC_LEVELS_PER_DB)) : 0;
   if (isinf (style->min_level))
-    range.low = fmax (step * floor (find_floor (history) / step), range.high - MAX_RANGE);
+    range.low = fmax (step * floor (survey.floor / step), range.high - survey.widest);
 
   if (isinf (style->max_level))
     range.high = fmax (range.high, range.low + (isinf (style->min_level) ? MIN_RANGE : step));
@@ -110,19 +132,18 @@ choose (const SpecHistory *history, const SpecStyle *style, gdouble step)
 }
 
 SpecRange
-spec_levels_choose (const SpecHistory *history, const SpecStyle *style)
+spec_range_choose (SpecSurvey survey, const SpecStyle *style)
 {
-  return choose (history, style, STILL_STEP);
+  return choose (survey, style, STILL_STEP);
 }
 
 SpecRange
-spec_levels_follow (const SpecHistory *history, const SpecStyle *style, const SpecRange *shown)
+spec_range_follow (SpecSurvey survey, const SpecStyle *style, const SpecRange *shown)
 {
-  const SpecRange wanted = choose (history, style, MOVING_STEP);
+  const SpecRange wanted = choose (survey, style, MOVING_STEP);
   if (!shown || fabs (wanted.low - shown->low) > MOVING_TOLERANCE ||
       wanted.high < shown->high - MOVING_TOLERANCE)
     return wanted;
-  const gboolean clips =
-      isinf (style->max_level) && find_peak (history) > shown->high * SPEC_LEVELS_PER_DB;
+  const gboolean clips = isinf (style->max_level) && survey.peak > shown->high * SPEC_LEVELS_PER_DB;
   return clips ? wanted : *shown;
 }

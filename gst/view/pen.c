@@ -1,0 +1,251 @@
+#include "gst/view/pen.h"
+
+#include <cairo-pdf.h>
+#include <math.h>
+
+#include "gst/view/svg.h"
+
+/* A document has 96 pixels to the inch, as SVG defines it. */
+#define POINTS_PER_PIXEL 0.75
+
+struct SpecPen {
+  SpecMedium medium;
+  SpecPixels pixels; /* the pen's own, for a document */
+  GString *document;
+  cairo_t *cr; /* NULL for SVG */
+  PangoLayout *layout;
+};
+
+PangoContext *
+spec_pen_new_fonts (void)
+{
+  /* The default font map belongs to one thread, and a stream's thread changes. */
+  PangoFontMap *map = pango_cairo_font_map_new ();
+  PangoContext *fonts = pango_font_map_create_context (map);
+  g_object_unref (map);
+
+  /* The desktop's subpixel order would leave coloured fringes in a file. */
+  cairo_font_options_t *options = cairo_font_options_create ();
+  cairo_font_options_set_antialias (options, CAIRO_ANTIALIAS_GRAY);
+  cairo_font_options_set_hint_style (options, CAIRO_HINT_STYLE_SLIGHT);
+  pango_cairo_context_set_font_options (fonts, options);
+  cairo_font_options_destroy (options);
+  return fonts;
+}
+
+static SpecPen *
+new_pen (PangoContext *fonts, SpecMedium medium, SpecPixels pixels)
+{
+  /* Letters on whole pixels are sharper, but look unevenly spaced in an enlarged document. */
+  pango_context_set_round_glyph_positions (fonts, medium == SPEC_MEDIUM_VIDEO);
+  SpecPen *pen = g_new (SpecPen, 1);
+  *pen = (SpecPen){.medium = medium, .pixels = pixels, .layout = pango_layout_new (fonts)};
+  pango_layout_set_single_paragraph_mode (pen->layout, TRUE);
+  pango_layout_set_auto_dir (pen->layout, FALSE);
+  return pen;
+}
+
+static cairo_surface_t *
+wrap_pixels (SpecPixels pixels, SpecBox box)
+{
+  return cairo_image_surface_create_for_data (
+      (guint8 *) (spec_pixels_get_row (pixels, box.y) + box.x), CAIRO_FORMAT_RGB24, box.width,
+      box.height, pixels.stride);
+}
+
+static void
+take_surface (SpecPen *pen, cairo_surface_t *surface)
+{
+  pen->cr = cairo_create (surface);
+  cairo_surface_destroy (surface);
+  cairo_set_line_join (pen->cr, CAIRO_LINE_JOIN_BEVEL);
+}
+
+SpecPen *
+spec_pen_new_for_pixels (PangoContext *fonts, SpecPixels pixels, gint width, gint height)
+{
+  SpecPen *pen = new_pen (fonts, SPEC_MEDIUM_VIDEO, pixels);
+  take_surface (pen, wrap_pixels (pixels, (SpecBox){0, 0, width, height}));
+  return pen;
+}
+
+static cairo_status_t
+append_bytes (void *string, const unsigned char *data, unsigned int length)
+{
+  g_string_append_len (string, (const char *) data, length);
+  return CAIRO_STATUS_SUCCESS;
+}
+
+SpecPen *
+spec_pen_new_for_document (PangoContext *fonts, SpecMedium medium, gint width, gint height)
+{
+  const gint stride = width * sizeof (guint32);
+  SpecPen *pen = new_pen (fonts, medium, (SpecPixels){g_malloc0_n (height, stride), stride});
+  pen->document = g_string_new (NULL);
+  if (medium == SPEC_MEDIUM_SVG) {
+    spec_svg_begin (pen->document, width, height);
+  } else {
+    take_surface (pen,
+        cairo_pdf_surface_create_for_stream (
+            append_bytes, pen->document, width * POINTS_PER_PIXEL, height * POINTS_PER_PIXEL));
+    cairo_scale (pen->cr, POINTS_PER_PIXEL, POINTS_PER_PIXEL);
+  }
+  return pen;
+}
+
+GBytes *
+spec_pen_finish (SpecPen *pen)
+{
+  gboolean drawn = TRUE;
+  if (pen->cr) {
+    cairo_surface_t *surface = cairo_get_target (pen->cr);
+    cairo_surface_finish (surface);
+    drawn = cairo_status (pen->cr) == CAIRO_STATUS_SUCCESS &&
+        cairo_surface_status (surface) == CAIRO_STATUS_SUCCESS;
+    cairo_destroy (pen->cr);
+  } else {
+    spec_svg_end (pen->document);
+  }
+
+  g_autoptr (GBytes) document = NULL;
+  if (pen->document) {
+    document = g_string_free_to_bytes (pen->document);
+    g_free (pen->pixels.data);
+  }
+  g_object_unref (pen->layout);
+  g_free (pen);
+  return drawn ? g_steal_pointer (&document) : NULL;
+}
+
+static void
+set_color (SpecPen *pen, guint32 color)
+{
+  cairo_set_source_rgb (
+      pen->cr, (color >> 16 & 0xff) / 255.0, (color >> 8 & 0xff) / 255.0, (color & 0xff) / 255.0);
+}
+
+void
+spec_pen_fill (SpecPen *pen, SpecBox box, guint32 color)
+{
+  if (pen->medium == SPEC_MEDIUM_SVG) {
+    spec_svg_fill (pen->document, box, color);
+    return;
+  }
+  set_color (pen, color);
+  cairo_rectangle (pen->cr, box.x, box.y, box.width, box.height);
+  cairo_fill (pen->cr);
+}
+
+void
+spec_pen_stroke (SpecPen *pen, const SpecPoint *points, guint count, gdouble width, guint32 color)
+{
+  if (pen->medium == SPEC_MEDIUM_SVG) {
+    spec_svg_stroke (pen->document, points, count, width, color);
+    return;
+  }
+  set_color (pen, color);
+  cairo_set_line_width (pen->cr, width);
+  cairo_new_path (pen->cr);
+  for (guint i = 0; i < count; i++)
+    cairo_line_to (pen->cr, points[i].x, points[i].y);
+  cairo_stroke (pen->cr);
+}
+
+/* Leaves the text in the pen's layout. */
+gint
+spec_pen_measure (SpecPen *pen, const SpecText *text)
+{
+  PangoFontDescription *font = pango_font_description_new ();
+  pango_font_description_set_family_static (font, "sans-serif");
+  pango_font_description_set_weight (font, text->bold ? PANGO_WEIGHT_BOLD : PANGO_WEIGHT_NORMAL);
+  pango_font_description_set_absolute_size (font, text->size * PANGO_SCALE);
+  pango_layout_set_font_description (pen->layout, font);
+  pango_font_description_free (font);
+
+  gint width = 0;
+  pango_layout_set_text (pen->layout, text->text, -1);
+  pango_layout_get_pixel_size (pen->layout, &width, NULL);
+  return width;
+}
+
+static char *
+end_with_ellipsis (const char *text, glong characters)
+{
+  g_autofree char *start = g_utf8_substring (text, 0, characters);
+  return g_strconcat (start, "…", NULL);
+}
+
+/* Pango can do this too, but does not tell the text that is left, which SVG needs. */
+static char *
+shorten (SpecPen *pen, const SpecText *text, gint room)
+{
+  glong fits = 0;
+  glong too_many = g_utf8_strlen (text->text, -1);
+  while (fits + 1 < too_many) {
+    const glong middle = (fits + too_many) / 2;
+    g_autofree char *shorter = end_with_ellipsis (text->text, middle);
+    SpecText trial = *text;
+    trial.text = shorter;
+    *(spec_pen_measure (pen, &trial) <= room ? &fits : &too_many) = middle;
+  }
+  return end_with_ellipsis (text->text, fits);
+}
+
+void
+spec_pen_write (SpecPen *pen, SpecText text, gint room)
+{
+  if (!text.text[0])
+    return;
+  g_autofree char *shortened = NULL;
+  gint width = spec_pen_measure (pen, &text);
+  if (width > room) {
+    text.text = shortened = shorten (pen, &text, room);
+    width = spec_pen_measure (pen, &text);
+  }
+  if (pen->medium == SPEC_MEDIUM_SVG) {
+    spec_svg_write (pen->document, &text);
+    return;
+  }
+
+  const gdouble to_middle = (gdouble) pango_layout_get_baseline (pen->layout) / PANGO_SCALE -
+      SPEC_TEXT_MIDDLE * text.size;
+  cairo_save (pen->cr);
+  set_color (pen, text.color);
+  cairo_translate (pen->cr, round (text.place.x), round (text.place.y));
+  if (text.upright)
+    cairo_transform (pen->cr, &(cairo_matrix_t){.yx = -1, .xy = 1});
+  cairo_move_to (pen->cr, round (-0.5 * text.align * width), round (-to_middle));
+  pango_cairo_show_layout (pen->cr, pen->layout);
+  cairo_restore (pen->cr);
+}
+
+SpecPixels
+spec_pen_get_pixels (SpecPen *pen)
+{
+  if (pen->medium == SPEC_MEDIUM_VIDEO)
+    cairo_surface_flush (cairo_get_target (pen->cr));
+  return pen->pixels;
+}
+
+void
+spec_pen_place_pixels (SpecPen *pen, SpecBox box)
+{
+  if (pen->medium == SPEC_MEDIUM_VIDEO) {
+    cairo_surface_mark_dirty (cairo_get_target (pen->cr));
+    return;
+  }
+
+  cairo_surface_t *image = wrap_pixels (pen->pixels, box);
+  if (pen->medium == SPEC_MEDIUM_SVG) {
+    g_autoptr (GString) png = g_string_new (NULL);
+    cairo_surface_write_to_png_stream (image, append_bytes, png);
+    spec_svg_place_png (pen->document, box, png);
+  } else {
+    cairo_save (pen->cr);
+    cairo_set_source_surface (pen->cr, image, box.x, box.y);
+    cairo_pattern_set_filter (cairo_get_source (pen->cr), CAIRO_FILTER_NEAREST);
+    cairo_paint (pen->cr);
+    cairo_restore (pen->cr);
+  }
+  cairo_surface_destroy (image);
+}

@@ -1,0 +1,164 @@
+#include "gst/view/values.h"
+
+#include <float.h>
+
+typedef float UnalignedFloat __attribute__ ((aligned (1), may_alias));
+
+/* The dB in one unit of a logarithmic value, or in a doubling of a linear one. */
+static gdouble
+get_db_per_unit (const GpuSpectrogramInfo *info)
+{
+  const gdouble per_decade = info->output == GPU_SPECTROGRAM_OUTPUT_MAGNITUDE ? 20 : 10;
+  switch (info->log) {
+    case GPU_SPECTROGRAM_LOG_DB:
+      return 1;
+    case GPU_SPECTROGRAM_LOG_LOG10:
+      return per_decade;
+    case GPU_SPECTROGRAM_LOG_LN:
+      return per_decade / G_LN10;
+    default:
+      return per_decade * G_LN2 / G_LN10;
+  }
+}
+
+/* The larger of the two, ignoring a NaN `value`. Unlike fmaxf (), it is one vector instruction. */
+static inline float
+louder (float held, float value)
+{
+  return value > held ? value : held;
+}
+
+/* Each pass takes four frames. With one, loading and storing `loudest` would take most of the time.
+ */
+static void
+hold_real (float *restrict loudest, const UnalignedFloat *restrict values, gsize bins, gsize stride,
+    gsize count)
+{
+  for (; count >= 4; count -= 4, values += 4 * stride) {
+    for (gsize i = 0; i < bins; i++) {
+      const float after_two = louder (louder (loudest[i], values[i]), values[stride + i]);
+      loudest[i] = louder (louder (after_two, values[2 * stride + i]), values[3 * stride + i]);
+    }
+  }
+  for (; count > 0; count--, values += stride)
+    for (gsize i = 0; i < bins; i++)
+      loudest[i] = louder (loudest[i], values[i]);
+}
+
+static void
+hold_complex (float *restrict loudest, const UnalignedFloat *restrict pairs, gsize bins,
+    gsize stride, gsize count)
+{
+  for (; count > 0; count--, pairs += stride) {
+    for (gsize i = 0; i < bins; i++) {
+      const float re = pairs[2 * i];
+      const float im = pairs[2 * i + 1];
+      loudest[i] = louder (loudest[i], re * re + im * im);
+    }
+  }
+}
+
+/* Within 2e-5 of log2f (), which does not vectorise. Denormals count as zero. */
+static inline float
+quick_log2 (float value)
+{
+  union {
+    float number;
+    gint32 bits;
+  } mantissa = {value};
+  const float exponent = (mantissa.bits >> 23) - 127;
+  mantissa.bits = (mantissa.bits & 0x007fffff) | 0x3f800000;
+  const float t = (mantissa.number - 1) / (mantissa.number + 1);
+  const float tt = t * t;
+  const float atanh_t = t * (1 + tt * (1 / 3.0f + tt * (1 / 5.0f + tt * (1 / 7.0f))));
+  float result = exponent + (float) (2 / G_LN2) * atanh_t;
+  result = value < FLT_MIN ? -INFINITY : result;
+  result = value < 0 ? NAN : result;
+  return value > FLT_MAX ? INFINITY : result;
+}
+
+/* In every unit a larger value is a higher level, so only the maximum is converted to dB. */
+void
+spec_values_find_loudest (const GpuSpectrogramInfo *info, const guint8 *frames, gsize count,
+    float *restrict scratch, SpecLevel *restrict levels)
+{
+  const UnalignedFloat *values = (const UnalignedFloat *) frames;
+  const gsize cells = spec_values_count_cells (info);
+  const gsize stride = info->frame_bytes / sizeof (float);
+  const float scale = get_db_per_unit (info) * SPEC_LEVELS_PER_DB;
+  for (gsize i = 0; i < cells; i++)
+    scratch[i] = -INFINITY;
+  if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX)
+    hold_complex (scratch, values, cells, stride, count);
+  else
+    hold_real (scratch, values, cells, stride, count);
+
+  /* What is still -inf was NaN throughout, or the logarithm of silence. */
+  if (info->log == GPU_SPECTROGRAM_LOG_NONE) {
+    for (gsize i = 0; i < cells; i++)
+      levels[i] = spec_level_round (quick_log2 (scratch[i]) * scale);
+  } else {
+    for (gsize i = 0; i < cells; i++) {
+      const float first = values[i];
+      levels[i] = spec_level_round ((scratch[i] == -INFINITY ? first : scratch[i]) * scale);
+    }
+  }
+}
+
+static inline void
+add_to_sum (SpecPowerSum *sum, gdouble power)
+{
+  sum->power += isnan (power) ? 0 : power;
+  sum->frames += isnan (power) ? 0 : 1;
+}
+
+static void
+add_frame (
+    const GpuSpectrogramInfo *info, const UnalignedFloat *values, SpecPowerSum *restrict sums)
+{
+  const gsize cells = spec_values_count_cells (info);
+  if (info->log != GPU_SPECTROGRAM_LOG_NONE) {
+    const gdouble doublings =
+        get_db_per_unit (info) * SPEC_LEVELS_PER_DB / SPEC_LEVELS_PER_DOUBLING;
+    for (gsize i = 0; i < cells; i++)
+      add_to_sum (&sums[i], exp2 (values[i] * doublings));
+  } else if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX) {
+    for (gsize i = 0; i < cells; i++)
+      add_to_sum (&sums[i], pow (values[2 * i], 2) + pow (values[2 * i + 1], 2));
+  } else if (info->output == GPU_SPECTROGRAM_OUTPUT_MAGNITUDE) {
+    for (gsize i = 0; i < cells; i++)
+      add_to_sum (&sums[i], pow (values[i], 2));
+  } else {
+    for (gsize i = 0; i < cells; i++)
+      add_to_sum (&sums[i], values[i]);
+  }
+}
+
+void
+spec_values_add_power (
+    const GpuSpectrogramInfo *info, const guint8 *frames, gsize count, SpecPowerSum *sums)
+{
+  for (gsize i = 0; i < count; i++)
+    add_frame (info, (const UnalignedFloat *) (frames + i * info->frame_bytes), sums);
+}
+
+void
+spec_values_find_means (const SpecPowerSum *sums, gsize cells, SpecLevel *levels)
+{
+  for (gsize i = 0; i < cells; i++)
+    levels[i] = sums[i].frames > 0 ? spec_level_from_power (sums[i].power / sums[i].frames)
+                                   : SPEC_LEVEL_NONE;
+}
+
+const char *
+spec_values_name_unit (const GpuSpectrogramInfo *info)
+{
+  /* By weighting. */
+  static const char *const plain[] = {"dB", "dB(A)", "dB(C)"};
+  static const char *const density[] = {"dB/Hz", "dB(A)/Hz", "dB(C)/Hz"};
+  static const char *const full_scale[] = {"dBFS", "dBFS(A)", "dBFS(C)"};
+  if (info->scaling == GPU_SPECTROGRAM_SCALING_DENSITY)
+    return density[info->weighting];
+  return (
+      info->scaling == GPU_SPECTROGRAM_SCALING_FULL_SCALE ? full_scale : plain)[info->weighting];
+}
