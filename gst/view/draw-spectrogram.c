@@ -57,7 +57,7 @@ spec_draw_time_axis (SpecPen *pen, const SpecScene *scene, SpecSpan span, gint64
     return;
   const gdouble length = (gdouble) scene->layout.plot_width / scene->layout.em;
   SpecTicks ticks;
-  if (scene->style.dates && utc_origin != SPEC_NO_UTC)
+  if (scene->style.dates && utc_origin != SPEC_VIEW_NO_UTC)
     spec_ticks_for_dates (&ticks, utc_origin, span.from, span.to, length);
   else
     spec_ticks_for_time (&ticks, span.from, span.to, length);

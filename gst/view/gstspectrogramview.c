@@ -38,7 +38,7 @@ start_segment (GstSpectrogramView *self, const GstSegment *segment, gboolean flu
   self->funcs->restart (self, flush);
   /* An overview's time axis outlasts its segments, and so do its dates. */
   if (!self->picture.history)
-    self->utc_origin = SPEC_NO_UTC;
+    self->utc_origin = SPEC_VIEW_NO_UTC;
 }
 
 static void

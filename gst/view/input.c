@@ -33,7 +33,7 @@ follow_utc (GstSpectrogramView *self, GstBuffer *buffer, gint64 pts)
     return;
   const gint64 origin = (gint64) utc - llround (time * GST_SECOND);
   const gdouble jump = ((gdouble) origin - (gdouble) self->utc_origin) / GST_SECOND;
-  if (self->utc_origin == SPEC_NO_UTC || self->funcs != &spec_overview_funcs) {
+  if (self->utc_origin == SPEC_VIEW_NO_UTC || self->funcs != &spec_overview_funcs) {
     self->utc_origin = origin;
   } else if (fabs (jump) > UTC_TOLERANCE && self->picture.history &&
       time + jump >= self->picture.history->shape.origin) {

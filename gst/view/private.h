@@ -114,7 +114,7 @@ struct _GstSpectrogramView {
   GstCaps *refused_caps;
   GstSegment segment;
   gdouble segment_time;  /* the time axis's value at the segment's start, in s */
-  gint64 utc_origin;     /* the UTC of the time axis's 0 in ns, or SPEC_NO_UTC */
+  gint64 utc_origin;     /* the UTC of the time axis's 0 in ns, or SPEC_VIEW_NO_UTC */
   GstClockTime next_pts; /* where the last buffer ended; none at a segment's start */
   SpecVideo video;
   SpecPicture picture;

@@ -171,7 +171,7 @@ describe_geometry (const SpecGeometry *geometry)
       NULL);
   /* clang-format on */
   const gdouble start = geometry->span.from * GST_SECOND;
-  if (geometry->utc_origin != SPEC_NO_UTC && fabs (start) < (gdouble) SPEC_VIEW_MAX_TIME) {
+  if (geometry->utc_origin != SPEC_VIEW_NO_UTC && fabs (start) < (gdouble) SPEC_VIEW_MAX_TIME) {
     const guint64 utc = (guint64) geometry->utc_origin + llround (start);
     gst_structure_set (fields, "start-utc", G_TYPE_UINT64, utc, NULL);
   }
