@@ -139,17 +139,14 @@ check_options (GError **error)
 }
 
 /* A source in READY keeps a seek until it starts, so that a pipe can take one too. */
-static void
-select_part (SpecPipeline *pipeline)
+void
+spec_input_seek (SpecPipeline *pipeline, GstClockTime start, GstClockTime end)
 {
-  pipeline->start = start_time;
-  pipeline->end = end_time;
   gst_element_set_state (pipeline->source, GST_STATE_READY);
   gst_element_send_event (pipeline->source,
       gst_event_new_seek (1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE,
-          GST_SEEK_TYPE_SET, (gint64) start_time,
-          GST_CLOCK_TIME_IS_VALID (end_time) ? GST_SEEK_TYPE_SET : GST_SEEK_TYPE_NONE,
-          (gint64) end_time));
+          GST_SEEK_TYPE_SET, (gint64) start,
+          GST_CLOCK_TIME_IS_VALID (end) ? GST_SEEK_TYPE_SET : GST_SEEK_TYPE_NONE, (gint64) end));
 }
 
 SpecPipeline *
@@ -162,8 +159,10 @@ spec_input_open (
     return NULL;
   g_object_set (source, "location", location, "time-format", time_format, "utc-offset", utc_offset,
       "sample-rate", sample_rate, "raw-format", raw_format, NULL);
+  pipeline->start = start_time;
+  pipeline->end = end_time;
   if (start_time > 0 || GST_CLOCK_TIME_IS_VALID (end_time))
-    select_part (pipeline);
+    spec_input_seek (pipeline, start_time, end_time);
 
   Watch *watch = g_new0 (Watch, 1);
   watch->pipeline = pipeline;

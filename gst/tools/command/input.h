@@ -19,3 +19,6 @@ typedef gboolean (*SpecInputRateFunc) (SpecPipeline *pipeline, gint rate, GError
  * may be NULL. */
 SpecPipeline *spec_input_open (
     const char *location, const char *downstream, SpecInputRateFunc on_rate, GError **error);
+
+/* Reads this part in place of the one that the options name. Call it before the pipeline plays. */
+void spec_input_seek (SpecPipeline *pipeline, GstClockTime start, GstClockTime end);

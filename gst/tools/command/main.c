@@ -15,6 +15,7 @@
 
 static const SpecSubcommand *const subcommands[] = {
     &spec_features_subcommand,
+    &spec_picture_subcommand,
     &spec_levels_subcommand,
     &spec_live_subcommand,
     &spec_batch_subcommand,
@@ -33,6 +34,7 @@ print_help (FILE *stream)
   fputs (
       "\nExamples:\n"
       "  gpuspectrogram features talk.mp3 talk.npy preset=librosa\n"
+      "  gpuspectrogram picture birds.wav birds.png\n"
       "  gpuspectrogram batch archive features preset=whisper\n\n"
       "`gpuspectrogram COMMAND --help` tells more, and `gpuspectrogram --version` the release.\n",
       stream);

@@ -12,6 +12,9 @@ command_sources = files(
   'manual.c',
   'nearest.c',
   'options.c',
+  'picture/analysis.c',
+  'picture/output.c',
+  'picture/picture.c',
   'pipeline.c',
   'terminal.c',
 )

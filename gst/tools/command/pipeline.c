@@ -20,7 +20,7 @@ SpecPipeline *
 spec_pipeline_new (GstElement *source, const char *downstream, GError **error)
 {
   g_autoptr (SpecPipeline) self = g_new0 (SpecPipeline, 1);
-  self->source = gst_object_ref_sink (source);
+  self->source = self->feed = gst_object_ref_sink (source);
   self->end = GST_CLOCK_TIME_NONE;
   g_autofree char *description = g_strconcat ("gpuspectrogram name=analysis ! ", downstream, NULL);
   g_autoptr (GError) cause = NULL;
@@ -60,7 +60,7 @@ link_source (SpecPipeline *self, GError **error)
 {
   gint rate = 0;
   g_object_get (self->analysis, "rate", &rate, NULL);
-  GstElement *last = self->source;
+  GstElement *last = self->feed;
   if (rate) {
     last =
         gst_parse_bin_from_description ("capssetter caps=audio/x-raw,channel-mask=(bitmask)0 ! "
@@ -69,7 +69,7 @@ link_source (SpecPipeline *self, GError **error)
     if (!last)
       return FALSE;
     gst_bin_add (self->bin, last);
-    gst_element_link (self->source, last);
+    gst_element_link (self->feed, last);
   }
   if (gst_element_link (last, self->analysis))
     return TRUE;

@@ -11,6 +11,7 @@ GQuark spec_signal_error_quark (void);
 typedef struct {
   GstBin *bin;
   GstElement *source;
+  GstElement *feed; /* gives gpuspectrogram its audio: the source, or an element behind it */
   GstElement *analysis;
   gboolean is_live;   /* a signal is the normal way to end, and so sends EOS */
   GstClockTime start; /* of the part of the input that plays */

@@ -24,6 +24,7 @@ typedef struct {
 } SpecSubcommand;
 
 extern const SpecSubcommand spec_features_subcommand;
+extern const SpecSubcommand spec_picture_subcommand;
 extern const SpecSubcommand spec_levels_subcommand;
 extern const SpecSubcommand spec_live_subcommand;
 extern const SpecSubcommand spec_batch_subcommand;

@@ -1,0 +1,43 @@
+/* The file that `gpuspectrogram picture` writes, and the elements that encode it. */
+#pragma once
+
+#include <gst/gst.h>
+
+typedef struct {
+  const char *ending;
+  const char *media_type; /* that the view makes */
+  const char *signature;  /* near the start of any such file; NULL for a video */
+  const char *kind;       /* of a file that may be replaced, for an error */
+
+  /* Pipeline descriptions, best first. The first whose elements are installed is used. */
+  const char *picture_encoders[4];
+  const char *sound_encoders[4]; /* none for a still picture */
+  const char *muxer;
+} SpecPictureFormat;
+
+static inline gboolean
+spec_picture_format_is_video (const SpecPictureFormat *format)
+{
+  return format->muxer != NULL;
+}
+
+/* Finds the format by the ending of `path`. */
+const SpecPictureFormat *spec_picture_find_format (const char *path, GError **error);
+
+/* Describes the pipeline from spectrogramview, named "view", to a filesink, named "sink". A width
+ * of 0 leaves the size to the view. */
+char *spec_picture_describe_output (
+    const SpecPictureFormat *format, gint width, gint height, GError **error);
+
+/* For a video: leads the audio from `tee` to the muxer in `bin`. Call it before the first buffer.
+ */
+gboolean spec_picture_add_sound (
+    const SpecPictureFormat *format, GstBin *bin, GstElement *tee, gint channels, GError **error);
+
+/* Marks the video in `bin` as ours, so that a later run may replace it. */
+void spec_picture_sign_video (GstBin *bin);
+
+/* Makes an empty file beside `path` to write to, and returns its name. Fails if `path` holds
+ * `input`, or something else that a picture must not replace. */
+char *spec_picture_create_draft (
+    const SpecPictureFormat *format, const char *input, const char *path, GError **error);
