@@ -2,6 +2,7 @@
 
 #include "gst/elements/clip/gstspectrogramclip.h"
 #include "gst/elements/sink/gstspectrogramsink.h"
+#include "gst/elements/source/gstrecordingsrc.h"
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
 
 gboolean
@@ -10,6 +11,7 @@ spec_elements_register (GstPlugin *plugin)
   gboolean registered = TRUE;
 
   registered &= GST_ELEMENT_REGISTER (gpuspectrogram, plugin);
+  registered &= GST_ELEMENT_REGISTER (recordingsrc, plugin);
   registered &= GST_ELEMENT_REGISTER (spectrogramclip, plugin);
   registered &= GST_ELEMENT_REGISTER (spectrogramsink, plugin);
   return registered;

@@ -1,3 +1,5 @@
+subdir('source')
+
 elements_sources = files(
   'clip/cutter.c',
   'clip/format.c',
@@ -14,6 +16,7 @@ elements_sources = files(
   'sink/npy.c',
   'sink/result.c',
   'sink/run.c',
+  'source/gstrecordingsrc.c',
   'spectrogram/audio.c',
   'spectrogram/averager.c',
   'spectrogram/caps.c',
@@ -49,6 +52,7 @@ elements_needs = [
   gst_dep,
   json_dep,
   lib_dep,
+  source_dep,
 ]
 
 # Tests link the elements statically; the plugin only adds the entry point.

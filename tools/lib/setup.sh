@@ -12,12 +12,13 @@ build_dir=$(realpath -m -- "${GPUSPECTROGRAM_BUILD_DIR:-$project_root/build-loca
 product_packages=(
   gcc g++ meson ninja-build pkg-config
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libjson-glib-dev libdlpack-dev
+  libsndfile1-dev libmpg123-dev libogg-dev libopus-dev libvorbis-dev
   libcairo2-dev libpango1.0-dev fonts-dejavu-core
   gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good
 )
 # shellcheck disable=SC2034 # for the scripts that test
 test_packages=(python3-numpy python3-gi gir1.2-gstreamer-1.0 gir1.2-gst-plugins-base-1.0
-  libfftw3-dev parallel binutils)
+  libfftw3-dev parallel binutils ffmpeg sox gstreamer1.0-libav gstreamer1.0-plugins-bad)
 
 say() {
   printf '%s: %s\n' "${0##*/}" "$*" >&2

@@ -1,0 +1,223 @@
+#include "gst/elements/source/autoplug.h"
+
+#include <gst/pbutils/pbutils.h>
+
+#define OUTPUT_KEY "spec-output" /* on the bin */
+
+static void plug (GstBin *bin, GstPad *pad, GstCaps *caps, gboolean is_parsed);
+
+static const char *
+get_type (const GstCaps *caps)
+{
+  return caps && gst_caps_get_size (caps) > 0
+      ? gst_structure_get_name (gst_caps_get_structure (caps, 0))
+      : "";
+}
+
+static gboolean
+is_of_class (GstElementFactory *factory, const char *word)
+{
+  return strstr (gst_element_factory_get_metadata (factory, GST_ELEMENT_METADATA_KLASS), word) !=
+      NULL;
+}
+
+static gboolean
+is_audio_decoder (GstElementFactory *factory)
+{
+  return is_of_class (factory, "Decoder") && is_of_class (factory, "Audio");
+}
+
+static gboolean
+is_audio_parser (GstElementFactory *factory)
+{
+  return is_of_class (factory, "Parser") && is_of_class (factory, "Audio");
+}
+
+/* Adaptive demuxers are left out: they would fetch what a playlist names. */
+static gboolean
+is_useful (GstPluginFeature *feature, gpointer unused)
+{
+  if (!GST_IS_ELEMENT_FACTORY (feature) ||
+      gst_plugin_feature_get_rank (feature) < GST_RANK_MARGINAL)
+    return FALSE;
+  GstElementFactory *factory = GST_ELEMENT_FACTORY (feature);
+  return is_audio_decoder (factory) || is_audio_parser (factory) ||
+      (is_of_class (factory, "Demux") && !is_of_class (factory, "Adaptive") &&
+          !is_of_class (factory, "Network"));
+}
+
+/* Parsers first, then by rank. */
+static gint
+compare_factories (gconstpointer a, gconstpointer b)
+{
+  const gint order = is_audio_parser ((gpointer) b) - is_audio_parser ((gpointer) a);
+  return order ? order : gst_plugin_feature_rank_compare_func (a, b);
+}
+
+/* Searching the registry costs more than decoding a short file, so the result is kept until the
+ * registry changes. */
+static GList *
+find_factories (GstCaps *caps)
+{
+  static GMutex lock;
+  static GList *useful;
+  static guint32 cookie;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  GstRegistry *registry = gst_registry_get ();
+  if (!useful || cookie != gst_registry_get_feature_list_cookie (registry)) {
+    gst_plugin_feature_list_free (useful);
+    cookie = gst_registry_get_feature_list_cookie (registry);
+    useful = g_list_sort (
+        gst_registry_feature_filter (registry, is_useful, FALSE, NULL), compare_factories);
+  }
+  return gst_element_factory_list_filter (useful, caps, GST_PAD_SINK, FALSE);
+}
+
+static void
+report_no_decoder (GstBin *bin, GstCaps *caps)
+{
+  g_autoptr (GstCaps) fixed = gst_caps_fixate (gst_caps_copy (caps));
+  g_autofree char *codec = gst_pb_utils_get_codec_description (fixed);
+  const char *type = get_type (caps);
+  if (g_str_has_prefix (type, "audio/") || g_str_has_prefix (type, "video/"))
+    GST_ELEMENT_ERROR (bin, CORE, MISSING_PLUGIN,
+        ("needs a GStreamer plugin for %s, which is not installed. Most are in "
+         "gstreamer1.0-libav and gstreamer1.0-plugins-bad.",
+            codec ? codec : type),
+        (NULL));
+  else
+    GST_ELEMENT_ERROR (bin, CORE, MISSING_PLUGIN, ("is not audio: it holds %s.", type), (NULL));
+}
+
+/* Caps are known once the element before has seen some data. */
+static GstPadProbeReturn
+plug_parsed (GstPad *pad, GstPadProbeInfo *info, gpointer bin)
+{
+  GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
+  GstCaps *caps = NULL;
+  if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
+    GST_ELEMENT_ERROR (bin, STREAM, DEMUX, ("It ends before its audio starts."), (NULL));
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    return GST_PAD_PROBE_OK;
+  gst_event_parse_caps (event, &caps);
+  plug (bin, pad, caps, TRUE);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+/* Data on a demuxer, which keeps the pad of the chosen track until the demuxer's next set of pads:
+ * the next link of a chained file. */
+#define TRACK_KEY "spec-track"
+#define HAD_TRACK_KEY "spec-had-track"
+
+static void
+on_pad_added (GstElement *demuxer, GstPad *pad, gpointer bin)
+{
+  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
+  if (!caps)
+    caps = gst_pad_query_caps (pad, NULL);
+  if (!g_str_has_prefix (get_type (caps), "audio/") ||
+      g_object_get_data (G_OBJECT (demuxer), TRACK_KEY))
+    return;
+  g_object_set_data (G_OBJECT (demuxer), TRACK_KEY, pad);
+  g_object_set_data (G_OBJECT (demuxer), HAD_TRACK_KEY, pad);
+  plug (bin, pad, caps, FALSE);
+}
+
+static void
+on_no_more_pads (GstElement *demuxer, gpointer bin)
+{
+  if (!g_object_get_data (G_OBJECT (demuxer), HAD_TRACK_KEY))
+    GST_ELEMENT_ERROR (bin, CORE, MISSING_PLUGIN, ("has no audio track."), (NULL));
+  if (g_str_equal (GST_OBJECT_NAME (gst_element_get_factory (demuxer)), "oggdemux"))
+    g_object_set_data (G_OBJECT (demuxer), TRACK_KEY, NULL);
+}
+
+/* A demuxer of tags has one pad, with any type of data behind it. */
+static GstPadProbeReturn
+plug_untagged (GstPad *pad, GstPadProbeInfo *info, gpointer bin)
+{
+  GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
+  GstCaps *caps = NULL;
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    return GST_PAD_PROBE_OK;
+  gst_event_parse_caps (event, &caps);
+  plug (bin, pad, caps, FALSE);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+static void
+link_output (GstBin *bin, GstPad *pad)
+{
+  GstPad *output = g_object_get_data (G_OBJECT (bin), OUTPUT_KEY);
+  g_autoptr (GstPad) earlier = gst_pad_get_peer (output);
+  if (earlier)
+    gst_pad_unlink (earlier, output);
+  gst_pad_link_full (pad, output, GST_PAD_LINK_CHECK_NOTHING);
+}
+
+static gboolean
+try_factory (GstBin *bin, GstPad *pad, GstElementFactory *factory)
+{
+  GstElement *element = gst_element_factory_create (factory, NULL);
+  if (!element)
+    return FALSE;
+  gst_bin_add (bin, element);
+  g_autoptr (GstPad) sink = gst_element_get_static_pad (element, "sink");
+  g_autoptr (GstPad) source = gst_element_get_static_pad (element, "src");
+  if (!sink || gst_element_set_state (element, GST_STATE_READY) == GST_STATE_CHANGE_FAILURE ||
+      gst_pad_link_full (pad, sink, GST_PAD_LINK_CHECK_NOTHING) != GST_PAD_LINK_OK) {
+    gst_element_set_state (element, GST_STATE_NULL);
+    gst_bin_remove (bin, element);
+    return FALSE;
+  }
+
+  if (!source) {
+    g_signal_connect (element, "pad-added", G_CALLBACK (on_pad_added), bin);
+    g_signal_connect (element, "no-more-pads", G_CALLBACK (on_no_more_pads), bin);
+  } else if (is_audio_decoder (factory)) {
+    link_output (bin, source);
+  } else {
+    gst_pad_add_probe (source, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+        is_audio_parser (factory) ? plug_parsed : plug_untagged, bin, NULL);
+  }
+  gst_element_set_state (element, GST_STATE_PAUSED);
+  return TRUE;
+}
+
+static void
+plug (GstBin *bin, GstPad *pad, GstCaps *caps, gboolean is_parsed)
+{
+  const char *type = get_type (caps);
+  if (g_str_equal (type, "audio/x-raw") || g_str_equal (type, "audio/x-opus")) {
+    link_output (bin, pad);
+    return;
+  }
+  GList *factories = find_factories (caps);
+  gboolean plugged = FALSE;
+  for (GList *item = factories; item && !plugged; item = item->next)
+    if (!is_parsed || is_audio_decoder (item->data))
+      plugged = try_factory (bin, pad, item->data);
+  gst_plugin_feature_list_free (factories);
+  if (!plugged)
+    report_no_decoder (bin, caps);
+}
+
+static void
+on_have_type (GstElement *typefind, guint probability, GstCaps *caps, gpointer bin)
+{
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (typefind, "src");
+  plug (bin, pad, caps, FALSE);
+}
+
+gboolean
+spec_autoplug (GstBin *bin, GstElement *source, GstPad *output)
+{
+  GstElement *typefind = gst_element_factory_make ("typefind", NULL);
+  if (!typefind)
+    return FALSE;
+  gst_pb_utils_init ();
+  g_object_set_data_full (G_OBJECT (bin), OUTPUT_KEY, gst_object_ref (output), gst_object_unref);
+  g_signal_connect (typefind, "have-type", G_CALLBACK (on_have_type), bin);
+  gst_bin_add (bin, typefind);
+  return gst_element_link (source, typefind);
+}

@@ -1,0 +1,265 @@
+#include "gst/elements/source/decoding.h"
+
+#include <gst/app/gstappsrc.h>
+#include <gst/audio/audio.h>
+
+#include "gst/elements/source/autoplug.h"
+
+#define WAIT_MS 50
+#define HANG_MS 20000
+#define STOP_MS 2000
+#define PIPE_BLOCK (64 * 1024)
+/* The reader is woken when the queue is half full, so that the threads seldom meet. */
+#define QUEUE_ITEMS 256
+#define QUEUE_BYTES (2 * 1024 * 1024)
+#define WAKE_ITEMS (QUEUE_ITEMS / 2)
+#define WAKE_BYTES (QUEUE_BYTES / 2)
+/* A demuxer that reads this much more than the file holds is going round in circles. */
+#define MOST_PASSES 16
+#define SPARE_READ_BYTES (64 * 1024 * 1024)
+
+struct SpecDecoding {
+  SpecBytes *bytes;
+  GstElement *pipeline;
+  GstPad *output;
+
+  /* Only the source's callbacks use these, one at a time. */
+  gint64 offset;
+  gint64 bytes_read;
+
+  /* Only the reader uses these. */
+  GQueue taken;
+  guint idle_ms;
+
+  GMutex lock;
+  GCond changed;
+  GQueue queue;
+  gsize queued_bytes;
+  gboolean urgent; /* the queue holds something other than buffers */
+  gboolean has_duration;
+  GstClockTime duration;
+  gboolean stopping;
+  gboolean stopped;
+};
+
+static void
+finalize (gpointer data)
+{
+  SpecDecoding *self = data;
+  gst_clear_object (&self->pipeline);
+  gst_clear_object (&self->output);
+  g_queue_clear_full (&self->taken, (GDestroyNotify) gst_mini_object_unref);
+  g_queue_clear_full (&self->queue, (GDestroyNotify) gst_mini_object_unref);
+  spec_bytes_unref (self->bytes);
+  g_mutex_clear (&self->lock);
+  g_cond_clear (&self->changed);
+}
+
+static gboolean
+is_worth_waking_locked (const SpecDecoding *self)
+{
+  return self->urgent || self->queue.length >= WAKE_ITEMS || self->queued_bytes >= WAKE_BYTES;
+}
+
+static gboolean
+push (SpecDecoding *self, gpointer item)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  while (GST_IS_BUFFER (item) && !self->stopping &&
+      (self->queue.length >= QUEUE_ITEMS || self->queued_bytes >= QUEUE_BYTES))
+    g_cond_wait (&self->changed, &self->lock);
+  if (self->stopping) {
+    gst_mini_object_unref (item);
+    return FALSE;
+  }
+  g_queue_push_tail (&self->queue, item);
+  if (GST_IS_BUFFER (item))
+    self->queued_bytes += gst_buffer_get_size (item);
+  else
+    self->urgent = TRUE;
+  if (is_worth_waking_locked (self))
+    g_cond_broadcast (&self->changed);
+  return TRUE;
+}
+
+static GstFlowReturn
+output_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
+{
+  SpecDecoding *self = gst_pad_get_element_private (pad);
+  /* The query is made here, since it too could hang. */
+  if (!self->has_duration) {
+    gint64 duration = -1;
+    gst_pad_peer_query_duration (pad, GST_FORMAT_TIME, &duration);
+    g_mutex_lock (&self->lock);
+    self->duration = duration > 0 ? (GstClockTime) duration : GST_CLOCK_TIME_NONE;
+    self->has_duration = self->urgent = TRUE;
+    g_mutex_unlock (&self->lock);
+  }
+  return push (self, buffer) ? GST_FLOW_OK : GST_FLOW_FLUSHING;
+}
+
+static gboolean
+output_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  const GstEventType type = GST_EVENT_TYPE (event);
+  if (type == GST_EVENT_CAPS || type == GST_EVENT_SEGMENT || type == GST_EVENT_EOS)
+    push (gst_pad_get_element_private (pad), event);
+  else
+    gst_event_unref (event);
+  return TRUE;
+}
+
+static GstBusSyncReply
+on_message (GstBus *bus, GstMessage *message, gpointer self)
+{
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR ||
+      GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING)
+    push (self, gst_message_ref (message));
+  return GST_BUS_DROP;
+}
+
+static void
+on_need_data (GstAppSrc *source, guint wanted, gpointer data)
+{
+  SpecDecoding *self = data;
+  const gint64 size = spec_bytes_get_size (self->bytes);
+  const gsize room = size < 0 ? PIPE_BLOCK : CLAMP (size - self->offset, 0, wanted);
+  guint8 *block = g_try_malloc (room);
+  const gsize got = block ? spec_bytes_read_ready (self->bytes, self->offset, block, room, 1) : 0;
+  self->offset += got;
+  self->bytes_read += got;
+  const gboolean circles = size >= 0 && (self->bytes_read - SPARE_READ_BYTES) / MOST_PASSES > size;
+  if (circles)
+    GST_ELEMENT_ERROR (source, STREAM, DEMUX, ("The demuxer goes round in circles."), (NULL));
+  if (got > 0 && !circles) {
+    GstBuffer *buffer = gst_buffer_new_wrapped (g_realloc (block, got), got);
+    GST_BUFFER_OFFSET (buffer) = self->offset - got;
+    gst_app_src_push_buffer (source, buffer);
+  } else {
+    g_free (block);
+    gst_app_src_end_of_stream (source);
+  }
+}
+
+static gboolean
+on_seek_data (GstAppSrc *source, guint64 offset, gpointer data)
+{
+  ((SpecDecoding *) data)->offset = MIN (offset, G_MAXINT64 / 2);
+  return TRUE;
+}
+
+static GstPad *
+make_output (SpecDecoding *self)
+{
+  static GstStaticPadTemplate template = GST_STATIC_PAD_TEMPLATE ("output", GST_PAD_SINK,
+      GST_PAD_ALWAYS,
+      GST_STATIC_CAPS ("audio/x-raw, format=" GST_AUDIO_NE (F32) "; audio/x-raw; audio/x-opus"));
+  GstPad *pad = gst_object_ref_sink (gst_pad_new_from_static_template (&template, "output"));
+  gst_pad_set_element_private (pad, self);
+  gst_pad_set_chain_function (pad, output_chain);
+  gst_pad_set_event_function (pad, output_event);
+  GST_PAD_SET_ACCEPT_INTERSECT (pad);
+  gst_pad_set_active (pad, TRUE);
+  return pad;
+}
+
+SpecDecoding *
+spec_decoding_start (SpecBytes *bytes)
+{
+  GstElement *source = gst_element_factory_make ("appsrc", NULL);
+  if (!source)
+    return NULL;
+  SpecDecoding *self = g_atomic_rc_box_new0 (SpecDecoding);
+  g_mutex_init (&self->lock);
+  g_cond_init (&self->changed);
+  self->bytes = spec_bytes_ref (bytes);
+  self->duration = GST_CLOCK_TIME_NONE;
+  self->output = make_output (self);
+  self->pipeline = gst_object_ref_sink (gst_pipeline_new (NULL));
+  g_autoptr (GstBus) bus = gst_element_get_bus (self->pipeline);
+  gst_bus_set_sync_handler (bus, on_message, self, NULL);
+
+  const gint64 size = spec_bytes_get_size (bytes);
+  g_object_set (source, "size", size, "stream-type",
+      size < 0 ? GST_APP_STREAM_TYPE_STREAM : GST_APP_STREAM_TYPE_RANDOM_ACCESS, NULL);
+  gst_app_src_set_callbacks (GST_APP_SRC (source),
+      &(GstAppSrcCallbacks){.need_data = on_need_data, .seek_data = on_seek_data}, self, NULL);
+  gst_bin_add (GST_BIN (self->pipeline), source);
+  if (!spec_autoplug (GST_BIN (self->pipeline), source, self->output)) {
+    g_atomic_rc_box_release_full (self, finalize);
+    return NULL;
+  }
+  /* With no sink to wait for a clock, data flows in PAUSED. */
+  gst_element_set_state (self->pipeline, GST_STATE_PAUSED);
+  return self;
+}
+
+static gpointer
+shut_down (gpointer data)
+{
+  SpecDecoding *self = data;
+  /* A streaming thread may add an element during the first change. */
+  gst_element_set_state (self->pipeline, GST_STATE_READY);
+  gst_element_set_state (self->pipeline, GST_STATE_NULL);
+  g_mutex_lock (&self->lock);
+  self->stopped = TRUE;
+  g_cond_broadcast (&self->changed);
+  g_mutex_unlock (&self->lock);
+  g_atomic_rc_box_release_full (self, finalize);
+  return NULL;
+}
+
+void
+spec_decoding_stop (SpecDecoding *self)
+{
+  spec_bytes_cancel (self->bytes);
+  g_mutex_lock (&self->lock);
+  self->stopping = TRUE;
+  g_cond_broadcast (&self->changed);
+  GThread *thread = g_thread_new ("decoder-stop", shut_down, g_atomic_rc_box_acquire (self));
+  const gint64 deadline = g_get_monotonic_time () + STOP_MS * G_TIME_SPAN_MILLISECOND;
+  while (!self->stopped && g_cond_wait_until (&self->changed, &self->lock, deadline))
+    continue;
+  const gboolean stopped = self->stopped;
+  g_mutex_unlock (&self->lock);
+  if (stopped)
+    g_thread_join (thread);
+  else
+    g_thread_unref (thread);
+  g_atomic_rc_box_release_full (self, finalize);
+}
+
+static void
+take_queue (SpecDecoding *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  const gint64 deadline = g_get_monotonic_time () + WAIT_MS * G_TIME_SPAN_MILLISECOND;
+  while (
+      !is_worth_waking_locked (self) && g_cond_wait_until (&self->changed, &self->lock, deadline))
+    continue;
+  self->taken = self->queue;
+  g_queue_init (&self->queue);
+  self->queued_bytes = 0;
+  self->urgent = FALSE;
+  g_cond_broadcast (&self->changed);
+}
+
+SpecDecodingResult
+spec_decoding_pop (SpecDecoding *self, GstMiniObject **item)
+{
+  if (self->taken.length == 0)
+    take_queue (self);
+  *item = g_queue_pop_head (&self->taken);
+  /* Waits are counted, and not the clock, so that a suspended process does not look hung. */
+  self->idle_ms = *item || spec_bytes_is_waiting (self->bytes) ? 0 : self->idle_ms + WAIT_MS;
+  return *item                  ? SPEC_DECODING_ITEM
+      : self->idle_ms < HANG_MS ? SPEC_DECODING_NOT_YET
+                                : SPEC_DECODING_HUNG;
+}
+
+GstClockTime
+spec_decoding_get_duration (SpecDecoding *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  return self->duration;
+}

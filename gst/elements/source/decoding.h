@@ -1,0 +1,27 @@
+/* One pass of GStreamer's decoders over a file or a pipe. They run on threads of their own, and
+ * hand over buffers through a short queue. If they hang, they are left behind. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "reader/bytes.h"
+
+typedef struct SpecDecoding SpecDecoding;
+
+/* Returns NULL if GStreamer's basic plugins are missing. */
+SpecDecoding *spec_decoding_start (SpecBytes *bytes);
+
+/* Returns within a few seconds, even if a decoder hangs. */
+void spec_decoding_stop (SpecDecoding *self);
+
+typedef enum {
+  SPEC_DECODING_ITEM,
+  SPEC_DECODING_NOT_YET, /* a short wait brought nothing; call again */
+  SPEC_DECODING_HUNG,
+} SpecDecodingResult;
+
+/* Takes the next buffer, event (caps, segment, EOS), or error or warning message. */
+SpecDecodingResult spec_decoding_pop (SpecDecoding *self, GstMiniObject **item);
+
+/* The container's idea of its duration, or GST_CLOCK_TIME_NONE. Known after the first buffer. */
+GstClockTime spec_decoding_get_duration (SpecDecoding *self);

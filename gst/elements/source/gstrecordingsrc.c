@@ -1,0 +1,567 @@
+#include "gst/elements/source/gstrecordingsrc.h"
+
+#include <sys/stat.h>
+
+#include "gst/elements/source/formats.h"
+#include "gst/elements/source/open.h"
+#include "gst/lib/incomplete.h"
+#include "gst/lib/metas.h"
+
+/* Large enough that a buffer's own cost vanishes, and small enough to stay in a core's cache. */
+#define BUFFER_BYTES (256 * 1024)
+
+GST_DEBUG_CATEGORY_STATIC (recording_src_debug);
+#define GST_CAT_DEFAULT recording_src_debug
+
+enum {
+  PROP_LOCATION = 1,
+  PROP_TIME_FORMAT,
+  PROP_UTC_OFFSET,
+  PROP_SAMPLE_RATE,
+  PROP_RAW_FORMAT,
+  PROP_IQ,
+  PROP_CENTER_FREQUENCY,
+};
+
+struct _GstRecordingSrc {
+  GstBaseSrc parent;
+
+  /* Under the object lock. */
+  char *location;
+  char *time_format;
+  double utc_offset;
+  guint sample_rate;
+  char *raw_format;
+  gboolean is_pipe;
+  SpecReaderInfo info; /* its rate is 0 until the input is open */
+  gint64 length;
+  gint64 position; /* of the sample after the last buffer */
+
+  gint interrupt; /* atomic */
+
+  /* Under the stream lock. */
+  SpecReader *reader;
+  gboolean must_seek; /* to the segment's position */
+  gboolean reached_end;
+  char *failure;
+};
+
+G_DEFINE_TYPE (GstRecordingSrc, gst_recording_src, GST_TYPE_BASE_SRC)
+GST_ELEMENT_REGISTER_DEFINE (recordingsrc, "recordingsrc", GST_RANK_NONE, GST_TYPE_RECORDING_SRC);
+
+static GstStaticPadTemplate source_template = GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC,
+    GST_PAD_ALWAYS,
+    GST_STATIC_CAPS (
+        "audio/x-raw, layout=interleaved, rate=[1, MAX], channels=[1, MAX], "
+        "format={U8, S8, " GST_AUDIO_NE (S16) ", " GST_AUDIO_NE (S24) ", " GST_AUDIO_NE (
+            S24_32) ", " GST_AUDIO_NE (S32) ", " GST_AUDIO_NE (F32) ", " GST_AUDIO_NE (F64) "}"));
+
+static GstClockTime
+to_time (gint64 samples, guint rate)
+{
+  return gst_util_uint64_scale_round (samples, GST_SECOND, rate);
+}
+
+static gint64
+to_samples (GstClockTime time, guint rate)
+{
+  return MIN (gst_util_uint64_scale_round (time, rate, GST_SECOND), G_MAXINT64);
+}
+
+/* GStreamer numbers the first nine speakers as WAV files do, and the next two one higher. Other
+ * layouts would need their channels reordered, so they are left without positions. */
+static guint64
+get_channel_mask (const SpecReaderInfo *info)
+{
+  enum {
+    SAME = 0x1FF,
+    SIDES = 0x600,
+    STEREO = 3
+  };
+  if (info->channels == 2)
+    return STEREO;
+  if (info->speakers & ~(SAME | SIDES) ||
+      (guint) __builtin_popcount (info->speakers) != info->channels)
+    return 0;
+  return (info->speakers & SAME) | (info->speakers & SIDES) << 1;
+}
+
+static GstCaps *
+make_caps (const SpecReaderInfo *info)
+{
+  GstCaps *caps = gst_caps_new_simple ("audio/x-raw", "format", G_TYPE_STRING,
+      gst_audio_format_to_string (spec_format_to_gst (info->format)), "layout", G_TYPE_STRING,
+      "interleaved", "rate", G_TYPE_INT, info->rate, "channels", G_TYPE_INT, info->channels, NULL);
+  if (info->channels > 1)
+    gst_caps_set_simple (caps, "channel-mask", GST_TYPE_BITMASK, get_channel_mask (info), NULL);
+  return caps;
+}
+
+static void
+post_warnings (GstRecordingSrc *self)
+{
+  for (char *warning; (warning = spec_reader_take_warning (self->reader)); g_free (warning))
+    GST_ELEMENT_WARNING (self, STREAM, DECODE, ("%s", warning), (NULL));
+}
+
+static GstFlowReturn
+fail (GstRecordingSrc *self, const GError *error)
+{
+  if (error->code == SPEC_READER_ERROR_INTERRUPTED) {
+    self->must_seek = TRUE;
+    return GST_FLOW_FLUSHING;
+  }
+  g_free (self->failure);
+  self->failure = g_strdup (error->message);
+  if (error->code == SPEC_READER_ERROR_NOT_FOUND)
+    GST_ELEMENT_ERROR (self, RESOURCE, NOT_FOUND, ("%s", error->message), (NULL));
+  else if (error->code == SPEC_READER_ERROR_SYSTEM)
+    GST_ELEMENT_ERROR (self, RESOURCE, READ, ("%s", error->message), (NULL));
+  else if (error->code == SPEC_READER_ERROR_OPTIONS)
+    GST_ELEMENT_ERROR (self, RESOURCE, SETTINGS, ("%s", error->message), (NULL));
+  else if (error->code == SPEC_READER_ERROR_UNKNOWN_FORMAT)
+    GST_ELEMENT_ERROR (self, STREAM, WRONG_TYPE, ("%s", error->message), (NULL));
+  else
+    GST_ELEMENT_ERROR (self, STREAM, DECODE, ("%s", error->message), (NULL));
+  /* After GST_FLOW_ERROR, the base class would post a second, vaguer error. */
+  return GST_FLOW_EOS;
+}
+
+static gboolean
+open_input (GstRecordingSrc *self, GError **error)
+{
+  GST_OBJECT_LOCK (self);
+  g_autofree char *location = g_strdup (self->location);
+  g_autofree char *time_format = g_strdup (self->time_format);
+  g_autofree char *raw_format = g_strdup (self->raw_format);
+  const SpecReaderOptions options = {.time_format = time_format,
+      .utc_offset = self->utc_offset,
+      .raw_format = raw_format,
+      .sample_rate = self->sample_rate,
+      .interrupt = &self->interrupt};
+  GST_OBJECT_UNLOCK (self);
+
+  self->reader = spec_source_open (location ? location : "", &options, error);
+  if (!self->reader)
+    return FALSE;
+  const SpecReaderInfo *info = spec_reader_get_info (self->reader);
+  const gint64 length = spec_reader_get_length (self->reader);
+  GST_INFO_OBJECT (self, "opened %s: %s, %u Hz, %u channels, %" G_GINT64_FORMAT " samples",
+      location, info->encoding, info->rate, info->channels, length);
+  GST_OBJECT_LOCK (self);
+  self->info = *info;
+  self->length = length;
+  GST_OBJECT_UNLOCK (self);
+  post_warnings (self);
+  return TRUE;
+}
+
+/* A pipe is opened on the streaming thread, because that waits for its writer. */
+static gboolean
+start (GstRecordingSrc *self)
+{
+  struct stat status;
+  GST_OBJECT_LOCK (self);
+  const gboolean has_location = self->location && *self->location;
+  const gboolean is_pipe = self->is_pipe = has_location &&
+      (g_str_equal (self->location, "-") ? fstat (0, &status) : stat (self->location, &status)) ==
+          0 &&
+      !S_ISREG (status.st_mode) && !S_ISDIR (status.st_mode);
+  GST_OBJECT_UNLOCK (self);
+  g_atomic_int_set (&self->interrupt, FALSE);
+  self->must_seek = self->reached_end = FALSE;
+  g_clear_pointer (&self->failure, g_free);
+
+  g_autoptr (GError) error = NULL;
+  if (!has_location)
+    g_set_error (&error, SPEC_READER_ERROR, SPEC_READER_ERROR_OPTIONS,
+        "Set location to a file, a folder, or - for standard input.");
+  else if (is_pipe || open_input (self, &error))
+    return TRUE;
+  fail (self, error);
+  return FALSE;
+}
+
+static void
+stop (GstRecordingSrc *self)
+{
+  g_clear_pointer (&self->reader, spec_reader_free);
+  GST_OBJECT_LOCK (self);
+  self->info = (SpecReaderInfo){0};
+  self->position = 0;
+  GST_OBJECT_UNLOCK (self);
+}
+
+/* The base class would add a vague error of its own to a failure in its start method. */
+static GstStateChangeReturn
+change_state (GstElement *element, GstStateChange transition)
+{
+  GstRecordingSrc *self = GST_RECORDING_SRC (element);
+  const gboolean starts = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
+  if (starts && !start (self))
+    return GST_STATE_CHANGE_FAILURE;
+  const GstStateChangeReturn result =
+      GST_ELEMENT_CLASS (gst_recording_src_parent_class)->change_state (element, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
+      (starts && result == GST_STATE_CHANGE_FAILURE))
+    stop (self);
+  return result;
+}
+
+static GstCaps *
+get_caps (GstBaseSrc *base, GstCaps *filter)
+{
+  GstRecordingSrc *self = GST_RECORDING_SRC (base);
+  GST_OBJECT_LOCK (self);
+  g_autoptr (GstCaps) caps = self->info.rate ? make_caps (&self->info)
+                                             : gst_static_pad_template_get_caps (&source_template);
+  GST_OBJECT_UNLOCK (self);
+  return filter ? gst_caps_intersect_full (filter, caps, GST_CAPS_INTERSECT_FIRST)
+                : g_steal_pointer (&caps);
+}
+
+/* The caps are the input's, so there is nothing to choose. A failure to open a pipe is told by
+ * create(). */
+static gboolean
+negotiate (GstBaseSrc *base)
+{
+  GstRecordingSrc *self = GST_RECORDING_SRC (base);
+  g_autoptr (GError) error = NULL;
+  if (!self->reader && (self->failure || !open_input (self, &error))) {
+    if (error)
+      fail (self, error);
+    return TRUE;
+  }
+  g_autoptr (GstCaps) caps = make_caps (&self->info);
+  return gst_base_src_set_caps (base, caps);
+}
+
+/* Buffers come from a pool of our own size, with downstream's allocator if it offers one. */
+static gboolean
+decide_allocation (GstBaseSrc *base, GstQuery *query)
+{
+  GstRecordingSrc *self = GST_RECORDING_SRC (base);
+  const gsize sample_bytes = self->reader ? spec_reader_get_sample_bytes (self->reader) : 1;
+  const guint size = MAX (BUFFER_BYTES / sample_bytes, 1) * sample_bytes;
+  while (gst_query_get_n_allocation_pools (query) > 0)
+    gst_query_remove_nth_allocation_pool (query, 0);
+  gst_query_add_allocation_pool (query, NULL, size, 0, 0);
+  return GST_BASE_SRC_CLASS (gst_recording_src_parent_class)->decide_allocation (base, query);
+}
+
+static gboolean
+is_seekable (GstBaseSrc *base)
+{
+  GstRecordingSrc *self = GST_RECORDING_SRC (base);
+  GST_OBJECT_LOCK (self);
+  const gboolean seekable = !self->is_pipe;
+  GST_OBJECT_UNLOCK (self);
+  return seekable;
+}
+
+/* The reader moves on the streaming thread, since that can take long. */
+static gboolean
+do_seek (GstBaseSrc *base, GstSegment *segment)
+{
+  GstRecordingSrc *self = GST_RECORDING_SRC (base);
+  GST_DEBUG_OBJECT (self, "seeking to %" GST_SEGMENT_FORMAT, segment);
+  if (segment->rate < 0)
+    return FALSE;
+  segment->time = segment->start;
+  self->must_seek = TRUE;
+  self->reached_end = FALSE;
+  return TRUE;
+}
+
+static gboolean
+unlock (GstBaseSrc *base)
+{
+  g_atomic_int_set (&GST_RECORDING_SRC (base)->interrupt, TRUE);
+  return TRUE;
+}
+
+static gboolean
+unlock_stop (GstBaseSrc *base)
+{
+  g_atomic_int_set (&GST_RECORDING_SRC (base)->interrupt, FALSE);
+  return TRUE;
+}
+
+static void
+stamp (GstRecordingSrc *self, GstBuffer *buffer, const SpecReaderPlace *place, gint64 count)
+{
+  const gint64 end = place->position + count;
+  gst_buffer_set_size (buffer, count * spec_reader_get_sample_bytes (self->reader));
+  GST_BUFFER_PTS (buffer) = to_time (place->position, self->info.rate);
+  GST_BUFFER_DURATION (buffer) = to_time (end, self->info.rate) - GST_BUFFER_PTS (buffer);
+  GST_BUFFER_OFFSET (buffer) = place->position;
+  GST_BUFFER_OFFSET_END (buffer) = end;
+  if (place->starts_run) {
+    GST_DEBUG_OBJECT (self, "a run starts at sample %" G_GINT64_FORMAT, place->position);
+    GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
+  }
+  if (place->utc != SPEC_NO_UTC)
+    spec_buffer_add_utc (buffer, place->utc);
+}
+
+static void
+set_position (GstRecordingSrc *self, gint64 position)
+{
+  GST_OBJECT_LOCK (self);
+  self->position = position;
+  GST_OBJECT_UNLOCK (self);
+}
+
+static GstFlowReturn
+fill (GstBaseSrc *base, guint64 offset, guint size, GstBuffer *buffer)
+{
+  GstRecordingSrc *self = GST_RECORDING_SRC (base);
+  g_autoptr (GError) error = NULL;
+  if (!self->reader)
+    return self->failure ? GST_FLOW_EOS : GST_FLOW_FLUSHING;
+  GST_OBJECT_LOCK (self);
+  const gint64 first = to_samples (base->segment.position, self->info.rate);
+  const gint64 end = GST_CLOCK_TIME_IS_VALID (base->segment.stop)
+      ? to_samples (base->segment.stop, self->info.rate)
+      : G_MAXINT64;
+  GST_OBJECT_UNLOCK (self);
+  if (self->must_seek) {
+    if (!spec_reader_seek (self->reader, first, &error))
+      return fail (self, error);
+    self->must_seek = FALSE;
+    set_position (self, first);
+  }
+
+  GstMapInfo map;
+  if (!gst_buffer_map (buffer, &map, GST_MAP_WRITE))
+    return GST_FLOW_ERROR;
+  const gint64 most =
+      MIN ((gint64) (map.size / spec_reader_get_sample_bytes (self->reader)), end - self->position);
+  SpecReaderPlace place = {0};
+  gint64 count = most > 0 ? spec_reader_read (self->reader, map.data, most, &place, &error) : 0;
+  gst_buffer_unmap (buffer, &map);
+  post_warnings (self);
+  if (count < 0)
+    return fail (self, error);
+
+  /* After a gap, the samples may lie past the segment's end. */
+  count = MIN (count, end - place.position);
+  self->reached_end = count <= 0 || place.position + count == end;
+  if (count <= 0)
+    return GST_FLOW_EOS;
+  stamp (self, buffer, &place, count);
+  set_position (self, place.position + count);
+  return GST_FLOW_OK;
+}
+
+/* Every way to end passes here, including an EOS that the application sends. That is how a live
+ * pipe is meant to end, but it leaves a file unfinished. */
+static GstPadProbeReturn
+tell_if_incomplete (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  GstRecordingSrc *self = data;
+  const GstEventType type = GST_EVENT_TYPE (GST_PAD_PROBE_INFO_EVENT (info));
+  if (type != GST_EVENT_EOS && type != GST_EVENT_SEGMENT_DONE)
+    return GST_PAD_PROBE_OK;
+  const char *reason = self->failure;
+  if (!reason && self->reader)
+    reason = spec_reader_get_shortfall (self->reader);
+  if (!reason && !self->reached_end && !self->is_pipe)
+    reason = "Reading was stopped before the end of the input.";
+  GST_DEBUG_OBJECT (self, "ending: %s", reason ? reason : "all was read");
+  if (reason)
+    gst_pad_push_event (pad, spec_incomplete_event_new (reason));
+  return GST_PAD_PROBE_OK;
+}
+
+static gboolean
+convert (guint rate, GstFormat from, gint64 value, GstFormat to, gint64 *result)
+{
+  if (from == to || value == -1)
+    *result = value;
+  else if (from == GST_FORMAT_DEFAULT && to == GST_FORMAT_TIME)
+    *result = to_time (value, rate);
+  else if (from == GST_FORMAT_TIME && to == GST_FORMAT_DEFAULT)
+    *result = to_samples (value, rate);
+  else
+    return FALSE;
+  return TRUE;
+}
+
+static gboolean
+query (GstBaseSrc *base, GstQuery *query)
+{
+  GstRecordingSrc *self = GST_RECORDING_SRC (base);
+  GST_OBJECT_LOCK (self);
+  const guint rate = self->info.rate;
+  const gint64 length = self->length;
+  GST_OBJECT_UNLOCK (self);
+
+  GstFormat from, to;
+  gint64 value, result;
+  switch (GST_QUERY_TYPE (query)) {
+    case GST_QUERY_DURATION:
+      gst_query_parse_duration (query, &to, NULL);
+      if (!rate || length < 0 || !convert (rate, GST_FORMAT_DEFAULT, length, to, &result))
+        return FALSE;
+      gst_query_set_duration (query, to, result);
+      return TRUE;
+    case GST_QUERY_CONVERT:
+      gst_query_parse_convert (query, &from, &value, &to, NULL);
+      if (!rate || !convert (rate, from, value, to, &result))
+        return FALSE;
+      gst_query_set_convert (query, from, value, to, result);
+      return TRUE;
+    default:
+      return GST_BASE_SRC_CLASS (gst_recording_src_parent_class)->query (base, query);
+  }
+}
+
+static void
+replace_text (char **text, const GValue *value)
+{
+  g_free (*text);
+  *text = g_value_dup_string (value);
+}
+
+static void
+set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec)
+{
+  GstRecordingSrc *self = GST_RECORDING_SRC (object);
+  GST_OBJECT_LOCK (self);
+  switch (id) {
+    case PROP_LOCATION:
+      replace_text (&self->location, value);
+      break;
+    case PROP_TIME_FORMAT:
+      replace_text (&self->time_format, value);
+      break;
+    case PROP_UTC_OFFSET:
+      self->utc_offset = g_value_get_double (value);
+      break;
+    case PROP_SAMPLE_RATE:
+      self->sample_rate = g_value_get_uint (value);
+      break;
+    case PROP_RAW_FORMAT:
+      replace_text (&self->raw_format, value);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, spec);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+get_property (GObject *object, guint id, GValue *value, GParamSpec *spec)
+{
+  GstRecordingSrc *self = GST_RECORDING_SRC (object);
+  GST_OBJECT_LOCK (self);
+  switch (id) {
+    case PROP_LOCATION:
+      g_value_set_string (value, self->location);
+      break;
+    case PROP_TIME_FORMAT:
+      g_value_set_string (value, self->time_format);
+      break;
+    case PROP_UTC_OFFSET:
+      g_value_set_double (value, self->utc_offset);
+      break;
+    case PROP_SAMPLE_RATE:
+      g_value_set_uint (value, self->sample_rate);
+      break;
+    case PROP_RAW_FORMAT:
+      g_value_set_string (value, self->raw_format);
+      break;
+    case PROP_IQ:
+      g_value_set_boolean (value, self->info.is_iq);
+      break;
+    case PROP_CENTER_FREQUENCY:
+      g_value_set_double (value, self->info.center_frequency);
+      break;
+    default:
+      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, spec);
+  }
+  GST_OBJECT_UNLOCK (self);
+}
+
+static void
+finalize (GObject *object)
+{
+  GstRecordingSrc *self = GST_RECORDING_SRC (object);
+  g_free (self->location);
+  g_free (self->time_format);
+  g_free (self->raw_format);
+  g_free (self->failure);
+  G_OBJECT_CLASS (gst_recording_src_parent_class)->finalize (object);
+}
+
+static void
+install_properties (GObjectClass *klass)
+{
+  const GParamFlags setting = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
+  const GParamFlags finding = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
+  g_object_class_install_property (klass, PROP_LOCATION,
+      g_param_spec_string ("location", "Location",
+          "A file, a folder of one recorder's files, a named pipe, or - for standard input", NULL,
+          setting));
+  g_object_class_install_property (klass, PROP_TIME_FORMAT,
+      g_param_spec_string ("time-format", "Time format",
+          "How a file's name tells its start; by default %Y%m%d_%H%M%S, %Y%m%dT%H%M%S or "
+          "%y%m%d%H%M%S",
+          NULL, setting));
+  g_object_class_install_property (klass, PROP_UTC_OFFSET,
+      g_param_spec_double ("utc-offset", "UTC offset",
+          "Hours by which times that name no zone are ahead of UTC", -24, 24, 0, setting));
+  g_object_class_install_property (klass, PROP_SAMPLE_RATE,
+      g_param_spec_uint ("sample-rate", "Sample rate", "The rate in Hz of input without a header",
+          0, G_MAXINT, 0, setting));
+  g_object_class_install_property (klass, PROP_RAW_FORMAT,
+      g_param_spec_string ("raw-format", "Raw format",
+          "The samples of input without a header: cu8, cs8, cs16, cf32, or a SigMF datatype such "
+          "as ri16_le",
+          NULL, setting));
+  g_object_class_install_property (klass, PROP_IQ,
+      g_param_spec_boolean (
+          "iq", "I/Q", "Whether the open input says that it holds I and Q", FALSE, finding));
+  g_object_class_install_property (klass, PROP_CENTER_FREQUENCY,
+      g_param_spec_double ("center-frequency", "Centre frequency",
+          "The frequency in Hz to which the open input says that it was tuned, or 0", -G_MAXDOUBLE,
+          G_MAXDOUBLE, 0, finding));
+}
+
+static void
+gst_recording_src_class_init (GstRecordingSrcClass *klass)
+{
+  GObjectClass *object = G_OBJECT_CLASS (klass);
+  GstElementClass *element = GST_ELEMENT_CLASS (klass);
+  GstBaseSrcClass *base = GST_BASE_SRC_CLASS (klass);
+  GST_DEBUG_CATEGORY_INIT (recording_src_debug, "recordingsrc", 0, "Reading recordings");
+
+  object->set_property = set_property;
+  object->get_property = get_property;
+  object->finalize = finalize;
+  install_properties (object);
+  gst_element_class_add_static_pad_template (element, &source_template);
+  gst_element_class_set_static_metadata (element, "Recording source", "Source/File/Audio",
+      "Reads the audio of a file, a pipe or a folder, whole and to the sample",
+      "The gpuspectrogram authors");
+
+  element->change_state = change_state;
+  base->get_caps = get_caps;
+  base->negotiate = negotiate;
+  base->decide_allocation = decide_allocation;
+  base->is_seekable = is_seekable;
+  base->do_seek = do_seek;
+  base->unlock = unlock;
+  base->unlock_stop = unlock_stop;
+  base->fill = fill;
+  base->query = query;
+}
+
+static void
+gst_recording_src_init (GstRecordingSrc *self)
+{
+  gst_base_src_set_format (GST_BASE_SRC (self), GST_FORMAT_TIME);
+  gst_pad_add_probe (
+      GST_BASE_SRC_PAD (self), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, tell_if_incomplete, self, NULL);
+}

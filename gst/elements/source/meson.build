@@ -1,0 +1,15 @@
+# The reader with GStreamer's decoders behind it. It registers no types, so a program can link it
+# and also load the plugin.
+source_needs = [
+  reader_dep,
+  gst_app_dep,
+  gst_audio_dep,
+  gst_base_dep,
+  gst_dep,
+  dependency('gstreamer-pbutils-1.0', version: gst_version),
+]
+source_dep = declare_dependency(
+  link_with: static_library('source', 'autoplug.c', 'container.c', 'decoding.c', 'open.c',
+    'opus-track.c',
+    dependencies: source_needs),
+  dependencies: source_needs)

@@ -1,0 +1,341 @@
+/* A reader of what GStreamer's decoders give. Samples are counted, and timestamps are only looked
+ * at to warn of holes. So a seek decodes its way there. */
+#include "gst/elements/source/open.h"
+
+#include "gst/elements/source/container.h"
+#include "gst/elements/source/decoding.h"
+#include "gst/elements/source/formats.h"
+#include "gst/elements/source/opus-track.h"
+#include "reader/decoder.h"
+#include "reader/times.h"
+
+typedef struct {
+  SpecReader reader;
+  SpecDecoding *decoding; /* NULL at the end */
+  gboolean hung;
+  GError *failure; /* the decoders' error, which ended the stream */
+
+  GstAudioInfo stored;
+  SpecCodec *opus;
+  GstSegment segment;
+  GstAdapter *adapter;
+  gint64 counted;         /* samples put in the adapter so far */
+  GstClockTime next_time; /* the timestamp that would follow without a hole */
+} Decoded;
+
+static void
+stop (Decoded *self)
+{
+  g_clear_pointer (&self->decoding, spec_decoding_stop);
+  if (self->opus)
+    self->opus->free (self->opus);
+  self->opus = NULL;
+}
+
+static gboolean
+start (Decoded *self, GError **error)
+{
+  stop (self);
+  g_clear_error (&self->failure);
+  gst_adapter_clear (self->adapter);
+  gst_segment_init (&self->segment, GST_FORMAT_TIME);
+  self->counted = 0;
+  self->next_time = GST_CLOCK_TIME_NONE;
+  self->decoding = spec_decoding_start (self->reader.bytes);
+  if (!self->decoding)
+    spec_reader_refuse (self->reader.name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
+        "needs GStreamer's decoders, but the plugins app and coreelements are not installed.");
+  return self->decoding != NULL;
+}
+
+/* Other formats are unpacked, to S32 or F64. */
+static SpecFormat
+choose_format (const GstAudioFormatInfo *stored)
+{
+  for (SpecFormat format = SPEC_FORMAT_U8; format <= SPEC_FORMAT_F64; format++)
+    if (spec_format_to_gst (format) == stored->format)
+      return format;
+  return GST_AUDIO_FORMAT_INFO_IS_FLOAT (stored) ? SPEC_FORMAT_F64 : SPEC_FORMAT_S32;
+}
+
+/* The caps are read by hand, because GstAudioInfo refuses many channels without a mask. */
+static gboolean
+parse_caps (Decoded *self, GstCaps *caps, GstAudioInfo *stored)
+{
+  const GstStructure *structure = gst_caps_get_structure (caps, 0);
+  const char *name = gst_structure_get_string (structure, "format");
+  GstAudioFormat format = name ? gst_audio_format_from_string (name) : GST_AUDIO_FORMAT_UNKNOWN;
+  gint rate = 0;
+  gint channels = 0;
+  gst_structure_get_int (structure, "rate", &rate);
+  gst_structure_get_int (structure, "channels", &channels);
+  if (gst_structure_has_name (structure, "audio/x-opus")) {
+    if (self->opus)
+      self->opus->free (self->opus);
+    self->opus = spec_opus_track_new (caps, self->reader.info.rate);
+    format = self->opus ? GST_AUDIO_FORMAT_F32 : GST_AUDIO_FORMAT_UNKNOWN;
+    rate = self->opus ? self->opus->rate : 0;
+    channels = self->opus ? self->opus->channels : 0;
+  }
+  if (format <= GST_AUDIO_FORMAT_ENCODED || rate < 1 || channels < 1 ||
+      channels > SPEC_READER_MOST_CHANNELS)
+    return FALSE;
+  *stored = (GstAudioInfo){
+      .finfo = gst_audio_format_get_info (format), .rate = rate, .channels = channels};
+  stored->layout =
+      g_strcmp0 (gst_structure_get_string (structure, "layout"), "non-interleaved") == 0
+      ? GST_AUDIO_LAYOUT_NON_INTERLEAVED
+      : GST_AUDIO_LAYOUT_INTERLEAVED;
+  stored->bpf = stored->finfo->width / 8 * channels;
+  return TRUE;
+}
+
+static void
+take_caps (Decoded *self, GstCaps *caps)
+{
+  SpecReaderInfo *info = &self->reader.info;
+  GstAudioInfo stored;
+  if (!parse_caps (self, caps, &stored)) {
+    self->failure = g_error_new (
+        GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, "Its audio has no valid rate or format.");
+    stop (self);
+  } else if (!info->encoding) {
+    /* Some decoders correct their first caps before any audio. */
+    self->stored = stored;
+  } else if (self->counted > 0 &&
+      (stored.finfo != self->stored.finfo || stored.rate != self->stored.rate ||
+          stored.channels != self->stored.channels)) {
+    spec_reader_report_change (&self->reader, self->counted, stored.rate, stored.channels);
+    stop (self);
+  }
+}
+
+/* Returns NULL if the buffer's planes do not lie within it. */
+static GstBuffer *
+interleave (const GstAudioInfo *stored, GstBuffer *buffer)
+{
+  if (stored->layout == GST_AUDIO_LAYOUT_INTERLEAVED)
+    return gst_buffer_ref (buffer);
+  GstMapInfo map;
+  if (!gst_buffer_map (buffer, &map, GST_MAP_READ))
+    return NULL;
+  const GstAudioMeta *meta = gst_buffer_get_audio_meta (buffer);
+  const gsize width = stored->finfo->width / 8;
+  const gsize count = meta ? meta->samples : map.size / stored->bpf;
+  g_autofree guint8 *samples = g_malloc (count * stored->bpf + 1);
+  gboolean fits = !meta || (meta->offsets && meta->info.channels == stored->channels);
+  for (gint channel = 0; fits && channel < stored->channels; channel++) {
+    const gsize offset = meta ? meta->offsets[channel] : channel * count * width;
+    guint8 *out = samples + channel * width;
+    fits = offset + count * width <= map.size;
+    for (gsize i = 0; fits && i < count; i++) {
+      if (width == sizeof (float))
+        memcpy (out + i * stored->bpf, map.data + offset + i * width, sizeof (float));
+      else
+        memcpy (out + i * stored->bpf, map.data + offset + i * width, width);
+    }
+  }
+  gst_buffer_unmap (buffer, &map);
+  if (!fits)
+    return NULL;
+  GstBuffer *audio = count > 0
+      ? gst_buffer_new_wrapped (g_steal_pointer (&samples), count * stored->bpf)
+      : gst_buffer_new ();
+  GST_BUFFER_PTS (audio) = GST_BUFFER_PTS (buffer);
+  return audio;
+}
+
+static void
+take_buffer (Decoded *self, GstBuffer *buffer)
+{
+  SpecReader *reader = &self->reader;
+  g_autoptr (GstBuffer) audio = self->opus
+      ? spec_opus_track_decode (self->opus, &self->segment, buffer)
+      : interleave (&self->stored, buffer);
+  if (!audio)
+    spec_reader_report_damage (reader, self->counted);
+  if (!audio || !self->stored.finfo || gst_buffer_get_size (audio) == 0)
+    return;
+  if (!reader->info.encoding) {
+    reader->info.format = choose_format (self->stored.finfo);
+    reader->info.rate = self->stored.rate;
+    reader->info.channels = self->stored.channels;
+    reader->info.encoding = "GStreamer";
+  }
+
+  const GstClockTime time = GST_BUFFER_PTS (audio);
+  const gint64 count = gst_buffer_get_size (audio) / self->stored.bpf;
+  if (GST_CLOCK_TIME_IS_VALID (time) && GST_CLOCK_TIME_IS_VALID (self->next_time) &&
+      time > self->next_time + (GstClockTime) (SPEC_SHORTEST_HOLE_SECONDS * GST_SECOND))
+    spec_reader_report_hole (reader, self->counted);
+  self->next_time = GST_CLOCK_TIME_IS_VALID (time)
+      ? time + gst_util_uint64_scale_int (count, GST_SECOND, self->stored.rate)
+      : GST_CLOCK_TIME_NONE;
+  self->counted += count;
+  gst_adapter_push (self->adapter, g_steal_pointer (&audio));
+}
+
+static void
+take_event (Decoded *self, GstEvent *event)
+{
+  GstCaps *caps = NULL;
+  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS) {
+    gst_event_parse_caps (event, &caps);
+    take_caps (self, caps);
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
+    gst_event_copy_segment (event, &self->segment);
+  } else {
+    stop (self);
+  }
+}
+
+static void
+take_message (Decoded *self, GstMessage *message)
+{
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
+    gst_message_parse_error (message, &self->failure, NULL);
+    stop (self);
+    return;
+  }
+  g_autoptr (GError) warning = NULL;
+  gst_message_parse_warning (message, &warning, NULL);
+  if (g_error_matches (warning, GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE) ||
+      g_error_matches (warning, GST_STREAM_ERROR, GST_STREAM_ERROR_DEMUX))
+    spec_reader_report_damage (&self->reader, self->counted);
+}
+
+/* Decodes until the adapter holds `count` samples, or the stream ends. */
+static gboolean
+fill (Decoded *self, gint64 count, GError **error)
+{
+  while (self->decoding &&
+      (self->counted == 0 ||
+          (gint64) gst_adapter_available (self->adapter) < count * self->stored.bpf)) {
+    if (spec_reader_is_interrupted (&self->reader, error))
+      return FALSE;
+    GstMiniObject *item = NULL;
+    const SpecDecodingResult result = spec_decoding_pop (self->decoding, &item);
+    if (result == SPEC_DECODING_HUNG) {
+      self->hung = TRUE;
+      stop (self);
+    } else if (result == SPEC_DECODING_NOT_YET) {
+      count = self->reader.info.is_pipe ? 1 : count;
+    } else {
+      if (GST_IS_BUFFER (item))
+        take_buffer (self, GST_BUFFER_CAST (item));
+      else if (GST_IS_EVENT (item))
+        take_event (self, GST_EVENT_CAST (item));
+      else
+        take_message (self, GST_MESSAGE_CAST (item));
+      gst_mini_object_unref (item);
+    }
+  }
+  if (self->hung)
+    spec_reader_refuse (self->reader.name, error, SPEC_READER_ERROR_BAD_FILE,
+        "makes GStreamer's decoder hang. It may be damaged.");
+  return !self->hung;
+}
+
+static gint64
+read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
+{
+  Decoded *self = (Decoded *) reader;
+  if (reader->info.is_pipe)
+    most = MIN (most, reader->info.rate / SPEC_PIPE_READS_PER_SECOND + 1);
+  if (!fill (self, most, error))
+    return -1;
+  const GstAudioFormatInfo *format = self->stored.finfo;
+  const gint64 count =
+      MIN (most, (gint64) gst_adapter_available (self->adapter) / self->stored.bpf);
+  const gsize size = count * self->stored.bpf;
+  if (count == 0) {
+    if (spec_container_is_cut (reader->bytes))
+      spec_reader_report_cut (reader, self->counted, reader->length);
+    else if (self->failure)
+      spec_reader_fall_short (reader, "could not be decoded past %.3f s: %s",
+          spec_reader_to_seconds (reader, self->counted), self->failure->message);
+    return 0;
+  }
+  if (format->format == spec_format_to_gst (reader->info.format)) {
+    gst_adapter_copy (self->adapter, samples, 0, size);
+  } else {
+    format->unpack_func (format, GST_AUDIO_PACK_FLAG_TRUNCATE_RANGE, samples,
+        gst_adapter_map (self->adapter, size), count * reader->info.channels);
+    gst_adapter_unmap (self->adapter);
+  }
+  gst_adapter_flush (self->adapter, size);
+  return count;
+}
+
+static gint64
+seek (SpecReader *reader, gint64 position, GError **error)
+{
+  Decoded *self = (Decoded *) reader;
+  if (position >= reader->position || self->hung)
+    return reader->position;
+  return start (self, error) ? 0 : -1;
+}
+
+static void
+finalize (SpecReader *reader)
+{
+  Decoded *self = (Decoded *) reader;
+  stop (self);
+  g_clear_error (&self->failure);
+  g_object_unref (self->adapter);
+}
+
+static gpointer
+explain_no_audio (const Decoded *self, GError **error)
+{
+  const char *name = self->reader.name;
+  const GError *failure = self->failure;
+  /* The autoplugger's messages are written to follow the name. */
+  if (g_error_matches (failure, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN))
+    return spec_reader_refuse (
+        name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT, "%s", failure->message);
+  if (g_error_matches (failure, GST_STREAM_ERROR, GST_STREAM_ERROR_TYPE_NOT_FOUND))
+    return spec_reader_refuse (name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
+        "is not audio in any known format. For bare samples, set raw-format and sample-rate.");
+  if (spec_container_is_cut (self->reader.bytes))
+    return spec_reader_refuse (
+        name, error, SPEC_READER_ERROR_BAD_FILE, "is cut short, and no audio can be had from it.");
+  return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
+      "holds no audio that can be decoded%s%s", failure ? ": " : ".",
+      failure ? failure->message : "");
+}
+
+static SpecReader *
+open_with_gstreamer (SpecBytes *bytes, const gint *interrupt, GError **error)
+{
+  static const SpecReaderClass klass = {.read = read_samples, .seek = seek, .finalize = finalize};
+  g_autoptr (GError) cause = NULL;
+  if (!gst_is_initialized () && !gst_init_check (NULL, NULL, &cause))
+    return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_SYSTEM,
+        "needs GStreamer, which did not start: %s.", cause->message);
+  if (spec_container_needs_seeking (bytes))
+    spec_bytes_make_seekable (bytes);
+
+  g_autoptr (SpecReader) reader = spec_reader_new (&klass, sizeof (Decoded), bytes);
+  Decoded *self = (Decoded *) reader;
+  reader->interrupt = interrupt;
+  self->adapter = gst_adapter_new ();
+  if (!start (self, error) || !fill (self, 0, error))
+    return NULL;
+  if (self->counted == 0)
+    return explain_no_audio (self, error);
+
+  const GstClockTime duration =
+      self->decoding ? spec_decoding_get_duration (self->decoding) : GST_CLOCK_TIME_NONE;
+  if (duration <= G_MAXINT64)
+    reader->length = spec_samples_in (duration, reader->info.rate);
+  return g_steal_pointer (&reader);
+}
+
+SpecReader *
+spec_source_open (const char *location, const SpecReaderOptions *options, GError **error)
+{
+  SpecReaderOptions with_fallback = options ? *options : (SpecReaderOptions){0};
+  with_fallback.fallback = open_with_gstreamer;
+  return spec_reader_open (location, &with_fallback, error);
+}

@@ -1,0 +1,10 @@
+/* The tags that are put before, between and after the frames of MP3 files, and some others. */
+#pragma once
+
+#include "reader/bytes.h"
+
+/* The size of the ID3v2 tag at `offset`, or 0. */
+gint64 spec_id3v2_size (SpecBytes *bytes, gint64 offset);
+
+/* The size of the ID3v1, ID3v2 or APE tag at `offset`, or 0. */
+gint64 spec_tag_size (SpecBytes *bytes, gint64 offset);

@@ -1,0 +1,125 @@
+#include "reader/pcm/layout.h"
+
+#include "reader/sndfile-reader.h"
+
+#define FOUR_GIB (G_GINT64_CONSTANT (1) << 32)
+
+void
+spec_layout_set_linear (SpecLayout *layout, guint64 width, gboolean is_float)
+{
+  static const SpecFormat integers[] = {
+      SPEC_FORMAT_S8, SPEC_FORMAT_S16, SPEC_FORMAT_S24, SPEC_FORMAT_S32};
+  if (is_float ? width != 4 && width != 8 : width < 1 || width > 4)
+    return;
+  layout->coding = SPEC_CODING_LINEAR;
+  layout->format = !is_float ? integers[width - 1] : width == 4 ? SPEC_FORMAT_F32 : SPEC_FORMAT_F64;
+}
+
+gboolean
+spec_layout_set_datatype (SpecLayout *layout, const char *datatype, guint64 channels)
+{
+  g_autofree char *name = g_ascii_strdown (datatype, -1);
+  if ((name[0] != 'c' && name[0] != 'r') || !name[1] || !strchr ("fisu", name[1]) ||
+      !g_ascii_isdigit (name[2]))
+    return FALSE;
+  char *order = NULL;
+  const guint64 bits = g_ascii_strtoull (name + 2, &order, 10);
+  if (bits % 8 != 0 || (*order && !g_str_equal (order, "_le") && !g_str_equal (order, "_be")))
+    return FALSE;
+
+  spec_layout_set_linear (layout, bits / 8, name[1] == 'f');
+  if (name[1] == 'u' && bits == 8)
+    layout->format = SPEC_FORMAT_U8;
+  layout->offset_binary = name[1] == 'u' && bits > 8;
+  layout->big_endian = g_str_equal (order, "_be");
+  layout->channels = name[0] == 'c' ? 2 * channels : channels;
+  return layout->coding == SPEC_CODING_LINEAR;
+}
+
+gint64
+spec_size_unless_placeholder (guint64 size)
+{
+  /* Those of SoX (for AIFF and WAV), GStreamer, LAME, ALSA and FFmpeg. Some are then rounded down
+   * to whole samples. */
+  static const guint32 placeholders[] = {
+      0x7F000008, 0x7FFFF000, 0x7FFF0000, 0x80000000, 0xFFFFFFFF};
+  for (guint i = 0; i < G_N_ELEMENTS (placeholders); i++)
+    if (size <= placeholders[i] && size > placeholders[i] - 256)
+      return -1;
+  return size;
+}
+
+void
+spec_layout_report_long_audio (SpecReader *reader)
+{
+  spec_reader_warn (reader,
+      "holds more audio than its header says, as after a power cut or past 4 GiB. All of it is "
+      "read.");
+}
+
+/* Where the audio of a file really ends. */
+static gint64
+find_end (SpecBytes *bytes, const SpecLayout *layout)
+{
+  const gint64 size = spec_bytes_get_size (bytes);
+  if (layout->stated_size >= 0) {
+    const gint64 stated_end = layout->start + layout->stated_size;
+    if (stated_end >= size || layout->size_is_certain)
+      return MIN (stated_end, size);
+    for (gint64 end = stated_end; end <= size; end += FOUR_GIB)
+      if (spec_audio_ends_at (bytes, layout->chunks, end))
+        return end;
+  }
+  return spec_find_closing_chunks (bytes, layout->chunks, layout->start);
+}
+
+static SpecReader *
+open_compressed (SpecBytes *bytes, const SpecLayout *layout, gint64 end, GError **error)
+{
+  const gboolean is_cut = layout->start + layout->stated_size > end;
+  SpecSndfileInput input = {.end = layout->size_offset ? end : spec_bytes_get_size (bytes)};
+  if (layout->size_offset) {
+    const guint32 size = MIN (end - layout->start, G_MAXUINT32);
+    const guint32 stored = layout->chunks->big_endian ? GUINT32_TO_BE (size) : GUINT32_TO_LE (size);
+    input.patch_offset = layout->size_offset;
+    input.patch_size = sizeof stored;
+    memcpy (input.patch, &stored, sizeof stored);
+  }
+  SpecReader *reader = layout->coding == SPEC_CODING_MPEG
+      ? spec_mpeg_open (bytes, layout->start, end, TRUE, error)
+      : spec_sndfile_open (bytes, &input, error);
+  if (reader && is_cut && end >= 0)
+    spec_reader_report_cut (reader, spec_reader_get_length (reader), -1);
+  return reader;
+}
+
+SpecReader *
+spec_layout_open (SpecBytes *bytes, const SpecLayout *layout, GError **error)
+{
+  const char *name = spec_bytes_get_name (bytes);
+  if (layout->rate < 1 || layout->rate > G_MAXINT || layout->channels < 1 ||
+      layout->channels > SPEC_READER_MOST_CHANNELS)
+    return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
+        "states a rate of %" G_GUINT64_FORMAT " Hz and %" G_GUINT64_FORMAT
+        " channels, which cannot be read.",
+        layout->rate, layout->channels);
+
+  if (layout->coding == SPEC_CODING_OTHER)
+    spec_bytes_make_seekable (bytes);
+  const gint64 end = spec_bytes_get_size (bytes) < 0 ? -1 : find_end (bytes, layout);
+  if (end >= 0 && end < layout->start)
+    return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE, "ends inside its header.");
+
+  SpecReader *reader = layout->coding == SPEC_CODING_OTHER || layout->coding == SPEC_CODING_MPEG
+      ? open_compressed (bytes, layout, end, error)
+      : spec_pcm_new (bytes, layout, end);
+  if (!reader)
+    return NULL;
+  if (layout->stated_size >= 0 && end > layout->start + layout->stated_size)
+    spec_layout_report_long_audio (reader);
+  if (end >= 0 && layout->chunks && spec_bytes_match (bytes, end, "RIFF"))
+    spec_reader_fall_short (reader, "has a second WAV file joined to it, which was not read.");
+  if (g_str_equal (layout->container, "WAV"))
+    spec_wav_read_metadata (reader, layout, end);
+  return reader;
+}

@@ -1,0 +1,61 @@
+/* Containers that hold their audio in one stretch of bytes: WAV and its relatives, AIFF, CAF, AU
+ * and SPHERE. libsndfile hides a file that is cut and believes a header that is too short, so the
+ * headers are parsed here, and libsndfile is told where the audio really ends. */
+#pragma once
+
+#include "reader/decoder.h"
+#include "reader/pcm/chunks.h"
+#include "reader/times.h"
+
+typedef enum {
+  SPEC_CODING_OTHER, /* compressed; libsndfile may know it */
+  SPEC_CODING_LINEAR,
+  SPEC_CODING_MU_LAW,
+  SPEC_CODING_A_LAW,
+  SPEC_CODING_MPEG,
+} SpecCoding;
+
+typedef struct {
+  const char *container;
+  SpecCoding coding;
+  SpecFormat format; /* with SPEC_CODING_LINEAR, as are the next two */
+  gboolean big_endian;
+  gboolean offset_binary; /* unsigned, though the format is signed */
+  guint64 rate;
+  guint64 channels;
+  guint32 speakers;
+
+  gint64 start;                 /* of the audio */
+  gint64 stated_size;           /* in bytes; -1 if the writer did not know it */
+  gint64 size_offset;           /* where a WAV file states it, else 0 */
+  const SpecChunkStyle *chunks; /* NULL if no chunks can follow the audio */
+  gboolean size_is_certain;     /* nothing after the stated size is audio */
+} SpecLayout;
+
+/* Each of these fills in a zeroed layout, and returns FALSE if the header is cut or makes no
+ * sense. The caller has seen the format's first bytes. */
+gboolean spec_wav_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_aiff_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_caf_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_au_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_sphere_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+
+/* Takes "cu8", "cs8", "cs16", "cf32" or a SigMF datatype. `channels` counts complex channels. */
+gboolean spec_layout_set_datatype (SpecLayout *layout, const char *datatype, guint64 channels);
+
+/* Sets linear coding with signed integers or floats of `width` bytes, if there is such a format. */
+void spec_layout_set_linear (SpecLayout *layout, guint64 width, gboolean is_float);
+
+/* A writer that cannot seek states a size near 2 or 4 GiB. Returns -1 for those. */
+gint64 spec_size_unless_placeholder (guint64 size);
+
+SpecReader *spec_layout_open (SpecBytes *bytes, const SpecLayout *layout, GError **error);
+
+/* `end` is where the audio ends in a file, and -1 for a pipe. */
+SpecReader *spec_pcm_new (SpecBytes *bytes, const SpecLayout *layout, gint64 end);
+
+void spec_layout_report_long_audio (SpecReader *reader);
+
+/* Sets the start time, and what a radio's WAV file says of I/Q, from the chunks before the audio
+ * and, in a file, those from `end` on. */
+void spec_wav_read_metadata (SpecReader *reader, const SpecLayout *layout, gint64 end);

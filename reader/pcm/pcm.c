@@ -1,0 +1,145 @@
+/* Reads uncompressed samples straight into the caller's memory. */
+#include "reader/pcm/layout.h"
+
+#define FOUR_GIB (G_GINT64_CONSTANT (1) << 32)
+
+typedef struct {
+  SpecReader reader;
+  SpecLayout layout;
+  gsize stored_bytes; /* of a sample */
+  /* Where the audio ends. In a pipe it is the next place where it may end. */
+  gint64 end;
+  gboolean end_is_final;
+  gboolean ends_inside_sample;
+} Pcm;
+
+/* The two expansions of ITU-T G.711. */
+static gint16
+expand_mu_law (guint8 code)
+{
+  code = ~code;
+  const int magnitude = (((code & 15) * 8 + 132) << (code >> 4 & 7)) - 132;
+  return code & 128 ? -magnitude : magnitude;
+}
+
+static gint16
+expand_a_law (guint8 code)
+{
+  code ^= 0x55;
+  const int segment = code >> 4 & 7;
+  const int step = (code & 15) * 16 + 8;
+  const int magnitude = segment ? (step + 256) << (segment - 1) : step;
+  return code & 128 ? magnitude : -magnitude;
+}
+
+static void
+swap_bytes (void *values, gsize count, guint width)
+{
+  guint8 *bytes = values;
+  for (gsize i = 0; width == 2 && i < count; i++)
+    ((guint16 *) values)[i] = GUINT16_SWAP_LE_BE (((guint16 *) values)[i]);
+  for (gsize i = 0; width == 3 && i < count; i++) {
+    const guint8 first = bytes[3 * i];
+    bytes[3 * i] = bytes[3 * i + 2];
+    bytes[3 * i + 2] = first;
+  }
+  for (gsize i = 0; width == 4 && i < count; i++)
+    ((guint32 *) values)[i] = GUINT32_SWAP_LE_BE (((guint32 *) values)[i]);
+  for (gsize i = 0; width == 8 && i < count; i++)
+    ((guint64 *) values)[i] = GUINT64_SWAP_LE_BE (((guint64 *) values)[i]);
+}
+
+static void
+convert_in_place (const SpecLayout *layout, void *values, gsize count)
+{
+  guint8 *bytes = values;
+  if (layout->coding != SPEC_CODING_LINEAR) {
+    while (count-- > 0)
+      ((gint16 *) values)[count] = layout->coding == SPEC_CODING_MU_LAW
+          ? expand_mu_law (bytes[count])
+          : expand_a_law (bytes[count]);
+    return;
+  }
+  const guint width = spec_format_bytes (layout->format);
+  for (gsize i = 0; layout->offset_binary && i < count; i++)
+    bytes[i * width + (layout->big_endian ? 0 : width - 1)] ^= 0x80;
+  if (layout->big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN))
+    swap_bytes (values, count, width);
+}
+
+/* A pipe shows only at the stated end whether the audio goes on. If it does, the size may have
+ * wrapped round at 32 bits. */
+static void
+look_past_stated_end (Pcm *self)
+{
+  self->end_is_final = self->layout.size_is_certain ||
+      spec_audio_ends_at (self->reader.bytes, self->layout.chunks, self->end);
+  if (self->end_is_final)
+    return;
+  if (self->layout.stated_size > 0)
+    spec_layout_report_long_audio (&self->reader);
+  self->end += FOUR_GIB;
+}
+
+static gint64
+read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
+{
+  Pcm *self = (Pcm *) reader;
+  const gint64 unit = self->stored_bytes;
+  const gint64 offset = self->layout.start + reader->position * unit;
+  if (!self->end_is_final && self->end - offset < unit)
+    look_past_stated_end (self);
+
+  const gint64 wanted = MIN (most, (self->end - offset) / unit);
+  const gsize got =
+      wanted > 0 ? spec_bytes_read_ready (reader->bytes, offset, samples, wanted * unit, unit) : 0;
+  const gint64 count = got / unit;
+  convert_in_place (&self->layout, samples, count * reader->info.channels);
+  if (got % unit != 0) {
+    self->end = offset + count * unit;
+    self->end_is_final = self->ends_inside_sample = TRUE;
+  }
+
+  const gint64 stated = self->layout.stated_size < 0 ? -1 : self->layout.stated_size / unit;
+  /* One odd byte may be a chunk's padding. */
+  const gboolean breaks_off = stated < 0 && self->ends_inside_sample && !self->layout.chunks;
+  if (count == 0 && (reader->position < stated || breaks_off))
+    spec_reader_report_cut (reader, reader->position, stated);
+  return count;
+}
+
+static gint64
+seek (SpecReader *reader, gint64 position, GError **error)
+{
+  return MIN (position, reader->length);
+}
+
+SpecReader *
+spec_pcm_new (SpecBytes *bytes, const SpecLayout *layout, gint64 end)
+{
+  static const SpecReaderClass klass = {.read = read_samples, .seek = seek};
+  const gboolean is_linear = layout->coding == SPEC_CODING_LINEAR;
+  Pcm *self = spec_reader_new (&klass, sizeof *self, bytes);
+  SpecReaderInfo *info = &self->reader.info;
+  info->format = is_linear ? layout->format : SPEC_FORMAT_S16;
+  info->rate = layout->rate;
+  info->channels = layout->channels;
+  info->speakers = layout->speakers;
+  info->encoding = layout->container;
+
+  self->layout = *layout;
+  self->stored_bytes = layout->channels * (is_linear ? spec_format_bytes (layout->format) : 1);
+  self->end_is_final = end >= 0 || layout->stated_size < 0;
+  if (end >= 0) {
+    self->end = end;
+    self->reader.length = (end - layout->start) / self->stored_bytes;
+    self->ends_inside_sample = (end - layout->start) % self->stored_bytes != 0;
+  } else if (layout->stated_size >= 0) {
+    self->end = layout->start + layout->stated_size;
+    self->reader.length =
+        layout->stated_size > 0 ? layout->stated_size / (gint64) self->stored_bytes : -1;
+  } else {
+    self->end = G_MAXINT64;
+  }
+  return &self->reader;
+}

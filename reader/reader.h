@@ -1,0 +1,99 @@
+/* Reads recordings: a file, a pipe, or a folder of one recorder's files. It does not use GStreamer;
+ * gst/elements/source/open.h adds GStreamer's decoders for the formats that are not read here.
+ *
+ * A sample is one value of every channel. Any number of readers may run at once, and each belongs
+ * to one thread at a time. Nothing is printed. Messages are whole sentences that name the file. */
+#pragma once
+
+#include <glib.h>
+
+#include "engine/plan/samples.h"
+
+#define SPEC_READER_ERROR (spec_reader_error_quark ())
+GQuark spec_reader_error_quark (void);
+
+typedef enum {
+  SPEC_READER_ERROR_NOT_FOUND,
+  SPEC_READER_ERROR_SYSTEM,         /* the system could not open or read it */
+  SPEC_READER_ERROR_UNKNOWN_FORMAT, /* it is not audio, or there is no decoder for it */
+  SPEC_READER_ERROR_BAD_FILE,       /* the format is known, but no audio can be had from it */
+  SPEC_READER_ERROR_OPTIONS,        /* an option is missing or wrong */
+  SPEC_READER_ERROR_INTERRUPTED,
+} SpecReaderError;
+
+/* UTC is in nanoseconds since 1970, or this value where it is not known. */
+#define SPEC_NO_UTC G_MININT64
+
+typedef struct SpecReader SpecReader;
+typedef struct SpecBytes SpecBytes;
+
+/* Opens a format that the reader does not know, as the functions of decoder.h do. */
+typedef SpecReader *(*SpecReaderFallback) (SpecBytes *bytes, const gint *interrupt, GError **error);
+
+/* All zeros are the defaults. The reader copies what it needs. */
+typedef struct {
+  const char *time_format; /* how a file's name tells its start, such as "%Y%m%d_%H%M%S" */
+  double utc_offset;       /* hours by which times that name no zone are ahead of UTC */
+  const char *raw_format;  /* for input without a header: "cu8", "cs16", or a SigMF datatype */
+  guint sample_rate;       /* for input without a header */
+  /* While this atomic flag is set, a call that waits or takes long fails with
+   * SPEC_READER_ERROR_INTERRUPTED. A file can be read again after a seek; a pipe cannot. */
+  const gint *interrupt;
+  SpecReaderFallback fallback;
+} SpecReaderOptions;
+
+typedef struct {
+  SpecFormat format; /* the narrowest that is exact; interleaved, in this machine's byte order */
+  guint rate;
+  guint channels;
+  guint32 speakers;        /* a channel mask as in WAV files, or 0 if the file gives none */
+  gboolean is_pipe;        /* it cannot seek backwards */
+  gboolean is_iq;          /* channels 2k and 2k + 1 are I and Q */
+  double center_frequency; /* of I/Q, in Hz; 0 if it is not known */
+  gint64 start_utc;
+  const char *encoding; /* a static text for logs, such as "FLAC" */
+} SpecReaderInfo;
+
+/* Where the first sample of a read lies. */
+typedef struct {
+  gint64 position; /* in samples from the start; the gaps in a folder count too */
+  gint64 utc;
+  gboolean starts_run; /* it is the first, or follows a seek or a gap */
+} SpecReaderPlace;
+
+/* `location` is a path, or "-" for standard input. `options` may be NULL. On a pipe this waits
+ * for the header. */
+SpecReader *spec_reader_open (
+    const char *location, const SpecReaderOptions *options, GError **error);
+void spec_reader_free (SpecReader *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecReader, spec_reader_free)
+
+const SpecReaderInfo *spec_reader_get_info (const SpecReader *self);
+
+/* The bytes of one sample, which holds every channel. */
+gsize spec_reader_get_sample_bytes (const SpecReader *self);
+
+/* The expected number of samples, or -1 if it is not known. Read until the end all the same: a
+ * damaged file holds fewer, and GStreamer's decoders only estimate. For MP3 and Ogg the first call
+ * goes through the file, without decoding it. */
+gint64 spec_reader_get_length (SpecReader *self);
+
+/* Reads up to `most` > 0 samples into memory that is aligned for the format. Returns their number,
+ * 0 at the end, or -1 with an error. Fewer than `most` come only at the end of a file, or from a
+ * pipe. `place` may be NULL. */
+gint64 spec_reader_read (
+    SpecReader *self, void *samples, gint64 most, SpecReaderPlace *place, GError **error);
+
+/* Makes `position` the next sample, or the first one after it if it lies in a gap. A position past
+ * the end is no error. */
+gboolean spec_reader_seek (SpecReader *self, gint64 position, GError **error);
+
+/* Returns the next warning for the user, to be freed, or NULL. Call it in a loop after reads. */
+char *spec_reader_take_warning (SpecReader *self);
+
+/* Says why the input was not read whole (it is cut or damaged), or is NULL. It is final once a
+ * read has returned 0. The same fault also gives one warning. */
+const char *spec_reader_get_shortfall (const SpecReader *self);
+
+/* Whether a file in a folder counts as a recording, by the ending of its name. */
+gboolean spec_is_named_like_recording (const char *name);

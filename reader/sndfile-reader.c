@@ -1,0 +1,224 @@
+#include "reader/sndfile-reader.h"
+
+#include <sndfile.h>
+
+#define PIPE_SIZE (G_MAXINT64 / 4)
+/* libsndfile waits until a read is full, and tells of damage only for a whole read. */
+#define STEP_SAMPLES 4096
+
+typedef struct {
+  SpecReader reader;
+  SpecSndfileInput input;
+  gint64 offset; /* from input.start */
+  SNDFILE *file;
+  SF_INFO header;
+  gboolean ended;
+  gboolean is_flac;
+} Sndfile;
+
+static sf_count_t
+view_get_size (void *data)
+{
+  const Sndfile *self = data;
+  return self->input.end < 0 ? PIPE_SIZE : self->input.end - self->input.start;
+}
+
+static sf_count_t
+view_seek (sf_count_t offset, int whence, void *data)
+{
+  Sndfile *self = data;
+  const gint64 base = whence == SEEK_SET ? 0
+      : whence == SEEK_CUR               ? self->offset
+                                         : view_get_size (self);
+  if (offset < -base || offset > PIPE_SIZE - base)
+    return -1;
+  return self->offset = base + offset;
+}
+
+static sf_count_t
+view_read (void *out, sf_count_t count, void *data)
+{
+  Sndfile *self = data;
+  const SpecSndfileInput *input = &self->input;
+  const gint64 first = input->start + self->offset;
+  count = MIN (count, view_get_size (self) - self->offset);
+  count = count > 0 ? spec_bytes_read (self->reader.bytes, first, out, count) : 0;
+  for (guint i = 0; i < input->patch_size; i++) {
+    const gint64 index = input->patch_offset + i - first;
+    if (index >= 0 && index < count)
+      ((guint8 *) out)[index] = input->patch[i];
+  }
+  self->offset += count;
+  return count;
+}
+
+static sf_count_t
+view_tell (void *data)
+{
+  return ((const Sndfile *) data)->offset;
+}
+
+static void
+close_file (SpecReader *reader)
+{
+  g_clear_pointer (&((Sndfile *) reader)->file, sf_close);
+}
+
+static gboolean
+open_file (Sndfile *self)
+{
+  SF_VIRTUAL_IO view = {
+      .get_filelen = view_get_size, .seek = view_seek, .read = view_read, .tell = view_tell};
+  close_file (&self->reader);
+  self->offset = 0;
+  self->ended = FALSE;
+  self->header = !self->input.raw_subformat
+      ? (SF_INFO){0}
+      : (SF_INFO){.samplerate = self->input.raw_rate,
+            .channels = 1,
+            .format = SF_FORMAT_RAW | self->input.raw_subformat};
+  self->file = sf_open_virtual (&view, SFM_READ, &self->header, self);
+  return self->file != NULL;
+}
+
+static gint64
+decode (Sndfile *self, void *samples, gint64 count)
+{
+  switch (self->reader.info.format) {
+    case SPEC_FORMAT_S16:
+      return sf_readf_short (self->file, samples, count);
+    case SPEC_FORMAT_S32:
+      return sf_readf_int (self->file, samples, count);
+    case SPEC_FORMAT_F64:
+      return sf_readf_double (self->file, samples, count);
+    default:
+      return sf_readf_float (self->file, samples, count);
+  }
+}
+
+static gint64
+read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
+{
+  Sndfile *self = (Sndfile *) reader;
+  const gsize sample_bytes = spec_reader_get_sample_bytes (reader);
+  const gint64 stated = self->input.stated_length;
+  gint64 done = 0;
+  while (done < most && !self->ended && !(done > 0 && reader->info.is_pipe)) {
+    const gint64 position = reader->position + done;
+    gint64 wanted = MIN (most - done, STEP_SAMPLES);
+    if (position < stated)
+      wanted = MIN (wanted, stated - position);
+    const gint64 count = decode (self, (guint8 *) samples + done * sample_bytes, wanted);
+    self->ended = count <= 0;
+    done += MAX (count, 0);
+
+    /* A tag after the last FLAC frame looks like damage, so that counts only before the end. */
+    const gboolean at_stated_end = stated > 0 && position == stated;
+    if (count == wanted && sf_error (self->file) != SF_ERR_NO_ERROR && !at_stated_end)
+      spec_reader_report_damage (reader, position);
+    else if (count < wanted && sf_error (self->file) != SF_ERR_NO_ERROR && stated == 0)
+      spec_reader_report_cut (reader, position + count, -1);
+    if (at_stated_end && count > 0)
+      spec_reader_warn (reader, "holds more audio than its header says. All of it is read.");
+  }
+  if (done == 0 && reader->position < stated)
+    spec_reader_report_cut (reader, reader->position, stated);
+  return done;
+}
+
+static gint64
+seek (SpecReader *reader, gint64 position, GError **error)
+{
+  Sndfile *self = (Sndfile *) reader;
+  /* Only FLAC's seeks are known to be exact. The other codecs are quick to read through. */
+  if (self->is_flac && self->file && position > 0) {
+    if (reader->length > 0)
+      position = MIN (position, reader->length - 1);
+    self->ended = FALSE;
+    if (sf_seek (self->file, position, SEEK_SET) == position)
+      return position;
+  } else if (self->file && position >= reader->position) {
+    return reader->position;
+  }
+  if (open_file (self))
+    return 0;
+  self->ended = TRUE;
+  spec_reader_refuse (
+      reader->name, error, SPEC_READER_ERROR_BAD_FILE, "changed while it was read.");
+  return -1;
+}
+
+static SpecFormat
+choose_format (int subformat)
+{
+  switch (subformat) {
+    case SF_FORMAT_FLOAT:
+      return SPEC_FORMAT_F32;
+    case SF_FORMAT_DOUBLE:
+      return SPEC_FORMAT_F64;
+    case SF_FORMAT_PCM_24:
+    case SF_FORMAT_PCM_32:
+    case SF_FORMAT_DWVW_24:
+    case SF_FORMAT_DWVW_N:
+    case SF_FORMAT_ALAC_20:
+    case SF_FORMAT_ALAC_24:
+    case SF_FORMAT_ALAC_32:
+      return SPEC_FORMAT_S32;
+    default:
+      return SPEC_FORMAT_S16;
+  }
+}
+
+SpecReader *
+spec_sndfile_open (SpecBytes *bytes, const SpecSndfileInput *input, GError **error)
+{
+  static const SpecReaderClass klass = {.read = read_samples, .seek = seek, .finalize = close_file};
+  g_autoptr (SpecReader) reader = spec_reader_new (&klass, sizeof (Sndfile), bytes);
+  Sndfile *self = (Sndfile *) reader;
+  self->input = *input;
+  if (!open_file (self) || self->header.samplerate < 1 || self->header.channels < 1)
+    return spec_reader_refuse (reader->name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
+        "is not audio in a format that libsndfile reads.");
+
+  self->is_flac = (self->header.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC;
+  if (!self->is_flac && self->header.frames < PIPE_SIZE)
+    self->input.stated_length = self->header.frames;
+  reader->info.format = choose_format (self->header.format & SF_FORMAT_SUBMASK);
+  reader->info.rate = self->header.samplerate;
+  reader->info.channels = self->header.channels;
+  reader->info.encoding = self->is_flac ? "FLAC" : "libsndfile";
+  reader->length = self->is_flac && input->stated_length == 0 ? -1 : self->input.stated_length;
+  return g_steal_pointer (&reader);
+}
+
+/* libsndfile stops at the length in FLAC's header, so it is shown none. It also refuses 12 and 20
+ * bits, though it scales each frame by the frame's own depth, so it is shown 16 and 24. */
+SpecReader *
+spec_flac_open (SpecBytes *bytes, gint64 start, GError **error)
+{
+  enum {
+    FIELDS_OFFSET = 18,
+    LENGTH_BITS = 36,
+    DEPTH_MASK = 31
+  };
+  const guint8 *stored = spec_bytes_peek (bytes, start + FIELDS_OFFSET, 8);
+  if (!stored)
+    return spec_reader_refuse (
+        spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_BAD_FILE, "ends inside its header.");
+
+  guint64 fields = spec_load_uint (stored, 8, TRUE);
+  const guint64 length = fields & ((G_GUINT64_CONSTANT (1) << LENGTH_BITS) - 1);
+  const guint depth = (fields >> LENGTH_BITS & DEPTH_MASK) + 1;
+  fields -= length;
+  if (depth == 12 || depth == 20)
+    fields += G_GUINT64_CONSTANT (4) << LENGTH_BITS;
+  fields = GUINT64_TO_BE (fields);
+
+  SpecSndfileInput input = {.start = start,
+      .end = spec_bytes_get_size (bytes),
+      .patch_offset = start + FIELDS_OFFSET,
+      .patch_size = sizeof fields,
+      .stated_length = length};
+  memcpy (input.patch, &fields, sizeof fields);
+  return spec_sndfile_open (bytes, &input, error);
+}
