@@ -37,7 +37,7 @@ def pull(pipeline: Gst.Pipeline) -> Iterator[tuple[NDArray[np.float32], Gst.Stru
 def spectra(path: str) -> Iterator[NDArray[np.float32]]:
     """Yields arrays of [frames][channels][bins]."""
     pipeline = Gst.parse_launch(
-        "filesrc name=in ! decodebin ! gpuspectrogram ! appsink name=out sync=false max-buffers=4"
+        "recordingsrc name=in ! gpuspectrogram ! appsink name=out sync=false max-buffers=4"
     )
     pipeline.get_by_name("in").props.location = path
     for values, caps in pull(pipeline):

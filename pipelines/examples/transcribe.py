@@ -25,7 +25,7 @@ def features(path: str | None, bands: int) -> Gst.Pipeline:
     """A pipeline of log-mel frames. Like Whisper's own code, it pads the audio with silence."""
     microphone = os.environ.get("GPUSPECTROGRAM_SOURCE", "autoaudiosrc")
     pipeline = Gst.parse_launch(
-        f"{'filesrc name=in ! decodebin' if path else microphone} ! "
+        f"{'recordingsrc name=in' if path else microphone} ! "
         "capssetter caps=audio/x-raw,channel-mask=(bitmask)0 ! "
         "audioconvert ! audio/x-raw,format=F32LE ! audioresample ! "
         f"gpuspectrogram preset=whisper mel-bands={bands} pad-to-multiple=480000 ! "

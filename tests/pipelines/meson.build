@@ -8,8 +8,8 @@ pipelines_env = environment({
 pipelines_env.set('GST_PLUGIN_PATH_1_0', plugin_build_dirs)
 pipelines_env.prepend('PATH', meson.project_build_root() / 'gst/tools')
 
-foreach name : ['arrays', 'batch', 'check', 'docs', 'examples', 'install', 'plugins', 'scripts',
-    'tools', 'waterfall']
+foreach name : ['arrays', 'batch', 'check', 'command', 'docs', 'examples', 'install', 
+    'plugins', 'scripts', 'tools', 'waterfall']
   test('pipelines-' + name, test_python, suite: 'pipelines',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: pipelines_env,

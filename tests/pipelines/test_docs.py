@@ -1,4 +1,4 @@
-"""Runs every gst-launch-1.0 command in the `sh` blocks of the README and docs/, and the README's
+"""Runs every gst-launch-1.0 and gpuspectrogram line in the `sh` blocks of the manual, and the README's
 lines that start a script of pipelines/. Test elements stand in for microphones and screens."""
 
 import re
@@ -16,7 +16,8 @@ STAND_INS = {
 
 
 def shown_commands(page):
-    starts = "gst-launch-1.0|pipelines/" if page.name == "README.md" else "gst-launch-1.0"
+    starts = "gst-launch-1.0|gpuspectrogram (features|picture|levels|live) "
+    starts += "|pipelines/" if page.name == "README.md" else ""
     for block in re.findall(r"^ *```sh\n(.*?)^ *```", page.read_text("utf-8"), re.M | re.S):
         for line in re.sub(r" *\\\n *", " ", block).splitlines():
             if re.match(rf" *(\w+=\S+ +)*({starts})", line):
@@ -33,11 +34,11 @@ class Docs(Case):
         (self.folder / "pipelines").symlink_to(SOURCE / "pipelines")
 
     def check(self, command):
-        if "spectrogramview" in command and not HAS_VIEW:
+        if re.search("spectrogramview| picture | live ", command) and not HAS_VIEW:
             self.skipTest("spectrogramview was not built")
         for shown, stand_in in STAND_INS.items():
             command = re.sub(shown, stand_in, command)
-        env = {"GPUSPECTROGRAM_SOURCE": LIVE_SOURCE}
+        env = {"GPUSPECTROGRAM_SOURCE": LIVE_SOURCE, "GPUSPECTROGRAM_SCREEN": "fakesink"}
         self.assertNotIn("WARNING", self.execute("bash", "-o", "pipefail", "-c", command, env=env))
         for name in re.findall(r"sink [^!]*?location=([\w.%-]+)", command):
             written = list(self.folder.glob(re.sub(r"%\d*d", "*", name)))
@@ -47,9 +48,10 @@ class Docs(Case):
         self.assertGreater(len(list(shown_commands(SOURCE / "README.md"))), 3)
 
 
-for page in [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]:
+for page in [SOURCE / "README.md", SOURCE / "pipelines/README.md", *SOURCE.glob("docs/*.md")]:
     for number, command in enumerate(shown_commands(page), 1):
-        setattr(Docs, f"test_{page.stem}_{number}", lambda self, shown=command: self.check(shown))
+        name = "_".join(page.relative_to(SOURCE).with_suffix("").parts)
+        setattr(Docs, f"test_{name}_{number}", lambda self, shown=command: self.check(shown))
 
 if __name__ == "__main__":
     unittest.main()

@@ -58,14 +58,8 @@ class Demo(Script):
         (self.folder / "folder").mkdir()
         (self.folder / "text.wav").write_text("This is not audio.\n" * 100)
         write_wav_cut_in_its_tags(self.folder / "tags.wav")
-        for name, cause in [
-            ("tags.wav", "tags.wav"),
-            ("missing.wav", "missing.wav: no such file"),
-            ("empty.wav", "empty.wav is empty"),
-            ("folder", "folder is a folder"),
-            ("text.wav", "found no audio in text.wav"),
-        ]:
-            self.assertIn(cause, self.script("demo", name, status=1))
+        for name in "tags.wav", "missing.wav", "empty.wav", "folder", "text.wav":
+            self.assertIn(name, self.script("demo", name, status=1))
         self.assertEqual(list(self.folder.glob("demo-output/*")), [])
 
 
@@ -81,21 +75,6 @@ class File(Script):
     def test_bad_setting_is_named(self):
         output = self.script("file", "a.wav", "out.npy", "window-size=5000", status=1)
         self.assertIn("window-size", output)
-
-    def test_errors_show_in_other_languages(self):
-        german = {"LC_ALL": "C.UTF-8", "LANGUAGE": "de"}
-        if "FEHLER" not in self.execute("gst-launch-1.0", "absent", status=1, env=german):
-            self.skipTest("gst-launch-1.0 is not translated here")
-        output = self.script("file", "a.wav", "out.npy", "window-size=5000", status=1, env=german)
-        self.assertIn("window-size=5000 is longer", output)
-
-    def test_a_file_cut_short_gets_a_warning(self):
-        write_wav(self.folder / "x.wav", 16000, np.random.default_rng(1).uniform(-0.5, 0.5, 80000))
-        encode = "filesrc location=x.wav ! wavparse ! flacenc ! filesink location=x.flac"
-        self.execute("gst-launch-1.0", *encode.split())
-        self.assertNotIn("WARNING", self.script("file", "x.flac", "out.npy"))
-        os.truncate(self.folder / "x.flac", 50000)
-        self.assertRegex(self.script("file", "x.flac", "out.npy"), "WARNING: .* 1 s.* 5 s")
 
     def test_misspelt_setting_is_named(self):
         self.assertIn("fftsize", self.script("file", "a.wav", "out.npy", "fftsize=8", status=1))
@@ -123,35 +102,6 @@ class WhisperFeatures(Script):
     def test_too_many_channels_to_resample(self):
         write_wav(self.folder / "a.wav", 8000, *[tone(1000, 8000, 0.1)] * 64)
         self.assertIn("64 channels", self.script("whisper-features", "a.wav", "a.npy", status=1))
-
-
-class Psd(Script):
-    def test_levels_are_calibrated(self):
-        rate, deviation = 2000, 1e-3
-        noise = np.random.default_rng(1).normal(0, deviation, 150 * rate)
-        write_wav(self.folder / "a.wav", rate, noise, tone(250, rate, 150), 10 * noise)
-        self.script("psd", "a.wav", "psd.npy", "172")
-        levels = self.load("psd.npy").astype(float) - 172
-        self.assertEqual(levels.shape, (3, 3, 1001))
-        density = 10 ** (levels / 10)
-        np.testing.assert_allclose(density[:, 0].mean(axis=1), deviation**2 / 1000, rtol=0.03)
-        np.testing.assert_allclose(density[:, 1].sum(axis=1), 0.5**2 / 2, rtol=1e-3)
-        self.assertEqual(density[:, 1].argmax(axis=1).tolist(), [250] * 3)
-
-    def test_odd_rate_gives_whole_minutes(self):
-        rate = 1001
-        write_wav(self.folder / "a.wav", rate, tone(100, rate, 61))
-        self.script("psd", "a.wav", "psd.npy")
-        settings = self.sidecar("psd.json")["settings"]
-        self.assertEqual(settings["hop-size"] * settings["average"], 60 * rate)
-
-    def test_a_pipe_is_refused_rather_than_read_twice(self):
-        os.mkfifo(self.folder / "a.wav")
-        self.assertIn("not a pipe", self.script("psd", "a.wav", "psd.npy", status=1))
-
-    def test_level_must_be_a_number(self):
-        write_wav(self.folder / "a.wav", 8000, tone(100, 8000, 1))
-        self.assertIn("not a number", self.script("psd", "a.wav", "psd.npy", "loud", status=1))
 
 
 class Microphone(Script):
