@@ -74,9 +74,10 @@ spec_palette_init (SpecPalette *palette, SpecColormap colormap, SpecTheme theme)
   palette->latest = OPAQUE | (dark ? 0xffd84d : 0xd99a00);
 }
 
-/* These are shades of viridis, without the end that would fade into the background. */
+/* Shades of blue, which readers with any colour vision can tell from the other lines. */
 guint32
 spec_palette_get_percentile_color (SpecTheme theme, gdouble share)
 {
-  return OPAQUE | viridis[lround (theme == SPEC_THEME_DARK ? 10 + 16 * share : 5 + 19 * share)];
+  return theme == SPEC_THEME_DARK ? blend (0x4a68e0, 0x8fe6ff, share)
+                                  : blend (0x2a2fa8, 0x45bdee, share);
 }

@@ -5,8 +5,8 @@
 /* After a merge, half of the slots are unused. With four slots for each column of pixels, a slot
  * is therefore never wider than half a pixel in the finished picture. */
 #define SLOTS_PER_PIXEL 4
-/* The first slots are shorter than a frame, so that even a few frames are placed exactly. */
-#define FIRST_SLOTS_PER_FRAME 8
+/* The first slots are much shorter than a frame, so that even a few frames are placed exactly. */
+#define FIRST_SLOTS_PER_FRAME 128
 /* In seconds. Timestamps are rounded, so frames that follow one another may be this far apart. */
 #define MIN_TAIL 5e-9
 

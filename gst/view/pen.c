@@ -88,6 +88,8 @@ spec_pen_new_for_document (PangoContext *fonts, SpecMedium medium, gint width, g
     take_surface (pen,
         cairo_pdf_surface_create_for_stream (
             append_bytes, pen->document, width * POINTS_PER_PIXEL, height * POINTS_PER_PIXEL));
+    /* Journals and older LaTeX ask for this version. */
+    cairo_pdf_surface_restrict_to_version (cairo_get_target (pen->cr), CAIRO_PDF_VERSION_1_4);
     cairo_scale (pen->cr, POINTS_PER_PIXEL, POINTS_PER_PIXEL);
   }
   return pen;

@@ -1,5 +1,4 @@
 /* Tones lie where the frequency axis says, and ticks, names and titles are drawn as promised. */
-#include "gst/view/time-ticks.h"
 #include "tests/view/fixture.h"
 
 static gdouble
@@ -20,6 +19,7 @@ slaney_mel (gdouble hz)
   return hz < 1000 ? 3 * hz / 200 : 15 + 27 * log (hz / 1000) / log (6.4);
 }
 
+#define IQ "input=iq, bins=80, first-frequency=-8000.0, last-frequency=7800.0"
 #define HTK_BANDS "axis=mel, mel-scale=htk, bins=40"
 
 static const struct {
@@ -44,6 +44,11 @@ static const struct {
         5000, TRUE},
     {"auto", "first-frequency=3000.0, last-frequency=3000.0, bins=1", 0, 3000, identity, 2950, 3050,
         TRUE},
+    {"auto", IQ, 20, -4000, identity, -8000, 7800, TRUE},
+    {"log", IQ, 40, 0, identity, -8000, 7800, TRUE},
+    {"auto",
+        IQ ", center-frequency=1e10, first-frequency=9999992000.0, last-frequency=10000007800.0",
+        40, 1e10, identity, 9999992000, 10000007800, TRUE},
     /* Band 19's centre is 20/41 of the way up in mel. */
     {"auto", HTK_BANDS, 19, 1693.1, htk_mel, 0, 8000, FALSE},
     {"linear", HTK_BANDS, 19, 1693.1, identity, 0, 8000, FALSE},
@@ -94,6 +99,25 @@ GST_START_TEST (test_tone_lies_at_its_frequency)
 }
 GST_END_TEST;
 
+/* The third of five bands is loud, and fills the middle fifth of the panel. */
+GST_START_TEST (test_band_fills_its_edges)
+{
+  static const char *const fields[] = {
+      "axis=bands, bands=octave, bins=5, first-frequency=251.18864315, last-frequency=3981.0717055",
+      "axis=bands, bands=third-octave, bins=5, first-frequency=630.957344, "
+      "last-frequency=1584.89319",
+      "axis=bands, bands=millidecade, bins=5, first-frequency=1001.151956, "
+      "last-frequency=1010.415557",
+      "axis=filterbank, bins=5"};
+  g_autoptr (View) view =
+      view_new (GRAY "mode=overview axes=false", "width=16, height=100", fields[__i__]);
+  view_push_tone (view, 1, 0, 2);
+  g_autoptr (Picture) picture = view_finish (view);
+  for (gint row = 0; row < 100; row++)
+    fail_unless_equals_int (picture_get_gray (picture, 0, 8, row), row / 20 == 2 ? 255 : 0);
+}
+GST_END_TEST;
+
 GST_START_TEST (test_every_bin_shows_where_many_share_a_row)
 {
   const guint bins = 301;
@@ -130,16 +154,6 @@ GST_START_TEST (test_channels_stack_first_to_last)
 }
 GST_END_TEST;
 
-static void
-assert_labels (const SpecTicks *ticks, const char *expected)
-{
-  g_autoptr (GString) text = g_string_new (ticks->unit);
-  for (guint i = 0; i < ticks->count; i++)
-    if (ticks->ticks[i].label[0])
-      g_string_append_printf (text, " %s", ticks->ticks[i].label);
-  fail_unless_equals_string (text->str, expected);
-}
-
 GST_START_TEST (test_frequency_labels)
 {
   static const struct {
@@ -157,6 +171,17 @@ GST_START_TEST (test_frequency_labels)
           "Hz 10k 1k 100 20k 2k 200 5k 500 50"},
       {{SPEC_SCALE_LOG, FALSE, 0.05, 50, SPEC_MARKS_FREQUENCIES}, 6, "Hz 10 1 0.1"},
       {{SPEC_SCALE_MEL, TRUE, 0, 8000, SPEC_MARKS_FREQUENCIES}, 30, "Hz 0 1k 4k 2k 8k 500 250"},
+      {{SPEC_SCALE_LINEAR, FALSE, -24000, 23990, SPEC_MARKS_FREQUENCIES}, 15,
+          "kHz −20 −10 0 10 20"},
+      {{SPEC_SCALE_LINEAR, FALSE, 433.8e6, 434.05e6, SPEC_MARKS_FREQUENCIES}, 10,
+          "MHz 433.80 433.85 433.90 433.95 434.00 434.05"},
+      {{SPEC_SCALE_LINEAR, FALSE, 2.427e9, 2.447e9, SPEC_MARKS_FREQUENCIES}, 15,
+          "GHz 2.430 2.435 2.440 2.445"},
+      {{SPEC_SCALE_LOG, FALSE, 22.4, 22387, SPEC_MARKS_OCTAVES}, 20,
+          "Hz 31.5 63 125 250 500 1k 2k 4k 8k 16k"},
+      {{SPEC_SCALE_LOG, FALSE, 708, 3548, SPEC_MARKS_THIRD_OCTAVES}, 20,
+          "Hz 800 1k 1.25k 1.6k 2k 2.5k 3.15k"},
+      {{SPEC_SCALE_LINEAR, FALSE, -0.5, 3.5, SPEC_MARKS_ROWS}, 30, "Filterbank row 0 1 2 3"},
   };
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     SpecTicks ticks;
@@ -175,6 +200,7 @@ GST_START_TEST (test_time_and_level_labels)
   } cases[] = {
       {0, 0.4, "s 0.0 0.1 0.2 0.3 0.4"},
       {-7, 3, "s 0 2"},
+      {0, 9.995, "s 0 2 4 6 8 10"},
       {0, 75, "s 0 15 30 45 60 75"},
       {0, 290, "min:s 0:00 1:00 2:00 3:00 4:00"},
       {119.2, 121, "min:s 1:59.5 2:00.0 2:00.5 2:01.0"},
@@ -267,6 +293,7 @@ void
 add_axes_tests (TCase *tcase)
 {
   tcase_add_loop_test (tcase, test_tone_lies_at_its_frequency, 0, G_N_ELEMENTS (tones));
+  tcase_add_loop_test (tcase, test_band_fills_its_edges, 0, 4);
   tcase_add_test (tcase, test_every_bin_shows_where_many_share_a_row);
   tcase_add_loop_test (tcase, test_channels_stack_first_to_last, 0, 4);
   tcase_add_test (tcase, test_frequency_labels);

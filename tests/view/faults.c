@@ -1,4 +1,5 @@
 /* What cannot be drawn gets one clear error, and nothing that a pipeline can send does harm. */
+#include "gst/lib/metas.h"
 #include "tests/view/fixture.h"
 
 static const struct {
@@ -17,6 +18,11 @@ static const struct {
     {"min-level=-20 max-level=-20", SMALL, "", "min-level=-20 must be below max-level=-20"},
     {"", "width=100, height=100", "channels=200", "200 to 8192 high"},
     {"", "format=I420", "", "videoconvert"},
+    {"", "image/svg+xml", "", "SVG and PDF need mode=overview"},
+    {"mode=spectrum percentiles=5,fifty", SMALL, "", "percentiles=\"5,fifty\""},
+    {"mode=spectrum percentiles=101", SMALL, "", "from 0 to 100"},
+    {"mode=spectrum percentiles=1,2,3,4,5,6,7,8,9,10", SMALL, "", "up to 9"},
+    {"mode=spectrum", SMALL, "channels=4, bins=524289, fft-size=1048576", "Lower fft-size"},
     {"", "framerate=0/1", "", "frame rate above 0"},
 };
 
@@ -93,13 +99,15 @@ send_random_caps (View *view, GRand *random)
   g_autofree char *fields = g_strjoin (", ",
       PICK (random, "channels=1", "channels=2", "channels=7", "channels=256"),
       PICK (random, "bins=1", "bins=2", "bins=81", "bins=300"),
-      PICK (random, "axis=linear", "axis=linear", "axis=mel", "axis=mel, mel-scale=kaldi"),
+      PICK (random, "axis=linear", "axis=linear", "axis=mel", "axis=mel, mel-scale=kaldi",
+          "axis=filterbank", "input=iq"),
       PICK (random, "output=power", "output=magnitude", "output=complex", "log=ln", "log=db"),
       PICK (random, "first-frequency=0.0", "first-frequency=1e-300", "first-frequency=7999.9999999",
           "last-frequency=1e-300", "first-frequency=8000.0", "first-frequency=300.0",
           "rate=2147483647, last-frequency=1e9", "rate=1, last-frequency=0.5, hop-size=16777216"),
       PICK (random, "average=1", "average=1", "average=3", "average=2147483647", "hop-size=1",
-          "center-offset=-16777216", "center-offset=16777216", "fft-size=1048576", "bins=-1"),
+          "center-offset=-16777216", "center-offset=16777216", "fft-size=1048576", "bins=-1",
+          "window-size=1", "average-time=(guint64)1", "average-time=(guint64)18000000000000000000"),
       NULL);
   view_set_caps (view, fields);
 }
@@ -122,6 +130,8 @@ send_random_buffer (View *view, GRand *random)
   GST_BUFFER_DURATION (frames) = pick_time (random, GST_CLOCK_TIME_NONE);
   if (!g_rand_int_range (random, 0, 8))
     GST_BUFFER_FLAG_SET (frames, GST_BUFFER_FLAG_DISCONT);
+  if (!g_rand_int_range (random, 0, 4))
+    spec_buffer_add_utc (frames, pick_time (random, 1700000000 * GST_SECOND));
   gst_harness_push (view->harness, frames);
 }
 
@@ -132,7 +142,9 @@ set_random_property (View *view, GRand *random)
       PICK (random, "frequency-scale=log", "frequency-scale=mel", "frequency-scale=linear",
           "axes=false", "axes=true", "title=<b>", "title=", "duration=10000000",
           "duration=31622400000000000", "min-level=1e300", "min-level=-inf", "max-level=1e-300",
-          "min-level=0", "max-level=inf", "theme=light", "colormap=grey"),
+          "min-level=0", "max-level=inf", "theme=light", "colormap=grey", "pooling=mean",
+          "pooling=max", "font-size=1", "font-size=500", "font-size=0", "percentiles=0,100",
+          "percentiles="),
       "=", 2);
   gst_util_set_object_arg (G_OBJECT (view->harness->element), setting[0], setting[1]);
 }
@@ -187,7 +199,8 @@ refuse_long_bursts (GstPad *pad, GstPadProbeInfo *info, gpointer harness)
 GST_START_TEST (test_random_streams)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (__i__);
-  g_autoptr (View) view = view_new (__i__ % 2 ? "mode=overview" : "", "width=260, height=256", "");
+  static const char *const modes[] = {"mode=waterfall", "mode=overview", "mode=spectrum"};
+  g_autoptr (View) view = view_new (modes[__i__ % 3], "width=260, height=256", "");
   gst_pad_add_probe (
       view->harness->sinkpad, GST_PAD_PROBE_TYPE_BUFFER, refuse_long_bursts, view->harness, NULL);
   for (guint step = 0; step < 150; step++) {
@@ -197,22 +210,24 @@ GST_START_TEST (test_random_streams)
   }
 
   g_object_set (view->harness->element, "min-level", -60.0, "max-level", 0.0, "duration",
-      GST_SECOND, "frequency-scale", 1, NULL);
+      GST_SECOND, "frequency-scale", 1, "font-size", 0, "pooling", 0, NULL);
   gst_util_set_object_arg (G_OBJECT (view->harness->element), "colormap", "gray");
   view_set_video (view, "width=200, height=100");
   view_seek (view, 0, GST_CLOCK_TIME_NONE, TRUE);
   fail_unless (view_set_caps (view, ""));
   view_push_tone (view, 10, 0, 20);
   g_autoptr (Picture) picture = view_finish (view);
-  assert_near (picture_find_loudest_row (picture, 0, picture->plot_width - 2),
-      picture->panel_height / 4.0, 0.51);
+  assert_near (picture->max_frequency, 8000, 0);
+  if (__i__ % 3 < 2)
+    assert_near (picture_find_loudest_row (picture, 0, picture->plot_width - 2),
+        picture->panel_height / 4.0, 0.51);
 }
 GST_END_TEST;
 
 void
 add_faults_tests (TCase *tcase)
 {
-  const gint rounds = g_getenv ("GPUSPECTROGRAM_TEST_LONG") ? 400 : 8;
+  const gint rounds = g_getenv ("GPUSPECTROGRAM_TEST_LONG") ? 400 : 9;
   tcase_add_loop_test (tcase, test_refusal_names_its_cause_once, 0, G_N_ELEMENTS (refusals));
   tcase_add_test (tcase, test_bad_buffers);
   tcase_add_loop_test (tcase, test_bad_segments, 0, 2);

@@ -33,7 +33,8 @@ void
 view_set_video (View *view, const char *video)
 {
   g_autofree char *text = g_strconcat ("video/x-raw", *video ? ", " : "", video, NULL);
-  gst_harness_set_sink_caps_str (view->harness, text);
+  gst_harness_set_sink_caps_str (
+      view->harness, strcspn (video, "/") < strcspn (video, "=") ? video : text);
 }
 
 void
@@ -196,6 +197,32 @@ view_finish (View *view)
   return view_pull_latest (view);
 }
 
+GString *
+view_finish_document (View *view)
+{
+  fail_unless (gst_harness_push_event (view->harness, gst_event_new_eos ()));
+  fail_unless_equals_int (gst_harness_buffers_in_queue (view->harness), 1);
+  g_autoptr (GBytes) bytes = gst_harness_take_all_data_as_bytes (view->harness);
+  return g_string_new_len (g_bytes_get_data (bytes, NULL), g_bytes_get_size (bytes));
+}
+
+void
+assert_svg_text (const GString *svg, const char *text)
+{
+  g_autofree char *element = g_markup_printf_escaped (">%s</text>", text);
+  fail_unless (strstr (svg->str, element), "the picture does not say \"%s\"", text);
+}
+
+void
+assert_labels (const SpecTicks *ticks, const char *expected)
+{
+  g_autoptr (GString) text = g_string_new (ticks->unit ? ticks->unit : ticks->name);
+  for (guint i = 0; i < ticks->count; i++)
+    if (ticks->ticks[i].label[0])
+      g_string_append_printf (text, " %s", ticks->ticks[i].label);
+  fail_unless_equals_string (text->str, expected);
+}
+
 guint32
 picture_get_color (const Picture *picture, gint x, gint y)
 {
@@ -224,6 +251,13 @@ picture_get_gray (const Picture *picture, guint channel, gint column, gint row)
   if (!picture_has_data (picture, channel, column, row))
     ck_abort_msg ("channel %u has no data at column %d, row %d", channel, column, row);
   return get_panel_color (picture, channel, column, row) & 0xff;
+}
+
+gdouble
+picture_get_level (const Picture *picture, guint channel, gint column, gint row)
+{
+  const gdouble share = (picture_get_gray (picture, channel, column, row) + 0.5) / 256;
+  return picture->min_level + share * (picture->max_level - picture->min_level);
 }
 
 gdouble

@@ -5,6 +5,8 @@
 #include <gst/check/gstharness.h>
 #include <math.h>
 
+#include "gst/view/time-ticks.h"
+
 /* Unless a test says otherwise: one channel of power, 100 Hz a bin, with frames of 10 ms that are
  * drawn from their timestamps on. */
 #define BINS 81
@@ -24,7 +26,8 @@ typedef struct {
   guint64 frames_pushed; /* gives the next timestamp */
 } View;
 
-/* `video` and `fields` are caps fields; the latter replace the defaults, and NULL sends no caps. */
+/* `video` and `fields` are caps fields; the latter replace the defaults, and NULL sends no caps.
+ * `video` may also be whole caps. */
 View *view_new (const char *properties, const char *video, const char *fields);
 void view_free (View *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (View, view_free)
@@ -80,9 +83,19 @@ Picture *view_pull_latest (View *view);
 /* The same after EOS. */
 Picture *view_finish (View *view);
 
+/* Ends the stream, and returns the document that was drawn. */
+GString *view_finish_document (View *view);
+/* Fails unless the SVG document has exactly this text somewhere. */
+void assert_svg_text (const GString *svg, const char *text);
+
+/* Fails unless the axis's unit and labels, with spaces between them, are `expected`. */
+void assert_labels (const SpecTicks *ticks, const char *expected);
+
 guint32 picture_get_color (const Picture *picture, gint x, gint y);
 /* The brightness in a panel, from its bottom left. Fails the test on a pixel that is not gray. */
 gint picture_get_gray (const Picture *picture, guint channel, gint column, gint row);
+/* The level that a gray pixel stands for, in dB. */
+gdouble picture_get_level (const Picture *picture, guint channel, gint column, gint row);
 gboolean picture_has_data (const Picture *picture, guint channel, gint column, gint row);
 gdouble picture_find_column (const Picture *picture, gdouble time);
 /* The middle of the brightest pixels of a column or a row; pixel i spans i to i + 1. */
@@ -98,8 +111,12 @@ gdouble picture_find_loudest_column (const Picture *picture, guint channel, gint
   G_STMT_END
 
 void add_axes_tests (TCase *tcase);
+void add_dates_tests (TCase *tcase);
+void add_documents_tests (TCase *tcase);
 void add_faults_tests (TCase *tcase);
 void add_levels_tests (TCase *tcase);
 void add_overview_tests (TCase *tcase);
 void add_pipelines_tests (TCase *tcase);
+void add_pooling_tests (TCase *tcase);
+void add_spectrum_tests (TCase *tcase);
 void add_waterfall_tests (TCase *tcase);

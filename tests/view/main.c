@@ -30,6 +30,10 @@ view_suite (void)
   add_case (suite, "levels", add_levels_tests);
   add_case (suite, "overview", add_overview_tests);
   add_case (suite, "waterfall", add_waterfall_tests);
+  add_case (suite, "pooling", add_pooling_tests);
+  add_case (suite, "spectrum", add_spectrum_tests);
+  add_case (suite, "dates", add_dates_tests);
+  add_case (suite, "documents", add_documents_tests);
   add_case (suite, "faults", add_faults_tests);
   add_case (suite, "pipelines", add_pipelines_tests);
   return suite;

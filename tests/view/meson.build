@@ -4,7 +4,8 @@ endif
 
 view_tests = executable('view',
   'main.c', 'fixture.c',
-  'axes.c', 'faults.c', 'levels.c', 'overview.c', 'pipelines.c', 'waterfall.c',
+  'axes.c', 'dates.c', 'documents.c', 'faults.c', 'levels.c', 'overview.c', 'pipelines.c',
+  'pooling.c', 'spectrum.c', 'waterfall.c',
   dependencies: [view_dep, elements_dep, gst_app_dep, gst_check_dep])
 test('view', view_tests, suite: 'view', timeout: 300,
   env: {'GST_REGISTRY': meson.current_build_dir() / 'registry.bin'})

@@ -91,21 +91,70 @@ GST_START_TEST (test_tone_and_click_land_where_the_axes_say)
   const gdouble row = picture_find_loudest_row (p, 0, column);
   assert_near (row, (2000 - p->min_frequency) * rows_per_hz, cases[__i__].row_tolerance);
   if (!isnan (cases[__i__].tone_db))
-    assert_near (p->min_level +
-            (picture_get_gray (p, 0, column, row) + 0.5) / 256 * (p->max_level - p->min_level),
-        cases[__i__].tone_db, 0.25);
+    assert_near (picture_get_level (p, 0, column, row), cases[__i__].tone_db, 0.25);
   /* The loudest frame is the one whose centre is nearest: within half a hop. */
   assert_near (picture_find_loudest_column (p, 0, (6000 - p->min_frequency) * rows_per_hz),
       picture_find_column (p, 1.5), 0.75 + picture_find_column (p, p->start_time + 0.005));
 }
 GST_END_TEST;
 
-/* The other branch's queue fills long before the overview's picture comes. */
-GST_START_TEST (test_overview_prerolls_beside_another_branch)
+/* The other branch's queue fills long before the picture comes, and pngenc holds GAP events back.
+ */
+GST_START_TEST (test_still_picture_works_beside_another_branch)
 {
-  finish (play ("audiotestsrc num-buffers=500 ! tee name=t ! queue ! fakesink "
-                "t. ! queue ! gpuspectrogram backend=cpu ! spectrogramview mode=overview ! "
-                "video/x-raw,width=64 ! fakesink"));
+  static const char *const branches[] = {"mode=overview ! video/x-raw,width=64 ! fakesink",
+      "mode=overview ! video/x-raw,width=64 ! videoconvert ! pngenc ! fakesink",
+      "mode=spectrum ! video/x-raw,width=64 ! ( videoconvert ! jpegenc ) ! queue ! ( fakesink )",
+      "mode=overview ! image/svg+xml,width=64 ! fakesink"};
+  g_autofree char *description =
+      g_strconcat ("audiotestsrc num-buffers=200 ! tee name=t ! queue ! fakesink "
+                   "t. ! queue ! gpuspectrogram backend=cpu ! spectrogramview ",
+          branches[__i__], NULL);
+  finish (play (description));
+}
+GST_END_TEST;
+
+GST_START_TEST (test_sink_is_left_alone_without_a_tee)
+{
+  GstElement *pipeline = play ("audiotestsrc num-buffers=2 ! gpuspectrogram backend=cpu ! "
+                               "spectrogramview mode=overview ! video/x-raw,width=64 ! "
+                               "videoconvert ! pngenc ! fakesink name=sink");
+  g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
+  gboolean async = FALSE;
+  g_object_get (sink, "async", &async, NULL);
+  fail_unless (async);
+  finish (pipeline);
+}
+GST_END_TEST;
+
+/* Each analysis of the three seconds leaves some time under no window. */
+GST_START_TEST (test_time_under_no_window_is_a_gap)
+{
+  static const struct {
+    const char *analysis;
+    gdouble end;
+    gdouble gaps[2];
+    gdouble drawn[2];
+  } analyses[] = {
+      {"fft-size=16000 window-size=256 hop-size=64", 3, {0.48, 2.52}, {0.5, 2.5}},
+      {"fft-size=16000 window-size=8000 hop-size=1000", 3, {0.24, 2.76}, {0.26, 2.74}},
+      {"fft-size=1600 hop-size=8000", 2.8, {0.11, 0.99}, {0.09, 1.01}},
+  };
+  g_autofree char *description = g_strdup_printf (
+      "appsrc name=source caps=" AUDIO " ! gpuspectrogram backend=cpu %s ! spectrogramview "
+      "name=view colormap=gray mode=overview ! video/x-raw," SMALL
+      " ! appsink name=sink sync=false",
+      analyses[__i__].analysis);
+  GstElement *pipeline = play (description);
+  push_signal (pipeline);
+  g_autoptr (Picture) p = pull_last_picture (pipeline);
+  finish (pipeline);
+  assert_near (p->start_time, 0, 1e-6);
+  assert_near (p->end_time, analyses[__i__].end, 1e-6);
+  for (guint i = 0; i < 2; i++) {
+    fail_if (picture_has_data (p, 0, picture_find_column (p, analyses[__i__].gaps[i]), 5));
+    fail_unless (picture_has_data (p, 0, picture_find_column (p, analyses[__i__].drawn[i]), 5));
+  }
 }
 GST_END_TEST;
 
@@ -113,5 +162,7 @@ void
 add_pipelines_tests (TCase *tcase)
 {
   tcase_add_loop_test (tcase, test_tone_and_click_land_where_the_axes_say, 0, G_N_ELEMENTS (cases));
-  tcase_add_test (tcase, test_overview_prerolls_beside_another_branch);
+  tcase_add_loop_test (tcase, test_still_picture_works_beside_another_branch, 0, 4);
+  tcase_add_test (tcase, test_sink_is_left_alone_without_a_tee);
+  tcase_add_loop_test (tcase, test_time_under_no_window_is_a_gap, 0, 3);
 }
