@@ -27,7 +27,7 @@ typedef struct {
   float *power;
 
   /* Each band is widened with zeros to whole vectors, which spares the loops their remainders. */
-  SpecMelBand *bands;
+  SpecFilter *bands;
   float *weights;
 } FftwSubject;
 
@@ -74,7 +74,7 @@ take_log_mel (const FftwSubject *self, float *restrict out)
     out[b] = sum;
   }
 
-  const float lowest = plan->log_floor;
+  const float lowest = (float) plan->settings.log_floor;
   for (gsize b = 0; b < count; b++)
     out[b] = logf (fmaxf (out[b], lowest)) * (float) M_LOG10E;
 }
@@ -87,12 +87,12 @@ run_job (const FftwSubject *self, gint64 first, gint64 count)
   for (gint64 done = 0; done < count; done += self->batch) {
     const gint64 frames = MIN (self->batch, count - done);
     for (gint64 i = 0; i < frames; i++) {
-      apply_window (self->input + (first + done + i) * plan->settings.hop_size, plan->window,
-          self->frames + i * size, size);
+      apply_window (self->input + (first + done + i) * plan->settings.hop_size,
+          plan->frame->frame.window, self->frames + i * size, size);
     }
     fftwf_execute (self->fft);
     for (gint64 i = 0; i < frames; i++) {
-      float *row = self->output + (done + i) * plan->output_values;
+      float *row = self->output + (done + i) * spec_shape_values (&plan->output);
       take_power (
           self->spectra[i * spectrum_stride (plan)], self->bands ? self->power : row, size / 2 + 1);
       if (self->bands)
@@ -152,14 +152,16 @@ widen_bands (FftwSubject *self)
 {
   const SpecPlan *plan = self->subject.plan;
   const gsize count = plan->settings.mel_bands;
+  const SpecStage *mel = spec_plan_leading_filterbank (plan);
   self->power = g_new0 (float, spectrum_stride (plan) + VECTOR);
-  self->bands = g_new (SpecMelBand, count);
-  self->weights = g_new0 (float, plan->mel_weight_count + count * VECTOR);
+  self->bands = g_new (SpecFilter, count);
+  self->weights = g_new0 (float, mel->filterbank.weight_count + count * VECTOR);
   for (gsize b = 0, used = 0; b < count; used += self->bands[b++].count) {
-    const SpecMelBand band = plan->mel_bands[b];
-    self->bands[b] = (SpecMelBand){band.first_bin, round_up (band.count), used};
-    memcpy (
-        self->weights + used, plan->mel_weights + band.first_weight, band.count * sizeof (float));
+    const SpecFilter band = mel->filterbank.filters[b];
+    self->bands[b] =
+        (SpecFilter){mel->input.axis.first_bin + band.first_bin, round_up (band.count), used};
+    memcpy (self->weights + used, mel->filterbank.weights + band.first_weight,
+        band.count * sizeof (float));
   }
 }
 
@@ -173,7 +175,7 @@ peer_open (Subject *subject, GError **error)
     return FALSE;
   self->job_frames = subject_get_int (subject, "job_frames");
   self->output = g_malloc (self->job_frames * subject_row_bytes (subject));
-  if (subject->plan->mel_bands)
+  if (subject->plan->settings.mel_bands)
     widen_bands (self);
 
   fftwf_set_timelimit ((gdouble) subject_get_int (subject, "planning_ms") / 1000);

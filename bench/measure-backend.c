@@ -1,68 +1,57 @@
-/* A back end on its own. A measurement is the mean of `count` passes made back to back. */
+/* A back end under the executor, with no stream. A measurement is the mean of `count` passes made
+ * back to back. */
 #include "bench/measure.h"
 #include "cuda/gpu.h"
-#include "engine/cpu/cpu.h"
+#include "engine/run/executor.h"
 
-#define LANES 2
+#define JOBS_IN_FLIGHT 2
 
 typedef struct {
   Subject subject;
-  SpecBackend *backend;
+  SpecExecutor *executor;
+  guint job_frames;
   SpecMemoryKind memory;
   const guint8 *input;
   guint8 *output; /* all of it on a GPU; else one job's, as in a stream */
-  gboolean busy[LANES];
-  guint next_lane;
 } BackendSubject;
 
-static SpecJob
-make_job (const BackendSubject *self, gint64 first_frame)
+static SpecSegment
+make_segment (const BackendSubject *self, gint64 first_frame)
 {
   const Subject *subject = &self->subject;
   const gint64 start = first_frame * subject->plan->settings.hop_size;
-  const gint64 first_sample = MAX (start - SPEC_JOB_SAMPLES_BEFORE, 0);
-  const guint frames = MIN (self->backend->max_frames, subject->frames - first_frame);
+  const gint64 first_sample = MAX (start - SPEC_SAMPLES_BEFORE_SPAN, 0);
+  const guint frames = MIN (self->job_frames, subject->frames - first_frame);
   const gint64 first_row = self->memory == SPEC_MEMORY_DEVICE ? first_frame : 0;
-  return (SpecJob){
+  return (SpecSegment){
       .samples = self->input + first_sample * subject_sample_bytes (subject),
-      .samples_memory = self->memory,
       .first_sample = first_sample,
       .sample_count =
-          MIN (spec_job_max_samples (subject->plan, frames), subject->samples - first_sample),
+          MIN (spec_segment_max_samples (subject->plan, frames), subject->samples - first_sample),
       .run_samples = subject->samples,
       .run_length = subject->samples,
       .first_frame = first_frame,
       .frames = frames,
       .output = (float *) (self->output + first_row * subject_row_bytes (subject)),
-      .output_memory = self->memory,
   };
 }
 
 static gboolean
-free_lane (BackendSubject *self, guint lane, GError **error)
+submit (BackendSubject *self, const SpecSegment *segment, GError **error)
 {
-  const gboolean was_busy = self->busy[lane];
-  self->busy[lane] = FALSE;
-  return !was_busy || self->backend->klass->wait (self->backend, lane, error);
-}
-
-static gboolean
-submit (BackendSubject *self, const SpecJob *job, GError **error)
-{
-  const guint lane = self->next_lane++ % LANES;
-  if (!free_lane (self, lane, error))
+  if (!spec_executor_has_room (self->executor) && !spec_executor_finish_job (self->executor, error))
     return FALSE;
-  self->busy[lane] = TRUE;
-  return self->backend->klass->submit (self->backend, lane, job, error);
+  const SpecJob job = {segment, 1, self->memory, self->memory, FALSE};
+  spec_executor_start_job (self->executor, &job, NULL);
+  return TRUE;
 }
 
 static gboolean
 drain (BackendSubject *self, GError **error)
 {
-  for (guint lane = 0; lane < LANES; lane++) {
-    if (!free_lane (self, lane, error))
+  while (spec_executor_count_jobs (self->executor) > 0)
+    if (!spec_executor_finish_job (self->executor, error))
       return FALSE;
-  }
   return TRUE;
 }
 
@@ -92,56 +81,43 @@ run_probed_pass (BackendSubject *self, GError **error)
   const gboolean on_device = self->memory == SPEC_MEMORY_DEVICE;
   if (on_device && !visit_device_probes (self, FALSE, error))
     return FALSE;
-  for (gint64 frame = 0; frame < self->subject.frames; frame += self->backend->max_frames) {
-    const SpecJob job = make_job (self, frame);
-    if (!submit (self, &job, error) || !drain (self, error))
+  for (gint64 frame = 0; frame < self->subject.frames; frame += self->job_frames) {
+    const SpecSegment segment = make_segment (self, frame);
+    if (!submit (self, &segment, error) || !drain (self, error))
       return FALSE;
     if (!on_device)
-      subject_probe (&self->subject, job.output, frame, job.frames);
+      subject_probe (&self->subject, segment.output, frame, segment.frames);
   }
   return !on_device || visit_device_probes (self, TRUE, error);
-}
-
-/* `name` is a back end, or an instruction set to hold the CPU's to. */
-static SpecBackend *
-open_by_name (const char *name, SpecPlan *plan, const SpecBackendConfig *config, GError **error)
-{
-  static const SpecBackendClass *const classes[] = {
-      &spec_backend_fused, &spec_backend_cufft, &spec_backend_cpu};
-  for (guint i = 0; i < G_N_ELEMENTS (classes); i++) {
-    if (g_str_equal (name, classes[i]->name))
-      return classes[i]->open (plan, config, error);
-  }
-  for (guint set = 0; spec_cpu_instruction_set (set); set++) {
-    if (g_str_equal (name, spec_cpu_instruction_set (set)))
-      return spec_cpu_open_with (set, plan, config, error);
-  }
-  g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED, "This processor has no %s.", name);
-  return NULL;
 }
 
 static gboolean
 backend_open (Subject *subject, GError **error)
 {
   BackendSubject *self = (BackendSubject *) subject;
-  const SpecBackendConfig config = {
-      .max_frames = subject_get_int (subject, "job_frames"),
-      .lanes = LANES,
+  SpecOptions options = {.backend = SPEC_CHOOSE_CPU,
+      .batch_frames = subject_get_int (subject, "job_frames"),
       .memory_limit = subject_get_int (subject, "memory_limit"),
-      .threads = subject_get_int (subject, "threads"),
-  };
+      .threads = subject_get_int (subject, "threads")};
+  /* The name is that of a back end, or of an instruction set to hold the CPU's to. */
   const char *name = subject_get_string (subject, "backend");
-  self->backend = open_by_name (name, subject->plan, &config, error);
-  if (!self->backend)
+  if (!spec_backend_choice_parse (name, &options.backend))
+    options.instruction_set = name;
+
+  const SpecWorkload workload = {SPEC_USE_MEMORY, .segments = 1, .jobs_in_flight = JOBS_IN_FLIGHT};
+  self->executor = spec_executor_new ();
+  if (!spec_executor_open (self->executor, subject->plan, &options, &workload, error))
     return FALSE;
-  g_snprintf (subject->variant, sizeof subject->variant, "%s, jobs of %u", self->backend->variant,
-      self->backend->max_frames);
+  const SpecExecutorStatus status = spec_executor_get_status (self->executor);
+  self->job_frames = status.batch_frames;
+  g_snprintf (subject->variant, sizeof subject->variant, "%s, jobs of %u", status.variant,
+      self->job_frames);
 
   self->memory = measure_get_memory_kind (subject, "memory");
   self->input = measure_get_input (subject, error);
   if (!self->input)
     return FALSE;
-  const gsize rows = self->memory == SPEC_MEMORY_DEVICE ? subject->frames : config.max_frames;
+  const gsize rows = self->memory == SPEC_MEMORY_DEVICE ? subject->frames : options.batch_frames;
   self->output = measure_alloc (self->memory, rows * subject_row_bytes (subject), error);
   return self->output && run_probed_pass (self, error);
 }
@@ -152,9 +128,9 @@ backend_run (Subject *subject, guint count, GError **error)
   BackendSubject *self = (BackendSubject *) subject;
   const gdouble start = subject_read_clock (subject);
   for (guint pass = 0; pass < count; pass++) {
-    for (gint64 frame = 0; frame < subject->frames; frame += self->backend->max_frames) {
-      const SpecJob job = make_job (self, frame);
-      if (!submit (self, &job, error))
+    for (gint64 frame = 0; frame < subject->frames; frame += self->job_frames) {
+      const SpecSegment segment = make_segment (self, frame);
+      if (!submit (self, &segment, error))
         return FALSE;
     }
   }
@@ -168,8 +144,7 @@ static void
 backend_close (Subject *subject)
 {
   BackendSubject *self = (BackendSubject *) subject;
-  if (self->backend)
-    self->backend->klass->close (self->backend);
+  g_clear_pointer (&self->executor, spec_executor_free);
   measure_free (self->memory, self->output);
 }
 

@@ -38,7 +38,7 @@ choose_kernel (CufftdxSubject *self, GError **error)
   const SpecPlan *plan = self->subject.plan;
   gdouble best = G_MAXDOUBLE;
   for (const CufftdxKernel *kernel = cufftdx_kernels; kernel->fft_size; kernel++) {
-    if (kernel->fft_size != (guint) plan->settings.fft_size || plan->mel_bands)
+    if (kernel->fft_size != (guint) plan->settings.fft_size || plan->settings.mel_bands)
       continue;
     if (time_kernel (self, kernel, 1, error) < 0)
       return FALSE;
@@ -73,7 +73,8 @@ cufftdx_open (Subject *subject, GError **error)
     return FALSE;
   job->samples = upload (host, input_bytes, error);
   if (job->samples)
-    job->window = upload (plan->window, plan->settings.window_size * sizeof (float), error);
+    job->window =
+        upload (plan->frame->frame.window, plan->settings.window_size * sizeof (float), error);
 
   if (!job->window || !choose_kernel (self, error) ||
       time_kernel (self, self->kernel, 1, error) < 0 ||

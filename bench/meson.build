@@ -5,7 +5,7 @@ subject_dep = declare_dependency(
 bench_programs = [
   executable('bench-measure', 'measure.c', 'measure-backend.c', 'measure-copy.c',
     'measure-element.c',
-    dependencies: [subject_dep, cpu_dep, gpu_dep, gst_dep, gst_app_dep]),
+    dependencies: [subject_dep, engine_dep, gst_dep, gst_app_dep]),
   executable('bench-start-cuda', 'start-cuda.c', dependencies: gpu_dep),
 ]
 

@@ -19,13 +19,13 @@ subject_get_string (const Subject *subject, const char *name)
 gsize
 subject_row_bytes (const Subject *subject)
 {
-  return (gsize) subject->plan->output_channels * subject->plan->output_values * sizeof (float);
+  return spec_shape_frame_bytes (&subject->plan->output);
 }
 
 gsize
 subject_sample_bytes (const Subject *subject)
 {
-  return (gsize) subject->plan->input.channels * spec_format_bytes (subject->plan->input.format);
+  return spec_input_sample_bytes (&subject->plan->input);
 }
 
 void

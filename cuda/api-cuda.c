@@ -271,8 +271,8 @@ static SpecStatus
 launch (const SpecLaunch *launch, SpecCudaStream *stream)
 {
   void *args[] = {launch->args};
-  return (SpecStatus) driver.launch (launch->function, launch->blocks, 1, 1, launch->threads, 1, 1,
-      launch->shared_bytes, native_stream (stream), args, NULL);
+  return (SpecStatus) driver.launch (launch->function, launch->blocks, launch->segments, 1,
+      launch->threads, 1, 1, launch->shared_bytes, native_stream (stream), args, NULL);
 }
 
 const SpecCudaApi spec_cuda_native = {

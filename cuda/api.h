@@ -27,6 +27,9 @@ enum {
 typedef struct SpecCudaStream SpecCudaStream;
 typedef struct SpecCudaEvent SpecCudaEvent;
 
+/* CUDA's cudaStreamLegacy. In this table, a NULL stream is the calling thread's own instead. */
+#define SPEC_LEGACY_STREAM ((SpecCudaStream *) 1)
+
 /* `rows` pieces of `width` bytes, a pitch apart. */
 typedef struct {
   void *to;
@@ -41,6 +44,7 @@ typedef struct {
   guint kernel;   /* a SpecGpuKernel, or SPEC_KERNEL_FIRST_FUSED plus a row of the tuning table */
   void *function; /* from load_kernel () */
   guint blocks;
+  guint segments; /* the grid has `blocks` blocks for each */
   guint threads;
   gsize shared_bytes;
   void *args;
@@ -76,7 +80,6 @@ typedef struct {
   SpecStatus (*event_record) (SpecCudaEvent *event, SpecCudaStream *stream);
   SpecStatus (*event_sync) (SpecCudaEvent *event);
 
-  /* A NULL stream is the calling thread's own. */
   SpecStatus (*copy) (const SpecCopy *copy, SpecCudaStream *stream);
   SpecStatus (*clear) (void *memory, gsize size, SpecCudaStream *stream);
 

@@ -2,12 +2,6 @@
 
 #define REGION_ALIGNMENT 256
 
-static gsize
-round_up (gsize size, gsize unit)
-{
-  return (size + unit - 1) / unit * unit;
-}
-
 void
 spec_arena_add (SpecArena *arena, void *address, gsize size)
 {
@@ -26,12 +20,28 @@ spec_arena_add_table (SpecArena *arena, void *address, GBytes *contents)
 }
 
 gsize
-spec_arena_bytes (const SpecArena *arena)
+spec_arena_length (const SpecArena *arena)
 {
   gsize total = 0;
   for (guint i = 0; i < arena->region_count; i++)
-    total += round_up (arena->regions[i].size, REGION_ALIGNMENT);
-  return spec_gpu_footprint (total);
+    total += spec_round_up (arena->regions[i].size, REGION_ALIGNMENT);
+  return total;
+}
+
+gsize
+spec_arena_bytes (const SpecArena *arena)
+{
+  return spec_gpu_footprint (spec_arena_length (arena));
+}
+
+void
+spec_arena_place (const SpecArena *arena, void *block)
+{
+  guint8 *next = block;
+  for (guint i = 0; i < arena->region_count; i++) {
+    *arena->regions[i].address = next;
+    next += spec_round_up (arena->regions[i].size, REGION_ALIGNMENT);
+  }
 }
 
 static SpecStatus
@@ -51,21 +61,16 @@ take_block (SpecArena *arena, gsize size, gsize limit, void **block)
 static SpecStatus
 place_regions (SpecArena *arena, gsize limit)
 {
-  guint8 *next = NULL;
-  SpecStatus status = take_block (arena, spec_arena_bytes (arena), limit, (void **) &next);
-  const gboolean is_in_pieces = status == SPEC_STATUS_NO_MEMORY;
-  if (is_in_pieces)
-    status = SPEC_STATUS_OK;
+  void *block = NULL;
+  SpecStatus status = take_block (arena, spec_arena_bytes (arena), limit, &block);
+  if (status == SPEC_STATUS_OK)
+    spec_arena_place (arena, block);
+  if (status != SPEC_STATUS_NO_MEMORY)
+    return status;
 
-  for (guint i = 0; i < arena->region_count && status == SPEC_STATUS_OK; i++) {
-    const SpecArenaRegion *region = &arena->regions[i];
-    if (is_in_pieces) {
-      status = take_block (arena, region->size, limit, region->address);
-    } else {
-      *region->address = next;
-      next += round_up (region->size, REGION_ALIGNMENT);
-    }
-  }
+  status = SPEC_STATUS_OK;
+  for (guint i = 0; i < arena->region_count && status == SPEC_STATUS_OK; i++)
+    status = take_block (arena, arena->regions[i].size, limit, arena->regions[i].address);
   return status;
 }
 
@@ -89,10 +94,17 @@ spec_arena_take (SpecArena *arena, gsize limit, SpecCudaStream *stream)
 }
 
 void
-spec_arena_clear (SpecArena *arena)
+spec_arena_give_back (SpecArena *arena)
 {
   for (guint i = 0; i < arena->block_count; i++)
     spec_cuda->release (SPEC_MEMORY_DEVICE, arena->blocks[i]);
-  arena->block_count = arena->region_count = 0;
+  arena->block_count = 0;
   arena->taken_bytes = 0;
+}
+
+void
+spec_arena_clear (SpecArena *arena)
+{
+  spec_arena_give_back (arena);
+  arena->region_count = 0;
 }

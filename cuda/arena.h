@@ -3,7 +3,7 @@
 
 #include "cuda/api.h"
 
-#define SPEC_MAX_REGIONS (2 * SPEC_MAX_LANES + 12)
+#define SPEC_MAX_REGIONS (2 * SPEC_MAX_JOBS_IN_FLIGHT + 2 * SPEC_MAX_STAGES + 12)
 
 typedef struct {
   void **address; /* set by spec_arena_take () */
@@ -23,12 +23,21 @@ typedef struct {
 void spec_arena_add (SpecArena *arena, void *address, gsize size);
 void spec_arena_add_table (SpecArena *arena, void *address, GBytes *contents);
 
-/* What the regions take from the card as one block. */
+/* The size of one block that holds all the regions. */
+gsize spec_arena_length (const SpecArena *arena);
+
+/* What such a block takes from the card. */
 gsize spec_arena_bytes (const SpecArena *arena);
 
-/* Takes one block, or one a region where the card's free memory is in pieces; then uploads the
- * tables and clears the rest. Pieces take more than one block, and lack memory beyond `limit`. */
+/* Points the regions into a block that belongs to someone else. */
+void spec_arena_place (const SpecArena *arena, void *block);
+
+/* Takes one block, or one for each region if the card's free memory is in pieces. Then uploads the
+ * tables and clears the rest. Pieces take more memory, and fail if that would exceed `limit`. */
 SpecStatus spec_arena_take (SpecArena *arena, gsize limit, SpecCudaStream *stream);
+
+/* Frees the blocks, and keeps the list. */
+void spec_arena_give_back (SpecArena *arena);
 
 /* Frees the blocks, and empties the list. */
 void spec_arena_clear (SpecArena *arena);

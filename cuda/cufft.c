@@ -3,14 +3,14 @@
  * Every frame gets a complex transform of its own, at half the length where the size is even.
  * cuFFT's real transform lets loud neighbours in a batch leak into a quiet frame at some sizes, and
  * at others makes one more pass over memory. */
-#include "cuda/steps.h"
+#include "cuda/stages.h"
 #include "cuda/tables.h"
 
-/* Plans are made once, for a ladder of batch sizes. A batch of fewer points than LEAST_RUNG_POINTS
+/* Plans are made once, for a few batch sizes. A batch of fewer points than LEAST_PLAN_POINTS
  * takes no less time. */
-#define MOST_RUNGS 4
-#define RUNG_RATIO 16
-#define LEAST_RUNG_POINTS (1U << 16)
+#define MOST_PLANS 4
+#define PLAN_RATIO 16
+#define LEAST_PLAN_POINTS (1U << 16)
 
 /* cuFFT's plain plans count points in 32 bits. */
 #define MOST_BATCH_POINTS (1U << 30)
@@ -27,9 +27,9 @@
 #define CONVOLUTION_WORK_BYTES_PER_POINT 64
 
 typedef struct {
-  int plan;
+  int handle;
   guint rows;
-} Rung;
+} BatchPlan;
 
 typedef struct {
   SpecGpuBackend parent;
@@ -37,8 +37,8 @@ typedef struct {
   guint points;
   guint sums_per_item;
   gsize code_bytes;
-  Rung rungs[MOST_RUNGS]; /* largest first */
-  guint rung_count;
+  BatchPlan plans[MOST_PLANS]; /* largest first */
+  guint plan_count;
   gsize work_bytes; /* of the last plans, which were for `planned_frames` */
   guint planned_frames;
   void *work;
@@ -52,30 +52,30 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
   const SpecPlan *plan = backend->plan;
   self->packed = plan->settings.fft_size % 2 == 0;
   self->points = plan->settings.fft_size / (self->packed ? 2 : 1);
-  if (plan->settings.remove_dc)
+  if (plan->frame->frame.removes_dc)
     self->sums_per_item = 1U << spec_tiling (1, plan->settings.window_size).rank_bits;
   /* The code is the whole process's, so a small limit is not charged all of it. */
   self->code_bytes = MIN (LIBRARY_BYTES, config->memory_limit / 4);
   backend->parent.variant = self->packed ? "half-length" : "full-length";
   backend->parent.max_frames =
-      MIN (backend->parent.max_frames, MOST_BATCH_POINTS / self->points / plan->output_channels);
+      MIN (backend->parent.max_frames, MOST_BATCH_POINTS / self->points / plan->output.channels);
 
-  for (SpecGpuKernel kernel = SPEC_KERNEL_SUMS; kernel <= SPEC_KERNEL_MEL; kernel++)
-    if (!spec_steps_load (backend, kernel, error))
+  for (SpecGpuKernel kernel = SPEC_KERNEL_SUMS; kernel <= SPEC_KERNEL_SPECTRUM; kernel++)
+    if (!spec_stages_load (backend, kernel, error))
       return FALSE;
   spec_tables_for_cufft (plan, backend->tables);
-  return spec_steps_prepare (backend, error);
+  return spec_stages_prepare (backend, plan->spectrum + 1, error);
 }
 
-/* Fills in the rungs' rows, and returns how many rungs there are. */
+/* Fills in the plans' rows, and returns how many plans there are. */
 static guint
-lay_out_ladder (const Cufft *self, guint frames, Rung *rungs)
+choose_plan_sizes (const Cufft *self, guint frames, BatchPlan *plans)
 {
-  guint count = 0, rows = frames * self->parent.plan->output_channels;
-  rungs[count++].rows = rows;
-  while (count < MOST_RUNGS && rows > 1 && rows * self->points > 2 * LEAST_RUNG_POINTS) {
-    rows = MAX (spec_divide_up (rows, RUNG_RATIO), LEAST_RUNG_POINTS / self->points);
-    rungs[count++].rows = rows;
+  guint count = 0, rows = frames * self->parent.plan->output.channels;
+  plans[count++].rows = rows;
+  while (count < MOST_PLANS && rows > 1 && rows * self->points > 2 * LEAST_PLAN_POINTS) {
+    rows = MAX (spec_divide_up (rows, PLAN_RATIO), LEAST_PLAN_POINTS / self->points);
+    plans[count++].rows = rows;
   }
   return count;
 }
@@ -90,29 +90,28 @@ needs_convolution (guint points)
 }
 
 static void
-add_scratch (SpecGpuBackend *backend, guint frames)
+add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames)
 {
   Cufft *self = (Cufft *) backend;
   const SpecPlan *plan = backend->plan;
-  SpecArena *arena = &backend->arena;
-  Rung rungs[MOST_RUNGS];
-  const guint rung_count = lay_out_ladder (self, frames, rungs);
-  const gsize rows = rungs[0].rows;
-  /* The smallest rung may run past a job's last row. */
-  const gsize spare_rows = rung_count > 1 ? rungs[rung_count - 1].rows : 0;
+  BatchPlan plans[MOST_PLANS];
+  const guint plan_count = choose_plan_sizes (self, frames, plans);
+  const gsize rows = plans[0].rows;
+  /* The smallest plan may run past a job's last row. */
+  const gsize spare_rows = plan_count > 1 ? plans[plan_count - 1].rows : 0;
 
+  const gsize row_floats = rows * spec_plan_widest_row (plan, plan->spectrum);
   spec_arena_add (arena, &backend->scratch[0],
-      sizeof (float) * MAX ((rows + spare_rows) * 2 * self->points, rows * plan->linear_values));
-  if (plan->mel_bands || plan->settings.average != 1)
-    spec_arena_add (arena, &backend->scratch[1],
-        sizeof (float) * rows * MAX (plan->kept_bins, plan->linear_values));
+      sizeof (float) * MAX ((rows + spare_rows) * 2 * self->points, row_floats));
+  if (spec_stages_count_launches (plan, plan->spectrum + 1, 1) > 0)
+    spec_arena_add (arena, &backend->scratch[1], sizeof (float) * row_floats);
   spec_arena_add (arena, &self->sums, sizeof (float) * rows * self->sums_per_item);
   if (self->planned_frames)
     spec_arena_add (arena, &self->work, self->work_bytes * frames / self->planned_frames);
 
   const gboolean convolves = needs_convolution (self->points);
   backend->library_bytes = self->code_bytes +
-      (gsize) rung_count * self->points *
+      (gsize) plan_count * self->points *
           (convolves ? CONVOLUTION_BYTES_PER_POINT : PLAN_BYTES_PER_POINT);
   backend->unplanned_bytes = self->planned_frames
       ? 0
@@ -124,15 +123,15 @@ make_plans (SpecGpuBackend *backend, guint frames)
 {
   Cufft *self = (Cufft *) backend;
   /* One point is its own transform. */
-  const guint wanted = self->points > 1 ? lay_out_ladder (self, frames, self->rungs) : 0;
+  const guint wanted = self->points > 1 ? choose_plan_sizes (self, frames, self->plans) : 0;
   self->work = NULL;
   self->work_bytes = 0;
   self->planned_frames = frames;
-  for (; self->rung_count < wanted; self->rung_count++) {
-    Rung *rung = &self->rungs[self->rung_count];
+  for (; self->plan_count < wanted; self->plan_count++) {
+    BatchPlan *batch = &self->plans[self->plan_count];
     gsize work_bytes = 0;
     const SpecStatus status =
-        spec_cuda->fft_plan (self->points, rung->rows, &rung->plan, &work_bytes);
+        spec_cuda->fft_plan (self->points, batch->rows, &batch->handle, &work_bytes);
     if (status != SPEC_STATUS_OK)
       return status;
     self->work_bytes = MAX (self->work_bytes, work_bytes);
@@ -145,10 +144,10 @@ static SpecStatus
 warm_up (SpecGpuBackend *backend)
 {
   const Cufft *self = (const Cufft *) backend;
-  SpecCudaStream *stream = backend->lanes[0].stream;
+  SpecCudaStream *stream = backend->flights[0].stream;
   SpecStatus status = SPEC_STATUS_OK;
-  for (guint i = 0; i < self->rung_count && status == SPEC_STATUS_OK; i++)
-    status = spec_cuda->fft_run (self->rungs[i].plan, backend->scratch[0], self->work, stream);
+  for (guint i = 0; i < self->plan_count && status == SPEC_STATUS_OK; i++)
+    status = spec_cuda->fft_run (self->plans[i].handle, backend->scratch[0], self->work, stream);
   return status == SPEC_STATUS_OK ? spec_cuda->stream_sync (stream) : status;
 }
 
@@ -156,76 +155,80 @@ static void
 free_plans (SpecGpuBackend *backend)
 {
   Cufft *self = (Cufft *) backend;
-  for (; self->rung_count > 0; self->rung_count--)
-    spec_cuda->fft_free (self->rungs[self->rung_count - 1].plan);
+  for (; self->plan_count > 0; self->plan_count--)
+    spec_cuda->fft_free (self->plans[self->plan_count - 1].handle);
 }
 
-/* The largest rung that fits the scratch from row `done` and is at least three quarters used. */
-static const Rung *
-choose_rung (const Cufft *self, guint done, guint rows)
+/* The largest plan that fits the scratch from row `done` and is at least three quarters used. */
+static const BatchPlan *
+choose_plan (const Cufft *self, guint done, guint rows)
 {
-  const Rung *rung = self->rungs, *smallest = &self->rungs[self->rung_count - 1];
-  while (rung < smallest &&
-      (rows - done < rung->rows - rung->rows / 4 ||
-          done + rung->rows > self->rungs[0].rows + smallest->rows))
-    rung++;
-  return rung;
+  const BatchPlan *batch = self->plans, *smallest = &self->plans[self->plan_count - 1];
+  while (batch < smallest &&
+      (rows - done < batch->rows - batch->rows / 4 ||
+          done + batch->rows > self->plans[0].rows + smallest->rows))
+    batch++;
+  return batch;
 }
 
 static void
-transform_frames (const Cufft *self, SpecSteps *steps, guint rows)
+transform_frames (const Cufft *self, SpecProgress *progress, guint rows)
 {
-  const SpecGpuJob *job = steps->job;
-  const SpecSource *source = &job->source;
+  const SpecSource *source = &self->parent.source;
+  const SpecSamples *samples = &progress->segment->samples;
   SpecLogArgs no_log;
   SpecGatherArgs args = {.source = *source,
+      .samples = *samples,
       .window = self->parent.tables[SPEC_TABLE_WINDOW].on_gpu,
       .packed = self->packed,
       .sums_per_item = self->sums_per_item,
       .sums = self->sums,
-      .output = spec_steps_advance (steps, 2 * self->points, FALSE, &no_log)};
+      .output = spec_stages_advance (progress, 2 * self->points, &no_log)};
   if (source->remove_dc) {
     args.tiling = spec_tiling (rows, self->sums_per_item);
-    spec_steps_launch (steps, SPEC_KERNEL_SUMS, &args);
+    spec_stages_launch (progress, SPEC_KERNEL_SUMS, &args);
   }
 
   const gboolean is_plain = self->packed && spec_source_is_plain (source, self->parent.plan) &&
       source->format == SPEC_FORMAT_F32 && source->sample_stride == sizeof (float) &&
-      source->mixed == 1 && source->first_inner_frame == 0 &&
-      source->end_inner_frame == job->frames;
+      source->mixed == 1 && samples->first_inner_frame == 0 &&
+      samples->end_inner_frame == progress->segment->frames;
   args.tiling = spec_tiling (rows, self->points);
-  spec_steps_launch (steps, is_plain ? SPEC_KERNEL_GATHER_PLAIN : SPEC_KERNEL_GATHER, &args);
+  spec_stages_launch (progress, is_plain ? SPEC_KERNEL_GATHER_PLAIN : SPEC_KERNEL_GATHER, &args);
 
-  for (guint done = 0; done < rows && self->rung_count && steps->status == SPEC_STATUS_OK;) {
-    const Rung *rung = choose_rung (self, done, rows);
-    steps->status = spec_cuda->fft_run (
-        rung->plan, args.output + (gsize) done * 2 * self->points, self->work, job->stream);
-    done += rung->rows;
+  for (guint done = 0; done < rows && self->plan_count && progress->status == SPEC_STATUS_OK;) {
+    const BatchPlan *batch = choose_plan (self, done, rows);
+    progress->status = spec_cuda->fft_run (batch->handle,
+        args.output + (gsize) done * 2 * self->points, self->work, progress->job->stream);
+    done += batch->rows;
   }
+}
+
+static SpecStatus
+enqueue_segment (Cufft *self, const SpecGpuJob *job, const SpecGpuSegment *segment)
+{
+  SpecGpuBackend *backend = &self->parent;
+  const SpecPlan *plan = backend->plan;
+  const guint rows = segment->frames * plan->output.channels;
+  SpecProgress progress = {backend, job, segment, .next = plan->spectrum, .span = 1};
+  transform_frames (self, &progress, rows);
+
+  SpecRowArgs spectrum = {.tiling = spec_tiling (rows, self->points / 2 + 1),
+      .table = backend->tables[SPEC_TABLE_SPLIT_TWIDDLES].on_gpu,
+      .spectrum = {spec_bins (plan), self->packed}};
+  progress.next++;
+  spec_stages_run (
+      &progress, SPEC_KERNEL_SPECTRUM, &spectrum, spec_shape_values (&plan->spectrum->output));
+  return spec_stages_finish (&progress);
 }
 
 static SpecStatus
 enqueue (SpecGpuBackend *backend, const SpecGpuJob *job)
 {
-  const Cufft *self = (const Cufft *) backend;
-  const SpecPlan *plan = backend->plan;
-  const guint rows = job->frames * plan->output_channels;
-  SpecSteps steps = {.backend = backend, .job = job};
-  transform_frames (self, &steps, rows);
-
-  SpecStepArgs spectrum = {.tiling = spec_tiling (rows, self->points / 2 + 1),
-      .table = backend->tables[SPEC_TABLE_SPLIT_TWIDDLES].on_gpu,
-      .spectrum = {spec_bins (plan), self->packed}};
-  spec_steps_run (&steps, SPEC_KERNEL_SPECTRUM, &spectrum, plan->kept_bins,
-      !plan->mel_bands && job->group == 1);
-
-  if (plan->mel_bands) {
-    SpecStepArgs mel = {.tiling = spec_tiling (rows, plan->linear_values),
-        .table = backend->tables[SPEC_TABLE_MEL_WEIGHTS].on_gpu,
-        .mel_bands = backend->tables[SPEC_TABLE_MEL_BANDS].on_gpu};
-    spec_steps_run (&steps, SPEC_KERNEL_MEL, &mel, plan->linear_values, job->group == 1);
-  }
-  return spec_steps_finish (&steps, 1);
+  SpecStatus status = SPEC_STATUS_OK;
+  for (guint i = 0; i < job->segment_count && status == SPEC_STATUS_OK; i++)
+    status = enqueue_segment ((Cufft *) backend, job, &job->segments[i]);
+  return status;
 }
 
 static const SpecGpuMethod method = {
@@ -238,6 +241,12 @@ static const SpecGpuMethod method = {
     .enqueue = enqueue,
 };
 
+static gboolean
+check_cufft (const SpecSettings *settings, gint device, GError **error)
+{
+  return spec_gpu_start (device, error);
+}
+
 static SpecBackend *
 open_cufft (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 {
@@ -247,8 +256,10 @@ open_cufft (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 const SpecBackendClass spec_backend_cufft = {
     .name = "cufft",
     .on_gpu = TRUE,
+    .check = check_cufft,
     .open = open_cufft,
     .submit = spec_gpu_backend_submit,
     .wait = spec_gpu_backend_wait,
+    .enqueue = spec_gpu_backend_enqueue,
     .close = spec_gpu_backend_close,
 };

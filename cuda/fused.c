@@ -1,6 +1,6 @@
-/* The `fused` back end: one kernel from samples to output. A long average or MFCC adds a small
+/* The `fused` back end: one kernel from samples to output. A long average or a DCT adds a small
  * second one, on values that are already reduced. */
-#include "cuda/steps.h"
+#include "cuda/stages.h"
 #include "cuda/tables.h"
 
 /* Blocks take several sets each only while the grid still fills the card this many times. */
@@ -13,6 +13,12 @@ typedef struct {
   const SpecFusedShape *shape;
   gsize shared_bytes;
   guint resident_blocks; /* on the whole card */
+
+  /* The kernel runs the stages before `first_unfused`. If that is the average, the kernel also
+   * averages parts of up to SPEC_PART_FRAMES frames. */
+  const SpecStage *first_unfused;
+  gboolean averages;
+  guint values; /* in a row that the kernel writes */
 } Fused;
 
 /* 0 where no kernel has that size. */
@@ -34,12 +40,17 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
   self->shape = spec_kernel_shape (self->kernel);
   backend->parent.variant = self->shape->name;
 
+  self->first_unfused = plan->spectrum + (spec_plan_leading_filterbank (plan) ? 2 : 1);
+  self->averages = self->first_unfused == plan->average;
+  self->values = spec_shape_values (&self->first_unfused[-1].output);
+
   SpecKernelInfo kernel = spec_kernel_needs (self->kernel);
-  if (plan->settings.average != 1)
-    kernel.shared_bytes += sizeof (float) * self->shape->teams * (1 + plan->linear_values);
+  if (self->averages)
+    kernel.shared_bytes += sizeof (float) * self->shape->teams * (1 + self->values);
   SpecGpuInfo card;
   if (!spec_gpu_backend_load (backend, self->kernel, &kernel, error) ||
-      !spec_steps_prepare (backend, error) || !spec_gpu_describe (backend->device, &card, error))
+      !spec_stages_prepare (backend, self->first_unfused, error) ||
+      !spec_gpu_describe (backend->device, &card, error))
     return FALSE;
 
   self->function = kernel.function;
@@ -49,34 +60,43 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
   return TRUE;
 }
 
-static void
-add_scratch (SpecGpuBackend *backend, guint frames)
+/* The floats of scratch for each frame or part that the kernel writes. */
+static gsize
+count_part_floats (const Fused *self)
 {
-  const SpecPlan *plan = backend->plan;
-  const guint average = plan->settings.average;
+  const SpecPlan *plan = self->parent.plan;
+  return (gsize) plan->output.channels * spec_plan_widest_row (plan, self->first_unfused - 1);
+}
+
+static void
+add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames)
+{
+  const Fused *self = (const Fused *) backend;
+  const guint average = self->averages ? backend->plan->average->average.frames : 1;
   const gboolean has_parts = average == 0 || average > SPEC_PART_FRAMES;
-  /* Each group ends with a short part, and is itself longer than a part. */
-  const gsize rows =
-      has_parts ? 2 * spec_divide_up (frames, SPEC_PART_FRAMES) : spec_divide_up (frames, average);
-  const gsize bytes = rows * plan->output_channels * plan->linear_values * sizeof (float);
-  const guint later_steps = has_parts + (plan->dct != NULL);
-  for (guint i = 0; i < later_steps; i++)
-    spec_arena_add (&backend->arena, &backend->scratch[i], bytes);
+  /* Each group ends with a short part, and is itself longer than a part. So may each segment. */
+  const gsize parts = backend->max_segments - 1 +
+      (has_parts ? 2 * spec_divide_up (frames, SPEC_PART_FRAMES)
+                 : spec_divide_up (frames, average));
+  const guint launches = spec_stages_count_launches (
+      backend->plan, self->first_unfused, self->averages ? SPEC_PART_FRAMES : 1);
+  for (guint i = 0; i < MIN (launches, G_N_ELEMENTS (backend->scratch)); i++)
+    spec_arena_add (arena, &backend->scratch[i], parts * count_part_floats (self) * sizeof (float));
 }
 
 static gboolean
-is_s16_stereo (const SpecSource *source)
+is_s16_stereo (const SpecSource *source, const SpecSamples *samples)
 {
   return source->format == SPEC_FORMAT_S16 && source->sample_stride == 4 &&
-      (guintptr) source->samples % 4 == 0;
+      (guintptr) samples->data % 4 == 0;
 }
 
 static SpecLoad
-choose_load (const SpecSource *source, const SpecPlan *plan)
+choose_load (const SpecSource *source, const SpecSamples *samples, const SpecPlan *plan)
 {
   if (!spec_source_is_plain (source, plan))
     return SPEC_LOAD_BUFFERED;
-  if (!is_s16_stereo (source)) {
+  if (!is_s16_stereo (source, samples)) {
     if (source->mixed > 1 || (source->sample_bytes != 2 && source->sample_bytes != 4))
       return SPEC_LOAD_BUFFERED;
     if (source->sample_bytes == 2)
@@ -85,73 +105,133 @@ choose_load (const SpecSource *source, const SpecPlan *plan)
       return SPEC_LOAD_STRIDED_WORDS;
   }
 
-  const guintptr first_word = (guintptr) source->samples / 4;
-  const gboolean planes_pair_up = !plan->input.planar || source->channel_stride % 8 == 0;
-  const gboolean pairs_up = (first_word + source->window_start - source->first_sample) % 2 == 0 &&
+  const guintptr first_word = (guintptr) samples->data / 4;
+  const gboolean planes_pair_up = !plan->input.planar || samples->channel_stride % 8 == 0;
+  const gboolean pairs_up = (first_word + samples->window_start - samples->first_sample) % 2 == 0 &&
       source->hop % 2 == 0 && planes_pair_up;
   return pairs_up ? SPEC_LOAD_WORD_PAIRS : SPEC_LOAD_WORDS;
 }
 
-/* The sets whose frames are all inner ones. */
+/* Finds the sets whose frames are all inner ones. */
 static void
-find_direct_sets (SpecFusedArgs *args, guint teams)
+find_direct_sets (SpecFusedSegment *segment, guint channels, guint teams)
 {
-  const SpecSource *source = &args->source;
-  if (args->load == SPEC_LOAD_BUFFERED || source->first_inner_frame >= source->end_inner_frame)
+  const guint first = segment->samples.first_inner_frame, end = segment->samples.end_inner_frame;
+  if (segment->load == SPEC_LOAD_BUFFERED || first >= end)
     return;
-  const guint first_part = source->first_inner_frame
-      ? spec_part_of (&args->parts, source->first_inner_frame - 1) + 1
+  const guint first_part = first ? spec_part_of (&segment->parts, first - 1) + 1 : 0;
+  const guint end_item = end == segment->parts.frames
+      ? segment->items
+      : spec_part_of (&segment->parts, end) * channels / teams * teams;
+  segment->first_direct_item = first_part * channels;
+  segment->direct_items = end_item - MIN (segment->first_direct_item, end_item);
+}
+
+static guint
+choose_span (const Fused *self, const SpecGpuSegment *segment)
+{
+  return self->averages ? MIN (segment->group, SPEC_PART_FRAMES) : 1;
+}
+
+static SpecFusedSegment
+describe_segment (const Fused *self, const SpecGpuSegment *segment)
+{
+  const SpecSource *source = &self->parent.source;
+  SpecFusedSegment fused = {.samples = segment->samples,
+      .parts = spec_parts (segment->frames, segment->group, choose_span (self, segment)),
+      .load = choose_load (source, &segment->samples, self->parent.plan),
+      .s16_stereo = is_s16_stereo (source, &segment->samples)};
+  fused.items = spec_part_count (&fused.parts) * source->channels;
+  find_direct_sets (&fused, source->channels, self->shape->teams);
+  return fused;
+}
+
+/* The caller has filled in the arguments' span, log and segments. */
+static SpecStatus
+launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *stream)
+{
+  const SpecPlan *plan = self->parent.plan;
+  const SpecGpuTable *tables = self->parent.tables;
+  const SpecFusedShape *shape = self->shape;
+  guint items = 0, most_items = 0;
+  for (guint i = 0; i < segments; i++) {
+    items += args->segments[i].items;
+    most_items = MAX (most_items, args->segments[i].items);
+  }
+  const guint waves = items / shape->teams / self->resident_blocks;
+  const guint sets = args->span > 1 ? 1 : CLAMP (waves / LEAST_WAVES, 1, shape->most_sets);
+
+  args->source = self->parent.source;
+  args->items_per_block = sets * shape->teams;
+  args->rounds = sets * args->span;
+  args->prefetch_bytes = sets > 1 && plan->output.channels == 1
+      ? MIN (args->source.hop, shape->size - 1) * args->source.sample_stride
       : 0;
-  const guint end_item = source->end_inner_frame == args->parts.frames
-      ? args->items
-      : spec_part_of (&args->parts, source->end_inner_frame) * source->channels / teams * teams;
-  args->first_direct_item = first_part * source->channels;
-  args->direct_items = end_item - MIN (args->first_direct_item, end_item);
+  args->window = tables[SPEC_TABLE_WINDOW].on_gpu;
+  args->middle_twiddles = tables[SPEC_TABLE_MIDDLE_TWIDDLES].on_gpu;
+  args->last_twiddles = tables[SPEC_TABLE_LAST_TWIDDLES].on_gpu;
+  args->split_twiddles = tables[SPEC_TABLE_SPLIT_TWIDDLES].on_gpu;
+  args->bins = spec_bins (plan);
+  args->filters = tables[SPEC_TABLE_FILTERS].on_gpu;
+  args->weights = tables[SPEC_TABLE_WEIGHTS].on_gpu;
+  args->values = self->values;
+  args->maximum = self->averages && plan->average->average.takes_maximum;
+  args->is_plain_power = args->bins.value == SPEC_BIN_POWER && !args->filters && !self->averages &&
+      !args->log.enabled && args->values == shape->size / 2 + 1 &&
+      shape->team >= SPEC_LEAST_STORING_TEAM;
+
+  return spec_cuda->launch (&(SpecLaunch){.kernel = self->kernel,
+                                .function = self->function,
+                                .blocks = spec_divide_up (most_items, args->items_per_block),
+                                .segments = segments,
+                                .threads = shape->threads,
+                                .shared_bytes = self->shared_bytes,
+                                .args = args},
+      stream);
+}
+
+/* Runs `count` segments, which share a launch, to their end. */
+static SpecStatus
+enqueue_segments (Fused *self, const SpecGpuJob *job, const SpecGpuSegment *segments, guint count)
+{
+  SpecFusedArgs args = {.span = choose_span (self, segments)};
+  SpecProgress progress[SPEC_MAX_SEGMENTS];
+  gsize scratch_offset = 0;
+  for (guint i = 0; i < count; i++) {
+    progress[i] = (SpecProgress){&self->parent, job, &segments[i], .next = self->first_unfused,
+        .scratch_offset = scratch_offset, .span = args.span};
+    args.segments[i] = describe_segment (self, &segments[i]);
+    args.segments[i].output = spec_stages_advance (&progress[i], self->values, &args.log);
+    scratch_offset += spec_part_count (&args.segments[i].parts) * count_part_floats (self);
+  }
+
+  SpecStatus status = launch (self, &args, count, job->stream);
+  for (guint i = 0; i < count && status == SPEC_STATUS_OK; i++)
+    status = spec_stages_finish (&progress[i]);
+  return status;
+}
+
+/* A launch averages parts of one length, and either completes the average or does not. Only a
+ * segment that is shorter than a group can differ from the others in that. */
+static gboolean
+can_share_launch (const Fused *self, const SpecGpuSegment *a, const SpecGpuSegment *b)
+{
+  return !self->averages || a->group == b->group || MIN (a->group, b->group) > SPEC_PART_FRAMES;
 }
 
 static SpecStatus
 enqueue (SpecGpuBackend *backend, const SpecGpuJob *job)
 {
-  const Fused *self = (const Fused *) backend;
-  const SpecPlan *plan = backend->plan;
-  const SpecGpuTable *tables = backend->tables;
-  const guint span = MIN (job->group, SPEC_PART_FRAMES);
-  SpecFusedArgs args = {.source = job->source,
-      .load = choose_load (&job->source, plan),
-      .s16_stereo = is_s16_stereo (&job->source),
-      .parts = spec_parts (job, span),
-      .window = tables[SPEC_TABLE_WINDOW].on_gpu,
-      .middle_twiddles = tables[SPEC_TABLE_MIDDLE_TWIDDLES].on_gpu,
-      .last_twiddles = tables[SPEC_TABLE_LAST_TWIDDLES].on_gpu,
-      .split_twiddles = tables[SPEC_TABLE_SPLIT_TWIDDLES].on_gpu,
-      .bins = spec_bins (plan),
-      .mel_bands = tables[SPEC_TABLE_MEL_BANDS].on_gpu,
-      .mel_weights = tables[SPEC_TABLE_MEL_WEIGHTS].on_gpu,
-      .values = plan->linear_values,
-      .maximum = plan->settings.average_mode == SPEC_AVERAGE_MAX};
-
-  args.items = spec_part_count (&args.parts) * plan->output_channels;
-  const guint waves = args.items / self->shape->teams / self->resident_blocks;
-  const guint sets = span > 1 ? 1 : CLAMP (waves / LEAST_WAVES, 1, self->shape->most_sets);
-  args.rounds = sets * span;
-  args.items_per_block = sets * self->shape->teams;
-  const SpecLaunch launch = {.kernel = self->kernel,
-      .function = self->function,
-      .blocks = spec_divide_up (args.items, args.items_per_block),
-      .threads = self->shape->threads,
-      .shared_bytes = self->shared_bytes,
-      .args = &args};
-  find_direct_sets (&args, self->shape->teams);
-
-  SpecSteps steps = {.backend = backend, .job = job};
-  args.output = spec_steps_advance (&steps, args.values, span == job->group, &args.log);
-  args.is_plain_power = args.bins.value == SPEC_VALUE_POWER && !args.mel_bands &&
-      plan->settings.average == 1 && !args.log.enabled &&
-      args.values == self->shape->size / 2 + 1 && self->shape->team >= SPEC_LEAST_STORING_TEAM;
-  if (sets > 1 && plan->output_channels == 1)
-    args.prefetch_bytes = MIN (args.source.hop, self->shape->size - 1) * args.source.sample_stride;
-  steps.status = spec_cuda->launch (&launch, job->stream);
-  return spec_steps_finish (&steps, span);
+  Fused *self = (Fused *) backend;
+  SpecStatus status = SPEC_STATUS_OK;
+  for (guint first = 0, end = 0; first < job->segment_count && status == SPEC_STATUS_OK;
+       first = end) {
+    while (end < job->segment_count &&
+        can_share_launch (self, &job->segments[first], &job->segments[end]))
+      end++;
+    status = enqueue_segments (self, job, &job->segments[first], end - first);
+  }
+  return status;
 }
 
 static const SpecGpuMethod method = {
@@ -161,27 +241,41 @@ static const SpecGpuMethod method = {
     .enqueue = enqueue,
 };
 
-static SpecBackend *
-open_fused (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
+static gboolean
+check_size (guint fft_size, GError **error)
 {
-  if (find_kernel (plan->settings.fft_size))
-    return spec_gpu_backend_open (&spec_backend_fused, &method, plan, config, error);
-
+  if (find_kernel (fft_size))
+    return TRUE;
   g_autoptr (GString) sizes = g_string_new (NULL);
   for (guint kernel = SPEC_KERNEL_FIRST_FUSED; kernel < spec_gpu_kernel_count (); kernel++)
     g_string_append_printf (
         sizes, "%s%u", sizes->len ? ", " : "", spec_kernel_shape (kernel)->size);
   g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED,
-      "fft-size=%d has no fused kernel. Use one of %s, or backend=cufft.", plan->settings.fft_size,
-      sizes->str);
-  return NULL;
+      "fft-size=%u has no fused kernel. Use one of %s, or backend=cufft.", fft_size, sizes->str);
+  return FALSE;
+}
+
+static gboolean
+check_fused (const SpecSettings *settings, gint device, GError **error)
+{
+  return check_size (settings->fft_size, error) && spec_gpu_start (device, error);
+}
+
+static SpecBackend *
+open_fused (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
+{
+  if (!check_size (plan->settings.fft_size, error))
+    return NULL;
+  return spec_gpu_backend_open (&spec_backend_fused, &method, plan, config, error);
 }
 
 const SpecBackendClass spec_backend_fused = {
     .name = "fused",
     .on_gpu = TRUE,
+    .check = check_fused,
     .open = open_fused,
     .submit = spec_gpu_backend_submit,
     .wait = spec_gpu_backend_wait,
+    .enqueue = spec_gpu_backend_enqueue,
     .close = spec_gpu_backend_close,
 };

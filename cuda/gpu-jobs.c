@@ -15,89 +15,90 @@ frames_starting_before (gint64 position, gint64 window_start, guint hop, guint f
   return position <= window_start ? 0 : MIN ((position - window_start - 1) / hop + 1, frames);
 }
 
-static SpecSource
-describe_source (const SpecPlan *plan, const SpecJob *job)
+static SpecGpuSegment
+describe_segment (const SpecGpuBackend *self, const SpecSegment *segment, gboolean partial)
 {
-  const SpecSettings *settings = &plan->settings;
-  const guint bytes = spec_format_bytes (plan->input.format);
-  const gboolean by_stream = settings->preemphasis_mode == SPEC_PREEMPHASIS_STREAM;
-  SpecSource source = {
-      .samples = job->samples,
-      .channel_stride = plan->input.planar ? job->plane_stride : bytes,
-      .sample_stride = plan->input.planar ? bytes : bytes * plan->input.channels,
-      .sample_bytes = bytes,
-      .first_sample = job->first_sample,
-      .window_start = spec_job_window_start (plan, job),
-      .run_samples = job->run_samples,
-      .run_length = job->run_length,
-      .hop = settings->hop_size,
-      .window_size = settings->window_size,
-      .window_offset = plan->window_offset,
-      .channels = plan->output_channels,
-      .mixed = plan->input.channels / plan->output_channels,
-      .format = plan->input.format,
-      .padding = settings->padding,
-      .stream_preemphasis = by_stream ? (float) settings->preemphasis : 0,
-      .frame_preemphasis = by_stream ? 0 : (float) settings->preemphasis,
-      .big_endian = plan->input.big_endian && bytes > 1,
-      .remove_dc = settings->remove_dc,
+  const SpecPlan *plan = self->plan;
+  const SpecSource *source = &self->source;
+  const gint64 start = spec_segment_window_start (plan, segment);
+  SpecSamples samples = {
+      .data = segment->samples,
+      .channel_stride = plan->input.planar ? segment->plane_stride : source->sample_bytes,
+      .first_sample = segment->first_sample,
+      .window_start = start,
+      .run_samples = segment->run_samples,
+      .run_length = segment->run_length,
+      .first_inner_frame = frames_starting_before (
+          source->stream_preemphasis != 0, start, source->hop, segment->frames),
+      .end_inner_frame = frames_starting_before (
+          segment->run_samples - source->window_size + 1, start, source->hop, segment->frames),
   };
-  source.first_inner_frame = frames_starting_before (
-      source.stream_preemphasis != 0, source.window_start, source.hop, job->frames);
-  source.end_inner_frame = frames_starting_before (
-      job->run_samples - source.window_size + 1, source.window_start, source.hop, job->frames);
-  return source;
+  if (segment->sample_count == 0) {
+    /* Kernels load a sample even where they then use a zero, so any readable memory will do. */
+    samples.data = self->tables[SPEC_TABLE_WINDOW].on_gpu;
+    samples.channel_stride = 0;
+  }
+  return (SpecGpuSegment){
+      samples, segment->frames, spec_segment_group (plan, segment, partial), segment->output};
 }
 
-/* Points `source` at samples that kernels can read. */
-static SpecStatus
-bring_samples (
-    const SpecPlan *plan, const SpecGpuLane *lane, const SpecJob *job, SpecSource *source)
+static void
+describe_job (
+    const SpecGpuBackend *self, const SpecJob *job, SpecCudaStream *stream, SpecGpuJob *gpu_job)
 {
-  if (job->sample_count == 0) {
-    source->samples = lane->input;
-    source->channel_stride = source->sample_bytes;
-    return SPEC_STATUS_OK;
-  }
-  if (job->samples_memory == SPEC_MEMORY_DEVICE)
+  gpu_job->stream = stream;
+  gpu_job->stages_end = spec_job_stages_end (self->plan, job->partial);
+  gpu_job->segment_count = job->segment_count;
+  for (guint i = 0; i < job->segment_count; i++)
+    gpu_job->segments[i] = describe_segment (self, &job->segments[i], job->partial);
+}
+
+/* Points `samples` at memory that kernels can read. An upload goes to `*room`, and moves it on. */
+static SpecStatus
+bring_samples (const SpecGpuBackend *self, const SpecSegment *segment, SpecMemoryKind kind,
+    SpecCudaStream *stream, guint8 **room, SpecSamples *samples)
+{
+  const SpecInput *input = &self->plan->input;
+  if (segment->sample_count == 0 || kind == SPEC_MEMORY_DEVICE)
     return SPEC_STATUS_OK;
 
-  SpecCopy copy = {.to = lane->input,
-      .from = job->samples,
-      .from_pitch = job->plane_stride,
-      .width = job->sample_count * source->sample_stride,
-      .rows = plan->input.planar ? plan->input.channels : 1};
+  SpecCopy copy = {.to = *room,
+      .from = segment->samples,
+      .from_pitch = segment->plane_stride,
+      .width = segment->sample_count * self->source.sample_stride,
+      .rows = input->planar ? input->channels : 1};
   const gsize read_bytes =
-      (gsize) job->frames * source->window_size * source->sample_bytes * plan->input.channels;
-  if (job->samples_memory == SPEC_MEMORY_PINNED && read_bytes <= MAPPED_READ_BYTES) {
-    source->samples =
-        spec_cuda->map_pinned (job->samples, (copy.rows - 1) * copy.from_pitch + copy.width);
-    if (source->samples)
+      (gsize) segment->frames * self->source.window_size * spec_input_sample_bytes (input);
+  if (kind == SPEC_MEMORY_PINNED && read_bytes <= MAPPED_READ_BYTES) {
+    samples->data =
+        spec_cuda->map_pinned (segment->samples, (copy.rows - 1) * copy.from_pitch + copy.width);
+    if (samples->data)
       return SPEC_STATUS_OK;
   }
 
-  copy.to_pitch = spec_gpu_plane_pitch (copy.width);
-  source->samples = lane->input;
-  if (plan->input.planar)
-    source->channel_stride = copy.to_pitch;
-  return spec_cuda->copy (&copy, lane->stream);
+  copy.to_pitch = spec_round_up (copy.width, SPEC_GPU_PLANE_ALIGNMENT);
+  samples->data = *room;
+  *room += copy.rows * copy.to_pitch;
+  if (input->planar)
+    samples->channel_stride = copy.to_pitch;
+  return spec_cuda->copy (&copy, stream);
 }
 
-/* NULL where kernels should not write the job's own memory. */
+/* NULL where kernels should not write the segment's own memory. */
 static float *
-reach_output (const SpecJob *job, gsize bytes)
+reach_output (float *output, SpecMemoryKind kind, gsize bytes)
 {
-  if (job->output_memory == SPEC_MEMORY_DEVICE)
-    return job->output;
-  if (job->output_memory == SPEC_MEMORY_PINNED && bytes <= MAPPED_WRITE_BYTES)
-    return spec_cuda->map_pinned (job->output, bytes);
+  if (kind == SPEC_MEMORY_DEVICE)
+    return output;
+  if (kind == SPEC_MEMORY_PINNED && bytes <= MAPPED_WRITE_BYTES)
+    return spec_cuda->map_pinned (output, bytes);
   return NULL;
 }
 
 static SpecStatus
 compute (SpecGpuBackend *self, const SpecGpuJob *job)
 {
-  if (!self->scratch[0] || self->lane_count == 1)
+  if (!self->scratch[0] || self->flight_count == 1)
     return self->method->enqueue (self, job);
   SpecStatus status = spec_cuda->stream_wait (job->stream, self->scratch_free);
   if (status == SPEC_STATUS_OK)
@@ -107,38 +108,67 @@ compute (SpecGpuBackend *self, const SpecGpuJob *job)
 }
 
 gboolean
-spec_gpu_backend_submit (SpecBackend *backend, guint lane_index, const SpecJob *job, GError **error)
+spec_gpu_backend_submit (SpecBackend *backend, const SpecJob *job, GError **error)
 {
   SpecGpuBackend *self = (SpecGpuBackend *) backend;
-  const SpecGpuLane *lane = &self->lanes[lane_index];
+  const SpecGpuFlight *flight = &self->flights[self->jobs_submitted++ % self->flight_count];
   g_auto (SpecDeviceScope) scope = {0};
   if (!spec_device_enter (&scope, self->device, error))
     return FALSE;
 
-  const gsize output_bytes = spec_job_output_bytes (self->plan, job);
-  float *output = reach_output (job, output_bytes);
-  SpecGpuJob gpu_job = {.stream = lane->stream,
-      .source = describe_source (self->plan, job),
-      .frames = job->frames,
-      .group = spec_job_group (self->plan, job),
-      .partial = job->partial,
-      .output = output ? output : lane->output};
-  const SpecCopy download = {
-      .to = job->output, .from = lane->output, .width = output_bytes, .rows = 1};
+  SpecGpuJob gpu_job;
+  describe_job (self, job, flight->stream, &gpu_job);
+  SpecCopy downloads[SPEC_MAX_SEGMENTS];
+  guint download_count = 0;
+  guint8 *input_room = flight->input, *output_room = flight->output;
+  for (guint i = 0; i < job->segment_count; i++) {
+    const SpecSegment *segment = &job->segments[i];
+    SpecGpuSegment *on_gpu = &gpu_job.segments[i];
+    const SpecStatus status = bring_samples (
+        self, segment, job->samples_memory, flight->stream, &input_room, &on_gpu->samples);
+    if (!spec_device_check (status, "uploading samples", error))
+      return FALSE;
 
-  return spec_device_check (
-             bring_samples (self->plan, lane, job, &gpu_job.source), "uploading samples", error) &&
-      spec_device_check (compute (self, &gpu_job), "starting a batch", error) &&
-      (output ||
-          spec_device_check (spec_cuda->copy (&download, lane->stream), "downloading", error));
+    const gsize bytes = spec_segment_output_bytes (self->plan, segment, job->partial);
+    on_gpu->output = reach_output (segment->output, job->output_memory, bytes);
+    if (!on_gpu->output) {
+      on_gpu->output = (float *) output_room;
+      downloads[download_count++] =
+          (SpecCopy){.to = segment->output, .from = output_room, .width = bytes, .rows = 1};
+      output_room += bytes;
+    }
+  }
+
+  if (!spec_device_check (compute (self, &gpu_job), "starting a batch", error))
+    return FALSE;
+  for (guint i = 0; i < download_count; i++)
+    if (!spec_device_check (spec_cuda->copy (&downloads[i], flight->stream), "downloading", error))
+      return FALSE;
+  return TRUE;
+}
+
+gboolean
+spec_gpu_backend_enqueue (
+    SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error)
+{
+  SpecGpuBackend *self = (SpecGpuBackend *) backend;
+  g_auto (SpecDeviceScope) scope = {0};
+  if (!spec_device_enter (&scope, self->device, error))
+    return FALSE;
+
+  SpecGpuJob gpu_job;
+  describe_job (
+      self, job, caller->cuda_stream ? caller->cuda_stream : SPEC_LEGACY_STREAM, &gpu_job);
+  spec_arena_place (&self->workspace, caller->workspace);
+  return spec_device_check (self->method->enqueue (self, &gpu_job), "starting a batch", error);
 }
 
 static SpecStatus
 spin_briefly (SpecCudaStream *stream)
 {
   static gint spinners;
-  const gint64 patience = g_atomic_int_add (&spinners, 1) < MOST_SPINNERS ? SPIN_MICROSECONDS : 0;
-  const gint64 deadline = g_get_monotonic_time () + patience;
+  const gint64 spin_time = g_atomic_int_add (&spinners, 1) < MOST_SPINNERS ? SPIN_MICROSECONDS : 0;
+  const gint64 deadline = g_get_monotonic_time () + spin_time;
   SpecStatus status;
   do
     status = spec_cuda->stream_query (stream);
@@ -148,19 +178,19 @@ spin_briefly (SpecCudaStream *stream)
 }
 
 gboolean
-spec_gpu_backend_wait (SpecBackend *backend, guint lane_index, GError **error)
+spec_gpu_backend_wait (SpecBackend *backend, GError **error)
 {
   SpecGpuBackend *self = (SpecGpuBackend *) backend;
-  const SpecGpuLane *lane = &self->lanes[lane_index];
+  const SpecGpuFlight *flight = &self->flights[self->jobs_finished++ % self->flight_count];
   g_auto (SpecDeviceScope) scope = {0};
   if (!spec_device_enter (&scope, self->device, error))
     return FALSE;
 
-  SpecStatus status = spin_briefly (lane->stream);
+  SpecStatus status = spin_briefly (flight->stream);
   if (status == SPEC_STATUS_NOT_READY) {
-    status = spec_cuda->event_record (lane->done, lane->stream);
+    status = spec_cuda->event_record (flight->done, flight->stream);
     if (status == SPEC_STATUS_OK)
-      status = spec_cuda->event_sync (lane->done);
+      status = spec_cuda->event_sync (flight->done);
   }
   return spec_device_check (status, "computing a batch", error);
 }

@@ -24,10 +24,31 @@ spec_gpu_backend_load (SpecGpuBackend *self, guint kernel, SpecKernelInfo *info,
 static guint
 most_countable_frames (const SpecPlan *plan)
 {
-  const guint threads_per_item = MAX (plan->settings.fft_size, plan->settings.mel_bands) / 8 + 64;
-  const guint by_threads = G_MAXINT32 / threads_per_item / plan->output_channels;
-  const guint by_samples = (G_MAXINT32 - spec_job_max_samples (plan, 1)) / plan->settings.hop_size;
+  const guint threads_per_item =
+      MAX ((guint) plan->settings.fft_size, spec_plan_widest_row (plan, plan->spectrum + 1)) / 8 +
+      64;
+  const guint by_threads = G_MAXINT32 / threads_per_item / plan->output.channels;
+  const guint by_samples =
+      (G_MAXINT32 - spec_segment_max_samples (plan, 1)) / plan->settings.hop_size;
   return MIN (by_threads, by_samples);
+}
+
+/* Each further segment brings a frame's span of its own, and its planes start afresh. */
+static gsize
+count_input_bytes (const SpecPlan *plan, guint frames, guint segments)
+{
+  const gsize bytes = spec_format_bytes (plan->input.format);
+  const gsize first = spec_segment_max_samples (plan, frames) * bytes;
+  const gsize further = spec_segment_max_samples (plan, 1) * bytes + SPEC_GPU_PLANE_ALIGNMENT;
+  return spec_round_up (first + (MIN (segments, frames) - 1) * further, SPEC_GPU_PLANE_ALIGNMENT) *
+      plan->input.channels;
+}
+
+static gsize
+count_bytes (const SpecGpuBackend *self)
+{
+  return spec_arena_bytes (&self->arena) +
+      (self->workspace.region_count ? spec_arena_bytes (&self->workspace) : 0);
 }
 
 /* Lists the regions for jobs of up to `frames` frames, and returns all that they would take. */
@@ -35,20 +56,20 @@ static gsize
 list_regions (SpecGpuBackend *self, guint frames)
 {
   const SpecPlan *plan = self->plan;
-  const gsize plane_bytes =
-      spec_job_max_samples (plan, frames) * spec_format_bytes (plan->input.format);
   SpecArena *arena = &self->arena;
-
   spec_arena_clear (arena);
+  spec_arena_clear (&self->workspace);
+
   for (guint i = 0; i < SPEC_TABLE_COUNT; i++)
     spec_arena_add_table (arena, &self->tables[i].on_gpu, self->tables[i].contents);
-  for (guint i = 0; i < self->lane_count; i++) {
+  for (guint i = 0; i < self->flight_count; i++) {
+    SpecGpuFlight *flight = &self->flights[i];
+    spec_arena_add (arena, &flight->input, count_input_bytes (plan, frames, self->max_segments));
     spec_arena_add (
-        arena, &self->lanes[i].input, spec_gpu_plane_pitch (plane_bytes) * plan->input.channels);
-    spec_arena_add (arena, &self->lanes[i].output, spec_job_max_output_bytes (plan, frames));
+        arena, &flight->output, spec_job_max_output_bytes (plan, frames, self->max_segments));
   }
-  self->method->add_scratch (self, frames);
-  return spec_arena_bytes (arena) + self->library_bytes;
+  self->method->add_scratch (self, self->flight_count ? arena : &self->workspace, frames);
+  return count_bytes (self) + self->library_bytes;
 }
 
 /* 0 where not even one frame fits. */
@@ -72,6 +93,7 @@ release_batch (SpecGpuBackend *self)
   if (self->method->unplan)
     self->method->unplan (self);
   spec_arena_clear (&self->arena);
+  spec_arena_clear (&self->workspace);
 }
 
 static gboolean
@@ -84,9 +106,18 @@ ran_out_of_memory (SpecStatus status)
 static SpecStatus
 take_batch (SpecGpuBackend *self, gsize limit)
 {
-  const SpecStatus status =
-      spec_arena_take (&self->arena, limit - self->library_bytes, self->lanes[0].stream);
-  return status == SPEC_STATUS_OK && self->method->warm_up ? self->method->warm_up (self) : status;
+  SpecCudaStream *stream = self->flights[0].stream;
+  SpecStatus status = spec_arena_take (&self->arena, limit - self->library_bytes, stream);
+  if (status != SPEC_STATUS_OK || !self->method->warm_up)
+    return status;
+
+  /* The warm-up needs scratch before any caller has brought some. */
+  if (self->workspace.region_count)
+    status = spec_arena_take (&self->workspace, limit, stream);
+  if (status == SPEC_STATUS_OK)
+    status = self->method->warm_up (self);
+  spec_arena_give_back (&self->workspace);
+  return status;
 }
 
 /* CUDA may leave rubbish in the handle that it fails to make. */
@@ -99,15 +130,15 @@ forget_if_failed (SpecStatus status, void *handle)
 }
 
 static SpecStatus
-open_lanes (SpecGpuBackend *self)
+open_flights (SpecGpuBackend *self)
 {
   SpecStatus status =
       forget_if_failed (spec_cuda->event_new (FALSE, &self->scratch_free), &self->scratch_free);
-  for (guint i = 0; i < self->lane_count && status == SPEC_STATUS_OK; i++) {
-    SpecGpuLane *lane = &self->lanes[i];
-    status = forget_if_failed (spec_cuda->stream_new (&lane->stream), &lane->stream);
+  for (guint i = 0; i < MAX (self->flight_count, 1) && status == SPEC_STATUS_OK; i++) {
+    SpecGpuFlight *flight = &self->flights[i];
+    status = forget_if_failed (spec_cuda->stream_new (&flight->stream), &flight->stream);
     if (status == SPEC_STATUS_OK)
-      status = forget_if_failed (spec_cuda->event_new (TRUE, &lane->done), &lane->done);
+      status = forget_if_failed (spec_cuda->event_new (TRUE, &flight->done), &flight->done);
   }
   return status;
 }
@@ -116,12 +147,11 @@ static gboolean
 refuse_limit (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error)
 {
   list_regions (self, 1);
-  const gsize regions =
-      spec_gpu_footprint (spec_arena_bytes (&self->arena) + self->unplanned_bytes);
+  const gsize regions = spec_gpu_footprint (count_bytes (self) + self->unplanned_bytes);
   /* cuFFT's code is allowed a quarter of whatever the limit is. */
   const gsize enough = (regions + self->library_bytes) / 3 * 4 + 4;
-  if (config->enough)
-    *config->enough = enough;
+  if (config->needed_limit)
+    *config->needed_limit = enough;
   g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
       "memory-limit=%" G_GSIZE_FORMAT " is too small for one frame of fft-size=%d and %u channels "
       "on the GPU; it needs memory-limit=%" G_GSIZE_FORMAT ".",
@@ -144,10 +174,10 @@ reserve (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error)
   const gsize limit = config->memory_limit;
   if (list_regions (self, 1) > limit)
     return refuse_limit (self, config, error);
-  const SpecStatus lanes_status = open_lanes (self);
-  if (lanes_status == SPEC_STATUS_NO_MEMORY)
+  const SpecStatus streams_status = open_flights (self);
+  if (streams_status == SPEC_STATUS_NO_MEMORY)
     return refuse_full_card (self, error);
-  if (!spec_device_check (lanes_status, "creating its streams", error))
+  if (!spec_device_check (streams_status, "creating its streams", error))
     return FALSE;
 
   guint frames = self->parent.max_frames;
@@ -164,6 +194,7 @@ reserve (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error)
     if (!ran_out_of_memory (status)) {
       self->parent.max_frames = frames;
       self->parent.device_bytes = self->arena.taken_bytes + self->library_bytes;
+      self->parent.workspace_bytes = spec_arena_length (&self->workspace);
       return spec_device_check (status, "setting up", error);
     }
 
@@ -182,6 +213,28 @@ drop_host_tables (SpecGpuBackend *self)
     g_clear_pointer (&self->tables[i].contents, g_bytes_unref);
 }
 
+static SpecSource
+describe_source (const SpecPlan *plan)
+{
+  const SpecFrameStage *frame = &plan->frame->frame;
+  const guint bytes = spec_format_bytes (plan->input.format);
+  return (SpecSource){
+      .sample_stride = spec_input_sample_stride (&plan->input),
+      .sample_bytes = bytes,
+      .hop = plan->settings.hop_size,
+      .window_size = plan->settings.window_size,
+      .window_offset = plan->window_offset,
+      .channels = plan->output.channels,
+      .mixed = plan->input.channels / plan->output.channels,
+      .format = plan->input.format,
+      .padding = plan->settings.padding,
+      .stream_preemphasis = (float) frame->stream_preemphasis,
+      .frame_preemphasis = (float) frame->frame_preemphasis,
+      .big_endian = plan->input.big_endian && bytes > 1,
+      .remove_dc = frame->removes_dc,
+  };
+}
+
 SpecBackend *
 spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *method, SpecPlan *plan,
     const SpecBackendConfig *config, GError **error)
@@ -196,7 +249,9 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
   self->method = method;
   self->plan = spec_plan_ref (plan);
   self->device = config->device;
-  self->lane_count = config->lanes;
+  self->source = describe_source (plan);
+  self->max_segments = config->max_segments;
+  self->flight_count = config->jobs_in_flight;
 
   if (!method->prepare (self, config, error) || !reserve (self, config, error)) {
     spec_gpu_backend_close (&self->parent);
@@ -210,12 +265,12 @@ static void
 release_gpu (SpecGpuBackend *self)
 {
   /* A sync fails only on a broken context, which runs nothing further. */
-  for (guint i = 0; i < self->lane_count; i++) {
-    if (self->lanes[i].stream) {
-      spec_cuda->stream_sync (self->lanes[i].stream);
-      spec_cuda->stream_free (self->lanes[i].stream);
+  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT; i++) {
+    if (self->flights[i].stream) {
+      spec_cuda->stream_sync (self->flights[i].stream);
+      spec_cuda->stream_free (self->flights[i].stream);
     }
-    g_clear_pointer (&self->lanes[i].done, spec_cuda->event_free);
+    g_clear_pointer (&self->flights[i].done, spec_cuda->event_free);
   }
   g_clear_pointer (&self->scratch_free, spec_cuda->event_free);
   release_batch (self);

@@ -6,8 +6,8 @@
       sets},
 static const SpecFusedShape shapes[] = {SPEC_FUSED_KERNELS (SHAPE)};
 
-#define STEP_NAME(id, function, arguments, registers) #function,
-static const char *const step_names[] = {SPEC_STEP_KERNELS (STEP_NAME)};
+#define STAGE_NAME(id, function, arguments, registers) #function,
+static const char *const stage_names[] = {SPEC_STAGE_KERNELS (STAGE_NAME)};
 
 guint
 spec_gpu_kernel_count (void)
@@ -25,7 +25,7 @@ SpecKernelInfo
 spec_kernel_needs (guint kernel)
 {
   if (kernel < SPEC_KERNEL_FIRST_FUSED)
-    return (SpecKernelInfo){.name = step_names[kernel], .threads = SPEC_STEP_THREADS};
+    return (SpecKernelInfo){.name = stage_names[kernel], .threads = SPEC_STAGE_THREADS};
   const SpecFusedShape *shape = spec_kernel_shape (kernel);
   return (SpecKernelInfo){.name = shape->name,
       .threads = (gint) shape->threads,

@@ -36,7 +36,7 @@ window_at (const SpecPlan *plan, guint sample)
 {
   const guint n = sample - plan->window_offset;
   const float factor = plan->settings.fft_size % 2 ? 1 : 0.5F;
-  return n < (guint) plan->settings.window_size ? factor * plan->window[n] : 0;
+  return n < (guint) plan->settings.window_size ? factor * plan->frame->frame.window[n] : 0;
 }
 
 /* Where a thread's point `i` lies: two to a 16-byte load, and the threads' loads side by side. */
@@ -81,28 +81,29 @@ build_middle_twiddles (const SpecFusedShape *shape, SpecGpuTable *table)
 }
 
 static void
-build_mel_quads (const SpecPlan *plan, SpecGpuTable *tables)
+build_filter_quads (const SpecStage *stage, SpecGpuTable *tables)
 {
-  const guint count = plan->settings.mel_bands;
-  SpecMelQuads *bands = new_table (&tables[SPEC_TABLE_MEL_BANDS], count, sizeof *bands);
+  const guint count = stage->output.bins;
+  const guint first_kept_bin = stage->input.axis.first_bin;
+  SpecFilterQuads *bands = new_table (&tables[SPEC_TABLE_FILTERS], count, sizeof *bands);
   guint warp_start = 0, end = 0;
   for (guint i = 0; i < count; i++) {
-    const SpecMelBand *band = &plan->mel_bands[i];
-    if (i % SPEC_MEL_RANKS == 0)
+    const SpecFilter *band = &stage->filterbank.filters[i];
+    if (i % SPEC_FILTER_RANKS == 0)
       warp_start = end;
-    bands[i].first_quad = band->first_bin / 4;
-    bands[i].quads = (band->first_bin + band->count + 3) / 4 - bands[i].first_quad;
-    bands[i].first_weight = warp_start + i % SPEC_MEL_RANKS;
-    end = MAX (end, warp_start + bands[i].quads * SPEC_MEL_RANKS);
+    bands[i].first_quad = (first_kept_bin + band->first_bin) / 4;
+    bands[i].quads = (first_kept_bin + band->first_bin + band->count + 3) / 4 - bands[i].first_quad;
+    bands[i].first_weight = warp_start + i % SPEC_FILTER_RANKS;
+    end = MAX (end, warp_start + bands[i].quads * SPEC_FILTER_RANKS);
   }
 
-  float (*weights)[4] = new_table (&tables[SPEC_TABLE_MEL_WEIGHTS], end, sizeof *weights);
+  float (*weights)[4] = new_table (&tables[SPEC_TABLE_WEIGHTS], end, sizeof *weights);
   for (guint i = 0; i < count; i++) {
-    const SpecMelBand *band = &plan->mel_bands[i];
+    const SpecFilter *band = &stage->filterbank.filters[i];
     for (guint k = 0; k < band->count; k++) {
-      const guint place = band->first_bin % 4 + k;
-      weights[bands[i].first_weight + place / 4 * SPEC_MEL_RANKS][place % 4] =
-          plan->mel_weights[band->first_weight + k];
+      const guint place = (first_kept_bin + band->first_bin) % 4 + k;
+      weights[bands[i].first_weight + place / 4 * SPEC_FILTER_RANKS][place % 4] =
+          stage->filterbank.weights[band->first_weight + k];
     }
   }
 }
@@ -113,8 +114,8 @@ spec_tables_for_fused (const SpecPlan *plan, const SpecFusedShape *shape, SpecGp
   build_rank_tables (plan, shape, tables);
   if (shape->middle > 1)
     build_middle_twiddles (shape, &tables[SPEC_TABLE_MIDDLE_TWIDDLES]);
-  if (plan->mel_bands)
-    build_mel_quads (plan, tables);
+  if (spec_plan_leading_filterbank (plan))
+    build_filter_quads (spec_plan_leading_filterbank (plan), tables);
 }
 
 void
@@ -129,16 +130,5 @@ spec_tables_for_cufft (const SpecPlan *plan, SpecGpuTable *tables)
     Point *splits = new_table (&tables[SPEC_TABLE_SPLIT_TWIDDLES], size / 4 + 1, sizeof *splits);
     for (guint bin = 0; bin <= size / 4; bin++)
       splits[bin] = split_twiddle (bin, size);
-  }
-
-  if (plan->mel_bands) {
-    const guint count = plan->settings.mel_bands;
-    SpecMelSpan *bands = new_table (&tables[SPEC_TABLE_MEL_BANDS], count, sizeof *bands);
-    for (guint i = 0; i < count; i++) {
-      const SpecMelBand *band = &plan->mel_bands[i];
-      bands[i] = (SpecMelSpan){band->first_bin - plan->first_bin, band->count, band->first_weight};
-    }
-    tables[SPEC_TABLE_MEL_WEIGHTS].contents =
-        g_bytes_new_static (plan->mel_weights, plan->mel_weight_count * sizeof (float));
   }
 }

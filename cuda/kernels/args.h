@@ -1,6 +1,8 @@
 /* What the host hands to each kernel. C and C++ both read this. */
 #pragma once
 
+#include "engine/backend/limits.h"
+#include "engine/plan/filter.h"
 #include "engine/plan/samples.h"
 
 /* How a fused kernel reads a window that lies wholly inside the run. */
@@ -13,18 +15,11 @@ typedef enum {
   SPEC_LOAD_STRIDED_S16,
 } SpecLoad;
 
-/* The samples of a job. An "item" is one output channel of one frame, or of one part. */
+/* How samples are stored and framed. An "item" is one output channel of one frame, or of one part.
+ */
 typedef struct {
-  const uint8_t *samples;  /* at least one of each channel is readable */
-  uint64_t channel_stride; /* bytes */
-  uint32_t sample_stride;
+  uint32_t sample_stride; /* bytes */
   uint32_t sample_bytes;
-  int64_t first_sample;
-  int64_t window_start;
-  int64_t run_samples;
-  int64_t run_length;
-  uint32_t first_inner_frame; /* frames from here to end_inner_frame read no padding */
-  uint32_t end_inner_frame;
   uint32_t hop;
   uint32_t window_size;
   uint32_t window_offset;
@@ -38,14 +33,26 @@ typedef struct {
   bool remove_dc;
 } SpecSource;
 
+/* Where one segment's samples lie, in memory and in their run. */
+typedef struct {
+  const uint8_t *data;     /* at least one sample of each channel is readable */
+  uint64_t channel_stride; /* bytes */
+  int64_t first_sample;
+  int64_t window_start;
+  int64_t run_samples;
+  int64_t run_length;
+  uint32_t first_inner_frame; /* frames from here to end_inner_frame read no padding */
+  uint32_t end_inner_frame;
+} SpecSamples;
+
 typedef enum {
-  SPEC_VALUE_POWER,
-  SPEC_VALUE_MAGNITUDE,
-  SPEC_VALUE_COMPLEX
-} SpecValue;
+  SPEC_BIN_POWER,
+  SPEC_BIN_MAGNITUDE,
+  SPEC_BIN_COMPLEX
+} SpecBinValue;
 
 typedef struct {
-  SpecValue value;
+  SpecBinValue value;
   float edge_factor; /* for the power at DC and a true Nyquist bin */
   uint32_t first;    /* the kept bins */
   uint32_t count;
@@ -60,17 +67,17 @@ typedef struct {
   float factor;
 } SpecLogArgs;
 
-/* A band reads `quads` aligned groups of four bins. Its weights lie SPEC_MEL_RANKS quads apart,
+/* A band reads `quads` aligned groups of four bins. Its weights lie SPEC_FILTER_RANKS quads apart,
  * between those of its neighbours, so that a warp's loads coalesce. */
-#define SPEC_MEL_RANKS 32
+#define SPEC_FILTER_RANKS 32
 typedef struct {
   uint16_t first_quad;
   uint16_t quads;
   uint32_t first_weight;
-} SpecMelQuads;
+} SpecFilterQuads;
 
-/* A job's frames fall into groups that are averaged, and each group into parts of `span` frames.
- * Only the job's last group, and each group's last part, may be short. */
+/* A segment's frames fall into groups that are averaged, and each group into parts of `span`
+ * frames. Only the last group, and each group's last part, may be short. */
 typedef struct {
   uint32_t frames;
   uint32_t group;
@@ -79,32 +86,40 @@ typedef struct {
 } SpecParts;
 
 typedef struct {
-  SpecSource source;
-  SpecLoad load;
-  bool s16_stereo; /* a word is two S16 channels, not one sample */
+  SpecSamples samples;
+  float *output;
   SpecParts parts;
   uint32_t items;
+
+  /* Sets that start in this range of items read by `load`. The others are buffered. */
+  uint32_t first_direct_item;
+  uint32_t direct_items;
+  uint8_t load;    /* a SpecLoad */
+  bool s16_stereo; /* a word is two S16 channels, not one sample */
+} SpecFusedSegment;
+
+/* Each row of the grid's blocks works on one segment. */
+typedef struct {
+  SpecSource source;
+  uint32_t span; /* the frames of a part, in every segment; 1 without averaging */
   uint32_t items_per_block;
   uint32_t rounds;
   uint32_t prefetch_bytes; /* what a frame adds to the one before; 0 fetches nothing ahead */
-  uint32_t
-      first_direct_item; /* sets that start in this range read by `load`; others are buffered */
-  uint32_t direct_items;
   const float *window;
   const float *middle_twiddles;
   const float *last_twiddles;
   const float *split_twiddles;
   SpecBins bins;
-  const SpecMelQuads *mel_bands; /* NULL without mel */
-  const float *mel_weights;
+  const SpecFilterQuads *filters; /* NULL without a filterbank */
+  const float *weights;
   uint32_t values; /* floats an item */
   bool maximum;
   bool is_plain_power; /* every bin's power goes from registers straight to the output */
   SpecLogArgs log;
-  float *output;
+  SpecFusedSegment segments[SPEC_MAX_SEGMENTS];
 } SpecFusedArgs;
 
-/* How a step kernel's threads cover `rows` x `columns`: 2^rank_bits threads share each tile of a
+/* How a stage kernel's threads cover `rows` x `columns`: 2^rank_bits threads share each tile of a
  * row, taking up to SPEC_TILE_DEPTH columns each. */
 #define SPEC_TILE_DEPTH 8
 typedef struct {
@@ -117,6 +132,7 @@ typedef struct {
 typedef struct {
   SpecTiling tiling;
   SpecSource source;
+  SpecSamples samples;
   const float *window;    /* fft_size long */
   bool packed;            /* two samples a point; else one, with a zero imaginary part */
   uint32_t sums_per_item; /* 0 without remove-dc */
@@ -124,18 +140,13 @@ typedef struct {
   float *output;
 } SpecGatherArgs;
 
-typedef struct {
-  uint32_t first_bin; /* counted from the first kept bin */
-  uint32_t count;
-  uint32_t first_weight;
-} SpecMelSpan;
-
-/* The steps after cuFFT, or after a fused kernel: rows of `input` in, rows of `output` out. */
+/* A kernel that follows cuFFT or a fused kernel reads rows of `input` and writes rows of `output`.
+ */
 typedef struct {
   SpecTiling tiling;
   const float *input;
   uint32_t input_width; /* floats */
-  const float *table;   /* split twiddles, mel weights or the DCT */
+  const float *table;   /* such as split twiddles, a filterbank's weights or the DCT */
   SpecLogArgs log;
   float *output;
   union {
@@ -143,7 +154,7 @@ typedef struct {
       SpecBins bins;
       bool packed;
     } spectrum;
-    const SpecMelSpan *mel_bands;
+    const SpecFilter *filters;
     struct {
       SpecParts from;
       SpecParts to;
@@ -151,4 +162,4 @@ typedef struct {
       bool maximum;
     } average;
   };
-} SpecStepArgs;
+} SpecRowArgs;

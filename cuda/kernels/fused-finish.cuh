@@ -1,5 +1,6 @@
 /* From bins in registers to the output. All but plain power passes through shared memory, where the
- * whole block crops them, applies mel and averages, and from where it stores whole cache lines. */
+ * whole block crops them, applies a filterbank and averages, and from where it stores whole cache
+ * lines. */
 #pragma once
 
 #include "cuda/kernels/fused-passes.cuh"
@@ -36,7 +37,7 @@ SPEC_DEVICE void
 store_spectrum (const SpecBins &bins, unsigned team, unsigned rank, const Complex *points,
     Complex middle, float *shared)
 {
-  if (bins.value == SPEC_VALUE_COMPLEX) {
+  if (bins.value == SPEC_BIN_COMPLEX) {
     store_bins<Shape> (rank, points, middle,
         reinterpret_cast<Complex *> (shared + team * Shape::TEAM_FLOATS),
         [] (Complex bin, bool) { return bin; });
@@ -44,12 +45,12 @@ store_spectrum (const SpecBins &bins, unsigned team, unsigned rank, const Comple
   }
 
   float *row = shared + team * Shape::REAL_ROW_FLOATS;
-  if (bins.value == SPEC_VALUE_POWER)
+  if (bins.value == SPEC_BIN_POWER)
     store_power<Shape> (bins, rank, points, middle, row);
   else
     store_bins<Shape> (rank, points, middle, row,
         [&] (Complex bin, bool is_edge) { return fast_sqrt (power_of (bins, bin, is_edge)); });
-  /* Mel reads the last bin's whole quad, where another frame's NaN might be left. */
+  /* A filter reads the last bin's whole quad, where another frame's NaN might be left. */
   if (rank < 3)
     row[Shape::POINTS + 1 + rank] = 0;
 }
@@ -58,16 +59,17 @@ store_spectrum (const SpecBins &bins, unsigned team, unsigned rank, const Comple
  */
 template <class Shape, class Take>
 SPEC_DEVICE void
-for_mel_bands (const SpecFusedArgs &args, unsigned thread, const float *shared, Take take)
+for_each_band (const SpecFusedArgs &args, unsigned thread, const float *shared, Take take)
 {
   SPEC_NO_UNROLL
   for (unsigned index = thread; index < args.values; index += Shape::THREADS) {
-    const SpecMelQuads band = bit_cast<SpecMelQuads> (load_input<double> (args.mel_bands + index));
+    const SpecFilterQuads band =
+        bit_cast<SpecFilterQuads> (load_input<double> (args.filters + index));
     const Quad *bins = reinterpret_cast<const Quad *> (shared) + band.first_quad;
     float sums[Shape::TEAMS] = {};
     SPEC_UNROLL_BY (Shape::TEAMS > 2 ? 2 : 4)
     for (unsigned quad = 0; quad < band.quads; quad++) {
-      const Quad w = load_table (args.mel_weights, band.first_weight + quad * SPEC_MEL_RANKS);
+      const Quad w = load_table (args.weights, band.first_weight + quad * SPEC_FILTER_RANKS);
       SPEC_UNROLL
       for (int team = 0; team < Shape::TEAMS; team++) {
         const Quad x = bins[team * Shape::REAL_ROW_FLOATS / 4 + quad];
@@ -134,14 +136,14 @@ SPEC_DEVICE void
 write_frames (
     const SpecFusedArgs &args, unsigned thread, unsigned items, const float *shared, float *output)
 {
-  if (args.mel_bands) {
-    for_mel_bands<Shape> (args, thread, shared, [&] (unsigned team, unsigned band, float value) {
+  if (args.filters) {
+    for_each_band<Shape> (args, thread, shared, [&] (unsigned team, unsigned band, float value) {
       if (team < items)
         output[team * args.values + band] = log_if_enabled (args.log, value);
     });
     return;
   }
-  const bool is_complex = args.bins.value == SPEC_VALUE_COMPLEX;
+  const bool is_complex = args.bins.value == SPEC_BIN_COMPLEX;
   const float *row = shared + (is_complex ? 2 : 1) * args.bins.first;
   SPEC_NO_UNROLL
   for (unsigned team = 0; team < items; team++)
@@ -164,8 +166,8 @@ add_frames (const SpecFusedArgs &args, unsigned thread, unsigned step, const uin
     else if (step < part_frames[team])
       total = args.maximum ? maximum_of (total, value) : total + value;
   };
-  if (args.mel_bands) {
-    for_mel_bands<Shape> (args, thread, shared, add);
+  if (args.filters) {
+    for_each_band<Shape> (args, thread, shared, add);
     return;
   }
   SPEC_NO_UNROLL

@@ -52,21 +52,21 @@ convert_words (Complex *points, Convert convert)
 /* For inner frames with a whole window and nothing to do before it. */
 template <class Shape>
 SPEC_DEVICE void
-load_direct (
-    const SpecFusedArgs &args, uint32_t frame, uint32_t channel, unsigned rank, Complex *points)
+load_direct (const SpecSource &source, const SpecFusedSegment &segment, uint32_t frame,
+    uint32_t channel, unsigned rank, Complex *points)
 {
-  const SpecSource &source = args.source;
-  const Window window = window_of (source, frame, args.s16_stereo ? 0 : channel);
+  const Window window =
+      window_of (source, segment.samples, frame, segment.s16_stereo ? 0 : channel);
   const uint8_t *start = address_of (
-      source, window.channel, (uint32_t) (window.start - source.first_sample) + 2 * rank);
+      source, window.channel, (uint32_t) (window.start - window.samples.first_sample) + 2 * rank);
 
-  if (args.load == SPEC_LOAD_WORD_PAIRS) {
+  if (segment.load == SPEC_LOAD_WORD_PAIRS) {
     load_points<Shape> (points, [=] (int point) { return load_point (start, point); });
-  } else if (args.load == SPEC_LOAD_WORDS) {
+  } else if (segment.load == SPEC_LOAD_WORDS) {
     load_adjacent<Shape, float> (start, points);
-  } else if (args.load == SPEC_LOAD_STRIDED_WORDS) {
+  } else if (segment.load == SPEC_LOAD_STRIDED_WORDS) {
     load_strided<Shape, float> (start, source.sample_stride, points);
-  } else if (args.load == SPEC_LOAD_S16) {
+  } else if (segment.load == SPEC_LOAD_S16) {
     load_adjacent<Shape, int16_t> (start, points);
     return;
   } else {
@@ -74,7 +74,7 @@ load_direct (
     return;
   }
 
-  if (args.s16_stereo) {
+  if (segment.s16_stereo) {
     const uint32_t weights = source.mixed == 2 ? 0x0101 : 1 << 8 * channel;
     convert_words<Shape> (points, [=] (uint32_t word) { return weigh_halves (word, weights); });
   } else if (source.format != SPEC_FORMAT_F32) {
@@ -87,12 +87,13 @@ load_direct (
 /* Asks for the end of an inner frame, which its predecessors do not hold, a cache line a thread. */
 template <class Shape>
 SPEC_DEVICE void
-prefetch_frame (const SpecFusedArgs &args, uint32_t frame, unsigned rank)
+prefetch_frame (
+    const SpecFusedArgs &args, const SpecSamples &samples, uint32_t frame, unsigned rank)
 {
   constexpr unsigned LINE_BYTES = 128;
   const SpecSource &source = args.source;
-  const Window window = window_of (source, frame, 0);
-  const uint32_t last = (uint32_t) (window.start - source.first_sample) + Shape::SIZE - 1;
+  const Window window = window_of (source, samples, frame, 0);
+  const uint32_t last = (uint32_t) (window.start - window.samples.first_sample) + Shape::SIZE - 1;
   if (rank * LINE_BYTES < args.prefetch_bytes)
     prefetch (address_of (source, window.channel, last) - rank * LINE_BYTES);
 }
@@ -103,10 +104,8 @@ constexpr int BUFFERED_OFFSET = 2;
 /* Writes the frame's SIZE samples to `buffered`, and behind them each thread's sum. */
 template <class Shape>
 SPEC_DEVICE void
-buffer_frame (
-    const SpecSource &source, uint32_t frame, uint32_t channel, unsigned rank, float *buffered)
+buffer_frame (const SpecSource &source, const Window &window, unsigned rank, float *buffered)
 {
-  const Window window = window_of (source, frame, channel);
   float sum = 0;
   SPEC_NO_UNROLL
   for (unsigned n = rank; n < Shape::SIZE; n += READ_BATCH * Shape::TEAM) {

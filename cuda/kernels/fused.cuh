@@ -13,22 +13,23 @@ struct Task {
   uint32_t channel;
 };
 
-/* Teams past the job's end repeat its last item, which keeps every barrier uniform. */
+/* Teams past the segment's end repeat its last item, which keeps every barrier uniform. */
 SPEC_DEVICE Task
-task_of (const SpecFusedArgs &args, uint32_t item)
+task_of (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t item)
 {
-  const Item split = split_item (smaller (item, args.items - 1), args.source.channels);
-  if (args.parts.group == 1)
+  const Item split = split_item (smaller (item, segment.items - 1), args.source.channels);
+  if (args.span == 1)
     return {{split.index, 1}, split.channel};
-  return {frames_of_part (args.parts, split.index), split.channel};
+  return {frames_of_part (segment.parts, split.index), split.channel};
 }
 
 /* Transforms frame `step`, or the last, of each item of the set. Plain power goes to the output;
  * any other spectrum is left in shared memory. */
 template <class Shape>
 SPEC_DEVICE void
-transform_set (const SpecFusedArgs &args, PerThread<RankTables<Shape>, Shape::THREADS> &tables,
-    uint32_t first_item, unsigned step, bool is_direct, float *shared)
+transform_set (const SpecFusedArgs &args, const SpecFusedSegment &segment,
+    PerThread<RankTables<Shape>, Shape::THREADS> &tables, uint32_t first_item, unsigned step,
+    bool is_direct, float *shared)
 {
   PerThread<typename Shape::Points, Shape::THREADS> points;
   const auto region = [=] (unsigned team) { return shared + team * Shape::TEAM_FLOATS; };
@@ -36,21 +37,24 @@ transform_set (const SpecFusedArgs &args, PerThread<RankTables<Shape>, Shape::TH
   const auto exchange = [=] (unsigned team) { return reinterpret_cast<Complex *> (region (team)); };
 
   const auto frame_of = [&] (unsigned team) {
-    const Task task = task_of (args, first_item + team);
+    const Task task = task_of (args, segment, first_item + team);
     return Item{task.frames.first + smaller (step, task.frames.count - 1), task.channel};
   };
 
   if (is_direct) {
     Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
       const Item frame = frame_of (team);
-      load_direct<Shape> (args, frame.index, frame.channel, rank, points[thread].at);
-      if (args.prefetch_bytes && frame.index + Shape::TEAMS < args.source.end_inner_frame)
-        prefetch_frame<Shape> (args, frame.index + Shape::TEAMS, rank);
+      load_direct<Shape> (
+          args.source, segment, frame.index, frame.channel, rank, points[thread].at);
+      if (args.prefetch_bytes && frame.index + Shape::TEAMS < segment.samples.end_inner_frame)
+        prefetch_frame<Shape> (args, segment.samples, frame.index + Shape::TEAMS, rank);
     });
   } else {
     Shape::team_phase ([&] (unsigned, unsigned team, unsigned rank) {
       const Item frame = frame_of (team);
-      buffer_frame<Shape> (args.source, frame.index, frame.channel, rank, buffered (team));
+      buffer_frame<Shape> (args.source,
+          window_of (args.source, segment.samples, frame.index, frame.channel), rank,
+          buffered (team));
     });
     if (is_conditioned (args.source))
       Shape::team_phase ([&] (unsigned, unsigned team, unsigned rank) {
@@ -76,9 +80,9 @@ transform_set (const SpecFusedArgs &args, PerThread<RankTables<Shape>, Shape::TH
     const uint32_t item = first_item + team;
     if (!args.is_plain_power)
       store_spectrum<Shape> (args.bins, team, rank, points[thread].at, middle, shared);
-    else if (item < args.items)
+    else if (item < segment.items)
       store_power<Shape> (args.bins, rank, points[thread].at, middle,
-          args.output + (uint64_t) item * (Shape::POINTS + 1));
+          segment.output + (uint64_t) item * (Shape::POINTS + 1));
   });
 }
 
@@ -86,15 +90,19 @@ transform_set (const SpecFusedArgs &args, PerThread<RankTables<Shape>, Shape::TH
  * its only set. */
 template <class Shape>
 SPEC_DEVICE void
-run_fused_block (const SpecFusedArgs &args, uint32_t block, float *shared)
+run_fused_block (
+    const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t block, float *shared)
 {
   uint32_t *part_frames = reinterpret_cast<uint32_t *> (shared + Shape::TEAMS * Shape::TEAM_FLOATS);
   float *totals = reinterpret_cast<float *> (part_frames + Shape::TEAMS);
-  const bool is_averaging = args.parts.group > 1;
+  const bool is_averaging = args.span > 1;
   const uint32_t begin = block * args.items_per_block;
-  const auto items_from = [&] (uint32_t item) { return smaller (Shape::TEAMS, args.items - item); };
-  const auto output_of = [&] (
-                             uint32_t item) { return args.output + (uint64_t) item * args.values; };
+  const auto items_from = [&] (uint32_t item) {
+    return smaller (Shape::TEAMS, segment.items - item);
+  };
+  const auto output_of = [&] (uint32_t item) {
+    return segment.output + (uint64_t) item * args.values;
+  };
 
   PerThread<RankTables<Shape>, Shape::THREADS> tables;
   if constexpr (Shape::KEEPS_TWIDDLES)
@@ -104,16 +112,16 @@ run_fused_block (const SpecFusedArgs &args, uint32_t block, float *shared)
   if (is_averaging)
     phase<Shape::THREADS> ([&] (unsigned thread) {
       if (thread < Shape::TEAMS)
-        part_frames[thread] = task_of (args, begin + thread).frames.count;
+        part_frames[thread] = task_of (args, segment, begin + thread).frames.count;
     });
 
   SPEC_NO_UNROLL
   for (unsigned round = 0; round < args.rounds; round++) {
     const uint32_t first_item = begin + (is_averaging ? 0 : round * Shape::TEAMS);
-    if (first_item >= args.items)
+    if (first_item >= segment.items)
       return;
-    const bool is_direct = first_item - args.first_direct_item < args.direct_items;
-    transform_set<Shape> (args, tables, first_item, round, is_direct, shared);
+    const bool is_direct = first_item - segment.first_direct_item < segment.direct_items;
+    transform_set<Shape> (args, segment, tables, first_item, round, is_direct, shared);
     if (args.is_plain_power)
       continue;
     phase<Shape::THREADS> ([&] (unsigned thread) {

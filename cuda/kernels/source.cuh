@@ -7,17 +7,18 @@
 constexpr int READ_BATCH = 8;
 
 struct Window {
+  const SpecSamples &samples;
   const uint8_t *channel;
   int64_t start; /* in the run */
   bool is_inner;
 };
 
 SPEC_DEVICE Window
-window_of (const SpecSource &source, uint32_t frame, uint32_t channel)
+window_of (const SpecSource &source, const SpecSamples &samples, uint32_t frame, uint32_t channel)
 {
-  return {source.samples + channel * source.channel_stride,
-      source.window_start + (int64_t) ((uint64_t) frame * source.hop),
-      frame >= source.first_inner_frame && frame < source.end_inner_frame};
+  return {samples, samples.data + channel * samples.channel_stride,
+      samples.window_start + (int64_t) ((uint64_t) frame * source.hop),
+      frame >= samples.first_inner_frame && frame < samples.end_inner_frame};
 }
 
 SPEC_DEVICE const uint8_t *
@@ -101,12 +102,12 @@ decode_batch (SpecFormat format, const RawBatch &raw, Real *samples)
 
 /* A mix is added in float64, since its channels may nearly cancel. */
 SPEC_DEVICE void
-read_mixed (const SpecSource &source, const uint8_t *channel, const uint32_t *index, float *samples)
+read_mixed (const SpecSource &source, const Window &window, const uint32_t *index, float *samples)
 {
   const uint8_t *addresses[READ_BATCH];
   SPEC_UNROLL
   for (int i = 0; i < READ_BATCH; i++)
-    addresses[i] = address_of (source, channel, index[i]);
+    addresses[i] = address_of (source, window.channel, index[i]);
   if (source.mixed == 1) {
     decode_batch (source.format, load_batch (source, addresses), samples);
     return;
@@ -119,7 +120,7 @@ read_mixed (const SpecSource &source, const uint8_t *channel, const uint32_t *in
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++) {
       sums[i] += decoded[i];
-      addresses[i] += source.channel_stride;
+      addresses[i] += window.samples.channel_stride;
     }
   }
   SPEC_UNROLL
@@ -127,8 +128,8 @@ read_mixed (const SpecSource &source, const uint8_t *channel, const uint32_t *in
     samples[i] = (float) sums[i];
 }
 
-/* Which of the job's samples a batch reads. A zero reads sample 0, which is always there, so that
- * no load needs a condition. */
+/* Which of the segment's samples a batch reads. A zero reads sample 0, which is always there, so
+ * that no load needs a condition. */
 struct Places {
   uint32_t index[READ_BATCH];
   uint32_t is_real; /* a bit each */
@@ -140,7 +141,7 @@ find_places (const SpecSource &source, const Window &window, int32_t first, int3
 {
   Places places = {};
   if (window.is_inner) {
-    const uint32_t start = (uint32_t) (window.start - source.first_sample) - lag;
+    const uint32_t start = (uint32_t) (window.start - window.samples.first_sample) - lag;
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++) {
       const uint32_t n = first + i * step;
@@ -157,13 +158,13 @@ find_places (const SpecSource &source, const Window &window, int32_t first, int3
   for (int queued = 0; queued < READ_BATCH; queued++) {
     const uint32_t n = first + queued * step;
     const int64_t index = n < source.window_size
-        ? spec_padded_index (source.padding, window.start + n, source.run_length) - lag
+        ? spec_padded_index (source.padding, window.start + n, window.samples.run_length) - lag
         : -1;
-    const bool is_real = index >= 0 && index < source.run_samples;
+    const bool is_real = index >= 0 && index < window.samples.run_samples;
     SPEC_UNROLL
     for (int i = 1; i < READ_BATCH; i++)
       places.index[i - 1] = places.index[i];
-    places.index[READ_BATCH - 1] = is_real ? (uint32_t) (index - source.first_sample) : 0;
+    places.index[READ_BATCH - 1] = is_real ? (uint32_t) (index - window.samples.first_sample) : 0;
     places.is_real |= is_real << queued;
   }
   return places;
@@ -183,7 +184,7 @@ read_window (
     const Places places = find_places (source, window, first, step, lag);
     const float weight = lag ? -source.stream_preemphasis : 1;
     float read[READ_BATCH];
-    read_mixed (source, window.channel, places.index, read);
+    read_mixed (source, window, places.index, read);
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++)
       if (places.is_real >> i & 1)

@@ -29,23 +29,23 @@
   X (8192, 32, 8, 16, 128, 128, 0,  2) /* 128, 33408 B, 25%; 16 x 16 x 16 +3%, keeping +1%,
                                           8 sets +2% */
 
-/* The kernels round cuFFT, and the averaging and DCT that both back ends use. They take no shared
- * memory and wait on global memory, so their caps only keep every architecture from spilling. The
- * comments give the registers used and the occupancy on sm_90.
+/* The kernels before and after cuFFT, and those of the row stages. They take no shared memory and
+ * wait on global memory, so their caps only keep every architecture from spilling. The comments
+ * give the registers used and the occupancy on sm_90.
  *
  *   id, function, arguments, registers */
-#define SPEC_STEP_KERNELS(X) \
-  X (SPEC_KERNEL_SUMS,         sum_windows,   SpecGatherArgs, 128) /*  96,  31% */ \
-  X (SPEC_KERNEL_GATHER,       gather_frames, SpecGatherArgs, 168) /* 125,  25% */ \
-  X (SPEC_KERNEL_GATHER_PLAIN, gather_plain,  SpecGatherArgs,  64) /*  56,  56% */ \
-  X (SPEC_KERNEL_SPECTRUM,     take_spectrum, SpecStepArgs,    72) /*  62,  50% */ \
-  X (SPEC_KERNEL_MEL,          apply_mel,     SpecStepArgs,    64) /*  38,  75% */ \
-  X (SPEC_KERNEL_AVERAGE,      average_parts, SpecStepArgs,    64) /*  28, 100% */ \
-  X (SPEC_KERNEL_DCT,          apply_dct,     SpecStepArgs,    64) /*  36,  75% */
+#define SPEC_STAGE_KERNELS(X) \
+  X (SPEC_KERNEL_SUMS,         sum_windows,      SpecGatherArgs, 128) /*  96,  31% */ \
+  X (SPEC_KERNEL_GATHER,       gather_frames,    SpecGatherArgs, 168) /* 125,  25% */ \
+  X (SPEC_KERNEL_GATHER_PLAIN, gather_plain,     SpecGatherArgs,  64) /*  56,  56% */ \
+  X (SPEC_KERNEL_SPECTRUM,     take_spectrum,    SpecRowArgs,     72) /*  62,  50% */ \
+  X (SPEC_KERNEL_FILTERBANK,   apply_filterbank, SpecRowArgs,     64) /*  38,  75% */ \
+  X (SPEC_KERNEL_AVERAGE,      average_parts,    SpecRowArgs,     64) /*  28, 100% */ \
+  X (SPEC_KERNEL_DCT,          apply_dct,        SpecRowArgs,     64) /*  36,  75% */
 
 /* clang-format on */
 
-#define SPEC_STEP_THREADS 128
+#define SPEC_STAGE_THREADS 128
 
 /* Frames that one thread adds up in float32 before a second kernel merges them in float64. */
 #define SPEC_PART_FRAMES 16
@@ -54,9 +54,9 @@
  * 7%. Smaller teams store too few bytes at a time: size 512 took 10% longer. */
 #define SPEC_LEAST_STORING_TEAM 10
 
-#define SPEC_STEP_ID(id, function, arguments, registers) id,
+#define SPEC_KERNEL_ID(id, function, arguments, registers) id,
 typedef enum {
-  SPEC_STEP_KERNELS (SPEC_STEP_ID) SPEC_KERNEL_FIRST_FUSED
+  SPEC_STAGE_KERNELS (SPEC_KERNEL_ID) SPEC_KERNEL_FIRST_FUSED
 } SpecGpuKernel;
 
 /* What follows from a fused kernel's row, for the host and the kernel alike. A team of threads

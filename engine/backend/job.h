@@ -1,12 +1,17 @@
-/* A job is self-contained: samples in, frames out. Padding is never stored; a back end finds the
- * sample for a position outside the run with spec_padded_index (). */
+/* A job is a list of segments, and a segment is some frames of one run with all the samples that
+ * they read. A job is therefore self-contained, and any back end can compute it or redo it.
+ *
+ * Padding is never stored. A back end finds the sample for a position outside the run with
+ * spec_padded_index (). */
 #pragma once
 
+#include "engine/backend/limits.h"
+#include "engine/base/arithmetic.h"
 #include "engine/plan/plan.h"
 
 /* Mirrored ends and stream pre-emphasis read this far outside a frame's span. */
-#define SPEC_JOB_SAMPLES_BEFORE 2
-#define SPEC_JOB_SAMPLES_AFTER 1
+#define SPEC_SAMPLES_BEFORE_SPAN 2
+#define SPEC_SAMPLES_AFTER_SPAN 1
 
 /* The length of a run that has not ended. */
 #define SPEC_RUN_OPEN (G_MAXINT64 / 4)
@@ -20,12 +25,11 @@ typedef enum {
 typedef struct {
   /* Run positions [first_sample, first_sample + sample_count) in the input's own format, aligned
    * to a sample's size (S24: to a byte). They include every real sample that the frames read, and
-   * number at most spec_job_max_samples (). There may be none. */
+   * number at most spec_segment_max_samples (). There may be none. */
   const guint8 *samples;
-  SpecMemoryKind samples_memory;
   gint64 first_sample;
   gint64 sample_count;
-  gsize plane_stride; /* planar input: bytes from one channel to the next */
+  gsize plane_stride; /* for planar input, the bytes from one channel to the next */
 
   /* Positions from run_samples to run_length are pad-to-multiple's zeros, which stream
    * pre-emphasis counts as part of the run. Both are SPEC_RUN_OPEN until the run ends. */
@@ -35,54 +39,109 @@ typedef struct {
   gint64 first_frame; /* counted from the run's start */
   guint frames;       /* at least 1 */
 
-  /* A whole job starts a group of `average` frames and gives a finished row for each group; the
-   * last may be short. A partial job lies within one group and gives one row of `linear_values`
-   * a channel: its own frames' mean or maximum. With average=0 every job is partial. */
-  gboolean partial;
-  float *output; /* [rows][output_channels][values] */
+  float *output; /* [output frames][channels][values] */
+} SpecSegment;
+
+typedef struct {
+  const SpecSegment *segments;
+  guint segment_count; /* from 1 to SPEC_MAX_SEGMENTS */
+  SpecMemoryKind samples_memory;
   SpecMemoryKind output_memory;
+
+  /* In a whole job, each segment starts a group of `average` frames and gives a finished frame for
+   * each group; its last group may be short. In a partial job, each segment lies within one group
+   * and stops after the average stage. It gives one frame, the mean or maximum of its own. */
+  gboolean partial;
 } SpecJob;
 
-static inline gint64
-spec_job_max_samples (const SpecPlan *plan, guint frames)
-{
-  return (gint64) (frames - 1) * plan->settings.hop_size + plan->span + SPEC_JOB_SAMPLES_BEFORE +
-      SPEC_JOB_SAMPLES_AFTER;
-}
-
-/* The run position of the first sample under the job's first window. */
-static inline gint64
-spec_job_window_start (const SpecPlan *plan, const SpecJob *job)
-{
-  return plan->first_frame_start + job->first_frame * plan->settings.hop_size + plan->window_offset;
-}
-
-/* The frames that make one output row. */
 static inline guint
-spec_job_group (const SpecPlan *plan, const SpecJob *job)
+spec_job_frames (const SpecJob *job)
 {
-  return job->partial ? job->frames : MIN ((guint) plan->settings.average, job->frames);
+  guint frames = 0;
+  for (guint i = 0; i < job->segment_count; i++)
+    frames += job->segments[i].frames;
+  return frames;
 }
 
+static inline gint64
+spec_segment_max_samples (const SpecPlan *plan, guint frames)
+{
+  return (gint64) (frames - 1) * plan->settings.hop_size + plan->span + SPEC_SAMPLES_BEFORE_SPAN +
+      SPEC_SAMPLES_AFTER_SPAN;
+}
+
+/* Run positions [start, end). */
+typedef struct {
+  gint64 start;
+  gint64 end;
+} SpecSampleRange;
+
+/* The positions that frames [first, end) of a run may read. The range may reach past the run. */
+static inline SpecSampleRange
+spec_frames_sample_range (const SpecPlan *plan, gint64 first, gint64 end)
+{
+  const gint64 start =
+      plan->first_frame_start + first * plan->settings.hop_size - SPEC_SAMPLES_BEFORE_SPAN;
+  return (SpecSampleRange){MAX (start, 0), start + spec_segment_max_samples (plan, end - first)};
+}
+
+/* The run position of the first sample under the segment's first window. */
+static inline gint64
+spec_segment_window_start (const SpecPlan *plan, const SpecSegment *segment)
+{
+  return plan->first_frame_start + segment->first_frame * plan->settings.hop_size +
+      plan->window_offset;
+}
+
+/* The frames of a segment that make one output frame. */
 static inline guint
-spec_job_rows (const SpecPlan *plan, const SpecJob *job)
-{
-  return (job->frames - 1) / spec_job_group (plan, job) + 1;
-}
-
-static inline gsize
-spec_job_output_bytes (const SpecPlan *plan, const SpecJob *job)
-{
-  const gsize values = job->partial ? plan->linear_values : plan->output_values;
-  return values * plan->output_channels * spec_job_rows (plan, job) * sizeof (float);
-}
-
-/* The most that any job of up to `frames` frames writes. */
-static inline gsize
-spec_job_max_output_bytes (const SpecPlan *plan, guint frames)
+spec_segment_group (const SpecPlan *plan, const SpecSegment *segment, gboolean partial)
 {
   const guint average = plan->settings.average;
-  const gsize whole = average ? (gsize) ((frames - 1) / average + 1) * plan->output_values : 0;
-  const gsize partial = average == 1 ? 0 : plan->linear_values;
-  return MAX (whole, partial) * plan->output_channels * sizeof (float);
+  return partial || average == 0 ? segment->frames : MIN (average, segment->frames);
+}
+
+static inline guint
+spec_segment_output_frames (const SpecPlan *plan, const SpecSegment *segment, gboolean partial)
+{
+  return spec_divide_up (segment->frames, spec_segment_group (plan, segment, partial));
+}
+
+/* Points just past the last stage that a job runs. */
+static inline const SpecStage *
+spec_job_stages_end (const SpecPlan *plan, gboolean partial)
+{
+  return partial ? plan->average + 1 : spec_plan_stages_end (plan);
+}
+
+static inline const SpecShape *
+spec_job_output_shape (const SpecPlan *plan, gboolean partial)
+{
+  return partial ? &plan->average->output : &plan->output;
+}
+
+static inline gsize
+spec_segment_output_bytes (const SpecPlan *plan, const SpecSegment *segment, gboolean partial)
+{
+  return spec_segment_output_frames (plan, segment, partial) *
+      spec_shape_frame_bytes (spec_job_output_shape (plan, partial));
+}
+
+/* The most output frames of a job that has `frames` frames in `segments` segments. */
+static inline gsize
+spec_job_max_output_frames (const SpecPlan *plan, guint frames, guint segments)
+{
+  const guint average = plan->settings.average;
+  return MIN ((average ? spec_divide_up (frames, average) : 1) + segments - 1, frames);
+}
+
+/* The most that such a job writes, whether it is whole or partial. */
+static inline gsize
+spec_job_max_output_bytes (const SpecPlan *plan, guint frames, guint segments)
+{
+  const gsize whole =
+      spec_job_max_output_frames (plan, frames, segments) * spec_shape_frame_bytes (&plan->output);
+  const gsize partial =
+      plan->average ? MIN (segments, frames) * spec_shape_frame_bytes (&plan->average->output) : 0;
+  return MAX (whole, partial);
 }

@@ -1,4 +1,4 @@
-/* Steps 4 to 6: from the FFT's points to a tile's rows. */
+/* The spectrum stage and a filterbank that follows it: from the FFT's points to a tile's rows. */
 #pragma once
 
 #include "engine/cpu/butterflies.h"
@@ -41,12 +41,14 @@ unpack_bins (const SpecTransform *transform, const Complex *points, Vec *bins, g
 
 /* Two sums hide the adder's latency, and starting them afresh keeps a wide band accurate. */
 static void
-apply_mel (const SpecPlan *plan, const Vec *bins, Vec *bands)
+apply_filterbank (const SpecStage *stage, const Vec *bins, Vec *bands)
 {
   const gsize block = 256;
-  for (gint b = 0; b < plan->settings.mel_bands; b++) {
-    const SpecMelBand band = plan->mel_bands[b];
-    const float *weights = plan->mel_weights + band.first_weight;
+  const SpecFilterbankStage filterbank = stage->filterbank;
+  const gsize count = stage->output.bins;
+  for (gsize b = 0; b < count; b++) {
+    const SpecFilter band = filterbank.filters[b];
+    const float *weights = filterbank.weights + band.first_weight;
     const Vec *values = bins + band.first_bin;
 
     gsize i = band.count % 2;
@@ -64,30 +66,31 @@ apply_mel (const SpecPlan *plan, const Vec *bins, Vec *bands)
   }
 }
 
-/* The frames' `linear_values`. */
+/* Returns the output of the last fused stage. */
 static const Vec *
 compute_values (const SpecTransform *transform, const Complex *points, const SpecTile *tile)
 {
-  const SpecPlan *plan = transform->plan;
+  const SpecStage *stage = transform->plan->spectrum;
+  const gsize first_bin = stage->output.axis.first_bin;
   Vec *bins = (Vec *) tile->bins;
-  if (plan->settings.output == SPEC_OUTPUT_COMPLEX) {
+  if (stage->spectrum.output == SPEC_OUTPUT_COMPLEX) {
     unpack_bins (transform, points, bins, FALSE);
-    return bins + 2 * (gsize) plan->first_bin;
+    return bins + 2 * first_bin;
   }
 
   unpack_bins (transform, points, bins, TRUE);
-  if (plan->halve_edge_bins) {
+  if (stage->spectrum.halves_edge_bins) {
     bins[0] *= 0.5F;
     if (transform->packed)
       bins[transform->points] *= 0.5F;
   }
-  if (plan->settings.output == SPEC_OUTPUT_MAGNITUDE) {
-    for (guint k = plan->first_bin; k < plan->first_bin + plan->kept_bins; k++)
+  if (stage->spectrum.output == SPEC_OUTPUT_MAGNITUDE) {
+    for (gsize k = first_bin; k < first_bin + stage->output.bins; k++)
       bins[k] = vec_sqrt (bins[k]);
   }
-  if (!plan->mel_bands)
-    return bins + plan->first_bin;
-  apply_mel (plan, bins, (Vec *) tile->bands);
+  if (transform->last_fused == stage)
+    return bins + first_bin;
+  apply_filterbank (transform->last_fused, bins + first_bin, (Vec *) tile->bands);
   return (const Vec *) tile->bands;
 }
 

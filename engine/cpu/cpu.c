@@ -9,31 +9,15 @@
 /* About how many scalar threads one vector thread is worth on such a tile. */
 #define VECTOR_GAIN 3
 
+/* The best family, or with a name the one whose widest kernel has it. */
 static SpecCpuKernelFamily
-get_family (guint index)
+find_family (const char *name)
 {
-  static const SpecCpuKernel *const baseline[] = {
-      &spec_cpu_kernel_baseline, &spec_cpu_kernel_scalar, NULL};
-  SpecCpuKernelFamily usable[3];
-  guint count = 0;
-#ifdef __x86_64__
-  static const SpecCpuKernel *const fused[] = {
-      &spec_cpu_kernel_avx512, &spec_cpu_kernel_avx2, &spec_cpu_kernel_fma, NULL};
-  if (__builtin_cpu_supports ("avx2") && __builtin_cpu_supports ("fma")) {
-    if (__builtin_cpu_supports ("avx512f") && __builtin_cpu_supports ("avx512dq"))
-      usable[count++] = fused;
-    usable[count++] = fused + 1;
-  }
-#endif
-  usable[count++] = baseline;
-  return index < count ? usable[index] : NULL;
-}
-
-const char *
-spec_cpu_instruction_set (guint index)
-{
-  const SpecCpuKernelFamily family = get_family (index);
-  return family ? family[0]->name : NULL;
+  SpecCpuKernelFamily family;
+  for (guint i = 0; (family = spec_cpu_kernel_family (i)); i++)
+    if (!name || g_str_equal (name, family[0]->name))
+      break;
+  return family;
 }
 
 /* Takes the next piece of `memory`, or with no memory only counts it. */
@@ -41,27 +25,31 @@ static void *
 carve (guint8 *memory, gsize *used, gsize bytes)
 {
   void *piece = memory ? memory + *used : NULL;
-  *used += (bytes + SPEC_CACHE_LINE - 1) / SPEC_CACHE_LINE * SPEC_CACHE_LINE;
+  *used += spec_round_up (bytes, SPEC_CACHE_LINE);
   return piece;
 }
 
 static gsize
 lay_out_scratch (const SpecTransform *transform, guint lanes, guint8 *memory, SpecScratch *scratch)
 {
-  const SpecSettings *settings = &transform->plan->settings;
+  const SpecPlan *plan = transform->plan;
+  const SpecSettings *settings = &plan->settings;
   const gsize vector = lanes * sizeof (float);
-  const gsize values = transform->plan->linear_values;
+  const gsize values = spec_shape_values (&transform->last_fused->output);
   const gsize points = (gsize) transform->fft.size * (spec_transform_convolves (transform) ? 4 : 2);
   const gsize bins =
       (gsize) (settings->fft_size / 2 + 1) * (settings->output == SPEC_OUTPUT_COMPLEX ? 2 : 1);
-  const gsize averaged = settings->average == 1 ? 0 : values;
+  const gsize bands = transform->last_fused == plan->spectrum ? 0 : values;
+  const gsize totals = plan->average ? spec_shape_values (&plan->average->input) : 0;
 
   gsize used = 0;
   scratch->points = carve (memory, &used, MAX (points, values) * vector);
   scratch->bins = carve (memory, &used, MAX (bins, (gsize) settings->window_size) * vector);
-  scratch->bands = carve (memory, &used, settings->mel_bands * vector);
-  scratch->average = carve (memory, &used, averaged * sizeof (float));
-  scratch->totals = carve (memory, &used, averaged * sizeof (gdouble));
+  scratch->bands = carve (memory, &used, bands * vector);
+  for (guint i = 0; i < G_N_ELEMENTS (scratch->stages.rows); i++)
+    scratch->stages.rows[i] = carve (memory, &used,
+        spec_cpu_row_scratch_floats (plan, transform->last_fused + 1, i) * sizeof (float));
+  scratch->totals = carve (memory, &used, totals * sizeof (gdouble));
   return used;
 }
 
@@ -128,12 +116,15 @@ cpu_close (SpecBackend *backend)
   g_free (cpu);
 }
 
-SpecBackend *
-spec_cpu_open_with (
-    guint instruction_set, SpecPlan *plan, const SpecBackendConfig *config, GError **error)
+static SpecBackend *
+cpu_open (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 {
-  const SpecCpuKernelFamily family = get_family (instruction_set);
-  g_return_val_if_fail (family, NULL);
+  const SpecCpuKernelFamily family = find_family (config->instruction_set);
+  if (!family) {
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED, "This processor has no %s.",
+        config->instruction_set);
+    return NULL;
+  }
 
   SpecCpuBackend *cpu = g_new0 (SpecCpuBackend, 1);
   spec_transform_init (&cpu->transform, plan);
@@ -164,21 +155,15 @@ spec_cpu_open_with (
   return &cpu->backend;
 }
 
-static SpecBackend *
-cpu_open (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
-{
-  return spec_cpu_open_with (0, plan, config, error);
-}
-
 static gboolean
-cpu_submit (SpecBackend *backend, guint lane, const SpecJob *job, GError **error)
+cpu_submit (SpecBackend *backend, const SpecJob *job, GError **error)
 {
   spec_cpu_run_job ((SpecCpuBackend *) backend, job);
   return TRUE;
 }
 
 static gboolean
-cpu_wait (SpecBackend *backend, guint lane, GError **error)
+cpu_wait (SpecBackend *backend, GError **error)
 {
   return TRUE;
 }

@@ -4,8 +4,8 @@
 
 typedef struct {
   const SpecPlan *plan;
-  const SpecJob *job;
-  const guint8 *first; /* the channel's sample at the job's `first_sample` */
+  const SpecSegment *segment;
+  const guint8 *first; /* the channel's sample at the segment's `first_sample` */
   gsize sample_step;
   gsize channel_step;
   guint mixed_channels;
@@ -15,12 +15,6 @@ static gboolean
 is_native (const SpecInput *input)
 {
   return (input->big_endian ? G_BIG_ENDIAN : G_LITTLE_ENDIAN) == G_BYTE_ORDER;
-}
-
-static gboolean
-emphasises_stream (const SpecSettings *settings)
-{
-  return settings->preemphasis != 0 && settings->preemphasis_mode == SPEC_PREEMPHASIS_STREAM;
 }
 
 /* Typed loads, which the compiler can vectorise, for the two formats that decoders give. */
@@ -86,7 +80,7 @@ convert_any (const Source *source, const guint8 *bytes, gsize count, float *out,
 static const guint8 *
 address_of (const Source *source, gint64 position)
 {
-  return source->first + (position - source->job->first_sample) * source->sample_step;
+  return source->first + (position - source->segment->first_sample) * source->sample_step;
 }
 
 /* Each case gets a loop of its own, with the format a constant. */
@@ -128,15 +122,15 @@ convert (const Source *source, gint64 start, gsize count, float *out)
 static void
 read_run (const Source *source, gint64 start, gsize count, float *out)
 {
-  const gint64 run_samples = source->job->run_samples;
+  const gint64 run_samples = source->segment->run_samples;
   const gsize real = CLAMP (run_samples - start, 0, (gint64) count);
   if (real > 0)
     convert (source, start, real, out);
   memset (out + real, 0, (count - real) * sizeof (float));
 
-  if (!emphasises_stream (&source->plan->settings))
+  const gdouble factor = source->plan->frame->frame.stream_preemphasis;
+  if (factor == 0)
     return;
-  const gdouble factor = source->plan->settings.preemphasis;
   float before = 0;
   if (start > 0 && start <= run_samples)
     convert (source, start - 1, 1, &before);
@@ -150,7 +144,7 @@ read_padding (const Source *source, gint64 start, gint64 end, float *out)
 {
   for (gint64 position = start; position < end; position++, out++) {
     const gint64 index =
-        spec_padded_index (source->plan->settings.padding, position, source->job->run_length);
+        spec_padded_index (source->plan->settings.padding, position, source->segment->run_length);
     if (index < 0)
       *out = 0;
     else
@@ -164,39 +158,40 @@ serves_as_it_is (const Source *source, gint64 start, gint64 end)
   const SpecPlan *plan = source->plan;
   return plan->input.format == SPEC_FORMAT_F32 && is_native (&plan->input) &&
       source->sample_step == sizeof (float) && source->mixed_channels == 1 &&
-      !emphasises_stream (&plan->settings) && start >= 0 && end <= source->job->run_samples;
+      plan->frame->frame.stream_preemphasis == 0 && start >= 0 &&
+      end <= source->segment->run_samples;
 }
 
 static Source
-find_source (const SpecPlan *plan, const SpecJob *job, guint channel)
+find_source (const SpecPlan *plan, const SpecSegment *segment, guint channel)
 {
   const SpecInput *input = &plan->input;
   const gsize size = spec_format_bytes (input->format);
-  const gsize channel_step = input->planar ? job->plane_stride : size;
+  const gsize channel_step = input->planar ? segment->plane_stride : size;
   return (Source){
       .plan = plan,
-      .job = job,
-      .first = job->samples + channel * channel_step,
-      .sample_step = input->planar ? size : size * input->channels,
+      .segment = segment,
+      .first = segment->samples + channel * channel_step,
+      .sample_step = spec_input_sample_stride (input),
       .channel_step = channel_step,
       .mixed_channels = plan->settings.channel_mode == SPEC_CHANNELS_MIX ? input->channels : 1,
   };
 }
 
 const float *
-spec_cpu_decode (
-    const SpecPlan *plan, const SpecJob *job, guint channel, gint64 start, gsize count, float *room)
+spec_cpu_decode (const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start,
+    gsize count, float *room)
 {
-  if (job->sample_count == 0)
+  if (segment->sample_count == 0)
     return memset (room, 0, count * sizeof (float));
 
-  const Source source = find_source (plan, job, channel);
+  const Source source = find_source (plan, segment, channel);
   const gint64 end = start + (gint64) count;
   if (serves_as_it_is (&source, start, end))
     return (const float *) address_of (&source, start);
 
   const gint64 run_start = CLAMP (0, start, end);
-  const gint64 run_end = CLAMP (job->run_length, start, end);
+  const gint64 run_end = CLAMP (segment->run_length, start, end);
   read_padding (&source, start, run_start, room);
   if (run_start < run_end)
     read_run (&source, run_start, run_end - run_start, room + (run_start - start));
@@ -205,12 +200,13 @@ spec_cpu_decode (
 }
 
 SpecByteRange
-spec_cpu_locate (const SpecPlan *plan, const SpecJob *job, guint channel, gint64 start, gint64 end)
+spec_cpu_locate (
+    const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start, gint64 end)
 {
-  start = MAX (start, job->first_sample);
-  end = MIN (end, job->first_sample + job->sample_count);
+  start = MAX (start, segment->first_sample);
+  end = MIN (end, segment->first_sample + segment->sample_count);
   if (start >= end)
     return (SpecByteRange){0};
-  const Source source = find_source (plan, job, channel);
+  const Source source = find_source (plan, segment, channel);
   return (SpecByteRange){address_of (&source, start), address_of (&source, end - 1)};
 }

@@ -1,4 +1,4 @@
-/* Steps 2 and 3: from a tile's samples to the FFT's points. */
+/* The frame stage: from a tile's samples to the FFT's points. */
 #pragma once
 
 #include "engine/cpu/kernel.h"
@@ -52,12 +52,13 @@ mean_of (const Vec *samples, gsize count)
 }
 
 static void
-condition_and_window (const SpecTransform *transform, Vec *samples, gboolean emphasise)
+condition_and_window (const SpecTransform *transform, Vec *samples)
 {
-  const SpecSettings *settings = &transform->plan->settings;
-  const gsize count = settings->window_size;
-  const Vec mean = settings->remove_dc ? mean_of (samples, count) : vec_splat (0);
-  const Vec factor = vec_splat ((float) -settings->preemphasis);
+  const SpecFrameStage *frame = &transform->plan->frame->frame;
+  const gsize count = transform->plan->settings.window_size;
+  const gboolean emphasise = frame->frame_preemphasis != 0;
+  const Vec mean = frame->removes_dc ? mean_of (samples, count) : vec_splat (0);
+  const Vec factor = vec_splat ((float) -frame->frame_preemphasis);
 
   Vec previous = samples[0] - mean;
   for (gsize i = 0; i < count; i++) {
@@ -74,14 +75,13 @@ load_points (const SpecTransform *transform, const SpecTile *tile)
   const gsize size = settings->fft_size;
   const gsize count = settings->window_size;
   const gsize offset = transform->plan->window_offset;
-  const gboolean emphasise =
-      settings->preemphasis != 0 && settings->preemphasis_mode == SPEC_PREEMPHASIS_FRAME;
-  const gboolean condition = emphasise || settings->remove_dc;
+  const SpecFrameStage *frame = &transform->plan->frame->frame;
+  const gboolean condition = frame->removes_dc || frame->frame_preemphasis != 0;
   Vec *points = (Vec *) tile->points;
 
   gather_frames (tile, count, condition ? NULL : transform->window, points + offset);
   if (condition)
-    condition_and_window (transform, points + offset, emphasise);
+    condition_and_window (transform, points + offset);
   if (count < size) {
     memset (points, 0, offset * sizeof (Vec));
     memset (points + offset + count, 0, (size - offset - count) * sizeof (Vec));

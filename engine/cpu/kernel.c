@@ -13,7 +13,8 @@ analyse_tile (const SpecTransform *transform, const SpecTile *tile)
   load_points (transform, tile);
   SpecPrefetch prefetch = tile->prefetch;
   const Complex *points = run_dft (transform, (Complex *) tile->points, &prefetch);
-  store_rows (compute_values (transform, points, tile), transform->plan->linear_values, tile);
+  store_rows (compute_values (transform, points, tile),
+      spec_shape_values (&transform->last_fused->output), tile);
 }
 
 const SpecCpuKernel SPEC_CPU_KERNEL = {
@@ -21,6 +22,6 @@ const SpecCpuKernel SPEC_CPU_KERNEL = {
     .lanes = SPEC_LANES,
     .analyse = analyse_tile,
     .accumulate = accumulate_row,
-    .finish = finish_row,
+    .row_funcs = row_funcs,
     .fft = run_fft,
 };

@@ -1,8 +1,6 @@
 /* A kernel analyses a tile: up to `lanes` frames at once, one in each vector lane. kernel.c is
- * compiled once for each of them. Steps are numbered as in plan.h. */
+ * compiled once for each instruction set. */
 #pragma once
-
-#include <math.h>
 
 #include "engine/cpu/transform.h"
 
@@ -32,18 +30,22 @@ typedef struct {
   float *bands;
 } SpecTile;
 
+/* Applies a row stage to one row. `output` is another array, except that a log may work in place.
+ */
+typedef void (*SpecCpuRowFunc) (const SpecStage *stage, const float *input, float *output);
+
 typedef struct {
   const char *name;
   guint lanes;
 
-  /* From remove-dc to step 6, which leaves `linear_values` in each row. */
+  /* Runs the stages from the frame to the transform's `last_fused`, and fills the tile's rows. */
   void (*analyse) (const SpecTransform *transform, const SpecTile *tile);
 
-  /* Step 7: adds a row to the totals, or keeps the larger of each pair. */
-  void (*accumulate) (const SpecPlan *plan, const float *row, gdouble *totals);
+  /* Takes a row into the totals of an average. */
+  void (*accumulate) (const SpecStage *average, const float *row, gdouble *totals);
 
-  /* Step 8. It overwrites `row`, which without a DCT may be `output` itself. */
-  void (*finish) (const SpecTransform *transform, float *row, float *output);
+  /* For each kind of row stage but the average. Only a kernel of one lane must have them all. */
+  const SpecCpuRowFunc *row_funcs;
 
   /* `points` is [size][real, imaginary][lanes]. */
   void (*fft) (const SpecFft *fft, void *points, SpecPrefetch *prefetch);
@@ -57,8 +59,9 @@ extern const SpecCpuKernel spec_cpu_kernel_avx2;
 extern const SpecCpuKernel spec_cpu_kernel_avx512;
 #endif
 
-static inline gdouble
-spec_larger_or_nan (gdouble a, gdouble b)
-{
-  return a >= b || isnan (a) ? a : b;
-}
+/* Kernels that give the same bits, widest first, down to one lane and then NULL. So the width
+ * may follow the memory limit and the job without changing any result. */
+typedef const SpecCpuKernel *const *SpecCpuKernelFamily;
+
+/* The families that this processor can run, best first, and then NULL. */
+SpecCpuKernelFamily spec_cpu_kernel_family (guint index);

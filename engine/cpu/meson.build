@@ -28,7 +28,8 @@ foreach kernel : cpu_kernels
     dependencies: analysis_dep)
 endforeach
 
-cpu_lib = static_library('cpu', 'cpu.c', 'decode.c', 'schedule.c', 'tiles.c', 'transform.c',
+cpu_lib = static_library('cpu', 
+  'cpu.c', 'decode.c', 'families.c', 'row-stages.c', 'schedule.c', 'tiles.c', 'transform.c',
   c_args: cpu_math_args,
   link_with: cpu_kernel_libs,
   dependencies: analysis_dep)

@@ -1,20 +1,16 @@
-/* Steps 7 and 8. Here the lanes run along one frame's row. */
+/* The row stages. Here the lanes run along one frame's row. */
 #pragma once
 
-#include "engine/cpu/kernel.h"
-#include "engine/cpu/vector.h"
+#include "engine/cpu/average.h"
+#include "engine/cpu/bins.h"
 
 static void
-accumulate_row (const SpecPlan *plan, const float *row, gdouble *totals)
+accumulate_row (const SpecStage *average, const float *row, gdouble *totals)
 {
-  const gsize count = plan->linear_values;
-  if (plan->settings.average_mode == SPEC_AVERAGE_MAX) {
-    for (gsize i = 0; i < count; i++)
-      totals[i] = spec_larger_or_nan (totals[i], row[i]);
-  } else {
-    for (gsize i = 0; i < count; i++)
-      totals[i] += row[i];
-  }
+  const gsize count = spec_shape_values (&average->input);
+  const gboolean takes_maximum = average->average.takes_maximum;
+  for (gsize i = 0; i < count; i++)
+    totals[i] = spec_average_add (takes_maximum, totals[i], row[i]);
 }
 
 /* For positive normal numbers, infinity and NaN. With x = m * 2^e and m within a factor of root 2
@@ -36,52 +32,47 @@ vec_log2 (Vec x)
   return vec_select (x < INFINITY, result, x);
 }
 
-static void
-take_logs (const SpecPlan *plan, float *row, gsize count)
+SPEC_FLAT Vec
+vec_log_stage (SpecLogStage log, Vec x)
 {
-  const gboolean add = plan->settings.log_floor_mode == SPEC_FLOOR_ADD;
-  const Vec addend = vec_splat (add ? plan->log_floor : 0);
-  const Vec clamp = vec_splat (add ? -1 : plan->log_floor);
-  const Vec clamped = vec_splat (plan->log_of_floor);
-  const float factor = plan->log2_factor;
-  for (gsize i = 0; i < count; i += SPEC_LANES) {
-    const Vec x = vec_load (row + i);
-    vec_store (row + i, vec_select (x <= clamp, clamped, vec_log2 (x + addend) * factor));
+  return vec_select (
+      x <= log.floor, vec_splat (log.of_floor), vec_log2 (x + log.addend) * log.factor);
+}
+
+static void
+take_logs (const SpecStage *stage, const float *input, float *output)
+{
+  const SpecLogStage log = stage->log;
+  const gsize count = stage->output.bins;
+  gsize done = 0;
+  for (; done + SPEC_LANES <= count; done += SPEC_LANES)
+    vec_store (output + done, vec_log_stage (log, vec_load (input + done)));
+  if (done < count) {
+    float tail[SPEC_LANES] = {0};
+    memcpy (tail, input + done, (count - done) * sizeof (float));
+    vec_store (tail, vec_log_stage (log, vec_load (tail)));
+    memcpy (output + done, tail, (count - done) * sizeof (float));
   }
 }
 
 static void
-take_dct (const SpecTransform *transform, const float *bands, float *output)
+take_dct (const SpecStage *stage, const float *input, float *output)
 {
-  const SpecSettings *settings = &transform->plan->settings;
-  const gsize count = settings->mfcc;
+  G_STATIC_ASSERT (SPEC_DCT_COLUMN_UNIT % SPEC_LANES == 0);
+  const gsize count = stage->output.bins;
   for (gsize first = 0; first < count; first += SPEC_LANES) {
-    const float *weights = transform->dct + first;
+    const float *weights = stage->dct.columns + first;
     Vec sum = {0};
-    for (gint b = 0; b < settings->mel_bands; b++, weights += transform->dct_stride)
-      sum = vec_fma (vec_load (weights), vec_splat (bands[b]), sum);
+    for (guint band = 0; band < stage->input.bins; band++, weights += stage->dct.column_stride)
+      sum = vec_fma (vec_load (weights), vec_splat (input[band]), sum);
     memcpy (output + first, &sum, MIN (count - first, SPEC_LANES) * sizeof (float));
   }
 }
 
-static void
-finish_row (const SpecTransform *transform, float *row, float *output)
-{
-  const SpecPlan *plan = transform->plan;
-  const gsize count = plan->linear_values;
-  if (plan->settings.log != SPEC_LOG_NONE) {
-    const gsize left_over = count % SPEC_LANES;
-    take_logs (plan, row, count - left_over);
-    if (left_over) {
-      float tail[SPEC_LANES] = {0};
-      memcpy (tail, row + count - left_over, left_over * sizeof (float));
-      take_logs (plan, tail, SPEC_LANES);
-      memcpy (row + count - left_over, tail, left_over * sizeof (float));
-    }
-  }
-
-  if (transform->dct)
-    take_dct (transform, row, output);
-  else if (row != output)
-    memcpy (output, row, count * sizeof (float));
-}
+static const SpecCpuRowFunc row_funcs[SPEC_STAGE_KIND_COUNT] = {
+#if SPEC_LANES == 1
+    [SPEC_STAGE_FILTERBANK] = apply_filterbank,
+#endif
+    [SPEC_STAGE_LOG] = take_logs,
+    [SPEC_STAGE_DCT] = take_dct,
+};

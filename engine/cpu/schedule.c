@@ -1,5 +1,6 @@
 /* Cuts a job into regions and shares them among threads. */
 #include "engine/base/workers.h"
+#include "engine/cpu/average.h"
 #include "engine/cpu/denormals.h"
 #include "engine/cpu/state.h"
 
@@ -10,61 +11,61 @@
 /* Short groups leave a task's last tile part empty, which costs little among this many. */
 #define MIN_TILES_OF_GROUPS 8
 
+/* A region, cut into tasks. */
 typedef struct {
-  const SpecCpuBackend *cpu;
-  const SpecJob *job;
   SpecCpuRegion whole;
   guint task_frames;
   guint task_channels;
-  void (*work) (const SpecCpuBackend *, const SpecJob *, SpecCpuRegion, const SpecScratch *);
+  guint columns;
+  guint tasks;
 } Grid;
 
-static guint
-divide_up (guint count, guint size)
-{
-  return (count - 1) / size + 1;
-}
+/* What the threads work through together. */
+typedef struct {
+  const SpecCpuBackend *cpu;
+  void (*work) (const SpecCpuBackend *, SpecCpuRegion, const SpecScratch *);
+  const Grid *grids;
+} Work;
 
-static guint
-count_columns (const Grid *grid)
+static Grid
+make_grid (SpecCpuRegion whole, guint task_frames, guint task_channels)
 {
-  return divide_up (grid->whole.channels, grid->task_channels);
-}
-
-static guint
-count_tasks (const Grid *grid)
-{
-  return divide_up (grid->whole.frames, grid->task_frames) * count_columns (grid);
+  const guint columns = spec_divide_up (whole.channels, task_channels);
+  return (Grid){whole, task_frames, task_channels, columns,
+      spec_divide_up (whole.frames, task_frames) * columns};
 }
 
 static void
 run_task (gpointer data, guint task, guint worker)
 {
-  const Grid *grid = data;
-  const guint frame = task / count_columns (grid) * grid->task_frames;
-  const guint channel = task % count_columns (grid) * grid->task_channels;
-  const SpecCpuRegion region = {
-      .first_frame = grid->whole.first_frame + frame,
-      .frames = MIN (grid->task_frames, grid->whole.frames - frame),
-      .first_channel = grid->whole.first_channel + channel,
-      .channels = MIN (grid->task_channels, grid->whole.channels - channel),
-  };
+  const Work *work = data;
+  const Grid *grid = work->grids;
+  for (; task >= grid->tasks; grid++)
+    task -= grid->tasks;
+
+  const guint frame = task / grid->columns * grid->task_frames;
+  const guint channel = task % grid->columns * grid->task_channels;
+  SpecCpuRegion region = grid->whole;
+  region.first_frame += frame;
+  region.frames = MIN (grid->task_frames, region.frames - frame);
+  region.first_channel += channel;
+  region.channels = MIN (grid->task_channels, region.channels - channel);
 
   const guint64 mode = spec_float_mode_flush_denormals ();
-  grid->work (grid->cpu, grid->job, region, &grid->cpu->scratch[worker]);
+  work->work (work->cpu, region, &work->cpu->scratch[worker]);
   spec_float_mode_set (mode);
 }
 
 static void
 merge_totals (const SpecCpuBackend *cpu, guint threads)
 {
-  const SpecPlan *plan = cpu->transform.plan;
-  const gboolean mean = plan->settings.average_mode == SPEC_AVERAGE_MEAN;
+  const SpecStage *stage = cpu->transform.plan->average;
+  const gsize count = spec_shape_values (&stage->input);
   gdouble *merged = cpu->scratch[0].totals;
   for (guint worker = 1; worker < threads; worker++) {
     gdouble *totals = cpu->scratch[worker].totals;
-    for (gsize i = 0; i < plan->linear_values; i++) {
-      merged[i] = mean ? merged[i] + totals[i] : spec_larger_or_nan (merged[i], totals[i]);
+    for (gsize i = 0; i < count; i++) {
+      merged[i] = spec_average_add (stage->average.takes_maximum, merged[i], totals[i]);
       totals[i] = 0;
     }
   }
@@ -73,27 +74,26 @@ merge_totals (const SpecCpuBackend *cpu, guint threads)
 /* For a few long groups: all the threads work on each in turn. */
 static void
 run_groups_together (
-    const SpecCpuBackend *cpu, const SpecJob *job, guint task_frames, guint threads)
+    const SpecCpuBackend *cpu, const SpecCpuRegion *whole, guint task_frames, guint threads)
 {
-  const SpecPlan *plan = cpu->transform.plan;
-  const guint group = spec_job_group (plan, job);
-  for (guint row = 0; row < spec_job_rows (plan, job); row++) {
-    for (guint channel = 0; channel < plan->output_channels; channel++) {
-      const guint frame = row * group;
-      const SpecCpuRegion whole = {frame, MIN (group, job->frames - frame), channel, 1};
-      Grid grid = {cpu, job, whole, task_frames, 1, spec_cpu_accumulate};
-      spec_workers_run (run_task, &grid, count_tasks (&grid), threads);
+  const guint group = spec_segment_group (cpu->transform.plan, whole->segment, whole->partial);
+  for (guint frame = 0; frame < whole->frames; frame += group) {
+    for (guint channel = 0; channel < whole->channels; channel++) {
+      const SpecCpuRegion region = {
+          whole->segment, whole->partial, frame, MIN (group, whole->frames - frame), channel, 1};
+      const Grid grid = make_grid (region, task_frames, 1);
+      spec_workers_run (run_task, &(Work){cpu, spec_cpu_accumulate, &grid}, grid.tasks, threads);
       merge_totals (cpu, threads);
-      spec_cpu_close_group (cpu, job, frame, channel, &cpu->scratch[0]);
+      spec_cpu_close_group (cpu, whole, frame, channel, &cpu->scratch[0]);
     }
   }
 }
 
 guint
-spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint frames)
+spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint64 frames)
 {
   const SpecTransform *transform = &cpu->transform;
-  const guint64 points = (guint64) frames * transform->plan->output_channels * transform->fft.size;
+  const guint64 points = frames * transform->plan->output.channels * transform->fft.size;
   return CLAMP (points / TASK_POINTS / MIN_TASKS_A_THREAD, 1, G_MAXUINT);
 }
 
@@ -102,21 +102,31 @@ spec_cpu_run_job (const SpecCpuBackend *cpu, const SpecJob *job)
 {
   const SpecPlan *plan = cpu->transform.plan;
   const guint lanes = cpu->kernels[0]->lanes;
-  const guint group = spec_job_group (plan, job);
-  const guint threads = MIN (spec_cpu_count_useful_threads (cpu, job->frames), cpu->workers);
-  const guint busy_frames = divide_up (TASK_POINTS, cpu->transform.fft.size * lanes) * lanes;
-  const guint least_frames =
-      group > 1 ? MAX (busy_frames, MIN_TILES_OF_GROUPS * lanes) : busy_frames;
+  const guint threads =
+      MIN (spec_cpu_count_useful_threads (cpu, spec_job_frames (job)), cpu->workers);
+  const guint busy_frames =
+      spec_divide_up (TASK_POINTS, (gsize) cpu->transform.fft.size * lanes) * lanes;
 
-  Grid grid = {cpu, job, {0, job->frames, 0, plan->output_channels},
-      .task_frames = divide_up (least_frames, group) * group,
-      .task_channels = divide_up (least_frames, job->frames), .work = spec_cpu_compute};
-  const guint tasks = count_tasks (&grid);
+  Grid grids[SPEC_MAX_SEGMENTS];
+  guint tasks = 0, longest_group = 0;
+  for (guint i = 0; i < job->segment_count; i++) {
+    const SpecSegment *segment = &job->segments[i];
+    const guint group = spec_segment_group (plan, segment, job->partial);
+    const guint least_frames =
+        group > 1 ? MAX (busy_frames, MIN_TILES_OF_GROUPS * lanes) : busy_frames;
+    grids[i] = make_grid (
+        (SpecCpuRegion){segment, job->partial, 0, segment->frames, 0, plan->output.channels},
+        spec_round_up (least_frames, group), spec_divide_up (least_frames, segment->frames));
+    tasks += grids[i].tasks;
+    longest_group = MAX (longest_group, group);
+  }
 
   const guint64 mode = spec_float_mode_flush_denormals ();
-  if (tasks < 2 * threads && threads > 1 && group / busy_frames > tasks)
-    run_groups_together (cpu, job, busy_frames, threads);
-  else
-    spec_workers_run (run_task, &grid, tasks, threads);
+  if (tasks < 2 * threads && threads > 1 && longest_group / busy_frames > tasks) {
+    for (guint i = 0; i < job->segment_count; i++)
+      run_groups_together (cpu, &grids[i].whole, busy_frames, threads);
+  } else {
+    spec_workers_run (run_task, &(Work){cpu, spec_cpu_compute, grids}, tasks, threads);
+  }
   spec_float_mode_set (mode);
 }

@@ -2,19 +2,15 @@
 #pragma once
 
 #include "engine/backend/backend.h"
-#include "engine/cpu/kernel.h"
-
-/* Kernels that give the same bits, widest first, down to one lane and then NULL. So the width
- * may follow the memory limit and the job without changing any result. */
-typedef const SpecCpuKernel *const *SpecCpuKernelFamily;
+#include "engine/cpu/row-stages.h"
 
 /* One thread's memory. SpecTile describes the first three. */
 typedef struct {
   float *points;
   float *bins;
   float *bands;
-  float *average;  /* [linear_values] */
-  gdouble *totals; /* [linear_values] */
+  SpecRowScratch stages;
+  gdouble *totals; /* one row of the average */
 } SpecScratch;
 
 typedef struct {
@@ -26,27 +22,28 @@ typedef struct {
   void *memory;
 } SpecCpuBackend;
 
-/* A rectangle of a job's frames and output channels. */
+/* A rectangle of a segment's frames and output channels. */
 typedef struct {
-  guint first_frame; /* from the job's first */
+  const SpecSegment *segment;
+  gboolean partial;  /* as its job is */
+  guint first_frame; /* from the segment's first */
   guint frames;
   guint first_channel;
   guint channels;
 } SpecCpuRegion;
 
 /* How many threads a job of this many frames can keep busy. */
-guint spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint frames);
+guint spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint64 frames);
 
 void spec_cpu_run_job (const SpecCpuBackend *cpu, const SpecJob *job);
 
 /* Writes the output of a region made of whole groups. */
-void spec_cpu_compute (const SpecCpuBackend *cpu, const SpecJob *job, SpecCpuRegion region,
-    const SpecScratch *scratch);
+void spec_cpu_compute (const SpecCpuBackend *cpu, SpecCpuRegion region, const SpecScratch *scratch);
 
 /* Takes a region within one group and channel into the scratch's totals, and writes nothing. */
-void spec_cpu_accumulate (const SpecCpuBackend *cpu, const SpecJob *job, SpecCpuRegion region,
-    const SpecScratch *scratch);
+void spec_cpu_accumulate (
+    const SpecCpuBackend *cpu, SpecCpuRegion region, const SpecScratch *scratch);
 
 /* Writes the output row of the group that holds `frame` from the totals, and zeroes them. */
-void spec_cpu_close_group (const SpecCpuBackend *cpu, const SpecJob *job, guint frame,
+void spec_cpu_close_group (const SpecCpuBackend *cpu, const SpecCpuRegion *region, guint frame,
     guint channel, const SpecScratch *scratch);

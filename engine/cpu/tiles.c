@@ -4,7 +4,6 @@
 
 typedef struct {
   const SpecCpuBackend *cpu;
-  const SpecJob *job;
   const SpecScratch *scratch;
   SpecCpuRegion region;
   guint next_frame;
@@ -16,25 +15,27 @@ typedef struct {
 } Walk;
 
 static Walk
-start_walk (
-    const SpecCpuBackend *cpu, const SpecJob *job, SpecCpuRegion region, const SpecScratch *scratch)
+start_walk (const SpecCpuBackend *cpu, SpecCpuRegion region, const SpecScratch *scratch)
 {
-  return (Walk){cpu, job, scratch, region, region.first_frame, region.first_channel,
+  return (Walk){cpu, scratch, region, region.first_frame, region.first_channel,
       .tile = {.points = scratch->points, .bins = scratch->bins, .bands = scratch->bands}};
 }
 
 static float *
-output_row (const SpecPlan *plan, const SpecJob *job, guint row, guint channel)
+output_row (const SpecPlan *plan, const SpecCpuRegion *region, guint frame, guint channel)
 {
-  const gsize values = job->partial ? plan->linear_values : plan->output_values;
-  return job->output + ((gsize) row * plan->output_channels + channel) * values;
+  const SpecShape *shape = spec_job_output_shape (plan, region->partial);
+  return region->segment->output +
+      ((gsize) frame * shape->channels + channel) * spec_shape_values (shape);
 }
 
-/* Whether a frame's row can be finished where it stands in the output. */
+/* Whether a tile's rows can go straight to the output, because at most a log is left to do. */
 static gboolean
-writes_in_place (const SpecPlan *plan, const SpecJob *job)
+writes_in_place (const SpecTransform *transform)
 {
-  return !job->partial && plan->settings.average == 1 && !plan->dct;
+  const SpecStage *next = transform->last_fused + 1;
+  const SpecStage *end = spec_plan_stages_end (transform->plan);
+  return next == end || (next + 1 == end && next->kind == SPEC_STAGE_LOG);
 }
 
 /* Adds as many of one channel's frames as can be decoded as a single stretch of samples. */
@@ -42,6 +43,7 @@ static void
 add_stretch (Walk *walk)
 {
   const SpecPlan *plan = walk->cpu->transform.plan;
+  const SpecSegment *segment = walk->region.segment;
   const gsize hop = plan->settings.hop_size;
   const gsize window = plan->settings.window_size;
   const guint end_frame = walk->region.first_frame + walk->region.frames;
@@ -49,19 +51,21 @@ add_stretch (Walk *walk)
 
   const guint room = hop <= window ? walk->cpu->kernels[0]->lanes - tile->count : 1;
   const guint frames = MIN (room, end_frame - walk->next_frame);
-  const gint64 start = spec_job_window_start (plan, walk->job) + (gint64) (walk->next_frame * hop);
-  const float *samples = spec_cpu_decode (plan, walk->job, walk->next_channel, start,
+  const gint64 start =
+      spec_segment_window_start (plan, segment) + (gint64) (walk->next_frame * hop);
+  const float *samples = spec_cpu_decode (plan, segment, walk->next_channel, start,
       (frames - 1) * hop + window, tile->bins + tile->count * window);
 
-  const gboolean in_place = writes_in_place (plan, walk->job);
+  const gsize values = spec_shape_values (&walk->cpu->transform.last_fused->output);
+  const gboolean in_place = writes_in_place (&walk->cpu->transform);
   for (guint i = 0; i < frames; i++) {
     const guint lane = tile->count++;
     walk->frames[lane] = walk->next_frame++;
     walk->channels[lane] = walk->next_channel;
     tile->frames[lane] = samples + i * hop;
     tile->rows[lane] = in_place
-        ? output_row (plan, walk->job, walk->frames[lane], walk->next_channel)
-        : tile->points + (gsize) lane * plan->linear_values;
+        ? output_row (plan, &walk->region, walk->frames[lane], walk->next_channel)
+        : tile->points + lane * values;
   }
   if (walk->next_frame == end_frame) {
     walk->next_frame = walk->region.first_frame;
@@ -75,20 +79,21 @@ static SpecPrefetch
 plan_prefetch (const Walk *walk)
 {
   const SpecPlan *plan = walk->cpu->transform.plan;
+  const SpecSegment *segment = walk->region.segment;
   const SpecTile *tile = &walk->tile;
   const guint last = tile->count - 1;
   const gint64 hop = plan->settings.hop_size;
   SpecPrefetch prefetch = {0};
 
   if (hop <= plan->settings.window_size) {
-    const gint64 start = spec_job_window_start (plan, walk->job) + walk->frames[last] * hop +
+    const gint64 start = spec_segment_window_start (plan, segment) + walk->frames[last] * hop +
         plan->settings.window_size;
     prefetch.input =
-        spec_cpu_locate (plan, walk->job, walk->channels[last], start, start + tile->count * hop);
+        spec_cpu_locate (plan, segment, walk->channels[last], start, start + tile->count * hop);
   }
-  if (writes_in_place (plan, walk->job) && plan->output_channels == 1) {
-    prefetch.output = (SpecByteRange){
-        (const guint8 *) tile->rows[0], (const guint8 *) (tile->rows[last] + plan->output_values)};
+  if (writes_in_place (&walk->cpu->transform) && plan->output.channels == 1) {
+    prefetch.output = (SpecByteRange){(const guint8 *) tile->rows[0],
+        (const guint8 *) (tile->rows[last] + spec_shape_values (&plan->output))};
   }
   return prefetch;
 }
@@ -124,62 +129,64 @@ analyse_next_tile (Walk *walk)
 }
 
 void
-spec_cpu_close_group (const SpecCpuBackend *cpu, const SpecJob *job, guint frame, guint channel,
-    const SpecScratch *scratch)
+spec_cpu_close_group (const SpecCpuBackend *cpu, const SpecCpuRegion *region, guint frame,
+    guint channel, const SpecScratch *scratch)
 {
   const SpecPlan *plan = cpu->transform.plan;
-  const guint group = spec_job_group (plan, job);
-  const guint row = frame / group;
-  const guint frames = MIN (group, job->frames - row * group);
-  const gdouble scale = plan->settings.average_mode == SPEC_AVERAGE_MEAN ? 1.0 / frames : 1;
-  float *output = output_row (plan, job, row, channel);
-  float *average = job->partial ? output : scratch->average;
+  const guint group = spec_segment_group (plan, region->segment, region->partial);
+  const guint index = frame / group;
+  spec_cpu_finish_average (cpu->kernels, plan, spec_job_stages_end (plan, region->partial),
+      scratch->totals, MIN (group, region->segment->frames - index * group), &scratch->stages,
+      output_row (plan, region, index, channel));
+}
 
-  for (gsize i = 0; i < plan->linear_values; i++) {
-    average[i] = (float) (scratch->totals[i] * scale);
-    scratch->totals[i] = 0;
-  }
-  if (!job->partial)
-    cpu->kernels[0]->finish (&cpu->transform, average, output);
+static void
+accumulate_lane (const Walk *walk, guint lane)
+{
+  const SpecCpuBackend *cpu = walk->cpu;
+  const SpecPlan *plan = cpu->transform.plan;
+  const float *row = spec_cpu_run_row_stages (cpu->kernels, plan, cpu->transform.last_fused + 1,
+      plan->average, walk->tile.rows[lane], &walk->scratch->stages, NULL);
+  cpu->kernels[0]->accumulate (plan->average, row, walk->scratch->totals);
 }
 
 void
-spec_cpu_accumulate (
-    const SpecCpuBackend *cpu, const SpecJob *job, SpecCpuRegion region, const SpecScratch *scratch)
+spec_cpu_accumulate (const SpecCpuBackend *cpu, SpecCpuRegion region, const SpecScratch *scratch)
 {
-  Walk walk = start_walk (cpu, job, region, scratch);
+  Walk walk = start_walk (cpu, region, scratch);
   while (analyse_next_tile (&walk)) {
     for (guint lane = 0; lane < walk.tile.count; lane++)
-      cpu->kernels[0]->accumulate (cpu->transform.plan, walk.tile.rows[lane], scratch->totals);
+      accumulate_lane (&walk, lane);
   }
 }
 
 static void
-use_row (const Walk *walk, guint lane)
+finish_lane (const Walk *walk, guint lane)
 {
   const SpecCpuBackend *cpu = walk->cpu;
   const SpecPlan *plan = cpu->transform.plan;
-  const SpecJob *job = walk->job;
+  const SpecCpuRegion *region = &walk->region;
   const guint frame = walk->frames[lane];
   const guint channel = walk->channels[lane];
-  float *row = walk->tile.rows[lane];
 
-  if (!job->partial && plan->settings.average == 1) {
-    cpu->kernels[0]->finish (&cpu->transform, row, output_row (plan, job, frame, channel));
+  if (!plan->average) {
+    spec_cpu_run_row_stages (cpu->kernels, plan, cpu->transform.last_fused + 1,
+        spec_plan_stages_end (plan), walk->tile.rows[lane], &walk->scratch->stages,
+        output_row (plan, region, frame, channel));
     return;
   }
-  cpu->kernels[0]->accumulate (plan, row, walk->scratch->totals);
-  if (frame + 1 == job->frames || (frame + 1) % spec_job_group (plan, job) == 0)
-    spec_cpu_close_group (cpu, job, frame, channel, walk->scratch);
+  accumulate_lane (walk, lane);
+  if (frame + 1 == region->segment->frames ||
+      (frame + 1) % spec_segment_group (plan, region->segment, region->partial) == 0)
+    spec_cpu_close_group (cpu, region, frame, channel, walk->scratch);
 }
 
 void
-spec_cpu_compute (
-    const SpecCpuBackend *cpu, const SpecJob *job, SpecCpuRegion region, const SpecScratch *scratch)
+spec_cpu_compute (const SpecCpuBackend *cpu, SpecCpuRegion region, const SpecScratch *scratch)
 {
-  Walk walk = start_walk (cpu, job, region, scratch);
+  Walk walk = start_walk (cpu, region, scratch);
   while (analyse_next_tile (&walk)) {
     for (guint lane = 0; lane < walk.tile.count; lane++)
-      use_row (&walk, lane);
+      finish_lane (&walk, lane);
   }
 }

@@ -62,12 +62,12 @@ void
 spec_transform_init (SpecTransform *transform, SpecPlan *plan)
 {
   const guint size = plan->settings.fft_size;
-  const guint mfcc = plan->settings.mfcc;
+  const SpecStage *filterbank = spec_plan_leading_filterbank (plan);
   *transform = (SpecTransform){
       .plan = spec_plan_ref (plan),
       .packed = size % 2 == 0,
       .points = size % 2 == 0 ? size / 2 : size,
-      .dct_stride = (mfcc + SPEC_CPU_MAX_LANES - 1) / SPEC_CPU_MAX_LANES * SPEC_CPU_MAX_LANES,
+      .last_fused = filterbank ? filterbank : plan->spectrum,
   };
   if (!factorise (&transform->fft, transform->points))
     factorise (&transform->fft, convolution_size (transform->points));
@@ -82,8 +82,7 @@ spec_transform_table_bytes (const SpecTransform *transform)
     phasors += transform->points / 2 + 1;
   if (spec_transform_convolves (transform))
     phasors += transform->points + transform->fft.size;
-  const gsize floats = settings->window_size + (gsize) settings->mel_bands * transform->dct_stride;
-  return phasors * sizeof (SpecPhasor) + floats * sizeof (float) +
+  return phasors * sizeof (SpecPhasor) + settings->window_size * sizeof (float) +
       transform->fft.size * sizeof (guint32);
 }
 
@@ -132,25 +131,13 @@ fill_convolution (SpecTransform *transform)
     transform->filter[k] = taps[transform->fft.positions[k]];
 }
 
-static void
-fill_dct (SpecTransform *transform)
-{
-  const gsize bands = transform->plan->settings.mel_bands;
-  const gsize coefficients = transform->plan->settings.mfcc;
-  transform->dct = g_new0 (float, bands * transform->dct_stride);
-  for (gsize band = 0; band < bands; band++) {
-    for (gsize k = 0; k < coefficients; k++)
-      transform->dct[band * transform->dct_stride + k] = transform->plan->dct[k * bands + band];
-  }
-}
-
 void
 spec_transform_fill_tables (SpecTransform *transform)
 {
   const SpecPlan *plan = transform->plan;
   transform->window = g_new (float, plan->settings.window_size);
   for (gint i = 0; i < plan->settings.window_size; i++)
-    transform->window[i] = plan->window[i] * (transform->packed ? 0.5F : 1);
+    transform->window[i] = plan->frame->frame.window[i] * (transform->packed ? 0.5F : 1);
 
   if (transform->packed) {
     transform->unpacker = g_new (SpecPhasor, transform->points / 2 + 1);
@@ -160,8 +147,6 @@ spec_transform_fill_tables (SpecTransform *transform)
   fill_fft (&transform->fft);
   if (spec_transform_convolves (transform))
     fill_convolution (transform);
-  if (plan->dct)
-    fill_dct (transform);
 }
 
 void
@@ -173,6 +158,5 @@ spec_transform_clear (SpecTransform *transform)
   g_free (transform->filter);
   g_free (transform->window);
   g_free (transform->unpacker);
-  g_free (transform->dct);
   spec_plan_unref (transform->plan);
 }

@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
   SpecPlan *plan;
+  const SpecStage *last_fused; /* the last stage that a tile goes through */
 
   /* An even size packs a frame's samples in pairs into half as many complex points. */
   gboolean packed;
@@ -46,8 +47,6 @@ typedef struct {
 
   float *window;        /* with the half that unpacking needs */
   SpecPhasor *unpacker; /* [points / 2 + 1] */
-  float *dct;           /* [mel_bands][dct_stride], zero past `mfcc` */
-  guint dct_stride;
 } SpecTransform;
 
 /* Works out the sizes and allocates nothing, so that they can be held against a limit first. */

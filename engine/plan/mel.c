@@ -1,8 +1,8 @@
-/* The mel filter bank, stored as each band's run of non-zero weights. */
+/* The filterbank of mel triangles. */
 #include <math.h>
 
+#include "engine/plan/builder.h"
 #include "engine/plan/mel-scale.h"
-#include "engine/plan/plan-parts.h"
 
 /* The outer edges are exact, so that a bin on one of them gets no weight from rounding. */
 static gdouble
@@ -25,38 +25,36 @@ straightened (const SpecSettings *s, gdouble hz)
   return s->mel_scale == SPEC_MEL_KALDI ? spec_hz_to_mel (false, hz) : hz;
 }
 
-/* Appends the band's weights, and returns FALSE if no bin lies in it. */
+/* Writes a triangle's weights from `weights` on. Returns FALSE if no bin lies under it. */
 static gboolean
-build_band (SpecPlan *plan, gint index)
+build_filter (const SpecPlan *plan, SpecBand band, SpecFilter *filter, float *weights)
 {
   const SpecSettings *s = &plan->settings;
-  const gdouble low_hz = edge_frequency (s, index), high_hz = edge_frequency (s, index + 2);
-  const gdouble low = straightened (s, low_hz), high = straightened (s, high_hz);
-  const gdouble centre = straightened (s, edge_frequency (s, index + 1));
-  const gdouble height = s->mel_normalize ? 2 / (high_hz - low_hz) : 1;
-  const guint last_bin = s->fft_size / 2;
-  const guint below = MIN ((guint) (low_hz * s->fft_size / plan->input.rate), last_bin);
+  const SpecAxis *bins = &plan->output.axis;
+  const gdouble low = straightened (s, band.lower_edge), high = straightened (s, band.upper_edge);
+  const gdouble centre = straightened (s, band.centre);
+  const gdouble height = s->mel_normalize ? 2 / (band.upper_edge - band.lower_edge) : 1;
+  const guint last_bin = plan->output.bins - 1;
+  const guint below = MIN ((guint) (band.lower_edge * bins->fft_size / bins->rate), last_bin);
 
-  SpecMelBand *band = &plan->mel_bands[index];
-  *band = (SpecMelBand){.first_bin = below, .first_weight = plan->mel_weight_count};
   for (guint bin = below; bin <= last_bin; bin++) {
-    const gdouble at = straightened (s, spec_plan_bin_frequency (plan, bin));
+    const gdouble at = straightened (s, spec_axis_get_band (bins, bin).centre);
     if (at >= high)
       break;
     if (at <= low)
       continue;
-    if (band->count++ == 0)
-      band->first_bin = bin;
-    plan->mel_weights[plan->mel_weight_count++] =
+    if (filter->count == 0)
+      filter->first_bin = bin;
+    weights[filter->count++] =
         (float) (height * MIN ((at - low) / (centre - low), (high - at) / (high - centre)));
   }
-  if (band->count > 0)
+  if (filter->count > 0)
     return TRUE;
 
-  /* Keeps the bands' first bins in rising order. */
-  band->first_bin = MIN (below + (spec_plan_bin_frequency (plan, below) <= low_hz), last_bin);
-  band->count = 1;
-  plan->mel_weights[plan->mel_weight_count++] = 0;
+  /* The one zero weight goes on the next bin up, which keeps the filters in rising order. */
+  const gboolean is_past_below = spec_axis_get_band (bins, below).centre <= band.lower_edge;
+  filter->first_bin = MIN (below + is_past_below, last_bin);
+  filter->count = 1;
   return FALSE;
 }
 
@@ -70,32 +68,37 @@ new_empty_band_warning (const SpecPlan *plan, guint empty_bands)
 
   /* The first band is the narrowest, and a band wider than the bins' spacing holds a bin. */
   const gdouble narrowest = edge_frequency (s, 2) - edge_frequency (s, 0);
-  const gdouble enough = floor (plan->input.rate / narrowest) + 1;
+  const gdouble enough = floor (s->rate / narrowest) + 1;
   g_autofree char *remedy = enough <= SPEC_MAX_FFT_SIZE
       ? g_strdup_printf ("raise fft-size to %.0f or more", enough)
       : g_strdup ("widen the range from min-frequency to max-frequency");
-  return g_strdup_printf ("With mel-bands=%d and fft-size=%d at %u Hz, no bin falls in %u of the "
+  return g_strdup_printf ("With mel-bands=%d and fft-size=%d at %d Hz, no bin falls in %u of the "
                           "bands, which will read as silence. Lower mel-bands, or %s.",
-      s->mel_bands, s->fft_size, plan->input.rate, empty_bands, remedy);
+      s->mel_bands, s->fft_size, s->rate, empty_bands, remedy);
 }
 
-void
-spec_plan_build_mel (SpecPlan *plan)
+gboolean
+spec_plan_add_mel (SpecPlan *plan, GError **error)
 {
   const SpecSettings *s = &plan->settings;
-  plan->mel_bands = g_new (SpecMelBand, s->mel_bands);
-  /* A bin lies in at most two bands, and an empty band has one weight. */
-  plan->mel_weights = g_new (float, 2 * (s->fft_size / 2 + 1) + s->mel_bands);
+  if (s->mel_bands == 0)
+    return TRUE;
 
-  guint empty_bands = 0, first_bin = G_MAXUINT, end_bin = 0;
+  SpecBand *bands = spec_plan_new_table (plan, s->mel_bands, sizeof *bands);
+  SpecFilter *filters = spec_plan_new_table (plan, s->mel_bands, sizeof *filters);
+  /* A bin lies in at most two bands, and an empty band has one weight. */
+  float *weights = spec_plan_new_table (plan, 2 * plan->output.bins + s->mel_bands, sizeof (float));
+  guint weight_count = 0, empty_bands = 0;
   for (gint i = 0; i < s->mel_bands; i++) {
-    empty_bands += !build_band (plan, i);
-    const SpecMelBand *band = &plan->mel_bands[i];
-    first_bin = MIN (first_bin, band->first_bin);
-    end_bin = MAX (end_bin, band->first_bin + band->count);
+    bands[i] =
+        (SpecBand){edge_frequency (s, i), edge_frequency (s, i + 1), edge_frequency (s, i + 2)};
+    filters[i].first_weight = weight_count;
+    empty_bands += !build_filter (plan, bands[i], &filters[i], weights + weight_count);
+    weight_count += filters[i].count;
   }
-  plan->mel_weights = g_renew (float, plan->mel_weights, plan->mel_weight_count);
-  plan->first_bin = first_bin;
-  plan->kept_bins = end_bin - first_bin;
+
   plan->warning = new_empty_band_warning (plan, empty_bands);
+  spec_plan_append_filterbank (plan, (SpecFilterbankStage){filters, weights, weight_count},
+      s->mel_bands, (SpecAxis){SPEC_AXIS_MEL, .bands = bands});
+  return TRUE;
 }

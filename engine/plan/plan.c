@@ -1,13 +1,21 @@
-/* Checks settings against an input, and works out the framing and the output's shape. */
-#include <math.h>
+/* Checks settings against an input, and builds the list of stages. */
+#include "engine/base/arithmetic.h"
+#include "engine/plan/builder.h"
+#include "engine/plan/window.h"
 
-#include "engine/plan/plan-parts.h"
-
-/* In bins: a limit typed with ten digits of a bin's frequency still includes that bin. */
-#define CROP_SLACK 1e-6
-
-/* In Hz: keeps the edges of the most bands apart at the highest rate. */
+/* In Hz. Over this range, even the most bands at the highest rate still have distinct edges. */
 #define NARROWEST_MEL_RANGE 0.01
+
+/* The order of the analysis. */
+static const SpecStageBuilder builders[] = {
+    spec_plan_add_decode,
+    spec_plan_add_frame,
+    spec_plan_add_spectrum,
+    spec_plan_add_mel,
+    spec_plan_add_average,
+    spec_plan_add_log,
+    spec_plan_add_dct,
+};
 
 static gboolean
 check_input (const SpecSettings *s, const SpecInput *input, GError **error)
@@ -46,53 +54,6 @@ check_frequencies (const SpecSettings *s, GError **error)
   return TRUE;
 }
 
-static void
-build_framing (SpecPlan *plan)
-{
-  const SpecSettings *s = &plan->settings;
-  const gint span = s->window_align == SPEC_ALIGN_CENTER ? s->fft_size : s->window_size;
-  plan->span = span;
-  plan->window_offset = (span - s->window_size) / 2;
-  if (s->padding != SPEC_PADDING_NONE)
-    plan->first_frame_start = (s->padding == SPEC_PADDING_KALDI ? s->hop_size / 2 : 0) - span / 2;
-  plan->center_offset = plan->first_frame_start + plan->window_offset + s->window_size / 2;
-}
-
-static gboolean
-build_crop (SpecPlan *plan, GError **error)
-{
-  const SpecSettings *s = &plan->settings;
-  const gdouble spacing = spec_plan_bin_frequency (plan, 1);
-  const guint first = (guint) ceil (s->min_frequency / spacing - CROP_SLACK);
-  const guint last = (guint) floor (s->max_frequency / spacing + CROP_SLACK);
-  if (first > last)
-    return spec_refuse_settings (error,
-        "No bin lies between min-frequency=%.10g and max-frequency=%.10g: with fft-size=%d, bins "
-        "are %g Hz apart. Set min-frequency to %.0f or less, or raise fft-size.",
-        s->min_frequency, s->max_frequency, s->fft_size, spacing,
-        floor (spec_plan_bin_frequency (plan, last)));
-
-  plan->first_bin = first;
-  plan->kept_bins = last - first + 1;
-  return TRUE;
-}
-
-static void
-build_shape (SpecPlan *plan)
-{
-  const SpecSettings *s = &plan->settings;
-  const guint floats_per_bin = s->output == SPEC_OUTPUT_COMPLEX ? 2 : 1;
-  const guint linear_bins = s->mel_bands ? (guint) s->mel_bands : plan->kept_bins;
-  plan->output_bins = s->mfcc ? (guint) s->mfcc : linear_bins;
-  plan->linear_values = linear_bins * floats_per_bin;
-  plan->output_values = plan->output_bins * floats_per_bin;
-
-  const guint last_bin = plan->first_bin + plan->kept_bins - 1;
-  plan->first_frequency =
-      s->mel_bands ? s->min_frequency : spec_plan_bin_frequency (plan, plan->first_bin);
-  plan->last_frequency = s->mel_bands ? s->max_frequency : spec_plan_bin_frequency (plan, last_bin);
-}
-
 SpecPlan *
 spec_plan_new (const SpecSettings *settings, const SpecInput *input, GError **error)
 {
@@ -101,22 +62,31 @@ spec_plan_new (const SpecSettings *settings, const SpecInput *input, GError **er
     return NULL;
 
   g_autoptr (SpecPlan) plan = g_atomic_rc_box_new0 (SpecPlan);
-  plan->settings = *settings;
+  plan->tables = g_ptr_array_new_with_free_func (g_free);
+  plan->input = *input;
+  spec_settings_copy (&plan->settings, settings);
   plan->settings.rate = (gint) input->rate;
   if (settings->max_frequency == 0)
     plan->settings.max_frequency = input->rate / 2.0;
-  plan->input = *input;
-  plan->output_channels = settings->channel_mode == SPEC_CHANNELS_MIX ? 1 : input->channels;
-
-  if (!check_frequencies (&plan->settings, error) ||
-      (!settings->mel_bands && !build_crop (plan, error)) || !spec_plan_build_window (plan, error))
+  if (!check_frequencies (&plan->settings, error))
     return NULL;
-  if (settings->mel_bands)
-    spec_plan_build_mel (plan);
-  spec_plan_build_finish (plan);
-  build_framing (plan);
-  build_shape (plan);
+
+  for (guint i = 0; i < G_N_ELEMENTS (builders); i++)
+    if (!builders[i](plan, error))
+      return NULL;
   return g_steal_pointer (&plan);
+}
+
+gboolean
+spec_plan_check_settings (const SpecSettings *settings, GError **error)
+{
+  if (settings->rate == 0)
+    return spec_settings_check (settings, error) && spec_window_check (settings, error);
+
+  /* No input allows more than one channel of floats does. */
+  const SpecInput input = {.format = SPEC_FORMAT_F32, .channels = 1, .rate = settings->rate};
+  g_autoptr (SpecPlan) plan = spec_plan_new (settings, &input, error);
+  return plan != NULL;
 }
 
 SpecPlan *
@@ -126,27 +96,54 @@ spec_plan_ref (SpecPlan *plan)
 }
 
 static void
-free_tables (gpointer data)
+clear_plan (gpointer data)
 {
   SpecPlan *plan = data;
-  g_free (plan->window);
-  g_free (plan->mel_bands);
-  g_free (plan->mel_weights);
-  g_free (plan->dct);
+  spec_settings_clear (&plan->settings);
+  g_ptr_array_unref (plan->tables);
   g_free (plan->warning);
 }
 
 void
 spec_plan_unref (SpecPlan *plan)
 {
-  g_atomic_rc_box_release_full (plan, free_tables);
+  g_atomic_rc_box_release_full (plan, clear_plan);
+}
+
+const SpecStage *
+spec_plan_find_stage (const SpecPlan *plan, SpecStageKind kind)
+{
+  for (const SpecStage *stage = plan->stages; stage < spec_plan_stages_end (plan); stage++)
+    if (stage->kind == kind)
+      return stage;
+  return NULL;
+}
+
+void
+spec_plan_get_frequency_range (const SpecPlan *plan, gdouble *first, gdouble *last)
+{
+  const SpecStage *dct = spec_plan_find_stage (plan, SPEC_STAGE_DCT);
+  const SpecShape *shape = dct ? &dct->input : &plan->output;
+  const SpecBand lowest = spec_axis_get_band (&shape->axis, 0);
+  const SpecBand highest = spec_axis_get_band (&shape->axis, shape->bins - 1);
+  const gboolean is_mel = shape->axis.kind == SPEC_AXIS_MEL;
+  *first = is_mel ? lowest.lower_edge : lowest.centre;
+  *last = is_mel ? highest.upper_edge : highest.centre;
+}
+
+guint
+spec_plan_widest_row (const SpecPlan *plan, const SpecStage *first)
+{
+  guint widest = 0;
+  for (const SpecStage *stage = first; stage < spec_plan_stages_end (plan); stage++)
+    widest = MAX (widest, spec_shape_values (&stage->output));
+  return widest;
 }
 
 gint64
 spec_plan_run_length (const SpecPlan *plan, gint64 run_samples)
 {
-  const gint64 multiple = MAX (plan->settings.pad_to_multiple, 1);
-  return (run_samples + multiple - 1) / multiple * multiple;
+  return (gint64) spec_round_up (run_samples, MAX (plan->settings.pad_to_multiple, 1));
 }
 
 gint64
@@ -165,4 +162,12 @@ spec_plan_count_frames (const SpecPlan *plan, gint64 run_samples)
     frames = spare < 0 ? 0 : 1 + spare / s->hop_size;
   }
   return s->drop_last_frame ? MAX (frames - 1, 0) : frames;
+}
+
+gint64
+spec_plan_count_output_frames (const SpecPlan *plan, gint64 run_samples)
+{
+  const gint64 frames = spec_plan_count_frames (plan, run_samples);
+  const gint average = plan->settings.average;
+  return average == 0 ? MIN (frames, 1) : (gint64) spec_divide_up (frames, average);
 }

@@ -1,20 +1,11 @@
-/* Settings and an input format, checked and turned into the sizes and tables that every back end
- * computes from. A plan never changes, so threads share it freely.
- *
- * For one frame of one output channel, a back end:
- *  1. decodes `window_size` samples (samples.h); for `mix` it adds the channels up;
- *  2. applies stream pre-emphasis and padding (job.h), remove-dc, then frame pre-emphasis;
- *  3. multiplies by `window` and places the result `window_offset` into `fft_size` zeros;
- *  4. transforms, and keeps `kept_bins` bins from `first_bin` (complex output ends here);
- *  5. takes the power, halves it at DC and a true Nyquist bin if `halve_edge_bins`, and takes the
- *     root for magnitude;
- *  6. applies the mel bands, which leaves `linear_values` numbers;
- *  7. averages a group of frames (a partial job ends here);
- *  8. takes the log, then the DCT, which leaves `output_values` numbers. */
+/* A plan is the analysis of one input format under one set of settings, as a list of stages.
+ * Every back end computes from it. It never changes, so threads share it freely. */
 #pragma once
 
 #include "engine/base/error.h"
-#include "engine/plan/settings.h"
+#include "engine/plan/stage.h"
+
+#define SPEC_MAX_STAGES 12
 
 typedef struct {
   SpecFormat format;
@@ -24,49 +15,27 @@ typedef struct {
   guint rate;
 } SpecInput;
 
-/* `count` is at least 1: an empty band has one zero weight, so that a frame's NaN reaches it. */
-typedef struct {
-  guint first_bin;
-  guint count;
-  guint first_weight;
-} SpecMelBand;
-
 typedef struct {
   SpecSettings settings; /* with `rate` and `max_frequency` filled in */
   SpecInput input;
-  guint output_channels;
+  SpecShape output;
 
-  /* Frame k spans `span` samples from run position first_frame_start + k * hop_size. */
+  /* Frame k spans `span` samples from run position first_frame_start + k * hop_size. Its window
+   * starts `window_offset` samples into that span. */
   guint span;
   gint64 first_frame_start;
   guint window_offset;
-  gint64 center_offset;
+  gint64 center_offset; /* from position k * hop_size to the centre of frame k's window */
 
-  /* Holds every constant factor too: integer scale, gain, the mean of a mix, and the root of the
-   * scaling with its doubling. */
-  float *window;
-  gboolean halve_edge_bins;
+  /* An array of `stage_count` stages. The three pointers below point into it. */
+  SpecStage stages[SPEC_MAX_STAGES];
+  guint stage_count;
+  const SpecStage *frame;
+  const SpecStage *spectrum;
+  const SpecStage *average; /* NULL if every frame goes out on its own */
 
-  guint first_bin; /* with mel, the kept bins are those that any band reads */
-  guint kept_bins;
-  SpecMelBand *mel_bands; /* NULL without mel; bins count from DC */
-  float *mel_weights;
-  guint mel_weight_count;
-
-  /* log (x) is log2_factor * log2 (x + log_floor) in `add` mode. In `clamp` mode it is
-   * log_of_floor where x <= log_floor, else log2_factor * log2 (x). log_floor is a normal float. */
-  float log2_factor;
-  float log_floor;
-  float log_of_floor;
-  float *dct; /* [mfcc][mel_bands], or NULL */
-
-  guint linear_values; /* floats a channel after step 6; two a bin for complex output */
-  guint output_values; /* floats a channel after step 8 */
-  guint output_bins;   /* the caps' `bins` */
-  gdouble first_frequency;
-  gdouble last_frequency;
-
-  char *warning; /* for the user, such as an empty mel band, or NULL */
+  char *warning;     /* for the user, such as of an empty mel band, or NULL */
+  GPtrArray *tables; /* the memory that the stages point to */
 } SpecPlan;
 
 /* Fails with SPEC_ERROR_SETTINGS, before any large allocation. */
@@ -75,12 +44,53 @@ SpecPlan *spec_plan_ref (SpecPlan *plan);
 void spec_plan_unref (SpecPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecPlan, spec_plan_unref)
 
+/* Refuses the settings that spec_plan_new () would refuse for every input. */
+gboolean spec_plan_check_settings (const SpecSettings *settings, GError **error);
+
+/* Points just past the last stage, for loops over stages. */
+static inline const SpecStage *
+spec_plan_stages_end (const SpecPlan *plan)
+{
+  return plan->stages + plan->stage_count;
+}
+
+/* The first stage of that kind, or NULL. */
+const SpecStage *spec_plan_find_stage (const SpecPlan *plan, SpecStageKind kind);
+
+/* The filterbank that directly follows the spectrum, or NULL. Back ends fuse the two. */
+static inline const SpecStage *
+spec_plan_leading_filterbank (const SpecPlan *plan)
+{
+  const SpecStage *next = plan->spectrum + 1;
+  return next < spec_plan_stages_end (plan) && next->kind == SPEC_STAGE_FILTERBANK ? next : NULL;
+}
+
+/* The frequencies that describe the output's axis, in Hz: the outer edges of mel bands, and
+ * otherwise the centres of the first and the last bin. A DCT has those of its input. */
+void spec_plan_get_frequency_range (const SpecPlan *plan, gdouble *first, gdouble *last);
+
+/* The most numbers that a row holds, from the output of `first` to that of the last stage. */
+guint spec_plan_widest_row (const SpecPlan *plan, const SpecStage *first);
+
 /* A run's length after pad-to-multiple. */
 gint64 spec_plan_run_length (const SpecPlan *plan, gint64 run_samples);
 
 /* The frames of a whole run, after drop-last-frame and before averaging. */
 gint64 spec_plan_count_frames (const SpecPlan *plan, gint64 run_samples);
 
-/* Step 8 on the host, for an average merged from partial jobs: one channel's `linear_values` in,
- * its `output_values` out. */
-void spec_plan_finish (const SpecPlan *plan, const gdouble *linear, float *output);
+/* The frames that a whole run gives out, after averaging. */
+gint64 spec_plan_count_output_frames (const SpecPlan *plan, gint64 run_samples);
+
+/* The bytes of one sample of every channel. */
+static inline gsize
+spec_input_sample_bytes (const SpecInput *input)
+{
+  return (gsize) spec_format_bytes (input->format) * input->channels;
+}
+
+/* The bytes from one sample of a channel to its next. */
+static inline gsize
+spec_input_sample_stride (const SpecInput *input)
+{
+  return input->planar ? spec_format_bytes (input->format) : spec_input_sample_bytes (input);
+}

@@ -1,13 +1,13 @@
 /* Window shapes, and the constant factors that a plan folds into them. */
+#include "engine/plan/window.h"
+
 #include <float.h>
 #include <math.h>
 
-#include "engine/plan/plan-parts.h"
-
-/* Less than this, of a shape that peaks at 1, is rounding. */
+/* A window peaks at 1, so a weight below this is only rounding error. */
 #define NEGLIGIBLE 1e-12
 
-/* Under a lower peak, a float loses parts of the window that matter. */
+/* With a lower peak than this, weights that matter would be too small for a float. */
 #define LOWEST_PEAK 1e-30
 
 #define COSINE_TERMS 5
@@ -32,8 +32,8 @@ cosine_sum (SpecWindow window, gdouble distance)
   return sum;
 }
 
-/* I0 (x) / e^x, which stays finite where I0 does not: the power series, or for large x the
- * asymptotic one. */
+/* I0 (x) / e^x, which stays finite where I0 overflows. It sums the power series, or for large x
+ * the asymptotic series. */
 static gdouble
 scaled_bessel_i0 (gdouble x)
 {
@@ -62,7 +62,7 @@ tukey (gdouble alpha, gdouble distance)
 }
 
 static gdouble
-shape_at (const SpecSettings *s, gdouble distance)
+weight_at (const SpecSettings *s, gdouble distance)
 {
   switch (s->window) {
     case SPEC_WINDOW_KAISER:
@@ -77,25 +77,25 @@ shape_at (const SpecSettings *s, gdouble distance)
 }
 
 static gdouble *
-new_shape (const SpecSettings *s)
+new_window (const SpecSettings *s)
 {
   const gint size = s->window_size;
   const gint period = s->window_symmetric ? size - 1 : size;
-  gdouble *shape = g_new (gdouble, size);
+  gdouble *window = g_new (gdouble, size);
   for (gint i = 0; i < size; i++) {
     if (size == 1)
-      shape[i] = 1;
+      window[i] = 1;
     else
-      shape[i] = 2 * i > period ? shape[period - i] : shape_at (s, 1 - 2.0 * i / period);
+      window[i] = 2 * i > period ? window[period - i] : weight_at (s, 1 - 2.0 * i / period);
   }
-  return shape;
+  return window;
 }
 
 static gdouble
 sample_scale (const SpecPlan *plan)
 {
   const SpecFormat format = plan->input.format;
-  const gdouble mean = (gdouble) plan->output_channels / plan->input.channels;
+  const gdouble mean = (gdouble) plan->output.channels / plan->input.channels;
   if (format == SPEC_FORMAT_F32 || format == SPEC_FORMAT_F64)
     return mean;
   const gint bits = format == SPEC_FORMAT_S24_32 ? 24 : 8 * (gint) spec_format_bytes (format);
@@ -133,19 +133,28 @@ refuse_zero_window (const SpecSettings *s, GError **error)
 }
 
 gboolean
-spec_plan_build_window (SpecPlan *plan, GError **error)
+spec_window_check (const SpecSettings *s, GError **error)
+{
+  /* A window is highest in its middle, so the sample nearest to that decides. */
+  const gint period = s->window_symmetric ? s->window_size - 1 : s->window_size;
+  const gint middle = period / 2;
+  return s->window_size == 1 || fabs (weight_at (s, 1 - 2.0 * middle / period)) >= NEGLIGIBLE ||
+      refuse_zero_window (s, error);
+}
+
+gboolean
+spec_window_fill (const SpecPlan *plan, float *weights, GError **error)
 {
   const SpecSettings *s = &plan->settings;
-  g_autofree gdouble *shape = new_shape (s);
+  if (!spec_window_check (s, error))
+    return FALSE;
+  g_autofree gdouble *window = new_window (s);
   gdouble sum = 0, sum_of_squares = 0, peak = 0;
   for (gint i = 0; i < s->window_size; i++) {
-    sum += shape[i];
-    sum_of_squares += shape[i] * shape[i];
-    peak = MAX (peak, fabs (shape[i]));
+    sum += window[i];
+    sum_of_squares += window[i] * window[i];
+    peak = MAX (peak, fabs (window[i]));
   }
-  /* No shape's lobes cancel at any size, so a sum this small means that nothing is left. */
-  if (fabs (sum) < NEGLIGIBLE)
-    return refuse_zero_window (s, error);
 
   const gdouble scale = sample_scale (plan) * sqrt (power_scale (plan, sum, sum_of_squares));
   const gdouble lowest_gain = LOWEST_PEAK / (scale * peak);
@@ -154,12 +163,10 @@ spec_plan_build_window (SpecPlan *plan, GError **error)
         "input-gain=%g is too small for float32 spectra. Set it to at least %.0e.", s->input_gain,
         pow (10, ceil (log10 (lowest_gain))));
 
-  plan->halve_edge_bins = s->scaling != SPEC_SCALING_NONE;
-  plan->window = g_new (float, s->window_size);
   for (gint i = 0; i < s->window_size; i++) {
-    const gdouble value = shape[i] * scale * s->input_gain;
+    const gdouble value = window[i] * scale * s->input_gain;
     /* A denormal would slow every frame down. */
-    plan->window[i] = fabs (value) < FLT_MIN ? 0 : (float) value;
+    weights[i] = fabs (value) < FLT_MIN ? 0 : (float) value;
   }
   return TRUE;
 }

@@ -2,20 +2,14 @@
 
 #include "engine/base/workers.h"
 
-#define NO_SEAM G_MAXINT64
-
-/* Run positions [start, end). */
-typedef struct {
-  gint64 start;
-  gint64 end;
-} Range;
+#define NO_FRAME G_MAXINT64
 
 /* drop-last-frame lets a frame go only once the next is complete, so a slot also collects the
  * frame after its batch, directly behind it, without the samples that a long hop skips. */
 typedef struct {
   guint8 *data;
-  Range batch;
-  Range lookahead;
+  SpecSampleRange batch;
+  SpecSampleRange lookahead;
 } Slot;
 
 struct SpecFramer {
@@ -54,10 +48,10 @@ spec_framer_round_batch (const SpecPlan *plan, guint frames)
 guint64
 spec_framer_slot_bytes (const SpecPlan *plan, guint batch_frames)
 {
-  guint64 samples = spec_job_max_samples (plan, batch_frames);
+  guint64 samples = spec_segment_max_samples (plan, batch_frames);
   if (plan->settings.drop_last_frame)
-    samples += MIN (plan->settings.hop_size, spec_job_max_samples (plan, 1));
-  return samples * plan->input.channels * spec_format_bytes (plan->input.format);
+    samples += MIN (plan->settings.hop_size, spec_segment_max_samples (plan, 1));
+  return samples * spec_input_sample_bytes (&plan->input);
 }
 
 SpecFramer *
@@ -74,8 +68,7 @@ spec_framer_new (
   framer->partial = average == 0 || average > batch_frames;
   framer->job_step = framer->partial ? 1 : average;
   framer->planes = plan->input.planar ? plan->input.channels : 1;
-  framer->step_bytes =
-      spec_format_bytes (plan->input.format) * plan->input.channels / framer->planes;
+  framer->step_bytes = spec_input_sample_stride (&plan->input);
   framer->slot_stride = spec_framer_slot_bytes (plan, batch_frames) / framer->planes;
   spec_framer_reset (framer);
   return framer;
@@ -94,15 +87,6 @@ spec_framer_reset (SpecFramer *framer)
   framer->received = framer->next_frame = framer->ready = framer->batch_end = 0;
   framer->run_samples = SPEC_RUN_OPEN;
   framer->slot = (Slot){0};
-}
-
-/* What frames [first, end) may read. */
-static Range
-frames_range (const SpecPlan *plan, gint64 first, gint64 end)
-{
-  const gint64 start =
-      plan->first_frame_start + first * plan->settings.hop_size - SPEC_JOB_SAMPLES_BEFORE;
-  return (Range){MAX (start, 0), start + spec_job_max_samples (plan, end - first)};
 }
 
 static gint64
@@ -139,7 +123,8 @@ ready_end (const SpecFramer *framer)
 
 /* `part` lies `offset` positions into the slot. */
 static void
-store_part (SpecFramer *framer, Range part, gint64 offset, const SpecChunk *chunk, Range held)
+store_part (SpecFramer *framer, SpecSampleRange part, gint64 offset, const SpecChunk *chunk,
+    SpecSampleRange held)
 {
   const gint64 start = MAX (part.start, held.start);
   const gint64 end = MIN (part.end, held.end);
@@ -161,7 +146,7 @@ store_part (SpecFramer *framer, Range part, gint64 offset, const SpecChunk *chun
 
 /* Copies what the slot wants of `chunk`, which holds the positions `held`. */
 static void
-store (SpecFramer *framer, const SpecChunk *chunk, Range held)
+store (SpecFramer *framer, const SpecChunk *chunk, SpecSampleRange held)
 {
   const Slot *slot = &framer->slot;
   store_part (framer, slot->batch, 0, chunk, held);
@@ -179,17 +164,19 @@ open_slot (SpecFramer *framer, gint64 stored_end)
     return FALSE;
 
   framer->batch_end = largest_job_end (framer);
-  slot->batch = frames_range (framer->plan, framer->next_frame, framer->batch_end);
+  slot->batch = spec_frames_sample_range (framer->plan, framer->next_frame, framer->batch_end);
   if (framer->plan->settings.drop_last_frame) {
-    slot->lookahead = frames_range (framer->plan, framer->batch_end, framer->batch_end + 1);
+    slot->lookahead =
+        spec_frames_sample_range (framer->plan, framer->batch_end, framer->batch_end + 1);
     slot->lookahead.start = MAX (slot->lookahead.start, slot->batch.end);
   }
 
   if (old.data) {
     SpecChunk overlap = {.data = old.data, .plane_stride = framer->slot_stride};
-    store (framer, &overlap, (Range){old.batch.start, MIN (old.batch.end, stored_end)});
+    store (framer, &overlap, (SpecSampleRange){old.batch.start, MIN (old.batch.end, stored_end)});
     overlap.data += (old.batch.end - old.batch.start) * framer->step_bytes;
-    store (framer, &overlap, (Range){old.lookahead.start, MIN (old.lookahead.end, stored_end)});
+    store (framer, &overlap,
+        (SpecSampleRange){old.lookahead.start, MIN (old.lookahead.end, stored_end)});
   }
   return TRUE;
 }
@@ -198,9 +185,9 @@ open_slot (SpecFramer *framer, gint64 stored_end)
 static gboolean
 emit (SpecFramer *framer, gint64 end, const SpecChunk *chunk, gint64 chunk_start)
 {
-  const Range reads = frames_range (framer->plan, framer->next_frame, end);
+  const SpecSampleRange reads = spec_frames_sample_range (framer->plan, framer->next_frame, end);
   const gboolean ended = framer->run_samples != SPEC_RUN_OPEN;
-  const SpecJob job = {
+  const SpecSegment segment = {
       .samples = chunk->data + (reads.start - chunk_start) * framer->step_bytes,
       .first_sample = reads.start,
       .sample_count = MAX (MIN (reads.end, framer->received) - reads.start, 0),
@@ -209,10 +196,9 @@ emit (SpecFramer *framer, gint64 end, const SpecChunk *chunk, gint64 chunk_start
       .run_length = ended ? spec_plan_run_length (framer->plan, framer->received) : SPEC_RUN_OPEN,
       .first_frame = framer->next_frame,
       .frames = end - framer->next_frame,
-      .partial = framer->partial,
   };
   framer->next_frame = end;
-  return framer->funcs.emit (framer->data, &job, chunk->in_place);
+  return framer->funcs.emit (framer->data, &segment, framer->partial, chunk->in_place);
 }
 
 static gboolean
@@ -224,14 +210,14 @@ emit_from_slot (SpecFramer *framer, gint64 end)
 
 /* The first frame from which jobs can read a chunk at `chunk_start` in place, if any is ready. */
 static gint64
-find_seam (const SpecFramer *framer, gint64 chunk_start)
+find_first_in_place (const SpecFramer *framer, gint64 chunk_start)
 {
   const gint64 hop = framer->plan->settings.hop_size;
-  const gint64 behind = chunk_start + SPEC_JOB_SAMPLES_BEFORE - framer->plan->first_frame_start;
+  const gint64 behind = chunk_start + SPEC_SAMPLES_BEFORE_SPAN - framer->plan->first_frame_start;
   const gint64 first_inside = chunk_start == 0 || behind <= 0 ? 0 : (behind - 1) / hop + 1;
   const gint64 first = MAX (first_inside, framer->next_frame);
-  const gint64 seam = (first + framer->job_step - 1) / framer->job_step * framer->job_step;
-  return seam < ready_end (framer) ? seam : NO_SEAM;
+  const gint64 first_in_place = (gint64) spec_round_up (first, framer->job_step);
+  return first_in_place < ready_end (framer) ? first_in_place : NO_FRAME;
 }
 
 static gboolean
@@ -247,24 +233,25 @@ emit_in_place (SpecFramer *framer, const SpecChunk *chunk, gint64 chunk_start)
 gboolean
 spec_framer_push (SpecFramer *framer, const SpecChunk *chunk)
 {
-  const Range whole = {framer->received, framer->received + chunk->count};
+  const SpecSampleRange whole = {framer->received, framer->received + chunk->count};
   framer->received = whole.end;
   framer->ready = count_ready (framer->plan, framer->received);
-  gint64 seam = chunk->in_place ? find_seam (framer, whole.start) : NO_SEAM;
+  gint64 first_in_place = chunk->in_place ? find_first_in_place (framer, whole.start) : NO_FRAME;
 
   for (;;) {
-    if (framer->next_frame == seam) {
+    if (framer->next_frame == first_in_place) {
       if (!emit_in_place (framer, chunk, whole.start))
         return FALSE;
-      seam = NO_SEAM;
+      first_in_place = NO_FRAME;
     }
     if (framer->next_frame == framer->batch_end && !open_slot (framer, whole.start))
       return FALSE;
 
-    const gint64 end = MIN (framer->batch_end, seam);
-    Range wanted = whole;
-    if (end == seam)
-      wanted.end = MIN (whole.end, frames_range (framer->plan, seam - 1, seam).end);
+    const gint64 end = MIN (framer->batch_end, first_in_place);
+    SpecSampleRange wanted = whole;
+    if (end == first_in_place)
+      wanted.end = MIN (whole.end,
+          spec_frames_sample_range (framer->plan, first_in_place - 1, first_in_place).end);
     store (framer, chunk, wanted);
     if (framer->ready < end)
       return TRUE;

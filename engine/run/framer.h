@@ -12,8 +12,8 @@ typedef struct {
   gsize plane_stride;         /* planar input: bytes from one channel to the next, ... */
   const gsize *plane_offsets; /* ... or, if not NULL, each channel's offset from `data` */
 
-  /* Jobs may read `data` where it lies, so that only the seams are copied. The chunk then has no
-   * plane_offsets, and is aligned as a job's samples are. */
+  /* Jobs may read `data` where it lies, so that only the samples at its ends are copied. The chunk
+   * then has no plane_offsets, and is aligned as a segment's samples are. */
   gboolean in_place;
 } SpecChunk;
 
@@ -24,9 +24,9 @@ typedef struct {
    * stay as it is until the next call. */
   guint8 *(*take_slot) (gpointer data);
 
-  /* The job reads the newest slot, or with `in_place` the chunk that is being pushed. Its output
-   * and its kinds of memory are left for the callee to fill in. */
-  gboolean (*emit) (gpointer data, const SpecJob *job, gboolean in_place);
+  /* Takes a job of one segment, whose output is left for the callee to fill in. It reads the
+   * newest slot, or with `in_place` the chunk that is being pushed. */
+  gboolean (*emit) (gpointer data, const SpecSegment *segment, gboolean partial, gboolean in_place);
 } SpecFramerFuncs;
 
 typedef struct SpecFramer SpecFramer;

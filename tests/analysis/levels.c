@@ -2,28 +2,26 @@
  * back ends take the same factors from the plan. */
 #include <math.h>
 
-#include "engine/cpu/cpu.h"
+#include "engine/run/executor.h"
 #include "tests/analysis/suites.h"
 #include "tests/support/signals.h"
 
 static float *
 first_frame (SpecPlan *plan, const SpecSignal *signal)
 {
-  const SpecBackendConfig config = {.max_frames = 1, .lanes = 1, .memory_limit = 64 << 20};
-  SpecBackend *backend = spec_backend_cpu.open (plan, &config, NULL);
+  SpecOptions options = spec_default_options;
+  options.backend = SPEC_CHOOSE_CPU;
+  g_autoptr (SpecExecutor) executor = spec_executor_new ();
+  g_assert_true (
+      spec_executor_open (executor, plan, &options, &(SpecWorkload){.use = SPEC_USE_MEMORY}, NULL));
+
+  g_assert_cmpint (spec_plan_count_output_frames (plan, signal->length), ==, 1);
   g_autofree guint8 *samples = spec_signal_encode (signal, &plan->input, 0, signal->length, NULL);
-  const SpecJob job = {
-      .samples = samples,
-      .sample_count = signal->length,
-      .run_samples = signal->length,
-      .run_length = signal->length,
-      .frames = 1,
-      .output = g_new (float, plan->output_values),
-  };
-  g_assert_true (spec_backend_cpu.submit (backend, 0, &job, NULL));
-  g_assert_true (spec_backend_cpu.wait (backend, 0, NULL));
-  spec_backend_cpu.close (backend);
-  return job.output;
+  const SpecRun run = {
+      samples, signal->length, 0, g_malloc (spec_shape_frame_bytes (&plan->output))};
+  g_assert_true (
+      spec_executor_analyse_runs (executor, &run, 1, SPEC_MEMORY_PLAIN, SPEC_MEMORY_PLAIN, NULL));
+  return run.output;
 }
 
 /* The density, summed over frequency, is the mean square. That fails if DC or a true Nyquist bin
@@ -43,7 +41,7 @@ test_parseval (void)
       gdouble mean_square = 0, power = 0;
       for (gint n = 0; n < size; n++)
         mean_square += pow (signals[i].at (&signals[i], n, 0), 2) / size;
-      for (guint bin = 0; bin < plan->output_values; bin++)
+      for (guint bin = 0; bin < spec_shape_values (&plan->output); bin++)
         power += density[bin] * 16000.0 / size;
       g_assert_cmpfloat_with_epsilon (power, mean_square, 1e-6);
     }

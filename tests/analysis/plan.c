@@ -1,6 +1,7 @@
 /* A plan's framing, shape and tables. */
 #include <math.h>
 
+#include "engine/run/averager.h"
 #include "tests/analysis/suites.h"
 
 static void
@@ -54,10 +55,12 @@ test_shapes (void)
   };
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     g_autoptr (SpecPlan) plan = spec_test_plan (cases[i].text, &mono_16k);
-    g_assert_cmpuint (plan->output_bins, ==, cases[i].bins);
-    g_assert_cmpuint (plan->output_values, ==, cases[i].values);
-    g_assert_cmpfloat_with_epsilon (plan->first_frequency, cases[i].first_frequency, 1e-9);
-    g_assert_cmpfloat_with_epsilon (plan->last_frequency, cases[i].last_frequency, 1e-9);
+    g_assert_cmpuint (plan->output.bins, ==, cases[i].bins);
+    g_assert_cmpuint (spec_shape_values (&plan->output), ==, cases[i].values);
+    gdouble first, last;
+    spec_plan_get_frequency_range (plan, &first, &last);
+    g_assert_cmpfloat_with_epsilon (first, cases[i].first_frequency, 1e-9);
+    g_assert_cmpfloat_with_epsilon (last, cases[i].last_frequency, 1e-9);
   }
 }
 
@@ -65,17 +68,18 @@ test_shapes (void)
 static void
 assert_mel_layout (const SpecPlan *plan)
 {
-  guint next_weight = 0, previous_bin = plan->first_bin;
+  const SpecStage *mel = spec_plan_leading_filterbank (plan);
+  guint next_weight = 0, previous_bin = 0;
   for (gint i = 0; i < plan->settings.mel_bands; i++) {
-    const SpecMelBand *band = &plan->mel_bands[i];
+    const SpecFilter *band = &mel->filterbank.filters[i];
     g_assert_cmpuint (band->count, >=, 1);
     g_assert_cmpuint (band->first_weight, ==, next_weight);
     g_assert_cmpuint (band->first_bin, >=, previous_bin);
-    g_assert_cmpuint (band->first_bin + band->count, <=, plan->first_bin + plan->kept_bins);
+    g_assert_cmpuint (band->first_bin + band->count, <=, mel->input.bins);
     next_weight += band->count;
     previous_bin = band->first_bin;
   }
-  g_assert_cmpuint (next_weight, ==, plan->mel_weight_count);
+  g_assert_cmpuint (next_weight, ==, mel->filterbank.weight_count);
 }
 
 static void
@@ -95,10 +99,16 @@ test_mel_layout (void)
 static void
 assert_finishes (const char *text, const gdouble *linear, const gdouble *expected)
 {
-  g_autoptr (SpecPlan) plan = spec_test_plan (text, &mono_16k);
+  g_autofree char *settings = g_strconcat (text, " average=0", NULL);
+  g_autoptr (SpecPlan) plan = spec_test_plan (settings, &mono_16k);
+  const float frame[] = {(float) linear[0], (float) linear[1], (float) linear[2]};
   float output[3];
-  spec_plan_finish (plan, linear, output);
-  for (guint i = 0; i < plan->output_values; i++) {
+  SpecAverager averager;
+  spec_averager_init (&averager, plan);
+  spec_averager_add (&averager, frame, 7);
+  spec_averager_finish (&averager, output);
+  spec_averager_clear (&averager);
+  for (guint i = 0; i < spec_shape_values (&plan->output); i++) {
     if (isnan (expected[i]))
       g_assert_true (isnan (output[i]));
     else

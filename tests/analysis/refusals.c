@@ -73,7 +73,7 @@ test_inputs (void)
 {
   const SpecInput fast = {SPEC_FORMAT_S16, .channels = 256, .rate = 48000};
   g_autoptr (SpecPlan) plan = spec_test_plan ("max-frequency=14000", &fast);
-  g_assert_cmpuint (plan->output_channels, ==, 256);
+  g_assert_cmpuint (plan->output.channels, ==, 256);
   assert_refused ("preset=whisper", &fast, "rate=16000", "48000 Hz");
   assert_refused ("", &(SpecInput){.channels = 257, .rate = 8000}, "channels=257", "256");
   assert_refused ("", &(SpecInput){.channels = 1}, "rate=0", "from 1");
@@ -119,14 +119,17 @@ static void
 assert_sound (const SpecPlan *plan)
 {
   const SpecSettings *s = &plan->settings;
-  g_assert_cmpuint (plan->kept_bins, >, 0);
-  g_assert_cmpuint (plan->first_bin + plan->kept_bins, <=, s->fft_size / 2 + 1);
+  g_assert_cmpuint (plan->spectrum->output.bins, >, 0);
+  g_assert_cmpuint (
+      plan->spectrum->output.axis.first_bin + plan->spectrum->output.bins, <=, s->fft_size / 2 + 1);
   g_assert_cmpint (spec_plan_count_frames (plan, G_GINT64_CONSTANT (1) << 50), >, 0);
-  gdouble sum = plan->log_of_floor;
+  const SpecStage *log = spec_plan_find_stage (plan, SPEC_STAGE_LOG);
+  const SpecStage *mel = spec_plan_find_stage (plan, SPEC_STAGE_FILTERBANK);
+  gdouble sum = log ? log->log.of_floor : 0;
   for (gint i = 0; i < s->window_size; i++)
-    sum += plan->window[i];
-  for (guint i = 0; i < plan->mel_weight_count; i++)
-    sum += plan->mel_weights[i];
+    sum += plan->frame->frame.window[i];
+  for (guint i = 0; mel && i < mel->filterbank.weight_count; i++)
+    sum += mel->filterbank.weights[i];
   g_assert_true (isfinite (sum));
 }
 

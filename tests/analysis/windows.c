@@ -44,7 +44,8 @@ assert_window (const char *window, gboolean symmetric, const gdouble *first_half
   g_autoptr (SpecPlan) plan = spec_test_plan (text, &mono_16k);
   for (gint i = 0; i < 9; i++) {
     const gdouble expected = first_half[i < 5 ? i : (symmetric ? 8 : 9) - i];
-    g_assert_cmpfloat_with_epsilon (plan->window[i], expected, 1e-7 * fabs (expected) + 1e-14);
+    g_assert_cmpfloat_with_epsilon (
+        plan->frame->frame.window[i], expected, 1e-7 * fabs (expected) + 1e-14);
   }
 }
 
@@ -74,7 +75,7 @@ test_tiny (void)
       }
       gdouble sum = 0;
       for (gint i = 0; i < size; i++)
-        sum += plan->window[i];
+        sum += plan->frame->frame.window[i];
       g_assert_cmpfloat_with_epsilon (fabs (sum), G_SQRT2, 1e-6);
     }
   }
@@ -85,10 +86,11 @@ static void
 test_huge_beta (void)
 {
   g_autoptr (SpecPlan) plan = spec_test_plan ("window=kaiser window-parameter=1e6", &mono_16k);
-  g_assert_cmpfloat (plan->window[512], ==, 1);
-  g_assert_cmpfloat_with_epsilon (plan->window[513], exp (-1e6 / 2 / 512 / 512), 1e-6);
+  g_assert_cmpfloat (plan->frame->frame.window[512], ==, 1);
+  g_assert_cmpfloat_with_epsilon (plan->frame->frame.window[513], exp (-1e6 / 2 / 512 / 512), 1e-6);
   for (gint i = 0; i < 1024; i++)
-    g_assert_true (plan->window[i] == 0 || (plan->window[i] >= FLT_MIN && plan->window[i] <= 1));
+    g_assert_true (plan->frame->frame.window[i] == 0 ||
+        (plan->frame->frame.window[i] >= FLT_MIN && plan->frame->frame.window[i] <= 1));
 }
 
 static void
@@ -97,8 +99,8 @@ test_factors (void)
   const SpecInput input = {SPEC_FORMAT_S24_32, .channels = 4, .rate = 8000};
   g_autoptr (SpecPlan) plan =
       spec_test_plan ("window=rectangular channel-mode=mix input-gain=-6", &input);
-  g_assert_cmpfloat (plan->window[0], ==, -6.0 / 4 / (1 << 23));
-  g_assert_false (plan->halve_edge_bins);
+  g_assert_cmpfloat (plan->frame->frame.window[0], ==, -6.0 / 4 / (1 << 23));
+  g_assert_false (plan->spectrum->spectrum.halves_edge_bins);
 }
 
 void

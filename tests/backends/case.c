@@ -27,15 +27,16 @@ case_describe (const Case *c)
   if (c->first_frame)
     g_string_append_printf (text, " from %" G_GINT64_FORMAT, c->first_frame);
   if (c->max_frames)
-    g_string_append_printf (text, ", up to %u a job on %u lanes", c->max_frames, c->lanes);
+    g_string_append_printf (
+        text, ", up to %u a job with %u in flight", c->max_frames, c->jobs_in_flight);
   return g_string_free (text, FALSE);
 }
 
 static gint64
 window_start (const Trial *trial, guint frame)
 {
-  const SpecJob job = {.first_frame = trial->c->first_frame + frame};
-  return spec_job_window_start (trial->plan, &job);
+  const SpecSegment segment = {.first_frame = trial->c->first_frame + frame};
+  return spec_segment_window_start (trial->plan, &segment);
 }
 
 static gdouble

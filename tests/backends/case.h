@@ -1,7 +1,7 @@
 /* One check of a back end: a run of some signal under some settings. */
 #pragma once
 
-#include "engine/backend/backend.h"
+#include "engine/run/executor.h"
 #include "tests/support/reference.h"
 
 typedef enum {
@@ -26,11 +26,11 @@ typedef struct {
   gint64 first_frame; /* the frames before it are left out */
   gboolean endless;   /* the run goes on after the frames that are computed */
 
-  guint max_frames;   /* [all] */
-  guint lanes;        /* [2] */
-  guint threads;      /* [the back end's choice] */
-  gsize memory_limit; /* [the element's default] */
-  gboolean refused;   /* the memory limit is too small for one frame */
+  guint max_frames;     /* [all] */
+  guint jobs_in_flight; /* [2] */
+  guint threads;        /* [the back end's choice] */
+  gsize memory_limit;   /* [the element's default] */
+  gboolean refused;     /* the memory limit is too small for one frame */
 
   /* GPU back ends cut the run twice, and the second time use these [each pair in turn]. */
   gboolean fixed_memory;
@@ -50,7 +50,9 @@ typedef struct {
   SpecPlan *plan;
   SpecSignal signal;
   SpecReference *reference;
-  SpecBackend *backend;
+  SpecExecutor *executor;
+  SpecExecutorStatus status;
+  GChecksum *digest;
   guint frames; /* from the case's first_frame */
 } Trial;
 
@@ -63,4 +65,6 @@ typedef enum {
   CASE_UNSUPPORTED,
 } CaseResult;
 
-CaseResult case_run (const Case *c, const SpecBackendClass *klass, GError **error);
+/* Adds the bits of all that the case computed to `digest`, unless that is NULL. */
+CaseResult case_run (
+    const Case *c, const SpecBackendClass *klass, GChecksum *digest, GError **error);

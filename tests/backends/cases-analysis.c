@@ -200,7 +200,7 @@ cases_list_random (CaseList *list)
     c.signal = g_rand_int_range (random, SIGNAL_NOISE, SIGNAL_OFFSET_NOISE + 1);
     c.frames = g_rand_int_range (random, 1, size > 1024 ? 10 : 50);
     c.max_frames = g_rand_int_range (random, (gint) c.frames / 3 + 1, 100);
-    c.lanes = g_rand_int_range (random, 1, SPEC_MAX_LANES + 1);
+    c.jobs_in_flight = g_rand_int_range (random, 1, SPEC_MAX_JOBS_IN_FLIGHT + 1);
     c.threads = g_rand_int_range (random, 0, 4);
     g_autofree char *settings = spec_test_random_settings (random, &c.input, size);
     cases_add (list, c, "%s", settings);

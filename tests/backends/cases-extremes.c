@@ -105,12 +105,12 @@ cases_list_memory (CaseList *list)
       "fft-size=1024", "fft-size=400 mel-bands=80 average=20", "fft-size=250 padding=reflect"};
   const guint kinds = list->klass->on_gpu ? 3 : 1;
   for (guint pair = 0; pair < kinds * kinds; pair++) {
-    for (guint lanes = 1; lanes <= SPEC_MAX_LANES; lanes++) {
+    for (guint jobs = 1; jobs <= SPEC_MAX_JOBS_IN_FLIGHT; jobs++) {
       const Case c = {
-          .input = {SPEC_FORMAT_S16, FALSE, lanes % 2, 2},
+          .input = {SPEC_FORMAT_S16, FALSE, jobs % 2, 2},
           .frames = 70,
           .max_frames = 11,
-          .lanes = lanes,
+          .jobs_in_flight = jobs,
           .fixed_memory = TRUE,
           .samples_memory = pair / kinds,
           .output_memory = pair % kinds,
@@ -177,7 +177,7 @@ add_timed (CaseList *list, SpecInput input, gint size, gint hop, const char *mor
   const Case c = {
       .input = input,
       .frames = (list->klass->on_gpu ? 16 << 20 : 1 << 20) / hop / MAX (input.channels, 1),
-      .lanes = 1,
+      .jobs_in_flight = 1,
       .threads = 1,
       .memory_limit = (gsize) 2 << 30,
       .fixed_memory = TRUE,

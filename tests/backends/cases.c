@@ -36,8 +36,8 @@ fill_defaults (Case *c, gint fft_size)
     c->amplitude = 0.9;
   if (!c->frames)
     c->frames = usual_frames (fft_size);
-  if (!c->lanes)
-    c->lanes = 2;
+  if (!c->jobs_in_flight)
+    c->jobs_in_flight = 2;
   if (!c->memory_limit)
     c->memory_limit = 256 << 20;
 }

@@ -21,41 +21,41 @@ include_sample (Range *range, gint64 index, gint64 run_samples)
 
 /* The real samples that the job's windows read; `first` is not below `end` if there are none. */
 static Range
-samples_read (const SpecPlan *plan, const SpecJob *job)
+samples_read (const SpecPlan *plan, const SpecSegment *segment)
 {
   const SpecSettings *s = &plan->settings;
   const gboolean reads_previous =
       s->preemphasis != 0 && s->preemphasis_mode == SPEC_PREEMPHASIS_STREAM;
   Range range = {G_MAXINT64, 0};
-  for (guint frame = 0; frame < job->frames; frame++) {
-    const gint64 start = spec_job_window_start (plan, job) + (gint64) frame * s->hop_size;
-    const gboolean inside = start >= 0 && start + s->window_size <= job->run_samples;
+  for (guint frame = 0; frame < segment->frames; frame++) {
+    const gint64 start = spec_segment_window_start (plan, segment) + (gint64) frame * s->hop_size;
+    const gboolean inside = start >= 0 && start + s->window_size <= segment->run_samples;
     const gint step = inside ? MAX (s->window_size - 1, 1) : 1;
     for (gint64 position = start; position < start + s->window_size; position += step) {
-      const gint64 index = spec_padded_index (s->padding, position, job->run_length);
-      include_sample (&range, index, job->run_samples);
+      const gint64 index = spec_padded_index (s->padding, position, segment->run_length);
+      include_sample (&range, index, segment->run_samples);
       if (reads_previous)
-        include_sample (&range, index - 1, job->run_samples);
+        include_sample (&range, index - 1, segment->run_samples);
     }
   }
   return range;
 }
 
 static gboolean
-choose_samples (const SpecPlan *plan, SpecJob *job, gboolean tight, GError **error)
+choose_samples (const SpecPlan *plan, SpecSegment *segment, gboolean tight, GError **error)
 {
   const gint64 first =
-      spec_job_window_start (plan, job) - plan->window_offset - SPEC_JOB_SAMPLES_BEFORE;
-  const Range spans = {first, first + spec_job_max_samples (plan, job->frames)};
-  const Range read = samples_read (plan, job);
+      spec_segment_window_start (plan, segment) - plan->window_offset - SPEC_SAMPLES_BEFORE_SPAN;
+  const Range spans = {first, first + spec_segment_max_samples (plan, segment->frames)};
+  const Range read = samples_read (plan, segment);
   if (read.first < read.end && (read.first < spans.first || read.end > spans.end))
     return spec_test_fail (error, "the job contract leaves out samples that the frames read");
 
   const Range range = tight && read.first < read.end ? read : spans;
-  job->first_sample = CLAMP (range.first, 0, job->run_samples);
-  job->sample_count = CLAMP (range.end, 0, job->run_samples) - job->first_sample;
-  if (!tight && spans.end <= job->run_samples)
-    job->run_samples = job->run_length = SPEC_RUN_OPEN;
+  segment->first_sample = CLAMP (range.first, 0, segment->run_samples);
+  segment->sample_count = CLAMP (range.end, 0, segment->run_samples) - segment->first_sample;
+  if (!tight && spans.end <= segment->run_samples)
+    segment->run_samples = segment->run_length = SPEC_RUN_OPEN;
   return TRUE;
 }
 
@@ -86,14 +86,14 @@ move_block (void *plain, gsize size, SpecMemoryKind kind, GError **error)
 static gboolean
 place_samples (GuardedJob *guarded, const Trial *trial, GError **error)
 {
-  SpecJob *job = &guarded->job;
+  SpecSegment *segment = &guarded->segment;
   const SpecInput *input = &trial->plan->input;
-  if (job->sample_count == 0)
+  if (segment->sample_count == 0)
     return TRUE;
 
   gsize size;
-  g_autofree guint8 *encoded =
-      spec_signal_encode (&trial->signal, input, job->first_sample, job->sample_count, &size);
+  g_autofree guint8 *encoded = spec_signal_encode (
+      &trial->signal, input, segment->first_sample, segment->sample_count, &size);
   const gsize unit = input->format == SPEC_FORMAT_S24 ? 1 : spec_format_bytes (input->format);
   const gsize gap = guarded->misalignment * unit;
   const gsize planes = input->planar ? input->channels : 1, plane_size = size / planes;
@@ -105,11 +105,11 @@ place_samples (GuardedJob *guarded, const Trial *trial, GError **error)
   for (gsize plane = 0; plane < planes; plane++)
     memcpy (block + gap + plane * (gap + plane_size), encoded + plane * plane_size, plane_size);
 
-  guarded->samples_block = move_block (block, total, job->samples_memory, error);
+  guarded->samples_block = move_block (block, total, guarded->job.samples_memory, error);
   if (!guarded->samples_block)
     return FALSE;
-  job->samples = guarded->samples_block + gap;
-  job->plane_stride = input->planar ? gap + plane_size : 0;
+  segment->samples = guarded->samples_block + gap;
+  segment->plane_stride = input->planar ? gap + plane_size : 0;
   return TRUE;
 }
 
@@ -124,7 +124,8 @@ place_output (GuardedJob *guarded, const SpecPlan *plan, GError **error)
 {
   const gsize unit = plan->settings.output == SPEC_OUTPUT_COMPLEX ? 2 : 1;
   guarded->guard_floats = GUARD_FLOATS + guarded->misalignment * unit;
-  guarded->output_floats = spec_job_output_bytes (plan, &guarded->job) / sizeof (float);
+  guarded->output_floats =
+      spec_segment_output_bytes (plan, &guarded->segment, guarded->job.partial) / sizeof (float);
 
   const gsize count = block_floats (guarded);
   float *block = g_new (float, count);
@@ -134,23 +135,23 @@ place_output (GuardedJob *guarded, const SpecPlan *plan, GError **error)
       move_block (block, count * sizeof (float), guarded->job.output_memory, error);
   if (!guarded->output_block)
     return FALSE;
-  guarded->job.output = guarded->output_block + guarded->guard_floats;
+  guarded->segment.output = guarded->output_block + guarded->guard_floats;
   return TRUE;
 }
 
 GuardedJob *
-guarded_job_new (
-    const Trial *trial, const SpecJob *frames, const Placement *placement, GError **error)
+guarded_job_new (const Trial *trial, const SpecSegment *frames, gboolean partial,
+    const Placement *placement, GError **error)
 {
   g_autoptr (GuardedJob) guarded = g_new0 (GuardedJob, 1);
   guarded->misalignment = placement->misalignment;
-  guarded->job = *frames;
-  guarded->job.samples_memory = placement->samples_memory;
-  guarded->job.output_memory = placement->output_memory;
-  guarded->job.run_samples = trial->signal.length;
-  guarded->job.run_length = spec_plan_run_length (trial->plan, trial->signal.length);
+  guarded->segment = *frames;
+  guarded->job =
+      (SpecJob){&guarded->segment, 1, placement->samples_memory, placement->output_memory, partial};
+  guarded->segment.run_samples = trial->signal.length;
+  guarded->segment.run_length = spec_plan_run_length (trial->plan, trial->signal.length);
 
-  if (choose_samples (trial->plan, &guarded->job, placement->tight, error) &&
+  if (choose_samples (trial->plan, &guarded->segment, placement->tight, error) &&
       place_samples (guarded, trial, error) && place_output (guarded, trial->plan, error))
     return g_steal_pointer (&guarded);
   guarded_job_blame (guarded, error);
@@ -192,15 +193,15 @@ gboolean
 guarded_job_blame (const GuardedJob *guarded, GError **error)
 {
   static const char *const kinds[] = {"plain", "pinned", "device"};
-  const SpecJob *job = &guarded->job;
-  g_autofree char *run = job->run_samples == SPEC_RUN_OPEN
+  const SpecSegment *segment = &guarded->segment;
+  g_autofree char *run = segment->run_samples == SPEC_RUN_OPEN
       ? g_strdup ("an open run")
-      : g_strdup_printf ("%" G_GINT64_FORMAT, job->run_samples);
+      : g_strdup_printf ("%" G_GINT64_FORMAT, segment->run_samples);
   g_prefix_error (error,
       "%s job of frames %" G_GINT64_FORMAT "+%u, samples %" G_GINT64_FORMAT "+%" G_GINT64_FORMAT
       " of %s, %s to %s, misaligned by %u: ",
-      job->partial ? "partial" : "whole", job->first_frame, job->frames, job->first_sample,
-      job->sample_count, run, kinds[job->samples_memory], kinds[job->output_memory],
-      guarded->misalignment);
+      guarded->job.partial ? "partial" : "whole", segment->first_frame, segment->frames,
+      segment->first_sample, segment->sample_count, run, kinds[guarded->job.samples_memory],
+      kinds[guarded->job.output_memory], guarded->misalignment);
   return FALSE;
 }

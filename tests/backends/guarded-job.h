@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
   SpecJob job;
+  SpecSegment segment; /* the job's only one */
   guint misalignment;
   guint8 *samples_block; /* ends with the last sample */
   float *output_block;   /* poisoned, with a guard zone at each end */
@@ -23,9 +24,9 @@ typedef struct {
   const float *result; /* in `download` */
 } GuardedJob;
 
-/* Takes first_frame, frames and partial from `frames`. */
-GuardedJob *guarded_job_new (
-    const Trial *trial, const SpecJob *frames, const Placement *placement, GError **error);
+/* Takes first_frame and frames from `frames`. */
+GuardedJob *guarded_job_new (const Trial *trial, const SpecSegment *frames, gboolean partial,
+    const Placement *placement, GError **error);
 void guarded_job_free (GuardedJob *guarded);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GuardedJob, guarded_job_free)
 

@@ -33,7 +33,7 @@ static const CaseGroup groups[] = {
 static struct {
   char *backend;
   char *match;
-  gboolean quick, thorough, time, verbose;
+  gboolean quick, thorough, time, verbose, digests;
   gint seed, shown;
 } options = {.seed = 1, .shown = 6};
 
@@ -51,6 +51,8 @@ static const GOptionEntry entries[] = {
     {"time", 't', 0, G_OPTION_ARG_NONE, &options.time, "Also check and then time some workloads",
         NULL},
     {"show", 0, 0, G_OPTION_ARG_INT, &options.shown, "Failures to print a group (default: 6)", "N"},
+    {"digests", 0, 0, G_OPTION_ARG_NONE, &options.digests,
+        "Print a hash of each case's output, to compare two builds bit for bit", NULL},
     {"verbose", 'v', 0, G_OPTION_ARG_NONE, &options.verbose, "Name each case before it runs", NULL},
     {0},
 };
@@ -92,7 +94,10 @@ run_case (const Case *c, const SpecBackendClass *klass, const GRegex *filter, Ta
   g_snprintf (running_case, sizeof running_case, "Bail out! Crashed in %s\n", description);
 
   g_autoptr (GError) error = NULL;
-  const CaseResult result = case_run (c, klass, &error);
+  g_autoptr (GChecksum) digest = g_checksum_new (G_CHECKSUM_MD5);
+  const CaseResult result = case_run (c, klass, options.digests ? digest : NULL, &error);
+  if (options.digests && result == CASE_PASSED)
+    g_print ("# digest %s %s %s\n", klass->name, c->name, g_checksum_get_string (digest));
   running_case[0] = '\0';
   if (++tally->cases[result] <= (guint) options.shown && result == CASE_FAILED)
     g_print ("# FAILED on %s: %s\n#   %s\n", klass->name, description, error->message);

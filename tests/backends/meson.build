@@ -1,6 +1,6 @@
 check_backends = executable('check-backends',
   'case.c', 'cases.c', 'cases-analysis.c', 'cases-extremes.c', 'main.c', 'guarded-job.c', 'trial.c',
-  dependencies: [support_dep, cpu_dep])
+  dependencies: support_dep)
 
 test('backends-cpu', check_backends, args: '--backend=cpu', suite: 'backends', timeout: 900)
 test('backends-double', check_backends, args: ['--backend=gpu', '--quick'],

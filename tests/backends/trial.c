@@ -11,26 +11,25 @@
 #define CHECKED_POINTS 400000
 #define TIMED_ROUNDS 11
 
-/* The job of at most `budget` frames that starts `done` frames into the trial. */
-static SpecJob
-next_job (const Trial *trial, guint done, guint budget)
+/* The segment of at most `budget` frames that starts `done` frames into the trial. */
+static SpecSegment
+next_segment (const Trial *trial, guint done, guint budget, gboolean *partial)
 {
   const guint average = trial->plan->settings.average;
-  SpecJob job = {.first_frame = trial->c->first_frame + done};
-  job.frames = MIN (MIN (budget, trial->backend->max_frames), trial->frames - done);
-  if (average == 0) {
-    job.partial = TRUE;
-    return job;
-  }
+  SpecSegment segment = {.first_frame = trial->c->first_frame + done};
+  segment.frames = MIN (MIN (budget, trial->status.batch_frames), trial->frames - done);
+  *partial = TRUE;
+  if (average == 0)
+    return segment;
 
-  const guint into_group = job.first_frame % average;
-  const gboolean ends_run = !trial->c->endless && done + job.frames == trial->frames;
-  job.partial = into_group != 0 || (job.frames < average && !ends_run);
-  if (job.partial)
-    job.frames = MIN (job.frames, average - into_group);
+  const guint into_group = segment.first_frame % average;
+  const gboolean ends_run = !trial->c->endless && done + segment.frames == trial->frames;
+  *partial = into_group != 0 || (segment.frames < average && !ends_run);
+  if (*partial)
+    segment.frames = MIN (segment.frames, average - into_group);
   else if (!ends_run)
-    job.frames -= job.frames % average;
-  return job;
+    segment.frames -= segment.frames % average;
+  return segment;
 }
 
 static Placement
@@ -40,7 +39,7 @@ choose_placement (const Trial *trial, GRand *random)
   Placement placement = {0};
   if (random)
     placement = (Placement){.tight = TRUE, .misalignment = g_rand_int_range (random, 0, 8)};
-  if (trial->backend->klass->on_gpu && (random || c->timed)) {
+  if (trial->status.backend->on_gpu && (random || c->timed)) {
     placement.samples_memory = c->fixed_memory ? c->samples_memory : c->number % 3;
     placement.output_memory = c->fixed_memory ? c->output_memory : c->number / 3 % 3;
   }
@@ -48,22 +47,23 @@ choose_placement (const Trial *trial, GRand *random)
 }
 
 /* All memory is taken before the first job starts, since taking it can make a GPU wait and so hide
- * a race between lanes. */
+ * a race between jobs in flight. */
 static gboolean
 cut_jobs (const Trial *trial, GRand *random, GPtrArray *jobs, GError **error)
 {
-  const gint longest = (gint) MIN (trial->frames, trial->backend->max_frames);
+  const gint longest = (gint) MIN (trial->frames, trial->status.batch_frames);
   for (guint done = 0; done < trial->frames;) {
     guint budget = G_MAXUINT;
     if (random)
       budget = done == 0 ? 1 : g_rand_int_range (random, longest / 4 + 1, longest * 3 / 4 + 2);
-    const SpecJob job = next_job (trial, done, budget);
+    gboolean partial;
+    const SpecSegment segment = next_segment (trial, done, budget, &partial);
     const Placement placement = choose_placement (trial, random);
-    GuardedJob *guarded = guarded_job_new (trial, &job, &placement, error);
+    GuardedJob *guarded = guarded_job_new (trial, &segment, partial, &placement, error);
     if (!guarded)
       return FALSE;
     g_ptr_array_add (jobs, guarded);
-    done += job.frames;
+    done += segment.frames;
   }
   return TRUE;
 }
@@ -71,21 +71,18 @@ cut_jobs (const Trial *trial, GRand *random, GPtrArray *jobs, GError **error)
 static gboolean
 run_jobs (const Trial *trial, GPtrArray *jobs, GError **error)
 {
-  SpecBackend *backend = trial->backend;
-  const guint lanes = trial->c->lanes;
-  for (guint i = 0; i < jobs->len + lanes; i++) {
-    GuardedJob *oldest = i >= lanes ? jobs->pdata[i - lanes] : NULL;
-    if (oldest &&
-        (!backend->klass->wait (backend, i % lanes, error) || !guarded_job_collect (oldest, error)))
-      return guarded_job_blame (oldest, error);
-    if (i >= jobs->len)
+  for (guint started = 0, finished = 0; finished < jobs->len;) {
+    if (started < jobs->len && spec_executor_has_room (trial->executor)) {
+      const GuardedJob *next = jobs->pdata[started++];
+      spec_executor_start_job (trial->executor, &next->job, NULL);
       continue;
-
-    /* A copy, since the back end may not keep the struct. */
-    const GuardedJob *next = jobs->pdata[i];
-    g_autofree SpecJob *job = g_memdup2 (&next->job, sizeof *job);
-    if (!backend->klass->submit (backend, i % lanes, job, error))
-      return guarded_job_blame (next, error);
+    }
+    GuardedJob *oldest = jobs->pdata[finished++];
+    if (!spec_executor_finish_job (trial->executor, error) || !guarded_job_collect (oldest, error))
+      return guarded_job_blame (oldest, error);
+    if (trial->digest)
+      g_checksum_update (trial->digest, (const guint8 *) oldest->result,
+          (gssize) (oldest->output_floats * sizeof (float)));
   }
   return TRUE;
 }
@@ -94,15 +91,15 @@ static gboolean
 check_job (const Trial *trial, const GuardedJob *guarded, GError **error)
 {
   const SpecPlan *plan = trial->plan;
-  const SpecJob *job = &guarded->job;
-  if (job->partial)
+  const SpecSegment *segment = &guarded->segment;
+  if (guarded->job.partial)
     return spec_reference_check_partial (
-        trial->reference, job->first_frame, job->frames, guarded->result, error);
+        trial->reference, segment->first_frame, segment->frames, guarded->result, error);
 
-  const guint rows = spec_job_rows (plan, job);
+  const guint rows = spec_segment_output_frames (plan, segment, FALSE);
   const gsize row_floats = guarded->output_floats / rows;
-  const gint64 first_row = job->first_frame / plan->settings.average;
-  const guint64 points = (guint64) job->frames * plan->settings.fft_size * plan->input.channels;
+  const gint64 first_row = segment->first_frame / plan->settings.average;
+  const guint64 points = (guint64) segment->frames * plan->settings.fft_size * plan->input.channels;
   const guint64 interval = points / CHECKED_POINTS | 1;
   for (guint row = 0; row < rows; row++) {
     if ((row < 2 || row + 2 >= rows || row % interval == 0) &&
@@ -153,23 +150,22 @@ compare_times (gconstpointer a, gconstpointer b)
 static gboolean
 time_job (const Trial *trial, const GuardedJob *guarded, GError **error)
 {
-  SpecBackend *backend = trial->backend;
   gint64 times[TIMED_ROUNDS];
   for (guint round = 0; round < TIMED_ROUNDS; round++) {
     const gint64 start = g_get_monotonic_time ();
-    if (!backend->klass->submit (backend, 0, &guarded->job, error) ||
-        !backend->klass->wait (backend, 0, error))
+    spec_executor_start_job (trial->executor, &guarded->job, NULL);
+    if (!spec_executor_finish_job (trial->executor, error))
       return guarded_job_blame (guarded, error);
     times[round] = g_get_monotonic_time () - start;
   }
   qsort (times, TIMED_ROUNDS, sizeof *times, compare_times);
 
   const SpecInput *input = &trial->c->input;
-  const gdouble frames = (gdouble) guarded->job.frames * trial->plan->output_channels;
+  const gdouble frames = (gdouble) guarded->segment.frames * trial->plan->output.channels;
   const gint64 median = times[TIMED_ROUNDS / 2];
-  g_print ("# %-5s %9.2f ns a frame (%.2f to %.2f)  %s %uch %s (%s)\n", backend->klass->name,
+  g_print ("# %-5s %9.2f ns a frame (%.2f to %.2f)  %s %uch %s (%s)\n", trial->status.backend->name,
       1e3 * median / frames, 1e3 * times[0] / frames, 1e3 * times[TIMED_ROUNDS - 1] / frames,
-      spec_input_format_name (input), input->channels, trial->c->settings, backend->variant);
+      spec_input_format_name (input), input->channels, trial->c->settings, trial->status.variant);
   return TRUE;
 }
 
@@ -185,20 +181,20 @@ run_cuts (const Trial *trial, GPtrArray *first_cut, GPtrArray *second_cut, GErro
   g_autoptr (GRand) random = g_rand_new_with_seed (trial->c->number);
   if (!cut_jobs (trial, random, second_cut, error) || !run_jobs (trial, second_cut, error))
     return FALSE;
-  if (trial->plan->settings.average == 1 && trial->backend->klass != &spec_backend_cufft)
+  if (trial->plan->settings.average == 1 && trial->status.backend != &spec_backend_cufft)
     return check_same_bits (first_cut, second_cut, error);
   return check_jobs (trial, second_cut, error);
 }
 
 static gboolean
-check_grant (const SpecBackend *backend, const SpecBackendConfig *config, GError **error)
+check_grant (const SpecExecutorStatus *status, guint64 memory_limit, GError **error)
 {
-  const gsize held = backend->klass->on_gpu ? backend->device_bytes : backend->host_bytes;
-  if (held <= config->memory_limit && backend->max_frames >= 1)
+  const guint64 held = status->backend->on_gpu ? status->device_bytes : status->host_bytes;
+  if (held <= memory_limit && status->batch_frames >= 1)
     return TRUE;
   return spec_test_fail (error,
-      "granted %u frames with %" G_GSIZE_FORMAT " bytes, under a limit of %" G_GSIZE_FORMAT,
-      backend->max_frames, held, config->memory_limit);
+      "granted %u frames with %" G_GUINT64_FORMAT " bytes, under a limit of %" G_GUINT64_FORMAT,
+      status->batch_frames, held, memory_limit);
 }
 
 static CaseResult
@@ -218,24 +214,25 @@ static CaseResult
 open_and_run (Trial *trial, const SpecBackendClass *klass, GError **error)
 {
   const Case *c = trial->c;
-  const SpecBackendConfig config = {
-      .max_frames = c->max_frames ? c->max_frames : MAX (trial->frames, 1),
-      .lanes = c->lanes,
+  SpecOptions options = {.batch_frames = c->max_frames ? c->max_frames : MAX (trial->frames, 1),
       .memory_limit = c->memory_limit,
-      .threads = c->threads,
-  };
-  trial->backend = klass->open (trial->plan, &config, error);
-  if (!trial->backend)
-    return judge_refusal (c, klass, trial->plan->settings.fft_size, error);
+      .threads = c->threads};
+  g_assert_true (spec_backend_choice_parse (klass->name, &options.backend));
+  const SpecWorkload workload = {
+      SPEC_USE_MEMORY, .segments = 1, .jobs_in_flight = c->jobs_in_flight};
 
-  /* The jobs outlive the back end, which after a failure may still be using them. */
+  /* The jobs outlive the executor, which after a failure may still be using them. */
   g_autoptr (GPtrArray) first = g_ptr_array_new_with_free_func ((GDestroyNotify) guarded_job_free);
   g_autoptr (GPtrArray) second = g_ptr_array_new_with_free_func ((GDestroyNotify) guarded_job_free);
-  const gboolean passed = check_grant (trial->backend, &config, error) &&
+  g_autoptr (SpecExecutor) executor = trial->executor = spec_executor_new ();
+  if (!spec_executor_open (executor, trial->plan, &options, &workload, error))
+    return judge_refusal (c, klass, trial->plan->settings.fft_size, error);
+  trial->status = spec_executor_get_status (executor);
+
+  const gboolean passed = check_grant (&trial->status, c->memory_limit, error) &&
       (trial->frames == 0 || run_cuts (trial, first, second, error));
   if (!passed)
-    g_prefix_error (error, "(%s) ", trial->backend->variant);
-  klass->close (trial->backend);
+    g_prefix_error (error, "(%s) ", trial->status.variant);
   return passed ? CASE_PASSED : CASE_FAILED;
 }
 
@@ -244,22 +241,22 @@ check_shape (const Trial *trial, GError **error)
 {
   const SpecReferenceShape shape = spec_reference_shape (trial->reference);
   const gint64 frames = spec_plan_count_frames (trial->plan, trial->signal.length);
-  if (frames == shape.frames && trial->plan->output_values == shape.values)
+  if (frames == shape.frames && spec_shape_values (&trial->plan->output) == shape.values)
     return TRUE;
   return spec_test_fail (error,
       "the plan has %" G_GINT64_FORMAT " frames of %u values, not %" G_GINT64_FORMAT " of %u",
-      frames, trial->plan->output_values, shape.frames, shape.values);
+      frames, spec_shape_values (&trial->plan->output), shape.frames, shape.values);
 }
 
 CaseResult
-case_run (const Case *c, const SpecBackendClass *klass, GError **error)
+case_run (const Case *c, const SpecBackendClass *klass, GChecksum *digest, GError **error)
 {
   const SpecSettings settings = spec_test_settings (c->settings);
   g_autoptr (SpecPlan) plan = spec_plan_new (&settings, &c->input, error);
   if (!plan)
     return CASE_FAILED;
 
-  Trial trial = {.c = c, .plan = plan};
+  Trial trial = {.c = c, .plan = plan, .digest = digest};
   trial.signal = case_signal (&trial);
   g_autoptr (SpecReference) reference = spec_reference_new (&settings, &c->input, &trial.signal);
   trial.reference = reference;

@@ -2,7 +2,8 @@
 #include <gst/check/gstcheck.h>
 #include <math.h>
 
-#include "engine/cpu/cpu.h"
+#include "engine/cpu/kernel.h"
+#include "engine/run/executor.h"
 
 #define MIB ((gsize) 1024 * 1024)
 
@@ -43,43 +44,58 @@ noise_new (const char *text, guint channels, guint frames)
   return signal;
 }
 
-static SpecBackend *
-open_backend (const Signal *signal, guint set, guint threads, gsize limit, GError **error)
+/* The instruction sets that this processor can run, best first, and then NULL. */
+static const char *
+instruction_set (guint index)
 {
-  const SpecBackendConfig config = {
-      .max_frames = signal->frames, .lanes = 1, .memory_limit = limit, .threads = threads};
-  return spec_cpu_open_with (set, signal->plan, &config, error);
+  const SpecCpuKernelFamily family = spec_cpu_kernel_family (index);
+  return family ? family[0]->name : NULL;
 }
 
-/* In jobs of `job_frames`. Closes the back end. */
+static SpecExecutor *
+open_executor (const Signal *signal, guint set, guint threads, gsize limit, GError **error)
+{
+  const SpecOptions options = {.backend = SPEC_CHOOSE_CPU,
+      .batch_frames = signal->frames,
+      .memory_limit = limit,
+      .threads = threads,
+      .instruction_set = instruction_set (set)};
+  const SpecWorkload workload = {.use = SPEC_USE_MEMORY};
+  g_autoptr (SpecExecutor) executor = spec_executor_new ();
+  if (!spec_executor_open (executor, signal->plan, &options, &workload, error))
+    return NULL;
+  return g_steal_pointer (&executor);
+}
+
+/* In jobs of `job_frames`. Frees the executor. */
 static GBytes *
-analyse (const Signal *signal, SpecBackend *backend, guint job_frames)
+analyse (const Signal *signal, SpecExecutor *executor, guint job_frames)
 {
   const SpecPlan *plan = signal->plan;
   GByteArray *output = g_byte_array_new ();
-  fail_unless (backend != NULL);
+  fail_unless (executor != NULL);
   for (guint first = 0; first < signal->frames; first += job_frames) {
-    SpecJob job = {.samples = (const guint8 *) signal->samples,
+    SpecSegment segment = {.samples = (const guint8 *) signal->samples,
         .sample_count = signal->length,
         .run_samples = signal->length,
         .run_length = signal->length,
         .first_frame = first,
-        .frames = MIN (job_frames, signal->frames - first),
-        .partial = plan->settings.average == 0};
-    const gsize bytes = spec_job_output_bytes (plan, &job);
-    g_autofree float *rows = job.output = g_malloc (bytes);
-    fail_unless (spec_backend_cpu.submit (backend, 0, &job, NULL));
-    fail_unless (spec_backend_cpu.wait (backend, 0, NULL));
+        .frames = MIN (job_frames, signal->frames - first)};
+    const SpecJob job = {&segment, 1, .partial = plan->settings.average == 0};
+    const gsize bytes = spec_segment_output_bytes (plan, &segment, job.partial);
+    g_autofree float *rows = segment.output = g_malloc (bytes);
+    spec_executor_start_job (executor, &job, NULL);
+    fail_unless (spec_executor_finish_job (executor, NULL));
     g_byte_array_append (output, (const guint8 *) rows, bytes);
   }
-  spec_backend_cpu.close (backend);
+  spec_executor_free (executor);
   return g_byte_array_free_to_bytes (output);
 }
 
 static GBytes *
 analyse_whole (const Signal *signal, guint set, guint threads)
 {
-  return analyse (signal, open_backend (signal, set, threads, 256 * MIB, NULL), signal->frames);
+  return analyse (signal, open_executor (signal, set, threads, 256 * MIB, NULL), signal->frames);
 }
 
 /* The relative error of up to `probes` bins of the last frame, against the DFT's definition. */
@@ -90,7 +106,8 @@ measure_dft_error (const Signal *signal, GBytes *output, guint probes)
   const guint size = plan->settings.fft_size;
   const gsize frame = signal->frames - 1;
   const float *samples = signal->samples + frame * plan->settings.hop_size;
-  const float *row = (const float *) g_bytes_get_data (output, NULL) + frame * plan->output_values;
+  const float *row =
+      (const float *) g_bytes_get_data (output, NULL) + frame * spec_shape_values (&plan->output);
   gdouble error = 0;
   gdouble energy = 0;
   for (gint64 k = size / 2; k >= 0; k -= size / 2 / probes + 1) {
@@ -99,7 +116,8 @@ measure_dft_error (const Signal *signal, GBytes *output, guint probes)
     gdouble re = 0;
     gdouble im = 0;
     for (guint n = size; n-- > 0;) {
-      const gdouble next_re = re * step_re - im * step_im + (gdouble) samples[n] * plan->window[n];
+      const gdouble next_re =
+          re * step_re - im * step_im + (gdouble) samples[n] * plan->frame->frame.window[n];
       im = re * step_im + im * step_re;
       re = next_re;
     }
@@ -114,10 +132,10 @@ check_dft (guint size, guint frames, guint probes, guint sets)
 {
   g_autofree char *text = g_strdup_printf ("fft-size=%u output=complex window=hamming", size);
   g_autoptr (Signal) signal = noise_new (text, 1, frames);
-  for (guint set = 0; set < sets && spec_cpu_instruction_set (set); set++) {
+  for (guint set = 0; set < sets && instruction_set (set); set++) {
     g_autoptr (GBytes) output = analyse_whole (signal, set, 1);
     const gdouble error = measure_dft_error (signal, output, probes);
-    fail_unless (error < 2e-6, "%s on %s: %g", text, spec_cpu_instruction_set (set), error);
+    fail_unless (error < 2e-6, "%s on %s: %g", text, instruction_set (set), error);
   }
 }
 
@@ -152,15 +170,15 @@ static const char *const recipes[] = {
 GST_START_TEST (bits_do_not_depend_on_jobs)
 {
   static const guint cuts[] = {1, 2, 17};
-  for (guint set = 0; spec_cpu_instruction_set (set); set++) {
+  for (guint set = 0; instruction_set (set); set++) {
     g_autoptr (Signal) signal = noise_new (recipes[__i__ / 2], __i__ % 2 ? 3 : 1, 300);
     signal->samples[signal->length / 3] = -NAN;
     signal->samples[signal->length / 2] = INFINITY;
     g_autoptr (GBytes) whole = analyse_whole (signal, set, 0);
     for (guint i = 0; i < G_N_ELEMENTS (cuts); i++) {
-      g_autoptr (GBytes) cut = analyse (signal, open_backend (signal, set, 1, MIB, NULL), cuts[i]);
+      g_autoptr (GBytes) cut = analyse (signal, open_executor (signal, set, 1, MIB, NULL), cuts[i]);
       fail_unless (g_bytes_equal (whole, cut), "%s on %s in jobs of %u", recipes[__i__ / 2],
-          spec_cpu_instruction_set (set), cuts[i]);
+          instruction_set (set), cuts[i]);
     }
   }
 }
@@ -187,10 +205,10 @@ GST_START_TEST (instruction_sets_agree)
 {
   g_autoptr (Signal) signal = noise_new (recipes[__i__], 2, 37);
   g_autoptr (GBytes) best = analyse_whole (signal, 0, 1);
-  for (guint set = 0; spec_cpu_instruction_set (set); set++) {
-    SpecBackend *backend = open_backend (signal, set, 1, MIB, NULL);
-    fail_unless_equals_string (backend->variant, spec_cpu_instruction_set (set));
-    g_autoptr (GBytes) other = analyse (signal, backend, signal->frames);
+  for (guint set = 0; instruction_set (set); set++) {
+    SpecExecutor *executor = open_executor (signal, set, 1, MIB, NULL);
+    fail_unless_equals_string (spec_executor_get_status (executor).variant, instruction_set (set));
+    g_autoptr (GBytes) other = analyse (signal, executor, signal->frames);
     fail_unless (measure_difference (best, other) < 1e-5, "%s", recipes[__i__]);
   }
 }
@@ -204,7 +222,7 @@ GST_START_TEST (averages_do_not_depend_on_threads)
   for (guint channels = 1; channels <= 3; channels += 2) {
     g_autoptr (Signal) signal = noise_new (averages[__i__], channels, 1000);
     g_autoptr (GBytes) alone = analyse_whole (signal, 0, 1);
-    for (guint set = 0; spec_cpu_instruction_set (set); set++) {
+    for (guint set = 0; instruction_set (set); set++) {
       g_autoptr (GBytes) shared = analyse_whole (signal, set, 0);
       fail_unless (measure_difference (alone, shared) < 1e-6, "%s", averages[__i__]);
     }
@@ -215,18 +233,18 @@ GST_END_TEST
 GST_START_TEST (memory_limit_narrows_the_kernel_and_keeps_the_bits)
 {
   g_autoptr (Signal) signal = noise_new ("fft-size=4099 mel-bands=40 log=db", 1, 20);
-  for (guint set = 0; spec_cpu_instruction_set (set); set++) {
+  for (guint set = 0; instruction_set (set); set++) {
     g_autoptr (GError) error = NULL;
-    fail_unless (open_backend (signal, set, 0, 1000, &error) == NULL);
+    fail_unless (open_executor (signal, set, 0, 1000, &error) == NULL);
     fail_unless (g_error_matches (error, SPEC_ERROR, SPEC_ERROR_SETTINGS));
     const gsize least = g_ascii_strtoull (strrchr (error->message, '=') + 1, NULL, 10);
-    fail_unless (open_backend (signal, set, 0, least - 1, NULL) == NULL);
+    fail_unless (open_executor (signal, set, 0, least - 1, NULL) == NULL);
 
     g_autoptr (GBytes) roomy = analyse_whole (signal, set, 0);
     for (gsize limit = least; limit < 16 * least; limit *= 2) {
-      SpecBackend *backend = open_backend (signal, set, 0, limit, NULL);
-      fail_unless (backend && backend->host_bytes <= limit);
-      g_autoptr (GBytes) tight = analyse (signal, backend, signal->frames);
+      SpecExecutor *executor = open_executor (signal, set, 0, limit, NULL);
+      fail_unless (executor && spec_executor_get_status (executor).host_bytes <= limit);
+      g_autoptr (GBytes) tight = analyse (signal, executor, signal->frames);
       fail_unless (g_bytes_equal (roomy, tight), "memory-limit=%zu", limit);
     }
   }

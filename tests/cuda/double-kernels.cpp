@@ -1,32 +1,35 @@
 #include "tests/cuda/double-kernels.h"
 
+#include "cuda/kernels/cufft-frames.cuh"
 #include "cuda/kernels/fused.cuh"
-#include "cuda/kernels/steps.cuh"
+#include "cuda/kernels/rows.cuh"
 
-template <class Args, void Step (const Args &, uint32_t)>
+template <class Args, void Stage (const Args &, uint32_t)>
 static void
-run_step (const void *args, unsigned block, float *)
+run_stage (const void *args, unsigned, unsigned block, float *)
 {
-  for (unsigned thread = 0; thread < SPEC_STEP_THREADS; thread++)
-    Step (*static_cast<const Args *> (args), block * SPEC_STEP_THREADS + thread);
+  for (unsigned thread = 0; thread < SPEC_STAGE_THREADS; thread++)
+    Stage (*static_cast<const Args *> (args), block * SPEC_STAGE_THREADS + thread);
 }
 
 template <class Shape>
 static void
-run_fused (const void *args, unsigned block, float *shared)
+run_fused (const void *args, unsigned segment, unsigned block, float *shared)
 {
-  run_fused_block<Shape> (*static_cast<const SpecFusedArgs *> (args), block, shared);
+  const SpecFusedArgs &fused = *static_cast<const SpecFusedArgs *> (args);
+  run_fused_block<Shape> (fused, fused.segments[segment], block, shared);
 }
 
-#define STEP(id, function, Args, registers) run_step<Args, function>,
+#define STAGE(id, function, Args, registers) run_stage<Args, function>,
 #define FUSED(size, first, middle, last, threads, registers, keeps, sets)                          \
   run_fused<FusedShape<size, first, middle, last, threads, keeps>>,
 
-static void (*const kernels[]) (const void *, unsigned, float *) = {
-    SPEC_STEP_KERNELS (STEP) SPEC_FUSED_KERNELS (FUSED)};
+static void (*const kernels[]) (const void *, unsigned, unsigned, float *) = {
+    SPEC_STAGE_KERNELS (STAGE) SPEC_FUSED_KERNELS (FUSED)};
 
 void
-spec_double_run_block (unsigned kernel, const void *args, unsigned block, float *shared)
+spec_double_run_block (
+    unsigned kernel, const void *args, unsigned segment, unsigned block, float *shared)
 {
-  kernels[kernel](args, block, shared);
+  kernels[kernel](args, segment, block, shared);
 }

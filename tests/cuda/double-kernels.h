@@ -6,7 +6,8 @@ extern "C" {
 #endif
 
 /* Runs one block of a launch. */
-void spec_double_run_block (unsigned kernel, const void *args, unsigned block, float *shared);
+void spec_double_run_block (
+    unsigned kernel, const void *args, unsigned segment, unsigned block, float *shared);
 
 #ifdef __cplusplus
 }

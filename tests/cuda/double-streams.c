@@ -25,6 +25,8 @@ static SpecCudaStream default_stream;
 static SpecCudaStream *
 resolve (SpecCudaStream *stream)
 {
+  if (stream == SPEC_LEGACY_STREAM)
+    return &default_stream;
   g_assert_true (!stream || g_list_find (streams, stream));
   return stream ? stream : &default_stream;
 }

@@ -13,7 +13,7 @@ typedef struct {
   union {
     SpecFusedArgs fused;
     SpecGatherArgs gather;
-    SpecStepArgs step;
+    SpecRowArgs row;
   } args;
 } Launch;
 
@@ -77,9 +77,11 @@ run_launch (void *data)
   const gsize shared_bytes = queued->launch.shared_bytes;
   g_autofree float *shared = g_malloc (MAX (shared_bytes, 1));
   /* Last block first, on shared memory full of NaN: nothing may rely on either. */
-  for (guint block = queued->launch.blocks; block-- > 0;) {
+  const guint blocks = queued->launch.blocks;
+  for (guint block = blocks * queued->launch.segments; block-- > 0;) {
     memset (shared, 0xff, shared_bytes);
-    spec_double_run_block (queued->launch.kernel, &queued->args, block, shared);
+    spec_double_run_block (
+        queued->launch.kernel, &queued->args, block / blocks, block % blocks, shared);
   }
 }
 
@@ -88,9 +90,10 @@ run_launch (void *data)
 static SpecStatus
 launch (const SpecLaunch *launch, SpecCudaStream *stream)
 {
-  static const gsize sizes[] = {SPEC_STEP_KERNELS (ARGUMENTS_SIZE) sizeof (SpecFusedArgs)};
+  static const gsize sizes[] = {SPEC_STAGE_KERNELS (ARGUMENTS_SIZE) sizeof (SpecFusedArgs)};
   g_assert_cmpuint (GPOINTER_TO_UINT (launch->function), ==, launch->kernel + 1);
   g_assert_cmpuint (launch->blocks, >, 0);
+  g_assert_true (launch->segments >= 1 && launch->segments <= SPEC_MAX_SEGMENTS);
   g_assert_cmpuint (launch->threads, ==, spec_kernel_needs (launch->kernel).threads);
   g_assert_cmpuint (launch->shared_bytes, <=, spec_double_machine.shared_limit);
 

@@ -56,7 +56,7 @@ check_nothing_is_held (void)
   assert_equals_uint64 (use.device_bytes + use.pinned_bytes + use.handles, 0);
 }
 
-static SpecRun
+static SpecRigRun
 noise_run (const SpecRig *rig)
 {
   return spec_rig_run (rig, spec_signal_noise (128 + 23 * 32, 0.5, 1), 0);
@@ -120,14 +120,16 @@ GST_START_TEST (test_best_path_left)
   g_autoptr (SpecRig) rig = spec_rig_new (choices[__i__].properties, &SPEC_RIG_MONO);
   fail_unless (spec_rig_runs_on (rig, choices[__i__].runs));
   if (!choices[__i__].runs) {
-    assert_equals_int (gst_harness_push (rig->harness, gst_buffer_new ()), GST_FLOW_ERROR);
+    /* What is known before any input fails the change of state, and the rest fails the flow. */
+    if (rig->harness)
+      assert_equals_int (gst_harness_push (rig->harness, gst_buffer_new ()), GST_FLOW_ERROR);
     spec_rig_expect_message (rig, GST_MESSAGE_ERROR, choices[__i__].cause);
     return;
   }
 
   /* New settings choose again, but do not warn again. */
   spec_rig_set (rig, "padding=zero");
-  const SpecRun run = noise_run (rig);
+  const SpecRigRun run = noise_run (rig);
   spec_rig_check (rig, &run, 0);
   if (choices[__i__].warns)
     spec_rig_expect_message (rig, GST_MESSAGE_WARNING, choices[__i__].cause);
@@ -143,7 +145,7 @@ static const char *const failing_settings[] = {
 
 /* Holds downstream back until the queue has filled, so that the failure meets every lane busy. */
 static void
-push_into_failure (SpecRig *rig, const SpecRun *run, gint call)
+push_into_failure (SpecRig *rig, const SpecRigRun *run, gint call)
 {
   g_atomic_int_set (&calls_until_failure, call);
   g_atomic_int_set (&rig->blocked, TRUE);
@@ -159,7 +161,7 @@ GST_START_TEST (test_auto_loses_nothing_whichever_call_fails)
     g_autoptr (SpecRig) rig = spec_rig_new ("backend=auto", NULL);
     spec_rig_set (rig, failing_settings[__i__]);
     spec_rig_set_input (rig, &SPEC_RIG_MONO);
-    const SpecRun run = noise_run (rig);
+    const SpecRigRun run = noise_run (rig);
     push_into_failure (rig, &run, call);
 
     spec_rig_expect_run (rig, &run);
@@ -175,7 +177,7 @@ GST_START_TEST (test_forced_back_end_posts_one_error_and_recovers_after_a_flush)
 {
   for (gint call = 1; call <= 12; call++) {
     g_autoptr (SpecRig) rig = spec_rig_new (failing_settings[__i__], &SPEC_RIG_MONO);
-    const SpecRun run = noise_run (rig);
+    const SpecRigRun run = noise_run (rig);
     push_into_failure (rig, &run, call);
     spec_rig_expect_message (rig, GST_MESSAGE_ERROR, "The GPU failed");
 
@@ -194,7 +196,7 @@ GST_START_TEST (test_batches_shrink_to_a_nearly_full_card)
   g_autofree char *properties =
       g_strdup_printf ("fft-size=128 batch-frames=2000 average=%u", averages[__i__]);
   g_autoptr (SpecRig) rig = spec_rig_new (properties, &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (40000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (40000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 10000);
   fail_unless (spec_rig_stat (rig, "batch-frames") < 500);
 }
@@ -237,7 +239,7 @@ GST_START_TEST (test_gpu_runs_without_pinned_memory)
 {
   spec_double_machine.pinned_capacity = __i__ * 4096;
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL, &SPEC_RIG_MONO);
-  const SpecRun run = noise_run (rig);
+  const SpecRigRun run = noise_run (rig);
   spec_rig_check (rig, &run, 0);
   assert_equals_uint64 (spec_double_use ().pinned_bytes, 0);
 }
@@ -248,7 +250,7 @@ GST_START_TEST (test_stats_tell_what_is_held_and_streaming_takes_no_more)
   g_autoptr (SpecRig) rig =
       spec_rig_new ("output-memory=device memory-limit=1000000", &SPEC_RIG_MONO);
   const SpecDoubleUse use = spec_double_use ();
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (40000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (40000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 0);
 
   assert_equals_uint64 (spec_double_use ().device_allocations, use.device_allocations);
@@ -261,7 +263,7 @@ GST_END_TEST
 GST_START_TEST (test_large_plain_input_is_copied)
 {
   g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=128 hop-size=9000", &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (300000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (300000, 0.5, 1), 0);
   spec_rig_check (rig, &run, run.signal.length);
   assert_equals_uint64 (spec_rig_stat (rig, "batches-in-place"), 0);
 }
@@ -270,7 +272,7 @@ GST_END_TEST
 GST_START_TEST (test_download_happens_once_and_on_demand)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL "output-memory=device", &SPEC_RIG_MONO);
-  const SpecRun run = noise_run (rig);
+  const SpecRigRun run = noise_run (rig);
   spec_rig_push_run (rig, &run, 0);
   g_autoptr (GstBuffer) buffer = spec_rig_pull (rig);
   gpu_spectrogram_tensor_free (gpu_spectrogram_buffer_to_dlpack (buffer, rig->caps, NULL));

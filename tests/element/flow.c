@@ -5,19 +5,19 @@
 #define NO_TIMER "max-latency=3600000000000 "
 
 static void
-push_frames (SpecRig *rig, const SpecRun *run, gint64 first, gint64 end)
+push_frames (SpecRig *rig, const SpecRigRun *run, gint64 first, gint64 end)
 {
   for (gint64 frame = first; frame < end; frame++)
     spec_rig_push (rig, spec_run_buffer (run, frame * 128, 128));
 }
 
 static void
-expect_frames (SpecRig *rig, const SpecRun *run, gint64 first, gint64 end)
+expect_frames (SpecRig *rig, const SpecRigRun *run, gint64 first, gint64 end)
 {
   g_bytes_unref (spec_rig_take_rows (rig, run, first, end));
 }
 
-static SpecRun
+static SpecRigRun
 endless_run (const SpecRig *rig)
 {
   return spec_rig_run (rig, spec_signal_noise (G_MAXINT, 0.5, 1), 0);
@@ -26,7 +26,7 @@ endless_run (const SpecRig *rig)
 GST_START_TEST (test_first_frame_leaves_early_and_the_rest_in_batches)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL NO_TIMER "batch-frames=10", &SPEC_RIG_MONO);
-  const SpecRun run = endless_run (rig);
+  const SpecRigRun run = endless_run (rig);
   push_frames (rig, &run, 0, 1);
   expect_frames (rig, &run, 0, 1);
   push_frames (rig, &run, 1, 33);
@@ -44,7 +44,7 @@ GST_START_TEST (test_stalled_source_holds_no_frame_back)
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL "max-latency=2000000", NULL);
   gst_harness_set_live (rig->harness, __i__);
   spec_rig_set_input (rig, &SPEC_RIG_MONO);
-  const SpecRun run = endless_run (rig);
+  const SpecRigRun run = endless_run (rig);
   for (gint64 first = 0; first < 60; first += 3) {
     push_frames (rig, &run, first, first + 3);
     expect_frames (rig, &run, first, first + 3);
@@ -57,7 +57,7 @@ GST_START_TEST (test_steady_trickle_does_not_put_the_deadline_off)
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL "max-latency=20000000 batch-frames=5000", NULL);
   rig->claimed_duration = GST_CLOCK_TIME_NONE;
   spec_rig_set_input (rig, &SPEC_RIG_MONO);
-  const SpecRun run = endless_run (rig);
+  const SpecRigRun run = endless_run (rig);
   gint64 frames = 0;
   for (; frames < 4000 && spec_rig_stat (rig, "frames") <= 1; frames++) {
     push_frames (rig, &run, frames, frames + 1);
@@ -70,7 +70,7 @@ GST_END_TEST
 GST_START_TEST (test_lower_max_latency_holds_for_waiting_frames)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL NO_TIMER, &SPEC_RIG_MONO);
-  const SpecRun run = endless_run (rig);
+  const SpecRigRun run = endless_run (rig);
   push_frames (rig, &run, 0, 3);
   spec_rig_set (rig, "max-latency=1000000");
   push_frames (rig, &run, 3, 4);
@@ -81,7 +81,7 @@ GST_END_TEST
 GST_START_TEST (test_zero_latency_stays_on_the_pushing_thread)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL "max-latency=0", &SPEC_RIG_MONO);
-  const SpecRun run = endless_run (rig);
+  const SpecRigRun run = endless_run (rig);
 
   /* The task may take a frame if it happens to be awake still. */
   guint direct = 0;
@@ -101,7 +101,7 @@ static gpointer
 push_until_refused (gpointer data)
 {
   SpecRig *rig = data;
-  const SpecRun run = endless_run (rig);
+  const SpecRigRun run = endless_run (rig);
   GstFlowReturn flow = GST_FLOW_OK;
   for (gint64 first = 0; flow == GST_FLOW_OK; first += 1000)
     flow = gst_harness_push (rig->harness, spec_run_buffer (&run, first, 1000));
@@ -125,7 +125,7 @@ GST_START_TEST (test_flush_or_stop_frees_a_blocked_upstream)
     return;
 
   spec_rig_flush (rig, 0);
-  const SpecRun run = spec_rig_run (rig, spec_signal_tone (2000, 0.5, 0.1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_tone (2000, 0.5, 0.1), 0);
   spec_rig_check (rig, &run, 0);
 }
 GST_END_TEST
@@ -146,7 +146,7 @@ GST_END_TEST
 GST_START_TEST (test_refusal_of_the_last_frames_is_an_error)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL "average=0", &SPEC_RIG_MONO);
-  const SpecRun run = endless_run (rig);
+  const SpecRigRun run = endless_run (rig);
   g_atomic_int_set (&rig->flow, GST_FLOW_NOT_NEGOTIATED);
   push_frames (rig, &run, 0, 3);
   spec_rig_finish (rig);
@@ -157,7 +157,7 @@ GST_END_TEST
 GST_START_TEST (test_output_goes_on_after_relinking)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL, &SPEC_RIG_MONO);
-  const SpecRun run = endless_run (rig);
+  const SpecRigRun run = endless_run (rig);
   for (gint64 frame = 0; frame < 4; frame++) {
     g_atomic_int_set (&rig->flow, frame < 2 ? GST_FLOW_NOT_LINKED : GST_FLOW_OK);
     gst_harness_push (rig->harness, spec_run_buffer (&run, frame * 128, 128));
@@ -171,7 +171,7 @@ GST_END_TEST
 GST_START_TEST (test_new_segment_lifts_downstream_eos)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL, &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (128, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (128, 0.5, 1), 0);
   g_atomic_int_set (&rig->flow, GST_FLOW_EOS);
   gst_harness_push (rig->harness, spec_run_buffer (&run, 0, 128));
   spec_rig_drain (rig);
@@ -188,7 +188,7 @@ GST_END_TEST
 GST_START_TEST (test_next_stream_starts_after_the_last_frames)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL "average=0", &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (512, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (512, 0.5, 1), 0);
   push_frames (rig, &run, 0, 3);
   spec_rig_send (rig, gst_event_new_stream_start ("next"));
   push_frames (rig, &run, 3, 4);

@@ -32,55 +32,57 @@ take_slot (gpointer data)
 }
 
 static void
-check_sample (const Trial *trial, const SpecJob *job, gint64 position)
+check_sample (const Trial *trial, const SpecSegment *segment, gint64 position)
 {
   if (position < 0 || position >= trial->samples)
     return;
-  const gint64 index = position - job->first_sample;
-  g_assert_true (index >= 0 && index < job->sample_count);
+  const gint64 index = position - segment->first_sample;
+  g_assert_true (index >= 0 && index < segment->sample_count);
   for (guint channel = 0; channel < CHANNELS; channel++) {
     const gsize offset = trial->plan->input.planar
-        ? channel * job->plane_stride + index * sizeof (gint32)
+        ? channel * segment->plane_stride + index * sizeof (gint32)
         : (index * CHANNELS + channel) * sizeof (gint32);
-    g_assert_cmpint (*(const gint32 *) (job->samples + offset), ==, sample_at (position, channel));
+    g_assert_cmpint (
+        *(const gint32 *) (segment->samples + offset), ==, sample_at (position, channel));
   }
 }
 
 /* The job must hold what its frames read of the whole run, even if it left before the run's end. */
 static void
-check_samples (const Trial *trial, const SpecJob *job)
+check_samples (const Trial *trial, const SpecSegment *segment)
 {
   const SpecPlan *plan = trial->plan;
   const SpecSettings *s = &plan->settings;
   const gint64 length = spec_plan_run_length (plan, trial->samples);
-  for (gint64 frame = 0; frame < job->frames; frame++) {
-    const gint64 start = spec_job_window_start (plan, job) + frame * s->hop_size;
+  for (gint64 frame = 0; frame < segment->frames; frame++) {
+    const gint64 start = spec_segment_window_start (plan, segment) + frame * s->hop_size;
     for (gint64 position = start; position < start + s->window_size; position++) {
       const gint64 index = spec_padded_index (s->padding, position, length);
-      g_assert_cmpint (spec_padded_index (s->padding, position, job->run_length), ==, index);
-      g_assert_true (index < trial->samples || job->run_samples == trial->samples);
-      check_sample (trial, job, index);
-      check_sample (trial, job, index - 1);
+      g_assert_cmpint (spec_padded_index (s->padding, position, segment->run_length), ==, index);
+      g_assert_true (index < trial->samples || segment->run_samples == trial->samples);
+      check_sample (trial, segment, index);
+      check_sample (trial, segment, index - 1);
     }
   }
 }
 
 static gboolean
-check_job (gpointer data, const SpecJob *job, gboolean in_place)
+check_job (gpointer data, const SpecSegment *segment, gboolean partial, gboolean in_place)
 {
   Trial *trial = data;
   const gint64 average = trial->plan->settings.average;
-  g_assert_cmpint (job->first_frame, ==, trial->next_frame);
-  g_assert_true (job->frames >= 1 && job->frames <= trial->batch_frames);
-  g_assert_cmpint (job->sample_count, <=, spec_job_max_samples (trial->plan, job->frames));
-  trial->next_frame += job->frames;
+  g_assert_cmpint (segment->first_frame, ==, trial->next_frame);
+  g_assert_true (segment->frames >= 1 && segment->frames <= trial->batch_frames);
+  g_assert_cmpint (
+      segment->sample_count, <=, spec_segment_max_samples (trial->plan, segment->frames));
+  trial->next_frame += segment->frames;
   trial->jobs_in_place += in_place;
 
-  if (!job->partial)
-    g_assert_cmpint (job->first_frame % average, ==, 0);
+  if (!partial)
+    g_assert_cmpint (segment->first_frame % average, ==, 0);
   else if (average != 0)
-    g_assert_cmpint (job->first_frame / average, ==, (trial->next_frame - 1) / average);
-  check_samples (trial, job);
+    g_assert_cmpint (segment->first_frame / average, ==, (trial->next_frame - 1) / average);
+  check_samples (trial, segment);
   return TRUE;
 }
 

@@ -11,7 +11,7 @@ static GBytes *
 analyse (const char *properties, SpecSignal signal, gint64 step)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (properties, &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, signal, 0);
+  const SpecRigRun run = spec_rig_run (rig, signal, 0);
   return spec_rig_analyse (rig, &run, step);
 }
 
@@ -81,7 +81,7 @@ GST_START_TEST (test_cuts_change_no_bit)
   for (guint i = 0; i < G_N_ELEMENTS (cuts); i++) {
     g_autofree char *properties = g_strjoin (" ", cut_settings[__i__], cuts[i].running, NULL);
     g_autoptr (SpecRig) rig = spec_rig_new (properties, &SPEC_RIG_MONO);
-    const SpecRun run = spec_rig_run (rig, spec_signal_noise (6001, 0.5, 2), GST_SECOND);
+    const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (6001, 0.5, 2), GST_SECOND);
     g_autoptr (GBytes) values = spec_rig_analyse (rig, &run, cuts[i].step);
     if (!first)
       first = g_bytes_ref (values);
@@ -126,7 +126,7 @@ GST_START_TEST (test_averages)
 {
   g_autofree char *properties = g_strconcat ("fft-size=128 ", averages[__i__], NULL);
   g_autoptr (SpecRig) rig = spec_rig_new (properties, &SPEC_RIG_MONO);
-  const SpecRun runs[] = {spec_rig_run (rig, spec_signal_noise (128 + 61 * 32, 0.5, 1), 0),
+  const SpecRigRun runs[] = {spec_rig_run (rig, spec_signal_noise (128 + 61 * 32, 0.5, 1), 0),
       spec_rig_run (rig, spec_signal_noise (128 + 49 * 32, 0.01, 2), 5 * GST_SECOND)};
   spec_rig_push_run (rig, &runs[0], 100);
   spec_rig_push_run (rig, &runs[1], 0);
@@ -152,7 +152,8 @@ GST_START_TEST (test_loud_neighbours_leave_quiet_frames_right)
 {
   const SpecInput stereo = {.format = SPEC_FORMAT_F32, .channels = 2, .rate = 8000};
   g_autoptr (SpecRig) rig = spec_rig_new (neighbour_sizes[__i__], &stereo);
-  const SpecRun run = spec_rig_run (rig, (SpecSignal){.at = quiet_beside_loud, .length = 16000}, 0);
+  const SpecRigRun run =
+      spec_rig_run (rig, (SpecSignal){.at = quiet_beside_loud, .length = 16000}, 0);
   spec_rig_check (rig, &run, 16000);
 }
 GST_END_TEST
@@ -198,7 +199,7 @@ GST_START_TEST (test_random_settings_and_inputs)
   g_autofree char *properties = g_strdup_printf ("%s batch-frames=%d", settings, __i__ % 9);
 
   g_autoptr (SpecRig) rig = spec_rig_new (properties, &input);
-  SpecRun run = spec_rig_run (rig, spec_signal_noise (0, 0.5, __i__), 0);
+  SpecRigRun run = spec_rig_run (rig, spec_signal_noise (0, 0.5, __i__), 0);
   run.signal.length = g_rand_int_range (random, 1, 30 * run.settings.hop_size + 500);
   spec_rig_check (rig, &run, 0);
 

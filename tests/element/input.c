@@ -11,7 +11,7 @@ GST_START_TEST (test_each_format)
   for (guint variant = 0; variant < 4; variant++) {
     const SpecInput input = {__i__, variant & 1, variant >> 1, .channels = 2, .rate = 44100};
     g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=256 batch-frames=5", &input);
-    const SpecRun run = spec_rig_run (rig, spec_signal_noise (1500, 0.9, 1), 0);
+    const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (1500, 0.9, 1), 0);
     spec_rig_check (rig, &run, 0);
   }
 }
@@ -24,7 +24,7 @@ GST_START_TEST (test_each_tone_stays_in_its_channel)
   for (gboolean planar = FALSE; planar <= TRUE; planar++) {
     const SpecInput input = {SPEC_FORMAT_F32, FALSE, planar, channel_counts[__i__], 48000};
     g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=128 hop-size=100", &input);
-    const SpecRun run = spec_rig_run (rig, spec_signal_tone (330, 0.5, 0.0017), 0);
+    const SpecRigRun run = spec_rig_run (rig, spec_signal_tone (330, 0.5, 0.0017), 0);
     spec_rig_check (rig, &run, 170);
   }
 }
@@ -42,7 +42,7 @@ GST_START_TEST (test_gap_buffer_is_silence_whatever_its_bytes)
 {
   const SpecInput input = {.format = silent_formats[__i__], .channels = 2, .rate = 8000};
   g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=256", &input);
-  const SpecRun run =
+  const SpecRigRun run =
       spec_rig_run (rig, (SpecSignal){.at = silent_in_the_middle, .length = 3000}, 0);
   GstBuffer *gap = spec_run_buffer (&run, 1000, 1000);
   gst_buffer_memset (gap, 0, 0xff, gst_buffer_get_size (gap));
@@ -74,7 +74,7 @@ GST_START_TEST (test_odd_addresses)
   /* The first buffer would be large enough to be read in place. */
   const SpecInput input = {.format = odd_formats[__i__], .channels = 3, .rate = 44100};
   g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=401 hop-size=4410", &input);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (130000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (130000, 0.5, 1), 0);
   spec_rig_push (rig, move_to_odd_address (spec_run_buffer (&run, 0, 120001)));
   spec_rig_push (rig, move_to_odd_address (spec_run_buffer (&run, 120001, 9999)));
   spec_rig_finish (rig);
@@ -86,7 +86,7 @@ GST_START_TEST (test_buffer_that_ends_inside_a_sample)
 {
   const SpecInput input = {.format = SPEC_FORMAT_S24, .channels = 3, .rate = 44100};
   g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=401 hop-size=441", &input);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
   GstBuffer *buffer = spec_run_buffer (&run, 0, 2001);
   gst_buffer_resize (buffer, 0, 2000 * 9 + 4);
 
@@ -99,7 +99,7 @@ GST_END_TEST
 
 /* 1000 samples of stereo, with their planes at `offsets` among other bytes. */
 static GstBuffer *
-scatter_planes (const SpecRun *run, gint64 first, const gsize *offsets)
+scatter_planes (const SpecRigRun *run, gint64 first, const gsize *offsets)
 {
   g_autoptr (GstBuffer) packed = spec_run_buffer (run, first, 1000);
   GstBuffer *buffer = gst_buffer_new_allocate (NULL, 6000, NULL);
@@ -121,7 +121,7 @@ GST_START_TEST (test_planes_lie_where_the_meta_says)
 {
   static const gsize offsets[][2] = {{0, 2000}, {10, 3000}, {4000, 1}};
   g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=256", &planar_stereo);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (3000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (3000, 0.5, 1), 0);
   for (guint i = 0; i < G_N_ELEMENTS (offsets); i++)
     spec_rig_push (rig, scatter_planes (&run, i * 1000, offsets[i]));
   spec_rig_finish (rig);
@@ -134,7 +134,7 @@ static const gsize cut_sizes[] = {3999, 4999};
 GST_START_TEST (test_meta_that_points_outside_its_buffer)
 {
   g_autoptr (SpecRig) rig = spec_rig_new ("", &planar_stereo);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (1000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (1000, 0.5, 1), 0);
   GstBuffer *buffer = scatter_planes (&run, 0, (gsize[]){0, 3000});
   gst_buffer_resize (buffer, 0, cut_sizes[__i__]);
   assert_equals_int (gst_harness_push (rig->harness, buffer), GST_FLOW_ERROR);
@@ -145,7 +145,7 @@ GST_END_TEST
 GST_START_TEST (test_buffer_of_several_memories)
 {
   g_autoptr (SpecRig) rig = spec_rig_new ("", &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (3000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (3000, 0.5, 1), 0);
   spec_rig_push (
       rig, gst_buffer_append (spec_run_buffer (&run, 0, 1001), spec_run_buffer (&run, 1001, 1999)));
   spec_rig_finish (rig);

@@ -24,7 +24,7 @@ GST_START_TEST (test_large_batches_are_split_to_fit)
   spec_rig_set (rig, "memory-limit=1048576");
   rig->claimed_duration = GST_CLOCK_TIME_NONE;
   spec_rig_set_input (rig, &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (60000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (60000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 60000);
   expect_within (rig, MIB);
   fail_unless (spec_rig_stat (rig, "batches") > 1);
@@ -50,7 +50,7 @@ GST_START_TEST (test_the_limit_that_the_error_names_will_do)
   if (spec_test_on_gpu () && spec_rig_runs_on (rig, NULL))
     limit = follow_advice (rig);
 
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (4000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (4000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 0);
   expect_within (rig, limit);
 }
@@ -70,14 +70,14 @@ GST_START_TEST (test_skipped_samples_take_no_memory)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (
       "fft-size=128 hop-size=300000 drop-last-frame=true memory-limit=262144", &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (1000000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (1000000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 4099);
   assert_equals_uint64 (spec_rig_stat (rig, "frames"), 3);
 }
 GST_END_TEST
 
 static GstBuffer *
-fill_from_pool (GstBufferPool *pool, const SpecRun *run, gint64 start, gint64 count)
+fill_from_pool (GstBufferPool *pool, const SpecRigRun *run, gint64 start, gint64 count)
 {
   g_autoptr (GstBuffer) samples = spec_run_buffer (run, start, count);
   GstBuffer *buffer = NULL;
@@ -100,7 +100,7 @@ GST_START_TEST (test_pool_buffers_are_read_in_place)
   const SpecInput input = {SPEC_FORMAT_F64, .planar = __i__ == 1, .channels = 2, .rate = 48000};
   const gint64 count = MIB / 16 + 1;
   g_autoptr (SpecRig) rig = spec_rig_new (in_place_settings[__i__], &input);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (3 * count, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (3 * count, 0.5, 1), 0);
   g_autoptr (GstBufferPool) pool = NULL;
   g_signal_emit_by_name (rig->element, "create-input-pool", (guint) (16 * count), &pool);
 
@@ -115,7 +115,7 @@ GST_END_TEST
 GST_START_TEST (test_input_pool_reuses_shortened_buffers)
 {
   g_autoptr (SpecRig) rig = spec_rig_new ("", &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (1000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (1000, 0.5, 1), 0);
   g_autoptr (GstBufferPool) pool = NULL;
   g_signal_emit_by_name (rig->element, "create-input-pool", 0u, &pool);
   fail_if (pool);
@@ -140,7 +140,7 @@ GST_START_TEST (test_kept_buffers_outlive_the_element)
   g_autoptr (SpecRig) rig = spec_rig_new (kept_memories[__i__], NULL);
   spec_rig_set (rig, "fft-size=128 batch-frames=2");
   spec_rig_set_input (rig, &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (4000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (4000, 0.5, 1), 0);
   spec_rig_push_run (rig, &run, 4000);
   spec_rig_finish (rig);
   gst_element_set_state (rig->element, GST_STATE_NULL);
@@ -161,7 +161,7 @@ is_on_device (GstBuffer *buffer)
 static GstBuffer *
 compute_frame (SpecRig *rig)
 {
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (1024, 0.5, 1), GST_CLOCK_TIME_NONE);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (1024, 0.5, 1), GST_CLOCK_TIME_NONE);
   spec_rig_push_run (rig, &run, 1024);
   return spec_rig_pull (rig);
 }

@@ -16,16 +16,15 @@ check_without_gpu (gint device)
   g_autoptr (SpecRig) automatic = spec_rig_new ("backend=auto", NULL);
   g_object_set (automatic->element, "device", device, NULL);
   spec_rig_set_input (automatic, &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (automatic, spec_signal_noise (3000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (automatic, spec_signal_noise (3000, 0.5, 1), 0);
   spec_rig_check (automatic, &run, 0);
   fail_unless (spec_rig_runs_on (automatic, "cpu"));
   if (spec_gpu_count (NULL) > 0)
     spec_rig_expect_message (automatic, GST_MESSAGE_WARNING, cause->message);
 
-  g_autoptr (SpecRig) forced = spec_rig_new ("backend=gpu", NULL);
-  g_object_set (forced->element, "device", device, NULL);
-  spec_rig_set_input (forced, &SPEC_RIG_MONO);
-  assert_equals_int (gst_harness_push (forced->harness, gst_buffer_new ()), GST_FLOW_ERROR);
+  g_autofree char *properties = g_strdup_printf ("backend=gpu device=%d", device);
+  g_autoptr (SpecRig) forced = spec_rig_new (properties, NULL);
+  fail_if (forced->harness);
   spec_rig_expect_message (forced, GST_MESSAGE_ERROR, cause->message);
 }
 

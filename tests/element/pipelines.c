@@ -145,7 +145,7 @@ GST_START_TEST (test_slider_on_a_live_source)
 }
 GST_END_TEST
 
-static SpecRun
+static SpecRigRun
 stream_run (const SpecRig *rig, guint stream)
 {
   return spec_rig_run (rig, spec_signal_tone (3000, 0.5, 0.01 + 0.02 * stream), 0);
@@ -157,7 +157,7 @@ feed_stream (gpointer data)
 {
   SpecRig *rig = data;
   gst_harness_set_src_caps (rig->harness, spec_rig_input_caps (&rig->input));
-  const SpecRun run =
+  const SpecRigRun run =
       stream_run (rig, GPOINTER_TO_UINT (g_object_get_data (G_OBJECT (rig->element), "stream")));
   for (gint64 first = 0; first < run.signal.length; first += 500)
     gst_harness_push (rig->harness, spec_run_buffer (&run, first, 500));
@@ -183,7 +183,7 @@ GST_START_TEST (test_streams_started_together_equal_their_solo_runs)
   for (guint i = 0; i < STREAMS; i++) {
     g_autoptr (SpecRig) rig = rigs[i];
     g_autoptr (SpecRig) solo = spec_rig_new (properties, &SPEC_RIG_MONO);
-    const SpecRun run = stream_run (rig, i);
+    const SpecRigRun run = stream_run (rig, i);
     g_autoptr (GBytes) together = spec_rig_take_run (rig, &run);
     g_autoptr (GBytes) alone = spec_rig_analyse (solo, &run, 500);
     fail_unless (spec_rig_runs_on (rig, "cufft") || g_bytes_equal (together, alone));

@@ -61,7 +61,7 @@ check_time (const char *what, GstClockTime actual, GstClockTime expected, GError
 }
 
 gboolean
-spec_run_check_buffer (const SpecRun *run, const SpecReferenceShape *shape, GstBuffer *buffer,
+spec_run_check_buffer (const SpecRigRun *run, const SpecReferenceShape *shape, GstBuffer *buffer,
     gint64 row, guint64 offset, GError **error)
 {
   const gsize size = gst_buffer_get_size (buffer);
@@ -83,7 +83,7 @@ spec_run_check_buffer (const SpecRun *run, const SpecReferenceShape *shape, GstB
 }
 
 static void
-check_caps (const SpecRig *rig, const SpecRun *run, gsize row_bytes)
+check_caps (const SpecRig *rig, const SpecRigRun *run, gsize row_bytes)
 {
   g_autoptr (GError) error = NULL;
   g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (rig->caps, &error);
@@ -95,7 +95,8 @@ check_caps (const SpecRig *rig, const SpecRun *run, gsize row_bytes)
 }
 
 static GBytes *
-take_rows (SpecRig *rig, const SpecRun *run, SpecReference *reference, gint64 row, gint64 end_row)
+take_rows (
+    SpecRig *rig, const SpecRigRun *run, SpecReference *reference, gint64 row, gint64 end_row)
 {
   const SpecReferenceShape shape = spec_reference_shape (reference);
   const gsize row_bytes = sizeof (float) * shape.channels * shape.values;
@@ -122,7 +123,7 @@ take_rows (SpecRig *rig, const SpecRun *run, SpecReference *reference, gint64 ro
 }
 
 GBytes *
-spec_rig_take_rows (SpecRig *rig, const SpecRun *run, gint64 first_row, gint64 end_row)
+spec_rig_take_rows (SpecRig *rig, const SpecRigRun *run, gint64 first_row, gint64 end_row)
 {
   g_autoptr (SpecReference) reference =
       spec_reference_new (&run->settings, &run->input, &run->signal);
@@ -130,7 +131,7 @@ spec_rig_take_rows (SpecRig *rig, const SpecRun *run, gint64 first_row, gint64 e
 }
 
 GBytes *
-spec_rig_take_run (SpecRig *rig, const SpecRun *run)
+spec_rig_take_run (SpecRig *rig, const SpecRigRun *run)
 {
   g_autoptr (SpecReference) reference =
       spec_reference_new (&run->settings, &run->input, &run->signal);
@@ -138,13 +139,13 @@ spec_rig_take_run (SpecRig *rig, const SpecRun *run)
 }
 
 void
-spec_rig_expect_run (SpecRig *rig, const SpecRun *run)
+spec_rig_expect_run (SpecRig *rig, const SpecRigRun *run)
 {
   g_bytes_unref (spec_rig_take_run (rig, run));
 }
 
 GBytes *
-spec_rig_analyse (SpecRig *rig, const SpecRun *run, gint64 step)
+spec_rig_analyse (SpecRig *rig, const SpecRigRun *run, gint64 step)
 {
   spec_rig_push_run (rig, run, step);
   spec_rig_send (rig, gst_event_new_eos ());
@@ -154,7 +155,7 @@ spec_rig_analyse (SpecRig *rig, const SpecRun *run, gint64 step)
 }
 
 void
-spec_rig_check (SpecRig *rig, const SpecRun *run, gint64 step)
+spec_rig_check (SpecRig *rig, const SpecRigRun *run, gint64 step)
 {
   g_bytes_unref (spec_rig_analyse (rig, run, step));
 }

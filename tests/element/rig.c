@@ -109,6 +109,17 @@ spec_rig_new (const char *properties, const SpecInput *input)
   g_autoptr (GstPad) srcpad = gst_element_get_static_pad (rig->element, "src");
   gst_pad_add_probe (srcpad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
       log_output, rig, NULL);
+  spec_rig_start (rig, input);
+  return rig;
+}
+
+gboolean
+spec_rig_start (SpecRig *rig, const SpecInput *input)
+{
+  if (gst_element_set_state (rig->element, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE) {
+    gst_element_set_state (rig->element, GST_STATE_NULL);
+    return FALSE;
+  }
   rig->harness = gst_harness_new_with_element (rig->element, "sink", "src");
   gst_harness_set_live (rig->harness, FALSE);
   rig->claimed_duration = GST_SECOND;
@@ -116,14 +127,14 @@ spec_rig_new (const char *properties, const SpecInput *input)
       rig->harness->srcpad, GST_PAD_PROBE_TYPE_QUERY_UPSTREAM, answer_duration, rig, NULL);
   if (input)
     spec_rig_set_input (rig, input);
-  return rig;
+  return TRUE;
 }
 
 void
 spec_rig_free (SpecRig *rig)
 {
   g_atomic_int_set (&rig->blocked, FALSE);
-  gst_harness_teardown (rig->harness);
+  g_clear_pointer (&rig->harness, gst_harness_teardown);
   GstMessage *stray = gst_bus_pop_filtered (rig->bus, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
   fail_if (stray, "unexpected: %s", gst_structure_to_string (gst_message_get_structure (stray)));
 
@@ -173,23 +184,23 @@ spec_rig_set_input (SpecRig *rig, const SpecInput *input)
   rig->input = *input;
 }
 
-SpecRun
+SpecRigRun
 spec_rig_run (const SpecRig *rig, SpecSignal signal, GstClockTime start)
 {
-  SpecRun run = {.input = rig->input, .signal = signal, .start = start};
+  SpecRigRun run = {.input = rig->input, .signal = signal, .start = start};
   spec_choices_resolve (&rig->choices, &run.settings);
   return run;
 }
 
 GstClockTime
-spec_run_time (const SpecRun *run, gint64 position)
+spec_run_time (const SpecRigRun *run, gint64 position)
 {
   const GstClockTime start = GST_CLOCK_TIME_IS_VALID (run->start) ? run->start : 0;
   return start + gst_util_uint64_scale (position, GST_SECOND, run->input.rate);
 }
 
 GstBuffer *
-spec_run_buffer (const SpecRun *run, gint64 first, gint64 count)
+spec_run_buffer (const SpecRigRun *run, gint64 first, gint64 count)
 {
   if (count == 0)
     return gst_buffer_new ();
@@ -212,7 +223,7 @@ spec_rig_push (SpecRig *rig, GstBuffer *buffer)
 }
 
 void
-spec_rig_push_run (SpecRig *rig, const SpecRun *run, gint64 step)
+spec_rig_push_run (SpecRig *rig, const SpecRigRun *run, gint64 step)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (run->signal.length);
   for (gint64 first = 0, count; first < run->signal.length; first += count) {

@@ -34,7 +34,7 @@ typedef struct {
   SpecInput input;
   SpecSignal signal;
   GstClockTime start; /* GST_CLOCK_TIME_NONE pushes no timestamps, and expects them from 0 */
-} SpecRun;
+} SpecRigRun;
 
 /* Registers the elements, and picks the back end by tests/support/environment.h. */
 void spec_rig_init (int *argc, char ***argv);
@@ -55,6 +55,10 @@ void spec_rig_watch (GstElement *element);
  * `claimed_duration`, at first a second, which spares each test the pinning of large batches. */
 SpecRig *spec_rig_new (const char *properties, const SpecInput *input);
 
+/* If the element refuses to start, a new rig has no harness. This tries again, after the
+ * properties have been mended, and returns whether it has started. */
+gboolean spec_rig_start (SpecRig *rig, const SpecInput *input);
+
 /* Fails if an error or a warning was posted that the test has not taken. */
 void spec_rig_free (SpecRig *rig);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecRig, spec_rig_free)
@@ -68,19 +72,19 @@ GstCaps *spec_rig_input_caps (const SpecInput *input);
 void spec_rig_set_input (SpecRig *rig, const SpecInput *input);
 
 /* A run with the rig's present settings and input. */
-SpecRun spec_rig_run (const SpecRig *rig, SpecSignal signal, GstClockTime start);
+SpecRigRun spec_rig_run (const SpecRig *rig, SpecSignal signal, GstClockTime start);
 
-GstClockTime spec_run_time (const SpecRun *run, gint64 position);
-GstBuffer *spec_run_buffer (const SpecRun *run, gint64 first, gint64 count);
+GstClockTime spec_run_time (const SpecRigRun *run, gint64 position);
+GstBuffer *spec_run_buffer (const SpecRigRun *run, gint64 first, gint64 count);
 
 /* Whether an output buffer that starts at `row` of the run has the right size, times, offsets and
  * DISCONT. It asserts nothing. */
-gboolean spec_run_check_buffer (const SpecRun *run, const SpecReferenceShape *shape,
+gboolean spec_run_check_buffer (const SpecRigRun *run, const SpecReferenceShape *shape,
     GstBuffer *buffer, gint64 row, guint64 offset, GError **error);
 
 /* These must succeed. A `step` of 0 pushes buffers of random sizes. */
 void spec_rig_push (SpecRig *rig, GstBuffer *buffer);
-void spec_rig_push_run (SpecRig *rig, const SpecRun *run, gint64 step);
+void spec_rig_push_run (SpecRig *rig, const SpecRigRun *run, gint64 step);
 void spec_rig_send (SpecRig *rig, GstEvent *event);
 
 /* Returns once all that is ready is in the log. */
@@ -99,15 +103,15 @@ void spec_rig_expect_event (SpecRig *rig, GstEventType type);
 
 /* Takes rows [first_row, end_row) of a run from the log, and checks their values, times, offsets
  * and DISCONT. Returns the values. */
-GBytes *spec_rig_take_rows (SpecRig *rig, const SpecRun *run, gint64 first_row, gint64 end_row);
+GBytes *spec_rig_take_rows (SpecRig *rig, const SpecRigRun *run, gint64 first_row, gint64 end_row);
 
 /* The same for all rows of a run. */
-GBytes *spec_rig_take_run (SpecRig *rig, const SpecRun *run);
-void spec_rig_expect_run (SpecRig *rig, const SpecRun *run);
+GBytes *spec_rig_take_run (SpecRig *rig, const SpecRigRun *run);
+void spec_rig_expect_run (SpecRig *rig, const SpecRigRun *run);
 
 /* Pushes a run, then EOS, and takes the run, which must be all that comes. */
-GBytes *spec_rig_analyse (SpecRig *rig, const SpecRun *run, gint64 step);
-void spec_rig_check (SpecRig *rig, const SpecRun *run, gint64 step);
+GBytes *spec_rig_analyse (SpecRig *rig, const SpecRigRun *run, gint64 step);
+void spec_rig_check (SpecRig *rig, const SpecRigRun *run, gint64 step);
 
 /* The next error or warning must be of `type`, and have `words` in it. Returns its text. */
 char *spec_rig_take_message (SpecRig *rig, GstMessageType type, const char *words);

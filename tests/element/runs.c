@@ -7,7 +7,7 @@
 #define LENGTH 2000
 #define DURATION (LENGTH * GST_SECOND / 16000)
 
-static SpecRun
+static SpecRigRun
 tone_run (const SpecRig *rig, gdouble cycles, GstClockTime start)
 {
   return spec_rig_run (rig, spec_signal_tone (LENGTH, 0.5, cycles), start);
@@ -38,8 +38,8 @@ static GstEvent *(*const enders[]) (void) = {new_segment, new_segment_done, new_
 GST_START_TEST (test_event_ends_the_run_and_follows_its_frames)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (PADDED, &SPEC_RIG_MONO);
-  const SpecRun a = tone_run (rig, 0.1, 0);
-  const SpecRun b = tone_run (rig, 0.3, DURATION);
+  const SpecRigRun a = tone_run (rig, 0.1, 0);
+  const SpecRigRun b = tone_run (rig, 0.3, DURATION);
   GstEvent *event = enders[__i__]();
   const GstEventType type = GST_EVENT_TYPE (event);
 
@@ -59,8 +59,8 @@ static const struct {
 GST_START_TEST (test_discont_or_jump_ends_the_run)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (PADDED, &SPEC_RIG_MONO);
-  const SpecRun a = tone_run (rig, 0.1, 0);
-  const SpecRun b = tone_run (rig, 0.3, DURATION + breaks[__i__].jump);
+  const SpecRigRun a = tone_run (rig, 0.1, 0);
+  const SpecRigRun b = tone_run (rig, 0.3, DURATION + breaks[__i__].jump);
   GstBuffer *buffer = spec_run_buffer (&b, 0, LENGTH);
   GST_BUFFER_FLAG_SET (buffer, breaks[__i__].flags);
 
@@ -76,7 +76,7 @@ GST_END_TEST
 GST_START_TEST (test_other_events_end_nothing)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (PADDED, &SPEC_RIG_MONO);
-  const SpecRun run = tone_run (rig, 0.1, 0);
+  const SpecRigRun run = tone_run (rig, 0.1, 0);
   spec_rig_push (rig, spec_run_buffer (&run, 0, 300));
   spec_rig_push (rig, spec_run_buffer (&run, 300, 700));
   spec_rig_send (rig, gst_event_new_tag (gst_tag_list_new (GST_TAG_TITLE, "A tone", NULL)));
@@ -98,8 +98,8 @@ static const char *const flushed_settings[] = {PADDED, "fft-size=256 average=0 b
 GST_START_TEST (test_flush_drops_what_is_pending)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (flushed_settings[__i__], &SPEC_RIG_MONO);
-  const SpecRun a = tone_run (rig, 0.1, 0);
-  const SpecRun b = tone_run (rig, 0.3, 7 * GST_SECOND);
+  const SpecRigRun a = tone_run (rig, 0.1, 0);
+  const SpecRigRun b = tone_run (rig, 0.3, 7 * GST_SECOND);
   spec_rig_push_run (rig, &a, 300);
   spec_rig_flush (rig, b.start);
   spec_rig_check (rig, &b, 300);
@@ -109,7 +109,7 @@ GST_END_TEST
 GST_START_TEST (test_flush_keeps_a_queued_tag)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (PADDED, &SPEC_RIG_MONO);
-  const SpecRun run = tone_run (rig, 0.1, 0);
+  const SpecRigRun run = tone_run (rig, 0.1, 0);
   g_atomic_int_set (&rig->blocked, TRUE);
   spec_rig_push (rig, spec_run_buffer (&run, 0, 300));
   gst_buffer_unref (spec_rig_pull (rig));
@@ -124,10 +124,10 @@ GST_END_TEST
 GST_START_TEST (test_old_frames_leave_under_old_caps)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (PADDED, &SPEC_RIG_MONO);
-  const SpecRun a = tone_run (rig, 0.1, 0);
+  const SpecRigRun a = tone_run (rig, 0.1, 0);
   spec_rig_push_run (rig, &a, 300);
   spec_rig_set_input (rig, &(SpecInput){.format = SPEC_FORMAT_S16, .channels = 6, .rate = 48000});
-  const SpecRun b = tone_run (rig, 0.03, DURATION);
+  const SpecRigRun b = tone_run (rig, 0.03, DURATION);
 
   spec_rig_expect_run (rig, &a);
   spec_rig_check (rig, &b, 300);
@@ -139,7 +139,7 @@ GST_START_TEST (test_settings_change_while_playing)
   static const char *const changes[] = {"fft-size=512 window-size=400", "mel-bands=20",
       "fft-size=128 window-size=100", "average=0", "preset=kaldi"};
   g_autoptr (SpecRig) rig = spec_rig_new (PADDED, &SPEC_RIG_MONO);
-  SpecRun runs[G_N_ELEMENTS (changes)];
+  SpecRigRun runs[G_N_ELEMENTS (changes)];
   for (guint i = 0; i < G_N_ELEMENTS (changes); i++) {
     spec_rig_set (rig, changes[i]);
     runs[i] = tone_run (rig, 0.05 * (i + 1), i * DURATION);
@@ -154,14 +154,14 @@ GST_END_TEST
 GST_START_TEST (test_half_made_change_is_never_seen)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (PADDED " window-size=200", &SPEC_RIG_MONO);
-  const SpecRun a = tone_run (rig, 0.1, 0);
+  const SpecRigRun a = tone_run (rig, 0.1, 0);
   g_object_freeze_notify (G_OBJECT (rig->element));
   spec_rig_set (rig, "fft-size=128");
   spec_rig_push_run (rig, &a, 300);
   spec_rig_set (rig, "window-size=100");
   g_object_thaw_notify (G_OBJECT (rig->element));
 
-  const SpecRun b = tone_run (rig, 0.3, DURATION);
+  const SpecRigRun b = tone_run (rig, 0.3, DURATION);
   spec_rig_push_run (rig, &b, 300);
   spec_rig_finish (rig);
   spec_rig_expect_run (rig, &a);
@@ -172,7 +172,7 @@ GST_END_TEST
 GST_START_TEST (test_restart_equals_a_fresh_run)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (PADDED, &SPEC_RIG_MONO);
-  const SpecRun a = tone_run (rig, 0.1, GST_SECOND);
+  const SpecRigRun a = tone_run (rig, 0.1, GST_SECOND);
   spec_rig_push (rig, spec_run_buffer (&a, 0, 300));
   gst_buffer_unref (spec_rig_pull (rig));
   spec_rig_push (rig, spec_run_buffer (&a, 300, 300));
@@ -188,7 +188,7 @@ GST_START_TEST (test_restart_equals_a_fresh_run)
   spec_rig_set_input (rig, &SPEC_RIG_MONO);
   spec_rig_send (rig, new_segment ());
 
-  const SpecRun b = tone_run (rig, 0.3, GST_CLOCK_TIME_NONE);
+  const SpecRigRun b = tone_run (rig, 0.3, GST_CLOCK_TIME_NONE);
   spec_rig_check (rig, &b, 300);
   assert_equals_uint64 (spec_rig_stat (rig, "frames"), 32);
 }

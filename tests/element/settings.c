@@ -1,4 +1,5 @@
 /* Properties, the caps that they make, and the errors for those that cannot work. */
+#include "gst/lib/incomplete.h"
 #include "tests/element/cases.h"
 
 static const struct {
@@ -48,9 +49,6 @@ GST_END_TEST
 
 static const char *const refused[][2] = {
     {"max-frequency=14000", "max-frequency=14000"},
-    {"fft-size=256 window-size=400", "window-size=400"},
-    {"output=complex log=db", "output=complex"},
-    {"mfcc=13", "mfcc=13"},
     {"rate=8000", "audioresample"},
     {"memory-limit=1000", "memory-limit=1000"},
 };
@@ -64,8 +62,114 @@ GST_START_TEST (test_impossible_setting_is_one_error_and_can_be_mended)
 
   spec_rig_set (rig, "max-frequency=0 window-size=0 log=none mfcc=0 rate=0 memory-limit=99999999");
   spec_rig_flush (rig, 0);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 0);
+}
+GST_END_TEST
+
+static const char *const refused_at_any_rate[][2] = {
+    {"fft-size=256 window-size=257", "window-size=257"},
+    {"output=complex log=db", "output=complex"},
+    {"mfcc=13", "mfcc=13"},
+    {"window-size=2 window-symmetric=true", "window-size=2"},
+    {"rate=16000 max-frequency=14000", "max-frequency=14000"},
+};
+
+GST_START_TEST (test_what_is_wrong_at_any_rate_fails_the_state_change)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new (refused_at_any_rate[__i__][0], &SPEC_RIG_MONO);
+  fail_if (rig->harness);
+  spec_rig_expect_message (rig, GST_MESSAGE_ERROR, refused_at_any_rate[__i__][1]);
+
+  spec_rig_set (rig, "max-frequency=0 window-size=0 log=none mfcc=0");
+  fail_unless (spec_rig_start (rig, &SPEC_RIG_MONO));
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
+  spec_rig_check (rig, &run, 0);
+}
+GST_END_TEST
+
+/* A source sends EOS after an error too, so only this event tells a sink that frames are missing.
+ */
+GST_START_TEST (test_error_in_mid_stream_marks_the_result_incomplete)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new ("", &SPEC_RIG_MONO);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
+  spec_rig_push_run (rig, &run, 0);
+  spec_rig_set (rig, "window-size=5000");
+  assert_equals_int (gst_harness_push (rig->harness, gst_buffer_new ()), GST_FLOW_ERROR);
+  spec_rig_expect_run (rig, &run);
+  g_autoptr (GstEvent) event = spec_rig_pull_event (rig, GST_EVENT_CUSTOM_DOWNSTREAM);
+  fail_unless (strstr (spec_incomplete_event_get_reason (event), "window-size=5000"));
+  spec_rig_expect_message (rig, GST_MESSAGE_ERROR, "window-size=5000");
+}
+GST_END_TEST
+
+static gboolean
+unset (SpecRig *rig, const char *name)
+{
+  gboolean known = FALSE;
+  g_signal_emit_by_name (rig->element, "unset-property", name, &known);
+  return known;
+}
+
+GST_START_TEST (test_unset_property_follows_the_preset_again)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=1024 max-latency=5", &SPEC_RIG_MONO);
+  spec_rig_set (rig, "preset=whisper");
+  fail_unless (unset (rig, "fft-size") && unset (rig, "max-latency"));
+  fail_if (unset (rig, "fft-sise") || unset (rig, "stats") || unset (rig, "name"));
+  spec_choices_unset (&rig->choices, spec_setting_find ("fft-size"));
+
+  gint size;
+  guint64 latency;
+  g_object_get (rig->element, "fft-size", &size, "max-latency", &latency, NULL);
+  assert_equals_int (size, 400);
+  assert_equals_uint64 (latency, 20 * GST_MSECOND);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
+  spec_rig_check (rig, &run, 0);
+}
+GST_END_TEST
+
+typedef struct {
+  GstElement *element;
+  gint stop; /* atomic */
+} Setters;
+
+static gpointer
+set_pairs (gpointer data)
+{
+  Setters *setters = data;
+  while (!g_atomic_int_get (&setters->stop)) {
+    g_object_set (setters->element, "window-size", 512, "fft-size", 512, NULL);
+    g_object_set (setters->element, "fft-size", 128, "window-size", 128, NULL);
+  }
+  return NULL;
+}
+
+static gpointer
+set_others (gpointer data)
+{
+  Setters *setters = data;
+  while (!g_atomic_int_get (&setters->stop))
+    g_object_set (setters->element, "alignment-threshold", GST_SECOND, "input-gain", 1.0, NULL);
+  return NULL;
+}
+
+/* Half of either pair has a window that is longer than the FFT, which would be an error. */
+GST_START_TEST (test_pair_is_taken_whole_while_another_thread_sets)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new ("backend=cpu threads=1", &SPEC_RIG_MONO);
+  Setters setters = {.element = rig->element};
+  GThread *pairs = g_thread_new ("pairs", set_pairs, &setters);
+  GThread *others = g_thread_new ("others", set_others, &setters);
+  const gint64 end = g_get_monotonic_time () + G_USEC_PER_SEC / 2;
+  GstFlowReturn flow = GST_FLOW_OK;
+  while (flow == GST_FLOW_OK && g_get_monotonic_time () < end)
+    flow = gst_harness_push (rig->harness, gst_buffer_new ());
+  g_atomic_int_set (&setters.stop, TRUE);
+  g_thread_join (pairs);
+  g_thread_join (others);
+  assert_equals_int (flow, GST_FLOW_OK);
 }
 GST_END_TEST
 
@@ -73,7 +177,7 @@ GST_START_TEST (test_settings_are_checked_at_each_caps_change)
 {
   const SpecInput fast = {.format = SPEC_FORMAT_F32, .channels = 1, .rate = 48000};
   g_autoptr (SpecRig) rig = spec_rig_new ("max-frequency=14000 padding=zero", &fast);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
   spec_rig_push_run (rig, &run, 0);
   spec_rig_set_input (rig, &SPEC_RIG_MONO);
   spec_rig_expect_message (rig, GST_MESSAGE_ERROR, "max-frequency=14000");
@@ -84,7 +188,7 @@ GST_END_TEST
 GST_START_TEST (test_empty_mel_band_is_a_warning)
 {
   g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=256 mel-bands=128", &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (1000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (1000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 0);
   spec_rig_expect_message (rig, GST_MESSAGE_WARNING, "mel-bands=128");
 }
@@ -114,7 +218,7 @@ GST_START_TEST (test_rate_that_never_comes_is_an_error)
   g_autoptr (SpecRig) rig = spec_rig_new ("hop-size=8000", &SPEC_RIG_MONO);
   if (__i__)
     claim_to_resample (rig);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (10 * 16000, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (10 * 16000, 0.5, 1), 0);
   spec_rig_set (rig, "rate=8000");
   GstFlowReturn flow = GST_FLOW_OK;
   for (gint64 first = 0; first < run.signal.length && flow == GST_FLOW_OK; first += 16000)
@@ -137,7 +241,7 @@ GST_START_TEST (test_rate_may_change_again_before_its_caps_come)
   SpecInput input = SPEC_RIG_MONO;
   input.rate = 8000;
   rig->input = input;
-  const SpecRun between = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
+  const SpecRigRun between = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
   spec_rig_set (rig, second_rates[__i__]);
   spec_rig_push (rig, gst_buffer_new ());
 
@@ -149,7 +253,7 @@ GST_START_TEST (test_rate_may_change_again_before_its_caps_come)
   g_object_get (rig->element, "rate", &input.rate, NULL);
   spec_rig_set_input (rig, &input);
   spec_rig_expect_run (rig, &between);
-  const SpecRun last = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 2), GST_SECOND);
+  const SpecRigRun last = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 2), GST_SECOND);
   spec_rig_check (rig, &last, 0);
 }
 GST_END_TEST
@@ -181,7 +285,7 @@ try_extreme (const char *name, const GValue *value)
   g_autoptr (SpecRig) rig = spec_rig_new (pads ? "hop-size=16777216" : "", NULL);
   g_object_set_property (G_OBJECT (rig->element), name, value);
   spec_rig_set_input (rig, &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (1100, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (1100, 0.5, 1), 0);
   const GstFlowReturn flow = gst_harness_push (rig->harness, spec_run_buffer (&run, 0, 1100));
   gst_harness_query_latency (rig->harness);
   spec_rig_finish (rig);
@@ -234,6 +338,11 @@ add_setting_tests (TCase *tcase)
   ADD_TABLE_TEST (tcase, test_caps_describe_the_numbers, described);
   tcase_add_test (tcase, test_getters_give_effective_values);
   ADD_TABLE_TEST (tcase, test_impossible_setting_is_one_error_and_can_be_mended, refused);
+  ADD_TABLE_TEST (
+      tcase, test_what_is_wrong_at_any_rate_fails_the_state_change, refused_at_any_rate);
+  tcase_add_test (tcase, test_error_in_mid_stream_marks_the_result_incomplete);
+  tcase_add_test (tcase, test_unset_property_follows_the_preset_again);
+  tcase_add_test (tcase, test_pair_is_taken_whole_while_another_thread_sets);
   tcase_add_test (tcase, test_settings_are_checked_at_each_caps_change);
   tcase_add_test (tcase, test_empty_mel_band_is_a_warning);
   tcase_add_loop_test (tcase, test_rate_that_never_comes_is_an_error, FALSE, TRUE + 1);

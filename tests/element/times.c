@@ -10,7 +10,8 @@ GST_START_TEST (test_an_hour_does_not_drift)
   const gint64 seconds = spec_test_on_double () ? 20 : 3600;
   const gint64 step = 100003;
   g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=2 hop-size=512 batch-frames=999", &input);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (seconds * 44100, 0, 0), starts[__i__]);
+  const SpecRigRun run =
+      spec_rig_run (rig, spec_signal_noise (seconds * 44100, 0, 0), starts[__i__]);
 
   g_autoptr (GstBuffer) silence = spec_run_buffer (&run, 0, step);
   for (gint64 first = 0; first < run.signal.length; first += step) {
@@ -31,7 +32,7 @@ GST_START_TEST (test_drift_moves_the_times_and_keeps_the_framing)
 {
   /* Buffer k completes frame k - 1, and buffer 40 is the first to be 40 ms off. */
   g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=256 hop-size=128", &SPEC_RIG_MONO);
-  SpecRun run = spec_rig_run (rig, spec_signal_noise (60 * 128, 0.5, 1), GST_SECOND);
+  SpecRigRun run = spec_rig_run (rig, spec_signal_noise (60 * 128, 0.5, 1), GST_SECOND);
   for (gint k = 0; k < 60; k++) {
     GstBuffer *buffer = spec_run_buffer (&run, k * 128, 128);
     GST_BUFFER_PTS (buffer) += k * drifts[__i__];
@@ -49,7 +50,7 @@ GST_END_TEST
 GST_START_TEST (test_runs_without_timestamps_follow_each_other)
 {
   g_autoptr (SpecRig) rig = spec_rig_new ("", &SPEC_RIG_MONO);
-  SpecRun run = spec_rig_run (rig, spec_signal_noise (4000, 0.5, 1), GST_CLOCK_TIME_NONE);
+  SpecRigRun run = spec_rig_run (rig, spec_signal_noise (4000, 0.5, 1), GST_CLOCK_TIME_NONE);
   for (guint i = 0; i < 2; i++) {
     GstBuffer *buffer = spec_run_buffer (&run, 0, 4000);
     GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
@@ -91,7 +92,7 @@ GST_START_TEST (test_bytes_segment_becomes_time)
 {
   g_autoptr (SpecRig) rig = spec_rig_new ("", &SPEC_RIG_MONO);
   assert_equals_uint64 (pass_segment (rig, GST_FORMAT_BYTES, 128000, -1).start, 2 * GST_SECOND);
-  SpecRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), GST_CLOCK_TIME_NONE);
+  SpecRigRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), GST_CLOCK_TIME_NONE);
   spec_rig_push_run (rig, &run, 0);
   spec_rig_finish (rig);
   run.start = 2 * GST_SECOND;
@@ -115,8 +116,8 @@ GST_START_TEST (test_audio_is_clipped_to_the_segment)
       pass_segment (rig, GST_FORMAT_TIME, 100 * GST_MSECOND, 300 * GST_MSECOND);
   assert_equals_uint64 (segment.stop, 300 * GST_MSECOND);
 
-  const SpecRun whole = spec_rig_run (rig, spec_signal_noise (8000, 0.5, 1), 0);
-  const SpecRun inside = spec_rig_run (
+  const SpecRigRun whole = spec_rig_run (rig, spec_signal_noise (8000, 0.5, 1), 0);
+  const SpecRigRun inside = spec_rig_run (
       rig, (SpecSignal){.at = from_1600_on, .length = 3200, .data = &whole.signal}, segment.start);
   spec_rig_push_run (rig, &whole, 700);
   spec_rig_finish (rig);
@@ -130,7 +131,7 @@ GST_START_TEST (test_padded_frames_lie_inside_the_segment)
   g_autoptr (SpecRig) rig =
       spec_rig_new ("fft-size=128 hop-size=80 padding=zero pad-to-multiple=800", &SPEC_RIG_MONO);
   const GstSegment segment = pass_segment (rig, GST_FORMAT_TIME, 0, GST_MSECOND);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (16, 0.5, 1), 0);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (16, 0.5, 1), 0);
   spec_rig_check (rig, &run, 0);
   fail_unless (segment.stop > spec_run_time (&run, 800));
 }
@@ -176,7 +177,7 @@ GST_END_TEST
 GST_START_TEST (test_late_first_frame_is_announced_by_a_gap)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (__i__ ? "average=0" : "average=100", &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (3000, 0.5, 1), GST_SECOND);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (3000, 0.5, 1), GST_SECOND);
   spec_rig_push (rig, spec_run_buffer (&run, 0, 10));
   g_autoptr (GstEvent) gap = spec_rig_pull_event (rig, GST_EVENT_GAP);
   GstClockTime start;
@@ -193,7 +194,7 @@ GST_START_TEST (test_pause_within_a_long_average_brings_a_gap)
 {
   g_autoptr (SpecRig) rig =
       spec_rig_new (__i__ ? "hop-size=1024 average=0" : "hop-size=1024 average=8", &SPEC_RIG_MONO);
-  const SpecRun run = spec_rig_run (rig, spec_signal_noise (12 * 1024, 0.5, 1), GST_SECOND);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (12 * 1024, 0.5, 1), GST_SECOND);
   const gint64 rows = __i__ ? 0 : 1;
   spec_rig_push_run (rig, &run, 1024);
   spec_rig_expect_event (rig, GST_EVENT_GAP);

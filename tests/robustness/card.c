@@ -1,4 +1,5 @@
 /* A card that others have filled: before CUDA starts, before the stream does, or while it runs. */
+#include "engine/run/executor.h"
 #include "tests/cuda/double.h"
 #include "tests/robustness/cases.h"
 #include "tests/robustness/injector.h"
@@ -46,7 +47,7 @@ run_on_what_is_left (const SpecLoop *loop, const char *choice, gboolean must_fit
     driver->checker.sampled_rows = 4;
     driver->duration = gst_util_uint64_scale (length, GST_SECOND, input.rate);
     spec_driver_start (driver);
-    const SpecRun run = spec_loop_expect (loop, driver, length);
+    const SpecRigRun run = spec_loop_expect (loop, driver, length);
     spec_loop_push (driver, &run, 0, length, BUFFER_SAMPLES);
 
     if (spec_driver_finish_or_give_way (driver)) {
@@ -167,17 +168,19 @@ test_free_memory_in_pieces (gconstpointer data)
 static void
 test_pieces_stay_within_limit (gconstpointer unused)
 {
-  const SpecBackendConfig config = {.max_frames = 260, .lanes = 3, .memory_limit = 8 * MIB};
+  const SpecOptions options = {SPEC_CHOOSE_FUSED, .batch_frames = 260, .memory_limit = 8 * MIB};
+  const SpecWorkload workload = {SPEC_USE_MEMORY, .segments = 1, .jobs_in_flight = 3};
   g_autoptr (SpecPlan) plan = spec_test_plan ("hop-size=1024 output=complex", &SPEC_RIG_MONO);
   g_autoptr (SpecNeighbour) neighbour = spec_neighbour_new_scattered (32 * MIB, SPEC_CARD_PAGE);
   g_autoptr (GError) error = NULL;
-  SpecBackend *backend = spec_backend_fused.open (plan, &config, &error);
-  if (!spec_expect (backend != NULL, "%s", error ? error->message : ""))
+  g_autoptr (SpecExecutor) executor = spec_executor_new ();
+  const gboolean opened = spec_executor_open (executor, plan, &options, &workload, &error);
+  if (!spec_expect (opened, "%s", error ? error->message : ""))
     return;
   const gint64 left = spec_card_free_bytes ();
-  backend->klass->close (backend);
+  spec_executor_close (executor);
   const gint64 taken = spec_card_free_bytes () - left;
-  spec_expect (taken <= (gint64) config.memory_limit, "took %.1f MiB", IN_MIB (taken));
+  spec_expect (taken <= (gint64) options.memory_limit, "took %.1f MiB", IN_MIB (taken));
 }
 
 void

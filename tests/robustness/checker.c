@@ -7,7 +7,7 @@
 
 /* Reference-counted. */
 typedef struct {
-  SpecRun run;
+  SpecRigRun run;
   SpecReference *reference;
   SpecReferenceShape shape;
   gsize row_bytes;
@@ -35,7 +35,7 @@ release_expected (gpointer expected)
 }
 
 void
-spec_checker_expect (SpecChecker *checker, const SpecRun *run)
+spec_checker_expect (SpecChecker *checker, const SpecRigRun *run)
 {
   Expected *expected = g_rc_box_new0 (Expected);
   expected->run = *run;
@@ -75,7 +75,7 @@ check_values (const Arrival *arrival, GError **error)
 static void
 lose_track (SpecChecker *checker, const Expected *expected, const GError *error)
 {
-  const SpecRun *run = &expected->run;
+  const SpecRigRun *run = &expected->run;
   g_autofree char *settings = spec_settings_to_string (&run->settings);
   spec_expect (checker->is_lost, "%s, on %" G_GINT64_FORMAT " samples of %u x %s: %s", settings,
       run->signal.length, run->input.channels, spec_input_format_name (&run->input),

@@ -20,7 +20,7 @@ typedef struct {
 void spec_checker_clear (SpecChecker *checker);
 
 /* The run's rows must come after those of the runs before it. */
-void spec_checker_expect (SpecChecker *checker, const SpecRun *run);
+void spec_checker_expect (SpecChecker *checker, const SpecRigRun *run);
 
 void spec_checker_take (SpecChecker *checker, GstBuffer *buffer);
 

@@ -117,7 +117,7 @@ test_ragged_buffers (gconstpointer unused)
       SIZED ("fft-size=30", "fft-size=300 hop-size=4"), &SPEC_RIG_MONO);
   driver->checker.sampled_rows = 500;
   spec_driver_start (driver);
-  const SpecRun run =
+  const SpecRigRun run =
       spec_driver_expect (driver, spec_signal_noise (sizes * (sizes + 1) / 2, 0.5, 1), 0);
   const guint allocations = spec_injector_read_ledger ().allocations;
   const Level before = measure_level ();

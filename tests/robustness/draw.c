@@ -99,7 +99,7 @@ move_to_input_pool (SpecDriver *driver, GstBuffer *buffer)
 }
 
 static gboolean
-push_run (GRand *random, SpecDriver *driver, const SpecRun *run, gboolean is_discont)
+push_run (GRand *random, SpecDriver *driver, const SpecRigRun *run, gboolean is_discont)
 {
   const gint length = run->signal.length;
   const gint longest = 1 + (2 * length >> BETWEEN (random, 0, 5));
@@ -172,7 +172,7 @@ spec_draw_runs (GRand *random, SpecDriver *driver)
     const SpecSettings *s = &driver->settings;
     const gint frames = ONE_IN (random, 4) ? 0 : spec_test_on_double () ? 20 : 50;
     const gint length = BETWEEN (random, 1, s->fft_size + frames * s->hop_size);
-    const SpecRun run =
+    const SpecRigRun run =
         spec_driver_expect (driver, spec_signal_noise (length, 0.5, g_rand_int (random)), time);
     if (!push_run (random, driver, &run, boundary == BY_DISCONT))
       return FALSE;

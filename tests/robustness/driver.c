@@ -125,9 +125,13 @@ void
 spec_driver_start (SpecDriver *driver)
 {
   gst_pad_set_active (driver->downstream, TRUE);
-  spec_expect (
-      gst_element_set_state (driver->element, GST_STATE_PLAYING) == GST_STATE_CHANGE_SUCCESS,
-      "the element does not start");
+  const guint errors = driver->errors;
+  driver->refused_to_start =
+      gst_element_set_state (driver->element, GST_STATE_PLAYING) != GST_STATE_CHANGE_SUCCESS;
+  if (driver->refused_to_start) {
+    spec_expect (driver->errors == errors + 1, "the element does not start, and does not say why");
+    return;
+  }
   gst_pad_set_active (driver->upstream, TRUE);
   gst_pad_push_event (driver->upstream, gst_event_new_stream_start ("robustness"));
   spec_driver_send_caps (driver);
@@ -160,10 +164,10 @@ spec_driver_send_segment (SpecDriver *driver, GstClockTime start)
   return gst_pad_push_event (driver->upstream, gst_event_new_segment (&segment));
 }
 
-SpecRun
+SpecRigRun
 spec_driver_expect (SpecDriver *driver, SpecSignal signal, GstClockTime start)
 {
-  const SpecRun run = {driver->settings, driver->input, signal, start};
+  const SpecRigRun run = {driver->settings, driver->input, signal, start};
   spec_checker_expect (&driver->checker, &run);
   return run;
 }
@@ -171,7 +175,7 @@ spec_driver_expect (SpecDriver *driver, SpecSignal signal, GstClockTime start)
 void
 spec_driver_push_run (SpecDriver *driver, SpecSignal signal, gint64 step)
 {
-  const SpecRun run = spec_driver_expect (driver, signal, 0);
+  const SpecRigRun run = spec_driver_expect (driver, signal, 0);
   GstFlowReturn flow = GST_FLOW_OK;
   for (gint64 first = 0; first < signal.length && flow == GST_FLOW_OK; first += step)
     flow = gst_pad_push (
@@ -218,7 +222,7 @@ spec_driver_finish_or_give_way (SpecDriver *driver)
   g_autofree char *name = gst_value_serialize (&backend);
 
   spec_driver_end (driver);
-  spec_expect (GST_PAD_IS_EOS (driver->downstream), "no EOS came");
+  spec_expect (driver->refused_to_start || GST_PAD_IS_EOS (driver->downstream), "no EOS came");
   const gboolean is_on_cpu = spec_driver_get_backend (driver) == g_intern_static_string ("cpu");
   const gboolean has_failed = !g_str_equal (name, "auto") && (driver->errors > 0 || is_on_cpu);
   expect_messages (driver, has_failed, is_on_cpu && !has_failed);

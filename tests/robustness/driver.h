@@ -21,6 +21,7 @@ struct SpecDriver {
   gpointer data;
 
   /* Read these while the element is drained or stopped. Empty mel bands are no warning here. */
+  gboolean refused_to_start;
   guint errors;
   guint warnings;
   GError *last_message;
@@ -45,7 +46,7 @@ gboolean spec_driver_send_caps (SpecDriver *driver);
 gboolean spec_driver_send_segment (SpecDriver *driver, GstClockTime start);
 
 /* Tells the checker of a run with the present settings and input. */
-SpecRun spec_driver_expect (SpecDriver *driver, SpecSignal signal, GstClockTime start);
+SpecRigRun spec_driver_expect (SpecDriver *driver, SpecSignal signal, GstClockTime start);
 
 /* Expects a run and pushes it in buffers of `step` samples, until one is refused. */
 void spec_driver_push_run (SpecDriver *driver, SpecSignal signal, gint64 step);

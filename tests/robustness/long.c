@@ -32,7 +32,7 @@ watch_buffer (SpecDriver *driver, GstBuffer *buffer)
   return GST_FLOW_OK;
 }
 
-static SpecRun
+static SpecRigRun
 start_watch (Watch *watch, SpecDriver *driver, const SpecLoop *loop, gint64 length)
 {
   *watch = (Watch){driver, g_get_monotonic_time (), 0, 0};
@@ -40,7 +40,7 @@ start_watch (Watch *watch, SpecDriver *driver, const SpecLoop *loop, gint64 leng
   driver->data = watch;
   driver->checker.sampled_rows = driver->settings.fft_size > 4096 ? 8 : SIZED (20, 500);
   spec_driver_start (driver);
-  const SpecRun run = spec_loop_expect (loop, driver, length);
+  const SpecRigRun run = spec_loop_expect (loop, driver, length);
   watch->host_reserved = spec_host_bytes ();
   return run;
 }
@@ -88,7 +88,7 @@ analyse_recording (
   g_autofree char *options =
       g_strdup_printf ("memory-limit=%" G_GINT64_FORMAT, SIZED (LIMIT / 32, LIMIT));
   Watch watch;
-  const SpecRun run =
+  const SpecRigRun run =
       start_watch (&watch, spec_driver_new (options, recording->settings, &input), loop, length);
   spec_loop_push (watch.driver, &run, 0, length, step);
   return finish_watch (&watch, what);
@@ -112,7 +112,7 @@ test_tiny_and_huge_buffers (gconstpointer unused)
   const gint64 tiny = RATE / 100, huge = 11 * MINUTE, length = SIZED (23, 360) * MINUTE;
   g_autoptr (SpecLoop) loop = spec_loop_new (input.format, huge);
   Watch watch;
-  const SpecRun run = start_watch (&watch,
+  const SpecRigRun run = start_watch (&watch,
       spec_driver_new ("", SIZED ("preset=whisper hop-size=48001", "preset=whisper"), &input), loop,
       length);
 
@@ -156,7 +156,7 @@ test_no_counter_overflows (gconstpointer data)
   const gint64 step = 4 * MIB;
   g_autoptr (SpecLoop) loop = spec_loop_new (input.format, step);
   Watch watch;
-  const SpecRun run = start_watch (
+  const SpecRigRun run = start_watch (
       &watch, spec_driver_new (extent->options, extent->settings, &input), loop, extent->samples);
   spec_loop_push (watch.driver, &run, 0, extent->samples, step);
   finish_watch (&watch, extent->settings);

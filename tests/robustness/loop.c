@@ -42,7 +42,7 @@ spec_loop_free (SpecLoop *loop)
   g_free (loop);
 }
 
-SpecRun
+SpecRigRun
 spec_loop_expect (const SpecLoop *loop, SpecDriver *driver, gint64 length)
 {
   const SpecSignal signal = {
@@ -51,7 +51,7 @@ spec_loop_expect (const SpecLoop *loop, SpecDriver *driver, gint64 length)
 }
 
 gboolean
-spec_loop_push (SpecDriver *driver, const SpecRun *run, gint64 first, gint64 end, gint64 step)
+spec_loop_push (SpecDriver *driver, const SpecRigRun *run, gint64 first, gint64 end, gint64 step)
 {
   const SpecLoop *loop = run->signal.data;
   const guint channels = run->input.channels;

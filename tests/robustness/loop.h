@@ -12,8 +12,8 @@ void spec_loop_free (SpecLoop *loop);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecLoop, spec_loop_free)
 
 /* Tells the driver's checker of a run that starts at 0. The loop must outlive the driver. */
-SpecRun spec_loop_expect (const SpecLoop *loop, SpecDriver *driver, gint64 length);
+SpecRigRun spec_loop_expect (const SpecLoop *loop, SpecDriver *driver, gint64 length);
 
 /* Pushes positions [first, end) of such a run in buffers of `step`, until one is refused. */
 gboolean spec_loop_push (
-    SpecDriver *driver, const SpecRun *run, gint64 first, gint64 end, gint64 step);
+    SpecDriver *driver, const SpecRigRun *run, gint64 first, gint64 end, gint64 step);

@@ -73,7 +73,7 @@ run_solo (Stream *stream, const char *options, guint seed)
 {
   open_stream (stream, options, FALSE);
   const SpecSignal signal = spec_signal_noise (TICKS * TICK_SAMPLES, 0.5, seed);
-  const SpecRun run = spec_driver_expect (stream->driver, signal, 0);
+  const SpecRigRun run = spec_driver_expect (stream->driver, signal, 0);
   stream->audio = spec_run_buffer (&run, 0, signal.length);
   gst_pad_push (stream->driver->upstream, gst_buffer_ref (stream->audio));
   stream->solo = close_stream (stream);

@@ -4,5 +4,5 @@ support_lib = static_library('support',
   'reference-tables.c', 'settings.c', 'signals.c', double_sources,
   link_with: double_kernels_lib,
   override_options: ['optimization=2'],
-  dependencies: [analysis_dep, gpu_dep])
-support_dep = declare_dependency(link_with: support_lib, dependencies: [analysis_dep, gpu_dep])
+  dependencies: engine_dep)
+support_dep = declare_dependency(link_with: support_lib, dependencies: engine_dep)

@@ -3,7 +3,8 @@
 #include <gst/check/gstcheck.h>
 #include <math.h>
 
-#include "engine/cpu/cpu.h"
+#include "cuda/kernels/args.h"
+#include "cuda/kernels/tuning.h"
 #include "gst/tools/check/report.h"
 #include "gst/tools/check/self-test.h"
 #include "tests/cuda/double.h"
@@ -67,28 +68,59 @@ GST_START_TEST (a_full_card)
 }
 GST_END_TEST
 
+static const SpecCudaApi *sound_api;
 static float spoiler;
 
-static gboolean
-submit_and_spoil (SpecBackend *backend, guint lane, const SpecJob *job, GError **error)
+/* Spoils one number of what comes back from the GPU. */
+static SpecStatus
+copy_and_spoil (const SpecCopy *copy, SpecCudaStream *stream)
 {
-  const gboolean done = spec_backend_cpu.submit (backend, lane, job, error);
-  job->output[100] *= spoiler;
-  return done;
+  const SpecStatus status = sound_api->copy (copy, stream);
+  sound_api->stream_sync (stream);
+  if (copy->width == 3 * 2 * 513 * sizeof (float))
+    ((float *) copy->to)[100] *= spoiler;
+  return status;
+}
+
+/* Moves each filterbank's weights by one place, as a fault in the engine's mel table might. */
+static SpecStatus
+launch_with_wrong_mel (const SpecLaunch *launch, SpecCudaStream *stream)
+{
+  if (launch->kernel == SPEC_KERNEL_FILTERBANK)
+    ((SpecRowArgs *) launch->args)->table++;
+  return sound_api->launch (launch, stream);
+}
+
+static void
+expect_wrong_numbers (const SpecCudaApi *faulty, const char *settings)
+{
+  g_autoptr (GError) error = NULL;
+  gdouble worst = 0;
+  spec_cuda = faulty;
+  fail_if (spec_self_test (&spec_backend_cufft, 0, &worst, &error));
+  spec_cuda = sound_api;
+  fail_unless (strstr (error->message, settings) && strstr (error->message, "are wrong"));
 }
 
 GST_START_TEST (one_wrong_number_fails_the_self_test)
 {
   static const float spoilers[] = {1.01f, NAN};
-  SpecBackendClass faulty = spec_backend_cpu;
-  faulty.submit = submit_and_spoil;
+  sound_api = spec_cuda;
+  SpecCudaApi faulty = *sound_api;
+  faulty.copy = copy_and_spoil;
   for (guint i = 0; i < G_N_ELEMENTS (spoilers); i++) {
-    g_autoptr (GError) error = NULL;
-    gdouble worst = 0;
     spoiler = spoilers[i];
-    fail_if (spec_self_test (&faulty, 0, &worst, &error));
-    fail_unless (strstr (error->message, "fft-size=1024 are wrong"));
+    expect_wrong_numbers (&faulty, "fft-size=1024");
   }
+}
+GST_END_TEST
+
+GST_START_TEST (a_wrong_mel_fails_the_self_test)
+{
+  sound_api = spec_cuda;
+  SpecCudaApi faulty = *sound_api;
+  faulty.launch = launch_with_wrong_mel;
+  expect_wrong_numbers (&faulty, "preset=whisper");
 }
 GST_END_TEST
 
@@ -106,6 +138,7 @@ check_suite (void)
   tcase_add_test (cases, an_absent_device);
   tcase_add_test (cases, a_full_card);
   tcase_add_test (cases, one_wrong_number_fails_the_self_test);
+  tcase_add_test (cases, a_wrong_mel_fails_the_self_test);
   return suite;
 }
 

@@ -6,6 +6,7 @@ static gboolean
 read_planes (SpecAudio *audio, const GstAudioMeta *meta, guint channels, GError **error)
 {
   SpecChunk *whole = &audio->whole;
+  const gsize size = g_bytes_get_size (audio->bytes);
   const gsize plane_bytes = whole->count * audio->step_bytes;
   if (!meta) {
     whole->plane_stride = plane_bytes;
@@ -14,17 +15,17 @@ read_planes (SpecAudio *audio, const GstAudioMeta *meta, guint channels, GError 
 
   gboolean fits = meta->offsets && (guint) meta->info.channels == channels;
   for (guint i = 0; fits && i < channels; i++)
-    fits = meta->offsets[i] <= audio->map.size - plane_bytes;
+    fits = meta->offsets[i] <= size - plane_bytes;
   if (!fits) {
     g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
         "A buffer's GstAudioMeta does not describe %u planes within its %zu bytes.", channels,
-        audio->map.size);
+        size);
     return FALSE;
   }
 
   const gsize first = meta->offsets[0];
   const gsize stride = channels > 1 ? meta->offsets[1] - first : 0;
-  gboolean even = stride <= audio->map.size;
+  gboolean even = stride <= size;
   for (guint i = 0; even && i < channels; i++)
     even = meta->offsets[i] == first + i * stride;
   if (even) {
@@ -37,66 +38,65 @@ read_planes (SpecAudio *audio, const GstAudioMeta *meta, guint channels, GError 
 }
 
 static gboolean
-read_layout (SpecAudio *audio, const SpecInput *input, GError **error)
+read_layout (SpecAudio *audio, const GstAudioMeta *meta, const SpecInput *input, GError **error)
 {
-  const gsize sample_bytes = spec_format_bytes (input->format);
-  const gsize frame_bytes = sample_bytes * input->channels;
-  const gsize room = audio->map.size / frame_bytes;
-  const GstAudioMeta *meta = gst_buffer_get_audio_meta (audio->buffer);
+  gsize size;
+  const guint8 *data = g_bytes_get_data (audio->bytes, &size);
+  const gsize frame_bytes = spec_input_sample_bytes (input);
+  const gsize room = size / frame_bytes;
   if (meta && meta->samples > room) {
     g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
         "A buffer's GstAudioMeta claims %zu samples a channel, but its %zu bytes hold only %zu.",
-        meta->samples, audio->map.size, room);
+        meta->samples, size, room);
     return FALSE;
   }
 
-  audio->whole = (SpecChunk){.data = audio->map.data, .count = meta ? meta->samples : room};
-  audio->step_bytes = input->planar ? sample_bytes : frame_bytes;
-  audio->stray_bytes = meta ? 0 : audio->map.size - room * frame_bytes;
+  audio->whole = (SpecChunk){.data = data, .count = meta ? meta->samples : room};
+  audio->step_bytes = spec_input_sample_stride (input);
+  audio->stray_bytes = meta ? 0 : size - room * frame_bytes;
   if (input->planar && audio->stray_bytes)
     audio->whole.count = 0; /* There is no telling where its planes start. */
   return !input->planar || audio->whole.count == 0 ||
       read_planes (audio, meta, input->channels, error);
 }
 
-SpecAudio *
-spec_audio_new (GstBuffer *buffer, const SpecInput *input, GError **error)
-{
+typedef struct {
+  GstBuffer *buffer;
   GstMapInfo map;
-  if (!gst_buffer_map (buffer, &map, GST_MAP_READ)) {
-    g_set_error (
-        error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "An input buffer cannot be read.");
-    gst_buffer_unref (buffer);
-    return NULL;
-  }
-
-  g_autoptr (SpecAudio) audio = g_atomic_rc_box_new (SpecAudio);
-  *audio = (SpecAudio){.buffer = buffer, .map = map};
-  if (!read_layout (audio, input, error))
-    return NULL;
-  if (GST_BUFFER_FLAG_IS_SET (buffer, GST_BUFFER_FLAG_GAP))
-    audio->whole.data = NULL;
-  return g_steal_pointer (&audio);
-}
-
-SpecAudio *
-spec_audio_ref (SpecAudio *audio)
-{
-  return g_atomic_rc_box_acquire (audio);
-}
+} Mapping;
 
 static void
-release_buffer (gpointer data)
+release_mapping (gpointer data)
 {
-  SpecAudio *audio = data;
-  gst_buffer_unmap (audio->buffer, &audio->map);
-  gst_buffer_unref (audio->buffer);
+  g_autofree Mapping *mapping = data;
+  gst_buffer_unmap (mapping->buffer, &mapping->map);
+  gst_buffer_unref (mapping->buffer);
+}
+
+gboolean
+spec_audio_read (SpecAudio *audio, GstBuffer *buffer, const SpecInput *input, GError **error)
+{
+  Mapping mapping = {.buffer = buffer};
+  if (!gst_buffer_map (buffer, &mapping.map, GST_MAP_READ)) {
+    g_set_error (
+        error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "An input buffer cannot be read.");
+    return FALSE;
+  }
+  gst_buffer_ref (buffer);
+  audio->bytes = g_bytes_new_with_free_func (
+      mapping.map.data, mapping.map.size, release_mapping, g_memdup2 (&mapping, sizeof mapping));
+
+  if (!read_layout (audio, gst_buffer_get_audio_meta (buffer), input, error))
+    return FALSE;
+  if (GST_BUFFER_FLAG_IS_SET (buffer, GST_BUFFER_FLAG_GAP))
+    audio->whole.data = NULL;
+  return TRUE;
 }
 
 void
-spec_audio_unref (SpecAudio *audio)
+spec_audio_clear (SpecAudio *audio)
 {
-  g_atomic_rc_box_release_full (audio, release_buffer);
+  g_clear_pointer (&audio->bytes, g_bytes_unref);
 }
 
 SpecChunk
@@ -107,13 +107,4 @@ spec_audio_cut (const SpecAudio *audio, gint64 first, gint64 count)
     chunk.data += first * audio->step_bytes;
   chunk.count = count;
   return chunk;
-}
-
-gboolean
-spec_audio_suits_jobs (const SpecAudio *audio, const SpecInput *input)
-{
-  const SpecChunk *whole = &audio->whole;
-  const gsize alignment = input->format == SPEC_FORMAT_S24 ? 1 : spec_format_bytes (input->format);
-  return whole->data && !whole->plane_offsets &&
-      ((guintptr) whole->data | whole->plane_stride) % alignment == 0;
 }

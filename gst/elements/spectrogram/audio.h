@@ -6,20 +6,16 @@
 #include "engine/run/framer.h"
 
 typedef struct {
-  GstBuffer *buffer;
-  GstMapInfo map;
+  GBytes *bytes; /* keeps the buffer alive and mapped */
   SpecChunk whole;
   gsize step_bytes;  /* from one sample to the next of the same channel */
   gsize stray_bytes; /* at the end, too few for a sample of each channel */
 } SpecAudio;
 
-/* Takes the buffer, even if it fails. */
-SpecAudio *spec_audio_new (GstBuffer *buffer, const SpecInput *input, GError **error);
-SpecAudio *spec_audio_ref (SpecAudio *audio);
-void spec_audio_unref (SpecAudio *audio);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecAudio, spec_audio_unref)
+/* `audio` starts zeroed, and is to be cleared even after a failure. */
+gboolean spec_audio_read (
+    SpecAudio *audio, GstBuffer *buffer, const SpecInput *input, GError **error);
+void spec_audio_clear (SpecAudio *audio);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecAudio, spec_audio_clear)
 
 SpecChunk spec_audio_cut (const SpecAudio *audio, gint64 first, gint64 count);
-
-/* Whether it is laid out as a job's samples must be. */
-gboolean spec_audio_suits_jobs (const SpecAudio *audio, const SpecInput *input);

@@ -121,14 +121,17 @@ GstCaps *
 spec_caps_describe_output (const SpecPlan *plan)
 {
   const SpecSettings *s = &plan->settings;
-  const char *axis = s->mfcc ? "mfcc" : s->mel_bands ? "mel" : "linear";
+  static const char *const axis_names[] = {
+      [SPEC_AXIS_LINEAR] = "linear", [SPEC_AXIS_MEL] = "mel", [SPEC_AXIS_CEPSTRAL] = "mfcc"};
+  gdouble first_frequency, last_frequency;
+  spec_plan_get_frequency_range (plan, &first_frequency, &last_frequency);
   GstStructure *fields = gst_structure_new (GPU_SPECTROGRAM_MEDIA_TYPE, "format", G_TYPE_STRING,
-      "F32LE", "rate", G_TYPE_INT, s->rate, "channels", G_TYPE_INT, (gint) plan->output_channels,
-      "bins", G_TYPE_INT, (gint) plan->output_bins, NULL);
+      "F32LE", "rate", G_TYPE_INT, s->rate, "channels", G_TYPE_INT, (gint) plan->output.channels,
+      "bins", G_TYPE_INT, (gint) plan->output.bins, NULL);
   set_framerate (fields, plan);
-  gst_structure_set (fields, "axis", G_TYPE_STRING, axis, "first-frequency", G_TYPE_DOUBLE,
-      plan->first_frequency, "last-frequency", G_TYPE_DOUBLE, plan->last_frequency, "center-offset",
-      G_TYPE_INT, (gint) plan->center_offset, NULL);
+  gst_structure_set (fields, "axis", G_TYPE_STRING, axis_names[plan->output.axis.kind],
+      "first-frequency", G_TYPE_DOUBLE, first_frequency, "last-frequency", G_TYPE_DOUBLE,
+      last_frequency, "center-offset", G_TYPE_INT, (gint) plan->center_offset, NULL);
   for (guint i = 0; i < SPEC_SETTING_COUNT; i++)
     set_setting (fields, s, i);
   return gst_caps_new_full (fields, NULL);

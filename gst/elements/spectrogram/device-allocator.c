@@ -1,7 +1,7 @@
 #include "gst/elements/spectrogram/device-allocator.h"
 
 #include "cuda/gpu.h"
-#include "gst/elements/spectrogram/options.h"
+#include "gst/elements/spectrogram/debug.h"
 #include "gst/lib/device-memory.h"
 
 /* A shared part has only its head; the rest is its parent's. */

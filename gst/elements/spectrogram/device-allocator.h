@@ -1,7 +1,9 @@
 /* GstMemory that lies on a GPU and is downloaded when it is first mapped. */
 #pragma once
 
-#include "gst/elements/spectrogram/pool.h"
+#include <gst/gst.h>
+
+#include "engine/run/pool.h"
 
 /* The first `size` bytes of a device block, which the memory releases. It is read-only, so a
  * buffer that is mapped for writing gets a copy in system memory. */

@@ -13,26 +13,20 @@
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
 
 #include "cuda/gpu.h"
+#include "engine/base/log.h"
+#include "gst/elements/spectrogram/buffers.h"
 #include "gst/elements/spectrogram/caps.h"
+#include "gst/elements/spectrogram/events.h"
 #include "gst/elements/spectrogram/input-pool.h"
-#include "gst/elements/spectrogram/stream.h"
+#include "gst/elements/spectrogram/input.h"
+#include "gst/elements/spectrogram/output.h"
+#include "gst/elements/spectrogram/task.h"
 #include "gst/lib/times.h"
 
 GST_DEBUG_CATEGORY (spec_spectrogram_debug);
 
 /* What the latency query allows for computing a live batch. */
 #define WORK_LATENCY (5 * GST_MSECOND)
-
-struct _GstGpuSpectrogram {
-  GstElement parent;
-  GstPad *sinkpad;
-  GstPad *srcpad;
-  SpecStream stream;
-  GThread *cuda_start;
-
-  GMutex task_lock; /* keeps a flush from starting the task of a pad that is shutting down */
-  gboolean src_is_active;
-};
 
 G_DEFINE_TYPE (GstGpuSpectrogram, gst_gpu_spectrogram, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE (
@@ -42,68 +36,28 @@ static SpecOptions
 get_options (GstGpuSpectrogram *self)
 {
   GST_OBJECT_LOCK (self);
-  const SpecOptions options = self->stream.properties.options;
+  const SpecOptions options = self->properties.options.engine;
   GST_OBJECT_UNLOCK (self);
   return options;
-}
-
-static void
-commit_properties (GstGpuSpectrogram *self)
-{
-  GST_OBJECT_LOCK (self);
-  spec_properties_commit (&self->stream.properties);
-  GST_OBJECT_UNLOCK (self);
-}
-
-static void
-gst_gpu_spectrogram_loop (gpointer data)
-{
-  GstGpuSpectrogram *self = data;
-  if (!spec_stream_work (&self->stream))
-    gst_pad_pause_task (self->srcpad);
-}
-
-static gboolean
-start_task (GstGpuSpectrogram *self)
-{
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->task_lock);
-  if (!self->src_is_active)
-    return FALSE;
-  spec_queue_set_flushing (&self->stream.queue, FALSE);
-  return gst_pad_start_task (self->srcpad, gst_gpu_spectrogram_loop, self, NULL);
 }
 
 static GstFlowReturn
 gst_gpu_spectrogram_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
-  return spec_stream_chain (&((GstGpuSpectrogram *) parent)->stream, buffer);
-}
-
-static gboolean
-stop_flushing (GstGpuSpectrogram *self, GstEvent *event)
-{
-  /* A flush-stop may come without a flush-start, and so find the task running. */
-  spec_queue_set_flushing (&self->stream.queue, TRUE);
-  gst_pad_pause_task (self->srcpad);
-
-  GST_PAD_STREAM_LOCK (self->srcpad);
-  spec_stream_flush (&self->stream);
-  const gboolean pushed = gst_pad_push_event (self->srcpad, event);
-  start_task (self);
-  GST_PAD_STREAM_UNLOCK (self->srcpad);
-  return pushed;
+  return spec_buffers_chain ((GstGpuSpectrogram *) parent, buffer);
 }
 
 static gboolean
 gst_gpu_spectrogram_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (parent);
+  GST_DEBUG_OBJECT (pad, "received %" GST_PTR_FORMAT, event);
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
-    return stop_flushing (self, event);
+    return spec_task_stop_flushing (self, event);
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_START)
-    spec_queue_set_flushing (&self->stream.queue, TRUE);
+    spec_stream_set_flushing (self->stream, TRUE);
   if (GST_EVENT_IS_SERIALIZED (event))
-    return spec_stream_event (&self->stream, event);
+    return spec_events_take (self, event);
   return gst_pad_push_event (self->srcpad, event);
 }
 
@@ -112,12 +66,13 @@ query_input_caps (GstGpuSpectrogram *self, GstQuery *query)
 {
   SpecSettings settings;
   GST_OBJECT_LOCK (self);
-  spec_choices_resolve (&self->stream.properties.committed, &settings);
+  spec_choices_resolve (&self->properties.committed, &settings);
   GST_OBJECT_UNLOCK (self);
 
   GstCaps *filter;
   gst_query_parse_caps (query, &filter);
   g_autoptr (GstCaps) caps = spec_caps_offer_input (self->sinkpad, settings.rate, filter);
+  GST_LOG_OBJECT (self, "offering %" GST_PTR_FORMAT, caps);
   gst_query_set_caps_result (query, caps);
   return TRUE;
 }
@@ -133,7 +88,7 @@ gst_gpu_spectrogram_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
       /* Any memory will do, and what downstream wants is about spectra. */
       return TRUE;
     default:
-      if (GST_QUERY_IS_SERIALIZED (query) && !spec_stream_drain (&self->stream))
+      if (GST_QUERY_IS_SERIALIZED (query) && !spec_events_drain (self))
         return FALSE;
       return gst_pad_query_default (pad, parent, query) ||
           GST_QUERY_TYPE (query) == GST_QUERY_DRAIN;
@@ -159,9 +114,11 @@ gst_gpu_spectrogram_src_event (GstPad *pad, GstObject *parent, GstEvent *event)
   /* A late picture is no reason for upstream to drop audio. */
   const gboolean is_qos = GST_EVENT_TYPE (event) == GST_EVENT_QOS;
   if (is_qos || (GST_EVENT_TYPE (event) == GST_EVENT_SEEK && !accepts_seek (self, event))) {
+    GST_LOG_OBJECT (pad, "dropping %" GST_PTR_FORMAT, event);
     gst_event_unref (event);
     return is_qos;
   }
+  GST_DEBUG_OBJECT (pad, "passing %" GST_PTR_FORMAT " upstream", event);
   return gst_pad_push_event (self->sinkpad, event);
 }
 
@@ -172,9 +129,10 @@ query_latency (GstGpuSpectrogram *self, GstQuery *query)
     return FALSE;
 
   GST_OBJECT_LOCK (self);
-  const GstClockTime own = spec_time_add (self->stream.frame_latency,
-      spec_time_add (self->stream.properties.options.max_latency, WORK_LATENCY));
+  const GstClockTime own = spec_time_add (self->frame_latency,
+      spec_time_add (self->properties.options.engine.max_latency, WORK_LATENCY));
   GST_OBJECT_UNLOCK (self);
+  GST_DEBUG_OBJECT (self, "adding %" GST_TIME_FORMAT " of latency", GST_TIME_ARGS (own));
   spec_latency_add_to_query (query, own);
   return TRUE;
 }
@@ -208,15 +166,24 @@ static gboolean
 gst_gpu_spectrogram_src_activate_mode (
     GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
 {
-  GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (parent);
-  if (mode != GST_PAD_MODE_PUSH)
-    return FALSE;
+  return mode == GST_PAD_MODE_PUSH && spec_task_set_active (GST_GPU_SPECTROGRAM (parent), active);
+}
 
-  g_mutex_lock (&self->task_lock);
-  self->src_is_active = active;
-  spec_queue_set_flushing (&self->stream.queue, TRUE);
-  g_mutex_unlock (&self->task_lock);
-  return active ? start_task (self) : gst_pad_stop_task (pad);
+/* What is wrong for every input fails the change of state. gst-launch-1.0 can miss an error that a
+ * streaming thread posts early, and then waits for ever. */
+static gboolean
+check_properties (GstGpuSpectrogram *self, const SpecOptions *options)
+{
+  g_auto (SpecSettings) settings = {0};
+  GST_OBJECT_LOCK (self);
+  spec_properties_commit_if_valid (&self->properties);
+  spec_properties_copy_settings (&self->properties, &settings);
+  GST_OBJECT_UNLOCK (self);
+
+  g_autoptr (GError) error = NULL;
+  if (!spec_executor_check (&settings, options, &error))
+    spec_report_error (&self->report, error);
+  return error == NULL;
 }
 
 static GstStateChangeReturn
@@ -229,16 +196,16 @@ gst_gpu_spectrogram_change_state (GstElement *element, GstStateChange transition
   if (transition == GST_STATE_CHANGE_READY_TO_NULL)
     g_clear_pointer (&self->cuda_start, g_thread_join);
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
-    spec_report_reset (&self->stream.report);
-    commit_properties (self);
+    spec_report_reset (&self->report);
+    if (!check_properties (self, &options))
+      return GST_STATE_CHANGE_FAILURE;
   }
-  spec_stream_set_playing (
-      &self->stream, GST_STATE_TRANSITION_NEXT (transition) == GST_STATE_PLAYING);
+  spec_task_set_playing (self, GST_STATE_TRANSITION_NEXT (transition) == GST_STATE_PLAYING);
 
   const GstStateChangeReturn result =
       GST_ELEMENT_CLASS (gst_gpu_spectrogram_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-    spec_stream_stop (&self->stream);
+    spec_task_reset (self);
   return result;
 }
 
@@ -255,15 +222,13 @@ static void
 gst_gpu_spectrogram_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
   GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (object);
-  SpecProperties *properties = &self->stream.properties;
-  GST_OBJECT_LOCK (self);
-  const GstClockTime max_latency = properties->options.max_latency;
-  spec_properties_set (properties, id, value);
-  const gboolean latency_changed =
-      properties->options.max_latency != max_latency && GST_STATE (self) > GST_STATE_READY;
-  GST_OBJECT_UNLOCK (self);
-  if (latency_changed)
-    gst_element_post_message (GST_ELEMENT (self), gst_message_new_latency (GST_OBJECT (self)));
+  spec_properties_set (&self->properties, GST_ELEMENT (self), id, value);
+}
+
+static gboolean
+gst_gpu_spectrogram_unset_property (GstGpuSpectrogram *self, const char *name)
+{
+  return spec_properties_unset (&self->properties, GST_ELEMENT (self), name);
 }
 
 static void
@@ -271,28 +236,38 @@ gst_gpu_spectrogram_get_property (GObject *object, guint id, GValue *value, GPar
 {
   GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (object);
   GST_OBJECT_LOCK (self);
-  spec_properties_get (&self->stream.properties, &self->stream.report, id, value);
+  spec_properties_get (&self->properties, &self->report, id, value);
   GST_OBJECT_UNLOCK (self);
 }
 
-/* GObject calls this once for all the properties of a g_object_set (), so the stream never sees a
- * new fft-size beside the old window-size. */
+/* Settings are committed here, so that the stream never sees a new fft-size beside the old
+ * window-size of the same g_object_set (). */
 static void
 gst_gpu_spectrogram_dispatch_properties_changed (GObject *object, guint count, GParamSpec **pspecs)
 {
-  if (count > 1 || pspecs[0]->flags & G_PARAM_WRITABLE)
-    commit_properties (GST_GPU_SPECTROGRAM (object));
-  G_OBJECT_CLASS (gst_gpu_spectrogram_parent_class)
-      ->dispatch_properties_changed (object, count, pspecs);
+  GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (object);
+  count = spec_properties_end_changes (&self->properties, GST_ELEMENT (self), pspecs, count);
+  if (count > 0)
+    G_OBJECT_CLASS (gst_gpu_spectrogram_parent_class)
+        ->dispatch_properties_changed (object, count, pspecs);
 }
 
 static void
 gst_gpu_spectrogram_finalize (GObject *object)
 {
   GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (object);
-  spec_stream_clear (&self->stream);
-  g_mutex_clear (&self->task_lock);
+  spec_task_reset (self);
+  spec_stream_free (self->stream);
+  spec_report_reset (&self->report);
+  spec_properties_clear (&self->properties);
+  g_mutex_clear (&self->input_lock);
   G_OBJECT_CLASS (gst_gpu_spectrogram_parent_class)->finalize (object);
+}
+
+static void
+log_engine_note (const char *note)
+{
+  GST_INFO ("%s", note);
 }
 
 static void
@@ -301,6 +276,7 @@ gst_gpu_spectrogram_class_init (GstGpuSpectrogramClass *klass)
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
   GST_DEBUG_CATEGORY_INIT (spec_spectrogram_debug, "gpuspectrogram", 0, "Spectra of audio");
+  spec_log_set_func (log_engine_note);
 
   object_class->set_property = gst_gpu_spectrogram_set_property;
   object_class->get_property = gst_gpu_spectrogram_get_property;
@@ -318,6 +294,18 @@ gst_gpu_spectrogram_class_init (GstGpuSpectrogramClass *klass)
   g_signal_new_class_handler ("create-input-pool", GST_TYPE_GPU_SPECTROGRAM,
       G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (gst_gpu_spectrogram_create_input_pool), NULL,
       NULL, NULL, GST_TYPE_BUFFER_POOL, 1, G_TYPE_UINT);
+
+  /**
+   * GstGpuSpectrogram::unset-property:
+   * @name: of a property, such as "fft-size"
+   *
+   * Forgets that the property was set, so that the preset's value or the default applies again.
+   *
+   * Returns: %FALSE if the element has no such property to set.
+   */
+  g_signal_new_class_handler ("unset-property", GST_TYPE_GPU_SPECTROGRAM,
+      G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (gst_gpu_spectrogram_unset_property), NULL,
+      NULL, NULL, G_TYPE_BOOLEAN, 1, G_TYPE_STRING);
 
   element_class->change_state = GST_DEBUG_FUNCPTR (gst_gpu_spectrogram_change_state);
   spec_caps_add_pad_templates (element_class);
@@ -349,6 +337,17 @@ gst_gpu_spectrogram_init (GstGpuSpectrogram *self)
   gst_pad_use_fixed_caps (self->srcpad);
   gst_element_add_pad (GST_ELEMENT (self), self->srcpad);
 
-  g_mutex_init (&self->task_lock);
-  spec_stream_init (&self->stream, GST_ELEMENT (self), self->sinkpad, self->srcpad);
+  static const SpecStreamFuncs funcs = {
+      .take_frames = spec_output_take_frames,
+      .take_error = spec_output_take_error,
+      .take_marker = spec_output_take_event,
+      .note_job = spec_output_note_job,
+      .note_gpu_failure = spec_output_note_gpu_failure,
+      .get_time = spec_input_get_time,
+  };
+  self->stream = spec_stream_new (SPEC_THREAD_CONSUMES, &funcs, self);
+  self->report.element = GST_ELEMENT (self);
+  g_mutex_init (&self->input_lock);
+  spec_properties_init (&self->properties);
+  spec_task_reset (self);
 }

@@ -1,6 +1,6 @@
 #include "gst/elements/spectrogram/input-pool.h"
 
-#include "gst/elements/spectrogram/pool.h"
+#include "gst/elements/spectrogram/block-memory.h"
 
 G_DECLARE_FINAL_TYPE (GstGpuSpectrogramInputPool, gst_gpu_spectrogram_input_pool, GST,
     GPU_SPECTROGRAM_INPUT_POOL, GstBufferPool)
@@ -34,7 +34,7 @@ alloc_buffer (GstBufferPool *pool, GstBuffer **buffer, GstBufferPoolAcquireParam
     return GST_FLOW_ERROR;
 
   *buffer = gst_buffer_new ();
-  gst_buffer_append_memory (*buffer, spec_block_wrap (block, self->buffer_size));
+  gst_buffer_append_memory (*buffer, spec_host_memory_new (block, self->buffer_size));
   return GST_FLOW_OK;
 }
 

@@ -1,5 +1,7 @@
 #include "gst/elements/spectrogram/properties.h"
 
+#include "gst/elements/spectrogram/debug.h"
+
 enum {
   PROP_FIRST_SETTING = 1,
   PROP_BACKEND = PROP_FIRST_SETTING + SPEC_SETTING_COUNT,
@@ -16,22 +18,10 @@ enum {
 
 #define MAX_THREADS 1024
 
-static const SpecOptions defaults = {
-    .backend = SPEC_CHOOSE_AUTO,
-    .max_latency = 20 * GST_MSECOND,
-    .memory_limit = 256 << 20,
-    .alignment_threshold = 40 * GST_MSECOND,
-    .output_memory = SPEC_OUTPUT_IN_SYSTEM,
-};
+#define DEFAULT_ALIGNMENT_THRESHOLD (40 * GST_MSECOND)
 
-static const GEnumValue backends[] = {
-    {SPEC_CHOOSE_AUTO, "The best GPU path, else the CPU", "auto"},
-    {SPEC_CHOOSE_GPU, "The best GPU path, else an error", "gpu"},
-    {SPEC_CHOOSE_FUSED, "One fused GPU kernel, else an error", "fused"},
-    {SPEC_CHOOSE_CUFFT, "cuFFT, else an error", "cufft"},
-    {SPEC_CHOOSE_CPU, "The CPU", "cpu"},
-    {0},
-};
+/* GObject's queue of notifications is finite, and an application may keep it frozen. */
+#define MOST_TOKENS 1000
 
 static const GEnumValue output_memories[] = {
     {SPEC_OUTPUT_IN_SYSTEM, "System memory", "system"},
@@ -42,13 +32,15 @@ static const GEnumValue output_memories[] = {
 static void
 install_running_properties (GObjectClass *klass)
 {
+  const SpecOptions defaults = spec_default_options;
   const GParamFlags ready = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
   const GParamFlags playing =
       G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING;
 
   g_object_class_install_property (klass, PROP_BACKEND,
       g_param_spec_enum ("backend", "Back end", "What computes the spectra",
-          g_enum_register_static ("GstGpuSpectrogramBackend", backends), defaults.backend, ready));
+          g_enum_register_static ("GstGpuSpectrogramBackend", spec_backend_choices),
+          defaults.backend, ready));
   g_object_class_install_property (klass, PROP_DEVICE,
       g_param_spec_int ("device", "Device", "The number of the CUDA device", 0, G_MAXINT,
           defaults.device, ready));
@@ -70,7 +62,7 @@ install_running_properties (GObjectClass *klass)
       g_param_spec_uint64 ("alignment-threshold", "Alignment threshold",
           "A larger jump between two buffers ends the run, and this much drift moves the "
           "timestamps to the input's, in ns",
-          0, G_MAXUINT64, defaults.alignment_threshold, playing));
+          0, G_MAXUINT64, DEFAULT_ALIGNMENT_THRESHOLD, playing));
   g_object_class_install_property (klass, PROP_THREADS,
       g_param_spec_uint ("threads", "Threads",
           "The most CPU threads for computing and copying (0 = choose)", 0, MAX_THREADS,
@@ -102,13 +94,21 @@ spec_properties_install (GObjectClass *klass)
 void
 spec_properties_init (SpecProperties *self)
 {
-  *self = (SpecProperties){.options = defaults};
+  *self = (SpecProperties){.options = {spec_default_options, DEFAULT_ALIGNMENT_THRESHOLD}};
 }
 
 void
-spec_properties_set (SpecProperties *self, guint id, const GValue *value)
+spec_properties_clear (SpecProperties *self)
 {
-  SpecOptions *options = &self->options;
+  spec_choices_clear (&self->choices);
+  spec_choices_clear (&self->committed);
+}
+
+static void
+set_option (SpecProperties *self, guint id, const GValue *value)
+{
+  SpecOptions *options = &self->options.engine;
+  self->changed = TRUE;
   switch (id) {
     case PROP_BACKEND:
       options->backend = g_value_get_enum (value);
@@ -126,7 +126,7 @@ spec_properties_set (SpecProperties *self, guint id, const GValue *value)
       options->memory_limit = g_value_get_uint64 (value);
       break;
     case PROP_ALIGNMENT_THRESHOLD:
-      options->alignment_threshold = g_value_get_uint64 (value);
+      self->options.alignment_threshold = g_value_get_uint64 (value);
       break;
     case PROP_THREADS:
       options->threads = g_value_get_uint (value);
@@ -135,14 +135,112 @@ spec_properties_set (SpecProperties *self, guint id, const GValue *value)
       options->output_memory = g_value_get_enum (value);
       break;
     default:
-      spec_choices_set (&self->choices, id - PROP_FIRST_SETTING, value);
+      g_assert_not_reached ();
   }
+}
+
+/* GObject holds notifications back until no thread is inside a g_object_set (). So each change of a
+ * setting queues a token of its own among them, and once every token has come back, no call is half
+ * done. The properties' own notifications cannot show that, because repeated ones are merged. */
+static void
+send_token (GstElement *element)
+{
+  GParamSpec *token = g_param_spec_pointer ("token", NULL, NULL, G_PARAM_READABLE);
+  g_object_notify_by_pspec (G_OBJECT (element), g_param_spec_ref_sink (token));
+}
+
+/* `value` is NULL to unset the setting. */
+static void
+change_setting (SpecProperties *self, GstElement *element, guint index, const GValue *value)
+{
+  GST_OBJECT_LOCK (element);
+  if (value)
+    spec_choices_set (&self->choices, index, value);
+  else
+    spec_choices_unset (&self->choices, index);
+  const gboolean sends_token = self->tokens_out < MOST_TOKENS;
+  self->tokens_out += sends_token;
+  self->owes_token |= !sends_token;
+  GST_OBJECT_UNLOCK (element);
+
+  GST_DEBUG_OBJECT (element, "%s was %s", spec_setting_name (index), value ? "set" : "unset");
+  if (sends_token)
+    send_token (element);
+}
+
+static void
+commit (SpecProperties *self)
+{
+  spec_choices_copy (&self->committed, &self->choices);
+  self->changed = TRUE;
+}
+
+guint
+spec_properties_end_changes (
+    SpecProperties *self, GstElement *element, GParamSpec **pspecs, guint count)
+{
+  guint kept = 0;
+  for (guint i = 0; i < count; i++) {
+    if (pspecs[i]->owner_type)
+      pspecs[kept++] = pspecs[i];
+    else
+      g_param_spec_unref (pspecs[i]);
+  }
+  if (kept == count)
+    return kept;
+
+  GST_OBJECT_LOCK (element);
+  const gboolean sends_token = self->owes_token;
+  self->owes_token = FALSE;
+  self->tokens_out = self->tokens_out + sends_token - (count - kept);
+  if (self->tokens_out == 0)
+    commit (self);
+  GST_OBJECT_UNLOCK (element);
+  if (sends_token)
+    send_token (element);
+  return kept;
+}
+
+void
+spec_properties_set (SpecProperties *self, GstElement *element, guint id, const GValue *value)
+{
+  if (id < PROP_BACKEND) {
+    change_setting (self, element, id - PROP_FIRST_SETTING, value);
+    return;
+  }
+  GST_OBJECT_LOCK (element);
+  const GstClockTime max_latency = self->options.engine.max_latency;
+  set_option (self, id, value);
+  const gboolean latency_changed =
+      self->options.engine.max_latency != max_latency && GST_STATE (element) > GST_STATE_READY;
+  GST_OBJECT_UNLOCK (element);
+  if (latency_changed)
+    gst_element_post_message (element, gst_message_new_latency (GST_OBJECT (element)));
+}
+
+gboolean
+spec_properties_unset (SpecProperties *self, GstElement *element, const char *name)
+{
+  GObject *object = G_OBJECT (element);
+  GParamSpec *pspec =
+      name ? g_object_class_find_property (G_OBJECT_GET_CLASS (object), name) : NULL;
+  if (!pspec || pspec->owner_type != G_OBJECT_TYPE (object) || !(pspec->flags & G_PARAM_WRITABLE))
+    return FALSE;
+
+  const gint index = spec_setting_find (pspec->name);
+  if (index < 0) {
+    g_object_set_property (object, pspec->name, g_param_spec_get_default_value (pspec));
+  } else {
+    change_setting (self, element, index, NULL);
+    g_object_notify_by_pspec (object, pspec);
+  }
+  return TRUE;
 }
 
 void
 spec_properties_get (const SpecProperties *self, const SpecReport *report, guint id, GValue *value)
 {
-  const SpecOptions *options = &self->options;
+  const SpecOptions *options = &self->options.engine;
   SpecSettings settings;
   switch (id) {
     case PROP_BACKEND:
@@ -161,7 +259,7 @@ spec_properties_get (const SpecProperties *self, const SpecReport *report, guint
       g_value_set_uint64 (value, options->memory_limit);
       break;
     case PROP_ALIGNMENT_THRESHOLD:
-      g_value_set_uint64 (value, options->alignment_threshold);
+      g_value_set_uint64 (value, self->options.alignment_threshold);
       break;
     case PROP_THREADS:
       g_value_set_uint (value, options->threads);
@@ -182,16 +280,26 @@ spec_properties_get (const SpecProperties *self, const SpecReport *report, guint
 }
 
 void
-spec_properties_commit (SpecProperties *self)
+spec_properties_commit_if_valid (SpecProperties *self)
 {
-  self->committed = self->choices;
-  g_atomic_int_set (&self->changed, TRUE);
+  SpecSettings settings;
+  spec_choices_resolve (&self->choices, &settings);
+  if (self->tokens_out > 0 && spec_settings_check (&settings, NULL))
+    commit (self);
 }
 
 void
-spec_properties_take (SpecProperties *self, SpecSettings *settings, SpecOptions *options)
+spec_properties_copy_settings (const SpecProperties *self, SpecSettings *settings)
 {
-  g_atomic_int_set (&self->changed, FALSE);
-  spec_choices_resolve (&self->committed, settings);
+  SpecSettings borrowed;
+  spec_choices_resolve (&self->committed, &borrowed);
+  spec_settings_copy (settings, &borrowed);
+}
+
+void
+spec_properties_take (SpecProperties *self, SpecSettings *settings, SpecElementOptions *options)
+{
+  self->changed = FALSE;
+  spec_properties_copy_settings (self, settings);
   *options = self->options;
 }

@@ -1,6 +1,6 @@
 #include "gst/elements/spectrogram/report.h"
 
-#include "cuda/gpu.h"
+#include "gst/elements/spectrogram/debug.h"
 
 void
 spec_report_reset (SpecReport *self)
@@ -9,7 +9,7 @@ spec_report_reset (SpecReport *self)
   g_free (self->stats.variant);
   g_free (self->stats.reason);
   self->stats = (SpecStats){0};
-  self->warned_of_cpu = self->failed = FALSE;
+  self->warned_of_cpu = self->posted_error = FALSE;
   GST_OBJECT_UNLOCK (self->element);
 }
 
@@ -48,73 +48,45 @@ post (SpecReport *self, GstMessageType type, const GError *cause, char *text)
 void
 spec_report_error (SpecReport *self, const GError *error)
 {
-  if (is_first_time (self, &self->failed))
+  if (is_first_time (self, &self->posted_error))
     post (self, GST_MESSAGE_ERROR, error, g_strdup (error->message));
 }
 
-void
-spec_report_forgive (SpecReport *self)
-{
-  GST_OBJECT_LOCK (self->element);
-  self->failed = FALSE;
-  GST_OBJECT_UNLOCK (self->element);
-}
-
-static char *
-explain_backend (const SpecReservation *reservation)
-{
-  if (reservation->passed_over)
-    return g_strdup (reservation->passed_over->message);
-  if (reservation->options.backend <= SPEC_CHOOSE_GPU)
-    return g_strdup ("It is the fastest for these settings.");
-  return g_strdup ("The backend property asks for it.");
-}
-
-/* A machine without a GPU is no cause for alarm; one whose GPU goes unused is. */
-static gboolean
-fell_back (const SpecReservation *reservation)
-{
-  const GError *cause = reservation->passed_over;
-  return cause && !reservation->backend->klass->on_gpu &&
-      (cause->code != SPEC_ERROR_NO_GPU || spec_gpu_count (NULL) > 0);
-}
-
 static void
-report_backend (SpecReport *self, const SpecReservation *reservation)
+report_backend (SpecReport *self, const SpecExecutorStatus *status)
 {
-  const SpecBackend *backend = reservation->backend;
-  const gboolean fallen = fell_back (reservation);
+  const GError *cause = status->fall_back_cause;
   SpecStats *stats = &self->stats;
-  GST_INFO_OBJECT (self->element, "%s (%s) runs batches of %u frames on %u lanes",
-      backend->klass->name, backend->variant, reservation->sizes.frames, reservation->sizes.lanes);
+  GST_INFO_OBJECT (self->element, "the back end is %s: %s", status->backend->name, status->reason);
 
   GST_OBJECT_LOCK (self->element);
-  const gboolean changed = stats->backend != backend->klass->name;
-  stats->backend = backend->klass->name;
+  const gboolean changed = stats->backend != status->backend->name;
+  stats->backend = status->backend->name;
   g_free (stats->variant);
-  stats->variant = g_strdup (backend->variant);
+  stats->variant = g_strdup (status->variant);
   g_free (stats->reason);
-  stats->reason = explain_backend (reservation);
-  stats->batch_frames = reservation->sizes.frames;
-  stats->fall_backs += fallen;
+  stats->reason = g_strdup (status->reason);
+  stats->batch_frames = status->batch_frames;
+  stats->fall_backs += cause != NULL;
   GST_OBJECT_UNLOCK (self->element);
 
-  if (fallen && is_first_time (self, &self->warned_of_cpu))
-    post (self, GST_MESSAGE_WARNING, reservation->passed_over,
-        g_strconcat (reservation->passed_over->message, " The CPU takes over.", NULL));
+  if (cause && is_first_time (self, &self->warned_of_cpu))
+    post (self, GST_MESSAGE_WARNING, cause,
+        g_strconcat (cause->message, " The CPU takes over.", NULL));
   if (changed)
     g_object_notify (G_OBJECT (self->element), "active-backend");
 }
 
 void
-spec_report_reservation (SpecReport *self, const SpecReservation *reservation)
+spec_report_executor (SpecReport *self, const SpecExecutor *executor)
 {
+  const SpecExecutorStatus status = spec_executor_get_status (executor);
   GST_OBJECT_LOCK (self->element);
-  self->stats.host_bytes = reservation ? spec_reservation_host_bytes (reservation) : 0;
-  self->stats.device_bytes = reservation ? spec_reservation_device_bytes (reservation) : 0;
+  self->stats.host_bytes = status.host_bytes;
+  self->stats.device_bytes = status.device_bytes;
   GST_OBJECT_UNLOCK (self->element);
-  if (reservation && reservation->backend)
-    report_backend (self, reservation);
+  if (status.backend)
+    report_backend (self, &status);
 }
 
 void

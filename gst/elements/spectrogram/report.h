@@ -2,7 +2,9 @@
  * may call. */
 #pragma once
 
-#include "gst/elements/spectrogram/reservation.h"
+#include <gst/gst.h>
+
+#include "engine/run/executor.h"
 
 typedef struct {
   const char *backend; /* NULL until one has opened */
@@ -22,18 +24,17 @@ typedef struct {
   GstElement *element;
   SpecStats stats;
   gboolean warned_of_cpu;
-  gboolean failed;
+  gboolean posted_error; /* since the last flush */
 } SpecReport;
 
 /* Back to the state before any stream; also frees what the report holds. */
 void spec_report_reset (SpecReport *self);
 
-/* Posts the first error since the start or the last spec_report_forgive (), and no other. */
+/* Posts the first error since the last flush, and no other. */
 void spec_report_error (SpecReport *self, const GError *error);
-void spec_report_forgive (SpecReport *self);
 
-/* After a reservation was made or has changed its back end; NULL after it was given up. */
-void spec_report_reservation (SpecReport *self, const SpecReservation *reservation);
+/* Call this after the executor has opened, closed or changed its back end. */
+void spec_report_executor (SpecReport *self, const SpecExecutor *executor);
 
 void spec_report_batch (SpecReport *self, gboolean in_place);
 void spec_report_frames (SpecReport *self, guint frames);

@@ -7,6 +7,7 @@
 #include "cuda/gpu.h"
 #include "engine/base/workers.h"
 #include "engine/cpu/cpu.h"
+#include "engine/cpu/kernel.h"
 #include "gst/tools/check/self-test.h"
 
 #define FORMAT_VERSION 1
@@ -234,7 +235,7 @@ spec_report_new (gint device, gboolean require_gpu)
 
   JsonObject *cpu = add_object (report, "cpu");
   json_object_set_int_member (cpu, "usable_cores", spec_usable_cores ());
-  json_object_set_string_member (cpu, "instruction_set", spec_cpu_instruction_set (0));
+  json_object_set_string_member (cpu, "instruction_set", spec_cpu_kernel_family (0)[0]->name);
 
   Findings findings = {.gpus = add_array (report, "gpus")};
   findings.backends = add_array (report, "backends");

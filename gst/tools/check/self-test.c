@@ -2,22 +2,41 @@
 
 #include <math.h>
 
-#include "engine/cpu/cpu.h"
+#include "engine/run/executor.h"
+#include "gst/tools/check/definition.h"
 
 #define CHANNELS 2
 #define FRAMES 3
 #define TOLERANCE 1e-5
 
-/* Plain power spectra are held to the transform's definition. The steps after it are held to the
- * CPU back end, which has passed the rest by then. */
-static const struct {
+typedef struct {
   const char *settings;
-  gboolean plain;
-} cases[] = {
-    {"fft-size=1024", TRUE},
-    {"fft-size=400", TRUE},
-    {"fft-size=101", TRUE},
-    {"preset=whisper", FALSE},
+  gint samples; /* as many as give FRAMES frames */
+
+  /* Writes the values of one frame of one output channel. */
+  void (*define) (
+      const SpecSettings *settings, const gdouble *signal, gint count, gint frame, gdouble *values);
+  gboolean mixes;
+} Case;
+
+static void
+define_power (const SpecSettings *s, const gdouble *signal, gint count, gint frame, gdouble *values)
+{
+  spec_define_power (signal + (gsize) frame * s->hop_size, s->fft_size, values);
+}
+
+static void
+define_whisper (
+    const SpecSettings *s, const gdouble *signal, gint count, gint frame, gdouble *values)
+{
+  spec_define_whisper (signal, count, frame, values);
+}
+
+static const Case cases[] = {
+    {"fft-size=1024", 1024 + (FRAMES - 1) * 256, define_power, FALSE},
+    {"fft-size=400", 400 + (FRAMES - 1) * 100, define_power, FALSE},
+    {"fft-size=101", 101 + (FRAMES - 1) * 25, define_power, FALSE},
+    {"preset=whisper", FRAMES *SPEC_WHISPER_HOP, define_whisper, TRUE},
 };
 
 static SpecPlan *
@@ -46,65 +65,42 @@ make_noise (gsize count)
 }
 
 static void
-compute_by_definition (const SpecPlan *plan, const gint16 *samples, float *power)
+compute_by_definition (
+    const Case *c, const SpecPlan *plan, const gint16 *samples, gdouble *expected)
 {
-  const gint size = plan->settings.fft_size;
-  g_autofree gdouble *cosine = g_new (gdouble, size);
-  g_autofree gdouble *sine = g_new (gdouble, size);
-  for (gint n = 0; n < size; n++)
-    sincos (2 * G_PI * n / size, &sine[n], &cosine[n]);
-
-  for (gint row = 0; row < FRAMES * CHANNELS; row++) {
-    const gint16 *first =
-        samples + row / CHANNELS * plan->settings.hop_size * CHANNELS + row % CHANNELS;
-    for (gint bin = 0; bin <= size / 2; bin++) {
-      gdouble real = 0;
-      gdouble imaginary = 0;
-      for (gint n = 0; n < size; n++) {
-        const gdouble windowed = first[n * CHANNELS] / 32768.0 * (1 - cosine[n]) / 2;
-        real += windowed * cosine[n * bin % size];
-        imaginary += windowed * sine[n * bin % size];
-      }
-      *power++ = (float) (real * real + imaginary * imaginary);
+  const gsize channels = plan->output.channels;
+  g_autofree gdouble *signal = g_new (gdouble, c->samples);
+  for (gsize channel = 0; channel < channels; channel++) {
+    for (gint n = 0; n < c->samples; n++) {
+      const gint16 *both = samples + (gsize) n * CHANNELS;
+      signal[n] = (c->mixes ? (both[0] + both[1]) / 2.0 : both[channel]) / 32768.0;
     }
+    for (gint frame = 0; frame < FRAMES; frame++)
+      c->define (&plan->settings, signal, c->samples, frame,
+          expected + (frame * channels + channel) * plan->output.bins);
   }
 }
 
 static gboolean
-compute (const SpecBackendClass *klass, gint device, SpecPlan *plan, const gint16 *samples,
-    float *output, GError **error)
+compute (
+    const SpecBackendClass *klass, gint device, SpecPlan *plan, const SpecRun *run, GError **error)
 {
-  const SpecBackendConfig config = {
-      .max_frames = FRAMES, .lanes = 1, .memory_limit = 64 << 20, .device = device};
-  SpecBackend *backend = klass->open (plan, &config, error);
-  if (!backend)
-    return FALSE;
-  const SpecJob job = {
-      .samples = (const guint8 *) samples,
-      .sample_count = spec_job_max_samples (plan, FRAMES),
-      .run_samples = SPEC_RUN_OPEN,
-      .run_length = SPEC_RUN_OPEN,
-      .frames = FRAMES,
-      .output = output,
-  };
-  gboolean done = FALSE;
-  if (backend->max_frames < FRAMES)
-    g_set_error (
-        error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY, "There is no room for %d frames.", FRAMES);
-  else
-    done = klass->submit (backend, 0, &job, error) && klass->wait (backend, 0, error);
-  klass->close (backend);
-  return done;
+  SpecOptions options = {.device = device, .batch_frames = FRAMES, .memory_limit = 64 << 20};
+  spec_backend_choice_parse (klass->name, &options.backend);
+  const SpecWorkload workload = {SPEC_USE_MEMORY, .segments = 1, .jobs_in_flight = 1};
+  g_autoptr (SpecExecutor) executor = spec_executor_new ();
+  return spec_executor_open (executor, plan, &options, &workload, error) &&
+      spec_executor_analyse_runs (executor, run, 1, SPEC_MEMORY_PLAIN, SPEC_MEMORY_PLAIN, error);
 }
 
 static gdouble
-relative_error (const float *actual, const float *expected, gsize count)
+relative_error (const float *actual, const gdouble *expected, gsize count)
 {
   gdouble difference = 0;
   gdouble norm = 0;
   for (gsize i = 0; i < count; i++) {
     difference += pow ((gdouble) actual[i] - expected[i], 2);
-    norm += pow ((gdouble) expected[i], 2);
+    norm += pow (expected[i], 2);
   }
   return sqrt (difference / norm);
 }
@@ -115,16 +111,15 @@ run_case (const SpecBackendClass *klass, gint device, guint index, gdouble *wors
   g_autoptr (SpecPlan) plan = make_plan (cases[index].settings, error);
   if (!plan)
     return FALSE;
-  const gsize values = (gsize) FRAMES * plan->output_channels * plan->output_values;
-  g_autofree gint16 *samples = make_noise (spec_job_max_samples (plan, FRAMES) * CHANNELS);
+  g_assert (spec_plan_count_output_frames (plan, cases[index].samples) == FRAMES);
+  const gsize values = (gsize) FRAMES * plan->output.channels * plan->output.bins;
+  g_autofree gint16 *samples = make_noise ((gsize) cases[index].samples * CHANNELS);
   g_autofree float *actual = g_new0 (float, values);
-  g_autofree float *expected = g_new0 (float, values);
-  if (!compute (klass, device, plan, samples, actual, error))
+  g_autofree gdouble *expected = g_new0 (gdouble, values);
+  const SpecRun run = {(const guint8 *) samples, cases[index].samples, 0, actual};
+  if (!compute (klass, device, plan, &run, error))
     return FALSE;
-  if (cases[index].plain)
-    compute_by_definition (plan, samples, expected);
-  else if (!compute (&spec_backend_cpu, 0, plan, samples, expected, error))
-    return FALSE;
+  compute_by_definition (&cases[index], plan, samples, expected);
 
   const gdouble found = relative_error (actual, expected, values);
   if (found <= TOLERANCE) {

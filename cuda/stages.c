@@ -1,0 +1,206 @@
+#include "cuda/stages.h"
+
+#include "cuda/kernel-table.h"
+
+#define MOST_RANK_BITS 5
+
+/* Single frames of a longer group are averaged by two launches, to keep enough threads busy. */
+#define MOST_FRAMES_IN_ONE_LAUNCH (4 * SPEC_PART_FRAMES)
+
+typedef struct {
+  SpecGpuKernel kernel;
+
+  /* Optional. Gives contents to the stage's tables, of which there are SPEC_TABLES_OF_A_STAGE. */
+  void (*make_tables) (const SpecStage *stage, SpecGpuTable *tables);
+
+  /* Optional. Fills in the arguments that are particular to the kind, and returns whether this
+   * launch completes the stage. The first table is in `args->table` already. */
+  gboolean (*describe) (SpecProgress *progress, const SpecGpuTable *tables, SpecRowArgs *args);
+} StageKind;
+
+static void
+make_filterbank_tables (const SpecStage *stage, SpecGpuTable *tables)
+{
+  const SpecFilterbankStage *filterbank = &stage->filterbank;
+  tables[0].contents =
+      g_bytes_new_static (filterbank->weights, filterbank->weight_count * sizeof (float));
+  tables[1].contents =
+      g_bytes_new_static (filterbank->filters, stage->output.bins * sizeof (SpecFilter));
+}
+
+static gboolean
+describe_filterbank (SpecProgress *progress, const SpecGpuTable *tables, SpecRowArgs *args)
+{
+  args->filters = tables[1].on_gpu;
+  return TRUE;
+}
+
+static SpecParts
+current_parts (const SpecProgress *progress)
+{
+  return spec_parts (progress->segment->frames, progress->segment->group, progress->span);
+}
+
+static gboolean
+describe_average (SpecProgress *progress, const SpecGpuTable *tables, SpecRowArgs *args)
+{
+  const guint group = progress->segment->group;
+  const gboolean completes = progress->span > 1 || group <= MOST_FRAMES_IN_ONE_LAUNCH;
+  args->average.from = current_parts (progress);
+  progress->span = completes ? group : SPEC_PART_FRAMES;
+  args->average.to = current_parts (progress);
+  args->average.channels = progress->next->input.channels;
+  args->average.maximum = progress->next->average.takes_maximum;
+  return completes;
+}
+
+static void
+make_dct_table (const SpecStage *stage, SpecGpuTable *tables)
+{
+  tables[0].contents = g_bytes_new_static (
+      stage->dct.matrix, stage->output.bins * spec_shape_channel_bytes (&stage->input));
+}
+
+/* The log has no row here: the kernel before it takes it, in spec_stages_advance (). */
+static const StageKind kinds[SPEC_STAGE_KIND_COUNT] = {
+    [SPEC_STAGE_FILTERBANK] = {SPEC_KERNEL_FILTERBANK, make_filterbank_tables, describe_filterbank},
+    [SPEC_STAGE_AVERAGE] = {SPEC_KERNEL_AVERAGE, NULL, describe_average},
+    [SPEC_STAGE_DCT] = {SPEC_KERNEL_DCT, make_dct_table, NULL},
+};
+
+static SpecGpuTable *
+get_tables (SpecGpuBackend *backend, const SpecStage *stage)
+{
+  return backend->tables + SPEC_TABLE_FIRST_OF_STAGES +
+      (stage - backend->plan->stages) * SPEC_TABLES_OF_A_STAGE;
+}
+
+gboolean
+spec_stages_load (SpecGpuBackend *backend, SpecGpuKernel kernel, GError **error)
+{
+  SpecKernelInfo info = spec_kernel_needs (kernel);
+  const gboolean loaded = spec_gpu_backend_load (backend, kernel, &info, error);
+  backend->stage_functions[kernel] = info.function;
+  return loaded;
+}
+
+gboolean
+spec_stages_prepare (SpecGpuBackend *backend, const SpecStage *first, GError **error)
+{
+  for (const SpecStage *stage = first; stage < spec_plan_stages_end (backend->plan); stage++) {
+    const StageKind *kind = &kinds[stage->kind];
+    if (stage->kind != SPEC_STAGE_LOG && !spec_stages_load (backend, kind->kernel, error))
+      return FALSE;
+    if (kind->make_tables)
+      kind->make_tables (stage, get_tables (backend, stage));
+  }
+  return TRUE;
+}
+
+guint
+spec_stages_count_launches (const SpecPlan *plan, const SpecStage *first, guint span)
+{
+  guint launches = 0;
+  for (const SpecStage *stage = first; stage < spec_plan_stages_end (plan); stage++) {
+    if (stage->kind != SPEC_STAGE_AVERAGE)
+      launches += stage->kind != SPEC_STAGE_LOG;
+    else if (stage->average.frames == 0 || stage->average.frames > span)
+      launches += span > 1 ? 1 : 2;
+  }
+  return launches;
+}
+
+SpecTiling
+spec_tiling (guint rows, guint columns)
+{
+  const guint rank_bits = MIN (g_bit_storage (columns - 1), MOST_RANK_BITS);
+  return (SpecTiling){
+      rows, columns, rank_bits, spec_divide_up (columns, SPEC_TILE_DEPTH << rank_bits)};
+}
+
+SpecBins
+spec_bins (const SpecPlan *plan)
+{
+  static const SpecBinValue values[] = {[SPEC_OUTPUT_POWER] = SPEC_BIN_POWER,
+      [SPEC_OUTPUT_MAGNITUDE] = SPEC_BIN_MAGNITUDE,
+      [SPEC_OUTPUT_COMPLEX] = SPEC_BIN_COMPLEX};
+  const SpecStage *stage = plan->spectrum;
+  return (SpecBins){values[stage->spectrum.output], stage->spectrum.halves_edge_bins ? 0.5F : 1,
+      stage->output.axis.first_bin, stage->output.bins};
+}
+
+gboolean
+spec_source_is_plain (const SpecSource *source, const SpecPlan *plan)
+{
+  return source->window_size == (guint) plan->settings.fft_size && !source->big_endian &&
+      !source->remove_dc && source->stream_preemphasis == 0 && source->frame_preemphasis == 0;
+}
+
+static gboolean
+comes_next (const SpecProgress *progress, SpecStageKind kind)
+{
+  return progress->next < progress->job->stages_end && progress->next->kind == kind;
+}
+
+float *
+spec_stages_advance (SpecProgress *progress, guint width, SpecLogArgs *log)
+{
+  if (comes_next (progress, SPEC_STAGE_AVERAGE) && progress->span == progress->segment->group)
+    progress->next++;
+  *log = (SpecLogArgs){0};
+  if (comes_next (progress, SPEC_STAGE_LOG)) {
+    const SpecLogStage *stage = &progress->next++->log;
+    *log = (SpecLogArgs){TRUE, stage->floor, stage->of_floor, stage->addend, stage->factor};
+  }
+
+  float *output = progress->next == progress->job->stages_end
+      ? progress->segment->output
+      : progress->backend->scratch[progress->turn] + progress->scratch_offset;
+  progress->turn ^= 1;
+  progress->rows = output;
+  progress->width = width;
+  return output;
+}
+
+void
+spec_stages_launch (SpecProgress *progress, SpecGpuKernel kernel, void *args)
+{
+  const SpecTiling *tiling = args;
+  const SpecLaunch launch = {.kernel = kernel,
+      .function = progress->backend->stage_functions[kernel],
+      .blocks = spec_divide_up (
+          (gsize) tiling->rows * tiling->tiles << tiling->rank_bits, SPEC_STAGE_THREADS),
+      .segments = 1,
+      .threads = SPEC_STAGE_THREADS,
+      .args = args};
+  if (progress->status == SPEC_STATUS_OK)
+    progress->status = spec_cuda->launch (&launch, progress->job->stream);
+}
+
+void
+spec_stages_run (SpecProgress *progress, SpecGpuKernel kernel, SpecRowArgs *args, guint width)
+{
+  args->input = progress->rows;
+  args->input_width = progress->width;
+  args->output = spec_stages_advance (progress, width, &args->log);
+  spec_stages_launch (progress, kernel, args);
+}
+
+SpecStatus
+spec_stages_finish (SpecProgress *progress)
+{
+  while (progress->next < progress->job->stages_end) {
+    const SpecStage *stage = progress->next;
+    const StageKind *kind = &kinds[stage->kind];
+    const SpecGpuTable *tables = get_tables (progress->backend, stage);
+    SpecRowArgs args = {.table = tables[0].on_gpu};
+    if (!kind->describe || kind->describe (progress, tables, &args))
+      progress->next++;
+
+    const SpecParts parts = current_parts (progress);
+    const guint width = spec_shape_values (&stage->output);
+    args.tiling = spec_tiling (spec_part_count (&parts) * stage->output.channels, width);
+    spec_stages_run (progress, kind->kernel, &args, width);
+  }
+  return progress->status;
+}

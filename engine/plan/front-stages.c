@@ -1,0 +1,94 @@
+/* The stages that every plan starts with, from stored samples to a spectrum. */
+#include <math.h>
+
+#include "engine/plan/builder.h"
+#include "engine/plan/window.h"
+
+/* In bins. With it, a limit typed with ten digits of a bin's frequency still includes that bin. */
+#define CROP_SLACK 1e-6
+
+gboolean
+spec_plan_add_decode (SpecPlan *plan, GError **error)
+{
+  plan->output = (SpecShape){.channels = plan->input.channels, .bins = 1};
+  SpecShape decoded = plan->output;
+  if (plan->settings.channel_mode == SPEC_CHANNELS_MIX)
+    decoded.channels = 1;
+  spec_plan_append (plan, SPEC_STAGE_DECODE, decoded);
+  return TRUE;
+}
+
+static void
+place_frames (SpecPlan *plan)
+{
+  const SpecSettings *s = &plan->settings;
+  const gint span = s->window_align == SPEC_ALIGN_CENTER ? s->fft_size : s->window_size;
+  plan->span = span;
+  plan->window_offset = (span - s->window_size) / 2;
+  if (s->padding != SPEC_PADDING_NONE)
+    plan->first_frame_start = (s->padding == SPEC_PADDING_KALDI ? s->hop_size / 2 : 0) - span / 2;
+  plan->center_offset = plan->first_frame_start + plan->window_offset + s->window_size / 2;
+}
+
+gboolean
+spec_plan_add_frame (SpecPlan *plan, GError **error)
+{
+  const SpecSettings *s = &plan->settings;
+  float *window = spec_plan_new_table (plan, s->window_size, sizeof *window);
+  if (!spec_window_fill (plan, window, error))
+    return FALSE;
+  place_frames (plan);
+
+  SpecShape frames = plan->output;
+  frames.bins = s->fft_size;
+  const gboolean filters_stream = s->preemphasis_mode == SPEC_PREEMPHASIS_STREAM;
+  SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_FRAME, frames);
+  stage->frame = (SpecFrameStage){
+      .stream_preemphasis = filters_stream ? s->preemphasis : 0,
+      .removes_dc = s->remove_dc,
+      .frame_preemphasis = filters_stream ? 0 : s->preemphasis,
+      .window = window,
+  };
+  plan->frame = stage;
+  return TRUE;
+}
+
+/* Keeps the bins from min-frequency to max-frequency. */
+static gboolean
+crop (SpecShape *spectrum, const SpecSettings *s, GError **error)
+{
+  const gdouble spacing = spec_axis_get_band (&spectrum->axis, 1).centre;
+  const guint first = (guint) ceil (s->min_frequency / spacing - CROP_SLACK);
+  const guint last = (guint) floor (s->max_frequency / spacing + CROP_SLACK);
+  if (first > last)
+    return spec_refuse_settings (error,
+        "No bin lies between min-frequency=%.10g and max-frequency=%.10g: with fft-size=%d, bins "
+        "are %g Hz apart. Set min-frequency to %.0f or less, or raise fft-size.",
+        s->min_frequency, s->max_frequency, s->fft_size, spacing,
+        floor (spec_axis_get_band (&spectrum->axis, last).centre));
+
+  spectrum->axis.first_bin = (gint) first;
+  spectrum->bins = last - first + 1;
+  return TRUE;
+}
+
+gboolean
+spec_plan_add_spectrum (SpecPlan *plan, GError **error)
+{
+  const SpecSettings *s = &plan->settings;
+  SpecShape spectrum = {
+      .type = s->output == SPEC_OUTPUT_COMPLEX ? SPEC_TYPE_COMPLEX64 : SPEC_TYPE_FLOAT32,
+      .unit = s->output == SPEC_OUTPUT_POWER ? SPEC_UNIT_POWER : SPEC_UNIT_AMPLITUDE,
+      .channels = plan->output.channels,
+      .bins = s->fft_size / 2 + 1,
+      .axis = {SPEC_AXIS_LINEAR, .rate = s->rate, .fft_size = s->fft_size},
+  };
+  /* With mel bands, the frequency range gives their outer edges instead. */
+  if (!s->mel_bands && !crop (&spectrum, s, error))
+    return FALSE;
+
+  SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_SPECTRUM, spectrum);
+  stage->spectrum = (SpecSpectrumStage){s->output, s->scaling != SPEC_SCALING_NONE};
+  plan->spectrum = stage;
+  return TRUE;
+}

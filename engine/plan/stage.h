@@ -1,0 +1,90 @@
+/* A stage is one step of the analysis: a kind, the shapes that it takes and gives, and its
+ * constants. The plan owns every table that a stage points to. */
+#pragma once
+
+#include "engine/plan/filter.h"
+#include "engine/plan/settings.h"
+#include "engine/plan/shape.h"
+
+typedef enum {
+  /* Every plan starts with these, and every back end fuses them. */
+  SPEC_STAGE_DECODE, /* turns stored samples into floats, and adds up the channels of a mix */
+  SPEC_STAGE_FRAME,
+  SPEC_STAGE_SPECTRUM,
+
+  /* These are the row stages. A row is one channel of one frame. They may come in any order,
+   * since each has a function for the CPU and one for CUDA. A plan has at most one average. */
+  SPEC_STAGE_FILTERBANK,
+  SPEC_STAGE_AVERAGE,
+  SPEC_STAGE_LOG,
+  SPEC_STAGE_DCT,
+
+  SPEC_STAGE_KIND_COUNT
+} SpecStageKind;
+
+/* Cuts a run into windowed frames. The fields are in the order in which they act, and a factor of
+ * 0 turns a pre-emphasis off. Padding comes after the stream's pre-emphasis. */
+typedef struct {
+  gdouble stream_preemphasis;
+  gboolean removes_dc;
+  gdouble frame_preemphasis;
+
+  /* `window-size` weights. They hold every constant factor too: the scale of integer samples, the
+   * gain, the mean of a mix, and the root of the scaling with its doubling. */
+  const float *window;
+} SpecFrameStage;
+
+/* Transforms a frame, and keeps the bins of the output's axis. */
+typedef struct {
+  SpecOutput output;
+
+  /* The window doubles the power of all bins for a one-sided spectrum. This undoes that at DC and
+   * at a true Nyquist bin, which have no negative frequency. */
+  gboolean halves_edge_bins;
+} SpecSpectrumStage;
+
+/* A sparse matrix with one filter for each bin of the output. */
+typedef struct {
+  SpecFilter *filters;
+  const float *weights;
+  guint weight_count;
+} SpecFilterbankStage;
+
+/* Makes one frame of each group of frames. */
+typedef struct {
+  guint frames; /* 0 is the whole run */
+  gboolean takes_maximum;
+} SpecAverageStage;
+
+/* Both modes of the floor are one formula:
+ *
+ *   x <= floor ? of_floor : factor * log2 (x + addend) */
+typedef struct {
+  float floor;
+  float of_floor;
+  float addend;
+  float factor;
+} SpecLogStage;
+
+/* The CPU reads a DCT's columns this many floats at a time. */
+#define SPEC_DCT_COLUMN_UNIT 16
+
+typedef struct {
+  const float *matrix;  /* [output bins][input bins] */
+  const float *columns; /* the same, transposed: [input bins][column_stride], padded with zeros */
+  guint column_stride;
+} SpecDctStage;
+
+typedef struct {
+  SpecStageKind kind;
+  SpecShape input;
+  SpecShape output;
+  union {
+    SpecFrameStage frame;
+    SpecSpectrumStage spectrum;
+    SpecFilterbankStage filterbank;
+    SpecAverageStage average;
+    SpecLogStage log;
+    SpecDctStage dct;
+  };
+} SpecStage;

@@ -1,0 +1,81 @@
+/* The executor is the one thing that drives back ends. It chooses one, takes the memory, keeps
+ * several jobs in flight, merges long averages, and goes on with the CPU if the GPU fails.
+ *
+ * This header opens and closes it, and gives it work that lies whole in the caller's memory. One
+ * thread at a time may call. For samples that arrive piece by piece, see stream.h. */
+#pragma once
+
+#include "engine/backend/backend.h"
+#include "engine/run/options.h"
+
+typedef struct SpecExecutor SpecExecutor;
+
+/* A new executor is closed. It can be opened and closed any number of times. */
+SpecExecutor *spec_executor_new (void);
+void spec_executor_free (SpecExecutor *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecExecutor, spec_executor_free)
+
+/* Refuses what could not be opened for any input. If a GPU is forced, this starts CUDA. */
+gboolean spec_executor_check (
+    const SpecSettings *settings, const SpecOptions *options, GError **error);
+
+/* Opens the best back end that `options` allow, and takes all the memory that will be needed. */
+gboolean spec_executor_open (SpecExecutor *self, SpecPlan *plan, const SpecOptions *options,
+    const SpecWorkload *workload, GError **error);
+
+/* Waits for the jobs in flight, and gives everything back. Closing twice is harmless. */
+void spec_executor_close (SpecExecutor *self);
+
+/* NULL while closed. */
+const SpecPlan *spec_executor_get_plan (const SpecExecutor *self);
+
+/* Its pointers are valid until the executor is next given work. */
+typedef struct {
+  const SpecBackendClass *backend; /* NULL while closed, and once a forced back end has failed */
+  const char *variant;
+  const char *reason; /* why this back end runs, in sentences for the user */
+
+  /* Why the CPU runs although the machine has a GPU that was allowed, or NULL. */
+  const GError *fall_back_cause;
+
+  guint batch_frames; /* these three are the most that jobs may have */
+  guint segments;
+  guint jobs_in_flight;
+
+  guint64 host_bytes;
+  guint64 device_bytes;
+  gsize workspace_bytes; /* what spec_executor_enqueue_runs () needs */
+} SpecExecutorStatus;
+
+SpecExecutorStatus spec_executor_get_status (const SpecExecutor *self);
+
+/* A whole signal, such as one file or one row of an array. */
+typedef struct {
+  const guint8 *samples; /* in the plan's input format, aligned as a segment's are */
+  gint64 sample_count;
+  gsize plane_stride; /* for planar input, the bytes from one channel to the next */
+  float *output;      /* room for spec_plan_count_output_frames () frames */
+} SpecRun;
+
+/* For SPEC_USE_MEMORY. Analyses each run as if it were alone, with many short ones in one job, and
+ * returns when all the output is complete. Device memory needs a GPU back end, and rules out the
+ * fall-back to the CPU. After an error, only closing may follow. */
+gboolean spec_executor_analyse_runs (SpecExecutor *self, const SpecRun *runs, gsize count,
+    SpecMemoryKind samples_memory, SpecMemoryKind output_memory, GError **error);
+
+/* For SPEC_USE_CALLER_STREAM. Puts the same work, on device memory, on the caller's CUDA stream. It
+ * neither waits nor allocates. A group of `average` frames must fit one batch. */
+gboolean spec_executor_enqueue_runs (SpecExecutor *self, const SpecRun *runs, gsize count,
+    const SpecCallerStream *caller, GError **error);
+
+/* The layer below, on which runs and streams are built: jobs start, and finish in the same order.
+ * A job may start while there is room. Its memory must last until it has finished. */
+gboolean spec_executor_has_room (const SpecExecutor *self);
+guint spec_executor_count_jobs (const SpecExecutor *self);
+
+/* `host_output` may be NULL. Otherwise the job has one segment whose output is on the device, and
+ * goes there instead if the CPU must take over. */
+void spec_executor_start_job (SpecExecutor *self, const SpecJob *job, float *host_output);
+
+/* Waits for the oldest job. After an error, every later job fails too. */
+gboolean spec_executor_finish_job (SpecExecutor *self, GError **error);

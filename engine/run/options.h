@@ -1,0 +1,61 @@
+/* How an analysis is carried out, as opposed to what it gives. */
+#pragma once
+
+#include <glib-object.h>
+
+/* The engine counts time in nanoseconds. */
+#define SPEC_MILLISECOND G_GUINT64_CONSTANT (1000000)
+#define SPEC_SECOND (1000 * SPEC_MILLISECOND)
+
+typedef enum {
+  SPEC_CHOOSE_AUTO,
+  SPEC_CHOOSE_GPU,
+  SPEC_CHOOSE_FUSED,
+  SPEC_CHOOSE_CUFFT,
+  SPEC_CHOOSE_CPU,
+} SpecBackendChoice;
+
+typedef enum {
+  SPEC_OUTPUT_IN_SYSTEM,
+  SPEC_OUTPUT_ON_DEVICE,
+} SpecOutputMemory;
+
+/* The element has a property for each of these but the last. */
+typedef struct {
+  SpecBackendChoice backend;
+  gint device;
+  guint64 max_latency;
+  guint batch_frames; /* 0 chooses */
+  guint64 memory_limit;
+  guint threads; /* 0 chooses */
+  SpecOutputMemory output_memory;
+  const char *instruction_set; /* holds `cpu` to one; NULL chooses the best */
+} SpecOptions;
+
+extern const SpecOptions spec_default_options;
+
+/* The names of SpecBackendChoice, ending with zeros. */
+extern const GEnumValue spec_backend_choices[];
+
+/* Reads a name such as "auto" or "cpu". Returns FALSE if there is no such choice. */
+gboolean spec_backend_choice_parse (const char *name, SpecBackendChoice *choice);
+
+typedef enum {
+  SPEC_USE_STREAM,        /* samples are pushed piece by piece, and the executor owns the memory */
+  SPEC_USE_MEMORY,        /* whole runs or jobs, in the caller's memory */
+  SPEC_USE_CALLER_STREAM, /* whole runs in device memory, on the caller's CUDA stream */
+} SpecUse;
+
+/* What the executor will be asked to do. */
+typedef struct {
+  SpecUse use;
+
+  /* These two only tune the sizes, so they may be wrong. A duration of 0 is not known. */
+  gboolean live;
+  guint64 duration;
+
+  /* Unless the use is a stream: the most segments of a job, and the most jobs that the caller
+   * starts before it finishes one. 0 chooses. */
+  guint segments;
+  guint jobs_in_flight;
+} SpecWorkload;

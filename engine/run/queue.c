@@ -1,0 +1,202 @@
+#include "engine/run/queue.h"
+
+#define LOCK_FOR_SCOPE(self) g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&(self)->lock)
+
+void
+spec_queue_init (SpecQueue *self)
+{
+  *self = (SpecQueue){0};
+  g_mutex_init (&self->lock);
+  g_cond_init (&self->wake_consumer);
+  g_cond_init (&self->wake_producer);
+}
+
+void
+spec_queue_clear (SpecQueue *self)
+{
+  spec_queue_discard (self, FALSE);
+  g_cond_clear (&self->wake_producer);
+  g_cond_clear (&self->wake_consumer);
+  g_mutex_clear (&self->lock);
+}
+
+static SpecItem *
+get_item (SpecQueue *self, guint64 position)
+{
+  return &self->items[position % SPEC_QUEUE_CAPACITY];
+}
+
+static void
+clear_item (SpecItem *item)
+{
+  if (item->data)
+    item->free_data (item->data);
+}
+
+void
+spec_queue_set_flushing (SpecQueue *self, gboolean flushing)
+{
+  LOCK_FOR_SCOPE (self);
+  self->flushing = flushing;
+  g_cond_signal (&self->wake_consumer);
+  g_cond_signal (&self->wake_producer);
+}
+
+gboolean
+spec_queue_is_flushing (SpecQueue *self)
+{
+  LOCK_FOR_SCOPE (self);
+  return self->flushing;
+}
+
+void
+spec_queue_discard (SpecQueue *self, gboolean keeps_survivors)
+{
+  SpecItem dropped[SPEC_QUEUE_CAPACITY];
+  guint count = 0;
+  g_mutex_lock (&self->lock);
+  for (const guint64 end = self->added; self->removed < end; self->removed++) {
+    const SpecItem item = *get_item (self, self->removed);
+    if (keeps_survivors && item.survives_flush)
+      *get_item (self, self->added++) = item;
+    else
+      dropped[count++] = item;
+  }
+  self->deadline = 0;
+  g_mutex_unlock (&self->lock);
+
+  for (guint i = 0; i < count; i++)
+    clear_item (&dropped[i]);
+}
+
+/* The consumer may not know yet of an item that was added quietly. */
+static void
+wait_for_consumer (SpecQueue *self)
+{
+  if (self->consume) {
+    self->claimed = TRUE;
+    g_mutex_unlock (&self->lock);
+    self->consume (self->consume_data);
+    g_mutex_lock (&self->lock);
+    return;
+  }
+  g_cond_signal (&self->wake_consumer);
+  self->waiting_producers++;
+  g_cond_wait (&self->wake_producer, &self->lock);
+  self->waiting_producers--;
+}
+
+guint64
+spec_queue_add (SpecQueue *self, SpecItem *item, gboolean quietly)
+{
+  g_mutex_lock (&self->lock);
+  while (!self->flushing && self->added - self->removed == SPEC_QUEUE_CAPACITY)
+    wait_for_consumer (self);
+
+  /* A marker that survives flushes is taken even during one, since it will not come again. */
+  const gboolean taken = !self->flushing ||
+      (item->survives_flush && self->added - self->removed < SPEC_QUEUE_CAPACITY);
+  if (taken)
+    *get_item (self, self->added++) = *item;
+  const guint64 ticket = self->flushing ? 0 : self->added;
+  const gboolean wake = !self->consume && (!quietly || self->added - self->removed > 1);
+  g_mutex_unlock (&self->lock);
+
+  if (!taken)
+    clear_item (item);
+  else if (wake)
+    g_cond_signal (&self->wake_consumer);
+  return ticket;
+}
+
+gboolean
+spec_queue_claim_lone_item (SpecQueue *self)
+{
+  LOCK_FOR_SCOPE (self);
+  if (self->flushing || self->claimed || self->added == self->removed)
+    return FALSE;
+  self->claimed = self->added - self->removed == 1;
+  if (!self->claimed)
+    g_cond_signal (&self->wake_consumer);
+  return self->claimed;
+}
+
+gboolean
+spec_queue_wait_for_removal (SpecQueue *self, guint64 ticket)
+{
+  LOCK_FOR_SCOPE (self);
+  while (!self->flushing && self->removed < ticket)
+    wait_for_consumer (self);
+  return !self->flushing;
+}
+
+gboolean
+spec_queue_drain (SpecQueue *self)
+{
+  LOCK_FOR_SCOPE (self);
+  while (!self->flushing && (self->claimed || self->removed < self->added))
+    wait_for_consumer (self);
+  return !self->flushing;
+}
+
+void
+spec_queue_set_deadline (SpecQueue *self, gint64 deadline)
+{
+  LOCK_FOR_SCOPE (self);
+  if (deadline != 0 && (self->deadline == 0 || deadline < self->deadline))
+    g_cond_signal (&self->wake_consumer);
+  self->deadline = deadline;
+}
+
+SpecWakeCause
+spec_queue_wait_for_work (SpecQueue *self)
+{
+  LOCK_FOR_SCOPE (self);
+  while (!self->flushing) {
+    if (!self->claimed && self->removed < self->added) {
+      self->claimed = TRUE;
+      return SPEC_WOKEN_BY_ITEM;
+    }
+    if (self->claimed || self->deadline == 0) {
+      g_cond_wait (&self->wake_consumer, &self->lock);
+    } else if (g_get_monotonic_time () < self->deadline) {
+      g_cond_wait_until (&self->wake_consumer, &self->lock, self->deadline);
+    } else {
+      self->deadline = 0;
+      return SPEC_WOKEN_BY_DEADLINE;
+    }
+  }
+  return SPEC_WOKEN_BY_FLUSH;
+}
+
+const SpecItem *
+spec_queue_peek (SpecQueue *self, guint index)
+{
+  LOCK_FOR_SCOPE (self);
+  return self->removed + index < self->added ? get_item (self, self->removed + index) : NULL;
+}
+
+void
+spec_queue_remove_oldest (SpecQueue *self)
+{
+  g_mutex_lock (&self->lock);
+  SpecItem item = *get_item (self, self->removed++);
+  const gboolean wake = self->waiting_producers > 0;
+  g_mutex_unlock (&self->lock);
+
+  /* A signal is a system call even with nobody waiting, and a live frame would wait for it. */
+  if (wake)
+    g_cond_signal (&self->wake_producer);
+  clear_item (&item);
+}
+
+void
+spec_queue_unclaim (SpecQueue *self)
+{
+  LOCK_FOR_SCOPE (self);
+  self->claimed = FALSE;
+  if (self->removed == self->added && self->waiting_producers > 0)
+    g_cond_signal (&self->wake_producer);
+  if (self->removed < self->added || self->deadline != 0)
+    g_cond_signal (&self->wake_consumer);
+}

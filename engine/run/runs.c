@@ -1,0 +1,214 @@
+/* Cuts whole runs into jobs. Short runs share a job, and a long one takes several. */
+#include "cuda/gpu.h"
+#include "engine/run/averager.h"
+#include "engine/run/executor-state.h"
+
+/* What becomes of a partial job's output. */
+typedef struct {
+  float *frame; /* where the job writes */
+  guint frames;
+  float *output; /* where its group's frame goes, if the job ends the group; else NULL */
+} Partial;
+
+typedef struct {
+  SpecExecutor *executor;
+  const SpecPlan *plan;
+  const SpecCallerStream *caller; /* or NULL */
+  guint batch_frames;
+
+  SpecJob job; /* the whole job that is being filled */
+  SpecSegment segments[SPEC_MAX_SEGMENTS];
+  guint job_frames;
+
+  /* For each job in flight, by its number. `frames` is 0 for a whole job. */
+  Partial partials[SPEC_MAX_JOBS_IN_FLIGHT];
+  SpecAverager averager;
+} Cutter;
+
+static SpecSegment
+cut_segment (const SpecPlan *plan, const SpecRun *run, gint64 first_frame, guint frames)
+{
+  const SpecSampleRange range = spec_frames_sample_range (plan, first_frame, first_frame + frames);
+  const gint64 first = MIN (range.start, run->sample_count);
+  return (SpecSegment){
+      .samples = run->samples + first * spec_input_sample_stride (&plan->input),
+      .first_sample = first,
+      .sample_count = CLAMP (range.end, first, run->sample_count) - first,
+      .plane_stride = run->plane_stride,
+      .run_samples = run->sample_count,
+      .run_length = spec_plan_run_length (plan, run->sample_count),
+      .first_frame = first_frame,
+      .frames = frames,
+  };
+}
+
+/* Where the output of the group that holds `frame` goes. */
+static float *
+find_output (const SpecPlan *plan, const SpecRun *run, gint64 frame)
+{
+  const gint64 group = plan->settings.average ? frame / plan->settings.average : 0;
+  return (float *) ((guint8 *) run->output + group * spec_shape_frame_bytes (&plan->output));
+}
+
+static gboolean
+write_average (Cutter *self, float *output, GError **error)
+{
+  if (self->job.output_memory != SPEC_MEMORY_DEVICE) {
+    spec_averager_finish (&self->averager, output);
+    return TRUE;
+  }
+  const gsize size = spec_shape_frame_bytes (&self->plan->output);
+  g_autofree float *frame = g_malloc (size);
+  spec_averager_finish (&self->averager, frame);
+  return spec_gpu_copy (self->executor->reservation.options.device, output, frame, size, error);
+}
+
+static gboolean
+finish_oldest (Cutter *self, GError **error)
+{
+  Partial *partial = &self->partials[self->executor->jobs_finished % SPEC_MAX_JOBS_IN_FLIGHT];
+  if (!spec_executor_finish_job (self->executor, error))
+    return FALSE;
+  if (partial->frames == 0)
+    return TRUE;
+  spec_averager_add (&self->averager, partial->frame, partial->frames);
+  partial->frames = 0;
+  return !partial->output || write_average (self, partial->output, error);
+}
+
+static gboolean
+make_room (Cutter *self, GError **error)
+{
+  return spec_executor_has_room (self->executor) || finish_oldest (self, error);
+}
+
+static gboolean
+send_whole_job (Cutter *self, GError **error)
+{
+  const SpecJob job = self->job;
+  self->job.segment_count = self->job_frames = 0;
+  if (job.segment_count == 0)
+    return TRUE;
+  if (self->caller) {
+    SpecBackend *gpu = self->executor->reservation.backend;
+    return gpu->klass->enqueue (gpu, &job, self->caller, error);
+  }
+  if (!make_room (self, error))
+    return FALSE;
+  spec_executor_start_job (self->executor, &job, NULL);
+  return TRUE;
+}
+
+/* For a run whose groups each fit a batch. */
+static gboolean
+add_whole_groups (Cutter *self, const SpecRun *run, gint64 frames, GError **error)
+{
+  const guint average = self->plan->settings.average;
+  for (gint64 done = 0; done < frames;) {
+    guint taken = MIN (frames - done, self->batch_frames - self->job_frames);
+    if (done + taken < frames)
+      taken -= average ? taken % average : taken;
+    if (taken == 0 || self->job.segment_count == self->executor->reservation.sizes.segments) {
+      if (!send_whole_job (self, error))
+        return FALSE;
+      continue;
+    }
+    SpecSegment *segment = &self->segments[self->job.segment_count++];
+    *segment = cut_segment (self->plan, run, done, taken);
+    segment->output = find_output (self->plan, run, done);
+    self->job_frames += taken;
+    done += taken;
+  }
+  return TRUE;
+}
+
+static gboolean
+add_partial_groups (Cutter *self, const SpecRun *run, gint64 frames, GError **error)
+{
+  const SpecPlan *plan = self->plan;
+  const gint64 group = plan->settings.average ? plan->settings.average : frames;
+  if (self->caller) {
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED,
+        "average=%d takes %" G_GINT64_FORMAT " frames at a time, but only %u fit the workspace. "
+        "Raise memory-limit.",
+        plan->settings.average, MIN (group, frames), self->batch_frames);
+    return FALSE;
+  }
+  if (!self->averager.plan)
+    spec_averager_init (&self->averager, plan);
+
+  for (gint64 done = 0; done < frames;) {
+    if (!make_room (self, error))
+      return FALSE;
+    const gint64 group_end = MIN ((done / group + 1) * group, frames);
+    Partial *partial = &self->partials[self->executor->jobs_started % SPEC_MAX_JOBS_IN_FLIGHT];
+    if (!partial->frame)
+      partial->frame = g_malloc (spec_shape_frame_bytes (&plan->average->output));
+    partial->frames = MIN (group_end - done, self->batch_frames);
+    partial->output = done + partial->frames == group_end ? find_output (plan, run, done) : NULL;
+
+    SpecSegment segment = cut_segment (plan, run, done, partial->frames);
+    segment.output = partial->frame;
+    const SpecJob job = {&segment, 1, self->job.samples_memory, SPEC_MEMORY_PLAIN, .partial = TRUE};
+    spec_executor_start_job (self->executor, &job, NULL);
+    done += partial->frames;
+  }
+  return TRUE;
+}
+
+static gboolean
+cut_and_send (Cutter *self, const SpecRun *runs, gsize count, GError **error)
+{
+  const guint average = self->plan->settings.average;
+  for (const SpecRun *run = runs; run < runs + count; run++) {
+    const gint64 frames = spec_plan_count_frames (self->plan, run->sample_count);
+    const gboolean groups_fit = (average ? MIN (average, frames) : frames) <= self->batch_frames;
+    if (!(groups_fit ? add_whole_groups : add_partial_groups) (self, run, frames, error))
+      return FALSE;
+  }
+  if (!send_whole_job (self, error))
+    return FALSE;
+  while (spec_executor_count_jobs (self->executor) > 0)
+    if (!finish_oldest (self, error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+run_all (SpecExecutor *executor, const SpecRun *runs, gsize count, SpecJob kinds,
+    const SpecCallerStream *caller, GError **error)
+{
+  Cutter self = {.executor = executor,
+      .plan = executor->reservation.plan,
+      .caller = caller,
+      .batch_frames = executor->reservation.sizes.frames,
+      .job = kinds};
+  self.job.segments = self.segments;
+  const gboolean done = cut_and_send (&self, runs, count, error);
+
+  spec_executor_abandon_jobs (executor);
+  spec_averager_clear (&self.averager);
+  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT; i++)
+    g_free (self.partials[i].frame);
+  return done;
+}
+
+gboolean
+spec_executor_analyse_runs (SpecExecutor *self, const SpecRun *runs, gsize count,
+    SpecMemoryKind samples_memory, SpecMemoryKind output_memory, GError **error)
+{
+  g_return_val_if_fail (self->reservation.workload.use == SPEC_USE_MEMORY, FALSE);
+  const SpecJob kinds = {.samples_memory = samples_memory, .output_memory = output_memory};
+  return run_all (self, runs, count, kinds, NULL, error);
+}
+
+gboolean
+spec_executor_enqueue_runs (SpecExecutor *self, const SpecRun *runs, gsize count,
+    const SpecCallerStream *caller, GError **error)
+{
+  g_return_val_if_fail (
+      self->reservation.workload.use == SPEC_USE_CALLER_STREAM && spec_executor_get_gpu (self),
+      FALSE);
+  const SpecJob kinds = {.samples_memory = SPEC_MEMORY_DEVICE, .output_memory = SPEC_MEMORY_DEVICE};
+  return run_all (self, runs, count, kinds, caller, error);
+}

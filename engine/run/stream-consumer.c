@@ -1,0 +1,222 @@
+/* The consumer's side of a stream: it runs the queued jobs, and hands out what they give. */
+#include "engine/base/workers.h"
+#include "engine/run/stream-state.h"
+
+void
+spec_consumer_open (SpecStream *self)
+{
+  const SpecReservation *reservation = &self->executor->reservation;
+  for (guint i = 0; i < reservation->sizes.jobs_in_flight; i++)
+    self->consumer.outputs[i].host = spec_pool_take (reservation->outputs);
+  self->consumer.on_gpu = spec_executor_get_gpu (self->executor) != NULL;
+  spec_averager_init (&self->consumer.averager, reservation->plan);
+}
+
+void
+spec_consumer_close (SpecStream *self)
+{
+  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT; i++)
+    g_clear_pointer (&self->consumer.outputs[i].host, spec_block_release);
+  self->consumer.on_gpu = FALSE;
+  spec_averager_clear (&self->consumer.averager);
+}
+
+static void
+release_device_outputs (SpecStream *self)
+{
+  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT; i++)
+    g_clear_pointer (&self->consumer.outputs[i].device, spec_block_release);
+}
+
+static void
+notice_gpu_failure (SpecStream *self)
+{
+  if (!self->consumer.on_gpu || spec_executor_get_gpu (self->executor))
+    return;
+  self->consumer.on_gpu = FALSE;
+  release_device_outputs (self);
+  if (self->funcs.note_gpu_failure)
+    self->funcs.note_gpu_failure (self->data);
+}
+
+void
+spec_consumer_flush (SpecStream *self)
+{
+  spec_executor_abandon_jobs (self->executor);
+  release_device_outputs (self);
+  notice_gpu_failure (self);
+  spec_averager_drop_group (&self->consumer.averager);
+  self->consumer.items_started = 0;
+  self->consumer.run_has_output = FALSE;
+}
+
+static SpecJobOutput *
+get_output (SpecStream *self, guint64 job_number)
+{
+  return &self->consumer.outputs[job_number % self->executor->reservation.sizes.jobs_in_flight];
+}
+
+static void
+start_job (SpecStream *self, const SpecItem *item)
+{
+  const SpecReservation *reservation = &self->executor->reservation;
+  SpecJobOutput *output = get_output (self, self->executor->jobs_started);
+  if (reservation->device_outputs)
+    output->device = spec_pool_take (reservation->device_outputs);
+
+  const SpecBlock *block = output->device ? output->device : output->host;
+  SpecSegment segment = item->segment;
+  segment.output = (float *) block->data;
+  const SpecJob job = {&segment, 1, reservation->slots[0]->kind, block->kind, item->partial};
+  spec_executor_start_job (
+      self->executor, &job, output->device ? (float *) output->host->data : NULL);
+}
+
+void
+spec_consumer_start_jobs (SpecStream *self)
+{
+  const SpecItem *item;
+  while (spec_executor_has_room (self->executor) &&
+      (item = spec_queue_peek (&self->queue, self->consumer.items_started))) {
+    if (item->kind == SPEC_ITEM_JOB)
+      start_job (self, item);
+    self->consumer.items_started++;
+  }
+}
+
+static void
+remove_oldest (SpecStream *self)
+{
+  spec_queue_remove_oldest (&self->queue);
+  if (self->consumer.items_started > 0)
+    self->consumer.items_started--;
+}
+
+static SpecBlock *
+new_host_block (gsize size, GError **error)
+{
+  SpecBlock *block = spec_block_new (SPEC_MEMORY_PLAIN, 0, size);
+  if (!block)
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
+        "The system has no %zu bytes of memory left for the next buffer. Let go of earlier ones.",
+        size);
+  return block;
+}
+
+/* Gives the job's own block away if the pool has another to replace it, and otherwise a copy. */
+static SpecBlock *
+take_output (SpecStream *self, SpecJobOutput *output, gsize size, GError **error)
+{
+  const SpecReservation *reservation = &self->executor->reservation;
+  if (output->device)
+    return g_steal_pointer (&output->device);
+
+  SpecBlock *block = spec_pool_take (reservation->outputs);
+  if (block) {
+    SpecBlock *result = output->host;
+    output->host = block;
+    return result;
+  }
+  if ((block = new_host_block (size, error)))
+    spec_workers_copy (block->data, output->host->data, size, reservation->options.threads);
+  return block;
+}
+
+static void
+finish_average (SpecStream *self, SpecFrames *frames, GError **error)
+{
+  SpecConsumerState *consumer = &self->consumer;
+  const gsize size = spec_shape_frame_bytes (&consumer->averager.plan->output);
+  *frames = (SpecFrames){
+      new_host_block (size, error), size, 1, consumer->group_start, consumer->group_end, FALSE};
+  if (frames->block)
+    spec_averager_finish (&consumer->averager, (float *) frames->block->data);
+  else
+    spec_averager_drop_group (&consumer->averager);
+}
+
+/* Leaves `frames` without a block if the job completes none. */
+static void
+finish_job (SpecStream *self, const SpecItem *item, SpecFrames *frames, GError **error)
+{
+  const SpecPlan *plan = self->executor->reservation.plan;
+  SpecConsumerState *consumer = &self->consumer;
+  SpecJobOutput *output = get_output (self, self->executor->jobs_finished);
+  const gboolean finished = spec_executor_finish_job (self->executor, error);
+  notice_gpu_failure (self);
+  if (!finished)
+    return;
+
+  if (!item->partial) {
+    const gsize size = spec_segment_output_bytes (plan, &item->segment, FALSE);
+    *frames = (SpecFrames){take_output (self, output, size, error), size,
+        spec_segment_output_frames (plan, &item->segment, FALSE), item->start, item->end, FALSE};
+    return;
+  }
+  if (consumer->averager.frames == 0)
+    consumer->group_start = item->start;
+  consumer->group_end = item->end;
+  if (spec_averager_add (&consumer->averager, (float *) output->host->data, item->segment.frames))
+    finish_average (self, frames, error);
+}
+
+static void
+hand_out (SpecStream *self, SpecFrames *frames, const GError *error)
+{
+  if (error)
+    self->funcs.take_error (self->data, error);
+  if (!frames->block)
+    return;
+  frames->starts_run = !self->consumer.run_has_output;
+  self->consumer.run_has_output = TRUE;
+  self->funcs.take_frames (self->data, frames);
+}
+
+static void
+work_off_job (SpecStream *self, const SpecItem *item)
+{
+  g_autoptr (GError) error = NULL;
+  SpecFrames frames = {0};
+  spec_consumer_start_jobs (self);
+  finish_job (self, item, &frames, &error);
+  if (self->funcs.note_job)
+    self->funcs.note_job (self->data, item->data != NULL);
+
+  /* The slot and the back end go back to work before the callback gets its turn. */
+  remove_oldest (self);
+  spec_consumer_start_jobs (self);
+  hand_out (self, &frames, error);
+}
+
+static void
+work_off_run_end (SpecStream *self)
+{
+  g_autoptr (GError) error = NULL;
+  SpecFrames frames = {0};
+  remove_oldest (self);
+  if (self->consumer.averager.frames > 0)
+    finish_average (self, &frames, &error);
+  hand_out (self, &frames, error);
+  self->consumer.run_has_output = FALSE;
+  if (self->funcs.note_run_end)
+    self->funcs.note_run_end (self->data);
+}
+
+void
+spec_consumer_work (SpecStream *self)
+{
+  const SpecItem item = *spec_queue_peek (&self->queue, 0);
+  switch (item.kind) {
+    case SPEC_ITEM_JOB:
+      work_off_job (self, &item);
+      break;
+    case SPEC_ITEM_RUN_END:
+      work_off_run_end (self);
+      break;
+    case SPEC_ITEM_MARKER:
+      if (self->funcs.take_marker (self->data, item.data) || !spec_queue_is_flushing (&self->queue))
+        remove_oldest (self);
+      break;
+  }
+  spec_queue_unclaim (&self->queue);
+}

@@ -1,0 +1,183 @@
+/* The producer's side of a stream: it frames the samples of each run, and queues the jobs. */
+#include "cuda/gpu.h"
+#include "engine/run/stream-state.h"
+
+/* Returns the item's ticket, or 0 when flushing. */
+static guint64
+add_item (SpecStream *self, SpecItem *item, gboolean quietly)
+{
+  const guint64 ticket = spec_queue_add (&self->queue, item, quietly);
+  if (!self->queue.consume || ticket == 0)
+    return ticket;
+
+  /* Nobody else consumes. A GPU gets the job now, and the CPU does it while its samples are still
+   * in the cache. */
+  if (!spec_executor_get_gpu (self->executor))
+    return spec_queue_drain (&self->queue) ? ticket : 0;
+  spec_consumer_start_jobs (self);
+  return ticket;
+}
+
+static guint8 *
+take_slot (gpointer data)
+{
+  SpecStream *self = data;
+  SpecProducerState *producer = &self->producer;
+  const SpecReservation *reservation = &self->executor->reservation;
+  producer->slot = (producer->slot + 1) % reservation->sizes.slots;
+  if (!spec_queue_wait_for_removal (&self->queue, producer->slot_tickets[producer->slot]))
+    return NULL;
+  return reservation->slots[producer->slot]->data;
+}
+
+static guint64
+time_of_frame (const SpecStream *self, gint64 frame)
+{
+  const gint64 position = frame * self->executor->reservation.plan->settings.hop_size;
+  return self->funcs.get_time ? self->funcs.get_time (self->data, position) : (guint64) position;
+}
+
+static gboolean
+queue_job (gpointer data, const SpecSegment *segment, gboolean partial, gboolean in_place)
+{
+  SpecStream *self = data;
+  SpecProducerState *producer = &self->producer;
+  const guint slots = self->executor->reservation.sizes.slots;
+  producer->deadline_set = FALSE;
+  producer->frames_queued = segment->first_frame + segment->frames;
+  SpecItem item = {
+      .kind = SPEC_ITEM_JOB,
+      .data = in_place ? g_bytes_ref (producer->owner) : NULL,
+      .free_data = (GDestroyNotify) g_bytes_unref,
+      .segment = *segment,
+      .partial = partial,
+      .start = time_of_frame (self, segment->first_frame),
+      .end = time_of_frame (self, producer->frames_queued),
+  };
+
+  /* Jobs that read in place need no slot, but the producer may run no further ahead with them. */
+  const guint64 ticket = add_item (self, &item, producer->quiet);
+  if (!in_place)
+    producer->slot_tickets[producer->slot] = ticket;
+  else if (ticket > slots)
+    return spec_queue_wait_for_removal (&self->queue, ticket - slots);
+  return ticket != 0;
+}
+
+void
+spec_producer_open (SpecStream *self)
+{
+  static const SpecFramerFuncs funcs = {take_slot, queue_job};
+  const SpecReservation *reservation = &self->executor->reservation;
+  self->producer.framer = spec_framer_new (
+      reservation->plan, reservation->sizes.frames, reservation->options.threads, &funcs, self);
+}
+
+void
+spec_producer_close (SpecStream *self)
+{
+  g_clear_pointer (&self->producer.framer, spec_framer_free);
+  spec_producer_forget_run (self);
+}
+
+void
+spec_producer_forget_run (SpecStream *self)
+{
+  SpecProducerState *producer = &self->producer;
+  if (producer->framer)
+    spec_framer_reset (producer->framer);
+  if (producer->deadline_set)
+    spec_queue_set_deadline (&self->queue, 0);
+  producer->deadline_set = FALSE;
+  producer->frames_queued = 0;
+}
+
+/* A framer that a flush has interrupted cannot go on with its run. */
+static gboolean
+forget_run_unless (SpecStream *self, gboolean succeeded)
+{
+  if (!succeeded)
+    spec_producer_forget_run (self);
+  return succeeded;
+}
+
+/* The memory must be laid out as a segment's is, and be as good for the back end as the slots. */
+static gboolean
+can_read_in_place (const SpecStream *self, const SpecChunk *chunk, GBytes *owner)
+{
+  const SpecReservation *reservation = &self->executor->reservation;
+  const SpecFormat format = reservation->plan->input.format;
+  const gsize alignment = format == SPEC_FORMAT_S24 ? 1 : spec_format_bytes (format);
+  gsize size = 0;
+  const void *memory = owner ? g_bytes_get_data (owner, &size) : NULL;
+  return size >= SPEC_IN_PLACE_BYTES && chunk->data && !chunk->plane_offsets &&
+      ((guintptr) chunk->data | chunk->plane_stride) % alignment == 0 &&
+      (reservation->slots[0]->kind == SPEC_MEMORY_PLAIN ||
+          spec_gpu_is_pinned (reservation->options.device, memory, size));
+}
+
+gboolean
+spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner)
+{
+  SpecChunk placed = *chunk;
+  placed.in_place = can_read_in_place (self, chunk, owner);
+  self->producer.owner = owner;
+  const gboolean pushed = spec_framer_push (self->producer.framer, &placed);
+  self->producer.owner = NULL;
+  return forget_run_unless (self, pushed);
+}
+
+gboolean
+spec_stream_send_ready (SpecStream *self)
+{
+  SpecFramer *framer = self->producer.framer;
+  return !framer || forget_run_unless (self, spec_framer_emit_ready (framer));
+}
+
+gboolean
+spec_stream_send_ready_within (SpecStream *self, guint64 max_latency)
+{
+  SpecProducerState *producer = &self->producer;
+  if (!spec_framer_has_ready (producer->framer))
+    return TRUE;
+  /* A run's first frame may be what a sink needs to preroll. */
+  if (max_latency == 0 || producer->frames_queued == 0)
+    return spec_stream_send_ready (self);
+  if (!producer->deadline_set)
+    spec_queue_set_deadline (&self->queue, g_get_monotonic_time () + (gint64) (max_latency / 1000));
+  producer->deadline_set = TRUE;
+  return TRUE;
+}
+
+gboolean
+spec_stream_end_run (SpecStream *self)
+{
+  SpecItem item = {.kind = SPEC_ITEM_RUN_END};
+  const gboolean ended =
+      spec_framer_end_run (self->producer.framer) && add_item (self, &item, FALSE) != 0;
+  spec_producer_forget_run (self);
+  return ended;
+}
+
+gint64
+spec_stream_count_queued_frames (const SpecStream *self)
+{
+  return self->producer.frames_queued;
+}
+
+gboolean
+spec_stream_add_marker (
+    SpecStream *self, gpointer marker, GDestroyNotify free_marker, gboolean survives_flush)
+{
+  SpecItem item = {.kind = SPEC_ITEM_MARKER,
+      .data = marker,
+      .free_data = free_marker,
+      .survives_flush = survives_flush};
+  return add_item (self, &item, FALSE) != 0;
+}
+
+void
+spec_stream_set_quiet (SpecStream *self, gboolean quiet)
+{
+  self->producer.quiet = quiet;
+}
