@@ -30,6 +30,12 @@ typedef struct SpecCudaEvent SpecCudaEvent;
 /* CUDA's cudaStreamLegacy. In this table, a NULL stream is the calling thread's own instead. */
 #define SPEC_LEGACY_STREAM ((SpecCudaStream *) 1)
 
+static inline SpecCudaStream *
+spec_caller_stream (const SpecCallerStream *caller)
+{
+  return caller->cuda_stream ? caller->cuda_stream : SPEC_LEGACY_STREAM;
+}
+
 /* `rows` pieces of `width` bytes, a pitch apart. */
 typedef struct {
   void *to;

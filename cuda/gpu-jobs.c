@@ -157,8 +157,7 @@ spec_gpu_backend_enqueue (
     return FALSE;
 
   SpecGpuJob gpu_job;
-  describe_job (
-      self, job, caller->cuda_stream ? caller->cuda_stream : SPEC_LEGACY_STREAM, &gpu_job);
+  describe_job (self, job, spec_caller_stream (caller), &gpu_job);
   spec_arena_place (&self->workspace, caller->workspace);
   return spec_device_check (self->method->enqueue (self, &gpu_job), "starting a batch", error);
 }

@@ -162,17 +162,24 @@ spec_stages_advance (SpecProgress *progress, guint width, SpecLogArgs *log)
   return output;
 }
 
-void
-spec_stages_launch (SpecProgress *progress, SpecGpuKernel kernel, void *args)
+SpecLaunch
+spec_tiled_launch (SpecGpuKernel kernel, void *function, void *args)
 {
   const SpecTiling *tiling = args;
-  const SpecLaunch launch = {.kernel = kernel,
-      .function = progress->backend->stage_functions[kernel],
+  return (SpecLaunch){.kernel = kernel,
+      .function = function,
       .blocks = spec_divide_up (
           (gsize) tiling->rows * tiling->tiles << tiling->rank_bits, SPEC_STAGE_THREADS),
       .segments = 1,
       .threads = SPEC_STAGE_THREADS,
       .args = args};
+}
+
+void
+spec_stages_launch (SpecProgress *progress, SpecGpuKernel kernel, void *args)
+{
+  const SpecLaunch launch =
+      spec_tiled_launch (kernel, progress->backend->stage_functions[kernel], args);
   if (progress->status == SPEC_STATUS_OK)
     progress->status = spec_cuda->launch (&launch, progress->job->stream);
 }

@@ -45,6 +45,10 @@ void spec_stages_run (SpecProgress *progress, SpecGpuKernel kernel, SpecRowArgs 
 SpecStatus spec_stages_finish (SpecProgress *progress);
 
 SpecTiling spec_tiling (guint rows, guint columns);
+
+/* The launch of a kernel whose arguments start with their SpecTiling. */
+SpecLaunch spec_tiled_launch (SpecGpuKernel kernel, void *function, void *args);
+
 SpecBins spec_bins (const SpecPlan *plan);
 
 static inline SpecParts

@@ -4,6 +4,8 @@ analysis_sources = files(
   'base/workers.c',
   'base/workers-copy.c',
   'base/workers-cores.c',
+  'clip/clip.c',
+  'clip/format.c',
   'plan/front-stages.c',
   'plan/mel.c',
   'plan/plan.c',

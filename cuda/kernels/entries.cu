@@ -1,5 +1,6 @@
 #include "cuda/kernels/entries.h"
 
+#include "cuda/kernels/clip.cuh"
 #include "cuda/kernels/cufft-frames.cuh"
 #include "cuda/kernels/fused.cuh"
 #include "cuda/kernels/rows.cuh"

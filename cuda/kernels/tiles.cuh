@@ -17,20 +17,30 @@ tile_of (const SpecTiling &tiling, uint32_t thread)
   return {tile.index, tile.channel * ranks * SPEC_TILE_DEPTH + (thread & (ranks - 1)), ranks};
 }
 
+/* Calls `work (row, column)` for each of the thread's columns. */
+template <class Work>
+SPEC_DEVICE void
+for_tile (const SpecTiling &tiling, uint32_t thread, Work work)
+{
+  const Tile tile = tile_of (tiling, thread);
+  if (tile.row >= tiling.rows)
+    return;
+  const uint32_t end = smaller (tiling.columns, tile.first + SPEC_TILE_DEPTH * tile.step);
+  SPEC_NO_UNROLL
+  for (uint32_t column = tile.first; column < end; column += tile.step)
+    work (tile.row, column);
+}
+
 /* Stores `value (row, column)` for each of the thread's columns. If a log is the next stage, this
  * takes it too. */
 template <class Value>
 SPEC_DEVICE void
 fill_tile (const SpecRowArgs &args, uint32_t thread, Value value)
 {
-  const Tile tile = tile_of (args.tiling, thread);
-  if (tile.row >= args.tiling.rows)
-    return;
-  float *output = args.output + (uint64_t) tile.row * args.tiling.columns;
-  const uint32_t end = smaller (args.tiling.columns, tile.first + SPEC_TILE_DEPTH * tile.step);
-  SPEC_NO_UNROLL
-  for (uint32_t column = tile.first; column < end; column += tile.step)
-    output[column] = log_if_enabled (args.log, value (tile.row, column));
+  for_tile (args.tiling, thread, [&] (uint32_t row, uint32_t column) {
+    args.output[(uint64_t) row * args.tiling.columns + column] =
+        log_if_enabled (args.log, value (row, column));
+  });
 }
 
 SPEC_DEVICE const float *

@@ -4,7 +4,6 @@ elements_sources = files(
   'clip/cutter.c',
   'clip/format.c',
   'clip/gstspectrogramclip.c',
-  'clip/tensor.c',
   'elements.c',
   'sink/contents.c',
   'sink/csv.c',

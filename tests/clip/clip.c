@@ -280,7 +280,6 @@ GST_START_TEST (each_refusal_is_one_error)
 {
   static const char *const rows[][3] = {
       {"frames=2147483647", NULL, "memory-limit=51539607528"},
-      {"step=5", NULL, "step=5"},
       {"normalize=ast", "output=complex", "normalize=ast"},
       {"frames=1", "bins=0", "bins="},
       {"frames=1", "bins=5", "24 bytes"},
@@ -291,6 +290,17 @@ GST_START_TEST (each_refusal_is_one_error)
     spec_test_expect_message (bus, GST_MESSAGE_ERROR, rows[i][2]);
     fail_if (gst_bus_pop_filtered (bus, GST_MESSAGE_ERROR));
   }
+}
+GST_END_TEST
+
+GST_START_TEST (step_without_frames_fails_the_state_change)
+{
+  start ("", NULL);
+  gst_element_set_state (harness->element, GST_STATE_READY);
+  g_object_set (harness->element, "step", 5, NULL);
+  assert_equals_int (
+      gst_element_set_state (harness->element, GST_STATE_PAUSED), GST_STATE_CHANGE_FAILURE);
+  spec_test_expect_message (bus, GST_MESSAGE_ERROR, "step=5");
 }
 GST_END_TEST
 
@@ -326,6 +336,7 @@ clip_suite (void)
   tcase_add_test (cases, a_whole_run_up_to_the_limit);
   tcase_add_test (cases, latency_is_one_clip);
   tcase_add_test (cases, each_refusal_is_one_error);
+  tcase_add_test (cases, step_without_frames_fails_the_state_change);
   tcase_add_test (cases, made_up_input_works_or_is_an_error);
   return suite;
 }

@@ -1,6 +1,6 @@
 /* The double's devices and launches. */
 #include "cuda/kernel-table.h"
-#include "cuda/kernels/args.h"
+#include "cuda/kernels/clip-args.h"
 #include "tests/cuda/double-kernels.h"
 #include "tests/cuda/double-parts.h"
 
@@ -14,6 +14,7 @@ typedef struct {
     SpecFusedArgs fused;
     SpecGatherArgs gather;
     SpecRowArgs row;
+    SpecClipArgs clip;
   } args;
 } Launch;
 

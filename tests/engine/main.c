@@ -24,6 +24,7 @@ main (int argc, char **argv)
 {
   spec_test_start ();
   g_test_init (&argc, &argv, NULL);
+  add_clip_tests ();
   add_run_tests ();
   add_stream_tests ();
   return g_test_run ();

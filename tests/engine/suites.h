@@ -12,5 +12,6 @@ SpecOptions engine_test_options (void);
 /* Fails the test unless `output` is all that the plan should make of the signal. */
 void assert_run_is_right (const SpecPlan *plan, const SpecSignal *signal, const float *output);
 
+void add_clip_tests (void);
 void add_run_tests (void);
 void add_stream_tests (void);

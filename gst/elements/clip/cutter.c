@@ -1,6 +1,6 @@
 #include "gst/elements/clip/cutter.h"
 
-#include "gst/elements/clip/tensor.h"
+#include "engine/clip/clip.h"
 
 /* Where a clip that has begun starts in the input. */
 typedef struct {
@@ -31,34 +31,40 @@ struct SpecCutter {
   gboolean run_has_clip;
 };
 
-static gboolean
-check_format (const SpecClipFormat *format, const GpuSpectrogramInfo *info, guint64 memory_limit,
-    GError **error)
+static SpecShape
+get_frame_shape (const GpuSpectrogramInfo *info)
 {
-  const guint64 needed = (guint64) MAX (format->frames, 1) * info->frame_bytes;
-  if (format->frames == 0 && format->step != 0)
-    g_set_error (error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
-        "step=%u needs clips of a fixed length: set frames, or step=0.", format->step);
-  else if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX &&
-      format->normalize != SPEC_NORMALIZE_NONE)
-    g_set_error (error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
-        "normalize=%s cannot work on output=complex: use normalize=none, or output=power.",
-        spec_normalize_name (format->normalize));
-  else if (needed > memory_limit)
+  const gboolean is_complex = info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX;
+  return (SpecShape){.type = is_complex ? SPEC_TYPE_COMPLEX64 : SPEC_TYPE_FLOAT32,
+      .channels = info->channels,
+      .bins = info->bins};
+}
+
+gboolean
+spec_cutter_check (const SpecClipFormat *format, const GpuSpectrogramInfo *info,
+    guint64 memory_limit, GError **error)
+{
+  const SpecShape shape = info ? get_frame_shape (info) : (SpecShape){0};
+  g_autoptr (GError) refusal = NULL;
+  if (!spec_clip_format_check (format, info ? &shape : NULL, &refusal)) {
+    g_set_error_literal (error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS, refusal->message);
+    return FALSE;
+  }
+
+  const guint64 needed = info ? (guint64) MAX (format->frames, 1) * info->frame_bytes : 0;
+  if (needed > memory_limit)
     g_set_error (error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
         "frames=%u makes a clip larger than memory-limit=%" G_GUINT64_FORMAT
         ": use fewer frames, or memory-limit=%" G_GUINT64_FORMAT ".",
         format->frames, memory_limit, needed);
-  else
-    return TRUE;
-  return FALSE;
+  return needed <= memory_limit;
 }
 
 SpecCutter *
 spec_cutter_new (const SpecClipFormat *format, const GpuSpectrogramInfo *info, guint64 memory_limit,
     SpecClipFunc func, gpointer data, GError **error)
 {
-  if (!check_format (format, info, memory_limit, error))
+  if (!spec_cutter_check (format, info, memory_limit, error))
     return NULL;
   const gsize most_frames = MIN (memory_limit / info->frame_bytes, G_MAXINT);
   const gsize length = format->frames ? format->frames : most_frames + 1;
@@ -104,7 +110,8 @@ send_clip (SpecCutter *cutter, GError **error)
   float *tensor = g_try_malloc (size);
   if (!tensor)
     return report_no_memory (cutter, format.frames, error);
-  spec_clip_fill_tensor (&format, cutter->info, (float *) cutter->frames, cutter->held, tensor);
+  const SpecShape shape = get_frame_shape (cutter->info);
+  spec_clip_fill (&format, &shape, &(SpecClip){(float *) cutter->frames, cutter->held, tensor});
 
   const Start start = g_array_index (cutter->starts, Start, 0);
   GstBuffer *clip = gst_buffer_new_wrapped (tensor, size);

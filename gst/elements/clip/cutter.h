@@ -10,6 +10,10 @@ typedef struct SpecCutter SpecCutter;
 typedef GstFlowReturn (*SpecClipFunc) (
     gpointer data, const SpecClipFormat *format, GstBuffer *clip);
 
+/* Refuses what spec_cutter_new () would. With a NULL `info`, that is what fails for any input. */
+gboolean spec_cutter_check (const SpecClipFormat *format, const GpuSpectrogramInfo *info,
+    guint64 memory_limit, GError **error);
+
 /* In `format`, frames and step may be 0, as the properties may. `info` must outlive the cutter. */
 SpecCutter *spec_cutter_new (const SpecClipFormat *format, const GpuSpectrogramInfo *info,
     guint64 memory_limit, SpecClipFunc func, gpointer data, GError **error);

@@ -1,54 +1,5 @@
 #include "gst/elements/clip/format.h"
 
-static const GEnumValue normalize_values[] = {
-    {SPEC_NORMALIZE_NONE, "Leave the values as they are; pad with 0", "none"},
-    {SPEC_NORMALIZE_WHISPER, "Pad with -10, then (max (x, clip max - 8) + 4) / 4", "whisper"},
-    {SPEC_NORMALIZE_AST, "Pad with 0, then scale by AudioSet's mean and deviation", "ast"},
-    {SPEC_NORMALIZE_PER_BAND, "Zero mean and unit deviation in each band; pad with 0", "per-band"},
-    {SPEC_NORMALIZE_TOP_DB, "max (x, clip max - 80); pad with that floor", "top-db"},
-    {0},
-};
-
-static const GEnumValue layout_values[] = {
-    {SPEC_LAYOUT_FRAMES_BINS, "[channels][frames][bins]", "frames-bins"},
-    {SPEC_LAYOUT_BINS_FRAMES, "[channels][bins][frames]", "bins-frames"},
-    {0},
-};
-
-static GType
-register_once (gsize *type, const char *name, const GEnumValue *values)
-{
-  if (g_once_init_enter (type))
-    g_once_init_leave (type, g_enum_register_static (name, values));
-  return *type;
-}
-
-GType
-spec_normalize_get_type (void)
-{
-  static gsize type;
-  return register_once (&type, "GstSpectrogramClipNormalize", normalize_values);
-}
-
-GType
-spec_layout_get_type (void)
-{
-  static gsize type;
-  return register_once (&type, "GstSpectrogramClipLayout", layout_values);
-}
-
-const char *
-spec_normalize_name (SpecNormalize normalize)
-{
-  return normalize_values[normalize].value_nick;
-}
-
-const char *
-spec_layout_name (SpecLayout layout)
-{
-  return layout_values[layout].value_nick;
-}
-
 void
 spec_clip_format_get_shape (
     const SpecClipFormat *format, const GpuSpectrogramInfo *info, guint shape[3])
@@ -86,20 +37,20 @@ spec_clip_event_new (const SpecClipFormat *format, GstCaps *spectrogram)
 
 /* -1 for a name that is missing or unknown. */
 static gint
-read_enum (const GstStructure *fields, const char *field, const GEnumValue *values)
+read_enum (const GstStructure *fields, const char *field, GType type)
 {
-  for (; values->value_nick; values++)
-    if (g_strcmp0 (values->value_nick, gst_structure_get_string (fields, field)) == 0)
-      return values->value;
-  return -1;
+  const char *name = gst_structure_get_string (fields, field);
+  g_autoptr (GTypeClass) values = g_type_class_ref (type);
+  const GEnumValue *value = name ? g_enum_get_value_by_nick (G_ENUM_CLASS (values), name) : NULL;
+  return value ? value->value : -1;
 }
 
 GstCaps *
 spec_clip_event_parse (GstEvent *event, SpecClipFormat *format)
 {
   const GstStructure *fields = gst_event_get_structure (event);
-  const gint normalize = read_enum (fields, "normalize", normalize_values);
-  const gint layout = read_enum (fields, "layout", layout_values);
+  const gint normalize = read_enum (fields, "normalize", SPEC_TYPE_NORMALIZE);
+  const gint layout = read_enum (fields, "layout", SPEC_TYPE_LAYOUT);
   gint frames = 0;
   gint step = 0;
   GstCaps *spectrogram = NULL;

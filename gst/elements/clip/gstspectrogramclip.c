@@ -260,10 +260,24 @@ gst_spectrogram_clip_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
   return TRUE;
 }
 
+static gboolean
+check_properties (GstSpectrogramClip *self)
+{
+  g_autoptr (GError) error = NULL;
+  GST_OBJECT_LOCK (self);
+  spec_cutter_check (&self->wanted, NULL, self->memory_limit, &error);
+  GST_OBJECT_UNLOCK (self);
+  if (error)
+    SPEC_POST_ERROR (self, error);
+  return error == NULL;
+}
+
 static GstStateChangeReturn
 gst_spectrogram_clip_change_state (GstElement *element, GstStateChange transition)
 {
   GstSpectrogramClip *self = GST_SPECTROGRAM_CLIP (element);
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED && !check_properties (self))
+    return GST_STATE_CHANGE_FAILURE;
   const GstStateChangeReturn result =
       GST_ELEMENT_CLASS (gst_spectrogram_clip_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {

@@ -1,13 +1,24 @@
-#include "gst/elements/clip/tensor.h"
+#include "engine/clip/clip.h"
 
-#include <math.h>
-
-#define WHISPER_PADDING (-10.0f)
-#define WHISPER_RANGE 8.0f
+/* AudioSet's, with which the Audio Spectrogram Transformer was trained. */
 #define AST_MEAN (-4.2677393f)
 #define AST_DEVIATION 4.5689974f
-#define PER_BAND_EPSILON 1e-5
-#define TOP_DB_RANGE 80.0f
+
+static const SpecNormalization normalizations[] = {
+    [SPEC_NORMALIZE_NONE] = {0},
+    [SPEC_NORMALIZE_WHISPER] =
+        {.padding = -10, .scales = TRUE, .range = 8, .shift = 4, .divisor = 4},
+    [SPEC_NORMALIZE_AST] = {.scales = TRUE, .shift = -AST_MEAN, .divisor = 2 * AST_DEVIATION},
+    [SPEC_NORMALIZE_PER_BAND] = {.standardizes_bands = TRUE},
+    /* The floor raises this padding to itself. */
+    [SPEC_NORMALIZE_TOP_DB] = {.padding = -INFINITY, .scales = TRUE, .range = 80, .divisor = 1},
+};
+
+SpecNormalization
+spec_clip_get_normalization (const SpecClipFormat *format)
+{
+  return normalizations[format->normalize];
+}
 
 /* Frames moved at a time when transposing, so that their cache lines are used up. */
 #define TRANSPOSE_TILE 16
@@ -22,23 +33,14 @@ typedef struct {
   gsize bin_step;
 } Plane;
 
-/* Leaves out NaN and infinity, so that one bad frame spoils no other. */
-static float
-find_maximum (const float *values, gsize count)
+static void
+scale_tensor (SpecNormalization how, float *values, gsize count)
 {
   float maximum = -INFINITY;
+  for (gsize i = 0; how.range > 0 && i < count; i++)
+    maximum = spec_clip_raise_maximum (maximum, values[i]);
   for (gsize i = 0; i < count; i++)
-    if (values[i] > maximum && values[i] < INFINITY)
-      maximum = values[i];
-  return maximum;
-}
-
-/* x becomes (max (x, least) + shift) / divisor, and NaN stays NaN. */
-static void
-floor_and_scale (float *values, gsize count, float least, float shift, float divisor)
-{
-  for (gsize i = 0; i < count; i++)
-    values[i] = ((values[i] < least ? least : values[i]) + shift) / divisor;
+    values[i] = spec_clip_scale (how, maximum, values[i]);
 }
 
 static void
@@ -69,7 +71,6 @@ pad_channel (const Plane *plane, float padding, float *to)
         to[frame * plane->frame_step + bin * plane->bin_step + part] = padding;
 }
 
-/* One frame alone has no deviation, and becomes 0. */
 static void
 standardize_band (float *band, gsize count, gsize step)
 {
@@ -81,51 +82,37 @@ standardize_band (float *band, gsize count, gsize step)
   gdouble squares = 0;
   for (gsize i = 0; i < count; i++)
     squares += (band[i * step] - mean) * (band[i * step] - mean);
-  const gdouble scale = 1 / (sqrt (squares / MAX (count - 1, 1)) + PER_BAND_EPSILON);
+  const gdouble scale = spec_clip_band_scale (squares, count);
 
   for (gsize i = 0; i < count; i++)
     band[i * step] = (float) ((band[i * step] - mean) * scale);
 }
 
-static float
-choose_padding (SpecNormalize normalize)
-{
-  if (normalize == SPEC_NORMALIZE_WHISPER)
-    return WHISPER_PADDING;
-  /* The floor will raise this to itself. */
-  return normalize == SPEC_NORMALIZE_TOP_DB ? -INFINITY : 0;
-}
-
 void
-spec_clip_fill_tensor (const SpecClipFormat *format, const GpuSpectrogramInfo *info,
-    const float *frames, gsize real_frames, float *tensor)
+spec_clip_fill (const SpecClipFormat *format, const SpecShape *shape, const SpecClip *clip)
 {
-  const gsize parts = info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX ? 2 : 1;
-  const gsize row = info->bins * parts;
+  const SpecNormalization how = spec_clip_get_normalization (format);
+  const gsize parts = shape->type == SPEC_TYPE_COMPLEX64 ? 2 : 1;
+  const gsize row = shape->bins * parts;
   const gboolean frames_first = format->layout == SPEC_LAYOUT_FRAMES_BINS;
   const Plane plane = {
       .frames = format->frames,
-      .real_frames = real_frames,
-      .bins = info->bins,
+      .real_frames = clip->real_frames,
+      .bins = shape->bins,
       .parts = parts,
       .frame_step = frames_first ? row : parts,
       .bin_step = frames_first ? parts : format->frames * parts,
   };
 
-  for (gsize channel = 0; channel < info->channels; channel++) {
-    float *to = tensor + channel * plane.frames * row;
-    copy_channel (&plane, frames + channel * row, info->channels * row, to);
-    pad_channel (&plane, choose_padding (format->normalize), to);
-    if (format->normalize == SPEC_NORMALIZE_PER_BAND)
+  for (gsize channel = 0; channel < shape->channels; channel++) {
+    float *to = clip->tensor + channel * plane.frames * row;
+    copy_channel (&plane, clip->frames + channel * row, shape->channels * row, to);
+    pad_channel (&plane, how.padding, to);
+    if (how.standardizes_bands)
       for (gsize bin = 0; bin < plane.bins; bin++)
-        standardize_band (to + bin * plane.bin_step, real_frames, plane.frame_step);
+        standardize_band (to + bin * plane.bin_step, plane.real_frames, plane.frame_step);
   }
 
-  const gsize count = info->channels * plane.frames * row;
-  if (format->normalize == SPEC_NORMALIZE_WHISPER)
-    floor_and_scale (tensor, count, find_maximum (tensor, count) - WHISPER_RANGE, 4, 4);
-  else if (format->normalize == SPEC_NORMALIZE_AST)
-    floor_and_scale (tensor, count, -INFINITY, -AST_MEAN, 2 * AST_DEVIATION);
-  else if (format->normalize == SPEC_NORMALIZE_TOP_DB)
-    floor_and_scale (tensor, count, find_maximum (tensor, count) - TOP_DB_RANGE, 0, 1);
+  if (how.scales)
+    scale_tensor (how, clip->tensor, shape->channels * plane.frames * row);
 }

@@ -1,0 +1,16 @@
+/* Turns frames into a clip's tensor. cuda/clip.h does the same on a GPU. */
+#pragma once
+
+#include "engine/clip/format.h"
+#include "engine/clip/normalize.h"
+
+typedef struct {
+  const float *frames; /* [real_frames][channels][bins], as a plan gives them */
+  guint real_frames;   /* at most the format's `frames`; the rest is padding */
+  float *tensor;       /* room for the format's `frames` frames, apart from `frames` */
+} SpecClip;
+
+SpecNormalization spec_clip_get_normalization (const SpecClipFormat *format);
+
+/* The format's `frames` is not 0, and `shape` is that of one frame. */
+void spec_clip_fill (const SpecClipFormat *format, const SpecShape *shape, const SpecClip *clip);
