@@ -9,14 +9,26 @@ spec_json_append_string (GString *json, const char *text)
   g_autofree char *mended = g_utf8_validate (text, -1, NULL) ? NULL : g_utf8_make_valid (text, -1);
   g_string_append_c (json, '"');
   for (const char *c = mended ? mended : text; *c; c++) {
-    if (*c == '"' || *c == '\\')
-      g_string_append_c (json, '\\');
-    if (g_ascii_iscntrl (*c))
-      g_string_append_printf (json, "\\u%04x", *c);
-    else
-      g_string_append_c (json, *c);
+    const char *plain = c;
+    while ((guchar) *c >= ' ' && *c != '"' && *c != '\\')
+      c++;
+    g_string_append_len (json, plain, c - plain);
+    if (!*c)
+      break;
+    g_string_append_printf (json, (guchar) *c < ' ' ? "\\u%04x" : "\\%c", *c);
   }
   g_string_append_c (json, '"');
+}
+
+void
+spec_json_append_strings (GString *json, const GPtrArray *texts)
+{
+  g_string_append_c (json, '[');
+  for (guint i = 0; i < texts->len; i++) {
+    g_string_append (json, i ? ", " : "");
+    spec_json_append_string (json, texts->pdata[i]);
+  }
+  g_string_append_c (json, ']');
 }
 
 void

@@ -11,6 +11,7 @@ static void
 clear_contents (gpointer data)
 {
   SpecContents *contents = data;
+  g_free (contents->head);
   gst_clear_caps (&contents->caps);
   gpu_spectrogram_info_free (contents->info);
 }
@@ -18,13 +19,13 @@ clear_contents (gpointer data)
 SpecContents *
 spec_contents_ref (SpecContents *contents)
 {
-  return g_rc_box_acquire (contents);
+  return g_atomic_rc_box_acquire (contents);
 }
 
 void
 spec_contents_unref (SpecContents *contents)
 {
-  g_rc_box_release_full (contents, clear_contents);
+  g_atomic_rc_box_release_full (contents, clear_contents);
 }
 
 static SpecContents *
@@ -38,7 +39,7 @@ refuse_tensors (GError **error)
 SpecContents *
 spec_contents_new (GstCaps *caps, GstEvent *clip_event, GError **error)
 {
-  g_autoptr (SpecContents) contents = g_rc_box_new0 (SpecContents);
+  g_autoptr (SpecContents) contents = g_atomic_rc_box_new0 (SpecContents);
   const gboolean clips =
       !gst_structure_has_name (gst_caps_get_structure (caps, 0), GPU_SPECTROGRAM_MEDIA_TYPE);
   if (!clips)
@@ -212,4 +213,12 @@ spec_contents_describe_file (const SpecContents *contents)
     append_edges (json, contents->info);
   }
   return g_string_free (json, FALSE);
+}
+
+const char *
+spec_contents_get_head (SpecContents *contents)
+{
+  if (g_once_init_enter (&contents->head))
+    g_once_init_leave (&contents->head, spec_contents_describe_file (contents));
+  return contents->head;
 }

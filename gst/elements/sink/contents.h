@@ -11,6 +11,7 @@ typedef struct {
   GpuSpectrogramInfo *info;
   SpecClipFormat clip; /* all 0 for plain frames */
   SpecRowShape shape;
+  char *head; /* for spec_contents_get_head () alone */
 } SpecContents;
 
 /* Tensor caps need `clip_event`, spectrogramclip's; for other caps it is ignored. */
@@ -30,6 +31,9 @@ char **spec_contents_name_dimensions (const SpecContents *contents);
 /* The head of the JSON file: its text up to the comma before the runs. `contents` is NULL for a
  * stream that has had no caps. */
 char *spec_contents_describe_file (const SpecContents *contents);
+
+/* The same text, made once for all the files that have these contents. Any thread may call this. */
+const char *spec_contents_get_head (SpecContents *contents);
 
 /* Adds the members that a run repeats when they differ from the file's. */
 void spec_contents_describe_settings (const SpecContents *contents, JsonObject *object);

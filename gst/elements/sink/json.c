@@ -49,10 +49,10 @@ names_our_format (const char *start, gsize size)
 }
 
 gboolean
-spec_json_check_replaceable (const char *path, GError **error)
+spec_json_check_replaceable (const char *path, gboolean *holds_data, GError **error)
 {
   return spec_check_replaceable (
-      path, names_our_format, "a JSON file that gpuspectrogram wrote", NULL, error);
+      path, names_our_format, "a JSON file that gpuspectrogram wrote", holds_data, error);
 }
 
 SpecJsonFile *
@@ -60,7 +60,7 @@ spec_json_file_new (const char *array_path, GError **error)
 {
   g_autofree char *path = spec_json_path_for (array_path);
   g_autofree char *folder = g_path_get_dirname (path);
-  if (!spec_json_check_replaceable (path, error))
+  if (!spec_json_check_replaceable (path, NULL, error))
     return NULL;
   if (faccessat (AT_FDCWD, folder, W_OK, AT_EACCESS) != 0) {
     spec_io_fail (array_path, GST_RESOURCE_ERROR_OPEN_WRITE, error);
@@ -90,13 +90,27 @@ put (int fd, const char *text, gsize size, guint64 *offset)
 }
 
 static void
-append_ending (GString *text, const char *reason)
+append_ending (GString *text, const char *reason, const char *last_member)
 {
   g_string_append (text, "\n  ],\n  \"complete\" : ");
   g_string_append (text, reason ? "false,\n  \"incomplete_reason\" : " : "true");
   if (reason)
     spec_json_append_string (text, reason);
+  if (last_member) {
+    g_string_append (text, ",\n  ");
+    g_string_append (text, last_member);
+  }
   g_string_append (text, "\n}\n");
+}
+
+GString *
+spec_json_compose (const char *head, const char *run, const char *reason, const char *last_member)
+{
+  GString *text = g_string_new (head);
+  g_string_append (text, run ? BEFORE_RUNS BEFORE_RUN : BEFORE_RUNS);
+  g_string_append (text, run ? run : "");
+  append_ending (text, reason, last_member);
+  return text;
 }
 
 static gboolean
@@ -119,7 +133,7 @@ write_version (int fd, int old_fd, const Version *version)
       return FALSE;
 
   g_autoptr (GString) ending = g_string_new (NULL);
-  append_ending (ending, version->reason);
+  append_ending (ending, version->reason, NULL);
   return put (fd, ending->str, ending->len, &offset);
 }
 

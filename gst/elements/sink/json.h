@@ -12,8 +12,14 @@ typedef struct SpecJsonFile SpecJsonFile;
 /* The JSON file's name: x.npy gets x.json, and any other name gets ".json" added. */
 char *spec_json_path_for (const char *array_path);
 
-/* Fails if `path` holds anything but one of our JSON files, whole or cut short. */
-gboolean spec_json_check_replaceable (const char *path, GError **error);
+/* Fails if `path` holds anything but one of our JSON files, whole or cut short. `holds_data`,
+ * which may be NULL, tells whether one is there. */
+gboolean spec_json_check_replaceable (const char *path, gboolean *holds_data, GError **error);
+
+/* The text of a whole file with at most one run, for a writer that needs none before the end.
+ * `run`, `reason` and `last_member` may each be NULL. */
+GString *spec_json_compose (
+    const char *head, const char *run, const char *reason, const char *last_member);
 
 /* Writes nothing yet, but fails if the file could not or must not be replaced. */
 SpecJsonFile *spec_json_file_new (const char *array_path, GError **error);

@@ -49,15 +49,19 @@ spec_npy_check_replaceable (const char *path, gboolean *holds_data, GError **err
 }
 
 SpecNpy *
-spec_npy_open (const char *path, GError **error)
+spec_npy_new_for_fd (int fd, const char *path)
 {
-  const int fd = spec_io_open (path, error);
-  if (fd < 0)
-    return NULL;
   SpecNpy *npy = g_new0 (SpecNpy, 1);
   npy->path = g_strdup (path);
   npy->fd = fd;
   return npy;
+}
+
+SpecNpy *
+spec_npy_open (const char *path, GError **error)
+{
+  const int fd = spec_io_open (path, error);
+  return fd < 0 ? NULL : spec_npy_new_for_fd (fd, path);
 }
 
 void
@@ -91,8 +95,8 @@ write_header (const SpecNpy *npy)
   return spec_io_write (npy->fd, header, SPEC_NPY_HEADER_BYTES, 0) == SPEC_NPY_HEADER_BYTES;
 }
 
-static guint64
-get_end (const SpecNpy *npy)
+guint64
+spec_npy_get_bytes (const SpecNpy *npy)
 {
   return SPEC_NPY_HEADER_BYTES + npy->rows * npy->row_bytes;
 }
@@ -100,7 +104,7 @@ get_end (const SpecNpy *npy)
 static gboolean
 end_at_last_row (const SpecNpy *npy)
 {
-  return write_header (npy) && ftruncate (npy->fd, (off_t) get_end (npy)) == 0;
+  return write_header (npy) && ftruncate (npy->fd, (off_t) spec_npy_get_bytes (npy)) == 0;
 }
 
 gboolean
@@ -118,7 +122,7 @@ gboolean
 spec_npy_append (SpecNpy *npy, const void *rows, gsize count, GError **error)
 {
   const gsize size = count * npy->row_bytes;
-  const gsize written = spec_io_write (npy->fd, rows, size, get_end (npy));
+  const gsize written = spec_io_write (npy->fd, rows, size, spec_npy_get_bytes (npy));
   npy->rows += written / npy->row_bytes;
   if (written == size && write_header (npy))
     return TRUE;

@@ -26,6 +26,9 @@ gboolean spec_npy_check_replaceable (const char *path, gboolean *holds_data, GEr
 
 /* Creates the file if need be, but leaves what it holds until spec_npy_reset (). */
 SpecNpy *spec_npy_open (const char *path, GError **error);
+
+/* The same for a file that is open. Takes `fd`. `path` is for messages. */
+SpecNpy *spec_npy_new_for_fd (int fd, const char *path);
 void spec_npy_close (SpecNpy *npy);
 
 /* Makes the file an array of no rows. */
@@ -37,3 +40,4 @@ gboolean spec_npy_append (SpecNpy *npy, const void *rows, gsize count, GError **
 gboolean spec_npy_flush (SpecNpy *npy, GError **error);
 
 guint64 spec_npy_get_rows (const SpecNpy *npy);
+guint64 spec_npy_get_bytes (const SpecNpy *npy);
