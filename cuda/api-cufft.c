@@ -24,6 +24,10 @@ open_library (gpointer unused)
 {
   /* A toolkit's folder is often not on the loader's path. */
   void *library = dlopen (LIBRARY, RTLD_NOW | RTLD_LOCAL);
+#ifdef SPEC_CUDA_LIBRARY_DIR
+  if (!library)
+    library = dlopen (SPEC_CUDA_LIBRARY_DIR "/" LIBRARY, RTLD_NOW | RTLD_LOCAL);
+#endif
   if (!library)
     library = dlopen ("/usr/local/cuda/lib64/" LIBRARY, RTLD_NOW | RTLD_LOCAL);
 

@@ -5,3 +5,6 @@ double_kernels_lib = static_library('double-kernels', 'double-kernels.cpp',
   cpp_args: ['-fno-exceptions', '-fno-strict-aliasing', '-ffp-contract=off'],
   override_options: ['optimization=1', 'debug=false'])
 double_sources = files('double.c', 'double-fft.c', 'double-memory.c', 'double-streams.c')
+
+test('cuda-toolkit', test_python, args: [files('test_toolkit.py'), '--verbose'],
+  suite: 'pipelines', timeout: 300)

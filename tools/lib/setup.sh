@@ -72,8 +72,9 @@ find_nvcc() {
   command -v nvcc >/dev/null
 }
 
-# For each GPU here, the newest architecture that nvcc knows and the card runs. With no GPU, the
-# oldest that we support, whose PTX runs on every later card.
+# For each GPU here, the newest architecture that nvcc knows and the card runs. With no GPU
+# visible, as while a container is built, it prints nothing, which builds for every card: PTX alone
+# would not run on a driver that is older than the toolkit. Tests set archs_without_gpu instead.
 local_gpu_archs() {
   local card archs
   archs=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . |
@@ -81,7 +82,7 @@ local_gpu_archs() {
     nvcc --list-gpu-arch | sed 's/^compute_//' | sort -n |
       awk -v card="$card" '$1 >= 75 && $1 <= card + 0' | tail -n 1
   done | sort -nu | paste -sd,) || true
-  echo "${archs:-75}"
+  echo "${archs:-${archs_without_gpu:-}}"
 }
 
 # quietly WHAT COMMAND...: shows the command's output only if it fails.
@@ -106,6 +107,7 @@ configure_build() {
     say "nvcc was not found, so this build has the CPU back end only"
   fi
   quietly "configuring" meson setup "$build_dir" "$project_root" -Dtests=disabled "${archs[@]}" "$@"
+  grep -o 'This build has the CPU back end only.*' "$build_dir/meson-logs/meson-log.txt" >&2 || true
 }
 
 # build_project [MESON_OPTION...]: brings build_dir up to date. Callers may run side by side.
