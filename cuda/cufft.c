@@ -1,6 +1,7 @@
 /* The `cufft` back end: any size, as batched cuFFT runs between kernels of ours.
  *
- * Every frame gets a complex transform of its own, at half the length where the size is even.
+ * Every frame gets a complex transform of its own, at half the length where it is real and of
+ * an even size.
  * cuFFT's real transform lets loud neighbours in a batch leak into a quiet frame at some sizes, and
  * at others makes one more pass over memory. */
 #include "cuda/stages.h"
@@ -50,7 +51,7 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
 {
   Cufft *self = (Cufft *) backend;
   const SpecPlan *plan = backend->plan;
-  self->packed = plan->settings.fft_size % 2 == 0;
+  self->packed = spec_tables_pack_frames (plan);
   self->points = plan->settings.fft_size / (self->packed ? 2 : 1);
   if (plan->frame->frame.removes_dc)
     self->sums_per_item = 1U << spec_tiling (1, plan->settings.window_size).rank_bits;
@@ -105,7 +106,8 @@ add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames)
       sizeof (float) * MAX ((rows + spare_rows) * 2 * self->points, row_floats));
   if (spec_stages_count_launches (plan, plan->spectrum + 1, 1) > 0)
     spec_arena_add (arena, &backend->scratch[1], sizeof (float) * row_floats);
-  spec_arena_add (arena, &self->sums, sizeof (float) * rows * self->sums_per_item);
+  spec_arena_add (arena, &self->sums,
+      sizeof (float) * rows * spec_plan_components (plan) * self->sums_per_item);
   if (self->planned_frames)
     spec_arena_add (arena, &self->work, self->work_bytes * frames / self->planned_frames);
 
@@ -184,8 +186,11 @@ transform_frames (const Cufft *self, SpecProgress *progress, guint rows)
       .sums_per_item = self->sums_per_item,
       .sums = self->sums,
       .output = spec_stages_advance (progress, 2 * self->points, &no_log)};
+  /* I and Q are gathered as channels of their own. */
+  const guint components = spec_plan_components (self->parent.plan);
+  args.source.channels *= components;
   if (source->remove_dc) {
-    args.tiling = spec_tiling (rows, self->sums_per_item);
+    args.tiling = spec_tiling (rows * components, self->sums_per_item);
     spec_stages_launch (progress, SPEC_KERNEL_SUMS, &args);
   }
 
@@ -193,7 +198,7 @@ transform_frames (const Cufft *self, SpecProgress *progress, guint rows)
       source->format == SPEC_FORMAT_F32 && source->sample_stride == sizeof (float) &&
       source->mixed == 1 && samples->first_inner_frame == 0 &&
       samples->end_inner_frame == progress->segment->frames;
-  args.tiling = spec_tiling (rows, self->points);
+  args.tiling = spec_tiling (rows * components, self->points);
   spec_stages_launch (progress, is_plain ? SPEC_KERNEL_GATHER_PLAIN : SPEC_KERNEL_GATHER, &args);
 
   for (guint done = 0; done < rows && self->plan_count && progress->status == SPEC_STATUS_OK;) {
@@ -213,9 +218,10 @@ enqueue_segment (Cufft *self, const SpecGpuJob *job, const SpecGpuSegment *segme
   SpecProgress progress = {backend, job, segment, .next = plan->spectrum, .span = 1};
   transform_frames (self, &progress, rows);
 
-  SpecRowArgs spectrum = {.tiling = spec_tiling (rows, self->points / 2 + 1),
+  const gboolean is_iq = backend->source.is_iq;
+  SpecRowArgs spectrum = {.tiling = spec_tiling (rows, is_iq ? self->points : self->points / 2 + 1),
       .table = backend->tables[SPEC_TABLE_SPLIT_TWIDDLES].on_gpu,
-      .spectrum = {spec_bins (plan), self->packed}};
+      .spectrum = {spec_bins (plan), self->packed, is_iq ? self->points / 2 : 0}};
   progress.next++;
   spec_stages_run (
       &progress, SPEC_KERNEL_SPECTRUM, &spectrum, spec_shape_values (&plan->spectrum->output));

@@ -6,6 +6,10 @@
 /* Blocks take several sets each only while the grid still fills the card this many times. */
 #define LEAST_WAVES 8
 
+/* The most totals that a block keeps in shared memory. With more bands than that, a kernel of its
+ * own takes the average. */
+#define MOST_TOTALS 8192
+
 typedef struct {
   SpecGpuBackend parent;
   guint kernel;
@@ -21,12 +25,19 @@ typedef struct {
   guint values; /* in a row that the kernel writes */
 } Fused;
 
+static gboolean
+suits_input (guint kernel, const SpecSettings *settings)
+{
+  return spec_kernel_shape (kernel)->is_iq == (settings->input == SPEC_INPUT_IQ);
+}
+
 /* 0 where no kernel has that size. */
 static guint
-find_kernel (guint fft_size)
+find_kernel (const SpecSettings *settings)
 {
   for (guint kernel = SPEC_KERNEL_FIRST_FUSED; kernel < spec_gpu_kernel_count (); kernel++)
-    if (spec_kernel_shape (kernel)->size == fft_size)
+    if (spec_kernel_shape (kernel)->size == (guint) settings->fft_size &&
+        suits_input (kernel, settings))
       return kernel;
   return 0;
 }
@@ -36,13 +47,14 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
 {
   Fused *self = (Fused *) backend;
   const SpecPlan *plan = backend->plan;
-  self->kernel = find_kernel (plan->settings.fft_size);
+  self->kernel = find_kernel (&plan->settings);
   self->shape = spec_kernel_shape (self->kernel);
   backend->parent.variant = self->shape->name;
 
   self->first_unfused = plan->spectrum + (spec_plan_leading_filterbank (plan) ? 2 : 1);
-  self->averages = self->first_unfused == plan->average;
   self->values = spec_shape_values (&self->first_unfused[-1].output);
+  self->averages =
+      self->first_unfused == plan->average && self->shape->teams * self->values <= MOST_TOTALS;
 
   SpecKernelInfo kernel = spec_kernel_needs (self->kernel);
   if (self->averages)
@@ -91,11 +103,21 @@ is_s16_stereo (const SpecSource *source, const SpecSamples *samples)
       (guintptr) samples->data % 4 == 0;
 }
 
+static gboolean
+has_aligned_iq_pairs (const SpecSource *source, const SpecSamples *samples)
+{
+  const guint pair_bytes = 2 * source->sample_bytes;
+  return (source->format == SPEC_FORMAT_F32 || source->sample_bytes <= 2) &&
+      source->sample_stride == pair_bytes && (guintptr) samples->data % pair_bytes == 0;
+}
+
 static SpecLoad
 choose_load (const SpecSource *source, const SpecSamples *samples, const SpecPlan *plan)
 {
   if (!spec_source_is_plain (source, plan))
     return SPEC_LOAD_BUFFERED;
+  if (source->is_iq)
+    return has_aligned_iq_pairs (source, samples) ? SPEC_LOAD_IQ_PAIRS : SPEC_LOAD_BUFFERED;
   if (!is_s16_stereo (source, samples)) {
     if (source->mixed > 1 || (source->sample_bytes != 2 && source->sample_bytes != 4))
       return SPEC_LOAD_BUFFERED;
@@ -177,7 +199,7 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
   args->values = self->values;
   args->maximum = self->averages && plan->average->average.takes_maximum;
   args->is_plain_power = args->bins.value == SPEC_BIN_POWER && !args->filters && !self->averages &&
-      !args->log.enabled && args->values == shape->size / 2 + 1 &&
+      !args->log.enabled && args->values == spec_settings_count_bins (&plan->settings) &&
       shape->team >= SPEC_LEAST_STORING_TEAM;
 
   return spec_cuda->launch (&(SpecLaunch){.kernel = self->kernel,
@@ -242,29 +264,31 @@ static const SpecGpuMethod method = {
 };
 
 static gboolean
-check_size (guint fft_size, GError **error)
+check_size (const SpecSettings *settings, GError **error)
 {
-  if (find_kernel (fft_size))
+  if (find_kernel (settings))
     return TRUE;
   g_autoptr (GString) sizes = g_string_new (NULL);
   for (guint kernel = SPEC_KERNEL_FIRST_FUSED; kernel < spec_gpu_kernel_count (); kernel++)
-    g_string_append_printf (
-        sizes, "%s%u", sizes->len ? ", " : "", spec_kernel_shape (kernel)->size);
+    if (suits_input (kernel, settings))
+      g_string_append_printf (
+          sizes, "%s%u", sizes->len ? ", " : "", spec_kernel_shape (kernel)->size);
   g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED,
-      "fft-size=%u has no fused kernel. Use one of %s, or backend=cufft.", fft_size, sizes->str);
+      "fft-size=%d has no fused kernel. Use one of %s, or backend=cufft.", settings->fft_size,
+      sizes->str);
   return FALSE;
 }
 
 static gboolean
 check_fused (const SpecSettings *settings, gint device, GError **error)
 {
-  return check_size (settings->fft_size, error) && spec_gpu_start (device, error);
+  return check_size (settings, error) && spec_gpu_start (device, error);
 }
 
 static SpecBackend *
 open_fused (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 {
-  if (!check_size (plan->settings.fft_size, error))
+  if (!check_size (&plan->settings, error))
     return NULL;
   return spec_gpu_backend_open (&spec_backend_fused, &method, plan, config, error);
 }

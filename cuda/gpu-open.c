@@ -225,13 +225,14 @@ describe_source (const SpecPlan *plan)
       .window_size = plan->settings.window_size,
       .window_offset = plan->window_offset,
       .channels = plan->output.channels,
-      .mixed = plan->input.channels / plan->output.channels,
+      .mixed = plan->input.channels / spec_plan_decoded_channels (plan),
       .format = plan->input.format,
       .padding = plan->settings.padding,
       .stream_preemphasis = (float) frame->stream_preemphasis,
       .frame_preemphasis = (float) frame->frame_preemphasis,
       .big_endian = plan->input.big_endian && bytes > 1,
       .remove_dc = frame->removes_dc,
+      .is_iq = plan->settings.input == SPEC_INPUT_IQ,
   };
 }
 

@@ -1,9 +1,10 @@
 #include "cuda/kernel-table.h"
 
 #define SHAPE(size, first, middle, last, threads, registers, keeps, sets)                          \
-  {"fused-" #size, size, first, middle, last, threads, SPEC_TEAM_THREADS (first, middle),          \
-      (threads) / SPEC_TEAM_THREADS (first, middle), SPEC_TEAM_FLOATS (first, middle, last),       \
-      sets},
+  {(size) == (first) * (middle) * (last) ? "fused-iq-" #size : "fused-" #size, size,               \
+      (first) * (middle) * (last), (size) == (first) * (middle) * (last), first, middle, last,     \
+      threads, SPEC_TEAM_THREADS (first, middle), (threads) / SPEC_TEAM_THREADS (first, middle),   \
+      SPEC_TEAM_FLOATS (first, middle, last), sets},
 static const SpecFusedShape shapes[] = {SPEC_FUSED_KERNELS (SHAPE)};
 
 #define STAGE_NAME(id, function, arguments, registers) #function,

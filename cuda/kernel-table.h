@@ -7,6 +7,8 @@
 typedef struct {
   const char *name;
   guint size;
+  guint points; /* of the complex transform */
+  gboolean is_iq;
   guint first;
   guint middle;
   guint last;

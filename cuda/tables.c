@@ -30,12 +30,12 @@ split_twiddle (guint bin, guint fft_size)
   return (Point){turned.im, -turned.re};
 }
 
-/* The window among its zeros. For an even size it is halved, since split_real () doubles. */
+/* The window among its zeros. For packed frames it is halved, since split_real () doubles. */
 static float
 window_at (const SpecPlan *plan, guint sample)
 {
   const guint n = sample - plan->window_offset;
-  const float factor = plan->settings.fft_size % 2 ? 1 : 0.5F;
+  const float factor = spec_tables_pack_frames (plan) ? 0.5F : 1;
   return n < (guint) plan->settings.window_size ? factor * plan->frame->frame.window[n] : 0;
 }
 
@@ -49,7 +49,7 @@ rank_place (guint i, guint rank, guint ranks)
 static void
 build_rank_tables (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
 {
-  const guint points = shape->size / 2, team = shape->team, last = shape->last;
+  const guint points = shape->points, team = shape->team, last = shape->last;
   Point *window = new_table (&tables[SPEC_TABLE_WINDOW], points, sizeof (Point));
   Point *twiddles = new_table (&tables[SPEC_TABLE_LAST_TWIDDLES], points / 2, sizeof (Point));
   Point *splits = new_table (&tables[SPEC_TABLE_SPLIT_TWIDDLES], points / 2, sizeof (Point));
@@ -57,8 +57,9 @@ build_rank_tables (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTab
   for (guint rank = 0; rank < team; rank++) {
     for (guint i = 0; i < 2 * last; i++) {
       const guint point = rank + i / shape->first * team + i % shape->first * shape->middle * last;
-      window[rank_place (i, rank, team)] =
-          (Point){window_at (plan, 2 * point), window_at (plan, 2 * point + 1)};
+      window[rank_place (i, rank, team)] = shape->is_iq
+          ? (Point){window_at (plan, point), window_at (plan, point)}
+          : (Point){window_at (plan, 2 * point), window_at (plan, 2 * point + 1)};
     }
     /* Rank 0's second column is number `team`: see last_pass (). */
     const guint upper_rank = rank ? rank : team;
@@ -81,10 +82,9 @@ build_middle_twiddles (const SpecFusedShape *shape, SpecGpuTable *table)
 }
 
 static void
-build_filter_quads (const SpecStage *stage, SpecGpuTable *tables)
+build_filter_quads (const SpecStage *stage, guint first_kept_bin, SpecGpuTable *tables)
 {
   const guint count = stage->output.bins;
-  const guint first_kept_bin = stage->input.axis.first_bin;
   SpecFilterQuads *bands = new_table (&tables[SPEC_TABLE_FILTERS], count, sizeof *bands);
   guint warp_start = 0, end = 0;
   for (guint i = 0; i < count; i++) {
@@ -115,7 +115,8 @@ spec_tables_for_fused (const SpecPlan *plan, const SpecFusedShape *shape, SpecGp
   if (shape->middle > 1)
     build_middle_twiddles (shape, &tables[SPEC_TABLE_MIDDLE_TWIDDLES]);
   if (spec_plan_leading_filterbank (plan))
-    build_filter_quads (spec_plan_leading_filterbank (plan), tables);
+    build_filter_quads (
+        spec_plan_leading_filterbank (plan), spec_plan_first_kept_bin (plan), tables);
 }
 
 void
@@ -126,7 +127,7 @@ spec_tables_for_cufft (const SpecPlan *plan, SpecGpuTable *tables)
   for (guint n = 0; n < size; n++)
     window[n] = window_at (plan, n);
 
-  if (size % 2 == 0) {
+  if (spec_tables_pack_frames (plan)) {
     Point *splits = new_table (&tables[SPEC_TABLE_SPLIT_TWIDDLES], size / 4 + 1, sizeof *splits);
     for (guint bin = 0; bin <= size / 4; bin++)
       splits[bin] = split_twiddle (bin, size);

@@ -13,6 +13,7 @@ typedef enum {
   SPEC_LOAD_STRIDED_WORDS,
   SPEC_LOAD_S16,
   SPEC_LOAD_STRIDED_S16,
+  SPEC_LOAD_IQ_PAIRS, /* one I/Q signal in F32, S16, S8 or U8, with each pair aligned */
 } SpecLoad;
 
 /* How samples are stored and framed. An "item" is one output channel of one frame, or of one part.
@@ -31,6 +32,7 @@ typedef struct {
   float frame_preemphasis;
   bool big_endian;
   bool remove_dc;
+  bool is_iq; /* each output channel has two decoded ones, I and Q */
 } SpecSource;
 
 /* Where one segment's samples lie, in memory and in their run. */
@@ -54,7 +56,7 @@ typedef enum {
 typedef struct {
   SpecBinValue value;
   float edge_factor; /* for the power at DC and a true Nyquist bin */
-  uint32_t first;    /* the kept bins */
+  uint32_t first;    /* the kept bins, counted from the lowest frequency */
   uint32_t count;
 } SpecBins;
 
@@ -134,7 +136,7 @@ typedef struct {
   SpecSource source;
   SpecSamples samples;
   const float *window;    /* fft_size long */
-  bool packed;            /* two samples a point; else one, with a zero imaginary part */
+  bool packed;            /* two samples a point; else one, which is complex only for I/Q */
   uint32_t sums_per_item; /* 0 without remove-dc */
   float *sums;
   float *output;
@@ -153,6 +155,7 @@ typedef struct {
     struct {
       SpecBins bins;
       bool packed;
+      uint32_t negative_bins; /* of I/Q, which are the transform's last points */
     } spectrum;
     const SpecFilter *filters;
     struct {

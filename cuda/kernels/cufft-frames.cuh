@@ -66,7 +66,8 @@ window_mean (const SpecGatherArgs &args, uint32_t row)
   return fast_divide (sum, (float) args.source.window_size);
 }
 
-/* Windowed frames for cuFFT: a row is an item, a column one of its points. */
+/* Windowed frames for cuFFT: a row is an item, a column one of its points. For I/Q the source
+ * counts I and Q as channels, so two rows fill the halves of one frame's points. */
 SPEC_DEVICE void
 gather_frames (const SpecGatherArgs &args, uint32_t thread)
 {
@@ -76,7 +77,8 @@ gather_frames (const SpecGatherArgs &args, uint32_t thread)
     return;
   const Item item = split_item (tile.row, source.channels);
   const Window window = window_of (source, args.samples, item.index, item.channel);
-  float *output = args.output + 2 * (uint64_t) tile.row * args.tiling.columns;
+  const Item frame = split_item (tile.row, source.is_iq ? 2 : 1);
+  float *output = args.output + 2 * (uint64_t) frame.index * args.tiling.columns + frame.channel;
 
   /* A packed point's halves are samples 2p and 2p + 1. Frame pre-emphasis needs the sample before
    * each, so it reads one half earlier first. */
@@ -97,7 +99,7 @@ gather_frames (const SpecGatherArgs &args, uint32_t thread)
         continue;
       output[2 * point + half] = condition (source, samples[i], before, mean) *
           load_input<float> (args.window + per_point * point + half);
-      if (!args.packed)
+      if (!args.packed && !source.is_iq)
         output[2 * point + 1] = 0;
     }
   }
@@ -149,6 +151,7 @@ take_spectrum (const SpecRowArgs &args, uint32_t thread)
       if (2 * k != points)
         store_bin (args, tile.row, points - k, mirrors[i], k == 0);
     }
-    store_bin (args, tile.row, k, bins[i], k == 0);
+    const uint32_t bin = k + args.spectrum.negative_bins;
+    store_bin (args, tile.row, bin < points ? bin : bin - points, bins[i], k == 0);
   }
 }

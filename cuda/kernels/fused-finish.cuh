@@ -6,7 +6,8 @@
 #include "cuda/kernels/fused-passes.cuh"
 #include "cuda/kernels/values.cuh"
 
-/* `value (bin, is_edge)` is what a row holds of a bin. */
+/* `value (bin, is_edge)` is what a row holds of a bin. The halves of an I/Q spectrum change
+ * places, so that its frequencies rise. */
 template <class Shape, class Stored, class Value>
 SPEC_DEVICE void
 store_bins (unsigned rank, const Complex *points, Complex middle, Stored *row, Value value)
@@ -16,12 +17,15 @@ store_bins (unsigned rank, const Complex *points, Complex middle, Stored *row, V
   for (int q = 0; q < Shape::LAST; q++) {
     const int column = (int) (q < Shape::LAST / 2 ? rank : upper_rank);
     const bool is_edge = q == 0 && rank == 0;
-    (row + column)[q * Shape::COLUMNS] = value (points[q], is_edge);
-    (row + (Shape::POINTS - column))[-q * Shape::COLUMNS] =
+    const int shift = !Shape::IS_IQ ? 0
+        : q < Shape::LAST / 2       ? Shape::POINTS / 2
+                                    : -Shape::POINTS / 2;
+    (row + column)[q * Shape::COLUMNS + shift] = value (points[q], is_edge);
+    (row + (Shape::POINTS - column))[-q * Shape::COLUMNS - shift] =
         value (points[Shape::LAST + q], is_edge);
   }
   if (rank == 0)
-    row[Shape::POINTS / 2] = value (middle, false);
+    row[Shape::IS_IQ ? 0 : Shape::POINTS / 2] = value (middle, false);
 }
 
 template <class Shape>
@@ -92,7 +96,7 @@ first_aligned_index (unsigned thread, const float *output)
   return (int) thread - (int) (reinterpret_cast<uintptr_t> (output) / sizeof (float) % 32);
 }
 
-/* Every bin of a real spectrum: the commonest case, where only the ends need conditions. */
+/* Every bin's power or magnitude: the commonest case, where only the ends need conditions. */
 template <class Shape, bool TakesLog>
 SPEC_DEVICE void
 copy_whole_row (const SpecLogArgs &log, unsigned thread, const float *row, float *output)
@@ -100,8 +104,8 @@ copy_whole_row (const SpecLogArgs &log, unsigned thread, const float *row, float
   constexpr int DEPTH = (Shape::POINTS + 31) / Shape::THREADS + 1;
   const int first = first_aligned_index (thread, output);
   const auto exists = [=] (int i) {
-    const bool is_inner = i > 0 && (i + 1) * Shape::THREADS <= Shape::POINTS + 1;
-    return is_inner || (unsigned) (first + i * Shape::THREADS) <= Shape::POINTS;
+    const bool is_inner = i > 0 && (i + 1) * Shape::THREADS <= Shape::BINS;
+    return is_inner || (unsigned) (first + i * Shape::THREADS) < Shape::BINS;
   };
   float values[DEPTH];
   SPEC_UNROLL
@@ -118,9 +122,9 @@ template <class Shape>
 SPEC_DEVICE void
 copy_row (const SpecFusedArgs &args, unsigned thread, const float *row, float *output)
 {
-  if (args.values == Shape::POINTS + 1 && args.log.enabled) {
+  if (args.values == Shape::BINS && args.log.enabled) {
     copy_whole_row<Shape, true> (args.log, thread, row, output);
-  } else if (args.values == Shape::POINTS + 1) {
+  } else if (args.values == Shape::BINS) {
     copy_whole_row<Shape, false> (args.log, thread, row, output);
   } else {
     SPEC_UNROLL_BY (4)

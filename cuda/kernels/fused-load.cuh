@@ -129,6 +129,20 @@ repeat_first_sample (const SpecSource &source, float *buffered)
   window[-1] = window[0];
 }
 
+/* What remove-dc subtracts, which is 0 without it. */
+template <class Shape>
+SPEC_DEVICE float
+buffered_mean (const SpecSource &source, const float *buffered)
+{
+  if (!source.remove_dc)
+    return 0;
+  float sum = 0;
+  SPEC_UNROLL
+  for (int i = 0; i < Shape::TEAM; i++)
+    sum += buffered[Shape::SIZE + i];
+  return fast_divide (sum, (float) source.window_size);
+}
+
 template <class Shape>
 SPEC_DEVICE void
 load_buffered (const SpecSource &source, unsigned rank, const float *buffered, Complex *points)
@@ -138,13 +152,7 @@ load_buffered (const SpecSource &source, unsigned rank, const float *buffered, C
   if (!is_conditioned (source))
     return;
 
-  float mean = 0;
-  if (source.remove_dc) {
-    SPEC_UNROLL
-    for (int i = 0; i < Shape::TEAM; i++)
-      mean += buffered[Shape::SIZE + i];
-    mean = fast_divide (mean, (float) source.window_size);
-  }
+  const float mean = buffered_mean<Shape> (source, buffered);
   /* What this makes of the zeros outside the window, the window's own zeros remove. */
   const float *before = buffered + 2 * rank - 1;
   SPEC_UNROLL

@@ -81,7 +81,7 @@ load_columns (const Complex *exchange, unsigned rank, Complex *points)
 
 /* Leaves bin rank + q x COLUMNS in register q, and POINTS minus that bin in register LAST + q. From
  * q = LAST / 2 on, rank 0 holds what a thread numbered TEAM would. It also returns the one bin that
- * has no pair, POINTS / 2. */
+ * has no pair, POINTS / 2. I/Q needs no split, so there the bins are the transform's points. */
 template <class Shape>
 SPEC_DEVICE Complex
 last_pass (
@@ -101,12 +101,14 @@ last_pass (
   fft<R> (column);
   fft<R> (mirror);
 
-  tables.split.read (args.split_twiddles, rank, twiddles);
+  if constexpr (!Shape::IS_IQ)
+    tables.split.read (args.split_twiddles, rank, twiddles);
   SPEC_UNROLL
   for (int q = 0; q < R; q++) {
     points[q] = rank == 0 && q >= R / 2 ? mirror[(q + 1) % R] : column[q];
     points[R + q] = rank == 0 && q < R / 2 ? column[(R - q) % R] : mirror[(R - q) % R];
-    split_real (points[q], points[R + q], twiddles[q]);
+    if constexpr (!Shape::IS_IQ)
+      split_real (points[q], points[R + q], twiddles[q]);
   }
-  return {2 * column[R / 2].re, -2 * column[R / 2].im};
+  return Shape::IS_IQ ? column[R / 2] : Complex{2 * column[R / 2].re, -2 * column[R / 2].im};
 }

@@ -13,7 +13,9 @@ template <int Size, int First, int Middle, int Last, int Threads, bool KeepsTwid
 struct FusedShape {
   static constexpr int SIZE = Size, FIRST = First, MIDDLE = Middle, LAST = Last, THREADS = Threads;
   static constexpr bool KEEPS_TWIDDLES = KeepsTwiddles;
-  static constexpr int POINTS = Size / 2;
+  static constexpr int POINTS = First * Middle * Last;
+  static constexpr bool IS_IQ = POINTS == Size;
+  static constexpr int BINS = IS_IQ ? POINTS : POINTS + 1;
   static constexpr int COLUMNS = First * Middle;
   static constexpr int FIRST_BUTTERFLIES = Middle * Last;
   static constexpr int TEAM = SPEC_TEAM_THREADS (First, Middle);
@@ -27,7 +29,7 @@ struct FusedShape {
   /* Real spectra are stored 4 bytes a thread, so teams lie half as many banks apart. */
   static constexpr int REAL_ROW_FLOATS = TEAM_FLOATS - (TEAM + 3) / 4 * 4;
 
-  static_assert (First * Middle * Last == POINTS && HELD % First == 0 && Last % 2 == 0);
+  static_assert ((IS_IQ || 2 * POINTS == Size) && HELD % First == 0 && Last % 2 == 0);
   static_assert (Middle == 1 || (TEAM % First == 0 && HELD % (2 * Middle) == 0));
   static_assert (TEAM_FLOATS >= Size + TEAM + 2 && TEAM_FLOATS % 4 == 0 && POINTS % 4 == 0);
   static_assert (TEAM_FLOATS >= 2 * First * ROW && HELD % 4 == 0 && TEAMS > 0);

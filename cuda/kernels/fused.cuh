@@ -6,7 +6,7 @@
 #pragma once
 
 #include "cuda/kernels/fused-finish.cuh"
-#include "cuda/kernels/fused-load.cuh"
+#include "cuda/kernels/fused-load-iq.cuh"
 
 struct Task {
   FrameRange frames;
@@ -41,26 +41,46 @@ transform_set (const SpecFusedArgs &args, const SpecFusedSegment &segment,
     return Item{task.frames.first + smaller (step, task.frames.count - 1), task.channel};
   };
 
-  if (is_direct) {
-    Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
-      const Item frame = frame_of (team);
-      load_direct<Shape> (
-          args.source, segment, frame.index, frame.channel, rank, points[thread].at);
-      if (args.prefetch_bytes && frame.index + Shape::TEAMS < segment.samples.end_inner_frame)
-        prefetch_frame<Shape> (args, segment.samples, frame.index + Shape::TEAMS, rank);
-    });
-  } else {
+  /* A signal has one component, or two for I/Q. */
+  const auto buffer_frames = [&] (uint32_t components, uint32_t component) {
     Shape::team_phase ([&] (unsigned, unsigned team, unsigned rank) {
       const Item frame = frame_of (team);
       buffer_frame<Shape> (args.source,
-          window_of (args.source, segment.samples, frame.index, frame.channel), rank,
-          buffered (team));
+          window_of (
+              args.source, segment.samples, frame.index, frame.channel * components + component),
+          rank, buffered (team));
     });
     if (is_conditioned (args.source))
       Shape::team_phase ([&] (unsigned, unsigned team, unsigned rank) {
         if (rank == 0)
           repeat_first_sample (args.source, buffered (team));
       });
+  };
+
+  if (is_direct) {
+    Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
+      const Item frame = frame_of (team);
+      if constexpr (Shape::IS_IQ)
+        load_direct_iq<Shape> (args.source, segment.samples, frame.index, rank, points[thread].at);
+      else
+        load_direct<Shape> (
+            args.source, segment, frame.index, frame.channel, rank, points[thread].at);
+      if (args.prefetch_bytes && frame.index + Shape::TEAMS < segment.samples.end_inner_frame)
+        prefetch_frame<Shape> (args, segment.samples, frame.index + Shape::TEAMS, rank);
+    });
+  } else if constexpr (Shape::IS_IQ) {
+    buffer_frames (2, 0);
+    Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
+      load_buffered_component<Shape, &Complex::re> (
+          args.source, rank, buffered (team), points[thread].at);
+    });
+    buffer_frames (2, 1);
+    Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
+      load_buffered_component<Shape, &Complex::im> (
+          args.source, rank, buffered (team), points[thread].at);
+    });
+  } else {
+    buffer_frames (1, 0);
     Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
       load_buffered<Shape> (args.source, rank, buffered (team), points[thread].at);
     });
@@ -82,7 +102,7 @@ transform_set (const SpecFusedArgs &args, const SpecFusedSegment &segment,
       store_spectrum<Shape> (args.bins, team, rank, points[thread].at, middle, shared);
     else if (item < segment.items)
       store_power<Shape> (args.bins, rank, points[thread].at, middle,
-          segment.output + (uint64_t) item * (Shape::POINTS + 1));
+          segment.output + (uint64_t) item * Shape::BINS);
   });
 }
 

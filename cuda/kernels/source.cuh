@@ -120,7 +120,7 @@ read_mixed (const SpecSource &source, const Window &window, const uint32_t *inde
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++) {
       sums[i] += decoded[i];
-      addresses[i] += window.samples.channel_stride;
+      addresses[i] += window.samples.channel_stride << source.is_iq;
     }
   }
   SPEC_UNROLL

@@ -5,7 +5,8 @@
 /* clang-format off */
 
 /* A fused kernel treats `size` real samples as size / 2 complex points, in passes of radix
- * first x middle x last (a middle radix of 1 is no pass). A thread holds 2 x last points.
+ * first x middle x last (a middle radix of 1 is no pass). A thread holds 2 x last points. Where
+ * the radices multiply to `size` itself, the kernel is for I/Q, whose samples are its points.
  * `registers` caps a thread's registers. With `keeps`, the last pass's twiddles stay in registers
  * from frame to frame. `sets` is the most sets of frames that a block works through: neighbouring
  * sets overlap, so their samples may still be in the L1 cache.
@@ -27,7 +28,16 @@
   X (4096, 32, 4, 16,  64, 128, 0,  2) /* 128, 16896 B, 25%; 16 x 8 x 16 +2%, 64 x 32 +6%;
                                           keeping -4%, but +9% for S16 stereo */ \
   X (8192, 32, 8, 16, 128, 128, 0,  2) /* 128, 33408 B, 25%; 16 x 16 x 16 +3%, keeping +1%,
-                                          8 sets +2% */
+                                          8 sets +2% */ \
+  /* I/Q takes the shape of the real kernel with as many points. */ \
+  X (64,    8,  1,  8,  32, 128, 0,  8) \
+  X (128,  16,  1,  8,  32, 128, 0,  8) \
+  X (256,  16,  1, 16,  32, 128, 0,  8) \
+  X (512,  32,  1, 16,  32, 168, 0, 16) \
+  X (1024, 16,  4, 16,  64, 128, 0,  2) \
+  X (2048, 32,  4, 16,  64, 128, 0,  2) \
+  X (4096, 32,  8, 16, 128, 128, 0,  2) \
+  X (8192, 32, 16, 16, 256, 128, 0,  2)
 
 /* The kernels before and after cuFFT, and those of the row stages. They take no shared memory and
  * wait on global memory, so their caps only keep every architecture from spilling. The comments

@@ -1,9 +1,16 @@
-/* The arithmetic of an average on the host. Totals are float64 and start at zero, which suits a
- * maximum too, since no power or magnitude is negative. */
+/* The arithmetic of an average on the host, whose totals are float64. */
 #pragma once
 
 #include <glib.h>
 #include <math.h>
+
+/* A maximum starts below zero, since a user's filterbank can give negative values. */
+static inline void
+spec_average_reset (gboolean takes_maximum, gdouble *totals, gsize count)
+{
+  for (gsize i = 0; i < count; i++)
+    totals[i] = takes_maximum ? -INFINITY : 0;
+}
 
 /* A NaN on either side stays. */
 static inline gdouble
@@ -14,14 +21,13 @@ spec_average_add (gboolean takes_maximum, gdouble total, gdouble value)
   return total >= value || isnan (total) ? total : value;
 }
 
-/* Turns the totals of `frames` frames into a row, and zeroes them for the next group. */
+/* Turns the totals of `frames` frames into a row, and resets them for the next group. */
 static inline void
 spec_average_finish (
     gboolean takes_maximum, gdouble *totals, gsize count, guint64 frames, float *row)
 {
   const gdouble scale = takes_maximum ? 1 : 1.0 / (gdouble) frames;
-  for (gsize i = 0; i < count; i++) {
+  for (gsize i = 0; i < count; i++)
     row[i] = (float) (totals[i] * scale);
-    totals[i] = 0;
-  }
+  spec_average_reset (takes_maximum, totals, count);
 }

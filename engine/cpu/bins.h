@@ -23,8 +23,12 @@ unpack_bins (const SpecTransform *transform, const Complex *points, Vec *bins, g
   const SpecPhasor *unpacker = transform->unpacker;
   const gsize count = transform->points;
   if (!transform->packed) {
-    for (gsize k = 0; k <= count / 2; k++)
-      put_bin (bins, k, points[positions[k]], as_power);
+    /* The negative frequencies of I/Q are the transform's last points, and come first. */
+    const gsize negative = transform->plan->settings.input == SPEC_INPUT_IQ ? count / 2 : 0;
+    for (gsize k = 0; k < negative; k++)
+      put_bin (bins, k, points[positions[count - negative + k]], as_power);
+    for (gsize k = 0; k < (count + 1) / 2; k++)
+      put_bin (bins, negative + k, points[positions[k]], as_power);
     return;
   }
 
@@ -71,7 +75,7 @@ static const Vec *
 compute_values (const SpecTransform *transform, const Complex *points, const SpecTile *tile)
 {
   const SpecStage *stage = transform->plan->spectrum;
-  const gsize first_bin = stage->output.axis.first_bin;
+  const gsize first_bin = spec_plan_first_kept_bin (transform->plan);
   Vec *bins = (Vec *) tile->bins;
   if (stage->spectrum.output == SPEC_OUTPUT_COMPLEX) {
     unpack_bins (transform, points, bins, FALSE);

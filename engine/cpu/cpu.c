@@ -1,6 +1,7 @@
 #include "engine/cpu/cpu.h"
 
 #include "engine/base/workers.h"
+#include "engine/cpu/average.h"
 #include "engine/cpu/state.h"
 
 /* A tile larger than this waits on memory, where AVX2 measured a fifth faster than AVX-512. */
@@ -37,19 +38,22 @@ lay_out_scratch (const SpecTransform *transform, guint lanes, guint8 *memory, Sp
   const gsize vector = lanes * sizeof (float);
   const gsize values = spec_shape_values (&transform->last_fused->output);
   const gsize points = (gsize) transform->fft.size * (spec_transform_convolves (transform) ? 4 : 2);
-  const gsize bins =
-      (gsize) (settings->fft_size / 2 + 1) * (settings->output == SPEC_OUTPUT_COMPLEX ? 2 : 1);
+  const gsize bins = (gsize) spec_settings_count_bins (settings) *
+      (settings->output == SPEC_OUTPUT_COMPLEX ? 2 : 1);
+  const gsize samples = (gsize) settings->window_size * spec_plan_components (plan);
   const gsize bands = transform->last_fused == plan->spectrum ? 0 : values;
   const gsize totals = plan->average ? spec_shape_values (&plan->average->input) : 0;
 
   gsize used = 0;
   scratch->points = carve (memory, &used, MAX (points, values) * vector);
-  scratch->bins = carve (memory, &used, MAX (bins, (gsize) settings->window_size) * vector);
+  scratch->bins = carve (memory, &used, MAX (bins, samples) * vector);
   scratch->bands = carve (memory, &used, bands * vector);
   for (guint i = 0; i < G_N_ELEMENTS (scratch->stages.rows); i++)
     scratch->stages.rows[i] = carve (memory, &used,
         spec_cpu_row_scratch_floats (plan, transform->last_fused + 1, i) * sizeof (float));
   scratch->totals = carve (memory, &used, totals * sizeof (gdouble));
+  if (memory && plan->average)
+    spec_average_reset (plan->average->average.takes_maximum, scratch->totals, totals);
   return used;
 }
 
@@ -95,7 +99,7 @@ narrow_family (
   return family;
 }
 
-/* Zeroed, as the totals must be. Pages that no worker touches are never mapped. */
+/* Pages that no worker touches are never mapped. */
 static void
 allocate_scratch (SpecCpuBackend *cpu, gsize scratch_bytes)
 {

@@ -7,7 +7,7 @@ typedef struct {
   const SpecSegment *segment;
   const guint8 *first; /* the channel's sample at the segment's `first_sample` */
   gsize sample_step;
-  gsize channel_step;
+  gsize mix_step; /* the bytes from one channel of a mix to the next */
   guint mixed_channels;
 } Source;
 
@@ -69,7 +69,7 @@ convert_any (const Source *source, const guint8 *bytes, gsize count, float *out,
   for (gsize i = 0; i < count; i++, bytes += source->sample_step) {
     gdouble sum = 0;
     for (guint c = 0; c < source->mixed_channels; c++) {
-      const guint8 *sample = bytes + c * source->channel_step;
+      const guint8 *sample = bytes + c * source->mix_step;
       sum += big_endian ? spec_sample_decode (sample, format, true)
                         : spec_sample_decode (sample, format, false);
     }
@@ -173,8 +173,8 @@ find_source (const SpecPlan *plan, const SpecSegment *segment, guint channel)
       .segment = segment,
       .first = segment->samples + channel * channel_step,
       .sample_step = spec_input_sample_stride (input),
-      .channel_step = channel_step,
-      .mixed_channels = plan->settings.channel_mode == SPEC_CHANNELS_MIX ? input->channels : 1,
+      .mix_step = channel_step * spec_plan_decoded_channels (plan),
+      .mixed_channels = input->channels / spec_plan_decoded_channels (plan),
   };
 }
 

@@ -18,8 +18,9 @@ typedef struct {
 } SpecPrefetch;
 
 typedef struct {
-  /* Each frame's `window_size` samples. Lanes past `count` repeat a frame. */
-  const float *frames[SPEC_CPU_MAX_LANES];
+  /* Each frame's `window_size` samples, and for I/Q in frames[1] those of Q. Lanes past `count`
+   * repeat a frame. */
+  const float *frames[2][SPEC_CPU_MAX_LANES];
   float *rows[SPEC_CPU_MAX_LANES];
   guint count;
   SpecPrefetch prefetch;

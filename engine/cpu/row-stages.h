@@ -24,7 +24,7 @@ const float *spec_cpu_run_row_stages (SpecCpuKernelFamily kernels, const SpecPla
     const SpecStage *first, const SpecStage *end, const float *row, const SpecRowScratch *scratch,
     float *output);
 
-/* Finishes the average of `frames` frames of one channel from its totals, and zeroes them. Then
+/* Finishes the average of `frames` frames of one channel from its totals, and resets them. Then
  * runs the stages that follow, up to `end`. */
 void spec_cpu_finish_average (SpecCpuKernelFamily kernels, const SpecPlan *plan,
     const SpecStage *end, gdouble *totals, guint64 frames, const SpecRowScratch *scratch,

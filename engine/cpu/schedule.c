@@ -64,10 +64,9 @@ merge_totals (const SpecCpuBackend *cpu, guint threads)
   gdouble *merged = cpu->scratch[0].totals;
   for (guint worker = 1; worker < threads; worker++) {
     gdouble *totals = cpu->scratch[worker].totals;
-    for (gsize i = 0; i < count; i++) {
+    for (gsize i = 0; i < count; i++)
       merged[i] = spec_average_add (stage->average.takes_maximum, merged[i], totals[i]);
-      totals[i] = 0;
-    }
+    spec_average_reset (stage->average.takes_maximum, totals, count);
   }
 }
 

@@ -44,6 +44,6 @@ void spec_cpu_compute (const SpecCpuBackend *cpu, SpecCpuRegion region, const Sp
 void spec_cpu_accumulate (
     const SpecCpuBackend *cpu, SpecCpuRegion region, const SpecScratch *scratch);
 
-/* Writes the output row of the group that holds `frame` from the totals, and zeroes them. */
+/* Writes the output row of the group that holds `frame` from the totals, and resets them. */
 void spec_cpu_close_group (const SpecCpuBackend *cpu, const SpecCpuRegion *region, guint frame,
     guint channel, const SpecScratch *scratch);

@@ -53,8 +53,14 @@ add_stretch (Walk *walk)
   const guint frames = MIN (room, end_frame - walk->next_frame);
   const gint64 start =
       spec_segment_window_start (plan, segment) + (gint64) (walk->next_frame * hop);
-  const float *samples = spec_cpu_decode (plan, segment, walk->next_channel, start,
-      (frames - 1) * hop + window, tile->bins + tile->count * window);
+  const guint components = spec_plan_components (plan);
+  for (guint component = 0; component < components; component++) {
+    const float *samples = spec_cpu_decode (plan, segment,
+        walk->next_channel * components + component, start, (frames - 1) * hop + window,
+        tile->bins + (component * walk->cpu->kernels[0]->lanes + tile->count) * window);
+    for (guint i = 0; i < frames; i++)
+      tile->frames[component][tile->count + i] = samples + i * hop;
+  }
 
   const gsize values = spec_shape_values (&walk->cpu->transform.last_fused->output);
   const gboolean in_place = writes_in_place (&walk->cpu->transform);
@@ -62,7 +68,6 @@ add_stretch (Walk *walk)
     const guint lane = tile->count++;
     walk->frames[lane] = walk->next_frame++;
     walk->channels[lane] = walk->next_channel;
-    tile->frames[lane] = samples + i * hop;
     tile->rows[lane] = in_place
         ? output_row (plan, &walk->region, walk->frames[lane], walk->next_channel)
         : tile->points + lane * values;
@@ -88,8 +93,8 @@ plan_prefetch (const Walk *walk)
   if (hop <= plan->settings.window_size) {
     const gint64 start = spec_segment_window_start (plan, segment) + walk->frames[last] * hop +
         plan->settings.window_size;
-    prefetch.input =
-        spec_cpu_locate (plan, segment, walk->channels[last], start, start + tile->count * hop);
+    prefetch.input = spec_cpu_locate (plan, segment,
+        walk->channels[last] * spec_plan_components (plan), start, start + tile->count * hop);
   }
   if (writes_in_place (&walk->cpu->transform) && plan->output.channels == 1) {
     prefetch.output = (SpecByteRange){(const guint8 *) tile->rows[0],
@@ -121,8 +126,10 @@ analyse_next_tile (Walk *walk)
     return FALSE;
 
   const SpecCpuKernel *kernel = find_narrowest_kernel (cpu->kernels, tile->count);
-  for (guint lane = tile->count; lane < kernel->lanes; lane++)
-    tile->frames[lane] = tile->frames[0];
+  for (guint lane = tile->count; lane < kernel->lanes; lane++) {
+    tile->frames[0][lane] = tile->frames[0][0];
+    tile->frames[1][lane] = tile->frames[1][0];
+  }
   tile->prefetch = plan_prefetch (walk);
   kernel->analyse (&cpu->transform, tile);
   return TRUE;

@@ -63,10 +63,11 @@ spec_transform_init (SpecTransform *transform, SpecPlan *plan)
 {
   const guint size = plan->settings.fft_size;
   const SpecStage *filterbank = spec_plan_leading_filterbank (plan);
+  const gboolean packed = size % 2 == 0 && plan->settings.input == SPEC_INPUT_REAL;
   *transform = (SpecTransform){
       .plan = spec_plan_ref (plan),
-      .packed = size % 2 == 0,
-      .points = size % 2 == 0 ? size / 2 : size,
+      .packed = packed,
+      .points = packed ? size / 2 : size,
       .last_fused = filterbank ? filterbank : plan->spectrum,
   };
   if (!factorise (&transform->fft, transform->points))

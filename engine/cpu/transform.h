@@ -36,7 +36,7 @@ typedef struct {
   SpecPlan *plan;
   const SpecStage *last_fused; /* the last stage that a tile goes through */
 
-  /* An even size packs a frame's samples in pairs into half as many complex points. */
+  /* An even size packs a real frame's samples in pairs into half as many complex points. */
   gboolean packed;
   guint points;
   SpecFft fft;

@@ -24,6 +24,9 @@ spec_plan_new_table (SpecPlan *plan, gsize count, gsize size)
   return table;
 }
 
+/* Adds whole sentences to the plan's warning. */
+void spec_plan_warn (SpecPlan *plan, const char *format, ...) G_GNUC_PRINTF (2, 3);
+
 /* Each of these appends its stage if the plan's settings call for it, or refuses the settings.
  * plan.c lists them in order. */
 typedef gboolean (*SpecStageBuilder) (SpecPlan *plan, GError **error);
@@ -32,9 +35,15 @@ gboolean spec_plan_add_decode (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_frame (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_spectrum (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_mel (SpecPlan *plan, GError **error);
+gboolean spec_plan_add_bands (SpecPlan *plan, GError **error);
+gboolean spec_plan_add_matrix (SpecPlan *plan, GError **error);
+gboolean spec_plan_add_bin_gains (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_average (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_log (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_dct (SpecPlan *plan, GError **error);
+
+/* Rounds a filterbank's weight to a float, or refuses one that does not fit. */
+gboolean spec_store_weight (gdouble weight, float *stored, GError **error);
 
 /* Appends a filterbank with `bands` filters, whose tables the plan owns already. */
 void spec_plan_append_filterbank (

@@ -13,7 +13,7 @@ spec_plan_add_decode (SpecPlan *plan, GError **error)
   plan->output = (SpecShape){.channels = plan->input.channels, .bins = 1};
   SpecShape decoded = plan->output;
   if (plan->settings.channel_mode == SPEC_CHANNELS_MIX)
-    decoded.channels = 1;
+    decoded.channels = spec_plan_components (plan);
   spec_plan_append (plan, SPEC_STAGE_DECODE, decoded);
   return TRUE;
 }
@@ -40,6 +40,8 @@ spec_plan_add_frame (SpecPlan *plan, GError **error)
   place_frames (plan);
 
   SpecShape frames = plan->output;
+  frames.type = s->input == SPEC_INPUT_IQ ? SPEC_TYPE_COMPLEX64 : SPEC_TYPE_FLOAT32;
+  frames.channels /= spec_plan_components (plan);
   frames.bins = s->fft_size;
   const gboolean filters_stream = s->preemphasis_mode == SPEC_PREEMPHASIS_STREAM;
   SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_FRAME, frames);
@@ -57,17 +59,18 @@ spec_plan_add_frame (SpecPlan *plan, GError **error)
 static gboolean
 crop (SpecShape *spectrum, const SpecSettings *s, GError **error)
 {
-  const gdouble spacing = spec_axis_get_band (&spectrum->axis, 1).centre;
-  const guint first = (guint) ceil (s->min_frequency / spacing - CROP_SLACK);
-  const guint last = (guint) floor (s->max_frequency / spacing + CROP_SLACK);
+  const gdouble spacing = spec_axis_bin_width (&spectrum->axis);
+  const gint highest = spectrum->axis.first_bin + (gint) spectrum->bins - 1;
+  const gint first = (gint) ceil (s->min_frequency / spacing - CROP_SLACK);
+  const gint last = MIN ((gint) floor (s->max_frequency / spacing + CROP_SLACK), highest);
   if (first > last)
     return spec_refuse_settings (error,
         "No bin lies between min-frequency=%.10g and max-frequency=%.10g: with fft-size=%d, bins "
         "are %g Hz apart. Set min-frequency to %.0f or less, or raise fft-size.",
         s->min_frequency, s->max_frequency, s->fft_size, spacing,
-        floor (spec_axis_get_band (&spectrum->axis, last).centre));
+        floor ((gdouble) last * s->rate / s->fft_size));
 
-  spectrum->axis.first_bin = (gint) first;
+  spectrum->axis.first_bin = first;
   spectrum->bins = last - first + 1;
   return TRUE;
 }
@@ -80,15 +83,23 @@ spec_plan_add_spectrum (SpecPlan *plan, GError **error)
       .type = s->output == SPEC_OUTPUT_COMPLEX ? SPEC_TYPE_COMPLEX64 : SPEC_TYPE_FLOAT32,
       .unit = s->output == SPEC_OUTPUT_POWER ? SPEC_UNIT_POWER : SPEC_UNIT_AMPLITUDE,
       .channels = plan->output.channels,
-      .bins = s->fft_size / 2 + 1,
+      .bins = spec_settings_count_bins (s),
       .axis = {SPEC_AXIS_LINEAR, .rate = s->rate, .fft_size = s->fft_size},
   };
-  /* With mel bands, the frequency range gives their outer edges instead. */
-  if (!s->mel_bands && !crop (&spectrum, s, error))
+  if (s->input == SPEC_INPUT_IQ) {
+    spectrum.axis.center_frequency = s->center_frequency;
+    spectrum.axis.first_bin = -(s->fft_size / 2);
+  } else if (s->center_frequency != 0) {
+    spec_plan_warn (
+        plan, "center-frequency has no effect with input=real. Set input=iq, or leave it out.");
+  }
+  /* With bands of either kind, the frequency range chooses those instead. */
+  if (!s->mel_bands && s->bands == SPEC_BANDS_NONE && !crop (&spectrum, s, error))
     return FALSE;
 
   SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_SPECTRUM, spectrum);
-  stage->spectrum = (SpecSpectrumStage){s->output, s->scaling != SPEC_SCALING_NONE};
+  stage->spectrum = (SpecSpectrumStage){
+      s->output, s->scaling != SPEC_SCALING_NONE && s->input == SPEC_INPUT_REAL};
   plan->spectrum = stage;
   return TRUE;
 }

@@ -58,13 +58,13 @@ build_filter (const SpecPlan *plan, SpecBand band, SpecFilter *filter, float *we
   return FALSE;
 }
 
-static char *
-new_empty_band_warning (const SpecPlan *plan, guint empty_bands)
+static void
+warn_of_empty_bands (SpecPlan *plan, guint empty_bands)
 {
   const SpecSettings *s = &plan->settings;
   /* AST was trained with one empty band, so there is nothing to mend. */
   if (empty_bands == 0 || (s->preset == SPEC_PRESET_AST && empty_bands == 1))
-    return NULL;
+    return;
 
   /* The first band is the narrowest, and a band wider than the bins' spacing holds a bin. */
   const gdouble narrowest = edge_frequency (s, 2) - edge_frequency (s, 0);
@@ -72,8 +72,9 @@ new_empty_band_warning (const SpecPlan *plan, guint empty_bands)
   g_autofree char *remedy = enough <= SPEC_MAX_FFT_SIZE
       ? g_strdup_printf ("raise fft-size to %.0f or more", enough)
       : g_strdup ("widen the range from min-frequency to max-frequency");
-  return g_strdup_printf ("With mel-bands=%d and fft-size=%d at %d Hz, no bin falls in %u of the "
-                          "bands, which will read as silence. Lower mel-bands, or %s.",
+  spec_plan_warn (plan,
+      "With mel-bands=%d and fft-size=%d at %d Hz, no bin falls in %u of the "
+      "bands, which will read as silence. Lower mel-bands, or %s.",
       s->mel_bands, s->fft_size, s->rate, empty_bands, remedy);
 }
 
@@ -97,7 +98,7 @@ spec_plan_add_mel (SpecPlan *plan, GError **error)
     weight_count += filters[i].count;
   }
 
-  plan->warning = new_empty_band_warning (plan, empty_bands);
+  warn_of_empty_bands (plan, empty_bands);
   spec_plan_append_filterbank (plan, (SpecFilterbankStage){filters, weights, weight_count},
       s->mel_bands, (SpecAxis){SPEC_AXIS_MEL, .bands = bands});
   return TRUE;

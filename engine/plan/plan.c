@@ -12,6 +12,9 @@ static const SpecStageBuilder builders[] = {
     spec_plan_add_frame,
     spec_plan_add_spectrum,
     spec_plan_add_mel,
+    spec_plan_add_bands,
+    spec_plan_add_matrix,
+    spec_plan_add_bin_gains,
     spec_plan_add_average,
     spec_plan_add_log,
     spec_plan_add_dct,
@@ -24,6 +27,11 @@ check_input (const SpecSettings *s, const SpecInput *input, GError **error)
     return spec_refuse_settings (error,
         "The input has channels=%u. From 1 to %d channels can be analysed.", input->channels,
         SPEC_MAX_CHANNELS);
+  if (s->input == SPEC_INPUT_IQ && input->channels % 2 != 0)
+    return spec_refuse_settings (error,
+        "input=iq takes channels in pairs of I and Q, but the input has channels=%u. Set "
+        "input=real, or give it an even number.",
+        input->channels);
   if (input->rate < 1 || input->rate > G_MAXINT)
     return spec_refuse_settings (
         error, "The input has rate=%u. Its rate must be from 1 to %d Hz.", input->rate, G_MAXINT);
@@ -41,6 +49,12 @@ check_frequencies (const SpecSettings *s, GError **error)
 {
   const gdouble nyquist = s->rate / 2.0;
   const gboolean bad_maximum = s->max_frequency > nyquist;
+  if (s->input == SPEC_INPUT_IQ && MAX (fabs (s->min_frequency), fabs (s->max_frequency)) > nyquist)
+    return spec_refuse_settings (error,
+        "min-frequency=%.10g and max-frequency=%.10g reach past half the input's rate of %d Hz. "
+        "With "
+        "input=iq they count from center-frequency, so set them from %.10g to %.10g.",
+        s->min_frequency, s->max_frequency, s->rate, -nyquist, nyquist);
   if (bad_maximum || s->min_frequency > nyquist)
     return spec_refuse_settings (error,
         "%s=%.10g is above half the input's rate of %d Hz. Set it to at most %.10g, or to 0.",
@@ -52,6 +66,27 @@ check_frequencies (const SpecSettings *s, GError **error)
         "least %g Hz apart.",
         s->min_frequency, s->max_frequency, s->mel_bands, NARROWEST_MEL_RANGE);
   return TRUE;
+}
+
+static void
+fill_in_frequency_range (SpecSettings *s)
+{
+  if (s->max_frequency != 0 || s->min_frequency < 0)
+    return;
+  s->max_frequency = s->rate / 2.0;
+  if (s->input == SPEC_INPUT_IQ && s->min_frequency == 0)
+    s->min_frequency = -s->max_frequency;
+}
+
+void
+spec_plan_warn (SpecPlan *plan, const char *format, ...)
+{
+  va_list arguments;
+  va_start (arguments, format);
+  g_autofree char *text = g_strdup_vprintf (format, arguments);
+  va_end (arguments);
+  g_autofree char *before = plan->warning;
+  plan->warning = before ? g_strjoin (" ", before, text, NULL) : g_steal_pointer (&text);
 }
 
 SpecPlan *
@@ -66,8 +101,7 @@ spec_plan_new (const SpecSettings *settings, const SpecInput *input, GError **er
   plan->input = *input;
   spec_settings_copy (&plan->settings, settings);
   plan->settings.rate = (gint) input->rate;
-  if (settings->max_frequency == 0)
-    plan->settings.max_frequency = input->rate / 2.0;
+  fill_in_frequency_range (&plan->settings);
   if (!check_frequencies (&plan->settings, error))
     return NULL;
 
@@ -83,8 +117,10 @@ spec_plan_check_settings (const SpecSettings *settings, GError **error)
   if (settings->rate == 0)
     return spec_settings_check (settings, error) && spec_window_check (settings, error);
 
-  /* No input allows more than one channel of floats does. */
-  const SpecInput input = {.format = SPEC_FORMAT_F32, .channels = 1, .rate = settings->rate};
+  /* No input allows more than one signal of floats does. */
+  const SpecInput input = {.format = SPEC_FORMAT_F32,
+      .channels = settings->input == SPEC_INPUT_IQ ? 2 : 1,
+      .rate = settings->rate};
   g_autoptr (SpecPlan) plan = spec_plan_new (settings, &input, error);
   return plan != NULL;
 }
@@ -122,8 +158,11 @@ spec_plan_find_stage (const SpecPlan *plan, SpecStageKind kind)
 void
 spec_plan_get_frequency_range (const SpecPlan *plan, gdouble *first, gdouble *last)
 {
-  const SpecStage *dct = spec_plan_find_stage (plan, SPEC_STAGE_DCT);
-  const SpecShape *shape = dct ? &dct->input : &plan->output;
+  const SpecStage *stage = spec_plan_stages_end (plan) - 1;
+  while (stage->output.axis.kind == SPEC_AXIS_CEPSTRAL ||
+      stage->output.axis.kind == SPEC_AXIS_FILTERBANK)
+    stage--;
+  const SpecShape *shape = &stage->output;
   const SpecBand lowest = spec_axis_get_band (&shape->axis, 0);
   const SpecBand highest = spec_axis_get_band (&shape->axis, shape->bins - 1);
   const gboolean is_mel = shape->axis.kind == SPEC_AXIS_MEL;

@@ -16,7 +16,7 @@ typedef struct {
 } SpecInput;
 
 typedef struct {
-  SpecSettings settings; /* with `rate` and `max_frequency` filled in */
+  SpecSettings settings; /* with `rate` and the frequency range filled in */
   SpecInput input;
   SpecShape output;
 
@@ -66,8 +66,32 @@ spec_plan_leading_filterbank (const SpecPlan *plan)
 }
 
 /* The frequencies that describe the output's axis, in Hz: the outer edges of mel bands, and
- * otherwise the centres of the first and the last bin. A DCT has those of its input. */
+ * otherwise the centres of the first and the last bin. A DCT and a user's matrix have those of
+ * their input. */
 void spec_plan_get_frequency_range (const SpecPlan *plan, gdouble *first, gdouble *last);
+
+/* How many real channels make one signal: 2 for I/Q, else 1. */
+static inline guint
+spec_plan_components (const SpecPlan *plan)
+{
+  return plan->settings.input == SPEC_INPUT_IQ ? 2 : 1;
+}
+
+/* The channels that the decode stage gives. I and Q count as two. */
+static inline guint
+spec_plan_decoded_channels (const SpecPlan *plan)
+{
+  return plan->stages[0].output.channels;
+}
+
+/* Where the spectrum stage's first bin lies in the whole spectrum, counted from the lowest
+ * frequency, which for I/Q is negative. */
+static inline guint
+spec_plan_first_kept_bin (const SpecPlan *plan)
+{
+  const gint negative_bins = spec_plan_components (plan) == 2 ? plan->settings.fft_size / 2 : 0;
+  return plan->spectrum->output.axis.first_bin + negative_bins;
+}
 
 /* The most numbers that a row holds, from the output of `first` to that of the last stage. */
 guint spec_plan_widest_row (const SpecPlan *plan, const SpecStage *first);

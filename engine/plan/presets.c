@@ -63,6 +63,15 @@ apply_choices (const SpecChoices *choices, SpecSettings *settings)
   }
 }
 
+/* The user's bands or filterbank take the place of a preset's mel bands, and of their edges. */
+static void
+forget_mel_bands (SpecChoices *preset)
+{
+  static const char *const names[] = {"mel-bands", "min-frequency", "max-frequency"};
+  for (guint i = 0; i < G_N_ELEMENTS (names); i++)
+    spec_choices_unset (preset, spec_setting_find (names[i]));
+}
+
 void
 spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings)
 {
@@ -78,6 +87,8 @@ spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings)
   SpecChoices supplied = {0};
   if (!spec_choices_parse (&supplied, preset->settings, NULL))
     g_assert_not_reached ();
+  if (settings->bands != SPEC_BANDS_NONE || settings->filterbank)
+    forget_mel_bands (&supplied);
   apply_choices (&supplied, settings);
   apply_choices (choices, settings);
 

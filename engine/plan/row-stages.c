@@ -1,8 +1,22 @@
 /* The row stages, which follow the spectrum. */
+#include <float.h>
 #include <math.h>
 
 #include "engine/base/arithmetic.h"
 #include "engine/plan/builder.h"
+
+gboolean
+spec_store_weight (gdouble weight, float *stored, GError **error)
+{
+  if (!(fabs (weight) <= FLT_MAX))
+    return spec_refuse_settings (error,
+        "The filterbank, with any calibration, weighs a bin by %g, which float32 spectra cannot "
+        "hold. Scale it down.",
+        weight);
+  /* A denormal would slow every frame down. */
+  *stored = fabs (weight) < FLT_MIN ? 0 : (float) weight;
+  return TRUE;
+}
 
 /* Narrows the spectrum, which is the plan's last stage, to the bins that a filter reads. */
 static void

@@ -1,5 +1,8 @@
 #include "engine/plan/setting-table.h"
 
+#include "engine/tables/calibration.h"
+#include "engine/tables/npy.h"
+
 static const GEnumValue presets[] = {
     {SPEC_PRESET_NONE, "No preset", "none"},
     {SPEC_PRESET_LIBROSA, "librosa.feature.melspectrogram", "librosa"},
@@ -10,6 +13,12 @@ static const GEnumValue presets[] = {
     {SPEC_PRESET_KALDI, "Kaldi's compute-fbank-feats --dither=0", "kaldi"},
     {SPEC_PRESET_AST, "Audio Spectrogram Transformer, before its clip step", "ast"},
     {SPEC_PRESET_NEMO, "NeMo FastConformer, before its clip step", "nemo"},
+    {0},
+};
+
+static const GEnumValue input_kinds[] = {
+    {SPEC_INPUT_REAL, "Each channel is a real signal", "real"},
+    {SPEC_INPUT_IQ, "Channels 2k and 2k + 1 are the I and Q of a complex signal", "iq"},
     {0},
 };
 
@@ -64,6 +73,14 @@ static const GEnumValue scalings[] = {
     {SPEC_SCALING_DENSITY, "One-sided power per Hz, for noise", "density"},
     {SPEC_SCALING_SPECTRUM, "One-sided power: a tone reads its mean square", "spectrum"},
     {SPEC_SCALING_FULL_SCALE, "A full-scale sine reads 1, or 0 dB", "full-scale"},
+    {SPEC_SCALING_BAND, "The mean square in each band, or without bands in each bin", "band"},
+    {0},
+};
+
+static const GEnumValue weightings[] = {
+    {SPEC_WEIGHTING_NONE, "Flat, which is also called Z", "none"},
+    {SPEC_WEIGHTING_A, "A-weighting", "a"},
+    {SPEC_WEIGHTING_C, "C-weighting", "c"},
     {0},
 };
 
@@ -71,6 +88,15 @@ static const GEnumValue mel_scales[] = {
     {SPEC_MEL_SLANEY, "Linear below 1 kHz and logarithmic above", "slaney"},
     {SPEC_MEL_HTK, "1127 ln (1 + f / 700), with sides straight in Hz", "htk"},
     {SPEC_MEL_KALDI, "The HTK scale, with sides straight in mel", "kaldi"},
+    {0},
+};
+
+static const GEnumValue band_scales[] = {
+    {SPEC_BANDS_NONE, "No bands", "none"},
+    {SPEC_BANDS_OCTAVE, "Octaves, to base ten", "octave"},
+    {SPEC_BANDS_THIRD_OCTAVE, "Third-octaves to base ten, also called decidecades", "third-octave"},
+    {SPEC_BANDS_MILLIDECADE, "Hybrid millidecades, which are 1 Hz wide up to 434 Hz",
+        "millidecade"},
     {0},
 };
 
@@ -103,6 +129,7 @@ G_STATIC_ASSERT (sizeof (SpecPreset) == sizeof (gint));
   FIELD (field), SPEC_SETTING_DOUBLE, minimum, maximum, fallback, NULL, NULL, NULL
 #define BOOLEAN(field, fallback)                                                                   \
   FIELD (field), SPEC_SETTING_BOOLEAN, 0, 1, fallback, NULL, NULL, NULL
+#define TABLE(field, read) FIELD (field), SPEC_SETTING_TABLE, 0, 0, 0, NULL, NULL, read
 /* The first value is the default. */
 #define ENUM(field, type_name, values)                                                             \
   FIELD (field), SPEC_SETTING_ENUM, 0, (gint) G_N_ELEMENTS (values) - 2, 0,                        \
@@ -115,6 +142,11 @@ const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
     {"rate", "Rate", INT (rate, 0, G_MAXINT, 0),
         "The only sample rate accepted, in Hz, so that an audioresample upstream converts to it "
         "(0 = any)"},
+    {"input", "Input", ENUM (input, "Input", input_kinds),
+        "What the channels hold. I/Q gives a two-sided spectrum of fft-size bins, from the lowest "
+        "frequency up"},
+    {"center-frequency", "Centre frequency", DOUBLE (center_frequency, -1e12, 1e12, 0),
+        "In Hz: what the radio was tuned to, which is added to the axis of I/Q input"},
     /* The limit keeps the power of full-scale input within a float at the largest size. */
     {"input-gain", "Input gain", DOUBLE (input_gain, -1e12, 1e12, 1),
         "A linear factor for the samples, whose full scale is 1. To calibrate, give the physical "
@@ -152,20 +184,31 @@ const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
     {"window-symmetric", "Symmetric window", BOOLEAN (window_symmetric, FALSE),
         "Uses the symmetric form of the window instead of the periodic one"},
     {"output", "Output", ENUM (output, "Output", outputs),
-        "What each bin holds. Complex output allows no scaling, mel, average, log or mfcc"},
+        "What each bin holds. Complex output allows no later step but the frequency range"},
     {"scaling", "Scaling", ENUM (scaling, "Scaling", scalings),
         "Turns power into a level that does not depend on the window or the FFT size"},
-    {"min-frequency", "Minimum frequency", DOUBLE (min_frequency, 0, G_MAXINT, 0),
-        "In Hz: the lowest mel edge, or without mel the lowest frequency kept"},
-    {"max-frequency", "Maximum frequency", DOUBLE (max_frequency, 0, G_MAXINT, 0),
-        "In Hz: the highest mel edge, or without mel the highest frequency kept (0 = half the "
-        "sample rate)"},
+    {"weighting", "Weighting", ENUM (weighting, "Weighting", weightings),
+        "The frequency weighting of IEC 61672-1 that is applied to each bin"},
+    {"calibration", "Calibration", TABLE (calibration, spec_calibration_read_table),
+        "A CSV file of Hz and dB: the sensor's sensitivity, which is subtracted from each bin's "
+        "level"},
+    {"min-frequency", "Minimum frequency", DOUBLE (min_frequency, -G_MAXINT, G_MAXINT, 0),
+        "In Hz: the lowest mel edge, or else the lowest centre of a bin or band that is kept. For "
+        "I/Q it counts from center-frequency, and may be negative"},
+    {"max-frequency", "Maximum frequency", DOUBLE (max_frequency, -G_MAXINT, G_MAXINT, 0),
+        "In Hz: the highest mel edge, or else the highest centre of a bin or band that is kept (0 "
+        "= "
+        "half the sample rate, unless min-frequency is negative)"},
     {"mel-bands", "Mel bands", INT (mel_bands, 0, SPEC_MAX_MEL_BANDS, 0),
         "The number of triangular mel bands that replace the bins (0 = off)"},
     {"mel-scale", "Mel scale", ENUM (mel_scale, "MelScale", mel_scales),
         "The formula that spaces and shapes the mel bands"},
     {"mel-normalize", "Normalise mel bands", BOOLEAN (mel_normalize, TRUE),
         "Gives each mel triangle an area of 1 over Hz, instead of a peak of 1"},
+    {"bands", "Bands", ENUM (bands, "Bands", band_scales),
+        "The standard bands that replace the bins. Use scaling=band for their levels"},
+    {"filterbank", "Filterbank", TABLE (filterbank, spec_npy_read_table),
+        "A .npy file with a matrix [bands][bins], whose bands replace the bins"},
     {"average", "Average", INT (average, 0, G_MAXINT, 1),
         "The number of frames that make one output frame, before the log (0 = the whole run)"},
     {"average-mode", "Average mode", ENUM (average_mode, "AverageMode", average_modes),
@@ -178,5 +221,5 @@ const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
         "How log-floor is applied"},
     {"mfcc", "MFCC", INT (mfcc, 0, SPEC_MAX_MEL_BANDS, 0),
         "The number of cepstral coefficients (orthonormal DCT-II) that replace the log mel bands; "
-        "needs mel-bands and log (0 = off)"},
+        "needs log, and mel-bands or a filterbank (0 = off)"},
 };

@@ -1,15 +1,10 @@
 /* Refuses settings that contradict each other, whatever the input. */
 #include <float.h>
+#include <math.h>
 
 #include "engine/base/error.h"
 #include "engine/plan/setting-table.h"
-
-static char *
-format_named (const SpecSettings *settings, const char *name)
-{
-  const SpecSetting *setting = &spec_setting_table[spec_setting_find (name)];
-  return spec_setting_format (setting, spec_setting_read (setting, settings));
-}
+#include "engine/tables/calibration.h"
 
 static gboolean
 check_table_was_read (const SpecSetting *setting, const SpecTable *table, GError **error)
@@ -40,41 +35,119 @@ check_ranges (const SpecSettings *settings, GError **error)
   return TRUE;
 }
 
-/* One message names all the settings that conflict, because a preset brings several of them. */
+/* One message names all the settings that conflict, because a preset brings several of them. Each
+ * of `others` is off when it has its default. */
 static gboolean
-check_complex (const SpecSettings *s, GError **error)
+check_none_of (const SpecSettings *s, const char *subject, const char *const *others,
+    const char *other_remedy, GError **error)
 {
-  const struct {
-    gboolean is_on;
-    const char *name;
-    const char *off;
-  } steps[] = {
-      {s->scaling != SPEC_SCALING_NONE, "scaling", "none"},
-      {s->mel_bands != 0, "mel-bands", "0"},
-      {s->average != 1, "average", "1"},
-      {s->log != SPEC_LOG_NONE, "log", "none"},
-      {s->mfcc != 0, "mfcc", "0"},
-  };
   g_autoptr (GString) found = g_string_new (NULL);
   g_autoptr (GString) remedy = g_string_new (NULL);
-  for (guint i = 0; i < G_N_ELEMENTS (steps); i++) {
-    if (!steps[i].is_on)
-      continue;
-    g_autofree char *value = format_named (s, steps[i].name);
-    g_string_append_printf (found, " %s=%s", steps[i].name, value);
-    g_string_append_printf (remedy, " %s=%s", steps[i].name, steps[i].off);
+  for (; *others; others++) {
+    const guint index = spec_setting_find (*others);
+    const SpecSetting *setting = &spec_setting_table[index];
+    if (spec_settings_get_table (s, index)) {
+      g_string_append_printf (found, " %s", setting->name);
+      g_string_append_printf (remedy, " %s=\"\"", setting->name);
+    } else if (!spec_setting_is_table (index) &&
+        spec_setting_read (setting, s) != setting->fallback) {
+      g_autofree char *value = spec_setting_format (setting, spec_setting_read (setting, s));
+      g_autofree char *off = spec_setting_format (setting, setting->fallback);
+      g_string_append_printf (found, " %s=%s", setting->name, value);
+      g_string_append_printf (remedy, " %s=%s", setting->name, off);
+    }
   }
   if (found->len == 0)
     return TRUE;
-  return spec_refuse_settings (error,
-      "output=complex cannot be combined with%s. Set%s, or use output=power or output=magnitude.",
-      found->str, remedy->str);
+  return spec_refuse_settings (error, "%s cannot be combined with%s. Set%s%s.", subject, found->str,
+      remedy->str, other_remedy);
+}
+
+static gboolean
+check_combinations (const SpecSettings *s, GError **error)
+{
+  const struct {
+    gboolean applies;
+    const char *subject;
+    const char *others[12];
+    const char *other_remedy;
+  } rules[] = {
+      {s->output == SPEC_OUTPUT_COMPLEX, "output=complex",
+          {"scaling", "weighting", "calibration", "mel-bands", "bands", "filterbank", "average",
+              "log", "mfcc"},
+          ", or use output=power or output=magnitude"},
+      {s->input == SPEC_INPUT_IQ, "input=iq", {"mel-bands", "bands"}, ""},
+      {s->filterbank != NULL, "filterbank", {"mel-bands", "bands"}, ""},
+      {s->bands != SPEC_BANDS_NONE, "bands", {"output", "mel-bands", "mfcc"}, ""},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (rules); i++) {
+    if (rules[i].applies &&
+        !check_none_of (s, rules[i].subject, rules[i].others, rules[i].other_remedy, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+check_frequency_range (const SpecSettings *s, GError **error)
+{
+  const gboolean minimum_is_lower = s->min_frequency <= s->max_frequency;
+  if (s->input == SPEC_INPUT_REAL && MIN (s->min_frequency, s->max_frequency) < 0)
+    return spec_refuse_settings (error,
+        "%s=%.10g is negative, but only input=iq has negative frequencies. Set it to 0 or more.",
+        minimum_is_lower ? "min-frequency" : "max-frequency",
+        MIN (s->min_frequency, s->max_frequency));
+  if (s->max_frequency != 0 && !minimum_is_lower)
+    return spec_refuse_settings (error,
+        "min-frequency=%.10g is above max-frequency=%.10g. Lower the first or raise the second.",
+        s->min_frequency, s->max_frequency);
+  return TRUE;
+}
+
+/* A file's reader has seen to all this, but an array comes as the caller made it. */
+static gboolean
+check_calibration (const SpecTable *curve, GError **error)
+{
+  if (curve->rows == 0 || curve->columns != 2)
+    return spec_refuse_settings (error,
+        "The calibration's shape is (%u, %u). It must have rows of Hz and dB.", curve->rows,
+        curve->columns);
+  for (gsize i = 0; i < curve->rows; i++) {
+    const gdouble *row = curve->values + 2 * i;
+    if (!isfinite (row[0]) || (i > 0 && row[0] <= row[-2]) ||
+        !(fabs (row[1]) <= SPEC_MAX_SENSITIVITY_DB))
+      return spec_refuse_settings (error,
+          "Row %zu of the calibration is %.10g Hz and %.10g dB. The frequencies must rise, and the "
+          "levels be within %d dB of 0.",
+          i, row[0], row[1], SPEC_MAX_SENSITIVITY_DB);
+  }
+  return TRUE;
+}
+
+static gboolean
+check_filterbank (const SpecSettings *s, GError **error)
+{
+  const SpecTable *matrix = s->filterbank;
+  const guint bins = spec_settings_count_bins (s);
+  if (matrix->columns != bins)
+    return spec_refuse_settings (error,
+        "The filterbank's shape is (%u, %u), but fft-size=%d gives %u bins, and it needs a column "
+        "for "
+        "each. %s",
+        matrix->rows, matrix->columns, s->fft_size, bins,
+        matrix->rows == bins ? "Transpose it." : "Make it for this size, or change fft-size.");
+  const guint least_rows = MAX (s->mfcc, 1);
+  if (matrix->rows < least_rows || matrix->rows > SPEC_MAX_FILTERBANK_ROWS)
+    return spec_refuse_settings (error,
+        "The filterbank has %u rows. With mfcc=%d, it must have from %u to %d.", matrix->rows,
+        s->mfcc, least_rows, SPEC_MAX_FILTERBANK_ROWS);
+  return TRUE;
 }
 
 static gboolean
 check_mfcc (const SpecSettings *s, GError **error)
 {
-  if (s->mel_bands < s->mfcc)
+  if (!s->filterbank && s->mel_bands < s->mfcc)
     return spec_refuse_settings (error,
         "mfcc=%d needs as many mel bands, but mel-bands=%d. Set mel-bands to at least %d, or mfcc "
         "to at most %d.",
@@ -95,12 +168,10 @@ spec_settings_check (const SpecSettings *s, GError **error)
         "window-size=%d is longer than fft-size=%d. Set window-size to at most %d, or fft-size to "
         "at least %d.",
         s->window_size, s->fft_size, s->fft_size, s->window_size);
-  if (s->output == SPEC_OUTPUT_COMPLEX && !check_complex (s, error))
+  if (!check_combinations (s, error) || !check_frequency_range (s, error) ||
+      (s->calibration && !check_calibration (s->calibration, error)) ||
+      (s->filterbank && !check_filterbank (s, error)))
     return FALSE;
-  if (s->max_frequency > 0 && s->min_frequency > s->max_frequency)
-    return spec_refuse_settings (error,
-        "min-frequency=%.10g is above max-frequency=%.10g. Lower the first or raise the second.",
-        s->min_frequency, s->max_frequency);
   if (s->log != SPEC_LOG_NONE && s->log_floor < FLT_MIN)
     return spec_refuse_settings (error,
         "log-floor=%g is too small for float32 spectra. Set it to at least 1.2e-38.", s->log_floor);

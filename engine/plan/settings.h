@@ -4,11 +4,13 @@
 
 #include <glib-object.h>
 
+#include "engine/plan/band-scale.h"
 #include "engine/plan/samples.h"
 #include "engine/tables/table.h"
 
 #define SPEC_MAX_FFT_SIZE 1048576
 #define SPEC_MAX_MEL_BANDS 1024
+#define SPEC_MAX_FILTERBANK_ROWS 65536
 #define SPEC_MAX_CHANNELS 256
 
 typedef enum {
@@ -23,6 +25,10 @@ typedef enum {
   SPEC_PRESET_NEMO,
 } SpecPreset;
 
+typedef enum {
+  SPEC_INPUT_REAL,
+  SPEC_INPUT_IQ
+} SpecInputKind;
 typedef enum {
   SPEC_CHANNELS_SEPARATE,
   SPEC_CHANNELS_MIX
@@ -59,7 +65,14 @@ typedef enum {
   SPEC_SCALING_DENSITY,
   SPEC_SCALING_SPECTRUM,
   SPEC_SCALING_FULL_SCALE,
+  SPEC_SCALING_BAND,
 } SpecScaling;
+
+typedef enum {
+  SPEC_WEIGHTING_NONE,
+  SPEC_WEIGHTING_A,
+  SPEC_WEIGHTING_C
+} SpecWeighting;
 
 typedef enum {
   SPEC_MEL_SLANEY,
@@ -87,6 +100,8 @@ typedef enum {
 typedef struct {
   SpecPreset preset;
   gint rate;
+  SpecInputKind input;
+  gdouble center_frequency;
   gdouble input_gain;
   SpecChannelMode channel_mode;
   gint fft_size;
@@ -104,11 +119,15 @@ typedef struct {
   gboolean window_symmetric;
   SpecOutput output;
   SpecScaling scaling;
+  SpecWeighting weighting;
+  SpecTable *calibration; /* rows of Hz and dB, in rising order of frequency */
   gdouble min_frequency;
   gdouble max_frequency;
   gint mel_bands;
   SpecMelScale mel_scale;
   gboolean mel_normalize;
+  SpecBands bands;
+  SpecTable *filterbank; /* [bands][bins] */
   gint average;
   SpecAverageMode average_mode;
   SpecLog log;
@@ -117,7 +136,7 @@ typedef struct {
   gint mfcc;
 } SpecSettings;
 
-#define SPEC_SETTING_COUNT 30
+#define SPEC_SETTING_COUNT 36
 
 /* What a user asked for. A field of `values` counts only if its setting's bit in `is_set` is 1.
  * Start from all zeros, which means that nothing is set. Choices own their tables, so use
@@ -182,6 +201,13 @@ void spec_settings_get (const SpecSettings *settings, guint index, GValue *value
 SpecTable *spec_settings_get_table (const SpecSettings *settings, guint index);
 
 gboolean spec_settings_equal (const SpecSettings *a, const SpecSettings *b);
+
+/* The bins of the whole spectrum, before the frequency range crops it. */
+static inline guint
+spec_settings_count_bins (const SpecSettings *settings)
+{
+  return settings->input == SPEC_INPUT_IQ ? settings->fft_size : settings->fft_size / 2 + 1;
+}
 
 /* Refuses settings that cannot work with any input. spec_plan_new () checks the rest. */
 gboolean spec_settings_check (const SpecSettings *settings, GError **error);

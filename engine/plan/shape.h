@@ -15,10 +15,14 @@ typedef enum {
 } SpecUnit;
 
 typedef enum {
-  SPEC_AXIS_TIME, /* the values are samples */
+  SPEC_AXIS_TIME, /* the values are samples, which are complex in a frame of I/Q */
   SPEC_AXIS_LINEAR,
   SPEC_AXIS_MEL,
+  SPEC_AXIS_BANDS, /* octaves, third-octaves or millidecades */
+
+  /* These have no frequencies. */
   SPEC_AXIS_CEPSTRAL,
+  SPEC_AXIS_FILTERBANK, /* the rows of a user's matrix */
 } SpecAxisKind;
 
 /* The frequencies that one bin or band covers, in Hz. Neighbours may overlap. */
@@ -32,7 +36,9 @@ typedef struct {
   SpecAxisKind kind;
 
   /* A linear axis may have half a million bins, so it is a formula and not a list: bin i is
-   * centred on (first_bin + i) * rate / fft_size. */
+   * centred on center_frequency + (first_bin + i) * rate / fft_size. Only I/Q input has a centre
+   * frequency and negative bins. */
+  gdouble center_frequency;
   gint first_bin;
   guint rate;
   guint fft_size;
@@ -49,14 +55,22 @@ typedef struct {
   SpecAxis axis;
 } SpecShape;
 
+/* In Hz. The axis must be linear. */
+static inline gdouble
+spec_axis_bin_width (const SpecAxis *axis)
+{
+  return (gdouble) axis->rate / axis->fft_size;
+}
+
 /* The axis must be one of frequencies. */
 static inline SpecBand
 spec_axis_get_band (const SpecAxis *axis, guint bin)
 {
   if (axis->bands)
     return axis->bands[bin];
-  const gdouble centre = (gdouble) (axis->first_bin + (gint) bin) * axis->rate / axis->fft_size;
-  const gdouble half_width = 0.5 * axis->rate / axis->fft_size;
+  const gdouble centre = axis->center_frequency +
+      (gdouble) (axis->first_bin + (gint) bin) * axis->rate / axis->fft_size;
+  const gdouble half_width = spec_axis_bin_width (axis) / 2;
   return (SpecBand){centre - half_width, centre, centre + half_width};
 }
 

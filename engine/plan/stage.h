@@ -8,8 +8,8 @@
 
 typedef enum {
   /* Every plan starts with these, and every back end fuses them. */
-  SPEC_STAGE_DECODE, /* turns stored samples into floats, and adds up the channels of a mix */
-  SPEC_STAGE_FRAME,
+  SPEC_STAGE_DECODE, /* makes floats; of n channels out, channel c adds up c, c + n, c + 2n... */
+  SPEC_STAGE_FRAME,  /* for I/Q, also makes one complex channel of each pair */
   SPEC_STAGE_SPECTRUM,
 
   /* These are the row stages. A row is one channel of one frame. They may come in any order,
@@ -46,7 +46,7 @@ typedef struct {
 /* A sparse matrix with one filter for each bin of the output. */
 typedef struct {
   SpecFilter *filters;
-  const float *weights;
+  float *weights;
   guint weight_count;
 } SpecFilterbankStage;
 

@@ -95,7 +95,7 @@ static gdouble
 sample_scale (const SpecPlan *plan)
 {
   const SpecFormat format = plan->input.format;
-  const gdouble mean = (gdouble) plan->output.channels / plan->input.channels;
+  const gdouble mean = (gdouble) spec_plan_decoded_channels (plan) / plan->input.channels;
   if (format == SPEC_FORMAT_F32 || format == SPEC_FORMAT_F64)
     return mean;
   const gint bits = format == SPEC_FORMAT_S24_32 ? 24 : 8 * (gint) spec_format_bytes (format);
@@ -106,13 +106,16 @@ sample_scale (const SpecPlan *plan)
 static gdouble
 power_scale (const SpecPlan *plan, gdouble sum, gdouble sum_of_squares)
 {
+  const gdouble sides = plan->settings.input == SPEC_INPUT_IQ ? 1 : 2;
   switch (plan->settings.scaling) {
     case SPEC_SCALING_DENSITY:
-      return 2 / (plan->input.rate * sum_of_squares);
+      return sides / (plan->input.rate * sum_of_squares);
+    case SPEC_SCALING_BAND:
+      return sides / (plan->settings.fft_size * sum_of_squares);
     case SPEC_SCALING_SPECTRUM:
-      return 2 / (sum * sum);
+      return sides / (sum * sum);
     case SPEC_SCALING_FULL_SCALE:
-      return 4 / (sum * sum);
+      return sides * sides / (sum * sum);
     default:
       return 1;
   }

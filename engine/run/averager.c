@@ -13,8 +13,10 @@ void
 spec_averager_init (SpecAverager *self, const SpecPlan *plan)
 {
   *self = (SpecAverager){.plan = plan};
-  if (plan->average)
-    self->totals = g_new0 (gdouble, count_totals (plan));
+  if (!plan->average)
+    return;
+  self->totals = g_new (gdouble, count_totals (plan));
+  spec_average_reset (plan->average->average.takes_maximum, self->totals, count_totals (plan));
 }
 
 void
@@ -53,6 +55,7 @@ void
 spec_averager_drop_group (SpecAverager *self)
 {
   if (self->frames > 0)
-    memset (self->totals, 0, count_totals (self->plan) * sizeof *self->totals);
+    spec_average_reset (
+        self->plan->average->average.takes_maximum, self->totals, count_totals (self->plan));
   self->frames = 0;
 }

@@ -134,7 +134,8 @@ read_axis (Reader *reader, GpuSpectrogramInfo *info)
     refuse (reader, "axis", "linear or filterbank for I/Q input");
   else if (info->axis == GPU_SPECTROGRAM_AXIS_BANDS)
     check_bands (reader, info);
-  else if (!(linear && info->bins == 1) && info->last_frequency == info->first_frequency)
+  else if (info->last_frequency == info->first_frequency &&
+      (linear ? info->bins > 1 : info->axis == GPU_SPECTROGRAM_AXIS_MEL))
     refuse (reader, "last-frequency", "above first-frequency");
 }
 

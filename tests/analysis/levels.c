@@ -61,6 +61,10 @@ test_tone_levels (void)
       {"scaling=full-scale log=db input-gain=10", 100, 20, 1e-3},
       {"scaling=spectrum", 100, 0.5, 1e-4},
       {"scaling=spectrum output=magnitude", 100, G_SQRT2 / 2, 1e-4},
+      {"scaling=band window=rectangular", 100, 0.5, 1e-4},
+      /* The tone is at 1562.5 Hz, where the made-up sensor gives -170.492 dB. */
+      {"scaling=full-scale log=db calibration=@curve", 100, 170.492, 1e-3},
+      {"scaling=full-scale log=db weighting=a output=magnitude", 100, 0.962, 2e-3},
       /* Hann's noise bandwidth is 1.5 bins. */
       {"scaling=density", 100, 0.5 / (1.5 * 16000 / 1024), 1e-5},
   };
@@ -73,9 +77,58 @@ test_tone_levels (void)
   }
 }
 
+/* The bands' levels add up to the tone's mean square, even where it lies on an edge. */
+static void
+test_band_levels (void)
+{
+  static const struct {
+    const char *bands;
+    guint count;
+    gdouble first_centre;
+  } cases[] = {{"octave", 9, 15.8489}, {"third-octave", 29, 10}, {"millidecade", 1700, 0}};
+  const SpecSignal tone = spec_signal_tone (1024, 1, 1412.5 / 16000);
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autofree char *text = g_strdup_printf (
+        "preset=librosa fft-size=1024 padding=none scaling=band bands=%s", cases[i].bands);
+    g_autoptr (SpecPlan) plan = spec_test_plan (text, &mono_16k);
+    g_assert_cmpuint (plan->output.bins, ==, cases[i].count);
+    g_assert_cmpfloat_with_epsilon (
+        spec_axis_get_band (&plan->output.axis, 0).centre, cases[i].first_centre, 1e-4);
+
+    g_autofree float *levels = first_frame (plan, &tone);
+    gdouble sum = 0;
+    for (guint band = 0; band < plan->output.bins; band++)
+      sum += levels[band];
+    g_assert_cmpfloat_with_epsilon (sum, 0.5, 1e-5);
+  }
+}
+
+static gdouble
+complex_tone_at (const SpecSignal *signal, gint64 position, guint channel)
+{
+  const gdouble phase = 2 * G_PI * signal->cycles * (gdouble) position;
+  return channel == 0 ? cos (phase) : sin (phase);
+}
+
+static void
+test_iq_tone_is_on_its_own_side (void)
+{
+  const SpecInput input = {SPEC_FORMAT_F32, .channels = 2, .rate = 2400000};
+  const SpecSignal tone = {complex_tone_at, .length = 24, .cycles = -700.0 / 2400};
+  g_autoptr (SpecPlan) plan = spec_test_plan (
+      "input=iq center-frequency=100e6 fft-size=24 scaling=full-scale log=db", &input);
+  g_autofree float *levels = first_frame (plan, &tone);
+  g_assert_cmpuint (plan->output.bins, ==, 24);
+  g_assert_cmpfloat (spec_axis_get_band (&plan->output.axis, 5).centre, ==, 99.3e6);
+  g_assert_cmpfloat_with_epsilon (levels[5], 0, 1e-4);
+  g_assert_cmpfloat (levels[19], <, -99);
+}
+
 void
 add_level_tests (void)
 {
   g_test_add_func ("/levels/parseval", test_parseval);
   g_test_add_func ("/levels/tones", test_tone_levels);
+  g_test_add_func ("/levels/bands", test_band_levels);
+  g_test_add_func ("/levels/iq-tone-is-on-its-own-side", test_iq_tone_is_on_its_own_side);
 }

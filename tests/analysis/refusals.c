@@ -62,6 +62,15 @@ test_messages (void)
       {"input-gain=1e-40", "input-gain=1e-40", "at least 1e-30"},
       {"window-size=2 window-symmetric=true", "window-size=2", "at least 3"},
       {"window=kaiser window-parameter=1e6 fft-size=9", "window-parameter=1000000", "8.6"},
+      {"min-frequency=-5", "min-frequency=-5", "input=iq"},
+      {"input=iq", "channels=1", "input=real"},
+      {"input=iq preset=librosa", "input=iq", "mel-bands=0"},
+      {"input=iq bands=octave", "bands=octave", "bands=none"},
+      {"bands=octave output=magnitude", "output=magnitude", "output=power"},
+      {"bands=octave mel-bands=40", "mel-bands=40", "mel-bands=0"},
+      {"bands=octave min-frequency=5000", "No band", "Lower min-frequency"},
+      {"weighting=a output=complex", "weighting=a", "weighting=none"},
+      {"calibration=/no/such.csv", "calibration=/no/such.csv", "cannot be opened"},
       {"rate=8000", "rate=8000", "audioresample"},
   };
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
@@ -77,6 +86,49 @@ test_inputs (void)
   assert_refused ("preset=whisper", &fast, "rate=16000", "48000 Hz");
   assert_refused ("", &(SpecInput){.channels = 257, .rate = 8000}, "channels=257", "256");
   assert_refused ("", &(SpecInput){.channels = 1}, "rate=0", "from 1");
+}
+
+static void
+test_tables (void)
+{
+  static const struct {
+    const char *name;
+    guint rows, columns;
+    gdouble values[6];
+    const char *words;
+  } cases[] = {
+      {"filterbank", 3, 2, {1}, "Transpose it"},
+      {"filterbank", 1, 4, {1}, "(1, 4), but fft-size=4 gives 3 bins"},
+      {"filterbank", 1, 3, {1, 1e39}, "1e+39"},
+      {"filterbank", 1, 3, {1, NAN}, "nan"},
+      {"calibration", 2, 3, {1}, "(2, 3)"},
+      {"calibration", 2, 2, {20, 0, 10, 0}, "Row 1"},
+      {"calibration", 1, 2, {20, NAN}, "Row 0"},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (SpecTable) table =
+        spec_table_new (cases[i].rows, cases[i].columns, cases[i].values, NULL);
+    SpecSettings settings = spec_test_settings ("fft-size=4");
+    *(g_str_equal (cases[i].name, "filterbank") ? &settings.filterbank : &settings.calibration) =
+        table;
+    g_autoptr (GError) error = NULL;
+    g_assert_null (spec_plan_new (&settings, &mono_16k, &error));
+    assert_says (error ? error->message : NULL, cases[i].words);
+  }
+}
+
+static void
+test_narrow_bands (void)
+{
+  g_autoptr (SpecPlan) coarse = spec_test_plan ("bands=third-octave", &mono_16k);
+  assert_says (coarse->warning, "the lowest 9 of the 29 bands");
+  assert_says (coarse->warning, "fft-size to 6934 ");
+  static const char *const quiet[] = {
+      "bands=third-octave fft-size=6934", "bands=millidecade fft-size=16000"};
+  for (guint i = 0; i < G_N_ELEMENTS (quiet); i++) {
+    g_autoptr (SpecPlan) plan = spec_test_plan (quiet[i], &mono_16k);
+    g_assert_cmpstr (plan->warning, ==, NULL);
+  }
 }
 
 static void
@@ -148,7 +200,8 @@ try_limit (const char *base, const char *name, gdouble value)
 static void
 test_limits (void)
 {
-  static const char *const bases[] = {"", "preset=kaldi mfcc=13", "preset=welch window=kaiser"};
+  static const char *const bases[] = {
+      "", "preset=kaldi mfcc=13", "preset=welch window=kaiser", "bands=octave weighting=a"};
   for (guint b = 0; b < G_N_ELEMENTS (bases); b++) {
     for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
       g_autoptr (GParamSpec) spec = g_param_spec_ref_sink (spec_setting_new_param_spec (i));
@@ -180,6 +233,8 @@ add_refusal_tests (void)
 {
   g_test_add_func ("/refusals/messages", test_messages);
   g_test_add_func ("/refusals/inputs", test_inputs);
+  g_test_add_func ("/refusals/tables", test_tables);
+  g_test_add_func ("/refusals/narrow-bands", test_narrow_bands);
   g_test_add_func ("/refusals/failed-parse-changes-nothing", test_failed_parse_changes_nothing);
   g_test_add_func ("/refusals/nan-property", test_nan_property);
   g_test_add_func ("/refusals/empty-bands", test_empty_bands);

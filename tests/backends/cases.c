@@ -7,8 +7,11 @@ const gint cases_usual_sizes[USUAL_SIZE_COUNT] = {
     128, 256, 400, 512, 1024, 2048, 4096, 8192, 250, 401};
 
 gboolean
-cases_size_is_fused (gint fft_size)
+cases_size_is_fused (const SpecSettings *settings)
 {
+  const gint fft_size = settings->fft_size;
+  if (settings->input == SPEC_INPUT_IQ)
+    return fft_size >= 64 && fft_size <= 8192 && (fft_size & (fft_size - 1)) == 0;
   for (guint i = 0; i < FUSED_SIZE_COUNT; i++) {
     if (cases_usual_sizes[i] == fft_size)
       return TRUE;

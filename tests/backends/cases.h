@@ -32,7 +32,7 @@ void cases_add (CaseList *list, Case c, const char *settings, ...) G_GNUC_PRINTF
 /* The fused sizes, then an even and an odd one that are not. */
 extern const gint cases_usual_sizes[USUAL_SIZE_COUNT];
 
-gboolean cases_size_is_fused (gint fft_size);
+gboolean cases_size_is_fused (const SpecSettings *settings);
 
 /* cases-analysis.c */
 void cases_list_basics (CaseList *list);
@@ -43,6 +43,10 @@ void cases_list_presets (CaseList *list);
 void cases_list_paddings (CaseList *list);
 void cases_list_averages (CaseList *list);
 void cases_list_random (CaseList *list);
+
+/* cases-levels.c */
+void cases_list_levels (CaseList *list);
+void cases_list_iq (CaseList *list);
 
 /* cases-extremes.c */
 void cases_list_sizes (CaseList *list);

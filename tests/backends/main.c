@@ -20,6 +20,8 @@ static const CaseGroup groups[] = {
     {"presets", cases_list_presets, 2},
     {"paddings", cases_list_paddings, 7},
     {"averages", cases_list_averages, 3},
+    {"levels", cases_list_levels, 9},
+    {"iq", cases_list_iq, 7},
     {"amplitudes", cases_list_amplitudes, 13},
     {"isolation", cases_list_isolation, 7},
     {"memory", cases_list_memory, 5},

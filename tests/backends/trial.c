@@ -198,9 +198,10 @@ check_grant (const SpecExecutorStatus *status, guint64 memory_limit, GError **er
 }
 
 static CaseResult
-judge_refusal (const Case *c, const SpecBackendClass *klass, gint fft_size, GError **error)
+judge_refusal (
+    const Case *c, const SpecBackendClass *klass, const SpecSettings *settings, GError **error)
 {
-  const gboolean may_pass_over = klass == &spec_backend_fused && !cases_size_is_fused (fft_size);
+  const gboolean may_pass_over = klass == &spec_backend_fused && !cases_size_is_fused (settings);
   if (may_pass_over && g_error_matches (*error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED))
     return CASE_UNSUPPORTED;
   if (c->refused && g_error_matches (*error, SPEC_ERROR, SPEC_ERROR_SETTINGS) &&
@@ -226,7 +227,7 @@ open_and_run (Trial *trial, const SpecBackendClass *klass, GError **error)
   g_autoptr (GPtrArray) second = g_ptr_array_new_with_free_func ((GDestroyNotify) guarded_job_free);
   g_autoptr (SpecExecutor) executor = trial->executor = spec_executor_new ();
   if (!spec_executor_open (executor, trial->plan, &options, &workload, error))
-    return judge_refusal (c, klass, trial->plan->settings.fft_size, error);
+    return judge_refusal (c, klass, &trial->plan->settings, error);
   trial->status = spec_executor_get_status (executor);
 
   const gboolean passed = check_grant (&trial->status, c->memory_limit, error) &&

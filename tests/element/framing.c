@@ -205,7 +205,7 @@ GST_START_TEST (test_random_settings_and_inputs)
 
   g_autoptr (SpecPlan) plan = spec_test_plan (settings, &input);
   if (plan->warning)
-    spec_rig_expect_message (rig, GST_MESSAGE_WARNING, "mel-bands");
+    spec_rig_expect_message (rig, GST_MESSAGE_WARNING, plan->warning);
 }
 GST_END_TEST
 

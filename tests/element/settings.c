@@ -292,7 +292,8 @@ try_extreme (const char *name, const GValue *value)
 
   if (flow != GST_FLOW_OK)
     spec_rig_expect_message (rig, GST_MESSAGE_ERROR, name);
-  else if (g_str_equal (name, "mel-bands") && g_value_get_int (value) > 0)
+  else if ((g_str_equal (name, "mel-bands") && g_value_get_int (value) > 0) ||
+      g_str_equal (name, "center-frequency"))
     spec_rig_expect_message (rig, GST_MESSAGE_WARNING, name);
   else if (!g_str_equal (name, "fft-size"))
     fail_unless (spec_rig_stat (rig, "frames") > 0, "no frames with an extreme %s", name);

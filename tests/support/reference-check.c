@@ -61,8 +61,8 @@ check_channel (const SpecReference *r, const SpecBounded *expected, const float 
 {
   const SpecSettings *s = &r->settings;
   const guint count = finished ? r->shape.values : r->linear_values;
-  const gboolean full_and_linear = !s->mel_bands && s->min_frequency == 0 &&
-      s->max_frequency == r->input.rate / 2.0 && (!finished || s->log == SPEC_LOG_NONE);
+  const gboolean full_and_linear = !r->weights && r->kept == r->bins && !s->weighting &&
+      !s->calibration && (!finished || s->log == SPEC_LOG_NONE);
   /* With remove-dc the promise is relative to the frame before it, which the ranges hold. */
   return check_values (r, expected, actual, count, error) &&
       (!full_and_linear || s->remove_dc || check_norm (expected, actual, count, error));

@@ -8,17 +8,16 @@
 /* A float32 transform's error gathers in a few bins where one tone rules the frame. */
 #define PEAK_ERROR 1e-6
 
-/* Of a mel weight, for bins that lie on an edge but for rounding. */
-#define WEIGHT_ERROR 1e-9
-
 static gdouble
 gained_sample (const SpecReference *r, gint64 position, guint channel)
 {
   if (position < 0 || position >= r->signal.length)
     return 0;
-  const guint count = r->settings.channel_mode == SPEC_CHANNELS_MIX ? r->input.channels : 1;
+  const guint components = r->is_iq ? 2 : 1;
+  const guint count =
+      r->settings.channel_mode == SPEC_CHANNELS_MIX ? r->input.channels / components : 1;
   gdouble sum = 0;
-  for (guint c = channel; c < channel + count; c++)
+  for (guint c = channel; c < channel + count * components; c += components)
     sum += spec_signal_quantise (r->signal.at (&r->signal, position, c), r->input.format);
   return r->settings.input_gain * sum / count;
 }
@@ -63,12 +62,12 @@ typedef struct {
 } FrameLevel;
 
 static FrameLevel
-load_frame (SpecReference *r, gint64 frame, guint channel)
+load_channel (SpecReference *r, gint64 frame, guint channel, gdouble *samples)
 {
   const SpecSettings *s = &r->settings;
   const gint size = s->window_size, offset = (r->span - size) / 2;
   const gint64 start = frame_start (r, frame) + offset;
-  gdouble *x = r->frame + offset;
+  gdouble *x = samples + offset;
 
   gdouble sum = 0, total = 0;
   for (gint n = 0; n < size; n++) {
@@ -89,18 +88,30 @@ load_frame (SpecReference *r, gint64 frame, guint channel)
       total, sqrt (s->remove_dc ? fmax (before, after) : after), fabs (mean * r->window_sum)};
 }
 
+static FrameLevel
+load_frame (SpecReference *r, gint64 frame, guint channel)
+{
+  if (!r->is_iq)
+    return load_channel (r, frame, channel, r->frame);
+  const FrameLevel i = load_channel (r, frame, 2 * channel, r->frame);
+  const FrameLevel q = load_channel (r, frame, 2 * channel + 1, r->frame + r->settings.fft_size);
+  return (FrameLevel){i.total + q.total, hypot (i.rms, q.rms), hypot (i.removed, q.removed)};
+}
+
 static gdouble
 bin_scale (const SpecReference *r, gint bin)
 {
   const SpecSettings *s = &r->settings;
-  const gdouble sides = bin == 0 || 2 * bin == s->fft_size ? 1 : 2;
+  const gdouble sides = r->is_iq || bin == 0 || 2 * bin == s->fft_size ? 1 : 2;
   switch (s->scaling) {
     case SPEC_SCALING_DENSITY:
       return sides / (r->input.rate * r->window_squares);
+    case SPEC_SCALING_BAND:
+      return sides / (s->rate * r->window_squares) * s->rate / s->fft_size;
     case SPEC_SCALING_SPECTRUM:
       return sides / (r->window_sum * r->window_sum);
     case SPEC_SCALING_FULL_SCALE:
-      return 2 * sides / (r->window_sum * r->window_sum);
+      return (r->is_iq ? 1 : 2) * sides / (r->window_sum * r->window_sum);
     default:
       return 1;
   }
@@ -112,10 +123,26 @@ power_of (complex double bin)
   return creal (bin) * creal (bin) + cimag (bin) * cimag (bin);
 }
 
+/* The transform of I + jQ is that of I plus j times that of Q, and each of those mirrors itself. */
+static const complex double *
+transform_iq (SpecReference *r)
+{
+  const gint size = r->settings.fft_size;
+  for (gsize part = 0; part < 2; part++) {
+    const complex double *half = spec_dft_run (r->dft, r->frame + part * size);
+    for (gint bin = 0; bin < size; bin++) {
+      const gint k = bin - size / 2;
+      const complex double value = k < 0 ? conj (half[-k]) : half[k];
+      r->transform[bin] = part ? r->transform[bin] + I * value : value;
+    }
+  }
+  return r->transform;
+}
+
 static void
 transform (SpecReference *r, const FrameLevel *level)
 {
-  const complex double *bins = spec_dft_run (r->dft, r->frame);
+  const complex double *bins = r->is_iq ? transform_iq (r) : spec_dft_run (r->dft, r->frame);
   gdouble peak = 0;
   for (gint k = 0; k < r->bins; k++)
     peak = MAX (peak, power_of (bins[k]));
@@ -132,10 +159,11 @@ transform (SpecReference *r, const FrameLevel *level)
       continue;
     }
 
-    /* A power below FLT_MIN may be flushed to zero. */
-    const gdouble scale = bin_scale (r, k), least = MAX (size - error, 0), most = size + error;
-    SpecBounded power = {scale * size * size, MAX (scale * least * least - 2 * FLT_MIN, 0),
-        scale * most * most + FLT_MIN};
+    /* A power below FLT_MIN may be flushed to zero, before its gain or after it. */
+    const gdouble scale = bin_scale (r, k) * r->gains[k], tiny = FLT_MIN * MAX (r->gains[k], 1);
+    const gdouble least = MAX (size - error, 0), most = size + error;
+    SpecBounded power = {
+        scale * size * size, MAX (scale * least * least - 2 * tiny, 0), scale * most * most + tiny};
     if (r->settings.output == SPEC_OUTPUT_MAGNITUDE)
       power = (SpecBounded){sqrt (power.exact), sqrt (power.low), sqrt (power.high)};
     *out++ = power;
@@ -143,14 +171,16 @@ transform (SpecReference *r, const FrameLevel *level)
 }
 
 static void
-add_to_band (SpecReference *r, gint band, gdouble weight, gdouble slack, const SpecBounded *bin)
+add_to_band (SpecReference *r, const SpecReferenceWeight *entry)
 {
-  if (band < 0 || band >= r->settings.mel_bands)
-    return;
-  SpecBounded *sum = &r->frame_values[band];
-  sum->exact += weight * bin->exact;
-  sum->low += MAX ((weight - slack) * bin->low - FLT_MIN, 0);
-  sum->high += (weight + slack) * bin->high;
+  const SpecBounded *bin = &r->spectrum[entry->bin];
+  const gdouble size = fabs (entry->weight);
+  const gdouble least = MAX ((size - entry->slack) * bin->low - FLT_MIN, 0);
+  const gdouble most = (size + entry->slack) * bin->high;
+  SpecBounded *sum = &r->frame_values[entry->band];
+  sum->exact += entry->weight * bin->exact;
+  sum->low += entry->weight < 0 ? -most : least;
+  sum->high += entry->weight < 0 ? -least : most;
 }
 
 static const SpecBounded *
@@ -169,16 +199,12 @@ spec_reference_frame (SpecReference *r, gint64 frame, guint channel)
     return fill_values (r, (SpecBounded){level.total, level.total, level.total});
 
   transform (r, &level);
-  if (!r->mel)
+  if (!r->weights)
     return &r->spectrum[r->settings.output == SPEC_OUTPUT_COMPLEX ? 2 * r->first_kept
                                                                   : r->first_kept];
 
   fill_values (r, (SpecBounded){0, 0, FLT_MIN});
-  for (gint k = 0; k < r->bins; k++) {
-    const SpecMelShare *share = &r->mel[k];
-    const gdouble slack = WEIGHT_ERROR * (share->rising + share->falling);
-    add_to_band (r, share->band, share->rising, slack, &r->spectrum[k]);
-    add_to_band (r, share->band - 1, share->falling, slack, &r->spectrum[k]);
-  }
+  for (guint i = 0; i < r->weights->len; i++)
+    add_to_band (r, &g_array_index (r->weights, SpecReferenceWeight, i));
   return r->frame_values;
 }

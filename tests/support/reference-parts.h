@@ -13,12 +13,12 @@ typedef struct {
   gdouble exact, low, high;
 } SpecBounded;
 
-/* A bin's part in the mel bank: it is on the rising side of `band`, and so on the falling side of
- * the one before. */
+/* One entry of a filterbank's matrix. A right float32 weight lies within `slack` of it. */
 typedef struct {
-  gint band;
-  gdouble rising, falling;
-} SpecMelShare;
+  guint band;
+  gint bin;
+  gdouble weight, slack;
+} SpecReferenceWeight;
 
 struct SpecReference {
   SpecSettings settings;
@@ -27,24 +27,49 @@ struct SpecReference {
   SpecReferenceShape shape;
   gint64 padded_length; /* after pad-to-multiple */
   gint span;
-  gint bins;
-  gint first_kept; /* without mel */
+  gboolean is_iq;
+  gint bins;       /* of the whole spectrum, numbered from the lowest frequency */
+  gint first_kept; /* the bins in the frequency range */
+  gint kept;
   guint linear_values;
 
   gdouble *window;
   gdouble window_sum;
   gdouble window_squares;
-  SpecMelShare *mel; /* one a bin, or NULL */
+  gdouble *gains;  /* of each bin's power */
+  GArray *weights; /* of SpecReferenceWeight, or NULL without a filterbank of any kind */
   SpecDft *dft;
 
-  gdouble *frame;            /* fft-size */
-  SpecBounded *spectrum;     /* two a bin */
-  SpecBounded *frame_values; /* linear_values */
+  gdouble *frame;             /* fft-size, and for I/Q as much again for Q */
+  _Complex double *transform; /* bins */
+  SpecBounded *spectrum;      /* two a bin */
+  SpecBounded *frame_values;  /* linear_values */
 };
 
 /* `window` and its sums. */
 void spec_reference_build_window (SpecReference *reference);
+
+/* Each of these fills in `weights` and `linear_values`. */
 void spec_reference_build_mel (SpecReference *reference);
+void spec_reference_build_bands (SpecReference *reference);
+void spec_reference_build_matrix (SpecReference *reference);
+
+static inline void
+spec_reference_add_weight (SpecReference *r, guint band, gint bin, gdouble weight, gdouble slack)
+{
+  g_array_append_vals (r->weights, &(SpecReferenceWeight){band, bin, weight, slack}, 1);
+}
+
+/* Counted from the centre frequency. */
+static inline gdouble
+spec_reference_bin_hz (const SpecReference *r, gint bin)
+{
+  const gint below_zero = r->is_iq ? r->settings.fft_size / 2 : 0;
+  return (gdouble) (bin - below_zero) * r->settings.rate / r->settings.fft_size;
+}
+
+/* What weighting and calibration multiply a bin's power by. */
+gdouble spec_reference_bin_gain (const SpecReference *reference, gint bin);
 
 /* One channel of one frame, up to the average. The values last until the next call. */
 const SpecBounded *spec_reference_frame (SpecReference *reference, gint64 frame, guint channel);

@@ -3,6 +3,9 @@
 
 #include "tests/support/reference-parts.h"
 
+/* Of a mel weight, for bins that lie on an edge but for rounding. */
+#define WEIGHT_ERROR 1e-9
+
 /* I0 (x) / e^x is the mean of e^(x (cos t - 1)) over a half turn, on which the midpoint rule
  * converges once its steps resolve the peak at t = 0. */
 static gdouble
@@ -97,9 +100,9 @@ spec_reference_build_mel (SpecReference *r)
   for (gint i = 0; i < s->mel_bands + 2; i++)
     edges[i] = to_hz (s->mel_scale, lowest + i * step);
 
-  r->mel = g_new0 (SpecMelShare, r->bins);
+  r->linear_values = s->mel_bands;
   for (gint bin = 0; bin < r->bins; bin++) {
-    const gdouble hz = (gdouble) bin * r->input.rate / s->fft_size;
+    const gdouble hz = spec_reference_bin_hz (r, bin);
     if (hz <= s->min_frequency || hz >= s->max_frequency)
       continue;
     const gdouble steps = (to_mel (s->mel_scale, hz) - lowest) / step;
@@ -107,7 +110,14 @@ spec_reference_build_mel (SpecReference *r)
     const gdouble way = s->mel_scale == SPEC_MEL_KALDI
         ? steps - band
         : (hz - edges[band]) / (edges[band + 1] - edges[band]);
-    r->mel[bin] = (SpecMelShare){
-        band, way * band_height (s, edges, band), (1 - way) * band_height (s, edges, band - 1)};
+
+    /* The bin is on the rising side of `band`, and so on the falling side of the one before. */
+    const gdouble rising = way * band_height (s, edges, band);
+    const gdouble falling = (1 - way) * band_height (s, edges, band - 1);
+    const gdouble slack = WEIGHT_ERROR * (rising + falling);
+    if (band < s->mel_bands)
+      spec_reference_add_weight (r, band, bin, rising, slack);
+    if (band > 0)
+      spec_reference_add_weight (r, band - 1, bin, falling, slack);
   }
 }

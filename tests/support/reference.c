@@ -25,18 +25,36 @@ frames_per_row (const SpecReference *r)
   return r->settings.average ? r->settings.average : MAX (r->shape.frames, 1);
 }
 
-static guint
-crop_bins (SpecReference *r)
+static void
+describe_bins (SpecReference *r)
 {
-  guint kept = 0;
+  const SpecSettings *s = &r->settings;
+  r->bins = r->is_iq ? s->fft_size : s->fft_size / 2 + 1;
+  r->gains = g_new (gdouble, r->bins);
   for (gint bin = 0; bin < r->bins; bin++) {
-    const gdouble hz = (gdouble) bin * r->input.rate / r->settings.fft_size;
-    if (hz < r->settings.min_frequency)
+    r->gains[bin] = spec_reference_bin_gain (r, bin);
+    if (spec_reference_bin_hz (r, bin) < s->min_frequency)
       r->first_kept++;
-    else if (hz <= r->settings.max_frequency)
-      kept++;
+    else if (spec_reference_bin_hz (r, bin) <= s->max_frequency)
+      r->kept++;
   }
-  return kept;
+}
+
+static void
+build_filterbank (SpecReference *r)
+{
+  const SpecSettings *s = &r->settings;
+  if (!s->mel_bands && !s->bands && !s->filterbank) {
+    r->linear_values = r->kept * (s->output == SPEC_OUTPUT_COMPLEX ? 2 : 1);
+    return;
+  }
+  r->weights = g_array_new (FALSE, FALSE, sizeof (SpecReferenceWeight));
+  if (s->mel_bands)
+    spec_reference_build_mel (r);
+  else if (s->bands)
+    spec_reference_build_bands (r);
+  else
+    spec_reference_build_matrix (r);
 }
 
 SpecReference *
@@ -45,28 +63,30 @@ spec_reference_new (const SpecSettings *settings, const SpecInput *input, const 
   SpecReference *r = g_new (SpecReference, 1);
   *r = (SpecReference){.settings = *settings, .input = *input, .signal = *signal};
   SpecSettings *s = &r->settings;
-  if (s->max_frequency == 0)
-    s->max_frequency = input->rate / 2.0;
+  s->rate = (gint) input->rate;
+  r->is_iq = s->input == SPEC_INPUT_IQ;
+  if (r->is_iq && s->min_frequency == 0 && s->max_frequency == 0)
+    s->min_frequency = -s->rate / 2.0;
+  if (s->max_frequency == 0 && settings->min_frequency >= 0)
+    s->max_frequency = s->rate / 2.0;
 
   r->padded_length = signal->length;
   if (s->pad_to_multiple && signal->length % s->pad_to_multiple)
     r->padded_length += s->pad_to_multiple - signal->length % s->pad_to_multiple;
   r->span = s->window_align == SPEC_ALIGN_LEFT ? s->window_size : s->fft_size;
-  r->bins = s->fft_size / 2 + 1;
-  r->linear_values = s->mel_bands ? (guint) s->mel_bands : crop_bins (r);
-  if (s->output == SPEC_OUTPUT_COMPLEX)
-    r->linear_values *= 2;
+  describe_bins (r);
+  build_filterbank (r);
 
   r->shape.frames = count_frames (r);
   r->shape.rows = (r->shape.frames + frames_per_row (r) - 1) / frames_per_row (r);
-  r->shape.channels = s->channel_mode == SPEC_CHANNELS_MIX ? 1 : input->channels;
+  r->shape.channels =
+      s->channel_mode == SPEC_CHANNELS_MIX ? 1 : input->channels / (r->is_iq ? 2 : 1);
   r->shape.values = s->mfcc ? (guint) s->mfcc : r->linear_values;
 
   spec_reference_build_window (r);
-  if (s->mel_bands)
-    spec_reference_build_mel (r);
   r->dft = spec_dft_new (s->fft_size);
-  r->frame = g_new0 (gdouble, s->fft_size);
+  r->frame = g_new0 (gdouble, (gsize) 2 * s->fft_size);
+  r->transform = g_new (_Complex double, r->bins);
   r->spectrum = g_new (SpecBounded, (gsize) r->bins * 2);
   r->frame_values = g_new (SpecBounded, r->linear_values);
   return r;
@@ -76,7 +96,10 @@ void
 spec_reference_free (SpecReference *r)
 {
   g_free (r->window);
-  g_free (r->mel);
+  g_free (r->gains);
+  if (r->weights)
+    g_array_unref (r->weights);
+  g_free (r->transform);
   spec_dft_free (r->dft);
   g_free (r->frame);
   g_free (r->spectrum);
@@ -93,7 +116,7 @@ spec_reference_shape (const SpecReference *r)
 static gdouble
 accumulate (const SpecSettings *s, gdouble so_far, gdouble value, gint64 frames)
 {
-  if (s->average_mode == SPEC_AVERAGE_MEAN || frames == 1)
+  if (s->average_mode == SPEC_AVERAGE_MEAN)
     return so_far + value / (gdouble) frames;
   return isnan (so_far) || so_far > value ? so_far : value;
 }
@@ -103,7 +126,7 @@ floored_log (const SpecSettings *s, gdouble x)
 {
   if (isnan (x))
     return x;
-  x = s->log_floor_mode == SPEC_FLOOR_ADD ? x + s->log_floor : fmax (x, s->log_floor);
+  x = s->log_floor_mode == SPEC_FLOOR_ADD ? fmax (x, 0) + s->log_floor : fmax (x, s->log_floor);
   if (s->log == SPEC_LOG_DB)
     return (s->output == SPEC_OUTPUT_POWER ? 10 : 20) * log10 (x);
   return s->log == SPEC_LOG_LN ? log (x) : log10 (x);
@@ -118,15 +141,15 @@ bounded_log (const SpecSettings *s, const SpecBounded *x)
 }
 
 static SpecBounded *
-new_cepstrum (const SpecSettings *s, const SpecBounded *bands)
+new_cepstrum (const SpecSettings *s, const SpecBounded *bands, gint count)
 {
   SpecBounded *cepstrum = g_new0 (SpecBounded, s->mfcc);
   for (gint k = 0; k < s->mfcc; k++) {
-    for (gint n = 0; n < s->mel_bands; n++) {
-      const gdouble weight = cos (G_PI * k * (2 * n + 1) / (2 * s->mel_bands)) *
-          sqrt (2.0 / s->mel_bands) / (k == 0 ? G_SQRT2 : 1);
+    for (gint n = 0; n < count; n++) {
+      const gdouble weight =
+          cos (G_PI * k * (2 * n + 1) / (2 * count)) * sqrt (2.0 / count) / (k == 0 ? G_SQRT2 : 1);
       /* A float32 sum of equal terms, as in silence, rounds the same way at every step. */
-      const gdouble slack = s->mel_bands * 0x1p-25 * fabs (weight * bands[n].exact);
+      const gdouble slack = count * 0x1p-25 * fabs (weight * bands[n].exact);
       cepstrum[k].exact += weight * bands[n].exact;
       cepstrum[k].low += weight * (weight > 0 ? bands[n].low : bands[n].high) - slack;
       cepstrum[k].high += weight * (weight > 0 ? bands[n].high : bands[n].low) + slack;
@@ -144,6 +167,8 @@ spec_reference_group (
   const SpecSettings *s = &r->settings;
   g_assert (first_frame >= 0 && frames > 0 && first_frame + frames <= r->shape.frames);
   g_autofree SpecBounded *values = g_new0 (SpecBounded, r->linear_values);
+  for (guint i = 0; i < r->linear_values && s->average_mode == SPEC_AVERAGE_MAX; i++)
+    values[i] = (SpecBounded){-INFINITY, -INFINITY, -INFINITY};
   for (gint64 frame = first_frame; frame < first_frame + frames; frame++) {
     const SpecBounded *next = spec_reference_frame (r, frame, channel);
     for (guint i = 0; i < r->linear_values; i++) {
@@ -157,7 +182,7 @@ spec_reference_group (
 
   for (guint i = 0; i < r->linear_values; i++)
     values[i] = bounded_log (s, &values[i]);
-  return s->mfcc ? new_cepstrum (s, values) : g_steal_pointer (&values);
+  return s->mfcc ? new_cepstrum (s, values, (gint) r->linear_values) : g_steal_pointer (&values);
 }
 
 SpecBounded *

@@ -1,16 +1,65 @@
 #include "tests/support/settings.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "engine/plan/setting-table.h"
+
+/* Rows are wide and narrow, in no order. Some have negative weights, and one in seven is empty. */
+static SpecTable *
+make_up_filterbank (const char *name, guint rows, guint columns)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (rows);
+  g_autofree gdouble *values = g_new0 (gdouble, (gsize) rows * columns);
+  for (gsize row = 0; row < rows; row++) {
+    const gint first = row ? g_rand_int_range (random, 0, (gint) columns) : 0;
+    const gint end = row ? g_rand_int_range (random, first, (gint) columns) + 1 : (gint) columns;
+    for (gint i = first; i < end && row % 7 != 6; i++)
+      values[row * columns + i] = g_rand_double_range (random, row % 2 ? -2 : 0, 1);
+  }
+  return spec_table_new (rows, columns, values, name);
+}
+
+static SpecTable *
+make_up_table (const char *name)
+{
+  static const gdouble curve[] = {-3000, -165, 100, -180, 1000, -170, 5000, -173.5};
+  if (g_str_equal (name, "@curve"))
+    return spec_table_new (G_N_ELEMENTS (curve) / 2, 2, curve, name);
+  char *end;
+  const guint rows = g_ascii_strtoull (name + 1, &end, 10);
+  return make_up_filterbank (name, rows, g_ascii_strtoull (end + 1, NULL, 10));
+}
+
+/* Settings borrow their tables, so these are kept until the process ends. */
+static SpecTable *
+get_made_up_table (const char *name)
+{
+  static GMutex lock;
+  static GHashTable *tables;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
+  if (!tables)
+    tables = g_hash_table_new (g_str_hash, g_str_equal);
+  if (!g_hash_table_contains (tables, name))
+    g_hash_table_insert (tables, g_strdup (name), make_up_table (name));
+  return g_hash_table_lookup (tables, name);
+}
 
 SpecSettings
 spec_test_settings (const char *text)
 {
-  g_autoptr (GError) error = NULL;
-  SpecChoices choices = {0};
-  if (!spec_choices_parse (&choices, text, &error))
-    g_error ("%s: %s", text, error->message);
+  g_auto (SpecChoices) choices = {0};
+  g_auto (GStrv) pairs = g_strsplit (text, " ", -1);
+  for (char **pair = pairs; *pair; pair++) {
+    g_autoptr (GError) error = NULL;
+    char *table = strstr (*pair, "=@");
+    if (table) {
+      *table = '\0';
+      spec_choices_set_table (&choices, spec_setting_find (*pair), get_made_up_table (table + 1));
+    } else if (!spec_choices_parse (&choices, *pair, &error)) {
+      g_error ("%s: %s", text, error->message);
+    }
+  }
   SpecSettings settings;
   spec_choices_resolve (&choices, &settings);
   return settings;
@@ -113,10 +162,16 @@ draw_reduction (GRand *random, const SpecInput *input, SpecSettings *s)
   s->output = between (random, SPEC_OUTPUT_POWER, SPEC_OUTPUT_COMPLEX);
   s->min_frequency = one_in (random, 4) ? between (random, 0, nyquist / 2) : 0;
   s->max_frequency = one_in (random, 4) ? between (random, nyquist / 2, nyquist) : 0;
+  if (input->channels % 2 == 0 && one_in (random, 4)) {
+    s->input = SPEC_INPUT_IQ;
+    s->min_frequency *= one_in (random, 2) ? 1 : -2;
+  }
   if (s->output == SPEC_OUTPUT_COMPLEX)
     return;
 
-  s->scaling = between (random, SPEC_SCALING_NONE, SPEC_SCALING_FULL_SCALE);
+  s->scaling = between (random, SPEC_SCALING_NONE, SPEC_SCALING_BAND);
+  s->weighting = one_in (random, 5) ? between (random, SPEC_WEIGHTING_A, SPEC_WEIGHTING_C) : 0;
+  s->bands = one_in (random, 3) ? between (random, SPEC_BANDS_OCTAVE, SPEC_BANDS_MILLIDECADE) : 0;
   s->mel_bands = one_in (random, 2) ? between (random, 1, 160) : 0;
   s->mel_scale = between (random, SPEC_MEL_SLANEY, SPEC_MEL_KALDI);
   s->mel_normalize = one_in (random, 2);

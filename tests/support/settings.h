@@ -3,7 +3,9 @@
 
 #include "engine/plan/plan.h"
 
-/* The effective settings for "name=value name=value". Aborts on a mistake in the text. */
+/* The effective settings for "name=value name=value". Aborts on a mistake in the text. Made-up
+ * tables need no file: write calibration=@curve, or filterbank=@12x513 for a matrix of that shape.
+ */
 SpecSettings spec_test_settings (const char *text);
 
 /* The shortest text that spec_test_settings () turns into `settings`. */

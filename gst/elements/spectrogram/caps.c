@@ -103,12 +103,25 @@ set_framerate (GstStructure *fields, const SpecPlan *plan)
   gst_structure_set (fields, "framerate", GST_TYPE_FRACTION, (gint) frames, (gint) seconds, NULL);
 }
 
+/* Caps hold only UTF-8, and a NULL string would not survive their text form. */
+static void
+set_table (GstStructure *fields, const char *name, const SpecTable *table)
+{
+  g_autofree char *path = g_filename_display_name (table && table->path ? table->path : "");
+  g_autofree char *hash_name = g_strconcat (name, "-hash", NULL);
+  gst_structure_set (fields, name, G_TYPE_STRING, path, NULL);
+  if (table)
+    gst_structure_set (fields, hash_name, G_TYPE_STRING, table->hash, NULL);
+}
+
 static void
 set_setting (GstStructure *fields, const SpecSettings *settings, guint index)
 {
   g_auto (GValue) value = G_VALUE_INIT;
   spec_settings_get (settings, index, &value);
-  if (G_VALUE_HOLDS_ENUM (&value)) {
+  if (spec_setting_is_table (index)) {
+    set_table (fields, spec_setting_name (index), spec_settings_get_table (settings, index));
+  } else if (G_VALUE_HOLDS_ENUM (&value)) {
     g_autoptr (GTypeClass) klass = g_type_class_ref (G_VALUE_TYPE (&value));
     const GEnumValue *choice = g_enum_get_value (G_ENUM_CLASS (klass), g_value_get_enum (&value));
     gst_structure_set (fields, spec_setting_name (index), G_TYPE_STRING, choice->value_nick, NULL);
@@ -121,8 +134,11 @@ GstCaps *
 spec_caps_describe_output (const SpecPlan *plan)
 {
   const SpecSettings *s = &plan->settings;
-  static const char *const axis_names[] = {
-      [SPEC_AXIS_LINEAR] = "linear", [SPEC_AXIS_MEL] = "mel", [SPEC_AXIS_CEPSTRAL] = "mfcc"};
+  static const char *const axis_names[] = {[SPEC_AXIS_LINEAR] = "linear",
+      [SPEC_AXIS_MEL] = "mel",
+      [SPEC_AXIS_BANDS] = "bands",
+      [SPEC_AXIS_CEPSTRAL] = "mfcc",
+      [SPEC_AXIS_FILTERBANK] = "filterbank"};
   gdouble first_frequency, last_frequency;
   spec_plan_get_frequency_range (plan, &first_frequency, &last_frequency);
   GstStructure *fields = gst_structure_new (GPU_SPECTROGRAM_MEDIA_TYPE, "format", G_TYPE_STRING,
