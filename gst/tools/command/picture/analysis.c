@@ -13,12 +13,14 @@
 /* With 4, a click would be as many pixels wide as a tone is high. Speech and animal calls are
  * usually shown with a somewhat shorter window. */
 #define WINDOW_BALANCE 1.5
+/* A shorter window is chosen only for audio that is less than four times as long. */
+#define SHORT_WINDOW 128
 /* Still more bins would add no detail, and would only blur short sounds. */
 #define MOST_BINS_PER_ROW 2
 /* A log or mel axis gives the low frequencies about this many times their share of the rows. */
 #define WARPED_STRETCH 6
 /* Zeros lengthen a transform up to this many times, to give each row a bin of its own. */
-#define MOST_ZERO_PADDING 8
+#define MOST_ZERO_PADDING 4
 #define FRAMES_PER_COLUMN 4
 /* A spectrum averages at least about this many windows. */
 #define FEWEST_WINDOWS 16
@@ -107,7 +109,9 @@ choose_window (GstElement *analysis, const Grid *grid)
   if (grid->is_spectrum)
     return round_size (fmin (grid->fft_size_for_rows, grid->samples / FEWEST_WINDOWS));
   const gdouble samples_per_column = grid->samples / grid->columns;
-  const gdouble balanced = sqrt (WINDOW_BALANCE * samples_per_column * grid->fft_size_for_rows);
+  const gdouble balanced =
+      fmax (sqrt (WINDOW_BALANCE * samples_per_column * grid->fft_size_for_rows),
+          fmin (SHORT_WINDOW, grid->samples / 4));
   return round_size (fmin (balanced, MOST_BINS_PER_ROW * grid->fft_size_for_rows));
 }
 
