@@ -4,6 +4,7 @@
 #include "gst/elements/sink/gstspectrogramsink.h"
 #include "gst/elements/source/gstrecordingsrc.h"
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
+#include "gst/elements/spectrum/gstgpuspectrum.h"
 
 gboolean
 spec_elements_register (GstPlugin *plugin)
@@ -11,6 +12,7 @@ spec_elements_register (GstPlugin *plugin)
   gboolean registered = TRUE;
 
   registered &= GST_ELEMENT_REGISTER (gpuspectrogram, plugin);
+  registered &= GST_ELEMENT_REGISTER (gpuspectrum, plugin);
   registered &= GST_ELEMENT_REGISTER (recordingsrc, plugin);
   registered &= GST_ELEMENT_REGISTER (spectrogramclip, plugin);
   registered &= GST_ELEMENT_REGISTER (spectrogramsink, plugin);

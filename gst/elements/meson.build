@@ -30,6 +30,10 @@ elements_sources = files(
   'spectrogram/setup.c',
   'spectrogram/task.c',
   'spectrogram/timeline.c',
+  'spectrum/gstgpuspectrum.c',
+  'spectrum/intervals.c',
+  'spectrum/meter.c',
+  'spectrum/windows.c',
 )
 json_glib_dep = dependency('json-glib-1.0')
 json_dep = declare_dependency(
