@@ -144,7 +144,8 @@ element_run (Subject *subject, guint count, GError **error)
       push_samples (self, first, MIN (step, subject->samples - first), pass == 0 && first == 0);
   }
   push_samples (self, 0, 1, TRUE);
-  if (!await_rows (self, spec_plan_count_frames (subject->plan, count * subject->samples), error))
+  if (!await_rows (
+          self, spec_plan_count_output_frames (subject->plan, count * subject->samples), error))
     return FALSE;
   subject_add_seconds (subject, self->last_arrival - start);
 

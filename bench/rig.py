@@ -56,12 +56,20 @@ class Rig:
         command = [sys.executable, script, device, json.dumps(vars(workload))]
         return self._server(f"torch {workload.name}", command)
 
+    def _cupy_server(self) -> Server:
+        if not importlib.util.find_spec("cupy" if self.on_gpu else "scipy"):
+            raise BenchError("CuPy is not installed")
+        script = str(Path(__file__).with_name("cupy_peer.py"))
+        return self._server("cupy", [sys.executable, script, "cuda" if self.on_gpu else "cpu"])
+
     def open(
         self, program: str, subject: str, workload: Workload, **options: Any
     ) -> contextlib.AbstractContextManager[Subject]:
-        """`program` is torch, or the NAME of a built bench-NAME."""
+        """`program` is torch, cupy, or the NAME of a built bench-NAME."""
         if program == "torch":
             server = self._torch_server(workload)
+        elif program == "cupy":
+            server = self._cupy_server()
         else:
             server = self._server(program, [str(self.program(program))])
         return open_subject(server, subject, workload, self.folder, **options)

@@ -9,7 +9,7 @@ from one_core import cpu_row
 from processes import process_row
 from report import NO_TARGET, Report, Target, Timing
 from rig import MIB, Rig
-from workloads import ARRAY, WORKLOADS, Workload, of_size
+from workloads import ARRAY, IQ, IQ_AVERAGED, WORKLOADS, Workload, of_size
 
 REPEATS = 5
 DEVICE_PASSES = 20
@@ -90,6 +90,18 @@ def element_row(rig: Rig, report: Report, workload: Workload) -> None:
     report.compare(ours, Timing("backend=cpu", on_cpu.seconds))
 
 
+def iq_row(rig: Rig, report: Report, workload: Workload) -> None:
+    if workload.average == 1:
+        ours = _time_on_device(rig, workload, "fused")
+        peer = rig.time_peer("CuPy's spectrogram", ("cupy", "device"), workload, REPEATS, 3)
+        report.compare(ours, peer, Target(at_least=10))
+        report.compare(replace(ours, note=""), _memory_floor(rig, workload))
+        return
+    ours = _time_element(rig, workload, "gpu", "plain")
+    report.compare(ours, Timing("1 GS/s", [workload.samples / 1e9]), Target(at_least=1))
+    report.compare(ours, replace(_time_element(rig, workload, "cpu", "plain"), name="backend=cpu"))
+
+
 def pinned_row(rig: Rig, report: Report, workload: Workload) -> None:
     ours = _time_element(rig, workload, "gpu", "pinned")
     peer = rig.time_peer("torch.compile, pinned", ("torch", "pinned"), workload, REPEATS)
@@ -163,6 +175,7 @@ ROWS = {
     "formats": Row("the cost of an odd hop and of S16 stereo", formats_row, WORKLOADS),
     "element": Row("appsrc to a sink, from ordinary memory", element_row, WORKLOADS),
     "pinned": Row("appsrc to a sink, from pinned memory", pinned_row, WORKLOADS, "pinned"),
+    "iq": Row("I/Q on the GPU, and cs16 through the element", iq_row, [IQ, IQ_AVERAGED]),
     "length": Row("time and memory at ten times the length", length_row, WORKLOADS[:1]),
     "live": Row("the latency of one frame", live_row, WORKLOADS),
     "copy": Row("the host's copy into pinned slots", copy_row, WORKLOADS[:1]),

@@ -10,14 +10,41 @@ Any reply may be {"error": text}. A program lives on from subject to subject, so
 import base64
 import contextlib
 import json
+import os
 import select
 import subprocess
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from workloads import BenchError, Workload, check, noise
+
+
+class PeerSession(Protocol):
+    def open(self, request: dict[str, Any]) -> dict[str, Any]: ...
+    def run(self, count: int) -> list[float]: ...
+    def close(self) -> None: ...
+
+
+def _answer(session: PeerSession, request: dict[str, Any]) -> dict[str, Any]:
+    try:
+        if "run" in request:
+            return {"seconds": session.run(request["run"])}
+        session.close()
+        return session.open(request) if "open" in request else {}
+    except Exception as error:
+        return {"error": f"{type(error).__name__}: {error}"}
+
+
+def serve(make_session: Callable[[], PeerSession]) -> None:
+    """The other end, for a peer in Python. What its library prints goes to standard error."""
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    session = make_session()
+    for line in sys.stdin:
+        print(json.dumps(_answer(session, json.loads(line))), file=replies, flush=True)
 
 
 class Server:

@@ -17,6 +17,7 @@ from typing import Any
 os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
 
 import torch
+from subjects import serve
 from workloads import LOG_FLOOR, NOISE_PERIOD, Workload, mel_matrix, noise
 
 # Does the work once and returns [frames][bins], perhaps before the GPU has finished.
@@ -131,24 +132,11 @@ class Session:
         self.step = None
         torch.cuda.empty_cache()
 
-    def answer(self, request: dict[str, Any]) -> dict[str, Any]:
-        try:
-            if "run" in request:
-                return {"seconds": self.run(request["run"])}
-            self.close()
-            return self.open(request) if "open" in request else {}
-        except Exception as error:
-            return {"error": f"{type(error).__name__}: {error}"}
-
 
 def main() -> None:
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
     warnings.filterwarnings("ignore", "Torchinductor does not support code generation for complex")
     torch.set_grad_enabled(False)
-    session = Session(Peer(sys.argv[1], Workload(**json.loads(sys.argv[2]))))
-    for line in sys.stdin:
-        print(json.dumps(session.answer(json.loads(line))), file=replies, flush=True)
+    serve(lambda: Session(Peer(sys.argv[1], Workload(**json.loads(sys.argv[2])))))
 
 
 if __name__ == "__main__":

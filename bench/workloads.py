@@ -1,7 +1,7 @@
 """What the benchmark computes, and the float64 values that every result must match."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,11 @@ class Workload:
     format: str = "F32LE"
     average: int = 1
     seconds: float = 3600
+    iq: bool = False  # the channels are pairs of I and Q
+
+    @property
+    def signals(self) -> int:
+        return self.channels // 2 if self.iq else self.channels
 
     @property
     def samples(self) -> int:
@@ -45,7 +50,7 @@ class Workload:
 
     @property
     def bins(self) -> int:
-        return self.mel or self.fft // 2 + 1
+        return self.mel or (self.fft if self.iq else self.fft // 2 + 1)
 
     @property
     def input_bytes(self) -> int:
@@ -53,11 +58,12 @@ class Workload:
 
     @property
     def output_bytes(self) -> int:
-        return self.rows * self.channels * self.bins * 4
+        return self.rows * self.signals * self.bins * 4
 
     @property
     def settings(self) -> str:
         text = f"fft-size={self.fft} hop-size={self.hop} average={self.average}"
+        text += " input=iq" if self.iq else ""
         return f"{text} mel-bands={self.mel} log=log10" if self.mel else text
 
     @property
@@ -74,6 +80,8 @@ WORKLOADS = [
     Workload("whisper", 16000, 400, 160, mel=80),
 ]
 ARRAY = Workload("array", 192000, 4096, 256, channels=32, format="S16LE", average=750, seconds=120)
+IQ = Workload("iq", 2_000_000, 4096, 1024, channels=2, seconds=30, iq=True)
+IQ_AVERAGED = replace(IQ, name="cs16, averaged", format="S16LE", average=1000, seconds=120)
 
 
 def of_size(fft: int) -> Workload:
@@ -105,11 +113,18 @@ def _mean_power(workload: Workload, row: int) -> Doubles:
     first = row * workload.average
     frames = min(workload.average, workload.frames - first)
     positions = first * workload.hop + np.arange((frames - 1) * workload.hop + workload.fft)
+
+    def read(channel: int) -> Doubles:
+        places = (positions * workload.channels + channel) % NOISE_PERIOD
+        return noise(workload.format)[places].astype(np.float64)
+
     powers = []
-    for channel in range(workload.channels):
-        samples = noise(workload.format)[(positions * workload.channels + channel) % NOISE_PERIOD]
+    for signal in range(workload.signals):
+        samples = read(2 * signal) + 1j * read(2 * signal + 1) if workload.iq else read(signal)
         framed = np.lib.stride_tricks.sliding_window_view(samples, workload.fft)[:: workload.hop]
-        powers.append(np.mean(np.abs(np.fft.rfft(framed * window)) ** 2, axis=0))
+        framed = framed * window
+        bins = np.fft.fftshift(np.fft.fft(framed), -1) if workload.iq else np.fft.rfft(framed)
+        powers.append(np.mean(np.abs(bins) ** 2, axis=0))
     return np.array(powers)
 
 
