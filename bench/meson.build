@@ -35,3 +35,5 @@ test('bench-dry-run', test_python,
   args: [files('../tests/cpu/test_bench.py'), '--build', meson.project_build_root()],
   depends: [bench_programs, core_plugin],
   suite: 'pipelines', timeout: 300)
+
+executable('spectrum', 'spectrum.c', dependencies: elements_dep)
