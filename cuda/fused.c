@@ -128,7 +128,7 @@ choose_load (const SpecSource *source, const SpecSamples *samples, const SpecPla
   }
 
   const guintptr first_word = (guintptr) samples->data / 4;
-  const gboolean planes_pair_up = !plan->input.planar || samples->channel_stride % 8 == 0;
+  const gboolean planes_pair_up = !plan->frame_input.planar || samples->channel_stride % 8 == 0;
   const gboolean pairs_up = (first_word + samples->window_start - samples->first_sample) % 2 == 0 &&
       source->hop % 2 == 0 && planes_pair_up;
   return pairs_up ? SPEC_LOAD_WORD_PAIRS : SPEC_LOAD_WORDS;

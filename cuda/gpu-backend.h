@@ -4,7 +4,7 @@
 
 #include "cuda/arena.h"
 #include "cuda/device.h"
-#include "cuda/kernels/args.h"
+#include "cuda/kernels/resample-args.h"
 #include "cuda/kernels/tuning.h"
 
 typedef struct SpecGpuMethod SpecGpuMethod;
@@ -33,15 +33,28 @@ typedef enum {
   SPEC_TABLE_SPLIT_TWIDDLES,
   SPEC_TABLE_FILTERS, /* these two are for a fused filterbank */
   SPEC_TABLE_WEIGHTS,
+  SPEC_TABLE_RESAMPLING,
+  SPEC_TABLE_GROUP_STARTS,
   SPEC_TABLE_FIRST_OF_STAGES,
   SPEC_TABLE_COUNT = SPEC_TABLE_FIRST_OF_STAGES + SPEC_TABLES_OF_A_STAGE * SPEC_MAX_STAGES
 } SpecGpuTableKind;
+
+/* See resampler.h. */
+typedef struct {
+  SpecGpuKernel kernel;
+  void *function;
+  gsize shared_bytes;
+  guint block_outputs;
+  SpecResampleArgs args;
+  float *buffer; /* it is scratch, which jobs share */
+} SpecGpuResampler;
 
 typedef struct {
   SpecBackend parent;
   const SpecGpuMethod *method;
   SpecPlan *plan;
-  SpecSource source;
+  SpecSource source; /* of the plan's `frame_input` */
+  SpecGpuResampler resampler;
   gint device;
   guint max_segments;
   SpecGpuTable tables[SPEC_TABLE_COUNT];

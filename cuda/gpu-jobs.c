@@ -1,5 +1,5 @@
 /* A job's way to the GPU and back. */
-#include "cuda/gpu-backend.h"
+#include "cuda/resampler.h"
 
 /* Up to these sizes, kernels work on pinned host memory directly, which saves a copy's latency. */
 #define MAPPED_READ_BYTES ((gsize) 64 << 10)
@@ -23,7 +23,8 @@ describe_segment (const SpecGpuBackend *self, const SpecSegment *segment, gboole
   const gint64 start = spec_segment_window_start (plan, segment);
   SpecSamples samples = {
       .data = segment->samples,
-      .channel_stride = plan->input.planar ? segment->plane_stride : source->sample_bytes,
+      .channel_stride =
+          plan->input.planar ? segment->plane_stride : spec_format_bytes (plan->input.format),
       .first_sample = segment->first_sample,
       .window_start = start,
       .run_samples = segment->run_samples,
@@ -65,10 +66,11 @@ bring_samples (const SpecGpuBackend *self, const SpecSegment *segment, SpecMemor
   SpecCopy copy = {.to = *room,
       .from = segment->samples,
       .from_pitch = segment->plane_stride,
-      .width = segment->sample_count * self->source.sample_stride,
+      .width = segment->sample_count * spec_input_sample_stride (input),
       .rows = input->planar ? input->channels : 1};
-  const gsize read_bytes =
-      (gsize) segment->frames * self->source.window_size * spec_input_sample_bytes (input);
+  const gsize read_bytes = self->plan->resampling
+      ? copy.rows * copy.width
+      : (gsize) segment->frames * self->source.window_size * spec_input_sample_bytes (input);
   if (kind == SPEC_MEMORY_PINNED && read_bytes <= MAPPED_READ_BYTES) {
     samples->data =
         spec_cuda->map_pinned (segment->samples, (copy.rows - 1) * copy.from_pitch + copy.width);
@@ -96,14 +98,22 @@ reach_output (float *output, SpecMemoryKind kind, gsize bytes)
 }
 
 static SpecStatus
-compute (SpecGpuBackend *self, const SpecGpuJob *job)
+launch_kernels (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
 {
-  if (!self->scratch[0] || self->flight_count == 1)
-    return self->method->enqueue (self, job);
-  SpecStatus status = spec_cuda->stream_wait (job->stream, self->scratch_free);
+  const SpecStatus status =
+      self->plan->resampling ? spec_gpu_resample (self, job, gpu_job) : SPEC_STATUS_OK;
+  return status == SPEC_STATUS_OK ? self->method->enqueue (self, gpu_job) : status;
+}
+
+static SpecStatus
+compute (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
+{
+  if ((!self->scratch[0] && !self->plan->resampling) || self->flight_count == 1)
+    return launch_kernels (self, job, gpu_job);
+  SpecStatus status = spec_cuda->stream_wait (gpu_job->stream, self->scratch_free);
   if (status == SPEC_STATUS_OK)
-    status = self->method->enqueue (self, job);
-  return status == SPEC_STATUS_OK ? spec_cuda->event_record (self->scratch_free, job->stream)
+    status = launch_kernels (self, job, gpu_job);
+  return status == SPEC_STATUS_OK ? spec_cuda->event_record (self->scratch_free, gpu_job->stream)
                                   : status;
 }
 
@@ -139,7 +149,7 @@ spec_gpu_backend_submit (SpecBackend *backend, const SpecJob *job, GError **erro
     }
   }
 
-  if (!spec_device_check (compute (self, &gpu_job), "starting a batch", error))
+  if (!spec_device_check (compute (self, job, &gpu_job), "starting a batch", error))
     return FALSE;
   for (guint i = 0; i < download_count; i++)
     if (!spec_device_check (spec_cuda->copy (&downloads[i], flight->stream), "downloading", error))
@@ -159,7 +169,7 @@ spec_gpu_backend_enqueue (
   SpecGpuJob gpu_job;
   describe_job (self, job, spec_caller_stream (caller), &gpu_job);
   spec_arena_place (&self->workspace, caller->workspace);
-  return spec_device_check (self->method->enqueue (self, &gpu_job), "starting a batch", error);
+  return spec_device_check (launch_kernels (self, job, &gpu_job), "starting a batch", error);
 }
 
 static SpecStatus

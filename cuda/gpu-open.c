@@ -1,5 +1,5 @@
 /* Opening a GPU back end: the largest batch that fits both the limit and the card. */
-#include "cuda/gpu-backend.h"
+#include "cuda/resampler.h"
 
 /* With less than this free, cuFFT's "internal error" is how it says that memory ran out. */
 #define NEARLY_FULL_BYTES ((gsize) 128 << 20)
@@ -28,9 +28,11 @@ most_countable_frames (const SpecPlan *plan)
       MAX ((guint) plan->settings.fft_size, spec_plan_widest_row (plan, plan->spectrum + 1)) / 8 +
       64;
   const guint by_threads = G_MAXINT32 / threads_per_item / plan->output.channels;
-  const guint by_samples =
-      (G_MAXINT32 - spec_segment_max_samples (plan, 1)) / plan->settings.hop_size;
-  return MIN (by_threads, by_samples);
+  const guint64 hop = plan->settings.hop_size;
+  const guint64 first =
+      MAX (spec_segment_max_samples (plan, 1), spec_segment_max_positions (plan, 1));
+  const guint by_samples = (G_MAXINT32 - first) / MAX (spec_plan_to_input_samples (plan, hop), hop);
+  return MIN (by_threads, MAX (by_samples, 1));
 }
 
 /* Each further segment brings a frame's span of its own, and its planes start afresh. */
@@ -39,7 +41,7 @@ count_input_bytes (const SpecPlan *plan, guint frames, guint segments)
 {
   const gsize bytes = spec_format_bytes (plan->input.format);
   const gsize first = spec_segment_max_samples (plan, frames) * bytes;
-  const gsize further = spec_segment_max_samples (plan, 1) * bytes + SPEC_GPU_PLANE_ALIGNMENT;
+  const gsize further = (spec_segment_max_samples (plan, 1) + 1) * bytes + SPEC_GPU_PLANE_ALIGNMENT;
   return spec_round_up (first + (MIN (segments, frames) - 1) * further, SPEC_GPU_PLANE_ALIGNMENT) *
       plan->input.channels;
 }
@@ -68,7 +70,10 @@ list_regions (SpecGpuBackend *self, guint frames)
     spec_arena_add (
         arena, &flight->output, spec_job_max_output_bytes (plan, frames, self->max_segments));
   }
-  self->method->add_scratch (self, self->flight_count ? arena : &self->workspace, frames);
+  SpecArena *scratch = self->flight_count ? arena : &self->workspace;
+  if (plan->resampling)
+    spec_gpu_resampler_add_scratch (self, scratch, frames);
+  self->method->add_scratch (self, scratch, frames);
   return count_bytes (self) + self->library_bytes;
 }
 
@@ -214,23 +219,23 @@ drop_host_tables (SpecGpuBackend *self)
 }
 
 static SpecSource
-describe_source (const SpecPlan *plan)
+describe_source (const SpecPlan *plan, const SpecInput *input)
 {
   const SpecFrameStage *frame = &plan->frame->frame;
-  const guint bytes = spec_format_bytes (plan->input.format);
+  const guint bytes = spec_format_bytes (input->format);
   return (SpecSource){
-      .sample_stride = spec_input_sample_stride (&plan->input),
+      .sample_stride = spec_input_sample_stride (input),
       .sample_bytes = bytes,
       .hop = plan->settings.hop_size,
       .window_size = plan->settings.window_size,
       .window_offset = plan->window_offset,
       .channels = plan->output.channels,
-      .mixed = plan->input.channels / spec_plan_decoded_channels (plan),
-      .format = plan->input.format,
+      .mixed = input->channels / spec_plan_decoded_channels (plan),
+      .format = input->format,
       .padding = plan->settings.padding,
       .stream_preemphasis = (float) frame->stream_preemphasis,
       .frame_preemphasis = (float) frame->frame_preemphasis,
-      .big_endian = plan->input.big_endian && bytes > 1,
+      .big_endian = input->big_endian && bytes > 1,
       .remove_dc = frame->removes_dc,
       .is_iq = plan->settings.input == SPEC_INPUT_IQ,
   };
@@ -250,11 +255,13 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
   self->method = method;
   self->plan = spec_plan_ref (plan);
   self->device = config->device;
-  self->source = describe_source (plan);
+  self->source = describe_source (plan, &plan->frame_input);
   self->max_segments = config->max_segments;
   self->flight_count = config->jobs_in_flight;
 
-  if (!method->prepare (self, config, error) || !reserve (self, config, error)) {
+  if ((plan->resampling &&
+          !spec_gpu_resampler_prepare (self, describe_source (plan, &plan->input), error)) ||
+      !method->prepare (self, config, error) || !reserve (self, config, error)) {
     spec_gpu_backend_close (&self->parent);
     return NULL;
   }

@@ -8,7 +8,8 @@
 static const SpecFusedShape shapes[] = {SPEC_FUSED_KERNELS (SHAPE)};
 
 #define STAGE_NAME(id, function, arguments, registers) #function,
-static const char *const stage_names[] = {SPEC_STAGE_KERNELS (STAGE_NAME)};
+static const char *const stage_names[] = {
+    SPEC_STAGE_KERNELS (STAGE_NAME) SPEC_RESAMPLING_KERNELS (STAGE_NAME)};
 
 guint
 spec_gpu_kernel_count (void)
@@ -25,6 +26,8 @@ spec_kernel_shape (guint kernel)
 SpecKernelInfo
 spec_kernel_needs (guint kernel)
 {
+  if (kernel == SPEC_KERNEL_POLYPHASE || kernel == SPEC_KERNEL_CUBIC)
+    return (SpecKernelInfo){.name = stage_names[kernel], .threads = SPEC_RESAMPLE_THREADS};
   if (kernel < SPEC_KERNEL_FIRST_FUSED)
     return (SpecKernelInfo){.name = stage_names[kernel], .threads = SPEC_STAGE_THREADS};
   const SpecFusedShape *shape = spec_kernel_shape (kernel);

@@ -13,6 +13,8 @@ analysis_sources = files(
   'plan/mel.c',
   'plan/plan.c',
   'plan/presets.c',
+  'plan/resampling.c',
+  'plan/resampling-tables.c',
   'plan/row-stages.c',
   'plan/setting-table.c',
   'plan/settings.c',

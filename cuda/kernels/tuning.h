@@ -56,7 +56,22 @@
   X (SPEC_KERNEL_SCALE_BANDS,  scale_bands,      SpecClipArgs,    64) \
   X (SPEC_KERNEL_WRITE_CLIPS,  write_clips,      SpecClipArgs,    64)
 
+/* The two methods of resampling.
+ *
+ *   id, function, arguments, registers */
+#define SPEC_RESAMPLING_KERNELS(X) \
+  X (SPEC_KERNEL_POLYPHASE, resample_polyphase, SpecResampleArgs, 96) \
+  X (SPEC_KERNEL_CUBIC,     resample_cubic,     SpecResampleArgs, 96)
+
 /* clang-format on */
+
+#define SPEC_RESAMPLE_THREADS 320
+
+/* A warp of the polyphase kernel computes one group of outputs in each of this many periods. */
+#define SPEC_WARP_PERIODS 32
+
+/* Every supported GPU gives a block this much shared memory. */
+#define SPEC_POLYPHASE_SHARED_BYTES (64 << 10)
 
 #define SPEC_STAGE_THREADS 128
 
@@ -69,7 +84,8 @@
 
 #define SPEC_KERNEL_ID(id, function, arguments, registers) id,
 typedef enum {
-  SPEC_STAGE_KERNELS (SPEC_KERNEL_ID) SPEC_KERNEL_FIRST_FUSED
+  SPEC_STAGE_KERNELS (SPEC_KERNEL_ID)
+  SPEC_RESAMPLING_KERNELS (SPEC_KERNEL_ID) SPEC_KERNEL_FIRST_FUSED
 } SpecGpuKernel;
 
 /* What follows from a fused kernel's row, for the host and the kernel alike. A team of threads

@@ -23,16 +23,18 @@ typedef enum {
 } SpecMemoryKind;
 
 typedef struct {
-  /* Run positions [first_sample, first_sample + sample_count) in the input's own format, aligned
-   * to a sample's size (S24: to a byte). They include every real sample that the frames read, and
-   * number at most spec_segment_max_samples (). There may be none. */
+  /* The input's samples [first_sample, first_sample + sample_count), in its own format and at its
+   * own rate, aligned to a sample's size (S24: to a byte). They include every real sample that the
+   * frames read, and number at most spec_segment_max_samples (). There may be none. A resampler
+   * takes the samples that a segment does not hold for zeros. */
   const guint8 *samples;
   gint64 first_sample;
   gint64 sample_count;
   gsize plane_stride; /* for planar input, the bytes from one channel to the next */
 
-  /* Positions from run_samples to run_length are pad-to-multiple's zeros, which stream
-   * pre-emphasis counts as part of the run. Both are SPEC_RUN_OPEN until the run ends. */
+  /* These count at the analysis rate. Positions from run_samples to run_length are
+   * pad-to-multiple's zeros, which stream pre-emphasis counts as part of the run. Both are
+   * SPEC_RUN_OPEN until the run ends. */
   gint64 run_samples;
   gint64 run_length;
 
@@ -63,26 +65,58 @@ spec_job_frames (const SpecJob *job)
   return frames;
 }
 
+/* The most run positions that a segment's frames read. */
 static inline gint64
-spec_segment_max_samples (const SpecPlan *plan, guint frames)
+spec_segment_max_positions (const SpecPlan *plan, guint frames)
 {
   return (gint64) (frames - 1) * plan->settings.hop_size + plan->span + SPEC_SAMPLES_BEFORE_SPAN +
       SPEC_SAMPLES_AFTER_SPAN;
 }
 
-/* Run positions [start, end). */
+/* The most input samples that those are made from. */
+static inline gint64
+spec_segment_max_samples (const SpecPlan *plan, guint frames)
+{
+  const gint64 positions = spec_segment_max_positions (plan, frames);
+  return plan->resampling ? spec_resampling_max_inputs (plan->resampling, positions) : positions;
+}
+
+/* From `start` to before `end`. */
 typedef struct {
   gint64 start;
   gint64 end;
 } SpecSampleRange;
 
-/* The positions that frames [first, end) of a run may read. The range may reach past the run. */
+/* The run positions that frames [first, end) may read. The range may reach past the run. */
 static inline SpecSampleRange
-spec_frames_sample_range (const SpecPlan *plan, gint64 first, gint64 end)
+spec_frames_position_range (const SpecPlan *plan, gint64 first, gint64 end)
 {
   const gint64 start =
       plan->first_frame_start + first * plan->settings.hop_size - SPEC_SAMPLES_BEFORE_SPAN;
-  return (SpecSampleRange){MAX (start, 0), start + spec_segment_max_samples (plan, end - first)};
+  return (SpecSampleRange){MAX (start, 0), start + spec_segment_max_positions (plan, end - first)};
+}
+
+/* The input samples that those are made from. */
+static inline SpecSampleRange
+spec_frames_sample_range (const SpecPlan *plan, gint64 first, gint64 end)
+{
+  const SpecSampleRange positions = spec_frames_position_range (plan, first, end);
+  if (!plan->resampling)
+    return positions;
+  const SpecTaps taps = spec_resampling_find_taps (plan->resampling, positions.start);
+  return (SpecSampleRange){
+      MAX (taps.first, 0), spec_resampling_input_end (plan->resampling, positions.end - 1)};
+}
+
+/* The positions that must be resampled for `count` of a segment's frames, from its frame `first`
+ * on. The range is empty if they lie wholly past the run's samples. */
+static inline SpecSampleRange
+spec_segment_resampled_range (
+    const SpecPlan *plan, const SpecSegment *segment, guint first, guint count)
+{
+  const gint64 frame = segment->first_frame + first;
+  const SpecSampleRange range = spec_frames_position_range (plan, frame, frame + count);
+  return (SpecSampleRange){range.start, CLAMP (segment->run_samples, range.start, range.end)};
 }
 
 /* The run position of the first sample under the segment's first window. */

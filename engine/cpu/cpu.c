@@ -31,8 +31,28 @@ carve (guint8 *memory, gsize *used, gsize bytes)
 }
 
 static gsize
-lay_out_scratch (const SpecTransform *transform, guint lanes, guint8 *memory, SpecScratch *scratch)
+lay_out_resampled (
+    const SpecCpuResampler *resampler, guint lanes, guint8 *memory, SpecScratch *scratch)
 {
+  const SpecSettings *settings = &resampler->plan->settings;
+  const guint frames = settings->hop_size <= settings->window_size ? lanes : 1;
+  const guint count = resampler->plan->resampling ? spec_plan_components (resampler->plan) : 0;
+  gsize used = 0;
+  float *inputs = carve (memory, &used, resampler->input_floats * sizeof (float));
+  for (guint i = 0; i < count; i++) {
+    scratch->resampled[i] = carve (memory, &used, sizeof (SpecResampled));
+    float *outputs = carve (
+        memory, &used, spec_cpu_resampler_output_floats (resampler, frames) * sizeof (float));
+    if (memory)
+      *scratch->resampled[i] = (SpecResampled){.inputs = inputs, .outputs = outputs};
+  }
+  return used;
+}
+
+static gsize
+lay_out_scratch (const SpecCpuBackend *cpu, guint lanes, guint8 *memory, SpecScratch *scratch)
+{
+  const SpecTransform *transform = &cpu->transform;
   const SpecPlan *plan = transform->plan;
   const SpecSettings *settings = &plan->settings;
   const gsize vector = lanes * sizeof (float);
@@ -44,7 +64,7 @@ lay_out_scratch (const SpecTransform *transform, guint lanes, guint8 *memory, Sp
   const gsize bands = transform->last_fused == plan->spectrum ? 0 : values;
   const gsize totals = plan->average ? spec_shape_values (&plan->average->input) : 0;
 
-  gsize used = 0;
+  gsize used = lay_out_resampled (&cpu->resampler, lanes, memory, scratch);
   scratch->points = carve (memory, &used, MAX (points, values) * vector);
   scratch->bins = carve (memory, &used, MAX (bins, samples) * vector);
   scratch->bands = carve (memory, &used, bands * vector);
@@ -58,23 +78,31 @@ lay_out_scratch (const SpecTransform *transform, guint lanes, guint8 *memory, Sp
 }
 
 static gsize
-count_scratch_bytes (const SpecTransform *transform, const SpecCpuKernel *kernel)
+count_scratch_bytes (const SpecCpuBackend *cpu, const SpecCpuKernel *kernel)
 {
   SpecScratch unused;
-  const gsize bytes = lay_out_scratch (transform, kernel->lanes, NULL, &unused);
+  const gsize bytes = lay_out_scratch (cpu, kernel->lanes, NULL, &unused);
   g_assert (bytes > 0);
   return bytes;
+}
+
+/* Returns the bytes that their tables will take. */
+static gsize
+init_stages (SpecCpuBackend *cpu, SpecPlan *plan)
+{
+  spec_cpu_resampler_init (&cpu->resampler, plan);
+  spec_transform_init (&cpu->transform, plan);
+  return cpu->resampler.table_bytes + spec_transform_table_bytes (&cpu->transform);
 }
 
 gsize
 spec_cpu_least_memory (SpecPlan *plan)
 {
-  SpecTransform transform = {0};
-  spec_transform_init (&transform, plan);
-  const gsize bytes = spec_transform_table_bytes (&transform) +
-      count_scratch_bytes (&transform, &spec_cpu_kernel_scalar);
-  spec_transform_clear (&transform);
-  return bytes;
+  SpecCpuBackend cpu = {0};
+  const gsize table_bytes = init_stages (&cpu, plan);
+  const gsize scratch_bytes = count_scratch_bytes (&cpu, &spec_cpu_kernel_scalar);
+  spec_transform_clear (&cpu.transform);
+  return table_bytes + scratch_bytes;
 }
 
 static guint
@@ -87,11 +115,10 @@ count_wanted_workers (const SpecCpuBackend *cpu, const SpecBackendConfig *config
 
 /* Leaves out the kernels that are too wide for the cache, or for `workers` to share `room`. */
 static SpecCpuKernelFamily
-narrow_family (
-    const SpecTransform *transform, SpecCpuKernelFamily family, gsize room, guint workers)
+narrow_family (const SpecCpuBackend *cpu, SpecCpuKernelFamily family, gsize room, guint workers)
 {
   for (; family[1]; family++) {
-    const gsize bytes = count_scratch_bytes (transform, family[0]);
+    const gsize bytes = count_scratch_bytes (cpu, family[0]);
     const gboolean fits_cache = bytes <= CACHED_TILE_BYTES || family[1]->lanes == 1;
     if (fits_cache && room / bytes > (workers - 1) / VECTOR_GAIN)
       break;
@@ -104,16 +131,17 @@ static void
 allocate_scratch (SpecCpuBackend *cpu, gsize scratch_bytes)
 {
   cpu->memory = g_malloc0 (cpu->workers * scratch_bytes + SPEC_CACHE_LINE);
-  cpu->scratch = g_new (SpecScratch, cpu->workers);
+  cpu->scratch = g_new0 (SpecScratch, cpu->workers);
   guint8 *memory = (guint8 *) cpu->memory + -(guintptr) cpu->memory % SPEC_CACHE_LINE;
   for (guint i = 0; i < cpu->workers; i++)
-    memory += lay_out_scratch (&cpu->transform, cpu->kernels[0]->lanes, memory, &cpu->scratch[i]);
+    memory += lay_out_scratch (cpu, cpu->kernels[0]->lanes, memory, &cpu->scratch[i]);
 }
 
 static void
 cpu_close (SpecBackend *backend)
 {
   SpecCpuBackend *cpu = (SpecCpuBackend *) backend;
+  spec_cpu_resampler_clear (&cpu->resampler);
   spec_transform_clear (&cpu->transform);
   g_free (cpu->scratch);
   g_free (cpu->memory);
@@ -131,13 +159,12 @@ cpu_open (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
   }
 
   SpecCpuBackend *cpu = g_new0 (SpecCpuBackend, 1);
-  spec_transform_init (&cpu->transform, plan);
-  const gsize table_bytes = spec_transform_table_bytes (&cpu->transform);
+  const gsize table_bytes = init_stages (cpu, plan);
   const gsize room = config->memory_limit - MIN (table_bytes, config->memory_limit);
   const guint wanted_workers = count_wanted_workers (cpu, config);
-  cpu->kernels = narrow_family (&cpu->transform, family, room, wanted_workers);
+  cpu->kernels = narrow_family (cpu, family, room, wanted_workers);
 
-  const gsize scratch_bytes = count_scratch_bytes (&cpu->transform, cpu->kernels[0]);
+  const gsize scratch_bytes = count_scratch_bytes (cpu, cpu->kernels[0]);
   if (scratch_bytes > room) {
     g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
         "memory-limit=%zu is too small for fft-size=%d on the CPU: one frame needs "
@@ -148,6 +175,7 @@ cpu_open (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
   }
 
   cpu->workers = MIN (wanted_workers, room / scratch_bytes);
+  spec_cpu_resampler_fill_tables (&cpu->resampler);
   spec_transform_fill_tables (&cpu->transform);
   allocate_scratch (cpu, scratch_bytes);
   cpu->backend = (SpecBackend){

@@ -4,6 +4,7 @@
 
 typedef struct {
   const SpecPlan *plan;
+  const SpecInput *input;
   const SpecSegment *segment;
   const guint8 *first; /* the channel's sample at the segment's `first_sample` */
   gsize sample_step;
@@ -48,7 +49,7 @@ convert_common (
 {
   const gsize size = spec_format_bytes (format);
   const gboolean stereo = source->sample_step == 2 * size;
-  if (!is_native (&source->plan->input) || (source->mixed_channels > 1 && !stereo))
+  if (!is_native (source->input) || (source->mixed_channels > 1 && !stereo))
     return FALSE;
 
   if (source->mixed_channels > 1)
@@ -65,7 +66,7 @@ convert_common (
 FLAT void
 convert_any (const Source *source, const guint8 *bytes, gsize count, float *out, SpecFormat format)
 {
-  const gboolean big_endian = source->plan->input.big_endian;
+  const gboolean big_endian = source->input->big_endian;
   for (gsize i = 0; i < count; i++, bytes += source->sample_step) {
     gdouble sum = 0;
     for (guint c = 0; c < source->mixed_channels; c++) {
@@ -88,7 +89,7 @@ static void
 convert (const Source *source, gint64 start, gsize count, float *out)
 {
   const guint8 *bytes = address_of (source, start);
-  switch (source->plan->input.format) {
+  switch (source->input->format) {
     case SPEC_FORMAT_U8:
       convert_any (source, bytes, count, out, SPEC_FORMAT_U8);
       break;
@@ -153,23 +154,31 @@ read_padding (const Source *source, gint64 start, gint64 end, float *out)
 }
 
 static gboolean
+is_plain_floats (const Source *source)
+{
+  return source->input->format == SPEC_FORMAT_F32 && is_native (source->input) &&
+      source->sample_step == sizeof (float) && source->mixed_channels == 1;
+}
+
+/* A resampled segment's samples are overwritten while a tile is still being filled. */
+static gboolean
 serves_as_it_is (const Source *source, gint64 start, gint64 end)
 {
   const SpecPlan *plan = source->plan;
-  return plan->input.format == SPEC_FORMAT_F32 && is_native (&plan->input) &&
-      source->sample_step == sizeof (float) && source->mixed_channels == 1 &&
+  return is_plain_floats (source) && !plan->resampling &&
       plan->frame->frame.stream_preemphasis == 0 && start >= 0 &&
       end <= source->segment->run_samples;
 }
 
 static Source
-find_source (const SpecPlan *plan, const SpecSegment *segment, guint channel)
+find_source (
+    const SpecPlan *plan, const SpecInput *input, const SpecSegment *segment, guint channel)
 {
-  const SpecInput *input = &plan->input;
   const gsize size = spec_format_bytes (input->format);
   const gsize channel_step = input->planar ? segment->plane_stride : size;
   return (Source){
       .plan = plan,
+      .input = input,
       .segment = segment,
       .first = segment->samples + channel * channel_step,
       .sample_step = spec_input_sample_stride (input),
@@ -185,7 +194,7 @@ spec_cpu_decode (const SpecPlan *plan, const SpecSegment *segment, guint channel
   if (segment->sample_count == 0)
     return memset (room, 0, count * sizeof (float));
 
-  const Source source = find_source (plan, segment, channel);
+  const Source source = find_source (plan, &plan->frame_input, segment, channel);
   const gint64 end = start + (gint64) count;
   if (serves_as_it_is (&source, start, end))
     return (const float *) address_of (&source, start);
@@ -199,6 +208,25 @@ spec_cpu_decode (const SpecPlan *plan, const SpecSegment *segment, guint channel
   return room;
 }
 
+const float *
+spec_cpu_decode_input (const SpecPlan *plan, const SpecSegment *segment, guint channel,
+    gint64 start, gsize count, float *room)
+{
+  const gint64 end = start + (gint64) count;
+  const gint64 held_start = CLAMP (segment->first_sample, start, end);
+  const gint64 held_end = CLAMP (segment->first_sample + segment->sample_count, start, end);
+  if (held_start == held_end)
+    return memset (room, 0, count * sizeof (float));
+
+  const Source source = find_source (plan, &plan->input, segment, channel);
+  if (is_plain_floats (&source) && held_start == start && held_end == end)
+    return (const float *) address_of (&source, start);
+  memset (room, 0, (held_start - start) * sizeof (float));
+  convert (&source, held_start, held_end - held_start, room + (held_start - start));
+  memset (room + (held_end - start), 0, (end - held_end) * sizeof (float));
+  return room;
+}
+
 SpecByteRange
 spec_cpu_locate (
     const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start, gint64 end)
@@ -207,6 +235,6 @@ spec_cpu_locate (
   end = MIN (end, segment->first_sample + segment->sample_count);
   if (start >= end)
     return (SpecByteRange){0};
-  const Source source = find_source (plan, segment, channel);
+  const Source source = find_source (plan, &plan->input, segment, channel);
   return (SpecByteRange){address_of (&source, start), address_of (&source, end - 1)};
 }

@@ -5,6 +5,7 @@
 #include "engine/cpu/bins.h"
 #include "engine/cpu/fft.h"
 #include "engine/cpu/frames.h"
+#include "engine/cpu/resample-sums.h"
 #include "engine/cpu/rows.h"
 
 static void
@@ -20,6 +21,8 @@ analyse_tile (const SpecTransform *transform, const SpecTile *tile)
 const SpecCpuKernel SPEC_CPU_KERNEL = {
     .name = SPEC_CPU_KERNEL_NAME,
     .lanes = SPEC_LANES,
+    .multiply_periods = multiply_periods,
+    .interpolate = interpolate_outputs,
     .analyse = analyse_tile,
     .accumulate = accumulate_row,
     .row_funcs = row_funcs,

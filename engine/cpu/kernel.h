@@ -2,6 +2,7 @@
  * compiled once for each instruction set. */
 #pragma once
 
+#include "engine/cpu/resample-kernel.h"
 #include "engine/cpu/transform.h"
 
 #define SPEC_CACHE_LINE ((gsize) 64)
@@ -38,6 +39,9 @@ typedef void (*SpecCpuRowFunc) (const SpecStage *stage, const float *input, floa
 typedef struct {
   const char *name;
   guint lanes;
+
+  SpecMultiplyFunc multiply_periods;
+  SpecInterpolateFunc interpolate;
 
   /* Runs the stages from the frame to the transform's `last_fused`, and fills the tile's rows. */
   void (*analyse) (const SpecTransform *transform, const SpecTile *tile);

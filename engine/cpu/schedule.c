@@ -8,6 +8,9 @@
 #define TASK_POINTS 32768
 #define MIN_TASKS_A_THREAD 3
 
+/* The resampler adds up about this many products in the time that the FFT takes for a point. */
+#define PRODUCTS_A_POINT 64
+
 /* Short groups leave a task's last tile part empty, which costs little among this many. */
 #define MIN_TILES_OF_GROUPS 8
 
@@ -92,7 +95,12 @@ guint
 spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint64 frames)
 {
   const SpecTransform *transform = &cpu->transform;
-  const guint64 points = frames * transform->plan->output.channels * transform->fft.size;
+  const SpecPlan *plan = transform->plan;
+  const guint64 products = plan->resampling
+      ? (guint64) plan->resampling->taps * MIN ((guint) plan->settings.hop_size, plan->span)
+      : 0;
+  const guint64 points =
+      frames * plan->output.channels * (transform->fft.size + products / PRODUCTS_A_POINT);
   return CLAMP (points / TASK_POINTS / MIN_TASKS_A_THREAD, 1, G_MAXUINT);
 }
 
@@ -105,6 +113,11 @@ spec_cpu_run_job (const SpecCpuBackend *cpu, const SpecJob *job)
       MIN (spec_cpu_count_useful_threads (cpu, spec_job_frames (job)), cpu->workers);
   const guint busy_frames =
       spec_divide_up (TASK_POINTS, (gsize) cpu->transform.fft.size * lanes) * lanes;
+
+  /* This job's segments may have the addresses of the last one's. */
+  for (guint worker = 0; plan->resampling && worker < cpu->workers; worker++)
+    for (guint i = 0; i < spec_plan_components (plan); i++)
+      cpu->scratch[worker].resampled[i]->segment = NULL;
 
   Grid grids[SPEC_MAX_SEGMENTS];
   guint tasks = 0, longest_group = 0;

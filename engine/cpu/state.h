@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/backend/backend.h"
+#include "engine/cpu/resampler.h"
 #include "engine/cpu/row-stages.h"
 
 /* One thread's memory. SpecTile describes the first three. */
@@ -10,11 +11,13 @@ typedef struct {
   float *bins;
   float *bands;
   SpecRowScratch stages;
-  gdouble *totals; /* one row of the average */
+  gdouble *totals;             /* one row of the average */
+  SpecResampled *resampled[2]; /* the second is for the Q of I/Q */
 } SpecScratch;
 
 typedef struct {
   SpecBackend backend;
+  SpecCpuResampler resampler;
   SpecTransform transform;
   SpecCpuKernelFamily kernels;
   guint workers;

@@ -38,6 +38,23 @@ writes_in_place (const SpecTransform *transform)
   return next == end || (next + 1 == end && next->kind == SPEC_STAGE_LOG);
 }
 
+/* The segment that the next `frames` frames are cut from, once their samples are resampled. */
+static SpecSegment
+resample_stretch (const Walk *walk, guint component, guint frames)
+{
+  const SpecCpuBackend *cpu = walk->cpu;
+  const SpecPlan *plan = cpu->transform.plan;
+  const SpecSegment *segment = walk->region.segment;
+  const gboolean skips_samples = (guint) plan->settings.hop_size > 2 * plan->span;
+  const guint wanted =
+      skips_samples ? frames : walk->region.first_frame + walk->region.frames - walk->next_frame;
+  return spec_cpu_resample (&cpu->resampler, cpu->kernels[0], segment,
+      walk->next_channel * spec_plan_components (plan) + component,
+      spec_segment_resampled_range (plan, segment, walk->next_frame, frames),
+      spec_segment_resampled_range (plan, segment, walk->next_frame, wanted).end,
+      walk->scratch->resampled[component]);
+}
+
 /* Adds as many of one channel's frames as can be decoded as a single stretch of samples. */
 static void
 add_stretch (Walk *walk)
@@ -55,7 +72,9 @@ add_stretch (Walk *walk)
       spec_segment_window_start (plan, segment) + (gint64) (walk->next_frame * hop);
   const guint components = spec_plan_components (plan);
   for (guint component = 0; component < components; component++) {
-    const float *samples = spec_cpu_decode (plan, segment,
+    const SpecSegment source =
+        plan->resampling ? resample_stretch (walk, component, frames) : *segment;
+    const float *samples = spec_cpu_decode (plan, &source,
         walk->next_channel * components + component, start, (frames - 1) * hop + window,
         tile->bins + (component * walk->cpu->kernels[0]->lanes + tile->count) * window);
     for (guint i = 0; i < frames; i++)
@@ -90,7 +109,7 @@ plan_prefetch (const Walk *walk)
   const gint64 hop = plan->settings.hop_size;
   SpecPrefetch prefetch = {0};
 
-  if (hop <= plan->settings.window_size) {
+  if (hop <= plan->settings.window_size && !plan->resampling) {
     const gint64 start = spec_segment_window_start (plan, segment) + walk->frames[last] * hop +
         plan->settings.window_size;
     prefetch.input = spec_cpu_locate (plan, segment,

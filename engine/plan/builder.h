@@ -32,6 +32,7 @@ void spec_plan_warn (SpecPlan *plan, const char *format, ...) G_GNUC_PRINTF (2, 
 typedef gboolean (*SpecStageBuilder) (SpecPlan *plan, GError **error);
 
 gboolean spec_plan_add_decode (SpecPlan *plan, GError **error);
+gboolean spec_plan_add_resample (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_frame (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_spectrum (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_mel (SpecPlan *plan, GError **error);

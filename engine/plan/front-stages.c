@@ -18,6 +18,35 @@ spec_plan_add_decode (SpecPlan *plan, GError **error)
   return TRUE;
 }
 
+gboolean
+spec_plan_add_resample (SpecPlan *plan, GError **error)
+{
+  const SpecSettings *s = &plan->settings;
+  const guint from = plan->input.rate, to = s->rate;
+  if (from == to)
+    return TRUE;
+  if (s->resampler == SPEC_RESAMPLER_NONE)
+    return spec_refuse_settings (error,
+        "rate=%u is required, but the input is at %u Hz and resampler=none. Choose a resampler, or "
+        "set rate=0%s to analyse the input as it is.",
+        to, from, s->preset == SPEC_PRESET_NONE ? "" : ", which wins over the preset,");
+  if (MAX (from, to) > (guint64) MIN (from, to) * SPEC_MAX_RESAMPLING_RATIO)
+    return spec_refuse_settings (error,
+        "The input at %u Hz cannot be resampled to rate=%u: the two may differ by a factor of at "
+        "most %d.",
+        from, to, SPEC_MAX_RESAMPLING_RATIO);
+
+  SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_RESAMPLE, plan->output);
+  stage->resampling = spec_resampling_design (s->resampler, from, to);
+  plan->resampling = &stage->resampling;
+  plan->frame_input = (SpecInput){.format = SPEC_FORMAT_F32,
+      .big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
+      .planar = TRUE,
+      .channels = stage->output.channels,
+      .rate = to};
+  return TRUE;
+}
+
 static void
 place_frames (SpecPlan *plan)
 {

@@ -9,6 +9,7 @@
 /* The order of the analysis. */
 static const SpecStageBuilder builders[] = {
     spec_plan_add_decode,
+    spec_plan_add_resample,
     spec_plan_add_frame,
     spec_plan_add_spectrum,
     spec_plan_add_mel,
@@ -35,12 +36,6 @@ check_input (const SpecSettings *s, const SpecInput *input, GError **error)
   if (input->rate < 1 || input->rate > G_MAXINT)
     return spec_refuse_settings (
         error, "The input has rate=%u. Its rate must be from 1 to %d Hz.", input->rate, G_MAXINT);
-  if (s->rate != 0 && (guint) s->rate != input->rate)
-    return spec_refuse_settings (error,
-        "rate=%d is required, but the input is at %u Hz. Put \"audioconvert ! "
-        "audio/x-raw,format=F32LE ! audioresample\" before gpuspectrogram, or set rate=0%s to "
-        "analyse the input as it is.",
-        s->rate, input->rate, s->preset == SPEC_PRESET_NONE ? "" : ", which wins over the preset,");
   return TRUE;
 }
 
@@ -51,13 +46,12 @@ check_frequencies (const SpecSettings *s, GError **error)
   const gboolean bad_maximum = s->max_frequency > nyquist;
   if (s->input == SPEC_INPUT_IQ && MAX (fabs (s->min_frequency), fabs (s->max_frequency)) > nyquist)
     return spec_refuse_settings (error,
-        "min-frequency=%.10g and max-frequency=%.10g reach past half the input's rate of %d Hz. "
-        "With "
+        "min-frequency=%.10g and max-frequency=%.10g reach past half the rate of %d Hz. With "
         "input=iq they count from center-frequency, so set them from %.10g to %.10g.",
         s->min_frequency, s->max_frequency, s->rate, -nyquist, nyquist);
   if (bad_maximum || s->min_frequency > nyquist)
     return spec_refuse_settings (error,
-        "%s=%.10g is above half the input's rate of %d Hz. Set it to at most %.10g, or to 0.",
+        "%s=%.10g is above half the rate of %d Hz. Set it to at most %.10g, or to 0.",
         bad_maximum ? "max-frequency" : "min-frequency",
         bad_maximum ? s->max_frequency : s->min_frequency, s->rate, nyquist);
   if (s->mel_bands && s->max_frequency - s->min_frequency < NARROWEST_MEL_RANGE)
@@ -98,9 +92,10 @@ spec_plan_new (const SpecSettings *settings, const SpecInput *input, GError **er
 
   g_autoptr (SpecPlan) plan = g_atomic_rc_box_new0 (SpecPlan);
   plan->tables = g_ptr_array_new_with_free_func (g_free);
-  plan->input = *input;
+  plan->input = plan->frame_input = *input;
   spec_settings_copy (&plan->settings, settings);
-  plan->settings.rate = (gint) input->rate;
+  if (settings->rate == 0)
+    plan->settings.rate = (gint) input->rate;
   fill_in_frequency_range (&plan->settings);
   if (!check_frequencies (&plan->settings, error))
     return NULL;
@@ -180,16 +175,24 @@ spec_plan_widest_row (const SpecPlan *plan, const SpecStage *first)
 }
 
 gint64
-spec_plan_run_length (const SpecPlan *plan, gint64 run_samples)
+spec_plan_run_samples (const SpecPlan *plan, gint64 input_samples)
 {
-  return (gint64) spec_round_up (run_samples, MAX (plan->settings.pad_to_multiple, 1));
+  return plan->resampling ? spec_resampling_count_outputs (plan->resampling, input_samples)
+                          : input_samples;
 }
 
 gint64
-spec_plan_count_frames (const SpecPlan *plan, gint64 run_samples)
+spec_plan_run_length (const SpecPlan *plan, gint64 input_samples)
+{
+  return (gint64) spec_round_up (
+      spec_plan_run_samples (plan, input_samples), MAX (plan->settings.pad_to_multiple, 1));
+}
+
+gint64
+spec_plan_count_frames (const SpecPlan *plan, gint64 input_samples)
 {
   const SpecSettings *s = &plan->settings;
-  const gint64 length = spec_plan_run_length (plan, run_samples);
+  const gint64 length = spec_plan_run_length (plan, input_samples);
   if (length == 0)
     return 0;
 
@@ -204,9 +207,9 @@ spec_plan_count_frames (const SpecPlan *plan, gint64 run_samples)
 }
 
 gint64
-spec_plan_count_output_frames (const SpecPlan *plan, gint64 run_samples)
+spec_plan_count_output_frames (const SpecPlan *plan, gint64 input_samples)
 {
-  const gint64 frames = spec_plan_count_frames (plan, run_samples);
+  const gint64 frames = spec_plan_count_frames (plan, input_samples);
   const gint average = plan->settings.average;
   return average == 0 ? MIN (frames, 1) : (gint64) spec_divide_up (frames, average);
 }

@@ -2,6 +2,7 @@
  * Every back end computes from it. It never changes, so threads share it freely. */
 #pragma once
 
+#include "engine/base/arithmetic.h"
 #include "engine/base/error.h"
 #include "engine/plan/stage.h"
 
@@ -18,18 +19,21 @@ typedef struct {
 typedef struct {
   SpecSettings settings; /* with `rate` and the frequency range filled in */
   SpecInput input;
+  SpecInput frame_input; /* what frames are cut from: the input, or the resampler's planar floats */
   SpecShape output;
 
-  /* Frame k spans `span` samples from run position first_frame_start + k * hop_size. Its window
+  /* Run positions count samples at the analysis rate, `settings.rate`.
+   * Frame k spans `span` samples from run position first_frame_start + k * hop_size. Its window
    * starts `window_offset` samples into that span. */
   guint span;
   gint64 first_frame_start;
   guint window_offset;
   gint64 center_offset; /* from position k * hop_size to the centre of frame k's window */
 
-  /* An array of `stage_count` stages. The three pointers below point into it. */
+  /* An array of `stage_count` stages. The pointers below point into it. */
   SpecStage stages[SPEC_MAX_STAGES];
   guint stage_count;
+  const SpecResampling *resampling; /* NULL if the input is at the analysis rate */
   const SpecStage *frame;
   const SpecStage *spectrum;
   const SpecStage *average; /* NULL if every frame goes out on its own */
@@ -96,14 +100,22 @@ spec_plan_first_kept_bin (const SpecPlan *plan)
 /* The most numbers that a row holds, from the output of `first` to that of the last stage. */
 guint spec_plan_widest_row (const SpecPlan *plan, const SpecStage *first);
 
-/* A run's length after pad-to-multiple. */
-gint64 spec_plan_run_length (const SpecPlan *plan, gint64 run_samples);
+/* A whole run's length at the analysis rate, before and after pad-to-multiple. */
+gint64 spec_plan_run_samples (const SpecPlan *plan, gint64 input_samples);
+gint64 spec_plan_run_length (const SpecPlan *plan, gint64 input_samples);
+
+/* The most input samples that last as long as `samples` at the analysis rate. */
+static inline guint64
+spec_plan_to_input_samples (const SpecPlan *plan, guint samples)
+{
+  return spec_divide_up ((guint64) samples * plan->input.rate, plan->settings.rate);
+}
 
 /* The frames of a whole run, after drop-last-frame and before averaging. */
-gint64 spec_plan_count_frames (const SpecPlan *plan, gint64 run_samples);
+gint64 spec_plan_count_frames (const SpecPlan *plan, gint64 input_samples);
 
 /* The frames that a whole run gives out, after averaging. */
-gint64 spec_plan_count_output_frames (const SpecPlan *plan, gint64 run_samples);
+gint64 spec_plan_count_output_frames (const SpecPlan *plan, gint64 input_samples);
 
 /* The bytes of one sample of every channel. */
 static inline gsize

@@ -16,6 +16,14 @@ static const GEnumValue presets[] = {
     {0},
 };
 
+static const GEnumValue resamplers[] = {
+    {SPEC_RESAMPLER_HQ, "As soxr's HQ, which librosa.load uses", "hq"},
+    {SPEC_RESAMPLER_FFMPEG, "As ffmpeg's default, which Whisper's load_audio uses", "ffmpeg"},
+    {SPEC_RESAMPLER_TORCHAUDIO, "As torchaudio.functional.resample", "torchaudio"},
+    {SPEC_RESAMPLER_NONE, "Input at another rate is an error", "none"},
+    {0},
+};
+
 static const GEnumValue input_kinds[] = {
     {SPEC_INPUT_REAL, "Each channel is a real signal", "real"},
     {SPEC_INPUT_IQ, "Channels 2k and 2k + 1 are the I and Q of a complex signal", "iq"},
@@ -140,8 +148,10 @@ const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
         "Takes the defaults of the other analysis properties from a library or model. A property "
         "that you set wins, before or after this one"},
     {"rate", "Rate", INT (rate, 0, G_MAXINT, 0),
-        "The only sample rate accepted, in Hz, so that an audioresample upstream converts to it "
-        "(0 = any)"},
+        "The sample rate of the analysis, in Hz. Input at another rate is resampled, unless "
+        "upstream can supply this one (0 = the input's)"},
+    {"resampler", "Resampler", ENUM (resampler, "Resampler", resamplers),
+        "The filter that converts the input to the rate property"},
     {"input", "Input", ENUM (input, "Input", input_kinds),
         "What the channels hold. I/Q gives a two-sided spectrum of fft-size bins, from the lowest "
         "frequency up"},

@@ -26,9 +26,17 @@ typedef enum {
 } SpecPreset;
 
 typedef enum {
+  SPEC_RESAMPLER_HQ,
+  SPEC_RESAMPLER_FFMPEG,
+  SPEC_RESAMPLER_TORCHAUDIO,
+  SPEC_RESAMPLER_NONE,
+} SpecResampler;
+
+typedef enum {
   SPEC_INPUT_REAL,
   SPEC_INPUT_IQ
 } SpecInputKind;
+
 typedef enum {
   SPEC_CHANNELS_SEPARATE,
   SPEC_CHANNELS_MIX
@@ -100,6 +108,7 @@ typedef enum {
 typedef struct {
   SpecPreset preset;
   gint rate;
+  SpecResampler resampler;
   SpecInputKind input;
   gdouble center_frequency;
   gdouble input_gain;
@@ -136,7 +145,7 @@ typedef struct {
   gint mfcc;
 } SpecSettings;
 
-#define SPEC_SETTING_COUNT 36
+#define SPEC_SETTING_COUNT 37
 
 /* What a user asked for. A field of `values` counts only if its setting's bit in `is_set` is 1.
  * Start from all zeros, which means that nothing is set. Choices own their tables, so use

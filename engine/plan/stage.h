@@ -3,13 +3,15 @@
 #pragma once
 
 #include "engine/plan/filter.h"
-#include "engine/plan/settings.h"
+#include "engine/plan/resampling.h"
 #include "engine/plan/shape.h"
 
 typedef enum {
-  /* Every plan starts with these, and every back end fuses them. */
+  /* Every plan starts with these, though it resamples only input that is not at `rate`. A back end
+   * fuses the decoding with the stage after it, and the frame with the spectrum. */
   SPEC_STAGE_DECODE, /* makes floats; of n channels out, channel c adds up c, c + n, c + 2n... */
-  SPEC_STAGE_FRAME,  /* for I/Q, also makes one complex channel of each pair */
+  SPEC_STAGE_RESAMPLE,
+  SPEC_STAGE_FRAME, /* for I/Q, also makes one complex channel of each pair */
   SPEC_STAGE_SPECTRUM,
 
   /* These are the row stages. A row is one channel of one frame. They may come in any order,
@@ -80,6 +82,7 @@ typedef struct {
   SpecShape input;
   SpecShape output;
   union {
+    SpecResampling resampling;
     SpecFrameStage frame;
     SpecSpectrumStage spectrum;
     SpecFilterbankStage filterbank;

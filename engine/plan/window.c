@@ -109,7 +109,7 @@ power_scale (const SpecPlan *plan, gdouble sum, gdouble sum_of_squares)
   const gdouble sides = plan->settings.input == SPEC_INPUT_IQ ? 1 : 2;
   switch (plan->settings.scaling) {
     case SPEC_SCALING_DENSITY:
-      return sides / (plan->input.rate * sum_of_squares);
+      return sides / (plan->settings.rate * sum_of_squares);
     case SPEC_SCALING_BAND:
       return sides / (plan->settings.fft_size * sum_of_squares);
     case SPEC_SCALING_SPECTRUM:

@@ -25,7 +25,7 @@ struct SpecFramer {
   gsize step_bytes;  /* from one position to the next, in a plane */
   gsize slot_stride; /* from one plane of a slot to the next */
 
-  gint64 received;
+  gint64 received; /* input samples, as all positions in a slot or a chunk are */
   gint64 run_samples;
   gint64 next_frame; /* the first that is in no job yet */
   gint64 ready;      /* frames whose samples are all here, and which are sure to exist */
@@ -50,7 +50,8 @@ spec_framer_slot_bytes (const SpecPlan *plan, guint batch_frames)
 {
   guint64 samples = spec_segment_max_samples (plan, batch_frames);
   if (plan->settings.drop_last_frame)
-    samples += MIN (plan->settings.hop_size, spec_segment_max_samples (plan, 1));
+    samples += MIN (spec_plan_to_input_samples (plan, plan->settings.hop_size),
+        (guint64) spec_segment_max_samples (plan, 1));
   return samples * spec_input_sample_bytes (&plan->input);
 }
 
@@ -92,9 +93,11 @@ spec_framer_reset (SpecFramer *framer)
 static gint64
 count_ready (const SpecPlan *plan, gint64 received)
 {
-  const gint64 spare = received - plan->first_frame_start - plan->span;
+  const gint64 known =
+      plan->resampling ? spec_resampling_count_ready (plan->resampling, received) : received;
+  const gint64 spare = known - plan->first_frame_start - plan->span;
   const gboolean mirror_is_short =
-      plan->settings.padding == SPEC_PADDING_REFLECT && received <= -plan->first_frame_start;
+      plan->settings.padding == SPEC_PADDING_REFLECT && known <= -plan->first_frame_start;
   if (spare < 0 || mirror_is_short)
     return 0;
   const gint64 complete = spare / plan->settings.hop_size + 1;
@@ -213,7 +216,11 @@ static gint64
 find_first_in_place (const SpecFramer *framer, gint64 chunk_start)
 {
   const gint64 hop = framer->plan->settings.hop_size;
-  const gint64 behind = chunk_start + SPEC_SAMPLES_BEFORE_SPAN - framer->plan->first_frame_start;
+  const SpecResampling *resampling = framer->plan->resampling;
+  const gint64 position = resampling && chunk_start > 0
+      ? spec_resampling_first_output_from (resampling, chunk_start)
+      : chunk_start;
+  const gint64 behind = position + SPEC_SAMPLES_BEFORE_SPAN - framer->plan->first_frame_start;
   const gint64 first_inside = chunk_start == 0 || behind <= 0 ? 0 : (behind - 1) / hop + 1;
   const gint64 first = MAX (first_inside, framer->next_frame);
   const gint64 first_in_place = (gint64) spec_round_up (first, framer->job_step);
@@ -277,7 +284,7 @@ gboolean
 spec_framer_end_run (SpecFramer *framer)
 {
   const gint64 frames = spec_plan_count_frames (framer->plan, framer->received);
-  framer->run_samples = framer->received;
+  framer->run_samples = spec_plan_run_samples (framer->plan, framer->received);
   while (framer->next_frame < frames) {
     if (framer->next_frame == framer->batch_end && !open_slot (framer, framer->received))
       return FALSE;

@@ -35,7 +35,7 @@ cut_segment (const SpecPlan *plan, const SpecRun *run, gint64 first_frame, guint
       .first_sample = first,
       .sample_count = CLAMP (range.end, first, run->sample_count) - first,
       .plane_stride = run->plane_stride,
-      .run_samples = run->sample_count,
+      .run_samples = spec_plan_run_samples (plan, run->sample_count),
       .run_length = spec_plan_run_length (plan, run->sample_count),
       .first_frame = first_frame,
       .frames = frames,

@@ -61,7 +61,8 @@ static guint64
 frames_for_speed (const SpecPlan *plan, const Tuning *tuning, guint threads)
 {
   const SpecSettings *s = &plan->settings;
-  const guint64 hop_bytes = s->hop_size * spec_input_sample_bytes (&plan->input);
+  const guint64 hop_bytes =
+      spec_plan_to_input_samples (plan, s->hop_size) * spec_input_sample_bytes (&plan->input);
   const guint64 row_bytes = spec_shape_frame_bytes (&plan->output);
 
   guint64 frames = threads * tuning->points / ((guint64) s->fft_size * plan->output.channels);
@@ -78,8 +79,8 @@ static guint64
 frames_in_time (const SpecPlan *plan, guint64 time)
 {
   const gdouble samples = (gdouble) time * plan->input.rate / SPEC_SECOND;
-  const gint64 length =
-      spec_plan_run_length (plan, (gint64) MIN (samples, (gdouble) SPEC_RUN_OPEN));
+  const gint64 length = spec_plan_run_length (
+      plan, (gint64) MIN (samples, (gdouble) SPEC_RUN_OPEN / SPEC_MAX_RESAMPLING_RATIO));
   return MAX (length / plan->settings.hop_size + 2, SMALL_BATCH_FRAMES);
 }
 

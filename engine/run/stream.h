@@ -40,7 +40,8 @@ typedef struct {
   /* The executor's status has changed, because the GPU has failed. */
   void (*note_gpu_failure) (gpointer data);
 
-  /* The producer calls this for the time of a run position. Without it, times are positions. */
+  /* The producer calls this for the time of a run position, which counts at the analysis rate.
+   * Without it, times are positions. */
   guint64 (*get_time) (gpointer data, gint64 position);
 } SpecStreamFuncs;
 

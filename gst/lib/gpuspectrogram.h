@@ -75,7 +75,7 @@ typedef struct {
   guint bins;
   gsize frame_bytes; /* of all channels */
 
-  guint rate; /* of the audio */
+  guint rate; /* of the audio that was analysed */
   guint fft_size;
   guint hop_size;
   guint average;      /* analysis frames in each frame; 0 is the whole run */
@@ -105,6 +105,8 @@ typedef struct {
   /* If not 0, each frame is the average of one interval of the clock of this many nanoseconds.
    * `average` is then 1, and a buffer holds one frame. */
   GstClockTime average_time;
+
+  guint input_rate; /* of the audio before the element resampled it; otherwise `rate` */
 } GpuSpectrogramInfo;
 
 /* Returns NULL, with GST_STREAM_ERROR_FORMAT and the field at fault, for caps that are incomplete

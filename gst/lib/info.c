@@ -86,6 +86,9 @@ static void
 read_timing (Reader *reader, GpuSpectrogramInfo *info)
 {
   info->rate = read_int (reader, "rate", 1, G_MAXINT);
+  info->input_rate = has (reader, "input-rate")
+      ? (guint) read_int (reader, "input-rate", 1, G_MAXINT)
+      : info->rate;
   info->fft_size = read_int (reader, "fft-size", 2, MAX_FFT_SIZE);
   info->hop_size = read_int (reader, "hop-size", 1, MAX_HOP_SIZE);
   info->average = has (reader, "average") ? read_int (reader, "average", 0, G_MAXINT) : 1;

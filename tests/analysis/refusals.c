@@ -71,7 +71,7 @@ test_messages (void)
       {"bands=octave min-frequency=5000", "No band", "Lower min-frequency"},
       {"weighting=a output=complex", "weighting=a", "weighting=none"},
       {"calibration=/no/such.csv", "calibration=/no/such.csv", "cannot be opened"},
-      {"rate=8000", "rate=8000", "audioresample"},
+      {"rate=8000 resampler=none", "rate=8000", "resampler=none"},
   };
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
     assert_refused (cases[i][0], &mono_16k, cases[i][1], cases[i][2]);
@@ -83,7 +83,9 @@ test_inputs (void)
   const SpecInput fast = {SPEC_FORMAT_S16, .channels = 256, .rate = 48000};
   g_autoptr (SpecPlan) plan = spec_test_plan ("max-frequency=14000", &fast);
   g_assert_cmpuint (plan->output.channels, ==, 256);
-  assert_refused ("preset=whisper", &fast, "rate=16000", "48000 Hz");
+  assert_refused ("preset=whisper resampler=none", &fast, "rate=16000", "48000 Hz");
+  assert_refused ("rate=47", &fast, "48000 Hz", "at most 1000");
+  assert_refused ("rate=48000001", &fast, "48000 Hz", "at most 1000");
   assert_refused ("", &(SpecInput){.channels = 257, .rate = 8000}, "channels=257", "256");
   assert_refused ("", &(SpecInput){.channels = 1}, "rate=0", "from 1");
 }

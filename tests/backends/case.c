@@ -32,11 +32,20 @@ case_describe (const Case *c)
   return g_string_free (text, FALSE);
 }
 
+/* The first input sample at or after a run position. */
+static gint64
+to_input (const Trial *trial, gint64 position)
+{
+  const gint64 rate = trial->plan->settings.rate, input_rate = trial->plan->input.rate;
+  return position / rate * input_rate + (position % rate * input_rate + rate - 1) / rate;
+}
+
 static gint64
 window_start (const Trial *trial, guint frame)
 {
   const SpecSegment segment = {.first_frame = trial->c->first_frame + frame};
-  return spec_segment_window_start (trial->plan, &segment);
+  const gint64 start = spec_segment_window_start (trial->plan, &segment);
+  return trial->plan->resampling ? to_input (trial, start) : start;
 }
 
 static gdouble
@@ -80,7 +89,8 @@ run_samples (const Trial *trial)
   gint64 reach = s->padding == SPEC_PADDING_NONE ? trial->plan->span : 1;
   if (s->padding == SPEC_PADDING_KALDI)
     reach = s->hop_size - s->hop_size / 2;
-  return last_start + reach + c->number % s->hop_size + (c->endless ? G_MAXUINT32 : 0);
+  return to_input (
+      trial, last_start + reach + c->number % s->hop_size + (c->endless ? G_MAXUINT32 : 0));
 }
 
 SpecSignal

@@ -48,6 +48,9 @@ void cases_list_random (CaseList *list);
 void cases_list_levels (CaseList *list);
 void cases_list_iq (CaseList *list);
 
+/* cases-resampling.c */
+void cases_list_resampling (CaseList *list);
+
 /* cases-extremes.c */
 void cases_list_sizes (CaseList *list);
 void cases_list_amplitudes (CaseList *list);

@@ -41,20 +41,31 @@ samples_read (const SpecPlan *plan, const SpecSegment *segment)
   return range;
 }
 
+/* The input samples that a range of run positions is made from. */
+static Range
+to_input (const SpecPlan *plan, Range positions)
+{
+  if (!plan->resampling)
+    return positions;
+  const SpecTaps first = spec_resampling_find_taps (plan->resampling, MAX (positions.first, 0));
+  return (Range){first.first, spec_resampling_input_end (plan->resampling, positions.end - 1)};
+}
+
 static gboolean
-choose_samples (const SpecPlan *plan, SpecSegment *segment, gboolean tight, GError **error)
+choose_samples (const SpecPlan *plan, gint64 input_samples, SpecSegment *segment, gboolean tight,
+    GError **error)
 {
   const gint64 first =
       spec_segment_window_start (plan, segment) - plan->window_offset - SPEC_SAMPLES_BEFORE_SPAN;
-  const Range spans = {first, first + spec_segment_max_samples (plan, segment->frames)};
+  const Range spans = {first, first + spec_segment_max_positions (plan, segment->frames)};
   const Range read = samples_read (plan, segment);
   if (read.first < read.end && (read.first < spans.first || read.end > spans.end))
     return spec_test_fail (error, "the job contract leaves out samples that the frames read");
 
-  const Range range = tight && read.first < read.end ? read : spans;
-  segment->first_sample = CLAMP (range.first, 0, segment->run_samples);
-  segment->sample_count = CLAMP (range.end, 0, segment->run_samples) - segment->first_sample;
-  if (!tight && spans.end <= segment->run_samples)
+  const Range range = to_input (plan, tight && read.first < read.end ? read : spans);
+  segment->first_sample = CLAMP (range.first, 0, input_samples);
+  segment->sample_count = CLAMP (range.end, 0, input_samples) - segment->first_sample;
+  if (!tight && range.end <= input_samples)
     segment->run_samples = segment->run_length = SPEC_RUN_OPEN;
   return TRUE;
 }
@@ -148,10 +159,11 @@ guarded_job_new (const Trial *trial, const SpecSegment *frames, gboolean partial
   guarded->segment = *frames;
   guarded->job =
       (SpecJob){&guarded->segment, 1, placement->samples_memory, placement->output_memory, partial};
-  guarded->segment.run_samples = trial->signal.length;
+  guarded->segment.run_samples = spec_plan_run_samples (trial->plan, trial->signal.length);
   guarded->segment.run_length = spec_plan_run_length (trial->plan, trial->signal.length);
 
-  if (choose_samples (trial->plan, &guarded->segment, placement->tight, error) &&
+  if (choose_samples (
+          trial->plan, trial->signal.length, &guarded->segment, placement->tight, error) &&
       place_samples (guarded, trial, error) && place_output (guarded, trial->plan, error))
     return g_steal_pointer (&guarded);
   guarded_job_blame (guarded, error);

@@ -22,6 +22,7 @@ static const CaseGroup groups[] = {
     {"averages", cases_list_averages, 3},
     {"levels", cases_list_levels, 9},
     {"iq", cases_list_iq, 7},
+    {"resampling", cases_list_resampling, 7},
     {"amplitudes", cases_list_amplitudes, 13},
     {"isolation", cases_list_isolation, 7},
     {"memory", cases_list_memory, 5},

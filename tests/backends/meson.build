@@ -1,6 +1,6 @@
 check_backends = executable('check-backends',
   'case.c', 'cases.c', 'cases-analysis.c', 'cases-extremes.c', 'cases-levels.c',
-  'main.c', 'guarded-job.c', 'trial.c',
+  'cases-resampling.c', 'main.c', 'guarded-job.c', 'trial.c',
   dependencies: support_dep)
 
 test('backends-cpu', check_backends, args: '--backend=cpu', suite: 'backends', timeout: 900)

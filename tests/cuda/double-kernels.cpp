@@ -3,6 +3,8 @@
 #include "cuda/kernels/clip.cuh"
 #include "cuda/kernels/cufft-frames.cuh"
 #include "cuda/kernels/fused.cuh"
+#include "cuda/kernels/resample-cubic.cuh"
+#include "cuda/kernels/resample-polyphase.cuh"
 #include "cuda/kernels/rows.cuh"
 
 template <class Args, void Stage (const Args &, uint32_t)>
@@ -11,6 +13,14 @@ run_stage (const void *args, unsigned, unsigned block, float *)
 {
   for (unsigned thread = 0; thread < SPEC_STAGE_THREADS; thread++)
     Stage (*static_cast<const Args *> (args), block * SPEC_STAGE_THREADS + thread);
+}
+
+template <void Resample (const SpecResampleArgs &, const SpecResampleStretch &, uint32_t, float *)>
+static void
+run_resampling (const void *args, unsigned segment, unsigned block, float *shared)
+{
+  const SpecResampleArgs &all = *static_cast<const SpecResampleArgs *> (args);
+  Resample (all, all.stretches[segment], block, shared);
 }
 
 template <class Shape>
@@ -22,11 +32,12 @@ run_fused (const void *args, unsigned segment, unsigned block, float *shared)
 }
 
 #define STAGE(id, function, Args, registers) run_stage<Args, function>,
+#define RESAMPLING(id, function, Args, registers) run_resampling<function>,
 #define FUSED(size, first, middle, last, threads, registers, keeps, sets)                          \
   run_fused<FusedShape<size, first, middle, last, threads, keeps>>,
 
 static void (*const kernels[]) (const void *, unsigned, unsigned, float *) = {
-    SPEC_STAGE_KERNELS (STAGE) SPEC_FUSED_KERNELS (FUSED)};
+    SPEC_STAGE_KERNELS (STAGE) SPEC_RESAMPLING_KERNELS (RESAMPLING) SPEC_FUSED_KERNELS (FUSED)};
 
 void
 spec_double_run_block (

@@ -1,6 +1,7 @@
 /* The double's devices and launches. */
 #include "cuda/kernel-table.h"
 #include "cuda/kernels/clip-args.h"
+#include "cuda/kernels/resample-args.h"
 #include "tests/cuda/double-kernels.h"
 #include "tests/cuda/double-parts.h"
 
@@ -13,6 +14,7 @@ typedef struct {
   union {
     SpecFusedArgs fused;
     SpecGatherArgs gather;
+    SpecResampleArgs resample;
     SpecRowArgs row;
     SpecClipArgs clip;
   } args;
@@ -91,7 +93,8 @@ run_launch (void *data)
 static SpecStatus
 launch (const SpecLaunch *launch, SpecCudaStream *stream)
 {
-  static const gsize sizes[] = {SPEC_STAGE_KERNELS (ARGUMENTS_SIZE) sizeof (SpecFusedArgs)};
+  static const gsize sizes[] = {SPEC_STAGE_KERNELS (ARGUMENTS_SIZE)
+          SPEC_RESAMPLING_KERNELS (ARGUMENTS_SIZE) sizeof (SpecFusedArgs)};
   g_assert_cmpuint (GPOINTER_TO_UINT (launch->function), ==, launch->kernel + 1);
   g_assert_cmpuint (launch->blocks, >, 0);
   g_assert_true (launch->segments >= 1 && launch->segments <= SPEC_MAX_SEGMENTS);

@@ -140,8 +140,8 @@ GST_START_TEST (test_best_path_left)
 GST_END_TEST
 
 /* Each makes six jobs of the run, and so at least twelve calls. */
-static const char *const failing_settings[] = {
-    SMALL, SMALL "output-memory=device", SMALL "average=8 log=db", SMALL "max-latency=0"};
+static const char *const failing_settings[] = {SMALL, SMALL "output-memory=device",
+    SMALL "average=8 log=db", SMALL "max-latency=0", SMALL "rate=17000 resampler=torchaudio"};
 
 /* Holds downstream back until the queue has filled, so that the failure meets every lane busy. */
 static void

@@ -34,8 +34,6 @@ take_slot (gpointer data)
 static void
 check_sample (const Trial *trial, const SpecSegment *segment, gint64 position)
 {
-  if (position < 0 || position >= trial->samples)
-    return;
   const gint64 index = position - segment->first_sample;
   g_assert_true (index >= 0 && index < segment->sample_count);
   for (guint channel = 0; channel < CHANNELS; channel++) {
@@ -47,6 +45,19 @@ check_sample (const Trial *trial, const SpecSegment *segment, gint64 position)
   }
 }
 
+static void
+check_position (const Trial *trial, const SpecSegment *segment, gint64 position)
+{
+  const SpecPlan *plan = trial->plan;
+  if (position < 0 || position >= spec_plan_run_samples (plan, trial->samples))
+    return;
+  const SpecTaps taps = plan->resampling ? spec_resampling_find_taps (plan->resampling, position)
+                                         : (SpecTaps){position, 1, 0};
+  check_sample (trial, segment, MAX (taps.first, 0));
+  check_sample (trial, segment, position * plan->input.rate / plan->settings.rate);
+  check_sample (trial, segment, MIN (taps.first + taps.count, trial->samples) - 1);
+}
+
 /* The job must hold what its frames read of the whole run, even if it left before the run's end. */
 static void
 check_samples (const Trial *trial, const SpecSegment *segment)
@@ -54,14 +65,15 @@ check_samples (const Trial *trial, const SpecSegment *segment)
   const SpecPlan *plan = trial->plan;
   const SpecSettings *s = &plan->settings;
   const gint64 length = spec_plan_run_length (plan, trial->samples);
+  const gint64 samples = spec_plan_run_samples (plan, trial->samples);
   for (gint64 frame = 0; frame < segment->frames; frame++) {
     const gint64 start = spec_segment_window_start (plan, segment) + frame * s->hop_size;
     for (gint64 position = start; position < start + s->window_size; position++) {
       const gint64 index = spec_padded_index (s->padding, position, length);
       g_assert_cmpint (spec_padded_index (s->padding, position, segment->run_length), ==, index);
-      g_assert_true (index < trial->samples || segment->run_samples == trial->samples);
-      check_sample (trial, segment, index);
-      check_sample (trial, segment, index - 1);
+      g_assert_true (index < samples || segment->run_samples == samples);
+      check_position (trial, segment, index);
+      check_position (trial, segment, index - 1);
     }
   }
 }
@@ -93,13 +105,14 @@ draw_plan (GRand *random)
   const gint size = g_rand_int_range (random, 2, 24);
   g_autofree char *text = g_strdup_printf (
       "window=rectangular fft-size=%d window-size=%d hop-size=%d window-align=%s padding=%s "
-      "pad-to-multiple=%d drop-last-frame=%s average=%d",
+      "pad-to-multiple=%d drop-last-frame=%s average=%d rate=%d resampler=torchaudio",
       size, g_rand_boolean (random) ? size : g_rand_int_range (random, 1, size + 1),
       g_rand_int_range (random, 1, g_rand_boolean (random) ? 8 : 70),
       g_rand_boolean (random) ? "left" : "center", paddings[g_rand_int_range (random, 0, 4)],
       g_rand_boolean (random) ? 0 : g_rand_int_range (random, 1, 90),
       g_rand_boolean (random) ? "true" : "false",
-      g_rand_boolean (random) ? 1 : g_rand_int_range (random, 0, 12));
+      g_rand_boolean (random) ? 1 : g_rand_int_range (random, 0, 12),
+      g_rand_boolean (random) ? 0 : 1000 * g_rand_int_range (random, 3, 30));
   const SpecInput input = {SPEC_FORMAT_S32, FALSE, g_rand_boolean (random), CHANNELS, 16000};
   return spec_test_plan (text, &input);
 }

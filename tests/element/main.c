@@ -10,6 +10,7 @@ main (int argc, char **argv)
   add_input_tests (spec_rig_add_tcase (suite, "input"));
   add_run_tests (spec_rig_add_tcase (suite, "runs"));
   add_time_tests (spec_rig_add_tcase (suite, "times"));
+  add_resampling_tests (spec_rig_add_tcase (suite, "resampling"));
   add_flow_tests (spec_rig_add_tcase (suite, "flow"));
   add_setting_tests (spec_rig_add_tcase (suite, "settings"));
   add_memory_tests (spec_rig_add_tcase (suite, "memory"));

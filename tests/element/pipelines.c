@@ -118,8 +118,8 @@ GST_END_TEST
 
 GST_START_TEST (test_fixed_wrong_rate_gets_the_reason)
 {
-  g_auto (Pipeline) self = launch (
-      "audiotestsrc ! audio/x-raw,rate=44100 ! audioconvert", "rate=8000", GST_STATE_PAUSED);
+  g_auto (Pipeline) self = launch ("audiotestsrc ! audio/x-raw,rate=44100 ! audioconvert",
+      "rate=8000 resampler=none", GST_STATE_PAUSED);
   g_autoptr (GstBus) bus = gst_element_get_bus (self.pipeline);
   g_autoptr (GstMessage) message =
       gst_bus_timed_pop_filtered (bus, SPEC_RIG_PATIENCE, GST_MESSAGE_ERROR);

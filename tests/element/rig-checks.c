@@ -60,6 +60,19 @@ check_time (const char *what, GstClockTime actual, GstClockTime expected, GError
       GST_TIME_ARGS (actual), GST_TIME_ARGS (expected));
 }
 
+static guint
+analysis_rate (const SpecRigRun *run)
+{
+  return run->settings.rate ? (guint) run->settings.rate : run->input.rate;
+}
+
+static GstClockTime
+frame_time (const SpecRigRun *run, gint64 frame)
+{
+  return spec_run_time (run, 0) +
+      gst_util_uint64_scale (frame * run->settings.hop_size, GST_SECOND, analysis_rate (run));
+}
+
 gboolean
 spec_run_check_buffer (const SpecRigRun *run, const SpecReferenceShape *shape, GstBuffer *buffer,
     gint64 row, guint64 offset, GError **error)
@@ -75,11 +88,10 @@ spec_run_check_buffer (const SpecRigRun *run, const SpecReferenceShape *shape, G
     return spec_test_fail (error, "wrong DISCONT flag on row %" G_GINT64_FORMAT, row);
 
   const gint64 group = run->settings.average ? run->settings.average : shape->frames;
-  const gint64 hop = run->settings.hop_size;
   const GstClockTime time = GST_BUFFER_PTS (buffer);
-  return check_time ("the PTS", time, spec_run_time (run, row * group * hop), error) &&
+  return check_time ("the PTS", time, frame_time (run, row * group), error) &&
       check_time ("the end", time + GST_BUFFER_DURATION (buffer),
-          spec_run_time (run, MIN ((row + rows) * group, shape->frames) * hop), error);
+          frame_time (run, MIN ((row + rows) * group, shape->frames)), error);
 }
 
 static void
@@ -89,8 +101,8 @@ check_caps (const SpecRig *rig, const SpecRigRun *run, gsize row_bytes)
   g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (rig->caps, &error);
   if (!info)
     fail ("%s", error->message);
-  else if (info->frame_bytes != row_bytes || info->rate != run->input.rate ||
-      info->hop_size != (guint) run->settings.hop_size)
+  else if (info->frame_bytes != row_bytes || info->rate != analysis_rate (run) ||
+      info->input_rate != run->input.rate || info->hop_size != (guint) run->settings.hop_size)
     fail ("frames came under the wrong caps, %s", gst_caps_to_string (rig->caps));
 }
 

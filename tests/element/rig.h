@@ -74,6 +74,7 @@ void spec_rig_set_input (SpecRig *rig, const SpecInput *input);
 /* A run with the rig's present settings and input. */
 SpecRigRun spec_rig_run (const SpecRig *rig, SpecSignal signal, GstClockTime start);
 
+/* The time of an input sample. */
 GstClockTime spec_run_time (const SpecRigRun *run, gint64 position);
 GstBuffer *spec_run_buffer (const SpecRigRun *run, gint64 first, gint64 count);
 

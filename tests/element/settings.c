@@ -49,7 +49,8 @@ GST_END_TEST
 
 static const char *const refused[][2] = {
     {"max-frequency=14000", "max-frequency=14000"},
-    {"rate=8000", "audioresample"},
+    {"rate=8000 resampler=none", "resampler=none"},
+    {"rate=15", "factor of at most 1000"},
     {"memory-limit=1000", "memory-limit=1000"},
 };
 
@@ -215,7 +216,7 @@ claim_to_resample (SpecRig *rig)
 
 GST_START_TEST (test_rate_that_never_comes_is_an_error)
 {
-  g_autoptr (SpecRig) rig = spec_rig_new ("hop-size=8000", &SPEC_RIG_MONO);
+  g_autoptr (SpecRig) rig = spec_rig_new ("hop-size=8000 resampler=none", &SPEC_RIG_MONO);
   if (__i__)
     claim_to_resample (rig);
   const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (10 * 16000, 0.5, 1), 0);
@@ -229,12 +230,24 @@ GST_START_TEST (test_rate_that_never_comes_is_an_error)
 }
 GST_END_TEST
 
+/* An appsrc with no caps of its own seems able to supply any rate, but never does. */
+GST_START_TEST (test_settings_do_not_wait_for_a_rate_that_is_being_resampled)
+{
+  g_autoptr (SpecRig) rig =
+      spec_rig_new ("rate=8000 resampler=ffmpeg fft-size=256", &SPEC_RIG_MONO);
+  claim_to_resample (rig);
+  spec_rig_set (rig, "log=db");
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
+  spec_rig_check (rig, &run, 0);
+}
+GST_END_TEST
+
 static const char *const second_rates[] = {"rate=16000", "rate=22050"};
 
 /* A queue upstream still holds the caps for the first rate when the second is set. */
 GST_START_TEST (test_rate_may_change_again_before_its_caps_come)
 {
-  g_autoptr (SpecRig) rig = spec_rig_new ("rate=16000", &SPEC_RIG_MONO);
+  g_autoptr (SpecRig) rig = spec_rig_new ("rate=16000 resampler=none", &SPEC_RIG_MONO);
   claim_to_resample (rig);
   spec_rig_set (rig, "rate=8000");
   spec_rig_push (rig, gst_buffer_new ());
@@ -347,6 +360,7 @@ add_setting_tests (TCase *tcase)
   tcase_add_test (tcase, test_settings_are_checked_at_each_caps_change);
   tcase_add_test (tcase, test_empty_mel_band_is_a_warning);
   tcase_add_loop_test (tcase, test_rate_that_never_comes_is_an_error, FALSE, TRUE + 1);
+  tcase_add_test (tcase, test_settings_do_not_wait_for_a_rate_that_is_being_resampled);
   ADD_TABLE_TEST (tcase, test_rate_may_change_again_before_its_caps_come, second_rates);
   tcase_add_test (tcase, test_each_property_at_its_ends);
   tcase_add_test (tcase, test_active_backend_notifies);

@@ -37,7 +37,8 @@ check_values (const SpecReference *r, const SpecBounded *expected, const float *
 }
 
 static gboolean
-check_norm (const SpecBounded *expected, const float *actual, guint count, GError **error)
+check_norm (const SpecReference *r, const SpecBounded *expected, const float *actual, guint count,
+    GError **error)
 {
   g_autofree gdouble *exact = g_new (gdouble, count);
   gdouble peak = 0;
@@ -50,7 +51,7 @@ check_norm (const SpecBounded *expected, const float *actual, guint count, GErro
     return TRUE;
 
   const gdouble relative = spec_relative_error (actual, exact, count);
-  if (relative <= SPEC_REFERENCE_ACCURACY)
+  if (relative <= r->accuracy)
     return TRUE;
   return spec_test_fail (error, "the spectrum is off by %.3g (relative, L2)", relative);
 }
@@ -65,7 +66,7 @@ check_channel (const SpecReference *r, const SpecBounded *expected, const float 
       !s->calibration && (!finished || s->log == SPEC_LOG_NONE);
   /* With remove-dc the promise is relative to the frame before it, which the ranges hold. */
   return check_values (r, expected, actual, count, error) &&
-      (!full_and_linear || s->remove_dc || check_norm (expected, actual, count, error));
+      (!full_and_linear || s->remove_dc || check_norm (r, expected, actual, count, error));
 }
 
 gboolean

@@ -147,12 +147,12 @@ transform (SpecReference *r, const FrameLevel *level)
   for (gint k = 0; k < r->bins; k++)
     peak = MAX (peak, power_of (bins[k]));
   const gdouble shared_error =
-      SPEC_REFERENCE_ACCURACY * level->rms + PEAK_ERROR * (sqrt (peak) + level->removed) + FLT_MIN;
+      r->accuracy * level->rms + PEAK_ERROR * (sqrt (peak) + level->removed) + FLT_MIN;
 
   SpecBounded *out = r->spectrum;
   for (gint k = 0; k < r->bins; k++) {
     const gdouble size = sqrt (power_of (bins[k]));
-    const gdouble error = shared_error + SPEC_REFERENCE_ACCURACY / 2 * size;
+    const gdouble error = shared_error + r->accuracy / 2 * size;
     if (r->settings.output == SPEC_OUTPUT_COMPLEX) {
       *out++ = (SpecBounded){creal (bins[k]), creal (bins[k]) - error, creal (bins[k]) + error};
       *out++ = (SpecBounded){cimag (bins[k]), cimag (bins[k]) - error, cimag (bins[k]) + error};

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "tests/support/dft.h"
+#include "tests/support/reference-resampler.h"
 #include "tests/support/reference.h"
 
 /* The promised accuracy of a spectrum. */
 #define SPEC_REFERENCE_ACCURACY 1e-5
+#define SPEC_RESAMPLED_ACCURACY 2e-5
 
 /* A value and the range that a right float32 result lies in. `exact` is NaN for a frame that
  * holds a NaN, else infinite for one that holds an infinity. */
@@ -22,8 +24,10 @@ typedef struct {
 
 struct SpecReference {
   SpecSettings settings;
-  SpecInput input;
+  SpecReferenceResampler *resampler; /* or NULL */
+  SpecInput input;                   /* these two are the resampler's output, if there is one */
   SpecSignal signal;
+  gdouble accuracy;
   SpecReferenceShape shape;
   gint64 padded_length; /* after pad-to-multiple */
   gint span;

@@ -63,6 +63,15 @@ spec_reference_new (const SpecSettings *settings, const SpecInput *input, const 
   SpecReference *r = g_new (SpecReference, 1);
   *r = (SpecReference){.settings = *settings, .input = *input, .signal = *signal};
   SpecSettings *s = &r->settings;
+  r->accuracy = SPEC_REFERENCE_ACCURACY;
+  if (s->rate != 0 && (guint) s->rate != input->rate) {
+    r->resampler = spec_reference_resampler_new (settings, input, signal);
+    r->signal = spec_reference_resampler_get_signal (r->resampler);
+    r->input = (SpecInput){SPEC_FORMAT_F64, .channels = input->channels, .rate = s->rate};
+    r->accuracy = SPEC_RESAMPLED_ACCURACY;
+    input = &r->input;
+    signal = &r->signal;
+  }
   s->rate = (gint) input->rate;
   r->is_iq = s->input == SPEC_INPUT_IQ;
   if (r->is_iq && s->min_frequency == 0 && s->max_frequency == 0)
@@ -95,6 +104,7 @@ spec_reference_new (const SpecSettings *settings, const SpecInput *input, const 
 void
 spec_reference_free (SpecReference *r)
 {
+  g_clear_pointer (&r->resampler, spec_reference_resampler_free);
   g_free (r->window);
   g_free (r->gains);
   if (r->weights)

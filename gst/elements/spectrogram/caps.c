@@ -26,8 +26,8 @@ spec_caps_add_pad_templates (GstElementClass *element_class)
   gst_element_class_add_static_pad_template (element_class, &src_template);
 }
 
-/* Whoever can convert to the required rate is offered only that. Whoever cannot is let in, to get
- * an error that names the property instead of a bare "not negotiated". */
+/* Whoever can convert to the required rate is offered only that. Whoever cannot is let in, and
+ * is resampled or gets an error that names the property. */
 GstCaps *
 spec_caps_offer_input (GstPad *sinkpad, gint rate, GstCaps *filter)
 {
@@ -92,13 +92,14 @@ static void
 set_framerate (GstStructure *fields, const SpecPlan *plan)
 {
   const gint64 step = (gint64) plan->settings.hop_size * plan->settings.average;
-  const gint64 common = step ? gst_util_greatest_common_divisor_int64 (plan->input.rate, step) : 1;
-  gint64 frames = step ? plan->input.rate / common : 0;
+  const gint64 common =
+      step ? gst_util_greatest_common_divisor_int64 (plan->settings.rate, step) : 1;
+  gint64 frames = step ? plan->settings.rate / common : 0;
   gint64 seconds = step ? step / common : 1;
   if (seconds > G_MAXINT) {
     /* No fraction of ints is exact here. Timestamps still are. */
     frames = MAX (gst_util_uint64_scale (frames, G_MAXINT, seconds), 1);
-    seconds = MIN (gst_util_uint64_scale_round (frames, step, plan->input.rate), G_MAXINT);
+    seconds = MIN (gst_util_uint64_scale_round (frames, step, plan->settings.rate), G_MAXINT);
   }
   gst_structure_set (fields, "framerate", GST_TYPE_FRACTION, (gint) frames, (gint) seconds, NULL);
 }
@@ -142,8 +143,9 @@ spec_caps_describe_output (const SpecPlan *plan)
   gdouble first_frequency, last_frequency;
   spec_plan_get_frequency_range (plan, &first_frequency, &last_frequency);
   GstStructure *fields = gst_structure_new (GPU_SPECTROGRAM_MEDIA_TYPE, "format", G_TYPE_STRING,
-      "F32LE", "rate", G_TYPE_INT, s->rate, "channels", G_TYPE_INT, (gint) plan->output.channels,
-      "bins", G_TYPE_INT, (gint) plan->output.bins, NULL);
+      "F32LE", "rate", G_TYPE_INT, s->rate, "input-rate", G_TYPE_INT, (gint) plan->input.rate,
+      "channels", G_TYPE_INT, (gint) plan->output.channels, "bins", G_TYPE_INT,
+      (gint) plan->output.bins, NULL);
   set_framerate (fields, plan);
   gst_structure_set (fields, "axis", G_TYPE_STRING, axis_names[plan->output.axis.kind],
       "first-frequency", G_TYPE_DOUBLE, first_frequency, "last-frequency", G_TYPE_DOUBLE,

@@ -7,7 +7,9 @@
 guint64
 spec_input_get_time (gpointer data, gint64 position)
 {
-  return spec_timeline_get_time (&((GstGpuSpectrogram *) data)->input.timeline, position);
+  const GstGpuSpectrogram *self = data;
+  return spec_timeline_get_time (
+      &self->input.timeline, position, spec_get_plan_locked (self)->settings.rate);
 }
 
 /* A sticky event that the sink pad has accepted will not come again after a flush. */
@@ -139,7 +141,7 @@ spec_input_get_pending_time_locked (const GstGpuSpectrogram *self)
   const SpecSettings *s = &spec_get_plan_locked (self)->settings;
   const gint64 queued = spec_stream_count_queued_frames (self->stream);
   const gint64 frame = s->average ? queued / s->average * s->average : 0;
-  return spec_timeline_get_time (&self->input.timeline, frame * s->hop_size);
+  return spec_timeline_get_time (&self->input.timeline, frame * s->hop_size, s->rate);
 }
 
 void

@@ -48,7 +48,11 @@ update_latency (GstGpuSpectrogram *self, const SpecPlan *plan)
   const SpecSettings *s = &plan->settings;
   const guint64 frames_held = MAX (s->average, 1) - 1 + (s->drop_last_frame ? 1 : 0);
   const guint64 samples = MAX (plan->first_frame_start, 0) + plan->span + frames_held * s->hop_size;
-  const GstClockTime latency = gst_util_uint64_scale_int_ceil (samples, GST_SECOND, s->rate);
+  GstClockTime latency = gst_util_uint64_scale_int_ceil (samples, GST_SECOND, s->rate);
+  if (plan->resampling) {
+    const guint64 read_ahead = spec_resampling_input_end (plan->resampling, 0) + 1;
+    latency += gst_util_uint64_scale_ceil (read_ahead, GST_SECOND, plan->input.rate);
+  }
   spec_latency_set (GST_ELEMENT (self), &self->frame_latency, latency);
 }
 
@@ -79,7 +83,7 @@ same_input (const SpecInput *a, const SpecInput *b)
       a->channels == b->channels && a->rate == b->rate;
 }
 
-/* A new `rate` needs new caps first. The old settings go on while upstream gets there. */
+/* If upstream can supply a new `rate`, it is asked to. The old settings go on until it does. */
 static gboolean
 waits_for_rate_locked (GstGpuSpectrogram *self, gint rate)
 {
@@ -134,10 +138,12 @@ spec_setup_update_locked (GstGpuSpectrogram *self)
 
   const SpecPlan *plan = spec_get_plan_locked (self);
   const gboolean input_stays = plan && same_input (&plan->input, &input->format);
-  if (plan && (input_stays || input->asked_for_rate) &&
+  const gboolean rate_stays = input_stays && settings.rate == input->settings.rate &&
+      plan->resampling && input->samples_until_new_rate == 0;
+  if (plan && !rate_stays && (input_stays || input->asked_for_rate) &&
       waits_for_rate_locked (self, settings.rate)) {
     spec_settings_copy (&settings, &input->settings);
-    if (!input_stays)
+    if (!input_stays && settings.resampler == SPEC_RESAMPLER_NONE)
       settings.rate = 0;
   } else {
     input->samples_until_new_rate = 0;

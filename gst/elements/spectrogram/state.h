@@ -20,8 +20,8 @@ typedef struct {
   SpecElementOptions options; /* the properties as they were when last looked at */
   SpecTimeline timeline;
 
-  /* After `rate` has changed, the samples that may still come at the old rate before that is an
-   * error. It is 0 when the element is not waiting, and stops at 1. */
+  /* After `rate` has changed, the samples that may still come at the old rate before the element
+   * stops waiting for upstream. It is 0 when the element is not waiting, and stops at 1. */
   gint64 samples_until_new_rate;
   gboolean asked_for_rate; /* so caps may come for a `rate` that has changed again since */
 

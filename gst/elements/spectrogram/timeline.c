@@ -75,7 +75,8 @@ spec_timeline_judge (const SpecTimeline *self, const SpecExcerpt *excerpt, GstCl
   const GstClockTime allowed = MAX (threshold, (guint) (GST_SECOND / 2) / self->rate + 2);
   if (distance (excerpt->time, self->next_time) > allowed)
     return SPEC_TIMING_JUMPED;
-  if (distance (excerpt->time, spec_timeline_get_time (self, self->run_samples)) >= allowed)
+  if (distance (excerpt->time, spec_timeline_get_time (self, self->run_samples, self->rate)) >=
+      allowed)
     return SPEC_TIMING_DRIFTED;
   return SPEC_TIMING_STEADY;
 }
@@ -90,7 +91,7 @@ spec_timeline_add (SpecTimeline *self, const SpecExcerpt *excerpt, gboolean real
   }
   self->run_samples += excerpt->count;
   self->next_time = stamped ? spec_time_add (excerpt->time, duration_of (self, excerpt->count))
-                            : spec_timeline_get_time (self, self->run_samples);
+                            : spec_timeline_get_time (self, self->run_samples, self->rate);
 }
 
 void
@@ -99,11 +100,23 @@ spec_timeline_end_run (SpecTimeline *self)
   self->run_samples = 0;
 }
 
-GstClockTime
-spec_timeline_get_time (const SpecTimeline *self, gint64 position)
+/* How long after the anchor a position lies. At the input's rate this rounds only once. */
+static GstClockTimeDiff
+time_from_anchor (const SpecTimeline *self, gint64 position, guint rate)
 {
-  if (position >= self->anchor_sample)
-    return spec_time_add (self->anchor_time, duration_of (self, position - self->anchor_sample));
-  const GstClockTime earlier = duration_of (self, self->anchor_sample - position);
-  return self->anchor_time - MIN (earlier, self->anchor_time);
+  if (rate != self->rate)
+    return GST_CLOCK_DIFF (duration_of (self, self->anchor_sample),
+        gst_util_uint64_scale_int_round (position, GST_SECOND, (gint) rate));
+  const gint64 samples = position - self->anchor_sample;
+  const GstClockTimeDiff time = (gint64) MIN (duration_of (self, ABS (samples)), G_MAXINT64);
+  return samples < 0 ? -time : time;
+}
+
+GstClockTime
+spec_timeline_get_time (const SpecTimeline *self, gint64 position, guint rate)
+{
+  const GstClockTimeDiff later = time_from_anchor (self, position, rate);
+  if (later >= 0)
+    return spec_time_add (self->anchor_time, later);
+  return self->anchor_time - MIN ((GstClockTime) -later, self->anchor_time);
 }

@@ -5,9 +5,9 @@
 
 typedef struct {
   GstSegment segment; /* in TIME */
-  guint rate;
+  guint rate;         /* of the input */
 
-  /* Run position `anchor_sample` lies at `anchor_time`. Drift moves the anchor. */
+  /* The run's input sample `anchor_sample` lies at `anchor_time`. Drift moves the anchor. */
   gint64 anchor_sample;
   GstClockTime anchor_time;
   gint64 run_samples;
@@ -46,5 +46,5 @@ void spec_timeline_add (SpecTimeline *self, const SpecExcerpt *excerpt, gboolean
 
 void spec_timeline_end_run (SpecTimeline *self);
 
-/* The time of a run position. */
-GstClockTime spec_timeline_get_time (const SpecTimeline *self, gint64 position);
+/* The time of a run position that counts at `rate`. */
+GstClockTime spec_timeline_get_time (const SpecTimeline *self, gint64 position, guint rate);

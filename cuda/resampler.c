@@ -1,0 +1,161 @@
+#include "cuda/resampler.h"
+
+#include "cuda/kernel-table.h"
+#include "engine/plan/resampling-tables.h"
+
+/* With fewer periods in a block, most of each warp would idle, and cubics are quicker. */
+#define LEAST_BLOCK_PERIODS 4
+
+/* Kernels load and store four floats at a time. */
+#define QUAD 4
+
+static const SpecPolyphaseRules polyphase_rules = {.alignment = QUAD, .longest_period = 256};
+
+/* Enough periods to give each warp a task, if shared memory holds their input. */
+static guint
+count_block_periods (const SpecPolyphase *shape)
+{
+  const guint floats = SPEC_POLYPHASE_SHARED_BYTES / sizeof (float);
+  const guint fitting = shape->width > floats ? 0 : (floats - shape->width) / shape->pitch + 1;
+  const guint wanted = MAX (SPEC_RESAMPLE_THREADS / 32 / shape->groups, 1) * SPEC_WARP_PERIODS;
+  return fitting < SPEC_WARP_PERIODS ? fitting
+                                     : MIN (wanted, fitting - fitting % SPEC_WARP_PERIODS);
+}
+
+static gboolean
+try_polyphase (SpecGpuBackend *backend)
+{
+  const SpecResampling *resampling = backend->plan->resampling;
+  SpecGpuResampler *self = &backend->resampler;
+  SpecPolyphase shape;
+  if (!spec_polyphase_lay_out (resampling, polyphase_rules, &shape))
+    return FALSE;
+  const guint periods = count_block_periods (&shape);
+  if (periods < LEAST_BLOCK_PERIODS)
+    return FALSE;
+
+  self->kernel = SPEC_KERNEL_POLYPHASE;
+  self->shared_bytes = spec_polyphase_count_inputs (&shape, periods) * sizeof (float);
+  self->block_outputs = periods * shape.period_outputs;
+  self->args.polyphase = (SpecPolyphaseArgs){shape, periods, G_MAXUINT32 / shape.pitch + 1, NULL};
+
+  const gsize weight_bytes = spec_polyphase_count_weights (&shape) * sizeof (float);
+  float *weights = g_malloc (weight_bytes);
+  guint32 *starts = g_new (guint32, shape.groups);
+  spec_polyphase_fill (resampling, polyphase_rules, &shape, weights, starts);
+  backend->tables[SPEC_TABLE_RESAMPLING].contents = g_bytes_new_take (weights, weight_bytes);
+  backend->tables[SPEC_TABLE_GROUP_STARTS].contents =
+      g_bytes_new_take (starts, shape.groups * sizeof *starts);
+  return TRUE;
+}
+
+static void
+use_cubics (SpecGpuBackend *backend)
+{
+  const SpecResampling *resampling = backend->plan->resampling;
+  SpecGpuResampler *self = &backend->resampler;
+  const guint pieces = spec_cubics_count_pieces (resampling);
+  self->kernel = SPEC_KERNEL_CUBIC;
+  self->shared_bytes = SPEC_CUBIC_SHARED_FLOATS * sizeof (float);
+  self->block_outputs = SPEC_RESAMPLE_THREADS;
+  self->args.cubic = (SpecCubicArgs){resampling->up, resampling->down, resampling->taps,
+      spec_resampling_last_full_phase (resampling), pieces, (gdouble) pieces / resampling->up};
+
+  const SpecCubicStrides strides = {SPEC_CUBIC_TERMS, 1, (gsize) pieces * SPEC_CUBIC_TERMS};
+  const gsize bytes = resampling->taps * strides.tap * sizeof (float);
+  float *cubics = g_malloc (bytes);
+  spec_cubics_fill (resampling, strides, cubics);
+  backend->tables[SPEC_TABLE_RESAMPLING].contents = g_bytes_new_take (cubics, bytes);
+}
+
+gboolean
+spec_gpu_resampler_prepare (SpecGpuBackend *backend, SpecSource input, GError **error)
+{
+  SpecGpuResampler *self = &backend->resampler;
+  self->args.source = input;
+  self->args.source.channels = backend->plan->frame_input.channels;
+  if (!try_polyphase (backend))
+    use_cubics (backend);
+
+  SpecKernelInfo info = spec_kernel_needs (self->kernel);
+  info.shared_bytes = self->shared_bytes;
+  const gboolean loaded = spec_gpu_backend_load (backend, self->kernel, &info, error);
+  self->function = info.function;
+  return loaded;
+}
+
+/* Each segment brings a frame's span of its own, and its planes start and end on whole quads. */
+void
+spec_gpu_resampler_add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames)
+{
+  const SpecPlan *plan = backend->plan;
+  const gsize segments = MIN (backend->max_segments, frames);
+  const gsize plane_floats = spec_segment_max_positions (plan, frames) +
+      (segments - 1) * spec_segment_max_positions (plan, 1) + segments * 2 * QUAD;
+  spec_arena_add (arena, &backend->resampler.buffer,
+      plane_floats * plan->frame_input.channels * sizeof (float));
+}
+
+/* `room` is where the segment's planes start. Positions keep their place within a quad, so that the
+ * kernel's stores are aligned. */
+static SpecResampleStretch
+describe_stretch (const SpecGpuBackend *backend, const SpecSegment *segment,
+    const SpecSamples *samples, SpecSampleRange range, float *room)
+{
+  const SpecGpuResampler *self = &backend->resampler;
+  const guint skipped = self->kernel == SPEC_KERNEL_POLYPHASE
+      ? range.start % self->args.polyphase.shape.period_outputs
+      : 0;
+  const SpecTaps taps =
+      spec_resampling_find_taps (backend->plan->resampling, range.start - skipped);
+  const guint outputs = range.end - range.start;
+  return (SpecResampleStretch){
+      .samples = samples->data,
+      .channel_stride = samples->channel_stride,
+      .sample_count = segment->sample_count,
+      .first_input = (gint32) (taps.first - segment->first_sample),
+      .skipped = skipped,
+      .phase = taps.phase,
+      .outputs = outputs,
+      .output_stride = spec_round_up (range.start % QUAD + MAX (outputs, 1), QUAD),
+      .output = room + range.start % QUAD,
+  };
+}
+
+SpecStatus
+spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_job)
+{
+  const SpecPlan *plan = backend->plan;
+  SpecGpuResampler *self = &backend->resampler;
+  SpecResampleArgs *args = &self->args;
+  args->table = backend->tables[SPEC_TABLE_RESAMPLING].on_gpu;
+  if (self->kernel == SPEC_KERNEL_POLYPHASE)
+    args->polyphase.starts = backend->tables[SPEC_TABLE_GROUP_STARTS].on_gpu;
+
+  float *room = self->buffer;
+  guint most_outputs = 0;
+  for (guint i = 0; i < job->segment_count; i++) {
+    const SpecSegment *segment = &job->segments[i];
+    const SpecSampleRange range = spec_segment_resampled_range (plan, segment, 0, segment->frames);
+    SpecSamples *samples = &gpu_job->segments[i].samples;
+    SpecResampleStretch *stretch = &args->stretches[i];
+    *stretch = describe_stretch (backend, segment, samples, range, room);
+    most_outputs = MAX (most_outputs, stretch->skipped + stretch->outputs);
+    room += (gsize) stretch->output_stride * args->source.channels;
+
+    samples->data = (const guint8 *) stretch->output;
+    samples->channel_stride = stretch->output_stride * sizeof (float);
+    samples->first_sample = range.start;
+  }
+  if (most_outputs == 0)
+    return SPEC_STATUS_OK;
+
+  const SpecLaunch launch = {.kernel = self->kernel,
+      .function = self->function,
+      .blocks = spec_divide_up (most_outputs, self->block_outputs) * args->source.channels,
+      .segments = job->segment_count,
+      .threads = SPEC_RESAMPLE_THREADS,
+      .shared_bytes = self->shared_bytes,
+      .args = args};
+  return spec_cuda->launch (&launch, gpu_job->stream);
+}

@@ -1,0 +1,28 @@
+/* The shapes of the two tables that back ends resample with. Kernels include this too, so it uses
+ * no GLib. resampling-tables.h makes the tables. */
+#pragma once
+
+#include <stdint.h>
+
+#define SPEC_POLYPHASE_GROUP 16
+
+/* Where the rates have a small ratio, such as 441 to 160, the phases soon repeat, and resampling is
+ * a matrix product. A run is cut into periods, which all use the same weights. A period's outputs
+ * come in groups of SPEC_POLYPHASE_GROUP, which read the same `columns` inputs. Each output has
+ * weights of 0 for those inputs that it does not reach.
+ *
+ * A back end lays the input out with `pitch` floats for each period, starting `lead` samples before
+ * a period does. Any floats between `period_inputs` and `pitch` are zeros. */
+typedef struct {
+  uint32_t period_outputs;
+  uint32_t period_inputs;
+  uint32_t lead;
+  uint32_t pitch;
+  uint32_t groups;
+  uint32_t columns;
+  uint32_t width; /* the floats of laid-out input that one period reads */
+} SpecPolyphase;
+
+/* For any other ratio, the phases are cut into equal pieces. Within a piece each weight is a cubic
+ * in the phase, which runs from -1/2 to 1/2 there. */
+#define SPEC_CUBIC_TERMS 4

@@ -1,0 +1,60 @@
+/* The filter that converts a run from the input's rate to the analysis rate.
+ *
+ * Input and output samples lie on one grid of ticks: input n at tick n * up, and output m at tick
+ * m * down. An output is a weighted sum of the inputs within `reach` ticks of it, and inputs
+ * outside the run are zeros. The weights depend only on the output's phase, which is how many
+ * ticks its first input lies inside that reach. */
+#pragma once
+
+#include "engine/plan/settings.h"
+
+#define SPEC_MAX_RESAMPLING_RATIO 1000
+
+typedef struct {
+  guint up;   /* the two rates in lowest terms: the output's, ... */
+  guint down; /* ... and the input's */
+  gint64 reach;
+  guint taps; /* the most inputs that one output reads */
+
+  gdouble cutoff;      /* as a fraction of half the input's rate */
+  gdouble half_width;  /* of the window, in input samples */
+  gdouble kaiser_beta; /* 0 for a Hann window */
+} SpecResampling;
+
+/* The rates differ, by a factor of at most SPEC_MAX_RESAMPLING_RATIO. `resampler` is not `none`. */
+SpecResampling spec_resampling_design (SpecResampler resampler, guint input_rate, guint rate);
+
+/* The inputs that one output reads. They may lie outside the run. */
+typedef struct {
+  gint64 first;
+  guint count;
+  guint phase; /* below `up` */
+} SpecTaps;
+
+SpecTaps spec_resampling_find_taps (const SpecResampling *resampling, gint64 output);
+
+/* Outputs of a later phase than this have one tap less than `taps`. */
+static inline guint
+spec_resampling_last_full_phase (const SpecResampling *resampling)
+{
+  return 2 * resampling->reach % resampling->up;
+}
+
+/* The position after the last input that `output` reads. */
+gint64 spec_resampling_input_end (const SpecResampling *resampling, gint64 output);
+
+/* The length of a whole run of `inputs` samples, once resampled. */
+gint64 spec_resampling_count_outputs (const SpecResampling *resampling, gint64 inputs);
+
+/* How many outputs can be computed from the first `inputs` samples of a run that goes on. */
+gint64 spec_resampling_count_ready (const SpecResampling *resampling, gint64 inputs);
+
+/* The first output that reads no input before position `input`, which is at least 1. */
+gint64 spec_resampling_first_output_from (const SpecResampling *resampling, gint64 input);
+
+/* The most inputs that `outputs` consecutive outputs read. */
+gint64 spec_resampling_max_inputs (const SpecResampling *resampling, gint64 outputs);
+
+/* Writes `taps` weights. `phase` need not be whole. Where the last weight lies beyond the reach, it
+ * continues the filter's curve smoothly, so that weights can be interpolated between phases. */
+void spec_resampling_weigh (const SpecResampling *resampling, gdouble phase, gdouble *weights);
