@@ -36,4 +36,4 @@ test('bench-dry-run', test_python,
   depends: [bench_programs, core_plugin],
   suite: 'pipelines', timeout: 300)
 
-executable('spectrum', 'spectrum.c', dependencies: elements_dep)
+executable('bench-spectrum', 'spectrum.c', dependencies: elements_dep)

@@ -1,7 +1,7 @@
 /* Times gpuspectrum beside GStreamer's spectrum on a WAV file, on one core. Each row first checks
  * that the two give the same magnitudes. See docs/spectrum.md.
  *
- * Usage: bench/spectrum [SECONDS-OF-AUDIO] */
+ * Usage: bench/bench-spectrum [SECONDS-OF-AUDIO] */
 #include <glib/gstdio.h>
 #include <gst/gst.h>
 #include <math.h>

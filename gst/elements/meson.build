@@ -53,7 +53,9 @@ elements_needs = [
 ]
 
 # Tests link the elements statically; the plugin only adds the entry point.
-elements_lib = static_library('elements', elements_sources, dependencies: elements_needs)
+elements_lib = static_library('elements', elements_sources,
+  c_args: vector_args,
+  dependencies: elements_needs)
 elements_dep = declare_dependency(link_with: elements_lib, dependencies: elements_needs)
 
 core_plugin = shared_module('gstgpuspectrogram', 'plugin.c',

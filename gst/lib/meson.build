@@ -1,6 +1,9 @@
 cc.has_header('dlpack/dlpack.h', required: true)
 lib_sources = files('axes.c', 'info.c', 'memory.c', 'metas.c')
 
+# The plugins' loops over bins vectorise only with these, and distributions build at -O2.
+vector_args = ['-ftree-vectorize', '-fno-trapping-math']
+
 # The plugins carry a hidden copy, so that each is one file that needs no other of ours.
 lib_static = static_library('info', lib_sources,
   include_directories: root_include,

@@ -39,8 +39,7 @@ view_lib = static_library('view',
   'values.c',
   'video.c',
   'waterfall.c',
-  # The loops over bins vectorise only with these, and distributions build at -O2.
-  c_args: ['-ftree-vectorize', '-fno-trapping-math'],
+  c_args: vector_args,
   dependencies: view_needs)
 view_dep = declare_dependency(link_with: view_lib, dependencies: view_needs)
 

@@ -1,6 +1,6 @@
 #include "gst/view/values.h"
 
-#include <float.h>
+#include "gst/lib/quick-math.h"
 
 typedef float UnalignedFloat __attribute__ ((aligned (1), may_alias));
 
@@ -58,25 +58,6 @@ hold_complex (float *restrict loudest, const UnalignedFloat *restrict pairs, gsi
   }
 }
 
-/* Within 2e-5 of log2f (), which does not vectorise. Denormals count as zero. */
-static inline float
-quick_log2 (float value)
-{
-  union {
-    float number;
-    gint32 bits;
-  } mantissa = {value};
-  const float exponent = (mantissa.bits >> 23) - 127;
-  mantissa.bits = (mantissa.bits & 0x007fffff) | 0x3f800000;
-  const float t = (mantissa.number - 1) / (mantissa.number + 1);
-  const float tt = t * t;
-  const float atanh_t = t * (1 + tt * (1 / 3.0f + tt * (1 / 5.0f + tt * (1 / 7.0f))));
-  float result = exponent + (float) (2 / G_LN2) * atanh_t;
-  result = value < FLT_MIN ? -INFINITY : result;
-  result = value < 0 ? NAN : result;
-  return value > FLT_MAX ? INFINITY : result;
-}
-
 /* In every unit a larger value is a higher level, so only the maximum is converted to dB. */
 void
 spec_values_find_loudest (const GpuSpectrogramInfo *info, const guint8 *frames, gsize count,
@@ -96,7 +77,7 @@ spec_values_find_loudest (const GpuSpectrogramInfo *info, const guint8 *frames, 
   /* What is still -inf was NaN throughout, or the logarithm of silence. */
   if (info->log == GPU_SPECTROGRAM_LOG_NONE) {
     for (gsize i = 0; i < cells; i++)
-      levels[i] = spec_level_round (quick_log2 (scratch[i]) * scale);
+      levels[i] = spec_level_round (spec_quick_log2 (scratch[i]) * scale);
   } else {
     for (gsize i = 0; i < cells; i++) {
       const float first = values[i];

@@ -1,11 +1,11 @@
 #include "gst/elements/spectrum/meter.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "engine/run/executor.h"
 #include "gst/elements/spectrum/intervals.h"
 #include "gst/elements/spectrum/windows.h"
+#include "gst/lib/quick-math.h"
 
 #define MAX_BANDS (SPEC_MAX_FFT_SIZE / 2 + 1)
 /* The most numbers in one window of all channels: 256 MB of floats. */
@@ -164,19 +164,22 @@ add_levels (SpecMeter *self, const float *restrict levels)
 }
 
 static void
-add_complex (SpecMeter *self, const float *pairs)
+add_complex (SpecMeter *self, float *restrict pairs)
 {
-  for (gsize c = 0, i = 0; c < self->channels; c++) {
-    for (guint band = 0; band < self->bands; band++, i++) {
-      /* The two outer bands are real. Adding 0 makes -0 positive, whose angle would be a half turn
-       * off. */
-      const gboolean is_real = band == 0 || band + 1 == self->bands;
-      const float re = pairs[2 * i] + 0.0f;
-      const float im = pairs[2 * i + 1] * (is_real ? 0.0f : 1.0f) + 0.0f;
-      const float db = (float) (10 * G_LN2 / G_LN10) * log2f (re * re + im * im);
-      self->magnitudes[i] += apply_threshold (db, self->options.threshold);
-      self->phases[i] += atan2f (im, re);
-    }
+  /* The two outer bands are real. Rounding could turn a phase of pi into -pi there. */
+  const gsize count = count_values (self);
+  for (gsize i = 0; i < count; i += self->bands)
+    pairs[2 * i + 1] = pairs[2 * (i + self->bands) - 1] = 0;
+
+  const float threshold = self->options.threshold;
+  float *restrict magnitudes = self->magnitudes;
+  float *restrict phases = self->phases;
+  for (gsize i = 0; i < count; i++) {
+    const float re = pairs[2 * i];
+    const float im = pairs[2 * i + 1];
+    const float db = (float) (10 * G_LN2 / G_LN10) * spec_quick_log2 (re * re + im * im);
+    magnitudes[i] += apply_threshold (db, threshold);
+    phases[i] += spec_quick_atan2 (im, re);
   }
   self->phase_count++;
 }
