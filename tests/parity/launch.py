@@ -34,6 +34,11 @@ def launch(pipeline: str, folder: str) -> str:
     return done.stdout
 
 
+def allow_any_size(backend: str) -> str:
+    """`gpu` takes the fused kernel wherever there is one for the size."""
+    return "gpu" if backend == "fused" else backend
+
+
 def decode(recording: Path, rate: int | None) -> Audio:
     # Without a channel mask, the converters refuse three or more channels.
     pipeline = (
@@ -65,10 +70,13 @@ def analyse(jobs: list[tuple[Recipe, Audio]], backend: str) -> tuple[list[np.nda
         chains = []
         for recipe, audio in jobs:
             audio.samples.T.tofile(Path(folder, f"{recipe.name}.in"))
+            if recipe.filterbank:
+                np.save(Path(folder, f"{recipe.name}.npy"), recipe.filterbank(audio.rate))
             chains.append(
                 f"filesrc location={recipe.name}.in ! rawaudioparse pcm-format=f32le "
                 f"num-channels={len(audio.samples)} sample-rate={audio.rate} ! "
-                f"gpuspectrogram name={recipe.name} backend={backend} {recipe.pipeline} ! "
+                f"gpuspectrogram name={recipe.name} backend={allow_any_size(backend)} "
+                f"{recipe.pipeline} ! "
                 f"filesink async=false location={recipe.name}.out"
             )
         report = launch(" ".join(chains), folder)

@@ -77,6 +77,49 @@ def scipy_welch(x, rate, **options):
     return scipy.signal.welch(x, rate, **options)[1]
 
 
+def as_iq(x):
+    """Makes I and Q of a recording. Q is I a sample later, so the two sides of the spectrum
+    differ."""
+    return np.stack([x[0], np.roll(x[0], 1)])
+
+
+def scipy_iq(x, rate, function, **options):
+    import scipy.signal
+
+    spectra = getattr(scipy.signal, function)(
+        x[0] + 1j * x[1], rate, return_onesided=False, **options
+    )[-1]
+    return np.fft.fftshift(spectra.T, -1)
+
+
+def pypam_bands(x, rate, millidecades):
+    """pypam also keeps a last band that half the rate cuts short."""
+    import xarray
+    from pypam import signal, utils
+
+    if millidecades:
+        edges, centres = utils.get_hybrid_millidecade_limits([0, rate / 2], rate, rate)
+    else:
+        edges, centres = utils.get_decidecade_limits([10, rate / 2], rate, rate)
+    hertz, density, _ = signal.Signal(x.mean(0, dtype=np.float64), rate).spectrum(
+        nfft=rate, db=False, overlap=0.5
+    )
+    spectrum = xarray.DataArray([density], {"id": [0], "frequency": hertz})
+    return utils.spectra_ds_to_bands(spectrum, edges, centres, 1, db=False).values[0, :-1]
+
+
+def librosa_chroma(x, rate):
+    import librosa
+
+    return frames_first(librosa.feature.chroma_stft(y=x, sr=rate, tuning=0, norm=None))
+
+
+def librosa_chroma_filters(rate):
+    import librosa
+
+    return librosa.filters.chroma(sr=rate, n_fft=2048, tuning=0)
+
+
 def whisper_extractor(x, rate, bands):
     from transformers import WhisperFeatureExtractor
 

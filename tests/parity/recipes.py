@@ -23,6 +23,8 @@ class Recipe:
     shortest: int = 513  # samples: on fewer, libraries refuse or shrink their windows
     longest: int | None = None  # samples: for peers that take one clip
     recording: Path | None = None  # the only one that it applies to
+    prepare: Callable[[np.ndarray], np.ndarray] = np.asarray  # changes the samples for both sides
+    filterbank: Callable[[int], np.ndarray] | None = None  # gives NAME.npy, for a rate
 
     def expected(self, samples: np.ndarray, rate: int) -> np.ndarray:
         """The peer's values as the pipeline writes them: flat, and complex ones in pairs."""
@@ -56,6 +58,23 @@ def torchaudio(name: str, make, pipeline: str, metric: Metric) -> Recipe:
 def kaldi(name: str, pipeline: str, metric: Metric = LOG, **options) -> Recipe:
     compute = partial(peers.torchaudio_kaldi, **options)
     return Recipe(name, ("torchaudio",), compute, pipeline, metric, SPEECH_RATE)
+
+
+def iq(name: str, function: str, pipeline: str, **options) -> Recipe:
+    compute = partial(peers.scipy_iq, function=function, **options)
+    return Recipe(name, ("scipy",), compute, pipeline, LINEAR, shortest=1024, prepare=peers.as_iq)
+
+
+def pypam(name: str, bands: str) -> Recipe:
+    return Recipe(
+        name,
+        ("pypam",),
+        partial(peers.pypam_bands, millidecades=bands == "millidecade"),
+        f"preset=welch channel-mode=mix remove-dc=false fft-size=48000 bands={bands}",
+        LINEAR,
+        48000,
+        shortest=48000,
+    )
 
 
 PRESETS = [
@@ -114,6 +133,14 @@ OTHER_CALLS = [
     ),
     librosa("librosa-mfcc", peers.librosa_mfcc, "preset=librosa log=db mfcc=20", DEEP_LOG),
     Recipe(
+        "chroma",
+        ("librosa",),
+        peers.librosa_chroma,
+        "preset=librosa filterbank=chroma.npy",
+        LINEAR,
+        filterbank=peers.librosa_chroma_filters,
+    ),
+    Recipe(
         "torch-stft",
         ("torch",),
         partial(peers.torch_stft, hann=False),
@@ -157,6 +184,16 @@ OTHER_CALLS = [
         "preset=welch window=kaiser window-parameter=12 window-size=500 fft-size=4096",
         LINEAR,
     ),
+    iq("scipy-iq", "spectrogram", "preset=scipy input=iq"),
+    iq(
+        "welch-iq",
+        "welch",
+        "preset=welch input=iq fft-size=1024 remove-dc=false",
+        nperseg=1024,
+        detrend=False,
+    ),
+    pypam("millidecade", "millidecade"),
+    pypam("decidecade", "third-octave"),
     kaldi(
         "kaldi-80",
         "preset=kaldi mel-bands=80 padding=kaldi max-frequency=7600",

@@ -23,8 +23,8 @@ class Compare(unittest.TestCase):
             recording.setparams((2, 2, 16000, 0, "NONE", ""))
             recording.writeframes((HERE / "fixtures/signal.s16").read_bytes())
 
-    def compare(self):
-        command = [sys.executable, HERE / "compare", self.folder, "--only=spectrum"]
+    def compare(self, only="spectrum"):
+        command = [sys.executable, HERE / "compare", self.folder, f"--only={only}"]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
     def test_a_recording_passes(self):
@@ -37,6 +37,10 @@ class Compare(unittest.TestCase):
         done = self.compare()
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.stdout, r"\nnot ok 1 .*\n#.*0-bad\.wav(?s:.*)\nok 2 spectrum: error")
+
+    def test_the_weightings_meet_the_standards_table(self):
+        done = self.compare("[ac]-weighting")
+        self.assertRegex(done.stdout, r"\nok 2 a-weighting: error .*\nok 3 c-weighting: error")
 
     def test_padding_hides_no_error(self):
         theirs = np.concatenate([np.linspace(1, 2, 100), np.full(900, -40.0)])
