@@ -42,7 +42,10 @@ vec_log_stage (SpecLogStage log, Vec x)
 static void
 take_logs (const SpecStage *stage, const float *input, float *output)
 {
-  const SpecLogStage log = stage->log;
+  SpecLogStage log = stage->log;
+  /* With an addend, silence is rounded like the tiny values next to it. */
+  if (log.addend > 0)
+    log.floor = -FLT_MIN;
   const gsize count = stage->output.bins;
   gsize done = 0;
   for (; done + SPEC_LANES <= count; done += SPEC_LANES)

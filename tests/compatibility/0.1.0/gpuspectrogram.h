@@ -1,0 +1,122 @@
+/* libgpuspectrogram: what an application needs to read the output of the gpuspectrogram element.
+ * Build with `pkg-config --cflags --libs gpuspectrogram`. */
+#pragma once
+
+#include <gst/gst.h>
+
+#ifndef GPU_SPECTROGRAM_API
+#define GPU_SPECTROGRAM_API extern
+#endif
+
+G_BEGIN_DECLS
+
+#define GPU_SPECTROGRAM_MEDIA_TYPE "audio/x-spectrogram"
+
+/* Later releases may add values to the end of these enums. */
+typedef enum {
+  GPU_SPECTROGRAM_AXIS_LINEAR,
+  GPU_SPECTROGRAM_AXIS_MEL,
+  GPU_SPECTROGRAM_AXIS_MFCC,
+} GpuSpectrogramAxis;
+
+typedef enum {
+  GPU_SPECTROGRAM_OUTPUT_POWER,
+  GPU_SPECTROGRAM_OUTPUT_MAGNITUDE,
+  GPU_SPECTROGRAM_OUTPUT_COMPLEX,
+} GpuSpectrogramOutput;
+
+typedef enum {
+  GPU_SPECTROGRAM_SCALING_NONE,
+  GPU_SPECTROGRAM_SCALING_DENSITY,
+  GPU_SPECTROGRAM_SCALING_SPECTRUM,
+  GPU_SPECTROGRAM_SCALING_FULL_SCALE,
+} GpuSpectrogramScaling;
+
+typedef enum {
+  GPU_SPECTROGRAM_LOG_NONE,
+  GPU_SPECTROGRAM_LOG_DB,
+  GPU_SPECTROGRAM_LOG_LOG10,
+  GPU_SPECTROGRAM_LOG_LN,
+} GpuSpectrogramLog;
+
+typedef enum {
+  GPU_SPECTROGRAM_MEL_SLANEY,
+  GPU_SPECTROGRAM_MEL_HTK,
+  GPU_SPECTROGRAM_MEL_KALDI,
+} GpuSpectrogramMelScale;
+
+/* What a stream's caps say. A buffer is float32 [frames][channels][bins], with a real and an
+ * imaginary part for each bin where `output` is complex.
+ *
+ * Read the fields, but let only the library make or copy one: later releases add to its end. */
+typedef struct {
+  guint channels;
+  guint bins;
+  gsize frame_bytes; /* of all channels */
+
+  guint rate; /* of the audio */
+  guint fft_size;
+  guint hop_size;
+  guint average;      /* analysis frames in each frame; 0 is the whole run */
+  gint center_offset; /* samples from a frame's timestamp to its (first) window's centre */
+  gint fps_n;         /* frames a second; 0/1 with average=0 */
+  gint fps_d;
+
+  GpuSpectrogramAxis axis;
+  GpuSpectrogramMelScale mel_scale;
+  gdouble first_frequency; /* in Hz: the first and last bin's, or the outer mel edges */
+  gdouble last_frequency;
+
+  GpuSpectrogramOutput output;
+  GpuSpectrogramScaling scaling;
+  GpuSpectrogramLog log;
+  const char *unit; /* of a value, such as "power", "dB/Hz" or "dBFS"; a static string */
+} GpuSpectrogramInfo;
+
+/* Returns NULL, with GST_STREAM_ERROR_FORMAT and the field at fault, for caps that are incomplete
+ * or describe no possible spectrogram. */
+GPU_SPECTROGRAM_API GpuSpectrogramInfo *gpu_spectrogram_info_new_from_caps (
+    const GstCaps *caps, GError **error);
+GPU_SPECTROGRAM_API GpuSpectrogramInfo *gpu_spectrogram_info_copy (const GpuSpectrogramInfo *info);
+GPU_SPECTROGRAM_API void gpu_spectrogram_info_free (GpuSpectrogramInfo *info);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramInfo, gpu_spectrogram_info_free)
+
+/* The frames in a buffer of `bytes` bytes. Fails where that is no whole number. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_info_count_frames (
+    const GpuSpectrogramInfo *info, gsize bytes, gsize *frames, GError **error);
+
+/* A bin's frequency, or a mel band's centre, in Hz. Fractions lie between bins, so `bin` + 0.5 is
+ * a bin's upper border. NaN on the MFCC axis. */
+GPU_SPECTROGRAM_API gdouble gpu_spectrogram_info_get_frequency (
+    const GpuSpectrogramInfo *info, gdouble bin);
+
+/* The inverse: the fractional bin at `frequency`, which may lie outside the axis. */
+GPU_SPECTROGRAM_API gdouble gpu_spectrogram_info_get_bin (
+    const GpuSpectrogramInfo *info, gdouble frequency);
+
+/* The timestamp of frame number `frame` of a buffer whose PTS is `pts`, to the nearest ns.
+ * GST_CLOCK_TIME_NONE where `pts` is, or where the time is out of range. */
+GPU_SPECTROGRAM_API GstClockTime gpu_spectrogram_info_get_frame_time (
+    const GpuSpectrogramInfo *info, GstClockTime pts, guint64 frame);
+
+/* Where a buffer's spectra lie on the GPU, or NULL for a buffer in system memory. `device`, which
+ * may be NULL, gets the CUDA device, or -1.
+ *
+ * The values are complete, so any stream of the device's primary context may read them at once.
+ * The element reuses the memory when the buffer's last reference goes: wait for your own GPU work
+ * on it first. Do not write to it. */
+GPU_SPECTROGRAM_API gconstpointer gpu_spectrogram_buffer_get_device_pointer (
+    GstBuffer *buffer, gint *device);
+
+struct DLManagedTensor;
+
+/* The buffer as a DLPack tensor [frames][channels][bins] of float32 or complex64, on the GPU or
+ * in system memory, without a copy. It holds a reference to the buffer until its deleter is
+ * called, and the rules above apply. NULL where the caps do not describe the buffer. */
+GPU_SPECTROGRAM_API struct DLManagedTensor *gpu_spectrogram_buffer_to_dlpack (
+    GstBuffer *buffer, const GstCaps *caps, GError **error);
+
+/* That deleter, for a tensor that no other library has taken over. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_tensor_free (struct DLManagedTensor *tensor);
+
+G_END_DECLS

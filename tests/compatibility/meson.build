@@ -1,0 +1,15 @@
+test('release-0.1.0', test_python, suite: ['compatibility', 'pipelines'],
+  args: [files('test_release.py'), '--verbose'],
+  env: pipelines_env,
+  depends: [core_plugin, tools],
+  timeout: 300)
+
+foreach name, header : {'released': '0.1.0', 'current': '../../gst/lib'}
+  test('@0@-header'.format(name),
+    executable('old-program-' + name, 'old-program.c',
+      include_directories: header,
+      link_with: lib_shared,
+      dependencies: [gst_dep, math_dep]),
+    suite: 'compatibility',
+    env: no_plugins_env)
+endforeach
