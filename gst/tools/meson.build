@@ -7,18 +7,30 @@ check_dep = declare_dependency(link_with: check_lib, dependencies: check_needs)
 
 subdir('command')
 batch_sources = files(
+  'batch/clipper.c',
+  'batch/group.c',
   'batch/inputs.c',
   'batch/list.c',
   'batch/main.c',
+  'batch/manifest.c',
   'batch/output.c',
+  'batch/paths.c',
   'batch/progress.c',
   'batch/recipe.c',
+  'batch/record.c',
   'batch/run.c',
+  'batch/setup.c',
   'batch/signature.c',
+  'batch/streamer.c',
+  'batch/task.c',
 )
-tools = [executable('gpuspectrogram', command_sources, batch_sources,
-  dependencies: [check_dep, elements_dep],
-  install: true)]
+# Tests link this too, to run the command on the CUDA test double.
+command_needs = [check_dep, elements_dep]
+command_dep = declare_dependency(
+  link_whole: static_library('command', command_sources, batch_sources,
+    dependencies: command_needs),
+  dependencies: command_needs)
+tools = [executable('gpuspectrogram', dependencies: command_dep, install: true)]
 
 if meson.can_run_host_binaries()
   custom_target('gpuspectrogram.1', output: 'gpuspectrogram.1',

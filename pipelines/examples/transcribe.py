@@ -26,8 +26,6 @@ def features(path: str | None, bands: int) -> Gst.Pipeline:
     microphone = os.environ.get("GPUSPECTROGRAM_SOURCE", "autoaudiosrc")
     pipeline = Gst.parse_launch(
         f"{'recordingsrc name=in' if path else microphone} ! "
-        "capssetter caps=audio/x-raw,channel-mask=(bitmask)0 ! "
-        "audioconvert ! audio/x-raw,format=F32LE ! audioresample ! "
         f"gpuspectrogram preset=whisper mel-bands={bands} pad-to-multiple=480000 ! "
         f"appsink name=out sync=false max-buffers={4 if path else MODEL_FRAMES}"
     )

@@ -8,11 +8,14 @@ pipelines_env = environment({
 pipelines_env.set('GST_PLUGIN_PATH_1_0', plugin_build_dirs)
 pipelines_env.prepend('PATH', meson.project_build_root() / 'gst/tools')
 
-foreach name : ['arrays', 'batch', 'check', 'command', 'docs', 'examples', 'install', 
+command_on_double = executable('gpuspectrogram-on-double', 'on-double.c',
+  dependencies: [command_dep, support_dep])
+
+foreach name : ['arrays', 'batch', 'batch_engine', 'check', 'command', 'docs', 'examples', 'install', 
     'plugins', 'scripts', 'tools', 'waterfall']
   test('pipelines-' + name, test_python, suite: 'pipelines',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: pipelines_env,
-    depends: [core_plugin, c_example, tools],
+    depends: [core_plugin, c_example, command_on_double, tools],
     timeout: 600)
 endforeach

@@ -1,9 +1,12 @@
-"""pipelines/batch: archives to .npy files."""
+"""gpuspectrogram batch: archives to .npy files."""
 
+import itertools
 import json
 import os
 import re
 import shutil
+import signal
+import subprocess
 import unicodedata
 import unittest
 
@@ -35,7 +38,12 @@ class Batch(Case):
 
     def outputs(self):
         out = self.folder / "out"
-        return sorted(str(path.relative_to(out)) for path in out.rglob("*") if path.is_file())
+        names = {str(path.relative_to(out)) for path in out.rglob("*") if path.is_file()}
+        return sorted(names - {"manifest.jsonl"})
+
+    def manifest(self, name="manifest.jsonl"):
+        lines = (self.folder / "out" / name).read_text("utf-8").splitlines()
+        return [json.loads(line) for line in lines]
 
     def peak(self, name):
         about = json.loads((self.folder / f"out/{name}.json").read_text("utf-8"))
@@ -51,6 +59,82 @@ class Batch(Case):
         self.assertEqual(self.batch("in", "out"), (8, 0, 0))
         self.assertEqual([self.peak(name) for name in names], list(range(500, 3001, 500)))
         self.assertEqual(len(self.outputs()), 16)
+        self.batch("in", "out", "--share=1/8")
+        self.assertEqual(len(self.manifest()), 8)
+        for line in self.manifest():
+            self.assertTrue(os.path.exists(line["source"]), line)
+            self.assertTrue((self.folder / "out" / line["output"]).exists(), line)
+
+    def test_folders_that_link_to_each_other_are_read_once(self):
+        self.add(*(f"in/{number}/a.wav" for number in range(9)), "elsewhere/a.wav")
+        for here, there in itertools.permutations(range(9), 2):
+            (self.folder / f"in/{here}/to-{there}").symlink_to(f"../{there}")
+        (self.folder / "in/outside").symlink_to("../elsewhere")
+        self.assertEqual(self.batch("-j2", "in", "out"), (10, 0, 0))
+        expected = [f"{name}/a.wav.npy" for name in [*range(9), "outside"]]
+        self.assertEqual([line["output"] for line in self.manifest()], expected)
+
+    def test_the_manifest_holds_across_shares_and_reruns(self):
+        self.add(*(f"in/{number}.wav" for number in range(8)))
+        os.truncate(self.folder / "in/7.wav", 44 + 3200)
+        shares = 'for k in 1 2 3 4; do "$0" -q --share $k/4 in out preset=whisper & done; wait'
+        self.execute("sh", "-c", shares, BATCH)
+        first = self.manifest()
+        described = [(line["frames"], line["seconds"], line["complete"]) for line in first]
+        self.assertEqual(described, [(20, 0.2, True)] * 7 + [(10, 0.1, False)])
+        self.assertEqual([len(line["warnings"]) for line in first], [0] * 7 + [1])
+
+        (self.folder / "out/manifest.jsonl").unlink()
+        self.assertEqual(self.batch("in", "out", "preset=whisper"), (0, 8, 0))
+        self.assertEqual(self.manifest(), first)
+        for path in self.folder.glob("*/3.wav*"):
+            path.unlink()
+        self.batch("--share=1/7", "in", "out", "preset=whisper", "hop-size=320")
+        self.assertEqual(self.manifest(), [first[0] | {"frames": 10}, *first[1:3], *first[4:]])
+
+    def test_foreign_files_are_kept(self):
+        self.add("in/a.wav", "in/b.wav", "in/c.wav", "out/b.wav.npy")
+        foreign = self.folder / "out/a.wav.json", self.folder / "out/manifest.jsonl"
+        for path in foreign:
+            path.write_text('{"text": "mine"}')
+        self.assertEqual(self.batch("--force", "in", "out", status=1), (1, 0, 2))
+        self.assertEqual([path.read_text() for path in foreign], ['{"text": "mine"}'] * 2)
+        self.assertEqual((self.folder / "out/b.wav.npy").read_bytes()[:4], b"RIFF")
+        self.assertEqual(len(self.manifest("gpuspectrogram-manifest.jsonl")), 1)
+
+    def test_channels_that_cancel_get_a_warning(self):
+        write_wav(self.folder / "a.wav", 16000, tone(900, 16000, 1), -tone(900, 16000, 1))
+        self.batch(".", "out", "preset=whisper")
+        self.assertIn("warning for a.wav: The channels cancel", self.said)
+
+    def test_a_signal_leaves_no_draft(self):
+        self.add("in/a.wav", "in/b.wav")
+        os.truncate(self.folder / "in/b.wav", 1 << 40)  # silence for a year, in no space
+        command = BATCH, "-j1", "in", "out", "average=0"
+        with subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE) as process:
+            self.addCleanup(process.kill)
+            self.assertIn(b"analysed a.wav", process.stderr.readline())
+            process.terminate()
+            self.assertEqual(process.wait(60), -signal.SIGTERM)
+        self.assertEqual(self.outputs(), ["a.wav.json", "a.wav.npy"])
+        self.assertEqual(len(self.manifest()), 1)
+
+    def test_what_the_first_release_finished_is_kept(self):
+        write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 0.5))
+        self.add("b.wav")
+        for clips in [], ["clip.frames=15", "clip.step=10"]:
+            self.batch(".", "out", "preset=whisper", *clips)
+            expected = self.manifest()
+            for path in self.folder.glob("out/*.json"):
+                about = json.loads(path.read_text())
+                del about["product_version"]
+                for name in "frames", "seconds", "warnings":
+                    del about["batch"][name]
+                about["batch"]["settings"] = " ".join([FIRST_RELEASES_WHISPER, *clips])
+                path.write_text(json.dumps(about))
+            self.assertEqual(self.batch(".", "out", "preset=whisper", *clips), (0, 2, 0))
+            self.assertEqual(re.findall(r"another resampler.*: (\d+)", self.said), ["1"])
+            self.assertEqual(self.manifest(), expected)
 
     def test_a_rerun_redoes_only_what_is_not_finished(self):
         self.add(*(f"in/{name}.wav" for name in "abcdef"))
@@ -74,8 +158,8 @@ class Batch(Case):
     def test_only_effective_settings_count(self):
         self.add("in/a.wav")
         self.batch("in", "out", "preset=whisper", "clip.frames=5")
-        spelled = """rate=16000 channel-mode=mix fft-size=400 hop-size=160 padding=reflect log=log10
-            drop-last-frame=true mel-bands=80 max-frequency=8000 clip.frames=5 clip.step=5""".split()
+        spelled = FIRST_RELEASES_WHISPER.split()[1:]
+        spelled += ["max-frequency=8000", "clip.frames=5", "clip.step=5"]
         self.assertEqual(self.batch("in", "out", *spelled), (0, 1, 0))
         self.assertEqual(self.batch("in", "out", *spelled[:-2]), (1, 0, 0))
 
@@ -114,7 +198,7 @@ class Batch(Case):
         self.execute("gst-launch-1.0", *encode.split())
         os.truncate(self.folder / "x.flac", 50000)
         self.assertEqual(self.batch(".", "out"), (2, 0, 0))
-        self.assertRegex(self.said, r"warning for x.flac: The audio ends after 1\.\d s.* 5\.0 s")
+        self.assertRegex(self.said, r"warning for x.flac: .* 1\.\d+ s")
         self.assertNotIn("warning for x.wav", self.said)
 
     def test_a_preset_resamples_channels_without_a_mask(self):
@@ -123,12 +207,10 @@ class Batch(Case):
         self.assertEqual(np.load(self.folder / "out/array.wav.npy").shape, (50, 1, 80))
         self.assertAlmostEqual(self.peak("array.wav"), 1000, delta=30)
 
-    def test_too_many_channels_to_resample_fail_alone(self):
-        for channels in 63, 64:
-            write_wav(self.folder / f"{channels}.wav", 8000, *[tone(1000, 8000, 0.1)] * channels)
-        self.assertEqual(self.batch(".", "out", "preset=whisper", status=1), (1, 0, 1))
-        self.assertIn("FAILED 64.wav: It has 64 channels", self.said)
-        self.assertEqual(self.batch(".", "out", "preset=whisper", "rate=0"), (2, 0, 0))
+    def test_a_preset_resamples_many_channels(self):
+        write_wav(self.folder / "a.wav", 8000, *[tone(1000, 8000, 0.1)] * 256)
+        self.batch(".", "out", "preset=whisper")
+        self.assertAlmostEqual(self.peak("a.wav"), 1000, delta=30)
 
     def test_whisper_features_equal_the_scripts(self):
         write_wav(self.folder / "a.wav", 44100, np.random.default_rng(1).uniform(-0.5, 0.5, 9000))
@@ -197,7 +279,6 @@ class Batch(Case):
     @unittest.skipUnless(shutil.which("parallel"), "GNU parallel is not installed")
     def test_the_manuals_gnu_parallel_recipe(self):
         self.add(*(f"archive/{number}.wav" for number in range(10)))
-        (self.folder / "pipelines").symlink_to(SOURCE / "pipelines")
         recipe = re.search(r"^parallel .*", (SOURCE / "docs/batch.md").read_text("utf-8"), re.M)[0]
         said = self.execute("bash", "-c", recipe, env={"PARALLEL_HOME": str(self.folder)})
         self.assertEqual(sorted(re.findall(r"(\d+) written, 0 skipped", said)), list("2233"))

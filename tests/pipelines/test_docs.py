@@ -1,5 +1,6 @@
-"""Runs every gst-launch-1.0 and gpuspectrogram line in the `sh` blocks of the manual, and the README's
-lines that start a script of pipelines/. Test elements stand in for microphones and screens."""
+"""Runs every gst-launch-1.0 and gpuspectrogram line in the `sh` blocks of the manual.
+
+Test elements stand in for microphones and screens."""
 
 import re
 import unittest
@@ -17,7 +18,6 @@ STAND_INS = {
 
 def shown_commands(page):
     starts = "gst-launch-1.0|gpuspectrogram (features|picture|levels|live) "
-    starts += "|pipelines/" if page.name == "README.md" else ""
     for block in re.findall(r"^ *```sh\n(.*?)^ *```", page.read_text("utf-8"), re.M | re.S):
         for line in re.sub(r" *\\\n *", " ", block).splitlines():
             if re.match(rf" *(\w+=\S+ +)*({starts})", line):
@@ -31,7 +31,6 @@ class Docs(Case):
         write_wav(self.folder / "array.wav", 48000, *(tone(500 * n, 48000, 2) for n in range(1, 5)))
         encode = "filesrc location=speech.wav ! wavparse ! flacenc ! filesink location=speech.flac"
         self.execute("gst-launch-1.0", *encode.split())
-        (self.folder / "pipelines").symlink_to(SOURCE / "pipelines")
 
     def check(self, command):
         if re.search("spectrogramview| picture | live ", command) and not HAS_VIEW:

@@ -99,9 +99,9 @@ class WhisperFeatures(Script):
         self.assertAlmostEqual(float(plain[1].max() - plain[1].min()), 2, places=5)
         np.testing.assert_allclose(array[0, ..., 5:], plain[0, ..., 5:], atol=0.01)
 
-    def test_too_many_channels_to_resample(self):
+    def test_more_channels_than_gstreamer_resamples(self):
         write_wav(self.folder / "a.wav", 8000, *[tone(1000, 8000, 0.1)] * 64)
-        self.assertIn("64 channels", self.script("whisper-features", "a.wav", "a.npy", status=1))
+        self.assertIn("(1, 1, 80, 3000)", self.script("whisper-features", "a.wav", "a.npy"))
 
 
 class Microphone(Script):

@@ -1,27 +1,20 @@
 #include "gst/tools/batch/inputs.h"
 
 #include <glib/gstdio.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "gst/tools/batch/list.h"
-
-static const char *const audio_endings[] = {"3gp", "aac", "ac3", "aif", "aifc", "aiff", "amr",
-    "ape", "au", "avi", "bwf", "caf", "flac", "m4a", "m4b", "mka", "mkv", "mov", "mp2", "mp3",
-    "mp4", "oga", "ogg", "opus", "rf64", "snd", "sph", "spx", "w64", "wav", "wave", "webm", "wma",
-    "wv", NULL};
+#include "reader/reader.h"
 
 typedef struct {
   char *root; /* absolute, and ending in a slash */
   GPtrArray *sources;
   GHashTable *by_name;
   guint left_out;
+  GHashTable *seen_folders; /* "device:inode" */
+  GQueue linked_folders;    /* paths that are still to be searched */
 } Collection;
-
-/* A folder and those above it, by which a loop of links is seen. */
-typedef struct Folder {
-  const char *path;
-  const struct Folder *parent;
-} Folder;
 
 gboolean
 spec_is_same_file (const char *a, const char *b)
@@ -71,31 +64,38 @@ add_listed (gpointer data, const char *path, guint line)
   add_source (data, path, line);
 }
 
-static gboolean
-is_named_like_audio (const char *name)
-{
-  const char *dot = strrchr (name, '.');
-  g_autofree char *ending = g_ascii_strdown (dot ? dot + 1 : "", -1);
-  return g_strv_contains (audio_endings, ending);
-}
-
 static gint
 compare_names (gconstpointer a, gconstpointer b)
 {
   return strcmp (*(char *const *) a, *(char *const *) b);
 }
 
-static void
-add_folder (Collection *collection, const Folder *folder)
+static gboolean
+is_new_folder (Collection *collection, const char *path)
 {
-  for (const Folder *above = folder->parent; above; above = above->parent)
-    if (spec_is_same_file (above->path, folder->path))
-      return;
+  GStatBuf status;
+  return g_stat (path, &status) != 0 ||
+      g_hash_table_add (collection->seen_folders,
+          g_strdup_printf ("%ju:%ju", (uintmax_t) status.st_dev, (uintmax_t) status.st_ino));
+}
 
+/* Nobody needs to be told that such a file was left out. */
+static gboolean
+goes_with_a_recording (const char *path)
+{
+  return g_str_has_suffix (path, ".npy") || g_str_has_suffix (path, ".json") ||
+      g_str_has_suffix (path, "manifest.jsonl") || g_str_has_suffix (path, ".sigmf-data");
+}
+
+static void
+add_folder (Collection *collection, const char *folder)
+{
+  if (!is_new_folder (collection, folder))
+    return;
   g_autoptr (GError) error = NULL;
-  g_autoptr (GDir) listing = g_dir_open (folder->path, 0, &error);
+  g_autoptr (GDir) listing = g_dir_open (folder, 0, &error);
   if (!listing) {
-    SpecSource *source = add_source (collection, folder->path, 0);
+    SpecSource *source = add_source (collection, folder, 0);
     if (source && !source->problem)
       source->problem = g_strdup (error->message);
     return;
@@ -103,18 +103,32 @@ add_folder (Collection *collection, const Folder *folder)
   g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
   for (const char *name; (name = g_dir_read_name (listing));)
     if (name[0] != '.')
-      g_ptr_array_add (paths, g_build_filename (folder->path, name, NULL));
+      g_ptr_array_add (paths, g_build_filename (folder, name, NULL));
   g_ptr_array_sort (paths, compare_names);
 
   for (guint i = 0; i < paths->len; i++) {
     const char *path = paths->pdata[i];
-    if (g_file_test (path, G_FILE_TEST_IS_DIR))
-      add_folder (collection, &(Folder){path, folder});
-    else if (is_named_like_audio (path))
+    const gboolean is_folder = g_file_test (path, G_FILE_TEST_IS_DIR);
+    if (is_folder && g_file_test (path, G_FILE_TEST_IS_SYMLINK))
+      g_queue_push_tail (&collection->linked_folders, g_strdup (path));
+    else if (is_folder)
+      add_folder (collection, path);
+    else if (spec_is_named_like_recording (path))
       add_source (collection, path, 0);
-    else if (!g_str_has_suffix (path, ".npy") && !g_str_has_suffix (path, ".json"))
+    else if (!goes_with_a_recording (path))
       collection->left_out++;
   }
+}
+
+/* Links come last, so that a folder that is also reached without one keeps its own name. */
+static void
+add_tree (Collection *collection, const char *top)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  collection->seen_folders = seen;
+  add_folder (collection, top);
+  for (char *link; (link = g_queue_pop_head (&collection->linked_folders)); g_free (link))
+    add_folder (collection, link);
 }
 
 GPtrArray *
@@ -128,7 +142,7 @@ spec_sources_collect (const char *input, const char *root, guint *left_out, GErr
   Collection collection = {.root = prefix, .sources = sources, .by_name = by_name};
 
   if (is_folder)
-    add_folder (&collection, &(Folder){start, NULL});
+    add_tree (&collection, start);
   else if (!spec_list_read (input, start, add_listed, &collection, error))
     return NULL;
   *left_out = collection.left_out;

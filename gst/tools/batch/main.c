@@ -1,9 +1,13 @@
 /* gpuspectrogram batch: a folder or a list of audio files to .npy files, in one process. */
 #include <errno.h>
+#include <signal.h>
 
 #include "engine/base/workers.h"
+#include "gst/tools/batch/manifest.h"
 #include "gst/tools/batch/progress.h"
+#include "gst/tools/batch/run.h"
 #include "gst/tools/command/options.h"
+#include "gst/tools/command/pipeline.h"
 #include "gst/tools/command/terminal.h"
 
 #define MOST_JOBS 1024
@@ -47,10 +51,11 @@ static const GOptionEntry options[] = {
 };
 
 typedef struct {
-  const char *folder;
-  const SpecRecipe *recipe;
-  SpecProgress *progress;
-} Batch;
+  SpecProgress progress;
+  SpecManifest *manifest;
+} Reports;
+
+static gint caught_signal; /* atomic */
 
 static gboolean
 check_usage (const char *input, const char *folder, GError **error)
@@ -68,29 +73,49 @@ check_usage (const char *input, const char *folder, GError **error)
 }
 
 static void
-process_source (gpointer source, gpointer data)
+catch_signal (int number)
 {
-  const Batch *batch = data;
-  SpecRunNotes notes = {0};
-  g_autoptr (GError) error = NULL;
-  const SpecOutcome outcome =
-      spec_output_make (source, batch->folder, batch->recipe, force, &notes, &error);
-  spec_progress_report (batch->progress, source, outcome, &notes, error);
-  g_free (notes.backend);
-  g_free (notes.warning);
+  g_atomic_int_set (&caught_signal, number);
 }
 
-/* Returns the files that failed. */
-static guint
-process_share (const char *folder, const SpecRecipe *recipe, const GPtrArray *sources)
+/* The first signal lets the batch remove its drafts and save the manifest. A second one ends it. */
+static void
+catch_signals (void)
 {
-  const guint files = (sources->len + shares - 1 - share) / shares;
-  Batch batch = {folder, recipe, spec_progress_new (files, spec_is_quiet ())};
-  GThreadPool *pool = g_thread_pool_new (process_source, &batch, jobs, FALSE, NULL);
-  for (guint i = share; i < sources->len; i += shares)
-    g_thread_pool_push (pool, sources->pdata[i], NULL);
-  g_thread_pool_free (pool, FALSE, TRUE);
-  return spec_progress_finish (batch.progress);
+  const struct sigaction action = {
+      .sa_handler = catch_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
+  sigaction (SIGINT, &action, NULL);
+  sigaction (SIGTERM, &action, NULL);
+}
+
+static void
+report (gpointer data, const SpecBatchOutput *output)
+{
+  Reports *reports = data;
+  spec_progress_report (&reports->progress, output);
+  if (output->outcome.kind != SPEC_OUTCOME_FAILED)
+    spec_manifest_add (reports->manifest, output);
+}
+
+static gboolean
+process_share (const char *folder, const SpecRecipe *recipe, const GPtrArray *all, GError **error)
+{
+  g_autoptr (GPtrArray) sources = g_ptr_array_new ();
+  for (guint64 i = share; i < all->len; i += shares)
+    g_ptr_array_add (sources, all->pdata[i]);
+  g_autoptr (SpecManifest) manifest = spec_manifest_new (folder);
+  Reports reports = {{.files = sources->len, .start = g_get_monotonic_time ()}, manifest};
+
+  catch_signals ();
+  spec_batch_run (
+      &(SpecBatch){recipe, sources, folder, force, jobs, &caught_signal, report, &reports});
+  spec_progress_finish (&reports.progress);
+  if (!spec_manifest_save (manifest, error))
+    return FALSE;
+  const gint number = g_atomic_int_get (&caught_signal);
+  if (number)
+    g_set_error (error, SPEC_SIGNAL_ERROR, number, "Stopped. The same command goes on from here.");
+  return !number && reports.progress.counts[SPEC_OUTCOME_FAILED] == 0;
 }
 
 static GPtrArray *
@@ -126,7 +151,7 @@ run (char **arguments, GError **error)
   g_autoptr (GPtrArray) sources = recipe ? prepare_files (input, folder, error) : NULL;
   if (!sources)
     return SPEC_EXIT_USAGE;
-  return process_share (folder, recipe, sources) ? EXIT_FAILURE : EXIT_SUCCESS;
+  return process_share (folder, recipe, sources, error) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const SpecSubcommand spec_batch_subcommand = {
@@ -136,6 +161,7 @@ const SpecSubcommand spec_batch_subcommand = {
     .details =
         "INPUT is a folder, a list with a file on each line, or - for a list on standard input.\n"
         "INPUT/its/name.wav becomes OUTPUT_FOLDER/its/name.wav.npy and .json.\n"
+        "OUTPUT_FOLDER/manifest.jsonl lists the outputs, with their frames, seconds and warnings.\n"
         "NAME=VALUE sets a property of the element gpuspectrogram, such as preset=whisper.\n"
         "clip.NAME=VALUE cuts the frames into clips, and sets a property of spectrogramclip.\n"
         "Exits with 1 if a file failed, and with 2 if the batch could not start.\n\n"

@@ -1,16 +1,37 @@
-/* One input's output: whether it is there already, and making it. Files are written under hidden
- * names and renamed when whole. The JSON file, which comes last, records what they were made from.
- */
+/* One input's output. Both files are written under hidden names and renamed when whole, the JSON
+ * file last. They are what spectrogramsink would write, with a record of their origin. */
 #pragma once
 
+#include "gst/elements/sink/run.h"
 #include "gst/tools/batch/inputs.h"
-#include "gst/tools/batch/run.h"
+#include "gst/tools/batch/record.h"
 
-typedef enum {
-  SPEC_OUTCOME_WRITTEN,
-  SPEC_OUTCOME_SKIPPED,
-  SPEC_OUTCOME_FAILED,
-} SpecOutcome;
+typedef struct {
+  const SpecSource *source;
+  SpecPaths paths;
+  SpecOutcome outcome; /* after its first error, the functions below do nothing */
+  SpecRunEntry run;
+  char *shortfall; /* why the input was not read whole, or NULL */
 
-SpecOutcome spec_output_make (const SpecSource *source, const char *folder,
-    const SpecRecipe *recipe, gboolean force, SpecRunNotes *notes, GError **error);
+  /* Only the functions below use these. */
+  SpecOrigin origin;
+  gboolean has_older_json;
+  SpecNpy *npy; /* the draft, which is locked while it is open */
+  SpecContents *contents;
+} SpecBatchOutput;
+
+/* The outcome is SPEC_OUTCOME_WRITTEN if there is work to do, and then the draft is ours. */
+SpecBatchOutput *spec_batch_output_new (
+    const SpecSource *source, const char *folder, const SpecSignature *signature, gboolean force);
+
+/* Removes the drafts, unless they were published. */
+void spec_batch_output_free (SpecBatchOutput *self);
+
+/* Takes `error`. The first one counts. */
+void spec_batch_output_fail (SpecBatchOutput *self, GError *error);
+
+/* Says what the rows are, before the first of them. A later call takes its place until then. */
+void spec_batch_output_set_contents (SpecBatchOutput *self, SpecContents *contents);
+
+void spec_batch_output_append (SpecBatchOutput *self, const void *rows, gsize count);
+void spec_batch_output_publish (SpecBatchOutput *self);

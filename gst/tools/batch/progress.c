@@ -1,111 +1,85 @@
 #include "gst/tools/batch/progress.h"
 
-#include <stdio.h>
-#include <unistd.h>
+#include "gst/tools/command/terminal.h"
 
-#define ERASE_LINE "\r\033[K"
-
-struct SpecProgress {
-  GMutex lock;
-  guint files;
-  gboolean quiet;
-  gboolean on_terminal; /* one line is redrawn there; a log gets a line a file */
-  gint64 start;
-  guint counts[SPEC_OUTCOME_FAILED + 1];
-  GPtrArray *backends;
-};
+#define REDRAW_PERIOD (100 * G_TIME_SPAN_MILLISECOND)
 
 static guint
-count_done (const SpecProgress *progress)
+count_done (const SpecProgress *self)
 {
-  return progress->counts[SPEC_OUTCOME_WRITTEN] + progress->counts[SPEC_OUTCOME_SKIPPED] +
-      progress->counts[SPEC_OUTCOME_FAILED];
+  return self->counts[SPEC_OUTCOME_WRITTEN] + self->counts[SPEC_OUTCOME_SKIPPED] +
+      self->counts[SPEC_OUTCOME_FAILED];
+}
+
+static char *
+describe_counts (const SpecProgress *self)
+{
+  return g_strdup_printf ("%u written, %u skipped, %u failed in %.1f s",
+      self->counts[SPEC_OUTCOME_WRITTEN], self->counts[SPEC_OUTCOME_SKIPPED],
+      self->counts[SPEC_OUTCOME_FAILED],
+      (gdouble) (g_get_monotonic_time () - self->start) / G_USEC_PER_SEC);
 }
 
 static void
-print_counts (const SpecProgress *progress, FILE *stream)
+say_of_file (const SpecProgress *self, const char *kind, const SpecSource *source, const char *text)
 {
-  fprintf (stream, "%u written, %u skipped, %u failed in %.1f s",
-      progress->counts[SPEC_OUTCOME_WRITTEN], progress->counts[SPEC_OUTCOME_SKIPPED],
-      progress->counts[SPEC_OUTCOME_FAILED],
-      (gdouble) (g_get_monotonic_time () - progress->start) / G_USEC_PER_SEC);
+  g_autofree char *line = source->line ? g_strdup_printf (" (line %u)", source->line) : NULL;
+  spec_say ("[%u/%u] %s %s%s: %s", count_done (self), self->files, kind, source->name,
+      line ? line : "", text);
 }
 
 static void
-redraw (const SpecProgress *progress)
+note_backend (SpecProgress *self, const char *backend)
 {
-  if (!progress->on_terminal)
-    return;
-  fprintf (stderr, ERASE_LINE "[%u/%u] ", count_done (progress), progress->files);
-  print_counts (progress, stderr);
+  for (guint i = 0; i < G_N_ELEMENTS (self->backends); i++) {
+    if (!self->backends[i] || g_str_equal (self->backends[i], backend)) {
+      self->backends[i] = backend;
+      return;
+    }
+  }
 }
 
-SpecProgress *
-spec_progress_new (guint files, gboolean quiet)
-{
-  SpecProgress *progress = g_new0 (SpecProgress, 1);
-  g_mutex_init (&progress->lock);
-  progress->files = files;
-  progress->quiet = quiet;
-  progress->on_terminal = !quiet && isatty (STDERR_FILENO);
-  progress->start = g_get_monotonic_time ();
-  progress->backends = g_ptr_array_new ();
-  redraw (progress);
-  return progress;
-}
-
-/* A file's name may hold control codes, which a terminal would obey. */
+/* A terminal has one line that is redrawn, and a log gets a line for each file. */
 static void
-print_line (
-    const SpecProgress *progress, const char *kind, const SpecSource *source, const char *why)
+show_progress (SpecProgress *self, const SpecBatchOutput *output)
 {
-  g_autoptr (GString) line = g_string_new (NULL);
-  g_string_printf (
-      line, "[%u/%u] %s %s", count_done (progress), progress->files, kind, source->name);
-  if (why && source->line)
-    g_string_append_printf (line, " (line %u)", source->line);
-  if (why)
-    g_string_append_printf (line, ": %s", why);
-  g_autofree char *shown = g_utf8_make_valid (line->str, -1);
-  for (char *c = shown; *c; c++)
-    if (g_ascii_iscntrl (*c))
-      *c = '?';
-  fprintf (stderr, "%s%s\n", progress->on_terminal ? ERASE_LINE : "", shown);
+  if (!spec_progress_redraws ()) {
+    if (output->outcome.kind == SPEC_OUTCOME_WRITTEN)
+      spec_show_progress (
+          "[%u/%u] analysed %s", count_done (self), self->files, output->source->name);
+  } else if (g_get_monotonic_time () - self->last_drawn >= REDRAW_PERIOD) {
+    g_autofree char *counts = describe_counts (self);
+    spec_show_progress ("[%u/%u] %s", count_done (self), self->files, counts);
+    self->last_drawn = g_get_monotonic_time ();
+  }
 }
 
 void
-spec_progress_report (SpecProgress *progress, const SpecSource *source, SpecOutcome outcome,
-    const SpecRunNotes *notes, const GError *error)
+spec_progress_report (SpecProgress *self, const SpecBatchOutput *output)
 {
-  g_mutex_lock (&progress->lock);
-  progress->counts[outcome]++;
-  const char *backend = outcome == SPEC_OUTCOME_WRITTEN ? g_intern_string (notes->backend) : NULL;
-  if (backend && !g_ptr_array_find (progress->backends, backend, NULL))
-    g_ptr_array_add (progress->backends, (gpointer) backend);
-
-  if (error)
-    print_line (progress, "FAILED", source, error->message);
-  else if (notes->warning)
-    print_line (progress, "warning for", source, notes->warning);
-  else if (outcome == SPEC_OUTCOME_WRITTEN && !progress->quiet && !progress->on_terminal)
-    print_line (progress, "analysed", source, NULL);
-  redraw (progress);
-  g_mutex_unlock (&progress->lock);
+  const SpecOutcome *outcome = &output->outcome;
+  self->counts[outcome->kind]++;
+  self->from_other_resampler += outcome->is_from_other_resampler;
+  if (outcome->kind == SPEC_OUTCOME_FAILED) {
+    say_of_file (self, "FAILED", output->source, outcome->error->message);
+  } else if (outcome->kind == SPEC_OUTCOME_WRITTEN) {
+    note_backend (self, outcome->backend);
+    for (guint i = 0; i < outcome->warnings->len; i++)
+      say_of_file (self, "warning for", output->source, outcome->warnings->pdata[i]);
+  }
+  show_progress (self, output);
 }
 
-guint
-spec_progress_finish (SpecProgress *progress)
+void
+spec_progress_finish (const SpecProgress *self)
 {
-  if (progress->on_terminal)
-    fputs (ERASE_LINE, stderr);
-  print_counts (progress, stdout);
-  for (guint i = 0; i < progress->backends->len; i++)
-    printf ("%s%s", i ? " and " : "; back end: ", (const char *) progress->backends->pdata[i]);
-  putchar ('\n');
-
-  const guint failed = progress->counts[SPEC_OUTCOME_FAILED];
-  g_ptr_array_unref (progress->backends);
-  g_mutex_clear (&progress->lock);
-  g_free (progress);
-  return failed;
+  if (self->from_other_resampler)
+    spec_say ("Outputs kept from the first release, which had another resampler (GStreamer's): %u. "
+              "Their numbers differ a little from new ones; --force redoes them.",
+        self->from_other_resampler);
+  g_autofree char *counts = describe_counts (self);
+  g_autoptr (GString) line = g_string_new (counts);
+  for (guint i = 0; i < G_N_ELEMENTS (self->backends) && self->backends[i]; i++)
+    g_string_append_printf (line, "%s%s", i ? " and " : "; back end: ", self->backends[i]);
+  spec_print_result ("%s", line->str);
 }

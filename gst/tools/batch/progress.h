@@ -1,14 +1,20 @@
-/* Tells the user how a batch is going, on standard error. Any thread may report. */
+/* Tells the user how a batch is going. One thread at a time may report. */
 #pragma once
 
 #include "gst/tools/batch/output.h"
 
-typedef struct SpecProgress SpecProgress;
+/* Set `files` and `start`, and leave the rest zero. */
+typedef struct {
+  guint files;
+  gint64 start; /* in monotonic time */
 
-SpecProgress *spec_progress_new (guint files, gboolean quiet);
+  guint counts[SPEC_OUTCOME_FAILED + 1];
+  guint from_other_resampler;
+  const char *backends[3]; /* those that have run; the rest are NULL */
+  gint64 last_drawn;
+} SpecProgress;
 
-void spec_progress_report (SpecProgress *progress, const SpecSource *source, SpecOutcome outcome,
-    const SpecRunNotes *notes, const GError *error);
+void spec_progress_report (SpecProgress *self, const SpecBatchOutput *output);
 
-/* Prints the totals on standard output, frees `progress`, and returns the files that failed. */
-guint spec_progress_finish (SpecProgress *progress);
+/* Prints the totals on standard output. */
+void spec_progress_finish (const SpecProgress *self);

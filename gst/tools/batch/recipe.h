@@ -1,20 +1,21 @@
-/* The settings of a batch, and the pipeline that applies them to one file. */
+/* What a batch does to each file. It never changes, so threads share it freely. */
 #pragma once
 
+#include "engine/plan/settings.h"
+#include "engine/run/options.h"
 #include "gst/tools/batch/signature.h"
 
-typedef struct SpecRecipe SpecRecipe;
+typedef struct {
+  SpecSettings settings;
+  gboolean has_own_input;  /* whether the user has set `input`, which an I/Q file otherwise does */
+  gboolean has_own_center; /* the same for `center-frequency` */
+  SpecOptions options;
+  GstElement *clip; /* a spectrogramclip that only holds the clip's settings, or NULL */
+  SpecSignature *signature;
+} SpecRecipe;
 
-/* `settings` are NAME=VALUE for gpuspectrogram and clip.NAME=VALUE for spectrogramclip. They must
- * outlive the recipe. */
-SpecRecipe *spec_recipe_new (char **settings, GError **error);
+/* `arguments` are NAME=VALUE for gpuspectrogram and clip.NAME=VALUE for spectrogramclip. Settings
+ * that would fail on every file are refused. */
+SpecRecipe *spec_recipe_new (char **arguments, GError **error);
 void spec_recipe_free (SpecRecipe *recipe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecRecipe, spec_recipe_free)
-
-const SpecSignature *spec_recipe_get_signature (const SpecRecipe *recipe);
-
-gboolean spec_recipe_resamples (const SpecRecipe *recipe);
-
-/* Its elements include "source" and "sink", which lack their locations, "decoder", which is not yet
- * linked to "audio", and "analysis". Any number of threads may call this at once. */
-GstElement *spec_recipe_make_pipeline (const SpecRecipe *recipe, GError **error);

@@ -1,155 +1,102 @@
 #include "gst/tools/batch/run.h"
 
-/* Stated lengths are often a little off, and for MP3 may be a guess. */
-#define LENGTH_TOLERANCE GST_SECOND
+#include <sys/resource.h>
 
-/* GStreamer's converters crash on more. */
-#define MOST_RESAMPLED_CHANNELS 63
+#include "engine/base/workers.h"
+#include "gst/tools/batch/group.h"
 
-/* Takes the first audio track; in a chained Ogg file, each link's in turn. */
-static void
-on_pad_added (GstElement *decoder, GstPad *pad, gpointer audio)
-{
-  if (!gst_pad_is_linked (audio))
-    gst_pad_link (pad, audio);
-}
-
-/* With nothing linked, the sink would wait for ever. */
-static void
-on_no_more_pads (GstElement *decoder, gpointer audio)
-{
-  if (!gst_pad_is_linked (audio))
-    GST_ELEMENT_ERROR (
-        decoder, STREAM, WRONG_TYPE, ("It holds no audio that can be analysed."), (NULL));
-}
-
-static GstPadProbeReturn
-refuse_many_channels (GstPad *pad, GstPadProbeInfo *info, gpointer decoder)
-{
-  GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
-  GstCaps *caps = NULL;
-  gint channels = 0;
-  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
-    return GST_PAD_PROBE_OK;
-  gst_event_parse_caps (event, &caps);
-  gst_structure_get_int (gst_caps_get_structure (caps, 0), "channels", &channels);
-  if (channels <= MOST_RESAMPLED_CHANNELS)
-    return GST_PAD_PROBE_OK;
-  GST_ELEMENT_ERROR (decoder, STREAM, FORMAT,
-      ("It has %d channels, and GStreamer resamples at most %d. With rate=0, it is analysed at its "
-       "own rate.",
-          channels, MOST_RESAMPLED_CHANNELS),
-      (NULL));
-  return GST_PAD_PROBE_DROP;
-}
-
-/* On a file that ends inside its header, wavparse sends no segment and never ends. */
-static GstPadProbeReturn
-require_segment (GstPad *pad, GstPadProbeInfo *info, gpointer decoder)
-{
-  g_autoptr (GstEvent) segment = gst_pad_get_sticky_event (pad, GST_EVENT_SEGMENT, 0);
-  if (!segment)
-    GST_ELEMENT_ERROR (decoder, STREAM, DEMUX, ("The file ends inside its header."), (NULL));
-  return GST_PAD_PROBE_REMOVE;
-}
-
-static GstPadProbeReturn
-add_duration (GstPad *pad, GstPadProbeInfo *info, gpointer decoded)
-{
-  const GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER (info);
-  if (GST_BUFFER_DURATION_IS_VALID (buffer))
-    *(GstClockTime *) decoded += GST_BUFFER_DURATION (buffer);
-  return GST_PAD_PROBE_OK;
-}
+typedef struct {
+  const SpecBatch *batch;
+  SpecSetups *setups;
+  guint cpu_threads; /* for each worker */
+  gint next_source;  /* atomic */
+  GMutex report_lock;
+} Run;
 
 static void
-set_location (GstBin *pipeline, const char *name, const char *location)
+report_task (gpointer data, SpecTask *task)
 {
-  g_autoptr (GstElement) element = gst_bin_get_by_name (pipeline, name);
-  g_object_set (element, "location", location, NULL);
+  Run *run = data;
+  if (!g_error_matches (
+          task->output->outcome.error, SPEC_READER_ERROR, SPEC_READER_ERROR_INTERRUPTED)) {
+    g_mutex_lock (&run->report_lock);
+    run->batch->report (run->batch->data, task->output);
+    g_mutex_unlock (&run->report_lock);
+  }
+  spec_task_free (task);
 }
 
-/* The decoder's own message is the same for a picture as for audio that it cannot decode. */
-static void
-explain_missing_plugin (GError **error, const char *missing)
+static const SpecSource *
+take_source (Run *run)
 {
-  g_clear_error (error);
-  g_set_error (error, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN,
-      "It holds no audio that the installed plugins can decode%s%s.", missing ? "; missing: " : "",
-      missing ? missing : "");
+  const guint index = g_atomic_int_add (&run->next_source, 1);
+  const GPtrArray *sources = run->batch->sources;
+  return index < sources->len && !g_atomic_int_get (run->batch->interrupt) ? sources->pdata[index]
+                                                                           : NULL;
 }
 
-static gboolean
-play_to_the_end (GstElement *pipeline, SpecRunNotes *notes, GError **error)
+static gpointer
+work (gpointer data)
 {
-  g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
-  g_autofree char *missing = NULL;
-  const gboolean started =
-      gst_element_set_state (pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
-  for (;;) {
-    g_autoptr (GstMessage) message = gst_bus_timed_pop (bus, started ? GST_CLOCK_TIME_NONE : 0);
-    g_autoptr (GError) cause = NULL;
-    if (!message) {
-      g_set_error (
-          error, GST_CORE_ERROR, GST_CORE_ERROR_STATE_CHANGE, "The pipeline did not start.");
-      return FALSE;
+  Run *run = data;
+  const SpecBatch *batch = run->batch;
+  const SpecRecipe *recipe = batch->recipe;
+  SpecClipper *clipper = recipe->clip ? spec_clipper_new (recipe->clip) : NULL;
+  SpecStreamer *streamer = spec_streamer_new (&recipe->options, run->cpu_threads);
+  SpecGroup *group = NULL;
+
+  for (const SpecSource *source; (source = take_source (run));) {
+    SpecBatchOutput *output =
+        spec_batch_output_new (source, batch->folder, recipe->signature, batch->force);
+    SpecTask *task = spec_task_new (output, run->setups, clipper, batch->interrupt);
+    if (task->setup && spec_setup_is_on_gpu (task->setup)) {
+      group = group ? group : spec_group_new (&recipe->options, streamer, report_task, run);
+      spec_group_add (group, task);
+      continue;
     }
-    if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS)
-      return TRUE;
-    if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR) {
-      gst_message_parse_error (message, &cause, NULL);
-      if (g_error_matches (cause, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN))
-        explain_missing_plugin (&cause, missing);
-      g_propagate_error (error, g_steal_pointer (&cause));
-      return FALSE;
-    }
-    if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING && !notes->warning) {
-      gst_message_parse_warning (message, &cause, NULL);
-      notes->warning = g_strdup (cause->message);
-    } else if (!missing && gst_message_has_name (message, "missing-plugin")) {
-      missing = g_strdup (gst_structure_get_string (gst_message_get_structure (message), "name"));
-    }
+    if (task->setup)
+      spec_streamer_run (streamer, task, NULL, 0);
+    report_task (run, task);
+  }
+
+  g_clear_pointer (&group, spec_group_free);
+  g_clear_pointer (&clipper, spec_clipper_free);
+  spec_streamer_free (streamer);
+  return NULL;
+}
+
+/* Each worker may hold the drafts of a whole group open. */
+static void
+allow_more_open_files (void)
+{
+  struct rlimit limit;
+  if (getrlimit (RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit (RLIMIT_NOFILE, &limit);
   }
 }
 
-/* Decoders take the end of a cut file for the end of the audio. */
-static char *
-warn_if_cut (GstPad *audio, GstClockTime decoded)
+void
+spec_batch_run (const SpecBatch *batch)
 {
-  gint64 stated = 0;
-  if (!gst_pad_peer_query_duration (audio, GST_FORMAT_TIME, &stated) || decoded == 0 ||
-      stated <= (gint64) (decoded + LENGTH_TOLERANCE))
-    return NULL;
-  return g_strdup_printf ("The audio ends after %.1f s, but the file says that it lasts %.1f s.",
-      (gdouble) decoded / GST_SECOND, (gdouble) stated / GST_SECOND);
-}
+  const guint workers = CLAMP (batch->sources->len, 1, batch->jobs);
+  Run run = {
+      .batch = batch,
+      .setups = spec_setups_new (batch->recipe, batch->sources),
+      .cpu_threads = MAX (spec_usable_cores () / workers, 1),
+  };
+  g_mutex_init (&run.report_lock);
+  allow_more_open_files ();
 
-gboolean
-spec_run_file (const SpecRecipe *recipe, const char *input, const char *output, SpecRunNotes *notes,
-    GError **error)
-{
-  g_autoptr (GstElement) pipeline = spec_recipe_make_pipeline (recipe, error);
-  if (!pipeline)
-    return FALSE;
-  g_autoptr (GstElement) decoder = gst_bin_get_by_name (GST_BIN (pipeline), "decoder");
-  g_autoptr (GstElement) audio = gst_bin_get_by_name (GST_BIN (pipeline), "audio");
-  g_autoptr (GstElement) analysis = gst_bin_get_by_name (GST_BIN (pipeline), "analysis");
-  g_autoptr (GstPad) pad = gst_element_get_static_pad (audio, "sink");
-  GstClockTime decoded = 0;
-  set_location (GST_BIN (pipeline), "source", input);
-  set_location (GST_BIN (pipeline), "sink", output);
-  g_signal_connect (decoder, "pad-added", G_CALLBACK (on_pad_added), pad);
-  g_signal_connect (decoder, "no-more-pads", G_CALLBACK (on_no_more_pads), pad);
-  if (spec_recipe_resamples (recipe))
-    gst_pad_add_probe (
-        pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, refuse_many_channels, decoder, NULL);
-  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, require_segment, decoder, NULL);
-  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER, add_duration, &decoded, NULL);
-
-  const gboolean ended = play_to_the_end (pipeline, notes, error);
-  if (ended && !notes->warning)
-    notes->warning = warn_if_cut (pad, decoded);
-  g_object_get (analysis, "active-backend", &notes->backend, NULL);
-  gst_element_set_state (pipeline, GST_STATE_NULL);
-  return ended;
+  g_autoptr (GPtrArray) threads = g_ptr_array_new ();
+  for (guint i = 1; i < workers; i++) {
+    GThread *thread = g_thread_try_new ("batch", work, &run, NULL);
+    if (thread)
+      g_ptr_array_add (threads, thread);
+  }
+  work (&run);
+  for (guint i = 0; i < threads->len; i++)
+    g_thread_join (threads->pdata[i]);
+  g_mutex_clear (&run.report_lock);
+  spec_setups_free (run.setups);
 }

@@ -1,13 +1,21 @@
-/* Runs one file through a recipe's pipeline. */
+/* Runs a batch on threads that each take the next file, decode it, have it analysed and write it.
+ * Plans, threads and memory are made once, not for each file. */
 #pragma once
 
+#include "gst/tools/batch/output.h"
 #include "gst/tools/batch/recipe.h"
 
 typedef struct {
-  char *backend; /* NULL if there was no audio */
-  char *warning; /* the first, or NULL */
-} SpecRunNotes;
+  const SpecRecipe *recipe;
+  const GPtrArray *sources; /* of SpecSource */
+  const char *folder;
+  gboolean force;
+  guint jobs;
+  const gint *interrupt; /* once this atomic flag is set, unfinished files are given up */
 
-/* Analyses `input` into the array `output`. */
-gboolean spec_run_file (const SpecRecipe *recipe, const char *input, const char *output,
-    SpecRunNotes *notes, GError **error);
+  /* Called for each file that is written, skipped or has failed, by one thread at a time. */
+  void (*report) (gpointer data, const SpecBatchOutput *output);
+  gpointer data;
+} SpecBatch;
+
+void spec_batch_run (const SpecBatch *batch);

@@ -29,7 +29,7 @@ report (const SpecPipeline *pipeline, const char *path, const char *json_path)
 {
   const GstStructure *written = pipeline->written;
   if (pipeline->frames == 0)
-    spec_say ("WARNING: The array is empty: the audio is shorter than one frame.");
+    spec_say ("WARNING: " SPEC_EMPTY_ARRAY_WARNING);
   if (spec_is_quiet () || !written)
     return;
   if (pipeline->backend)

@@ -3,6 +3,8 @@
 
 #include "gst/tools/command/pipeline.h"
 
+#define SPEC_EMPTY_ARRAY_WARNING "The array is empty: the audio is shorter than one frame."
+
 /* Refuses an output whose name does not end in .npy, which usually means swapped arguments. */
 gboolean spec_array_check_name (const char *path, GError **error);
 

@@ -2,7 +2,6 @@
 
 #include <gst/audio/audio.h>
 
-#include "engine/base/error.h"
 #include "engine/plan/settings.h"
 #include "gst/elements/post-error.h"
 #include "gst/tools/command/arguments.h"
@@ -82,13 +81,7 @@ adapt_to_caps (Watch *watch, GstCaps *caps, GError **error)
 
   gint rate = 0;
   gst_structure_get_int (gst_caps_get_structure (caps, 0), "rate", &rate);
-  gint channels = 0;
-  gint wanted_rate = 0;
-  gst_structure_get_int (gst_caps_get_structure (caps, 0), "channels", &channels);
-  g_object_get (analysis, "channel-mode", &channel_mode, "rate", &wanted_rate, NULL);
-  if (wanted_rate && channels > 63)
-    return spec_refuse_settings (
-        error, "It has %d channels, and GStreamer resamples at most 63.", channels);
+  g_object_get (analysis, "channel-mode", &channel_mode, NULL);
   watch->is_mixed =
       channel_mode == SPEC_CHANNELS_MIX && !is_iq && gst_audio_info_from_caps (&watch->audio, caps);
   return !watch->on_rate || watch->on_rate (watch->pipeline, rate, error);

@@ -54,29 +54,6 @@ spec_pipeline_get (SpecPipeline *self, const char *name)
   return element;
 }
 
-/* Without a channel mask, the converters refuse three or more channels. */
-static gboolean
-link_source (SpecPipeline *self, GError **error)
-{
-  gint rate = 0;
-  g_object_get (self->analysis, "rate", &rate, NULL);
-  GstElement *last = self->feed;
-  if (rate) {
-    last =
-        gst_parse_bin_from_description ("capssetter caps=audio/x-raw,channel-mask=(bitmask)0 ! "
-                                        "audioconvert ! audio/x-raw,format=F32LE ! audioresample",
-            TRUE, error);
-    if (!last)
-      return FALSE;
-    gst_bin_add (self->bin, last);
-    gst_element_link (self->feed, last);
-  }
-  if (gst_element_link (last, self->analysis))
-    return TRUE;
-  g_set_error (error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION, "The source gives no raw audio.");
-  return FALSE;
-}
-
 static void
 handle_message (Playing *playing, GstMessage *message)
 {
@@ -199,8 +176,11 @@ read_stats (SpecPipeline *self)
 gboolean
 spec_pipeline_play (SpecPipeline *self, GError **error)
 {
-  if (!link_source (self, error))
+  if (!gst_element_link (self->feed, self->analysis)) {
+    g_set_error (
+        error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION, "The source gives no raw audio.");
     return FALSE;
+  }
   GstElement *pipeline = GST_ELEMENT (self->bin);
   g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
   Playing playing = {.pipeline = self};

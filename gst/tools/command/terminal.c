@@ -57,6 +57,19 @@ spec_say (const char *format, ...)
 }
 
 void
+spec_warn_once (const char *text)
+{
+  static GMutex lock;
+  static GHashTable *printed;
+  g_mutex_lock (&lock);
+  if (!printed)
+    printed = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  if (g_hash_table_add (printed, g_strdup (text)))
+    spec_say ("WARNING: %s", text);
+  g_mutex_unlock (&lock);
+}
+
+void
 spec_print_result (const char *format, ...)
 {
   va_list values;

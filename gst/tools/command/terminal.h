@@ -11,6 +11,9 @@ gboolean spec_is_quiet (void);
 /* Prints a line on standard error. */
 void spec_say (const char *format, ...) G_GNUC_PRINTF (1, 2);
 
+/* Prints a warning on standard error, unless the same one has been printed before. */
+void spec_warn_once (const char *text);
+
 /* Prints a line on standard output. */
 void spec_print_result (const char *format, ...) G_GNUC_PRINTF (1, 2);
 

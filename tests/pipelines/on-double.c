@@ -1,0 +1,36 @@
+/* Linked into a copy of the command, this puts the CUDA test double in the GPU's place. Launches
+ * fail from number $GPUSPECTROGRAM_TEST_FAILING_LAUNCH on, and their count is printed at the exit.
+ */
+#include "tests/cuda/double.h"
+
+static const SpecCudaApi *healthy;
+static SpecCudaApi failing;
+static gint launches; /* atomic */
+static gint first_failure = G_MAXINT;
+
+static SpecStatus
+launch (const SpecLaunch *what, SpecCudaStream *stream)
+{
+  return g_atomic_int_add (&launches, 1) + 1 >= first_failure ? SPEC_STATUS_LAUNCH_FAILED
+                                                              : healthy->launch (what, stream);
+}
+
+static void
+print_launches (void)
+{
+  g_printerr ("%d launches\n", g_atomic_int_get (&launches));
+}
+
+__attribute__ ((constructor)) static void
+install (void)
+{
+  const char *number = g_getenv ("GPUSPECTROGRAM_TEST_FAILING_LAUNCH");
+  if (number)
+    first_failure = (gint) g_ascii_strtoll (number, NULL, 10);
+  spec_double_install ();
+  healthy = spec_cuda;
+  failing = *healthy;
+  failing.launch = launch;
+  spec_cuda = &failing;
+  atexit (print_launches);
+}
