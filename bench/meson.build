@@ -6,6 +6,7 @@ bench_programs = [
   executable('bench-measure', 'measure.c', 'measure-backend.c', 'measure-copy.c',
     'measure-element.c',
     dependencies: [subject_dep, engine_dep, gst_dep, gst_app_dep]),
+  executable('bench-decode', 'decode.c', dependencies: [glib_dep, dependency('sndfile')]),
   executable('bench-start-cuda', 'start-cuda.c', dependencies: gpu_dep),
 ]
 
@@ -33,7 +34,7 @@ endif
 
 test('bench-dry-run', test_python,
   args: [files('../tests/cpu/test_bench.py'), '--build', meson.project_build_root()],
-  depends: [bench_programs, core_plugin],
+  depends: [bench_programs, core_plugin, tools],
   suite: 'pipelines', timeout: 300)
 
 executable('bench-spectrum', 'spectrum.c', dependencies: elements_dep)

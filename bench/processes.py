@@ -1,16 +1,22 @@
-"""The whole-process row: gst-launch-1.0 on a WAV file, from its start to its exit."""
+"""The rows that time a whole process on one WAV file, from its start to its exit."""
 
 import struct
-import subprocess
-import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from commands import our_command, run_process
 from report import Report, Target, Timing
 from rig import Rig
-from workloads import BenchError, Workload, check, noise
+from workloads import ARRAY, WORKLOADS, BenchError, Workload, check, noise
 
 REPEATS = 3
+AUTO_REPEATS = 5
+AUTO_ALLOWANCE = 0.010
+AUTO_WORKLOADS = [
+    replace(WORKLOADS[2], name=f"music, {name}", seconds=seconds)
+    for name, seconds in [("10 s", 10), ("10 minutes", 600), ("1 hour", 3600)]
+] + [ARRAY]
 
 
 def _write_wav(path: Path, workload: Workload) -> None:
@@ -26,23 +32,12 @@ def _write_wav(path: Path, workload: Workload) -> None:
             file.write(period.view(np.uint8)[: size - done].data)
 
 
-def _time_process(rig: Rig, command: list[str]) -> float:
-    # With a timeout of its own, Python would poll for the exit in steps of up to 50 ms.
-    limited = ["timeout", "--verbose", "--signal=KILL", str(rig.timeout), *command]
-    start = time.perf_counter()
-    done = subprocess.run(limited, cwd=rig.folder, capture_output=True, check=False)
-    if done.returncode != 0:
-        message = " ".join(done.stderr.decode(errors="replace").split())
-        raise BenchError(message or f"{command[0]} ended ({done.returncode})")
-    return time.perf_counter() - start
-
-
 def _launch(rest: str) -> list[str]:
     return f"gst-launch-1.0 -q filesrc location=input.wav ! wavparse ! {rest}".split()
 
 
 def _check_element(rig: Rig, workload: Workload, element: str) -> None:
-    _time_process(rig, _launch(f"{element} ! filesink location=output.f32"))
+    run_process(rig, _launch(f"{element} ! filesink location=output.f32"))
     path = rig.folder / "output.f32"
     if path.stat().st_size != workload.output_bytes:
         raise BenchError(f"wrong result: {path.stat().st_size} bytes of {workload.output_bytes}")
@@ -66,7 +61,7 @@ def process_row(rig: Rig, report: Report, workload: Workload) -> None:
     seconds: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(REPEATS):
         for name, command in commands.items():
-            seconds[name].append(_time_process(rig, command))
+            seconds[name].append(run_process(rig, command).seconds)
 
     ours = Timing(workload.name, seconds["gpu"])
     bare, start = (Timing(name, seconds[name]).median for name in ("bare", "start"))
@@ -75,3 +70,33 @@ def process_row(rig: Rig, report: Report, workload: Workload) -> None:
     )
     report.compare(ours, least, Target(at_most=1.3))
     report.compare(ours, Timing("backend=cpu", seconds["cpu"]))
+
+
+def _time_features(rig: Rig, workload: Workload, backend: str) -> tuple[float, str]:
+    """Returns the seconds, and the back end that ran."""
+    line = f"features input.wav output.npy {workload.settings} backend={backend}"
+    finished = run_process(rig, our_command(rig, line))
+    rows = np.load(rig.folder / "output.npy", mmap_mode="r")
+    if len(rows) != workload.rows:
+        raise BenchError(f"wrong result: {len(rows)} rows of {workload.rows}")
+    check(workload, rows[workload.probes].tobytes())
+    (rig.folder / "output.npy").unlink()
+    return finished.seconds, finished.messages.partition("back end: ")[2].strip()
+
+
+def auto_row(rig: Rig, report: Report, workload: Workload) -> None:
+    rig.stop()
+    _write_wav(rig.folder / "input.wav", workload)
+    seconds: dict[str, list[float]] = {"cpu": [], "gpu": [], "auto": []}
+    for _ in range(AUTO_REPEATS):
+        for backend, times in seconds.items():
+            taken, chosen = _time_features(rig, workload, rig.backend(backend))
+            times.append(taken)
+    (rig.folder / "input.wav").unlink()
+
+    forced = [Timing(f"backend={name}", seconds[name]) for name in ("cpu", "gpu")]
+    quicker, slower = sorted(forced, key=lambda timing: timing.median)
+    ours = Timing(workload.name, seconds["auto"], f"auto chose {chosen}")
+    limit = 1.15 + AUTO_ALLOWANCE / quicker.median
+    report.compare(ours, quicker, Target(at_most=round(limit, 2)))
+    report.compare(replace(ours, note=""), slower)

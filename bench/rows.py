@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from archives import CPU_ARCHIVES, GPU_ARCHIVES, archive_row, batch_row
 from one_core import cpu_row
-from processes import process_row
+from processes import AUTO_WORKLOADS, auto_row, process_row
 from report import NO_TARGET, Report, Target, Timing
 from rig import MIB, Rig
 from workloads import ARRAY, IQ, IQ_AVERAGED, WORKLOADS, Workload, of_size
@@ -163,6 +164,7 @@ class Row:
     measure: Callable[[Rig, Report, Workload], None]
     workloads: list[Workload]
     torch_subject: str = ""  # one that needs preparing
+    uses_gpu: bool = True
 
 
 FUSED_SIZES = [of_size(fft) for fft in (128, 256, 400, 512, 1024, 2048, 4096, 8192)]
@@ -180,5 +182,8 @@ ROWS = {
     "live": Row("the latency of one frame", live_row, WORKLOADS),
     "copy": Row("the host's copy into pinned slots", copy_row, WORKLOADS[:1]),
     "process": Row("a whole gst-launch-1.0 on a WAV file", process_row, [WORKLOADS[0], ARRAY]),
-    "cpu": Row("backend=cpu on one core", cpu_row, WORKLOADS),
+    "auto": Row("backend=auto on one WAV file, against cpu and gpu", auto_row, AUTO_WORKLOADS),
+    "archive": Row("a large batch on the GPU, against the CPU", archive_row, GPU_ARCHIVES),
+    "batch": Row("a batch of clips on the CPU", batch_row, CPU_ARCHIVES, uses_gpu=False),
+    "cpu": Row("backend=cpu on one core", cpu_row, WORKLOADS, uses_gpu=False),
 }

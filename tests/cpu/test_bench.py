@@ -26,7 +26,8 @@ class BenchTest(unittest.TestCase):
     def test_every_row_runs(self):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "bench.json")
-            options = ["--no-gpu", "--no-torch", "--scale=0.001", "--match=power|array|fft 1"]
+            match = "--match=power|array|fft 1|16k|96k|iq"
+            options = ["--no-gpu", "--no-torch", "--scale=0.001", match]
             command = [sys.executable, BENCH / "run", *options, "--json", path, *sys.argv[1:]]
             subprocess.run(command, check=True)
             results = json.loads(path.read_text())["results"]
