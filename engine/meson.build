@@ -9,6 +9,7 @@ analysis_sources = files(
   'plan/bands.c',
   'plan/bin-gains.c',
   'plan/front-stages.c',
+  'plan/intervals.c',
   'plan/matrix.c',
   'plan/mel.c',
   'plan/plan.c',

@@ -119,6 +119,23 @@ spec_segment_resampled_range (
   return (SpecSampleRange){range.start, CLAMP (segment->run_samples, range.start, range.end)};
 }
 
+/* Some of a segment's frames, with only the samples that they read. `first_frame` counts from the
+ * run's start. */
+static inline SpecSegment
+spec_segment_cut (const SpecPlan *plan, const SpecSegment *whole, gint64 first_frame, guint frames)
+{
+  const SpecSampleRange range = spec_frames_sample_range (plan, first_frame, first_frame + frames);
+  const gint64 end = whole->first_sample + whole->sample_count;
+  SpecSegment piece = *whole;
+  piece.first_sample = CLAMP (range.start, whole->first_sample, end);
+  piece.sample_count = CLAMP (range.end, piece.first_sample, end) - piece.first_sample;
+  piece.samples +=
+      (piece.first_sample - whole->first_sample) * spec_input_sample_stride (&plan->input);
+  piece.first_frame = first_frame;
+  piece.frames = frames;
+  return piece;
+}
+
 /* The run position of the first sample under the segment's first window. */
 static inline gint64
 spec_segment_window_start (const SpecPlan *plan, const SpecSegment *segment)
@@ -131,7 +148,7 @@ spec_segment_window_start (const SpecPlan *plan, const SpecSegment *segment)
 static inline guint
 spec_segment_group (const SpecPlan *plan, const SpecSegment *segment, gboolean partial)
 {
-  const guint average = plan->settings.average;
+  const guint average = spec_plan_group_frames (plan);
   return partial || average == 0 ? segment->frames : MIN (average, segment->frames);
 }
 
@@ -165,7 +182,7 @@ spec_segment_output_bytes (const SpecPlan *plan, const SpecSegment *segment, gbo
 static inline gsize
 spec_job_max_output_frames (const SpecPlan *plan, guint frames, guint segments)
 {
-  const guint average = plan->settings.average;
+  const guint average = spec_plan_group_frames (plan);
   return MIN ((average ? spec_divide_up (frames, average) : 1) + segments - 1, frames);
 }
 

@@ -40,6 +40,7 @@ gboolean spec_plan_add_bands (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_matrix (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_bin_gains (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_average (SpecPlan *plan, GError **error);
+gboolean spec_plan_add_interval_average (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_log (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_dct (SpecPlan *plan, GError **error);
 

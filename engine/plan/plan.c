@@ -1,6 +1,7 @@
 /* Checks settings against an input, and builds the list of stages. */
 #include "engine/base/arithmetic.h"
 #include "engine/plan/builder.h"
+#include "engine/plan/intervals.h"
 #include "engine/plan/window.h"
 
 /* In Hz. Over this range, even the most bands at the highest rate still have distinct edges. */
@@ -17,6 +18,7 @@ static const SpecStageBuilder builders[] = {
     spec_plan_add_matrix,
     spec_plan_add_bin_gains,
     spec_plan_add_average,
+    spec_plan_add_interval_average,
     spec_plan_add_log,
     spec_plan_add_dct,
 };
@@ -210,6 +212,8 @@ gint64
 spec_plan_count_output_frames (const SpecPlan *plan, gint64 input_samples)
 {
   const gint64 frames = spec_plan_count_frames (plan, input_samples);
+  if (plan->settings.average_time != 0)
+    return spec_intervals_count_rows (plan, frames);
   const gint average = plan->settings.average;
   return average == 0 ? MIN (frames, 1) : (gint64) spec_divide_up (frames, average);
 }

@@ -74,6 +74,13 @@ spec_plan_leading_filterbank (const SpecPlan *plan)
  * their input. */
 void spec_plan_get_frequency_range (const SpecPlan *plan, gdouble *first, gdouble *last);
 
+/* The frames that make one output frame. 0 means that there is no fixed number. */
+static inline guint
+spec_plan_group_frames (const SpecPlan *plan)
+{
+  return plan->average ? plan->average->average.frames : 1;
+}
+
 /* How many real channels make one signal: 2 for I/Q, else 1. */
 static inline guint
 spec_plan_components (const SpecPlan *plan)
@@ -114,7 +121,7 @@ spec_plan_to_input_samples (const SpecPlan *plan, guint samples)
 /* The frames of a whole run, after drop-last-frame and before averaging. */
 gint64 spec_plan_count_frames (const SpecPlan *plan, gint64 input_samples);
 
-/* The frames that a whole run gives out, after averaging. */
+/* The frames that a whole run gives out, after averaging. For average-time, it starts at time 0. */
 gint64 spec_plan_count_output_frames (const SpecPlan *plan, gint64 input_samples);
 
 /* The bytes of one sample of every channel. */

@@ -89,6 +89,8 @@ spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings)
     g_assert_not_reached ();
   if (settings->bands != SPEC_BANDS_NONE || settings->filterbank)
     forget_mel_bands (&supplied);
+  if (settings->average_time != 0)
+    spec_choices_unset (&supplied, spec_setting_find ("average"));
   apply_choices (&supplied, settings);
   apply_choices (choices, settings);
 

@@ -135,6 +135,7 @@ G_STATIC_ASSERT (sizeof (SpecPreset) == sizeof (gint));
   FIELD (field), SPEC_SETTING_INT, minimum, maximum, fallback, NULL, NULL, NULL
 #define DOUBLE(field, minimum, maximum, fallback)                                                  \
   FIELD (field), SPEC_SETTING_DOUBLE, minimum, maximum, fallback, NULL, NULL, NULL
+#define TIME(field, maximum) FIELD (field), SPEC_SETTING_TIME, 0, maximum, 0, NULL, NULL, NULL
 #define BOOLEAN(field, fallback)                                                                   \
   FIELD (field), SPEC_SETTING_BOOLEAN, 0, 1, fallback, NULL, NULL, NULL
 #define TABLE(field, read) FIELD (field), SPEC_SETTING_TABLE, 0, 0, 0, NULL, NULL, read
@@ -221,10 +222,14 @@ const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
         "A .npy file with a matrix [bands][bins], whose bands replace the bins"},
     {"average", "Average", INT (average, 0, G_MAXINT, 1),
         "The number of frames that make one output frame, before the log (0 = the whole run)"},
+    {"average-time", "Average time", TIME (average_time, 9e15),
+        "In nanoseconds: makes one output frame of each such interval of the clock, which is UTC "
+        "if "
+        "the stream carries it. It takes the place of average (0 = off)"},
     {"average-mode", "Average mode", ENUM (average_mode, "AverageMode", average_modes),
         "How averaged frames are combined"},
     {"log", "Logarithm", ENUM (log, "Log", logs), "The logarithm taken of each value"},
-    {"log-floor", "Log floor", DOUBLE (log_floor, 0, 1e30, 1e-10),
+    {"log-floor", "Log floor", DOUBLE (log_floor, 0, 1e30, SPEC_DEFAULT_LOG_FLOOR),
         "Keeps the logarithm of silence finite. In the linear unit of the output, not in dB; at "
         "least 1.2e-38"},
     {"log-floor-mode", "Log floor mode", ENUM (log_floor_mode, "LogFloorMode", floor_modes),

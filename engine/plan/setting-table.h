@@ -5,6 +5,7 @@
 
 typedef enum {
   SPEC_SETTING_INT,
+  SPEC_SETTING_TIME, /* a guint64 of nanoseconds, below 2^53 */
   SPEC_SETTING_DOUBLE,
   SPEC_SETTING_BOOLEAN,
   SPEC_SETTING_ENUM,

@@ -74,8 +74,9 @@ check_combinations (const SpecSettings *s, GError **error)
   } rules[] = {
       {s->output == SPEC_OUTPUT_COMPLEX, "output=complex",
           {"scaling", "weighting", "calibration", "mel-bands", "bands", "filterbank", "average",
-              "log", "mfcc"},
+              "average-time", "log", "mfcc"},
           ", or use output=power or output=magnitude"},
+      {s->average_time != 0, "average-time", {"average"}, ", or average-time=0"},
       {s->input == SPEC_INPUT_IQ, "input=iq", {"mel-bands", "bands"}, ""},
       {s->filterbank != NULL, "filterbank", {"mel-bands", "bands"}, ""},
       {s->bands != SPEC_BANDS_NONE, "bands", {"output", "mel-bands", "mfcc"}, ""},

@@ -14,7 +14,7 @@ spec_setting_format (const SpecSetting *setting, gdouble value)
     return g_strdup (value != 0 ? "true" : "false");
 
   char text[G_ASCII_DTOSTR_BUF_SIZE];
-  g_ascii_formatd (text, sizeof text, "%.15g", value);
+  g_ascii_formatd (text, sizeof text, setting->kind == SPEC_SETTING_TIME ? "%.0f" : "%.15g", value);
   if (g_ascii_strtod (text, NULL) != value)
     g_ascii_dtostr (text, sizeof text, value);
   return g_strdup (text);
@@ -27,9 +27,9 @@ spec_setting_refuse (const SpecSetting *setting, const char *value, GError **err
   g_autofree char *first = spec_setting_format (setting, setting->minimum);
   g_autofree char *last = spec_setting_format (setting, setting->maximum);
 
-  if (setting->kind == SPEC_SETTING_INT || setting->kind == SPEC_SETTING_DOUBLE) {
+  if (setting->kind != SPEC_SETTING_ENUM && setting->kind != SPEC_SETTING_BOOLEAN) {
     g_string_printf (allowed, "a %snumber from %s to %s",
-        setting->kind == SPEC_SETTING_INT ? "whole " : "", first, last);
+        setting->kind == SPEC_SETTING_DOUBLE ? "" : "whole ", first, last);
   } else {
     g_string_append (allowed, first);
     for (guint i = 1; i < (guint) setting->maximum; i++)

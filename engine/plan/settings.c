@@ -8,6 +8,8 @@ spec_setting_read (const SpecSetting *setting, const SpecSettings *settings)
 {
   if (setting->kind == SPEC_SETTING_DOUBLE)
     return G_STRUCT_MEMBER (const gdouble, settings, setting->offset);
+  if (setting->kind == SPEC_SETTING_TIME)
+    return (gdouble) G_STRUCT_MEMBER (const guint64, settings, setting->offset);
   return G_STRUCT_MEMBER (const gint, settings, setting->offset);
 }
 
@@ -16,6 +18,8 @@ spec_setting_write (const SpecSetting *setting, SpecSettings *settings, gdouble 
 {
   if (setting->kind == SPEC_SETTING_DOUBLE)
     G_STRUCT_MEMBER (gdouble, settings, setting->offset) = value;
+  else if (setting->kind == SPEC_SETTING_TIME)
+    G_STRUCT_MEMBER (guint64, settings, setting->offset) = (guint64) value;
   else
     G_STRUCT_MEMBER (gint, settings, setting->offset) = (gint) value;
 }
@@ -49,6 +53,8 @@ value_type (const SpecSetting *setting)
   switch (setting->kind) {
     case SPEC_SETTING_INT:
       return G_TYPE_INT;
+    case SPEC_SETTING_TIME:
+      return G_TYPE_UINT64;
     case SPEC_SETTING_DOUBLE:
       return G_TYPE_DOUBLE;
     case SPEC_SETTING_BOOLEAN:
@@ -94,6 +100,8 @@ spec_setting_new_param_spec (guint index)
     case SPEC_SETTING_INT:
       return g_param_spec_int (s->name, s->label, s->text, (gint) s->minimum, (gint) s->maximum,
           (gint) s->fallback, flags);
+    case SPEC_SETTING_TIME:
+      return g_param_spec_uint64 (s->name, s->label, s->text, 0, (guint64) s->maximum, 0, flags);
     case SPEC_SETTING_DOUBLE:
       return g_param_spec_double (
           s->name, s->label, s->text, s->minimum, s->maximum, s->fallback, flags);
@@ -113,6 +121,8 @@ number_from_value (SpecSettingKind kind, const GValue *value)
   switch (kind) {
     case SPEC_SETTING_INT:
       return g_value_get_int (value);
+    case SPEC_SETTING_TIME:
+      return (gdouble) g_value_get_uint64 (value);
     case SPEC_SETTING_DOUBLE:
       return g_value_get_double (value);
     case SPEC_SETTING_BOOLEAN:
@@ -216,6 +226,9 @@ spec_settings_get (const SpecSettings *settings, guint index, GValue *value)
   switch (setting->kind) {
     case SPEC_SETTING_INT:
       g_value_set_int (value, (gint) number);
+      break;
+    case SPEC_SETTING_TIME:
+      g_value_set_uint64 (value, (guint64) number);
       break;
     case SPEC_SETTING_DOUBLE:
       g_value_set_double (value, number);

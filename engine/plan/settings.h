@@ -12,6 +12,7 @@
 #define SPEC_MAX_MEL_BANDS 1024
 #define SPEC_MAX_FILTERBANK_ROWS 65536
 #define SPEC_MAX_CHANNELS 256
+#define SPEC_DEFAULT_LOG_FLOOR 1e-10
 
 typedef enum {
   SPEC_PRESET_NONE,
@@ -138,6 +139,7 @@ typedef struct {
   SpecBands bands;
   SpecTable *filterbank; /* [bands][bins] */
   gint average;
+  guint64 average_time;
   SpecAverageMode average_mode;
   SpecLog log;
   gdouble log_floor;
@@ -145,7 +147,7 @@ typedef struct {
   gint mfcc;
 } SpecSettings;
 
-#define SPEC_SETTING_COUNT 37
+#define SPEC_SETTING_COUNT 38
 
 /* What a user asked for. A field of `values` counts only if its setting's bit in `is_set` is 1.
  * Start from all zeros, which means that nothing is set. Choices own their tables, so use

@@ -54,7 +54,7 @@ typedef struct {
 
 /* Makes one frame of each group of frames. */
 typedef struct {
-  guint frames; /* 0 is the whole run */
+  guint frames; /* 0 is the whole run, or with average-time an interval of the clock */
   gboolean takes_maximum;
 } SpecAverageStage;
 

@@ -36,7 +36,7 @@ struct SpecFramer {
 guint
 spec_framer_round_batch (const SpecPlan *plan, guint frames)
 {
-  const guint average = plan->settings.average;
+  const guint average = spec_plan_group_frames (plan);
   if (average == 0)
     return frames;
   if (average <= frames)
@@ -59,7 +59,7 @@ SpecFramer *
 spec_framer_new (
     SpecPlan *plan, guint batch_frames, guint threads, const SpecFramerFuncs *funcs, gpointer data)
 {
-  const guint average = plan->settings.average;
+  const guint average = spec_plan_group_frames (plan);
   SpecFramer *framer = g_new0 (SpecFramer, 1);
   framer->plan = spec_plan_ref (plan);
   framer->batch_frames = batch_frames;
@@ -110,7 +110,7 @@ count_ready (const SpecPlan *plan, gint64 received)
 static gint64
 largest_job_end (const SpecFramer *framer)
 {
-  const gint64 average = framer->plan->settings.average;
+  const gint64 average = spec_plan_group_frames (framer->plan);
   const gint64 end = framer->next_frame + framer->batch_frames;
   if (!framer->partial || average == 0)
     return end;
@@ -278,6 +278,18 @@ gboolean
 spec_framer_emit_ready (SpecFramer *framer)
 {
   return !spec_framer_has_ready (framer) || emit_from_slot (framer, ready_end (framer));
+}
+
+gint64
+spec_framer_count_ready (const SpecFramer *framer)
+{
+  return framer->ready;
+}
+
+gboolean
+spec_framer_emit_all_ready (SpecFramer *framer)
+{
+  return ready_end (framer) <= framer->next_frame || emit_from_slot (framer, ready_end (framer));
 }
 
 gboolean

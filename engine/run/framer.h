@@ -50,6 +50,12 @@ gboolean spec_framer_has_ready (const SpecFramer *framer);
 /* Emits those, as one job. Takes no slot. */
 gboolean spec_framer_emit_ready (SpecFramer *framer);
 
+/* The frames of the run whose samples are all here. */
+gint64 spec_framer_count_ready (const SpecFramer *framer);
+
+/* Emits those that are in no job yet, even if they only add to a long average. Takes no slot. */
+gboolean spec_framer_emit_all_ready (SpecFramer *framer);
+
 /* Pads the run's end and emits all that is left. The next sample starts a new run. */
 gboolean spec_framer_end_run (SpecFramer *framer);
 

@@ -1,17 +1,20 @@
-/* The queue between a stream's producer and its consumer. Jobs, ends of runs and markers pass
- * through it in order. Its lock guards its fields, and nothing is called while that is held.
+/* The queue between a stream's producer and its consumer. Jobs, markers and the ends of runs and of
+ * intervals pass through it in order. Its lock guards its fields, and nothing is called while that
+ * is held.
  *
  * One thread at a time has claimed the queue, and works off its oldest item. That is the consumer's
  * thread, or the producer's where that saves a change of thread. */
 #pragma once
 
 #include "engine/backend/job.h"
+#include "engine/run/clock.h"
 
 #define SPEC_QUEUE_CAPACITY 64
 
 typedef enum {
   SPEC_ITEM_JOB,
   SPEC_ITEM_RUN_END,
+  SPEC_ITEM_INTERVAL_END, /* the jobs since the last one make a row of average-time */
   SPEC_ITEM_MARKER,
 } SpecItemKind;
 
@@ -25,8 +28,8 @@ typedef struct {
 
   SpecSegment segment;
   gboolean partial;
-  guint64 start;
-  guint64 end;
+  SpecFrameTimes times; /* of a job's frames, or of an interval */
+  gboolean follows_gap; /* the interval before this one gave no row */
 } SpecItem;
 
 typedef struct {

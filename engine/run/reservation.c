@@ -24,7 +24,7 @@ output_block_bytes (const SpecReservation *self)
 static gboolean
 wants_device_outputs (const SpecReservation *self)
 {
-  const guint average = self->plan->settings.average;
+  const guint average = spec_plan_group_frames (self->plan);
   return self->sizes.device_outputs > 0 && self->options.output_memory == SPEC_OUTPUT_ON_DEVICE &&
       average != 0 && average <= self->sizes.frames;
 }

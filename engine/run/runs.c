@@ -1,5 +1,6 @@
 /* Cuts whole runs into jobs. Short runs share a job, and a long one takes several. */
 #include "cuda/gpu.h"
+#include "engine/plan/intervals.h"
 #include "engine/run/averager.h"
 #include "engine/run/executor-state.h"
 
@@ -25,29 +26,36 @@ typedef struct {
   SpecAverager averager;
 } Cutter;
 
+/* Frames of a run that are cut into groups from the first on, and where the groups' output goes. */
+typedef struct {
+  const SpecRun *run;
+  gint64 first_frame;
+  gint64 frames;
+  guint8 *output;
+} Stretch;
+
+/* `first` counts from the stretch's start. */
 static SpecSegment
-cut_segment (const SpecPlan *plan, const SpecRun *run, gint64 first_frame, guint frames)
+cut_segment (const SpecPlan *plan, const Stretch *stretch, gint64 first, guint frames)
 {
-  const SpecSampleRange range = spec_frames_sample_range (plan, first_frame, first_frame + frames);
-  const gint64 first = MIN (range.start, run->sample_count);
-  return (SpecSegment){
-      .samples = run->samples + first * spec_input_sample_stride (&plan->input),
-      .first_sample = first,
-      .sample_count = CLAMP (range.end, first, run->sample_count) - first,
+  const SpecRun *run = stretch->run;
+  const SpecSegment whole = {
+      .samples = run->samples,
+      .sample_count = run->sample_count,
       .plane_stride = run->plane_stride,
       .run_samples = spec_plan_run_samples (plan, run->sample_count),
       .run_length = spec_plan_run_length (plan, run->sample_count),
-      .first_frame = first_frame,
-      .frames = frames,
   };
+  return spec_segment_cut (plan, &whole, stretch->first_frame + first, frames);
 }
 
-/* Where the output of the group that holds `frame` goes. */
+/* Where the output of the group that holds the stretch's frame `frame` goes. */
 static float *
-find_output (const SpecPlan *plan, const SpecRun *run, gint64 frame)
+find_output (const SpecPlan *plan, const Stretch *stretch, gint64 frame)
 {
-  const gint64 group = plan->settings.average ? frame / plan->settings.average : 0;
-  return (float *) ((guint8 *) run->output + group * spec_shape_frame_bytes (&plan->output));
+  const guint average = spec_plan_group_frames (plan);
+  const gint64 group = average ? frame / average : 0;
+  return (float *) (stretch->output + group * spec_shape_frame_bytes (&plan->output));
 }
 
 static gboolean
@@ -99,11 +107,12 @@ send_whole_job (Cutter *self, GError **error)
   return TRUE;
 }
 
-/* For a run whose groups each fit a batch. */
+/* For a stretch whose groups each fit a batch. */
 static gboolean
-add_whole_groups (Cutter *self, const SpecRun *run, gint64 frames, GError **error)
+add_whole_groups (Cutter *self, const Stretch *stretch, GError **error)
 {
-  const guint average = self->plan->settings.average;
+  const gint64 frames = stretch->frames;
+  const guint average = spec_plan_group_frames (self->plan);
   for (gint64 done = 0; done < frames;) {
     guint taken = MIN (frames - done, self->batch_frames - self->job_frames);
     if (done + taken < frames)
@@ -114,8 +123,8 @@ add_whole_groups (Cutter *self, const SpecRun *run, gint64 frames, GError **erro
       continue;
     }
     SpecSegment *segment = &self->segments[self->job.segment_count++];
-    *segment = cut_segment (self->plan, run, done, taken);
-    segment->output = find_output (self->plan, run, done);
+    *segment = cut_segment (self->plan, stretch, done, taken);
+    segment->output = find_output (self->plan, stretch, done);
     self->job_frames += taken;
     done += taken;
   }
@@ -123,15 +132,16 @@ add_whole_groups (Cutter *self, const SpecRun *run, gint64 frames, GError **erro
 }
 
 static gboolean
-add_partial_groups (Cutter *self, const SpecRun *run, gint64 frames, GError **error)
+add_partial_groups (Cutter *self, const Stretch *stretch, GError **error)
 {
   const SpecPlan *plan = self->plan;
-  const gint64 group = plan->settings.average ? plan->settings.average : frames;
+  const gint64 frames = stretch->frames;
+  const gint64 group = spec_plan_group_frames (plan) ? spec_plan_group_frames (plan) : frames;
   if (self->caller) {
     g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED,
-        "average=%d takes %" G_GINT64_FORMAT " frames at a time, but only %u fit the workspace. "
+        "The average takes %" G_GINT64_FORMAT " frames at a time, but only %u fit the workspace. "
         "Raise memory-limit.",
-        plan->settings.average, MIN (group, frames), self->batch_frames);
+        MIN (group, frames), self->batch_frames);
     return FALSE;
   }
   if (!self->averager.plan)
@@ -145,9 +155,10 @@ add_partial_groups (Cutter *self, const SpecRun *run, gint64 frames, GError **er
     if (!partial->frame)
       partial->frame = g_malloc (spec_shape_frame_bytes (&plan->average->output));
     partial->frames = MIN (group_end - done, self->batch_frames);
-    partial->output = done + partial->frames == group_end ? find_output (plan, run, done) : NULL;
+    partial->output =
+        done + partial->frames == group_end ? find_output (plan, stretch, done) : NULL;
 
-    SpecSegment segment = cut_segment (plan, run, done, partial->frames);
+    SpecSegment segment = cut_segment (plan, stretch, done, partial->frames);
     segment.output = partial->frame;
     const SpecJob job = {&segment, 1, self->job.samples_memory, SPEC_MEMORY_PLAIN, .partial = TRUE};
     spec_executor_start_job (self->executor, &job, NULL);
@@ -157,13 +168,41 @@ add_partial_groups (Cutter *self, const SpecRun *run, gint64 frames, GError **er
 }
 
 static gboolean
+add_stretch (Cutter *self, const Stretch *stretch, GError **error)
+{
+  const guint average = spec_plan_group_frames (self->plan);
+  const gint64 longest_group = average ? MIN (average, stretch->frames) : stretch->frames;
+  return longest_group <= self->batch_frames ? add_whole_groups (self, stretch, error)
+                                             : add_partial_groups (self, stretch, error);
+}
+
+/* With average-time, the frames of each interval are a stretch that makes one group. */
+static gboolean
+add_run (Cutter *self, const SpecRun *run, GError **error)
+{
+  const gint64 frames = spec_plan_count_frames (self->plan, run->sample_count);
+  Stretch stretch = {run, 0, frames, (guint8 *) run->output};
+  if (self->plan->settings.average_time == 0)
+    return add_stretch (self, &stretch, error);
+
+  while (stretch.first_frame < frames) {
+    const SpecInterval interval = spec_interval_find (self->plan, 0, stretch.first_frame);
+    stretch.frames = MIN (interval.end_frame, frames) - stretch.first_frame;
+    if (stretch.frames > 0) {
+      if (!add_stretch (self, &stretch, error))
+        return FALSE;
+      stretch.output += spec_shape_frame_bytes (&self->plan->output);
+    }
+    stretch.first_frame = interval.next_frame;
+  }
+  return TRUE;
+}
+
+static gboolean
 cut_and_send (Cutter *self, const SpecRun *runs, gsize count, GError **error)
 {
-  const guint average = self->plan->settings.average;
   for (const SpecRun *run = runs; run < runs + count; run++) {
-    const gint64 frames = spec_plan_count_frames (self->plan, run->sample_count);
-    const gboolean groups_fit = (average ? MIN (average, frames) : frames) <= self->batch_frames;
-    if (!(groups_fit ? add_whole_groups : add_partial_groups) (self, run, frames, error))
+    if (!add_run (self, run, error))
       return FALSE;
   }
   if (!send_whole_job (self, error))

@@ -66,7 +66,7 @@ frames_for_speed (const SpecPlan *plan, const Tuning *tuning, guint threads)
   const guint64 row_bytes = spec_shape_frame_bytes (&plan->output);
 
   guint64 frames = threads * tuning->points / ((guint64) s->fft_size * plan->output.channels);
-  if (s->average != 0)
+  if (spec_plan_group_frames (plan) != 0)
     frames = MIN (frames, MAX (threads * tuning->output_bytes / row_bytes, 1) * s->average);
   frames = MIN (frames, threads * tuning->input_bytes / hop_bytes);
 

@@ -127,8 +127,7 @@ finish_average (SpecStream *self, SpecFrames *frames, GError **error)
 {
   SpecConsumerState *consumer = &self->consumer;
   const gsize size = spec_shape_frame_bytes (&consumer->averager.plan->output);
-  *frames = (SpecFrames){
-      new_host_block (size, error), size, 1, consumer->group_start, consumer->group_end, FALSE};
+  *frames = (SpecFrames){new_host_block (size, error), size, 1, consumer->group_times, FALSE};
   if (frames->block)
     spec_averager_finish (&consumer->averager, (float *) frames->block->data);
   else
@@ -150,12 +149,12 @@ finish_job (SpecStream *self, const SpecItem *item, SpecFrames *frames, GError *
   if (!item->partial) {
     const gsize size = spec_segment_output_bytes (plan, &item->segment, FALSE);
     *frames = (SpecFrames){take_output (self, output, size, error), size,
-        spec_segment_output_frames (plan, &item->segment, FALSE), item->start, item->end, FALSE};
+        spec_segment_output_frames (plan, &item->segment, FALSE), item->times, FALSE};
     return;
   }
   if (consumer->averager.frames == 0)
-    consumer->group_start = item->start;
-  consumer->group_end = item->end;
+    consumer->group_times = item->times;
+  consumer->group_times.end = item->times.end;
   if (spec_averager_add (&consumer->averager, (float *) output->host->data, item->segment.frames))
     finish_average (self, frames, error);
 }
@@ -188,18 +187,36 @@ work_off_job (SpecStream *self, const SpecItem *item)
   hand_out (self, &frames, error);
 }
 
+/* Hands out the average so far, unless every job of it has failed. */
 static void
-work_off_run_end (SpecStream *self)
+end_average (SpecStream *self)
 {
   g_autoptr (GError) error = NULL;
   SpecFrames frames = {0};
-  remove_oldest (self);
   if (self->consumer.averager.frames > 0)
     finish_average (self, &frames, &error);
   hand_out (self, &frames, error);
+}
+
+static void
+work_off_run_end (SpecStream *self)
+{
+  const gboolean row_goes_on = self->executor->reservation.plan->settings.average_time != 0;
+  remove_oldest (self);
+  if (!row_goes_on)
+    end_average (self);
   self->consumer.run_has_output = FALSE;
   if (self->funcs.note_run_end)
     self->funcs.note_run_end (self->data);
+}
+
+static void
+work_off_interval_end (SpecStream *self, const SpecItem *item)
+{
+  remove_oldest (self);
+  self->consumer.group_times = item->times;
+  self->consumer.run_has_output = !item->follows_gap;
+  end_average (self);
 }
 
 void
@@ -212,6 +229,9 @@ spec_consumer_work (SpecStream *self)
       break;
     case SPEC_ITEM_RUN_END:
       work_off_run_end (self);
+      break;
+    case SPEC_ITEM_INTERVAL_END:
+      work_off_interval_end (self, &item);
       break;
     case SPEC_ITEM_MARKER:
       if (self->funcs.take_marker (self->data, item.data) || !spec_queue_is_flushing (&self->queue))

@@ -1,10 +1,10 @@
 /* The producer's side of a stream: it frames the samples of each run, and queues the jobs. */
 #include "cuda/gpu.h"
+#include "engine/plan/intervals.h"
 #include "engine/run/stream-state.h"
 
-/* Returns the item's ticket, or 0 when flushing. */
-static guint64
-add_item (SpecStream *self, SpecItem *item, gboolean quietly)
+guint64
+spec_producer_add_item (SpecStream *self, SpecItem *item, gboolean quietly)
 {
   const guint64 ticket = spec_queue_add (&self->queue, item, quietly);
   if (!self->queue.consume || ticket == 0)
@@ -37,31 +37,57 @@ time_of_frame (const SpecStream *self, gint64 frame)
   return self->funcs.get_time ? self->funcs.get_time (self->data, position) : (guint64) position;
 }
 
-static gboolean
-queue_job (gpointer data, const SpecSegment *segment, gboolean partial, gboolean in_place)
+static SpecFrameTimes
+get_times (const SpecStream *self, const SpecSegment *segment)
 {
-  SpecStream *self = data;
+  const SpecPlan *plan = self->executor->reservation.plan;
+  const SpecClock *clock = &self->producer.clock;
+  const gint64 elapsed = clock->is_utc
+      ? spec_plan_samples_to_time (plan, segment->first_frame * plan->settings.hop_size)
+      : 0;
+  return (SpecFrameTimes){time_of_frame (self, segment->first_frame),
+      time_of_frame (self, segment->first_frame + segment->frames),
+      spec_clock_to_utc (clock, clock->origin + elapsed), SPEC_NO_TIME};
+}
+
+gboolean
+spec_producer_queue_segment (
+    SpecStream *self, const SpecSegment *segment, gboolean partial, gboolean in_place)
+{
   SpecProducerState *producer = &self->producer;
   const guint slots = self->executor->reservation.sizes.slots;
-  producer->deadline_set = FALSE;
-  producer->frames_queued = segment->first_frame + segment->frames;
   SpecItem item = {
       .kind = SPEC_ITEM_JOB,
       .data = in_place ? g_bytes_ref (producer->owner) : NULL,
       .free_data = (GDestroyNotify) g_bytes_unref,
       .segment = *segment,
       .partial = partial,
-      .start = time_of_frame (self, segment->first_frame),
-      .end = time_of_frame (self, producer->frames_queued),
+      .times = get_times (self, segment),
   };
 
   /* Jobs that read in place need no slot, but the producer may run no further ahead with them. */
-  const guint64 ticket = add_item (self, &item, producer->quiet);
+  const guint64 ticket = spec_producer_add_item (self, &item, producer->quiet);
   if (!in_place)
     producer->slot_tickets[producer->slot] = ticket;
   else if (ticket > slots)
     return spec_queue_wait_for_removal (&self->queue, ticket - slots);
   return ticket != 0;
+}
+
+static gboolean
+averages_by_time (const SpecStream *self)
+{
+  return self->executor->reservation.plan->settings.average_time != 0;
+}
+
+static gboolean
+queue_job (gpointer data, const SpecSegment *segment, gboolean partial, gboolean in_place)
+{
+  SpecStream *self = data;
+  self->producer.deadline_set = FALSE;
+  self->producer.frames_queued = segment->first_frame + segment->frames;
+  return averages_by_time (self) ? spec_producer_queue_intervals (self, segment, in_place)
+                                 : spec_producer_queue_segment (self, segment, partial, in_place);
 }
 
 void
@@ -77,6 +103,7 @@ void
 spec_producer_close (SpecStream *self)
 {
   g_clear_pointer (&self->producer.framer, spec_framer_free);
+  self->producer.row = (SpecTimedRow){0};
   spec_producer_forget_run (self);
 }
 
@@ -90,6 +117,7 @@ spec_producer_forget_run (SpecStream *self)
     spec_queue_set_deadline (&self->queue, 0);
   producer->deadline_set = FALSE;
   producer->frames_queued = 0;
+  producer->in_run = FALSE;
 }
 
 /* A framer that a flush has interrupted cannot go on with its run. */
@@ -117,14 +145,38 @@ can_read_in_place (const SpecStream *self, const SpecChunk *chunk, GBytes *owner
 }
 
 gboolean
+spec_stream_set_clock (SpecStream *self, const SpecClock *clock)
+{
+  SpecProducerState *producer = &self->producer;
+  /* Frames that are ready keep the old clock, however the samples were cut into chunks. */
+  const gboolean prepared = spec_framer_emit_all_ready (producer->framer) &&
+      spec_producer_prepare_for_clock (self, clock, !producer->in_run);
+  producer->clock = *clock;
+  producer->in_run = TRUE;
+  return forget_run_unless (self, prepared);
+}
+
+/* A row of average-time does not wait for its batch to fill. */
+static gboolean
+send_completed_row (SpecStream *self)
+{
+  SpecFramer *framer = self->producer.framer;
+  return !averages_by_time (self) ||
+      !spec_producer_completes_row (self, spec_framer_count_ready (framer)) ||
+      spec_framer_emit_all_ready (framer);
+}
+
+gboolean
 spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner)
 {
+  if (!self->producer.in_run && !spec_stream_set_clock (self, &(SpecClock){0}))
+    return FALSE;
   SpecChunk placed = *chunk;
   placed.in_place = can_read_in_place (self, chunk, owner);
   self->producer.owner = owner;
   const gboolean pushed = spec_framer_push (self->producer.framer, &placed);
   self->producer.owner = NULL;
-  return forget_run_unless (self, pushed);
+  return forget_run_unless (self, pushed && send_completed_row (self));
 }
 
 gboolean
@@ -153,8 +205,8 @@ gboolean
 spec_stream_end_run (SpecStream *self)
 {
   SpecItem item = {.kind = SPEC_ITEM_RUN_END};
-  const gboolean ended =
-      spec_framer_end_run (self->producer.framer) && add_item (self, &item, FALSE) != 0;
+  const gboolean ended = spec_framer_end_run (self->producer.framer) &&
+      spec_producer_add_item (self, &item, FALSE) != 0;
   spec_producer_forget_run (self);
   return ended;
 }
@@ -173,7 +225,7 @@ spec_stream_add_marker (
       .data = marker,
       .free_data = free_marker,
       .survives_flush = survives_flush};
-  return add_item (self, &item, FALSE) != 0;
+  return spec_producer_add_item (self, &item, FALSE) != 0;
 }
 
 void

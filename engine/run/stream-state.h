@@ -5,6 +5,20 @@
 #include "engine/run/executor-state.h"
 #include "engine/run/stream.h"
 
+/* The newest row of average-time. Its times are the clock's. */
+typedef struct {
+  enum {
+    SPEC_ROW_NONE,
+    SPEC_ROW_OPEN,
+    SPEC_ROW_CLOSED
+  } state;
+  gint64 start;
+  gint64 last_window; /* where the newest of its frames' windows starts */
+  gint64 samples;     /* that the windows cover */
+  gint64 covered;     /* the position in the open run up to which `samples` has counted */
+  gboolean follows_gap;
+} SpecTimedRow;
+
 /* Only the producer touches these. */
 typedef struct {
   SpecFramer *framer; /* NULL while the stream is closed */
@@ -14,6 +28,9 @@ typedef struct {
   gboolean quiet;
   gboolean deadline_set; /* for the frames that are ready now */
   gint64 frames_queued;
+  gboolean in_run;
+  SpecClock clock;
+  SpecTimedRow row;
 } SpecProducerState;
 
 /* Where a job in flight writes. */
@@ -29,8 +46,7 @@ typedef struct {
   guint items_started; /* from the oldest on; the jobs among them are in flight */
   gboolean on_gpu;     /* as far as the callbacks have been told */
   SpecAverager averager;
-  guint64 group_start;
-  guint64 group_end;
+  SpecFrameTimes group_times;
   gboolean run_has_output;
 } SpecConsumerState;
 
@@ -47,6 +63,24 @@ struct SpecStream {
 void spec_producer_open (SpecStream *self);
 void spec_producer_close (SpecStream *self);
 void spec_producer_forget_run (SpecStream *self);
+
+/* Returns the item's ticket, or 0 when flushing. */
+guint64 spec_producer_add_item (SpecStream *self, SpecItem *item, gboolean quietly);
+
+/* Queues a job. Its segment lies in the newest slot, or with `in_place` in the pushed chunk. */
+gboolean spec_producer_queue_segment (
+    SpecStream *self, const SpecSegment *segment, gboolean partial, gboolean in_place);
+
+/* For average-time: queues a job for each interval that has frames in the batch. */
+gboolean spec_producer_queue_intervals (
+    SpecStream *self, const SpecSegment *batch, gboolean in_place);
+
+/* Whether queueing the run's frames up to `frames` would complete a row. */
+gboolean spec_producer_completes_row (const SpecStream *self, gint64 frames);
+
+/* Ends the row if it cannot go on under that clock. */
+gboolean spec_producer_prepare_for_clock (
+    SpecStream *self, const SpecClock *clock, gboolean starts_run);
 
 void spec_consumer_open (SpecStream *self);
 void spec_consumer_close (SpecStream *self);

@@ -105,6 +105,7 @@ spec_stream_flush (SpecStream *self, gboolean keeps_survivors)
   spec_consumer_flush (self);
   spec_queue_discard (&self->queue, keeps_survivors);
   spec_producer_forget_run (self);
+  self->producer.row = (SpecTimedRow){0};
   if (self->executor->failure)
     spec_stream_close (self);
 }

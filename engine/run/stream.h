@@ -7,6 +7,7 @@
  * itself. Functions that return FALSE have met a flush, and have forgotten the run. */
 #pragma once
 
+#include "engine/run/clock.h"
 #include "engine/run/executor.h"
 #include "engine/run/framer.h"
 #include "engine/run/pool.h"
@@ -19,9 +20,8 @@ typedef struct {
   SpecBlock *block; /* starts with the frames; the receiver releases it */
   gsize size;
   guint count;
-  guint64 start; /* what get_time () gave for the first frame, and for the one after the last */
-  guint64 end;
-  gboolean starts_run;
+  SpecFrameTimes times; /* without average-time, the timestamps are what get_time () gave */
+  gboolean starts_run;  /* with average-time: no row came for the interval before */
 } SpecFrames;
 
 /* The consumer calls these, except for get_time (). Only the first two are required. */
@@ -78,6 +78,18 @@ gboolean spec_stream_send_ready_within (SpecStream *self, guint64 max_latency);
 
 /* Pads the run's end and queues the rest of it. The next sample starts a new run. */
 gboolean spec_stream_end_run (SpecStream *self);
+
+/* Places the run on the clock, from its next frame that is not ready on. Call this before each
+ * run's first samples, and again if the clock steps. Without it, every run starts at time 0. */
+gboolean spec_stream_set_clock (SpecStream *self, const SpecClock *clock);
+
+/* With average-time, a row outlasts its run, since the next run may add to it. These end it:
+ * whatever may come, or if `timestamp` is past it. Call them between runs. */
+gboolean spec_stream_end_intervals (SpecStream *self);
+gboolean spec_stream_pass_time (SpecStream *self, guint64 timestamp);
+
+/* The timestamp of such a row that has frames and has not ended, or SPEC_NO_TIME. */
+guint64 spec_stream_get_open_row_time (const SpecStream *self);
 
 /* The frames of the open run that are in jobs already, counted before averaging. */
 gint64 spec_stream_count_queued_frames (const SpecStream *self);

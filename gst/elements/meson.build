@@ -19,6 +19,7 @@ elements_sources = files(
   'spectrogram/audio.c',
   'spectrogram/buffers.c',
   'spectrogram/caps.c',
+  'spectrogram/clock.c',
   'spectrogram/device-allocator.c',
   'spectrogram/events.c',
   'spectrogram/gstgpuspectrogram.c',

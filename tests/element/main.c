@@ -11,6 +11,7 @@ main (int argc, char **argv)
   add_run_tests (spec_rig_add_tcase (suite, "runs"));
   add_time_tests (spec_rig_add_tcase (suite, "times"));
   add_resampling_tests (spec_rig_add_tcase (suite, "resampling"));
+  add_interval_tests (spec_rig_add_tcase (suite, "intervals"));
   add_flow_tests (spec_rig_add_tcase (suite, "flow"));
   add_setting_tests (spec_rig_add_tcase (suite, "settings"));
   add_memory_tests (spec_rig_add_tcase (suite, "memory"));

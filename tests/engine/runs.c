@@ -24,6 +24,9 @@ static const Case cases[] = {
     {SMALL "average=0 average-mode=max log=db", {SPEC_FORMAT_S16, .channels = 1}, 0},
     {SMALL "average=0 log=db", {SPEC_FORMAT_F32, .channels = 2}, 12},
     {SMALL "average=17 mel-bands=5 log=db mfcc=2", {SPEC_FORMAT_F32, .channels = 1}, 6},
+    {SMALL "average-time=20100000 padding=reflect log=db", {SPEC_FORMAT_F32, .channels = 2}, 0},
+    {SMALL "average-time=9000000 hop-size=7 average-mode=max", {SPEC_FORMAT_S16, .channels = 1}, 0},
+    {SMALL "preset=welch average-time=50000000", {SPEC_FORMAT_F32, .channels = 1}, 5},
     {SMALL "rate=6000 resampler=torchaudio padding=reflect pad-to-multiple=300",
         {SPEC_FORMAT_S16, .channels = 2}, 0},
 };

@@ -44,8 +44,8 @@ padded_sample (const SpecReference *r, gint64 position, guint channel)
   return sample - s->preemphasis * gained_sample (r, position - 1, channel);
 }
 
-static gint64
-frame_start (const SpecReference *r, gint64 frame)
+gint64
+spec_reference_frame_start (const SpecReference *r, gint64 frame)
 {
   const SpecSettings *s = &r->settings;
   const gint64 start = frame * s->hop_size;
@@ -66,7 +66,7 @@ load_channel (SpecReference *r, gint64 frame, guint channel, gdouble *samples)
 {
   const SpecSettings *s = &r->settings;
   const gint size = s->window_size, offset = (r->span - size) / 2;
-  const gint64 start = frame_start (r, frame) + offset;
+  const gint64 start = spec_reference_frame_start (r, frame) + offset;
   gdouble *x = samples + offset;
 
   gdouble sum = 0, total = 0;

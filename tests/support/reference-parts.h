@@ -29,7 +29,8 @@ struct SpecReference {
   SpecSignal signal;
   gdouble accuracy;
   SpecReferenceShape shape;
-  gint64 padded_length; /* after pad-to-multiple */
+  gint64 padded_length;    /* after pad-to-multiple */
+  GArray *interval_frames; /* with average-time, each row's first frame and number of frames */
   gint span;
   gboolean is_iq;
   gint bins;       /* of the whole spectrum, numbered from the lowest frequency */
@@ -74,6 +75,9 @@ spec_reference_bin_hz (const SpecReference *r, gint bin)
 
 /* What weighting and calibration multiply a bin's power by. */
 gdouble spec_reference_bin_gain (const SpecReference *reference, gint bin);
+
+/* The run position of a frame's span. */
+gint64 spec_reference_frame_start (const SpecReference *reference, gint64 frame);
 
 /* One channel of one frame, up to the average. The values last until the next call. */
 const SpecBounded *spec_reference_frame (SpecReference *reference, gint64 frame, guint channel);

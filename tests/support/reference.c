@@ -25,6 +25,27 @@ frames_per_row (const SpecReference *r)
   return r->settings.average ? r->settings.average : MAX (r->shape.frames, 1);
 }
 
+/* The run starts at time 0, and an interval at the sample nearest to its time. */
+static void
+list_interval_frames (SpecReference *r)
+{
+  const SpecSettings *s = &r->settings;
+  const gdouble length = (gdouble) s->average_time * s->rate / 1e9;
+  r->interval_frames = g_array_new (FALSE, FALSE, sizeof (gint64));
+  for (gint64 interval = 0; (gdouble) interval * length < (gdouble) r->padded_length; interval++) {
+    gint64 row[2] = {0};
+    for (gint64 frame = 0; frame < r->shape.frames; frame++) {
+      const gint64 start = spec_reference_frame_start (r, frame) + (r->span - s->window_size) / 2;
+      if (start >= llround ((gdouble) interval * length) &&
+          start + s->window_size <= llround ((gdouble) (interval + 1) * length) && row[1]++ == 0)
+        row[0] = frame;
+    }
+    if (row[1] > 0)
+      g_array_append_vals (r->interval_frames, row, 2);
+  }
+  r->shape.rows = r->interval_frames->len / 2;
+}
+
 static void
 describe_bins (SpecReference *r)
 {
@@ -88,6 +109,8 @@ spec_reference_new (const SpecSettings *settings, const SpecInput *input, const 
 
   r->shape.frames = count_frames (r);
   r->shape.rows = (r->shape.frames + frames_per_row (r) - 1) / frames_per_row (r);
+  if (s->average_time)
+    list_interval_frames (r);
   r->shape.channels =
       s->channel_mode == SPEC_CHANNELS_MIX ? 1 : input->channels / (r->is_iq ? 2 : 1);
   r->shape.values = s->mfcc ? (guint) s->mfcc : r->linear_values;
@@ -107,6 +130,8 @@ spec_reference_free (SpecReference *r)
   g_clear_pointer (&r->resampler, spec_reference_resampler_free);
   g_free (r->window);
   g_free (r->gains);
+  if (r->interval_frames)
+    g_array_unref (r->interval_frames);
   if (r->weights)
     g_array_unref (r->weights);
   g_free (r->transform);
@@ -198,6 +223,10 @@ spec_reference_group (
 SpecBounded *
 spec_reference_row (SpecReference *r, gint64 row, guint channel)
 {
+  if (r->interval_frames) {
+    const gint64 *frames = &g_array_index (r->interval_frames, gint64, 2 * row);
+    return spec_reference_group (r, frames[0], frames[1], channel, TRUE);
+  }
   const gint64 first_frame = row * frames_per_row (r);
   const gint64 frames = MIN (frames_per_row (r), r->shape.frames - first_frame);
   return spec_reference_group (r, first_frame, frames, channel, TRUE);

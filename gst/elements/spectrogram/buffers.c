@@ -64,6 +64,8 @@ take_samples_locked (GstGpuSpectrogram *self, GstBuffer *buffer, const SpecAudio
     return FALSE;
   if (excerpt.count == 0)
     return TRUE;
+  if (!spec_input_follow_clock_locked (self, buffer, &excerpt, timing == SPEC_TIMING_DRIFTED))
+    return FALSE;
   if (timeline->run_samples == 0) {
     GST_DEBUG_OBJECT (self, "a run starts at %" GST_TIME_FORMAT, GST_TIME_ARGS (excerpt.time));
     if (!spec_input_update_segment_locked (self))

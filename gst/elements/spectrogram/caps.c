@@ -91,15 +91,18 @@ spec_caps_read_input (const GstCaps *caps, SpecInput *input, GError **error)
 static void
 set_framerate (GstStructure *fields, const SpecPlan *plan)
 {
-  const gint64 step = (gint64) plan->settings.hop_size * plan->settings.average;
-  const gint64 common =
-      step ? gst_util_greatest_common_divisor_int64 (plan->settings.rate, step) : 1;
-  gint64 frames = step ? plan->settings.rate / common : 0;
+  /* Frames are `step` ticks apart, which are nanoseconds or samples. */
+  const SpecSettings *s = &plan->settings;
+  const gint64 step =
+      s->average_time ? (gint64) s->average_time : (gint64) s->hop_size * s->average;
+  const gint64 tick_rate = s->average_time ? GST_SECOND : s->rate;
+  const gint64 common = step ? gst_util_greatest_common_divisor_int64 (tick_rate, step) : 1;
+  gint64 frames = step ? tick_rate / common : 0;
   gint64 seconds = step ? step / common : 1;
   if (seconds > G_MAXINT) {
     /* No fraction of ints is exact here. Timestamps still are. */
     frames = MAX (gst_util_uint64_scale (frames, G_MAXINT, seconds), 1);
-    seconds = MIN (gst_util_uint64_scale_round (frames, step, plan->settings.rate), G_MAXINT);
+    seconds = MIN (gst_util_uint64_scale_round (frames, step, tick_rate), G_MAXINT);
   }
   gst_structure_set (fields, "framerate", GST_TYPE_FRACTION, (gint) frames, (gint) seconds, NULL);
 }

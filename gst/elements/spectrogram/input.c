@@ -55,6 +55,7 @@ spec_input_reset_locked (GstGpuSpectrogram *self)
 {
   forget_run_locked (self);
   spec_timeline_reset (&self->input.timeline);
+  self->input.clock.has_utc = FALSE;
   gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
   self->input.segment_seqnum = GST_SEQNUM_INVALID;
 }
@@ -63,6 +64,20 @@ gboolean
 spec_input_send_ready_locked (GstGpuSpectrogram *self)
 {
   return forget_run_unless_locked (self, spec_stream_send_ready (self->stream));
+}
+
+gboolean
+spec_input_follow_clock_locked (
+    GstGpuSpectrogram *self, GstBuffer *buffer, const SpecExcerpt *excerpt, gboolean realign)
+{
+  SpecInputState *input = &self->input;
+  if (!spec_clock_follow (&input->clock, &input->timeline, buffer, excerpt, realign,
+          input->options.alignment_threshold))
+    return TRUE;
+  GST_DEBUG_OBJECT (self, "the run's first sample is at %" G_GINT64_FORMAT " ns of %s",
+      input->clock.current.origin, input->clock.current.is_utc ? "UTC" : "stream time");
+  return forget_run_unless_locked (
+      self, spec_stream_set_clock (self->stream, &input->clock.current));
 }
 
 gboolean
@@ -90,6 +105,12 @@ spec_input_end_run_locked (GstGpuSpectrogram *self, const char *cause)
   const gboolean ended = spec_stream_end_run (self->stream);
   forget_run_locked (self);
   return ended;
+}
+
+gboolean
+spec_input_end_output_locked (GstGpuSpectrogram *self, const char *cause)
+{
+  return spec_input_end_run_locked (self, cause) && spec_stream_end_intervals (self->stream);
 }
 
 gboolean
@@ -139,6 +160,9 @@ GstClockTime
 spec_input_get_pending_time_locked (const GstGpuSpectrogram *self)
 {
   const SpecSettings *s = &spec_get_plan_locked (self)->settings;
+  const GstClockTime row_time = spec_stream_get_open_row_time (self->stream);
+  if (GST_CLOCK_TIME_IS_VALID (row_time))
+    return row_time;
   const gint64 queued = spec_stream_count_queued_frames (self->stream);
   const gint64 frame = s->average ? queued / s->average * s->average : 0;
   return spec_timeline_get_time (&self->input.timeline, frame * s->hop_size, s->rate);
@@ -147,7 +171,7 @@ spec_input_get_pending_time_locked (const GstGpuSpectrogram *self)
 void
 spec_input_fail_locked (GstGpuSpectrogram *self, const GError *error)
 {
-  if (spec_input_end_run_locked (self, "an error") &&
+  if (spec_input_end_output_locked (self, "an error") &&
       spec_input_send_event_locked (self, spec_incomplete_event_new (error->message)) &&
       spec_stream_drain (self->stream))
     spec_output_fail (self, error);

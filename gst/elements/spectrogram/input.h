@@ -10,6 +10,10 @@
 /* The stream's callback for the time of a run position. */
 guint64 spec_input_get_time (gpointer data, gint64 position);
 
+/* Tells the stream if the clock has changed with an excerpt of `buffer`, before that is added. */
+gboolean spec_input_follow_clock_locked (
+    GstGpuSpectrogram *self, GstBuffer *buffer, const SpecExcerpt *excerpt, gboolean realign);
+
 /* Adds samples to the run. With `realign`, the run's times follow the excerpt's from here on. */
 gboolean spec_input_add_locked (
     GstGpuSpectrogram *self, const SpecAudio *audio, const SpecExcerpt *excerpt, gboolean realign);
@@ -19,6 +23,9 @@ gboolean spec_input_send_ready_locked (GstGpuSpectrogram *self);
 
 /* `cause` is for the debug log. Does nothing between runs. */
 gboolean spec_input_end_run_locked (GstGpuSpectrogram *self, const char *cause);
+
+/* Also ends the row of average-time, to which a later run could otherwise add. */
+gboolean spec_input_end_output_locked (GstGpuSpectrogram *self, const char *cause);
 
 /* Takes the event, and queues it behind the frames that are ready. A stream-start waits for the
  * run's end, or for the next event. */

@@ -3,11 +3,13 @@
 #include "gst/elements/spectrogram/block-memory.h"
 #include "gst/elements/spectrogram/device-allocator.h"
 #include "gst/lib/incomplete.h"
+#include "gst/lib/metas.h"
 
 void
 spec_output_reset (GstGpuSpectrogram *self)
 {
   self->next_offset = 0;
+  self->floor_watch = (SpecFloorWatch){0};
   GST_OBJECT_LOCK (self);
   self->flow = GST_FLOW_OK;
   self->upstream_saw_flow = FALSE;
@@ -86,21 +88,43 @@ spec_output_take_error (gpointer data, const GError *error)
   spec_output_fail (self, error);
 }
 
+/* The plan stays as it is while the consumer works. Values on the GPU are not looked at. */
+static void
+watch_floor (GstGpuSpectrogram *self, const SpecFrames *frames)
+{
+  const SpecPlan *plan = spec_executor_get_plan (spec_stream_get_executor (self->stream));
+  if (frames->block->kind == SPEC_MEMORY_DEVICE || !spec_floor_watch_applies (plan) ||
+      !spec_floor_watch_add (&self->floor_watch, plan, (const float *) frames->block->data,
+          frames->size / sizeof (float)))
+    return;
+  GST_OBJECT_LOCK (self);
+  const gboolean is_default =
+      !(self->properties.committed.is_set >> spec_setting_find ("log-floor") & 1);
+  GST_OBJECT_UNLOCK (self);
+  if (is_default && plan->settings.log_floor == SPEC_DEFAULT_LOG_FLOOR)
+    spec_report_floor (&self->report);
+}
+
 void
 spec_output_take_frames (gpointer data, const SpecFrames *frames)
 {
   GstGpuSpectrogram *self = data;
+  watch_floor (self, frames);
   GstBuffer *buffer = gst_buffer_new ();
   gst_buffer_append_memory (buffer,
       frames->block->kind == SPEC_MEMORY_DEVICE
           ? spec_device_memory_new (frames->block, frames->size)
           : spec_host_memory_new (frames->block, frames->size));
-  GST_BUFFER_PTS (buffer) = frames->start;
-  GST_BUFFER_DURATION (buffer) = frames->end - MIN (frames->start, frames->end);
+  GST_BUFFER_PTS (buffer) = frames->times.start;
+  GST_BUFFER_DURATION (buffer) = frames->times.end - MIN (frames->times.start, frames->times.end);
   GST_BUFFER_OFFSET (buffer) = self->next_offset;
   GST_BUFFER_OFFSET_END (buffer) = self->next_offset += frames->count;
   if (frames->starts_run)
     GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
+  if (GST_CLOCK_TIME_IS_VALID (frames->times.utc))
+    spec_buffer_add_utc (buffer, frames->times.utc);
+  if (GST_CLOCK_TIME_IS_VALID (frames->times.audio_time))
+    spec_buffer_add_audio_time (buffer, frames->times.audio_time);
 
   const GstFlowReturn flow = spec_output_get_flow (self);
   if (!lets_output_flow (flow)) {

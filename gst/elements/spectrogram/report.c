@@ -9,7 +9,7 @@ spec_report_reset (SpecReport *self)
   g_free (self->stats.variant);
   g_free (self->stats.reason);
   self->stats = (SpecStats){0};
-  self->warned_of_cpu = self->posted_error = FALSE;
+  self->warned_of_cpu = self->warned_of_floor = self->posted_error = FALSE;
   GST_OBJECT_UNLOCK (self->element);
 }
 
@@ -50,6 +50,16 @@ spec_report_error (SpecReport *self, const GError *error)
 {
   if (is_first_time (self, &self->posted_error))
     post (self, GST_MESSAGE_ERROR, error, g_strdup (error->message));
+}
+
+void
+spec_report_floor (SpecReport *self)
+{
+  if (is_first_time (self, &self->warned_of_floor))
+    GST_ELEMENT_WARNING (self->element, RESOURCE, SETTINGS,
+        ("Many levels are below the default log-floor of 1e-10, and read as that floor. Set "
+         "log-floor=1e-30 to see them, or log-floor=1e-10 to keep the floor without this warning."),
+        (NULL));
 }
 
 static void

@@ -24,6 +24,7 @@ typedef struct {
   GstElement *element;
   SpecStats stats;
   gboolean warned_of_cpu;
+  gboolean warned_of_floor;
   gboolean posted_error; /* since the last flush */
 } SpecReport;
 
@@ -32,6 +33,9 @@ void spec_report_reset (SpecReport *self);
 
 /* Posts the first error since the last flush, and no other. */
 void spec_report_error (SpecReport *self, const GError *error);
+
+/* Warns, once, that the default log-floor hides levels. */
+void spec_report_floor (SpecReport *self);
 
 /* Call this after the executor has opened, closed or changed its back end. */
 void spec_report_executor (SpecReport *self, const SpecExecutor *executor);

@@ -53,7 +53,7 @@ update_latency (GstGpuSpectrogram *self, const SpecPlan *plan)
     const guint64 read_ahead = spec_resampling_input_end (plan->resampling, 0) + 1;
     latency += gst_util_uint64_scale_ceil (read_ahead, GST_SECOND, plan->input.rate);
   }
-  spec_latency_set (GST_ELEMENT (self), &self->frame_latency, latency);
+  spec_latency_set (GST_ELEMENT (self), &self->frame_latency, latency + s->average_time);
 }
 
 static gboolean
@@ -155,7 +155,7 @@ spec_setup_update_locked (GstGpuSpectrogram *self)
   }
 
   GST_INFO_OBJECT (self, "setting up for new %s", input_stays ? "settings" : "input");
-  if (!spec_input_end_run_locked (self, "the settings have changed") ||
+  if (!spec_input_end_output_locked (self, "the settings have changed") ||
       !spec_stream_drain (self->stream)) {
     update_again_later (self);
     return FALSE;

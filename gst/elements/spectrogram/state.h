@@ -6,7 +6,9 @@
  * events.c, setup.c, input.c, output.c, report.c. docs/architecture.md gives the order of locks. */
 #pragma once
 
+#include "engine/run/floor-watch.h"
 #include "engine/run/stream.h"
+#include "gst/elements/spectrogram/clock.h"
 #include "gst/elements/spectrogram/debug.h"
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
 #include "gst/elements/spectrogram/properties.h"
@@ -19,6 +21,7 @@ typedef struct {
   SpecSettings settings;      /* that the stream was opened with */
   SpecElementOptions options; /* the properties as they were when last looked at */
   SpecTimeline timeline;
+  SpecClockFollower clock;
 
   /* After `rate` has changed, the samples that may still come at the old rate before the element
    * stops waiting for upstream. It is 0 when the element is not waiting, and stops at 1. */
@@ -43,8 +46,9 @@ struct _GstGpuSpectrogram {
   GMutex input_lock;
   SpecInputState input;
 
-  /* Only the stream's consumer touches this. */
+  /* Only the stream's consumer touches these. */
   guint64 next_offset;
+  SpecFloorWatch floor_watch;
 
   /* The object lock guards the rest. */
   SpecProperties properties;

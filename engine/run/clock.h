@@ -1,0 +1,30 @@
+/* Where a stream's runs and frames lie in time. All times are in nanoseconds. */
+#pragma once
+
+#include <glib.h>
+
+#define SPEC_NO_TIME G_MAXUINT64
+
+/* The clock whose intervals average-time follows. It is UTC, counted from 1970, or any other. */
+typedef struct {
+  gint64 origin; /* the clock's time at the run's first sample */
+  gboolean is_utc;
+
+  /* An interval's timestamp is its start plus the offset, but no less than the least. */
+  gint64 timestamp_offset;
+  gint64 least_timestamp;
+} SpecClock;
+
+/* The times of some output frames. */
+typedef struct {
+  guint64 start; /* the timestamps of the first frame, and of the one after the last */
+  guint64 end;
+  guint64 utc;        /* of the first frame, or SPEC_NO_TIME */
+  guint64 audio_time; /* behind the row of an interval; else SPEC_NO_TIME */
+} SpecFrameTimes;
+
+static inline guint64
+spec_clock_to_utc (const SpecClock *clock, gint64 time)
+{
+  return clock->is_utc && time >= 0 ? (guint64) time : SPEC_NO_TIME;
+}
