@@ -264,6 +264,7 @@ class Batch(Case):
             "preset=wisper": "wisper",
             "fft-size=1": "fft-size",
             "window-size=2000": "window-size",
+            "average-time=1000000000": "gpuspectrogram levels",
             "clip.frames=x": "frames",
             "--share=0/4": "--share",
             "--jobs=0": "--jobs",

@@ -3,6 +3,7 @@
 Test elements stand in for microphones and screens."""
 
 import re
+import sys
 import unittest
 
 from harness import HAS_VIEW, SOURCE, Case, tone, write_wav
@@ -35,6 +36,10 @@ class Docs(Case):
     def check(self, command):
         if re.search("spectrogramview| picture | live ", command) and not HAS_VIEW:
             self.skipTest("spectrogramview was not built")
+        if re.search(r" (street\.wav|deployment|capture\.sigmf-meta) ", command):
+            self.execute(
+                sys.executable, SOURCE / "pipelines/examples/make-recordings.py", ".", "0.004"
+            )
         for shown, stand_in in STAND_INS.items():
             command = re.sub(shown, stand_in, command)
         env = {"GPUSPECTROGRAM_SOURCE": LIVE_SOURCE, "GPUSPECTROGRAM_SCREEN": "fakesink"}

@@ -43,6 +43,12 @@ spec_recipe_new (char **arguments, GError **error)
   recipe->has_own_center = spec_arguments_have_set (analysis, "center-frequency");
   recipe->clip = gst_bin_get_by_name (bin, "clip");
   recipe->signature = spec_signature_new (analysis, recipe->clip);
+  if (recipe->settings.average_time != 0) {
+    spec_refuse_settings (error,
+        "The batch does not follow a clock, so it cannot use average-time. Set average instead, or "
+        "run \"gpuspectrogram levels\" on a file or on a recorder's folder.");
+    return NULL;
+  }
   return spec_plan_check_settings (&recipe->settings, error) ? g_steal_pointer (&recipe) : NULL;
 }
 

@@ -172,9 +172,11 @@ spec_picture_choose_analysis (GstElement *analysis, GstElement *view, SpecPictur
   const gdouble window = choose_sizes (analysis, &grid);
   choose_hop (analysis, &grid, window);
 
-  /* Padding lets a sound at either end show. In a spectrum its edges would pass for noise. */
+  /* Padding lets a sound at either end show. In a spectrum its edges would pass for noise. I/Q
+   * that is mirrored in time would show each signal on the wrong side of the centre. */
   if (!grid.is_spectrum || grid.samples < get_number (analysis, "fft-size"))
-    spec_arguments_set_default (analysis, "padding", "reflect");
+    spec_arguments_set_default (
+        analysis, "padding", spec_property_is (analysis, "input", "iq") ? "zero" : "reflect");
   if (spec_property_is (analysis, "output", "complex"))
     return;
   spec_arguments_set_default (analysis, "scaling", choose_scaling (analysis));
