@@ -10,12 +10,25 @@
 struct SpecGpuClipper {
   gint device;
   void *functions[LAST_KERNEL - FIRST_KERNEL + 1];
+  void *given_scales; /* these two are on the GPU, or NULL */
+  void *dct;
 };
 
-SpecGpuClipper *
-spec_gpu_clipper_new (gint device, GError **error)
+/* Frees `table`. */
+static gboolean
+upload (gint device, void *table, gsize size, void **on_gpu, GError **error)
 {
-  g_autofree SpecGpuClipper *self = g_new0 (SpecGpuClipper, 1);
+  *on_gpu = spec_gpu_alloc (device, SPEC_MEMORY_DEVICE, size, error);
+  const gboolean copied = *on_gpu && spec_gpu_copy (device, *on_gpu, table, size, error);
+  g_free (table);
+  return copied;
+}
+
+SpecGpuClipper *
+spec_gpu_clipper_new (
+    gint device, const SpecClipFormat *format, const SpecShape *shape, GError **error)
+{
+  g_autoptr (SpecGpuClipper) self = g_new0 (SpecGpuClipper, 1);
   self->device = device;
   for (guint kernel = FIRST_KERNEL; kernel <= LAST_KERNEL; kernel++) {
     SpecKernelInfo info;
@@ -23,12 +36,24 @@ spec_gpu_clipper_new (gint device, GError **error)
       return NULL;
     self->functions[kernel - FIRST_KERNEL] = info.function;
   }
+
+  const guint bands = shape->bins;
+  if (format->normalize == SPEC_NORMALIZE_MEAN_STD &&
+      !upload (device, spec_clip_new_given_scales (format, bands), bands * sizeof (SpecBandScale),
+          &self->given_scales, error))
+    return NULL;
+  if (format->mfcc &&
+      !upload (device, spec_clip_new_dct (format, bands), sizeof (float) * bands * format->mfcc,
+          &self->dct, error))
+    return NULL;
   return g_steal_pointer (&self);
 }
 
 void
 spec_gpu_clipper_free (SpecGpuClipper *self)
 {
+  spec_gpu_free (self->device, SPEC_MEMORY_DEVICE, self->given_scales);
+  spec_gpu_free (self->device, SPEC_MEMORY_DEVICE, self->dct);
   g_free (self);
 }
 
@@ -43,7 +68,7 @@ spec_gpu_clip_workspace_bytes (const SpecClipFormat *format, const SpecShape *sh
 {
   const SpecNormalization how = spec_clip_get_normalization (format);
   const gsize clips = MIN (count, SPEC_MAX_SEGMENTS);
-  if (how.standardizes_bands)
+  if (how.measures_bands)
     return clips * count_columns (shape) *
         (SPEC_CLIP_STRETCHES * sizeof (SpecBandSums) + sizeof (SpecBandScale));
   return how.range > 0 ? clips * sizeof (guint32) : 0;
@@ -66,7 +91,7 @@ enqueue_clips (const SpecGpuClipper *self, SpecClipArgs *args, guint clips, void
   const guint columns = args->channels * args->bins * args->parts;
   const guint stretches = clips * SPEC_CLIP_STRETCHES;
   SpecStatus status = SPEC_STATUS_OK;
-  if (args->how.standardizes_bands) {
+  if (args->how.measures_bands) {
     args->sums = workspace;
     args->scales = (SpecBandScale *) (args->sums + (gsize) stretches * columns);
     status = launch (self, SPEC_KERNEL_MEASURE_CLIPS, args, stretches, columns, stream);
@@ -81,8 +106,8 @@ enqueue_clips (const SpecGpuClipper *self, SpecClipArgs *args, guint clips, void
   if (status != SPEC_STATUS_OK)
     return status;
 
-  const guint lines = args->frames_first ? args->frames : args->bins;
-  const guint line = (args->frames_first ? args->bins : args->frames) * args->parts;
+  const guint lines = args->frames_first ? args->frames : args->output_bins;
+  const guint line = (args->frames_first ? args->output_bins : args->frames) * args->parts;
   return launch (self, SPEC_KERNEL_WRITE_CLIPS, args, clips * args->channels * lines, line, stream);
 }
 
@@ -107,8 +132,12 @@ spec_gpu_clipper_enqueue (const SpecGpuClipper *self, const SpecClipFormat *form
       .frames = format->frames,
       .channels = shape->channels,
       .bins = shape->bins,
+      .output_bins = spec_clip_output_shape (format, shape).bins,
       .parts = spec_shape_values (shape) / shape->bins,
-      .frames_first = format->layout == SPEC_LAYOUT_FRAMES_BINS};
+      .frames_first = format->layout == SPEC_LAYOUT_FRAMES_BINS,
+      .halves = shape->type == SPEC_TYPE_FLOAT16,
+      .given_scales = self->given_scales,
+      .dct = self->dct};
   SpecStatus status = SPEC_STATUS_OK;
   for (gsize done = 0; done < count && status == SPEC_STATUS_OK;) {
     const guint taken = MIN (count - done, MIN (fitting, SPEC_MAX_SEGMENTS));

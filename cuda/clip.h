@@ -6,8 +6,10 @@
 
 typedef struct SpecGpuClipper SpecGpuClipper;
 
-/* Loads the kernels. It takes no GPU memory, and any thread may use it. */
-SpecGpuClipper *spec_gpu_clipper_new (gint device, GError **error);
+/* Loads the kernels, and uploads the format's mean, std and DCT. Any thread may use the clipper,
+ * for formats that differ from this one only in `frames`, `step` and `masks_padding`. */
+SpecGpuClipper *spec_gpu_clipper_new (
+    gint device, const SpecClipFormat *format, const SpecShape *shape, GError **error);
 void spec_gpu_clipper_free (SpecGpuClipper *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecGpuClipper, spec_gpu_clipper_free)
 

@@ -8,8 +8,8 @@
 #define SPEC_CLIP_STRETCHES 32
 
 typedef struct {
-  const float *frames;
-  float *tensor;
+  const void *frames;
+  void *tensor;
   uint32_t real_frames;
 } SpecGpuClip;
 
@@ -18,11 +18,6 @@ typedef struct {
   double squares;
 } SpecBandSums;
 
-typedef struct {
-  double mean;
-  double scale;
-} SpecBandScale;
-
 /* A column is one value of a frame. */
 typedef struct {
   SpecTiling tiling;
@@ -30,8 +25,13 @@ typedef struct {
   uint32_t frames;
   uint32_t channels;
   uint32_t bins;
-  uint32_t parts; /* floats a bin */
+  uint32_t output_bins;
+  uint32_t parts; /* numbers a bin */
   bool frames_first;
+  bool halves; /* the frames and the tensor are float16 */
+
+  const SpecBandScale *given_scales; /* [bins], or NULL */
+  const float *dct;                  /* [bins][output_bins], or NULL */
 
   uint32_t *maxima;      /* [clips], in a form that sorts as integers do; they start as 0 */
   SpecBandSums *sums;    /* [clips][SPEC_CLIP_STRETCHES][columns] */

@@ -4,6 +4,7 @@
 #include <glib-object.h>
 
 #include "engine/plan/shape.h"
+#include "engine/tables/table.h"
 
 typedef enum {
   SPEC_NORMALIZE_NONE,
@@ -11,6 +12,7 @@ typedef enum {
   SPEC_NORMALIZE_AST,
   SPEC_NORMALIZE_PER_BAND,
   SPEC_NORMALIZE_TOP_DB,
+  SPEC_NORMALIZE_MEAN_STD,
 } SpecNormalize;
 
 typedef enum {
@@ -31,7 +33,31 @@ typedef struct {
   guint step;   /* in frames, from one clip to the next; 0 is `frames` */
   SpecNormalize normalize;
   SpecLayout layout;
+  guint mfcc; /* the coefficients of a DCT after normalising, or 0 */
+
+  /* One number, or one for each band. NULL is a mean of 0 and a deviation of 1. */
+  SpecTable *mean;
+  SpecTable *std;
+
+  /* For runs of several lengths in one array: the frames after the real ones are 0, and each run
+   * is normalised as if the clip ended with it. */
+  gboolean masks_padding;
 } SpecClipFormat;
+
+/* A copy owns its tables. Start `to` from all zeros, which is what clearing leaves. */
+void spec_clip_format_copy (SpecClipFormat *to, const SpecClipFormat *from);
+void spec_clip_format_clear (SpecClipFormat *format);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecClipFormat, spec_clip_format_clear)
+
+/* `text` is a number or the name of a .npy file; NULL or an empty one gives NULL. If the file
+ * cannot be read, spec_clip_format_check () says why. */
+SpecTable *spec_clip_table_from_text (const char *text);
+
+/* NULL for no table, and for an array that came from no file. */
+char *spec_clip_table_to_text (const SpecTable *table);
+
+/* The shape of one frame of the tensor. It has the type of `frame`. */
+SpecShape spec_clip_output_shape (const SpecClipFormat *format, const SpecShape *frame);
 
 /* Refuses a format that cannot work. `frame` is the shape of the frames, or NULL if that is not
  * known yet. */

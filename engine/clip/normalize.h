@@ -7,17 +7,30 @@
 
 /* In this order, as far as each applies:
  *
- * - each band's real frames get a mean of 0 and a deviation of 1;
+ * - each band's real frames lose a mean and are divided by a deviation, measured or given;
  * - the frames after the real ones are filled with `padding`;
  * - x becomes (max (x, the clip's largest finite value - range) + shift) / divisor. */
 typedef struct {
   bool standardizes_bands;
+  bool measures_bands;
+  bool masks_padding; /* it ends up as 0, and does not count for the largest value */
   float padding;
   bool scales;
   float range; /* 0 sets no floor */
   float shift;
   float divisor;
 } SpecNormalization;
+
+typedef struct {
+  double mean;
+  double scale;
+} SpecBandScale;
+
+SPEC_INLINE float
+spec_clip_standardize (SpecBandScale band, float x)
+{
+  return (float) ((x - band.mean) * band.scale);
+}
 
 /* NaN and infinity are left out of the maximum, so that one bad frame spoils no other. */
 SPEC_INLINE float
@@ -26,12 +39,29 @@ spec_clip_raise_maximum (float maximum, float x)
   return x > maximum && x < INFINITY ? x : maximum;
 }
 
+/* The maximum of a whole clip, given that of its real frames. */
+SPEC_INLINE float
+spec_clip_add_padding (SpecNormalization how, float maximum, uint32_t real_frames, uint32_t frames)
+{
+  return real_frames < frames && !how.masks_padding ? spec_clip_raise_maximum (maximum, how.padding)
+                                                    : maximum;
+}
+
 /* NaN stays NaN. */
 SPEC_INLINE float
 spec_clip_scale (SpecNormalization how, float maximum, float x)
 {
   const float least = how.range > 0 ? maximum - how.range : -INFINITY;
   return ((x < least ? least : x) + how.shift) / how.divisor;
+}
+
+/* What the frames after the real ones hold in the end. */
+SPEC_INLINE float
+spec_clip_scale_padding (SpecNormalization how, float maximum)
+{
+  if (how.masks_padding)
+    return 0;
+  return how.scales ? spec_clip_scale (how, maximum, how.padding) : how.padding;
 }
 
 /* What a band is multiplied by, given the sum of its squared distances from its mean. One frame

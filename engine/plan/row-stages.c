@@ -4,6 +4,7 @@
 
 #include "engine/base/arithmetic.h"
 #include "engine/plan/builder.h"
+#include "engine/plan/dct.h"
 
 gboolean
 spec_store_weight (gdouble weight, float *stored, GError **error)
@@ -93,7 +94,6 @@ spec_plan_add_log (SpecPlan *plan, GError **error)
   return TRUE;
 }
 
-/* The orthonormal DCT-II. */
 gboolean
 spec_plan_add_dct (SpecPlan *plan, GError **error)
 {
@@ -105,12 +105,9 @@ spec_plan_add_dct (SpecPlan *plan, GError **error)
   const guint stride = spec_round_up (coefficients, SPEC_DCT_COLUMN_UNIT);
   float *matrix = spec_plan_new_table (plan, (gsize) coefficients * bands, sizeof *matrix);
   float *columns = spec_plan_new_table (plan, (gsize) stride * bands, sizeof *columns);
-  for (guint k = 0; k < coefficients; k++) {
-    const gdouble norm = sqrt ((k == 0 ? 1.0 : 2.0) / bands);
+  for (guint k = 0; k < coefficients; k++)
     for (guint band = 0; band < bands; band++)
-      matrix[k * bands + band] = columns[band * stride + k] =
-          (float) (norm * cos (G_PI * k * (band + 0.5) / bands));
-  }
+      matrix[k * bands + band] = columns[band * stride + k] = spec_dct_weight (k, band, bands);
 
   SpecShape cepstrum = plan->output;
   cepstrum.bins = coefficients;

@@ -6,6 +6,7 @@
 typedef enum {
   SPEC_TYPE_FLOAT32,
   SPEC_TYPE_COMPLEX64,
+  SPEC_TYPE_FLOAT16,
 } SpecValueType;
 
 typedef enum {
@@ -84,7 +85,8 @@ spec_shape_values (const SpecShape *shape)
 static inline gsize
 spec_shape_channel_bytes (const SpecShape *shape)
 {
-  return spec_shape_values (shape) * sizeof (float);
+  return spec_shape_values (shape) *
+      (shape->type == SPEC_TYPE_FLOAT16 ? sizeof (guint16) : sizeof (float));
 }
 
 static inline gsize

@@ -66,7 +66,12 @@ typedef enum {
   GPU_SPECTROGRAM_INPUT_IQ,
 } GpuSpectrogramInput;
 
-/* What a stream's caps say. A buffer is float32 [frames][channels][bins], with a real and an
+typedef enum {
+  GPU_SPECTROGRAM_FORMAT_FLOAT32,
+  GPU_SPECTROGRAM_FORMAT_FLOAT16,
+} GpuSpectrogramFormat;
+
+/* What a stream's caps say. A buffer is [frames][channels][bins] of `format`, with a real and an
  * imaginary part for each bin where `output` is complex.
  *
  * Read the fields, but let only the library make or copy one: later releases add to its end. */
@@ -107,6 +112,8 @@ typedef struct {
   GstClockTime average_time;
 
   guint input_rate; /* of the audio before the element resampled it; otherwise `rate` */
+
+  GpuSpectrogramFormat format; /* float16 only if the output-format property asks for it */
 } GpuSpectrogramInfo;
 
 /* Returns NULL, with GST_STREAM_ERROR_FORMAT and the field at fault, for caps that are incomplete
@@ -154,6 +161,11 @@ GPU_SPECTROGRAM_API GstClockTime gpu_spectrogram_buffer_get_utc (GstBuffer *buff
  * recording makes fewer than the interval's. Otherwise GST_CLOCK_TIME_NONE. */
 GPU_SPECTROGRAM_API GstClockTime gpu_spectrogram_buffer_get_audio_time (GstBuffer *buffer);
 
+/* How many frames of a buffer, from its first, hold audio and not the zeros of pad-to-multiple.
+ * Every clip of spectrogramclip tells it, which gives an attention mask. A buffer of spectra tells
+ * it only if it reaches into those zeros; otherwise the result is -1. */
+GPU_SPECTROGRAM_API gint64 gpu_spectrogram_buffer_get_audio_frames (GstBuffer *buffer);
+
 /* Where a buffer's spectra lie on the GPU, or NULL for a buffer in system memory. `device`, which
  * may be NULL, gets the CUDA device, or -1.
  *
@@ -165,7 +177,7 @@ GPU_SPECTROGRAM_API gconstpointer gpu_spectrogram_buffer_get_device_pointer (
 
 struct DLManagedTensor;
 
-/* The buffer as a DLPack tensor [frames][channels][bins] of float32 or complex64, on the GPU or
+/* The buffer as a DLPack tensor [frames][channels][bins] of the type in the caps, on the GPU or
  * in system memory, without a copy. It holds a reference to the buffer until its deleter is
  * called, and the rules above apply. NULL where the caps do not describe the buffer. */
 GPU_SPECTROGRAM_API struct DLManagedTensor *gpu_spectrogram_buffer_to_dlpack (

@@ -193,7 +193,11 @@ read_values (Reader *reader, GpuSpectrogramInfo *info)
   if (complex &&
       (info->axis != GPU_SPECTROGRAM_AXIS_LINEAR || info->log != GPU_SPECTROGRAM_LOG_NONE))
     refuse (reader, "output", "power or magnitude where there are bands or a log");
-  info->frame_bytes = (gsize) info->channels * info->bins * (complex ? 2 : 1) * sizeof (float);
+  const gboolean half = info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16;
+  if (half && info->log == GPU_SPECTROGRAM_LOG_NONE)
+    refuse (reader, "format", "F32LE where there is no log");
+  info->frame_bytes = (gsize) info->channels * info->bins * (complex ? 2 : 1) *
+      (half ? sizeof (guint16) : sizeof (float));
 }
 
 GpuSpectrogramInfo *
@@ -209,7 +213,7 @@ gpu_spectrogram_info_new_from_caps (const GstCaps *caps, GError **error)
 
   Reader reader = {.fields = gst_caps_get_structure (caps, 0)};
   GpuSpectrogramInfo info = {0};
-  read_choice (&reader, "format", NAMES ("F32LE"));
+  info.format = read_choice (&reader, "format", NAMES ("F32LE", "F16LE"));
   info.channels = read_int (&reader, "channels", 1, MAX_CHANNELS);
   info.bins = read_int (&reader, "bins", 1, MAX_BINS);
   read_timing (&reader, &info);

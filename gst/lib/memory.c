@@ -41,10 +41,11 @@ static Tensor *
 new_tensor (GstBuffer *buffer, const GpuSpectrogramInfo *info, gsize frames)
 {
   const gboolean complex = info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX;
+  const guint bits = 8 * info->frame_bytes / info->channels / info->bins;
   Tensor *tensor = g_new (Tensor, 1);
   *tensor = (Tensor){
       .managed.dl_tensor.ndim = G_N_ELEMENTS (tensor->shape),
-      .managed.dl_tensor.dtype = {complex ? kDLComplex : kDLFloat, complex ? 64 : 32, 1},
+      .managed.dl_tensor.dtype = {complex ? kDLComplex : kDLFloat, bits, 1},
       .managed.dl_tensor.shape = tensor->shape,
       .managed.dl_tensor.strides = tensor->strides,
       .managed.deleter = gpu_spectrogram_tensor_free,

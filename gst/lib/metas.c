@@ -1,4 +1,4 @@
-/* What a buffer tells besides its spectra: its date, and how much audio is behind an average. */
+/* What a buffer tells besides its spectra: its date, and how much audio is behind them. */
 #include "gst/lib/metas.h"
 
 #include "gst/lib/gpuspectrogram.h"
@@ -26,29 +26,56 @@ gpu_spectrogram_buffer_get_utc (GstBuffer *buffer)
 }
 
 /* A custom meta is found by its name, so each copy of this library in a process reads it. */
-void
-spec_buffer_add_audio_time (GstBuffer *buffer, GstClockTime audio_time)
+static void
+add_number (GstBuffer *buffer, const char *name, const char *field, guint64 number)
 {
   static gsize registered;
   if (g_once_init_enter (&registered)) {
+    const char *names[] = {SPEC_AVERAGE_META, SPEC_PADDING_META};
     const char *no_tags[] = {NULL};
-    if (!gst_meta_get_info (SPEC_AVERAGE_META))
-      gst_meta_register_custom (SPEC_AVERAGE_META, no_tags, NULL, NULL, NULL);
+    for (guint i = 0; i < G_N_ELEMENTS (names); i++)
+      if (!gst_meta_get_info (names[i]))
+        gst_meta_register_custom (names[i], no_tags, NULL, NULL, NULL);
     g_once_init_leave (&registered, 1);
   }
-  GstCustomMeta *meta = gst_buffer_add_custom_meta (buffer, SPEC_AVERAGE_META);
-  gst_structure_set (
-      gst_custom_meta_get_structure (meta), SPEC_AUDIO_TIME_FIELD, G_TYPE_UINT64, audio_time, NULL);
+  GstCustomMeta *meta = gst_buffer_add_custom_meta (buffer, name);
+  gst_structure_set (gst_custom_meta_get_structure (meta), field, G_TYPE_UINT64, number, NULL);
+}
+
+/* G_MAXUINT64 if the buffer has no such meta. */
+static guint64
+get_number (GstBuffer *buffer, const char *name, const char *field)
+{
+  GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, name);
+  guint64 number = G_MAXUINT64;
+  if (meta)
+    gst_structure_get_uint64 (gst_custom_meta_get_structure (meta), field, &number);
+  return number;
+}
+
+void
+spec_buffer_add_audio_time (GstBuffer *buffer, GstClockTime audio_time)
+{
+  add_number (buffer, SPEC_AVERAGE_META, SPEC_AUDIO_TIME_FIELD, audio_time);
 }
 
 GstClockTime
 gpu_spectrogram_buffer_get_audio_time (GstBuffer *buffer)
 {
   g_return_val_if_fail (GST_IS_BUFFER (buffer), GST_CLOCK_TIME_NONE);
-  GstCustomMeta *meta = gst_buffer_get_custom_meta (buffer, SPEC_AVERAGE_META);
-  guint64 audio_time = GST_CLOCK_TIME_NONE;
-  if (meta)
-    gst_structure_get_uint64 (
-        gst_custom_meta_get_structure (meta), SPEC_AUDIO_TIME_FIELD, &audio_time);
-  return audio_time;
+  return get_number (buffer, SPEC_AVERAGE_META, SPEC_AUDIO_TIME_FIELD);
+}
+
+void
+spec_buffer_add_audio_frames (GstBuffer *buffer, guint64 frames)
+{
+  add_number (buffer, SPEC_PADDING_META, SPEC_AUDIO_FRAMES_FIELD, frames);
+}
+
+gint64
+gpu_spectrogram_buffer_get_audio_frames (GstBuffer *buffer)
+{
+  g_return_val_if_fail (GST_IS_BUFFER (buffer), -1);
+  const guint64 frames = get_number (buffer, SPEC_PADDING_META, SPEC_AUDIO_FRAMES_FIELD);
+  return frames > G_MAXINT64 ? -1 : (gint64) frames;
 }

@@ -189,6 +189,9 @@ try_caps (GstSpectrogramView *self, const GstCaps *caps)
     GST_DEBUG_OBJECT (self, "the unit changed, so the levels drawn so far are dropped");
     spec_picture_forget (&self->picture);
   }
+  self->takes_halves = info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16;
+  info->format = GPU_SPECTROGRAM_FORMAT_FLOAT32;
+  info->frame_bytes *= self->takes_halves ? 2 : 1;
   self->timing = spec_timing_for_spectra (info, caps);
   g_clear_pointer (&self->info, gpu_spectrogram_info_free);
   self->info = g_steal_pointer (&info);

@@ -1,4 +1,5 @@
 /* Cuts buffers and GAP events into the stretches of time that the modes draw. */
+#include "engine/plan/half.h"
 #include "gst/view/private.h"
 
 /* In seconds. A smaller jump of UTC is jitter. */
@@ -117,13 +118,23 @@ take_frames (GstSpectrogramView *self, GstBuffer *buffer, const guint8 *frames, 
   return flow;
 }
 
+static GstFlowReturn
+take_halves (GstSpectrogramView *self, GstBuffer *buffer, const GstMapInfo *map, gsize count)
+{
+  g_autofree float *frames = g_malloc_n (count, self->info->frame_bytes);
+  spec_halves_to_floats (map->data, map->size / sizeof (SpecHalf), frames);
+  return take_frames (self, buffer, (const guint8 *) frames, count);
+}
+
 GstFlowReturn
 spec_view_take_buffer (GstSpectrogramView *self, GstBuffer *buffer)
 {
   g_autoptr (GError) error = NULL;
   gsize count = 0;
+  GpuSpectrogramInfo incoming = *self->info;
+  incoming.frame_bytes /= self->takes_halves ? 2 : 1;
   if (!gpu_spectrogram_info_count_frames (
-          self->info, gst_buffer_get_size (buffer), &count, &error)) {
+          &incoming, gst_buffer_get_size (buffer), &count, &error)) {
     GST_ELEMENT_ERROR (self, STREAM, FORMAT, ("%s", error->message), (NULL));
     return GST_FLOW_ERROR;
   }
@@ -136,7 +147,8 @@ spec_view_take_buffer (GstSpectrogramView *self, GstBuffer *buffer)
     GST_ELEMENT_ERROR (self, RESOURCE, READ, ("A buffer of spectra cannot be read."), (NULL));
     return GST_FLOW_ERROR;
   }
-  const GstFlowReturn flow = take_frames (self, buffer, map.data, count);
+  const GstFlowReturn flow = self->takes_halves ? take_halves (self, buffer, &map, count)
+                                                : take_frames (self, buffer, map.data, count);
   gst_buffer_unmap (buffer, &map);
   return flow;
 }

@@ -110,6 +110,7 @@ struct _GstSpectrogramView {
   /* Used by the streaming thread only. */
   const SpecModeFuncs *funcs;
   GpuSpectrogramInfo *info; /* NULL before caps, and while they are refused */
+  gboolean takes_halves;    /* float16 input is widened, so `info` always describes float32 */
   SpecTiming timing;
   GstCaps *refused_caps;
   GstSegment segment;

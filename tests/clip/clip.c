@@ -1,8 +1,12 @@
 /* spectrogramclip, on made-up frames whose numbers count up. */
+#include <glib/gstdio.h>
 #include <gst/check/check.h>
 #include <math.h>
 
+#include "engine/plan/half.h"
 #include "gst/elements/elements.h"
+#include "gst/lib/gpuspectrogram.h"
+#include "gst/lib/metas.h"
 #include "tests/lib/caps.h"
 #include "tests/support/environment.h"
 
@@ -155,6 +159,108 @@ GST_START_TEST (complex_pairs_stay_together)
   gst_harness_push_event (harness, gst_event_new_eos ());
   g_autofree float *values = pull_values (12, NULL);
   g_assert_cmpmem (values, sizeof expected, expected, sizeof expected);
+}
+GST_END_TEST
+
+static void
+expect_values (const float *expected, gsize count)
+{
+  gst_harness_push_event (harness, gst_event_new_eos ());
+  g_autofree float *values = pull_values (count, NULL);
+  for (gsize i = 0; i < count; i++)
+    g_assert_cmpfloat_with_epsilon (values[i], expected[i], 1e-5);
+}
+
+GST_START_TEST (mean_from_a_file_and_std_from_a_number)
+{
+  static const char npy[] = "\x93NUMPY\1\0\x39\0"
+                            "{'descr': '|i1', 'fortran_order': False, 'shape': (3,),}\n\1\3\7";
+  g_autofree char *path = NULL;
+  g_close (g_file_open_tmp ("mean-XXXXXX.npy", &path, NULL), NULL);
+  fail_unless (g_file_set_contents (path, npy, sizeof npy - 1, NULL));
+  g_autofree char *properties =
+      g_strdup_printf ("frames=2 normalize=mean-std mean=%s std=0.5", path);
+
+  start (properties, NULL);
+  push_frames (0, 1);
+  expect_values ((const float[]){-2, -4, -10, 0, 0, 0, 4, 2, -4, 0, 0, 0}, 12);
+
+  start (properties, "bins=4");
+  g_unlink (path);
+  spec_test_expect_message (bus, GST_MESSAGE_ERROR, "mean has 3 numbers, but the spectra have 4");
+}
+GST_END_TEST
+
+/* The floor makes the frame {100, 20, 20}, and the padding {20, 20, 20}. */
+GST_START_TEST (mfcc_follows_normalize)
+{
+  static const float frame[] = {100, 0, -50};
+  start ("frames=2 normalize=top-db mfcc=2 layout=bins-frames", "channels=1, log=db");
+  expect_caps ("dimensions=(string)2:2:1, framerate=50/1");
+  gst_harness_push (harness, gst_buffer_new_memdup (frame, sizeof frame));
+  expect_values ((const float[]){140 / sqrtf (3), 60 / sqrtf (3), 80 / sqrtf (2), 0}, 4);
+}
+GST_END_TEST
+
+GST_START_TEST (halves_give_halves)
+{
+  SpecHalf frames[2], expected[3];
+  spec_halves_from_floats ((const float[]){2, -1}, 2, frames);
+  spec_halves_from_floats ((const float[]){1.5f, 0.75f, -0.5f}, 3, expected);
+  start ("frames=3 normalize=whisper", "format=F16LE, channels=1, bins=1, log=log10");
+  expect_caps ("types=float16, dimensions=(string)1:3:1, framerate=100/3");
+  gst_harness_push (harness, gst_buffer_new_memdup (frames, sizeof frames));
+  gst_harness_push_event (harness, gst_event_new_eos ());
+  g_autoptr (GstBuffer) clip = gst_harness_pull (harness);
+  gst_check_buffer_data (clip, expected, sizeof expected);
+}
+GST_END_TEST
+
+/* Of 13 frames in three buffers, the first 7 hold audio. */
+GST_START_TEST (each_clip_counts_its_audio_frames)
+{
+  static const gint64 expected[] = {5, 4, 1, 0};
+  start ("frames=5 step=3", NULL);
+  push_frames (0, 4);
+  for (gsize from = 4; from <= 10; from += 6) {
+    GstBuffer *buffer = make_frames (from, from == 4 ? 6 : 3);
+    spec_buffer_add_audio_frames (buffer, from == 4 ? 3 : 0);
+    gst_harness_push (harness, buffer);
+  }
+  gst_harness_push_event (harness, gst_event_new_eos ());
+  for (guint i = 0; i < G_N_ELEMENTS (expected); i++) {
+    g_autoptr (GstBuffer) clip = gst_harness_pull (harness);
+    fail_unless_equals_int64 (gpu_spectrogram_buffer_get_audio_frames (clip), expected[i]);
+  }
+}
+GST_END_TEST
+
+static const struct {
+  const char *properties, *caps, *words;
+} model_refusals[] = {
+    {"normalize=mean-std", NULL, "needs mean or std"},
+    {"mean=1", NULL, "Set normalize=mean-std"},
+    {"normalize=mean-std std=0", NULL, "above 0"},
+    {"normalize=mean-std mean=nan", NULL, "must be finite"},
+    {"normalize=mean-std mean=1,5", NULL, "mean=1,5 is neither a number nor"},
+    {"mfcc=2", "log=none", "needs log bands"},
+    {"mfcc=4", "log=db", "but the spectra have 3"},
+};
+
+GST_START_TEST (bad_statistics_and_mfcc_are_refused)
+{
+  g_autofree char *description =
+      g_strconcat ("spectrogramclip ", model_refusals[__i__].properties, NULL);
+  g_autoptr (GstElement) clip = gst_object_ref_sink (gst_parse_launch (description, NULL));
+  if (model_refusals[__i__].caps) {
+    start (model_refusals[__i__].properties, model_refusals[__i__].caps);
+  } else {
+    bus = gst_bus_new ();
+    gst_element_set_bus (clip, bus);
+    fail_if (gst_element_set_state (clip, GST_STATE_PAUSED));
+    gst_element_set_state (clip, GST_STATE_NULL);
+  }
+  spec_test_expect_message (bus, GST_MESSAGE_ERROR, model_refusals[__i__].words);
 }
 GST_END_TEST
 
@@ -331,6 +437,12 @@ clip_suite (void)
   tcase_add_test (cases, caps_are_nnstreamers);
   tcase_add_test (cases, complex_pairs_stay_together);
   tcase_add_test (cases, normalizations);
+  tcase_add_test (cases, mean_from_a_file_and_std_from_a_number);
+  tcase_add_test (cases, mfcc_follows_normalize);
+  tcase_add_test (cases, halves_give_halves);
+  tcase_add_test (cases, each_clip_counts_its_audio_frames);
+  tcase_add_loop_test (
+      cases, bad_statistics_and_mfcc_are_refused, 0, G_N_ELEMENTS (model_refusals));
   tcase_add_test (cases, no_clip_spans_two_runs);
   tcase_add_test (cases, a_gap_prerolls_and_a_flush_drops);
   tcase_add_test (cases, a_whole_run_up_to_the_limit);

@@ -1,6 +1,7 @@
 /* The GPU's clips against the host's, which tests/clip holds to the formulas. */
 #include "cuda/api.h"
 #include "cuda/clip.h"
+#include "engine/plan/half.h"
 #include "tests/engine/suites.h"
 
 #define CLIPS 35
@@ -26,30 +27,49 @@ make_frames (GRand *random, guint clip, gsize count)
   return frames;
 }
 
-static void
-assert_same_tensor (const float *on_gpu, const float *expected, gsize count)
+static float
+get_value (const SpecShape *shape, const void *values, gsize index)
 {
-  g_autofree float *actual = g_new (float, count);
-  g_assert_true (spec_gpu_copy (0, actual, on_gpu, count * sizeof (float), NULL));
-  for (gsize i = 0; i < count; i++)
-    if (actual[i] != expected[i] && !(isnan (actual[i]) && isnan (expected[i])))
-      g_assert_cmpfloat_with_epsilon (actual[i], expected[i], 1e-6);
+  return shape->type == SPEC_TYPE_FLOAT16 ? spec_half_to_float (((const SpecHalf *) values)[index])
+                                          : ((const float *) values)[index];
 }
 
 static void
-check_clips (const SpecGpuClipper *clipper, const SpecClipFormat *format, const SpecShape *shape)
+assert_same_tensor (
+    const SpecClipFormat *format, const SpecShape *output, const void *on_gpu, const void *expected)
 {
+  const gsize size = FRAMES * spec_shape_frame_bytes (output);
+  g_autofree void *actual = g_malloc (size);
+  g_assert_true (spec_gpu_copy (0, actual, on_gpu, size, NULL));
+  for (gsize i = 0; i < (gsize) FRAMES * output->channels * spec_shape_values (output); i++) {
+    const float ours = get_value (output, actual, i), right = get_value (output, expected, i);
+    /* A GPU fuses the DCT's multiplications and additions, and a half may round the other way. */
+    const gdouble limit = (format->mfcc ? 1e-3 : 1e-6) +
+        (output->type == SPEC_TYPE_FLOAT16 ? fabsf (right) / 1024 : 0);
+    if (ours != right && !(isnan (ours) && isnan (right)))
+      g_assert_cmpfloat_with_epsilon (ours, right, limit);
+  }
+}
+
+static void
+check_clips (const SpecClipFormat *format, const SpecShape *shape)
+{
+  g_autoptr (SpecGpuClipper) clipper = spec_gpu_clipper_new (0, format, shape, NULL);
+  g_assert_nonnull (clipper);
   g_autoptr (GRand) random = g_rand_new_with_seed (1);
-  const gsize frame_floats = spec_shape_frame_bytes (shape) / sizeof (float);
-  g_autofree float *expected = g_new (float, CLIPS *FRAMES *frame_floats);
+  const SpecShape output = spec_clip_output_shape (format, shape);
+  const gsize tensor_bytes = FRAMES * spec_shape_frame_bytes (&output);
+  g_autofree guint8 *expected = g_malloc_n (CLIPS, tensor_bytes);
   SpecClip clips[CLIPS];
   for (guint i = 0; i < CLIPS; i++) {
     const guint real_frames = i % 4 == 3 ? FRAMES : i * i % FRAMES;
-    g_autofree float *frames = make_frames (random, i, real_frames * frame_floats);
-    spec_clip_fill (
-        format, shape, &(SpecClip){frames, real_frames, expected + frame_floats * FRAMES * i});
-    clips[i] = (SpecClip){upload (frames, real_frames * frame_floats * sizeof (float)), real_frames,
-        spec_gpu_alloc (0, SPEC_MEMORY_DEVICE, FRAMES * spec_shape_frame_bytes (shape), NULL)};
+    const gsize count = (gsize) real_frames * shape->channels * spec_shape_values (shape);
+    g_autofree float *frames = make_frames (random, i, count);
+    if (shape->type == SPEC_TYPE_FLOAT16)
+      spec_halves_from_floats (frames, count, frames);
+    spec_clip_fill (format, shape, &(SpecClip){frames, real_frames, expected + tensor_bytes * i});
+    clips[i] = (SpecClip){upload (frames, real_frames * spec_shape_frame_bytes (shape)),
+        real_frames, spec_gpu_alloc (0, SPEC_MEMORY_DEVICE, tensor_bytes, NULL)};
   }
 
   const gsize workspace_bytes = spec_gpu_clip_workspace_bytes (format, shape, CLIPS);
@@ -60,8 +80,7 @@ check_clips (const SpecGpuClipper *clipper, const SpecClipFormat *format, const 
 
   spec_gpu_free (0, SPEC_MEMORY_DEVICE, caller.workspace);
   for (guint i = 0; i < CLIPS; i++) {
-    assert_same_tensor (
-        clips[i].tensor, expected + frame_floats * FRAMES * i, FRAMES * frame_floats);
+    assert_same_tensor (format, &output, clips[i].tensor, expected + tensor_bytes * i);
     spec_gpu_free (0, SPEC_MEMORY_DEVICE, (void *) clips[i].frames);
     spec_gpu_free (0, SPEC_MEMORY_DEVICE, clips[i].tensor);
   }
@@ -70,21 +89,62 @@ check_clips (const SpecGpuClipper *clipper, const SpecClipFormat *format, const 
 static void
 test_gpu_equals_host (void)
 {
-  g_autoptr (SpecGpuClipper) clipper = spec_gpu_clipper_new (0, NULL);
-  g_assert_nonnull (clipper);
+  static const gdouble means[] = {-3, 1, 4, -1, 5, -9, 2};
+  g_autoptr (SpecTable) mean = spec_table_new (1, G_N_ELEMENTS (means), means, NULL);
+  g_autoptr (SpecTable) std = spec_clip_table_from_text ("4.5");
   for (SpecLayout layout = SPEC_LAYOUT_FRAMES_BINS; layout <= SPEC_LAYOUT_BINS_FRAMES; layout++) {
-    SpecClipFormat format = {.frames = FRAMES, .layout = layout};
-    check_clips (clipper, &format, &(SpecShape){SPEC_TYPE_COMPLEX64, .channels = 2, .bins = 5});
-    for (; format.normalize <= SPEC_NORMALIZE_TOP_DB; format.normalize++) {
-      check_clips (clipper, &format, &(SpecShape){.channels = 1, .bins = 300});
-      check_clips (clipper, &format, &(SpecShape){.channels = 3, .bins = 7});
+    SpecClipFormat format = {.frames = FRAMES, .layout = layout, .std = std};
+    check_clips (&format, &(SpecShape){SPEC_TYPE_COMPLEX64, .channels = 2, .bins = 5});
+    for (; format.normalize <= SPEC_NORMALIZE_MEAN_STD; format.normalize++) {
+      check_clips (&format, &(SpecShape){.channels = 1, .bins = 300});
+      SpecClipFormat varied = format;
+      varied.mean = mean;
+      for (guint options = 0; options < 4; options++) {
+        varied.mfcc = options & 1 ? 5 : 0;
+        varied.masks_padding = options == 1 || options == 2;
+        const SpecValueType type = options & 2 ? SPEC_TYPE_FLOAT16 : SPEC_TYPE_FLOAT32;
+        check_clips (&varied, &(SpecShape){type, .channels = 3, .bins = 7});
+      }
     }
   }
+}
+
+/* Whisper's padding would otherwise be the maximum of these quiet frames. */
+static void
+test_masked_padding_is_zero_and_changes_no_frame (void)
+{
+  static const float frames[] = {-20, -30, -21, -22};
+  static const float expected[] = {-4, -6, -4.25F, -4.5F, 0, 0};
+  const SpecClipFormat format = {3, .normalize = SPEC_NORMALIZE_WHISPER, .masks_padding = TRUE};
+  float tensor[G_N_ELEMENTS (expected)];
+  spec_clip_fill (&format, &(SpecShape){.channels = 1, .bins = 2}, &(SpecClip){frames, 2, tensor});
+  g_assert_cmpmem (tensor, sizeof tensor, expected, sizeof expected);
+}
+
+/* Between each finite half and the next, the midpoint goes to the even one. */
+static void
+test_halves_round_to_nearest (void)
+{
+  for (guint half = 0; half < 0x7c00; half++) {
+    const gint exponent = (gint) half >> 10;
+    const float step = ldexpf (1, MAX (exponent, 1) - 25);
+    const float value = step * (float) (half % 1024 + (exponent ? 1024 : 0));
+    const float midpoint = value + step / 2;
+    g_assert_cmpfloat (spec_half_to_float (half | 0x8000), ==, -value);
+    g_assert_cmpuint (spec_half_from_float (-value), ==, half | 0x8000);
+    g_assert_cmpuint (spec_half_from_float (nextafterf (midpoint, 0)), ==, half);
+    g_assert_cmpuint (spec_half_from_float (midpoint), ==, half + half % 2);
+    g_assert_cmpuint (spec_half_from_float (nextafterf (midpoint, INFINITY)), ==, half + 1);
+  }
+  g_assert_cmpfloat (spec_half_to_float (spec_half_from_float (-1e30F)), ==, -INFINITY);
+  g_assert_true (isnan (spec_half_to_float (spec_half_from_float (NAN))));
 }
 
 void
 add_clip_tests (void)
 {
+  g_test_add_func ("/clips/masked-padding", test_masked_padding_is_zero_and_changes_no_frame);
+  g_test_add_func ("/clips/halves", test_halves_round_to_nearest);
   if (g_str_equal (spec_test_backend (), "fused"))
     g_test_add_func ("/clips/gpu-equals-host", test_gpu_equals_host);
 }

@@ -460,6 +460,7 @@ GST_START_TEST (clips_keep_their_settings_and_padding)
   expect_json ("x.json", "$.frequencies[1]", "[4000.0]");
   expect_json ("x.json", "$.runs[*].first_clip", "[0,3]");
   expect_json ("x.json", "$.runs[*].last_clip_frames", "[7,10]");
+  expect_json ("x.json", "$.runs[*].audio_frames", "[17,10]");
 
   start_stream ("spectrogramclip", "%d.npy", TRUE);
   push (1, 0, 0);

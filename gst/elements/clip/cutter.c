@@ -1,6 +1,7 @@
 #include "gst/elements/clip/cutter.h"
 
 #include "engine/clip/clip.h"
+#include "gst/lib/metas.h"
 
 /* Where a clip that has begun starts in the input. */
 typedef struct {
@@ -24,6 +25,7 @@ struct SpecCutter {
   gsize capacity;
   gsize held;
   gsize unsent; /* of those, the ones that no clip has had yet */
+  gsize padded; /* and the ones that hold only the zeros of pad-to-multiple */
   gsize to_skip;
   GArray *starts;
   GstClockTime end_time;
@@ -31,20 +33,11 @@ struct SpecCutter {
   gboolean run_has_clip;
 };
 
-static SpecShape
-get_frame_shape (const GpuSpectrogramInfo *info)
-{
-  const gboolean is_complex = info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX;
-  return (SpecShape){.type = is_complex ? SPEC_TYPE_COMPLEX64 : SPEC_TYPE_FLOAT32,
-      .channels = info->channels,
-      .bins = info->bins};
-}
-
 gboolean
 spec_cutter_check (const SpecClipFormat *format, const GpuSpectrogramInfo *info,
     guint64 memory_limit, GError **error)
 {
-  const SpecShape shape = info ? get_frame_shape (info) : (SpecShape){0};
+  const SpecShape shape = info ? spec_shape_from_info (info) : (SpecShape){0};
   g_autoptr (GError) refusal = NULL;
   if (!spec_clip_format_check (format, info ? &shape : NULL, &refusal)) {
     g_set_error_literal (error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS, refusal->message);
@@ -68,9 +61,8 @@ spec_cutter_new (const SpecClipFormat *format, const GpuSpectrogramInfo *info, g
     return NULL;
   const gsize most_frames = MIN (memory_limit / info->frame_bytes, G_MAXINT);
   const gsize length = format->frames ? format->frames : most_frames + 1;
-  const SpecCutter cutter = {
+  SpecCutter cutter = {
       .info = info,
-      .format = *format,
       .memory_limit = memory_limit,
       .func = func,
       .data = data,
@@ -79,12 +71,14 @@ spec_cutter_new (const SpecClipFormat *format, const GpuSpectrogramInfo *info, g
       .step = format->step ? format->step : length,
       .starts = g_array_new (FALSE, FALSE, sizeof (Start)),
   };
+  spec_clip_format_copy (&cutter.format, format);
   return g_memdup2 (&cutter, sizeof cutter);
 }
 
 void
 spec_cutter_free (SpecCutter *cutter)
 {
+  spec_clip_format_clear (&cutter->format);
   g_array_unref (cutter->starts);
   g_free (cutter->frames);
   g_free (cutter);
@@ -106,12 +100,12 @@ send_clip (SpecCutter *cutter, GError **error)
   format.frames = cutter->whole_run ? cutter->held : cutter->length;
   format.step = cutter->whole_run ? cutter->held : cutter->step;
 
-  const gsize size = format.frames * cutter->info->frame_bytes;
-  float *tensor = g_try_malloc (size);
+  const gsize size = spec_clip_format_get_bytes (&format, cutter->info);
+  void *tensor = g_try_malloc (size);
   if (!tensor)
     return report_no_memory (cutter, format.frames, error);
-  const SpecShape shape = get_frame_shape (cutter->info);
-  spec_clip_fill (&format, &shape, &(SpecClip){(float *) cutter->frames, cutter->held, tensor});
+  const SpecShape shape = spec_shape_from_info (cutter->info);
+  spec_clip_fill (&format, &shape, &(SpecClip){cutter->frames, cutter->held, tensor});
 
   const Start start = g_array_index (cutter->starts, Start, 0);
   GstBuffer *clip = gst_buffer_new_wrapped (tensor, size);
@@ -120,6 +114,7 @@ send_clip (SpecCutter *cutter, GError **error)
     GST_BUFFER_DURATION (clip) = cutter->end_time - start.pts;
   GST_BUFFER_OFFSET (clip) = start.offset;
   GST_BUFFER_OFFSET_END (clip) = start.offset + cutter->held;
+  spec_buffer_add_audio_frames (clip, cutter->held - cutter->padded);
   if (!cutter->run_has_clip)
     GST_BUFFER_FLAG_SET (clip, GST_BUFFER_FLAG_DISCONT);
   cutter->run_has_clip = TRUE;
@@ -132,6 +127,7 @@ step_on (SpecCutter *cutter)
   const gsize dropped = MIN (cutter->step, cutter->held);
   const gsize frame_bytes = cutter->info->frame_bytes;
   cutter->held -= dropped;
+  cutter->padded = MIN (cutter->padded, cutter->held);
   memmove (cutter->frames, cutter->frames + dropped * frame_bytes, cutter->held * frame_bytes);
   cutter->to_skip = cutter->step - dropped;
   cutter->unsent = 0;
@@ -185,6 +181,8 @@ static GstFlowReturn
 add_frames (SpecCutter *cutter, GstBuffer *buffer, const guint8 *data, gsize count, GError **error)
 {
   const gsize frame_bytes = cutter->info->frame_bytes;
+  const gint64 told = gpu_spectrogram_buffer_get_audio_frames (buffer);
+  const gsize audio_frames = told < 0 ? count : (gsize) told;
   GstFlowReturn flow = GST_FLOW_OK;
   for (gsize next = 0; flow == GST_FLOW_OK;) {
     const gsize skipped = MIN (cutter->to_skip, count - next);
@@ -200,6 +198,7 @@ add_frames (SpecCutter *cutter, GstBuffer *buffer, const guint8 *data, gsize cou
     cutter->held += taken;
     cutter->unsent += taken;
     next += taken;
+    cutter->padded += MIN (taken, next - MIN (next, audio_frames));
 
     if (cutter->held == cutter->length) {
       flow = send_clip (cutter, error);
@@ -241,7 +240,7 @@ spec_cutter_end_run (SpecCutter *cutter, GError **error)
 void
 spec_cutter_drop_run (SpecCutter *cutter)
 {
-  cutter->held = cutter->unsent = cutter->to_skip = 0;
+  cutter->held = cutter->unsent = cutter->padded = cutter->to_skip = 0;
   cutter->run_frames = 0;
   cutter->run_has_clip = FALSE;
   g_array_set_size (cutter->starts, 0);

@@ -1,13 +1,37 @@
 #include "gst/elements/clip/format.h"
 
+SpecShape
+spec_shape_from_info (const GpuSpectrogramInfo *info)
+{
+  SpecShape shape = {.channels = info->channels, .bins = info->bins};
+  if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX)
+    shape.type = SPEC_TYPE_COMPLEX64;
+  else if (info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16)
+    shape.type = SPEC_TYPE_FLOAT16;
+  if (info->log != GPU_SPECTROGRAM_LOG_NONE)
+    shape.unit = SPEC_UNIT_LOGARITHM;
+  if (info->axis == GPU_SPECTROGRAM_AXIS_MFCC)
+    shape.axis.kind = SPEC_AXIS_CEPSTRAL;
+  return shape;
+}
+
+guint64
+spec_clip_format_get_bytes (const SpecClipFormat *format, const GpuSpectrogramInfo *info)
+{
+  const SpecShape frame = spec_shape_from_info (info);
+  const SpecShape output = spec_clip_output_shape (format, &frame);
+  return (guint64) format->frames * spec_shape_frame_bytes (&output);
+}
+
 void
 spec_clip_format_get_shape (
     const SpecClipFormat *format, const GpuSpectrogramInfo *info, guint shape[3])
 {
   const gboolean frames_first = format->layout == SPEC_LAYOUT_FRAMES_BINS;
+  const guint bins = format->mfcc ? format->mfcc : info->bins;
   shape[0] = info->channels;
-  shape[1] = frames_first ? format->frames : info->bins;
-  shape[2] = frames_first ? info->bins : format->frames;
+  shape[1] = frames_first ? format->frames : bins;
+  shape[2] = frames_first ? bins : format->frames;
 }
 
 GstCaps *
@@ -18,8 +42,24 @@ spec_clip_format_to_caps (const SpecClipFormat *format, const GpuSpectrogramInfo
   g_autofree char *dimensions = g_strdup_printf ("%s%u:%u:%u",
       info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX ? "2:" : "", shape[2], shape[1], shape[0]);
   GstCaps *caps = gst_caps_from_string (SPEC_CLIP_CAPS);
-  gst_caps_set_simple (caps, "dimensions", G_TYPE_STRING, dimensions, NULL);
+  gst_caps_set_simple (caps, "types", G_TYPE_STRING,
+      info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16 ? "float16" : "float32", "dimensions",
+      G_TYPE_STRING, dimensions, NULL);
   return caps;
+}
+
+/* A number stands for itself, and a file is recorded with a hash of its contents. */
+static void
+set_table (GstStructure *fields, const char *name, const SpecTable *table)
+{
+  if (table && table->path) {
+    g_autofree char *path = g_utf8_make_valid (table->path, -1);
+    g_autofree char *hash_name = g_strconcat (name, "-hash", NULL);
+    gst_structure_set (
+        fields, name, G_TYPE_STRING, path, hash_name, G_TYPE_STRING, table->hash, NULL);
+  } else if (table) {
+    gst_structure_set (fields, name, G_TYPE_DOUBLE, table->values[0], NULL);
+  }
 }
 
 GstEvent *
@@ -32,6 +72,10 @@ spec_clip_event_new (const SpecClipFormat *format, GstCaps *spectrogram)
   gst_structure_set (
       fields, "normalize", G_TYPE_STRING, spec_normalize_name (format->normalize), NULL);
   gst_structure_set (fields, "layout", G_TYPE_STRING, spec_layout_name (format->layout), NULL);
+  if (format->mfcc)
+    gst_structure_set (fields, "mfcc", G_TYPE_INT, (gint) format->mfcc, NULL);
+  set_table (fields, "mean", format->mean);
+  set_table (fields, "std", format->std);
   return gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM_STICKY, fields);
 }
 
@@ -53,11 +97,13 @@ spec_clip_event_parse (GstEvent *event, SpecClipFormat *format)
   const gint layout = read_enum (fields, "layout", SPEC_TYPE_LAYOUT);
   gint frames = 0;
   gint step = 0;
+  gint mfcc = 0;
   GstCaps *spectrogram = NULL;
   gst_structure_get (fields, "frames", G_TYPE_INT, &frames, "step", G_TYPE_INT, &step, NULL);
-  if (frames < 1 || step < 1 || normalize < 0 || layout < 0 ||
+  gst_structure_get_int (fields, "mfcc", &mfcc);
+  if (frames < 1 || step < 1 || mfcc < 0 || normalize < 0 || layout < 0 ||
       !gst_structure_get (fields, "caps", GST_TYPE_CAPS, &spectrogram, NULL))
     return NULL;
-  *format = (SpecClipFormat){frames, step, normalize, layout};
+  *format = (SpecClipFormat){frames, step, normalize, layout, .mfcc = mfcc};
   return spectrogram;
 }

@@ -6,11 +6,16 @@
 
 #define SPEC_CLIP_EVENT "spectrogram-clip"
 #define SPEC_CLIP_CAPS                                                                             \
-  "other/tensors, format=(string)static, num_tensors=(int)1, types=(string)float32"
+  "other/tensors, format=(string)static, num_tensors=(int)1, types=(string){float32, float16}"
+
+/* One frame of such a stream, as the engine describes it. */
+SpecShape spec_shape_from_info (const GpuSpectrogramInfo *info);
 
 /* A clip's three sizes, outermost first. */
 void spec_clip_format_get_shape (
     const SpecClipFormat *format, const GpuSpectrogramInfo *info, guint shape[3]);
+
+guint64 spec_clip_format_get_bytes (const SpecClipFormat *format, const GpuSpectrogramInfo *info);
 
 /* NNStreamer's caps, without a frame rate. */
 GstCaps *spec_clip_format_to_caps (const SpecClipFormat *format, const GpuSpectrogramInfo *info);
@@ -18,5 +23,5 @@ GstCaps *spec_clip_format_to_caps (const SpecClipFormat *format, const GpuSpectr
 /* The sticky event that holds the format and the spectrogram's caps. */
 GstEvent *spec_clip_event_new (const SpecClipFormat *format, GstCaps *spectrogram);
 
-/* The spectrogram's caps, or NULL where such an event lacks a field. */
+/* The spectrogram's caps, or NULL where such an event lacks a field. `format` gets no tables. */
 GstCaps *spec_clip_event_parse (GstEvent *event, SpecClipFormat *format);

@@ -12,6 +12,7 @@
  */
 #include "gst/elements/clip/gstspectrogramclip.h"
 
+#include "engine/plan/settings.h"
 #include "gst/elements/clip/cutter.h"
 #include "gst/elements/post-error.h"
 #include "gst/lib/times.h"
@@ -32,6 +33,9 @@ enum {
   PROP_NORMALIZE,
   PROP_LAYOUT,
   PROP_MEMORY_LIMIT,
+  PROP_MEAN,
+  PROP_STD,
+  PROP_MFCC,
 };
 
 struct _GstSpectrogramClip {
@@ -127,8 +131,9 @@ warn_of_wrong_log (GstSpectrogramClip *self, SpecNormalize normalize)
 static gboolean
 set_caps (GstSpectrogramClip *self, GstCaps *caps)
 {
+  g_auto (SpecClipFormat) format = {0};
   GST_OBJECT_LOCK (self);
-  SpecClipFormat format = self->wanted;
+  spec_clip_format_copy (&format, &self->wanted);
   const guint64 memory_limit = self->memory_limit;
   GST_OBJECT_UNLOCK (self);
 
@@ -288,11 +293,26 @@ gst_spectrogram_clip_change_state (GstElement *element, GstStateChange transitio
   return result;
 }
 
+/* The file is read outside the lock. */
+static void
+set_table (GstSpectrogramClip *self, SpecTable **place, const GValue *value)
+{
+  SpecTable *table = spec_clip_table_from_text (g_value_get_string (value));
+  GST_OBJECT_LOCK (self);
+  spec_table_unref (*place);
+  *place = table;
+  GST_OBJECT_UNLOCK (self);
+}
+
 static void
 gst_spectrogram_clip_set_property (
     GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
   GstSpectrogramClip *self = GST_SPECTROGRAM_CLIP (object);
+  if (id == PROP_MEAN || id == PROP_STD) {
+    set_table (self, id == PROP_MEAN ? &self->wanted.mean : &self->wanted.std, value);
+    return;
+  }
   GST_OBJECT_LOCK (self);
   if (id == PROP_FRAMES)
     self->wanted.frames = g_value_get_int (value);
@@ -302,6 +322,8 @@ gst_spectrogram_clip_set_property (
     self->wanted.normalize = g_value_get_enum (value);
   else if (id == PROP_LAYOUT)
     self->wanted.layout = g_value_get_enum (value);
+  else if (id == PROP_MFCC)
+    self->wanted.mfcc = g_value_get_int (value);
   else if (id == PROP_MEMORY_LIMIT)
     self->memory_limit = g_value_get_uint64 (value);
   else
@@ -322,11 +344,24 @@ gst_spectrogram_clip_get_property (GObject *object, guint id, GValue *value, GPa
     g_value_set_enum (value, self->wanted.normalize);
   else if (id == PROP_LAYOUT)
     g_value_set_enum (value, self->wanted.layout);
+  else if (id == PROP_MFCC)
+    g_value_set_int (value, (gint) self->wanted.mfcc);
+  else if (id == PROP_MEAN)
+    g_value_take_string (value, spec_clip_table_to_text (self->wanted.mean));
+  else if (id == PROP_STD)
+    g_value_take_string (value, spec_clip_table_to_text (self->wanted.std));
   else if (id == PROP_MEMORY_LIMIT)
     g_value_set_uint64 (value, self->memory_limit);
   else
     G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
   GST_OBJECT_UNLOCK (self);
+}
+
+static void
+gst_spectrogram_clip_finalize (GObject *object)
+{
+  spec_clip_format_clear (&GST_SPECTROGRAM_CLIP (object)->wanted);
+  G_OBJECT_CLASS (gst_spectrogram_clip_parent_class)->finalize (object);
 }
 
 static void
@@ -343,6 +378,19 @@ install_properties (GObjectClass *klass)
   g_object_class_install_property (klass, PROP_NORMALIZE,
       g_param_spec_enum ("normalize", "Normalize", "How each clip is padded and scaled",
           SPEC_TYPE_NORMALIZE, SPEC_NORMALIZE_NONE, flags));
+  g_object_class_install_property (klass, PROP_MEAN,
+      g_param_spec_string ("mean", "Mean",
+          "What normalize=mean-std subtracts: a number, or a .npy file with one for each band",
+          NULL, flags));
+  g_object_class_install_property (klass, PROP_STD,
+      g_param_spec_string ("std", "Standard deviation",
+          "What normalize=mean-std divides by: a number, or a .npy file with one for each band",
+          NULL, flags));
+  g_object_class_install_property (klass, PROP_MFCC,
+      g_param_spec_int ("mfcc", "MFCC",
+          "The number of cepstral coefficients (orthonormal DCT-II) that replace the bands after "
+          "normalising (0 = off)",
+          0, SPEC_MAX_MEL_BANDS, 0, flags));
   g_object_class_install_property (klass, PROP_LAYOUT,
       g_param_spec_enum ("layout", "Layout", "The order of a clip's dimensions", SPEC_TYPE_LAYOUT,
           SPEC_LAYOUT_FRAMES_BINS, flags));
@@ -362,6 +410,7 @@ gst_spectrogram_clip_class_init (GstSpectrogramClipClass *klass)
 
   object_class->set_property = gst_spectrogram_clip_set_property;
   object_class->get_property = gst_spectrogram_clip_get_property;
+  object_class->finalize = gst_spectrogram_clip_finalize;
   install_properties (object_class);
 
   element_class->change_state = gst_spectrogram_clip_change_state;

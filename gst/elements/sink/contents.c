@@ -13,6 +13,7 @@ clear_contents (gpointer data)
   SpecContents *contents = data;
   g_free (contents->head);
   gst_clear_caps (&contents->caps);
+  gst_clear_structure (&contents->clip_settings);
   gpu_spectrogram_info_free (contents->info);
 }
 
@@ -51,13 +52,15 @@ spec_contents_new (GstCaps *caps, GstEvent *clip_event, GError **error)
       gpu_spectrogram_info_new_from_caps (contents->caps, error);
   if (!info)
     return NULL;
-  contents->shape = (SpecRowShape){
-      info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX, clips ? 3 : 2, {info->channels, info->bins}};
+  contents->shape =
+      (SpecRowShape){spec_shape_from_info (info).type, clips ? 3 : 2, {info->channels, info->bins}};
   if (clips) {
     g_autoptr (GstCaps) promised = spec_clip_format_to_caps (&contents->clip, info);
     if (!gst_caps_is_subset (caps, promised))
       return refuse_tensors (error);
     spec_clip_format_get_shape (&contents->clip, info, contents->shape.sizes);
+    contents->clip_settings = gst_structure_copy (gst_event_get_structure (clip_event));
+    gst_structure_remove_field (contents->clip_settings, "caps");
   }
   return g_steal_pointer (&contents);
 }
@@ -65,8 +68,12 @@ spec_contents_new (GstCaps *caps, GstEvent *clip_event, GError **error)
 gboolean
 spec_contents_equal (const SpecContents *a, const SpecContents *b)
 {
-  return a == b ||
-      (memcmp (&a->clip, &b->clip, sizeof a->clip) == 0 && gst_caps_is_equal (a->caps, b->caps));
+  if (a == b)
+    return TRUE;
+  const gboolean same_clips = a->clip_settings && b->clip_settings
+      ? gst_structure_is_equal (a->clip_settings, b->clip_settings)
+      : a->clip_settings == b->clip_settings;
+  return same_clips && gst_caps_is_equal (a->caps, b->caps);
 }
 
 gboolean
@@ -75,7 +82,7 @@ spec_contents_count_rows (const SpecContents *contents, gsize bytes, gsize *rows
   if (contents->clip.frames == 0)
     return gpu_spectrogram_info_count_frames (contents->info, bytes, rows, error);
 
-  const guint64 clip_bytes = (guint64) contents->clip.frames * contents->info->frame_bytes;
+  const guint64 clip_bytes = spec_clip_format_get_bytes (&contents->clip, contents->info);
   *rows = bytes > 0;
   if (bytes == 0 || bytes == clip_bytes)
     return TRUE;
@@ -107,6 +114,18 @@ value_to_json (const GValue *value)
   return json_node_init_string (node, valid);
 }
 
+static JsonObject *
+fields_to_json (const GstStructure *fields)
+{
+  JsonObject *object = json_object_new ();
+  for (gint i = 0; i < gst_structure_n_fields (fields); i++) {
+    const char *name = gst_structure_nth_field_name (fields, i);
+    g_autofree char *valid = g_utf8_make_valid (name, -1);
+    json_object_set_member (object, valid, value_to_json (gst_structure_get_value (fields, name)));
+  }
+  return object;
+}
+
 void
 spec_contents_describe_settings (const SpecContents *contents, JsonObject *object)
 {
@@ -116,24 +135,10 @@ spec_contents_describe_settings (const SpecContents *contents, JsonObject *objec
       info->average_time ? (gdouble) info->average_time / GST_SECOND
                          : (gdouble) info->hop_size * info->average / info->rate);
 
-  const GstStructure *fields = gst_caps_get_structure (contents->caps, 0);
-  JsonObject *settings = json_object_new ();
-  for (gint i = 0; i < gst_structure_n_fields (fields); i++) {
-    const char *name = gst_structure_nth_field_name (fields, i);
-    g_autofree char *valid = g_utf8_make_valid (name, -1);
-    json_object_set_member (
-        settings, valid, value_to_json (gst_structure_get_value (fields, name)));
-  }
-  json_object_set_object_member (object, "settings", settings);
-
-  if (contents->clip.frames == 0)
-    return;
-  JsonObject *clip = json_object_new ();
-  json_object_set_int_member (clip, "frames", contents->clip.frames);
-  json_object_set_int_member (clip, "step", contents->clip.step);
-  json_object_set_string_member (clip, "normalize", spec_normalize_name (contents->clip.normalize));
-  json_object_set_string_member (clip, "layout", spec_layout_name (contents->clip.layout));
-  json_object_set_object_member (object, "clip", clip);
+  json_object_set_object_member (
+      object, "settings", fields_to_json (gst_caps_get_structure (contents->caps, 0)));
+  if (contents->clip_settings)
+    json_object_set_object_member (object, "clip", fields_to_json (contents->clip_settings));
 }
 
 char **
@@ -201,7 +206,7 @@ spec_contents_describe_file (const SpecContents *contents)
   GString *json = g_string_new (g_strchomp (members));
 
   const gboolean has_frequencies =
-      contents && gpu_spectrogram_info_has_frequencies (contents->info);
+      contents && contents->clip.mfcc == 0 && gpu_spectrogram_info_has_frequencies (contents->info);
   g_string_append (json, ",\n  \"frequencies\" : ");
   if (has_frequencies)
     append_frequencies (json, contents->info);

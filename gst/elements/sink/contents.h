@@ -9,7 +9,8 @@
 typedef struct {
   GstCaps *caps; /* the spectrogram's */
   GpuSpectrogramInfo *info;
-  SpecClipFormat clip; /* all 0 for plain frames */
+  SpecClipFormat clip;         /* all 0 for plain frames */
+  GstStructure *clip_settings; /* those of the clip event, or NULL */
   SpecRowShape shape;
   char *head; /* for spec_contents_get_head () alone */
 } SpecContents;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "engine/plan/half.h"
 #include "gst/elements/sink/foreign.h"
 #include "gst/elements/sink/io.h"
 
@@ -94,14 +95,18 @@ spec_csv_append (SpecCsv *csv, const GpuSpectrogramInfo *info, const guint8 *row
 {
   g_autofree char *utc = times->utc == SPEC_UNKNOWN_TIME ? NULL : spec_utc_to_string (times->utc);
   g_autoptr (GString) lines = g_string_new (NULL);
+  const gsize value_bytes = info->frame_bytes / info->channels / info->bins;
   for (guint channel = 0; channel < info->channels; channel++) {
     g_string_append (lines, utc ? utc : "");
     append_seconds (lines, times->stream);
     append_seconds (lines, times->audio);
     g_string_append_printf (lines, ",%u", channel);
-    for (guint bin = 0; bin < info->bins; bin++, row += sizeof (float)) {
+    for (guint bin = 0; bin < info->bins; bin++, row += value_bytes) {
       float value;
-      memcpy (&value, row, sizeof value);
+      if (info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16)
+        spec_halves_to_floats (row, 1, &value);
+      else
+        memcpy (&value, row, sizeof value);
       append_number (lines, "%.9g", value); /* nine digits give back every float32 */
     }
     g_string_append_c (lines, '\n');

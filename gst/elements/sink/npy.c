@@ -9,6 +9,16 @@
 static const char preamble[] = {
     '\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, SPEC_NPY_HEADER_BYTES - 10, 0};
 
+static const struct {
+  const char *name;
+  const char *code;
+  gsize bytes;
+} types[] = {
+    [SPEC_TYPE_FLOAT32] = {"float32", "f4", 4},
+    [SPEC_TYPE_COMPLEX64] = {"complex64", "c8", 8},
+    [SPEC_TYPE_FLOAT16] = {"float16", "f2", 2},
+};
+
 struct SpecNpy {
   char *path;
   int fd;
@@ -30,7 +40,7 @@ char *
 spec_row_shape_to_string (const SpecRowShape *shape)
 {
   g_autofree char *sizes = join_sizes (shape);
-  return g_strdup_printf ("(%s) %s", sizes, shape->complex ? "complex64" : "float32");
+  return g_strdup_printf ("(%s) %s", sizes, types[shape->type].name);
 }
 
 static gboolean
@@ -86,7 +96,7 @@ write_header (const SpecNpy *npy)
   g_autofree char *shape = spec_array_shape_to_string (npy->rows, &npy->shape);
   g_autofree char *fields =
       g_strdup_printf ("{'descr': '<%s', 'fortran_order': False, 'shape': %s, }",
-          npy->shape.complex ? "c8" : "f4", shape);
+          types[npy->shape.type].code, shape);
 
   char header[SPEC_NPY_HEADER_BYTES + 1];
   const int room = SPEC_NPY_HEADER_BYTES - sizeof preamble;
@@ -112,7 +122,7 @@ spec_npy_reset (SpecNpy *npy, const SpecRowShape *shape, GError **error)
 {
   npy->shape = *shape;
   npy->rows = 0;
-  npy->row_bytes = (shape->complex ? 2 : 1) * sizeof (float);
+  npy->row_bytes = types[shape->type].bytes;
   for (guint i = 0; i < shape->rank; i++)
     npy->row_bytes *= shape->sizes[i];
   return end_at_last_row (npy) || spec_io_fail (npy->path, GST_RESOURCE_ERROR_WRITE, error);

@@ -2,12 +2,12 @@
  * written first, and then the header that counts them. */
 #pragma once
 
-#include <glib.h>
+#include "engine/plan/shape.h"
 
 #define SPEC_NPY_HEADER_BYTES 128
 
 typedef struct {
-  gboolean complex;
+  SpecValueType type;
   guint rank; /* of a row: 2 or 3 */
   guint sizes[3];
 } SpecRowShape;

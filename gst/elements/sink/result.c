@@ -19,6 +19,7 @@ struct SpecResult {
 
   gboolean in_run;
   SpecRunEntry run;
+  gboolean run_is_stale; /* in the file, its entry lacks the count of audio frames */
 };
 
 static const SpecRowShape unknown_shape = {.rank = 2};
@@ -27,7 +28,8 @@ static const SpecRowShape unknown_shape = {.rank = 2};
 static gboolean
 reset_files (SpecResult *result, const SpecContents *contents, GError **error)
 {
-  if (result->csv && contents && (contents->clip.frames || contents->shape.complex)) {
+  if (result->csv && contents &&
+      (contents->clip.frames || contents->shape.type == SPEC_TYPE_COMPLEX64)) {
     g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
         "A CSV file holds neither clips nor complex values. Use format=npy.");
     return FALSE;
@@ -131,6 +133,16 @@ check_shape (const SpecResult *result, const SpecContents *contents, GError **er
   return FALSE;
 }
 
+static gboolean
+amend_run (SpecResult *result, GError **error)
+{
+  if (!result->run_is_stale)
+    return TRUE;
+  result->run_is_stale = FALSE;
+  g_autofree char *text = spec_run_entry_to_json (&result->run);
+  return spec_json_file_amend_run (result->json, text, error);
+}
+
 static void
 replace_contents (SpecContents **place, SpecContents *contents)
 {
@@ -143,6 +155,8 @@ spec_result_set_contents (SpecResult *result, SpecContents *contents, GError **e
 {
   if (result->current && spec_contents_equal (result->current, contents))
     return TRUE;
+  if (!amend_run (result, error))
+    return FALSE;
   if (!spec_result_get_contents (result)) {
     if (!reset_files (result, contents, error))
       return FALSE;
@@ -184,11 +198,14 @@ static gboolean
 list_run (SpecResult *result, const SpecRowTimes *times, GError **error)
 {
   const SpecContents *current = result->current;
+  if (!amend_run (result, error))
+    return FALSE;
   result->run = (SpecRunEntry){
       .first_row = result->rows,
       .start = *times,
       .continued = result->in_run && !current->info->average_time,
       .last_clip_frames = current->clip.frames,
+      .audio_frames = -1,
       .own_contents = spec_contents_equal (current, result->described) ? NULL : current,
   };
   result->in_run = TRUE;
@@ -196,16 +213,17 @@ list_run (SpecResult *result, const SpecRowTimes *times, GError **error)
   return spec_json_file_add_run (result->json, text, error);
 }
 
-/* A clip's offsets span its real frames; only a run's last clip has fewer than the rest. */
+/* Only a run's last clip has fewer real frames than the rest, and the file says so at once. */
 static gboolean
-note_padding (SpecResult *result, GstBuffer *buffer, GError **error)
+note_clip (SpecResult *result, GstBuffer *buffer, GError **error)
 {
-  const guint64 real_frames = GST_BUFFER_OFFSET_END (buffer) - GST_BUFFER_OFFSET (buffer);
-  if (real_frames == 0 || real_frames >= result->current->clip.frames)
+  const SpecClipFormat *format = &result->current->clip;
+  if (format->frames == 0)
     return TRUE;
-  result->run.last_clip_frames = real_frames;
-  g_autofree char *text = spec_run_entry_to_json (&result->run);
-  return spec_json_file_amend_run (result->json, text, error);
+  spec_run_entry_add_clip (
+      &result->run, buffer, result->rows - 1 - result->run.first_row, format->step);
+  result->run_is_stale = TRUE;
+  return result->run.last_clip_frames == format->frames || amend_run (result, error);
 }
 
 static gboolean
@@ -244,13 +262,15 @@ spec_result_write (SpecResult *result, GstBuffer *buffer, const SpecRowTimes *ti
   }
   const gboolean written = append_rows (result, map.data, rows, times, error);
   gst_buffer_unmap (buffer, &map);
-  return written && note_padding (result, buffer, error);
+  return written && note_clip (result, buffer, error);
 }
 
 gboolean
 spec_result_finish (SpecResult *result, const char *reason, GError **error)
 {
   spec_result_end_run (result);
+  if (!amend_run (result, error))
+    return FALSE;
   if (result->holds_earlier && !reset_files (result, NULL, error))
     return FALSE;
   return (result->csv ? spec_csv_flush (result->csv, error)

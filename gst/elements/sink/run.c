@@ -51,6 +51,19 @@ append_settings (GString *json, const SpecContents *contents)
   g_string_append_len (json, text + 1, (gssize) strlen (text) - 2);
 }
 
+/* A clip's offsets span its real frames. */
+void
+spec_run_entry_add_clip (SpecRunEntry *run, GstBuffer *clip, guint64 index, guint step)
+{
+  const guint64 real_frames = GST_BUFFER_OFFSET_END (clip) - GST_BUFFER_OFFSET (clip);
+  if (real_frames > 0 && (real_frames < run->last_clip_frames || run->last_clip_frames == 0))
+    run->last_clip_frames = real_frames;
+  const gint64 told = gpu_spectrogram_buffer_get_audio_frames (clip);
+  const gint64 audio_frames = told < 0 ? run->last_clip_frames : told;
+  if (audio_frames > 0 || index == 0)
+    run->audio_frames = (gint64) (index * step) + audio_frames;
+}
+
 char *
 spec_run_entry_to_json (const SpecRunEntry *run)
 {
@@ -74,6 +87,10 @@ spec_run_entry_to_json (const SpecRunEntry *run)
     g_string_append (json, ",\"continued\":true");
   if (run->last_clip_frames)
     g_string_append_printf (json, ",\"last_clip_frames\":%u", run->last_clip_frames);
+  if (run->last_clip_frames && run->audio_frames < 0)
+    g_string_append_printf (json, ",\"audio_frames\":%-19s", "null");
+  else if (run->last_clip_frames)
+    g_string_append_printf (json, ",\"audio_frames\":%" G_GINT64_FORMAT, run->audio_frames);
   if (run->own_contents)
     append_settings (json, run->own_contents);
   g_string_append_c (json, '}');

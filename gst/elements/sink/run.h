@@ -19,10 +19,18 @@ typedef struct {
   SpecRowTimes start;
   gboolean continued;     /* the audio went on unbroken from the run before */
   guint last_clip_frames; /* the real frames in its last clip; 0 where rows are not clips */
+
+  /* For clips: the frames that hold audio, from the first clip's start. Negative if not known yet.
+   */
+  gint64 audio_frames;
+
   const SpecContents *own_contents; /* NULL where they are those of the whole file */
 } SpecRunEntry;
 
-/* The entry as a JSON object on one line. */
+/* Counts a clip of spectrogramclip that has `index` others before it in the run. */
+void spec_run_entry_add_clip (SpecRunEntry *run, GstBuffer *clip, guint64 index, guint step);
+
+/* The entry as a JSON object on one line. It gets no longer when `audio_frames` becomes known. */
 char *spec_run_entry_to_json (const SpecRunEntry *run);
 
 /* The times of the row that comes `rows` after one with the times `start`. */

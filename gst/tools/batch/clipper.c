@@ -1,5 +1,6 @@
 #include "gst/tools/batch/clipper.h"
 
+#include "gst/lib/metas.h"
 #include "gst/tools/command/arguments.h"
 #include "gst/tools/command/terminal.h"
 
@@ -13,6 +14,7 @@ struct SpecClipper {
   GstEvent *clip_event;
   SpecContents *contents; /* read from those two when first needed */
   SpecBatchOutput *output;
+  guint64 clips; /* in that output */
 };
 
 static void
@@ -65,7 +67,8 @@ take_clip (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   update_contents (self);
   spec_batch_output_append (self->output, map.data, 1);
   gst_buffer_unmap (clip, &map);
-  self->output->run.last_clip_frames = GST_BUFFER_OFFSET_END (clip) - GST_BUFFER_OFFSET (clip);
+  if (self->contents)
+    spec_run_entry_add_clip (&self->output->run, clip, self->clips++, self->contents->clip.step);
   return GST_FLOW_OK;
 }
 
@@ -169,6 +172,7 @@ void
 spec_clipper_begin (SpecClipper *self, const SpecContents *frames, SpecBatchOutput *output)
 {
   self->output = output;
+  self->clips = 0;
   g_autoptr (GstCaps) current = gst_pad_get_current_caps (self->to_element);
   if (current != frames->caps) {
     gst_pad_push_event (self->to_element, gst_event_new_caps (frames->caps));
@@ -178,13 +182,15 @@ spec_clipper_begin (SpecClipper *self, const SpecContents *frames, SpecBatchOutp
 }
 
 void
-spec_clipper_add (SpecClipper *self, const void *frames, gsize bytes)
+spec_clipper_add (SpecClipper *self, const void *frames, gsize bytes, gint64 audio_frames)
 {
   if (self->output->outcome.error)
     return;
   /* The element copies the frames before the push returns. */
   GstBuffer *buffer = gst_buffer_new_wrapped_full (
       GST_MEMORY_FLAG_READONLY, (gpointer) frames, bytes, 0, bytes, NULL, NULL);
+  if (audio_frames >= 0)
+    spec_buffer_add_audio_frames (buffer, audio_frames);
   const GstFlowReturn flow = gst_pad_push (self->to_element, buffer);
   if (flow == GST_FLOW_OK)
     return;

@@ -12,5 +12,6 @@ void spec_clipper_free (SpecClipper *self);
 
 /* Until spec_clipper_end (), clips and errors go to `output`. */
 void spec_clipper_begin (SpecClipper *self, const SpecContents *frames, SpecBatchOutput *output);
-void spec_clipper_add (SpecClipper *self, const void *frames, gsize bytes);
+/* `audio_frames` of the frames come before the zeros of pad-to-multiple, or -1 for all. */
+void spec_clipper_add (SpecClipper *self, const void *frames, gsize bytes, gint64 audio_frames);
 void spec_clipper_end (SpecClipper *self);

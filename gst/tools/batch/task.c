@@ -1,5 +1,6 @@
 #include "gst/tools/batch/task.h"
 
+#include "engine/plan/audio-frames.h"
 #include "gst/elements/source/open.h"
 
 SpecTask *
@@ -85,9 +86,12 @@ spec_task_begin_frames (SpecTask *self)
 void
 spec_task_add_frames (SpecTask *self, const void *frames, gsize count)
 {
+  const gint64 audio_left = spec_plan_count_audio_frames (self->setup->plan, self->samples) -
+      (gint64) self->output->outcome.frames;
   self->output->outcome.frames += count;
   if (self->clipper)
-    spec_clipper_add (self->clipper, frames, count * self->setup->frames->info->frame_bytes);
+    spec_clipper_add (self->clipper, frames, count * self->setup->frames->info->frame_bytes,
+        audio_left < (gint64) count ? MAX (audio_left, 0) : -1);
   else
     spec_batch_output_append (self->output, frames, count);
 }
