@@ -26,7 +26,7 @@ class Engine(Case):
 
 class SameAsTheSink(Engine):
     def test_arrays_and_descriptions(self):
-        self.add("mono.wav", 9000)
+        self.add("20240501_120000.wav", 9000)
         self.add("stereo.wav", 200000, 8000, 2)
         self.add("tiny.wav", 10)
         for settings in [

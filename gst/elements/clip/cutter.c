@@ -6,6 +6,7 @@
 /* Where a clip that has begun starts in the input. */
 typedef struct {
   GstClockTime pts;
+  GstClockTime utc;
   guint64 offset;
 } Start;
 
@@ -112,6 +113,8 @@ send_clip (SpecCutter *cutter, GError **error)
   GST_BUFFER_PTS (clip) = start.pts;
   if (GST_CLOCK_TIME_IS_VALID (cutter->end_time) && cutter->end_time >= start.pts)
     GST_BUFFER_DURATION (clip) = cutter->end_time - start.pts;
+  if (GST_CLOCK_TIME_IS_VALID (start.utc))
+    spec_buffer_add_utc (clip, start.utc);
   GST_BUFFER_OFFSET (clip) = start.offset;
   GST_BUFFER_OFFSET_END (clip) = start.offset + cutter->held;
   spec_buffer_add_audio_frames (clip, cutter->held - cutter->padded);
@@ -165,8 +168,10 @@ note_times (SpecCutter *cutter, GstBuffer *buffer, gsize first, gsize end)
       GST_BUFFER_OFFSET_IS_VALID (buffer) ? GST_BUFFER_OFFSET (buffer) : cutter->run_frames;
   const guint64 to_next_start = (guint64) cutter->starts->len * cutter->step - cutter->held;
   for (guint64 frame = first + to_next_start; frame < end; frame += cutter->step) {
-    const Start start = {
-        gpu_spectrogram_info_get_frame_time (cutter->info, pts, frame), offset + frame};
+    const Start start = {gpu_spectrogram_info_get_frame_time (cutter->info, pts, frame),
+        gpu_spectrogram_info_get_frame_time (
+            cutter->info, gpu_spectrogram_buffer_get_utc (buffer), frame),
+        offset + frame};
     g_array_append_val (cutter->starts, start);
   }
 
