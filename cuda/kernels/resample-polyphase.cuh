@@ -20,13 +20,38 @@ struct PeriodSums {
   float of[THREAD_PERIODS][4];
 };
 
+/* A thread's share of a warp's task: four outputs of one group, in every PERIOD_LANES-th period
+ * from its first. */
+struct Share {
+  uint32_t group;
+  uint32_t quad;
+  uint32_t first_period; /* in the block */
+};
+
+SPEC_DEVICE Share
+find_share (const SpecPolyphase &shape, uint32_t number)
+{
+  const uint32_t task = number / 32;
+  return {task % shape.groups, number % GROUP_QUADS,
+      task / shape.groups * SPEC_WARP_PERIODS + number % 32 / GROUP_QUADS};
+}
+
+/* Rows past the block's last period repeat that one. */
 template <bool SkipZeroWeights>
 SPEC_DEVICE PeriodSums
-multiply_columns (const float *const *inputs, const float *weights, uint32_t columns)
+multiply_columns (const SpecResampleArgs &args, Share share, const float *shared, uint32_t periods)
 {
+  const SpecPolyphase &shape = args.polyphase.shape;
+  const float *start = shared + load_input<uint32_t> (args.polyphase.starts + share.group);
+  const float *inputs[THREAD_PERIODS];
+  SPEC_UNROLL
+  for (int row = 0; row < THREAD_PERIODS; row++)
+    inputs[row] = start + smaller (share.first_period + row * PERIOD_LANES, periods - 1) * shape.pitch;
+  const float *weights = args.table + share.group * shape.columns * SPEC_POLYPHASE_GROUP + 4 * share.quad;
+
   PeriodSums sums = {};
   SPEC_NO_UNROLL
-  for (uint32_t column = 0; column < columns; column += 4, weights += 4 * SPEC_POLYPHASE_GROUP) {
+  for (uint32_t column = 0; column < shape.columns; column += 4, weights += 4 * SPEC_POLYPHASE_GROUP) {
     Quad samples[THREAD_PERIODS];
     SPEC_UNROLL
     for (int row = 0; row < THREAD_PERIODS; row++)
@@ -101,33 +126,24 @@ resample_polyphase (
   });
 
   phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
-    const uint32_t quad = thread % GROUP_QUADS;
+    float *output = stretch.output + (uint64_t) channel * stretch.output_stride;
+    const uint32_t first_output = first_period * shape.period_outputs - stretch.skipped;
+    const uint32_t end_output = smaller (first_output + periods * shape.period_outputs, stretch.outputs);
     const uint32_t tasks = ((periods - 1) / SPEC_WARP_PERIODS + 1) * shape.groups;
     SPEC_NO_UNROLL
-    for (uint32_t task = thread / 32; task < tasks; task += SPEC_RESAMPLE_THREADS / 32) {
-      const uint32_t group = task % shape.groups;
-      const uint32_t own_period =
-          task / shape.groups * SPEC_WARP_PERIODS + thread % 32 / GROUP_QUADS;
-      const float *start = shared + load_input<uint32_t> (args.starts + group);
-      const float *inputs[THREAD_PERIODS];
-      SPEC_UNROLL
-      for (int row = 0; row < THREAD_PERIODS; row++)
-        inputs[row] = start + smaller (own_period + row * PERIOD_LANES, periods - 1) * shape.pitch;
-
-      const float *weights = all.table + group * shape.columns * SPEC_POLYPHASE_GROUP + 4 * quad;
-      PeriodSums sums = multiply_columns<false> (inputs, weights, shape.columns);
+    for (uint32_t number = thread; number < 32 * tasks; number += SPEC_RESAMPLE_THREADS) {
+      const Share share = find_share (shape, number);
+      PeriodSums sums = multiply_columns<false> (all, share, shared, periods);
       /* A NaN times a weight of 0 would spoil outputs that do not reach it. */
       if (!are_finite (sums))
-        sums = multiply_columns<true> (inputs, weights, shape.columns);
+        sums = multiply_columns<true> (all, share, shared, periods);
 
-      const uint32_t in_period = group * SPEC_POLYPHASE_GROUP + 4 * quad;
+      const uint32_t in_period = share.group * SPEC_POLYPHASE_GROUP + 4 * share.quad;
       SPEC_UNROLL
       for (int row = 0; row < THREAD_PERIODS; row++) {
-        const uint32_t period = own_period + row * PERIOD_LANES;
-        if (period < periods)
-          store_sums (sums.of[row], shape.period_outputs - in_period,
-              (first_period + period) * shape.period_outputs + in_period - stretch.skipped,
-              stretch.outputs, stretch.output + (uint64_t) channel * stretch.output_stride);
+        const uint32_t period = share.first_period + row * PERIOD_LANES;
+        store_sums (sums.of[row], shape.period_outputs - in_period,
+            first_output + period * shape.period_outputs + in_period, end_output, output);
       }
     }
   });
