@@ -13,7 +13,14 @@ count_devices (int *count)
   return SPEC_STATUS_NOT_BUILT;
 }
 
+static gboolean
+has_context (int device)
+{
+  return FALSE;
+}
+
 const SpecCudaApi spec_cuda_native = {
     .get_versions = get_versions,
     .count_devices = count_devices,
+    .has_context = has_context,
 };

@@ -73,6 +73,24 @@ count_devices (int *count)
   return status;
 }
 
+static gboolean
+has_context (int device)
+{
+  void *library = dlopen ("libcuda.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+  if (!library)
+    return FALSE;
+  __typeof__ (cuDeviceGet) *get_device = dlsym (library, "cuDeviceGet");
+  __typeof__ (cuDevicePrimaryCtxGetState) *get_state =
+      dlsym (library, "cuDevicePrimaryCtxGetState");
+  CUdevice handle;
+  unsigned flags;
+  int active = 0;
+  if (get_device && get_state && get_device (&handle, device) == CUDA_SUCCESS)
+    get_state (handle, &flags, &active);
+  dlclose (library);
+  return active != 0;
+}
+
 static void
 leave (void *previous)
 {
@@ -279,6 +297,7 @@ const SpecCudaApi spec_cuda_native = {
     .get_versions = get_versions,
     .status_text = status_text,
     .count_devices = count_devices,
+    .has_context = has_context,
     .enter = enter,
     .leave = leave,
     .describe_device = describe_device,

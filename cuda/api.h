@@ -61,6 +61,9 @@ typedef struct {
   const char *(*status_text) (SpecStatus status);
   SpecStatus (*count_devices) (int *count);
 
+  /* Whether the device's primary context exists. It loads and starts nothing. */
+  gboolean (*has_context) (int device);
+
   /* Makes the device's primary context the thread's, until leave () gives the thread back the one
    * that it had: the thread may be the application's. All calls below come between the two. */
   SpecStatus (*enter) (int device, void **previous);

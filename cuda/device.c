@@ -135,6 +135,12 @@ spec_gpu_count (GError **error)
 }
 
 gboolean
+spec_device_has_context (gint device)
+{
+  return !g_atomic_int_get (&is_forked) && spec_cuda->has_context (device);
+}
+
+gboolean
 spec_device_enter (SpecDeviceScope *scope, gint device, GError **error)
 {
   const guint count = spec_gpu_count (error);

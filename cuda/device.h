@@ -18,6 +18,9 @@ gboolean spec_device_enter (SpecDeviceScope *scope, gint device, GError **error)
 /* The same for giving resources back, which is tried on a failed GPU too. FALSE after a fork. */
 gboolean spec_device_enter_to_free (SpecDeviceScope *scope, gint device);
 
+/* Whether the device's primary context exists. It does not start CUDA. */
+gboolean spec_device_has_context (gint device);
+
 void spec_device_leave (SpecDeviceScope *scope);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecDeviceScope, spec_device_leave)
 

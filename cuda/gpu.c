@@ -9,17 +9,36 @@ spec_gpu_start (gint device, GError **error)
   return spec_device_enter (&scope, device, error);
 }
 
+/* How many early starts are under way on a device. Devices beyond the table share its places. */
+static gint *
+count_early_starts (gint device)
+{
+  static gint counts[64];
+  return &counts[(guint) device % G_N_ELEMENTS (counts)];
+}
+
 static gpointer
 start_quietly (gpointer device)
 {
   spec_gpu_start (GPOINTER_TO_INT (device), NULL);
+  g_atomic_int_add (count_early_starts (GPOINTER_TO_INT (device)), -1);
   return NULL;
 }
 
 GThread *
 spec_gpu_start_early (gint device)
 {
-  return g_thread_try_new ("cuda-start", start_quietly, GINT_TO_POINTER (device), NULL);
+  g_atomic_int_inc (count_early_starts (device));
+  GThread *thread = g_thread_try_new ("cuda-start", start_quietly, GINT_TO_POINTER (device), NULL);
+  if (!thread)
+    g_atomic_int_add (count_early_starts (device), -1);
+  return thread;
+}
+
+gboolean
+spec_gpu_has_started (gint device)
+{
+  return g_atomic_int_get (count_early_starts (device)) > 0 || spec_device_has_context (device);
 }
 
 void *

@@ -15,6 +15,10 @@ gboolean spec_gpu_start (gint device, GError **error);
  * thread, if there is one: a process must not exit while CUDA is starting. */
 GThread *spec_gpu_start_early (gint device);
 
+/* Whether this process has started CUDA on `device`, here or in another library, or is starting
+ * it early. Unlike the other functions, this one does not start it. */
+gboolean spec_gpu_has_started (gint device);
+
 /* `kind` is SPEC_MEMORY_PINNED or SPEC_MEMORY_DEVICE. The memory is aligned to 256 bytes and may
  * outlive every back end. Pinned memory stays readable after the GPU has failed. */
 void *spec_gpu_alloc (gint device, SpecMemoryKind kind, gsize size, GError **error);

@@ -46,12 +46,15 @@ multiply_columns (const SpecResampleArgs &args, Share share, const float *shared
   const float *inputs[THREAD_PERIODS];
   SPEC_UNROLL
   for (int row = 0; row < THREAD_PERIODS; row++)
-    inputs[row] = start + smaller (share.first_period + row * PERIOD_LANES, periods - 1) * shape.pitch;
-  const float *weights = args.table + share.group * shape.columns * SPEC_POLYPHASE_GROUP + 4 * share.quad;
+    inputs[row] =
+        start + smaller (share.first_period + row * PERIOD_LANES, periods - 1) * shape.pitch;
+  const float *weights =
+      args.table + share.group * shape.columns * SPEC_POLYPHASE_GROUP + 4 * share.quad;
 
   PeriodSums sums = {};
   SPEC_NO_UNROLL
-  for (uint32_t column = 0; column < shape.columns; column += 4, weights += 4 * SPEC_POLYPHASE_GROUP) {
+  for (uint32_t column = 0; column < shape.columns;
+       column += 4, weights += 4 * SPEC_POLYPHASE_GROUP) {
     Quad samples[THREAD_PERIODS];
     SPEC_UNROLL
     for (int row = 0; row < THREAD_PERIODS; row++)
@@ -128,7 +131,8 @@ resample_polyphase (
   phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
     float *output = stretch.output + (uint64_t) channel * stretch.output_stride;
     const uint32_t first_output = first_period * shape.period_outputs - stretch.skipped;
-    const uint32_t end_output = smaller (first_output + periods * shape.period_outputs, stretch.outputs);
+    const uint32_t end_output =
+        smaller (first_output + periods * shape.period_outputs, stretch.outputs);
     const uint32_t tasks = ((periods - 1) / SPEC_WARP_PERIODS + 1) * shape.groups;
     SPEC_NO_UNROLL
     for (uint32_t number = thread; number < 32 * tasks; number += SPEC_RESAMPLE_THREADS) {

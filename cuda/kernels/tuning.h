@@ -60,8 +60,8 @@
  *
  *   id, function, arguments, registers */
 #define SPEC_RESAMPLING_KERNELS(X) \
-  X (SPEC_KERNEL_POLYPHASE, resample_polyphase, SpecResampleArgs, 64) \
-  X (SPEC_KERNEL_CUBIC,     resample_cubic,     SpecResampleArgs, 64)
+  X (SPEC_KERNEL_POLYPHASE, resample_polyphase, SpecResampleArgs, 96) \
+  X (SPEC_KERNEL_CUBIC,     resample_cubic,     SpecResampleArgs, 96)
 
 /* clang-format on */
 

@@ -35,6 +35,14 @@ void spec_cpu_resampler_init (SpecCpuResampler *resampler, const SpecPlan *plan)
 void spec_cpu_resampler_fill_tables (SpecCpuResampler *resampler);
 void spec_cpu_resampler_clear (SpecCpuResampler *resampler);
 
+/* The products that resampling adds to each frame of one output channel. */
+static inline guint64
+spec_cpu_count_frame_products (const SpecPlan *plan)
+{
+  const guint64 samples = MIN ((guint) plan->settings.hop_size, plan->span);
+  return plan->resampling ? samples * spec_plan_components (plan) * plan->resampling->taps : 0;
+}
+
 /* The room for outputs that serves `frames` frames at a time. */
 gsize spec_cpu_resampler_output_floats (const SpecCpuResampler *resampler, guint frames);
 

@@ -56,6 +56,9 @@ spec_executor_get_plan (const SpecExecutor *self)
 static const char *
 explain_backend (const SpecReservation *reservation)
 {
+  if (reservation->too_short_for_gpu)
+    return "The input is short, so the CPU should finish before CUDA would have started. Set "
+           "backend=gpu to use the GPU anyway.";
   if (reservation->passed_over)
     return reservation->passed_over->message;
   if (reservation->options.backend <= SPEC_CHOOSE_GPU)

@@ -8,7 +8,9 @@ const SpecOptions spec_default_options = {
 };
 
 const GEnumValue spec_backend_choices[] = {
-    {SPEC_CHOOSE_AUTO, "The best GPU path, else the CPU", "auto"},
+    {SPEC_CHOOSE_AUTO,
+        "The best GPU path, unless there is none or the input is too short to repay starting CUDA",
+        "auto"},
     {SPEC_CHOOSE_GPU, "The best GPU path, else an error", "gpu"},
     {SPEC_CHOOSE_FUSED, "One fused GPU kernel, else an error", "fused"},
     {SPEC_CHOOSE_CUFFT, "cuFFT, else an error", "cufft"},

@@ -46,13 +46,24 @@ typedef enum {
   SPEC_USE_CALLER_STREAM, /* whole runs in device memory, on the caller's CUDA stream */
 } SpecUse;
 
+typedef enum {
+  SPEC_CUDA_UNKNOWN, /* the executor asks when it opens */
+  SPEC_CUDA_STARTED,
+  SPEC_CUDA_NOT_STARTED,
+} SpecCudaState;
+
 /* What the executor will be asked to do. */
 typedef struct {
   SpecUse use;
 
-  /* These two only tune the sizes, so they may be wrong. A duration of 0 is not known. */
+  /* These two tune the sizes and the choice of `auto`, so they may be wrong. The duration is that
+   * of all the runs together, and 0 if it is not known. */
   gboolean live;
   guint64 duration;
+
+  /* Callers that open executors side by side settle this beforehand. Otherwise the choice of `auto`
+   * would depend on which of them started CUDA first. */
+  SpecCudaState cuda;
 
   /* Unless the use is a stream: the most segments of a job, and the most jobs that the caller
    * starts before it finishes one. 0 chooses. */

@@ -5,6 +5,10 @@
 #include "engine/cpu/cpu.h"
 #include "engine/run/framer.h"
 
+/* What starting CUDA and leaving it add to a process. It was 0.3 to 0.5 s on H100 and H200 hosts.
+ */
+#define CUDA_START_SECONDS 0.4
+
 /* Best first. */
 static const SpecBackendClass *const candidates[][4] = {
     [SPEC_CHOOSE_AUTO] = {&spec_backend_fused, &spec_backend_cufft, &spec_backend_cpu},
@@ -131,8 +135,31 @@ open_backend (SpecReservation *self, const SpecBackendClass *klass, GError **err
 }
 
 static gboolean
+cpu_finishes_before_cuda_starts (const SpecReservation *self)
+{
+  const SpecWorkload *workload = &self->workload;
+  const SpecOptions *options = &self->options;
+  if (workload->live || workload->duration == 0 || options->output_memory == SPEC_OUTPUT_ON_DEVICE)
+    return FALSE;
+  if (workload->cuda == SPEC_CUDA_UNKNOWN ? spec_gpu_has_started (options->device)
+                                          : workload->cuda == SPEC_CUDA_STARTED)
+    return FALSE;
+
+  const gdouble duration = (gdouble) workload->duration / SPEC_SECOND;
+  const gdouble seconds = spec_cpu_estimate_seconds (self->plan, duration, options->threads);
+  spec_log ("the CPU needs about %.2g s for %g s of input, and CUDA %g s to start", seconds,
+      duration, CUDA_START_SECONDS);
+  return seconds < CUDA_START_SECONDS;
+}
+
+static gboolean
 choose_backend (SpecReservation *self, GError **error)
 {
+  self->too_short_for_gpu =
+      self->options.backend == SPEC_CHOOSE_AUTO && cpu_finishes_before_cuda_starts (self);
+  if (self->too_short_for_gpu)
+    return open_backend (self, &spec_backend_cpu, error);
+
   for (const SpecBackendClass *const *klass = candidates[self->options.backend]; *klass; klass++) {
     /* A GPU that is full or has failed is no better for the next back end. */
     const GError *last = self->passed_over;

@@ -9,8 +9,9 @@ typedef struct {
   SpecOptions options;
   SpecWorkload workload;
   SpecSizes sizes;
-  SpecBackend *backend; /* NULL once a forced one has failed */
-  GError *passed_over;  /* why the best back end that was allowed does not run, or NULL */
+  SpecBackend *backend;       /* NULL once a forced one has failed */
+  gboolean too_short_for_gpu; /* so `auto` has not tried it */
+  GError *passed_over;        /* why the best back end that was allowed does not run, or NULL */
 
   /* Only a stream has these. */
   SpecBlock *slots[SPEC_MAX_SLOTS];

@@ -42,10 +42,17 @@ count_devices (int *count)
   return spec_double_machine.start_status;
 }
 
+static gboolean
+has_context (int device)
+{
+  return g_atomic_int_get (&spec_double_machine.has_started);
+}
+
 static SpecStatus
 enter (int device, void **previous)
 {
   g_assert_cmpint (device, <, spec_double_machine.devices);
+  g_atomic_int_set (&spec_double_machine.has_started, TRUE);
   return spec_double_machine.has_room_for_context ? SPEC_STATUS_OK : SPEC_STATUS_NO_MEMORY;
 }
 
@@ -115,6 +122,7 @@ spec_double_install (void)
   static SpecCudaApi api = {.get_versions = get_versions,
       .status_text = status_text,
       .count_devices = count_devices,
+      .has_context = has_context,
       .enter = enter,
       .leave = leave,
       .describe_device = describe_device,
@@ -125,6 +133,7 @@ spec_double_install (void)
   spec_double_add_fft (&api);
   spec_cuda = &api;
   spec_double_machine = (SpecDoubleMachine){.devices = 1,
+      .has_started = TRUE,
       .has_cufft = TRUE,
       .has_kernels = TRUE,
       .has_room_for_context = TRUE,

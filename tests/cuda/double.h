@@ -11,6 +11,7 @@
 typedef struct {
   SpecStatus start_status; /* such as SPEC_STATUS_NO_DRIVER */
   int devices;
+  gboolean has_started; /* the first call that enters a device sets it */
   gboolean has_cufft;
   gboolean has_kernels; /* FALSE: they were built for another card */
   gboolean has_room_for_context;

@@ -139,6 +139,53 @@ GST_START_TEST (test_best_path_left)
 }
 GST_END_TEST
 
+#define MINUTE (60 * GST_SECOND)
+#define ONE_CORE "backend=auto threads=1 batch-frames=4 "
+
+static const struct {
+  const char *properties;
+  GstClockTime duration;
+  gboolean cuda_has_started;
+  const char *runs;
+} lengths[] = {
+    {ONE_CORE, 10 * MINUTE, FALSE, "cpu"},
+    {ONE_CORE, 10 * MINUTE, TRUE, "fused"},
+    {ONE_CORE, 600 * MINUTE, FALSE, "fused"},
+    {ONE_CORE, GST_CLOCK_TIME_NONE, FALSE, "fused"},
+    {ONE_CORE "hop-size=8", 10 * MINUTE, FALSE, "fused"},
+    {ONE_CORE "rate=96000 hop-size=1024", 20 * MINUTE, FALSE, "fused"},
+    {ONE_CORE "output-memory=device", GST_SECOND, FALSE, "fused"},
+};
+
+GST_START_TEST (test_auto_starts_cuda_only_where_it_pays)
+{
+  spec_double_machine.has_started = lengths[__i__].cuda_has_started;
+  g_autoptr (SpecRig) rig = spec_rig_new (lengths[__i__].properties, NULL);
+  rig->claimed_duration = lengths[__i__].duration;
+  spec_rig_set_input (rig, &SPEC_RIG_MONO);
+  fail_unless (spec_rig_runs_on (rig, lengths[__i__].runs));
+
+  g_autoptr (GstStructure) stats = NULL;
+  g_object_get (rig->element, "stats", &stats, NULL);
+  const gboolean on_cpu = spec_rig_runs_on (rig, "cpu");
+  fail_unless (strstr (gst_structure_get_string (stats, "reason"), on_cpu ? "short" : "fastest"));
+  assert_equals_int (spec_double_machine.has_started, !on_cpu);
+  assert_equals_uint64 (spec_rig_stat (rig, "fall-backs"), 0);
+}
+GST_END_TEST
+
+GST_START_TEST (test_auto_does_not_race_with_its_neighbours)
+{
+  spec_double_machine.has_started = FALSE;
+  g_autoptr (SpecRig) brief = spec_rig_new (ONE_CORE, NULL);
+  g_autoptr (SpecRig) endless = spec_rig_new (ONE_CORE, NULL);
+  endless->claimed_duration = GST_CLOCK_TIME_NONE;
+  spec_rig_set_input (endless, &SPEC_RIG_MONO);
+  spec_rig_set_input (brief, &SPEC_RIG_MONO);
+  fail_unless (spec_rig_runs_on (endless, "fused") && spec_rig_runs_on (brief, "cpu"));
+}
+GST_END_TEST
+
 /* Each makes six jobs of the run, and so at least twelve calls. */
 static const char *const failing_settings[] = {SMALL, SMALL "output-memory=device",
     SMALL "average=8 log=db", SMALL "max-latency=0", SMALL "rate=17000 resampler=torchaudio"};
@@ -310,6 +357,8 @@ main (int argc, char **argv)
   TCase *tcase = spec_rig_add_tcase (suite, "fall-back");
   tcase_add_checked_fixture (tcase, install_double, check_nothing_is_held);
   ADD_TABLE_TEST (tcase, test_best_path_left, choices);
+  ADD_TABLE_TEST (tcase, test_auto_starts_cuda_only_where_it_pays, lengths);
+  tcase_add_test (tcase, test_auto_does_not_race_with_its_neighbours);
   ADD_TABLE_TEST (tcase, test_auto_loses_nothing_whichever_call_fails, failing_settings);
   ADD_TABLE_TEST (
       tcase, test_forced_back_end_posts_one_error_and_recovers_after_a_flush, failing_settings);

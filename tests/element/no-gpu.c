@@ -15,6 +15,7 @@ check_without_gpu (gint device)
 
   g_autoptr (SpecRig) automatic = spec_rig_new ("backend=auto", NULL);
   g_object_set (automatic->element, "device", device, NULL);
+  automatic->claimed_duration = GST_CLOCK_TIME_NONE;
   spec_rig_set_input (automatic, &SPEC_RIG_MONO);
   const SpecRigRun run = spec_rig_run (automatic, spec_signal_noise (3000, 0.5, 1), 0);
   spec_rig_check (automatic, &run, 0);

@@ -171,10 +171,10 @@ spec_injector_install (void)
   inner = spec_cuda;
   sizes = g_hash_table_new (NULL, NULL);
   /* In the table's order and without names, so that a call added to it cannot be left out. */
-  api = (SpecCudaApi){inner->get_versions, inner->status_text, count_devices, enter, inner->leave,
-      describe_device, memory_info, alloc, release, map_pinned, stream_new, stream_free,
-      stream_query, stream_sync, stream_wait, event_new, event_free, event_record, event_sync, copy,
-      clear, load_kernel, launch, fft_plan, fft_run, fft_free};
+  api = (SpecCudaApi){inner->get_versions, inner->status_text, count_devices, inner->has_context,
+      enter, inner->leave, describe_device, memory_info, alloc, release, map_pinned, stream_new,
+      stream_free, stream_query, stream_sync, stream_wait, event_new, event_free, event_record,
+      event_sync, copy, clear, load_kernel, launch, fft_plan, fft_run, fft_free};
   spec_cuda = &api;
 }
 

@@ -186,12 +186,21 @@ check_properties (GstGpuSpectrogram *self, const SpecOptions *options)
   return error == NULL;
 }
 
+/* Otherwise `auto` must first learn how long the input is. */
+static gboolean
+will_need_cuda (const SpecOptions *options)
+{
+  if (options->backend == SPEC_CHOOSE_AUTO)
+    return options->output_memory == SPEC_OUTPUT_ON_DEVICE;
+  return options->backend != SPEC_CHOOSE_CPU;
+}
+
 static GstStateChangeReturn
 gst_gpu_spectrogram_change_state (GstElement *element, GstStateChange transition)
 {
   GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (element);
   const SpecOptions options = get_options (self);
-  if (transition == GST_STATE_CHANGE_NULL_TO_READY && options.backend != SPEC_CHOOSE_CPU)
+  if (transition == GST_STATE_CHANGE_NULL_TO_READY && will_need_cuda (&options))
     self->cuda_start = spec_gpu_start_early (options.device);
   if (transition == GST_STATE_CHANGE_READY_TO_NULL)
     g_clear_pointer (&self->cuda_start, g_thread_join);
@@ -206,6 +215,8 @@ gst_gpu_spectrogram_change_state (GstElement *element, GstStateChange transition
       GST_ELEMENT_CLASS (gst_gpu_spectrogram_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
     spec_task_reset (self);
+  if (GST_STATE_TRANSITION_NEXT (transition) == GST_STATE_READY)
+    self->cuda = spec_gpu_has_started (options.device) ? SPEC_CUDA_STARTED : SPEC_CUDA_NOT_STARTED;
   return result;
 }
 

@@ -29,7 +29,7 @@ spec_setup_reset_locked (GstGpuSpectrogram *self)
 static SpecWorkload
 ask_upstream (GstGpuSpectrogram *self)
 {
-  SpecWorkload workload = {.use = SPEC_USE_STREAM};
+  SpecWorkload workload = {.use = SPEC_USE_STREAM, .cuda = self->cuda};
   g_autoptr (GstQuery) latency = gst_query_new_latency ();
   if (gst_pad_peer_query (self->sinkpad, latency))
     gst_query_parse_latency (latency, &workload.live, NULL, NULL);

@@ -42,6 +42,10 @@ struct _GstGpuSpectrogram {
   SpecStream *stream;
   GThread *cuda_start; /* only state changes touch this */
 
+  /* As it was when the element last went to READY, so that what other elements of the pipeline do
+   * while streaming cannot sway backend=auto. */
+  SpecCudaState cuda;
+
   /* The streaming thread holds this while it works, and the task when a deadline has passed. */
   GMutex input_lock;
   SpecInputState input;
