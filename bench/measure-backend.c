@@ -19,17 +19,16 @@ static SpecSegment
 make_segment (const BackendSubject *self, gint64 first_frame)
 {
   const Subject *subject = &self->subject;
-  const gint64 start = first_frame * subject->plan->settings.hop_size;
-  const gint64 first_sample = MAX (start - SPEC_SAMPLES_BEFORE_SPAN, 0);
+  const SpecPlan *plan = subject->plan;
   const guint frames = MIN (self->job_frames, subject->frames - first_frame);
+  const SpecSampleRange range = spec_frames_sample_range (plan, first_frame, first_frame + frames);
   const gint64 first_row = self->memory == SPEC_MEMORY_DEVICE ? first_frame : 0;
   return (SpecSegment){
-      .samples = self->input + first_sample * subject_sample_bytes (subject),
-      .first_sample = first_sample,
-      .sample_count =
-          MIN (spec_segment_max_samples (subject->plan, frames), subject->samples - first_sample),
-      .run_samples = subject->samples,
-      .run_length = subject->samples,
+      .samples = self->input + range.start * subject_sample_bytes (subject),
+      .first_sample = range.start,
+      .sample_count = MIN (range.end, subject->samples) - range.start,
+      .run_samples = spec_plan_run_samples (plan, subject->samples),
+      .run_length = spec_plan_run_length (plan, subject->samples),
       .first_frame = first_frame,
       .frames = frames,
       .output = (float *) (self->output + first_row * subject_row_bytes (subject)),

@@ -1,6 +1,8 @@
-"""The CPU row: backend=cpu against a tuned FFTW loop, in CPU time."""
+"""The rows on one core, in CPU time: backend=cpu against a tuned FFTW loop, and against soxr."""
 
 import contextlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from report import NO_TARGET, Report, Target, Timing
@@ -12,17 +14,40 @@ TURNS = 5
 JOB_BYTES = 4 * MIB
 PLANNING_MS = 5000
 
+# soxr's filter is close to `hq`, but not the same at the top of the band or at a signal's ends.
+SOXR_SLACK = 10
 
-def _take_turns(name: str, ours: Subject, fftw: Subject | BenchError) -> tuple[Timing, Timing]:
+
+def _take_turns(
+    name: str, ours: Subject, peer_name: str, peer: Subject | BenchError
+) -> tuple[Timing, Timing]:
     """A busy spell on the machine then slows both sides."""
-    if isinstance(fftw, BenchError):
-        peer = Timing("FFTW loop", note=f"no peer: {fftw}")
-        return Timing(name, ours.times(TURNS), ours.variant), peer
-    timings = Timing(name, [], ours.variant), Timing("FFTW loop", [], fftw.variant)
+    if isinstance(peer, BenchError):
+        absent = Timing(peer_name, note=f"no peer: {peer}")
+        return Timing(name, ours.times(TURNS), ours.variant), absent
+    timings = Timing(name, [], ours.variant), Timing(peer_name, [], peer.variant)
     for _ in range(TURNS):
-        for timing, subject in zip(timings, (ours, fftw), strict=True):
+        for timing, subject in zip(timings, (ours, peer), strict=True):
             timing.seconds.extend(subject.times(1))
     return timings
+
+
+def _open_peer(
+    stack: contextlib.ExitStack, open_subject: Callable[[], AbstractContextManager[Subject]]
+) -> Subject | BenchError:
+    try:
+        return stack.enter_context(open_subject())
+    except BenchError as error:
+        return error
+
+
+def soxr_row(rig: Rig, report: Report, workload: Workload) -> None:
+    """Our time includes the analysis, and soxr's does not."""
+    options = {"backend": "cpu", "clock": "cpu", "properties": "threads=1"}
+    with contextlib.ExitStack() as stack:
+        soxr = _open_peer(stack, lambda: rig.open("resampling", "soxr", workload, slack=SOXR_SLACK))
+        ours = stack.enter_context(rig.open("measure", "element", workload, **options))
+        report.compare(*_take_turns(workload.name, ours, "soxr HQ", soxr), Target(at_least=1))
 
 
 def cpu_row(rig: Rig, report: Report, workload: Workload) -> None:
@@ -35,15 +60,12 @@ def cpu_row(rig: Rig, report: Report, workload: Workload) -> None:
         "properties": "threads=1",
     }
     with contextlib.ExitStack() as stack:
-        fftw: Subject | BenchError
-        try:
-            fftw = stack.enter_context(rig.open("fftw", "fftw", workload, **options))
-        except BenchError as error:
-            fftw = error
+        fftw = _open_peer(stack, lambda: rig.open("fftw", "fftw", workload, **options))
 
         def measure(suffix: str, subject: str, backend: str, target: Target = NO_TARGET) -> str:
             with rig.open("measure", subject, workload, backend=backend, **options) as ours:
-                report.compare(*_take_turns(workload.name + suffix, ours, fftw), target)
+                timings = _take_turns(workload.name + suffix, ours, "FFTW loop", fftw)
+                report.compare(*timings, target)
                 return ours.variant
 
         if measure("", "backend", "cpu", Target(at_least=1.5)).startswith("avx512"):

@@ -56,20 +56,25 @@ class Rig:
         command = [sys.executable, script, device, json.dumps(vars(workload))]
         return self._server(f"torch {workload.name}", command)
 
-    def _cupy_server(self) -> Server:
-        if not importlib.util.find_spec("cupy" if self.on_gpu else "scipy"):
-            raise BenchError("CuPy is not installed")
-        script = str(Path(__file__).with_name("cupy_peer.py"))
-        return self._server("cupy", [sys.executable, script, "cuda" if self.on_gpu else "cpu"])
+    def _script_server(self, script: str, module: str) -> Server:
+        """A peer in Python that needs `module`, and takes the device as its argument."""
+        if not importlib.util.find_spec(module):
+            raise BenchError(f"{module} is not installed")
+        path = str(Path(__file__).with_name(script))
+        return self._server(script, [sys.executable, path, "cuda" if self.on_gpu else "cpu"])
 
     def open(
         self, program: str, subject: str, workload: Workload, **options: Any
     ) -> contextlib.AbstractContextManager[Subject]:
-        """`program` is torch, cupy, or the NAME of a built bench-NAME."""
+        """`program` is torch, cupy, resampling, or the NAME of a built bench-NAME."""
         if program == "torch":
             server = self._torch_server(workload)
         elif program == "cupy":
-            server = self._cupy_server()
+            server = self._script_server("cupy_peer.py", "cupy" if self.on_gpu else "scipy")
+        elif program == "resampling":
+            if subject == "torchaudio" and not self.use_torch:
+                raise BenchError("left out")
+            server = self._script_server("resampling_peer.py", subject)
         else:
             server = self._server(program, [str(self.program(program))])
         return open_subject(server, subject, workload, self.folder, **options)

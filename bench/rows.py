@@ -6,17 +6,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from archives import CPU_ARCHIVES, GPU_ARCHIVES, archive_row, batch_row
-from one_core import cpu_row
+from one_core import cpu_row, soxr_row
 from processes import AUTO_WORKLOADS, auto_row, process_row
 from report import NO_TARGET, Report, Target, Timing
 from rig import MIB, Rig
-from workloads import ARRAY, IQ, IQ_AVERAGED, WORKLOADS, Workload, of_size
+from workloads import ARRAY, IQ, IQ_AVERAGED, RESAMPLED, WORKLOADS, Workload, of_size
 
 REPEATS = 5
 DEVICE_PASSES = 20
 DEVICE_MEMORY_LIMIT = 8192 * MIB
 LIVE_BLOCKS = 300
 LIVE_PAUSE_US = 1000
+
+# On a GPU, PyTorch convolves in TF32 by default, which keeps three digits.
+TORCHAUDIO_SLACK = 10
 
 
 def _time_on_device(rig: Rig, workload: Workload, backend: str) -> Timing:
@@ -68,6 +71,20 @@ def formats_row(rig: Rig, report: Report, workload: Workload) -> None:
         share = variant.frames * variant.channels / workload.frames
         peer = Timing("as many F32 mono frames", [plain.median * share])
         report.compare(_time_on_device(rig, variant, "fused"), peer, Target(at_most=1.25))
+
+
+def resample_row(rig: Rig, report: Report, workload: Workload) -> None:
+    """Our times include the analysis, and torchaudio's does not."""
+    sharp = _time_on_device(rig, workload, "fused")
+    hours = workload.seconds / 3600
+    report.amount(workload.name, "hq, ms for an hour", sharp.median * 1000 / hours, at_most=5)
+
+    short = replace(workload, resampler="torchaudio")
+    subject = "resampling", "torchaudio"
+    peer = rig.time_peer(
+        "torchaudio's Resample", subject, short, REPEATS, DEVICE_PASSES, slack=TORCHAUDIO_SLACK
+    )
+    report.compare(_time_on_device(rig, short, "fused"), peer, Target(at_least=2))
 
 
 def _element_options(rig: Rig, backend: str, memory: str) -> dict[str, Any]:
@@ -175,6 +192,7 @@ ROWS = {
     "cufft": Row("data on the GPU, through cuFFT", cufft_row, CUFFT_SIZES, "device"),
     "sizes": Row("data on the GPU, each fused size", sizes_row, FUSED_SIZES),
     "formats": Row("the cost of an odd hop and of S16 stereo", formats_row, WORKLOADS),
+    "resample": Row("resampling with data on the GPU", resample_row, RESAMPLED),
     "element": Row("appsrc to a sink, from ordinary memory", element_row, WORKLOADS),
     "pinned": Row("appsrc to a sink, from pinned memory", pinned_row, WORKLOADS, "pinned"),
     "iq": Row("I/Q on the GPU, and cs16 through the element", iq_row, [IQ, IQ_AVERAGED]),
@@ -186,4 +204,5 @@ ROWS = {
     "archive": Row("a large batch on the GPU, against the CPU", archive_row, GPU_ARCHIVES),
     "batch": Row("a batch of clips on the CPU", batch_row, CPU_ARCHIVES, uses_gpu=False),
     "cpu": Row("backend=cpu on one core", cpu_row, WORKLOADS, uses_gpu=False),
+    "soxr": Row("resampling on one core", soxr_row, RESAMPLED, uses_gpu=False),
 }

@@ -123,7 +123,7 @@ def open_subject(
     try:
         reply = server.ask(request | vars(workload) | options)
         if name != "copy":
-            check(workload, base64.b64decode(reply["probes"]))
+            check(workload, base64.b64decode(reply["probes"]), options.get("slack", 1))
         yield Subject(server, reply["variant"])
     finally:
         server.close_subject()

@@ -1,12 +1,15 @@
 """What the benchmark computes, and the float64 values that every result must match."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 Doubles = NDArray[np.float64]
+# Gives one channel's samples at some positions.
+Reader = Callable[[int, NDArray[np.int64]], Doubles]
 
 # Every signal is this many values of noise, over and over. A prime, so no two frames are alike.
 NOISE_PERIOD = 1_000_003
@@ -31,6 +34,12 @@ class Workload:
     average: int = 1
     seconds: float = 3600
     iq: bool = False  # the channels are pairs of I and Q
+    resample_to: int = 0
+    resampler: str = "hq"
+
+    @property
+    def analysis_rate(self) -> int:
+        return self.resample_to or self.rate
 
     @property
     def signals(self) -> int:
@@ -38,11 +47,12 @@ class Workload:
 
     @property
     def samples(self) -> int:
-        return max(round(self.seconds * self.rate), self.fft)
+        return max(round(self.seconds * self.rate), -(-self.fft * self.rate // self.analysis_rate))
 
     @property
     def frames(self) -> int:
-        return 1 + (self.samples - self.fft) // self.hop
+        length = -(-self.samples * self.analysis_rate // self.rate)
+        return 1 + (length - self.fft) // self.hop
 
     @property
     def rows(self) -> int:
@@ -63,6 +73,7 @@ class Workload:
     @property
     def settings(self) -> str:
         text = f"fft-size={self.fft} hop-size={self.hop} average={self.average}"
+        text += f" rate={self.resample_to} resampler={self.resampler}" if self.resample_to else ""
         text += " input=iq" if self.iq else ""
         return f"{text} mel-bands={self.mel} log=log10" if self.mel else text
 
@@ -80,6 +91,10 @@ WORKLOADS = [
     Workload("whisper", 16000, 400, 160, mel=80),
 ]
 ARRAY = Workload("array", 192000, 4096, 256, channels=32, format="S16LE", average=750, seconds=120)
+RESAMPLED = [
+    Workload(f"{rate / 1000:g}k to 16k", rate, 400, 160, mel=80, resample_to=16000)
+    for rate in (48000, 44100)
+]
 IQ = Workload("iq", 2_000_000, 4096, 1024, channels=2, seconds=30, iq=True)
 IQ_AVERAGED = replace(IQ, name="cs16, averaged", format="S16LE", average=1000, seconds=120)
 
@@ -100,23 +115,46 @@ def noise(sample_format: str) -> NDArray[np.float32 | np.int16]:
 def mel_matrix(workload: Workload) -> Doubles:
     """Slaney's normalised triangles, [bins][bands]."""
     step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(workload.rate / 2000) / step, workload.mel + 2)
+    mels = np.linspace(0, 15 + np.log(workload.analysis_rate / 2000) / step, workload.mel + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) * step))
     low, middle, high = edges[:-2], edges[1:-1], edges[2:]
-    hertz = np.fft.rfftfreq(workload.fft, 1 / workload.rate)[:, None]
+    hertz = np.fft.rfftfreq(workload.fft, 1 / workload.analysis_rate)[:, None]
     sides = np.minimum((hertz - low) / (middle - low), (high - hertz) / (high - middle))
     return np.asarray(np.maximum(sides, 0) * 2 / (high - low), np.float64)
 
 
-def _mean_power(workload: Workload, row: int) -> Doubles:
+def _read_noise(workload: Workload, channel: int, positions: NDArray[np.int64]) -> Doubles:
+    places = (positions * workload.channels + channel) % NOISE_PERIOD
+    return noise(workload.format)[places].astype(np.float64)
+
+
+def _read_resampled(workload: Workload, channel: int, positions: NDArray[np.int64]) -> Doubles:
+    """The formula of docs/resampling.md, for `hq` and `torchaudio` to a lower rate."""
+    ratio = workload.rate / workload.analysis_rate
+    cutoff, half_width = (0.956872, 97) if workload.resampler == "hq" else (0.99, 6 / 0.99)
+    side = int(half_width * ratio) + 1
+    inputs = (positions * workload.rate // workload.analysis_rate)[:, None] + np.r_[
+        -side : side + 1
+    ]
+    times = positions[:, None] - inputs / ratio
+    u = np.minimum(np.abs(times) / half_width, 1)
+    if workload.resampler == "hq":
+        window = np.i0(13.04 * np.sqrt(1 - u**2)) / np.i0(13.04)
+    else:
+        window = np.cos(np.pi * u / 2) ** 2
+    reached = (np.abs(times) <= half_width) & (inputs >= 0) & (inputs < workload.samples)
+    weights = reached * window * np.sinc(cutoff * times) * cutoff / ratio
+    return np.asarray(np.sum(weights * _read_noise(workload, channel, inputs), axis=1))
+
+
+def _mean_power(workload: Workload, row: int, reader: Reader) -> Doubles:
     window = np.hanning(workload.fft + 1)[:-1] / (32768 if workload.format == "S16LE" else 1)
     first = row * workload.average
     frames = min(workload.average, workload.frames - first)
     positions = first * workload.hop + np.arange((frames - 1) * workload.hop + workload.fft)
 
     def read(channel: int) -> Doubles:
-        places = (positions * workload.channels + channel) % NOISE_PERIOD
-        return noise(workload.format)[places].astype(np.float64)
+        return reader(channel, positions)
 
     powers = []
     for signal in range(workload.signals):
@@ -128,14 +166,23 @@ def _mean_power(workload: Workload, row: int) -> Doubles:
     return np.array(powers)
 
 
-@functools.cache
-def _expected(workload: Workload) -> Doubles:
-    power = np.array([_mean_power(workload, row) for row in workload.probes])
+def analyse_probes(workload: Workload, reader: Reader) -> Doubles:
+    """The probed rows, from samples at the analysis rate."""
+    power = np.array([_mean_power(workload, row, reader) for row in workload.probes])
     return np.log10(np.maximum(power @ mel_matrix(workload), LOG_FLOOR)) if workload.mel else power
 
 
-def check(workload: Workload, probed: bytes) -> None:
-    """Raises unless `probed` holds the right float32 values of the workload's probed rows."""
+@functools.cache
+def _expected(workload: Workload) -> Doubles:
+    read = _read_resampled if workload.resample_to else _read_noise
+    return analyse_probes(workload, functools.partial(read, workload))
+
+
+def check(workload: Workload, probed: bytes, slack: float = 1) -> None:
+    """Raises unless `probed` holds the right float32 values of the workload's probed rows.
+
+    `slack` multiplies the tolerance, for a peer whose method is not quite the same.
+    """
     expected = _expected(workload)
     values = np.frombuffer(probed, "<f4")
     if values.size != expected.size:
@@ -146,5 +193,5 @@ def check(workload: Workload, probed: bytes) -> None:
     else:
         errors, tolerance = errors / np.linalg.norm(expected, axis=-1), LINEAR_TOLERANCE
     for row, error in zip(workload.probes, errors.max(axis=-1), strict=True):
-        if not error <= tolerance:
+        if not error <= slack * tolerance:
             raise BenchError(f"wrong result: row {row} is off by {error:.2g}")
