@@ -38,6 +38,12 @@ keep_error (SpecBytes *self, SpecReaderError code, const char *cause)
 }
 
 gboolean
+spec_bytes_has_error (SpecBytes *self)
+{
+  return g_atomic_pointer_get (&self->error) != NULL;
+}
+
+gboolean
 spec_bytes_take_error (SpecBytes *self, GError **error)
 {
   GError *kept = g_atomic_pointer_get (&self->error);

@@ -35,7 +35,7 @@ gsize spec_bytes_read_ready (SpecBytes *self, gint64 offset, void *out, gsize co
 /* Copies a pipe into a nameless temporary file, for a format that cannot be read in order. */
 void spec_bytes_make_seekable (SpecBytes *self);
 
-/* The three calls below may come from any thread. */
+/* The calls below may come from any thread. */
 
 /* Makes a pipe end here, even while a read waits for it. */
 void spec_bytes_cancel (SpecBytes *self);
@@ -43,8 +43,22 @@ void spec_bytes_cancel (SpecBytes *self);
 /* Whether a read is waiting for a pipe's writer. */
 gboolean spec_bytes_is_waiting (SpecBytes *self);
 
+gboolean spec_bytes_has_error (SpecBytes *self);
+
 /* Moves the error of a failed read, if there was one, to `error`. */
 gboolean spec_bytes_take_error (SpecBytes *self, GError **error);
+
+/* Writes over a block of the input whatever part of a patch falls within it. */
+static inline void
+spec_patch_block (void *block, gint64 block_offset, gint64 block_size, const void *patch,
+    gint64 patch_offset, guint patch_size)
+{
+  for (guint i = 0; i < patch_size; i++) {
+    const gint64 index = patch_offset + i - block_offset;
+    if (index >= 0 && index < block_size)
+      ((guint8 *) block)[index] = ((const guint8 *) patch)[i];
+  }
+}
 
 /* An unsigned number of `size` <= 8 bytes. */
 static inline guint64

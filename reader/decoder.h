@@ -40,7 +40,9 @@ struct SpecReader {
 
   GQueue warnings;
   GSList *warned; /* the formats of the warnings so far */
-  char *shortfall;
+  char *first_fault;
+  guint faults;
+  char *shortfall; /* the first fault, and how many more there were */
 };
 
 /* Allocates `size` zeroed bytes, and takes a reference to `bytes`, which may be NULL. */
@@ -57,6 +59,9 @@ void spec_reader_fall_short (SpecReader *self, const char *format, ...) G_GNUC_P
 /* Sets an error, and returns NULL. */
 gpointer spec_reader_refuse (const char *name, GError **error, SpecReaderError code,
     const char *format, ...) G_GNUC_PRINTF (4, 5);
+
+/* Gives a whole sentence as a warning. */
+void spec_reader_pass_on (SpecReader *self, const char *sentence, gboolean is_shortfall);
 
 /* The usual shortfalls. `stated` is -1 if the file states no length. */
 void spec_reader_report_cut (SpecReader *self, gint64 found, gint64 stated);

@@ -107,11 +107,13 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
   }
 
   /* A recording of a stream starts inside a frame. But other containers hold MPEG frames too, and
-   * are often misnamed: MP4, Matroska, AVI, FLV, ASF, MPEG-TS and MPEG-PS. */
+   * are often misnamed: MP4, Matroska, AVI, FLV, ASF, MPEG-TS and MPEG-PS. libsndfile
+   * reads the block headers of a VOC file as samples, so that is left to the fallback too. */
   const gboolean is_container = spec_bytes_match (bytes, start + 4, "ftyp") ||
       spec_bytes_match (bytes, start, "\x1A\x45\xDF\xA3") ||
       spec_bytes_match (bytes, start, "RIFF") || spec_bytes_match (bytes, start, "FLV") ||
       spec_bytes_match (bytes, start, "0&\xB2u") || spec_bytes_match (bytes, start, "G@") ||
+      spec_bytes_match (bytes, start, "Creative Voice") ||
       spec_bytes_match (bytes, start + 2, "\x01\xBA");
   const gboolean search =
       !is_container && (start > 0 || input.end < 0 || g_strv_contains (mpeg_endings, ending));

@@ -51,6 +51,7 @@ place (Folder *self, guint index)
   const gint64 last_end = add_samples (last->info.start_utc, last->length, rate);
   const gint64 counted = add_samples (last->utc, get_end (last) - last->position, rate);
   file->covered_until = MAX (last->covered_until, last_end);
+  file->covered_by = last_end >= last->covered_until ? last->name : last->covered_by;
   const gint64 step = start - file->covered_until;
   if (step > TOLERANCE) {
     file->position += MAX (spec_samples_in (MAX (start - counted, 0), rate), 1);
@@ -75,14 +76,14 @@ static void
 tell (Folder *self, const char *sentence, gboolean is_shortfall)
 {
   if (g_hash_table_add (self->told, g_strdup (sentence)))
-    spec_folder_warn (&self->reader, sentence, is_shortfall);
+    spec_reader_pass_on (&self->reader, sentence, is_shortfall);
 }
 
 static void
 pass_warnings_on (Folder *self)
 {
   for (char *warning; (warning = spec_reader_take_warning (self->file)); g_free (warning))
-    tell (self, warning, g_strcmp0 (warning, self->file->shortfall) == 0);
+    tell (self, warning, g_strcmp0 (warning, self->file->first_fault) == 0);
 }
 
 /* Goes on to the next file. This one turned out to end at its sample `end`. */
@@ -131,7 +132,7 @@ open_file (Folder *self, gint64 offset, GError **error)
   if (listed->skipped > 0 && listed->length > 0) {
     g_autofree char *sentence = g_strdup_printf ("%s overlaps %s, so its first %.3f s are left "
                                                  "out. A folder must hold one recorder's files.",
-        listed->name, listed[-1].name,
+        listed->name, listed->covered_by,
         spec_reader_to_seconds (file, MIN (listed->skipped, listed->length)));
     tell (self, sentence, TRUE);
   }

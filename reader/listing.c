@@ -4,19 +4,11 @@
 
 #include "reader/times.h"
 
-void
-spec_folder_warn (SpecReader *folder, const char *sentence, gboolean is_shortfall)
-{
-  g_queue_push_tail (&folder->warnings, g_strdup (sentence));
-  if (is_shortfall && !folder->shortfall)
-    folder->shortfall = g_strdup (sentence);
-}
-
 static void
 leave_out (SpecReader *folder, const char *reason)
 {
   g_autofree char *sentence = g_strconcat (reason, " It is left out.", NULL);
-  spec_folder_warn (folder, sentence, TRUE);
+  spec_reader_pass_on (folder, sentence, TRUE);
 }
 
 /* Numbers in names count by their value, so take2 comes before take10. */

@@ -11,10 +11,11 @@ typedef struct {
   gboolean follows_bad_file;
 
   /* Its place in the whole, which folder.c works out. */
-  gint64 position;      /* of its first sample that is used */
-  gint64 utc;           /* of that sample */
-  gint64 skipped;       /* samples at its start that an earlier file covers */
-  gint64 covered_until; /* the latest end of the files before it, by their own times */
+  gint64 position;        /* of its first sample that is used */
+  gint64 utc;             /* of that sample */
+  gint64 skipped;         /* samples at its start that an earlier file covers */
+  gint64 covered_until;   /* the latest end of the files before it, by their own times */
+  const char *covered_by; /* the name of the file that ends then */
 } SpecListedFile;
 
 /* Looks into every recording in `path` and the folders below it, and returns an array of at least
@@ -22,6 +23,3 @@ typedef struct {
  * has. Files that are left out are reported to `folder`. */
 GArray *spec_list_folder (
     SpecReader *folder, const char *path, const SpecReaderOptions *options, GError **error);
-
-/* Passes on a whole sentence about one file as a warning. */
-void spec_folder_warn (SpecReader *folder, const char *sentence, gboolean is_shortfall);

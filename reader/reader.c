@@ -33,6 +33,7 @@ spec_reader_free (SpecReader *self)
   g_clear_pointer (&self->bytes, spec_bytes_unref);
   g_queue_clear_full (&self->warnings, g_free);
   g_slist_free (self->warned);
+  g_free (self->first_fault);
   g_free (self->shortfall);
   g_free (self->name);
   g_free (self);
@@ -153,6 +154,21 @@ spec_reader_get_shortfall (const SpecReader *self)
   return self->shortfall;
 }
 
+void
+spec_reader_pass_on (SpecReader *self, const char *sentence, gboolean is_shortfall)
+{
+  g_queue_push_tail (&self->warnings, g_strdup (sentence));
+  if (!is_shortfall)
+    return;
+  if (self->faults++ == 0)
+    self->first_fault = g_strdup (sentence);
+  g_free (self->shortfall);
+  self->shortfall = self->faults == 1
+      ? g_strdup (sentence)
+      : g_strdup_printf ("%s The warnings name %u more %s.", self->first_fault, self->faults - 1,
+            self->faults == 2 ? "fault" : "faults");
+}
+
 G_GNUC_PRINTF (2, 0)
 static char *
 make_sentence (const char *name, const char *format, va_list arguments)
@@ -166,13 +182,12 @@ G_GNUC_PRINTF (3, 0)
 static void
 add_warning (SpecReader *self, gboolean is_shortfall, const char *format, va_list arguments)
 {
-  if (g_slist_find (self->warned, format))
+  /* A failed read looks like the end of the input, and says nothing about the file. */
+  if (g_slist_find (self->warned, format) || (self->bytes && spec_bytes_has_error (self->bytes)))
     return;
   self->warned = g_slist_prepend (self->warned, (gpointer) format);
-  char *sentence = make_sentence (self->name, format, arguments);
-  if (is_shortfall && !self->shortfall)
-    self->shortfall = g_strdup (sentence);
-  g_queue_push_tail (&self->warnings, sentence);
+  g_autofree char *sentence = make_sentence (self->name, format, arguments);
+  spec_reader_pass_on (self, sentence, is_shortfall);
 }
 
 void

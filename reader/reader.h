@@ -91,8 +91,9 @@ gboolean spec_reader_seek (SpecReader *self, gint64 position, GError **error);
 /* Returns the next warning for the user, to be freed, or NULL. Call it in a loop after reads. */
 char *spec_reader_take_warning (SpecReader *self);
 
-/* Says why the input was not read whole (it is cut or damaged), or is NULL. It is final once a
- * read has returned 0. The same fault also gives one warning. */
+/* Says why the input was not read whole (it is cut or damaged), or is NULL. The text is valid
+ * until the next read or seek, and final once a read has returned 0. Each fault also gives a
+ * warning. */
 const char *spec_reader_get_shortfall (const SpecReader *self);
 
 /* Whether a file in a folder counts as a recording, by the ending of its name. */

@@ -43,11 +43,7 @@ view_read (void *out, sf_count_t count, void *data)
   const gint64 first = input->start + self->offset;
   count = MIN (count, view_get_size (self) - self->offset);
   count = count > 0 ? spec_bytes_read (self->reader.bytes, first, out, count) : 0;
-  for (guint i = 0; i < input->patch_size; i++) {
-    const gint64 index = input->patch_offset + i - first;
-    if (index >= 0 && index < count)
-      ((guint8 *) out)[index] = input->patch[i];
-  }
+  spec_patch_block (out, first, count, input->patch, input->patch_offset, input->patch_size);
   self->offset += count;
   return count;
 }
@@ -96,6 +92,25 @@ decode (Sndfile *self, void *samples, gint64 count)
   }
 }
 
+/* ALAC stores the centre first. Other decoders give the order of WAV files, and so does this. */
+static void
+reorder_alac (const Sndfile *self, guint8 *samples, gint64 count)
+{
+  static const char *const orders[] = {"120", "1203", "12034", "120534", "1206345", "34075612"};
+  const guint channels = self->reader.info.channels;
+  const guint width = spec_format_bytes (self->reader.info.format);
+  const int subformat = self->header.format & SF_FORMAT_SUBMASK;
+  if (subformat < SF_FORMAT_ALAC_16 || subformat > SF_FORMAT_ALAC_32 || channels < 3 ||
+      channels > 8)
+    return;
+  for (; count > 0; count--, samples += channels * width) {
+    guint8 stored[8 * sizeof (gint32)];
+    memcpy (stored, samples, channels * width);
+    for (guint i = 0; i < channels; i++)
+      memcpy (samples + i * width, stored + (orders[channels - 3][i] - '0') * width, width);
+  }
+}
+
 static gint64
 read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
 {
@@ -108,12 +123,14 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
     gint64 wanted = MIN (most - done, STEP_SAMPLES);
     if (position < stated)
       wanted = MIN (wanted, stated - position);
-    const gint64 count = decode (self, (guint8 *) samples + done * sample_bytes, wanted);
+    const gboolean at_stated_end = stated > 0 && position == stated;
+    const gint64 count = at_stated_end && !self->is_flac
+        ? 0
+        : decode (self, (guint8 *) samples + done * sample_bytes, wanted);
     self->ended = count <= 0;
     done += MAX (count, 0);
 
     /* A tag after the last FLAC frame looks like damage, so that counts only before the end. */
-    const gboolean at_stated_end = stated > 0 && position == stated;
     if (count == wanted && sf_error (self->file) != SF_ERR_NO_ERROR && !at_stated_end)
       spec_reader_report_damage (reader, position);
     else if (count < wanted && sf_error (self->file) != SF_ERR_NO_ERROR && stated == 0)
@@ -121,6 +138,7 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
     if (at_stated_end && count > 0)
       spec_reader_warn (reader, "holds more audio than its header says. All of it is read.");
   }
+  reorder_alac (self, samples, done);
   if (done == 0 && reader->position < stated)
     spec_reader_report_cut (reader, reader->position, stated);
   return done;
@@ -181,7 +199,7 @@ spec_sndfile_open (SpecBytes *bytes, const SpecSndfileInput *input, GError **err
         "is not audio in a format that libsndfile reads.");
 
   self->is_flac = (self->header.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC;
-  if (!self->is_flac && self->header.frames < PIPE_SIZE)
+  if (!self->is_flac && input->stated_length == 0 && self->header.frames < PIPE_SIZE)
     self->input.stated_length = self->header.frames;
   reader->info.format = choose_format (self->header.format & SF_FORMAT_SUBMASK);
   reader->info.rate = self->header.samplerate;

@@ -12,7 +12,7 @@ typedef struct {
   gint64 patch_offset;
   guint patch_size;
 
-  /* The length that the header stated before it was patched; 0 if it stated none. */
+  /* The expected length, or 0 to ask libsndfile. Only FLAC is read past it. */
   gint64 stated_length;
 
   /* For input without a header: one of libsndfile's subformats, in mono. */

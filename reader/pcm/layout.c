@@ -2,7 +2,8 @@
 
 #include "reader/sndfile-reader.h"
 
-#define FOUR_GIB (G_GINT64_CONSTANT (1) << 32)
+#define GSM_BLOCK_BYTES 65
+#define GSM_BLOCK_SAMPLES 320
 
 void
 spec_layout_set_linear (SpecLayout *layout, guint64 width, gboolean is_float)
@@ -57,6 +58,13 @@ spec_layout_report_long_audio (SpecReader *reader)
       "read.");
 }
 
+void
+spec_layout_check_for_second_file (SpecReader *reader, gint64 end)
+{
+  if (spec_bytes_match (reader->bytes, end, "RIFF"))
+    spec_reader_fall_short (reader, "has a second WAV file joined to it, which was not read.");
+}
+
 /* Where the audio of a file really ends. */
 static gint64
 find_end (SpecBytes *bytes, const SpecLayout *layout)
@@ -66,7 +74,7 @@ find_end (SpecBytes *bytes, const SpecLayout *layout)
     const gint64 stated_end = layout->start + layout->stated_size;
     if (stated_end >= size || layout->size_is_certain)
       return MIN (stated_end, size);
-    for (gint64 end = stated_end; end <= size; end += FOUR_GIB)
+    for (gint64 end = stated_end; end <= size; end += SPEC_FOUR_GIB)
       if (spec_audio_ends_at (bytes, layout->chunks, end))
         return end;
   }
@@ -85,6 +93,13 @@ open_compressed (SpecBytes *bytes, const SpecLayout *layout, gint64 end, GError 
     input.patch_size = sizeof stored;
     memcpy (input.patch, &stored, sizeof stored);
   }
+  if (layout->alac_flags) {
+    input.patch_offset = layout->alac_flags_offset;
+    input.patch_size = 1;
+    input.patch[0] = layout->alac_flags;
+  }
+  if (layout->is_gsm)
+    input.stated_length = (end - layout->start) / GSM_BLOCK_BYTES * GSM_BLOCK_SAMPLES;
   SpecReader *reader = layout->coding == SPEC_CODING_MPEG
       ? spec_mpeg_open (bytes, layout->start, end, TRUE, error)
       : spec_sndfile_open (bytes, &input, error);
@@ -115,10 +130,14 @@ spec_layout_open (SpecBytes *bytes, const SpecLayout *layout, GError **error)
       : spec_pcm_new (bytes, layout, end);
   if (!reader)
     return NULL;
+  if (layout->contradicts_itself)
+    spec_reader_warn (reader,
+        "has a header that contradicts itself. It is read as %u channels of %u bits.",
+        reader->info.channels, 8 * spec_format_bytes (layout->format));
   if (layout->stated_size >= 0 && end > layout->start + layout->stated_size)
     spec_layout_report_long_audio (reader);
-  if (end >= 0 && layout->chunks && spec_bytes_match (bytes, end, "RIFF"))
-    spec_reader_fall_short (reader, "has a second WAV file joined to it, which was not read.");
+  if (end >= 0)
+    spec_layout_check_for_second_file (reader, end);
   if (g_str_equal (layout->container, "WAV"))
     spec_wav_read_metadata (reader, layout, end);
   return reader;

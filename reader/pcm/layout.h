@@ -7,6 +7,8 @@
 #include "reader/pcm/chunks.h"
 #include "reader/times.h"
 
+#define SPEC_FOUR_GIB (G_GINT64_CONSTANT (1) << 32) /* where a size of 32 bits wraps round */
+
 typedef enum {
   SPEC_CODING_OTHER, /* compressed; libsndfile may know it */
   SPEC_CODING_LINEAR,
@@ -24,12 +26,19 @@ typedef struct {
   guint64 rate;
   guint64 channels;
   guint32 speakers;
+  gboolean contradicts_itself;
 
   gint64 start;                 /* of the audio */
   gint64 stated_size;           /* in bytes; -1 if the writer did not know it */
   gint64 size_offset;           /* where a WAV file states it, else 0 */
   const SpecChunkStyle *chunks; /* NULL if no chunks can follow the audio */
   gboolean size_is_certain;     /* nothing after the stated size is audio */
+
+  /* libsndfile's needs. It wants the depth of ALAC in flags that FFmpeg leaves 0, and it decodes
+   * the padding after an odd number of GSM blocks as one more. */
+  gint64 alac_flags_offset;
+  guint8 alac_flags;
+  gboolean is_gsm;
 } SpecLayout;
 
 /* Each of these fills in a zeroed layout, and returns FALSE if the header is cut or makes no
@@ -54,7 +63,9 @@ SpecReader *spec_layout_open (SpecBytes *bytes, const SpecLayout *layout, GError
 /* `end` is where the audio ends in a file, and -1 for a pipe. */
 SpecReader *spec_pcm_new (SpecBytes *bytes, const SpecLayout *layout, gint64 end);
 
+/* What a file shows on opening, and a pipe when it reaches the stated end. */
 void spec_layout_report_long_audio (SpecReader *reader);
+void spec_layout_check_for_second_file (SpecReader *reader, gint64 end);
 
 /* Sets the start time, and what a radio's WAV file says of I/Q, from the chunks before the audio
  * and, in a file, those from `end` on. */

@@ -1,8 +1,6 @@
 /* Reads uncompressed samples straight into the caller's memory. */
 #include "reader/pcm/layout.h"
 
-#define FOUR_GIB (G_GINT64_CONSTANT (1) << 32)
-
 typedef struct {
   SpecReader reader;
   SpecLayout layout;
@@ -74,11 +72,32 @@ look_past_stated_end (Pcm *self)
 {
   self->end_is_final = self->layout.size_is_certain ||
       spec_audio_ends_at (self->reader.bytes, self->layout.chunks, self->end);
-  if (self->end_is_final)
+  if (self->end_is_final) {
+    spec_layout_check_for_second_file (&self->reader, self->end);
     return;
+  }
   if (self->layout.stated_size > 0)
     spec_layout_report_long_audio (&self->reader);
-  self->end += FOUR_GIB;
+  self->end += SPEC_FOUR_GIB;
+}
+
+/* A pipe's last chunks cannot be looked for from its end, so the usual one is watched for. Returns
+ * how many of the bytes come before it. */
+static gsize
+stop_at_tags (Pcm *self, const guint8 *bytes, gsize size, gint64 offset)
+{
+  enum {
+    HEADER_BYTES = 12
+  };
+  for (const guint8 *at = bytes; (at = memchr (at, 'L', bytes + size - at)); at++) {
+    if (bytes + size - at >= HEADER_BYTES && memcmp (at, "LIST", 4) == 0 &&
+        (memcmp (at + 8, "INFO", 4) == 0 || memcmp (at + 8, "adtl", 4) == 0)) {
+      self->end = offset + (at - bytes);
+      self->end_is_final = TRUE;
+      return at - bytes;
+    }
+  }
+  return size;
 }
 
 static gint64
@@ -91,8 +110,11 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
     look_past_stated_end (self);
 
   const gint64 wanted = MIN (most, (self->end - offset) / unit);
-  const gsize got =
+  gsize got =
       wanted > 0 ? spec_bytes_read_ready (reader->bytes, offset, samples, wanted * unit, unit) : 0;
+  if (reader->info.is_pipe && self->layout.chunks &&
+      offset + (gint64) got > self->layout.start + self->layout.stated_size)
+    got = stop_at_tags (self, samples, got, offset);
   const gint64 count = got / unit;
   convert_in_place (&self->layout, samples, count * reader->info.channels);
   if (got % unit != 0) {

@@ -9,6 +9,7 @@ enum {
   TAG_FLOAT = 3,
   TAG_A_LAW = 6,
   TAG_MU_LAW = 7,
+  TAG_GSM = 0x31,
   TAG_MPEG = 0x50,
   TAG_MP3 = 0x55,
   TAG_EXTENSIBLE = 0xFFFE,
@@ -59,14 +60,16 @@ parse_format (
     layout->coding = tag == TAG_A_LAW ? SPEC_CODING_A_LAW : SPEC_CODING_MU_LAW;
   else if (tag == TAG_MPEG || tag == TAG_MP3)
     layout->coding = SPEC_CODING_MPEG;
+  layout->is_gsm = tag == TAG_GSM;
   if (layout->format == SPEC_FORMAT_S8)
     layout->format = SPEC_FORMAT_U8;
 
   /* A header states the size of a sample three times. One wrong value is a writer's slip. If
-   * nothing agrees with the channels and bits, they are damaged, and would be misread. */
+   * nothing agrees with the channels and bits, they may be damaged. */
   const guint64 sample_bytes = width * layout->channels;
-  return layout->coding != SPEC_CODING_LINEAR || block == sample_bytes || block == width ||
-      block == 0 || bytes_per_second == sample_bytes * layout->rate;
+  layout->contradicts_itself = layout->coding == SPEC_CODING_LINEAR && block != sample_bytes &&
+      bytes_per_second != sample_bytes * layout->rate;
+  return TRUE;
 }
 
 /* The standard puts 24 bits in the high bytes of four. ALSA's arecord puts them in the low ones. */

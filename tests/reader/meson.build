@@ -1,1 +1,23 @@
 read_recordings = executable('read-recordings', 'read-recordings.c', dependencies: source_dep)
+fuzz_headers = executable('fuzz-headers', 'fuzz-headers.c', dependencies: source_dep)
+
+reader_env = {
+  'READ_RECORDINGS': read_recordings.full_path(),
+  'FUZZ_HEADERS': fuzz_headers.full_path(),
+  'GST_REGISTRY': element_env['GST_REGISTRY'],
+  'GST_PLUGIN_PATH': '',
+  'GST_PLUGIN_PATH_1_0': '',
+  'OPENBLAS_NUM_THREADS': '1',
+  'PYTHONDONTWRITEBYTECODE': '1',
+}
+
+foreach name : ['files', 'folders', 'fuzz', 'matrix', 'radio']
+  test('reader-' + name, test_python, suite: 'reader',
+    args: [files('test_@0@.py'.format(name)), '--verbose'],
+    env: reader_env,
+    depends: [read_recordings, fuzz_headers],
+    timeout: 1800)
+endforeach
+
+test('recordingsrc', executable('test-recordingsrc', 'element.c', dependencies: rig_dep),
+  suite: ['reader', 'threads'], env: reader_env, timeout: 600)

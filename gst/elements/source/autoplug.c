@@ -1,6 +1,10 @@
 #include "gst/elements/source/autoplug.h"
 
+#include <gst/audio/audio.h>
+#include <gst/base/gsttypefindhelper.h>
 #include <gst/pbutils/pbutils.h>
+
+#include "gst/elements/source/losses.h"
 
 #define OUTPUT_KEY "spec-output" /* on the bin */
 
@@ -46,11 +50,21 @@ is_useful (GstPluginFeature *feature, gpointer unused)
           !is_of_class (factory, "Network"));
 }
 
-/* Parsers first, then by rank. */
+static gint
+get_preference (GstElementFactory *factory)
+{
+  static GstStaticCaps floats = GST_STATIC_CAPS ("audio/x-raw, format=" GST_AUDIO_NE (F32));
+  if (is_audio_parser (factory))
+    return 2;
+  g_autoptr (GstCaps) caps = gst_static_caps_get (&floats);
+  return is_audio_decoder (factory) && gst_element_factory_can_src_any_caps (factory, caps);
+}
+
+/* Parsers come first, and decoders that give floats before those that round and clip. */
 static gint
 compare_factories (gconstpointer a, gconstpointer b)
 {
-  const gint order = is_audio_parser ((gpointer) b) - is_audio_parser ((gpointer) a);
+  const gint order = get_preference ((gpointer) b) - get_preference ((gpointer) a);
   return order ? order : gst_plugin_feature_rank_compare_func (a, b);
 }
 
@@ -132,19 +146,6 @@ on_no_more_pads (GstElement *demuxer, gpointer bin)
     g_object_set_data (G_OBJECT (demuxer), TRACK_KEY, NULL);
 }
 
-/* A demuxer of tags has one pad, with any type of data behind it. */
-static GstPadProbeReturn
-plug_untagged (GstPad *pad, GstPadProbeInfo *info, gpointer bin)
-{
-  GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
-  GstCaps *caps = NULL;
-  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
-    return GST_PAD_PROBE_OK;
-  gst_event_parse_caps (event, &caps);
-  plug (bin, pad, caps, FALSE);
-  return GST_PAD_PROBE_REMOVE;
-}
-
 static void
 link_output (GstBin *bin, GstPad *pad)
 {
@@ -156,7 +157,7 @@ link_output (GstBin *bin, GstPad *pad)
 }
 
 static gboolean
-try_factory (GstBin *bin, GstPad *pad, GstElementFactory *factory)
+try_factory (GstBin *bin, GstPad *pad, const char *type, GstElementFactory *factory)
 {
   GstElement *element = gst_element_factory_create (factory, NULL);
   if (!element)
@@ -175,13 +176,24 @@ try_factory (GstBin *bin, GstPad *pad, GstElementFactory *factory)
     g_signal_connect (element, "pad-added", G_CALLBACK (on_pad_added), bin);
     g_signal_connect (element, "no-more-pads", G_CALLBACK (on_no_more_pads), bin);
   } else if (is_audio_decoder (factory)) {
+    spec_watch_for_losses (pad, source, type);
     link_output (bin, source);
   } else {
-    gst_pad_add_probe (source, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-        is_audio_parser (factory) ? plug_parsed : plug_untagged, bin, NULL);
+    gst_pad_add_probe (source, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, plug_parsed, bin, NULL);
   }
-  gst_element_set_state (element, GST_STATE_PAUSED);
+  /* The first element starts with the pipeline, and the others while it runs. */
+  if (GST_STATE_TARGET (bin) == GST_STATE_PAUSED)
+    gst_element_set_state (element, GST_STATE_PAUSED);
   return TRUE;
+}
+
+/* GStreamer 1.22's flacdec takes seven and eight channels for another layout than FLAC's. */
+static gboolean
+shuffles_channels (GstElementFactory *factory, const GstCaps *caps)
+{
+  gint channels = 0;
+  gst_structure_get_int (gst_caps_get_structure (caps, 0), "channels", &channels);
+  return channels > 6 && g_str_equal (GST_OBJECT_NAME (factory), "flacdec");
 }
 
 static void
@@ -189,35 +201,47 @@ plug (GstBin *bin, GstPad *pad, GstCaps *caps, gboolean is_parsed)
 {
   const char *type = get_type (caps);
   if (g_str_equal (type, "audio/x-raw") || g_str_equal (type, "audio/x-opus")) {
+    spec_watch_for_losses (pad, NULL, type);
     link_output (bin, pad);
     return;
   }
   GList *factories = find_factories (caps);
   gboolean plugged = FALSE;
   for (GList *item = factories; item && !plugged; item = item->next)
-    if (!is_parsed || is_audio_decoder (item->data))
-      plugged = try_factory (bin, pad, item->data);
+    if ((!is_parsed || is_audio_decoder (item->data)) && !shuffles_channels (item->data, caps))
+      plugged = try_factory (bin, pad, type, item->data);
   gst_plugin_feature_list_free (factories);
   if (!plugged)
     report_no_decoder (bin, caps);
 }
 
-static void
-on_have_type (GstElement *typefind, guint probability, GstCaps *caps, gpointer bin)
+/* The typefind element is not used: it can deadlock with a demuxer that is added while the pipeline
+ * is starting. */
+GstCaps *
+spec_find_type (SpecBytes *bytes, gint64 start)
 {
-  g_autoptr (GstPad) pad = gst_element_get_static_pad (typefind, "src");
-  plug (bin, pad, caps, FALSE);
+  static const gsize sizes[] = {16 * 1024, 1024 * 1024};
+  /* WavPack's own finder gives up on large blocks. */
+  if (spec_bytes_match (bytes, start, "wvpk"))
+    return gst_caps_from_string ("audio/x-wavpack, framed=false");
+  GstCaps *type = NULL;
+  GstTypeFindProbability probability = GST_TYPE_FIND_NONE;
+  for (guint i = 0; i < G_N_ELEMENTS (sizes) && probability < GST_TYPE_FIND_LIKELY; i++) {
+    g_autofree guint8 *data = g_malloc (sizes[i]);
+    gsize size = spec_bytes_read (bytes, start, data, sizes[i]);
+    /* A tag at the end must not be taken for the type. */
+    const guint8 *tag = memmem (data, size, "APETAGEX", 8);
+    size = tag ? (gsize) (tag - data) : size;
+    gst_clear_caps (&type);
+    type = size > 0 ? gst_type_find_helper_for_data (NULL, data, size, &probability) : NULL;
+  }
+  return type;
 }
 
-gboolean
-spec_autoplug (GstBin *bin, GstElement *source, GstPad *output)
+void
+spec_autoplug (GstBin *bin, GstPad *source, GstCaps *type, GstPad *output)
 {
-  GstElement *typefind = gst_element_factory_make ("typefind", NULL);
-  if (!typefind)
-    return FALSE;
   gst_pb_utils_init ();
   g_object_set_data_full (G_OBJECT (bin), OUTPUT_KEY, gst_object_ref (output), gst_object_unref);
-  g_signal_connect (typefind, "have-type", G_CALLBACK (on_have_type), bin);
-  gst_bin_add (bin, typefind);
-  return gst_element_link (source, typefind);
+  plug (bin, source, type, FALSE);
 }

@@ -6,6 +6,11 @@
 
 #include <gst/gst.h>
 
-/* Adds a typefind element after `source`, and the rest as the types become known. The chain ends
- * in `output`, with raw audio or Opus packets. A failure is posted as an error on the bus. */
-gboolean spec_autoplug (GstBin *bin, GstElement *source, GstPad *output);
+#include "reader/bytes.h"
+
+/* Returns the type of the data from `start` on, or NULL. */
+GstCaps *spec_find_type (SpecBytes *bytes, gint64 start);
+
+/* Adds the element for `type` after `source`, and the rest as their types become known. The chain
+ * ends in `output`, with raw audio or Opus packets. A failure is posted as an error on the bus. */
+void spec_autoplug (GstBin *bin, GstPad *source, GstCaps *type, GstPad *output);

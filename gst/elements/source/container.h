@@ -1,12 +1,18 @@
-/* What a container's outer structure says, where its demuxer keeps quiet. A duration cannot show
- * whether a file is cut, since the audio may start late or the video outlast it. */
+/* What a container's own structure says, where its demuxer keeps quiet. A duration cannot show
+ * whether a file is whole, since the audio may start late or the video outlast it. */
 #pragma once
 
 #include "reader/bytes.h"
 
-/* Whether an MP4, Matroska, AVI, WAV, ASF or MPEG-TS file is shorter than it says. Nothing else
- * may be reading `bytes`. */
-gboolean spec_container_is_cut (SpecBytes *bytes);
+typedef enum {
+  SPEC_CONTAINER_SEEMS_WHOLE,
+  SPEC_CONTAINER_CUT,
+  SPEC_CONTAINER_DAMAGED,
+} SpecContainerState;
 
-/* Whether a pipe holds an MP4 file whose index follows its data. */
+/* Checks an MP4, Matroska, Ogg, FLV, AVI, WAV, ASF, WavPack, VOC or MPEG-TS file. Other formats and
+ * pipes seem whole. */
+SpecContainerState spec_container_check (SpecBytes *bytes);
+
+/* Whether the demuxer of this format can work only in a file that it can seek in. */
 gboolean spec_container_needs_seeking (SpecBytes *bytes);

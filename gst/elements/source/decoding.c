@@ -4,10 +4,12 @@
 #include <gst/audio/audio.h>
 
 #include "gst/elements/source/autoplug.h"
+#include "gst/elements/source/mp4.h"
+#include "reader/lossy/tags.h"
 
 #define WAIT_MS 50
 #define HANG_MS 20000
-#define STOP_MS 2000
+#define STOP_MS 5000
 #define PIPE_BLOCK (64 * 1024)
 /* The reader is woken when the queue is half full, so that the threads seldom meet. */
 #define QUEUE_ITEMS 256
@@ -20,10 +22,13 @@
 
 struct SpecDecoding {
   SpecBytes *bytes;
+  GArray *patches;
   GstElement *pipeline;
   GstPad *output;
+  GThread *control;
 
   /* Only the source's callbacks use these, one at a time. */
+  gint64 start; /* after any ID3 tags */
   gint64 offset;
   gint64 bytes_read;
 
@@ -32,7 +37,8 @@ struct SpecDecoding {
   guint idle_ms;
 
   GMutex lock;
-  GCond changed;
+  GCond changed; /* the queue */
+  GCond stop_changed;
   GQueue queue;
   gsize queued_bytes;
   gboolean urgent; /* the queue holds something other than buffers */
@@ -51,8 +57,10 @@ finalize (gpointer data)
   g_queue_clear_full (&self->taken, (GDestroyNotify) gst_mini_object_unref);
   g_queue_clear_full (&self->queue, (GDestroyNotify) gst_mini_object_unref);
   spec_bytes_unref (self->bytes);
+  g_array_unref (self->patches);
   g_mutex_clear (&self->lock);
   g_cond_clear (&self->changed);
+  g_cond_clear (&self->stop_changed);
 }
 
 static gboolean
@@ -109,6 +117,21 @@ output_event (GstPad *pad, GstObject *parent, GstEvent *event)
   return TRUE;
 }
 
+/* The default answer keeps the decoder's order of formats, where floats come last. */
+static gboolean
+output_query (GstPad *pad, GstObject *parent, GstQuery *query)
+{
+  if (GST_QUERY_TYPE (query) != GST_QUERY_CAPS)
+    return gst_pad_query_default (pad, parent, query);
+  GstCaps *filter = NULL;
+  gst_query_parse_caps (query, &filter);
+  g_autoptr (GstCaps) ours = gst_pad_get_pad_template_caps (pad);
+  g_autoptr (GstCaps) common =
+      gst_caps_intersect_full (ours, filter ? filter : ours, GST_CAPS_INTERSECT_FIRST);
+  gst_query_set_caps_result (query, common);
+  return TRUE;
+}
+
 static GstBusSyncReply
 on_message (GstBus *bus, GstMessage *message, gpointer self)
 {
@@ -126,6 +149,10 @@ on_need_data (GstAppSrc *source, guint wanted, gpointer data)
   const gsize room = size < 0 ? PIPE_BLOCK : CLAMP (size - self->offset, 0, wanted);
   guint8 *block = g_try_malloc (room);
   const gsize got = block ? spec_bytes_read_ready (self->bytes, self->offset, block, room, 1) : 0;
+  for (guint i = 0; block && i < self->patches->len; i++) {
+    const SpecPatch *patch = &g_array_index (self->patches, SpecPatch, i);
+    spec_patch_block (block, self->offset, got, patch->bytes, patch->offset, sizeof patch->bytes);
+  }
   self->offset += got;
   self->bytes_read += got;
   const gboolean circles = size >= 0 && (self->bytes_read - SPARE_READ_BYTES) / MOST_PASSES > size;
@@ -133,7 +160,7 @@ on_need_data (GstAppSrc *source, guint wanted, gpointer data)
     GST_ELEMENT_ERROR (source, STREAM, DEMUX, ("The demuxer goes round in circles."), (NULL));
   if (got > 0 && !circles) {
     GstBuffer *buffer = gst_buffer_new_wrapped (g_realloc (block, got), got);
-    GST_BUFFER_OFFSET (buffer) = self->offset - got;
+    GST_BUFFER_OFFSET (buffer) = self->offset - got - self->start;
     gst_app_src_push_buffer (source, buffer);
   } else {
     g_free (block);
@@ -144,7 +171,8 @@ on_need_data (GstAppSrc *source, guint wanted, gpointer data)
 static gboolean
 on_seek_data (GstAppSrc *source, guint64 offset, gpointer data)
 {
-  ((SpecDecoding *) data)->offset = MIN (offset, G_MAXINT64 / 2);
+  SpecDecoding *self = data;
+  self->offset = self->start + MIN (offset, G_MAXINT64 / 2);
   return TRUE;
 }
 
@@ -158,75 +186,100 @@ make_output (SpecDecoding *self)
   gst_pad_set_element_private (pad, self);
   gst_pad_set_chain_function (pad, output_chain);
   gst_pad_set_event_function (pad, output_event);
+  gst_pad_set_query_function (pad, output_query);
   GST_PAD_SET_ACCEPT_INTERSECT (pad);
   gst_pad_set_active (pad, TRUE);
   return pad;
 }
 
-SpecDecoding *
-spec_decoding_start (SpecBytes *bytes)
+static void
+build_pipeline (SpecDecoding *self)
 {
-  GstElement *source = gst_element_factory_make ("appsrc", NULL);
-  if (!source)
-    return NULL;
-  SpecDecoding *self = g_atomic_rc_box_new0 (SpecDecoding);
-  g_mutex_init (&self->lock);
-  g_cond_init (&self->changed);
-  self->bytes = spec_bytes_ref (bytes);
-  self->duration = GST_CLOCK_TIME_NONE;
-  self->output = make_output (self);
-  self->pipeline = gst_object_ref_sink (gst_pipeline_new (NULL));
-  g_autoptr (GstBus) bus = gst_element_get_bus (self->pipeline);
-  gst_bus_set_sync_handler (bus, on_message, self, NULL);
+  for (gint64 tag; (tag = spec_id3v2_size (self->bytes, self->start));)
+    self->start += tag;
+  self->offset = self->start;
+  g_autoptr (GstCaps) type = spec_find_type (self->bytes, self->start);
+  GstElement *source = type ? gst_element_factory_make ("appsrc", NULL) : NULL;
+  if (!source) {
+    if (type || !gst_registry_check_feature_version (gst_registry_get (), "appsrc", 1, 0, 0))
+      GST_ELEMENT_ERROR (self->pipeline, CORE, MISSING_PLUGIN,
+          ("needs GStreamer's base plugins, which are not installed."), (NULL));
+    else
+      GST_ELEMENT_ERROR (self->pipeline, STREAM, TYPE_NOT_FOUND, (NULL), (NULL));
+    return;
+  }
 
-  const gint64 size = spec_bytes_get_size (bytes);
-  g_object_set (source, "size", size, "stream-type",
+  const gint64 size = spec_bytes_get_size (self->bytes);
+  g_object_set (source, "caps", type, "size", size < 0 ? size : size - self->start, "stream-type",
       size < 0 ? GST_APP_STREAM_TYPE_STREAM : GST_APP_STREAM_TYPE_RANDOM_ACCESS, NULL);
   gst_app_src_set_callbacks (GST_APP_SRC (source),
       &(GstAppSrcCallbacks){.need_data = on_need_data, .seek_data = on_seek_data}, self, NULL);
   gst_bin_add (GST_BIN (self->pipeline), source);
-  if (!spec_autoplug (GST_BIN (self->pipeline), source, self->output)) {
-    g_atomic_rc_box_release_full (self, finalize);
-    return NULL;
-  }
-  /* With no sink to wait for a clock, data flows in PAUSED. */
-  gst_element_set_state (self->pipeline, GST_STATE_PAUSED);
-  return self;
+  spec_autoplug (GST_BIN (self->pipeline), GST_BASE_SRC_PAD (source), type, self->output);
 }
 
+/* Any change of state can hang with a decoder, so they are made on this thread. */
 static gpointer
-shut_down (gpointer data)
+control (gpointer data)
 {
   SpecDecoding *self = data;
+  build_pipeline (self);
+  /* With no sink to wait for a clock, data flows in PAUSED. */
+  if (gst_element_set_state (self->pipeline, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE)
+    GST_ELEMENT_ERROR (self->pipeline, CORE, STATE_CHANGE, ("The demuxer did not start."), (NULL));
+  g_mutex_lock (&self->lock);
+  while (!self->stopping)
+    g_cond_wait (&self->stop_changed, &self->lock);
+  g_mutex_unlock (&self->lock);
+
   /* A streaming thread may add an element during the first change. */
   gst_element_set_state (self->pipeline, GST_STATE_READY);
   gst_element_set_state (self->pipeline, GST_STATE_NULL);
   g_mutex_lock (&self->lock);
   self->stopped = TRUE;
-  g_cond_broadcast (&self->changed);
+  g_cond_broadcast (&self->stop_changed);
   g_mutex_unlock (&self->lock);
   g_atomic_rc_box_release_full (self, finalize);
   return NULL;
 }
 
-void
+SpecDecoding *
+spec_decoding_start (SpecBytes *bytes, GArray *patches)
+{
+  SpecDecoding *self = g_atomic_rc_box_new0 (SpecDecoding);
+  g_mutex_init (&self->lock);
+  g_cond_init (&self->changed);
+  g_cond_init (&self->stop_changed);
+  self->bytes = spec_bytes_ref (bytes);
+  self->patches = g_array_ref (patches);
+  self->duration = GST_CLOCK_TIME_NONE;
+  self->output = make_output (self);
+  self->pipeline = gst_object_ref_sink (gst_pipeline_new (NULL));
+  g_autoptr (GstBus) bus = gst_element_get_bus (self->pipeline);
+  gst_bus_set_sync_handler (bus, on_message, self, NULL);
+  self->control = g_thread_new ("decoder-control", control, g_atomic_rc_box_acquire (self));
+  return self;
+}
+
+gboolean
 spec_decoding_stop (SpecDecoding *self)
 {
   spec_bytes_cancel (self->bytes);
   g_mutex_lock (&self->lock);
   self->stopping = TRUE;
   g_cond_broadcast (&self->changed);
-  GThread *thread = g_thread_new ("decoder-stop", shut_down, g_atomic_rc_box_acquire (self));
+  g_cond_broadcast (&self->stop_changed);
   const gint64 deadline = g_get_monotonic_time () + STOP_MS * G_TIME_SPAN_MILLISECOND;
-  while (!self->stopped && g_cond_wait_until (&self->changed, &self->lock, deadline))
+  while (!self->stopped && g_cond_wait_until (&self->stop_changed, &self->lock, deadline))
     continue;
   const gboolean stopped = self->stopped;
   g_mutex_unlock (&self->lock);
   if (stopped)
-    g_thread_join (thread);
+    g_thread_join (self->control);
   else
-    g_thread_unref (thread);
+    g_thread_unref (self->control);
   g_atomic_rc_box_release_full (self, finalize);
+  return stopped;
 }
 
 static void

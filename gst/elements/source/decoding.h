@@ -8,11 +8,11 @@
 
 typedef struct SpecDecoding SpecDecoding;
 
-/* Returns NULL if GStreamer's basic plugins are missing. */
-SpecDecoding *spec_decoding_start (SpecBytes *bytes);
+/* `patches` are those of a SpecMp4Plan. */
+SpecDecoding *spec_decoding_start (SpecBytes *bytes, GArray *patches);
 
-/* Returns within a few seconds, even if a decoder hangs. */
-void spec_decoding_stop (SpecDecoding *self);
+/* Returns within a few seconds. FALSE says that a decoder hangs, and may still use the bytes. */
+gboolean spec_decoding_stop (SpecDecoding *self);
 
 typedef enum {
   SPEC_DECODING_ITEM,

@@ -259,6 +259,19 @@ is_seekable (GstBaseSrc *base)
   return seekable;
 }
 
+/* The base class does not ask is_seekable() here. A pipe takes a seek only before it starts. */
+static gboolean
+send_event (GstElement *element, GstEvent *event)
+{
+  GstBaseSrc *base = GST_BASE_SRC (element);
+  if (GST_EVENT_TYPE (event) == GST_EVENT_SEEK && gst_pad_is_active (base->srcpad) &&
+      !is_seekable (base)) {
+    gst_event_unref (event);
+    return FALSE;
+  }
+  return GST_ELEMENT_CLASS (gst_recording_src_parent_class)->send_event (element, event);
+}
+
 /* The reader moves on the streaming thread, since that can take long. */
 static gboolean
 do_seek (GstBaseSrc *base, GstSegment *segment)
@@ -547,6 +560,7 @@ gst_recording_src_class_init (GstRecordingSrcClass *klass)
       "The gpuspectrogram authors");
 
   element->change_state = change_state;
+  element->send_event = send_event;
   base->get_caps = get_caps;
   base->negotiate = negotiate;
   base->decide_allocation = decide_allocation;

@@ -5,6 +5,7 @@
 #include "gst/elements/source/container.h"
 #include "gst/elements/source/decoding.h"
 #include "gst/elements/source/formats.h"
+#include "gst/elements/source/mp4.h"
 #include "gst/elements/source/opus-track.h"
 #include "reader/decoder.h"
 #include "reader/times.h"
@@ -15,6 +16,8 @@ typedef struct {
   gboolean hung;
   GError *failure; /* the decoders' error, which ended the stream */
 
+  SpecMp4Plan mp4;
+  gint64 decoded; /* samples so far, before they are trimmed */
   GstAudioInfo stored;
   SpecCodec *opus;
   GstSegment segment;
@@ -26,26 +29,22 @@ typedef struct {
 static void
 stop (Decoded *self)
 {
-  g_clear_pointer (&self->decoding, spec_decoding_stop);
+  if (self->decoding)
+    self->hung |= !spec_decoding_stop (g_steal_pointer (&self->decoding));
   if (self->opus)
     self->opus->free (self->opus);
   self->opus = NULL;
 }
 
-static gboolean
-start (Decoded *self, GError **error)
+static void
+start (Decoded *self)
 {
-  stop (self);
   g_clear_error (&self->failure);
   gst_adapter_clear (self->adapter);
   gst_segment_init (&self->segment, GST_FORMAT_TIME);
-  self->counted = 0;
+  self->counted = self->decoded = 0;
   self->next_time = GST_CLOCK_TIME_NONE;
-  self->decoding = spec_decoding_start (self->reader.bytes);
-  if (!self->decoding)
-    spec_reader_refuse (self->reader.name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
-        "needs GStreamer's decoders, but the plugins app and coreelements are not installed.");
-  return self->decoding != NULL;
+  self->decoding = spec_decoding_start (self->reader.bytes, self->mp4.patches);
 }
 
 /* Other formats are unpacked, to S32 or F64. */
@@ -73,6 +72,8 @@ parse_caps (Decoded *self, GstCaps *caps, GstAudioInfo *stored)
     if (self->opus)
       self->opus->free (self->opus);
     self->opus = spec_opus_track_new (caps, self->reader.info.rate);
+    if (self->opus && self->mp4.first > 0)
+      self->opus->delay = 0;
     format = self->opus ? GST_AUDIO_FORMAT_F32 : GST_AUDIO_FORMAT_UNKNOWN;
     rate = self->opus ? self->opus->rate : 0;
     channels = self->opus ? self->opus->channels : 0;
@@ -146,6 +147,23 @@ interleave (const GstAudioInfo *stored, GstBuffer *buffer)
 }
 
 static void
+report_hole (Decoded *self)
+{
+  if (!self->reader.shortfall)
+    spec_reader_report_hole (&self->reader, self->counted);
+}
+
+static gint64
+from_ticks (const Decoded *self, gint64 ticks)
+{
+  if (ticks == 0)
+    return 0;
+  return MIN (
+      gst_util_uint64_scale_round (ticks, self->reader.info.rate, self->mp4.ticks_per_second),
+      G_MAXINT64 / 4);
+}
+
+static void
 take_buffer (Decoded *self, GstBuffer *buffer)
 {
   SpecReader *reader = &self->reader;
@@ -167,12 +185,22 @@ take_buffer (Decoded *self, GstBuffer *buffer)
   const gint64 count = gst_buffer_get_size (audio) / self->stored.bpf;
   if (GST_CLOCK_TIME_IS_VALID (time) && GST_CLOCK_TIME_IS_VALID (self->next_time) &&
       time > self->next_time + (GstClockTime) (SPEC_SHORTEST_HOLE_SECONDS * GST_SECOND))
-    spec_reader_report_hole (reader, self->counted);
+    report_hole (self);
   self->next_time = GST_CLOCK_TIME_IS_VALID (time)
       ? time + gst_util_uint64_scale_int (count, GST_SECOND, self->stored.rate)
       : GST_CLOCK_TIME_NONE;
-  self->counted += count;
-  gst_adapter_push (self->adapter, g_steal_pointer (&audio));
+
+  const gint64 first = from_ticks (self, self->mp4.first) - self->decoded;
+  const gint64 end =
+      self->mp4.count ? CLAMP (first + from_ticks (self, self->mp4.count), 0, count) : count;
+  const gint64 kept = end - CLAMP (first, 0, end);
+  self->decoded += count;
+  self->counted += kept;
+  if (kept > 0)
+    gst_adapter_push (self->adapter,
+        kept == count ? gst_buffer_ref (audio)
+                      : gst_buffer_copy_region (audio, GST_BUFFER_COPY_MEMORY,
+                            (end - kept) * self->stored.bpf, kept * self->stored.bpf));
 }
 
 static void
@@ -236,6 +264,20 @@ fill (Decoded *self, gint64 count, GError **error)
   return !self->hung;
 }
 
+static void
+check_end (Decoded *self)
+{
+  SpecReader *reader = &self->reader;
+  const SpecContainerState state = spec_container_check (reader->bytes);
+  if (state == SPEC_CONTAINER_CUT)
+    spec_reader_report_cut (reader, self->counted, reader->length);
+  else if (self->failure)
+    spec_reader_fall_short (reader, "could not be decoded past %.3f s: %s",
+        spec_reader_to_seconds (reader, self->counted), self->failure->message);
+  else if (state == SPEC_CONTAINER_DAMAGED && !reader->shortfall)
+    spec_reader_fall_short (reader, "is damaged, so some of its audio may be missing.");
+}
+
 static gint64
 read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
 {
@@ -249,11 +291,7 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
       MIN (most, (gint64) gst_adapter_available (self->adapter) / self->stored.bpf);
   const gsize size = count * self->stored.bpf;
   if (count == 0) {
-    if (spec_container_is_cut (reader->bytes))
-      spec_reader_report_cut (reader, self->counted, reader->length);
-    else if (self->failure)
-      spec_reader_fall_short (reader, "could not be decoded past %.3f s: %s",
-          spec_reader_to_seconds (reader, self->counted), self->failure->message);
+    check_end (self);
     return 0;
   }
   if (format->format == spec_format_to_gst (reader->info.format)) {
@@ -271,9 +309,12 @@ static gint64
 seek (SpecReader *reader, gint64 position, GError **error)
 {
   Decoded *self = (Decoded *) reader;
-  if (position >= reader->position || self->hung)
+  if (position >= reader->position)
     return reader->position;
-  return start (self, error) ? 0 : -1;
+  stop (self);
+  if (!self->hung)
+    start (self);
+  return 0;
 }
 
 static void
@@ -283,6 +324,7 @@ finalize (SpecReader *reader)
   stop (self);
   g_clear_error (&self->failure);
   g_object_unref (self->adapter);
+  g_array_unref (self->mp4.patches);
 }
 
 static gpointer
@@ -297,7 +339,7 @@ explain_no_audio (const Decoded *self, GError **error)
   if (g_error_matches (failure, GST_STREAM_ERROR, GST_STREAM_ERROR_TYPE_NOT_FOUND))
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
         "is not audio in any known format. For bare samples, set raw-format and sample-rate.");
-  if (spec_container_is_cut (self->reader.bytes))
+  if (spec_container_check (self->reader.bytes) == SPEC_CONTAINER_CUT)
     return spec_reader_refuse (
         name, error, SPEC_READER_ERROR_BAD_FILE, "is cut short, and no audio can be had from it.");
   return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
@@ -315,19 +357,24 @@ open_with_gstreamer (SpecBytes *bytes, const gint *interrupt, GError **error)
         "needs GStreamer, which did not start: %s.", cause->message);
   if (spec_container_needs_seeking (bytes))
     spec_bytes_make_seekable (bytes);
+  const SpecMp4Plan mp4 = spec_mp4_plan (bytes);
 
   g_autoptr (SpecReader) reader = spec_reader_new (&klass, sizeof (Decoded), bytes);
   Decoded *self = (Decoded *) reader;
   reader->interrupt = interrupt;
+  self->mp4 = mp4;
   self->adapter = gst_adapter_new ();
-  if (!start (self, error) || !fill (self, 0, error))
+  start (self);
+  if (!fill (self, 0, error))
     return NULL;
   if (self->counted == 0)
     return explain_no_audio (self, error);
 
   const GstClockTime duration =
       self->decoding ? spec_decoding_get_duration (self->decoding) : GST_CLOCK_TIME_NONE;
-  if (duration <= G_MAXINT64)
+  if (mp4.duration > 0)
+    reader->length = from_ticks (self, mp4.count ? mp4.count : MAX (mp4.duration - mp4.first, 0));
+  else if (duration <= G_MAXINT64)
     reader->length = spec_samples_in (duration, reader->info.rate);
   return g_steal_pointer (&reader);
 }

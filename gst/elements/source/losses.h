@@ -1,0 +1,9 @@
+/* Watches for packets that demuxers, parsers and decoders drop without a word. Each loss is posted
+ * as a GST_STREAM_ERROR_DECODE warning. */
+#pragma once
+
+#include <gst/gst.h>
+
+/* `packets` is the source pad that gives the track's packets, with the media type `type`. `audio`
+ * is the source pad of their decoder, or NULL if there is none. */
+void spec_watch_for_losses (GstPad *packets, GstPad *audio, const char *type);

@@ -1,0 +1,62 @@
+"""Runs fuzz-headers on a small file for each header parser."""
+
+import os
+import struct
+import tarfile
+import unittest
+
+from recordings import WHOLE, Case, chunk, needs_ffmpeg, noise, wav
+from test_folders import audiomoth, bext, guano
+from test_radio import describe
+
+ROUNDS = int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "5000" if WHOLE else "40"))
+SPHERE = b"""NIST_1A
+    256
+sample_count -i 50
+sample_n_bytes -i 2
+channel_count -i 1
+sample_byte_format -s2 01
+sample_rate -i 8000
+sample_coding -s3 pcm
+end_head
+"""
+ENCODED = {
+    "rf64.wav": "-rf64 always -c:a pcm_s24le",
+    "adpcm.wav": "-c:a adpcm_ms",
+    "gsm.wav": "-c:a libgsm_ms",
+    "mp3.wav": "-c:a libmp3lame",
+    "alac.caf": "-c:a alac",
+    "float.aiff": "-c:a pcm_f32be",
+    "surround.opus": "-ac 6",
+    "live.mp4": "-movflags empty_moov",
+    "a.flv": "-c:a aac",
+} | {f"a.{end}": "" for end in "w64 aiff caf au flac mp3 ogg opus m4a webm wma ts".split()}
+
+
+@needs_ffmpeg
+class Fuzz(Case):
+    def test_changed_headers_never_crash_hang_or_lose_audio_in_silence(self):
+        outputs = (f"{options} {name}" for name, options in ENCODED.items())
+        self.ffmpeg("-f lavfi -i sine=d=0.1:r=8000", *outputs)
+        radio = chunk(b"auxi", struct.pack("<8H16xI", 2021, 6, 5, 18, 23, 17, 51, 500, 7100000))
+        before = bext(b"2020-05-0607:08:09", 99) + audiomoth("UTC+1") + radio
+        names = [
+            *ENCODED,
+            self.write("a.wav", wav(noise(20, 2), 8000, before, guano("2012-03-29T03:58:01+04:00"))),
+            self.write("a.sph", SPHERE.ljust(256) + noise(50).tobytes()),
+            self.write("chain.ogg", self.bytes_of("a.opus") + self.bytes_of("a.ogg")),
+            self.write("a.sigmf-meta", describe().encode()),
+            "a.sigmf",
+        ]
+        self.write("fuzzed.sigmf-data", noise(50).tobytes())
+        with tarfile.open(self.folder / "a.sigmf", "w") as archive:
+            archive.add(self.folder / "a.sigmf-meta", "a.sigmf-meta")
+            archive.add(self.folder / "fuzzed.sigmf-data", "a.sigmf-data")
+        seed = os.environ.get("GPUSPECTROGRAM_TEST_SEED", "1")
+        printed = self.run_tool(os.environ["FUZZ_HEADERS"], ROUNDS, seed, *names)
+        # Many changed files must still open, or only the refusals were tested.
+        self.assertGreater(int(printed.split()[-1]), ROUNDS * len(names) // 4)
+
+
+if __name__ == "__main__":
+    unittest.main()
