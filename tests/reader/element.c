@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <gst/app/gstappsink.h>
-#include <gst/audio/audio.h>
 #include <gst/check/gstcheck.h>
 #include <sys/stat.h>
 
@@ -305,17 +304,27 @@ GST_START_TEST (a_bad_pipe_gives_one_error)
 }
 GST_END_TEST;
 
-/* A decoder of the files that start with "HANG", which never returns. */
-typedef GstAudioDecoder HangingDecoder;
-typedef GstAudioDecoderClass HangingDecoderClass;
+/* A decoder of the files that start with "HANG", which returns only when the test is over. */
+static gint may_return;
+typedef GstElement HangingDecoder;
+typedef GstElementClass HangingDecoderClass;
 GType hanging_decoder_get_type (void);
-G_DEFINE_TYPE (HangingDecoder, hanging_decoder, GST_TYPE_AUDIO_DECODER)
+G_DEFINE_TYPE (HangingDecoder, hanging_decoder, GST_TYPE_ELEMENT)
 
 static GstFlowReturn
-hang (GstAudioDecoder *decoder, GstBuffer *buffer)
+hang (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
-  g_usleep (3600UL * G_USEC_PER_SEC);
+  while (!g_atomic_int_get (&may_return))
+    g_usleep (G_USEC_PER_SEC / 10);
+  gst_buffer_unref (buffer);
   return GST_FLOW_ERROR;
+}
+
+static gboolean
+drop_event (GstPad *pad, GstObject *parent, GstEvent *event)
+{
+  gst_event_unref (event);
+  return TRUE;
 }
 
 static void
@@ -329,12 +338,16 @@ hanging_decoder_class_init (HangingDecoderClass *klass)
   for (guint i = 0; i < G_N_ELEMENTS (pads); i++)
     gst_element_class_add_static_pad_template (element, &pads[i]);
   gst_element_class_set_static_metadata (element, "Hang", "Codec/Decoder/Audio", "Hangs", "Tests");
-  klass->handle_frame = hang;
 }
 
 static void
 hanging_decoder_init (HangingDecoder *self)
 {
+  GstPad *sink = gst_pad_new ("sink", GST_PAD_SINK);
+  gst_pad_set_chain_function (sink, hang);
+  gst_pad_set_event_function (sink, drop_event);
+  gst_element_add_pad (self, sink);
+  gst_element_add_pad (self, gst_pad_new ("src", GST_PAD_SRC));
 }
 
 static void
@@ -357,6 +370,7 @@ GST_START_TEST (a_decoder_that_hangs_costs_one_file)
   set_state_and_wait (GST_STATE_PLAYING);
   expect_run (0, 0, SAMPLES, GST_CLOCK_TIME_NONE);
   expect_end ("a.m4a makes GStreamer's decoder hang");
+  g_atomic_int_set (&may_return, TRUE);
   finish ();
 }
 GST_END_TEST;
