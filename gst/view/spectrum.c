@@ -88,6 +88,13 @@ static void
 add_traces (Traces *all, const SpecSpectrum *spectrum)
 {
   const SpecPalette *palette = &all->scene->palette;
+  if (spectrum->latest && !all->scene->still) {
+    if (all->scene->style.pooling == SPEC_POOLING_MEAN)
+      spec_statistics_get_mean (spectrum->latest, all->cells);
+    else
+      spec_statistics_get_maximum (spectrum->latest, all->cells);
+    add_trace (all, "Now", "Now", palette->latest, THIN_LINE);
+  }
   spec_statistics_get_mean (spectrum->whole, all->cells);
   add_trace (all, "Mean", "Mean", palette->mean, THICK_LINE);
 
@@ -97,14 +104,6 @@ add_traces (Traces *all, const SpecSpectrum *spectrum)
   spec_statistics_get_maximum (spectrum->whole, all->cells);
   add_trace (all, "Maximum", "Max", palette->maximum, THIN_LINE);
   add_percentiles (all, spectrum->whole);
-
-  if (spectrum->latest && !all->scene->still) {
-    if (all->scene->style.pooling == SPEC_POOLING_MEAN)
-      spec_statistics_get_mean (spectrum->latest, all->cells);
-    else
-      spec_statistics_get_maximum (spectrum->latest, all->cells);
-    add_trace (all, "Now", "Now", palette->latest, THIN_LINE);
-  }
 }
 
 static void

@@ -124,13 +124,16 @@ leave_folder (void)
   g_free (folder);
 }
 
-/* The sources differ in their buffers: 40 ms, and seconds. */
+/* The sources differ in their buffers: 40 ms, and seconds. The first round takes them in turn, and
+ * the second, which runs only on request, the other way round. */
 GST_START_TEST (test_pause_seek_and_resume)
 {
+  const guint count = G_N_ELEMENTS (branches);
   g_autofree char *description = g_strdup_printf (
       "%s ! tee name=t ! queue ! silentsink name=speaker buffer-time=40000 t. ! queue ! %s",
-      __i__ % 2 ? "recordingsrc location=in.wav" : "filesrc location=in.wav ! wavparse",
-      branches[__i__ / 2]);
+      (__i__ % count + __i__ / count) % 2 ? "recordingsrc location=in.wav"
+                                          : "filesrc location=in.wav ! wavparse",
+      branches[__i__ % count]);
   g_autoptr (GstElement) player = launch (description);
   change_state (player, GST_STATE_PLAYING, "start");
   wait_until_heard (player, 30 * GST_MSECOND);
@@ -160,7 +163,8 @@ players_suite (void)
   TCase *tcase = tcase_create ("beside-an-audio-sink");
   tcase_set_timeout (tcase, 120);
   tcase_add_checked_fixture (tcase, enter_folder, leave_folder);
-  tcase_add_loop_test (tcase, test_pause_seek_and_resume, 0, 2 * G_N_ELEMENTS (branches));
+  const guint rounds = g_getenv ("GPUSPECTROGRAM_TEST_LONG") ? 2 : 1;
+  tcase_add_loop_test (tcase, test_pause_seek_and_resume, 0, rounds * G_N_ELEMENTS (branches));
   suite_add_tcase (suite, tcase);
   return suite;
 }

@@ -29,8 +29,6 @@ gboolean
 spec_property_is (GstElement *element, const char *property, const char *nick)
 {
   GParamSpec *spec = g_object_class_find_property (G_OBJECT_GET_CLASS (element), property);
-  if (!spec)
-    return FALSE;
   gint value = 0;
   g_object_get (element, property, &value, NULL);
   return g_str_equal (
@@ -55,8 +53,7 @@ set_default_number (GstElement *element, const char *property, gdouble number)
 static gboolean
 has_bands (GstElement *analysis)
 {
-  return spec_arguments_have_set (analysis, "bands") &&
-      !spec_property_is (analysis, "bands", "none");
+  return !spec_property_is (analysis, "bands", "none");
 }
 
 /* The picture in units of the analysis. */
@@ -158,6 +155,9 @@ choose_average (GstElement *analysis, GstElement *view, const Grid *grid)
 static const char *
 choose_scaling (GstElement *analysis)
 {
+  /* A sum over bins with any weights is not on the scale of dBFS. */
+  if (get_number (analysis, "mel-bands") > 0 || spec_arguments_have_set (analysis, "filterbank"))
+    return "none";
   if (has_bands (analysis))
     return spec_property_is (analysis, "bands", "millidecade") ? "density" : "band";
   return spec_arguments_have_set (analysis, "calibration") ? "density" : "full-scale";

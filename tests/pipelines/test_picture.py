@@ -1,0 +1,233 @@
+"""gpuspectrogram picture, and the ways to watch a stream that the manual describes."""
+
+import base64
+import importlib.util
+import re
+import shutil
+import struct
+import subprocess
+import sys
+import unittest
+import xml.etree.ElementTree as ET
+
+from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav
+
+if not HAS_VIEW:
+    print("skipped: spectrogramview was not built")
+    sys.exit(77)
+
+SVG = "{http://www.w3.org/2000/svg}"
+SMALL = ["--size", "400x240"]
+GRAY = ["view.colormap=gray", "view.min-level=-100", "view.max-level=0"]
+
+
+def needs_elements(*names):
+    exist = [subprocess.run(["gst-inspect-1.0", "--exists", name], check=False) for name in names]
+    return unittest.skipIf(any(done.returncode for done in exist), f"needs {' and '.join(names)}")
+
+
+class Picture(Case):
+    def setUp(self):
+        super().setUp()
+        write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 1, 0.1))
+
+    def picture(self, *arguments, status=0):
+        return self.execute("gpuspectrogram", "picture", *arguments, "backend=cpu", status=status)
+
+    def draw(self, *arguments):
+        """Returns an SVG's texts, and its first panel's dB as [row from the top][column]."""
+        self.picture(*SMALL, arguments[0], "out.svg", *arguments[1:], *GRAY)
+        root = ET.parse(self.folder / "out.svg").getroot()
+        panel = root.findall(SVG + "image")[1]  # after the colour bar
+        link = panel.get("{http://www.w3.org/1999/xlink}href")
+        (self.folder / "panel.png").write_bytes(base64.b64decode(link.split(",")[1]))
+        decode = "filesrc location=panel.png ! pngdec ! filesink location=panel.rgb"
+        self.execute("gst-launch-1.0", *decode.split())
+        width, height = int(panel.get("width")), int(panel.get("height"))
+        rgb = np.fromfile(self.folder / "panel.rgb", np.uint8).reshape(height, -1)[:, : 3 * width]
+        levels = (rgb[:, ::3] + 0.5) / 2.56 - 100
+        levels[rgb[:, ::3] != rgb[:, 2::3]] = np.nan  # no data is not gray
+        return [text.text for text in root.iter(SVG + "text")], levels
+
+    def test_no_settings_give_dbfs_and_the_files_name(self):
+        name = "a <b> & 'c' ! d.wav"
+        (self.folder / "a.wav").rename(self.folder / name)
+        texts, levels = self.draw(name)
+        self.assertLessEqual({name, "Level (dBFS)", "Frequency (kHz)", "0.0", "1.0"}, set(texts))
+        self.assertFalse(np.isnan(levels).any())
+        middle = levels[:, levels.shape[1] // 2]
+        self.assertAlmostEqual(middle.max(), -20, delta=0.4)
+        self.assertAlmostEqual(middle.argmax() / len(middle), 0.75, delta=0.01)
+
+    def test_clicks_show_at_the_ends_whatever_the_sizes(self):
+        clicks = np.zeros(32000)
+        clicks[[0, 4000, -1]] = 0.9
+        write_wav(self.folder / "a.wav", 8000, clicks)
+        for settings in [], ["fft-size=8192", "window-size=128", "hop-size=32"]:
+            texts, levels = self.draw("a.wav", *settings)
+            self.assertIn("4", texts)
+            row = levels[len(levels) // 2]
+            self.assertFalse(np.isnan(row).any())
+            loud = (np.flatnonzero(row > -45) + 0.5) / len(row) * 4
+            self.assertEqual({round(time * 10) for time in loud}, {0, 5, 40})
+
+    def test_excerpt_of_ten_hours_is_exact_and_has_no_edges(self):
+        size = 36000 * 16000
+        header = (self.folder / "a.wav").read_bytes()[8:40]
+        with open(self.folder / "long.wav", "wb") as file:
+            file.write(b"RIFF" + struct.pack("<I", size + 36) + header + struct.pack("<I", size))
+            file.truncate(44 + size)
+            file.seek(44 + 17995 * 16000)
+            file.write(np.round(tone(1030, 8000, 20) * 32767).astype("<i2").tobytes())
+        texts, levels = self.draw("long.wav", "--start", "5:00:00", "--end", "5:00:10")
+        self.assertLessEqual({"5:00:00", "5:00:10"}, set(texts))
+        np.testing.assert_allclose(levels.max(axis=0), -6, atol=1.5)
+        self.assertLess(levels[:20].max(), -95)
+
+    def test_mean_of_noise_is_the_same_short_and_long(self):
+        noise = np.random.default_rng(1).normal(0, 0.1, 8000 * 300)
+        for seconds in 2, 300:
+            write_wav(self.folder / "a.wav", 8000, noise[: 8000 * seconds])
+            _, levels = self.draw("a.wav", "view.pooling=mean", "scaling=density")
+            mean = 10 * np.log10(np.mean(10 ** (levels / 10)))
+            self.assertAlmostEqual(mean, 10 * np.log10(0.01 / 4000), delta=0.5)
+
+    def test_deployment_has_dates_and_a_gap(self):
+        (self.folder / "site").mkdir()
+        for start in "20240229_235950", "20240301_000010":
+            write_wav(self.folder / f"site/{start}.wav", 8000, tone(1000, 8000, 10))
+        texts, levels = self.draw("site/")
+        self.assertLessEqual({"site", "Time from 2024-02-29 (UTC)", "2024-03-01"}, set(texts))
+        gap = np.flatnonzero(np.isnan(levels[0])) / levels.shape[1] * 30
+        np.testing.assert_allclose([gap[0], gap[-1]], [10, 20], atol=0.2)
+
+    def test_iq_has_two_sides(self):
+        (0.1 * np.exp(-0.5j * np.pi * np.arange(50000))).astype("<c8").tofile(
+            self.folder / "a.cf32"
+        )
+        texts, levels = self.draw("a.cf32", "--sample-rate", "200000", "center-frequency=1e8")
+        self.assertLessEqual({"Frequency (MHz)", "99.95", "100.05"}, set(texts))
+        self.assertAlmostEqual(levels[:, 100].argmax() / len(levels), 0.75, delta=0.01)
+
+    def test_png_and_pdf_have_the_size(self):
+        self.picture("a.wav", "a.PNG", "--size", "333x201")
+        self.assertEqual(
+            struct.unpack(">II", (self.folder / "a.PNG").read_bytes()[16:24]), (333, 201)
+        )
+        self.picture("a.wav", "a.pdf", *SMALL, "view.mode=spectrum")
+        self.assertIn(b"/MediaBox [ 0 0 300 180 ]", (self.folder / "a.pdf").read_bytes())
+
+    def check_video(self, name, demuxer):
+        """Both tracks are whole, and the sound is the tone."""
+        write_wav(self.folder / "a.wav", 8000, *[tone(1000, 8000, 2, 0.1)] * 3)
+        for _ in range(2):  # our own video is replaced
+            self.picture("a.wav", name, "--size", "64x48", "--start", "0.5", "--end", "1.5")
+        for track, raw in [
+            ("video", "video/x-raw,format=I420"),
+            ("audio", "audioconvert ! audio/x-raw,format=F32LE,layout=interleaved,channels=1"),
+        ]:
+            decode = f"filesrc location={name} ! {demuxer} name=d d.{track}_0 ! decodebin ! {raw}"
+            self.execute("gst-launch-1.0", *decode.split(), "!", "filesink", f"location={track}")
+        pictures = (self.folder / "video").stat().st_size / (64 * 48 * 3 // 2)
+        self.assertAlmostEqual(pictures, 30, delta=1)
+        sound = np.fromfile(self.folder / "audio", np.float32)
+        self.assertAlmostEqual(len(sound) / 48000, 1, delta=0.05)
+        self.assertAlmostEqual(np.abs(np.fft.rfft(sound, 48000)).argmax(), 1000, delta=1)
+        self.assertAlmostEqual(sound[12000:36000].std(), 0.1 / 2**0.5, delta=0.005)
+
+    def test_webm(self):
+        self.check_video("a.webm", "matroskademux")
+
+    @needs_elements("x264enc", "avenc_aac")
+    def test_mp4(self):
+        self.check_video("a.mp4", "qtdemux")
+        video = (self.folder / "a.mp4").read_bytes()
+        self.assertLess(video.index(b"moov"), video.index(b"mdat"))
+
+    def test_refusals_name_the_cause_and_keep_every_file(self):
+        self.picture("a.wav", "old.png", *SMALL)
+        shutil.copy(self.folder / "a.wav", self.folder / "sound.png")
+        (self.folder / "holiday.webm").write_bytes(b"\x1aE\xdf\xa3 someone's video")
+        before = {path.name: path.read_bytes() for path in self.folder.iterdir()}
+        for arguments, status, words in [
+            ("a.wav a.jpg", 1, ".png, .svg, .pdf, .mp4 or .webm"),
+            ("a.wav old.png --size 10x10", 2, "from 16 to 8192"),
+            ("a.wav a.webm --size 65x48", 2, "must be even"),
+            ("a.wav old.png --start 1", 1, "after the input's end"),
+            ("a.wav old.png view.mode=waterfall", 1, "write .mp4"),
+            ("a.wav a.webm view.mode=overview", 1, "write .png"),
+            ("a.wav old.png mel-bands=20 log=db mfcc=13", 1, "mfcc=0"),
+            ("a.wav old.png fft-size=65536 padding=none", 1, "nothing to draw"),
+            ("missing.wav old.png", 1, "missing.wav"),
+            ("a.wav nowhere/a.png", 1, "nowhere/a.png"),
+            ("a.wav sound.png", 1, "it is kept"),
+            ("a.wav holiday.webm", 1, "it is kept"),
+            ("old.png old.png", 1, "it is kept"),
+        ]:
+            with self.subTest(arguments):
+                self.assertIn(words, self.picture(*arguments.split(), status=status))
+        self.assertEqual({path.name: path.read_bytes() for path in self.folder.iterdir()}, before)
+
+    def test_gallery_can_be_made_again(self):
+        self.execute(sys.executable, SOURCE / "tools/make-gallery", ".")
+        shown = re.findall(r"\(images/(.+?)\)", (SOURCE / "docs/gallery.md").read_text("utf-8"))
+        self.assertGreater(len(shown), 3)
+        for name in shown:
+            ratio = (self.folder / name).stat().st_size / (
+                SOURCE / "docs/images" / name
+            ).stat().st_size
+            self.assertAlmostEqual(ratio, 1, delta=0.5, msg=name)
+
+
+class Players(Case):
+    def setUp(self):
+        super().setUp()
+        write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 1))
+
+    def list_buffers(self, *pipeline):
+        """The start and the length, in seconds, of each buffer that a fakesink reports."""
+        output = self.execute("gst-launch-1.0", "-v", *pipeline)
+        found = re.findall(r"chain .* pts: 0:00:([\d.]+), duration: 0:00:([\d.]+)", output)
+        return np.array(found, float)
+
+    def test_one_frame_a_batch_gives_a_visualiser_every_frame_on_its_own(self):
+        for source in "recordingsrc location=a.wav", "filesrc location=a.wav ! wavparse":
+            pipeline = f"{source} ! gpuspectrogram batch-frames=1 hop-size=200 padding=zero"
+            buffers = self.list_buffers(*pipeline.split(), "!", "fakesink", "silent=false")
+            np.testing.assert_allclose(buffers, [(k / 40, 1 / 40) for k in range(41)], atol=1e-6)
+
+    @unittest.skipUnless(importlib.util.find_spec("gi"), "PyGObject is not installed")
+    def test_visualiser_draws_thirty_lines_for_a_second(self):
+        example = SOURCE / "pipelines/examples/visualiser.py"
+        output = self.execute(sys.executable, example, "a.wav", "fakesink sync=true")
+        lines = [line for line in output.splitlines() if line]
+        self.assertAlmostEqual(len(lines), 30, delta=1)
+        self.assertEqual(
+            {line.index(max(line)) // 2 for line in lines[1:-1]}, {7}
+        )  # the band of 1 kHz
+
+    def test_playbin_shows_the_waterfall(self):
+        buffers = self.list_buffers(
+            "playbin",
+            f"uri={(self.folder / 'a.wav').as_uri()}",
+            "flags=audio+vis+soft-volume",
+            "vis-plugin=gpuspectrogram padding=zero ! spectrogramview",
+            "audio-sink=fakesink",
+            "video-sink=capsfilter caps=video/x-raw,width=64 ! fakesink silent=false",
+        )
+        np.testing.assert_allclose(buffers[:30, 0], np.arange(30) / 30, atol=1e-6)
+
+    @needs_elements("x264enc", "hlssink2")
+    def test_the_manuals_hls_pipeline_writes_a_playlist(self):
+        page = (SOURCE / "docs/players.md").read_text("utf-8").replace("\\\n", " ")
+        command = re.search(r"^gst-launch-1.0 .*hlssink2.*", page, re.M)[0]
+        command = command.replace("autoaudiosrc", "audiotestsrc num-buffers=130")
+        self.execute(*re.sub(r"width=\d+", "width=64", command).split())
+        pieces = re.findall(r"^\S+\.ts$", (self.folder / "live.m3u8").read_text(), re.M)
+        self.assertEqual(len(pieces), 3)
+        for piece in pieces:
+            self.assertEqual(set((self.folder / piece).read_bytes()[::188]), {0x47})  # MPEG-TS
+
+
+if __name__ == "__main__":
+    unittest.main()
