@@ -66,6 +66,7 @@ static const StageKind kinds[SPEC_STAGE_KIND_COUNT] = {
     [SPEC_STAGE_FILTERBANK] = {SPEC_KERNEL_FILTERBANK, make_filterbank_tables, describe_filterbank},
     [SPEC_STAGE_AVERAGE] = {SPEC_KERNEL_AVERAGE, NULL, describe_average},
     [SPEC_STAGE_DCT] = {SPEC_KERNEL_DCT, make_dct_table, NULL},
+    [SPEC_STAGE_FLOAT16] = {SPEC_KERNEL_FLOAT16, NULL, NULL},
 };
 
 static SpecGpuTable *

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/tiles.cuh"
+#include "engine/plan/half.h"
 
 /* Sums in blocks, so that a band of half a million bins keeps its accuracy. */
 SPEC_DEVICE float
@@ -36,6 +37,16 @@ apply_dct (const SpecRowArgs &args, uint32_t thread)
   fill_tile (args, thread, [&] (uint32_t row, uint32_t column) {
     return dot_product (
         input_row (args, row), args.table + column * args.input_width, args.input_width);
+  });
+}
+
+SPEC_DEVICE void
+round_to_halves (const SpecRowArgs &args, uint32_t thread)
+{
+  SpecHalf *output = reinterpret_cast<SpecHalf *> (args.output);
+  for_tile (args.tiling, thread, [&] (uint32_t row, uint32_t column) {
+    output[(uint64_t) row * args.tiling.columns + column] =
+        spec_half_from_float (load_input<float> (input_row (args, row) + column));
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include "engine/cpu/average.h"
 #include "engine/cpu/bins.h"
+#include "engine/plan/half.h"
 
 static void
 accumulate_row (const SpecStage *average, const float *row, gdouble *totals)
@@ -72,10 +73,17 @@ take_dct (const SpecStage *stage, const float *input, float *output)
   }
 }
 
+static void
+round_to_halves (const SpecStage *stage, const float *input, float *output)
+{
+  spec_halves_from_floats (input, stage->output.bins, output);
+}
+
 static const SpecCpuRowFunc row_funcs[SPEC_STAGE_KIND_COUNT] = {
 #if SPEC_LANES == 1
     [SPEC_STAGE_FILTERBANK] = apply_filterbank,
 #endif
     [SPEC_STAGE_LOG] = take_logs,
     [SPEC_STAGE_DCT] = take_dct,
+    [SPEC_STAGE_FLOAT16] = round_to_halves,
 };

@@ -25,8 +25,8 @@ static float *
 output_row (const SpecPlan *plan, const SpecCpuRegion *region, guint frame, guint channel)
 {
   const SpecShape *shape = spec_job_output_shape (plan, region->partial);
-  return region->segment->output +
-      ((gsize) frame * shape->channels + channel) * spec_shape_values (shape);
+  return (float *) ((guint8 *) region->segment->output +
+      ((gsize) frame * shape->channels + channel) * spec_shape_channel_bytes (shape));
 }
 
 /* Whether a tile's rows can go straight to the output, because at most a log is left to do. */

@@ -43,6 +43,7 @@ gboolean spec_plan_add_average (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_interval_average (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_log (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_dct (SpecPlan *plan, GError **error);
+gboolean spec_plan_add_float16 (SpecPlan *plan, GError **error);
 
 /* Rounds a filterbank's weight to a float, or refuses one that does not fit. */
 gboolean spec_store_weight (gdouble weight, float *stored, GError **error);

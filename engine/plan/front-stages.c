@@ -54,7 +54,9 @@ place_frames (SpecPlan *plan)
   const gint span = s->window_align == SPEC_ALIGN_CENTER ? s->fft_size : s->window_size;
   plan->span = span;
   plan->window_offset = (span - s->window_size) / 2;
-  if (s->padding != SPEC_PADDING_NONE)
+  if (s->padding == SPEC_PADDING_VOCODER)
+    plan->first_frame_start = -(MAX (span - s->hop_size, 0) / 2);
+  else if (s->padding != SPEC_PADDING_NONE)
     plan->first_frame_start = (s->padding == SPEC_PADDING_KALDI ? s->hop_size / 2 : 0) - span / 2;
   plan->center_offset = plan->first_frame_start + plan->window_offset + s->window_size / 2;
 }

@@ -21,6 +21,7 @@ static const SpecStageBuilder builders[] = {
     spec_plan_add_interval_average,
     spec_plan_add_log,
     spec_plan_add_dct,
+    spec_plan_add_float16,
 };
 
 static gboolean

@@ -34,6 +34,20 @@ static const Preset presets[] = {
                                         "preemphasis-mode=stream mel-bands=80 log=ln "
                                         "log-floor=0x1p-24 log-floor-mode=add",
         .hop = 160},
+    [SPEC_PRESET_ICEFALL] = {FILTER_BANK
+        "window=povey padding=kaldi mel-bands=80 max-frequency=7600",
+        .hop = 160},
+    [SPEC_PRESET_VGGISH] = {SPEECH
+        "fft-size=512 window-size=400 window-align=left output=magnitude "
+        "mel-bands=64 mel-scale=kaldi mel-normalize=false min-frequency=125 "
+        "max-frequency=7500 log=ln log-floor=0.01 log-floor-mode=add",
+        .hop = 160},
+    [SPEC_PRESET_PANNS] = {"rate=32000 channel-mode=mix padding=reflect mel-bands=64 "
+                           "min-frequency=50 max-frequency=14000 log=db",
+        .hop = 320},
+    [SPEC_PRESET_HIFIGAN] = {"rate=22050 channel-mode=mix padding=vocoder output=magnitude "
+                             "mel-bands=80 max-frequency=8000 log=ln log-floor=1e-5",
+        .hop = 256},
 };
 
 static gint

@@ -115,3 +115,13 @@ spec_plan_add_dct (SpecPlan *plan, GError **error)
   spec_plan_append (plan, SPEC_STAGE_DCT, cepstrum)->dct = (SpecDctStage){matrix, columns, stride};
   return TRUE;
 }
+
+gboolean
+spec_plan_add_float16 (SpecPlan *plan, GError **error)
+{
+  SpecShape halves = plan->output;
+  halves.type = SPEC_TYPE_FLOAT16;
+  if (plan->settings.output_format == SPEC_OUTPUT_FLOAT16)
+    spec_plan_append (plan, SPEC_STAGE_FLOAT16, halves);
+  return TRUE;
+}

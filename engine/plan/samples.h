@@ -28,6 +28,7 @@ typedef enum {
   SPEC_PADDING_ZERO,
   SPEC_PADDING_REFLECT,
   SPEC_PADDING_KALDI,
+  SPEC_PADDING_VOCODER,
 } SpecPadding;
 
 SPEC_INLINE unsigned
@@ -89,7 +90,7 @@ spec_padded_index (SpecPadding padding, int64_t position, int64_t length)
 {
   if (position >= 0 && position < length)
     return position;
-  if (padding != SPEC_PADDING_REFLECT && padding != SPEC_PADDING_KALDI)
+  if (padding == SPEC_PADDING_NONE || padding == SPEC_PADDING_ZERO)
     return -1;
 
   const int repeats_edge = padding == SPEC_PADDING_KALDI;

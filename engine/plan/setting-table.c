@@ -13,6 +13,10 @@ static const GEnumValue presets[] = {
     {SPEC_PRESET_KALDI, "Kaldi's compute-fbank-feats --dither=0", "kaldi"},
     {SPEC_PRESET_AST, "Audio Spectrogram Transformer, before its clip step", "ast"},
     {SPEC_PRESET_NEMO, "NeMo FastConformer, before its clip step", "nemo"},
+    {SPEC_PRESET_ICEFALL, "icefall's and sherpa-onnx's filter bank", "icefall"},
+    {SPEC_PRESET_VGGISH, "VGGish's log-mel, before it is cut into examples", "vggish"},
+    {SPEC_PRESET_PANNS, "The log-mel of PANNs at 32 kHz", "panns"},
+    {SPEC_PRESET_HIFIGAN, "HiFi-GAN's log-mel at 22050 Hz", "hifigan"},
     {0},
 };
 
@@ -47,6 +51,7 @@ static const GEnumValue paddings[] = {
     {SPEC_PADDING_ZERO, "Half a frame of zeros at each end", "zero"},
     {SPEC_PADDING_REFLECT, "Half a frame mirrored at each end", "reflect"},
     {SPEC_PADDING_KALDI, "As Kaldi's --snip-edges=false", "kaldi"},
+    {SPEC_PADDING_VOCODER, "Half the overlap mirrored at each end, as in HiFi-GAN", "vocoder"},
     {0},
 };
 
@@ -125,6 +130,12 @@ static const GEnumValue logs[] = {
 static const GEnumValue floor_modes[] = {
     {SPEC_FLOOR_CLAMP, "log (max (x, log-floor))", "clamp"},
     {SPEC_FLOOR_ADD, "log (x + log-floor)", "add"},
+    {0},
+};
+
+static const GEnumValue output_formats[] = {
+    {SPEC_OUTPUT_FLOAT32, "32-bit floats", "float32"},
+    {SPEC_OUTPUT_FLOAT16, "16-bit floats, for log values only", "float16"},
     {0},
 };
 
@@ -237,4 +248,6 @@ const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
     {"mfcc", "MFCC", INT (mfcc, 0, SPEC_MAX_MEL_BANDS, 0),
         "The number of cepstral coefficients (orthonormal DCT-II) that replace the log mel bands; "
         "needs log, and mel-bands or a filterbank (0 = off)"},
+    {"output-format", "Output format", ENUM (output_format, "OutputFormat", output_formats),
+        "The type of the output's numbers. All that comes before is computed in float32"},
 };

@@ -176,5 +176,9 @@ spec_settings_check (const SpecSettings *s, GError **error)
   if (s->log != SPEC_LOG_NONE && s->log_floor < FLT_MIN)
     return spec_refuse_settings (error,
         "log-floor=%g is too small for float32 spectra. Set it to at least 1.2e-38.", s->log_floor);
+  if (s->output_format == SPEC_OUTPUT_FLOAT16 && s->log == SPEC_LOG_NONE)
+    return spec_refuse_settings (error,
+        "output-format=float16 has too little range for spectra without a logarithm. Set log to "
+        "db, log10 or ln, or use output-format=float32.");
   return s->mfcc == 0 || check_mfcc (s, error);
 }

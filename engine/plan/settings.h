@@ -24,6 +24,10 @@ typedef enum {
   SPEC_PRESET_KALDI,
   SPEC_PRESET_AST,
   SPEC_PRESET_NEMO,
+  SPEC_PRESET_ICEFALL,
+  SPEC_PRESET_VGGISH,
+  SPEC_PRESET_PANNS,
+  SPEC_PRESET_HIFIGAN,
 } SpecPreset;
 
 typedef enum {
@@ -102,6 +106,10 @@ typedef enum {
   SPEC_FLOOR_CLAMP,
   SPEC_FLOOR_ADD
 } SpecLogFloorMode;
+typedef enum {
+  SPEC_OUTPUT_FLOAT32,
+  SPEC_OUTPUT_FLOAT16
+} SpecOutputFormat;
 
 /* There is one field for each property, in the order in which the analysis applies them. Settings
  * from spec_choices_resolve () borrow their tables, and those from spec_settings_copy () own them.
@@ -145,9 +153,10 @@ typedef struct {
   gdouble log_floor;
   SpecLogFloorMode log_floor_mode;
   gint mfcc;
+  SpecOutputFormat output_format;
 } SpecSettings;
 
-#define SPEC_SETTING_COUNT 38
+#define SPEC_SETTING_COUNT 39
 
 /* What a user asked for. A field of `values` counts only if its setting's bit in `is_set` is 1.
  * Start from all zeros, which means that nothing is set. Choices own their tables, so use

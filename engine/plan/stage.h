@@ -20,6 +20,7 @@ typedef enum {
   SPEC_STAGE_AVERAGE,
   SPEC_STAGE_LOG,
   SPEC_STAGE_DCT,
+  SPEC_STAGE_FLOAT16, /* rounds to half precision, so it can only be the last */
 
   SPEC_STAGE_KIND_COUNT
 } SpecStageKind;

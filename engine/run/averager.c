@@ -47,7 +47,8 @@ spec_averager_finish (SpecAverager *self, float *output)
   for (gsize channel = 0; channel < plan->output.channels; channel++)
     spec_cpu_finish_average (spec_cpu_kernel_family (0), plan, spec_plan_stages_end (plan),
         self->totals + channel * spec_shape_values (&plan->average->output), self->frames,
-        &(SpecRowScratch){{even, odd}}, output + channel * spec_shape_values (&plan->output));
+        &(SpecRowScratch){{even, odd}},
+        (float *) ((guint8 *) output + channel * spec_shape_channel_bytes (&plan->output)));
   self->frames = 0;
 }
 

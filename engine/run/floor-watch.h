@@ -16,4 +16,4 @@ gboolean spec_floor_watch_applies (const SpecPlan *plan);
 /* Takes the next `count` output values, and returns whether a twentieth of all so far lie on the
  * floor. It looks at ever fewer of them, so that a long stream pays nothing. */
 gboolean spec_floor_watch_add (
-    SpecFloorWatch *self, const SpecPlan *plan, const float *values, gsize count);
+    SpecFloorWatch *self, const SpecPlan *plan, const void *values, gsize count);

@@ -1,5 +1,6 @@
 /* The consumer's side of a stream: it runs the queued jobs, and hands out what they give. */
 #include "engine/base/workers.h"
+#include "engine/plan/audio-frames.h"
 #include "engine/run/stream-state.h"
 
 void
@@ -127,11 +128,22 @@ finish_average (SpecStream *self, SpecFrames *frames, GError **error)
 {
   SpecConsumerState *consumer = &self->consumer;
   const gsize size = spec_shape_frame_bytes (&consumer->averager.plan->output);
-  *frames = (SpecFrames){new_host_block (size, error), size, 1, consumer->group_times, FALSE};
+  *frames = (SpecFrames){new_host_block (size, error), size, 1, consumer->group_is_padding,
+      consumer->group_times, FALSE};
   if (frames->block)
     spec_averager_finish (&consumer->averager, (float *) frames->block->data);
   else
     spec_averager_drop_group (&consumer->averager);
+}
+
+/* `count` is the number of output frames that start with the segment. */
+static guint
+count_padded_frames (const SpecPlan *plan, const SpecSegment *segment, guint count)
+{
+  const gint64 first = plan->settings.average ? segment->first_frame / plan->settings.average : 0;
+  const gint64 audio_end =
+      spec_plan_find_audio_end (plan, segment->run_samples, segment->run_length);
+  return count - CLAMP (audio_end - first, 0, count);
 }
 
 /* Leaves `frames` without a block if the job completes none. */
@@ -148,12 +160,15 @@ finish_job (SpecStream *self, const SpecItem *item, SpecFrames *frames, GError *
 
   if (!item->partial) {
     const gsize size = spec_segment_output_bytes (plan, &item->segment, FALSE);
-    *frames = (SpecFrames){take_output (self, output, size, error), size,
-        spec_segment_output_frames (plan, &item->segment, FALSE), item->times, FALSE};
+    const guint count = spec_segment_output_frames (plan, &item->segment, FALSE);
+    *frames = (SpecFrames){take_output (self, output, size, error), size, count,
+        count_padded_frames (plan, &item->segment, count), item->times, FALSE};
     return;
   }
-  if (consumer->averager.frames == 0)
+  if (consumer->averager.frames == 0) {
     consumer->group_times = item->times;
+    consumer->group_is_padding = count_padded_frames (plan, &item->segment, 1) > 0;
+  }
   consumer->group_times.end = item->times.end;
   if (spec_averager_add (&consumer->averager, (float *) output->host->data, item->segment.frames))
     finish_average (self, frames, error);

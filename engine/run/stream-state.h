@@ -47,6 +47,7 @@ typedef struct {
   gboolean on_gpu;     /* as far as the callbacks have been told */
   SpecAverager averager;
   SpecFrameTimes group_times;
+  gboolean group_is_padding;
   gboolean run_has_output;
 } SpecConsumerState;
 

@@ -20,6 +20,7 @@ typedef struct {
   SpecBlock *block; /* starts with the frames; the receiver releases it */
   gsize size;
   guint count;
+  guint padded_count;   /* the last so many lie in the zeros of pad-to-multiple */
   SpecFrameTimes times; /* without average-time, the timestamps are what get_time () gave */
   gboolean starts_run;  /* with average-time: no row came for the interval before */
 } SpecFrames;

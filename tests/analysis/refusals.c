@@ -40,7 +40,7 @@ test_messages (void)
       {"fft-size=512.5", "fft-size=512.5", "whole number"},
       {"fft-size=", "fft-size=", "whole number"},
       {"input-gain=nan", "input-gain=nan", "a number from"},
-      {"padding=wrap", "padding=wrap", "none, zero, reflect or kaldi"},
+      {"padding=wrap", "padding=wrap", "none, zero, reflect, kaldi or vocoder"},
       {"remove-dc=2", "remove-dc=2", "false or true"},
       {"fft_size=512", "fft_size=512", "gst-inspect-1.0"},
       {"whisper", "whisper", "name=value"},

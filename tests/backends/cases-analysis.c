@@ -121,8 +121,8 @@ cases_list_features (CaseList *list)
 void
 cases_list_presets (CaseList *list)
 {
-  static const char *const presets[] = {
-      "librosa", "torchaudio", "scipy", "welch", "whisper", "kaldi", "ast", "nemo"};
+  static const char *const presets[] = {"librosa", "torchaudio", "scipy", "welch", "whisper",
+      "kaldi", "ast", "nemo", "icefall", "vggish", "panns", "hifigan"};
   const SpecInput stereo = {SPEC_FORMAT_S16, .channels = 2};
   for (guint i = 0; i < G_N_ELEMENTS (presets); i++) {
     cases_add (list, (Case){0}, "preset=%s", presets[i]);

@@ -29,6 +29,11 @@ static const Case cases[] = {
     {SMALL "preset=welch average-time=50000000", {SPEC_FORMAT_F32, .channels = 1}, 5},
     {SMALL "rate=6000 resampler=torchaudio padding=reflect pad-to-multiple=300",
         {SPEC_FORMAT_S16, .channels = 2}, 0},
+    {SMALL "padding=vocoder hop-size=41 log=db output-format=float16",
+        {SPEC_FORMAT_F32, .channels = 3}, 0},
+    {SMALL "average=2 mel-bands=9 log=ln mfcc=5 output-format=float16",
+        {SPEC_FORMAT_S16, .channels = 1}, 8},
+    {SMALL "average=0 log=db output-format=float16", {SPEC_FORMAT_F32, .channels = 2}, 12},
 };
 
 /* Runs of many lengths, each in memory of its own. */

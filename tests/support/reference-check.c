@@ -1,6 +1,7 @@
-/* Holds float32 results to the reference. */
+/* Holds results to the reference. */
 #include <math.h>
 
+#include "engine/plan/half.h"
 #include "tests/support/compare.h"
 #include "tests/support/reference-parts.h"
 
@@ -69,17 +70,35 @@ check_channel (const SpecReference *r, const SpecBounded *expected, const float 
       (!full_and_linear || s->remove_dc || check_norm (r, expected, actual, count, error));
 }
 
+static void
+round_bounds_to_halves (SpecBounded *values, guint count)
+{
+  for (guint i = 0; i < count; i++) {
+    values[i].low = spec_half_to_float (spec_half_from_float ((float) values[i].low));
+    values[i].high = spec_half_to_float (spec_half_from_float ((float) values[i].high));
+  }
+}
+
 gboolean
 spec_reference_check (
-    SpecReference *r, gint64 first_row, gint64 rows, const float *actual, GError **error)
+    SpecReference *r, gint64 first_row, gint64 rows, const void *output, GError **error)
 {
   if (first_row + rows > r->shape.rows)
     return spec_test_fail (error, "%" G_GINT64_FORMAT " rows, but the run has %" G_GINT64_FORMAT,
         first_row + rows, r->shape.rows);
 
+  const gsize count = (gsize) rows * r->shape.channels * r->shape.values;
+  g_autofree float *widened =
+      r->settings.output_format == SPEC_OUTPUT_FLOAT16 ? g_new (float, count) : NULL;
+  if (widened)
+    spec_halves_to_floats (output, count, widened);
+  const float *actual = widened ? widened : output;
+
   for (gint64 row = first_row; row < first_row + rows; row++) {
     for (guint channel = 0; channel < r->shape.channels; channel++) {
       g_autofree SpecBounded *expected = spec_reference_row (r, row, channel);
+      if (widened)
+        round_bounds_to_halves (expected, r->shape.values);
       if (!check_channel (r, expected, actual, TRUE, error)) {
         g_prefix_error (error,
             "row %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT ", channel %u: ", row, r->shape.rows,

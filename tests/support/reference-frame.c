@@ -30,7 +30,7 @@ padded_sample (const SpecReference *r, gint64 position, guint channel)
   while (position < 0 || position > last) {
     if (s->padding == SPEC_PADDING_KALDI)
       position = position < 0 ? -1 - position : 2 * last + 1 - position;
-    else if (s->padding != SPEC_PADDING_REFLECT)
+    else if (s->padding != SPEC_PADDING_REFLECT && s->padding != SPEC_PADDING_VOCODER)
       return 0;
     else if (last == 0)
       position = 0;
@@ -51,6 +51,8 @@ spec_reference_frame_start (const SpecReference *r, gint64 frame)
   const gint64 start = frame * s->hop_size;
   if (s->padding == SPEC_PADDING_NONE)
     return start;
+  if (s->padding == SPEC_PADDING_VOCODER)
+    return r->span > s->hop_size ? start - (r->span - s->hop_size) / 2 : start;
   return start - r->span / 2 + (s->padding == SPEC_PADDING_KALDI ? s->hop_size / 2 : 0);
 }
 

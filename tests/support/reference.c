@@ -10,7 +10,9 @@ static gint64
 count_frames (const SpecReference *r)
 {
   const SpecSettings *s = &r->settings;
-  const gint64 ends = s->padding == SPEC_PADDING_NONE ? 0 : r->span / 2 * 2;
+  const gint64 reach =
+      s->padding == SPEC_PADDING_VOCODER ? MAX (r->span - s->hop_size, 0) : r->span;
+  const gint64 ends = s->padding == SPEC_PADDING_NONE ? 0 : reach / 2 * 2;
   gint64 frames = 0;
   if (s->padding == SPEC_PADDING_KALDI)
     frames = (r->padded_length + s->hop_size / 2) / s->hop_size;

@@ -28,14 +28,15 @@ SpecReferenceShape spec_reference_shape (const SpecReference *reference);
 /* [rows][channels][values]; free it with g_free (). */
 gdouble *spec_reference_compute (SpecReference *reference, gint64 first_row, gint64 rows);
 
-/* Whether `actual`, [rows][channels][values], is right; if not, says where and by how much.
+/* Whether `output`, [rows][channels][values] of the settings' output-format, is right; if not, says
+ * where and by how much.
  *
  * Every value must lie within what 1e-5 (with resampling, 2e-5) of its frame's spectrum can become
  * through the later steps, so a log value may be loose in a deep valley and must be tight on a
  * peak. A full linear spectrum must also be within that (relative, L2). A frame with a NaN must be
  * NaN throughout, and one with an infinity must have no finite bin. */
 gboolean spec_reference_check (
-    SpecReference *reference, gint64 first_row, gint64 rows, const float *actual, GError **error);
+    SpecReference *reference, gint64 first_row, gint64 rows, const void *output, GError **error);
 
 /* The same for the one row of a partial job: these frames' average, before the log. */
 gboolean spec_reference_check_partial (SpecReference *reference, gint64 first_frame, gint64 frames,

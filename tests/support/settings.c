@@ -135,7 +135,7 @@ draw_framing (GRand *random, SpecSettings *s)
   s->window_size = one_in (random, 2) ? s->fft_size : between (random, 1, s->fft_size);
   s->hop_size = between (random, 1, s->window_size * (one_in (random, 5) ? 3 : 1));
   s->window_align = between (random, SPEC_ALIGN_CENTER, SPEC_ALIGN_LEFT);
-  s->padding = between (random, SPEC_PADDING_NONE, SPEC_PADDING_KALDI);
+  s->padding = between (random, SPEC_PADDING_NONE, SPEC_PADDING_VOCODER);
   s->pad_to_multiple = one_in (random, 4) ? between (random, 1, 8 * s->hop_size) : 0;
   s->drop_last_frame = one_in (random, 4);
 }
@@ -187,7 +187,7 @@ draw_reduction (GRand *random, const SpecInput *input, SpecSettings *s)
 static SpecSettings
 draw_settings (GRand *random, const SpecInput *input, gint fft_size)
 {
-  const gint preset = one_in (random, 5) ? between (random, 1, SPEC_PRESET_NEMO) : 0;
+  const gint preset = one_in (random, 5) ? between (random, 1, SPEC_PRESET_HIFIGAN) : 0;
   g_autofree char *text = g_strdup_printf ("preset=%d rate=0 fft-size=%d", preset, fft_size);
   SpecSettings settings = spec_test_settings (text);
   if (preset == SPEC_PRESET_NONE) {

@@ -15,8 +15,9 @@ static GstStaticPadTemplate sink_template =
 static GstStaticPadTemplate src_template =
     GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS,
         GST_STATIC_CAPS (GPU_SPECTROGRAM_MEDIA_TYPE
-            ", format = (string) F32LE, rate = (int) [ 1, MAX ], channels = (int) [ 1, 256 ], "
-            "bins = (int) [ 1, MAX ], framerate = (fraction) [ 0/1, MAX ], "
+            ", format = (string) { F32LE, F16LE }, rate = (int) [ 1, MAX ], "
+            "channels = (int) [ 1, 256 ], bins = (int) [ 1, MAX ], framerate = (fraction) [ 0/1, "
+            "MAX ], "
             "axis = (string) { linear, mel, mfcc }"));
 
 void
@@ -146,9 +147,9 @@ spec_caps_describe_output (const SpecPlan *plan)
   gdouble first_frequency, last_frequency;
   spec_plan_get_frequency_range (plan, &first_frequency, &last_frequency);
   GstStructure *fields = gst_structure_new (GPU_SPECTROGRAM_MEDIA_TYPE, "format", G_TYPE_STRING,
-      "F32LE", "rate", G_TYPE_INT, s->rate, "input-rate", G_TYPE_INT, (gint) plan->input.rate,
-      "channels", G_TYPE_INT, (gint) plan->output.channels, "bins", G_TYPE_INT,
-      (gint) plan->output.bins, NULL);
+      plan->output.type == SPEC_TYPE_FLOAT16 ? "F16LE" : "F32LE", "rate", G_TYPE_INT, s->rate,
+      "input-rate", G_TYPE_INT, (gint) plan->input.rate, "channels", G_TYPE_INT,
+      (gint) plan->output.channels, "bins", G_TYPE_INT, (gint) plan->output.bins, NULL);
   set_framerate (fields, plan);
   gst_structure_set (fields, "axis", G_TYPE_STRING, axis_names[plan->output.axis.kind],
       "first-frequency", G_TYPE_DOUBLE, first_frequency, "last-frequency", G_TYPE_DOUBLE,

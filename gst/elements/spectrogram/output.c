@@ -94,8 +94,8 @@ watch_floor (GstGpuSpectrogram *self, const SpecFrames *frames)
 {
   const SpecPlan *plan = spec_executor_get_plan (spec_stream_get_executor (self->stream));
   if (frames->block->kind == SPEC_MEMORY_DEVICE || !spec_floor_watch_applies (plan) ||
-      !spec_floor_watch_add (&self->floor_watch, plan, (const float *) frames->block->data,
-          frames->size / sizeof (float)))
+      !spec_floor_watch_add (&self->floor_watch, plan, frames->block->data,
+          (gsize) frames->count * plan->output.channels * plan->output.bins))
     return;
   GST_OBJECT_LOCK (self);
   const gboolean is_default =
@@ -125,6 +125,8 @@ spec_output_take_frames (gpointer data, const SpecFrames *frames)
     spec_buffer_add_utc (buffer, frames->times.utc);
   if (GST_CLOCK_TIME_IS_VALID (frames->times.audio_time))
     spec_buffer_add_audio_time (buffer, frames->times.audio_time);
+  if (frames->padded_count > 0)
+    spec_buffer_add_audio_frames (buffer, frames->count - frames->padded_count);
 
   const GstFlowReturn flow = spec_output_get_flow (self);
   if (!lets_output_flow (flow)) {
