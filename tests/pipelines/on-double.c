@@ -1,5 +1,6 @@
 /* Linked into a copy of the command, this puts the CUDA test double in the GPU's place. Launches
  * fail from number $GPUSPECTROGRAM_TEST_FAILING_LAUNCH on, and their count is printed at the exit.
+ * With $GPUSPECTROGRAM_TEST_COLD_CUDA, CUDA is yet to start.
  */
 #include "tests/cuda/double.h"
 
@@ -28,6 +29,7 @@ install (void)
   if (number)
     first_failure = (gint) g_ascii_strtoll (number, NULL, 10);
   spec_double_install ();
+  spec_double_machine.has_started = !g_getenv ("GPUSPECTROGRAM_TEST_COLD_CUDA");
   healthy = spec_cuda;
   failing = *healthy;
   failing.launch = launch;

@@ -78,6 +78,11 @@ class OnTheDouble(Engine):
         self.assertLess(int(re.search(r"(\d+) launches", said)[1]), 15)
         self.assert_as_on_the_cpu()
 
+    def test_auto_does_not_start_cuda_for_a_small_archive(self):
+        env = {"GPUSPECTROGRAM_TEST_COLD_CUDA": "1"}
+        said = self.execute(ON_DOUBLE, "batch", "-q", "in", "gpu", *SMALL, env=env)
+        self.assertIn("back end: cpu\n0 launches", said)
+
     def test_a_gpu_that_fails_loses_nothing(self):
         for launch in 1, 3, 4, 5:
             said = self.batch("--force", f"-j{1 + launch % 2}", failing_launch=launch)

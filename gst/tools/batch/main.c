@@ -8,6 +8,7 @@
 #include "gst/tools/batch/run.h"
 #include "gst/tools/command/options.h"
 #include "gst/tools/command/pipeline.h"
+#include "gst/tools/command/reading.h"
 #include "gst/tools/command/terminal.h"
 
 #define MOST_JOBS 1024
@@ -169,7 +170,7 @@ const SpecSubcommand spec_batch_subcommand = {
         "  gpuspectrogram batch archive features preset=librosa log=db\n"
         "  gpuspectrogram batch --share 2/8 files.txt features preset=kaldi clip.frames=1000",
     .fewest_arguments = 2,
-    .options = {options, spec_quiet_options},
+    .options = {options, spec_reading_options, spec_quiet_options},
     .elements = {"analysis", "clip"},
     .run = run,
 };

@@ -2,6 +2,7 @@
 
 #include "engine/plan/plan.h"
 #include "gst/tools/command/arguments.h"
+#include "gst/tools/command/reading.h"
 
 static void
 read_settings (GstElement *analysis, SpecSettings *settings)
@@ -33,6 +34,8 @@ spec_recipe_new (char **arguments, GError **error)
 
   g_autoptr (GstElement) analysis = gst_bin_get_by_name (bin, "analysis");
   g_autoptr (SpecRecipe) recipe = g_new0 (SpecRecipe, 1);
+  if (!spec_reading_get_options (&recipe->reading, error))
+    return NULL;
   SpecOptions *options = &recipe->options;
   *options = spec_default_options;
   g_object_get (analysis, "backend", &options->backend, "device", &options->device, "batch-frames",
@@ -42,7 +45,7 @@ spec_recipe_new (char **arguments, GError **error)
   recipe->has_own_input = spec_arguments_have_set (analysis, "input");
   recipe->has_own_center = spec_arguments_have_set (analysis, "center-frequency");
   recipe->clip = gst_bin_get_by_name (bin, "clip");
-  recipe->signature = spec_signature_new (analysis, recipe->clip);
+  recipe->signature = spec_signature_new (analysis, recipe->clip, &recipe->reading);
   if (recipe->settings.average_time != 0) {
     spec_refuse_settings (error,
         "The batch does not follow a clock, so it cannot use average-time. Set average instead, or "
@@ -57,6 +60,6 @@ spec_recipe_free (SpecRecipe *recipe)
 {
   spec_settings_clear (&recipe->settings);
   gst_clear_object (&recipe->clip);
-  spec_signature_free (recipe->signature);
+  g_clear_pointer (&recipe->signature, spec_signature_free);
   g_free (recipe);
 }

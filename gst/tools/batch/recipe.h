@@ -10,6 +10,7 @@ typedef struct {
   gboolean has_own_input;  /* whether the user has set `input`, which an I/Q file otherwise does */
   gboolean has_own_center; /* the same for `center-frequency` */
   SpecOptions options;
+  SpecReaderOptions reading;
   GstElement *clip; /* a spectrogramclip that only holds the clip's settings, or NULL */
   SpecSignature *signature;
 } SpecRecipe;

@@ -44,11 +44,13 @@ work (gpointer data)
   SpecClipper *clipper = recipe->clip ? spec_clipper_new (recipe->clip) : NULL;
   SpecStreamer *streamer = spec_streamer_new (&recipe->options, run->cpu_threads);
   SpecGroup *group = NULL;
+  SpecReaderOptions reading = recipe->reading;
+  reading.interrupt = batch->interrupt;
 
   for (const SpecSource *source; (source = take_source (run));) {
     SpecBatchOutput *output =
         spec_batch_output_new (source, batch->folder, recipe->signature, batch->force);
-    SpecTask *task = spec_task_new (output, run->setups, clipper, batch->interrupt);
+    SpecTask *task = spec_task_new (output, run->setups, clipper, &reading);
     if (task->setup && spec_setup_is_on_gpu (task->setup)) {
       group = group ? group : spec_group_new (&recipe->options, streamer, report_task, run);
       spec_group_add (group, task);

@@ -1,5 +1,6 @@
 #include "gst/tools/batch/setup.h"
 
+#include "cuda/gpu.h"
 #include "gst/elements/source/open.h"
 #include "gst/elements/spectrogram/caps.h"
 #include "gst/tools/batch/inputs.h"
@@ -20,6 +21,7 @@ typedef struct {
 struct SpecSetups {
   const SpecRecipe *recipe;
   const GPtrArray *sources;
+  SpecCudaState cuda; /* before the batch, so that the order of the formats does not matter */
 
   GMutex lock;      /* guards the rest */
   GQueue entries;   /* the latest first */
@@ -90,7 +92,7 @@ spec_setup_analyse_runs (
 
 /* The same sources always give the same estimate, and so the same back end. */
 static guint64
-estimate_duration (const GPtrArray *sources)
+estimate_duration (const GPtrArray *sources, const SpecReaderOptions *reading)
 {
   const guint tries = MIN (sources->len, SAMPLED_FILES);
   gdouble seconds = 0;
@@ -98,7 +100,7 @@ estimate_duration (const GPtrArray *sources)
   for (guint i = 0; i < tries; i++) {
     const SpecSource *source = sources->pdata[(guint64) i * sources->len / tries];
     g_autoptr (SpecReader) reader = g_file_test (source->path, G_FILE_TEST_IS_REGULAR)
-        ? spec_source_open (source->path, NULL, NULL)
+        ? spec_source_open (source->path, reading, NULL)
         : NULL;
     const gint64 samples = reader ? spec_reader_get_length (reader) : -1;
     if (samples >= 0) {
@@ -117,8 +119,9 @@ choose_backend_locked (SpecSetups *setups, SpecSetup *self, GError **error)
   if (self->options.backend == SPEC_CHOOSE_CPU)
     return TRUE;
   if (self->options.backend == SPEC_CHOOSE_AUTO && setups->duration == 0)
-    setups->duration = estimate_duration (setups->sources);
-  self->workload = (SpecWorkload){.use = SPEC_USE_MEMORY, .duration = setups->duration};
+    setups->duration = estimate_duration (setups->sources, &setups->recipe->reading);
+  self->workload =
+      (SpecWorkload){.use = SPEC_USE_MEMORY, .duration = setups->duration, .cuda = setups->cuda};
   self->executor = spec_executor_new ();
   self->on_gpu = TRUE;
   if (!open_executor_locked (self, error))
@@ -207,6 +210,8 @@ spec_setups_new (const SpecRecipe *recipe, const GPtrArray *sources)
   SpecSetups *self = g_new0 (SpecSetups, 1);
   self->recipe = recipe;
   self->sources = sources;
+  self->cuda =
+      spec_gpu_has_started (recipe->options.device) ? SPEC_CUDA_STARTED : SPEC_CUDA_NOT_STARTED;
   g_mutex_init (&self->lock);
   return self;
 }

@@ -43,8 +43,19 @@ sign_property (GString *text, GstElement *element, const char *prefix, const cha
   g_string_append_printf (text, "%s%s%s=%s", text->len ? " " : "", prefix, name, word);
 }
 
+static void
+sign_reading (GString *text, const SpecReaderOptions *reading)
+{
+  char offset[G_ASCII_DTOSTR_BUF_SIZE];
+  g_string_append_printf (text, " --utc-offset=%s --sample-rate=%u --raw-format=",
+      g_ascii_dtostr (offset, sizeof offset, reading->utc_offset), reading->sample_rate);
+  g_string_append_uri_escaped (text, reading->raw_format ? reading->raw_format : "", NULL, FALSE);
+  g_string_append (text, " --time-format=");
+  g_string_append_uri_escaped (text, reading->time_format ? reading->time_format : "", NULL, FALSE);
+}
+
 static char *
-sign_elements (GstElement *analysis, GstElement *clip)
+sign_all (GstElement *analysis, GstElement *clip, const SpecReaderOptions *reading)
 {
   GString *text = g_string_new (NULL);
   for (guint i = 0; i < SPEC_SETTING_COUNT; i++)
@@ -59,6 +70,7 @@ sign_elements (GstElement *analysis, GstElement *clip)
         !g_str_equal (property->name, "memory-limit"))
       sign_property (text, clip, CLIP_PREFIX, property->name);
   }
+  sign_reading (text, reading);
   return g_string_free (text, FALSE);
 }
 
@@ -100,13 +112,13 @@ make_untouched_twin (GstElement *element)
 }
 
 SpecSignature *
-spec_signature_new (GstElement *analysis, GstElement *clip)
+spec_signature_new (GstElement *analysis, GstElement *clip, const SpecReaderOptions *reading)
 {
   g_autoptr (GstElement) plain_analysis = make_untouched_twin (analysis);
   g_autoptr (GstElement) plain_clip = make_untouched_twin (clip);
-  g_autofree char *defaults = sign_elements (plain_analysis, plain_clip);
+  g_autofree char *defaults = sign_all (plain_analysis, plain_clip, &(SpecReaderOptions){0});
   SpecSignature *signature = g_new0 (SpecSignature, 1);
-  signature->text = sign_elements (analysis, clip);
+  signature->text = sign_all (analysis, clip, reading);
   signature->values = parse_text (signature->text);
   signature->defaults = parse_text (defaults);
   return signature;

@@ -4,10 +4,13 @@
 
 #include <gst/gst.h>
 
+#include "reader/reader.h"
+
 typedef struct SpecSignature SpecSignature;
 
 /* `clip` may be NULL. A setting that names a file counts with a hash of the file's contents. */
-SpecSignature *spec_signature_new (GstElement *analysis, GstElement *clip);
+SpecSignature *spec_signature_new (
+    GstElement *analysis, GstElement *clip, const SpecReaderOptions *reading);
 void spec_signature_free (SpecSignature *signature);
 
 /* "name=value name=value" */

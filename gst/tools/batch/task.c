@@ -4,8 +4,8 @@
 #include "gst/elements/source/open.h"
 
 SpecTask *
-spec_task_new (
-    SpecBatchOutput *output, SpecSetups *setups, SpecClipper *clipper, const gint *interrupt)
+spec_task_new (SpecBatchOutput *output, SpecSetups *setups, SpecClipper *clipper,
+    const SpecReaderOptions *reading)
 {
   SpecTask *self = g_new0 (SpecTask, 1);
   self->output = output;
@@ -14,8 +14,7 @@ spec_task_new (
     return self;
 
   GError *error = NULL;
-  const SpecReaderOptions options = {.interrupt = interrupt};
-  self->reader = spec_source_open (output->source->path, &options, &error);
+  self->reader = spec_source_open (output->source->path, reading, &error);
   const SpecReaderInfo *info = self->reader ? spec_reader_get_info (self->reader) : NULL;
   self->setup = info ? spec_setups_get (setups, info, &error) : NULL;
   if (!self->setup)

@@ -17,9 +17,9 @@ typedef struct {
   SpecCancellation cancellation;
 } SpecTask;
 
-/* Takes `output`, which gets any error. While `interrupt` is set, reading fails. */
-SpecTask *spec_task_new (
-    SpecBatchOutput *output, SpecSetups *setups, SpecClipper *clipper, const gint *interrupt);
+/* Takes `output`, which gets any error. */
+SpecTask *spec_task_new (SpecBatchOutput *output, SpecSetups *setups, SpecClipper *clipper,
+    const SpecReaderOptions *reading);
 void spec_task_free (SpecTask *self);
 
 /* Fills `samples` with up to `most`, and returns their number. Fewer mean that there are no more,

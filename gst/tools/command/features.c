@@ -33,7 +33,7 @@ const SpecSubcommand spec_features_subcommand = {
     "  gpuspectrogram features talk.mp3 whisper.npy preset=whisper pad-to-multiple=480000 \\\n"
     "      clip.frames=3000 clip.normalize=whisper clip.layout=bins-frames",
     .fewest_arguments = 2,
-    .options = {spec_input_options, spec_quiet_options},
+    .options = {SPEC_INPUT_OPTIONS, spec_quiet_options},
     .elements = {"analysis", "clip"},
     .run = run,
 };

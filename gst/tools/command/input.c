@@ -10,10 +10,6 @@
 
 static guint64 start_time;
 static guint64 end_time = GST_CLOCK_TIME_NONE;
-static char *time_format;
-static gdouble utc_offset;
-static gint sample_rate;
-static char *raw_format;
 
 static gboolean
 parse_limit (const char *option, const char *text, gpointer data, GError **error)
@@ -22,18 +18,10 @@ parse_limit (const char *option, const char *text, gpointer data, GError **error
       option, text, g_str_equal (option, "--start") ? &start_time : &end_time, error);
 }
 
-const GOptionEntry spec_input_options[] = {
+const GOptionEntry spec_part_options[] = {
     {"start", 0, 0, G_OPTION_ARG_CALLBACK, parse_limit,
         "Start this far into the input, such as 90 or 1:30", "TIME"},
     {"end", 0, 0, G_OPTION_ARG_CALLBACK, parse_limit, "Stop this far into the input", "TIME"},
-    {"time-format", 0, 0, G_OPTION_ARG_STRING, &time_format,
-        "How a file's name tells its start, such as %Y%m%d_%H%M%S", "FORMAT"},
-    {"utc-offset", 0, 0, G_OPTION_ARG_DOUBLE, &utc_offset,
-        "The recorder's clock is this far ahead of UTC", "HOURS"},
-    {"sample-rate", 0, 0, G_OPTION_ARG_INT, &sample_rate, "The rate of input without a header",
-        "HZ"},
-    {"raw-format", 0, 0, G_OPTION_ARG_STRING, &raw_format,
-        "The samples of input without a header: cu8, cs8, cs16 or cf32", "FORMAT"},
     {0},
 };
 
@@ -126,18 +114,6 @@ on_source_data (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   return GST_PAD_PROBE_HANDLED;
 }
 
-static gboolean
-check_options (GError **error)
-{
-  if (end_time <= start_time)
-    return spec_refuse_usage (error, "--end must lie after --start.");
-  if (sample_rate < 0)
-    return spec_refuse_usage (error, "--sample-rate takes a positive number of Hz.");
-  if (!(utc_offset >= -24 && utc_offset <= 24))
-    return spec_refuse_usage (error, "--utc-offset takes hours, from -24 to 24.");
-  return TRUE;
-}
-
 /* A source in READY keeps a seek until it starts, so that a pipe can take one too. */
 void
 spec_input_seek (SpecPipeline *pipeline, GstClockTime start, GstClockTime end)
@@ -153,12 +129,19 @@ SpecPipeline *
 spec_input_open (
     const char *location, const char *downstream, SpecInputRateFunc on_rate, GError **error)
 {
-  GstElement *source = check_options (error) ? gst_parse_launch ("recordingsrc", error) : NULL;
+  if (end_time <= start_time) {
+    spec_refuse_usage (error, "--end must lie after --start.");
+    return NULL;
+  }
+  SpecReaderOptions reading;
+  GstElement *source =
+      spec_reading_get_options (&reading, error) ? gst_parse_launch ("recordingsrc", error) : NULL;
   SpecPipeline *pipeline = source ? spec_pipeline_new (source, downstream, error) : NULL;
   if (!pipeline)
     return NULL;
-  g_object_set (source, "location", location, "time-format", time_format, "utc-offset", utc_offset,
-      "sample-rate", sample_rate, "raw-format", raw_format, NULL);
+  g_object_set (source, "location", location, "time-format", reading.time_format, "utc-offset",
+      reading.utc_offset, "sample-rate", reading.sample_rate, "raw-format", reading.raw_format,
+      NULL);
   pipeline->start = start_time;
   pipeline->end = end_time;
   if (start_time > 0 || GST_CLOCK_TIME_IS_VALID (end_time))

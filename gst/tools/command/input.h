@@ -2,13 +2,14 @@
 #pragma once
 
 #include "gst/tools/command/pipeline.h"
+#include "gst/tools/command/reading.h"
 
 /* For a subcommand's --help. */
 #define SPEC_INPUT_HELP                                                                            \
   "INPUT is an audio, video or I/Q file, a folder of one recorder's files, or - for a pipe.\n"
 
-/* --start, --end, and recordingsrc's properties. */
-extern const GOptionEntry spec_input_options[];
+extern const GOptionEntry spec_part_options[]; /* --start and --end */
+#define SPEC_INPUT_OPTIONS spec_part_options, spec_reading_options
 
 /* Called on the streaming thread when the input's rate is known, before gpuspectrogram sees it.
  * This is the place for defaults that depend on the input. An error stops the pipeline. */

@@ -92,7 +92,7 @@ const SpecSubcommand spec_levels_subcommand = {
     "  gpuspectrogram levels --interval 15:00 street.wav street.csv bands=third-octave \\\n"
     "      scaling=band weighting=a",
     .fewest_arguments = 2,
-    .options = {options, spec_input_options, spec_quiet_options},
+    .options = {options, SPEC_INPUT_OPTIONS, spec_quiet_options},
     .elements = {"analysis"},
     .run = run,
 };

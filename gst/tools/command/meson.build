@@ -16,6 +16,7 @@ command_sources = files(
   'picture/output.c',
   'picture/picture.c',
   'pipeline.c',
+  'reading.c',
   'terminal.c',
 )
 

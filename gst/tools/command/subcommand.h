@@ -13,7 +13,7 @@ typedef struct {
   const char *summary; /* one line, for the list of subcommands */
   const char *details; /* the end of its --help: what else there is to know, and examples */
   guint fewest_arguments;
-  const GOptionEntry *options[3]; /* tables; the unused ones are NULL */
+  const GOptionEntry *options[4]; /* tables; the unused ones are NULL */
   const char *elements[3];        /* those whose settings it takes: "analysis", "clip" or "view" */
   gboolean inspects_plugins; /* the elements that are built into the command stay unregistered */
 

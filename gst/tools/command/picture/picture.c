@@ -233,7 +233,7 @@ const SpecSubcommand spec_picture_subcommand = {
     "  gpuspectrogram picture deployment noise.svg view.mode=spectrum scaling=density\n"
     "  gpuspectrogram picture song.mp3 song.mp4 view.frequency-scale=log",
     .fewest_arguments = 2,
-    .options = {options, spec_input_options, spec_quiet_options},
+    .options = {options, SPEC_INPUT_OPTIONS, spec_quiet_options},
     .elements = {"analysis", "view"},
     .run = run,
 };
