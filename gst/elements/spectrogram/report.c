@@ -1,5 +1,6 @@
 #include "gst/elements/spectrogram/report.h"
 
+#include "engine/run/floor-watch.h"
 #include "gst/elements/spectrogram/debug.h"
 
 void
@@ -56,10 +57,7 @@ void
 spec_report_floor (SpecReport *self)
 {
   if (is_first_time (self, &self->warned_of_floor))
-    GST_ELEMENT_WARNING (self->element, RESOURCE, SETTINGS,
-        ("Many levels are below the default log-floor of 1e-10, and read as that floor. Set "
-         "log-floor=1e-30 to see them, or log-floor=1e-10 to keep the floor without this warning."),
-        (NULL));
+    GST_ELEMENT_WARNING (self->element, RESOURCE, SETTINGS, (SPEC_FLOOR_WARNING), (NULL));
 }
 
 static void

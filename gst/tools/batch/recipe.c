@@ -44,6 +44,7 @@ spec_recipe_new (char **arguments, GError **error)
   read_settings (analysis, &recipe->settings);
   recipe->has_own_input = spec_arguments_have_set (analysis, "input");
   recipe->has_own_center = spec_arguments_have_set (analysis, "center-frequency");
+  recipe->has_own_floor = spec_arguments_have_set (analysis, "log-floor");
   recipe->clip = gst_bin_get_by_name (bin, "clip");
   recipe->signature = spec_signature_new (analysis, recipe->clip, &recipe->reading);
   if (recipe->settings.average_time != 0) {

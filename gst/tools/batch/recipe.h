@@ -9,6 +9,7 @@ typedef struct {
   SpecSettings settings;
   gboolean has_own_input;  /* whether the user has set `input`, which an I/Q file otherwise does */
   gboolean has_own_center; /* the same for `center-frequency` */
+  gboolean has_own_floor;  /* whether the user has set `log-floor` */
   SpecOptions options;
   SpecReaderOptions reading;
   GstElement *clip; /* a spectrogramclip that only holds the clip's settings, or NULL */

@@ -1,6 +1,7 @@
 #include "gst/tools/batch/setup.h"
 
 #include "cuda/gpu.h"
+#include "engine/run/floor-watch.h"
 #include "gst/elements/source/open.h"
 #include "gst/elements/spectrogram/caps.h"
 #include "gst/tools/batch/inputs.h"
@@ -150,6 +151,8 @@ make_setup_locked (SpecSetups *setups, const Entry *entry, GError **error)
   self->plan = spec_plan_new (&settings, &entry->input, error);
   if (!self->plan)
     return NULL;
+  self->watches_floor = !recipe->has_own_floor && settings.log_floor == SPEC_DEFAULT_LOG_FLOOR &&
+      spec_floor_watch_applies (self->plan);
   if (self->plan->warning)
     spec_warn_once (self->plan->warning);
 

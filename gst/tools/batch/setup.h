@@ -10,6 +10,7 @@
 typedef struct {
   SpecPlan *plan;
   SpecContents *frames;
+  gboolean watches_floor; /* whether levels on the floor deserve a warning */
 
   /* Only the functions below use these. */
   SpecOptions options;

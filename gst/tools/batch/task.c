@@ -2,6 +2,7 @@
 
 #include "engine/plan/audio-frames.h"
 #include "gst/elements/source/open.h"
+#include "gst/tools/command/terminal.h"
 
 SpecTask *
 spec_task_new (SpecBatchOutput *output, SpecSetups *setups, SpecClipper *clipper,
@@ -85,8 +86,14 @@ spec_task_begin_frames (SpecTask *self)
 void
 spec_task_add_frames (SpecTask *self, const void *frames, gsize count)
 {
-  const gint64 audio_left = spec_plan_count_audio_frames (self->setup->plan, self->samples) -
-      (gint64) self->output->outcome.frames;
+  const SpecPlan *plan = self->setup->plan;
+  if (self->setup->watches_floor && !self->output->outcome.error &&
+      spec_floor_watch_add (
+          &self->floor_watch, plan, frames, count * plan->output.channels * plan->output.bins))
+    spec_warn_once (SPEC_FLOOR_WARNING);
+
+  const gint64 audio_left =
+      spec_plan_count_audio_frames (plan, self->samples) - (gint64) self->output->outcome.frames;
   self->output->outcome.frames += count;
   if (self->clipper)
     spec_clipper_add (self->clipper, frames, count * self->setup->frames->info->frame_bytes,

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "engine/run/floor-watch.h"
 #include "gst/tools/batch/clipper.h"
 #include "gst/tools/batch/setup.h"
 #include "gst/tools/command/cancellation.h"
@@ -15,6 +16,7 @@ typedef struct {
   SpecReader *reader;
   gint64 samples;
   SpecCancellation cancellation;
+  SpecFloorWatch floor_watch;
 } SpecTask;
 
 /* Takes `output`, which gets any error. */
