@@ -272,6 +272,7 @@ class Batch(Case):
             "window-size=2000": "window-size",
             "average-time=1000000000": "gpuspectrogram levels",
             "clip.frames=x": "frames",
+            "clip.step=3": "step=3",
             "--share=0/4": "--share",
             "--jobs=0": "--jobs",
         }

@@ -20,6 +20,21 @@ read_settings (GstElement *analysis, SpecSettings *settings)
   spec_settings_copy (settings, &borrowed);
 }
 
+/* The element refuses to start with settings that no input would suit. */
+static gboolean
+check_clip (GstElement *clip, GError **error)
+{
+  g_autoptr (GstBus) bus = gst_bus_new ();
+  gst_element_set_bus (clip, bus);
+  gst_element_set_state (clip, GST_STATE_PAUSED);
+  g_autoptr (GstMessage) failure = gst_bus_pop_filtered (bus, GST_MESSAGE_ERROR);
+  gst_element_set_bus (clip, NULL);
+  gst_element_set_state (clip, GST_STATE_NULL);
+  if (failure)
+    gst_message_parse_error (failure, error, NULL);
+  return !failure;
+}
+
 /* The elements never run. They check the arguments, so that these mean what they do elsewhere. */
 SpecRecipe *
 spec_recipe_new (char **arguments, GError **error)
@@ -53,6 +68,8 @@ spec_recipe_new (char **arguments, GError **error)
         "run \"gpuspectrogram levels\" on a file or on a recorder's folder.");
     return NULL;
   }
+  if (recipe->clip && !check_clip (recipe->clip, error))
+    return NULL;
   return spec_plan_check_settings (&recipe->settings, error) ? g_steal_pointer (&recipe) : NULL;
 }
 
