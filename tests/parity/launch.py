@@ -18,6 +18,7 @@ class LaunchError(Exception):
 class Audio:
     samples: np.ndarray  # float32, [channels][samples]
     rate: int
+    file: Path | None = None  # for recipes that read it themselves
 
 
 def launch(pipeline: str, folder: str) -> str:
@@ -64,17 +65,27 @@ def decode(recording: Path, rate: int | None) -> Audio:
     return Audio(np.ascontiguousarray(samples.reshape(-1, channels).T), rate)
 
 
+def make_source(audio: Audio, path: Path) -> str:
+    """Puts the audio at `path`, and gives the elements that read it from that folder."""
+    if audio.file:
+        path.symlink_to(audio.file)
+        return f"recordingsrc location={path.name}"
+    audio.samples.T.tofile(path)
+    return (
+        f"filesrc location={path.name} ! rawaudioparse pcm-format=f32le "
+        f"num-channels={len(audio.samples)} sample-rate={audio.rate}"
+    )
+
+
 def analyse(jobs: list[tuple[Recipe, Audio]], backend: str) -> tuple[list[np.ndarray], set[str]]:
     """Each job's output, and the back ends that ran. One process runs all, so CUDA starts once."""
     with tempfile.TemporaryDirectory() as folder:
         chains = []
         for recipe, audio in jobs:
-            audio.samples.T.tofile(Path(folder, f"{recipe.name}.in"))
             if recipe.filterbank:
                 np.save(Path(folder, f"{recipe.name}.npy"), recipe.filterbank(audio.rate))
             chains.append(
-                f"filesrc location={recipe.name}.in ! rawaudioparse pcm-format=f32le "
-                f"num-channels={len(audio.samples)} sample-rate={audio.rate} ! "
+                f"{make_source(audio, Path(folder, f'{recipe.name}.in'))} ! "
                 f"gpuspectrogram name={recipe.name} backend={allow_any_size(backend)} "
                 f"{recipe.pipeline} ! "
                 f"filesink async=false location={recipe.name}.out"

@@ -41,5 +41,7 @@ LOG = Metric("median", 1e-4, median_error)
 # For single bins in dB, and for cepstra, which add up the errors of all bands. In a pure tone's
 # spectrum most bins lie 100 dB down, where float32 has three digits left.
 DEEP_LOG = Metric("median", 1e-2, median_error)
+# For a peer that rounds its samples to 16 bits, which shows in quiet bands.
+ROUNDED = Metric("median", 1e-2, median_error)
 # For a peer whose window, and so whose leakage, is not quite the same.
 NEAR = Metric("median near the peak", 0.1, median_error_near_peak)

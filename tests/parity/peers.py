@@ -13,6 +13,30 @@ def frames_first(spectra) -> np.ndarray:
     return np.moveaxis(np.asarray(spectra), -1, 0)
 
 
+def librosa_load(file: Path):
+    import librosa
+
+    samples, rate = librosa.load(file)
+    return samples[None], rate
+
+
+def torchaudio_load(file: Path):
+    import soundfile
+    import torch
+    from torchaudio.functional import resample
+
+    samples, rate = soundfile.read(file, dtype="float32", always_2d=True)
+    return resample(torch.from_numpy(samples.T.copy()), rate, 16000).numpy(), 16000
+
+
+def whisper_load(file: Path):
+    """Whisper has ffmpeg decode, mix and resample to 16-bit samples."""
+    conversion = ["-f", "s16le", "-ac", "1", "-ar", "16000", "-"]
+    command = ["ffmpeg", "-nostdin", "-i", f"file:{file}", *conversion]
+    data = subprocess.run(command, capture_output=True, check=True).stdout
+    return np.frombuffer(data, "<i2")[None] / np.float32(32768), 16000
+
+
 def librosa_mel(x, rate):
     import librosa
 

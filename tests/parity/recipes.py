@@ -1,15 +1,16 @@
 """Each library call beside the pipeline that gives its numbers. docs/parity.md shows them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import peers
-from metrics import DEEP_LOG, LINEAR, LOG, NEAR, TENSOR, Metric
+from metrics import DEEP_LOG, LINEAR, LOG, NEAR, ROUNDED, TENSOR, Metric
 
 SPEECH_RATE = 16000
+FILE_RATE = 44100
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Recipe:
     recording: Path | None = None  # the only one that it applies to
     prepare: Callable[[np.ndarray], np.ndarray] = np.asarray  # changes the samples for both sides
     filterbank: Callable[[int], np.ndarray] | None = None  # gives NAME.npy, for a rate
+
+    # With this, each side reads a mono or stereo file at FILE_RATE itself, and resamples it. It
+    # gives the library's samples and their rate.
+    load: Callable[[Path], tuple[np.ndarray, int]] | None = None
+    program: str | None = None  # one that `load` runs
 
     def expected(self, samples: np.ndarray, rate: int) -> np.ndarray:
         """The peer's values as the pipeline writes them: flat, and complex ones in pairs."""
@@ -101,6 +107,8 @@ PRESETS = [
     ),
     Recipe("nemo", ("torch", "transformers"), peers.nemo_formula, "preset=nemo", LOG, SPEECH_RATE),
 ]
+
+WHISPER = next(recipe for recipe in PRESETS if recipe.name == "whisper")
 
 OTHER_CALLS = [
     whisper(
@@ -202,6 +210,32 @@ OTHER_CALLS = [
         high_freq=-400,
     ),
     kaldi("kaldi-mfcc", "preset=kaldi mfcc=13", DEEP_LOG, function="mfcc", cepstral_lifter=0),
+    Recipe(
+        "librosa-load",
+        ("librosa", "soxr"),
+        lambda x, rate: np.log(np.maximum(peers.librosa_mel(x, rate), 1e-10)),
+        "preset=librosa channel-mode=mix rate=22050 log=ln",
+        LOG,
+        load=peers.librosa_load,
+    ),
+    Recipe(
+        "torchaudio-resample",
+        ("torchaudio", "soundfile"),
+        partial(peers.torchaudio_transform, make=lambda transforms, _: transforms.Spectrogram()),
+        "preset=torchaudio mel-bands=0 rate=16000 resampler=torchaudio",
+        LINEAR,
+        load=peers.torchaudio_load,
+    ),
+    replace(
+        WHISPER,
+        name="whisper-ffmpeg",
+        pipeline=WHISPER.pipeline.replace("mel-bands=80", "resampler=ffmpeg"),
+        metric=ROUNDED,
+        rate=None,
+        longest=30 * FILE_RATE,
+        load=peers.whisper_load,
+        program="ffmpeg",
+    ),
     Recipe(
         "spectrum",
         (),
