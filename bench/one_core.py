@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any
 
 from report import NO_TARGET, Report, Target, Timing
@@ -42,12 +43,19 @@ def _open_peer(
 
 
 def soxr_row(rig: Rig, report: Report, workload: Workload) -> None:
-    """Our time includes the analysis, and soxr's does not."""
+    """Both sides end with our analysis, so the ratio passes 1 where our resampler is quicker."""
     options = {"backend": "cpu", "clock": "cpu", "properties": "threads=1"}
+    resampled = replace(workload, rate=workload.analysis_rate, resample_to=0)
+    with rig.open("measure", "element", resampled, **options) as analysis:
+        rest = min(analysis.times(TURNS))
     with contextlib.ExitStack() as stack:
         soxr = _open_peer(stack, lambda: rig.open("resampling", "soxr", workload, slack=SOXR_SLACK))
-        ours = stack.enter_context(rig.open("measure", "element", workload, **options))
-        report.compare(*_take_turns(workload.name, ours, "soxr HQ", soxr), Target(at_least=1))
+        element = stack.enter_context(rig.open("measure", "element", workload, **options))
+        ours, peer = _take_turns(workload.name, element, "soxr HQ, and our analysis", soxr)
+    ours = replace(ours, note=f"the analysis takes {rest * 1000:.3g} ms")
+    report.compare(
+        ours, replace(peer, seconds=[s + rest for s in peer.seconds]), Target(at_least=1)
+    )
 
 
 def cpu_row(rig: Rig, report: Report, workload: Workload) -> None:

@@ -103,9 +103,9 @@ spec_frames_sample_range (const SpecPlan *plan, gint64 first, gint64 end)
   const SpecSampleRange positions = spec_frames_position_range (plan, first, end);
   if (!plan->resampling)
     return positions;
-  const SpecTaps taps = spec_resampling_find_taps (plan->resampling, positions.start);
+  const gint64 start = spec_resampling_input_start (plan->resampling, positions.start);
   return (SpecSampleRange){
-      MAX (taps.first, 0), spec_resampling_input_end (plan->resampling, positions.end - 1)};
+      MAX (start, 0), spec_resampling_input_end (plan->resampling, positions.end - 1)};
 }
 
 /* The positions that must be resampled for `count` of a segment's frames, from its frame `first`

@@ -10,7 +10,6 @@
  * of a sample or a bin with a weight. */
 #define FFT_COST 0.17
 #define POLYPHASE_COST 0.025
-#define CUBIC_COST 0.2
 #define MATRIX_COST 0.1
 
 /* SSE2 and NEON take this many times as long. */
@@ -44,12 +43,9 @@ cost_of_frame (SpecPlan *plan)
 static gdouble
 cost_of_resampling_a_frame (const SpecPlan *plan)
 {
-  if (!plan->resampling)
-    return 0;
   SpecCpuResampler resampler;
   spec_cpu_resampler_init (&resampler, plan);
-  return (resampler.is_polyphase ? POLYPHASE_COST : CUBIC_COST) *
-      spec_cpu_count_frame_products (plan);
+  return POLYPHASE_COST * (gdouble) spec_cpu_resampler_count_products (&resampler);
 }
 
 gdouble

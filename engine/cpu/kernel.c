@@ -21,6 +21,7 @@ analyse_tile (const SpecTransform *transform, const SpecTile *tile)
 const SpecCpuKernel SPEC_CPU_KERNEL = {
     .name = SPEC_CPU_KERNEL_NAME,
     .lanes = SPEC_LANES,
+    .halve = halve_rate,
     .multiply_periods = multiply_periods,
     .interpolate = interpolate_outputs,
     .analyse = analyse_tile,

@@ -40,6 +40,7 @@ typedef struct {
   const char *name;
   guint lanes;
 
+  SpecHalveFunc halve;
   SpecMultiplyFunc multiply_periods;
   SpecInterpolateFunc interpolate;
 

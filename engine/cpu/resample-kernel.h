@@ -21,6 +21,12 @@ typedef struct {
   float *terms; /* [pieces][SPEC_CUBIC_TERMS][row_floats] */
 } SpecCubicTable;
 
+/* Makes `count` samples at half the rate of 2 * (count + SPEC_HALVING_REACH) - 1. `output` may be
+ * `input`, and is written up to the next multiple of SPEC_HALVING_BATCH. */
+#define SPEC_HALVING_BATCH 128
+typedef void (*SpecHalveFunc) (
+    const float *weights, const float *input, gsize count, float *output);
+
 /* Computes whole periods. It may write up to SPEC_POLYPHASE_GROUP floats past the last. */
 typedef void (*SpecMultiplyFunc) (
     const SpecPolyphaseTable *table, const float *input, guint periods, float *output);

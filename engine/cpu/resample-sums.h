@@ -12,6 +12,46 @@
 #define MANY_PERIODS MAX (SPEC_CPU_PERIODS / GROUP_VECTORS, 1)
 #define FEW_PERIODS MAX (MANY_PERIODS / 3, 1)
 
+#define HALVING_TAPS (SPEC_HALVING_REACH + 1)
+#define HALVING_VECTORS 8
+
+/* Taps are taken this far apart, so that neighbouring vectors of sums share their loads. */
+#define HALVING_STRIDE 8
+
+static void
+halve_rate (const float *weights, const float *input, gsize count, float *output)
+{
+  float sides[SPEC_HALVING_BATCH + HALVING_TAPS] = {0}, middles[SPEC_HALVING_BATCH] = {0};
+  for (gsize first = 0; first < count; first += SPEC_HALVING_BATCH) {
+    const float *from = input + 2 * first;
+    const gsize outputs = MIN (count - first, SPEC_HALVING_BATCH);
+    for (gsize i = 0; i < outputs + SPEC_HALVING_REACH; i++)
+      sides[i] = from[2 * i];
+    for (gsize i = 0; i < outputs; i++)
+      middles[i] = from[2 * i + SPEC_HALVING_REACH];
+
+    for (gsize i = 0; i < SPEC_HALVING_BATCH; i += (gsize) HALVING_VECTORS * SPEC_LANES) {
+      Vec sums[HALVING_VECTORS] = {0};
+      _Pragma ("GCC unroll 1") for (gsize offset = 0; offset < HALVING_STRIDE; offset++)
+      {
+        SPEC_UNROLL
+        for (gsize v = 0; v < HALVING_VECTORS; v++) {
+          SPEC_UNROLL
+          for (gsize step = 0; step < HALVING_TAPS; step += HALVING_STRIDE)
+            sums[v] = vec_fma (vec_splat (weights[offset + step]),
+                vec_load (sides + i + offset + (v * SPEC_LANES + step)), sums[v]);
+        }
+      }
+      SPEC_UNROLL
+      for (gsize v = 0; v < HALVING_VECTORS; v++) {
+        const gsize at = i + v * SPEC_LANES;
+        vec_store (
+            output + first + at, vec_fma (vec_splat (0.5F), vec_load (middles + at), sums[v]));
+      }
+    }
+  }
+}
+
 SPEC_FLAT gboolean
 is_finite (Vec v)
 {

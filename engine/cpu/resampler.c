@@ -8,45 +8,84 @@
 
 static const SpecPolyphaseRules polyphase_rules = {.alignment = 1, .longest_period = G_MAXUINT};
 
+/* Against a product of a polyphase sum: one with a cubic's weight, and each input that is halved.
+ */
+#define CUBIC_PRODUCT_COST 8
+#define HALVED_INPUT_COST 40
+
+/* The samples after the halvings that `periods` periods read. */
+static gsize
+count_filter_inputs (const SpecCpuResampler *resampler, guint periods)
+{
+  if (resampler->is_polyphase)
+    return spec_polyphase_count_inputs (&resampler->polyphase.shape, periods);
+  return spec_resampling_max_inputs (&resampler->filter, periods) + SPEC_CUBIC_BATCH;
+}
+
+/* The samples that `halvings` halvings make `count` from. */
+static gsize
+count_unhalved (gsize count, guint halvings)
+{
+  const gsize spread = 2 * SPEC_HALVING_REACH - 1;
+  return ((count + spread) << halvings) - spread;
+}
+
 void
 spec_cpu_resampler_init (SpecCpuResampler *resampler, const SpecPlan *plan)
 {
-  const SpecResampling *resampling = plan->resampling;
+  const SpecResampling *whole = plan->resampling;
   *resampler = (SpecCpuResampler){.plan = plan};
-  if (!resampling)
+  if (!whole)
     return;
 
-  const guint outputs =
-      MIN ((guint64) BLOCK_INPUTS * resampling->up / resampling->down, BLOCK_OUTPUTS);
+  const SpecResampling *filter = &resampler->filter;
   SpecPolyphase *shape = &resampler->polyphase.shape;
-  resampler->is_polyphase = spec_polyphase_lay_out (resampling, polyphase_rules, shape);
+  SpecCubicTable *cubics = &resampler->cubics;
+  const guint outputs = MIN ((guint64) BLOCK_INPUTS * whole->up / whole->down, BLOCK_OUTPUTS);
+  resampler->filter = spec_resampling_design_halved (whole);
+  resampler->is_polyphase = spec_polyphase_lay_out (filter, polyphase_rules, shape) &&
+      shape->period_inputs << whole->halvings <= BLOCK_INPUTS;
   if (resampler->is_polyphase) {
     resampler->period_outputs = shape->period_outputs;
     resampler->block_periods =
         MAX (outputs / shape->period_outputs / SPEC_CPU_PERIODS, 1) * SPEC_CPU_PERIODS;
-    resampler->input_floats = spec_polyphase_count_inputs (shape, resampler->block_periods);
     resampler->table_bytes =
         spec_polyphase_count_weights (shape) * sizeof (float) + shape->groups * sizeof (guint32);
-    return;
+  } else {
+    cubics->pieces = spec_cubics_count_pieces (filter);
+    cubics->row_floats = spec_round_up (filter->taps, SPEC_CUBIC_BATCH);
+    resampler->period_outputs = 1;
+    resampler->block_periods = outputs;
+    resampler->table_bytes =
+        (gsize) cubics->pieces * SPEC_CUBIC_TERMS * cubics->row_floats * sizeof (float);
   }
+  resampler->input_floats =
+      count_unhalved (count_filter_inputs (resampler, resampler->block_periods), whole->halvings);
+}
 
-  SpecCubicTable *cubics = &resampler->cubics;
-  cubics->pieces = spec_cubics_count_pieces (resampling);
-  cubics->row_floats = spec_round_up (resampling->taps, SPEC_CUBIC_BATCH);
-  resampler->period_outputs = 1;
-  resampler->block_periods = outputs;
-  resampler->input_floats = spec_resampling_max_inputs (resampling, outputs) + SPEC_CUBIC_BATCH;
-  resampler->table_bytes =
-      (gsize) cubics->pieces * SPEC_CUBIC_TERMS * cubics->row_floats * sizeof (float);
+guint64
+spec_cpu_resampler_count_products (const SpecCpuResampler *resampler)
+{
+  const SpecPlan *plan = resampler->plan;
+  if (!plan->resampling)
+    return 0;
+  const guint samples =
+      MIN ((guint) plan->settings.hop_size, plan->span) * spec_plan_components (plan);
+  const guint64 halved =
+      plan->resampling->halvings ? spec_plan_to_input_samples (plan, samples) : 0;
+  return HALVED_INPUT_COST * halved +
+      (guint64) samples * resampler->filter.taps *
+      (resampler->is_polyphase ? 1 : CUBIC_PRODUCT_COST);
 }
 
 void
 spec_cpu_resampler_fill_tables (SpecCpuResampler *resampler)
 {
-  const SpecResampling *resampling = resampler->plan->resampling;
-  if (!resampling)
+  const SpecResampling *resampling = &resampler->filter;
+  if (!resampler->plan->resampling)
     return;
 
+  spec_resampling_weigh_halving (resampler->halving_weights);
   resampler->memory = g_malloc0 (resampler->table_bytes + SPEC_CACHE_LINE);
   float *table =
       (float *) ((guint8 *) resampler->memory + -(guintptr) resampler->memory % SPEC_CACHE_LINE);
@@ -76,24 +115,34 @@ spec_cpu_resampler_output_floats (const SpecCpuResampler *resampler, guint frame
       (gsize) (resampler->block_periods + 1) * resampler->period_outputs + SPEC_POLYPHASE_GROUP;
 }
 
+/* Returns `count` samples from position `first` of the input after its halvings. */
+static const float *
+read_halved (const SpecCpuResampler *resampler, const SpecCpuKernel *kernel, gint64 first,
+    gsize count, const SpecResampled *resampled)
+{
+  const guint halvings = resampler->plan->resampling->halvings;
+  const gint64 start = (first - SPEC_HALVING_REACH) * (1 << halvings) + SPEC_HALVING_REACH;
+  const float *samples = spec_cpu_decode_input (resampler->plan, resampled->segment,
+      resampled->channel, start, count_unhalved (count, halvings), resampled->inputs);
+  for (guint left = halvings; left-- > 0; samples = resampled->inputs)
+    kernel->halve (
+        resampler->halving_weights, samples, count_unhalved (count, left), resampled->inputs);
+  return samples;
+}
+
 static void
 append_periods (const SpecCpuResampler *resampler, const SpecCpuKernel *kernel, guint periods,
     SpecResampled *resampled)
 {
-  const SpecPlan *plan = resampler->plan;
-  const SpecTaps taps = spec_resampling_find_taps (plan->resampling, resampled->held.end);
-  const gsize count = resampler->is_polyphase
-      ? spec_polyphase_count_inputs (&resampler->polyphase.shape, periods)
-      : (gsize) spec_resampling_max_inputs (plan->resampling, periods) + SPEC_CUBIC_BATCH;
-  const float *inputs = spec_cpu_decode_input (
-      plan, resampled->segment, resampled->channel, taps.first, count, resampled->inputs);
-
+  const SpecTaps taps = spec_resampling_find_taps (&resampler->filter, resampled->held.end);
+  const float *inputs = read_halved (
+      resampler, kernel, taps.first, count_filter_inputs (resampler, periods), resampled);
   float *outputs = resampled->outputs + (resampled->held.end - resampled->held.start);
   if (resampler->is_polyphase)
     kernel->multiply_periods (&resampler->polyphase, inputs, periods, outputs);
   else
     kernel->interpolate (
-        plan->resampling, &resampler->cubics, inputs, taps.phase, periods, outputs);
+        &resampler->filter, &resampler->cubics, inputs, taps.phase, periods, outputs);
   resampled->held.end += (gint64) periods * resampler->period_outputs;
 }
 

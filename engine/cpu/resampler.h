@@ -8,6 +8,10 @@
 /* It never changes once its tables are filled, so threads share it. */
 typedef struct {
   const SpecPlan *plan;
+
+  /* Halving the rate first, as often as the plan allows, shortens the filter that is left. */
+  float halving_weights[SPEC_HALVING_REACH + 1];
+  SpecResampling filter;
   gboolean is_polyphase;
   SpecPolyphaseTable polyphase;
   SpecCubicTable cubics;
@@ -35,13 +39,9 @@ void spec_cpu_resampler_init (SpecCpuResampler *resampler, const SpecPlan *plan)
 void spec_cpu_resampler_fill_tables (SpecCpuResampler *resampler);
 void spec_cpu_resampler_clear (SpecCpuResampler *resampler);
 
-/* The products that resampling adds to each frame of one output channel. */
-static inline guint64
-spec_cpu_count_frame_products (const SpecPlan *plan)
-{
-  const guint64 samples = MIN ((guint) plan->settings.hop_size, plan->span);
-  return plan->resampling ? samples * spec_plan_components (plan) * plan->resampling->taps : 0;
-}
+/* What resampling adds to each frame of one output channel, counted in the products of a polyphase
+ * sum that would take as long. */
+guint64 spec_cpu_resampler_count_products (const SpecCpuResampler *resampler);
 
 /* The room for outputs that serves `frames` frames at a time. */
 gsize spec_cpu_resampler_output_floats (const SpecCpuResampler *resampler, guint frames);

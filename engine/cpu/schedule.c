@@ -96,7 +96,7 @@ spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint64 frames)
 {
   const SpecTransform *transform = &cpu->transform;
   const SpecPlan *plan = transform->plan;
-  const guint64 products = spec_cpu_count_frame_products (plan);
+  const guint64 products = spec_cpu_resampler_count_products (&cpu->resampler);
   const guint64 points =
       frames * plan->output.channels * (transform->fft.size + products / PRODUCTS_A_POINT);
   return CLAMP (points / TASK_POINTS / MIN_TASKS_A_THREAD, 1, G_MAXUINT);

@@ -50,7 +50,8 @@ shape_period (const SpecResampling *resampling, SpecPolyphaseRules rules, guint 
   guint start = 0;
   for (guint group = 0; group < shape.groups; group++) {
     const guint last = MIN ((group + 1) * SPEC_POLYPHASE_GROUP, shape.period_outputs) - 1;
-    const guint end = lay_out_input (&shape, spec_resampling_input_end (resampling, last) - 1) + 1;
+    const SpecTaps taps = spec_resampling_find_taps (resampling, last);
+    const guint end = lay_out_input (&shape, taps.first + taps.count - 1) + 1;
     start = find_group_start (resampling, rules, &shape, group);
     shape.columns = MAX (shape.columns, spec_round_up (end - start, alignment));
   }

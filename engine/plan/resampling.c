@@ -3,7 +3,12 @@
 #include <math.h>
 
 /* This many terms give I0 to 1e-10 for the largest beta below. */
-#define BESSEL_TERMS 22
+#define BESSEL_TERMS 23
+
+/* A halving keeps all that `hq` keeps, and takes 130 dB off what would alias into that, if it
+ * starts from at least this many times the output's rate. */
+#define LEAST_HALVED_RATIO 2.75
+#define HALVING_BETA 13.4
 
 /* How many weights have their windows computed side by side, in vector registers. */
 #define WINDOW_BATCH 8
@@ -32,6 +37,8 @@ spec_resampling_design (SpecResampler resampler, guint input_rate, guint rate)
     design.cutoff = 0.956872 * bandwidth;
     design.kaiser_beta = 13.04;
     half_ticks = 97 * slow_ticks;
+    while (ldexp (design.down, -(gint) design.halvings) >= LEAST_HALVED_RATIO * design.up)
+      design.halvings++;
   } else if (resampler == SPEC_RESAMPLER_FFMPEG) {
     design.cutoff = MIN (1, 0.97 * rate / input_rate);
     design.kaiser_beta = 9;
@@ -43,7 +50,18 @@ spec_resampling_design (SpecResampler resampler, guint input_rate, guint rate)
   design.half_width = half_ticks / design.up;
   design.reach = (gint64) half_ticks;
   design.taps = 2 * design.reach / design.up + 1;
+  design.needed_reach =
+      design.reach + (gint64) design.up * SPEC_HALVING_REACH * ((1 << design.halvings) - 1);
   return design;
+}
+
+SpecResampling
+spec_resampling_design_halved (const SpecResampling *resampling)
+{
+  if (resampling->halvings == 0)
+    return *resampling;
+  return spec_resampling_design (
+      SPEC_RESAMPLER_HQ, resampling->down, resampling->up << resampling->halvings);
 }
 
 /* floor ((value * factor + addend) / divisor) and its remainder, for a `value` of at least 0. The
@@ -69,9 +87,16 @@ spec_resampling_find_taps (const SpecResampling *resampling, gint64 output)
 }
 
 gint64
+spec_resampling_input_start (const SpecResampling *resampling, gint64 output)
+{
+  const guint up = resampling->up;
+  return scale (output, resampling->down, up - 1 - resampling->needed_reach, up, NULL);
+}
+
+gint64
 spec_resampling_input_end (const SpecResampling *resampling, gint64 output)
 {
-  return scale (output, resampling->down, resampling->reach, resampling->up, NULL) + 1;
+  return scale (output, resampling->down, resampling->needed_reach, resampling->up, NULL) + 1;
 }
 
 gint64
@@ -84,20 +109,22 @@ gint64
 spec_resampling_count_ready (const SpecResampling *resampling, gint64 inputs)
 {
   const guint down = resampling->down;
-  const gint64 ready = scale (inputs, resampling->up, down - 1 - resampling->reach, down, NULL);
+  const gint64 ready =
+      scale (inputs, resampling->up, down - 1 - resampling->needed_reach, down, NULL);
   return MAX (ready, 0);
 }
 
 gint64
 spec_resampling_first_output_from (const SpecResampling *resampling, gint64 input)
 {
-  return scale (input - 1, resampling->up, resampling->reach, resampling->down, NULL) + 1;
+  return scale (input - 1, resampling->up, resampling->needed_reach, resampling->down, NULL) + 1;
 }
 
 gint64
 spec_resampling_max_inputs (const SpecResampling *resampling, gint64 outputs)
 {
-  return scale (outputs - 1, resampling->down, 2 * resampling->reach, resampling->up, NULL) + 1;
+  return scale (outputs - 1, resampling->down, 2 * resampling->needed_reach, resampling->up, NULL) +
+      1;
 }
 
 /* The window comes first, as a power series in 1 - u^2, which has no trouble beyond u = 1. `start`
@@ -164,4 +191,20 @@ spec_resampling_weigh (const SpecResampling *resampling, gdouble phase, gdouble 
   else
     fill_hann (resampling, start, weights);
   multiply_by_sinc (resampling, start, weights);
+}
+
+void
+spec_resampling_weigh_halving (float weights[SPEC_HALVING_REACH + 1])
+{
+  const SpecResampling halving = {.up = 1,
+      .down = 2,
+      .reach = SPEC_HALVING_REACH,
+      .taps = 2 * SPEC_HALVING_REACH + 1,
+      .cutoff = 0.5,
+      .half_width = SPEC_HALVING_REACH + 1,
+      .kaiser_beta = HALVING_BETA};
+  gdouble exact[2 * SPEC_HALVING_REACH + 1];
+  spec_resampling_weigh (&halving, 0, exact);
+  for (gsize i = 0; i <= SPEC_HALVING_REACH; i++)
+    weights[i] = (float) exact[2 * i];
 }

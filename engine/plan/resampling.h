@@ -10,11 +10,20 @@
 
 #define SPEC_MAX_RESAMPLING_RATIO 1000
 
+/* The filter that halves a rate reads this many samples to each side. */
+#define SPEC_HALVING_REACH 31
+
 typedef struct {
   guint up;   /* the two rates in lowest terms: the output's, ... */
   guint down; /* ... and the input's */
   gint64 reach;
   guint taps; /* the most inputs that one output reads */
+
+  /* A back end may halve the input's rate this many times first, with a short filter, which changes
+   * the result by less than 1e-6. That reads a little further, so a job holds every input within
+   * `needed_reach` ticks of its outputs. */
+  guint halvings;
+  gint64 needed_reach;
 
   gdouble cutoff;      /* as a fraction of half the input's rate */
   gdouble half_width;  /* of the window, in input samples */
@@ -23,6 +32,13 @@ typedef struct {
 
 /* The rates differ, by a factor of at most SPEC_MAX_RESAMPLING_RATIO. `resampler` is not `none`. */
 SpecResampling spec_resampling_design (SpecResampler resampler, guint input_rate, guint rate);
+
+/* The filter that is left to apply after the halvings. */
+SpecResampling spec_resampling_design_halved (const SpecResampling *resampling);
+
+/* The filter for a halving. Only its middle weight, which is 1/2, and the weights at odd distances
+ * are not 0. This writes the latter, from the earliest sample to the latest. */
+void spec_resampling_weigh_halving (float weights[SPEC_HALVING_REACH + 1]);
 
 /* The inputs that one output reads. They may lie outside the run. */
 typedef struct {
@@ -40,7 +56,8 @@ spec_resampling_last_full_phase (const SpecResampling *resampling)
   return 2 * resampling->reach % resampling->up;
 }
 
-/* The position after the last input that `output` reads. */
+/* The first input that a job must hold for `output`, and the position after the last. */
+gint64 spec_resampling_input_start (const SpecResampling *resampling, gint64 output);
 gint64 spec_resampling_input_end (const SpecResampling *resampling, gint64 output);
 
 /* The length of a whole run of `inputs` samples, once resampled. */
@@ -49,10 +66,10 @@ gint64 spec_resampling_count_outputs (const SpecResampling *resampling, gint64 i
 /* How many outputs can be computed from the first `inputs` samples of a run that goes on. */
 gint64 spec_resampling_count_ready (const SpecResampling *resampling, gint64 inputs);
 
-/* The first output that reads no input before position `input`, which is at least 1. */
+/* The first output that needs no input before position `input`, which is at least 1. */
 gint64 spec_resampling_first_output_from (const SpecResampling *resampling, gint64 input);
 
-/* The most inputs that `outputs` consecutive outputs read. */
+/* The most inputs that `outputs` consecutive outputs need. */
 gint64 spec_resampling_max_inputs (const SpecResampling *resampling, gint64 outputs);
 
 /* Writes `taps` weights. `phase` need not be whole. Where the last weight lies beyond the reach, it

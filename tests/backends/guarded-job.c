@@ -47,8 +47,8 @@ to_input (const SpecPlan *plan, Range positions)
 {
   if (!plan->resampling)
     return positions;
-  const SpecTaps first = spec_resampling_find_taps (plan->resampling, MAX (positions.first, 0));
-  return (Range){first.first, spec_resampling_input_end (plan->resampling, positions.end - 1)};
+  const gint64 first = spec_resampling_input_start (plan->resampling, MAX (positions.first, 0));
+  return (Range){first, spec_resampling_input_end (plan->resampling, positions.end - 1)};
 }
 
 static gboolean

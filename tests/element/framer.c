@@ -51,11 +51,13 @@ check_position (const Trial *trial, const SpecSegment *segment, gint64 position)
   const SpecPlan *plan = trial->plan;
   if (position < 0 || position >= spec_plan_run_samples (plan, trial->samples))
     return;
-  const SpecTaps taps = plan->resampling ? spec_resampling_find_taps (plan->resampling, position)
-                                         : (SpecTaps){position, 1, 0};
-  check_sample (trial, segment, MAX (taps.first, 0));
   check_sample (trial, segment, position * plan->input.rate / plan->settings.rate);
-  check_sample (trial, segment, MIN (taps.first + taps.count, trial->samples) - 1);
+  if (plan->resampling) {
+    check_sample (
+        trial, segment, MAX (spec_resampling_input_start (plan->resampling, position), 0));
+    check_sample (trial, segment,
+        MIN (spec_resampling_input_end (plan->resampling, position), trial->samples) - 1);
+  }
 }
 
 /* The job must hold what its frames read of the whole run, even if it left before the run's end. */
@@ -105,14 +107,15 @@ draw_plan (GRand *random)
   const gint size = g_rand_int_range (random, 2, 24);
   g_autofree char *text = g_strdup_printf (
       "window=rectangular fft-size=%d window-size=%d hop-size=%d window-align=%s padding=%s "
-      "pad-to-multiple=%d drop-last-frame=%s average=%d rate=%d resampler=torchaudio",
+      "pad-to-multiple=%d drop-last-frame=%s average=%d rate=%d resampler=%s",
       size, g_rand_boolean (random) ? size : g_rand_int_range (random, 1, size + 1),
       g_rand_int_range (random, 1, g_rand_boolean (random) ? 8 : 70),
       g_rand_boolean (random) ? "left" : "center", paddings[g_rand_int_range (random, 0, 4)],
       g_rand_boolean (random) ? 0 : g_rand_int_range (random, 1, 90),
       g_rand_boolean (random) ? "true" : "false",
       g_rand_boolean (random) ? 1 : g_rand_int_range (random, 0, 12),
-      g_rand_boolean (random) ? 0 : 1000 * g_rand_int_range (random, 3, 30));
+      g_rand_boolean (random) ? 0 : 1000 * g_rand_int_range (random, 3, 30),
+      g_rand_int_range (random, 0, 4) ? "torchaudio" : "hq");
   const SpecInput input = {SPEC_FORMAT_S32, FALSE, g_rand_boolean (random), CHANNELS, 16000};
   return spec_test_plan (text, &input);
 }
@@ -135,7 +138,8 @@ push_samples (SpecFramer *framer, const SpecPlan *plan, gint64 first, gint64 cou
 static void
 run_through (SpecFramer *framer, Trial *trial, GRand *random)
 {
-  trial->samples = g_rand_int_range (random, 0, g_rand_boolean (random) ? 30 : 400);
+  trial->samples = g_rand_int_range (random, 0,
+      g_rand_boolean (random) ? 30 : 400 + 2 * (gint) spec_segment_max_samples (trial->plan, 1));
   trial->next_frame = 0;
   for (gint64 first = 0, count; first < trial->samples; first += count) {
     count = g_rand_int_range (random, 1, g_rand_boolean (random) ? 4 : 150);

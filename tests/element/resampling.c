@@ -40,14 +40,38 @@ GST_START_TEST (test_the_most_channels_are_resampled)
 }
 GST_END_TEST
 
-/* The filter reads 97 samples of the lower rate ahead, and the frame leaves as soon as it has them.
+/* Just above the new Nyquist frequency, at the edge of what a halving lets alias, and far above. */
+static const gdouble removed_tones[] = {8050, 14100, 21000};
+
+GST_START_TEST (test_what_would_alias_is_120_db_down)
+{
+  const SpecInput input = {SPEC_FORMAT_F32, .channels = 1, .rate = 44100};
+  g_autoptr (SpecRig) rig = spec_rig_new ("rate=16000 fft-size=256 hop-size=256 scaling=full-scale "
+                                          "log=db log-floor=1e-30 batch-frames=1",
+      &input);
+  const SpecRigRun run =
+      spec_rig_run (rig, spec_signal_tone (2500, 1, removed_tones[__i__] / 44100), 0);
+  spec_rig_push_run (rig, &run, 2500);
+
+  /* The first frame holds the tone's start, which is a click. */
+  gst_buffer_unref (spec_rig_pull (rig));
+  g_autoptr (GstBuffer) second = spec_rig_pull (rig);
+  float levels[129];
+  assert_equals_uint64 (gst_buffer_extract (second, 0, levels, sizeof levels), sizeof levels);
+  for (guint bin = 0; bin < G_N_ELEMENTS (levels); bin++)
+    fail_unless (levels[bin] < -120, "bin %u reads %g dB", bin, levels[bin]);
+}
+GST_END_TEST
+
+/* The filter reads 97 samples of the lower rate ahead, and a halving 31 of the input. The frame
+ * leaves as soon as it has them.
  */
 GST_START_TEST (test_latency_covers_the_filter)
 {
   const SpecInput input = {SPEC_FORMAT_F32, .channels = 1, .rate = 48000};
   g_autoptr (SpecRig) rig = spec_rig_new ("rate=16000 fft-size=400 max-latency=0", &input);
   const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (5000, 0.5, 1), 0);
-  const gint64 needed = 3 * (399 + 97) + 1;
+  const gint64 needed = 3 * (399 + 97) + 31 + 1;
   const GstClockTime latency = gst_harness_query_latency (rig->harness) - 5 * GST_MSECOND;
   fail_unless (
       latency >= spec_run_time (&run, needed) && latency < spec_run_time (&run, needed + 9));
@@ -87,6 +111,7 @@ add_resampling_tests (TCase *tcase)
 {
   ADD_TABLE_TEST (tcase, test_resampled_frames_do_not_depend_on_the_buffers, conversions);
   tcase_add_test (tcase, test_the_most_channels_are_resampled);
+  ADD_TABLE_TEST (tcase, test_what_would_alias_is_120_db_down, removed_tones);
   tcase_add_test (tcase, test_latency_covers_the_filter);
   tcase_add_test (tcase, test_rates_may_change_while_playing);
 }
