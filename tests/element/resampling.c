@@ -55,9 +55,9 @@ GST_START_TEST (test_what_would_alias_is_120_db_down)
 
   /* The first frame holds the tone's start, which is a click. */
   gst_buffer_unref (spec_rig_pull (rig));
-  g_autoptr (GstBuffer) second = spec_rig_pull (rig);
+  g_autoptr (GstBuffer) frame = spec_rig_pull (rig);
   float levels[129];
-  assert_equals_uint64 (gst_buffer_extract (second, 0, levels, sizeof levels), sizeof levels);
+  assert_equals_uint64 (gst_buffer_extract (frame, 0, levels, sizeof levels), sizeof levels);
   for (guint bin = 0; bin < G_N_ELEMENTS (levels); bin++)
     fail_unless (levels[bin] < -120, "bin %u reads %g dB", bin, levels[bin]);
 }
