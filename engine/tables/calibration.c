@@ -133,31 +133,31 @@ collect_points (GArray *lines, guint first_row, const SpecCalibrationColumns *co
   return TRUE;
 }
 
-/* Returns the first point that cannot be read with this decimal mark, or NULL. A level is never in
- * the thousands, so it often tells what a frequency such as 1.250 does not. */
-static const Point *
-find_misfit (GArray *points, char mark)
+/* Counts the points before the first that cannot be read with this decimal mark. A level is never
+ * in the thousands, so it often tells what a frequency such as 1.250 does not. */
+static guint
+count_fitting (GArray *points, char mark)
 {
   for (guint i = 0; i < points->len; i++) {
     const Point *point = &g_array_index (points, Point, i);
     if (isnan (spec_csv_number_read (&point->frequency, mark)) ||
         strchr (point->level.digits, mark == '.' ? ',' : '.') ||
         isnan (spec_csv_number_read (&point->level, mark)))
-      return point;
+      return i;
   }
-  return NULL;
+  return points->len;
 }
 
 static gboolean
 find_decimal_mark (GArray *points, char *mark, GError **error)
 {
-  const Point *against_point = find_misfit (points, '.');
-  const Point *against_comma = find_misfit (points, ',');
-  *mark = against_point ? ',' : '.';
-  if (against_point && against_comma)
-    return spec_calibration_refuse_line (MAX (against_point, against_comma)->line,
+  const guint with_point = count_fitting (points, '.'), with_comma = count_fitting (points, ',');
+  const guint fitting = MAX (with_point, with_comma);
+  *mark = with_comma > with_point ? ',' : '.';
+  if (fitting < points->len)
+    return spec_calibration_refuse_line (g_array_index (points, Point, fitting).line,
         "mixes decimal points and decimal commas in this file. Use one of them.", error);
-  if (against_point || against_comma)
+  if (with_point != with_comma)
     return TRUE;
 
   for (guint i = 0; i < points->len; i++) {
