@@ -28,22 +28,50 @@ load_direct_iq (const SpecSource &source, const SpecSamples &samples, uint32_t f
   }
 }
 
-/* Takes the buffered I or Q samples into that half of each point. */
-template <class Shape, float Complex::*Half>
+/* Calls `take (register, sample)` for the thread's share of the buffered I or Q samples. */
+template <class Shape, class Take>
 SPEC_DEVICE void
-load_buffered_component (
-    const SpecSource &source, unsigned rank, const float *buffered, Complex *points)
+for_each_buffered (const SpecSource &source, unsigned rank, const float *buffered, Take take)
 {
   const float *samples = buffered + rank;
-  SPEC_UNROLL
-  for (int i = 0; i < Shape::HELD; i++)
-    points[i].*Half = samples[Shape::first_pass_point (i)];
-  if (!is_conditioned (source))
+  if (!is_conditioned (source)) {
+    SPEC_UNROLL
+    for (int i = 0; i < Shape::HELD; i++)
+      take (i, samples[Shape::first_pass_point (i)]);
     return;
-
+  }
   const float mean = buffered_mean<Shape> (source, buffered);
   SPEC_UNROLL
-  for (int i = 0; i < Shape::HELD; i++)
-    points[i].*Half =
-        condition (source, points[i].*Half, samples[Shape::first_pass_point (i) - 1], mean);
+  for (int i = 0; i < Shape::HELD; i++) {
+    const int point = Shape::first_pass_point (i);
+    take (i, condition (source, samples[point], samples[point - 1], mean));
+  }
+}
+
+/* While Q is being buffered, I waits behind the samples and their sums. Registers would spill. */
+template <class Shape>
+SPEC_DEVICE float *
+parked_samples (float *buffered, unsigned rank)
+{
+  static_assert (BUFFERED_OFFSET + 2 * Shape::SIZE + Shape::TEAM <= Shape::TEAM_FLOATS);
+  return buffered + Shape::SIZE + Shape::TEAM + rank;
+}
+
+template <class Shape>
+SPEC_DEVICE void
+park_buffered_i (const SpecSource &source, unsigned rank, float *buffered)
+{
+  float *parked = parked_samples<Shape> (buffered, rank);
+  for_each_buffered<Shape> (source, rank, buffered,
+      [=] (int i, float sample) { parked[Shape::first_pass_point (i)] = sample; });
+}
+
+template <class Shape>
+SPEC_DEVICE void
+load_buffered_iq (const SpecSource &source, unsigned rank, float *buffered, Complex *points)
+{
+  const float *parked = parked_samples<Shape> (buffered, rank);
+  for_each_buffered<Shape> (source, rank, buffered, [=] (int i, float sample) {
+    points[i] = {parked[Shape::first_pass_point (i)], sample};
+  });
 }

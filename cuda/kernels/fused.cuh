@@ -70,14 +70,12 @@ transform_set (const SpecFusedArgs &args, const SpecFusedSegment &segment,
     });
   } else if constexpr (Shape::IS_IQ) {
     buffer_frames (2, 0);
-    Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
-      load_buffered_component<Shape, &Complex::re> (
-          args.source, rank, buffered (team), points[thread].at);
+    Shape::team_phase ([&] (unsigned, unsigned team, unsigned rank) {
+      park_buffered_i<Shape> (args.source, rank, buffered (team));
     });
     buffer_frames (2, 1);
     Shape::loading_phase ([&] (unsigned thread, unsigned team, unsigned rank) {
-      load_buffered_component<Shape, &Complex::im> (
-          args.source, rank, buffered (team), points[thread].at);
+      load_buffered_iq<Shape> (args.source, rank, buffered (team), points[thread].at);
     });
   } else {
     buffer_frames (1, 0);
