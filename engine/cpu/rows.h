@@ -21,7 +21,8 @@ vec_log2 (Vec x)
 {
   const gint32 mantissa_bits = 23;
   const VecInt root_half = vec_to_bits (vec_splat ((float) G_SQRT2 / 2));
-  const VecInt offset = vec_to_bits (x) - root_half;
+  /* The result for a negative number is never used, but working it out must not overflow. */
+  const VecInt offset = (vec_to_bits (x) & G_MAXINT32) - root_half;
   const Vec mantissa = vec_from_bits ((offset & ((1 << mantissa_bits) - 1)) + root_half);
   const Vec ratio = (mantissa - 1) / (mantissa + 1);
 
