@@ -120,7 +120,8 @@ static GstFlowReturn
 renegotiate (GstSpectrogramView *self)
 {
   GST_DEBUG_OBJECT (self, "negotiating with downstream");
-  const SpecPace pace = self->funcs->pace;
+  /* With average=0 there is nothing to show before a run's end. */
+  const SpecPace pace = self->info->average == 0 ? SPEC_PACE_STILL : self->funcs->pace;
   const GstFlowReturn flow = spec_video_negotiate (
       &self->video, count_panels (self), pace, pace == SPEC_PACE_EITHER && is_live (self));
   if (flow != GST_FLOW_OK)
@@ -164,8 +165,8 @@ find_obstacle (const GstSpectrogramView *self, const GpuSpectrogramInfo *info)
            "For this mode, set average to 1 or more on gpuspectrogram.";
   if (keeps_earlier_shape (self) && changes_unit (self, info))
     return "The spectra's scaling, weighting or filterbank changed in the middle of an overview, "
-           "and one picture cannot "
-           "show both units. Keep them the same on gpuspectrogram for the whole stream.";
+           "and one picture cannot show both units. Keep them the same on gpuspectrogram for the "
+           "whole stream.";
   if (self->video.still && self->spectrum.whole &&
       !spec_statistics_fit (self->spectrum.whole, info))
     return "The spectra's bins or unit changed in the middle of a spectrum, so they cannot be "

@@ -201,7 +201,8 @@ spec_pen_write (SpecPen *pen, SpecText text, gint room)
   g_autofree char *shortened = NULL;
   gint width = spec_pen_measure (pen, &text);
   if (width > room) {
-    text.text = shortened = shorten (pen, &text, room);
+    shortened = shorten (pen, &text, room);
+    text.text = shortened;
     width = spec_pen_measure (pen, &text);
   }
   if (pen->medium == SPEC_MEDIUM_SVG) {

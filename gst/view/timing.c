@@ -3,8 +3,8 @@
 SpecTiming
 spec_timing_for_spectra (const GpuSpectrogramInfo *info, const GstCaps *caps)
 {
-  /* Such a frame is drawn over its interval of the clock. */
-  if (info->average_time)
+  /* Such a frame stands for an interval of the clock, or for a whole run, and has no one window. */
+  if (info->average_time || info->average == 0)
     return (SpecTiming){.period = (gdouble) info->average_time / GST_SECOND};
 
   gint window = 0;

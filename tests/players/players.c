@@ -37,15 +37,6 @@ static const char *const branches[] = {
     "gpuspectrum bands=65537 interval=10000000000" SCREEN,
 };
 
-/* Fontconfig hides its pointers as offsets, so LeakSanitizer takes its caches for leaks. */
-const char *__lsan_default_suppressions (void);
-
-__attribute__ ((visibility ("default"))) const char *
-__lsan_default_suppressions (void)
-{
-  return "leak:libfontconfig\n";
-}
-
 static GstElement *
 launch (const char *description)
 {

@@ -2,15 +2,6 @@
 #include "gst/view/gstspectrogramview.h"
 #include "tests/view/fixture.h"
 
-/* Fontconfig hides its pointers as offsets, so LeakSanitizer takes its caches for leaks. */
-const char *__lsan_default_suppressions (void);
-
-__attribute__ ((visibility ("default"))) const char *
-__lsan_default_suppressions (void)
-{
-  return "leak:libfontconfig\n";
-}
-
 static void
 add_case (Suite *suite, const char *name, void (*add_tests) (TCase *tcase))
 {

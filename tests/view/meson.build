@@ -2,8 +2,9 @@ if not have_view
   subdir_done()
 endif
 
+font_leaks = files('font-leaks.c')
 view_tests = executable('view',
-  'main.c', 'fixture.c',
+  'main.c', 'fixture.c', font_leaks,
   'axes.c', 'dates.c', 'documents.c', 'faults.c', 'levels.c', 'overview.c', 'pipelines.c',
   'pooling.c', 'spectrum.c', 'waterfall.c',
   dependencies: [view_dep, elements_dep, gst_app_dep, gst_check_dep])

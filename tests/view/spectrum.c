@@ -57,7 +57,8 @@ GST_END_TEST;
 
 GST_START_TEST (test_one_average_is_one_line)
 {
-  g_autoptr (View) view = view_new (SPECTRUM "axes=false", BARE_SVG, "average=0, framerate=0/1");
+  g_autoptr (View) view =
+      view_new (SPECTRUM "axes=false", BARE_SVG, "average=0, framerate=0/1, center-offset=0");
   view_push_level (view, 1, 0.01f);
   g_autoptr (GString) svg = view_finish_document (view);
   assert_near (read_line (svg, 0, 100), -20, 0.02);
@@ -95,7 +96,7 @@ GST_START_TEST (test_moving_spectrum_holds_the_maximum_until_a_seek)
 
   view_seek (view, GST_SECOND, GST_CLOCK_TIME_NONE, TRUE);
   view_push_level (view, 1, -20.5f);
-  view_push_level (view, 9, -100);
+  view_push_level (view, 19, -100);
   g_autoptr (Picture) after = view_pull_latest (view);
   assert_near (find_line (after, palette.maximum), -20.5, 0);
 }
