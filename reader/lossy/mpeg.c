@@ -200,6 +200,8 @@ next_packet (SpecPackets *packets, SpecPacket *packet)
       spec_reader_report_change (packets->faults, packets->counted, frame.rate, frame.channels);
       break;
     }
+    if (frame.channels > packets->reader.info.channels)
+      spec_reader_warn (packets->faults, "turns from mono to stereo, which is mixed to mono.");
     self->layer = frame.layer;
     self->offset += frame.size;
     if (take_file_header (self, &frame, data)) {

@@ -187,7 +187,9 @@ class Codecs(Case):
             "-f lavfi -i color=s=16x16:d=9:r=2",
             "-itsoffset 2 -f lavfi -i sine=d=1:r=16000",
             "-f lavfi -i anoisesrc=d=16:r=8000:a=0.3:seed=1",
-            *(f"-map 0 click.{ending}" for ending in ("mp3", "m4a", "ogg", "opus", "flac")),
+            *(f"-map 0 click.{ending}" for ending in ("mp3", "m4a", "ogg", "opus", "flac", "oga")),
+            "-map 0 -c:a mp2 first.ts -map 0 -c:a mp2 -mpegts_start_pid 300 -mpegts_service_id 2 -mpegts_pmt_start_pid 99 next.ts",
+            "-map 0 -serial_offset 9 next.oga",
             "-map 0 -write_xing 0 -q:a 5 bare.mp3",
             *(f"-map 1 square.{ending}" for ending in ("mp3", "opus", "webm", "ogg")),
             "-map 1 -c:a libmp3lame square.mka",
@@ -230,6 +232,12 @@ class Codecs(Case):
                 with self.subTest(ending):
                     self.assert_whole(answer)
                     self.assert_clicks(answer, [8000, 24000, 40000], 48000)
+
+    def test_links_that_gstreamer_decodes_are_all_read(self):
+        for first, second in [("click.oga", "next.oga"), ("first.ts", "next.ts")]:
+            with self.subTest(first):
+                answer = self.read(self.write("joined", self.bytes_of(first) + self.bytes_of(second)))
+                self.assert_same(answer.samples, np.tile(self.read(first).samples, (2, 1)), 1e-3)
 
     def test_a_change_of_rate_ends_the_audio_with_a_reason(self):
         for ending in ("mp3", "ogg"):

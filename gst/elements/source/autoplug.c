@@ -6,7 +6,10 @@
 
 #include "gst/elements/source/losses.h"
 
-#define OUTPUT_KEY "spec-output" /* on the bin */
+/* Keys of data on the bin, and on a demuxer. */
+#define OUTPUT_KEY "spec-output"
+#define TRACK_KEY "spec-track" /* set while the current set of pads has its track */
+#define HAD_TRACK_KEY "spec-had-track"
 
 static void plug (GstBin *bin, GstPad *pad, GstCaps *caps, gboolean is_parsed);
 
@@ -118,11 +121,15 @@ plug_parsed (GstPad *pad, GstPadProbeInfo *info, gpointer bin)
   return GST_PAD_PROBE_REMOVE;
 }
 
-/* Data on a demuxer, which keeps the pad of the chosen track until the demuxer's next set of pads:
- * the next link of a chained file. */
-#define TRACK_KEY "spec-track"
-#define HAD_TRACK_KEY "spec-had-track"
+static GstPadProbeReturn
+drop_end (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+  return GST_EVENT_TYPE (GST_PAD_PROBE_INFO_EVENT (info)) == GST_EVENT_EOS ? GST_PAD_PROBE_DROP
+                                                                           : GST_PAD_PROBE_OK;
+}
 
+/* Takes the first audio pad of each set. A chained file has a set for each link, which comes
+ * before the last link's EOS. */
 static void
 on_pad_added (GstElement *demuxer, GstPad *pad, gpointer bin)
 {
@@ -132,6 +139,9 @@ on_pad_added (GstElement *demuxer, GstPad *pad, gpointer bin)
   if (!g_str_has_prefix (get_type (caps), "audio/") ||
       g_object_get_data (G_OBJECT (demuxer), TRACK_KEY))
     return;
+  g_autoptr (GstPad) last_track = gst_pad_get_peer (g_object_get_data (bin, OUTPUT_KEY));
+  if (last_track)
+    gst_pad_add_probe (last_track, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_end, NULL, NULL);
   g_object_set_data (G_OBJECT (demuxer), TRACK_KEY, pad);
   g_object_set_data (G_OBJECT (demuxer), HAD_TRACK_KEY, pad);
   plug (bin, pad, caps, FALSE);
@@ -142,8 +152,7 @@ on_no_more_pads (GstElement *demuxer, gpointer bin)
 {
   if (!g_object_get_data (G_OBJECT (demuxer), HAD_TRACK_KEY))
     GST_ELEMENT_ERROR (bin, CORE, MISSING_PLUGIN, ("has no audio track."), (NULL));
-  if (g_str_equal (GST_OBJECT_NAME (gst_element_get_factory (demuxer)), "oggdemux"))
-    g_object_set_data (G_OBJECT (demuxer), TRACK_KEY, NULL);
+  g_object_set_data (G_OBJECT (demuxer), TRACK_KEY, NULL);
 }
 
 static void

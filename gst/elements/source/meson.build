@@ -9,7 +9,7 @@ source_needs = [
   dependency('gstreamer-pbutils-1.0', version: gst_version),
 ]
 source_dep = declare_dependency(
-  link_with: static_library('source', 'autoplug.c', 'container.c', 'decoding.c', 'losses.c', 'mp4.c',
-    'open.c', 'opus-track.c',
+  link_with: static_library('source', 'autoplug.c', 'container.c', 'decoding.c',
+    'formats.c', 'losses.c', 'mp4.c', 'open.c', 'opus-track.c',
     dependencies: source_needs),
   dependencies: source_needs)

@@ -18,7 +18,8 @@ typedef struct {
 
   SpecMp4Plan mp4;
   gint64 decoded; /* samples so far, before they are trimmed */
-  GstAudioInfo stored;
+  GstAudioInfo incoming;
+  GstAudioInfo stored; /* in the adapter */
   SpecCodec *opus;
   GstSegment segment;
   GstAdapter *adapter;
@@ -27,13 +28,19 @@ typedef struct {
 } Decoded;
 
 static void
+clear_opus (Decoded *self)
+{
+  if (self->opus)
+    self->opus->free (self->opus);
+  self->opus = NULL;
+}
+
+static void
 stop (Decoded *self)
 {
   if (self->decoding)
     self->hung |= !spec_decoding_stop (g_steal_pointer (&self->decoding));
-  if (self->opus)
-    self->opus->free (self->opus);
-  self->opus = NULL;
+  clear_opus (self);
 }
 
 static void
@@ -47,160 +54,94 @@ start (Decoded *self)
   self->decoding = spec_decoding_start (self->reader.bytes, self->mp4.patches);
 }
 
-/* Other formats are unpacked, to S32 or F64. */
-static SpecFormat
-choose_format (const GstAudioFormatInfo *stored)
-{
-  for (SpecFormat format = SPEC_FORMAT_U8; format <= SPEC_FORMAT_F64; format++)
-    if (spec_format_to_gst (format) == stored->format)
-      return format;
-  return GST_AUDIO_FORMAT_INFO_IS_FLOAT (stored) ? SPEC_FORMAT_F64 : SPEC_FORMAT_S32;
-}
-
-/* The caps are read by hand, because GstAudioInfo refuses many channels without a mask. */
-static gboolean
-parse_caps (Decoded *self, GstCaps *caps, GstAudioInfo *stored)
-{
-  const GstStructure *structure = gst_caps_get_structure (caps, 0);
-  const char *name = gst_structure_get_string (structure, "format");
-  GstAudioFormat format = name ? gst_audio_format_from_string (name) : GST_AUDIO_FORMAT_UNKNOWN;
-  gint rate = 0;
-  gint channels = 0;
-  gst_structure_get_int (structure, "rate", &rate);
-  gst_structure_get_int (structure, "channels", &channels);
-  if (gst_structure_has_name (structure, "audio/x-opus")) {
-    if (self->opus)
-      self->opus->free (self->opus);
-    self->opus = spec_opus_track_new (caps, self->reader.info.rate);
-    if (self->opus && self->mp4.first > 0)
-      self->opus->delay = 0;
-    format = self->opus ? GST_AUDIO_FORMAT_F32 : GST_AUDIO_FORMAT_UNKNOWN;
-    rate = self->opus ? self->opus->rate : 0;
-    channels = self->opus ? self->opus->channels : 0;
-  }
-  if (format <= GST_AUDIO_FORMAT_ENCODED || rate < 1 || channels < 1 ||
-      channels > SPEC_READER_MOST_CHANNELS)
-    return FALSE;
-  *stored = (GstAudioInfo){
-      .finfo = gst_audio_format_get_info (format), .rate = rate, .channels = channels};
-  stored->layout =
-      g_strcmp0 (gst_structure_get_string (structure, "layout"), "non-interleaved") == 0
-      ? GST_AUDIO_LAYOUT_NON_INTERLEAVED
-      : GST_AUDIO_LAYOUT_INTERLEAVED;
-  stored->bpf = stored->finfo->width / 8 * channels;
-  return TRUE;
-}
-
 static void
 take_caps (Decoded *self, GstCaps *caps)
 {
-  SpecReaderInfo *info = &self->reader.info;
-  GstAudioInfo stored;
-  if (!parse_caps (self, caps, &stored)) {
+  spec_parse_audio_caps (caps, &self->incoming);
+  clear_opus (self);
+  if (gst_structure_has_name (gst_caps_get_structure (caps, 0), "audio/x-opus") &&
+      (self->opus = spec_opus_track_new (caps, self->reader.info.rate))) {
+    if (self->mp4.first > 0)
+      self->opus->delay = 0;
+    g_autoptr (GstCaps) decoded = spec_make_audio_caps (&(SpecReaderInfo){
+        .format = SPEC_FORMAT_F32, .rate = self->opus->rate, .channels = self->opus->channels});
+    spec_parse_audio_caps (decoded, &self->incoming);
+  }
+  if (!self->incoming.finfo) {
     self->failure = g_error_new (
         GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, "Its audio has no valid rate or format.");
     stop (self);
-  } else if (!info->encoding) {
-    /* Some decoders correct their first caps before any audio. */
-    self->stored = stored;
-  } else if (self->counted > 0 &&
-      (stored.finfo != self->stored.finfo || stored.rate != self->stored.rate ||
-          stored.channels != self->stored.channels)) {
-    spec_reader_report_change (&self->reader, self->counted, stored.rate, stored.channels);
-    stop (self);
   }
-}
-
-/* Returns NULL if the buffer's planes do not lie within it. */
-static GstBuffer *
-interleave (const GstAudioInfo *stored, GstBuffer *buffer)
-{
-  if (stored->layout == GST_AUDIO_LAYOUT_INTERLEAVED)
-    return gst_buffer_ref (buffer);
-  GstMapInfo map;
-  if (!gst_buffer_map (buffer, &map, GST_MAP_READ))
-    return NULL;
-  const GstAudioMeta *meta = gst_buffer_get_audio_meta (buffer);
-  const gsize width = stored->finfo->width / 8;
-  const gsize count = meta ? meta->samples : map.size / stored->bpf;
-  g_autofree guint8 *samples = g_malloc (count * stored->bpf + 1);
-  gboolean fits = !meta || (meta->offsets && meta->info.channels == stored->channels);
-  for (gint channel = 0; fits && channel < stored->channels; channel++) {
-    const gsize offset = meta ? meta->offsets[channel] : channel * count * width;
-    guint8 *out = samples + channel * width;
-    fits = offset + count * width <= map.size;
-    for (gsize i = 0; fits && i < count; i++) {
-      if (width == sizeof (float))
-        memcpy (out + i * stored->bpf, map.data + offset + i * width, sizeof (float));
-      else
-        memcpy (out + i * stored->bpf, map.data + offset + i * width, width);
-    }
-  }
-  gst_buffer_unmap (buffer, &map);
-  if (!fits)
-    return NULL;
-  GstBuffer *audio = count > 0
-      ? gst_buffer_new_wrapped (g_steal_pointer (&samples), count * stored->bpf)
-      : gst_buffer_new ();
-  GST_BUFFER_PTS (audio) = GST_BUFFER_PTS (buffer);
-  return audio;
 }
 
 static void
-report_hole (Decoded *self)
+look_for_hole (Decoded *self, GstClockTime time, gint64 count)
 {
-  if (!self->reader.shortfall)
+  const GstClockTime shortest = SPEC_SHORTEST_HOLE_SECONDS * GST_SECOND;
+  if (GST_CLOCK_TIME_IS_VALID (time) && GST_CLOCK_TIME_IS_VALID (self->next_time) &&
+      time > self->next_time + shortest && !self->reader.shortfall)
     spec_reader_report_hole (&self->reader, self->counted);
+  self->next_time = GST_CLOCK_TIME_IS_VALID (time)
+      ? time + gst_util_uint64_scale_int (count, GST_SECOND, self->incoming.rate)
+      : GST_CLOCK_TIME_NONE;
 }
 
 static gint64
-from_ticks (const Decoded *self, gint64 ticks)
+from_ticks (const SpecMp4Plan *mp4, gint64 ticks, guint rate)
 {
-  if (ticks == 0)
-    return 0;
-  return MIN (
-      gst_util_uint64_scale_round (ticks, self->reader.info.rate, self->mp4.ticks_per_second),
-      G_MAXINT64 / 4);
+  return ticks
+      ? MIN (gst_util_uint64_scale_round (ticks, rate, mp4->ticks_per_second), G_MAXINT64 / 4)
+      : 0;
+}
+
+/* The first audio that is kept sets the format, since some decoders correct their first caps. */
+static gboolean
+accept_format (Decoded *self)
+{
+  SpecReaderInfo *info = &self->reader.info;
+  const GstAudioInfo *incoming = &self->incoming;
+  if (!self->stored.finfo) {
+    self->stored = *incoming;
+    info->format = spec_format_from_gst (incoming->finfo);
+    info->rate = incoming->rate;
+    info->channels = incoming->channels;
+    info->encoding = "GStreamer";
+  }
+  if (incoming->finfo == self->stored.finfo && incoming->rate == self->stored.rate &&
+      incoming->channels == self->stored.channels)
+    return TRUE;
+  spec_reader_report_change (&self->reader, self->counted, incoming->rate, incoming->channels);
+  stop (self);
+  return FALSE;
 }
 
 static void
 take_buffer (Decoded *self, GstBuffer *buffer)
 {
-  SpecReader *reader = &self->reader;
-  g_autoptr (GstBuffer) audio = self->opus
-      ? spec_opus_track_decode (self->opus, &self->segment, buffer)
-      : interleave (&self->stored, buffer);
-  if (!audio)
-    spec_reader_report_damage (reader, self->counted);
-  if (!audio || !self->stored.finfo || gst_buffer_get_size (audio) == 0)
+  const GstAudioInfo *incoming = &self->incoming;
+  g_autoptr (GstBuffer) audio = !incoming->finfo ? NULL
+      : self->opus ? spec_opus_track_decode (self->opus, &self->segment, buffer)
+                   : spec_interleave (incoming, buffer);
+  if (!audio) {
+    spec_reader_report_damage (&self->reader, self->counted);
     return;
-  if (!reader->info.encoding) {
-    reader->info.format = choose_format (self->stored.finfo);
-    reader->info.rate = self->stored.rate;
-    reader->info.channels = self->stored.channels;
-    reader->info.encoding = "GStreamer";
   }
+  const gint64 count = gst_buffer_get_size (audio) / incoming->bpf;
+  look_for_hole (self, GST_BUFFER_PTS (audio), count);
 
-  const GstClockTime time = GST_BUFFER_PTS (audio);
-  const gint64 count = gst_buffer_get_size (audio) / self->stored.bpf;
-  if (GST_CLOCK_TIME_IS_VALID (time) && GST_CLOCK_TIME_IS_VALID (self->next_time) &&
-      time > self->next_time + (GstClockTime) (SPEC_SHORTEST_HOLE_SECONDS * GST_SECOND))
-    report_hole (self);
-  self->next_time = GST_CLOCK_TIME_IS_VALID (time)
-      ? time + gst_util_uint64_scale_int (count, GST_SECOND, self->stored.rate)
-      : GST_CLOCK_TIME_NONE;
-
-  const gint64 first = from_ticks (self, self->mp4.first) - self->decoded;
-  const gint64 end =
-      self->mp4.count ? CLAMP (first + from_ticks (self, self->mp4.count), 0, count) : count;
+  const gint64 first = from_ticks (&self->mp4, self->mp4.first, incoming->rate) - self->decoded;
+  const gint64 most = from_ticks (&self->mp4, self->mp4.count, incoming->rate);
+  const gint64 end = most ? CLAMP (first + most, 0, count) : count;
   const gint64 kept = end - CLAMP (first, 0, end);
   self->decoded += count;
+  if ((kept == 0 && (count > 0 || self->counted == 0)) || !accept_format (self))
+    return;
   self->counted += kept;
-  if (kept > 0)
-    gst_adapter_push (self->adapter,
-        kept == count ? gst_buffer_ref (audio)
-                      : gst_buffer_copy_region (audio, GST_BUFFER_COPY_MEMORY,
-                            (end - kept) * self->stored.bpf, kept * self->stored.bpf));
+  /* A demuxer may split a sample between two buffers, so an untrimmed one is passed whole. */
+  gst_adapter_push (self->adapter,
+      kept == count ? gst_buffer_ref (audio)
+                    : gst_buffer_copy_region (audio, GST_BUFFER_COPY_MEMORY,
+                          (end - kept) * incoming->bpf, kept * incoming->bpf));
 }
 
 static void
@@ -373,7 +314,8 @@ open_with_gstreamer (SpecBytes *bytes, const gint *interrupt, GError **error)
   const GstClockTime duration =
       self->decoding ? spec_decoding_get_duration (self->decoding) : GST_CLOCK_TIME_NONE;
   if (mp4.duration > 0)
-    reader->length = from_ticks (self, mp4.count ? mp4.count : MAX (mp4.duration - mp4.first, 0));
+    reader->length = from_ticks (
+        &mp4, mp4.count ? mp4.count : MAX (mp4.duration - mp4.first, 0), reader->info.rate);
   else if (duration <= G_MAXINT64)
     reader->length = spec_samples_in (duration, reader->info.rate);
   return g_steal_pointer (&reader);
