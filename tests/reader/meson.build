@@ -1,4 +1,5 @@
-read_recordings = executable('read-recordings', 'read-recordings.c', dependencies: source_dep)
+read_recordings = executable('read-recordings', 'read-recordings.c', lsan_sources,
+  dependencies: source_dep)
 fuzz_headers = executable('fuzz-headers', 'fuzz-headers.c', dependencies: source_dep)
 
 reader_env = {

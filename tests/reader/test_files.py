@@ -3,7 +3,18 @@
 import struct
 import unittest
 
-from recordings import S24_32, WHOLE, Case, chunk, needs_ffmpeg, needs_sox, noise, np, wav, wav_header
+from recordings import (
+    S24_32,
+    WHOLE,
+    Case,
+    chunk,
+    needs_ffmpeg,
+    needs_sox,
+    noise,
+    np,
+    wav,
+    wav_header,
+)
 
 GIB = 2**30
 TAGS = chunk(b"LIST", b"INFO" + chunk(b"INAM", b"A title\0"))
@@ -87,7 +98,9 @@ class Headers(Case):
     def test_a_cut_pipe_is_told(self):
         answer = self.read_pipe(wav(noise(16000))[: 44 + 16001])
         self.assertEqual(answer.count, 8000)
-        self.assertIn("ends after 1.000 s, but the file says that it lasts 2.000 s", answer.shortfall)
+        self.assertIn(
+            "ends after 1.000 s, but the file says that it lasts 2.000 s", answer.shortfall
+        )
 
     def test_two_joined_wav_files_are_not_called_whole(self):
         data = wav(noise(100)) * 2
@@ -225,7 +238,12 @@ class Codecs(Case):
         self.assert_clicks(self.read(self.write("apple.m4a", data)), [8000], 16000)
 
     def test_joined_files_are_one_run(self):
-        for ending, between in [("mp3", b""), ("mp3", b"TAG" + bytes(125)), ("ogg", b""), ("opus", b"")]:
+        for ending, between in [
+            ("mp3", b""),
+            ("mp3", b"TAG" + bytes(125)),
+            ("ogg", b""),
+            ("opus", b""),
+        ]:
             data = (self.bytes_of("click." + ending) + between) * 3
             name = self.write("joined." + ending, data)
             for answer in (self.read(name, measure=True), self.read_pipe(data)):
@@ -236,7 +254,9 @@ class Codecs(Case):
     def test_links_that_gstreamer_decodes_are_all_read(self):
         for first, second in [("click.oga", "next.oga"), ("first.ts", "next.ts")]:
             with self.subTest(first):
-                answer = self.read(self.write("joined", self.bytes_of(first) + self.bytes_of(second)))
+                answer = self.read(
+                    self.write("joined", self.bytes_of(first) + self.bytes_of(second))
+                )
                 self.assert_same(answer.samples, np.tile(self.read(first).samples, (2, 1)), 1e-3)
 
     def test_a_change_of_rate_ends_the_audio_with_a_reason(self):
@@ -250,7 +270,9 @@ class Codecs(Case):
         whole = self.read("bare.mp3", measure=True)
         self.assertEqual(whole.length, whole.count)
         self.assertGreater(whole.count, 16000)
-        answer = self.read(self.write("junk.mp3", b"\xff\xfbjunk" * 50 + self.bytes_of("bare.mp3")[45:]))
+        answer = self.read(
+            self.write("junk.mp3", b"\xff\xfbjunk" * 50 + self.bytes_of("bare.mp3")[45:])
+        )
         self.assert_whole(answer)
         self.assert_same(answer.samples, whole.samples)
 

@@ -68,7 +68,9 @@ class Times(Case):
             ("20220902/2359+0130.wav", "%Y%m%d/%H%M%z", "2022-09-02T22:29:00"),
         ]:
             with self.subTest(name):
-                self.assertEqual(self.start_of(name, time_format=time_format), expected and utc(expected))
+                self.assertEqual(
+                    self.start_of(name, time_format=time_format), expected and utc(expected)
+                )
 
     def test_a_bad_format_is_refused(self):
         self.assertIn('has "%Q"', self.read("a.wav", time_format="%Y%Q").error)
@@ -91,7 +93,9 @@ class Folders(Case):
     def assert_runs(self, answer, *runs):
         """Each run is its position and length in seconds, and its UTC."""
         self.assertIsNone(answer.error)
-        found = [(run["position"] / RATE, run["count"] / RATE, run.get("utc")) for run in answer.runs]
+        found = [
+            (run["position"] / RATE, run["count"] / RATE, run.get("utc")) for run in answer.runs
+        ]
         self.assertEqual(found, [(at, length, time and utc(time)) for at, length, time in runs])
 
     def test_files_are_ordered_by_time_and_a_gap_keeps_its_length(self):
@@ -124,7 +128,9 @@ class Folders(Case):
     def test_utc_follows_a_drifting_clock_within_a_run(self):
         folder, _ = self.make({f"20240101_0000{10 * i:02}.wav": 9.6 for i in range(5)})
         answer = self.read(folder)
-        self.assert_runs(answer, (0, 28.8, "2024-01-01T00:00:00"), (28.8, 19.2, "2024-01-01T00:00:30"))
+        self.assert_runs(
+            answer, (0, 28.8, "2024-01-01T00:00:00"), (28.8, 19.2, "2024-01-01T00:00:30")
+        )
         self.assertFalse(answer.runs[1]["starts_run"])
 
     def test_bad_files_are_reported_and_leave_gaps(self):
@@ -175,12 +181,16 @@ class Folders(Case):
 
     def test_files_without_times_are_joined_in_name_order(self):
         floats = np.full((10, 1), 1.5, "<f4")
-        folder, samples = self.make({"take2.wav": 1, "take10.wav": 2, "take11.wav": wav(floats, RATE)})
+        folder, samples = self.make(
+            {"take2.wav": 1, "take10.wav": 2, "take11.wav": wav(floats, RATE)}
+        )
         answer = self.read(folder)
         self.assert_whole(answer)
         self.assert_runs(answer, (0, 3.01, None))
         self.assertEqual(answer.format, F32)
-        self.assert_same(answer.samples, np.concatenate([*(part / 32768 for part in samples), floats]))
+        self.assert_same(
+            answer.samples, np.concatenate([*(part / 32768 for part in samples), floats])
+        )
 
     def test_a_bad_file_without_times_starts_a_new_run(self):
         folder, _ = self.make({"a.wav": 1, "b.wav": b"", "c.wav": 2})

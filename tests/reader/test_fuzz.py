@@ -30,7 +30,7 @@ ENCODED = {
     "surround.opus": "-ac 6",
     "live.mp4": "-movflags empty_moov",
     "a.flv": "-c:a aac",
-} | {f"a.{end}": "" for end in "w64 aiff caf au flac mp3 ogg opus m4a webm wma ts".split()}
+} | {f"a.{end}": "" for end in ["w64", "aiff", "caf", "au", "flac", "mp3", "ogg", "opus", "m4a", "webm", "wma", "ts"]}
 
 
 @needs_ffmpeg
@@ -42,7 +42,9 @@ class Fuzz(Case):
         before = bext(b"2020-05-0607:08:09", 99) + audiomoth("UTC+1") + radio
         names = [
             *ENCODED,
-            self.write("a.wav", wav(noise(20, 2), 8000, before, guano("2012-03-29T03:58:01+04:00"))),
+            self.write(
+                "a.wav", wav(noise(20, 2), 8000, before, guano("2012-03-29T03:58:01+04:00"))
+            ),
             self.write("a.sph", SPHERE.ljust(256) + noise(50).tobytes()),
             self.write("chain.ogg", self.bytes_of("a.opus") + self.bytes_of("a.ogg")),
             self.write("a.sigmf-meta", describe().encode()),

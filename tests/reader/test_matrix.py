@@ -115,7 +115,9 @@ def list_files():
 def make_signal(channels, rate):
     """A sweep of its own in each channel, low enough for a codec's LFE channel."""
     time = np.arange(round(1.37 * rate))[:, None] / rate
-    return (0.4 * np.sin(2 * np.pi * (30 + 9 * np.arange(channels) + 20 * time) * time)).astype("f4")
+    return (0.4 * np.sin(2 * np.pi * (30 + 9 * np.arange(channels) + 20 * time) * time)).astype(
+        "f4"
+    )
 
 
 @needs_ffmpeg
@@ -183,7 +185,9 @@ class Matrix(Case):
             whole = self.read(name).samples
             data = self.bytes_of(name)
             draw = random.Random(name)
-            for size in [len(data) // 2, draw.randrange(80), draw.randrange(len(data))][: 2 + WHOLE]:
+            for size in [len(data) // 2, draw.randrange(80), draw.randrange(len(data))][
+                : 2 + WHOLE
+            ]:
                 with self.subTest(name, size=size):
                     answer = self.read(self.write("cut." + kind.ending, data[:size]), quiet=False)
                     if answer.error:

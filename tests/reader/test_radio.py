@@ -25,7 +25,11 @@ SIGMF = {
     "cf32_le": STORED["cf32"],
     "cf64_be": (IQ / 32768).astype(">f8"),
 }
-CAPTURE = {"core:sample_start": 0, "core:frequency": 2.4e9, "core:datetime": "2021-06-18T23:17:51.5Z"}
+CAPTURE = {
+    "core:sample_start": 0,
+    "core:frequency": 2.4e9,
+    "core:datetime": "2021-06-18T23:17:51.5Z",
+}
 
 
 def describe(datatype="ci16_le", captures=(CAPTURE,), **fields):
@@ -41,7 +45,9 @@ class Radio(Case):
 
     def assert_iq(self, answer, frequency):
         self.assert_whole(answer)
-        self.assertEqual((answer.is_iq, answer.rate, answer.center_frequency), (True, 2e6, frequency))
+        self.assertEqual(
+            (answer.is_iq, answer.rate, answer.center_frequency), (True, 2e6, frequency)
+        )
         self.assert_same(answer.samples, IQ)
 
     def test_bare_files_and_pipes(self):
@@ -81,7 +87,9 @@ class Radio(Case):
 
     def test_sigmf_channels(self):
         for datatype, channels, expected in [("ri16_le", 2, (False, 2)), ("ci16_le", 2, (True, 4))]:
-            answer = self.read(self.write_sigmf(describe(datatype, num_channels=channels), IQ.tobytes()))
+            answer = self.read(
+                self.write_sigmf(describe(datatype, num_channels=channels), IQ.tobytes())
+            )
             self.assertEqual((answer.is_iq, answer.channels), expected)
 
     def test_what_sigmf_says_and_we_cannot_follow_is_told(self):
@@ -91,7 +99,9 @@ class Radio(Case):
             ({"captures": [CAPTURE, later | {"core:datetime": "2022-01-01T00:00:00Z"}]}, "jump"),
             ({"sample_rate": 1000.5}, "rounded to 1001 Hz"),
         ]:
-            self.assert_whole(self.read(self.write_sigmf(describe(**fields), IQ.tobytes())), warning)
+            self.assert_whole(
+                self.read(self.write_sigmf(describe(**fields), IQ.tobytes())), warning
+            )
         for description, cause in [
             (describe("cf16_le"), "no valid core:datatype"),
             (describe(sample_rate=None), "set sample-rate"),
