@@ -47,7 +47,7 @@ build_filter (const SpecPlan *plan, SpecBand band, float *weights)
   return filter;
 }
 
-/* A window shorter than the FFT blurs a spectrum further, but that is the user's own choice. */
+/* Bands never get narrower towards the top, so the narrow ones come first. */
 static void
 warn_of_narrow_bands (SpecPlan *plan, const SpecBand *bands, guint count)
 {
@@ -82,8 +82,7 @@ spec_plan_add_bands (SpecPlan *plan, GError **error)
   if (first > last)
     return spec_refuse_settings (error,
         "No band has its centre from %.10g to %.10g Hz and ends below half the rate of %d Hz. "
-        "Lower "
-        "min-frequency, or raise max-frequency.",
+        "Lower min-frequency, or raise max-frequency.",
         get_lowest_centre (s), s->max_frequency, s->rate);
 
   const guint count = last - first + 1;

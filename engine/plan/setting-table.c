@@ -218,9 +218,8 @@ const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
         "In Hz: the lowest mel edge, or else the lowest centre of a bin or band that is kept. For "
         "I/Q it counts from center-frequency, and may be negative"},
     {"max-frequency", "Maximum frequency", DOUBLE (max_frequency, -G_MAXINT, G_MAXINT, 0),
-        "In Hz: the highest mel edge, or else the highest centre of a bin or band that is kept (0 "
-        "= "
-        "half the sample rate, unless min-frequency is negative)"},
+        "In Hz: the highest mel edge, or else the highest centre of a bin or band that is kept "
+        "(0 = half the sample rate, unless min-frequency is negative)"},
     {"mel-bands", "Mel bands", INT (mel_bands, 0, SPEC_MAX_MEL_BANDS, 0),
         "The number of triangular mel bands that replace the bins (0 = off)"},
     {"mel-scale", "Mel scale", ENUM (mel_scale, "MelScale", mel_scales),
@@ -235,8 +234,7 @@ const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
         "The number of frames that make one output frame, before the log (0 = the whole run)"},
     {"average-time", "Average time", TIME (average_time, 9e15),
         "In nanoseconds: makes one output frame of each such interval of the clock, which is UTC "
-        "if "
-        "the stream carries it. It takes the place of average (0 = off)"},
+        "if the stream carries it. It takes the place of average (0 = off)"},
     {"average-mode", "Average mode", ENUM (average_mode, "AverageMode", average_modes),
         "How averaged frames are combined"},
     {"log", "Logarithm", ENUM (log, "Log", logs), "The logarithm taken of each value"},

@@ -133,8 +133,7 @@ check_filterbank (const SpecSettings *s, GError **error)
   if (matrix->columns != bins)
     return spec_refuse_settings (error,
         "The filterbank's shape is (%u, %u), but fft-size=%d gives %u bins, and it needs a column "
-        "for "
-        "each. %s",
+        "for each. %s",
         matrix->rows, matrix->columns, s->fft_size, bins,
         matrix->rows == bins ? "Transpose it." : "Make it for this size, or change fft-size.");
   const guint least_rows = MAX (s->mfcc, 1);

@@ -1,6 +1,5 @@
 /* The producer's part in average-time. It cuts the framer's batches where the clock's intervals
- * end, leaves out the frames that straddle an end, and tells the consumer when a row is complete.
- */
+ * end, leaves out the frames that straddle an end, and tells the consumer when a row is whole. */
 #include "engine/plan/intervals.h"
 #include "engine/run/stream-state.h"
 
@@ -133,7 +132,13 @@ spec_producer_prepare_for_clock (SpecStream *self, const SpecClock *clock, gbool
     row->covered = 0;
   if (starts_over)
     return spec_stream_end_intervals (self);
-  return !starts_run || clock->origin < get_row_end (self) || close_row (self);
+  if (row->state != SPEC_ROW_OPEN)
+    return TRUE;
+
+  /* A row that the new clock has left behind is stamped by the old one. */
+  const gint64 next =
+      spec_interval_find (get_plan (self), clock->origin, self->producer.frames_queued).start;
+  return next == row->start || has_just_ended (self, next) || close_row (self);
 }
 
 gboolean

@@ -9,9 +9,9 @@
 #define NO_COLUMN G_MAXUINT
 
 /* A unit as in "f/kHz", "freq_khz" or "kilohertz", but not a quantity as in "10 kHz". */
-#define UNIT                                                                                       \
-  "(?<![0-9])(?<![0-9] "                                                                           \
-  ")(?:(?<![a-z])|(?<=freq)|(?<=frequency))((?:k|m|g|kilo|mega|giga)?(?:hz|hertz))"
+#define NOT_AFTER_A_NUMBER "(?<![0-9])(?<![0-9] )"
+#define AT_START_OF_WORD "(?:(?<![a-z])|(?<=freq)|(?<=frequency))"
+#define UNIT NOT_AFTER_A_NUMBER AT_START_OF_WORD "((?:k|m|g|kilo|mega|giga)?(?:hz|hertz))"
 
 gdouble
 spec_calibration_hz_per_unit (char letter)
@@ -113,23 +113,32 @@ pick_column (GPtrArray *names, const char *const *patterns)
   return NO_COLUMN;
 }
 
+/* A title with a comma in it can look like a header. So the levels come first only if they have a
+ * name of their own. */
 static gboolean
-pick_columns (GPtrArray *names, SpecCalibrationColumns *columns)
+pick_named_columns (GPtrArray *names, SpecCalibrationColumns *columns)
 {
   static const char *const frequency_signs[] = {
       "fr.{1,2}q|frec", "^(?!.*db).*(hz|hertz)", "^f\\b", NULL};
-  static const char *const level_signs[] = {
-      "sensi|sens\\b", "db", "level|gain|resp|mag|spl", "", NULL};
-  columns->frequency = pick_column (names, frequency_signs);
-  columns->is_named = columns->frequency != NO_COLUMN;
-  if (columns->is_named) {
-    columns->hz_per_unit = find_unit (names->pdata[columns->frequency]);
-    g_clear_pointer (&names->pdata[columns->frequency], g_free);
-    columns->level = pick_column (names, level_signs);
-    return columns->level != NO_COLUMN;
-  }
+  static const char *const level_signs[] = {"sensi|sens\\b", "db", "level|gain|resp|mag|spl", NULL};
+  static const char *const any_name[] = {"", NULL};
+  const guint frequency = pick_column (names, frequency_signs);
+  if (frequency == NO_COLUMN)
+    return FALSE;
+  char *name = g_steal_pointer (&names->pdata[frequency]);
+  const guint named_level = pick_column (names, level_signs);
+  const guint level = named_level != NO_COLUMN ? named_level : pick_column (names, any_name);
+  names->pdata[frequency] = name;
+  if (level == NO_COLUMN || (named_level == NO_COLUMN && level < frequency))
+    return FALSE;
+  *columns = (SpecCalibrationColumns){frequency, level, columns->count, TRUE, find_unit (name)};
+  return TRUE;
+}
 
-  /* Without a name to go by, there must be just two columns, with the frequencies first. */
+/* Without names to go by, there must be just two columns, with the frequencies first. */
+static gboolean
+pick_two_columns (GPtrArray *names, SpecCalibrationColumns *columns)
+{
   guint found = 0;
   for (guint i = 0; i < names->len; i++) {
     if (names->pdata[i])
@@ -177,11 +186,12 @@ spec_calibration_find_columns (
   for (guint i = 0; i < row->cell_count; i++)
     g_ptr_array_add (
         names, holds_number (row, i) ? name_column (lines, header, first_row, i) : NULL);
-  if (!pick_columns (names, columns))
+  if (!pick_named_columns (names, columns) && !pick_two_columns (names, columns))
     return spec_calibration_refuse_line (row,
         "has several numbers, and it is not clear which is the frequency and which the "
         "sensitivity. Keep those two columns, or name them so in a header.",
         error);
   return columns->hz_per_unit != 0 ||
-      find_unit_in_titles (lines, header, first_row, &columns->hz_per_unit, error);
+      find_unit_in_titles (
+          lines, columns->is_named ? header : first_row, first_row, &columns->hz_per_unit, error);
 }

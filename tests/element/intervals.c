@@ -179,6 +179,19 @@ GST_START_TEST (test_a_step_back_of_utc_repeats_no_row)
 }
 GST_END_TEST
 
+GST_START_TEST (test_a_leap_of_utc_leaves_the_timestamps_in_order)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new (TENTHS, &SPEC_RIG_MONO);
+  const SpecRigRun run = make_run (rig, 1000, 80);
+  push (rig, &run, 0, 40, 0);
+  push (rig, &run, 40, 80, 3600000 - 36);
+  spec_rig_finish (rig);
+  expect_row (rig, (Row){1000, 100, 0, 40, TRUE, {{&run, 0, 9}}});
+  expect_row (rig, (Row){1036, 100, 3600000, 44, TRUE, {{&run, 9, 19}}});
+  expect_end (rig);
+}
+GST_END_TEST
+
 GST_START_TEST (test_a_flush_drops_the_open_row)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (TENTHS "batch-frames=2", &SPEC_RIG_MONO);
@@ -221,6 +234,7 @@ add_interval_tests (TCase *tcase)
   tcase_add_test (tcase, test_rows_span_runs_and_skip_empty_intervals);
   tcase_add_test (tcase, test_a_row_spans_segments_only_if_the_clock_goes_on);
   tcase_add_test (tcase, test_a_step_back_of_utc_repeats_no_row);
+  tcase_add_test (tcase, test_a_leap_of_utc_leaves_the_timestamps_in_order);
   tcase_add_test (tcase, test_a_flush_drops_the_open_row);
   tcase_add_loop_test (tcase, test_utc_travels_with_the_frames, 0, 2);
 }

@@ -17,6 +17,11 @@ static const struct {
     {"output=complex min-frequency=1000 max-frequency=1500",
         "bins=11, first-frequency=1031.25, last-frequency=1500.0"},
     {"hop-size=16777213 average=1009", "framerate=6089/2147413708"},
+    {"bands=millidecade fft-size=48000 min-frequency=10 max-frequency=400 average-time=60000000000",
+        "bins=391, axis=bands, first-frequency=10.0, last-frequency=400.0, framerate=1/60, "
+        "average=1"},
+    {"input=iq center-frequency=1e6 fft-size=4",
+        "channels=1, bins=4, axis=linear, first-frequency=976000.0, last-frequency=1012000.0"},
 };
 
 GST_START_TEST (test_caps_describe_the_numbers)
@@ -28,6 +33,8 @@ GST_START_TEST (test_caps_describe_the_numbers)
   g_autoptr (GstCaps) wanted = gst_caps_from_string (text);
   spec_rig_expect_event (rig, GST_EVENT_CAPS);
   fail_unless (gst_caps_is_subset (rig->caps, wanted), "%s", gst_caps_to_string (rig->caps));
+  g_autoptr (GstCaps) promised = gst_pad_get_pad_template_caps (rig->element->srcpads->data);
+  fail_unless (gst_caps_is_subset (rig->caps, promised));
   for (guint i = 0; i < SPEC_SETTING_COUNT; i++)
     fail_unless (
         gst_structure_has_field (gst_caps_get_structure (rig->caps, 0), spec_setting_name (i)));

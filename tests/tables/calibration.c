@@ -21,6 +21,7 @@ static const char *const spellings[] = {
     "\"10\",\"-172,5\"\n\"1250\",\"-170\"\n\"100000\",\"-175,25\"\n",
     "Hydrophone 4711, 10 Hz to 100 "
     "kHz\n\nGain,12\nf,level\n100000,-175.25\n10,-172.5\n1250,-170\n10,-172.5\nEnd\n",
+    "Hydrophone 4711, 10 Hz to 100 kHz\n10,-172.5\n1250,-170\n100000,-175.25\n",
     "f/kHz\tdB/Hz\n0,01\t-172,5\n1,250\t-170\n100\t-175,25\n",
     "Frequency,Sensitivity\n[kHz],[dB]\n0.01,-172.5\n1.250,-170\n100,-175.25\n",
     "# Frequency (kHz)  Level (dB)\n  0.01  -172.5\n# checked twice\n  1.25  -170\n100    "

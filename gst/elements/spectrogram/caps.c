@@ -18,7 +18,7 @@ static GstStaticPadTemplate src_template =
             ", format = (string) { F32LE, F16LE }, rate = (int) [ 1, MAX ], "
             "channels = (int) [ 1, 256 ], bins = (int) [ 1, MAX ], framerate = (fraction) [ 0/1, "
             "MAX ], "
-            "axis = (string) { linear, mel, mfcc }"));
+            "axis = (string) { linear, mel, mfcc, bands, filterbank }"));
 
 void
 spec_caps_add_pad_templates (GstElementClass *element_class)
