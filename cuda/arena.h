@@ -3,7 +3,7 @@
 
 #include "cuda/api.h"
 
-#define SPEC_MAX_REGIONS (2 * SPEC_MAX_JOBS_IN_FLIGHT + 2 * SPEC_MAX_STAGES + 15)
+#define SPEC_MAX_REGIONS (2 * SPEC_MAX_JOBS_IN_FLIGHT + 2 * SPEC_MAX_STAGES + 17)
 
 typedef struct {
   void **address; /* set by spec_arena_take () */

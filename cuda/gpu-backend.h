@@ -75,6 +75,10 @@ typedef struct {
   /* Kernels write to the two in turn. Jobs share them, so each waits for `scratch_free`. */
   float *scratch[2];
   SpecCudaEvent *scratch_free;
+
+  /* On the caller's stream, for an average that is longer than a batch; see long-average.h. */
+  float *batch_average;
+  double *average_totals;
 } SpecGpuBackend;
 
 /* A segment, once its memory is where kernels can reach it. */

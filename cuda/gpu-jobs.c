@@ -169,6 +169,8 @@ spec_gpu_backend_enqueue (
   SpecGpuJob gpu_job;
   describe_job (self, job, spec_caller_stream (caller), &gpu_job);
   spec_arena_place (&self->workspace, caller->workspace);
+  if (job->partial)
+    gpu_job.segments[0].output = self->batch_average;
   return spec_device_check (launch_kernels (self, job, &gpu_job), "starting a batch", error);
 }
 

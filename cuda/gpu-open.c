@@ -1,4 +1,5 @@
 /* Opening a GPU back end: the largest batch that fits both the limit and the card. */
+#include "cuda/long-average.h"
 #include "cuda/resampler.h"
 
 /* With less than this free, cuFFT's "internal error" is how it says that memory ran out. */
@@ -74,6 +75,7 @@ list_regions (SpecGpuBackend *self, guint frames)
   if (plan->resampling)
     spec_gpu_resampler_add_scratch (self, scratch, frames);
   self->method->add_scratch (self, scratch, frames);
+  spec_long_average_add_workspace (self);
   return count_bytes (self) + self->library_bytes;
 }
 
@@ -261,7 +263,8 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
 
   if ((plan->resampling &&
           !spec_gpu_resampler_prepare (self, describe_source (plan, &plan->input), error)) ||
-      !method->prepare (self, config, error) || !reserve (self, config, error)) {
+      !method->prepare (self, config, error) || !spec_long_average_prepare (self, error) ||
+      !reserve (self, config, error)) {
     spec_gpu_backend_close (&self->parent);
     return NULL;
   }

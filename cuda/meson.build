@@ -1,6 +1,6 @@
 gpu_sources = files('arena.c', 'clip.c',
   'cufft.c', 'device.c', 'fused.c', 'gpu.c', 'gpu-jobs.c', 'gpu-open.c',
-  'kernel-table.c', 'resampler.c', 'stages.c', 'tables.c')
+  'kernel-table.c', 'long-average.c', 'resampler.c', 'stages.c', 'tables.c')
 gpu_link_deps = []
 gpu_args = []
 

@@ -164,5 +164,12 @@ typedef struct {
       uint32_t channels;
       bool maximum;
     } average;
+    struct {
+      double *totals; /* one for each of the output's values */
+      double frames;  /* behind the input */
+      double share;   /* 1 over all the frames so far */
+      bool is_first;
+      bool maximum;
+    } merge;
   };
 } SpecRowArgs;

@@ -75,3 +75,19 @@ average_parts (const SpecRowArgs &args, uint32_t thread)
     return args.average.maximum ? maximum : (float) mean;
   });
 }
+
+/* Adds one batch's mean or maximum to the totals, and gives that of all the batches so far. */
+SPEC_DEVICE void
+merge_average (const SpecRowArgs &args, uint32_t thread)
+{
+  fill_tile (args, thread, [&] (uint32_t row, uint32_t column) {
+    const float value = input_row (args, row)[column];
+    double &total = args.merge.totals[(uint64_t) row * args.input_width + column];
+    if (args.merge.maximum) {
+      total = args.merge.is_first ? value : maximum_of ((float) total, value);
+      return (float) total;
+    }
+    total = (args.merge.is_first ? 0 : total) + value * args.merge.frames;
+    return (float) (total * args.merge.share);
+  });
+}

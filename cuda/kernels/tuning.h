@@ -51,6 +51,7 @@
   X (SPEC_KERNEL_SPECTRUM,     take_spectrum,    SpecRowArgs,     72) /*  62,  50% */ \
   X (SPEC_KERNEL_FILTERBANK,   apply_filterbank, SpecRowArgs,     64) /*  38,  75% */ \
   X (SPEC_KERNEL_AVERAGE,      average_parts,    SpecRowArgs,     64) /*  28, 100% */ \
+  X (SPEC_KERNEL_MERGE,        merge_average,    SpecRowArgs,     64) /*  16, 100% */ \
   X (SPEC_KERNEL_DCT,          apply_dct,        SpecRowArgs,     64) /*  36,  75% */ \
   X (SPEC_KERNEL_FLOAT16,      round_to_halves,  SpecRowArgs,     64) \
   X (SPEC_KERNEL_MEASURE_CLIPS, measure_clips,    SpecClipArgs,    64) \

@@ -14,6 +14,10 @@ typedef struct {
   gboolean planar;
   guint channels;
   guint rate;
+
+  /* In bytes, if a single channel has gaps between its samples; otherwise 0. Only whole runs may
+   * have gaps, and a GPU reads those only in its own memory. */
+  guint sample_stride;
 } SpecInput;
 
 typedef struct {
@@ -135,5 +139,7 @@ spec_input_sample_bytes (const SpecInput *input)
 static inline gsize
 spec_input_sample_stride (const SpecInput *input)
 {
+  if (input->sample_stride)
+    return input->sample_stride;
   return input->planar ? spec_format_bytes (input->format) : spec_input_sample_bytes (input);
 }

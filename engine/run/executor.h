@@ -55,6 +55,11 @@ typedef struct {
   gint64 sample_count;
   gsize plane_stride; /* for planar input, the bytes from one channel to the next */
   float *output;      /* room for spec_plan_count_output_frames () frames */
+
+  /* If `frames` is not 0, `output` gets only so many of the output frames, from `first_frame` on.
+   */
+  gint64 first_frame;
+  gint64 frames;
 } SpecRun;
 
 /* For SPEC_USE_MEMORY. Analyses each run as if it were alone, with many short ones in one job, and
@@ -64,7 +69,7 @@ gboolean spec_executor_analyse_runs (SpecExecutor *self, const SpecRun *runs, gs
     SpecMemoryKind samples_memory, SpecMemoryKind output_memory, GError **error);
 
 /* For SPEC_USE_CALLER_STREAM. Puts the same work, on device memory, on the caller's CUDA stream. It
- * neither waits nor allocates. A group of `average` frames must fit one batch. */
+ * neither waits nor allocates. */
 gboolean spec_executor_enqueue_runs (SpecExecutor *self, const SpecRun *runs, gsize count,
     const SpecCallerStream *caller, GError **error);
 

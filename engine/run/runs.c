@@ -1,5 +1,6 @@
 /* Cuts whole runs into jobs. Short runs share a job, and a long one takes several. */
 #include "cuda/gpu.h"
+#include "cuda/long-average.h"
 #include "engine/plan/intervals.h"
 #include "engine/run/averager.h"
 #include "engine/run/executor-state.h"
@@ -131,38 +132,44 @@ add_whole_groups (Cutter *self, const Stretch *stretch, GError **error)
   return TRUE;
 }
 
+/* The segment's output is its group's. The caller's stream merges on the GPU, and other work on
+ * the host. */
 static gboolean
-add_partial_groups (Cutter *self, const Stretch *stretch, GError **error)
+send_partial_job (Cutter *self, SpecSegment *segment, SpecGroupPlace place, GError **error)
 {
-  const SpecPlan *plan = self->plan;
-  const gint64 frames = stretch->frames;
-  const gint64 group = spec_plan_group_frames (plan) ? spec_plan_group_frames (plan) : frames;
+  SpecJob job = {segment, 1, self->job.samples_memory, self->job.output_memory, .partial = TRUE};
   if (self->caller) {
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED,
-        "The average takes %" G_GINT64_FORMAT " frames at a time, but only %u fit the workspace. "
-        "Raise memory-limit.",
-        MIN (group, frames), self->batch_frames);
-    return FALSE;
+    SpecBackend *gpu = self->executor->reservation.backend;
+    return gpu->klass->enqueue (gpu, &job, self->caller, error) &&
+        spec_long_average_merge (gpu, segment, place, self->caller, error);
   }
+
+  if (!make_room (self, error))
+    return FALSE;
   if (!self->averager.plan)
-    spec_averager_init (&self->averager, plan);
+    spec_averager_init (&self->averager, self->plan);
+  Partial *partial = &self->partials[self->executor->jobs_started % SPEC_MAX_JOBS_IN_FLIGHT];
+  if (!partial->frame)
+    partial->frame = g_malloc (spec_shape_frame_bytes (&self->plan->average->output));
+  partial->frames = segment->frames;
+  partial->output = place.ends_group ? segment->output : NULL;
+  segment->output = partial->frame;
+  job.output_memory = SPEC_MEMORY_PLAIN;
+  spec_executor_start_job (self->executor, &job, NULL);
+  return TRUE;
+}
 
-  for (gint64 done = 0; done < frames;) {
-    if (!make_room (self, error))
+static gboolean
+add_partial_groups (Cutter *self, const Stretch *stretch, gint64 group, GError **error)
+{
+  for (gint64 done = 0; done < stretch->frames;) {
+    const gint64 left = MIN (group - done % group, stretch->frames - done);
+    SpecSegment segment = cut_segment (self->plan, stretch, done, MIN (left, self->batch_frames));
+    segment.output = find_output (self->plan, stretch, done);
+    const SpecGroupPlace place = {done % group, segment.frames == left};
+    if (!send_partial_job (self, &segment, place, error))
       return FALSE;
-    const gint64 group_end = MIN ((done / group + 1) * group, frames);
-    Partial *partial = &self->partials[self->executor->jobs_started % SPEC_MAX_JOBS_IN_FLIGHT];
-    if (!partial->frame)
-      partial->frame = g_malloc (spec_shape_frame_bytes (&plan->average->output));
-    partial->frames = MIN (group_end - done, self->batch_frames);
-    partial->output =
-        done + partial->frames == group_end ? find_output (plan, stretch, done) : NULL;
-
-    SpecSegment segment = cut_segment (plan, stretch, done, partial->frames);
-    segment.output = partial->frame;
-    const SpecJob job = {&segment, 1, self->job.samples_memory, SPEC_MEMORY_PLAIN, .partial = TRUE};
-    spec_executor_start_job (self->executor, &job, NULL);
-    done += partial->frames;
+    done += segment.frames;
   }
   return TRUE;
 }
@@ -172,23 +179,21 @@ add_stretch (Cutter *self, const Stretch *stretch, GError **error)
 {
   const guint average = spec_plan_group_frames (self->plan);
   const gint64 longest_group = average ? MIN (average, stretch->frames) : stretch->frames;
-  return longest_group <= self->batch_frames ? add_whole_groups (self, stretch, error)
-                                             : add_partial_groups (self, stretch, error);
+  return longest_group <= self->batch_frames
+      ? add_whole_groups (self, stretch, error)
+      : add_partial_groups (self, stretch, longest_group, error);
 }
 
 /* With average-time, the frames of each interval are a stretch that makes one group. */
 static gboolean
-add_run (Cutter *self, const SpecRun *run, GError **error)
+add_intervals (Cutter *self, const SpecRun *run, gint64 frames, GError **error)
 {
-  const gint64 frames = spec_plan_count_frames (self->plan, run->sample_count);
-  Stretch stretch = {run, 0, frames, (guint8 *) run->output};
-  if (self->plan->settings.average_time == 0)
-    return add_stretch (self, &stretch, error);
-
-  while (stretch.first_frame < frames) {
+  const gint64 rows = run->frames ? run->frames : frames;
+  Stretch stretch = {.run = run, .output = (guint8 *) run->output};
+  for (gint64 row = -run->first_frame; stretch.first_frame < frames && row < rows;) {
     const SpecInterval interval = spec_interval_find (self->plan, 0, stretch.first_frame);
     stretch.frames = MIN (interval.end_frame, frames) - stretch.first_frame;
-    if (stretch.frames > 0) {
+    if (stretch.frames > 0 && row++ >= 0) {
       if (!add_stretch (self, &stretch, error))
         return FALSE;
       stretch.output += spec_shape_frame_bytes (&self->plan->output);
@@ -196,6 +201,20 @@ add_run (Cutter *self, const SpecRun *run, GError **error)
     stretch.first_frame = interval.next_frame;
   }
   return TRUE;
+}
+
+static gboolean
+add_run (Cutter *self, const SpecRun *run, GError **error)
+{
+  const gint64 frames = spec_plan_count_frames (self->plan, run->sample_count);
+  if (self->plan->settings.average_time != 0)
+    return add_intervals (self, run, frames, error);
+
+  const gint64 average = spec_plan_group_frames (self->plan), first = run->first_frame * average;
+  Stretch stretch = {run, first, frames - first, (guint8 *) run->output};
+  if (run->frames && average)
+    stretch.frames = MIN (stretch.frames, run->frames * average);
+  return add_stretch (self, &stretch, error);
 }
 
 static gboolean

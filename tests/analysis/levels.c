@@ -18,7 +18,7 @@ first_frame (SpecPlan *plan, const SpecSignal *signal)
   g_assert_cmpint (spec_plan_count_output_frames (plan, signal->length), ==, 1);
   g_autofree guint8 *samples = spec_signal_encode (signal, &plan->input, 0, signal->length, NULL);
   const SpecRun run = {
-      samples, signal->length, 0, g_malloc (spec_shape_frame_bytes (&plan->output))};
+      samples, signal->length, .output = g_malloc (spec_shape_frame_bytes (&plan->output))};
   g_assert_true (
       spec_executor_analyse_runs (executor, &run, 1, SPEC_MEMORY_PLAIN, SPEC_MEMORY_PLAIN, NULL));
   return run.output;

@@ -26,7 +26,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (Signal, signal_free)
 static Signal *
 noise_new (const char *text, guint channels, guint frames)
 {
-  const SpecInput input = {SPEC_FORMAT_F32, FALSE, FALSE, channels, 16000};
+  const SpecInput input = {SPEC_FORMAT_F32, FALSE, FALSE, channels, .rate = 16000};
   SpecChoices choices = {0};
   SpecSettings settings;
   fail_unless (spec_choices_parse (&choices, text, NULL), "%s", text);

@@ -116,7 +116,8 @@ draw_plan (GRand *random)
       g_rand_boolean (random) ? 1 : g_rand_int_range (random, 0, 12),
       g_rand_boolean (random) ? 0 : 1000 * g_rand_int_range (random, 3, 30),
       g_rand_int_range (random, 0, 4) ? "torchaudio" : "hq");
-  const SpecInput input = {SPEC_FORMAT_S32, FALSE, g_rand_boolean (random), CHANNELS, 16000};
+  const SpecInput input = {
+      SPEC_FORMAT_S32, FALSE, g_rand_boolean (random), CHANNELS, .rate = 16000};
   return spec_test_plan (text, &input);
 }
 

@@ -22,7 +22,7 @@ static const guint channel_counts[] = {3, 64, 256};
 GST_START_TEST (test_each_tone_stays_in_its_channel)
 {
   for (gboolean planar = FALSE; planar <= TRUE; planar++) {
-    const SpecInput input = {SPEC_FORMAT_F32, FALSE, planar, channel_counts[__i__], 48000};
+    const SpecInput input = {SPEC_FORMAT_F32, FALSE, planar, channel_counts[__i__], .rate = 48000};
     g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=128 hop-size=100", &input);
     const SpecRigRun run = spec_rig_run (rig, spec_signal_tone (330, 0.5, 0.0017), 0);
     spec_rig_check (rig, &run, 170);

@@ -76,7 +76,7 @@ make_batch (const Case *c, SpecMemoryKind kind)
     g_autofree guint8 *samples = spec_signal_encode (&batch.signals[i], &input, 0, length, &size);
     g_autofree float *zeros = g_malloc0 (output_bytes (&batch, i));
     batch.runs[i] = (SpecRun){copy_to (kind, samples, size), length, size / input.channels,
-        copy_to (kind, zeros, output_bytes (&batch, i))};
+        .output = copy_to (kind, zeros, output_bytes (&batch, i))};
   }
   return batch;
 }

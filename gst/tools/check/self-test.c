@@ -116,7 +116,7 @@ run_case (const SpecBackendClass *klass, gint device, guint index, gdouble *wors
   g_autofree gint16 *samples = make_noise ((gsize) cases[index].samples * CHANNELS);
   g_autofree float *actual = g_new0 (float, values);
   g_autofree gdouble *expected = g_new0 (gdouble, values);
-  const SpecRun run = {(const guint8 *) samples, cases[index].samples, 0, actual};
+  const SpecRun run = {(const guint8 *) samples, cases[index].samples, .output = actual};
   if (!compute (klass, device, plan, &run, error))
     return FALSE;
   compute_by_definition (&cases[index], plan, samples, expected);
