@@ -10,10 +10,13 @@ add_project_arguments('-D_GNU_SOURCE', '-fvisibility=hidden', '-Wno-unused-param
 
 gst_version = '>= 1.20'
 glib_dep = [dependency('glib-2.0'), dependency('gobject-2.0')]
-gst_dep = dependency('gstreamer-1.0', version: gst_version)
-gst_base_dep = dependency('gstreamer-base-1.0', version: gst_version)
-gst_audio_dep = dependency('gstreamer-audio-1.0', version: gst_version)
-gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version)
+# A wheel can do without GStreamer, and then reads fewer formats.
+needs_gst = not get_option('wheel')
+gst_dep = dependency('gstreamer-1.0', version: gst_version, required: needs_gst)
+gst_base_dep = dependency('gstreamer-base-1.0', version: gst_version, required: needs_gst)
+gst_audio_dep = dependency('gstreamer-audio-1.0', version: gst_version, required: needs_gst)
+gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version, required: needs_gst)
+have_gstreamer = gst_audio_dep.found() and gst_app_dep.found()
 math_dep = cc.find_library('m')
 threads_dep = dependency('threads')
 
@@ -24,6 +27,20 @@ configure_file(output: 'config.h', configuration: config)
 
 # Headers are included by their path from the project's root.
 root_include = include_directories('.')
+
+subdir('engine')
+subdir('engine/cpu')
+subdir('cuda')
+subdir('reader')
+subdir('engine/run')
+subdir('api')
+if have_gstreamer
+  subdir('gst/elements/source')
+endif
+subdir('python')
+if get_option('wheel')
+  subdir_done()
+endif
 
 # Plugins go where GStreamer looks. It scans its own folder and one for each user, but nothing
 # under the default prefix.
@@ -44,13 +61,9 @@ plugin_build_dirs = [meson.project_build_root() / 'gst/elements',
 devenv = environment()
 devenv.prepend('GST_PLUGIN_PATH', plugin_build_dirs)
 devenv.set('GST_REGISTRY', meson.project_build_root() / 'registry.bin')
+devenv.prepend('PYTHONPATH', meson.project_build_root() / 'python')
 meson.add_devenv(devenv)
 
-subdir('engine')
-subdir('engine/cpu')
-subdir('cuda')
-subdir('reader')
-subdir('engine/run')
 subdir('gst/lib')
 subdir('gst/elements')
 subdir('gst/view')

@@ -1,5 +1,3 @@
-subdir('source')
-
 elements_sources = files(
   'clip/cutter.c',
   'clip/format.c',

@@ -288,8 +288,8 @@ explain_no_audio (const Decoded *self, GError **error)
       failure ? failure->message : "");
 }
 
-static SpecReader *
-open_with_gstreamer (SpecBytes *bytes, const gint *interrupt, GError **error)
+SpecReader *
+spec_source_open_decoded (SpecBytes *bytes, const gint *interrupt, GError **error)
 {
   static const SpecReaderClass klass = {.read = read_samples, .seek = seek, .finalize = finalize};
   g_autoptr (GError) cause = NULL;
@@ -325,6 +325,6 @@ SpecReader *
 spec_source_open (const char *location, const SpecReaderOptions *options, GError **error)
 {
   SpecReaderOptions with_fallback = options ? *options : (SpecReaderOptions){0};
-  with_fallback.fallback = open_with_gstreamer;
+  with_fallback.fallback = spec_source_open_decoded;
   return spec_reader_open (location, &with_fallback, error);
 }

@@ -7,3 +7,6 @@
 /* As spec_reader_open(). GStreamer is initialised only when a file needs its decoders. */
 SpecReader *spec_source_open (
     const char *location, const SpecReaderOptions *options, GError **error);
+
+/* The SpecReaderFallback that spec_source_open () gives the reader. */
+SpecReader *spec_source_open_decoded (SpecBytes *bytes, const gint *interrupt, GError **error);

@@ -1,0 +1,130 @@
+/* Makes analyzers, and answers questions about them. */
+#include "api/analyzer.h"
+
+#include <math.h>
+
+#include "api/clips.h"
+#include "api/runner.h"
+#include "config.h"
+
+G_STATIC_ASSERT (GPU_SPECTROGRAM_ERROR_GPU_FAILED == (int) SPEC_ERROR_GPU_FAILED);
+G_STATIC_ASSERT (GPU_SPECTROGRAM_SAMPLE_FLOAT64 == (int) SPEC_FORMAT_F64);
+G_STATIC_ASSERT (GPU_SPECTROGRAM_VALUE_FLOAT16 == (int) SPEC_TYPE_FLOAT16);
+
+const char *
+gpu_spectrogram_get_version (void)
+{
+  return VERSION;
+}
+
+GQuark
+gpu_spectrogram_error_quark (void)
+{
+  return SPEC_ERROR;
+}
+
+static guint
+count_components (const SpecSettings *settings)
+{
+  return settings->input == SPEC_INPUT_IQ ? 2 : 1;
+}
+
+static SpecPlan *
+make_plan (const GpuSpectrogramSettings *settings, SpecInput input, GError **error)
+{
+  SpecSettings resolved;
+  spec_choices_resolve (&settings->choices, &resolved);
+  input.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
+  return spec_plan_new (&resolved, &input, error);
+}
+
+SpecPlan *
+spec_analyzer_make_plan (const GpuSpectrogramAnalyzer *self, SpecInput input, GError **error)
+{
+  input.rate = self->plan->input.rate;
+  return make_plan (&self->settings, input, error);
+}
+
+/* The engine's messages name the properties of spectrogramclip, which have "clip-" in front here.
+ */
+static gboolean
+check_clip (const SpecClipFormat *format, const SpecPlan *plan, GError **error)
+{
+  g_autoptr (GError) refusal = NULL;
+  if (spec_clip_format_check (format, &plan->output, &refusal))
+    return TRUE;
+  g_autoptr (GRegex) names =
+      g_regex_new ("^(mean|std)\\b|(?<=^| )((step|normalize)=|frames(?=,))", 0, 0, NULL);
+  g_autofree char *message = g_regex_replace (names, refusal->message, -1, 0, "clip-\\0", 0, NULL);
+  return spec_refuse_settings (error, "%s", message);
+}
+
+GpuSpectrogramAnalyzer *
+gpu_spectrogram_analyzer_new (
+    const GpuSpectrogramSettings *settings, guint sample_rate, GError **error)
+{
+  g_return_val_if_fail (settings, NULL);
+  const SpecInput input = {.format = SPEC_FORMAT_F32,
+      .channels = count_components (&settings->choices.values),
+      .rate = sample_rate};
+  g_autoptr (SpecPlan) plan = make_plan (settings, input, error);
+  if (!plan || !check_clip (&settings->clip, plan, error))
+    return NULL;
+
+  GpuSpectrogramAnalyzer *self = g_new0 (GpuSpectrogramAnalyzer, 1);
+  spec_api_settings_copy (&self->settings, settings);
+  self->plan = g_steal_pointer (&plan);
+  return self;
+}
+
+void
+gpu_spectrogram_analyzer_free (GpuSpectrogramAnalyzer *self)
+{
+  if (!self)
+    return;
+  g_slist_free_full (self->idle, (GDestroyNotify) spec_runner_free);
+  spec_plan_unref (self->plan);
+  spec_api_settings_clear (&self->settings);
+  g_free (self);
+}
+
+char *
+gpu_spectrogram_analyzer_get_setting (const GpuSpectrogramAnalyzer *self, const char *name)
+{
+  g_return_val_if_fail (self && name, NULL);
+  return spec_api_settings_format (&self->settings, &self->plan->settings, name);
+}
+
+const char *
+gpu_spectrogram_analyzer_get_warning (const GpuSpectrogramAnalyzer *self)
+{
+  return self->plan->warning;
+}
+
+double
+gpu_spectrogram_analyzer_get_frequency (const GpuSpectrogramAnalyzer *self, guint bin)
+{
+  const SpecShape output = spec_clip_output_shape (&self->settings.clip, &self->plan->output);
+  const SpecShape *shape = &output;
+  const gboolean has_frequency =
+      bin < shape->bins && (shape->axis.kind == SPEC_AXIS_LINEAR || shape->axis.bands);
+  return has_frequency ? spec_axis_get_band (&shape->axis, bin).centre : NAN;
+}
+
+const char *
+gpu_spectrogram_analyzer_get_backend (const GpuSpectrogramAnalyzer *self)
+{
+  return self->backend;
+}
+
+void
+gpu_spectrogram_analyzer_get_shape (
+    const GpuSpectrogramAnalyzer *self, guint channels, gint64 length, GpuSpectrogramShape *shape)
+{
+  const SpecPlan *plan = self->plan;
+  SpecShape frame = plan->output;
+  if (plan->settings.channel_mode != SPEC_CHANNELS_MIX)
+    frame.channels = channels / count_components (&plan->settings);
+  *shape = spec_describe_output (
+      &self->settings.clip, &frame, spec_plan_count_output_frames (plan, MAX (length, 0)));
+}

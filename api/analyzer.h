@@ -1,0 +1,16 @@
+/* What lies behind GpuSpectrogramAnalyzer. */
+#pragma once
+
+#include "api/settings.h"
+#include "engine/plan/plan.h"
+
+struct GpuSpectrogramAnalyzer {
+  GpuSpectrogramSettings settings;
+  SpecPlan *plan; /* for one signal of floats; plans for other input have the same frames */
+  GSList *idle;   /* the runners that no call is using; see runner.h */
+  _Atomic (const char *) backend; /* of the latest call */
+};
+
+/* Returns the plan for `input`, whose rate is left for this to fill in. */
+SpecPlan *spec_analyzer_make_plan (
+    const GpuSpectrogramAnalyzer *self, SpecInput input, GError **error);

@@ -1,0 +1,30 @@
+api_sources = files('analyzer.c', 'call.c', 'call-clips.c', 'clips.c', 'runner.c', 'settings.c',
+  'stream.c')
+
+# The Python package carries a hidden copy, so that it needs no installed library of ours.
+api_dep = declare_dependency(
+  link_with: static_library('api', api_sources, dependencies: engine_dep),
+  dependencies: engine_dep)
+if get_option('wheel')
+  subdir_done()
+endif
+
+api_shared = shared_library('gpuspectrogram-analyzer', api_sources,
+  c_args: '-DGPU_SPECTROGRAM_API=__attribute__ ((visibility ("default")))',
+  dependencies: engine_dep,
+  link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
+  version: meson.project_version(),
+  install: true)
+# As an application sees it: #include <gpuspectrogram-analyzer.h>
+api_shared_dep = declare_dependency(link_with: api_shared,
+  include_directories: include_directories('.'),
+  dependencies: glib_dep)
+
+install_headers('gpuspectrogram-analyzer.h', subdir: 'gpuspectrogram')
+import('pkgconfig').generate(
+  name: 'gpuspectrogram-analyzer',
+  description: 'Spectrograms of audio in memory, on an NVIDIA GPU or the CPU',
+  version: meson.project_version(),
+  libraries: ['-L${libdir}', '-lgpuspectrogram-analyzer'],
+  subdirs: 'gpuspectrogram',
+  requires: 'glib-2.0')

@@ -1,0 +1,124 @@
+/* Makes analyzers, and answers questions about them. */
+#include "python/extension/engine.h"
+
+static gboolean
+set_array (GpuSpectrogramSettings *settings, const char *name, PyObject *value, GError **error)
+{
+  SpecArray array;
+  gboolean is_set = spec_array_open (&array, value, FALSE);
+  if (is_set &&
+      (array.kind != 'f' || array.item_size != sizeof (double) || array.axes != 2 ||
+          !array.buffer.obj || !PyBuffer_IsContiguous (&array.buffer, 'C') ||
+          array.shape[0] > G_MAXINT || array.shape[1] > G_MAXINT)) {
+    PyErr_Format (PyExc_ValueError, "The array for %s must be a vector or a matrix.", name);
+    is_set = FALSE;
+  }
+  is_set = is_set &&
+      gpu_spectrogram_settings_set_array (
+          settings, name, (const double *) array.data, array.shape[0], array.shape[1], error);
+  spec_array_close (&array);
+  return is_set;
+}
+
+/* Fails with either `error` or an exception. */
+static gboolean
+set_all (GpuSpectrogramSettings *settings, PyObject *dictionary, GError **error)
+{
+  PyObject *key, *value;
+  for (Py_ssize_t position = 0; PyDict_Next (dictionary, &position, &key, &value);) {
+    const char *name = PyUnicode_AsUTF8AndSize (key, NULL);
+    char *text = NULL;
+    if (!name || (PyBytes_Check (value) && PyBytes_AsStringAndSize (value, &text, NULL) != 0))
+      return FALSE;
+    if (!(text ? gpu_spectrogram_settings_set (settings, name, text, error)
+               : set_array (settings, name, value, error)))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static void
+free_analyzer (PyObject *capsule)
+{
+  gpu_spectrogram_analyzer_free (PyCapsule_GetPointer (capsule, SPEC_ANALYZER_CAPSULE));
+}
+
+static PyObject *
+new_analyzer (PyObject *module, PyObject *arguments)
+{
+  unsigned rate;
+  PyObject *dictionary;
+  if (!PyArg_ParseTuple (arguments, "IO!", &rate, &PyDict_Type, &dictionary))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GpuSpectrogramSettings) settings = gpu_spectrogram_settings_new ();
+  if (!set_all (settings, dictionary, &error))
+    return error ? spec_py_raise (error) : NULL;
+
+  PyThreadState *thread = PyEval_SaveThread ();
+  GpuSpectrogramAnalyzer *analyzer = gpu_spectrogram_analyzer_new (settings, rate, &error);
+  PyEval_RestoreThread (thread);
+  return analyzer ? PyCapsule_New (analyzer, SPEC_ANALYZER_CAPSULE, free_analyzer)
+                  : spec_py_raise (error);
+}
+
+static PyObject *
+get_setting (PyObject *module, PyObject *arguments)
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  const char *name;
+  if (!PyArg_ParseTuple (arguments, "O&s", spec_py_to_analyzer, &analyzer, &name))
+    return NULL;
+  g_autofree char *text = gpu_spectrogram_analyzer_get_setting (analyzer, name);
+  return PyUnicode_DecodeFSDefault (text ? text : "");
+}
+
+static PyObject *
+get_warning (PyObject *module, PyObject *capsule)
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  if (!spec_py_to_analyzer (capsule, &analyzer))
+    return NULL;
+  return Py_BuildValue ("z", gpu_spectrogram_analyzer_get_warning (analyzer));
+}
+
+static PyObject *
+get_backend (PyObject *module, PyObject *capsule)
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  if (!spec_py_to_analyzer (capsule, &analyzer))
+    return NULL;
+  return Py_BuildValue ("z", gpu_spectrogram_analyzer_get_backend (analyzer));
+}
+
+static PyObject *
+get_frequency (PyObject *module, PyObject *arguments)
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  unsigned bin;
+  if (!PyArg_ParseTuple (arguments, "O&I", spec_py_to_analyzer, &analyzer, &bin))
+    return NULL;
+  return PyFloat_FromDouble (gpu_spectrogram_analyzer_get_frequency (analyzer, bin));
+}
+
+static PyObject *
+get_shape (PyObject *module, PyObject *arguments)
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  long long length;
+  if (!PyArg_ParseTuple (arguments, "O&L", spec_py_to_analyzer, &analyzer, &length))
+    return NULL;
+  GpuSpectrogramShape shape;
+  gpu_spectrogram_analyzer_get_shape (analyzer, 1, length, &shape);
+  return spec_py_from_shape (&shape);
+}
+
+PyMethodDef spec_py_analyzer_functions[] = {
+    {"new_analyzer", new_analyzer, METH_VARARGS, NULL},
+    {"get_setting", get_setting, METH_VARARGS, NULL},
+    {"get_warning", get_warning, METH_O, NULL},
+    {"get_backend", get_backend, METH_O, NULL},
+    {"get_frequency", get_frequency, METH_VARARGS, NULL},
+    {"get_shape", get_shape, METH_VARARGS, NULL},
+    {0},
+};

@@ -1,0 +1,98 @@
+#include "python/extension/array.h"
+
+#include <dlpack/dlpack.h>
+
+/* A struct format, such as "<f" or "Zd". */
+static char
+read_kind (const char *format)
+{
+  if (*format == '@' || *format == '=' || *format == (G_BYTE_ORDER == G_BIG_ENDIAN ? '>' : '<'))
+    format++;
+  if (g_str_equal (format, "Zf") || g_str_equal (format, "Zd"))
+    return 'c';
+  if (strlen (format) != 1)
+    return 0;
+  if (strchr ("bhil", *format))
+    return 'i';
+  if (*format == 'B')
+    return 'u';
+  return strchr ("fd", *format) ? 'f' : 0;
+}
+
+static gboolean
+open_buffer (SpecArray *self, PyObject *object, gboolean writes)
+{
+  Py_buffer *buffer = &self->buffer;
+  if (PyObject_GetBuffer (object, buffer, writes ? PyBUF_RECORDS : PyBUF_RECORDS_RO) != 0)
+    return FALSE;
+  self->kind = read_kind (buffer->format);
+  self->item_size = buffer->itemsize;
+  self->data = buffer->buf;
+  self->device = SPEC_ON_HOST;
+  self->axes = buffer->ndim;
+  for (int axis = 0; axis < self->axes; axis++) {
+    self->shape[axis] = buffer->shape[axis];
+    self->strides[axis] = buffer->strides[axis];
+  }
+  return TRUE;
+}
+
+/* The capsule keeps its tensor, and deletes it in the end. */
+static gboolean
+open_capsule (SpecArray *self, PyObject *capsule)
+{
+  static const char kinds[] = {
+      [kDLInt] = 'i', [kDLUInt] = 'u', [kDLFloat] = 'f', [kDLComplex] = 'c'};
+  const DLManagedTensor *managed = PyCapsule_GetPointer (capsule, "dltensor");
+  if (!managed)
+    return FALSE;
+  const DLTensor *tensor = &managed->dl_tensor;
+  const DLDeviceType place = tensor->device.device_type;
+  const gboolean is_on_gpu = place == kDLCUDA || place == kDLCUDAManaged;
+  if (!is_on_gpu && place != kDLCPU && place != kDLCUDAHost) {
+    PyErr_SetString (PyExc_ValueError, "The array is neither on the host nor on an NVIDIA GPU.");
+    return FALSE;
+  }
+  if (tensor->ndim > SPEC_MAX_AXES) {
+    PyErr_Format (PyExc_ValueError, "The array has more than %d axes.", SPEC_MAX_AXES);
+    return FALSE;
+  }
+
+  self->kind = tensor->dtype.code < sizeof kinds ? kinds[tensor->dtype.code] : 0;
+  self->item_size = tensor->dtype.bits / 8;
+  self->data = tensor->data ? (guint8 *) tensor->data + tensor->byte_offset : NULL;
+  self->device = is_on_gpu ? tensor->device.device_id : SPEC_ON_HOST;
+  self->axes = tensor->ndim;
+  gssize packed_stride = 1;
+  for (int axis = self->axes - 1; axis >= 0; axis--) {
+    self->shape[axis] = tensor->shape[axis];
+    self->strides[axis] =
+        (tensor->strides ? tensor->strides[axis] : packed_stride) * self->item_size;
+    packed_stride *= self->shape[axis];
+  }
+  return TRUE;
+}
+
+gboolean
+spec_array_open (SpecArray *self, PyObject *object, gboolean writes)
+{
+  self->buffer.obj = NULL;
+  return PyCapsule_CheckExact (object) ? open_capsule (self, object)
+                                       : open_buffer (self, object, writes);
+}
+
+void
+spec_array_close (SpecArray *self)
+{
+  if (self->buffer.obj)
+    PyBuffer_Release (&self->buffer);
+}
+
+gsize
+spec_array_count_bytes (const SpecArray *self)
+{
+  gsize bytes = self->item_size;
+  for (int axis = 0; axis < self->axes; axis++)
+    bytes *= self->shape[axis];
+  return bytes;
+}

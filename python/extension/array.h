@@ -1,0 +1,30 @@
+/* A view of another library's array, from a DLPack capsule or the buffer protocol. */
+#pragma once
+
+#include <Python.h>
+
+#include "api/gpuspectrogram-analyzer.h"
+
+#define SPEC_MAX_AXES 64
+
+/* The device of an array in host memory. */
+#define SPEC_ON_HOST (-1)
+
+typedef struct {
+  char kind; /* as in NumPy: 'i', 'u', 'f' or 'c'; 0 for any other, or a foreign byte order */
+  gssize item_size;
+  guint8 *data;
+  int device;
+  int axes;
+  gssize shape[SPEC_MAX_AXES];
+  gssize strides[SPEC_MAX_AXES]; /* in bytes */
+  Py_buffer buffer;
+} SpecArray;
+
+/* Borrows the memory of `object`, which must outlive the view. Returns FALSE with an exception.
+ * Close the view in either case. */
+gboolean spec_array_open (SpecArray *self, PyObject *object, gboolean writes);
+void spec_array_close (SpecArray *self);
+
+/* The size of a packed array. */
+gsize spec_array_count_bytes (const SpecArray *self);

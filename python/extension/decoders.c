@@ -1,0 +1,9 @@
+#include "python/extension/decoders.h"
+
+#include "gst/elements/source/open.h"
+
+SpecReader *
+spec_py_open_decoded (SpecBytes *bytes, const gint *interrupt, GError **error)
+{
+  return spec_source_open_decoded (bytes, interrupt, error);
+}

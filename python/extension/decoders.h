@@ -1,0 +1,8 @@
+/* The one function of libdecoders.so, the only part of the package that links GStreamer. */
+#pragma once
+
+#include "reader/reader.h"
+
+/* A SpecReaderFallback. */
+__attribute__ ((visibility ("default"))) SpecReader *spec_py_open_decoded (
+    SpecBytes *bytes, const gint *interrupt, GError **error);

@@ -1,0 +1,116 @@
+/* The module gpuspectrogram._reader. It is apart from _engine, so that arrays need no decoders. */
+#include "reader/reader.h"
+
+#include <Python.h>
+#include <dlfcn.h>
+
+#include "python/extension/decoders.h"
+#include "python/extension/sample-types.h"
+#include "reader/decoder.h"
+
+#define READER_CAPSULE "gpuspectrogram.reader"
+
+/* Loads the library beside this one, and GStreamer with it, for the first file that needs them. */
+static SpecReader *
+open_with_gstreamer (SpecBytes *bytes, const gint *interrupt, GError **error)
+{
+  Dl_info self = {0};
+  dladdr ((void *) open_with_gstreamer, &self);
+  g_autofree char *folder = g_path_get_dirname (self.dli_fname);
+  g_autofree char *path = g_build_filename (folder, "libdecoders.so", NULL);
+  void *library = dlopen (path, RTLD_NOW | RTLD_LOCAL);
+  SpecReaderFallback open = library ? dlsym (library, G_STRINGIFY (spec_py_open_decoded)) : NULL;
+  if (open)
+    return open (bytes, interrupt, error);
+  return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
+      "is in no format that can be read without GStreamer, and %s.",
+      g_file_test (path, G_FILE_TEST_EXISTS) ? "GStreamer's libraries are not installed"
+                                             : "this package was built without GStreamer");
+}
+
+static PyObject *
+raise_error (const GError *error)
+{
+  PyObject *type = PyExc_ValueError;
+  if (error->code == SPEC_READER_ERROR_NOT_FOUND)
+    type = PyExc_FileNotFoundError;
+  else if (error->code == SPEC_READER_ERROR_SYSTEM)
+    type = PyExc_OSError;
+  return PyErr_Format (type, "%s", error->message);
+}
+
+static void
+free_reader (PyObject *capsule)
+{
+  spec_reader_free (PyCapsule_GetPointer (capsule, READER_CAPSULE));
+}
+
+static PyObject *
+open_recording (PyObject *module, PyObject *arguments)
+{
+  const char *path;
+  SpecReaderOptions options = {.fallback = open_with_gstreamer};
+  if (!PyArg_ParseTuple (arguments, "yzI", &path, &options.raw_format, &options.sample_rate))
+    return NULL;
+  g_autoptr (GError) error = NULL;
+  PyThreadState *thread = PyEval_SaveThread ();
+  SpecReader *reader = spec_reader_open (path, &options, &error);
+  const long long length = reader ? spec_reader_get_length (reader) : 0;
+  PyEval_RestoreThread (thread);
+  if (!reader)
+    return raise_error (error);
+
+  const SpecReaderInfo *info = spec_reader_get_info (reader);
+  return Py_BuildValue ("NsIInLNd", PyCapsule_New (reader, READER_CAPSULE, free_reader),
+      spec_py_sample_types[info->format], info->rate, info->channels,
+      (Py_ssize_t) spec_reader_get_sample_bytes (reader), length, PyBool_FromLong (info->is_iq),
+      info->center_frequency);
+}
+
+static PyObject *
+read_samples (PyObject *module, PyObject *arguments)
+{
+  PyObject *capsule;
+  Py_buffer room;
+  if (!PyArg_ParseTuple (arguments, "Ow*", &capsule, &room))
+    return NULL;
+  SpecReader *reader = PyCapsule_GetPointer (capsule, READER_CAPSULE);
+  g_autoptr (GError) error = NULL;
+  SpecReaderPlace place = {0};
+  long long count = 0;
+  if (reader) {
+    const gint64 most = room.len / (gssize) spec_reader_get_sample_bytes (reader);
+    PyThreadState *thread = PyEval_SaveThread ();
+    count = spec_reader_read (reader, room.buf, most, &place, &error);
+    PyEval_RestoreThread (thread);
+  }
+  PyBuffer_Release (&room);
+  if (!reader || error)
+    return error ? raise_error (error) : NULL;
+  return Py_BuildValue ("LN", count, PyBool_FromLong (place.starts_run));
+}
+
+static PyObject *
+take_warning (PyObject *module, PyObject *capsule)
+{
+  SpecReader *reader = PyCapsule_GetPointer (capsule, READER_CAPSULE);
+  if (!reader)
+    return NULL;
+  g_autofree char *warning = spec_reader_take_warning (reader);
+  return PyUnicode_DecodeFSDefault (warning ? warning : "");
+}
+
+PyMODINIT_FUNC PyInit__reader (void);
+
+PyMODINIT_FUNC
+PyInit__reader (void)
+{
+  static PyMethodDef functions[] = {
+      {"open", open_recording, METH_VARARGS, NULL},
+      {"read", read_samples, METH_VARARGS, NULL},
+      {"take_warning", take_warning, METH_O, NULL},
+      {0},
+  };
+  static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_reader", .m_methods = functions};
+  return PyModuleDef_Init (&module);
+}

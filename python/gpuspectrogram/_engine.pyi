@@ -1,0 +1,47 @@
+"""The C API. A wrong setting raises ValueError, and samples that need a packed copy BufferError."""
+
+from typing import Any, NewType
+
+AnalyzerHandle = NewType("AnalyzerHandle", object)
+StreamHandle = NewType("StreamHandle", object)
+
+# The type of the values, a GpuSpectrogramOrder, clips, frames, channels, bins, the signal's frames.
+Shape = tuple[str, int, int, int, int, int, int]
+
+VERSION: str
+SETTINGS: str  # their names, with spaces between
+
+def new_analyzer(sample_rate: int, settings: dict[str, Any], /) -> AnalyzerHandle:
+    """A value is text as bytes, or a packed matrix of float64."""
+
+def get_setting(analyzer: AnalyzerHandle, name: str, /) -> str: ...
+def get_warning(analyzer: AnalyzerHandle, /) -> str | None: ...
+def get_backend(analyzer: AnalyzerHandle, /) -> str | None: ...
+def get_frequency(analyzer: AnalyzerHandle, bin: int, /) -> float: ...
+def get_shape(analyzer: AnalyzerHandle, length: int, /) -> Shape: ...
+def run(
+    analyzer: AnalyzerHandle,
+    samples: object,
+    channel_axis: int,
+    lengths: list[int] | None,
+    output: object,
+    cuda_stream: int,
+    workspace: object,
+    /,
+) -> int:
+    """Returns 0, or without doing any work the bytes of workspace that it needs.
+
+    Arrays are DLPack capsules or buffers. A `channel_axis` of -1 is none.
+    """
+
+def get_workspace_size(
+    analyzer: AnalyzerHandle, sample_type: str, channels: int, lengths: list[int], device: int, /
+) -> int: ...
+def new_stream(
+    analyzer: AnalyzerHandle, sample_type: str, channels: int, expected_length: int, /
+) -> StreamHandle: ...
+def push(stream: StreamHandle, samples: object, length: int, /) -> Shape:
+    """Returns the shape of what is ready to be pulled, as `finish` does."""
+
+def finish(stream: StreamHandle, /) -> Shape: ...
+def pull(stream: StreamHandle, output: object, /) -> None: ...

@@ -1,0 +1,258 @@
+/* The C API, on host memory, on a CUDA stream and piece by piece. */
+#include <math.h>
+
+#include "api/gpuspectrogram-analyzer.h"
+#include "cuda/api.h"
+#include "tests/cuda/double.h"
+#include "tests/support/environment.h"
+
+#define SIGNALS 4
+#define LONGEST 1500
+#define VALUES 3 /* for each sample, of which a layout may use fewer */
+
+static const gint64 lengths[SIGNALS] = {LONGEST, 0, 90, 777};
+static gint16 noise[SIGNALS][VALUES * LONGEST];
+
+typedef struct {
+  const char *settings;
+  GpuSpectrogramLayout layout;
+} Case;
+
+#define S16 GPU_SPECTROGRAM_SAMPLE_INT16
+#define MEL "padding=reflect mel-bands=6 log=log10 "
+
+static const Case cases[] = {
+    {"", {S16, .channels = 1}},
+    {"output=complex", {S16, 1, .sample_stride = 4}},
+    {MEL "rate=11025", {S16, 1, .sample_stride = 6}},
+    {MEL "channel-mode=mix", {S16, 2, 2, 2 * LONGEST}},
+    {MEL "average=0 mfcc=3 batch-frames=9", {S16, .channels = 2}},
+    {"average=20 average-mode=max batch-frames=7", {S16, 3, 2, 2 * LONGEST}},
+    {"average-time=30000000 log=db batch-frames=5 clip-frames=2", {S16, .channels = 1}},
+    {MEL "clip-frames=8 clip-step=3 clip-normalize=whisper", {S16, .channels = 2}},
+    {MEL "clip-frames=3 clip-step=8 average=2 clip-layout=bins-frames", {S16, .channels = 1}},
+    {MEL "clip-normalize=mean-std clip-mean=2 clip-mfcc=4 clip-frames=5", {S16, .channels = 2}},
+    {MEL "clip-normalize=per-band", {S16, .channels = 2}},
+};
+
+static GpuSpectrogramAnalyzer *
+make_analyzer (const char *text, const char *backend)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GpuSpectrogramSettings) settings = gpu_spectrogram_settings_new ();
+  /* The test double clears all its memory, so the batches are kept small. */
+  g_autofree char *all =
+      g_strdup_printf ("fft-size=128 hop-size=40 batch-frames=64 backend=%s %s", backend, text);
+  g_auto (GStrv) words = g_strsplit_set (g_strstrip (all), " =", -1);
+  for (char **word = words; *word; word += 2)
+    g_assert_true (gpu_spectrogram_settings_set (settings, word[0], word[1], NULL));
+  GpuSpectrogramAnalyzer *analyzer = gpu_spectrogram_analyzer_new (settings, 16000, &error);
+  g_assert_no_error (error);
+  return analyzer;
+}
+
+static gsize
+count_bytes (const GpuSpectrogramAnalyzer *analyzer, const Case *c, guint signal)
+{
+  GpuSpectrogramShape shape;
+  gpu_spectrogram_analyzer_get_shape (analyzer, c->layout.channels, lengths[signal], &shape);
+  return shape.bytes;
+}
+
+static void
+pull (GpuSpectrogramStream *stream, GByteArray *output)
+{
+  GpuSpectrogramShape shape;
+  gpu_spectrogram_stream_get_shape (stream, &shape);
+  g_autofree guint8 *piece = g_malloc (shape.bytes);
+  gpu_spectrogram_stream_pull (stream, piece);
+  g_byte_array_append (output, piece, shape.bytes);
+}
+
+/* Streams share no cutting of frames or clips with calls on whole signals, so each checks the
+ * other. The engine's own tests hold both to the reference. */
+static void
+assert_equals_stream (const Case *c, guint signal, const float *actual, gsize bytes)
+{
+  const GpuSpectrogramLayout *layout = &c->layout;
+  const gssize step = layout->sample_stride ? layout->sample_stride / 2 : layout->channels;
+  const gssize channel_step = layout->channel_stride ? layout->channel_stride / 2 : 1;
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (c->settings, "cpu");
+  g_autoptr (GpuSpectrogramStream) stream =
+      gpu_spectrogram_stream_new (analyzer, S16, layout->channels, 0, NULL);
+  g_autoptr (GByteArray) output = g_byte_array_new ();
+  for (gint64 i = 0; i < lengths[signal]; i++) {
+    gint16 sample[VALUES];
+    for (guint channel = 0; channel < layout->channels; channel++)
+      sample[channel] = noise[signal][i * step + channel * channel_step];
+    g_assert_true (gpu_spectrogram_stream_push (stream, sample, 1, NULL));
+    if (i % 300 == 0)
+      pull (stream, output);
+  }
+  g_assert_true (gpu_spectrogram_stream_finish (stream, NULL));
+  pull (stream, output);
+
+  g_assert_cmpuint (output->len, ==, bytes);
+  const float *expected = (const float *) output->data;
+  for (gsize i = 0; i < bytes / sizeof (float); i++)
+    g_assert_cmpfloat_with_epsilon (actual[i], expected[i], 1e-3 + 1e-4 * fabsf (expected[i]));
+}
+
+static void
+check_on_host (GpuSpectrogramAnalyzer *analyzer, const Case *c)
+{
+  g_autoptr (GError) error = NULL;
+  GpuSpectrogramSignal signals[SIGNALS];
+  for (guint i = 0; i < SIGNALS; i++)
+    signals[i] = (GpuSpectrogramSignal){
+        noise[i], lengths[i], .output = g_malloc (count_bytes (analyzer, c, i))};
+  gpu_spectrogram_analyzer_run (analyzer, &c->layout, signals, SIGNALS, &error);
+  if (spec_test_on_gpu () && c->layout.channels == 1 && c->layout.sample_stride)
+    g_assert_error (error, GPU_SPECTROGRAM_ERROR, GPU_SPECTROGRAM_ERROR_LAYOUT);
+  else
+    g_assert_no_error (error);
+  for (guint i = 0; i < SIGNALS; i++) {
+    if (!error)
+      assert_equals_stream (c, i, signals[i].output, count_bytes (analyzer, c, i));
+    g_free (signals[i].output);
+  }
+}
+
+static void
+test_on_host (gconstpointer data)
+{
+  const Case *c = data;
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (c->settings, spec_test_backend ());
+  check_on_host (analyzer, c);
+}
+
+static void *
+allocate (gsize size)
+{
+  return size ? spec_gpu_alloc (0, SPEC_MEMORY_DEVICE, size, NULL) : NULL;
+}
+
+static void
+test_on_a_cuda_stream (gconstpointer data)
+{
+  const Case *c = data;
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (c->settings, spec_test_backend ());
+  guint8 *samples = allocate (sizeof noise);
+  g_assert_true (spec_gpu_copy (0, samples, noise, sizeof noise, NULL));
+  GpuSpectrogramSignal signals[SIGNALS];
+  for (guint i = 0; i < SIGNALS; i++)
+    signals[i] = (GpuSpectrogramSignal){samples + i * sizeof noise[0], lengths[i],
+        .output = allocate (count_bytes (analyzer, c, i))};
+
+  GpuSpectrogramCuda cuda = {0};
+  gsize size;
+  g_assert_cmpint (spec_cuda->stream_new ((SpecCudaStream **) &cuda.stream), ==, SPEC_STATUS_OK);
+  gpu_spectrogram_analyzer_get_workspace_size (
+      analyzer, &c->layout, signals, SIGNALS, 0, &size, &error);
+  g_assert_no_error (error);
+  if (size > 0)
+    g_assert_false (
+        gpu_spectrogram_analyzer_enqueue (analyzer, &c->layout, signals, SIGNALS, &cuda, NULL));
+  cuda.workspace = allocate (size);
+  cuda.workspace_size = size;
+
+  const guint64 allocations = spec_double_use ().device_allocations;
+  gpu_spectrogram_analyzer_enqueue (analyzer, &c->layout, signals, SIGNALS, &cuda, &error);
+  g_assert_no_error (error);
+  g_assert_cmpuint (spec_double_use ().device_allocations, ==, allocations);
+  g_assert_cmpint (spec_cuda->stream_sync (cuda.stream), ==, SPEC_STATUS_OK);
+  g_assert_cmpstr (gpu_spectrogram_analyzer_get_backend (analyzer), ==, spec_test_backend ());
+
+  for (guint i = 0; i < SIGNALS; i++) {
+    const gsize bytes = count_bytes (analyzer, c, i);
+    g_autofree float *output = g_malloc (bytes);
+    g_assert_true (!bytes || spec_gpu_copy (0, output, signals[i].output, bytes, NULL));
+    assert_equals_stream (c, i, output, bytes);
+    spec_gpu_free (0, SPEC_MEMORY_DEVICE, signals[i].output);
+  }
+  spec_cuda->stream_free (cuda.stream);
+  spec_gpu_free (0, SPEC_MEMORY_DEVICE, cuda.workspace);
+  spec_gpu_free (0, SPEC_MEMORY_DEVICE, samples);
+}
+
+static void
+test_workspace_is_bounded (void)
+{
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (
+      MEL "batch-frames=0 rate=8000 average=5 mfcc=3 clip-frames=100", spec_test_backend ());
+  const GpuSpectrogramSignal year = {.length = (gint64) 16000 * 3600 * 24 * 365};
+  gsize size;
+  g_assert_true (gpu_spectrogram_analyzer_get_workspace_size (
+      analyzer, &cases[0].layout, &year, 1, 0, &size, NULL));
+  g_assert_cmpuint (size, <=, 96 << 20);
+}
+
+static gpointer
+check_repeatedly (gpointer analyzer)
+{
+  for (guint i = 0; i < 3; i++)
+    check_on_host (analyzer, &cases[0]);
+  return NULL;
+}
+
+static void
+test_threads_share_an_analyzer (void)
+{
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer ("", "cpu");
+  GThread *other = g_thread_new ("other", check_repeatedly, analyzer);
+  check_repeatedly (analyzer);
+  g_thread_join (other);
+}
+
+static void
+test_refusals_leave_the_analyzer_usable (void)
+{
+  const struct {
+    GpuSpectrogramLayout layout;
+    GpuSpectrogramSignal signal;
+    GpuSpectrogramError code;
+  } wrong[] = {
+      {{S16, .channels = 0}, {noise, .length = 9}, GPU_SPECTROGRAM_ERROR_SETTINGS},
+      {{99, .channels = 1}, {noise, .length = 9}, GPU_SPECTROGRAM_ERROR_SETTINGS},
+      {{S16, .channels = 1}, {noise, .length = -1}, GPU_SPECTROGRAM_ERROR_SETTINGS},
+      {{S16, .channels = 1}, {(guint8 *) noise + 1, .length = 9}, GPU_SPECTROGRAM_ERROR_LAYOUT},
+      {{S16, 1, .sample_stride = -2}, {noise, .length = 9}, GPU_SPECTROGRAM_ERROR_LAYOUT},
+      {{S16, 2, 6, 2}, {noise, .length = 9}, GPU_SPECTROGRAM_ERROR_LAYOUT},
+      {{S16, 2, 2, 16}, {noise, .length = 9}, GPU_SPECTROGRAM_ERROR_LAYOUT},
+  };
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer ("", "cpu");
+  for (guint i = 0; i < G_N_ELEMENTS (wrong); i++) {
+    g_autoptr (GError) error = NULL;
+    g_assert_false (
+        gpu_spectrogram_analyzer_run (analyzer, &wrong[i].layout, &wrong[i].signal, 1, &error));
+    g_assert_error (error, GPU_SPECTROGRAM_ERROR, (gint) wrong[i].code);
+  }
+  check_on_host (analyzer, &cases[0]);
+}
+
+int
+main (int argc, char **argv)
+{
+  spec_test_start ();
+  g_test_init (&argc, &argv, NULL);
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+  for (guint i = 0; i < SIGNALS; i++)
+    for (guint j = 0; j < VALUES * LONGEST; j++)
+      noise[i][j] = (gint16) g_rand_int (random);
+
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autofree char *host = g_strdup_printf ("/host/%u", i);
+    g_autofree char *device = g_strdup_printf ("/cuda-stream/%u", i);
+    g_test_add_data_func (host, &cases[i], test_on_host);
+    if (spec_test_on_gpu ())
+      g_test_add_data_func (device, &cases[i], test_on_a_cuda_stream);
+  }
+  if (spec_test_on_gpu ()) {
+    g_test_add_func ("/bounded-workspace", test_workspace_is_bounded);
+  } else {
+    g_test_add_func ("/threads", test_threads_share_an_analyzer);
+    g_test_add_func ("/refusals", test_refusals_leave_the_analyzer_usable);
+  }
+  return g_test_run ();
+}

@@ -1,0 +1,238 @@
+"""What must hold for the arrays of every library, against NumPy in float64."""
+
+import os
+import pickle
+import sys
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+
+import gpuspectrogram as gs
+import numpy as np
+
+RATE = 16000
+SMALL = {"fft_size": 128, "hop_size": 40}
+MEL = SMALL | {"mel_bands": 10, "log": "log10", "padding": "reflect"}
+
+
+def skip_without_gpu(reason):
+    if os.environ.get("GPUSPECTROGRAM_REQUIRE_GPU"):
+        sys.exit(reason)
+    print(f"skipped: {reason}")
+    sys.exit(77)
+
+
+def noise(*shape, dtype="float32", seed=0):
+    return np.random.default_rng(seed).uniform(-1, 1, shape).astype(dtype)
+
+
+def spectra(x, fft_size=128, hop_size=40):
+    """[..., frames, bins] with the default settings. Complex input gives both sides."""
+    frames = np.lib.stride_tricks.sliding_window_view(x, fft_size, axis=-1)[..., ::hop_size, :]
+    windowed = frames * np.hanning(fft_size + 1)[:-1]
+    if np.iscomplexobj(x):
+        return np.fft.fftshift(np.fft.fft(windowed), axes=-1)
+    return np.fft.rfft(windowed)
+
+
+def power(x, **sizes):
+    return np.abs(spectra(x, **sizes)) ** 2
+
+
+def on_cpu(x, **settings):
+    """The CPU back end, which the other suites hold to the reference libraries."""
+    return gs.compute(x, RATE, **settings | {"backend": "cpu"})
+
+
+class Case(unittest.TestCase):
+    def assert_close(self, actual, expected, tolerance=2e-5):
+        self.assertEqual(actual.shape, expected.shape)
+        scale = np.abs(expected).max(initial=0)
+        np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * scale)
+
+
+class ArrayCases:
+    """A subclass of this and of Case has `put`, which makes its kind of array from NumPy's, and
+    `get`, which reads one and checks its library and its device."""
+
+    has_float64 = True
+
+    def compute(self, x, **settings):
+        return self.get(gs.compute(self.put(x), RATE, **settings))
+
+    def test_rows_are_signals_of_their_own(self):
+        for shape in (1000,), (3, 1000), (2, 1, 35, 300):
+            x = noise(*shape)
+            y = self.compute(x, **SMALL)
+            self.assertEqual(y.dtype, np.float32)
+            self.assert_close(y, power(x))
+
+    def test_a_preset_that_mixes_keeps_rows_apart(self):
+        x = noise(2, 3000)
+        y = self.compute(x, preset="whisper")
+        for row in range(2):
+            self.assert_close(y[row], on_cpu(x[row], preset="whisper"), 1e-4)
+
+    def test_any_size_and_complex_output(self):
+        x = noise(3, 2000)
+        y = self.compute(x, fft_size=150, hop_size=41, output="complex")
+        self.assertEqual(y.dtype, np.complex64)
+        self.assert_close(y, spectra(x, 150, 41))
+
+    def test_float16_output(self):
+        x = noise(3, 2000)
+        for settings in MEL, MEL | {"clip_frames": 20, "clip_normalize": "whisper"}:
+            y = self.compute(x, **settings, output_format="float16")
+            self.assertEqual(y.dtype, np.float16)
+            self.assert_close(y, on_cpu(x, **settings), 2e-3)
+
+    def test_sample_types(self):
+        x = noise(2, 700, dtype="float64")
+        scales = {"int8": 2**7, "int16": 2**15, "int32": 2**31, "float16": 1}
+        for dtype, scale in (scales | ({"float64": 1} if self.has_float64 else {})).items():
+            with self.subTest(dtype):
+                stored = (x * scale).astype(dtype)
+                self.assert_close(
+                    self.compute(stored, **SMALL), power(stored.astype(float) / scale)
+                )
+        stored = (x * 127 + 128).astype("uint8")
+        self.assert_close(self.compute(stored, **SMALL), power(stored / 128 - 1))
+
+    def test_any_strides(self):
+        views = {
+            "every other sample": lambda a: a[:, ::2],
+            "every third row, off the start": lambda a: a[::3, 1:],
+            "transposed": lambda a: a.T,
+            "a column": lambda a: a[:, 5],
+        }
+        for dtype, scale in ("float32", 1), ("int16", 2**15):
+            x = (noise(301, 403) * scale).astype(dtype)
+            for name, view in views.items():
+                for size in 128, 150:
+                    with self.subTest(name, dtype=dtype, size=size):
+                        y = gs.compute(view(self.put(x)), RATE, fft_size=size, hop_size=40)
+                        self.assert_close(self.get(y), power(view(x) / scale, fft_size=size))
+
+    def test_channel_axis_mixes(self):
+        x = noise(2, 3, 500)
+        expected = power(x.mean(axis=1))
+        for axis in 0, 1, 2, -1:
+            with self.subTest(axis):
+                moved = np.ascontiguousarray(np.moveaxis(x, 1, axis))
+                self.assert_close(self.compute(moved, channel_axis=axis, **SMALL), expected)
+        strided = gs.compute(self.put(x)[..., ::2], RATE, channel_axis=1, **SMALL)
+        self.assert_close(self.get(strided), power(x.mean(axis=1)[:, ::2]))
+
+    def test_complex_input_is_iq(self):
+        x = (noise(2, 3, 600) + 1j * noise(2, 3, 600, seed=1)).astype("complex64")
+        self.assert_close(self.compute(x, **SMALL), power(x))
+        self.assert_close(self.compute(x, channel_axis=1, **SMALL), power(x.mean(axis=1)))
+        y = gs.compute(self.put(x)[..., ::2].conj(), RATE, **SMALL)
+        self.assert_close(self.get(y), power(x[..., ::2].conj()))
+
+    def test_empty_input(self):
+        for shape, expected in [
+            ((0,), (0, 65)),
+            ((3, 0), (3, 0, 65)),
+            ((0, 1000), (0, 22, 65)),
+            ((2, 127), (2, 0, 65)),
+        ]:
+            self.assertEqual(self.compute(noise(*shape), **SMALL).shape, expected)
+
+    def check_lengths(self, **settings):
+        x, lengths = noise(5, 2000), [2000, 0, 1, 777, 777]
+        y, frames = gs.compute(self.put(x), RATE, lengths=lengths, **settings)
+        y = self.get(y)
+        self.assertEqual(y.shape, on_cpu(x, **settings).shape)
+        counts = [gs.Analyzer(RATE, **settings).count_frames(length) for length in lengths]
+        self.assertEqual(frames.tolist(), counts)
+        for row, length in enumerate(lengths):
+            alone = on_cpu(x[row, :length], **settings)
+            expected = np.zeros_like(y[row])
+            expected[tuple(map(slice, alone.shape))] = alone
+            self.assert_close(y[row], expected, 1e-4)
+            self.assertEqual(np.count_nonzero(y[row]), np.count_nonzero(alone))
+
+    def test_lengths(self):
+        self.check_lengths(**MEL)
+
+    def test_lengths_with_clips(self):
+        self.check_lengths(**MEL, clip_normalize="per-band")
+        self.check_lengths(**MEL, clip_normalize="whisper", clip_layout="bins-frames")
+        self.check_lengths(**MEL, clip_normalize="whisper", clip_frames=16)
+
+    def test_clips(self):
+        x = noise(3, 2000)
+        frames = on_cpu(x, **MEL)
+        self.assertEqual(frames.shape[1], 51)
+        padded = np.pad(frames, [(0, 0), (0, 40), (0, 0)], constant_values=-10)
+        for step, starts in (0, [0, 20, 40]), (15, [0, 15, 30, 45]), (30, [0, 30]):
+            clips = np.stack([padded[:, start : start + 20] for start in starts], axis=1)
+            floored = np.maximum(clips, clips.max(axis=(2, 3), keepdims=True) - 8)
+            clip = {"clip_frames": 20, "clip_step": step, "clip_layout": "bins-frames"}
+            y = self.compute(x, **MEL, **clip, clip_normalize="whisper")
+            self.assert_close(y, (floored.swapaxes(2, 3) + 4) / 4, 1e-4)
+
+    def test_clips_with_mean_std_and_mfcc(self):
+        x, mean = noise(3, 2000), noise(10)
+        clip = {"clip_normalize": "mean-std", "clip_mean": mean, "clip_std": 2.5, "clip_mfcc": 4}
+        dct = np.cos(np.pi * np.outer(np.arange(10) + 0.5, np.arange(4)) / 10) * np.sqrt(
+            [0.1] + [0.2] * 3
+        )
+        self.assert_close(
+            self.compute(x, **MEL, **clip), (on_cpu(x, **MEL) - mean) / 2.5 @ dct, 1e-4
+        )
+
+    def test_an_average_may_be_longer_than_a_batch(self):
+        x = noise(2, 9000)
+        frames = power(x)
+        for size in 128, 150:
+            y = self.compute(x, fft_size=size, hop_size=40, average=0, batch_frames=50, log="ln")
+            self.assert_close(y, np.log(power(x, fft_size=size).mean(axis=1, keepdims=True)))
+        y = self.compute(x, **SMALL, average=120, average_mode="max", batch_frames=50)
+        self.assert_close(y, np.stack([frames[:, :120].max(1), frames[:, 120:].max(1)], axis=1))
+
+    def test_average_time(self):
+        x = noise(2, 4000)
+        y = self.compute(x, **SMALL, average_time=10**8)
+        rows = [power(x[:, start : start + 1600]).mean(axis=1) for start in (0, 1600, 3200)]
+        self.assert_close(y, np.stack(rows, axis=1))
+
+    def test_resampling(self):
+        x = noise(2, 6000)
+        y = gs.compute(self.put(x)[:, ::2], 44100, preset="kaldi")
+        expected = gs.compute(x[:, ::2].copy(), 44100, preset="kaldi", backend="cpu")
+        self.assertEqual(expected.shape, (2, 5, 23))
+        self.assert_close(self.get(y), expected, 1e-4)
+
+    def test_tables_as_arrays(self):
+        x, matrix = noise(900), noise(12, 65, seed=1)
+        self.assert_close(
+            self.compute(x, **SMALL, filterbank=self.put(matrix)), power(x) @ matrix.T
+        )
+        gains = 10 ** (-np.interp(np.arange(65) * 125, [0, 8000], [-10, 10]) / 10)
+        y = self.compute(x, **SMALL, calibration=[[0, -10], [8000, 10]])
+        self.assert_close(y, power(x) * gains)
+
+    def test_stream(self):
+        x = noise(2, 3000)
+        for settings, axis in [
+            (MEL, 1),
+            (MEL | {"average": 7}, 1),
+            (MEL | {"clip_frames": 9, "clip_step": 4, "clip_normalize": "top-db"}, 1),
+            (MEL | {"clip_frames": 4, "clip_step": 9}, 1),
+            (MEL | {"clip_normalize": "per-band", "clip_layout": "bins-frames"}, 2),
+        ]:
+            stream = gs.Analyzer(RATE, **settings).stream()
+            for _ in range(2):
+                chunks = np.split(x, [1, 1, 170, 1500], axis=1)
+                pieces = [stream.push(self.put(chunk)) for chunk in chunks] + [stream.finish()]
+                y = np.concatenate([self.get(piece) for piece in pieces], axis)
+                self.assert_close(y, on_cpu(x, **settings), 1e-4)
+
+    def test_threads_share_an_analyzer(self):
+        analyzer = pickle.loads(pickle.dumps(gs.Analyzer(RATE, fft_size=150, hop_size=40)))
+        signals = [noise(20000, seed=seed) for seed in range(16)]
+        with ThreadPoolExecutor(4) as pool:
+            results = list(pool.map(lambda x: self.get(analyzer(self.put(x))), signals))
+        for x, y in zip(signals, results, strict=True):
+            self.assert_close(y, power(x, fft_size=150))

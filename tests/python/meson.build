@@ -1,0 +1,14 @@
+# Python has no sanitizer runtime to load the package into; tests/api covers the C underneath.
+if not have_python or get_option('b_sanitize') != 'none'
+  subdir_done()
+endif
+
+python_env = pipelines_env
+python_env.prepend('PYTHONPATH', meson.project_build_root() / 'python')
+foreach name, suite : {'numpy': 'python', 'files': 'python', 'torch': 'gpu', 'cupy': 'gpu', 'jax': 'gpu'}
+  test('python-' + name, test_python, suite: suite,
+    args: [files('test_@0@.py'.format(name)), '--verbose'],
+    env: python_env,
+    depends: [python_modules, core_plugin, tools],
+    timeout: 600)
+endforeach

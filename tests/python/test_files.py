@@ -1,0 +1,175 @@
+"""from_file and load, against the command, and against the files of release 0.1.0."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+import wave
+from pathlib import Path
+
+import gpuspectrogram as gs
+import numpy as np
+from arrays import MEL, RATE, SMALL, Case, noise, power
+
+RELEASE = Path(__file__).resolve().parents[1] / "compatibility/0.1.0"
+
+
+class Files(Case):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def write_wav(self, name, length, channels=2, rate=RATE):
+        """Returns the file and its samples as [channels, samples]."""
+        stored = (noise(length, channels) * 32767).astype("<i2")
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        with wave.open(str(path), "wb") as file:
+            file.setparams((channels, 2, rate, 0, "NONE", ""))
+            file.writeframes(stored.tobytes())
+        return path, stored.T / 32768
+
+    def command(self, subcommand, source, name, **settings):
+        words = [
+            f"{key.replace('clip_', 'clip.').replace('_', '-')}={value}"
+            for key, value in (settings | {"backend": "cpu"}).items()
+        ]
+        output = self.folder / name
+        subprocess.run(
+            ["gpuspectrogram", subcommand, "--quiet", source, output, *words], check=True
+        )
+        return output
+
+
+class FromFile(Files):
+    def test_channels_come_first(self):
+        # This is more than one block of the reader's.
+        path, x = self.write_wav('a "b" é.wav', 1_100_000)
+        y = gs.from_file(path, fft_size=128, hop_size=5000)
+        self.assertTrue(y.flags.c_contiguous)
+        self.assert_close(y, power(x, hop_size=5000))
+
+    def test_equals_the_command(self):
+        path, _ = self.write_wav("a.wav", 20000, rate=44100)
+        for settings, from_command in [
+            ({"preset": "whisper"}, lambda y: y.swapaxes(0, 1)),
+            (MEL | {"clip_frames": 60, "clip_normalize": "whisper"}, lambda y: y.swapaxes(0, 1)),
+            (MEL | {"clip_layout": "bins-frames"}, lambda y: y[0]),
+        ]:
+            expected = from_command(np.load(self.command("features", path, "a.npy", **settings)))
+            np.testing.assert_array_equal(gs.from_file(path, backend="cpu", **settings), expected)
+
+    def test_bare_iq(self):
+        x = (noise(900) + 1j * noise(900, seed=1)).astype("<c8")
+        x.tofile(self.folder / "radio.cf32")
+        y = gs.from_file(self.folder / "radio.cf32", sample_rate=48000, **SMALL)
+        self.assert_close(y[0], power(x))
+
+    def test_no_frame_spans_a_gap_in_a_folder(self):
+        _, x = self.write_wav("f/20240501_120000.wav", 1000)
+        self.write_wav("f/20240501_130000.wav", 1000)
+        self.assert_close(gs.from_file(self.folder / "f", **SMALL), np.hstack([power(x)] * 2))
+
+    def test_bad_files(self):
+        self.assertRaisesRegex(
+            FileNotFoundError, "gone.wav", gs.from_file, self.folder / "gone.wav"
+        )
+        path, x = self.write_wav("a.wav", 1000)
+        path.write_bytes(path.read_bytes()[:-2000])
+        with self.assertWarnsRegex(UserWarning, "a.wav"):
+            self.assert_close(gs.from_file(path, **SMALL), power(x[:, :500]))
+        path.write_text("This is not audio. " * 50)
+        self.assertRaisesRegex(ValueError, "a.wav", gs.from_file, path)
+
+    def test_gstreamer_is_loaded_only_for_a_format_that_needs_it(self):
+        path, x = self.write_wav("a.wav", 3000)
+        if not shutil.which("ffmpeg"):
+            self.skipTest("needs ffmpeg")
+        video = self.folder / "a.mka"
+        subprocess.run(["ffmpeg", "-v", "error", "-i", path, "-c:a", "flac", video], check=True)
+        script = """if True:
+            import sys, gpuspectrogram as gs
+            for path in sys.argv[1:]:
+                gs.from_file(path, backend="cpu")
+                print("libgstreamer" in open("/proc/self/maps").read())"""
+        loaded = subprocess.check_output([sys.executable, "-c", script, path, video], text=True)
+        self.assertEqual(loaded.split(), ["False", "True"])
+        self.assert_close(gs.from_file(video, **SMALL), power(x))
+
+
+class Load(Files):
+    def setUp(self):
+        super().setUp()
+        try:
+            import xarray
+        except ImportError:
+            self.skipTest("needs xarray")
+        self.xarray = xarray
+
+    def load(self, path):
+        """Also checks that netCDF keeps all of it."""
+        result = gs.load(path)
+        result.to_netcdf(self.folder / "saved.nc")
+        saved = self.xarray.load_dataarray(self.folder / "saved.nc", decode_timedelta=False)
+        np.testing.assert_array_equal(saved, result)
+        self.assertEqual((saved.dims, saved.attrs), (result.dims, result.attrs))
+        for name in result.coords:
+            error = np.abs(saved[name].values - result[name].values).astype(float)
+            self.assertLess(error.max(initial=0), 1000 if saved[name].dtype.kind == "M" else 1e-9)
+        return result
+
+    def test_levels_of_a_deployment(self):
+        self.write_wav("f/20240501_235920.wav", 70_000, 1, rate=1000)
+        self.write_wav("f/20240502_000500.wav", 10_000, 1, rate=1000)
+        results = [
+            self.load(self.command("levels", self.folder / "f", name, bands="octave"))
+            for name in ("a.npy", "b.csv")
+        ]
+        for levels in results:
+            self.assertEqual(levels.dims, ("time", "channel", "frequency"))
+            minutes = ["2024-05-01T23:59", "2024-05-02T00:00", "2024-05-02T00:05"]
+            np.testing.assert_array_equal(levels.time, np.array(minutes, "datetime64[ns]"))
+            self.assertEqual(levels.audio_seconds.values.tolist(), [40, 30, 10])
+            self.assertEqual(levels.attrs["units"], "dB/Hz")
+            self.assertAlmostEqual(float(levels.frequency[0]), 10**1.2)
+            self.assertAlmostEqual(float(levels.upper_edge[0]), 10**1.35)
+            np.testing.assert_array_equal(levels, np.load(self.folder / "a.npy"))
+
+    def test_clips_of_cepstra(self):
+        path, _ = self.write_wav("a.wav", 2000)
+        clip = {"clip_frames": 20, "clip_step": 16, "clip_layout": "bins-frames"}
+        clips = self.load(self.command("features", path, "a.npy", **MEL, mfcc=4, **clip))
+        self.assertEqual(dict(clips.sizes), {"time": 3, "channel": 2, "bin": 4, "frame": 20})
+        np.testing.assert_allclose(clips.time, [0, 0.04, 0.08])
+
+    def test_files_of_the_first_release(self):
+        arrays = sorted(RELEASE.rglob("*.npy"))
+        self.assertTrue(arrays)
+        for path in arrays:
+            with self.subTest(path.name):
+                description = json.loads(path.with_suffix(".json").read_text())
+                result = gs.load(path) if np.iscomplexobj(np.load(path)) else self.load(path)
+                np.testing.assert_array_equal(result, np.load(path))
+                self.assertEqual(result.attrs["units"], description["unit"])
+                self.assertEqual(result.time[0], description["runs"][0]["start_time"])
+                if description["frequencies"]:
+                    self.assertEqual(result.frequency.values.tolist(), description["frequencies"])
+
+    def test_what_is_not_whole(self):
+        path, _ = self.write_wav("a.wav", 2000)
+        array = self.command("features", path, "a.npy")
+        described = array.with_suffix(".json")
+        description = json.loads(described.read_text())
+        description["runs"].append({"first_frame": 99, "start_time": None, "start_time_ns": None})
+        described.write_text(json.dumps(description | {"complete": False}))
+        with self.assertWarnsRegex(UserWarning, "not complete"):
+            self.assertEqual(gs.load(array, memory_map=True).shape, (4, 2, 513))
+        described.write_text("{}")
+        self.assertRaisesRegex(ValueError, "not written by gpuspectrogram", gs.load, array)
+        described.unlink()
+        self.assertRaisesRegex(FileNotFoundError, "no a.json beside it", gs.load, array)
+
+
+if __name__ == "__main__":
+    unittest.main()

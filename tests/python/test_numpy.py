@@ -1,0 +1,219 @@
+"""The package on NumPy arrays, and all that is the same for every library."""
+
+import copy
+import doctest
+import multiprocessing
+import pickle
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import tracemalloc
+import unittest
+from pathlib import Path
+
+import gpuspectrogram as gs
+import numpy as np
+from arrays import MEL, RATE, SMALL, ArrayCases, Case, noise, power
+
+
+class Numpy(ArrayCases, Case):
+    def put(self, array):
+        return array
+
+    def get(self, array):
+        self.assertIs(type(array), np.ndarray)
+        return array
+
+    def test_odd_memory(self):
+        x = noise(3, 900)
+        unaligned = np.frombuffer(b"\0" + x.tobytes(), "float32", offset=1).reshape(x.shape)
+        records = np.zeros(x.shape, [("flag", "u1"), ("value", "f4")])
+        records["value"] = x
+        for view in [
+            x[::-1, ::-1],
+            np.broadcast_to(x[0], (4, 900)),
+            np.broadcast_to(x[:, :1], (3, 900)),
+            x.astype(">f4"),
+            unaligned,
+            records["value"],
+        ]:
+            self.assert_close(gs.compute(view, RATE, **SMALL), power(view))
+        mixed = gs.compute(np.broadcast_to(x[0], (2, 900)), RATE, channel_axis=0, **SMALL)
+        self.assert_close(mixed, power(x[0]))
+        self.assert_close(gs.compute(x[0].tolist(), RATE, **SMALL), power(x[0]))
+
+    def test_input_is_not_copied(self):
+        x = noise(200_000, 2)
+        x.flags.writeable = False
+        analyzer = gs.Analyzer(RATE, average=0, backend="cpu")
+        tracemalloc.start()
+        self.addCleanup(tracemalloc.stop)
+        analyzer(x.T), analyzer(x, channel_axis=1), analyzer(x[::2, 1])
+        self.assertLess(tracemalloc.get_traced_memory()[1], x.nbytes / 20)
+
+    def test_more_clips_than_one_group_holds(self):
+        x = noise(2, 13000)
+        windows = np.lib.stride_tricks.sliding_window_view(power(x), 5, axis=1).swapaxes(2, 3)
+        self.assert_close(gs.compute(x, RATE, **SMALL, clip_frames=5, clip_step=1), windows)
+
+
+class Interface(Case):
+    def test_wrong_settings_are_named(self):
+        for error, message, settings in [
+            (TypeError, "Did you mean mel_bands", {"mel_band": 80}),
+            (TypeError, "fft_size takes text", {"fft_size": {}}),
+            (ValueError, "fft_size=1.5 is not valid", {"fft_size": 1.5}),
+            (ValueError, "preset=wisper is not valid. Use none, librosa", {"preset": "wisper"}),
+            (ValueError, "max_frequency=9000", {"max_frequency": 9000}),
+            (ValueError, "clip_normalize=loud is not valid", {"clip_normalize": "loud"}),
+            (ValueError, "clip_step=3 needs", {"clip_step": 3}),
+            (ValueError, "threads=-1", {"threads": -1}),
+            (ValueError, "hop_size does not take an array", {"hop_size": [1, 2]}),
+            (ValueError, "filterbank", {"filterbank": np.ones((3, 7))}),
+            (ValueError, "filterbank", {"filterbank": np.full((3, 513), np.nan)}),
+            (ValueError, "calibration", {"calibration": [1, 2, 3]}),
+            (ValueError, "no-fft-size.csv", {"calibration": Path("no-fft-size.csv")}),
+        ]:
+            with self.subTest(settings), self.assertRaisesRegex(error, message):
+                gs.compute(noise(2000), RATE, **settings)
+
+    def test_wrong_input_is_named(self):
+        x = noise(2, 500)
+        for error, message, arguments in [
+            (ValueError, "sample_rate=0", {"sample_rate": 0}),
+            (ValueError, "sample_rate=0.5", {"sample_rate": 0.5}),
+            (TypeError, "int64 have no agreed full scale", {"x": np.arange(2000)}),
+            (TypeError, "use from_file", {"x": "talk.wav"}),
+            (ValueError, "no axis left", {"x": np.float32(1)}),
+            (ValueError, "channel_axis=2", {"channel_axis": 2}),
+            (ValueError, "channels=500", {"channel_axis": 1}),
+            (ValueError, "channel_mode=separate", {"channel_axis": 0, "channel_mode": "separate"}),
+            (ValueError, "input=real", {"x": x + 1j, "input": "real"}),
+            (ValueError, "mel_bands", {"x": x + 1j, "mel_bands": 8}),
+            (ValueError, "each row has 500", {"lengths": [1, 501]}),
+            (ValueError, "each row has 500", {"lengths": [-1, 5]}),
+            (ValueError, "lengths has shape", {"lengths": [1, 2, 3]}),
+            (TypeError, "whole numbers", {"lengths": [1.0, 0.5]}),
+        ]:
+            with self.subTest(message), self.assertRaisesRegex(error, message):
+                gs.compute(**{"x": x, "sample_rate": RATE} | arguments)
+
+    def test_lengths_may_leave_out_inner_axes(self):
+        x = noise(2, 3, 500)
+        y, frames = gs.compute(x, RATE, lengths=np.array([500, 200]), **SMALL)
+        self.assertEqual(frames.tolist(), [10, 2])
+        self.assert_close(y[1, :, :2], power(x[1, :, :200]))
+
+    def test_an_analyzer_describes_itself(self):
+        analyzer = gs.Analyzer(8000, preset="torchaudio", mel_bands=np.int64(0), backend="cpu")
+        self.assertEqual(
+            repr(analyzer), "Analyzer(8000, preset='torchaudio', mel_bands=0, backend='cpu')"
+        )
+        self.assertEqual(analyzer.settings["hop_size"], 200)
+        self.assertEqual(analyzer.frequencies.tolist(), list(range(0, 4001, 20)))
+        self.assertIsNone(analyzer.backend)
+        self.assertEqual(len(analyzer(noise(999))), analyzer.count_frames(999))
+        self.assertEqual(analyzer.backend, "cpu")
+        self.assertIsNone(gs.Analyzer(RATE, **MEL, mfcc=3).frequencies)
+
+    def test_settings_that_only_suit_iq(self):
+        analyzer = gs.Analyzer(RATE, **SMALL, min_frequency=-250, max_frequency=125)
+        self.assertEqual(analyzer.frequencies.tolist(), [-250, -125, 0, 125])
+        x = noise(500) * 1j
+        self.assert_close(analyzer(x), power(x)[:, 62:66])
+        self.assertRaisesRegex(ValueError, "min_frequency", analyzer, x.imag)
+
+    def test_an_empty_mel_band_warns(self):
+        with self.assertWarnsRegex(UserWarning, "mel"):
+            gs.Analyzer(RATE, **SMALL, mel_bands=200)
+
+    def test_a_changed_table_is_seen(self):
+        x = noise(500)
+        with tempfile.TemporaryDirectory() as folder:
+            for gain in 1, 2:
+                np.save(f"{folder}/m.npy", gain * np.eye(65))
+                y = gs.compute(x, RATE, **SMALL, filterbank=f"{folder}/m.npy")
+                self.assert_close(y, gain * power(x))
+
+    def test_a_stream_refuses_another_kind_of_chunk(self):
+        stream = gs.Analyzer(RATE, **SMALL).stream(channel_axis=-1)
+        self.assertEqual(stream.finish().shape, (0, 65))
+        x = noise(300, 2)
+        self.assert_close(stream.push(x), power(x.mean(axis=1)))
+        self.assertRaisesRegex(
+            ValueError, "this chunk has float32.* 3 ch", stream.push, noise(9, 3)
+        )
+        stream.finish()
+        self.assert_close(stream.push(x[:, :1] * 1j), power(x[:, 0] * 1j))
+
+    def test_the_examples_in_docstrings(self):
+        runner = doctest.DocTestRunner(verbose=False)
+        for name in gs.__all__:
+            for test in doctest.DocTestFinder().find(
+                getattr(gs, name), globs=vars(gs) | {"np": np}
+            ):
+                runner.run(test)
+        self.assertEqual(runner.failures, 0)
+        self.assertGreater(runner.tries, 3)
+
+    def test_the_examples_in_the_manual(self):
+        manual = (Path(__file__).resolve().parents[2] / "docs/python.md").read_text()
+        examples = re.findall(r"^```python\n(.*?)^```", manual, re.M | re.S)
+        self.assertGreater(len(examples), 3)
+        exec("".join(examples), {"print": lambda *values: None})
+
+
+class Processes(Case):
+    def test_pickles_and_copies(self):
+        analyzer = gs.Analyzer(RATE, **SMALL, filterbank=noise(4, 65), clip_frames=3)
+        x = noise(900)
+        for twin in pickle.loads(pickle.dumps(analyzer)), copy.deepcopy(analyzer):
+            np.testing.assert_array_equal(twin(x), analyzer(x))
+
+    def test_workers(self):
+        analyzer, x = gs.Analyzer(RATE, **SMALL), noise(8, 100_000)
+        analyzer(x)
+        for method in "fork", "spawn":
+            with multiprocessing.get_context(method).Pool(1) as pool:
+                self.assert_close(pool.apply_async(analyzer, [x]).get(60), power(x))
+
+    def test_a_forked_child_goes_on_with_the_same_analyzer(self):
+        analyzer, x = gs.Analyzer(RATE, **SMALL), noise(8, 100_000)
+        expected = analyzer(x)
+        child = multiprocessing.get_context("fork").Process(
+            target=lambda: self.assert_close(analyzer(x), expected), daemon=True
+        )
+        child.start()
+        child.join(60)
+        self.assertEqual(child.exitcode, 0)
+
+    def test_other_threads_run_meanwhile(self):
+        analyzer, x = gs.Analyzer(RATE, hop_size=16, average=0, backend="cpu"), noise(2_000_000)
+        analyzer(x[:2000])
+        # With so long an interval, another thread gets the GIL only if it is given up.
+        self.addCleanup(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(100)
+        go, ran = threading.Event(), []
+        thread = threading.Thread(target=lambda: ran.append(go.wait()))
+        thread.start()
+        go.set()
+        for _ in range(50):
+            if not ran:
+                analyzer(x)
+        self.assertTrue(ran)
+        thread.join()
+
+    def test_arrays_load_no_framework_and_no_decoder(self):
+        script = """if True:
+            import sys, gpuspectrogram as gs
+            gs.compute([0.0] * 2000, 8000, backend="cpu")
+            print(*sys.modules, open("/proc/self/maps").read())"""
+        loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
+        self.assertIn("_engine.abi3.so", loaded)
+        self.assertNotRegex(loaded, r"libgstreamer|libsndfile|libcuda\.| (torch|jax|cupy|xarray) ")
+
+
+if __name__ == "__main__":
+    unittest.main()
