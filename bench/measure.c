@@ -80,7 +80,7 @@ int
 main (int argc, char **argv)
 {
   static const SubjectClass *const classes[] = {
-      &backend_subject, &copy_subject, &element_subject, &live_subject, NULL};
+      &analyzer_subject, &backend_subject, &copy_subject, &element_subject, &live_subject, NULL};
   gst_init (&argc, &argv);
   return subject_serve (classes);
 }

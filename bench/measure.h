@@ -3,6 +3,7 @@
 
 #include "bench/subject.h"
 
+extern const SubjectClass analyzer_subject;
 extern const SubjectClass backend_subject;
 extern const SubjectClass copy_subject;
 extern const SubjectClass element_subject;

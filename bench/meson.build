@@ -3,9 +3,9 @@ subject_dep = declare_dependency(
   dependencies: [analysis_dep, json_dep])
 
 bench_programs = [
-  executable('bench-measure', 'measure.c', 'measure-backend.c', 'measure-copy.c',
-    'measure-element.c',
-    dependencies: [subject_dep, engine_dep, gst_dep, gst_app_dep]),
+  executable('bench-measure', 'measure.c', 'measure-analyzer.c', 'measure-backend.c',
+    'measure-copy.c', 'measure-element.c',
+    dependencies: [subject_dep, api_dep, gst_dep, gst_app_dep]),
   executable('bench-decode', 'decode.c', dependencies: [glib_dep, dependency('sndfile')]),
   executable('bench-start-cuda', 'start-cuda.c', dependencies: gpu_dep),
 ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from archives import CPU_ARCHIVES, GPU_ARCHIVES, archive_row, batch_row
+from arrays import CPU_ARRAYS, GPU_ARRAYS, arrays_row
 from one_core import cpu_row, soxr_row
 from processes import AUTO_WORKLOADS, auto_row, process_row
 from report import NO_TARGET, Report, Target, Timing
@@ -26,10 +27,9 @@ def _time_on_device(rig: Rig, workload: Workload, backend: str) -> Timing:
     options = {
         "backend": rig.backend(backend),
         "memory": rig.memory("device"),
-        "job_frames": workload.frames,
         "memory_limit": DEVICE_MEMORY_LIMIT,
     }
-    with rig.open("measure", "backend", workload, **options) as ours:
+    with rig.open("measure", "analyzer", workload, **options) as ours:
         return Timing(workload.name, ours.times(REPEATS, DEVICE_PASSES), ours.variant)
 
 
@@ -188,11 +188,12 @@ FUSED_SIZES = [of_size(fft) for fft in (128, 256, 400, 512, 1024, 2048, 4096, 81
 CUFFT_SIZES = [of_size(fft) for fft in (1000, 2560, 65536)]
 
 ROWS = {
-    "device": Row("data on the GPU, fused", device_row, WORKLOADS, "device"),
+    "device": Row("data on the GPU through the C API, fused", device_row, WORKLOADS, "device"),
     "cufft": Row("data on the GPU, through cuFFT", cufft_row, CUFFT_SIZES, "device"),
     "sizes": Row("data on the GPU, each fused size", sizes_row, FUSED_SIZES),
     "formats": Row("the cost of an odd hop and of S16 stereo", formats_row, WORKLOADS),
     "resample": Row("resampling with data on the GPU", resample_row, RESAMPLED),
+    "arrays": Row("the Python package on the GPU", arrays_row, GPU_ARRAYS),
     "element": Row("appsrc to a sink, from ordinary memory", element_row, WORKLOADS),
     "pinned": Row("appsrc to a sink, from pinned memory", pinned_row, WORKLOADS, "pinned"),
     "iq": Row("I/Q on the GPU, and cs16 through the element", iq_row, [IQ, IQ_AVERAGED]),
@@ -203,6 +204,7 @@ ROWS = {
     "auto": Row("backend=auto on one WAV file, against cpu and gpu", auto_row, AUTO_WORKLOADS),
     "archive": Row("a large batch on the GPU, against the CPU", archive_row, GPU_ARCHIVES),
     "batch": Row("a batch of clips on the CPU", batch_row, CPU_ARCHIVES, uses_gpu=False),
+    "array": Row("the Python package on one core", arrays_row, CPU_ARRAYS, uses_gpu=False),
     "cpu": Row("backend=cpu on one core", cpu_row, WORKLOADS, uses_gpu=False),
     "soxr": Row("resampling on one core", soxr_row, RESAMPLED, uses_gpu=False),
 }

@@ -1,0 +1,61 @@
+"""The rows of the Python package: calls on PyTorch's tensors, against torchaudio."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from report import NO_TARGET, Report, Target, Timing
+from rig import Rig
+from workloads import BenchError, Workload
+
+# Here a workload's channels are its clips.
+CLIP = Workload("a clip of 10 s", 16000, 400, 160, mel=80, seconds=10)
+CLIPS = replace(CLIP, name="64 clips of 10 s", channels=64)
+KALDI = replace(CLIPS, name="64 clips, kaldi")
+SHORT = replace(CLIP, name="a clip of 1 s", seconds=1)
+HOUR = replace(CLIP, name="an hour", seconds=3600)
+GPU_ARRAYS = [CLIPS, KALDI, SHORT, HOUR]
+CPU_ARRAYS = [CLIP]
+
+SPEED_UPS = {CLIPS.name: 5, KALDI.name: 100, SHORT.name: 4, CLIP.name: 4}
+
+
+def _time_calls(rig: Rig, device: str, workload: Workload) -> dict[str, list[float]]:
+    script = Path(__file__).with_name("array_calls.py")
+    result = subprocess.run(
+        [sys.executable, script, device, json.dumps(vars(workload))],
+        env=os.environ | {"PYTHONPATH": str(rig.build / "python")},
+        capture_output=True,
+        text=True,
+        timeout=rig.timeout,
+        check=False,
+    )
+    if result.returncode != 0:
+        raise BenchError((result.stderr.strip() or "array_calls.py ended").splitlines()[-1])
+    seconds: dict[str, list[float]] = json.loads(result.stdout.splitlines()[-1])
+    return seconds
+
+
+def arrays_row(rig: Rig, report: Report, workload: Workload) -> None:
+    name = "kaldi.fbank" if workload.name == KALDI.name else "MelSpectrogram and a log"
+    speed_up = SPEED_UPS.get(workload.name)
+    target = Target(at_least=speed_up) if speed_up else NO_TARGET
+    if not rig.use_torch or not importlib.util.find_spec("torchaudio"):
+        report.compare(Timing(workload.name), Timing(name, note="no peer: no torchaudio"), target)
+        return
+
+    on_gpu = rig.on_gpu and workload.name != CLIP.name
+    seconds = _time_calls(rig, "cuda" if on_gpu else "cpu", workload)
+    note = "each call waited for" if on_gpu else "CPU time"
+    report.compare(
+        Timing(workload.name, seconds["ours"], note), Timing(name, seconds["peer"]), target
+    )
+    if on_gpu and workload.name == HOUR.name:
+        kernel = Timing("our kernel alone", seconds["kernels"])
+        queued = Timing(workload.name, seconds["back to back"], "calls back to back")
+        report.compare(queued, kernel, Target(at_most=1.1))
+        report.compare(Timing(workload.name, seconds["ours"], note), kernel)
