@@ -20,6 +20,7 @@ sample_rate -i 8000
 sample_coding -s3 pcm
 end_head
 """
+PLAIN = "a.w64 a.aiff a.caf a.au a.flac a.mp3 a.ogg a.opus a.m4a a.webm a.wma a.ts a.wv a.voc"
 ENCODED = {
     "rf64.wav": "-rf64 always -c:a pcm_s24le",
     "adpcm.wav": "-c:a adpcm_ms",
@@ -30,7 +31,7 @@ ENCODED = {
     "surround.opus": "-ac 6",
     "live.mp4": "-movflags empty_moov",
     "a.flv": "-c:a aac",
-} | {f"a.{end}": "" for end in ["w64", "aiff", "caf", "au", "flac", "mp3", "ogg", "opus", "m4a", "webm", "wma", "ts"]}
+} | dict.fromkeys(PLAIN.split(), "")
 
 
 @needs_ffmpeg
