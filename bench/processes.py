@@ -19,7 +19,7 @@ AUTO_WORKLOADS = [
 ] + [ARRAY]
 
 
-def _write_wav(path: Path, workload: Workload) -> None:
+def write_wav(path: Path, workload: Workload) -> None:
     period = noise(workload.format)
     encoding = 3 if workload.format == "F32LE" else 1
     block, size = workload.channels * period.itemsize, workload.input_bytes
@@ -48,7 +48,7 @@ def _check_element(rig: Rig, workload: Workload, element: str) -> None:
 
 def process_row(rig: Rig, report: Report, workload: Workload) -> None:
     rig.stop()
-    _write_wav(rig.folder / "input.wav", workload)
+    write_wav(rig.folder / "input.wav", workload)
     commands = {
         "bare": _launch("fakesink"),
         "start": [str(rig.program("start-cuda"))] if rig.on_gpu else ["true"],
@@ -86,7 +86,7 @@ def _time_features(rig: Rig, workload: Workload, backend: str) -> tuple[float, s
 
 def auto_row(rig: Rig, report: Report, workload: Workload) -> None:
     rig.stop()
-    _write_wav(rig.folder / "input.wav", workload)
+    write_wav(rig.folder / "input.wav", workload)
     seconds: dict[str, list[float]] = {"cpu": [], "gpu": [], "auto": []}
     for _ in range(AUTO_REPEATS):
         for backend, times in seconds.items():

@@ -9,6 +9,7 @@ from archives import CPU_ARCHIVES, GPU_ARCHIVES, archive_row, batch_row
 from arrays import CPU_ARRAYS, GPU_ARRAYS, arrays_row
 from one_core import cpu_row, soxr_row
 from processes import AUTO_WORKLOADS, auto_row, process_row
+from reading import HOUR_OF_WAV, reading_row
 from report import NO_TARGET, Report, Target, Timing
 from rig import MIB, Rig
 from workloads import ARRAY, IQ, IQ_AVERAGED, RESAMPLED, WORKLOADS, Workload, of_size
@@ -205,6 +206,7 @@ ROWS = {
     "archive": Row("a large batch on the GPU, against the CPU", archive_row, GPU_ARCHIVES),
     "batch": Row("a batch of clips on the CPU", batch_row, CPU_ARCHIVES, uses_gpu=False),
     "array": Row("the Python package on one core", arrays_row, CPU_ARRAYS, uses_gpu=False),
+    "reading": Row("recordingsrc on a WAV file", reading_row, HOUR_OF_WAV, uses_gpu=False),
     "cpu": Row("backend=cpu on one core", cpu_row, WORKLOADS, uses_gpu=False),
     "soxr": Row("resampling on one core", soxr_row, RESAMPLED, uses_gpu=False),
 }
