@@ -6,7 +6,10 @@
 
 /* Runners come in sizes, so that a short call needs little workspace and few sizes are made. */
 #define SMALLEST_FRAMES 1024
-#define SIZE_RATIO 8
+#define DEVICE_SIZE_RATIO 8
+
+/* A finer step, since backend=auto chooses by the size. */
+#define HOST_SIZE_RATIO 2
 
 /* Larger batches on the caller's stream are no faster, and the caller's card may be nearly full. */
 #define USUAL_WORKSPACE_LIMIT ((guint64) 64 << 20)
@@ -120,8 +123,9 @@ spec_runner_take (GpuSpectrogramAnalyzer *analyzer, const SpecInput *input, gint
     gint64 frames, GError **error)
 {
   SpecRunner wanted = {.input = *input, .device = device, .frames = SMALLEST_FRAMES};
-  while (wanted.frames < frames && wanted.frames < G_MAXINT64 / SIZE_RATIO)
-    wanted.frames *= SIZE_RATIO;
+  const gint64 ratio = device == SPEC_HOST ? HOST_SIZE_RATIO : DEVICE_SIZE_RATIO;
+  while (wanted.frames < frames && wanted.frames < G_MAXINT64 / ratio)
+    wanted.frames *= ratio;
 
   SpecRunner *runner = take_idle (analyzer, &wanted);
   if (runner && runner->frames >= wanted.frames)

@@ -1,10 +1,13 @@
 """Analyses whole arrays."""
 
 import base64
+import contextlib
 import functools
 import json
 import os
 import sys
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Unpack, overload
 
 import numpy as np
@@ -13,13 +16,29 @@ from numpy.typing import NDArray
 from . import _engine
 from ._core import KEYWORDS, Axes, Core, check_lengths, check_sample_rate, convert_settings
 from ._libraries import find_library
-from ._settings import Settings
+from ._settings import Settings, Table
 from ._stream import Stream
+
+_TABLES = {name for name, kind in Settings.__annotations__.items() if kind == Table}
+_PLAIN_TYPES = str, int, float, type(None)
 
 
 def _is_being_compiled(x: Any) -> bool:
     torch = sys.modules.get("torch")
-    return torch is not None and isinstance(x, torch.Tensor) and torch.compiler.is_compiling()
+    if torch is None or not isinstance(x, torch.Tensor):
+        return False
+    return bool(torch.compiler.is_compiling() or torch.jit.is_tracing())
+
+
+def _write_recipe(sample_rate: int, settings: dict[str, Any]) -> str:
+    """All that is needed to make an analyzer again, as text."""
+    encoded = {
+        name: os.fsdecode(value)
+        if isinstance(value, bytes)
+        else [value.shape, base64.b64encode(value.astype("<f8").tobytes()).decode()]
+        for name, value in settings.items()
+    }
+    return json.dumps([sample_rate, encoded])
 
 
 class Analyzer:
@@ -51,14 +70,7 @@ class Analyzer:
                 self._latest = self._choose_core(is_complex=True)
             except ValueError:
                 raise refusal from None
-        encoded = {
-            name: os.fsdecode(value)
-            if isinstance(value, bytes)
-            else [value.shape, base64.b64encode(value.astype("<f8").tobytes()).decode()]
-            for name, value in settings.items()
-        }
-        # All that is needed to make this analyzer again, as text.
-        self._recipe = json.dumps([sample_rate, encoded], sort_keys=True)
+        self._recipe = _write_recipe(sample_rate, settings)
 
     @classmethod
     def _from_recipe(cls, recipe: str) -> "Analyzer":
@@ -89,14 +101,14 @@ class Analyzer:
     def _choose_core(self, is_complex: bool) -> Core:
         core = self._cores.get(is_complex)
         if core is None:
-            settings = self._settings | {"channel_mode": b"mix"}
+            settings = {"channel_mode": b"mix"} | self._settings
             if is_complex and settings.setdefault("input", b"iq") == b"real":
                 raise ValueError("The input is complex, but input=real is set.")
             core = self._cores[is_complex] = Core(self._sample_rate, settings)
         return core
 
     def _check_mixing(self, channel_axis: int | None) -> None:
-        if channel_axis is not None and self._settings.get("channel_mode") == b"separate":
+        if channel_axis is not None and self._latest.get("channel_mode") == "separate":
             raise ValueError(
                 "channel_axis mixes the channels, but channel_mode=separate is set. "
                 "Without channel_axis, each row is analysed on its own."
@@ -189,18 +201,33 @@ def _read_value(text: str | bytes) -> Any:
 
 
 @functools.lru_cache(maxsize=16)
-def _get_analyzer(sample_rate: int, settings: tuple[tuple[str, Any], ...]) -> Analyzer:
+def _find_by_values(sample_rate: int, settings: tuple[tuple[str, Any], ...]) -> Analyzer:
     return Analyzer(sample_rate, **dict(settings))
 
 
-def _may_change(name: str, value: Any) -> bool:
-    """Whether the value is an array or names a file, so that it cannot stand for its contents."""
-    if isinstance(value, str):
-        return name in _TABLES
-    return not isinstance(value, int | float | None)
+@functools.lru_cache(maxsize=16)
+def _find_by_contents(recipe: str, files: tuple[bytes, ...]) -> Analyzer:
+    analyzer = Analyzer._from_recipe(recipe)
+    analyzer._latest.warn(stacklevel=4)
+    return analyzer
 
 
-_TABLES = ("calibration", "filterbank", "clip_mean", "clip_std")
+def _read_file(path: bytes) -> bytes:
+    """Nothing for what is no regular file: the analyzer says if that is a fault."""
+    with contextlib.suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            return Path(os.fsdecode(path)).read_bytes()
+    return b""
+
+
+def _find_analyzer(sample_rate: int, settings: Mapping[str, Any]) -> Analyzer:
+    """An array or a file may have changed since the last call, so its contents are compared."""
+    rate, items = check_sample_rate(sample_rate), tuple(settings.items())
+    if _TABLES.isdisjoint(settings) and all(isinstance(v, _PLAIN_TYPES) for _, v in items):
+        return _find_by_values(rate, items)
+    converted = convert_settings(settings)
+    paths = [v for name, v in converted.items() if name in _TABLES and isinstance(v, bytes)]
+    return _find_by_contents(_write_recipe(rate, converted), tuple(map(_read_file, paths)))
 
 
 @overload
@@ -234,17 +261,10 @@ def compute(
     >>> compute(np.zeros(16000, "float32"), 16000, preset="whisper").shape
     (100, 80)
 
-    The latest analyzers are kept, so repeated calls cost little more than an analyzer's. That is
-    not so if a setting is an array or a file.
+    The latest analyzers are kept, so repeated calls cost little more than an analyzer's.
     """
-    items = tuple(settings.items())
     if _is_being_compiled(x):
         from ._torch_operator import call, make_recipe
 
-        return call(make_recipe(sample_rate, items), x, lengths, channel_axis)
-
-    if any(_may_change(name, value) for name, value in items):
-        analyzer = Analyzer(sample_rate, **settings)
-    else:
-        analyzer = _get_analyzer(check_sample_rate(sample_rate), items)
-    return analyzer(x, lengths=lengths, channel_axis=channel_axis)
+        return call(make_recipe(sample_rate, tuple(settings.items())), x, lengths, channel_axis)
+    return _find_analyzer(sample_rate, settings)(x, lengths=lengths, channel_axis=channel_axis)

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _engine
 
@@ -48,9 +49,14 @@ def convert_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     return converted
 
 
+def _fetch(value: Any) -> NDArray[Any]:
+    """PyTorch and CuPy refuse to give NumPy what is on a GPU, but they give a list."""
+    is_foreign = hasattr(value, "tolist") and not isinstance(value, np.ndarray)
+    return np.asarray(value.tolist() if is_foreign else value)
+
+
 def _convert_numbers(name: str, value: Any) -> Any:
-    # PyTorch and CuPy refuse to give NumPy what is on a GPU.
-    array = np.asarray(value.tolist() if hasattr(value, "tolist") else value)
+    array = _fetch(value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} takes text, a real number or an array of them, not {value!r}.")
     if array.ndim > 0:
@@ -161,7 +167,7 @@ class Core:
 
 def check_lengths(lengths: Any, axes: Axes) -> list[int]:
     """Returns one length for each row, in order."""
-    array = np.asarray(lengths.tolist() if hasattr(lengths, "tolist") else lengths)
+    array = _fetch(lengths)
     if math.prod(axes.rows) == 0:
         return []
     if array.dtype.kind not in "iu":

@@ -20,7 +20,7 @@ def _restore(recipe: str) -> Analyzer:
     return Analyzer._from_recipe(recipe)
 
 
-def _analyse(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> tuple[Any, Any]:
+def _analyse(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> Any:
     analyzer = _restore(recipe)
     if lengths is None:
         return analyzer(x, channel_axis=channel_axis), torch.empty(

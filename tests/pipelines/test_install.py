@@ -4,7 +4,7 @@ import json
 import unittest
 from pathlib import Path
 
-from harness import BUILD, Case, np, tone, write_wav
+from harness import BUILD, SOURCE, Case, np, tone, write_wav
 
 
 class Install(Case):
@@ -13,6 +13,7 @@ class Install(Case):
         root = self.folder / "root"
         self.execute("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", root)
         (plugin,) = root.rglob("libgstgpuspectrogram.so")
+        self.root = root
         self.plugins = plugin.parent
         self.real_place = Path("/", self.plugins.relative_to(root))
 
@@ -26,6 +27,15 @@ class Install(Case):
         self.execute("gst-launch-1.0", *pipeline.split(), env=env)
         spectra = np.fromfile(self.folder / "out.f32", "<f4").reshape(-1, 513)
         self.assertEqual(spectra.argmax(axis=1).tolist(), [128] * 28)
+
+    def test_a_program_builds_on_the_c_api_without_gstreamer(self):
+        (described,) = self.root.rglob("gpuspectrogram-analyzer.pc")
+        described.write_text(described.read_text().replace("prefix=/", f"prefix={self.root}/", 1))
+        flags = self.execute("pkg-config", "--cflags", "--libs", described)
+        self.execute("cc", SOURCE / "api/example.c", *flags.split(), "-lm")
+        env = {"LD_LIBRARY_PATH": str(described.parents[1])}
+        self.assertIn("finds 1000 Hz", self.execute("./a.out", env=env))
+        self.assertNotIn("libgst", self.execute("ldd", "a.out", env=env))
 
     def test_by_default_the_plugins_go_where_gstreamer_looks(self):
         listing = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import tracemalloc
+import typing
 import unittest
 from pathlib import Path
 
@@ -118,6 +119,18 @@ class Interface(Case):
         self.assertEqual(analyzer.backend, "cpu")
         self.assertIsNone(gs.Analyzer(RATE, **MEL, mfcc=3).frequencies)
 
+    def test_the_typed_settings_are_up_to_date(self):
+        remedy = "run tools/write-python-settings"
+        types = gs.Settings.__annotations__
+        self.assertEqual(list(types), list(gs.Analyzer(RATE).settings), remedy)
+        for name, kind in types.items():
+            if typing.get_origin(kind) is typing.Literal:
+                *words, last = typing.get_args(kind)
+                with self.assertRaisesRegex(
+                    ValueError, f"Use {', '.join(words)} or {last}", msg=remedy
+                ):
+                    gs.Analyzer(RATE, **{name: "?"})
+
     def test_settings_that_only_suit_iq(self):
         analyzer = gs.Analyzer(RATE, **SMALL, min_frequency=-250, max_frequency=125)
         self.assertEqual(analyzer.frequencies.tolist(), [-250, -125, 0, 125])
@@ -130,7 +143,10 @@ class Interface(Case):
             gs.Analyzer(RATE, **SMALL, mel_bands=200)
 
     def test_a_changed_table_is_seen(self):
-        x = noise(500)
+        x, matrix = noise(500), np.eye(65)
+        for gain in 1, 2:
+            matrix *= gain
+            self.assert_close(gs.compute(x, RATE, **SMALL, filterbank=matrix), gain * power(x))
         with tempfile.TemporaryDirectory() as folder:
             for gain in 1, 2:
                 np.save(f"{folder}/m.npy", gain * np.eye(65))

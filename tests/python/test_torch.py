@@ -100,6 +100,17 @@ class Torch(ArrayCases, Tensors):
                 self.assertEqual(ones.shape, y.shape)
             self.assertEqual(len(graphs), 1)
 
+    def test_export(self):
+        analyzer = gs.Analyzer(RATE, **SMALL)
+
+        class Model(torch.nn.Module):
+            def forward(self, x):
+                return analyzer(x)
+
+        exported = torch.export.export(Model(), (self.put(noise(900)),)).module()
+        x = noise(900, seed=1)
+        self.assert_close(self.get(exported(self.put(x))), power(x))
+
     def test_inductor_with_compute_and_lengths(self):
         def model(x, lengths):
             y, frames = gs.compute(x + 1, RATE, lengths=lengths, **MEL)
