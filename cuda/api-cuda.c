@@ -10,9 +10,11 @@
 G_STATIC_ASSERT (SPEC_STATUS_NO_MEMORY == (int) cudaErrorMemoryAllocation);
 G_STATIC_ASSERT (SPEC_STATUS_NOT_INITIALISED == (int) cudaErrorInitializationError);
 G_STATIC_ASSERT (SPEC_STATUS_OLD_DRIVER == (int) cudaErrorInsufficientDriver);
+G_STATIC_ASSERT (SPEC_STATUS_BUSY == (int) cudaErrorDevicesUnavailable);
 G_STATIC_ASSERT (SPEC_STATUS_NO_DEVICE == (int) cudaErrorNoDevice);
 G_STATIC_ASSERT (SPEC_STATUS_BAD_DEVICE == (int) cudaErrorInvalidDevice);
 G_STATIC_ASSERT (SPEC_STATUS_NO_KERNEL == (int) cudaErrorNoKernelImageForDevice);
+G_STATIC_ASSERT (SPEC_STATUS_NEW_PTX == (int) cudaErrorUnsupportedPtxVersion);
 G_STATIC_ASSERT (SPEC_STATUS_NOT_READY == (int) cudaErrorNotReady);
 G_STATIC_ASSERT (SPEC_STATUS_LAUNCH_FAILED == (int) cudaErrorLaunchFailure);
 
@@ -21,6 +23,7 @@ G_STATIC_ASSERT (SPEC_STATUS_LAUNCH_FAILED == (int) cudaErrorLaunchFailure);
 static struct {
   __typeof__ (cuCtxGetCurrent) *get_context;
   __typeof__ (cuCtxSetCurrent) *set_context;
+  __typeof__ (cuThreadExchangeStreamCaptureMode) *exchange_capture_mode;
   __typeof__ (cuPointerGetAttributes) *describe_pointer;
   __typeof__ (cuLaunchKernel) *launch;
   __typeof__ (cuStreamQuery) *query_stream;
@@ -32,6 +35,7 @@ open_driver (gpointer unused)
   void *library = dlopen ("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   return GINT_TO_POINTER (library && (driver.get_context = dlsym (library, "cuCtxGetCurrent")) &&
       (driver.set_context = dlsym (library, "cuCtxSetCurrent")) &&
+      (driver.exchange_capture_mode = dlsym (library, "cuThreadExchangeStreamCaptureMode")) &&
       (driver.describe_pointer = dlsym (library, "cuPointerGetAttributes")) &&
       (driver.launch = dlsym (library, "cuLaunchKernel")) &&
       (driver.query_stream = dlsym (library, "cuStreamQuery")));
@@ -92,32 +96,39 @@ has_context (int device)
 }
 
 static void
-leave (void *previous)
+leave (const SpecThreadState *previous)
 {
-  /* A thread that had no context keeps ours, which saves binding it for every job. */
-  if (previous)
-    driver.set_context (previous);
+  CUstreamCaptureMode mode = previous->capture_mode;
+  if (mode != CU_STREAM_CAPTURE_MODE_RELAXED)
+    driver.exchange_capture_mode (&mode);
+  if (previous->has_switched)
+    driver.set_context (previous->context);
 }
 
 static SpecStatus
-enter (int device, void **previous)
+enter (int device, SpecThreadState *previous)
 {
-  /* Every call into CUDA adds to a live frame's latency, so a thread remembers where it is. */
+  /* While any thread captures a graph, a thread in the default mode may neither wait nor allocate:
+   * the call fails, and so does the capture. */
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  driver.exchange_capture_mode (&mode);
+
+  /* Every call into CUDA adds to a live frame's latency, so a thread remembers the context. */
   static _Thread_local CUcontext entered_context;
   static _Thread_local int entered_device;
   CUcontext context = NULL;
   driver.get_context (&context);
-  *previous = NULL;
-  if (context && context == entered_context && device == entered_device)
+  const gboolean is_there = context && context == entered_context && device == entered_device;
+  *previous = (SpecThreadState){!is_there, context, mode};
+  if (is_there)
     return cudaSuccess;
 
   const cudaError_t status = cudaSetDevice (device);
   if (status == cudaSuccess) {
-    *previous = context;
     entered_device = device;
     driver.get_context (&entered_context);
   } else {
-    leave (context);
+    leave (previous);
   }
   return status;
 }

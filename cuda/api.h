@@ -7,6 +7,7 @@
 /* A cudaError_t; or SPEC_CUFFT_BASE plus a cufftResult; or one of ours, below zero. */
 typedef int SpecStatus;
 enum {
+  SPEC_STATUS_HUNG = -4,
   SPEC_STATUS_NO_CUFFT = -3,
   SPEC_STATUS_NO_DRIVER = -2,
   SPEC_STATUS_NOT_BUILT = -1,
@@ -14,9 +15,11 @@ enum {
   SPEC_STATUS_NO_MEMORY = 2,
   SPEC_STATUS_NOT_INITIALISED = 3,
   SPEC_STATUS_OLD_DRIVER = 35,
+  SPEC_STATUS_BUSY = 46,
   SPEC_STATUS_NO_DEVICE = 100,
   SPEC_STATUS_BAD_DEVICE = 101,
   SPEC_STATUS_NO_KERNEL = 209,
+  SPEC_STATUS_NEW_PTX = 222,
   SPEC_STATUS_NOT_READY = 600,
   SPEC_STATUS_LAUNCH_FAILED = 719,
   SPEC_CUFFT_BASE = 10000,
@@ -56,6 +59,13 @@ typedef struct {
   void *args;
 } SpecLaunch;
 
+/* What enter () has changed about a thread. */
+typedef struct {
+  gboolean has_switched;
+  void *context; /* may be NULL */
+  int capture_mode;
+} SpecThreadState;
+
 typedef struct {
   void (*get_versions) (SpecGpuVersions *versions);
   const char *(*status_text) (SpecStatus status);
@@ -64,10 +74,11 @@ typedef struct {
   /* Whether the device's primary context exists. It loads and starts nothing. */
   gboolean (*has_context) (int device);
 
-  /* Makes the device's primary context the thread's, until leave () gives the thread back the one
-   * that it had: the thread may be the application's. All calls below come between the two. */
-  SpecStatus (*enter) (int device, void **previous);
-  void (*leave) (void *previous);
+  /* Makes the device's primary context the thread's, and keeps our calls from breaking a graph that
+   * the application is capturing. leave () undoes both, since the thread may be the application's.
+   * All calls below come between the two. */
+  SpecStatus (*enter) (int device, SpecThreadState *previous);
+  void (*leave) (const SpecThreadState *previous);
 
   SpecStatus (*describe_device) (int device, SpecGpuInfo *info);
   SpecStatus (*memory_info) (gsize *free_bytes, gsize *total_bytes);

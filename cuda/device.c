@@ -2,9 +2,15 @@
 
 #include <pthread.h>
 
+/* CUDA has no wait with a timeout, so such a wait polls. It sleeps for a quarter of the time that
+ * has passed, within these bounds. */
+#define SHORTEST_SLEEP_MICROSECONDS 10
+#define LONGEST_SLEEP_MICROSECONDS 10000
+
 const SpecCudaApi *spec_cuda = &spec_cuda_native;
 
 static gint is_forked;
+static gint has_hung[64]; /* devices beyond the table share its places */
 
 static void
 note_fork (void)
@@ -19,15 +25,39 @@ watch_for_forks (gpointer unused)
   return NULL;
 }
 
+/* 0 for a release of CUDA that is newer than this table. */
+static int
+find_oldest_driver (int runtime)
+{
+  static const int drivers[] = {[12] = 525, [13] = 580};
+  return runtime / 1000 < (int) G_N_ELEMENTS (drivers) ? drivers[runtime / 1000] : 0;
+}
+
 static void
 set_old_driver (GError **error)
 {
   SpecGpuVersions versions;
   spec_cuda->get_versions (&versions);
+  const int oldest = find_oldest_driver (versions.runtime);
+  g_autofree char *wanted =
+      oldest ? g_strdup_printf ("driver %d or later", oldest) : g_strdup ("a newer driver");
   g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
-      "The NVIDIA driver supports CUDA %d.%d, but this build needs CUDA %d. Update the driver, or "
-      "build with an older toolkit.",
-      versions.driver / 1000, versions.driver % 1000 / 10, versions.runtime / 1000);
+      "The NVIDIA driver supports CUDA %d.%d, but this build needs CUDA %d. Install %s%s.",
+      versions.driver / 1000, versions.driver % 1000 / 10, versions.runtime / 1000, wanted,
+      versions.driver >= 12000 ? ", or build again with the driver's release of CUDA" : "");
+}
+
+static void
+set_new_ptx (GError **error)
+{
+  SpecGpuVersions versions;
+  spec_cuda->get_versions (&versions);
+  g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+      "This build has no machine code for the GPU, and a driver for CUDA %d.%d cannot compile the "
+      "PTX of CUDA %d.%d. Build again with this GPU's compute capability in the gpu_archs option, "
+      "or update the driver.",
+      versions.driver / 1000, versions.driver % 1000 / 10, versions.runtime / 1000,
+      versions.runtime % 1000 / 10);
 }
 
 static void
@@ -71,6 +101,18 @@ spec_device_check (SpecStatus status, const char *doing, GError **error)
       g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
           "The kernels were built for another card. Build again with this GPU's compute "
           "capability in the gpu_archs option.");
+      break;
+    case SPEC_STATUS_NEW_PTX:
+      set_new_ptx (error);
+      break;
+    case SPEC_STATUS_BUSY:
+      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+          "The GPU is busy: its compute mode admits no further process. See \"nvidia-smi -q -d "
+          "COMPUTE\", wait for the process that holds it, or use another device.");
+      break;
+    case SPEC_STATUS_HUNG:
+      g_set_error (error, SPEC_ERROR, SPEC_ERROR_GPU_FAILED,
+          "The GPU did not finish a batch within gpu-timeout, so this process uses it no more.");
       break;
     case SPEC_STATUS_NO_CUFFT:
       g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
@@ -118,20 +160,59 @@ spec_device_set_full (GError **error, const char *need)
       "The GPU is out of memory: %s is free, and the analysis needs %s.", free_text, need);
 }
 
-guint
-spec_gpu_count (GError **error)
+static SpecStatus
+count_devices (int *count)
 {
   /* In a child, CUDA's locks may be held by threads that are gone: make no call at all. */
   static GOnce watch = G_ONCE_INIT;
-  int count = 0;
   SpecStatus status = SPEC_STATUS_NOT_INITIALISED;
   if (!g_atomic_int_get (&is_forked))
-    status = spec_cuda->count_devices (&count);
+    status = spec_cuda->count_devices (count);
   if (status == SPEC_STATUS_OK) {
     g_once (&watch, watch_for_forks, NULL);
-    status = count ? status : SPEC_STATUS_NO_DEVICE;
+    status = *count ? status : SPEC_STATUS_NO_DEVICE;
   }
-  return spec_device_check (status, "starting CUDA", error) ? count : 0;
+  return status;
+}
+
+guint
+spec_gpu_count (GError **error)
+{
+  int count = 0;
+  return spec_device_check (count_devices (&count), "starting CUDA", error) ? count : 0;
+}
+
+gboolean
+spec_gpu_is_installed (void)
+{
+  int count = 0;
+  const SpecStatus status = count_devices (&count);
+  return status != SPEC_STATUS_NOT_BUILT && status != SPEC_STATUS_NO_DRIVER &&
+      status != SPEC_STATUS_NO_DEVICE;
+}
+
+gboolean
+spec_gpu_has_hung (gint device)
+{
+  return g_atomic_int_get (&has_hung[(guint) device % G_N_ELEMENTS (has_hung)]);
+}
+
+SpecStatus
+spec_device_wait_within (gint device, SpecCudaStream *stream, guint64 timeout)
+{
+  const gint64 start = g_get_monotonic_time ();
+  for (;;) {
+    /* The clock is read first, so that a process that was suspended still looks once more. */
+    const guint64 waited = g_get_monotonic_time () - start;
+    const SpecStatus status = spec_cuda->stream_query (stream);
+    if (status != SPEC_STATUS_NOT_READY)
+      return status;
+    if (waited > timeout / 1000)
+      break;
+    g_usleep (CLAMP (waited / 4, SHORTEST_SLEEP_MICROSECONDS, LONGEST_SLEEP_MICROSECONDS));
+  }
+  g_atomic_int_set (&has_hung[(guint) device % G_N_ELEMENTS (has_hung)], TRUE);
+  return SPEC_STATUS_HUNG;
 }
 
 gboolean
@@ -153,7 +234,8 @@ spec_device_enter (SpecDeviceScope *scope, gint device, GError **error)
     return FALSE;
   }
 
-  const SpecStatus status = spec_cuda->enter (device, &scope->previous);
+  const SpecStatus status =
+      spec_gpu_has_hung (device) ? SPEC_STATUS_HUNG : spec_cuda->enter (device, &scope->previous);
   if (status == SPEC_STATUS_NO_MEMORY) {
     /* Without a context, CUDA cannot say how much is free. */
     g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
@@ -170,13 +252,13 @@ gboolean
 spec_device_enter_to_free (SpecDeviceScope *scope, gint device)
 {
   spec_device_enter (scope, device, NULL);
-  return !g_atomic_int_get (&is_forked);
+  return !g_atomic_int_get (&is_forked) && !spec_gpu_has_hung (device);
 }
 
 void
 spec_device_leave (SpecDeviceScope *scope)
 {
   if (scope->is_entered)
-    spec_cuda->leave (scope->previous);
+    spec_cuda->leave (&scope->previous);
   scope->is_entered = FALSE;
 }

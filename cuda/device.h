@@ -9,13 +9,14 @@
 
 typedef struct {
   gboolean is_entered;
-  void *previous;
+  SpecThreadState previous;
 } SpecDeviceScope;
 
 /* Puts the thread on `device` until `scope`, a zeroed g_auto () variable, ends. */
 gboolean spec_device_enter (SpecDeviceScope *scope, gint device, GError **error);
 
-/* The same for giving resources back, which is tried on a failed GPU too. FALSE after a fork. */
+/* The same for giving resources back, which is tried on a failed GPU too. FALSE after a fork,
+ * and on a GPU that hangs, where freeing would wait for ever. */
 gboolean spec_device_enter_to_free (SpecDeviceScope *scope, gint device);
 
 /* Whether the device's primary context exists. It does not start CUDA. */
@@ -23,6 +24,10 @@ gboolean spec_device_has_context (gint device);
 
 void spec_device_leave (SpecDeviceScope *scope);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecDeviceScope, spec_device_leave)
+
+/* Waits for a stream of the device that the thread is on, for up to `timeout` nanoseconds. After
+ * that the result is SPEC_STATUS_HUNG, and the process uses this device no more. */
+SpecStatus spec_device_wait_within (gint device, SpecCudaStream *stream, guint64 timeout);
 
 /* TRUE for SPEC_STATUS_OK. `doing` completes "The GPU failed while ...". */
 gboolean spec_device_check (SpecStatus status, const char *doing, GError **error);

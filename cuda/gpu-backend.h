@@ -56,6 +56,7 @@ typedef struct {
   SpecSource source; /* of the plan's `frame_input` */
   SpecGpuResampler resampler;
   gint device;
+  guint64 timeout;
   guint max_segments;
   SpecGpuTable tables[SPEC_TABLE_COUNT];
   void *stage_functions[SPEC_KERNEL_FIRST_FUSED];

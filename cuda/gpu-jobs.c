@@ -151,6 +151,11 @@ spec_gpu_backend_submit (SpecBackend *backend, const SpecJob *job, GError **erro
 
   if (!spec_device_check (compute (self, job, &gpu_job), "starting a batch", error))
     return FALSE;
+  /* A download to memory that is not pinned waits for the kernels, and has no timeout. */
+  if (self->timeout && job->output_memory == SPEC_MEMORY_PLAIN &&
+      !spec_device_check (spec_device_wait_within (self->device, flight->stream, self->timeout),
+          "computing a batch", error))
+    return FALSE;
   for (guint i = 0; i < download_count; i++)
     if (!spec_device_check (spec_cuda->copy (&downloads[i], flight->stream), "downloading", error))
       return FALSE;
@@ -198,7 +203,9 @@ spec_gpu_backend_wait (SpecBackend *backend, GError **error)
     return FALSE;
 
   SpecStatus status = spin_briefly (flight->stream);
-  if (status == SPEC_STATUS_NOT_READY) {
+  if (status == SPEC_STATUS_NOT_READY && self->timeout) {
+    status = spec_device_wait_within (self->device, flight->stream, self->timeout);
+  } else if (status == SPEC_STATUS_NOT_READY) {
     status = spec_cuda->event_record (flight->done, flight->stream);
     if (status == SPEC_STATUS_OK)
       status = spec_cuda->event_sync (flight->done);

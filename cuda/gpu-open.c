@@ -257,6 +257,7 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
   self->method = method;
   self->plan = spec_plan_ref (plan);
   self->device = config->device;
+  self->timeout = config->timeout;
   self->source = describe_source (plan, &plan->frame_input);
   self->max_segments = config->max_segments;
   self->flight_count = config->jobs_in_flight;

@@ -19,6 +19,13 @@ GThread *spec_gpu_start_early (gint device);
  * it early. Unlike the other functions, this one does not start it. */
 gboolean spec_gpu_has_started (gint device);
 
+/* Whether a job on `device` has run out of time. Such a GPU may still wake up and write the output
+ * of its unfinished jobs, so its memory, pinned memory included, is never freed. */
+gboolean spec_gpu_has_hung (gint device);
+
+/* Whether the machine has a GPU, as far as one can tell, even one that this process cannot use. */
+gboolean spec_gpu_is_installed (void);
+
 /* `kind` is SPEC_MEMORY_PINNED or SPEC_MEMORY_DEVICE. The memory is aligned to 256 bytes and may
  * outlive every back end. Pinned memory stays readable after the GPU has failed. */
 void *spec_gpu_alloc (gint device, SpecMemoryKind kind, gsize size, GError **error);

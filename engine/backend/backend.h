@@ -21,6 +21,10 @@ typedef struct {
   guint threads;               /* 0 chooses */
   const char *instruction_set; /* for `cpu`; NULL chooses the best */
 
+  /* In ns: how long a GPU may take over a job before it counts as hung, or 0 for no limit. Only for
+   * a caller that can give up the memory of its jobs: see spec_gpu_has_hung (). */
+  guint64 timeout;
+
   /* Optional. A GPU back end that refuses `memory_limit` stores a limit here that would do. */
   gsize *needed_limit;
 } SpecBackendConfig;
@@ -69,6 +73,7 @@ struct SpecBackendClass {
   gboolean (*enqueue) (
       SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error);
 
-  /* Once this returns, nothing reads or writes the memory of a submitted job. */
+  /* Once this returns, nothing reads or writes the memory of a submitted job, unless the GPU
+   * has hung. */
   void (*close) (SpecBackend *backend);
 };

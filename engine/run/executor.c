@@ -72,7 +72,7 @@ fell_back (const SpecReservation *reservation)
 {
   const GError *cause = reservation->passed_over;
   return cause && !reservation->backend->klass->on_gpu &&
-      (cause->code != SPEC_ERROR_NO_GPU || spec_gpu_count (NULL) > 0);
+      (cause->code != SPEC_ERROR_NO_GPU || spec_gpu_is_installed ());
 }
 
 SpecExecutorStatus

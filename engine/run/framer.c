@@ -140,7 +140,9 @@ store_part (SpecFramer *framer, SpecSampleRange part, gint64 offset, const SpecC
   for (guint plane = 0; plane < framer->planes; plane++, to += framer->slot_stride) {
     const gsize from =
         chunk->plane_offsets ? chunk->plane_offsets[plane] : plane * chunk->plane_stride;
-    if (chunk->data)
+    if (chunk->data && chunk->is_on_device)
+      framer->funcs.download (framer->data, chunk->device, to, chunk->data + from + skipped, size);
+    else if (chunk->data)
       spec_workers_copy (to, chunk->data + from + skipped, size, framer->threads);
     else
       memset (to, framer->plan->input.format == SPEC_FORMAT_U8 ? 128 : 0, size);

@@ -15,9 +15,12 @@ typedef struct {
   /* Jobs may read `data` where it lies, so that only the samples at its ends are copied. The chunk
    * then has no plane_offsets, and is aligned as a segment's samples are. */
   gboolean in_place;
+
+  gboolean is_on_device; /* `data` is memory of the GPU `device` */
+  gint device;
 } SpecChunk;
 
-/* Either function may block, and either may give up, with NULL or FALSE. The framer's call then
+/* The first two may block, and may give up, with NULL or FALSE. The framer's call then
  * returns FALSE, and spec_framer_reset () must come next. */
 typedef struct {
   /* Returns spec_framer_slot_bytes () bytes that no job reads any more. The slot before it must
@@ -27,6 +30,9 @@ typedef struct {
   /* Takes a job of one segment, whose output is left for the callee to fill in. It reads the
    * newest slot, or with `in_place` the chunk that is being pushed. */
   gboolean (*emit) (gpointer data, const SpecSegment *segment, gboolean partial, gboolean in_place);
+
+  /* Copies from a chunk that is on a GPU. */
+  void (*download) (gpointer data, gint device, void *to, const void *from, gsize size);
 } SpecFramerFuncs;
 
 typedef struct SpecFramer SpecFramer;

@@ -3,6 +3,7 @@
 const SpecOptions spec_default_options = {
     .backend = SPEC_CHOOSE_AUTO,
     .max_latency = 20 * SPEC_MILLISECOND,
+    .gpu_timeout = 30 * SPEC_SECOND,
     .memory_limit = 256 << 20,
     .output_memory = SPEC_OUTPUT_IN_SYSTEM,
 };

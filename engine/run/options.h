@@ -25,7 +25,8 @@ typedef struct {
   SpecBackendChoice backend;
   gint device;
   guint64 max_latency;
-  guint batch_frames; /* 0 chooses */
+  guint64 gpu_timeout; /* for a stream; 0 is none */
+  guint batch_frames;  /* 0 chooses */
   guint64 memory_limit;
   guint threads; /* 0 chooses */
   SpecOutputMemory output_memory;

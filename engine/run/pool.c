@@ -69,6 +69,14 @@ spec_block_release (SpecBlock *block)
     free_block (block);
 }
 
+void
+spec_block_discard (SpecBlock *block)
+{
+  if (block->pool)
+    g_atomic_rc_box_release_full (block->pool, clear_pool);
+  free_block (block);
+}
+
 SpecPool *
 spec_pool_new (SpecMemoryKind kind, gint device, gsize size, guint least, guint most)
 {

@@ -21,6 +21,9 @@ SpecBlock *spec_block_new (SpecMemoryKind kind, gint device, gsize size);
 /* Returns a block to its pool, or frees it. */
 void spec_block_release (SpecBlock *block);
 
+/* Frees a block instead of returning it to its pool. */
+void spec_block_discard (SpecBlock *block);
+
 /* Takes up to `most` blocks at once. Returns NULL if it cannot get `least`, which is not 0. */
 SpecPool *spec_pool_new (SpecMemoryKind kind, gint device, gsize size, guint least, guint most);
 

@@ -28,8 +28,9 @@ typedef struct {
 
   SpecSegment segment;
   gboolean partial;
-  SpecFrameTimes times; /* of a job's frames, or of an interval */
-  gboolean follows_gap; /* the interval before this one gave no row */
+  gboolean is_on_device; /* the samples are */
+  SpecFrameTimes times;  /* of a job's frames, or of an interval */
+  gboolean follows_gap;  /* the interval before this one gave no row */
 } SpecItem;
 
 typedef struct {

@@ -45,6 +45,7 @@ open_within (SpecReservation *self, const SpecBackendClass *klass, guint64 limit
       .device = self->options.device,
       .threads = self->options.threads,
       .instruction_set = self->options.instruction_set,
+      .timeout = self->workload.use == SPEC_USE_STREAM ? self->options.gpu_timeout : 0,
       .needed_limit = needed_limit,
   };
   self->backend = klass->open (self->plan, &config, error);

@@ -1,4 +1,5 @@
 /* The consumer's side of a stream: it runs the queued jobs, and hands out what they give. */
+#include "cuda/gpu.h"
 #include "engine/base/workers.h"
 #include "engine/plan/audio-frames.h"
 #include "engine/run/stream-state.h"
@@ -34,16 +35,46 @@ notice_gpu_failure (SpecStream *self)
 {
   if (!self->consumer.on_gpu || spec_executor_get_gpu (self->executor))
     return;
-  self->consumer.on_gpu = FALSE;
+  g_atomic_int_set (&self->consumer.on_gpu, FALSE);
   release_device_outputs (self);
   if (self->funcs.note_gpu_failure)
     self->funcs.note_gpu_failure (self->data);
+}
+
+static SpecBlock *
+new_host_block (gsize size, GError **error)
+{
+  SpecBlock *block = spec_block_new (SPEC_MEMORY_PLAIN, 0, size);
+  if (!block)
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
+        "The system has no %zu bytes of memory left for the next buffer. Let go of earlier ones.",
+        size);
+  return block;
+}
+
+/* A GPU that has hung may wake up and write a job's output. While the job lasts, those are the
+ * values that the CPU writes too. After that, the block must serve nothing else. */
+static gboolean
+escape_hung_gpu (SpecJobOutput *output, GError **error)
+{
+  SpecBlock *exposed = output->host;
+  if (!exposed || exposed->kind != SPEC_MEMORY_PINNED || !spec_gpu_has_hung (exposed->device))
+    return TRUE;
+  SpecBlock *safe = new_host_block (exposed->size, error);
+  if (safe) {
+    memcpy (safe->data, exposed->data, exposed->size);
+    spec_block_discard (exposed);
+    output->host = safe;
+  }
+  return safe != NULL;
 }
 
 void
 spec_consumer_flush (SpecStream *self)
 {
   spec_executor_abandon_jobs (self->executor);
+  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT && !self->executor->failure; i++)
+    escape_hung_gpu (&self->consumer.outputs[i], &self->executor->failure);
   release_device_outputs (self);
   notice_gpu_failure (self);
   spec_averager_drop_group (&self->consumer.averager);
@@ -68,7 +99,9 @@ start_job (SpecStream *self, const SpecItem *item)
   const SpecBlock *block = output->device ? output->device : output->host;
   SpecSegment segment = item->segment;
   segment.output = (float *) block->data;
-  const SpecJob job = {&segment, 1, reservation->slots[0]->kind, block->kind, item->partial};
+  const SpecMemoryKind samples_memory =
+      item->is_on_device ? SPEC_MEMORY_DEVICE : reservation->slots[0]->kind;
+  const SpecJob job = {&segment, 1, samples_memory, block->kind, item->partial};
   spec_executor_start_job (
       self->executor, &job, output->device ? (float *) output->host->data : NULL);
 }
@@ -91,17 +124,6 @@ remove_oldest (SpecStream *self)
   spec_queue_remove_oldest (&self->queue);
   if (self->consumer.items_started > 0)
     self->consumer.items_started--;
-}
-
-static SpecBlock *
-new_host_block (gsize size, GError **error)
-{
-  SpecBlock *block = spec_block_new (SPEC_MEMORY_PLAIN, 0, size);
-  if (!block)
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
-        "The system has no %zu bytes of memory left for the next buffer. Let go of earlier ones.",
-        size);
-  return block;
 }
 
 /* Gives the job's own block away if the pool has another to replace it, and otherwise a copy. */
@@ -155,7 +177,7 @@ finish_job (SpecStream *self, const SpecItem *item, SpecFrames *frames, GError *
   SpecJobOutput *output = get_output (self, self->executor->jobs_finished);
   const gboolean finished = spec_executor_finish_job (self->executor, error);
   notice_gpu_failure (self);
-  if (!finished)
+  if (!finished || !escape_hung_gpu (output, error))
     return;
 
   if (!item->partial) {

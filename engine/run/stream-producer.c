@@ -3,6 +3,9 @@
 #include "engine/plan/intervals.h"
 #include "engine/run/stream-state.h"
 
+/* Less than this is downloaded whole, which takes no longer than fetching its two ends. */
+#define IN_PLACE_DEVICE_BYTES ((gsize) 64 << 10)
+
 guint64
 spec_producer_add_item (SpecStream *self, SpecItem *item, gboolean quietly)
 {
@@ -56,12 +59,15 @@ spec_producer_queue_segment (
 {
   SpecProducerState *producer = &self->producer;
   const guint slots = self->executor->reservation.sizes.slots;
+  if (producer->download_error)
+    return FALSE;
   SpecItem item = {
       .kind = SPEC_ITEM_JOB,
       .data = in_place ? g_bytes_ref (producer->owner) : NULL,
       .free_data = (GDestroyNotify) g_bytes_unref,
       .segment = *segment,
       .partial = partial,
+      .is_on_device = in_place && producer->is_on_device,
       .times = get_times (self, segment),
   };
 
@@ -90,10 +96,18 @@ queue_job (gpointer data, const SpecSegment *segment, gboolean partial, gboolean
                                  : spec_producer_queue_segment (self, segment, partial, in_place);
 }
 
+static void
+download (gpointer data, gint device, void *to, const void *from, gsize size)
+{
+  GError **error = &((SpecStream *) data)->producer.download_error;
+  if (!*error && !spec_gpu_copy (device, to, from, size, error))
+    g_prefix_error (error, "Samples on GPU %d cannot be read. ", device);
+}
+
 void
 spec_producer_open (SpecStream *self)
 {
-  static const SpecFramerFuncs funcs = {take_slot, queue_job};
+  static const SpecFramerFuncs funcs = {take_slot, queue_job, download};
   const SpecReservation *reservation = &self->executor->reservation;
   self->producer.framer = spec_framer_new (
       reservation->plan, reservation->sizes.frames, reservation->options.threads, &funcs, self);
@@ -138,8 +152,13 @@ can_read_in_place (const SpecStream *self, const SpecChunk *chunk, GBytes *owner
   const gsize alignment = format == SPEC_FORMAT_S24 ? 1 : spec_format_bytes (format);
   gsize size = 0;
   const void *memory = owner ? g_bytes_get_data (owner, &size) : NULL;
-  return size >= SPEC_IN_PLACE_BYTES && chunk->data && !chunk->plane_offsets &&
-      ((guintptr) chunk->data | chunk->plane_stride) % alignment == 0 &&
+  if (!chunk->data || chunk->plane_offsets ||
+      ((guintptr) chunk->data | chunk->plane_stride) % alignment != 0)
+    return FALSE;
+  if (chunk->is_on_device)
+    return size >= IN_PLACE_DEVICE_BYTES && chunk->device == reservation->options.device &&
+        g_atomic_int_get (&self->consumer.on_gpu);
+  return size >= SPEC_IN_PLACE_BYTES &&
       (reservation->slots[0]->kind == SPEC_MEMORY_PLAIN ||
           spec_gpu_is_pinned (reservation->options.device, memory, size));
 }
@@ -174,9 +193,17 @@ spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner)
   SpecChunk placed = *chunk;
   placed.in_place = can_read_in_place (self, chunk, owner);
   self->producer.owner = owner;
-  const gboolean pushed = spec_framer_push (self->producer.framer, &placed);
+  self->producer.is_on_device = chunk->is_on_device;
+  const gboolean pushed =
+      spec_framer_push (self->producer.framer, &placed) && !self->producer.download_error;
   self->producer.owner = NULL;
   return forget_run_unless (self, pushed && send_completed_row (self));
+}
+
+GError *
+spec_stream_take_push_error (SpecStream *self)
+{
+  return g_steal_pointer (&self->producer.download_error);
 }
 
 gboolean

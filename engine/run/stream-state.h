@@ -24,7 +24,9 @@ typedef struct {
   SpecFramer *framer; /* NULL while the stream is closed */
   guint slot;         /* the newest; they are used in turn */
   guint64 slot_tickets[SPEC_MAX_SLOTS];
-  GBytes *owner; /* during spec_stream_push () */
+  GBytes *owner; /* these two describe the chunk during spec_stream_push () */
+  gboolean is_on_device;
+  GError *download_error; /* no job is queued while there is one */
   gboolean quiet;
   gboolean deadline_set; /* for the frames that are ready now */
   gint64 frames_queued;
@@ -44,7 +46,7 @@ typedef struct {
 typedef struct {
   SpecJobOutput outputs[SPEC_MAX_JOBS_IN_FLIGHT];
   guint items_started; /* from the oldest on; the jobs among them are in flight */
-  gboolean on_gpu;     /* as far as the callbacks have been told */
+  gboolean on_gpu; /* as far as the callbacks have been told; the producer reads it atomically */
   SpecAverager averager;
   SpecFrameTimes group_times;
   gboolean group_is_padding;

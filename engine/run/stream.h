@@ -71,6 +71,10 @@ const SpecExecutor *spec_stream_get_executor (const SpecStream *self);
  * they are many, jobs may keep a reference to it and read them in place. It may be NULL. */
 gboolean spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner);
 
+/* A push also fails if its chunk is on a GPU and cannot be read. This then tells why, and is NULL
+ * otherwise. Call it after each failed push of such a chunk. */
+GError *spec_stream_take_push_error (SpecStream *self);
+
 /* Queues the frames that are ready, without waiting for their batch to fill. */
 gboolean spec_stream_send_ready (SpecStream *self);
 

@@ -1,5 +1,5 @@
-/* libgpuspectrogram: what an application needs to read the output of the gpuspectrogram element.
- * Build with `pkg-config --cflags --libs gpuspectrogram`. */
+/* libgpuspectrogram: what an application needs to feed the gpuspectrogram element tensors, and to
+ * read its output. Build with `pkg-config --cflags --libs gpuspectrogram`. */
 #pragma once
 
 #include <gst/gst.h>
@@ -176,6 +176,7 @@ GPU_SPECTROGRAM_API gconstpointer gpu_spectrogram_buffer_get_device_pointer (
     GstBuffer *buffer, gint *device);
 
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 /* The buffer as a DLPack tensor [frames][channels][bins] of the type in the caps, on the GPU or
  * in system memory, without a copy. It holds a reference to the buffer until its deleter is
@@ -185,5 +186,26 @@ GPU_SPECTROGRAM_API struct DLManagedTensor *gpu_spectrogram_buffer_to_dlpack (
 
 /* That deleter, for a tensor that no other library has taken over. */
 GPU_SPECTROGRAM_API void gpu_spectrogram_tensor_free (struct DLManagedTensor *tensor);
+
+/* The same as a tensor of DLPack 1, which new code should prefer: it is marked read-only unless
+ * the caller's reference is the only one to the buffer and its memory. Behind a tee, writing to it
+ * would change another branch's data. Free it with its own deleter. */
+GPU_SPECTROGRAM_API struct DLManagedTensorVersioned *gpu_spectrogram_buffer_to_dlpack_versioned (
+    GstBuffer *buffer, const GstCaps *caps, GError **error);
+
+/* Wraps audio as a read-only buffer for the element, without a copy. `caps`, which may be NULL,
+ * gets the buffer's caps, with `rate` in Hz.
+ *
+ * The tensor is [samples] or [channels][samples] of float32, float64, int8, uint8, int16 or int32,
+ * on a CUDA device or in system memory. Either each channel's samples are adjacent, or the channels
+ * are interleaved with no gaps. Its values must be complete: wait for the CUDA stream that writes
+ * them first. Mapping a buffer that is on a GPU downloads it.
+ *
+ * The buffer takes the tensor over. Any thread may call its deleter, once nothing reads it any
+ * more. On an error, the result is NULL and the tensor stays the caller's. */
+GPU_SPECTROGRAM_API GstBuffer *gpu_spectrogram_buffer_new_from_dlpack (
+    struct DLManagedTensor *tensor, guint rate, GstCaps **caps, GError **error);
+GPU_SPECTROGRAM_API GstBuffer *gpu_spectrogram_buffer_new_from_dlpack_versioned (
+    struct DLManagedTensorVersioned *tensor, guint rate, GstCaps **caps, GError **error);
 
 G_END_DECLS

@@ -1,7 +1,6 @@
 /* Spectra for other libraries, without a copy. */
-#include <dlpack/dlpack.h>
-
 #include "gst/lib/device-memory.h"
+#include "gst/lib/dlpack-versioned.h"
 #include "gst/lib/gpuspectrogram.h"
 
 typedef struct {
@@ -81,4 +80,35 @@ gpu_spectrogram_buffer_to_dlpack (GstBuffer *buffer, const GstCaps *caps, GError
     return NULL;
   }
   return &tensor->managed;
+}
+
+static void
+free_versioned (struct DLManagedTensorVersioned *versioned)
+{
+  gpu_spectrogram_tensor_free (versioned->manager_ctx);
+  g_free (versioned);
+}
+
+static gboolean
+is_shared (GstBuffer *buffer)
+{
+  if (!gst_buffer_is_writable (buffer) || gst_buffer_n_memory (buffer) != 1)
+    return TRUE;
+  /* Device memory is always flagged read-only, because a map gives only a download of it. */
+  GstMemory *memory = gst_buffer_peek_memory (buffer, 0);
+  return memory->parent || GST_MINI_OBJECT_REFCOUNT_VALUE (memory) > 1 ||
+      (GST_MEMORY_IS_READONLY (memory) && !gst_memory_is_type (memory, SPEC_DEVICE_MEMORY_TYPE));
+}
+
+struct DLManagedTensorVersioned *
+gpu_spectrogram_buffer_to_dlpack_versioned (GstBuffer *buffer, const GstCaps *caps, GError **error)
+{
+  g_return_val_if_fail (GST_IS_BUFFER (buffer), NULL);
+  const guint64 flags = is_shared (buffer) ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
+  DLManagedTensor *plain = gpu_spectrogram_buffer_to_dlpack (buffer, caps, error);
+  if (!plain)
+    return NULL;
+  const struct DLManagedTensorVersioned versioned = {
+      {1, 0}, plain, free_versioned, flags, plain->dl_tensor};
+  return g_memdup2 (&versioned, sizeof versioned);
 }

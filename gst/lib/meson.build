@@ -1,5 +1,5 @@
 cc.has_header('dlpack/dlpack.h', required: true)
-lib_sources = files('axes.c', 'info.c', 'memory.c', 'metas.c')
+lib_sources = files('axes.c', 'info.c', 'memory.c', 'metas.c', 'tensor-input.c')
 
 # The plugins' loops over bins vectorise only with these, and distributions build at -O2.
 vector_args = ['-ftree-vectorize', '-fno-trapping-math']
@@ -7,15 +7,15 @@ vector_args = ['-ftree-vectorize', '-fno-trapping-math']
 # The plugins carry a hidden copy, so that each is one file that needs no other of ours.
 lib_static = static_library('info', lib_sources,
   include_directories: root_include,
-  dependencies: [gst_dep, math_dep])
+  dependencies: [gst_dep, gst_audio_dep, math_dep])
 lib_dep = declare_dependency(link_with: lib_static,
   include_directories: root_include,
-  dependencies: [gst_dep, math_dep])
+  dependencies: [gst_dep, gst_audio_dep, math_dep])
 
 lib_shared = shared_library('gpuspectrogram', lib_sources,
   c_args: '-DGPU_SPECTROGRAM_API=__attribute__ ((visibility ("default")))',
   include_directories: root_include,
-  dependencies: [gst_dep, math_dep],
+  dependencies: [gst_dep, gst_audio_dep, math_dep],
   version: '0.1.0',
   install: true)
 # As an application sees it: #include <gpuspectrogram.h>

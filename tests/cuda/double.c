@@ -23,8 +23,9 @@ typedef struct {
 static void
 get_versions (SpecGpuVersions *versions)
 {
+  const int driver = spec_double_machine.start_status == SPEC_STATUS_OLD_DRIVER ? 12020 : 13000;
   *versions = (SpecGpuVersions){
-      .driver = spec_double_machine.start_status == SPEC_STATUS_NO_DRIVER ? 0 : 13000,
+      .driver = spec_double_machine.start_status == SPEC_STATUS_NO_DRIVER ? 0 : driver,
       .runtime = 13000,
       .cufft = spec_double_machine.has_cufft ? 12000 : 0};
 }
@@ -49,7 +50,7 @@ has_context (int device)
 }
 
 static SpecStatus
-enter (int device, void **previous)
+enter (int device, SpecThreadState *previous)
 {
   g_assert_cmpint (device, <, spec_double_machine.devices);
   g_atomic_int_set (&spec_double_machine.has_started, TRUE);
@@ -57,7 +58,7 @@ enter (int device, void **previous)
 }
 
 static void
-leave (void *previous)
+leave (const SpecThreadState *previous)
 {
 }
 

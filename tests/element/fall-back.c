@@ -1,4 +1,5 @@
 /* Choosing a back end, and leaving one that fails, on the CUDA test double. */
+#include "gst/lib/dlpack-versioned.h"
 #include "gst/lib/gpuspectrogram.h"
 #include "tests/cuda/double.h"
 #include "tests/element/rig.h"
@@ -65,6 +66,9 @@ noise_run (const SpecRig *rig)
 typedef enum {
   HEALTHY,
   NO_DRIVER,
+  OLD_DRIVER,
+  DRIVER_TOO_OLD_FOR_PTX,
+  BUSY,
   NO_CUFFT,
   OTHER_CARD,
   LITTLE_SHARED_MEMORY,
@@ -75,7 +79,11 @@ typedef enum {
 static void
 pretend (Machine machine)
 {
-  spec_double_machine.start_status = machine == NO_DRIVER ? SPEC_STATUS_NO_DRIVER : SPEC_STATUS_OK;
+  static const SpecStatus starts[] = {[NO_DRIVER] = SPEC_STATUS_NO_DRIVER,
+      [OLD_DRIVER] = SPEC_STATUS_OLD_DRIVER,
+      [DRIVER_TOO_OLD_FOR_PTX] = SPEC_STATUS_NEW_PTX,
+      [BUSY] = SPEC_STATUS_BUSY};
+  spec_double_machine.start_status = machine <= BUSY ? starts[machine] : SPEC_STATUS_OK;
   spec_double_machine.has_cufft = machine != NO_CUFFT;
   spec_double_machine.has_kernels = machine != OTHER_CARD;
   spec_double_machine.has_room_for_context = machine != NO_ROOM_TO_START;
@@ -102,6 +110,9 @@ static const struct {
     {HEALTHY, "backend=gpu device=99", NULL, FALSE, "device=99"},
     {NO_DRIVER, "backend=auto", "cpu", FALSE, "No NVIDIA driver"},
     {NO_DRIVER, "backend=gpu", NULL, FALSE, "No NVIDIA driver"},
+    {OLD_DRIVER, "backend=auto", "cpu", TRUE, "Install driver 580 or later"},
+    {DRIVER_TOO_OLD_FOR_PTX, "backend=auto", "cpu", TRUE, "cannot compile the PTX"},
+    {BUSY, "backend=auto", "cpu", TRUE, "compute mode"},
     {NO_CUFFT, "backend=auto", "fused", FALSE, "fastest"},
     {NO_CUFFT, NOT_FUSED "backend=auto", "cpu", TRUE, "cuFFT could not be loaded"},
     {NO_CUFFT, NOT_FUSED "backend=gpu", NULL, FALSE, "cuFFT could not be loaded"},
@@ -332,6 +343,27 @@ GST_START_TEST (test_download_happens_once_and_on_demand)
 }
 GST_END_TEST
 
+static SpecStatus
+fail_to_copy (const SpecCopy *copy, SpecCudaStream *stream)
+{
+  return SPEC_STATUS_LAUNCH_FAILED;
+}
+
+GST_START_TEST (test_input_that_is_lost_with_the_gpu_is_an_error)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new (SMALL "backend=auto", &SPEC_RIG_MONO);
+  float samples[1000];
+  int64_t shape[] = {G_N_ELEMENTS (samples)};
+  DLManagedTensor tensor = {
+      .dl_tensor = {samples, {kDLCUDA, 0}, 1, {kDLFloat, 32, 1}, .shape = shape}};
+  ((SpecCudaApi *) spec_cuda)->copy = fail_to_copy;
+  GstBuffer *buffer = gpu_spectrogram_buffer_new_from_dlpack (&tensor, 16000, NULL, NULL);
+  assert_equals_int (gst_harness_push (rig->harness, buffer), GST_FLOW_ERROR);
+  spec_rig_expect_message (rig, GST_MESSAGE_ERROR, "Samples on GPU 0 cannot be read");
+  assert_equals_uint64 (spec_rig_stat (rig, "frames"), 0);
+}
+GST_END_TEST
+
 GST_START_TEST (test_new_settings_release_before_they_reserve)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (SMALL "output-memory=device", &SPEC_RIG_MONO);
@@ -368,6 +400,7 @@ main (int argc, char **argv)
   tcase_add_test (tcase, test_stats_tell_what_is_held_and_streaming_takes_no_more);
   tcase_add_test (tcase, test_large_plain_input_is_copied);
   tcase_add_test (tcase, test_download_happens_once_and_on_demand);
+  tcase_add_test (tcase, test_input_that_is_lost_with_the_gpu_is_an_error);
   tcase_add_test (tcase, test_new_settings_release_before_they_reserve);
   return gst_check_run_suite (suite, "fall-back", __FILE__);
 }

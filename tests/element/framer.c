@@ -158,7 +158,7 @@ run_through (SpecFramer *framer, Trial *trial, GRand *random)
 static void
 test_jobs_hold_what_their_frames_read (void)
 {
-  static const SpecFramerFuncs funcs = {take_slot, check_job};
+  static const SpecFramerFuncs funcs = {take_slot, check_job, NULL};
   guint jobs_in_place = 0;
   for (guint seed = 0; seed < TRIALS; seed++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (seed);

@@ -15,6 +15,7 @@ main (int argc, char **argv)
   add_flow_tests (spec_rig_add_tcase (suite, "flow"));
   add_setting_tests (spec_rig_add_tcase (suite, "settings"));
   add_memory_tests (spec_rig_add_tcase (suite, "memory"));
+  add_tensor_tests (spec_rig_add_tcase (suite, "tensors"));
   add_pipeline_tests (spec_rig_add_tcase (suite, "pipelines"));
   return gst_check_run_suite (suite, "gpuspectrogram", __FILE__);
 }

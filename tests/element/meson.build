@@ -16,7 +16,7 @@ test('framer', executable('test-framer', 'framer.c', dependencies: support_dep),
 
 test_element = executable('test-element',
   'flow.c', 'framing.c', 'input.c', 'intervals.c', 'main.c', 'memory.c', 'pipelines.c', 'resampling.c',
-  'runs.c', 'settings.c', 'times.c',
+  'runs.c', 'settings.c', 'tensors.c', 'times.c',
   dependencies: [rig_dep, gst_app_dep])
 test('element', test_element, suite: ['element', 'threads'], env: element_env, timeout: 900)
 foreach backend : ['gpu', 'cufft']
@@ -29,10 +29,15 @@ endforeach
 test('element-fall-back', executable('test-fall-back', 'fall-back.c', dependencies: rig_dep),
   suite: ['element', 'threads'], env: element_env, timeout: 900)
 
+test('element-hang', executable('test-hang', 'hang.c', dependencies: rig_dep),
+  suite: ['element', 'threads'], env: element_env, timeout: 300)
+
 test('element-no-gpu', executable('test-no-gpu', 'no-gpu.c', dependencies: rig_dep),
   suite: ['element', 'gpu'], env: element_env, timeout: 300)
 
-test('element-torch', find_program('python3'),
-  args: [files('torch_dlpack.py'), core_plugin.full_path(), lib_shared.full_path()],
-  depends: [core_plugin, lib_shared],
-  suite: 'gpu', env: element_env, timeout: 300)
+foreach name, script : {'torch': 'torch_dlpack.py', 'torch-sharing': 'torch_sharing.py'}
+  test('element-' + name, find_program('python3'),
+    args: [files(script), core_plugin.full_path(), lib_shared.full_path()],
+    depends: [core_plugin, lib_shared],
+    suite: 'gpu', env: element_env, timeout: 300)
+endforeach

@@ -20,7 +20,7 @@ check_without_gpu (gint device)
   const SpecRigRun run = spec_rig_run (automatic, spec_signal_noise (3000, 0.5, 1), 0);
   spec_rig_check (automatic, &run, 0);
   fail_unless (spec_rig_runs_on (automatic, "cpu"));
-  if (spec_gpu_count (NULL) > 0)
+  if (spec_gpu_is_installed ())
     spec_rig_expect_message (automatic, GST_MESSAGE_WARNING, cause->message);
 
   g_autofree char *properties = g_strdup_printf ("backend=gpu device=%d", device);

@@ -77,7 +77,7 @@ note_handles (gint change)
 
 /* clang-format off */
 FALLIBLE (count_devices, TAKES_NOTHING, 0, (int *count), (count))
-FALLIBLE (enter, TAKES_NOTHING, 0, (int device, void **previous), (device, previous))
+FALLIBLE (enter, TAKES_NOTHING, 0, (int device, SpecThreadState *previous), (device, previous))
 FALLIBLE (describe_device, TAKES_NOTHING, 0, (int device, SpecGpuInfo *info), (device, info))
 FALLIBLE (memory_info, TAKES_NOTHING, 0, (gsize *free_bytes, gsize *total), (free_bytes, total))
 FALLIBLE (stream_wait, TAKES_NOTHING, 0, (SpecCudaStream *s, SpecCudaEvent *e), (s, e))

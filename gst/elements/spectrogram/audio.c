@@ -2,6 +2,8 @@
 
 #include <gst/audio/audio.h>
 
+#include "gst/lib/gpuspectrogram.h"
+
 static gboolean
 read_planes (SpecAudio *audio, const GstAudioMeta *meta, guint channels, GError **error)
 {
@@ -73,21 +75,32 @@ release_mapping (gpointer data)
   gst_buffer_unref (mapping->buffer);
 }
 
-gboolean
-spec_audio_read (SpecAudio *audio, GstBuffer *buffer, const SpecInput *input, GError **error)
+static GBytes *
+map_buffer (GstBuffer *buffer, GError **error)
 {
   Mapping mapping = {.buffer = buffer};
   if (!gst_buffer_map (buffer, &mapping.map, GST_MAP_READ)) {
     g_set_error (
         error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "An input buffer cannot be read.");
-    return FALSE;
+    return NULL;
   }
   gst_buffer_ref (buffer);
-  audio->bytes = g_bytes_new_with_free_func (
+  return g_bytes_new_with_free_func (
       mapping.map.data, mapping.map.size, release_mapping, g_memdup2 (&mapping, sizeof mapping));
+}
 
-  if (!read_layout (audio, gst_buffer_get_audio_meta (buffer), input, error))
+gboolean
+spec_audio_read (SpecAudio *audio, GstBuffer *buffer, const SpecInput *input, GError **error)
+{
+  gint device = -1;
+  const void *on_device = gpu_spectrogram_buffer_get_device_pointer (buffer, &device);
+  audio->bytes = on_device ? g_bytes_new_with_free_func (on_device, gst_buffer_get_size (buffer),
+                                 (GDestroyNotify) gst_mini_object_unref, gst_buffer_ref (buffer))
+                           : map_buffer (buffer, error);
+  if (!audio->bytes || !read_layout (audio, gst_buffer_get_audio_meta (buffer), input, error))
     return FALSE;
+  audio->whole.is_on_device = on_device != NULL;
+  audio->whole.device = device;
   if (GST_BUFFER_FLAG_IS_SET (buffer, GST_BUFFER_FLAG_GAP))
     audio->whole.data = NULL;
   return TRUE;

@@ -82,8 +82,11 @@ take_buffer_locked (GstGpuSpectrogram *self, GstBuffer *buffer)
   g_autoptr (GError) error = NULL;
   g_auto (SpecAudio) audio = {0};
   if (spec_audio_read (&audio, buffer, &input->format, &error)) {
-    if (!take_samples_locked (self, buffer, &audio))
+    if (!take_samples_locked (self, buffer, &audio)) {
+      if ((error = spec_stream_take_push_error (self->stream)))
+        spec_input_fail_locked (self, error);
       return FALSE;
+    }
     if (spec_stream_count_queued_frames (self->stream) > 0)
       input->buffers_until_gap = 0;
     if (input->samples_until_new_rate > 0)

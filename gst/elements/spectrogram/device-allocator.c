@@ -7,7 +7,8 @@
 /* A shared part has only its head; the rest is its parent's. */
 typedef struct {
   SpecDeviceMemoryHead head;
-  SpecBlock *block;
+  gpointer holder;
+  GDestroyNotify release;
   GMutex lock;
   SpecBlock *download;
 } DeviceMemory;
@@ -16,8 +17,10 @@ G_DECLARE_FINAL_TYPE (GstGpuSpectrogramAllocator, gst_gpu_spectrogram_allocator,
     GPU_SPECTROGRAM_ALLOCATOR, GstAllocator)
 
 struct _GstGpuSpectrogramAllocator {
-  GstAllocator parent;
+  SpecDeviceAllocatorHead head;
 };
+
+static GstAllocator *get_allocator (void);
 
 G_DEFINE_TYPE (GstGpuSpectrogramAllocator, gst_gpu_spectrogram_allocator, GST_TYPE_ALLOCATOR)
 
@@ -73,12 +76,38 @@ static void
 free_memory (GstAllocator *allocator, GstMemory *memory)
 {
   DeviceMemory *self = (DeviceMemory *) memory;
-  if (self->block) {
-    spec_block_release (self->block);
+  if (self->release) {
+    self->release (self->holder);
     g_clear_pointer (&self->download, spec_block_release);
     g_mutex_clear (&self->lock);
   }
   g_free (self);
+}
+
+static GstMemory *
+new_memory (gint device, void *pointer, gsize size, gpointer holder, GDestroyNotify release)
+{
+  DeviceMemory *self = g_new0 (DeviceMemory, 1);
+  self->head.pointer = pointer;
+  self->head.device = device;
+  self->holder = holder;
+  self->release = release;
+  g_mutex_init (&self->lock);
+  gst_memory_init (
+      &self->head.memory, GST_MEMORY_FLAG_READONLY, get_allocator (), NULL, size, 0, 0, size);
+  return &self->head.memory;
+}
+
+/* Once CUDA has started, backend=auto chooses the GPU however short the input is. */
+static GstMemory *
+wrap_memory (
+    gint device, void *pointer, gsize size, gpointer holder, GDestroyNotify release, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+  if (spec_gpu_start (device, &cause))
+    return new_memory (device, pointer, size, holder, release);
+  g_set_error_literal (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND, cause->message);
+  return NULL;
 }
 
 static void
@@ -91,6 +120,7 @@ static void
 gst_gpu_spectrogram_allocator_init (GstGpuSpectrogramAllocator *self)
 {
   GstAllocator *allocator = GST_ALLOCATOR (self);
+  self->head.wrap = wrap_memory;
   allocator->mem_type = SPEC_DEVICE_MEMORY_TYPE;
   allocator->mem_map = map_memory;
   allocator->mem_unmap = unmap_memory;
@@ -112,15 +142,14 @@ get_allocator (void)
   return allocator;
 }
 
+void
+spec_device_allocator_register (void)
+{
+  gst_allocator_register (SPEC_DEVICE_MEMORY_TYPE, gst_object_ref (get_allocator ()));
+}
+
 GstMemory *
 spec_device_memory_new (SpecBlock *block, gsize size)
 {
-  DeviceMemory *self = g_new0 (DeviceMemory, 1);
-  self->head.pointer = block->data;
-  self->head.device = block->device;
-  self->block = block;
-  g_mutex_init (&self->lock);
-  gst_memory_init (
-      &self->head.memory, GST_MEMORY_FLAG_READONLY, get_allocator (), NULL, size, 0, 0, size);
-  return &self->head.memory;
+  return new_memory (block->device, block->data, size, block, (GDestroyNotify) spec_block_release);
 }

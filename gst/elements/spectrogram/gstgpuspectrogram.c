@@ -16,6 +16,7 @@
 #include "engine/base/log.h"
 #include "gst/elements/spectrogram/buffers.h"
 #include "gst/elements/spectrogram/caps.h"
+#include "gst/elements/spectrogram/device-allocator.h"
 #include "gst/elements/spectrogram/events.h"
 #include "gst/elements/spectrogram/input-pool.h"
 #include "gst/elements/spectrogram/input.h"
@@ -288,6 +289,7 @@ gst_gpu_spectrogram_class_init (GstGpuSpectrogramClass *klass)
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
   GST_DEBUG_CATEGORY_INIT (spec_spectrogram_debug, "gpuspectrogram", 0, "Spectra of audio");
   spec_log_set_func (log_engine_note);
+  spec_device_allocator_register ();
 
   object_class->set_property = gst_gpu_spectrogram_set_property;
   object_class->get_property = gst_gpu_spectrogram_get_property;

@@ -12,6 +12,7 @@ enum {
   PROP_ALIGNMENT_THRESHOLD,
   PROP_THREADS,
   PROP_OUTPUT_MEMORY,
+  PROP_GPU_TIMEOUT,
   PROP_ACTIVE_BACKEND,
   PROP_STATS,
 };
@@ -67,6 +68,10 @@ install_running_properties (GObjectClass *klass)
       g_param_spec_uint ("threads", "Threads",
           "The most CPU threads for computing and copying (0 = choose)", 0, MAX_THREADS,
           defaults.threads, ready));
+  g_object_class_install_property (klass, PROP_GPU_TIMEOUT,
+      g_param_spec_uint64 ("gpu-timeout", "GPU timeout",
+          "The longest wait for a batch before the GPU counts as hung, in ns (0 = no limit)", 0,
+          G_MAXUINT64, defaults.gpu_timeout, ready));
   g_object_class_install_property (klass, PROP_OUTPUT_MEMORY,
       g_param_spec_enum ("output-memory", "Output memory", "Where output buffers lie",
           g_enum_register_static ("GstGpuSpectrogramOutputMemory", output_memories),
@@ -130,6 +135,9 @@ set_option (SpecProperties *self, guint id, const GValue *value)
       break;
     case PROP_THREADS:
       options->threads = g_value_get_uint (value);
+      break;
+    case PROP_GPU_TIMEOUT:
+      options->gpu_timeout = g_value_get_uint64 (value);
       break;
     case PROP_OUTPUT_MEMORY:
       options->output_memory = g_value_get_enum (value);
@@ -263,6 +271,9 @@ spec_properties_get (const SpecProperties *self, const SpecReport *report, guint
       break;
     case PROP_THREADS:
       g_value_set_uint (value, options->threads);
+      break;
+    case PROP_GPU_TIMEOUT:
+      g_value_set_uint64 (value, options->gpu_timeout);
       break;
     case PROP_OUTPUT_MEMORY:
       g_value_set_enum (value, options->output_memory);

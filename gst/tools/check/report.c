@@ -118,8 +118,9 @@ choose_remedy (const SpecBackendClass *klass, const GError *error)
     return "Update NVIDIA's driver to one for this CUDA runtime, or build with an older toolkit.";
   if (klass == &spec_backend_cufft && !versions.cufft)
     return "Install the CUDA toolkit's cuFFT, or add its folder to LD_LIBRARY_PATH.";
-  return "See that nvidia-smi lists the card, that CUDA_VISIBLE_DEVICES does not hide it, and "
-         "that the build's -Dgpu_archs holds its compute capability.";
+  return "See that nvidia-smi lists the card, that CUDA_VISIBLE_DEVICES does not hide it, that "
+         "its compute mode admits this process, and that the build's -Dgpu_archs holds its compute "
+         "capability.";
 }
 
 /* `device` is SPEC_EVERY_DEVICE where none is concerned. */

@@ -1,0 +1,116 @@
+/* A GPU that hangs, on the CUDA test double. A process uses such a GPU no more, so each test has a
+ * process of its own. */
+#include "tests/cuda/double-parts.h"
+#include "tests/element/rig.h"
+
+#define SMALL "fft-size=128 batch-frames=4 gpu-timeout=20000000 "
+
+static const SpecCudaApi *sound_api;
+static gint batches_until_hang; /* atomic */
+
+static gboolean
+is_hanging (void)
+{
+  return g_atomic_int_get (&batches_until_hang) <= 0;
+}
+
+static SpecStatus
+query_or_hang (SpecCudaStream *stream)
+{
+  if (is_hanging ())
+    return SPEC_STATUS_NOT_READY;
+  g_atomic_int_add (&batches_until_hang, -1);
+  return sound_api->stream_sync (stream);
+}
+
+static SpecStatus
+sync_unless_hanging (SpecCudaStream *stream)
+{
+  fail_if (is_hanging (), "this would wait for ever");
+  return sound_api->stream_sync (stream);
+}
+
+static void
+release_unless_hanging (SpecMemoryKind kind, void *memory)
+{
+  fail_if (is_hanging (), "this would wait for ever");
+  sound_api->release (kind, memory);
+}
+
+static void
+hang_after (gint batches)
+{
+  static SpecCudaApi api;
+  spec_double_install ();
+  sound_api = spec_cuda;
+  api = *sound_api;
+  api.stream_query = query_or_hang;
+  api.stream_sync = sync_unless_hanging;
+  api.release = release_unless_hanging;
+  spec_cuda = &api;
+  batches_until_hang = batches;
+}
+
+/* The work that was stuck now runs, on samples that have long been replaced. */
+static GstPadProbeReturn
+wake_the_gpu_late (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  if (GST_EVENT_TYPE (GST_PAD_PROBE_INFO_EVENT (info)) == GST_EVENT_EOS) {
+    g_autoptr (GRecMutexLocker) locker = g_rec_mutex_locker_new (&spec_double_lock);
+    spec_double_finish_all ();
+  }
+  return GST_PAD_PROBE_OK;
+}
+
+static SpecRigRun
+push_long_run (SpecRig *rig)
+{
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (128 + 99 * 32, 0.5, 1), 0);
+  g_autoptr (GstPad) pad = gst_element_get_static_pad (rig->element, "src");
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, wake_the_gpu_late, NULL, NULL);
+  gst_harness_push (rig->harness, spec_run_buffer (&run, 0, run.signal.length));
+  spec_rig_finish (rig);
+  return run;
+}
+
+static const char *const settings[] = {SMALL "backend=auto", SMALL "backend=auto average=8"};
+
+GST_START_TEST (test_auto_loses_nothing)
+{
+  hang_after (1);
+  g_autoptr (SpecRig) rig = spec_rig_new (settings[__i__], NULL);
+  rig->claimed_duration = GST_CLOCK_TIME_NONE;
+  spec_rig_set_input (rig, &SPEC_RIG_MONO);
+  fail_unless (spec_rig_runs_on (rig, "fused"));
+  const SpecRigRun run = push_long_run (rig);
+  spec_rig_expect_run (rig, &run);
+  spec_rig_expect_message (rig, GST_MESSAGE_WARNING, "gpu-timeout");
+  fail_unless (spec_rig_runs_on (rig, "cpu"));
+
+  g_autoptr (SpecRig) later = spec_rig_new ("backend=gpu", NULL);
+  spec_rig_expect_message (later, GST_MESSAGE_ERROR, "gpu-timeout");
+}
+GST_END_TEST
+
+GST_START_TEST (test_forced_back_end_posts_an_error)
+{
+  hang_after (2);
+  g_autoptr (SpecRig) rig = spec_rig_new (SMALL "backend=gpu", &SPEC_RIG_MONO);
+  push_long_run (rig);
+  spec_rig_expect_message (rig, GST_MESSAGE_ERROR, "gpu-timeout");
+}
+GST_END_TEST
+
+int
+main (int argc, char **argv)
+{
+  g_unsetenv ("GPUSPECTROGRAM_TEST_BACKEND");
+  g_setenv ("CK_FORK", "yes", TRUE);
+  spec_rig_init (&argc, &argv);
+
+  Suite *suite = suite_create ("hang");
+  TCase *tcase = spec_rig_add_tcase (suite, "hang");
+  ADD_TABLE_TEST (tcase, test_auto_loses_nothing, settings);
+  tcase_add_test (tcase, test_forced_back_end_posts_an_error);
+  return gst_check_run_suite (suite, "hang", __FILE__);
+}
