@@ -38,6 +38,8 @@ def median_error_near_peak(ours: np.ndarray, theirs: np.ndarray) -> float:
 LINEAR = Metric("relative L2", 1e-5, relative_l2)
 TENSOR = Metric("largest", 1e-4, largest_error)
 LOG = Metric("median", 1e-4, median_error)
+# For models whose floor is so low that a pure sweep leaves most bands near float32's own noise.
+WIDE_LOG = Metric("median", 1e-3, median_error)
 # For single bins in dB, and for cepstra, which add up the errors of all bands. In a pure tone's
 # spectrum most bins lie 100 dB down, where float32 has three digits left.
 DEEP_LOG = Metric("median", 1e-2, median_error)

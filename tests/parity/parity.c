@@ -91,7 +91,8 @@ GST_START_TEST (test_preset)
 {
   const char *name = fixture_names[__i__];
   const guint64 samples = g_key_file_get_uint64 (fixture_index, name, "samples", NULL);
-  const SpecInput input = {SPEC_FORMAT_S16, .channels = 2, .rate = 16000};
+  const SpecInput input = {SPEC_FORMAT_S16, .channels = 2,
+      .rate = g_key_file_get_integer (fixture_index, name, "rate", NULL)};
   g_autofree char *pipeline = g_key_file_get_string (fixture_index, name, "pipeline", NULL);
   g_autoptr (GBytes) signal = read_fixture ("signal", ".s16");
   g_autoptr (GArray) output =

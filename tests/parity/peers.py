@@ -68,6 +68,16 @@ def librosa_mfcc(x, rate):
     return frames_first(librosa.feature.mfcc(S=decibels))
 
 
+def librosa_default_mfcc(x, rate):
+    import librosa
+
+    return librosa.feature.mfcc(y=x.mean(0), sr=rate).T
+
+
+def torchaudio_default_mfcc(x, rate):
+    return torchaudio_transform(x.mean(0), rate, lambda transforms, _: transforms.MFCC(rate))
+
+
 def torch_stft(x, rate, hann):
     import torch
 

@@ -1,13 +1,15 @@
 """Each library call beside the pipeline that gives its numbers. docs/parity.md shows them."""
 
+import importlib.metadata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import models
 import numpy as np
 import peers
-from metrics import DEEP_LOG, LINEAR, LOG, NEAR, ROUNDED, TENSOR, Metric
+from metrics import DEEP_LOG, LINEAR, LOG, NEAR, ROUNDED, TENSOR, WIDE_LOG, Metric
 
 SPEECH_RATE = 16000
 FILE_RATE = 44100
@@ -36,6 +38,11 @@ class Recipe:
         """The peer's values as the pipeline writes them: flat, and complex ones in pairs."""
         values = np.ascontiguousarray(self.compute(samples, rate)).ravel()
         return values.view(values.real.dtype)
+
+
+def version(module: str) -> str:
+    packages = {"pypam": "lifewatch-pypam", "nemo": "nemo_toolkit"}
+    return importlib.metadata.version(packages.get(module, module))
 
 
 def whisper(name: str, needs: tuple[str, ...], compute, bands: int, layout: str) -> Recipe:
@@ -106,11 +113,86 @@ PRESETS = [
         longest=400 + 1023 * 160,
     ),
     Recipe("nemo", ("torch", "transformers"), peers.nemo_formula, "preset=nemo", LOG, SPEECH_RATE),
+    Recipe("icefall", ("kaldi_native_fbank",), models.icefall, "preset=icefall", LOG, SPEECH_RATE),
+    Recipe("vggish", ("torchvggish",), models.vggish, "preset=vggish", LOG, SPEECH_RATE),
+    Recipe("panns", ("torchlibrosa",), models.panns, "preset=panns", WIDE_LOG, 32000),
+    Recipe("hifigan", ("bigvgan",), models.hifigan, "preset=hifigan", WIDE_LOG, 22050),
+]
+
+PER_BAND = "! spectrogramclip normalize=per-band"
+
+# These have fixtures too, as the presets do.
+MODELS = [
+    Recipe(
+        "w2v-bert",
+        ("transformers",),
+        models.w2v_bert,
+        f"preset=kaldi mel-bands=80 {PER_BAND}",
+        LOG,
+        SPEECH_RATE,
+        shortest=1600,
+    ),
+    Recipe(
+        "parakeet",
+        ("transformers", "torch"),
+        models.parakeet,
+        f"preset=nemo {PER_BAND}",
+        LOG,
+        SPEECH_RATE,
+    ),
+    Recipe(
+        "nemo-2-4",
+        ("nemo",),
+        models.nemo_before_2_5,
+        f"preset=nemo padding=reflect drop-last-frame=false {PER_BAND}",
+        LOG,
+        SPEECH_RATE,
+    ),
+    Recipe(
+        "clap",
+        ("transformers",),
+        models.clap,
+        "preset=panns rate=48000 hop-size=480 pad-to-multiple=480000",
+        WIDE_LOG,
+        48000,
+        longest=480000,
+    ),
+    Recipe(
+        "vocos",
+        ("vocos",),
+        models.vocos,
+        "preset=torchaudio channel-mode=mix rate=24000 fft-size=1024 hop-size=256 mel-bands=100 "
+        "output=magnitude log=ln log-floor=1e-7",
+        WIDE_LOG,
+        24000,
+    ),
+    Recipe(
+        "ast-mean-std",
+        ("transformers", "torch"),
+        models.ast_with_statistics,
+        "preset=ast ! spectrogramclip normalize=mean-std mean=-6.5 std=11",
+        LOG,
+        SPEECH_RATE,
+    ),
+    librosa(
+        "librosa-default-mfcc",
+        peers.librosa_default_mfcc,
+        "preset=librosa channel-mode=mix log=db ! spectrogramclip normalize=top-db mfcc=20",
+        WIDE_LOG,
+    ),
+    Recipe(
+        "torchaudio-default-mfcc",
+        ("torchaudio",),
+        peers.torchaudio_default_mfcc,
+        "preset=torchaudio channel-mode=mix log=db ! spectrogramclip normalize=top-db mfcc=40",
+        WIDE_LOG,
+    ),
 ]
 
 WHISPER = next(recipe for recipe in PRESETS if recipe.name == "whisper")
 
 OTHER_CALLS = [
+    *MODELS,
     whisper(
         "whisper-128",
         ("transformers",),
