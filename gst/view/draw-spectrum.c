@@ -60,7 +60,8 @@ draw_trace (SpecPen *pen, const SpecScene *scene, SpecRange range, const SpecTra
     const gdouble height = known ? CLAMP (find_height (range, levels[x]), 0, 1) : 0;
     if (!known || (height == previous && (height == 0 || height == 1))) {
       if (count > 1)
-        spec_pen_stroke (pen, points, count, trace->width * scene->layout.line_width, trace->color);
+        (scene->still ? spec_pen_stroke : spec_pen_stroke_columns) (
+            pen, points, count, trace->width * scene->layout.line_width, trace->color);
       count = 0;
     }
     if (known)

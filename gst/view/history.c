@@ -36,25 +36,23 @@ clear_column (SpecHistory *history, guint index)
     history->open_index = -1;
 }
 
-static void
-update_peak (SpecHistory *history, guint index)
+static inline SpecLevel
+raise_peak (SpecLevel peak, SpecLevel level)
 {
-  const SpecLevel *column = get_column (history, index);
-  const gsize size = get_column_size (history);
-  SpecLevel peak = SPEC_LEVEL_NONE;
-  for (gsize i = 0; i < size; i++) {
-    const SpecLevel finite = column[i] == SPEC_LEVEL_INFINITE ? SPEC_LEVEL_NONE : column[i];
-    peak = MAX (peak, finite);
-  }
-  history->peaks[index] = peak;
+  const SpecLevel finite = level == SPEC_LEVEL_INFINITE ? SPEC_LEVEL_NONE : level;
+  return MAX (peak, finite);
 }
 
 static void
 raise_column (SpecHistory *history, guint index, const SpecLevel *restrict levels, gsize count)
 {
   SpecLevel *restrict column = get_column (history, index);
-  for (gsize i = 0; i < count; i++)
+  SpecLevel peak = history->peaks[index];
+  for (gsize i = 0; i < count; i++) {
     column[i] = MAX (column[i], levels[i]);
+    peak = raise_peak (peak, levels[i]);
+  }
+  history->peaks[index] = peak;
 }
 
 /* `share` is the part of the slot's whole weight that `levels` have. */
@@ -76,6 +74,9 @@ blend_column (
       column[i] = spec_level_from_power (means[i]);
     }
   }
+  history->peaks[index] = SPEC_LEVEL_NONE;
+  for (gsize i = 0; i < get_column_size (history); i++)
+    history->peaks[index] = raise_peak (history->peaks[index], column[i]);
 }
 
 static void
@@ -90,7 +91,6 @@ pool_column (
   else
     raise_column (history, index, levels, count);
   history->weights[index] += weight;
-  update_peak (history, index);
 }
 
 gint64

@@ -11,6 +11,7 @@
 struct SpecPen {
   SpecMedium medium;
   SpecPixels pixels; /* the pen's own, for a document */
+  SpecBox bounds;    /* of a pen that draws into pixels */
   GString *document;
   cairo_t *cr; /* NULL for SVG */
   PangoLayout *layout;
@@ -65,7 +66,8 @@ SpecPen *
 spec_pen_new_for_pixels (PangoContext *fonts, SpecPixels pixels, gint width, gint height)
 {
   SpecPen *pen = new_pen (fonts, SPEC_MEDIUM_VIDEO, pixels);
-  take_surface (pen, wrap_pixels (pixels, (SpecBox){0, 0, width, height}));
+  pen->bounds = (SpecBox){0, 0, width, height};
+  take_surface (pen, wrap_pixels (pixels, pen->bounds));
   return pen;
 }
 
@@ -151,6 +153,44 @@ spec_pen_stroke (SpecPen *pen, const SpecPoint *points, guint count, gdouble wid
   for (guint i = 0; i < count; i++)
     cairo_line_to (pen->cr, points[i].x, points[i].y);
   cairo_stroke (pen->cr);
+}
+
+/* Covers column `x` from `top` to `bottom`. `share` is how much of the column's width. */
+static void
+blend_span (SpecPen *pen, gint x, gdouble top, gdouble bottom, gdouble share, guint32 color)
+{
+  if (x < 0 || x >= pen->bounds.width)
+    return;
+  for (gint y = MAX (top, 0); y < bottom && y < pen->bounds.height; y++) {
+    const guint32 alpha = 256 * share * (MIN (bottom, y + 1) - MAX (top, y));
+    guint32 *pixel = spec_pixels_get_row (pen->pixels, y) + x;
+    const guint32 red_blue = (color & 0xff00ff) * alpha + (*pixel & 0xff00ff) * (256 - alpha);
+    const guint32 green = (color & 0xff00) * alpha + (*pixel & 0xff00) * (256 - alpha);
+    *pixel = 0xff000000 | (red_blue >> 8 & 0xff00ff) | (green >> 8 & 0xff00);
+  }
+}
+
+void
+spec_pen_stroke_columns (
+    SpecPen *pen, const SpecPoint *points, guint count, gdouble width, guint32 color)
+{
+  spec_pen_get_pixels (pen);
+  for (guint i = 0; i < count; i++) {
+    /* Within its column, the line runs from halfway to one neighbour to halfway to the other. */
+    const gdouble y = points[i].y;
+    const gdouble before = (y + points[i > 0 ? i - 1 : i].y) / 2;
+    const gdouble after = (y + points[i + 1 < count ? i + 1 : i].y) / 2;
+    const gdouble top = fmin (y, fmin (before, after));
+    const gdouble bottom = fmax (y, fmax (before, after));
+    const gint x = points[i].x;
+    blend_span (pen, x, top - width / 2, bottom + width / 2, 1, color);
+    for (gint side = 1; 2 * side - 1 < width; side++) {
+      const gdouble share = fmin ((width + 1) / 2 - side, 1);
+      blend_span (pen, x - side, top, bottom, share, color);
+      blend_span (pen, x + side, top, bottom, share, color);
+    }
+  }
+  spec_pen_place_pixels (pen, pen->bounds);
 }
 
 /* Leaves the text in the pen's layout. */

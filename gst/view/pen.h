@@ -70,6 +70,11 @@ void spec_pen_fill (SpecPen *pen, SpecBox box, guint32 color);
 void spec_pen_stroke (
     SpecPen *pen, const SpecPoint *points, guint count, gdouble width, guint32 color);
 
+/* The same for a line with one point in the middle of each column, in a pen that draws into pixels.
+ * It is a little rougher, but Cairo takes tens of milliseconds for a noisy spectrum. */
+void spec_pen_stroke_columns (
+    SpecPen *pen, const SpecPoint *points, guint count, gdouble width, guint32 color);
+
 /* The text's width. Its place and colour do not matter. */
 gint spec_pen_measure (SpecPen *pen, const SpecText *text);
 /* Writes the text, cut short with an ellipsis if it is longer than `room`. */

@@ -156,19 +156,22 @@ spec_statistics_get_maximum (const SpecStatistics *self, SpecLevel *levels)
 void
 spec_statistics_get_percentile (const SpecStatistics *self, gdouble percent, SpecLevel *levels)
 {
-  for (gsize i = 0; i < self->cells; i++)
+  /* The frames that each cell has still to pass. Once it has its level, they never run out. */
+  g_autofree gdouble *remaining = g_new (gdouble, self->cells);
+  for (gsize i = 0; i < self->cells; i++) {
     levels[i] = SPEC_LEVEL_NONE;
-  g_autofree guint32 *below = g_new0 (guint32, self->cells);
+    remaining[i] = self->totals ? fmax (self->totals[i] * percent / 100, G_MINDOUBLE) : 0;
+  }
   for (guint k = 0; self->classes && k < count_classes (self); k++) {
     const guint32 *counts = self->classes[k];
     for (gsize i = 0; counts && i < self->cells; i++) {
-      if (counts[i] == 0 || levels[i] != SPEC_LEVEL_NONE)
-        continue;
-      const gdouble share = (self->totals[i] * percent / 100 - below[i]) / counts[i];
-      below[i] += counts[i];
-      if (share <= 1) {
-        const gint level = G_MININT16 + (gint) ((k + share) * (1 << self->shift));
+      if (G_LIKELY (remaining[i] > counts[i])) {
+        remaining[i] -= counts[i];
+      } else {
+        const gint level =
+            G_MININT16 + (gint) ((k + remaining[i] / counts[i]) * (1 << self->shift));
         levels[i] = CLAMP (level, self->minima[i], self->maxima[i]);
+        remaining[i] = INFINITY;
       }
     }
   }
