@@ -243,7 +243,8 @@ GST_END_TEST;
 static GstPadProbeReturn
 force_end (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
 {
-  gst_element_send_event (player.source, gst_event_new_eos ());
+  /* gst_element_send_event() takes the state lock, which a streaming thread must not. */
+  GST_ELEMENT_GET_CLASS (player.source)->send_event (player.source, gst_event_new_eos ());
   return GST_PAD_PROBE_REMOVE;
 }
 

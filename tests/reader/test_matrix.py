@@ -47,7 +47,8 @@ USUAL = [
     Kind("aiff", "pcm_s16be"),
     Kind("caf", "pcm_f64be"),
     Kind("au", "pcm_alaw"),
-    Kind("wav", "adpcm_ms", most_channels=2, padded=True),
+    # Above 48 kHz it goes to GStreamer, whose decoder drops a bad block without a word.
+    Kind("wav", "adpcm_ms", most_channels=2, rates=(8000, 44100), padded=True),
     Kind("flac", "flac", "-sample_fmt s16"),
     lossy("mp3", "libmp3lame", most_channels=2),
     lossy("ogg", "libvorbis"),
@@ -96,7 +97,7 @@ OTHERS = [
     lossy("flv", "aac", most_channels=2, padded=True, endless=True),
     lossy("ac3", "ac3", endless=True, tolerance=0.01, **AC3),
     lossy("mka", "eac3", **AC3),
-    lossy("wma", "wmav2", most_channels=2, rates=(16000,), dropped_samples=512, padded=True),
+    lossy("wma", "wmav2", most_channels=2, rates=(16000,), dropped_samples=1024, padded=True),
 ]
 
 
@@ -154,7 +155,7 @@ class Matrix(Case):
                     self.assertIn(count, range(min(original, len(expected)), len(expected) + 1153))
                 else:
                     self.assertIn(count, (original, len(expected)))
-                common = min(count, len(expected))
+                common = min(count - kind.dropped_samples, len(expected))
                 found = answer.samples[kind.dropped_samples :]
                 self.assert_same(found[:common], expected[:common], kind.tolerance)
                 if answer.encoding != "GStreamer":

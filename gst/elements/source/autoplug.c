@@ -40,7 +40,8 @@ is_audio_parser (GstElementFactory *factory)
   return is_of_class (factory, "Parser") && is_of_class (factory, "Audio");
 }
 
-/* Adaptive demuxers are left out: they would fetch what a playlist names. */
+/* Adaptive demuxers are left out: they would fetch what a playlist names. So is sfdec, since what
+ * comes here is what libsndfile refuses or misreads. */
 static gboolean
 is_useful (GstPluginFeature *feature, gpointer unused)
 {
@@ -48,6 +49,8 @@ is_useful (GstPluginFeature *feature, gpointer unused)
       gst_plugin_feature_get_rank (feature) < GST_RANK_MARGINAL)
     return FALSE;
   GstElementFactory *factory = GST_ELEMENT_FACTORY (feature);
+  if (g_str_equal (GST_OBJECT_NAME (factory), "sfdec"))
+    return FALSE;
   return is_audio_decoder (factory) || is_audio_parser (factory) ||
       (is_of_class (factory, "Demux") && !is_of_class (factory, "Adaptive") &&
           !is_of_class (factory, "Network"));

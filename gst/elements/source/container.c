@@ -195,5 +195,5 @@ spec_container_needs_seeking (SpecBytes *bytes)
 {
   return spec_bytes_match (bytes, 0, "RIFF") || spec_bytes_match (bytes, 0, "wvpk") ||
       spec_bytes_match (bytes, 0, "MAC ") || spec_bytes_match (bytes, 0, "TTA1") ||
-      spec_bytes_match (bytes, 0, "0&\xB2u");
+      spec_bytes_match (bytes, 0, "Creative Voice") || spec_bytes_match (bytes, 0, "0&\xB2u");
 }
