@@ -29,6 +29,7 @@ spec_resampling_design (SpecResampler resampler, guint input_rate, guint rate)
 {
   const guint divisor = greatest_common_divisor (input_rate, rate);
   SpecResampling design = {.up = rate / divisor, .down = input_rate / divisor};
+  g_assert (design.up > 0);
   const gdouble slow_ticks = MAX (design.up, design.down); /* a sample of the lower rate */
   const gdouble bandwidth = design.up / slow_ticks;
 
