@@ -58,7 +58,8 @@
   X (SPEC_KERNEL_SCALE_BANDS,  scale_bands,      SpecClipArgs,    64) \
   X (SPEC_KERNEL_WRITE_CLIPS,  write_clips,      SpecClipArgs,    64)
 
-/* The two methods of resampling.
+/* The two methods of resampling. With 64 registers the polyphase kernel takes up to 15% less time on
+ * an H200, but it spills. 64 periods a warp took 30% longer with `hq`.
  *
  *   id, function, arguments, registers */
 #define SPEC_RESAMPLING_KERNELS(X) \
