@@ -149,9 +149,11 @@ static void
 make_row (const Filler *self, gsize frame, gsize channel, float *restrict to)
 {
   const gsize coefficients = self->format->mfcc;
-  normalize_row (self, frame, channel, coefficients ? self->row : to);
+  normalize_row (self, frame, channel, self->dct ? self->row : to);
+  if (!self->dct)
+    return;
   memset (to, 0, coefficients * sizeof *to);
-  for (gsize band = 0; coefficients && band < self->values; band++)
+  for (gsize band = 0; band < self->values; band++)
     for (gsize k = 0; k < coefficients; k++)
       to[k] += self->row[band] * self->dct[band * coefficients + k];
 }

@@ -29,8 +29,9 @@ endforeach
 test('element-fall-back', executable('test-fall-back', 'fall-back.c', dependencies: rig_dep),
   suite: ['element', 'threads'], env: element_env, timeout: 900)
 
+# What a hung GPU holds is never freed.
 test('element-hang', executable('test-hang', 'hang.c', dependencies: rig_dep),
-  suite: ['element', 'threads'], env: element_env, timeout: 300)
+  suite: ['element', 'threads'], env: element_env + {'LSAN_OPTIONS': 'detect_leaks=0'}, timeout: 300)
 
 test('element-no-gpu', executable('test-no-gpu', 'no-gpu.c', dependencies: rig_dep),
   suite: ['element', 'gpu'], env: element_env, timeout: 300)
