@@ -7,6 +7,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import time
 import unittest
 import xml.etree.ElementTree as ET
 
@@ -69,7 +70,7 @@ class Picture(Case):
             row = levels[len(levels) // 2]
             self.assertFalse(np.isnan(row).any())
             loud = (np.flatnonzero(row > -45) + 0.5) / len(row) * 4
-            self.assertEqual({round(time * 10) for time in loud}, {0, 5, 40})
+            self.assertEqual({round(second * 10) for second in loud}, {0, 5, 40})
 
     def test_excerpt_of_ten_hours_is_exact_and_has_no_edges(self):
         size = 36000 * 16000
@@ -221,10 +222,19 @@ class Players(Case):
     def test_the_manuals_hls_pipeline_writes_a_playlist(self):
         page = (SOURCE / "docs/players.md").read_text("utf-8").replace("\\\n", " ")
         command = re.search(r"^gst-launch-1.0 .*hlssink2.*", page, re.M)[0]
-        command = command.replace("autoaudiosrc", "audiotestsrc num-buffers=130")
-        self.execute(*re.sub(r"width=\d+", "width=64", command).split())
-        pieces = re.findall(r"^\S+\.ts$", (self.folder / "live.m3u8").read_text(), re.M)
-        self.assertEqual(len(pieces), 3)
+        command = command.replace("autoaudiosrc", "audiotestsrc is-live=true")
+        words = re.sub(r"width=\d+", "width=64", command).split()
+        playlist, pieces = self.folder / "live.m3u8", []
+        deadline = time.monotonic() + 60
+
+        # It is stopped from outside, since hlssink2 of GStreamer 1.22 can hang at a stream's end.
+        with subprocess.Popen(words, cwd=self.folder, stdout=subprocess.DEVNULL) as stream:
+            while len(pieces) < 2 and stream.poll() is None and time.monotonic() < deadline:
+                time.sleep(0.2)
+                if playlist.exists():
+                    pieces = re.findall(r"^\S+\.ts$", playlist.read_text(), re.M)
+            stream.kill()
+        self.assertGreaterEqual(len(pieces), 2)
         for piece in pieces:
             self.assertEqual(set((self.folder / piece).read_bytes()[::188]), {0x47})  # MPEG-TS
 
