@@ -205,6 +205,17 @@ fill (Decoded *self, gint64 count, GError **error)
   return !self->hung;
 }
 
+/* An MP4 track states its own duration, which holds whatever the other tracks do. */
+static gboolean
+stops_before_track_ends (const Decoded *self)
+{
+  const guint rate = self->reader.info.rate;
+  const gint64 by_time =
+      self->next_time <= G_MAXINT64 ? spec_samples_in (self->next_time, rate) : 0;
+  return MAX (self->decoded, by_time) + rate / 4 <
+      from_ticks (&self->mp4, self->mp4.duration, rate);
+}
+
 static void
 check_end (Decoded *self)
 {
@@ -215,6 +226,11 @@ check_end (Decoded *self)
   else if (self->failure)
     spec_reader_fall_short (reader, "could not be decoded past %.3f s: %s",
         spec_reader_to_seconds (reader, self->counted), self->failure->message);
+  else if (self->counted < reader->length && stops_before_track_ends (self))
+    spec_reader_fall_short (reader,
+        "was decoded to %.3f s only, though it says that it lasts %.3f s.",
+        spec_reader_to_seconds (reader, self->counted),
+        spec_reader_to_seconds (reader, reader->length));
   else if (state == SPEC_CONTAINER_DAMAGED && !reader->shortfall)
     spec_reader_fall_short (reader, "is damaged, so some of its audio may be missing.");
 }
