@@ -302,6 +302,11 @@ class Codecs(Case):
         self.assert_whole(answer)
         self.assertGreaterEqual(answer.count, 16000)
 
+    def test_an_mp4_track_that_ends_before_its_duration_is_not_called_whole(self):
+        data = bytearray(self.bytes_of("click.m4a").replace(b"edts", b"free"))
+        struct.pack_into(">I", data, data.rindex(b"mdhd") + 20, 32000)
+        self.assertIn("lasts 2.000 s", self.read(self.write("short.m4a", data)).shortfall)
+
     def test_a_video_without_audio_is_refused(self):
         self.assertEqual(self.read("silent.mp4").error, "silent.mp4 has no audio track.")
 

@@ -66,7 +66,9 @@ OTHERS = [
     *(Kind(ending, codec) for ending in ("wav", "w64") for codec in ["pcm_u8", *LITTLE, *G711]),
     *(Kind(end, codec) for end in ("aiff", "au", "caf") for codec in ["pcm_s8", *BIG, *G711]),
     *(Kind("caf", codec) for codec in LITTLE),
-    *(Kind(end, codec) for end in ("mov", "mka") for codec in ("pcm_s16be", "pcm_s24le")),
+    *(Kind("mka", codec) for codec in ("pcm_s16be", "pcm_s24le")),
+    # At 96 kHz, qtdemux 1.22.0 reads past a table and stops early at random. That is reported.
+    *(Kind("mov", codec, rates=(8000, 44100)) for codec in ("pcm_s16be", "pcm_s24le")),
     Kind("aiff", "pcm_s16le"),
     Kind("aiff", "pcm_u8"),
     Kind("avi", "pcm_s16le", most_channels=2),
