@@ -61,10 +61,9 @@ open_recording (PyObject *module, PyObject *arguments)
     return raise_error (error);
 
   const SpecReaderInfo *info = spec_reader_get_info (reader);
-  return Py_BuildValue ("NsIInLNd", PyCapsule_New (reader, READER_CAPSULE, free_reader),
-      spec_py_sample_types[info->format], info->rate, info->channels,
-      (Py_ssize_t) spec_reader_get_sample_bytes (reader), length, PyBool_FromLong (info->is_iq),
-      info->center_frequency);
+  return Py_BuildValue ("NsIILNd", PyCapsule_New (reader, READER_CAPSULE, free_reader),
+      spec_py_sample_types[info->format], info->rate, info->channels, length,
+      PyBool_FromLong (info->is_iq), info->center_frequency);
 }
 
 static PyObject *

@@ -6,8 +6,8 @@ Handle = NewType("Handle", object)
 
 def open(
     path: bytes, raw_format: str | None, sample_rate: int, /
-) -> tuple[Handle, str, int, int, int, int, bool, float]:
-    """Also returns the type of the samples, their rate, channels and bytes, the expected length or
+) -> tuple[Handle, str, int, int, int, bool, float]:
+    """Also returns the type of the samples, their rate and channels, the expected length or
     -1, whether they are I/Q, and the centre frequency."""
 
 def read(reader: Handle, room: object, /) -> tuple[int, bool]:

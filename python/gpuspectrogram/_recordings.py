@@ -62,7 +62,7 @@ def from_file(
     from . import _reader
 
     converted = convert_settings(settings)
-    reader, sample_type, rate, channels, sample_bytes, length, is_iq, centre = _reader.open(
+    reader, sample_type, rate, channels, length, is_iq, centre = _reader.open(
         os.fsencode(path), raw_format, 0 if sample_rate is None else check_sample_rate(sample_rate)
     )
     if is_iq and converted.setdefault("input", b"iq") == b"iq":
