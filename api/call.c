@@ -142,10 +142,12 @@ static gboolean
 check_workspace (const SpecCall *call, const GpuSpectrogramCuda *cuda, GError **error)
 {
   const gsize needed = count_workspace (call);
-  return needed == 0 || (cuda->workspace_size >= needed && (guintptr) cuda->workspace % 256 == 0) ||
-      spec_refuse_settings (error,
-          "The workspace must have %zu bytes and be aligned to 256; it has %zu.", needed,
-          cuda->workspace_size);
+  if (needed == 0 || (cuda->workspace_size >= needed && (guintptr) cuda->workspace % 256 == 0))
+    return TRUE;
+  g_set_error (error, SPEC_ERROR, GPU_SPECTROGRAM_ERROR_WORKSPACE,
+      "The workspace must have %zu bytes and be aligned to 256; it has %zu.", needed,
+      cuda->workspace_size);
+  return FALSE;
 }
 
 gboolean

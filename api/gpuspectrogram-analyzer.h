@@ -31,6 +31,7 @@ typedef enum {
   GPU_SPECTROGRAM_ERROR_NO_MEMORY,
   GPU_SPECTROGRAM_ERROR_GPU_FAILED,
   GPU_SPECTROGRAM_ERROR_LAYOUT, /* the samples cannot be read where they lie: pass a packed copy */
+  GPU_SPECTROGRAM_ERROR_WORKSPACE, /* it is too small or not aligned; nothing was enqueued */
 } GpuSpectrogramError;
 
 /* Settings
@@ -188,8 +189,7 @@ typedef struct {
  * the output and the workspace are device memory, and must last until the stream has done the work.
  * Once the GPU is set up for such signals, this allocates no device memory, so the stream may be
  * capturing a graph.
- * Fails as gpu_spectrogram_analyzer_get_workspace_size () does, and with ERROR_SETTINGS if the
- * workspace is too small. */
+ * Fails as gpu_spectrogram_analyzer_get_workspace_size () does, and with ERROR_WORKSPACE. */
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_enqueue (GpuSpectrogramAnalyzer *analyzer,
     const GpuSpectrogramLayout *layout, const GpuSpectrogramSignal *signals, gsize count,
     const GpuSpectrogramCuda *cuda, GError **error);

@@ -152,12 +152,12 @@ perform (const Call *call, const GpuSpectrogramCuda *cuda)
   if (cuda->device == SPEC_ON_HOST) {
     gpu_spectrogram_analyzer_run (
         call->analyzer, &call->layout, call->signals, call->count, &error);
-  } else if (gpu_spectrogram_analyzer_get_workspace_size (call->analyzer, &call->layout,
-                 call->signals, call->count, cuda->device, &needed, &error) &&
-      needed <= cuda->workspace_size) {
-    needed = 0;
-    gpu_spectrogram_analyzer_enqueue (
-        call->analyzer, &call->layout, call->signals, call->count, cuda, &error);
+  } else if (!gpu_spectrogram_analyzer_enqueue (
+                 call->analyzer, &call->layout, call->signals, call->count, cuda, &error) &&
+      error->code == GPU_SPECTROGRAM_ERROR_WORKSPACE) {
+    g_clear_error (&error);
+    gpu_spectrogram_analyzer_get_workspace_size (
+        call->analyzer, &call->layout, call->signals, call->count, cuda->device, &needed, &error);
   }
   PyEval_RestoreThread (thread);
   return error ? spec_py_raise (error) : PyLong_FromSize_t (needed);

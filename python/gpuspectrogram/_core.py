@@ -94,12 +94,13 @@ class Axes(NamedTuple):
 
     @staticmethod
     def of(shape: Sequence[int], channel_axis: int | None) -> "Axes":
+        shape = tuple(shape)
         if len(shape) < (1 if channel_axis is None else 2):
-            raise ValueError(f"An input of shape {tuple(shape)} has no axis left for its samples.")
+            raise ValueError(f"An input of shape {shape} has no axis left for its samples.")
         if channel_axis is None:
-            return Axes(tuple(shape[:-1]), shape[-1], -1)
+            return Axes(shape[:-1], shape[-1], -1)
         if not -len(shape) <= channel_axis < len(shape):
-            raise ValueError(f"channel_axis={channel_axis} is no axis of shape {tuple(shape)}.")
+            raise ValueError(f"channel_axis={channel_axis} is no axis of shape {shape}.")
         rest = list(shape)
         del rest[channel_axis]
         return Axes(tuple(rest[:-1]), rest[-1], operator.index(channel_axis) % len(shape))
@@ -116,6 +117,7 @@ class Core:
             self.handle = _engine.new_analyzer(sample_rate, named)
         except ValueError as error:
             raise ValueError(reword(str(error))) from None
+        self._latest_result: tuple[Axes | None, tuple[tuple[int, ...], str]] = None, ((), "")
         self.has_clip_axis = self.get("clip_frames") != "0"
 
     def get(self, keyword: str) -> str:
@@ -136,8 +138,12 @@ class Core:
 
     def describe(self, axes: Axes) -> tuple[tuple[int, ...], str]:
         """The shape and type of a call's result."""
-        row, value_type = self.describe_row(_engine.get_shape(self.handle, axes.length))
-        return axes.rows + row, value_type
+        latest_axes, result = self._latest_result
+        if axes != latest_axes:
+            row, value_type = self.describe_row(_engine.get_shape(self.handle, axes.length))
+            result = axes.rows + row, value_type
+            self._latest_result = axes, result
+        return result
 
     def run(self, library: "Library", x: Any, axes: Axes, lengths: list[int] | None) -> Any:
         """Analyses an array of a library whose arrays can be written to."""

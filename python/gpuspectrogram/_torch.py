@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.utils.dlpack import to_dlpack
 
-from ._core import choose_sample_type
+from ._core import SAMPLE_TYPES, choose_sample_type
 from ._libraries import Library
 
 # The private call takes a thirtieth of the public one's time, which shows with short clips.
@@ -15,6 +15,8 @@ _get_stream: Callable[[int], int] = getattr(
     "_cuda_getCurrentRawStream",
     lambda device: torch.cuda.current_stream(device).cuda_stream,
 )
+
+_TYPES = {name: getattr(torch, name) for name in (*SAMPLE_TYPES, "float16")}
 
 
 def refuse_gradient(x: Any) -> None:
@@ -47,8 +49,7 @@ class Torch(Library):
         return stream, stream != 0 and torch.cuda.is_current_stream_capturing()
 
     def allocate(self, like: Any, shape: tuple[int, ...], dtype: str, zeroed: bool) -> Any:
-        make = torch.zeros if zeroed else torch.empty
-        return make(shape, dtype=getattr(torch, dtype), device=like.device)
+        return (like.new_zeros if zeroed else like.new_empty)(shape, dtype=_TYPES[dtype])
 
     def pack(self, x: Any, channel_axis: int) -> Any:
         moved = x if channel_axis < 0 else x.movedim(channel_axis, -1)

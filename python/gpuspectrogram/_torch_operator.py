@@ -52,7 +52,8 @@ def _describe(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> tu
     core = _restore(recipe)._choose_core(x.is_complex())
     axes = Axes.of(x.shape, channel_axis)
     if isinstance(axes.length, int) or core.has_clip_axis or core.get("average_time") != "0":
-        shape, dtype = core.describe(axes._replace(length=int(axes.length)))
+        row, dtype = core.describe(Axes((), int(axes.length), -1))
+        shape = axes.rows + row
     else:
         dtype, order, _, _, _, bins, _ = get_shape(core.handle, 0)
         frames = _count_frames(core, axes.length)
