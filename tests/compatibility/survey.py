@@ -94,7 +94,8 @@ def run_job(name, folder):
     Gst.init(None)
     pipeline = Gst.parse_launch(
         "filesrc name=source ! rawaudioparse pcm-format=s16le sample-rate=16000 num-channels=1"
-        f" ! gpuspectrogram name=analysis backend=cpu rate=0 {JOBS[name]} ! spectrogramsink name=sink"
+        f" ! gpuspectrogram name=analysis backend=cpu rate=0 {JOBS[name]}"
+        " ! spectrogramsink name=sink"
     )
     pipeline.get_by_name("source").props.location = str(SIGNAL)
     pipeline.get_by_name("sink").props.location = str(folder / f"{name}.npy")
