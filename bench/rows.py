@@ -13,7 +13,17 @@ from processes import AUTO_WORKLOADS, auto_row, process_row
 from reading import HOUR_OF_WAV, reading_row
 from report import NO_TARGET, Report, Target, Timing
 from rig import MIB, Rig
-from workloads import ARRAY, IQ, IQ_AVERAGED, RESAMPLED, WORKLOADS, Workload, of_size
+from workloads import (
+    ARRAY,
+    IQ,
+    IQ_AVERAGED,
+    RESAMPLED,
+    SPEECH,
+    SPEECH_STEPS,
+    WORKLOADS,
+    Workload,
+    of_size,
+)
 
 REPEATS = 5
 DEVICE_PASSES = 20
@@ -60,8 +70,28 @@ def cufft_row(rig: Rig, report: Report, workload: Workload) -> None:
     report.compare(ours, _time_compiled(rig, workload), Target(at_least=1))
 
 
+def _compare_on_device(
+    rig: Rig, report: Report, workload: Workload, base: Workload, most_cost: float
+) -> None:
+    peer = replace(_time_on_device(rig, rig.scaled(base), "fused"), note="")
+    report.compare(_time_on_device(rig, workload, "fused"), peer, Target(at_most=most_cost))
+
+
 def sizes_row(rig: Rig, report: Report, workload: Workload) -> None:
-    report.compare(_time_on_device(rig, workload, "fused"), _memory_floor(rig, workload))
+    _compare_on_device(rig, report, workload, of_size(1024), most_cost=1.6)
+
+
+def planned_row(rig: Rig, report: Report, workload: Workload) -> None:
+    _compare_on_device(rig, report, workload, of_size(1024), most_cost=2.5)
+
+
+def speech_row(rig: Rig, report: Report, workload: Workload) -> None:
+    _compare_on_device(rig, report, workload, SPEECH, most_cost=1.25)
+
+
+def averages_row(rig: Rig, report: Report, workload: Workload) -> None:
+    averaged = replace(workload, name=f"{workload.name}, average=16", average=16)
+    _compare_on_device(rig, report, averaged, workload, most_cost=1)
 
 
 def formats_row(rig: Rig, report: Report, workload: Workload) -> None:
@@ -186,13 +216,23 @@ class Row:
     uses_gpu: bool = True
 
 
-FUSED_SIZES = [of_size(fft) for fft in (128, 256, 400, 512, 1024, 2048, 4096, 8192)]
+COMPILED_SIZES = [
+    of_size(fft)
+    for fft in (64, 128, 256, 320, 400, 480, 512, 640, 800, 882, 960, 1200, 1764, 1920)
+    + (2048, 2400, 4096, 4800, 8192, 16384)
+]
+PLANNED_SIZES = [of_size(fft) for fft in (70, 160, 1000, 2560, 4410, 9600, 14406, 16000)]
 CUFFT_SIZES = [of_size(fft) for fft in (1000, 2560, 65536)]
 
 ROWS = {
     "device": Row("data on the GPU through the C API, fused", device_row, WORKLOADS, "device"),
     "cufft": Row("data on the GPU, through cuFFT", cufft_row, CUFFT_SIZES, "device"),
-    "sizes": Row("data on the GPU, each fused size", sizes_row, FUSED_SIZES),
+    "sizes": Row("data on the GPU, each size with a compiled shape", sizes_row, COMPILED_SIZES),
+    "planned": Row("data on the GPU, sizes of the planned kernel", planned_row, PLANNED_SIZES),
+    "speech": Row(
+        "the cost of a short window, remove-dc and pre-emphasis", speech_row, SPEECH_STEPS
+    ),
+    "averages": Row("the cost of an average", averages_row, [of_size(1024), of_size(4096)]),
     "formats": Row("the cost of an odd hop and of S16 stereo", formats_row, WORKLOADS),
     "resample": Row("resampling with data on the GPU", resample_row, RESAMPLED),
     "arrays": Row("the Python package on the GPU", arrays_row, GPU_ARRAYS),

@@ -14,6 +14,7 @@ Reader = Callable[[int, NDArray[np.int64]], Doubles]
 # Every signal is this many values of noise, over and over. A prime, so no two frames are alike.
 NOISE_PERIOD = 1_000_003
 LOG_FLOOR = 1e-10
+PREEMPHASIS = 0.97
 LINEAR_TOLERANCE = 1e-5
 LOG_TOLERANCE = 1e-4
 
@@ -36,6 +37,8 @@ class Workload:
     iq: bool = False  # the channels are pairs of I and Q
     resample_to: int = 0
     resampler: str = "hq"
+    window: int = 0  # where it is shorter than the FFT
+    preemphasis: str = ""  # its mode; "frame" comes with remove-dc, as in Kaldi
 
     @property
     def analysis_rate(self) -> int:
@@ -75,6 +78,10 @@ class Workload:
         text = f"fft-size={self.fft} hop-size={self.hop} average={self.average}"
         text += f" rate={self.resample_to} resampler={self.resampler}" if self.resample_to else ""
         text += " input=iq" if self.iq else ""
+        text += f" window-size={self.window}" if self.window else ""
+        if self.preemphasis:
+            text += f" preemphasis={PREEMPHASIS} preemphasis-mode={self.preemphasis}"
+            text += " remove-dc=true" if self.preemphasis == "frame" else ""
         return f"{text} mel-bands={self.mel} log=log10" if self.mel else text
 
     @property
@@ -94,6 +101,14 @@ ARRAY = Workload("array", 192000, 4096, 256, channels=32, format="S16LE", averag
 RESAMPLED = [
     Workload(f"{rate / 1000:g}k to 16k", rate, 400, 160, mel=80, resample_to=16000)
     for rate in (48000, 44100)
+]
+SPEECH = Workload("fft 512, 80 mel", 16000, 512, 160, mel=80)
+# The steps and the numbers of bands of these presets, with this file's window and mel scale.
+SPEECH_STEPS = [
+    replace(SPEECH, name="a window of 400", window=400),
+    replace(SPEECH, name="as kaldi", window=400, preemphasis="frame", mel=23),
+    replace(SPEECH, name="as ast", window=400, preemphasis="frame", mel=128),
+    replace(SPEECH, name="as nemo", window=400, preemphasis="stream"),
 ]
 IQ = Workload("iq", 2_000_000, 4096, 1024, channels=2, seconds=30, iq=True)
 IQ_AVERAGED = replace(IQ, name="cs16, averaged", format="S16LE", average=1000, seconds=120)
@@ -148,20 +163,30 @@ def _read_resampled(workload: Workload, channel: int, positions: NDArray[np.int6
 
 
 def _mean_power(workload: Workload, row: int, reader: Reader) -> Doubles:
-    window = np.hanning(workload.fft + 1)[:-1] / (32768 if workload.format == "S16LE" else 1)
+    length = workload.window or workload.fft
+    window = np.hanning(length + 1)[:-1] / (32768 if workload.format == "S16LE" else 1)
     first = row * workload.average
     frames = min(workload.average, workload.frames - first)
-    positions = first * workload.hop + np.arange((frames - 1) * workload.hop + workload.fft)
+    positions = first * workload.hop + np.arange((frames - 1) * workload.hop + length)
+    positions += (workload.fft - length) // 2
 
     def read(channel: int) -> Doubles:
-        return reader(channel, positions)
+        samples = reader(channel, positions)
+        if workload.preemphasis == "stream":
+            return samples - PREEMPHASIS * reader(channel, positions - 1) * (positions > 0)
+        return samples
 
     powers = []
     for signal in range(workload.signals):
         samples = read(2 * signal) + 1j * read(2 * signal + 1) if workload.iq else read(signal)
-        framed = np.lib.stride_tricks.sliding_window_view(samples, workload.fft)[:: workload.hop]
-        framed = framed * window
-        bins = np.fft.fftshift(np.fft.fft(framed), -1) if workload.iq else np.fft.rfft(framed)
+        framed = np.lib.stride_tricks.sliding_window_view(samples, length)[:: workload.hop]
+        if workload.preemphasis == "frame":
+            framed = framed - framed.mean(axis=1, keepdims=True)
+            framed = framed - PREEMPHASIS * np.c_[framed[:, 0], framed[:, :-1]]
+        if workload.iq:
+            bins = np.fft.fftshift(np.fft.fft(framed * window, workload.fft), -1)
+        else:
+            bins = np.fft.rfft(framed * window, workload.fft)
         powers.append(np.mean(np.abs(bins) ** 2, axis=0))
     return np.array(powers)
 

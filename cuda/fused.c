@@ -1,21 +1,20 @@
 /* The `fused` back end: one kernel from samples to output. A long average or a DCT adds a small
  * second one, on values that are already reduced. */
+#include "cuda/filter-pieces.h"
+#include "cuda/planner.h"
 #include "cuda/stages.h"
 #include "cuda/tables.h"
 
 /* Blocks take several sets each only while the grid still fills the card this many times. */
 #define LEAST_WAVES 8
 
-/* The most totals that a block keeps in shared memory. With more bands than that, a kernel of its
- * own takes the average. */
-#define MOST_TOTALS 8192
-
 typedef struct {
   SpecGpuBackend parent;
   guint kernel;
   void *function;
-  const SpecFusedShape *shape;
-  gsize shared_bytes;
+  SpecFusedShape shape;
+  SpecPlannedShape planned;
+  SpecFilterbankArgs filterbank;
   guint resident_blocks; /* on the whole card */
 
   /* The kernel runs the stages before `first_unfused`. If that is the average, the kernel also
@@ -25,21 +24,74 @@ typedef struct {
   guint values; /* in a row that the kernel writes */
 } Fused;
 
-static gboolean
-suits_input (guint kernel, const SpecSettings *settings)
-{
-  return spec_kernel_shape (kernel)->is_iq == (settings->input == SPEC_INPUT_IQ);
-}
-
 /* 0 where no kernel has that size. */
 static guint
-find_kernel (const SpecSettings *settings)
+find_kernel (const SpecSettings *settings, SpecFusedUse use)
 {
-  for (guint kernel = SPEC_KERNEL_FIRST_FUSED; kernel < spec_gpu_kernel_count (); kernel++)
-    if (spec_kernel_shape (kernel)->size == (guint) settings->fft_size &&
-        suits_input (kernel, settings))
-      return kernel;
-  return 0;
+  const gboolean is_iq = settings->input == SPEC_INPUT_IQ;
+  const guint compiled = spec_kernel_find (settings->fft_size, is_iq, use);
+  return !compiled && !is_iq && spec_planner_takes (settings->fft_size) ? SPEC_KERNEL_PLANNED
+                                                                        : compiled;
+}
+
+static gboolean
+is_compiled (const Fused *self)
+{
+  return self->kernel >= SPEC_KERNEL_FIRST_COMPILED;
+}
+
+static gboolean
+has_filterbank (const Fused *self)
+{
+  return spec_filter_pieces_stage (self->parent.plan) != NULL;
+}
+
+static void
+prepare_compiled (Fused *self)
+{
+  const SpecPlan *plan = self->parent.plan;
+  SpecFusedShape *shape = &self->shape;
+  *shape = *spec_kernel_shape (self->kernel);
+  if (self->averages && shape->use != SPEC_FOR_AVERAGES)
+    shape->shared_bytes += sizeof (float) * SPEC_TOTAL_FLOATS (shape->last) * shape->threads;
+  spec_tables_for_compiled (plan, shape, self->parent.tables);
+  if (has_filterbank (self))
+    spec_filter_pieces_build (
+        plan, shape->threads, shape->row_floats, self->parent.tables, &self->filterbank);
+}
+
+static void
+prepare_planned (Fused *self)
+{
+  const SpecPlan *plan = self->parent.plan;
+  SpecPlannedShape *planned = &self->planned;
+  const SpecBins bins = spec_bins (plan);
+  const gboolean needs_rows = self->averages || has_filterbank (self) ||
+      (bins.value != SPEC_BIN_COMPLEX && bins.count != spec_settings_count_bins (&plan->settings));
+  *planned = spec_planner_choose (plan->settings.fft_size, needs_rows);
+  if (planned->first == SPEC_WIDE_RADIX)
+    self->kernel = SPEC_KERNEL_PLANNED_WIDE;
+  spec_tables_for_planned (plan, planned, self->parent.tables);
+
+  const gboolean has_rows = needs_rows ||
+      (bins.value != SPEC_BIN_COMPLEX &&
+          planned->column_pairs < SPEC_LEAST_STORING_PAIRS * planned->frames);
+  guint row_floats = has_rows ? planned->points + 1 : 0;
+  if (has_filterbank (self))
+    row_floats = spec_filter_pieces_build (plan, planned->threads,
+        row_floats + planned->threads / planned->frames * 2, self->parent.tables,
+        &self->filterbank);
+  planned->row_floats = spec_round_up (row_floats, 4);
+
+  g_autofree char *name =
+      g_strdup_printf ("fused-planned-%ux%ux%u", planned->first, planned->middle, planned->last);
+  self->shape = (SpecFusedShape){.name = g_intern_string (name),
+      .size = plan->settings.fft_size,
+      .threads = planned->threads,
+      .teams = planned->frames,
+      .shared_bytes = sizeof (float) *
+          (planned->threads + planned->frames * (planned->row_floats + 2 * planned->frame_pitch)),
+      .most_sets = SPEC_PLANNED_MOST_SETS};
 }
 
 static gboolean
@@ -47,28 +99,30 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
 {
   Fused *self = (Fused *) backend;
   const SpecPlan *plan = backend->plan;
-  self->kernel = find_kernel (&plan->settings);
-  self->shape = spec_kernel_shape (self->kernel);
-  backend->parent.variant = self->shape->name;
-
-  self->first_unfused = plan->spectrum + (spec_plan_leading_filterbank (plan) ? 2 : 1);
+  self->first_unfused = plan->spectrum + (has_filterbank (self) ? 2 : 1);
   self->values = spec_shape_values (&self->first_unfused[-1].output);
-  self->averages =
-      self->first_unfused == plan->average && self->shape->teams * self->values <= MOST_TOTALS;
+  /* The kernel averages bins, before any filterbank. That gives a band's mean, but not its peak. */
+  self->averages = self->first_unfused == plan->average &&
+      !(has_filterbank (self) && plan->average->average.takes_maximum);
 
-  SpecKernelInfo kernel = spec_kernel_needs (self->kernel);
-  if (self->averages)
-    kernel.shared_bytes += sizeof (float) * self->shape->teams * (1 + self->values);
+  const SpecFusedUse unaveraged = has_filterbank (self) ? SPEC_FOR_BANDS : SPEC_FOR_ANY;
+  self->kernel = find_kernel (&plan->settings, self->averages ? SPEC_FOR_AVERAGES : unaveraged);
+  if (!is_compiled (self))
+    prepare_planned (self);
+  else
+    prepare_compiled (self);
+  backend->parent.variant = self->shape.name;
+
+  SpecKernelInfo kernel = {.name = self->shape.name,
+      .threads = (gint) self->shape.threads,
+      .shared_bytes = self->shape.shared_bytes};
   SpecGpuInfo card;
   if (!spec_gpu_backend_load (backend, self->kernel, &kernel, error) ||
       !spec_stages_prepare (backend, self->first_unfused, error) ||
       !spec_gpu_describe (backend->device, &card, error))
     return FALSE;
-
   self->function = kernel.function;
-  self->shared_bytes = kernel.shared_bytes;
   self->resident_blocks = kernel.resident_blocks * card.multiprocessors;
-  spec_tables_for_fused (plan, self->shape, backend->tables);
   return TRUE;
 }
 
@@ -111,10 +165,22 @@ has_aligned_iq_pairs (const SpecSource *source, const SpecSamples *samples)
       source->sample_stride == pair_bytes && (guintptr) samples->data % pair_bytes == 0;
 }
 
-static SpecLoad
-choose_load (const SpecSource *source, const SpecSamples *samples, const SpecPlan *plan)
+/* Whether the kernel can take the steps before the window on samples that are in registers. */
+static gboolean
+prepares_in_registers (const Fused *self)
 {
-  if (!spec_source_is_plain (source, plan))
+  const SpecSource *source = &self->parent.source;
+  if (source->stream_preemphasis != 0)
+    return is_compiled (self) && !source->remove_dc && !source->is_iq;
+  return is_compiled (self) || (!source->remove_dc && source->frame_preemphasis == 0);
+}
+
+static SpecLoad
+choose_load (const Fused *self, const SpecSamples *samples)
+{
+  const SpecSource *source = &self->parent.source;
+  const SpecPlan *plan = self->parent.plan;
+  if (source->big_endian || !prepares_in_registers (self))
     return SPEC_LOAD_BUFFERED;
   if (source->is_iq)
     return has_aligned_iq_pairs (source, samples) ? SPEC_LOAD_IQ_PAIRS : SPEC_LOAD_BUFFERED;
@@ -129,16 +195,23 @@ choose_load (const SpecSource *source, const SpecSamples *samples, const SpecPla
 
   const guintptr first_word = (guintptr) samples->data / 4;
   const gboolean planes_pair_up = !plan->frame_input.planar || samples->channel_stride % 8 == 0;
-  const gboolean pairs_up = (first_word + samples->window_start - samples->first_sample) % 2 == 0 &&
-      source->hop % 2 == 0 && planes_pair_up;
+  const gint64 start = samples->window_start - source->window_offset - samples->first_sample;
+  const gboolean pairs_up = (first_word + start) % 2 == 0 && source->hop % 2 == 0 && planes_pair_up;
   return pairs_up ? SPEC_LOAD_WORD_PAIRS : SPEC_LOAD_WORDS;
 }
 
-/* Finds the sets whose frames are all inner ones. */
+/* Finds the sets whose frames are all inner ones. A direct load also reads the samples beside a
+ * short window, so those must lie among the inner frames' too. */
 static void
-find_direct_sets (SpecFusedSegment *segment, guint channels, guint teams)
+find_direct_sets (const Fused *self, SpecFusedSegment *segment)
 {
-  const guint first = segment->samples.first_inner_frame, end = segment->samples.end_inner_frame;
+  const SpecSource *source = &self->parent.source;
+  const guint channels = source->channels, teams = self->shape.teams;
+  const guint behind = self->shape.size - source->window_offset - source->window_size;
+  const guint first =
+      segment->samples.first_inner_frame + spec_divide_up (source->window_offset, source->hop);
+  const guint end = segment->samples.end_inner_frame -
+      MIN (spec_divide_up (behind, source->hop), segment->samples.end_inner_frame);
   if (segment->load == SPEC_LOAD_BUFFERED || first >= end)
     return;
   const guint first_part = first ? spec_part_of (&segment->parts, first - 1) + 1 : 0;
@@ -161,11 +234,26 @@ describe_segment (const Fused *self, const SpecGpuSegment *segment)
   const SpecSource *source = &self->parent.source;
   SpecFusedSegment fused = {.samples = segment->samples,
       .parts = spec_parts (segment->frames, segment->group, choose_span (self, segment)),
-      .load = choose_load (source, &segment->samples, self->parent.plan),
+      .load = choose_load (self, &segment->samples),
       .s16_stereo = is_s16_stereo (source, &segment->samples)};
   fused.items = spec_part_count (&fused.parts) * source->channels;
-  find_direct_sets (&fused, source->channels, self->shape->teams);
+  find_direct_sets (self, &fused);
   return fused;
+}
+
+/* A team of a compiled shape asks ahead for what its next frame adds to the one before. A block of
+ * the planned kernel asks for all of its next set, if that is in one piece. */
+static guint
+count_prefetch_bytes (const Fused *self)
+{
+  const SpecSource *source = &self->parent.source;
+  if (source->channels > 1)
+    return 0;
+  if (is_compiled (self))
+    return MIN (source->hop, source->window_size - 1) * source->sample_stride;
+  return self->averages || source->hop > source->window_size
+      ? 0
+      : self->shape.teams * source->hop * source->sample_stride;
 }
 
 /* The caller has filled in the arguments' span, log and segments. */
@@ -174,40 +262,44 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
 {
   const SpecPlan *plan = self->parent.plan;
   const SpecGpuTable *tables = self->parent.tables;
-  const SpecFusedShape *shape = self->shape;
+  const SpecFusedShape *shape = &self->shape;
   guint items = 0, most_items = 0;
   for (guint i = 0; i < segments; i++) {
     items += args->segments[i].items;
     most_items = MAX (most_items, args->segments[i].items);
   }
   const guint waves = items / shape->teams / self->resident_blocks;
-  const guint sets = args->span > 1 ? 1 : CLAMP (waves / LEAST_WAVES, 1, shape->most_sets);
+  const guint sets = self->averages ? 1 : CLAMP (waves / LEAST_WAVES, 1, shape->most_sets);
 
   args->source = self->parent.source;
   args->items_per_block = sets * shape->teams;
   args->rounds = sets * args->span;
-  args->prefetch_bytes = sets > 1 && plan->output.channels == 1
-      ? MIN (args->source.hop, shape->size - 1) * args->source.sample_stride
-      : 0;
+  args->prefetch_bytes = args->rounds > 1 ? count_prefetch_bytes (self) : 0;
   args->window = tables[SPEC_TABLE_WINDOW].on_gpu;
   args->middle_twiddles = tables[SPEC_TABLE_MIDDLE_TWIDDLES].on_gpu;
   args->last_twiddles = tables[SPEC_TABLE_LAST_TWIDDLES].on_gpu;
   args->split_twiddles = tables[SPEC_TABLE_SPLIT_TWIDDLES].on_gpu;
   args->bins = spec_bins (plan);
-  args->filters = tables[SPEC_TABLE_FILTERS].on_gpu;
-  args->weights = tables[SPEC_TABLE_WEIGHTS].on_gpu;
+  args->planned = self->planned;
+  args->butterflies = tables[SPEC_TABLE_BUTTERFLIES].on_gpu;
+  args->column_pairs = tables[SPEC_TABLE_COLUMN_PAIRS].on_gpu;
+  args->filterbank = self->filterbank;
+  args->filterbank.pieces = tables[SPEC_TABLE_FILTERS].on_gpu;
+  args->filterbank.weights = tables[SPEC_TABLE_WEIGHTS].on_gpu;
   args->values = self->values;
+  args->values_reciprocal = spec_reciprocal (self->values);
+  args->is_prepared = !spec_source_is_plain (&args->source, plan);
   args->maximum = self->averages && plan->average->average.takes_maximum;
-  args->is_plain_power = args->bins.value == SPEC_BIN_POWER && !args->filters && !self->averages &&
-      !args->log.enabled && args->values == spec_settings_count_bins (&plan->settings) &&
-      shape->team >= SPEC_LEAST_STORING_TEAM;
+  args->is_plain_power = args->bins.value == SPEC_BIN_POWER && !has_filterbank (self) &&
+      !self->averages && !args->log.enabled &&
+      args->values == spec_settings_count_bins (&plan->settings) && shape->stores_from_registers;
 
   return spec_cuda->launch (&(SpecLaunch){.kernel = self->kernel,
                                 .function = self->function,
                                 .blocks = spec_divide_up (most_items, args->items_per_block),
                                 .segments = segments,
                                 .threads = shape->threads,
-                                .shared_bytes = self->shared_bytes,
+                                .shared_bytes = shape->shared_bytes,
                                 .args = args},
       stream);
 }
@@ -266,16 +358,13 @@ static const SpecGpuMethod method = {
 static gboolean
 check_size (const SpecSettings *settings, GError **error)
 {
-  if (find_kernel (settings))
+  if (find_kernel (settings, SPEC_FOR_ANY))
     return TRUE;
-  g_autoptr (GString) sizes = g_string_new (NULL);
-  for (guint kernel = SPEC_KERNEL_FIRST_FUSED; kernel < spec_gpu_kernel_count (); kernel++)
-    if (suits_input (kernel, settings))
-      g_string_append_printf (
-          sizes, "%s%u", sizes->len ? ", " : "", spec_kernel_shape (kernel)->size);
   g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED,
-      "fft-size=%d has no fused kernel. Use one of %s, or backend=cufft.", settings->fft_size,
-      sizes->str);
+      "fft-size=%d has no fused kernel. Use %s, or backend=cufft.", settings->fft_size,
+      settings->input == SPEC_INPUT_IQ
+          ? "a power of two from 64 to 8192"
+          : "an even size from 64 to 16384 with no prime factor above 7");
   return FALSE;
 }
 

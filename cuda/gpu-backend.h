@@ -31,6 +31,8 @@ typedef enum {
   SPEC_TABLE_MIDDLE_TWIDDLES,
   SPEC_TABLE_LAST_TWIDDLES,
   SPEC_TABLE_SPLIT_TWIDDLES,
+  SPEC_TABLE_BUTTERFLIES, /* these two are for the planned kernel */
+  SPEC_TABLE_COLUMN_PAIRS,
   SPEC_TABLE_FILTERS, /* these two are for a fused filterbank */
   SPEC_TABLE_WEIGHTS,
   SPEC_TABLE_RESAMPLING,

@@ -1,10 +1,18 @@
 #include "cuda/kernel-table.h"
 
-#define SHAPE(size, first, middle, last, threads, registers, keeps, sets)                          \
-  {(size) == (first) * (middle) * (last) ? "fused-iq-" #size : "fused-" #size, size,               \
-      (first) * (middle) * (last), (size) == (first) * (middle) * (last), first, middle, last,     \
-      threads, SPEC_TEAM_THREADS (first, middle), (threads) / SPEC_TEAM_THREADS (first, middle),   \
-      SPEC_TEAM_FLOATS (first, middle, last), sets},
+#define SUFFIX_ANY ""
+#define SUFFIX_BANDS "-bands"
+#define SUFFIX_AVERAGES "-averages"
+#define TEAMS(first, middle, threads) ((threads) / SPEC_TEAM_THREADS (first, middle))
+#define IS_IQ(size, first, middle, last) ((size) == (first) * (middle) * (last))
+#define SHAPE(size, first, middle, last, threads, registers, twiddles, sets, use)                  \
+  {IS_IQ (size, first, middle, last) ? "fused-iq-" #size SUFFIX_##use                              \
+                                     : "fused-" #size SUFFIX_##use,                                \
+      size, threads, TEAMS (first, middle, threads), SPEC_ROW_FLOATS (first, middle, last),        \
+      sizeof (float) * TEAMS (first, middle, threads) * SPEC_TEAM_FLOATS (first, middle, last),    \
+      SPEC_TEAM_THREADS (first, middle) >= SPEC_LEAST_STORING_TEAM, sets,                          \
+      (first) * (middle) * (last), IS_IQ (size, first, middle, last), first, middle, last,         \
+      SPEC_TEAM_THREADS (first, middle), SPEC_TWIDDLES_##twiddles, SPEC_FOR_##use},
 static const SpecFusedShape shapes[] = {SPEC_FUSED_KERNELS (SHAPE)};
 
 #define STAGE_NAME(id, function, arguments, registers) #function,
@@ -14,13 +22,26 @@ static const char *const stage_names[] = {
 guint
 spec_gpu_kernel_count (void)
 {
-  return SPEC_KERNEL_FIRST_FUSED + G_N_ELEMENTS (shapes);
+  return SPEC_KERNEL_FIRST_COMPILED + G_N_ELEMENTS (shapes);
+}
+
+guint
+spec_kernel_find (guint size, gboolean is_iq, SpecFusedUse use)
+{
+  guint found = 0;
+  for (guint row = 0; row < G_N_ELEMENTS (shapes); row++) {
+    const SpecFusedShape *shape = &shapes[row];
+    const gboolean suits = shape->use == use || (shape->use == SPEC_FOR_ANY && !found);
+    if (shape->size == size && shape->is_iq == is_iq && suits)
+      found = SPEC_KERNEL_FIRST_COMPILED + row;
+  }
+  return found;
 }
 
 const SpecFusedShape *
 spec_kernel_shape (guint kernel)
 {
-  return &shapes[kernel - SPEC_KERNEL_FIRST_FUSED];
+  return &shapes[kernel - SPEC_KERNEL_FIRST_COMPILED];
 }
 
 SpecKernelInfo
@@ -30,8 +51,12 @@ spec_kernel_needs (guint kernel)
     return (SpecKernelInfo){.name = stage_names[kernel], .threads = SPEC_RESAMPLE_THREADS};
   if (kernel < SPEC_KERNEL_FIRST_FUSED)
     return (SpecKernelInfo){.name = stage_names[kernel], .threads = SPEC_STAGE_THREADS};
+  if (kernel < SPEC_KERNEL_FIRST_COMPILED) {
+    const gboolean is_wide = kernel == SPEC_KERNEL_PLANNED_WIDE;
+    return (SpecKernelInfo){.name = is_wide ? "fused-planned-wide" : "fused-planned",
+        .threads = SPEC_PLANNED_MOST_THREADS (is_wide)};
+  }
   const SpecFusedShape *shape = spec_kernel_shape (kernel);
-  return (SpecKernelInfo){.name = shape->name,
-      .threads = (gint) shape->threads,
-      .shared_bytes = sizeof (float) * shape->teams * shape->team_floats};
+  return (SpecKernelInfo){
+      .name = shape->name, .threads = (gint) shape->threads, .shared_bytes = shape->shared_bytes};
 }

@@ -4,23 +4,33 @@
 #include "cuda/gpu.h"
 #include "cuda/kernels/tuning.h"
 
+/* How a fused kernel shares out its work. The planned kernel has only the fields up to `most_sets`,
+ * and a SpecPlannedShape for the rest. */
 typedef struct {
   const char *name;
   guint size;
+  guint threads;
+  guint teams;      /* frames a block */
+  guint row_floats; /* from one frame's bins to the next, in shared memory */
+  gsize shared_bytes;
+  gboolean stores_from_registers; /* plain power */
+  guint most_sets;                /* a block */
+
   guint points; /* of the complex transform */
   gboolean is_iq;
   guint first;
   guint middle;
   guint last;
-  guint threads;
-  guint team;  /* threads a frame */
-  guint teams; /* frames a block */
-  guint team_floats;
-  guint most_sets; /* a block */
+  guint team; /* threads a frame */
+  SpecTwiddles twiddles;
+  SpecFusedUse use;
 } SpecFusedShape;
 
-/* `kernel` is from SPEC_KERNEL_FIRST_FUSED to below spec_gpu_kernel_count (). */
+/* The kernel with a compiled shape for that size, or 0. */
+guint spec_kernel_find (guint size, gboolean is_iq, SpecFusedUse use);
+
+/* `kernel` is from SPEC_KERNEL_FIRST_COMPILED to below spec_gpu_kernel_count (). */
 const SpecFusedShape *spec_kernel_shape (guint kernel);
 
-/* A kernel's name, threads and least shared memory. */
+/* A kernel's name, most threads and least shared memory. */
 SpecKernelInfo spec_kernel_needs (guint kernel);

@@ -1,6 +1,6 @@
 gpu_sources = files('arena.c', 'clip.c',
-  'cufft.c', 'device.c', 'fused.c', 'gpu.c', 'gpu-jobs.c', 'gpu-open.c',
-  'kernel-table.c', 'long-average.c', 'resampler.c', 'stages.c', 'tables.c')
+  'cufft.c', 'device.c', 'filter-pieces.c', 'fused.c', 'gpu.c', 'gpu-jobs.c', 'gpu-open.c',
+  'kernel-table.c', 'long-average.c', 'planner.c', 'resampler.c', 'stages.c', 'tables.c')
 gpu_link_deps = []
 gpu_args = []
 
@@ -10,16 +10,26 @@ if have_cuda
   ptxas_args = '-Xptxas=--warn-on-spills,--warn-on-local-memory-usage'
   ptxas_args += get_option('werror') ? ',-Werror' : ''
 
+  # The compiled shapes take longest, so they are shared out among several objects.
+  shards = 6
+  objects = {'planned': ['entries-planned.cu', []], 'stages': ['entries.cu', []]}
+  foreach shard : range(shards)
+    objects += {'compiled-@0@'.format(shard): ['entries-compiled.cu', '-DSPEC_SHARD=@0@'.format(shard)]}
+  endforeach
+
   # Not Meson's CUDA language, which misses changes to headers and links the shared runtime.
-  kernels = custom_target('kernels',
-    input: 'kernels/entries.cu',
-    output: 'kernels.o',
-    depfile: 'kernels.d',
-    command: [nvcc, '-std=c++17', '-O3', '--threads=0', nvcc_targets,
-      ptxas_args, '-Xfatbin=-compress-all',
-      '-Xcompiler=-fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics',
-      '-I', meson.project_source_root(), '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@',
-      '-o', '@OUTPUT@'])
+  kernels = []
+  foreach name, object : objects
+    kernels += custom_target('kernels-' + name,
+      input: 'kernels' / object[0],
+      output: 'kernels-@0@.o'.format(name),
+      depfile: 'kernels-@0@.d'.format(name),
+      command: [nvcc, '-std=c++17', '-O3', nvcc_targets, ptxas_args, '-Xfatbin=-compress-all',
+        '-Xcompiler=-fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics',
+        '-DSPEC_SHARDS=@0@'.format(shards), object[1],
+        '-I', meson.project_source_root(), '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@',
+        '-o', '@OUTPUT@'])
+  endforeach
 
   gpu_sources += [files('api-cuda.c', 'api-cufft.c'), kernels]
   gpu_link_deps = cudart

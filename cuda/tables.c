@@ -6,14 +6,11 @@ typedef struct {
   float re, im;
 } Point;
 
-/* Zeroed, and owned by the table. */
-static void *
-new_table (SpecGpuTable *table, gsize count, gsize size)
-{
-  void *contents = g_malloc0_n (count, size);
-  table->contents = g_bytes_new_take (contents, count * size);
-  return contents;
-}
+/* Shared memory serves points to this many threads at a time, from as many groups of banks. */
+#define POINT_BANKS 16
+
+/* How far down its list a pass looks for a butterfly on a free bank. */
+#define LOOK_AHEAD 64
 
 static Point
 twiddle (guint step, guint period)
@@ -46,27 +43,93 @@ rank_place (guint i, guint rank, guint ranks)
   return (i / 2 * ranks + rank) * 2 + i % 2;
 }
 
-static void
-build_rank_tables (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
+/* A table of `count` points for each of `ranks` threads. */
+static Point *
+new_rank_table (SpecGpuTable *table, guint count, guint ranks)
 {
-  const guint points = shape->points, team = shape->team, last = shape->last;
-  Point *window = new_table (&tables[SPEC_TABLE_WINDOW], points, sizeof (Point));
-  Point *twiddles = new_table (&tables[SPEC_TABLE_LAST_TWIDDLES], points / 2, sizeof (Point));
-  Point *splits = new_table (&tables[SPEC_TABLE_SPLIT_TWIDDLES], points / 2, sizeof (Point));
+  return spec_gpu_table_new (table, spec_round_up (count, 2) * ranks, sizeof (Point));
+}
 
+/* A fused kernel's window. Behind a thread's `count` pairs of weights comes a quad of bits that say
+ * which of them lie within the window. */
+typedef struct {
+  const SpecPlan *plan;
+  guint count;
+  guint ranks;
+  Point *table;
+  float first_factor; /* for the window's first weight */
+} Window;
+
+static Window
+new_window (const SpecPlan *plan, guint count, guint ranks, SpecGpuTable *tables)
+{
+  return (Window){
+      plan, count, ranks, new_rank_table (&tables[SPEC_TABLE_WINDOW], count + 2, ranks), 1};
+}
+
+/* Gives the thread's point `i` the weights of the frame's `point`. */
+static void
+set_weights (const Window *window, guint rank, guint i, guint point)
+{
+  const SpecPlan *plan = window->plan;
+  guint32 *mask = (guint32 *) (void *) &window
+                      ->table[rank_place (spec_round_up (window->count, 2), rank, window->ranks)];
+  float weights[2];
+  for (guint half = 0; half < 2; half++) {
+    const guint sample = spec_tables_pack_frames (plan) ? 2 * point + half : point;
+    const guint n = sample - plan->window_offset, bit = 2 * i + half;
+    weights[half] = window_at (plan, sample) * (n == 0 ? window->first_factor : 1);
+    mask[bit / 32] |= (guint32) (n < (guint) plan->settings.window_size) << bit % 32;
+  }
+  window->table[rank_place (i, rank, window->ranks)] = (Point){weights[0], weights[1]};
+}
+
+/* See FusedShape for which points a thread holds, and prepare_frames () for the first weight. */
+static void
+build_compiled_window (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
+{
+  const guint butterflies = shape->middle * shape->last;
+  const guint loaders = SPEC_LOADERS (shape->first, shape->middle, shape->last);
+  const guint rounds = SPEC_FIRST_ROUNDS (shape->first, shape->middle, shape->last);
+  Window window = new_window (plan, rounds * shape->first, shape->team, tables);
+  window.first_factor = 1 - (float) plan->frame->frame.frame_preemphasis;
+  for (guint butterfly = 0; butterfly < butterflies; butterfly++) {
+    const guint round = butterfly / loaders;
+    const guint rank = butterfly - MIN (round * loaders, butterflies - loaders);
+    for (guint j = 0; j < shape->first; j++)
+      set_weights (&window, rank, round * shape->first + j, butterfly + j * butterflies);
+  }
+}
+
+/* What derive_twiddles () reads: the powers of two of a column's twiddle. */
+static void
+set_twiddle_powers (Point *table, guint rank, guint ranks, guint column, guint radix, guint period)
+{
+  for (guint bit = 0; 1U << bit < radix; bit++)
+    table[rank_place (bit, rank, ranks)] = twiddle (column << bit, period);
+}
+
+/* See last_pass () for what rank 0 takes. */
+static void
+build_last_twiddles (const SpecFusedShape *shape, SpecGpuTable *tables)
+{
+  const guint team = shape->team, last = shape->last, columns = shape->first * shape->middle;
+  const guint upper = SPEC_UPPER_REGISTER (columns, last);
+  Point *twiddles = new_rank_table (&tables[SPEC_TABLE_LAST_TWIDDLES], last, team);
+  Point *splits = new_rank_table (&tables[SPEC_TABLE_SPLIT_TWIDDLES], last, team);
   for (guint rank = 0; rank < team; rank++) {
-    for (guint i = 0; i < 2 * last; i++) {
-      const guint point = rank + i / shape->first * team + i % shape->first * shape->middle * last;
-      window[rank_place (i, rank, team)] = shape->is_iq
-          ? (Point){window_at (plan, point), window_at (plan, point)}
-          : (Point){window_at (plan, 2 * point), window_at (plan, 2 * point + 1)};
+    const guint upper_rank = rank || columns % 2 ? rank : team;
+    if (shape->twiddles == SPEC_TWIDDLES_DERIVED) {
+      set_twiddle_powers (twiddles, rank, team, upper_rank, last, shape->points);
+      splits[rank_place (0, rank, team)] = split_twiddle (rank, shape->size);
+      splits[rank_place (1, rank, team)] =
+          split_twiddle (upper_rank + upper * columns, shape->size);
+      continue;
     }
-    /* Rank 0's second column is number `team`: see last_pass (). */
-    const guint upper_rank = rank ? rank : team;
     for (guint q = 0; q < last; q++) {
-      twiddles[rank_place (q, rank, team)] = twiddle (q * upper_rank, points);
+      twiddles[rank_place (q, rank, team)] = twiddle (q * upper_rank, shape->points);
       splits[rank_place (q, rank, team)] =
-          split_twiddle ((q < last / 2 ? rank : upper_rank) + q * 2 * team, shape->size);
+          split_twiddle ((q < upper ? rank : upper_rank) + q * columns, shape->size);
     }
   }
 }
@@ -74,61 +137,125 @@ build_rank_tables (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTab
 static void
 build_middle_twiddles (const SpecFusedShape *shape, SpecGpuTable *table)
 {
-  const guint columns = shape->first * shape->middle;
-  Point *twiddles = new_table (table, columns, sizeof (Point));
+  Point *twiddles = new_rank_table (table, shape->middle, shape->first);
   for (guint row = 0; row < shape->first; row++)
     for (guint j = 0; j < shape->middle; j++)
-      twiddles[rank_place (j, row, shape->first)] = twiddle (j * row, columns);
+      twiddles[rank_place (j, row, shape->first)] = twiddle (j * row, shape->first * shape->middle);
+}
+
+void
+spec_tables_for_compiled (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
+{
+  build_compiled_window (plan, shape, tables);
+  build_last_twiddles (shape, tables);
+  if (shape->middle > 1)
+    build_middle_twiddles (shape, &tables[SPEC_TABLE_MIDDLE_TWIDDLES]);
+}
+
+/* An odd pitch puts a frame's rows on different banks, and each frame starts on the bank after the
+ * end of its predecessor's first row. */
+static void
+lay_out_exchange (SpecPlannedShape *shape)
+{
+  shape->columns = shape->first * shape->middle;
+  shape->points = shape->columns * shape->last;
+  shape->first_butterflies = shape->middle * shape->last;
+  shape->first_butterflies_reciprocal = spec_reciprocal (shape->first_butterflies);
+  shape->pitch = shape->first_butterflies | 1;
+  shape->frame_pitch = shape->first * shape->pitch;
+  shape->frame_pitch += (shape->first_butterflies - shape->frame_pitch) % POINT_BANKS;
+  shape->column_pairs = shape->frames * (shape->columns / 2 + 1);
+}
+
+static guint
+place_of_column (const SpecPlannedShape *shape, guint frame, guint column)
+{
+  return frame * shape->frame_pitch + column % shape->first * shape->pitch +
+      column / shape->first * shape->last;
+}
+
+/* Reorders butterflies so that threads that are served together start on different banks. They
+ * then stay on different ones, since they all take the same steps. */
+static void
+spread_over_banks (SpecButterfly *butterflies, guint count)
+{
+  guint taken = 0;
+  for (guint index = 0; index < count; index++) {
+    if (index % POINT_BANKS == 0)
+      taken = 0;
+    for (guint i = index; i < MIN (count, index + LOOK_AHEAD); i++) {
+      const SpecButterfly butterfly = butterflies[i];
+      if (!(taken >> butterfly.place % POINT_BANKS & 1)) {
+        memmove (butterflies + index + 1, butterflies + index, (i - index) * sizeof butterfly);
+        butterflies[index] = butterfly;
+        break;
+      }
+    }
+    taken |= 1U << butterflies[index].place % POINT_BANKS;
+  }
 }
 
 static void
-build_filter_quads (const SpecStage *stage, guint first_kept_bin, SpecGpuTable *tables)
+build_planned_middle_pass (const SpecPlannedShape *shape, SpecGpuTable *tables)
 {
-  const guint count = stage->output.bins;
-  SpecFilterQuads *bands = new_table (&tables[SPEC_TABLE_FILTERS], count, sizeof *bands);
-  guint warp_start = 0, end = 0;
-  for (guint i = 0; i < count; i++) {
-    const SpecFilter *band = &stage->filterbank.filters[i];
-    if (i % SPEC_FILTER_RANKS == 0)
-      warp_start = end;
-    bands[i].first_quad = (first_kept_bin + band->first_bin) / 4;
-    bands[i].quads = (first_kept_bin + band->first_bin + band->count + 3) / 4 - bands[i].first_quad;
-    bands[i].first_weight = warp_start + i % SPEC_FILTER_RANKS;
-    end = MAX (end, warp_start + bands[i].quads * SPEC_FILTER_RANKS);
-  }
+  Point *twiddles = new_rank_table (
+      &tables[SPEC_TABLE_MIDDLE_TWIDDLES], g_bit_storage (shape->middle - 1), shape->first);
+  for (guint row = 0; row < shape->first; row++)
+    set_twiddle_powers (twiddles, row, shape->first, row, shape->middle, shape->columns);
 
-  float (*weights)[4] = new_table (&tables[SPEC_TABLE_WEIGHTS], end, sizeof *weights);
+  const guint count = shape->frames * shape->first * shape->last;
+  SpecButterfly *butterflies =
+      spec_gpu_table_new (&tables[SPEC_TABLE_BUTTERFLIES], count, sizeof *butterflies);
   for (guint i = 0; i < count; i++) {
-    const SpecFilter *band = &stage->filterbank.filters[i];
-    for (guint k = 0; k < band->count; k++) {
-      const guint place = (first_kept_bin + band->first_bin) % 4 + k;
-      weights[bands[i].first_weight + place / 4 * SPEC_FILTER_RANKS][place % 4] =
-          stage->filterbank.weights[band->first_weight + k];
-    }
+    const guint row = i % shape->first, rest = i / shape->first;
+    butterflies[i] =
+        (SpecButterfly){place_of_column (shape, rest / shape->last, row) + rest % shape->last, row};
+  }
+  spread_over_banks (butterflies, count);
+}
+
+static void
+build_planned_last_pass (const SpecPlannedShape *shape, SpecGpuTable *tables)
+{
+  const guint per_frame = shape->column_pairs / shape->frames;
+  Point *twiddles = new_rank_table (
+      &tables[SPEC_TABLE_LAST_TWIDDLES], g_bit_storage (shape->last - 1), per_frame);
+  SpecColumnPair *pairs =
+      spec_gpu_table_new (&tables[SPEC_TABLE_COLUMN_PAIRS], shape->column_pairs, sizeof *pairs);
+  for (guint column = 0; column < per_frame; column++) {
+    set_twiddle_powers (twiddles, column, per_frame, column, shape->last, shape->points);
+    const guint mirror = (shape->columns - column) % shape->columns;
+    const Point split = split_twiddle (column, 2 * shape->points);
+    for (guint frame = 0; frame < shape->frames; frame++)
+      pairs[frame * per_frame + column] = (SpecColumnPair){place_of_column (shape, frame, column),
+          place_of_column (shape, frame, mirror), column, frame, {split.re, split.im}};
   }
 }
 
 void
-spec_tables_for_fused (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
+spec_tables_for_planned (const SpecPlan *plan, SpecPlannedShape *shape, SpecGpuTable *tables)
 {
-  build_rank_tables (plan, shape, tables);
+  lay_out_exchange (shape);
+  const guint butterflies = shape->first_butterflies;
+  const Window window = new_window (plan, shape->first, butterflies, tables);
+  for (guint point = 0; point < shape->points; point++)
+    set_weights (&window, point % butterflies, point / butterflies, point);
   if (shape->middle > 1)
-    build_middle_twiddles (shape, &tables[SPEC_TABLE_MIDDLE_TWIDDLES]);
-  if (spec_plan_leading_filterbank (plan))
-    build_filter_quads (
-        spec_plan_leading_filterbank (plan), spec_plan_first_kept_bin (plan), tables);
+    build_planned_middle_pass (shape, tables);
+  build_planned_last_pass (shape, tables);
 }
 
 void
 spec_tables_for_cufft (const SpecPlan *plan, SpecGpuTable *tables)
 {
   const guint size = plan->settings.fft_size;
-  float *window = new_table (&tables[SPEC_TABLE_WINDOW], size, sizeof *window);
+  float *window = spec_gpu_table_new (&tables[SPEC_TABLE_WINDOW], size, sizeof *window);
   for (guint n = 0; n < size; n++)
     window[n] = window_at (plan, n);
 
   if (spec_tables_pack_frames (plan)) {
-    Point *splits = new_table (&tables[SPEC_TABLE_SPLIT_TWIDDLES], size / 4 + 1, sizeof *splits);
+    Point *splits =
+        spec_gpu_table_new (&tables[SPEC_TABLE_SPLIT_TWIDDLES], size / 4 + 1, sizeof *splits);
     for (guint bin = 0; bin <= size / 4; bin++)
       splits[bin] = split_twiddle (bin, size);
   }

@@ -7,7 +7,7 @@
 
 /* How a fused kernel reads a window that lies wholly inside the run. */
 typedef enum {
-  SPEC_LOAD_BUFFERED,   /* through shared memory: any format, and every step before the window */
+  SPEC_LOAD_BUFFERED,   /* through shared memory: any format and any mix */
   SPEC_LOAD_WORD_PAIRS, /* adjacent 32-bit words, each window starting on 8 bytes */
   SPEC_LOAD_WORDS,
   SPEC_LOAD_STRIDED_WORDS,
@@ -69,14 +69,64 @@ typedef struct {
   float factor;
 } SpecLogArgs;
 
-/* A band reads `quads` aligned groups of four bins. Its weights lie SPEC_FILTER_RANKS quads apart,
- * between those of its neighbours, so that a warp's loads coalesce. */
+/* A thread's share of a fused filterbank: a band, or a piece of a wide one. It reads `count`
+ * aligned quads of bins from quad `first`. Its weights lie in rows of SPEC_FILTER_RANKS quads,
+ * beside those of its neighbours, so that a warp's loads coalesce.
+ *
+ * A piece of a wide band leaves a partial sum behind the bins. Such a band has one more entry,
+ * which adds up `count` floats of the row from float `first`. */
 #define SPEC_FILTER_RANKS 32
+#define SPEC_PIECE_COUNT_BITS 12
 typedef struct {
-  uint16_t first_quad;
-  uint16_t quads;
-  uint32_t first_weight;
-} SpecFilterQuads;
+  uint16_t first;
+  uint16_t target;  /* a band; or the number of bands plus a partial sum's place in the row */
+  uint32_t weights; /* their first row, then SPEC_PIECE_COUNT_BITS for the count */
+} SpecFilterPiece;
+
+typedef struct {
+  const SpecFilterPiece *pieces; /* then the wide bands; NULL without a filterbank */
+  const float *weights;
+  uint32_t piece_count;
+  uint32_t wide_bands;
+} SpecFilterbankArgs;
+
+/* Kernels divide by multiplying with this. It is exact while dividend x divisor is below 2^31. */
+static inline uint32_t
+spec_reciprocal (uint32_t divisor)
+{
+  return ((1U << 31) + divisor - 1) / divisor;
+}
+
+/* What is a template's argument to a compiled shape. */
+typedef struct {
+  uint32_t first, middle, last; /* radices; a middle one of 1 is no pass */
+  uint32_t threads;
+  uint32_t frames; /* of a block */
+
+  uint32_t points;            /* of a frame */
+  uint32_t columns;           /* first x middle */
+  uint32_t first_butterflies; /* of a frame: middle x last */
+  uint32_t first_butterflies_reciprocal;
+  uint32_t pitch;        /* points from one row of a frame's exchange to the next */
+  uint32_t frame_pitch;  /* points from one frame to the next */
+  uint32_t column_pairs; /* of the block */
+  uint32_t row_floats;   /* of a row of bins; 0 where they go straight to the output */
+} SpecPlannedShape;
+
+/* Where a butterfly of the planned kernel's middle pass starts, and whose twiddles it takes. */
+typedef struct {
+  uint16_t place;
+  uint16_t row;
+} SpecButterfly;
+
+/* A column of its last pass and the column's mirror image, which one thread takes. */
+typedef struct {
+  uint16_t place;
+  uint16_t mirror_place;
+  uint16_t column;
+  uint16_t frame;
+  float split_twiddle[2]; /* of the column's first bin */
+} SpecColumnPair;
 
 /* A segment's frames fall into groups that are averaged, and each group into parts of `span`
  * frames. Only the last group, and each group's last part, may be short. */
@@ -106,15 +156,19 @@ typedef struct {
   uint32_t span; /* the frames of a part, in every segment; 1 without averaging */
   uint32_t items_per_block;
   uint32_t rounds;
-  uint32_t prefetch_bytes; /* what a frame adds to the one before; 0 fetches nothing ahead */
+  uint32_t prefetch_bytes; /* of the next round's samples; 0 fetches nothing ahead */
   const float *window;
   const float *middle_twiddles;
   const float *last_twiddles;
   const float *split_twiddles;
+  SpecPlannedShape planned;
+  const SpecButterfly *butterflies;
+  const SpecColumnPair *column_pairs;
   SpecBins bins;
-  const SpecFilterQuads *filters; /* NULL without a filterbank */
-  const float *weights;
+  SpecFilterbankArgs filterbank;
   uint32_t values; /* floats an item */
+  uint32_t values_reciprocal;
+  bool is_prepared; /* the window is short, or remove-dc or a pre-emphasis comes before it */
   bool maximum;
   bool is_plain_power; /* every bin's power goes from registers straight to the output */
   SpecLogArgs log;

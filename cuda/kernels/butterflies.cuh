@@ -1,4 +1,4 @@
-/* Small FFTs on registers, for sizes 2^a and 5 x 2^a. Every index and twiddle is a constant. */
+/* Small FFTs on registers, for products of 2, 3, 5 and 7. Every index and twiddle is a constant. */
 #pragma once
 
 #include "cuda/kernels/portable.cuh"
@@ -58,6 +58,24 @@ sin_turns (double turns)
   return cos_turns (turns - 0.25);
 }
 
+/* exp (-2 pi i k / Period), for k below Count. */
+template <int Count, int Period>
+struct Roots {
+  float re[Count], im[Count];
+  SPEC_CONSTEXPR Roots () : re (), im ()
+  {
+    for (int k = 0; k < Count; k++) {
+      const double turns = double (2 * k > Period ? Period - k : k) / Period;
+      re[k] = float (cos_turns (turns));
+      im[k] = float (2 * k > Period ? sin_turns (turns) : -sin_turns (turns));
+    }
+  }
+  SPEC_DEVICE Complex operator[] (int k) const
+  {
+    return {re[k], im[k]};
+  }
+};
+
 /* even +- odd x exp (-2 pi i K / N). Taking the larger of cosine and sine out as a factor makes it
  * six fused multiply-adds. */
 template <int N, int K>
@@ -89,22 +107,86 @@ join_halves (const Complex *even, const Complex *odd, Complex *out)
     join_halves<N, K + 1> (even, odd, out);
 }
 
+/* Bins k and N - k share their products, from the sums and differences of mirrored points. The
+ * first sine is taken out as a factor, which turns the last additions into multiply-adds. */
+template <int N>
 SPEC_DEVICE void
-fft5 (Complex *x)
+fft_of_odd_prime (Complex *x)
 {
-  constexpr float cos1 = cos_turns (0.2), cos2 = cos_turns (0.4), sin1 = sin_turns (0.2);
-  constexpr float sine_ratio = sin_turns (0.4) / sin_turns (0.2);
-  const Complex sum1 = x[1] + x[4], difference1 = times_minus_i (x[1] - x[4]);
-  const Complex sum2 = x[2] + x[3], difference2 = times_minus_i (x[2] - x[3]);
-  const Complex even1 = add_scaled (add_scaled (x[0], cos1, sum1), cos2, sum2);
-  const Complex even2 = add_scaled (add_scaled (x[0], cos2, sum1), cos1, sum2);
-  const Complex odd1 = add_scaled (difference1, sine_ratio, difference2);
-  const Complex odd2 = add_scaled (difference2, -sine_ratio, difference1);
-  x[0] = x[0] + sum1 + sum2;
-  x[1] = add_scaled (even1, sin1, odd1);
-  x[4] = add_scaled (even1, -sin1, odd1);
-  x[2] = add_scaled (even2, -sin1, odd2);
-  x[3] = add_scaled (even2, sin1, odd2);
+  constexpr Roots<N, N> roots;
+  const Complex first = x[0];
+  Complex sums[N / 2 + 1], differences[N / 2 + 1];
+  SPEC_UNROLL
+  for (int n = 1; n <= N / 2; n++) {
+    sums[n] = x[n] + x[N - n];
+    differences[n] = times_minus_i (x[N - n] - x[n]);
+    x[0] = x[0] + sums[n];
+  }
+  SPEC_UNROLL
+  for (int k = 1; k <= N / 2; k++) {
+    Complex even = add_scaled (first, roots.re[k], sums[1]), odd = differences[1];
+    SPEC_UNROLL
+    for (int n = 2; n <= N / 2; n++) {
+      even = add_scaled (even, roots.re[n * k % N], sums[n]);
+      odd = add_scaled (odd, roots.im[n * k % N] / roots.im[k], differences[n]);
+    }
+    x[k] = add_scaled (even, roots.im[k], odd);
+    x[N - k] = add_scaled (even, -roots.im[k], odd);
+  }
+}
+
+template <int N>
+SPEC_DEVICE void fft (Complex *x);
+
+template <int N>
+SPEC_DEVICE void
+fft_by_halves (Complex *x)
+{
+  Complex even[N / 2], odd[N / 2];
+  SPEC_UNROLL
+  for (int i = 0; i < N / 2; i++) {
+    even[i] = x[2 * i];
+    odd[i] = x[2 * i + 1];
+  }
+  fft<N / 2> (even);
+  fft<N / 2> (odd);
+  join_halves<N> (even, odd, x);
+}
+
+/* A transforms of B points, then B of A points. Where A and B share no factor, Good and Thomas's
+ * order of the points needs no twiddles between the two. */
+template <int A, int B>
+SPEC_DEVICE void
+fft_by_factors (Complex *x)
+{
+  constexpr int N = A * B;
+  constexpr bool ARE_COPRIME = B % A != 0;
+  constexpr Roots<N, N> roots;
+  Complex rows[A][B], columns[B][A];
+  SPEC_UNROLL
+  for (int a = 0; a < A; a++) {
+    SPEC_UNROLL
+    for (int b = 0; b < B; b++)
+      rows[a][b] = x[(a * (ARE_COPRIME ? B : 1) + b * A) % N];
+    fft<B> (rows[a]);
+  }
+  SPEC_UNROLL
+  for (int b = 0; b < B; b++) {
+    SPEC_UNROLL
+    for (int a = 0; a < A; a++)
+      columns[b][a] = ARE_COPRIME || a * b == 0 ? rows[a][b] : rows[a][b] * roots[a * b];
+    fft<A> (columns[b]);
+  }
+  SPEC_UNROLL
+  for (int k = 0; k < N; k++)
+    x[k] = columns[k % B][ARE_COPRIME ? k % A : k / B];
+}
+
+/* The largest power of `prime` that divides n. */
+SPEC_CONSTEXPR int
+power_within (int n, int prime)
+{
+  return n % prime ? 1 : prime * power_within (n / prime, prime);
 }
 
 /* In place, in natural order. */
@@ -112,20 +194,36 @@ template <int N>
 SPEC_DEVICE void
 fft (Complex *x)
 {
-  if constexpr (N == 5) {
-    fft5 (x);
-  } else if constexpr (N > 1) {
-    static_assert (N % 2 == 0);
-    Complex even[N / 2], odd[N / 2];
-    SPEC_UNROLL
-    for (int i = 0; i < N / 2; i++) {
-      even[i] = x[2 * i];
-      odd[i] = x[2 * i + 1];
-    }
-    fft<N / 2> (even);
-    fft<N / 2> (odd);
-    join_halves<N> (even, odd, x);
+  constexpr int PRIME = N % 2 == 0 ? 2 : N % 3 == 0 ? 3 : N % 5 == 0 ? 5 : 7;
+  constexpr int POWER = power_within (N, PRIME);
+  static_assert (N == 1 || POWER > 1);
+  if constexpr (POWER < N)
+    fft_by_factors<POWER, N / POWER> (x);
+  else if constexpr (PRIME == 2)
+    fft_by_halves<N> (x);
+  else if constexpr (N > PRIME)
+    fft_by_factors<PRIME, N / PRIME> (x);
+  else if constexpr (N > 1)
+    fft_of_odd_prime<N> (x);
+}
+
+/* Gives w[j] = w[1]^j for j below Count, from those whose j is a power of two. Their table holds
+ * them two to a quad, `stride` quads apart. A product of so few factors stays within two ulp. */
+template <int Count>
+SPEC_DEVICE void
+derive_twiddles (const float *table, unsigned stride, Complex *w)
+{
+  SPEC_UNROLL
+  for (int quad = 0; 1 << 2 * quad < Count; quad++) {
+    const Quad both = load_table (table, quad * stride);
+    w[1 << 2 * quad] = both.low;
+    if (2 << 2 * quad < Count)
+      w[2 << 2 * quad] = both.high;
   }
+  SPEC_UNROLL
+  for (int j = 3; j < Count; j++)
+    if (j & (j - 1))
+      w[j] = w[j & (j - 1)] * w[j & -j];
 }
 
 /* Turns points k and M - k of the FFT of 2M samples packed in pairs into twice the samples' own
@@ -137,4 +235,18 @@ split_real (Complex &point, Complex &mirror, Complex twiddle)
   point = {even.re + twiddle.re * odd.re - twiddle.im * odd.im,
       even.im + twiddle.re * odd.im + twiddle.im * odd.re};
   mirror = {2 * even.re - point.re, point.im - 2 * even.im};
+}
+
+/* The table holds the weights of two points to a quad, `stride` quads apart. */
+template <int Count>
+SPEC_DEVICE void
+apply_window (const float *table, unsigned stride, Complex *x)
+{
+  SPEC_UNROLL
+  for (int i = 0; i < Count; i += 2) {
+    const Quad weights = load_table (table, i / 2 * stride);
+    x[i] = {x[i].re * weights.low.re, x[i].im * weights.low.im};
+    if (i + 1 < Count)
+      x[i + 1] = {x[i + 1].re * weights.high.re, x[i + 1].im * weights.high.im};
+  }
 }

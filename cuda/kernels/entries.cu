@@ -2,31 +2,14 @@
 
 #include "cuda/kernels/clip.cuh"
 #include "cuda/kernels/cufft-frames.cuh"
-#include "cuda/kernels/fused.cuh"
+#include "cuda/kernels/launch-bounds.cuh"
 #include "cuda/kernels/resample-cubic.cuh"
 #include "cuda/kernels/resample-polyphase.cuh"
 #include "cuda/kernels/rows.cuh"
-
-/* Launch bounds cap registers by naming the blocks that must fit a multiprocessor's 65536. */
-SPEC_CONSTEXPR int
-blocks_for (int threads, int registers)
-{
-  return 65536 / (threads * registers);
-}
-
-template <class Shape, int Registers>
-__global__ void
-__launch_bounds__ (Shape::THREADS, blocks_for (Shape::THREADS, Registers))
-    fused_kernel (const __grid_constant__ SpecFusedArgs args)
-{
-  extern __shared__ Quad shared[];
-  run_fused_block<Shape> (
-      args, args.segments[blockIdx.y], blockIdx.x, reinterpret_cast<float *> (shared));
-}
+#include "cuda/kernels/tuning.h"
 
 #define DEFINE_STAGE(id, function, Args, registers)                                                \
-  __global__ void __launch_bounds__ (                                                              \
-      SPEC_STAGE_THREADS, blocks_for (SPEC_STAGE_THREADS, registers))                              \
+  __global__ void SPEC_LAUNCH_BOUNDS (SPEC_STAGE_THREADS, registers)                               \
       function##_kernel (const __grid_constant__ Args args)                                        \
   {                                                                                                \
     function (args, blockIdx.x *SPEC_STAGE_THREADS + threadIdx.x);                                 \
@@ -34,8 +17,7 @@ __launch_bounds__ (Shape::THREADS, blocks_for (Shape::THREADS, Registers))
 SPEC_STAGE_KERNELS (DEFINE_STAGE)
 
 #define DEFINE_RESAMPLING(id, function, Args, registers)                                           \
-  __global__ void __launch_bounds__ (                                                              \
-      SPEC_RESAMPLE_THREADS, blocks_for (SPEC_RESAMPLE_THREADS, registers))                        \
+  __global__ void SPEC_LAUNCH_BOUNDS (SPEC_RESAMPLE_THREADS, registers)                            \
       function##_kernel (const __grid_constant__ Args args)                                        \
   {                                                                                                \
     extern __shared__ Quad shared[];                                                               \
@@ -44,14 +26,26 @@ SPEC_STAGE_KERNELS (DEFINE_STAGE)
 SPEC_RESAMPLING_KERNELS (DEFINE_RESAMPLING)
 
 #define STAGE_ENTRY(id, function, Args, registers) (const void *) function##_kernel,
-#define FUSED_ENTRY(size, first, middle, last, threads, registers, keeps, sets)                    \
-  (const void *) fused_kernel<FusedShape<size, first, middle, last, threads, keeps>, registers>,
+static const void *const entries[] = {
+    SPEC_STAGE_KERNELS (STAGE_ENTRY) SPEC_RESAMPLING_KERNELS (STAGE_ENTRY)};
 
-static const void *const entries[] = {SPEC_STAGE_KERNELS (STAGE_ENTRY)
-        SPEC_RESAMPLING_KERNELS (STAGE_ENTRY) SPEC_FUSED_KERNELS (FUSED_ENTRY)};
+template <unsigned Shard = 0>
+static const void *
+find_compiled_entry (unsigned row)
+{
+  const void *entry = spec_compiled_entry<Shard> (row);
+  if constexpr (Shard + 1 < SPEC_SHARDS)
+    return entry ? entry : find_compiled_entry<Shard + 1> (row);
+  else
+    return entry;
+}
 
 const void *
 spec_kernel_entry (unsigned kernel)
 {
+  if (kernel >= SPEC_KERNEL_FIRST_COMPILED)
+    return find_compiled_entry (kernel - SPEC_KERNEL_FIRST_COMPILED);
+  if (kernel >= SPEC_KERNEL_PLANNED)
+    return spec_planned_entry (kernel == SPEC_KERNEL_PLANNED_WIDE);
   return entries[kernel];
 }

@@ -1,107 +1,139 @@
-/* From bins in registers to the output. All but plain power passes through shared memory, where the
- * whole block crops them, applies a filterbank and averages, and from where it stores whole cache
- * lines. */
+/* From the bins in a compiled shape's registers to the output. All but plain power passes through
+ * rows in shared memory, where the whole block crops it, applies a filterbank and takes the log. */
 #pragma once
 
-#include "cuda/kernels/fused-passes.cuh"
-#include "cuda/kernels/values.cuh"
+#include "cuda/kernels/fused-rows.cuh"
+#include "cuda/kernels/fused-shape.cuh"
 
-/* `value (bin, is_edge)` is what a row holds of a bin. The halves of an I/Q spectrum change
- * places, so that its frequencies rise. */
-template <class Shape, class Stored, class Value>
+/* The powers or magnitudes of a thread's bins, in the order of last_pass (). The middle one comes
+ * last, behind whole quads of the others. */
+template <class Shape>
+struct Levels {
+  static constexpr int MIDDLE = SPEC_TOTAL_FLOATS (Shape::LAST) - 1;
+  float at[MIDDLE + 1];
+
+  SPEC_DEVICE void take_powers (
+      const SpecBins &bins, unsigned rank, const Complex *points, Complex middle)
+  {
+    SPEC_UNROLL
+    for (int i = 0; i < 2 * Shape::LAST; i++)
+      at[i] = power_of (bins, points[i], i % Shape::LAST == 0 && rank == 0);
+    at[MIDDLE] = power_of (bins, middle, false);
+  }
+
+  template <class Change>
+  SPEC_DEVICE void change_each (Change change)
+  {
+    SPEC_UNROLL
+    for (int i = 0; i < 2 * Shape::LAST; i++)
+      at[i] = change (at[i], i);
+    at[MIDDLE] = change (at[MIDDLE], MIDDLE);
+  }
+};
+
+/* The halves of an I/Q spectrum change places, so that its frequencies rise. */
+template <class Shape, class Bin>
 SPEC_DEVICE void
-store_bins (unsigned rank, const Complex *points, Complex middle, Stored *row, Value value)
+store_bins (unsigned rank, const Bin *bins, Bin middle, Bin *row)
 {
   const unsigned upper_rank = rank ? rank : Shape::TEAM;
   SPEC_UNROLL
   for (int q = 0; q < Shape::LAST; q++) {
-    const int column = (int) (q < Shape::LAST / 2 ? rank : upper_rank);
-    const bool is_edge = q == 0 && rank == 0;
-    const int shift = !Shape::IS_IQ ? 0
-        : q < Shape::LAST / 2       ? Shape::POINTS / 2
-                                    : -Shape::POINTS / 2;
-    (row + column)[q * Shape::COLUMNS + shift] = value (points[q], is_edge);
-    (row + (Shape::POINTS - column))[-q * Shape::COLUMNS - shift] =
-        value (points[Shape::LAST + q], is_edge);
+    const int column = (int) (q < Shape::UPPER ? rank : upper_rank);
+    const int shift = !Shape::IS_IQ ? 0 : q < Shape::UPPER ? Shape::POINTS / 2 : -Shape::POINTS / 2;
+    /* With an odd number of columns, rank 0 holds each of its bins twice. */
+    if (Shape::UPPER == Shape::LAST && 2 * q > Shape::LAST && rank == 0)
+      continue;
+    (row + column)[q * Shape::COLUMNS + shift] = bins[q];
+    (row + (Shape::POINTS - column))[-q * Shape::COLUMNS - shift] = bins[Shape::LAST + q];
   }
-  if (rank == 0)
-    row[Shape::IS_IQ ? 0 : Shape::POINTS / 2] = value (middle, false);
+  if (Shape::UPPER < Shape::LAST && rank == 0)
+    row[Shape::IS_IQ ? 0 : Shape::POINTS / 2] = middle;
 }
 
 template <class Shape>
 SPEC_DEVICE void
-store_power (const SpecBins &bins, unsigned rank, const Complex *points, Complex middle, float *row)
+store_levels (unsigned rank, const Levels<Shape> &levels, float *row)
 {
-  store_bins<Shape> (rank, points, middle, row,
-      [&] (Complex bin, bool is_edge) { return power_of (bins, bin, is_edge); });
+  store_bins<Shape> (rank, levels.at, levels.at[Levels<Shape>::MIDDLE], row);
 }
 
 template <class Shape>
 SPEC_DEVICE void
-store_spectrum (const SpecBins &bins, unsigned team, unsigned rank, const Complex *points,
-    Complex middle, float *shared)
+store_row (unsigned team, unsigned rank, const Levels<Shape> &levels, float *shared)
 {
-  if (bins.value == SPEC_BIN_COMPLEX) {
-    store_bins<Shape> (rank, points, middle,
-        reinterpret_cast<Complex *> (shared + team * Shape::TEAM_FLOATS),
-        [] (Complex bin, bool) { return bin; });
-    return;
-  }
-
-  float *row = shared + team * Shape::REAL_ROW_FLOATS;
-  if (bins.value == SPEC_BIN_POWER)
-    store_power<Shape> (bins, rank, points, middle, row);
-  else
-    store_bins<Shape> (rank, points, middle, row,
-        [&] (Complex bin, bool is_edge) { return fast_sqrt (power_of (bins, bin, is_edge)); });
+  float *row = shared + team * Shape::ROW_FLOATS;
+  store_levels<Shape> (rank, levels, row);
   /* A filter reads the last bin's whole quad, where another frame's NaN might be left. */
-  if (rank < 3)
-    row[Shape::POINTS + 1 + rank] = 0;
+  SPEC_UNROLL
+  for (int i = Shape::BINS; i % 4; i++)
+    if (rank == 0)
+      row[i] = 0;
 }
 
-/* Calls `take (team, band, value)` for this thread's bands. All teams share each load of weights.
- */
-template <class Shape, class Take>
-SPEC_DEVICE void
-for_each_band (const SpecFusedArgs &args, unsigned thread, const float *shared, Take take)
-{
-  SPEC_NO_UNROLL
-  for (unsigned index = thread; index < args.values; index += Shape::THREADS) {
-    const SpecFilterQuads band =
-        bit_cast<SpecFilterQuads> (load_input<double> (args.filters + index));
-    const Quad *bins = reinterpret_cast<const Quad *> (shared) + band.first_quad;
-    float sums[Shape::TEAMS] = {};
-    SPEC_UNROLL_BY (Shape::TEAMS > 2 ? 2 : 4)
-    for (unsigned quad = 0; quad < band.quads; quad++) {
-      const Quad w = load_table (args.weights, band.first_weight + quad * SPEC_FILTER_RANKS);
-      SPEC_UNROLL
-      for (int team = 0; team < Shape::TEAMS; team++) {
-        const Quad x = bins[team * Shape::REAL_ROW_FLOATS / 4 + quad];
-        sums[team] = fmaf (x.high.im, w.high.im,
-            fmaf (x.high.re, w.high.re,
-                fmaf (x.low.im, w.low.im, fmaf (x.low.re, w.low.re, sums[team]))));
-      }
-    }
-    SPEC_UNROLL
-    for (int team = 0; team < Shape::TEAMS; team++)
-      take (team, index, sums[team]);
+/* A thread's running totals for an average. They lie behind the exchanges, with the threads side by
+ * side, unless the shape keeps them in registers. */
+template <class Shape>
+struct Totals {
+  static constexpr int MIDDLE = Levels<Shape>::MIDDLE;
+  Levels<Shape> kept;
+
+  /* Where a thread's totals from number `i` on lie. */
+  template <class Value>
+  static SPEC_DEVICE Value &place (int i, unsigned thread, float *shared)
+  {
+    return reinterpret_cast<Value *> (
+        shared + Shape::TEAMS * Shape::TEAM_FLOATS + i * Shape::THREADS)[thread];
   }
-}
 
-/* The index that a thread copies first, so that each warp's store fills one cache line wherever
- * the row starts. It may be negative. */
-SPEC_DEVICE int
-first_aligned_index (unsigned thread, const float *output)
-{
-  return (int) thread - (int) (reinterpret_cast<uintptr_t> (output) / sizeof (float) % 32);
-}
+  SPEC_DEVICE Levels<Shape> get (unsigned thread, float *shared) const
+  {
+    Levels<Shape> totals;
+    if constexpr (Shape::KEEPS_TOTALS) {
+      totals = kept;
+    } else {
+      SPEC_UNROLL
+      for (int i = 0; i < MIDDLE; i += 4) {
+        const Quad quad = place<Quad> (i, thread, shared);
+        float *to = totals.at + i;
+        to[0] = quad.low.re, to[1] = quad.low.im, to[2] = quad.high.re, to[3] = quad.high.im;
+      }
+      totals.at[MIDDLE] = place<float> (MIDDLE, thread, shared);
+    }
+    return totals;
+  }
+
+  SPEC_DEVICE void set (unsigned thread, float *shared, const Levels<Shape> &totals)
+  {
+    if constexpr (Shape::KEEPS_TOTALS) {
+      kept = totals;
+    } else {
+      SPEC_UNROLL
+      for (int i = 0; i < MIDDLE; i += 4) {
+        const float *from = totals.at + i;
+        place<Quad> (i, thread, shared) = {{from[0], from[1]}, {from[2], from[3]}};
+      }
+      place<float> (MIDDLE, thread, shared) = totals.at[MIDDLE];
+    }
+  }
+
+  SPEC_DEVICE void add (bool maximum, unsigned thread, float *shared, const Levels<Shape> &levels)
+  {
+    Levels<Shape> totals = get (thread, shared);
+    if (maximum)
+      totals.change_each ([&] (float total, int i) { return larger_bin (total, levels.at[i]); });
+    else
+      totals.change_each ([&] (float total, int i) { return total + levels.at[i]; });
+    set (thread, shared, totals);
+  }
+};
 
 /* Every bin's power or magnitude: the commonest case, where only the ends need conditions. */
-template <class Shape, bool TakesLog>
+template <class Shape>
 SPEC_DEVICE void
 copy_whole_row (const SpecLogArgs &log, unsigned thread, const float *row, float *output)
 {
-  constexpr int DEPTH = (Shape::POINTS + 31) / Shape::THREADS + 1;
+  constexpr int DEPTH = (Shape::BINS + 30) / Shape::THREADS + 1;
   const int first = first_aligned_index (thread, output);
   const auto exists = [=] (int i) {
     const bool is_inner = i > 0 && (i + 1) * Shape::THREADS <= Shape::BINS;
@@ -111,89 +143,67 @@ copy_whole_row (const SpecLogArgs &log, unsigned thread, const float *row, float
   SPEC_UNROLL
   for (int i = 0; i < DEPTH; i++)
     values[i] = exists (i) ? row[first + i * Shape::THREADS] : 0;
+  if (log.enabled) {
+    SPEC_UNROLL
+    for (int i = 0; i < DEPTH; i++)
+      values[i] = log_of (log, values[i]);
+  }
   float *to = output + first;
   SPEC_UNROLL
   for (int i = 0; i < DEPTH; i++)
     if (exists (i))
-      to[i * Shape::THREADS] = TakesLog ? log_of (log, values[i]) : values[i];
+      to[i * Shape::THREADS] = values[i];
 }
 
+/* Each thread loads its next piece while it works on one, and the first while the block meets. */
 template <class Shape>
 SPEC_DEVICE void
-copy_row (const SpecFusedArgs &args, unsigned thread, const float *row, float *output)
+write_bands (const SpecFusedArgs &args, const Rows &rows)
 {
-  if (args.values == Shape::BINS && args.log.enabled) {
-    copy_whole_row<Shape, true> (args.log, thread, row, output);
-  } else if (args.values == Shape::BINS) {
-    copy_whole_row<Shape, false> (args.log, thread, row, output);
-  } else {
-    SPEC_UNROLL_BY (4)
-    for (int i = first_aligned_index (thread, output); i < (int) args.values; i += Shape::THREADS)
-      if (i >= 0)
-        output[i] = log_if_enabled (args.log, row[i]);
-  }
-}
-
-/* Without averaging: the block's `items` spectra go straight out. */
-template <class Shape>
-SPEC_DEVICE void
-write_frames (
-    const SpecFusedArgs &args, unsigned thread, unsigned items, const float *shared, float *output)
-{
-  if (args.filters) {
-    for_each_band<Shape> (args, thread, shared, [&] (unsigned team, unsigned band, float value) {
-      if (team < items)
-        output[team * args.values + band] = log_if_enabled (args.log, value);
+  const SpecFilterbankArgs &filterbank = args.filterbank;
+  PerThread<Piece, Shape::THREADS> next;
+  const auto work_through = [&] (unsigned first, unsigned count, auto work) {
+    on_each_thread (Shape::THREADS,
+        [&] (unsigned thread) { next[thread] = load_piece (filterbank, first + thread); });
+    barrier ();
+    on_each_thread (Shape::THREADS, [&] (unsigned thread) {
+      SPEC_NO_UNROLL
+      for (unsigned i = thread; i < count; i += Shape::THREADS) {
+        const Piece piece = next[thread];
+        next[thread] = load_piece (filterbank, first + i + Shape::THREADS);
+        work (piece, i);
+      }
     });
-    return;
-  }
-  const bool is_complex = args.bins.value == SPEC_BIN_COMPLEX;
-  const float *row = shared + (is_complex ? 2 : 1) * args.bins.first;
-  SPEC_NO_UNROLL
-  for (unsigned team = 0; team < items; team++)
-    copy_row<Shape> (args, thread,
-        row + team * (is_complex ? Shape::TEAM_FLOATS : Shape::REAL_ROW_FLOATS),
-        output + team * args.values);
-}
-
-/* Adds frame `step` of each team's part to its totals, which lie behind the exchanges. A team
- * whose part is shorter adds nothing. */
-template <class Shape>
-SPEC_DEVICE void
-add_frames (const SpecFusedArgs &args, unsigned thread, unsigned step, const uint32_t *part_frames,
-    const float *shared, float *totals)
-{
-  const auto add = [&] (unsigned team, unsigned index, float value) {
-    float &total = totals[team * args.values + index];
-    if (step == 0)
-      total = value;
-    else if (step < part_frames[team])
-      total = args.maximum ? maximum_of (total, value) : total + value;
   };
-  if (args.filters) {
-    for_each_band<Shape> (args, thread, shared, add);
-    return;
-  }
-  SPEC_NO_UNROLL
-  for (unsigned team = 0; team < Shape::TEAMS; team++) {
-    const float *row = shared + team * Shape::REAL_ROW_FLOATS + args.bins.first;
-    SPEC_UNROLL_BY (4)
-    for (unsigned index = thread; index < args.values; index += Shape::THREADS)
-      add (team, index, row[index]);
-  }
+  work_through (0, filterbank.piece_count, [&] (Piece piece, unsigned index) {
+    apply_piece<Shape::TEAMS> (args, piece, index, rows, Shape::TEAMS);
+  });
+  if (filterbank.wide_bands)
+    work_through (filterbank.piece_count, filterbank.wide_bands, [&] (Piece band, unsigned) {
+      finish_wide_band<Shape::TEAMS> (args, band, rows, Shape::TEAMS);
+    });
 }
 
+/* Waits for the rows, and writes the first `items` of them. No barrier follows. */
 template <class Shape>
 SPEC_DEVICE void
-write_totals (const SpecFusedArgs &args, unsigned thread, unsigned items,
-    const uint32_t *part_frames, const float *totals, float *output)
+write_rows (const SpecFusedArgs &args, unsigned items, float *shared, float *output)
 {
-  SPEC_NO_UNROLL
-  for (unsigned team = 0; team < items; team++) {
-    const float scale = args.maximum ? 1 : fast_divide (1, (float) part_frames[team]);
-    SPEC_NO_UNROLL
-    for (unsigned index = thread; index < args.values; index += Shape::THREADS)
-      output[team * args.values + index] =
-          log_if_enabled (args.log, scale * totals[team * args.values + index]);
+  if (Shape::USE == SPEC_FOR_BANDS || args.filterbank.pieces) {
+    write_bands<Shape> (args, {shared, Shape::ROW_FLOATS, items, output});
+    return;
   }
+  barrier ();
+  const bool is_complex = args.bins.value == SPEC_BIN_COMPLEX;
+  on_each_thread (Shape::THREADS, [&] (unsigned thread) {
+    if (Shape::POINTS >= 4 * Shape::THREADS && args.values == Shape::BINS && !is_complex) {
+      SPEC_NO_UNROLL
+      for (unsigned i = 0; i < items; i++)
+        copy_whole_row<Shape> (
+            args.log, thread, shared + i * Shape::ROW_FLOATS, output + i * Shape::BINS);
+    } else {
+      const unsigned pitch = is_complex ? Shape::TEAM_FLOATS : Shape::ROW_FLOATS;
+      copy_rows (args, thread, Shape::THREADS, {shared, pitch, items, output});
+    }
+  });
 }

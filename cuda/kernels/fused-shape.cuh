@@ -1,4 +1,4 @@
-/* The sizes and index maps of one fused kernel.
+/* The sizes and index maps of one compiled shape.
  *
  * Point s + S m of the packed frame goes to butterfly s of the first pass, whose output k lands at
  * row k, place s of the team's exchange. The middle pass works there in place. Then the LAST
@@ -9,10 +9,13 @@
 #include "cuda/kernels/portable.cuh"
 #include "cuda/kernels/tuning.h"
 
-template <int Size, int First, int Middle, int Last, int Threads, bool KeepsTwiddles>
+template <int Size, int First, int Middle, int Last, int Threads, SpecTwiddles Twiddles,
+    SpecFusedUse Use>
 struct FusedShape {
   static constexpr int SIZE = Size, FIRST = First, MIDDLE = Middle, LAST = Last, THREADS = Threads;
-  static constexpr bool KEEPS_TWIDDLES = KeepsTwiddles;
+  static constexpr SpecTwiddles TWIDDLES = Twiddles;
+  static constexpr SpecFusedUse USE = Use;
+  static constexpr bool KEEPS_TOTALS = Use == SPEC_FOR_AVERAGES;
   static constexpr int POINTS = First * Middle * Last;
   static constexpr bool IS_IQ = POINTS == Size;
   static constexpr int BINS = IS_IQ ? POINTS : POINTS + 1;
@@ -20,47 +23,87 @@ struct FusedShape {
   static constexpr int FIRST_BUTTERFLIES = Middle * Last;
   static constexpr int TEAM = SPEC_TEAM_THREADS (First, Middle);
   static constexpr int TEAMS = Threads / TEAM;
-  static constexpr int HELD = 2 * Last; /* points a thread */
+  static constexpr int LOADERS = SPEC_LOADERS (First, Middle, Last);
+  static constexpr int ROUNDS = SPEC_FIRST_ROUNDS (First, Middle, Last);
+  static constexpr int LOADED = ROUNDS * First; /* points a thread, in the first pass */
+  static constexpr int PITCH = SPEC_EXCHANGE_PITCH (Middle, Last);
   static constexpr int TEAM_FLOATS = SPEC_TEAM_FLOATS (First, Middle, Last);
+  static constexpr int ROW_FLOATS = SPEC_ROW_FLOATS (First, Middle, Last);
+  static constexpr int UPPER = SPEC_UPPER_REGISTER (COLUMNS, Last);
 
-  /* An odd number of quads, so that the threads' loads from their rows miss each other's banks. */
-  static constexpr int ROW = FIRST_BUTTERFLIES / 4 * 4 + 2;
-
-  /* Real spectra are stored 4 bytes a thread, so teams lie half as many banks apart. */
-  static constexpr int REAL_ROW_FLOATS = TEAM_FLOATS - (TEAM + 3) / 4 * 4;
-
-  static_assert ((IS_IQ || 2 * POINTS == Size) && HELD % First == 0 && Last % 2 == 0);
-  static_assert (Middle == 1 || (TEAM % First == 0 && HELD % (2 * Middle) == 0));
-  static_assert (TEAM_FLOATS >= Size + TEAM + 2 && TEAM_FLOATS % 4 == 0 && POINTS % 4 == 0);
-  static_assert (TEAM_FLOATS >= 2 * First * ROW && HELD % 4 == 0 && TEAMS > 0);
+  static_assert ((IS_IQ && COLUMNS % 2 == 0 && Last % 2 == 0) || 2 * POINTS == Size);
+  static_assert (TEAMS > 0 && LOADED <= 64 && ROW_FLOATS >= BINS + 3);
 
   struct Points {
-    Complex at[HELD];
+    Complex at[LOADED > 2 * Last ? LOADED : 2 * Last];
   };
 
-  /* The point that a thread holds in register `i` before the first pass is this plus its number. */
-  static SPEC_CONSTEXPR int first_pass_point (int i)
+  /* Threads that are not needed for the first pass repeat the last one that is. */
+  static SPEC_DEVICE unsigned loader_of (unsigned rank)
   {
-    return i / First * TEAM + i % First * FIRST_BUTTERFLIES;
+    return LOADERS == TEAM ? rank : smaller (rank, LOADERS - 1);
   }
 
-  /* A phase that only fills registers. Spare threads shadow the last team: if they skipped it, the
-   * compiler would keep their old registers alive. */
-  template <class Work>
-  static SPEC_DEVICE void loading_phase (Work work)
+  /* A loader's butterfly in a round of the first pass is this plus its number. Where the last round
+   * would be short, it overlaps the one before instead, so that no load needs a condition. */
+  static SPEC_CONSTEXPR int first_butterfly (int round)
   {
-    phase<Threads> ([&] (unsigned thread) {
-      work (thread, smaller (thread / TEAM, TEAMS - 1), thread % TEAM);
+    return round + 1 < ROUNDS ? round * LOADERS : FIRST_BUTTERFLIES - LOADERS;
+  }
+
+  /* Whether the thread's butterfly is its own, and no repeat of another's. */
+  static SPEC_DEVICE bool owns_butterfly (unsigned rank, int round)
+  {
+    return (LOADERS == TEAM || rank < LOADERS) &&
+        (int) rank >= round * LOADERS - first_butterfly (round);
+  }
+
+  /* The point that a loader holds in register `i` before the first pass is this plus its number. */
+  static SPEC_CONSTEXPR int first_pass_point (int i)
+  {
+    return first_butterfly (i / First) + i % First * FIRST_BUTTERFLIES;
+  }
+
+  /* The compiler's own division of so small a number takes several 16-bit steps more. */
+  static SPEC_DEVICE unsigned team_of (unsigned thread)
+  {
+    return TEAM & (TEAM - 1) ? thread * (65535 / TEAM + 1) >> 16 : thread / TEAM;
+  }
+
+  /* Runs `work (thread, team, rank)`, which only fills registers. Spare threads shadow the last
+   * team: if they skipped it, the compiler would keep their old registers alive. */
+  template <class Work>
+  static SPEC_DEVICE void load_on_teams (Work work)
+  {
+    on_each_thread (Threads, [&] (unsigned thread) {
+      const unsigned team = team_of (thread);
+      work (thread, smaller (team, TEAMS - 1), thread - team * TEAM);
     });
   }
 
-  /* Runs `work (thread, team, rank)` as one phase. Threads left over from whole teams idle. */
+  /* The same for any other work. Threads left over from whole teams idle. */
   template <class Work>
-  static SPEC_DEVICE void team_phase (Work work)
+  static SPEC_DEVICE void on_teams (Work work)
   {
-    phase<Threads> ([&] (unsigned thread) {
+    on_each_thread (Threads, [&] (unsigned thread) {
+      const unsigned team = TEAMS == 1 ? 0 : team_of (thread);
       if (Threads % TEAM == 0 || thread < TEAMS * TEAM)
-        work (thread, TEAMS == 1 ? 0 : thread / TEAM, thread % TEAM);
+        work (thread, team, thread - team * TEAM);
     });
   }
 };
+
+struct FusedRow {
+  int size, first, middle, last, threads, registers;
+  SpecTwiddles twiddles;
+  SpecFusedUse use;
+};
+
+#define FUSED_ROW(size, first, middle, last, threads, registers, twiddles, sets, use)              \
+  {size, first, middle, last, threads, registers, SPEC_TWIDDLES_##twiddles, SPEC_FOR_##use},
+constexpr FusedRow FUSED_ROWS[] = {SPEC_FUSED_KERNELS (FUSED_ROW)};
+constexpr unsigned FUSED_ROW_COUNT = sizeof FUSED_ROWS / sizeof *FUSED_ROWS;
+
+template <unsigned Row>
+using ShapeOfRow = FusedShape<FUSED_ROWS[Row].size, FUSED_ROWS[Row].first, FUSED_ROWS[Row].middle,
+    FUSED_ROWS[Row].last, FUSED_ROWS[Row].threads, FUSED_ROWS[Row].twiddles, FUSED_ROWS[Row].use>;

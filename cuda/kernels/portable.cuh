@@ -10,10 +10,13 @@
 #define SPEC_DEVICE __device__ __forceinline__
 #define SPEC_CONSTEXPR __host__ __device__ constexpr
 #define SPEC_PRAGMA(text) _Pragma (#text)
+#define SPEC_INLINED                                                                               \
+  __attribute__ ((always_inline)) /* for a lambda so large that it would be called */
 #else
 #define SPEC_DEVICE inline
 #define SPEC_CONSTEXPR constexpr
 #define SPEC_PRAGMA(text)
+#define SPEC_INLINED
 #endif
 
 #define SPEC_UNROLL SPEC_PRAGMA (unroll)
@@ -46,16 +49,21 @@ smaller (uint32_t a, uint32_t b)
 
 #ifdef __CUDACC__
 
-/* Runs `work` on every thread of the block, then waits for them all. */
-template <int Threads, class Work>
+/* Runs `work` on each of the block's threads. */
+template <class Work>
 SPEC_DEVICE void
-phase (Work work)
+on_each_thread (unsigned threads, Work work)
 {
   /* Read afresh, or the compiler keeps every phase's addresses in registers and spills. */
   unsigned thread;
   asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
-  __builtin_assume (thread < Threads);
+  __builtin_assume (thread < threads);
   work (thread);
+}
+
+SPEC_DEVICE void
+barrier ()
+{
   __syncthreads ();
 }
 
@@ -70,11 +78,19 @@ struct PerThread {
 };
 
 /* Hides where a value came from, so that the compiler cannot compute it earlier and keep it. */
-SPEC_DEVICE const uint8_t *
-opaque (const uint8_t *pointer)
+template <class Value>
+SPEC_DEVICE Value *
+opaque (Value *pointer)
 {
   asm volatile("" : "+l"(pointer));
   return pointer;
+}
+
+SPEC_DEVICE uint32_t
+opaque (uint32_t number)
+{
+  asm volatile("" : "+r"(number));
+  return number;
 }
 
 /* Volatile, or the compiler lifts whole tables out of the frame loop and spills them. */
@@ -99,6 +115,25 @@ SPEC_DEVICE void
 prefetch (const uint8_t *address)
 {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+}
+
+/* x if the word has that bit, else 0. Written out, so that one instruction tests many bits. */
+SPEC_DEVICE float
+keep_if_set (float x, uint32_t word, uint32_t bit)
+{
+  asm("{ .reg .pred p; .reg .b32 t; and.b32 t, %1, %2; setp.ne.u32 p, t, 0;"
+      "selp.f32 %0, %0, 0f00000000, p; }"
+      : "+f"(x)
+      : "r"(word), "r"(bit));
+  return x;
+}
+
+/* A store that stays a global one, even through an opaque () pointer. */
+SPEC_DEVICE void
+store_output (float *address, float value)
+{
+  __builtin_assume (__isGlobal (address));
+  *address = value;
 }
 
 /* Within 2 ulp, and without the exact forms' subroutine calls. */
@@ -143,12 +178,17 @@ raise_atomically (uint32_t *maximum, uint32_t value)
 
 #else
 
-template <int Threads, class Work>
+template <class Work>
 void
-phase (Work work)
+on_each_thread (unsigned threads, Work work)
 {
-  for (unsigned thread = 0; thread < Threads; thread++)
+  for (unsigned thread = 0; thread < threads; thread++)
     work (thread);
+}
+
+inline void
+barrier ()
+{
 }
 
 template <class Value, int Threads>
@@ -160,10 +200,11 @@ struct PerThread {
   }
 };
 
-inline const uint8_t *
-opaque (const uint8_t *pointer)
+template <class Value>
+Value
+opaque (Value value)
 {
-  return pointer;
+  return value;
 }
 
 inline Quad
@@ -185,6 +226,18 @@ inline void
 prefetch (const uint8_t *address)
 {
   (void) *static_cast<const volatile uint8_t *> (address);
+}
+
+inline float
+keep_if_set (float x, uint32_t word, uint32_t bit)
+{
+  return word & bit ? x : 0;
+}
+
+inline void
+store_output (float *address, float value)
+{
+  *address = value;
 }
 
 inline float
@@ -224,6 +277,29 @@ raise_atomically (uint32_t *maximum, uint32_t value)
 }
 
 #endif
+
+/* Runs `work` on every thread of the block, then waits for them all. */
+template <class Work>
+SPEC_DEVICE void
+phase (unsigned threads, Work work)
+{
+  on_each_thread (threads, work);
+  barrier ();
+}
+
+template <int Threads, class Work>
+SPEC_DEVICE void
+phase (Work work)
+{
+  phase (Threads, work);
+}
+
+/* `reciprocal` is spec_reciprocal () of the divisor. */
+SPEC_DEVICE uint32_t
+divide (uint32_t dividend, uint32_t reciprocal)
+{
+  return (uint32_t) ((uint64_t) (2 * dividend) * reciprocal >> 32);
+}
 
 SPEC_DEVICE Complex
 load_point (const void *array, uint32_t index)

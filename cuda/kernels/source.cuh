@@ -180,15 +180,14 @@ read_window (
     samples[i] = 0;
 
   SPEC_NO_UNROLL
-  for (int lag = source.stream_preemphasis != 0; lag >= 0; lag--) {
+  for (int lag = 0; lag <= (source.stream_preemphasis != 0); lag++) {
     const Places places = find_places (source, window, first, step, lag);
-    const float weight = lag ? -source.stream_preemphasis : 1;
     float read[READ_BATCH];
     read_mixed (source, window, places.index, read);
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++)
       if (places.is_real >> i & 1)
-        samples[i] += weight * read[i];
+        samples[i] = lag ? fmaf (-source.stream_preemphasis, read[i], samples[i]) : read[i];
   }
 }
 

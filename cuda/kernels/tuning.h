@@ -2,6 +2,21 @@
  * here. */
 #pragma once
 
+/* Where the twiddles of a fused kernel's last pass come from. */
+typedef enum {
+  SPEC_TWIDDLES_READ,    /* a table, for each frame */
+  SPEC_TWIDDLES_KEPT,    /* registers, from frame to frame */
+  SPEC_TWIDDLES_DERIVED, /* products of a few, whose table leaves more of the L1 cache free */
+} SpecTwiddles;
+
+/* What a compiled shape is for. A size has one for any use, and may have others for special ones.
+ */
+typedef enum {
+  SPEC_FOR_ANY,
+  SPEC_FOR_BANDS,    /* a filterbank without an average */
+  SPEC_FOR_AVERAGES, /* its totals stay in registers */
+} SpecFusedUse;
+
 /* clang-format off */
 
 /* A fused kernel treats `size` real samples as size / 2 complex points, in passes of radix
@@ -15,29 +30,60 @@
  * much longer other choices took with data on an H100 or H200. A higher occupancy has not paid.
  * 64 points a thread leave too few warps, and so does keeping the window too, in 255 registers.
  *
- *   size, first, middle, last, threads, registers, keeps, sets */
+ *   size, first, middle, last, threads, registers, twiddles, sets, use */
 #define SPEC_FUSED_KERNELS(X) \
-  X (128,   8, 1,  8,  32, 128, 0,  8) /*  94,  5376 B, 31%; 64 threads of 80 registers +16% */ \
-  X (256,  16, 1,  8,  32, 128, 0,  8) /*  93,  5376 B, 31%; 64 threads of 80 registers +6% */ \
-  X (400,  20, 1, 10,  32, 128, 0, 32) /*  95,  6000 B, 31%; 64 threads +5%, 2 sets +5% */ \
-  X (512,  16, 1, 16,  32, 128, 0,  8) /* 128,  9472 B, 25%; 16 x 2 x 8 +5% */ \
-  X (1024, 32, 1, 16,  32, 168, 1, 16) /* 168,  9216 B, 19%; 64 threads +5%, 4 sets +12%;
-                                          not keeping +3%, but -7% for S16 stereo */ \
-  X (2048, 16, 4, 16,  64, 128, 0,  2) /* 128, 16896 B, 25%; 32 threads +5%, 32 x 32 +29%,
-                                          keeping +6%, 8 sets +2% */ \
-  X (4096, 32, 4, 16,  64, 128, 0,  2) /* 128, 16896 B, 25%; 16 x 8 x 16 +2%, 64 x 32 +6%;
-                                          keeping -4%, but +9% for S16 stereo */ \
-  X (8192, 32, 8, 16, 128, 128, 0,  2) /* 128, 33408 B, 25%; 16 x 16 x 16 +3%, keeping +1%,
-                                          8 sets +2% */ \
+  X (64,     8,  1,  4,  32, 128, KEPT,    32, ANY) \
+  X (128,    8,  1,  8,  32, 128, READ,     8, ANY) \
+  X (256,   16,  1,  8,  32, 128, READ,     8, ANY) \
+  X (320,   20,  1,  8,  32, 128, KEPT,    16, ANY) \
+  X (400,   20,  1, 10,  32, 128, READ,    16, ANY) \
+  X (480,   16,  1, 15,  32, 128, READ,     8, ANY) \
+  X (512,   16,  1, 16,  32, 128, READ,     8, ANY) \
+  X (640,   32,  1, 10,  32, 128, READ,     8, ANY) \
+  X (800,   20,  2, 10,  64, 128, READ,     8, ANY) \
+  X (882,   21,  1, 21,  64, 168, READ,     8, ANY) \
+  X (960,   32,  1, 15,  32, 128, READ,     8, ANY) \
+  X (1024,  32,  1, 16,  32, 168, KEPT,    16, ANY) \
+  X (1200,  10,  6, 10,  32, 128, READ,     8, ANY) \
+  X (1764,  42,  1, 21,  64, 168, READ,     4, ANY) \
+  X (1920,  32,  2, 15,  64, 128, READ,     4, ANY) \
+  X (2048,  16,  4, 16,  64, 128, READ,     4, ANY) \
+  X (2048,  16,  4, 16, 128, 128, DERIVED,  8, BANDS) \
+  X (2400,  20,  6, 10,  64, 128, READ,     4, ANY) \
+  X (4096,  32,  4, 16,  64, 128, READ,     4, ANY) \
+  X (4096,  32,  4, 16,  64, 168, DERIVED,  1, AVERAGES) \
+  X (4800,  20,  6, 20,  64, 168, DERIVED,  4, ANY) \
+  X (8192,  32,  8, 16, 128, 128, READ,     2, ANY) \
+  X (16384, 32, 16, 16, 256, 128, DERIVED,  2, ANY) \
   /* I/Q takes the shape of the real kernel with as many points. */ \
-  X (64,    8,  1,  8,  32, 128, 0,  8) \
-  X (128,  16,  1,  8,  32, 128, 0,  8) \
-  X (256,  16,  1, 16,  32, 128, 0,  8) \
-  X (512,  32,  1, 16,  32, 168, 0, 16) \
-  X (1024, 16,  4, 16,  64, 128, 0,  2) \
-  X (2048, 32,  4, 16,  64, 128, 0,  2) \
-  X (4096, 32,  8, 16, 128, 128, 0,  2) \
-  X (8192, 32, 16, 16, 256, 128, 0,  2)
+  X (64,     8,  1,  8,  32, 128, READ,     8, ANY) \
+  X (128,   16,  1,  8,  32, 128, READ,     8, ANY) \
+  X (256,   16,  1, 16,  32, 128, READ,     8, ANY) \
+  X (512,   32,  1, 16,  32, 168, READ,    16, ANY) \
+  X (1024,  16,  4, 16,  64, 128, READ,     2, ANY) \
+  X (2048,  32,  4, 16,  64, 128, READ,     2, ANY) \
+  X (4096,  32,  8, 16, 128, 128, READ,     2, ANY) \
+  X (8192,  32, 16, 16, 256, 128, DERIVED,  2, ANY)
+
+/* The planned kernel takes every other even size in this range with no prime factor above 7. Half
+ * of each is a product of a first, a middle and a last radix from these lists, or of only two. */
+#define SPEC_PLANNED_LEAST_SIZE 64
+#define SPEC_PLANNED_MOST_SIZE 16384
+#define SPEC_PLANNED_MOST_SETS 4
+#define SPEC_FIRST_RADICES(X) \
+  X (7) X (8) X (9) X (10) X (12) X (14) X (15) X (16) X (18) X (20) X (21) X (24) X (25) X (27) \
+  X (28) X (30) X (32) X (35) X (49)
+#define SPEC_MIDDLE_RADICES(X) \
+  X (3) X (4) X (5) X (6) X (7) X (8) X (9) X (10) X (12) X (14) X (15) X (16) X (18) X (20) \
+  X (21) X (25) X (27)
+#define SPEC_LAST_RADICES(X) \
+  X (4) X (5) X (6) X (7) X (8) X (9) X (10) X (12) X (14) X (15) X (16)
+
+/* The sizes with four factors of 7 need a first radix of 49, and that needs more registers. So it
+ * has a wide build of the kernel to itself, whose other radices are multiples of 7. */
+#define SPEC_WIDE_RADIX 49
+#define SPEC_PLANNED_MOST_THREADS(is_wide) ((is_wide) ? 192 : 256)
+#define SPEC_PLANNED_REGISTERS(is_wide) ((is_wide) ? 168 : 128)
 
 /* The kernels before and after cuFFT, and those of the row stages. They take no shared memory and
  * wait on global memory, so their caps only keep every architecture from spilling. The comments
@@ -85,18 +131,46 @@
  * 7%. Smaller teams store too few bytes at a time: size 512 took 10% longer. */
 #define SPEC_LEAST_STORING_TEAM 10
 
+/* The same for the planned kernel, in pairs of columns a frame. */
+#define SPEC_LEAST_STORING_PAIRS 7
+
 #define SPEC_KERNEL_ID(id, function, arguments, registers) id,
 typedef enum {
   SPEC_STAGE_KERNELS (SPEC_KERNEL_ID)
-  SPEC_RESAMPLING_KERNELS (SPEC_KERNEL_ID) SPEC_KERNEL_FIRST_FUSED
+  SPEC_RESAMPLING_KERNELS (SPEC_KERNEL_ID) SPEC_KERNEL_FIRST_FUSED,
+  SPEC_KERNEL_PLANNED = SPEC_KERNEL_FIRST_FUSED,
+  SPEC_KERNEL_PLANNED_WIDE,
+  SPEC_KERNEL_FIRST_COMPILED
 } SpecGpuKernel;
 
 /* What follows from a fused kernel's row, for the host and the kernel alike. A team of threads
  * transforms one frame. */
-#define SPEC_TEAM_THREADS(first, middle) ((first) * (middle) / 2)
+#define SPEC_TEAM_THREADS(first, middle) (((first) * (middle) + 1) / 2)
 
-/* Room for the padded exchange, or for the samples and a sum from each thread; plus what starts
- * each team on the bank after its neighbour's last. */
+/* The threads of a team that load, and how many butterflies of the first pass each of them runs. */
+#define SPEC_LOADERS(first, middle, last)                                                          \
+  ((middle) * (last) < SPEC_TEAM_THREADS (first, middle) ? (middle) * (last)                       \
+                                                         : SPEC_TEAM_THREADS (first, middle))
+#define SPEC_FIRST_ROUNDS(first, middle, last)                                                     \
+  (((middle) * (last) -1) / SPEC_LOADERS (first, middle, last) + 1)
+
+/* The points from one row of the exchange to the next. That is an odd number of loads, which take
+ * two points each if `last` is even, so that threads in neighbouring rows use different banks. */
+#define SPEC_EXCHANGE_PITCH(middle, last)                                                          \
+  ((last) % 2 ? (middle) * (last) | 1 : (middle) * (last) / 4 * 4 + 2)
+
+/* Room for the exchange, plus what starts each team on the bank after its neighbour's last. */
 #define SPEC_TEAM_FLOATS(first, middle, last)                                                      \
-  (((first) * (2 * (middle) * (last) + ((middle) < 8 ? 4 : (middle) / 2 + 1)) + 31) / 32 * 32 +    \
-      (first) * (middle) % 32)
+  ((2 * (first) *SPEC_EXCHANGE_PITCH (middle, last) + 33) / 32 * 32 +                              \
+      (2 * SPEC_TEAM_THREADS (first, middle) + 2) / 4 * 4 % 32)
+
+/* Real spectra are stored 4 bytes a thread, so their rows lie half as many banks apart. */
+#define SPEC_ROW_FLOATS(first, middle, last)                                                       \
+  (SPEC_TEAM_FLOATS (first, middle, last) - (SPEC_TEAM_THREADS (first, middle) + 3) / 4 * 4)
+
+/* With an even number of columns, two are their own mirror images, and rank 0 takes both. The
+ * second one's bins start at this register. */
+#define SPEC_UPPER_REGISTER(columns, last) ((columns) % 2 ? (last) : ((last) + 1) / 2)
+
+/* A thread's totals for an average: whole quads for its two columns, and the middle bin. */
+#define SPEC_TOTAL_FLOATS(last) (((last) + 1) / 2 * 4 + 1)

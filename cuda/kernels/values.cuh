@@ -14,7 +14,8 @@ power_of (const SpecBins &bins, Complex bin, bool is_edge)
 SPEC_DEVICE float
 log_of (const SpecLogArgs &log, float x)
 {
-  return x <= log.floor ? log.of_floor : log.factor * fast_log2 (x + log.addend);
+  const float above_floor = log.factor * fast_log2 (x + log.addend);
+  return x <= log.floor ? log.of_floor : above_floor;
 }
 
 SPEC_DEVICE float

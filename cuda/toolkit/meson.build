@@ -86,18 +86,15 @@ endif
 
 have_cuda = cuda_problem == ''
 if have_cuda
-  # PTX runs on its own architecture and later ones. The oldest's serves a card between two of ours,
-  # and the newest's is the better one for future cards.
-  nvcc_targets = []
+  # The kernels use nothing that the oldest architecture lacks, so its PTX serves for all machine
+  # code, which halves the time to build. It is shipped too, for any other card.
   oldest = archs[0]
-  newest = archs[0]
   foreach arch : archs
-    nvcc_targets += '-gencode=arch=compute_@0@,code=sm_@0@'.format(arch)
     oldest = arch.version_compare('<' + oldest) ? arch : oldest
-    newest = arch.version_compare('>' + newest) ? arch : newest
   endforeach
-  foreach arch : oldest == newest ? [oldest] : [oldest, newest]
-    nvcc_targets += '-gencode=arch=compute_@0@,code=compute_@0@'.format(arch)
+  nvcc_targets = ['-gencode=arch=compute_@0@,code=compute_@0@'.format(oldest)]
+  foreach arch : archs
+    nvcc_targets += '-gencode=arch=compute_@0@,code=sm_@1@'.format(oldest, arch)
   endforeach
   summary('GPU back ends', 'CUDA @0@, for @1@'.format(cuda_version, ', '.join(archs)))
 else

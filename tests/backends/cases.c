@@ -4,7 +4,7 @@
 #define QUICK_MOST_POINTS 40000
 
 const gint cases_usual_sizes[USUAL_SIZE_COUNT] = {
-    128, 256, 400, 512, 1024, 2048, 4096, 8192, 250, 401};
+    128, 256, 400, 512, 1024, 2048, 4096, 8192, 882, 250, 254, 401};
 
 gboolean
 cases_size_is_fused (const SpecSettings *settings)
@@ -12,11 +12,11 @@ cases_size_is_fused (const SpecSettings *settings)
   const gint fft_size = settings->fft_size;
   if (settings->input == SPEC_INPUT_IQ)
     return fft_size >= 64 && fft_size <= 8192 && (fft_size & (fft_size - 1)) == 0;
-  for (guint i = 0; i < FUSED_SIZE_COUNT; i++) {
-    if (cases_usual_sizes[i] == fft_size)
-      return TRUE;
-  }
-  return FALSE;
+  gint rest = fft_size;
+  for (gint factor = 2; factor <= 7; factor++)
+    while (rest % factor == 0)
+      rest /= factor;
+  return rest == 1 && fft_size % 2 == 0 && fft_size >= 64 && fft_size <= 16384;
 }
 
 /* Enough to fill some tiles of vector lanes or GPU threads, and part of another. */

@@ -26,10 +26,11 @@ typedef struct CaseGroup {
  * mono F32, and one without a rate is at 16 kHz. */
 void cases_add (CaseList *list, Case c, const char *settings, ...) G_GNUC_PRINTF (3, 4);
 
-#define FUSED_SIZE_COUNT 8
-#define USUAL_SIZE_COUNT 10
+#define FUSED_SIZE_COUNT 10
+#define USUAL_SIZE_COUNT 12
 
-/* The fused sizes, then an even and an odd one that are not. */
+/* Fused sizes, of which the last has no compiled shape; then an even and an odd one that are not
+ * fused. */
 extern const gint cases_usual_sizes[USUAL_SIZE_COUNT];
 
 gboolean cases_size_is_fused (const SpecSettings *settings);
@@ -50,6 +51,10 @@ void cases_list_iq (CaseList *list);
 
 /* cases-resampling.c */
 void cases_list_resampling (CaseList *list);
+
+/* cases-fused.c */
+void cases_list_shapes (CaseList *list);
+void cases_list_sweep (CaseList *list);
 
 /* cases-extremes.c */
 void cases_list_sizes (CaseList *list);

@@ -16,10 +16,10 @@ static const CaseGroup groups[] = {
     {"basics", cases_list_basics, 2},
     {"formats", cases_list_formats, 11},
     {"channels", cases_list_channels, 9},
-    {"features", cases_list_features, 9},
+    {"features", cases_list_features, 11},
     {"presets", cases_list_presets, 2},
     {"paddings", cases_list_paddings, 7},
-    {"averages", cases_list_averages, 3},
+    {"averages", cases_list_averages, 5},
     {"levels", cases_list_levels, 9},
     {"iq", cases_list_iq, 7},
     {"resampling", cases_list_resampling, 7},
@@ -30,6 +30,8 @@ static const CaseGroup groups[] = {
     {"random", cases_list_random, 10},
     {"long", cases_list_long_jobs, 0},
     {"sizes", cases_list_sizes, 9},
+    {"shapes", cases_list_shapes, 11},
+    {"sweep", cases_list_sweep, 13},
     {"timed", cases_list_timed, 0},
 };
 

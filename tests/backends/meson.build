@@ -1,5 +1,5 @@
 check_backends = executable('check-backends',
-  'case.c', 'cases.c', 'cases-analysis.c', 'cases-extremes.c', 'cases-levels.c',
+  'case.c', 'cases.c', 'cases-analysis.c', 'cases-extremes.c', 'cases-fused.c', 'cases-levels.c',
   'cases-resampling.c', 'main.c', 'guarded-job.c', 'trial.c',
   dependencies: support_dep)
 

@@ -3,6 +3,7 @@
 #include "cuda/kernels/clip.cuh"
 #include "cuda/kernels/cufft-frames.cuh"
 #include "cuda/kernels/fused.cuh"
+#include "cuda/kernels/planned.cuh"
 #include "cuda/kernels/resample-cubic.cuh"
 #include "cuda/kernels/resample-polyphase.cuh"
 #include "cuda/kernels/rows.cuh"
@@ -23,21 +24,24 @@ run_resampling (const void *args, unsigned segment, unsigned block, float *share
   Resample (all, all.stretches[segment], block, shared);
 }
 
-template <class Shape>
+template <void Block (const SpecFusedArgs &, const SpecFusedSegment &, uint32_t, float *)>
 static void
 run_fused (const void *args, unsigned segment, unsigned block, float *shared)
 {
   const SpecFusedArgs &fused = *static_cast<const SpecFusedArgs *> (args);
-  run_fused_block<Shape> (fused, fused.segments[segment], block, shared);
+  Block (fused, fused.segments[segment], block, shared);
 }
 
 #define STAGE(id, function, Args, registers) run_stage<Args, function>,
 #define RESAMPLING(id, function, Args, registers) run_resampling<function>,
-#define FUSED(size, first, middle, last, threads, registers, keeps, sets)                          \
-  run_fused<FusedShape<size, first, middle, last, threads, keeps>>,
+#define FUSED(size, first, middle, last, threads, registers, twiddles, sets, use)                  \
+  run_fused<run_fused_block<                                                                       \
+      FusedShape<size, first, middle, last, threads, SPEC_TWIDDLES_##twiddles, SPEC_FOR_##use>>>,
 
 static void (*const kernels[]) (const void *, unsigned, unsigned, float *) = {
-    SPEC_STAGE_KERNELS (STAGE) SPEC_RESAMPLING_KERNELS (RESAMPLING) SPEC_FUSED_KERNELS (FUSED)};
+    SPEC_STAGE_KERNELS (STAGE) SPEC_RESAMPLING_KERNELS (RESAMPLING)
+        run_fused<run_planned_block<false>>,
+    run_fused<run_planned_block<true>>, SPEC_FUSED_KERNELS (FUSED)};
 
 void
 spec_double_run_block (

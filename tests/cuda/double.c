@@ -106,7 +106,7 @@ launch (const SpecLaunch *launch, SpecCudaStream *stream)
   g_assert_cmpuint (GPOINTER_TO_UINT (launch->function), ==, launch->kernel + 1);
   g_assert_cmpuint (launch->blocks, >, 0);
   g_assert_true (launch->segments >= 1 && launch->segments <= SPEC_MAX_SEGMENTS);
-  g_assert_cmpuint (launch->threads, ==, spec_kernel_needs (launch->kernel).threads);
+  g_assert_cmpuint (launch->threads, <=, spec_kernel_needs (launch->kernel).threads);
   g_assert_cmpuint (launch->shared_bytes, <=, spec_double_machine.shared_limit);
 
   g_autoptr (GRecMutexLocker) locker = g_rec_mutex_locker_new (&spec_double_lock);

@@ -5,7 +5,7 @@
 #include "tests/element/rig.h"
 
 #define SMALL "fft-size=128 batch-frames=4 "
-#define NOT_FUSED "fft-size=100 "
+#define NOT_FUSED "fft-size=110 "
 
 static const SpecCudaApi *plain_api;
 static gint calls_until_failure; /* atomic, like the next; 0 is never */
@@ -101,9 +101,9 @@ static const struct {
   const char *cause;
 } choices[] = {
     {HEALTHY, "backend=auto", "fused", FALSE, "fastest"},
-    {HEALTHY, NOT_FUSED "backend=auto", "cufft", FALSE, "fft-size=100"},
-    {HEALTHY, NOT_FUSED "backend=gpu", "cufft", FALSE, "fft-size=100"},
-    {HEALTHY, NOT_FUSED "backend=fused", NULL, FALSE, "fft-size=100"},
+    {HEALTHY, NOT_FUSED "backend=auto", "cufft", FALSE, "fft-size=110"},
+    {HEALTHY, NOT_FUSED "backend=gpu", "cufft", FALSE, "fft-size=110"},
+    {HEALTHY, NOT_FUSED "backend=fused", NULL, FALSE, "fft-size=110"},
     {HEALTHY, "backend=cufft", "cufft", FALSE, "asks"},
     {HEALTHY, "backend=cpu", "cpu", FALSE, "asks"},
     {HEALTHY, "backend=auto device=99", "cpu", TRUE, "device=99"},

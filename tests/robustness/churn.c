@@ -10,7 +10,7 @@
 
 static const char *const settings[] = {
     "preset=whisper",
-    "fft-size=300 output=complex",
+    "fft-size=330 output=complex",
     "preset=kaldi mfcc=13",
     "fft-size=256 average=0",
     "fft-size=97 remove-dc=true average=2",
@@ -114,7 +114,7 @@ test_ragged_buffers (gconstpointer unused)
 {
   const gint64 sizes = SIZED (200, 2000);
   g_autoptr (SpecDriver) driver = spec_driver_new ("max-latency=0 batch-frames=500",
-      SIZED ("fft-size=30", "fft-size=300 hop-size=4"), &SPEC_RIG_MONO);
+      SIZED ("fft-size=30", "fft-size=330 hop-size=4"), &SPEC_RIG_MONO);
   driver->checker.sampled_rows = 500;
   spec_driver_start (driver);
   const SpecRigRun run =

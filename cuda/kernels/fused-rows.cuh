@@ -1,0 +1,184 @@
+/* What the compiled shapes and the planned kernel share on the way out: from rows of bins in shared
+ * memory, through the filterbank and the log, to the output. */
+#pragma once
+
+#include "cuda/kernels/values.cuh"
+
+struct Rows {
+  float *first;
+  unsigned pitch; /* floats */
+  unsigned count;
+  float *output;
+};
+
+/* Powers and magnitudes are not negative, so their bits are in the same order as they are, with
+ * every NaN above the rest. */
+SPEC_DEVICE float
+larger_bin (float a, float b)
+{
+  return bit_cast<uint32_t> (a) > bit_cast<uint32_t> (b) ? a : b;
+}
+
+/* What turns the total of an item's frames into their average. */
+SPEC_DEVICE float
+average_factor (const SpecFusedArgs &args, uint32_t frames)
+{
+  return args.maximum ? 1 : fast_divide (1, (float) frames);
+}
+
+/* A SpecFilterPiece. It stays packed until it is used, so that a thread can load it ahead. */
+struct Piece {
+  uint32_t places, weights;
+
+  SPEC_DEVICE uint32_t first () const
+  {
+    return places & 0xffff;
+  }
+  SPEC_DEVICE uint32_t target () const
+  {
+    return places >> 16;
+  }
+  SPEC_DEVICE uint32_t count () const
+  {
+    return weights % (1 << SPEC_PIECE_COUNT_BITS);
+  }
+  SPEC_DEVICE uint32_t weight_row () const
+  {
+    return weights >> SPEC_PIECE_COUNT_BITS;
+  }
+};
+
+/* Past the last entry, that one. */
+SPEC_DEVICE Piece
+load_piece (const SpecFilterbankArgs &filterbank, unsigned index)
+{
+  const uint32_t last = filterbank.piece_count + filterbank.wide_bands - 1;
+  const Complex words = load_point (filterbank.pieces, smaller (index, last));
+  return {bit_cast<uint32_t> (words.re), bit_cast<uint32_t> (words.im)};
+}
+
+template <int Group>
+SPEC_DEVICE void
+write_band (const SpecFusedArgs &args, unsigned band, const Rows &rows, float *sums)
+{
+  if (args.log.enabled) {
+    SPEC_UNROLL
+    for (int row = 0; row < Group; row++)
+      sums[row] = log_of (args.log, sums[row]);
+  }
+  float *output = opaque (rows.output + band);
+  SPEC_UNROLL
+  for (int row = 0; row < Group; row++)
+    if (row == 0 || row < (int) rows.count)
+      store_output (output + row * args.values, sums[row]);
+}
+
+/* One piece of the filterbank on `Group` rows, which share each load of weights. The first
+ * `readable` rows exist. */
+template <int Group>
+SPEC_DEVICE void
+apply_piece (
+    const SpecFusedArgs &args, Piece piece, unsigned index, const Rows &rows, unsigned readable)
+{
+  const Quad *bins = reinterpret_cast<const Quad *> (rows.first) + piece.first ();
+  const Quad *weights = reinterpret_cast<const Quad *> (args.filterbank.weights) +
+      (piece.weight_row () * SPEC_FILTER_RANKS + index % SPEC_FILTER_RANKS);
+  float sums[Group] = {};
+  const auto add_quad = [&] (const Quad &w, int quad) {
+    SPEC_UNROLL
+    for (int row = 0; row < Group; row++) {
+      if (row > 0 && row >= (int) readable)
+        break;
+      const Quad x = (bins + quad)[row * (rows.pitch / 4)];
+      sums[row] = fmaf (x.high.im, w.high.im,
+          fmaf (x.high.re, w.high.re,
+              fmaf (x.low.im, w.low.im, fmaf (x.low.re, w.low.re, sums[row]))));
+    }
+  };
+
+  /* Several quads at a time, so that the loads of their weights overlap. */
+  constexpr int BATCH = 4;
+  int left = (int) piece.count ();
+  SPEC_NO_UNROLL
+  do {
+    Quad w[BATCH];
+    SPEC_UNROLL
+    for (int i = 0; i < BATCH; i++)
+      w[i] = i == 0 || i < left ? load_table (&weights->low.re, i * SPEC_FILTER_RANKS) : Quad{};
+    SPEC_UNROLL
+    for (int i = 0; i < BATCH; i++) {
+      if (i > 0 && i >= left)
+        break;
+      add_quad (w[i], i);
+    }
+    bins += BATCH;
+    weights += BATCH * SPEC_FILTER_RANKS;
+  } while ((left -= BATCH) > 0);
+
+  if (piece.target () < args.values) {
+    write_band<Group> (args, piece.target (), rows, sums);
+    return;
+  }
+  SPEC_UNROLL
+  for (int row = 0; row < Group; row++)
+    if (row < (int) readable)
+      rows.first[row * rows.pitch + piece.target () - args.values] = sums[row];
+}
+
+/* Adds up the partial sums of one wide band, on up to `Group` rows. */
+template <int Group>
+SPEC_DEVICE void
+finish_wide_band (const SpecFusedArgs &args, Piece band, const Rows &rows, unsigned readable)
+{
+  float sums[Group] = {};
+  const float *partial_sums = rows.first + band.first ();
+  const auto add = [&] (unsigned i) {
+    SPEC_UNROLL
+    for (int row = 0; row < Group; row++)
+      if (row < (int) readable)
+        sums[row] += (partial_sums + i)[row * rows.pitch];
+  };
+  add (0);
+  add (1);
+  SPEC_NO_UNROLL
+  for (unsigned i = 2; i < band.count (); i++)
+    add (i);
+  write_band<Group> (args, band.target (), rows, sums);
+}
+
+/* The index that a thread copies first, so that each warp's store fills one cache line wherever
+ * the output starts. It may be negative. */
+SPEC_DEVICE int
+first_aligned_index (unsigned thread, const float *output)
+{
+  return (int) thread - (int) (reinterpret_cast<uintptr_t> (output) / sizeof (float) % 32);
+}
+
+/* Copies the kept bins of all rows as one run, so that short rows leave no thread idle. */
+SPEC_DEVICE void
+copy_rows (const SpecFusedArgs &args, unsigned thread, unsigned threads, const Rows &rows)
+{
+  constexpr int BATCH = 4;
+  const float *kept = rows.first + (args.bins.value == SPEC_BIN_COMPLEX ? 2 : 1) * args.bins.first;
+  const unsigned end = rows.count * args.values, gap = rows.pitch - args.values;
+  SPEC_NO_UNROLL
+  for (int first = first_aligned_index (thread, rows.output); first < (int) end;
+       first += BATCH * threads) {
+    float values[BATCH];
+    SPEC_UNROLL
+    for (int i = 0; i < BATCH; i++) {
+      const unsigned index = smaller (first + i * threads, end - 1);
+      values[i] = kept[index + divide (index, args.values_reciprocal) * gap];
+    }
+    if (args.log.enabled) {
+      SPEC_UNROLL
+      for (int i = 0; i < BATCH; i++)
+        values[i] = log_of (args.log, values[i]);
+    }
+    float *to = rows.output + first;
+    SPEC_UNROLL
+    for (int i = 0; i < BATCH; i++)
+      if (first + i * threads < end)
+        to[i * threads] = values[i];
+  }
+}
