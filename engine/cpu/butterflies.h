@@ -119,6 +119,9 @@ butterfly_16 (Complex *x)
   join_spectra (x, 1, 16);
 }
 
+/* Takes the loops out of the butterflies of radix 3, 5 and 7. */
+#define UNROLL_PAIRS _Pragma ("GCC unroll 3")
+
 /* Bins k and radix - k share their products, from the sums and gaps of mirrored points. */
 SPEC_FLAT void
 butterfly_odd (Complex *x, guint radix, const SpecPhasor *roots)
@@ -127,15 +130,18 @@ butterfly_odd (Complex *x, guint radix, const SpecPhasor *roots)
   const Complex first = x[0];
   Complex sums[SPEC_FFT_MAX_RADIX / 2 + 1];
   Complex gaps[SPEC_FFT_MAX_RADIX / 2 + 1];
+  UNROLL_PAIRS
   for (guint n = 1; n <= pairs; n++) {
     sums[n] = complex_add (x[n], x[radix - n]);
     gaps[n] = complex_subtract (x[n], x[radix - n]);
     x[0] = complex_add (x[0], sums[n]);
   }
 
+  UNROLL_PAIRS
   for (guint k = 1; k <= pairs; k++) {
     Complex even = complex_scale_add (sums[1], roots[k].re, first);
     Complex odd = {gaps[1].re * roots[k].im, gaps[1].im * roots[k].im};
+    UNROLL_PAIRS
     for (guint n = 2, root = k; n <= pairs; n++) {
       root = root + k < radix ? root + k : root + k - radix;
       even = complex_scale_add (sums[n], roots[root].re, even);

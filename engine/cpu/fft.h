@@ -72,11 +72,12 @@ run_twiddled_pass (const SpecFftPass *pass, Complex *points, const Complex *end,
 }
 
 SPEC_FLAT void
-run_last_pass (Complex *points, const Complex *end, guint radix, SpecPrefetch *prefetch)
+run_last_pass (const SpecFftPass *pass, Complex *points, const Complex *end, guint radix,
+    SpecPrefetch *prefetch)
 {
   for (; points < end; points += radix) {
     prefetch_a_little (prefetch);
-    run_butterfly (points, 1, radix, NULL, NULL);
+    run_butterfly (points, 1, radix, pass->roots, NULL);
   }
 }
 
@@ -106,7 +107,7 @@ run_pass (const SpecFftPass *pass, Complex *points, const Complex *end, SpecPref
   const gboolean last = pass->stride == 1;
   switch (pass->radix) {
     case 2:
-      run_last_pass (points, end, 2, &prefetch);
+      run_last_pass (pass, points, end, 2, &prefetch);
       break;
     case 3:
       run_twiddled_pass (pass, points, end, 3, &prefetch);
@@ -117,14 +118,20 @@ run_pass (const SpecFftPass *pass, Complex *points, const Complex *end, SpecPref
     case 5:
       run_twiddled_pass (pass, points, end, 5, &prefetch);
       break;
+    case 7:
+      if (last)
+        run_last_pass (pass, points, end, 7, &prefetch);
+      else
+        run_twiddled_pass (pass, points, end, 7, &prefetch);
+      break;
     case 8:
       if (last)
-        run_last_pass (points, end, 8, &prefetch);
+        run_last_pass (pass, points, end, 8, &prefetch);
       else
         run_twiddled_pass (pass, points, end, 8, &prefetch);
       break;
     case 16:
-      run_last_pass (points, end, 16, &prefetch);
+      run_last_pass (pass, points, end, 16, &prefetch);
       break;
     default:
       run_odd_pass (pass, points, end);
