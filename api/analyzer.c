@@ -59,6 +59,17 @@ check_clip (const SpecClipFormat *format, const SpecPlan *plan, GError **error)
   return spec_refuse_settings (error, "%s", message);
 }
 
+static char *
+collect_warnings (const SpecClipFormat *format, const SpecPlan *plan)
+{
+  const char *meant = spec_normalize_find_other_log (format->normalize, plan->settings.log);
+  if (!meant)
+    return g_strdup (plan->warning);
+  return g_strdup_printf ("%s%sclip-normalize=%s is meant for spectra made with log=%s.",
+      plan->warning ? plan->warning : "", plan->warning ? " " : "",
+      spec_normalize_name (format->normalize), meant);
+}
+
 GpuSpectrogramAnalyzer *
 gpu_spectrogram_analyzer_new (
     const GpuSpectrogramSettings *settings, guint sample_rate, GError **error)
@@ -73,6 +84,7 @@ gpu_spectrogram_analyzer_new (
 
   GpuSpectrogramAnalyzer *self = g_new0 (GpuSpectrogramAnalyzer, 1);
   spec_api_settings_copy (&self->settings, settings);
+  self->warning = collect_warnings (&settings->clip, plan);
   self->plan = g_steal_pointer (&plan);
   return self;
 }
@@ -84,6 +96,7 @@ gpu_spectrogram_analyzer_free (GpuSpectrogramAnalyzer *self)
     return;
   g_slist_free_full (self->idle, (GDestroyNotify) spec_runner_free);
   spec_plan_unref (self->plan);
+  g_free (self->warning);
   spec_api_settings_clear (&self->settings);
   g_free (self);
 }
@@ -98,7 +111,7 @@ gpu_spectrogram_analyzer_get_setting (const GpuSpectrogramAnalyzer *self, const 
 const char *
 gpu_spectrogram_analyzer_get_warning (const GpuSpectrogramAnalyzer *self)
 {
-  return self->plan->warning;
+  return self->warning;
 }
 
 double

@@ -7,7 +7,8 @@
 struct GpuSpectrogramAnalyzer {
   GpuSpectrogramSettings settings;
   SpecPlan *plan; /* for one signal of floats; plans for other input have the same frames */
-  GSList *idle;   /* the runners that no call is using; see runner.h */
+  char *warning;
+  GSList *idle;                   /* the runners that no call is using; see runner.h */
   _Atomic (const char *) backend; /* of the latest call */
 };
 

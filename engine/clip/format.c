@@ -64,6 +64,24 @@ spec_clip_format_clear (SpecClipFormat *format)
   *format = (SpecClipFormat){0};
 }
 
+const char *
+spec_normalize_find_other_log (SpecNormalize normalize, SpecLog log)
+{
+  static const struct {
+    SpecNormalize normalize;
+    SpecLog log;
+    const char *name;
+  } needs[] = {
+      {SPEC_NORMALIZE_WHISPER, SPEC_LOG_LOG10, "log10"},
+      {SPEC_NORMALIZE_AST, SPEC_LOG_LN, "ln"},
+      {SPEC_NORMALIZE_TOP_DB, SPEC_LOG_DB, "db"},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (needs); i++)
+    if (needs[i].normalize == normalize && needs[i].log != log)
+      return needs[i].name;
+  return NULL;
+}
+
 void
 spec_clip_format_copy (SpecClipFormat *to, const SpecClipFormat *from)
 {

@@ -3,6 +3,7 @@
 
 #include <glib-object.h>
 
+#include "engine/plan/settings.h"
 #include "engine/plan/shape.h"
 #include "engine/tables/table.h"
 
@@ -27,6 +28,9 @@ GType spec_layout_get_type (void);
 
 const char *spec_normalize_name (SpecNormalize normalize);
 const char *spec_layout_name (SpecLayout layout);
+
+/* If the normalisation is meant for another logarithm than `log`, returns its name; else NULL. */
+const char *spec_normalize_find_other_log (SpecNormalize normalize, SpecLog log);
 
 typedef struct {
   guint frames; /* 0 makes one clip of a whole run */

@@ -218,7 +218,7 @@ class ArrayCases:
         for settings, axis in [
             (MEL, 1),
             (MEL | {"average": 7}, 1),
-            (MEL | {"clip_frames": 9, "clip_step": 4, "clip_normalize": "top-db"}, 1),
+            (MEL | {"clip_frames": 9, "clip_step": 4, "clip_normalize": "whisper"}, 1),
             (MEL | {"clip_frames": 4, "clip_step": 9}, 1),
             (MEL | {"clip_normalize": "per-band", "clip_layout": "bins-frames"}, 2),
         ]:

@@ -138,7 +138,9 @@ class Interface(Case):
         self.assert_close(analyzer(x), power(x)[:, 62:66])
         self.assertRaisesRegex(ValueError, "min_frequency", analyzer, x.imag)
 
-    def test_an_empty_mel_band_warns(self):
+    def test_doubtful_settings_warn(self):
+        with self.assertWarnsRegex(UserWarning, "clip_normalize=ast is meant for .* log=ln"):
+            gs.Analyzer(RATE, preset="whisper", clip_normalize="ast")
         with self.assertWarnsRegex(UserWarning, "mel"):
             gs.Analyzer(RATE, **SMALL, mel_bands=200)
 

@@ -111,21 +111,13 @@ end_run (GstSpectrogramClip *self)
 static void
 warn_of_wrong_log (GstSpectrogramClip *self, SpecNormalize normalize)
 {
-  static const struct {
-    SpecNormalize normalize;
-    GpuSpectrogramLog log;
-    const char *name;
-  } needs[] = {
-      {SPEC_NORMALIZE_WHISPER, GPU_SPECTROGRAM_LOG_LOG10, "log10"},
-      {SPEC_NORMALIZE_AST, GPU_SPECTROGRAM_LOG_LN, "ln"},
-      {SPEC_NORMALIZE_TOP_DB, GPU_SPECTROGRAM_LOG_DB, "db"},
-  };
-  for (guint i = 0; i < G_N_ELEMENTS (needs); i++)
-    if (needs[i].normalize == normalize && needs[i].log != self->info->log)
-      GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS,
-          ("normalize=%s is meant for spectra made with log=%s, but these are in %s.",
-              spec_normalize_name (normalize), needs[i].name, self->info->unit),
-          (NULL));
+  G_STATIC_ASSERT (GPU_SPECTROGRAM_LOG_LN == (int) SPEC_LOG_LN);
+  const char *meant = spec_normalize_find_other_log (normalize, (SpecLog) self->info->log);
+  if (meant)
+    GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS,
+        ("normalize=%s is meant for spectra made with log=%s, but these are in %s.",
+            spec_normalize_name (normalize), meant, self->info->unit),
+        (NULL));
 }
 
 static gboolean
