@@ -10,8 +10,10 @@ put_bin (Vec *bins, gsize k, Complex bin, gboolean as_power)
   if (as_power) {
     bins[k] = vec_fma (bin.re, bin.re, bin.im * bin.im);
   } else {
-    bins[2 * k] = bin.re;
-    bins[2 * k + 1] = bin.im;
+    /* Adding zero turns -0 into 0. The compiler folds negations into multiply-adds, differently for
+     * each vector width, and that changes the signs of a silent frame's zeros. */
+    bins[2 * k] = bin.re + 0.0F;
+    bins[2 * k + 1] = bin.im + 0.0F;
   }
 }
 

@@ -195,7 +195,7 @@ cases_list_random (CaseList *list)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (list->seed);
   for (guint i = 0; i < (list->thorough ? 5000 : 200); i++) {
-    const gint size = cases_usual_sizes[g_rand_int_range (random, 0, FUSED_SIZE_COUNT)];
+    const gint size = cases_usual_sizes[g_rand_int_range (random, 0, USUAL_SIZE_COUNT)];
     Case c = {.input = spec_test_random_input (random)};
     c.signal = g_rand_int_range (random, SIGNAL_NOISE, SIGNAL_OFFSET_NOISE + 1);
     c.frames = g_rand_int_range (random, 1, size > 1024 ? 10 : 50);
