@@ -16,7 +16,7 @@ lib_shared = shared_library('gpuspectrogram', lib_sources,
   c_args: '-DGPU_SPECTROGRAM_API=__attribute__ ((visibility ("default")))',
   include_directories: root_include,
   dependencies: [gst_dep, gst_audio_dep, math_dep],
-  version: '0.1.0',
+  version: meson.project_version(),
   install: true)
 # As an application sees it: #include <gpuspectrogram.h>
 lib_shared_dep = declare_dependency(link_with: lib_shared,
