@@ -1,5 +1,5 @@
 /* Times gpuspectrum beside GStreamer's spectrum on a WAV file, on one core. Each row first checks
- * that the two give the same magnitudes. See docs/spectrum.md.
+ * that the two give the same magnitudes. See docs/performance.md.
  *
  * Usage: bench/bench-spectrum [SECONDS-OF-AUDIO] */
 #include <glib/gstdio.h>

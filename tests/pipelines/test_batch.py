@@ -287,7 +287,7 @@ class Batch(Case):
     @unittest.skipUnless(shutil.which("parallel"), "GNU parallel is not installed")
     def test_the_manuals_gnu_parallel_recipe(self):
         self.add(*(f"archive/{number}.wav" for number in range(10)))
-        recipe = re.search(r"^parallel .*", (SOURCE / "docs/batch.md").read_text("utf-8"), re.M)[0]
+        recipe = re.search(r"^parallel .*", (SOURCE / "docs/models.md").read_text("utf-8"), re.M)[0]
         said = self.execute("bash", "-c", recipe, env={"PARALLEL_HOME": str(self.folder)})
         self.assertEqual(sorted(re.findall(r"(\d+) written, 0 skipped", said)), list("2233"))
         self.assertEqual(self.batch("archive", "features", "preset=whisper"), (0, 10, 0))

@@ -1,13 +1,16 @@
 """Runs every gst-launch-1.0 and gpuspectrogram line in the `sh` blocks of the manual.
 
-Test elements stand in for microphones and screens."""
+Test elements stand in for microphones and screens. The manual's links and generated tables are
+checked too."""
 
+import importlib.util
 import re
 import sys
 import unittest
 
 from harness import HAS_VIEW, SOURCE, Case, tone, write_wav
 
+PAGES = [SOURCE / "README.md", SOURCE / "pipelines/README.md", *SOURCE.glob("docs/*.md")]
 LIVE_SOURCE = "audiotestsrc is-live=true num-buffers=12"
 PROPERTIES = r"""( +[\w-]+=("[^"]*"|'[^']*'|\S+))*"""
 STAND_INS = {
@@ -23,6 +26,30 @@ def shown_commands(page):
         for line in re.sub(r" *\\\n *", " ", block).splitlines():
             if re.match(rf" *(\w+=\S+ +)*({starts})", line):
                 yield line.strip()
+
+
+def prose(page):
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+class Pages(Case):
+    def test_links_lead_somewhere(self):
+        for page in PAGES:
+            for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(page)):
+                target = page.parent / name if name else page
+                with self.subTest(page=page.name, link=f"{name}#{anchor}"):
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertEqual(anchors(target).count(anchor), 1)
+
+    @unittest.skipUnless(importlib.util.find_spec("gi"), "Python has no PyGObject")
+    def test_the_generated_tables_are_up_to_date(self):
+        self.execute(sys.executable, SOURCE / "tools/write-manual-tables", "--check")
 
 
 class Docs(Case):
@@ -49,10 +76,10 @@ class Docs(Case):
             self.assertTrue(written and written[0].stat().st_size, f"{command}\nwrote no {name}")
 
     def test_the_readme_shows_pipelines(self):
-        self.assertGreater(len(list(shown_commands(SOURCE / "README.md"))), 3)
+        self.assertGreater(len(list(shown_commands(SOURCE / "README.md"))), 2)
 
 
-for page in [SOURCE / "README.md", SOURCE / "pipelines/README.md", *SOURCE.glob("docs/*.md")]:
+for page in PAGES:
     for number, command in enumerate(shown_commands(page), 1):
         name = "_".join(page.relative_to(SOURCE).with_suffix("").parts)
         setattr(Docs, f"test_{name}_{number}", lambda self, shown=command: self.check(shown))

@@ -171,7 +171,8 @@ class Picture(Case):
 
     def test_gallery_can_be_made_again(self):
         self.execute(sys.executable, SOURCE / "tools/make-gallery", ".")
-        shown = re.findall(r"\(images/(.+?)\)", (SOURCE / "docs/gallery.md").read_text("utf-8"))
+        page = (SOURCE / "docs/pictures.md").read_text("utf-8")
+        shown = re.findall(r"^!\[.*\(images/(.+?)\)", page, re.M)
         self.assertGreater(len(shown), 3)
         for name in shown:
             ratio = (self.folder / name).stat().st_size / (
@@ -220,7 +221,7 @@ class Players(Case):
 
     @needs_elements("x264enc", "hlssink2")
     def test_the_manuals_hls_pipeline_writes_a_playlist(self):
-        page = (SOURCE / "docs/players.md").read_text("utf-8").replace("\\\n", " ")
+        page = (SOURCE / "docs/applications.md").read_text("utf-8").replace("\\\n", " ")
         command = re.search(r"^gst-launch-1.0 .*hlssink2.*", page, re.M)[0]
         command = command.replace("autoaudiosrc", "audiotestsrc is-live=true")
         words = re.sub(r"width=\d+", "width=64", command).split()
