@@ -94,6 +94,8 @@ def main() -> None:
         seconds["peer"].append(time_each_call(peer, x.is_cuda))
     if x.is_cuda:
         seconds["back to back"] = [time_back_to_back(ours) for _ in range(TURNS)]
+        if "kaldi" not in workload.name:
+            seconds["peer back to back"] = [time_back_to_back(peer) for _ in range(TURNS)]
         seconds["kernels"] = time_kernels(ours) if workload.seconds > 60 else []
     print(json.dumps(seconds))
 

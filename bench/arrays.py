@@ -54,8 +54,9 @@ def arrays_row(rig: Rig, report: Report, workload: Workload) -> None:
     report.compare(
         Timing(workload.name, seconds["ours"], note), Timing(name, seconds["peer"]), target
     )
-    if on_gpu and workload.name == HOUR.name:
-        kernel = Timing("our kernel alone", seconds["kernels"])
-        queued = Timing(workload.name, seconds["back to back"], "calls back to back")
-        report.compare(queued, kernel, Target(at_most=1.1))
-        report.compare(Timing(workload.name, seconds["ours"], note), kernel)
+    if "peer back to back" not in seconds:
+        return
+    queued = Timing(workload.name, seconds["back to back"], "calls back to back")
+    report.compare(queued, Timing(name, seconds["peer back to back"]))
+    if workload.name == HOUR.name:
+        report.compare(queued, Timing("our kernel alone", seconds["kernels"]), Target(at_most=1.1))
