@@ -40,8 +40,11 @@ class DLPackTest(Case):
         stream = Stream(input_device=DEVICE)
         self.addCleanup(stream.close)
         for _ in range(3):
-            tensor, _, _, right = stream.next_batch()
-            self.assert_right(tensor, right)
+            # The frames that span two tensors come in a buffer of their own.
+            right, parts = stream.push_batch(), []
+            while sum(map(len, parts)) < len(right):
+                parts.append(stream.pull()[2])
+            self.assert_right(torch.cat(parts), right)
         if DEVICE == "cuda":
             self.assertNotIn("batches-in-place=(guint64)0", stream.read_stats())
 

@@ -105,8 +105,8 @@ class Stream:
         unref_object(element)
         return structure_to_string(stats).decode()
 
-    def next_batch(self, export=to_dlpack, name=CAPSULE_NAME):
-        """Returns the tensor, the buffer's device pointer, its mapped values and the right ones."""
+    def push_batch(self):
+        """Returns the right values."""
         needed = FFT + (BATCH - 1) * HOP
         overlap = self.audio[BATCH * HOP :]
         fresh = torch.rand(needed - len(overlap), CHANNELS) - 0.5
@@ -116,6 +116,12 @@ class Stream:
         else:
             push_buffer(self.source, new_buffer(fresh.data_ptr(), fresh.numel() * 4))
 
+        window = torch.hann_window(FFT, dtype=torch.float64)
+        right = torch.fft.rfft(self.audio.double().unfold(0, FFT, HOP) * window)
+        return right if self.output == "complex" else right.abs() ** 2
+
+    def pull(self, export=to_dlpack, name=CAPSULE_NAME):
+        """Returns the tensor, the buffer's device pointer and its mapped values."""
         sample = pull_sample(self.sink, PATIENCE)
         assert sample, "no buffer came; GST_DEBUG=gpuspectrogram:4 says why"
         buffer = get_buffer(sample)
@@ -125,10 +131,11 @@ class Stream:
         mapped = torch.empty(tensor.shape, dtype=tensor.dtype)
         extract(buffer, 0, mapped.data_ptr(), mapped.numel() * mapped.element_size())
         unref(sample)
+        return tensor, pointer, mapped
 
-        window = torch.hann_window(FFT, dtype=torch.float64)
-        right = torch.fft.rfft(self.audio.double().unfold(0, FFT, HOP) * window)
-        return tensor, pointer, mapped, right if self.output == "complex" else right.abs() ** 2
+    def next_batch(self, *how):
+        right = self.push_batch()
+        return *self.pull(*how), right
 
 
 class Case(unittest.TestCase):
