@@ -7,20 +7,6 @@
 
 #define SHRINK_FACTOR 4
 
-gboolean
-spec_gpu_backend_load (SpecGpuBackend *self, guint kernel, SpecKernelInfo *info, GError **error)
-{
-  const SpecStatus status = spec_cuda->load_kernel (self->device, kernel, info);
-  if (!spec_device_check (status, "loading its kernels", error))
-    return FALSE;
-  if (info->resident_blocks == 0)
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED,
-        "This GPU cannot launch the kernel %s, which needs %d threads of %d registers and "
-        "%" G_GSIZE_FORMAT " bytes of shared memory.",
-        info->name, info->threads, info->registers, info->shared_bytes);
-  return info->resident_blocks > 0;
-}
-
 /* Kernels count a job's samples and their own threads in 32 bits. */
 static guint
 most_countable_frames (const SpecPlan *plan)

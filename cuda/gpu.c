@@ -1,5 +1,5 @@
-/* cuda/gpu.h's calls that need no back end. */
-#include "cuda/device.h"
+/* The calls of cuda/gpu.h, and the loading of a back end's kernels. */
+#include "cuda/gpu-backend.h"
 #include "cuda/kernel-table.h"
 
 gboolean
@@ -120,4 +120,18 @@ spec_gpu_describe_kernel (gint device, guint index, SpecKernelInfo *info, GError
   *info = spec_kernel_needs (index);
   return spec_device_enter (&scope, device, error) &&
       spec_device_check (spec_cuda->load_kernel (device, index, info), "loading a kernel", error);
+}
+
+gboolean
+spec_gpu_backend_load (SpecGpuBackend *self, guint kernel, SpecKernelInfo *info, GError **error)
+{
+  const SpecStatus status = spec_cuda->load_kernel (self->device, kernel, info);
+  if (!spec_device_check (status, "loading its kernels", error))
+    return FALSE;
+  if (info->resident_blocks == 0)
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED,
+        "This GPU cannot launch the kernel %s, which needs %d threads of %d registers and "
+        "%" G_GSIZE_FORMAT " bytes of shared memory.",
+        info->name, info->threads, info->registers, info->shared_bytes);
+  return info->resident_blocks > 0;
 }

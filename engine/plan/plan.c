@@ -144,15 +144,6 @@ spec_plan_unref (SpecPlan *plan)
   g_atomic_rc_box_release_full (plan, clear_plan);
 }
 
-const SpecStage *
-spec_plan_find_stage (const SpecPlan *plan, SpecStageKind kind)
-{
-  for (const SpecStage *stage = plan->stages; stage < spec_plan_stages_end (plan); stage++)
-    if (stage->kind == kind)
-      return stage;
-  return NULL;
-}
-
 void
 spec_plan_get_frequency_range (const SpecPlan *plan, gdouble *first, gdouble *last)
 {

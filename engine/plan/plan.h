@@ -62,9 +62,6 @@ spec_plan_stages_end (const SpecPlan *plan)
   return plan->stages + plan->stage_count;
 }
 
-/* The first stage of that kind, or NULL. */
-const SpecStage *spec_plan_find_stage (const SpecPlan *plan, SpecStageKind kind);
-
 /* The filterbank that directly follows the spectrum, or NULL. Back ends fuse the two. */
 static inline const SpecStage *
 spec_plan_leading_filterbank (const SpecPlan *plan)

@@ -172,6 +172,15 @@ test_empty_bands (void)
   assert_says (changed->warning, "mel-bands=256");
 }
 
+static const SpecStage *
+find_stage (const SpecPlan *plan, SpecStageKind kind)
+{
+  for (const SpecStage *stage = plan->stages; stage < spec_plan_stages_end (plan); stage++)
+    if (stage->kind == kind)
+      return stage;
+  return NULL;
+}
+
 static void
 assert_sound (const SpecPlan *plan)
 {
@@ -180,8 +189,8 @@ assert_sound (const SpecPlan *plan)
   g_assert_cmpuint (
       plan->spectrum->output.axis.first_bin + plan->spectrum->output.bins, <=, s->fft_size / 2 + 1);
   g_assert_cmpint (spec_plan_count_frames (plan, G_GINT64_CONSTANT (1) << 50), >, 0);
-  const SpecStage *log = spec_plan_find_stage (plan, SPEC_STAGE_LOG);
-  const SpecStage *mel = spec_plan_find_stage (plan, SPEC_STAGE_FILTERBANK);
+  const SpecStage *log = find_stage (plan, SPEC_STAGE_LOG);
+  const SpecStage *mel = find_stage (plan, SPEC_STAGE_FILTERBANK);
   gdouble sum = log ? log->log.of_floor : 0;
   for (gint i = 0; i < s->window_size; i++)
     sum += plan->frame->frame.window[i];
