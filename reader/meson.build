@@ -4,6 +4,7 @@ reader_needs = [
   dependency('json-glib-1.0'),
   dependency('sndfile'),
   dependency('libmpg123', version: '>= 1.27'),
+  dependency('flac'),
   dependency('ogg'),
   dependency('opus'),
   dependency('vorbis'),
@@ -11,6 +12,7 @@ reader_needs = [
 reader_sources = files(
   'bytes.c',
   'file.c',
+  'flac.c',
   'folder.c',
   'listing.c',
   'lossy/mpeg.c',

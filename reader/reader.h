@@ -74,8 +74,8 @@ const SpecReaderInfo *spec_reader_get_info (const SpecReader *self);
 gsize spec_reader_get_sample_bytes (const SpecReader *self);
 
 /* The expected number of samples, or -1 if it is not known. Read until the end all the same: a
- * damaged file holds fewer, and GStreamer's decoders only estimate. For MP3 and Ogg the first call
- * goes through the file, without decoding it. */
+ * damaged file holds fewer, and GStreamer's decoders only estimate. For MP3, Ogg and a small or
+ * joined FLAC file, the first call goes through the file, without decoding it. */
 gint64 spec_reader_get_length (SpecReader *self);
 
 /* Reads up to `most` > 0 samples into memory that is aligned for the format. Returns their number,

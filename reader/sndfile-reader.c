@@ -13,7 +13,6 @@ typedef struct {
   SNDFILE *file;
   SF_INFO header;
   gboolean ended;
-  gboolean is_flac;
 } Sndfile;
 
 static sf_count_t
@@ -123,20 +122,16 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
     gint64 wanted = MIN (most - done, STEP_SAMPLES);
     if (position < stated)
       wanted = MIN (wanted, stated - position);
-    const gboolean at_stated_end = stated > 0 && position == stated;
-    const gint64 count = at_stated_end && !self->is_flac
+    const gint64 count = stated > 0 && position == stated
         ? 0
         : decode (self, (guint8 *) samples + done * sample_bytes, wanted);
     self->ended = count <= 0;
     done += MAX (count, 0);
 
-    /* A tag after the last FLAC frame looks like damage, so that counts only before the end. */
-    if (count == wanted && sf_error (self->file) != SF_ERR_NO_ERROR && !at_stated_end)
+    if (count == wanted && sf_error (self->file) != SF_ERR_NO_ERROR)
       spec_reader_report_damage (reader, position);
     else if (count < wanted && sf_error (self->file) != SF_ERR_NO_ERROR && stated == 0)
       spec_reader_report_cut (reader, position + count, -1);
-    if (at_stated_end && count > 0)
-      spec_reader_warn (reader, "holds more audio than its header says. All of it is read.");
   }
   reorder_alac (self, samples, done);
   if (done == 0 && reader->position < stated)
@@ -148,16 +143,9 @@ static gint64
 seek (SpecReader *reader, gint64 position, GError **error)
 {
   Sndfile *self = (Sndfile *) reader;
-  /* Only FLAC's seeks are known to be exact. The other codecs are quick to read through. */
-  if (self->is_flac && self->file && position > 0) {
-    if (reader->length > 0)
-      position = MIN (position, reader->length - 1);
-    self->ended = FALSE;
-    if (sf_seek (self->file, position, SEEK_SET) == position)
-      return position;
-  } else if (self->file && position >= reader->position) {
+  /* libsndfile's seeks are not known to be exact, and its codecs are quick to read through. */
+  if (self->file && position >= reader->position)
     return reader->position;
-  }
   if (open_file (self))
     return 0;
   self->ended = TRUE;
@@ -198,45 +186,12 @@ spec_sndfile_open (SpecBytes *bytes, const SpecSndfileInput *input, GError **err
     return spec_reader_refuse (reader->name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
         "is not audio in a format that libsndfile reads.");
 
-  self->is_flac = (self->header.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC;
-  if (!self->is_flac && input->stated_length == 0 && self->header.frames < PIPE_SIZE)
+  if (input->stated_length == 0 && self->header.frames < PIPE_SIZE)
     self->input.stated_length = self->header.frames;
   reader->info.format = choose_format (self->header.format & SF_FORMAT_SUBMASK);
   reader->info.rate = self->header.samplerate;
   reader->info.channels = self->header.channels;
-  reader->info.encoding = self->is_flac ? "FLAC" : "libsndfile";
-  reader->length = self->is_flac && input->stated_length == 0 ? -1 : self->input.stated_length;
+  reader->info.encoding = "libsndfile";
+  reader->length = self->input.stated_length;
   return g_steal_pointer (&reader);
-}
-
-/* libsndfile stops at the length in FLAC's header, so it is shown none. It also refuses 12 and 20
- * bits, though it scales each frame by the frame's own depth, so it is shown 16 and 24. */
-SpecReader *
-spec_flac_open (SpecBytes *bytes, gint64 start, GError **error)
-{
-  enum {
-    FIELDS_OFFSET = 18,
-    LENGTH_BITS = 36,
-    DEPTH_MASK = 31
-  };
-  const guint8 *stored = spec_bytes_peek (bytes, start + FIELDS_OFFSET, 8);
-  if (!stored)
-    return spec_reader_refuse (
-        spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_BAD_FILE, "ends inside its header.");
-
-  guint64 fields = spec_load_uint (stored, 8, TRUE);
-  const guint64 length = fields & ((G_GUINT64_CONSTANT (1) << LENGTH_BITS) - 1);
-  const guint depth = (fields >> LENGTH_BITS & DEPTH_MASK) + 1;
-  fields -= length;
-  if (depth == 12 || depth == 20)
-    fields += G_GUINT64_CONSTANT (4) << LENGTH_BITS;
-  fields = GUINT64_TO_BE (fields);
-
-  SpecSndfileInput input = {.start = start,
-      .end = spec_bytes_get_size (bytes),
-      .patch_offset = start + FIELDS_OFFSET,
-      .patch_size = sizeof fields,
-      .stated_length = length};
-  memcpy (input.patch, &fields, sizeof fields);
-  return spec_sndfile_open (bytes, &input, error);
 }

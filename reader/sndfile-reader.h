@@ -12,7 +12,7 @@ typedef struct {
   gint64 patch_offset;
   guint patch_size;
 
-  /* The expected length, or 0 to ask libsndfile. Only FLAC is read past it. */
+  /* The expected length, or 0 to ask libsndfile. */
   gint64 stated_length;
 
   /* For input without a header: one of libsndfile's subformats, in mono. */

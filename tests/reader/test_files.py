@@ -205,7 +205,7 @@ class Codecs(Case):
             "-mpegts_service_id 2 -mpegts_pmt_start_pid 99 next.ts",
             "-map 0 -serial_offset 9 next.oga",
             "-map 0 -write_xing 0 -q:a 5 bare.mp3",
-            *(f"-map 1 square.{ending}" for ending in ("mp3", "opus", "webm", "ogg")),
+            *(f"-map 1 square.{ending}" for ending in ("mp3", "opus", "webm", "ogg", "flac")),
             "-map 1 -c:a libmp3lame square.mka",
             "-map 2 holes.webm -map 2 holes.opus",
             "-map 3 -map 0 -c:v mpeg4 video.mp4 -map 3 -map 4 -c:v mpeg4 late.mp4",
@@ -244,6 +244,9 @@ class Codecs(Case):
             ("mp3", b"TAG" + bytes(125)),
             ("ogg", b""),
             ("opus", b""),
+            ("flac", b""),
+            ("flac", b"TAG" + bytes(125)),
+            ("flac", b"ID3\3\0\0\0\0\0\2ab"),
         ]:
             data = (self.bytes_of("click." + ending) + between) * 3
             name = self.write("joined." + ending, data)
@@ -261,7 +264,7 @@ class Codecs(Case):
                 self.assert_same(answer.samples, np.tile(self.read(first).samples, (2, 1)), 1e-3)
 
     def test_a_change_of_rate_ends_the_audio_with_a_reason(self):
-        for ending in ("mp3", "ogg"):
+        for ending in ("mp3", "ogg", "flac"):
             data = self.bytes_of("click." + ending) + self.bytes_of("square." + ending)
             answer = self.read(self.write("joined." + ending, data))
             self.assertEqual(answer.count, 16000)
@@ -329,6 +332,38 @@ class Codecs(Case):
             for answer in (self.read(self.write("a.flac", tagged)), self.read_pipe(tagged)):
                 self.assert_whole(answer, warning)
                 self.assert_same(answer.samples, whole)
+
+    def test_joined_flac_files_are_measured_and_sought(self):
+        data, whole = self.bytes_of("long.flac"), self.read("long.flac").samples
+        name = self.write("joined.flac", data * 2)
+        answer = self.read(name, measure=True, spans=[[200000, 300], [100000, 300]])
+        self.assertEqual((answer.length, answer.warnings), (2 * len(whole), []))
+        self.assert_same(answer.samples, np.tile(whole, (2, 1))[np.r_[200000:200300, 100000:100300]])
+        answer = self.read(self.write("joined.flac", data[: len(data) // 2] + data))
+        self.assertIn("damaged", answer.shortfall)
+        self.assert_same(answer.samples[-len(whole) :], whole)
+
+    def test_damaged_flac_frames_become_silence_and_the_rest_keeps_its_time(self):
+        data, whole = self.bytes_of("long.flac"), self.read("long.flac").samples
+        first_frame = data.index(b"\xff\xf8", 42)
+        for start, size, new in [
+            (first_frame, 1, b"\0"),
+            (100000, 1, bytes([data[100000] ^ 4])),
+            (100000, 120000, bytes(120000)),
+            (100000, 9000, b""),
+            (len(data) - 4000, 200, bytes(200)),
+            (len(data) - 1, 1, bytes([data[-1] ^ 4])),
+        ]:
+            damaged = data[:start] + new + data[start + size :]
+            for answer in (self.read_pipe(damaged), self.read(self.write("a.flac", damaged))):
+                with self.subTest(start=start, size=size):
+                    self.assertIn("is damaged near", answer.shortfall)
+                    self.assertEqual(answer.count, len(whole))
+                    wrong = answer.samples != whole
+                    self.assertFalse(answer.samples[wrong].any())
+                    self.assertLess(wrong.mean(), size / len(data) + 0.02)
+            late = self.read("a.flac", spans=[[110000, 300]])
+            self.assert_same(late.samples, whole[110000:110300])
 
     def test_a_fault_after_the_part_that_is_read_does_not_count(self):
         for ending in ("mp3", "ogg", "flac"):
