@@ -125,19 +125,44 @@ class Batch(Case):
         self.assertEqual(self.outputs(), ["a.wav.json", "a.wav.npy"])
         self.assertEqual(len(self.manifest()), 1)
 
+    def pass_for_first_releases(self, *clips):
+        for path in self.folder.glob("out/*.json"):
+            about = json.loads(path.read_text()) | {"complete": True}
+            del about["product_version"]
+            about.pop("incomplete_reason", None)
+            for name in "frames", "seconds", "warnings":
+                del about["batch"][name]
+            about["batch"]["settings"] = " ".join([FIRST_RELEASES_WHISPER, *clips])
+            path.write_text(json.dumps(about))
+
+    def test_what_the_first_release_left_short_is_redone(self):
+        for name in "cut.wav", "long.wav", "whole.wav":
+            write_wav(self.folder / name, 16000, tone(1000, 16000, 1))
+        os.truncate(self.folder / "cut.wav", 44 + 16000)
+        self.batch(".", "out", "preset=whisper")
+        self.pass_for_first_releases()
+        # The first release stopped at the size in the header.
+        with open(self.folder / "long.wav", "ab") as file:
+            file.write(b"\1\2" * 16000)
+        status, path = (self.folder / "long.wav").stat(), self.folder / "out/long.wav.json"
+        about = json.loads(path.read_text())
+        about["batch"]["source_bytes"] = status.st_size
+        about["batch"]["source_modified_us"] = status.st_mtime_ns // 1000
+        path.write_text(json.dumps(about))
+
+        self.assertEqual(self.batch(".", "out", "preset=whisper"), (2, 1, 0))
+        found = [(line["frames"], line["complete"]) for line in self.manifest()]
+        self.assertEqual(found, [(50, False), (200, True), (100, True)])
+        self.assertIn("cut short", self.manifest()[0]["warnings"][0])
+        self.assertEqual(self.batch(".", "out", "preset=whisper"), (0, 3, 0))
+
     def test_what_the_first_release_finished_is_kept(self):
         write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 0.5))
         self.add("b.wav")
         for clips in [], ["clip.frames=15", "clip.step=10"]:
             self.batch(".", "out", "preset=whisper", *clips)
             expected = self.manifest()
-            for path in self.folder.glob("out/*.json"):
-                about = json.loads(path.read_text())
-                del about["product_version"]
-                for name in "frames", "seconds", "warnings":
-                    del about["batch"][name]
-                about["batch"]["settings"] = " ".join([FIRST_RELEASES_WHISPER, *clips])
-                path.write_text(json.dumps(about))
+            self.pass_for_first_releases(*clips)
             self.assertEqual(self.batch(".", "out", "preset=whisper", *clips), (0, 2, 0))
             self.assertEqual(re.findall(r"another resampler.*: (\d+)", self.said), ["1"])
             self.assertEqual(self.manifest(), expected)

@@ -7,6 +7,11 @@
 #include "gst/elements/source/open.h"
 #include "gst/tools/batch/inputs.h"
 
+#define READ_BYTES (256 * 1024)
+/* Two decoders of one file may differ by this much: a codec's delay, or its last packet. */
+#define CODEC_SLACK_SECONDS 0.25
+#define CODEC_SLACK_SAMPLES 4096
+
 /* A URI holds any file name as valid JSON. */
 char *
 spec_record_to_json (const SpecOrigin *origin, guint64 array_bytes, const SpecOutcome *outcome)
@@ -119,19 +124,64 @@ count_frames (JsonObject *about, gint64 array_bytes)
   return frames;
 }
 
-/* The first release recorded neither frames nor seconds, and resampled with GStreamer. */
-static void
+/* The most audio, in seconds, that can have given `frames`. Each run leaves up to a window over. */
+static gdouble
+find_longest_audio (JsonObject *about, guint64 frames)
+{
+  JsonObject *settings = find_object (about, "settings");
+  JsonNode *runs = find_member (about, "runs", JSON_TYPE_ARRAY);
+  const guint run_count = MAX (runs ? json_array_get_length (json_node_get_array (runs)) : 0, 1);
+  const gdouble hop = get_integer (settings, "hop-size", 0);
+  const gdouble period = hop * get_integer (settings, "average", 1);
+  JsonObject *clip = find_object (about, "clip");
+  const gdouble between_clips =
+      MAX ((gdouble) get_integer (clip, "step", 0) - get_integer (clip, "frames", 0), 0);
+  const gdouble left_over =
+      get_integer (settings, "fft-size", 0) + hop + (1 + between_clips) * period;
+  return (frames * period + run_count * left_over) / MAX (get_integer (settings, "rate", 0), 1);
+}
+
+/* Returns the length of the recording, or -1. Only decoding it shows whether it is damaged. */
+static gint64
+read_to_end (SpecReader *reader)
+{
+  const gint64 most = READ_BYTES / spec_reader_get_sample_bytes (reader) + 1;
+  g_autofree void *samples = g_malloc (most * spec_reader_get_sample_bytes (reader));
+  SpecReaderPlace place;
+  gint64 count = 1;
+  while (count > 0)
+    count = spec_reader_read (reader, samples, most, &place, NULL);
+  return count < 0 ? -1 : place.position;
+}
+
+/* The first release recorded neither frames nor seconds, and resampled with GStreamer. It also
+ * called an output complete whatever its decoders had lost, so the recording is looked at again.
+ * Returns FALSE if the output must be redone. */
+static gboolean
 infer_outcome (JsonObject *about, JsonObject *record, const char *path, SpecOutcome *outcome)
 {
-  outcome->frames = count_frames (about, get_integer (record, "array_bytes", 0));
+  const guint64 frames = count_frames (about, get_integer (record, "array_bytes", 0));
   g_autoptr (SpecReader) reader = spec_source_open (path, NULL, NULL);
-  if (!reader)
-    return;
+  if (!reader) {
+    outcome->frames = frames;
+    return TRUE;
+  }
+  JsonObject *settings = find_object (about, "settings");
   const guint rate = spec_reader_get_info (reader)->rate;
-  const gint64 samples = spec_reader_get_length (reader);
-  outcome->seconds = (gdouble) MAX (samples, 0) / rate;
-  outcome->is_from_other_resampler =
-      get_integer (find_object (about, "settings"), "rate", rate) != rate;
+  const gdouble longest = find_longest_audio (about, frames) * rate;
+  const gdouble codec_slack = MAX (CODEC_SLACK_SECONDS * rate, CODEC_SLACK_SAMPLES);
+  const gint64 samples = read_to_end (reader);
+  if (samples < 0 || samples > longest + codec_slack || spec_reader_get_shortfall (reader))
+    return FALSE;
+  /* Padding hides how much audio there was, so then any warning is reason enough. */
+  g_autofree char *warning = spec_reader_take_warning (reader);
+  if (warning && get_integer (settings, "pad-to-multiple", 0) > 0)
+    return FALSE;
+
+  outcome->frames = frames;
+  outcome->seconds = (gdouble) samples / rate;
+  outcome->is_from_other_resampler = get_integer (settings, "rate", rate) != rate;
+  return TRUE;
 }
 
 gboolean
@@ -152,11 +202,11 @@ spec_record_examine (
   const gboolean finished = is_complete || find_member (about, "incomplete_reason", G_TYPE_STRING);
   if (!finished || !is_current (record, origin, paths))
     return TRUE;
-  outcome->kind = SPEC_OUTCOME_SKIPPED;
-  outcome->complete = is_complete;
   if (json_object_has_member (record, "frames"))
     read_outcome (record, outcome);
-  else
-    infer_outcome (about, record, origin->path, outcome);
+  else if (!infer_outcome (about, record, origin->path, outcome))
+    return TRUE;
+  outcome->kind = SPEC_OUTCOME_SKIPPED;
+  outcome->complete = is_complete;
   return TRUE;
 }
