@@ -137,7 +137,9 @@ on_message (GstBus *bus, GstMessage *message, gpointer self)
 {
   if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR ||
       GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING)
-    push (self, gst_message_ref (message));
+    push (self, message);
+  else
+    gst_message_unref (message);
   return GST_BUS_DROP;
 }
 
