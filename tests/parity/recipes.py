@@ -134,7 +134,7 @@ MODELS = [
     ),
     Recipe(
         "parakeet",
-        ("transformers", "torch"),
+        ("transformers", "torch", "librosa"),
         models.parakeet,
         f"preset=nemo {PER_BAND}",
         LOG,
