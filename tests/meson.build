@@ -5,6 +5,9 @@ if system_python.found() and run_command(test_python, '-c', 'import gi, numpy', 
   test_python = system_python
 endif
 
+lsan_sources = get_option('b_sanitize').contains('address') ? files('support/glib-for-lsan.c') : []
+gst_check_dep = declare_dependency(dependencies: gst_check_dep, sources: lsan_sources)
+
 subdir('cuda')
 subdir('support')
 subdir('analysis')

@@ -6,7 +6,7 @@
 static SpecPlan *
 try_plan (const char *text, const SpecInput *input, GError **error)
 {
-  SpecChoices choices = {0};
+  g_auto (SpecChoices) choices = {0};
   if (!spec_choices_parse (&choices, text, error))
     return NULL;
   SpecSettings settings;
@@ -139,7 +139,7 @@ test_narrow_bands (void)
 static void
 test_failed_parse_changes_nothing (void)
 {
-  SpecChoices choices = {0};
+  g_auto (SpecChoices) choices = {0};
   g_assert_false (spec_choices_parse (&choices, "fft-size=512 window=square", NULL));
   g_assert_cmpuint (choices.is_set, ==, 0);
 }

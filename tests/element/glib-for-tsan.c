@@ -1,7 +1,7 @@
 /* GLib builds its locks on futexes, which ThreadSanitizer cannot see unless GLib itself was built
  * with it. These wrappers tell it the order that they make. */
 #include <dlfcn.h>
-#include <glib.h>
+#include <gst/gst.h>
 #include <sanitizer/tsan_interface.h>
 
 #pragma GCC visibility push(default)
@@ -106,4 +106,14 @@ g_atomic_rc_box_release_full (gpointer box, GDestroyNotify clear)
   clear_box = clear;
   __tsan_release (box);
   REAL (g_atomic_rc_box_release_full) (box, acquire_and_clear);
+}
+
+/* All but the last reference are dropped here, where ThreadSanitizer sees the atomic operation. */
+void
+gst_mini_object_unref (GstMiniObject *object)
+{
+  for (gint count; (count = g_atomic_int_get (&object->refcount)) > 1;)
+    if (g_atomic_int_compare_and_exchange (&object->refcount, count, count - 1))
+      return;
+  REAL (gst_mini_object_unref) (object);
 }

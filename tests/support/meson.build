@@ -6,6 +6,5 @@ support_lib = static_library('support',
   link_with: double_kernels_lib,
   override_options: ['optimization=2'],
   dependencies: engine_dep)
-lsan_sources = get_option('b_sanitize').contains('address') ? files('glib-for-lsan.c') : []
 support_dep = declare_dependency(link_with: support_lib, dependencies: engine_dep,
   sources: lsan_sources)
