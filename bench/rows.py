@@ -91,7 +91,7 @@ def speech_row(rig: Rig, report: Report, workload: Workload) -> None:
 
 def averages_row(rig: Rig, report: Report, workload: Workload) -> None:
     averaged = replace(workload, name=f"{workload.name}, average=16", average=16)
-    _compare_on_device(rig, report, averaged, workload, most_cost=1)
+    _compare_on_device(rig, report, averaged, of_size(workload.fft), most_cost=1)
 
 
 def formats_row(rig: Rig, report: Report, workload: Workload) -> None:
