@@ -67,6 +67,7 @@ void spec_reader_pass_on (SpecReader *self, const char *sentence, gboolean is_sh
 void spec_reader_report_cut (SpecReader *self, gint64 found, gint64 stated);
 void spec_reader_report_damage (SpecReader *self, gint64 position);
 void spec_reader_report_change (SpecReader *self, gint64 position, guint rate, guint channels);
+void spec_reader_report_joined_file (SpecReader *self);
 
 /* The warning for a jump in the container's timestamps, by which no audio in the file is lost. */
 #define SPEC_SHORTEST_HOLE_SECONDS 0.04

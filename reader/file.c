@@ -8,24 +8,6 @@
 
 #define TELEPHONE_RATE 8000
 
-static const struct {
-  const char *magic;
-  const char *form; /* at offset 8, if it is not NULL */
-  const char *name;
-  gboolean (*parse) (SpecBytes *bytes, gint64 start, SpecLayout *layout);
-} containers[] = {
-    {"RIFF", "WAVE", "WAV", spec_wav_parse},
-    {"RIFX", "WAVE", "WAV", spec_wav_parse},
-    {"RF64", "WAVE", "WAV", spec_wav_parse},
-    {"BW64", "WAVE", "WAV", spec_wav_parse},
-    {"riff.\x91", NULL, "WAV", spec_wav_parse},
-    {"FORM", "AIF", "AIFF", spec_aiff_parse},
-    {"caff", NULL, "CAF", spec_caf_parse},
-    {".snd", NULL, "AU", spec_au_parse},
-    {"dns.", NULL, "AU", spec_au_parse},
-    {"NIST_1A", NULL, "SPHERE", spec_sphere_parse},
-};
-
 static const char *const iq_endings[] = {"cf32", "cs16", "cs8", "cu8", NULL};
 static const char *const sigmf_endings[] = {"sigmf", "sigmf-data", "sigmf-meta", NULL};
 static const char *const mpeg_endings[] = {"mp1", "mp2", "mp3", "mpga", NULL};
@@ -79,16 +61,12 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
   for (gint64 size; (size = spec_id3v2_size (bytes, start));)
     start += size;
 
-  for (guint i = 0; i < G_N_ELEMENTS (containers); i++) {
-    if (!spec_bytes_match (bytes, start, containers[i].magic) ||
-        (containers[i].form && !spec_bytes_match (bytes, start + 8, containers[i].form)))
-      continue;
-    SpecLayout layout = {.container = containers[i].name};
-    if (containers[i].parse (bytes, start, &layout))
-      return spec_layout_open (bytes, &layout, error);
+  SpecLayout layout;
+  if (spec_layout_parse (bytes, start, &layout))
+    return spec_layout_open (bytes, &layout, error);
+  if (layout.container)
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
         "has a header that is cut or damaged, so it cannot be read as %s.", layout.container);
-  }
   if (spec_bytes_match (bytes, start, "fLaC"))
     return spec_flac_open (bytes, start, error);
   if (spec_bytes_match (bytes, start, "OggS"))

@@ -254,6 +254,12 @@ spec_reader_report_change (SpecReader *self, gint64 position, guint rate, guint 
 }
 
 void
+spec_reader_report_joined_file (SpecReader *self)
+{
+  spec_reader_fall_short (self, "has a second file joined to it, which was not read.");
+}
+
+void
 spec_reader_report_hole (SpecReader *self, gint64 position)
 {
   spec_reader_warn (self,

@@ -79,8 +79,8 @@ gsize spec_reader_get_sample_bytes (const SpecReader *self);
 gint64 spec_reader_get_length (SpecReader *self);
 
 /* Reads up to `most` > 0 samples into memory that is aligned for the format. Returns their number,
- * 0 at the end, or -1 with an error. Fewer than `most` come only at the end of a file, or from a
- * pipe. `place` may be NULL. */
+ * 0 at the end, or -1 with an error. Fewer than `most` come only at the end of a file, joined or
+ * not, or from a pipe. `place` may be NULL. */
 gint64 spec_reader_read (
     SpecReader *self, void *samples, gint64 most, SpecReaderPlace *place, GError **error);
 

@@ -1,9 +1,46 @@
 #include "reader/pcm/layout.h"
 
+#include "reader/lossy/tags.h"
 #include "reader/sndfile-reader.h"
 
 #define GSM_BLOCK_BYTES 65
 #define GSM_BLOCK_SAMPLES 320
+
+static const struct {
+  const char *magic;
+  const char *form; /* at offset 8, if it is not NULL */
+  const char *name;
+  gboolean (*parse) (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+} containers[] = {
+    {"RIFF", "WAVE", "WAV", spec_wav_parse},
+    {"RIFX", "WAVE", "WAV", spec_wav_parse},
+    {"RF64", "WAVE", "WAV", spec_wav_parse},
+    {"BW64", "WAVE", "WAV", spec_wav_parse},
+    {"riff.\x91", NULL, "WAV", spec_wav_parse},
+    {"FORM", "AIF", "AIFF", spec_aiff_parse},
+    {"caff", NULL, "CAF", spec_caf_parse},
+    {".snd", NULL, "AU", spec_au_parse},
+    {"dns.", NULL, "AU", spec_au_parse},
+    {"NIST_1A", NULL, "SPHERE", spec_sphere_parse},
+};
+
+static gint
+find_container (SpecBytes *bytes, gint64 start)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (containers); i++)
+    if (spec_bytes_match (bytes, start, containers[i].magic) &&
+        (!containers[i].form || spec_bytes_match (bytes, start + 8, containers[i].form)))
+      return i;
+  return -1;
+}
+
+gboolean
+spec_layout_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout)
+{
+  const gint index = find_container (bytes, start);
+  *layout = (SpecLayout){.container = index < 0 ? NULL : containers[index].name};
+  return index >= 0 && containers[index].parse (bytes, start, layout);
+}
 
 void
 spec_layout_set_linear (SpecLayout *layout, guint64 width, gboolean is_float)
@@ -58,21 +95,56 @@ spec_layout_report_long_audio (SpecReader *reader)
       "read.");
 }
 
-void
-spec_layout_check_for_second_file (SpecReader *reader, gint64 end)
+static gboolean
+starts_file (SpecBytes *bytes, gint64 offset)
 {
-  if (spec_bytes_match (reader->bytes, end, "RIFF"))
-    spec_reader_fall_short (reader, "has a second WAV file joined to it, which was not read.");
+  return find_container (bytes, offset) >= 0 || spec_bytes_match (bytes, offset, "RIFF") ||
+      spec_bytes_match (bytes, offset, "fLaC") || spec_bytes_match (bytes, offset, "OggS") ||
+      spec_bytes_match (bytes, offset + 4, "ftyp");
 }
 
-/* Where the audio of a file really ends. */
-static gint64
-find_end (SpecBytes *bytes, const SpecLayout *layout)
+gint64
+spec_layout_find_joined_file (SpecBytes *bytes, const SpecLayout *layout, gint64 end)
+{
+  enum {
+    MOST_STEPS = 1024,
+    LONGEST_STEP_IN_PIPE = 1024 * 1024 /* what seems a chunk may be audio, to come back to */
+  };
+  gint64 at = end;
+  for (guint i = 0; i < MOST_STEPS; i++) {
+    const guint8 *byte = spec_bytes_peek (bytes, at, 1);
+    const gboolean is_padding = byte && *byte == 0;
+    SpecChunkHeader chunk;
+    gint64 tag;
+    if (!byte)
+      break;
+    if (is_padding)
+      at++;
+    else if (starts_file (bytes, at))
+      return at;
+    else if ((tag = spec_tag_size (bytes, at)))
+      at += tag;
+    else if (layout->chunks && spec_chunk_read (bytes, layout->chunks, at, &chunk) &&
+        chunk.size >= 0)
+      at = chunk.start + chunk.size;
+    else
+      break;
+    if (spec_bytes_get_size (bytes) < 0 && at - end > LONGEST_STEP_IN_PIPE)
+      break;
+  }
+  return -1;
+}
+
+gint64
+spec_layout_find_end (SpecBytes *bytes, const SpecLayout *layout)
 {
   const gint64 size = spec_bytes_get_size (bytes);
+  if (size < 0)
+    return -1;
   if (layout->stated_size >= 0) {
     const gint64 stated_end = layout->start + layout->stated_size;
-    if (stated_end >= size || layout->size_is_certain)
+    if (stated_end >= size || layout->size_is_certain ||
+        spec_layout_find_joined_file (bytes, layout, stated_end) >= 0)
       return MIN (stated_end, size);
     for (gint64 end = stated_end; end <= size; end += SPEC_FOUR_GIB)
       if (spec_audio_ends_at (bytes, layout->chunks, end))
@@ -105,6 +177,8 @@ open_compressed (SpecBytes *bytes, const SpecLayout *layout, gint64 end, GError 
       : spec_sndfile_open (bytes, &input, error);
   if (reader && is_cut && end >= 0)
     spec_reader_report_cut (reader, spec_reader_get_length (reader), -1);
+  if (reader && end >= 0 && spec_layout_find_joined_file (bytes, layout, end) >= 0)
+    spec_reader_report_joined_file (reader);
   return reader;
 }
 
@@ -121,7 +195,7 @@ spec_layout_open (SpecBytes *bytes, const SpecLayout *layout, GError **error)
 
   if (layout->coding == SPEC_CODING_OTHER)
     spec_bytes_make_seekable (bytes);
-  const gint64 end = spec_bytes_get_size (bytes) < 0 ? -1 : find_end (bytes, layout);
+  const gint64 end = spec_layout_find_end (bytes, layout);
   if (end >= 0 && end < layout->start)
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE, "ends inside its header.");
 
@@ -136,8 +210,6 @@ spec_layout_open (SpecBytes *bytes, const SpecLayout *layout, GError **error)
         reader->info.channels, 8 * spec_format_bytes (layout->format));
   if (layout->stated_size >= 0 && end > layout->start + layout->stated_size)
     spec_layout_report_long_audio (reader);
-  if (end >= 0)
-    spec_layout_check_for_second_file (reader, end);
   if (g_str_equal (layout->container, "WAV"))
     spec_wav_read_metadata (reader, layout, end);
   return reader;

@@ -41,6 +41,10 @@ typedef struct {
   gboolean is_gsm;
 } SpecLayout;
 
+/* Returns FALSE if the header is cut or makes no sense. If the container is none of these,
+ * `layout->container` is NULL too. */
+gboolean spec_layout_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+
 /* Each of these fills in a zeroed layout, and returns FALSE if the header is cut or makes no
  * sense. The caller has seen the format's first bytes. */
 gboolean spec_wav_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
@@ -65,7 +69,12 @@ SpecReader *spec_pcm_new (SpecBytes *bytes, const SpecLayout *layout, gint64 end
 
 /* What a file shows on opening, and a pipe when it reaches the stated end. */
 void spec_layout_report_long_audio (SpecReader *reader);
-void spec_layout_check_for_second_file (SpecReader *reader, gint64 end);
+
+/* Where the audio of a file really ends, or -1 for a pipe. */
+gint64 spec_layout_find_end (SpecBytes *bytes, const SpecLayout *layout);
+
+/* The start of a file that follows the audio's `end` and its closing chunks, or -1. */
+gint64 spec_layout_find_joined_file (SpecBytes *bytes, const SpecLayout *layout, gint64 end);
 
 /* Sets the start time, and what a radio's WAV file says of I/Q, from the chunks before the audio
  * and, in a file, those from `end` on. */

@@ -1,10 +1,14 @@
-/* Reads uncompressed samples straight into the caller's memory. */
+/* Reads uncompressed samples straight into the caller's memory. Joined files of one format are read
+ * in turn, and each is called a link. */
 #include "reader/pcm/layout.h"
 
 typedef struct {
   SpecReader reader;
-  SpecLayout layout;
-  gsize stored_bytes; /* of a sample */
+  SpecLayout first_layout;
+  gint64 first_end;
+  SpecLayout layout;    /* of the current link */
+  gint64 link_position; /* of its first sample */
+  gsize stored_bytes;   /* of a sample */
   /* Where the audio ends. In a pipe it is the next place where it may end. */
   gint64 end;
   gboolean end_is_final;
@@ -71,11 +75,10 @@ static void
 look_past_stated_end (Pcm *self)
 {
   self->end_is_final = self->layout.size_is_certain ||
-      spec_audio_ends_at (self->reader.bytes, self->layout.chunks, self->end);
-  if (self->end_is_final) {
-    spec_layout_check_for_second_file (&self->reader, self->end);
+      spec_audio_ends_at (self->reader.bytes, self->layout.chunks, self->end) ||
+      spec_layout_find_joined_file (self->reader.bytes, &self->layout, self->end) >= 0;
+  if (self->end_is_final)
     return;
-  }
   if (self->layout.stated_size > 0)
     spec_layout_report_long_audio (&self->reader);
   self->end += SPEC_FOUR_GIB;
@@ -100,12 +103,56 @@ stop_at_tags (Pcm *self, const guint8 *bytes, gsize size, gint64 offset)
   return size;
 }
 
-static gint64
-read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
+/* `end` is -1 in a pipe. */
+static void
+start_link (Pcm *self, const SpecLayout *layout, gint64 end, gint64 position)
 {
-  Pcm *self = (Pcm *) reader;
+  self->layout = *layout;
+  self->link_position = position;
+  self->end_is_final = end >= 0 || layout->stated_size < 0;
+  self->ends_inside_sample = end >= 0 && (end - layout->start) % self->stored_bytes != 0;
+  self->end = end >= 0           ? end
+      : layout->stated_size >= 0 ? layout->start + layout->stated_size
+                                 : G_MAXINT64;
+}
+
+static gint64
+get_link_end (const Pcm *self)
+{
+  return self->link_position + (self->end - self->layout.start) / (gint64) self->stored_bytes;
+}
+
+static gint64
+find_joined_file (const Pcm *self)
+{
+  const gboolean end_is_stated = self->layout.stated_size >= 0 && !self->layout.size_is_certain;
+  return end_is_stated ? spec_layout_find_joined_file (self->reader.bytes, &self->layout, self->end)
+                       : -1;
+}
+
+static gboolean
+start_next_link (Pcm *self)
+{
+  SpecBytes *bytes = self->reader.bytes;
+  const SpecLayout *now = &self->layout;
+  const gint64 start = find_joined_file (self);
+  SpecLayout next;
+  if (start < 0 || !spec_layout_parse (bytes, start, &next) || next.coding != now->coding ||
+      next.format != now->format || next.rate != now->rate || next.channels != now->channels)
+    return FALSE;
+  const gint64 end = spec_layout_find_end (bytes, &next);
+  if (end >= 0 && end < next.start)
+    return FALSE;
+  start_link (self, &next, end, get_link_end (self));
+  return TRUE;
+}
+
+static gint64
+read_link (Pcm *self, void *samples, gint64 most)
+{
+  SpecReader *reader = &self->reader;
   const gint64 unit = self->stored_bytes;
-  const gint64 offset = self->layout.start + reader->position * unit;
+  const gint64 offset = self->layout.start + (reader->position - self->link_position) * unit;
   if (!self->end_is_final && self->end - offset < unit)
     look_past_stated_end (self);
 
@@ -122,7 +169,8 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
     self->end_is_final = self->ends_inside_sample = TRUE;
   }
 
-  const gint64 stated = self->layout.stated_size < 0 ? -1 : self->layout.stated_size / unit;
+  const gint64 stated =
+      self->layout.stated_size < 0 ? -1 : self->link_position + self->layout.stated_size / unit;
   /* One odd byte may be a chunk's padding. */
   const gboolean breaks_off = stated < 0 && self->ends_inside_sample && !self->layout.chunks;
   if (count == 0 && (reader->position < stated || breaks_off))
@@ -131,9 +179,25 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
 }
 
 static gint64
+read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
+{
+  Pcm *self = (Pcm *) reader;
+  gint64 count;
+  while ((count = read_link (self, samples, most)) == 0 && start_next_link (self))
+    ;
+  if (count == 0 && find_joined_file (self) >= 0)
+    spec_reader_report_joined_file (reader);
+  return count;
+}
+
+static gint64
 seek (SpecReader *reader, gint64 position, GError **error)
 {
-  return MIN (position, reader->length);
+  Pcm *self = (Pcm *) reader;
+  start_link (self, &self->first_layout, self->first_end, 0);
+  while (position > get_link_end (self) && start_next_link (self))
+    ;
+  return MIN (position, get_link_end (self));
 }
 
 SpecReader *
@@ -149,19 +213,13 @@ spec_pcm_new (SpecBytes *bytes, const SpecLayout *layout, gint64 end)
   info->speakers = layout->speakers;
   info->encoding = layout->container;
 
-  self->layout = *layout;
+  self->first_layout = *layout;
+  self->first_end = end;
   self->stored_bytes = layout->channels * (is_linear ? spec_format_bytes (layout->format) : 1);
-  self->end_is_final = end >= 0 || layout->stated_size < 0;
-  if (end >= 0) {
-    self->end = end;
-    self->reader.length = (end - layout->start) / self->stored_bytes;
-    self->ends_inside_sample = (end - layout->start) % self->stored_bytes != 0;
-  } else if (layout->stated_size >= 0) {
-    self->end = layout->start + layout->stated_size;
-    self->reader.length =
-        layout->stated_size > 0 ? layout->stated_size / (gint64) self->stored_bytes : -1;
-  } else {
-    self->end = G_MAXINT64;
-  }
+  if (end >= 0)
+    self->reader.length = seek (&self->reader, G_MAXINT64, NULL);
+  else if (layout->stated_size > 0)
+    self->reader.length = layout->stated_size / (gint64) self->stored_bytes;
+  start_link (self, layout, end, 0);
   return &self->reader;
 }

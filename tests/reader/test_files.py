@@ -102,10 +102,20 @@ class Headers(Case):
             "ends after 1.000 s, but the file says that it lasts 2.000 s", answer.shortfall
         )
 
-    def test_two_joined_wav_files_are_not_called_whole(self):
-        data = wav(noise(100)) * 2
-        for answer in (self.read(self.write("a.wav", data)), self.read_pipe(data)):
-            self.assertIn("second WAV", answer.shortfall)
+    def test_joined_wav_files_are_read_while_their_format_stays(self):
+        parts = [noise(100), noise(0), noise(301, seed=1), noise(50, seed=2)]
+        for after in (b"", TAGS, b"TAG" + bytes(125)):
+            data = b"".join(wav(part, after=after) for part in parts)
+            for answer in (self.read(self.write("a.wav", data)), self.read_pipe(data)):
+                self.assert_whole(answer)
+                self.assert_same(answer.samples, np.concatenate(parts))
+            answer = self.read("a.wav", measure=True, spans=[[411, 5], [7, 5]])
+            self.assertEqual(answer.length, 451)
+            self.assert_same(answer.samples, np.concatenate([parts[3][10:15], parts[0][7:12]]))
+            data += wav(noise(100), rate=16000)
+            for answer in (self.read(self.write("a.wav", data)), self.read_pipe(data)):
+                self.assertIn("second file", answer.shortfall)
+                self.assertEqual(answer.count, 451)
 
     def test_extensible_ambisonic_and_many_channels(self):
         plain = bytes.fromhex("000000001000800000aa00389b71")
@@ -212,6 +222,8 @@ class Codecs(Case):
             "-map 3 -map 0 -c:v mpeg4 -c:a flac video.mkv -map 3 -c:v mpeg4 silent.mp4",
             "-map 3 -map 0 -c:v libtheora -c:a libvorbis video.ogv",
             *(f"-map 0 -map 1 two.{ending}" for ending in ("ogg", "mka", "mp4")),
+            "-map 5 long.wma -map 5 long.tta -map 5 -c:a mp2 -ar 16000 long.avi",
+            "-map 5 -c:a g722 -ar 16000 g722.wav -map 3 -map 5 video.wmv",
             *(f"-map 5 long.{ending}" for ending in ("mp3", "ogg", "opus", "flac")),
         )
 
@@ -262,6 +274,23 @@ class Codecs(Case):
                     self.write("joined", self.bytes_of(first) + self.bytes_of(second))
                 )
                 self.assert_same(answer.samples, np.tile(self.read(first).samples, (2, 1)), 1e-3)
+
+    def test_a_joined_file_that_the_demuxer_leaves_is_told(self):
+        for name in ("click.m4a", "long.avi", "long.tta", "g722.wav", "two.mka", "video.wmv"):
+            with self.subTest(name):
+                self.assert_whole(self.read(name))
+                answer = self.read(self.write("joined", self.bytes_of(name) * 2))
+                self.assertIn("second file joined", " ".join(answer.warnings))
+                self.assertIsNotNone(answer.shortfall)
+
+    def test_zeroed_bytes_that_lose_audio_are_damage(self):
+        for name, from_end in [("long.wma", 90000), ("long.wma", 6000), ("long.avi", 6000)]:
+            with self.subTest(name, from_end=from_end):
+                self.assert_whole(self.read(name))
+                data = bytearray(self.bytes_of(name))
+                data[-from_end : 4096 - from_end] = bytes(4096)
+                answer = self.read(self.write("damaged", data), quiet=False)
+                self.assertIn("is damaged", answer.shortfall)
 
     def test_a_change_of_rate_ends_the_audio_with_a_reason(self):
         for ending in ("mp3", "ogg", "flac"):

@@ -202,6 +202,19 @@ class Matrix(Case):
                     good = max(answer.count - 4096 * kind.padded, 0)
                     self.assert_same(answer.samples[:good], whole[:good], kind.tolerance)
 
+    def test_a_joined_file_is_read_or_told(self):
+        for name, kind, _, _ in self.files:
+            with self.subTest(name):
+                whole = self.read(name).samples
+                data = self.bytes_of(name) * 2
+                answer = self.read(self.write("joined." + kind.ending, data), quiet=False)
+                if answer.shortfall:
+                    self.assertNotIn(answer.encoding, ("WAV", "AIFF", "CAF", "AU", "FLAC"))
+                elif kind.tolerance or kind.padded:
+                    self.assertAlmostEqual(answer.count, 2 * len(whole), delta=2304)
+                else:
+                    self.assert_same(answer.samples, np.tile(whole, (2, 1)))
+
     def test_damage_never_changes_the_length_in_silence(self):
         """Most codecs have no checksum, so other samples of the same length cannot be told."""
         for name, kind, _, _ in self.files:

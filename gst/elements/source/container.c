@@ -6,10 +6,27 @@
 #include "reader/lossy/tags.h"
 #include "reader/pcm/layout.h"
 
+#define ASF_MAGIC "0&\xB2u"
+#define MATROSKA_MAGIC "\x1A\x45\xDF\xA3"
+
 static SpecContainerState
 judge_end (SpecBytes *bytes, gint64 stated_end)
 {
   return stated_end > spec_bytes_get_size (bytes) ? SPEC_CONTAINER_CUT : SPEC_CONTAINER_SEEMS_WHOLE;
+}
+
+/* qtdemux reads on through the fragments of a joined file, but not into a second movie. It ends at
+ * a fragment that it cannot parse. */
+static SpecContainerState
+check_mp4 (SpecBytes *bytes)
+{
+  const gint64 end = spec_mp4_find_end (bytes);
+  if (!spec_mp4_has_fragments (bytes))
+    return spec_mp4_has_second_movie (bytes) ? SPEC_CONTAINER_JOINED : judge_end (bytes, end);
+  if (end < spec_bytes_get_size (bytes) && spec_tag_size (bytes, end) == 0 &&
+      !spec_bytes_match (bytes, end + 4, "mdat"))
+    return SPEC_CONTAINER_DAMAGED;
+  return judge_end (bytes, end);
 }
 
 /* A number of Matroska's whose first byte tells its length. Returns that length, or 0. */
@@ -56,6 +73,8 @@ check_matroska (SpecBytes *bytes)
       cluster_end = next;
     at = id == SEGMENT || id == CLUSTER ? start : next;
   }
+  if (spec_bytes_match (bytes, at, MATROSKA_MAGIC))
+    return SPEC_CONTAINER_JOINED;
   return judge_end (bytes, MAX (at, cluster_end));
 }
 
@@ -108,15 +127,121 @@ check_ogg (SpecBytes *bytes)
   return has_ended ? SPEC_CONTAINER_SEEMS_WHOLE : SPEC_CONTAINER_CUT;
 }
 
-/* The header object is followed by the data object. Each has a GUID, then its size. */
+/* The packets in ASF's data object have one size, and nearly always start with the same flags. */
+static gboolean
+has_broken_asf_packet (SpecBytes *bytes, gint64 start, gint64 end)
+{
+  enum {
+    COUNT_OFFSET = 40,
+    FIRST_PACKET = 50
+  };
+  const guint8 *field = spec_bytes_peek (bytes, start + COUNT_OFFSET, 8);
+  const guint64 count = field ? spec_load_uint (field, 8, FALSE) : 0;
+  const gint64 first = start + FIRST_PACKET;
+  if (count == 0 || end <= first || (end - first) % count != 0 ||
+      !spec_bytes_match (bytes, first, "\x82"))
+    return FALSE;
+  for (gint64 at = first; at < end; at += (end - first) / count)
+    if (!spec_bytes_match (bytes, at, "\x82"))
+      return TRUE;
+  return FALSE;
+}
+
+/* A header object is followed by a data object, and perhaps by indexes. Each has a GUID, then its
+ * size. asfdemux reads on into a joined file only if no index comes between. */
 static SpecContainerState
 check_asf (SpecBytes *bytes)
 {
+  enum {
+    OBJECT_HEADER_BYTES = 24,
+    DATA_OBJECT = 1
+  };
+  gint64 at = 0;
+  const guint8 *header;
+  for (guint index = 0; (header = spec_bytes_peek (bytes, at, OBJECT_HEADER_BYTES)); index++) {
+    const gint64 end = at + MIN (spec_load_uint (header + 16, 8, FALSE), G_MAXINT64 / 8);
+    if (spec_bytes_match (bytes, at, ASF_MAGIC)) {
+      if (index > DATA_OBJECT + 1)
+        return SPEC_CONTAINER_JOINED;
+      index = 0;
+    }
+    if (index <= DATA_OBJECT && end > spec_bytes_get_size (bytes))
+      return SPEC_CONTAINER_CUT;
+    if (index == DATA_OBJECT && has_broken_asf_packet (bytes, at, end))
+      return SPEC_CONTAINER_DAMAGED;
+    if (end < at + OBJECT_HEADER_BYTES)
+      break;
+    at = end;
+  }
+  return SPEC_CONTAINER_SEEMS_WHOLE;
+}
+
+/* avidemux ends at the first bad entry of the index. Each entry starts with a chunk's id. */
+static gboolean
+has_broken_avi_index (SpecBytes *bytes, gint64 end)
+{
+  enum {
+    ENTRY_BYTES = 16
+  };
+  static const SpecChunkStyle style = {.first = 12, .id_bytes = 4, .size_bytes = 4, .alignment = 2};
+  SpecChunkHeader chunk = {.next = style.first};
+  do {
+    if (chunk.next >= end || !spec_chunk_read (bytes, &style, chunk.next, &chunk))
+      return chunk.next + ENTRY_BYTES < end;
+  } while (!spec_chunk_is (&chunk, "idx1"));
+  const guint8 *entry;
+  for (gint64 at = chunk.start;
+       at < chunk.next && (entry = spec_bytes_peek (bytes, at, ENTRY_BYTES)); at += ENTRY_BYTES)
+    if (!g_ascii_isalnum (entry[0]))
+      return TRUE;
+  return FALSE;
+}
+
+/* A large AVI file goes on in further RIFF chunks of the form AVIX. */
+static SpecContainerState
+check_riff (SpecBytes *bytes)
+{
   gint64 end = 0;
-  const guint8 *size;
-  for (guint i = 0; i < 2 && (size = spec_bytes_peek (bytes, end + 16, 8)); i++)
-    end += MIN (spec_load_uint (size, 8, FALSE), G_MAXINT64 / 8);
-  return judge_end (bytes, end);
+  gint64 first_end = 0;
+  for (const guint8 *field;
+       spec_bytes_match (bytes, end, "RIFF") && (field = spec_bytes_peek (bytes, end + 4, 4));) {
+    const gint64 size = spec_size_unless_placeholder (spec_load_uint (field, 4, FALSE));
+    if (end > 0 && !spec_bytes_match (bytes, end + 8, "AVIX"))
+      return SPEC_CONTAINER_JOINED;
+    if (size < 0)
+      return SPEC_CONTAINER_SEEMS_WHOLE;
+    end += 8 + size;
+    /* The size may count a byte of padding that is not there. */
+    if (end - 1 > spec_bytes_get_size (bytes))
+      return SPEC_CONTAINER_CUT;
+    end += size % 2 != 0 && !spec_bytes_match (bytes, end, "RIFF");
+    first_end = first_end ? first_end : end;
+  }
+  return spec_bytes_match (bytes, 8, "AVI ") && has_broken_avi_index (bytes, first_end)
+      ? SPEC_CONTAINER_DAMAGED
+      : SPEC_CONTAINER_SEEMS_WHOLE;
+}
+
+/* The header is followed by the size of each frame, which lasts 256/245 s, and by a checksum. */
+static SpecContainerState
+check_tta (SpecBytes *bytes)
+{
+  enum {
+    HEADER_BYTES = 22
+  };
+  const guint8 *field = spec_bytes_peek (bytes, 0, HEADER_BYTES);
+  const gint64 frame_samples = field ? spec_load_uint (field + 10, 4, FALSE) * 256 / 245 : 0;
+  if (frame_samples == 0)
+    return SPEC_CONTAINER_CUT;
+  const gint64 frames = (spec_load_uint (field + 14, 4, FALSE) + frame_samples - 1) / frame_samples;
+  gint64 end = HEADER_BYTES + 4 * frames + 4;
+  for (gint64 i = 0; i < frames && end <= spec_bytes_get_size (bytes) &&
+       (field = spec_bytes_peek (bytes, HEADER_BYTES + 4 * i, 4));
+       i++)
+    end += spec_load_uint (field, 4, FALSE);
+  return spec_bytes_match (bytes, end + spec_tag_size (bytes, end), "TTA1")
+      ? SPEC_CONTAINER_JOINED
+      : judge_end (bytes, end);
 }
 
 /* Blocks state their size, and tags may follow the last. */
@@ -169,14 +294,14 @@ spec_container_check (SpecBytes *bytes)
   if (spec_bytes_get_size (bytes) < 8)
     return SPEC_CONTAINER_SEEMS_WHOLE;
   if (spec_is_mp4 (bytes))
-    return judge_end (bytes, spec_mp4_find_end (bytes));
-  if (spec_bytes_match (bytes, 0, "\x1A\x45\xDF\xA3"))
+    return check_mp4 (bytes);
+  if (spec_bytes_match (bytes, 0, MATROSKA_MAGIC))
     return check_matroska (bytes);
   if (spec_bytes_match (bytes, 0, "FLV"))
     return check_flv (bytes);
   if (spec_bytes_match (bytes, 0, "OggS"))
     return check_ogg (bytes);
-  if (spec_bytes_match (bytes, 0, "0&\xB2u"))
+  if (spec_bytes_match (bytes, 0, ASF_MAGIC))
     return check_asf (bytes);
   if (spec_bytes_match (bytes, 0, "wvpk"))
     return check_wavpack (bytes);
@@ -184,10 +309,15 @@ spec_container_check (SpecBytes *bytes)
     return check_voc (bytes);
   if (spec_bytes_match (bytes, 0, "G") && spec_bytes_match (bytes, TS_PACKET_BYTES, "G"))
     return check_transport_stream (bytes, TS_PACKET_BYTES);
-  const guint8 *riff = spec_bytes_match (bytes, 0, "RIFF") ? spec_bytes_peek (bytes, 4, 4) : NULL;
-  /* The size counts from the eighth byte, and may count a byte of padding that is not there. */
-  return judge_end (
-      bytes, riff ? spec_size_unless_placeholder (spec_load_uint (riff, 4, FALSE)) + 7 : 0);
+  if (spec_bytes_match (bytes, 0, "TTA1"))
+    return check_tta (bytes);
+  return check_riff (bytes);
+}
+
+gboolean
+spec_container_is_continuous (SpecBytes *bytes)
+{
+  return spec_bytes_match (bytes, 0, ASF_MAGIC);
 }
 
 gboolean
@@ -195,5 +325,5 @@ spec_container_needs_seeking (SpecBytes *bytes)
 {
   return spec_bytes_match (bytes, 0, "RIFF") || spec_bytes_match (bytes, 0, "wvpk") ||
       spec_bytes_match (bytes, 0, "MAC ") || spec_bytes_match (bytes, 0, "TTA1") ||
-      spec_bytes_match (bytes, 0, "Creative Voice") || spec_bytes_match (bytes, 0, "0&\xB2u");
+      spec_bytes_match (bytes, 0, "Creative Voice") || spec_bytes_match (bytes, 0, ASF_MAGIC);
 }

@@ -8,11 +8,15 @@ typedef enum {
   SPEC_CONTAINER_SEEMS_WHOLE,
   SPEC_CONTAINER_CUT,
   SPEC_CONTAINER_DAMAGED,
+  SPEC_CONTAINER_JOINED, /* to a second file, which the demuxer does not read */
 } SpecContainerState;
 
-/* Checks an MP4, Matroska, Ogg, FLV, AVI, WAV, ASF, WavPack, VOC or MPEG-TS file. Other formats and
- * pipes seem whole. */
+/* Checks an MP4, Matroska, Ogg, FLV, AVI, WAV, ASF, WavPack, TTA, VOC or MPEG-TS file. Other
+ * formats and pipes seem whole. */
 SpecContainerState spec_container_check (SpecBytes *bytes);
+
+/* Whether a hole in the timestamps means that the demuxer has dropped packets. */
+gboolean spec_container_is_continuous (SpecBytes *bytes);
 
 /* Whether the demuxer of this format can work only in a file that it can seek in. */
 gboolean spec_container_needs_seeking (SpecBytes *bytes);

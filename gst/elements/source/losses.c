@@ -49,11 +49,11 @@ void
 spec_watch_for_losses (GstPad *packets, GstPad *audio, const char *type)
 {
   static const char *const steady[] = {"audio/mpeg", "audio/x-ac3", "audio/x-eac3", "audio/x-alac",
-      "audio/x-flac", "audio/x-adpcm", NULL};
+      "audio/x-flac", "audio/x-adpcm", "audio/x-tta", NULL};
   Watch *watch = g_rc_box_new0 (Watch);
   watch->has_decoder = audio != NULL;
   watch->each_packet_gives_audio = audio && g_strv_contains (steady, type);
-  watch->even_the_first = g_str_equal (type, "audio/x-alac");
+  watch->even_the_first = g_str_equal (type, "audio/x-alac") || g_str_equal (type, "audio/x-tta");
   if (audio)
     gst_pad_add_probe (audio, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
         on_audio, g_rc_box_acquire (watch), g_rc_box_release);

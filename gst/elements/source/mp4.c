@@ -58,6 +58,21 @@ spec_mp4_find_end (SpecBytes *bytes)
   return end;
 }
 
+gboolean
+spec_mp4_has_fragments (SpecBytes *bytes)
+{
+  Box movie, extends;
+  return find_box (bytes, whole_file, "moov", &movie) && find_box (bytes, movie, "mvex", &extends);
+}
+
+gboolean
+spec_mp4_has_second_movie (SpecBytes *bytes)
+{
+  Box first, second;
+  return find_box (bytes, whole_file, "moov", &first) &&
+      find_box (bytes, (Box){.start = first.end, .end = G_MAXINT64}, "moov", &second);
+}
+
 /* Times take eight bytes in version 1 of a box, and four in version 0. */
 static guint
 get_time_size (SpecBytes *bytes, const Box *box)

@@ -26,6 +26,11 @@ gboolean spec_is_mp4 (SpecBytes *bytes);
 /* The end of the last box at the top level, which is past the end of a cut file. */
 gint64 spec_mp4_find_end (SpecBytes *bytes);
 
+gboolean spec_mp4_has_fragments (SpecBytes *bytes);
+
+/* Whether two files were joined. */
+gboolean spec_mp4_has_second_movie (SpecBytes *bytes);
+
 /* Also makes a pipe seekable, unless the file is in fragments, as a live stream is. For other
  * formats, the plan changes and trims nothing. Free `patches` afterwards. */
 SpecMp4Plan spec_mp4_plan (SpecBytes *bytes);

@@ -16,6 +16,7 @@ typedef struct {
   gboolean hung;
   GError *failure; /* the decoders' error, which ended the stream */
 
+  gboolean is_continuous; /* a hole in the timestamps is damage */
   SpecMp4Plan mp4;
   gint64 decoded; /* samples so far, before they are trimmed */
   GstAudioInfo incoming;
@@ -79,8 +80,12 @@ look_for_hole (Decoded *self, GstClockTime time, gint64 count)
 {
   const GstClockTime shortest = SPEC_SHORTEST_HOLE_SECONDS * GST_SECOND;
   if (GST_CLOCK_TIME_IS_VALID (time) && GST_CLOCK_TIME_IS_VALID (self->next_time) &&
-      time > self->next_time + shortest && !self->reader.shortfall)
-    spec_reader_report_hole (&self->reader, self->counted);
+      time > self->next_time + shortest && !self->reader.shortfall) {
+    if (self->is_continuous)
+      spec_reader_report_damage (&self->reader, self->counted);
+    else
+      spec_reader_report_hole (&self->reader, self->counted);
+  }
   self->next_time = GST_CLOCK_TIME_IS_VALID (time)
       ? time + gst_util_uint64_scale_int (count, GST_SECOND, self->incoming.rate)
       : GST_CLOCK_TIME_NONE;
@@ -223,6 +228,8 @@ check_end (Decoded *self)
   const SpecContainerState state = spec_container_check (reader->bytes);
   if (state == SPEC_CONTAINER_CUT)
     spec_reader_report_cut (reader, self->counted, reader->length);
+  else if (state == SPEC_CONTAINER_JOINED)
+    spec_reader_report_joined_file (reader);
   else if (self->failure)
     spec_reader_fall_short (reader, "could not be decoded past %.3f s: %s",
         spec_reader_to_seconds (reader, self->counted), self->failure->message);
@@ -319,6 +326,7 @@ spec_source_open_decoded (SpecBytes *bytes, const gint *interrupt, GError **erro
   g_autoptr (SpecReader) reader = spec_reader_new (&klass, sizeof (Decoded), bytes);
   Decoded *self = (Decoded *) reader;
   reader->interrupt = interrupt;
+  self->is_continuous = spec_container_is_continuous (bytes);
   self->mp4 = mp4;
   self->adapter = gst_adapter_new ();
   start (self);
