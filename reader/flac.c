@@ -199,8 +199,11 @@ find_frame (Flac *self)
   self->has_frame = self->has_skipped = self->has_bad_checksum = FALSE;
   self->next_link = 0;
   FLAC__stream_decoder_process_single (self->decoder);
-  if (!self->has_frame && !self->next_link && self->offset > self->frame_end) {
-    /* A damaged frame may seem to reach past the end of the file, and so hide good ones. */
+  const gboolean is_near = self->offset - self->frame_end < SCAN_BYTES;
+  if ((!self->has_frame || (self->has_skipped && is_near)) && !self->next_link &&
+      self->offset > self->frame_end) {
+    /* A damaged frame may seem to reach into the next ones, and libFLAC does not always go back. */
+    self->has_frame = FALSE;
     FLAC__stream_decoder_flush (self->decoder);
     self->offset = MAX (self->frame_end + 1, self->offset - SCAN_BYTES);
     FLAC__stream_decoder_process_single (self->decoder);

@@ -367,7 +367,9 @@ class Codecs(Case):
         name = self.write("joined.flac", data * 2)
         answer = self.read(name, measure=True, spans=[[200000, 300], [100000, 300]])
         self.assertEqual((answer.length, answer.warnings), (2 * len(whole), []))
-        self.assert_same(answer.samples, np.tile(whole, (2, 1))[np.r_[200000:200300, 100000:100300]])
+        self.assert_same(
+            answer.samples, np.tile(whole, (2, 1))[np.r_[200000:200300, 100000:100300]]
+        )
         answer = self.read(self.write("joined.flac", data[: len(data) // 2] + data))
         self.assertIn("damaged", answer.shortfall)
         self.assert_same(answer.samples[-len(whole) :], whole)

@@ -31,6 +31,8 @@ ENCODED = {
     "surround.opus": "-ac 6",
     "live.mp4": "-movflags empty_moov",
     "a.flv": "-c:a aac",
+    "a.avi": "-c:a pcm_s16le",
+    "a.tta": "",
 } | dict.fromkeys(PLAIN.split(), "")
 
 
@@ -48,6 +50,8 @@ class Fuzz(Case):
             ),
             self.write("a.sph", SPHERE.ljust(256) + noise(50).tobytes()),
             self.write("chain.ogg", self.bytes_of("a.opus") + self.bytes_of("a.ogg")),
+            self.write("joined.flac", self.bytes_of("a.flac") * 2),
+            self.write("joined.aiff", self.bytes_of("a.aiff") * 2),
             self.write("a.sigmf-meta", describe().encode()),
             "a.sigmf",
         ]
