@@ -6,6 +6,7 @@
 #include "engine/base/arithmetic.h"
 
 #define WARP 32
+#define REGISTERS 65536 /* of a multiprocessor */
 
 #define RADIX(value) value,
 static const guint first_radices[] = {SPEC_FIRST_RADICES (RADIX)};
@@ -30,12 +31,16 @@ spec_planner_takes (guint fft_size)
   return fft_size == 1;
 }
 
+/* Threads that idle in a busy warp cost in full, and those of idle warps half. */
 static gdouble
 cost_of_step (guint tasks, guint threads, gdouble each)
 {
   return each * (spec_round_up (tasks, WARP) + spec_round_up (tasks, threads)) / 2;
 }
 
+/* In instructions a point. Each pass has a cost for a butterfly and one for each of its points, and
+ * short runs of loads or stores cost extra. So do the barriers of a large block, and the registers
+ * that whole blocks leave unused. */
 static gdouble
 estimate_cost (const SpecPlannedShape *shape)
 {
@@ -47,8 +52,10 @@ estimate_cost (const SpecPlannedShape *shape)
       cost_of_step (points / shape->first, shape->threads, 90 + (20 + 50. / stride) * shape->first);
   if (shape->middle > 1)
     cost += cost_of_step (points / shape->middle, shape->threads, 25 + 22 * shape->middle);
-  return cost / points * (1 + shape->threads / 2000.) * 512 /
-      (512 / shape->threads * shape->threads);
+  const guint room = REGISTERS / SPEC_PLANNED_REGISTERS (shape->first == SPEC_WIDE_RADIX);
+  const guint resident = room / shape->threads * shape->threads;
+  return cost / points * (1 + shape->threads / 2000.) * REGISTERS / SPEC_PLANNED_REGISTERS (FALSE) /
+      resident;
 }
 
 static void
@@ -59,7 +66,8 @@ try_blocks (Search *search)
   if (is_wide && (trial->last % 7 || (trial->middle > 1 && trial->middle % 7)))
     return;
   const guint most_threads = SPEC_PLANNED_MOST_THREADS (is_wide);
-  const guint most_held = search->has_rows ? 26 : 36;
+  /* Points a thread: more would leave too little of the shared memory to the L1 cache. */
+  const guint most_held = (search->has_rows ? 26 : 36) * (is_wide ? 3 : 2) / 2;
   for (trial->threads = WARP; trial->threads <= most_threads; trial->threads += WARP) {
     const guint most_frames =
         MAX (trial->threads * most_held / trial->points, trial->threads == most_threads);

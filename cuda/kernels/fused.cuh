@@ -107,8 +107,7 @@ run_fused_block (
     run_early_passes<Shape> (args, points, shared);
 
     const bool fills_rows = is_averaging ? round + 1 == args.rounds : !is_plain_power;
-    if (fills_rows)
-      barrier ();
+    barrier ();
     Shape::on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
       const Complex *bins = points[thread].at;
       const Complex middle = last_pass<Shape> (args, twiddles[thread], rank, points[thread].at);
@@ -119,12 +118,15 @@ run_fused_block (
 
       const uint32_t item = first_item + team;
       Levels<Shape> levels;
-      levels.take_powers (args.bins, rank, bins, middle);
       if (is_plain_power) {
-        if (item < segment.items)
+        /* Each branch takes the powers itself, so that these stores are spread among them. */
+        if (item < segment.items) {
+          levels.take_powers (args.bins, rank, bins, middle);
           store_levels<Shape> (rank, levels, segment.output + (uint64_t) item * Shape::BINS);
+        }
         return;
       }
+      levels.take_powers (args.bins, rank, bins, middle);
       if (args.bins.value == SPEC_BIN_MAGNITUDE)
         levels.change_each ([] (float power, int) { return fast_sqrt (power); });
       if (is_averaging) {

@@ -22,43 +22,49 @@ typedef enum {
 /* A fused kernel treats `size` real samples as size / 2 complex points, in passes of radix
  * first x middle x last (a middle radix of 1 is no pass). A thread holds 2 x last points. Where
  * the radices multiply to `size` itself, the kernel is for I/Q, whose samples are its points.
- * `registers` caps a thread's registers. With `keeps`, the last pass's twiddles stay in registers
- * from frame to frame. `sets` is the most sets of frames that a block works through: neighbouring
- * sets overlap, so their samples may still be in the L1 cache.
+ * `registers` caps a thread's registers. `sets` is the most sets of frames that a block works
+ * through: neighbouring sets overlap, so their samples may still be in the L1 cache.
  *
- * The comments give the registers used, a block's shared memory and the occupancy on sm_90, then how
- * much longer other choices took with data on an H100 or H200. A higher occupancy has not paid.
- * 64 points a thread leave too few warps, and so does keeping the window too, in 255 registers.
+ * The comments give the time in ms for an hour at 48 kHz with a hop of a quarter on an H200, then
+ * how much longer other choices took on an H100 or H200; under 5% is near the noise. A higher
+ * occupancy has not paid. 64 points a thread leave too few warps, and so does keeping the window
+ * too, in 255 registers. `gpuspectrogram check` prints each kernel's registers and occupancy.
  *
  *   size, first, middle, last, threads, registers, twiddles, sets, use */
 #define SPEC_FUSED_KERNELS(X) \
-  X (64,     8,  1,  4,  32, 128, KEPT,    32, ANY) \
-  X (128,    8,  1,  8,  32, 128, READ,     8, ANY) \
-  X (256,   16,  1,  8,  32, 128, READ,     8, ANY) \
-  X (320,   20,  1,  8,  32, 128, KEPT,    16, ANY) \
-  X (400,   20,  1, 10,  32, 128, READ,    16, ANY) \
-  X (480,   16,  1, 15,  32, 128, READ,     8, ANY) \
-  X (512,   16,  1, 16,  32, 128, READ,     8, ANY) \
-  X (640,   32,  1, 10,  32, 128, READ,     8, ANY) \
-  X (800,   20,  2, 10,  64, 128, READ,     8, ANY) \
-  X (882,   21,  1, 21,  64, 168, READ,     8, ANY) \
-  X (960,   32,  1, 15,  32, 128, READ,     8, ANY) \
-  X (1024,  32,  1, 16,  32, 168, KEPT,    16, ANY) \
-  X (1200,  10,  6, 10,  32, 128, READ,     8, ANY) \
-  X (1764,  42,  1, 21,  64, 168, READ,     4, ANY) \
-  X (1920,  32,  2, 15,  64, 128, READ,     4, ANY) \
-  X (2048,  16,  4, 16,  64, 128, READ,     4, ANY) \
-  X (2048,  16,  4, 16, 128, 128, DERIVED,  8, BANDS) \
-  X (2400,  20,  6, 10,  64, 128, READ,     4, ANY) \
-  X (4096,  32,  4, 16,  64, 128, READ,     4, ANY) \
-  X (4096,  32,  4, 16,  64, 168, DERIVED,  1, AVERAGES) \
-  X (4800,  20,  6, 20,  64, 168, DERIVED,  4, ANY) \
-  X (8192,  32,  8, 16, 128, 128, READ,     2, ANY) \
-  X (16384, 32, 16, 16, 256, 128, DERIVED,  2, ANY) \
+  X (64,     8,  1,  4,  32, 128, KEPT,    32, ANY)     /* 1.10; 4 x 8 +47% */ \
+  X (128,    8,  1,  8,  32, 128, READ,     8, ANY)     /* 1.05; 64 threads of 80 registers +16% */ \
+  X (256,   16,  1,  8,  32, 128, READ,     8, ANY)     /* 0.85; 64 threads of 80 registers +6% */ \
+  X (320,   20,  1,  8,  32, 128, KEPT,    16, ANY)     /* 0.99; 16 x 10 +3% */ \
+  X (400,   20,  1, 10,  32, 128, READ,    16, ANY)     /* 1.00; 64 threads +5%; keeping -7%,
+                                                           but +10% with mel */ \
+  X (480,   16,  1, 15,  32, 128, READ,     8, ANY)     /* 0.89; 24 x 10 +4% */ \
+  X (512,   16,  1, 16,  32, 128, READ,     8, ANY)     /* 0.85; 16 x 2 x 8 +5% */ \
+  X (640,   32,  1, 10,  32, 128, READ,     8, ANY)     /* 0.92; 20 x 16 +16% */ \
+  X (800,   20,  2, 10,  64, 128, READ,     8, ANY)     /* 1.06; 20 x 20 +2% */ \
+  X (882,   21,  1, 21,  64, 168, READ,     8, ANY)     /* 1.30; 21 x 3 x 7 +2% */ \
+  X (960,   32,  1, 15,  32, 128, READ,     8, ANY)     /* 0.83 */ \
+  X (1024,  32,  1, 16,  32, 168, KEPT,    16, ANY)     /* 0.79; 64 threads +5%, 4 sets +12%;
+                                                           reading +3%, but -7% for S16 stereo */ \
+  X (1200,  10,  6, 10,  32, 128, READ,     8, ANY)     /* 1.08; 40 x 15 +6% */ \
+  X (1764,  42,  1, 21,  64, 168, READ,     4, ANY)     /* 1.15 */ \
+  X (1920,  32,  2, 15,  64, 128, READ,     4, ANY)     /* 0.96; 16 x 4 x 15 the same */ \
+  X (2048,  16,  4, 16,  64, 128, READ,     2, ANY)     /* 0.89; 32 threads +5%, 32 x 32 +29%,
+                                                           keeping +6%, 8 sets +2% */ \
+  X (2048,  16,  4, 16, 128, 128, DERIVED,  8, BANDS)   /* with 128 bands, 64 threads +6% */ \
+  X (2400,  20,  6, 10,  64, 128, READ,     4, ANY)     /* 1.08; 30 x 4 x 10 +19% */ \
+  X (4096,  32,  4, 16,  64, 128, READ,     2, ANY)     /* 0.93; 16 x 8 x 16 +2%, 64 x 32 +6%;
+                                                           keeping -4%, but +9% for S16 stereo */ \
+  X (4096,  32,  4, 16,  64, 168, DERIVED,  1, AVERAGES)/* 0.87; totals in shared memory +6%,
+                                                           and +27% for 32 channels */ \
+  X (4800,  20,  6, 20,  64, 168, DERIVED,  4, ANY)     /* 1.19; 24 x 10 x 10 +7% */ \
+  X (8192,  32,  8, 16, 128, 128, READ,     2, ANY)     /* 0.99; 16 x 16 x 16 +3%, keeping +1%,
+                                                           8 sets +2% */ \
+  X (16384, 32, 16, 16, 256, 128, DERIVED,  2, ANY)     /* 1.21 */ \
   /* I/Q takes the shape of the real kernel with as many points. */ \
   X (64,     8,  1,  8,  32, 128, READ,     8, ANY) \
   X (128,   16,  1,  8,  32, 128, READ,     8, ANY) \
-  X (256,   16,  1, 16,  32, 128, READ,     8, ANY) \
+  X (256,   16,  1, 16,  32, 128, DERIVED,  8, ANY)     /* reading spills with CUDA 12.2 */ \
   X (512,   32,  1, 16,  32, 168, READ,    16, ANY) \
   X (1024,  16,  4, 16,  64, 128, READ,     2, ANY) \
   X (2048,  32,  4, 16,  64, 128, READ,     2, ANY) \
