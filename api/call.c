@@ -86,8 +86,10 @@ begin_on_device (SpecCall *call, GpuSpectrogramAnalyzer *analyzer,
     const GpuSpectrogramLayout *layout, gint device, GError **error)
 {
   if (device < 0)
-    return spec_refuse_settings (error, "device=%d does not exist: GPUs count from 0.", device);
-  return begin (call, analyzer, layout, device, error);
+    spec_refuse_settings (error, "device=%d does not exist: GPUs count from 0.", device);
+  else
+    begin (call, analyzer, layout, device, error);
+  return call->runner != NULL;
 }
 
 static gboolean

@@ -217,6 +217,7 @@ build_planned_middle_pass (const SpecPlannedShape *shape, SpecGpuTable *tables)
 static void
 build_planned_last_pass (const SpecPlannedShape *shape, SpecGpuTable *tables)
 {
+  g_assert (shape->columns > 0);
   const guint per_frame = shape->column_pairs / shape->frames;
   Point *twiddles = new_rank_table (
       &tables[SPEC_TABLE_LAST_TWIDDLES], g_bit_storage (shape->last - 1), per_frame);

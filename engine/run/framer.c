@@ -36,6 +36,7 @@ struct SpecFramer {
 guint
 spec_framer_round_batch (const SpecPlan *plan, guint frames)
 {
+  g_assert (frames > 0);
   const guint average = spec_plan_group_frames (plan);
   if (average == 0)
     return frames;

@@ -79,8 +79,8 @@ static guint64
 frames_in_time (const SpecPlan *plan, guint64 time)
 {
   const gdouble samples = (gdouble) time * plan->input.rate / SPEC_SECOND;
-  const gint64 length = spec_plan_run_length (
-      plan, (gint64) MIN (samples, (gdouble) SPEC_RUN_OPEN / SPEC_MAX_RESAMPLING_RATIO));
+  const gint64 most = SPEC_RUN_OPEN / SPEC_MAX_RESAMPLING_RATIO;
+  const gint64 length = spec_plan_run_length (plan, (gint64) MIN (samples, (gdouble) most));
   return MAX (length / plan->settings.hop_size + 2, SMALL_BATCH_FRAMES);
 }
 

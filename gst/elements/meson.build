@@ -57,8 +57,11 @@ elements_lib = static_library('elements', elements_sources,
   dependencies: elements_needs)
 elements_dep = declare_dependency(link_with: elements_lib, dependencies: elements_needs)
 
+# A plugin exports its two entry points and nothing else, whatever it is linked with.
+plugin_link_args = ['-Wl,--version-script=' + meson.project_source_root() / 'gst/plugin-exports.map']
+
 core_plugin = shared_module('gstgpuspectrogram', 'plugin.c',
   dependencies: elements_dep,
-  link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
+  link_args: plugin_link_args,
   install: true,
   install_dir: plugins_install_dir)

@@ -45,6 +45,6 @@ view_dep = declare_dependency(link_with: view_lib, dependencies: view_needs)
 
 view_plugin = shared_module('gstspectrogramview', 'plugin.c',
   dependencies: view_dep,
-  link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
+  link_args: plugin_link_args,
   install: true,
   install_dir: plugins_install_dir)

@@ -11,6 +11,7 @@ LIBRARY = BUILD / "gst/lib/libgpuspectrogram.so"
 
 SYSTEM = r"ld-linux.*|lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\+\+)"
 GSTREAMER = r"lib(glib|gobject|gio|gmodule)-2\.0|libgst(reamer|base|audio)-1\.0"
+READING = r"lib(sndfile|FLAC|mpg123|ogg|opus|vorbis)|libgst(app|pbutils)-1\.0"
 
 
 class SharedObjects(Case):
@@ -29,7 +30,7 @@ class SharedObjects(Case):
         self.assertEqual(self.exports(plugin), expected)
 
     def test_core_plugin_needs_neither_cuda_nor_cairo(self):
-        self.assert_needs_only(CORE, SYSTEM, GSTREAMER, r"libjson-glib-1\.0")
+        self.assert_needs_only(CORE, SYSTEM, GSTREAMER, READING, r"libjson-glib-1\.0")
 
     def test_core_plugin_exports_only_its_entry_points(self):
         self.assert_exports_only_entry_points(CORE)

@@ -21,4 +21,4 @@ foreach name : ['files', 'folders', 'fuzz', 'matrix', 'radio']
 endforeach
 
 test('recordingsrc', executable('test-recordingsrc', 'element.c', dependencies: rig_dep),
-  suite: ['reader', 'threads'], env: reader_env, timeout: 600)
+  suite: ['reader', 'threads'], env: reader_env, timeout: 600, priority: 1)
