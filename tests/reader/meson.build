@@ -12,10 +12,16 @@ reader_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 
+# Only the slow unwinder sees through GLib to the caller that a suppression names.
+damaged_files_env = {
+  'ASAN_OPTIONS': 'fast_unwind_on_malloc=0:malloc_context_size=10',
+  'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'lsan.supp',
+}
+
 foreach name : ['files', 'folders', 'fuzz', 'matrix', 'radio']
   test('reader-' + name, test_python, suite: 'reader',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
-    env: reader_env,
+    env: reader_env + (name == 'files' ? damaged_files_env : {}),
     depends: [read_recordings, fuzz_headers],
     timeout: 1800)
 endforeach
