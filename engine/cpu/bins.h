@@ -21,7 +21,7 @@ put_bin (Vec *bins, gsize k, Complex bin, gboolean as_power)
 SPEC_FLAT void
 unpack_bins (const SpecTransform *transform, const Complex *points, Vec *bins, gboolean as_power)
 {
-  const guint32 *positions = transform->fft.positions;
+  const guint32 *positions = spec_transform_get_positions (transform);
   const SpecPhasor *unpacker = transform->unpacker;
   const gsize count = transform->points;
   if (!transform->packed) {

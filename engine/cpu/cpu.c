@@ -57,7 +57,7 @@ lay_out_scratch (const SpecCpuBackend *cpu, guint lanes, guint8 *memory, SpecScr
   const SpecSettings *settings = &plan->settings;
   const gsize vector = lanes * sizeof (float);
   const gsize values = spec_shape_values (&transform->last_fused->output);
-  const gsize points = (gsize) transform->fft.size * (spec_transform_convolves (transform) ? 4 : 2);
+  const gsize points = 2 * spec_transform_count_scratch_points (transform);
   const gsize bins = (gsize) spec_settings_count_bins (settings) *
       (settings->output == SPEC_OUTPUT_COMPLEX ? 2 : 1);
   const gsize samples = (gsize) settings->window_size * spec_plan_components (plan);

@@ -160,7 +160,7 @@ run_fft (const SpecFft *fft, void *data, SpecPrefetch *prefetch)
 
 /* Bluestein's method. The inverse FFT is a forward one between two conjugations. */
 static Complex *
-convolve (const SpecTransform *transform, Complex *points, SpecPrefetch *prefetch)
+run_bluestein (const SpecTransform *transform, Complex *points, SpecPrefetch *prefetch)
 {
   const SpecFft *fft = &transform->fft;
   Complex *product = points + fft->size;
@@ -183,12 +183,42 @@ convolve (const SpecTransform *transform, Complex *points, SpecPrefetch *prefetc
   return product;
 }
 
-/* Bin k of the transform's `points` is at fft.positions[k] of the result. */
+/* Rader's method. In the order of a primitive root's powers, all bins but the first are the first
+ * point plus a cyclic convolution of the others. A forward FFT stands in for the inverse one, which
+ * only reverses the order. */
+static void
+run_rader (const SpecTransform *transform, Complex *points, SpecPrefetch *prefetch)
+{
+  const SpecFft *fft = &transform->fft;
+  const gsize size = fft->size;
+  const guint32 *powers = transform->powers;
+  const guint32 *positions = fft->positions;
+  const SpecPhasor *filter = transform->filter;
+  Complex *reordered = points + transform->points;
+  Complex *product = points + 1;
+
+  for (gsize n = 0; n < size; n++) {
+    reordered[n].re = points[powers[n]].re;
+    reordered[n].im = points[powers[n]].im;
+  }
+  run_fft (fft, reordered, prefetch);
+
+  for (gsize k = 0; k < size; k++)
+    product[k] = complex_multiply (reordered[positions[k]], filter[k]);
+  product[0] = complex_add (product[0], points[0]);
+  points[0] = complex_add (points[0], reordered[0]);
+  run_fft (fft, product, prefetch);
+}
+
+/* spec_transform_get_positions () tells where each bin is in the result. */
 static const Complex *
 run_dft (const SpecTransform *transform, Complex *points, SpecPrefetch *prefetch)
 {
-  if (spec_transform_convolves (transform))
-    return convolve (transform, points, prefetch);
-  run_fft (&transform->fft, points, prefetch);
+  if (transform->method == SPEC_DFT_BLUESTEIN)
+    return run_bluestein (transform, points, prefetch);
+  if (transform->method == SPEC_DFT_RADER)
+    run_rader (transform, points, prefetch);
+  else
+    run_fft (&transform->fft, points, prefetch);
   return points;
 }

@@ -58,6 +58,27 @@ convolution_size (guint points)
   return best;
 }
 
+static gboolean
+is_prime (guint number)
+{
+  for (guint divisor = 2; divisor * divisor <= number; divisor++) {
+    if (number % divisor == 0)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static SpecDftMethod
+choose_method (SpecFft *fft, guint points)
+{
+  if (factorise (fft, points))
+    return SPEC_DFT_DIRECT;
+  if (is_prime (points) && factorise (fft, points - 1))
+    return SPEC_DFT_RADER;
+  factorise (fft, convolution_size (points));
+  return SPEC_DFT_BLUESTEIN;
+}
+
 void
 spec_transform_init (SpecTransform *transform, SpecPlan *plan)
 {
@@ -70,8 +91,7 @@ spec_transform_init (SpecTransform *transform, SpecPlan *plan)
       .points = packed ? size / 2 : size,
       .last_fused = filterbank ? filterbank : plan->spectrum,
   };
-  if (!factorise (&transform->fft, transform->points))
-    factorise (&transform->fft, convolution_size (transform->points));
+  transform->method = choose_method (&transform->fft, transform->points);
 }
 
 gsize
@@ -81,6 +101,7 @@ spec_transform_table_bytes (const SpecTransform *transform)
   gsize phasors = transform->fft.size;
   if (transform->packed)
     phasors += transform->points / 2 + 1;
+  /* Rader's two tables of indices are as large as Bluestein's chirp. */
   if (spec_transform_convolves (transform))
     phasors += transform->points + transform->fft.size;
   return phasors * sizeof (SpecPhasor) + settings->window_size * sizeof (float) +
@@ -112,24 +133,63 @@ fill_fft (SpecFft *fft)
   }
 }
 
-/* The filter is the spectrum of the conjugate chirp, with the inverse transform's 1 / size. */
+/* The filter is the spectrum of `taps`, which must hold the inverse transform's 1 / size. */
 static void
-fill_convolution (SpecTransform *transform)
+fill_filter (SpecTransform *transform, SpecPhasor *taps)
+{
+  const SpecFft *fft = &transform->fft;
+  spec_cpu_kernel_scalar.fft (fft, taps, &(SpecPrefetch){0});
+  transform->filter = g_new (SpecPhasor, fft->size);
+  for (guint k = 0; k < fft->size; k++)
+    transform->filter[k] = taps[fft->positions[k]];
+}
+
+/* The taps are the conjugate chirp. */
+static void
+fill_bluestein (SpecTransform *transform)
 {
   const guint points = transform->points;
   const guint size = transform->fft.size;
   g_autofree SpecPhasor *taps = g_new0 (SpecPhasor, size);
   transform->chirp = g_new (SpecPhasor, points);
-  transform->filter = g_new (SpecPhasor, size);
-
   for (guint64 n = 0; n < points; n++) {
     const SpecPhasor chirp = transform->chirp[n] = turn (n * n, 2 * (guint64) points);
     taps[n] = taps[(size - n) % size] =
         (SpecPhasor){chirp.re / (float) size, -chirp.im / (float) size};
   }
-  spec_cpu_kernel_scalar.fft (&transform->fft, taps, &(SpecPrefetch){0});
-  for (guint k = 0; k < size; k++)
-    transform->filter[k] = taps[transform->fft.positions[k]];
+  fill_filter (transform, taps);
+}
+
+/* Lists the powers of `root`. Returns whether it is primitive: whether they are all different. */
+static gboolean
+list_powers (guint32 *powers, guint64 root, guint prime)
+{
+  powers[0] = 1;
+  for (guint n = 1; n < prime - 1; n++) {
+    if ((powers[n] = powers[n - 1] * root % prime) == 1)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* The taps are the roots of unity, in the order of the primitive root's falling powers. */
+static void
+fill_rader (SpecTransform *transform)
+{
+  const guint size = transform->fft.size;
+  guint32 *powers = transform->powers = g_new (guint32, size);
+  guint root = 2;
+  while (!list_powers (powers, root, transform->points))
+    root++;
+
+  g_autofree SpecPhasor *taps = g_new (SpecPhasor, size);
+  transform->rader_positions = g_new0 (guint32, transform->points);
+  for (guint n = 0; n < size; n++) {
+    const SpecPhasor tap = turn (powers[n], transform->points);
+    taps[(size - n) % size] = (SpecPhasor){tap.re / (float) size, tap.im / (float) size};
+    transform->rader_positions[powers[n]] = 1 + transform->fft.positions[n];
+  }
+  fill_filter (transform, taps);
 }
 
 void
@@ -146,8 +206,10 @@ spec_transform_fill_tables (SpecTransform *transform)
       transform->unpacker[k] = turn (k, plan->settings.fft_size);
   }
   fill_fft (&transform->fft);
-  if (spec_transform_convolves (transform))
-    fill_convolution (transform);
+  if (transform->method == SPEC_DFT_RADER)
+    fill_rader (transform);
+  else if (transform->method == SPEC_DFT_BLUESTEIN)
+    fill_bluestein (transform);
 }
 
 void
@@ -157,6 +219,8 @@ spec_transform_clear (SpecTransform *transform)
   g_free (transform->fft.positions);
   g_free (transform->chirp);
   g_free (transform->filter);
+  g_free (transform->powers);
+  g_free (transform->rader_positions);
   g_free (transform->window);
   g_free (transform->unpacker);
   spec_plan_unref (transform->plan);

@@ -6,7 +6,7 @@
 
 #define SPEC_CPU_MAX_LANES 16
 
-/* A size with a larger prime factor goes through Bluestein's convolution. */
+/* A size with a larger prime factor goes through a convolution. */
 #define SPEC_FFT_MAX_RADIX 31
 #define SPEC_FFT_MAX_PASSES 16
 
@@ -32,6 +32,12 @@ typedef struct {
   guint32 *positions;
 } SpecFft;
 
+typedef enum {
+  SPEC_DFT_DIRECT,    /* one FFT of all the points */
+  SPEC_DFT_RADER,     /* a prime number of points, as a convolution of all but the first */
+  SPEC_DFT_BLUESTEIN, /* any number, as a convolution of at least twice as many */
+} SpecDftMethod;
+
 typedef struct {
   SpecPlan *plan;
   const SpecStage *last_fused; /* the last stage that a tile goes through */
@@ -39,11 +45,14 @@ typedef struct {
   /* An even size packs a real frame's samples in pairs into half as many complex points. */
   gboolean packed;
   guint points;
+  SpecDftMethod method;
   SpecFft fft;
 
-  /* Bluestein's method, where fft.size is not `points`. */
-  SpecPhasor *chirp;  /* [points] */
-  SpecPhasor *filter; /* [fft.size] */
+  /* For a convolution. */
+  SpecPhasor *filter;       /* [fft.size] */
+  SpecPhasor *chirp;        /* Bluestein: [points] */
+  guint32 *powers;          /* Rader: [fft.size] powers of a primitive root modulo `points` */
+  guint32 *rader_positions; /* [points] */
 
   float *window;        /* with the half that unpacking needs */
   SpecPhasor *unpacker; /* [points / 2 + 1] */
@@ -58,5 +67,21 @@ void spec_transform_clear (SpecTransform *transform);
 static inline gboolean
 spec_transform_convolves (const SpecTransform *transform)
 {
-  return transform->fft.size != transform->points;
+  return transform->method != SPEC_DFT_DIRECT;
+}
+
+/* The complex points that the DFT works in. */
+static inline gsize
+spec_transform_count_scratch_points (const SpecTransform *transform)
+{
+  const gsize size = transform->fft.size;
+  return spec_transform_convolves (transform) ? size + MAX (size, transform->points) : size;
+}
+
+/* The DFT leaves bin k at this array's item k. */
+static inline const guint32 *
+spec_transform_get_positions (const SpecTransform *transform)
+{
+  return transform->method == SPEC_DFT_RADER ? transform->rader_positions
+                                             : transform->fft.positions;
 }

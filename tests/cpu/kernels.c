@@ -160,6 +160,7 @@ GST_END_TEST
 static const char *const recipes[] = {
     "fft-size=1024",
     "fft-size=401 hop-size=500 output=complex",
+    "fft-size=166 output=complex",
     "fft-size=14 output=magnitude scaling=density log=db",
     "preset=whisper",
     "preset=nemo",
