@@ -31,6 +31,7 @@ elements_sources = files(
   'spectrogram/timeline.c',
   'spectrum/gstgpuspectrum.c',
   'spectrum/intervals.c',
+  'spectrum/message.c',
   'spectrum/meter.c',
   'spectrum/windows.c',
 )

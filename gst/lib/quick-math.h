@@ -6,6 +6,15 @@
 #include <glib.h>
 #include <math.h>
 
+/* Compiles a function for AVX2 too, and picks the version when the program loads. That happens
+ * before ThreadSanitizer is ready. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) &&                            \
+    !defined(__SANITIZE_THREAD__)
+#define SPEC_WIDE_VECTORS __attribute__ ((target_clones ("avx2", "default")))
+#else
+#define SPEC_WIDE_VECTORS
+#endif
+
 /* Within 2e-5 of log2f (). Denormals count as zero. */
 static inline float
 spec_quick_log2 (float value)

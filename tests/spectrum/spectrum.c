@@ -249,8 +249,9 @@ static const struct {
     {"post-messages=false", 2000, 0},
     {"threshold=0", 2000, 2},
     {"bands=2 threshold=-100", 2000, 2},
-    {"bands=101", 4000, 5},                 /* an interval of just four windows */
-    {"bands=1025 threshold=-90", 8000, 10}, /* an interval shorter than a window */
+    {"bands=101", 4000, 5},                    /* an interval of just four windows */
+    {"bands=101 interval=24937500", 4000, 20}, /* by turns a sample short of a window, and not */
+    {"bands=1025 threshold=-90", 8000, 10},    /* an interval shorter than a window */
     {"bands=16385 interval=3000000000 threshold=-90", 50000, 2},
     {"bands=9 interval=20000000000", 170000, 1}, /* many batches in an interval */
     {"bands=5 interval=1050000", 2000, 238},     /* 8.4 samples */

@@ -10,7 +10,7 @@
  */
 #include "gst/elements/spectrum/gstgpuspectrum.h"
 
-#include "gst/elements/spectrum/meter.h"
+#include "gst/elements/spectrum/message.h"
 
 GST_DEBUG_CATEGORY_STATIC (gpu_spectrum_debug);
 #define GST_CAT_DEFAULT gpu_spectrum_debug
@@ -57,42 +57,6 @@ struct _GstGpuSpectrum {
 G_DEFINE_TYPE (GstGpuSpectrum, gst_gpu_spectrum, GST_TYPE_AUDIO_FILTER)
 GST_ELEMENT_REGISTER_DEFINE (gpuspectrum, "gpuspectrum", GST_RANK_NONE, GST_TYPE_GPU_SPECTRUM);
 
-/* `container` is a list or an array, and `append` its function. */
-static void
-append_floats (GValue *container, void (*append) (GValue *container, GValue *value),
-    const float *numbers, guint count)
-{
-  GValue prototype = G_VALUE_INIT;
-  g_value_init (&prototype, G_TYPE_FLOAT);
-  for (guint i = 0; i < count; i++) {
-    /* A float's value owns nothing, and copying it is far quicker than g_value_init (). */
-    GValue value = prototype;
-    g_value_set_float (&value, numbers[i]);
-    append (container, &value);
-  }
-}
-
-/* Sets a list of the bands, or with multi-channel an array of the channels' arrays. */
-static void
-set_bands (GstStructure *fields, const char *name, const SpecMeterShape *shape,
-    const float *numbers, guint channels)
-{
-  GValue all = G_VALUE_INIT;
-  if (shape->separates_channels) {
-    gst_value_array_init (&all, channels);
-    for (gsize c = 0; c < channels; c++) {
-      GValue channel = G_VALUE_INIT;
-      append_floats (gst_value_array_init (&channel, shape->bands),
-          gst_value_array_append_and_take_value, numbers + c * shape->bands, shape->bands);
-      gst_value_array_append_and_take_value (&all, &channel);
-    }
-  } else {
-    append_floats (gst_value_list_init (&all, shape->bands), gst_value_list_append_and_take_value,
-        numbers, shape->bands);
-  }
-  gst_structure_take_value (fields, name, &all);
-}
-
 static void
 post_reading (const SpecReading *reading, gpointer data)
 {
@@ -101,31 +65,14 @@ post_reading (const SpecReading *reading, gpointer data)
   if (!settings->post_messages)
     return;
 
-  const GstSegment *segment = &GST_BASE_TRANSFORM (self)->segment;
-  const gboolean in_time = segment->format == GST_FORMAT_TIME;
-  const GstClockTime timestamp = reading->timestamp;
-  const GstClockTime stream_time = in_time
-      ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, timestamp)
-      : GST_CLOCK_TIME_NONE;
-  const GstClockTime running_time = in_time
-      ? gst_segment_to_running_time (segment, GST_FORMAT_TIME, timestamp)
-      : GST_CLOCK_TIME_NONE;
-  /* clang-format off */
-  GstStructure *fields = gst_structure_new ("spectrum",
-      "endtime", GST_TYPE_CLOCK_TIME, stream_time + settings->shape.interval,
-      "timestamp", G_TYPE_UINT64, timestamp,
-      "stream-time", G_TYPE_UINT64, stream_time,
-      "running-time", G_TYPE_UINT64, running_time,
-      "duration", G_TYPE_UINT64, settings->shape.interval,
-      NULL);
-  /* clang-format on */
-  if (settings->with_magnitudes)
-    set_bands (fields, "magnitude", &settings->shape, reading->magnitudes, reading->channels);
-  if (settings->options.with_phases)
-    set_bands (fields, "phase", &settings->shape, reading->phases, reading->channels);
-  GST_LOG_OBJECT (self, "posting the interval from %" GST_TIME_FORMAT, GST_TIME_ARGS (timestamp));
-  gst_element_post_message (
-      GST_ELEMENT (self), gst_message_new_element (GST_OBJECT (self), fields));
+  SpecReading wanted = *reading;
+  if (!settings->with_magnitudes)
+    wanted.magnitudes = NULL;
+  GST_LOG_OBJECT (
+      self, "posting the interval from %" GST_TIME_FORMAT, GST_TIME_ARGS (reading->timestamp));
+  gst_element_post_message (GST_ELEMENT (self),
+      spec_spectrum_message_new (
+          GST_ELEMENT (self), &GST_BASE_TRANSFORM (self)->segment, &settings->shape, &wanted));
 }
 
 /* New bands, a new interval or a change of multi-channel drop the interval that has begun. */

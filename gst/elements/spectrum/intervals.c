@@ -45,6 +45,9 @@ spec_intervals_advance (SpecIntervals *self, gsize available)
   step.ends_interval = step.samples == rest_of_interval;
   step.ends_window =
       step.samples == rest_of_window || (step.ends_interval && self->length < self->fft_size);
+  const gboolean windows_reach_back = self->whole_samples < self->fft_size;
+  step.is_analysed = windows_reach_back || rest_of_window <= rest_of_interval;
+  step.is_whole_window = !windows_reach_back && step.samples == self->fft_size;
   self->position += step.samples;
   if (step.ends_interval)
     start_next_interval (self);

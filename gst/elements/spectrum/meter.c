@@ -153,7 +153,7 @@ apply_threshold (float db, float threshold)
   return db < MAX (threshold, SILENCE_DB) ? threshold : db;
 }
 
-static void
+SPEC_WIDE_VECTORS static void
 add_levels (SpecMeter *self, const float *restrict levels)
 {
   const float threshold = self->options.threshold;
@@ -163,7 +163,7 @@ add_levels (SpecMeter *self, const float *restrict levels)
     sums[i] += apply_threshold (levels[i], threshold);
 }
 
-static void
+SPEC_WIDE_VECTORS static void
 add_complex (SpecMeter *self, float *restrict pairs)
 {
   /* The two outer bands are real. Rounding could turn a phase of pi into -pi there. */
@@ -205,8 +205,8 @@ report_interval (SpecMeter *self, GstClockTime timestamp)
     self->magnitudes[i] /= magnitude_count;
     self->phases[i] /= phase_count;
   }
-  self->report (
-      &(SpecReading){timestamp, self->channels, self->magnitudes, self->phases}, self->data);
+  const float *phases = self->options.with_phases ? self->phases : NULL;
+  self->report (&(SpecReading){timestamp, self->channels, self->magnitudes, phases}, self->data);
   clear_sums (self);
 }
 
@@ -248,21 +248,33 @@ take_options (SpecMeter *self, SpecMeterOptions options, GError **error)
   return !needs_plan || open_executor (self, error);
 }
 
+static void
+add_samples (SpecMeter *self, const guint8 *samples, SpecIntervalStep step)
+{
+  float *window =
+      self->windowed + (gsize) self->waiting * self->channels * self->intervals.fft_size;
+  if (step.is_whole_window) {
+    spec_windows_convert (self->windows, samples, window);
+  } else if (step.is_analysed) {
+    spec_windows_add (self->windows, samples, step.samples);
+    if (step.ends_window)
+      spec_windows_get (self->windows, window);
+  }
+  self->waiting += step.ends_window;
+}
+
 gboolean
 spec_meter_add (SpecMeter *self, const guint8 *samples, gsize count, GstClockTime timestamp,
     SpecMeterOptions options, GError **error)
 {
   if (!take_options (self, options, error))
     return FALSE;
-  const gsize window_values = (gsize) self->channels * self->intervals.fft_size;
   spec_intervals_begin_buffer (&self->intervals, timestamp);
   while (count > 0) {
     const SpecIntervalStep step = spec_intervals_advance (&self->intervals, count);
-    spec_windows_add (self->windows, samples, step.samples);
+    add_samples (self, samples, step);
     samples += step.samples * self->sample_bytes;
     count -= step.samples;
-    if (step.ends_window)
-      spec_windows_get (self->windows, self->windowed + self->waiting++ * window_values);
     if (step.ends_interval)
       g_array_append_vals (self->endings, &(Ending){self->waiting, step.timestamp}, 1);
     if (self->waiting == self->capacity && !finish_batch (self, error))

@@ -22,7 +22,7 @@ typedef struct {
   GstClockTime timestamp;
   guint channels;
   const float *magnitudes;
-  const float *phases;
+  const float *phases; /* NULL unless they were asked for */
 } SpecReading;
 
 typedef void (*SpecReadingFunc) (const SpecReading *reading, gpointer data);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "gst/lib/quick-math.h"
+
 /* The Hamming window whose side lobes are all equally high. */
 #define HAMMING_MEAN 0.53836
 
@@ -65,54 +67,88 @@ read_s24 (const guint8 *samples, gsize index)
   return (gint32) (bits ^ 0x800000) - 0x800000;
 }
 
+/* The sum of both channels of 16-bit stereo. Splitting a word is quicker than two reads. */
+INLINE float
+read_s16_pair (const guint8 *samples, gsize index)
+{
+  gint32 pair;
+  memcpy (&pair, samples + index * sizeof pair, sizeof pair);
+  return ((pair & 0xffff) ^ 0x8000) - 0x8000 + (pair >> 16);
+}
+
 typedef float (*ReadFunc) (const guint8 *samples, gsize index);
+
+/* A stretch of one channel to decode, or of the sum of all channels. */
+typedef struct {
+  const guint8 *samples;
+  gsize count;
+  const float *weights; /* to multiply by, or NULL */
+} Stretch;
 
 /* Adds up `summed` neighbouring channels of audio that has `channels`. */
 INLINE void
-sum_channels (ReadFunc read, const guint8 *restrict samples, gsize channels, gsize summed,
-    gsize count, float *restrict sums)
+sum_channels (ReadFunc read, Stretch stretch, gsize channels, gsize summed, float *restrict sums)
 {
-  for (gsize i = 0; i < count; i++) {
-    float sum = read (samples, i * channels);
+  for (gsize i = 0; i < stretch.count; i++) {
+    float sum = read (stretch.samples, i * channels);
     for (gsize c = 1; c < summed; c++)
-      sum += read (samples, i * channels + c);
-    sums[i] = sum;
+      sum += read (stretch.samples, i * channels + c);
+    sums[i] = stretch.weights ? sum * stretch.weights[i] : sum;
   }
 }
 
 /* The loops vectorise where the numbers of channels are constants. */
 INLINE void
-decode_with (ReadFunc read, const SpecWindows *self, const guint8 *samples, gsize count, float *to)
+decode_with (ReadFunc read, const SpecWindows *self, Stretch stretch, float *to)
 {
   const gsize channels = self->audio.channels;
   const gsize summed = self->channels == 1 ? channels : 1;
   if (channels == 1)
-    sum_channels (read, samples, 1, 1, count, to);
+    sum_channels (read, stretch, 1, 1, to);
   else if (summed == 2)
-    sum_channels (read, samples, 2, 2, count, to);
+    sum_channels (read, stretch, 2, 2, to);
+  else if (channels == 2)
+    sum_channels (read, stretch, 2, 1, to);
   else
-    sum_channels (read, samples, channels, summed, count, to);
+    sum_channels (read, stretch, channels, summed, to);
 }
 
-static void
-decode (const SpecWindows *self, const guint8 *samples, gsize count, float *to)
+SPEC_WIDE_VECTORS static void
+decode (const SpecWindows *self, Stretch stretch, float *to)
 {
   switch (GST_AUDIO_INFO_FORMAT (&self->audio)) {
     case GST_AUDIO_FORMAT_S16:
-      decode_with (read_s16, self, samples, count, to);
+      if (self->audio.channels == 2 && self->channels == 1)
+        sum_channels (read_s16_pair, stretch, 1, 1, to);
+      else
+        decode_with (read_s16, self, stretch, to);
       break;
     case GST_AUDIO_FORMAT_S24:
-      decode_with (read_s24, self, samples, count, to);
+      decode_with (read_s24, self, stretch, to);
       break;
     case GST_AUDIO_FORMAT_S32:
-      decode_with (read_s32, self, samples, count, to);
+      decode_with (read_s32, self, stretch, to);
       break;
     case GST_AUDIO_FORMAT_F32:
-      decode_with (read_f32, self, samples, count, to);
+      decode_with (read_f32, self, stretch, to);
       break;
     default:
-      decode_with (read_f64, self, samples, count, to);
+      decode_with (read_f64, self, stretch, to);
   }
+}
+
+/* Channel c goes to `to + c * size`. */
+static void
+decode_channels (const SpecWindows *self, Stretch stretch, float *to)
+{
+  for (gsize c = 0; c < self->channels; c++, stretch.samples += GST_AUDIO_INFO_BPS (&self->audio))
+    decode (self, stretch, to + c * self->size);
+}
+
+void
+spec_windows_convert (const SpecWindows *self, const guint8 *samples, float *windowed)
+{
+  decode_channels (self, (Stretch){samples, self->size, self->weights}, windowed);
 }
 
 void
@@ -120,16 +156,14 @@ spec_windows_add (SpecWindows *self, const guint8 *samples, gsize count)
 {
   while (count > 0) {
     const gsize taken = MIN (count, self->size - self->oldest);
-    for (gsize c = 0; c < self->channels; c++)
-      decode (self, samples + c * GST_AUDIO_INFO_BPS (&self->audio), taken,
-          self->rings + c * self->size + self->oldest);
+    decode_channels (self, (Stretch){samples, taken, NULL}, self->rings + self->oldest);
     self->oldest = (self->oldest + taken) % self->size;
     samples += taken * self->audio.bpf;
     count -= taken;
   }
 }
 
-static void
+SPEC_WIDE_VECTORS static void
 multiply (float *restrict to, const float *samples, const float *weights, gsize count)
 {
   for (gsize i = 0; i < count; i++)

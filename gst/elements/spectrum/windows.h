@@ -16,3 +16,6 @@ void spec_windows_add (SpecWindows *self, const guint8 *samples, gsize count);
 
 /* Writes [channels][size], scaled so that the transform's power is |X|² / size². */
 void spec_windows_get (const SpecWindows *self, float *windowed);
+
+/* Writes the same for one whole window of interleaved samples, and keeps nothing of them. */
+void spec_windows_convert (const SpecWindows *self, const guint8 *samples, float *windowed);
