@@ -1,6 +1,7 @@
 """from_file and load, against the command, and against the files of release 0.1.0."""
 
 import json
+import multiprocessing
 import shutil
 import subprocess
 import sys
@@ -82,7 +83,7 @@ class FromFile(Files):
         path.write_text("This is not audio. " * 50)
         self.assertRaisesRegex(ValueError, "a.wav", gs.from_file, path)
 
-    def test_gstreamer_is_loaded_only_for_a_format_that_needs_it(self):
+    def test_gstreamer_is_loaded_only_when_needed_and_works_in_a_forked_child(self):
         path, x = self.write_wav("a.wav", 3000)
         if not shutil.which("ffmpeg"):
             self.skipTest("needs ffmpeg")
@@ -96,6 +97,11 @@ class FromFile(Files):
         loaded = subprocess.check_output([sys.executable, "-c", script, path, video], text=True)
         self.assertEqual(loaded.split(), ["False", "True"])
         self.assert_close(gs.from_file(video, **SMALL), power(x))
+
+        # As in a DataLoader: the parent's idle GStreamer threads do not exist in its children.
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            forked = pool.apply_async(gs.from_file, [video], SMALL | {"backend": "cpu"})
+            self.assert_close(forked.get(60), power(x))
 
 
 class Load(Files):

@@ -5,6 +5,7 @@
 
 #include "gst/elements/source/autoplug.h"
 #include "gst/elements/source/mp4.h"
+#include "gst/elements/source/own-threads.h"
 #include "reader/lossy/tags.h"
 
 #define WAIT_MS 50
@@ -135,6 +136,7 @@ output_query (GstPad *pad, GstObject *parent, GstQuery *query)
 static GstBusSyncReply
 on_message (GstBus *bus, GstMessage *message, gpointer self)
 {
+  spec_give_task_own_thread (message);
   if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR ||
       GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING)
     push (self, message);

@@ -1,5 +1,5 @@
-# The reader with GStreamer's decoders behind it. It registers no types, so a program can link it
-# and also load the plugin.
+# The reader with GStreamer's decoders behind it. It registers none of the plugin's types, so a
+# program can link it and also load the plugin.
 source_needs = [
   reader_dep,
   gst_app_dep,
@@ -10,6 +10,6 @@ source_needs = [
 ]
 source_dep = declare_dependency(
   link_with: static_library('source', 'autoplug.c', 'container.c', 'decoding.c',
-    'formats.c', 'losses.c', 'mp4.c', 'open.c', 'opus-track.c',
+    'formats.c', 'losses.c', 'mp4.c', 'open.c', 'opus-track.c', 'own-threads.c',
     dependencies: source_needs),
   dependencies: source_needs)
