@@ -97,6 +97,7 @@ gpu_spectrogram_analyzer_free (GpuSpectrogramAnalyzer *self)
   g_slist_free_full (self->idle, (GDestroyNotify) spec_runner_free);
   spec_plan_unref (self->plan);
   g_free (self->warning);
+  g_free (self->fall_back);
   spec_api_settings_clear (&self->settings);
   g_free (self);
 }
@@ -128,6 +129,12 @@ const char *
 gpu_spectrogram_analyzer_get_backend (const GpuSpectrogramAnalyzer *self)
 {
   return self->backend;
+}
+
+const char *
+gpu_spectrogram_analyzer_get_fall_back (const GpuSpectrogramAnalyzer *self)
+{
+  return self->fall_back;
 }
 
 void

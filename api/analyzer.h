@@ -10,6 +10,7 @@ struct GpuSpectrogramAnalyzer {
   char *warning;
   GSList *idle;                   /* the runners that no call is using; see runner.h */
   _Atomic (const char *) backend; /* of the latest call */
+  _Atomic (char *) fall_back;     /* set at most once */
 };
 
 /* Returns the plan for `input`, whose rate is left for this to fill in. */

@@ -100,6 +100,12 @@ GPU_SPECTROGRAM_API double gpu_spectrogram_analyzer_get_frequency (
 GPU_SPECTROGRAM_API const char *gpu_spectrogram_analyzer_get_backend (
     const GpuSpectrogramAnalyzer *analyzer);
 
+/* Returns why backend=auto first had to use the CPU on a machine with a GPU, such as a driver that
+ * is too old, or NULL if it never had to. The results are whole either way. The analyzer owns the
+ * text. */
+GPU_SPECTROGRAM_API const char *gpu_spectrogram_analyzer_get_fall_back (
+    const GpuSpectrogramAnalyzer *analyzer);
+
 typedef enum {
   GPU_SPECTROGRAM_VALUE_FLOAT32,
   GPU_SPECTROGRAM_VALUE_COMPLEX64,
@@ -197,7 +203,7 @@ GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_enqueue (GpuSpectrogramAna
 /* Streams
  *
  * A stream analyses one signal that arrives piece by piece in host memory. One thread at a time may
- * use it. After an error, it can only be freed. */
+ * use it, and only in the process that made it. After an error, it can only be freed. */
 
 typedef struct GpuSpectrogramStream GpuSpectrogramStream;
 
@@ -219,6 +225,10 @@ GPU_SPECTROGRAM_API gboolean gpu_spectrogram_stream_push (
  * signal. Fails as gpu_spectrogram_stream_push () does. */
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_stream_finish (
     GpuSpectrogramStream *stream, GError **error);
+
+/* As gpu_spectrogram_analyzer_get_fall_back (). The stream owns the text. */
+GPU_SPECTROGRAM_API const char *gpu_spectrogram_stream_get_fall_back (
+    const GpuSpectrogramStream *stream);
 
 /* Fills in the shape of the output that is ready. With clip settings that is whole clips, and
  * without clip-frames there is none until the signal ends. */

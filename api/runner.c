@@ -147,8 +147,11 @@ spec_runner_give_back (GpuSpectrogramAnalyzer *analyzer, SpecRunner *runner, gbo
     spec_runner_free (runner);
     return FALSE;
   }
-  analyzer->backend = spec_executor_get_status (runner->executor).backend->name;
+  const SpecExecutorStatus status = spec_executor_get_status (runner->executor);
+  analyzer->backend = status.backend->name;
   lock ();
+  if (status.fall_back_cause && !analyzer->fall_back)
+    analyzer->fall_back = g_strdup (status.fall_back_cause->message);
   analyzer->idle = g_slist_prepend (analyzer->idle, runner);
   unlock ();
   return succeeded;

@@ -98,6 +98,14 @@ gpu_spectrogram_stream_free (GpuSpectrogramStream *self)
   g_free (self);
 }
 
+const char *
+gpu_spectrogram_stream_get_fall_back (const GpuSpectrogramStream *self)
+{
+  const GError *cause =
+      spec_executor_get_status (spec_stream_get_executor (self->stream)).fall_back_cause;
+  return cause ? cause->message : NULL;
+}
+
 static gboolean
 drain (GpuSpectrogramStream *self, GError **error)
 {

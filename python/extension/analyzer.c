@@ -92,6 +92,15 @@ get_backend (PyObject *module, PyObject *capsule)
 }
 
 static PyObject *
+get_fall_back (PyObject *module, PyObject *capsule)
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  if (!spec_py_to_analyzer (capsule, &analyzer))
+    return NULL;
+  return Py_BuildValue ("z", gpu_spectrogram_analyzer_get_fall_back (analyzer));
+}
+
+static PyObject *
 get_frequency (PyObject *module, PyObject *arguments)
 {
   GpuSpectrogramAnalyzer *analyzer;
@@ -118,6 +127,7 @@ PyMethodDef spec_py_analyzer_functions[] = {
     {"get_setting", get_setting, METH_VARARGS, NULL},
     {"get_warning", get_warning, METH_O, NULL},
     {"get_backend", get_backend, METH_O, NULL},
+    {"get_fall_back", get_fall_back, METH_O, NULL},
     {"get_frequency", get_frequency, METH_VARARGS, NULL},
     {"get_shape", get_shape, METH_VARARGS, NULL},
     {0},

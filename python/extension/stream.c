@@ -91,10 +91,20 @@ pull (PyObject *module, PyObject *arguments)
               : PyErr_Format (PyExc_ValueError, "The output must have %zu bytes.", shape.bytes);
 }
 
+static PyObject *
+get_stream_fall_back (PyObject *module, PyObject *capsule)
+{
+  GpuSpectrogramStream *stream;
+  if (!to_stream (capsule, &stream))
+    return NULL;
+  return Py_BuildValue ("z", gpu_spectrogram_stream_get_fall_back (stream));
+}
+
 PyMethodDef spec_py_stream_functions[] = {
     {"new_stream", new_stream, METH_VARARGS, NULL},
     {"push", push, METH_VARARGS, NULL},
     {"finish", finish, METH_O, NULL},
     {"pull", pull, METH_VARARGS, NULL},
+    {"get_stream_fall_back", get_stream_fall_back, METH_O, NULL},
     {0},
 };

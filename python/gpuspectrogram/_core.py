@@ -118,6 +118,7 @@ class Core:
         except ValueError as error:
             raise ValueError(reword(str(error))) from None
         self._latest_result: tuple[Axes | None, tuple[tuple[int, ...], str]] = None, ((), "")
+        self._has_fallen_back = False
         self.has_clip_axis = self.get("clip_frames") != "0"
 
     def get(self, keyword: str) -> str:
@@ -126,6 +127,12 @@ class Core:
     def warn(self, stacklevel: int) -> None:
         if message := _engine.get_warning(self.handle):
             warnings.warn(reword(message), stacklevel=stacklevel + 1)
+
+    def warn_of_fall_back(self, cause: str | None) -> None:
+        """Says once why the CPU does the work of a GPU that is there."""
+        if cause and not self._has_fallen_back:
+            self._has_fallen_back = True
+            warnings.warn(f"{reword(cause)} The CPU takes over.", RuntimeWarning, stacklevel=1)
 
     def count_frames(self, length: int) -> int:
         return _engine.get_shape(self.handle, length)[-1]
@@ -157,6 +164,7 @@ class Core:
                 self._fill(library, packed, -1 if axes.channel_axis < 0 else x.ndim - 1, lengths, y)
         except ValueError as error:
             raise ValueError(reword(str(error))) from None
+        self.warn_of_fall_back(_engine.get_fall_back(self.handle))
         return y
 
     def _fill(

@@ -21,6 +21,7 @@ def _pull(stream: "_engine.StreamHandle", shape: "_engine.Shape", core: Core) ->
     plane = (bins, frames) if order == CLIPS_BINS_FRAMES else (frames, bins)
     y = np.empty((frames, channels, bins) if order == FRAMES else (clips, channels, *plane), dtype)
     _engine.pull(stream, y)
+    core.warn_of_fall_back(_engine.get_stream_fall_back(stream))
     return y.swapaxes(0, 1) if order == FRAMES or core.has_clip_axis else y[0]
 
 

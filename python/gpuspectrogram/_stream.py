@@ -88,4 +88,5 @@ class Stream:
         y = np.empty((math.prod(self._rows), *row), dtype)
         for index, handle in enumerate(self._handles):
             _engine.pull(handle, y[index])
+            core.warn_of_fall_back(_engine.get_stream_fall_back(handle))
         return find_library(self._like).from_numpy(y.reshape(self._rows + row), self._like)

@@ -231,6 +231,27 @@ test_refusals_leave_the_analyzer_usable (void)
   check_on_host (analyzer, &cases[0]);
 }
 
+/* Both a whole signal and a stream say why the CPU ran, unless the machine has no GPU at all. */
+static void
+test_a_fall_back_is_told (void)
+{
+  const SpecStatus starts[] = {SPEC_STATUS_OLD_DRIVER, SPEC_STATUS_NO_DRIVER, SPEC_STATUS_OK};
+  spec_double_machine.has_started = TRUE;
+  for (guint i = 0; i < G_N_ELEMENTS (starts); i++) {
+    spec_double_machine.start_status = starts[i];
+    g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer ("", "auto");
+    check_on_host (analyzer, &cases[0]);
+    g_autoptr (GpuSpectrogramStream) stream =
+        gpu_spectrogram_stream_new (analyzer, S16, 1, 0, NULL);
+    const char *cause = gpu_spectrogram_analyzer_get_fall_back (analyzer);
+    g_assert_cmpstr (gpu_spectrogram_stream_get_fall_back (stream), ==, cause);
+    if (starts[i] == SPEC_STATUS_OLD_DRIVER)
+      g_assert_true (cause && strstr (cause, "Install driver 580"));
+    else
+      g_assert_null (cause);
+  }
+}
+
 int
 main (int argc, char **argv)
 {
@@ -254,5 +275,7 @@ main (int argc, char **argv)
     g_test_add_func ("/threads", test_threads_share_an_analyzer);
     g_test_add_func ("/refusals", test_refusals_leave_the_analyzer_usable);
   }
+  if (spec_test_on_gpu () && spec_cuda != &spec_cuda_native)
+    g_test_add_func ("/fall-back", test_a_fall_back_is_told);
   return g_test_run ();
 }

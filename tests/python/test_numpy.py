@@ -12,7 +12,9 @@ import threading
 import tracemalloc
 import typing
 import unittest
+import warnings
 from pathlib import Path
+from unittest import mock
 
 import gpuspectrogram as gs
 import numpy as np
@@ -206,6 +208,22 @@ class Processes(Case):
         child.start()
         child.join(60)
         self.assertEqual(child.exitcode, 0)
+
+    def test_a_gpu_that_cannot_be_used_is_one_warning(self):
+        # The C API's own test has the causes. Here a stand-in reports one.
+        analyzer, x = gs.Analyzer(RATE, **SMALL), noise(900)
+        for question, call in (
+            ("get_fall_back", analyzer),
+            ("get_stream_fall_back", gs.Analyzer(RATE, **SMALL).stream().push),
+        ):
+            with (
+                mock.patch.object(gs._engine, question, return_value="The driver is too old."),
+                warnings.catch_warnings(record=True, action="always") as caught,
+            ):
+                self.assert_close(call(x), power(x))
+                call(x)
+            said = [str(warning.message) for warning in caught]
+            self.assertEqual(said, ["The driver is too old. The CPU takes over."])
 
     def test_other_threads_run_meanwhile(self):
         analyzer, x = gs.Analyzer(RATE, hop_size=16, average=0, backend="cpu"), noise(2_000_000)
