@@ -19,18 +19,33 @@ static struct {
   FUNCTIONS (DECLARE)
 } cufft;
 
+static void *
+find_library (void)
+{
+  /* The calls that we make are the same in cuFFT 11 and 12, which come with CUDA 12 and 13. So the
+   * other one serves where the toolkit's own is missing. */
+  const int versions[] = {CUFFT_VER_MAJOR, CUFFT_VER_MAJOR == 12 ? 11 : 12};
+  /* A toolkit's folder is often not on the loader's path. */
+  const char *const folders[] = {"",
+#ifdef SPEC_CUDA_LIBRARY_DIR
+      SPEC_CUDA_LIBRARY_DIR "/",
+#endif
+      "/usr/local/cuda/lib64/"};
+
+  void *library = NULL;
+  for (gsize v = 0; v < G_N_ELEMENTS (versions); v++) {
+    for (gsize f = 0; !library && f < G_N_ELEMENTS (folders); f++) {
+      g_autofree char *path = g_strdup_printf ("%slibcufft.so.%d", folders[f], versions[v]);
+      library = dlopen (path, RTLD_NOW | RTLD_LOCAL);
+    }
+  }
+  return library;
+}
+
 static gpointer
 open_library (gpointer unused)
 {
-  /* A toolkit's folder is often not on the loader's path. */
-  void *library = dlopen (LIBRARY, RTLD_NOW | RTLD_LOCAL);
-#ifdef SPEC_CUDA_LIBRARY_DIR
-  if (!library)
-    library = dlopen (SPEC_CUDA_LIBRARY_DIR "/" LIBRARY, RTLD_NOW | RTLD_LOCAL);
-#endif
-  if (!library)
-    library = dlopen ("/usr/local/cuda/lib64/" LIBRARY, RTLD_NOW | RTLD_LOCAL);
-
+  void *library = find_library ();
 #define LOOK_UP(name) &&(cufft.name = dlsym (library, #name))
   return GINT_TO_POINTER (library FUNCTIONS (LOOK_UP));
 }
