@@ -5,6 +5,9 @@
 
 #define SPEC_NO_TIME G_MAXUINT64
 
+/* A clock on UTC must start before this, which is in the year 2116, so that no sum overflows. */
+#define SPEC_LATEST_UTC (G_GUINT64_CONSTANT (1) << 62)
+
 /* The clock whose intervals average-time follows. It is UTC, counted from 1970, or any other. */
 typedef struct {
   gint64 origin; /* the clock's time at the run's first sample */

@@ -25,7 +25,7 @@ typedef struct {
   SpecBackendChoice backend;
   gint device;
   guint64 max_latency;
-  guint64 gpu_timeout; /* for a stream; 0 is none */
+  guint64 gpu_timeout; /* 0 is none; see `takes_timeout` below */
   guint batch_frames;  /* 0 chooses */
   guint64 memory_limit;
   guint threads; /* 0 chooses */
@@ -70,4 +70,8 @@ typedef struct {
    * starts before it finishes one. 0 chooses. */
   guint segments;
   guint jobs_in_flight;
+
+  /* A GPU that has run out of time may still write a job's output later. So unless the use is a
+   * stream, gpu_timeout holds only for a caller that then gives up that memory, and sets this. */
+  gboolean takes_timeout;
 } SpecWorkload;

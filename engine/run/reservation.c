@@ -37,6 +37,8 @@ static gboolean
 open_within (SpecReservation *self, const SpecBackendClass *klass, guint64 limit,
     gsize *needed_limit, GError **error)
 {
+  const gboolean has_timeout =
+      self->workload.use == SPEC_USE_STREAM || self->workload.takes_timeout;
   const SpecBackendConfig config = {
       .max_frames = self->sizes.frames,
       .max_segments = self->sizes.segments,
@@ -45,7 +47,7 @@ open_within (SpecReservation *self, const SpecBackendClass *klass, guint64 limit
       .device = self->options.device,
       .threads = self->options.threads,
       .instruction_set = self->options.instruction_set,
-      .timeout = self->workload.use == SPEC_USE_STREAM ? self->options.gpu_timeout : 0,
+      .timeout = has_timeout ? self->options.gpu_timeout : 0,
       .needed_limit = needed_limit,
   };
   self->backend = klass->open (self->plan, &config, error);
@@ -216,9 +218,28 @@ take_device_outputs (SpecReservation *self)
       MIN (self->sizes.device_outputs, room / spec_gpu_footprint (size)));
 }
 
+/* Whatever the input, every back end holds the window. The CPU also holds a frame's transform, and
+ * twiddle factors that are twice as large. The exact need is known only with the input's format. */
+static gboolean
+check_least_memory (const SpecSettings *settings, const SpecOptions *options, GError **error)
+{
+  const gboolean may_use_cpu =
+      options->backend == SPEC_CHOOSE_AUTO || options->backend == SPEC_CHOOSE_CPU;
+  const guint64 least =
+      sizeof (float) * (settings->window_size + (may_use_cpu ? 3 * settings->fft_size : 0));
+  return options->memory_limit >= least ||
+      spec_refuse_settings (error,
+          "memory-limit=%" G_GUINT64_FORMAT " is too small for any input: fft-size=%d alone takes "
+          "more than %" G_GUINT64_FORMAT ". The limit counts bytes, and its default is "
+          "%" G_GUINT64_FORMAT ".",
+          options->memory_limit, settings->fft_size, least, spec_default_options.memory_limit);
+}
+
 gboolean
 spec_reservation_check (const SpecSettings *settings, const SpecOptions *options, GError **error)
 {
+  if (!check_least_memory (settings, options, error))
+    return FALSE;
   /* With `auto`, the CPU is always there. */
   if (options->backend == SPEC_CHOOSE_AUTO)
     return TRUE;

@@ -44,7 +44,9 @@ follow_advice (SpecRig *rig)
 GST_START_TEST (test_the_limit_that_the_error_names_will_do)
 {
   const SpecInput input = {.format = SPEC_FORMAT_F64, .channels = 8, .rate = 48000};
-  g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=2048 memory-limit=0", &input);
+  g_autoptr (SpecRig) rig = spec_rig_new ("fft-size=2048", NULL);
+  spec_rig_set (rig, "memory-limit=0");
+  spec_rig_set_input (rig, &input);
   guint64 limit = follow_advice (rig);
   /* The GPU may need more than the host. */
   if (spec_test_on_gpu () && spec_rig_runs_on (rig, NULL))

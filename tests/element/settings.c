@@ -58,7 +58,7 @@ static const char *const refused[][2] = {
     {"max-frequency=14000", "max-frequency=14000"},
     {"rate=8000 resampler=none", "resampler=none"},
     {"rate=15", "factor of at most 1000"},
-    {"memory-limit=1000", "memory-limit=1000"},
+    {"fft-size=64 window-size=16 memory-limit=850", "it needs memory-limit="},
 };
 
 GST_START_TEST (test_impossible_setting_is_one_error_and_can_be_mended)
@@ -81,6 +81,7 @@ static const char *const refused_at_any_rate[][2] = {
     {"mfcc=13", "mfcc=13"},
     {"window-size=2 window-symmetric=true", "window-size=2"},
     {"rate=16000 max-frequency=14000", "max-frequency=14000"},
+    {"memory-limit=1000", "memory-limit=1000 is too small for any input"},
 };
 
 GST_START_TEST (test_what_is_wrong_at_any_rate_fails_the_state_change)
@@ -89,7 +90,7 @@ GST_START_TEST (test_what_is_wrong_at_any_rate_fails_the_state_change)
   fail_if (rig->harness);
   spec_rig_expect_message (rig, GST_MESSAGE_ERROR, refused_at_any_rate[__i__][1]);
 
-  spec_rig_set (rig, "max-frequency=0 window-size=0 log=none mfcc=0");
+  spec_rig_set (rig, "max-frequency=0 window-size=0 log=none mfcc=0 memory-limit=99999999");
   fail_unless (spec_rig_start (rig, &SPEC_RIG_MONO));
   const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 0);

@@ -295,14 +295,14 @@ class Batch(Case):
             "preset=wisper": "wisper",
             "fft-size=1": "fft-size",
             "window-size=2000": "window-size",
-            "average-time=1000000000": "gpuspectrogram levels",
+            "average-time=1000000000 clip.frames=5": "cannot be combined",
             "clip.frames=x": "frames",
             "clip.step=3": "step=3",
             "--share=0/4": "--share",
             "--jobs=0": "--jobs",
         }
         for argument, named in mistakes.items():
-            self.assertIsNone(self.batch("in", "out", argument, status=2))
+            self.assertIsNone(self.batch("in", "out", *argument.split(), status=2))
             self.assertIn(named, self.said)
         self.batch("in/x.wav", "out", status=2)
         self.assertIn("neither a folder nor a text file", self.said)

@@ -33,6 +33,8 @@ class SameAsTheSink(Engine):
             "preset=kaldi",
             "output=complex fft-size=200",
             "preset=welch",
+            "average-time=130000000 log=db",
+            "average-time=130000000 hop-size=3000",
             "preset=whisper clip.frames=40 clip.step=25 clip.normalize=whisper",
             "mel-bands=20 log=ln clip.normalize=per-band clip.layout=bins-frames",
         ]:
@@ -61,8 +63,8 @@ class OnTheDouble(Engine):
         self.add("20-tiny.wav", 10)
         self.execute(COMMAND, "batch", "in", "cpu", "backend=cpu", *SMALL)
 
-    def batch(self, *arguments, failing_launch=None, status=0):
-        env = {"GPUSPECTROGRAM_TEST_FAILING_LAUNCH": str(failing_launch or 10**9)}
+    def batch(self, *arguments, failing_launch=None, status=0, **env):
+        env |= {"GPUSPECTROGRAM_TEST_FAILING_LAUNCH": str(failing_launch or 10**9)}
         command = ON_DOUBLE, "batch", "-q", "in", "gpu", *SMALL, *arguments
         return self.execute(*command, env=env, status=status)
 
@@ -78,6 +80,12 @@ class OnTheDouble(Engine):
         self.assertLess(int(re.search(r"(\d+) launches", said)[1]), 15)
         self.assert_as_on_the_cpu()
 
+    def test_rows_of_the_clock(self):
+        by_clock = "average-time=500000000"
+        self.execute(COMMAND, "batch", "in", "cpu", "backend=cpu", *SMALL, by_clock)
+        self.assertIn("back end: fused\n", self.batch("backend=gpu", by_clock))
+        self.assert_as_on_the_cpu()
+
     def test_auto_does_not_start_cuda_for_a_small_archive(self):
         env = {"GPUSPECTROGRAM_TEST_COLD_CUDA": "1"}
         said = self.execute(ON_DOUBLE, "batch", "-q", "in", "gpu", *SMALL, env=env)
@@ -88,6 +96,13 @@ class OnTheDouble(Engine):
             said = self.batch("--force", f"-j{1 + launch % 2}", failing_launch=launch)
             self.assertRegex(said, r"WARNING: .* The CPU takes over(.*\n)+42 written")
             self.assert_as_on_the_cpu()
+
+    def test_a_gpu_that_hangs_loses_nothing(self):
+        said = self.batch(
+            "-j1", "gpu-timeout=20000000", failing_launch=1, GPUSPECTROGRAM_TEST_HANG="1"
+        )
+        self.assertRegex(said, r"WARNING: .* within gpu-timeout(.*\n)+42 written")
+        self.assert_as_on_the_cpu()
 
     def test_a_forced_gpu_that_fails_leaves_its_files_to_a_rerun(self):
         said = self.batch("-j1", "backend=gpu", failing_launch=3, status=1)

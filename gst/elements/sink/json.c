@@ -104,11 +104,15 @@ append_ending (GString *text, const char *reason, const char *last_member)
 }
 
 GString *
-spec_json_compose (const char *head, const char *run, const char *reason, const char *last_member)
+spec_json_compose (
+    const char *head, const GPtrArray *runs, const char *reason, const char *last_member)
 {
   GString *text = g_string_new (head);
-  g_string_append (text, run ? BEFORE_RUNS BEFORE_RUN : BEFORE_RUNS);
-  g_string_append (text, run ? run : "");
+  g_string_append (text, BEFORE_RUNS);
+  for (guint i = 0; i < runs->len; i++) {
+    g_string_append (text, i == 0 ? BEFORE_RUN : "," BEFORE_RUN);
+    g_string_append (text, runs->pdata[i]);
+  }
   append_ending (text, reason, last_member);
   return text;
 }

@@ -16,10 +16,10 @@ char *spec_json_path_for (const char *array_path);
  * which may be NULL, tells whether one is there. */
 gboolean spec_json_check_replaceable (const char *path, gboolean *holds_data, GError **error);
 
-/* The text of a whole file with at most one run, for a writer that needs none before the end.
- * `run`, `reason` and `last_member` may each be NULL. */
+/* The text of a whole file, for a writer that needs none before the end. `runs` holds the text of
+ * each run. `reason` and `last_member` may be NULL. */
 GString *spec_json_compose (
-    const char *head, const char *run, const char *reason, const char *last_member);
+    const char *head, const GPtrArray *runs, const char *reason, const char *last_member);
 
 /* Writes nothing yet, but fails if the file could not or must not be replaced. */
 SpecJsonFile *spec_json_file_new (const char *array_path, GError **error);

@@ -4,9 +4,6 @@
 #include "gst/elements/sink/foreign.h"
 #include "gst/elements/sink/json.h"
 
-/* Timestamps that move further than this within a run get an entry of their own. */
-#define TIME_TOLERANCE GST_MSECOND
-
 struct SpecResult {
   char *path;
   SpecNpy *npy; /* either this */
@@ -176,25 +173,6 @@ spec_result_end_run (SpecResult *result)
 }
 
 static gboolean
-is_on_time (gint64 time, gint64 due)
-{
-  return time == SPEC_UNKNOWN_TIME ||
-      (due != SPEC_UNKNOWN_TIME &&
-          (guint64) MAX (time, due) - (guint64) MIN (time, due) <= TIME_TOLERANCE);
-}
-
-static gboolean
-continues_run (const SpecResult *result, const SpecRowTimes *times)
-{
-  if (!result->in_run)
-    return FALSE;
-  const SpecRowTimes due = spec_row_times_advance (
-      &result->run.start, result->current, result->rows - result->run.first_row);
-  return is_on_time (times->stream, due.stream) && is_on_time (times->utc, due.utc) &&
-      is_on_time (times->audio, due.audio);
-}
-
-static gboolean
 list_run (SpecResult *result, const SpecRowTimes *times, GError **error)
 {
   const SpecContents *current = result->current;
@@ -252,7 +230,9 @@ spec_result_write (SpecResult *result, GstBuffer *buffer, const SpecRowTimes *ti
     return FALSE;
   if (rows == 0)
     return TRUE;
-  if (!continues_run (result, times) && !list_run (result, times, error))
+  const gboolean continues_run =
+      result->in_run && spec_run_entry_fits (&result->run, result->current, result->rows, times);
+  if (!continues_run && !list_run (result, times, error))
     return FALSE;
 
   GstMapInfo map;

@@ -2,6 +2,9 @@
 
 #include "gst/elements/json-text.h"
 
+/* Timestamps that move further than this within a run get an entry of their own. */
+#define TIME_TOLERANCE GST_MSECOND
+
 char *
 spec_utc_to_string (gint64 utc)
 {
@@ -26,6 +29,23 @@ spec_row_times_advance (const SpecRowTimes *start, const SpecContents *contents,
       gpu_spectrogram_info_get_frame_time (contents->info, 0, rows * MAX (contents->clip.step, 1));
   return (SpecRowTimes){advance (start->stream, offset), advance (start->running, offset),
       advance (start->utc, offset), start->audio};
+}
+
+static gboolean
+is_on_time (gint64 time, gint64 due)
+{
+  return time == SPEC_UNKNOWN_TIME ||
+      (due != SPEC_UNKNOWN_TIME &&
+          (guint64) MAX (time, due) - (guint64) MIN (time, due) <= TIME_TOLERANCE);
+}
+
+gboolean
+spec_run_entry_fits (
+    const SpecRunEntry *run, const SpecContents *contents, guint64 row, const SpecRowTimes *times)
+{
+  const SpecRowTimes due = spec_row_times_advance (&run->start, contents, row - run->first_row);
+  return is_on_time (times->stream, due.stream) && is_on_time (times->utc, due.utc) &&
+      is_on_time (times->audio, due.audio);
 }
 
 /* Appends NAME in seconds and NAME_ns. */

@@ -27,6 +27,10 @@ typedef struct {
   const SpecContents *own_contents; /* NULL where they are those of the whole file */
 } SpecRunEntry;
 
+/* Whether the file's row number `row`, which has `times`, lies where the run would put it. */
+gboolean spec_run_entry_fits (
+    const SpecRunEntry *run, const SpecContents *contents, guint64 row, const SpecRowTimes *times);
+
 /* Counts a clip of spectrogramclip that has `index` others before it in the run. */
 void spec_run_entry_add_clip (SpecRunEntry *run, GstBuffer *clip, guint64 index, guint step);
 

@@ -2,10 +2,8 @@
 
 #include "gst/lib/gpuspectrogram.h"
 
-/* Times are held to these, which are 36 years of stream and the year 2116, so that no sum of them
- * overflows. */
+/* Timestamps are held to this, which is 36 years, so that no sum of them overflows. */
 #define LATEST_TIMESTAMP (G_GUINT64_CONSTANT (1) << 60)
-#define LATEST_UTC (G_GUINT64_CONSTANT (1) << 62)
 
 static gint64
 to_signed (GstClockTime time)
@@ -26,7 +24,7 @@ spec_clock_follow (SpecClockFollower *self, const SpecTimeline *timeline, GstBuf
   const gint64 input_time =
       to_signed (GST_CLOCK_TIME_IS_VALID (excerpt->time) ? excerpt->time : timeline->next_time);
   const GstClockTime utc = gpu_spectrogram_buffer_get_utc (buffer);
-  if (utc < LATEST_UTC) {
+  if (utc < SPEC_LATEST_UTC) {
     self->has_utc = TRUE;
     self->utc_offset = (gint64) utc + duration_of (timeline, excerpt->first) - input_time;
   }

@@ -1,5 +1,6 @@
 #include "gst/tools/batch/group.h"
 
+#include "cuda/gpu.h"
 #include "engine/run/pool.h"
 
 /* Of the samples, and likewise of the frames. It holds 47 s of 44.1 kHz stereo. */
@@ -119,7 +120,8 @@ align (gsize bytes)
   return spec_divide_up (bytes, ALIGNMENT) * ALIGNMENT;
 }
 
-/* Returns FALSE if the file or its frames would not fit an empty group. */
+/* Returns FALSE if the file or its frames would not fit an empty group. After a hang it always
+ * does, because the GPU may still wake up and write to the frames' half. */
 static gboolean
 try_to_hold (SpecGroup *self, SpecTask *task, SpecRun *run)
 {
@@ -138,6 +140,8 @@ try_to_hold (SpecGroup *self, SpecTask *task, SpecRun *run)
     return FALSE;
   if (frame_bytes > self->capacity - self->frame_bytes)
     make_room (self, run, bytes_of_sample);
+  if (spec_gpu_has_hung (task->setup->options.device))
+    return FALSE;
   run->output = (float *) (self->block->data + self->capacity + self->frame_bytes);
   self->sample_bytes += align (run->sample_count * bytes_of_sample);
   self->frame_bytes += align (frame_bytes);

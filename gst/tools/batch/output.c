@@ -109,6 +109,7 @@ spec_batch_output_new (
   self->source = source;
   self->paths = spec_paths_choose (folder, source->name);
   self->outcome.warnings = g_ptr_array_new_with_free_func (g_free);
+  self->earlier_runs = g_ptr_array_new_with_free_func (g_free);
   self->origin.signature = signature;
   self->run.start = (SpecRowTimes){.utc = SPEC_UNKNOWN_TIME, .audio = SPEC_UNKNOWN_TIME};
   GError *error = NULL;
@@ -128,6 +129,7 @@ spec_batch_output_free (SpecBatchOutput *self)
   g_clear_pointer (&self->contents, spec_contents_unref);
   g_clear_error (&self->outcome.error);
   g_ptr_array_unref (self->outcome.warnings);
+  g_ptr_array_unref (self->earlier_runs);
   g_free (self->shortfall);
   spec_paths_clear (&self->paths);
   g_free (self);
@@ -146,6 +148,25 @@ spec_batch_output_set_contents (SpecBatchOutput *self, SpecContents *contents)
 }
 
 void
+spec_batch_output_set_row_times (SpecBatchOutput *self, const SpecFrameTimes *times)
+{
+  if (self->outcome.error)
+    return;
+  /* The first interval may start before the file does, so it is counted back from its end. */
+  const gint64 start = (gint64) times->end - (gint64) self->contents->info->average_time;
+  const SpecRowTimes row_times = {.stream = start,
+      .running = start,
+      .utc = times->utc == SPEC_NO_TIME ? SPEC_UNKNOWN_TIME : (gint64) times->utc,
+      .audio = (gint64) times->audio_time};
+  const guint64 row = spec_npy_get_rows (self->npy);
+  if (row > 0 && spec_run_entry_fits (&self->run, self->contents, row, &row_times))
+    return;
+  if (row > 0)
+    g_ptr_array_add (self->earlier_runs, spec_run_entry_to_json (&self->run));
+  self->run = (SpecRunEntry){.first_row = row, .start = row_times};
+}
+
+void
 spec_batch_output_append (SpecBatchOutput *self, const void *rows, gsize count)
 {
   GError *error = NULL;
@@ -156,11 +177,12 @@ spec_batch_output_append (SpecBatchOutput *self, const void *rows, gsize count)
 static gboolean
 write_json (SpecBatchOutput *self, GError **error)
 {
-  g_autofree char *run = spec_npy_get_rows (self->npy) ? spec_run_entry_to_json (&self->run) : NULL;
+  if (spec_npy_get_rows (self->npy) > 0)
+    g_ptr_array_add (self->earlier_runs, spec_run_entry_to_json (&self->run));
   g_autofree char *record =
       spec_record_to_json (&self->origin, spec_npy_get_bytes (self->npy), &self->outcome);
-  g_autoptr (GString) text =
-      spec_json_compose (spec_contents_get_head (self->contents), run, self->shortfall, record);
+  g_autoptr (GString) text = spec_json_compose (
+      spec_contents_get_head (self->contents), self->earlier_runs, self->shortfall, record);
   const int fd = open (self->paths.draft_json, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
   const gboolean written = fd >= 0 && spec_io_write (fd, text->str, text->len, 0) == text->len;
   const gboolean closed = fd >= 0 && close (fd) == 0;

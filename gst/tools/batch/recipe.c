@@ -55,17 +55,17 @@ spec_recipe_new (char **arguments, GError **error)
   *options = spec_default_options;
   g_object_get (analysis, "backend", &options->backend, "device", &options->device, "batch-frames",
       &options->batch_frames, "memory-limit", &options->memory_limit, "threads", &options->threads,
-      NULL);
+      "gpu-timeout", &options->gpu_timeout, NULL);
   read_settings (analysis, &recipe->settings);
   recipe->has_own_input = spec_arguments_have_set (analysis, "input");
   recipe->has_own_center = spec_arguments_have_set (analysis, "center-frequency");
   recipe->has_own_floor = spec_arguments_have_set (analysis, "log-floor");
   recipe->clip = gst_bin_get_by_name (bin, "clip");
   recipe->signature = spec_signature_new (analysis, recipe->clip, &recipe->reading);
-  if (recipe->settings.average_time != 0) {
+  if (recipe->settings.average_time != 0 && recipe->clip) {
     spec_refuse_settings (error,
-        "The batch does not follow a clock, so it cannot use average-time. Set average instead, or "
-        "run \"gpuspectrogram levels\" on a file or on a recorder's folder.");
+        "In a batch, average-time cannot be combined with clip settings. Set average instead, or "
+        "run \"gpuspectrogram features\" on each file.");
     return NULL;
   }
   if (recipe->clip && !check_clip (recipe->clip, error))

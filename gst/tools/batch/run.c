@@ -51,7 +51,8 @@ work (gpointer data)
     SpecBatchOutput *output =
         spec_batch_output_new (source, batch->folder, recipe->signature, batch->force);
     SpecTask *task = spec_task_new (output, run->setups, clipper, &reading);
-    if (task->setup && spec_setup_is_on_gpu (task->setup)) {
+    /* Only a stream follows a clock. */
+    if (task->setup && spec_setup_is_on_gpu (task->setup) && !recipe->settings.average_time) {
       group = group ? group : spec_group_new (&recipe->options, streamer, report_task, run);
       spec_group_add (group, task);
       continue;

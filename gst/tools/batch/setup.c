@@ -121,8 +121,10 @@ choose_backend_locked (SpecSetups *setups, SpecSetup *self, GError **error)
     return TRUE;
   if (self->options.backend == SPEC_CHOOSE_AUTO && setups->duration == 0)
     setups->duration = estimate_duration (setups->sources, &setups->recipe->reading);
-  self->workload =
-      (SpecWorkload){.use = SPEC_USE_MEMORY, .duration = setups->duration, .cuda = setups->cuda};
+  self->workload = (SpecWorkload){.use = SPEC_USE_MEMORY,
+      .duration = setups->duration,
+      .cuda = setups->cuda,
+      .takes_timeout = TRUE};
   self->executor = spec_executor_new ();
   self->on_gpu = TRUE;
   if (!open_executor_locked (self, error))

@@ -26,7 +26,10 @@ struct SpecStreamer {
 static void
 take_frames (gpointer data, const SpecFrames *frames)
 {
-  spec_task_add_frames (((SpecStreamer *) data)->task, frames->block->data, frames->count);
+  SpecTask *task = ((SpecStreamer *) data)->task;
+  if (task->setup->plan->settings.average_time)
+    spec_batch_output_set_row_times (task->output, &frames->times);
+  spec_task_add_frames (task, frames->block->data, frames->count);
   spec_block_release (frames->block);
 }
 
@@ -103,6 +106,16 @@ find_entry (SpecStreamer *self, SpecSetup *setup, GError **error)
   return NULL;
 }
 
+/* The clock is UTC if the file tells its start. Timestamps count from the file's first sample. */
+static SpecClock
+make_clock (const SpecTask *task)
+{
+  const gint64 utc = task->output->run.start.utc;
+  if (utc < 0 || utc >= (gint64) SPEC_LATEST_UTC)
+    return (SpecClock){0};
+  return (SpecClock){.origin = utc, .is_utc = TRUE, .timestamp_offset = -utc};
+}
+
 void
 spec_streamer_run (SpecStreamer *self, SpecTask *task, const guint8 *samples, gint64 count)
 {
@@ -115,12 +128,15 @@ spec_streamer_run (SpecStreamer *self, SpecTask *task, const guint8 *samples, gi
 
   self->task = task;
   spec_task_begin_frames (task);
+  const SpecClock clock = make_clock (task);
+  spec_stream_set_clock (entry->stream, &clock);
   if (count > 0)
     spec_stream_push (entry->stream, &(SpecChunk){.data = samples, .count = count}, NULL);
   const gint64 most = PIECE_BYTES / spec_input_sample_bytes (&task->setup->plan->input);
   while ((count = spec_task_read (task, self->piece, most)) > 0)
     spec_stream_push (entry->stream, &(SpecChunk){.data = self->piece, .count = count}, NULL);
   spec_stream_end_run (entry->stream);
+  spec_stream_end_intervals (entry->stream);
   spec_stream_drain (entry->stream);
 
   const SpecExecutorStatus status =
