@@ -76,6 +76,7 @@ rearrange (GstSpectrogramView *self)
 {
   SpecScene scene = {.is_spectrum = self->funcs == &spec_spectrum_funcs,
       .still = self->video.still,
+      .is_full_scale = self->info->scaling == GPU_SPECTROGRAM_SCALING_FULL_SCALE,
       .channels = count_panels (self)};
   if (!read_style (self, &scene))
     return GST_FLOW_ERROR;

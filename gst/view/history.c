@@ -165,13 +165,19 @@ copy_from_old (SpecHistory *history, const SpecHistory *old)
   SpecRowMap *map =
       spec_row_map_new (&to->axis, to->rows, to->pooling, from->rows, locate_row, from);
   SpecLevel *column = g_new (SpecLevel, get_column_size (history));
+  const SpecSpan whole = {
+      spec_history_get_time (to, to->first), spec_history_get_time (to, to->first + to->capacity)};
 
   for (gint64 slot = from->first; slot < from->first + from->capacity; slot++) {
+    /* A slot that hangs over an end of the new history still counts, with the part that is in it.
+     */
+    const SpecSpan span = {fmax (spec_history_get_time (from, slot), whole.from),
+        fmin (spec_history_get_time (from, slot + 1), whole.to)};
+    if (span.to <= span.from)
+      continue;
     const SpecLevel *levels = spec_history_get_column (old, slot);
     for (guint c = 0; c < channels; c++)
       spec_row_map_apply (map, levels + c * from->rows, column + c * to->rows);
-    const SpecSpan span = {
-        spec_history_get_time (from, slot), spec_history_get_time (from, slot + 1)};
     spec_history_paint (
         history, span, column, channels, old->weights[spec_ring_index (slot, from->capacity)]);
   }

@@ -37,7 +37,7 @@ follow_utc (GstSpectrogramView *self, GstBuffer *buffer, gint64 pts)
   if (self->utc_origin == SPEC_VIEW_NO_UTC || self->funcs != &spec_overview_funcs) {
     self->utc_origin = origin;
   } else if (fabs (jump) > UTC_TOLERANCE && self->picture.history &&
-      time + jump >= self->picture.history->shape.origin) {
+      time + jump >= self->overview.start) {
     GST_DEBUG_OBJECT (self, "UTC jumped by %g s against the timestamps", jump);
     self->segment_time += jump;
   }

@@ -1,5 +1,6 @@
 /* mode=overview: one picture of the whole stream. The history has a fixed number of slots, and
  * merges them in pairs whenever the stream outgrows them. */
+#include "gst/view/duty-cycle.h"
 #include "gst/view/private.h"
 
 /* After a merge, half of the slots are unused. With four slots for each column of pixels, a slot
@@ -16,13 +17,17 @@ count_slots (const GstSpectrogramView *self)
   return SLOTS_PER_PIXEL * self->picture.scene.layout.plot_width;
 }
 
+/* `first` is the stream's first stretch. The slots' edges are put on those of its frames. A frame
+ * that lay across an edge would be pooled into two slots while these are short, and into one later,
+ * so steady noise would seem to drop in the middle of the picture. */
 static void
-start_at (GstSpectrogramView *self, gdouble time)
+start_at (GstSpectrogramView *self, SpecSpan first)
 {
   const gdouble period = self->timing.period;
+  const gdouble origin = first.to - period * ceil ((first.to - first.from) / period);
   spec_picture_set_grid (
-      &self->picture, time, period / FIRST_SLOTS_PER_FRAME, 0, count_slots (self));
-  self->overview.end = time;
+      &self->picture, origin, period / FIRST_SLOTS_PER_FRAME, 0, count_slots (self));
+  self->overview.start = self->overview.end = first.from;
 }
 
 static void
@@ -86,7 +91,7 @@ add (GstSpectrogramView *self, const SpecStretch *stretch)
 {
   const SpecSpan span = spec_view_get_span (self, stretch->from, stretch->to);
   if (!self->picture.history)
-    start_at (self, span.from);
+    start_at (self, span);
   end_run (self, span.from);
   extend_axis (self, span.to);
   if (stretch->count > 0)
@@ -103,7 +108,7 @@ draw (gpointer data, SpecPen *pen)
   const SpecHistory *history = self->picture.history;
   const SpecHistoryShape *shape = &history->shape;
   const SpecSpan span = {shape->origin, spec_history_get_time (shape, shape->capacity)};
-  const SpecRange range = spec_range_choose (spec_range_survey_history (history), &scene->style);
+  const SpecRange range = spec_range_choose (spec_range_survey_history (history), scene);
   spec_draw_backdrop (pen, scene, range);
   spec_draw_levels (pen, scene, range, history, 0, shape->capacity);
   spec_draw_time_axis (pen, scene, span, self->utc_origin);
@@ -117,12 +122,13 @@ drain (GstSpectrogramView *self, gboolean eos)
   if (!eos)
     return GST_FLOW_OK;
   if (!self->picture.history)
-    start_at (self, self->segment_time);
+    start_at (self, (SpecSpan){self->segment_time, self->segment_time});
 
   const gint width = self->picture.scene.layout.plot_width;
-  const gdouble start = self->picture.history->shape.origin;
+  const gdouble start = self->overview.start;
   const gdouble length = self->overview.end > start ? self->overview.end - start : 1;
   spec_picture_set_grid (&self->picture, start, length / width, 0, width);
+  spec_duty_cycle_fill_pauses (self->picture.history);
   GST_DEBUG_OBJECT (self, "drawing the overview of %g s from %g s", length, start);
   return spec_still_push (self, self->overview.has_frames, self->overview.end, draw);
 }

@@ -210,11 +210,13 @@ spec_pen_measure (SpecPen *pen, const SpecText *text)
   return width;
 }
 
+/* Keeps this many characters. The middle goes, since the names of files often differ at the end. */
 static char *
-end_with_ellipsis (const char *text, glong characters)
+cut_out_middle (const char *text, glong characters)
 {
-  g_autofree char *start = g_utf8_substring (text, 0, characters);
-  return g_strconcat (start, "…", NULL);
+  g_autofree char *start = g_utf8_substring (text, 0, characters - characters / 2);
+  const char *end = g_utf8_offset_to_pointer (text, g_utf8_strlen (text, -1) - characters / 2);
+  return g_strconcat (start, "…", end, NULL);
 }
 
 /* Pango can do this too, but does not tell the text that is left, which SVG needs. */
@@ -225,12 +227,12 @@ shorten (SpecPen *pen, const SpecText *text, gint room)
   glong too_many = g_utf8_strlen (text->text, -1);
   while (fits + 1 < too_many) {
     const glong middle = (fits + too_many) / 2;
-    g_autofree char *shorter = end_with_ellipsis (text->text, middle);
+    g_autofree char *shorter = cut_out_middle (text->text, middle);
     SpecText trial = *text;
     trial.text = shorter;
     *(spec_pen_measure (pen, &trial) <= room ? &fits : &too_many) = middle;
   }
-  return end_with_ellipsis (text->text, fits);
+  return cut_out_middle (text->text, fits);
 }
 
 void

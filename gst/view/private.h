@@ -2,8 +2,8 @@
  *
  * Calls go one way: gstspectrogramview.c (pads and states) calls input.c (buffers and gaps), which
  * calls configure.c (caps and the scene). These reach the current mode through SpecModeFuncs, and
- * a mode sends its pictures through motion.c or still.c. The
- * only lock is the object lock, and it is never held across a call to another element. */
+ * a mode sends its pictures through motion.c or still.c. The only lock is the object lock, and it
+ * is never held across a call to another element. */
 #pragma once
 
 #include "gst/view/draw-spectrogram.h"
@@ -68,7 +68,8 @@ typedef struct {
 } SpecWaterfall;
 
 typedef struct {
-  gdouble end; /* of the time axis; the history's origin is its start */
+  gdouble start; /* of the time axis; the history's origin may lie up to a frame before it */
+  gdouble end;
   gboolean has_frames;
 
   /* Where the latest frames ended, and what to draw if their run ends with them. */

@@ -115,8 +115,9 @@ spec_range_survey_traces (const SpecLevel *levels, gsize count)
 }
 
 static SpecRange
-choose (SpecSurvey survey, const SpecStyle *style, gdouble step)
+choose (SpecSurvey survey, const SpecScene *scene, gdouble step)
 {
+  const SpecStyle *style = &scene->style;
   SpecRange range = {style->min_level, style->max_level};
   const SpecLevel peak = survey.peak;
   if (isinf (style->max_level))
@@ -124,26 +125,30 @@ choose (SpecSurvey survey, const SpecStyle *style, gdouble step)
   if (isinf (style->min_level))
     range.low = fmax (step * floor (survey.floor / step), range.high - survey.widest);
 
+  /* A narrow range grows upwards, which keeps noise dark, but not past full scale. */
+  const gdouble ceiling = scene->is_full_scale ? 0 : INFINITY;
   if (isinf (style->max_level))
-    range.high = fmax (range.high, range.low + (isinf (style->min_level) ? MIN_RANGE : step));
-  else if (isinf (style->min_level))
+    range.high = fmax (range.high,
+        isinf (style->min_level) ? fmin (range.low + MIN_RANGE, ceiling) : range.low + step);
+  if (isinf (style->min_level))
     range.low = fmin (range.low, range.high - MIN_RANGE);
   return range;
 }
 
 SpecRange
-spec_range_choose (SpecSurvey survey, const SpecStyle *style)
+spec_range_choose (SpecSurvey survey, const SpecScene *scene)
 {
-  return choose (survey, style, STILL_STEP);
+  return choose (survey, scene, STILL_STEP);
 }
 
 SpecRange
-spec_range_follow (SpecSurvey survey, const SpecStyle *style, const SpecRange *shown)
+spec_range_follow (SpecSurvey survey, const SpecScene *scene, const SpecRange *shown)
 {
-  const SpecRange wanted = choose (survey, style, MOVING_STEP);
+  const SpecRange wanted = choose (survey, scene, MOVING_STEP);
   if (!shown || fabs (wanted.low - shown->low) > MOVING_TOLERANCE ||
       wanted.high < shown->high - MOVING_TOLERANCE)
     return wanted;
-  const gboolean clips = isinf (style->max_level) && survey.peak > shown->high * SPEC_LEVELS_PER_DB;
+  const gboolean clips =
+      isinf (scene->style.max_level) && survey.peak > shown->high * SPEC_LEVELS_PER_DB;
   return clips ? wanted : *shown;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gst/view/history.h"
+#include "gst/view/scene.h"
 
 /* In dB, with `low` below `high`. */
 typedef struct {
@@ -21,8 +22,8 @@ SpecSurvey spec_range_survey_history (const SpecHistory *history);
 /* From the lowest to the highest of a spectrum's lines. */
 SpecSurvey spec_range_survey_traces (const SpecLevel *levels, gsize count);
 
-SpecRange spec_range_choose (SpecSurvey survey, const SpecStyle *style);
+SpecRange spec_range_choose (SpecSurvey survey, const SpecScene *scene);
 
 /* The same for a moving picture. To keep it steady, this returns `shown` (which may be NULL) for as
  * long as that range suits the data. */
-SpecRange spec_range_follow (SpecSurvey survey, const SpecStyle *style, const SpecRange *shown);
+SpecRange spec_range_follow (SpecSurvey survey, const SpecScene *scene, const SpecRange *shown);

@@ -28,6 +28,7 @@ typedef struct {
   SpecPercentiles percentiles;
   gboolean is_spectrum; /* frequency runs along the bottom, and level up the side */
   gboolean still;
+  gboolean is_full_scale; /* levels are in dBFS */
   guint channels;
   SpecAxis axis;
 

@@ -123,8 +123,8 @@ draw (gpointer data, SpecPen *pen)
 
   const SpecSurvey survey = spec_range_survey_traces (columns, all.count * count_points (scene));
   spectrum->range = scene->still
-      ? spec_range_choose (survey, &scene->style)
-      : spec_range_follow (survey, &scene->style, spectrum->has_range ? &spectrum->range : NULL);
+      ? spec_range_choose (survey, scene)
+      : spec_range_follow (survey, scene, spectrum->has_range ? &spectrum->range : NULL);
   spectrum->has_range = TRUE;
   spectrum->latest_is_shown = TRUE;
   spec_draw_spectrum (pen, scene, spectrum->range, all.traces, all.count);

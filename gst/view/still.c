@@ -9,6 +9,13 @@ spec_still_push (GstSpectrogramView *self, gboolean has_frames, gdouble end, Spe
         ("The picture is empty: the stream ended before its first spectrum. For audio shorter "
          "than one window, lower fft-size or set padding=zero on gpuspectrogram."),
         (NULL));
+  const SpecScene *scene = &self->picture.scene;
+  if (scene->style.axes && scene->style.font_size > 0 && !scene->layout.has_axes)
+    GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS,
+        ("The picture has no room for axes with font-size=%u. Lower that, or make the picture "
+         "larger.",
+            scene->style.font_size),
+        (NULL));
 
   /* The buffer lasts as long as the segment's audio, so that a clocked sink does not drop it. */
   const gdouble played = fmax (end - self->segment_time, 0);

@@ -10,6 +10,9 @@
  * little before 10 s, and the axis should still say 10. */
 #define END_TOLERANCE 0.06
 
+/* An axis that ends earlier than this many seconds is labelled in ms. */
+#define SHORTEST_IN_SECONDS 0.095
+
 #define MINUTE 60
 #define HOUR 3600
 #define DAY 86400
@@ -83,14 +86,20 @@ spec_ticks_for_time (SpecTicks *ticks, gdouble from, gdouble to, gdouble length)
   const gdouble spacing = TIME_SPACING * (with_hours ? 1.5 : 1);
   const gdouble step = round_time_step ((to - from) * spacing / length);
   gdouble values[SPEC_MAX_TICKS] = {0};
-  spec_ticks_start (ticks, "Time", with_hours ? "h:min:s" : with_minutes ? "min:s" : "s");
+  const gdouble per_second = from >= 0 && to < SHORTEST_IN_SECONDS ? 1000 : 1;
+  spec_ticks_start (ticks, "Time",
+      with_hours           ? "h:min:s"
+          : with_minutes   ? "min:s"
+          : per_second > 1 ? "ms"
+                           : "s");
   place_ticks (ticks, values, from, to, step, length);
   for (guint i = 0; i < ticks->count; i++) {
     if (with_minutes)
       write_clock_time (
           &ticks->ticks[i], values[i], step, with_hours ? CLOCK_HOURS : CLOCK_MINUTES);
     else
-      spec_tick_write_number (&ticks->ticks[i], values[i], spec_ticks_count_decimals (step), "");
+      spec_tick_write_number (&ticks->ticks[i], values[i] * per_second,
+          spec_ticks_count_decimals (step * per_second), "");
   }
 }
 

@@ -49,7 +49,7 @@ update_canvas (GstSpectrogramView *self)
   SpecHistory *history = picture->history;
   const gboolean stale = !waterfall->canvas.data;
   const SpecRange range = spec_range_follow (
-      spec_range_survey_history (history), &scene->style, stale ? NULL : &waterfall->range);
+      spec_range_survey_history (history), scene, stale ? NULL : &waterfall->range);
   if (stale) {
     waterfall->canvas.stride = scene->layout.width * sizeof (guint32);
     waterfall->canvas.data = g_malloc_n (scene->layout.height, waterfall->canvas.stride);

@@ -199,6 +199,7 @@ GST_START_TEST (test_time_and_level_labels)
     const char *labels;
   } cases[] = {
       {0, 0.4, "s 0.0 0.1 0.2 0.3 0.4"},
+      {0, 0.0011, "ms 0.0 0.5 1.0"},
       {-7, 3, "s 0 2"},
       {0, 9.995, "s 0 2 4 6 8 10"},
       {0, 75, "s 0 15 30 45 60 75"},

@@ -34,9 +34,10 @@ GST_START_TEST (test_long_title_is_cut_short)
 {
   g_autoptr (View) view = draw_tone ("mode=overview", SVG);
   g_autofree char *title = g_strnfill (300, 'x');
+  title[299] = '7';
   g_object_set (view->harness->element, "title", title, NULL);
   g_autoptr (GString) svg = view_finish_document (view);
-  fail_unless (g_regex_match_simple (">x{40,120}…<", svg->str, 0, 0));
+  fail_unless (g_regex_match_simple (">x{20,60}…x{20,60}7<", svg->str, 0, 0));
 }
 GST_END_TEST;
 

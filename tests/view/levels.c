@@ -93,6 +93,16 @@ GST_START_TEST (test_open_levels_suit_the_data)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_narrow_range_stops_at_full_scale)
+{
+  g_autoptr (View) view = view_new ("mode=overview", "width=320, height=180", "scaling=full-scale");
+  view_push_level (view, 10, 0.02f);
+  g_autoptr (Picture) picture = view_finish (view);
+  assert_near (picture->min_level, -40, 0);
+  assert_near (picture->max_level, 0, 0);
+}
+GST_END_TEST;
+
 /* The top quarter is 50 dB down: throughout, as after a low-pass filter, or only at times. */
 GST_START_TEST (test_empty_band_is_not_the_noise_floor)
 {
@@ -183,6 +193,7 @@ add_levels_tests (TCase *tcase)
   tcase_add_loop_test (tcase, test_units, 0, G_N_ELEMENTS (units));
   tcase_add_test (tcase, test_levels_are_exact_across_the_range_of_floats);
   tcase_add_loop_test (tcase, test_open_levels_suit_the_data, 0, G_N_ELEMENTS (ranges));
+  tcase_add_test (tcase, test_narrow_range_stops_at_full_scale);
   tcase_add_loop_test (tcase, test_empty_band_is_not_the_noise_floor, 0, 2);
   tcase_add_test (tcase, test_waterfall_levels_hold_still_but_never_clip);
   tcase_add_loop_test (tcase, test_nan_is_no_data_and_hides_nothing, 0, 2);

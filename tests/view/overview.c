@@ -88,6 +88,70 @@ GST_START_TEST (test_buffer_sizes_change_nothing)
 }
 GST_END_TEST;
 
+#define BARE OVERVIEW " axes=false"
+#define NARROW "width=100, height=16"
+/* Frames that are centred on their timestamps, as with padding. */
+#define CENTRED "bins=3, center-offset=0"
+
+/* If early frames were pooled into more columns than later ones, noise would show a step. */
+GST_START_TEST (test_each_frame_lights_one_column)
+{
+  g_autoptr (View) view = view_new (BARE, NARROW, CENTRED);
+  GstBuffer *frames = view_new_frames (view, 790, QUIET);
+  for (guint frame = 20; frame < 790; frame += 19)
+    view_set_value (view, frames, frame, 0, 1, 1);
+  view_push (view, frames);
+  g_autoptr (Picture) picture = view_finish (view);
+  guint lit = 0;
+  for (gint column = 0; column < picture->plot_width; column++)
+    lit += picture_get_gray (picture, 0, column, 8) > 0;
+  fail_unless_equals_int (lit, 41);
+}
+GST_END_TEST;
+
+/* At these lengths, the stream ends early in a slot of the history. */
+GST_START_TEST (test_first_and_last_frames_show)
+{
+  const guint count = 4096 + __i__;
+  g_autoptr (View) view = view_new (BARE, NARROW, __i__ % 2 ? "bins=3" : CENTRED);
+  view_push_level (view, 1, 1);
+  view_push_level (view, count - 2, QUIET);
+  view_push_level (view, 1, 1);
+  g_autoptr (Picture) picture = view_finish (view);
+  fail_unless_equals_int (picture_get_gray (picture, 0, 0, 8), 255);
+  fail_unless_equals_int (picture_get_gray (picture, 0, picture->plot_width - 1, 8), 255);
+}
+GST_END_TEST;
+
+/* A recording starts each second, for 50 s, and that of the 20th second is missing. */
+GST_START_TEST (test_narrow_pauses_of_a_duty_cycle_are_filled)
+{
+  const gboolean is_narrow = __i__;
+  g_autoptr (View) view =
+      view_new (BARE, is_narrow ? "width=250, height=16" : "width=1000, height=16", "bins=3");
+  for (guint second = 0; second < 50; second++) {
+    view->frames_pushed = 100 * second;
+    if (second != 20)
+      view_push_level (view, 10, second == 30 ? 1 : QUIET);
+  }
+  g_autoptr (Picture) picture = view_finish (view);
+  fail_if (picture_has_data (picture, 0, picture_find_column (picture, 20.5), 8));
+  const gint pause = picture_find_column (picture, 30.7);
+  fail_unless_equals_int (picture_has_data (picture, 0, pause, 8), is_narrow);
+  if (is_narrow)
+    fail_unless_equals_int (picture_get_gray (picture, 0, pause, 8), 255);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_font_that_leaves_no_axes_is_a_warning)
+{
+  g_autoptr (View) view = view_new (OVERVIEW " font-size=40", SMALL, "");
+  view_push_level (view, 10, QUIET);
+  g_autoptr (Picture) picture = view_finish (view);
+  view_assert_message (view, GST_MESSAGE_WARNING, "no room for axes with font-size=40");
+}
+GST_END_TEST;
+
 GST_START_TEST (test_averages_span_their_frames)
 {
   g_autoptr (View) view = view_new (OVERVIEW, SMALL, "average=100, framerate=1/1");
@@ -208,6 +272,10 @@ add_overview_tests (TCase *tcase)
   tcase_add_loop_test (tcase, test_one_loud_frame_shows_at_its_time, 0, 4);
   tcase_add_test (tcase, test_click_lies_on_its_tick);
   tcase_add_test (tcase, test_buffer_sizes_change_nothing);
+  tcase_add_test (tcase, test_each_frame_lights_one_column);
+  tcase_add_loop_test (tcase, test_first_and_last_frames_show, 1, 3);
+  tcase_add_loop_test (tcase, test_narrow_pauses_of_a_duty_cycle_are_filled, 0, 2);
+  tcase_add_test (tcase, test_font_that_leaves_no_axes_is_a_warning);
   tcase_add_test (tcase, test_averages_span_their_frames);
   tcase_add_test (tcase, test_holes_and_gaps_keep_their_time);
   tcase_add_test (tcase, test_seek_starts_afresh);
