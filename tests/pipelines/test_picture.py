@@ -93,10 +93,19 @@ class Picture(Case):
             mean = 10 * np.log10(np.mean(10 ** (levels / 10)))
             self.assertAlmostEqual(mean, 10 * np.log10(0.01 / 4000), delta=0.5)
 
-    def test_deployment_has_dates_and_a_gap(self):
+    def write_deployment(self, starts, seconds):
         (self.folder / "site").mkdir()
-        for start in "20240229_235950", "20240301_000010":
-            write_wav(self.folder / f"site/{start}.wav", 8000, tone(1000, 8000, 10))
+        for start in starts:
+            write_wav(self.folder / f"site/{start}.wav", 8000, tone(1000, 8000, seconds))
+
+    def test_ends_of_a_deployments_runs_do_not_spread_a_tone(self):
+        self.write_deployment([f"20240301_00{minute:02}00" for minute in range(60)], 0.5)
+        _, levels = self.draw("site")
+        np.testing.assert_allclose(levels.max(axis=0), -6, atol=0.5)
+        self.assertLess(levels[: len(levels) // 2].max(), -90)
+
+    def test_deployment_has_dates_and_a_gap(self):
+        self.write_deployment(["20240229_235950", "20240301_000010"], 10)
         texts, levels = self.draw("site/")
         self.assertLessEqual({"site", "Time from 2024-02-29 (UTC)", "2024-03-01"}, set(texts))
         gap = np.flatnonzero(np.isnan(levels[0])) / levels.shape[1] * 30
@@ -118,11 +127,8 @@ class Picture(Case):
         self.picture("a.wav", "a.pdf", *SMALL, "view.mode=spectrum")
         self.assertIn(b"/MediaBox [ 0 0 300 180 ]", (self.folder / "a.pdf").read_bytes())
 
-    def check_video(self, name, demuxer):
-        """Both tracks are whole, and the sound is the tone."""
-        write_wav(self.folder / "a.wav", 8000, *[tone(1000, 8000, 2, 0.1)] * 3)
-        for _ in range(2):  # our own video is replaced
-            self.picture("a.wav", name, "--size", "64x48", "--start", "0.5", "--end", "1.5")
+    def decode_video(self, name, demuxer):
+        """Returns the number of pictures, which are 64x48, and the sound at 48 kHz."""
         for track, raw in [
             ("video", "video/x-raw,format=I420"),
             ("audio", "audioconvert ! audio/x-raw,format=F32LE,layout=interleaved,channels=1"),
@@ -130,11 +136,29 @@ class Picture(Case):
             decode = f"filesrc location={name} ! {demuxer} name=d d.{track}_0 ! decodebin ! {raw}"
             self.execute("gst-launch-1.0", *decode.split(), "!", "filesink", f"location={track}")
         pictures = (self.folder / "video").stat().st_size / (64 * 48 * 3 // 2)
+        return pictures, np.fromfile(self.folder / "audio", np.float32)
+
+    def check_video(self, name, demuxer):
+        """Both tracks are whole, and the sound is the tone."""
+        write_wav(self.folder / "a.wav", 8000, *[tone(1000, 8000, 2, 0.1)] * 64)
+        for _ in range(2):  # our own video is replaced
+            part = ["--start", "0.5", "--end", "1.5"]
+            self.picture("a.wav", name, "--size", "64x48", *part, "channel-mode=mix")
+        pictures, sound = self.decode_video(name, demuxer)
         self.assertAlmostEqual(pictures, 30, delta=1)
-        sound = np.fromfile(self.folder / "audio", np.float32)
         self.assertAlmostEqual(len(sound) / 48000, 1, delta=0.05)
         self.assertAlmostEqual(np.abs(np.fft.rfft(sound, 48000)).argmax(), 1000, delta=1)
         self.assertAlmostEqual(sound[12000:36000].std(), 0.1 / 2**0.5, delta=0.005)
+
+    def test_video_of_a_deployment_has_short_silent_gaps(self):
+        self.write_deployment(["20240301_000000", "20240301_010000", "20240302_000000"], 0.5)
+        part = ["--start", "60", "--end", "48:00:00"]
+        self.picture("site", "a.webm", "--size", "64x48", *part, "view.duration=1000000000")
+        pictures, sound = self.decode_video("a.webm", "matroskademux")
+        self.assertAlmostEqual(pictures, 60, delta=1)
+        self.assertAlmostEqual(len(sound) / 48000, 2, delta=0.05)
+        heard = [sound[start + 2000 :][:20000].std() > 0.1 for start in range(0, 96000, 24000)]
+        self.assertEqual(heard, [True, False, False, True])
 
     def test_webm(self):
         self.check_video("a.webm", "matroskademux")
@@ -149,6 +173,9 @@ class Picture(Case):
         self.picture("a.wav", "old.png", *SMALL)
         shutil.copy(self.folder / "a.wav", self.folder / "sound.png")
         (self.folder / "holiday.webm").write_bytes(b"\x1aE\xdf\xa3 someone's video")
+        write_wav(self.folder / "empty.wav", 8000, [])
+        write_wav(self.folder / "many.wav", 8000, *[[0.1]] * 64)
+        write_wav(self.folder / "too-many.wav", 8000, *[[0.1]] * 257)
         before = {path.name: path.read_bytes() for path in self.folder.iterdir()}
         for arguments, status, words in [
             ("a.wav a.jpg", 1, ".png, .svg, .pdf, .mp4 or .webm"),
@@ -159,6 +186,9 @@ class Picture(Case):
             ("a.wav a.webm view.mode=overview", 1, "write .png"),
             ("a.wav old.png mel-bands=20 log=db mfcc=13", 1, "mfcc=0"),
             ("a.wav old.png fft-size=65536 padding=none", 1, "nothing to draw"),
+            ("empty.wav old.png", 1, "holds no audio"),
+            ("many.wav old.png --size 64x48", 1, "a height of at least 64"),
+            ("too-many.wav old.png", 1, "257 channels"),
             ("missing.wav old.png", 1, "missing.wav"),
             ("a.wav nowhere/a.png", 1, "nowhere/a.png"),
             ("a.wav sound.png", 1, "it is kept"),

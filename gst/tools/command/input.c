@@ -2,6 +2,7 @@
 
 #include <gst/audio/audio.h>
 
+#include "engine/base/error.h"
 #include "engine/plan/settings.h"
 #include "gst/elements/post-error.h"
 #include "gst/tools/command/arguments.h"
@@ -68,6 +69,11 @@ adapt_to_caps (Watch *watch, GstCaps *caps, GError **error)
   }
 
   gint rate = 0;
+  gint channels = 0;
+  gst_structure_get_int (gst_caps_get_structure (caps, 0), "channels", &channels);
+  if (channels > SPEC_MAX_CHANNELS)
+    return spec_refuse_settings (error,
+        "The input has %d channels, and at most %d can be analysed.", channels, SPEC_MAX_CHANNELS);
   gst_structure_get_int (gst_caps_get_structure (caps, 0), "rate", &rate);
   g_object_get (analysis, "channel-mode", &channel_mode, NULL);
   watch->is_mixed =

@@ -13,6 +13,8 @@ command_sources = files(
   'nearest.c',
   'options.c',
   'picture/analysis.c',
+  'picture/gaps.c',
+  'picture/mix.c',
   'picture/output.c',
   'picture/picture.c',
   'pipeline.c',

@@ -65,12 +65,19 @@ typedef struct {
   gdouble fft_size_for_rows; /* gives one bin to each pixel along the frequency axis */
 } Grid;
 
+gint
+spec_picture_count_panels (GstElement *analysis, gint channels)
+{
+  if (spec_property_is (analysis, "channel-mode", "mix"))
+    return 1;
+  return MAX (1, channels / (spec_property_is (analysis, "input", "iq") ? 2 : 1));
+}
+
 static Grid
 measure_grid (GstElement *analysis, GstElement *view, SpecPictureSubject subject)
 {
   const gboolean iq = spec_property_is (analysis, "input", "iq");
-  const gboolean mixed = spec_property_is (analysis, "channel-mode", "mix");
-  const gint panels = mixed ? 1 : MAX (1, subject.channels / (iq ? 2 : 1));
+  const gint panels = spec_picture_count_panels (analysis, subject.channels);
   Grid grid = {.is_spectrum = spec_property_is (view, "mode", "spectrum"),
       .rate = get_number (analysis, "rate") ? get_number (analysis, "rate") : subject.rate,
       .columns = PLOT_SHARE * subject.width};
@@ -163,6 +170,18 @@ choose_scaling (GstElement *analysis)
   return spec_arguments_have_set (analysis, "calibration") ? "density" : "full-scale";
 }
 
+/* Padding lets a sound at either end of a run show, but its edges spread each tone over all
+ * frequencies. That would pass for noise in a spectrum, and in a long deployment, where every
+ * column may hold the end of a run. */
+static gboolean
+needs_padding (GstElement *analysis, const Grid *grid, gboolean is_folder)
+{
+  const gdouble fft_size = get_number (analysis, "fft-size");
+  if (grid->is_spectrum)
+    return grid->samples < fft_size;
+  return !is_folder || grid->samples / grid->columns < fft_size;
+}
+
 void
 spec_picture_choose_analysis (GstElement *analysis, GstElement *view, SpecPictureSubject subject)
 {
@@ -172,9 +191,8 @@ spec_picture_choose_analysis (GstElement *analysis, GstElement *view, SpecPictur
   const gdouble window = choose_sizes (analysis, &grid);
   choose_hop (analysis, &grid, window);
 
-  /* Padding lets a sound at either end show. In a spectrum its edges would pass for noise. I/Q
-   * that is mirrored in time would show each signal on the wrong side of the centre. */
-  if (!grid.is_spectrum || grid.samples < get_number (analysis, "fft-size"))
+  /* I/Q that is mirrored in time would show each signal on the wrong side of the centre. */
+  if (needs_padding (analysis, &grid, subject.is_folder))
     spec_arguments_set_default (
         analysis, "padding", spec_property_is (analysis, "input", "iq") ? "zero" : "reflect");
   if (spec_property_is (analysis, "output", "complex"))

@@ -5,6 +5,7 @@
 
 #include "gst/elements/sink/foreign.h"
 #include "gst/elements/sink/io.h"
+#include "gst/tools/command/picture/mix.h"
 
 #define FRAMES_PER_SECOND 30
 
@@ -90,20 +91,6 @@ spec_picture_describe_output (
   return g_string_free (text, FALSE);
 }
 
-/* More than two channels are mixed to one, since those of an array have no places in a room. */
-static char *
-describe_mix (gint channels)
-{
-  if (channels <= 2)
-    return g_strdup ("audioconvert");
-  char share[G_ASCII_DTOSTR_BUF_SIZE];
-  g_ascii_dtostr (share, sizeof share, 1.0 / channels);
-  GString *text = g_string_new ("audioconvert mix-matrix=\"<<");
-  for (gint c = 0; c < channels; c++)
-    g_string_append_printf (text, "%s(float)%s", c ? "," : "", share);
-  return g_string_free (g_string_append (text, ">>\" ! audio/x-raw,channels=1"), FALSE);
-}
-
 gboolean
 spec_picture_add_sound (
     const SpecPictureFormat *format, GstBin *bin, GstElement *tee, gint channels, GError **error)
@@ -111,13 +98,19 @@ spec_picture_add_sound (
   const char *encoder = choose_installed (format, format->sound_encoders, error);
   if (!encoder)
     return FALSE;
-  g_autofree char *mix = describe_mix (channels);
-  g_autofree char *description = g_strdup_printf (
-      "queue ! %s ! audioresample ! audio/x-raw,rate=48000 ! audioconvert ! %s ! " MUXER_QUEUE, mix,
-      encoder);
+  /* audiorate fills gaps with silence. Players that ignore a hole would lose the picture's time. */
+  g_autofree char *description =
+      g_strdup_printf ("queue name=sound ! audioconvert ! audioresample ! audio/x-raw,rate=48000 ! "
+                       "audiorate ! audioconvert ! %s ! " MUXER_QUEUE,
+          encoder);
   GstElement *sound = gst_parse_bin_from_description (description, TRUE, error);
   if (!sound)
     return FALSE;
+  /* The channels of an array have no places in a room, so more than two are mixed to one. */
+  g_autoptr (GstElement) queue = gst_bin_get_by_name (GST_BIN (sound), "sound");
+  if (channels > 2)
+    spec_picture_mix_to_mono (queue->srcpads->data);
+
   g_autoptr (GstElement) muxer = gst_bin_get_by_name (bin, "muxer");
   gst_bin_add (bin, sound);
   if (gst_element_link_pads (sound, NULL, muxer, "audio_%u") && gst_element_link (tee, sound) &&

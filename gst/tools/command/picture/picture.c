@@ -7,6 +7,7 @@
 #include "gst/tools/command/input.h"
 #include "gst/tools/command/options.h"
 #include "gst/tools/command/picture/analysis.h"
+#include "gst/tools/command/picture/gaps.h"
 #include "gst/tools/command/picture/output.h"
 #include "gst/tools/command/terminal.h"
 
@@ -75,13 +76,20 @@ adapt_to_input (SpecPipeline *pipeline, gint rate, GError **error)
   if (spec_picture_format_is_video (format))
     length = fit_waterfall (view, length);
 
+  g_autofree char *location = NULL;
+  g_object_get (pipeline->source, "location", &location, NULL);
   SpecPictureSubject subject = {rate, 1,
       GST_CLOCK_TIME_IS_VALID (length) ? (gdouble) length / GST_SECOND : 0,
-      width ? width : DEFAULT_WIDTH, height ? height : DEFAULT_HEIGHT};
+      width ? width : DEFAULT_WIDTH, height ? height : DEFAULT_HEIGHT,
+      g_file_test (location, G_FILE_TEST_IS_DIR)};
   g_autoptr (GstPad) pad = gst_element_get_static_pad (pipeline->source, "src");
   g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
   if (caps)
     gst_structure_get_int (gst_caps_get_structure (caps, 0), "channels", &subject.channels);
+  const gint panels = spec_picture_count_panels (pipeline->analysis, subject.channels);
+  if (subject.height < panels)
+    return spec_refuse_settings (
+        error, "--size needs a height of at least %d, a row for each channel.", panels);
   spec_picture_choose_analysis (pipeline->analysis, view, subject);
 
   /* I/Q samples are no sound. The tee has a second branch already if the caps come again. */
@@ -148,7 +156,29 @@ prepare_video (SpecPipeline *pipeline, GstElement *view, GError **error)
   gst_bin_add (pipeline->bin, pipeline->feed);
   gst_element_link (pipeline->source, pipeline->feed);
   spec_picture_sign_video (pipeline->bin);
+
+  /* A gap ends once it has emptied the waterfall, so that one picture never holds two dates. */
+  guint64 shown = 0;
+  g_object_get (view, "duration", &shown, NULL);
+  spec_picture_shorten_gaps (pipeline->source->srcpads->data, shown);
   return TRUE;
+}
+
+/* Sees the source's events until its first buffer. */
+static GstPadProbeReturn
+refuse_no_audio (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  const SpecPipeline *pipeline = data;
+  if (info->type & GST_PAD_PROBE_TYPE_BUFFER)
+    return GST_PAD_PROBE_REMOVE;
+  if (GST_EVENT_TYPE (GST_PAD_PROBE_INFO_EVENT (info)) != GST_EVENT_EOS)
+    return GST_PAD_PROBE_OK;
+  const gboolean is_excerpt = pipeline->start > 0 || GST_CLOCK_TIME_IS_VALID (pipeline->end);
+  GST_ELEMENT_ERROR (pipeline->source, STREAM, FAILED,
+      ("There is nothing to draw: the input holds no audio%s.",
+          is_excerpt ? " between --start and --end" : ""),
+      (NULL));
+  return GST_PAD_PROBE_DROP;
 }
 
 static SpecPipeline *
@@ -164,6 +194,10 @@ make_pipeline (const char *input, char **settings, GError **error)
       output ? spec_input_open (input, output, adapt_to_input, error) : NULL;
   if (!pipeline || !spec_arguments_apply (pipeline->bin, settings, error))
     return NULL;
+
+  gst_pad_add_probe (pipeline->source->srcpads->data,
+      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, refuse_no_audio, pipeline,
+      NULL);
 
   GstElement *view = spec_pipeline_get (pipeline, "view");
   g_autofree char *path = g_canonicalize_filename (input, NULL);
