@@ -80,7 +80,7 @@ def list_flags(tool):
 
 
 def describe_interface():
-    Gst.init(None)
+    Gst.init([])
     return {
         "elements": {
             name: describe_element(name) for name in ELEMENTS if Gst.ElementFactory.find(name)
@@ -91,7 +91,7 @@ def describe_interface():
 
 def run_job(name, folder):
     """Writes NAME.npy and NAME.json, and returns the caps of the spectra."""
-    Gst.init(None)
+    Gst.init([])
     pipeline = Gst.parse_launch(
         "filesrc name=source ! rawaudioparse pcm-format=s16le sample-rate=16000 num-channels=1"
         f" ! gpuspectrogram name=analysis backend=cpu rate=0 {JOBS[name]}"

@@ -126,6 +126,19 @@ GST_START_TEST (test_audio_is_clipped_to_the_segment)
 }
 GST_END_TEST
 
+GST_START_TEST (test_audio_past_a_segment_without_frames_brings_a_gap)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new ("", &SPEC_RIG_MONO);
+  pass_segment (rig, GST_FORMAT_TIME, GST_SECOND, 1020 * GST_MSECOND);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (3000, 0.5, 1), GST_SECOND);
+  spec_rig_push_run (rig, &run, 1000);
+  g_autoptr (GstEvent) gap = spec_rig_pull_event (rig, GST_EVENT_GAP);
+  GstClockTime start;
+  gst_event_parse_gap (gap, &start, NULL);
+  assert_equals_uint64 (start, run.start);
+}
+GST_END_TEST
+
 GST_START_TEST (test_padded_frames_lie_inside_the_segment)
 {
   g_autoptr (SpecRig) rig =
@@ -223,6 +236,7 @@ add_time_tests (TCase *tcase)
   tcase_add_test (tcase, test_runs_without_timestamps_follow_each_other);
   tcase_add_test (tcase, test_bytes_segment_becomes_time);
   tcase_add_loop_test (tcase, test_audio_is_clipped_to_the_segment, FALSE, TRUE + 1);
+  tcase_add_test (tcase, test_audio_past_a_segment_without_frames_brings_a_gap);
   tcase_add_test (tcase, test_padded_frames_lie_inside_the_segment);
   tcase_add_test (tcase, test_reverse_playback_is_refused);
   tcase_add_test (tcase, test_latency_is_answered_and_announced);

@@ -1,7 +1,9 @@
 """spectrogramsink's files, read by NumPy and by a strict JSON parser."""
 
+import importlib.util
 import json
 import subprocess
+import sys
 import time
 import unittest
 
@@ -59,10 +61,21 @@ class Arrays(Case):
             )
             self.assertEqual(self.load()[0].shape, shape)
 
+    @unittest.skipUnless(importlib.util.find_spec("gi"), "Python has no PyGObject")
     def test_an_error_of_a_stock_element_is_the_reason(self):
         source = "( audiotestsrc ! identity error-after=20 ) ! queue"
         failing = f"{source} ! gpuspectrogram max-latency=0 ! ( spectrogramsink location=y.npy )"
-        self.execute("gst-launch-1.0", "-q", *failing.split(), status=1)
+        # Not gst-launch-1.0, which may stop the sink before the bus has told it of the error.
+        program = """if True:
+            import sys, gi
+            gi.require_version("Gst", "1.0")
+            from gi.repository import Gst
+            Gst.init([])
+            pipeline = Gst.parse_launch(sys.argv[1])
+            pipeline.set_state(Gst.State.PLAYING)
+            pipeline.get_bus().timed_pop_filtered(Gst.CLOCK_TIME_NONE, Gst.MessageType.ERROR)
+            pipeline.set_state(Gst.State.NULL)"""
+        self.execute(sys.executable, "-c", program, failing)
         about = json.loads((self.folder / "y.json").read_text("utf-8"))
         self.assertFalse(about["complete"])
         self.assertIn("Failed after iterations", about["incomplete_reason"])

@@ -31,7 +31,7 @@ class Install(Case):
     def test_a_program_builds_on_the_c_api_without_gstreamer(self):
         (described,) = self.root.rglob("gpuspectrogram-analyzer.pc")
         described.write_text(described.read_text().replace("prefix=/", f"prefix={self.root}/", 1))
-        flags = self.execute("pkg-config", "--cflags", "--libs", described)
+        flags = self.execute("pkg-config", "--dont-define-prefix", "--cflags", "--libs", described)
         self.execute("cc", SOURCE / "api/example.c", *flags.split(), "-lm")
         env = {"LD_LIBRARY_PATH": str(described.parents[1])}
         self.assertIn("finds 1000 Hz", self.execute("./a.out", env=env))

@@ -24,6 +24,20 @@ first_frame_is_late_locked (GstGpuSpectrogram *self)
   return self->input.settings.average == 0 || latency > LATE_FIRST_FRAME;
 }
 
+/* `time` is where the next run starts, in case none is open. */
+static gboolean
+send_gap_locked (GstGpuSpectrogram *self, GstClockTime time)
+{
+  SpecInputState *input = &self->input;
+  input->buffers_until_gap = 0;
+  GstClockTime start = GST_CLOCK_TIME_IS_VALID (time) ? time : input->timeline.next_time;
+  if (input->timeline.run_samples > 0)
+    start = spec_input_get_pending_time_locked (self);
+  GST_DEBUG_OBJECT (
+      self, "the first frame is far off, so a GAP goes ahead for the sinks to preroll");
+  return spec_input_send_event_locked (self, gst_event_new_gap (start, 0));
+}
+
 static gboolean
 announce_late_frame_locked (GstGpuSpectrogram *self, const SpecExcerpt *excerpt)
 {
@@ -31,15 +45,18 @@ announce_late_frame_locked (GstGpuSpectrogram *self, const SpecExcerpt *excerpt)
   if (input->buffers_until_gap == 0 ||
       (--input->buffers_until_gap > 0 && !first_frame_is_late_locked (self)))
     return TRUE;
-  input->buffers_until_gap = 0;
+  return send_gap_locked (self, excerpt->time);
+}
 
-  GstClockTime start =
-      GST_CLOCK_TIME_IS_VALID (excerpt->time) ? excerpt->time : input->timeline.next_time;
-  if (input->timeline.run_samples > 0)
-    start = spec_input_get_pending_time_locked (self);
-  GST_DEBUG_OBJECT (
-      self, "the first frame is far off, so a GAP goes ahead for the sinks to preroll");
-  return spec_input_send_event_locked (self, gst_event_new_gap (start, 0));
+/* Some sources, such as wavparse in GStreamer 1.28, read on past the segment's stop. No frame can
+ * come of that audio, and the EOS behind it may wait in a tee until our sinks have prerolled. */
+static gboolean
+announce_segment_end_locked (GstGpuSpectrogram *self, GstClockTime time)
+{
+  const GstSegment *segment = &self->input.timeline.segment;
+  const gboolean is_past_stop = GST_CLOCK_TIME_IS_VALID (time) && time >= segment->stop;
+  return !is_past_stop || self->input.buffers_until_gap == 0 ||
+      send_gap_locked (self, segment->start);
 }
 
 static gboolean
@@ -63,7 +80,7 @@ take_samples_locked (GstGpuSpectrogram *self, GstBuffer *buffer, const SpecAudio
       !spec_input_end_run_locked (self, "a discontinuity"))
     return FALSE;
   if (excerpt.count == 0)
-    return TRUE;
+    return announce_segment_end_locked (self, excerpt.time);
   if (!spec_input_follow_clock_locked (self, buffer, &excerpt, timing == SPEC_TIMING_DRIFTED))
     return FALSE;
   if (timeline->run_samples == 0) {
