@@ -139,7 +139,7 @@ def batch_row(rig: Rig, report: Report, archive: Workload) -> None:
     }[archive.ending]
     ours, peer = Timing(archive.name, note=f"CPU time, {archive.clips} files"), Timing(name)
     with _made(rig, archive):
-        for _ in range(REPEATS):
+        for _ in range(rig.repeats(REPEATS)):
             ours.seconds.append(_run_batch(rig, archive, "cpu").cpu_seconds)
             try:
                 peer.seconds.append(time_peer(rig, archive))
@@ -155,7 +155,7 @@ def archive_row(rig: Rig, report: Report, archive: Workload) -> None:
     with _made(rig, archive):
         for backend in ("gpu", "cpu", "cpu", "gpu"):
             runs[backend].append(_run_batch(rig, archive, backend))
-    start = statistics.median(time_cuda_start(rig) for _ in range(REPEATS))
+    start = statistics.median(time_cuda_start(rig) for _ in range(rig.repeats(REPEATS)))
 
     ours = Timing(archive.name, [run.cpu_seconds for run in runs["gpu"]], "CPU time")
     peer = Timing("backend=cpu", [run.cpu_seconds for run in runs["cpu"]])

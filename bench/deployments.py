@@ -75,7 +75,7 @@ def levels_row(rig: Rig, report: Report, workload: Workload) -> None:
         run_process(rig, tenth)  # the first run may also scan GStreamer's plugins
         least, most = peak_mib(rig, tenth), peak_mib(rig, whole)
         _check_against_numpy(rig, workload, samples[: 60 * workload.rate, 0])
-        runs = [run_process(rig, whole) for _ in range(REPEATS)]
+        runs = [run_process(rig, whole) for _ in range(rig.repeats(REPEATS))]
         on_the_clock, on_the_cpu = _time_pypam(rig, workload)
         ours = Timing(workload.name, [run.seconds for run in runs], f"{most:.0f} MiB")
         report.compare(ours, on_the_clock, Target(at_least=15))

@@ -35,6 +35,6 @@ endif
 test('bench-dry-run', test_python,
   args: [files('../tests/cpu/test_bench.py'), '--build', meson.project_build_root()],
   depends: [bench_programs, core_plugin, tools],
-  suite: 'pipelines', timeout: 300)
+  env: pipelines_env, suite: 'pipelines', timeout: 300, priority: long_test)
 
 executable('bench-spectrum', 'spectrum.c', dependencies: elements_dep)

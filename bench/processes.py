@@ -59,7 +59,7 @@ def process_row(rig: Rig, report: Report, workload: Workload) -> None:
         commands[backend] = _launch(f"{element} {rig.properties} ! fakesink")
 
     seconds: dict[str, list[float]] = {name: [] for name in commands}
-    for _ in range(REPEATS):
+    for _ in range(rig.repeats(REPEATS)):
         for name, command in commands.items():
             seconds[name].append(run_process(rig, command).seconds)
 
@@ -88,7 +88,7 @@ def auto_row(rig: Rig, report: Report, workload: Workload) -> None:
     rig.stop()
     write_wav(rig.folder / "input.wav", workload)
     seconds: dict[str, list[float]] = {"cpu": [], "gpu": [], "auto": []}
-    for _ in range(AUTO_REPEATS):
+    for _ in range(rig.repeats(AUTO_REPEATS)):
         for backend, times in seconds.items():
             taken, chosen = _time_features(rig, workload, rig.backend(backend))
             times.append(taken)

@@ -33,7 +33,8 @@ def reading_row(rig: Rig, report: Report, workload: Workload) -> None:
     for source in (OURS, PEER):
         _check(rig, source)
     rounds = [
-        [run_process(rig, _launch(source)) for source in (OURS, PEER)] for _ in range(REPEATS)
+        [run_process(rig, _launch(source)) for source in (OURS, PEER)]
+        for _ in range(rig.repeats(REPEATS))
     ]
     whole_mib, peer_mib = (peak_mib(rig, _launch(source)) for source in (OURS, PEER))
     path.unlink()

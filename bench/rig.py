@@ -26,10 +26,14 @@ class Rig:
     scale: float
     timeout: float
     properties: str
+    once: bool = False
     _servers: dict[str, Server] = field(default_factory=dict)
 
     def scaled(self, workload: Workload) -> Workload:
         return replace(workload, seconds=workload.seconds * self.scale)
+
+    def repeats(self, usual: int) -> int:
+        return min(usual, 1) if self.once else usual
 
     def backend(self, name: str) -> str:
         return name if self.on_gpu else "cpu"
@@ -91,7 +95,7 @@ class Rig:
         """A peer that cannot run costs only its own figure."""
         try:
             with self.open(*subject, workload, **options) as peer:
-                return Timing(name, peer.times(repeats, count))
+                return Timing(name, peer.times(self.repeats(repeats), self.repeats(count)))
         except BenchError as error:
             return Timing(name, note=f"no peer: {error}")
 

@@ -42,7 +42,8 @@ def _time_on_device(rig: Rig, workload: Workload, backend: str) -> Timing:
         "memory_limit": DEVICE_MEMORY_LIMIT,
     }
     with rig.open("measure", "analyzer", workload, **options) as ours:
-        return Timing(workload.name, ours.times(REPEATS, DEVICE_PASSES), ours.variant)
+        seconds = ours.times(rig.repeats(REPEATS), rig.repeats(DEVICE_PASSES))
+        return Timing(workload.name, seconds, ours.variant)
 
 
 def _time_compiled(rig: Rig, workload: Workload) -> Timing:

@@ -6,7 +6,23 @@ if system_python.found() and run_command(test_python, '-c', 'import gi, numpy', 
 endif
 
 lsan_sources = get_option('b_sanitize').contains('address') ? files('support/glib-for-lsan.c') : []
-gst_check_dep = declare_dependency(dependencies: gst_check_dep, sources: lsan_sources)
+
+# The tests' own code takes longer to optimise than that would save when it runs.
+test_c_args = ['-Og']
+gst_check_dep = declare_dependency(dependencies: gst_check_dep, sources: lsan_sources,
+  compile_args: test_c_args)
+
+# The C tests share one registry, so that the system's plugins are scanned once.
+registry_env = {
+  'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+  'GST_PLUGIN_PATH': '',
+  'GST_PLUGIN_PATH_1_0': '',
+}
+
+# Meson starts tests in the order of their priority. Long ones go first, so that no core idles while
+# the last of them ends. Tests that run alone go last, since each waits for all before it.
+long_test = 1
+lone_test = -1
 
 subdir('cuda')
 subdir('support')

@@ -4,12 +4,7 @@ rig_lib = static_library('rig', 'rig.c', 'rig-checks.c', dependencies: rig_needs
 rig_dep = declare_dependency(link_with: rig_lib, dependencies: rig_needs,
   sources: get_option('b_sanitize') == 'thread' ? files('glib-for-tsan.c') : [])
 
-element_env = {
-  'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
-  'GST_PLUGIN_PATH': '',
-  'GST_PLUGIN_PATH_1_0': '',
-  'G_SLICE': 'always-malloc',
-}
+element_env = registry_env + {'G_SLICE': 'always-malloc'}
 
 test('framer', executable('test-framer', 'framer.c', dependencies: support_dep),
   suite: 'element', timeout: 300)

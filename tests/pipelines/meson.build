@@ -17,5 +17,6 @@ foreach name : ['arrays', 'batch', 'batch_engine', 'check', 'command', 'docs', '
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: pipelines_env,
     depends: [core_plugin, c_example, command_on_double, tools],
+    priority: name in ['batch', 'docs', 'picture'] ? long_test : 0,
     timeout: 600)
 endforeach

@@ -5,8 +5,12 @@ checked too."""
 
 import importlib.util
 import re
+import shutil
+import subprocess
 import sys
+import tempfile
 import unittest
+from pathlib import Path
 
 from harness import HAS_VIEW, SOURCE, Case, tone, write_wav
 
@@ -53,20 +57,27 @@ class Pages(Case):
 
 
 class Docs(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.inputs = inputs = Path(tempfile.mkdtemp())
+        cls.addClassCleanup(shutil.rmtree, inputs)
+        write_wav(inputs / "speech.wav", 16000, tone(440, 16000, 2))
+        write_wav(inputs / "array.wav", 48000, *(tone(500 * n, 48000, 2) for n in range(1, 5)))
+        encode = "filesrc location=speech.wav ! wavparse ! flacenc ! filesink location=speech.flac"
+        make = SOURCE / "pipelines/examples/make-recordings.py"
+        for command in (
+            ["gst-launch-1.0", "-q", *encode.split()],
+            [sys.executable, make, ".", "0.004"],
+        ):
+            subprocess.run(command, cwd=inputs, check=True)
+
     def setUp(self):
         super().setUp()
-        write_wav(self.folder / "speech.wav", 16000, tone(440, 16000, 2))
-        write_wav(self.folder / "array.wav", 48000, *(tone(500 * n, 48000, 2) for n in range(1, 5)))
-        encode = "filesrc location=speech.wav ! wavparse ! flacenc ! filesink location=speech.flac"
-        self.execute("gst-launch-1.0", *encode.split())
+        shutil.copytree(self.inputs, self.folder, dirs_exist_ok=True)
 
     def check(self, command):
         if re.search("spectrogramview| picture | live ", command) and not HAS_VIEW:
             self.skipTest("spectrogramview was not built")
-        if re.search(r" (street\.wav|deployment|capture\.sigmf-meta) ", command):
-            self.execute(
-                sys.executable, SOURCE / "pipelines/examples/make-recordings.py", ".", "0.004"
-            )
         for shown, stand_in in STAND_INS.items():
             command = re.sub(shown, stand_in, command)
         env = {"GPUSPECTROGRAM_SOURCE": LIVE_SOURCE, "GPUSPECTROGRAM_SCREEN": "fakesink"}

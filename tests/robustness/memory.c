@@ -50,11 +50,16 @@ take_block (SpecNeighbour *neighbour, gint64 size)
 {
   g_auto (SpecDeviceScope) scope = {0};
   void *block = NULL;
-  if (!spec_device_enter (&scope, 0, NULL) ||
-      spec_injector_get_inner ()->alloc (SPEC_MEMORY_DEVICE, size, &block) != SPEC_STATUS_OK)
-    return FALSE;
-  g_ptr_array_add (neighbour, block);
-  return TRUE;
+  /* Meson has malloc () fill all that it hands out. On the double that would be the whole card,
+   * which nothing ever reads. */
+  const char *filling = g_getenv ("MALLOC_PERTURB_");
+  mallopt (M_PERTURB, 0);
+  const gboolean is_taken = spec_device_enter (&scope, 0, NULL) &&
+      spec_injector_get_inner ()->alloc (SPEC_MEMORY_DEVICE, size, &block) == SPEC_STATUS_OK;
+  mallopt (M_PERTURB, filling ? (int) g_ascii_strtoll (filling, NULL, 10) : 0);
+  if (is_taken)
+    g_ptr_array_add (neighbour, block);
+  return is_taken;
 }
 
 static void

@@ -34,5 +34,5 @@ endforeach
 # These fill the card or read its free memory, so they need it to themselves.
 foreach part : ['limits', 'long', 'card', 'streams', 'churn']
   test('soak-' + part, robustness, args: ['-m', 'thorough', '-r', '/' + part],
-    suite: 'soak', env: on_gpu, is_parallel: false, timeout: 600)
+    suite: 'soak', env: on_gpu, is_parallel: false, priority: lone_test, timeout: 600)
 endforeach

@@ -1,3 +1,3 @@
 test('spectrum', executable('spectrum', 'spectrum.c', dependencies: [elements_dep, gst_check_dep]),
   suite: 'spectrum', timeout: 300,
-  env: {'GST_REGISTRY': meson.current_build_dir() / 'registry.bin'})
+  env: registry_env)

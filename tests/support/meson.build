@@ -7,4 +7,4 @@ support_lib = static_library('support',
   override_options: ['optimization=2'],
   dependencies: engine_dep)
 support_dep = declare_dependency(link_with: support_lib, dependencies: engine_dep,
-  sources: lsan_sources)
+  sources: lsan_sources, compile_args: test_c_args)

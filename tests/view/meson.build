@@ -9,4 +9,4 @@ view_tests = executable('view',
   'pooling.c', 'spectrum.c', 'waterfall.c',
   dependencies: [view_dep, elements_dep, gst_app_dep, gst_check_dep])
 test('view', view_tests, suite: 'view', timeout: 300,
-  env: {'GST_REGISTRY': meson.current_build_dir() / 'registry.bin'})
+  env: registry_env, priority: long_test)

@@ -9,6 +9,9 @@
 project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build_dir=$(realpath -m -- "${GPUSPECTROGRAM_BUILD_DIR:-$project_root/build-local}")
 
+# Where ccache is installed, this keeps it from preprocessing each new file a second time.
+export CCACHE_DEPEND=${CCACHE_DEPEND-1}
+
 product_packages=(
   gcc g++ meson ninja-build pkg-config
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libjson-glib-dev libdlpack-dev
