@@ -177,7 +177,7 @@ static void
 fill_rader (SpecTransform *transform)
 {
   const guint size = transform->fft.size;
-  guint32 *powers = transform->powers = g_new (guint32, size);
+  guint32 *powers = transform->powers = g_new0 (guint32, size);
   guint root = 2;
   while (!list_powers (powers, root, transform->points))
     root++;

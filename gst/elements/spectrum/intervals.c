@@ -45,6 +45,7 @@ spec_intervals_advance (SpecIntervals *self, gsize available)
   step.ends_interval = step.samples == rest_of_interval;
   step.ends_window =
       step.samples == rest_of_window || (step.ends_interval && self->length < self->fft_size);
+  /* The window of a short interval takes the rest of its samples from the intervals before. */
   const gboolean windows_reach_back = self->whole_samples < self->fft_size;
   step.is_analysed = windows_reach_back || rest_of_window <= rest_of_interval;
   step.is_whole_window = !windows_reach_back && step.samples == self->fft_size;

@@ -29,8 +29,8 @@ void spec_intervals_begin_buffer (SpecIntervals *self, GstClockTime timestamp);
 
 typedef struct {
   gsize samples;
-  gboolean is_analysed;     /* FALSE for the rest of an interval after its last window */
-  gboolean is_whole_window; /* and no later window reaches back into it */
+  gboolean is_analysed;     /* FALSE for the samples after an interval's last window */
+  gboolean is_whole_window; /* the samples are just one window, and no later one needs them */
   gboolean ends_window;
   gboolean ends_interval;
   GstClockTime timestamp; /* of the interval that the samples belong to */
