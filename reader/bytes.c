@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FIRST_FILE_WINDOW 4096 /* enough for most headers */
+#define SMALL_WINDOW 4096 /* enough for most headers */
 #define WINDOW (64 * 1024)
 #define PIPE_HISTORY (4 * 1024 * 1024)
 #define PIPE_CAPACITY (1024 * 1024)
@@ -55,6 +55,18 @@ spec_bytes_take_error (SpecBytes *self, GError **error)
   return TRUE;
 }
 
+static SpecBytes *
+new_bytes (const char *name, int fd, gint64 size, const gint *interrupt)
+{
+  SpecBytes *self = g_atomic_rc_box_new (SpecBytes);
+  *self = (SpecBytes){.name = g_strdup (name),
+      .fd = fd,
+      .size = size,
+      .interrupt = interrupt,
+      .window = g_byte_array_new ()};
+  return self;
+}
+
 SpecBytes *
 spec_bytes_open (const char *location, const gint *interrupt, GError **error)
 {
@@ -76,14 +88,14 @@ spec_bytes_open (const char *location, const gint *interrupt, GError **error)
   }
   if (S_ISFIFO (status.st_mode))
     fcntl (fd, F_SETPIPE_SZ, PIPE_CAPACITY);
+  return new_bytes (name, fd, S_ISREG (status.st_mode) ? status.st_size : -1, interrupt);
+}
 
-  SpecBytes *self = g_atomic_rc_box_new (SpecBytes);
-  *self = (SpecBytes){.name = g_steal_pointer (&name),
-      .fd = fd,
-      .size = S_ISREG (status.st_mode) ? status.st_size : -1,
-      .interrupt = interrupt,
-      .window = g_byte_array_new ()};
-  return self;
+SpecBytes *
+spec_bytes_duplicate (const SpecBytes *self)
+{
+  /* If no descriptor is left, the copy's first read fails. */
+  return new_bytes (self->name, fcntl (self->fd, F_DUPFD_CLOEXEC, 0), self->size, self->interrupt);
 }
 
 SpecBytes *
@@ -209,7 +221,10 @@ load (SpecBytes *self, gint64 offset, gsize count)
     return 0;
 
   if (self->size >= 0) {
-    g_byte_array_set_size (self->window, MAX (count, offset == 0 ? FIRST_FILE_WINDOW : WINDOW));
+    /* Reading far ahead pays only while the file is read in order. */
+    const gboolean follows =
+        offset > self->window_start && offset < window_end (self) + SMALL_WINDOW;
+    g_byte_array_set_size (self->window, MAX (count, follows ? WINDOW : SMALL_WINDOW));
     self->window_start = offset;
     g_byte_array_set_size (
         self->window, read_file (self, offset, self->window->data, self->window->len));
@@ -242,7 +257,7 @@ spec_bytes_match (SpecBytes *self, gint64 offset, const char *text)
 gsize
 spec_bytes_read (SpecBytes *self, gint64 offset, void *out, gsize count)
 {
-  if (self->size >= 0 && offset >= 0 && count > FIRST_FILE_WINDOW)
+  if (self->size >= 0 && offset >= 0 && count > SMALL_WINDOW)
     return read_file (self, offset, out, count);
 
   gsize done = 0;

@@ -8,6 +8,9 @@
 #include "reader/reader.h"
 
 SpecBytes *spec_bytes_open (const char *location, const gint *interrupt, GError **error);
+/* A second way into the same file, with a window and an error of its own, for another thread or
+ * another part of the file. Not for a pipe. */
+SpecBytes *spec_bytes_duplicate (const SpecBytes *self);
 SpecBytes *spec_bytes_ref (SpecBytes *self);
 void spec_bytes_unref (SpecBytes *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecBytes, spec_bytes_unref)

@@ -57,9 +57,7 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
   const char *name = spec_bytes_get_name (bytes);
   if (!spec_bytes_peek (bytes, 0, 1))
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE, "is empty.");
-  gint64 start = 0;
-  for (gint64 size; (size = spec_id3v2_size (bytes, start));)
-    start += size;
+  const gint64 start = spec_skip_id3v2 (bytes);
 
   SpecLayout layout;
   if (spec_layout_parse (bytes, start, &layout))

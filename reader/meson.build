@@ -15,6 +15,7 @@ reader_sources = files(
   'flac.c',
   'folder.c',
   'listing.c',
+  'lossy/mpeg-header.c',
   'lossy/mpeg.c',
   'lossy/mpg123.c',
   'lossy/ogg.c',

@@ -19,6 +19,15 @@ spec_id3v2_size (SpecBytes *bytes, gint64 offset)
 }
 
 gint64
+spec_skip_id3v2 (SpecBytes *bytes)
+{
+  gint64 start = 0;
+  for (gint64 size; (size = spec_id3v2_size (bytes, start));)
+    start += size;
+  return start;
+}
+
+gint64
 spec_tag_size (SpecBytes *bytes, gint64 offset)
 {
   enum {

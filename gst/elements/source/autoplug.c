@@ -8,6 +8,7 @@
 
 /* Keys of data on the bin, and on a demuxer. */
 #define OUTPUT_KEY "spec-output"
+#define ENTRY_KEY "spec-entry"
 #define TRACK_KEY "spec-track" /* set while the current set of pads has its track */
 #define HAD_TRACK_KEY "spec-had-track"
 
@@ -147,6 +148,7 @@ on_pad_added (GstElement *demuxer, GstPad *pad, gpointer bin)
     gst_pad_add_probe (last_track, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, drop_end, NULL, NULL);
   g_object_set_data (G_OBJECT (demuxer), TRACK_KEY, pad);
   g_object_set_data (G_OBJECT (demuxer), HAD_TRACK_KEY, pad);
+  spec_entry_steer_demuxer (g_object_get_data (bin, ENTRY_KEY), pad);
   plug (bin, pad, caps, FALSE);
 }
 
@@ -166,6 +168,13 @@ link_output (GstBin *bin, GstPad *pad)
   if (earlier)
     gst_pad_unlink (earlier, output);
   gst_pad_link_full (pad, output, GST_PAD_LINK_CHECK_NOTHING);
+}
+
+static void
+watch_packets (GstBin *bin, GstPad *packets, GstPad *audio, const char *type)
+{
+  spec_watch_for_losses (packets, audio, type);
+  spec_entry_announce_packets (g_object_get_data (G_OBJECT (bin), ENTRY_KEY), packets);
 }
 
 static gboolean
@@ -188,7 +197,7 @@ try_factory (GstBin *bin, GstPad *pad, const char *type, GstElementFactory *fact
     g_signal_connect (element, "pad-added", G_CALLBACK (on_pad_added), bin);
     g_signal_connect (element, "no-more-pads", G_CALLBACK (on_no_more_pads), bin);
   } else if (is_audio_decoder (factory)) {
-    spec_watch_for_losses (pad, source, type);
+    watch_packets (bin, pad, source, type);
     link_output (bin, source);
   } else {
     gst_pad_add_probe (source, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, plug_parsed, bin, NULL);
@@ -213,7 +222,7 @@ plug (GstBin *bin, GstPad *pad, GstCaps *caps, gboolean is_parsed)
 {
   const char *type = get_type (caps);
   if (g_str_equal (type, "audio/x-raw") || g_str_equal (type, "audio/x-opus")) {
-    spec_watch_for_losses (pad, NULL, type);
+    watch_packets (bin, pad, NULL, type);
     link_output (bin, pad);
     return;
   }
@@ -251,9 +260,10 @@ spec_find_type (SpecBytes *bytes, gint64 start)
 }
 
 void
-spec_autoplug (GstBin *bin, GstPad *source, GstCaps *type, GstPad *output)
+spec_autoplug (GstBin *bin, GstPad *source, GstCaps *type, GstPad *output, SpecEntry *entry)
 {
   gst_pb_utils_init ();
   g_object_set_data_full (G_OBJECT (bin), OUTPUT_KEY, gst_object_ref (output), gst_object_unref);
+  g_object_set_data (G_OBJECT (bin), ENTRY_KEY, entry);
   plug (bin, source, type, FALSE);
 }

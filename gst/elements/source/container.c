@@ -2,12 +2,12 @@
 
 #include <ogg/ogg.h>
 
+#include "gst/elements/source/ebml.h"
 #include "gst/elements/source/mp4.h"
 #include "reader/lossy/tags.h"
 #include "reader/pcm/layout.h"
 
 #define ASF_MAGIC "0&\xB2u"
-#define MATROSKA_MAGIC "\x1A\x45\xDF\xA3"
 
 static SpecContainerState
 judge_end (SpecBytes *bytes, gint64 stated_end)
@@ -29,51 +29,30 @@ check_mp4 (SpecBytes *bytes)
   return judge_end (bytes, end);
 }
 
-/* A number of Matroska's whose first byte tells its length. Returns that length, or 0. */
-static guint
-read_variable (SpecBytes *bytes, gint64 offset, guint64 *value)
-{
-  const guint8 *first = spec_bytes_peek (bytes, offset, 1);
-  const guint length = first && *first ? 9 - g_bit_storage (*first) : 0;
-  const guint8 *field = length ? spec_bytes_peek (bytes, offset, length) : NULL;
-  *value = field ? spec_load_uint (field, length, TRUE) : 0;
-  return field ? length : 0;
-}
-
-/* Matroska is a tree of elements, each an id and a size. The segment and its clusters are entered.
- * Their children have ids of four bytes, or are among a few with short ones. */
+/* The segment and its clusters are entered, and other elements are passed over. */
 static SpecContainerState
 check_matroska (SpecBytes *bytes)
 {
-  enum {
-    SEGMENT = 0x18538067,
-    CLUSTER = 0x1F43B675,
-    LONGEST_HEADER = 12
-  };
-  static const char short_ids[] = "\xA3\xA0\xE7\xA7\xAB\xAF\xEC\xBF";
   const gint64 file_size = spec_bytes_get_size (bytes);
   gint64 end = file_size;
   gint64 cluster_end = 0;
   gint64 at = 0;
   while (at < end) {
-    guint64 id, size;
-    const guint id_length = read_variable (bytes, at, &id);
-    const guint size_length = read_variable (bytes, at + id_length, &size);
-    if (!id_length || !size_length || id_length > 4 ||
-        (id_length == 1 && !strchr (short_ids, (char) id)) || id_length == 3)
-      return at + LONGEST_HEADER > file_size ? SPEC_CONTAINER_CUT : SPEC_CONTAINER_DAMAGED;
-    const guint64 unknown = (G_GUINT64_CONSTANT (1) << 7 * size_length) - 1;
-    const gint64 start = at + id_length + size_length;
-    const gint64 next = (size & unknown) == unknown ? start : start + (gint64) (size & unknown);
-    if (at < cluster_end && next > cluster_end)
+    SpecElement element;
+    if (!spec_ebml_read_element (bytes, at, &element) || !spec_matroska_is_outer_id (element.id))
+      return at + SPEC_EBML_LONGEST_HEADER > file_size ? SPEC_CONTAINER_CUT
+                                                       : SPEC_CONTAINER_DAMAGED;
+    if (at < cluster_end && element.end > cluster_end)
       return SPEC_CONTAINER_DAMAGED;
-    if (id == SEGMENT && next > start)
-      end = next;
-    if (id == CLUSTER)
-      cluster_end = next;
-    at = id == SEGMENT || id == CLUSTER ? start : next;
+    const gboolean is_segment = element.id == SPEC_MATROSKA_SEGMENT;
+    const gboolean is_cluster = element.id == SPEC_MATROSKA_CLUSTER;
+    if (is_segment && element.end > element.start)
+      end = element.end;
+    if (is_cluster)
+      cluster_end = element.end;
+    at = is_segment || is_cluster ? element.start : element.end;
   }
-  if (spec_bytes_match (bytes, at, MATROSKA_MAGIC))
+  if (spec_bytes_match (bytes, at, SPEC_MATROSKA_MAGIC))
     return SPEC_CONTAINER_JOINED;
   return judge_end (bytes, MAX (at, cluster_end));
 }
@@ -274,28 +253,43 @@ check_voc (SpecBytes *bytes)
   return judge_end (bytes, at);
 }
 
-/* Packets of one size each start with a G. */
-static SpecContainerState
-check_transport_stream (SpecBytes *bytes, guint packet_bytes)
+guint
+spec_container_get_ts_stride (SpecBytes *bytes)
 {
-  gint64 at = 0;
-  for (; at < spec_bytes_get_size (bytes); at += packet_bytes)
+  enum {
+    PACKETS_TO_TRUST = 3
+  };
+  for (guint prefix = 0; prefix <= 4; prefix += 4) {
+    const guint stride = prefix + SPEC_TS_PACKET_BYTES;
+    guint found = 0;
+    while (found < PACKETS_TO_TRUST && spec_bytes_match (bytes, found * stride + prefix, "G"))
+      found++;
+    if (found == PACKETS_TO_TRUST)
+      return stride;
+  }
+  return 0;
+}
+
+/* Each packet starts with a G. */
+static SpecContainerState
+check_transport_stream (SpecBytes *bytes)
+{
+  const guint stride = spec_container_get_ts_stride (bytes);
+  const gint64 size = spec_bytes_get_size (bytes);
+  for (gint64 at = stride - SPEC_TS_PACKET_BYTES; at < size; at += stride)
     if (!spec_bytes_match (bytes, at, "G"))
       return SPEC_CONTAINER_DAMAGED;
-  return judge_end (bytes, at);
+  return size % stride != 0 ? SPEC_CONTAINER_CUT : SPEC_CONTAINER_SEEMS_WHOLE;
 }
 
 SpecContainerState
 spec_container_check (SpecBytes *bytes)
 {
-  enum {
-    TS_PACKET_BYTES = 188
-  };
   if (spec_bytes_get_size (bytes) < 8)
     return SPEC_CONTAINER_SEEMS_WHOLE;
   if (spec_is_mp4 (bytes))
     return check_mp4 (bytes);
-  if (spec_bytes_match (bytes, 0, MATROSKA_MAGIC))
+  if (spec_bytes_match (bytes, 0, SPEC_MATROSKA_MAGIC))
     return check_matroska (bytes);
   if (spec_bytes_match (bytes, 0, "FLV"))
     return check_flv (bytes);
@@ -307,8 +301,8 @@ spec_container_check (SpecBytes *bytes)
     return check_wavpack (bytes);
   if (spec_bytes_match (bytes, 0, "Creative Voice"))
     return check_voc (bytes);
-  if (spec_bytes_match (bytes, 0, "G") && spec_bytes_match (bytes, TS_PACKET_BYTES, "G"))
-    return check_transport_stream (bytes, TS_PACKET_BYTES);
+  if (spec_container_get_ts_stride (bytes) > 0)
+    return check_transport_stream (bytes);
   if (spec_bytes_match (bytes, 0, "TTA1"))
     return check_tta (bytes);
   return check_riff (bytes);

@@ -20,3 +20,8 @@ gboolean spec_container_is_continuous (SpecBytes *bytes);
 
 /* Whether the demuxer of this format can work only in a file that it can seek in. */
 gboolean spec_container_needs_seeking (SpecBytes *bytes);
+
+/* The bytes from one MPEG-TS packet to the next, or 0 for another format. In M2TS, each packet has
+ * a prefix of four bytes. */
+#define SPEC_TS_PACKET_BYTES 188
+guint spec_container_get_ts_stride (SpecBytes *bytes);

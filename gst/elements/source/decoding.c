@@ -4,7 +4,6 @@
 #include <gst/audio/audio.h>
 
 #include "gst/elements/source/autoplug.h"
-#include "gst/elements/source/mp4.h"
 #include "gst/elements/source/own-threads.h"
 #include "reader/lossy/tags.h"
 
@@ -23,13 +22,13 @@
 
 struct SpecDecoding {
   SpecBytes *bytes;
-  GArray *patches;
+  SpecEntry entry;
   GstElement *pipeline;
   GstPad *output;
   GThread *control;
 
   /* Only the source's callbacks use these, one at a time. */
-  gint64 start; /* after any ID3 tags */
+  gint64 start; /* of what the pipeline is shown, which is after any ID3 tags */
   gint64 offset;
   gint64 bytes_read;
 
@@ -39,12 +38,13 @@ struct SpecDecoding {
 
   GMutex lock;
   GCond changed; /* the queue */
-  GCond stop_changed;
+  GCond control_changed;
   GQueue queue;
   gsize queued_bytes;
   gboolean urgent; /* the queue holds something other than buffers */
   gboolean has_duration;
   GstClockTime duration;
+  GstElement *waiting_demuxer; /* which the control thread is to seek */
   gboolean stopping;
   gboolean stopped;
 };
@@ -53,15 +53,16 @@ static void
 finalize (gpointer data)
 {
   SpecDecoding *self = data;
+  gst_clear_object (&self->waiting_demuxer);
   gst_clear_object (&self->pipeline);
   gst_clear_object (&self->output);
   g_queue_clear_full (&self->taken, (GDestroyNotify) gst_mini_object_unref);
   g_queue_clear_full (&self->queue, (GDestroyNotify) gst_mini_object_unref);
   spec_bytes_unref (self->bytes);
-  g_array_unref (self->patches);
+  g_array_unref (self->entry.patches);
   g_mutex_clear (&self->lock);
   g_cond_clear (&self->changed);
-  g_cond_clear (&self->stop_changed);
+  g_cond_clear (&self->control_changed);
 }
 
 static gboolean
@@ -133,12 +134,23 @@ output_query (GstPad *pad, GstObject *parent, GstQuery *query)
   return TRUE;
 }
 
+static void
+ask_for_seek (SpecDecoding *self, GstElement *demuxer)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_set_object (&self->waiting_demuxer, demuxer);
+  g_cond_broadcast (&self->control_changed);
+}
+
 static GstBusSyncReply
 on_message (GstBus *bus, GstMessage *message, gpointer self)
 {
   spec_give_task_own_thread (message);
+  if (gst_message_has_name (message, SPEC_ENTRY_WAITS_FOR_SEEK))
+    ask_for_seek (self, GST_ELEMENT (GST_MESSAGE_SRC (message)));
   if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR ||
-      GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING)
+      GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING ||
+      GST_MESSAGE_TYPE (message) == GST_MESSAGE_APPLICATION)
     push (self, message);
   else
     gst_message_unref (message);
@@ -153,10 +165,7 @@ on_need_data (GstAppSrc *source, guint wanted, gpointer data)
   const gsize room = size < 0 ? PIPE_BLOCK : CLAMP (size - self->offset, 0, wanted);
   guint8 *block = g_try_malloc (room);
   const gsize got = block ? spec_bytes_read_ready (self->bytes, self->offset, block, room, 1) : 0;
-  for (guint i = 0; block && i < self->patches->len; i++) {
-    const SpecPatch *patch = &g_array_index (self->patches, SpecPatch, i);
-    spec_patch_block (block, self->offset, got, patch->bytes, patch->offset, sizeof patch->bytes);
-  }
+  spec_patches_apply (self->entry.patches, block, self->offset, got);
   self->offset += got;
   self->bytes_read += got;
   const gboolean circles = size >= 0 && (self->bytes_read - SPARE_READ_BYTES) / MOST_PASSES > size;
@@ -199,10 +208,9 @@ make_output (SpecDecoding *self)
 static void
 build_pipeline (SpecDecoding *self)
 {
-  for (gint64 tag; (tag = spec_id3v2_size (self->bytes, self->start));)
-    self->start += tag;
-  self->offset = self->start;
+  self->start = spec_skip_id3v2 (self->bytes);
   g_autoptr (GstCaps) type = spec_find_type (self->bytes, self->start);
+  self->offset = self->start = MAX (self->start, self->entry.offset);
   GstElement *source = type ? gst_element_factory_make ("appsrc", NULL) : NULL;
   if (!source) {
     if (type || !gst_registry_check_feature_version (gst_registry_get (), "appsrc", 1, 0, 0))
@@ -219,10 +227,21 @@ build_pipeline (SpecDecoding *self)
   gst_app_src_set_callbacks (GST_APP_SRC (source),
       &(GstAppSrcCallbacks){.need_data = on_need_data, .seek_data = on_seek_data}, self, NULL);
   gst_bin_add (GST_BIN (self->pipeline), source);
-  spec_autoplug (GST_BIN (self->pipeline), GST_BASE_SRC_PAD (source), type, self->output);
+  spec_autoplug (
+      GST_BIN (self->pipeline), GST_BASE_SRC_PAD (source), type, self->output, &self->entry);
 }
 
-/* Any change of state can hang with a decoder, so they are made on this thread. */
+/* Returns NULL when the pass is to stop. */
+static GstElement *
+wait_for_demuxer (SpecDecoding *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  while (!self->stopping && !self->waiting_demuxer)
+    g_cond_wait (&self->control_changed, &self->lock);
+  return self->stopping ? NULL : g_steal_pointer (&self->waiting_demuxer);
+}
+
+/* A seek or a change of state can hang with a decoder, so they are made on this thread. */
 static gpointer
 control (gpointer data)
 {
@@ -231,31 +250,30 @@ control (gpointer data)
   /* With no sink to wait for a clock, data flows in PAUSED. */
   if (gst_element_set_state (self->pipeline, GST_STATE_PAUSED) == GST_STATE_CHANGE_FAILURE)
     GST_ELEMENT_ERROR (self->pipeline, CORE, STATE_CHANGE, ("The demuxer did not start."), (NULL));
-  g_mutex_lock (&self->lock);
-  while (!self->stopping)
-    g_cond_wait (&self->stop_changed, &self->lock);
-  g_mutex_unlock (&self->lock);
+  for (GstElement *demuxer; (demuxer = wait_for_demuxer (self)); gst_object_unref (demuxer))
+    spec_entry_seek (&self->entry, demuxer);
 
   /* A streaming thread may add an element during the first change. */
   gst_element_set_state (self->pipeline, GST_STATE_READY);
   gst_element_set_state (self->pipeline, GST_STATE_NULL);
   g_mutex_lock (&self->lock);
   self->stopped = TRUE;
-  g_cond_broadcast (&self->stop_changed);
+  g_cond_broadcast (&self->control_changed);
   g_mutex_unlock (&self->lock);
   g_atomic_rc_box_release_full (self, finalize);
   return NULL;
 }
 
 SpecDecoding *
-spec_decoding_start (SpecBytes *bytes, GArray *patches)
+spec_decoding_start (SpecBytes *bytes, const SpecEntry *entry)
 {
   SpecDecoding *self = g_atomic_rc_box_new0 (SpecDecoding);
   g_mutex_init (&self->lock);
   g_cond_init (&self->changed);
-  g_cond_init (&self->stop_changed);
+  g_cond_init (&self->control_changed);
   self->bytes = spec_bytes_ref (bytes);
-  self->patches = g_array_ref (patches);
+  self->entry = *entry;
+  g_array_ref (entry->patches);
   self->duration = GST_CLOCK_TIME_NONE;
   self->output = make_output (self);
   self->pipeline = gst_object_ref_sink (gst_pipeline_new (NULL));
@@ -272,9 +290,9 @@ spec_decoding_stop (SpecDecoding *self)
   g_mutex_lock (&self->lock);
   self->stopping = TRUE;
   g_cond_broadcast (&self->changed);
-  g_cond_broadcast (&self->stop_changed);
+  g_cond_broadcast (&self->control_changed);
   const gint64 deadline = g_get_monotonic_time () + STOP_MS * G_TIME_SPAN_MILLISECOND;
-  while (!self->stopped && g_cond_wait_until (&self->stop_changed, &self->lock, deadline))
+  while (!self->stopped && g_cond_wait_until (&self->control_changed, &self->lock, deadline))
     continue;
   const gboolean stopped = self->stopped;
   g_mutex_unlock (&self->lock);

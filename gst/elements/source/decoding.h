@@ -4,12 +4,11 @@
 
 #include <gst/gst.h>
 
-#include "reader/bytes.h"
+#include "gst/elements/source/entry.h"
 
 typedef struct SpecDecoding SpecDecoding;
 
-/* `patches` are those of a SpecMp4Plan. */
-SpecDecoding *spec_decoding_start (SpecBytes *bytes, GArray *patches);
+SpecDecoding *spec_decoding_start (SpecBytes *bytes, const SpecEntry *entry);
 
 /* Returns within a few seconds. FALSE says that a decoder hangs, and may still use the bytes. */
 gboolean spec_decoding_stop (SpecDecoding *self);
@@ -20,7 +19,8 @@ typedef enum {
   SPEC_DECODING_HUNG,
 } SpecDecodingResult;
 
-/* Takes the next buffer, event (caps, segment, EOS), or error or warning message. */
+/* Takes the next buffer, event (caps, segment, EOS), or message (error, warning, or an announced
+ * packet). */
 SpecDecodingResult spec_decoding_pop (SpecDecoding *self, GstMiniObject **item);
 
 /* The container's idea of its duration, or GST_CLOCK_TIME_NONE. Known after the first buffer. */

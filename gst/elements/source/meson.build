@@ -8,8 +8,28 @@ source_needs = [
   gst_dep,
   dependency('gstreamer-pbutils-1.0', version: gst_version),
 ]
+source_sources = files(
+  'autoplug.c',
+  'boxes.c',
+  'container.c',
+  'decoding.c',
+  'ebml.c',
+  'entry.c',
+  'formats.c',
+  'frames.c',
+  'jump/counter.c',
+  'jump/jump.c',
+  'jump/walk-frames.c',
+  'jump/walk-matroska.c',
+  'jump/walk-mp4.c',
+  'jump/walk-ts.c',
+  'jump/walk.c',
+  'losses.c',
+  'mp4.c',
+  'open.c',
+  'opus-track.c',
+  'own-threads.c',
+)
 source_dep = declare_dependency(
-  link_with: static_library('source', 'autoplug.c', 'container.c', 'decoding.c',
-    'formats.c', 'losses.c', 'mp4.c', 'open.c', 'opus-track.c', 'own-threads.c',
-    dependencies: source_needs),
+  link_with: static_library('source', source_sources, dependencies: source_needs),
   dependencies: source_needs)

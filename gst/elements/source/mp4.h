@@ -4,12 +4,8 @@
  * by the reader. */
 #pragma once
 
-#include "reader/bytes.h"
-
-typedef struct {
-  gint64 offset;
-  char bytes[4];
-} SpecPatch;
+#include "gst/elements/source/boxes.h"
+#include "gst/elements/source/patches.h"
 
 typedef struct {
   GArray *patches; /* of SpecPatch */
@@ -19,6 +15,9 @@ typedef struct {
   gint64 first;
   gint64 count;    /* 0 for all that follows */
   gint64 duration; /* of the whole track; 0 if qtdemux is to be asked */
+
+  /* The audio track's box, if its packets are played once and in order; otherwise zeros. */
+  SpecBox plain_track;
 } SpecMp4Plan;
 
 gboolean spec_is_mp4 (SpecBytes *bytes);

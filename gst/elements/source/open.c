@@ -1,14 +1,19 @@
 /* A reader of what GStreamer's decoders give. Samples are counted, and timestamps are only looked
- * at to warn of holes. So a seek decodes its way there. */
+ * at to warn of holes. So a seek jumps only where the packets before it can be counted, and
+ * otherwise decodes its way there. */
 #include "gst/elements/source/open.h"
 
 #include "gst/elements/source/container.h"
 #include "gst/elements/source/decoding.h"
 #include "gst/elements/source/formats.h"
+#include "gst/elements/source/jump/jump.h"
 #include "gst/elements/source/mp4.h"
 #include "gst/elements/source/opus-track.h"
 #include "reader/decoder.h"
 #include "reader/times.h"
+
+/* Decoding this far is quicker than starting the decoders again. */
+#define SHORTEST_JUMP_SECONDS 5
 
 typedef struct {
   SpecReader reader;
@@ -26,6 +31,12 @@ typedef struct {
   GstAdapter *adapter;
   gint64 counted;         /* samples put in the adapter so far */
   GstClockTime next_time; /* the timestamp that would follow without a hole */
+
+  SpecJump *jump;       /* NULL until a seek needs it */
+  gboolean cannot_jump; /* in this file */
+  /* The pass is being checked by the jump, and its audio is only counted. */
+  gboolean is_checking;
+  SpecJumpVerdict verdict;
 } Decoded;
 
 static void
@@ -45,14 +56,31 @@ stop (Decoded *self)
 }
 
 static void
-start (Decoded *self)
+start (Decoded *self, const SpecEntry *entry)
 {
+  stop (self);
+  self->is_checking = entry->announced_packets > 0;
   g_clear_error (&self->failure);
   gst_adapter_clear (self->adapter);
   gst_segment_init (&self->segment, GST_FORMAT_TIME);
   self->counted = self->decoded = 0;
   self->next_time = GST_CLOCK_TIME_NONE;
-  self->decoding = spec_decoding_start (self->reader.bytes, self->mp4.patches);
+  if (!self->hung)
+    self->decoding = spec_decoding_start (self->reader.bytes, entry);
+}
+
+static void
+start_at_beginning (Decoded *self)
+{
+  start (self, &(SpecEntry){.patches = self->mp4.patches});
+}
+
+/* A decoder that starts in the middle may fail on its first packets. */
+static void
+report_damage (Decoded *self)
+{
+  if (!self->is_checking)
+    spec_reader_report_damage (&self->reader, self->counted);
 }
 
 static void
@@ -80,7 +108,7 @@ look_for_hole (Decoded *self, GstClockTime time, gint64 count)
 {
   const GstClockTime shortest = SPEC_SHORTEST_HOLE_SECONDS * GST_SECOND;
   if (GST_CLOCK_TIME_IS_VALID (time) && GST_CLOCK_TIME_IS_VALID (self->next_time) &&
-      time > self->next_time + shortest && !self->reader.shortfall) {
+      time > self->next_time + shortest && !self->reader.shortfall && !self->is_checking) {
     if (self->is_continuous)
       spec_reader_report_damage (&self->reader, self->counted);
     else
@@ -128,7 +156,7 @@ take_buffer (Decoded *self, GstBuffer *buffer)
       : self->opus ? spec_opus_track_decode (self->opus, &self->segment, buffer)
                    : spec_interleave (incoming, buffer);
   if (!audio) {
-    spec_reader_report_damage (&self->reader, self->counted);
+    report_damage (self);
     return;
   }
   const gint64 count = gst_buffer_get_size (audio) / incoming->bpf;
@@ -139,7 +167,8 @@ take_buffer (Decoded *self, GstBuffer *buffer)
   const gint64 end = most ? CLAMP (first + most, 0, count) : count;
   const gint64 kept = end - CLAMP (first, 0, end);
   self->decoded += count;
-  if ((kept == 0 && (count > 0 || self->counted == 0)) || !accept_format (self))
+  if (self->is_checking || (kept == 0 && (count > 0 || self->counted == 0)) ||
+      !accept_format (self))
     return;
   self->counted += kept;
   /* A demuxer may split a sample between two buffers, so an untrimmed one is passed whole. */
@@ -171,11 +200,37 @@ take_message (Decoded *self, GstMessage *message)
     stop (self);
     return;
   }
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_APPLICATION) {
+    g_autoptr (GstSample) packet = spec_entry_parse_announcement (message);
+    if (packet && self->is_checking)
+      self->verdict = spec_jump_check (self->jump, packet, self->decoded);
+    return;
+  }
   g_autoptr (GError) warning = NULL;
   gst_message_parse_warning (message, &warning, NULL);
   if (g_error_matches (warning, GST_STREAM_ERROR, GST_STREAM_ERROR_DECODE) ||
       g_error_matches (warning, GST_STREAM_ERROR, GST_STREAM_ERROR_DEMUX))
-    spec_reader_report_damage (&self->reader, self->counted);
+    report_damage (self);
+}
+
+static SpecDecodingResult
+take_next (Decoded *self)
+{
+  GstMiniObject *item = NULL;
+  const SpecDecodingResult result = spec_decoding_pop (self->decoding, &item);
+  if (result == SPEC_DECODING_HUNG) {
+    self->hung = TRUE;
+    stop (self);
+  } else if (result == SPEC_DECODING_ITEM) {
+    if (GST_IS_BUFFER (item))
+      take_buffer (self, GST_BUFFER_CAST (item));
+    else if (GST_IS_EVENT (item))
+      take_event (self, GST_EVENT_CAST (item));
+    else
+      take_message (self, GST_MESSAGE_CAST (item));
+    gst_mini_object_unref (item);
+  }
+  return result;
 }
 
 /* Decodes until the adapter holds `count` samples, or the stream ends. */
@@ -187,22 +242,8 @@ fill (Decoded *self, gint64 count, GError **error)
           (gint64) gst_adapter_available (self->adapter) < count * self->stored.bpf)) {
     if (spec_reader_is_interrupted (&self->reader, error))
       return FALSE;
-    GstMiniObject *item = NULL;
-    const SpecDecodingResult result = spec_decoding_pop (self->decoding, &item);
-    if (result == SPEC_DECODING_HUNG) {
-      self->hung = TRUE;
-      stop (self);
-    } else if (result == SPEC_DECODING_NOT_YET) {
-      count = self->reader.info.is_pipe ? 1 : count;
-    } else {
-      if (GST_IS_BUFFER (item))
-        take_buffer (self, GST_BUFFER_CAST (item));
-      else if (GST_IS_EVENT (item))
-        take_event (self, GST_EVENT_CAST (item));
-      else
-        take_message (self, GST_MESSAGE_CAST (item));
-      gst_mini_object_unref (item);
-    }
+    if (take_next (self) == SPEC_DECODING_NOT_YET && self->reader.info.is_pipe)
+      count = 1;
   }
   if (self->hung)
     spec_reader_refuse (self->reader.name, error, SPEC_READER_ERROR_BAD_FILE,
@@ -269,15 +310,62 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
   return count;
 }
 
+/* Starts a pass, and decodes until the jump has judged it. */
+static gboolean
+check_pass (Decoded *self, const SpecEntry *entry)
+{
+  start (self, entry);
+  self->verdict = SPEC_JUMP_UNDECIDED;
+  while (self->decoding && self->verdict == SPEC_JUMP_UNDECIDED &&
+      !spec_reader_is_interrupted (&self->reader, NULL))
+    take_next (self);
+  if (self->verdict == SPEC_JUMP_AGREES)
+    return TRUE;
+  g_clear_pointer (&self->jump, spec_jump_free);
+  self->cannot_jump = !spec_reader_is_interrupted (&self->reader, NULL);
+  return FALSE;
+}
+
+/* Tries to start a pass that stands after sample `earliest` and not after `position`. */
+static gboolean
+jump (Decoded *self, gint64 earliest, gint64 position)
+{
+  SpecReader *reader = &self->reader;
+  if (!self->jump) {
+    self->jump = spec_jump_new (reader, &self->mp4);
+    if (!check_pass (
+            self, &(SpecEntry){.patches = self->mp4.patches, .announced_packets = G_MAXUINT}))
+      return FALSE;
+    earliest = 0;
+  }
+
+  const gint64 first = from_ticks (&self->mp4, self->mp4.first, reader->info.rate);
+  const gint64 most = from_ticks (&self->mp4, self->mp4.count, reader->info.rate);
+  const gint64 latest = MIN (position, most ? most : G_MAXINT64 / 2);
+  g_autoptr (GArray) patches = g_array_copy (self->mp4.patches);
+  SpecEntry entry = {.patches = patches};
+  const gint64 landing = spec_jump_plan (self->jump, first + earliest, first + latest, &entry);
+  if (landing < 0 || !check_pass (self, &entry))
+    return FALSE;
+  self->is_checking = FALSE;
+  self->decoded = landing;
+  self->counted = landing - first;
+  return TRUE;
+}
+
 static gint64
 seek (SpecReader *reader, gint64 position, GError **error)
 {
   Decoded *self = (Decoded *) reader;
-  if (position >= reader->position)
+  const gboolean can_go_on = position >= reader->position && !self->is_checking;
+  const gint64 from = can_go_on ? reader->position : 0;
+  if (!self->cannot_jump && position - from > (gint64) SHORTEST_JUMP_SECONDS * reader->info.rate &&
+      jump (self, from, position))
+    return self->counted;
+  /* An attempt to jump may have replaced the pass. */
+  if (can_go_on && !self->is_checking)
     return reader->position;
-  stop (self);
-  if (!self->hung)
-    start (self);
+  start_at_beginning (self);
   return 0;
 }
 
@@ -287,6 +375,7 @@ finalize (SpecReader *reader)
   Decoded *self = (Decoded *) reader;
   stop (self);
   g_clear_error (&self->failure);
+  g_clear_pointer (&self->jump, spec_jump_free);
   g_object_unref (self->adapter);
   g_array_unref (self->mp4.patches);
 }
@@ -329,7 +418,7 @@ spec_source_open_decoded (SpecBytes *bytes, const gint *interrupt, GError **erro
   self->is_continuous = spec_container_is_continuous (bytes);
   self->mp4 = mp4;
   self->adapter = gst_adapter_new ();
-  start (self);
+  start_at_beginning (self);
   if (!fill (self, 0, error))
     return NULL;
   if (self->counted == 0)

@@ -1,0 +1,29 @@
+/* Changes that a demuxer is shown in place of a file's own bytes. The file is not written to. */
+#pragma once
+
+#include "reader/bytes.h"
+
+typedef struct {
+  gint64 offset;
+  guint size;
+  guint8 bytes[16];
+} SpecPatch;
+
+/* `patches` is an array of SpecPatch. */
+static inline void
+spec_patches_add (GArray *patches, gint64 offset, const void *bytes, guint size)
+{
+  SpecPatch patch = {.offset = offset, .size = size};
+  g_assert (size <= sizeof patch.bytes);
+  memcpy (patch.bytes, bytes, size);
+  g_array_append_val (patches, patch);
+}
+
+static inline void
+spec_patches_apply (const GArray *patches, void *block, gint64 offset, gint64 size)
+{
+  for (guint i = 0; i < patches->len; i++) {
+    const SpecPatch *patch = &g_array_index (patches, SpecPatch, i);
+    spec_patch_block (block, offset, size, patch->bytes, patch->offset, patch->size);
+  }
+}
