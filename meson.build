@@ -2,7 +2,8 @@ project('gpuspectrogram', 'c',
   version: '0.2.0',
   license: 'MIT',
   meson_version: '>= 0.61',
-  default_options: ['c_std=c11', 'cpp_std=c++17', 'warning_level=2', 'buildtype=release'])
+  default_options: ['c_std=c11', 'cpp_std=c++17', 'warning_level=2', 'buildtype=release',
+    'b_pch=false'])
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-fvisibility=hidden', '-Wno-unused-parameter', '-Wshadow',
@@ -27,6 +28,7 @@ configure_file(output: 'config.h', configuration: config)
 
 # Headers are included by their path from the project's root.
 root_include = include_directories('.')
+gst_pch = meson.project_source_root() / 'gst/precompiled/gstreamer.h'
 
 subdir('engine')
 subdir('engine/cpu')

@@ -55,6 +55,7 @@ elements_needs = [
 # Tests link the elements statically; the plugin only adds the entry point.
 elements_lib = static_library('elements', elements_sources,
   c_args: vector_args,
+  c_pch: gst_pch,
   dependencies: elements_needs)
 elements_dep = declare_dependency(link_with: elements_lib, dependencies: elements_needs)
 

@@ -28,7 +28,7 @@ batch_sources = files(
 command_needs = [check_dep, elements_dep]
 command_dep = declare_dependency(
   link_whole: static_library('command', command_sources, batch_sources,
-    dependencies: command_needs),
+    c_pch: gst_pch, dependencies: command_needs),
   dependencies: command_needs)
 tools = [executable('gpuspectrogram', dependencies: command_dep, install: true)]
 

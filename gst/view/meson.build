@@ -41,6 +41,7 @@ view_lib = static_library('view',
   'video.c',
   'waterfall.c',
   c_args: vector_args,
+  c_pch: gst_pch,
   dependencies: view_needs)
 view_dep = declare_dependency(link_with: view_lib, dependencies: view_needs)
 

@@ -1,6 +1,7 @@
 robustness = executable('test-robustness',
   'card.c', 'checker.c', 'churn.c', 'draw.c', 'driver.c', 'faults.c', 'limits.c', 'long.c',
   'loop.c', 'main.c', 'memory.c', 'property.c', 'injector.c', 'streams.c',
+  c_pch: gst_pch,
   dependencies: rig_dep)
 
 on_cpu = no_plugins_env + {'GPUSPECTROGRAM_TEST_BACKEND': 'cpu'}

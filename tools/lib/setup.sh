@@ -100,17 +100,19 @@ quietly() {
 
 # configure_build [MESON_OPTION...]: a new build folder gets code for this machine's GPUs only.
 configure_build() {
-  local archs=()
+  local options=(-Dtests=disabled)
   if [[ -f $build_dir/build.ninja ]]; then
     (($# == 0)) || quietly "configuring" meson configure "$build_dir" "$@"
     return
   fi
   if command -v nvcc >/dev/null; then
-    archs=("-Dgpu_archs=$(local_gpu_archs)")
+    options+=("-Dgpu_archs=$(local_gpu_archs)")
   else
     say "nvcc was not found, so this build has the CPU back end only"
   fi
-  quietly "configuring" meson setup "$build_dir" "$project_root" -Dtests=disabled "${archs[@]}" "$@"
+  # A precompiled header shortens the first build, but ccache cannot keep what was built with one.
+  command -v ccache >/dev/null || options+=(-Db_pch=true)
+  quietly "configuring" meson setup "$build_dir" "$project_root" "${options[@]}" "$@"
   grep -o 'This build has the CPU back end only.*' "$build_dir/meson-logs/meson-log.txt" >&2 || true
 }
 

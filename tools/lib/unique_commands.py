@@ -12,5 +12,8 @@ commands = {
     for entry in reversed(json.loads(Path(sys.argv[1]).read_text()))
     if entry["file"].endswith(".c")
 }
+for entry in commands.values():
+    # Clang cannot read GCC's precompiled header.
+    entry["command"] = entry["command"].replace(" -fpch-preprocess -include gstreamer.h", "")
 Path(sys.argv[2]).write_text(json.dumps(list(commands.values())))
 print(*sorted(commands), sep="\n")
