@@ -6,6 +6,15 @@
 #define MOST_PAGE_PACKETS 255
 #define MOST_BYTES_WITHOUT_PAGE (1024 * 1024) /* at the start, before giving up */
 #define MOST_TAG_BYTES 4096
+#define BOOKMARK_SECONDS 10
+
+/* The state after a page. Pages' checksums take long, so a seek does not pass over them again. */
+typedef struct {
+  gint64 link; /* the offset of its track's first page */
+  gint64 page;
+  gint64 granule;
+  gint64 counted;
+} Bookmark;
 
 typedef struct {
   SpecPackets packets;
@@ -14,9 +23,11 @@ typedef struct {
   ogg_sync_state sync;
   gint64 junk; /* bytes since the last good page */
   gboolean ended;
+  GArray *bookmarks; /* in order, and none after a fault */
 
   /* The track, in the link that is being read. */
   ogg_stream_state stream;
+  gint64 link;
   gboolean has_track;
   gboolean track_ended;
   gboolean link_has_data; /* a page has come that does not start a track */
@@ -51,6 +62,13 @@ read_page (Ogg *self, ogg_page *page)
     ogg_sync_wrote (&self->sync, got);
     self->offset += got;
   }
+}
+
+/* Of the page that was read last. */
+static gint64
+get_page_offset (const Ogg *self, const ogg_page *page)
+{
+  return self->offset - (self->sync.fill - self->sync.returned) - page->header_len - page->body_len;
 }
 
 static void
@@ -92,6 +110,7 @@ start_track (Ogg *self, ogg_page *page)
   if (!codec) {
     self->ended = !self->packets.codec && starts_other_audio (&header);
   } else if (spec_packets_set_codec (&self->packets, codec)) {
+    self->link = get_page_offset (self, page);
     self->has_track = TRUE;
     self->track_ended = FALSE;
     self->granule = -1;
@@ -130,6 +149,24 @@ trim_page (Ogg *self, const ogg_page *page, gint64 samples)
   }
 }
 
+/* The page must hold a whole packet, from which the next one's length can be told. */
+static void
+add_bookmark (Ogg *self, const ogg_page *page)
+{
+  const SpecPackets *packets = &self->packets;
+  GArray *bookmarks = self->bookmarks;
+  const gint64 last =
+      bookmarks->len ? g_array_index (bookmarks, Bookmark, bookmarks->len - 1).counted : 0;
+  if (packets->counted < last + (gint64) BOOKMARK_SECONDS * packets->reader.info.rate ||
+      self->page_count < 2 || self->delay > 0 || self->track_ended || packets->faults->warned ||
+      packets->reader.info.is_pipe)
+    return;
+  Bookmark bookmark = {self->link, get_page_offset (self, page), self->granule, packets->counted};
+  for (guint i = 0; i < self->page_count; i++)
+    bookmark.counted += self->page[i].kept;
+  g_array_append_val (bookmarks, bookmark);
+}
+
 static void
 unpack_page (Ogg *self, ogg_page *page)
 {
@@ -160,6 +197,7 @@ unpack_page (Ogg *self, ogg_page *page)
   if (self->page_count > 0)
     trim_page (self, page, samples);
   self->track_ended = ogg_page_eos (page);
+  add_bookmark (self, page);
 }
 
 static void
@@ -207,13 +245,56 @@ next_packet (SpecPackets *packets, SpecPacket *packet)
 }
 
 static void
+move_to (Ogg *self, gint64 offset)
+{
+  ogg_sync_reset (&self->sync);
+  self->offset = offset;
+  self->junk = self->page_count = self->page_next = 0;
+}
+
+static void
 rewind_file (SpecPackets *packets)
 {
   Ogg *self = (Ogg *) packets;
-  ogg_sync_reset (&self->sync);
-  self->offset = self->start;
-  self->junk = self->page_count = self->page_next = 0;
+  move_to (self, self->start);
   self->ended = self->has_track = self->link_has_data = FALSE;
+}
+
+static void
+read_headers (Ogg *self)
+{
+  while (!self->ended && (!self->has_track || self->packets.codec->headers_left > 0))
+    take_page (self);
+}
+
+static gboolean
+go_to_bookmark (SpecPackets *packets, gint64 position)
+{
+  Ogg *self = (Ogg *) packets;
+  guint count = self->bookmarks->len;
+  while (count > 0 && g_array_index (self->bookmarks, Bookmark, count - 1).counted > position)
+    count--;
+  const Bookmark bookmark =
+      count > 0 ? g_array_index (self->bookmarks, Bookmark, count - 1) : (Bookmark){0};
+  if (bookmark.counted <= packets->counted)
+    return FALSE;
+
+  rewind_file (packets);
+  move_to (self, bookmark.link);
+  read_headers (self);
+  /* The page is read again for the packets that lead into the next one. */
+  move_to (self, bookmark.page);
+  ogg_stream_reset (&self->stream);
+  ogg_page page;
+  ogg_packet packet;
+  if (!self->ended && read_page (self, &page) && ogg_stream_pagein (&self->stream, &page) == 0)
+    while (ogg_stream_packetout (&self->stream, &packet) > 0)
+      packets->codec->count (packets->codec, packet.packet, packet.bytes);
+  self->link_has_data = TRUE;
+  self->delay = 0;
+  self->granule = bookmark.granule;
+  packets->counted = bookmark.counted;
+  return TRUE;
 }
 
 static void
@@ -222,21 +303,24 @@ finalize (SpecPackets *packets)
   Ogg *self = (Ogg *) packets;
   ogg_stream_clear (&self->stream);
   ogg_sync_clear (&self->sync);
+  g_array_unref (self->bookmarks);
 }
 
 SpecReader *
 spec_ogg_open (SpecBytes *bytes, gint64 start, GError **error)
 {
-  static const SpecPacketsClass klass = {
-      .next = next_packet, .rewind = rewind_file, .finalize = finalize};
+  static const SpecPacketsClass klass = {.next = next_packet,
+      .rewind = rewind_file,
+      .go_to_bookmark = go_to_bookmark,
+      .finalize = finalize};
   g_autoptr (SpecReader) reader = spec_packets_new (&klass, sizeof (Ogg), bytes);
   Ogg *self = (Ogg *) reader;
   self->start = self->offset = start;
+  self->bookmarks = g_array_new (FALSE, FALSE, sizeof (Bookmark));
   ogg_sync_init (&self->sync);
   ogg_stream_init (&self->stream, 0);
 
-  while (!self->ended && (!self->packets.codec || self->packets.codec->headers_left > 0))
-    take_page (self);
+  read_headers (self);
   if (!self->packets.codec && self->junk == 0 && !reader->shortfall)
     return spec_reader_refuse (reader->name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
         "is an Ogg file without Vorbis or Opus audio.");

@@ -67,9 +67,14 @@ rewind_packets (SpecPackets *self)
 static void
 skip_towards (SpecPackets *self, gint64 position)
 {
+  const gint64 near = position - WARM_UP_SAMPLES - MOST_PACKET_SAMPLES;
+  if (self->klass->go_to_bookmark && self->klass->go_to_bookmark (self, near)) {
+    self->left = 0;
+    self->warming_up = TRUE;
+  }
   SpecPacket packet;
-  while (self->counted < position - WARM_UP_SAMPLES - MOST_PACKET_SAMPLES &&
-      !spec_reader_is_interrupted (&self->reader, NULL) && next_packet (self, &packet)) {
+  while (self->counted < near && !spec_reader_is_interrupted (&self->reader, NULL) &&
+      next_packet (self, &packet)) {
     self->left = 0;
     self->warming_up = TRUE;
   }

@@ -19,6 +19,9 @@ typedef struct {
   /* Returns FALSE at the end. It may replace the codec. */
   gboolean (*next) (SpecPackets *self, SpecPacket *packet);
   void (*rewind) (SpecPackets *self);
+  /* Goes forward to a place at or before `position` that it has passed earlier, sets `counted`, and
+   * returns TRUE. May be NULL. */
+  gboolean (*go_to_bookmark) (SpecPackets *self, gint64 position);
   /* May be NULL. */
   void (*finalize) (SpecPackets *self);
 } SpecPacketsClass;

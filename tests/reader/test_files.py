@@ -224,6 +224,7 @@ class Codecs(Case):
             *(f"-map 0 -map 1 two.{ending}" for ending in ("ogg", "mka", "mp4")),
             "-map 5 long.wma -map 5 long.tta -map 5 -c:a mp2 -ar 16000 long.avi",
             "-map 5 -c:a g722 -ar 16000 g722.wav -map 3 -map 5 video.wmv",
+            *(f"-map 5 -oggpagesize 900 spanning.{ending}" for ending in ("ogg", "opus")),
             *(f"-map 5 long.{ending}" for ending in ("mp3", "ogg", "opus", "flac")),
         )
 
@@ -347,6 +348,18 @@ class Codecs(Case):
             with self.subTest(name):
                 whole = self.read(name).samples
                 starts = [120001, 60003, 127900, 7, 99999]
+                answer = self.read(name, measure=True, spans=[[start, 300] for start in starts])
+                self.assertEqual((answer.length, answer.warnings), (len(whole), []))
+                expected = np.concatenate([whole[start : start + 300] for start in starts])
+                self.assert_same(answer.samples, expected, 1e-5)
+
+    def test_seeks_after_measuring_reach_every_link_of_a_chain(self):
+        for ending in ("ogg", "opus"):
+            with self.subTest(ending):
+                links = self.bytes_of("long." + ending), self.bytes_of("spanning." + ending)
+                name = self.write("chain." + ending, b"".join(links * 2))
+                whole = self.read(name).samples
+                starts = [len(whole) - 300, 150000, 400000, 260000, 330000]
                 answer = self.read(name, measure=True, spans=[[start, 300] for start in starts])
                 self.assertEqual((answer.length, answer.warnings), (len(whole), []))
                 expected = np.concatenate([whole[start : start + 300] for start in starts])
