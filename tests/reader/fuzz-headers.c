@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 #include "gst/elements/source/container.h"
-#include "gst/elements/source/mp4.h"
+#include "gst/elements/source/jump/walk.h"
+#include "gst/elements/source/mp4-pcm.h"
 #include "reader/reader.h"
 
 #define MOST_BYTES (60 * 1024) /* a pipe holds this much */
@@ -20,17 +21,9 @@
 static guint opened;
 
 static void
-read_through (const char *path)
+read_through (SpecReader *reader)
 {
   static double samples[SAMPLE_BYTES / sizeof (double)];
-  g_autoptr (GError) error = NULL;
-  g_autoptr (SpecReader) reader = spec_reader_open (path, NULL, &error);
-  g_assert_true (!reader != !error);
-  if (!reader) {
-    g_assert_true (g_utf8_validate (error->message, -1, NULL));
-    return;
-  }
-  opened++;
   const SpecReaderInfo *info = spec_reader_get_info (reader);
   g_assert_true (info->rate > 0 && info->rate <= G_MAXINT && info->channels > 0);
 
@@ -52,22 +45,53 @@ read_through (const char *path)
 }
 
 static void
+open_and_read (const char *path)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (SpecReader) reader = spec_reader_open (path, NULL, &error);
+  g_assert_true (!reader != !error);
+  g_assert_true (reader || g_utf8_validate (error->message, -1, NULL));
+  opened += reader != NULL;
+  if (reader)
+    read_through (reader);
+}
+
+/* The ids name FFmpeg's first track in Matroska and in MPEG-TS. */
+static void
+walk_through (SpecBytes *bytes, const SpecMp4Plan *plan)
+{
+  static const SpecFrameParser parsers[] = {
+      spec_frame_parse_adts, spec_frame_parse_ac3, spec_frame_parse_mpeg, spec_frame_parse_wavpack};
+  const char *id = spec_bytes_match (bytes, 0, "G") ? "/100" : "/1";
+  for (guint i = 0; i < G_N_ELEMENTS (parsers); i++) {
+    g_autoptr (SpecWalk) walk = spec_walk_new (bytes, plan, id, parsers[i]);
+    for (guint packets = 0; walk && packets < MOST_BYTES && walk->klass->next (walk); packets++)
+      g_assert_true (walk->packet.size > 0 && spec_walk_get_head (walk));
+  }
+}
+
+static void
 try_input (const char *path, const guint8 *data, gsize size)
 {
   alarm (SECONDS_A_FILE);
   FILE *file = fopen (path, "wb");
   g_assert_true (file && fwrite (data, 1, size, file) == size && fclose (file) == 0);
-  read_through (path);
+  open_and_read (path);
 
   g_autoptr (SpecBytes) bytes = spec_bytes_open (path, NULL, NULL);
   spec_container_check (bytes);
-  g_array_unref (spec_mp4_plan (bytes).patches);
+  const SpecMp4Plan plan = spec_mp4_plan (bytes);
+  g_autoptr (SpecReader) pcm = spec_mp4_pcm_open (bytes, &plan);
+  if (pcm)
+    read_through (pcm);
+  walk_through (bytes, &plan);
+  g_array_unref (plan.patches);
 
   int ends[2];
   g_assert_true (pipe (ends) == 0 && write (ends[1], data, size) == (gssize) size);
   close (ends[1]);
   g_autofree char *pipe_path = g_strdup_printf ("/dev/fd/%d", ends[0]);
-  read_through (pipe_path);
+  open_and_read (pipe_path);
   close (ends[0]);
 }
 

@@ -225,6 +225,7 @@ class Codecs(Case):
             "-map 5 long.wma -map 5 long.tta -map 5 -c:a mp2 -ar 16000 long.avi",
             "-map 5 -c:a g722 -ar 16000 g722.wav -map 3 -map 5 video.wmv",
             *(f"-map 5 -oggpagesize 900 spanning.{ending}" for ending in ("ogg", "opus")),
+            "-map 3 -map 5 -c:v mjpeg -c:a pcm_s16le pcm.mov",
             *(f"-map 5 long.{ending}" for ending in ("mp3", "ogg", "opus", "flac")),
         )
 
@@ -339,6 +340,20 @@ class Codecs(Case):
         data = bytearray(self.bytes_of("click.m4a").replace(b"edts", b"free"))
         struct.pack_into(">I", data, data.rindex(b"mdhd") + 20, 32000)
         self.assertIn("lasts 2.000 s", self.read(self.write("short.m4a", data)).shortfall)
+
+    def test_pcm_in_a_movie_is_read_by_its_chunks_and_its_edit_list(self):
+        whole = self.read("long.flac").samples
+        self.ffmpeg("-ss 1.3 -i pcm.mov -c copy trimmed.mov")
+        # The same track as ISO describes it: little-endian, 16 bits.
+        data = self.bytes_of("pcm.mov").replace(b"sowt", b"ipcm")
+        at = data.rindex(b"chan")
+        self.write("iso.mp4", data[:at] + b"pcmC\0\0\0\0\1\x10" + data[at + 10 :])
+        for name, first in [("pcm.mov", 0), ("iso.mp4", 0), ("trimmed.mov", 10400)]:
+            with self.subTest(name):
+                self.assert_same(self.read(name, step=777).samples, whole[first:], 2**-15)
+                answer = self.read(name, measure=True, spans=[[100001, 9000]])
+                self.assertEqual((answer.length, answer.warnings), (len(whole) - first, []))
+                self.assert_same(answer.samples, whole[first + 100001 :][:9000], 2**-15)
 
     def test_a_video_without_audio_is_refused(self):
         self.assertEqual(self.read("silent.mp4").error, "silent.mp4 has no audio track.")

@@ -30,9 +30,12 @@ ENCODED = {
     "float.aiff": "-c:a pcm_f32be",
     "surround.opus": "-ac 6",
     "live.mp4": "-movflags empty_moov",
+    "pcm.mov": "-c:a pcm_s24le -ar 96000",
     "a.flv": "-c:a aac",
     "a.avi": "-c:a pcm_s16le",
     "a.tta": "",
+    "a.ac3": "-ar 32000",
+    "a.aac": "",
 } | dict.fromkeys(PLAIN.split(), "")
 
 

@@ -57,6 +57,7 @@ USUAL = [
     lossy("m4a", "aac", most_channels=6),
     Kind("m4a", "alac", most_channels=6),
     Kind("mka", "flac"),
+    Kind("mov", "pcm_s24le", rates=(96000,)),
     lossy("ts", "mp2", most_channels=2, padded=True, endless=True),
 ]
 LITTLE = ["pcm_s16le", "pcm_s24le", "pcm_s32le", "pcm_f32le", "pcm_f64le"]
@@ -67,8 +68,7 @@ OTHERS = [
     *(Kind(end, codec) for end in ("aiff", "au", "caf") for codec in ["pcm_s8", *BIG, *G711]),
     *(Kind("caf", codec) for codec in LITTLE),
     *(Kind("mka", codec) for codec in ("pcm_s16be", "pcm_s24le")),
-    # At 96 kHz, qtdemux 1.22.0 reads past a table and stops early at random. That is reported.
-    *(Kind("mov", codec, rates=(8000, 44100)) for codec in ("pcm_s16be", "pcm_s24le")),
+    *(Kind("mov", codec) for codec in ["pcm_s8", "pcm_u8", *LITTLE, *BIG]),
     Kind("aiff", "pcm_s16le"),
     Kind("aiff", "pcm_u8"),
     Kind("avi", "pcm_s16le", most_channels=2),

@@ -13,7 +13,7 @@ gboolean
 spec_box_read (SpecBytes *bytes, gint64 offset, SpecBox *box)
 {
   const guint8 *header = spec_bytes_peek (bytes, offset, 8);
-  if (!header || !g_ascii_isalpha (header[5]) || !g_ascii_isalpha (header[6]))
+  if (!header || !g_ascii_isalpha (header[5]) || !g_ascii_isalnum (header[6]))
     return FALSE;
   const gint64 size = spec_box_get_field (bytes, offset, 4);
   *box = (SpecBox){.type = offset + 4,

@@ -25,6 +25,8 @@ source_sources = files(
   'jump/walk-ts.c',
   'jump/walk.c',
   'losses.c',
+  'mp4-pcm.c',
+  'mp4-tables.c',
   'mp4.c',
   'open.c',
   'opus-track.c',

@@ -1,5 +1,7 @@
 #include "gst/elements/source/mp4.h"
 
+#include <gst/gst.h>
+
 #define MOST_LIVE_HEADER_BYTES (1024 * 1024)
 
 gboolean
@@ -32,6 +34,14 @@ spec_mp4_has_second_movie (SpecBytes *bytes)
   SpecBox first, second;
   return spec_box_find (bytes, SPEC_BOX_WHOLE_FILE, "moov", &first) &&
       spec_box_find (bytes, (SpecBox){.start = first.end, .end = G_MAXINT64}, "moov", &second);
+}
+
+gint64
+spec_mp4_to_samples (const SpecMp4Plan *plan, gint64 ticks, guint rate)
+{
+  return ticks
+      ? MIN (gst_util_uint64_scale_round (ticks, rate, plan->ticks_per_second), G_MAXINT64 / 4)
+      : 0;
 }
 
 static void
@@ -134,10 +144,13 @@ plan_trimming (SpecBytes *bytes, SpecBox movie, SpecBox track, SpecBox media, Sp
   plan->duration = has_fragments ? 0 : clock.duration;
   if (spec_box_find (bytes, track, "edts", &box) &&
       !take_edit_list (
-          bytes, box, (double) clock.ticks_per_second / movie_clock.ticks_per_second, plan))
+          bytes, box, (double) clock.ticks_per_second / movie_clock.ticks_per_second, plan)) {
     plan->duration = 0;
-  else
-    plan->plain_track = track;
+  } else if (spec_box_find (bytes, media, "minf", &box) &&
+      spec_box_find (bytes, box, "stbl", &box)) {
+    plan->track = track;
+    plan->tables = box;
+  }
   if (plan->duration == 0)
     return;
   if (plan->first == 0)

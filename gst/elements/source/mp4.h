@@ -16,9 +16,13 @@ typedef struct {
   gint64 count;    /* 0 for all that follows */
   gint64 duration; /* of the whole track; 0 if qtdemux is to be asked */
 
-  /* The audio track's box, if its packets are played once and in order; otherwise zeros. */
-  SpecBox plain_track;
+  /* The audio track's trak and stbl boxes, if its packets are played once and in order. Otherwise
+   * they are empty. */
+  SpecBox track;
+  SpecBox tables;
 } SpecMp4Plan;
+
+gint64 spec_mp4_to_samples (const SpecMp4Plan *plan, gint64 ticks, guint rate);
 
 gboolean spec_is_mp4 (SpecBytes *bytes);
 

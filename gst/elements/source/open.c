@@ -7,7 +7,7 @@
 #include "gst/elements/source/decoding.h"
 #include "gst/elements/source/formats.h"
 #include "gst/elements/source/jump/jump.h"
-#include "gst/elements/source/mp4.h"
+#include "gst/elements/source/mp4-pcm.h"
 #include "gst/elements/source/opus-track.h"
 #include "reader/decoder.h"
 #include "reader/times.h"
@@ -119,14 +119,6 @@ look_for_hole (Decoded *self, GstClockTime time, gint64 count)
       : GST_CLOCK_TIME_NONE;
 }
 
-static gint64
-from_ticks (const SpecMp4Plan *mp4, gint64 ticks, guint rate)
-{
-  return ticks
-      ? MIN (gst_util_uint64_scale_round (ticks, rate, mp4->ticks_per_second), G_MAXINT64 / 4)
-      : 0;
-}
-
 /* The first audio that is kept sets the format, since some decoders correct their first caps. */
 static gboolean
 accept_format (Decoded *self)
@@ -162,8 +154,9 @@ take_buffer (Decoded *self, GstBuffer *buffer)
   const gint64 count = gst_buffer_get_size (audio) / incoming->bpf;
   look_for_hole (self, GST_BUFFER_PTS (audio), count);
 
-  const gint64 first = from_ticks (&self->mp4, self->mp4.first, incoming->rate) - self->decoded;
-  const gint64 most = from_ticks (&self->mp4, self->mp4.count, incoming->rate);
+  const gint64 first =
+      spec_mp4_to_samples (&self->mp4, self->mp4.first, incoming->rate) - self->decoded;
+  const gint64 most = spec_mp4_to_samples (&self->mp4, self->mp4.count, incoming->rate);
   const gint64 end = most ? CLAMP (first + most, 0, count) : count;
   const gint64 kept = end - CLAMP (first, 0, end);
   self->decoded += count;
@@ -259,7 +252,7 @@ stops_before_track_ends (const Decoded *self)
   const gint64 by_time =
       self->next_time <= G_MAXINT64 ? spec_samples_in (self->next_time, rate) : 0;
   return MAX (self->decoded, by_time) + rate / 4 <
-      from_ticks (&self->mp4, self->mp4.duration, rate);
+      spec_mp4_to_samples (&self->mp4, self->mp4.duration, rate);
 }
 
 static void
@@ -339,8 +332,8 @@ jump (Decoded *self, gint64 earliest, gint64 position)
     earliest = 0;
   }
 
-  const gint64 first = from_ticks (&self->mp4, self->mp4.first, reader->info.rate);
-  const gint64 most = from_ticks (&self->mp4, self->mp4.count, reader->info.rate);
+  const gint64 first = spec_mp4_to_samples (&self->mp4, self->mp4.first, reader->info.rate);
+  const gint64 most = spec_mp4_to_samples (&self->mp4, self->mp4.count, reader->info.rate);
   const gint64 latest = MIN (position, most ? most : G_MAXINT64 / 2);
   g_autoptr (GArray) patches = g_array_copy (self->mp4.patches);
   SpecEntry entry = {.patches = patches};
@@ -411,6 +404,11 @@ spec_source_open_decoded (SpecBytes *bytes, const gint *interrupt, GError **erro
   if (spec_container_needs_seeking (bytes))
     spec_bytes_make_seekable (bytes);
   const SpecMp4Plan mp4 = spec_mp4_plan (bytes);
+  SpecReader *pcm = spec_mp4_pcm_open (bytes, &mp4);
+  if (pcm) {
+    g_array_unref (mp4.patches);
+    return pcm;
+  }
 
   g_autoptr (SpecReader) reader = spec_reader_new (&klass, sizeof (Decoded), bytes);
   Decoded *self = (Decoded *) reader;
@@ -427,7 +425,7 @@ spec_source_open_decoded (SpecBytes *bytes, const gint *interrupt, GError **erro
   const GstClockTime duration =
       self->decoding ? spec_decoding_get_duration (self->decoding) : GST_CLOCK_TIME_NONE;
   if (mp4.duration > 0)
-    reader->length = from_ticks (
+    reader->length = spec_mp4_to_samples (
         &mp4, mp4.count ? mp4.count : MAX (mp4.duration - mp4.first, 0), reader->info.rate);
   else if (duration <= G_MAXINT64)
     reader->length = spec_samples_in (duration, reader->info.rate);

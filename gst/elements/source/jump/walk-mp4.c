@@ -2,13 +2,7 @@
  * it may list more. A pass can start at any packet of a file without fragments, by a seek. It can
  * start at a fragment if the demuxer is shown one free box in place of those before. */
 #include "gst/elements/source/jump/walk.h"
-
-/* The rows of a table that have not been read. */
-typedef struct {
-  SpecBytes *bytes;
-  gint64 at;
-  gint64 rows;
-} Table;
+#include "gst/elements/source/mp4-tables.h"
 
 typedef struct {
   gint64 size;
@@ -20,17 +14,13 @@ typedef struct {
   guint ticks_per_second;
   gint64 offset; /* of the next packet */
 
-  /* The movie's tables. A chunk is some packets that lie side by side. */
-  Table sizes;
+  /* The movie's tables. */
+  SpecTable sizes;
   gint64 common_size; /* or 0 if each packet has its own */
   gint64 count_offset;
-  Table chunk_offsets;
-  guint chunk_offset_bytes;
-  Table chunk_sizes;
-  gint64 chunk; /* counts from 1 */
-  gint64 packets_per_chunk;
+  SpecMp4Chunks chunks;
   gint64 left_in_chunk;
-  Table durations;
+  SpecTable durations;
   gint64 duration;
   gint64 left_of_duration;
   gint64 time; /* of the current packet, in ticks */
@@ -46,40 +36,20 @@ typedef struct {
   gboolean fragment_has_audio;
   gint64 base;
   Defaults defaults;
-  Table run;
+  SpecTable run;
   guint run_flags;
 } Mp4;
 
 static gint64
-read_field (Table *table, guint size)
+read_optional (SpecTable *table, gboolean is_present, guint size, gint64 otherwise)
 {
-  table->at += size;
-  return spec_box_get_field (table->bytes, table->at - size, size);
-}
-
-static gint64
-read_optional (Table *table, gboolean is_present, guint size, gint64 otherwise)
-{
-  return is_present ? read_field (table, size) : otherwise;
+  return is_present ? spec_table_read_field (table, size) : otherwise;
 }
 
 static gint64
 get_start (const SpecBox *box)
 {
   return box->type - 4;
-}
-
-/* `count_offset` is where in the box the rows' number stands. */
-static gboolean
-open_table (
-    Mp4 *self, SpecBox tables, const char *type, guint count_offset, guint row_bytes, Table *table)
-{
-  SpecBox box;
-  if (!spec_box_find (self->walk.bytes, tables, type, &box))
-    return FALSE;
-  *table = (Table){.bytes = spec_walk_add_window (&self->walk), .at = box.start + count_offset};
-  table->rows = read_field (table, 4);
-  return table->at + table->rows * row_bytes <= box.end;
 }
 
 static gboolean
@@ -92,30 +62,11 @@ open_tables (Mp4 *self, SpecBox tables)
     return FALSE;
   self->common_size = spec_box_get_field (bytes, box.start + 4, 4);
   self->count_offset = box.start + 8;
-  self->chunk_offset_bytes = spec_box_find (bytes, tables, "co64", &box) ? 8 : 4;
-  return open_table (self, tables, "stsz", 8, self->common_size ? 0 : 4, &self->sizes) &&
-      open_table (self, tables, self->chunk_offset_bytes == 8 ? "co64" : "stco", 4,
-          self->chunk_offset_bytes, &self->chunk_offsets) &&
-      open_table (self, tables, "stsc", 4, 12, &self->chunk_sizes) &&
-      open_table (self, tables, "stts", 4, 8, &self->durations);
-}
-
-static gboolean
-start_chunk (Mp4 *self)
-{
-  Table *table = &self->chunk_sizes;
-  self->chunk++;
-  if (table->rows > 0 && spec_box_get_field (table->bytes, table->at, 4) <= self->chunk) {
-    table->rows--;
-    const gint64 first_chunk = read_field (table, 4);
-    self->packets_per_chunk = read_field (table, 4);
-    const gint64 description = read_field (table, 4);
-    if (first_chunk != self->chunk || description != 1)
-      return FALSE;
-  }
-  self->left_in_chunk = self->packets_per_chunk;
-  self->offset = read_field (&self->chunk_offsets, self->chunk_offset_bytes);
-  return self->chunk_offsets.rows-- > 0 && self->left_in_chunk > 0;
+  GPtrArray *windows = self->walk.windows;
+  return spec_table_open (
+             &self->sizes, bytes, tables, "stsz", 8, self->common_size ? 0 : 4, windows) &&
+      spec_table_open (&self->durations, bytes, tables, "stts", 4, 8, windows) &&
+      spec_mp4_chunks_open (&self->chunks, bytes, tables, windows);
 }
 
 static gboolean
@@ -135,13 +86,17 @@ next_in_tables (Mp4 *self)
   /* A seek cannot tell apart packets that have the same time. */
   const gboolean has_own_time = self->duration > 0;
   self->time += self->duration;
-  if (self->left_in_chunk == 0 && !start_chunk (self))
-    return FALSE;
+  if (self->left_in_chunk == 0) {
+    if (!spec_mp4_chunks_next (&self->chunks))
+      return FALSE;
+    self->offset = self->chunks.offset;
+    self->left_in_chunk = self->chunks.packets;
+  }
   while (self->left_of_duration == 0) {
     if (self->durations.rows-- <= 0)
       return FALSE;
-    self->left_of_duration = read_field (&self->durations, 4);
-    self->duration = read_field (&self->durations, 4);
+    self->left_of_duration = spec_table_read_field (&self->durations, 4);
+    self->duration = spec_table_read_field (&self->durations, 4);
   }
   self->sizes.rows--;
   self->left_in_chunk--;
@@ -195,9 +150,9 @@ start_track_fragment (Mp4 *self)
     return start_fragment (self);
   if (!spec_box_find (bytes, part, "tfhd", &header))
     return FALSE;
-  Table fields = {.bytes = bytes, .at = header.start};
-  const guint flags = read_field (&fields, 4);
-  if (read_field (&fields, 4) != self->track_id)
+  SpecTable fields = {.bytes = bytes, .at = header.start};
+  const guint flags = spec_table_read_field (&fields, 4);
+  if (spec_table_read_field (&fields, 4) != self->track_id)
     return TRUE;
   self->offset = self->base =
       read_optional (&fields, flags & HAS_BASE, 8, get_start (&self->fragment));
@@ -220,7 +175,7 @@ next_in_fragments (Mp4 *self)
     HAS_FLAGS = 0x400,
     HAS_TIME_OFFSETS = 0x800
   };
-  Table *run = &self->run;
+  SpecTable *run = &self->run;
   while (run->rows == 0) {
     SpecBox box;
     if (!take_box (self->walk.bytes, &self->rest_of_runs, "trun", &box)) {
@@ -229,10 +184,10 @@ next_in_fragments (Mp4 *self)
       continue;
     }
     run->at = box.start;
-    self->run_flags = read_field (run, 4);
-    run->rows = read_field (run, 4);
+    self->run_flags = spec_table_read_field (run, 4);
+    run->rows = spec_table_read_field (run, 4);
     if (self->run_flags & HAS_OFFSET)
-      self->offset = self->base + (gint32) read_field (run, 4);
+      self->offset = self->base + (gint32) spec_table_read_field (run, 4);
     run->at += self->run_flags & HAS_FIRST_FLAGS ? 4 : 0;
   }
 
@@ -279,7 +234,6 @@ prepare_for_fragments (Mp4 *self, SpecBox track)
       spec_box_find (bytes, movie, "mvex", &extends);
   if (!self->has_fragments || !spec_box_find (bytes, track, "tkhd", &box))
     return;
-  self->run.bytes = spec_walk_add_window (&self->walk);
   self->track_id =
       spec_box_get_field (bytes, box.start + 4 + 2 * spec_box_get_time_size (bytes, &box), 4);
   while (take_box (bytes, &extends, "trex", &box))
@@ -296,11 +250,8 @@ spec_walk_mp4_new (SpecBytes *bytes, const SpecMp4Plan *plan)
   Mp4 *self = (Mp4 *) walk;
   self->ticks_per_second = plan->ticks_per_second;
   self->run.bytes = bytes;
-  SpecBox box;
-  if (!spec_box_find (bytes, plan->plain_track, "mdia", &box) ||
-      !spec_box_find (bytes, box, "minf", &box) || !spec_box_find (bytes, box, "stbl", &box) ||
-      !open_tables (self, box))
+  if (!open_tables (self, plan->tables))
     return NULL;
-  prepare_for_fragments (self, plan->plain_track);
+  prepare_for_fragments (self, plan->track);
   return g_steal_pointer (&walk);
 }

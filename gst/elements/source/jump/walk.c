@@ -37,14 +37,6 @@ spec_walk_allocate (const SpecWalkClass *klass, SpecBytes *bytes)
   return self;
 }
 
-SpecBytes *
-spec_walk_add_window (SpecWalk *self)
-{
-  SpecBytes *window = spec_bytes_duplicate (self->bytes);
-  g_ptr_array_add (self->windows, window);
-  return window;
-}
-
 void
 spec_walk_free (SpecWalk *self)
 {

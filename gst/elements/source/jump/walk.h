@@ -33,7 +33,7 @@ typedef struct {
 struct SpecWalk {
   const SpecWalkClass *klass;
   SpecBytes *bytes;
-  GPtrArray *windows; /* those from spec_walk_add_window() */
+  GPtrArray *windows; /* duplicates of `bytes` that the kind has made */
   SpecWalkPacket packet;
 };
 
@@ -50,8 +50,6 @@ const guint8 *spec_walk_get_head (SpecWalk *self);
 /* The rest is for the kinds of walk. */
 
 gpointer spec_walk_allocate (const SpecWalkClass *klass, SpecBytes *bytes);
-/* One more way into the file, for a part that is read side by side with others. */
-SpecBytes *spec_walk_add_window (SpecWalk *self);
 
 SpecWalk *spec_walk_frames_new (SpecBytes *bytes, SpecFrameParser parse);
 SpecWalk *spec_walk_matroska_new (SpecBytes *bytes, guint track);
