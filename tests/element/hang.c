@@ -104,9 +104,7 @@ GST_END_TEST
 int
 main (int argc, char **argv)
 {
-  g_unsetenv ("GPUSPECTROGRAM_TEST_BACKEND");
-  g_setenv ("CK_FORK", "yes", TRUE);
-  spec_rig_init (&argc, &argv);
+  spec_rig_init_forking (&argc, &argv);
 
   Suite *suite = suite_create ("hang");
   TCase *tcase = spec_rig_add_tcase (suite, "hang");

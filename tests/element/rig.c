@@ -13,6 +13,14 @@ spec_rig_init (int *argc, char ***argv)
     g_error ("The elements cannot be registered.");
 }
 
+void
+spec_rig_init_forking (int *argc, char ***argv)
+{
+  g_unsetenv ("GPUSPECTROGRAM_TEST_BACKEND");
+  g_setenv ("CK_FORK", "yes", TRUE);
+  spec_rig_init (argc, argv);
+}
+
 const char *
 spec_rig_backend (void)
 {

@@ -39,6 +39,9 @@ typedef struct {
 /* Registers the elements, and picks the back end by tests/support/environment.h. */
 void spec_rig_init (int *argc, char ***argv);
 
+/* The same for tests that each need a process of their own, in which CUDA has not started. */
+void spec_rig_init_forking (int *argc, char ***argv);
+
 /* The `backend` for tests. `fused` becomes `gpu`, so that the other sizes run too. */
 const char *spec_rig_backend (void);
 

@@ -1,6 +1,7 @@
 """gpuspectrogram-check from outside, with every GPU hidden. tests/tools has its GPU paths."""
 
 import json
+import re
 import unittest
 
 from harness import BUILD, Case
@@ -18,7 +19,9 @@ class Check(Case):
     def test_json(self):
         report = json.loads(self.execute(CHECK, "--json", env=NO_GPU))
         self.assertEqual((report["ok"], report["gpus"]), (True, []))
-        self.assertEqual([entry["found"] for entry in report["elements"][:3]], [True] * 3)
+        found = {entry["name"] for entry in report["elements"] if entry["found"]}
+        plugin = self.execute("gst-inspect-1.0", "--plugin", "gpuspectrogram")
+        self.assertEqual(found - {"spectrogramview"}, set(re.findall(r"^  (\w+): ", plugin, re.M)))
         cpu, *others = report["backends"]
         self.assertLess(cpu["relative_error"], 1e-5)
         self.assertEqual([entry["status"] for entry in others], ["unavailable"] * 2)

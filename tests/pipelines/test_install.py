@@ -1,6 +1,7 @@
 """What `meson install` lays down works without the build folder."""
 
 import json
+import os
 import unittest
 from pathlib import Path
 
@@ -32,7 +33,8 @@ class Install(Case):
         (described,) = self.root.rglob("gpuspectrogram-analyzer.pc")
         described.write_text(described.read_text().replace("prefix=/", f"prefix={self.root}/", 1))
         flags = self.execute("pkg-config", "--dont-define-prefix", "--cflags", "--libs", described)
-        self.execute("cc", SOURCE / "api/example.c", *flags.split(), "-lm")
+        flags += " -lm " + os.environ.get("LDFLAGS", "")
+        self.execute("cc", SOURCE / "api/example.c", *flags.split())
         env = {"LD_LIBRARY_PATH": str(described.parents[1])}
         self.assertIn("finds 1000 Hz", self.execute("./a.out", env=env))
         self.assertNotIn("libgst", self.execute("ldd", "a.out", env=env))

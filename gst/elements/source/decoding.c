@@ -189,6 +189,17 @@ on_seek_data (GstAppSrc *source, guint64 offset, gpointer data)
   return TRUE;
 }
 
+/* In GStreamer 1.28, appsrc sends a segment after each flush even to a demuxer that pulls. qtdemux
+ * then forgets the seek that it is making, and ends. */
+static GstPadProbeReturn
+drop_segment_when_pulled (GstPad *pad, GstPadProbeInfo *info, gpointer unused)
+{
+  return GST_PAD_MODE (pad) == GST_PAD_MODE_PULL &&
+          GST_EVENT_TYPE (GST_PAD_PROBE_INFO_EVENT (info)) == GST_EVENT_SEGMENT
+      ? GST_PAD_PROBE_DROP
+      : GST_PAD_PROBE_OK;
+}
+
 static GstPad *
 make_output (SpecDecoding *self)
 {
@@ -226,6 +237,8 @@ build_pipeline (SpecDecoding *self)
       size < 0 ? GST_APP_STREAM_TYPE_STREAM : GST_APP_STREAM_TYPE_RANDOM_ACCESS, NULL);
   gst_app_src_set_callbacks (GST_APP_SRC (source),
       &(GstAppSrcCallbacks){.need_data = on_need_data, .seek_data = on_seek_data}, self, NULL);
+  gst_pad_add_probe (GST_BASE_SRC_PAD (source), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+      drop_segment_when_pulled, NULL, NULL);
   gst_bin_add (GST_BIN (self->pipeline), source);
   spec_autoplug (
       GST_BIN (self->pipeline), GST_BASE_SRC_PAD (source), type, self->output, &self->entry);

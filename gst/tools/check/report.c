@@ -224,8 +224,8 @@ check_gpus (Findings *findings, gint device)
 JsonObject *
 spec_report_new (gint device, gboolean require_gpu)
 {
-  static const char *const names[] = {
-      "gpuspectrogram", "spectrogramclip", "spectrogramsink", "spectrogramview"};
+  static const char *const names[] = {"gpuspectrogram", "spectrogramclip", "spectrogramsink",
+      "spectrogramview", "recordingsrc", "gpuspectrum"};
   JsonObject *report = json_object_new ();
   json_object_set_int_member (report, "format_version", FORMAT_VERSION);
   describe_versions (add_object (report, "versions"));
