@@ -26,6 +26,7 @@ reader_sources = files(
   'pcm/apple.c',
   'pcm/au.c',
   'pcm/chunks.c',
+  'pcm/ircam.c',
   'pcm/layout.c',
   'pcm/pcm.c',
   'pcm/sphere.c',

@@ -7,8 +7,8 @@
 #define GSM_BLOCK_SAMPLES 320
 
 static const struct {
-  const char *magic;
-  const char *form; /* at offset 8, if it is not NULL */
+  const char *magic; /* NULL for IRCAM, which has many */
+  const char *form;  /* at offset 8, if it is not NULL */
   const char *name;
   gboolean (*parse) (SpecBytes *bytes, gint64 start, SpecLayout *layout);
 } containers[] = {
@@ -22,13 +22,15 @@ static const struct {
     {".snd", NULL, "AU", spec_au_parse},
     {"dns.", NULL, "AU", spec_au_parse},
     {"NIST_1A", NULL, "SPHERE", spec_sphere_parse},
+    {NULL, NULL, "IRCAM", spec_ircam_parse},
 };
 
 static gint
 find_container (SpecBytes *bytes, gint64 start)
 {
   for (guint i = 0; i < G_N_ELEMENTS (containers); i++)
-    if (spec_bytes_match (bytes, start, containers[i].magic) &&
+    if ((containers[i].magic ? spec_bytes_match (bytes, start, containers[i].magic)
+                             : spec_is_ircam (bytes, start)) &&
         (!containers[i].form || spec_bytes_match (bytes, start + 8, containers[i].form)))
       return i;
   return -1;
@@ -118,10 +120,10 @@ spec_layout_find_joined_file (SpecBytes *bytes, const SpecLayout *layout, gint64
     gint64 tag;
     if (!byte)
       break;
+    if (starts_file (bytes, at))
+      return at;
     if (is_padding)
       at++;
-    else if (starts_file (bytes, at))
-      return at;
     else if ((tag = spec_tag_size (bytes, at)))
       at += tag;
     else if (layout->chunks && spec_chunk_read (bytes, layout->chunks, at, &chunk) &&

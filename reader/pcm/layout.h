@@ -1,6 +1,6 @@
-/* Containers that hold their audio in one stretch of bytes: WAV and its relatives, AIFF, CAF, AU
- * and SPHERE. libsndfile hides a file that is cut and believes a header that is too short, so the
- * headers are parsed here, and libsndfile is told where the audio really ends. */
+/* Containers that hold their audio in one stretch of bytes: WAV and its relatives, AIFF, CAF, AU,
+ * SPHERE and IRCAM. libsndfile hides a file that is cut and believes a header that is too short, so
+ * the headers are parsed here, and libsndfile is told where the audio really ends. */
 #pragma once
 
 #include "reader/decoder.h"
@@ -52,6 +52,9 @@ gboolean spec_aiff_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
 gboolean spec_caf_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
 gboolean spec_au_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
 gboolean spec_sphere_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_ircam_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+
+gboolean spec_is_ircam (SpecBytes *bytes, gint64 start);
 
 /* Takes "cu8", "cs8", "cs16", "cf32" or a SigMF datatype. `channels` counts complex channels. */
 gboolean spec_layout_set_datatype (SpecLayout *layout, const char *datatype, guint64 channels);

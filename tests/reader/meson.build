@@ -18,7 +18,7 @@ damaged_files_env = {
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'lsan.supp',
 }
 
-foreach name : ['files', 'folders', 'fuzz', 'jumps', 'matrix', 'radio']
+foreach name : ['files', 'folders', 'fuzz', 'jumps', 'losses', 'matrix', 'radio']
   test('reader-' + name, test_python, suite: 'reader',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: reader_env + (name == 'files' ? damaged_files_env : {}),

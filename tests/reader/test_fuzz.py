@@ -20,7 +20,7 @@ sample_rate -i 8000
 sample_coding -s3 pcm
 end_head
 """
-PLAIN = "a.w64 a.aiff a.caf a.au a.flac a.mp3 a.ogg a.opus a.m4a a.webm a.wma a.ts a.wv a.voc"
+PLAIN = "a.w64 a.aiff a.caf a.au a.flac a.mp3 a.ogg a.opus a.m4a a.webm a.wma a.ts a.wv a.voc a.sf"
 ENCODED = {
     "rf64.wav": "-rf64 always -c:a pcm_s24le",
     "adpcm.wav": "-c:a adpcm_ms",

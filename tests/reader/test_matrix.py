@@ -71,6 +71,7 @@ OTHERS = [
     *(Kind("mov", codec) for codec in ["pcm_s8", "pcm_u8", *LITTLE, *BIG]),
     Kind("aiff", "pcm_s16le"),
     Kind("aiff", "pcm_u8"),
+    *(Kind("sf", codec, endless=True) for codec in ["pcm_s8", *LITTLE, *G711]),
     Kind("avi", "pcm_s16le", most_channels=2),
     Kind("mka", "pcm_f32le"),
     Kind("voc", "pcm_s16le", most_channels=2, endless=True),
@@ -229,7 +230,9 @@ class Matrix(Case):
                     answer = self.read(self.write("damaged." + kind.ending, data), quiet=False)
                     if answer.error or answer.warnings:
                         continue
-                    self.assertEqual(answer.count, whole.count)
+                    # An Opus packet's first bytes say how long it is, up to 120 ms.
+                    is_bare_opus = kind.codec == "libopus" and kind.ending != "opus"
+                    self.assertAlmostEqual(answer.count, whole.count, delta=5760 * is_bare_opus)
                     if kind.ending in ("flac", "ogg", "opus"):
                         self.assert_same(answer.samples, whole.samples)
 

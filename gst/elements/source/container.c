@@ -1,9 +1,8 @@
 #include "gst/elements/source/container.h"
 
-#include <ogg/ogg.h>
-
-#include "gst/elements/source/ebml.h"
+#include "gst/elements/source/frames.h"
 #include "gst/elements/source/mp4.h"
+#include "gst/elements/source/scan.h"
 #include "reader/lossy/tags.h"
 #include "reader/pcm/layout.h"
 
@@ -15,95 +14,12 @@ judge_end (SpecBytes *bytes, gint64 stated_end)
   return stated_end > spec_bytes_get_size (bytes) ? SPEC_CONTAINER_CUT : SPEC_CONTAINER_SEEMS_WHOLE;
 }
 
-/* qtdemux reads on through the fragments of a joined file, but not into a second movie. It ends at
- * a fragment that it cannot parse. */
+/* qtdemux does not read on into a second movie. */
 static SpecContainerState
 check_mp4 (SpecBytes *bytes)
 {
-  const gint64 end = spec_mp4_find_end (bytes);
-  if (!spec_mp4_has_fragments (bytes))
-    return spec_mp4_has_second_movie (bytes) ? SPEC_CONTAINER_JOINED : judge_end (bytes, end);
-  if (end < spec_bytes_get_size (bytes) && spec_tag_size (bytes, end) == 0 &&
-      !spec_bytes_match (bytes, end + 4, "mdat"))
-    return SPEC_CONTAINER_DAMAGED;
-  return judge_end (bytes, end);
-}
-
-/* The segment and its clusters are entered, and other elements are passed over. */
-static SpecContainerState
-check_matroska (SpecBytes *bytes)
-{
-  const gint64 file_size = spec_bytes_get_size (bytes);
-  gint64 end = file_size;
-  gint64 cluster_end = 0;
-  gint64 at = 0;
-  while (at < end) {
-    SpecElement element;
-    if (!spec_ebml_read_element (bytes, at, &element) || !spec_matroska_is_outer_id (element.id))
-      return at + SPEC_EBML_LONGEST_HEADER > file_size ? SPEC_CONTAINER_CUT
-                                                       : SPEC_CONTAINER_DAMAGED;
-    if (at < cluster_end && element.end > cluster_end)
-      return SPEC_CONTAINER_DAMAGED;
-    const gboolean is_segment = element.id == SPEC_MATROSKA_SEGMENT;
-    const gboolean is_cluster = element.id == SPEC_MATROSKA_CLUSTER;
-    if (is_segment && element.end > element.start)
-      end = element.end;
-    if (is_cluster)
-      cluster_end = element.end;
-    at = is_segment || is_cluster ? element.start : element.end;
-  }
-  if (spec_bytes_match (bytes, at, SPEC_MATROSKA_MAGIC))
-    return SPEC_CONTAINER_JOINED;
-  return judge_end (bytes, MAX (at, cluster_end));
-}
-
-/* Each tag is followed by its size again. */
-static SpecContainerState
-check_flv (SpecBytes *bytes)
-{
-  enum {
-    FIRST_TAG = 13,
-    TAG_HEADER_BYTES = 11
-  };
-  for (gint64 at = FIRST_TAG; at < spec_bytes_get_size (bytes); at += 4) {
-    const guint8 *field = spec_bytes_peek (bytes, at + 1, 3);
-    const guint64 size = TAG_HEADER_BYTES + (field ? spec_load_uint (field, 3, TRUE) : 0);
-    at += size;
-    if (!(field = spec_bytes_peek (bytes, at, 4)))
-      return SPEC_CONTAINER_CUT;
-    if (spec_load_uint (field, 4, TRUE) != size)
-      return SPEC_CONTAINER_DAMAGED;
-  }
-  return SPEC_CONTAINER_SEEMS_WHOLE;
-}
-
-/* Pages have checksums, and the last one says that it is the last. */
-static SpecContainerState
-check_ogg (SpecBytes *bytes)
-{
-  enum {
-    BLOCK = 64 * 1024
-  };
-  gboolean has_ended = FALSE;
-  gboolean has_skipped = FALSE;
-  gboolean is_damaged = FALSE;
-  ogg_sync_state sync;
-  ogg_sync_init (&sync);
-  gint64 at = 0;
-  for (gsize got; (got = spec_bytes_read (bytes, at, ogg_sync_buffer (&sync, BLOCK), BLOCK));
-       at += got) {
-    ogg_sync_wrote (&sync, got);
-    ogg_page page;
-    for (long size; (size = ogg_sync_pageseek (&sync, &page));) {
-      has_skipped |= size < 0;
-      is_damaged |= size > 0 && has_skipped;
-      has_ended = size > 0 ? ogg_page_eos (&page) : has_ended;
-    }
-  }
-  ogg_sync_clear (&sync);
-  if (is_damaged || (has_skipped && !has_ended))
-    return SPEC_CONTAINER_DAMAGED;
-  return has_ended ? SPEC_CONTAINER_SEEMS_WHOLE : SPEC_CONTAINER_CUT;
+  return spec_mp4_has_second_movie (bytes) ? SPEC_CONTAINER_JOINED
+                                           : judge_end (bytes, spec_mp4_find_end (bytes));
 }
 
 /* The packets in ASF's data object have one size, and nearly always start with the same flags. */
@@ -223,17 +139,33 @@ check_tta (SpecBytes *bytes)
       : judge_end (bytes, end);
 }
 
-/* Blocks state their size, and tags may follow the last. */
+/* Blocks state their size and their samples, and tags may follow the last. The first block of a
+ * file also states the file's samples, if its writer could go back. */
 static SpecContainerState
 check_wavpack (SpecBytes *bytes)
 {
+  enum {
+    TOTAL_OFFSET = 12,
+    INDEX_OFFSET = 16
+  };
   gint64 at = 0;
-  for (const guint8 *size;
-       spec_bytes_match (bytes, at, "wvpk") && (size = spec_bytes_peek (bytes, at + 4, 4));)
-    at += 8 + spec_load_uint (size, 4, FALSE);
-  if (at < spec_bytes_get_size (bytes) && spec_tag_size (bytes, at) == 0)
-    return SPEC_CONTAINER_DAMAGED;
-  return judge_end (bytes, at);
+  gint64 samples_left = 0;
+  SpecFrame block;
+  for (const guint8 *header; (header = spec_bytes_peek (bytes, at, SPEC_WAVPACK_HEADER_BYTES)) &&
+       spec_frame_parse_wavpack (header, &block);
+       at += block.size) {
+    const guint32 total = spec_load_uint (header + TOTAL_OFFSET, 4, FALSE);
+    if (at == 0 && total != G_MAXUINT32 && spec_load_uint (header + INDEX_OFFSET, 4, FALSE) == 0)
+      samples_left = total;
+    samples_left -= block.goes_on ? 0 : block.samples;
+  }
+  /* wavpackparse does not always find its way past tags into a joined file. */
+  for (gint64 tag; (tag = spec_tag_size (bytes, at));)
+    at += tag;
+  if (at < spec_bytes_get_size (bytes))
+    return spec_bytes_peek (bytes, at, SPEC_WAVPACK_HEADER_BYTES) ? SPEC_CONTAINER_DAMAGED
+                                                                  : SPEC_CONTAINER_CUT;
+  return samples_left > 0 ? SPEC_CONTAINER_CUT : judge_end (bytes, at);
 }
 
 /* Blocks have a type and a size, and one of type 0 ends the file. */
@@ -253,56 +185,22 @@ check_voc (SpecBytes *bytes)
   return judge_end (bytes, at);
 }
 
-guint
-spec_container_get_ts_stride (SpecBytes *bytes)
-{
-  enum {
-    PACKETS_TO_TRUST = 3
-  };
-  for (guint prefix = 0; prefix <= 4; prefix += 4) {
-    const guint stride = prefix + SPEC_TS_PACKET_BYTES;
-    guint found = 0;
-    while (found < PACKETS_TO_TRUST && spec_bytes_match (bytes, found * stride + prefix, "G"))
-      found++;
-    if (found == PACKETS_TO_TRUST)
-      return stride;
-  }
-  return 0;
-}
-
-/* Each packet starts with a G. */
-static SpecContainerState
-check_transport_stream (SpecBytes *bytes)
-{
-  const guint stride = spec_container_get_ts_stride (bytes);
-  const gint64 size = spec_bytes_get_size (bytes);
-  for (gint64 at = stride - SPEC_TS_PACKET_BYTES; at < size; at += stride)
-    if (!spec_bytes_match (bytes, at, "G"))
-      return SPEC_CONTAINER_DAMAGED;
-  return size % stride != 0 ? SPEC_CONTAINER_CUT : SPEC_CONTAINER_SEEMS_WHOLE;
-}
-
 SpecContainerState
 spec_container_check (SpecBytes *bytes)
 {
   if (spec_bytes_get_size (bytes) < 8)
     return SPEC_CONTAINER_SEEMS_WHOLE;
+  g_autoptr (SpecScan) scan = spec_scan_new (bytes);
+  if (scan)
+    return spec_scan_advance (scan, spec_bytes_get_size (bytes), TRUE);
   if (spec_is_mp4 (bytes))
     return check_mp4 (bytes);
-  if (spec_bytes_match (bytes, 0, SPEC_MATROSKA_MAGIC))
-    return check_matroska (bytes);
-  if (spec_bytes_match (bytes, 0, "FLV"))
-    return check_flv (bytes);
-  if (spec_bytes_match (bytes, 0, "OggS"))
-    return check_ogg (bytes);
   if (spec_bytes_match (bytes, 0, ASF_MAGIC))
     return check_asf (bytes);
   if (spec_bytes_match (bytes, 0, "wvpk"))
     return check_wavpack (bytes);
   if (spec_bytes_match (bytes, 0, "Creative Voice"))
     return check_voc (bytes);
-  if (spec_container_get_ts_stride (bytes) > 0)
-    return check_transport_stream (bytes);
   if (spec_bytes_match (bytes, 0, "TTA1"))
     return check_tta (bytes);
   return check_riff (bytes);

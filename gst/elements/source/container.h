@@ -11,8 +11,8 @@ typedef enum {
   SPEC_CONTAINER_JOINED, /* to a second file, which the demuxer does not read */
 } SpecContainerState;
 
-/* Checks an MP4, Matroska, Ogg, FLV, AVI, WAV, ASF, WavPack, TTA, VOC or MPEG-TS file. Other
- * formats and pipes seem whole. */
+/* Checks an MP4, AVI, WAV, ASF, WavPack, TTA or VOC file, or one that scan.h knows. Other formats
+ * seem whole, and so do pipes, which must be scanned as they are read. */
 SpecContainerState spec_container_check (SpecBytes *bytes);
 
 /* Whether a hole in the timestamps means that the demuxer has dropped packets. */
@@ -20,8 +20,3 @@ gboolean spec_container_is_continuous (SpecBytes *bytes);
 
 /* Whether the demuxer of this format can work only in a file that it can seek in. */
 gboolean spec_container_needs_seeking (SpecBytes *bytes);
-
-/* The bytes from one MPEG-TS packet to the next, or 0 for another format. In M2TS, each packet has
- * a prefix of four bytes. */
-#define SPEC_TS_PACKET_BYTES 188
-guint spec_container_get_ts_stride (SpecBytes *bytes);

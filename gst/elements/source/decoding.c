@@ -5,6 +5,7 @@
 
 #include "gst/elements/source/autoplug.h"
 #include "gst/elements/source/own-threads.h"
+#include "gst/elements/source/scan.h"
 #include "reader/lossy/tags.h"
 
 #define WAIT_MS 50
@@ -31,6 +32,7 @@ struct SpecDecoding {
   gint64 start; /* of what the pipeline is shown, which is after any ID3 tags */
   gint64 offset;
   gint64 bytes_read;
+  SpecScan *scan; /* of a pipe */
 
   /* Only the reader uses these. */
   GQueue taken;
@@ -44,6 +46,7 @@ struct SpecDecoding {
   gboolean urgent; /* the queue holds something other than buffers */
   gboolean has_duration;
   GstClockTime duration;
+  SpecContainerState pipe_state;
   GstElement *waiting_demuxer; /* which the control thread is to seek */
   gboolean stopping;
   gboolean stopped;
@@ -58,6 +61,7 @@ finalize (gpointer data)
   gst_clear_object (&self->output);
   g_queue_clear_full (&self->taken, (GDestroyNotify) gst_mini_object_unref);
   g_queue_clear_full (&self->queue, (GDestroyNotify) gst_mini_object_unref);
+  g_clear_pointer (&self->scan, spec_scan_free);
   spec_bytes_unref (self->bytes);
   g_array_unref (self->entry.patches);
   g_mutex_clear (&self->lock);
@@ -157,6 +161,15 @@ on_message (GstBus *bus, GstMessage *message, gpointer self)
   return GST_BUS_DROP;
 }
 
+/* A pipe cannot be checked afterwards, so each block is scanned before the demuxer has it. */
+static void
+scan_pipe (SpecDecoding *self, gboolean is_end)
+{
+  const SpecContainerState state = spec_scan_advance (self->scan, self->offset, is_end);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  self->pipe_state = state;
+}
+
 static void
 on_need_data (GstAppSrc *source, guint wanted, gpointer data)
 {
@@ -164,10 +177,15 @@ on_need_data (GstAppSrc *source, guint wanted, gpointer data)
   const gint64 size = spec_bytes_get_size (self->bytes);
   const gsize room = size < 0 ? PIPE_BLOCK : CLAMP (size - self->offset, 0, wanted);
   guint8 *block = g_try_malloc (room);
+  /* Bytes that have been peeked at stay at hand for the scan. */
+  if (self->scan)
+    spec_bytes_peek (self->bytes, self->offset, 1);
   const gsize got = block ? spec_bytes_read_ready (self->bytes, self->offset, block, room, 1) : 0;
   spec_patches_apply (self->entry.patches, block, self->offset, got);
   self->offset += got;
   self->bytes_read += got;
+  if (self->scan)
+    scan_pipe (self, got == 0);
   const gboolean circles = size >= 0 && (self->bytes_read - SPARE_READ_BYTES) / MOST_PASSES > size;
   if (circles)
     GST_ELEMENT_ERROR (source, STREAM, DEMUX, ("The demuxer goes round in circles."), (NULL));
@@ -233,6 +251,7 @@ build_pipeline (SpecDecoding *self)
   }
 
   const gint64 size = spec_bytes_get_size (self->bytes);
+  self->scan = size < 0 ? spec_scan_new (self->bytes) : NULL;
   g_object_set (source, "caps", type, "size", size < 0 ? size : size - self->start, "stream-type",
       size < 0 ? GST_APP_STREAM_TYPE_STREAM : GST_APP_STREAM_TYPE_RANDOM_ACCESS, NULL);
   gst_app_src_set_callbacks (GST_APP_SRC (source),
@@ -350,4 +369,11 @@ spec_decoding_get_duration (SpecDecoding *self)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   return self->duration;
+}
+
+SpecContainerState
+spec_decoding_get_pipe_state (SpecDecoding *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  return self->pipe_state;
 }

@@ -4,6 +4,7 @@
 
 #include <gst/gst.h>
 
+#include "gst/elements/source/container.h"
 #include "gst/elements/source/entry.h"
 
 typedef struct SpecDecoding SpecDecoding;
@@ -25,3 +26,6 @@ SpecDecodingResult spec_decoding_pop (SpecDecoding *self, GstMiniObject **item);
 
 /* The container's idea of its duration, or GST_CLOCK_TIME_NONE. Known after the first buffer. */
 GstClockTime spec_decoding_get_duration (SpecDecoding *self);
+
+/* What the container has shown so far, if the input is a pipe. */
+SpecContainerState spec_decoding_get_pipe_state (SpecDecoding *self);

@@ -31,6 +31,7 @@ source_sources = files(
   'open.c',
   'opus-track.c',
   'own-threads.c',
+  'scan.c',
 )
 source_dep = declare_dependency(
   link_with: static_library('source', source_sources, dependencies: source_needs),

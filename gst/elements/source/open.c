@@ -19,7 +19,8 @@ typedef struct {
   SpecReader reader;
   SpecDecoding *decoding; /* NULL at the end */
   gboolean hung;
-  GError *failure; /* the decoders' error, which ended the stream */
+  GError *failure;               /* the decoders' error, which ended the stream */
+  SpecContainerState pipe_state; /* when the stream ended */
 
   gboolean is_continuous; /* a hole in the timestamps is damage */
   SpecMp4Plan mp4;
@@ -50,8 +51,10 @@ clear_opus (Decoded *self)
 static void
 stop (Decoded *self)
 {
-  if (self->decoding)
+  if (self->decoding) {
+    self->pipe_state = spec_decoding_get_pipe_state (self->decoding);
     self->hung |= !spec_decoding_stop (g_steal_pointer (&self->decoding));
+  }
   clear_opus (self);
 }
 
@@ -255,11 +258,17 @@ stops_before_track_ends (const Decoded *self)
       spec_mp4_to_samples (&self->mp4, self->mp4.duration, rate);
 }
 
+static SpecContainerState
+check_container (const Decoded *self)
+{
+  return self->reader.info.is_pipe ? self->pipe_state : spec_container_check (self->reader.bytes);
+}
+
 static void
 check_end (Decoded *self)
 {
   SpecReader *reader = &self->reader;
-  const SpecContainerState state = spec_container_check (reader->bytes);
+  const SpecContainerState state = check_container (self);
   if (state == SPEC_CONTAINER_CUT)
     spec_reader_report_cut (reader, self->counted, reader->length);
   else if (state == SPEC_CONTAINER_JOINED)
@@ -385,7 +394,7 @@ explain_no_audio (const Decoded *self, GError **error)
   if (g_error_matches (failure, GST_STREAM_ERROR, GST_STREAM_ERROR_TYPE_NOT_FOUND))
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
         "is not audio in any known format. For bare samples, set raw-format and sample-rate.");
-  if (spec_container_check (self->reader.bytes) == SPEC_CONTAINER_CUT)
+  if (check_container (self) == SPEC_CONTAINER_CUT)
     return spec_reader_refuse (
         name, error, SPEC_READER_ERROR_BAD_FILE, "is cut short, and no audio can be had from it.");
   return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,

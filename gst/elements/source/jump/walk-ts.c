@@ -1,8 +1,8 @@
-/* MPEG-TS, as in ISO/IEC 13818-1. The track's frames run on through the payloads of its transport
+/* MPEG-TS. The track's frames run on through the payloads of its transport
  * packets. A demuxer needs a program association table and then the program's map before it takes
  * any, so a pass can start at such a pair, if the track's next PES packet starts with a frame. */
-#include "gst/elements/source/container.h"
 #include "gst/elements/source/jump/walk.h"
+#include "gst/elements/source/ts.h"
 
 #define NONE (-1)
 #define ASSOCIATION_PID 0
@@ -80,30 +80,26 @@ take_other_start (Ts *self, guint pid, const guint8 *payload, guint size)
 }
 
 static gboolean
-take_audio (Ts *self, const guint8 *packet, guint start, gboolean starts_pes)
+take_audio (Ts *self, const SpecTsPacket *packet)
 {
-  enum {
-    PES_HEADER_BYTES = 9
-  };
-  if (self->counter == NONE && (self->map.size == 0 || !starts_pes))
+  if (self->counter == NONE && (self->map.size == 0 || !packet->starts_unit))
     return TRUE;
-  const gint counter = packet[3] & 0xF;
-  const gboolean is_bad_or_scrambled = packet[1] & 0x80 || packet[3] & 0xC0;
-  if (is_bad_or_scrambled || (self->counter != NONE && counter != (self->counter + 1) % 16))
+  if (packet->is_unreadable ||
+      (self->counter != NONE && (gint) packet->counter != (self->counter + 1) % 16))
     return FALSE;
-  self->counter = counter;
+  self->counter = packet->counter;
   self->payload_entry = NONE;
-  if (starts_pes) {
-    if (start + PES_HEADER_BYTES > SPEC_TS_PACKET_BYTES ||
-        memcmp (packet + start, "\0\0\1", 3) != 0)
+  guint header_size = 0;
+  if (packet->starts_unit) {
+    if (!spec_ts_starts_pes (packet))
       return FALSE;
-    start += PES_HEADER_BYTES + packet[start + PES_HEADER_BYTES - 1];
+    header_size = SPEC_PES_HEADER_BYTES + packet->payload[SPEC_PES_HEADER_BYTES - 1];
     self->payload_entry = self->tables;
     self->tables = NONE;
   }
-  if (start > SPEC_TS_PACKET_BYTES)
+  if (header_size > packet->size)
     return FALSE;
-  self->left = SPEC_TS_PACKET_BYTES - start;
+  self->left = packet->size - header_size;
   self->payload = self->at + self->stride - self->left;
   return TRUE;
 }
@@ -113,20 +109,14 @@ static gboolean
 find_payload (Ts *self)
 {
   for (; self->left == 0; self->at += self->stride) {
-    const guint8 *packet = spec_bytes_peek (
-        self->walk.bytes, self->at + self->stride - SPEC_TS_PACKET_BYTES, SPEC_TS_PACKET_BYTES);
-    if (!packet || packet[0] != 'G')
+    SpecTsPacket packet;
+    const guint8 *data = spec_bytes_peek (self->walk.bytes, self->at, self->stride);
+    if (!data || !spec_ts_parse_packet (data, self->stride, &packet))
       return FALSE;
-    const guint pid = GST_READ_UINT16_BE (packet + 1) & 0x1FFF;
-    const gboolean starts_unit = packet[1] & 0x40;
-    const gboolean has_payload = packet[3] & 0x10;
-    const guint start = packet[3] & 0x20 ? 5 + packet[4] : 4;
-    if (!has_payload || (pid != self->pid && !starts_unit))
+    if (packet.size == 0 || (packet.pid != self->pid && !packet.starts_unit))
       continue;
-    if (start >= SPEC_TS_PACKET_BYTES ||
-        !(pid == self->pid
-                ? take_audio (self, packet, start, starts_unit)
-                : take_other_start (self, pid, packet + start, SPEC_TS_PACKET_BYTES - start)))
+    if (packet.pid == self->pid ? !take_audio (self, &packet)
+                                : !take_other_start (self, packet.pid, packet.payload, packet.size))
       return FALSE;
   }
   return TRUE;
@@ -182,7 +172,7 @@ spec_walk_ts_new (SpecBytes *bytes, guint pid, SpecFrameParser parse)
   Ts *self = spec_walk_allocate (&klass, bytes);
   self->parse = parse;
   self->pid = pid;
-  self->stride = spec_container_get_ts_stride (bytes);
+  self->stride = spec_ts_get_stride (bytes);
   self->lone_association = self->tables = self->counter = NONE;
   return &self->walk;
 }

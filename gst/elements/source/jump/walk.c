@@ -1,7 +1,7 @@
 #include "gst/elements/source/jump/walk.h"
 
-#include "gst/elements/source/container.h"
 #include "gst/elements/source/ebml.h"
+#include "gst/elements/source/ts.h"
 
 /* A demuxer ends a stream's id with the track's number. Should one not, the walk finds other
  * packets than the demuxer's, and no jump is made. */
@@ -22,7 +22,7 @@ spec_walk_new (
     return spec_walk_matroska_new (bytes, get_track_number (stream_id, 10));
   if (!parse)
     return NULL;
-  if (spec_container_get_ts_stride (bytes) > 0)
+  if (spec_ts_get_stride (bytes) > 0)
     return spec_walk_ts_new (bytes, get_track_number (stream_id, 16), parse);
   return spec_walk_frames_new (bytes, parse);
 }

@@ -1,0 +1,95 @@
+"""Cuts, joins and damage that GStreamer's demuxers and decoders pass over without a word."""
+
+import unittest
+
+from recordings import Case, needs_ffmpeg, np
+
+TS_PACKET_BYTES = 188
+STREAMS = {
+    "a.aac": "-aac_coder fast",
+    "a.ac3": "-ar 32000",
+    "a.ts": "-c:a mp2 -ar 16000",
+    "a.m2ts": "-c:a ac3 -ar 32000",
+    "a.flv": "-c:a aac -aac_coder fast",
+    "a.mka": "-c:a flac",
+    "live.mka": "-c:a flac -live 1",
+    "live.mp4": "-c:a alac -movflags empty_moov -frag_duration 500000",
+    "a.oga": "-page_duration 300000",
+}
+WAVPACK = {
+    "mono.wv": "-sample_fmt s16p",
+    "surround.wv": "-sample_fmt s32p -ac 6",
+    "float.wv": "-sample_fmt fltp -ac 2",
+}
+
+
+@needs_ffmpeg
+class Losses(Case):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.ffmpeg(
+            "-f lavfi -i anoisesrc=d=2:r=8000:a=0.3:seed=1",
+            *(f"{options} {name}" for name, options in STREAMS.items()),
+            *(
+                rf"-af volume=0:enable=lt(t\,0.6) -frame_size 4000 {options} {name}"
+                for name, options in WAVPACK.items()
+            ),
+            "a.sf -ar 16000 other.sf",
+        )
+
+    def read_both_ways(self, data):
+        return self.read(self.write("changed", data), quiet=False), self.read_pipe(data, quiet=False)
+
+    def test_a_cut_stream_is_told_in_a_file_and_in_a_pipe(self):
+        for name in STREAMS:
+            with self.subTest(name):
+                data = self.bytes_of(name)
+                for answer in self.read_both_ways(data):
+                    self.assert_whole(answer)
+                for answer in self.read_both_ways(data[: len(data) * 3 // 4 + 1]):
+                    self.assertIn("cut short", " ".join(answer.warnings))
+                    self.assertIsNotNone(answer.shortfall)
+
+    def test_a_transport_stream_that_is_cut_between_packets_is_told(self):
+        for answer in self.read_both_ways(self.bytes_of("a.ts")[:-TS_PACKET_BYTES]):
+            self.assertIn("cut short", " ".join(answer.warnings))
+
+    def test_a_tag_after_the_last_frame_is_no_fault(self):
+        for answer in self.read_both_ways(self.bytes_of("a.aac") + b"TAG" + bytes(125)):
+            self.assert_whole(answer)
+
+    def test_joined_matroska_streams_are_told(self):
+        for name in ("a.mka", "live.mka"):
+            for answer in self.read_both_ways(self.bytes_of(name) * 2):
+                self.assertIn("second file joined", " ".join(answer.warnings))
+
+    def test_wavpack_blocks_that_are_muted_or_missing_are_told_but_silent_ones_are_not(self):
+        for name in WAVPACK:
+            with self.subTest(name):
+                whole = self.read(name)
+                self.assert_whole(whole)
+                self.assertFalse(whole.samples[:4000].any())
+                data = bytearray(self.bytes_of(name))
+                data[len(data) // 2] ^= 0x10
+                self.assertIn("is damaged", self.read(self.write("a.wv", data)).shortfall)
+        data = self.bytes_of("mono.wv")
+        answer = self.read(self.write("a.wv", data[: data.rindex(b"wvpk")]))
+        self.assertIn("cut short", answer.shortfall)
+
+    def test_joined_ircam_files_are_read_without_their_headers(self):
+        whole = self.read("a.sf").samples
+        little = self.bytes_of("a.sf")
+        big = np.frombuffer(little[:1024], "u4").byteswap().tobytes()
+        big += np.frombuffer(little[1024:], "u2").byteswap().tobytes()
+        data = little + big + little
+        for answer in self.read_both_ways(data):
+            self.assert_whole(answer)
+            self.assert_same(answer.samples, np.tile(whole, (3, 1)))
+        for answer in self.read_both_ways(self.bytes_of("a.sf") + self.bytes_of("other.sf")):
+            self.assertIn("second file joined", answer.shortfall)
+            self.assert_same(answer.samples, whole)
+
+
+if __name__ == "__main__":
+    unittest.main()
