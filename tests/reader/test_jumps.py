@@ -140,8 +140,8 @@ class Jumps(Case):
             with self.subTest(name):
                 data = self.bytes_of(name)
                 at = len(data) * 9 // 10
-                name = self.write("damaged-" + name, data[:at] + data[at + 1500 :])
-                self.assertIn("damaged", self.assert_seeks(name).shortfall)
+                damaged = self.write("damaged-" + name, data[:at] + data[at + 1500 :])
+                self.assertIn("damaged", self.assert_seeks(damaged).shortfall)
 
     def test_a_jump_does_not_pass_a_change_of_format(self):
         data = self.bytes_of("a.aac")
@@ -154,8 +154,8 @@ class Jumps(Case):
         for name in ("a.wv", "fragments.mp4", "flac.mka"):
             with self.subTest(name):
                 data = self.bytes_of(name)
-                name = self.write("cut-" + name, data[: len(data) * 9 // 10])
-                self.assertIn("cut short", self.assert_seeks(name).shortfall)
+                cut = self.write("cut-" + name, data[: len(data) * 9 // 10])
+                self.assertIn("cut short", self.assert_seeks(cut).shortfall)
 
     def test_an_edit_list_that_the_demuxer_plays_is_decoded(self):
         data = bytearray(self.bytes_of("uneven.m4a"))

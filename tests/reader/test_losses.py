@@ -39,7 +39,9 @@ class Losses(Case):
         )
 
     def read_both_ways(self, data):
-        return self.read(self.write("changed", data), quiet=False), self.read_pipe(data, quiet=False)
+        return self.read(self.write("changed", data), quiet=False), self.read_pipe(
+            data, quiet=False
+        )
 
     def test_a_cut_stream_is_told_in_a_file_and_in_a_pipe(self):
         for name in STREAMS:

@@ -1,6 +1,7 @@
 #include "gst/elements/source/losses.h"
 
 #include "gst/elements/source/frames.h"
+#include "reader/bytes.h"
 
 typedef struct {
   gboolean has_decoder;
@@ -44,9 +45,10 @@ holds_sound (GstBuffer *packet)
     gst_buffer_extract (packet, at, header, sizeof header);
     if (!spec_frame_parse_wavpack (header, &block))
       break;
-    const guint channels = GST_READ_UINT32_LE (header + FLAGS_OFFSET) & STORES_ONE_CHANNEL ? 1 : 2;
+    const guint channels =
+        spec_load_uint (header + FLAGS_OFFSET, 4, FALSE) & STORES_ONE_CHANNEL ? 1 : 2;
     if (block.samples > 0 &&
-        GST_READ_UINT32_LE (header + CHECKSUM_OFFSET) !=
+        spec_load_uint (header + CHECKSUM_OFFSET, 4, FALSE) !=
             get_checksum_of_zeros ((guint64) channels * block.samples))
       return TRUE;
   }

@@ -155,8 +155,8 @@ plan_trimming (SpecBytes *bytes, SpecBox movie, SpecBox track, SpecBox media, Sp
     return;
   if (plan->first == 0)
     take_apple_tag (bytes, movie, plan);
-  spec_patches_add (
-      plan->patches, movie_clock.duration_offset, &(guint64){0}, movie_clock.duration_size);
+  spec_patches_add_number (
+      plan->patches, movie_clock.duration_offset, 0, movie_clock.duration_size);
 }
 
 static gboolean

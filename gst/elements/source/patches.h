@@ -6,7 +6,7 @@
 typedef struct {
   gint64 offset;
   guint size;
-  guint8 bytes[16];
+  guint8 bytes[8];
 } SpecPatch;
 
 /* `patches` is an array of SpecPatch. */
@@ -17,6 +17,14 @@ spec_patches_add (GArray *patches, gint64 offset, const void *bytes, guint size)
   g_assert (size <= sizeof patch.bytes);
   memcpy (patch.bytes, bytes, size);
   g_array_append_val (patches, patch);
+}
+
+/* The same for a big-endian number of `size` bytes. */
+static inline void
+spec_patches_add_number (GArray *patches, gint64 offset, guint64 number, guint size)
+{
+  const guint64 stored = GUINT64_TO_BE (number);
+  spec_patches_add (patches, offset, (const guint8 *) &stored + sizeof stored - size, size);
 }
 
 static inline void

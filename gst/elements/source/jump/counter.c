@@ -84,7 +84,7 @@ get_usual_alac_length (const GstStructure *format)
   guint8 bytes[16] = {0};
   if (gst_structure_get (format, "codec_data", GST_TYPE_BUFFER, &settings, NULL))
     gst_buffer_extract (settings, 0, bytes, sizeof bytes);
-  return GST_READ_UINT32_BE (bytes + (memcmp (bytes + 4, "alac", 4) == 0 ? 12 : 0));
+  return spec_load_uint (bytes + (memcmp (bytes + 4, "alac", 4) == 0 ? 12 : 0), 4, TRUE);
 }
 
 static SpecCodec *
@@ -100,10 +100,12 @@ open_vorbis (const GstStructure *format)
     gst_buffer_extract_dup (
         gst_value_get_buffer (gst_value_array_get_value (headers, i)), 0, -1, &data, &size);
     ogg_packet header = {.packet = data, .bytes = size, .b_o_s = i == 0};
-    if (i == 0)
+    if (i == 0) {
       codec = spec_vorbis_new (&header);
-    else if (!codec->add_header (codec, &header))
-      g_clear_pointer (&codec, codec->free);
+    } else if (!codec->add_header (codec, &header)) {
+      codec->free (codec);
+      return NULL;
+    }
   }
   return codec;
 }

@@ -214,7 +214,7 @@ spec_jump_plan (SpecJump *self, gint64 earliest, gint64 latest, SpecEntry *entry
           (gint64) gst_util_uint64_scale (landing - base, self->samples, self->units);
   GST_INFO ("%s: for sample %" G_GINT64_FORMAT ", a jump can reach %" G_GINT64_FORMAT,
       self->reader->name, latest, sample);
-  if (sample <= earliest)
+  if (!bookmark || sample <= earliest)
     return -1;
 
   return_to (self, &found);

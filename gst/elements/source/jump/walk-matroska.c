@@ -174,11 +174,11 @@ static void
 enter (const SpecWalk *walk, SpecEntry *entry)
 {
   const Matroska *self = (const Matroska *) walk;
-  guint8 header[1 + 8] = {VOID};
+  const gint64 start = self->first_cluster;
   const guint64 eight_bytes_long = G_GUINT64_CONSTANT (1) << 56;
-  GST_WRITE_UINT64_BE (
-      header + 1, eight_bytes_long | (self->cluster - self->first_cluster - sizeof header));
-  spec_patches_add (entry->patches, self->first_cluster, header, sizeof header);
+  spec_patches_add_number (entry->patches, start, VOID, 1);
+  spec_patches_add_number (
+      entry->patches, start + 1, eight_bytes_long | (self->cluster - (start + 1 + 8)), 8);
 }
 
 SpecWalk *

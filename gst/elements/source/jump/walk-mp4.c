@@ -218,11 +218,12 @@ enter (const SpecWalk *walk, SpecEntry *entry)
     entry->time = gst_util_uint64_scale (self->time, GST_SECOND, self->ticks_per_second);
     return;
   }
-  guint8 header[16] = "\0\0\0\1free";
-  GST_WRITE_UINT64_BE (header + 8, get_start (&self->fragment) - self->first_fragment);
-  spec_patches_add (entry->patches, self->first_fragment, header, sizeof header);
+  /* A size of 1 says that the real one follows the type. */
+  const gint64 start = self->first_fragment;
+  spec_patches_add (entry->patches, start, "\0\0\0\1free", 8);
+  spec_patches_add_number (entry->patches, start + 8, get_start (&self->fragment) - start, 8);
   /* The movie's own packets are hidden too. */
-  spec_patches_add (entry->patches, self->count_offset, &(guint32){0}, 4);
+  spec_patches_add_number (entry->patches, self->count_offset, 0, 4);
 }
 
 static void

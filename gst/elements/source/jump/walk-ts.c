@@ -54,11 +54,11 @@ is_map_of_track (const Ts *self, const guint8 *payload, guint size)
   const guint start = 1 + payload[0];
   if (start + HEADER_BYTES > size || payload[start] != MAP_ID)
     return FALSE;
-  const guint end = start + 3 + (GST_READ_UINT16_BE (payload + start + 1) & 0xFFF);
-  guint at = start + HEADER_BYTES + (GST_READ_UINT16_BE (payload + start + 10) & 0xFFF);
+  const guint end = start + 3 + (spec_load_uint (payload + start + 1, 2, TRUE) & 0xFFF);
+  guint at = start + HEADER_BYTES + (spec_load_uint (payload + start + 10, 2, TRUE) & 0xFFF);
   for (; end <= size && at + STREAM_BYTES + CHECKSUM_BYTES <= end;
-       at += STREAM_BYTES + (GST_READ_UINT16_BE (payload + at + 3) & 0xFFF))
-    if ((GST_READ_UINT16_BE (payload + at + 1) & 0x1FFF) == self->pid)
+       at += STREAM_BYTES + (spec_load_uint (payload + at + 3, 2, TRUE) & 0xFFF))
+    if ((spec_load_uint (payload + at + 1, 2, TRUE) & 0x1FFF) == self->pid)
       return TRUE;
   return FALSE;
 }
