@@ -5,6 +5,8 @@
 #define PIPE_SIZE (G_MAXINT64 / 4)
 /* libsndfile waits until a read is full, and tells of damage only for a whole read. */
 #define STEP_SAMPLES 4096
+/* libsndfile fills up a block that is cut from the one before it, so a seek reads that too. */
+#define LEAD_IN_SAMPLES 16384
 
 typedef struct {
   SpecReader reader;
@@ -91,6 +93,13 @@ decode (Sndfile *self, void *samples, gint64 count)
   }
 }
 
+static gboolean
+is_alac (const Sndfile *self)
+{
+  const int coding = self->header.format & SF_FORMAT_SUBMASK;
+  return coding >= SF_FORMAT_ALAC_16 && coding <= SF_FORMAT_ALAC_32;
+}
+
 /* ALAC stores the centre first. Other decoders give the order of WAV files, and so does this. */
 static void
 reorder_alac (const Sndfile *self, guint8 *samples, gint64 count)
@@ -98,9 +107,7 @@ reorder_alac (const Sndfile *self, guint8 *samples, gint64 count)
   static const char *const orders[] = {"120", "1203", "12034", "120534", "1206345", "34075612"};
   const guint channels = self->reader.info.channels;
   const guint width = spec_format_bytes (self->reader.info.format);
-  const int subformat = self->header.format & SF_FORMAT_SUBMASK;
-  if (subformat < SF_FORMAT_ALAC_16 || subformat > SF_FORMAT_ALAC_32 || channels < 3 ||
-      channels > 8)
+  if (!is_alac (self) || channels < 3 || channels > 8)
     return;
   for (; count > 0; count--, samples += channels * width) {
     guint8 stored[8 * sizeof (gint32)];
@@ -139,13 +146,30 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
   return done;
 }
 
+/* Each block of these codings stands alone, so libsndfile's seeks in them are exact. */
+static gboolean
+can_seek (const Sndfile *self)
+{
+  const int container = self->header.format & SF_FORMAT_TYPEMASK;
+  const int coding = self->header.format & SF_FORMAT_SUBMASK;
+  return is_alac (self) ||
+      (container == SF_FORMAT_WAV &&
+          (coding == SF_FORMAT_MS_ADPCM || coding == SF_FORMAT_IMA_ADPCM));
+}
+
 static gint64
 seek (SpecReader *reader, gint64 position, GError **error)
 {
   Sndfile *self = (Sndfile *) reader;
-  /* libsndfile's seeks are not known to be exact, and its codecs are quick to read through. */
-  if (self->file && position >= reader->position)
+  const gint64 target = MIN (position, self->input.stated_length) - LEAD_IN_SAMPLES;
+  const gboolean can_go_on = self->file && position >= reader->position;
+  if (self->file && can_seek (self) && target > (can_go_on ? reader->position : 0)) {
+    self->ended = FALSE;
+    if (sf_seek (self->file, target, SEEK_SET) == target)
+      return target;
+  } else if (can_go_on) {
     return reader->position;
+  }
   if (open_file (self))
     return 0;
   self->ended = TRUE;

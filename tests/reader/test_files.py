@@ -18,6 +18,7 @@ from recordings import (
 
 GIB = 2**30
 TAGS = chunk(b"LIST", b"INFO" + chunk(b"INAM", b"A title\0"))
+BLOCK_CODINGS = {"ms.wav": "adpcm_ms", "ima.wav": "adpcm_ima_wav", "alac.caf": "alac"}
 
 
 def rf64_header(size):
@@ -226,6 +227,7 @@ class Codecs(Case):
             "-map 5 -c:a g722 -ar 16000 g722.wav -map 3 -map 5 video.wmv",
             *(f"-map 5 -oggpagesize 900 spanning.{ending}" for ending in ("ogg", "opus")),
             "-map 3 -map 5 -c:v mjpeg -c:a pcm_s16le pcm.mov",
+            *(f"-map 5 -c:a {codec} {name}" for name, codec in BLOCK_CODINGS.items()),
             *(f"-map 5 long.{ending}" for ending in ("mp3", "ogg", "opus", "flac")),
         )
 
@@ -359,7 +361,7 @@ class Codecs(Case):
         self.assertEqual(self.read("silent.mp4").error, "silent.mp4 has no audio track.")
 
     def test_far_seeks_reach_the_sample(self):
-        for name in ("long.mp3", "long.ogg", "long.opus", "long.flac"):
+        for name in ("long.mp3", "long.ogg", "long.opus", "long.flac", *BLOCK_CODINGS):
             with self.subTest(name):
                 whole = self.read(name).samples
                 starts = [120001, 60003, 127900, 7, 99999]
