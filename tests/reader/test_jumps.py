@@ -101,9 +101,9 @@ class Jumps(Case):
 
     def assert_seeks(self, name, seconds=(), tolerance=0, jumps=None):
         """Seeks to the last samples and to each of `seconds`, of which all by default jump."""
+        if name.endswith(".wv"):
+            self.need_wavpack()
         whole = self.read(name)
-        if name.endswith(".wv") and "needs a GStreamer plugin" in (whole.error or ""):
-            self.skipTest("this GStreamer was built without WavPack")
         starts = [whole.count - 700, *(int(second * whole.rate) for second in seconds)]
         before = self.count_jumps()
         answer = self.read(name, spans=[[start, 3000] for start in starts])

@@ -67,6 +67,7 @@ class Losses(Case):
                 self.assertIn("second file joined", " ".join(answer.warnings))
 
     def test_wavpack_blocks_that_are_muted_or_missing_are_told_but_silent_ones_are_not(self):
+        self.need_wavpack()
         for name in WAVPACK:
             with self.subTest(name):
                 whole = self.read(name)
