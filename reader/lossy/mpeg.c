@@ -6,7 +6,6 @@
 
 #define DECODER_DELAY 529
 #define MOST_LEADING_JUNK (64 * 1024)
-#define MOST_TRAILING_JUNK 2048 /* such as lyrics, or the rest of a sector */
 #define FRAMES_TO_TRUST 4
 
 typedef struct {
@@ -152,7 +151,7 @@ next_packet (SpecPackets *packets, SpecPacket *packet)
     if (!data) {
       check_stated_length (self);
       if (!packets->faults->shortfall && !file_is_whole &&
-          (!self->ended || junk > MOST_TRAILING_JUNK))
+          (!self->ended || junk > SPEC_MOST_TRAILING_JUNK))
         spec_reader_report_cut (packets->faults, packets->counted, -1);
       break;
     }

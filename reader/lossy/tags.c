@@ -44,3 +44,16 @@ spec_tag_size (SpecBytes *bytes, gint64 offset)
     return APE_HEADER_BYTES + (ape[23] & APE_IS_HEADER ? spec_load_uint (ape + 12, 4, FALSE) : 0);
   return spec_id3v2_size (bytes, offset);
 }
+
+gboolean
+spec_only_padding_follows (SpecBytes *bytes, gint64 offset)
+{
+  for (gint64 tag; (tag = spec_tag_size (bytes, offset));)
+    offset += tag;
+  for (guint i = 0; i <= SPEC_MOST_TRAILING_JUNK; i++) {
+    const guint8 *byte = spec_bytes_peek (bytes, offset + i, 1);
+    if (!byte || *byte != 0)
+      return byte == NULL;
+  }
+  return FALSE;
+}

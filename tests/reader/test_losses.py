@@ -61,6 +61,15 @@ class Losses(Case):
         for answer in self.read_both_ways(self.bytes_of("a.aac") + b"TAG" + bytes(125)):
             self.assert_whole(answer)
 
+    def test_zeros_that_fill_the_last_sector_are_no_fault_but_more_are(self):
+        for name in ("a.aac", "a.ac3", "a.ts", "live.mka"):
+            with self.subTest(name):
+                data = self.bytes_of(name)
+                for answer in self.read_both_ways(data + bytes(500)):
+                    self.assert_whole(answer)
+                answer = self.read(self.write("changed", data + bytes(4096)))
+                self.assertIn("is damaged", answer.shortfall)
+
     def test_joined_matroska_streams_are_told(self):
         for name in ("a.mka", "live.mka"):
             for answer in self.read_both_ways(self.bytes_of(name) * 2):
@@ -77,6 +86,7 @@ class Losses(Case):
                 data[len(data) // 2] ^= 0x10
                 self.assertIn("is damaged", self.read(self.write("a.wv", data)).shortfall)
         data = self.bytes_of("mono.wv")
+        self.assert_whole(self.read(self.write("a.wv", data + bytes(500))))
         answer = self.read(self.write("a.wv", data[: data.rindex(b"wvpk")]))
         self.assertIn("cut short", answer.shortfall)
 

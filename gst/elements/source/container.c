@@ -162,7 +162,7 @@ check_wavpack (SpecBytes *bytes)
   /* wavpackparse does not always find its way past tags into a joined file. */
   for (gint64 tag; (tag = spec_tag_size (bytes, at));)
     at += tag;
-  if (at < spec_bytes_get_size (bytes))
+  if (!spec_only_padding_follows (bytes, at))
     return spec_bytes_peek (bytes, at, SPEC_WAVPACK_HEADER_BYTES) ? SPEC_CONTAINER_DAMAGED
                                                                   : SPEC_CONTAINER_CUT;
   return samples_left > 0 ? SPEC_CONTAINER_CUT : judge_end (bytes, at);

@@ -33,10 +33,16 @@ struct SpecScan {
 
 /* For a unit that cannot be parsed, whose header takes up to `size` bytes. */
 static SpecContainerState
-judge_bad_header (const SpecScan *self, gsize size)
+judge_bad_header (SpecScan *self, gsize size)
 {
-  return spec_bytes_peek (self->bytes, self->at, size) ? SPEC_CONTAINER_DAMAGED
-                                                       : SPEC_CONTAINER_CUT;
+  const gboolean has_room = spec_bytes_peek (self->bytes, self->at, size) != NULL;
+  const gboolean may_end = !self->needs_more && self->at >= self->stated_end;
+  /* Fewer zeros than a header takes may be the start of one. */
+  if (may_end && has_room && spec_only_padding_follows (self->bytes, self->at)) {
+    self->at = FINISHED;
+    return SPEC_CONTAINER_SEEMS_WHOLE;
+  }
+  return has_room ? SPEC_CONTAINER_DAMAGED : SPEC_CONTAINER_CUT;
 }
 
 static gboolean
