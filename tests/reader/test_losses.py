@@ -5,6 +5,8 @@ import unittest
 from recordings import Case, needs_ffmpeg, np
 
 TS_PACKET_BYTES = 188
+ID3V1 = b"TAG" + bytes(125)
+ID3V2 = b"ID3\4\0\0\0\0\0\x40" + bytes(0x40)
 STREAMS = {
     "a.aac": "-aac_coder fast",
     "a.ac3": "-ar 32000",
@@ -58,8 +60,26 @@ class Losses(Case):
             self.assertIn("cut short", " ".join(answer.warnings))
 
     def test_a_tag_after_the_last_frame_is_no_fault(self):
-        for answer in self.read_both_ways(self.bytes_of("a.aac") + b"TAG" + bytes(125)):
+        for answer in self.read_both_ways(self.bytes_of("a.aac") + ID3V1):
             self.assert_whole(answer)
+
+    def test_tags_between_joined_files_are_no_fault(self):
+        for name in ("a.aac", "a.ac3"):
+            with self.subTest(name):
+                data = self.bytes_of(name)
+                plain = self.read(self.write("plain", data * 3))
+                joined = ID3V2 + data + ID3V2 + data + ID3V1 + ID3V2 + data
+                for answer in self.read_both_ways(joined):
+                    self.assert_whole(answer)
+                    self.assert_same(answer.samples, plain.samples)
+
+    def test_losses_among_tags_are_told(self):
+        data = self.bytes_of("a.aac")
+        one_frame = data[: int.from_bytes(data[3:6], "big") >> 5 & 0x1FFF]
+        for answer in self.read_both_ways(data + ID3V2 + data[:-900] + data):
+            self.assertIn("is damaged near", answer.shortfall)
+        for answer in self.read_both_ways(data + ID3V2 + one_frame + ID3V2 + data):
+            self.assertIn("is damaged", answer.shortfall)
 
     def test_zeros_that_fill_the_last_sector_are_no_fault_but_more_are(self):
         for name in ("a.aac", "a.ac3", "a.ts", "live.mka"):

@@ -9,6 +9,7 @@
 /* Keys of data on the bin, and on a demuxer. */
 #define OUTPUT_KEY "spec-output"
 #define ENTRY_KEY "spec-entry"
+#define SCAN_KEY "spec-scan"
 #define TRACK_KEY "spec-track" /* set while the current set of pads has its track */
 #define HAD_TRACK_KEY "spec-had-track"
 
@@ -173,7 +174,7 @@ link_output (GstBin *bin, GstPad *pad)
 static void
 watch_packets (GstBin *bin, GstPad *packets, GstPad *audio, const char *type)
 {
-  spec_watch_for_losses (packets, audio, type);
+  spec_watch_for_losses (packets, audio, type, g_object_get_data (G_OBJECT (bin), SCAN_KEY));
   spec_entry_announce_packets (g_object_get_data (G_OBJECT (bin), ENTRY_KEY), packets);
 }
 
@@ -260,10 +261,12 @@ spec_find_type (SpecBytes *bytes, gint64 start)
 }
 
 void
-spec_autoplug (GstBin *bin, GstPad *source, GstCaps *type, GstPad *output, SpecEntry *entry)
+spec_autoplug (
+    GstBin *bin, GstPad *source, GstCaps *type, GstPad *output, SpecEntry *entry, SpecScan *scan)
 {
   gst_pb_utils_init ();
   g_object_set_data_full (G_OBJECT (bin), OUTPUT_KEY, gst_object_ref (output), gst_object_unref);
   g_object_set_data (G_OBJECT (bin), ENTRY_KEY, entry);
+  g_object_set_data (G_OBJECT (bin), SCAN_KEY, scan);
   plug (bin, source, type, FALSE);
 }

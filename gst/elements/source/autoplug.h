@@ -7,11 +7,13 @@
 #include <gst/gst.h>
 
 #include "gst/elements/source/entry.h"
+#include "gst/elements/source/scan.h"
 
 /* Returns the type of the data from `start` on, or NULL. */
 GstCaps *spec_find_type (SpecBytes *bytes, gint64 start);
 
 /* Adds the element for `type` after `source`, and the rest as their types become known. The chain
  * ends in `output`, with raw audio or Opus packets. A failure is posted as an error on the bus.
- * `entry` must outlive the bin. */
-void spec_autoplug (GstBin *bin, GstPad *source, GstCaps *type, GstPad *output, SpecEntry *entry);
+ * `entry` must outlive the bin, and so must `scan`, which may be NULL. */
+void spec_autoplug (
+    GstBin *bin, GstPad *source, GstCaps *type, GstPad *output, SpecEntry *entry, SpecScan *scan);

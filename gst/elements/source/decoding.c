@@ -32,7 +32,7 @@ struct SpecDecoding {
   gint64 start; /* of what the pipeline is shown, which is after any ID3 tags */
   gint64 offset;
   gint64 bytes_read;
-  SpecScan *scan; /* of a pipe */
+  SpecScan *scan; /* follows a pipe; in a file, the parser's thread uses it to look for tags */
 
   /* Only the reader uses these. */
   GQueue taken;
@@ -177,14 +177,15 @@ on_need_data (GstAppSrc *source, guint wanted, gpointer data)
   const gint64 size = spec_bytes_get_size (self->bytes);
   const gsize room = size < 0 ? PIPE_BLOCK : CLAMP (size - self->offset, 0, wanted);
   guint8 *block = g_try_malloc (room);
+  const gboolean is_scanned = size < 0 && self->scan;
   /* Bytes that have been peeked at stay at hand for the scan. */
-  if (self->scan)
+  if (is_scanned)
     spec_bytes_peek (self->bytes, self->offset, 1);
   const gsize got = block ? spec_bytes_read_ready (self->bytes, self->offset, block, room, 1) : 0;
   spec_patches_apply (self->entry.patches, block, self->offset, got);
   self->offset += got;
   self->bytes_read += got;
-  if (self->scan)
+  if (is_scanned)
     scan_pipe (self, got == 0);
   const gboolean circles = size >= 0 && (self->bytes_read - SPARE_READ_BYTES) / MOST_PASSES > size;
   if (circles)
@@ -251,7 +252,7 @@ build_pipeline (SpecDecoding *self)
   }
 
   const gint64 size = spec_bytes_get_size (self->bytes);
-  self->scan = size < 0 ? spec_scan_new (self->bytes) : NULL;
+  self->scan = spec_scan_new (self->bytes);
   g_object_set (source, "caps", type, "size", size < 0 ? size : size - self->start, "stream-type",
       size < 0 ? GST_APP_STREAM_TYPE_STREAM : GST_APP_STREAM_TYPE_RANDOM_ACCESS, NULL);
   gst_app_src_set_callbacks (GST_APP_SRC (source),
@@ -259,8 +260,8 @@ build_pipeline (SpecDecoding *self)
   gst_pad_add_probe (GST_BASE_SRC_PAD (source), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
       drop_segment_when_pulled, NULL, NULL);
   gst_bin_add (GST_BIN (self->pipeline), source);
-  spec_autoplug (
-      GST_BIN (self->pipeline), GST_BASE_SRC_PAD (source), type, self->output, &self->entry);
+  spec_autoplug (GST_BIN (self->pipeline), GST_BASE_SRC_PAD (source), type, self->output,
+      &self->entry, self->scan);
 }
 
 /* Returns NULL when the pass is to stop. */

@@ -4,9 +4,11 @@
 #include "reader/bytes.h"
 
 typedef struct {
+  SpecScan *scan;
   gboolean has_decoder;
   gboolean each_packet_gives_audio;
   gboolean even_the_first; /* no packet is only a header or the codec's delay */
+  gboolean has_had_packet;
   gboolean has_given_audio;
   gboolean owes_audio;
   gboolean is_wavpack;
@@ -78,6 +80,13 @@ on_packet (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   GstBuffer *packet = GST_PAD_PROBE_INFO_BUFFER (info);
   if (GST_BUFFER_FLAG_IS_SET (packet, GST_BUFFER_FLAG_HEADER))
     return GST_PAD_PROBE_OK;
+  /* The audio runs on past a tag, so the decoder must not start afresh there. */
+  if (watch->has_had_packet && GST_BUFFER_IS_DISCONT (packet) && watch->scan &&
+      spec_scan_take_tag_gap (watch->scan)) {
+    GST_PAD_PROBE_INFO_DATA (info) = packet = gst_buffer_make_writable (packet);
+    GST_BUFFER_FLAG_UNSET (packet, GST_BUFFER_FLAG_DISCONT);
+  }
+  watch->has_had_packet = TRUE;
   if ((watch->has_given_audio && GST_BUFFER_IS_DISCONT (packet)) ||
       (watch->owes_audio && (watch->has_given_audio || watch->even_the_first)))
     report (pad);
@@ -104,11 +113,12 @@ on_audio (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 }
 
 void
-spec_watch_for_losses (GstPad *packets, GstPad *audio, const char *type)
+spec_watch_for_losses (GstPad *packets, GstPad *audio, const char *type, SpecScan *scan)
 {
   static const char *const steady[] = {"audio/mpeg", "audio/x-ac3", "audio/x-eac3", "audio/x-alac",
       "audio/x-flac", "audio/x-adpcm", "audio/x-tta", NULL};
   Watch *watch = g_rc_box_new0 (Watch);
+  watch->scan = scan;
   watch->has_decoder = audio != NULL;
   watch->each_packet_gives_audio = audio && g_strv_contains (steady, type);
   watch->is_wavpack = g_str_equal (type, "audio/x-wavpack");

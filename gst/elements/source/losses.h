@@ -4,6 +4,8 @@
 
 #include <gst/gst.h>
 
+#include "gst/elements/source/scan.h"
+
 /* `packets` is the source pad that gives the track's packets, with the media type `type`. `audio`
- * is the source pad of their decoder, or NULL if there is none. */
-void spec_watch_for_losses (GstPad *packets, GstPad *audio, const char *type);
+ * is the source pad of their decoder, or NULL if there is none. `scan` is the input's, or NULL. */
+void spec_watch_for_losses (GstPad *packets, GstPad *audio, const char *type, SpecScan *scan);

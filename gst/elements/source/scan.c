@@ -21,10 +21,12 @@ struct SpecScan {
   gint64 stated_end;   /* the input is cut if it ends before this */
   gboolean needs_more; /* or if it ends while this is set */
 
-  gint64 cluster_end;    /* Matroska */
-  guint tag_size;        /* FLV: the last one's */
-  SpecFrameParser parse; /* AAC and AC-3 */
-  ogg_sync_state sync;   /* Ogg */
+  gint64 cluster_end;     /* Matroska */
+  guint tag_size;         /* FLV: the last one's */
+  SpecFrameParser parse;  /* AAC and AC-3 */
+  guint tag_gaps;         /* that have not been taken */
+  guint frames_to_resync; /* that a parser still needs after a tag */
+  ogg_sync_state sync;    /* Ogg */
   gboolean has_skipped;
   guint stride; /* MPEG-TS */
   guint audio_pid;
@@ -167,15 +169,26 @@ step_transport_stream (SpecScan *self, gint64 limit)
   return SPEC_CONTAINER_SEEMS_WHOLE;
 }
 
+/* After a tag, a parser needs two frames in a row, so it loses one that stands between two tags. */
 static SpecContainerState
 step_frames (SpecScan *self, gint64 limit)
 {
+  enum {
+    FRAMES_TO_RESYNC = 2
+  };
   SpecFrame frame;
   const guint8 *header = spec_bytes_peek (self->bytes, self->at, SPEC_FRAME_HEADER_BYTES);
-  if (header && self->parse (header, &frame))
+  if (header && self->parse (header, &frame)) {
     self->at += frame.size;
-  else if (!skip_tag (self))
+    self->tag_gaps += self->frames_to_resync == FRAMES_TO_RESYNC;
+    self->frames_to_resync -= self->frames_to_resync > 0;
+    return SPEC_CONTAINER_SEEMS_WHOLE;
+  }
+  if (!skip_tag (self))
     return judge_bad_header (self, SPEC_FRAME_HEADER_BYTES);
+  if (self->frames_to_resync == 1)
+    return SPEC_CONTAINER_DAMAGED;
+  self->frames_to_resync = FRAMES_TO_RESYNC;
   return SPEC_CONTAINER_SEEMS_WHOLE;
 }
 
@@ -240,4 +253,18 @@ spec_scan_advance (SpecScan *self, gint64 limit, gboolean is_end)
       (self->needs_more || MAX (self->at, self->stated_end) > limit))
     self->state = SPEC_CONTAINER_CUT;
   return self->state;
+}
+
+gboolean
+spec_scan_take_tag_gap (SpecScan *self)
+{
+  if (self->step != step_frames)
+    return FALSE;
+  const gint64 size = spec_bytes_get_size (self->bytes);
+  while (self->tag_gaps == 0 && self->state == SPEC_CONTAINER_SEEMS_WHOLE && self->at < size)
+    self->state = step_frames (self, size);
+  if (self->tag_gaps == 0)
+    return FALSE;
+  self->tag_gaps--;
+  return TRUE;
 }

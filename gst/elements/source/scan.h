@@ -14,3 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecScan, spec_scan_free)
 /* Checks the units that start before `limit`, and returns the first fault so far. With `is_end`,
  * the input ends there. */
 SpecContainerState spec_scan_advance (SpecScan *self, gint64 limit, gboolean is_end);
+
+/* A parser of AAC or AC-3 skips a tag between two frames just as it skips damage. Returns TRUE once
+ * for each such gap, of which a pipe shows only those that the scan has passed. Call it on the
+ * thread that reads the input. */
+gboolean spec_scan_take_tag_gap (SpecScan *self);
