@@ -176,7 +176,11 @@ open_compressed (SpecBytes *bytes, const SpecLayout *layout, gint64 end, GError 
     input.stated_length = (end - layout->start) / GSM_BLOCK_BYTES * GSM_BLOCK_SAMPLES;
   SpecReader *reader = layout->coding == SPEC_CODING_MPEG
       ? spec_mpeg_open (bytes, layout->start, end, TRUE, error)
-      : spec_sndfile_open (bytes, &input, error);
+      : spec_sndfile_open (bytes, &input, layout->alac_flags ? NULL : error);
+  /* The table of the packets' sizes often ends the file, and no other reader can do without it. */
+  if (!reader && layout->alac_flags)
+    return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_BAD_FILE,
+        "is %s, and its ALAC packets cannot be found.", is_cut ? "cut short" : "cut or damaged");
   if (reader && is_cut && end >= 0)
     spec_reader_report_cut (reader, spec_reader_get_length (reader), -1);
   if (reader && end >= 0 && spec_layout_find_joined_file (bytes, layout, end) >= 0)

@@ -38,6 +38,7 @@ class Losses(Case):
                 for name, options in WAVPACK.items()
             ),
             "a.sf -ar 16000 other.sf",
+            "-c:a alac alac.caf -c:a alac alac.mka",
         )
 
     def read_both_ways(self, data):
@@ -109,6 +110,17 @@ class Losses(Case):
         self.assert_whole(self.read(self.write("a.wv", data + bytes(500))))
         answer = self.read(self.write("a.wv", data[: data.rindex(b"wvpk")]))
         self.assertIn("cut short", answer.shortfall)
+
+    def test_alac_that_cannot_be_read_is_refused_with_the_cause(self):
+        data = self.bytes_of("alac.caf")
+        for size in (len(data) // 2, data.rindex(b"pakt")):
+            for answer in self.read_both_ways(data[:size]):
+                self.assertRegex(answer.error, "is cut.* ALAC packets cannot be found")
+        answer = self.read("alac.mka")
+        if answer.error:
+            self.assertIn("A_ALAC, which GStreamer cannot take out of Matroska", answer.error)
+        else:
+            self.assert_same(answer.samples, self.read("alac.caf").samples)
 
     def test_joined_ircam_files_are_read_without_their_headers(self):
         whole = self.read("a.sf").samples

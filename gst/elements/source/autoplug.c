@@ -101,7 +101,17 @@ report_no_decoder (GstBin *bin, GstCaps *caps)
   g_autoptr (GstCaps) fixed = gst_caps_fixate (gst_caps_copy (caps));
   g_autofree char *codec = gst_pb_utils_get_codec_description (fixed);
   const char *type = get_type (caps);
-  if (g_str_has_prefix (type, "audio/") || g_str_has_prefix (type, "video/"))
+  /* matroskademux passes on neither the type nor the settings of a codec that it does not know. */
+  const char *id = g_str_equal (type, "audio/x-unknown")
+      ? gst_structure_get_string (gst_caps_get_structure (caps, 0), "codec-id")
+      : NULL;
+  if (id)
+    GST_ELEMENT_ERROR (bin, CORE, MISSING_PLUGIN,
+        ("holds audio of the codec %s, which GStreamer cannot take out of Matroska. Convert it to "
+         "FLAC or WAV.",
+            id),
+        (NULL));
+  else if (g_str_has_prefix (type, "audio/") || g_str_has_prefix (type, "video/"))
     GST_ELEMENT_ERROR (bin, CORE, MISSING_PLUGIN,
         ("needs a GStreamer plugin for %s, which is not installed. Most are in "
          "gstreamer1.0-libav and gstreamer1.0-plugins-bad.",
