@@ -1,7 +1,5 @@
 /* The header of IRCAM's files, in either byte order. It states no length, so the audio runs up to
  * the header of a joined file. */
-#include <math.h>
-
 #include "reader/pcm/layout.h"
 
 #define HEADER_BYTES 1024
@@ -36,7 +34,7 @@ parse_fields (const guint8 *fields, SpecLayout *layout)
       spec_load_uint (fields + 8, 4, FALSE) > SPEC_READER_MOST_CHANNELS;
   const double rate = spec_sample_decode (fields + 4, SPEC_FORMAT_F32, big);
   const guint encoding = spec_load_uint (fields + 12, 4, big);
-  layout->rate = rate >= 1 && rate < G_MAXINT ? llround (rate) : 0;
+  layout->rate = spec_round_rate (rate);
   layout->channels = spec_load_uint (fields + 8, 4, big);
   if (encoding == MU_LAW || encoding == A_LAW)
     layout->coding = encoding == MU_LAW ? SPEC_CODING_MU_LAW : SPEC_CODING_A_LAW;

@@ -1,5 +1,7 @@
 #include "reader/pcm/layout.h"
 
+#include <math.h>
+
 #include "reader/lossy/tags.h"
 #include "reader/sndfile-reader.h"
 
@@ -24,6 +26,12 @@ static const struct {
     {"NIST_1A", NULL, "SPHERE", spec_sphere_parse},
     {NULL, NULL, "IRCAM", spec_ircam_parse},
 };
+
+guint64
+spec_round_rate (double rate)
+{
+  return rate >= 1 && rate <= G_MAXINT ? (guint64) llround (rate) : 0;
+}
 
 static gint
 find_container (SpecBytes *bytes, gint64 start)

@@ -56,6 +56,9 @@ gboolean spec_ircam_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
 
 gboolean spec_is_ircam (SpecBytes *bytes, gint64 start);
 
+/* For a header that states its rate as a float. Returns 0 for a rate that is out of range. */
+guint64 spec_round_rate (double rate);
+
 /* Takes "cu8", "cs8", "cs16", "cf32" or a SigMF datatype. `channels` counts complex channels. */
 gboolean spec_layout_set_datatype (SpecLayout *layout, const char *datatype, guint64 channels);
 

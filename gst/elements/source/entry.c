@@ -22,8 +22,8 @@ spec_entry_seek (const SpecEntry *entry, GstElement *demuxer)
     GST_ELEMENT_ERROR (demuxer, STREAM, DEMUX, ("The demuxer cannot seek."), (NULL));
 }
 
-/* The first packet waits here until the seek flushes it away. Were the demuxer reading just then,
- * appsrc could give it bytes from before the seek. Afterwards, its lead-in is dropped. */
+/* The first packet blocks the demuxer here until the seek flushes it, because appsrc can give stale
+ * bytes to a demuxer that reads during a seek. Then the packets before the target are dropped. */
 static GstPadProbeReturn
 wait_for_seek (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {

@@ -21,8 +21,7 @@ report (GstPad *pad)
   GST_ELEMENT_WARNING (GST_PAD_PARENT (pad), STREAM, DECODE, ("A packet was lost."), (NULL));
 }
 
-/* A WavPack block's checksum starts with all bits set, and takes in each value as 3 * sum + value.
- */
+/* A WavPack block's checksum starts with all bits set, and each value makes it 3 * sum + value. */
 static guint32
 get_checksum_of_zeros (guint64 count)
 {

@@ -1,7 +1,5 @@
 #include "gst/elements/source/mp4-pcm.h"
 
-#include <math.h>
-
 #include "gst/elements/source/mp4-tables.h"
 #include "reader/pcm/layout.h"
 
@@ -10,7 +8,7 @@ typedef struct {
   SpecReader reader;
   SpecLayout layout;
   gsize stored_bytes; /* of a sample */
-  gint64 first;       /* the samples of the track before its audio */
+  gint64 first;       /* the samples that the edit list skips at the start */
   GPtrArray *windows;
   SpecMp4Chunks start;
   SpecMp4Chunks chunks;
@@ -35,7 +33,7 @@ parse_linear_description (SpecBytes *bytes, SpecBox box, SpecLayout *layout)
   const guint64 bits = spec_load_uint (fields + 16, 4, TRUE);
   const guint flags = spec_load_uint (fields + 20, 4, TRUE);
   const guint64 sample_bytes = spec_load_uint (fields + 24, 4, TRUE);
-  layout->rate = rate >= 1 && rate < G_MAXINT ? llround (rate) : 0;
+  layout->rate = spec_round_rate (rate);
   layout->channels = spec_load_uint (fields + 8, 4, TRUE);
   layout->big_endian = (flags & IS_BIG_ENDIAN) != 0;
   layout->offset_binary = !(flags & (IS_FLOAT | IS_SIGNED));

@@ -38,16 +38,16 @@ count_frame (SpecCounter *self, const guint8 *head, const SpecWalkPacket *packet
 }
 
 static gint64
-count_vorbis (SpecCounter *self, const guint8 *head, const SpecWalkPacket *packet)
+count_by_codec (SpecCounter *self, const guint8 *head, const SpecWalkPacket *packet)
 {
   return self->codec->count (self->codec, head, MIN (packet->size, SPEC_PACKET_HEAD_BYTES));
 }
 
-/* matroskademux passes padding on for Opus alone. */
+/* Only Opus is shortened by a block's padding, since matroskademux ignores it for other codecs. */
 static gint64
 count_opus (SpecCounter *self, const guint8 *head, const SpecWalkPacket *packet)
 {
-  const gint64 length = count_vorbis (self, head, packet);
+  const gint64 length = count_by_codec (self, head, packet);
   if (length < 0 || packet->stated_padding == 0)
     return length;
   const guint64 padding = gst_util_uint64_scale_round (packet->stated_padding, 48000, GST_SECOND) /
@@ -76,7 +76,7 @@ count_alac (SpecCounter *self, const guint8 *head, const SpecWalkPacket *packet)
   return head[2] & 0x10 ? (guint32) (spec_load_uint (head + 2, 5, TRUE) >> 1) : self->usual_length;
 }
 
-/* The codec's settings start with it, and may be wrapped in a box. */
+/* The usual length is the first field of the codec's settings, which may be wrapped in a box. */
 static guint
 get_usual_alac_length (const GstStructure *format)
 {
@@ -136,7 +136,7 @@ choose (SpecCounter *self, GstCaps *caps)
     return (self->codec = spec_opus_track_new (caps, self->rate)) != NULL;
   }
   if (g_str_equal (type, "audio/x-vorbis")) {
-    self->count = count_vorbis;
+    self->count = count_by_codec;
     return (self->codec = open_vorbis (format)) != NULL;
   }
   if (g_str_equal (type, "audio/x-alac")) {
@@ -180,8 +180,8 @@ spec_counter_get_parser (const SpecCounter *self)
   return self->parse;
 }
 
-/* An MP4 file's tables are enough for as long as they repeat a duration that a packet has borne
- * out. That saves reading the whole file, with its video. */
+/* Once a packet's own length has matched the duration in an MP4 file's tables, later packets with
+ * that duration are not read. That saves reading the whole file, with its video. */
 gint64
 spec_counter_count (SpecCounter *self, SpecWalk *walk)
 {
@@ -193,7 +193,7 @@ spec_counter_count (SpecCounter *self, SpecWalk *walk)
 
   const guint8 *head = spec_walk_get_head (walk);
   const gint64 length = head ? self->count (self, head, packet) : -1;
-  if (packet->stated_duration > 0 && length > 0 && self->count != count_vorbis &&
+  if (packet->stated_duration > 0 && length > 0 && self->count != count_by_codec &&
       packet->stated_duration == length * GST_SECOND / self->rate) {
     self->proven_duration = packet->stated_duration;
     self->proven_length = length;

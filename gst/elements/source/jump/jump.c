@@ -29,8 +29,9 @@ struct SpecJump {
   /* What the pass from the start has shown. `origin` is where its check ended. */
   Place origin;
   gint64 origin_sample;
-  gint64 samples; /* so many samples are */
-  gint64 units;   /* so many of the counter's units */
+  /* The length of one packet in both measures, which gives the proportion between them. */
+  gint64 samples;
+  gint64 units;
 
   /* The check of a pass. */
   guint packets;

@@ -3,8 +3,8 @@
 #include "gst/elements/source/ebml.h"
 #include "gst/elements/source/ts.h"
 
-/* A demuxer ends a stream's id with the track's number. Should one not, the walk finds other
- * packets than the demuxer's, and no jump is made. */
+/* A demuxer ends a stream's id with the track's number. If this reads a wrong number, the
+ * walk's packets differ from the demuxer's, and no jump is made. */
 static guint
 get_track_number (const char *stream_id, guint base)
 {
