@@ -1,6 +1,7 @@
-"""The rows on one core, in CPU time: backend=cpu against a tuned FFTW loop, and against soxr."""
+"""The rows on one core, in CPU time: backend=cpu against a tuned FFTW loop, soxr and itself."""
 
 import contextlib
+import platform
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import Any
 from report import NO_TARGET, Report, Target, Timing
 from rig import MIB, Rig
 from subjects import Subject
-from workloads import BenchError, Workload
+from workloads import BenchError, Workload, of_size
 
 TURNS = 5
 JOB_BYTES = 4 * MIB
@@ -58,8 +59,8 @@ def soxr_row(rig: Rig, report: Report, workload: Workload) -> None:
     )
 
 
-def cpu_row(rig: Rig, report: Report, workload: Workload) -> None:
-    options: dict[str, Any] = {
+def _cpu_options(rig: Rig, workload: Workload) -> dict[str, Any]:
+    return {
         "clock": "cpu",
         "job_frames": JOB_BYTES // (4 * max(workload.bins, workload.hop)),
         "planning_ms": round(PLANNING_MS * rig.scale),
@@ -67,6 +68,24 @@ def cpu_row(rig: Rig, report: Report, workload: Workload) -> None:
         "threads": 1,
         "properties": "threads=1",
     }
+
+
+def sevens_row(rig: Rig, report: Report, workload: Workload) -> None:
+    """A size with factors of 7 against size 1024, with the widest vectors and with SSE2."""
+    base = replace(of_size(1024), seconds=workload.seconds)
+    for backend in ("cpu", "sse2") if platform.machine() == "x86_64" else ("cpu",):
+        with contextlib.ExitStack() as stack:
+            ours, peer = (
+                stack.enter_context(
+                    rig.open("measure", "backend", each, backend=backend, **_cpu_options(rig, each))
+                )
+                for each in (workload, base)
+            )
+            report.compare(*_take_turns(workload.name, ours, base.name, peer), Target(at_most=1.3))
+
+
+def cpu_row(rig: Rig, report: Report, workload: Workload) -> None:
+    options = _cpu_options(rig, workload)
     with contextlib.ExitStack() as stack:
         fftw = _open_peer(stack, lambda: rig.open("fftw", "fftw", workload, **options))
 

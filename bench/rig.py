@@ -5,6 +5,7 @@ import functools
 import importlib.util
 import json
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from report import Timing
 from subjects import Server, Subject, open_subject
 from workloads import WORKLOADS, BenchError, Workload
 
+REST_SECONDS = 1
 MIB = 1 << 20
 
 
@@ -98,6 +100,12 @@ class Rig:
                 return Timing(name, peer.times(self.repeats(repeats), self.repeats(count)))
         except BenchError as error:
             return Timing(name, note=f"no peer: {error}")
+
+    def rest_gpu(self) -> None:
+        """After a long spell at its power limit, a card keeps its clock down for a moment. That
+        would slow whichever subject came next."""
+        if self.on_gpu:
+            time.sleep(REST_SECONDS)
 
     def prepare_torch(self, subjects: dict[Workload, list[str]]) -> None:
         """Compiles side by side. Whatever fails here is tried again, and reported, by its row."""

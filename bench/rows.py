@@ -8,7 +8,7 @@ from typing import Any
 from archives import CPU_ARCHIVES, GPU_ARCHIVES, archive_row, batch_row
 from arrays import CPU_ARRAYS, GPU_ARRAYS, arrays_row
 from deployments import DEPLOYMENTS, levels_row
-from one_core import cpu_row, soxr_row
+from one_core import cpu_row, sevens_row, soxr_row
 from processes import AUTO_WORKLOADS, auto_row, process_row
 from reading import HOUR_OF_WAV, reading_row
 from report import NO_TARGET, Report, Target, Timing
@@ -31,6 +31,9 @@ DEVICE_MEMORY_LIMIT = 8192 * MIB
 LIVE_BLOCKS = 300
 LIVE_PAUSE_US = 1000
 
+# For an H200, on which PyTorch comes closest.
+LEADS_OVER_COMPILED = {"power": 4, "long": 3.7, "music": 5, "whisper": 6.6}
+
 # On a GPU, PyTorch convolves in TF32 by default, which keeps three digits.
 TORCHAUDIO_SLACK = 10
 
@@ -46,19 +49,24 @@ def _time_on_device(rig: Rig, workload: Workload, backend: str) -> Timing:
         return Timing(workload.name, seconds, ours.variant)
 
 
-def _time_compiled(rig: Rig, workload: Workload) -> Timing:
-    return rig.time_peer("torch.compile", ("torch", "device"), workload, REPEATS, DEVICE_PASSES)
-
-
 def _memory_floor(rig: Rig, workload: Workload) -> Timing:
     rate = rig.copy_rate[0]
     seconds = (workload.input_bytes + workload.output_bytes) / rate
     return Timing(f"memory floor, {rate / 1e9:.0f} GB/s", [seconds])
 
 
+def _time_beside_compiled(rig: Rig, workload: Workload, backend: str) -> tuple[Timing, Timing]:
+    rig.rest_gpu()
+    ours = _time_on_device(rig, workload, backend)
+    rig.rest_gpu()
+    return ours, rig.time_peer(
+        "torch.compile", ("torch", "device"), workload, REPEATS, DEVICE_PASSES
+    )
+
+
 def device_row(rig: Rig, report: Report, workload: Workload) -> None:
-    ours = _time_on_device(rig, workload, "fused")
-    report.compare(ours, _time_compiled(rig, workload), Target(at_least=4))
+    ours, compiled = _time_beside_compiled(rig, workload, "fused")
+    report.compare(ours, compiled, Target(at_least=LEADS_OVER_COMPILED[workload.name]))
     target = Target(at_least=0.7) if workload.name == "power" else NO_TARGET
     report.compare(replace(ours, note=""), _memory_floor(rig, workload), target)
     if not workload.mel:
@@ -67,8 +75,7 @@ def device_row(rig: Rig, report: Report, workload: Workload) -> None:
 
 
 def cufft_row(rig: Rig, report: Report, workload: Workload) -> None:
-    ours = _time_on_device(rig, workload, "cufft")
-    report.compare(ours, _time_compiled(rig, workload), Target(at_least=1))
+    report.compare(*_time_beside_compiled(rig, workload, "cufft"), Target(at_least=1))
 
 
 def _compare_on_device(
@@ -226,7 +233,7 @@ COMPILED_SIZES = [
     for fft in (64, 128, 256, 320, 400, 480, 512, 640, 800, 882, 960, 1200, 1764, 1920)
     + (2048, 2400, 4096, 4800, 8192, 16384)
 ]
-PLANNED_SIZES = [of_size(fft) for fft in (70, 160, 1000, 2560, 4410, 9600, 14406, 16000)]
+PLANNED_SIZES = [of_size(fft) for fft in (70, 160, 1000, 2560, 4410, 9604, 12150, 16000)]
 CUFFT_SIZES = [of_size(fft) for fft in (1000, 2560, 65536)]
 
 ROWS = {
@@ -255,5 +262,6 @@ ROWS = {
     "reading": Row("recordingsrc on a WAV file", reading_row, HOUR_OF_WAV, uses_gpu=False),
     "levels": Row("a deployment to millidecade minutes", levels_row, DEPLOYMENTS, uses_gpu=False),
     "cpu": Row("backend=cpu on one core", cpu_row, WORKLOADS, uses_gpu=False),
+    "sevens": Row("factors of 7 on one core", sevens_row, [of_size(882)], uses_gpu=False),
     "soxr": Row("resampling on one core", soxr_row, RESAMPLED, uses_gpu=False),
 }

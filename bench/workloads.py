@@ -38,7 +38,7 @@ class Workload:
     resample_to: int = 0
     resampler: str = "hq"
     window: int = 0  # where it is shorter than the FFT
-    preemphasis: str = ""  # its mode; "frame" comes with remove-dc, as in Kaldi
+    preemphasis: str = ""  # its mode; "frame" comes with Kaldi's other steps and its framing
 
     @property
     def analysis_rate(self) -> int:
@@ -53,9 +53,13 @@ class Workload:
         return max(round(self.seconds * self.rate), -(-self.fft * self.rate // self.analysis_rate))
 
     @property
+    def span(self) -> int:
+        return self.window if self.preemphasis == "frame" else self.fft
+
+    @property
     def frames(self) -> int:
         length = -(-self.samples * self.analysis_rate // self.rate)
-        return 1 + (length - self.fft) // self.hop
+        return 1 + (length - self.span) // self.hop
 
     @property
     def rows(self) -> int:
@@ -81,7 +85,7 @@ class Workload:
         text += f" window-size={self.window}" if self.window else ""
         if self.preemphasis:
             text += f" preemphasis={PREEMPHASIS} preemphasis-mode={self.preemphasis}"
-            text += " remove-dc=true" if self.preemphasis == "frame" else ""
+            text += " remove-dc=true window-align=left" if self.preemphasis == "frame" else ""
         return f"{text} mel-bands={self.mel} log=log10" if self.mel else text
 
     @property
@@ -168,7 +172,7 @@ def _mean_power(workload: Workload, row: int, reader: Reader) -> Doubles:
     first = row * workload.average
     frames = min(workload.average, workload.frames - first)
     positions = first * workload.hop + np.arange((frames - 1) * workload.hop + length)
-    positions += (workload.fft - length) // 2
+    positions += (workload.span - length) // 2
 
     def read(channel: int) -> Doubles:
         samples = reader(channel, positions)
