@@ -73,10 +73,7 @@ prepare_planned (Fused *self)
     self->kernel = SPEC_KERNEL_PLANNED_WIDE;
   spec_tables_for_planned (plan, planned, self->parent.tables);
 
-  const gboolean has_rows = needs_rows ||
-      (bins.value != SPEC_BIN_COMPLEX &&
-          planned->column_pairs < SPEC_LEAST_STORING_PAIRS * planned->frames);
-  guint row_floats = has_rows ? planned->points + 1 : 0;
+  guint row_floats = needs_rows ? planned->points + 1 : 0;
   if (has_filterbank (self))
     row_floats = spec_filter_pieces_build (plan, planned->threads,
         row_floats + planned->threads / planned->frames * 2, self->parent.tables,
@@ -236,24 +233,61 @@ describe_segment (const Fused *self, const SpecGpuSegment *segment)
       .parts = spec_parts (segment->frames, segment->group, choose_span (self, segment)),
       .load = choose_load (self, &segment->samples),
       .s16_stereo = is_s16_stereo (source, &segment->samples)};
+  const SpecSamples *samples = &segment->samples;
+  const gint64 start = samples->window_start - source->window_offset - samples->first_sample;
+  fused.origin = (guintptr) samples->data + start * source->sample_stride;
+  fused.channel_bytes = fused.s16_stereo ? 0 : samples->channel_stride;
   fused.items = spec_part_count (&fused.parts) * source->channels;
   find_direct_sets (self, &fused);
   return fused;
 }
 
-/* A team of a compiled shape asks ahead for what its next frame adds to the one before. A block of
- * the planned kernel asks for all of its next set, if that is in one piece. */
-static guint
-count_prefetch_bytes (const Fused *self)
+/* An average asks ahead for its next frame. Otherwise a block asks for the samples of one that will
+ * start when half of those now running have ended. A team of a compiled shape asks for what a frame
+ * adds to the one before, and a block of the planned kernel for a whole set, if that is in one
+ * piece. */
+static SpecPrefetch
+choose_prefetch (const Fused *self, guint items_per_block)
 {
   const SpecSource *source = &self->parent.source;
-  if (source->channels > 1)
-    return 0;
+  const guint items_ahead = self->resident_blocks / 2 * items_per_block;
+  const guint frames = self->averages ? 1 : items_ahead / source->channels;
   if (is_compiled (self))
-    return MIN (source->hop, source->window_size - 1) * source->sample_stride;
-  return self->averages || source->hop > source->window_size
-      ? 0
-      : self->shape.teams * source->hop * source->sample_stride;
+    return (SpecPrefetch){frames,
+        MIN (source->hop, source->window_size - 1) * source->sample_stride,
+        self->parent.plan->frame_input.planar ? 0 : self->shape.team};
+  if (source->channels > 1 || self->averages || source->hop > source->window_size)
+    return (SpecPrefetch){0};
+  return (SpecPrefetch){frames, self->shape.teams * source->hop * source->sample_stride, 0};
+}
+
+/* The bulk copy of complex rows needs each to start on a whole bin. */
+static gboolean
+writes_whole_rows (const Fused *self, const SpecFusedArgs *args, guint segments)
+{
+  for (guint i = 0; i < segments && args->bins.value == SPEC_BIN_COMPLEX; i++)
+    if ((guintptr) args->segments[i].output % (2 * sizeof (float)))
+      return FALSE;
+  return !has_filterbank (self) &&
+      args->bins.count == spec_settings_count_bins (&self->parent.plan->settings);
+}
+
+static void
+describe_rows (const Fused *self, SpecFusedArgs *args, guint segments)
+{
+  const SpecFusedShape *shape = &self->shape;
+  const gboolean is_complex = args->bins.value == SPEC_BIN_COMPLEX;
+  args->writes_whole_rows = writes_whole_rows (self, args, segments);
+  const guint padded_floats = is_complex ? shape->team_floats : shape->row_floats;
+  args->row_floats = args->writes_whole_rows ? self->values : padded_floats;
+
+  if (is_complex)
+    args->rows = SPEC_ROWS_COMPLEX;
+  else if (args->bins.value == SPEC_BIN_MAGNITUDE || self->averages)
+    args->rows = SPEC_ROWS_OTHER;
+  else
+    args->rows =
+        args->writes_whole_rows && args->log.enabled ? SPEC_ROWS_LOG_POWER : SPEC_ROWS_POWER;
 }
 
 /* The caller has filled in the arguments' span, log and segments. */
@@ -274,7 +308,7 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
   args->source = self->parent.source;
   args->items_per_block = sets * shape->teams;
   args->rounds = sets * args->span;
-  args->prefetch_bytes = args->rounds > 1 ? count_prefetch_bytes (self) : 0;
+  args->prefetch = choose_prefetch (self, args->items_per_block);
   args->window = tables[SPEC_TABLE_WINDOW].on_gpu;
   args->middle_twiddles = tables[SPEC_TABLE_MIDDLE_TWIDDLES].on_gpu;
   args->last_twiddles = tables[SPEC_TABLE_LAST_TWIDDLES].on_gpu;
@@ -290,9 +324,7 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
   args->values_reciprocal = spec_reciprocal (self->values);
   args->is_prepared = !spec_source_is_plain (&args->source, plan);
   args->maximum = self->averages && plan->average->average.takes_maximum;
-  args->is_plain_power = args->bins.value == SPEC_BIN_POWER && !has_filterbank (self) &&
-      !self->averages && !args->log.enabled &&
-      args->values == spec_settings_count_bins (&plan->settings) && shape->stores_from_registers;
+  describe_rows (self, args, segments);
 
   return spec_cuda->launch (&(SpecLaunch){.kernel = self->kernel,
                                 .function = self->function,

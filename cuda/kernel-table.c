@@ -9,10 +9,10 @@
   {IS_IQ (size, first, middle, last) ? "fused-iq-" #size SUFFIX_##use                              \
                                      : "fused-" #size SUFFIX_##use,                                \
       size, threads, TEAMS (first, middle, threads), SPEC_ROW_FLOATS (first, middle, last),        \
-      sizeof (float) * TEAMS (first, middle, threads) * SPEC_TEAM_FLOATS (first, middle, last),    \
-      SPEC_TEAM_THREADS (first, middle) >= SPEC_LEAST_STORING_TEAM, sets,                          \
+      sizeof (float) * SPEC_BLOCK_FLOATS (first, middle, last, threads), sets,                     \
       (first) * (middle) * (last), IS_IQ (size, first, middle, last), first, middle, last,         \
-      SPEC_TEAM_THREADS (first, middle), SPEC_TWIDDLES_##twiddles, SPEC_FOR_##use},
+      SPEC_TEAM_THREADS (first, middle), SPEC_TEAM_FLOATS (first, middle, last),                   \
+      SPEC_TWIDDLES_##twiddles, SPEC_FOR_##use},
 static const SpecFusedShape shapes[] = {SPEC_FUSED_KERNELS (SHAPE)};
 
 #define STAGE_NAME(id, function, arguments, registers) #function,
@@ -54,7 +54,7 @@ spec_kernel_needs (guint kernel)
   if (kernel < SPEC_KERNEL_FIRST_COMPILED) {
     const gboolean is_wide = kernel == SPEC_KERNEL_PLANNED_WIDE;
     return (SpecKernelInfo){.name = is_wide ? "fused-planned-wide" : "fused-planned",
-        .threads = SPEC_PLANNED_MOST_THREADS (is_wide)};
+        .threads = SPEC_PLANNED_MOST_THREADS};
   }
   const SpecFusedShape *shape = spec_kernel_shape (kernel);
   return (SpecKernelInfo){

@@ -13,15 +13,15 @@ typedef struct {
   guint teams;      /* frames a block */
   guint row_floats; /* from one frame's bins to the next, in shared memory */
   gsize shared_bytes;
-  gboolean stores_from_registers; /* plain power */
-  guint most_sets;                /* a block */
+  guint most_sets; /* a block */
 
   guint points; /* of the complex transform */
   gboolean is_iq;
   guint first;
   guint middle;
   guint last;
-  guint team; /* threads a frame */
+  guint team;        /* threads a frame */
+  guint team_floats; /* of shared memory */
   SpecTwiddles twiddles;
   SpecFusedUse use;
 } SpecFusedShape;

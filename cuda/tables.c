@@ -115,32 +115,31 @@ build_last_twiddles (const SpecFusedShape *shape, SpecGpuTable *tables)
 {
   const guint team = shape->team, last = shape->last, columns = shape->first * shape->middle;
   const guint upper = SPEC_UPPER_REGISTER (columns, last);
-  Point *twiddles = new_rank_table (&tables[SPEC_TABLE_LAST_TWIDDLES], last, team);
+  Point *twiddles =
+      new_rank_table (&tables[SPEC_TABLE_LAST_TWIDDLES], g_bit_storage (last - 1), team);
   Point *splits = new_rank_table (&tables[SPEC_TABLE_SPLIT_TWIDDLES], last, team);
   for (guint rank = 0; rank < team; rank++) {
     const guint upper_rank = rank || columns % 2 ? rank : team;
+    set_twiddle_powers (twiddles, rank, team, upper_rank, last, shape->points);
     if (shape->twiddles == SPEC_TWIDDLES_DERIVED) {
-      set_twiddle_powers (twiddles, rank, team, upper_rank, last, shape->points);
       splits[rank_place (0, rank, team)] = split_twiddle (rank, shape->size);
       splits[rank_place (1, rank, team)] =
           split_twiddle (upper_rank + upper * columns, shape->size);
       continue;
     }
-    for (guint q = 0; q < last; q++) {
-      twiddles[rank_place (q, rank, team)] = twiddle (q * upper_rank, shape->points);
+    for (guint q = 0; q < last; q++)
       splits[rank_place (q, rank, team)] =
           split_twiddle ((q < upper ? rank : upper_rank) + q * columns, shape->size);
-    }
   }
 }
 
 static void
-build_middle_twiddles (const SpecFusedShape *shape, SpecGpuTable *table)
+build_middle_twiddles (guint first, guint middle, SpecGpuTable *tables)
 {
-  Point *twiddles = new_rank_table (table, shape->middle, shape->first);
-  for (guint row = 0; row < shape->first; row++)
-    for (guint j = 0; j < shape->middle; j++)
-      twiddles[rank_place (j, row, shape->first)] = twiddle (j * row, shape->first * shape->middle);
+  Point *twiddles =
+      new_rank_table (&tables[SPEC_TABLE_MIDDLE_TWIDDLES], g_bit_storage (middle - 1), first);
+  for (guint row = 0; row < first; row++)
+    set_twiddle_powers (twiddles, row, first, row, middle, first * middle);
 }
 
 void
@@ -149,7 +148,7 @@ spec_tables_for_compiled (const SpecPlan *plan, const SpecFusedShape *shape, Spe
   build_compiled_window (plan, shape, tables);
   build_last_twiddles (shape, tables);
   if (shape->middle > 1)
-    build_middle_twiddles (shape, &tables[SPEC_TABLE_MIDDLE_TWIDDLES]);
+    build_middle_twiddles (shape->first, shape->middle, tables);
 }
 
 /* An odd pitch puts a frame's rows on different banks, and each frame starts on the bank after the
@@ -198,11 +197,7 @@ spread_over_banks (SpecButterfly *butterflies, guint count)
 static void
 build_planned_middle_pass (const SpecPlannedShape *shape, SpecGpuTable *tables)
 {
-  Point *twiddles = new_rank_table (
-      &tables[SPEC_TABLE_MIDDLE_TWIDDLES], g_bit_storage (shape->middle - 1), shape->first);
-  for (guint row = 0; row < shape->first; row++)
-    set_twiddle_powers (twiddles, row, shape->first, row, shape->middle, shape->columns);
-
+  build_middle_twiddles (shape->first, shape->middle, tables);
   const guint count = shape->frames * shape->first * shape->last;
   SpecButterfly *butterflies =
       spec_gpu_table_new (&tables[SPEC_TABLE_BUTTERFLIES], count, sizeof *butterflies);

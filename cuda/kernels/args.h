@@ -146,9 +146,26 @@ typedef struct {
   /* Sets that start in this range of items read by `load`. The others are buffered. */
   uint32_t first_direct_item;
   uint32_t direct_items;
-  uint8_t load;    /* a SpecLoad */
-  bool s16_stereo; /* a word is two S16 channels, not one sample */
+  uintptr_t origin;       /* where the first frame's transform would start, were it not padded */
+  uint64_t channel_bytes; /* 0 where the channels share a word */
+  uint8_t load;           /* a SpecLoad */
+  bool s16_stereo;        /* a word is two S16 channels, not one sample */
 } SpecFusedSegment;
+
+/* While a frame is loaded, the samples that a later one adds are fetched into the L2 cache. */
+typedef struct {
+  uint32_t frames;        /* how much later that frame is */
+  uint32_t bytes;         /* up to its end; 0 fetches nothing */
+  uint32_t channel_lines; /* each channel's share of the cache lines, if they are interleaved */
+} SpecPrefetch;
+
+/* What a compiled shape writes to its rows in shared memory. Only the last kind is averaged. */
+typedef enum {
+  SPEC_ROWS_POWER,
+  SPEC_ROWS_LOG_POWER,
+  SPEC_ROWS_COMPLEX,
+  SPEC_ROWS_OTHER,
+} SpecRowKind;
 
 /* Each row of the grid's blocks works on one segment. */
 typedef struct {
@@ -156,7 +173,7 @@ typedef struct {
   uint32_t span; /* the frames of a part, in every segment; 1 without averaging */
   uint32_t items_per_block;
   uint32_t rounds;
-  uint32_t prefetch_bytes; /* of the next round's samples; 0 fetches nothing ahead */
+  SpecPrefetch prefetch;
   const float *window;
   const float *middle_twiddles;
   const float *last_twiddles;
@@ -170,7 +187,9 @@ typedef struct {
   uint32_t values_reciprocal;
   bool is_prepared; /* the window is short, or remove-dc or a pre-emphasis comes before it */
   bool maximum;
-  bool is_plain_power; /* every bin's power goes from registers straight to the output */
+  bool writes_whole_rows; /* they lie in shared memory just as they will in the output */
+  SpecRowKind rows;
+  uint32_t row_floats; /* from one row to the next, in a compiled shape's shared memory */
   SpecLogArgs log;
   SpecFusedSegment segments[SPEC_MAX_SEGMENTS];
 } SpecFusedArgs;

@@ -207,25 +207,6 @@ fft (Complex *x)
     fft_of_odd_prime<N> (x);
 }
 
-/* Gives w[j] = w[1]^j for j below Count, from those whose j is a power of two. Their table holds
- * them two to a quad, `stride` quads apart. A product of so few factors stays within two ulp. */
-template <int Count>
-SPEC_DEVICE void
-derive_twiddles (const float *table, unsigned stride, Complex *w)
-{
-  SPEC_UNROLL
-  for (int quad = 0; 1 << 2 * quad < Count; quad++) {
-    const Quad both = load_table (table, quad * stride);
-    w[1 << 2 * quad] = both.low;
-    if (2 << 2 * quad < Count)
-      w[2 << 2 * quad] = both.high;
-  }
-  SPEC_UNROLL
-  for (int j = 3; j < Count; j++)
-    if (j & (j - 1))
-      w[j] = w[j & (j - 1)] * w[j & -j];
-}
-
 /* Turns points k and M - k of the FFT of 2M samples packed in pairs into twice the samples' own
  * bins k and M - k. `twiddle` is -i exp (-pi i k / M). */
 SPEC_DEVICE void
@@ -234,7 +215,7 @@ split_real (Complex &point, Complex &mirror, Complex twiddle)
   const Complex even = point + conjugate (mirror), odd = point - conjugate (mirror);
   point = {even.re + twiddle.re * odd.re - twiddle.im * odd.im,
       even.im + twiddle.re * odd.im + twiddle.im * odd.re};
-  mirror = {2 * even.re - point.re, point.im - 2 * even.im};
+  mirror = {twice_minus (even.re, point.re), -twice_minus (even.im, point.im)};
 }
 
 /* The table holds the weights of two points to a quad, `stride` quads apart. */

@@ -1,7 +1,9 @@
-/* From the bins in a compiled shape's registers to the output. All but plain power passes through
- * rows in shared memory, where the whole block crops it, applies a filterbank and takes the log. */
+/* From the bins in a compiled shape's registers to the output, through rows in shared memory. Whole
+ * spectra lie there as they will in the output. Other rows are cropped or go through a filterbank,
+ * and have their log taken, on the way out. */
 #pragma once
 
+#include "cuda/kernels/bulk-copy.cuh"
 #include "cuda/kernels/fused-rows.cuh"
 #include "cuda/kernels/fused-shape.cuh"
 
@@ -29,6 +31,11 @@ struct Levels {
       at[i] = change (at[i], i);
     at[MIDDLE] = change (at[MIDDLE], MIDDLE);
   }
+
+  SPEC_DEVICE void take_logs (const SpecLogArgs &log)
+  {
+    change_each ([&] (float level, int) { return log_of (log, level); });
+  }
 };
 
 /* The halves of an I/Q spectrum change places, so that its frequencies rise. */
@@ -52,22 +59,31 @@ store_bins (unsigned rank, const Bin *bins, Bin middle, Bin *row)
 }
 
 template <class Shape>
-SPEC_DEVICE void
-store_levels (unsigned rank, const Levels<Shape> &levels, float *row)
+SPEC_DEVICE bool
+writes_whole_rows (const SpecFusedArgs &args)
 {
-  store_bins<Shape> (rank, levels.at, levels.at[Levels<Shape>::MIDDLE], row);
+  return Shape::USE != SPEC_FOR_BANDS && args.writes_whole_rows;
+}
+
+/* A team's row, for the set whose output starts at `output`. */
+template <class Shape>
+SPEC_DEVICE float *
+row_of (const SpecFusedArgs &args, unsigned team, float *shared, const float *output)
+{
+  if constexpr (Shape::USE == SPEC_FOR_BANDS)
+    return shared + team * Shape::ROW_FLOATS;
+  return shared + (args.writes_whole_rows ? run_start (output) : 0) + team * args.row_floats;
 }
 
 template <class Shape>
 SPEC_DEVICE void
-store_row (unsigned team, unsigned rank, const Levels<Shape> &levels, float *shared)
+store_levels (const SpecFusedArgs &args, unsigned rank, const Levels<Shape> &levels, float *row)
 {
-  float *row = shared + team * Shape::ROW_FLOATS;
-  store_levels<Shape> (rank, levels, row);
+  store_bins<Shape> (rank, levels.at, levels.at[Levels<Shape>::MIDDLE], row);
   /* A filter reads the last bin's whole quad, where another frame's NaN might be left. */
   SPEC_UNROLL
   for (int i = Shape::BINS; i % 4; i++)
-    if (rank == 0)
+    if (rank == 0 && !writes_whole_rows<Shape> (args))
       row[i] = 0;
 }
 
@@ -82,8 +98,7 @@ struct Totals {
   template <class Value>
   static SPEC_DEVICE Value &place (int i, unsigned thread, float *shared)
   {
-    return reinterpret_cast<Value *> (
-        shared + Shape::TEAMS * Shape::TEAM_FLOATS + i * Shape::THREADS)[thread];
+    return reinterpret_cast<Value *> (shared + Shape::BLOCK_FLOATS + i * Shape::THREADS)[thread];
   }
 
   SPEC_DEVICE Levels<Shape> get (unsigned thread, float *shared) const
@@ -128,33 +143,6 @@ struct Totals {
   }
 };
 
-/* Every bin's power or magnitude: the commonest case, where only the ends need conditions. */
-template <class Shape>
-SPEC_DEVICE void
-copy_whole_row (const SpecLogArgs &log, unsigned thread, const float *row, float *output)
-{
-  constexpr int DEPTH = (Shape::BINS + 30) / Shape::THREADS + 1;
-  const int first = first_aligned_index (thread, output);
-  const auto exists = [=] (int i) {
-    const bool is_inner = i > 0 && (i + 1) * Shape::THREADS <= Shape::BINS;
-    return is_inner || (unsigned) (first + i * Shape::THREADS) < Shape::BINS;
-  };
-  float values[DEPTH];
-  SPEC_UNROLL
-  for (int i = 0; i < DEPTH; i++)
-    values[i] = exists (i) ? row[first + i * Shape::THREADS] : 0;
-  if (log.enabled) {
-    SPEC_UNROLL
-    for (int i = 0; i < DEPTH; i++)
-      values[i] = log_of (log, values[i]);
-  }
-  float *to = output + first;
-  SPEC_UNROLL
-  for (int i = 0; i < DEPTH; i++)
-    if (exists (i))
-      to[i * Shape::THREADS] = values[i];
-}
-
 /* Each thread loads its next piece while it works on one, and the first while the block meets. */
 template <class Shape>
 SPEC_DEVICE void
@@ -193,17 +181,12 @@ write_rows (const SpecFusedArgs &args, unsigned items, float *shared, float *out
     write_bands<Shape> (args, {shared, Shape::ROW_FLOATS, items, output});
     return;
   }
+  if (args.writes_whole_rows) {
+    copy_run (Shape::THREADS, shared, items * args.values, output);
+    return;
+  }
   barrier ();
-  const bool is_complex = args.bins.value == SPEC_BIN_COMPLEX;
   on_each_thread (Shape::THREADS, [&] (unsigned thread) {
-    if (Shape::POINTS >= 4 * Shape::THREADS && args.values == Shape::BINS && !is_complex) {
-      SPEC_NO_UNROLL
-      for (unsigned i = 0; i < items; i++)
-        copy_whole_row<Shape> (
-            args.log, thread, shared + i * Shape::ROW_FLOATS, output + i * Shape::BINS);
-    } else {
-      const unsigned pitch = is_complex ? Shape::TEAM_FLOATS : Shape::ROW_FLOATS;
-      copy_rows (args, thread, Shape::THREADS, {shared, pitch, items, output});
-    }
+    copy_rows (args, thread, Shape::THREADS, {shared, args.row_floats, items, output});
   });
 }

@@ -11,20 +11,22 @@ struct Task {
 };
 
 /* Items past the segment's end repeat its last, which keeps every barrier uniform. */
+template <bool MayAverage = true>
 SPEC_DEVICE Task
 task_of (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t item)
 {
   const Item split = split_item (smaller (item, segment.items - 1), args.source.channels);
-  if (args.span == 1)
+  if (!MayAverage || args.span == 1)
     return {{split.index, 1}, split.channel};
   return {frames_of_part (segment.parts, split.index), split.channel};
 }
 
 /* Frame `step` of an item, or its last. */
+template <bool MayAverage = true>
 SPEC_DEVICE Item
 frame_of (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t item, unsigned step)
 {
-  const Task task = task_of (args, segment, item);
+  const Task task = task_of<MayAverage> (args, segment, item);
   return {task.frames.first + smaller (step, task.frames.count - 1), task.channel};
 }
 
@@ -38,23 +40,22 @@ is_direct_set (const SpecFusedSegment &segment, uint32_t first_item)
 SPEC_DEVICE const uint8_t *
 direct_address (const SpecSource &source, const SpecFusedSegment &segment, Item frame, uint32_t n)
 {
-  const SpecSamples &samples = segment.samples;
-  const uint32_t start = (uint32_t) samples.window_start - (uint32_t) samples.first_sample -
-      source.window_offset + frame.index * source.hop;
-  const uint32_t channel = segment.s16_stereo ? 0 : frame.channel;
-  return address_of (source, samples.data + channel * samples.channel_stride, start + n);
+  const uintptr_t channel = segment.origin + frame.channel * segment.channel_bytes;
+  return reinterpret_cast<const uint8_t *> (
+      channel + (uint64_t) (frame.index * source.hop + n) * source.sample_stride);
 }
 
-/* Asks for the last `prefetch_bytes` up to the end of a later frame, a cache line a thread. */
+/* Asks for one cache line, counted back from the end of the frame that is fetched ahead. */
 SPEC_DEVICE void
 prefetch_frame (
-    const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t frame, unsigned rank)
+    const SpecFusedArgs &args, const SpecFusedSegment &segment, Item current, unsigned line)
 {
   constexpr unsigned LINE_BYTES = 128;
   const SpecSource &source = args.source;
+  const Item frame = {current.index + args.prefetch.frames, current.channel};
   const uint32_t last = source.window_offset + source.window_size - 1;
-  if (rank * LINE_BYTES < args.prefetch_bytes && frame < segment.samples.end_inner_frame)
-    prefetch (direct_address (source, segment, {frame, 0}, last) - rank * LINE_BYTES);
+  if (line * LINE_BYTES < args.prefetch.bytes && frame.index < segment.samples.end_inner_frame)
+    prefetch (direct_address (source, segment, frame, last) - line * LINE_BYTES);
 }
 
 template <int Count, class Convert>
@@ -90,36 +91,22 @@ load_samples (const uint8_t *at, uint32_t stride)
   return {(float) load_input<Sample> (at), (float) load_input<Sample> (at + stride)};
 }
 
-/* Bit 2 i is set if the real half of a thread's point i lies within the window, and the next bit if
- * the other half does. The window's table has these behind its weights. */
-struct WindowMask {
-  uint32_t words[4];
-
-  SPEC_DEVICE bool covers (int half) const
-  {
-    return words[half / 32] >> half % 32 & 1;
-  }
-
-  SPEC_DEVICE float clear_outside (float sample, int half) const
-  {
-    return keep_if_set (sample, words[half / 32], 1U << half % 32);
-  }
-};
-
-template <int Count>
-SPEC_DEVICE WindowMask
-load_mask (const float *window, unsigned stride)
-{
-  return bit_cast<WindowMask> (load_table (window, (Count + 1) / 2 * stride));
-}
-
-/* A weight of zero would not do: a NaN beside the window must not reach the frame. */
+/* A weight of zero would not do: a NaN beside the window must not reach the frame.
+ *
+ * The window's table has a mask behind its weights. Bit 2 i is set if the real half of a thread's
+ * point i lies within the window, and the next bit if the other half does. */
 template <int Count>
 SPEC_DEVICE void
-clear_outside_window (const WindowMask &mask, Complex *points)
+clear_outside_window (const float *window, unsigned stride, Complex *points)
 {
+  struct Mask {
+    uint32_t words[4];
+  };
+  const Mask mask = bit_cast<Mask> (load_table (window, (Count + 1) / 2 * stride));
+  const auto clear = [&] (float sample, int half) {
+    return keep_if_set (sample, mask.words[half / 32], 1U << half % 32);
+  };
   SPEC_UNROLL
   for (int i = 0; i < Count; i++)
-    points[i] = {
-        mask.clear_outside (points[i].re, 2 * i), mask.clear_outside (points[i].im, 2 * i + 1)};
+    points[i] = {clear (points[i].re, 2 * i), clear (points[i].im, 2 * i + 1)};
 }

@@ -8,20 +8,16 @@
 template <class Shape>
 using TeamPoints = PerThread<typename Shape::Points, Shape::THREADS>;
 
-template <class Shape>
-SPEC_DEVICE WindowMask
-mask_of (const SpecFusedArgs &args, unsigned rank)
-{
-  return load_mask<Shape::LOADED> (args.window + 4 * rank, Shape::TEAM);
-}
-
-/* The points outside the window are zero, and stay so. */
+/* The points outside the window must be zero. They lose the mean too. */
 template <class Shape>
 SPEC_DEVICE void
 remove_dc (const SpecFusedArgs &args, TeamPoints<Shape> &points, float *shared)
 {
+  /* Behind the places that emphasise () takes for real samples, which then needs no barrier. */
+  constexpr int START = Shape::IS_IQ ? 0 : (Shape::POINTS + 4) / 4 * 4;
+  static_assert (START + 2 * Shape::TEAM <= Shape::ROW_FLOATS);
   const auto sums_of = [=] (unsigned team) {
-    return reinterpret_cast<Complex *> (shared + team * Shape::TEAM_FLOATS);
+    return reinterpret_cast<Complex *> (shared + team * Shape::ROW_FLOATS + START);
   };
   Shape::on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
     const Complex *x = points[thread].at;
@@ -32,8 +28,7 @@ remove_dc (const SpecFusedArgs &args, TeamPoints<Shape> &points, float *shared)
     sums_of (team)[rank] = sum;
   });
   barrier ();
-  Shape::load_on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
-    const WindowMask mask = mask_of<Shape> (args, rank);
+  Shape::load_on_teams ([&] (unsigned thread, unsigned team, unsigned) {
     Complex sum = {};
     SPEC_UNROLL_BY (Shape::LOADERS <= 16 ? 16 : 4)
     for (int i = 0; i < Shape::LOADERS; i++)
@@ -45,14 +40,11 @@ remove_dc (const SpecFusedArgs &args, TeamPoints<Shape> &points, float *shared)
 
     Complex *x = points[thread].at;
     SPEC_UNROLL
-    for (int i = 0; i < Shape::LOADED; i++) {
-      if (mask.covers (2 * i))
-        x[i].re -= mean.re;
-      if (mask.covers (2 * i + 1))
-        x[i].im -= mean.im;
-    }
+    for (int i = 0; i < Shape::LOADED; i++)
+      x[i] = x[i] - mean;
   });
-  barrier ();
+  if constexpr (Shape::IS_IQ)
+    barrier ();
 }
 
 /* The real sample before a direct frame's transform. */
@@ -99,16 +91,15 @@ emphasise (float factor, TeamPoints<Shape> &points, float *shared, Before before
     SPEC_UNROLL
     for (int i = 0; i < Shape::LOADED; i++) {
       const float *place = places + FLOATS * Shape::first_pass_point (i);
-      x[i] = {fmaf (-factor, place[0], x[i].re),
-          fmaf (-factor, Shape::IS_IQ ? place[1] : x[i].re, x[i].im)};
+      x[i].im = fmaf (-factor, Shape::IS_IQ ? place[1] : x[i].re, x[i].im);
+      x[i].re = fmaf (-factor, place[0], x[i].re);
     }
   });
-  barrier ();
 }
 
 /* Frame pre-emphasis takes the sample before the window to equal the first. Here it is zero, and
  * the window's first weight makes up for that. What the emphasis leaves just behind the window, the
- * window's own zeros remove. */
+ * window's own zeros remove. No barrier follows. */
 template <class Shape, class FrameOf>
 SPEC_DEVICE void
 prepare_frames (const SpecFusedArgs &args, const SpecFusedSegment &segment, bool is_direct,
@@ -117,7 +108,7 @@ prepare_frames (const SpecFusedArgs &args, const SpecFusedSegment &segment, bool
   const SpecSource &source = args.source;
   const auto clear_outside = [&] {
     Shape::load_on_teams ([&] (unsigned thread, unsigned, unsigned rank) {
-      clear_outside_window<Shape::LOADED> (mask_of<Shape> (args, rank), points[thread].at);
+      clear_outside_window<Shape::LOADED> (args.window + 4 * rank, Shape::TEAM, points[thread].at);
     });
   };
 
@@ -125,8 +116,11 @@ prepare_frames (const SpecFusedArgs &args, const SpecFusedSegment &segment, bool
   const bool emphasises_stream = !Shape::IS_IQ && is_direct && source.stream_preemphasis != 0;
   if (!emphasises_stream)
     clear_outside ();
-  if (source.remove_dc)
+  if (source.remove_dc) {
     remove_dc<Shape> (args, points, shared);
+    if (source.frame_preemphasis != 0 && source.window_offset > 0)
+      clear_outside ();
+  }
   if (emphasises_stream || source.frame_preemphasis != 0)
     emphasise<Shape> (emphasises_stream ? source.stream_preemphasis : source.frame_preemphasis,
         points, shared, [&] (unsigned team) {

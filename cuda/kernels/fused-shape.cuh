@@ -16,6 +16,7 @@ struct FusedShape {
   static constexpr SpecTwiddles TWIDDLES = Twiddles;
   static constexpr SpecFusedUse USE = Use;
   static constexpr bool KEEPS_TOTALS = Use == SPEC_FOR_AVERAGES;
+  static constexpr bool MAY_AVERAGE = Use != SPEC_FOR_BANDS;
   static constexpr int POINTS = First * Middle * Last;
   static constexpr bool IS_IQ = POINTS == Size;
   static constexpr int BINS = IS_IQ ? POINTS : POINTS + 1;
@@ -28,11 +29,13 @@ struct FusedShape {
   static constexpr int LOADED = ROUNDS * First; /* points a thread, in the first pass */
   static constexpr int PITCH = SPEC_EXCHANGE_PITCH (Middle, Last);
   static constexpr int TEAM_FLOATS = SPEC_TEAM_FLOATS (First, Middle, Last);
+  static constexpr int BLOCK_FLOATS = SPEC_BLOCK_FLOATS (First, Middle, Last, Threads);
   static constexpr int ROW_FLOATS = SPEC_ROW_FLOATS (First, Middle, Last);
   static constexpr int UPPER = SPEC_UPPER_REGISTER (COLUMNS, Last);
 
   static_assert ((IS_IQ && COLUMNS % 2 == 0 && Last % 2 == 0) || 2 * POINTS == Size);
   static_assert (TEAMS > 0 && LOADED <= 64 && ROW_FLOATS >= BINS + 3);
+  static_assert (BLOCK_FLOATS >= 2 * TEAMS * BINS + 2, "for a run of complex bins");
 
   struct Points {
     Complex at[LOADED > 2 * Last ? LOADED : 2 * Last];

@@ -17,26 +17,34 @@ exchange_of (float *shared, unsigned team)
   return reinterpret_cast<Complex *> (shared + team * Shape::TEAM_FLOATS);
 }
 
-/* Loads frame `step`, or the last, of each item of the set. Afterwards no thread reads shared
- * memory any more, not even the rows of the set before. */
+/* Waits until nothing reads shared memory any more, not even the rows of the set before. */
+template <class Shape>
+SPEC_DEVICE void
+reclaim_shared_memory ()
+{
+  if constexpr (Shape::USE != SPEC_FOR_BANDS)
+    wait_for_copies ();
+  barrier ();
+}
+
+/* Loads frame `step`, or the last, of each item of the set. */
 template <class Shape>
 SPEC_DEVICE void
 load_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t first_item,
     unsigned step, TeamPoints<Shape> &points, float *shared)
 {
   const auto frame_of_team = [&] (unsigned team) {
-    return frame_of (args, segment, first_item + team, step);
+    return frame_of<Shape::MAY_AVERAGE> (args, segment, first_item + team, step);
   };
   const bool is_direct = is_direct_set (segment, first_item);
   if (is_direct) {
     Shape::load_on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
       const Item frame = frame_of_team (team);
       load_direct<Shape> (args.source, segment, frame, rank, points[thread].at);
-      if (args.prefetch_bytes)
-        prefetch_frame (args, segment, frame.index + (args.span > 1 ? 1 : Shape::TEAMS), rank);
+      prefetch_frame (args, segment, frame, rank + frame.channel * args.prefetch.channel_lines);
     });
   } else {
-    barrier ();
+    reclaim_shared_memory<Shape> ();
     Shape::on_teams ([&] (unsigned, unsigned team, unsigned rank) {
       constexpr unsigned COMPONENTS = Shape::IS_IQ ? 2 : 1;
       const Item frame = frame_of_team (team);
@@ -52,9 +60,10 @@ load_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t f
       load_points<Shape> (points[thread].at, [=] (int point) { return buffered[point]; });
     });
   }
-  barrier ();
-  if (args.is_prepared)
+  if (args.is_prepared) {
+    reclaim_shared_memory<Shape> ();
     prepare_frames<Shape> (args, segment, is_direct, points, shared, frame_of_team);
+  }
 }
 
 /* Runs all but the last pass, and leaves each thread its two columns. No barrier follows. */
@@ -62,8 +71,12 @@ template <class Shape>
 SPEC_DEVICE void
 run_early_passes (const SpecFusedArgs &args, TeamPoints<Shape> &points, float *shared)
 {
+  Shape::load_on_teams ([&] (unsigned thread, unsigned, unsigned rank) {
+    first_pass<Shape> (args, rank, points[thread].at);
+  });
+  reclaim_shared_memory<Shape> ();
   Shape::on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
-    first_pass<Shape> (args, rank, points[thread].at, exchange_of<Shape> (shared, team));
+    store_first_pass<Shape> (rank, points[thread].at, exchange_of<Shape> (shared, team));
   });
   barrier ();
   if constexpr (Shape::MIDDLE > 1) {
@@ -77,6 +90,21 @@ run_early_passes (const SpecFusedArgs &args, TeamPoints<Shape> &points, float *s
   });
 }
 
+/* Adds this round's levels to the totals. The last round leaves their average in `levels`. */
+template <class Shape>
+SPEC_DEVICE void
+average_levels (const SpecFusedArgs &args, uint32_t frames, unsigned round, unsigned thread,
+    Levels<Shape> &levels, Totals<Shape> &totals, float *shared)
+{
+  if (round < frames)
+    totals.add (args.maximum, thread, shared, levels);
+  if (round + 1 < args.rounds)
+    return;
+  const float factor = average_factor (args, frames);
+  levels = totals.get (thread, shared);
+  levels.change_each ([=] (float total, int) { return factor * total; });
+}
+
 /* A block works in rounds: through one set after another, or when averaging, through the frames of
  * its only set. */
 template <class Shape>
@@ -85,64 +113,60 @@ run_fused_block (
     const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t block, float *shared)
 {
   const bool is_averaging = Shape::USE == SPEC_FOR_ANY ? args.span > 1 : Shape::KEEPS_TOTALS;
-  const bool is_plain_power = Shape::USE == SPEC_FOR_ANY && args.is_plain_power;
   const uint32_t begin = block * args.items_per_block;
 
-  PerThread<LastTwiddles<Shape>, Shape::THREADS> twiddles;
   PerThread<Totals<Shape>, Shape::THREADS> totals;
-  Shape::load_on_teams ([&] (unsigned thread, unsigned, unsigned rank) {
-    if constexpr (Shape::TWIDDLES == SPEC_TWIDDLES_KEPT)
-      twiddles[thread].keep (args, rank);
-    if (is_averaging)
-      totals[thread].set (thread, shared, {});
-  });
+  if (is_averaging)
+    on_each_thread (
+        Shape::THREADS, [&] (unsigned thread) { totals[thread].set (thread, shared, {}); });
 
   SPEC_NO_UNROLL
   for (unsigned round = 0; round < args.rounds; round++) {
     const uint32_t first_item = begin + (is_averaging ? 0 : round * Shape::TEAMS);
     if (first_item >= segment.items)
-      return;
+      break;
     TeamPoints<Shape> points;
     load_set<Shape> (args, segment, first_item, round, points, shared);
     run_early_passes<Shape> (args, points, shared);
 
-    const bool fills_rows = is_averaging ? round + 1 == args.rounds : !is_plain_power;
-    barrier ();
+    const bool fills_rows = !is_averaging || round + 1 == args.rounds;
+    float *output = segment.output + (uint64_t) first_item * args.values;
+    if (fills_rows)
+      barrier ();
     Shape::on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
       const Complex *bins = points[thread].at;
-      const Complex middle = last_pass<Shape> (args, twiddles[thread], rank, points[thread].at);
-      if (Shape::USE == SPEC_FOR_ANY && args.bins.value == SPEC_BIN_COMPLEX) {
-        store_bins<Shape> (rank, bins, middle, exchange_of<Shape> (shared, team));
-        return;
-      }
-
-      const uint32_t item = first_item + team;
+      const Complex middle = last_pass<Shape> (args, rank, points[thread].at);
+      float *row = row_of<Shape> (args, team, shared, output);
       Levels<Shape> levels;
-      if (is_plain_power) {
-        /* Each branch takes the powers itself, so that these stores are spread among them. */
-        if (item < segment.items) {
-          levels.take_powers (args.bins, rank, bins, middle);
-          store_levels<Shape> (rank, levels, segment.output + (uint64_t) item * Shape::BINS);
-        }
-        return;
-      }
-      levels.take_powers (args.bins, rank, bins, middle);
-      if (args.bins.value == SPEC_BIN_MAGNITUDE)
-        levels.change_each ([] (float power, int) { return fast_sqrt (power); });
-      if (is_averaging) {
-        const uint32_t frames = task_of (args, segment, item).frames.count;
-        if (round < frames)
-          totals[thread].add (args.maximum, thread, shared, levels);
+
+      /* The commonest kinds of row have a branch each, in which the compiler can spread the stores
+       * among the arithmetic. That saves up to 8%. */
+      if (!Shape::KEEPS_TOTALS && args.rows == SPEC_ROWS_POWER) {
+        levels.take_powers (args.bins, rank, bins, middle);
+        store_levels<Shape> (args, rank, levels, row);
+      } else if (Shape::USE == SPEC_FOR_ANY && args.rows == SPEC_ROWS_LOG_POWER) {
+        levels.take_powers (args.bins, rank, bins, middle);
+        levels.take_logs (args.log);
+        store_levels<Shape> (args, rank, levels, row);
+      } else if (Shape::USE == SPEC_FOR_ANY && args.rows == SPEC_ROWS_COMPLEX) {
+        store_bins<Shape> (rank, bins, middle, reinterpret_cast<Complex *> (row));
+      } else {
+        levels.take_powers (args.bins, rank, bins, middle);
+        if (args.bins.value == SPEC_BIN_MAGNITUDE)
+          levels.change_each ([] (float power, int) { return fast_sqrt (power); });
+        if (is_averaging)
+          average_levels<Shape> (args, task_of (args, segment, first_item + team).frames.count,
+              round, thread, levels, totals[thread], shared);
         if (!fills_rows)
           return;
-        const float factor = average_factor (args, frames);
-        levels = totals[thread].get (thread, shared);
-        levels.change_each ([=] (float total, int) { return factor * total; });
+        if (writes_whole_rows<Shape> (args) && args.log.enabled)
+          levels.take_logs (args.log);
+        store_levels<Shape> (args, rank, levels, row);
       }
-      store_row<Shape> (team, rank, levels, shared);
     });
     if (fills_rows)
-      write_rows<Shape> (args, smaller (Shape::TEAMS, segment.items - first_item), shared,
-          segment.output + (uint64_t) first_item * args.values);
+      write_rows<Shape> (args, smaller (Shape::TEAMS, segment.items - first_item), shared, output);
   }
+  if constexpr (Shape::USE != SPEC_FOR_BANDS)
+    wait_for_copies ();
 }

@@ -2,9 +2,9 @@
  * arguments. A pass shares the butterflies of all the block's frames out among its threads. */
 #pragma once
 
-#include "cuda/kernels/butterflies.cuh"
 #include "cuda/kernels/fused-frames.cuh"
 #include "cuda/kernels/tuning.h"
+#include "cuda/kernels/twiddles.cuh"
 
 template <int Value>
 struct Radix {
@@ -84,17 +84,19 @@ run_first_butterfly (
     load_every<R, int16_t> (butterfly.samples, step, bytes, x);
   } else {
     if (segment.load == SPEC_LOAD_WORD_PAIRS) {
+      const Complex *at = reinterpret_cast<const Complex *> (butterfly.samples);
+      const int32_t points = (int32_t) opaque (stride);
       SPEC_UNROLL
-      for (uint32_t j = 0; j < R; j++)
-        x[j] = load_point (butterfly.samples + (uint64_t) j * step, 0);
+      for (int j = 0; j < R; j++)
+        x[j] = load_point (at + (int64_t) j * points, 0);
     } else {
       load_every<R, float> (butterfly.samples, step, bytes, x);
     }
     convert_words<R> (args.source, segment, butterfly.channel, x);
   }
   apply_window<R> (butterfly.window, opaque (stride), x);
-  branch_if (args.is_prepared,
-      [&] { clear_outside_window<R> (load_mask<R> (butterfly.window, opaque (stride)), x); });
+  branch_if (
+      args.is_prepared, [&] { clear_outside_window<R> (butterfly.window, opaque (stride), x); });
   fft<R> (x);
   scatter_points<R> (x, butterfly.places, args.planned.pitch);
 }
@@ -106,8 +108,8 @@ run_first_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint
 {
   const SpecPlannedShape &shape = args.planned;
   const bool is_direct = is_direct_set (segment, first_item);
-  if (is_direct && args.prefetch_bytes)
-    prefetch_frame (args, segment, first_item + 2 * shape.frames - 1, thread);
+  if (is_direct)
+    prefetch_frame (args, segment, {first_item + shape.frames - 1, 0}, thread);
 
   SPEC_NO_UNROLL
   for (unsigned index = thread; index < shape.frames * shape.first_butterflies;
@@ -145,14 +147,11 @@ run_middle_butterflies (const SpecFusedArgs &args, unsigned thread, Complex *exc
   SPEC_NO_UNROLL
   for (unsigned index = thread; index < count; index += shape.threads) {
     Complex *places = exchange + (next & 0xffff);
-    Complex x[R], twiddles[R];
-    derive_twiddles<R> (args.middle_twiddles + 4 * (next >> 16), shape.first, twiddles);
+    Complex x[R];
+    const auto twiddles = derive_twiddles<R> (args.middle_twiddles + 4 * (next >> 16), shape.first);
     next = load_butterfly (index + shape.threads);
     gather_points<R> (places, opaque (shape.last), x);
-    SPEC_UNROLL
-    for (int j = 1; j < R; j++)
-      x[j] = x[j] * twiddles[j];
-    fft<R> (x);
+    twiddled_fft<R> (x, twiddles);
     scatter_points<R> (x, places, shape.last);
   }
 }
@@ -194,20 +193,14 @@ run_last_butterflies (
     const SpecFusedArgs &args, const ColumnPair &pair, const Complex *exchange, Complex *bins)
 {
   constexpr Roots<R, 2 * R> turns;
-  Complex mirror[R], twiddles[R];
-  derive_twiddles<R> (args.last_twiddles + 4 * pair.column, args.planned.columns / 2 + 1, twiddles);
+  const auto twiddles =
+      derive_twiddles<R> (args.last_twiddles + 4 * pair.column, args.planned.columns / 2 + 1);
   gather_points<R> (exchange + pair.place, 1, bins);
-  gather_points<R> (exchange + pair.mirror_place, 1, mirror);
-  SPEC_UNROLL
-  for (int j = 1; j < R; j++) {
-    bins[j] = bins[j] * twiddles[j];
-    mirror[j] = mirror[j] * conjugate (twiddles[j]);
-  }
-  fft<R> (bins);
-  fft<R> (mirror);
+  gather_points<R> (exchange + pair.mirror_place, 1, bins + R);
+  twiddled_fft<R> (bins, twiddles);
+  mirrored_fft<R> (bins + R, twiddles);
   SPEC_UNROLL
   for (int q = 0; q < R; q++) {
-    bins[R + q] = mirror[(R - q) % R];
     split_real (bins[q], bins[R + q], q ? pair.split_twiddle * turns[q] : pair.split_twiddle);
   }
 }

@@ -77,6 +77,20 @@ for_each_bin (const SpecPlannedShape &shape, unsigned column, Visit visit)
   }
 }
 
+/* Stores `level (i)` for each register i straight in the output's row. */
+template <int R, class Level>
+SPEC_DEVICE void
+store_pair (const SpecPlannedShape &shape, unsigned column, float *output, Level level)
+{
+  float *rising = output + column, *falling = output + (shape.points - column);
+  const int32_t up = (int32_t) opaque (shape.columns), down = (int32_t) opaque (-shape.columns);
+  SPEC_UNROLL
+  for (int q = 0; q < R; q++) {
+    store_output (rising + (int64_t) q * up, level (q));
+    store_output (falling + (int64_t) q * down, level (R + q));
+  }
+}
+
 template <int Count, class Change>
 SPEC_DEVICE void
 change_each (float *levels, Change change)
@@ -94,6 +108,14 @@ store_column_pair (const SpecFusedArgs &args, unsigned column, const Complex *bi
     float *row, unsigned step, unsigned frames)
 {
   const SpecPlannedShape &shape = args.planned;
+  const auto power = [&] (int i) {
+    return power_of (args.bins, bins[i], i % R == 0 && column == 0);
+  };
+  /* Plain power has a branch of its own, in which the stores are spread among the arithmetic. */
+  if (args.rows == SPEC_ROWS_POWER && shape.row_floats == 0) {
+    store_pair<R> (shape, column, output, power);
+    return;
+  }
   if (args.bins.value == SPEC_BIN_COMPLEX) {
     for_each_bin<R> (shape, column, [&] (int i, unsigned k) {
       const unsigned index = k - args.bins.first;
@@ -109,15 +131,14 @@ store_column_pair (const SpecFusedArgs &args, unsigned column, const Complex *bi
   float levels[2 * R];
   SPEC_UNROLL
   for (int i = 0; i < 2 * R; i++)
-    levels[i] = power_of (args.bins, bins[i], i % R == 0 && column == 0);
+    levels[i] = power (i);
   branch_if (args.bins.value == SPEC_BIN_MAGNITUDE,
       [&] { change_each<2 * R> (levels, [] (float power) { return fast_sqrt (power); }); });
   if (shape.row_floats == 0) {
     branch_if (args.log.enabled, [&] {
       change_each<2 * R> (levels, [&] (float level) { return log_of (args.log, level); });
     });
-    for_each_bin<R> (
-        shape, column, [&] (int i, unsigned k) { store_output (output + k, levels[i]); });
+    store_pair<R> (shape, column, output, [&] (int i) { return levels[i]; });
     return;
   }
 

@@ -157,6 +157,13 @@ fast_divide (float a, float b)
   return __fdividef (a, b);
 }
 
+/* 2 a - b. Left to itself, the compiler doubles by adding, which takes an instruction more. */
+SPEC_DEVICE float
+twice_minus (float a, float b)
+{
+  return fmaf (2, a, -b);
+}
+
 /* The word's two S16 halves, times the two low bytes of `weights`, added up. */
 SPEC_DEVICE int32_t
 weigh_halves (uint32_t word, uint32_t weights)
@@ -256,6 +263,12 @@ inline float
 fast_divide (float a, float b)
 {
   return a / b;
+}
+
+inline float
+twice_minus (float a, float b)
+{
+  return 2 * a - b;
 }
 
 inline int32_t

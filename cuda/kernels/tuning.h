@@ -2,11 +2,10 @@
  * here. */
 #pragma once
 
-/* Where the twiddles of a fused kernel's last pass come from. */
+/* Where a compiled shape finds the twiddles that split its packed transform into the real one. */
 typedef enum {
-  SPEC_TWIDDLES_READ,    /* a table, for each frame */
-  SPEC_TWIDDLES_KEPT,    /* registers, from frame to frame */
-  SPEC_TWIDDLES_DERIVED, /* products of a few, whose table leaves more of the L1 cache free */
+  SPEC_TWIDDLES_READ,    /* in a table */
+  SPEC_TWIDDLES_DERIVED, /* by multiplying, which spares the L1 cache and some registers */
 } SpecTwiddles;
 
 /* What a compiled shape is for. A size has one for any use, and may have others for special ones.
@@ -23,59 +22,56 @@ typedef enum {
  * first x middle x last (a middle radix of 1 is no pass). A thread holds 2 x last points. Where
  * the radices multiply to `size` itself, the kernel is for I/Q, whose samples are its points.
  * `registers` caps a thread's registers. `sets` is the most sets of frames that a block works
- * through: neighbouring sets overlap, so their samples may still be in the L1 cache.
+ * through, one after the other.
  *
- * The comments give the time in ms for an hour at 48 kHz with a hop of a quarter on an H200, then
- * how much longer other choices took on an H100 or H200; under 5% is near the noise. A higher
- * occupancy has not paid. 64 points a thread leave too few warps, and so does keeping the window
- * too, in 255 registers. `gpuspectrogram check` prints each kernel's registers and occupancy.
+ * The comments give the time in ms for an hour at 48 kHz with a hop of a quarter on an H200, in
+ * bursts too short to reach its power limit. Then comes how much longer other choices took.
  *
  *   size, first, middle, last, threads, registers, twiddles, sets, use */
 #define SPEC_FUSED_KERNELS(X) \
-  X (64,     8,  1,  4,  32, 128, KEPT,    32, ANY)     /* 1.10; 4 x 8 +47% */ \
-  X (128,    8,  1,  8,  32, 128, READ,     8, ANY)     /* 1.05; 64 threads of 80 registers +16% */ \
-  X (256,   16,  1,  8,  32, 128, READ,     8, ANY)     /* 0.85; 64 threads of 80 registers +6% */ \
-  X (320,   20,  1,  8,  32, 128, KEPT,    16, ANY)     /* 0.99; 16 x 10 +3% */ \
-  X (400,   20,  1, 10,  32, 128, READ,    16, ANY)     /* 1.00; 64 threads +5%; keeping -7%,
-                                                           but +10% with mel */ \
-  X (480,   16,  1, 15,  32, 128, READ,     8, ANY)     /* 0.89; 24 x 10 +4% */ \
-  X (512,   16,  1, 16,  32, 128, READ,     8, ANY)     /* 0.85; 16 x 2 x 8 +5% */ \
-  X (640,   32,  1, 10,  32, 128, READ,     8, ANY)     /* 0.92; 20 x 16 +16% */ \
-  X (800,   20,  2, 10,  64, 128, READ,     8, ANY)     /* 1.06; 20 x 20 +2% */ \
-  X (882,   21,  1, 21,  64, 168, READ,     8, ANY)     /* 1.30; 21 x 3 x 7 +2% */ \
-  X (960,   32,  1, 15,  32, 128, READ,     8, ANY)     /* 0.83 */ \
-  X (1024,  32,  1, 16,  32, 168, KEPT,    16, ANY)     /* 0.79; 64 threads +5%, 4 sets +12%;
-                                                           reading +3%, but -7% for S16 stereo */ \
-  X (1200,  10,  6, 10,  32, 128, READ,     8, ANY)     /* 1.08; 40 x 15 +6% */ \
-  X (1764,  42,  1, 21,  64, 168, READ,     4, ANY)     /* 1.15 */ \
-  X (1920,  32,  2, 15,  64, 128, READ,     4, ANY)     /* 0.96; 16 x 4 x 15 the same */ \
-  X (2048,  16,  4, 16,  64, 128, READ,     2, ANY)     /* 0.89; 32 threads +5%, 32 x 32 +29%,
-                                                           keeping +6%, 8 sets +2% */ \
-  X (2048,  16,  4, 16, 128, 128, DERIVED,  8, BANDS)   /* with 128 bands, 64 threads +6% */ \
-  X (2400,  20,  6, 10,  64, 128, READ,     4, ANY)     /* 1.08; 30 x 4 x 10 +19% */ \
-  X (4096,  32,  4, 16,  64, 128, READ,     2, ANY)     /* 0.93; 16 x 8 x 16 +2%, 64 x 32 +6%;
-                                                           keeping -4%, but +9% for S16 stereo */ \
-  X (4096,  32,  4, 16,  64, 168, DERIVED,  1, AVERAGES)/* 0.87; totals in shared memory +6%,
-                                                           and +27% for 32 channels */ \
-  X (4800,  20,  6, 20,  64, 168, DERIVED,  4, ANY)     /* 1.19; 24 x 10 x 10 +7% */ \
-  X (8192,  32,  8, 16, 128, 128, READ,     2, ANY)     /* 0.99; 16 x 16 x 16 +3%, keeping +1%,
-                                                           8 sets +2% */ \
-  X (16384, 32, 16, 16, 256, 128, DERIVED,  2, ANY)     /* 1.21 */ \
-  /* I/Q takes the shape of the real kernel with as many points. */ \
-  X (64,     8,  1,  8,  32, 128, READ,     8, ANY) \
-  X (128,   16,  1,  8,  32, 128, READ,     8, ANY) \
-  X (256,   16,  1, 16,  32, 128, DERIVED,  8, ANY)     /* reading spills with CUDA 12.2 */ \
-  X (512,   32,  1, 16,  32, 168, READ,    16, ANY) \
-  X (1024,  16,  4, 16,  64, 128, READ,     2, ANY) \
-  X (2048,  32,  4, 16,  64, 128, READ,     2, ANY) \
-  X (4096,  32,  8, 16, 128, 128, READ,     2, ANY) \
-  X (8192,  32, 16, 16, 256, 128, DERIVED,  2, ANY)
+  X (64,     8,  1,  4,  32, 128, READ,    2, ANY)      /* 0.96; 64 threads the same */ \
+  X (128,    8,  1,  8,  64,  96, DERIVED, 2, ANY)      /* 0.94; 32 threads +4%, 16 x 4 +24% */ \
+  X (256,   16,  1,  8,  32, 128, READ,    2, ANY)      /* 0.77; 96 registers the same */ \
+  X (320,   16,  1, 10,  32,  96, DERIVED, 1, ANY)      /* 0.88; 20 x 8 +13% */ \
+  X (400,   20,  1, 10,  64,  96, DERIVED, 1, ANY)      /* 0.88; with mel, 32 threads +5% */ \
+  X (480,   16,  1, 15,  32, 128, READ,    1, ANY)      /* 0.74 */ \
+  X (512,   16,  1, 16,  64, 128, DERIVED, 2, ANY)      /* 0.74; 128 threads +7%; with mel,
+                                                           16 x 2 x 8 +11% and 32 x 8 +40% */ \
+  X (640,   32,  1, 10,  32, 128, DERIVED, 1, ANY)      /* 0.89; 20 x 16 +13% */ \
+  X (800,   20,  1, 20,  64, 128, DERIVED, 1, ANY)      /* 0.89; 32 threads +3%, 20 x 2 x 10 +10% */ \
+  X (882,   21,  1, 21, 128, 128, DERIVED, 1, ANY)      /* 1.00; 64 threads +7% */ \
+  X (960,   32,  1, 15,  32, 128, READ,    1, ANY)      /* 0.73 */ \
+  X (1024,  32,  1, 16,  32, 128, READ,    1, ANY)      /* 0.67; deriving +2%, 96 registers +4% */ \
+  X (1024,  32,  1, 16,  32, 128, DERIVED, 1, AVERAGES) /* 0.67; totals in shared memory +10% */ \
+  X (1200,  40,  1, 15,  64, 128, DERIVED, 1, ANY)      /* 1.02; 20 x 3 x 10 +1%, 10 x 6 x 10 +2% */ \
+  X (1764,  42,  1, 21,  64, 128, DERIVED, 1, ANY)      /* 0.98; 168 registers +3% */ \
+  X (1920,  32,  2, 15,  64, 128, READ,    1, ANY)      /* 0.86 */ \
+  X (2048,  16,  4, 16,  64, 128, READ,    1, ANY)      /* 0.78; 32 threads +2% */ \
+  X (2048,  16,  4, 16, 128,  96, DERIVED, 2, BANDS)    /* with 128 bands, 64 threads +2% and
+                                                           128 registers +5% */ \
+  X (2400,  20,  6, 10,  64,  96, READ,    1, ANY)      /* 1.01; 12 x 10 x 10 +5%, 20 x 3 x 20 +9% */ \
+  X (4096,  32,  4, 16,  64, 128, READ,    1, ANY)      /* 0.84; 2 sets +4%, 128 threads +4% */ \
+  X (4096,  32,  4, 16,  64, 128, DERIVED, 1, AVERAGES) /* 0.82; 168 registers +2% */ \
+  X (4800,  20,  6, 20,  64, 128, DERIVED, 1, ANY)      /* 1.05; 168 registers +7% */ \
+  X (8192,  32,  8, 16, 128, 128, DERIVED, 1, ANY)      /* 0.91; 2 sets +5% */ \
+  X (16384, 32, 16, 16, 256, 128, DERIVED, 1, ANY)      /* 1.02; 2 sets +9% */ \
+  /* I/Q takes the shape of the real kernel with as many points, and splits nothing. */ \
+  X (64,     8,  1,  8,  32, 128, DERIVED, 2, ANY) \
+  X (128,   16,  1,  8,  32, 128, DERIVED, 2, ANY) \
+  X (256,   16,  1, 16,  32, 128, DERIVED, 1, ANY) \
+  X (512,   32,  1, 16,  32, 128, DERIVED, 1, ANY) \
+  X (1024,  16,  4, 16,  64, 128, DERIVED, 1, ANY) \
+  X (2048,  32,  4, 16,  64, 128, DERIVED, 1, ANY) \
+  X (4096,  32,  8, 16, 128, 128, DERIVED, 1, ANY) \
+  X (8192,  32, 16, 16, 256, 128, DERIVED, 1, ANY)
 
 /* The planned kernel takes every other even size in this range with no prime factor above 7. Half
  * of each is a product of a first, a middle and a last radix from these lists, or of only two. */
 #define SPEC_PLANNED_LEAST_SIZE 64
 #define SPEC_PLANNED_MOST_SIZE 16384
-#define SPEC_PLANNED_MOST_SETS 4
+#define SPEC_PLANNED_MOST_SETS 2
+#define SPEC_PLANNED_MOST_THREADS 256
+#define SPEC_PLANNED_REGISTERS 128
 #define SPEC_FIRST_RADICES(X) \
   X (7) X (8) X (9) X (10) X (12) X (14) X (15) X (16) X (18) X (20) X (21) X (24) X (25) X (27) \
   X (28) X (30) X (32) X (35) X (49)
@@ -85,11 +81,23 @@ typedef enum {
 #define SPEC_LAST_RADICES(X) \
   X (4) X (5) X (6) X (7) X (8) X (9) X (10) X (12) X (14) X (15) X (16)
 
-/* The sizes with four factors of 7 need a first radix of 49, and that needs more registers. So it
+/* Sizes whose whole spectra take over 1.6 ms in the shape that the planner would choose, with the
+ * quickest of 70 other shapes on an H200. None takes over 1.7 ms then.
+ *
+ *   size, first, middle, last, threads, frames */
+#define SPEC_MEASURED_PLANS(X) \
+  X (162,    9,  1,  9,  32, 12) X (1458,   9,  9,  9,  64,  3) X (1620,  15,  9,  6, 128,  7) \
+  X (3430,  35,  7,  7, 128,  2) X (4374,  27,  9,  9,  96,  1) X (4860,  27,  9, 10, 128,  2) \
+  X (6480,  18, 15, 12, 160,  2) X (6860,  35, 14,  7, 128,  1) X (7350,  35,  7, 15, 128,  1) \
+  X (7500,  25, 10, 15, 128,  1) X (7560,  21, 15, 12,  96,  1) X (9604,  49, 14,  7, 128,  1) \
+  X (11760, 35, 14, 12, 128,  1) X (12250, 35, 25,  7, 160,  1) X (12600, 30, 21, 10, 160,  1) \
+  X (13122, 27, 27,  9, 160,  1) X (13230, 21, 21, 15, 160,  1) X (13500, 30, 25,  9, 160,  1) \
+  X (13608, 27, 21, 12, 160,  1) X (14700, 35, 14, 15, 160,  1) X (15750, 21, 25, 15, 160,  1) \
+  X (15876, 21, 27, 14, 160,  1) X (16200, 27, 25, 12, 192,  1)
+
+/* The sizes with four factors of 7 need a first radix of 49. That would make the kernel spill, so it
  * has a wide build of the kernel to itself, whose other radices are multiples of 7. */
 #define SPEC_WIDE_RADIX 49
-#define SPEC_PLANNED_MOST_THREADS(is_wide) ((is_wide) ? 192 : 256)
-#define SPEC_PLANNED_REGISTERS(is_wide) ((is_wide) ? 168 : 128)
 
 /* The kernels before and after cuFFT, and those of the row stages. They take no shared memory and
  * wait on global memory, so their caps only keep every architecture from spilling. The comments
@@ -133,13 +141,6 @@ typedef enum {
 /* Frames that one thread adds up in float32 before a second kernel merges them in float64. */
 #define SPEC_PART_FRAMES 16
 
-/* From this many threads a team, plain power is stored straight from registers, which saves 3 to
- * 7%. Smaller teams store too few bytes at a time: size 512 took 10% longer. */
-#define SPEC_LEAST_STORING_TEAM 10
-
-/* The same for the planned kernel, in pairs of columns a frame. */
-#define SPEC_LEAST_STORING_PAIRS 7
-
 #define SPEC_KERNEL_ID(id, function, arguments, registers) id,
 typedef enum {
   SPEC_STAGE_KERNELS (SPEC_KERNEL_ID)
@@ -165,14 +166,23 @@ typedef enum {
 #define SPEC_EXCHANGE_PITCH(middle, last)                                                          \
   ((last) % 2 ? (middle) * (last) | 1 : (middle) * (last) / 4 * 4 + 2)
 
-/* Room for the exchange, plus what starts each team on the bank after its neighbour's last. */
+/* Room for the exchange, plus what starts each team on the bank after its neighbour's last, as far
+ * as the alignment of its loads allows. */
 #define SPEC_TEAM_FLOATS(first, middle, last)                                                      \
   ((2 * (first) *SPEC_EXCHANGE_PITCH (middle, last) + 33) / 32 * 32 +                              \
-      (2 * SPEC_TEAM_THREADS (first, middle) + 2) / 4 * 4 % 32)
+      2 *                                                                                          \
+          (SPEC_TEAM_THREADS (first, middle) +                                                     \
+              ((last) % 2 ? 0 : SPEC_TEAM_THREADS (first, middle) % 2)) %                          \
+          32)
+
+/* All of a block's exchanges, in whole quads. */
+#define SPEC_BLOCK_FLOATS(first, middle, last, threads)                                            \
+  (((threads) / SPEC_TEAM_THREADS (first, middle) * SPEC_TEAM_FLOATS (first, middle, last) + 3) /  \
+      4 * 4)
 
 /* Real spectra are stored 4 bytes a thread, so their rows lie half as many banks apart. */
 #define SPEC_ROW_FLOATS(first, middle, last)                                                       \
-  (SPEC_TEAM_FLOATS (first, middle, last) - (SPEC_TEAM_THREADS (first, middle) + 3) / 4 * 4)
+  (SPEC_TEAM_FLOATS (first, middle, last) / 4 * 4 - (SPEC_TEAM_THREADS (first, middle) + 3) / 4 * 4)
 
 /* With an even number of columns, two are their own mirror images, and rank 0 takes both. The
  * second one's bins start at this register. */

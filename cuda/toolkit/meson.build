@@ -86,15 +86,22 @@ endif
 
 have_cuda = cuda_problem == ''
 if have_cuda
-  # The kernels use nothing that the oldest architecture lacks, so its PTX serves for all machine
-  # code, which halves the time to build. It is shipped too, for any other card.
-  oldest = archs[0]
-  foreach arch : archs
-    oldest = arch.version_compare('<' + oldest) ? arch : oldest
-  endforeach
-  nvcc_targets = ['-gencode=arch=compute_@0@,code=compute_@0@'.format(oldest)]
-  foreach arch : archs
-    nvcc_targets += '-gencode=arch=compute_@0@,code=sm_@1@'.format(oldest, arch)
+  # The kernels differ only in the bulk copies that compute capability 9.0 added. So the PTX of the
+  # oldest architecture on each side of that serves for all machine code there, which halves the
+  # time to build. It is shipped too, for any other card.
+  nvcc_targets = []
+  foreach side : ['<90', '>=90']
+    members = []
+    oldest = '1000'
+    foreach arch : archs
+      if arch.version_compare(side)
+        members += 'sm_' + arch
+        oldest = arch.version_compare('<' + oldest) ? arch : oldest
+      endif
+    endforeach
+    foreach code : members == [] ? [] : ['compute_' + oldest] + members
+      nvcc_targets += '-gencode=arch=compute_@0@,code=@1@'.format(oldest, code)
+    endforeach
   endforeach
   summary('GPU back ends', 'CUDA @0@, for @1@'.format(cuda_version, ', '.join(archs)))
 else

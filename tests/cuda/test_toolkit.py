@@ -49,11 +49,13 @@ class Toolkit(unittest.TestCase):
         self.assertRegex(done.stdout, r"from CUDA 12\.99, but the headers are from \d+\.\d")
 
     @unittest.skipUnless(NVCC, "nvcc is not installed")
-    def test_a_wrapper_leads_to_its_toolkit_and_the_oldest_gets_ptx(self):
+    def test_a_wrapper_leads_to_its_toolkit_and_each_generation_gets_ptx(self):
         done = configure(f'exec {NVCC} "$@"', "-Dcuda=enabled", "-Dgpu_archs=90,75,87")
         self.assertEqual(done.returncode, 0, done.stdout)
-        for code in ("sm_75", "sm_87", "sm_90", "compute_75"):
+        for code in ("sm_75", "sm_87", "compute_75"):
             self.assertIn(f"arch=compute_75,code={code}", done.stdout)
+        for code in ("sm_90", "compute_90"):
+            self.assertIn(f"arch=compute_90,code={code}", done.stdout)
 
 
 if __name__ == "__main__":
