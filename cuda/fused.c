@@ -173,15 +173,16 @@ prepares_in_registers (const Fused *self)
 }
 
 static SpecLoad
-choose_load (const Fused *self, const SpecSamples *samples)
+choose_load (const Fused *self, const SpecFusedSegment *segment)
 {
+  const SpecSamples *samples = &segment->samples;
   const SpecSource *source = &self->parent.source;
   const SpecPlan *plan = self->parent.plan;
   if (source->big_endian || !prepares_in_registers (self))
     return SPEC_LOAD_BUFFERED;
   if (source->is_iq)
     return has_aligned_iq_pairs (source, samples) ? SPEC_LOAD_IQ_PAIRS : SPEC_LOAD_BUFFERED;
-  if (!is_s16_stereo (source, samples)) {
+  if (!segment->s16_stereo) {
     if (source->mixed > 1 || (source->sample_bytes != 2 && source->sample_bytes != 4))
       return SPEC_LOAD_BUFFERED;
     if (source->sample_bytes == 2)
@@ -190,10 +191,8 @@ choose_load (const Fused *self, const SpecSamples *samples)
       return SPEC_LOAD_STRIDED_WORDS;
   }
 
-  const guintptr first_word = (guintptr) samples->data / 4;
   const gboolean planes_pair_up = !plan->frame_input.planar || samples->channel_stride % 8 == 0;
-  const gint64 start = samples->window_start - source->window_offset - samples->first_sample;
-  const gboolean pairs_up = (first_word + start) % 2 == 0 && source->hop % 2 == 0 && planes_pair_up;
+  const gboolean pairs_up = segment->origin % 8 == 0 && source->hop % 2 == 0 && planes_pair_up;
   return pairs_up ? SPEC_LOAD_WORD_PAIRS : SPEC_LOAD_WORDS;
 }
 
@@ -231,12 +230,12 @@ describe_segment (const Fused *self, const SpecGpuSegment *segment)
   const SpecSource *source = &self->parent.source;
   SpecFusedSegment fused = {.samples = segment->samples,
       .parts = spec_parts (segment->frames, segment->group, choose_span (self, segment)),
-      .load = choose_load (self, &segment->samples),
       .s16_stereo = is_s16_stereo (source, &segment->samples)};
   const SpecSamples *samples = &segment->samples;
   const gint64 start = samples->window_start - source->window_offset - samples->first_sample;
   fused.origin = (guintptr) samples->data + start * source->sample_stride;
   fused.channel_bytes = fused.s16_stereo ? 0 : samples->channel_stride;
+  fused.load = choose_load (self, &fused);
   fused.items = spec_part_count (&fused.parts) * source->channels;
   find_direct_sets (self, &fused);
   return fused;

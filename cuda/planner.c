@@ -73,6 +73,17 @@ estimate_cost (const SpecPlannedShape *shape)
       (1 + pow (exchanges_kib / 270, 8));
 }
 
+/* The sizes include the most padding that a layout may add, and a filterbank's partial sums. */
+static gboolean
+fits_every_card (const Search *search)
+{
+  const SpecPlannedShape *trial = &search->trial;
+  const guint exchange_floats = 2 * (trial->points + trial->first + 16);
+  const guint row_floats = search->has_rows ? trial->points + 4 : 0;
+  const guint floats = trial->frames * (exchange_floats + row_floats) + 3 * trial->threads;
+  return sizeof (float) * floats <= SPEC_LEAST_SHARED_BYTES;
+}
+
 static void
 try_blocks (Search *search)
 {
@@ -80,16 +91,15 @@ try_blocks (Search *search)
   const gboolean is_wide = trial->first == SPEC_WIDE_RADIX;
   if (is_wide && (trial->last % 7 || (trial->middle > 1 && trial->middle % 7)))
     return;
-  const guint most_threads = SPEC_PLANNED_MOST_THREADS;
   /* Points a thread: more would leave too little of the shared memory to the L1 cache. */
-  const guint most_held = (search->has_rows ? 26 : 48);
-  for (trial->threads = WARP; trial->threads <= most_threads; trial->threads += WARP) {
-    const guint most_frames =
-        MAX (trial->threads * most_held / trial->points, trial->threads == most_threads);
+  const guint most_held = search->has_rows ? 26 : 48;
+  for (trial->threads = WARP; trial->threads <= SPEC_PLANNED_MOST_THREADS; trial->threads += WARP) {
+    const guint most_frames = MAX (
+        trial->threads * most_held / trial->points, trial->threads == SPEC_PLANNED_MOST_THREADS);
     for (trial->frames = most_frames / 3 + 1; trial->frames <= MIN (most_frames, WARP);
          trial->frames++) {
       const gdouble cost = estimate_cost (trial);
-      if (cost < search->least_cost) {
+      if (cost < search->least_cost && (trial->frames == 1 || fits_every_card (search))) {
         search->least_cost = cost;
         search->best = *trial;
       }

@@ -15,7 +15,7 @@ static const SpecPolyphaseRules polyphase_rules = {.alignment = QUAD, .longest_p
 static guint
 count_block_periods (const SpecPolyphase *shape)
 {
-  const guint floats = SPEC_POLYPHASE_SHARED_BYTES / sizeof (float);
+  const guint floats = SPEC_LEAST_SHARED_BYTES / sizeof (float);
   const guint fitting = shape->width > floats ? 0 : (floats - shape->width) / shape->pitch + 1;
   const guint wanted = MAX (SPEC_RESAMPLE_THREADS / 32 / shape->groups, 1) * SPEC_WARP_PERIODS;
   return fitting < SPEC_WARP_PERIODS ? fitting

@@ -159,7 +159,8 @@ typedef struct {
   uint32_t channel_lines; /* each channel's share of the cache lines, if they are interleaved */
 } SpecPrefetch;
 
-/* What a compiled shape writes to its rows in shared memory. Only the last kind is averaged. */
+/* What a kernel makes of a frame's bins while they are in registers. It takes the log there only
+ * for whole rows, and averages only the last kind. */
 typedef enum {
   SPEC_ROWS_POWER,
   SPEC_ROWS_LOG_POWER,

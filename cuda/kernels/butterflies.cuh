@@ -215,7 +215,7 @@ split_real (Complex &point, Complex &mirror, Complex twiddle)
   const Complex even = point + conjugate (mirror), odd = point - conjugate (mirror);
   point = {even.re + twiddle.re * odd.re - twiddle.im * odd.im,
       even.im + twiddle.re * odd.im + twiddle.im * odd.re};
-  mirror = {twice_minus (even.re, point.re), -twice_minus (even.im, point.im)};
+  mirror = {twice_minus (even.re, point.re), twice_minus (-even.im, -point.im)};
 }
 
 /* The table holds the weights of two points to a quad, `stride` quads apart. */

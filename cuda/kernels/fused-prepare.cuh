@@ -8,7 +8,7 @@
 template <class Shape>
 using TeamPoints = PerThread<typename Shape::Points, Shape::THREADS>;
 
-/* The points outside the window must be zero. They lose the mean too. */
+/* The points outside the window must be zero to begin with. They are left as minus the mean. */
 template <class Shape>
 SPEC_DEVICE void
 remove_dc (const SpecFusedArgs &args, TeamPoints<Shape> &points, float *shared)

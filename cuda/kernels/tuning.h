@@ -134,7 +134,7 @@ typedef enum {
 #define SPEC_WARP_PERIODS 32
 
 /* Every supported GPU gives a block this much shared memory. */
-#define SPEC_POLYPHASE_SHARED_BYTES (64 << 10)
+#define SPEC_LEAST_SHARED_BYTES (64 << 10)
 
 #define SPEC_STAGE_THREADS 128
 

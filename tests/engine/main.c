@@ -26,6 +26,7 @@ main (int argc, char **argv)
   g_test_init (&argc, &argv, NULL);
   add_clip_tests ();
   add_run_tests ();
+  add_small_card_tests ();
   add_stream_tests ();
   return g_test_run ();
 }

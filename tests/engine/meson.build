@@ -1,4 +1,4 @@
-test_engine = executable('test-engine', 'main.c', 'clips.c', 'runs.c', 'stream.c',
+test_engine = executable('test-engine', 'main.c', 'clips.c', 'runs.c', 'small-cards.c', 'stream.c',
   dependencies: support_dep)
 
 test('engine-cpu', test_engine, suite: 'engine', timeout: 300)

@@ -14,4 +14,5 @@ void assert_run_is_right (const SpecPlan *plan, const SpecSignal *signal, const 
 
 void add_clip_tests (void);
 void add_run_tests (void);
+void add_small_card_tests (void);
 void add_stream_tests (void);

@@ -1,0 +1,46 @@
+/* The fused back end on a card with as little shared memory as any that is supported. */
+#include "cuda/planner.h"
+#include "tests/cuda/double.h"
+#include "tests/engine/suites.h"
+
+#define TURING_SHARED_BYTES (64 << 10)
+
+static void
+open_every_size (const char *settings, guint most_size)
+{
+  SpecOptions options = engine_test_options ();
+  options.batch_frames = 1;
+  for (guint size = 2; size <= most_size; size += 2) {
+    if (!spec_planner_takes (size))
+      continue;
+    g_autofree char *text = g_strdup_printf ("fft-size=%u %s", size, settings);
+    SpecPlan *plan =
+        spec_test_plan (text, &(SpecInput){SPEC_FORMAT_F32, .channels = 1, .rate = 16000});
+    g_autoptr (GError) error = NULL;
+    SpecExecutor *executor = spec_executor_new ();
+    spec_executor_open (executor, plan, &options,
+        &(SpecWorkload){SPEC_USE_MEMORY, .duration = SPEC_SECOND}, &error);
+    if (error)
+      g_error ("%s: %s", text, error->message);
+    spec_executor_free (executor);
+    spec_plan_unref (plan);
+  }
+}
+
+static void
+test_sizes_fit_turing (void)
+{
+  const gsize usual = spec_double_machine.shared_limit;
+  spec_double_machine.shared_limit = TURING_SHARED_BYTES;
+  open_every_size ("", 16000);
+  open_every_size ("mel-bands=8", 10000);
+  open_every_size ("average=4", 10000);
+  spec_double_machine.shared_limit = usual;
+}
+
+void
+add_small_card_tests (void)
+{
+  if (spec_test_on_double () && g_str_equal (spec_test_backend (), "fused"))
+    g_test_add_func ("/small-cards/sizes-fit-turing", test_sizes_fit_turing);
+}
