@@ -80,6 +80,8 @@ cases_list_isolation (CaseList *list)
   static const char *const uses[] = {
       "output=complex",
       "window-size=100 log=db",
+      "window-size=90 window-align=left",
+      "window-size=40 remove-dc=true",
       "window-size=101 window-align=left remove-dc=true preemphasis=0.97 output=magnitude",
       "preemphasis=0.97 preemphasis-mode=stream mel-bands=128 log=ln log-floor-mode=add",
       "average=2 average-mode=max log=log10",
