@@ -174,14 +174,14 @@ typedef enum {
 #define SPEC_EXCHANGE_PITCH(middle, last)                                                          \
   ((last) % 2 ? (middle) * (last) | 1 : (middle) * (last) / 4 * 4 + 2)
 
-/* Room for the exchange, plus what starts each team on the bank after its neighbour's last, as far
- * as the alignment of its loads allows. */
+/* The floats that start each team on the bank after its neighbour's last, as far as the alignment
+ * of its loads allows. */
+#define SPEC_TEAM_SHIFT(team, last) (2 * ((last) % 2 ? (team) : (team) + (team) % 2) % 32)
+
+/* Room for a team's exchange. */
 #define SPEC_TEAM_FLOATS(first, middle, last)                                                      \
   ((2 * (first) *SPEC_EXCHANGE_PITCH (middle, last) + 33) / 32 * 32 +                              \
-      2 *                                                                                          \
-          (SPEC_TEAM_THREADS (first, middle) +                                                     \
-              ((last) % 2 ? 0 : SPEC_TEAM_THREADS (first, middle) % 2)) %                          \
-          32)
+      SPEC_TEAM_SHIFT (SPEC_TEAM_THREADS (first, middle), last))
 
 /* All of a block's exchanges, in whole quads. */
 #define SPEC_BLOCK_FLOATS(first, middle, last, threads)                                            \
