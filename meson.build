@@ -33,7 +33,7 @@ gst_pch = meson.project_source_root() / 'gst/precompiled/gstreamer.h'
 subdir('engine')
 subdir('engine/cpu')
 subdir('cuda')
-subdir('reader')
+subdir('io/reader')
 subdir('engine/run')
 subdir('api')
 if have_gstreamer
@@ -69,7 +69,7 @@ meson.add_devenv(devenv)
 subdir('gst/lib')
 subdir('gst/elements')
 subdir('gst/view')
-subdir('gst/tools')
+subdir('cli')
 subdir('pipelines')
 
 gst_check_dep = dependency('gstreamer-check-1.0', version: gst_version,

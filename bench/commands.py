@@ -52,7 +52,7 @@ def peak_mib(rig: Rig, command: list[str]) -> float:
 
 def our_command(rig: Rig, line: str) -> list[str]:
     """`line` is what follows `gpuspectrogram`."""
-    program = rig.build / "gst" / "tools" / "gpuspectrogram"
+    program = rig.build / "cli" / "gpuspectrogram"
     return [str(program), *line.split(), *rig.properties.split()]
 
 

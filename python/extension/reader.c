@@ -1,12 +1,12 @@
 /* The module gpuspectrogram._reader. It is apart from _engine, so that arrays need no decoders. */
-#include "reader/reader.h"
+#include "io/reader/reader.h"
 
 #include <Python.h>
 #include <dlfcn.h>
 
+#include "io/reader/decoder.h"
 #include "python/extension/decoders.h"
 #include "python/extension/sample-types.h"
-#include "reader/decoder.h"
 
 #define READER_CAPSULE "gpuspectrogram.reader"
 

@@ -6,7 +6,7 @@ pipelines_env = environment({
   'PYTHONDONTWRITEBYTECODE': '1',
 })
 pipelines_env.set('GST_PLUGIN_PATH_1_0', plugin_build_dirs)
-pipelines_env.prepend('PATH', meson.project_build_root() / 'gst/tools')
+pipelines_env.prepend('PATH', meson.project_build_root() / 'cli')
 
 command_on_double = executable('gpuspectrogram-on-double', 'on-double.c',
   dependencies: [command_dep, support_dep])

@@ -6,7 +6,7 @@ import unittest
 
 from harness import BUILD, Case, np, write_wav
 
-COMMAND = BUILD / "gst/tools/gpuspectrogram"
+COMMAND = BUILD / "cli/gpuspectrogram"
 ON_DOUBLE = BUILD / "tests/pipelines/gpuspectrogram-on-double"
 # With this limit the long file does not fit a group of short ones, and so is streamed.
 SMALL = "fft-size=256", "hop-size=1024", "memory-limit=4000000"

@@ -6,7 +6,7 @@ import unittest
 
 from harness import BUILD, Case
 
-CHECK = BUILD / "gst/tools/gpuspectrogram-check"
+CHECK = BUILD / "cli/gpuspectrogram-check"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 
 

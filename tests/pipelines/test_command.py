@@ -11,7 +11,7 @@ import unittest
 
 from harness import BUILD, SOURCE, Case, np, tone, write_wav
 
-COMMAND = BUILD / "gst/tools/gpuspectrogram"
+COMMAND = BUILD / "cli/gpuspectrogram"
 SUBCOMMANDS = ["features", "picture", "levels", "live", "batch", "check"]
 
 
@@ -48,7 +48,7 @@ class Command(Case):
 class Help(Command):
     def test_every_subcommand_has_help_an_example_and_a_place_in_the_manuals(self):
         overview = self.command("--help")
-        man_page = (BUILD / "gst/tools/gpuspectrogram.1").read_text().replace("\\-", "-")
+        man_page = (BUILD / "cli/gpuspectrogram.1").read_text().replace("\\-", "-")
         manual = "".join(page.read_text("utf-8") for page in SOURCE.glob("docs/*.md"))
         for name in SUBCOMMANDS:
             self.assertIn(f"\n  {name} ", overview)
@@ -64,7 +64,7 @@ class Help(Command):
         self.assertEqual(self.command("--version"), f"gpuspectrogram {version}\n")
 
     def test_completion(self):
-        script = SOURCE / "gst/tools/command/gpuspectrogram.bash"
+        script = SOURCE / "cli/gpuspectrogram.bash"
         complete = """. "$0"; COMP_LINE="$1 $2" COMP_POINT=999; read -ra COMP_WORDS <<<"$COMP_LINE"
             COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _gpuspectrogram "$1"; echo "${COMPREPLY[*]}" """
         for line, expected in {

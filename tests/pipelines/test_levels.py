@@ -6,7 +6,7 @@ import unittest
 
 from harness import BUILD, SOURCE, Case, np, tone, write_wav
 
-COMMAND = BUILD / "gst/tools/gpuspectrogram"
+COMMAND = BUILD / "cli/gpuspectrogram"
 PSD = SOURCE / "pipelines/psd"
 RATE = 1000
 

@@ -11,7 +11,7 @@
 #include "gst/elements/source/container.h"
 #include "gst/elements/source/jump/walk.h"
 #include "gst/elements/source/mp4-pcm.h"
-#include "reader/reader.h"
+#include "io/reader/reader.h"
 
 #define MOST_BYTES (60 * 1024) /* a pipe holds this much */
 #define SAMPLE_BYTES (1024 * 1024)

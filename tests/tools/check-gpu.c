@@ -1,7 +1,7 @@
 /* gpuspectrogram-check's report on this machine's GPU, where both GPU back ends must pass. */
 #include <gst/gst.h>
 
-#include "gst/tools/check/report.h"
+#include "cli/check/report.h"
 #include "tests/support/environment.h"
 
 int

@@ -3,10 +3,10 @@
 #include <gst/check/gstcheck.h>
 #include <math.h>
 
+#include "cli/check/report.h"
+#include "cli/check/self-test.h"
 #include "cuda/kernels/args.h"
 #include "cuda/kernels/tuning.h"
-#include "gst/tools/check/report.h"
-#include "gst/tools/check/self-test.h"
 #include "tests/cuda/double.h"
 
 /* The text matches the regular expression `pattern`. */

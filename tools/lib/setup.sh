@@ -142,7 +142,7 @@ use_build() {
   local others=${GST_PLUGIN_PATH_1_0:-${GST_PLUGIN_PATH:-}}
   export GST_PLUGIN_PATH_1_0=$plugins${others:+:$others}
   export GST_REGISTRY_1_0=$build_dir/registry.bin
-  export PATH=$build_dir/gst/tools:$PATH
+  export PATH=$build_dir/cli:$PATH
 }
 
 # prepare [PACKAGE...]: all that a script needs before it runs a pipeline.

@@ -1,7 +1,7 @@
 /* The boxes of which an MP4 or QuickTime file is made. */
 #pragma once
 
-#include "reader/bytes.h"
+#include "io/reader/bytes.h"
 
 typedef struct {
   gint64 type;  /* the offset of its four letters */

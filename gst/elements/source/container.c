@@ -3,8 +3,8 @@
 #include "gst/elements/source/frames.h"
 #include "gst/elements/source/mp4.h"
 #include "gst/elements/source/scan.h"
-#include "reader/lossy/tags.h"
-#include "reader/pcm/layout.h"
+#include "io/reader/lossy/tags.h"
+#include "io/reader/pcm/layout.h"
 
 #define ASF_MAGIC "0&\xB2u"
 

@@ -2,7 +2,7 @@
  * whether a file is whole, since the audio may start late or the video outlast it. */
 #pragma once
 
-#include "reader/bytes.h"
+#include "io/reader/bytes.h"
 
 typedef enum {
   SPEC_CONTAINER_SEEMS_WHOLE,

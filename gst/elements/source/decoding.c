@@ -6,7 +6,7 @@
 #include "gst/elements/source/autoplug.h"
 #include "gst/elements/source/own-threads.h"
 #include "gst/elements/source/scan.h"
-#include "reader/lossy/tags.h"
+#include "io/reader/lossy/tags.h"
 
 #define WAIT_MS 50
 #define HANG_MS 20000

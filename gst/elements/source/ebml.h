@@ -1,7 +1,7 @@
 /* Matroska and WebM files are a tree of EBML elements, each with an id and a size. */
 #pragma once
 
-#include "reader/bytes.h"
+#include "io/reader/bytes.h"
 
 #define SPEC_MATROSKA_MAGIC "\x1A\x45\xDF\xA3"
 #define SPEC_MATROSKA_SEGMENT 0x18538067

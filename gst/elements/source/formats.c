@@ -1,6 +1,6 @@
 #include "gst/elements/source/formats.h"
 
-#include "reader/decoder.h"
+#include "io/reader/decoder.h"
 
 GstAudioFormat
 spec_format_to_gst (SpecFormat format)

@@ -3,7 +3,7 @@
 
 #include <gst/audio/audio.h>
 
-#include "reader/reader.h"
+#include "io/reader/reader.h"
 
 /* In this machine's byte order. */
 GstAudioFormat spec_format_to_gst (SpecFormat format);

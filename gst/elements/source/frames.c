@@ -1,7 +1,7 @@
 #include "gst/elements/source/frames.h"
 
-#include "reader/bytes.h"
-#include "reader/lossy/mpeg-header.h"
+#include "io/reader/bytes.h"
+#include "io/reader/lossy/mpeg-header.h"
 
 /* ISO/IEC 13818-7, section 6.2. The samples are those of the core, which SBR doubles. */
 gboolean

@@ -1,7 +1,7 @@
 #include "gst/elements/source/losses.h"
 
 #include "gst/elements/source/frames.h"
-#include "reader/bytes.h"
+#include "io/reader/bytes.h"
 
 typedef struct {
   SpecScan *scan;

@@ -1,7 +1,7 @@
 #include "gst/elements/source/mp4-pcm.h"
 
 #include "gst/elements/source/mp4-tables.h"
-#include "reader/pcm/layout.h"
+#include "io/reader/pcm/layout.h"
 
 /* In the tables of such a track, each packet is one sample. */
 typedef struct {

@@ -9,8 +9,8 @@
 #include "gst/elements/source/jump/jump.h"
 #include "gst/elements/source/mp4-pcm.h"
 #include "gst/elements/source/opus-track.h"
-#include "reader/decoder.h"
-#include "reader/times.h"
+#include "io/reader/decoder.h"
+#include "io/reader/times.h"
 
 /* Decoding this far is quicker than starting the decoders again. */
 #define SHORTEST_JUMP_SECONDS 5

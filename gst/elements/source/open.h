@@ -2,7 +2,7 @@
  * pipeline of the caller's. */
 #pragma once
 
-#include "reader/reader.h"
+#include "io/reader/reader.h"
 
 /* As spec_reader_open(). GStreamer is initialised only when a file needs its decoders. */
 SpecReader *spec_source_open (

@@ -4,7 +4,7 @@
 
 #include <gst/gst.h>
 
-#include "reader/lossy/codec.h"
+#include "io/reader/lossy/codec.h"
 
 /* `rate` is as for spec_opus_new(). Returns NULL if the caps are bad. */
 SpecCodec *spec_opus_track_new (GstCaps *caps, guint rate);

@@ -1,7 +1,7 @@
 /* Changes that a demuxer is shown in place of a file's own bytes. The file is not written to. */
 #pragma once
 
-#include "reader/bytes.h"
+#include "io/reader/bytes.h"
 
 typedef struct {
   gint64 offset;

@@ -6,7 +6,7 @@
 #include "gst/elements/source/frames.h"
 #include "gst/elements/source/mp4.h"
 #include "gst/elements/source/ts.h"
-#include "reader/lossy/tags.h"
+#include "io/reader/lossy/tags.h"
 
 #define FINISHED G_MAXINT64 /* in place of an offset: what follows does not matter */
 

@@ -1,7 +1,7 @@
 /* The packets of an MPEG transport stream, as in ISO/IEC 13818-1. */
 #pragma once
 
-#include "reader/bytes.h"
+#include "io/reader/bytes.h"
 
 #define SPEC_TS_PACKET_BYTES 188
 #define SPEC_TS_PIDS 0x2000

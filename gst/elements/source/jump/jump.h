@@ -11,7 +11,7 @@
 
 #include "gst/elements/source/entry.h"
 #include "gst/elements/source/mp4.h"
-#include "reader/decoder.h"
+#include "io/reader/decoder.h"
 
 typedef struct SpecJump SpecJump;
 

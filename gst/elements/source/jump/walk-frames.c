@@ -1,6 +1,6 @@
 /* A file that is only frames: AAC, AC-3 or WavPack. A pass can start at any of them. */
 #include "gst/elements/source/jump/walk.h"
-#include "reader/lossy/tags.h"
+#include "io/reader/lossy/tags.h"
 
 typedef struct {
   SpecWalk walk;

@@ -1,0 +1,150 @@
+#include "cli/batch/inputs.h"
+
+#include <glib/gstdio.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "cli/batch/list.h"
+#include "io/reader/reader.h"
+
+typedef struct {
+  char *root; /* absolute, and ending in a slash */
+  GPtrArray *sources;
+  GHashTable *by_name;
+  guint left_out;
+  GHashTable *seen_folders; /* "device:inode" */
+  GQueue linked_folders;    /* paths that are still to be searched */
+} Collection;
+
+gboolean
+spec_is_same_file (const char *a, const char *b)
+{
+  GStatBuf one;
+  GStatBuf other;
+  return g_str_equal (a, b) ||
+      (g_stat (a, &one) == 0 && g_stat (b, &other) == 0 && one.st_dev == other.st_dev &&
+          one.st_ino == other.st_ino);
+}
+
+static void
+free_source (gpointer data)
+{
+  SpecSource *source = data;
+  g_free (source->path);
+  g_free (source->name);
+  g_free (source->problem);
+  g_free (source);
+}
+
+/* A name holds no "..", so an output never lands outside the output folder. */
+static SpecSource *
+add_source (Collection *collection, const char *path, guint line)
+{
+  g_autofree char *plain = g_canonicalize_filename (path, NULL);
+  const char *name = g_str_has_prefix (plain, collection->root) ? plain + strlen (collection->root)
+                                                                : g_path_skip_root (plain);
+  const SpecSource *earlier = g_hash_table_lookup (collection->by_name, name);
+  if (earlier && spec_is_same_file (earlier->path, path))
+    return NULL;
+
+  SpecSource *source = g_new0 (SpecSource, 1);
+  *source = (SpecSource){.path = g_strdup (path), .name = g_strdup (name), .line = line};
+  g_ptr_array_add (collection->sources, source);
+  if (earlier)
+    source->problem = g_strdup_printf (
+        "Its output would be that of line %u. With --root /, each has its own.", earlier->line);
+  else
+    g_hash_table_insert (collection->by_name, source->name, source);
+  return source;
+}
+
+static void
+add_listed (gpointer data, const char *path, guint line)
+{
+  add_source (data, path, line);
+}
+
+static gint
+compare_names (gconstpointer a, gconstpointer b)
+{
+  return strcmp (*(char *const *) a, *(char *const *) b);
+}
+
+static gboolean
+is_new_folder (Collection *collection, const char *path)
+{
+  GStatBuf status;
+  return g_stat (path, &status) != 0 ||
+      g_hash_table_add (collection->seen_folders,
+          g_strdup_printf ("%ju:%ju", (uintmax_t) status.st_dev, (uintmax_t) status.st_ino));
+}
+
+/* Nobody needs to be told that such a file was left out. */
+static gboolean
+goes_with_a_recording (const char *path)
+{
+  return g_str_has_suffix (path, ".npy") || g_str_has_suffix (path, ".json") ||
+      g_str_has_suffix (path, "manifest.jsonl") || g_str_has_suffix (path, ".sigmf-data");
+}
+
+static void
+add_folder (Collection *collection, const char *folder)
+{
+  if (!is_new_folder (collection, folder))
+    return;
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GDir) listing = g_dir_open (folder, 0, &error);
+  if (!listing) {
+    SpecSource *source = add_source (collection, folder, 0);
+    if (source && !source->problem)
+      source->problem = g_strdup (error->message);
+    return;
+  }
+  g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
+  for (const char *name; (name = g_dir_read_name (listing));)
+    if (name[0] != '.')
+      g_ptr_array_add (paths, g_build_filename (folder, name, NULL));
+  g_ptr_array_sort (paths, compare_names);
+
+  for (guint i = 0; i < paths->len; i++) {
+    const char *path = paths->pdata[i];
+    const gboolean is_folder = g_file_test (path, G_FILE_TEST_IS_DIR);
+    if (is_folder && g_file_test (path, G_FILE_TEST_IS_SYMLINK))
+      g_queue_push_tail (&collection->linked_folders, g_strdup (path));
+    else if (is_folder)
+      add_folder (collection, path);
+    else if (spec_is_named_like_recording (path))
+      add_source (collection, path, 0);
+    else if (!goes_with_a_recording (path))
+      collection->left_out++;
+  }
+}
+
+/* Links come last, so that a folder that is also reached without one keeps its own name. */
+static void
+add_tree (Collection *collection, const char *top)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  collection->seen_folders = seen;
+  add_folder (collection, top);
+  for (char *link; (link = g_queue_pop_head (&collection->linked_folders)); g_free (link))
+    add_folder (collection, link);
+}
+
+GPtrArray *
+spec_sources_collect (const char *input, const char *root, guint *left_out, GError **error)
+{
+  const gboolean is_folder = g_file_test (input, G_FILE_TEST_IS_DIR);
+  g_autofree char *start = g_canonicalize_filename (is_folder ? input : root ? root : ".", NULL);
+  g_autofree char *prefix = g_build_filename (start, G_DIR_SEPARATOR_S, NULL);
+  g_autoptr (GPtrArray) sources = g_ptr_array_new_with_free_func (free_source);
+  g_autoptr (GHashTable) by_name = g_hash_table_new (g_str_hash, g_str_equal);
+  Collection collection = {.root = prefix, .sources = sources, .by_name = by_name};
+
+  if (is_folder)
+    add_tree (&collection, start);
+  else if (!spec_list_read (input, start, add_listed, &collection, error))
+    return NULL;
+  *left_out = collection.left_out;
+  return g_steal_pointer (&sources);
+}

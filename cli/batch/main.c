@@ -1,0 +1,176 @@
+/* gpuspectrogram batch: a folder or a list of audio files to .npy files, in one process. */
+#include <errno.h>
+#include <signal.h>
+
+#include "cli/batch/manifest.h"
+#include "cli/batch/progress.h"
+#include "cli/batch/run.h"
+#include "cli/options.h"
+#include "cli/pipeline.h"
+#include "cli/reading.h"
+#include "cli/terminal.h"
+#include "engine/base/workers.h"
+
+#define MOST_JOBS 1024
+
+/* More jobs than this only queue for the GPU or the disk. */
+#define MOST_DEFAULT_JOBS 16
+
+#define NOT_GIVEN G_MININT
+
+static gint jobs = NOT_GIVEN;
+static guint share; /* from 0 */
+static guint shares = 1;
+static char *root;
+static gboolean force;
+
+static gboolean
+parse_share (const char *option, const char *text, gpointer data, GError **error)
+{
+  g_auto (GStrv) parts = g_strsplit (text, "/", -1);
+  guint64 number = 0;
+  guint64 count = 0;
+  if (g_strv_length (parts) != 2 ||
+      !g_ascii_string_to_unsigned (parts[1], 10, 1, G_MAXINT, &count, NULL) ||
+      !g_ascii_string_to_unsigned (parts[0], 10, 1, count, &number, NULL))
+    return spec_refuse_usage (error, "--share takes K/N, with K from 1 to N, such as 2/8");
+  share = number - 1;
+  shares = count;
+  return TRUE;
+}
+
+static const GOptionEntry options[] = {
+    {"jobs", 'j', 0, G_OPTION_ARG_INT, &jobs,
+        "Files at a time (default: the usable cores, up to " G_STRINGIFY (MOST_DEFAULT_JOBS) ")",
+        "N"},
+    {"share", 0, 0, G_OPTION_ARG_CALLBACK, parse_share, "Take only share K of N, counted from 1",
+        "K/N"},
+    {"root", 0, 0, G_OPTION_ARG_FILENAME, &root,
+        "Where a list's relative names and the outputs' names start (default: .)", "FOLDER"},
+    {"force", 0, 0, G_OPTION_ARG_NONE, &force, "Redo finished files too", NULL},
+    {0},
+};
+
+typedef struct {
+  SpecProgress progress;
+  SpecManifest *manifest;
+} Reports;
+
+static gint caught_signal; /* atomic */
+
+static gboolean
+check_usage (const char *input, const char *folder, GError **error)
+{
+  if (strchr (folder, '=') && !strchr (folder, '/'))
+    return spec_refuse_usage (error,
+        "The output folder comes before the settings. If its name holds a =, start it with ./");
+  if (jobs == NOT_GIVEN)
+    jobs = (gint) MIN (spec_usable_cores (), MOST_DEFAULT_JOBS);
+  if (jobs < 1 || jobs > MOST_JOBS)
+    return spec_refuse_usage (error, "--jobs takes 1 to %d.", MOST_JOBS);
+  if (root && g_file_test (input, G_FILE_TEST_IS_DIR))
+    return spec_refuse_usage (error, "--root is for lists: a folder is its own root.");
+  return TRUE;
+}
+
+static void
+catch_signal (int number)
+{
+  g_atomic_int_set (&caught_signal, number);
+}
+
+/* The first signal lets the batch remove its drafts and save the manifest. A second one ends it. */
+static void
+catch_signals (void)
+{
+  const struct sigaction action = {
+      .sa_handler = catch_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
+  sigaction (SIGINT, &action, NULL);
+  sigaction (SIGTERM, &action, NULL);
+}
+
+static void
+report (gpointer data, const SpecBatchOutput *output)
+{
+  Reports *reports = data;
+  spec_progress_report (&reports->progress, output);
+  if (output->outcome.kind != SPEC_OUTCOME_FAILED)
+    spec_manifest_add (reports->manifest, output);
+}
+
+static gboolean
+process_share (const char *folder, const SpecRecipe *recipe, const GPtrArray *all, GError **error)
+{
+  g_autoptr (GPtrArray) sources = g_ptr_array_new ();
+  for (guint64 i = share; i < all->len; i += shares)
+    g_ptr_array_add (sources, all->pdata[i]);
+  g_autoptr (SpecManifest) manifest = spec_manifest_new (folder);
+  Reports reports = {{.files = sources->len, .start = g_get_monotonic_time ()}, manifest};
+
+  catch_signals ();
+  spec_batch_run (
+      &(SpecBatch){recipe, sources, folder, force, jobs, &caught_signal, report, &reports});
+  spec_progress_finish (&reports.progress);
+  if (!spec_manifest_save (manifest, error))
+    return FALSE;
+  const gint number = g_atomic_int_get (&caught_signal);
+  if (number)
+    g_set_error (error, SPEC_SIGNAL_ERROR, number, "Stopped. The same command goes on from here.");
+  return !number && reports.progress.counts[SPEC_OUTCOME_FAILED] == 0;
+}
+
+static GPtrArray *
+prepare_files (const char *input, const char *folder, GError **error)
+{
+  guint left_out = 0;
+  g_autoptr (GPtrArray) sources = spec_sources_collect (input, root, &left_out, error);
+  if (!sources)
+    return NULL;
+  if (left_out)
+    spec_say (
+        "Files left out, as they are not named like audio: %u. A list takes any name.", left_out);
+  if (sources->len == 0) {
+    g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "The input holds no audio files.");
+    return NULL;
+  }
+  if (g_mkdir_with_parents (folder, 0777) != 0) {
+    const int cause = errno;
+    g_set_error (error, G_FILE_ERROR, g_file_error_from_errno (cause),
+        "Could not make the folder \"%s\": %s.", folder, g_strerror (cause));
+    return NULL;
+  }
+  return g_steal_pointer (&sources);
+}
+
+static int
+run (char **arguments, GError **error)
+{
+  const char *input = arguments[0];
+  const char *folder = arguments[1];
+  g_autoptr (SpecRecipe) recipe =
+      check_usage (input, folder, error) ? spec_recipe_new (arguments + 2, error) : NULL;
+  g_autoptr (GPtrArray) sources = recipe ? prepare_files (input, folder, error) : NULL;
+  if (!sources)
+    return SPEC_EXIT_USAGE;
+  return process_share (folder, recipe, sources, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const SpecSubcommand spec_batch_subcommand = {
+    .name = "batch",
+    .usage = "INPUT OUTPUT_FOLDER [NAME=VALUE...]",
+    .summary = "Writes an array for each file of a folder or a list, unless that is done",
+    .details =
+        "INPUT is a folder, a list with a file on each line, or - for a list on standard input.\n"
+        "INPUT/its/name.wav becomes OUTPUT_FOLDER/its/name.wav.npy and .json.\n"
+        "OUTPUT_FOLDER/manifest.jsonl lists the outputs, with their frames, seconds and warnings.\n"
+        "NAME=VALUE sets a property of the element gpuspectrogram, such as preset=whisper.\n"
+        "clip.NAME=VALUE cuts the frames into clips, and sets a property of spectrogramclip.\n"
+        "Exits with 1 if a file failed, and with 2 if the batch could not start.\n\n"
+        "Examples:\n"
+        "  gpuspectrogram batch archive features preset=librosa log=db\n"
+        "  gpuspectrogram batch --share 2/8 files.txt features preset=kaldi clip.frames=1000",
+    .fewest_arguments = 2,
+    .options = {options, spec_reading_options, spec_quiet_options},
+    .elements = {"analysis", "clip"},
+    .run = run,
+};

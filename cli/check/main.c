@@ -1,0 +1,44 @@
+/* gpuspectrogram check: the first thing to run when something is wrong. */
+#include <stdio.h>
+
+#include "cli/check/report.h"
+#include "cli/options.h"
+#include "gst/elements/json-text.h"
+
+static gboolean as_json;
+static gboolean require_gpu;
+static gint device = SPEC_EVERY_DEVICE;
+
+static const GOptionEntry options[] = {
+    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print the report as JSON", NULL},
+    {"require-gpu", 0, 0, G_OPTION_ARG_NONE, &require_gpu, "Fail unless a GPU back end passes",
+        NULL},
+    {"device", 0, 0, G_OPTION_ARG_INT, &device, "Check only this GPU (default: all)", "N"},
+    {0},
+};
+
+static int
+run (char **arguments, GError **error)
+{
+  if (arguments[0] || device < SPEC_EVERY_DEVICE) {
+    spec_refuse_usage (error, "%s; see --help.",
+        arguments[0] ? "It takes only options" : "--device counts from 0");
+    return SPEC_EXIT_USAGE;
+  }
+  g_autoptr (JsonObject) report = spec_report_new (device, require_gpu);
+  g_autofree char *text = as_json ? spec_json_to_text (report, TRUE) : spec_report_to_text (report);
+  puts (g_strchomp (text));
+  return json_object_get_boolean_member (report, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const SpecSubcommand spec_check_subcommand = {
+    .name = "check",
+    .usage = "",
+    .summary = "Shows the elements, processors and kernels here, and tests each back end",
+    .details = "Exits with 0 if every available back end passes, else with 1.\n\n"
+               "Example:\n"
+               "  gpuspectrogram check --require-gpu",
+    .options = {options},
+    .inspects_plugins = TRUE,
+    .run = run,
+};

@@ -1,0 +1,119 @@
+#include "cli/check/report.h"
+
+typedef void (*EntryFunc) (GString *text, JsonObject *entry);
+
+static const char *
+get_text (JsonObject *object, const char *name)
+{
+  JsonNode *node = json_object_get_member (object, name);
+  return node && JSON_NODE_HOLDS_VALUE (node) ? json_node_get_string (node) : NULL;
+}
+
+static long long
+get_number (JsonObject *object, const char *name)
+{
+  return json_object_get_int_member (object, name);
+}
+
+static void
+add_entries (GString *text, JsonObject *parent, const char *name, EntryFunc add)
+{
+  JsonArray *array = json_object_get_array_member (parent, name);
+  for (guint i = 0; i < json_array_get_length (array); i++)
+    add (text, json_array_get_object_element (array, i));
+}
+
+static void
+add_remedy (GString *text, JsonObject *entry)
+{
+  if (get_text (entry, "remedy"))
+    g_string_append_printf (text, "  %-17s %s\n", "", get_text (entry, "remedy"));
+}
+
+static void
+add_versions (GString *text, JsonObject *versions)
+{
+  static const char *const rows[][2] = {{"gpuspectrogram", "gpuspectrogram"},
+      {"gstreamer", "GStreamer"}, {"cuda_driver", "CUDA driver"}, {"cuda_runtime", "CUDA runtime"},
+      {"cufft", "cuFFT"}};
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    const char *version = get_text (versions, rows[i][0]);
+    g_string_append_printf (text, "  %-17s %s\n", rows[i][1], version ? version : "none");
+  }
+}
+
+static void
+add_element (GString *text, JsonObject *entry)
+{
+  g_string_append_printf (text, "  %-17s ", get_text (entry, "name"));
+  if (json_object_get_boolean_member (entry, "found"))
+    g_string_append_printf (text, "%s, in %s\n", get_text (entry, "version"),
+        get_text (entry, "file") ? get_text (entry, "file") : "this program");
+  else
+    g_string_append (text, "NOT FOUND by GStreamer\n");
+  add_remedy (text, entry);
+}
+
+static void
+add_kernel (GString *text, JsonObject *entry)
+{
+  g_string_append_printf (text, "  %-32s ", get_text (entry, "name"));
+  if (get_text (entry, "cause"))
+    g_string_append_printf (text, "%s\n", get_text (entry, "cause"));
+  else
+    g_string_append_printf (text, "%9lld %7lld %8lld %7lld %8.0f%%%s\n",
+        get_number (entry, "registers"), get_number (entry, "threads"),
+        get_number (entry, "shared_bytes"), get_number (entry, "local_bytes"),
+        100 * json_object_get_double_member (entry, "occupancy"),
+        get_number (entry, "resident_blocks") ? "" : "  (too large for this card: passed over)");
+}
+
+static void
+add_gpu (GString *text, JsonObject *entry)
+{
+  g_string_append_printf (text,
+      "\nGPU %lld: %s, compute capability %s, %lld multiprocessors, %lld of %lld MiB free\n",
+      get_number (entry, "device"), get_text (entry, "name"), get_text (entry, "capability"),
+      get_number (entry, "multiprocessors"), get_number (entry, "free_bytes") >> 20,
+      get_number (entry, "total_bytes") >> 20);
+  g_string_append_printf (text, "  %-32s registers threads shared B local B occupancy\n", "kernel");
+  add_entries (text, entry, "kernels", add_kernel);
+}
+
+static void
+add_backend (GString *text, JsonObject *entry)
+{
+  g_autofree char *label = json_object_has_member (entry, "device")
+      ? g_strdup_printf ("%s on GPU %lld", get_text (entry, "name"), get_number (entry, "device"))
+      : g_strdup (get_text (entry, "name"));
+  const char *status = get_text (entry, "status");
+  if (g_str_equal (status, "ok"))
+    g_string_append_printf (text, "  %-17s OK (relative error %.1e)\n", label,
+        json_object_get_double_member (entry, "relative_error"));
+  else
+    g_string_append_printf (text, "  %-17s %s: %s\n", label,
+        g_str_equal (status, "failed") ? "FAILED" : "not available", get_text (entry, "cause"));
+  add_remedy (text, entry);
+}
+
+char *
+spec_report_to_text (JsonObject *report)
+{
+  GString *text = g_string_new ("Versions\n");
+  add_versions (text, json_object_get_object_member (report, "versions"));
+  g_string_append (text, "\nElements\n");
+  add_entries (text, report, "elements", add_element);
+
+  JsonObject *cpu = json_object_get_object_member (report, "cpu");
+  g_string_append_printf (text, "\nCPU: %lld usable cores, instruction set %s\n",
+      get_number (cpu, "usable_cores"), get_text (cpu, "instruction_set"));
+  add_entries (text, report, "gpus", add_gpu);
+
+  g_string_append (text, "\nSelf-test\n");
+  add_entries (text, report, "backends", add_backend);
+  if (get_text (report, "problem"))
+    g_string_append_printf (text, "\nFAILED: %s.\n", get_text (report, "problem"));
+  else
+    g_string_append (text, "\nOK: every available back end passes.\n");
+  return g_string_free (text, FALSE);
+}

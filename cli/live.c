@@ -1,0 +1,133 @@
+/* gpuspectrogram live: the microphone, as a waterfall in a window or into an array. */
+#include "cli/arguments.h"
+#include "cli/array.h"
+#include "cli/subcommand.h"
+#include "cli/terminal.h"
+
+static char *source_option;
+static char *screen_option;
+
+static const GOptionEntry options[] = {
+    {"source", 0, 0, G_OPTION_ARG_STRING, &source_option,
+        "Listen to this GStreamer source, such as \"alsasrc device=hw:1\"", "ELEMENT"},
+    {"screen", 0, 0, G_OPTION_ARG_STRING, &screen_option,
+        "Draw on this GStreamer video sink, such as kmssink", "ELEMENT"},
+    {0},
+};
+
+/* The option, else the environment variable, else NULL. */
+static const char *
+choose (const char *option, const char *variable)
+{
+  const char *text = option ? option : g_getenv (variable);
+  return text && *text ? text : NULL;
+}
+
+/* Where there is no microphone, autoaudiosrc gives silence from a child with this name. */
+static gboolean
+has_microphone (void)
+{
+  GstElement *made = gst_element_factory_make ("autoaudiosrc", NULL);
+  if (!made)
+    return FALSE;
+  g_autoptr (GstElement) source = gst_object_ref_sink (made);
+  const gboolean opened =
+      gst_element_set_state (source, GST_STATE_PAUSED) != GST_STATE_CHANGE_FAILURE;
+  g_autoptr (GstElement) stand_in = gst_bin_get_by_name (GST_BIN (source), "fake-auto-audio-src");
+  gst_element_set_state (source, GST_STATE_NULL);
+  return opened && !stand_in;
+}
+
+/* The user's text is a description here, because it is asked for as one. */
+static GstElement *
+make_source (GError **error)
+{
+  const char *chosen = choose (source_option, "GPUSPECTROGRAM_SOURCE");
+  if (!chosen && !has_microphone ()) {
+    g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
+        "Found no microphone. --source can name one, such as \"alsasrc device=hw:1\".");
+    return NULL;
+  }
+  g_autofree char *description =
+      g_strconcat (chosen ? chosen : "autoaudiosrc", " ! identity", NULL);
+  return gst_parse_bin_from_description_full (
+      description, TRUE, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
+}
+
+static SpecPipeline *
+listen_to_source (const char *downstream, char **settings, GError **error)
+{
+  GstElement *source = make_source (error);
+  g_autoptr (SpecPipeline) pipeline = source ? spec_pipeline_new (source, downstream, error) : NULL;
+  if (!pipeline || !spec_arguments_apply (pipeline->bin, settings, error))
+    return NULL;
+  pipeline->is_live = TRUE;
+  if (!spec_is_quiet ())
+    spec_say ("listening; Ctrl-C stops");
+  return g_steal_pointer (&pipeline);
+}
+
+static gboolean
+record (const char *path, char **settings, GError **error)
+{
+  if (!spec_array_check_name (path, error))
+    return FALSE;
+  g_autoptr (SpecPipeline) pipeline =
+      listen_to_source (spec_array_describe_sink (settings), settings, error);
+  return pipeline && spec_array_write (pipeline, path, error);
+}
+
+/* To a video sink, a closed window is an error. */
+static gboolean
+is_closed_window (const GError *error)
+{
+  return g_error_matches (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND) &&
+      (strstr (error->message, "window was closed") || strstr (error->message, "Quit requested"));
+}
+
+static gboolean
+show (char **settings, GError **error)
+{
+  /* Where there is no screen, autovideosink would show nothing and say nothing. */
+  const char *screen = choose (screen_option, "GPUSPECTROGRAM_SCREEN");
+  if (!screen && !choose (NULL, "DISPLAY") && !choose (NULL, "WAYLAND_DISPLAY")) {
+    g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
+        "It found no screen. Name an OUT.npy, or a video sink such as --screen kmssink.");
+    return FALSE;
+  }
+  g_autofree char *downstream = g_strconcat (
+      "spectrogramview name=view ! videoconvert ! ", screen ? screen : "autovideosink", NULL);
+  g_autoptr (SpecPipeline) pipeline = listen_to_source (downstream, settings, error);
+  if (!pipeline)
+    return FALSE;
+  g_autoptr (GError) cause = NULL;
+  if (spec_pipeline_play (pipeline, &cause) || is_closed_window (cause))
+    return TRUE;
+  g_propagate_error (error, g_steal_pointer (&cause));
+  return FALSE;
+}
+
+static int
+run (char **arguments, GError **error)
+{
+  const char *first = arguments[0];
+  const gboolean names_file =
+      first && !g_regex_match_simple ("^([a-z]+\\.)?[\\w-]+=", first, G_REGEX_RAW, 0);
+  const gboolean done = names_file ? record (first, arguments + 1, error) : show (arguments, error);
+  return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const SpecSubcommand spec_live_subcommand = {
+    .name = "live",
+    .usage = "[OUT.npy] [NAME=VALUE...]",
+    .summary = "Shows the microphone as a waterfall, or writes its spectra, until Ctrl-C",
+    .details = "OUT.npy can be read while it grows.\n"
+               "NAME=VALUE sets a property of the element gpuspectrogram, such as fft-size=4096.\n"
+               "view.NAME=VALUE sets one of spectrogramview, such as view.colormap=viridis.\n\n"
+               "Examples:\n"
+               "  gpuspectrogram live max-frequency=8000 view.frequency-scale=log\n"
+               "  gpuspectrogram live room.npy preset=librosa",
+    .options = {options, spec_quiet_options},
+    .elements = {"analysis", "view", "clip"},
+    .run = run,
+};

@@ -1,0 +1,74 @@
+# Tests link the report, to run it on the CUDA test double.
+check_needs = [engine_dep, gst_dep, json_dep]
+check_lib = static_library('checkreport', 'check/definition.c', 'check/report.c',
+  'check/report-text.c', 'check/self-test.c',
+  dependencies: check_needs)
+check_dep = declare_dependency(link_with: check_lib, dependencies: check_needs)
+
+command_sources = files(
+  'arguments.c',
+  'array.c',
+  'cancellation.c',
+  'check/main.c',
+  'complete.c',
+  'features.c',
+  'input.c',
+  'levels.c',
+  'live.c',
+  'main.c',
+  'manual.c',
+  'nearest.c',
+  'options.c',
+  'picture/analysis.c',
+  'picture/gaps.c',
+  'picture/mix.c',
+  'picture/output.c',
+  'picture/picture.c',
+  'pipeline.c',
+  'reading.c',
+  'terminal.c',
+)
+
+install_data('gpuspectrogram.bash', rename: 'gpuspectrogram',
+  install_dir: get_option('datadir') / 'bash-completion/completions')
+
+batch_sources = files(
+  'batch/clipper.c',
+  'batch/group.c',
+  'batch/inputs.c',
+  'batch/list.c',
+  'batch/main.c',
+  'batch/manifest.c',
+  'batch/output.c',
+  'batch/paths.c',
+  'batch/progress.c',
+  'batch/recipe.c',
+  'batch/record.c',
+  'batch/run.c',
+  'batch/setup.c',
+  'batch/signature.c',
+  'batch/streamer.c',
+  'batch/task.c',
+)
+# Tests link this too, to run the command on the CUDA test double.
+command_needs = [check_dep, elements_dep]
+command_dep = declare_dependency(
+  link_whole: static_library('command', command_sources, batch_sources,
+    c_pch: gst_pch, dependencies: command_needs),
+  dependencies: command_needs)
+tools = [executable('gpuspectrogram', dependencies: command_dep, install: true)]
+
+if meson.can_run_host_binaries()
+  custom_target('gpuspectrogram.1', output: 'gpuspectrogram.1',
+    command: [tools[0], '--manual'],
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man1')
+endif
+
+foreach name : ['batch', 'check']
+  tools += executable('gpuspectrogram-' + name, 'alias.c',
+    c_args: '-DSUBCOMMAND="@0@"'.format(name),
+    dependencies: glib_dep,
+    install: true)
+endforeach

@@ -1,0 +1,18 @@
+/* Reads a subcommand's command line. */
+#pragma once
+
+#include "cli/subcommand.h"
+
+/* Stores the options that `words` hold, and returns the other words. --help prints and exits. */
+char **spec_options_parse (const SpecSubcommand *subcommand, char **words, GError **error);
+
+/* Returns the subcommand's long options, such as "--quiet". */
+GPtrArray *spec_options_list (const SpecSubcommand *subcommand);
+
+/* Reads seconds, minutes:seconds or hours:minutes:seconds, each with an optional fraction, as
+ * nanoseconds. `option` is for the error. */
+gboolean spec_options_parse_time (
+    const char *option, const char *text, guint64 *time, GError **error);
+
+/* Sets a G_OPTION_ERROR, and returns FALSE. */
+gboolean spec_refuse_usage (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);

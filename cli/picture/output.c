@@ -1,0 +1,178 @@
+#include "cli/picture/output.h"
+
+#include <fcntl.h>
+#include <glib/gstdio.h>
+
+#include "cli/picture/mix.h"
+#include "gst/elements/sink/foreign.h"
+#include "gst/elements/sink/io.h"
+
+#define FRAMES_PER_SECOND 30
+
+/* Our videos name this as their maker, somewhere in the header. Any other may be a recording. */
+#define MAKER "gpuspectrogram-picture"
+#define LONGEST_HEADER (64 << 20)
+
+/* The muxer waits for both tracks, so either must be able to run ahead by an encoder's delay or a
+ * buffer of the source. Neither can get further than that. */
+#define MUXER_QUEUE "queue max-size-buffers=0 max-size-bytes=0 max-size-time=0"
+
+/* Players ask for 4:2:0, and for the index at the file's start. */
+#define TO_YUV "videoconvert ! video/x-raw,format=I420 ! "
+
+static const SpecPictureFormat formats[] = {
+    {".png", "video/x-raw", "\x89PNG", "a PNG picture",
+        .picture_encoders = {"videoconvert ! video/x-raw,format=RGB ! pngenc"}},
+    {".svg", "image/svg+xml", "<svg", "an SVG picture", .picture_encoders = {"identity"}},
+    {".pdf", "application/pdf", "%PDF", "a PDF document", .picture_encoders = {"identity"}},
+    {".mp4", "video/x-raw", NULL, "a video that this command made",
+        {TO_YUV "x264enc pass=qual quantizer=23 bitrate=50000 speed-preset=veryfast",
+            TO_YUV "openh264enc bitrate=6000000 ! h264parse"},
+        {"avenc_aac bitrate=160000", "fdkaacenc bitrate=160000", "voaacenc bitrate=160000"},
+        "mp4mux faststart=true"},
+    {".webm", "video/x-raw", NULL, "a video that this command made",
+        {TO_YUV "vp8enc deadline=1 cpu-used=4 threads=4 end-usage=cq cq-level=10 "
+                "target-bitrate=8000000"},
+        {"opusenc bitrate=128000", "vorbisenc"}, "webmmux writing-app=" MAKER},
+};
+
+const SpecPictureFormat *
+spec_picture_find_format (const char *path, GError **error)
+{
+  g_autofree char *lower = g_ascii_strdown (path, -1);
+  for (guint i = 0; i < G_N_ELEMENTS (formats); i++)
+    if (g_str_has_suffix (lower, formats[i].ending))
+      return &formats[i];
+  g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+      "The output's name must end in .png, .svg, .pdf, .mp4 or .webm: %s", path);
+  return NULL;
+}
+
+static const char *
+choose_installed (const SpecPictureFormat *format, const char *const *choices, GError **error)
+{
+  g_autoptr (GError) first_cause = NULL;
+  for (const char *const *choice = choices; *choice; choice++) {
+    g_autoptr (GError) cause = NULL;
+    GstElement *trial = gst_parse_launch_full (*choice, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &cause);
+    if (trial) {
+      gst_object_unref (gst_object_ref_sink (trial));
+      return *choice;
+    }
+    if (!first_cause)
+      first_cause = g_steal_pointer (&cause);
+  }
+  g_set_error (error, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN,
+      "GStreamer lacks an encoder for %s: %s. %s", format->ending,
+      first_cause ? first_cause->message : "none is known",
+      g_str_equal (format->ending, ".mp4")
+          ? "Install gstreamer1.0-plugins-ugly and gstreamer1.0-libav, or write .webm."
+          : "Install gstreamer1.0-plugins-base and gstreamer1.0-plugins-good.");
+  return NULL;
+}
+
+char *
+spec_picture_describe_output (
+    const SpecPictureFormat *format, gint width, gint height, GError **error)
+{
+  const char *encoder = choose_installed (format, format->picture_encoders, error);
+  if (!encoder)
+    return NULL;
+  GString *text = g_string_new ("spectrogramview name=view ! ");
+  g_string_append (text, format->media_type);
+  if (width > 0)
+    g_string_append_printf (text, ",width=%d,height=%d", width, height);
+  if (spec_picture_format_is_video (format))
+    g_string_append_printf (text, ",framerate=%d/1 ! %s ! " MUXER_QUEUE " ! %s name=muxer",
+        FRAMES_PER_SECOND, encoder, format->muxer);
+  else
+    g_string_append_printf (text, " ! %s", encoder);
+  g_string_append (text, " ! filesink name=sink");
+  return g_string_free (text, FALSE);
+}
+
+gboolean
+spec_picture_add_sound (
+    const SpecPictureFormat *format, GstBin *bin, GstElement *tee, gint channels, GError **error)
+{
+  const char *encoder = choose_installed (format, format->sound_encoders, error);
+  if (!encoder)
+    return FALSE;
+  /* audiorate fills gaps with silence. Players that ignore a hole would lose the picture's time. */
+  g_autofree char *description =
+      g_strdup_printf ("queue name=sound ! audioconvert ! audioresample ! audio/x-raw,rate=48000 ! "
+                       "audiorate ! audioconvert ! %s ! " MUXER_QUEUE,
+          encoder);
+  GstElement *sound = gst_parse_bin_from_description (description, TRUE, error);
+  if (!sound)
+    return FALSE;
+  /* The channels of an array have no places in a room, so more than two are mixed to one. */
+  g_autoptr (GstElement) queue = gst_bin_get_by_name (GST_BIN (sound), "sound");
+  if (channels > 2)
+    spec_picture_mix_to_mono (queue->srcpads->data);
+
+  g_autoptr (GstElement) muxer = gst_bin_get_by_name (bin, "muxer");
+  gst_bin_add (bin, sound);
+  if (gst_element_link_pads (sound, NULL, muxer, "audio_%u") && gst_element_link (tee, sound) &&
+      gst_element_sync_state_with_parent (sound))
+    return TRUE;
+  g_set_error (error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
+      "The sound cannot be put into a %s file.", format->ending);
+  return FALSE;
+}
+
+void
+spec_picture_sign_video (GstBin *bin)
+{
+  g_autoptr (GstElement) muxer = gst_bin_get_by_name (bin, "muxer");
+  gst_tag_setter_add_tags (
+      GST_TAG_SETTER (muxer), GST_TAG_MERGE_REPLACE, GST_TAG_ENCODER, MAKER, NULL);
+}
+
+static gboolean
+holds_text (const char *path, gsize within, const char *text)
+{
+  g_autoptr (GMappedFile) file =
+      g_file_test (path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new (path, FALSE, NULL) : NULL;
+  const gsize size = file ? MIN (g_mapped_file_get_length (file), within) : 0;
+  return size > 0 && memmem (g_mapped_file_get_contents (file), size, text, strlen (text));
+}
+
+static gboolean
+recognize_nothing (const char *start, gsize size)
+{
+  return FALSE;
+}
+
+static gboolean
+is_same_file (const char *path, const char *other)
+{
+  GStatBuf a;
+  GStatBuf b;
+  return g_stat (path, &a) == 0 && g_stat (other, &b) == 0 && a.st_dev == b.st_dev &&
+      a.st_ino == b.st_ino;
+}
+
+char *
+spec_picture_create_draft (
+    const SpecPictureFormat *format, const char *input, const char *path, GError **error)
+{
+  if (is_same_file (input, path)) {
+    spec_refuse_to_replace (path, "another file than the input", error);
+    return NULL;
+  }
+  const gboolean recognized = format->signature ? holds_text (path, 1024, format->signature)
+                                                : holds_text (path, LONGEST_HEADER, MAKER);
+  if (!recognized && !spec_check_replaceable (path, recognize_nothing, format->kind, NULL, error))
+    return NULL;
+
+  g_autofree char *folder = g_path_get_dirname (path);
+  g_autofree char *draft = g_build_filename (folder, ".gpuspectrogram-XXXXXX", NULL);
+  const int fd = g_mkstemp_full (draft, O_WRONLY | O_CLOEXEC, 0666);
+  if (fd < 0) {
+    spec_io_fail (path, GST_RESOURCE_ERROR_OPEN_WRITE, error);
+    return NULL;
+  }
+  g_close (fd, NULL);
+  return g_steal_pointer (&draft);
+}

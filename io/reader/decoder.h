@@ -1,0 +1,93 @@
+/* What each kind of reader implements, and what it may call. A kind's struct starts with a
+ * SpecReader. */
+#pragma once
+
+#include "io/reader/bytes.h"
+
+#define SPEC_READER_MOST_CHANNELS 65535
+/* A decoder cannot tell whether a pipe has more, so it gives little at a time. */
+#define SPEC_PIPE_READS_PER_SECOND 20
+
+typedef struct {
+  /* As spec_reader_read(), from self->position, which the caller then advances. */
+  gint64 (*read) (SpecReader *self, void *samples, gint64 most, GError **error);
+  /* Goes to `position` or to any sample before it, and returns where it is, or -1. The caller
+   * reads the rest of the way. */
+  gint64 (*seek) (SpecReader *self, gint64 position, GError **error);
+  /* Finds the length, for a kind that does not know it on opening. May be NULL. */
+  gint64 (*measure) (SpecReader *self);
+  /* May be NULL. */
+  void (*finalize) (SpecReader *self);
+} SpecReaderClass;
+
+struct SpecReader {
+  const SpecReaderClass *klass;
+  SpecReaderInfo info;
+  char *name;
+  SpecBytes *bytes; /* NULL for a folder */
+  const gint *interrupt;
+
+  gint64 length; /* -1 if it is not known */
+  gboolean measured;
+  gint64 position;
+  gboolean starts_run;
+  /* UTC counts on from this sample. A folder moves it; otherwise it is the first sample. */
+  gint64 utc_position;
+  gint64 utc;
+
+  /* A time in the file's metadata that names no zone. It stands in info.start_utc. */
+  gboolean start_is_local;
+
+  GQueue warnings;
+  GSList *warned; /* the formats of the warnings so far */
+  char *first_fault;
+  guint faults;
+  char *shortfall; /* the first fault, and how many more there were */
+};
+
+/* Allocates `size` zeroed bytes, and takes a reference to `bytes`, which may be NULL. */
+gpointer spec_reader_new (const SpecReaderClass *klass, gsize size, SpecBytes *bytes);
+
+/* In the three calls below, `format` is the rest of a sentence that starts with the file's name. */
+
+/* Gives a warning, unless one with the same format was given. */
+void spec_reader_warn (SpecReader *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
+
+/* The same, for a fault by which audio is lost. */
+void spec_reader_fall_short (SpecReader *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
+
+/* Sets an error, and returns NULL. */
+gpointer spec_reader_refuse (const char *name, GError **error, SpecReaderError code,
+    const char *format, ...) G_GNUC_PRINTF (4, 5);
+
+/* Gives a whole sentence as a warning. */
+void spec_reader_pass_on (SpecReader *self, const char *sentence, gboolean is_shortfall);
+
+/* The usual shortfalls. `stated` is -1 if the file states no length. */
+void spec_reader_report_cut (SpecReader *self, gint64 found, gint64 stated);
+void spec_reader_report_damage (SpecReader *self, gint64 position);
+void spec_reader_report_change (SpecReader *self, gint64 position, guint rate, guint channels);
+void spec_reader_report_joined_file (SpecReader *self);
+
+/* The warning for a jump in the container's timestamps, by which no audio in the file is lost. */
+#define SPEC_SHORTEST_HOLE_SECONDS 0.04
+void spec_reader_report_hole (SpecReader *self, gint64 position);
+
+/* Sets SPEC_READER_ERROR_INTERRUPTED and returns TRUE if the interrupt flag is set. */
+gboolean spec_reader_is_interrupted (const SpecReader *self, GError **error);
+
+double spec_reader_to_seconds (const SpecReader *self, gint64 samples);
+
+/* Opens one file or pipe, by its contents or else its name. */
+SpecReader *spec_file_open (const char *location, const SpecReaderOptions *options, GError **error);
+
+SpecReader *spec_folder_open (const char *path, const SpecReaderOptions *options, GError **error);
+
+/* The functions that open one format return NULL with SPEC_READER_ERROR_UNKNOWN_FORMAT where the
+ * fallback should try. `start` is the offset after any ID3 tags. */
+SpecReader *spec_flac_open (SpecBytes *bytes, gint64 start, GError **error);
+SpecReader *spec_ogg_open (SpecBytes *bytes, gint64 start, GError **error);
+/* `end` is -1 for a pipe. With `search`, the first frame may come a little after `start`. */
+SpecReader *spec_mpeg_open (
+    SpecBytes *bytes, gint64 start, gint64 end, gboolean search, GError **error);
+SpecReader *spec_sigmf_open (const char *path, const SpecReaderOptions *options, GError **error);

@@ -1,0 +1,93 @@
+/* Containers that hold their audio in one stretch of bytes: WAV and its relatives, AIFF, CAF, AU,
+ * SPHERE and IRCAM. libsndfile hides a file that is cut and believes a header that is too short, so
+ * the headers are parsed here, and libsndfile is told where the audio really ends. */
+#pragma once
+
+#include "io/reader/decoder.h"
+#include "io/reader/pcm/chunks.h"
+#include "io/reader/times.h"
+
+#define SPEC_FOUR_GIB (G_GINT64_CONSTANT (1) << 32) /* where a size of 32 bits wraps round */
+
+typedef enum {
+  SPEC_CODING_OTHER, /* compressed; libsndfile may know it */
+  SPEC_CODING_LINEAR,
+  SPEC_CODING_MU_LAW,
+  SPEC_CODING_A_LAW,
+  SPEC_CODING_MPEG,
+} SpecCoding;
+
+typedef struct {
+  const char *container;
+  SpecCoding coding;
+  SpecFormat format; /* with SPEC_CODING_LINEAR, as are the next two */
+  gboolean big_endian;
+  gboolean offset_binary; /* unsigned, though the format is signed */
+  guint64 rate;
+  guint64 channels;
+  guint32 speakers;
+  gboolean contradicts_itself;
+
+  gint64 start;                 /* of the audio */
+  gint64 stated_size;           /* in bytes; -1 if the writer did not know it */
+  gint64 size_offset;           /* where a WAV file states it, else 0 */
+  const SpecChunkStyle *chunks; /* NULL if no chunks can follow the audio */
+  gboolean size_is_certain;     /* nothing after the stated size is audio */
+
+  /* libsndfile's needs. It wants the depth of ALAC in flags that FFmpeg leaves 0, and it decodes
+   * the padding after an odd number of GSM blocks as one more. */
+  gint64 alac_flags_offset;
+  guint8 alac_flags;
+  gboolean is_gsm;
+} SpecLayout;
+
+/* Returns FALSE if the header is cut or makes no sense. If the container is none of these,
+ * `layout->container` is NULL too. */
+gboolean spec_layout_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+
+/* Each of these fills in a zeroed layout, and returns FALSE if the header is cut or makes no
+ * sense. The caller has seen the format's first bytes. */
+gboolean spec_wav_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_aiff_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_caf_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_au_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_sphere_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_ircam_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+
+gboolean spec_is_ircam (SpecBytes *bytes, gint64 start);
+
+/* For a header that states its rate as a float. Returns 0 for a rate that is out of range. */
+guint64 spec_round_rate (double rate);
+
+/* Takes "cu8", "cs8", "cs16", "cf32" or a SigMF datatype. `channels` counts complex channels. */
+gboolean spec_layout_set_datatype (SpecLayout *layout, const char *datatype, guint64 channels);
+
+/* Sets linear coding with signed integers or floats of `width` bytes, if there is such a format. */
+void spec_layout_set_linear (SpecLayout *layout, guint64 width, gboolean is_float);
+
+/* A writer that cannot seek states a size near 2 or 4 GiB. Returns -1 for those. */
+gint64 spec_size_unless_placeholder (guint64 size);
+
+SpecReader *spec_layout_open (SpecBytes *bytes, const SpecLayout *layout, GError **error);
+
+/* `end` is where the audio ends in a file, and -1 for a pipe. */
+SpecReader *spec_pcm_new (SpecBytes *bytes, const SpecLayout *layout, gint64 end);
+
+/* Sets the format that the reader gives, and returns the bytes of a stored sample. */
+gsize spec_pcm_describe (const SpecLayout *layout, SpecReaderInfo *info);
+
+/* Turns `count` stored values into that format, in place. */
+void spec_pcm_convert (const SpecLayout *layout, void *values, gsize count);
+
+/* What a file shows on opening, and a pipe when it reaches the stated end. */
+void spec_layout_report_long_audio (SpecReader *reader);
+
+/* Where the audio of a file really ends, or -1 for a pipe. */
+gint64 spec_layout_find_end (SpecBytes *bytes, const SpecLayout *layout);
+
+/* The start of a file that follows the audio's `end` and its closing chunks, or -1. */
+gint64 spec_layout_find_joined_file (SpecBytes *bytes, const SpecLayout *layout, gint64 end);
+
+/* Sets the start time, and what a radio's WAV file says of I/Q, from the chunks before the audio
+ * and, in a file, those from `end` on. */
+void spec_wav_read_metadata (SpecReader *reader, const SpecLayout *layout, gint64 end);

@@ -1,0 +1,229 @@
+/* Reads uncompressed samples straight into the caller's memory. Joined files of one format are read
+ * in turn, and each is called a link. */
+#include "io/reader/pcm/layout.h"
+
+typedef struct {
+  SpecReader reader;
+  SpecLayout first_layout;
+  gint64 first_end;
+  SpecLayout layout;    /* of the current link */
+  gint64 link_position; /* of its first sample */
+  gsize stored_bytes;   /* of a sample */
+  /* Where the audio ends. In a pipe it is the next place where it may end. */
+  gint64 end;
+  gboolean end_is_final;
+  gboolean ends_inside_sample;
+} Pcm;
+
+/* The two expansions of ITU-T G.711. */
+static gint16
+expand_mu_law (guint8 code)
+{
+  code = ~code;
+  const int magnitude = (((code & 15) * 8 + 132) << (code >> 4 & 7)) - 132;
+  return code & 128 ? -magnitude : magnitude;
+}
+
+static gint16
+expand_a_law (guint8 code)
+{
+  code ^= 0x55;
+  const int segment = code >> 4 & 7;
+  const int step = (code & 15) * 16 + 8;
+  const int magnitude = segment ? (step + 256) << (segment - 1) : step;
+  return code & 128 ? magnitude : -magnitude;
+}
+
+static void
+swap_bytes (void *values, gsize count, guint width)
+{
+  guint8 *bytes = values;
+  for (gsize i = 0; width == 2 && i < count; i++)
+    ((guint16 *) values)[i] = GUINT16_SWAP_LE_BE (((guint16 *) values)[i]);
+  for (gsize i = 0; width == 3 && i < count; i++) {
+    const guint8 first = bytes[3 * i];
+    bytes[3 * i] = bytes[3 * i + 2];
+    bytes[3 * i + 2] = first;
+  }
+  for (gsize i = 0; width == 4 && i < count; i++)
+    ((guint32 *) values)[i] = GUINT32_SWAP_LE_BE (((guint32 *) values)[i]);
+  for (gsize i = 0; width == 8 && i < count; i++)
+    ((guint64 *) values)[i] = GUINT64_SWAP_LE_BE (((guint64 *) values)[i]);
+}
+
+void
+spec_pcm_convert (const SpecLayout *layout, void *values, gsize count)
+{
+  guint8 *bytes = values;
+  if (layout->coding != SPEC_CODING_LINEAR) {
+    while (count-- > 0)
+      ((gint16 *) values)[count] = layout->coding == SPEC_CODING_MU_LAW
+          ? expand_mu_law (bytes[count])
+          : expand_a_law (bytes[count]);
+    return;
+  }
+  const guint width = spec_format_bytes (layout->format);
+  for (gsize i = 0; layout->offset_binary && i < count; i++)
+    bytes[i * width + (layout->big_endian ? 0 : width - 1)] ^= 0x80;
+  if (layout->big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN))
+    swap_bytes (values, count, width);
+}
+
+/* A pipe shows only at the stated end whether the audio goes on. If it does, the size may have
+ * wrapped round at 32 bits. */
+static void
+look_past_stated_end (Pcm *self)
+{
+  self->end_is_final = self->layout.size_is_certain ||
+      spec_audio_ends_at (self->reader.bytes, self->layout.chunks, self->end) ||
+      spec_layout_find_joined_file (self->reader.bytes, &self->layout, self->end) >= 0;
+  if (self->end_is_final)
+    return;
+  if (self->layout.stated_size > 0)
+    spec_layout_report_long_audio (&self->reader);
+  self->end += SPEC_FOUR_GIB;
+}
+
+/* A pipe's last chunks cannot be looked for from its end, so the usual one is watched for. Returns
+ * how many of the bytes come before it. */
+static gsize
+stop_at_tags (Pcm *self, const guint8 *bytes, gsize size, gint64 offset)
+{
+  enum {
+    HEADER_BYTES = 12
+  };
+  for (const guint8 *at = bytes; (at = memchr (at, 'L', bytes + size - at)); at++) {
+    if (bytes + size - at >= HEADER_BYTES && memcmp (at, "LIST", 4) == 0 &&
+        (memcmp (at + 8, "INFO", 4) == 0 || memcmp (at + 8, "adtl", 4) == 0)) {
+      self->end = offset + (at - bytes);
+      self->end_is_final = TRUE;
+      return at - bytes;
+    }
+  }
+  return size;
+}
+
+/* `end` is -1 in a pipe. */
+static void
+start_link (Pcm *self, const SpecLayout *layout, gint64 end, gint64 position)
+{
+  self->layout = *layout;
+  self->link_position = position;
+  self->end_is_final = end >= 0 || layout->stated_size < 0;
+  self->ends_inside_sample = end >= 0 && (end - layout->start) % self->stored_bytes != 0;
+  self->end = end >= 0           ? end
+      : layout->stated_size >= 0 ? layout->start + layout->stated_size
+                                 : G_MAXINT64;
+}
+
+static gint64
+get_link_end (const Pcm *self)
+{
+  return self->link_position + (self->end - self->layout.start) / (gint64) self->stored_bytes;
+}
+
+static gint64
+find_joined_file (const Pcm *self)
+{
+  const gboolean end_is_stated = self->layout.stated_size >= 0 && !self->layout.size_is_certain;
+  return end_is_stated ? spec_layout_find_joined_file (self->reader.bytes, &self->layout, self->end)
+                       : -1;
+}
+
+static gboolean
+start_next_link (Pcm *self)
+{
+  SpecBytes *bytes = self->reader.bytes;
+  const SpecLayout *now = &self->layout;
+  const gint64 start = find_joined_file (self);
+  SpecLayout next;
+  if (start < 0 || !spec_layout_parse (bytes, start, &next) || next.coding != now->coding ||
+      next.format != now->format || next.rate != now->rate || next.channels != now->channels)
+    return FALSE;
+  const gint64 end = spec_layout_find_end (bytes, &next);
+  if (end >= 0 && end < next.start)
+    return FALSE;
+  start_link (self, &next, end, get_link_end (self));
+  return TRUE;
+}
+
+static gint64
+read_link (Pcm *self, void *samples, gint64 most)
+{
+  SpecReader *reader = &self->reader;
+  const gint64 unit = self->stored_bytes;
+  const gint64 offset = self->layout.start + (reader->position - self->link_position) * unit;
+  if (!self->end_is_final && self->end - offset < unit)
+    look_past_stated_end (self);
+
+  const gint64 wanted = MIN (most, (self->end - offset) / unit);
+  gsize got =
+      wanted > 0 ? spec_bytes_read_ready (reader->bytes, offset, samples, wanted * unit, unit) : 0;
+  if (reader->info.is_pipe && self->layout.chunks &&
+      offset + (gint64) got > self->layout.start + self->layout.stated_size)
+    got = stop_at_tags (self, samples, got, offset);
+  const gint64 count = got / unit;
+  spec_pcm_convert (&self->layout, samples, count * reader->info.channels);
+  if (got % unit != 0) {
+    self->end = offset + count * unit;
+    self->end_is_final = self->ends_inside_sample = TRUE;
+  }
+
+  const gint64 stated =
+      self->layout.stated_size < 0 ? -1 : self->link_position + self->layout.stated_size / unit;
+  /* One odd byte may be a chunk's padding. */
+  const gboolean breaks_off = stated < 0 && self->ends_inside_sample && !self->layout.chunks;
+  if (count == 0 && (reader->position < stated || breaks_off))
+    spec_reader_report_cut (reader, reader->position, stated);
+  return count;
+}
+
+static gint64
+read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
+{
+  Pcm *self = (Pcm *) reader;
+  gint64 count;
+  while ((count = read_link (self, samples, most)) == 0 && start_next_link (self))
+    ;
+  if (count == 0 && find_joined_file (self) >= 0)
+    spec_reader_report_joined_file (reader);
+  return count;
+}
+
+static gint64
+seek (SpecReader *reader, gint64 position, GError **error)
+{
+  Pcm *self = (Pcm *) reader;
+  start_link (self, &self->first_layout, self->first_end, 0);
+  while (position > get_link_end (self) && start_next_link (self))
+    ;
+  return MIN (position, get_link_end (self));
+}
+
+gsize
+spec_pcm_describe (const SpecLayout *layout, SpecReaderInfo *info)
+{
+  const gboolean is_linear = layout->coding == SPEC_CODING_LINEAR;
+  info->format = is_linear ? layout->format : SPEC_FORMAT_S16;
+  info->rate = layout->rate;
+  info->channels = layout->channels;
+  info->speakers = layout->speakers;
+  info->encoding = layout->container;
+  return layout->channels * (is_linear ? spec_format_bytes (layout->format) : 1);
+}
+
+SpecReader *
+spec_pcm_new (SpecBytes *bytes, const SpecLayout *layout, gint64 end)
+{
+  static const SpecReaderClass klass = {.read = read_samples, .seek = seek};
+  Pcm *self = spec_reader_new (&klass, sizeof *self, bytes);
+  self->first_layout = *layout;
+  self->first_end = end;
+  self->stored_bytes = spec_pcm_describe (layout, &self->reader.info);
+  if (end >= 0)
+    self->reader.length = seek (&self->reader, G_MAXINT64, NULL);
+  else if (layout->stated_size > 0)
+    self->reader.length = layout->stated_size / (gint64) self->stored_bytes;
+  start_link (self, layout, end, 0);
+  return &self->reader;
+}

@@ -1,0 +1,278 @@
+#include "io/reader/decoder.h"
+#include "io/reader/times.h"
+
+#define SKIP_BYTES (256 * 1024)
+
+GQuark
+spec_reader_error_quark (void)
+{
+  return g_quark_from_static_string ("spec-reader-error");
+}
+
+gpointer
+spec_reader_new (const SpecReaderClass *klass, gsize size, SpecBytes *bytes)
+{
+  SpecReader *self = g_malloc0 (size);
+  *self = (SpecReader){.klass = klass,
+      .info = {.start_utc = SPEC_NO_UTC, .is_pipe = bytes && spec_bytes_get_size (bytes) < 0},
+      .name = bytes ? g_strdup (spec_bytes_get_name (bytes)) : NULL,
+      .bytes = bytes ? spec_bytes_ref (bytes) : NULL,
+      .length = -1,
+      .starts_run = TRUE,
+      .utc = SPEC_NO_UTC};
+  return self;
+}
+
+void
+spec_reader_free (SpecReader *self)
+{
+  if (!self)
+    return;
+  if (self->klass->finalize)
+    self->klass->finalize (self);
+  g_clear_pointer (&self->bytes, spec_bytes_unref);
+  g_queue_clear_full (&self->warnings, g_free);
+  g_slist_free (self->warned);
+  g_free (self->first_fault);
+  g_free (self->shortfall);
+  g_free (self->name);
+  g_free (self);
+}
+
+static gboolean
+check_options (const SpecReaderOptions *options, GError **error)
+{
+  if (!(ABS (options->utc_offset) <= 24)) {
+    spec_reader_refuse ("utc-offset", error, SPEC_READER_ERROR_OPTIONS,
+        "is in hours, and must be between -24 and 24.");
+    return FALSE;
+  }
+  return !options->time_format || spec_time_format_check (options->time_format, error);
+}
+
+SpecReader *
+spec_reader_open (const char *location, const SpecReaderOptions *options, GError **error)
+{
+  SpecReaderOptions chosen = options ? *options : (SpecReaderOptions){0};
+  if (chosen.time_format && !*chosen.time_format)
+    chosen.time_format = NULL;
+  if (chosen.raw_format && !*chosen.raw_format)
+    chosen.raw_format = NULL;
+  if (!check_options (&chosen, error))
+    return NULL;
+  if (!g_str_equal (location, "-") && g_file_test (location, G_FILE_TEST_IS_DIR))
+    return spec_folder_open (location, &chosen, error);
+  return spec_file_open (location, &chosen, error);
+}
+
+const SpecReaderInfo *
+spec_reader_get_info (const SpecReader *self)
+{
+  return &self->info;
+}
+
+gsize
+spec_reader_get_sample_bytes (const SpecReader *self)
+{
+  return (gsize) spec_format_bytes (self->info.format) * self->info.channels;
+}
+
+gint64
+spec_reader_get_length (SpecReader *self)
+{
+  if (self->klass->measure && !self->measured && !self->info.is_pipe) {
+    self->length = self->klass->measure (self);
+    self->measured = !spec_reader_is_interrupted (self, NULL);
+  }
+  return self->length;
+}
+
+static gint64
+read_samples (SpecReader *self, void *samples, gint64 most, GError **error)
+{
+  if (spec_reader_is_interrupted (self, error))
+    return -1;
+  const gint64 count = self->klass->read (self, samples, most, error);
+  if ((self->bytes && spec_bytes_take_error (self->bytes, error)) || count < 0)
+    return -1;
+  self->position += count;
+  return count;
+}
+
+gint64
+spec_reader_read (
+    SpecReader *self, void *samples, gint64 most, SpecReaderPlace *place, GError **error)
+{
+  g_return_val_if_fail (most > 0, -1);
+  const gint64 count = read_samples (self, samples, most, error);
+  if (count >= 0 && place) {
+    const gint64 position = self->position - count;
+    *place = (SpecReaderPlace){.position = position,
+        .utc = spec_utc_add_samples (self->utc, position - self->utc_position, self->info.rate),
+        .starts_run = self->starts_run};
+  }
+  if (count > 0)
+    self->starts_run = FALSE;
+  return count;
+}
+
+gboolean
+spec_reader_seek (SpecReader *self, gint64 position, GError **error)
+{
+  g_return_val_if_fail (position >= 0, FALSE);
+  if (self->info.is_pipe && position < self->position) {
+    spec_reader_refuse (
+        self->name, error, SPEC_READER_ERROR_SYSTEM, "is a pipe: it cannot go back.");
+    return FALSE;
+  }
+  if (!self->info.is_pipe) {
+    const gint64 reached = self->klass->seek (self, position, error);
+    if (reached < 0)
+      return FALSE;
+    self->position = reached;
+  }
+
+  const gsize sample_bytes = spec_reader_get_sample_bytes (self);
+  const gint64 step = SKIP_BYTES / sample_bytes + 1;
+  g_autofree void *skipped = self->position < position ? g_malloc (step * sample_bytes) : NULL;
+  gint64 count = 1;
+  while (count > 0 && self->position < position)
+    count = read_samples (self, skipped, MIN (step, position - self->position), error);
+  self->starts_run = TRUE;
+  return count >= 0;
+}
+
+char *
+spec_reader_take_warning (SpecReader *self)
+{
+  return g_queue_pop_head (&self->warnings);
+}
+
+const char *
+spec_reader_get_shortfall (const SpecReader *self)
+{
+  return self->shortfall;
+}
+
+void
+spec_reader_pass_on (SpecReader *self, const char *sentence, gboolean is_shortfall)
+{
+  g_queue_push_tail (&self->warnings, g_strdup (sentence));
+  if (!is_shortfall)
+    return;
+  if (self->faults++ == 0)
+    self->first_fault = g_strdup (sentence);
+  g_free (self->shortfall);
+  self->shortfall = self->faults == 1
+      ? g_strdup (sentence)
+      : g_strdup_printf ("%s The warnings name %u more %s.", self->first_fault, self->faults - 1,
+            self->faults == 2 ? "fault" : "faults");
+}
+
+G_GNUC_PRINTF (2, 0)
+static char *
+make_sentence (const char *name, const char *format, va_list arguments)
+{
+  g_autofree char *rest = g_strdup_vprintf (format, arguments);
+  g_autofree char *sentence = g_strconcat (name, " ", rest, NULL);
+  return g_utf8_make_valid (sentence, -1);
+}
+
+G_GNUC_PRINTF (3, 0)
+static void
+add_warning (SpecReader *self, gboolean is_shortfall, const char *format, va_list arguments)
+{
+  /* A failed read looks like the end of the input, and says nothing about the file. */
+  if (g_slist_find (self->warned, format) || (self->bytes && spec_bytes_has_error (self->bytes)))
+    return;
+  self->warned = g_slist_prepend (self->warned, (gpointer) format);
+  g_autofree char *sentence = make_sentence (self->name, format, arguments);
+  spec_reader_pass_on (self, sentence, is_shortfall);
+}
+
+void
+spec_reader_warn (SpecReader *self, const char *format, ...)
+{
+  va_list arguments;
+  va_start (arguments, format);
+  add_warning (self, FALSE, format, arguments);
+  va_end (arguments);
+}
+
+void
+spec_reader_fall_short (SpecReader *self, const char *format, ...)
+{
+  va_list arguments;
+  va_start (arguments, format);
+  add_warning (self, TRUE, format, arguments);
+  va_end (arguments);
+}
+
+gpointer
+spec_reader_refuse (const char *name, GError **error, SpecReaderError code, const char *format, ...)
+{
+  va_list arguments;
+  va_start (arguments, format);
+  g_autofree char *sentence = make_sentence (name, format, arguments);
+  va_end (arguments);
+  g_set_error_literal (error, SPEC_READER_ERROR, code, sentence);
+  return NULL;
+}
+
+double
+spec_reader_to_seconds (const SpecReader *self, gint64 samples)
+{
+  return (double) samples / MAX (self->info.rate, 1);
+}
+
+void
+spec_reader_report_cut (SpecReader *self, gint64 found, gint64 stated)
+{
+  const double seconds = spec_reader_to_seconds (self, found);
+  if (stated > found)
+    spec_reader_fall_short (self,
+        "is cut short: the audio ends after %.3f s, but the file says that it lasts %.3f s.",
+        seconds, spec_reader_to_seconds (self, stated));
+  else
+    spec_reader_fall_short (self, "is cut short: the audio breaks off after %.3f s.", seconds);
+}
+
+void
+spec_reader_report_damage (SpecReader *self, gint64 position)
+{
+  spec_reader_fall_short (self, "is damaged near %.1f s, so some of its audio is missing.",
+      spec_reader_to_seconds (self, position));
+}
+
+void
+spec_reader_report_change (SpecReader *self, gint64 position, guint rate, guint channels)
+{
+  spec_reader_fall_short (self,
+      "changes after %.3f s from %u Hz and %u channels to %u Hz and %u. The rest was not read.",
+      spec_reader_to_seconds (self, position), self->info.rate, self->info.channels, rate,
+      channels);
+}
+
+void
+spec_reader_report_joined_file (SpecReader *self)
+{
+  spec_reader_fall_short (self, "has a second file joined to it, which was not read.");
+}
+
+void
+spec_reader_report_hole (SpecReader *self, gint64 position)
+{
+  spec_reader_warn (self,
+      "has holes in its timestamps, the first near %.1f s. Its samples are joined without them.",
+      spec_reader_to_seconds (self, position));
+}
+
+gboolean
+spec_reader_is_interrupted (const SpecReader *self, GError **error)
+{
+  if (!self->interrupt || !g_atomic_int_get (self->interrupt))
+    return FALSE;
+  g_set_error (error, SPEC_READER_ERROR, SPEC_READER_ERROR_INTERRUPTED,
+      "Cannot read %s: reading was interrupted.", self->name);
+  return TRUE;
+}

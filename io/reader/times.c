@@ -1,0 +1,211 @@
+#include "io/reader/times.h"
+
+#include "io/reader/decoder.h"
+
+#define FIRST_YEAR 1970
+#define LAST_YEAR 2200 /* nanoseconds in 64 bits end in 2262 */
+#define FIRST_TWO_DIGIT_YEAR 70
+#define FIELD_LETTERS "YymbdjHMSfsz%"
+
+typedef struct {
+  gint64 year, month, day, day_of_year, hour, minute, second, nanosecond;
+  gint64 unix_seconds;
+  gint64 zone_minutes;
+  gboolean has_zone;
+} Fields;
+
+static gboolean
+take_digits (const char **text, guint least, guint most, gint64 *value)
+{
+  guint count = 0;
+  for (*value = 0; count < most && g_ascii_isdigit (**text); count++)
+    *value = *value * 10 + (*(*text)++ - '0');
+  return count >= least;
+}
+
+static gboolean
+take_fraction (const char **text, gint64 *nanoseconds)
+{
+  const char *first = *text;
+  for (gint64 weight = SPEC_SECOND / 10; g_ascii_isdigit (**text); weight /= 10)
+    *nanoseconds += weight * (*(*text)++ - '0');
+  return *text > first;
+}
+
+/* Z, +1, -03:30 or +0530. */
+static gboolean
+take_zone (const char **text, Fields *fields)
+{
+  const char sign = **text;
+  gint64 hours = 0;
+  gint64 minutes = 0;
+  if (sign != 'Z' && sign != '+' && sign != '-')
+    return FALSE;
+  ++*text;
+  fields->has_zone = TRUE;
+  if (sign == 'Z')
+    return TRUE;
+  if (!take_digits (text, 1, 2, &hours))
+    return FALSE;
+  *text += **text == ':';
+  take_digits (text, 0, 2, &minutes);
+  fields->zone_minutes = (sign == '-' ? -1 : 1) * (hours * 60 + minutes);
+  return hours <= 24 && minutes < 60;
+}
+
+static gboolean
+take_month_name (const char **text, gint64 *month)
+{
+  for (*month = 1; *month <= 12; ++*month) {
+    if (g_ascii_strncasecmp (*text, &"janfebmaraprmayjunjulaugsepoctnovdec"[3 * *month - 3], 3) ==
+        0) {
+      *text += 3;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+static gboolean
+take_field (const char **text, char letter, Fields *fields)
+{
+  switch (letter) {
+    case 'Y':
+      return take_digits (text, 4, 4, &fields->year);
+    case 'y':
+      if (!take_digits (text, 2, 2, &fields->year))
+        return FALSE;
+      fields->year += fields->year < FIRST_TWO_DIGIT_YEAR ? 2000 : 1900;
+      return TRUE;
+    case 'm':
+      return take_digits (text, 2, 2, &fields->month);
+    case 'b':
+      return take_month_name (text, &fields->month);
+    case 'd':
+      return take_digits (text, 2, 2, &fields->day);
+    case 'j':
+      return take_digits (text, 3, 3, &fields->day_of_year) && fields->day_of_year <= 366;
+    case 'H':
+      return take_digits (text, 2, 2, &fields->hour);
+    case 'M':
+      return take_digits (text, 2, 2, &fields->minute);
+    case 'S':
+      return take_digits (text, 2, 2, &fields->second);
+    case 'f':
+      return take_fraction (text, &fields->nanosecond);
+    case 's':
+      fields->has_zone = TRUE;
+      return take_digits (text, 9, 10, &fields->unix_seconds);
+    case 'z':
+      return take_zone (text, fields);
+    default:
+      return *(*text)++ == letter;
+  }
+}
+
+static SpecTime
+make_time (const Fields *fields)
+{
+  if (fields->year < FIRST_YEAR || fields->year > LAST_YEAR || fields->day_of_year < 1 ||
+      fields->second > 60 || fields->unix_seconds > G_MAXUINT32)
+    return SPEC_NO_TIME;
+  g_autoptr (GDateTime) minute = g_date_time_new_utc (
+      fields->year, fields->month, fields->day, fields->hour, fields->minute, 0);
+  if (!minute)
+    return SPEC_NO_TIME;
+  const gint64 seconds = g_date_time_to_unix (minute) + (fields->day_of_year - 1) * 86400 +
+      fields->second - fields->zone_minutes * 60;
+  return (SpecTime){
+      (fields->unix_seconds ? fields->unix_seconds : seconds) * SPEC_SECOND + fields->nanosecond,
+      !fields->has_zone};
+}
+
+static SpecTime
+parse (const char *text, const char *format)
+{
+  Fields fields = {.year = FIRST_YEAR, .month = 1, .day = 1, .day_of_year = 1};
+  for (; *format; format++)
+    if (!(*format == '%' ? take_field (&text, *++format, &fields) : *text++ == *format))
+      return SPEC_NO_TIME;
+  if (g_ascii_isdigit (text[-1]) && g_ascii_isdigit (*text))
+    return SPEC_NO_TIME;
+  return make_time (&fields);
+}
+
+gboolean
+spec_time_format_check (const char *format, GError **error)
+{
+  gboolean has_year = FALSE;
+  for (const char *at = format; (at = strchr (at, '%')); at += 2) {
+    if (!at[1] || !strchr (FIELD_LETTERS, at[1])) {
+      spec_reader_refuse ("time-format", error, SPEC_READER_ERROR_OPTIONS,
+          "has \"%.2s\", but its fields are %%Y %%y %%m %%b %%d %%j %%H %%M %%S %%f %%s %%z.", at);
+      return FALSE;
+    }
+    has_year |= strchr ("Yys", at[1]) != NULL;
+  }
+  if (!has_year)
+    spec_reader_refuse ("time-format", error, SPEC_READER_ERROR_OPTIONS,
+        "needs a year (%%Y or %%y) or Unix seconds (%%s), as in %%Y%%m%%d_%%H%%M%%S.");
+  return has_year;
+}
+
+SpecTime
+spec_time_find (const char *text, const char *format)
+{
+  SpecTime found = SPEC_NO_TIME;
+  for (const char *at = text; *at && found.time == SPEC_NO_UTC; at++)
+    if (at == text || !g_ascii_isdigit (at[-1]) || !g_ascii_isdigit (*at))
+      found = parse (at, format);
+  return found;
+}
+
+static SpecTime
+find_any (const char *text, const char *const *formats)
+{
+  SpecTime found = SPEC_NO_TIME;
+  for (; *formats && found.time == SPEC_NO_UTC; formats++)
+    found = spec_time_find (text, *formats);
+  return found;
+}
+
+SpecTime
+spec_time_from_name (const char *path, const char *format)
+{
+  static const char *const usual[] = {"%Y%m%d_%H%M%S", "%Y%m%dT%H%M%S", "%y%m%d%H%M%S", NULL};
+  if (format && strchr (format, '/'))
+    return spec_time_find (path, format);
+  const char *slash = strrchr (path, '/');
+  const char *name = slash ? slash + 1 : path;
+  return format ? spec_time_find (name, format) : find_any (name, usual);
+}
+
+SpecTime
+spec_time_from_iso8601 (const char *text)
+{
+  static const char *const forms[] = {"%Y-%m-%dT%H:%M:%S.%f%z", "%Y-%m-%dT%H:%M:%S%z",
+      "%Y-%m-%dT%H:%M:%S.%f", "%Y-%m-%dT%H:%M:%S", NULL};
+  /* Some recorders write a space for the T. */
+  g_autofree char *plain = g_strdelimit (g_strstrip (g_strdup (text)), " ", 'T');
+  return find_any (plain, forms);
+}
+
+gint64
+spec_utc_add_samples (gint64 utc, gint64 samples, guint rate)
+{
+  gint64 whole = 0;
+  const gint64 part = (samples % rate * SPEC_SECOND + rate / 2) / rate;
+  if (utc == SPEC_NO_UTC || __builtin_mul_overflow (samples / rate, SPEC_SECOND, &whole) ||
+      __builtin_add_overflow (utc, whole, &utc) || __builtin_add_overflow (utc, part, &utc))
+    return SPEC_NO_UTC;
+  return utc;
+}
+
+gint64
+spec_samples_in (gint64 nanoseconds, guint rate)
+{
+  gint64 whole = 0;
+  if (__builtin_mul_overflow (nanoseconds / SPEC_SECOND, rate, &whole) || whole > G_MAXINT64 / 4)
+    return G_MAXINT64 / 4;
+  return whole + (nanoseconds % SPEC_SECOND * rate + SPEC_SECOND / 2) / SPEC_SECOND;
+}

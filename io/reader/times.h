@@ -1,0 +1,32 @@
+/* The start times of recordings, from names and metadata. A time is in nanoseconds since 1970, and
+ * SPEC_NO_UTC where there is none. */
+#pragma once
+
+#include "io/reader/reader.h"
+
+#define SPEC_SECOND G_GINT64_CONSTANT (1000000000)
+
+typedef struct {
+  gint64 time;
+  gboolean is_local; /* no zone was named, so the time is read as if it were UTC */
+} SpecTime;
+
+#define SPEC_NO_TIME ((SpecTime){SPEC_NO_UTC, FALSE})
+
+/* Checks a user's format. It may hold %Y %y %m %b %d %j %H %M %S %f %s %z and %%. */
+gboolean spec_time_format_check (const char *format, GError **error);
+
+/* The first time in `text` that fits `format`, with no other digit directly before or after. */
+SpecTime spec_time_find (const char *text, const char *format);
+
+/* With a NULL `format`, the usual ones are tried. */
+SpecTime spec_time_from_name (const char *path, const char *format);
+
+/* A time such as 2024-03-29T03:58:01.25+04:00. */
+SpecTime spec_time_from_iso8601 (const char *text);
+
+/* Gives SPEC_NO_UTC for SPEC_NO_UTC, and on overflow. */
+gint64 spec_utc_add_samples (gint64 utc, gint64 samples, guint rate);
+
+/* The nearest number of samples. */
+gint64 spec_samples_in (gint64 nanoseconds, guint rate);
