@@ -6,6 +6,7 @@
 #include <sys/file.h>
 
 #include "cli/array.h"
+#include "gst/elements/sink/foreign.h"
 #include "gst/elements/sink/io.h"
 #include "gst/elements/sink/json.h"
 
@@ -97,8 +98,16 @@ prepare (SpecBatchOutput *self, gboolean force, GError **error)
   if (self->has_older_json && !force &&
       !spec_record_examine (&self->origin, paths, &self->outcome, error))
     return FALSE;
-  return self->outcome.kind == SPEC_OUTCOME_SKIPPED ||
-      (spec_npy_check_replaceable (paths->array, NULL, error) && lock_draft (self, error));
+  gboolean has_array = FALSE;
+  if (self->outcome.kind == SPEC_OUTCOME_SKIPPED)
+    return TRUE;
+  if (!spec_npy_check_replaceable (paths->array, &has_array, error))
+    return FALSE;
+  /* A batch that is killed between its two renames leaves the array beside a draft. */
+  if (has_array && !self->has_older_json && !g_file_test (paths->draft_json, G_FILE_TEST_EXISTS))
+    return spec_refuse_to_replace (
+        paths->array, "an array with gpuspectrogram's JSON file beside it", error);
+  return lock_draft (self, error);
 }
 
 SpecBatchOutput *

@@ -102,6 +102,16 @@ class Batch(Case):
         self.assertEqual((self.folder / "out/b.wav.npy").read_bytes()[:4], b"RIFF")
         self.assertEqual(len(self.manifest("gpuspectrogram-manifest.jsonl")), 1)
 
+    def test_an_array_of_the_users_own_is_kept(self):
+        self.add("in/a.wav")
+        (self.folder / "out").mkdir()
+        mine = np.ones((3, 1, 513), "float32")
+        np.save(self.folder / "out/a.wav.npy", mine)
+        for force in [], ["--force"]:
+            self.assertEqual(self.batch(*force, "in", "out", status=1), (0, 0, 1))
+            self.assertIn("so it is kept", self.said)
+            np.testing.assert_array_equal(np.load(self.folder / "out/a.wav.npy"), mine)
+
     def test_channels_that_cancel_get_a_warning(self):
         write_wav(self.folder / "a.wav", 16000, tone(900, 16000, 1), -tone(900, 16000, 1))
         self.batch(".", "out", "preset=whisper")
