@@ -29,7 +29,7 @@ spec_is_same_file (const char *a, const char *b)
 static void
 free_source (gpointer data)
 {
-  SpecSource *source = data;
+  SpecBatchInput *source = data;
   g_free (source->path);
   g_free (source->name);
   g_free (source->problem);
@@ -37,18 +37,18 @@ free_source (gpointer data)
 }
 
 /* A name holds no "..", so an output never lands outside the output folder. */
-static SpecSource *
+static SpecBatchInput *
 add_source (Collection *collection, const char *path, guint line)
 {
   g_autofree char *plain = g_canonicalize_filename (path, NULL);
   const char *name = g_str_has_prefix (plain, collection->root) ? plain + strlen (collection->root)
                                                                 : g_path_skip_root (plain);
-  const SpecSource *earlier = g_hash_table_lookup (collection->by_name, name);
+  const SpecBatchInput *earlier = g_hash_table_lookup (collection->by_name, name);
   if (earlier && spec_is_same_file (earlier->path, path))
     return NULL;
 
-  SpecSource *source = g_new0 (SpecSource, 1);
-  *source = (SpecSource){.path = g_strdup (path), .name = g_strdup (name), .line = line};
+  SpecBatchInput *source = g_new0 (SpecBatchInput, 1);
+  *source = (SpecBatchInput){.path = g_strdup (path), .name = g_strdup (name), .line = line};
   g_ptr_array_add (collection->sources, source);
   if (earlier)
     source->problem = g_strdup_printf (
@@ -95,7 +95,7 @@ add_folder (Collection *collection, const char *folder)
   g_autoptr (GError) error = NULL;
   g_autoptr (GDir) listing = g_dir_open (folder, 0, &error);
   if (!listing) {
-    SpecSource *source = add_source (collection, folder, 0);
+    SpecBatchInput *source = add_source (collection, folder, 0);
     if (source && !source->problem)
       source->problem = g_strdup (error->message);
     return;

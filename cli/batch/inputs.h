@@ -8,9 +8,9 @@ typedef struct {
   char *name;    /* the path from the root: what messages show and outputs are named after */
   guint line;    /* in the list; 0 in a folder */
   char *problem; /* why it cannot be analysed, or NULL */
-} SpecSource;
+} SpecBatchInput;
 
-/* An array of SpecSource from a folder or a list. `root` is for a list and may be NULL.
+/* An array of SpecBatchInput from a folder or a list. `root` is for a list and may be NULL.
  * `left_out` counts a folder's files that are not named like audio. */
 GPtrArray *spec_sources_collect (
     const char *input, const char *root, guint *left_out, GError **error);

@@ -52,7 +52,7 @@ static const GOptionEntry options[] = {
 };
 
 typedef struct {
-  SpecProgress progress;
+  SpecBatchProgress progress;
   SpecManifest *manifest;
 } Reports;
 

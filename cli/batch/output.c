@@ -32,7 +32,7 @@ add_to_origin (SpecOrigin *origin, const GStatBuf *status)
 static gboolean
 read_origin (SpecBatchOutput *self, GError **error)
 {
-  const SpecSource *source = self->source;
+  const SpecBatchInput *source = self->source;
   GStatBuf status;
   const char *problem = source->problem;
   if (!problem && g_stat (source->path, &status) != 0) {
@@ -111,8 +111,8 @@ prepare (SpecBatchOutput *self, gboolean force, GError **error)
 }
 
 SpecBatchOutput *
-spec_batch_output_new (
-    const SpecSource *source, const char *folder, const SpecSignature *signature, gboolean force)
+spec_batch_output_new (const SpecBatchInput *source, const char *folder,
+    const SpecSignature *signature, gboolean force)
 {
   SpecBatchOutput *self = g_new0 (SpecBatchOutput, 1);
   self->source = source;

@@ -8,7 +8,7 @@
 #include "gst/elements/sink/run.h"
 
 typedef struct {
-  const SpecSource *source;
+  const SpecBatchInput *source;
   SpecPaths paths;
   SpecOutcome outcome; /* after its first error, the functions below do nothing */
   SpecRunEntry run;    /* the latest; only average-time makes more than one */
@@ -23,8 +23,8 @@ typedef struct {
 } SpecBatchOutput;
 
 /* The outcome is SPEC_OUTCOME_WRITTEN if there is work to do, and then the draft is ours. */
-SpecBatchOutput *spec_batch_output_new (
-    const SpecSource *source, const char *folder, const SpecSignature *signature, gboolean force);
+SpecBatchOutput *spec_batch_output_new (const SpecBatchInput *source, const char *folder,
+    const SpecSignature *signature, gboolean force);
 
 /* Removes the drafts, unless they were published. */
 void spec_batch_output_free (SpecBatchOutput *self);

@@ -5,14 +5,14 @@
 #define REDRAW_PERIOD (100 * G_TIME_SPAN_MILLISECOND)
 
 static guint
-count_done (const SpecProgress *self)
+count_done (const SpecBatchProgress *self)
 {
   return self->counts[SPEC_OUTCOME_WRITTEN] + self->counts[SPEC_OUTCOME_SKIPPED] +
       self->counts[SPEC_OUTCOME_FAILED];
 }
 
 static char *
-describe_counts (const SpecProgress *self)
+describe_counts (const SpecBatchProgress *self)
 {
   return g_strdup_printf ("%u written, %u skipped, %u failed in %.1f s",
       self->counts[SPEC_OUTCOME_WRITTEN], self->counts[SPEC_OUTCOME_SKIPPED],
@@ -21,7 +21,8 @@ describe_counts (const SpecProgress *self)
 }
 
 static void
-say_of_file (const SpecProgress *self, const char *kind, const SpecSource *source, const char *text)
+say_of_file (
+    const SpecBatchProgress *self, const char *kind, const SpecBatchInput *source, const char *text)
 {
   g_autofree char *line = source->line ? g_strdup_printf (" (line %u)", source->line) : NULL;
   spec_say ("[%u/%u] %s %s%s: %s", count_done (self), self->files, kind, source->name,
@@ -29,7 +30,7 @@ say_of_file (const SpecProgress *self, const char *kind, const SpecSource *sourc
 }
 
 static void
-note_backend (SpecProgress *self, const char *backend)
+note_backend (SpecBatchProgress *self, const char *backend)
 {
   for (guint i = 0; i < G_N_ELEMENTS (self->backends); i++) {
     if (!self->backends[i] || g_str_equal (self->backends[i], backend)) {
@@ -41,7 +42,7 @@ note_backend (SpecProgress *self, const char *backend)
 
 /* A terminal has one line that is redrawn, and a log gets a line for each file. */
 static void
-show_progress (SpecProgress *self, const SpecBatchOutput *output)
+show_progress (SpecBatchProgress *self, const SpecBatchOutput *output)
 {
   if (!spec_progress_redraws ()) {
     if (output->outcome.kind == SPEC_OUTCOME_WRITTEN)
@@ -55,7 +56,7 @@ show_progress (SpecProgress *self, const SpecBatchOutput *output)
 }
 
 void
-spec_progress_report (SpecProgress *self, const SpecBatchOutput *output)
+spec_progress_report (SpecBatchProgress *self, const SpecBatchOutput *output)
 {
   const SpecOutcome *outcome = &output->outcome;
   self->counts[outcome->kind]++;
@@ -71,7 +72,7 @@ spec_progress_report (SpecProgress *self, const SpecBatchOutput *output)
 }
 
 void
-spec_progress_finish (const SpecProgress *self)
+spec_progress_finish (const SpecBatchProgress *self)
 {
   if (self->from_other_resampler)
     spec_say ("Outputs kept from the first release, which had another resampler (GStreamer's): %u. "

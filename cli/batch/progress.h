@@ -12,9 +12,9 @@ typedef struct {
   guint from_other_resampler;
   const char *backends[3]; /* those that have run; the rest are NULL */
   gint64 last_drawn;
-} SpecProgress;
+} SpecBatchProgress;
 
-void spec_progress_report (SpecProgress *self, const SpecBatchOutput *output);
+void spec_progress_report (SpecBatchProgress *self, const SpecBatchOutput *output);
 
 /* Prints the totals on standard output. */
-void spec_progress_finish (const SpecProgress *self);
+void spec_progress_finish (const SpecBatchProgress *self);

@@ -26,7 +26,7 @@ report_task (gpointer data, SpecTask *task)
   spec_task_free (task);
 }
 
-static const SpecSource *
+static const SpecBatchInput *
 take_source (Run *run)
 {
   const guint index = g_atomic_int_add (&run->next_source, 1);
@@ -47,7 +47,7 @@ work (gpointer data)
   SpecReaderOptions reading = recipe->reading;
   reading.interrupt = batch->interrupt;
 
-  for (const SpecSource *source; (source = take_source (run));) {
+  for (const SpecBatchInput *source; (source = take_source (run));) {
     SpecBatchOutput *output =
         spec_batch_output_new (source, batch->folder, recipe->signature, batch->force);
     SpecTask *task = spec_task_new (output, run->setups, clipper, &reading);

@@ -7,7 +7,7 @@
 
 typedef struct {
   const SpecRecipe *recipe;
-  const GPtrArray *sources; /* of SpecSource */
+  const GPtrArray *sources; /* of SpecBatchInput */
   const char *folder;
   gboolean force;
   guint jobs;

@@ -99,7 +99,7 @@ estimate_duration (const GPtrArray *sources, const SpecReaderOptions *reading)
   gdouble seconds = 0;
   guint measured = 0;
   for (guint i = 0; i < tries; i++) {
-    const SpecSource *source = sources->pdata[(guint64) i * sources->len / tries];
+    const SpecBatchInput *source = sources->pdata[(guint64) i * sources->len / tries];
     g_autoptr (SpecReader) reader = g_file_test (source->path, G_FILE_TEST_IS_REGULAR)
         ? spec_source_open (source->path, reading, NULL)
         : NULL;

@@ -38,7 +38,7 @@ const char *spec_setup_analyse_runs (
 /* The setups of the formats that came last. */
 typedef struct SpecSetups SpecSetups;
 
-/* `sources`, an array of SpecSource, are all that this batch may analyse. Their length decides
+/* `sources`, an array of SpecBatchInput, are all that this batch may analyse. Their length decides
  * whether backend=auto starts CUDA. The recipe and the sources must outlive the setups. */
 SpecSetups *spec_setups_new (const SpecRecipe *recipe, const GPtrArray *sources);
 void spec_setups_free (SpecSetups *self);

@@ -51,7 +51,7 @@ spec_normalize_name (SpecNormalize normalize)
 }
 
 const char *
-spec_layout_name (SpecLayout layout)
+spec_layout_name (SpecClipLayout layout)
 {
   return layout_values[layout].value_nick;
 }

@@ -19,7 +19,7 @@ typedef enum {
 typedef enum {
   SPEC_LAYOUT_FRAMES_BINS,
   SPEC_LAYOUT_BINS_FRAMES,
-} SpecLayout;
+} SpecClipLayout;
 
 #define SPEC_TYPE_NORMALIZE (spec_normalize_get_type ())
 #define SPEC_TYPE_LAYOUT (spec_layout_get_type ())
@@ -27,7 +27,7 @@ GType spec_normalize_get_type (void);
 GType spec_layout_get_type (void);
 
 const char *spec_normalize_name (SpecNormalize normalize);
-const char *spec_layout_name (SpecLayout layout);
+const char *spec_layout_name (SpecClipLayout layout);
 
 /* If the normalisation is meant for another logarithm than `log`, returns its name; else NULL. */
 const char *spec_normalize_find_other_log (SpecNormalize normalize, SpecLog log);
@@ -36,7 +36,7 @@ typedef struct {
   guint frames; /* 0 makes one clip of a whole run */
   guint step;   /* in frames, from one clip to the next; 0 is `frames` */
   SpecNormalize normalize;
-  SpecLayout layout;
+  SpecClipLayout layout;
   guint mfcc; /* the coefficients of a DCT after normalising, or 0 */
 
   /* One number, or one for each band. NULL is a mean of 0 and a deviation of 1. */

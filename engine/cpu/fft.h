@@ -19,7 +19,7 @@ prefetch_lines (SpecByteRange *span, gsize lines)
 
 /* One butterfly's share. A burst of requests would stall on the few that can be in flight. */
 SPEC_FLAT void
-prefetch_a_little (SpecPrefetch *prefetch)
+prefetch_a_little (SpecCpuPrefetch *prefetch)
 {
   if (SPEC_LANES == 1)
     return;
@@ -57,7 +57,7 @@ run_butterfly (
 
 SPEC_FLAT void
 run_twiddled_pass (const SpecFftPass *pass, Complex *points, const Complex *end, guint radix,
-    SpecPrefetch *prefetch)
+    SpecCpuPrefetch *prefetch)
 {
   const gsize stride = pass->stride;
   const SpecPhasor *twiddles = pass->twiddles;
@@ -73,7 +73,7 @@ run_twiddled_pass (const SpecFftPass *pass, Complex *points, const Complex *end,
 
 SPEC_FLAT void
 run_last_pass (const SpecFftPass *pass, Complex *points, const Complex *end, guint radix,
-    SpecPrefetch *prefetch)
+    SpecCpuPrefetch *prefetch)
 {
   for (; points < end; points += radix) {
     prefetch_a_little (prefetch);
@@ -101,9 +101,9 @@ run_odd_pass (const SpecFftPass *pass, Complex *points, const Complex *end)
 }
 
 static void
-run_pass (const SpecFftPass *pass, Complex *points, const Complex *end, SpecPrefetch *due)
+run_pass (const SpecFftPass *pass, Complex *points, const Complex *end, SpecCpuPrefetch *due)
 {
-  SpecPrefetch prefetch = *due;
+  SpecCpuPrefetch prefetch = *due;
   const gboolean last = pass->stride == 1;
   switch (pass->radix) {
     case 2:
@@ -141,7 +141,7 @@ run_pass (const SpecFftPass *pass, Complex *points, const Complex *end, SpecPref
 
 /* Depth first: a pass runs on a large block just before the first cached block within it. */
 static void
-run_fft (const SpecFft *fft, void *data, SpecPrefetch *prefetch)
+run_fft (const SpecFft *fft, void *data, SpecCpuPrefetch *prefetch)
 {
   Complex *points = data;
   gsize cached = fft->size;
@@ -160,7 +160,7 @@ run_fft (const SpecFft *fft, void *data, SpecPrefetch *prefetch)
 
 /* Bluestein's method. The inverse FFT is a forward one between two conjugations. */
 static Complex *
-run_bluestein (const SpecTransform *transform, Complex *points, SpecPrefetch *prefetch)
+run_bluestein (const SpecTransform *transform, Complex *points, SpecCpuPrefetch *prefetch)
 {
   const SpecFft *fft = &transform->fft;
   Complex *product = points + fft->size;
@@ -187,7 +187,7 @@ run_bluestein (const SpecTransform *transform, Complex *points, SpecPrefetch *pr
  * point plus a cyclic convolution of the others. A forward FFT stands in for the inverse one, which
  * only reverses the order. */
 static void
-run_rader (const SpecTransform *transform, Complex *points, SpecPrefetch *prefetch)
+run_rader (const SpecTransform *transform, Complex *points, SpecCpuPrefetch *prefetch)
 {
   const SpecFft *fft = &transform->fft;
   const gsize size = fft->size;
@@ -212,7 +212,7 @@ run_rader (const SpecTransform *transform, Complex *points, SpecPrefetch *prefet
 
 /* spec_transform_get_positions () tells where each bin is in the result. */
 static const Complex *
-run_dft (const SpecTransform *transform, Complex *points, SpecPrefetch *prefetch)
+run_dft (const SpecTransform *transform, Complex *points, SpecCpuPrefetch *prefetch)
 {
   if (transform->method == SPEC_DFT_BLUESTEIN)
     return run_bluestein (transform, points, prefetch);

@@ -12,7 +12,7 @@ static void
 analyse_tile (const SpecTransform *transform, const SpecTile *tile)
 {
   load_points (transform, tile);
-  SpecPrefetch prefetch = tile->prefetch;
+  SpecCpuPrefetch prefetch = tile->prefetch;
   const Complex *points = run_dft (transform, (Complex *) tile->points, &prefetch);
   store_rows (compute_values (transform, points, tile),
       spec_shape_values (&transform->last_fused->output), tile);

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
   SpecByteRange input;
   SpecByteRange output;
-} SpecPrefetch;
+} SpecCpuPrefetch;
 
 typedef struct {
   /* Each frame's `window_size` samples, and for I/Q in frames[1] those of Q. Lanes past `count`
@@ -24,7 +24,7 @@ typedef struct {
   const float *frames[2][SPEC_CPU_MAX_LANES];
   float *rows[SPEC_CPU_MAX_LANES];
   guint count;
-  SpecPrefetch prefetch;
+  SpecCpuPrefetch prefetch;
 
   /* Scratch, aligned to a cache line. `frames` may lie in `bins` and `rows` in `points`. */
   float *points; /* the FFT's complex points, twice over for a convolution */
@@ -54,7 +54,7 @@ typedef struct {
   const SpecCpuRowFunc *row_funcs;
 
   /* `points` is [size][real, imaginary][lanes]. */
-  void (*fft) (const SpecFft *fft, void *points, SpecPrefetch *prefetch);
+  void (*fft) (const SpecFft *fft, void *points, SpecCpuPrefetch *prefetch);
 } SpecCpuKernel;
 
 extern const SpecCpuKernel spec_cpu_kernel_scalar;

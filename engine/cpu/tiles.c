@@ -99,7 +99,7 @@ add_stretch (Walk *walk)
 
 /* The samples that the next tile will likely add, and this tile's output, where each is one piece.
  */
-static SpecPrefetch
+static SpecCpuPrefetch
 plan_prefetch (const Walk *walk)
 {
   const SpecPlan *plan = walk->cpu->transform.plan;
@@ -107,7 +107,7 @@ plan_prefetch (const Walk *walk)
   const SpecTile *tile = &walk->tile;
   const guint last = tile->count - 1;
   const gint64 hop = plan->settings.hop_size;
-  SpecPrefetch prefetch = {0};
+  SpecCpuPrefetch prefetch = {0};
 
   if (hop <= plan->settings.window_size && !plan->resampling) {
     const gint64 start = spec_segment_window_start (plan, segment) + walk->frames[last] * hop +

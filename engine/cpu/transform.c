@@ -138,7 +138,7 @@ static void
 fill_filter (SpecTransform *transform, SpecPhasor *taps)
 {
   const SpecFft *fft = &transform->fft;
-  spec_cpu_kernel_scalar.fft (fft, taps, &(SpecPrefetch){0});
+  spec_cpu_kernel_scalar.fft (fft, taps, &(SpecCpuPrefetch){0});
   transform->filter = g_new (SpecPhasor, fft->size);
   for (guint k = 0; k < fft->size; k++)
     transform->filter[k] = taps[fft->positions[k]];

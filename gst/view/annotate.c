@@ -19,11 +19,11 @@ spec_annotate_text (const SpecScene *scene, const char *text, gdouble x, gdouble
       .color = scene->palette.text};
 }
 
-SpecBox
+SpecRectangle
 spec_annotate_get_panel (const SpecScene *scene, guint channel)
 {
-  const SpecLayout *layout = &scene->layout;
-  return (SpecBox){layout->plot_x, layout->plot_y + channel * layout->panel_pitch,
+  const SpecSceneLayout *layout = &scene->layout;
+  return (SpecRectangle){layout->plot_x, layout->plot_y + channel * layout->panel_pitch,
       layout->plot_width, layout->panel_height};
 }
 
@@ -34,17 +34,17 @@ spec_annotate_find_pixel (const SpecTick *tick, gint count)
 }
 
 static gint
-get_tick_length (const SpecLayout *layout, const SpecTick *tick)
+get_tick_length (const SpecSceneLayout *layout, const SpecTick *tick)
 {
   return lround (layout->em * (tick->label[0] ? TICK_LENGTH : MINOR_TICK_LENGTH)) +
       layout->line_width;
 }
 
 void
-spec_annotate_frame (SpecPen *pen, const SpecScene *scene, SpecBox inside)
+spec_annotate_frame (SpecPen *pen, const SpecScene *scene, SpecRectangle inside)
 {
   const gint line = scene->layout.line_width;
-  const SpecBox outside = {
+  const SpecRectangle outside = {
       inside.x - line, inside.y - line, inside.width + 2 * line, inside.height + 2 * line};
   spec_pen_fill (pen, outside, scene->palette.lines);
   spec_pen_fill (pen, inside, scene->palette.background);
@@ -52,9 +52,9 @@ spec_annotate_frame (SpecPen *pen, const SpecScene *scene, SpecBox inside)
 
 void
 spec_annotate_upright_ticks (
-    SpecPen *pen, const SpecScene *scene, const SpecTicks *ticks, SpecBox box, SpecSide side)
+    SpecPen *pen, const SpecScene *scene, const SpecTicks *ticks, SpecRectangle box, SpecSide side)
 {
-  const SpecLayout *layout = &scene->layout;
+  const SpecSceneLayout *layout = &scene->layout;
   const gboolean left = side == SPEC_SIDE_LEFT;
   const gint x = left ? box.x : box.x + box.width;
   for (guint i = 0; i < ticks->count; i++) {
@@ -62,7 +62,8 @@ spec_annotate_upright_ticks (
     const gint y = box.y + box.height - 1 - spec_annotate_find_pixel (tick, box.height);
     const gint length = get_tick_length (layout, tick);
     spec_pen_fill (pen,
-        (SpecBox){left ? x - length : x, y - layout->line_width / 2, length, layout->line_width},
+        (SpecRectangle){
+            left ? x - length : x, y - layout->line_width / 2, length, layout->line_width},
         scene->palette.lines);
     spec_pen_write (pen,
         spec_annotate_text (scene, tick->label, x + side * layout->em * LABEL_OFFSET, y,
@@ -88,7 +89,7 @@ void
 spec_annotate_upright_name (
     SpecPen *pen, const SpecScene *scene, const char *name, const char *unit, SpecSide side)
 {
-  const SpecLayout *layout = &scene->layout;
+  const SpecSceneLayout *layout = &scene->layout;
   const gdouble offset = layout->em * EDGE_OFFSET;
   SpecText text =
       spec_annotate_text (scene, name, side == SPEC_SIDE_LEFT ? offset : layout->width - offset,
@@ -100,13 +101,13 @@ spec_annotate_upright_name (
 void
 spec_annotate_bottom_axis (SpecPen *pen, const SpecScene *scene, const SpecTicks *ticks)
 {
-  const SpecLayout *layout = &scene->layout;
+  const SpecSceneLayout *layout = &scene->layout;
   const gint bottom = layout->plot_y + layout->plot_height;
   for (guint i = 0; i < ticks->count; i++) {
     const SpecTick *tick = &ticks->ticks[i];
     const gint x = layout->plot_x + spec_annotate_find_pixel (tick, layout->plot_width);
     spec_pen_fill (pen,
-        (SpecBox){
+        (SpecRectangle){
             x - layout->line_width / 2, bottom, layout->line_width, get_tick_length (layout, tick)},
         scene->palette.lines);
 
@@ -126,7 +127,7 @@ spec_annotate_bottom_axis (SpecPen *pen, const SpecScene *scene, const SpecTicks
 static void
 write_channel_names (SpecPen *pen, const SpecScene *scene)
 {
-  const SpecLayout *layout = &scene->layout;
+  const SpecSceneLayout *layout = &scene->layout;
   const gdouble height = (gdouble) layout->panel_height / layout->em;
   const char *prefix = height >= 7 ? "Channel " : height >= 3.5 ? "Ch " : "";
   guint every = 1;
@@ -137,7 +138,7 @@ write_channel_names (SpecPen *pen, const SpecScene *scene)
   const gdouble x = *prefix ? plot_end + layout->em : (plot_end + layout->bar_x) / 2.0;
   for (guint c = 0; c < scene->channels; c += every) {
     g_autofree char *name = g_strdup_printf ("%s%u", prefix, c + 1);
-    const SpecBox panel = spec_annotate_get_panel (scene, c);
+    const SpecRectangle panel = spec_annotate_get_panel (scene, c);
     SpecText text =
         spec_annotate_text (scene, name, x, panel.y + panel.height / 2.0, SPEC_ALIGN_MIDDLE);
     text.upright = *prefix != '\0';
@@ -148,7 +149,7 @@ write_channel_names (SpecPen *pen, const SpecScene *scene)
 static void
 write_title (SpecPen *pen, const SpecScene *scene)
 {
-  const SpecLayout *layout = &scene->layout;
+  const SpecSceneLayout *layout = &scene->layout;
   const gint x = layout->has_axes ? layout->plot_x : layout->em / 2;
   SpecText title = spec_annotate_text (
       scene, scene->style.title, x, layout->em * TITLE_OFFSET, SPEC_ALIGN_START);
@@ -160,8 +161,9 @@ write_title (SpecPen *pen, const SpecScene *scene)
 void
 spec_annotate_panels (SpecPen *pen, const SpecScene *scene)
 {
-  const SpecLayout *layout = &scene->layout;
-  spec_pen_fill (pen, (SpecBox){0, 0, layout->width, layout->height}, scene->palette.background);
+  const SpecSceneLayout *layout = &scene->layout;
+  spec_pen_fill (
+      pen, (SpecRectangle){0, 0, layout->width, layout->height}, scene->palette.background);
   if (layout->has_title)
     write_title (pen, scene);
   if (!layout->has_axes)

@@ -14,7 +14,7 @@ typedef enum {
 SpecText spec_annotate_text (
     const SpecScene *scene, const char *text, gdouble x, gdouble y, SpecAlign align);
 
-SpecBox spec_annotate_get_panel (const SpecScene *scene, guint channel);
+SpecRectangle spec_annotate_get_panel (const SpecScene *scene, guint channel);
 
 /* The pixel, of `count` along an axis, that holds a tick. */
 gint spec_annotate_find_pixel (const SpecTick *tick, gint count);
@@ -22,11 +22,11 @@ gint spec_annotate_find_pixel (const SpecTick *tick, gint count);
 /* The background, the title, and each panel's frame and name. */
 void spec_annotate_panels (SpecPen *pen, const SpecScene *scene);
 
-void spec_annotate_frame (SpecPen *pen, const SpecScene *scene, SpecBox inside);
+void spec_annotate_frame (SpecPen *pen, const SpecScene *scene, SpecRectangle inside);
 
 /* Ticks and their labels on one side of `box`. */
 void spec_annotate_upright_ticks (
-    SpecPen *pen, const SpecScene *scene, const SpecTicks *ticks, SpecBox box, SpecSide side);
+    SpecPen *pen, const SpecScene *scene, const SpecTicks *ticks, SpecRectangle box, SpecSide side);
 
 /* "Name (unit)" at that side of the picture. */
 void spec_annotate_upright_name (

@@ -29,15 +29,15 @@ choose_marks (const GpuSpectrogramInfo *info)
                                                      : SPEC_MARKS_THIRD_OCTAVES;
 }
 
-SpecAxis
+SpecPlotAxis
 spec_axis_for_spectra (const GpuSpectrogramInfo *info, SpecScale scale)
 {
   if (!gpu_spectrogram_info_has_frequencies (info))
-    return (SpecAxis){SPEC_SCALE_LINEAR, FALSE, -0.5, info->bins - 0.5, SPEC_MARKS_ROWS};
+    return (SpecPlotAxis){SPEC_SCALE_LINEAR, FALSE, -0.5, info->bins - 0.5, SPEC_MARKS_ROWS};
 
   const gboolean mel_input = info->axis == GPU_SPECTROGRAM_AXIS_MEL;
   const gboolean bands = info->axis == GPU_SPECTROGRAM_AXIS_BANDS;
-  SpecAxis axis = {scale == SPEC_SCALE_AUTO ? choose_scale (info) : scale,
+  SpecPlotAxis axis = {scale == SPEC_SCALE_AUTO ? choose_scale (info) : scale,
       info->mel_scale == GPU_SPECTROGRAM_MEL_SLANEY, info->first_frequency, info->last_frequency,
       choose_marks (info)};
 
@@ -59,7 +59,7 @@ spec_axis_for_spectra (const GpuSpectrogramInfo *info, SpecScale scale)
 }
 
 void
-spec_axis_include (SpecAxis *axis, const SpecAxis *other)
+spec_axis_include (SpecPlotAxis *axis, const SpecPlotAxis *other)
 {
   axis->high = fmax (axis->high, other->high);
   if (axis->scale != SPEC_SCALE_LOG || other->scale == SPEC_SCALE_LOG)
@@ -69,7 +69,7 @@ spec_axis_include (SpecAxis *axis, const SpecAxis *other)
 }
 
 static gdouble
-warp (const SpecAxis *axis, gdouble hz)
+warp (const SpecPlotAxis *axis, gdouble hz)
 {
   if (axis->scale == SPEC_SCALE_MEL)
     return spec_hz_to_mel (axis->slaney, hz);
@@ -77,14 +77,14 @@ warp (const SpecAxis *axis, gdouble hz)
 }
 
 gdouble
-spec_axis_get_position (const SpecAxis *axis, gdouble hz)
+spec_axis_get_position (const SpecPlotAxis *axis, gdouble hz)
 {
   const gdouble low = warp (axis, axis->low);
   return (warp (axis, hz) - low) / (warp (axis, axis->high) - low);
 }
 
 gdouble
-spec_axis_get_frequency (const SpecAxis *axis, gdouble position)
+spec_axis_get_frequency (const SpecPlotAxis *axis, gdouble position)
 {
   const gdouble low = warp (axis, axis->low);
   const gdouble place = low + position * (warp (axis, axis->high) - low);

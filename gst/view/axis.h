@@ -19,14 +19,14 @@ typedef struct {
   gdouble low;     /* Hz at the bottom edge */
   gdouble high;    /* Hz at the top edge, above `low` */
   SpecMarks marks;
-} SpecAxis;
+} SpecPlotAxis;
 
 /* The axis that shows these spectra. One that reaches below 0 Hz is linear, whatever `scale`. */
-SpecAxis spec_axis_for_spectra (const GpuSpectrogramInfo *info, SpecScale scale);
+SpecPlotAxis spec_axis_for_spectra (const GpuSpectrogramInfo *info, SpecScale scale);
 
 /* Widens `axis` to show what `other` shows too, as far as its scale can. */
-void spec_axis_include (SpecAxis *axis, const SpecAxis *other);
+void spec_axis_include (SpecPlotAxis *axis, const SpecPlotAxis *other);
 
 /* A position is 0 at the bottom edge and 1 at the top. */
-gdouble spec_axis_get_position (const SpecAxis *axis, gdouble hz);
-gdouble spec_axis_get_frequency (const SpecAxis *axis, gdouble position);
+gdouble spec_axis_get_position (const SpecPlotAxis *axis, gdouble hz);
+gdouble spec_axis_get_frequency (const SpecPlotAxis *axis, gdouble position);

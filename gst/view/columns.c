@@ -16,7 +16,7 @@ struct SpecColumns {
 
 SpecColumns *
 spec_columns_new (
-    const GpuSpectrogramInfo *info, const SpecAxis *axis, guint rows, SpecPooling pooling)
+    const GpuSpectrogramInfo *info, const SpecPlotAxis *axis, guint rows, SpecPooling pooling)
 {
   const gsize cells = spec_values_count_cells (info);
   SpecColumns *columns = g_new (SpecColumns, 1);

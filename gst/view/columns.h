@@ -6,7 +6,7 @@
 typedef struct SpecColumns SpecColumns;
 
 SpecColumns *spec_columns_new (
-    const GpuSpectrogramInfo *info, const SpecAxis *axis, guint rows, SpecPooling pooling);
+    const GpuSpectrogramInfo *info, const SpecPlotAxis *axis, guint rows, SpecPooling pooling);
 void spec_columns_free (SpecColumns *columns);
 
 /* Pools `count` frames into [channels][rows]. The result is valid until the next call. */

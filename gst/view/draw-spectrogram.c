@@ -23,8 +23,8 @@ draw_frequency_axes (SpecPen *pen, const SpecScene *scene)
 static void
 draw_color_bar (SpecPen *pen, const SpecScene *scene, SpecRange range)
 {
-  const SpecLayout *layout = &scene->layout;
-  const SpecBox bar = {layout->bar_x, layout->plot_y, layout->bar_width, layout->plot_height};
+  const SpecSceneLayout *layout = &scene->layout;
+  const SpecRectangle bar = {layout->bar_x, layout->plot_y, layout->bar_width, layout->plot_height};
   spec_annotate_frame (pen, scene, bar);
   const SpecPixels pixels = spec_pen_get_pixels (pen);
   for (gint row = 0; row < bar.height; row++) {
@@ -78,7 +78,7 @@ void
 spec_draw_levels (SpecPen *pen, const SpecScene *scene, SpecRange range, const SpecHistory *history,
     gint64 first, gint64 end)
 {
-  const SpecLayout *layout = &scene->layout;
+  const SpecSceneLayout *layout = &scene->layout;
   const SpecPixels pixels = spec_pen_get_pixels (pen);
   const gdouble low = range.low * SPEC_LEVELS_PER_DB;
   const gdouble shades_per_level = SPEC_SHADES / ((range.high - range.low) * SPEC_LEVELS_PER_DB);

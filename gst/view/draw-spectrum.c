@@ -7,20 +7,22 @@
 #define ENTRY_GAP 1.2
 
 static void
-draw_grid (SpecPen *pen, const SpecScene *scene, SpecBox panel, const SpecTicks *level_ticks)
+draw_grid (SpecPen *pen, const SpecScene *scene, SpecRectangle panel, const SpecTicks *level_ticks)
 {
   const gint line = scene->layout.line_width;
   for (guint i = 0; i < scene->frequency_ticks.count; i++) {
     const SpecTick *tick = &scene->frequency_ticks.ticks[i];
     const gint x = spec_annotate_find_pixel (tick, panel.width) - line / 2;
     if (tick->label[0] && x > 0 && x + line < panel.width)
-      spec_pen_fill (pen, (SpecBox){panel.x + x, panel.y, line, panel.height}, scene->palette.grid);
+      spec_pen_fill (
+          pen, (SpecRectangle){panel.x + x, panel.y, line, panel.height}, scene->palette.grid);
   }
   for (guint i = 0; i < level_ticks->count; i++) {
     const gint y = panel.height - 1 -
         spec_annotate_find_pixel (&level_ticks->ticks[i], panel.height) - line / 2;
     if (y > 0 && y + line < panel.height)
-      spec_pen_fill (pen, (SpecBox){panel.x, panel.y + y, panel.width, line}, scene->palette.grid);
+      spec_pen_fill (
+          pen, (SpecRectangle){panel.x, panel.y + y, panel.width, line}, scene->palette.grid);
   }
 }
 
@@ -30,7 +32,7 @@ draw_axes (SpecPen *pen, const SpecScene *scene, SpecRange range)
   SpecTicks ticks;
   spec_scene_choose_level_ticks (scene, &ticks, range.low, range.high);
   for (guint c = 0; c < scene->channels; c++) {
-    const SpecBox panel = spec_annotate_get_panel (scene, c);
+    const SpecRectangle panel = spec_annotate_get_panel (scene, c);
     draw_grid (pen, scene, panel, &ticks);
     spec_annotate_upright_ticks (pen, scene, &ticks, panel, SPEC_SIDE_LEFT);
   }
@@ -50,7 +52,7 @@ find_height (SpecRange range, SpecLevel level)
 static void
 draw_trace (SpecPen *pen, const SpecScene *scene, SpecRange range, const SpecTrace *trace, guint c)
 {
-  const SpecBox panel = spec_annotate_get_panel (scene, c);
+  const SpecRectangle panel = spec_annotate_get_panel (scene, c);
   const SpecLevel *levels = trace->levels + (gsize) c * panel.width;
   g_autofree SpecPoint *points = g_new (SpecPoint, panel.width);
   guint count = 0;
@@ -73,7 +75,7 @@ draw_trace (SpecPen *pen, const SpecScene *scene, SpecRange range, const SpecTra
 static SpecText
 get_entry (const SpecScene *scene, const SpecTrace *trace, gboolean brief)
 {
-  const SpecLayout *layout = &scene->layout;
+  const SpecSceneLayout *layout = &scene->layout;
   return spec_annotate_text (scene, brief ? trace->short_name : trace->name, 0,
       layout->plot_y - layout->em * LEGEND_OFFSET, SPEC_ALIGN_START);
 }
@@ -95,7 +97,7 @@ measure_legend (
 static void
 draw_legend (SpecPen *pen, const SpecScene *scene, const SpecTrace *traces, guint count)
 {
-  const SpecLayout *layout = &scene->layout;
+  const SpecSceneLayout *layout = &scene->layout;
   const gint room = layout->width - layout->plot_x;
   const gboolean brief = measure_legend (pen, scene, traces, count, FALSE) > room;
   const gdouble scale = fmin (1, room / measure_legend (pen, scene, traces, count, brief));

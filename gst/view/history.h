@@ -10,7 +10,7 @@ typedef struct {
 } SpecSpan;
 
 typedef struct {
-  SpecAxis axis;
+  SpecPlotAxis axis;
   guint channels;
   guint rows;
   guint capacity; /* it holds the slots from `first` to first + capacity - 1 */

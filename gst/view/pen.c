@@ -10,8 +10,8 @@
 
 struct SpecPen {
   SpecMedium medium;
-  SpecPixels pixels; /* the pen's own, for a document */
-  SpecBox bounds;    /* of a pen that draws into pixels */
+  SpecPixels pixels;    /* the pen's own, for a document */
+  SpecRectangle bounds; /* of a pen that draws into pixels */
   GString *document;
   cairo_t *cr; /* NULL for SVG */
   PangoLayout *layout;
@@ -47,7 +47,7 @@ new_pen (PangoContext *fonts, SpecMedium medium, SpecPixels pixels)
 }
 
 static cairo_surface_t *
-wrap_pixels (SpecPixels pixels, SpecBox box)
+wrap_pixels (SpecPixels pixels, SpecRectangle box)
 {
   return cairo_image_surface_create_for_data (
       (guint8 *) (spec_pixels_get_row (pixels, box.y) + box.x), CAIRO_FORMAT_RGB24, box.width,
@@ -66,7 +66,7 @@ SpecPen *
 spec_pen_new_for_pixels (PangoContext *fonts, SpecPixels pixels, gint width, gint height)
 {
   SpecPen *pen = new_pen (fonts, SPEC_MEDIUM_VIDEO, pixels);
-  pen->bounds = (SpecBox){0, 0, width, height};
+  pen->bounds = (SpecRectangle){0, 0, width, height};
   take_surface (pen, wrap_pixels (pixels, pen->bounds));
   return pen;
 }
@@ -129,7 +129,7 @@ set_color (SpecPen *pen, guint32 color)
 }
 
 void
-spec_pen_fill (SpecPen *pen, SpecBox box, guint32 color)
+spec_pen_fill (SpecPen *pen, SpecRectangle box, guint32 color)
 {
   if (pen->medium == SPEC_MEDIUM_SVG) {
     spec_svg_fill (pen->document, box, color);
@@ -273,7 +273,7 @@ spec_pen_get_pixels (SpecPen *pen)
 }
 
 void
-spec_pen_place_pixels (SpecPen *pen, SpecBox box)
+spec_pen_place_pixels (SpecPen *pen, SpecRectangle box)
 {
   if (pen->medium == SPEC_MEDIUM_VIDEO) {
     cairo_surface_mark_dirty (cairo_get_target (pen->cr));

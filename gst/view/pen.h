@@ -20,7 +20,7 @@ typedef struct {
   gint y;
   gint width;
   gint height;
-} SpecBox;
+} SpecRectangle;
 
 typedef struct {
   gdouble x;
@@ -66,7 +66,7 @@ SpecPen *spec_pen_new_for_document (
 /* Frees the pen. Returns its document, or NULL if it drew into pixels or Cairo failed. */
 GBytes *spec_pen_finish (SpecPen *pen);
 
-void spec_pen_fill (SpecPen *pen, SpecBox box, guint32 color);
+void spec_pen_fill (SpecPen *pen, SpecRectangle box, guint32 color);
 void spec_pen_stroke (
     SpecPen *pen, const SpecPoint *points, guint count, gdouble width, guint32 color);
 
@@ -82,4 +82,4 @@ void spec_pen_write (SpecPen *pen, SpecText text, gint room);
 
 /* Pixels of the picture's size to write to. What was written shows once its box is placed. */
 SpecPixels spec_pen_get_pixels (SpecPen *pen);
-void spec_pen_place_pixels (SpecPen *pen, SpecBox box);
+void spec_pen_place_pixels (SpecPen *pen, SpecRectangle box);

@@ -89,8 +89,8 @@ typedef struct {
 
 /* Where a drawn picture shows what. */
 typedef struct {
-  SpecLayout layout;
-  SpecAxis axis;
+  SpecSceneLayout layout;
+  SpecPlotAxis axis;
   SpecSpan span;
   gint64 utc_origin;
   SpecRange range;
@@ -112,7 +112,7 @@ struct _GstSpectrogramView {
   const SpecModeFuncs *funcs;
   GpuSpectrogramInfo *info; /* NULL before caps, and while they are refused */
   gboolean takes_halves;    /* float16 input is widened, so `info` always describes float32 */
-  SpecTiming timing;
+  SpecViewTiming timing;
   GstCaps *refused_caps;
   GstSegment segment;
   gdouble segment_time;  /* the time axis's value at the segment's start, in s */

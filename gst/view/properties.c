@@ -150,7 +150,7 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 static GstStructure *
 describe_geometry (const SpecGeometry *geometry)
 {
-  const SpecLayout *layout = &geometry->layout;
+  const SpecSceneLayout *layout = &geometry->layout;
   if (layout->width == 0)
     return NULL;
   /* clang-format off */

@@ -31,7 +31,7 @@ find_row (gdouble from, gdouble to, guint cells, gboolean stepped)
 }
 
 SpecRowMap *
-spec_row_map_new (const SpecAxis *axis, guint rows, SpecPooling pooling, guint cells,
+spec_row_map_new (const SpecPlotAxis *axis, guint rows, SpecPooling pooling, guint cells,
     SpecLocateFunc locate, gconstpointer source)
 {
   SpecRowMap *map = g_malloc (sizeof *map + rows * sizeof (Row));
@@ -61,7 +61,7 @@ locate_bin (gconstpointer info, gdouble place)
 
 SpecRowMap *
 spec_row_map_new_for_bins (
-    const SpecAxis *axis, guint rows, SpecPooling pooling, const GpuSpectrogramInfo *info)
+    const SpecPlotAxis *axis, guint rows, SpecPooling pooling, const GpuSpectrogramInfo *info)
 {
   return spec_row_map_new (axis, rows, pooling, info->bins, locate_bin, info);
 }

@@ -32,7 +32,7 @@ choose_em (gint width, gint height)
 }
 
 static void
-stack_panels (SpecLayout *layout, gint channels, gint top, gint room)
+stack_panels (SpecSceneLayout *layout, gint channels, gint top, gint room)
 {
   const gint share = room / channels;
   gint gap = 0;
@@ -49,7 +49,7 @@ stack_panels (SpecLayout *layout, gint channels, gint top, gint room)
 static void
 fit_ticks_to_panels (const SpecScene *scene, SpecTicks *ticks)
 {
-  const SpecLayout *layout = &scene->layout;
+  const SpecSceneLayout *layout = &scene->layout;
   if (layout->panel_height < MIN_TICKED_PANEL * layout->em)
     ticks->count = 0;
   for (guint i = 0; i < ticks->count; i++) {
@@ -63,7 +63,7 @@ fit_ticks_to_panels (const SpecScene *scene, SpecTicks *ticks)
 
 /* A panel's height in units of the text's, or the least that gets ticks. */
 static gdouble
-measure_panel (const SpecLayout *layout)
+measure_panel (const SpecSceneLayout *layout)
 {
   return fmax ((gdouble) layout->panel_height / layout->em, MIN_TICKED_PANEL);
 }
@@ -78,7 +78,7 @@ spec_scene_choose_level_ticks (const SpecScene *scene, SpecTicks *ticks, gdouble
 static void
 arrange_spectrogram (SpecScene *scene)
 {
-  SpecLayout *layout = &scene->layout;
+  SpecSceneLayout *layout = &scene->layout;
   SpecTicks *ticks = &scene->frequency_ticks;
   const gint em = layout->em;
   spec_ticks_for_frequency (ticks, &scene->axis, measure_panel (layout));
@@ -106,7 +106,7 @@ are_crowded (const SpecTicks *ticks, gdouble length)
 static void
 arrange_spectrum (SpecScene *scene)
 {
-  SpecLayout *layout = &scene->layout;
+  SpecSceneLayout *layout = &scene->layout;
   layout->plot_x = lround (layout->em * (LEFT_MARGIN + LEVEL_LABEL_WIDTH));
   layout->bar_x = layout->width;
   layout->plot_width = layout->width - layout->plot_x - lround (layout->em * SPECTRUM_MARGIN);
@@ -123,7 +123,7 @@ arrange_spectrum (SpecScene *scene)
 static gboolean
 arrange_with_axes (SpecScene *scene)
 {
-  SpecLayout *layout = &scene->layout;
+  SpecSceneLayout *layout = &scene->layout;
   const gint em = layout->em;
   const gint top = lround (em *
       ((layout->has_title ? TITLE_MARGIN : TOP_MARGIN) + (scene->is_spectrum ? LEGEND_MARGIN : 0)));
@@ -143,7 +143,7 @@ arrange_with_axes (SpecScene *scene)
 static void
 arrange_bare (SpecScene *scene)
 {
-  SpecLayout *layout = &scene->layout;
+  SpecSceneLayout *layout = &scene->layout;
   const gint top = layout->has_title ? lround (layout->em * TITLE_MARGIN) : 0;
   layout->has_axes = FALSE;
   layout->plot_x = 0;
@@ -157,7 +157,7 @@ spec_scene_arrange (SpecScene *scene, gint width, gint height)
   const gint em =
       scene->style.font_size ? (gint) scene->style.font_size : choose_em (width, height);
   const gint below_title = height - lround (em * TITLE_MARGIN);
-  scene->layout = (SpecLayout){
+  scene->layout = (SpecSceneLayout){
       .width = width,
       .height = height,
       .em = em,

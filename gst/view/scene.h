@@ -21,7 +21,7 @@ typedef struct {
   gint panel_pitch;
   gint bar_x; /* the picture's right edge where there is no colour bar */
   gint bar_width;
-} SpecLayout;
+} SpecSceneLayout;
 
 typedef struct {
   SpecStyle style; /* with its unit filled in */
@@ -30,11 +30,11 @@ typedef struct {
   gboolean still;
   gboolean is_full_scale; /* levels are in dBFS */
   guint channels;
-  SpecAxis axis;
+  SpecPlotAxis axis;
 
   /* spec_scene_arrange () fills in the rest. */
   SpecPalette palette;
-  SpecLayout layout;
+  SpecSceneLayout layout;
   SpecTicks frequency_ticks; /* none where the panels are too low for them */
 } SpecScene;
 

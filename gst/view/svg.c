@@ -30,7 +30,7 @@ spec_svg_end (GString *svg)
 }
 
 void
-spec_svg_fill (GString *svg, SpecBox box, guint32 color)
+spec_svg_fill (GString *svg, SpecRectangle box, guint32 color)
 {
   g_string_append_printf (
       svg, "<rect " BOX_FORMAT " fill=\"#%06x\"/>\n", BOX_ARGS (box), color & 0xffffff);
@@ -69,7 +69,7 @@ spec_svg_write (GString *svg, const SpecText *text)
 }
 
 void
-spec_svg_place_png (GString *svg, SpecBox box, const GString *png)
+spec_svg_place_png (GString *svg, SpecRectangle box, const GString *png)
 {
   g_autofree char *encoded = g_base64_encode ((const guchar *) png->str, png->len);
   g_string_append_printf (

@@ -75,7 +75,7 @@ spec_ticks_for_levels (SpecTicks *ticks, gdouble low, gdouble high, gdouble leng
 
 /* Returns the unit's size in Hz. Radio frequencies keep their unit however narrow the axis is. */
 static gdouble
-choose_frequency_unit (SpecTicks *ticks, const SpecAxis *axis, gdouble step)
+choose_frequency_unit (SpecTicks *ticks, const SpecPlotAxis *axis, gdouble step)
 {
   static const char *const names[] = {"Hz", "kHz", "MHz", "GHz"};
   const gdouble largest = fmax (fabs (axis->low), fabs (axis->high));
@@ -85,7 +85,7 @@ choose_frequency_unit (SpecTicks *ticks, const SpecAxis *axis, gdouble step)
 }
 
 static void
-add_even_frequencies (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
+add_even_frequencies (SpecTicks *ticks, const SpecPlotAxis *axis, gdouble length)
 {
   /* On every scale, a pixel is worth the most hertz at the top. */
   const gdouble spacing = fmin (get_upright_spacing (length) / length, 1);
@@ -104,7 +104,7 @@ add_even_frequencies (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
 /* Adds a tick with no label where it lies on the axis and `spacing` or more from all earlier ones.
  * Returns NULL where it does not. */
 static SpecTick *
-offer_tick (SpecTicks *ticks, const SpecAxis *axis, gdouble hz, gdouble spacing)
+offer_tick (SpecTicks *ticks, const SpecPlotAxis *axis, gdouble hz, gdouble spacing)
 {
   const gdouble position = spec_axis_get_position (axis, hz);
   if (position < -SPEC_TICK_SLACK || position > 1 + SPEC_TICK_SLACK ||
@@ -135,7 +135,7 @@ write_frequency (SpecTick *tick, gdouble hz)
 
 static void
 offer_frequency (
-    SpecTicks *ticks, const SpecAxis *axis, gdouble hz, gdouble spacing, gboolean labelled)
+    SpecTicks *ticks, const SpecPlotAxis *axis, gdouble hz, gdouble spacing, gboolean labelled)
 {
   SpecTick *tick = offer_tick (ticks, axis, hz, spacing);
   if (tick && labelled)
@@ -144,14 +144,14 @@ offer_frequency (
 
 static void
 offer_in_each_decade (
-    SpecTicks *ticks, const SpecAxis *axis, gint digit, gdouble spacing, gboolean labelled)
+    SpecTicks *ticks, const SpecPlotAxis *axis, gint digit, gdouble spacing, gboolean labelled)
 {
   for (gint power = log10 (axis->high) + 1; power >= floor (log10 (axis->low)); power--)
     offer_frequency (ticks, axis, digit * pow (10, power), spacing, labelled);
 }
 
 static void
-add_log_frequencies (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
+add_log_frequencies (SpecTicks *ticks, const SpecPlotAxis *axis, gdouble length)
 {
   const gdouble decade = length / log10 (axis->high / axis->low);
   offer_in_each_decade (ticks, axis, 1, TIGHT_SPACING / length, TRUE);
@@ -167,7 +167,7 @@ add_log_frequencies (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
 /* Ticks lie whole octaves from 1 kHz. Every other octave is offered first, so that a short axis
  * is still evenly labelled. */
 static void
-add_mel_frequencies (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
+add_mel_frequencies (SpecTicks *ticks, const SpecPlotAxis *axis, gdouble length)
 {
   const gdouble spacing = 1.2 * TIGHT_SPACING / length;
   offer_frequency (ticks, axis, 0, spacing, TRUE);
@@ -181,7 +181,7 @@ add_mel_frequencies (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
 /* Ticks lie on the bands' centres, and have the nominal frequencies of IEC 61260 as their labels.
  * Third-octave band n is centred on 10^(n / 10) Hz, and every third is an octave band's centre. */
 static void
-add_band_frequencies (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
+add_band_frequencies (SpecTicks *ticks, const SpecPlotAxis *axis, gdouble length)
 {
   static const gdouble nominal[] = {1, 1.25, 1.6, 2, 2.5, 3.15, 4, 5, 6.3, 8};
   const gint bands_per_tick = axis->marks == SPEC_MARKS_OCTAVES ? 3 : 1;
@@ -202,7 +202,7 @@ add_band_frequencies (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
 }
 
 static void
-add_row_numbers (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
+add_row_numbers (SpecTicks *ticks, const SpecPlotAxis *axis, gdouble length)
 {
   const gdouble least = (axis->high - axis->low) * get_upright_spacing (length) / length;
   gdouble values[SPEC_MAX_TICKS] = {0};
@@ -216,7 +216,7 @@ add_row_numbers (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
 }
 
 void
-spec_ticks_for_frequency (SpecTicks *ticks, const SpecAxis *axis, gdouble length)
+spec_ticks_for_frequency (SpecTicks *ticks, const SpecPlotAxis *axis, gdouble length)
 {
   const gboolean wide = axis->high >= 8 * axis->low;
   const gboolean octaves =

@@ -19,7 +19,7 @@ typedef struct {
 
 /* In each, `length` is the axis's length in units of the text's height. Both are for
  * upright axes. */
-void spec_ticks_for_frequency (SpecTicks *ticks, const SpecAxis *axis, gdouble length);
+void spec_ticks_for_frequency (SpecTicks *ticks, const SpecPlotAxis *axis, gdouble length);
 void spec_ticks_for_levels (SpecTicks *ticks, gdouble low, gdouble high, gdouble length);
 
 /* The characters in the longest label. */

@@ -10,6 +10,6 @@ typedef struct {
   /* In ns. Both may be negative. */
   gint64 lead;     /* from a frame's timestamp to where its hop starts */
   gint64 overhang; /* how far the window reaches beyond each end of that hop */
-} SpecTiming;
+} SpecViewTiming;
 
-SpecTiming spec_timing_for_spectra (const GpuSpectrogramInfo *info, const GstCaps *caps);
+SpecViewTiming spec_timing_for_spectra (const GpuSpectrogramInfo *info, const GstCaps *caps);

@@ -80,7 +80,7 @@ copy_pixels (guint32 *to, const guint32 *from, gint count)
 /* Copies the canvas to `pixels`. The canvas keeps the plot's columns in a ring, and the copy puts
  * the column `oldest` at the left. */
 static void
-unroll_canvas (SpecPixels pixels, SpecPixels canvas, const SpecLayout *layout, gint oldest)
+unroll_canvas (SpecPixels pixels, SpecPixels canvas, const SpecSceneLayout *layout, gint oldest)
 {
   const gint left = layout->plot_x;
   const gint right = left + layout->plot_width;
@@ -100,14 +100,14 @@ draw (gpointer data, SpecPen *pen)
 {
   GstSpectrogramView *self = data;
   const SpecPicture *picture = &self->picture;
-  const SpecLayout *layout = &picture->scene.layout;
+  const SpecSceneLayout *layout = &picture->scene.layout;
   const SpecHistoryShape *shape = &picture->history->shape;
   const SpecSpan span = {spec_history_get_time (shape, shape->first),
       spec_history_get_time (shape, shape->first + layout->plot_width)};
   update_canvas (self);
   unroll_canvas (spec_pen_get_pixels (pen), self->waterfall.canvas, layout,
       spec_ring_index (shape->first, layout->plot_width));
-  spec_pen_place_pixels (pen, (SpecBox){0, 0, layout->width, layout->height});
+  spec_pen_place_pixels (pen, (SpecRectangle){0, 0, layout->width, layout->height});
   spec_draw_time_axis (pen, &picture->scene, span, self->utc_origin);
   spec_view_publish_geometry (self, span, self->waterfall.range);
 }

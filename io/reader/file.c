@@ -37,15 +37,15 @@ spec_is_named_like_recording (const char *name)
 static SpecReader *
 open_raw (SpecBytes *bytes, const char *datatype, guint rate, GError **error)
 {
-  SpecLayout layout = {.container = "raw", .rate = rate, .stated_size = -1};
-  if (!spec_layout_set_datatype (&layout, datatype, 1))
+  SpecPcmLayout layout = {.container = "raw", .rate = rate, .stated_size = -1};
+  if (!spec_pcm_layout_set_datatype (&layout, datatype, 1))
     return spec_reader_refuse ("raw-format", error, SPEC_READER_ERROR_OPTIONS,
         "is \"%s\", but must be cu8, cs8, cs16, cf32, or a SigMF datatype such as ri16_le.",
         datatype);
   if (rate == 0)
     return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_OPTIONS,
         "has no header that tells its rate, so set sample-rate.");
-  SpecReader *reader = spec_layout_open (bytes, &layout, error);
+  SpecReader *reader = spec_pcm_layout_open (bytes, &layout, error);
   if (reader)
     reader->info.is_iq = layout.channels == 2;
   return reader;
@@ -59,9 +59,9 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE, "is empty.");
   const gint64 start = spec_skip_id3v2 (bytes);
 
-  SpecLayout layout;
-  if (spec_layout_parse (bytes, start, &layout))
-    return spec_layout_open (bytes, &layout, error);
+  SpecPcmLayout layout;
+  if (spec_pcm_layout_parse (bytes, start, &layout))
+    return spec_pcm_layout_open (bytes, &layout, error);
   if (layout.container)
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
         "has a header that is cut or damaged, so it cannot be read as %s.", layout.container);

@@ -208,20 +208,20 @@ open_samples (const char *name, JsonNode *root, const Part *data, guint given_ra
   const double rate = get_number (global, "core:sample_rate", given_rate);
   const gint64 header = get_count (get_element (captures, 0), "core:header_bytes", 0);
   const gint64 trailer = get_count (global, "core:trailing_bytes", 0);
-  SpecLayout layout = {.container = "SigMF",
+  SpecPcmLayout layout = {.container = "SigMF",
       .rate = get_count (global, "core:sample_rate", given_rate),
       .start = data->start + header,
       .stated_size = data->start + trailer > 0 ? MAX (data->size - header - trailer, 0) : -1,
       .size_is_certain = TRUE};
   if (!datatype ||
-      !spec_layout_set_datatype (&layout, datatype, get_count (global, "core:num_channels", 1)))
+      !spec_pcm_layout_set_datatype (&layout, datatype, get_count (global, "core:num_channels", 1)))
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
         "has no valid core:datatype, such as cf32_le or ci16_le.");
   if (rate == 0)
     return spec_reader_refuse (
         name, error, SPEC_READER_ERROR_OPTIONS, "has no core:sample_rate, so set sample-rate.");
 
-  SpecReader *reader = spec_layout_open (data->bytes, &layout, error);
+  SpecReader *reader = spec_pcm_layout_open (data->bytes, &layout, error);
   if (!reader)
     return NULL;
   reader->info.is_iq = g_ascii_tolower (datatype[0]) == 'c';

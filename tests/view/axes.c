@@ -157,7 +157,7 @@ GST_END_TEST;
 GST_START_TEST (test_frequency_labels)
 {
   static const struct {
-    SpecAxis axis;
+    SpecPlotAxis axis;
     gdouble length;
     const char *labels;
   } cases[] = {

@@ -45,7 +45,7 @@ GST_START_TEST (test_levels_are_exact_across_the_range_of_floats)
 {
   g_autoptr (GstCaps) caps = new_spectrogram_caps ("bins=7500, fft-size=15000");
   g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (caps, NULL);
-  const SpecAxis axis = spec_axis_for_spectra (info, SPEC_SCALE_LINEAR);
+  const SpecPlotAxis axis = spec_axis_for_spectra (info, SPEC_SCALE_LINEAR);
   SpecColumns *columns = spec_columns_new (info, &axis, info->bins, SPEC_POOLING_MAX);
   g_autofree float *power = g_new (float, info->bins);
   for (guint i = 0; i < info->bins; i++)

@@ -6,7 +6,7 @@
 /* In the tables of such a track, each packet is one sample. */
 typedef struct {
   SpecReader reader;
-  SpecLayout layout;
+  SpecPcmLayout layout;
   gsize stored_bytes; /* of a sample */
   gint64 first;       /* the samples that the edit list skips at the start */
   GPtrArray *windows;
@@ -17,7 +17,7 @@ typedef struct {
 
 /* Version 2 of QuickTime's description, which any rate above 65535 Hz needs. */
 static void
-parse_linear_description (SpecBytes *bytes, SpecBox box, SpecLayout *layout)
+parse_linear_description (SpecBytes *bytes, SpecMp4Box box, SpecPcmLayout *layout)
 {
   enum {
     IS_FLOAT = 0x1,
@@ -40,12 +40,12 @@ parse_linear_description (SpecBytes *bytes, SpecBox box, SpecLayout *layout)
   const guint64 width = sample_bytes / MAX (layout->channels, 1);
   if (width * layout->channels == sample_bytes && !(flags & IS_PLANAR) &&
       (bits == 8 * width || flags & IS_ALIGNED_HIGH))
-    spec_layout_set_linear (layout, width, flags & IS_FLOAT);
+    spec_pcm_layout_set_linear (layout, width, flags & IS_FLOAT);
 }
 
 /* The boxes in a description of version 0 or 1 may state the byte order, and the depth. */
 static void
-parse_coding (SpecBytes *bytes, SpecBox box, SpecBox children, SpecLayout *layout)
+parse_coding (SpecBytes *bytes, SpecMp4Box box, SpecMp4Box children, SpecPcmLayout *layout)
 {
   static const struct {
     const char *type;
@@ -54,7 +54,7 @@ parse_coding (SpecBytes *bytes, SpecBox box, SpecBox children, SpecLayout *layou
   } codings[] = {{"twos", 0, FALSE}, {"sowt", 0, FALSE}, {"in24", 3, FALSE}, {"in32", 4, FALSE},
       {"fl32", 4, TRUE}, {"fl64", 8, TRUE}, {"ipcm", 0, FALSE}, {"fpcm", 0, TRUE}};
   guint bits = spec_box_get_field (bytes, box.start + 18, 2);
-  SpecBox child;
+  SpecMp4Box child;
   layout->big_endian = !spec_bytes_match (bytes, box.type, "sowt");
   if (spec_box_find (bytes, children, "wave", &child) &&
       spec_box_find (bytes, child, "enda", &child))
@@ -65,15 +65,15 @@ parse_coding (SpecBytes *bytes, SpecBox box, SpecBox children, SpecLayout *layou
   }
   for (guint i = 0; i < G_N_ELEMENTS (codings) && bits % 8 == 0; i++)
     if (spec_bytes_match (bytes, box.type, codings[i].type))
-      spec_layout_set_linear (
+      spec_pcm_layout_set_linear (
           layout, codings[i].width ? codings[i].width : bits / 8, codings[i].is_float);
 }
 
 static gboolean
-parse_description (SpecBytes *bytes, const SpecMp4Plan *plan, SpecLayout *layout)
+parse_description (SpecBytes *bytes, const SpecMp4Plan *plan, SpecPcmLayout *layout)
 {
-  SpecBox list, box;
-  *layout = (SpecLayout){.container = "MP4"};
+  SpecMp4Box list, box;
+  *layout = (SpecPcmLayout){.container = "MP4"};
   if (!spec_box_find (bytes, plan->tables, "stsd", &list) ||
       !spec_box_read (bytes, list.start + 8, &box))
     return FALSE;
@@ -83,7 +83,7 @@ parse_description (SpecBytes *bytes, const SpecMp4Plan *plan, SpecLayout *layout
   } else if (version < 2) {
     /* Version 1 has more fields in QuickTime, but not in ISO's files, whose list says so. */
     const gboolean has_more = version == 1 && spec_box_get_field (bytes, list.start, 1) == 0;
-    const SpecBox children = {.start = box.start + (has_more ? 44 : 28), .end = box.end};
+    const SpecMp4Box children = {.start = box.start + (has_more ? 44 : 28), .end = box.end};
     parse_coding (bytes, box, children, layout);
     layout->channels = spec_box_get_field (bytes, box.start + 16, 2);
     /* The field has 16 bits, and the track's clock tells a rate that does not fit them. */
@@ -149,10 +149,10 @@ finalize (SpecReader *reader)
 /* Returns the track's samples, or 0 if its tables are not as expected. Old files state a size of 1,
  * whatever a sample's is. */
 static gint64
-open_tables (Mp4Pcm *self, SpecBox tables)
+open_tables (Mp4Pcm *self, SpecMp4Box tables)
 {
   SpecBytes *bytes = self->reader.bytes;
-  SpecBox sizes;
+  SpecMp4Box sizes;
   if (!spec_box_find (bytes, tables, "stsz", &sizes) ||
       !spec_mp4_chunks_open (&self->start, bytes, tables, self->windows))
     return 0;
@@ -166,7 +166,7 @@ SpecReader *
 spec_mp4_pcm_open (SpecBytes *bytes, const SpecMp4Plan *plan)
 {
   static const SpecReaderClass klass = {.read = read_samples, .seek = seek, .finalize = finalize};
-  SpecLayout layout;
+  SpecPcmLayout layout;
   if (plan->duration == 0 || !parse_description (bytes, plan, &layout))
     return NULL;
   g_autoptr (SpecReader) reader = spec_reader_new (&klass, sizeof (Mp4Pcm), bytes);

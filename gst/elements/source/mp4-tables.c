@@ -1,29 +1,29 @@
 #include "gst/elements/source/mp4-tables.h"
 
 gint64
-spec_table_read_field (SpecTable *table, guint size)
+spec_table_read_field (SpecMp4Table *table, guint size)
 {
   table->at += size;
   return spec_box_get_field (table->bytes, table->at - size, size);
 }
 
 gboolean
-spec_table_open (SpecTable *table, SpecBytes *bytes, SpecBox tables, const char *type,
+spec_table_open (SpecMp4Table *table, SpecBytes *bytes, SpecMp4Box tables, const char *type,
     guint count_offset, guint row_bytes, GPtrArray *windows)
 {
-  SpecBox box;
+  SpecMp4Box box;
   if (!spec_box_find (bytes, tables, type, &box))
     return FALSE;
-  *table = (SpecTable){.bytes = spec_bytes_duplicate (bytes), .at = box.start + count_offset};
+  *table = (SpecMp4Table){.bytes = spec_bytes_duplicate (bytes), .at = box.start + count_offset};
   g_ptr_array_add (windows, table->bytes);
   table->rows = spec_table_read_field (table, 4);
   return table->at + table->rows * row_bytes <= MIN (box.end, spec_bytes_get_size (bytes));
 }
 
 gboolean
-spec_mp4_chunks_open (SpecMp4Chunks *self, SpecBytes *bytes, SpecBox tables, GPtrArray *windows)
+spec_mp4_chunks_open (SpecMp4Chunks *self, SpecBytes *bytes, SpecMp4Box tables, GPtrArray *windows)
 {
-  SpecBox box;
+  SpecMp4Box box;
   const gboolean is_wide = spec_box_find (bytes, tables, "co64", &box);
   *self = (SpecMp4Chunks){.offset_bytes = is_wide ? 8 : 4};
   return spec_table_open (&self->offsets, bytes, tables, is_wide ? "co64" : "stco", 4,
@@ -35,7 +35,7 @@ spec_mp4_chunks_open (SpecMp4Chunks *self, SpecBytes *bytes, SpecBox tables, GPt
 gboolean
 spec_mp4_chunks_next (SpecMp4Chunks *self)
 {
-  SpecTable *sizes = &self->sizes;
+  SpecMp4Table *sizes = &self->sizes;
   self->number++;
   if (sizes->rows > 0 && spec_box_get_field (sizes->bytes, sizes->at, 4) <= self->number) {
     sizes->rows--;

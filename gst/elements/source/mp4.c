@@ -15,7 +15,7 @@ gint64
 spec_mp4_find_end (SpecBytes *bytes)
 {
   gint64 end = 0;
-  for (SpecBox box; spec_box_read (bytes, end, &box);)
+  for (SpecMp4Box box; spec_box_read (bytes, end, &box);)
     end = box.end;
   return end;
 }
@@ -23,7 +23,7 @@ spec_mp4_find_end (SpecBytes *bytes)
 gboolean
 spec_mp4_has_fragments (SpecBytes *bytes)
 {
-  SpecBox movie, extends;
+  SpecMp4Box movie, extends;
   return spec_box_find (bytes, SPEC_BOX_WHOLE_FILE, "moov", &movie) &&
       spec_box_find (bytes, movie, "mvex", &extends);
 }
@@ -31,9 +31,9 @@ spec_mp4_has_fragments (SpecBytes *bytes)
 gboolean
 spec_mp4_has_second_movie (SpecBytes *bytes)
 {
-  SpecBox first, second;
+  SpecMp4Box first, second;
   return spec_box_find (bytes, SPEC_BOX_WHOLE_FILE, "moov", &first) &&
-      spec_box_find (bytes, (SpecBox){.start = first.end, .end = G_MAXINT64}, "moov", &second);
+      spec_box_find (bytes, (SpecMp4Box){.start = first.end, .end = G_MAXINT64}, "moov", &second);
 }
 
 gint64
@@ -45,7 +45,7 @@ spec_mp4_to_samples (const SpecMp4Plan *plan, gint64 ticks, guint rate)
 }
 
 static void
-hide (SpecMp4Plan *plan, const SpecBox *box)
+hide (SpecMp4Plan *plan, const SpecMp4Box *box)
 {
   spec_patches_add (plan->patches, box->type, "free", 4);
 }
@@ -59,9 +59,9 @@ typedef struct {
 
 /* `type` is mvhd or mdhd. */
 static gboolean
-read_clock (SpecBytes *bytes, SpecBox parent, const char *type, Clock *clock)
+read_clock (SpecBytes *bytes, SpecMp4Box parent, const char *type, Clock *clock)
 {
-  SpecBox box;
+  SpecMp4Box box;
   if (!spec_box_find (bytes, parent, type, &box))
     return FALSE;
   const guint size = spec_box_get_time_size (bytes, &box);
@@ -75,9 +75,9 @@ read_clock (SpecBytes *bytes, SpecBox parent, const char *type, Clock *clock)
 /* Takes an edit list that plays one stretch of the track, perhaps after a pause. Others are left
  * to qtdemux. `movie_tick` is in the track's ticks. */
 static gboolean
-take_edit_list (SpecBytes *bytes, SpecBox edits, double movie_tick, SpecMp4Plan *plan)
+take_edit_list (SpecBytes *bytes, SpecMp4Box edits, double movie_tick, SpecMp4Plan *plan)
 {
-  SpecBox list;
+  SpecMp4Box list;
   if (!spec_box_find (bytes, edits, "elst", &list))
     return TRUE;
   const guint size = spec_box_get_time_size (bytes, &list);
@@ -103,14 +103,14 @@ take_edit_list (SpecBytes *bytes, SpecBox edits, double movie_tick, SpecMp4Plan 
 
 /* Apple's encoders state the delay in a tag of hexadecimal numbers: 0, delay, padding, length. */
 static void
-take_apple_tag (SpecBytes *bytes, SpecBox movie, SpecMp4Plan *plan)
+take_apple_tag (SpecBytes *bytes, SpecMp4Box movie, SpecMp4Plan *plan)
 {
   enum {
     MOST_TAG_BYTES = 256 * 1024,
     TEXT_OFFSET = 24,
     TEXT_BYTES = 44
   };
-  SpecBox tags;
+  SpecMp4Box tags;
   if (!spec_box_find (bytes, movie, "udta", &tags))
     return;
   const gsize size = MIN (tags.end - tags.start, MOST_TAG_BYTES);
@@ -132,10 +132,11 @@ take_apple_tag (SpecBytes *bytes, SpecBox movie, SpecMp4Plan *plan)
 }
 
 static void
-plan_trimming (SpecBytes *bytes, SpecBox movie, SpecBox track, SpecBox media, SpecMp4Plan *plan)
+plan_trimming (
+    SpecBytes *bytes, SpecMp4Box movie, SpecMp4Box track, SpecMp4Box media, SpecMp4Plan *plan)
 {
   Clock movie_clock, clock;
-  SpecBox box;
+  SpecMp4Box box;
   if (!read_clock (bytes, movie, "mvhd", &movie_clock) ||
       !read_clock (bytes, media, "mdhd", &clock))
     return;
@@ -162,7 +163,7 @@ plan_trimming (SpecBytes *bytes, SpecBox movie, SpecBox track, SpecBox media, Sp
 static gboolean
 is_live (SpecBytes *bytes)
 {
-  SpecBox box, extends;
+  SpecMp4Box box, extends;
   for (gint64 at = 0; spec_box_read (bytes, at, &box) && box.end < MOST_LIVE_HEADER_BYTES;
        at = box.end)
     if (spec_bytes_match (bytes, box.type, "moov"))
@@ -174,7 +175,7 @@ SpecMp4Plan
 spec_mp4_plan (SpecBytes *bytes)
 {
   SpecMp4Plan plan = {.patches = g_array_new (FALSE, FALSE, sizeof (SpecPatch))};
-  SpecBox movie, track, media, box;
+  SpecMp4Box movie, track, media, box;
   if (!spec_is_mp4 (bytes))
     return plan;
   if (spec_bytes_get_size (bytes) < 0 && !is_live (bytes))
@@ -185,7 +186,8 @@ spec_mp4_plan (SpecBytes *bytes)
   /* Fragments name their tracks, so none can be hidden. */
   const gboolean has_fragments = spec_box_find (bytes, movie, "mvex", &box);
   gboolean has_audio = FALSE;
-  for (SpecBox rest = movie; spec_box_find (bytes, rest, "trak", &track); rest.start = track.end) {
+  for (SpecMp4Box rest = movie; spec_box_find (bytes, rest, "trak", &track);
+       rest.start = track.end) {
     if (!has_audio && spec_box_find (bytes, track, "mdia", &media) &&
         spec_box_find (bytes, media, "hdlr", &box) &&
         spec_bytes_match (bytes, box.start + 8, "soun")) {

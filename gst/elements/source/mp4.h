@@ -18,8 +18,8 @@ typedef struct {
 
   /* The audio track's trak and stbl boxes, if its packets are played once and in order. Otherwise
    * they are empty. */
-  SpecBox track;
-  SpecBox tables;
+  SpecMp4Box track;
+  SpecMp4Box tables;
 } SpecMp4Plan;
 
 gint64 spec_mp4_to_samples (const SpecMp4Plan *plan, gint64 ticks, guint rate);

@@ -59,7 +59,7 @@ skip_tag (SpecScan *self)
 static SpecContainerState
 step_fragments (SpecScan *self, gint64 limit)
 {
-  SpecBox box;
+  SpecMp4Box box;
   if (spec_box_read (self->bytes, self->at, &box)) {
     self->needs_more = spec_bytes_match (self->bytes, box.type, "moof");
     self->at = box.end;

@@ -15,7 +15,7 @@ is_code (const guint8 *code, const char *name)
 }
 
 static void
-set_companding (SpecLayout *layout, const guint8 *code)
+set_companding (SpecPcmLayout *layout, const guint8 *code)
 {
   if (is_code (code, "ulaw"))
     layout->coding = SPEC_CODING_MU_LAW;
@@ -24,7 +24,8 @@ set_companding (SpecLayout *layout, const guint8 *code)
 }
 
 static gboolean
-parse_common (SpecBytes *bytes, const SpecChunkHeader *chunk, gboolean is_aifc, SpecLayout *layout)
+parse_common (
+    SpecBytes *bytes, const SpecChunkHeader *chunk, gboolean is_aifc, SpecPcmLayout *layout)
 {
   enum {
     AIFF_BYTES = 18,
@@ -45,18 +46,18 @@ parse_common (SpecBytes *bytes, const SpecChunkHeader *chunk, gboolean is_aifc, 
   const guint8 *code = has_code ? common + AIFF_BYTES : (const guint8 *) "NONE";
   layout->big_endian = !is_code (code, "sowt");
   if (is_code (code, "NONE") || is_code (code, "twos") || is_code (code, "sowt"))
-    spec_layout_set_linear (layout, width, FALSE);
+    spec_pcm_layout_set_linear (layout, width, FALSE);
   else if (is_code (code, "in24") || is_code (code, "in32"))
-    spec_layout_set_linear (layout, is_code (code, "in24") ? 3 : 4, FALSE);
+    spec_pcm_layout_set_linear (layout, is_code (code, "in24") ? 3 : 4, FALSE);
   else if (is_code (code, "fl32") || is_code (code, "fl64"))
-    spec_layout_set_linear (layout, is_code (code, "fl32") ? 4 : 8, TRUE);
+    spec_pcm_layout_set_linear (layout, is_code (code, "fl32") ? 4 : 8, TRUE);
   else
     set_companding (layout, code);
   return TRUE;
 }
 
 gboolean
-spec_aiff_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout)
+spec_aiff_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout)
 {
   enum {
     SOUND_HEADER_BYTES = 8
@@ -85,7 +86,7 @@ spec_aiff_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout)
 }
 
 static gboolean
-parse_description (SpecBytes *bytes, const SpecChunkHeader *chunk, SpecLayout *layout)
+parse_description (SpecBytes *bytes, const SpecChunkHeader *chunk, SpecPcmLayout *layout)
 {
   enum {
     DESCRIPTION_BYTES = 32,
@@ -101,7 +102,7 @@ parse_description (SpecBytes *bytes, const SpecChunkHeader *chunk, SpecLayout *l
   layout->channels = spec_load_uint (description + 24, 4, TRUE);
   layout->big_endian = !(flags & IS_LITTLE_ENDIAN);
   if (is_code (description + 8, "lpcm") && layout->channels && sample_bytes % layout->channels == 0)
-    spec_layout_set_linear (layout, sample_bytes / layout->channels, flags & IS_FLOAT);
+    spec_pcm_layout_set_linear (layout, sample_bytes / layout->channels, flags & IS_FLOAT);
   else
     set_companding (layout, description + 8);
   return TRUE;
@@ -123,7 +124,7 @@ find_alac_flags (SpecBytes *bytes, gint64 settings)
 }
 
 gboolean
-spec_caf_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout)
+spec_caf_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout)
 {
   enum {
     EDIT_COUNT_BYTES = 4

@@ -13,7 +13,7 @@ enum {
 };
 
 gboolean
-spec_au_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout)
+spec_au_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout)
 {
   const guint8 *header = spec_bytes_peek (bytes, start, HEADER_BYTES);
   if (!header)
@@ -26,9 +26,9 @@ spec_au_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout)
   layout->channels = spec_load_uint (header + 20, 4, big);
 
   if (encoding >= LINEAR_8 && encoding <= LINEAR_32)
-    spec_layout_set_linear (layout, encoding - LINEAR_8 + 1, FALSE);
+    spec_pcm_layout_set_linear (layout, encoding - LINEAR_8 + 1, FALSE);
   else if (encoding == FLOAT_32 || encoding == FLOAT_64)
-    spec_layout_set_linear (layout, encoding == FLOAT_32 ? 4 : 8, TRUE);
+    spec_pcm_layout_set_linear (layout, encoding == FLOAT_32 ? 4 : 8, TRUE);
   else if (encoding == MU_LAW || encoding == A_LAW)
     layout->coding = encoding == MU_LAW ? SPEC_CODING_MU_LAW : SPEC_CODING_A_LAW;
   return layout->start >= start + HEADER_BYTES;

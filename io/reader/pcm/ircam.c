@@ -26,7 +26,7 @@ is_magic (const guint8 *fields)
 
 /* Writers disagree on which magic number means which order, so the channels decide. */
 static gboolean
-parse_fields (const guint8 *fields, SpecLayout *layout)
+parse_fields (const guint8 *fields, SpecPcmLayout *layout)
 {
   if (!is_magic (fields))
     return FALSE;
@@ -39,7 +39,8 @@ parse_fields (const guint8 *fields, SpecLayout *layout)
   if (encoding == MU_LAW || encoding == A_LAW)
     layout->coding = encoding == MU_LAW ? SPEC_CODING_MU_LAW : SPEC_CODING_A_LAW;
   else if (encoding <= FLOAT_64 || encoding == LINEAR_32)
-    spec_layout_set_linear (layout, encoding & 0xF, encoding == FLOAT_32 || encoding == FLOAT_64);
+    spec_pcm_layout_set_linear (
+        layout, encoding & 0xF, encoding == FLOAT_32 || encoding == FLOAT_64);
   return layout->coding != SPEC_CODING_OTHER && layout->rate > 0 && layout->channels > 0 &&
       layout->channels <= SPEC_READER_MOST_CHANNELS;
 }
@@ -55,7 +56,7 @@ find_header (SpecBytes *bytes, gint64 offset)
     const guint8 *last = block + size - FIELD_BYTES;
     for (const guint8 *at = block + 1; (at = memchr (at, 0xA3, last + 3 - at)); at++) {
       const guint8 *fields = at[-1] == 0x64 ? at - 1 : at - MIN (at - block, 2);
-      if (fields <= last && parse_fields (fields, &(SpecLayout){0}))
+      if (fields <= last && parse_fields (fields, &(SpecPcmLayout){0}))
         return offset + (fields - block);
     }
   }
@@ -70,7 +71,7 @@ spec_is_ircam (SpecBytes *bytes, gint64 start)
 }
 
 gboolean
-spec_ircam_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout)
+spec_ircam_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout)
 {
   const guint8 *fields = spec_bytes_peek (bytes, start, FIELD_BYTES);
   if (!fields || !parse_fields (fields, layout))

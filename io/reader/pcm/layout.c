@@ -12,7 +12,7 @@ static const struct {
   const char *magic; /* NULL for IRCAM, which has many */
   const char *form;  /* at offset 8, if it is not NULL */
   const char *name;
-  gboolean (*parse) (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+  gboolean (*parse) (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout);
 } containers[] = {
     {"RIFF", "WAVE", "WAV", spec_wav_parse},
     {"RIFX", "WAVE", "WAV", spec_wav_parse},
@@ -45,15 +45,15 @@ find_container (SpecBytes *bytes, gint64 start)
 }
 
 gboolean
-spec_layout_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout)
+spec_pcm_layout_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout)
 {
   const gint index = find_container (bytes, start);
-  *layout = (SpecLayout){.container = index < 0 ? NULL : containers[index].name};
+  *layout = (SpecPcmLayout){.container = index < 0 ? NULL : containers[index].name};
   return index >= 0 && containers[index].parse (bytes, start, layout);
 }
 
 void
-spec_layout_set_linear (SpecLayout *layout, guint64 width, gboolean is_float)
+spec_pcm_layout_set_linear (SpecPcmLayout *layout, guint64 width, gboolean is_float)
 {
   static const SpecFormat integers[] = {
       SPEC_FORMAT_S8, SPEC_FORMAT_S16, SPEC_FORMAT_S24, SPEC_FORMAT_S32};
@@ -64,7 +64,7 @@ spec_layout_set_linear (SpecLayout *layout, guint64 width, gboolean is_float)
 }
 
 gboolean
-spec_layout_set_datatype (SpecLayout *layout, const char *datatype, guint64 channels)
+spec_pcm_layout_set_datatype (SpecPcmLayout *layout, const char *datatype, guint64 channels)
 {
   g_autofree char *name = g_ascii_strdown (datatype, -1);
   if ((name[0] != 'c' && name[0] != 'r') || !name[1] || !strchr ("fisu", name[1]) ||
@@ -75,7 +75,7 @@ spec_layout_set_datatype (SpecLayout *layout, const char *datatype, guint64 chan
   if (bits % 8 != 0 || (*order && !g_str_equal (order, "_le") && !g_str_equal (order, "_be")))
     return FALSE;
 
-  spec_layout_set_linear (layout, bits / 8, name[1] == 'f');
+  spec_pcm_layout_set_linear (layout, bits / 8, name[1] == 'f');
   if (name[1] == 'u' && bits == 8)
     layout->format = SPEC_FORMAT_U8;
   layout->offset_binary = name[1] == 'u' && bits > 8;
@@ -98,7 +98,7 @@ spec_size_unless_placeholder (guint64 size)
 }
 
 void
-spec_layout_report_long_audio (SpecReader *reader)
+spec_pcm_layout_report_long_audio (SpecReader *reader)
 {
   spec_reader_warn (reader,
       "holds more audio than its header says, as after a power cut or past 4 GiB. All of it is "
@@ -114,7 +114,7 @@ starts_file (SpecBytes *bytes, gint64 offset)
 }
 
 gint64
-spec_layout_find_joined_file (SpecBytes *bytes, const SpecLayout *layout, gint64 end)
+spec_pcm_layout_find_joined_file (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end)
 {
   enum {
     MOST_STEPS = 1024,
@@ -146,7 +146,7 @@ spec_layout_find_joined_file (SpecBytes *bytes, const SpecLayout *layout, gint64
 }
 
 gint64
-spec_layout_find_end (SpecBytes *bytes, const SpecLayout *layout)
+spec_pcm_layout_find_end (SpecBytes *bytes, const SpecPcmLayout *layout)
 {
   const gint64 size = spec_bytes_get_size (bytes);
   if (size < 0)
@@ -154,7 +154,7 @@ spec_layout_find_end (SpecBytes *bytes, const SpecLayout *layout)
   if (layout->stated_size >= 0) {
     const gint64 stated_end = layout->start + layout->stated_size;
     if (stated_end >= size || layout->size_is_certain ||
-        spec_layout_find_joined_file (bytes, layout, stated_end) >= 0)
+        spec_pcm_layout_find_joined_file (bytes, layout, stated_end) >= 0)
       return MIN (stated_end, size);
     for (gint64 end = stated_end; end <= size; end += SPEC_FOUR_GIB)
       if (spec_audio_ends_at (bytes, layout->chunks, end))
@@ -164,7 +164,7 @@ spec_layout_find_end (SpecBytes *bytes, const SpecLayout *layout)
 }
 
 static SpecReader *
-open_compressed (SpecBytes *bytes, const SpecLayout *layout, gint64 end, GError **error)
+open_compressed (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end, GError **error)
 {
   const gboolean is_cut = layout->start + layout->stated_size > end;
   SpecSndfileInput input = {.end = layout->size_offset ? end : spec_bytes_get_size (bytes)};
@@ -191,13 +191,13 @@ open_compressed (SpecBytes *bytes, const SpecLayout *layout, gint64 end, GError 
         "is %s, and its ALAC packets cannot be found.", is_cut ? "cut short" : "cut or damaged");
   if (reader && is_cut && end >= 0)
     spec_reader_report_cut (reader, spec_reader_get_length (reader), -1);
-  if (reader && end >= 0 && spec_layout_find_joined_file (bytes, layout, end) >= 0)
+  if (reader && end >= 0 && spec_pcm_layout_find_joined_file (bytes, layout, end) >= 0)
     spec_reader_report_joined_file (reader);
   return reader;
 }
 
 SpecReader *
-spec_layout_open (SpecBytes *bytes, const SpecLayout *layout, GError **error)
+spec_pcm_layout_open (SpecBytes *bytes, const SpecPcmLayout *layout, GError **error)
 {
   const char *name = spec_bytes_get_name (bytes);
   if (layout->rate < 1 || layout->rate > G_MAXINT || layout->channels < 1 ||
@@ -209,7 +209,7 @@ spec_layout_open (SpecBytes *bytes, const SpecLayout *layout, GError **error)
 
   if (layout->coding == SPEC_CODING_OTHER)
     spec_bytes_make_seekable (bytes);
-  const gint64 end = spec_layout_find_end (bytes, layout);
+  const gint64 end = spec_pcm_layout_find_end (bytes, layout);
   if (end >= 0 && end < layout->start)
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE, "ends inside its header.");
 
@@ -223,7 +223,7 @@ spec_layout_open (SpecBytes *bytes, const SpecLayout *layout, GError **error)
         "has a header that contradicts itself. It is read as %u channels of %u bits.",
         reader->info.channels, 8 * spec_format_bytes (layout->format));
   if (layout->stated_size >= 0 && end > layout->start + layout->stated_size)
-    spec_layout_report_long_audio (reader);
+    spec_pcm_layout_report_long_audio (reader);
   if (g_str_equal (layout->container, "WAV"))
     spec_wav_read_metadata (reader, layout, end);
   return reader;

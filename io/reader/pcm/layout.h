@@ -39,20 +39,20 @@ typedef struct {
   gint64 alac_flags_offset;
   guint8 alac_flags;
   gboolean is_gsm;
-} SpecLayout;
+} SpecPcmLayout;
 
 /* Returns FALSE if the header is cut or makes no sense. If the container is none of these,
  * `layout->container` is NULL too. */
-gboolean spec_layout_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_pcm_layout_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout);
 
 /* Each of these fills in a zeroed layout, and returns FALSE if the header is cut or makes no
  * sense. The caller has seen the format's first bytes. */
-gboolean spec_wav_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
-gboolean spec_aiff_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
-gboolean spec_caf_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
-gboolean spec_au_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
-gboolean spec_sphere_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
-gboolean spec_ircam_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout);
+gboolean spec_wav_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout);
+gboolean spec_aiff_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout);
+gboolean spec_caf_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout);
+gboolean spec_au_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout);
+gboolean spec_sphere_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout);
+gboolean spec_ircam_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout);
 
 gboolean spec_is_ircam (SpecBytes *bytes, gint64 start);
 
@@ -60,34 +60,35 @@ gboolean spec_is_ircam (SpecBytes *bytes, gint64 start);
 guint64 spec_round_rate (double rate);
 
 /* Takes "cu8", "cs8", "cs16", "cf32" or a SigMF datatype. `channels` counts complex channels. */
-gboolean spec_layout_set_datatype (SpecLayout *layout, const char *datatype, guint64 channels);
+gboolean spec_pcm_layout_set_datatype (
+    SpecPcmLayout *layout, const char *datatype, guint64 channels);
 
 /* Sets linear coding with signed integers or floats of `width` bytes, if there is such a format. */
-void spec_layout_set_linear (SpecLayout *layout, guint64 width, gboolean is_float);
+void spec_pcm_layout_set_linear (SpecPcmLayout *layout, guint64 width, gboolean is_float);
 
 /* A writer that cannot seek states a size near 2 or 4 GiB. Returns -1 for those. */
 gint64 spec_size_unless_placeholder (guint64 size);
 
-SpecReader *spec_layout_open (SpecBytes *bytes, const SpecLayout *layout, GError **error);
+SpecReader *spec_pcm_layout_open (SpecBytes *bytes, const SpecPcmLayout *layout, GError **error);
 
 /* `end` is where the audio ends in a file, and -1 for a pipe. */
-SpecReader *spec_pcm_new (SpecBytes *bytes, const SpecLayout *layout, gint64 end);
+SpecReader *spec_pcm_new (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end);
 
 /* Sets the format that the reader gives, and returns the bytes of a stored sample. */
-gsize spec_pcm_describe (const SpecLayout *layout, SpecReaderInfo *info);
+gsize spec_pcm_describe (const SpecPcmLayout *layout, SpecReaderInfo *info);
 
 /* Turns `count` stored values into that format, in place. */
-void spec_pcm_convert (const SpecLayout *layout, void *values, gsize count);
+void spec_pcm_convert (const SpecPcmLayout *layout, void *values, gsize count);
 
 /* What a file shows on opening, and a pipe when it reaches the stated end. */
-void spec_layout_report_long_audio (SpecReader *reader);
+void spec_pcm_layout_report_long_audio (SpecReader *reader);
 
 /* Where the audio of a file really ends, or -1 for a pipe. */
-gint64 spec_layout_find_end (SpecBytes *bytes, const SpecLayout *layout);
+gint64 spec_pcm_layout_find_end (SpecBytes *bytes, const SpecPcmLayout *layout);
 
 /* The start of a file that follows the audio's `end` and its closing chunks, or -1. */
-gint64 spec_layout_find_joined_file (SpecBytes *bytes, const SpecLayout *layout, gint64 end);
+gint64 spec_pcm_layout_find_joined_file (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end);
 
 /* Sets the start time, and what a radio's WAV file says of I/Q, from the chunks before the audio
  * and, in a file, those from `end` on. */
-void spec_wav_read_metadata (SpecReader *reader, const SpecLayout *layout, gint64 end);
+void spec_wav_read_metadata (SpecReader *reader, const SpecPcmLayout *layout, gint64 end);

@@ -4,9 +4,9 @@
 
 typedef struct {
   SpecReader reader;
-  SpecLayout first_layout;
+  SpecPcmLayout first_layout;
   gint64 first_end;
-  SpecLayout layout;    /* of the current link */
+  SpecPcmLayout layout; /* of the current link */
   gint64 link_position; /* of its first sample */
   gsize stored_bytes;   /* of a sample */
   /* Where the audio ends. In a pipe it is the next place where it may end. */
@@ -52,7 +52,7 @@ swap_bytes (void *values, gsize count, guint width)
 }
 
 void
-spec_pcm_convert (const SpecLayout *layout, void *values, gsize count)
+spec_pcm_convert (const SpecPcmLayout *layout, void *values, gsize count)
 {
   guint8 *bytes = values;
   if (layout->coding != SPEC_CODING_LINEAR) {
@@ -76,11 +76,11 @@ look_past_stated_end (Pcm *self)
 {
   self->end_is_final = self->layout.size_is_certain ||
       spec_audio_ends_at (self->reader.bytes, self->layout.chunks, self->end) ||
-      spec_layout_find_joined_file (self->reader.bytes, &self->layout, self->end) >= 0;
+      spec_pcm_layout_find_joined_file (self->reader.bytes, &self->layout, self->end) >= 0;
   if (self->end_is_final)
     return;
   if (self->layout.stated_size > 0)
-    spec_layout_report_long_audio (&self->reader);
+    spec_pcm_layout_report_long_audio (&self->reader);
   self->end += SPEC_FOUR_GIB;
 }
 
@@ -105,7 +105,7 @@ stop_at_tags (Pcm *self, const guint8 *bytes, gsize size, gint64 offset)
 
 /* `end` is -1 in a pipe. */
 static void
-start_link (Pcm *self, const SpecLayout *layout, gint64 end, gint64 position)
+start_link (Pcm *self, const SpecPcmLayout *layout, gint64 end, gint64 position)
 {
   self->layout = *layout;
   self->link_position = position;
@@ -126,21 +126,22 @@ static gint64
 find_joined_file (const Pcm *self)
 {
   const gboolean end_is_stated = self->layout.stated_size >= 0 && !self->layout.size_is_certain;
-  return end_is_stated ? spec_layout_find_joined_file (self->reader.bytes, &self->layout, self->end)
-                       : -1;
+  return end_is_stated
+      ? spec_pcm_layout_find_joined_file (self->reader.bytes, &self->layout, self->end)
+      : -1;
 }
 
 static gboolean
 start_next_link (Pcm *self)
 {
   SpecBytes *bytes = self->reader.bytes;
-  const SpecLayout *now = &self->layout;
+  const SpecPcmLayout *now = &self->layout;
   const gint64 start = find_joined_file (self);
-  SpecLayout next;
-  if (start < 0 || !spec_layout_parse (bytes, start, &next) || next.coding != now->coding ||
+  SpecPcmLayout next;
+  if (start < 0 || !spec_pcm_layout_parse (bytes, start, &next) || next.coding != now->coding ||
       next.format != now->format || next.rate != now->rate || next.channels != now->channels)
     return FALSE;
-  const gint64 end = spec_layout_find_end (bytes, &next);
+  const gint64 end = spec_pcm_layout_find_end (bytes, &next);
   if (end >= 0 && end < next.start)
     return FALSE;
   start_link (self, &next, end, get_link_end (self));
@@ -201,7 +202,7 @@ seek (SpecReader *reader, gint64 position, GError **error)
 }
 
 gsize
-spec_pcm_describe (const SpecLayout *layout, SpecReaderInfo *info)
+spec_pcm_describe (const SpecPcmLayout *layout, SpecReaderInfo *info)
 {
   const gboolean is_linear = layout->coding == SPEC_CODING_LINEAR;
   info->format = is_linear ? layout->format : SPEC_FORMAT_S16;
@@ -213,7 +214,7 @@ spec_pcm_describe (const SpecLayout *layout, SpecReaderInfo *info)
 }
 
 SpecReader *
-spec_pcm_new (SpecBytes *bytes, const SpecLayout *layout, gint64 end)
+spec_pcm_new (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end)
 {
   static const SpecReaderClass klass = {.read = read_samples, .seek = seek};
   Pcm *self = spec_reader_new (&klass, sizeof *self, bytes);

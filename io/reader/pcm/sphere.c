@@ -22,7 +22,7 @@ find_number (const char *header, const char *name, guint64 otherwise)
 }
 
 gboolean
-spec_sphere_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout)
+spec_sphere_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout)
 {
   char preamble[PREAMBLE_BYTES + 1] = {0};
   spec_bytes_read (bytes, start, preamble, PREAMBLE_BYTES);
@@ -40,7 +40,7 @@ spec_sphere_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout)
   if (is_mu_law || is_a_law)
     layout->coding = is_mu_law ? SPEC_CODING_MU_LAW : SPEC_CODING_A_LAW;
   else if (!*coding || g_str_has_prefix (coding, "pcm\n"))
-    spec_layout_set_linear (layout, width, FALSE);
+    spec_pcm_layout_set_linear (layout, width, FALSE);
 
   const char *order = find_value (header, "sample_byte_format");
   layout->big_endian = *order && *order != '0';

@@ -123,7 +123,7 @@ read_chunks (
 }
 
 void
-spec_wav_read_metadata (SpecReader *reader, const SpecLayout *layout, gint64 end)
+spec_wav_read_metadata (SpecReader *reader, const SpecPcmLayout *layout, gint64 end)
 {
   enum {
     MOST_PIPE_HEADER = 1024 * 1024

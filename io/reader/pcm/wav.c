@@ -24,7 +24,7 @@ static const SpecChunkStyle wave64 = {
 /* `padded_24` says that the header gives 24 bits four bytes without saying which they fill. */
 static gboolean
 parse_format (
-    SpecBytes *bytes, const SpecChunkHeader *chunk, SpecLayout *layout, gboolean *padded_24)
+    SpecBytes *bytes, const SpecChunkHeader *chunk, SpecPcmLayout *layout, gboolean *padded_24)
 {
   const gboolean big = layout->big_endian;
   const gboolean is_long = chunk->size >= EXTENSIBLE_FORMAT_BYTES;
@@ -55,7 +55,7 @@ parse_format (
   }
 
   if (tag == TAG_PCM || tag == TAG_FLOAT)
-    spec_layout_set_linear (layout, width, tag == TAG_FLOAT);
+    spec_pcm_layout_set_linear (layout, width, tag == TAG_FLOAT);
   else if (tag == TAG_A_LAW || tag == TAG_MU_LAW)
     layout->coding = tag == TAG_A_LAW ? SPEC_CODING_A_LAW : SPEC_CODING_MU_LAW;
   else if (tag == TAG_MPEG || tag == TAG_MP3)
@@ -84,7 +84,7 @@ fills_low_bytes (SpecBytes *bytes, gint64 start)
 }
 
 gboolean
-spec_wav_parse (SpecBytes *bytes, gint64 start, SpecLayout *layout)
+spec_wav_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout)
 {
   layout->big_endian = spec_bytes_match (bytes, start, "RIFX");
   const SpecChunkStyle *style = spec_bytes_match (bytes, start, "riff") ? &wave64

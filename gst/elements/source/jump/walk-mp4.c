@@ -15,12 +15,12 @@ typedef struct {
   gint64 offset; /* of the next packet */
 
   /* The movie's tables. */
-  SpecTable sizes;
+  SpecMp4Table sizes;
   gint64 common_size; /* or 0 if each packet has its own */
   gint64 count_offset;
   SpecMp4Chunks chunks;
   gint64 left_in_chunk;
-  SpecTable durations;
+  SpecMp4Table durations;
   gint64 duration;
   gint64 left_of_duration;
   gint64 time; /* of the current packet, in ticks */
@@ -30,33 +30,33 @@ typedef struct {
   gint64 track_id;
   Defaults track_defaults;
   gint64 first_fragment;
-  SpecBox fragment;
-  SpecBox rest_of_fragment;
-  SpecBox rest_of_runs;
+  SpecMp4Box fragment;
+  SpecMp4Box rest_of_fragment;
+  SpecMp4Box rest_of_runs;
   gboolean fragment_has_audio;
   gint64 base;
   Defaults defaults;
-  SpecTable run;
+  SpecMp4Table run;
   guint run_flags;
 } Mp4;
 
 static gint64
-read_optional (SpecTable *table, gboolean is_present, guint size, gint64 otherwise)
+read_optional (SpecMp4Table *table, gboolean is_present, guint size, gint64 otherwise)
 {
   return is_present ? spec_table_read_field (table, size) : otherwise;
 }
 
 static gint64
-get_start (const SpecBox *box)
+get_start (const SpecMp4Box *box)
 {
   return box->type - 4;
 }
 
 static gboolean
-open_tables (Mp4 *self, SpecBox tables)
+open_tables (Mp4 *self, SpecMp4Box tables)
 {
   SpecBytes *bytes = self->walk.bytes;
-  SpecBox box;
+  SpecMp4Box box;
   /* With composition offsets, a packet's timestamp is not its place in the order. */
   if (spec_box_find (bytes, tables, "ctts", &box) || !spec_box_find (bytes, tables, "stsz", &box))
     return FALSE;
@@ -108,7 +108,7 @@ next_in_tables (Mp4 *self)
 
 /* Takes the next child of this type out of `rest`. */
 static gboolean
-take_box (SpecBytes *bytes, SpecBox *rest, const char *type, SpecBox *box)
+take_box (SpecBytes *bytes, SpecMp4Box *rest, const char *type, SpecMp4Box *box)
 {
   if (!spec_box_find (bytes, *rest, type, box))
     return FALSE;
@@ -120,7 +120,7 @@ static gboolean
 start_fragment (Mp4 *self)
 {
   SpecBytes *bytes = self->walk.bytes;
-  SpecBox box = self->fragment;
+  SpecMp4Box box = self->fragment;
   do {
     if (!spec_box_read (bytes, box.end, &box) ||
         (self->first_fragment > 0 && spec_bytes_match (bytes, box.type, "moov")))
@@ -145,12 +145,12 @@ start_track_fragment (Mp4 *self)
   };
   SpecBytes *bytes = self->walk.bytes;
   const gboolean is_first = self->rest_of_fragment.start == self->fragment.start;
-  SpecBox part, header;
+  SpecMp4Box part, header;
   if (!take_box (bytes, &self->rest_of_fragment, "traf", &part))
     return start_fragment (self);
   if (!spec_box_find (bytes, part, "tfhd", &header))
     return FALSE;
-  SpecTable fields = {.bytes = bytes, .at = header.start};
+  SpecMp4Table fields = {.bytes = bytes, .at = header.start};
   const guint flags = spec_table_read_field (&fields, 4);
   if (spec_table_read_field (&fields, 4) != self->track_id)
     return TRUE;
@@ -175,9 +175,9 @@ next_in_fragments (Mp4 *self)
     HAS_FLAGS = 0x400,
     HAS_TIME_OFFSETS = 0x800
   };
-  SpecTable *run = &self->run;
+  SpecMp4Table *run = &self->run;
   while (run->rows == 0) {
-    SpecBox box;
+    SpecMp4Box box;
     if (!take_box (self->walk.bytes, &self->rest_of_runs, "trun", &box)) {
       if (!start_track_fragment (self))
         return FALSE;
@@ -227,10 +227,10 @@ enter (const SpecWalk *walk, SpecEntry *entry)
 }
 
 static void
-prepare_for_fragments (Mp4 *self, SpecBox track)
+prepare_for_fragments (Mp4 *self, SpecMp4Box track)
 {
   SpecBytes *bytes = self->walk.bytes;
-  SpecBox movie, extends, box;
+  SpecMp4Box movie, extends, box;
   self->has_fragments = spec_box_find (bytes, SPEC_BOX_WHOLE_FILE, "moov", &movie) &&
       spec_box_find (bytes, movie, "mvex", &extends);
   if (!self->has_fragments || !spec_box_find (bytes, track, "tkhd", &box))
