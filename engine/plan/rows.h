@@ -1,0 +1,67 @@
+/* The rows of a result on their way to whoever keeps them. A row is a frame or a clip. */
+#pragma once
+
+#include <glib.h>
+
+#define SPEC_UNKNOWN_TIME G_MININT64
+
+/* The times of a row, in nanoseconds. Each may be SPEC_UNKNOWN_TIME. An interval of the clock may
+ * start before its recording does, so the first two may be negative. */
+typedef struct {
+  gint64 stream;  /* the position in its own input */
+  gint64 running; /* the position in all that a pipeline has played; elsewhere as `stream` */
+  gint64 utc;     /* since 1970 */
+  gint64 audio;   /* with average-time, the length of the audio behind the row */
+} SpecRowTimes;
+
+/* Some evenly spaced frames of one run, or one clip. */
+typedef struct {
+  const void *values;
+  gsize count;
+  gboolean starts_run;
+  SpecRowTimes times; /* of the first row */
+
+  /* Only for a clip: its frames before the padding, and those of them that hold audio and not the
+   * zeros of pad-to-multiple. */
+  guint real_frames;
+  guint audio_frames;
+} SpecRows;
+
+/* Frames lie `ticks` apart, which are samples or nanoseconds. With average=0, `ticks` is 0. */
+typedef struct {
+  guint64 ticks;
+  guint64 ticks_per_second;
+} SpecFramePeriod;
+
+/* The arguments are the settings of the same names. */
+static inline SpecFramePeriod
+spec_frame_period (guint rate, guint hop_size, guint average, guint64 average_time)
+{
+  return average_time ? (SpecFramePeriod){average_time, 1000000000}
+                      : (SpecFramePeriod){(guint64) hop_size * average, rate};
+}
+
+/* How long so many frames last, to the nearest nanosecond, or G_MAXUINT64 if that is too long. */
+static inline guint64
+spec_frame_period_times (SpecFramePeriod period, guint64 frames)
+{
+  guint64 ticks = 0;
+  if (!g_uint64_checked_mul (&ticks, frames, period.ticks))
+    return G_MAXUINT64;
+  const unsigned __int128 time =
+      ((unsigned __int128) ticks * 1000000000 + period.ticks_per_second / 2) /
+      period.ticks_per_second;
+  return (guint64) MIN (time, G_MAXUINT64);
+}
+
+/* The times of the row that starts `frames` frames later. */
+static inline SpecRowTimes
+spec_row_times_advance (SpecRowTimes times, SpecFramePeriod period, guint64 frames)
+{
+  const guint64 offset = spec_frame_period_times (period, frames);
+  gint64 *const moving[] = {&times.stream, &times.running, &times.utc};
+  for (guint i = 0; i < G_N_ELEMENTS (moving); i++)
+    if (*moving[i] == SPEC_UNKNOWN_TIME || __builtin_add_overflow (*moving[i], offset, moving[i]))
+      *moving[i] = SPEC_UNKNOWN_TIME;
+  return times;
+}
