@@ -35,6 +35,12 @@ take_source (Run *run)
                                                                            : NULL;
 }
 
+static gboolean
+is_flag_set (gpointer flag)
+{
+  return g_atomic_int_get ((gint *) flag);
+}
+
 static gpointer
 work (gpointer data)
 {
@@ -45,7 +51,8 @@ work (gpointer data)
   SpecStreamer *streamer = spec_streamer_new (&recipe->options, run->cpu_threads);
   SpecGroup *group = NULL;
   SpecReaderOptions reading = recipe->reading;
-  reading.interrupt = batch->interrupt;
+  reading.data = (gpointer) batch->interrupt;
+  reading.is_interrupted = is_flag_set;
 
   for (const SpecBatchInput *source; (source = take_source (run));) {
     SpecBatchOutput *output =

@@ -15,13 +15,14 @@
 
 struct SpecBytes {
   char *name;
-  int fd;
+  int fd; /* -1 while the caller's function gives the bytes */
   gint64 size;
-  const gint *interrupt;
+  SpecReaderOptions caller; /* only its callbacks and their data */
 
   /* A copy of the bytes from window_start on. A pipe has been read to the window's end. */
   GByteArray *window;
   gint64 window_start;
+  gint64 pipe_offset; /* how much of a pipe has been read */
   gboolean pipe_ended;
 
   gint cancelled; /* atomic */
@@ -56,20 +57,26 @@ spec_bytes_take_error (SpecBytes *self, GError **error)
 }
 
 static SpecBytes *
-new_bytes (const char *name, int fd, gint64 size, const gint *interrupt)
+new_bytes (const char *name, int fd, gint64 size, const SpecReaderOptions *options)
 {
   SpecBytes *self = g_atomic_rc_box_new (SpecBytes);
   *self = (SpecBytes){.name = g_strdup (name),
       .fd = fd,
       .size = size,
-      .interrupt = interrupt,
+      .caller = {.data = options->data,
+          .read = options->read,
+          .is_interrupted = options->is_interrupted},
       .window = g_byte_array_new ()};
   return self;
 }
 
 SpecBytes *
-spec_bytes_open (const char *location, const gint *interrupt, GError **error)
+spec_bytes_open (const char *location, const SpecReaderOptions *options, GError **error)
 {
+  if (options->read) {
+    g_autofree char *name = g_filename_display_name (location);
+    return new_bytes (name, -1, MAX (options->size, -1), options);
+  }
   const gboolean is_stdin = g_str_equal (location, "-");
   g_autofree char *name =
       is_stdin ? g_strdup ("standard input") : g_filename_display_name (location);
@@ -88,14 +95,14 @@ spec_bytes_open (const char *location, const gint *interrupt, GError **error)
   }
   if (S_ISFIFO (status.st_mode))
     fcntl (fd, F_SETPIPE_SZ, PIPE_CAPACITY);
-  return new_bytes (name, fd, S_ISREG (status.st_mode) ? status.st_size : -1, interrupt);
+  return new_bytes (name, fd, S_ISREG (status.st_mode) ? status.st_size : -1, options);
 }
 
 SpecBytes *
 spec_bytes_duplicate (const SpecBytes *self)
 {
   /* If no descriptor is left, the copy's first read fails. */
-  return new_bytes (self->name, fcntl (self->fd, F_DUPFD_CLOEXEC, 0), self->size, self->interrupt);
+  return new_bytes (self->name, fcntl (self->fd, F_DUPFD_CLOEXEC, 0), self->size, &self->caller);
 }
 
 SpecBytes *
@@ -108,7 +115,8 @@ static void
 finalize (gpointer data)
 {
   SpecBytes *self = data;
-  close (self->fd);
+  if (self->fd >= 0)
+    close (self->fd);
   g_byte_array_unref (self->window);
   g_clear_error (&self->error);
   g_free (self->name);
@@ -124,6 +132,12 @@ const char *
 spec_bytes_get_name (const SpecBytes *self)
 {
   return self->name;
+}
+
+gboolean
+spec_bytes_is_interrupted (const SpecBytes *self)
+{
+  return self->caller.is_interrupted && self->caller.is_interrupted (self->caller.data);
 }
 
 gint64
@@ -144,20 +158,50 @@ spec_bytes_is_waiting (SpecBytes *self)
   return g_atomic_int_get (&self->waiting);
 }
 
+/* One read from the caller's function or from the system. A failure is kept, and returns -1. */
+static gssize
+read_once (SpecBytes *self, gint64 offset, guint8 *out, gsize count)
+{
+  while (!self->caller.read) {
+    const gboolean is_pipe = self->size < 0;
+    if (is_pipe && (spec_bytes_is_interrupted (self) || g_atomic_int_get (&self->cancelled)))
+      break;
+    if (is_pipe &&
+        poll (&(struct pollfd){.fd = self->fd, .events = POLLIN}, 1, INTERRUPT_CHECK_MS) <= 0)
+      continue;
+    const gssize got = is_pipe ? read (self->fd, out, count) : pread (self->fd, out, count, offset);
+    if (got >= 0)
+      return got;
+    if (errno != EINTR && errno != EAGAIN) {
+      keep_error (self, SPEC_READER_ERROR_SYSTEM, g_strerror (errno));
+      return -1;
+    }
+  }
+  if (g_atomic_int_get (&self->cancelled))
+    return 0;
+  const gssize got = self->caller.read && !(self->size < 0 && spec_bytes_is_interrupted (self))
+      ? self->caller.read (self->caller.data, offset, out, count)
+      : -1;
+  if (got >= 0 && (gsize) got <= count)
+    return got;
+  if (spec_bytes_is_interrupted (self))
+    keep_error (self, SPEC_READER_ERROR_INTERRUPTED, "reading was interrupted");
+  else
+    keep_error (self, SPEC_READER_ERROR_SYSTEM, "the function that reads it failed");
+  return -1;
+}
+
 static gsize
 read_file (SpecBytes *self, gint64 offset, guint8 *out, gsize count)
 {
   const gsize wanted = CLAMP (self->size - offset, 0, (gint64) count);
   gsize done = 0;
   while (done < wanted) {
-    const gssize got = pread (self->fd, out + done, wanted - done, offset + done);
-    if (got < 0 && errno == EINTR)
-      continue;
-    if (got <= 0) {
-      keep_error (self, SPEC_READER_ERROR_SYSTEM,
-          got < 0 ? g_strerror (errno) : "it shrank while it was read");
+    const gssize got = read_once (self, offset + done, out + done, wanted - done);
+    if (got == 0)
+      keep_error (self, SPEC_READER_ERROR_SYSTEM, "it shrank while it was read");
+    if (got <= 0)
       break;
-    }
     done += got;
   }
   return done;
@@ -167,25 +211,13 @@ read_file (SpecBytes *self, gint64 offset, guint8 *out, gsize count)
 static gsize
 read_pipe (SpecBytes *self, guint8 *out, gsize count)
 {
-  gssize got = 0;
+  if (self->pipe_ended)
+    return 0;
   g_atomic_int_set (&self->waiting, TRUE);
-  while (!self->pipe_ended && got <= 0) {
-    if (g_atomic_int_get (&self->cancelled))
-      break;
-    if (self->interrupt && g_atomic_int_get (self->interrupt)) {
-      keep_error (self, SPEC_READER_ERROR_INTERRUPTED, "reading was interrupted");
-      break;
-    }
-    if (poll (&(struct pollfd){.fd = self->fd, .events = POLLIN}, 1, INTERRUPT_CHECK_MS) <= 0)
-      continue;
-    got = read (self->fd, out, count);
-    if (got < 0 && (errno == EINTR || errno == EAGAIN))
-      continue;
-    if (got < 0)
-      keep_error (self, SPEC_READER_ERROR_SYSTEM, g_strerror (errno));
-    self->pipe_ended = got <= 0;
-  }
+  const gssize got = read_once (self, self->pipe_offset, out, count);
   g_atomic_int_set (&self->waiting, FALSE);
+  self->pipe_offset += MAX (got, 0);
+  self->pipe_ended = got == 0 || (got < 0 && !spec_bytes_is_interrupted (self));
   return MAX (got, 0);
 }
 
@@ -321,7 +353,9 @@ spec_bytes_make_seekable (SpecBytes *self)
     keep_error (self, SPEC_READER_ERROR_SYSTEM, cause);
   }
   if (fd >= 0) {
-    close (self->fd);
+    if (self->fd >= 0)
+      close (self->fd);
+    self->caller.read = NULL;
     self->fd = fd;
     self->size = written ? size : 0;
   }

@@ -7,7 +7,7 @@
 
 #include "io/reader/reader.h"
 
-SpecBytes *spec_bytes_open (const char *location, const gint *interrupt, GError **error);
+SpecBytes *spec_bytes_open (const char *location, const SpecReaderOptions *options, GError **error);
 /* A second way into the same file, with a window and an error of its own, for another thread or
  * another part of the file. Not for a pipe. */
 SpecBytes *spec_bytes_duplicate (const SpecBytes *self);
@@ -17,6 +17,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecBytes, spec_bytes_unref)
 
 /* The name for messages, in UTF-8. */
 const char *spec_bytes_get_name (const SpecBytes *self);
+
+/* Asks the caller's is_interrupted. */
+gboolean spec_bytes_is_interrupted (const SpecBytes *self);
 
 /* Returns -1 for a pipe. */
 gint64 spec_bytes_get_size (const SpecBytes *self);

@@ -24,8 +24,8 @@ struct SpecReader {
   const SpecReaderClass *klass;
   SpecReaderInfo info;
   char *name;
-  SpecBytes *bytes; /* NULL for a folder */
-  const gint *interrupt;
+  SpecBytes *bytes;                        /* NULL for a folder */
+  const SpecReaderOptions *folder_options; /* NULL for a file */
 
   gint64 length; /* -1 if it is not known */
   gboolean measured;
@@ -73,7 +73,7 @@ void spec_reader_report_joined_file (SpecReader *self);
 #define SPEC_SHORTEST_HOLE_SECONDS 0.04
 void spec_reader_report_hole (SpecReader *self, gint64 position);
 
-/* Sets SPEC_READER_ERROR_INTERRUPTED and returns TRUE if the interrupt flag is set. */
+/* Sets SPEC_READER_ERROR_INTERRUPTED and returns TRUE if the caller asks for that. */
 gboolean spec_reader_is_interrupted (const SpecReader *self, GError **error);
 
 double spec_reader_to_seconds (const SpecReader *self, gint64 samples);

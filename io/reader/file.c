@@ -106,7 +106,7 @@ static SpecReader *
 open_bytes (
     const char *location, const char *ending, const SpecReaderOptions *options, GError **error)
 {
-  g_autoptr (SpecBytes) bytes = spec_bytes_open (location, options->interrupt, error);
+  g_autoptr (SpecBytes) bytes = spec_bytes_open (location, options, error);
   if (!bytes)
     return NULL;
   if (options->raw_format || g_strv_contains (iq_endings, ending))
@@ -119,7 +119,7 @@ open_bytes (
   if (options->fallback &&
       g_error_matches (cause, SPEC_READER_ERROR, SPEC_READER_ERROR_UNKNOWN_FORMAT)) {
     g_clear_error (&cause);
-    reader = options->fallback (bytes, options->interrupt, &cause);
+    reader = options->fallback (bytes, &cause);
     spec_bytes_take_error (bytes, &cause);
   }
   if (!cause)
@@ -145,6 +145,5 @@ spec_file_open (const char *location, const SpecReaderOptions *options, GError *
     start.time -= llround (options->utc_offset * 3600) * SPEC_SECOND;
   /* Recorders whose clock was never set start at 1970, and a zone can move that before it. */
   self->utc = self->info.start_utc = start.time >= 0 ? start.time : SPEC_NO_UTC;
-  self->interrupt = options->interrupt;
   return self;
 }

@@ -244,7 +244,7 @@ spec_folder_open (const char *path, const SpecReaderOptions *options, GError **e
   g_autoptr (SpecReader) reader = spec_reader_new (&klass, sizeof (Folder), NULL);
   Folder *self = (Folder *) reader;
   reader->name = g_filename_display_name (path);
-  reader->interrupt = options->interrupt;
+  reader->folder_options = &self->options;
   self->options = *options;
   self->options.time_format = g_strdup (options->time_format);
   self->options.raw_format = g_strdup (options->raw_format);

@@ -60,7 +60,7 @@ spec_reader_open (const char *location, const SpecReaderOptions *options, GError
     chosen.raw_format = NULL;
   if (!check_options (&chosen, error))
     return NULL;
-  if (!g_str_equal (location, "-") && g_file_test (location, G_FILE_TEST_IS_DIR))
+  if (!chosen.read && !g_str_equal (location, "-") && g_file_test (location, G_FILE_TEST_IS_DIR))
     return spec_folder_open (location, &chosen, error);
   return spec_file_open (location, &chosen, error);
 }
@@ -270,7 +270,9 @@ spec_reader_report_hole (SpecReader *self, gint64 position)
 gboolean
 spec_reader_is_interrupted (const SpecReader *self, GError **error)
 {
-  if (!self->interrupt || !g_atomic_int_get (self->interrupt))
+  const SpecReaderOptions *options = self->folder_options;
+  if (options ? !options->is_interrupted || !options->is_interrupted (options->data)
+              : !spec_bytes_is_interrupted (self->bytes))
     return FALSE;
   g_set_error (error, SPEC_READER_ERROR, SPEC_READER_ERROR_INTERRUPTED,
       "Cannot read %s: reading was interrupted.", self->name);

@@ -28,7 +28,7 @@ typedef struct SpecReader SpecReader;
 typedef struct SpecBytes SpecBytes;
 
 /* Opens a format that the reader does not know, as the functions of decoder.h do. */
-typedef SpecReader *(*SpecReaderFallback) (SpecBytes *bytes, const gint *interrupt, GError **error);
+typedef SpecReader *(*SpecReaderFallback) (SpecBytes *bytes, GError **error);
 
 /* All zeros are the defaults. The reader copies what it needs. */
 typedef struct {
@@ -36,9 +36,19 @@ typedef struct {
   double utc_offset;       /* hours by which times that name no zone are ahead of UTC */
   const char *raw_format;  /* for input without a header: "cu8", "cs16", or a SigMF datatype */
   guint sample_rate;       /* for input without a header */
-  /* While this atomic flag is set, a call that waits or takes long fails with
-   * SPEC_READER_ERROR_INTERRUPTED. A file can be read again after a seek; a pipe cannot. */
-  const gint *interrupt;
+
+  /* The two callbacks get `data`, which must outlive the reader. They are called only from within
+   * the reader's functions, on the thread that called those. */
+  gpointer data;
+  /* Gives the bytes, in place of a file. Returns how many it read, which may be fewer than `size`,
+   * 0 at the end, or -1 if it failed. */
+  gssize (*read) (gpointer data, gint64 offset, void *buffer, gsize size);
+  /* How many bytes `read` has. With -1 they are read once and in order, like a pipe. */
+  gint64 size;
+  /* Is asked often, and at least every 100 ms while a call waits or works. Once it says TRUE, it
+   * must do so until the call has failed with SPEC_READER_ERROR_INTERRUPTED. A file can be read
+   * again after a seek; a pipe cannot. */
+  gboolean (*is_interrupted) (gpointer data);
   SpecReaderFallback fallback;
 } SpecReaderOptions;
 
@@ -61,8 +71,9 @@ typedef struct {
   gboolean starts_run; /* it is the first, or follows a seek or a gap */
 } SpecReaderPlace;
 
-/* `location` is a path, or "-" for standard input. `options` may be NULL. On a pipe this waits
- * for the header. */
+/* `location` is a path, or "-" for standard input. With `options->read` it is only a name: for
+ * messages, for its ending and for a time in it. `options` may be NULL. On a pipe this waits for
+ * the header. */
 SpecReader *spec_reader_open (
     const char *location, const SpecReaderOptions *options, GError **error);
 void spec_reader_free (SpecReader *self);

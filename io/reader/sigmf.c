@@ -24,7 +24,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Part, clear_part)
 static gboolean
 open_part (const char *path, const SpecReaderOptions *options, Part *part, GError **error)
 {
-  part->bytes = spec_bytes_open (path, options->interrupt, error);
+  part->bytes = spec_bytes_open (path, options, error);
   part->size = part->bytes ? spec_bytes_get_size (part->bytes) : 0;
   return part->bytes != NULL;
 }
@@ -40,6 +40,7 @@ find_in_archive (SpecBytes *archive, const char *ending, Part *part, GError **er
     SIZE_BYTES = 12,
     TYPE_OFFSET = 156
   };
+  spec_bytes_make_seekable (archive);
   gboolean long_name_fits = FALSE;
   guint64 long_size = 0;
   const guint8 *header;
@@ -67,8 +68,9 @@ find_in_archive (SpecBytes *archive, const char *ending, Part *part, GError **er
     }
     at += (size + TAR_BLOCK - 1) / TAR_BLOCK * TAR_BLOCK;
   }
-  spec_reader_refuse (spec_bytes_get_name (archive), error, SPEC_READER_ERROR_BAD_FILE,
-      "is not a SigMF archive: it holds no %s file.", ending);
+  if (!spec_bytes_take_error (archive, error))
+    spec_reader_refuse (spec_bytes_get_name (archive), error, SPEC_READER_ERROR_BAD_FILE,
+        "is not a SigMF archive: it holds no %s file.", ending);
   return FALSE;
 }
 
@@ -241,11 +243,14 @@ spec_sigmf_open (const char *path, const SpecReaderOptions *options, GError **er
   const char *dot = strrchr (path, '.');
   g_autofree char *stem = g_strndup (path, dot - path);
   g_autofree char *description_path = g_strconcat (stem, ".sigmf-meta", NULL);
-  if (g_ascii_strcasecmp (dot, ".sigmf") == 0
-          ? !open_part (path, options, &archive, error) ||
+  const gboolean is_archive = g_ascii_strcasecmp (dot, ".sigmf") == 0;
+  if (options->read && !is_archive)
+    return spec_reader_refuse (path, error, SPEC_READER_ERROR_OPTIONS,
+        "is one of a SigMF recording's two files, so give its path, or a .sigmf archive.");
+  if (is_archive ? !open_part (path, options, &archive, error) ||
               !find_in_archive (archive.bytes, ".sigmf-meta", &description, error) ||
               !find_in_archive (archive.bytes, ".sigmf-data", &data, error)
-          : !open_part (description_path, options, &description, error))
+                 : !open_part (description_path, options, &description, error))
     return NULL;
   g_autoptr (JsonNode) root = parse_description (&description, error);
   if (!root)

@@ -3,7 +3,7 @@
 #include "gst/elements/source/open.h"
 
 SpecReader *
-spec_py_open_decoded (SpecBytes *bytes, const gint *interrupt, GError **error)
+spec_py_open_decoded (SpecBytes *bytes, GError **error)
 {
-  return spec_source_open_decoded (bytes, interrupt, error);
+  return spec_source_open_decoded (bytes, error);
 }

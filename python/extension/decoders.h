@@ -5,4 +5,4 @@
 
 /* A SpecReaderFallback. */
 __attribute__ ((visibility ("default"))) SpecReader *spec_py_open_decoded (
-    SpecBytes *bytes, const gint *interrupt, GError **error);
+    SpecBytes *bytes, GError **error);

@@ -12,7 +12,7 @@
 
 /* Loads the library beside this one, and GStreamer with it, for the first file that needs them. */
 static SpecReader *
-open_with_gstreamer (SpecBytes *bytes, const gint *interrupt, GError **error)
+open_with_gstreamer (SpecBytes *bytes, GError **error)
 {
   Dl_info self = {0};
   dladdr ((void *) open_with_gstreamer, &self);
@@ -21,7 +21,7 @@ open_with_gstreamer (SpecBytes *bytes, const gint *interrupt, GError **error)
   void *library = dlopen (path, RTLD_NOW | RTLD_LOCAL);
   SpecReaderFallback open = library ? dlsym (library, G_STRINGIFY (spec_py_open_decoded)) : NULL;
   if (open)
-    return open (bytes, interrupt, error);
+    return open (bytes, error);
   return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
       "is in no format that can be read without GStreamer, and %s.",
       g_file_test (path, G_FILE_TEST_EXISTS) ? "GStreamer's libraries are not installed"

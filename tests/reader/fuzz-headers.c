@@ -78,7 +78,7 @@ try_input (const char *path, const guint8 *data, gsize size)
   g_assert_true (file && fwrite (data, 1, size, file) == size && fclose (file) == 0);
   open_and_read (path);
 
-  g_autoptr (SpecBytes) bytes = spec_bytes_open (path, NULL, NULL);
+  g_autoptr (SpecBytes) bytes = spec_bytes_open (path, &(SpecReaderOptions){0}, NULL);
   spec_container_check (bytes);
   const SpecMp4Plan plan = spec_mp4_plan (bytes);
   g_autoptr (SpecReader) pcm = spec_mp4_pcm_open (bytes, &plan);

@@ -3,9 +3,12 @@
  * GStreamer costs more than reading a small file.
  *
  * A request has "path", and may have the reader's options, "output" (a file for the samples),
- * "measure", "step" (samples a read), and "spans": pairs of a position to seek to and a count. */
+ * "measure", "step" (samples a read), and "spans": pairs of a position to seek to and a count.
+ * With "callback", the file comes through the options' read function, as a "file" or a "pipe".
+ * With "interrupt_after", is_interrupted says TRUE once it has been asked so many times. */
 #include <json-glib/json-glib.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "gst/elements/source/open.h"
 
@@ -99,22 +102,59 @@ describe (SpecReader *reader, JsonObject *answer)
   json_object_set_array_member (answer, "warnings", warnings);
 }
 
+typedef struct {
+  FILE *file;
+  gboolean is_pipe;
+  GThread *thread;
+  gint64 polls_left;
+} Caller;
+
+static gssize
+read_bytes (gpointer data, gint64 offset, void *buffer, gsize size)
+{
+  Caller *caller = data;
+  g_assert_true (g_thread_self () == caller->thread);
+  g_assert_true (caller->is_pipe ? ftell (caller->file) == offset
+                                 : fseek (caller->file, offset, SEEK_SET) == 0);
+  const gsize got = fread (buffer, 1, MIN (size, 1001), caller->file);
+  return ferror (caller->file) ? -1 : (gssize) got;
+}
+
+static gboolean
+is_interrupted (gpointer data)
+{
+  Caller *caller = data;
+  return caller->polls_left-- <= 0;
+}
+
 static void
 serve (JsonObject *request)
 {
-  const SpecReaderOptions options = {
+  const char *path = json_object_get_string_member (request, "path");
+  const char *callback = json_object_get_string_member_with_default (request, "callback", NULL);
+  Caller caller = {.file = callback ? fopen (path, "rb") : NULL,
+      .is_pipe = g_strcmp0 (callback, "pipe") == 0,
+      .thread = g_thread_self (),
+      .polls_left =
+          json_object_get_int_member_with_default (request, "interrupt_after", G_MAXINT64)};
+  struct stat status;
+  const SpecReaderOptions options = {.data = &caller,
+      .read = callback ? read_bytes : NULL,
+      .size = !caller.is_pipe && stat (path, &status) == 0 ? status.st_size : -1,
+      .is_interrupted = is_interrupted,
       .time_format = json_object_get_string_member_with_default (request, "time_format", NULL),
       .utc_offset = json_object_get_double_member_with_default (request, "utc_offset", 0),
       .raw_format = json_object_get_string_member_with_default (request, "raw_format", NULL),
       .sample_rate = json_object_get_int_member_with_default (request, "sample_rate", 0)};
   g_autoptr (JsonObject) answer = json_object_new ();
   g_autoptr (GError) error = NULL;
-  g_autoptr (SpecReader) reader =
-      spec_source_open (json_object_get_string_member (request, "path"), &options, &error);
+  g_autoptr (SpecReader) reader = spec_source_open (path, &options, &error);
   if (reader) {
     read_as_asked (reader, request, answer, &error);
     describe (reader, answer);
   }
+  if (caller.file)
+    fclose (caller.file);
   if (error)
     json_object_set_string_member (answer, "error", error->message);
 

@@ -184,6 +184,17 @@ class Matrix(Case):
                 self.assert_whole(answer)
                 self.assert_same(answer.samples, self.read(name).samples)
 
+    def test_a_callers_function_gives_the_same(self):
+        for name, _, _, _ in self.files:
+            whole = self.read(name)
+            if whole.encoding == "GStreamer":
+                continue
+            for callback in ("file", "pipe"):
+                with self.subTest(name, callback=callback):
+                    answer = self.read(name, callback=callback)
+                    self.assert_whole(answer)
+                    self.assert_same(answer.samples, whole.samples)
+
     def test_a_cut_file_gives_what_is_there_and_says_so(self):
         for name, kind, _, _ in self.files:
             whole = self.read(name).samples

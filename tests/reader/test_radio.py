@@ -78,6 +78,9 @@ class Radio(Case):
                     for ending in (".sigmf-data", ".sigmf-meta"):
                         archive.add(self.folder / ("a" + ending), stem + ending)
                 self.assert_iq(self.read("b.sigmf"), 2.4e9)
+        for callback in ("file", "pipe"):
+            self.assert_iq(self.read("b.sigmf", callback=callback), 2.4e9)
+            self.assertIn("give its path", self.read("a.sigmf-meta", callback=callback).error)
 
     def test_sigmf_with_a_header_and_trailer_in_another_file(self):
         self.write("other.bin", b"head" + IQ.tobytes() + b"trailer!")

@@ -99,6 +99,12 @@ fail (GstRecordingSrc *self, const GError *error)
 }
 
 static gboolean
+is_flag_set (gpointer flag)
+{
+  return g_atomic_int_get ((gint *) flag);
+}
+
+static gboolean
 open_input (GstRecordingSrc *self, GError **error)
 {
   GST_OBJECT_LOCK (self);
@@ -109,7 +115,8 @@ open_input (GstRecordingSrc *self, GError **error)
       .utc_offset = self->utc_offset,
       .raw_format = raw_format,
       .sample_rate = self->sample_rate,
-      .interrupt = &self->interrupt};
+      .data = &self->interrupt,
+      .is_interrupted = is_flag_set};
   GST_OBJECT_UNLOCK (self);
 
   self->reader = spec_source_open (location ? location : "", &options, error);

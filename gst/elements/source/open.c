@@ -403,7 +403,7 @@ explain_no_audio (const Decoded *self, GError **error)
 }
 
 SpecReader *
-spec_source_open_decoded (SpecBytes *bytes, const gint *interrupt, GError **error)
+spec_source_open_decoded (SpecBytes *bytes, GError **error)
 {
   static const SpecReaderClass klass = {.read = read_samples, .seek = seek, .finalize = finalize};
   g_autoptr (GError) cause = NULL;
@@ -421,7 +421,6 @@ spec_source_open_decoded (SpecBytes *bytes, const gint *interrupt, GError **erro
 
   g_autoptr (SpecReader) reader = spec_reader_new (&klass, sizeof (Decoded), bytes);
   Decoded *self = (Decoded *) reader;
-  reader->interrupt = interrupt;
   self->is_continuous = spec_container_is_continuous (bytes);
   self->mp4 = mp4;
   self->adapter = gst_adapter_new ();

@@ -9,4 +9,4 @@ SpecReader *spec_source_open (
     const char *location, const SpecReaderOptions *options, GError **error);
 
 /* The SpecReaderFallback that spec_source_open () gives the reader. */
-SpecReader *spec_source_open_decoded (SpecBytes *bytes, const gint *interrupt, GError **error);
+SpecReader *spec_source_open_decoded (SpecBytes *bytes, GError **error);
