@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/analyzer.h"
-#include "cuda/clip.h"
+#include "engine/backend/gpu.h"
 #include "engine/run/executor.h"
 
 /* In place of a device's number. */

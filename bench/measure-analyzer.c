@@ -2,7 +2,7 @@
  * back to back. In a dry run, the data is on the host. */
 #include "api/gpuspectrogram-analyzer.h"
 #include "bench/measure.h"
-#include "cuda/api.h"
+#include "engine/backend/gpu.h"
 
 typedef struct {
   Subject subject;
@@ -37,10 +37,7 @@ call (AnalyzerSubject *self, guint count, GError **error)
                     : gpu_spectrogram_analyzer_run (
                           self->analyzer, &self->layout, &self->signal, 1, error)))
       return FALSE;
-  const SpecStatus status = on_device ? spec_cuda->stream_sync (SPEC_LEGACY_STREAM) : 0;
-  if (status != SPEC_STATUS_OK)
-    g_set_error_literal (error, SPEC_ERROR, SPEC_ERROR_GPU_FAILED, spec_cuda->status_text (status));
-  return status == SPEC_STATUS_OK;
+  return !on_device || spec_gpu_wait_for_default_stream (0, error);
 }
 
 /* Clears the probed rows on the GPU, where an earlier subject may have left the right values, or

@@ -1,6 +1,6 @@
 /* The time to copy a workload's samples: within the GPU, or on the host into a ring of slots. */
 #include "bench/measure.h"
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "engine/base/workers.h"
 
 #define SLOTS 4

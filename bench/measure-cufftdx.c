@@ -1,7 +1,7 @@
 /* Serves the cuFFTDx peer, in whichever of its shapes is fastest here. */
 #include "bench/cufftdx.h"
 #include "bench/subject.h"
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 
 #define TRIAL_PASSES 10
 

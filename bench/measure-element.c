@@ -2,7 +2,7 @@
 #include <gst/app/gstappsrc.h>
 
 #include "bench/measure.h"
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 
 #define BUFFER_BYTES ((gsize) 64 * 1024 * 1024)
 

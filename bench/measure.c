@@ -2,7 +2,7 @@
 
 #include <gst/gst.h>
 
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 
 /* Every workload is a beginning of the same noise, so one copy serves many subjects. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* A process that only starts CUDA: the least that any GPU pipeline adds to its run time. */
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 
 int
 main (void)

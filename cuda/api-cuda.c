@@ -1,11 +1,137 @@
 /* The API table over the CUDA runtime, which is linked statically and looks for a driver only when
  * it is first called. */
+#include "cuda/api.h"
+#include "cuda/kernels/entries.h"
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <cufft.h>
 #include <dlfcn.h>
 
-#include "cuda/api-cufft.h"
-#include "cuda/kernels/entries.h"
+/* The cuFFT part of the API table. The library is opened when first needed, so that the plugin
+ * loads without it. */
+
+G_STATIC_ASSERT (SPEC_CUFFT_NO_MEMORY == SPEC_CUFFT_BASE + CUFFT_ALLOC_FAILED);
+G_STATIC_ASSERT (SPEC_CUFFT_INTERNAL == SPEC_CUFFT_BASE + CUFFT_INTERNAL_ERROR);
+
+#define LIBRARY "libcufft.so." G_STRINGIFY (CUFFT_VER_MAJOR)
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+  X (cufftGetVersion) X (cufftCreate) X (cufftSetAutoAllocation) X (cufftMakePlan1d) \
+  X (cufftSetWorkArea) X (cufftSetStream) X (cufftExecC2C) X (cufftDestroy)
+/* clang-format on */
+
+#define DECLARE(name) __typeof__ (name) *name;
+static struct {
+  FUNCTIONS (DECLARE)
+} cufft;
+
+static void *
+find_library (void)
+{
+  /* The calls that we make are the same in cuFFT 11 and 12, which come with CUDA 12 and 13. So the
+   * other one serves where the toolkit's own is missing. */
+  const int versions[] = {CUFFT_VER_MAJOR, CUFFT_VER_MAJOR == 12 ? 11 : 12};
+  /* A toolkit's folder is often not on the loader's path. */
+  const char *const folders[] = {"",
+#ifdef SPEC_CUDA_LIBRARY_DIR
+      SPEC_CUDA_LIBRARY_DIR "/",
+#endif
+      "/usr/local/cuda/lib64/"};
+
+  void *library = NULL;
+  for (gsize v = 0; v < G_N_ELEMENTS (versions); v++) {
+    for (gsize f = 0; !library && f < G_N_ELEMENTS (folders); f++) {
+      g_autofree char *path = g_strdup_printf ("%slibcufft.so.%d", folders[f], versions[v]);
+      library = dlopen (path, RTLD_NOW | RTLD_LOCAL);
+    }
+  }
+  return library;
+}
+
+static gpointer
+open_library (gpointer unused)
+{
+  void *library = find_library ();
+#define LOOK_UP(name) &&(cufft.name = dlsym (library, #name))
+  return GINT_TO_POINTER (library FUNCTIONS (LOOK_UP));
+}
+
+static gboolean
+is_available (void)
+{
+  static GOnce once = G_ONCE_INIT;
+  return g_once (&once, open_library, NULL) != NULL;
+}
+
+static SpecStatus
+status_of (cufftResult result)
+{
+  return result == CUFFT_SUCCESS ? SPEC_STATUS_OK : SPEC_CUFFT_BASE + (int) result;
+}
+
+/* 0 without the library. */
+static int
+cufft_version (void)
+{
+  int version = 0;
+  return is_available () && cufft.cufftGetVersion (&version) == CUFFT_SUCCESS ? version : 0;
+}
+
+static const char *
+cufft_status_text (SpecStatus status)
+{
+  switch (status) {
+    case SPEC_STATUS_NO_CUFFT:
+      return LIBRARY " is not on the library path";
+    case SPEC_CUFFT_NO_MEMORY:
+      return "CUFFT_ALLOC_FAILED";
+    case SPEC_CUFFT_INTERNAL:
+      return "CUFFT_INTERNAL_ERROR";
+    case SPEC_CUFFT_BASE + CUFFT_EXEC_FAILED:
+      return "CUFFT_EXEC_FAILED";
+    case SPEC_CUFFT_BASE + CUFFT_SETUP_FAILED:
+      return "CUFFT_SETUP_FAILED";
+    case SPEC_CUFFT_BASE + CUFFT_INVALID_SIZE:
+      return "CUFFT_INVALID_SIZE";
+    default:
+      return "see cufftResult";
+  }
+}
+
+static SpecStatus
+cufft_plan (guint points, guint batch, int *plan, gsize *work_bytes)
+{
+  if (!is_available ())
+    return SPEC_STATUS_NO_CUFFT;
+  cufftResult result = cufft.cufftCreate (plan);
+  if (result != CUFFT_SUCCESS)
+    return status_of (result);
+
+  result = cufft.cufftSetAutoAllocation (*plan, FALSE);
+  if (result == CUFFT_SUCCESS)
+    result = cufft.cufftMakePlan1d (*plan, (int) points, CUFFT_C2C, (int) batch, work_bytes);
+  if (result != CUFFT_SUCCESS)
+    cufft.cufftDestroy (*plan);
+  return status_of (result);
+}
+
+static SpecStatus
+cufft_run (int plan, void *rows, void *work, SpecCudaStream *stream)
+{
+  cufftResult result = cufft.cufftSetStream (plan, (cudaStream_t) stream);
+  if (result == CUFFT_SUCCESS && work)
+    result = cufft.cufftSetWorkArea (plan, work);
+  if (result == CUFFT_SUCCESS)
+    result = cufft.cufftExecC2C (plan, rows, rows, CUFFT_FORWARD);
+  return status_of (result);
+}
+
+static void
+cufft_free (int plan)
+{
+  cufft.cufftDestroy (plan);
+}
 
 G_STATIC_ASSERT (SPEC_STATUS_NO_MEMORY == (int) cudaErrorMemoryAllocation);
 G_STATIC_ASSERT (SPEC_STATUS_NOT_INITIALISED == (int) cudaErrorInitializationError);
@@ -51,7 +177,7 @@ has_driver (void)
 static void
 get_versions (SpecGpuVersions *versions)
 {
-  *versions = (SpecGpuVersions){.runtime = CUDART_VERSION, .cufft = spec_cufft_version ()};
+  *versions = (SpecGpuVersions){.runtime = CUDART_VERSION, .cufft = cufft_version ()};
   if (has_driver ())
     cudaDriverGetVersion (&versions->driver);
 }
@@ -59,7 +185,7 @@ get_versions (SpecGpuVersions *versions)
 static const char *
 status_text (SpecStatus status)
 {
-  return status < 0 || status >= SPEC_CUFFT_BASE ? spec_cufft_status_text (status)
+  return status < 0 || status >= SPEC_CUFFT_BASE ? cufft_status_text (status)
                                                  : cudaGetErrorString (status);
 }
 
@@ -329,7 +455,7 @@ const SpecCudaApi spec_cuda_native = {
     .clear = clear,
     .load_kernel = load_kernel,
     .launch = launch,
-    .fft_plan = spec_cufft_plan,
-    .fft_run = spec_cufft_run,
-    .fft_free = spec_cufft_free,
+    .fft_plan = cufft_plan,
+    .fft_run = cufft_run,
+    .fft_free = cufft_free,
 };

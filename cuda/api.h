@@ -2,7 +2,7 @@
  * so tests can make any of them fail, or stand in for the GPU. It needs no CUDA header. */
 #pragma once
 
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 
 /* A cudaError_t; or SPEC_CUFFT_BASE plus a cufftResult; or one of ours, below zero. */
 typedef int SpecStatus;

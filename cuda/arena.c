@@ -1,4 +1,5 @@
-#include "cuda/arena.h"
+/* Takes and gives back all the GPU memory of one back end. */
+#include "cuda/gpu-backend.h"
 
 #define REGION_ALIGNMENT 256
 

@@ -1,8 +1,6 @@
-#include "cuda/clip.h"
-
-#include "cuda/kernel-table.h"
+/* Makes clips on a GPU, from frames that are there already. */
+#include "cuda/gpu-backend.h"
 #include "cuda/kernels/clip-args.h"
-#include "cuda/stages.h"
 
 #define FIRST_KERNEL SPEC_KERNEL_MEASURE_CLIPS
 #define LAST_KERNEL SPEC_KERNEL_WRITE_CLIPS

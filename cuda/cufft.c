@@ -4,8 +4,7 @@
  * an even size.
  * cuFFT's real transform lets loud neighbours in a batch leak into a quiet frame at some sizes, and
  * at others makes one more pass over memory. */
-#include "cuda/stages.h"
-#include "cuda/tables.h"
+#include "cuda/gpu-backend.h"
 
 /* Plans are made once, for a few batch sizes. A batch of fewer points than LEAST_PLAN_POINTS
  * takes no less time. */
@@ -267,5 +266,6 @@ const SpecBackendClass spec_backend_cufft = {
     .submit = spec_gpu_backend_submit,
     .wait = spec_gpu_backend_wait,
     .enqueue = spec_gpu_backend_enqueue,
+    .merge = spec_gpu_backend_merge,
     .close = spec_gpu_backend_close,
 };

@@ -19,9 +19,6 @@ gboolean spec_device_enter (SpecDeviceScope *scope, gint device, GError **error)
  * and on a GPU that hangs, where freeing would wait for ever. */
 gboolean spec_device_enter_to_free (SpecDeviceScope *scope, gint device);
 
-/* Whether the device's primary context exists. It does not start CUDA. */
-gboolean spec_device_has_context (gint device);
-
 void spec_device_leave (SpecDeviceScope *scope);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecDeviceScope, spec_device_leave)
 

@@ -1,9 +1,8 @@
 /* A warp takes as long as its longest piece, and longer still where its threads read from the same
  * banks of shared memory. So wide bands are cut into pieces, pieces of like length share a warp,
  * and threads that are served together start on different banks. */
-#include "cuda/filter-pieces.h"
 
-#include "cuda/tables.h"
+#include "cuda/gpu-backend.h"
 
 #define MOST_BANDS 32768
 #define MOST_WEIGHTS (1 << 24)

@@ -1,9 +1,6 @@
 /* The `fused` back end: one kernel from samples to output. A long average or a DCT adds a small
  * second one, on values that are already reduced. */
-#include "cuda/filter-pieces.h"
-#include "cuda/planner.h"
-#include "cuda/stages.h"
-#include "cuda/tables.h"
+#include "cuda/gpu-backend.h"
 
 /* Blocks take several sets each only while the grid still fills the card this many times. */
 #define LEAST_WAVES 8
@@ -421,5 +418,6 @@ const SpecBackendClass spec_backend_fused = {
     .submit = spec_gpu_backend_submit,
     .wait = spec_gpu_backend_wait,
     .enqueue = spec_gpu_backend_enqueue,
+    .merge = spec_gpu_backend_merge,
     .close = spec_gpu_backend_close,
 };

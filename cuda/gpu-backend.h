@@ -1,11 +1,52 @@
-/* What `fused` and `cufft` share: memory, and a job's way to the GPU and back. Each adds a method
- * that turns samples on the GPU into values on the GPU. */
+/* What `fused` and `cufft` share: memory, tables, row stages, and a job's way to the GPU and back.
+ * Each adds a method that turns samples on the GPU into values on the GPU. */
 #pragma once
 
-#include "cuda/arena.h"
 #include "cuda/device.h"
+#include "cuda/kernel-table.h"
 #include "cuda/kernels/resample-args.h"
 #include "cuda/kernels/tuning.h"
+
+/* All the GPU memory of one back end: a list of regions, taken together and given back together. */
+
+#define SPEC_MAX_REGIONS (2 * SPEC_MAX_JOBS_IN_FLIGHT + 2 * SPEC_MAX_STAGES + 17)
+
+typedef struct {
+  void **address; /* set by spec_arena_take () */
+  gsize size;
+  GBytes *contents; /* or NULL; borrowed */
+} SpecArenaRegion;
+
+typedef struct {
+  SpecArenaRegion regions[SPEC_MAX_REGIONS];
+  guint region_count;
+  void *blocks[SPEC_MAX_REGIONS];
+  guint block_count;
+  gsize taken_bytes; /* from the card, by the blocks */
+} SpecArena;
+
+/* `address` points to a pointer of any type. An empty region is left out. */
+void spec_arena_add (SpecArena *arena, void *address, gsize size);
+void spec_arena_add_table (SpecArena *arena, void *address, GBytes *contents);
+
+/* The size of one block that holds all the regions. */
+gsize spec_arena_length (const SpecArena *arena);
+
+/* What such a block takes from the card. */
+gsize spec_arena_bytes (const SpecArena *arena);
+
+/* Points the regions into a block that belongs to someone else. */
+void spec_arena_place (const SpecArena *arena, void *block);
+
+/* Takes one block, or one for each region if the card's free memory is in pieces. Then uploads the
+ * tables and clears the rest. Pieces take more memory, and fail if that would exceed `limit`. */
+SpecStatus spec_arena_take (SpecArena *arena, gsize limit, SpecCudaStream *stream);
+
+/* Frees the blocks, and keeps the list. */
+void spec_arena_give_back (SpecArena *arena);
+
+/* Frees the blocks, and empties the list. */
+void spec_arena_clear (SpecArena *arena);
 
 typedef struct SpecGpuMethod SpecGpuMethod;
 
@@ -41,7 +82,8 @@ typedef enum {
   SPEC_TABLE_COUNT = SPEC_TABLE_FIRST_OF_STAGES + SPEC_TABLES_OF_A_STAGE * SPEC_MAX_STAGES
 } SpecGpuTableKind;
 
-/* See resampler.h. */
+/* The resampling stage. One launch writes a job's samples at the analysis rate to a buffer of
+ * planar floats, and the method's kernels then cut their frames from that. */
 typedef struct {
   SpecGpuKernel kernel;
   void *function;
@@ -79,7 +121,7 @@ typedef struct {
   float *scratch[2];
   SpecCudaEvent *scratch_free;
 
-  /* On the caller's stream, for an average that is longer than a batch; see long-average.h. */
+  /* On the caller's stream, for an average that is longer than a batch. */
   float *batch_average;
   double *average_totals;
 } SpecGpuBackend;
@@ -125,6 +167,8 @@ gboolean spec_gpu_backend_submit (SpecBackend *backend, const SpecJob *job, GErr
 gboolean spec_gpu_backend_wait (SpecBackend *backend, GError **error);
 gboolean spec_gpu_backend_enqueue (
     SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error);
+gboolean spec_gpu_backend_merge (SpecBackend *backend, const SpecSegment *segment,
+    SpecGroupPlace place, const SpecCallerStream *caller, GError **error);
 
 /* Loads a kernel now, so that launching it allocates nothing. One that the card cannot launch with
  * `info`'s threads and shared memory is SPEC_ERROR_UNSUPPORTED. */
@@ -133,3 +177,122 @@ gboolean spec_gpu_backend_load (
 
 /* In a flight's input buffer, each plane of each segment starts on a multiple of this. */
 #define SPEC_GPU_PLANE_ALIGNMENT 16
+
+/* Chooses and loads a kernel, and builds its tables. `input` describes the plan's input. */
+gboolean spec_gpu_resampler_prepare (SpecGpuBackend *backend, SpecSource input, GError **error);
+
+/* Lists the buffer in `arena`, for jobs of up to `frames` frames. */
+void spec_gpu_resampler_add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames);
+
+/* Launches the kernel, and points the samples of `gpu_job`'s segments at what it writes. */
+SpecStatus spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_job);
+
+/* tables.c lays out a plan's tables as the kernels read them. */
+
+/* Whether a frame's samples go in pairs into half as many complex points. */
+static inline gboolean
+spec_tables_pack_frames (const SpecPlan *plan)
+{
+  return plan->settings.fft_size % 2 == 0 && plan->settings.input == SPEC_INPUT_REAL;
+}
+
+/* Zeroed, and owned by the table. */
+static inline void *
+spec_gpu_table_new (SpecGpuTable *table, gsize count, gsize size)
+{
+  void *contents = g_malloc0_n (count, size);
+  table->contents = g_bytes_new_take (contents, count * size);
+  return contents;
+}
+
+void spec_tables_for_compiled (
+    const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables);
+
+/* Also completes a shape from spec_planner_choose (), but for its rows. */
+void spec_tables_for_planned (const SpecPlan *plan, SpecPlannedShape *shape, SpecGpuTable *tables);
+
+void spec_tables_for_cufft (const SpecPlan *plan, SpecGpuTable *tables);
+
+/* filter-pieces.c shares a filterbank out among the threads of a fused kernel. */
+
+/* The filterbank that a fused kernel applies, or NULL. One that is too large for a
+ * SpecFilterPiece's fields is left to a kernel of its own. */
+const SpecStage *spec_filter_pieces_stage (const SpecPlan *plan);
+
+/* Makes the tables, and fills in the counts of `args`. A row in shared memory has room for
+ * `most_row_floats`. Returns how many it needs: for the bins, and the partial sums behind them. */
+guint spec_filter_pieces_build (const SpecPlan *plan, guint threads, guint most_row_floats,
+    SpecGpuTable *tables, SpecFilterbankArgs *args);
+
+/* stages.c launches the kernels of one segment, one after another. Each reads what the last one
+ * wrote.
+ *
+ * A method launches its own kernels for the start of the plan. The row stages that are left run
+ * from the table in stages.c. */
+
+/* How far a segment has come. */
+typedef struct {
+  SpecGpuBackend *backend;
+  const SpecGpuJob *job;
+  const SpecGpuSegment *segment;
+  SpecStatus status;     /* once it is a failure, nothing more is launched */
+  const SpecStage *next; /* the first stage that no kernel has completed */
+
+  gsize scratch_offset; /* where the segment's part of each scratch buffer starts, in floats */
+  guint turn;           /* the scratch buffer to write next */
+
+  /* What the last kernel wrote. Each row holds the average of up to `span` frames. */
+  const float *rows;
+  guint width;
+  guint span;
+} SpecProgress;
+
+/* Loads the kernels and builds the tables of the row stages from `first` on. */
+gboolean spec_stages_prepare (SpecGpuBackend *backend, const SpecStage *first, GError **error);
+gboolean spec_stages_load (SpecGpuBackend *backend, SpecGpuKernel kernel, GError **error);
+
+/* How many kernels the row stages from `first` on may launch for one segment. `span` frames have
+ * been averaged before them. */
+guint spec_stages_count_launches (const SpecPlan *plan, const SpecStage *first, guint span);
+
+/* Returns where a kernel writes its rows of `width`. First set `next` and `span` to what they will
+ * be after that kernel. If a log comes next, the kernel takes it too, and `log` says how. */
+float *spec_stages_advance (SpecProgress *progress, guint width, SpecLogArgs *log);
+
+/* Launches a stage kernel. Its arguments start with their SpecTiling. */
+void spec_stages_launch (SpecProgress *progress, SpecGpuKernel kernel, void *args);
+
+/* Advances, fills in the kernel's input, output and log, and launches it. */
+void spec_stages_run (SpecProgress *progress, SpecGpuKernel kernel, SpecRowArgs *args, guint width);
+
+/* Runs all the stages that are left. */
+SpecStatus spec_stages_finish (SpecProgress *progress);
+
+SpecTiling spec_tiling (guint rows, guint columns);
+
+/* The launch of a kernel whose arguments start with their SpecTiling. */
+SpecLaunch spec_tiled_launch (SpecGpuKernel kernel, void *function, void *args);
+
+SpecBins spec_bins (const SpecPlan *plan);
+
+static inline SpecParts
+spec_parts (guint frames, guint group, guint span)
+{
+  return (SpecParts){frames, group, span, spec_divide_up (group, span)};
+}
+
+/* The part that holds `frame`. */
+static inline guint
+spec_part_of (const SpecParts *parts, guint frame)
+{
+  return frame / parts->group * parts->per_group + frame % parts->group / parts->span;
+}
+
+static inline guint
+spec_part_count (const SpecParts *parts)
+{
+  return spec_part_of (parts, parts->frames - 1) + 1;
+}
+
+/* Whether a whole window of little-endian samples goes to the FFT just as it is stored. */
+gboolean spec_source_is_plain (const SpecSource *source, const SpecPlan *plan);

@@ -1,3 +1,4 @@
+/* The tuning table, as the host sees it. */
 #include "cuda/kernel-table.h"
 
 #define SUFFIX_ANY ""

@@ -1,8 +1,13 @@
-/* The tuning table, as the host sees it. */
+/* The shapes of the fused kernels: those of the tuning table, and those that the planner chooses.
+ */
 #pragma once
 
-#include "cuda/gpu.h"
+#include "cuda/kernels/args.h"
 #include "cuda/kernels/tuning.h"
+#include "engine/backend/gpu.h"
+#include <glib.h>
+
+/* The tuning table, as the host sees it. */
 
 /* How a fused kernel shares out its work. The planned kernel has only the fields up to `most_sets`,
  * and a SpecPlannedShape for the rest. */
@@ -34,3 +39,10 @@ const SpecFusedShape *spec_kernel_shape (guint kernel);
 
 /* A kernel's name, most threads and least shared memory. */
 SpecKernelInfo spec_kernel_needs (guint kernel);
+
+/* Whether the planned kernel takes real frames of this size. */
+gboolean spec_planner_takes (guint fft_size);
+
+/* Gives the shape's points, threads, frames and radices. With `has_rows`, each frame needs half as
+ * much shared memory again. */
+SpecPlannedShape spec_planner_choose (guint fft_size, gboolean has_rows);

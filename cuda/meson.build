@@ -1,6 +1,6 @@
 gpu_sources = files('arena.c', 'clip.c',
-  'cufft.c', 'device.c', 'filter-pieces.c', 'fused.c', 'gpu.c', 'gpu-jobs.c', 'gpu-open.c',
-  'kernel-table.c', 'long-average.c', 'planner.c', 'resampler.c', 'stages.c', 'tables.c')
+  'cufft.c', 'device.c', 'filter-pieces.c', 'fused.c',
+  'kernel-table.c', 'gpu-backend.c', 'planner.c', 'resampler.c', 'stages.c', 'tables.c')
 gpu_link_deps = []
 gpu_args = []
 
@@ -31,7 +31,7 @@ if have_cuda
         '-o', '@OUTPUT@'])
   endforeach
 
-  gpu_sources += [files('api-cuda.c', 'api-cufft.c'), kernels]
+  gpu_sources += [files('api-cuda.c'), kernels]
   gpu_link_deps = cudart
   gpu_args = cuda_c_args
 else

@@ -1,7 +1,7 @@
 /* Tries every order of radices with every size of block, and keeps what a model of the kernel's
  * time likes best, unless the tuning table knows better. The choice depends on the settings alone,
  * so the results' bits do too. */
-#include "cuda/planner.h"
+#include "cuda/kernel-table.h"
 
 #include <math.h>
 

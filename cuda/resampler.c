@@ -1,7 +1,7 @@
-#include "cuda/resampler.h"
+/* The resampling stage on the GPU. */
+#include "cuda/gpu-backend.h"
 
-#include "cuda/kernel-table.h"
-#include "engine/plan/resampling-tables.h"
+#include "engine/plan/resampling.h"
 
 /* With fewer periods in a block, most of each warp would idle, and cubics are quicker. */
 #define LEAST_BLOCK_PERIODS 4

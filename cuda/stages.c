@@ -1,6 +1,5 @@
-#include "cuda/stages.h"
-
-#include "cuda/kernel-table.h"
+/* Launches the kernels of the row stages, one after another. */
+#include "cuda/gpu-backend.h"
 
 #define MOST_RANK_BITS 5
 

@@ -1,4 +1,5 @@
-#include "cuda/tables.h"
+/* Lays out a plan's tables as the kernels read them. */
+#include "cuda/gpu-backend.h"
 
 #include <math.h>
 

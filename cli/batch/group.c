@@ -1,6 +1,6 @@
 #include "cli/batch/group.h"
 
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "engine/run/pool.h"
 
 /* Of the samples, and likewise of the frames. It holds 47 s of 44.1 kHz stereo. */

@@ -2,7 +2,7 @@
 
 #include "cli/batch/inputs.h"
 #include "cli/terminal.h"
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "engine/run/floor-watch.h"
 #include "gst/elements/source/open.h"
 #include "gst/elements/spectrogram/caps.h"

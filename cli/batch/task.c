@@ -1,7 +1,7 @@
 #include "cli/batch/task.h"
 
 #include "cli/terminal.h"
-#include "engine/plan/audio-frames.h"
+#include "engine/plan/plan.h"
 #include "gst/elements/source/open.h"
 
 SpecTask *

@@ -5,7 +5,7 @@
 #include <gst/gst.h>
 
 #include "cli/check/self-test.h"
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "engine/base/workers.h"
 #include "engine/cpu/cpu.h"
 #include "engine/cpu/kernel.h"

@@ -1,8 +1,7 @@
 /* What the host hands to each kernel. C and C++ both read this. */
 #pragma once
 
-#include "engine/backend/limits.h"
-#include "engine/plan/filter.h"
+#include "engine/plan/kernel-types.h"
 #include "engine/plan/samples.h"
 
 /* How a fused kernel reads a window that lies wholly inside the run. */

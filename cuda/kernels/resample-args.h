@@ -3,7 +3,7 @@
 
 #include "cuda/kernels/args.h"
 #include "cuda/kernels/tuning.h"
-#include "engine/plan/polyphase.h"
+#include "engine/plan/kernel-types.h"
 
 /* The cubic kernel passes its input through shared memory in chunks of this many samples. */
 #define SPEC_CUBIC_CHUNK 2560

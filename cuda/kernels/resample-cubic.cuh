@@ -1,4 +1,4 @@
-/* Resamples at any ratio, with weights from the cubics that engine/plan/polyphase.h describes. */
+/* Resamples at any ratio, with weights from the cubics that kernel-types.h describes. */
 #pragma once
 
 #include "cuda/kernels/resample-input.cuh"

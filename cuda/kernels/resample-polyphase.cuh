@@ -1,4 +1,4 @@
-/* Resamples as a matrix product; engine/plan/polyphase.h describes the method. Each output adds its
+/* Resamples as a matrix product; kernel-types.h describes the method. Each output adds its
  * terms in one fixed order, so its bits do not depend on the block that it falls in. */
 #pragma once
 

@@ -37,6 +37,12 @@ typedef struct {
   void *workspace;
 } SpecCallerStream;
 
+/* Where a partial job lies in its group of frames. */
+typedef struct {
+  guint64 frames_before;
+  gboolean ends_group;
+} SpecGroupPlace;
+
 typedef struct SpecBackendClass SpecBackendClass;
 
 /* The first member of each back end's own state. */
@@ -72,6 +78,11 @@ struct SpecBackendClass {
    * CUDA stream. It neither waits nor allocates, so the stream may be capturing a graph. */
   gboolean (*enqueue) (
       SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error);
+
+  /* Follows enqueue () of a partial job, which has this one segment, and adds its frame to totals
+   * in float64. At the group's end, it runs the later stages and writes the segment's output. */
+  gboolean (*merge) (SpecBackend *backend, const SpecSegment *segment, SpecGroupPlace place,
+      const SpecCallerStream *caller, GError **error);
 
   /* Once this returns, nothing reads or writes the memory of a submitted job, unless the GPU
    * has hung. */

@@ -5,8 +5,6 @@
  * spec_padded_index (). */
 #pragma once
 
-#include "engine/backend/limits.h"
-#include "engine/base/arithmetic.h"
 #include "engine/plan/plan.h"
 
 /* Mirrored ends and stream pre-emphasis read this far outside a frame's span. */

@@ -1,12 +1,87 @@
 #include "engine/base/workers.h"
-
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+
+/* The number in the given space-separated field of a file, or 0. */
+static gint64
+read_field (const char *folder, const char *name, guint field)
+{
+  g_autofree char *path = g_build_filename (folder, name, NULL);
+  g_autofree char *text = NULL;
+  if (!g_file_get_contents (path, &text, NULL, NULL))
+    return 0;
+  g_auto (GStrv) fields = g_strsplit (text, " ", -1);
+  return field < g_strv_length (fields) ? g_ascii_strtoll (fields[field], NULL, 10) : 0;
+}
+
+static guint
+apply_quota (guint cores, gint64 quota, gint64 period)
+{
+  return quota > 0 && period > 0 ? MIN (cores, (quota + period - 1) / period) : cores;
+}
+
+/* A group's quota binds everything below it, so this climbs to the root. */
+static guint
+apply_group (guint cores, const char *mount, char *group)
+{
+  for (;;) {
+    g_autofree char *folder = g_build_filename (CGROUP_ROOT, mount, group, NULL);
+    cores =
+        apply_quota (cores, read_field (folder, "cpu.max", 0), read_field (folder, "cpu.max", 1));
+    cores = apply_quota (cores, read_field (folder, "cpu.cfs_quota_us", 0),
+        read_field (folder, "cpu.cfs_period_us", 0));
+    char *last_slash = strrchr (group, '/');
+    if (!last_slash)
+      return cores;
+    *last_slash = '\0';
+  }
+}
+
+/* Each line is "id:controllers:group"; version 2 lists no controllers. */
+static guint
+apply_cgroups (guint cores)
+{
+  g_autofree char *text = NULL;
+  if (!g_file_get_contents ("/proc/self/cgroup", &text, NULL, NULL))
+    return cores;
+
+  g_auto (GStrv) lines = g_strsplit (text, "\n", -1);
+  for (char **line = lines; *line; line++) {
+    g_auto (GStrv) fields = g_strsplit (*line, ":", 3);
+    if (g_strv_length (fields) == 3 && (!*fields[1] || strstr (fields[1], "cpu")))
+      cores = apply_group (cores, fields[1], fields[2]);
+  }
+  return cores;
+}
+
+static guint
+count_allowed_cores (void)
+{
+  cpu_set_t allowed;
+  if (sched_getaffinity (getpid (), sizeof allowed, &allowed) != 0)
+    return g_get_num_processors ();
+  return CPU_COUNT (&allowed);
+}
+
+guint
+spec_usable_cores (void)
+{
+  static gint known;
+  guint cores = g_atomic_int_get (&known);
+  if (cores == 0) {
+    cores = apply_cgroups (count_allowed_cores ());
+    g_atomic_int_set (&known, cores);
+  }
+  return cores;
+}
 
 /* More callers than this at once leave no core for a helper, so the rest work alone. */
 #define MAX_CALLS 16
@@ -209,4 +284,83 @@ spec_workers_run (SpecTaskFunc func, gpointer data, guint tasks, guint threads)
   run_tasks (call, 0);
   await_helpers (call, seats - atomic_exchange (&call->free_seats, 0));
   atomic_store (&call->in_use, FALSE);
+}
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#define LINE_BYTES ((gsize) 64)
+#define PAGE_BYTES ((gsize) 4096)
+
+/* About 10 us of work, so that threads finish together. */
+#define PIECE_BYTES ((gsize) 64 * 1024)
+
+/* A smaller copy is over before a helper has woken. */
+#define MIN_SHARED_BYTES ((gsize) 512 * 1024)
+
+/* Memory is saturated by then. */
+#define MAX_CHOSEN_THREADS 12
+
+typedef struct {
+  guint8 *to; /* aligned to a cache line */
+  const guint8 *from;
+} Copy;
+
+#ifdef __SSE2__
+static inline void
+stream_line (guint8 *to, const guint8 *from)
+{
+  for (gsize i = 0; i < LINE_BYTES; i += sizeof (__m128i))
+    _mm_stream_si128 ((__m128i *) (to + i), _mm_loadu_si128 ((const __m128i *) (from + i)));
+}
+#endif
+
+/* Non-temporal stores save reading the destination first. The hardware prefetches page by page,
+ * so walking several pages together keeps more reads in flight. */
+static void
+copy_piece (gpointer data, guint piece, guint worker)
+{
+  const Copy *copy = data;
+  guint8 *to = copy->to + piece * PIECE_BYTES;
+  const guint8 *from = copy->from + piece * PIECE_BYTES;
+#ifdef __SSE2__
+  const gsize group_bytes = 4 * PAGE_BYTES;
+  for (gsize group = 0; group < PIECE_BYTES; group += group_bytes) {
+    for (gsize line = group; line < group + PAGE_BYTES; line += LINE_BYTES) {
+      for (gsize at = line; at < line + group_bytes; at += PAGE_BYTES)
+        stream_line (to + at, from + at);
+    }
+  }
+  _mm_sfence ();
+#else
+  memcpy (to, from, PIECE_BYTES);
+#endif
+}
+
+/* Leaves a quarter of the cores to the rest of the pipeline. */
+static guint
+choose_threads (void)
+{
+  const guint cores = spec_usable_cores ();
+  return MIN (cores - cores / 4, MAX_CHOSEN_THREADS);
+}
+
+void
+spec_workers_copy (void *to, const void *from, gsize size, guint threads)
+{
+  if (size < MIN_SHARED_BYTES) {
+    if (size > 0)
+      memcpy (to, from, size);
+    return;
+  }
+
+  const gsize head = -(guintptr) to % LINE_BYTES;
+  const gsize pieces = (size - head) / PIECE_BYTES;
+  const gsize body = pieces * PIECE_BYTES;
+  Copy copy = {(guint8 *) to + head, (const guint8 *) from + head};
+
+  memcpy (to, from, head);
+  spec_workers_run (copy_piece, &copy, pieces, threads ? threads : choose_threads ());
+  memcpy (copy.to + body, copy.from + body, size - head - body);
 }

@@ -1,7 +1,7 @@
 #include "engine/clip/clip.h"
 
-#include "engine/plan/dct.h"
 #include "engine/plan/half.h"
+#include "engine/plan/stage.h"
 
 /* AudioSet's, with which the Audio Spectrogram Transformer was trained. */
 #define AST_MEAN (-4.2677393f)

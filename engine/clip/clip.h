@@ -1,4 +1,4 @@
-/* Turns frames into a clip's tensor. cuda/clip.h does the same on a GPU. */
+/* Turns frames into a clip's tensor. SpecGpuClipper does the same on a GPU. */
 #pragma once
 
 #include "engine/clip/format.h"

@@ -1,4 +1,5 @@
-#include "engine/cpu/decode.h"
+/* The decode stage, with stream pre-emphasis and padding: from a segment's bytes to floats. */
+#include "engine/cpu/state.h"
 
 #define FLAT static inline __attribute__ ((always_inline))
 

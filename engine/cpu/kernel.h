@@ -2,8 +2,160 @@
  * compiled once for each instruction set. */
 #pragma once
 
-#include "engine/cpu/resample-kernel.h"
-#include "engine/cpu/transform.h"
+#include "engine/plan/plan.h"
+#include "engine/plan/resampling.h"
+#include <glib.h>
+#include <math.h>
+
+/* A transform is the tables that kernels compute a plan's frames from. They suit every vector width
+ * and never change, so threads share them. */
+
+#define SPEC_CPU_MAX_LANES 16
+
+/* A size with a larger prime factor goes through a convolution. */
+#define SPEC_FFT_MAX_RADIX 31
+#define SPEC_FFT_MAX_PASSES 16
+
+typedef struct {
+  float re;
+  float im;
+} SpecPhasor;
+
+/* Splits each block of radix * stride points into `radix` blocks of `stride`. */
+typedef struct {
+  guint radix;
+  guint stride;
+  const SpecPhasor *twiddles; /* [stride][radix - 1] */
+  SpecPhasor roots[SPEC_FFT_MAX_RADIX];
+} SpecFftPass;
+
+/* A complex FFT in place, by decimation in frequency. It leaves bin k at positions[k]. */
+typedef struct {
+  guint size;
+  guint pass_count;
+  SpecFftPass passes[SPEC_FFT_MAX_PASSES];
+  SpecPhasor *twiddles;
+  guint32 *positions;
+} SpecFft;
+
+typedef enum {
+  SPEC_DFT_DIRECT,    /* one FFT of all the points */
+  SPEC_DFT_RADER,     /* a prime number of points, as a convolution of all but the first */
+  SPEC_DFT_BLUESTEIN, /* any number, as a convolution of at least twice as many */
+} SpecDftMethod;
+
+typedef struct {
+  SpecPlan *plan;
+  const SpecStage *last_fused; /* the last stage that a tile goes through */
+
+  /* An even size packs a real frame's samples in pairs into half as many complex points. */
+  gboolean packed;
+  guint points;
+  SpecDftMethod method;
+  SpecFft fft;
+
+  /* For a convolution. */
+  SpecPhasor *filter;       /* [fft.size] */
+  SpecPhasor *chirp;        /* Bluestein: [points] */
+  guint32 *powers;          /* Rader: [fft.size] powers of a primitive root modulo `points` */
+  guint32 *rader_positions; /* [points] */
+
+  float *window;        /* with the half that unpacking needs */
+  SpecPhasor *unpacker; /* [points / 2 + 1] */
+} SpecTransform;
+
+/* Works out the sizes and allocates nothing, so that they can be held against a limit first. */
+void spec_transform_init (SpecTransform *transform, SpecPlan *plan);
+gsize spec_transform_table_bytes (const SpecTransform *transform);
+void spec_transform_fill_tables (SpecTransform *transform);
+void spec_transform_clear (SpecTransform *transform);
+
+static inline gboolean
+spec_transform_convolves (const SpecTransform *transform)
+{
+  return transform->method != SPEC_DFT_DIRECT;
+}
+
+/* The complex points that the DFT works in. */
+static inline gsize
+spec_transform_count_scratch_points (const SpecTransform *transform)
+{
+  const gsize size = transform->fft.size;
+  return spec_transform_convolves (transform) ? size + MAX (size, transform->points) : size;
+}
+
+/* The DFT leaves bin k at this array's item k. */
+static inline const guint32 *
+spec_transform_get_positions (const SpecTransform *transform)
+{
+  return transform->method == SPEC_DFT_RADER ? transform->rader_positions
+                                             : transform->fft.positions;
+}
+
+/* What the resampler hands to a kernel. engine/plan/kernel-types.h describes the two methods. */
+
+/* The periods that the widest kernel computes at once. The others divide it. */
+#define SPEC_CPU_PERIODS 12
+
+/* Each row of a table of cubics is a multiple of this long. */
+#define SPEC_CUBIC_BATCH 16
+
+typedef struct {
+  SpecPolyphase shape;
+  float *weights;
+  guint32 *starts;
+} SpecPolyphaseTable;
+
+typedef struct {
+  guint pieces;
+  guint row_floats;
+  float *terms; /* [pieces][SPEC_CUBIC_TERMS][row_floats] */
+} SpecCubicTable;
+
+/* Makes `count` samples at half the rate of 2 * (count + SPEC_HALVING_REACH) - 1. `output` may be
+ * `input`, and is written up to the next multiple of SPEC_HALVING_BATCH. */
+#define SPEC_HALVING_BATCH 128
+typedef void (*SpecHalveFunc) (
+    const float *weights, const float *input, gsize count, float *output);
+
+/* Computes whole periods. It may write up to SPEC_POLYPHASE_GROUP floats past the last. */
+typedef void (*SpecMultiplyFunc) (
+    const SpecPolyphaseTable *table, const float *input, guint periods, float *output);
+
+/* Computes `count` outputs. `input` starts with the first one's taps, and `phase` is its phase. It
+ * may read up to SPEC_CUBIC_BATCH floats past the last tap, and ignores them. */
+typedef void (*SpecInterpolateFunc) (const SpecResampling *resampling, const SpecCubicTable *table,
+    const float *input, guint phase, guint count, float *output);
+
+/* The arithmetic of an average on the host, whose totals are float64. */
+
+/* A maximum starts below zero, since a user's filterbank can give negative values. */
+static inline void
+spec_average_reset (gboolean takes_maximum, gdouble *totals, gsize count)
+{
+  for (gsize i = 0; i < count; i++)
+    totals[i] = takes_maximum ? -INFINITY : 0;
+}
+
+/* A NaN on either side stays. */
+static inline gdouble
+spec_average_add (gboolean takes_maximum, gdouble total, gdouble value)
+{
+  if (!takes_maximum)
+    return total + value;
+  return total >= value || isnan (total) ? total : value;
+}
+
+/* Turns the totals of `frames` frames into a row, and resets them for the next group. */
+static inline void
+spec_average_finish (
+    gboolean takes_maximum, gdouble *totals, gsize count, guint64 frames, float *row)
+{
+  const gdouble scale = takes_maximum ? 1 : 1.0 / (gdouble) frames;
+  for (gsize i = 0; i < count; i++)
+    row[i] = (float) (totals[i] * scale);
+  spec_average_reset (takes_maximum, totals, count);
+}
 
 #define SPEC_CACHE_LINE ((gsize) 64)
 

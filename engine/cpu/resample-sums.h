@@ -2,7 +2,7 @@
  * width, so its bits do not depend on which other outputs are computed with it. */
 #pragma once
 
-#include "engine/cpu/resample-kernel.h"
+#include "engine/cpu/kernel.h"
 #include "engine/cpu/vector.h"
 
 #define GROUP_VECTORS (SPEC_POLYPHASE_GROUP / SPEC_LANES)

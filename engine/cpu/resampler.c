@@ -1,6 +1,6 @@
-#include "engine/cpu/resampler.h"
+/* The resampling stage on the CPU. */
 
-#include "engine/cpu/decode.h"
+#include "engine/cpu/state.h"
 
 /* A block has about this many outputs, or fewer if their inputs would overflow the cache. */
 #define BLOCK_OUTPUTS 2048

@@ -1,8 +1,41 @@
 /* Cuts a job into regions and shares them among threads. */
 #include "engine/base/workers.h"
-#include "engine/cpu/average.h"
-#include "engine/cpu/denormals.h"
+#include "engine/cpu/kernel.h"
 #include "engine/cpu/state.h"
+#include <glib.h>
+
+/* Arithmetic on denormals is a hundred times slower on many processors, and a fading signal is full
+ * of them. The mode belongs to the thread, which may be the application's, so it is put back. */
+
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
+static inline void
+spec_float_mode_set (guint64 mode)
+{
+#if defined(__x86_64__)
+  _mm_setcsr (mode);
+#elif defined(__aarch64__)
+  __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
+#endif
+}
+
+/* Denormals count as zero, results round to nearest and nothing traps. Returns the old mode. */
+static inline guint64
+spec_float_mode_flush_denormals (void)
+{
+  guint64 before = 0;
+#if defined(__x86_64__)
+  before = _mm_getcsr ();
+  spec_float_mode_set (_MM_MASK_MASK | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+#elif defined(__aarch64__)
+  const guint64 flush_to_zero = 1 << 24;
+  __asm__ volatile("mrs %0, fpcr" : "=r"(before));
+  spec_float_mode_set (flush_to_zero);
+#endif
+  return before;
+}
 
 /* In FFT points: about 50 us of work. A thread is woken only for several tasks. */
 #define TASK_POINTS 32768

@@ -1,9 +1,109 @@
-/* The state of the CPU back end, and how a job is run on it. */
+/* What the CPU back end's files share. Private to this folder. */
 #pragma once
 
 #include "engine/backend/backend.h"
-#include "engine/cpu/resampler.h"
-#include "engine/cpu/row-stages.h"
+#include "engine/backend/job.h"
+#include "engine/cpu/kernel.h"
+
+/* The decode stage, with stream pre-emphasis and padding: from a segment's bytes to floats. */
+
+/* Returns `count` samples of an output channel from run position `start`, which may lie outside the
+ * run. They are the segment's own where those serve as they are, else written to `room`. If the
+ * plan resamples, `segment` is from spec_cpu_resample (). */
+const float *spec_cpu_decode (const SpecPlan *plan, const SpecSegment *segment, guint channel,
+    gint64 start, gsize count, float *room);
+
+/* The same for the resampler, which reads the input as it is, with zeros around what the segment
+ * holds. */
+const float *spec_cpu_decode_input (const SpecPlan *plan, const SpecSegment *segment, guint channel,
+    gint64 start, gsize count, float *room);
+
+/* The bytes that hold whatever the segment has of a channel's run positions from `start` to `end`.
+ */
+SpecByteRange spec_cpu_locate (
+    const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start, gint64 end);
+
+/* The resampling stage on the CPU. Each thread resamples just ahead of the frames that it is
+ * transforming, so the samples stay in its cache and the memory does not grow with the job. */
+
+/* It never changes once its tables are filled, so threads share it. */
+typedef struct {
+  const SpecPlan *plan;
+
+  /* Halving the rate first, as often as the plan allows, shortens the filter that is left. */
+  float halving_weights[SPEC_HALVING_REACH + 1];
+  SpecResampling filter;
+  gboolean is_polyphase;
+  SpecPolyphaseTable polyphase;
+  SpecCubicTable cubics;
+  gsize table_bytes;
+  void *memory;
+
+  /* Outputs are computed in whole periods, and up to a block of them at a time. For cubics, a
+   * period is one output. */
+  guint period_outputs;
+  guint block_periods;
+  gsize input_floats; /* that a block reads */
+} SpecCpuResampler;
+
+/* The part of one channel that a thread has resampled last. */
+typedef struct {
+  const SpecSegment *segment; /* NULL while it holds nothing */
+  guint channel;
+  SpecSampleRange held;
+  float *outputs; /* [spec_cpu_resampler_output_floats ()] */
+  float *inputs;  /* [input_floats] */
+} SpecResampled;
+
+/* Works out the sizes and allocates nothing. If the plan does not resample, they are all 0. */
+void spec_cpu_resampler_init (SpecCpuResampler *resampler, const SpecPlan *plan);
+void spec_cpu_resampler_fill_tables (SpecCpuResampler *resampler);
+void spec_cpu_resampler_clear (SpecCpuResampler *resampler);
+
+/* What resampling adds to each frame of one output channel, counted in the products of a polyphase
+ * sum that would take as long. */
+guint64 spec_cpu_resampler_count_products (const SpecCpuResampler *resampler);
+
+/* The room for outputs that serves `frames` frames at a time. */
+gsize spec_cpu_resampler_output_floats (const SpecCpuResampler *resampler, guint frames);
+
+/* Makes `resampled` hold the positions `needed` of a channel, and perhaps later ones up to
+ * `wanted_end`. Returns the segment as the frame stage sees it, with that one channel in every
+ * plane. */
+SpecSegment spec_cpu_resample (const SpecCpuResampler *resampler, const SpecCpuKernel *kernel,
+    const SpecSegment *segment, guint channel, SpecSampleRange needed, gint64 wanted_end,
+    SpecResampled *resampled);
+
+/* Takes one row through a range of a plan's row stages. */
+
+/* Two rows that the stages write in turn. */
+typedef struct {
+  float *rows[2];
+} SpecRowScratch;
+
+/* The floats that row `index` of the scratch must hold for the stages from `first` on. */
+gsize spec_cpu_row_scratch_floats (const SpecPlan *plan, const SpecStage *first, guint index);
+
+/* The row of the scratch that a stage writes, unless it is the last. */
+static inline float *
+spec_cpu_stage_output (const SpecPlan *plan, const SpecStage *stage, const SpecRowScratch *scratch)
+{
+  return scratch->rows[(stage - plan->stages) % 2];
+}
+
+/* Runs the stages from `first` to before `end`, none of which is the average. The result goes to
+ * `output`, or where that is NULL it may stay in the scratch. Returns the result. */
+const float *spec_cpu_run_row_stages (SpecCpuKernelFamily kernels, const SpecPlan *plan,
+    const SpecStage *first, const SpecStage *end, const float *row, const SpecRowScratch *scratch,
+    float *output);
+
+/* Finishes the average of `frames` frames of one channel from its totals, and resets them. Then
+ * runs the stages that follow, up to `end`. */
+void spec_cpu_finish_average (SpecCpuKernelFamily kernels, const SpecPlan *plan,
+    const SpecStage *end, gdouble *totals, guint64 frames, const SpecRowScratch *scratch,
+    float *output);
+
+/* The back end, and how a job is run on it. */
 
 /* One thread's memory. SpecTile describes the first three. */
 typedef struct {

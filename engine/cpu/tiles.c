@@ -1,5 +1,4 @@
 /* Walks a region tile by tile, a channel's frames in order and then the next channel's. */
-#include "engine/cpu/decode.h"
 #include "engine/cpu/state.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "engine/cpu/transform.h"
+/* Makes the tables that the kernels compute a plan's frames from. */
 
 #include <math.h>
 

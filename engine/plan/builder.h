@@ -27,27 +27,14 @@ spec_plan_new_table (SpecPlan *plan, gsize count, gsize size)
 /* Adds whole sentences to the plan's warning. */
 void spec_plan_warn (SpecPlan *plan, const char *format, ...) G_GNUC_PRINTF (2, 3);
 
-/* Each of these appends its stage if the plan's settings call for it, or refuses the settings.
- * plan.c lists them in order. */
-typedef gboolean (*SpecStageBuilder) (SpecPlan *plan, GError **error);
-
-gboolean spec_plan_add_decode (SpecPlan *plan, GError **error);
-gboolean spec_plan_add_resample (SpecPlan *plan, GError **error);
-gboolean spec_plan_add_frame (SpecPlan *plan, GError **error);
-gboolean spec_plan_add_spectrum (SpecPlan *plan, GError **error);
+/* Each of these appends its stage if the plan's settings call for it, or refuses the settings. */
 gboolean spec_plan_add_mel (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_bands (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_matrix (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_bin_gains (SpecPlan *plan, GError **error);
-gboolean spec_plan_add_average (SpecPlan *plan, GError **error);
-gboolean spec_plan_add_interval_average (SpecPlan *plan, GError **error);
-gboolean spec_plan_add_log (SpecPlan *plan, GError **error);
-gboolean spec_plan_add_dct (SpecPlan *plan, GError **error);
-gboolean spec_plan_add_float16 (SpecPlan *plan, GError **error);
 
-/* Rounds a filterbank's weight to a float, or refuses one that does not fit. */
-gboolean spec_store_weight (gdouble weight, float *stored, GError **error);
+/* Refuses a window that is zero at every sample. */
+gboolean spec_window_check (const SpecSettings *settings, GError **error);
 
-/* Appends a filterbank with `bands` filters, whose tables the plan owns already. */
-void spec_plan_append_filterbank (
-    SpecPlan *plan, SpecFilterbankStage filterbank, guint bands, SpecAxis axis);
+/* Writes the `window-size` weights that SpecFrameStage describes. */
+gboolean spec_window_fill (const SpecPlan *plan, float *weights, GError **error);

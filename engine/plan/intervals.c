@@ -1,6 +1,5 @@
-#include "engine/plan/intervals.h"
-
-#include "engine/plan/builder.h"
+/* Cuts a run into the intervals of average-time. */
+#include "engine/plan/plan.h"
 
 #define SECOND G_GINT64_CONSTANT (1000000000)
 
@@ -24,27 +23,6 @@ gint64
 spec_plan_samples_to_time (const SpecPlan *plan, gint64 samples)
 {
   return scale (samples, SECOND, plan->settings.rate);
-}
-
-gboolean
-spec_plan_add_interval_average (SpecPlan *plan, GError **error)
-{
-  const SpecSettings *s = &plan->settings;
-  if (s->average_time == 0)
-    return TRUE;
-  const guint64 window_time = spec_plan_samples_to_time (plan, s->window_size);
-  if (s->average_time < window_time)
-    return spec_refuse_settings (error,
-        "average-time=%" G_GUINT64_FORMAT
-        " is shorter than one window, so no frame would count. It "
-        "is in nanoseconds: set it to at least %" G_GUINT64_FORMAT
-        ", or to 60000000000 for minutes.",
-        s->average_time, window_time);
-
-  SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_AVERAGE, plan->output);
-  stage->average = (SpecAverageStage){0, s->average_mode == SPEC_AVERAGE_MAX};
-  plan->average = stage;
-  return TRUE;
 }
 
 static gint64
@@ -71,29 +49,28 @@ spec_interval_find (const SpecPlan *plan, gint64 origin, gint64 frame)
   gint64 end;
   while ((end = scale (start + length - origin, plan->settings.rate, SECOND)) <= position)
     start += length;
-  return (SpecInterval){start, first_frame_from (plan, end - plan->settings.window_size + 1),
-      first_frame_from (plan, end)};
+  const gint64 end_frame = first_frame_from (plan, end - plan->settings.window_size + 1);
+  return (SpecInterval){
+      start, frame, MAX (end_frame - frame, 0), end_frame, first_frame_from (plan, end)};
 }
 
-gint64
-spec_intervals_count_rows (const SpecPlan *plan, gint64 frames)
+gboolean
+spec_interval_next (const SpecPlan *plan, gint64 origin, gint64 end, SpecInterval *interval)
 {
-  gint64 rows = 0;
-  for (gint64 frame = 0; frame < frames;) {
-    const SpecInterval interval = spec_interval_find (plan, 0, frame);
-    rows += frame < interval.end_frame;
-    frame = interval.next_frame;
-  }
-  return rows;
+  if (interval->next_frame >= end)
+    return FALSE;
+  *interval = spec_interval_find (plan, origin, interval->next_frame);
+  interval->frames = MIN (interval->frames, end - interval->first_frame);
+  return TRUE;
 }
 
 gint64
-spec_intervals_cover (
-    const SpecPlan *plan, gint64 first, gint64 end, gint64 run_samples, gint64 *covered)
+spec_interval_cover (
+    const SpecPlan *plan, const SpecInterval *interval, gint64 run_samples, gint64 *covered)
 {
   gint64 samples = 0;
-  for (gint64 frame = first; frame < end; frame++) {
-    const gint64 start = window_start (plan, frame);
+  for (gint64 i = 0; i < interval->frames; i++) {
+    const gint64 start = window_start (plan, interval->first_frame + i);
     const gint64 stop = MIN (start + plan->settings.window_size, run_samples);
     samples += MAX (stop - MAX (start, *covered), 0);
     *covered = MAX (*covered, stop);

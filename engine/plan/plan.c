@@ -1,27 +1,252 @@
 /* Checks settings against an input, and builds the list of stages. */
 #include "engine/base/arithmetic.h"
 #include "engine/plan/builder.h"
-#include "engine/plan/intervals.h"
-#include "engine/plan/window.h"
+#include "engine/plan/stage.h"
+#include <math.h>
+
+/* The stages that every plan starts with, from stored samples to a spectrum. */
+
+/* In bins. With it, a limit typed with ten digits of a bin's frequency still includes that bin. */
+#define CROP_SLACK 1e-6
+
+static gboolean
+add_decode (SpecPlan *plan, GError **error)
+{
+  plan->output = (SpecShape){.channels = plan->input.channels, .bins = 1};
+  SpecShape decoded = plan->output;
+  if (plan->settings.channel_mode == SPEC_CHANNELS_MIX)
+    decoded.channels = spec_plan_components (plan);
+  spec_plan_append (plan, SPEC_STAGE_DECODE, decoded);
+  return TRUE;
+}
+
+static gboolean
+add_resample (SpecPlan *plan, GError **error)
+{
+  const SpecSettings *s = &plan->settings;
+  const guint from = plan->input.rate, to = s->rate;
+  if (from == to)
+    return TRUE;
+  if (s->resampler == SPEC_RESAMPLER_NONE)
+    return spec_refuse_settings (error,
+        "rate=%u is required, but the input is at %u Hz and resampler=none. Choose a resampler, or "
+        "set rate=0%s to analyse the input as it is.",
+        to, from, s->preset == SPEC_PRESET_NONE ? "" : ", which wins over the preset,");
+  if (MAX (from, to) > (guint64) MIN (from, to) * SPEC_MAX_RESAMPLING_RATIO)
+    return spec_refuse_settings (error,
+        "The input at %u Hz cannot be resampled to rate=%u: the two may differ by a factor of at "
+        "most %d.",
+        from, to, SPEC_MAX_RESAMPLING_RATIO);
+
+  SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_RESAMPLE, plan->output);
+  stage->resampling = spec_resampling_design (s->resampler, from, to);
+  plan->resampling = &stage->resampling;
+  plan->frame_input = (SpecInput){.format = SPEC_FORMAT_F32,
+      .big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
+      .planar = TRUE,
+      .channels = stage->output.channels,
+      .rate = to};
+  return TRUE;
+}
+
+static void
+place_frames (SpecPlan *plan)
+{
+  const SpecSettings *s = &plan->settings;
+  const gint span = s->window_align == SPEC_ALIGN_CENTER ? s->fft_size : s->window_size;
+  plan->span = span;
+  plan->window_offset = (span - s->window_size) / 2;
+  if (s->padding == SPEC_PADDING_VOCODER)
+    plan->first_frame_start = -(MAX (span - s->hop_size, 0) / 2);
+  else if (s->padding != SPEC_PADDING_NONE)
+    plan->first_frame_start = (s->padding == SPEC_PADDING_KALDI ? s->hop_size / 2 : 0) - span / 2;
+  plan->center_offset = plan->first_frame_start + plan->window_offset + s->window_size / 2;
+}
+
+static gboolean
+add_frame (SpecPlan *plan, GError **error)
+{
+  const SpecSettings *s = &plan->settings;
+  float *window = spec_plan_new_table (plan, s->window_size, sizeof *window);
+  if (!spec_window_fill (plan, window, error))
+    return FALSE;
+  place_frames (plan);
+
+  SpecShape frames = plan->output;
+  frames.type = s->input == SPEC_INPUT_IQ ? SPEC_TYPE_COMPLEX64 : SPEC_TYPE_FLOAT32;
+  frames.channels /= spec_plan_components (plan);
+  frames.bins = s->fft_size;
+  const gboolean filters_stream = s->preemphasis_mode == SPEC_PREEMPHASIS_STREAM;
+  SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_FRAME, frames);
+  stage->frame = (SpecFrameStage){
+      .stream_preemphasis = filters_stream ? s->preemphasis : 0,
+      .removes_dc = s->remove_dc,
+      .frame_preemphasis = filters_stream ? 0 : s->preemphasis,
+      .window = window,
+  };
+  plan->frame = stage;
+  return TRUE;
+}
+
+/* Keeps the bins from min-frequency to max-frequency. */
+static gboolean
+crop (SpecShape *spectrum, const SpecSettings *s, GError **error)
+{
+  const gdouble spacing = spec_axis_bin_width (&spectrum->axis);
+  const gint highest = spectrum->axis.first_bin + (gint) spectrum->bins - 1;
+  const gint first = (gint) ceil (s->min_frequency / spacing - CROP_SLACK);
+  const gint last = MIN ((gint) floor (s->max_frequency / spacing + CROP_SLACK), highest);
+  if (first > last)
+    return spec_refuse_settings (error,
+        "No bin lies between min-frequency=%.10g and max-frequency=%.10g: with fft-size=%d, bins "
+        "are %g Hz apart. Set min-frequency to %.0f or less, or raise fft-size.",
+        s->min_frequency, s->max_frequency, s->fft_size, spacing,
+        floor ((gdouble) last * s->rate / s->fft_size));
+
+  spectrum->axis.first_bin = first;
+  spectrum->bins = last - first + 1;
+  return TRUE;
+}
+
+static gboolean
+add_spectrum (SpecPlan *plan, GError **error)
+{
+  const SpecSettings *s = &plan->settings;
+  SpecShape spectrum = {
+      .type = s->output == SPEC_OUTPUT_COMPLEX ? SPEC_TYPE_COMPLEX64 : SPEC_TYPE_FLOAT32,
+      .unit = s->output == SPEC_OUTPUT_POWER ? SPEC_UNIT_POWER : SPEC_UNIT_AMPLITUDE,
+      .channels = plan->output.channels,
+      .bins = spec_settings_count_bins (s),
+      .axis = {SPEC_AXIS_LINEAR, .rate = s->rate, .fft_size = s->fft_size},
+  };
+  if (s->input == SPEC_INPUT_IQ) {
+    spectrum.axis.center_frequency = s->center_frequency;
+    spectrum.axis.first_bin = -(s->fft_size / 2);
+  } else if (s->center_frequency != 0) {
+    spec_plan_warn (
+        plan, "center-frequency has no effect with input=real. Set input=iq, or leave it out.");
+  }
+  /* With bands of either kind, the frequency range chooses those instead. */
+  if (!s->mel_bands && s->bands == SPEC_BANDS_NONE && !crop (&spectrum, s, error))
+    return FALSE;
+
+  SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_SPECTRUM, spectrum);
+  stage->spectrum = (SpecSpectrumStage){
+      s->output, s->scaling != SPEC_SCALING_NONE && s->input == SPEC_INPUT_REAL};
+  plan->spectrum = stage;
+  return TRUE;
+}
+
+/* The row stages, which follow the spectrum. */
+
+static gboolean
+add_average (SpecPlan *plan, GError **error)
+{
+  const SpecSettings *s = &plan->settings;
+  if (s->average == 1 && s->average_time == 0)
+    return TRUE;
+  const guint64 window_time = spec_plan_samples_to_time (plan, s->window_size);
+  if (s->average_time != 0 && s->average_time < window_time)
+    return spec_refuse_settings (error,
+        "average-time=%" G_GUINT64_FORMAT
+        " is shorter than one window, so no frame would count. It "
+        "is in nanoseconds: set it to at least %" G_GUINT64_FORMAT
+        ", or to 60000000000 for minutes.",
+        s->average_time, window_time);
+
+  SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_AVERAGE, plan->output);
+  stage->average =
+      (SpecAverageStage){s->average_time ? 0 : s->average, s->average_mode == SPEC_AVERAGE_MAX};
+  plan->average = stage;
+  return TRUE;
+}
+
+/* What turns the logarithm to base 2 into the one that is asked for. */
+static gdouble
+log2_factor (SpecLog log, SpecUnit unit)
+{
+  switch (log) {
+    case SPEC_LOG_DB:
+      return (unit == SPEC_UNIT_AMPLITUDE ? 20 : 10) * G_LN2 / G_LN10;
+    case SPEC_LOG_LOG10:
+      return G_LN2 / G_LN10;
+    default:
+      return G_LN2;
+  }
+}
+
+static gboolean
+add_log (SpecPlan *plan, GError **error)
+{
+  const SpecSettings *s = &plan->settings;
+  if (s->log == SPEC_LOG_NONE)
+    return TRUE;
+
+  const gdouble factor = log2_factor (s->log, plan->output.unit);
+  const gboolean adds_floor = s->log_floor_mode == SPEC_FLOOR_ADD;
+  SpecShape logs = plan->output;
+  logs.unit = SPEC_UNIT_LOGARITHM;
+  spec_plan_append (plan, SPEC_STAGE_LOG, logs)->log = (SpecLogStage){
+      .floor = adds_floor ? 0 : (float) s->log_floor,
+      .of_floor = (float) (factor * log2 (s->log_floor)),
+      .addend = adds_floor ? (float) s->log_floor : 0,
+      .factor = (float) factor,
+  };
+  return TRUE;
+}
+
+static gboolean
+add_dct (SpecPlan *plan, GError **error)
+{
+  const guint coefficients = plan->settings.mfcc;
+  const guint bands = plan->output.bins;
+  if (coefficients == 0)
+    return TRUE;
+
+  const guint stride = spec_round_up (coefficients, SPEC_DCT_COLUMN_UNIT);
+  float *matrix = spec_plan_new_table (plan, (gsize) coefficients * bands, sizeof *matrix);
+  float *columns = spec_plan_new_table (plan, (gsize) stride * bands, sizeof *columns);
+  for (guint k = 0; k < coefficients; k++)
+    for (guint band = 0; band < bands; band++)
+      matrix[k * bands + band] = columns[band * stride + k] = spec_dct_weight (k, band, bands);
+
+  SpecShape cepstrum = plan->output;
+  cepstrum.bins = coefficients;
+  cepstrum.axis = (SpecAxis){.kind = SPEC_AXIS_CEPSTRAL};
+  spec_plan_append (plan, SPEC_STAGE_DCT, cepstrum)->dct = (SpecDctStage){matrix, columns, stride};
+  return TRUE;
+}
+
+static gboolean
+add_float16 (SpecPlan *plan, GError **error)
+{
+  SpecShape halves = plan->output;
+  halves.type = SPEC_TYPE_FLOAT16;
+  if (plan->settings.output_format == SPEC_OUTPUT_FLOAT16)
+    spec_plan_append (plan, SPEC_STAGE_FLOAT16, halves);
+  return TRUE;
+}
+
+/* The plan as a whole. */
 
 /* In Hz. Over this range, even the most bands at the highest rate still have distinct edges. */
 #define NARROWEST_MEL_RANGE 0.01
 
-/* The order of the analysis. */
-static const SpecStageBuilder builders[] = {
-    spec_plan_add_decode,
-    spec_plan_add_resample,
-    spec_plan_add_frame,
-    spec_plan_add_spectrum,
+/* The order of the analysis. Each builder appends its stage if the plan's settings call for it, or
+ * refuses the settings. */
+static gboolean (*const builders[]) (SpecPlan *plan, GError **error) = {
+    add_decode,
+    add_resample,
+    add_frame,
+    add_spectrum,
     spec_plan_add_mel,
     spec_plan_add_bands,
     spec_plan_add_matrix,
     spec_plan_add_bin_gains,
-    spec_plan_add_average,
-    spec_plan_add_interval_average,
-    spec_plan_add_log,
-    spec_plan_add_dct,
-    spec_plan_add_float16,
+    add_average,
+    add_log,
+    add_dct,
+    add_float16,
 };
 
 static gboolean
@@ -204,8 +429,12 @@ gint64
 spec_plan_count_output_frames (const SpecPlan *plan, gint64 input_samples)
 {
   const gint64 frames = spec_plan_count_frames (plan, input_samples);
-  if (plan->settings.average_time != 0)
-    return spec_intervals_count_rows (plan, frames);
+  if (plan->settings.average_time != 0) {
+    gint64 rows = 0;
+    for (SpecInterval interval = {0}; spec_interval_next (plan, 0, frames, &interval);)
+      rows += interval.frames > 0;
+    return rows;
+  }
   const gint average = plan->settings.average;
   return average == 0 ? MIN (frames, 1) : (gint64) spec_divide_up (frames, average);
 }

@@ -140,3 +140,55 @@ spec_input_sample_stride (const SpecInput *input)
     return input->sample_stride;
   return input->planar ? spec_format_bytes (input->format) : spec_input_sample_bytes (input);
 }
+
+/* Which of a run's output frames hold audio, and which only the zeros of pad-to-multiple. */
+
+/* The first output frame whose centre lies in those zeros, or G_MAXINT64 if there are none. A run's
+ * first frame always counts as audio. Both lengths are at the analysis rate. */
+static inline gint64
+spec_plan_find_audio_end (const SpecPlan *plan, gint64 run_samples, gint64 run_length)
+{
+  if (run_length == run_samples)
+    return G_MAXINT64;
+  const gint64 frames =
+      (gint64) spec_divide_up (MAX (run_samples - plan->center_offset, 1), plan->settings.hop_size);
+  return plan->settings.average ? (gint64) spec_divide_up (frames, plan->settings.average) : 1;
+}
+
+static inline gint64
+spec_plan_count_audio_frames (const SpecPlan *plan, gint64 input_samples)
+{
+  const gint64 frames = spec_plan_count_output_frames (plan, input_samples);
+  const gint64 end = spec_plan_find_audio_end (plan, spec_plan_run_samples (plan, input_samples),
+      spec_plan_run_length (plan, input_samples));
+  return MIN (frames, end);
+}
+
+/* Which frames of a run count towards which interval of the clock, for average-time.
+ *
+ * Times are nanoseconds on that clock, and `origin` is the time of the run's first sample. An
+ * interval starts at the sample nearest to its time. */
+
+typedef struct {
+  gint64 start;       /* a multiple of average-time */
+  gint64 first_frame; /* `frames` frames from this one on count; there may be none */
+  gint64 frames;
+  gint64 end_frame;  /* the first frame whose window reaches past the interval's end */
+  gint64 next_frame; /* the first frame whose window starts in a later interval */
+} SpecInterval;
+
+/* The interval in which the window of `frame` starts, with all its frames from that one on. */
+SpecInterval spec_interval_find (const SpecPlan *plan, gint64 origin, gint64 frame);
+
+/* Cuts the frames from the interval's `next_frame` to before `end` into intervals, one for each
+ * call. Returns FALSE when none is left. */
+gboolean spec_interval_next (
+    const SpecPlan *plan, gint64 origin, gint64 end, SpecInterval *interval);
+
+/* The samples of a run that the windows of the interval's frames cover, not counting those before
+ * position `*covered`, which then moves to their end. Padding does not count. */
+gint64 spec_interval_cover (
+    const SpecPlan *plan, const SpecInterval *interval, gint64 run_samples, gint64 *covered);
+
+/* The duration of so many samples at the analysis rate, to the nearest nanosecond. */
+gint64 spec_plan_samples_to_time (const SpecPlan *plan, gint64 samples);

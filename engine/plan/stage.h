@@ -2,9 +2,11 @@
  * constants. The plan owns every table that a stage points to. */
 #pragma once
 
-#include "engine/plan/filter.h"
+#include "engine/plan/kernel-types.h"
 #include "engine/plan/resampling.h"
 #include "engine/plan/shape.h"
+#include <glib.h>
+#include <math.h>
 
 typedef enum {
   /* Every plan starts with these, though it resamples only input that is not at `rate`. A back end
@@ -92,3 +94,11 @@ typedef struct {
     SpecDctStage dct;
   };
 } SpecStage;
+
+/* The orthonormal DCT-II, which turns log bands into cepstral coefficients. */
+static inline float
+spec_dct_weight (guint coefficient, guint band, guint bands)
+{
+  const gdouble norm = sqrt ((coefficient == 0 ? 1.0 : 2.0) / bands);
+  return (float) (norm * cos (G_PI * coefficient * (band + 0.5) / bands));
+}

@@ -1,5 +1,5 @@
 /* Window shapes, and the constant factors that a plan folds into them. */
-#include "engine/plan/window.h"
+#include "engine/plan/builder.h"
 
 #include <float.h>
 #include <math.h>

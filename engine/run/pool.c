@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "engine/base/log.h"
 
 #define BLOCK_ALIGNMENT 256

@@ -1,9 +1,139 @@
-#include "engine/run/reservation.h"
-
-#include "cuda/gpu.h"
+/* Chooses a back end and the sizes of its batches, and takes all the memory for them. */
+#include "engine/backend/gpu.h"
 #include "engine/base/log.h"
+#include "engine/base/workers.h"
 #include "engine/cpu/cpu.h"
+#include "engine/run/executor-state.h"
 #include "engine/run/framer.h"
+
+#define KIB ((guint64) 1 << 10)
+#define MIB ((guint64) 1 << 20)
+
+/* A batch ends at the first of three limits. The CPU's are for each thread. */
+typedef struct {
+  guint64 input_bytes;
+  guint64 output_bytes;
+  guint64 points; /* of all its transforms, which bounds the wait for a flush */
+  SpecSizes counts;
+} Tuning;
+
+/* clang-format off */
+static const Tuning tunings[2][2] = {
+  /*                input      output     points             jobs slots outputs: host, device */
+  {/* CPU, file */ {512 * KIB, 512 * KIB,   4 * MIB, {0, 1,  1,   3,             4,     0}},
+   /* CPU, live */ {512 * KIB, 512 * KIB,   4 * MIB, {0, 1,  1,   3,             4,     0}}},
+  {/* GPU, file */ {  8 * MIB,  12 * MIB, 256 * MIB, {0, 1,  3,   5,             5,    16}},
+   /* GPU, live */ {  4 * MIB,   4 * MIB, 256 * MIB, {0, 1,  2,   3,             5,    32}}},
+};
+/* clang-format on */
+
+/* A live batch holds this much audio, or max-latency's if that is more. */
+#define LIVE_BATCH_TIME (250 * SPEC_MILLISECOND)
+/* No batch is cut below this for the stream's sake, in case its workload is described wrongly. */
+#define SMALL_BATCH_FRAMES 32
+/* The CPU computes up to this many frames side by side. */
+#define VECTOR_FRAMES 16
+#define MAX_BATCH_FRAMES (1 << 22)
+/* More threads than this gain nothing from a larger batch. */
+#define MAX_SCALED_THREADS 16
+
+static SpecSizes
+sizes_smallest (const SpecWorkload *workload)
+{
+  SpecSizes sizes = {.frames = 1, .segments = 1};
+  sizes.jobs_in_flight = workload->use != SPEC_USE_CALLER_STREAM;
+  if (workload->use == SPEC_USE_STREAM) {
+    sizes.slots = sizes.device_outputs = 2;
+    sizes.host_outputs = 1;
+  }
+  return sizes;
+}
+
+/* The host memory that these sizes take, without the back end's own. */
+static guint64
+sizes_host_bytes (const SpecSizes *sizes, const SpecPlan *plan)
+{
+  /* Without slots, the samples and the output are in the caller's memory. */
+  if (sizes->slots == 0)
+    return 0;
+  const guint64 totals = plan->average ? 2 * spec_shape_frame_bytes (&plan->average->output) : 0;
+  return sizes->slots * spec_framer_slot_bytes (plan, sizes->frames) +
+      (guint64) sizes->host_outputs * spec_job_max_output_bytes (plan, sizes->frames, 1) + totals;
+}
+
+static guint64
+frames_for_speed (const SpecPlan *plan, const Tuning *tuning, guint threads)
+{
+  const SpecSettings *s = &plan->settings;
+  const guint64 hop_bytes =
+      spec_plan_to_input_samples (plan, s->hop_size) * spec_input_sample_bytes (&plan->input);
+  const guint64 row_bytes = spec_shape_frame_bytes (&plan->output);
+
+  guint64 frames = threads * tuning->points / ((guint64) s->fft_size * plan->output.channels);
+  if (spec_plan_group_frames (plan) != 0)
+    frames = MIN (frames, MAX (threads * tuning->output_bytes / row_bytes, 1) * s->average);
+  frames = MIN (frames, threads * tuning->input_bytes / hop_bytes);
+
+  /* Frames that lie far apart are not worth the samples between them. */
+  const guint64 least = (guint) s->hop_size <= plan->span ? threads * VECTOR_FRAMES : 1;
+  return frames < least ? least : frames - frames % MIN (least, frames);
+}
+
+static guint64
+frames_in_time (const SpecPlan *plan, guint64 time)
+{
+  const gdouble samples = (gdouble) time * plan->input.rate / SPEC_SECOND;
+  const gint64 most = SPEC_RUN_OPEN / SPEC_MAX_RESAMPLING_RATIO;
+  const gint64 length = spec_plan_run_length (plan, (gint64) MIN (samples, (gdouble) most));
+  return MAX (length / plan->settings.hop_size + 2, SMALL_BATCH_FRAMES);
+}
+
+static guint
+frames_wanted (const SpecPlan *plan, const SpecOptions *options, const SpecWorkload *workload,
+    const Tuning *tuning, gboolean on_gpu)
+{
+  const guint threads = options->threads ? options->threads : spec_usable_cores ();
+  guint64 frames = options->batch_frames;
+  const gboolean copies_samples =
+      workload->use == SPEC_USE_STREAM || (workload->use == SPEC_USE_MEMORY && on_gpu);
+  if (frames == 0 && !copies_samples)
+    frames = MAX_BATCH_FRAMES;
+  else if (frames == 0)
+    frames = frames_for_speed (plan, tuning, on_gpu ? 1 : MIN (threads, MAX_SCALED_THREADS));
+
+  /* Pinning takes time, so a short file takes no more than it can fill. */
+  if (workload->live && options->batch_frames == 0)
+    frames = MIN (frames, frames_in_time (plan, MAX (LIVE_BATCH_TIME, options->max_latency)));
+  else if (!workload->live && workload->duration != 0)
+    frames = MIN (frames, frames_in_time (plan, workload->duration));
+  return MIN (frames, MAX_BATCH_FRAMES);
+}
+
+/* Leaves `reserved` bytes of the memory limit for the CPU back end. The smallest sizes must fit
+ * beside them. */
+static void
+sizes_choose (SpecSizes *sizes, const SpecPlan *plan, const SpecOptions *options,
+    const SpecWorkload *workload, gboolean on_gpu, guint64 reserved)
+{
+  const Tuning *tuning = &tunings[on_gpu != FALSE][workload->live != FALSE];
+  *sizes = tuning->counts;
+  sizes->frames = frames_wanted (plan, options, workload, tuning, on_gpu);
+  if (workload->use != SPEC_USE_STREAM) {
+    const guint jobs = workload->jobs_in_flight ? workload->jobs_in_flight : sizes->jobs_in_flight;
+    *sizes = (SpecSizes){.frames = sizes->frames,
+        .segments = workload->segments ? workload->segments : SPEC_MAX_SEGMENTS,
+        .jobs_in_flight = workload->use == SPEC_USE_MEMORY ? jobs : 0};
+    return;
+  }
+
+  /* The other half lets the CPU back end use wide vectors and many threads. */
+  const guint64 budget = (options->memory_limit - reserved) / 2;
+  while (sizes->frames > 1 && sizes_host_bytes (sizes, plan) > budget)
+    sizes->frames -= (sizes->frames + 7) / 8;
+  if (sizes_host_bytes (sizes, plan) > budget)
+    *sizes = sizes_smallest (workload);
+  sizes->frames = spec_framer_round_batch (plan, sizes->frames);
+}
 
 /* What starting CUDA and leaving it add to a process. It was 0.3 to 0.5 s on H100 and H200 hosts.
  */
@@ -57,7 +187,7 @@ open_within (SpecReservation *self, const SpecBackendClass *klass, guint64 limit
 static gboolean
 open_cpu (SpecReservation *self, GError **error)
 {
-  const guint64 taken = spec_sizes_host_bytes (&self->sizes, self->plan);
+  const guint64 taken = sizes_host_bytes (&self->sizes, self->plan);
   return open_within (self, &spec_backend_cpu, self->options.memory_limit - taken, NULL, error);
 }
 
@@ -101,7 +231,7 @@ refuse_limit (SpecReservation *self, const SpecBackendClass *klass, guint64 need
   if (klass->on_gpu && self->options.backend != SPEC_CHOOSE_AUTO) {
     g_autoptr (GError) refusal = NULL;
     gsize needed_limit = 0;
-    self->sizes = spec_sizes_smallest (&self->workload);
+    self->sizes = sizes_smallest (&self->workload);
     open_within (self, klass, 0, &needed_limit, &refusal);
     if (needed_limit == 0) {
       g_propagate_error (error, g_steal_pointer (&refusal));
@@ -121,13 +251,12 @@ open_backend (SpecReservation *self, const SpecBackendClass *klass, GError **err
 {
   const gboolean may_use_cpu = !klass->on_gpu || self->options.backend == SPEC_CHOOSE_AUTO;
   const guint64 reserved = may_use_cpu ? spec_cpu_least_memory (self->plan) : 0;
-  const SpecSizes smallest = spec_sizes_smallest (&self->workload);
-  const guint64 needed = spec_sizes_host_bytes (&smallest, self->plan) + reserved;
+  const SpecSizes smallest = sizes_smallest (&self->workload);
+  const guint64 needed = sizes_host_bytes (&smallest, self->plan) + reserved;
   if (needed > self->options.memory_limit)
     return refuse_limit (self, klass, needed, error);
 
-  spec_sizes_choose (
-      &self->sizes, self->plan, &self->options, &self->workload, klass->on_gpu, reserved);
+  sizes_choose (&self->sizes, self->plan, &self->options, &self->workload, klass->on_gpu, reserved);
   if (!(klass->on_gpu ? open_gpu (self, klass, error) : open_cpu (self, error)))
     return FALSE;
 
@@ -278,7 +407,7 @@ spec_reservation_make (SpecReservation *self, SpecPlan *plan, const SpecOptions 
   g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
       "The system has no %" G_GUINT64_FORMAT " bytes of memory left for batches of %u frames. "
       "Lower memory-limit or batch-frames.",
-      spec_sizes_host_bytes (&self->sizes, plan), self->sizes.frames);
+      sizes_host_bytes (&self->sizes, plan), self->sizes.frames);
   return FALSE;
 }
 
@@ -316,7 +445,7 @@ spec_reservation_fall_back (SpecReservation *self, const GError *cause, GError *
 guint64
 spec_reservation_host_bytes (const SpecReservation *self)
 {
-  return spec_sizes_host_bytes (&self->sizes, self->plan) +
+  return sizes_host_bytes (&self->sizes, self->plan) +
       (self->backend ? self->backend->host_bytes : 0);
 }
 

@@ -1,8 +1,7 @@
 /* Cuts whole runs into jobs. Short runs share a job, and a long one takes several. */
-#include "cuda/gpu.h"
-#include "cuda/long-average.h"
-#include "engine/plan/intervals.h"
-#include "engine/run/averager.h"
+#include "engine/backend/gpu.h"
+#include "engine/cpu/cpu.h"
+#include "engine/plan/plan.h"
 #include "engine/run/executor-state.h"
 
 /* What becomes of a partial job's output. */
@@ -141,7 +140,7 @@ send_partial_job (Cutter *self, SpecSegment *segment, SpecGroupPlace place, GErr
   if (self->caller) {
     SpecBackend *gpu = self->executor->reservation.backend;
     return gpu->klass->enqueue (gpu, &job, self->caller, error) &&
-        spec_long_average_merge (gpu, segment, place, self->caller, error);
+        gpu->klass->merge (gpu, segment, place, self->caller, error);
   }
 
   if (!make_room (self, error))
@@ -189,16 +188,15 @@ static gboolean
 add_intervals (Cutter *self, const SpecRun *run, gint64 frames, GError **error)
 {
   const gint64 rows = run->frames ? run->frames : frames;
-  Stretch stretch = {.run = run, .output = (guint8 *) run->output};
-  for (gint64 row = -run->first_frame; stretch.first_frame < frames && row < rows;) {
-    const SpecInterval interval = spec_interval_find (self->plan, 0, stretch.first_frame);
-    stretch.frames = MIN (interval.end_frame, frames) - stretch.first_frame;
-    if (stretch.frames > 0 && row++ >= 0) {
-      if (!add_stretch (self, &stretch, error))
-        return FALSE;
-      stretch.output += spec_shape_frame_bytes (&self->plan->output);
-    }
-    stretch.first_frame = interval.next_frame;
+  gint64 row = -run->first_frame;
+  for (SpecInterval interval = {0};
+       row < rows && spec_interval_next (self->plan, 0, frames, &interval);) {
+    if (interval.frames == 0 || row++ < 0)
+      continue;
+    const Stretch stretch = {run, interval.first_frame, interval.frames,
+        (guint8 *) run->output + (row - 1) * spec_shape_frame_bytes (&self->plan->output)};
+    if (!add_stretch (self, &stretch, error))
+      return FALSE;
   }
   return TRUE;
 }

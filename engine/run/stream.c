@@ -1,5 +1,778 @@
+#include "engine/run/stream.h"
+
+#include "engine/backend/gpu.h"
+#include "engine/base/workers.h"
+#include "engine/cpu/cpu.h"
+#include "engine/plan/plan.h"
+#include "engine/run/executor-state.h"
+
+/* The newest row of average-time. Its times are the clock's. */
+typedef struct {
+  enum {
+    SPEC_ROW_NONE,
+    SPEC_ROW_OPEN,
+    SPEC_ROW_CLOSED
+  } state;
+  gint64 start;
+  gint64 last_window; /* where the newest of its frames' windows starts */
+  gint64 samples;     /* that the windows cover */
+  gint64 covered;     /* the position in the open run up to which `samples` has counted */
+  gboolean follows_gap;
+} SpecTimedRow;
+
+/* Only the producer touches these. */
+typedef struct {
+  SpecFramer *framer; /* NULL while the stream is closed */
+  guint slot;         /* the newest; they are used in turn */
+  guint64 slot_tickets[SPEC_MAX_SLOTS];
+  GBytes *owner; /* these two describe the chunk during spec_stream_push () */
+  gboolean is_on_device;
+  GError *download_error; /* no job is queued while there is one */
+  gboolean quiet;
+  gboolean deadline_set; /* for the frames that are ready now */
+  gint64 frames_queued;
+  gboolean in_run;
+  SpecClock clock;
+  SpecTimedRow row;
+} SpecProducerState;
+
+/* Where a job in flight writes. */
+typedef struct {
+  SpecBlock *host; /* always there, so that a job never waits for memory */
+  SpecBlock *device;
+} SpecJobOutput;
+
+/* Whoever has claimed the queue touches these, and the executor's jobs and back end. So may the
+ * producer, while the stream is drained. */
+typedef struct {
+  SpecJobOutput outputs[SPEC_MAX_JOBS_IN_FLIGHT];
+  guint items_started; /* from the oldest on; the jobs among them are in flight */
+  gboolean on_gpu; /* as far as the callbacks have been told; the producer reads it atomically */
+  SpecAverager averager;
+  SpecFrameTimes group_times;
+  gboolean group_is_padding;
+  gboolean run_has_output;
+} SpecConsumerState;
+
+/* The executor's plan, sizes and slots never change while it is open, so both sides read them. */
+struct SpecStream {
+  SpecStreamFuncs funcs;
+  gpointer data;
+  SpecExecutor *executor;
+  SpecQueue queue;
+  SpecProducerState producer;
+  SpecConsumerState consumer;
+};
+
+static const SpecPlan *
+get_plan (const SpecStream *self)
+{
+  return self->executor->reservation.plan;
+}
+
+/* The consumer's side of a stream: it runs the queued jobs, and hands out what they give. */
+
+static void
+consumer_open (SpecStream *self)
+{
+  const SpecReservation *reservation = &self->executor->reservation;
+  for (guint i = 0; i < reservation->sizes.jobs_in_flight; i++)
+    self->consumer.outputs[i].host = spec_pool_take (reservation->outputs);
+  self->consumer.on_gpu = spec_executor_get_gpu (self->executor) != NULL;
+  spec_averager_init (&self->consumer.averager, reservation->plan);
+}
+
+static void
+consumer_close (SpecStream *self)
+{
+  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT; i++)
+    g_clear_pointer (&self->consumer.outputs[i].host, spec_block_release);
+  self->consumer.on_gpu = FALSE;
+  spec_averager_clear (&self->consumer.averager);
+}
+
+static void
+release_device_outputs (SpecStream *self)
+{
+  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT; i++)
+    g_clear_pointer (&self->consumer.outputs[i].device, spec_block_release);
+}
+
+static void
+notice_gpu_failure (SpecStream *self)
+{
+  if (!self->consumer.on_gpu || spec_executor_get_gpu (self->executor))
+    return;
+  g_atomic_int_set (&self->consumer.on_gpu, FALSE);
+  release_device_outputs (self);
+  if (self->funcs.note_gpu_failure)
+    self->funcs.note_gpu_failure (self->data);
+}
+
+static SpecBlock *
+new_host_block (gsize size, GError **error)
+{
+  SpecBlock *block = spec_block_new (SPEC_MEMORY_PLAIN, 0, size);
+  if (!block)
+    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
+        "The system has no %zu bytes of memory left for the next buffer. Let go of earlier ones.",
+        size);
+  return block;
+}
+
+/* A GPU that has hung may wake up and write a job's output. While the job lasts, those are the
+ * values that the CPU writes too. After that, the block must serve nothing else. */
+static gboolean
+escape_hung_gpu (SpecJobOutput *output, GError **error)
+{
+  SpecBlock *exposed = output->host;
+  if (!exposed || exposed->kind != SPEC_MEMORY_PINNED || !spec_gpu_has_hung (exposed->device))
+    return TRUE;
+  SpecBlock *safe = new_host_block (exposed->size, error);
+  if (safe) {
+    memcpy (safe->data, exposed->data, exposed->size);
+    spec_block_discard (exposed);
+    output->host = safe;
+  }
+  return safe != NULL;
+}
+
+static void
+consumer_flush (SpecStream *self)
+{
+  spec_executor_abandon_jobs (self->executor);
+  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT && !self->executor->failure; i++)
+    escape_hung_gpu (&self->consumer.outputs[i], &self->executor->failure);
+  release_device_outputs (self);
+  notice_gpu_failure (self);
+  spec_averager_drop_group (&self->consumer.averager);
+  self->consumer.items_started = 0;
+  self->consumer.run_has_output = FALSE;
+}
+
+static SpecJobOutput *
+get_output (SpecStream *self, guint64 job_number)
+{
+  return &self->consumer.outputs[job_number % self->executor->reservation.sizes.jobs_in_flight];
+}
+
+static void
+start_job (SpecStream *self, const SpecItem *item)
+{
+  const SpecReservation *reservation = &self->executor->reservation;
+  SpecJobOutput *output = get_output (self, self->executor->jobs_started);
+  if (reservation->device_outputs)
+    output->device = spec_pool_take (reservation->device_outputs);
+
+  const SpecBlock *block = output->device ? output->device : output->host;
+  SpecSegment segment = item->segment;
+  segment.output = (float *) block->data;
+  const SpecMemoryKind samples_memory =
+      item->is_on_device ? SPEC_MEMORY_DEVICE : reservation->slots[0]->kind;
+  const SpecJob job = {&segment, 1, samples_memory, block->kind, item->partial};
+  spec_executor_start_job (
+      self->executor, &job, output->device ? (float *) output->host->data : NULL);
+}
+
+/* Starts as many of the queued jobs as there is room for. */
+static void
+consumer_start_jobs (SpecStream *self)
+{
+  const SpecItem *item;
+  while (spec_executor_has_room (self->executor) &&
+      (item = spec_queue_peek (&self->queue, self->consumer.items_started))) {
+    if (item->kind == SPEC_ITEM_JOB)
+      start_job (self, item);
+    self->consumer.items_started++;
+  }
+}
+
+static void
+remove_oldest (SpecStream *self)
+{
+  spec_queue_remove_oldest (&self->queue);
+  if (self->consumer.items_started > 0)
+    self->consumer.items_started--;
+}
+
+/* Gives the job's own block away if the pool has another to replace it, and otherwise a copy. */
+static SpecBlock *
+take_output (SpecStream *self, SpecJobOutput *output, gsize size, GError **error)
+{
+  const SpecReservation *reservation = &self->executor->reservation;
+  if (output->device)
+    return g_steal_pointer (&output->device);
+
+  SpecBlock *block = spec_pool_take (reservation->outputs);
+  if (block) {
+    SpecBlock *result = output->host;
+    output->host = block;
+    return result;
+  }
+  if ((block = new_host_block (size, error)))
+    spec_workers_copy (block->data, output->host->data, size, reservation->options.threads);
+  return block;
+}
+
+static void
+finish_average (SpecStream *self, SpecFrames *frames, GError **error)
+{
+  SpecConsumerState *consumer = &self->consumer;
+  const gsize size = spec_shape_frame_bytes (&consumer->averager.plan->output);
+  *frames = (SpecFrames){new_host_block (size, error), size, 1, consumer->group_is_padding,
+      consumer->group_times, FALSE};
+  if (frames->block)
+    spec_averager_finish (&consumer->averager, (float *) frames->block->data);
+  else
+    spec_averager_drop_group (&consumer->averager);
+}
+
+/* `count` is the number of output frames that start with the segment. */
+static guint
+count_padded_frames (const SpecPlan *plan, const SpecSegment *segment, guint count)
+{
+  const gint64 first = plan->settings.average ? segment->first_frame / plan->settings.average : 0;
+  const gint64 audio_end =
+      spec_plan_find_audio_end (plan, segment->run_samples, segment->run_length);
+  return count - CLAMP (audio_end - first, 0, count);
+}
+
+/* Leaves `frames` without a block if the job completes none. */
+static void
+finish_job (SpecStream *self, const SpecItem *item, SpecFrames *frames, GError **error)
+{
+  const SpecPlan *plan = get_plan (self);
+  SpecConsumerState *consumer = &self->consumer;
+  SpecJobOutput *output = get_output (self, self->executor->jobs_finished);
+  const gboolean finished = spec_executor_finish_job (self->executor, error);
+  notice_gpu_failure (self);
+  if (!finished || !escape_hung_gpu (output, error))
+    return;
+
+  if (!item->partial) {
+    const gsize size = spec_segment_output_bytes (plan, &item->segment, FALSE);
+    const guint count = spec_segment_output_frames (plan, &item->segment, FALSE);
+    *frames = (SpecFrames){take_output (self, output, size, error), size, count,
+        count_padded_frames (plan, &item->segment, count), item->times, FALSE};
+    return;
+  }
+  if (consumer->averager.frames == 0) {
+    consumer->group_times = item->times;
+    consumer->group_is_padding = count_padded_frames (plan, &item->segment, 1) > 0;
+  }
+  consumer->group_times.end = item->times.end;
+  if (spec_averager_add (&consumer->averager, (float *) output->host->data, item->segment.frames))
+    finish_average (self, frames, error);
+}
+
+static void
+hand_out (SpecStream *self, SpecFrames *frames, const GError *error)
+{
+  if (error)
+    self->funcs.take_error (self->data, error);
+  if (!frames->block)
+    return;
+  frames->starts_run = !self->consumer.run_has_output;
+  self->consumer.run_has_output = TRUE;
+  self->funcs.take_frames (self->data, frames);
+}
+
+static void
+work_off_job (SpecStream *self, const SpecItem *item)
+{
+  g_autoptr (GError) error = NULL;
+  SpecFrames frames = {0};
+  consumer_start_jobs (self);
+  finish_job (self, item, &frames, &error);
+  if (self->funcs.note_job)
+    self->funcs.note_job (self->data, item->data != NULL);
+
+  /* The slot and the back end go back to work before the callback gets its turn. */
+  remove_oldest (self);
+  consumer_start_jobs (self);
+  hand_out (self, &frames, error);
+}
+
+/* Hands out the average so far, unless every job of it has failed. */
+static void
+end_average (SpecStream *self)
+{
+  g_autoptr (GError) error = NULL;
+  SpecFrames frames = {0};
+  if (self->consumer.averager.frames > 0)
+    finish_average (self, &frames, &error);
+  hand_out (self, &frames, error);
+}
+
+static void
+work_off_run_end (SpecStream *self)
+{
+  const gboolean row_goes_on = get_plan (self)->settings.average_time != 0;
+  remove_oldest (self);
+  if (!row_goes_on)
+    end_average (self);
+  self->consumer.run_has_output = FALSE;
+  if (self->funcs.note_run_end)
+    self->funcs.note_run_end (self->data);
+}
+
+static void
+work_off_interval_end (SpecStream *self, const SpecItem *item)
+{
+  remove_oldest (self);
+  self->consumer.group_times = item->times;
+  self->consumer.run_has_output = !item->follows_gap;
+  end_average (self);
+}
+
+/* Works off the oldest item of a claimed queue, and gives up the claim. */
+static void
+consumer_work (SpecStream *self)
+{
+  const SpecItem item = *spec_queue_peek (&self->queue, 0);
+  switch (item.kind) {
+    case SPEC_ITEM_JOB:
+      work_off_job (self, &item);
+      break;
+    case SPEC_ITEM_RUN_END:
+      work_off_run_end (self);
+      break;
+    case SPEC_ITEM_INTERVAL_END:
+      work_off_interval_end (self, &item);
+      break;
+    case SPEC_ITEM_MARKER:
+      if (self->funcs.take_marker (self->data, item.data) || !spec_queue_is_flushing (&self->queue))
+        remove_oldest (self);
+      break;
+  }
+  spec_queue_unclaim (&self->queue);
+}
+
+/* Puts the producer's jobs and other items into the queue, with their times. */
+
+/* Returns the item's ticket, or 0 when flushing. */
+static guint64
+producer_add_item (SpecStream *self, SpecItem *item, gboolean quietly)
+{
+  const guint64 ticket = spec_queue_add (&self->queue, item, quietly);
+  if (!self->queue.consume || ticket == 0)
+    return ticket;
+
+  /* Nobody else consumes. A GPU gets the job now, and the CPU does it while its samples are still
+   * in the cache. */
+  if (!spec_executor_get_gpu (self->executor))
+    return spec_queue_drain (&self->queue) ? ticket : 0;
+  consumer_start_jobs (self);
+  return ticket;
+}
+
+static guint64
+time_of_frame (const SpecStream *self, gint64 frame)
+{
+  const gint64 position = frame * get_plan (self)->settings.hop_size;
+  return self->funcs.get_time ? self->funcs.get_time (self->data, position) : (guint64) position;
+}
+
+static SpecFrameTimes
+get_times (const SpecStream *self, const SpecSegment *segment)
+{
+  const SpecPlan *plan = get_plan (self);
+  const SpecClock *clock = &self->producer.clock;
+  const gint64 elapsed = clock->is_utc
+      ? spec_plan_samples_to_time (plan, segment->first_frame * plan->settings.hop_size)
+      : 0;
+  return (SpecFrameTimes){time_of_frame (self, segment->first_frame),
+      time_of_frame (self, segment->first_frame + segment->frames),
+      spec_clock_to_utc (clock, clock->origin + elapsed), SPEC_NO_TIME};
+}
+
+/* Queues a job. Its segment lies in the newest slot, or with `in_place` in the pushed chunk. */
+static gboolean
+producer_queue_segment (
+    SpecStream *self, const SpecSegment *segment, gboolean partial, gboolean in_place)
+{
+  SpecProducerState *producer = &self->producer;
+  const guint slots = self->executor->reservation.sizes.slots;
+  if (producer->download_error)
+    return FALSE;
+  SpecItem item = {
+      .kind = SPEC_ITEM_JOB,
+      .data = in_place ? g_bytes_ref (producer->owner) : NULL,
+      .free_data = (GDestroyNotify) g_bytes_unref,
+      .segment = *segment,
+      .partial = partial,
+      .is_on_device = in_place && producer->is_on_device,
+      .times = get_times (self, segment),
+  };
+
+  /* Jobs that read in place need no slot, but the producer may run no further ahead with them. */
+  const guint64 ticket = producer_add_item (self, &item, producer->quiet);
+  if (!in_place)
+    producer->slot_tickets[producer->slot] = ticket;
+  else if (ticket > slots)
+    return spec_queue_wait_for_removal (&self->queue, ticket - slots);
+  return ticket != 0;
+}
+
+/* The producer's part in average-time. It cuts the framer's batches where the clock's intervals
+ * end, leaves out the frames that straddle an end, and tells the consumer when a row is whole. */
+
+static guint64
+to_timestamp (const SpecClock *clock, gint64 time)
+{
+  return MAX (time + clock->timestamp_offset, clock->least_timestamp);
+}
+
+static gint64
+get_row_end (const SpecStream *self)
+{
+  return self->producer.row.start + (gint64) get_plan (self)->settings.average_time;
+}
+
+static gboolean
+close_row (SpecStream *self)
+{
+  SpecTimedRow *row = &self->producer.row;
+  const SpecClock *clock = &self->producer.clock;
+  if (row->state != SPEC_ROW_OPEN)
+    return TRUE;
+  row->state = SPEC_ROW_CLOSED;
+  SpecItem item = {.kind = SPEC_ITEM_INTERVAL_END,
+      .follows_gap = row->follows_gap,
+      .times = {.start = to_timestamp (clock, row->start),
+          .end = to_timestamp (clock, get_row_end (self)),
+          .utc = spec_clock_to_utc (clock, row->start),
+          .audio_time = spec_plan_samples_to_time (get_plan (self), row->samples)}};
+  return producer_add_item (self, &item, FALSE) != 0;
+}
+
+static void
+open_row (SpecStream *self, gint64 start)
+{
+  SpecTimedRow *row = &self->producer.row;
+  const gboolean follows_gap = row->state == SPEC_ROW_NONE || start != get_row_end (self);
+  *row = (SpecTimedRow){SPEC_ROW_OPEN, start, .follows_gap = follows_gap};
+}
+
+/* The row's interval is complete once this many of the run's frames are in. Usually its own last
+ * frame tells that. With padding or a long hop, another run could still add a frame. */
+static gint64
+count_frames_to_close (const SpecSettings *s, const SpecInterval *interval)
+{
+  return interval->end_frame + (s->padding != SPEC_PADDING_NONE || s->hop_size > s->window_size);
+}
+
+/* Whether the newest row can get no more, now that the run has come to `frames` frames. */
+static gboolean
+ends_row (const SpecStream *self, const SpecInterval *interval, gint64 frames)
+{
+  const gint64 start = self->producer.row.start;
+  return interval->start > start ||
+      (interval->start == start &&
+          frames >= count_frames_to_close (&get_plan (self)->settings, interval));
+}
+
+/* A small step back of the clock must not give an interval a second row. */
+static gboolean
+has_just_ended (const SpecStream *self, gint64 start)
+{
+  const SpecTimedRow *row = &self->producer.row;
+  if (start == row->start)
+    return row->state == SPEC_ROW_CLOSED;
+  return row->state != SPEC_ROW_NONE &&
+      start + (gint64) get_plan (self)->settings.average_time == row->start;
+}
+
+/* Queues the frames of a batch that count for an interval. */
+static gboolean
+add_to_row (
+    SpecStream *self, const SpecSegment *batch, gboolean in_place, const SpecInterval *interval)
+{
+  const gint64 start = interval->start, first = interval->first_frame;
+  const SpecPlan *plan = get_plan (self);
+  SpecTimedRow *row = &self->producer.row;
+  if (interval->frames == 0 || has_just_ended (self, start))
+    return TRUE;
+  if (row->start != start && !close_row (self))
+    return FALSE;
+  if (row->state != SPEC_ROW_OPEN)
+    open_row (self, start);
+
+  row->samples += spec_interval_cover (plan, interval, batch->run_samples, &row->covered);
+  row->last_window = self->producer.clock.origin +
+      spec_plan_samples_to_time (plan, row->covered - plan->settings.window_size);
+  const SpecSegment piece = spec_segment_cut (plan, batch, first, interval->frames);
+  return producer_queue_segment (self, &piece, TRUE, in_place);
+}
+
+/* For average-time: queues a job for each interval that has frames in the batch. */
+static gboolean
+producer_queue_intervals (SpecStream *self, const SpecSegment *batch, gboolean in_place)
+{
+  const SpecPlan *plan = get_plan (self);
+  const gint64 end = batch->first_frame + batch->frames;
+  SpecInterval interval = {.next_frame = batch->first_frame};
+  while (spec_interval_next (plan, self->producer.clock.origin, end, &interval))
+    if (!add_to_row (self, batch, in_place, &interval) ||
+        (ends_row (self, &interval, end) && !close_row (self)))
+      return FALSE;
+  return TRUE;
+}
+
+/* Whether queueing the run's frames up to `frames` would complete a row. */
+static gboolean
+producer_completes_row (const SpecStream *self, gint64 frames)
+{
+  const SpecProducerState *producer = &self->producer;
+  const SpecPlan *plan = get_plan (self);
+  const SpecInterval interval =
+      spec_interval_find (plan, producer->clock.origin, producer->frames_queued);
+  return frames >= count_frames_to_close (&plan->settings, &interval) ||
+      (producer->row.state == SPEC_ROW_OPEN && ends_row (self, &interval, frames));
+}
+
+/* Ends the row if it cannot go on under that clock. */
+static gboolean
+producer_prepare_for_clock (SpecStream *self, const SpecClock *clock, gboolean starts_run)
+{
+  SpecTimedRow *row = &self->producer.row;
+  const gboolean starts_over = clock->is_utc != self->producer.clock.is_utc ||
+      (starts_run && clock->origin < row->last_window);
+  if (starts_run)
+    row->covered = 0;
+  if (starts_over)
+    return spec_stream_end_intervals (self);
+  if (row->state != SPEC_ROW_OPEN)
+    return TRUE;
+
+  /* A row that the new clock has left behind is stamped by the old one. */
+  const gint64 next =
+      spec_interval_find (get_plan (self), clock->origin, self->producer.frames_queued).start;
+  return next == row->start || has_just_ended (self, next) || close_row (self);
+}
+
+gboolean
+spec_stream_end_intervals (SpecStream *self)
+{
+  const gboolean closed = close_row (self);
+  self->producer.row = (SpecTimedRow){0};
+  return closed;
+}
+
+gboolean
+spec_stream_pass_time (SpecStream *self, guint64 timestamp)
+{
+  return self->producer.row.state != SPEC_ROW_OPEN ||
+      timestamp < to_timestamp (&self->producer.clock, get_row_end (self)) || close_row (self);
+}
+
+guint64
+spec_stream_get_open_row_time (const SpecStream *self)
+{
+  const SpecProducerState *producer = &self->producer;
+  return producer->row.state == SPEC_ROW_OPEN ? to_timestamp (&producer->clock, producer->row.start)
+                                              : SPEC_NO_TIME;
+}
+
+/* The producer's side of a stream: it frames the samples of each run, and queues the jobs. */
+
+/* Less than this is downloaded whole, which takes no longer than fetching its two ends. */
+#define IN_PLACE_DEVICE_BYTES ((gsize) 64 << 10)
+
+static guint8 *
+take_slot (gpointer data)
+{
+  SpecStream *self = data;
+  SpecProducerState *producer = &self->producer;
+  const SpecReservation *reservation = &self->executor->reservation;
+  producer->slot = (producer->slot + 1) % reservation->sizes.slots;
+  if (!spec_queue_wait_for_removal (&self->queue, producer->slot_tickets[producer->slot]))
+    return NULL;
+  return reservation->slots[producer->slot]->data;
+}
+
+static gboolean
+averages_by_time (const SpecStream *self)
+{
+  return get_plan (self)->settings.average_time != 0;
+}
+
+static gboolean
+queue_job (gpointer data, const SpecSegment *segment, gboolean partial, gboolean in_place)
+{
+  SpecStream *self = data;
+  self->producer.deadline_set = FALSE;
+  self->producer.frames_queued = segment->first_frame + segment->frames;
+  return averages_by_time (self) ? producer_queue_intervals (self, segment, in_place)
+                                 : producer_queue_segment (self, segment, partial, in_place);
+}
+
+static void
+download (gpointer data, gint device, void *to, const void *from, gsize size)
+{
+  GError **error = &((SpecStream *) data)->producer.download_error;
+  if (!*error && !spec_gpu_copy (device, to, from, size, error))
+    g_prefix_error (error, "Samples on GPU %d cannot be read. ", device);
+}
+
+static void
+producer_open (SpecStream *self)
+{
+  static const SpecFramerFuncs funcs = {take_slot, queue_job, download};
+  const SpecReservation *reservation = &self->executor->reservation;
+  self->producer.framer = spec_framer_new (
+      reservation->plan, reservation->sizes.frames, reservation->options.threads, &funcs, self);
+}
+
+static void
+producer_forget_run (SpecStream *self)
+{
+  SpecProducerState *producer = &self->producer;
+  if (producer->framer)
+    spec_framer_reset (producer->framer);
+  if (producer->deadline_set)
+    spec_queue_set_deadline (&self->queue, 0);
+  producer->deadline_set = FALSE;
+  producer->frames_queued = 0;
+  producer->in_run = FALSE;
+}
+
+static void
+producer_close (SpecStream *self)
+{
+  g_clear_pointer (&self->producer.framer, spec_framer_free);
+  self->producer.row = (SpecTimedRow){0};
+  producer_forget_run (self);
+}
+
+/* A framer that a flush has interrupted cannot go on with its run. */
+static gboolean
+forget_run_unless (SpecStream *self, gboolean succeeded)
+{
+  if (!succeeded)
+    producer_forget_run (self);
+  return succeeded;
+}
+
+/* The memory must be laid out as a segment's is, and be as good for the back end as the slots. */
+static gboolean
+can_read_in_place (const SpecStream *self, const SpecChunk *chunk, GBytes *owner)
+{
+  const SpecReservation *reservation = &self->executor->reservation;
+  const SpecFormat format = reservation->plan->input.format;
+  const gsize alignment = format == SPEC_FORMAT_S24 ? 1 : spec_format_bytes (format);
+  gsize size = 0;
+  const void *memory = owner ? g_bytes_get_data (owner, &size) : NULL;
+  if (!chunk->data || chunk->plane_offsets ||
+      ((guintptr) chunk->data | chunk->plane_stride) % alignment != 0)
+    return FALSE;
+  if (chunk->is_on_device)
+    return size >= IN_PLACE_DEVICE_BYTES && chunk->device == reservation->options.device &&
+        g_atomic_int_get (&self->consumer.on_gpu);
+  return size >= SPEC_IN_PLACE_BYTES &&
+      (reservation->slots[0]->kind == SPEC_MEMORY_PLAIN ||
+          spec_gpu_is_pinned (reservation->options.device, memory, size));
+}
+
+gboolean
+spec_stream_set_clock (SpecStream *self, const SpecClock *clock)
+{
+  SpecProducerState *producer = &self->producer;
+  /* Frames that are ready keep the old clock, however the samples were cut into chunks. */
+  const gboolean prepared = spec_framer_emit_all_ready (producer->framer) &&
+      producer_prepare_for_clock (self, clock, !producer->in_run);
+  producer->clock = *clock;
+  producer->in_run = TRUE;
+  return forget_run_unless (self, prepared);
+}
+
+/* A row of average-time does not wait for its batch to fill. */
+static gboolean
+send_completed_row (SpecStream *self)
+{
+  SpecFramer *framer = self->producer.framer;
+  return !averages_by_time (self) ||
+      !producer_completes_row (self, spec_framer_count_ready (framer)) ||
+      spec_framer_emit_all_ready (framer);
+}
+
+gboolean
+spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner)
+{
+  if (!self->producer.in_run && !spec_stream_set_clock (self, &(SpecClock){0}))
+    return FALSE;
+  SpecChunk placed = *chunk;
+  placed.in_place = can_read_in_place (self, chunk, owner);
+  self->producer.owner = owner;
+  self->producer.is_on_device = chunk->is_on_device;
+  const gboolean pushed =
+      spec_framer_push (self->producer.framer, &placed) && !self->producer.download_error;
+  self->producer.owner = NULL;
+  return forget_run_unless (self, pushed && send_completed_row (self));
+}
+
+GError *
+spec_stream_take_push_error (SpecStream *self)
+{
+  return g_steal_pointer (&self->producer.download_error);
+}
+
+gboolean
+spec_stream_send_ready (SpecStream *self)
+{
+  SpecFramer *framer = self->producer.framer;
+  return !framer || forget_run_unless (self, spec_framer_emit_ready (framer));
+}
+
+gboolean
+spec_stream_send_ready_within (SpecStream *self, guint64 max_latency)
+{
+  SpecProducerState *producer = &self->producer;
+  if (!spec_framer_has_ready (producer->framer))
+    return TRUE;
+  /* A run's first frame may be what a sink needs to preroll. */
+  if (max_latency == 0 || producer->frames_queued == 0)
+    return spec_stream_send_ready (self);
+  if (!producer->deadline_set)
+    spec_queue_set_deadline (&self->queue, g_get_monotonic_time () + (gint64) (max_latency / 1000));
+  producer->deadline_set = TRUE;
+  return TRUE;
+}
+
+gboolean
+spec_stream_end_run (SpecStream *self)
+{
+  SpecItem item = {.kind = SPEC_ITEM_RUN_END};
+  const gboolean ended =
+      spec_framer_end_run (self->producer.framer) && producer_add_item (self, &item, FALSE) != 0;
+  producer_forget_run (self);
+  return ended;
+}
+
+gint64
+spec_stream_count_queued_frames (const SpecStream *self)
+{
+  return self->producer.frames_queued;
+}
+
+gboolean
+spec_stream_add_marker (
+    SpecStream *self, gpointer marker, GDestroyNotify free_marker, gboolean survives_flush)
+{
+  SpecItem item = {.kind = SPEC_ITEM_MARKER,
+      .data = marker,
+      .free_data = free_marker,
+      .survives_flush = survives_flush};
+  return producer_add_item (self, &item, FALSE) != 0;
+}
+
+void
+spec_stream_set_quiet (SpecStream *self, gboolean quiet)
+{
+  self->producer.quiet = quiet;
+}
+
 /* A stream's life, and the calls that any thread may make. */
-#include "engine/run/stream-state.h"
 
 SpecStream *
 spec_stream_new (SpecConsumer consumer, const SpecStreamFuncs *funcs, gpointer data)
@@ -10,7 +783,7 @@ spec_stream_new (SpecConsumer consumer, const SpecStreamFuncs *funcs, gpointer d
   self->executor = spec_executor_new ();
   spec_queue_init (&self->queue);
   if (consumer == SPEC_PRODUCER_CONSUMES) {
-    self->queue.consume = (void (*) (gpointer)) spec_consumer_work;
+    self->queue.consume = (void (*) (gpointer)) consumer_work;
     self->queue.consume_data = self;
   }
   return self;
@@ -34,16 +807,16 @@ spec_stream_open (SpecStream *self, SpecPlan *plan, const SpecOptions *options,
   g_return_val_if_fail (workload->use == SPEC_USE_STREAM, FALSE);
   if (!spec_executor_open (self->executor, plan, options, workload, error))
     return FALSE;
-  spec_consumer_open (self);
-  spec_producer_open (self);
+  consumer_open (self);
+  producer_open (self);
   return TRUE;
 }
 
 void
 spec_stream_close (SpecStream *self)
 {
-  spec_producer_close (self);
-  spec_consumer_close (self);
+  producer_close (self);
+  consumer_close (self);
   spec_executor_close (self->executor);
 }
 
@@ -63,7 +836,7 @@ void
 spec_stream_pull_lone_job (SpecStream *self)
 {
   if (spec_queue_claim_lone_item (&self->queue))
-    spec_consumer_work (self);
+    consumer_work (self);
 }
 
 SpecWakeCause
@@ -71,7 +844,7 @@ spec_stream_pull (SpecStream *self)
 {
   const SpecWakeCause cause = spec_queue_wait_for_work (&self->queue);
   if (cause == SPEC_WOKEN_BY_ITEM)
-    spec_consumer_work (self);
+    consumer_work (self);
   return cause;
 }
 
@@ -102,9 +875,9 @@ spec_stream_is_flushing (SpecStream *self)
 void
 spec_stream_flush (SpecStream *self, gboolean keeps_survivors)
 {
-  spec_consumer_flush (self);
+  consumer_flush (self);
   spec_queue_discard (&self->queue, keeps_survivors);
-  spec_producer_forget_run (self);
+  producer_forget_run (self);
   self->producer.row = (SpecTimedRow){0};
   if (self->executor->failure)
     spec_stream_close (self);

@@ -1,6 +1,5 @@
 /* Where a bin lies in frequency, and a frame in time. */
 #include "engine/plan/band-scale.h"
-#include "engine/plan/mel-scale.h"
 #include "gst/lib/gpuspectrogram.h"
 
 G_STATIC_ASSERT ((gint) GPU_SPECTROGRAM_BANDS_MILLIDECADE == (gint) SPEC_BANDS_MILLIDECADE);

@@ -1,6 +1,6 @@
 #include "gst/view/axis.h"
 
-#include "engine/plan/mel-scale.h"
+#include "engine/plan/band-scale.h"
 
 /* A log axis cannot start at 0 Hz. It spans at most this ratio: 20 Hz to 24 kHz. */
 #define LOG_MAX_RATIO 1200.0

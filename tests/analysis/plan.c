@@ -1,7 +1,7 @@
 /* A plan's framing, shape and tables. */
 #include <math.h>
 
-#include "engine/run/averager.h"
+#include "engine/cpu/cpu.h"
 #include "tests/analysis/suites.h"
 
 static void

@@ -1,5 +1,5 @@
 /* Cases for the many sizes of the fused kernels. */
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "tests/backends/cases.h"
 
 /* Between them, these take each way into a kernel and each way out. */

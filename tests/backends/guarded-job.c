@@ -1,6 +1,6 @@
 #include "tests/backends/guarded-job.h"
 
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "tests/support/compare.h"
 
 #define GUARD_FLOATS 1024

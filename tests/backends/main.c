@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "engine/cpu/cpu.h"
 #include "tests/backends/cases.h"
 #include "tests/support/environment.h"

@@ -2,7 +2,7 @@
  * then at random, misaligned and in other memory. */
 #include <stdlib.h>
 
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "tests/backends/cases.h"
 #include "tests/backends/guarded-job.h"
 #include "tests/support/compare.h"

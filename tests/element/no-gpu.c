@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "tests/element/rig.h"
 
 /* With `auto` the CPU runs, and with `gpu` the error is the GPU code's own account. */

@@ -1,5 +1,5 @@
 /* DLPack tensors as the element's input, and versioned ones as its output. */
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "gst/lib/dlpack-versioned.h"
 #include "gst/lib/gpuspectrogram.h"
 #include "tests/element/cases.h"

@@ -1,6 +1,6 @@
 /* The GPU's clips against the host's, which tests/clip holds to the formulas. */
 #include "cuda/api.h"
-#include "cuda/clip.h"
+#include "engine/backend/gpu.h"
 #include "engine/plan/half.h"
 #include "tests/engine/suites.h"
 

@@ -1,5 +1,5 @@
 /* The fused back end on a card with as little shared memory as any that is supported. */
-#include "cuda/planner.h"
+#include "cuda/kernel-table.h"
 #include "tests/cuda/double.h"
 #include "tests/engine/suites.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "tests/cuda/double.h"
 
 #define EXIT_SKIPPED 77

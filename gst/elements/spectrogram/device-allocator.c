@@ -1,6 +1,6 @@
 #include "gst/elements/spectrogram/device-allocator.h"
 
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "gst/elements/spectrogram/debug.h"
 #include "gst/lib/device-memory.h"
 

@@ -12,7 +12,7 @@
  */
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
 
-#include "cuda/gpu.h"
+#include "engine/backend/gpu.h"
 #include "engine/base/log.h"
 #include "gst/elements/spectrogram/buffers.h"
 #include "gst/elements/spectrogram/caps.h"

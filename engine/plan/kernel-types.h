@@ -1,8 +1,20 @@
-/* The shapes of the two tables that back ends resample with. Kernels include this too, so it uses
- * no GLib. resampling-tables.h makes the tables. */
+/* What plans and jobs share with the CUDA kernels, which cannot use GLib. */
 #pragma once
 
 #include <stdint.h>
+
+/* A job's segments travel as the arguments of one kernel launch, which may take 4 KiB. */
+#define SPEC_MAX_SEGMENTS 32
+
+/* One band of a filterbank. It weighs `count` neighbouring bins of the stage's input. `count` is at
+ * least 1: an empty band has one weight of zero, so that a frame's NaN reaches it. */
+typedef struct {
+  uint32_t first_bin;
+  uint32_t count;
+  uint32_t first_weight;
+} SpecFilter;
+
+/* Back ends resample with one of two tables, which resampling.h makes. */
 
 #define SPEC_POLYPHASE_GROUP 16
 

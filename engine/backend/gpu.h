@@ -1,8 +1,12 @@
-/* What the rest of the project may ask of a GPU. Every build has these functions; one without CUDA
- * fails with SPEC_ERROR_NO_GPU. Any thread may call them. */
+/* What the engine, and all above it, may ask of a GPU. cuda/ implements it. Every build has these
+ * functions; one without CUDA fails with SPEC_ERROR_NO_GPU. Any thread may call them. */
 #pragma once
 
 #include "engine/backend/backend.h"
+#include "engine/clip/clip.h"
+
+/* What the rest of the project may ask of a GPU. Every build has these functions; one without CUDA
+ * fails with SPEC_ERROR_NO_GPU. Any thread may call them. */
 
 extern const SpecBackendClass spec_backend_fused;
 extern const SpecBackendClass spec_backend_cufft;
@@ -36,6 +40,9 @@ gsize spec_gpu_footprint (gsize size);
 
 /* Copies between any two kinds of memory, and returns when the copy is complete. */
 gboolean spec_gpu_copy (gint device, void *to, const void *from, gsize size, GError **error);
+
+/* Waits for CUDA's legacy default stream, where a caller that names no stream has its work done. */
+gboolean spec_gpu_wait_for_default_stream (gint device, GError **error);
 
 /* Whether the whole range is pinned, by us or by the application. Costs about a microsecond. */
 gboolean spec_gpu_is_pinned (gint device, const void *memory, gsize size);
@@ -76,3 +83,24 @@ typedef struct {
 
 guint spec_gpu_kernel_count (void);
 gboolean spec_gpu_describe_kernel (gint device, guint index, SpecKernelInfo *info, GError **error);
+
+/* Clips are made on a GPU from frames that are there already. */
+
+typedef struct SpecGpuClipper SpecGpuClipper;
+
+/* Loads the kernels, and uploads the format's mean, std and DCT. Any thread may use the clipper,
+ * for formats that differ from this one only in `frames`, `step` and `masks_padding`. */
+SpecGpuClipper *spec_gpu_clipper_new (
+    gint device, const SpecClipFormat *format, const SpecShape *shape, GError **error);
+void spec_gpu_clipper_free (SpecGpuClipper *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecGpuClipper, spec_gpu_clipper_free)
+
+/* The workspace that `count` clips need. It may be 0, and does not grow with their length. */
+gsize spec_gpu_clip_workspace_bytes (
+    const SpecClipFormat *format, const SpecShape *shape, gsize count);
+
+/* Does what spec_clip_fill () does to each clip, in device memory and on the caller's CUDA stream.
+ * It neither waits nor allocates. */
+gboolean spec_gpu_clipper_enqueue (const SpecGpuClipper *self, const SpecClipFormat *format,
+    const SpecShape *shape, const SpecClip *clips, gsize count, const SpecCallerStream *caller,
+    GError **error);
