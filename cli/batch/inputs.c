@@ -1,10 +1,10 @@
 #include "cli/batch/inputs.h"
 
 #include <glib/gstdio.h>
-#include <stdint.h>
 #include <string.h>
 
 #include "cli/batch/list.h"
+#include "io/folders.h"
 #include "io/reader/reader.h"
 
 typedef struct {
@@ -12,8 +12,6 @@ typedef struct {
   GPtrArray *sources;
   GHashTable *by_name;
   guint left_out;
-  GHashTable *seen_folders; /* "device:inode" */
-  GQueue linked_folders;    /* paths that are still to be searched */
 } Collection;
 
 gboolean
@@ -64,21 +62,6 @@ add_listed (gpointer data, const char *path, guint line)
   add_source (data, path, line);
 }
 
-static gint
-compare_names (gconstpointer a, gconstpointer b)
-{
-  return strcmp (*(char *const *) a, *(char *const *) b);
-}
-
-static gboolean
-is_new_folder (Collection *collection, const char *path)
-{
-  GStatBuf status;
-  return g_stat (path, &status) != 0 ||
-      g_hash_table_add (collection->seen_folders,
-          g_strdup_printf ("%ju:%ju", (uintmax_t) status.st_dev, (uintmax_t) status.st_ino));
-}
-
 /* Nobody needs to be told that such a file was left out. */
 static gboolean
 goes_with_a_recording (const char *path)
@@ -88,47 +71,16 @@ goes_with_a_recording (const char *path)
 }
 
 static void
-add_folder (Collection *collection, const char *folder)
+add_found (gpointer data, const char *path, const GError *error)
 {
-  if (!is_new_folder (collection, folder))
-    return;
-  g_autoptr (GError) error = NULL;
-  g_autoptr (GDir) listing = g_dir_open (folder, 0, &error);
-  if (!listing) {
-    SpecBatchInput *source = add_source (collection, folder, 0);
-    if (source && !source->problem)
-      source->problem = g_strdup (error->message);
+  Collection *collection = data;
+  if (!error && !spec_is_named_like_recording (path)) {
+    collection->left_out += !goes_with_a_recording (path);
     return;
   }
-  g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
-  for (const char *name; (name = g_dir_read_name (listing));)
-    if (name[0] != '.')
-      g_ptr_array_add (paths, g_build_filename (folder, name, NULL));
-  g_ptr_array_sort (paths, compare_names);
-
-  for (guint i = 0; i < paths->len; i++) {
-    const char *path = paths->pdata[i];
-    const gboolean is_folder = g_file_test (path, G_FILE_TEST_IS_DIR);
-    if (is_folder && g_file_test (path, G_FILE_TEST_IS_SYMLINK))
-      g_queue_push_tail (&collection->linked_folders, g_strdup (path));
-    else if (is_folder)
-      add_folder (collection, path);
-    else if (spec_is_named_like_recording (path))
-      add_source (collection, path, 0);
-    else if (!goes_with_a_recording (path))
-      collection->left_out++;
-  }
-}
-
-/* Links come last, so that a folder that is also reached without one keeps its own name. */
-static void
-add_tree (Collection *collection, const char *top)
-{
-  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  collection->seen_folders = seen;
-  add_folder (collection, top);
-  for (char *link; (link = g_queue_pop_head (&collection->linked_folders)); g_free (link))
-    add_folder (collection, link);
+  SpecBatchInput *source = add_source (collection, path, 0);
+  if (error && source && !source->problem)
+    source->problem = g_strdup (error->message);
 }
 
 GPtrArray *
@@ -142,7 +94,7 @@ spec_sources_collect (const char *input, const char *root, guint *left_out, GErr
   Collection collection = {.root = prefix, .sources = sources, .by_name = by_name};
 
   if (is_folder)
-    add_tree (&collection, start);
+    spec_walk_folder (start, add_found, &collection);
   else if (!spec_list_read (input, start, add_listed, &collection, error))
     return NULL;
   *left_out = collection.left_out;

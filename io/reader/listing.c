@@ -1,7 +1,6 @@
 #include "io/reader/listing.h"
 
-#include <glib/gstdio.h>
-
+#include "io/folders.h"
 #include "io/reader/times.h"
 
 static void
@@ -18,37 +17,24 @@ compare_paths (gconstpointer a, gconstpointer b)
   return strverscmp (*(char *const *) a, *(char *const *) b);
 }
 
-/* `seen` holds the folders so far, since links may lead to one twice. */
-static gboolean
-collect_paths (
-    SpecReader *folder, const char *path, GHashTable *seen, GPtrArray *paths, GError **error)
+typedef struct {
+  SpecReader *folder;
+  GPtrArray *paths;
+} Search;
+
+/* A pipe or a device could keep the reader waiting for ever. A broken link is told as a bad file.
+ */
+static void
+collect_path (gpointer data, const char *path, const GError *error)
 {
-  char *real_path = realpath (path, NULL);
-  if (real_path && !g_hash_table_add (seen, real_path))
-    return TRUE;
-  g_autoptr (GError) cause = NULL;
-  g_autoptr (GDir) listing = g_dir_open (path, 0, &cause);
-  if (!listing) {
-    g_set_error (error, SPEC_READER_ERROR, SPEC_READER_ERROR_SYSTEM, "%s.", cause->message);
-    return FALSE;
+  const Search *search = data;
+  if (error) {
+    g_autofree char *reason = g_strconcat (error->message, ".", NULL);
+    leave_out (search->folder, reason);
+  } else if (spec_is_named_like_recording (path) &&
+      (g_file_test (path, G_FILE_TEST_IS_REGULAR) || !g_file_test (path, G_FILE_TEST_EXISTS))) {
+    g_ptr_array_add (search->paths, g_strdup (path));
   }
-  for (const char *name; (name = g_dir_read_name (listing));) {
-    /* Systems keep their own files on a memory card under these names. */
-    if (name[0] == '.' || name[0] == '$' || g_str_equal (name, "lost+found") ||
-        g_str_equal (name, "System Volume Information"))
-      continue;
-    g_autofree char *child = g_build_filename (path, name, NULL);
-    GStatBuf status;
-    const gboolean exists = g_stat (child, &status) == 0;
-    if (exists && S_ISDIR (status.st_mode)) {
-      if (!collect_paths (folder, child, seen, paths, &cause))
-        leave_out (folder, cause->message);
-      g_clear_error (&cause);
-    } else if ((!exists || S_ISREG (status.st_mode)) && spec_is_named_like_recording (name)) {
-      g_ptr_array_add (paths, g_steal_pointer (&child));
-    }
-  }
-  return TRUE;
 }
 
 /* A file's place depends on the lengths before it, so one that states none is read through. */
@@ -153,10 +139,8 @@ GArray *
 spec_list_folder (
     SpecReader *folder, const char *path, const SpecReaderOptions *options, GError **error)
 {
-  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, free, NULL);
   g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
-  if (!collect_paths (folder, path, seen, paths, error))
-    return NULL;
+  spec_walk_folder (path, collect_path, &(Search){folder, paths});
   g_ptr_array_sort (paths, compare_paths);
 
   g_autoptr (GArray) files = g_array_new (FALSE, FALSE, sizeof (SpecListedFile));

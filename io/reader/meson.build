@@ -10,6 +10,7 @@ reader_needs = [
   dependency('vorbis'),
 ]
 reader_sources = files(
+  '../folders.c',
   'bytes.c',
   'file.c',
   'flac.c',

@@ -74,6 +74,30 @@ class Batch(Case):
         expected = [f"{name}/a.wav.npy" for name in [*range(9), "outside"]]
         self.assertEqual([line["output"] for line in self.manifest()], expected)
 
+    def test_features_and_batch_find_the_same_recordings(self):
+        ours = ["$5 microphone.wav", "a/1.wav", "b.wav", "recycled/1.wav"]
+        folders = ["$RECYCLE.BIN/S-1-5", "$Recycle.Bin", "System Volume Information", "a/@eaDir"]
+        folders += ["__MACOSX", "lost+found", "LOST.DIR", "#recycle", "#snapshot", "@Recycle"]
+        folders += ["@Recently-Snapshot", ".Trashes"]
+        theirs = [f"{folder}/1.wav" for folder in folders] + [".b.wav", "a/._1.wav"]
+        self.add(*(f"in/{name}" for name in ours))
+        self.add(*(f"in/{name}" for name in theirs), frequency=3000)
+        (self.folder / "in/a/loop").symlink_to("..")
+        (self.folder / "in/0-link").symlink_to("recycled")
+
+        self.assertEqual(self.batch("in", "out"), (4, 0, 0))
+        self.assertEqual([line["output"] for line in self.manifest()], [f"{n}.npy" for n in ours])
+        said = self.execute("gpuspectrogram", "features", "in", "x.npy", "fft-size=320", "hop-size=320")
+        self.assertNotIn("WARNING", said)
+        self.assertEqual(np.load(self.folder / "x.npy").argmax(axis=2).tolist(), [[20]] * 40)
+
+    def test_shares_take_turns_depth_first_with_links_last(self):
+        self.add("in/10.wav", "in/2.wav", "in/B.wav", "in/a/z.wav", "in/a.wav", "elsewhere/a.wav")
+        (self.folder / "in/0").symlink_to("../elsewhere")
+        for share, name in enumerate(["10", "2", "B", "a/z", "a", "0/a"], 1):
+            self.assertEqual(self.batch(f"--share={share}/6", "in", "out"), (1, 0, 0))
+            self.assertIn(f"{name}.wav.npy", self.outputs())
+
     def test_the_manifest_holds_across_shares_and_reruns(self):
         self.add(*(f"in/{number}.wav" for number in range(8)))
         os.truncate(self.folder / "in/7.wav", 44 + 3200)
