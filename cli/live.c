@@ -15,12 +15,10 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-/* The option, else the environment variable, else NULL. */
-static const char *
-choose (const char *option, const char *variable)
+static gboolean
+is_empty (const char *text)
 {
-  const char *text = option ? option : g_getenv (variable);
-  return text && *text ? text : NULL;
+  return !text || !*text;
 }
 
 /* Where there is no microphone, autoaudiosrc gives silence from a child with this name. */
@@ -42,14 +40,13 @@ has_microphone (void)
 static GstElement *
 make_source (GError **error)
 {
-  const char *chosen = choose (source_option, "GPUSPECTROGRAM_SOURCE");
-  if (!chosen && !has_microphone ()) {
+  if (is_empty (source_option) && !has_microphone ()) {
     g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
         "Found no microphone. --source can name one, such as \"alsasrc device=hw:1\".");
     return NULL;
   }
   g_autofree char *description =
-      g_strconcat (chosen ? chosen : "autoaudiosrc", " ! identity", NULL);
+      g_strconcat (is_empty (source_option) ? "autoaudiosrc" : source_option, " ! identity", NULL);
   return gst_parse_bin_from_description_full (
       description, TRUE, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
 }
@@ -89,14 +86,14 @@ static gboolean
 show (char **settings, GError **error)
 {
   /* Where there is no screen, autovideosink would show nothing and say nothing. */
-  const char *screen = choose (screen_option, "GPUSPECTROGRAM_SCREEN");
-  if (!screen && !choose (NULL, "DISPLAY") && !choose (NULL, "WAYLAND_DISPLAY")) {
+  if (is_empty (screen_option) && is_empty (g_getenv ("DISPLAY")) &&
+      is_empty (g_getenv ("WAYLAND_DISPLAY"))) {
     g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
         "It found no screen. Name an OUT.npy, or a video sink such as --screen kmssink.");
     return FALSE;
   }
-  g_autofree char *downstream = g_strconcat (
-      "spectrogramview name=view ! videoconvert ! ", screen ? screen : "autovideosink", NULL);
+  g_autofree char *downstream = g_strconcat ("spectrogramview name=view ! videoconvert ! ",
+      is_empty (screen_option) ? "autovideosink" : screen_option, NULL);
   g_autoptr (SpecPipeline) pipeline = listen_to_source (downstream, settings, error);
   if (!pipeline)
     return FALSE;

@@ -78,10 +78,6 @@ spec_print_manual (const SpecSubcommand *const *subcommands)
       "of that signal, except that a signal is how\n"
       ".B live\n"
       "ends.\n"
-      ".SH ENVIRONMENT\n"
-      ".TP\n"
-      ".BR GPUSPECTROGRAM_SOURCE \", \" GPUSPECTROGRAM_SCREEN\n"
-      "The defaults of \\-\\-source and \\-\\-screen.\n"
       ".SH SEE ALSO\n"
       ".B gst\\-inspect\\-1.0 gpuspectrogram\n"
       "lists every setting. The manual is in the project's docs folder.");

@@ -65,10 +65,3 @@ if meson.can_run_host_binaries()
     install: true,
     install_dir: get_option('mandir') / 'man1')
 endif
-
-foreach name : ['batch', 'check']
-  tools += executable('gpuspectrogram-' + name, 'alias.c',
-    c_args: '-DSUBCOMMAND="@0@"'.format(name),
-    dependencies: glib_dep,
-    install: true)
-endforeach

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the scripts share. Each builds the project if need be, and runs the gpuspectrogram command.
+# What the scripts share. Each builds the project if need be before it does its job.
 
 # shellcheck source=../tools/lib/setup.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../tools/lib/setup.sh"
@@ -13,6 +13,7 @@ check_usage() {
   shift
   case ${1:-} in
     -h | --help) print_usage && exit ;;
+    --source | --source=* | --screen | --screen=*) return 0 ;; # the command reads these
     -?*) say "unknown option $1" ;;
     *) (($# < fewest)) || return 0 ;;
   esac

@@ -1,4 +1,4 @@
-/* What gpuspectrogram-check finds. The JSON object is the report; the text is made from it. */
+/* What `gpuspectrogram check` finds. The JSON object is the report; the text is made from it. */
 #pragma once
 
 #include <json-glib/json-glib.h>

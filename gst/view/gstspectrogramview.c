@@ -14,7 +14,6 @@
 #include "gst/view/private.h"
 
 #include "gst/lib/times.h"
-#include "gst/view/branch.h"
 
 GST_DEBUG_CATEGORY (spec_view_debug);
 
@@ -198,24 +197,11 @@ stop (GstSpectrogramView *self)
   g_clear_pointer (&self->info, gpu_spectrogram_info_free);
 }
 
-/* Sinks go to PAUSED before this element does, so this cannot wait until then. */
-static void
-prepare (GstSpectrogramView *self)
-{
-  GST_OBJECT_LOCK (self);
-  const gboolean may_be_still = self->mode != SPEC_VIEW_WATERFALL;
-  GST_OBJECT_UNLOCK (self);
-  if (may_be_still)
-    spec_branch_excuse_sink_from_preroll (self->sinkpad, self->video.pad);
-}
-
 static GstStateChangeReturn
 gst_spectrogram_view_change_state (GstElement *element, GstStateChange transition)
 {
   GstSpectrogramView *self = GST_SPECTROGRAM_VIEW (element);
-  if (transition == GST_STATE_CHANGE_NULL_TO_READY)
-    prepare (self);
-  else if (transition == GST_STATE_CHANGE_READY_TO_PAUSED)
+  if (transition == GST_STATE_CHANGE_READY_TO_PAUSED)
     start (self);
   else if (transition == GST_STATE_CHANGE_PLAYING_TO_PAUSED)
     spec_video_expect_preroll (&self->video);

@@ -11,7 +11,6 @@ view_needs += [gst_base_dep, lib_dep]
 view_lib = static_library('view',
   'annotate.c',
   'axis.c',
-  'branch.c',
   'colormap.c',
   'columns.c',
   'configure.c',

@@ -5,7 +5,6 @@ Needs the Python package, torch and transformers. The model is downloaded on fir
 """
 
 import argparse
-import os
 import shlex
 import signal
 import subprocess
@@ -25,9 +24,8 @@ LIVE_PIECE = 300, 700
 SILENCE = -10  # log10 of the floor
 
 
-def listen(settings: gs.Settings) -> Iterator[Frames]:
+def listen(microphone: str, settings: gs.Settings) -> Iterator[Frames]:
     """The microphone's frames. Ctrl-C ends the recorder, and what it has heard is still used."""
-    microphone = os.environ.get("GPUSPECTROGRAM_SOURCE", "autoaudiosrc")
     command = f"""gst-launch-1.0 -q {microphone} ! audioconvert ! audioresample
         ! audio/x-raw,format=F32LE,rate={RATE},channels=1
         ! queue max-size-time=0 max-size-buffers=0 ! fdsink"""
@@ -50,6 +48,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", nargs="?", help="default: the microphone")
     parser.add_argument("--model", default="openai/whisper-tiny", help="a name or a folder")
+    parser.add_argument("--source", default="autoaudiosrc", help="the microphone, to GStreamer")
     options = parser.parse_args()
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model = WhisperForConditionalGeneration.from_pretrained(options.model).to(device)
@@ -59,7 +58,7 @@ def main() -> None:
     bands = model.config.num_mel_bins
     settings = gs.Settings(preset="whisper", mel_bands=bands, pad_to_multiple=30 * RATE)
     batches: Iterable[Frames] = (
-        gs.from_file(options.file, **settings) if options.file else listen(settings)
+        gs.from_file(options.file, **settings) if options.file else listen(options.source, settings)
     )
     for piece in cut_at_pauses(batches, *(FILE_PIECE if options.file else LIVE_PIECE)):
         if piece.max() < SILENCE + 1:

@@ -87,7 +87,9 @@ class Batch(Case):
 
         self.assertEqual(self.batch("in", "out"), (4, 0, 0))
         self.assertEqual([line["output"] for line in self.manifest()], [f"{n}.npy" for n in ours])
-        said = self.execute("gpuspectrogram", "features", "in", "x.npy", "fft-size=320", "hop-size=320")
+        said = self.execute(
+            "gpuspectrogram", "features", "in", "x.npy", "fft-size=320", "hop-size=320"
+        )
         self.assertNotIn("WARNING", said)
         self.assertEqual(np.load(self.folder / "x.npy").argmax(axis=2).tolist(), [[20]] * 40)
 

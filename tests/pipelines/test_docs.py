@@ -20,6 +20,7 @@ PROPERTIES = r"""( +[\w-]+=("[^"]*"|'[^']*'|\S+))*"""
 STAND_INS = {
     rf"\b(autoaudio|pulse|alsa|pipewire|jackaudio)src\b{PROPERTIES}": LIVE_SOURCE,
     rf"\b(autovideo|ximage|xvimage|glimage|wayland|autoaudio|pulse)sink\b{PROPERTIES}": "fakesink",
+    r"\bgpuspectrogram live\b": f'gpuspectrogram live --source "{LIVE_SOURCE}" --screen fakesink',
     r"\bbackend=(gpu|fused|cufft)\b( +device=\d+)?": "backend=auto",
 }
 
@@ -80,8 +81,7 @@ class Docs(Case):
             self.skipTest("spectrogramview was not built")
         for shown, stand_in in STAND_INS.items():
             command = re.sub(shown, stand_in, command)
-        env = {"GPUSPECTROGRAM_SOURCE": LIVE_SOURCE, "GPUSPECTROGRAM_SCREEN": "fakesink"}
-        self.assertNotIn("WARNING", self.execute("bash", "-o", "pipefail", "-c", command, env=env))
+        self.assertNotIn("WARNING", self.execute("bash", "-o", "pipefail", "-c", command))
         for name in re.findall(r"sink [^!]*?location=([\w.%-]+)", command):
             written = list(self.folder.glob(re.sub(r"%\d*d", "*", name)))
             self.assertTrue(written and written[0].stat().st_size, f"{command}\nwrote no {name}")

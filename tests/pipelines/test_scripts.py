@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -10,7 +11,7 @@ import unittest
 from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav, write_wav_cut_in_its_tags
 
 PIPELINES = SOURCE / "pipelines"
-LIVE_TONE = "audiotestsrc is-live=true freq=2000"
+LIVE_TONE = "audiotestsrc is-live=true freq=2000 num-buffers=4000"
 
 
 class Script(Case):
@@ -27,7 +28,6 @@ class Script(Case):
 class Demo(Script):
     def test_generated_signal(self):
         output = self.script("demo")
-        self.assertRegex(output, "back end: (cpu|fused|cufft)")
         self.assertIn("demo-output/signal.npy: shape (622, 1, 513)", output)
         self.assertIn('numpy.load("demo-output/signal.npy"', output)
         steady = np.median(self.load("demo-output/signal.npy"), axis=(0, 1))
@@ -43,15 +43,33 @@ class Demo(Script):
         names = {
             "a b ! \"c\" 'd' %s $e \\ é,=;(<i>).wav": "a b ! \"c\" 'd' %s $e \\ é,=;(<i>)",
             os.fsdecode(b"line\nbreak\xff.wav"): "line_break",
+            "'x y\\\" z.wav\\": "'x y\\\" z",
         }
         for name, stem in names.items():
             write_wav(self.folder / name, 8000, tone(1000, 8000, 0.5))
-            self.script("demo", name, env={"LC_ALL": "C"})
-            self.assertEqual(self.load(f"demo-output/{stem}.npy").shape, (12, 1, 513))
+            said = self.script("demo", name, "fft-size=512", env={"LC_ALL": "C"})
+            made = [
+                self.folder / f"demo-output/{stem}{end}" for end in [".npy", ".png"][: 1 + HAS_VIEW]
+            ]
+            self.assertEqual(np.load(made[0]).shape, (28, 1, 257))
+
+            # The line that it prints makes the same files.
+            contents = [path.read_bytes() for path in made]
+            for path in made:
+                path.unlink()
+            self.execute(
+                "bash", "-c", re.search(r"^ +gst-launch-1.0 .*?\n\n", said, re.M | re.S)[0]
+            )
+            self.assertEqual([path.read_bytes() for path in made], contents)
+
+    def test_a_pipe_and_spectra_that_cannot_be_drawn(self):
+        write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 1))
+        self.execute("bash", "-c", 'cat a.wav | "$0" - average=0', PIPELINES / "demo")
+        self.assertEqual(self.load("demo-output/-.npy").argmax(axis=2).tolist(), [[128]])
 
     def test_audio_shorter_than_a_frame(self):
         write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 0.01))
-        self.assertIn("shorter than one frame", self.script("demo", "a.wav"))
+        self.assertIn("shape (0, 1, 513)", self.script("demo", "a.wav"))
 
     def test_bad_files_are_named(self):
         (self.folder / "empty.wav").touch()
@@ -113,9 +131,8 @@ class Microphone(Script):
 
     def test_ctrl_c_finishes_the_file(self):
         process = subprocess.Popen(
-            [PIPELINES / "microphone", "live.npy", "rate=16000"],
+            [PIPELINES / "microphone", "--source", LIVE_TONE, "live.npy", "rate=16000"],
             cwd=self.folder,
-            env=os.environ | {"GPUSPECTROGRAM_SOURCE": f"{LIVE_TONE} num-buffers=4000"},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

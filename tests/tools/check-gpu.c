@@ -1,4 +1,4 @@
-/* gpuspectrogram-check's report on this machine's GPU, where both GPU back ends must pass. */
+/* The report of `check` on this machine's GPU, where both GPU back ends must pass. */
 #include <gst/gst.h>
 
 #include "cli/check/report.h"

@@ -1,4 +1,4 @@
-/* gpuspectrogram-check's report on the machines that the CUDA test double can pretend to be. Each
+/* The report of `check` on the machines that the CUDA test double can pretend to be. Each
  * case needs a process of its own, as CUDA starts once. */
 #include <gst/check/gstcheck.h>
 #include <math.h>
@@ -127,7 +127,7 @@ GST_END_TEST
 static Suite *
 check_suite (void)
 {
-  Suite *suite = suite_create ("gpuspectrogram-check");
+  Suite *suite = suite_create ("check");
   TCase *cases = tcase_create ("report");
   suite_add_tcase (suite, cases);
   tcase_add_checked_fixture (cases, spec_double_install, NULL);

@@ -100,11 +100,12 @@ GST_END_TEST;
 
 /* The other branch's queue fills long before the picture comes, and pngenc holds GAP events back.
  */
-GST_START_TEST (test_still_picture_works_beside_another_branch)
+GST_START_TEST (test_pictures_work_beside_another_branch)
 {
   static const char *const branches[] = {"mode=overview ! video/x-raw,width=64 ! fakesink",
-      "mode=overview ! video/x-raw,width=64 ! videoconvert ! pngenc ! fakesink",
-      "mode=spectrum ! video/x-raw,width=64 ! ( videoconvert ! jpegenc ) ! queue ! ( fakesink )",
+      "mode=overview ! video/x-raw,width=64 ! videoconvert ! pngenc ! fakesink async=false",
+      "mode=spectrum ! video/x-raw,width=64 ! ( videoconvert ! jpegenc ) ! fakesink async=false",
+      "mode=waterfall ! video/x-raw,width=64 ! videoconvert ! jpegenc ! avimux ! fakesink",
       "mode=overview ! image/svg+xml,width=64 ! fakesink"};
   g_autofree char *description =
       g_strconcat ("audiotestsrc num-buffers=200 ! tee name=t ! queue ! fakesink "
@@ -114,11 +115,13 @@ GST_START_TEST (test_still_picture_works_beside_another_branch)
 }
 GST_END_TEST;
 
-GST_START_TEST (test_sink_is_left_alone_without_a_tee)
+GST_START_TEST (test_sink_is_left_alone)
 {
-  GstElement *pipeline = play ("audiotestsrc num-buffers=2 ! gpuspectrogram backend=cpu ! "
-                               "spectrogramview mode=overview ! video/x-raw,width=64 ! "
-                               "videoconvert ! pngenc ! fakesink name=sink");
+  GstElement *pipeline =
+      play ("audiotestsrc num-buffers=2 ! tee name=t ! queue ! fakesink t. ! queue ! "
+            "gpuspectrogram backend=cpu ! "
+            "spectrogramview mode=overview ! video/x-raw,width=64 ! "
+            "videoconvert ! pngenc ! fakesink name=sink");
   g_autoptr (GstElement) sink = gst_bin_get_by_name (GST_BIN (pipeline), "sink");
   gboolean async = FALSE;
   g_object_get (sink, "async", &async, NULL);
@@ -162,7 +165,7 @@ void
 add_pipelines_tests (TCase *tcase)
 {
   tcase_add_loop_test (tcase, test_tone_and_click_land_where_the_axes_say, 0, G_N_ELEMENTS (cases));
-  tcase_add_loop_test (tcase, test_still_picture_works_beside_another_branch, 0, 4);
-  tcase_add_test (tcase, test_sink_is_left_alone_without_a_tee);
+  tcase_add_loop_test (tcase, test_pictures_work_beside_another_branch, 0, 5);
+  tcase_add_test (tcase, test_sink_is_left_alone);
   tcase_add_loop_test (tcase, test_time_under_no_window_is_a_gap, 0, 3);
 }
