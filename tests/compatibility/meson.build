@@ -1,10 +1,12 @@
-test('release-0.1.0', test_python, suite: ['compatibility', 'pipelines'],
+release_env = pipelines_env
+release_env.prepend('PYTHONPATH', meson.project_build_root() / 'python')
+test('release', test_python, suite: ['compatibility', 'pipelines'],
   args: [files('test_release.py'), '--verbose'],
-  env: pipelines_env,
-  depends: [core_plugin, tools],
+  env: release_env,
+  depends: [core_plugin, tools, lib_shared, api_shared],
   timeout: 300)
 
-foreach name, header : {'released': '0.1.0', 'current': '../../gst/lib'}
+foreach name, header : {'released': '0.2.0', 'current': '../../gst/lib'}
   test('@0@-header'.format(name),
     executable('old-program-' + name, 'old-program.c',
       include_directories: header,

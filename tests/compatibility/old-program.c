@@ -1,4 +1,4 @@
-/* A program written against release 0.1.0. It is built twice: with that release's header, as if it
+/* A program written against release 0.2.0. It is built twice: with that release's header, as if it
  * had been compiled then, and with today's. Both run against today's library. */
 #include <dlpack/dlpack.h>
 #include <gpuspectrogram.h>

@@ -1,0 +1,245 @@
+/* Spectrograms of audio that lies in memory, on the host or on a GPU. This needs no GStreamer.
+ * Build with `pkg-config --cflags --libs gpuspectrogram-analyzer`.
+ *
+ * Collect settings, make an analyzer from them, ask it for the output's shape, and run it. A sample
+ * is one value of every channel, and a signal is a run of samples that is analysed on its own.
+ *
+ * A call that takes a GError returns FALSE or NULL if it fails. The message is written for the
+ * user, and the error may be NULL if you do not want it. No call keeps a pointer that you pass,
+ * unless it says so. */
+#pragma once
+
+#include <glib.h>
+
+#ifndef GPU_SPECTROGRAM_API
+#define GPU_SPECTROGRAM_API extern
+#endif
+
+G_BEGIN_DECLS
+
+/* Returns the library's version, such as "0.2.0". The text is static. */
+GPU_SPECTROGRAM_API const char *gpu_spectrogram_get_version (void);
+
+#define GPU_SPECTROGRAM_ERROR (gpu_spectrogram_error_quark ())
+GPU_SPECTROGRAM_API GQuark gpu_spectrogram_error_quark (void);
+
+/* Later releases may add values to the end of this header's enums. */
+typedef enum {
+  GPU_SPECTROGRAM_ERROR_SETTINGS,    /* a setting or an argument is wrong */
+  GPU_SPECTROGRAM_ERROR_UNSUPPORTED, /* the back end cannot run these settings */
+  GPU_SPECTROGRAM_ERROR_NO_GPU,      /* there is no driver, card or kernel to run on */
+  GPU_SPECTROGRAM_ERROR_NO_MEMORY,
+  GPU_SPECTROGRAM_ERROR_GPU_FAILED,
+  GPU_SPECTROGRAM_ERROR_LAYOUT, /* the samples cannot be read where they lie: pass a packed copy */
+  GPU_SPECTROGRAM_ERROR_WORKSPACE, /* it is too small or not aligned; nothing was enqueued */
+} GpuSpectrogramError;
+
+/* Settings
+ *
+ * The names and values are those of the element gpuspectrogram's analysis properties, and of its
+ * backend, device, threads, batch-frames and memory-limit. The properties of spectrogramclip have
+ * "clip-" in front. One thread at a time may use a set of settings. */
+
+typedef struct GpuSpectrogramSettings GpuSpectrogramSettings;
+
+/* Returns the name of every setting, and then NULL. Free the list with g_strfreev (). */
+GPU_SPECTROGRAM_API char **gpu_spectrogram_list_settings (void);
+
+/* Returns the defaults. Free them with gpu_spectrogram_settings_free (). */
+GPU_SPECTROGRAM_API GpuSpectrogramSettings *gpu_spectrogram_settings_new (void);
+GPU_SPECTROGRAM_API void gpu_spectrogram_settings_free (GpuSpectrogramSettings *settings);
+
+/* Sets `name` to `value`, which is spelled as for gst-launch-1.0: "whisper", "80", "true" or the
+ * name of a file. A setting wins over a preset, in either order.
+ * Fails with ERROR_SETTINGS for an unknown name or a value out of range. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_settings_set (
+    GpuSpectrogramSettings *settings, const char *name, const char *value, GError **error);
+
+/* Gives a copy of `values`, row after row, to a setting that otherwise names a file: "filterbank"
+ * is [bands][bins], "calibration" has rows of Hz and dB, and "clip-mean" and "clip-std" have one
+ * row. Fails with ERROR_SETTINGS for another name or an empty array. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_settings_set_array (GpuSpectrogramSettings *settings,
+    const char *name, const double *values, guint rows, guint columns, GError **error);
+
+/* Analyzers
+ *
+ * Any number of threads may use one analyzer at once. The first call with each kind of input sets
+ * up a back end, which later calls reuse. A process made by fork () may go on using an analyzer on
+ * host memory, where backend=auto then runs on the CPU. */
+
+typedef struct GpuSpectrogramAnalyzer GpuSpectrogramAnalyzer;
+
+/* Makes an analyzer for audio of `sample_rate` Hz, from a copy of `settings`. It does not start
+ * CUDA. Free it with gpu_spectrogram_analyzer_free ().
+ * Fails with ERROR_SETTINGS if the settings contradict each other or the rate. */
+GPU_SPECTROGRAM_API GpuSpectrogramAnalyzer *gpu_spectrogram_analyzer_new (
+    const GpuSpectrogramSettings *settings, guint sample_rate, GError **error);
+
+/* Waits for the work that is still on a GPU. A CUDA graph that holds the analyzer's work must not
+ * be launched afterwards. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_analyzer_free (GpuSpectrogramAnalyzer *analyzer);
+
+/* Returns the value that a setting has, after the preset and the defaults, spelled as for
+ * gpu_spectrogram_settings_set (). Free it with g_free (). It is NULL for an unknown name, and for
+ * a setting that names no file. */
+GPU_SPECTROGRAM_API char *gpu_spectrogram_analyzer_get_setting (
+    const GpuSpectrogramAnalyzer *analyzer, const char *name);
+
+/* Returns what the user should know of the settings, such as an empty mel band, or NULL. The
+ * analyzer owns the text. */
+GPU_SPECTROGRAM_API const char *gpu_spectrogram_analyzer_get_warning (
+    const GpuSpectrogramAnalyzer *analyzer);
+
+/* Returns the centre of an output bin in Hz, or NaN if there is no such bin or it has no frequency,
+ * as with MFCCs. */
+GPU_SPECTROGRAM_API double gpu_spectrogram_analyzer_get_frequency (
+    const GpuSpectrogramAnalyzer *analyzer, guint bin);
+
+/* Returns "fused", "cufft" or "cpu" for the back end of the latest call, or NULL before the first.
+ * The text is static. */
+GPU_SPECTROGRAM_API const char *gpu_spectrogram_analyzer_get_backend (
+    const GpuSpectrogramAnalyzer *analyzer);
+
+/* Returns why backend=auto first had to use the CPU on a machine with a GPU, such as a driver that
+ * is too old, or NULL if it never had to. The results are whole either way. The analyzer owns the
+ * text. */
+GPU_SPECTROGRAM_API const char *gpu_spectrogram_analyzer_get_fall_back (
+    const GpuSpectrogramAnalyzer *analyzer);
+
+typedef enum {
+  GPU_SPECTROGRAM_VALUE_FLOAT32,
+  GPU_SPECTROGRAM_VALUE_COMPLEX64,
+  GPU_SPECTROGRAM_VALUE_FLOAT16,
+} GpuSpectrogramValueType;
+
+/* The output of one signal is packed, in one of these orders. */
+typedef enum {
+  GPU_SPECTROGRAM_ORDER_FRAMES,            /* [frames][channels][bins], without clip settings */
+  GPU_SPECTROGRAM_ORDER_CLIPS,             /* [clips][channels][frames][bins] */
+  GPU_SPECTROGRAM_ORDER_CLIPS_BINS_FRAMES, /* [clips][channels][bins][frames] */
+} GpuSpectrogramOrder;
+
+typedef struct {
+  GpuSpectrogramValueType type;
+  GpuSpectrogramOrder order;
+  gint64 clips; /* 1 unless clip-frames is set */
+  gint64 frames;
+  guint channels;
+  guint bins;
+  gsize bytes;
+  gint64 signal_frames; /* the frames of the whole signal, before they are cut into clips */
+} GpuSpectrogramShape;
+
+/* Fills in `shape` for a signal of `length` samples of `channels` channels. Both may be 0. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_analyzer_get_shape (const GpuSpectrogramAnalyzer *analyzer,
+    guint channels, gint64 length, GpuSpectrogramShape *shape);
+
+/* Samples are in the machine's byte order. Integers are scaled so that their full scale is 1. */
+typedef enum {
+  GPU_SPECTROGRAM_SAMPLE_UINT8, /* 128 is silence */
+  GPU_SPECTROGRAM_SAMPLE_INT8,
+  GPU_SPECTROGRAM_SAMPLE_INT16,
+  GPU_SPECTROGRAM_SAMPLE_INT24,       /* in three bytes */
+  GPU_SPECTROGRAM_SAMPLE_INT24_IN_32, /* in the low three bytes of four */
+  GPU_SPECTROGRAM_SAMPLE_INT32,
+  GPU_SPECTROGRAM_SAMPLE_FLOAT32,
+  GPU_SPECTROGRAM_SAMPLE_FLOAT64,
+} GpuSpectrogramSampleType;
+
+/* How a signal lies in memory. Strides are in bytes, and if both are 0 the channels are
+ * interleaved. Otherwise either the channels are interleaved or each is packed, but a single
+ * channel may have any stride above 0. Every value must be aligned to its size. */
+typedef struct {
+  GpuSpectrogramSampleType type;
+  guint channels; /* with input=iq, I and Q count as two */
+  gssize sample_stride;
+  gssize channel_stride;
+} GpuSpectrogramLayout;
+
+typedef struct {
+  const void *samples;
+  gint64 length; /* in samples; may be 0 */
+  void *output;  /* room for the `bytes` of the signal's shape, aligned to a value's size */
+
+  /* For signals of several lengths in one array; otherwise 0. If it is more than `length`, the
+   * output has the shape of a signal of this length. Fill it with zeros first. */
+  gint64 padded_length;
+} GpuSpectrogramSignal;
+
+/* Analyses `count` signals in host memory, each as if it were alone, and returns when their output
+ * is complete. With backend=auto, the CPU takes over from a GPU that is full or fails.
+ * Fails with ERROR_LAYOUT, with ERROR_SETTINGS if the settings do not suit the channels, and with
+ * the error of a back end that the settings force. The analyzer can be used again afterwards. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_run (GpuSpectrogramAnalyzer *analyzer,
+    const GpuSpectrogramLayout *layout, const GpuSpectrogramSignal *signals, gsize count,
+    GError **error);
+
+/* Stores in `size` the bytes of workspace that gpu_spectrogram_analyzer_enqueue () needs for these
+ * signals on CUDA device number `device`. Only the signals' lengths are read. The size is often 0,
+ * and does not grow past a limit however long they are, unless each makes one whole clip.
+ * The first such call sets up the GPU, which allocates and waits.
+ * Fails as gpu_spectrogram_analyzer_run () does, and if there is no usable GPU. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_get_workspace_size (
+    GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
+    const GpuSpectrogramSignal *signals, gsize count, int device, gsize *size, GError **error);
+
+/* Where work on a GPU runs. */
+typedef struct {
+  int device;
+  void *stream;    /* a cudaStream_t of the device's primary context; NULL is the default stream */
+  void *workspace; /* device memory, aligned to 256 bytes, that no other work is using */
+  gsize workspace_size;
+} GpuSpectrogramCuda;
+
+/* Puts the analysis of `count` signals on a CUDA stream, and returns without waiting. The samples,
+ * the output and the workspace are device memory, and must last until the stream has done the work.
+ * Once the GPU is set up for such signals, this allocates no device memory, so the stream may be
+ * capturing a graph.
+ * Fails as gpu_spectrogram_analyzer_get_workspace_size () does, and with ERROR_WORKSPACE. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_enqueue (GpuSpectrogramAnalyzer *analyzer,
+    const GpuSpectrogramLayout *layout, const GpuSpectrogramSignal *signals, gsize count,
+    const GpuSpectrogramCuda *cuda, GError **error);
+
+/* Streams
+ *
+ * A stream analyses one signal that arrives piece by piece in host memory. One thread at a time may
+ * use it, and only in the process that made it. After an error, it can only be freed. */
+
+typedef struct GpuSpectrogramStream GpuSpectrogramStream;
+
+/* Makes a stream of interleaved samples. `expected_length` helps to choose the back end and the
+ * size of its batches; it may be wrong, and 0 means live input. The stream may outlive the
+ * analyzer. Free it with gpu_spectrogram_stream_free ().
+ * Fails as gpu_spectrogram_analyzer_run () does. */
+GPU_SPECTROGRAM_API GpuSpectrogramStream *gpu_spectrogram_stream_new (
+    const GpuSpectrogramAnalyzer *analyzer, GpuSpectrogramSampleType type, guint channels,
+    gint64 expected_length, GError **error);
+GPU_SPECTROGRAM_API void gpu_spectrogram_stream_free (GpuSpectrogramStream *stream);
+
+/* Adds `length` samples, which need not be aligned, and computes every frame that they complete.
+ * Fails with ERROR_NO_MEMORY, or with the error of a back end that the settings force. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_stream_push (
+    GpuSpectrogramStream *stream, const void *samples, gint64 length, GError **error);
+
+/* Ends the signal, and computes its last frames. Once they are pulled, the stream takes a new
+ * signal. Fails as gpu_spectrogram_stream_push () does. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_stream_finish (
+    GpuSpectrogramStream *stream, GError **error);
+
+/* As gpu_spectrogram_analyzer_get_fall_back (). The stream owns the text. */
+GPU_SPECTROGRAM_API const char *gpu_spectrogram_stream_get_fall_back (
+    const GpuSpectrogramStream *stream);
+
+/* Fills in the shape of the output that is ready. With clip settings that is whole clips, and
+ * without clip-frames there is none until the signal ends. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_stream_get_shape (
+    const GpuSpectrogramStream *stream, GpuSpectrogramShape *shape);
+
+/* Moves the output that is ready to `output`, which has room for that shape's `bytes`. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_stream_pull (GpuSpectrogramStream *stream, void *output);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramSettings, gpu_spectrogram_settings_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramAnalyzer, gpu_spectrogram_analyzer_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramStream, gpu_spectrogram_stream_free)
+
+G_END_DECLS
