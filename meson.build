@@ -33,6 +33,7 @@ gst_pch = meson.project_source_root() / 'gst/precompiled/gstreamer.h'
 subdir('engine')
 subdir('engine/cpu')
 subdir('cuda')
+subdir('io')
 subdir('io/reader')
 subdir('engine/run')
 subdir('api')

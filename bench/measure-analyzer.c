@@ -45,12 +45,12 @@ call (AnalyzerSubject *self, guint count, GError **error)
 static gboolean
 visit_device_probes (AnalyzerSubject *self, gboolean fetch, GError **error)
 {
-  JsonArray *wanted = json_object_get_array_member (self->subject.request, "probes");
+  json_object *wanted = json_object_object_get (self->subject.request, "probes");
   const gsize bytes = subject_row_bytes (&self->subject);
   gboolean copied = TRUE;
   g_autofree guint8 *host = g_malloc0 (bytes);
-  for (guint i = 0; copied && i < json_array_get_length (wanted); i++) {
-    const gint64 row = json_array_get_int_element (wanted, i);
+  for (guint i = 0; copied && i < json_object_array_length (wanted); i++) {
+    const gint64 row = json_object_get_int64 (json_object_array_get_idx (wanted, i));
     guint8 *device = (guint8 *) self->signal.output + row * bytes;
     copied = spec_gpu_copy (0, fetch ? host : device, fetch ? device : host, bytes, error);
     if (fetch)

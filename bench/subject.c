@@ -7,13 +7,13 @@
 gint64
 subject_get_int (const Subject *subject, const char *name)
 {
-  return json_object_get_int_member_with_default (subject->request, name, 0);
+  return json_object_get_int64 (json_object_object_get (subject->request, name));
 }
 
 const char *
 subject_get_string (const Subject *subject, const char *name)
 {
-  return json_object_get_string_member_with_default (subject->request, name, "");
+  return json_object_get_string (json_object_object_get (subject->request, name)) ?: "";
 }
 
 gsize
@@ -31,10 +31,10 @@ subject_sample_bytes (const Subject *subject)
 void
 subject_probe (Subject *subject, const void *rows, gint64 first, gint64 count)
 {
-  JsonArray *wanted = json_object_get_array_member (subject->request, "probes");
+  json_object *wanted = json_object_object_get (subject->request, "probes");
   const gsize bytes = subject_row_bytes (subject);
-  for (gsize i = subject->probes->len / bytes; i < json_array_get_length (wanted); i++) {
-    const gint64 row = json_array_get_int_element (wanted, i) - first;
+  for (gsize i = subject->probes->len / bytes; i < json_object_array_length (wanted); i++) {
+    const gint64 row = json_object_get_int64 (json_object_array_get_idx (wanted, i)) - first;
     if (row < 0 || row >= count)
       return;
     g_byte_array_append (subject->probes, (const guint8 *) rows + row * bytes, bytes);
@@ -93,7 +93,7 @@ subject_free (Subject *subject)
 {
   subject->klass->close (subject);
   g_clear_pointer (&subject->plan, spec_plan_unref);
-  json_object_unref (subject->request);
+  json_object_put (subject->request);
   g_byte_array_unref (subject->probes);
   g_array_unref (subject->seconds);
   g_free (subject);
@@ -102,9 +102,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (Subject, subject_free)
 
 static Subject *
 open_subject (
-    const SubjectClass *const *classes, JsonObject *request, JsonObject *reply, GError **error)
+    const SubjectClass *const *classes, json_object *request, json_object *reply, GError **error)
 {
-  const char *name = json_object_get_string_member (request, "open");
+  const char *name = json_object_get_string (json_object_object_get (request, "open"));
   while (*classes && !g_str_equal ((*classes)->name, name))
     classes++;
   if (!*classes) {
@@ -114,19 +114,19 @@ open_subject (
 
   Subject *subject = g_malloc0 ((*classes)->size);
   subject->klass = *classes;
-  subject->request = json_object_ref (request);
+  subject->request = json_object_get (request);
   subject->probes = g_byte_array_new ();
   subject->seconds = g_array_new (FALSE, FALSE, sizeof (gdouble));
   const gboolean planned =
-      !json_object_has_member (request, "settings") || make_plan (subject, error);
+      !json_object_object_get (request, "settings") || make_plan (subject, error);
   if (!planned || !subject->klass->open (subject, error)) {
     subject_free (subject);
     return NULL;
   }
 
   g_autofree char *probes = g_base64_encode (subject->probes->data, subject->probes->len);
-  json_object_set_string_member (reply, "probes", probes);
-  json_object_set_string_member (reply, "variant", subject->variant);
+  spec_json_set_text (reply, "probes", probes);
+  spec_json_set_text (reply, "variant", subject->variant);
   return subject;
 }
 
@@ -140,40 +140,41 @@ read_resident_bytes (void)
 }
 
 static void
-run_subject (Subject *subject, guint count, JsonObject *reply, GError **error)
+run_subject (Subject *subject, guint count, json_object *reply, GError **error)
 {
   g_array_set_size (subject->seconds, 0);
   if (!subject->klass->run (subject, count, error))
     return;
-  JsonArray *seconds = json_array_new ();
+  json_object *seconds = json_object_new_array ();
   for (guint i = 0; i < subject->seconds->len; i++)
-    json_array_add_double_element (seconds, g_array_index (subject->seconds, gdouble, i));
-  json_object_set_array_member (reply, "seconds", seconds);
-  json_object_set_int_member (reply, "host_bytes", read_resident_bytes ());
-  json_object_set_int_member (reply, "device_bytes", subject->device_bytes);
+    json_object_array_add (
+        seconds, json_object_new_double (g_array_index (subject->seconds, gdouble, i)));
+  json_object_object_add (reply, "seconds", seconds);
+  spec_json_set_integer (reply, "host_bytes", read_resident_bytes ());
+  spec_json_set_integer (reply, "device_bytes", subject->device_bytes);
 }
 
 static void
 answer (const SubjectClass *const *classes, Subject **subject, const char *line)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (JsonObject) reply = json_object_new ();
-  g_autoptr (JsonNode) parsed = json_from_string (line, &error);
-  JsonObject *request = parsed ? json_node_get_object (parsed) : NULL;
+  g_autoptr (json_object) reply = json_object_new_object ();
+  g_autoptr (json_object) request = json_tokener_parse (line);
+  if (!request)
+    g_set_error (&error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "The request is not JSON.");
 
-  if (request && *subject && json_object_has_member (request, "run")) {
-    run_subject (*subject, json_object_get_int_member (request, "run"), reply, &error);
+  if (request && *subject && json_object_object_get (request, "run")) {
+    run_subject (
+        *subject, json_object_get_int64 (json_object_object_get (request, "run")), reply, &error);
   } else if (request) {
     g_clear_pointer (subject, subject_free);
-    if (json_object_has_member (request, "open"))
+    if (json_object_object_get (request, "open"))
       *subject = open_subject (classes, request, reply, &error);
   }
 
   if (error)
-    json_object_set_string_member (reply, "error", error->message);
-  g_autoptr (JsonNode) node = json_node_init_object (json_node_alloc (), reply);
-  g_autofree char *text = json_to_string (node, FALSE);
-  puts (text);
+    spec_json_set_text (reply, "error", error->message);
+  puts (spec_json_to_line (reply));
   fflush (stdout);
 }
 

@@ -2,7 +2,7 @@
  * line of JSON for each request and each reply; subjects.py describes them. */
 #pragma once
 
-#include <json-glib/json-glib.h>
+#include "io/json.h"
 
 #include "engine/backend/job.h"
 
@@ -24,7 +24,7 @@ typedef struct {
 
 struct Subject {
   const SubjectClass *klass;
-  JsonObject *request;
+  json_object *request;
   SpecPlan *plan; /* where the request has settings */
   gint64 samples; /* a channel */
   gint64 frames;

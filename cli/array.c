@@ -4,7 +4,7 @@
 
 #include "cli/arguments.h"
 #include "cli/terminal.h"
-#include "gst/elements/sink/json.h"
+#include "io/result.h"
 
 gboolean
 spec_array_check_name (const char *path, GError **error)
@@ -42,7 +42,7 @@ report (const SpecPipeline *pipeline, const char *path, const char *json_path)
 gboolean
 spec_array_write (SpecPipeline *pipeline, const char *path, GError **error)
 {
-  g_autofree char *json_path = spec_json_path_for (path);
+  g_autofree char *json_path = spec_result_dup_json_path (path);
   GStatBuf status;
   const gboolean array_is_new = g_lstat (path, &status) != 0;
   const gboolean json_is_new = g_lstat (json_path, &status) != 0;

@@ -4,6 +4,8 @@ analysis_sources = files(
   'base/workers.c',
   'clip/clip.c',
   'clip/format.c',
+  'plan/description.c',
+  'plan/fields.c',
   'plan/intervals.c',
   'plan/filterbanks.c',
   'plan/plan.c',

@@ -2,6 +2,8 @@
 
 #include "cli/arguments.h"
 #include "cli/terminal.h"
+#include "gst/elements/clip/format.h"
+#include "gst/elements/spectrogram/caps.h"
 #include "gst/lib/metas.h"
 
 struct SpecClipper {
@@ -10,35 +12,36 @@ struct SpecClipper {
   GstPad *to_element;
   GstPad *from_element;
 
-  GstCaps *tensor_caps;
   GstEvent *clip_event;
-  SpecContents *contents; /* read from those two when first needed */
+  SpecContents *contents; /* read from that when first needed */
   SpecBatchOutput *output;
-  guint64 clips; /* in that output */
+  SpecPlan *plan;
 };
 
 static void
 update_contents (SpecClipper *self)
 {
-  GError *error = NULL;
-  if (!self->contents && self->tensor_caps)
-    self->contents = spec_contents_new (self->tensor_caps, self->clip_event, &error);
+  g_auto (SpecClipFormat) format = {0};
+  g_autoptr (GstCaps) caps = !self->contents && self->clip_event
+      ? spec_clip_event_parse (self->clip_event, &format)
+      : NULL;
+  if (caps) {
+    g_autofree char *mean = NULL;
+    g_autofree char *std = NULL;
+    g_object_get (self->element, "mean", &mean, "std", &std, NULL);
+    format.mean = spec_clip_table_from_text (mean);
+    format.std = spec_clip_table_from_text (std);
+    self->contents = spec_contents_new_for_plan (self->plan, &format);
+  }
   if (self->contents)
     spec_batch_output_set_contents (self->output, self->contents);
-  else if (error)
-    spec_batch_output_fail (self->output, error);
 }
 
 static gboolean
 take_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   SpecClipper *self = gst_pad_get_element_private (pad);
-  if (GST_EVENT_TYPE (event) == GST_EVENT_CAPS) {
-    GstCaps *caps = NULL;
-    gst_event_parse_caps (event, &caps);
-    gst_caps_replace (&self->tensor_caps, caps);
-    g_clear_pointer (&self->contents, spec_contents_unref);
-  } else if (gst_event_has_name (event, SPEC_CLIP_EVENT)) {
+  if (gst_event_has_name (event, SPEC_CLIP_EVENT)) {
     gst_event_replace (&self->clip_event, event);
     g_clear_pointer (&self->contents, spec_contents_unref);
   }
@@ -65,10 +68,11 @@ take_clip (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   if (!gst_buffer_map (clip, &map, GST_MAP_READ))
     return GST_FLOW_ERROR;
   update_contents (self);
-  spec_batch_output_append (self->output, map.data, 1);
+  spec_batch_output_append (self->output,
+      (SpecRows){map.data, 1,
+          .real_frames = GST_BUFFER_OFFSET_END (clip) - GST_BUFFER_OFFSET (clip),
+          .audio_frames = gpu_spectrogram_buffer_get_audio_frames (clip)});
   gst_buffer_unmap (clip, &map);
-  if (self->contents)
-    spec_run_entry_add_clip (&self->output->run, clip, self->clips++, self->contents->clip.step);
   return GST_FLOW_OK;
 }
 
@@ -102,7 +106,7 @@ stop (SpecClipper *self)
   gst_pad_set_active (self->to_element, FALSE);
   gst_element_set_state (self->element, GST_STATE_NULL);
   gst_pad_set_active (self->from_element, FALSE);
-  gst_clear_caps (&self->tensor_caps);
+  g_clear_pointer (&self->plan, spec_plan_unref);
   gst_clear_event (&self->clip_event);
   g_clear_pointer (&self->contents, spec_contents_unref);
 }
@@ -169,13 +173,15 @@ send_segment (SpecClipper *self)
 }
 
 void
-spec_clipper_begin (SpecClipper *self, const SpecContents *frames, SpecBatchOutput *output)
+spec_clipper_begin (SpecClipper *self, SpecPlan *plan, SpecBatchOutput *output)
 {
   self->output = output;
-  self->clips = 0;
-  g_autoptr (GstCaps) current = gst_pad_get_current_caps (self->to_element);
-  if (current != frames->caps) {
-    gst_pad_push_event (self->to_element, gst_event_new_caps (frames->caps));
+  if (self->plan != plan) {
+    g_autoptr (GstCaps) caps = spec_caps_describe_output (plan);
+    g_clear_pointer (&self->plan, spec_plan_unref);
+    g_clear_pointer (&self->contents, spec_contents_unref);
+    self->plan = spec_plan_ref (plan);
+    gst_pad_push_event (self->to_element, gst_event_new_caps (caps));
     send_segment (self);
     read_messages (self);
   }

@@ -11,7 +11,7 @@ SpecClipper *spec_clipper_new (GstElement *model);
 void spec_clipper_free (SpecClipper *self);
 
 /* Until spec_clipper_end (), clips and errors go to `output`. */
-void spec_clipper_begin (SpecClipper *self, const SpecContents *frames, SpecBatchOutput *output);
+void spec_clipper_begin (SpecClipper *self, SpecPlan *plan, SpecBatchOutput *output);
 /* `audio_frames` of the frames come before the zeros of pad-to-multiple, or -1 for all. */
 void spec_clipper_add (SpecClipper *self, const void *frames, gsize bytes, gint64 audio_frames);
 void spec_clipper_end (SpecClipper *self);

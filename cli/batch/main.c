@@ -94,8 +94,7 @@ report (gpointer data, const SpecBatchOutput *output)
 {
   Reports *reports = data;
   spec_progress_report (&reports->progress, output);
-  if (output->outcome.kind != SPEC_OUTCOME_FAILED)
-    spec_manifest_add (reports->manifest, output);
+  spec_manifest_add (reports->manifest, output);
 }
 
 static gboolean

@@ -1,23 +1,22 @@
 #include "cli/batch/manifest.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <glib/gstdio.h>
-#include <sys/file.h>
-
 #include "cli/terminal.h"
-#include "gst/elements/json-text.h"
-#include "gst/elements/sink/foreign.h"
-#include "gst/elements/sink/io.h"
 
 #define NAME "manifest.jsonl"
 #define SECOND_NAME "gpuspectrogram-manifest.jsonl"
-#define LINE_START "{\"output\": \""
-#define AFTER_OUTPUT "\", \"source\": \""
+#define HASH_DIGITS 12
+
+/* Each byte of a name that is not UTF-8 is written as a lone surrogate, as in Python, whose open ()
+ * then finds the file. json-c passes such bytes through, but takes no lone surrogates. */
+#define SURROGATE "\\udc"
+
+static const SpecFileKind manifest_kind = {
+    "a batch's manifest", "^\\{ ?\"output\": \"[^\n]*\\.npy\", \"source\": \"", 2 * PATH_MAX};
 
 struct SpecManifest {
   char *folder;
-  GHashTable *lines; /* by the output's name */
+  char *settings_hash;
+  GHashTable *lines; /* by the output's name; NULL for one that failed */
 };
 
 SpecManifest *
@@ -33,100 +32,78 @@ void
 spec_manifest_free (SpecManifest *self)
 {
   g_hash_table_unref (self->lines);
+  g_free (self->settings_hash);
   g_free (self->folder);
   g_free (self);
 }
 
-/* Each byte of a name that is not UTF-8 becomes a lone surrogate, as in Python, whose open () then
- * finds the file. Every escape has the form \uXXXX, so the text holds no quote. */
-static void
-append_path (GString *line, const char *path)
+static char *
+escape_bytes (const char *text)
 {
-  const char *valid_end = path;
-  for (const char *c = path; *c; c++) {
-    if (c >= valid_end)
-      g_utf8_validate (c, -1, &valid_end);
-    if (c == valid_end)
-      g_string_append_printf (line, "\\udc%02x", (guchar) *c);
-    else if (g_ascii_iscntrl (*c) || *c == '"' || *c == '\\')
-      g_string_append_printf (line, "\\u00%02x", *c);
-    else
-      g_string_append_c (line, *c);
-  }
+  GString *line = g_string_new (NULL);
+  for (const char *end = NULL; !g_utf8_validate (text, -1, &end); text = end + 1)
+    g_string_append_printf (line, "%.*s" SURROGATE "%02x", (int) (end - text), text, (guchar) *end);
+  return g_string_free (g_string_append (line, text), FALSE);
 }
 
-/* Returns the output's name, or NULL if the line is not one of ours. */
-static char *
-read_name (const char *line)
+static json_object *
+parse_line (const char *line)
 {
-  const char *end = g_str_has_prefix (line, LINE_START) ? strstr (line, AFTER_OUTPUT) : NULL;
-  if (!end)
-    return NULL;
-  GString *name = g_string_new (NULL);
-  for (const char *c = line + strlen (LINE_START); c < end; c++) {
-    if (*c == '\\' && end - c >= 6) {
-      g_string_append_c (
-          name, (char) (16 * g_ascii_xdigit_value (c[4]) + g_ascii_xdigit_value (c[5])));
+  g_autoptr (GString) text = g_string_new (NULL);
+  for (const char *c = line; *c; c++) {
+    guint byte = 0;
+    if (*c == '\\' && g_str_has_prefix (c, SURROGATE) && g_ascii_isxdigit (c[4]) &&
+        g_ascii_isxdigit (c[5])) {
+      byte = 16 * g_ascii_xdigit_value (c[4]) + g_ascii_xdigit_value (c[5]);
       c += 5;
-    } else {
-      g_string_append_c (name, *c);
+    } else if (*c == '\\' && c[1]) {
+      g_string_append_c (text, *c++);
     }
+    g_string_append_c (text, byte ? (char) byte : *c);
   }
-  return g_string_free (name, FALSE);
+  return json_tokener_parse (text->str);
 }
 
 void
 spec_manifest_add (SpecManifest *self, const SpecBatchOutput *output)
 {
   const SpecOutcome *outcome = &output->outcome;
-  GString *line = g_string_new (LINE_START);
-  append_path (line, output->paths.name);
-  g_string_append (line, AFTER_OUTPUT);
-  append_path (line, output->source->path);
-  g_string_append_printf (
-      line, "\", \"frames\": %" G_GUINT64_FORMAT ", \"seconds\": ", outcome->frames);
-  spec_json_append_number (line, outcome->seconds);
-  g_string_append (line, outcome->complete ? ", \"complete\": true" : ", \"complete\": false");
-  g_string_append (line, ", \"warnings\": ");
-  spec_json_append_strings (line, outcome->warnings);
-  g_string_append_c (line, '}');
-  g_hash_table_replace (self->lines, g_strdup (output->paths.name), g_string_free (line, FALSE));
+  if (outcome->kind == SPEC_OUTCOME_FAILED) {
+    /* An output that belongs to another input or another batch keeps its line. */
+    if (!g_error_matches (outcome->error, SPEC_OUTPUT_ERROR, SPEC_OUTPUT_ERROR_BUSY) &&
+        !g_hash_table_contains (self->lines, output->name) && !output->source->problem)
+      g_hash_table_insert (self->lines, g_strdup (output->name), NULL);
+    return;
+  }
+  if (!self->settings_hash) {
+    self->settings_hash = g_compute_checksum_for_string (
+        G_CHECKSUM_SHA1, spec_signature_get_text (output->signature), -1);
+    self->settings_hash[HASH_DIGITS] = '\0';
+  }
+  g_autoptr (json_object) line = json_object_new_object ();
+  json_object_object_add (line, "output", json_object_new_string (output->name));
+  json_object_object_add (line, "source", json_object_new_string (output->source->path));
+  spec_json_set_integer (line, "frames", (gint64) outcome->frames);
+  spec_json_set_number (line, "seconds", outcome->seconds);
+  spec_json_set_boolean (line, "complete", outcome->complete);
+  spec_json_set_texts (line, "warnings", outcome->warnings);
+  spec_json_set_text (line, "settings_hash", self->settings_hash);
+  g_hash_table_replace (
+      self->lines, g_strdup (output->name), escape_bytes (spec_json_to_line (line)));
 }
 
 static gboolean
-starts_like_ours (const char *start, gsize size)
-{
-  g_autofree char *name = read_name (start);
-  return name && g_str_has_suffix (name, ".npy");
-}
-
-static char *
-choose_path (const SpecManifest *self, GError **error)
+claim_file (const SpecManifest *self, SpecOutputFile *file, GError **error)
 {
   g_autofree char *path = g_build_filename (self->folder, NAME, NULL);
-  if (spec_check_replaceable (path, starts_like_ours, "a manifest of ours", NULL, NULL))
-    return g_steal_pointer (&path);
-  spec_say ("The output folder has a " NAME " of its own, so the batch writes " SECOND_NAME ".");
-  g_autofree char *second = g_build_filename (self->folder, SECOND_NAME, NULL);
-  return spec_check_replaceable (second, starts_like_ours, "a batch's manifest", NULL, error)
-      ? g_steal_pointer (&second)
-      : NULL;
-}
-
-/* Returns a descriptor that holds the lock, or -1. Whoever held it before has put a new file in
- * the old one's place, and then that one must be locked. Some file systems have no locks. */
-static int
-lock_file (const char *path, GError **error)
-{
-  for (;;) {
-    const int fd = spec_io_open (path, error);
-    GStatBuf locked;
-    GStatBuf current;
-    if (fd < 0 || (flock (fd, LOCK_EX) != 0 && errno != EINTR) || fstat (fd, &locked) != 0 ||
-        (g_stat (path, &current) == 0 && current.st_ino == locked.st_ino))
-      return fd;
-    close (fd);
+  spec_output_file_init (file, path, SPEC_OUTPUT_SHARED);
+  if (!spec_output_file_check (file, &manifest_kind, NULL)) {
+    spec_say ("The output folder has a " NAME " of its own, so the batch writes " SECOND_NAME ".");
+    g_autofree char *second = g_build_filename (self->folder, SECOND_NAME, NULL);
+    spec_output_file_clear (file);
+    spec_output_file_init (file, second, SPEC_OUTPUT_SHARED);
   }
+  return spec_output_file_claim (file, &manifest_kind, error);
 }
 
 static gboolean
@@ -137,40 +114,35 @@ add_other_lines (SpecManifest *self, const char *path, GError **error)
     return FALSE;
   char *rest = text;
   for (const char *line; (line = strsep (&rest, "\n"));) {
-    g_autofree char *name = read_name (line);
+    g_autoptr (json_object) entry = parse_line (line);
+    const char *name = json_object_get_string (spec_json_find (entry, "output", json_type_string));
     if (!name || g_hash_table_contains (self->lines, name))
       continue;
     g_autofree char *array = g_build_filename (self->folder, name, NULL);
     if (g_file_test (array, G_FILE_TEST_EXISTS))
-      g_hash_table_insert (self->lines, g_steal_pointer (&name), g_strdup (line));
+      g_hash_table_insert (self->lines, g_strdup (name), g_strdup (line));
   }
   return TRUE;
-}
-
-static gboolean
-write_lines (SpecManifest *self, const char *path, GError **error)
-{
-  g_autoptr (GList) names =
-      g_list_sort (g_hash_table_get_keys (self->lines), (GCompareFunc) strcmp);
-  g_autoptr (GString) text = g_string_new (NULL);
-  for (const GList *name = names; name; name = name->next) {
-    g_string_append (text, g_hash_table_lookup (self->lines, name->data));
-    g_string_append_c (text, '\n');
-  }
-  if (!names)
-    return g_unlink (path) == 0 || spec_io_fail (path, GST_RESOURCE_ERROR_WRITE, error);
-  return g_file_set_contents_full (
-      path, text->str, (gssize) text->len, G_FILE_SET_CONTENTS_CONSISTENT, 0666, error);
 }
 
 gboolean
 spec_manifest_save (SpecManifest *self, GError **error)
 {
-  g_autofree char *path = choose_path (self, error);
-  const int lock = path ? lock_file (path, error) : -1;
-  if (lock < 0)
+  g_auto (SpecOutputFile) file = {0};
+  if (!claim_file (self, &file, error) ||
+      (file.found.st_size > 0 && !add_other_lines (self, file.path, error)))
     return FALSE;
-  const gboolean saved = add_other_lines (self, path, error) && write_lines (self, path, error);
-  close (lock);
-  return saved;
+
+  g_autoptr (GList) names =
+      g_list_sort (g_hash_table_get_keys (self->lines), (GCompareFunc) strcmp);
+  g_autoptr (GString) text = g_string_new (NULL);
+  for (const GList *name = names; name; name = name->next) {
+    const char *line = g_hash_table_lookup (self->lines, name->data);
+    if (line)
+      g_string_append_c (g_string_append (text, line), '\n');
+  }
+  if (text->len == 0 && !file.found.st_mode)
+    return TRUE;
+  return spec_output_file_write (&file, text->str, text->len, &(guint64){0}, error) &&
+      spec_output_file_flush (&file, error) && spec_output_file_publish (&file, error);
 }

@@ -9,7 +9,8 @@ SpecManifest *spec_manifest_new (const char *folder);
 void spec_manifest_free (SpecManifest *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecManifest, spec_manifest_free)
 
-/* Notes an output that was written or skipped. */
+/* Notes an output. One that failed loses its line, which would pass an earlier output off as this
+ * batch's. */
 void spec_manifest_add (SpecManifest *self, const SpecBatchOutput *output);
 
 /* Merges those lines into the file, under a lock, since other shares may do the same. Their lines

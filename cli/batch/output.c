@@ -1,14 +1,11 @@
 #include "cli/batch/output.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glib/gstdio.h>
-#include <sys/file.h>
 
 #include "cli/array.h"
-#include "gst/elements/sink/foreign.h"
-#include "gst/elements/sink/io.h"
-#include "gst/elements/sink/json.h"
+
+#define LONGEST_STEM (NAME_MAX - sizeof ".json" + 1)
 
 void
 spec_batch_output_fail (SpecBatchOutput *self, GError *error)
@@ -20,17 +17,32 @@ spec_batch_output_fail (SpecBatchOutput *self, GError *error)
     self->outcome.error = error;
 }
 
+/* The input's ending is kept, so x.wav and x.flac get x.wav.npy and x.flac.npy. */
+static char *
+choose_name (const char *source_name)
+{
+  const char *slash = strrchr (source_name, '/');
+  const char *stem = slash ? slash + 1 : source_name;
+  if (strlen (stem) <= LONGEST_STEM)
+    return g_strconcat (source_name, ".npy", NULL);
+  g_autofree char *hash = g_compute_checksum_for_string (G_CHECKSUM_SHA1, stem, -1);
+  const char *cut = g_utf8_find_prev_char (stem, stem + LONGEST_STEM - strlen (hash));
+  return g_strdup_printf (
+      "%.*s%s.npy", (int) ((cut ? cut : stem) - source_name), source_name, hash);
+}
+
 static void
-add_to_origin (SpecOrigin *origin, const GStatBuf *status)
+count_source_file (SpecBatchOutput *self, const GStatBuf *status)
 {
   const gint64 modified_us =
       (gint64) status->st_mtim.tv_sec * G_USEC_PER_SEC + status->st_mtim.tv_nsec / 1000;
-  origin->modified_us = origin->bytes ? MAX (origin->modified_us, modified_us) : modified_us;
-  origin->bytes += status->st_size;
+  self->source_modified_us =
+      self->source_bytes ? MAX (self->source_modified_us, modified_us) : modified_us;
+  self->source_bytes += status->st_size;
 }
 
 static gboolean
-read_origin (SpecBatchOutput *self, GError **error)
+examine_source (SpecBatchOutput *self, GError **error)
 {
   const SpecBatchInput *source = self->source;
   GStatBuf status;
@@ -46,83 +58,112 @@ read_origin (SpecBatchOutput *self, GError **error)
     g_set_error_literal (error, G_FILE_ERROR, G_FILE_ERROR_INVAL, problem);
     return FALSE;
   }
-  self->origin.path = source->path;
-  add_to_origin (&self->origin, &status);
+  count_source_file (self, &status);
 
   /* A SigMF description has its samples in a second file. */
   if (g_str_has_suffix (source->path, ".sigmf-meta")) {
     g_autofree char *samples = g_strdup (source->path);
     memcpy (samples + strlen (samples) - strlen ("data"), "data", sizeof "data");
     if (g_stat (samples, &status) == 0)
-      add_to_origin (&self->origin, &status);
+      count_source_file (self, &status);
   }
   return TRUE;
 }
 
-static int
-create_draft (const char *path)
+/* A URI holds any file name as valid JSON. */
+static json_object *
+make_record (const SpecBatchOutput *self)
 {
-  const int fd = spec_io_open (path, NULL);
-  if (fd >= 0)
-    return fd;
-  g_autofree char *folder = g_path_get_dirname (path);
-  return g_mkdir_with_parents (folder, 0777) == 0
-      ? open (path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666)
-      : -1;
+  g_autofree char *uri = g_filename_to_uri (self->source->path, NULL, NULL);
+  json_object *record = json_object_new_object ();
+  spec_json_set_text (record, "source", uri);
+  spec_json_set_text (record, "settings", spec_signature_get_text (self->signature));
+  spec_json_set_integer (record, "source_bytes", self->source_bytes);
+  spec_json_set_integer (record, "source_modified_us", self->source_modified_us);
+  spec_json_set_integer (record, "array_bytes", (gint64) spec_result_get_bytes (self->result));
+  spec_json_set_integer (record, "frames", (gint64) self->outcome.frames);
+  spec_json_set_number (record, "seconds", self->outcome.seconds);
+  spec_json_set_texts (record, "warnings", self->outcome.warnings);
+  return record;
 }
 
-/* Some file systems have no locks, which is no error. */
+/* An archive that has moved keeps its outputs; one that is still there does too. */
 static gboolean
-lock_draft (SpecBatchOutput *self, GError **error)
+check_owner (json_object *record, const char *path, GError **error)
 {
-  const int fd = create_draft (self->paths.draft_array);
-  if (fd < 0)
-    return spec_io_fail (self->paths.array, GST_RESOURCE_ERROR_OPEN_WRITE, error);
-  if (flock (fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_AGAIN,
-        "Another batch is writing its output. Give each batch its own --share.");
-    close (fd);
-    return FALSE;
-  }
-  self->npy = spec_npy_new_for_fd (fd, self->paths.array);
-  return TRUE;
-}
-
-static gboolean
-prepare (SpecBatchOutput *self, gboolean force, GError **error)
-{
-  const SpecPaths *paths = &self->paths;
-  if (!read_origin (self, error) ||
-      !spec_json_check_replaceable (paths->json, &self->has_older_json, error))
-    return FALSE;
-  if (self->has_older_json && !force &&
-      !spec_record_examine (&self->origin, paths, &self->outcome, error))
-    return FALSE;
-  gboolean has_array = FALSE;
-  if (self->outcome.kind == SPEC_OUTCOME_SKIPPED)
+  const char *uri = json_object_get_string (spec_json_find (record, "source", json_type_string));
+  g_autofree char *owner = uri ? g_filename_from_uri (uri, NULL, NULL) : NULL;
+  if (!owner || spec_is_same_file (owner, path) || !g_file_test (owner, G_FILE_TEST_EXISTS))
     return TRUE;
-  if (!spec_npy_check_replaceable (paths->array, &has_array, error))
+  g_set_error (error, SPEC_OUTPUT_ERROR, SPEC_OUTPUT_ERROR_BUSY,
+      "Its output's name is taken by that of \"%s\". Use another output folder, or --force.",
+      owner);
+  return FALSE;
+}
+
+static gboolean
+has_integer (json_object *record, const char *name, gint64 value)
+{
+  json_object *member = spec_json_find (record, name, json_type_int);
+  return member && json_object_get_int64 (member) == value;
+}
+
+/* Marks the output as skipped if it is finished, and was made from this source with these settings.
+ * That of a file that is cut short is finished too: another try would give the same. */
+static void
+skip_if_current (SpecBatchOutput *self, json_object *about, const char *array_path)
+{
+  json_object *record = json_object_object_get (about, "batch");
+  json_object *settings = spec_json_find (record, "settings", json_type_string);
+  json_object *warnings = spec_json_find (record, "warnings", json_type_array);
+  const gboolean complete =
+      json_object_get_boolean (spec_json_find (about, "complete", json_type_boolean));
+  GStatBuf array;
+  if (!settings || !warnings ||
+      !(complete || spec_json_find (about, "incomplete_reason", json_type_string)) ||
+      !has_integer (record, "source_bytes", self->source_bytes) ||
+      !has_integer (record, "source_modified_us", self->source_modified_us) ||
+      !spec_signature_matches (self->signature, json_object_get_string (settings)) ||
+      g_stat (array_path, &array) != 0 || !has_integer (record, "array_bytes", array.st_size))
+    return;
+
+  SpecOutcome *outcome = &self->outcome;
+  outcome->kind = SPEC_OUTCOME_SKIPPED;
+  outcome->complete = complete;
+  outcome->frames = json_object_get_uint64 (json_object_object_get (record, "frames"));
+  outcome->seconds = json_object_get_double (json_object_object_get (record, "seconds"));
+  for (gsize i = 0; i < json_object_array_length (warnings); i++)
+    g_ptr_array_add (outcome->warnings,
+        g_strdup (json_object_get_string (json_object_array_get_idx (warnings, i))));
+}
+
+static gboolean
+prepare (SpecBatchOutput *self, const char *folder, gboolean force, GError **error)
+{
+  if (!examine_source (self, error))
     return FALSE;
-  /* A batch that is killed between its two renames leaves the array beside a draft. */
-  if (has_array && !self->has_older_json && !g_file_test (paths->draft_json, G_FILE_TEST_EXISTS))
-    return spec_refuse_to_replace (
-        paths->array, "an array with gpuspectrogram's JSON file beside it", error);
-  return lock_draft (self, error);
+  g_autofree char *path = g_build_filename (folder, self->name, NULL);
+  g_autofree char *json_path = spec_result_dup_json_path (path);
+  g_autoptr (json_object) about = !force && g_file_test (json_path, G_FILE_TEST_IS_REGULAR)
+      ? json_object_from_file (json_path)
+      : NULL;
+  if (!check_owner (json_object_object_get (about, "batch"), self->source->path, error))
+    return FALSE;
+  skip_if_current (self, about, path);
+  return self->outcome.kind == SPEC_OUTCOME_SKIPPED ||
+      (self->result = spec_result_open_whole (path, error));
 }
 
 SpecBatchOutput *
 spec_batch_output_new (const SpecBatchInput *source, const char *folder,
     const SpecSignature *signature, gboolean force)
 {
-  SpecBatchOutput *self = g_new0 (SpecBatchOutput, 1);
-  self->source = source;
-  self->paths = spec_paths_choose (folder, source->name);
-  self->outcome.warnings = g_ptr_array_new_with_free_func (g_free);
-  self->earlier_runs = g_ptr_array_new_with_free_func (g_free);
-  self->origin.signature = signature;
-  self->run.start = (SpecRowTimes){.utc = SPEC_UNKNOWN_TIME, .audio = SPEC_UNKNOWN_TIME};
+  SpecBatchOutput *self = g_new (SpecBatchOutput, 1);
+  *self = (SpecBatchOutput){source, signature, choose_name (source->name),
+      .outcome.warnings = g_ptr_array_new_with_free_func (g_free),
+      .start = {.utc = SPEC_UNKNOWN_TIME, .audio = SPEC_UNKNOWN_TIME}};
   GError *error = NULL;
-  if (!prepare (self, force, &error))
+  if (!prepare (self, folder, force, &error))
     spec_batch_output_fail (self, error);
   return self;
 }
@@ -130,85 +171,46 @@ spec_batch_output_new (const SpecBatchInput *source, const char *folder,
 void
 spec_batch_output_free (SpecBatchOutput *self)
 {
-  if (self->npy) {
-    g_unlink (self->paths.draft_json);
-    g_unlink (self->paths.draft_array);
-    spec_npy_close (self->npy);
-  }
-  g_clear_pointer (&self->contents, spec_contents_unref);
+  g_clear_pointer (&self->result, spec_result_close);
   g_clear_error (&self->outcome.error);
   g_ptr_array_unref (self->outcome.warnings);
-  g_ptr_array_unref (self->earlier_runs);
   g_free (self->shortfall);
-  spec_paths_clear (&self->paths);
+  g_free (self->name);
   g_free (self);
 }
 
 void
 spec_batch_output_set_contents (SpecBatchOutput *self, SpecContents *contents)
 {
-  if (self->outcome.error || contents == self->contents)
-    return;
-  g_clear_pointer (&self->contents, spec_contents_unref);
-  self->contents = spec_contents_ref (contents);
   GError *error = NULL;
-  if (!spec_npy_reset (self->npy, &contents->shape, &error))
+  if (!self->outcome.error && !spec_result_set_contents (self->result, contents, &error))
     spec_batch_output_fail (self, error);
 }
 
 void
-spec_batch_output_set_row_times (SpecBatchOutput *self, const SpecFrameTimes *times)
+spec_batch_output_set_row_times (
+    SpecBatchOutput *self, const SpecFrameTimes *times, guint64 average_time)
+{
+  /* The first interval may start before the file does, so it is counted back from its end. */
+  const gint64 start = (gint64) times->end - (gint64) average_time;
+  self->start = (SpecRowTimes){start, start,
+      times->utc == SPEC_NO_TIME ? SPEC_UNKNOWN_TIME : (gint64) times->utc,
+      (gint64) times->audio_time};
+}
+
+void
+spec_batch_output_append (SpecBatchOutput *self, SpecRows rows)
 {
   if (self->outcome.error)
     return;
-  /* The first interval may start before the file does, so it is counted back from its end. */
-  const gint64 start = (gint64) times->end - (gint64) self->contents->info->average_time;
-  const SpecRowTimes row_times = {.stream = start,
-      .running = start,
-      .utc = times->utc == SPEC_NO_TIME ? SPEC_UNKNOWN_TIME : (gint64) times->utc,
-      .audio = (gint64) times->audio_time};
-  const guint64 row = spec_npy_get_rows (self->npy);
-  if (row > 0 && spec_run_entry_fits (&self->run, self->contents, row, &row_times))
-    return;
-  if (row > 0)
-    g_ptr_array_add (self->earlier_runs, spec_run_entry_to_json (&self->run));
-  self->run = (SpecRunEntry){.first_row = row, .start = row_times};
-}
-
-void
-spec_batch_output_append (SpecBatchOutput *self, const void *rows, gsize count)
-{
+  const SpecContents *written = spec_result_get_contents (self->result);
+  rows.times = self->start;
+  if (written && !written->frames.follows_clock)
+    rows.times = spec_row_times_advance (self->start, written->frames.period,
+        spec_result_get_rows (self->result) * MAX (written->clip.step, 1));
   GError *error = NULL;
-  if (!self->outcome.error && !spec_npy_append (self->npy, rows, count, &error))
+  if (!spec_result_write (self->result, &rows, &error))
     spec_batch_output_fail (self, error);
-}
-
-static gboolean
-write_json (SpecBatchOutput *self, GError **error)
-{
-  if (spec_npy_get_rows (self->npy) > 0)
-    g_ptr_array_add (self->earlier_runs, spec_run_entry_to_json (&self->run));
-  g_autofree char *record =
-      spec_record_to_json (&self->origin, spec_npy_get_bytes (self->npy), &self->outcome);
-  g_autoptr (GString) text = spec_json_compose (
-      spec_contents_get_head (self->contents), self->earlier_runs, self->shortfall, record);
-  const int fd = open (self->paths.draft_json, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  const gboolean written = fd >= 0 && spec_io_write (fd, text->str, text->len, 0) == text->len;
-  const gboolean closed = fd >= 0 && close (fd) == 0;
-  return (written && closed) || spec_io_fail (self->paths.json, GST_RESOURCE_ERROR_WRITE, error);
-}
-
-static gboolean
-rename_drafts (SpecBatchOutput *self, GError **error)
-{
-  const SpecPaths *paths = &self->paths;
-  /* An older JSON file must never stand beside the new array. */
-  if (self->has_older_json)
-    g_unlink (paths->json);
-  if (g_rename (paths->draft_array, paths->array) != 0)
-    return spec_io_fail (paths->array, GST_RESOURCE_ERROR_WRITE, error);
-  return g_rename (paths->draft_json, paths->json) == 0 ||
-      spec_io_fail (paths->json, GST_RESOURCE_ERROR_WRITE, error);
 }
 
 void
@@ -219,10 +221,8 @@ spec_batch_output_publish (SpecBatchOutput *self)
   self->outcome.complete = !self->shortfall;
   if (self->outcome.frames == 0)
     g_ptr_array_add (self->outcome.warnings, g_strdup (SPEC_EMPTY_ARRAY_WARNING));
+  spec_result_set_batch_record (self->result, make_record (self));
   GError *error = NULL;
-  if (spec_npy_flush (self->npy, &error) && write_json (self, &error) &&
-      rename_drafts (self, &error))
-    g_clear_pointer (&self->npy, spec_npy_close);
-  else
+  if (!spec_result_finish (self->result, self->shortfall, &error))
     spec_batch_output_fail (self, error);
 }

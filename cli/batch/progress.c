@@ -60,7 +60,6 @@ spec_progress_report (SpecBatchProgress *self, const SpecBatchOutput *output)
 {
   const SpecOutcome *outcome = &output->outcome;
   self->counts[outcome->kind]++;
-  self->from_other_resampler += outcome->is_from_other_resampler;
   if (outcome->kind == SPEC_OUTCOME_FAILED) {
     say_of_file (self, "FAILED", output->source, outcome->error->message);
   } else if (outcome->kind == SPEC_OUTCOME_WRITTEN) {
@@ -74,10 +73,6 @@ spec_progress_report (SpecBatchProgress *self, const SpecBatchOutput *output)
 void
 spec_progress_finish (const SpecBatchProgress *self)
 {
-  if (self->from_other_resampler)
-    spec_say ("Outputs kept from the first release, which had another resampler (GStreamer's): %u. "
-              "Their numbers differ a little from new ones; --force redoes them.",
-        self->from_other_resampler);
   g_autofree char *counts = describe_counts (self);
   g_autoptr (GString) line = g_string_new (counts);
   for (guint i = 0; i < G_N_ELEMENTS (self->backends) && self->backends[i]; i++)

@@ -9,7 +9,6 @@ typedef struct {
   gint64 start; /* in monotonic time */
 
   guint counts[SPEC_OUTCOME_FAILED + 1];
-  guint from_other_resampler;
   const char *backends[3]; /* those that have run; the rest are NULL */
   gint64 last_drawn;
 } SpecBatchProgress;

@@ -5,7 +5,6 @@
 #include "engine/backend/gpu.h"
 #include "engine/run/floor-watch.h"
 #include "gst/elements/source/open.h"
-#include "gst/elements/spectrogram/caps.h"
 
 #define MOST_SETUPS 8
 
@@ -158,10 +157,8 @@ make_setup_locked (SpecSetups *setups, const Entry *entry, GError **error)
   if (self->plan->warning)
     spec_warn_once (self->plan->warning);
 
-  g_autoptr (GstCaps) caps = spec_caps_describe_output (self->plan);
-  self->frames = spec_contents_new (caps, NULL, error);
-  return self->frames && choose_backend_locked (setups, self, error) ? g_steal_pointer (&self)
-                                                                     : NULL;
+  self->frames = spec_contents_new_for_plan (self->plan, NULL);
+  return choose_backend_locked (setups, self, error) ? g_steal_pointer (&self) : NULL;
 }
 
 static void

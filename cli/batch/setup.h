@@ -4,7 +4,7 @@
 
 #include "cli/batch/recipe.h"
 #include "engine/run/executor.h"
-#include "gst/elements/sink/contents.h"
+#include "io/contents.h"
 #include "io/reader/reader.h"
 
 typedef struct {

@@ -28,7 +28,8 @@ take_frames (gpointer data, const SpecFrames *frames)
 {
   SpecTask *task = ((SpecStreamer *) data)->task;
   if (task->setup->plan->settings.average_time)
-    spec_batch_output_set_row_times (task->output, &frames->times);
+    spec_batch_output_set_row_times (
+        task->output, &frames->times, task->setup->plan->settings.average_time);
   spec_task_add_frames (task, frames->block->data, frames->count);
   spec_block_release (frames->block);
 }
@@ -110,7 +111,7 @@ find_entry (SpecStreamer *self, SpecSetup *setup, GError **error)
 static SpecClock
 make_clock (const SpecTask *task)
 {
-  const gint64 utc = task->output->run.start.utc;
+  const gint64 utc = task->output->start.utc;
   if (utc < 0 || utc >= (gint64) SPEC_LATEST_UTC)
     return (SpecClock){0};
   return (SpecClock){.origin = utc, .is_utc = TRUE, .timestamp_offset = -utc};

@@ -21,7 +21,7 @@ spec_task_new (SpecBatchOutput *output, SpecSetups *setups, SpecClipper *clipper
   if (!self->setup)
     spec_batch_output_fail (output, error);
   else if (info->start_utc != SPEC_NO_UTC)
-    output->run.start.utc = info->start_utc;
+    output->start.utc = info->start_utc;
   return self;
 }
 
@@ -78,7 +78,7 @@ void
 spec_task_begin_frames (SpecTask *self)
 {
   if (self->clipper)
-    spec_clipper_begin (self->clipper, self->setup->frames, self->output);
+    spec_clipper_begin (self->clipper, self->setup->plan, self->output);
   else
     spec_batch_output_set_contents (self->output, self->setup->frames);
 }
@@ -96,10 +96,10 @@ spec_task_add_frames (SpecTask *self, const void *frames, gsize count)
       spec_plan_count_audio_frames (plan, self->samples) - (gint64) self->output->outcome.frames;
   self->output->outcome.frames += count;
   if (self->clipper)
-    spec_clipper_add (self->clipper, frames, count * self->setup->frames->info->frame_bytes,
+    spec_clipper_add (self->clipper, frames, count * self->setup->frames->row_bytes,
         audio_left < (gint64) count ? MAX (audio_left, 0) : -1);
   else
-    spec_batch_output_append (self->output, frames, count);
+    spec_batch_output_append (self->output, (SpecRows){.values = frames, .count = count});
 }
 
 void

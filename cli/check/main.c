@@ -3,7 +3,6 @@
 
 #include "cli/check/report.h"
 #include "cli/options.h"
-#include "gst/elements/json-text.h"
 
 static gboolean as_json;
 static gboolean require_gpu;
@@ -25,10 +24,12 @@ run (char **arguments, GError **error)
         arguments[0] ? "It takes only options" : "--device counts from 0");
     return SPEC_EXIT_USAGE;
   }
-  g_autoptr (JsonObject) report = spec_report_new (device, require_gpu);
-  g_autofree char *text = as_json ? spec_json_to_text (report, TRUE) : spec_report_to_text (report);
+  g_autoptr (json_object) report = spec_report_new (device, require_gpu);
+  g_autofree char *text =
+      as_json ? g_strdup (spec_json_to_lines (report)) : spec_report_to_text (report);
   puts (g_strchomp (text));
-  return json_object_get_boolean_member (report, "ok") ? EXIT_SUCCESS : EXIT_FAILURE;
+  return json_object_get_boolean (json_object_object_get (report, "ok")) ? EXIT_SUCCESS
+                                                                         : EXIT_FAILURE;
 }
 
 const SpecSubcommand spec_check_subcommand = {

@@ -1,37 +1,36 @@
 #include "cli/check/report.h"
 
-typedef void (*EntryFunc) (GString *text, JsonObject *entry);
+typedef void (*EntryFunc) (GString *text, json_object *entry);
 
 static const char *
-get_text (JsonObject *object, const char *name)
+get_text (json_object *object, const char *name)
 {
-  JsonNode *node = json_object_get_member (object, name);
-  return node && JSON_NODE_HOLDS_VALUE (node) ? json_node_get_string (node) : NULL;
+  return json_object_get_string (json_object_object_get (object, name));
 }
 
 static long long
-get_number (JsonObject *object, const char *name)
+get_number (json_object *object, const char *name)
 {
-  return json_object_get_int_member (object, name);
+  return json_object_get_int64 (json_object_object_get (object, name));
 }
 
 static void
-add_entries (GString *text, JsonObject *parent, const char *name, EntryFunc add)
+add_entries (GString *text, json_object *parent, const char *name, EntryFunc add)
 {
-  JsonArray *array = json_object_get_array_member (parent, name);
-  for (guint i = 0; i < json_array_get_length (array); i++)
-    add (text, json_array_get_object_element (array, i));
+  json_object *array = json_object_object_get (parent, name);
+  for (guint i = 0; i < json_object_array_length (array); i++)
+    add (text, json_object_array_get_idx (array, i));
 }
 
 static void
-add_remedy (GString *text, JsonObject *entry)
+add_remedy (GString *text, json_object *entry)
 {
   if (get_text (entry, "remedy"))
     g_string_append_printf (text, "  %-17s %s\n", "", get_text (entry, "remedy"));
 }
 
 static void
-add_versions (GString *text, JsonObject *versions)
+add_versions (GString *text, json_object *versions)
 {
   static const char *const rows[][2] = {{"gpuspectrogram", "gpuspectrogram"},
       {"gstreamer", "GStreamer"}, {"cuda_driver", "CUDA driver"}, {"cuda_runtime", "CUDA runtime"},
@@ -43,10 +42,10 @@ add_versions (GString *text, JsonObject *versions)
 }
 
 static void
-add_element (GString *text, JsonObject *entry)
+add_element (GString *text, json_object *entry)
 {
   g_string_append_printf (text, "  %-17s ", get_text (entry, "name"));
-  if (json_object_get_boolean_member (entry, "found"))
+  if (json_object_get_boolean (json_object_object_get (entry, "found")))
     g_string_append_printf (text, "%s, in %s\n", get_text (entry, "version"),
         get_text (entry, "file") ? get_text (entry, "file") : "this program");
   else
@@ -55,7 +54,7 @@ add_element (GString *text, JsonObject *entry)
 }
 
 static void
-add_kernel (GString *text, JsonObject *entry)
+add_kernel (GString *text, json_object *entry)
 {
   g_string_append_printf (text, "  %-32s ", get_text (entry, "name"));
   if (get_text (entry, "cause"))
@@ -64,12 +63,12 @@ add_kernel (GString *text, JsonObject *entry)
     g_string_append_printf (text, "%9lld %7lld %8lld %7lld %8.0f%%%s\n",
         get_number (entry, "registers"), get_number (entry, "threads"),
         get_number (entry, "shared_bytes"), get_number (entry, "local_bytes"),
-        100 * json_object_get_double_member (entry, "occupancy"),
+        100 * json_object_get_double (json_object_object_get (entry, "occupancy")),
         get_number (entry, "resident_blocks") ? "" : "  (too large for this card: passed over)");
 }
 
 static void
-add_gpu (GString *text, JsonObject *entry)
+add_gpu (GString *text, json_object *entry)
 {
   g_string_append_printf (text,
       "\nGPU %lld: %s, compute capability %s, %lld multiprocessors, %lld of %lld MiB free\n",
@@ -81,15 +80,15 @@ add_gpu (GString *text, JsonObject *entry)
 }
 
 static void
-add_backend (GString *text, JsonObject *entry)
+add_backend (GString *text, json_object *entry)
 {
-  g_autofree char *label = json_object_has_member (entry, "device")
+  g_autofree char *label = json_object_object_get (entry, "device")
       ? g_strdup_printf ("%s on GPU %lld", get_text (entry, "name"), get_number (entry, "device"))
       : g_strdup (get_text (entry, "name"));
   const char *status = get_text (entry, "status");
   if (g_str_equal (status, "ok"))
     g_string_append_printf (text, "  %-17s OK (relative error %.1e)\n", label,
-        json_object_get_double_member (entry, "relative_error"));
+        json_object_get_double (json_object_object_get (entry, "relative_error")));
   else
     g_string_append_printf (text, "  %-17s %s: %s\n", label,
         g_str_equal (status, "failed") ? "FAILED" : "not available", get_text (entry, "cause"));
@@ -97,14 +96,14 @@ add_backend (GString *text, JsonObject *entry)
 }
 
 char *
-spec_report_to_text (JsonObject *report)
+spec_report_to_text (json_object *report)
 {
   GString *text = g_string_new ("Versions\n");
-  add_versions (text, json_object_get_object_member (report, "versions"));
+  add_versions (text, json_object_object_get (report, "versions"));
   g_string_append (text, "\nElements\n");
   add_entries (text, report, "elements", add_element);
 
-  JsonObject *cpu = json_object_get_object_member (report, "cpu");
+  json_object *cpu = json_object_object_get (report, "cpu");
   g_string_append_printf (text, "\nCPU: %lld usable cores, instruction set %s\n",
       get_number (cpu, "usable_cores"), get_text (cpu, "instruction_set"));
   add_entries (text, report, "gpus", add_gpu);

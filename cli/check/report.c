@@ -13,42 +13,41 @@
 #define FORMAT_VERSION 1
 
 typedef struct {
-  JsonArray *gpus;
-  JsonArray *backends;
+  json_object *gpus;
+  json_object *backends;
   gboolean any_failed;
   gboolean gpu_passed;
 } Findings;
 
-static JsonObject *
-append_object (JsonArray *array)
+static json_object *
+append_object (json_object *array)
 {
-  JsonObject *object = json_object_new ();
-  json_array_add_object_element (array, object);
+  json_object *object = json_object_new_object ();
+  json_object_array_add (array, object);
   return object;
 }
 
-static JsonObject *
-add_object (JsonObject *parent, const char *name)
+static json_object *
+add_object (json_object *parent, const char *name)
 {
-  JsonObject *object = json_object_new ();
-  json_object_set_object_member (parent, name, object);
+  json_object *object = json_object_new_object ();
+  json_object_object_add (parent, name, object);
   return object;
 }
 
-static JsonArray *
-add_array (JsonObject *parent, const char *name)
+static json_object *
+add_array (json_object *parent, const char *name)
 {
-  JsonArray *array = json_array_new ();
-  json_object_set_array_member (parent, name, array);
+  json_object *array = json_object_new_array ();
+  json_object_object_add (parent, name, array);
   return array;
 }
 
 /* Takes the text, which may be NULL. */
 static void
-take_string (JsonObject *object, const char *name, char *text)
+take_string (json_object *object, const char *name, char *text)
 {
-  g_autofree char *valid = text ? g_utf8_make_valid (text, -1) : NULL;
-  json_object_set_string_member (object, name, valid);
+  spec_json_set_text (object, name, text);
   g_free (text);
 }
 
@@ -59,13 +58,13 @@ format_cuda_version (gint version)
 }
 
 static void
-describe_versions (JsonObject *versions)
+describe_versions (json_object *versions)
 {
   guint major = 0, minor = 0, micro = 0, nano = 0;
   SpecGpuVersions gpu;
   gst_version (&major, &minor, &micro, &nano);
   spec_gpu_get_versions (&gpu);
-  json_object_set_string_member (versions, "gpuspectrogram", VERSION);
+  spec_json_set_text (versions, "gpuspectrogram", VERSION);
   take_string (versions, "gstreamer", g_strdup_printf ("%u.%u.%u", major, minor, micro));
   take_string (versions, "cuda_driver", format_cuda_version (gpu.driver));
   take_string (versions, "cuda_runtime", format_cuda_version (gpu.runtime));
@@ -76,23 +75,23 @@ describe_versions (JsonObject *versions)
 }
 
 static void
-describe_element (JsonObject *entry, const char *name)
+describe_element (json_object *entry, const char *name)
 {
   g_autoptr (GstPluginFeature) listed = GST_PLUGIN_FEATURE (gst_element_factory_find (name));
   g_autoptr (GstPluginFeature) loaded = listed ? gst_plugin_feature_load (listed) : NULL;
   g_autoptr (GstPlugin) plugin = loaded ? gst_plugin_feature_get_plugin (loaded) : NULL;
-  json_object_set_string_member (entry, "name", name);
-  json_object_set_boolean_member (entry, "found", plugin != NULL);
+  spec_json_set_text (entry, "name", name);
+  spec_json_set_boolean (entry, "found", plugin != NULL);
   if (!plugin) {
-    json_object_set_string_member (entry, "remedy",
+    spec_json_set_text (entry, "remedy",
         "Install its plugin, or add the plugin's folder to GST_PLUGIN_PATH. If it is there, "
         "`gst-inspect-1.0 PLUGIN.so` says why it does not load.");
     return;
   }
-  take_string (entry, "version", g_strdup (gst_plugin_get_version (plugin)));
-  take_string (entry, "file", g_strdup (gst_plugin_get_filename (plugin)));
+  spec_json_set_text (entry, "version", gst_plugin_get_version (plugin));
+  spec_json_set_text (entry, "file", gst_plugin_get_filename (plugin));
   if (!g_str_equal (gst_plugin_get_version (plugin), VERSION))
-    json_object_set_string_member (entry, "remedy",
+    spec_json_set_text (entry, "remedy",
         "This plugin is of another release than the one checked here. Remove one of the two.");
 }
 
@@ -124,21 +123,18 @@ choose_remedy (const SpecBackendClass *klass, const GError *error)
 }
 
 /* `device` is SPEC_EVERY_DEVICE where none is concerned. */
-static JsonObject *
+static json_object *
 add_result (Findings *findings, const SpecBackendClass *klass, gint device, const GError *error)
 {
   const gboolean absent = g_error_matches (error, SPEC_ERROR, SPEC_ERROR_NO_GPU);
-  JsonObject *entry = append_object (findings->backends);
-  json_object_set_string_member (entry, "name", klass->name);
+  json_object *entry = append_object (findings->backends);
+  spec_json_set_text (entry, "name", klass->name);
   if (device != SPEC_EVERY_DEVICE)
-    json_object_set_int_member (entry, "device", device);
-  json_object_set_string_member (entry, "status",
-      !error       ? "ok"
-          : absent ? "unavailable"
-                   : "failed");
+    spec_json_set_integer (entry, "device", device);
+  spec_json_set_text (entry, "status", !error ? "ok" : absent ? "unavailable" : "failed");
   if (error) {
-    take_string (entry, "cause", g_strdup (error->message));
-    json_object_set_string_member (entry, "remedy", choose_remedy (klass, error));
+    spec_json_set_text (entry, "cause", error->message);
+    spec_json_set_text (entry, "remedy", choose_remedy (klass, error));
   }
   findings->any_failed |= error && !absent;
   findings->gpu_passed |= !error && klass->on_gpu;
@@ -151,30 +147,30 @@ test_backend (Findings *findings, const SpecBackendClass *klass, gint device)
   g_autoptr (GError) error = NULL;
   gdouble worst = 0;
   const gboolean passed = spec_self_test (klass, MAX (device, 0), &worst, &error);
-  JsonObject *entry = add_result (findings, klass, device, error);
+  json_object *entry = add_result (findings, klass, device, error);
   if (passed)
-    json_object_set_double_member (entry, "relative_error", worst);
+    spec_json_set_number (entry, "relative_error", worst);
 }
 
 static void
-describe_kernels (JsonArray *kernels, gint device)
+describe_kernels (json_object *kernels, gint device)
 {
   for (guint i = 0; i < spec_gpu_kernel_count (); i++) {
     SpecKernelInfo info = {0};
     g_autoptr (GError) error = NULL;
-    JsonObject *entry = append_object (kernels);
+    json_object *entry = append_object (kernels);
     const gboolean known = spec_gpu_describe_kernel (device, i, &info, &error);
     take_string (entry, "name", info.name ? g_strdup (info.name) : g_strdup_printf ("#%u", i));
     if (!known) {
-      take_string (entry, "cause", g_strdup (error->message));
+      spec_json_set_text (entry, "cause", error->message);
       continue;
     }
-    json_object_set_int_member (entry, "registers", info.registers);
-    json_object_set_int_member (entry, "threads", info.threads);
-    json_object_set_int_member (entry, "shared_bytes", (gint64) info.shared_bytes);
-    json_object_set_int_member (entry, "local_bytes", (gint64) info.local_bytes);
-    json_object_set_int_member (entry, "resident_blocks", info.resident_blocks);
-    json_object_set_double_member (entry, "occupancy", info.occupancy);
+    spec_json_set_integer (entry, "registers", info.registers);
+    spec_json_set_integer (entry, "threads", info.threads);
+    spec_json_set_integer (entry, "shared_bytes", (gint64) info.shared_bytes);
+    spec_json_set_integer (entry, "local_bytes", (gint64) info.local_bytes);
+    spec_json_set_integer (entry, "resident_blocks", info.resident_blocks);
+    spec_json_set_number (entry, "occupancy", info.occupancy);
   }
 }
 
@@ -194,14 +190,14 @@ check_gpu (Findings *findings, gint device)
     rule_out_gpu (findings, device, error);
     return;
   }
-  JsonObject *entry = append_object (findings->gpus);
-  json_object_set_int_member (entry, "device", device);
-  take_string (entry, "name", g_strdup (info.name));
+  json_object *entry = append_object (findings->gpus);
+  spec_json_set_integer (entry, "device", device);
+  spec_json_set_text (entry, "name", info.name);
   take_string (
       entry, "capability", g_strdup_printf ("%d.%d", info.capability / 10, info.capability % 10));
-  json_object_set_int_member (entry, "multiprocessors", info.multiprocessors);
-  json_object_set_int_member (entry, "free_bytes", (gint64) info.free_bytes);
-  json_object_set_int_member (entry, "total_bytes", (gint64) info.total_bytes);
+  spec_json_set_integer (entry, "multiprocessors", info.multiprocessors);
+  spec_json_set_integer (entry, "free_bytes", (gint64) info.free_bytes);
+  spec_json_set_integer (entry, "total_bytes", (gint64) info.total_bytes);
   describe_kernels (add_array (entry, "kernels"), device);
   test_backend (findings, &spec_backend_fused, device);
   test_backend (findings, &spec_backend_cufft, device);
@@ -221,22 +217,22 @@ check_gpus (Findings *findings, gint device)
       check_gpu (findings, each);
 }
 
-JsonObject *
+json_object *
 spec_report_new (gint device, gboolean require_gpu)
 {
   static const char *const names[] = {"gpuspectrogram", "spectrogramclip", "spectrogramsink",
       "spectrogramview", "recordingsrc", "gpuspectrum"};
-  JsonObject *report = json_object_new ();
-  json_object_set_int_member (report, "format_version", FORMAT_VERSION);
+  json_object *report = json_object_new_object ();
+  spec_json_set_integer (report, "format_version", FORMAT_VERSION);
   describe_versions (add_object (report, "versions"));
 
-  JsonArray *elements = add_array (report, "elements");
+  json_object *elements = add_array (report, "elements");
   for (guint i = 0; i < G_N_ELEMENTS (names); i++)
     describe_element (append_object (elements), names[i]);
 
-  JsonObject *cpu = add_object (report, "cpu");
-  json_object_set_int_member (cpu, "usable_cores", spec_usable_cores ());
-  json_object_set_string_member (cpu, "instruction_set", spec_cpu_kernel_family (0)[0]->name);
+  json_object *cpu = add_object (report, "cpu");
+  spec_json_set_integer (cpu, "usable_cores", spec_usable_cores ());
+  spec_json_set_text (cpu, "instruction_set", spec_cpu_kernel_family (0)[0]->name);
 
   Findings findings = {.gpus = add_array (report, "gpus")};
   findings.backends = add_array (report, "backends");
@@ -248,7 +244,7 @@ spec_report_new (gint device, gboolean require_gpu)
     problem = "a back end did not pass";
   else if (require_gpu && !findings.gpu_passed)
     problem = "a GPU is required, and none can be used";
-  json_object_set_boolean_member (report, "ok", !problem);
-  json_object_set_string_member (report, "problem", problem);
+  spec_json_set_boolean (report, "ok", !problem);
+  spec_json_set_text (report, "problem", problem);
   return report;
 }

@@ -1,17 +1,17 @@
 #include "cli/picture/output.h"
 
-#include <fcntl.h>
 #include <glib/gstdio.h>
 
 #include "cli/picture/mix.h"
-#include "gst/elements/sink/foreign.h"
-#include "gst/elements/sink/io.h"
 
 #define FRAMES_PER_SECOND 30
 
 /* Our videos name this as their maker, somewhere in the header. Any other may be a recording. */
 #define MAKER "gpuspectrogram-picture"
-#define LONGEST_HEADER (64 << 20)
+#define OUR_VIDEO                                                                                  \
+  {                                                                                                \
+    "a video that this command made", MAKER, 64 << 20                                              \
+  }
 
 /* The muxer waits for both tracks, so either must be able to run ahead by an encoder's delay or a
  * buffer of the source. Neither can get further than that. */
@@ -21,16 +21,16 @@
 #define TO_YUV "videoconvert ! video/x-raw,format=I420 ! "
 
 static const SpecPictureFormat formats[] = {
-    {".png", "video/x-raw", "\x89PNG", "a PNG picture",
+    {".png", "video/x-raw", {"a PNG picture", "\x89PNG", 1024},
         .picture_encoders = {"videoconvert ! video/x-raw,format=RGB ! pngenc"}},
-    {".svg", "image/svg+xml", "<svg", "an SVG picture", .picture_encoders = {"identity"}},
-    {".pdf", "application/pdf", "%PDF", "a PDF document", .picture_encoders = {"identity"}},
-    {".mp4", "video/x-raw", NULL, "a video that this command made",
+    {".svg", "image/svg+xml", {"an SVG picture", "<svg", 1024}, .picture_encoders = {"identity"}},
+    {".pdf", "application/pdf", {"a PDF document", "%PDF", 1024}, .picture_encoders = {"identity"}},
+    {".mp4", "video/x-raw", OUR_VIDEO,
         {TO_YUV "x264enc pass=qual quantizer=23 bitrate=50000 speed-preset=veryfast",
             TO_YUV "openh264enc bitrate=6000000 ! h264parse"},
         {"avenc_aac bitrate=160000", "fdkaacenc bitrate=160000", "voaacenc bitrate=160000"},
         "mp4mux faststart=true"},
-    {".webm", "video/x-raw", NULL, "a video that this command made",
+    {".webm", "video/x-raw", OUR_VIDEO,
         {TO_YUV "vp8enc deadline=1 cpu-used=4 threads=4 end-usage=cq cq-level=10 "
                 "target-bitrate=8000000"},
         {"opusenc bitrate=128000", "vorbisenc"}, "webmmux writing-app=" MAKER},
@@ -130,21 +130,6 @@ spec_picture_sign_video (GstBin *bin)
 }
 
 static gboolean
-holds_text (const char *path, gsize within, const char *text)
-{
-  g_autoptr (GMappedFile) file =
-      g_file_test (path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new (path, FALSE, NULL) : NULL;
-  const gsize size = file ? MIN (g_mapped_file_get_length (file), within) : 0;
-  return size > 0 && memmem (g_mapped_file_get_contents (file), size, text, strlen (text));
-}
-
-static gboolean
-recognize_nothing (const char *start, gsize size)
-{
-  return FALSE;
-}
-
-static gboolean
 is_same_file (const char *path, const char *other)
 {
   GStatBuf a;
@@ -153,26 +138,12 @@ is_same_file (const char *path, const char *other)
       a.st_ino == b.st_ino;
 }
 
-char *
-spec_picture_create_draft (
-    const SpecPictureFormat *format, const char *input, const char *path, GError **error)
+gboolean
+spec_picture_claim_output (SpecOutputFile *file, const SpecPictureFormat *format, const char *input,
+    const char *path, GError **error)
 {
-  if (is_same_file (input, path)) {
-    spec_refuse_to_replace (path, "another file than the input", error);
-    return NULL;
-  }
-  const gboolean recognized = format->signature ? holds_text (path, 1024, format->signature)
-                                                : holds_text (path, LONGEST_HEADER, MAKER);
-  if (!recognized && !spec_check_replaceable (path, recognize_nothing, format->kind, NULL, error))
-    return NULL;
-
-  g_autofree char *folder = g_path_get_dirname (path);
-  g_autofree char *draft = g_build_filename (folder, ".gpuspectrogram-XXXXXX", NULL);
-  const int fd = g_mkstemp_full (draft, O_WRONLY | O_CLOEXEC, 0666);
-  if (fd < 0) {
-    spec_io_fail (path, GST_RESOURCE_ERROR_OPEN_WRITE, error);
-    return NULL;
-  }
-  g_close (fd, NULL);
-  return g_steal_pointer (&draft);
+  spec_output_file_init (file, path, SPEC_OUTPUT_NAMED);
+  return is_same_file (input, path)
+      ? spec_output_file_refuse (file, "another file than the input", error)
+      : spec_output_file_claim (file, &format->kind, error);
 }

@@ -3,11 +3,12 @@
 
 #include <gst/gst.h>
 
+#include "io/output-file.h"
+
 typedef struct {
   const char *ending;
   const char *media_type; /* that the view makes */
-  const char *signature;  /* near the start of any such file; NULL for a video */
-  const char *kind;       /* of a file that may be replaced, for an error */
+  SpecFileKind kind;      /* of a file that may be replaced */
 
   /* Pipeline descriptions, best first. The first whose elements are installed is used. */
   const char *picture_encoders[4];
@@ -37,7 +38,7 @@ gboolean spec_picture_add_sound (
 /* Marks the video in `bin` as ours, so that a later run may replace it. */
 void spec_picture_sign_video (GstBin *bin);
 
-/* Makes an empty file beside `path` to write to, and returns its name. Fails if `path` holds
- * `input`, or something else that a picture must not replace. */
-char *spec_picture_create_draft (
-    const SpecPictureFormat *format, const char *input, const char *path, GError **error);
+/* Sets up `file` with a draft to write to. Fails if `path` holds `input`, or something else that a
+ * picture must not replace. */
+gboolean spec_picture_claim_output (SpecOutputFile *file, const SpecPictureFormat *format,
+    const char *input, const char *path, GError **error);

@@ -1,5 +1,4 @@
 /* gpuspectrogram picture: a recording to a picture, or to a video with its sound. */
-#include <glib/gstdio.h>
 
 #include "cli/arguments.h"
 #include "cli/input.h"
@@ -9,7 +8,6 @@
 #include "cli/picture/output.h"
 #include "cli/terminal.h"
 #include "engine/base/error.h"
-#include "gst/elements/sink/io.h"
 
 /* As spectrogramview has them. */
 #define SHORTEST_SIDE 16
@@ -223,14 +221,14 @@ report (SpecPipeline *pipeline, const char *path)
 
 /* An earlier picture stays until the new one is whole. */
 static gboolean
-write_picture (SpecPipeline *pipeline, const char *draft, const char *path, GError **error)
+write_picture (SpecPipeline *pipeline, SpecOutputFile *file, GError **error)
 {
-  g_object_set (spec_pipeline_get (pipeline, "sink"), "location", draft, NULL);
+  g_object_set (spec_pipeline_get (pipeline, "sink"), "location", file->draft_path, NULL);
   if (!spec_pipeline_play (pipeline, error))
     return FALSE;
   if (pipeline->frames == 0)
     return spec_refuse_settings (error, "There is nothing to draw: the audio gave no frame.");
-  return g_rename (draft, path) == 0 || spec_io_fail (path, GST_RESOURCE_ERROR_WRITE, error);
+  return spec_output_file_publish (file, error);
 }
 
 static int
@@ -240,14 +238,10 @@ run (char **arguments, GError **error)
   format = spec_picture_find_format (path, error);
   g_autoptr (SpecPipeline) pipeline =
       format ? make_pipeline (arguments[0], arguments + 2, error) : NULL;
-  g_autofree char *draft =
-      pipeline ? spec_picture_create_draft (format, arguments[0], path, error) : NULL;
-  if (!draft)
+  g_auto (SpecOutputFile) file = {0};
+  if (!pipeline || !spec_picture_claim_output (&file, format, arguments[0], path, error) ||
+      !write_picture (pipeline, &file, error))
     return EXIT_FAILURE;
-  if (!write_picture (pipeline, draft, path, error)) {
-    g_unlink (draft);
-    return EXIT_FAILURE;
-  }
   if (!spec_is_quiet ())
     report (pipeline, path);
   return EXIT_SUCCESS;

@@ -19,11 +19,9 @@ typedef enum {
   SPEC_AXIS_TIME, /* the values are samples, which are complex in a frame of I/Q */
   SPEC_AXIS_LINEAR,
   SPEC_AXIS_MEL,
-  SPEC_AXIS_BANDS, /* octaves, third-octaves or millidecades */
-
-  /* These have no frequencies. */
-  SPEC_AXIS_CEPSTRAL,
-  SPEC_AXIS_FILTERBANK, /* the rows of a user's matrix */
+  SPEC_AXIS_CEPSTRAL,   /* has no frequencies */
+  SPEC_AXIS_BANDS,      /* octaves, third-octaves or millidecades */
+  SPEC_AXIS_FILTERBANK, /* the rows of a user's matrix, which have no frequencies */
 } SpecAxisKind;
 
 /* The frequencies that one bin or band covers, in Hz. Neighbours may overlap. */

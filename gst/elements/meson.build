@@ -3,16 +3,8 @@ elements_sources = files(
   'clip/format.c',
   'clip/gstspectrogramclip.c',
   'elements.c',
-  'sink/contents.c',
-  'sink/csv.c',
   'sink/error-watch.c',
-  'sink/foreign.c',
   'sink/gstspectrogramsink.c',
-  'sink/io.c',
-  'sink/json.c',
-  'sink/npy.c',
-  'sink/result.c',
-  'sink/run.c',
   'source/gstrecordingsrc.c',
   'spectrogram/audio.c',
   'spectrogram/buffers.c',
@@ -35,20 +27,14 @@ elements_sources = files(
   'spectrum/meter.c',
   'spectrum/windows.c',
 )
-json_glib_dep = dependency('json-glib-1.0')
-json_dep = declare_dependency(
-  link_with: static_library('jsontext', 'json-text.c',
-    include_directories: root_include,
-    dependencies: json_glib_dep),
-  dependencies: json_glib_dep)
 
 elements_needs = [
   engine_dep,
   gst_audio_dep,
   gst_base_dep,
   gst_dep,
-  json_dep,
   lib_dep,
+  results_dep,
   source_dep,
 ]
 

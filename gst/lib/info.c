@@ -2,15 +2,13 @@
  */
 #include <math.h>
 
-#include "gst/lib/gpuspectrogram.h"
+#include "gst/lib/metas.h"
 
-#define MAX_CHANNELS 256
-#define MAX_FFT_SIZE (1 << 20)
-#define MAX_BINS MAX_FFT_SIZE
+#define MAX_BINS SPEC_MAX_FFT_SIZE
 #define MAX_CENTER_FREQUENCY 1e12
 #define MAX_HOP_SIZE (1 << 24)
 
-G_STATIC_ASSERT (2 * sizeof (float) * MAX_BINS <= G_MAXSIZE / MAX_CHANNELS);
+G_STATIC_ASSERT (2 * sizeof (float) * MAX_BINS <= G_MAXSIZE / SPEC_MAX_CHANNELS);
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -89,7 +87,7 @@ read_timing (Reader *reader, GpuSpectrogramInfo *info)
   info->input_rate = has (reader, "input-rate")
       ? (guint) read_int (reader, "input-rate", 1, G_MAXINT)
       : info->rate;
-  info->fft_size = read_int (reader, "fft-size", 2, MAX_FFT_SIZE);
+  info->fft_size = read_int (reader, "fft-size", 2, SPEC_MAX_FFT_SIZE);
   info->hop_size = read_int (reader, "hop-size", 1, MAX_HOP_SIZE);
   info->average = has (reader, "average") ? read_int (reader, "average", 0, G_MAXINT) : 1;
   info->center_offset = read_int (reader, "center-offset", -MAX_HOP_SIZE, MAX_HOP_SIZE);
@@ -117,7 +115,7 @@ check_bands (Reader *reader, const GpuSpectrogramInfo *info)
 static void
 read_axis (Reader *reader, GpuSpectrogramInfo *info)
 {
-  info->axis = read_choice (reader, "axis", NAMES ("linear", "mel", "mfcc", "bands", "filterbank"));
+  info->axis = read_choice (reader, "axis", spec_axis_names);
   info->mel_scale = read_optional_choice (reader, "mel-scale", NAMES ("slaney", "htk", "kaldi"));
   info->bands = read_optional_choice (
       reader, "bands", NAMES ("none", "octave", "third-octave", "millidecade"));
@@ -142,42 +140,6 @@ read_axis (Reader *reader, GpuSpectrogramInfo *info)
     refuse (reader, "last-frequency", "above first-frequency");
 }
 
-static const char *
-name_unit (const GpuSpectrogramInfo *info)
-{
-  /* By log, then scaling: none, density, spectrum, full-scale. */
-  static const char *const power[4][4] = {
-      {"power", "power/Hz", "power", "power re full scale"},
-      {"dB", "dB/Hz", "dB", "dBFS"},
-      {"log10(power)", "log10(power/Hz)", "log10(power)", "log10(power re full scale)"},
-      {"ln(power)", "ln(power/Hz)", "ln(power)", "ln(power re full scale)"},
-  };
-  static const char *const magnitude[4][4] = {
-      {"magnitude", "magnitude/sqrt(Hz)", "magnitude", "magnitude re full scale"},
-      {"dB", "dB/Hz", "dB", "dBFS"},
-      {"log10(magnitude)", "log10(magnitude/sqrt(Hz))", "log10(magnitude)",
-          "log10(magnitude re full scale)"},
-      {"ln(magnitude)", "ln(magnitude/sqrt(Hz))", "ln(magnitude)", "ln(magnitude re full scale)"},
-  };
-  /* For A and C weighting, by scaling. */
-  static const char *const weighted_db[2][4] = {
-      {"dB(A)", "dB(A)/Hz", "dB(A)", "dBFS(A)"},
-      {"dB(C)", "dB(C)/Hz", "dB(C)", "dBFS(C)"},
-  };
-  if (info->axis == GPU_SPECTROGRAM_AXIS_MFCC)
-    return "cepstral coefficient";
-  if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX)
-    return "complex amplitude";
-
-  /* A band's level is a mean square, as that of scaling=spectrum is. */
-  const guint scaling = info->scaling == GPU_SPECTROGRAM_SCALING_BAND
-      ? GPU_SPECTROGRAM_SCALING_SPECTRUM
-      : info->scaling;
-  if (info->weighting != GPU_SPECTROGRAM_WEIGHTING_NONE && info->log == GPU_SPECTROGRAM_LOG_DB)
-    return weighted_db[info->weighting == GPU_SPECTROGRAM_WEIGHTING_C][scaling];
-  return (info->output == GPU_SPECTROGRAM_OUTPUT_POWER ? power : magnitude)[info->log][scaling];
-}
-
 static void
 read_values (Reader *reader, GpuSpectrogramInfo *info)
 {
@@ -187,7 +149,8 @@ read_values (Reader *reader, GpuSpectrogramInfo *info)
   info->weighting = read_optional_choice (reader, "weighting", NAMES ("none", "a", "c"));
   info->calibrated = has (reader, "calibration-hash");
   info->log = read_optional_choice (reader, "log", NAMES ("none", "db", "log10", "ln"));
-  info->unit = name_unit (info);
+  info->unit = spec_name_unit (SPEC_AXIS_LINEAR + info->axis, (SpecOutput) info->output,
+      (SpecScaling) info->scaling, (SpecWeighting) info->weighting, (SpecLog) info->log);
 
   const gboolean complex = info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX;
   if (complex &&
@@ -214,7 +177,7 @@ gpu_spectrogram_info_new_from_caps (const GstCaps *caps, GError **error)
   Reader reader = {.fields = gst_caps_get_structure (caps, 0)};
   GpuSpectrogramInfo info = {0};
   info.format = read_choice (&reader, "format", NAMES ("F32LE", "F16LE"));
-  info.channels = read_int (&reader, "channels", 1, MAX_CHANNELS);
+  info.channels = read_int (&reader, "channels", 1, SPEC_MAX_CHANNELS);
   info.bins = read_int (&reader, "bins", 1, MAX_BINS);
   read_timing (&reader, &info);
   read_axis (&reader, &info);
@@ -250,4 +213,68 @@ gpu_spectrogram_info_count_frames (
   }
   *frames = bytes / info->frame_bytes;
   return TRUE;
+}
+
+/* The library's enums follow the engine's, whose axes start with one of time. */
+static SpecFrequencyGrid
+get_grid (const GpuSpectrogramInfo *info)
+{
+  return (SpecFrequencyGrid){SPEC_AXIS_LINEAR + info->axis, (SpecMelScale) info->mel_scale,
+      (SpecBands) info->bands, info->bins, info->first_frequency, info->last_frequency,
+      (gdouble) info->rate / info->fft_size};
+}
+
+static SpecFramePeriod
+get_period (const GpuSpectrogramInfo *info)
+{
+  return spec_frame_period (info->rate, info->hop_size, info->average, info->average_time);
+}
+
+SpecFrameDescription
+spec_info_describe_frames (const GpuSpectrogramInfo *info)
+{
+  const SpecValueType real_type =
+      info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16 ? SPEC_TYPE_FLOAT16 : SPEC_TYPE_FLOAT32;
+  return (SpecFrameDescription){
+      info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX ? SPEC_TYPE_COMPLEX64 : real_type,
+      info->channels, get_grid (info), info->unit, get_period (info), info->average_time != 0};
+}
+
+gboolean
+gpu_spectrogram_info_has_frequencies (const GpuSpectrogramInfo *info)
+{
+  const SpecFrequencyGrid grid = get_grid (info);
+  return spec_grid_has_frequencies (&grid);
+}
+
+gdouble
+gpu_spectrogram_info_get_frequency (const GpuSpectrogramInfo *info, gdouble bin)
+{
+  const SpecFrequencyGrid grid = get_grid (info);
+  return spec_grid_get_frequency (&grid, bin);
+}
+
+gdouble
+gpu_spectrogram_info_get_bin (const GpuSpectrogramInfo *info, gdouble frequency)
+{
+  const SpecFrequencyGrid grid = get_grid (info);
+  return spec_grid_get_bin (&grid, frequency);
+}
+
+void
+gpu_spectrogram_info_get_edges (
+    const GpuSpectrogramInfo *info, guint bin, gdouble *lower, gdouble *upper)
+{
+  const SpecFrequencyGrid grid = get_grid (info);
+  spec_grid_get_edges (&grid, bin, lower, upper);
+}
+
+GstClockTime
+gpu_spectrogram_info_get_frame_time (
+    const GpuSpectrogramInfo *info, GstClockTime pts, guint64 frame)
+{
+  guint64 time = 0;
+  return g_uint64_checked_add (&time, pts, spec_frame_period_times (get_period (info), frame))
+      ? time
+      : GST_CLOCK_TIME_NONE;
 }

@@ -2,7 +2,10 @@
  * installed. */
 #pragma once
 
-#include <gst/gst.h>
+#include "engine/plan/description.h"
+#include "gst/lib/gpuspectrogram.h"
+
+SpecFrameDescription spec_info_describe_frames (const GpuSpectrogramInfo *info);
 
 #define SPEC_UTC_REFERENCE "timestamp/x-unix"
 #define SPEC_AVERAGE_META "GpuSpectrogramAverageMeta"

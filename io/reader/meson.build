@@ -1,7 +1,7 @@
 reader_needs = [
   glib_dep,
   math_dep,
-  dependency('json-glib-1.0'),
+  json_dep,
   dependency('sndfile'),
   dependency('libmpg123', version: '>= 1.27'),
   dependency('flac'),

@@ -1,11 +1,11 @@
 /* SigMF recordings: a description in JSON beside a file of samples, or both in a tar archive. */
-#include <json-glib/json-glib.h>
 #include <math.h>
 
+#include "io/json.h"
 #include "io/reader/pcm/layout.h"
 
 #define MOST_DESCRIPTION_BYTES (256 * 1024 * 1024)
-#define MOST_NESTING 100 /* the JSON parser recurses */
+#define MOST_NESTING 100
 #define TAR_BLOCK 512
 
 typedef struct {
@@ -74,23 +74,7 @@ find_in_archive (SpecBytes *archive, const char *ending, Part *part, GError **er
   return FALSE;
 }
 
-static gboolean
-nests_too_deeply (const char *text)
-{
-  gint depth = 0;
-  gboolean in_string = FALSE;
-  for (; *text && depth <= MOST_NESTING; text++) {
-    if (*text == '\\' && text[1])
-      text++;
-    else if (*text == '"')
-      in_string = !in_string;
-    else if (!in_string)
-      depth += (*text == '[' || *text == '{') - (depth > 0 && (*text == ']' || *text == '}'));
-  }
-  return depth > MOST_NESTING;
-}
-
-static JsonNode *
+static json_object *
 parse_description (const Part *part, GError **error)
 {
   const char *name = spec_bytes_get_name (part->bytes);
@@ -110,76 +94,64 @@ parse_description (const Part *part, GError **error)
           : g_str_has_prefix (text, "\xEF\xBB\xBF") ? text + 3
                                                     : text,
       -1);
-  g_autoptr (GError) cause = NULL;
-  g_autoptr (JsonParser) parser = json_parser_new ();
-  if (!nests_too_deeply (valid) && json_parser_load_from_data (parser, valid, -1, &cause) &&
-      json_parser_get_root (parser))
-    return json_parser_steal_root (parser);
-  return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
-      "is not a SigMF description in JSON%s%s.", cause ? ": " : "", cause ? cause->message : "");
+  json_tokener *parser = json_tokener_new_ex (MOST_NESTING);
+  json_object *root = json_tokener_parse_ex (parser, valid, -1);
+  if (!root)
+    spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
+        "is not a SigMF description in JSON: %s, at byte %zu.",
+        json_tokener_error_desc (json_tokener_get_error (parser)),
+        json_tokener_get_parse_end (parser));
+  json_tokener_free (parser);
+  return root;
 }
 
-/* These take any node, or NULL, and say when what they look for is not there. */
+/* These take any value, or NULL, and say when what they look for is not there. */
 
-static JsonNode *
-get_member (JsonNode *node, const char *name)
+static json_object *
+get_element (json_object *list, guint index)
 {
-  return node && JSON_NODE_HOLDS_OBJECT (node)
-      ? json_object_get_member (json_node_get_object (node), name)
-      : NULL;
-}
-
-static JsonNode *
-get_element (JsonNode *node, guint index)
-{
-  JsonArray *array = node && JSON_NODE_HOLDS_ARRAY (node) ? json_node_get_array (node) : NULL;
-  return array && index < json_array_get_length (array) ? json_array_get_element (array, index)
-                                                        : NULL;
+  return json_object_is_type (list, json_type_array) ? json_object_array_get_idx (list, index)
+                                                     : NULL;
 }
 
 static const char *
-get_text (JsonNode *node, const char *name)
+get_text (json_object *object, const char *name)
 {
-  JsonNode *member = get_member (node, name);
-  return member && json_node_get_value_type (member) == G_TYPE_STRING
-      ? json_node_get_string (member)
-      : NULL;
+  return json_object_get_string (spec_json_find (object, name, json_type_string));
 }
 
 static double
-get_number (JsonNode *node, const char *name, double otherwise)
+get_number (json_object *object, const char *name, double otherwise)
 {
-  JsonNode *member = get_member (node, name);
-  const char *text = get_text (node, name);
-  if (!member || !JSON_NODE_HOLDS_VALUE (member))
-    return otherwise;
-  const double value = text ? g_ascii_strtod (text, NULL) : json_node_get_double (member);
-  return isfinite (value) ? value : otherwise;
+  json_object *member = json_object_object_get (object, name);
+  const char *text = get_text (object, name);
+  const double value = text ? g_ascii_strtod (text, NULL) : json_object_get_double (member);
+  return member && isfinite (value) ? value : otherwise;
 }
 
 static gint64
-get_count (JsonNode *node, const char *name, gint64 otherwise)
+get_count (json_object *object, const char *name, gint64 otherwise)
 {
-  return llround (CLAMP (get_number (node, name, otherwise), 0, 0x1p56));
+  return llround (CLAMP (get_number (object, name, otherwise), 0, 0x1p56));
 }
 
 static SpecTime
-get_time (JsonNode *capture)
+get_time (json_object *capture)
 {
   const char *text = get_text (capture, "core:datetime");
   return text ? spec_time_from_iso8601 (text) : SPEC_NO_TIME;
 }
 
 static void
-read_captures (SpecReader *reader, JsonNode *captures)
+read_captures (SpecReader *reader, json_object *captures)
 {
-  JsonNode *first = get_element (captures, 0);
+  json_object *first = get_element (captures, 0);
   const gint64 first_sample = get_count (first, "core:sample_start", 0);
   SpecReaderInfo *info = &reader->info;
   info->center_frequency = info->is_iq ? get_number (first, "core:frequency", 0) : 0;
   info->start_utc = get_time (first).time;
 
-  JsonNode *capture;
+  json_object *capture;
   for (guint i = 1; (capture = get_element (captures, i)); i++) {
     const gint64 position = get_count (capture, "core:sample_start", 0) - first_sample;
     const double seconds = spec_reader_to_seconds (reader, position);
@@ -202,10 +174,11 @@ read_captures (SpecReader *reader, JsonNode *captures)
 }
 
 static SpecReader *
-open_samples (const char *name, JsonNode *root, const Part *data, guint given_rate, GError **error)
+open_samples (
+    const char *name, json_object *root, const Part *data, guint given_rate, GError **error)
 {
-  JsonNode *global = get_member (root, "global");
-  JsonNode *captures = get_member (root, "captures");
+  json_object *global = json_object_object_get (root, "global");
+  json_object *captures = json_object_object_get (root, "captures");
   const char *datatype = get_text (global, "core:datatype");
   const double rate = get_number (global, "core:sample_rate", given_rate);
   const gint64 header = get_count (get_element (captures, 0), "core:header_bytes", 0);
@@ -252,13 +225,13 @@ spec_sigmf_open (const char *path, const SpecReaderOptions *options, GError **er
               !find_in_archive (archive.bytes, ".sigmf-data", &data, error)
                  : !open_part (description_path, options, &description, error))
     return NULL;
-  g_autoptr (JsonNode) root = parse_description (&description, error);
+  g_autoptr (json_object) root = parse_description (&description, error);
   if (!root)
     return NULL;
 
   if (!data.bytes) {
     /* A description may name another file, but only in its own folder. */
-    const char *dataset = get_text (get_member (root, "global"), "core:dataset");
+    const char *dataset = get_text (json_object_object_get (root, "global"), "core:dataset");
     g_autofree char *folder = g_path_get_dirname (path);
     g_autofree char *data_path = dataset && *dataset && !strchr (dataset, '/')
         ? g_build_filename (folder, dataset, NULL)

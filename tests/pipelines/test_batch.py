@@ -116,7 +116,10 @@ class Batch(Case):
         for path in self.folder.glob("*/3.wav*"):
             path.unlink()
         self.batch("--share=1/7", "in", "out", "preset=whisper", "hop-size=320")
-        self.assertEqual(self.manifest(), [first[0] | {"frames": 10}, *first[1:3], *first[4:]])
+        redone, *kept = self.manifest()
+        self.assertNotEqual(redone["settings_hash"], first[0]["settings_hash"])
+        self.assertEqual(redone, first[0] | {"frames": 10, "settings_hash": redone["settings_hash"]})
+        self.assertEqual(kept, [*first[1:3], *first[4:]])
 
     def test_foreign_files_are_kept(self):
         self.add("in/a.wav", "in/b.wav", "in/c.wav", "out/b.wav.npy")
@@ -161,47 +164,15 @@ class Batch(Case):
         self.assertEqual(self.outputs(), ["a.wav.json", "a.wav.npy"])
         self.assertEqual(len(self.manifest()), 1)
 
-    def pass_for_first_releases(self, *clips):
-        for path in self.folder.glob("out/*.json"):
-            about = json.loads(path.read_text()) | {"complete": True}
-            del about["product_version"]
-            about.pop("incomplete_reason", None)
-            for name in "frames", "seconds", "warnings":
-                del about["batch"][name]
-            about["batch"]["settings"] = " ".join([FIRST_RELEASES_WHISPER, *clips])
-            path.write_text(json.dumps(about))
-
-    def test_what_the_first_release_left_short_is_redone(self):
-        for name in "cut.wav", "long.wav", "whole.wav":
-            write_wav(self.folder / name, 16000, tone(1000, 16000, 1))
-        os.truncate(self.folder / "cut.wav", 44 + 16000)
-        self.batch(".", "out", "preset=whisper")
-        self.pass_for_first_releases()
-        # The first release stopped at the size in the header.
-        with open(self.folder / "long.wav", "ab") as file:
-            file.write(b"\1\2" * 16000)
-        status, path = (self.folder / "long.wav").stat(), self.folder / "out/long.wav.json"
+    def test_the_first_releases_outputs_are_redone(self):
+        self.add("in/a.wav")
+        self.batch("in", "out", "preset=whisper")
+        path = self.folder / "out/a.wav.json"
         about = json.loads(path.read_text())
-        about["batch"]["source_bytes"] = status.st_size
-        about["batch"]["source_modified_us"] = status.st_mtime_ns // 1000
+        for name in "frames", "seconds", "warnings":
+            del about["batch"][name]
         path.write_text(json.dumps(about))
-
-        self.assertEqual(self.batch(".", "out", "preset=whisper"), (2, 1, 0))
-        found = [(line["frames"], line["complete"]) for line in self.manifest()]
-        self.assertEqual(found, [(50, False), (200, True), (100, True)])
-        self.assertIn("cut short", self.manifest()[0]["warnings"][0])
-        self.assertEqual(self.batch(".", "out", "preset=whisper"), (0, 3, 0))
-
-    def test_what_the_first_release_finished_is_kept(self):
-        write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 0.5))
-        self.add("b.wav")
-        for clips in [], ["clip.frames=15", "clip.step=10"]:
-            self.batch(".", "out", "preset=whisper", *clips)
-            expected = self.manifest()
-            self.pass_for_first_releases(*clips)
-            self.assertEqual(self.batch(".", "out", "preset=whisper", *clips), (0, 2, 0))
-            self.assertEqual(re.findall(r"another resampler.*: (\d+)", self.said), ["1"])
-            self.assertEqual(self.manifest(), expected)
+        self.assertEqual(self.batch("in", "out", "preset=whisper"), (1, 0, 0))
 
     def test_a_rerun_redoes_only_what_is_not_finished(self):
         self.add(*(f"in/{name}.wav" for name in "abcdef"))

@@ -30,7 +30,7 @@ class SharedObjects(Case):
         self.assertEqual(self.exports(plugin), expected)
 
     def test_core_plugin_needs_neither_cuda_nor_cairo(self):
-        self.assert_needs_only(CORE, SYSTEM, GSTREAMER, READING, r"libjson-glib-1\.0")
+        self.assert_needs_only(CORE, SYSTEM, GSTREAMER, READING, r"libjson-c")
 
     def test_core_plugin_exports_only_its_entry_points(self):
         self.assert_exports_only_entry_points(CORE)

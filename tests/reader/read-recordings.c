@@ -6,7 +6,7 @@
  * "measure", "step" (samples a read), and "spans": pairs of a position to seek to and a count.
  * With "callback", the file comes through the options' read function, as a "file" or a "pipe".
  * With "interrupt_after", is_interrupted says TRUE once it has been asked so many times. */
-#include <json-glib/json-glib.h>
+#include "io/json.h"
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -16,26 +16,34 @@ typedef struct {
   SpecReader *reader;
   FILE *output;
   gint64 step;
-  JsonArray *runs; /* a step in UTC starts an entry too */
+  json_object *runs; /* a step in UTC starts an entry too */
   gint64 next_utc;
 } Reading;
+
+static gint64
+get_integer (json_object *request, const char *name, gint64 otherwise)
+{
+  json_object *member = json_object_object_get (request, name);
+  return member ? json_object_get_int64 (member) : otherwise;
+}
 
 static void
 note_run (Reading *reading, const SpecReaderPlace *place, gint64 count)
 {
   const gboolean has_utc = place->utc != SPEC_NO_UTC;
   if (place->starts_run || (has_utc && ABS (place->utc - reading->next_utc) > 2)) {
-    JsonObject *run = json_object_new ();
-    json_object_set_int_member (run, "position", place->position);
-    json_object_set_int_member (run, "count", 0);
-    json_object_set_boolean_member (run, "starts_run", place->starts_run);
+    json_object *run = json_object_new_object ();
+    spec_json_set_integer (run, "position", place->position);
+    spec_json_set_integer (run, "count", 0);
+    spec_json_set_boolean (run, "starts_run", place->starts_run);
     if (has_utc)
-      json_object_set_int_member (run, "utc", place->utc);
-    json_array_add_object_element (reading->runs, run);
+      spec_json_set_integer (run, "utc", place->utc);
+    json_object_array_add (reading->runs, run);
   }
-  JsonObject *run =
-      json_array_get_object_element (reading->runs, json_array_get_length (reading->runs) - 1);
-  json_object_set_int_member (run, "count", json_object_get_int_member (run, "count") + count);
+  json_object *run =
+      json_object_array_get_idx (reading->runs, json_object_array_length (reading->runs) - 1);
+  spec_json_set_integer (
+      run, "count", json_object_get_int64 (json_object_object_get (run, "count")) + count);
   if (has_utc)
     reading->next_utc =
         place->utc + count * 1000000000 / spec_reader_get_info (reading->reader)->rate;
@@ -60,24 +68,24 @@ read_span (Reading *reading, gint64 wanted, GError **error)
 }
 
 static void
-read_as_asked (SpecReader *reader, JsonObject *request, JsonObject *answer, GError **error)
+read_as_asked (SpecReader *reader, json_object *request, json_object *answer, GError **error)
 {
-  const char *output = json_object_get_string_member_with_default (request, "output", NULL);
+  const char *output = json_object_get_string (json_object_object_get (request, "output"));
   Reading reading = {.reader = reader,
       .output = output ? fopen (output, "wb") : NULL,
-      .step = json_object_get_int_member_with_default (request, "step", 50000),
-      .runs = json_array_new ()};
-  json_object_set_array_member (answer, "runs", reading.runs);
-  if (json_object_get_boolean_member_with_default (request, "measure", FALSE))
-    json_object_set_int_member (answer, "length", spec_reader_get_length (reader));
+      .step = get_integer (request, "step", 50000),
+      .runs = json_object_new_array ()};
+  json_object_object_add (answer, "runs", reading.runs);
+  if (json_object_get_boolean (json_object_object_get (request, "measure")))
+    spec_json_set_integer (answer, "length", spec_reader_get_length (reader));
 
-  JsonArray *spans = json_object_has_member (request, "spans")
-      ? json_object_get_array_member (request, "spans")
-      : NULL;
-  for (guint i = 0; spans && !*error && i < json_array_get_length (spans); i++) {
-    JsonArray *span = json_array_get_array_element (spans, i);
-    if (spec_reader_seek (reader, json_array_get_int_element (span, 0), error))
-      read_span (&reading, json_array_get_int_element (span, 1), error);
+  json_object *spans =
+      json_object_object_get (request, "spans") ? json_object_object_get (request, "spans") : NULL;
+  for (guint i = 0; spans && !*error && i < json_object_array_length (spans); i++) {
+    json_object *span = json_object_array_get_idx (spans, i);
+    if (spec_reader_seek (
+            reader, json_object_get_int64 (json_object_array_get_idx (span, 0)), error))
+      read_span (&reading, json_object_get_int64 (json_object_array_get_idx (span, 1)), error);
   }
   if (!spans)
     read_span (&reading, G_MAXINT64, error);
@@ -86,20 +94,20 @@ read_as_asked (SpecReader *reader, JsonObject *request, JsonObject *answer, GErr
 }
 
 static void
-describe (SpecReader *reader, JsonObject *answer)
+describe (SpecReader *reader, json_object *answer)
 {
   const SpecReaderInfo *info = spec_reader_get_info (reader);
-  json_object_set_int_member (answer, "format", info->format);
-  json_object_set_int_member (answer, "rate", info->rate);
-  json_object_set_int_member (answer, "channels", info->channels);
-  json_object_set_boolean_member (answer, "is_iq", info->is_iq);
-  json_object_set_double_member (answer, "center_frequency", info->center_frequency);
-  json_object_set_string_member (answer, "encoding", info->encoding);
-  json_object_set_string_member (answer, "shortfall", spec_reader_get_shortfall (reader));
-  JsonArray *warnings = json_array_new ();
+  spec_json_set_integer (answer, "format", info->format);
+  spec_json_set_integer (answer, "rate", info->rate);
+  spec_json_set_integer (answer, "channels", info->channels);
+  spec_json_set_boolean (answer, "is_iq", info->is_iq);
+  spec_json_set_number (answer, "center_frequency", info->center_frequency);
+  spec_json_set_text (answer, "encoding", info->encoding);
+  spec_json_set_text (answer, "shortfall", spec_reader_get_shortfall (reader));
+  json_object *warnings = json_object_new_array ();
   for (char *warning; (warning = spec_reader_take_warning (reader)); g_free (warning))
-    json_array_add_string_element (warnings, warning);
-  json_object_set_array_member (answer, "warnings", warnings);
+    json_object_array_add (warnings, spec_json_new_text (warning));
+  json_object_object_add (answer, "warnings", warnings);
 }
 
 typedef struct {
@@ -128,25 +136,24 @@ is_interrupted (gpointer data)
 }
 
 static void
-serve (JsonObject *request)
+serve (json_object *request)
 {
-  const char *path = json_object_get_string_member (request, "path");
-  const char *callback = json_object_get_string_member_with_default (request, "callback", NULL);
+  const char *path = json_object_get_string (json_object_object_get (request, "path"));
+  const char *callback = json_object_get_string (json_object_object_get (request, "callback"));
   Caller caller = {.file = callback ? fopen (path, "rb") : NULL,
       .is_pipe = g_strcmp0 (callback, "pipe") == 0,
       .thread = g_thread_self (),
-      .polls_left =
-          json_object_get_int_member_with_default (request, "interrupt_after", G_MAXINT64)};
+      .polls_left = get_integer (request, "interrupt_after", G_MAXINT64)};
   struct stat status;
   const SpecReaderOptions options = {.data = &caller,
       .read = callback ? read_bytes : NULL,
       .size = !caller.is_pipe && stat (path, &status) == 0 ? status.st_size : -1,
       .is_interrupted = is_interrupted,
-      .time_format = json_object_get_string_member_with_default (request, "time_format", NULL),
-      .utc_offset = json_object_get_double_member_with_default (request, "utc_offset", 0),
-      .raw_format = json_object_get_string_member_with_default (request, "raw_format", NULL),
-      .sample_rate = json_object_get_int_member_with_default (request, "sample_rate", 0)};
-  g_autoptr (JsonObject) answer = json_object_new ();
+      .time_format = json_object_get_string (json_object_object_get (request, "time_format")),
+      .utc_offset = json_object_get_double (json_object_object_get (request, "utc_offset")),
+      .raw_format = json_object_get_string (json_object_object_get (request, "raw_format")),
+      .sample_rate = json_object_get_int64 (json_object_object_get (request, "sample_rate"))};
+  g_autoptr (json_object) answer = json_object_new_object ();
   g_autoptr (GError) error = NULL;
   g_autoptr (SpecReader) reader = spec_source_open (path, &options, &error);
   if (reader) {
@@ -156,11 +163,9 @@ serve (JsonObject *request)
   if (caller.file)
     fclose (caller.file);
   if (error)
-    json_object_set_string_member (answer, "error", error->message);
+    spec_json_set_text (answer, "error", error->message);
 
-  g_autoptr (JsonNode) root = json_node_init_object (json_node_alloc (), answer);
-  g_autofree char *line = json_to_string (root, FALSE);
-  puts (line);
+  puts (spec_json_to_line (answer));
   fflush (stdout);
 }
 
@@ -169,8 +174,8 @@ main (void)
 {
   char *line = NULL;
   for (size_t room = 0; getline (&line, &room, stdin) > 0;) {
-    g_autoptr (JsonNode) request = json_from_string (line, NULL);
-    serve (json_node_get_object (request));
+    g_autoptr (json_object) request = json_tokener_parse (line);
+    serve (request);
   }
   free (line);
   return 0;

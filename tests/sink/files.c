@@ -3,6 +3,8 @@
 #include <glib/gstdio.h>
 #include <gst/check/gstcheck.h>
 
+#include "io/json.h"
+
 #define HEADER_BYTES 128
 
 void
@@ -36,14 +38,38 @@ expect_array (const char *path, const char *shape, gsize floats)
     g_assert_cmpfloat (values[i], ==, i);
 }
 
+static void
+find_all (json_object *value, char **steps, json_object *found)
+{
+  const char *step = steps[0];
+  json_object *member = NULL;
+  if (!step) {
+    json_object_array_add (found, json_object_get (value));
+  } else if (!*step) {
+    find_all (value, steps + 1, found);
+  } else if (json_object_is_type (value, json_type_array)) {
+    for (gsize i = 0; i < json_object_array_length (value); i++)
+      if (*step == '*' || g_ascii_strtoull (step, NULL, 10) == i)
+        find_all (json_object_array_get_idx (value, i), steps + 1, found);
+  } else if (json_object_object_get_ex (value, step, &member)) {
+    find_all (member, steps + 1, found);
+  }
+}
+
 void
 expect_json (const char *path, const char *query, const char *expected)
 {
-  g_autoptr (GError) error = NULL;
-  g_autoptr (JsonParser) parser = json_parser_new ();
-  json_parser_load_from_file (parser, path, &error);
-  g_assert_no_error (error);
-  g_autoptr (JsonNode) found = json_path_query (query, json_parser_get_root (parser), NULL);
-  g_autofree char *text = json_to_string (found, FALSE);
-  fail_unless_equals_string (text, expected);
+  g_autofree char *text = NULL;
+  fail_unless (g_file_get_contents (path, &text, NULL, NULL));
+  json_tokener *parser = json_tokener_new ();
+  json_tokener_set_flags (parser, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+  g_autoptr (json_object) root = json_tokener_parse_ex (parser, text, -1);
+  json_tokener_free (parser);
+  fail_unless (root, "%s is not JSON", path);
+
+  g_auto (GStrv) steps = g_strsplit_set (query, "$.[]'", -1);
+  g_autoptr (json_object) found = json_object_new_array ();
+  find_all (root, steps, found);
+  fail_unless_equals_string (
+      json_object_to_json_string_ext (found, JSON_C_TO_STRING_PLAIN), expected);
 }

@@ -13,9 +13,9 @@
 static void
 expect_report (gint device, gboolean require_gpu, gboolean ok, const char *pattern)
 {
-  g_autoptr (JsonObject) report = spec_report_new (device, require_gpu);
+  g_autoptr (json_object) report = spec_report_new (device, require_gpu);
   g_autofree char *text = spec_report_to_text (report);
-  if (json_object_get_boolean_member (report, "ok") != ok ||
+  if (json_object_get_boolean (json_object_object_get (report, "ok")) != ok ||
       !g_regex_match_simple (pattern, text, G_REGEX_DOTALL, 0)) {
     g_printerr ("%s", text);
     ck_abort_msg ("expected %s, and %s", ok ? "a pass" : "a failure", pattern);

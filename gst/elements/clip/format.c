@@ -1,5 +1,7 @@
 #include "gst/elements/clip/format.h"
 
+#include "engine/plan/fields.h"
+
 SpecShape
 spec_shape_from_info (const GpuSpectrogramInfo *info)
 {
@@ -48,18 +50,10 @@ spec_clip_format_to_caps (const SpecClipFormat *format, const GpuSpectrogramInfo
   return caps;
 }
 
-/* A number stands for itself, and a file is recorded with a hash of its contents. */
 static void
-set_table (GstStructure *fields, const char *name, const SpecTable *table)
+set_field (const char *name, const GValue *value, gpointer fields)
 {
-  if (table && table->path) {
-    g_autofree char *path = g_utf8_make_valid (table->path, -1);
-    g_autofree char *hash_name = g_strconcat (name, "-hash", NULL);
-    gst_structure_set (
-        fields, name, G_TYPE_STRING, path, hash_name, G_TYPE_STRING, table->hash, NULL);
-  } else if (table) {
-    gst_structure_set (fields, name, G_TYPE_DOUBLE, table->values[0], NULL);
-  }
+  gst_structure_set_value (fields, name, value);
 }
 
 GstEvent *
@@ -67,15 +61,7 @@ spec_clip_event_new (const SpecClipFormat *format, GstCaps *spectrogram)
 {
   GstStructure *fields =
       gst_structure_new (SPEC_CLIP_EVENT, "caps", GST_TYPE_CAPS, spectrogram, NULL);
-  gst_structure_set (fields, "frames", G_TYPE_INT, (gint) format->frames, NULL);
-  gst_structure_set (fields, "step", G_TYPE_INT, (gint) format->step, NULL);
-  gst_structure_set (
-      fields, "normalize", G_TYPE_STRING, spec_normalize_name (format->normalize), NULL);
-  gst_structure_set (fields, "layout", G_TYPE_STRING, spec_layout_name (format->layout), NULL);
-  if (format->mfcc)
-    gst_structure_set (fields, "mfcc", G_TYPE_INT, (gint) format->mfcc, NULL);
-  set_table (fields, "mean", format->mean);
-  set_table (fields, "std", format->std);
+  spec_clip_format_foreach_field (format, set_field, fields);
   return gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM_STICKY, fields);
 }
 

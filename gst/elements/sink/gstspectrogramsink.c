@@ -11,10 +11,12 @@
  */
 #include "gst/elements/sink/gstspectrogramsink.h"
 
+#include "gst/elements/clip/format.h"
 #include "gst/elements/post-error.h"
 #include "gst/elements/sink/error-watch.h"
-#include "gst/elements/sink/result.h"
 #include "gst/lib/incomplete.h"
+#include "gst/lib/metas.h"
+#include "io/result.h"
 
 GST_DEBUG_CATEGORY_STATIC (spectrogram_sink_debug);
 #define GST_CAT_DEFAULT spectrogram_sink_debug
@@ -43,7 +45,9 @@ struct _GstSpectrogramSink {
   SpecResult *result;
   GstCaps *caps;
   GstEvent *clip_event;
-  SpecContents *contents; /* read from those two when first needed */
+  SpecContents *contents;   /* read from those two when first needed */
+  GpuSpectrogramInfo *info; /* of the frames in `contents` */
+  gboolean run_has_ended;
   SpecErrorWatch *errors;
   char *reason;      /* why the result cannot be complete: the first that was given */
   gboolean failed;   /* the sink has posted an error of its own */
@@ -91,7 +95,7 @@ open_file (GstSpectrogramSink *self, const char *path, GError **error)
   GST_INFO_OBJECT (self, "writing %s", path);
   g_clear_pointer (&self->result, spec_result_close);
   self->finished = FALSE;
-  self->result = spec_result_open (path, self->active_format, error);
+  self->result = spec_result_open_growing (path, self->active_format, error);
   return self->result != NULL;
 }
 
@@ -117,9 +121,7 @@ static void
 announce_file (GstSpectrogramSink *self, const char *reason)
 {
   g_autofree char *shape = spec_result_dup_shape (self->result);
-  g_auto (GStrv) names = spec_contents_name_dimensions (spec_result_get_contents (self->result));
-  g_autofree char *joined = g_strjoinv ("][", names);
-  g_autofree char *dimensions = g_strconcat ("[", joined, "]", NULL);
+  g_autofree char *dimensions = spec_result_dup_dimensions (self->result);
   GstStructure *news = gst_structure_new ("spectrogramsink-file", "shape", G_TYPE_STRING, shape,
       "dimensions", G_TYPE_STRING, dimensions, "complete", G_TYPE_BOOLEAN, !reason, NULL);
 
@@ -144,6 +146,61 @@ finish_file (GstSpectrogramSink *self, GError **error)
   return TRUE;
 }
 
+/* A value of a type that JSON lacks, such as a fraction, is written as GStreamer spells it. */
+static json_object *
+fields_to_json (const GstStructure *fields)
+{
+  json_object *object = json_object_new_object ();
+  for (gint i = 0; i < gst_structure_n_fields (fields); i++) {
+    const char *name = gst_structure_nth_field_name (fields, i);
+    const GValue *value = gst_structure_get_value (fields, name);
+    g_autofree char *valid_name = g_utf8_make_valid (name, -1);
+    if (!spec_json_set_value (object, valid_name, value)) {
+      g_autofree char *text = gst_value_serialize (value);
+      spec_json_set_text (object, valid_name, text);
+    }
+  }
+  return object;
+}
+
+static SpecContents *
+refuse_tensors (GError **error)
+{
+  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+      "These tensors are not as spectrogramclip made them: write them with filesink instead.");
+  return NULL;
+}
+
+/* Tensor caps say too little, so spectrogramclip sends the rest in an event. */
+static SpecContents *
+read_contents (GstSpectrogramSink *self, GError **error)
+{
+  const gboolean clips =
+      !gst_structure_has_name (gst_caps_get_structure (self->caps, 0), GPU_SPECTROGRAM_MEDIA_TYPE);
+  SpecClipFormat clip = {0};
+  g_autoptr (GstCaps) caps = NULL;
+  if (!clips)
+    caps = gst_caps_ref (self->caps);
+  else if (!self->clip_event || !(caps = spec_clip_event_parse (self->clip_event, &clip)))
+    return refuse_tensors (error);
+  gpu_spectrogram_info_free (self->info);
+  self->info = gpu_spectrogram_info_new_from_caps (caps, error);
+  if (!self->info)
+    return NULL;
+
+  json_object *clip_settings = NULL;
+  if (clips) {
+    g_autoptr (GstCaps) promised = spec_clip_format_to_caps (&clip, self->info);
+    if (!gst_caps_is_subset (self->caps, promised))
+      return refuse_tensors (error);
+    clip_settings = fields_to_json (gst_event_get_structure (self->clip_event));
+    json_object_object_del (clip_settings, "caps");
+  }
+  const SpecFrameDescription frames = spec_info_describe_frames (self->info);
+  return spec_contents_new (&frames, fields_to_json (gst_caps_get_structure (caps, 0)),
+      clips ? &clip : NULL, clip_settings);
+}
+
 /* Caps count only once a buffer or EOS follows them: a whole-run clip's first caps are a guess. */
 static gboolean
 apply_caps (GstSpectrogramSink *self, GError **error)
@@ -155,7 +212,7 @@ apply_caps (GstSpectrogramSink *self, GError **error)
         "A buffer came without caps, so its shape is unknown.");
     return FALSE;
   }
-  self->contents = spec_contents_new (self->caps, self->clip_event, error);
+  self->contents = read_contents (self, error);
   if (!self->contents)
     return FALSE;
 
@@ -166,9 +223,30 @@ apply_caps (GstSpectrogramSink *self, GError **error)
   return spec_result_set_contents (self->result, self->contents, error);
 }
 
-static gboolean
-fail (GstSpectrogramSink *self, GError *error)
+/* Gives an error of the writer GStreamer's code, and the advice that suits only this element. */
+static GError *
+translate_error (const GError *error)
 {
+  static const GstResourceError codes[] = {
+      [SPEC_OUTPUT_ERROR_OPEN] = GST_RESOURCE_ERROR_OPEN_WRITE,
+      [SPEC_OUTPUT_ERROR_BUSY] = GST_RESOURCE_ERROR_BUSY,
+      [SPEC_OUTPUT_ERROR_WRITE] = GST_RESOURCE_ERROR_WRITE,
+      [SPEC_OUTPUT_ERROR_NO_SPACE] = GST_RESOURCE_ERROR_NO_SPACE_LEFT,
+  };
+  if (error->domain != SPEC_OUTPUT_ERROR)
+    return g_error_copy (error);
+  if ((guint) error->code < G_N_ELEMENTS (codes))
+    return g_error_new_literal (GST_RESOURCE_ERROR, codes[error->code], error->message);
+  return g_error_new (GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT, "%s %s", error->message,
+      error->code == SPEC_OUTPUT_ERROR_SHAPE
+          ? "With split=true and a %d in location, each shape gets its own file."
+          : "Use format=npy.");
+}
+
+static gboolean
+fail (GstSpectrogramSink *self, const GError *cause)
+{
+  g_autoptr (GError) error = translate_error (cause);
   if (!self->failed)
     SPEC_POST_ERROR (self, error);
   self->failed = TRUE;
@@ -198,6 +276,7 @@ close_files (GstSpectrogramSink *self)
   g_clear_pointer (&self->reason, g_free);
   g_clear_pointer (&self->result, spec_result_close);
   g_clear_pointer (&self->contents, spec_contents_unref);
+  g_clear_pointer (&self->info, gpu_spectrogram_info_free);
   g_clear_pointer (&self->pattern, g_free);
   gst_clear_caps (&self->caps);
   gst_clear_event (&self->clip_event);
@@ -278,18 +357,17 @@ to_signed (GstClockTime time, GstClockTime earlier_by)
   return time <= G_MAXINT64 ? (gint64) time - (gint64) earlier_by : SPEC_UNKNOWN_TIME;
 }
 
-static gboolean
-write_buffer (GstSpectrogramSink *self, GstBuffer *buffer, GError **error)
+static SpecRowTimes
+read_times (GstSpectrogramSink *self, GstBuffer *buffer)
 {
   const GstSegment *segment = &GST_BASE_SINK (self)->segment;
   const gboolean in_time = segment->format == GST_FORMAT_TIME;
   const GstClockTime pts = GST_BUFFER_PTS (buffer);
 
   /* An interval that starts before the segment has a later timestamp and a shorter duration. */
-  const GstClockTime interval =
-      self->contents->clip.frames ? 0 : self->contents->info->average_time;
+  const GstClockTime interval = self->contents->clip.frames ? 0 : self->info->average_time;
   const GstClockTime cut_off = interval - MIN (GST_BUFFER_DURATION (buffer), interval);
-  const SpecRowTimes times = {
+  return (SpecRowTimes){
       .stream = to_signed (
           in_time ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, pts) : pts, cut_off),
       .running = to_signed (
@@ -297,7 +375,44 @@ write_buffer (GstSpectrogramSink *self, GstBuffer *buffer, GError **error)
       .utc = to_signed (gpu_spectrogram_buffer_get_utc (buffer), 0),
       .audio = to_signed (gpu_spectrogram_buffer_get_audio_time (buffer), 0),
   };
-  return spec_result_write (self->result, buffer, &times, error);
+}
+
+/* A clip's offsets span its real frames. */
+static gboolean
+count_clip (const SpecContents *contents, GstBuffer *buffer, SpecRows *rows, GError **error)
+{
+  const gsize bytes = gst_buffer_get_size (buffer);
+  const guint64 span = GST_BUFFER_OFFSET_END (buffer) - GST_BUFFER_OFFSET (buffer);
+  const gint64 audio_frames = gpu_spectrogram_buffer_get_audio_frames (buffer);
+  rows->count = bytes > 0;
+  rows->real_frames = span > 0 ? MIN (span, contents->clip.frames) : contents->clip.frames;
+  rows->audio_frames = audio_frames < 0 ? rows->real_frames : audio_frames;
+  if (bytes == 0 || bytes == contents->row_bytes)
+    return TRUE;
+  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+      "A buffer of %zu bytes is not one clip: the caps make a clip %zu bytes.", bytes,
+      contents->row_bytes);
+  return FALSE;
+}
+
+static gboolean
+write_buffer (GstSpectrogramSink *self, GstBuffer *buffer, GError **error)
+{
+  SpecRows rows = {.starts_run = self->run_has_ended, .times = read_times (self, buffer)};
+  if (self->contents->clip.frames ? !count_clip (self->contents, buffer, &rows, error)
+                                  : !gpu_spectrogram_info_count_frames (self->info,
+                                        gst_buffer_get_size (buffer), &rows.count, error))
+    return FALSE;
+  GstMapInfo map;
+  if (!gst_buffer_map (buffer, &map, GST_MAP_READ)) {
+    g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "A buffer cannot be read.");
+    return FALSE;
+  }
+  rows.values = map.data;
+  self->run_has_ended = FALSE;
+  const gboolean written = spec_result_write (self->result, &rows, error);
+  gst_buffer_unmap (buffer, &map);
+  return written;
 }
 
 static GstFlowReturn
@@ -307,9 +422,7 @@ gst_spectrogram_sink_render (GstBaseSink *sink, GstBuffer *buffer)
   if (self->failed)
     return GST_FLOW_ERROR;
 
-  if (GST_BUFFER_IS_DISCONT (buffer))
-    spec_result_end_run (self->result);
-
+  self->run_has_ended |= GST_BUFFER_IS_DISCONT (buffer);
   g_autoptr (GError) error = NULL;
   if (apply_caps (self, &error) && write_buffer (self, buffer, &error)) {
     self->finished &= gst_buffer_get_size (buffer) == 0;
@@ -362,8 +475,7 @@ gst_spectrogram_sink_event (GstBaseSink *sink, GstEvent *event)
     if (!self->reason)
       self->reason = g_strdup (reason);
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
-    if (self->result)
-      spec_result_end_run (self->result);
+    self->run_has_ended = TRUE;
     event = remove_segment_stop (event);
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && !handle_eos (self)) {
     gst_event_unref (event);

@@ -2,6 +2,7 @@
 
 #include <gst/audio/audio.h>
 
+#include "engine/plan/fields.h"
 #include "gst/lib/gpuspectrogram.h"
 
 /* Most precise first, which is what a converter upstream then picks. */
@@ -89,72 +90,21 @@ spec_caps_read_input (const GstCaps *caps, SpecInput *input, GError **error)
   return TRUE;
 }
 
+/* The frame rate is the one field of a type that only GStreamer has. */
 static void
-set_framerate (GstStructure *fields, const SpecPlan *plan)
+set_field (const char *name, const GValue *value, gpointer fields)
 {
-  /* Frames are `step` ticks apart, which are nanoseconds or samples. */
-  const SpecSettings *s = &plan->settings;
-  const gint64 step =
-      s->average_time ? (gint64) s->average_time : (gint64) s->hop_size * s->average;
-  const gint64 tick_rate = s->average_time ? GST_SECOND : s->rate;
-  const gint64 common = step ? gst_util_greatest_common_divisor_int64 (tick_rate, step) : 1;
-  gint64 frames = step ? tick_rate / common : 0;
-  gint64 seconds = step ? step / common : 1;
-  if (seconds > G_MAXINT) {
-    /* No fraction of ints is exact here. Timestamps still are. */
-    frames = MAX (gst_util_uint64_scale (frames, G_MAXINT, seconds), 1);
-    seconds = MIN (gst_util_uint64_scale_round (frames, step, tick_rate), G_MAXINT);
-  }
-  gst_structure_set (fields, "framerate", GST_TYPE_FRACTION, (gint) frames, (gint) seconds, NULL);
-}
-
-/* Caps hold only UTF-8, and a NULL string would not survive their text form. */
-static void
-set_table (GstStructure *fields, const char *name, const SpecTable *table)
-{
-  g_autofree char *path = g_filename_display_name (table && table->path ? table->path : "");
-  g_autofree char *hash_name = g_strconcat (name, "-hash", NULL);
-  gst_structure_set (fields, name, G_TYPE_STRING, path, NULL);
-  if (table)
-    gst_structure_set (fields, hash_name, G_TYPE_STRING, table->hash, NULL);
-}
-
-static void
-set_setting (GstStructure *fields, const SpecSettings *settings, guint index)
-{
-  g_auto (GValue) value = G_VALUE_INIT;
-  spec_settings_get (settings, index, &value);
-  if (spec_setting_is_table (index)) {
-    set_table (fields, spec_setting_name (index), spec_settings_get_table (settings, index));
-  } else if (G_VALUE_HOLDS_ENUM (&value)) {
-    g_autoptr (GTypeClass) klass = g_type_class_ref (G_VALUE_TYPE (&value));
-    const GEnumValue *choice = g_enum_get_value (G_ENUM_CLASS (klass), g_value_get_enum (&value));
-    gst_structure_set (fields, spec_setting_name (index), G_TYPE_STRING, choice->value_nick, NULL);
-  } else {
-    gst_structure_set_value (fields, spec_setting_name (index), &value);
-  }
+  g_auto (GValue) fraction = G_VALUE_INIT;
+  const gboolean is_fraction = g_str_equal (name, "framerate") &&
+      gst_value_deserialize (
+          g_value_init (&fraction, GST_TYPE_FRACTION), g_value_get_string (value));
+  gst_structure_set_value (fields, name, is_fraction ? &fraction : value);
 }
 
 GstCaps *
 spec_caps_describe_output (const SpecPlan *plan)
 {
-  const SpecSettings *s = &plan->settings;
-  static const char *const axis_names[] = {[SPEC_AXIS_LINEAR] = "linear",
-      [SPEC_AXIS_MEL] = "mel",
-      [SPEC_AXIS_BANDS] = "bands",
-      [SPEC_AXIS_CEPSTRAL] = "mfcc",
-      [SPEC_AXIS_FILTERBANK] = "filterbank"};
-  gdouble first_frequency, last_frequency;
-  spec_plan_get_frequency_range (plan, &first_frequency, &last_frequency);
-  GstStructure *fields = gst_structure_new (GPU_SPECTROGRAM_MEDIA_TYPE, "format", G_TYPE_STRING,
-      plan->output.type == SPEC_TYPE_FLOAT16 ? "F16LE" : "F32LE", "rate", G_TYPE_INT, s->rate,
-      "input-rate", G_TYPE_INT, (gint) plan->input.rate, "channels", G_TYPE_INT,
-      (gint) plan->output.channels, "bins", G_TYPE_INT, (gint) plan->output.bins, NULL);
-  set_framerate (fields, plan);
-  gst_structure_set (fields, "axis", G_TYPE_STRING, axis_names[plan->output.axis.kind],
-      "first-frequency", G_TYPE_DOUBLE, first_frequency, "last-frequency", G_TYPE_DOUBLE,
-      last_frequency, "center-offset", G_TYPE_INT, (gint) plan->center_offset, NULL);
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++)
-    set_setting (fields, s, i);
+  GstStructure *fields = gst_structure_new_empty (GPU_SPECTROGRAM_MEDIA_TYPE);
+  spec_plan_foreach_field (plan, set_field, fields);
   return gst_caps_new_full (fields, NULL);
 }

@@ -1,0 +1,106 @@
+#include "engine/plan/description.h"
+
+#include "engine/plan/band-scale.h"
+
+const char *const spec_axis_names[] = {"linear", "mel", "mfcc", "bands", "filterbank", NULL};
+
+/* Bins are evenly spaced on their axis's own scale: bin b lies at the place origin + b * step. */
+typedef struct {
+  gdouble origin;
+  gdouble step;
+} Spacing;
+
+static gdouble
+hz_to_place (const SpecFrequencyGrid *grid, gdouble hz)
+{
+  if (grid->kind == SPEC_AXIS_MEL)
+    return spec_hz_to_mel (grid->mel_scale == SPEC_MEL_SLANEY, hz);
+  if (grid->kind == SPEC_AXIS_BANDS)
+    return spec_band_hz_to_place (grid->bands, hz);
+  return hz;
+}
+
+static gdouble
+place_to_hz (const SpecFrequencyGrid *grid, gdouble place)
+{
+  if (grid->kind == SPEC_AXIS_MEL)
+    return spec_mel_to_hz (grid->mel_scale == SPEC_MEL_SLANEY, place);
+  if (grid->kind == SPEC_AXIS_BANDS)
+    return spec_band_place_to_hz (grid->bands, place);
+  return place;
+}
+
+static Spacing
+get_spacing (const SpecFrequencyGrid *grid)
+{
+  const gdouble first = hz_to_place (grid, grid->first_frequency);
+  const gdouble width = hz_to_place (grid, grid->last_frequency) - first;
+  switch (grid->kind) {
+    case SPEC_AXIS_LINEAR:
+      return (Spacing){first, grid->bins > 1 ? width / (grid->bins - 1) : grid->bin_width};
+    case SPEC_AXIS_MEL:
+      return (Spacing){first + width / (grid->bins + 1), width / (grid->bins + 1)};
+    case SPEC_AXIS_BANDS:
+      return (Spacing){round (first), 1};
+    default:
+      return (Spacing){NAN, NAN};
+  }
+}
+
+gdouble
+spec_grid_get_frequency (const SpecFrequencyGrid *grid, gdouble bin)
+{
+  const Spacing spacing = get_spacing (grid);
+  return place_to_hz (grid, spacing.origin + bin * spacing.step);
+}
+
+gdouble
+spec_grid_get_bin (const SpecFrequencyGrid *grid, gdouble frequency)
+{
+  const Spacing spacing = get_spacing (grid);
+  return (hz_to_place (grid, frequency) - spacing.origin) / spacing.step;
+}
+
+void
+spec_grid_get_edges (const SpecFrequencyGrid *grid, guint bin, gdouble *lower, gdouble *upper)
+{
+  const gdouble reach = grid->kind == SPEC_AXIS_MEL ? 1 : 0.5;
+  *lower = spec_grid_get_frequency (grid, bin - reach);
+  *upper = spec_grid_get_frequency (grid, bin + reach);
+}
+
+const char *
+spec_name_unit (
+    SpecAxisKind axis, SpecOutput output, SpecScaling scaling, SpecWeighting weighting, SpecLog log)
+{
+  /* By log, then scaling: none, density, spectrum, full-scale. */
+  static const char *const power[4][4] = {
+      {"power", "power/Hz", "power", "power re full scale"},
+      {"dB", "dB/Hz", "dB", "dBFS"},
+      {"log10(power)", "log10(power/Hz)", "log10(power)", "log10(power re full scale)"},
+      {"ln(power)", "ln(power/Hz)", "ln(power)", "ln(power re full scale)"},
+  };
+  static const char *const magnitude[4][4] = {
+      {"magnitude", "magnitude/sqrt(Hz)", "magnitude", "magnitude re full scale"},
+      {"dB", "dB/Hz", "dB", "dBFS"},
+      {"log10(magnitude)", "log10(magnitude/sqrt(Hz))", "log10(magnitude)",
+          "log10(magnitude re full scale)"},
+      {"ln(magnitude)", "ln(magnitude/sqrt(Hz))", "ln(magnitude)", "ln(magnitude re full scale)"},
+  };
+  /* For A and C weighting, by scaling. */
+  static const char *const weighted_db[2][4] = {
+      {"dB(A)", "dB(A)/Hz", "dB(A)", "dBFS(A)"},
+      {"dB(C)", "dB(C)/Hz", "dB(C)", "dBFS(C)"},
+  };
+  if (axis == SPEC_AXIS_CEPSTRAL)
+    return "cepstral coefficient";
+  if (output == SPEC_OUTPUT_COMPLEX)
+    return "complex amplitude";
+
+  /* A band's level is a mean square, as that of scaling=spectrum is. */
+  if (scaling == SPEC_SCALING_BAND)
+    scaling = SPEC_SCALING_SPECTRUM;
+  if (weighting != SPEC_WEIGHTING_NONE && log == SPEC_LOG_DB)
+    return weighted_db[weighting == SPEC_WEIGHTING_C][scaling];
+  return (output == SPEC_OUTPUT_POWER ? power : magnitude)[log][scaling];
+}

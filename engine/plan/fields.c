@@ -1,0 +1,146 @@
+#include "engine/plan/fields.h"
+
+typedef struct {
+  SpecFieldFunc func;
+  gpointer data;
+} Visitor;
+
+static void
+visit_int (const Visitor *visitor, const char *name, gint64 number)
+{
+  GValue value = G_VALUE_INIT;
+  g_value_set_int (g_value_init (&value, G_TYPE_INT), (gint) number);
+  visitor->func (name, &value, visitor->data);
+}
+
+static void
+visit_double (const Visitor *visitor, const char *name, gdouble number)
+{
+  GValue value = G_VALUE_INIT;
+  g_value_set_double (g_value_init (&value, G_TYPE_DOUBLE), number);
+  visitor->func (name, &value, visitor->data);
+}
+
+static void
+visit_text (const Visitor *visitor, const char *name, const char *text)
+{
+  g_auto (GValue) value = G_VALUE_INIT;
+  g_value_take_string (g_value_init (&value, G_TYPE_STRING), g_utf8_make_valid (text, -1));
+  visitor->func (name, &value, visitor->data);
+}
+
+/* A table is told by its file's name, and by a hash of its contents. The name is empty rather than
+ * NULL, which would not survive the text form of caps. */
+static void
+visit_table (const Visitor *visitor, const char *name, const SpecTable *table)
+{
+  g_autofree char *hash_name = g_strconcat (name, "-hash", NULL);
+  visit_text (visitor, name, table && table->path ? table->path : "");
+  if (table)
+    visit_text (visitor, hash_name, table->hash);
+}
+
+static void
+visit_setting (const Visitor *visitor, const SpecSettings *settings, guint index)
+{
+  const char *name = spec_setting_name (index);
+  g_auto (GValue) value = G_VALUE_INIT;
+  spec_settings_get (settings, index, &value);
+  if (spec_setting_is_table (index)) {
+    visit_table (visitor, name, spec_settings_get_table (settings, index));
+  } else if (G_VALUE_HOLDS_ENUM (&value)) {
+    g_autoptr (GTypeClass) klass = g_type_class_ref (G_VALUE_TYPE (&value));
+    visit_text (visitor, name,
+        g_enum_get_value (G_ENUM_CLASS (klass), g_value_get_enum (&value))->value_nick);
+  } else {
+    visitor->func (name, &value, visitor->data);
+  }
+}
+
+static guint64
+find_common_divisor (guint64 a, guint64 b)
+{
+  while (b != 0) {
+    const guint64 rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
+static char *
+format_frame_rate (SpecFramePeriod period)
+{
+  if (period.ticks == 0)
+    return g_strdup ("0/1");
+  guint64 frames = period.ticks_per_second;
+  guint64 seconds = period.ticks;
+  if (seconds / find_common_divisor (frames, seconds) > G_MAXINT) {
+    /* No fraction of ints is exact here. Timestamps still are. */
+    frames = MAX (period.ticks_per_second * G_MAXINT / period.ticks, 1);
+    seconds = MIN (
+        (frames * period.ticks + period.ticks_per_second / 2) / period.ticks_per_second, G_MAXINT);
+  }
+  const guint64 common = find_common_divisor (frames, seconds);
+  return g_strdup_printf ("%u/%u", (guint) (frames / common), (guint) (seconds / common));
+}
+
+SpecFrameDescription
+spec_plan_describe_frames (const SpecPlan *plan)
+{
+  const SpecSettings *s = &plan->settings;
+  const SpecShape *shape = &plan->output;
+  SpecFrameDescription frames = {
+      .type = shape->type,
+      .channels = shape->channels,
+      .grid = {shape->axis.kind, s->mel_scale, s->bands, shape->bins,
+          .bin_width = (gdouble) s->rate / s->fft_size},
+      .unit = spec_name_unit (shape->axis.kind, s->output, s->scaling, s->weighting, s->log),
+      .period = spec_frame_period (s->rate, s->hop_size, s->average, s->average_time),
+      .follows_clock = s->average_time != 0,
+  };
+  spec_plan_get_frequency_range (plan, &frames.grid.first_frequency, &frames.grid.last_frequency);
+  return frames;
+}
+
+void
+spec_plan_foreach_field (const SpecPlan *plan, SpecFieldFunc func, gpointer data)
+{
+  const Visitor visitor = {func, data};
+  const SpecFrameDescription frames = spec_plan_describe_frames (plan);
+  g_autofree char *frame_rate = format_frame_rate (frames.period);
+  visit_text (&visitor, "format", frames.type == SPEC_TYPE_FLOAT16 ? "F16LE" : "F32LE");
+  visit_int (&visitor, "input-rate", plan->input.rate);
+  visit_int (&visitor, "channels", frames.channels);
+  visit_int (&visitor, "bins", frames.grid.bins);
+  visit_text (&visitor, "framerate", frame_rate);
+  visit_text (&visitor, "axis", spec_axis_names[frames.grid.kind - SPEC_AXIS_LINEAR]);
+  visit_double (&visitor, "first-frequency", frames.grid.first_frequency);
+  visit_double (&visitor, "last-frequency", frames.grid.last_frequency);
+  visit_int (&visitor, "center-offset", plan->center_offset);
+  for (guint i = 0; i < SPEC_SETTING_COUNT; i++)
+    visit_setting (&visitor, &plan->settings, i);
+}
+
+static void
+visit_number_or_table (const Visitor *visitor, const char *name, const SpecTable *table)
+{
+  if (table && !table->path && table->rows * table->columns == 1)
+    visit_double (visitor, name, table->values[0]);
+  else if (table)
+    visit_table (visitor, name, table);
+}
+
+void
+spec_clip_format_foreach_field (const SpecClipFormat *format, SpecFieldFunc func, gpointer data)
+{
+  const Visitor visitor = {func, data};
+  visit_int (&visitor, "frames", format->frames);
+  visit_int (&visitor, "step", format->step);
+  visit_text (&visitor, "normalize", spec_normalize_name (format->normalize));
+  visit_text (&visitor, "layout", spec_layout_name (format->layout));
+  if (format->mfcc)
+    visit_int (&visitor, "mfcc", format->mfcc);
+  visit_number_or_table (&visitor, "mean", format->mean);
+  visit_number_or_table (&visitor, "std", format->std);
+}
