@@ -4,7 +4,7 @@
 #include "cli/terminal.h"
 #include "gst/elements/clip/format.h"
 #include "gst/elements/spectrogram/caps.h"
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 
 struct SpecClipper {
   GstElement *element;

@@ -2,7 +2,7 @@
  */
 #include <math.h>
 
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 
 #define MAX_BINS SPEC_MAX_FFT_SIZE
 #define MAX_CENTER_FREQUENCY 1e12

@@ -1,7 +1,5 @@
 /* Spectra for other libraries, without a copy. */
-#include "gst/lib/device-memory.h"
-#include "gst/lib/dlpack-versioned.h"
-#include "gst/lib/gpuspectrogram.h"
+#include "gst/lib/tensors.h"
 
 typedef struct {
   DLManagedTensor managed;

@@ -1,7 +1,10 @@
 /* What a buffer tells besides its spectra: its date, and how much audio is behind them. */
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 
-#include "gst/lib/gpuspectrogram.h"
+#define SPEC_AVERAGE_META "GpuSpectrogramAverageMeta"
+#define SPEC_AUDIO_TIME_FIELD "audio-time"
+#define SPEC_PADDING_META "GpuSpectrogramPaddingMeta"
+#define SPEC_AUDIO_FRAMES_FIELD "audio-frames"
 
 void
 spec_buffer_add_utc (GstBuffer *buffer, GstClockTime utc)

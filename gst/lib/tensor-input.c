@@ -1,11 +1,8 @@
 /* Audio from other libraries, without a copy. */
 #include <gst/audio/audio.h>
 
-#include "gst/lib/device-memory.h"
-#include "gst/lib/dlpack-versioned.h"
-#include "gst/lib/gpuspectrogram.h"
-
-#define MAX_CHANNELS 256
+#include "engine/plan/settings.h"
+#include "gst/lib/tensors.h"
 
 typedef struct {
   GstAudioInfo info;
@@ -61,11 +58,11 @@ read_layout (const DLTensor *tensor, guint rate, Layout *layout, GError **error)
 
   const gint last = tensor->ndim - 1;
   const gint64 channels = last ? tensor->shape[0] : 1, samples = tensor->shape[last];
-  if (channels < 1 || channels > MAX_CHANNELS || samples < 0)
+  if (channels < 1 || channels > SPEC_MAX_CHANNELS || samples < 0)
     return refuse (error,
         "The tensor has %" G_GINT64_FORMAT " channels, and from 1 to %d can be analysed. If it is "
         "[samples][channels], transpose it.",
-        channels, MAX_CHANNELS);
+        channels, SPEC_MAX_CHANNELS);
 
   const gint64 step = tensor->strides && samples > 1 ? tensor->strides[last] : channels;
   const gint64 plane =
@@ -136,7 +133,7 @@ new_buffer (const DLTensor *tensor, guint rate, gpointer owner, GDestroyNotify r
   GstBuffer *buffer = gst_buffer_new ();
   gst_buffer_append_memory (buffer, memory);
   if (layout.info.layout == GST_AUDIO_LAYOUT_NON_INTERLEAVED) {
-    gsize offsets[MAX_CHANNELS];
+    gsize offsets[SPEC_MAX_CHANNELS];
     for (gint channel = 0; channel < layout.info.channels; channel++)
       offsets[channel] = channel * layout.plane_bytes;
     gst_buffer_add_audio_meta (buffer, &layout.info, layout.samples, offsets);

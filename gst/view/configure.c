@@ -2,7 +2,7 @@
  * downstream's caps. */
 #include "gst/view/private.h"
 
-#include "gst/lib/times.h"
+#include "gst/lib/internal.h"
 
 /* An overview keeps the channels and frequencies that it has drawn, even if new caps lack them. */
 static gboolean

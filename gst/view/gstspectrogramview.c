@@ -13,7 +13,7 @@
  */
 #include "gst/view/private.h"
 
-#include "gst/lib/times.h"
+#include "gst/lib/internal.h"
 
 GST_DEBUG_CATEGORY (spec_view_debug);
 

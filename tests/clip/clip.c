@@ -6,7 +6,7 @@
 #include "engine/plan/half.h"
 #include "gst/elements/elements.h"
 #include "gst/lib/gpuspectrogram.h"
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 #include "tests/lib/caps.h"
 #include "tests/support/environment.h"
 

@@ -1,6 +1,6 @@
 /* Choosing a back end, and leaving one that fails, on the CUDA test double. */
-#include "gst/lib/dlpack-versioned.h"
 #include "gst/lib/gpuspectrogram.h"
+#include "gst/lib/tensors.h"
 #include "tests/cuda/double.h"
 #include "tests/element/rig.h"
 

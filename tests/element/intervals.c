@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "gst/lib/gpuspectrogram.h"
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 #include "tests/element/cases.h"
 #include "tests/support/settings.h"
 

@@ -1,5 +1,5 @@
 /* Properties, the caps that they make, and the errors for those that cannot work. */
-#include "gst/lib/incomplete.h"
+#include "gst/lib/internal.h"
 #include "tests/element/cases.h"
 
 static const struct {

@@ -1,6 +1,6 @@
 /* DLPack tensors as the element's input, and versioned ones as its output. */
+#include "gst/lib/tensors.h"
 #include "engine/backend/gpu.h"
-#include "gst/lib/dlpack-versioned.h"
 #include "gst/lib/gpuspectrogram.h"
 #include "tests/element/cases.h"
 #include "tests/support/environment.h"

@@ -7,7 +7,7 @@
 
 #include "gst/elements/elements.h"
 #include "gst/lib/gpuspectrogram.h"
-#include "gst/lib/incomplete.h"
+#include "gst/lib/internal.h"
 
 #define RATE 44100
 #define SAMPLES 200000 /* several buffers */

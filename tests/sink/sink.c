@@ -7,8 +7,7 @@
 
 #include "config.h"
 #include "gst/elements/elements.h"
-#include "gst/lib/incomplete.h"
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 #include "tests/lib/caps.h"
 #include "tests/sink/files.h"
 #include "tests/support/environment.h"

@@ -1,5 +1,5 @@
 /* A stream that tells its UTC gets dates on its time axis. */
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 #include "tests/view/fixture.h"
 
 #define LEAP_DAY (G_GINT64_CONSTANT (1709164800) * GST_SECOND) /* 2024-02-29 00:00 */

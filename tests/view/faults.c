@@ -1,5 +1,5 @@
 /* What cannot be drawn gets one clear error, and nothing that a pipeline can send does harm. */
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 #include "tests/view/fixture.h"
 
 static const struct {

@@ -1,7 +1,7 @@
 #include "gst/elements/clip/cutter.h"
 
 #include "engine/clip/clip.h"
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 
 /* Where a clip that has begun starts in the input. */
 typedef struct {

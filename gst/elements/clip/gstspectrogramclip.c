@@ -15,7 +15,7 @@
 #include "engine/plan/settings.h"
 #include "gst/elements/clip/cutter.h"
 #include "gst/elements/post-error.h"
-#include "gst/lib/times.h"
+#include "gst/lib/internal.h"
 
 GST_DEBUG_CATEGORY_STATIC (spectrogram_clip_debug);
 #define GST_CAT_DEFAULT spectrogram_clip_debug

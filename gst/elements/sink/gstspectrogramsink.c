@@ -14,8 +14,7 @@
 #include "gst/elements/clip/format.h"
 #include "gst/elements/post-error.h"
 #include "gst/elements/sink/error-watch.h"
-#include "gst/lib/incomplete.h"
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 #include "io/result.h"
 
 GST_DEBUG_CATEGORY_STATIC (spectrogram_sink_debug);

@@ -4,8 +4,7 @@
 
 #include "gst/elements/source/formats.h"
 #include "gst/elements/source/open.h"
-#include "gst/lib/incomplete.h"
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 
 /* Large enough that a buffer's own cost vanishes, and small enough to stay in a core's cache. */
 #define BUFFER_BYTES (256 * 1024)

@@ -2,7 +2,7 @@
 
 #include "engine/backend/gpu.h"
 #include "gst/elements/spectrogram/debug.h"
-#include "gst/lib/device-memory.h"
+#include "gst/lib/tensors.h"
 
 /* A shared part has only its head; the rest is its parent's. */
 typedef struct {

@@ -3,7 +3,7 @@
 #include "gst/elements/spectrogram/input.h"
 #include "gst/elements/spectrogram/output.h"
 #include "gst/elements/spectrogram/setup.h"
-#include "gst/lib/times.h"
+#include "gst/lib/internal.h"
 
 static gboolean
 has_open_row (const GstGpuSpectrogram *self)

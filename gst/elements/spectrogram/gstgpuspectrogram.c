@@ -22,7 +22,7 @@
 #include "gst/elements/spectrogram/input.h"
 #include "gst/elements/spectrogram/output.h"
 #include "gst/elements/spectrogram/task.h"
-#include "gst/lib/times.h"
+#include "gst/lib/internal.h"
 
 GST_DEBUG_CATEGORY (spec_spectrogram_debug);
 

@@ -1,8 +1,7 @@
 #include "gst/elements/spectrogram/input.h"
 
 #include "gst/elements/spectrogram/output.h"
-#include "gst/lib/incomplete.h"
-#include "gst/lib/times.h"
+#include "gst/lib/internal.h"
 
 guint64
 spec_input_get_time (gpointer data, gint64 position)

@@ -2,8 +2,7 @@
 
 #include "gst/elements/spectrogram/block-memory.h"
 #include "gst/elements/spectrogram/device-allocator.h"
-#include "gst/lib/incomplete.h"
-#include "gst/lib/metas.h"
+#include "gst/lib/internal.h"
 
 void
 spec_output_reset (GstGpuSpectrogram *self)

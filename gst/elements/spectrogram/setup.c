@@ -3,7 +3,7 @@
 #include "gst/elements/spectrogram/caps.h"
 #include "gst/elements/spectrogram/input.h"
 #include "gst/elements/spectrogram/output.h"
-#include "gst/lib/times.h"
+#include "gst/lib/internal.h"
 
 /* After `rate` has changed, queues upstream may still hold this much audio at the old rate. */
 #define OLD_RATE_SECONDS 5

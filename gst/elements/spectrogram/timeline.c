@@ -1,6 +1,6 @@
 #include "gst/elements/spectrogram/timeline.h"
 
-#include "gst/lib/times.h"
+#include "gst/lib/internal.h"
 
 static GstClockTime
 duration_of (const SpecTimeline *self, guint64 samples)

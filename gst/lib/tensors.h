@@ -1,9 +1,28 @@
-/* What the plugin and the library agree on about a GstMemory on a GPU. The two may come from
- * different releases, so neither the name nor these fields may ever change. Not installed. */
+/* How memory passes between the library, the plugin and DLPack. Not installed. */
 #pragma once
 
-#include <gst/gst.h>
+#include <dlpack/dlpack.h>
 
+#include "gst/lib/gpuspectrogram.h"
+
+/* Debian 12's header is older than the versioned tensor of DLPack 1. */
+#ifndef DLPACK_MAJOR_VERSION
+#define DLPACK_FLAG_BITMASK_READ_ONLY 1UL
+
+struct DLManagedTensorVersioned {
+  struct {
+    uint32_t major;
+    uint32_t minor;
+  } version;
+  void *manager_ctx;
+  void (*deleter) (struct DLManagedTensorVersioned *self);
+  uint64_t flags;
+  DLTensor dl_tensor;
+};
+#endif
+
+/* A GstMemory on a GPU. The plugin and the library may come from different releases, so neither
+ * this name nor the fields below may ever change. */
 #define SPEC_DEVICE_MEMORY_TYPE "GpuSpectrogramDeviceMemory"
 
 typedef struct {

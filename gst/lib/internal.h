@@ -1,0 +1,76 @@
+/* What the elements of both plugins share, and applications do not see. Not installed. */
+#pragma once
+
+#include "engine/plan/description.h"
+#include "gst/lib/gpuspectrogram.h"
+
+#define SPEC_UTC_REFERENCE "timestamp/x-unix"
+
+SpecFrameDescription spec_info_describe_frames (const GpuSpectrogramInfo *info);
+
+/* These attach the metas that gpu_spectrogram_buffer_get_utc () and its neighbours read. */
+
+/* `utc` counts nanoseconds from 1970. The buffer must be writable. */
+void spec_buffer_add_utc (GstBuffer *buffer, GstClockTime utc);
+
+/* `audio_time` is the nanoseconds of audio behind the buffer's one row. */
+void spec_buffer_add_audio_time (GstBuffer *buffer, GstClockTime audio_time);
+
+/* The buffer's first `frames` frames hold audio, and the rest is padding. */
+void spec_buffer_add_audio_frames (GstBuffer *buffer, guint64 frames);
+
+/* The event that tells a sink that the stream lacks some of its input, and why. A source sends EOS
+ * after an error too, so EOS alone does not show that a result is complete. */
+#define SPEC_INCOMPLETE_EVENT "spectrogram-incomplete"
+
+/* `reason` is one or more whole sentences for the user. The event is serialized and not sticky,
+ * so send it before EOS. */
+static inline GstEvent *
+spec_incomplete_event_new (const char *reason)
+{
+  g_autofree char *valid = g_utf8_make_valid (reason, -1); /* it may hold a file's name */
+  return gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM,
+      gst_structure_new (SPEC_INCOMPLETE_EVENT, "reason", G_TYPE_STRING, valid, NULL));
+}
+
+/* Returns the reason, which the event owns, or NULL for any other event. */
+static inline const char *
+spec_incomplete_event_get_reason (GstEvent *event)
+{
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CUSTOM_DOWNSTREAM ||
+      !gst_event_has_name (event, SPEC_INCOMPLETE_EVENT))
+    return NULL;
+  return gst_structure_get_string (gst_event_get_structure (event), "reason");
+}
+
+/* `a` + `b`, but never beyond the last valid time. */
+static inline GstClockTime
+spec_time_add (GstClockTime a, GstClockTime b)
+{
+  const GstClockTime last = GST_CLOCK_TIME_NONE - 1;
+  return a > last || b > last - a ? last : a + b;
+}
+
+/* Sets a latency that the element's object lock guards, and tells the pipeline if it changed. */
+static inline void
+spec_latency_set (GstElement *element, GstClockTime *stored, GstClockTime latency)
+{
+  GST_OBJECT_LOCK (element);
+  const gboolean changed = latency != *stored;
+  *stored = latency;
+  GST_OBJECT_UNLOCK (element);
+  if (changed)
+    gst_element_post_message (element, gst_message_new_latency (GST_OBJECT (element)));
+}
+
+/* Adds an element's own latency to upstream's answer. */
+static inline void
+spec_latency_add_to_query (GstQuery *query, GstClockTime own)
+{
+  gboolean live = FALSE;
+  GstClockTime least = 0;
+  GstClockTime most = 0;
+  gst_query_parse_latency (query, &live, &least, &most);
+  gst_query_set_latency (query, live, spec_time_add (least, own),
+      GST_CLOCK_TIME_IS_VALID (most) ? spec_time_add (most, own) : most);
+}
