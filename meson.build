@@ -30,6 +30,29 @@ configure_file(output: 'config.h', configuration: config)
 root_include = include_directories('.')
 gst_pch = meson.project_source_root() / 'gst/precompiled/gstreamer.h'
 
+# Plugins go where GStreamer looks. It scans its own folder and one for each user, but nothing
+# under the default prefix.
+plugins_install_dir = get_option('plugins_dir')
+if plugins_install_dir == '' and not get_option('wheel')
+  if get_option('prefix') == '/usr/local'
+    plugins_install_dir = gst_dep.get_variable(pkgconfig: 'pluginsdir')
+  elif get_option('prefix').endswith('/.local')
+    plugins_install_dir = 'share/gstreamer-1.0/plugins'
+  else
+    plugins_install_dir = get_option('libdir') / 'gstreamer-1.0'
+  endif
+endif
+
+# Libraries that only we load lie in a folder of their own. What is installed finds that from its own
+# place, so that a prefix can move, and otherwise by its full path.
+private_dir = get_option('prefix') / get_option('libdir') / meson.project_name()
+private_rpath = {}
+foreach name, folder : {'bin': get_option('bindir'), 'lib': get_option('libdir'), 'plugins': plugins_install_dir}
+  way = run_command('realpath', '-ms', '--relative-to', get_option('prefix') / folder, private_dir,
+    check: true).stdout().strip()
+  private_rpath += {name: '$ORIGIN/@0@:@1@'.format(way, private_dir)}
+endforeach
+
 subdir('engine')
 subdir('engine/cpu')
 subdir('cuda')
@@ -45,18 +68,6 @@ if get_option('wheel')
   subdir_done()
 endif
 
-# Plugins go where GStreamer looks. It scans its own folder and one for each user, but nothing
-# under the default prefix.
-plugins_install_dir = get_option('plugins_dir')
-if plugins_install_dir == ''
-  if get_option('prefix') == '/usr/local'
-    plugins_install_dir = gst_dep.get_variable(pkgconfig: 'pluginsdir')
-  elif get_option('prefix').endswith('/.local')
-    plugins_install_dir = 'share/gstreamer-1.0/plugins'
-  else
-    plugins_install_dir = get_option('libdir') / 'gstreamer-1.0'
-  endif
-endif
 summary('Plugins install to', get_option('prefix') / plugins_install_dir)
 
 plugin_build_dirs = [meson.project_build_root() / 'gst/elements',

@@ -14,7 +14,8 @@ api_shared = shared_library('gpuspectrogram-analyzer', api_sources,
   dependencies: engine_dep,
   link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
   version: meson.project_version(),
-  install: true)
+  install: true,
+  install_rpath: private_rpath['lib'])
 # As an application sees it: #include <gpuspectrogram-analyzer.h>
 api_shared_dep = declare_dependency(link_with: api_shared,
   include_directories: include_directories('.'),

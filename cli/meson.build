@@ -54,7 +54,9 @@ command_dep = declare_dependency(
   link_whole: static_library('command', command_sources, batch_sources,
     c_pch: gst_pch, dependencies: command_needs),
   dependencies: command_needs)
-tools = [executable('gpuspectrogram', dependencies: command_dep, install: true)]
+tools = [executable('gpuspectrogram', dependencies: command_dep,
+  install: true,
+  install_rpath: private_rpath['bin'])]
 
 if meson.can_run_host_binaries()
   custom_target('gpuspectrogram.1', output: 'gpuspectrogram.1',

@@ -6,6 +6,7 @@
 #include <cuda_runtime_api.h>
 #include <cufft.h>
 #include <dlfcn.h>
+#include <pthread.h>
 
 /* The cuFFT part of the API table. The library is opened when first needed, so that the plugin
  * loads without it. */
@@ -189,17 +190,28 @@ status_text (SpecStatus status)
                                                  : cudaGetErrorString (status);
 }
 
+/* The count of devices: 0 until CUDA has started, and FORKED in a child that was made after that.
+ * The plugin and the C API share this runtime, so one must not use it there if the other started
+ * it. */
+#define FORKED (-1)
+static gint known_devices;
+
+static void
+note_fork (void)
+{
+  g_atomic_int_set (&known_devices, FORKED);
+}
+
 static SpecStatus
 count_devices (int *count)
 {
-  static gint known;
-  *count = g_atomic_int_get (&known);
+  *count = g_atomic_int_get (&known_devices);
   if (*count)
-    return SPEC_STATUS_OK;
+    return *count == FORKED ? SPEC_STATUS_NOT_INITIALISED : SPEC_STATUS_OK;
   const SpecStatus status =
       has_driver () ? (SpecStatus) cudaGetDeviceCount (count) : SPEC_STATUS_NO_DRIVER;
-  if (status == SPEC_STATUS_OK)
-    g_atomic_int_set (&known, *count);
+  if (status == SPEC_STATUS_OK && g_atomic_int_compare_and_exchange (&known_devices, 0, *count))
+    pthread_atfork (NULL, NULL, note_fork);
   return status;
 }
 
@@ -430,7 +442,7 @@ launch (const SpecLaunch *launch, SpecCudaStream *stream)
       launch->threads, 1, 1, launch->shared_bytes, native_stream (stream), args, NULL);
 }
 
-const SpecCudaApi spec_cuda_native = {
+__attribute__ ((visibility ("default"))) const SpecCudaApi spec_cuda_native = {
     .get_versions = get_versions,
     .status_text = status_text,
     .count_devices = count_devices,

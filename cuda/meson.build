@@ -1,8 +1,6 @@
-gpu_sources = files('arena.c', 'clip.c',
-  'cufft.c', 'device.c', 'filter-pieces.c', 'fused.c',
-  'kernel-table.c', 'gpu-backend.c', 'planner.c', 'resampler.c', 'stages.c', 'tables.c')
-gpu_link_deps = []
-gpu_args = []
+gpu_sources = files('arena.c', 'clip.c', 'cufft.c', 'device.c', 'filter-pieces.c', 'fused.c',
+  'gpu-backend.c', 'kernel-table.c', 'planner.c', 'resampler.c', 'stages.c', 'tables.c')
+gpu_needs = [analysis_dep]
 
 subdir('toolkit')
 if have_cuda
@@ -31,14 +29,24 @@ if have_cuda
         '-o', '@OUTPUT@'])
   endforeach
 
-  gpu_sources += [files('api-cuda.c'), kernels]
-  gpu_link_deps = cudart
-  gpu_args = cuda_c_args
+  alias_target('kernels', kernels)
+
+  # The plugin, the command and the C API share one copy of the kernels and the CUDA runtime, which
+  # exports only the API table. Its name, and so its symbol's version, holds the release, since
+  # another release's kernels take other arguments. A wheel has one module, which holds them itself.
+  cuda_lib = build_target('gpuspectrogram-cuda-' + meson.project_version(), 'api-cuda.c', kernels,
+    target_type: get_option('wheel') ? 'static_library' : 'shared_library',
+    c_args: cuda_c_args,
+    include_directories: root_include,
+    dependencies: [glib_dep, cudart],
+    link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+      cc.get_supported_link_arguments('-Wl,--default-symver', '-Wl,-z,nodelete')],
+    install: not get_option('wheel'),
+    install_dir: private_dir)
+  gpu_needs += declare_dependency(link_with: cuda_lib)
 else
   gpu_sources += files('api-absent.c')
 endif
 
-gpu_lib = static_library('gpu', gpu_sources,
-  c_args: gpu_args,
-  dependencies: [analysis_dep, gpu_link_deps])
-gpu_dep = declare_dependency(link_with: gpu_lib, dependencies: [analysis_dep, gpu_link_deps])
+gpu_dep = declare_dependency(link_with: static_library('gpu', gpu_sources, dependencies: gpu_needs),
+  dependencies: gpu_needs)

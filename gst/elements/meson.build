@@ -52,4 +52,5 @@ core_plugin = shared_module('gstgpuspectrogram', 'plugin.c',
   dependencies: elements_dep,
   link_args: plugin_link_args,
   install: true,
-  install_dir: plugins_install_dir)
+  install_dir: plugins_install_dir,
+  install_rpath: private_rpath['plugins'])

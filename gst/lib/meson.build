@@ -5,7 +5,7 @@ lib_sources = files('info.c', 'memory.c', 'metas.c', 'tensor-input.c',
 # The plugins' loops over bins vectorise only with these, and distributions build at -O2.
 vector_args = ['-ftree-vectorize', '-fno-trapping-math']
 
-# The plugins carry a hidden copy, so that each is one file that needs no other of ours.
+# The plugins carry a hidden copy, so that they need not find the applications' library.
 lib_static = static_library('info', lib_sources,
   include_directories: root_include,
   dependencies: [gst_dep, gst_audio_dep, math_dep])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import unittest
 from pathlib import Path
 
@@ -24,10 +25,21 @@ class Install(Case):
         env = {
             "GST_PLUGIN_PATH_1_0": str(self.plugins),
             "GST_REGISTRY_1_0": str(self.folder / "registry.bin"),
+            "LD_LIBRARY_PATH": "",
         }
         self.execute("gst-launch-1.0", *pipeline.split(), env=env)
         spectra = np.fromfile(self.folder / "out.f32", "<f4").reshape(-1, 513)
         self.assertEqual(spectra.argmax(axis=1).tolist(), [128] * 28)
+
+    def test_the_kernels_are_there_once_and_are_found(self):
+        if not any(BUILD.glob("cuda/libgpuspectrogram-cuda-*.so")):
+            self.skipTest("this build has no CUDA")
+        files = [path for path in self.root.rglob("*") if path.is_file() and not path.is_symlink()]
+        (kernels,) = (path for path in files if b".nv_fatbin" in path.read_bytes())
+        for name in "libgstgpuspectrogram.so", "bin/gpuspectrogram", "*-analyzer.so":
+            (user,) = self.root.rglob(name)
+            found = self.execute("ldd", user, env={"LD_LIBRARY_PATH": ""})
+            self.assertTrue(kernels.samefile(re.search(rf"{kernels.name} => (.*) \(", found)[1]))
 
     def test_a_program_builds_on_the_c_api_without_gstreamer(self):
         (described,) = self.root.rglob("gpuspectrogram-analyzer.pc")
