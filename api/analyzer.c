@@ -33,7 +33,7 @@ static SpecPlan *
 make_plan (const GpuSpectrogramSettings *settings, SpecInput input, GError **error)
 {
   SpecSettings resolved;
-  spec_choices_resolve (&settings->choices, &resolved);
+  spec_choices_resolve (settings, &resolved);
   input.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
   return spec_plan_new (&resolved, &input, error);
 }
@@ -42,21 +42,7 @@ SpecPlan *
 spec_analyzer_make_plan (const GpuSpectrogramAnalyzer *self, SpecInput input, GError **error)
 {
   input.rate = self->plan->input.rate;
-  return make_plan (&self->settings, input, error);
-}
-
-/* The engine's messages name the properties of spectrogramclip, which have "clip-" in front here.
- */
-static gboolean
-check_clip (const SpecClipFormat *format, const SpecPlan *plan, GError **error)
-{
-  g_autoptr (GError) refusal = NULL;
-  if (spec_clip_format_check (format, &plan->output, &refusal))
-    return TRUE;
-  g_autoptr (GRegex) names =
-      g_regex_new ("^(mean|std)\\b|(?<=^| )((step|normalize)=|frames(?=,))", 0, 0, NULL);
-  g_autofree char *message = g_regex_replace (names, refusal->message, -1, 0, "clip-\\0", 0, NULL);
-  return spec_refuse_settings (error, "%s", message);
+  return make_plan (&self->choices, input, error);
 }
 
 static char *
@@ -65,7 +51,7 @@ collect_warnings (const SpecClipFormat *format, const SpecPlan *plan)
   const char *meant = spec_normalize_find_other_log (format->normalize, plan->settings.log);
   if (!meant)
     return g_strdup (plan->warning);
-  return g_strdup_printf ("%s%sclip-normalize=%s is meant for spectra made with log=%s.",
+  return spec_message ("%s%s{clip.normalize}=%s is meant for spectra made with log=%s.",
       plan->warning ? plan->warning : "", plan->warning ? " " : "",
       spec_normalize_name (format->normalize), meant);
 }
@@ -75,16 +61,19 @@ gpu_spectrogram_analyzer_new (
     const GpuSpectrogramSettings *settings, guint sample_rate, GError **error)
 {
   g_return_val_if_fail (settings, NULL);
+  SpecAllSettings resolved;
+  spec_choices_resolve_all (settings, &resolved);
   const SpecInput input = {.format = SPEC_FORMAT_F32,
-      .channels = count_components (&settings->choices.values),
+      .channels = count_components (&resolved.analysis),
       .rate = sample_rate};
   g_autoptr (SpecPlan) plan = make_plan (settings, input, error);
-  if (!plan || !check_clip (&settings->clip, plan, error))
+  if (!plan || !spec_clip_format_check (&resolved.clip, &plan->output, error))
     return NULL;
 
   GpuSpectrogramAnalyzer *self = g_new0 (GpuSpectrogramAnalyzer, 1);
-  spec_api_settings_copy (&self->settings, settings);
-  self->warning = collect_warnings (&settings->clip, plan);
+  spec_choices_copy (&self->choices, settings);
+  spec_choices_resolve_all (&self->choices, &self->settings);
+  self->warning = collect_warnings (&resolved.clip, plan);
   self->plan = g_steal_pointer (&plan);
   return self;
 }
@@ -98,15 +87,8 @@ gpu_spectrogram_analyzer_free (GpuSpectrogramAnalyzer *self)
   spec_plan_unref (self->plan);
   g_free (self->warning);
   g_free (self->fall_back);
-  spec_api_settings_clear (&self->settings);
+  spec_choices_clear (&self->choices);
   g_free (self);
-}
-
-char *
-gpu_spectrogram_analyzer_get_setting (const GpuSpectrogramAnalyzer *self, const char *name)
-{
-  g_return_val_if_fail (self && name, NULL);
-  return spec_api_settings_format (&self->settings, &self->plan->settings, name);
 }
 
 const char *

@@ -1,11 +1,13 @@
 /* What lies behind GpuSpectrogramAnalyzer. */
 #pragma once
 
-#include "api/settings.h"
+#include "api/gpuspectrogram-analyzer.h"
+#include "engine/plan/choices.h"
 #include "engine/plan/plan.h"
 
 struct GpuSpectrogramAnalyzer {
-  GpuSpectrogramSettings settings;
+  SpecChoices choices;
+  SpecAllSettings settings; /* what the choices come to; it borrows their tables */
   SpecPlan *plan; /* for one signal of floats; plans for other input have the same frames */
   char *warning;
   GSList *idle;                   /* the runners that no call is using; see runner.h */

@@ -37,10 +37,21 @@ typedef enum {
 /* Settings
  *
  * The names and values are those of the element gpuspectrogram's analysis properties, and of its
- * backend, device, threads, batch-frames and memory-limit. The properties of spectrogramclip have
- * "clip-" in front. One thread at a time may use a set of settings. */
+ * backend, device, threads, batch-frames, memory-limit and gpu-timeout. The properties of
+ * spectrogramclip have "clip-" in front. Those of recordingsrc, which are time-format, utc-offset,
+ * sample-rate and raw-format, say how to read a file, and an analyzer ignores them. An underscore
+ * may stand for a hyphen. One thread at a time may use a set of settings. */
 
 typedef struct GpuSpectrogramSettings GpuSpectrogramSettings;
+
+typedef enum {
+  GPU_SPECTROGRAM_SPELLING_NAMES,    /* fft-size and clip-step; this is the default */
+  GPU_SPECTROGRAM_SPELLING_KEYWORDS, /* fft_size and clip_step */
+} GpuSpectrogramSpelling;
+
+/* Chooses how all later errors and warnings of the library name the settings, in every thread. It
+ * is meant for the binding of a language in which the settings are keywords. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_set_spelling (GpuSpectrogramSpelling spelling);
 
 /* Returns the name of every setting, and then NULL. Free the list with g_strfreev (). */
 GPU_SPECTROGRAM_API char **gpu_spectrogram_list_settings (void);
@@ -51,7 +62,8 @@ GPU_SPECTROGRAM_API void gpu_spectrogram_settings_free (GpuSpectrogramSettings *
 
 /* Sets `name` to `value`, which is spelled as for gst-launch-1.0: "whisper", "80", "true" or the
  * name of a file. A setting wins over a preset, in either order.
- * Fails with ERROR_SETTINGS for an unknown name or a value out of range. */
+ * Fails with ERROR_SETTINGS for an unknown name, a value out of range, or a whole number with a
+ * leading zero that would be another one in octal. */
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_settings_set (
     GpuSpectrogramSettings *settings, const char *name, const char *value, GError **error);
 

@@ -1,17 +1,18 @@
 api_sources = files('analyzer.c', 'call.c', 'call-clips.c', 'clips.c', 'runner.c', 'settings.c',
   'stream.c')
+api_needs = [engine_dep, tables_dep]
 
 # The Python package carries a hidden copy, so that it needs no installed library of ours.
 api_dep = declare_dependency(
-  link_with: static_library('api', api_sources, dependencies: engine_dep),
-  dependencies: engine_dep)
+  link_with: static_library('api', api_sources, dependencies: api_needs),
+  dependencies: api_needs)
 if get_option('wheel')
   subdir_done()
 endif
 
 api_shared = shared_library('gpuspectrogram-analyzer', api_sources,
   c_args: '-DGPU_SPECTROGRAM_API=__attribute__ ((visibility ("default")))',
-  dependencies: engine_dep,
+  dependencies: api_needs,
   link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
   version: meson.project_version(),
   install: true,

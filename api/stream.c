@@ -8,7 +8,8 @@
 struct GpuSpectrogramStream {
   SpecStream *stream;
   SpecPlan *plan;
-  GpuSpectrogramSettings settings;
+  SpecChoices choices;
+  SpecAllSettings settings;
   gsize frame_bytes;
   GError *failure;
 
@@ -74,7 +75,8 @@ gpu_spectrogram_stream_new (const GpuSpectrogramAnalyzer *analyzer, GpuSpectrogr
   self->plan = plan;
   self->frame_bytes = spec_shape_frame_bytes (&plan->output);
   self->stream = spec_stream_new (SPEC_PRODUCER_CONSUMES, &funcs, self);
-  spec_api_settings_copy (&self->settings, &analyzer->settings);
+  spec_choices_copy (&self->choices, &analyzer->choices);
+  spec_choices_resolve_all (&self->choices, &self->settings);
 
   const gdouble seconds = (gdouble) MAX (expected_length, 0) / plan->input.rate;
   const SpecWorkload workload = {.use = SPEC_USE_STREAM,
@@ -92,7 +94,7 @@ gpu_spectrogram_stream_free (GpuSpectrogramStream *self)
     return;
   spec_stream_free (self->stream);
   spec_plan_unref (self->plan);
-  spec_api_settings_clear (&self->settings);
+  spec_choices_clear (&self->choices);
   g_clear_error (&self->failure);
   g_free (self->held);
   g_free (self);

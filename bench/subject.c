@@ -1,5 +1,6 @@
 #include "bench/subject.h"
 
+#include "engine/plan/choices.h"
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>

@@ -1,19 +1,57 @@
 #include "cli/arguments.h"
 
-#include "cli/nearest.h"
-#include "engine/base/error.h"
+#include "engine/base/nearest.h"
+#include "gst/elements/properties.h"
+#include "io/tables/setting.h"
 
-typedef struct {
-  const char *name; /* in the bin */
-  const char *prefix;
-  const char *factory;
-} Target;
+#define VIEW_PREFIX "view."
 
-static const Target targets[] = {
-    {"analysis", "", "gpuspectrogram"},
-    {"clip", "clip.", "spectrogramclip"},
-    {"view", "view.", "spectrogramview"},
+static SpecChoices reading;
+
+static gboolean
+take_reading_option (const char *option, const char *text, gpointer data, GError **error)
+{
+  return spec_choices_set_text (&reading, spec_setting_find (option), text, error);
+}
+
+const GOptionEntry spec_reading_options[] = {
+    {"time-format", 0, 0, G_OPTION_ARG_CALLBACK, take_reading_option,
+        "How a file's name tells its start, such as %Y%m%d_%H%M%S", "FORMAT"},
+    {"utc-offset", 0, 0, G_OPTION_ARG_CALLBACK, take_reading_option,
+        "The recorder's clock is this far ahead of UTC", "HOURS"},
+    {"sample-rate", 0, 0, G_OPTION_ARG_CALLBACK, take_reading_option,
+        "The rate of input without a header", "HZ"},
+    {"raw-format", 0, 0, G_OPTION_ARG_CALLBACK, take_reading_option,
+        "The samples of input without a header: cu8, cs8, cs16 or cf32", "FORMAT"},
+    {0},
 };
+
+/* Returns "analysis", "clip" or "view". */
+static const char *
+name_element (const char *setting)
+{
+  if (g_str_has_prefix (setting, VIEW_PREFIX))
+    return "view";
+  return g_str_has_prefix (setting, "clip.") ? "clip" : "analysis";
+}
+
+gboolean
+spec_arguments_mention (char **settings, const char *element)
+{
+  for (char **setting = settings; *setting; setting++)
+    if (g_str_equal (name_element (*setting), element))
+      return TRUE;
+  return FALSE;
+}
+
+/* The view's settings are not in the table, because the view is a plugin of its own. Returns NULL
+ * if that is missing. A plugin's classes are never freed. */
+static GObjectClass *
+load_view (void)
+{
+  g_autoptr (GstElement) view = gst_element_factory_make ("spectrogramview", NULL);
+  return view ? G_OBJECT_GET_CLASS (gst_object_ref_sink (view)) : NULL;
+}
 
 static gboolean
 is_setting (const GParamSpec *property)
@@ -22,132 +60,134 @@ is_setting (const GParamSpec *property)
       property->owner_type != GST_TYPE_OBJECT;
 }
 
-/* Returns NULL if the element's plugin is missing. A plugin's classes are never freed. */
-static GObjectClass *
-load_class (const Target *target)
+#define RANGE(kind, spec)                                                                          \
+  (SpecSetting)                                                                                    \
+  {                                                                                                \
+    name, NULL, 0, SPEC_SETTING_##kind, (spec)->minimum, .maximum = (spec)->maximum                \
+  }
+
+/* Describes a property of the view as the table would, so that the same grammar reads it. */
+static SpecSetting
+describe_property (const char *name, GParamSpec *property)
 {
-  g_autoptr (GstElement) element = gst_element_factory_make (target->factory, NULL);
-  return element ? G_OBJECT_GET_CLASS (gst_object_ref_sink (element)) : NULL;
+  if (G_IS_PARAM_SPEC_UINT (property))
+    return RANGE (UINT, G_PARAM_SPEC_UINT (property));
+  if (G_IS_PARAM_SPEC_UINT64 (property))
+    return RANGE (UINT64, G_PARAM_SPEC_UINT64 (property));
+  if (G_IS_PARAM_SPEC_DOUBLE (property))
+    return RANGE (DOUBLE, G_PARAM_SPEC_DOUBLE (property));
+  if (G_IS_PARAM_SPEC_BOOLEAN (property))
+    return (SpecSetting){name, .kind = SPEC_SETTING_BOOLEAN, .maximum = TRUE};
+  if (!G_IS_PARAM_SPEC_ENUM (property))
+    return (SpecSetting){name, .kind = SPEC_SETTING_TEXT};
+  SpecSetting setting = RANGE (ENUM, G_PARAM_SPEC_ENUM (property)->enum_class);
+  setting.enum_values = G_PARAM_SPEC_ENUM (property)->enum_class->values;
+  return setting;
 }
 
-static GParamSpec *
-find_setting (GObjectClass *klass, const char *name)
+/* Returns -1 if no NAME=VALUE has this name. */
+static gint
+find_in_table (const char *name)
 {
-  GParamSpec *property = klass ? g_object_class_find_property (klass, name) : NULL;
-  return is_setting (property) ? property : NULL;
+  const gint index = spec_setting_find_spelled (name, SPEC_SPELLING_COMMAND);
+  return index >= 0 && spec_setting_group (index) != SPEC_GROUP_READING ? index : -1;
 }
 
-/* The target whose prefix `name` has, or else the analysis. */
-static const Target *
-find_target (const char *name)
+static gboolean
+find_setting (const char *name, SpecSetting *setting)
 {
-  for (guint i = 1; i < G_N_ELEMENTS (targets); i++)
-    if (g_str_has_prefix (name, targets[i].prefix))
-      return &targets[i];
-  return &targets[0];
-}
-
-gboolean
-spec_arguments_mention (char **settings, const char *element)
-{
-  for (char **setting = settings; *setting; setting++)
-    if (g_str_equal (find_target (*setting)->name, element))
-      return TRUE;
-  return FALSE;
-}
-
-static void
-list_names (const Target *target, const char *prefix, GPtrArray *names)
-{
-  GObjectClass *klass = load_class (target);
-  guint count = 0;
-  g_autofree GParamSpec **properties =
-      klass ? g_object_class_list_properties (klass, &count) : NULL;
-  for (guint i = 0; i < count; i++)
-    if (is_setting (properties[i]))
-      g_ptr_array_add (names, g_strconcat (prefix, properties[i]->name, NULL));
+  const gint index = find_in_table (name);
+  GObjectClass *view = g_str_has_prefix (name, VIEW_PREFIX) ? load_view () : NULL;
+  GParamSpec *property =
+      view ? g_object_class_find_property (view, name + strlen (VIEW_PREFIX)) : NULL;
+  if (index >= 0)
+    *setting = spec_setting_table[index];
+  else if (is_setting (property))
+    *setting = describe_property (name, property);
+  return index >= 0 || is_setting (property);
 }
 
 void
 spec_arguments_list_names (const char *element, GPtrArray *names)
 {
-  for (guint i = 0; i < G_N_ELEMENTS (targets); i++)
-    if (g_str_equal (targets[i].name, element))
-      list_names (&targets[i], targets[i].prefix, names);
+  for (guint i = 0; i < SPEC_N_SETTINGS; i++)
+    if (spec_setting_group (i) != SPEC_GROUP_READING &&
+        g_str_equal (name_element (spec_setting_name (i)), element))
+      g_ptr_array_add (names, g_strdup (spec_setting_name (i)));
+
+  GObjectClass *view = g_str_equal (element, "view") ? load_view () : NULL;
+  guint count = 0;
+  g_autofree GParamSpec **properties = view ? g_object_class_list_properties (view, &count) : NULL;
+  for (guint i = 0; i < count; i++)
+    if (is_setting (properties[i]))
+      g_ptr_array_add (names, g_strconcat (VIEW_PREFIX, properties[i]->name, NULL));
 }
 
-static void
-list_words (GParamSpec *property, GPtrArray *words)
+GPtrArray *
+spec_arguments_list_words (const char *name)
 {
-  if (G_IS_PARAM_SPEC_ENUM (property)) {
-    const GEnumClass *choices = G_PARAM_SPEC_ENUM (property)->enum_class;
-    for (guint i = 0; i < choices->n_values; i++)
-      g_ptr_array_add (words, g_strdup (choices->values[i].value_nick));
-  } else if (G_IS_PARAM_SPEC_BOOLEAN (property)) {
-    g_ptr_array_add (words, g_strdup ("true"));
-    g_ptr_array_add (words, g_strdup ("false"));
-  }
+  SpecSetting setting;
+  return find_setting (name, &setting) ? spec_setting_list_words (&setting) : g_ptr_array_new ();
 }
 
-void
-spec_arguments_list_words (const char *name, GPtrArray *words)
+/* `other` is the element that the subcommand has besides the analysis. */
+static gboolean
+refuse_name (const char *name, const char *other, GError **error)
 {
-  const Target *target = find_target (name);
-  GParamSpec *property = find_setting (load_class (target), name + strlen (target->prefix));
-  if (property)
-    list_words (property, words);
+  g_autoptr (GPtrArray) names = g_ptr_array_new_with_free_func (g_free);
+  spec_arguments_list_names ("analysis", names);
+  spec_arguments_list_names (other, names);
+  const char *element = name_element (name);
+  g_autofree char *advice = g_str_equal (element, "analysis")
+      ? g_strdup ("`gst-inspect-1.0 gpuspectrogram` lists them.")
+      : g_strdup_printf ("`gst-inspect-1.0 spectrogram%s` lists them.", element);
+
+  g_autofree char *prefixed = g_strconcat (other, ".", name, NULL);
+  SpecSetting setting;
+  g_autofree char *hint =
+      spec_hint_nearest (find_setting (prefixed, &setting) ? prefixed : name, names, advice);
+  return spec_refuse_settings (error, "There is no setting \"%s\". %s", name, hint);
 }
 
+static gboolean
+refuse_element (const char *name, GError **error)
+{
+  return spec_refuse_settings (
+      error, "%s has no use here, since there is no %s.", name, name_element (name));
+}
+
+/* Returns the name, and points `text` at the value. */
 static char *
-describe_values (GParamSpec *property)
+split (const char *argument, const char **text, GError **error)
 {
-  if (G_IS_PARAM_SPEC_INT (property)) {
-    const GParamSpecInt *range = G_PARAM_SPEC_INT (property);
-    return g_strdup_printf ("a whole number from %d to %d", range->minimum, range->maximum);
+  const char *equals = strchr (argument, '=');
+  if (!equals) {
+    spec_refuse_settings (
+        error, "\"%s\" is not a setting. Write NAME=VALUE, such as fft-size=2048.", argument);
+    return NULL;
   }
-  if (G_IS_PARAM_SPEC_UINT (property)) {
-    const GParamSpecUInt *range = G_PARAM_SPEC_UINT (property);
-    return g_strdup_printf ("a whole number from %u to %u", range->minimum, range->maximum);
-  }
-  if (G_IS_PARAM_SPEC_UINT64 (property))
-    return g_strdup_printf (
-        "a whole number of %" G_GUINT64_FORMAT " or more", G_PARAM_SPEC_UINT64 (property)->minimum);
-  if (G_IS_PARAM_SPEC_DOUBLE (property)) {
-    const GParamSpecDouble *range = G_PARAM_SPEC_DOUBLE (property);
-    return g_strdup_printf ("a number from %g to %g", range->minimum, range->maximum);
-  }
-  g_autoptr (GPtrArray) words = g_ptr_array_new_with_free_func (g_free);
-  list_words (property, words);
-  if (words->len == 0)
-    return g_strdup ("a value as gst-launch-1.0 spells it");
-  g_ptr_array_add (words, NULL);
-  g_autofree char *list = g_strjoinv (", ", (char **) words->pdata);
-  return g_strconcat ("one of ", list, NULL);
+  *text = equals + 1;
+  return g_strndup (argument, equals - argument);
 }
 
-static gboolean
-refuse_value (GParamSpec *property, const char *name, const char *text, GError **error)
+gboolean
+spec_arguments_parse (char **settings, SpecChoices *choices, GError **error)
 {
-  g_autoptr (GPtrArray) words = g_ptr_array_new_with_free_func (g_free);
-  list_words (property, words);
-  g_autofree char *values = describe_values (property);
-  g_autofree char *advice = g_strdup_printf ("Use %s.", values);
-  g_autofree char *hint = spec_hint_nearest (text, words, advice);
-  return spec_refuse_settings (error, "%s cannot be \"%s\". %s", name, text, hint);
-}
-
-/* GStreamer's parser takes the quotes off a string, and reads -1 as the largest unsigned value. */
-static gboolean
-parse_value (GParamSpec *property, const char *text, GValue *value)
-{
-  g_value_init (value, property->value_type);
-  if (G_VALUE_HOLDS_STRING (value)) {
-    g_value_set_string (value, text);
-    return TRUE;
+  spec_choices_copy (choices, &reading);
+  for (char **argument = settings; *argument; argument++) {
+    const char *text;
+    g_autofree char *name = split (*argument, &text, error);
+    if (!name)
+      return FALSE;
+    if (g_str_has_prefix (name, VIEW_PREFIX))
+      return refuse_element (name, error);
+    const gint index = find_in_table (name);
+    if (index < 0)
+      return refuse_name (name, "clip", error);
+    if (!spec_choices_read (choices, index, text, error))
+      return FALSE;
   }
-  const gboolean is_unsigned = G_VALUE_HOLDS_UINT (value) || G_VALUE_HOLDS_UINT64 (value);
-  return *text && !(is_unsigned && strchr (text, '-')) && gst_value_deserialize (value, text) &&
-      !g_param_value_validate (property, value);
+  return TRUE;
 }
 
 static GQuark
@@ -170,56 +210,51 @@ spec_arguments_set_default (GstElement *element, const char *name, const char *t
     gst_util_set_object_arg (G_OBJECT (element), name, text);
 }
 
-static gboolean
-refuse_name (GstBin *bin, const char *name, GError **error)
-{
-  g_autoptr (GPtrArray) names = g_ptr_array_new_with_free_func (g_free);
-  g_autoptr (GstElement) view = gst_bin_get_by_name (bin, "view");
-  spec_arguments_list_names ("analysis", names);
-  spec_arguments_list_names (view ? "view" : "clip", names);
-  if (view)
-    list_names (find_target ("view."), "", names);
-  g_autofree char *advice =
-      g_strdup_printf ("`gst-inspect-1.0 %s` lists them.", find_target (name)->factory);
-  g_autofree char *hint = spec_hint_nearest (name, names, advice);
-  return spec_refuse_settings (error, "There is no setting \"%s\". %s", name, hint);
-}
-
+/* The element itself reads a table's file, which may be a pipe that can be read only once. */
 static gboolean
 apply (GstBin *bin, const char *name, const char *text, GError **error)
 {
-  const Target *named = find_target (name);
-  const Target *end = *named->prefix ? named + 1 : targets + G_N_ELEMENTS (targets);
-  for (const Target *target = named; target < end; target++) {
-    g_autoptr (GstElement) element = gst_bin_get_by_name (bin, target->name);
-    if (!element && target == named)
-      return spec_refuse_settings (
-          error, "%s has no use here, since there is no %s.", name, target->name);
-    GParamSpec *property =
-        element ? find_setting (G_OBJECT_GET_CLASS (element), name + strlen (named->prefix)) : NULL;
-    if (!property)
-      continue;
+  g_autoptr (GstElement) element = gst_bin_get_by_name (bin, name_element (name));
+  g_autoptr (GstElement) view = gst_bin_get_by_name (bin, "view");
+  SpecSetting setting;
+  if (!element)
+    return refuse_element (name, error);
+  if (!find_setting (name, &setting))
+    return refuse_name (name, view ? "view" : "clip", error);
 
-    g_auto (GValue) value = G_VALUE_INIT;
-    if (!parse_value (property, text, &value))
-      return refuse_value (property, name, text, error);
-    g_object_set_property (G_OBJECT (element), property->name, &value);
-    g_object_set_qdata (G_OBJECT (element), quark_for_mark (property->name), element);
-    return TRUE;
-  }
-  return refuse_name (bin, name, error);
+  const char *dot = strchr (name, '.');
+  GParamSpec *property =
+      g_object_class_find_property (G_OBJECT_GET_CLASS (element), dot ? dot + 1 : name);
+  g_auto (GValue) value = G_VALUE_INIT;
+  SpecNumber number;
+  g_value_init (&value, property->value_type);
+  if (G_VALUE_HOLDS_STRING (&value))
+    g_value_set_string (&value, text);
+  else if (spec_setting_parse (&setting, text, &number, error))
+    spec_number_to_value (number, &value);
+  else
+    return FALSE;
+  g_object_set_property (G_OBJECT (element), property->name, &value);
+  g_object_set_qdata (G_OBJECT (element), quark_for_mark (property->name), element);
+  return TRUE;
 }
 
 gboolean
 spec_arguments_apply (GstBin *bin, char **settings, GError **error)
 {
-  for (char **setting = settings; *setting; setting++) {
-    g_auto (GStrv) parts = g_strsplit (*setting, "=", 2);
-    if (!parts[0] || !parts[1])
-      return spec_refuse_settings (
-          error, "\"%s\" is not a setting. Write NAME=VALUE, such as fft-size=2048.", *setting);
-    if (!apply (bin, parts[0], parts[1], error))
+  for (char **argument = settings; *argument; argument++) {
+    const char *text;
+    g_autofree char *name = split (*argument, &text, error);
+    if (!name || !apply (bin, name, text, error))
       return FALSE;
   }
   return TRUE;
+}
+
+void
+spec_arguments_apply_reading (GstElement *source)
+{
+  const SpecReadingSettings *given = &reading.values.reading;
+  g_object_set (source, "time-format", given->time_format, "utc-offset", given->utc_offset,
+      "sample-rate", given->sample_rate, "raw-format", given->raw_format, NULL);
 }

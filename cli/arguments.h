@@ -1,23 +1,35 @@
-/* NAME=VALUE arguments, which set the properties of the elements that a bin holds under the names
- * "analysis", "clip" and "view". Users' text never passes through a pipeline's description. */
+/* The settings on a command line: NAME=VALUE arguments, and the options for reading. Users' text
+ * never passes through a pipeline's description. */
 #pragma once
 
 #include <gst/gst.h>
 
+#include "engine/plan/choices.h"
+
+extern const GOptionEntry spec_reading_options[];
+
+/* Fills `choices`, which start from all zeros, from the options for reading and from `settings`,
+ * which end with NULL. It makes no element, so a setting of the view is an error. */
+gboolean spec_arguments_parse (char **settings, SpecChoices *choices, GError **error);
+
+/* Sets each of `settings` on the element that `bin` holds under the name "analysis", "clip" or
+ * "view". */
+gboolean spec_arguments_apply (GstBin *bin, char **settings, GError **error);
+
+/* Gives a recordingsrc the options for reading. */
+void spec_arguments_apply_reading (GstElement *source);
+
 /* Whether any of `settings` starts with "`element`.", as "clip.frames=3000" does for "clip". */
 gboolean spec_arguments_mention (char **settings, const char *element);
 
-/* Sets each of `settings`, which end with NULL. A name without a prefix belongs to the first of the
- * elements that has it. A value that the property would clamp or ignore is an error. */
-gboolean spec_arguments_apply (GstBin *bin, char **settings, GError **error);
+/* Whether spec_arguments_apply () has set a property. */
+gboolean spec_arguments_have_set (GstElement *element, const char *name);
 
 /* Sets a property from text, unless an argument has set it. Any thread may call this. */
 void spec_arguments_set_default (GstElement *element, const char *name, const char *text);
 
-gboolean spec_arguments_have_set (GstElement *element, const char *name);
-
 /* Adds the settings of "analysis", "clip" or "view" to `names`, with their prefix. */
 void spec_arguments_list_names (const char *element, GPtrArray *names);
 
-/* Adds the words that the setting `name` takes to `words`, if it takes words. */
-void spec_arguments_list_words (const char *name, GPtrArray *words);
+/* Returns the words that the setting `name` takes, of which there may be none. */
+GPtrArray *spec_arguments_list_words (const char *name);

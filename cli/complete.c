@@ -17,14 +17,14 @@ void
 spec_complete (const SpecSubcommand *subcommand, const char *word)
 {
   g_auto (GStrv) parts = g_strsplit (word, "=", 2);
-  g_autoptr (GPtrArray) candidates =
-      word[0] == '-' ? spec_options_list (subcommand) : g_ptr_array_new_with_free_func (g_free);
   if (word[0] == '-') {
-    print_matches (candidates, word, "");
+    g_autoptr (GPtrArray) options = spec_options_list (subcommand);
+    print_matches (options, word, "");
   } else if (parts[0] && parts[1]) {
-    spec_arguments_list_words (parts[0], candidates);
-    print_matches (candidates, parts[1], "");
+    g_autoptr (GPtrArray) words = spec_arguments_list_words (parts[0]);
+    print_matches (words, parts[1], "");
   } else {
+    g_autoptr (GPtrArray) candidates = g_ptr_array_new_with_free_func (g_free);
     for (guint i = 0; i < G_N_ELEMENTS (subcommand->elements) && subcommand->elements[i]; i++)
       spec_arguments_list_names (subcommand->elements[i], candidates);
     print_matches (candidates, word, "=");

@@ -139,15 +139,12 @@ spec_input_open (
     spec_refuse_usage (error, "--end must lie after --start.");
     return NULL;
   }
-  SpecReaderOptions reading;
-  GstElement *source =
-      spec_reading_get_options (&reading, error) ? gst_parse_launch ("recordingsrc", error) : NULL;
+  GstElement *source = gst_parse_launch ("recordingsrc", error);
   SpecPipeline *pipeline = source ? spec_pipeline_new (source, downstream, error) : NULL;
   if (!pipeline)
     return NULL;
-  g_object_set (source, "location", location, "time-format", reading.time_format, "utc-offset",
-      reading.utc_offset, "sample-rate", reading.sample_rate, "raw-format", reading.raw_format,
-      NULL);
+  g_object_set (source, "location", location, NULL);
+  spec_arguments_apply_reading (source);
   pipeline->start = start_time;
   pipeline->end = end_time;
   if (start_time > 0 || GST_CLOCK_TIME_IS_VALID (end_time))

@@ -1,8 +1,8 @@
 /* INPUT, the first argument of the subcommands that read a recording, and its options. */
 #pragma once
 
+#include "cli/arguments.h"
 #include "cli/pipeline.h"
-#include "cli/reading.h"
 
 /* For a subcommand's --help. */
 #define SPEC_INPUT_HELP                                                                            \

@@ -6,11 +6,12 @@
 
 #include "cli/complete.h"
 #include "cli/manual.h"
-#include "cli/nearest.h"
 #include "cli/options.h"
 #include "cli/pipeline.h"
 #include "cli/terminal.h"
 #include "config.h"
+#include "engine/base/error.h"
+#include "engine/base/nearest.h"
 #include "gst/elements/elements.h"
 
 static const SpecSubcommand *const subcommands[] = {
@@ -65,6 +66,7 @@ start_gstreamer (const SpecSubcommand *subcommand, GError **error)
   g_autoptr (GstPlugin) plugin = gst_registry_find_plugin (gst_registry_get (), PACKAGE);
   if (!subcommand->inspects_plugins && !(plugin && gst_plugin_is_loaded (plugin)))
     spec_elements_register (NULL);
+  spec_set_spelling (SPEC_SPELLING_COMMAND);
   return TRUE;
 }
 
@@ -98,6 +100,7 @@ int
 main (int argc, char **argv)
 {
   setlocale (LC_CTYPE, "");
+  spec_set_spelling (SPEC_SPELLING_COMMAND);
   if (argc < 2) {
     print_help (stderr);
     return SPEC_EXIT_USAGE;

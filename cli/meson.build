@@ -17,7 +17,6 @@ command_sources = files(
   'live.c',
   'main.c',
   'manual.c',
-  'nearest.c',
   'options.c',
   'picture/analysis.c',
   'picture/gaps.c',
@@ -25,7 +24,6 @@ command_sources = files(
   'picture/output.c',
   'picture/picture.c',
   'pipeline.c',
-  'reading.c',
   'terminal.c',
 )
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/nearest.h"
+#include "engine/base/nearest.h"
 
 gboolean
 spec_refuse_usage (GError **error, const char *format, ...)
@@ -84,7 +84,8 @@ explain (const SpecSubcommand *subcommand, const GError *cause, GError **error)
     g_autofree char *name = g_strndup (option + 1, strcspn (option + 1, "="));
     hint = spec_hint_nearest (name, names, help);
   }
-  spec_refuse_usage (error, "%s. %s", cause->message, hint ? hint : help);
+  spec_refuse_usage (error, "%s%s %s", cause->message,
+      g_str_has_suffix (cause->message, ".") ? "" : ".", hint ? hint : help);
 }
 
 char **

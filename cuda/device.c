@@ -112,8 +112,8 @@ spec_device_check (SpecStatus status, const char *doing, GError **error)
           "COMPUTE\", wait for the process that holds it, or use another device.");
       break;
     case SPEC_STATUS_HUNG:
-      g_set_error (error, SPEC_ERROR, SPEC_ERROR_GPU_FAILED,
-          "The GPU did not finish a batch within gpu-timeout, so this process uses it no more.");
+      spec_fail (error, SPEC_ERROR_GPU_FAILED,
+          "The GPU did not finish a batch within {gpu-timeout}, so this process uses it no more.");
       break;
     case SPEC_STATUS_NO_CUFFT:
       g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,

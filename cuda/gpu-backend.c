@@ -215,9 +215,10 @@ refuse_limit (SpecGpuBackend *self, const SpecBackendConfig *config, GError **er
   const gsize enough = (regions + self->library_bytes) / 3 * 4 + 4;
   if (config->needed_limit)
     *config->needed_limit = enough;
-  g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
-      "memory-limit=%" G_GSIZE_FORMAT " is too small for one frame of fft-size=%d and %u channels "
-      "on the GPU; it needs memory-limit=%" G_GSIZE_FORMAT ".",
+  spec_fail (error, SPEC_ERROR_SETTINGS,
+      "{memory-limit}=%" G_GSIZE_FORMAT
+      " is too small for one frame of {fft-size}=%d and %u channels "
+      "on the GPU; it needs {memory-limit}=%" G_GSIZE_FORMAT ".",
       config->memory_limit, self->plan->settings.fft_size, self->plan->input.channels, enough);
   return FALSE;
 }

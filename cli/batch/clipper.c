@@ -1,12 +1,13 @@
 #include "cli/batch/clipper.h"
 
-#include "cli/arguments.h"
 #include "cli/terminal.h"
 #include "gst/elements/clip/format.h"
+#include "gst/elements/properties.h"
 #include "gst/elements/spectrogram/caps.h"
 #include "gst/lib/internal.h"
 
 struct SpecClipper {
+  const SpecChoices *choices;
   GstElement *element;
   GstBus *bus;
   GstPad *to_element;
@@ -26,11 +27,8 @@ update_contents (SpecClipper *self)
       ? spec_clip_event_parse (self->clip_event, &format)
       : NULL;
   if (caps) {
-    g_autofree char *mean = NULL;
-    g_autofree char *std = NULL;
-    g_object_get (self->element, "mean", &mean, "std", &std, NULL);
-    format.mean = spec_clip_table_from_text (mean);
-    format.std = spec_clip_table_from_text (std);
+    format.mean = spec_table_ref (self->choices->values.clip.mean);
+    format.std = spec_table_ref (self->choices->values.clip.std);
     self->contents = spec_contents_new_for_plan (self->plan, &format);
   }
   if (self->contents)
@@ -77,17 +75,17 @@ take_clip (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 }
 
 static void
-copy_settings (GstElement *to, GstElement *from)
+copy_settings (GstElement *to, const SpecChoices *from)
 {
-  guint count = 0;
-  g_autofree GParamSpec **properties =
-      g_object_class_list_properties (G_OBJECT_GET_CLASS (from), &count);
-  for (guint i = 0; i < count; i++) {
+  SpecAllSettings settings;
+  spec_choices_resolve_all (from, &settings);
+  for (guint i = 0; i < SPEC_N_SETTINGS; i++) {
     g_auto (GValue) value = G_VALUE_INIT;
-    if (!spec_arguments_have_set (from, properties[i]->name))
+    if (spec_setting_group (i) != SPEC_GROUP_CLIP)
       continue;
-    g_object_get_property (G_OBJECT (from), properties[i]->name, &value);
-    g_object_set_property (G_OBJECT (to), properties[i]->name, &value);
+    spec_setting_to_value (i, &settings, &value);
+    g_object_set_property (
+        G_OBJECT (to), spec_spell_as (spec_setting_name (i), SPEC_SPELLING_PROPERTY), &value);
   }
 }
 
@@ -112,10 +110,11 @@ stop (SpecClipper *self)
 }
 
 SpecClipper *
-spec_clipper_new (GstElement *model)
+spec_clipper_new (const SpecChoices *model)
 {
   SpecClipper *self = g_new0 (SpecClipper, 1);
-  self->element = gst_object_ref_sink (g_object_new (G_OBJECT_TYPE (model), NULL));
+  self->choices = model;
+  self->element = gst_object_ref_sink (gst_element_factory_make ("spectrogramclip", NULL));
   self->bus = gst_bus_new ();
   self->to_element = gst_object_ref_sink (gst_pad_new ("src", GST_PAD_SRC));
   self->from_element = gst_object_ref_sink (gst_pad_new ("sink", GST_PAD_SINK));

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "cli/batch/output.h"
+#include "engine/plan/choices.h"
 
 typedef struct SpecClipper SpecClipper;
 
-/* Copies the settings of `model`, a spectrogramclip. */
-SpecClipper *spec_clipper_new (GstElement *model);
+/* Copies the settings of `model`. */
+SpecClipper *spec_clipper_new (const SpecChoices *model);
 void spec_clipper_free (SpecClipper *self);
 
 /* Until spec_clipper_end (), clips and errors go to `output`. */

@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "cli/arguments.h"
 #include "cli/batch/manifest.h"
 #include "cli/batch/progress.h"
 #include "cli/batch/run.h"
 #include "cli/options.h"
 #include "cli/pipeline.h"
-#include "cli/reading.h"
 #include "cli/terminal.h"
 #include "engine/base/workers.h"
 

@@ -47,7 +47,9 @@ work (gpointer data)
   Run *run = data;
   const SpecBatch *batch = run->batch;
   const SpecRecipe *recipe = batch->recipe;
-  SpecClipper *clipper = recipe->clip ? spec_clipper_new (recipe->clip) : NULL;
+  SpecClipper *clipper = spec_choices_is_any_set (&recipe->choices, SPEC_GROUP_CLIP)
+      ? spec_clipper_new (&recipe->choices)
+      : NULL;
   SpecStreamer *streamer = spec_streamer_new (&recipe->options, run->cpu_threads);
   SpecGroup *group = NULL;
   SpecReaderOptions reading = recipe->reading;

@@ -144,16 +144,16 @@ make_setup_locked (SpecSetups *setups, const Entry *entry, GError **error)
   g_mutex_init (&self->lock);
   const SpecRecipe *recipe = setups->recipe;
   SpecSettings settings = recipe->settings;
-  if (entry->is_iq && !recipe->has_own_input) {
+  if (entry->is_iq && !spec_choices_is_set (&recipe->choices, "input")) {
     settings.input = SPEC_INPUT_IQ;
-    if (!recipe->has_own_center)
+    if (!spec_choices_is_set (&recipe->choices, "center-frequency"))
       settings.center_frequency = entry->center_frequency;
   }
   self->plan = spec_plan_new (&settings, &entry->input, error);
   if (!self->plan)
     return NULL;
-  self->watches_floor = !recipe->has_own_floor && settings.log_floor == SPEC_DEFAULT_LOG_FLOOR &&
-      spec_floor_watch_applies (self->plan);
+  self->watches_floor = !spec_choices_is_set (&recipe->choices, "log-floor") &&
+      settings.log_floor == SPEC_DEFAULT_LOG_FLOOR && spec_floor_watch_applies (self->plan);
   if (self->plan->warning)
     spec_warn_once (self->plan->warning);
 

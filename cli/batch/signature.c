@@ -1,7 +1,5 @@
 #include "cli/batch/signature.h"
 
-#include "engine/plan/settings.h"
-
 #define CLIP_PREFIX "clip."
 
 /* Both tables map a setting's name to its value as text. */
@@ -23,54 +21,35 @@ hash_file (const char *path)
   return g_strconcat ("sha256:", hash, NULL);
 }
 
-/* The text holds no space. */
+/* The text holds no space. It is compared as text, so a double keeps all of its 17 digits, as in
+ * the outputs that are there. */
 static char *
-value_to_text (const GValue *value)
+value_to_text (const SpecSetting *setting, const SpecAllSettings *settings)
 {
-  if (!G_VALUE_HOLDS_STRING (value))
-    return gst_value_serialize (value);
-  const char *text = g_value_get_string (value) ? g_value_get_string (value) : "";
-  char *hash = hash_file (text);
-  return hash ? hash : g_uri_escape_string (text, NULL, FALSE);
-}
-
-static void
-sign_property (GString *text, GstElement *element, const char *prefix, const char *name)
-{
-  g_auto (GValue) value = G_VALUE_INIT;
-  g_object_get_property (G_OBJECT (element), name, &value);
-  g_autofree char *word = value_to_text (&value);
-  g_string_append_printf (text, "%s%s%s=%s", text->len ? " " : "", prefix, name, word);
-}
-
-static void
-sign_reading (GString *text, const SpecReaderOptions *reading)
-{
-  char offset[G_ASCII_DTOSTR_BUF_SIZE];
-  g_string_append_printf (text, " --utc-offset=%s --sample-rate=%u --raw-format=",
-      g_ascii_dtostr (offset, sizeof offset, reading->utc_offset), reading->sample_rate);
-  g_string_append_uri_escaped (text, reading->raw_format ? reading->raw_format : "", NULL, FALSE);
-  g_string_append (text, " --time-format=");
-  g_string_append_uri_escaped (text, reading->time_format ? reading->time_format : "", NULL, FALSE);
+  char digits[G_ASCII_DTOSTR_BUF_SIZE];
+  if (setting->kind == SPEC_SETTING_DOUBLE)
+    return g_strdup (
+        g_ascii_dtostr (digits, sizeof digits, (gdouble) spec_setting_read (setting, settings)));
+  g_autofree char *text = spec_setting_to_text (setting, settings);
+  char *hash = text && setting->kind == SPEC_SETTING_TABLE ? hash_file (text) : NULL;
+  return hash ? hash : g_uri_escape_string (text ? text : "", NULL, FALSE);
 }
 
 static char *
-sign_all (GstElement *analysis, GstElement *clip, const SpecReaderOptions *reading)
+sign_all (const SpecChoices *choices, gboolean has_clips)
 {
+  SpecAllSettings settings;
+  spec_choices_resolve_all (choices, &settings);
   GString *text = g_string_new (NULL);
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++)
-    sign_property (text, analysis, "", spec_setting_name (i));
-
-  guint count = 0;
-  g_autofree GParamSpec **properties =
-      clip ? g_object_class_list_properties (G_OBJECT_GET_CLASS (clip), &count) : NULL;
-  for (guint i = 0; i < count; i++) {
-    const GParamSpec *property = properties[i];
-    if (property->owner_type == G_OBJECT_TYPE (clip) && (property->flags & G_PARAM_WRITABLE) &&
-        !g_str_equal (property->name, "memory-limit"))
-      sign_property (text, clip, CLIP_PREFIX, property->name);
+  for (guint i = 0; i < SPEC_N_SETTINGS; i++) {
+    const SpecSetting *setting = &spec_setting_table[i];
+    const SpecSettingGroup group = spec_setting_group (i);
+    if (group == SPEC_GROUP_RUNNING || (group == SPEC_GROUP_CLIP && !has_clips) ||
+        g_str_equal (setting->name, CLIP_PREFIX "memory-limit"))
+      continue;
+    g_autofree char *value = value_to_text (setting, &settings);
+    g_string_append_printf (text, "%s%s=%s", text->len ? " " : "", setting->name, value);
   }
-  sign_reading (text, reading);
   return g_string_free (text, FALSE);
 }
 
@@ -105,20 +84,13 @@ parse_text (const char *text)
   return values;
 }
 
-static GstElement *
-make_untouched_twin (GstElement *element)
-{
-  return element ? gst_object_ref_sink (g_object_new (G_OBJECT_TYPE (element), NULL)) : NULL;
-}
-
 SpecSignature *
-spec_signature_new (GstElement *analysis, GstElement *clip, const SpecReaderOptions *reading)
+spec_signature_new (const SpecChoices *choices)
 {
-  g_autoptr (GstElement) plain_analysis = make_untouched_twin (analysis);
-  g_autoptr (GstElement) plain_clip = make_untouched_twin (clip);
-  g_autofree char *defaults = sign_all (plain_analysis, plain_clip, &(SpecReaderOptions){0});
+  const gboolean has_clips = spec_choices_is_any_set (choices, SPEC_GROUP_CLIP);
+  g_autofree char *defaults = sign_all (&(SpecChoices){0}, has_clips);
   SpecSignature *signature = g_new0 (SpecSignature, 1);
-  signature->text = sign_all (analysis, clip, reading);
+  signature->text = sign_all (choices, has_clips);
   signature->values = parse_text (signature->text);
   signature->defaults = parse_text (defaults);
   return signature;

@@ -2,15 +2,12 @@
  * a rerun compares. */
 #pragma once
 
-#include <gst/gst.h>
-
-#include "io/reader/reader.h"
+#include "engine/plan/choices.h"
 
 typedef struct SpecSignature SpecSignature;
 
-/* `clip` may be NULL. A setting that names a file counts with a hash of the file's contents. */
-SpecSignature *spec_signature_new (
-    GstElement *analysis, GstElement *clip, const SpecReaderOptions *reading);
+/* A setting that names a file counts with a hash of the file's contents. */
+SpecSignature *spec_signature_new (const SpecChoices *choices);
 void spec_signature_free (SpecSignature *signature);
 
 /* "name=value name=value" */

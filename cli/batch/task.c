@@ -89,8 +89,10 @@ spec_task_add_frames (SpecTask *self, const void *frames, gsize count)
   const SpecPlan *plan = self->setup->plan;
   if (self->setup->watches_floor && !self->output->outcome.error &&
       spec_floor_watch_add (
-          &self->floor_watch, plan, frames, count * plan->output.channels * plan->output.bins))
-    spec_warn_once (SPEC_FLOOR_WARNING);
+          &self->floor_watch, plan, frames, count * plan->output.channels * plan->output.bins)) {
+    g_autofree char *warning = spec_message (SPEC_FLOOR_WARNING);
+    spec_warn_once (warning);
+  }
 
   const gint64 audio_left =
       spec_plan_count_audio_frames (plan, self->samples) - (gint64) self->output->outcome.frames;

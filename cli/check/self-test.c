@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cli/check/definition.h"
+#include "engine/plan/choices.h"
 #include "engine/run/executor.h"
 
 #define CHANNELS 2

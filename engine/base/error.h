@@ -1,4 +1,5 @@
-/* The error domain of everything below the elements. Messages are whole sentences for users. */
+/* Messages for users, and the error domain of everything below the elements. A message is whole
+ * sentences, and it spells settings as the interface that the user works with does. */
 #pragma once
 
 #include <glib.h>
@@ -14,6 +15,27 @@ typedef enum {
   SPEC_ERROR_GPU_FAILED,  /* a CUDA or cuFFT call failed */
 } SpecError;
 
-/* Sets a SPEC_ERROR_SETTINGS and returns FALSE. Numbers get a decimal point in every locale, as
- * properties need. */
-gboolean spec_refuse_settings (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);
+typedef enum {
+  SPEC_SPELLING_C,        /* fft-size  clip-step  sample-rate */
+  SPEC_SPELLING_KEYWORD,  /* fft_size  clip_step  sample_rate */
+  SPEC_SPELLING_PROPERTY, /* fft-size  step       sample-rate */
+  SPEC_SPELLING_COMMAND,  /* fft-size  clip.step  --sample-rate */
+} SpecSpelling;
+
+/* The C library, the Python package, the plugin and the command each hold a copy of this code, so
+ * each sets its own spelling, once. Until then it is that of C. */
+void spec_set_spelling (SpecSpelling spelling);
+
+/* These respell a setting's name, which is given as the command spells it. The text is static. */
+const char *spec_spell (const char *name);
+const char *spec_spell_as (const char *name, SpecSpelling spelling);
+
+/* As g_strdup_printf (), but a name in braces in `format`, such as {fft-size}, {clip.step} or
+ * {--sample-rate}, is respelled. The arguments are not, so a user's own text stays as it is.
+ * Numbers get a decimal point in every locale, as settings need. */
+char *spec_message (const char *format, ...) G_GNUC_PRINTF (1, 2);
+char *spec_message_valist (const char *format, va_list arguments) G_GNUC_PRINTF (1, 0);
+
+/* These set an error with such a message, and return FALSE. */
+gboolean spec_fail (GError **error, SpecError code, const char *format, ...) G_GNUC_PRINTF (3, 4);
+#define spec_refuse_settings(error, ...) spec_fail (error, SPEC_ERROR_SETTINGS, __VA_ARGS__)

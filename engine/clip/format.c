@@ -4,57 +4,6 @@
 
 #include "engine/base/error.h"
 #include "engine/plan/settings.h"
-#include "engine/tables/npy.h"
-
-static const GEnumValue normalize_values[] = {
-    {SPEC_NORMALIZE_NONE, "Leave the values as they are; pad with 0", "none"},
-    {SPEC_NORMALIZE_WHISPER, "Pad with -10, then (max (x, clip max - 8) + 4) / 4", "whisper"},
-    {SPEC_NORMALIZE_AST, "Pad with 0, then scale by AudioSet's mean and deviation", "ast"},
-    {SPEC_NORMALIZE_PER_BAND, "Zero mean and unit deviation in each band; pad with 0", "per-band"},
-    {SPEC_NORMALIZE_TOP_DB, "max (x, clip max - 80); pad with that floor", "top-db"},
-    {SPEC_NORMALIZE_MEAN_STD, "(x - mean) / std, by those properties; pad with 0", "mean-std"},
-    {0},
-};
-
-static const GEnumValue layout_values[] = {
-    {SPEC_LAYOUT_FRAMES_BINS, "[channels][frames][bins]", "frames-bins"},
-    {SPEC_LAYOUT_BINS_FRAMES, "[channels][bins][frames]", "bins-frames"},
-    {0},
-};
-
-static GType
-register_once (gsize *type, const char *name, const GEnumValue *values)
-{
-  if (g_once_init_enter (type))
-    g_once_init_leave (type, g_enum_register_static (name, values));
-  return *type;
-}
-
-GType
-spec_normalize_get_type (void)
-{
-  static gsize type;
-  return register_once (&type, "GstSpectrogramClipNormalize", normalize_values);
-}
-
-GType
-spec_layout_get_type (void)
-{
-  static gsize type;
-  return register_once (&type, "GstSpectrogramClipLayout", layout_values);
-}
-
-const char *
-spec_normalize_name (SpecNormalize normalize)
-{
-  return normalize_values[normalize].value_nick;
-}
-
-const char *
-spec_layout_name (SpecClipLayout layout)
-{
-  return layout_values[layout].value_nick;
-}
 
 void
 spec_clip_format_clear (SpecClipFormat *format)
@@ -92,35 +41,6 @@ spec_clip_format_copy (SpecClipFormat *to, const SpecClipFormat *from)
   *to = copy;
 }
 
-SpecTable *
-spec_clip_table_from_text (const char *text)
-{
-  if (!text || !*text)
-    return NULL;
-  char *end = NULL;
-  const gdouble number = g_ascii_strtod (text, &end);
-  if (*end == '\0')
-    return spec_table_new (1, 1, &number, NULL);
-
-  g_autoptr (GError) error = NULL;
-  SpecTable *table = spec_npy_read_table (text, &error);
-  return table ? table : spec_table_new_unreadable (text, error->message);
-}
-
-char *
-spec_clip_table_to_text (const SpecTable *table)
-{
-  if (!table || table->path || table->rows * table->columns != 1)
-    return g_strdup (table ? table->path : NULL);
-
-  /* Fifteen digits give back any number that a person has typed. */
-  char text[G_ASCII_DTOSTR_BUF_SIZE];
-  g_ascii_formatd (text, sizeof text, "%.15g", table->values[0]);
-  if (g_ascii_strtod (text, NULL) != table->values[0])
-    g_ascii_dtostr (text, sizeof text, table->values[0]);
-  return g_strdup (text);
-}
-
 SpecShape
 spec_clip_output_shape (const SpecClipFormat *format, const SpecShape *frame)
 {
@@ -140,8 +60,9 @@ check_table (const SpecClipFormat *format, const char *name, const SpecTable *ta
   if (!table)
     return TRUE;
   if (format->normalize != SPEC_NORMALIZE_MEAN_STD)
-    return spec_refuse_settings (error, "%s is set, but normalize=%s. Set normalize=mean-std.",
-        name, spec_normalize_name (format->normalize));
+    return spec_refuse_settings (error,
+        "%s is set, but {clip.normalize}=%s. Set {clip.normalize}=mean-std.", name,
+        spec_normalize_name (format->normalize));
   if (table->fault) {
     g_autofree char *path = g_filename_display_name (table->path);
     return spec_refuse_settings (
@@ -176,7 +97,7 @@ check_mfcc (guint mfcc, const SpecShape *frame, GError **error)
         mfcc);
   if (frame->bins < mfcc || frame->bins > SPEC_MAX_MEL_BANDS)
     return spec_refuse_settings (error,
-        "The clip's mfcc=%u needs from %u to %d bands, but the spectra have %u. Set mel-bands.",
+        "The clip's mfcc=%u needs from %u to %d bands, but the spectra have %u. Set {mel-bands}.",
         mfcc, mfcc, SPEC_MAX_MEL_BANDS, frame->bins);
   return TRUE;
 }
@@ -185,17 +106,19 @@ gboolean
 spec_clip_format_check (const SpecClipFormat *format, const SpecShape *frame, GError **error)
 {
   if (format->frames == 0 && format->step != 0)
-    return spec_refuse_settings (
-        error, "step=%u needs clips of a fixed length: set frames, or step=0.", format->step);
+    return spec_refuse_settings (error,
+        "{clip.step}=%u needs clips of a fixed length: set {clip.frames}, or {clip.step}=0.",
+        format->step);
   if (frame && frame->type == SPEC_TYPE_COMPLEX64 && format->normalize != SPEC_NORMALIZE_NONE)
     return spec_refuse_settings (error,
-        "normalize=%s cannot work on output=complex: use normalize=none, or output=power.",
+        "{clip.normalize}=%s cannot work on output=complex: use {clip.normalize}=none, or "
+        "output=power.",
         spec_normalize_name (format->normalize));
   if (format->normalize == SPEC_NORMALIZE_MEAN_STD && !format->mean && !format->std)
     return spec_refuse_settings (error,
-        "normalize=mean-std needs mean or std. To take them from each clip, use "
-        "normalize=per-band.");
-  return check_table (format, "mean", format->mean, -INFINITY, frame, error) &&
-      check_table (format, "std", format->std, 0, frame, error) &&
+        "{clip.normalize}=mean-std needs {clip.mean} or {clip.std}. To take them from each clip, "
+        "use {clip.normalize}=per-band.");
+  return check_table (format, spec_spell ("clip.mean"), format->mean, -INFINITY, frame, error) &&
+      check_table (format, spec_spell ("clip.std"), format->std, 0, frame, error) &&
       (!frame || format->mfcc == 0 || check_mfcc (format->mfcc, frame, error));
 }

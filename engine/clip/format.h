@@ -1,8 +1,6 @@
 /* A clip is a fixed number of frames, laid out and normalised as a model takes them. */
 #pragma once
 
-#include <glib-object.h>
-
 #include "engine/plan/settings.h"
 #include "engine/plan/shape.h"
 #include "engine/tables/table.h"
@@ -20,11 +18,6 @@ typedef enum {
   SPEC_LAYOUT_FRAMES_BINS,
   SPEC_LAYOUT_BINS_FRAMES,
 } SpecClipLayout;
-
-#define SPEC_TYPE_NORMALIZE (spec_normalize_get_type ())
-#define SPEC_TYPE_LAYOUT (spec_layout_get_type ())
-GType spec_normalize_get_type (void);
-GType spec_layout_get_type (void);
 
 const char *spec_normalize_name (SpecNormalize normalize);
 const char *spec_layout_name (SpecClipLayout layout);
@@ -52,13 +45,6 @@ typedef struct {
 void spec_clip_format_copy (SpecClipFormat *to, const SpecClipFormat *from);
 void spec_clip_format_clear (SpecClipFormat *format);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecClipFormat, spec_clip_format_clear)
-
-/* `text` is a number or the name of a .npy file; NULL or an empty one gives NULL. If the file
- * cannot be read, spec_clip_format_check () says why. */
-SpecTable *spec_clip_table_from_text (const char *text);
-
-/* NULL for no table, and for an array that came from no file. */
-char *spec_clip_table_to_text (const SpecTable *table);
 
 /* The shape of one frame of the tensor. It has the type of `frame`. */
 SpecShape spec_clip_output_shape (const SpecClipFormat *format, const SpecShape *frame);

@@ -188,9 +188,9 @@ cpu_open (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 
   const gsize scratch_bytes = count_scratch_bytes (cpu, cpu->kernels[0]);
   if (scratch_bytes > room) {
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
-        "memory-limit=%zu is too small for fft-size=%d on the CPU: one frame needs "
-        "memory-limit=%zu.",
+    spec_fail (error, SPEC_ERROR_SETTINGS,
+        "{memory-limit}=%zu is too small for {fft-size}=%d on the CPU: one frame needs "
+        "{memory-limit}=%zu.",
         config->memory_limit, plan->settings.fft_size, table_bytes + scratch_bytes);
     cpu_close (&cpu->backend);
     return NULL;

@@ -1,4 +1,5 @@
 #include "engine/plan/fields.h"
+#include "engine/plan/setting-table.h"
 
 typedef struct {
   SpecFieldFunc func;
@@ -43,17 +44,16 @@ visit_table (const Visitor *visitor, const char *name, const SpecTable *table)
 static void
 visit_setting (const Visitor *visitor, const SpecSettings *settings, guint index)
 {
-  const char *name = spec_setting_name (index);
+  const SpecSetting *setting = &spec_setting_table[index];
   g_auto (GValue) value = G_VALUE_INIT;
-  spec_settings_get (settings, index, &value);
-  if (spec_setting_is_table (index)) {
-    visit_table (visitor, name, spec_settings_get_table (settings, index));
-  } else if (G_VALUE_HOLDS_ENUM (&value)) {
-    g_autoptr (GTypeClass) klass = g_type_class_ref (G_VALUE_TYPE (&value));
-    visit_text (visitor, name,
-        g_enum_get_value (G_ENUM_CLASS (klass), g_value_get_enum (&value))->value_nick);
+  if (setting->kind == SPEC_SETTING_TABLE) {
+    visit_table (visitor, setting->name, spec_settings_get_table (settings, index));
+  } else if (setting->kind == SPEC_SETTING_ENUM) {
+    g_autofree char *nick = spec_setting_to_text (setting, settings);
+    visit_text (visitor, setting->name, nick);
   } else {
-    visitor->func (name, &value, visitor->data);
+    spec_setting_to_value (index, settings, &value);
+    visitor->func (setting->name, &value, visitor->data);
   }
 }
 
@@ -118,7 +118,7 @@ spec_plan_foreach_field (const SpecPlan *plan, SpecFieldFunc func, gpointer data
   visit_double (&visitor, "first-frequency", frames.grid.first_frequency);
   visit_double (&visitor, "last-frequency", frames.grid.last_frequency);
   visit_int (&visitor, "center-offset", plan->center_offset);
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++)
+  for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++)
     visit_setting (&visitor, &plan->settings, i);
 }
 

@@ -115,11 +115,11 @@ warn_of_empty_bands (SpecPlan *plan, guint empty_bands)
   const gdouble narrowest = edge_frequency (s, 2) - edge_frequency (s, 0);
   const gdouble enough = floor (s->rate / narrowest) + 1;
   g_autofree char *remedy = enough <= SPEC_MAX_FFT_SIZE
-      ? g_strdup_printf ("raise fft-size to %.0f or more", enough)
-      : g_strdup ("widen the range from min-frequency to max-frequency");
+      ? spec_message ("raise {fft-size} to %.0f or more", enough)
+      : spec_message ("widen the range from {min-frequency} to {max-frequency}");
   spec_plan_warn (plan,
-      "With mel-bands=%d and fft-size=%d at %d Hz, no bin falls in %u of the "
-      "bands, which will read as silence. Lower mel-bands, or %s.",
+      "With {mel-bands}=%d and {fft-size}=%d at %d Hz, no bin falls in %u of the "
+      "bands, which will read as silence. Lower {mel-bands}, or %s.",
       s->mel_bands, s->fft_size, s->rate, empty_bands, remedy);
 }
 
@@ -211,10 +211,10 @@ warn_of_narrow_bands (SpecPlan *plan, const SpecBand *bands, guint count)
 
   const gdouble enough = ceil (s->rate / (bands[0].upper_edge - bands[0].lower_edge));
   g_autofree char *remedy = enough <= SPEC_MAX_FFT_SIZE
-      ? g_strdup_printf ("fft-size to %.0f or more, or raise min-frequency", enough)
-      : g_strdup ("min-frequency");
+      ? spec_message ("{fft-size} to %.0f or more, or raise {min-frequency}", enough)
+      : spec_message ("{min-frequency}");
   spec_plan_warn (plan,
-      "With fft-size=%d at %d Hz, the lowest %u of the %u bands are narrower than a bin, so they "
+      "With {fft-size}=%d at %d Hz, the lowest %u of the %u bands are narrower than a bin, so they "
       "only repeat its level. Raise %s.",
       s->fft_size, s->rate, narrow, count, remedy);
 }
@@ -232,7 +232,7 @@ spec_plan_add_bands (SpecPlan *plan, GError **error)
   if (first > last)
     return spec_refuse_settings (error,
         "No band has its centre from %.10g to %.10g Hz and ends below half the rate of %d Hz. "
-        "Lower min-frequency, or raise max-frequency.",
+        "Lower {min-frequency}, or raise {max-frequency}.",
         get_lowest_centre (s), s->max_frequency, s->rate);
 
   const guint count = last - first + 1;

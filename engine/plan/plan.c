@@ -98,8 +98,9 @@ crop (SpecShape *spectrum, const SpecSettings *s, GError **error)
   const gint last = MIN ((gint) floor (s->max_frequency / spacing + CROP_SLACK), highest);
   if (first > last)
     return spec_refuse_settings (error,
-        "No bin lies between min-frequency=%.10g and max-frequency=%.10g: with fft-size=%d, bins "
-        "are %g Hz apart. Set min-frequency to %.0f or less, or raise fft-size.",
+        "No bin lies between {min-frequency}=%.10g and {max-frequency}=%.10g: with {fft-size}=%d, "
+        "bins "
+        "are %g Hz apart. Set {min-frequency} to %.0f or less, or raise {fft-size}.",
         s->min_frequency, s->max_frequency, s->fft_size, spacing,
         floor ((gdouble) last * s->rate / s->fft_size));
 
@@ -124,7 +125,7 @@ add_spectrum (SpecPlan *plan, GError **error)
     spectrum.axis.first_bin = -(s->fft_size / 2);
   } else if (s->center_frequency != 0) {
     spec_plan_warn (
-        plan, "center-frequency has no effect with input=real. Set input=iq, or leave it out.");
+        plan, "{center-frequency} has no effect with input=real. Set input=iq, or leave it out.");
   }
   /* With bands of either kind, the frequency range chooses those instead. */
   if (!s->mel_bands && s->bands == SPEC_BANDS_NONE && !crop (&spectrum, s, error))
@@ -148,7 +149,7 @@ add_average (SpecPlan *plan, GError **error)
   const guint64 window_time = spec_plan_samples_to_time (plan, s->window_size);
   if (s->average_time != 0 && s->average_time < window_time)
     return spec_refuse_settings (error,
-        "average-time=%" G_GUINT64_FORMAT
+        "{average-time}=%" G_GUINT64_FORMAT
         " is shorter than one window, so no frame would count. It "
         "is in nanoseconds: set it to at least %" G_GUINT64_FORMAT
         ", or to 60000000000 for minutes.",
@@ -274,17 +275,18 @@ check_frequencies (const SpecSettings *s, GError **error)
   const gboolean bad_maximum = s->max_frequency > nyquist;
   if (s->input == SPEC_INPUT_IQ && MAX (fabs (s->min_frequency), fabs (s->max_frequency)) > nyquist)
     return spec_refuse_settings (error,
-        "min-frequency=%.10g and max-frequency=%.10g reach past half the rate of %d Hz. With "
-        "input=iq they count from center-frequency, so set them from %.10g to %.10g.",
+        "{min-frequency}=%.10g and {max-frequency}=%.10g reach past half the rate of %d Hz. With "
+        "input=iq they count from {center-frequency}, so set them from %.10g to %.10g.",
         s->min_frequency, s->max_frequency, s->rate, -nyquist, nyquist);
   if (bad_maximum || s->min_frequency > nyquist)
     return spec_refuse_settings (error,
         "%s=%.10g is above half the rate of %d Hz. Set it to at most %.10g, or to 0.",
-        bad_maximum ? "max-frequency" : "min-frequency",
+        spec_spell (bad_maximum ? "max-frequency" : "min-frequency"),
         bad_maximum ? s->max_frequency : s->min_frequency, s->rate, nyquist);
   if (s->mel_bands && s->max_frequency - s->min_frequency < NARROWEST_MEL_RANGE)
     return spec_refuse_settings (error,
-        "min-frequency=%.10g and max-frequency=%.10g leave no room for mel-bands=%d. Set them at "
+        "{min-frequency}=%.10g and {max-frequency}=%.10g leave no room for {mel-bands}=%d. Set "
+        "them at "
         "least %g Hz apart.",
         s->min_frequency, s->max_frequency, s->mel_bands, NARROWEST_MEL_RANGE);
   return TRUE;
@@ -305,7 +307,7 @@ spec_plan_warn (SpecPlan *plan, const char *format, ...)
 {
   va_list arguments;
   va_start (arguments, format);
-  g_autofree char *text = g_strdup_vprintf (format, arguments);
+  g_autofree char *text = spec_message_valist (format, arguments);
   va_end (arguments);
   g_autofree char *before = plan->warning;
   plan->warning = before ? g_strjoin (" ", before, text, NULL) : g_steal_pointer (&text);

@@ -1,5 +1,5 @@
 /* The presets, and the effective value of each setting. */
-#include "engine/plan/setting-table.h"
+#include "engine/plan/choices.h"
 
 typedef struct {
   const char *settings;
@@ -68,12 +68,24 @@ usual_window_parameter (SpecWindow window)
   return window == SPEC_WINDOW_TUKEY ? 0.25 : 0;
 }
 
-static void
-apply_choices (const SpecChoices *choices, SpecSettings *settings)
+static gboolean
+holds_pointer (const SpecSetting *setting)
 {
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
-    if (choices->is_set >> i & 1)
-      spec_setting_assign (&spec_setting_table[i], settings, &choices->values);
+  return setting->kind == SPEC_SETTING_TEXT || setting->kind == SPEC_SETTING_TABLE;
+}
+
+static void
+apply_choices (const SpecChoices *choices, SpecAllSettings *settings)
+{
+  for (guint i = 0; i < SPEC_N_SETTINGS; i++) {
+    const SpecSetting *setting = &spec_setting_table[i];
+    if (choices->chooser[i] == SPEC_CHOSEN_BY_NOBODY)
+      continue;
+    if (holds_pointer (setting))
+      memcpy (G_STRUCT_MEMBER_P (settings, setting->offset),
+          G_STRUCT_MEMBER_P (&choices->values, setting->offset), sizeof (gpointer));
+    else
+      spec_setting_write (setting, settings, spec_setting_read (setting, &choices->values));
   }
 }
 
@@ -87,16 +99,16 @@ forget_mel_bands (SpecChoices *preset)
 }
 
 void
-spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings)
+spec_choices_resolve_all (const SpecChoices *choices, SpecAllSettings *all)
 {
-  *settings = (SpecSettings){0};
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
-    if (!spec_setting_is_table (i))
-      spec_setting_write (&spec_setting_table[i], settings, spec_setting_table[i].fallback);
-  }
+  SpecSettings *settings = &all->analysis;
+  *all = (SpecAllSettings){0};
+  for (guint i = 0; i < SPEC_N_SETTINGS; i++)
+    if (!holds_pointer (&spec_setting_table[i]))
+      spec_setting_write (&spec_setting_table[i], all, spec_setting_table[i].fallback);
 
   /* The user's choices are applied twice: first to learn the preset, and then to override it. */
-  apply_choices (choices, settings);
+  apply_choices (choices, all);
   const Preset *preset = &presets[settings->preset];
   SpecChoices supplied = {0};
   if (!spec_choices_parse (&supplied, preset->settings, NULL))
@@ -105,8 +117,8 @@ spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings)
     forget_mel_bands (&supplied);
   if (settings->average_time != 0)
     spec_choices_unset (&supplied, spec_setting_find ("average"));
-  apply_choices (&supplied, settings);
-  apply_choices (choices, settings);
+  apply_choices (&supplied, all);
+  apply_choices (choices, all);
 
   if (settings->window_size == 0)
     settings->window_size = settings->fft_size;
@@ -114,4 +126,12 @@ spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings)
     settings->hop_size = preset_hop (preset, settings->window_size);
   if (settings->window_parameter < 0)
     settings->window_parameter = usual_window_parameter (settings->window);
+}
+
+void
+spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings)
+{
+  SpecAllSettings all;
+  spec_choices_resolve_all (choices, &all);
+  *settings = all.analysis;
 }

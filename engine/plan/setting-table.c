@@ -1,8 +1,5 @@
 #include "engine/plan/setting-table.h"
 
-#include "engine/tables/calibration.h"
-#include "engine/tables/npy.h"
-
 static const GEnumValue presets[] = {
     {SPEC_PRESET_NONE, "No preset", "none"},
     {SPEC_PRESET_LIBROSA, "librosa.feature.melspectrogram", "librosa"},
@@ -139,113 +136,229 @@ static const GEnumValue output_formats[] = {
     {0},
 };
 
+static const GEnumValue backends[] = {
+    {SPEC_CHOOSE_AUTO,
+        "The best GPU path, unless there is none or the input is too short to repay starting CUDA",
+        "auto"},
+    {SPEC_CHOOSE_GPU, "The best GPU path, else an error", "gpu"},
+    {SPEC_CHOOSE_FUSED, "One fused GPU kernel, else an error", "fused"},
+    {SPEC_CHOOSE_CUFFT, "cuFFT, else an error", "cufft"},
+    {SPEC_CHOOSE_CPU, "The CPU", "cpu"},
+    {0},
+};
+
+static const GEnumValue output_memories[] = {
+    {SPEC_OUTPUT_IN_SYSTEM, "System memory", "system"},
+    {SPEC_OUTPUT_ON_DEVICE, "GPU memory where possible, downloaded when mapped", "device"},
+    {0},
+};
+
+static const GEnumValue normalizations[] = {
+    {SPEC_NORMALIZE_NONE, "Leave the values as they are; pad with 0", "none"},
+    {SPEC_NORMALIZE_WHISPER, "Pad with -10, then (max (x, clip max - 8) + 4) / 4", "whisper"},
+    {SPEC_NORMALIZE_AST, "Pad with 0, then scale by AudioSet's mean and deviation", "ast"},
+    {SPEC_NORMALIZE_PER_BAND, "Zero mean and unit deviation in each band; pad with 0", "per-band"},
+    {SPEC_NORMALIZE_TOP_DB, "max (x, clip max - 80); pad with that floor", "top-db"},
+    {SPEC_NORMALIZE_MEAN_STD, "(x - mean) / std, by those properties; pad with 0", "mean-std"},
+    {0},
+};
+
+static const GEnumValue layouts[] = {
+    {SPEC_LAYOUT_FRAMES_BINS, "[channels][frames][bins]", "frames-bins"},
+    {SPEC_LAYOUT_BINS_FRAMES, "[channels][bins][frames]", "bins-frames"},
+    {0},
+};
+
 G_STATIC_ASSERT (sizeof (SpecPreset) == sizeof (gint));
 
-#define FIELD(field) offsetof (SpecSettings, field)
-#define INT(field, minimum, maximum, fallback)                                                     \
-  FIELD (field), SPEC_SETTING_INT, minimum, maximum, fallback, NULL, NULL, NULL
-#define DOUBLE(field, minimum, maximum, fallback)                                                  \
-  FIELD (field), SPEC_SETTING_DOUBLE, minimum, maximum, fallback, NULL, NULL, NULL
-#define TIME(field, maximum) FIELD (field), SPEC_SETTING_TIME, 0, maximum, 0, NULL, NULL, NULL
-#define BOOLEAN(field, fallback)                                                                   \
-  FIELD (field), SPEC_SETTING_BOOLEAN, 0, 1, fallback, NULL, NULL, NULL
-#define TABLE(field, read) FIELD (field), SPEC_SETTING_TABLE, 0, 0, 0, NULL, NULL, read
-/* The first value is the default. */
-#define ENUM(field, type_name, values)                                                             \
-  FIELD (field), SPEC_SETTING_ENUM, 0, (gint) G_N_ELEMENTS (values) - 2, 0,                        \
-      "GstGpuSpectrogram" type_name, values, NULL
+#define DEFAULT_MAX_LATENCY (20 * SPEC_MILLISECOND)
+#define DEFAULT_ALIGNMENT_THRESHOLD (40 * SPEC_MILLISECOND)
+#define DEFAULT_GPU_TIMEOUT (30 * SPEC_SECOND)
+#define DEFAULT_MEMORY_LIMIT (256 << 20)
 
-const SpecSetting spec_setting_table[SPEC_SETTING_COUNT] = {
-    {"preset", "Preset", ENUM (preset, "Preset", presets),
+const SpecOptions spec_default_options = {
+    .max_latency = DEFAULT_MAX_LATENCY,
+    .alignment_threshold = DEFAULT_ALIGNMENT_THRESHOLD,
+    .gpu_timeout = DEFAULT_GPU_TIMEOUT,
+    .memory_limit = DEFAULT_MEMORY_LIMIT,
+};
+
+/* Each macro gives the fields from `offset` to `enum_values`. */
+#define NUMBER(kind, field, minimum, maximum, fallback)                                            \
+  offsetof (SpecAllSettings, field), SPEC_SETTING_##kind, minimum, maximum, fallback, NULL, NULL
+#define INT(...) NUMBER (INT, __VA_ARGS__)
+#define UINT(...) NUMBER (UINT, __VA_ARGS__)
+#define UINT64(...) NUMBER (UINT64, __VA_ARGS__)
+#define DOUBLE(...) NUMBER (DOUBLE, __VA_ARGS__)
+#define BOOLEAN(field, fallback) NUMBER (BOOLEAN, field, 0, 1, fallback)
+#define TEXT(field) NUMBER (TEXT, field, 0, 0, 0)
+#define TABLE(field) NUMBER (TABLE, field, 0, 0, 0)
+/* The first value is the default. */
+#define NAMED_ENUM(field, type_name, values)                                                       \
+  offsetof (SpecAllSettings, field), SPEC_SETTING_ENUM, 0, (gint) G_N_ELEMENTS (values) - 2, 0,    \
+      type_name, values
+#define ENUM(field, type_name, values) NAMED_ENUM (field, "GstGpuSpectrogram" type_name, values)
+
+const SpecSetting spec_setting_table[] = {
+    {"preset", "Preset", ENUM (analysis.preset, "Preset", presets),
         "Takes the defaults of the other analysis properties from a library or model. A property "
         "that you set wins, before or after this one"},
-    {"rate", "Rate", INT (rate, 0, G_MAXINT, 0),
+    {"rate", "Rate", INT (analysis.rate, 0, G_MAXINT, 0),
         "The sample rate of the analysis, in Hz. Input at another rate is resampled, unless "
         "upstream can supply this one (0 = the input's)"},
-    {"resampler", "Resampler", ENUM (resampler, "Resampler", resamplers),
+    {"resampler", "Resampler", ENUM (analysis.resampler, "Resampler", resamplers),
         "The filter that converts the input to the rate property"},
-    {"input", "Input", ENUM (input, "Input", input_kinds),
+    {"input", "Input", ENUM (analysis.input, "Input", input_kinds),
         "What the channels hold. I/Q gives a two-sided spectrum of fft-size bins, from the lowest "
         "frequency up"},
-    {"center-frequency", "Centre frequency", DOUBLE (center_frequency, -1e12, 1e12, 0),
+    {"center-frequency", "Centre frequency", DOUBLE (analysis.center_frequency, -1e12, 1e12, 0),
         "In Hz: what the radio was tuned to, which is added to the axis of I/Q input"},
     /* The limit keeps the power of full-scale input within a float at the largest size. */
-    {"input-gain", "Input gain", DOUBLE (input_gain, -1e12, 1e12, 1),
+    {"input-gain", "Input gain", DOUBLE (analysis.input_gain, -1e12, 1e12, 1),
         "A linear factor for the samples, whose full scale is 1. To calibrate, give the physical "
         "value of full scale, such as pascals"},
-    {"channel-mode", "Channel mode", ENUM (channel_mode, "ChannelMode", channel_modes),
+    {"channel-mode", "Channel mode", ENUM (analysis.channel_mode, "ChannelMode", channel_modes),
         "Whether the channels are analysed one by one or mixed first"},
-    {"fft-size", "FFT size", INT (fft_size, 2, SPEC_MAX_FFT_SIZE, 1024),
+    {"fft-size", "FFT size", INT (analysis.fft_size, 2, SPEC_MAX_FFT_SIZE, 1024),
         "The transform's length in samples, odd and prime too. It gives fft-size / 2 + 1 bins"},
-    {"window-size", "Window size", INT (window_size, 0, SPEC_MAX_FFT_SIZE, 0),
+    {"window-size", "Window size", INT (analysis.window_size, 0, SPEC_MAX_FFT_SIZE, 0),
         "The window's length in samples, at most fft-size (0 = fft-size)"},
-    {"hop-size", "Hop size", INT (hop_size, 0, 1 << 24, 0),
+    {"hop-size", "Hop size", INT (analysis.hop_size, 0, 1 << 24, 0),
         "Samples from one frame to the next, which may exceed the window (0 = the preset's, or a "
         "quarter of the window)"},
-    {"window-align", "Window alignment", ENUM (window_align, "WindowAlign", alignments),
+    {"window-align", "Window alignment", ENUM (analysis.window_align, "WindowAlign", alignments),
         "Where a window shorter than fft-size lies in its frame"},
-    {"padding", "Padding", ENUM (padding, "Padding", paddings),
+    {"padding", "Padding", ENUM (analysis.padding, "Padding", paddings),
         "What the frames at the start and end of a run read beyond its samples"},
-    {"pad-to-multiple", "Pad to multiple", INT (pad_to_multiple, 0, G_MAXINT, 0),
+    {"pad-to-multiple", "Pad to multiple", INT (analysis.pad_to_multiple, 0, G_MAXINT, 0),
         "Appends zeros until a run's length is a multiple of this many samples; Whisper's 30 s "
         "are 480000 (0 = off)"},
-    {"drop-last-frame", "Drop last frame", BOOLEAN (drop_last_frame, FALSE),
+    {"drop-last-frame", "Drop last frame", BOOLEAN (analysis.drop_last_frame, FALSE),
         "Leaves out the last frame of each run"},
-    {"remove-dc", "Remove DC", BOOLEAN (remove_dc, FALSE),
+    {"remove-dc", "Remove DC", BOOLEAN (analysis.remove_dc, FALSE),
         "Subtracts from the samples under each window their own mean"},
-    {"preemphasis", "Pre-emphasis", DOUBLE (preemphasis, -1, 1, 0),
+    {"preemphasis", "Pre-emphasis", DOUBLE (analysis.preemphasis, -1, 1, 0),
         "The factor c in y[n] = x[n] - c * x[n-1], which lifts high frequencies (0 = off)"},
     {"preemphasis-mode", "Pre-emphasis mode",
-        ENUM (preemphasis_mode, "PreemphasisMode", preemphasis_modes),
+        ENUM (analysis.preemphasis_mode, "PreemphasisMode", preemphasis_modes),
         "Where pre-emphasis is applied"},
-    {"window", "Window", ENUM (window, "Window", windows),
+    {"window", "Window", ENUM (analysis.window, "Window", windows),
         "The window's shape, as in scipy.signal.get_window"},
-    {"window-parameter", "Window parameter", DOUBLE (window_parameter, -1, 1e6, -1),
+    {"window-parameter", "Window parameter", DOUBLE (analysis.window_parameter, -1, 1e6, -1),
         "Kaiser's beta, or the fraction of a Tukey window that tapers; other windows ignore it "
         "(negative = 8.6 for Kaiser, 0.25 for Tukey)"},
-    {"window-symmetric", "Symmetric window", BOOLEAN (window_symmetric, FALSE),
+    {"window-symmetric", "Symmetric window", BOOLEAN (analysis.window_symmetric, FALSE),
         "Uses the symmetric form of the window instead of the periodic one"},
-    {"output", "Output", ENUM (output, "Output", outputs),
+    {"output", "Output", ENUM (analysis.output, "Output", outputs),
         "What each bin holds. Complex output allows no later step but the frequency range"},
-    {"scaling", "Scaling", ENUM (scaling, "Scaling", scalings),
+    {"scaling", "Scaling", ENUM (analysis.scaling, "Scaling", scalings),
         "Turns power into a level that does not depend on the window or the FFT size"},
-    {"weighting", "Weighting", ENUM (weighting, "Weighting", weightings),
+    {"weighting", "Weighting", ENUM (analysis.weighting, "Weighting", weightings),
         "The frequency weighting of IEC 61672-1 that is applied to each bin"},
-    {"calibration", "Calibration", TABLE (calibration, spec_calibration_read_table),
+    {"calibration", "Calibration", TABLE (analysis.calibration),
         "A CSV file of Hz and dB: the sensor's sensitivity, which is subtracted from each bin's "
         "level"},
-    {"min-frequency", "Minimum frequency", DOUBLE (min_frequency, -G_MAXINT, G_MAXINT, 0),
+    {"min-frequency", "Minimum frequency", DOUBLE (analysis.min_frequency, -G_MAXINT, G_MAXINT, 0),
         "In Hz: the lowest mel edge, or else the lowest centre of a bin or band that is kept. For "
         "I/Q it counts from center-frequency, and may be negative"},
-    {"max-frequency", "Maximum frequency", DOUBLE (max_frequency, -G_MAXINT, G_MAXINT, 0),
+    {"max-frequency", "Maximum frequency", DOUBLE (analysis.max_frequency, -G_MAXINT, G_MAXINT, 0),
         "In Hz: the highest mel edge, or else the highest centre of a bin or band that is kept "
         "(0 = half the sample rate, unless min-frequency is negative)"},
-    {"mel-bands", "Mel bands", INT (mel_bands, 0, SPEC_MAX_MEL_BANDS, 0),
+    {"mel-bands", "Mel bands", INT (analysis.mel_bands, 0, SPEC_MAX_MEL_BANDS, 0),
         "The number of triangular mel bands that replace the bins (0 = off)"},
-    {"mel-scale", "Mel scale", ENUM (mel_scale, "MelScale", mel_scales),
+    {"mel-scale", "Mel scale", ENUM (analysis.mel_scale, "MelScale", mel_scales),
         "The formula that spaces and shapes the mel bands"},
-    {"mel-normalize", "Normalise mel bands", BOOLEAN (mel_normalize, TRUE),
+    {"mel-normalize", "Normalise mel bands", BOOLEAN (analysis.mel_normalize, TRUE),
         "Gives each mel triangle an area of 1 over Hz, instead of a peak of 1"},
-    {"bands", "Bands", ENUM (bands, "Bands", band_scales),
+    {"bands", "Bands", ENUM (analysis.bands, "Bands", band_scales),
         "The standard bands that replace the bins. Use scaling=band for their levels"},
-    {"filterbank", "Filterbank", TABLE (filterbank, spec_npy_read_table),
+    {"filterbank", "Filterbank", TABLE (analysis.filterbank),
         "A .npy file with a matrix [bands][bins], whose bands replace the bins"},
-    {"average", "Average", INT (average, 0, G_MAXINT, 1),
+    {"average", "Average", INT (analysis.average, 0, G_MAXINT, 1),
         "The number of frames that make one output frame, before the log (0 = the whole run)"},
-    {"average-time", "Average time", TIME (average_time, 9e15),
+    {"average-time", "Average time", UINT64 (analysis.average_time, 0, 9e15, 0),
         "In nanoseconds: makes one output frame of each such interval of the clock, which is UTC "
         "if the stream carries it. It takes the place of average (0 = off)"},
-    {"average-mode", "Average mode", ENUM (average_mode, "AverageMode", average_modes),
+    {"average-mode", "Average mode", ENUM (analysis.average_mode, "AverageMode", average_modes),
         "How averaged frames are combined"},
-    {"log", "Logarithm", ENUM (log, "Log", logs), "The logarithm taken of each value"},
-    {"log-floor", "Log floor", DOUBLE (log_floor, 0, 1e30, SPEC_DEFAULT_LOG_FLOOR),
+    {"log", "Logarithm", ENUM (analysis.log, "Log", logs), "The logarithm taken of each value"},
+    {"log-floor", "Log floor", DOUBLE (analysis.log_floor, 0, 1e30, SPEC_DEFAULT_LOG_FLOOR),
         "Keeps the logarithm of silence finite. In the linear unit of the output, not in dB; at "
         "least 1.2e-38"},
-    {"log-floor-mode", "Log floor mode", ENUM (log_floor_mode, "LogFloorMode", floor_modes),
-        "How log-floor is applied"},
-    {"mfcc", "MFCC", INT (mfcc, 0, SPEC_MAX_MEL_BANDS, 0),
+    {"log-floor-mode", "Log floor mode",
+        ENUM (analysis.log_floor_mode, "LogFloorMode", floor_modes), "How log-floor is applied"},
+    {"mfcc", "MFCC", INT (analysis.mfcc, 0, SPEC_MAX_MEL_BANDS, 0),
         "The number of cepstral coefficients (orthonormal DCT-II) that replace the log mel bands; "
         "needs log, and mel-bands or a filterbank (0 = off)"},
-    {"output-format", "Output format", ENUM (output_format, "OutputFormat", output_formats),
+    {"output-format", "Output format",
+        ENUM (analysis.output_format, "OutputFormat", output_formats),
         "The type of the output's numbers. All that comes before is computed in float32"},
+
+    {"backend", "Back end", ENUM (options.backend, "Backend", backends),
+        "What computes the spectra"},
+    {"device", "Device", INT (options.device, 0, G_MAXINT, 0), "The number of the CUDA device"},
+    {"threads", "Threads", UINT (options.threads, 0, 1024, 0),
+        "The most CPU threads for computing and copying (0 = choose)"},
+    {"batch-frames", "Batch frames", UINT (options.batch_frames, 0, G_MAXUINT, 0),
+        "The most frames in one batch, counted before averaging (0 = choose)"},
+    {"memory-limit", "Memory limit",
+        UINT64 (options.memory_limit, 0, G_MAXUINT64, DEFAULT_MEMORY_LIMIT),
+        "The most GPU memory to take besides the CUDA context, and likewise the most host memory, "
+        "in bytes"},
+    {"gpu-timeout", "GPU timeout",
+        UINT64 (options.gpu_timeout, 0, G_MAXUINT64, DEFAULT_GPU_TIMEOUT),
+        "The longest wait for a batch before the GPU counts as hung, in ns (0 = no limit)"},
+    {"max-latency", "Maximum latency",
+        UINT64 (options.max_latency, 0, G_MAXUINT64, DEFAULT_MAX_LATENCY),
+        "With live or trickling input, the longest that a ready frame waits for its batch, in ns "
+        "(0 = send each at once)"},
+    {"alignment-threshold", "Alignment threshold",
+        UINT64 (options.alignment_threshold, 0, G_MAXUINT64, DEFAULT_ALIGNMENT_THRESHOLD),
+        "A larger jump between two buffers ends the run, and this much drift moves the timestamps "
+        "to the input's, in ns"},
+    {"output-memory", "Output memory",
+        ENUM (options.output_memory, "OutputMemory", output_memories), "Where output buffers lie"},
+
+    {"clip.frames", "Frames", INT (clip.frames, 0, G_MAXINT, 0),
+        "Frames in a clip; a short last clip is padded (0 = the whole run, up to memory-limit)"},
+    {"clip.step", "Step", INT (clip.step, 0, G_MAXINT, 0),
+        "Frames from one clip's start to the next (0 = frames)"},
+    {"clip.normalize", "Normalize",
+        NAMED_ENUM (clip.normalize, "GstSpectrogramClipNormalize", normalizations),
+        "How each clip is padded and scaled"},
+    {"clip.layout", "Layout", NAMED_ENUM (clip.layout, "GstSpectrogramClipLayout", layouts),
+        "The order of a clip's dimensions"},
+    {"clip.mfcc", "MFCC", INT (clip.mfcc, 0, SPEC_MAX_MEL_BANDS, 0),
+        "The number of cepstral coefficients (orthonormal DCT-II) that replace the bands after "
+        "normalising (0 = off)"},
+    {"clip.mean", "Mean", TABLE (clip.mean),
+        "What normalize=mean-std subtracts: a number, or a .npy file with one for each band"},
+    {"clip.std", "Standard deviation", TABLE (clip.std),
+        "What normalize=mean-std divides by: a number, or a .npy file with one for each band"},
+    {"clip.memory-limit", "Memory limit",
+        UINT64 (clip_memory_limit, 1, G_MAXSSIZE, DEFAULT_MEMORY_LIMIT),
+        "The largest clip, in bytes"},
+
+    {"--time-format", "Time format", TEXT (reading.time_format),
+        "How a file's name tells its start; by default %Y%m%d_%H%M%S, %Y%m%dT%H%M%S or "
+        "%y%m%d%H%M%S"},
+    {"--utc-offset", "UTC offset", DOUBLE (reading.utc_offset, -24, 24, 0),
+        "Hours by which times that name no zone are ahead of UTC"},
+    {"--sample-rate", "Sample rate", UINT (reading.sample_rate, 0, G_MAXINT, 0),
+        "The rate in Hz of input without a header"},
+    {"--raw-format", "Raw format", TEXT (reading.raw_format),
+        "The samples of input without a header: cu8, cs8, cs16, cf32, or a SigMF datatype such as "
+        "ri16_le"},
 };
+
+const char *
+spec_normalize_name (SpecNormalize normalize)
+{
+  return normalizations[normalize].value_nick;
+}
+
+const char *
+spec_layout_name (SpecClipLayout layout)
+{
+  return layouts[layout].value_nick;
+}

@@ -4,7 +4,6 @@
 
 #include "engine/base/error.h"
 #include "engine/plan/setting-table.h"
-#include "engine/tables/calibration.h"
 
 static gboolean
 check_table_was_read (const SpecSetting *setting, const SpecTable *table, GError **error)
@@ -19,14 +18,14 @@ check_table_was_read (const SpecSetting *setting, const SpecTable *table, GError
 static gboolean
 check_ranges (const SpecSettings *settings, GError **error)
 {
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
+  for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
     const SpecSetting *setting = &spec_setting_table[i];
     if (setting->kind == SPEC_SETTING_TABLE) {
       if (!check_table_was_read (setting, spec_settings_get_table (settings, i), error))
         return FALSE;
       continue;
     }
-    const gdouble value = spec_setting_read (setting, settings);
+    const SpecNumber value = spec_setting_read (setting, settings);
     if (!(value >= setting->minimum && value <= setting->maximum)) {
       g_autofree char *text = spec_setting_format (setting, value);
       return spec_setting_refuse (setting, text, error);
@@ -46,15 +45,16 @@ check_none_of (const SpecSettings *s, const char *subject, const char *const *ot
   for (; *others; others++) {
     const guint index = spec_setting_find (*others);
     const SpecSetting *setting = &spec_setting_table[index];
+    const char *name = spec_spell (setting->name);
     if (spec_settings_get_table (s, index)) {
-      g_string_append_printf (found, " %s", setting->name);
-      g_string_append_printf (remedy, " %s=\"\"", setting->name);
+      g_string_append_printf (found, " %s", name);
+      g_string_append_printf (remedy, " %s=\"\"", name);
     } else if (!spec_setting_is_table (index) &&
         spec_setting_read (setting, s) != setting->fallback) {
       g_autofree char *value = spec_setting_format (setting, spec_setting_read (setting, s));
       g_autofree char *off = spec_setting_format (setting, setting->fallback);
-      g_string_append_printf (found, " %s=%s", setting->name, value);
-      g_string_append_printf (remedy, " %s=%s", setting->name, off);
+      g_string_append_printf (found, " %s=%s", name, value);
+      g_string_append_printf (remedy, " %s=%s", name, off);
     }
   }
   if (found->len == 0)
@@ -66,6 +66,7 @@ check_none_of (const SpecSettings *s, const char *subject, const char *const *ot
 static gboolean
 check_combinations (const SpecSettings *s, GError **error)
 {
+  g_autofree char *no_average_time = spec_message (", or {average-time}=0");
   const struct {
     gboolean applies;
     const char *subject;
@@ -76,7 +77,7 @@ check_combinations (const SpecSettings *s, GError **error)
           {"scaling", "weighting", "calibration", "mel-bands", "bands", "filterbank", "average",
               "average-time", "log", "mfcc"},
           ", or use output=power or output=magnitude"},
-      {s->average_time != 0, "average-time", {"average"}, ", or average-time=0"},
+      {s->average_time != 0, spec_spell ("average-time"), {"average"}, no_average_time},
       {s->input == SPEC_INPUT_IQ, "input=iq", {"mel-bands", "bands"}, ""},
       {s->filterbank != NULL, "filterbank", {"mel-bands", "bands"}, ""},
       {s->bands != SPEC_BANDS_NONE, "bands", {"output", "mel-bands", "mfcc"}, ""},
@@ -96,11 +97,12 @@ check_frequency_range (const SpecSettings *s, GError **error)
   if (s->input == SPEC_INPUT_REAL && MIN (s->min_frequency, s->max_frequency) < 0)
     return spec_refuse_settings (error,
         "%s=%.10g is negative, but only input=iq has negative frequencies. Set it to 0 or more.",
-        minimum_is_lower ? "min-frequency" : "max-frequency",
+        spec_spell (minimum_is_lower ? "min-frequency" : "max-frequency"),
         MIN (s->min_frequency, s->max_frequency));
   if (s->max_frequency != 0 && !minimum_is_lower)
     return spec_refuse_settings (error,
-        "min-frequency=%.10g is above max-frequency=%.10g. Lower the first or raise the second.",
+        "{min-frequency}=%.10g is above {max-frequency}=%.10g. Lower the first or raise the "
+        "second.",
         s->min_frequency, s->max_frequency);
   return TRUE;
 }
@@ -132,10 +134,11 @@ check_filterbank (const SpecSettings *s, GError **error)
   const guint bins = spec_settings_count_bins (s);
   if (matrix->columns != bins)
     return spec_refuse_settings (error,
-        "The filterbank's shape is (%u, %u), but fft-size=%d gives %u bins, and it needs a column "
+        "The filterbank's shape is (%u, %u), but {fft-size}=%d gives %u bins, and it needs a "
+        "column "
         "for each. %s",
         matrix->rows, matrix->columns, s->fft_size, bins,
-        matrix->rows == bins ? "Transpose it." : "Make it for this size, or change fft-size.");
+        matrix->rows == bins ? "Transpose it." : "Make it for this size, or change {fft-size}.");
   const guint least_rows = MAX (s->mfcc, 1);
   if (matrix->rows < least_rows || matrix->rows > SPEC_MAX_FILTERBANK_ROWS)
     return spec_refuse_settings (error,
@@ -149,7 +152,8 @@ check_mfcc (const SpecSettings *s, GError **error)
 {
   if (!s->filterbank && s->mel_bands < s->mfcc)
     return spec_refuse_settings (error,
-        "mfcc=%d needs as many mel bands, but mel-bands=%d. Set mel-bands to at least %d, or mfcc "
+        "mfcc=%d needs as many mel bands, but {mel-bands}=%d. Set {mel-bands} to at least %d, or "
+        "mfcc "
         "to at most %d.",
         s->mfcc, s->mel_bands, s->mfcc, s->mel_bands);
   if (s->log == SPEC_LOG_NONE)
@@ -165,7 +169,8 @@ spec_settings_check (const SpecSettings *s, GError **error)
     return FALSE;
   if (s->window_size > s->fft_size)
     return spec_refuse_settings (error,
-        "window-size=%d is longer than fft-size=%d. Set window-size to at most %d, or fft-size to "
+        "{window-size}=%d is longer than {fft-size}=%d. Set {window-size} to at most %d, or "
+        "{fft-size} to "
         "at least %d.",
         s->window_size, s->fft_size, s->fft_size, s->window_size);
   if (!check_combinations (s, error) || !check_frequency_range (s, error) ||
@@ -174,10 +179,11 @@ spec_settings_check (const SpecSettings *s, GError **error)
     return FALSE;
   if (s->log != SPEC_LOG_NONE && s->log_floor < FLT_MIN)
     return spec_refuse_settings (error,
-        "log-floor=%g is too small for float32 spectra. Set it to at least 1.2e-38.", s->log_floor);
+        "{log-floor}=%g is too small for float32 spectra. Set it to at least 1.2e-38.",
+        s->log_floor);
   if (s->output_format == SPEC_OUTPUT_FLOAT16 && s->log == SPEC_LOG_NONE)
     return spec_refuse_settings (error,
-        "output-format=float16 has too little range for spectra without a logarithm. Set log to "
-        "db, log10 or ln, or use output-format=float32.");
+        "{output-format}=float16 has too little range for spectra without a logarithm. Set log to "
+        "db, log10 or ln, or use {output-format}=float32.");
   return s->mfcc == 0 || check_mfcc (s, error);
 }

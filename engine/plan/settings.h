@@ -1,5 +1,4 @@
-/* The analysis settings. Each is described once, in a table; the element's properties, the
- * presets and the caps fields all come from it. */
+/* The settings of the analysis. setting-table.h describes them, and choices.h fills them in. */
 #pragma once
 
 #include <glib-object.h>
@@ -13,6 +12,9 @@
 #define SPEC_MAX_FILTERBANK_ROWS 65536
 #define SPEC_MAX_CHANNELS 256
 #define SPEC_DEFAULT_LOG_FLOOR 1e-10
+
+/* A sensitivity beyond this would take float32 spectra out of their range. */
+#define SPEC_MAX_SENSITIVITY_DB 300
 
 typedef enum {
   SPEC_PRESET_NONE,
@@ -156,66 +158,20 @@ typedef struct {
   SpecOutputFormat output_format;
 } SpecSettings;
 
-#define SPEC_SETTING_COUNT 39
+#define SPEC_N_ANALYSIS_SETTINGS 39
 
-/* What a user asked for. A field of `values` counts only if its setting's bit in `is_set` is 1.
- * Start from all zeros, which means that nothing is set. Choices own their tables, so use
- * spec_choices_copy () instead of an assignment. */
-typedef struct {
-  SpecSettings values;
-  guint64 is_set;
-} SpecChoices;
-
-G_STATIC_ASSERT (SPEC_SETTING_COUNT <= 64); /* one bit of `is_set` for each */
-
+/* An index is a place in the table of all settings, where these come first. */
 const char *spec_setting_name (guint index);
-
-/* Returns the index of the setting with this property name, or -1 if there is none. */
-gint spec_setting_find (const char *name);
-
 gboolean spec_setting_is_table (guint index);
 
-/* Returns a floating param spec for a property that may change while playing. The property of a
- * table is a string, which names a file. */
-GParamSpec *spec_setting_new_param_spec (guint index);
-
-/* `value` has the type of the setting's param spec. The file of a table is read at once, and if
- * that fails, spec_settings_check () says why. NULL or an empty name means no table. */
-void spec_choices_set (SpecChoices *choices, guint index, const GValue *value);
-
-/* Gives a table setting an array. Takes a reference of its own to `table`, which may be NULL. */
-void spec_choices_set_table (SpecChoices *choices, guint index, SpecTable *table);
-
-/* Sets one setting from text, as gst-launch-1.0 spells it. A file's name may hold any character. */
-gboolean spec_choices_set_text (
-    SpecChoices *choices, const char *name, const char *text, GError **error);
-
-/* Sets each setting in "name=value name=value". After an error, `choices` is unchanged. */
-gboolean spec_choices_parse (SpecChoices *choices, const char *text, GError **error);
-
-/* Forgets the user's value, so that the preset's or the default applies again. */
-void spec_choices_unset (SpecChoices *choices, guint index);
-
-/* Releases what `to` held, and makes it a copy of `from`. */
-void spec_choices_copy (SpecChoices *to, const SpecChoices *from);
-
-/* Releases the tables and leaves all zeros. */
-void spec_choices_clear (SpecChoices *choices);
-
-/* Gives each setting the user's value, else the preset's, else the default, and works out the
- * window size, the hop and the window's parameter. `settings` borrows the tables of `choices`: do
- * not clear it, and copy it if it must outlive them. */
-void spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings);
+/* Returns the index of the setting with this name, or -1 if there is none. */
+gint spec_setting_find (const char *name);
 
 /* Releases what `to` held, and makes it a copy that owns its tables. Start `to` from all zeros. */
 void spec_settings_copy (SpecSettings *to, const SpecSettings *from);
 
 /* Releases the tables of a copy and leaves all zeros. */
 void spec_settings_clear (SpecSettings *settings);
-
-/* Initialises `value` too, if it is G_VALUE_INIT. For a table, the value is its file's name, or
- * NULL if it has none. */
-void spec_settings_get (const SpecSettings *settings, guint index, GValue *value);
 
 /* Returns a borrowed table, or NULL if this setting holds none. */
 SpecTable *spec_settings_get_table (const SpecSettings *settings, guint index);
@@ -232,5 +188,4 @@ spec_settings_count_bins (const SpecSettings *settings)
 /* Refuses settings that cannot work with any input. spec_plan_new () checks the rest. */
 gboolean spec_settings_check (const SpecSettings *settings, GError **error);
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecChoices, spec_choices_clear)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecSettings, spec_settings_clear)

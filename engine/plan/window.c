@@ -126,12 +126,12 @@ refuse_zero_window (const SpecSettings *s, GError **error)
 {
   if (s->window == SPEC_WINDOW_KAISER)
     return spec_refuse_settings (error,
-        "window-parameter=%.10g makes a Kaiser window of window-size=%d zero at every sample. "
-        "Lower window-parameter; 8.6 is usual.",
+        "{window-parameter}=%.10g makes a Kaiser window of {window-size}=%d zero at every sample. "
+        "Lower {window-parameter}; 8.6 is usual.",
         s->window_parameter, s->window_size);
   return spec_refuse_settings (error,
-      "window-size=%d leaves only the zeros at the ends of this window. Set window-size to at "
-      "least 3, or window-symmetric=false.",
+      "{window-size}=%d leaves only the zeros at the ends of this window. Set {window-size} to at "
+      "least 3, or {window-symmetric}=false.",
       s->window_size);
 }
 
@@ -163,7 +163,7 @@ spec_window_fill (const SpecPlan *plan, float *weights, GError **error)
   const gdouble lowest_gain = LOWEST_PEAK / (scale * peak);
   if (s->input_gain != 0 && fabs (s->input_gain) < lowest_gain)
     return spec_refuse_settings (error,
-        "input-gain=%g is too small for float32 spectra. Set it to at least %.0e.", s->input_gain,
+        "{input-gain}=%g is too small for float32 spectra. Set it to at least %.0e.", s->input_gain,
         pow (10, ceil (log10 (lowest_gain))));
 
   for (gint i = 0; i < s->window_size; i++) {

@@ -3,10 +3,10 @@
 
 #include "engine/plan/plan.h"
 
-/* For a user who has not set log-floor. */
+/* For a user who has not set log-floor. It is a format for spec_message (). */
 #define SPEC_FLOOR_WARNING                                                                         \
-  "Many levels are below the default log-floor of 1e-10, and read as that floor. Set "             \
-  "log-floor=1e-30 to see them, or log-floor=1e-10 to keep the floor without this warning."
+  "Many levels are below the default {log-floor} of 1e-10, and read as that floor. Set "           \
+  "{log-floor}=1e-30 to see them, or {log-floor}=1e-10 to keep the floor without this warning."
 
 /* Start from all zeros. */
 typedef struct {

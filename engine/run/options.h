@@ -1,7 +1,7 @@
 /* How an analysis is carried out, as opposed to what it gives. */
 #pragma once
 
-#include <glib-object.h>
+#include <glib.h>
 
 /* The engine counts time in nanoseconds. */
 #define SPEC_MILLISECOND G_GUINT64_CONSTANT (1000000)
@@ -25,8 +25,9 @@ typedef struct {
   SpecBackendChoice backend;
   gint device;
   guint64 max_latency;
-  guint64 gpu_timeout; /* 0 is none; see `takes_timeout` below */
-  guint batch_frames;  /* 0 chooses */
+  guint64 alignment_threshold; /* for the element, which judges timestamps */
+  guint64 gpu_timeout;         /* 0 is none; see `takes_timeout` below */
+  guint batch_frames;          /* 0 chooses */
   guint64 memory_limit;
   guint threads; /* 0 chooses */
   SpecOutputMemory output_memory;
@@ -34,9 +35,6 @@ typedef struct {
 } SpecOptions;
 
 extern const SpecOptions spec_default_options;
-
-/* The names of SpecBackendChoice, ending with zeros. */
-extern const GEnumValue spec_backend_choices[];
 
 /* Reads a name such as "auto" or "cpu". Returns FALSE if there is no such choice. */
 gboolean spec_backend_choice_parse (const char *name, SpecBackendChoice *choice);

@@ -240,8 +240,8 @@ refuse_limit (SpecReservation *self, const SpecBackendClass *klass, guint64 need
     needed = MAX (needed, needed_limit);
   }
   return spec_refuse_settings (error,
-      "memory-limit=%" G_GUINT64_FORMAT " is too small for one frame of fft-size=%d with "
-      "channels=%u; it needs memory-limit=%" G_GUINT64_FORMAT ".",
+      "{memory-limit}=%" G_GUINT64_FORMAT " is too small for one frame of {fft-size}=%d with "
+      "channels=%u; it needs {memory-limit}=%" G_GUINT64_FORMAT ".",
       self->options.memory_limit, self->plan->settings.fft_size, self->plan->input.channels,
       needed);
 }
@@ -358,7 +358,8 @@ check_least_memory (const SpecSettings *settings, const SpecOptions *options, GE
       sizeof (float) * (settings->window_size + (may_use_cpu ? 3 * settings->fft_size : 0));
   return options->memory_limit >= least ||
       spec_refuse_settings (error,
-          "memory-limit=%" G_GUINT64_FORMAT " is too small for any input: fft-size=%d alone takes "
+          "{memory-limit}=%" G_GUINT64_FORMAT
+          " is too small for any input: {fft-size}=%d alone takes "
           "more than %" G_GUINT64_FORMAT ". The limit counts bytes, and its default is "
           "%" G_GUINT64_FORMAT ".",
           options->memory_limit, settings->fft_size, least, spec_default_options.memory_limit);
@@ -404,9 +405,9 @@ spec_reservation_make (SpecReservation *self, SpecPlan *plan, const SpecOptions 
       take_host_memory (self, SPEC_MEMORY_PLAIN))
     return TRUE;
 
-  g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
+  spec_fail (error, SPEC_ERROR_NO_MEMORY,
       "The system has no %" G_GUINT64_FORMAT " bytes of memory left for batches of %u frames. "
-      "Lower memory-limit or batch-frames.",
+      "Lower {memory-limit} or {batch-frames}.",
       sizes_host_bytes (&self->sizes, plan), self->sizes.frames);
   return FALSE;
 }

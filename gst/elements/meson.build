@@ -3,6 +3,7 @@ elements_sources = files(
   'clip/format.c',
   'clip/gstspectrogramclip.c',
   'elements.c',
+  'properties.c',
   'sink/error-watch.c',
   'sink/gstspectrogramsink.c',
   'source/gstrecordingsrc.c',
@@ -36,6 +37,7 @@ elements_needs = [
   lib_dep,
   results_dep,
   source_dep,
+  tables_dep,
 ]
 
 # Tests link the elements statically; the plugin only adds the entry point.

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <sndfile.h>
 
+#include "engine/base/error.h"
 #include "io/reader/lossy/tags.h"
 #include "io/reader/pcm/layout.h"
 #include "io/reader/sndfile-reader.h"
@@ -39,12 +40,12 @@ open_raw (SpecBytes *bytes, const char *datatype, guint rate, GError **error)
 {
   SpecPcmLayout layout = {.container = "raw", .rate = rate, .stated_size = -1};
   if (!spec_pcm_layout_set_datatype (&layout, datatype, 1))
-    return spec_reader_refuse ("raw-format", error, SPEC_READER_ERROR_OPTIONS,
+    return spec_reader_refuse (spec_spell ("--raw-format"), error, SPEC_READER_ERROR_OPTIONS,
         "is \"%s\", but must be cu8, cs8, cs16, cf32, or a SigMF datatype such as ri16_le.",
         datatype);
   if (rate == 0)
     return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_OPTIONS,
-        "has no header that tells its rate, so set sample-rate.");
+        "has no header that tells its rate, so set {--sample-rate}.");
   SpecReader *reader = spec_pcm_layout_open (bytes, &layout, error);
   if (reader)
     reader->info.is_iq = layout.channels == 2;

@@ -84,7 +84,7 @@ order_by_time (SpecReader *folder, GArray *files, const char *time_format, GErro
     timed += g_array_index (files, SpecListedFile, i).info.start_utc != SPEC_NO_UTC;
   if (timed == 0 && time_format) {
     spec_reader_refuse (folder->name, error, SPEC_READER_ERROR_OPTIONS,
-        "has no file whose name fits time-format \"%s\". The first is %s.", time_format,
+        "has no file whose name fits {--time-format} \"%s\". The first is %s.", time_format,
         g_array_index (files, SpecListedFile, 0).name);
     return FALSE;
   }
@@ -92,7 +92,7 @@ order_by_time (SpecReader *folder, GArray *files, const char *time_format, GErro
     if (timed > 0)
       spec_reader_warn (folder,
           "tells the start of only %u of its %u files, so they are joined in name order. "
-          "time-format says how to read a time from a name.",
+          "{--time-format} says how to read a time from a name.",
           timed, files->len);
     for (guint i = 0; i < files->len; i++)
       g_array_index (files, SpecListedFile, i).info.start_utc = SPEC_NO_UTC;

@@ -1,6 +1,5 @@
 reader_needs = [
-  glib_dep,
-  math_dep,
+  analysis_dep,
   json_dep,
   dependency('sndfile'),
   dependency('libmpg123', version: '>= 1.27'),

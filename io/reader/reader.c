@@ -1,3 +1,4 @@
+#include "engine/base/error.h"
 #include "io/reader/decoder.h"
 #include "io/reader/times.h"
 
@@ -43,7 +44,7 @@ static gboolean
 check_options (const SpecReaderOptions *options, GError **error)
 {
   if (!(ABS (options->utc_offset) <= 24)) {
-    spec_reader_refuse ("utc-offset", error, SPEC_READER_ERROR_OPTIONS,
+    spec_reader_refuse (spec_spell ("--utc-offset"), error, SPEC_READER_ERROR_OPTIONS,
         "is in hours, and must be between -24 and 24.");
     return FALSE;
   }
@@ -173,7 +174,7 @@ G_GNUC_PRINTF (2, 0)
 static char *
 make_sentence (const char *name, const char *format, va_list arguments)
 {
-  g_autofree char *rest = g_strdup_vprintf (format, arguments);
+  g_autofree char *rest = spec_message_valist (format, arguments);
   g_autofree char *sentence = g_strconcat (name, " ", rest, NULL);
   return g_utf8_make_valid (sentence, -1);
 }

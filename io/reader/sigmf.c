@@ -194,7 +194,7 @@ open_samples (
         "has no valid core:datatype, such as cf32_le or ci16_le.");
   if (rate == 0)
     return spec_reader_refuse (
-        name, error, SPEC_READER_ERROR_OPTIONS, "has no core:sample_rate, so set sample-rate.");
+        name, error, SPEC_READER_ERROR_OPTIONS, "has no core:sample_rate, so set {--sample-rate}.");
 
   SpecReader *reader = spec_pcm_layout_open (data->bytes, &layout, error);
   if (!reader)

@@ -1,5 +1,6 @@
 #include "io/reader/times.h"
 
+#include "engine/base/error.h"
 #include "io/reader/decoder.h"
 
 #define FIRST_YEAR 1970
@@ -138,14 +139,14 @@ spec_time_format_check (const char *format, GError **error)
   gboolean has_year = FALSE;
   for (const char *at = format; (at = strchr (at, '%')); at += 2) {
     if (!at[1] || !strchr (FIELD_LETTERS, at[1])) {
-      spec_reader_refuse ("time-format", error, SPEC_READER_ERROR_OPTIONS,
+      spec_reader_refuse (spec_spell ("--time-format"), error, SPEC_READER_ERROR_OPTIONS,
           "has \"%.2s\", but its fields are %%Y %%y %%m %%b %%d %%j %%H %%M %%S %%f %%s %%z.", at);
       return FALSE;
     }
     has_year |= strchr ("Yys", at[1]) != NULL;
   }
   if (!has_year)
-    spec_reader_refuse ("time-format", error, SPEC_READER_ERROR_OPTIONS,
+    spec_reader_refuse (spec_spell ("--time-format"), error, SPEC_READER_ERROR_OPTIONS,
         "needs a year (%%Y or %%y) or Unix seconds (%%s), as in %%Y%%m%%d_%%H%%M%%S.");
   return has_year;
 }

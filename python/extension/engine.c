@@ -50,6 +50,7 @@ spec_py_to_sample_type (PyObject *name, void *type)
 static int
 fill_module (PyObject *module)
 {
+  gpu_spectrogram_set_spelling (GPU_SPECTROGRAM_SPELLING_KEYWORDS);
   g_auto (GStrv) list = gpu_spectrogram_list_settings ();
   g_autofree char *names = g_strjoinv (" ", list);
   const gboolean filled = PyModule_AddFunctions (module, spec_py_analyzer_functions) == 0 &&

@@ -4,7 +4,6 @@ import difflib
 import math
 import operator
 import os
-import re
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,25 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
+from ._settings import Settings
 
 if TYPE_CHECKING:
     from ._libraries import Library
 
-KEYWORDS = [name.replace("-", "_") for name in _engine.SETTINGS.split()]
+KEYWORDS = list(Settings.__annotations__)
 SAMPLE_TYPES = ("uint8", "int8", "int16", "int32", "float32", "float64", "complex64", "complex128")
 
 # The values of GpuSpectrogramOrder.
 FRAMES, CLIPS, CLIPS_BINS_FRAMES = range(3)
 
-_SETTING_NAME = re.compile(rf"(?<![^\s(])({'|'.join(_engine.SETTINGS.split())})(?=[=,.]?\s|=|\.?$)")
-
 # A CUDA graph refers to its analyzer's tables, and nothing tells us when the graph is gone.
 _captured: set["Core"] = set()
-
-
-def reword(message: str) -> str:
-    """Spells the settings in a message of the engine as Python's keywords."""
-    return _SETTING_NAME.sub(lambda match: match[0].replace("-", "_"), message)
 
 
 def convert_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -112,27 +105,23 @@ class Core:
     def __init__(self, sample_rate: int, settings: dict[str, Any]) -> None:
         self.sample_rate = sample_rate
         self.settings = settings
-        named = {name.replace("_", "-"): value for name, value in settings.items()}
-        try:
-            self.handle = _engine.new_analyzer(sample_rate, named)
-        except ValueError as error:
-            raise ValueError(reword(str(error))) from None
+        self.handle = _engine.new_analyzer(sample_rate, settings)
         self._latest_result: tuple[Axes | None, tuple[tuple[int, ...], str]] = None, ((), "")
         self._has_fallen_back = False
         self.has_clip_axis = self.get("clip_frames") != "0"
 
     def get(self, keyword: str) -> str:
-        return _engine.get_setting(self.handle, keyword.replace("_", "-"))
+        return _engine.get_setting(self.handle, keyword)
 
     def warn(self, stacklevel: int) -> None:
         if message := _engine.get_warning(self.handle):
-            warnings.warn(reword(message), stacklevel=stacklevel + 1)
+            warnings.warn(message, stacklevel=stacklevel + 1)
 
     def warn_of_fall_back(self, cause: str | None) -> None:
         """Says once why the CPU does the work of a GPU that is there."""
         if cause and not self._has_fallen_back:
             self._has_fallen_back = True
-            warnings.warn(f"{reword(cause)} The CPU takes over.", RuntimeWarning, stacklevel=1)
+            warnings.warn(f"{cause} The CPU takes over.", RuntimeWarning, stacklevel=1)
 
     def count_frames(self, length: int) -> int:
         return _engine.get_shape(self.handle, length)[-1]
@@ -157,13 +146,10 @@ class Core:
         shape, value_type = self.describe(axes)
         y = library.allocate(x, shape, value_type, lengths is not None)
         try:
-            try:
-                self._fill(library, x, axes.channel_axis, lengths, y)
-            except BufferError:
-                packed = library.pack(x, axes.channel_axis)
-                self._fill(library, packed, -1 if axes.channel_axis < 0 else x.ndim - 1, lengths, y)
-        except ValueError as error:
-            raise ValueError(reword(str(error))) from None
+            self._fill(library, x, axes.channel_axis, lengths, y)
+        except BufferError:
+            packed = library.pack(x, axes.channel_axis)
+            self._fill(library, packed, -1 if axes.channel_axis < 0 else x.ndim - 1, lengths, y)
         self.warn_of_fall_back(_engine.get_fall_back(self.handle))
         return y
 

@@ -13,7 +13,7 @@ import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
 from . import _engine
-from ._core import Axes, Core, choose_sample_type, reword
+from ._core import Axes, Core, choose_sample_type
 from ._libraries import Library
 
 _HOST = -1
@@ -39,10 +39,7 @@ def _count_workspace(core: Core, x: Any, axes: Axes, lengths: list[int] | None, 
     sample_type = np.finfo(x.dtype).dtype.name if is_complex else x.dtype.name
     channels = (1 if axes.channel_axis < 0 else x.shape[axes.channel_axis]) * (1 + is_complex)
     lengths = lengths or [axes.length] * math.prod(axes.rows)
-    try:
-        return _engine.get_workspace_size(core.handle, sample_type, channels, lengths, device)
-    except ValueError as error:
-        raise ValueError(reword(str(error))) from None
+    return _engine.get_workspace_size(core.handle, sample_type, channels, lengths, device)
 
 
 def _refuse_gradient(primals: Any, tangents: Any) -> Any:

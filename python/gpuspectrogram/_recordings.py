@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from . import _engine
 from ._core import CLIPS_BINS_FRAMES, FRAMES, Core, check_sample_rate, convert_settings
 from ._settings import Settings
-from ._stream import open_stream
 
 _BLOCK_BYTES = 4 << 20
 
@@ -71,7 +70,7 @@ def from_file(
     core = Core(rate, converted)
     core.warn(stacklevel=2)
 
-    stream = open_stream(core, sample_type, channels, length)
+    stream = _engine.new_stream(core.handle, sample_type, channels, length)
     room = np.empty(_BLOCK_BYTES, np.uint8)
     pieces: list[NDArray[Any]] = []
     while True:

@@ -163,6 +163,9 @@ class Settings(TypedDict, total=False):
     """The most GPU memory to take besides the CUDA context, and likewise the most host memory,
     in bytes."""
 
+    gpu_timeout: int
+    """The longest wait for a batch before the GPU counts as hung, in ns (0 = no limit)."""
+
     clip_frames: int
     """Frames in a clip; a short last clip is padded (0 = the whole run, up to memory-limit)."""
 

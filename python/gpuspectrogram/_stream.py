@@ -8,15 +8,8 @@ from typing import Any
 import numpy as np
 
 from . import _engine
-from ._core import Axes, Core, reword
+from ._core import Axes, Core
 from ._libraries import NUMPY, find_library
-
-
-def open_stream(core: Core, sample_type: str, channels: int, length: int) -> "_engine.StreamHandle":
-    try:
-        return _engine.new_stream(core.handle, sample_type, channels, length)
-    except ValueError as error:
-        raise ValueError(reword(str(error))) from None
 
 
 class Stream:
@@ -76,7 +69,7 @@ class Stream:
             core = self._choose_core(is_complex)
             sample_type = np.finfo(dtype).dtype.name if is_complex else dtype.name
             self._handles = [
-                open_stream(core, sample_type, channels * (1 + is_complex), 0)
+                _engine.new_stream(core.handle, sample_type, channels * (1 + is_complex), 0)
                 for _ in range(math.prod(rows))
             ]
             self._core, self._rows, self._kind = core, rows, kind

@@ -1,5 +1,5 @@
 test('analysis',
   executable('test-analysis',
     'levels.c', 'main.c', 'plan.c', 'reference.c', 'refusals.c', 'settings.c', 'windows.c',
-    dependencies: [support_dep, gst_dep]),
+    dependencies: support_dep),
   suite: 'analysis', timeout: 300)

@@ -1,6 +1,7 @@
 /* Settings that cannot work, and settings at their limits. */
 #include <math.h>
 
+#include "io/tables/setting.h"
 #include "tests/analysis/suites.h"
 
 static SpecPlan *
@@ -73,11 +74,22 @@ test_messages (void)
       {"bands=octave mel-bands=40", "mel-bands=40", "mel-bands=0"},
       {"bands=octave min-frequency=5000", "No band", "Lower min-frequency"},
       {"weighting=a output=complex", "weighting=a", "weighting=none"},
-      {"calibration=/no/such.csv", "calibration=/no/such.csv", "cannot be opened"},
       {"rate=8000 resampler=none", "rate=8000", "resampler=none"},
   };
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
     assert_refused (cases[i][0], &mono_16k, cases[i][1], cases[i][2]);
+}
+
+static void
+test_missing_file (void)
+{
+  g_auto (SpecChoices) choices = {0};
+  g_autoptr (GError) error = NULL;
+  g_assert_true (
+      spec_choices_read (&choices, spec_setting_find ("calibration"), "/no/such.csv", NULL));
+  g_assert_false (spec_choices_check (&choices, &error));
+  assert_says (error->message, "calibration=/no/such.csv");
+  assert_says (error->message, "cannot be opened");
 }
 
 static void
@@ -141,7 +153,7 @@ test_failed_parse_changes_nothing (void)
 {
   g_auto (SpecChoices) choices = {0};
   g_assert_false (spec_choices_parse (&choices, "fft-size=512 window=square", NULL));
-  g_assert_cmpuint (choices.is_set, ==, 0);
+  g_assert_false (spec_choices_is_any_set (&choices, SPEC_GROUP_ANALYSIS));
 }
 
 /* A GObject property lets NaN through to here. */
@@ -217,14 +229,11 @@ test_limits (void)
   static const char *const bases[] = {
       "", "preset=kaldi mfcc=13", "preset=welch window=kaiser", "bands=octave weighting=a"};
   for (guint b = 0; b < G_N_ELEMENTS (bases); b++) {
-    for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
-      g_autoptr (GParamSpec) spec = g_param_spec_ref_sink (spec_setting_new_param_spec (i));
-      if (G_IS_PARAM_SPEC_INT (spec)) {
-        try_limit (bases[b], spec->name, G_PARAM_SPEC_INT (spec)->minimum);
-        try_limit (bases[b], spec->name, G_PARAM_SPEC_INT (spec)->maximum);
-      } else if (G_IS_PARAM_SPEC_DOUBLE (spec)) {
-        try_limit (bases[b], spec->name, G_PARAM_SPEC_DOUBLE (spec)->minimum);
-        try_limit (bases[b], spec->name, G_PARAM_SPEC_DOUBLE (spec)->maximum);
+    for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
+      const SpecSetting *setting = &spec_setting_table[i];
+      if (setting->kind == SPEC_SETTING_INT || setting->kind == SPEC_SETTING_DOUBLE) {
+        try_limit (bases[b], setting->name, (gdouble) setting->minimum);
+        try_limit (bases[b], setting->name, (gdouble) setting->maximum);
       }
     }
   }
@@ -247,6 +256,7 @@ add_refusal_tests (void)
 {
   g_test_add_func ("/refusals/messages", test_messages);
   g_test_add_func ("/refusals/inputs", test_inputs);
+  g_test_add_func ("/refusals/missing-file", test_missing_file);
   g_test_add_func ("/refusals/tables", test_tables);
   g_test_add_func ("/refusals/narrow-bands", test_narrow_bands);
   g_test_add_func ("/refusals/failed-parse-changes-nothing", test_failed_parse_changes_nothing);

@@ -1,6 +1,6 @@
 /* The settings table, the presets, and settings as properties and as text. */
-#include <gst/gst.h>
 
+#include "io/tables/setting.h"
 #include "tests/analysis/suites.h"
 
 static void
@@ -90,23 +90,6 @@ test_derived_values (void)
   g_assert_cmpfloat (spec_test_settings ("preset=scipy window=kaiser").window_parameter, ==, 8.6);
 }
 
-/* Setting every property to its declared default changes nothing. */
-static void
-test_param_specs (void)
-{
-  SpecChoices choices = {0};
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
-    g_autoptr (GParamSpec) spec = g_param_spec_ref_sink (spec_setting_new_param_spec (i));
-    g_assert_cmpstr (spec->name, ==, spec_setting_name (i));
-    g_assert_true (spec->flags & GST_PARAM_MUTABLE_PLAYING);
-    spec_choices_set (&choices, i, g_param_spec_get_default_value (spec));
-  }
-  SpecSettings actual;
-  spec_choices_resolve (&choices, &actual);
-  const SpecSettings expected = spec_test_settings ("");
-  g_assert_true (spec_settings_equal (&actual, &expected));
-}
-
 static void
 test_round_trips (void)
 {
@@ -118,10 +101,9 @@ test_round_trips (void)
     g_assert_cmpstr (again, ==, text);
 
     SpecChoices choices = {0};
-    for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
-      g_auto (GValue) value = G_VALUE_INIT;
-      spec_settings_get (&original, i, &value);
-      spec_choices_set (&choices, i, &value);
+    for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
+      g_autofree char *value = spec_setting_to_text (&spec_setting_table[i], &original);
+      g_assert_true (spec_choices_read (&choices, i, value, NULL));
     }
     SpecSettings copy;
     spec_choices_resolve (&choices, &copy);
@@ -135,7 +117,7 @@ static void
 test_find_unset_and_copy (void)
 {
   g_assert_cmpint (spec_setting_find ("no-such-setting"), ==, -1);
-  for (gint i = 0; i < SPEC_SETTING_COUNT; i++)
+  for (gint i = 0; i < SPEC_N_SETTINGS; i++)
     g_assert_cmpint (spec_setting_find (spec_setting_name (i)), ==, i);
 
   g_auto (SpecChoices) choices = {0}, copy = {0};
@@ -177,7 +159,6 @@ add_settings_tests (void)
   g_test_add_func ("/settings/presets", test_presets);
   g_test_add_func ("/settings/user-wins", test_user_wins);
   g_test_add_func ("/settings/derived-values", test_derived_values);
-  g_test_add_func ("/settings/param-specs", test_param_specs);
   g_test_add_func ("/settings/find-unset-and-copy", test_find_unset_and_copy);
   g_test_add_func ("/settings/table-hash", test_table_hash);
   g_test_add_func ("/settings/round-trips", test_round_trips);

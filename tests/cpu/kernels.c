@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/cpu/kernel.h"
+#include "engine/plan/choices.h"
 #include "engine/run/executor.h"
 
 #define MIB ((gsize) 1024 * 1024)

@@ -5,6 +5,7 @@
 #include <gst/check/gstcheck.h>
 #include <gst/check/gstharness.h>
 
+#include "engine/plan/choices.h"
 #include "tests/support/reference.h"
 
 #define SPEC_RIG_MONO ((SpecInput){.format = SPEC_FORMAT_F32, .channels = 1, .rate = 16000})

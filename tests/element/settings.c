@@ -35,7 +35,7 @@ GST_START_TEST (test_caps_describe_the_numbers)
   fail_unless (gst_caps_is_subset (rig->caps, wanted), "%s", gst_caps_to_string (rig->caps));
   g_autoptr (GstCaps) promised = gst_pad_get_pad_template_caps (rig->element->srcpads->data);
   fail_unless (gst_caps_is_subset (rig->caps, promised));
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++)
+  for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++)
     fail_unless (
         gst_structure_has_field (gst_caps_get_structure (rig->caps, 0), spec_setting_name (i)));
 }

@@ -91,7 +91,7 @@ test_gpu_equals_host (void)
 {
   static const gdouble means[] = {-3, 1, 4, -1, 5, -9, 2};
   g_autoptr (SpecTable) mean = spec_table_new (1, G_N_ELEMENTS (means), means, NULL);
-  g_autoptr (SpecTable) std = spec_clip_table_from_text ("4.5");
+  g_autoptr (SpecTable) std = spec_table_new (1, 1, &(gdouble){4.5}, NULL);
   for (SpecClipLayout layout = SPEC_LAYOUT_FRAMES_BINS; layout <= SPEC_LAYOUT_BINS_FRAMES;
        layout++) {
     SpecClipFormat format = {.frames = FRAMES, .layout = layout, .std = std};

@@ -98,12 +98,12 @@ class Mistakes(Command):
             ("features a.wav x.npy window-size=5000", 1, "window-size=5000"),
             ("features a.wav x.npy max-frequency=5000", 1, "max-frequency"),
             ("features a.wav x.npy mel-bands=2000", 1, "from 0 to 1024"),
-            ("features a.wav x.npy input-gain=1e13", 1, "input-gain cannot be"),
-            ("features a.wav x.npy input-gain=nan", 1, "input-gain cannot be"),
-            ("features a.wav x.npy hop-size=4294967552", 1, "hop-size cannot be"),
-            ("features a.wav x.npy hop-size=1.5", 1, "hop-size cannot be"),
-            ("features a.wav x.npy batch-frames=-1", 1, "batch-frames cannot be"),
-            ("features a.wav x.npy remove-dc=maybe", 1, "one of true, false"),
+            ("features a.wav x.npy input-gain=1e13", 1, "input-gain=1e13 is not valid"),
+            ("features a.wav x.npy input-gain=nan", 1, "input-gain=nan is not valid"),
+            ("features a.wav x.npy hop-size=4294967552", 1, "hop-size=4294967552 is not valid"),
+            ("features a.wav x.npy hop-size=1.5", 1, "hop-size=1.5 is not valid"),
+            ("features a.wav x.npy batch-frames=-1", 1, "batch-frames=-1 is not valid"),
+            ("features a.wav x.npy remove-dc=maybe", 1, "Use false or true"),
         ]:
             with self.subTest(line):
                 said = self.command(line, status)

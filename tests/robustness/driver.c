@@ -1,5 +1,6 @@
 #include "tests/robustness/driver.h"
 
+#include "engine/plan/setting-table.h"
 #include "tests/robustness/cases.h"
 #include "tests/support/settings.h"
 
@@ -116,9 +117,9 @@ spec_driver_set_settings (SpecDriver *driver, const SpecSettings *settings)
   GObject *object = G_OBJECT (driver->element);
   driver->settings = *settings;
   g_object_freeze_notify (object);
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
+  for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
     g_auto (GValue) value = G_VALUE_INIT;
-    spec_settings_get (settings, i, &value);
+    spec_setting_to_value (i, settings, &value);
     g_object_set_property (object, spec_setting_name (i), &value);
   }
   g_object_thaw_notify (object);

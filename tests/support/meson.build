@@ -5,6 +5,6 @@ support_lib = static_library('support',
   double_sources,
   link_with: double_kernels_lib,
   override_options: ['optimization=2'],
-  dependencies: engine_dep)
-support_dep = declare_dependency(link_with: support_lib, dependencies: engine_dep,
+  dependencies: [engine_dep, tables_dep])
+support_dep = declare_dependency(link_with: support_lib, dependencies: [engine_dep, tables_dep],
   sources: lsan_sources, compile_args: test_c_args)

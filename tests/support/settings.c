@@ -69,8 +69,8 @@ char *
 spec_settings_to_string (const SpecSettings *settings)
 {
   GString *text = g_string_new (NULL);
-  SpecChoices named = {.values = *settings};
-  for (guint i = 0; i < SPEC_SETTING_COUNT; i++) {
+  SpecChoices named = {.values.analysis = *settings};
+  for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
     const SpecSetting *setting = &spec_setting_table[i];
     g_autofree char *word = NULL;
     if (setting->kind == SPEC_SETTING_TABLE) {
@@ -80,13 +80,13 @@ spec_settings_to_string (const SpecSettings *settings)
       /* A setting's default depends only on the settings before it. */
       SpecSettings implied;
       spec_choices_resolve (&named, &implied);
-      const gdouble value = spec_setting_read (setting, settings);
+      const SpecNumber value = spec_setting_read (setting, settings);
       if (spec_setting_read (setting, &implied) != value)
         word = spec_setting_format (setting, value);
     }
     if (!word)
       continue;
-    named.is_set |= G_GUINT64_CONSTANT (1) << i;
+    named.chooser[i] = SPEC_CHOSEN_BY_USER;
     g_string_append_printf (text, "%s%s=%s", text->len ? " " : "", setting->name, word);
   }
   return g_string_free (text, FALSE);

@@ -1,6 +1,7 @@
 /* Settings and inputs for tests. */
 #pragma once
 
+#include "engine/plan/choices.h"
 #include "engine/plan/plan.h"
 
 /* The effective settings for "name=value name=value". Aborts on a mistake in the text. Made-up

@@ -1,4 +1,4 @@
-#include "engine/tables/calibration.h"
+#include "io/tables/calibration.h"
 
 #include <math.h>
 #include <string.h>

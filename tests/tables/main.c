@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/tables/calibration.h"
+#include "io/tables/calibration.h"
 #include "tests/tables/suites.h"
 
 static void

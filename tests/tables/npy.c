@@ -1,4 +1,4 @@
-#include "engine/tables/npy.h"
+#include "io/tables/npy.h"
 
 #include "tests/tables/suites.h"
 

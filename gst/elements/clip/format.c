@@ -1,4 +1,5 @@
 #include "gst/elements/clip/format.h"
+#include "engine/plan/setting-table.h"
 
 #include "engine/plan/fields.h"
 
@@ -67,20 +68,22 @@ spec_clip_event_new (const SpecClipFormat *format, GstCaps *spectrogram)
 
 /* -1 for a name that is missing or unknown. */
 static gint
-read_enum (const GstStructure *fields, const char *field, GType type)
+read_enum (const GstStructure *fields, const char *field, const char *setting)
 {
   const char *name = gst_structure_get_string (fields, field);
-  g_autoptr (GTypeClass) values = g_type_class_ref (type);
-  const GEnumValue *value = name ? g_enum_get_value_by_nick (G_ENUM_CLASS (values), name) : NULL;
-  return value ? value->value : -1;
+  SpecNumber value;
+  return name &&
+          spec_setting_parse (&spec_setting_table[spec_setting_find (setting)], name, &value, NULL)
+      ? (gint) value
+      : -1;
 }
 
 GstCaps *
 spec_clip_event_parse (GstEvent *event, SpecClipFormat *format)
 {
   const GstStructure *fields = gst_event_get_structure (event);
-  const gint normalize = read_enum (fields, "normalize", SPEC_TYPE_NORMALIZE);
-  const gint layout = read_enum (fields, "layout", SPEC_TYPE_LAYOUT);
+  const gint normalize = read_enum (fields, "normalize", "clip.normalize");
+  const gint layout = read_enum (fields, "layout", "clip.layout");
   gint frames = 0;
   gint step = 0;
   gint mfcc = 0;

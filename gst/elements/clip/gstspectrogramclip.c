@@ -12,9 +12,9 @@
  */
 #include "gst/elements/clip/gstspectrogramclip.h"
 
-#include "engine/plan/settings.h"
 #include "gst/elements/clip/cutter.h"
 #include "gst/elements/post-error.h"
+#include "gst/elements/properties.h"
 #include "gst/lib/internal.h"
 
 GST_DEBUG_CATEGORY_STATIC (spectrogram_clip_debug);
@@ -25,27 +25,13 @@ static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
 static GstStaticPadTemplate src_template =
     GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (SPEC_CLIP_CAPS));
 
-#define DEFAULT_MEMORY_LIMIT (G_GUINT64_CONSTANT (256) << 20)
-
-enum {
-  PROP_FRAMES = 1,
-  PROP_STEP,
-  PROP_NORMALIZE,
-  PROP_LAYOUT,
-  PROP_MEMORY_LIMIT,
-  PROP_MEAN,
-  PROP_STD,
-  PROP_MFCC,
-};
-
 struct _GstSpectrogramClip {
   GstElement parent;
   GstPad *sinkpad;
   GstPad *srcpad;
 
   /* Under the object lock. */
-  SpecClipFormat wanted;
-  guint64 memory_limit;
+  SpecChoices choices;
   GstClockTime latency;
 
   /* The streaming thread's. */
@@ -123,18 +109,21 @@ warn_of_wrong_log (GstSpectrogramClip *self, SpecNormalize normalize)
 static gboolean
 set_caps (GstSpectrogramClip *self, GstCaps *caps)
 {
-  g_auto (SpecClipFormat) format = {0};
+  g_auto (SpecChoices) choices = {0};
   GST_OBJECT_LOCK (self);
-  spec_clip_format_copy (&format, &self->wanted);
-  const guint64 memory_limit = self->memory_limit;
+  spec_choices_copy (&choices, &self->choices);
   GST_OBJECT_UNLOCK (self);
+  SpecAllSettings settings;
+  spec_choices_resolve_all (&choices, &settings);
+  SpecClipFormat format = settings.clip;
 
   g_autoptr (GError) error = NULL;
   forget_caps (self);
   self->caps = gst_caps_ref (caps);
   self->info = gpu_spectrogram_info_new_from_caps (caps, &error);
   if (self->info)
-    self->cutter = spec_cutter_new (&format, self->info, memory_limit, push_clip, self, &error);
+    self->cutter =
+        spec_cutter_new (&format, self->info, settings.clip_memory_limit, push_clip, self, &error);
   if (!self->cutter) {
     SPEC_POST_ERROR (self, error);
     return FALSE;
@@ -261,8 +250,10 @@ static gboolean
 check_properties (GstSpectrogramClip *self)
 {
   g_autoptr (GError) error = NULL;
+  SpecAllSettings settings;
   GST_OBJECT_LOCK (self);
-  spec_cutter_check (&self->wanted, NULL, self->memory_limit, &error);
+  spec_choices_resolve_all (&self->choices, &settings);
+  spec_cutter_check (&settings.clip, NULL, settings.clip_memory_limit, &error);
   GST_OBJECT_UNLOCK (self);
   if (error)
     SPEC_POST_ERROR (self, error);
@@ -285,112 +276,28 @@ gst_spectrogram_clip_change_state (GstElement *element, GstStateChange transitio
   return result;
 }
 
-/* The file is read outside the lock. */
-static void
-set_table (GstSpectrogramClip *self, SpecTable **place, const GValue *value)
-{
-  SpecTable *table = spec_clip_table_from_text (g_value_get_string (value));
-  GST_OBJECT_LOCK (self);
-  spec_table_unref (*place);
-  *place = table;
-  GST_OBJECT_UNLOCK (self);
-}
-
 static void
 gst_spectrogram_clip_set_property (
     GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GstSpectrogramClip *self = GST_SPECTROGRAM_CLIP (object);
-  if (id == PROP_MEAN || id == PROP_STD) {
-    set_table (self, id == PROP_MEAN ? &self->wanted.mean : &self->wanted.std, value);
-    return;
-  }
-  GST_OBJECT_LOCK (self);
-  if (id == PROP_FRAMES)
-    self->wanted.frames = g_value_get_int (value);
-  else if (id == PROP_STEP)
-    self->wanted.step = g_value_get_int (value);
-  else if (id == PROP_NORMALIZE)
-    self->wanted.normalize = g_value_get_enum (value);
-  else if (id == PROP_LAYOUT)
-    self->wanted.layout = g_value_get_enum (value);
-  else if (id == PROP_MFCC)
-    self->wanted.mfcc = g_value_get_int (value);
-  else if (id == PROP_MEMORY_LIMIT)
-    self->memory_limit = g_value_get_uint64 (value);
-  else
-    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  GST_OBJECT_UNLOCK (self);
+  GST_OBJECT_LOCK (object);
+  spec_properties_set_choice (&GST_SPECTROGRAM_CLIP (object)->choices, id, value);
+  GST_OBJECT_UNLOCK (object);
 }
 
 static void
 gst_spectrogram_clip_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-  GstSpectrogramClip *self = GST_SPECTROGRAM_CLIP (object);
-  GST_OBJECT_LOCK (self);
-  if (id == PROP_FRAMES)
-    g_value_set_int (value, (gint) self->wanted.frames);
-  else if (id == PROP_STEP)
-    g_value_set_int (value, (gint) self->wanted.step);
-  else if (id == PROP_NORMALIZE)
-    g_value_set_enum (value, self->wanted.normalize);
-  else if (id == PROP_LAYOUT)
-    g_value_set_enum (value, self->wanted.layout);
-  else if (id == PROP_MFCC)
-    g_value_set_int (value, (gint) self->wanted.mfcc);
-  else if (id == PROP_MEAN)
-    g_value_take_string (value, spec_clip_table_to_text (self->wanted.mean));
-  else if (id == PROP_STD)
-    g_value_take_string (value, spec_clip_table_to_text (self->wanted.std));
-  else if (id == PROP_MEMORY_LIMIT)
-    g_value_set_uint64 (value, self->memory_limit);
-  else
-    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  GST_OBJECT_UNLOCK (self);
+  GST_OBJECT_LOCK (object);
+  spec_properties_get_choice (&GST_SPECTROGRAM_CLIP (object)->choices, id, value);
+  GST_OBJECT_UNLOCK (object);
 }
 
 static void
 gst_spectrogram_clip_finalize (GObject *object)
 {
-  spec_clip_format_clear (&GST_SPECTROGRAM_CLIP (object)->wanted);
+  spec_choices_clear (&GST_SPECTROGRAM_CLIP (object)->choices);
   G_OBJECT_CLASS (gst_spectrogram_clip_parent_class)->finalize (object);
-}
-
-static void
-install_properties (GObjectClass *klass)
-{
-  const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
-  g_object_class_install_property (klass, PROP_FRAMES,
-      g_param_spec_int ("frames", "Frames",
-          "Frames in a clip; a short last clip is padded (0 = the whole run, up to memory-limit)",
-          0, G_MAXINT, 0, flags));
-  g_object_class_install_property (klass, PROP_STEP,
-      g_param_spec_int ("step", "Step", "Frames from one clip's start to the next (0 = frames)", 0,
-          G_MAXINT, 0, flags));
-  g_object_class_install_property (klass, PROP_NORMALIZE,
-      g_param_spec_enum ("normalize", "Normalize", "How each clip is padded and scaled",
-          SPEC_TYPE_NORMALIZE, SPEC_NORMALIZE_NONE, flags));
-  g_object_class_install_property (klass, PROP_MEAN,
-      g_param_spec_string ("mean", "Mean",
-          "What normalize=mean-std subtracts: a number, or a .npy file with one for each band",
-          NULL, flags));
-  g_object_class_install_property (klass, PROP_STD,
-      g_param_spec_string ("std", "Standard deviation",
-          "What normalize=mean-std divides by: a number, or a .npy file with one for each band",
-          NULL, flags));
-  g_object_class_install_property (klass, PROP_MFCC,
-      g_param_spec_int ("mfcc", "MFCC",
-          "The number of cepstral coefficients (orthonormal DCT-II) that replace the bands after "
-          "normalising (0 = off)",
-          0, SPEC_MAX_MEL_BANDS, 0, flags));
-  g_object_class_install_property (klass, PROP_LAYOUT,
-      g_param_spec_enum ("layout", "Layout", "The order of a clip's dimensions", SPEC_TYPE_LAYOUT,
-          SPEC_LAYOUT_FRAMES_BINS, flags));
-  g_object_class_install_property (klass, PROP_MEMORY_LIMIT,
-      g_param_spec_uint64 ("memory-limit", "Memory limit", "The largest clip, in bytes", 1,
-          G_MAXSSIZE, DEFAULT_MEMORY_LIMIT, flags));
-  gst_type_mark_as_plugin_api (SPEC_TYPE_NORMALIZE, 0);
-  gst_type_mark_as_plugin_api (SPEC_TYPE_LAYOUT, 0);
 }
 
 static void
@@ -403,7 +310,7 @@ gst_spectrogram_clip_class_init (GstSpectrogramClipClass *klass)
   object_class->set_property = gst_spectrogram_clip_set_property;
   object_class->get_property = gst_spectrogram_clip_get_property;
   object_class->finalize = gst_spectrogram_clip_finalize;
-  install_properties (object_class);
+  spec_properties_install_group (object_class, SPEC_GROUP_CLIP);
 
   element_class->change_state = gst_spectrogram_clip_change_state;
   gst_element_class_add_static_pad_template (element_class, &sink_template);
@@ -416,8 +323,6 @@ gst_spectrogram_clip_class_init (GstSpectrogramClipClass *klass)
 static void
 gst_spectrogram_clip_init (GstSpectrogramClip *self)
 {
-  self->memory_limit = DEFAULT_MEMORY_LIMIT;
-
   self->sinkpad = gst_pad_new_from_static_template (&sink_template, "sink");
   gst_pad_set_chain_function (self->sinkpad, gst_spectrogram_clip_chain);
   gst_pad_set_event_function (self->sinkpad, gst_spectrogram_clip_sink_event);

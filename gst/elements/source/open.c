@@ -393,7 +393,8 @@ explain_no_audio (const Decoded *self, GError **error)
         name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT, "%s", failure->message);
   if (g_error_matches (failure, GST_STREAM_ERROR, GST_STREAM_ERROR_TYPE_NOT_FOUND))
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
-        "is not audio in any known format. For bare samples, set raw-format and sample-rate.");
+        "is not audio in any known format. For bare samples, set {--raw-format} and "
+        "{--sample-rate}.");
   if (check_container (self) == SPEC_CONTAINER_CUT)
     return spec_reader_refuse (
         name, error, SPEC_READER_ERROR_BAD_FILE, "is cut short, and no audio can be had from it.");

@@ -140,8 +140,7 @@ prepare_for_samples_locked (GstGpuSpectrogram *self)
 static gboolean
 may_push_directly_locked (GstGpuSpectrogram *self)
 {
-  if (self->input.options.engine.max_latency > 0 ||
-      spec_stream_count_queued_frames (self->stream) == 0)
+  if (self->input.options.max_latency > 0 || spec_stream_count_queued_frames (self->stream) == 0)
     return FALSE;
   GST_OBJECT_LOCK (self);
   const gboolean playing = self->playing;

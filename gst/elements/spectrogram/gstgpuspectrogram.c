@@ -37,7 +37,7 @@ static SpecOptions
 get_options (GstGpuSpectrogram *self)
 {
   GST_OBJECT_LOCK (self);
-  const SpecOptions options = self->properties.options.engine;
+  const SpecOptions options = self->properties.options;
   GST_OBJECT_UNLOCK (self);
   return options;
 }
@@ -130,8 +130,8 @@ query_latency (GstGpuSpectrogram *self, GstQuery *query)
     return FALSE;
 
   GST_OBJECT_LOCK (self);
-  const GstClockTime own = spec_time_add (self->frame_latency,
-      spec_time_add (self->properties.options.engine.max_latency, WORK_LATENCY));
+  const GstClockTime own = spec_time_add (
+      self->frame_latency, spec_time_add (self->properties.options.max_latency, WORK_LATENCY));
   GST_OBJECT_UNLOCK (self);
   GST_DEBUG_OBJECT (self, "adding %" GST_TIME_FORMAT " of latency", GST_TIME_ARGS (own));
   spec_latency_add_to_query (query, own);

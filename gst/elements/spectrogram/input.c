@@ -91,7 +91,7 @@ spec_input_add_locked (
   const SpecChunk chunk = spec_audio_cut (audio, excerpt->first, excerpt->count);
   return forget_run_unless_locked (self,
       spec_stream_push (self->stream, &chunk, audio->bytes) &&
-          spec_stream_send_ready_within (self->stream, self->input.options.engine.max_latency));
+          spec_stream_send_ready_within (self->stream, self->input.options.max_latency));
 }
 
 gboolean

@@ -97,8 +97,7 @@ watch_floor (GstGpuSpectrogram *self, const SpecFrames *frames)
           (gsize) frames->count * plan->output.channels * plan->output.bins))
     return;
   GST_OBJECT_LOCK (self);
-  const gboolean is_default =
-      !(self->properties.committed.is_set >> spec_setting_find ("log-floor") & 1);
+  const gboolean is_default = !spec_choices_is_set (&self->properties.committed, "log-floor");
   GST_OBJECT_UNLOCK (self);
   if (is_default && plan->settings.log_floor == SPEC_DEFAULT_LOG_FLOOR)
     spec_report_floor (&self->report);

@@ -1,18 +1,12 @@
 /* The element's properties. */
 #pragma once
 
-#include "engine/plan/settings.h"
+#include "gst/elements/properties.h"
 #include "gst/elements/spectrogram/report.h"
-
-/* The properties that say how the analysis is carried out. */
-typedef struct {
-  SpecOptions engine;
-  GstClockTime alignment_threshold;
-} SpecElementOptions;
 
 /* Guarded by the element's object lock. */
 typedef struct {
-  SpecElementOptions options;
+  SpecOptions options;
   SpecChoices choices;
   SpecChoices committed; /* what the stream may take: never half of one g_object_set () */
   guint tokens_out;      /* one for each change to `choices` by a call that may not have ended */
@@ -44,5 +38,4 @@ void spec_properties_commit_if_valid (SpecProperties *self);
 
 /* `settings` becomes a copy that owns its tables. */
 void spec_properties_copy_settings (const SpecProperties *self, SpecSettings *settings);
-void spec_properties_take (
-    SpecProperties *self, SpecSettings *settings, SpecElementOptions *options);
+void spec_properties_take (SpecProperties *self, SpecSettings *settings, SpecOptions *options);

@@ -56,8 +56,10 @@ spec_report_error (SpecReport *self, const GError *error)
 void
 spec_report_floor (SpecReport *self)
 {
-  if (is_first_time (self, &self->warned_of_floor))
-    GST_ELEMENT_WARNING (self->element, RESOURCE, SETTINGS, (SPEC_FLOOR_WARNING), (NULL));
+  if (is_first_time (self, &self->warned_of_floor)) {
+    g_autofree char *warning = spec_message (SPEC_FLOOR_WARNING);
+    GST_ELEMENT_WARNING (self->element, RESOURCE, SETTINGS, ("%s", warning), (NULL));
+  }
 }
 
 static void

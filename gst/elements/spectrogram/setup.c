@@ -64,7 +64,7 @@ open_stream_locked (GstGpuSpectrogram *self, GError **error)
   if (!plan)
     return FALSE;
   const SpecWorkload workload = ask_upstream (self);
-  if (!spec_stream_open (self->stream, plan, &input->options.engine, &workload, error))
+  if (!spec_stream_open (self->stream, plan, &input->options, &workload, error))
     return FALSE;
 
   spec_report_executor (&self->report, spec_stream_get_executor (self->stream));
@@ -131,7 +131,7 @@ spec_setup_update_locked (GstGpuSpectrogram *self)
     return FALSE;
 
   g_auto (SpecSettings) settings = {0};
-  const GstClockTime old_max_latency = input->options.engine.max_latency;
+  const GstClockTime old_max_latency = input->options.max_latency;
   GST_OBJECT_LOCK (self);
   spec_properties_take (&self->properties, &settings, &input->options);
   GST_OBJECT_UNLOCK (self);
@@ -150,8 +150,7 @@ spec_setup_update_locked (GstGpuSpectrogram *self)
   }
   if (input_stays && spec_settings_equal (&settings, &input->settings)) {
     /* The frames that wait now have the old deadline. */
-    return input->options.engine.max_latency >= old_max_latency ||
-        spec_input_send_ready_locked (self);
+    return input->options.max_latency >= old_max_latency || spec_input_send_ready_locked (self);
   }
 
   GST_INFO_OBJECT (self, "setting up for new %s", input_stays ? "settings" : "input");

@@ -18,8 +18,8 @@
 typedef struct {
   GstCaps *caps;
   SpecInput format;
-  SpecSettings settings;      /* that the stream was opened with */
-  SpecElementOptions options; /* the properties as they were when last looked at */
+  SpecSettings settings; /* that the stream was opened with */
+  SpecOptions options;   /* the properties as they were when last looked at */
   SpecTimeline timeline;
   SpecClockFollower clock;
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "engine/plan/choices.h"
 #include "engine/run/executor.h"
 #include "gst/elements/spectrum/intervals.h"
 #include "gst/elements/spectrum/windows.h"

@@ -1,4 +1,4 @@
-#include "cli/nearest.h"
+#include "engine/base/nearest.h"
 
 #include <string.h>
 

@@ -1,10 +1,7 @@
 /* Reads a calibration curve from a text file, as people and their spreadsheets save it. */
 #pragma once
 
-#include "engine/tables/table.h"
-
-/* A sensitivity beyond this would take float32 spectra out of their range. */
-#define SPEC_MAX_SENSITIVITY_DB 300
+#include "engine/plan/settings.h"
 
 /* Returns rows of Hz and dB, in rising order of frequency. An error names the line, but not the
  * file. */

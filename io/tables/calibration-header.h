@@ -1,7 +1,7 @@
 /* Learns from the text above a calibration file's numbers which columns hold what. */
 #pragma once
 
-#include "engine/tables/csv.h"
+#include "io/tables/csv.h"
 
 typedef struct {
   guint frequency;

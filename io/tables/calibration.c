@@ -1,12 +1,12 @@
-#include "engine/tables/calibration.h"
+#include "io/tables/calibration.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/tables/calibration-header.h"
-#include "engine/tables/csv-number.h"
-#include "engine/tables/file.h"
+#include "io/tables/calibration-header.h"
+#include "io/tables/csv-number.h"
+#include "io/tables/file.h"
 
 #define MOST_MEGABYTES 16
 #define MOST_COLUMNS 1000

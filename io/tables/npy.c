@@ -1,10 +1,10 @@
-#include "engine/tables/npy.h"
+#include "io/tables/npy.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/tables/file.h"
+#include "io/tables/file.h"
 
 #define MOST_MEGABYTES 257
 #define MOST_VALUES (1 << 25)

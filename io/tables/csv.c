@@ -1,9 +1,9 @@
-#include "engine/tables/csv.h"
+#include "io/tables/csv.h"
 
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/tables/csv-number.h"
+#include "io/tables/csv-number.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"

@@ -1,4 +1,4 @@
-#include "engine/tables/file.h"
+#include "io/tables/file.h"
 
 #include <errno.h>
 #include <stdio.h>

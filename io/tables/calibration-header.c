@@ -1,9 +1,9 @@
-#include "engine/tables/calibration-header.h"
+#include "io/tables/calibration-header.h"
 
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/tables/csv-number.h"
+#include "io/tables/csv-number.h"
 
 #define QUOTED_CHARACTERS 60
 #define NO_COLUMN G_MAXUINT

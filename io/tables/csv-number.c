@@ -1,4 +1,4 @@
-#include "engine/tables/csv-number.h"
+#include "io/tables/csv-number.h"
 
 #include <math.h>
 #include <string.h>
