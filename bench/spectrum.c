@@ -11,7 +11,7 @@
 #include <time.h>
 
 #include "gst/elements/elements.h"
-#include "gst/elements/spectrum/message.h"
+#include "gst/elements/spectrum/gstgpuspectrum.h"
 
 #define DEFAULT_SECONDS 300
 #define REPEATS 5

@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "cli/complete.h"
-#include "cli/manual.h"
 #include "cli/options.h"
 #include "cli/pipeline.h"
+#include "cli/subcommand.h"
 #include "cli/terminal.h"
 #include "config.h"
 #include "engine/base/error.h"

@@ -1,4 +1,5 @@
-#include "cli/manual.h"
+/* The man page, which the build makes from the subcommands' own help. */
+#include "cli/subcommand.h"
 
 #include <stdio.h>
 

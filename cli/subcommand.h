@@ -29,3 +29,6 @@ extern const SpecSubcommand spec_levels_subcommand;
 extern const SpecSubcommand spec_live_subcommand;
 extern const SpecSubcommand spec_batch_subcommand;
 extern const SpecSubcommand spec_check_subcommand;
+
+/* Prints the man page in roff. `subcommands` end with NULL. */
+void spec_print_manual (const SpecSubcommand *const *subcommands);

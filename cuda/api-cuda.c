@@ -1,12 +1,13 @@
 /* The API table over the CUDA runtime, which is linked statically and looks for a driver only when
  * it is first called. */
-#include "cuda/api.h"
-#include "cuda/kernels/entries.h"
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <cufft.h>
 #include <dlfcn.h>
 #include <pthread.h>
+
+#include "cuda/api.h"
+#include "cuda/kernels/entries.h"
 
 /* The cuFFT part of the API table. The library is opened when first needed, so that the plugin
  * loads without it. */

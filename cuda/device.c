@@ -1,7 +1,9 @@
 /* Gets onto a GPU, words what goes wrong there, and answers the calls of engine/backend/gpu.h. */
 #include "cuda/device.h"
-#include "cuda/kernel-table.h"
+
 #include <pthread.h>
+
+#include "cuda/kernel-table.h"
 
 /* CUDA has no wait with a timeout, so such a wait polls. It sleeps for a quarter of the time that
  * has passed, within these bounds. */

@@ -2,10 +2,11 @@
  */
 #pragma once
 
+#include <glib.h>
+
 #include "cuda/kernels/args.h"
 #include "cuda/kernels/tuning.h"
 #include "engine/backend/gpu.h"
-#include <glib.h>
 
 /* The tuning table, as the host sees it. */
 

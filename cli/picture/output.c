@@ -2,7 +2,7 @@
 
 #include <glib/gstdio.h>
 
-#include "cli/picture/mix.h"
+#include "cli/picture/sound.h"
 
 #define FRAMES_PER_SECOND 30
 

@@ -4,8 +4,8 @@
 #include "cli/input.h"
 #include "cli/options.h"
 #include "cli/picture/analysis.h"
-#include "cli/picture/gaps.h"
 #include "cli/picture/output.h"
+#include "cli/picture/sound.h"
 #include "cli/terminal.h"
 #include "engine/base/error.h"
 

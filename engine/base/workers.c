@@ -1,4 +1,5 @@
 #include "engine/base/workers.h"
+
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>

@@ -1,10 +1,12 @@
 /* Opens the CPU back end on the best kernels that this processor can run, and estimates its speed.
  */
 #include "engine/cpu/cpu.h"
+
+#include <math.h>
+
 #include "engine/base/workers.h"
 #include "engine/cpu/kernel.h"
 #include "engine/cpu/state.h"
-#include <math.h>
 
 SpecCpuKernelFamily
 spec_cpu_kernel_family (guint index)

@@ -1,6 +1,7 @@
 /* The stages of a tile. The build defines SPEC_CPU_KERNEL, SPEC_CPU_KERNEL_NAME and SPEC_LANES for
  * each instruction set. */
 #include "engine/cpu/kernel.h"
+
 #include "engine/cpu/fft.h"
 #include "engine/cpu/resample-sums.h"
 #include "engine/cpu/vector.h"

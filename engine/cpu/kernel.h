@@ -2,10 +2,11 @@
  * compiled once for each instruction set. */
 #pragma once
 
-#include "engine/plan/plan.h"
-#include "engine/plan/resampling.h"
 #include <glib.h>
 #include <math.h>
+
+#include "engine/plan/plan.h"
+#include "engine/plan/resampling.h"
 
 /* A transform is the tables that kernels compute a plan's frames from. They suit every vector width
  * and never change, so threads share them. */

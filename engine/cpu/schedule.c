@@ -1,8 +1,9 @@
 /* Cuts a job into regions and shares them among threads. */
+#include <glib.h>
+
 #include "engine/base/workers.h"
 #include "engine/cpu/kernel.h"
 #include "engine/cpu/state.h"
-#include <glib.h>
 
 /* Arithmetic on denormals is a hundred times slower on many processors, and a fading signal is full
  * of them. The mode belongs to the thread, which may be the application's, so it is put back. */

@@ -1,8 +1,9 @@
 /* The stages that weigh bins: mel bands, other bands, a matrix, and weighting and calibration. */
-#include "engine/plan/band-scale.h"
-#include "engine/plan/builder.h"
 #include <float.h>
 #include <math.h>
+
+#include "engine/plan/band-scale.h"
+#include "engine/plan/builder.h"
 
 /* Rounds a filterbank's weight to a float, or refuses one that does not fit. */
 static gboolean

@@ -1,8 +1,9 @@
 /* Checks settings against an input, and builds the list of stages. */
+#include <math.h>
+
 #include "engine/base/arithmetic.h"
 #include "engine/plan/builder.h"
 #include "engine/plan/stage.h"
-#include <math.h>
 
 /* The stages that every plan starts with, from stored samples to a spectrum. */
 

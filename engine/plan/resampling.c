@@ -1,7 +1,9 @@
 #include "engine/plan/resampling.h"
-#include "engine/base/arithmetic.h"
+
 #include <math.h>
 #include <string.h>
+
+#include "engine/base/arithmetic.h"
 
 /* This many terms give I0 to 1e-10 for the largest beta below. */
 #define BESSEL_TERMS 23

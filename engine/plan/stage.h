@@ -2,11 +2,12 @@
  * constants. The plan owns every table that a stage points to. */
 #pragma once
 
+#include <glib.h>
+#include <math.h>
+
 #include "engine/plan/kernel-types.h"
 #include "engine/plan/resampling.h"
 #include "engine/plan/shape.h"
-#include <glib.h>
-#include <math.h>
 
 typedef enum {
   /* Every plan starts with these, though it resamples only input that is not at `rate`. A back end

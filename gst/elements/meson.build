@@ -23,8 +23,6 @@ elements_sources = files(
   'spectrogram/task.c',
   'spectrogram/timeline.c',
   'spectrum/gstgpuspectrum.c',
-  'spectrum/intervals.c',
-  'spectrum/message.c',
   'spectrum/meter.c',
   'spectrum/windows.c',
 )

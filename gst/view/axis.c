@@ -1,6 +1,6 @@
-#include "gst/view/axis.h"
-
+/* The frequency axis of one channel's panel. */
 #include "engine/plan/band-scale.h"
+#include "gst/view/levels.h"
 
 /* A log axis cannot start at 0 Hz. It spans at most this ratio: 20 Hz to 24 kHz. */
 #define LOG_MAX_RATIO 1200.0

@@ -1,6 +1,7 @@
-#include "gst/view/colormap.h"
-
+/* The picture's colours. */
 #include <math.h>
+
+#include "gst/view/scene.h"
 
 #define OPAQUE 0xff000000u
 

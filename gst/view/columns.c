@@ -1,8 +1,123 @@
-#include "gst/view/columns.h"
-
+/* Turns spectra into columns of pixel rows. */
 #include <string.h>
 
-#include "gst/view/values.h"
+#include "gst/view/levels.h"
+
+/* A tolerance, in cells, so that rounding cannot push the first or last cell off the axis. */
+#define SLACK 1e-6
+
+typedef struct {
+  guint first;
+  guint last;
+  float last_share; /* if above 0, the row is interpolated, and this is the weight of `last` */
+} Row;
+
+struct SpecRowMap {
+  guint count;
+  SpecPooling pooling;
+  guint first_filled; /* rows before this one, and from `end_filled` on, have no data */
+  guint end_filled;
+  Row rows[];
+};
+
+static Row
+find_row (gdouble from, gdouble to, guint cells, gboolean stepped)
+{
+  const gdouble first = fmax (ceil (from), 0);
+  const gdouble end = fmin (ceil (to), cells);
+  if (first < end)
+    return (Row){first, end - 1, 0};
+  const gdouble place = fmin (fmax ((from + to) / 2, 0), cells - 1);
+  if (stepped)
+    return (Row){round (place), round (place), 0};
+  return (Row){floor (place), ceil (place), place - floor (place)};
+}
+
+SpecRowMap *
+spec_row_map_new (const SpecPlotAxis *axis, guint rows, SpecPooling pooling, guint cells,
+    SpecLocateFunc locate, gconstpointer source)
+{
+  SpecRowMap *map = g_malloc (sizeof *map + rows * sizeof (Row));
+  *map = (SpecRowMap){.count = rows, .pooling = pooling};
+  const gboolean stepped = axis->marks != SPEC_MARKS_FREQUENCIES;
+  gdouble from = locate (source, axis->low) - SLACK;
+  for (guint row = 0; row < rows; row++) {
+    const gdouble hz = spec_axis_get_frequency (axis, (row + 1.0) / rows);
+    const gdouble to = locate (source, hz) + (row + 1 == rows ? SLACK : -SLACK);
+    map->rows[row] = find_row (from, to, cells, stepped);
+    /* The outer mel bands reach one cell beyond their centres. */
+    if (to <= -1)
+      map->first_filled = row + 1;
+    if (from < cells)
+      map->end_filled = row + 1;
+    from = to;
+  }
+  return map;
+}
+
+static gdouble
+locate_bin (gconstpointer info, gdouble place)
+{
+  return gpu_spectrogram_info_has_frequencies (info) ? gpu_spectrogram_info_get_bin (info, place)
+                                                     : place;
+}
+
+SpecRowMap *
+spec_row_map_new_for_bins (
+    const SpecPlotAxis *axis, guint rows, SpecPooling pooling, const GpuSpectrogramInfo *info)
+{
+  return spec_row_map_new (axis, rows, pooling, info->bins, locate_bin, info);
+}
+
+static SpecLevel
+interpolate (SpecLevel below, SpecLevel above, float share)
+{
+  if (MIN (below, above) <= SPEC_LEVEL_SILENT || MAX (below, above) == SPEC_LEVEL_INFINITE)
+    return share < 0.5f ? below : above;
+  return below + (gint) ((above - below) * share);
+}
+
+static SpecLevel
+read_row (const Row *row, const SpecLevel *cells)
+{
+  if (row->last_share > 0)
+    return interpolate (cells[row->first], cells[row->last], row->last_share);
+  /* Most rows hold one or two cells, and need no branch to tell which. */
+  SpecLevel loudest = MAX (cells[row->first], cells[row->last]);
+  for (guint i = row->first + 1; i < row->last; i++)
+    loudest = MAX (loudest, cells[i]);
+  return loudest;
+}
+
+static SpecLevel
+read_row_mean (const Row *row, const SpecLevel *cells)
+{
+  if (row->last_share > 0 || row->first == row->last)
+    return read_row (row, cells);
+  gdouble sum = 0;
+  guint count = 0;
+  for (guint i = row->first; i <= row->last; i++) {
+    if (cells[i] != SPEC_LEVEL_NONE) {
+      sum += spec_level_to_power (cells[i]);
+      count++;
+    }
+  }
+  return count > 0 ? spec_level_from_power (sum / count) : SPEC_LEVEL_NONE;
+}
+
+void
+spec_row_map_apply (const SpecRowMap *map, const SpecLevel *cells, SpecLevel *rows)
+{
+  for (guint row = 0; row < map->count; row++)
+    rows[row] = SPEC_LEVEL_NONE;
+  if (map->pooling == SPEC_POOLING_MEAN) {
+    for (guint row = map->first_filled; row < map->end_filled; row++)
+      rows[row] = read_row_mean (&map->rows[row], cells);
+  } else {
+    for (guint row = map->first_filled; row < map->end_filled; row++)
+      rows[row] = read_row (&map->rows[row], cells);
+  }
+}
 
 struct SpecColumns {
   GpuSpectrogramInfo *info;
@@ -36,7 +151,7 @@ void
 spec_columns_free (SpecColumns *columns)
 {
   gpu_spectrogram_info_free (columns->info);
-  spec_row_map_free (columns->map);
+  g_free (columns->map);
   g_free (columns->scratch);
   g_free (columns->sums);
   g_free (columns->levels);

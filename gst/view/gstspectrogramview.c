@@ -11,11 +11,464 @@
  *     spectrogramview mode=overview ! videoconvert ! pngenc ! filesink location=x.png
  * ]|
  */
+#include "engine/plan/half.h"
+#include "gst/lib/internal.h"
 #include "gst/view/private.h"
 
-#include "gst/lib/internal.h"
-
 GST_DEBUG_CATEGORY (spec_view_debug);
+
+/* The scene is made from the input's caps, the properties and downstream's caps. */
+
+/* An overview keeps the channels and frequencies that it has drawn, even if new caps lack them. */
+static gboolean
+keeps_earlier_shape (const GstSpectrogramView *self)
+{
+  return self->overview.has_frames;
+}
+
+static guint
+count_panels (const GstSpectrogramView *self)
+{
+  return MAX (self->info->channels, keeps_earlier_shape (self) ? self->picture.scene.channels : 0);
+}
+
+#define SEPARATORS ", <>[]{}"
+
+static gboolean
+insert_percentile (SpecPercentiles *percentiles, gdouble percent)
+{
+  gdouble *percents = percentiles->percents;
+  guint place = 0;
+  while (place < percentiles->count && percents[place] < percent)
+    place++;
+  if (place < percentiles->count && percents[place] == percent)
+    return TRUE;
+  if (percentiles->count == SPEC_MAX_PERCENTILES)
+    return FALSE;
+  memmove (percents + place + 1, percents + place, (percentiles->count++ - place) * sizeof percent);
+  percents[place] = percent;
+  return TRUE;
+}
+
+/* Reads numbers from 0 to 100 with commas or spaces between them, in any order. GStreamer's
+ * brackets may stand round them. Returns FALSE for any other text, and for too many numbers. */
+static gboolean
+parse_percentiles (SpecPercentiles *percentiles, const char *text)
+{
+  percentiles->count = 0;
+  while (*(text += strspn (text, SEPARATORS))) {
+    char *end = NULL;
+    const gdouble percent = g_ascii_strtod (text, &end);
+    if (end != text + strcspn (text, SEPARATORS) || !(percent >= 0 && percent <= 100) ||
+        !insert_percentile (percentiles, percent))
+      return FALSE;
+    text = end;
+  }
+  return TRUE;
+}
+
+/* Returns what is wrong with the percentiles, or NULL. */
+static char *
+read_percentiles (const GstSpectrogramView *self, SpecScene *scene)
+{
+  const gsize cells = spec_values_count_cells (self->info);
+  if (!parse_percentiles (&scene->percentiles, scene->style.percentiles))
+    return g_strdup_printf ("percentiles=\"%s\" must be up to %d numbers from 0 to 100, such as "
+                            "\"5,50,95\".",
+        scene->style.percentiles, SPEC_MAX_PERCENTILES);
+  if (scene->is_spectrum && scene->percentiles.count > 0 && cells > SPEC_MAX_PERCENTILE_CELLS)
+    return g_strdup_printf ("Percentiles can be kept for %d bins in all channels together, not for "
+                            "%zu. Lower fft-size, or set percentiles=\"\".",
+        SPEC_MAX_PERCENTILE_CELLS, cells);
+  return NULL;
+}
+
+/* A wrong property is an error at the start. While playing it is only a warning, since an
+ * application's two sliders can pass each other for a moment. Returns whether to go on. */
+static gboolean
+report_fault (GstSpectrogramView *self, const char *fault, const char *consequence)
+{
+  const gboolean playing = self->picture.columns != NULL;
+  if (playing)
+    GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS, ("%s %s", fault, consequence), (NULL));
+  else
+    GST_ELEMENT_ERROR (self, LIBRARY, SETTINGS, ("%s", fault), (NULL));
+  return playing;
+}
+
+static gboolean
+read_style (GstSpectrogramView *self, SpecScene *scene)
+{
+  SpecStyle *style = &scene->style;
+  GST_OBJECT_LOCK (self);
+  *style = self->style;
+  self->style_changed = FALSE;
+  GST_OBJECT_UNLOCK (self);
+  if (!style->unit[0])
+    g_strlcpy (style->unit, spec_values_name_unit (self->info), sizeof style->unit);
+
+  if (style->min_level >= style->max_level) {
+    g_autofree char *fault = g_strdup_printf (
+        "min-level=%g must be below max-level=%g.", style->min_level, style->max_level);
+    if (!report_fault (self, fault, "The levels stay as they were."))
+      return FALSE;
+    style->min_level = self->picture.scene.style.min_level;
+    style->max_level = self->picture.scene.style.max_level;
+  }
+  g_autofree char *fault = read_percentiles (self, scene);
+  if (fault)
+    scene->percentiles.count = 0;
+  return !fault || report_fault (self, fault, "No percentiles are drawn.");
+}
+
+static GstFlowReturn
+rearrange (GstSpectrogramView *self)
+{
+  SpecScene scene = {.is_spectrum = self->funcs == &spec_spectrum_funcs,
+      .still = self->video.still,
+      .is_full_scale = self->info->scaling == GPU_SPECTROGRAM_SCALING_FULL_SCALE,
+      .channels = count_panels (self)};
+  if (!read_style (self, &scene))
+    return GST_FLOW_ERROR;
+  scene.axis = spec_axis_for_spectra (self->info, scene.style.scale);
+  if (keeps_earlier_shape (self))
+    spec_axis_include (&scene.axis, &self->picture.scene.axis);
+  spec_scene_arrange (&scene, self->video.info.width, self->video.info.height);
+  GST_DEBUG_OBJECT (self, "%u panels of %dx%d pixels, %g to %g Hz, in %s", scene.channels,
+      scene.layout.plot_width, scene.layout.panel_height, scene.axis.low, scene.axis.high,
+      scene.style.unit);
+
+  spec_picture_set_scene (&self->picture, &scene, self->info);
+  spec_motion_follow_rate (self);
+  self->funcs->rearrange (self);
+  return GST_FLOW_OK;
+}
+
+/* A moving picture cannot be sent until the input has reached its end. */
+static void
+update_latency (GstSpectrogramView *self)
+{
+  const GstVideoInfo *video = &self->video.info;
+  const gint64 lead = self->timing.lead;
+  const GstClockTime latency = self->video.still
+      ? 0
+      : gst_util_uint64_scale_ceil (GST_SECOND, video->fps_d, video->fps_n) + MAX (0, -lead);
+  GST_DEBUG_OBJECT (self, "our latency is %" GST_TIME_FORMAT, GST_TIME_ARGS (latency));
+  spec_latency_set (GST_ELEMENT (self), &self->latency, latency);
+}
+
+static gboolean
+is_live (GstSpectrogramView *self)
+{
+  g_autoptr (GstQuery) query = gst_query_new_latency ();
+  gboolean live = FALSE;
+  if (gst_pad_peer_query (self->sinkpad, query))
+    gst_query_parse_latency (query, &live, NULL, NULL);
+  return live;
+}
+
+static GstFlowReturn
+renegotiate (GstSpectrogramView *self)
+{
+  GST_DEBUG_OBJECT (self, "negotiating with downstream");
+  /* With average=0 there is nothing to show before a run's end. */
+  const SpecPace pace = self->info->average == 0 ? SPEC_PACE_STILL : self->funcs->pace;
+  const GstFlowReturn flow = spec_video_negotiate (
+      &self->video, count_panels (self), pace, pace == SPEC_PACE_EITHER && is_live (self));
+  if (flow != GST_FLOW_OK)
+    return flow;
+  update_latency (self);
+  return rearrange (self);
+}
+
+GstFlowReturn
+spec_view_refresh (GstSpectrogramView *self)
+{
+  if (gst_pad_check_reconfigure (self->video.pad) || !self->video.negotiated)
+    return renegotiate (self);
+  GST_OBJECT_LOCK (self);
+  const gboolean style_changed = self->style_changed;
+  GST_OBJECT_UNLOCK (self);
+  if (!style_changed)
+    return GST_FLOW_OK;
+  GST_DEBUG_OBJECT (self, "a property changed");
+  return rearrange (self);
+}
+
+static SpecViewTiming
+find_timing (const GpuSpectrogramInfo *info, const GstCaps *caps)
+{
+  /* Such a frame stands for an interval of the clock, or for a whole run, and has no one window. */
+  if (info->average_time || info->average == 0)
+    return (SpecViewTiming){.period = (gdouble) info->average_time / GST_SECOND};
+
+  gint window = 0;
+  gst_structure_get_int (gst_caps_get_structure (caps, 0), "window-size", &window);
+  if (window <= 0 || window > (gint) info->fft_size)
+    window = info->fft_size;
+  return (SpecViewTiming){
+      .period = (gdouble) info->hop_size * info->average / info->rate,
+      .lead = (info->center_offset - info->hop_size / 2.0) * GST_SECOND / info->rate,
+      .overhang = (window - (gdouble) info->hop_size) / 2 * GST_SECOND / info->rate,
+  };
+}
+
+static gboolean
+changes_unit (const GstSpectrogramView *self, const GpuSpectrogramInfo *info)
+{
+  return self->info &&
+      (self->info->scaling != info->scaling || self->info->weighting != info->weighting ||
+          gpu_spectrogram_info_has_frequencies (self->info) !=
+              gpu_spectrogram_info_has_frequencies (info));
+}
+
+/* Returns the reason why these spectra cannot be drawn, or NULL if they can. */
+static const char *
+find_obstacle (const GstSpectrogramView *self, const GpuSpectrogramInfo *info)
+{
+  if (info->axis == GPU_SPECTROGRAM_AXIS_MFCC)
+    return "MFCCs have no frequency axis and no level in dB, so they cannot be drawn. "
+           "Set mfcc=0 on gpuspectrogram to see the mel bands.";
+  if (info->average == 0 && self->funcs != &spec_spectrum_funcs)
+    return "average=0 gives one spectrum and no time axis, so it needs mode=spectrum. "
+           "For this mode, set average to 1 or more on gpuspectrogram.";
+  if (keeps_earlier_shape (self) && changes_unit (self, info))
+    return "The spectra's scaling, weighting or filterbank changed in the middle of an overview, "
+           "and one picture cannot show both units. Keep them the same on gpuspectrogram for the "
+           "whole stream.";
+  if (self->video.still && self->spectrum.whole &&
+      !spec_statistics_fit (self->spectrum.whole, info))
+    return "The spectra's bins or unit changed in the middle of a spectrum, so they cannot be "
+           "averaged. Keep the audio's format and gpuspectrogram's settings the same for the whole "
+           "stream.";
+  return NULL;
+}
+
+static gboolean
+try_caps (GstSpectrogramView *self, const GstCaps *caps)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (caps, &error);
+  const char *obstacle = info ? find_obstacle (self, info) : error->message;
+  if (!info || obstacle) {
+    GST_ELEMENT_ERROR (self, STREAM, FORMAT, ("%s", obstacle), ("%" GST_PTR_FORMAT, caps));
+    return FALSE;
+  }
+
+  if (changes_unit (self, info)) {
+    GST_DEBUG_OBJECT (self, "the unit changed, so the levels drawn so far are dropped");
+    spec_picture_forget (&self->picture);
+  }
+  self->takes_halves = info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16;
+  info->format = GPU_SPECTROGRAM_FORMAT_FLOAT32;
+  info->frame_bytes *= self->takes_halves ? 2 : 1;
+  self->timing = find_timing (info, caps);
+  g_clear_pointer (&self->info, gpu_spectrogram_info_free);
+  self->info = g_steal_pointer (&info);
+
+  /* Negotiation fails during a flush. That is no fault, because the next buffer tries again. */
+  gst_pad_check_reconfigure (self->video.pad);
+  const GstFlowReturn flow = renegotiate (self);
+  return flow == GST_FLOW_OK || flow == GST_FLOW_FLUSHING;
+}
+
+static gboolean
+set_caps (GstSpectrogramView *self, GstCaps *caps)
+{
+  /* GStreamer sends refused caps again before each event and buffer. One error is enough. */
+  if (self->refused_caps && gst_caps_is_strictly_equal (caps, self->refused_caps))
+    return FALSE;
+  const gboolean accepted = try_caps (self, caps);
+  gst_caps_replace (&self->refused_caps, accepted ? NULL : caps);
+  if (!accepted) {
+    g_clear_pointer (&self->info, gpu_spectrogram_info_free);
+    self->motion = (SpecMotion){0};
+    self->funcs->restart (self, TRUE);
+  }
+  return accepted;
+}
+
+/* Buffers and GAP events are cut into the stretches of time that the modes draw. */
+
+/* In seconds. A smaller jump of UTC is jitter. */
+#define UTC_TOLERANCE 0.5
+
+static GstFlowReturn
+refuse_time (GstSpectrogramView *self, GstClockTime pts)
+{
+  GST_ELEMENT_ERROR (self, STREAM, FORMAT,
+      ("The input at timestamp %" G_GUINT64_FORMAT " ns reaches past the latest time that can be "
+       "drawn (146 years).",
+          pts),
+      (NULL));
+  return GST_FLOW_ERROR;
+}
+
+/* Ties the time axis to UTC. Where UTC jumps against the timestamps, an overview puts the frames
+ * where their dates belong, while the other modes move their dates. */
+static void
+follow_utc (GstSpectrogramView *self, GstBuffer *buffer, gint64 pts)
+{
+  const GstClockTime utc = gpu_spectrogram_buffer_get_utc (buffer);
+  if (utc > SPEC_VIEW_MAX_TIME)
+    return;
+  /* The date of an interval of the clock is that of its start, which may lie before the segment. */
+  const GstClockTime interval = MIN (self->info->average_time, SPEC_VIEW_MAX_TIME);
+  if (GST_BUFFER_DURATION (buffer) < interval && pts <= (gint64) self->segment.start)
+    pts -= interval - GST_BUFFER_DURATION (buffer);
+
+  const gdouble time = spec_view_get_axis_time (self, pts);
+  if (fabs (time) * GST_SECOND >= (gdouble) SPEC_VIEW_MAX_TIME)
+    return;
+  const gint64 origin = (gint64) utc - llround (time * GST_SECOND);
+  const gdouble jump = ((gdouble) origin - (gdouble) self->utc_origin) / GST_SECOND;
+  if (self->utc_origin == SPEC_VIEW_NO_UTC || self->funcs != &spec_overview_funcs) {
+    self->utc_origin = origin;
+  } else if (fabs (jump) > UTC_TOLERANCE && self->picture.history &&
+      time + jump >= self->overview.start) {
+    GST_DEBUG_OBJECT (self, "UTC jumped by %g s against the timestamps", jump);
+    self->segment_time += jump;
+  }
+}
+
+/* Counts the frames that fall in the same slot of the history as the frame that starts at `from`.
+ * A frame belongs to the slot that holds its middle. */
+static gsize
+count_sharing_frames (const GstSpectrogramView *self, gint64 from, gsize most)
+{
+  if (!self->picture.history)
+    return 1;
+  const SpecHistoryShape *shape = &self->picture.history->shape;
+  const gdouble period = self->timing.period;
+  const gdouble middle = spec_view_get_axis_time (self, from) + period / 2;
+  const gdouble end = spec_history_get_time (shape, spec_history_find_slot (shape, middle) + 1);
+  const gdouble count = 1 + (end - middle) / period;
+  return CLAMP (count, 1, most);
+}
+
+/* Adds the part of a stretch that lies in the segment. It comes with `from` and `to` at the ends of
+ * its frames' hops. `run_start` is -1 unless it begins with a run's first frame. */
+static GstFlowReturn
+add_stretch (GstSpectrogramView *self, SpecStretch stretch, gint64 run_start)
+{
+  /* A run's first frame is drawn from its window's start, and the audio before that is a gap. So is
+   * the audio between windows that are shorter than the hop. */
+  const gint64 overhang = self->timing.overhang;
+  const gboolean starts_run = run_start >= 0;
+  stretch.analysed_from = stretch.from - (starts_run ? overhang : MIN (overhang, 0));
+  stretch.analysed_to = stretch.to + MIN (overhang, 0);
+  if (starts_run)
+    stretch.from = MIN (run_start, stretch.to);
+
+  const gint64 start = self->segment.start;
+  if (stretch.from >= spec_view_clip_time (self, G_MAXINT64) || stretch.to < start)
+    return GST_FLOW_OK;
+  stretch.from = MAX (stretch.from, start);
+  stretch.to = spec_view_clip_time (self, stretch.to);
+  stretch.analysed_from = CLAMP (stretch.analysed_from, stretch.from, stretch.to);
+  stretch.analysed_to = CLAMP (stretch.analysed_to, stretch.analysed_from, stretch.to);
+  return self->funcs->add (self, &stretch);
+}
+
+static GstFlowReturn
+take_frames (GstSpectrogramView *self, GstBuffer *buffer, const guint8 *frames, gsize count)
+{
+  const GpuSpectrogramInfo *info = self->info;
+  const gboolean continues = GST_CLOCK_TIME_IS_VALID (self->next_pts);
+  const GstClockTime pts = GST_BUFFER_PTS_IS_VALID (buffer) ? GST_BUFFER_PTS (buffer)
+      : continues                                           ? self->next_pts
+                                                            : self->segment.start;
+  const GstClockTime end = gpu_spectrogram_info_get_frame_time (info, pts, count);
+  if (end > SPEC_VIEW_MAX_TIME)
+    return refuse_time (self, pts);
+  self->next_pts = end;
+  follow_utc (self, buffer, pts);
+
+  /* A run's last average may hold fewer frames than the others. The buffer's duration shows it. */
+  const GstClockTime last_pts = gpu_spectrogram_info_get_frame_time (info, pts, count - 1);
+  const GstClockTime duration = MIN (GST_BUFFER_DURATION (buffer), end - pts);
+  const GstClockTime drawn_end = pts + duration > last_pts ? pts + duration : end;
+
+  const gint64 lead = self->timing.lead;
+  GstFlowReturn flow = GST_FLOW_OK;
+  SpecStretch stretch = {.to = (gint64) pts + lead};
+  for (gsize done = 0; done < count && flow == GST_FLOW_OK; done += stretch.count) {
+    if ((flow = spec_view_refresh (self)) != GST_FLOW_OK)
+      break;
+    stretch.from = stretch.to;
+    stretch.frames = frames + done * info->frame_bytes;
+    stretch.count = count_sharing_frames (self, stretch.from, count - done);
+    const GstClockTime next = gpu_spectrogram_info_get_frame_time (info, pts, done + stretch.count);
+    stretch.to = MAX (stretch.from, (gint64) MIN (next, drawn_end) + lead);
+    const gboolean starts_run = done == 0 && (!continues || GST_BUFFER_IS_DISCONT (buffer));
+    flow = add_stretch (self, stretch, starts_run ? (gint64) pts : -1);
+  }
+  return flow;
+}
+
+static GstFlowReturn
+take_halves (GstSpectrogramView *self, GstBuffer *buffer, const GstMapInfo *map, gsize count)
+{
+  g_autofree float *frames = g_malloc_n (count, self->info->frame_bytes);
+  spec_halves_to_floats (map->data, map->size / sizeof (SpecHalf), frames);
+  return take_frames (self, buffer, (const guint8 *) frames, count);
+}
+
+static GstFlowReturn
+take_buffer (GstSpectrogramView *self, GstBuffer *buffer)
+{
+  g_autoptr (GError) error = NULL;
+  gsize count = 0;
+  GpuSpectrogramInfo incoming = *self->info;
+  incoming.frame_bytes /= self->takes_halves ? 2 : 1;
+  if (!gpu_spectrogram_info_count_frames (
+          &incoming, gst_buffer_get_size (buffer), &count, &error)) {
+    GST_ELEMENT_ERROR (self, STREAM, FORMAT, ("%s", error->message), (NULL));
+    return GST_FLOW_ERROR;
+  }
+  GST_LOG_OBJECT (self, "received %zu frames in %" GST_PTR_FORMAT, count, buffer);
+  if (count == 0)
+    return GST_FLOW_OK;
+
+  GstMapInfo map;
+  if (!gst_buffer_map (buffer, &map, GST_MAP_READ)) {
+    GST_ELEMENT_ERROR (self, RESOURCE, READ, ("A buffer of spectra cannot be read."), (NULL));
+    return GST_FLOW_ERROR;
+  }
+  const GstFlowReturn flow = self->takes_halves ? take_halves (self, buffer, &map, count)
+                                                : take_frames (self, buffer, map.data, count);
+  gst_buffer_unmap (buffer, &map);
+  return flow;
+}
+
+static GstFlowReturn
+take_gap (GstSpectrogramView *self, GstEvent *gap)
+{
+  GstClockTime pts = 0;
+  GstClockTime duration = 0;
+  gst_event_parse_gap (gap, &pts, &duration);
+  if (!GST_CLOCK_TIME_IS_VALID (duration))
+    duration = 0;
+  if (pts > SPEC_VIEW_MAX_TIME || duration > SPEC_VIEW_MAX_TIME - pts)
+    return refuse_time (self, pts);
+
+  GstFlowReturn flow = spec_view_refresh (self);
+  const SpecStretch stretch = {.from = pts, .to = spec_view_clip_time (self, pts + duration)};
+  if (flow == GST_FLOW_OK && stretch.from < stretch.to)
+    flow = self->funcs->add (self, &stretch);
+  if (flow != GST_FLOW_OK)
+    return flow;
+
+  /* An empty gap tells that the next frames will be long in coming, as after a pause. */
+  if (duration == 0)
+    spec_video_expect_preroll (&self->video);
+  /* The sink waits for the gap's time, which must therefore not be after the next picture's. */
+  spec_video_preroll (&self->video, &self->segment,
+      self->motion.started ? MIN (pts, spec_motion_get_start (&self->motion)) : pts);
+  return GST_FLOW_OK;
+}
+
+/* Pads and states. */
 
 /* Any spectrogram links, so that one that cannot be drawn gets a message that says why. */
 static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
@@ -98,8 +551,7 @@ static GstFlowReturn
 gst_spectrogram_view_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
   GstSpectrogramView *self = GST_SPECTROGRAM_VIEW (parent);
-  const GstFlowReturn flow =
-      self->info ? spec_view_take_buffer (self, buffer) : GST_FLOW_NOT_NEGOTIATED;
+  const GstFlowReturn flow = self->info ? take_buffer (self, buffer) : GST_FLOW_NOT_NEGOTIATED;
   gst_buffer_unref (buffer);
   return flow;
 }
@@ -120,14 +572,14 @@ gst_spectrogram_view_sink_event (GstPad *pad, GstObject *parent, GstEvent *event
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_CAPS:
       gst_event_parse_caps (event, &caps);
-      return consume (event, spec_view_set_caps (self, caps));
+      return consume (event, set_caps (self, caps));
     case GST_EVENT_SEGMENT:
       if (!take_segment (self, event))
         return consume (event, FALSE);
       break;
     case GST_EVENT_GAP:
       if (self->info)
-        return consume (event, spec_view_take_gap (self, event) == GST_FLOW_OK);
+        return consume (event, take_gap (self, event) == GST_FLOW_OK);
       break;
     case GST_EVENT_SEGMENT_DONE:
     case GST_EVENT_EOS:
@@ -240,7 +692,6 @@ gst_spectrogram_view_init (GstSpectrogramView *self)
   gst_pad_set_event_function (self->video.pad, gst_spectrogram_view_src_event);
   gst_pad_set_query_function (self->video.pad, gst_spectrogram_view_src_query);
   gst_element_add_pad (GST_ELEMENT (self), self->video.pad);
-  spec_view_init_properties (self);
 }
 
 gboolean

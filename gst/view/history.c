@@ -1,4 +1,5 @@
-#include "gst/view/history.h"
+/* Pools levels into slots of time. */
+#include "gst/view/levels.h"
 
 /* A tolerance, in seconds, so that rounding timestamps to 1 ns leaves no hole between frames. */
 #define TIME_SLACK 2e-9
@@ -182,7 +183,7 @@ copy_from_old (SpecHistory *history, const SpecHistory *old)
         history, span, column, channels, old->weights[spec_ring_index (slot, from->capacity)]);
   }
   g_free (column);
-  spec_row_map_free (map);
+  g_free (map);
 }
 
 SpecHistory *

@@ -1,6 +1,5 @@
 /* mode=overview: one picture of the whole stream. The history has a fixed number of slots, and
  * merges them in pairs whenever the stream outgrows them. */
-#include "gst/view/duty-cycle.h"
 #include "gst/view/private.h"
 
 /* After a merge, half of the slots are unused. With four slots for each column of pixels, a slot
@@ -10,6 +9,68 @@
 #define FIRST_SLOTS_PER_FRAME 128
 /* In seconds. Timestamps are rounded, so frames that follow one another may be this far apart. */
 #define MIN_TAIL 5e-9
+
+/* A recorder on a duty cycle, such as one minute in ten, leaves a pause after each recording. Where
+ * the pauses are only a few pixels wide, they would cover the picture with a moiré of stripes. */
+
+/* In columns. A wider gap has room for its hatching, and is not taken for a dark stripe. */
+#define WIDEST_PAUSE 8
+/* Fewer gaps than this are no pattern. */
+#define FEWEST_PAUSES 30
+
+typedef struct {
+  guint first;
+  guint width;
+} Gap;
+
+/* Lists the stretches of empty columns that have data on both sides. */
+static GArray *
+find_gaps (const SpecHistory *history)
+{
+  GArray *gaps = g_array_new (FALSE, FALSE, sizeof (Gap));
+  guint data_end = 0;
+  for (guint column = 0; column < history->shape.capacity; column++) {
+    if (history->weights[column] == 0)
+      continue;
+    if (data_end > 0 && data_end < column)
+      g_array_append_vals (gaps, &(Gap){data_end, column - data_end}, 1);
+    data_end = column + 1;
+  }
+  return gaps;
+}
+
+static gint
+compare_widths (gconstpointer a, gconstpointer b)
+{
+  return (gint) ((const Gap *) a)->width - (gint) ((const Gap *) b)->width;
+}
+
+static void
+fill_gap (SpecHistory *history, Gap gap)
+{
+  const SpecHistoryShape *shape = &history->shape;
+  const SpecSpan span = {spec_history_get_time (shape, gap.first),
+      spec_history_get_time (shape, gap.first + gap.width)};
+  spec_history_paint (history, span, spec_history_get_column (history, gap.first - 1),
+      shape->channels, span.to - span.from);
+}
+
+/* If the history has such pauses, draws each recording on until the next. Longer gaps stay.
+ * The history must have one slot for each column, and a `first` of 0. */
+static void
+fill_pauses (SpecHistory *history)
+{
+  g_autoptr (GArray) gaps = find_gaps (history);
+  if (gaps->len < FEWEST_PAUSES)
+    return;
+  g_array_sort (gaps, compare_widths);
+  const guint usual = g_array_index (gaps, Gap, gaps->len / 2).width;
+  if (usual > WIDEST_PAUSE)
+    return;
+  /* Equal pauses differ by a column, as they fall on the pixels. */
+  for (guint i = 0; i < gaps->len && g_array_index (gaps, Gap, i).width <= usual + 1; i++)
+    fill_gap (history, g_array_index (gaps, Gap, i));
+}
 
 static guint
 count_slots (const GstSpectrogramView *self)
@@ -128,7 +189,7 @@ drain (GstSpectrogramView *self, gboolean eos)
   const gdouble start = self->overview.start;
   const gdouble length = self->overview.end > start ? self->overview.end - start : 1;
   spec_picture_set_grid (&self->picture, start, length / width, 0, width);
-  spec_duty_cycle_fill_pauses (self->picture.history);
+  fill_pauses (self->picture.history);
   GST_DEBUG_OBJECT (self, "drawing the overview of %g s from %g s", length, start);
   return spec_still_push (self, self->overview.has_frames, self->overview.end, draw);
 }

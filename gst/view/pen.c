@@ -3,8 +3,6 @@
 #include <cairo-pdf.h>
 #include <math.h>
 
-#include "gst/view/svg.h"
-
 /* A document has 96 pixels to the inch, as SVG defines it. */
 #define POINTS_PER_PIXEL 0.75
 
@@ -16,6 +14,81 @@ struct SpecPen {
   cairo_t *cr; /* NULL for SVG */
   PangoLayout *layout;
 };
+
+/* These append what a pen draws to an SVG document. Cairo's own SVG turns text into outlines, which
+ * can be neither searched nor edited. */
+
+#define BOX_FORMAT "x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\""
+#define BOX_ARGS(box) (box).x, (box).y, (box).width, (box).height
+
+/* Writes a decimal point whatever the locale. */
+static void
+append_number (GString *svg, const char *before, gdouble value)
+{
+  char digits[G_ASCII_DTOSTR_BUF_SIZE];
+  g_string_append (svg, before);
+  g_string_append (svg, g_ascii_formatd (digits, sizeof digits, "%.5g", value));
+}
+
+static void
+svg_begin (GString *svg, gint width, gint height)
+{
+  g_string_append_printf (svg,
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+      "<svg xmlns=\"http://www.w3.org/2000/svg\" xmlns:xlink=\"http://www.w3.org/1999/xlink\" "
+      "width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" "
+      "stroke-linejoin=\"bevel\">\n",
+      width, height, width, height);
+}
+
+static void
+svg_fill (GString *svg, SpecRectangle box, guint32 color)
+{
+  g_string_append_printf (
+      svg, "<rect " BOX_FORMAT " fill=\"#%06x\"/>\n", BOX_ARGS (box), color & 0xffffff);
+}
+
+static void
+svg_stroke (GString *svg, const SpecPoint *points, guint count, gdouble width, guint32 color)
+{
+  g_string_append_printf (svg, "<polyline fill=\"none\" stroke=\"#%06x\"", color & 0xffffff);
+  append_number (svg, " stroke-width=\"", width);
+  for (guint i = 0; i < count; i++) {
+    append_number (svg, i == 0 ? "\" points=\"" : " ", points[i].x);
+    append_number (svg, ",", points[i].y);
+  }
+  g_string_append (svg, "\"/>\n");
+}
+
+static void
+svg_write (GString *svg, const SpecText *text)
+{
+  static const char *const anchors[] = {
+      [SPEC_ALIGN_START] = "start", [SPEC_ALIGN_MIDDLE] = "middle", [SPEC_ALIGN_END] = "end"};
+  const gdouble to_baseline = SPEC_TEXT_MIDDLE * text->size;
+  if (text->upright) {
+    append_number (svg, "<text transform=\"rotate(-90)\" x=\"", -text->place.y);
+    append_number (svg, "\" y=\"", text->place.x + to_baseline);
+  } else {
+    append_number (svg, "<text x=\"", text->place.x);
+    append_number (svg, "\" y=\"", text->place.y + to_baseline);
+  }
+  append_number (svg, "\" font-size=\"", text->size);
+  g_autofree char *escaped = g_markup_escape_text (text->text, -1);
+  g_string_append_printf (svg, "\"%s text-anchor=\"%s\" fill=\"#%06x\">%s</text>\n",
+      text->bold ? " font-weight=\"bold\"" : "", anchors[text->align], text->color & 0xffffff,
+      escaped);
+}
+
+static void
+svg_place_png (GString *svg, SpecRectangle box, const GString *png)
+{
+  g_autofree char *encoded = g_base64_encode ((const guchar *) png->str, png->len);
+  g_string_append_printf (
+      svg, "<image " BOX_FORMAT " xlink:href=\"data:image/png;base64,", BOX_ARGS (box));
+  g_string_append (svg, encoded);
+  g_string_append (svg, "\"/>\n");
+}
 
 PangoContext *
 spec_pen_new_fonts (void)
@@ -85,7 +158,7 @@ spec_pen_new_for_document (PangoContext *fonts, SpecMedium medium, gint width, g
   SpecPen *pen = new_pen (fonts, medium, (SpecPixels){g_malloc0_n (height, stride), stride});
   pen->document = g_string_new (NULL);
   if (medium == SPEC_MEDIUM_SVG) {
-    spec_svg_begin (pen->document, width, height);
+    svg_begin (pen->document, width, height);
   } else {
     take_surface (pen,
         cairo_pdf_surface_create_for_stream (
@@ -108,7 +181,7 @@ spec_pen_finish (SpecPen *pen)
         cairo_surface_status (surface) == CAIRO_STATUS_SUCCESS;
     cairo_destroy (pen->cr);
   } else {
-    spec_svg_end (pen->document);
+    g_string_append (pen->document, "</svg>\n");
   }
 
   g_autoptr (GBytes) document = NULL;
@@ -132,7 +205,7 @@ void
 spec_pen_fill (SpecPen *pen, SpecRectangle box, guint32 color)
 {
   if (pen->medium == SPEC_MEDIUM_SVG) {
-    spec_svg_fill (pen->document, box, color);
+    svg_fill (pen->document, box, color);
     return;
   }
   set_color (pen, color);
@@ -144,7 +217,7 @@ void
 spec_pen_stroke (SpecPen *pen, const SpecPoint *points, guint count, gdouble width, guint32 color)
 {
   if (pen->medium == SPEC_MEDIUM_SVG) {
-    spec_svg_stroke (pen->document, points, count, width, color);
+    svg_stroke (pen->document, points, count, width, color);
     return;
   }
   set_color (pen, color);
@@ -248,7 +321,7 @@ spec_pen_write (SpecPen *pen, SpecText text, gint room)
     width = spec_pen_measure (pen, &text);
   }
   if (pen->medium == SPEC_MEDIUM_SVG) {
-    spec_svg_write (pen->document, &text);
+    svg_write (pen->document, &text);
     return;
   }
 
@@ -284,7 +357,7 @@ spec_pen_place_pixels (SpecPen *pen, SpecRectangle box)
   if (pen->medium == SPEC_MEDIUM_SVG) {
     g_autoptr (GString) png = g_string_new (NULL);
     cairo_surface_write_to_png_stream (image, append_bytes, png);
-    spec_svg_place_png (pen->document, box, png);
+    svg_place_png (pen->document, box, png);
   } else {
     cairo_save (pen->cr);
     cairo_set_source_surface (pen->cr, image, box.x, box.y);

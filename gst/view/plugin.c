@@ -1,5 +1,4 @@
 #include "config.h"
-
 #include "gst/view/gstspectrogramview.h"
 
 GST_PLUGIN_DEFINE (GST_VERSION_MAJOR, GST_VERSION_MINOR, spectrogramview,

@@ -1,17 +1,56 @@
 /* The element's state, which its files share.
  *
- * Calls go one way: gstspectrogramview.c (pads and states) calls input.c (buffers and gaps), which
- * calls configure.c (caps and the scene). These reach the current mode through SpecModeFuncs, and
- * a mode sends its pictures through motion.c or still.c. The only lock is the object lock, and it
- * is never held across a call to another element. */
+ * gstspectrogramview.c takes caps, buffers and events, and reaches the current mode through
+ * SpecModeFuncs. A mode gathers and sends its pictures through picture.c. The only lock is the
+ * object lock, and it is never held across a call to another element. */
 #pragma once
 
-#include "gst/view/draw-spectrogram.h"
+#include "gst/lib/gpuspectrogram.h"
+#include "gst/view/draw.h"
 #include "gst/view/gstspectrogramview.h"
-#include "gst/view/picture.h"
-#include "gst/view/statistics.h"
-#include "gst/view/timing.h"
+#include "gst/view/levels.h"
+#include "gst/view/scene.h"
 #include "gst/view/video.h"
+
+/* Where a frame lies on the time axis. A frame is drawn around its window's centre, one hop wide,
+ * but never beyond its window. An averaged frame is drawn over the hops of all its windows. */
+
+typedef struct {
+  gdouble period; /* from one frame to the next, in seconds */
+
+  /* In ns. Both may be negative. */
+  gint64 lead;     /* from a frame's timestamp to where its hop starts */
+  gint64 overhang; /* how far the window reaches beyond each end of that hop */
+} SpecViewTiming;
+
+/* A scene, and the levels that the waterfall or the overview has gathered for it. */
+
+/* All zeros is a picture that has not been arranged yet. */
+typedef struct {
+  SpecScene scene;
+  SpecColumns *columns;
+  guint input_channels;
+  SpecHistory *history; /* NULL until the mode gives it a grid of time */
+} SpecPicture;
+
+void spec_picture_clear (SpecPicture *picture);
+
+/* Stores an arranged scene for these spectra. If there is a history, call
+ * spec_picture_set_grid () next, to fit it to the scene. */
+void spec_picture_set_scene (
+    SpecPicture *picture, const SpecScene *scene, const GpuSpectrogramInfo *info);
+
+/* Moves the history, if any, to the scene's rows and to these slots. */
+void spec_picture_set_grid (
+    SpecPicture *picture, gdouble origin, gdouble step, gint64 first, guint capacity);
+
+void spec_picture_forget (SpecPicture *picture);
+
+/* Pools `count` frames, and paints them over `span`. */
+void spec_picture_add (SpecPicture *picture, SpecSpan span, const guint8 *frames, gsize count);
+
+/* Paints what is shown at `time` over `span` too. */
+void spec_picture_repeat (SpecPicture *picture, gdouble time, SpecSpan span);
 
 GST_DEBUG_CATEGORY_EXTERN (spec_view_debug);
 #define GST_CAT_DEFAULT spec_view_debug
@@ -139,21 +178,14 @@ spec_view_get_span (const GstSpectrogramView *self, gint64 from, gint64 to)
   return (SpecSpan){spec_view_get_axis_time (self, from), spec_view_get_axis_time (self, to)};
 }
 
-/* properties.c */
 void spec_view_install_properties (GObjectClass *object_class);
-void spec_view_init_properties (GstSpectrogramView *self);
 void spec_view_publish_geometry (GstSpectrogramView *self, SpecSpan span, SpecRange range);
 
-/* configure.c. Both functions post an error message when they fail. */
-gboolean spec_view_set_caps (GstSpectrogramView *self, GstCaps *caps);
-/* Applies changed properties, and negotiates again if downstream asked for that. */
+/* Applies changed properties, and negotiates again if downstream asked for that. Posts any error.
+ */
 GstFlowReturn spec_view_refresh (GstSpectrogramView *self);
 
-/* input.c */
-GstFlowReturn spec_view_take_buffer (GstSpectrogramView *self, GstBuffer *buffer);
-GstFlowReturn spec_view_take_gap (GstSpectrogramView *self, GstEvent *gap);
-
-/* motion.c. The start and the end are those of the next picture. */
+/* The start and the end are those of the next picture. */
 GstClockTime spec_motion_get_start (const SpecMotion *motion);
 GstClockTime spec_motion_get_end (const SpecMotion *motion);
 /* Goes on at the frame rate that was last agreed. */
@@ -166,7 +198,7 @@ gboolean spec_motion_has_begun_picture (const SpecMotion *motion);
 /* Sends the next picture, unless it would be late. */
 GstFlowReturn spec_motion_push (GstSpectrogramView *self, SpecDrawFunc draw);
 
-/* still.c. `end` is where the stream ended on the time axis. */
+/* `end` is where the stream ended on the time axis. */
 GstFlowReturn spec_still_push (
     GstSpectrogramView *self, gboolean has_frames, gdouble end, SpecDrawFunc draw);
 

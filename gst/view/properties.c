@@ -65,6 +65,26 @@ static const GEnumValue scales[] = {
     {0},
 };
 
+/* Where the element keeps each property. */
+#define FIELD(name) G_STRUCT_OFFSET (GstSpectrogramView, name)
+static const glong offsets[] = {
+    [PROP_MODE] = FIELD (mode),
+    [PROP_COLORMAP] = FIELD (style.colormap),
+    [PROP_THEME] = FIELD (style.theme),
+    [PROP_FREQUENCY_SCALE] = FIELD (style.scale),
+    [PROP_MIN_LEVEL] = FIELD (style.min_level),
+    [PROP_MAX_LEVEL] = FIELD (style.max_level),
+    [PROP_DURATION] = FIELD (style.duration),
+    [PROP_TITLE] = FIELD (style.title),
+    [PROP_AXES] = FIELD (style.axes),
+    [PROP_POOLING] = FIELD (style.pooling),
+    [PROP_PERCENTILES] = FIELD (style.percentiles),
+    [PROP_UNIT] = FIELD (style.unit),
+    [PROP_FONT_SIZE] = FIELD (style.font_size),
+    [PROP_DATES] = FIELD (style.dates),
+    [PROP_GEOMETRY] = FIELD (geometry),
+};
+
 /* Takes any bytes, such as a file name, and cuts them between two characters. What an SVG file may
  * not hold, and what would break the line, becomes a space. */
 static void
@@ -96,53 +116,20 @@ static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
   GstSpectrogramView *self = GST_SPECTROGRAM_VIEW (object);
+  gpointer field = G_STRUCT_MEMBER_P (self, offsets[id]);
   GST_OBJECT_LOCK (self);
-  switch (id) {
-    case PROP_MODE:
-      self->mode = g_value_get_enum (value);
-      break;
-    case PROP_COLORMAP:
-      self->style.colormap = g_value_get_enum (value);
-      break;
-    case PROP_THEME:
-      self->style.theme = g_value_get_enum (value);
-      break;
-    case PROP_FREQUENCY_SCALE:
-      self->style.scale = g_value_get_enum (value);
-      break;
-    case PROP_MIN_LEVEL:
-      self->style.min_level = read_level (value, -INFINITY);
-      break;
-    case PROP_MAX_LEVEL:
-      self->style.max_level = read_level (value, INFINITY);
-      break;
-    case PROP_DURATION:
-      self->style.duration = g_value_get_uint64 (value);
-      break;
-    case PROP_TITLE:
-      set_text (self->style.title, value);
-      break;
-    case PROP_AXES:
-      self->style.axes = g_value_get_boolean (value);
-      break;
-    case PROP_POOLING:
-      self->style.pooling = g_value_get_enum (value);
-      break;
-    case PROP_PERCENTILES:
-      set_text (self->style.percentiles, value);
-      break;
-    case PROP_UNIT:
-      set_text (self->style.unit, value);
-      break;
-    case PROP_FONT_SIZE:
-      self->style.font_size = g_value_get_uint (value);
-      break;
-    case PROP_DATES:
-      self->style.dates = g_value_get_boolean (value);
-      break;
-    default:
-      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
+  if (G_VALUE_HOLDS_STRING (value))
+    set_text (field, value);
+  else if (G_VALUE_HOLDS_DOUBLE (value))
+    *(gdouble *) field = read_level (value, id == PROP_MIN_LEVEL ? -INFINITY : INFINITY);
+  else if (G_VALUE_HOLDS_UINT64 (value))
+    *(guint64 *) field = g_value_get_uint64 (value);
+  else if (G_VALUE_HOLDS_UINT (value))
+    *(guint *) field = g_value_get_uint (value);
+  else if (G_VALUE_HOLDS_BOOLEAN (value))
+    *(gboolean *) field = g_value_get_boolean (value);
+  else
+    *(gint *) field = g_value_get_enum (value);
   self->style_changed = TRUE;
   GST_OBJECT_UNLOCK (self);
 }
@@ -182,56 +169,22 @@ static void
 get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   GstSpectrogramView *self = GST_SPECTROGRAM_VIEW (object);
+  gconstpointer field = G_STRUCT_MEMBER_P (self, offsets[id]);
   GST_OBJECT_LOCK (self);
-  switch (id) {
-    case PROP_MODE:
-      g_value_set_enum (value, self->mode);
-      break;
-    case PROP_COLORMAP:
-      g_value_set_enum (value, self->style.colormap);
-      break;
-    case PROP_THEME:
-      g_value_set_enum (value, self->style.theme);
-      break;
-    case PROP_FREQUENCY_SCALE:
-      g_value_set_enum (value, self->style.scale);
-      break;
-    case PROP_MIN_LEVEL:
-      g_value_set_double (value, self->style.min_level);
-      break;
-    case PROP_MAX_LEVEL:
-      g_value_set_double (value, self->style.max_level);
-      break;
-    case PROP_DURATION:
-      g_value_set_uint64 (value, self->style.duration);
-      break;
-    case PROP_TITLE:
-      g_value_set_string (value, self->style.title);
-      break;
-    case PROP_AXES:
-      g_value_set_boolean (value, self->style.axes);
-      break;
-    case PROP_POOLING:
-      g_value_set_enum (value, self->style.pooling);
-      break;
-    case PROP_PERCENTILES:
-      g_value_set_string (value, self->style.percentiles);
-      break;
-    case PROP_UNIT:
-      g_value_set_string (value, self->style.unit);
-      break;
-    case PROP_FONT_SIZE:
-      g_value_set_uint (value, self->style.font_size);
-      break;
-    case PROP_DATES:
-      g_value_set_boolean (value, self->style.dates);
-      break;
-    case PROP_GEOMETRY:
-      g_value_take_boxed (value, describe_geometry (&self->geometry));
-      break;
-    default:
-      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
+  if (id == PROP_GEOMETRY)
+    g_value_take_boxed (value, describe_geometry (field));
+  else if (G_VALUE_HOLDS_STRING (value))
+    g_value_set_string (value, field);
+  else if (G_VALUE_HOLDS_DOUBLE (value))
+    g_value_set_double (value, *(const gdouble *) field);
+  else if (G_VALUE_HOLDS_UINT64 (value))
+    g_value_set_uint64 (value, *(const guint64 *) field);
+  else if (G_VALUE_HOLDS_UINT (value))
+    g_value_set_uint (value, *(const guint *) field);
+  else if (G_VALUE_HOLDS_BOOLEAN (value))
+    g_value_set_boolean (value, *(const gboolean *) field);
+  else
+    g_value_set_enum (value, *(const gint *) field);
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -245,17 +198,6 @@ spec_view_publish_geometry (GstSpectrogramView *self, SpecSpan span, SpecRange r
   GST_OBJECT_UNLOCK (self);
 }
 
-void
-spec_view_init_properties (GstSpectrogramView *self)
-{
-  self->style = (SpecStyle){.min_level = -INFINITY,
-      .max_level = INFINITY,
-      .duration = DEFAULT_DURATION,
-      .axes = TRUE,
-      .dates = TRUE,
-      .percentiles = DEFAULT_PERCENTILES};
-}
-
 static GType
 register_enum (const char *name, const GEnumValue *values)
 {
@@ -267,7 +209,7 @@ register_enum (const char *name, const GEnumValue *values)
 void
 spec_view_install_properties (GObjectClass *object_class)
 {
-  const GParamFlags writable = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
+  const GParamFlags writable = G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS;
   const GParamFlags live = writable | GST_PARAM_MUTABLE_PLAYING;
   GParamSpec *properties[] = {
       [PROP_MODE] = g_param_spec_enum ("mode", "Mode", "What to draw",

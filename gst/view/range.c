@@ -1,4 +1,5 @@
-#include "gst/view/range.h"
+/* Chooses the ends of the colour bar, or of the level axis. */
+#include "gst/view/scene.h"
 
 /* All in dB. */
 #define MIN_RANGE 40

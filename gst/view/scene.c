@@ -1,3 +1,4 @@
+/* Lays a picture out. */
 #include "gst/view/scene.h"
 
 #include <math.h>

@@ -1,9 +1,70 @@
-/* A scene is what stays the same from one picture to the next: the style, axes and layout. */
+/* Decides how a picture looks: its colours, ticks, layout and range of levels. */
 #pragma once
 
-#include "gst/view/colormap.h"
-#include "gst/view/percentiles.h"
-#include "gst/view/ticks.h"
+#include "gst/view/levels.h"
+
+#define SPEC_SHADES 256
+
+/* The picture's colours, as 0xffRRGGBB. */
+typedef struct {
+  guint32 shades[SPEC_SHADES]; /* quiet to loud */
+  guint32 no_data;
+  guint32 no_data_hatch;
+  guint32 background;
+  guint32 lines;
+  guint32 text;
+  guint32 grid;
+
+  /* The lines of a spectrum. */
+  guint32 mean;
+  guint32 maximum;
+  guint32 latest;
+} SpecPalette;
+
+/* `share` runs from 0 for the lowest of a spectrum's percentiles to 1 for the highest. */
+guint32 spec_palette_get_percentile_color (SpecTheme theme, gdouble share);
+
+void spec_palette_init (SpecPalette *palette, SpecColormap colormap, SpecTheme theme);
+
+/* The list in the `percentiles` property. */
+typedef struct {
+  guint count;
+  gdouble percents[SPEC_MAX_PERCENTILES]; /* rising, and all different */
+} SpecPercentiles;
+
+/* Round values along an axis, with their labels. */
+
+#define SPEC_MAX_TICKS 96
+
+typedef struct {
+  gdouble position; /* 0 at the axis's low end, 1 at its high end */
+  char label[32];   /* empty for a minor tick */
+} SpecTick;
+
+typedef struct {
+  char name[32];    /* of what the axis measures */
+  const char *unit; /* NULL if it has none */
+  guint count;
+  SpecTick ticks[SPEC_MAX_TICKS];
+} SpecTicks;
+
+/* In each, `length` is the axis's length in units of the text's height. Both are for
+ * upright axes. */
+void spec_ticks_for_frequency (SpecTicks *ticks, const SpecPlotAxis *axis, gdouble length);
+void spec_ticks_for_levels (SpecTicks *ticks, gdouble low, gdouble high, gdouble length);
+
+/* The characters in the longest label. */
+gsize spec_ticks_measure_labels (const SpecTicks *ticks);
+
+/* Round times along the time axis. `from` and `to` are in seconds, and `length` is the axis's
+ * length in units of the text's height. */
+void spec_ticks_for_time (SpecTicks *ticks, gdouble from, gdouble to, gdouble length);
+
+/* Dates and times of day. `origin` is the UTC of time 0, in ns from 1970. */
+void spec_ticks_for_dates (
+    SpecTicks *ticks, gint64 origin, gdouble from, gdouble to, gdouble length);
+
+/* A scene is what stays the same from one picture to the next: the style, axes and layout. */
 
 /* In pixels from the top left. */
 typedef struct {
@@ -45,3 +106,29 @@ void spec_scene_arrange (SpecScene *scene, gint width, gint height);
 /* The ticks beside each panel of a spectrum, from `low` to `high` dB. */
 void spec_scene_choose_level_ticks (
     const SpecScene *scene, SpecTicks *ticks, gdouble low, gdouble high);
+
+/* Chooses the ends of the colour bar, or of the level axis, that the user left open. */
+
+/* In dB, with `low` below `high`. */
+typedef struct {
+  gdouble low;
+  gdouble high;
+} SpecRange;
+
+/* The levels that a picture has to show. */
+typedef struct {
+  SpecLevel peak;
+  gdouble floor;  /* in dB */
+  gdouble widest; /* the most dB that can be told apart */
+} SpecSurvey;
+
+/* From the noise floor to the peak of what `history` holds. */
+SpecSurvey spec_range_survey_history (const SpecHistory *history);
+/* From the lowest to the highest of a spectrum's lines. */
+SpecSurvey spec_range_survey_traces (const SpecLevel *levels, gsize count);
+
+SpecRange spec_range_choose (SpecSurvey survey, const SpecScene *scene);
+
+/* The same for a moving picture. To keep it steady, this returns `shown` (which may be NULL) for as
+ * long as that range suits the data. */
+SpecRange spec_range_follow (SpecSurvey survey, const SpecScene *scene, const SpecRange *shown);

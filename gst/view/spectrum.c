@@ -1,6 +1,5 @@
 /* mode=spectrum: level against frequency. The statistics are kept for each bin, so they do not
  * depend on the picture's size or scale. */
-#include "gst/view/draw-spectrum.h"
 #include "gst/view/private.h"
 
 /* The latest frames, the mean and the maximum come before the percentiles. */
@@ -119,7 +118,7 @@ draw (gpointer data, SpecPen *pen)
       &scene->axis, scene->layout.plot_width, scene->style.pooling, self->info);
   if (spectrum->whole)
     add_traces (&all, spectrum);
-  spec_row_map_free (all.map);
+  g_free (all.map);
 
   const SpecSurvey survey = spec_range_survey_traces (columns, all.count * count_points (scene));
   spectrum->range = scene->still

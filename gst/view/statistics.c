@@ -1,6 +1,7 @@
-#include "gst/view/statistics.h"
-
+/* Each bin's mean, maximum and percentiles. */
 #include <string.h>
+
+#include "gst/view/levels.h"
 
 /* A histogram's classes are 2^shift levels wide: 1/4 dB at the finest. They are as narrow as lets
  * the USUAL_RANGE fit in HISTOGRAM_BYTES. */

@@ -1,6 +1,6 @@
-#include "gst/view/values.h"
-
+/* Reads the values of spectra as levels and as power. */
 #include "gst/lib/quick-math.h"
+#include "gst/view/levels.h"
 
 typedef float UnalignedFloat __attribute__ ((aligned (1), may_alias));
 

@@ -5,7 +5,7 @@
 #include <gst/check/gstharness.h>
 #include <math.h>
 
-#include "gst/view/time-ticks.h"
+#include "gst/view/scene.h"
 
 /* Unless a test says otherwise: one channel of power, 100 Hz a bin, with frames of 10 ms that are
  * drawn from their timestamps on. */

@@ -1,6 +1,6 @@
 /* Colours stand for true dB, in every unit, and the open ends of the colour bar suit the data. */
-#include "gst/view/colormap.h"
-#include "gst/view/columns.h"
+#include "gst/view/levels.h"
+#include "gst/view/scene.h"
 #include "tests/view/fixture.h"
 
 /* Each is -20 dB. */

@@ -1,5 +1,5 @@
 /* mode=spectrum: its lines lie at the right levels, still and moving. */
-#include "gst/view/colormap.h"
+#include "gst/view/scene.h"
 #include "tests/view/fixture.h"
 
 #define SPECTRUM "mode=spectrum min-level=-60 max-level=10 "

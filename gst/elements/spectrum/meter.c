@@ -4,9 +4,95 @@
 
 #include "engine/plan/choices.h"
 #include "engine/run/executor.h"
-#include "gst/elements/spectrum/intervals.h"
 #include "gst/elements/spectrum/windows.h"
 #include "gst/lib/quick-math.h"
+
+/* Where the stock spectrum element puts its intervals and its windows.
+ *
+ * An interval starts with whole windows, end to end, and the samples after the last are not
+ * analysed. An interval shorter than a window has one window, which ends where it does. */
+
+typedef struct {
+  guint rate;
+  guint fft_size;
+  guint64 whole_samples; /* an interval is this many samples, and `fraction` billionths of one */
+  guint64 fraction;
+
+  /* Of the current interval. */
+  guint64 length;
+  guint64 position;
+  GstClockTime timestamp;
+  guint64 owed; /* billionths of a sample by which the intervals so far were too short */
+} Intervals;
+
+typedef struct {
+  gsize samples;
+  gboolean is_analysed;     /* FALSE for the samples after an interval's last window */
+  gboolean is_whole_window; /* the samples are just one window, and no later one needs them */
+  gboolean ends_window;
+  gboolean ends_interval;
+  GstClockTime timestamp; /* of the interval that the samples belong to */
+} Step;
+
+static void
+init_intervals (Intervals *self, GstClockTime interval, guint rate, guint fft_size)
+{
+  const guint64 samples = gst_util_uint64_scale (interval, rate, GST_SECOND);
+  *self = (Intervals){.rate = rate,
+      .fft_size = fft_size,
+      .whole_samples = samples,
+      .fraction = interval % GST_SECOND * rate % GST_SECOND,
+      .length = samples};
+}
+
+/* Starts the current interval again, as after a seek. */
+static void
+restart_intervals (Intervals *self)
+{
+  self->position = self->owed = 0;
+}
+
+/* An interval that starts with a buffer takes its timestamp. Others count on from the last. */
+static void
+begin_buffer (Intervals *self, GstClockTime timestamp)
+{
+  if (self->position == 0)
+    self->timestamp = timestamp;
+}
+
+/* An owed sample lengthens not the next interval but the one after it, as in the stock element. */
+static void
+start_next_interval (Intervals *self)
+{
+  if (GST_CLOCK_TIME_IS_VALID (self->timestamp))
+    self->timestamp += gst_util_uint64_scale (self->length, GST_SECOND, self->rate);
+  self->length = MAX (self->whole_samples, 1) + self->owed / GST_SECOND;
+  self->owed = self->owed % GST_SECOND + self->fraction;
+  self->position = 0;
+}
+
+/* Moves on to the next end of a window or an interval, but by `available` samples at most. */
+static Step
+take_step (Intervals *self, gsize available)
+{
+  const guint64 rest_of_window = self->fft_size - self->position % self->fft_size;
+  const guint64 rest_of_interval = self->length - self->position;
+  Step step = {.samples = MIN (available, MIN (rest_of_window, rest_of_interval)),
+      .timestamp = self->timestamp};
+  step.ends_interval = step.samples == rest_of_interval;
+  step.ends_window =
+      step.samples == rest_of_window || (step.ends_interval && self->length < self->fft_size);
+  /* The window of a short interval takes the rest of its samples from the intervals before. */
+  const gboolean windows_reach_back = self->whole_samples < self->fft_size;
+  step.is_analysed = windows_reach_back || rest_of_window <= rest_of_interval;
+  step.is_whole_window = !windows_reach_back && step.samples == self->fft_size;
+  self->position += step.samples;
+  if (step.ends_interval)
+    start_next_interval (self);
+  return step;
+}
+
+/* The meter itself. */
 
 #define MAX_BANDS (SPEC_MAX_FFT_SIZE / 2 + 1)
 /* The most numbers in one window of all channels: 256 MB of floats. */
@@ -32,7 +118,7 @@ struct SpecMeter {
   SpecReadingFunc report;
   gpointer data;
   SpecMeterOptions options;
-  SpecIntervals intervals;
+  Intervals intervals;
   SpecWindows *windows;
   SpecExecutor *executor;
 
@@ -110,7 +196,7 @@ spec_meter_new (const GstAudioInfo *audio, SpecMeterShape shape, SpecReadingFunc
       .capacity = MAX (rows / channels, 1),
       .endings = g_array_new (FALSE, FALSE, sizeof (Ending)),
   };
-  spec_intervals_init (&self->intervals, shape.interval, audio->rate, size);
+  init_intervals (&self->intervals, shape.interval, audio->rate, size);
   self->windowed = g_new (float, (gsize) self->capacity *channels *size);
   self->spectra = g_new (float, 2 * count_values (self) * self->capacity);
   self->magnitudes = g_new0 (float, count_values (self));
@@ -142,7 +228,7 @@ clear_sums (SpecMeter *self)
 void
 spec_meter_restart (SpecMeter *self)
 {
-  spec_intervals_restart (&self->intervals);
+  restart_intervals (&self->intervals);
   self->waiting = 0;
   clear_sums (self);
 }
@@ -250,7 +336,7 @@ take_options (SpecMeter *self, SpecMeterOptions options, GError **error)
 }
 
 static void
-add_samples (SpecMeter *self, const guint8 *samples, SpecIntervalStep step)
+add_samples (SpecMeter *self, const guint8 *samples, Step step)
 {
   float *window =
       self->windowed + (gsize) self->waiting * self->channels * self->intervals.fft_size;
@@ -270,9 +356,9 @@ spec_meter_add (SpecMeter *self, const guint8 *samples, gsize count, GstClockTim
 {
   if (!take_options (self, options, error))
     return FALSE;
-  spec_intervals_begin_buffer (&self->intervals, timestamp);
+  begin_buffer (&self->intervals, timestamp);
   while (count > 0) {
-    const SpecIntervalStep step = spec_intervals_advance (&self->intervals, count);
+    const Step step = take_step (&self->intervals, count);
     add_samples (self, samples, step);
     samples += step.samples * self->sample_bytes;
     count -= step.samples;
