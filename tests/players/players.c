@@ -29,7 +29,7 @@ static const char *const branches[] = {
     SLOW "! spectrogramview" VIDEO SCREEN,
     QUICK "max-latency=0 ! spectrogramview" VIDEO ",framerate=1/5" SCREEN,
     QUICK "! spectrogramview mode=overview" VIDEO SCREEN,
-    SLOW "! spectrogramview mode=overview" VIDEO " ! videoconvert ! pngenc ! fakesink",
+    SLOW "! spectrogramview mode=overview" VIDEO " ! videoconvert ! pngenc ! fakesink async=false",
     QUICK "! spectrogramview mode=spectrum" VIDEO ",framerate=30/1" SCREEN,
     SLOW "! spectrogramview mode=spectrum" VIDEO ",framerate=30/1" SCREEN,
     QUICK "! spectrogramview mode=spectrum" VIDEO " ! fakesink",
@@ -99,9 +99,9 @@ enter_folder (void)
 {
   folder = g_dir_make_tmp ("players-XXXXXX", NULL);
   fail_unless (folder && g_chdir (folder) == 0);
-  g_autoptr (GstElement) writer =
-      launch ("audiotestsrc num-buffers=60 samplesperbuffer=16000 ! "
-              "audio/x-raw,format=S16LE,rate=16000 ! wavenc ! filesink location=in.wav");
+  g_autoptr (GstElement) writer = launch (
+      "audiotestsrc num-buffers=60 samplesperbuffer=16000 ! "
+      "audio/x-raw,format=S16LE,rate=16000 ! wavenc ! filesink async=false location=in.wav");
   play_to_the_end (writer);
 }
 
