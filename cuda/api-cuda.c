@@ -140,7 +140,6 @@ G_STATIC_ASSERT (SPEC_STATUS_NOT_INITIALISED == (int) cudaErrorInitializationErr
 G_STATIC_ASSERT (SPEC_STATUS_OLD_DRIVER == (int) cudaErrorInsufficientDriver);
 G_STATIC_ASSERT (SPEC_STATUS_BUSY == (int) cudaErrorDevicesUnavailable);
 G_STATIC_ASSERT (SPEC_STATUS_NO_DEVICE == (int) cudaErrorNoDevice);
-G_STATIC_ASSERT (SPEC_STATUS_BAD_DEVICE == (int) cudaErrorInvalidDevice);
 G_STATIC_ASSERT (SPEC_STATUS_NO_KERNEL == (int) cudaErrorNoKernelImageForDevice);
 G_STATIC_ASSERT (SPEC_STATUS_NEW_PTX == (int) cudaErrorUnsupportedPtxVersion);
 G_STATIC_ASSERT (SPEC_STATUS_NOT_READY == (int) cudaErrorNotReady);

@@ -63,6 +63,9 @@ spec_gpu_backend_merge (SpecBackend *backend, const SpecSegment *segment, SpecGr
 
 #define SHRINK_FACTOR 4
 
+/* In a flight's input buffer, each plane of each segment starts on a multiple of this. */
+#define PLANE_ALIGNMENT 16
+
 gboolean
 spec_gpu_backend_load (SpecGpuBackend *self, guint kernel, SpecKernelInfo *info, GError **error)
 {
@@ -98,8 +101,8 @@ count_input_bytes (const SpecPlan *plan, guint frames, guint segments)
 {
   const gsize bytes = spec_format_bytes (plan->input.format);
   const gsize first = spec_segment_max_samples (plan, frames) * bytes;
-  const gsize further = (spec_segment_max_samples (plan, 1) + 1) * bytes + SPEC_GPU_PLANE_ALIGNMENT;
-  return spec_round_up (first + (MIN (segments, frames) - 1) * further, SPEC_GPU_PLANE_ALIGNMENT) *
+  const gsize further = (spec_segment_max_samples (plan, 1) + 1) * bytes + PLANE_ALIGNMENT;
+  return spec_round_up (first + (MIN (segments, frames) - 1) * further, PLANE_ALIGNMENT) *
       plan->input.channels;
 }
 
@@ -436,7 +439,7 @@ bring_samples (const SpecGpuBackend *self, const SpecSegment *segment, SpecMemor
       return SPEC_STATUS_OK;
   }
 
-  copy.to_pitch = spec_round_up (copy.width, SPEC_GPU_PLANE_ALIGNMENT);
+  copy.to_pitch = spec_round_up (copy.width, PLANE_ALIGNMENT);
   samples->data = *room;
   *room += copy.rows * copy.to_pitch;
   if (input->planar)

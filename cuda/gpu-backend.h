@@ -175,9 +175,6 @@ gboolean spec_gpu_backend_merge (SpecBackend *backend, const SpecSegment *segmen
 gboolean spec_gpu_backend_load (
     SpecGpuBackend *self, guint kernel, SpecKernelInfo *info, GError **error);
 
-/* In a flight's input buffer, each plane of each segment starts on a multiple of this. */
-#define SPEC_GPU_PLANE_ALIGNMENT 16
-
 /* Chooses and loads a kernel, and builds its tables. `input` describes the plan's input. */
 gboolean spec_gpu_resampler_prepare (SpecGpuBackend *backend, SpecSource input, GError **error);
 

@@ -73,10 +73,6 @@ gint64 spec_resampling_first_output_from (const SpecResampling *resampling, gint
 /* The most inputs that `outputs` consecutive outputs need. */
 gint64 spec_resampling_max_inputs (const SpecResampling *resampling, gint64 outputs);
 
-/* Writes `taps` weights. `phase` need not be whole. Where the last weight lies beyond the reach, it
- * continues the filter's curve smoothly, so that weights can be interpolated between phases. */
-void spec_resampling_weigh (const SpecResampling *resampling, gdouble phase, gdouble *weights);
-
 /* The rest makes the tables that kernel-types.h describes. Sizes are known before anything is
  * allocated, so that a back end can hold them against its memory limit. */
 

@@ -10,10 +10,6 @@
 
 #define SPEC_MAX_SLOTS (SPEC_MAX_JOBS_IN_FLIGHT + 2)
 
-/* Pushed samples from this size on are read where they lie, if the back end can. Below it, the
- * extra job for the frames that span two pushes costs more than the copy. */
-#define SPEC_IN_PLACE_BYTES (1 << 20)
-
 typedef struct {
   guint frames; /* of a job */
   guint segments;

@@ -38,7 +38,7 @@ static const Tuning tunings[2][2] = {
 #define MAX_SCALED_THREADS 16
 
 static SpecSizes
-sizes_smallest (const SpecWorkload *workload)
+find_smallest_sizes (const SpecWorkload *workload)
 {
   SpecSizes sizes = {.frames = 1, .segments = 1};
   sizes.jobs_in_flight = workload->use != SPEC_USE_CALLER_STREAM;
@@ -51,7 +51,7 @@ sizes_smallest (const SpecWorkload *workload)
 
 /* The host memory that these sizes take, without the back end's own. */
 static guint64
-sizes_host_bytes (const SpecSizes *sizes, const SpecPlan *plan)
+count_host_bytes (const SpecSizes *sizes, const SpecPlan *plan)
 {
   /* Without slots, the samples and the output are in the caller's memory. */
   if (sizes->slots == 0)
@@ -112,7 +112,7 @@ frames_wanted (const SpecPlan *plan, const SpecOptions *options, const SpecWorkl
 /* Leaves `reserved` bytes of the memory limit for the CPU back end. The smallest sizes must fit
  * beside them. */
 static void
-sizes_choose (SpecSizes *sizes, const SpecPlan *plan, const SpecOptions *options,
+choose_sizes (SpecSizes *sizes, const SpecPlan *plan, const SpecOptions *options,
     const SpecWorkload *workload, gboolean on_gpu, guint64 reserved)
 {
   const Tuning *tuning = &tunings[on_gpu != FALSE][workload->live != FALSE];
@@ -128,10 +128,10 @@ sizes_choose (SpecSizes *sizes, const SpecPlan *plan, const SpecOptions *options
 
   /* The other half lets the CPU back end use wide vectors and many threads. */
   const guint64 budget = (options->memory_limit - reserved) / 2;
-  while (sizes->frames > 1 && sizes_host_bytes (sizes, plan) > budget)
+  while (sizes->frames > 1 && count_host_bytes (sizes, plan) > budget)
     sizes->frames -= (sizes->frames + 7) / 8;
-  if (sizes_host_bytes (sizes, plan) > budget)
-    *sizes = sizes_smallest (workload);
+  if (count_host_bytes (sizes, plan) > budget)
+    *sizes = find_smallest_sizes (workload);
   sizes->frames = spec_framer_round_batch (plan, sizes->frames);
 }
 
@@ -187,7 +187,7 @@ open_within (SpecReservation *self, const SpecBackendClass *klass, guint64 limit
 static gboolean
 open_cpu (SpecReservation *self, GError **error)
 {
-  const guint64 taken = sizes_host_bytes (&self->sizes, self->plan);
+  const guint64 taken = count_host_bytes (&self->sizes, self->plan);
   return open_within (self, &spec_backend_cpu, self->options.memory_limit - taken, NULL, error);
 }
 
@@ -231,7 +231,7 @@ refuse_limit (SpecReservation *self, const SpecBackendClass *klass, guint64 need
   if (klass->on_gpu && self->options.backend != SPEC_CHOOSE_AUTO) {
     g_autoptr (GError) refusal = NULL;
     gsize needed_limit = 0;
-    self->sizes = sizes_smallest (&self->workload);
+    self->sizes = find_smallest_sizes (&self->workload);
     open_within (self, klass, 0, &needed_limit, &refusal);
     if (needed_limit == 0) {
       g_propagate_error (error, g_steal_pointer (&refusal));
@@ -251,12 +251,12 @@ open_backend (SpecReservation *self, const SpecBackendClass *klass, GError **err
 {
   const gboolean may_use_cpu = !klass->on_gpu || self->options.backend == SPEC_CHOOSE_AUTO;
   const guint64 reserved = may_use_cpu ? spec_cpu_least_memory (self->plan) : 0;
-  const SpecSizes smallest = sizes_smallest (&self->workload);
-  const guint64 needed = sizes_host_bytes (&smallest, self->plan) + reserved;
+  const SpecSizes smallest = find_smallest_sizes (&self->workload);
+  const guint64 needed = count_host_bytes (&smallest, self->plan) + reserved;
   if (needed > self->options.memory_limit)
     return refuse_limit (self, klass, needed, error);
 
-  sizes_choose (&self->sizes, self->plan, &self->options, &self->workload, klass->on_gpu, reserved);
+  choose_sizes (&self->sizes, self->plan, &self->options, &self->workload, klass->on_gpu, reserved);
   if (!(klass->on_gpu ? open_gpu (self, klass, error) : open_cpu (self, error)))
     return FALSE;
 
@@ -408,7 +408,7 @@ spec_reservation_make (SpecReservation *self, SpecPlan *plan, const SpecOptions 
   spec_fail (error, SPEC_ERROR_NO_MEMORY,
       "The system has no %" G_GUINT64_FORMAT " bytes of memory left for batches of %u frames. "
       "Lower {memory-limit} or {batch-frames}.",
-      sizes_host_bytes (&self->sizes, plan), self->sizes.frames);
+      count_host_bytes (&self->sizes, plan), self->sizes.frames);
   return FALSE;
 }
 
@@ -446,7 +446,7 @@ spec_reservation_fall_back (SpecReservation *self, const GError *cause, GError *
 guint64
 spec_reservation_host_bytes (const SpecReservation *self)
 {
-  return sizes_host_bytes (&self->sizes, self->plan) +
+  return count_host_bytes (&self->sizes, self->plan) +
       (self->backend ? self->backend->host_bytes : 0);
 }
 

@@ -6,6 +6,9 @@
 /* A document has 96 pixels to the inch, as SVG defines it. */
 #define POINTS_PER_PIXEL 0.75
 
+/* From a text's baseline to the middle of its digits, as a share of its size. */
+#define TEXT_MIDDLE 0.36
+
 struct SpecPen {
   SpecMedium medium;
   SpecPixels pixels;    /* the pen's own, for a document */
@@ -65,7 +68,7 @@ svg_write (GString *svg, const SpecText *text)
 {
   static const char *const anchors[] = {
       [SPEC_ALIGN_START] = "start", [SPEC_ALIGN_MIDDLE] = "middle", [SPEC_ALIGN_END] = "end"};
-  const gdouble to_baseline = SPEC_TEXT_MIDDLE * text->size;
+  const gdouble to_baseline = TEXT_MIDDLE * text->size;
   if (text->upright) {
     append_number (svg, "<text transform=\"rotate(-90)\" x=\"", -text->place.y);
     append_number (svg, "\" y=\"", text->place.x + to_baseline);
@@ -325,8 +328,8 @@ spec_pen_write (SpecPen *pen, SpecText text, gint room)
     return;
   }
 
-  const gdouble to_middle = (gdouble) pango_layout_get_baseline (pen->layout) / PANGO_SCALE -
-      SPEC_TEXT_MIDDLE * text.size;
+  const gdouble to_middle =
+      (gdouble) pango_layout_get_baseline (pen->layout) / PANGO_SCALE - TEXT_MIDDLE * text.size;
   cairo_save (pen->cr);
   set_color (pen, text.color);
   cairo_translate (pen->cr, round (text.place.x), round (text.place.y));

@@ -45,9 +45,6 @@ typedef struct {
   guint32 color;
 } SpecText;
 
-/* From a text's baseline to the middle of its digits, as a share of its size. */
-#define SPEC_TEXT_MIDDLE 0.36
-
 typedef enum {
   SPEC_MEDIUM_VIDEO,
   SPEC_MEDIUM_SVG,

@@ -99,9 +99,9 @@ enter_folder (void)
 {
   folder = g_dir_make_tmp ("players-XXXXXX", NULL);
   fail_unless (folder && g_chdir (folder) == 0);
-  g_autoptr (GstElement) writer = launch (
-      "audiotestsrc num-buffers=60 samplesperbuffer=16000 ! "
-      "audio/x-raw,format=S16LE,rate=16000 ! wavenc ! filesink async=false location=in.wav");
+  g_autoptr (GstElement) writer =
+      launch ("audiotestsrc num-buffers=60 samplesperbuffer=16000 ! "
+              "audio/x-raw,format=S16LE,rate=16000 ! wavenc ! filesink location=in.wav");
   play_to_the_end (writer);
 }
 
