@@ -1,7 +1,7 @@
 # Tests link the report, to run it on the CUDA test double.
 check_needs = [engine_dep, gst_dep, json_dep]
-check_lib = static_library('checkreport', 'check/definition.c', 'check/report.c',
-  'check/report-text.c', 'check/self-test.c',
+check_lib = static_library('checkreport', 'check/report.c', 'check/report-text.c',
+  'check/self-test.c',
   dependencies: check_needs)
 check_dep = declare_dependency(link_with: check_lib, dependencies: check_needs)
 

@@ -7,8 +7,10 @@
 json_object *
 spec_json_new_text (const char *text)
 {
-  g_autofree char *valid = text ? g_utf8_make_valid (text, -1) : NULL;
-  return valid ? json_object_new_string (valid) : NULL;
+  if (!text)
+    return NULL;
+  g_autofree char *mended = g_utf8_validate (text, -1, NULL) ? NULL : g_utf8_make_valid (text, -1);
+  return json_object_new_string (mended ? mended : text);
 }
 
 /* Fifteen digits give back any number that a person has typed. */

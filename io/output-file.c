@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define DRAFT_ENDING ".gpuspectrogram-draft"
 #define MOST_LINKS 40
 
 /* The lock covers one byte far beyond the data, because on SMB a lock keeps readers out too. It
@@ -62,12 +63,14 @@ void
 spec_output_file_init (SpecOutputFile *file, const char *name, SpecOutputMode mode)
 {
   char *path = mode == SPEC_OUTPUT_DERIVED ? g_strdup (name) : follow_links (name);
-  /* The draft is named by a hash, since the file's own name may be as long as names get. */
   const char *slash = strrchr (path, '/');
   const char *base = slash ? slash + 1 : path;
-  g_autofree char *hash = g_compute_checksum_for_string (G_CHECKSUM_SHA1, base, -1);
+  g_autofree char *folder = g_strndup (path, base - path);
+  g_autofree char *hash = strlen (base) + sizeof DRAFT_ENDING > NAME_MAX
+      ? g_compute_checksum_for_string (G_CHECKSUM_SHA1, base, -1)
+      : NULL;
   *file = (SpecOutputFile){mode, g_strdup (name), path,
-      g_strdup_printf ("%.*s.%s.part", (int) (base - path), path, hash), .fd = -1};
+      g_strconcat (folder, ".", hash ? hash : base, DRAFT_ENDING, NULL), .fd = -1};
 }
 
 void

@@ -11,6 +11,7 @@
 #define NPY_PREAMBLE "\x93NUMPY\x01\x00\x76\x00"
 #define NPY_HEADER_BYTES 128
 #define CSV_COLUMNS "utc,time,audio_seconds,channel"
+#define ROOM_FOR_NUMBER "                    "
 
 /* Timestamps that move further than so many nanoseconds within a run get an entry of their own. */
 #define TIME_TOLERANCE 1000000
@@ -273,8 +274,8 @@ describe_run (const SpecResult *result)
   }
   if (!spec_contents_equal (result->current, result->described))
     spec_contents_describe_settings (result->current, entry);
-  const gsize room = run->audio_frames < 0 && clips ? strlen ("9223372036854775807") : 0;
-  return g_strdup_printf ("%s%*s", spec_json_to_line (entry), (int) room, "");
+  return g_strconcat (
+      spec_json_to_line (entry), clips && run->audio_frames < 0 ? ROOM_FOR_NUMBER : "", NULL);
 }
 
 static gboolean

@@ -51,15 +51,15 @@ parse_line (const char *line)
 {
   g_autoptr (GString) text = g_string_new (NULL);
   for (const char *c = line; *c; c++) {
-    guint byte = 0;
-    if (*c == '\\' && g_str_has_prefix (c, SURROGATE) && g_ascii_isxdigit (c[4]) &&
-        g_ascii_isxdigit (c[5])) {
-      byte = 16 * g_ascii_xdigit_value (c[4]) + g_ascii_xdigit_value (c[5]);
+    if (*c == '\\' && g_str_has_prefix (c, SURROGATE) && c[4] && c[5]) {
+      g_string_append_c (
+          text, (char) (16 * g_ascii_xdigit_value (c[4]) + g_ascii_xdigit_value (c[5])));
       c += 5;
-    } else if (*c == '\\' && c[1]) {
-      g_string_append_c (text, *c++);
+      continue;
     }
-    g_string_append_c (text, byte ? (char) byte : *c);
+    if (*c == '\\' && c[1])
+      g_string_append_c (text, *c++);
+    g_string_append_c (text, *c);
   }
   return json_tokener_parse (text->str);
 }
@@ -71,7 +71,7 @@ spec_manifest_add (SpecManifest *self, const SpecBatchOutput *output)
   if (outcome->kind == SPEC_OUTCOME_FAILED) {
     /* An output that belongs to another input or another batch keeps its line. */
     if (!g_error_matches (outcome->error, SPEC_OUTPUT_ERROR, SPEC_OUTPUT_ERROR_BUSY) &&
-        !g_hash_table_contains (self->lines, output->name) && !output->source->problem)
+        !g_hash_table_contains (self->lines, output->name))
       g_hash_table_insert (self->lines, g_strdup (output->name), NULL);
     return;
   }

@@ -46,16 +46,16 @@ examine_source (SpecBatchOutput *self, GError **error)
 {
   const SpecBatchInput *source = self->source;
   GStatBuf status;
-  const char *problem = source->problem;
-  if (!problem && g_stat (source->path, &status) != 0) {
-    g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "Could not read \"%s\": %s.",
-        source->path, g_strerror (errno));
+  if (source->problem) {
+    /* The one problem that a list's line can have is that another line has its output. */
+    g_set_error_literal (error, SPEC_OUTPUT_ERROR,
+        source->line ? SPEC_OUTPUT_ERROR_BUSY : SPEC_OUTPUT_ERROR_OPEN, source->problem);
     return FALSE;
   }
-  if (!problem && !S_ISREG (status.st_mode))
-    problem = "It is a folder, pipe or device.";
-  if (problem) {
-    g_set_error_literal (error, G_FILE_ERROR, G_FILE_ERROR_INVAL, problem);
+  const gboolean exists = g_stat (source->path, &status) == 0;
+  if (!exists || !S_ISREG (status.st_mode)) {
+    g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_FAILED, "Could not read \"%s\": %s.",
+        source->path, exists ? "it is a folder, pipe or device" : g_strerror (errno));
     return FALSE;
   }
   count_source_file (self, &status);

@@ -4,7 +4,6 @@
 
 #include <gst/gst.h>
 
-#include "cli/check/self-test.h"
 #include "engine/backend/gpu.h"
 #include "engine/base/workers.h"
 #include "engine/cpu/cpu.h"

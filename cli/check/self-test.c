@@ -1,14 +1,26 @@
-#include "cli/check/self-test.h"
-
+/* A short test of one back end's numbers. What it expects is computed in float64, straight from the
+ * definitions. That shares no code and no table with the engine, so a fault there cannot hide. */
 #include <math.h>
 
-#include "cli/check/definition.h"
+#include "cli/check/report.h"
 #include "engine/plan/choices.h"
 #include "engine/run/executor.h"
 
 #define CHANNELS 2
 #define FRAMES 3
 #define TOLERANCE 1e-5
+
+/* Whisper's features, before the steps that need a whole clip. */
+#define WHISPER_RATE 16000
+#define WHISPER_HOP 160
+#define WHISPER_BANDS 80
+#define WHISPER_SIZE 400
+#define WHISPER_FLOOR 1e-10
+
+/* Slaney's mel scale is linear up to this frequency, and logarithmic above. */
+#define KNEE_HZ 1000.0
+#define KNEE_MEL 15.0
+#define MELS_AN_E_FOLD (27 / log (6.4))
 
 typedef struct {
   const char *settings;
@@ -20,24 +32,73 @@ typedef struct {
   gboolean mixes;
 } Case;
 
+/* The size / 2 + 1 bins of the power spectrum, under a periodic Hann window. */
 static void
-define_power (const SpecSettings *s, const gdouble *signal, gint count, gint frame, gdouble *values)
+transform (const gdouble *samples, gint size, gdouble *power)
 {
-  spec_define_power (signal + (gsize) frame * s->hop_size, s->fft_size, values);
+  g_autofree gdouble *cosine = g_new (gdouble, size);
+  g_autofree gdouble *sine = g_new (gdouble, size);
+  for (gint n = 0; n < size; n++)
+    sincos (2 * G_PI * n / size, &sine[n], &cosine[n]);
+
+  for (gint bin = 0; bin <= size / 2; bin++) {
+    gdouble real = 0;
+    gdouble imaginary = 0;
+    for (gint n = 0; n < size; n++) {
+      const gdouble windowed = samples[n] * (1 - cosine[n]) / 2;
+      real += windowed * cosine[n * bin % size];
+      imaginary += windowed * sine[n * bin % size];
+    }
+    power[bin] = real * real + imaginary * imaginary;
+  }
+}
+
+/* The corners of the triangles lie evenly in mel, from 0 Hz to half the rate. */
+static gdouble
+corner_frequency (gint corner)
+{
+  const gdouble top = KNEE_MEL + MELS_AN_E_FOLD * log (WHISPER_RATE / 2.0 / KNEE_HZ);
+  const gdouble mel = top * corner / (WHISPER_BANDS + 1);
+  return KNEE_HZ * (mel < KNEE_MEL ? mel / KNEE_MEL : exp ((mel - KNEE_MEL) / MELS_AN_E_FOLD));
 }
 
 static void
 define_whisper (
-    const SpecSettings *s, const gdouble *signal, gint count, gint frame, gdouble *values)
+    const SpecSettings *s, const gdouble *signal, gint count, gint frame, gdouble *features)
 {
-  spec_define_whisper (signal, count, frame, values);
+  /* A frame is centred on its hop, and the signal is mirrored at its ends. */
+  gdouble samples[WHISPER_SIZE];
+  for (gint n = 0; n < WHISPER_SIZE; n++) {
+    const gint position = ABS (frame * WHISPER_HOP - WHISPER_SIZE / 2 + n);
+    samples[n] = signal[MIN (position, 2 * (count - 1) - position)];
+  }
+  gdouble power[WHISPER_SIZE / 2 + 1];
+  transform (samples, WHISPER_SIZE, power);
+
+  for (gint band = 0; band < WHISPER_BANDS; band++) {
+    const gdouble low = corner_frequency (band);
+    const gdouble peak = corner_frequency (band + 1);
+    const gdouble high = corner_frequency (band + 2);
+    gdouble sum = 0;
+    for (gint bin = 0; bin <= WHISPER_SIZE / 2; bin++) {
+      const gdouble hz = (gdouble) bin * WHISPER_RATE / WHISPER_SIZE;
+      sum += power[bin] * MAX (MIN ((hz - low) / (peak - low), (high - hz) / (high - peak)), 0);
+    }
+    features[band] = log10 (MAX (sum * 2 / (high - low), WHISPER_FLOOR));
+  }
+}
+
+static void
+define_power (const SpecSettings *s, const gdouble *signal, gint count, gint frame, gdouble *values)
+{
+  transform (signal + (gsize) frame * s->hop_size, s->fft_size, values);
 }
 
 static const Case cases[] = {
     {"fft-size=1024", 1024 + (FRAMES - 1) * 256, define_power, FALSE},
     {"fft-size=400", 400 + (FRAMES - 1) * 100, define_power, FALSE},
     {"fft-size=101", 101 + (FRAMES - 1) * 25, define_power, FALSE},
-    {"preset=whisper", FRAMES *SPEC_WHISPER_HOP, define_whisper, TRUE},
+    {"preset=whisper", FRAMES *WHISPER_HOP, define_whisper, TRUE},
 };
 
 static SpecPlan *

@@ -2,6 +2,7 @@
  */
 #include <math.h>
 
+#include "engine/plan/setting-table.h"
 #include "gst/lib/internal.h"
 
 #define MAX_BINS SPEC_MAX_FFT_SIZE
@@ -10,7 +11,16 @@
 
 G_STATIC_ASSERT (2 * sizeof (float) * MAX_BINS <= G_MAXSIZE / SPEC_MAX_CHANNELS);
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* The library's enums follow the engine's, whose axes start with one of time. */
+#define FOLLOWS(name) G_STATIC_ASSERT ((gint) GPU_SPECTROGRAM_##name == (gint) SPEC_##name)
+FOLLOWS (OUTPUT_COMPLEX);
+FOLLOWS (SCALING_BAND);
+FOLLOWS (LOG_LN);
+FOLLOWS (MEL_KALDI);
+FOLLOWS (BANDS_MILLIDECADE);
+FOLLOWS (WEIGHTING_C);
+FOLLOWS (INPUT_IQ);
+G_STATIC_ASSERT (SPEC_AXIS_LINEAR + GPU_SPECTROGRAM_AXIS_FILTERBANK == SPEC_AXIS_FILTERBANK);
 
 /* Keeps the first fault, so that the fields can be read in a row. */
 typedef struct {
@@ -73,11 +83,25 @@ read_choice (Reader *reader, const char *field, const char *const *names)
   return 0;
 }
 
-/* A step that the caps leave out has its default, the first name. */
+/* Reads a setting that is an enum. */
 static guint
-read_optional_choice (Reader *reader, const char *field, const char *const *names)
+read_setting (Reader *reader, const char *field)
 {
-  return has (reader, field) ? read_choice (reader, field, names) : 0;
+  const SpecSetting *setting = spec_setting_table;
+  while (!g_str_equal (setting->name, field))
+    setting++;
+  g_autoptr (GPtrArray) names = g_ptr_array_new ();
+  for (const GEnumValue *value = setting->enum_values; value->value_nick; value++)
+    g_ptr_array_add (names, (gpointer) value->value_nick);
+  g_ptr_array_add (names, NULL);
+  return read_choice (reader, field, (const char *const *) names->pdata);
+}
+
+/* A step that the caps leave out has its default, the first value. */
+static guint
+read_optional_setting (Reader *reader, const char *field)
+{
+  return has (reader, field) ? read_setting (reader, field) : 0;
 }
 
 static void
@@ -116,10 +140,9 @@ static void
 read_axis (Reader *reader, GpuSpectrogramInfo *info)
 {
   info->axis = read_choice (reader, "axis", spec_axis_names);
-  info->mel_scale = read_optional_choice (reader, "mel-scale", NAMES ("slaney", "htk", "kaldi"));
-  info->bands = read_optional_choice (
-      reader, "bands", NAMES ("none", "octave", "third-octave", "millidecade"));
-  info->input = read_optional_choice (reader, "input", NAMES ("real", "iq"));
+  info->mel_scale = read_optional_setting (reader, "mel-scale");
+  info->bands = read_optional_setting (reader, "bands");
+  info->input = read_optional_setting (reader, "input");
 
   const gboolean two_sided = info->input == GPU_SPECTROGRAM_INPUT_IQ;
   if (two_sided && has (reader, "center-frequency"))
@@ -143,12 +166,11 @@ read_axis (Reader *reader, GpuSpectrogramInfo *info)
 static void
 read_values (Reader *reader, GpuSpectrogramInfo *info)
 {
-  info->output = read_choice (reader, "output", NAMES ("power", "magnitude", "complex"));
-  info->scaling = read_optional_choice (
-      reader, "scaling", NAMES ("none", "density", "spectrum", "full-scale", "band"));
-  info->weighting = read_optional_choice (reader, "weighting", NAMES ("none", "a", "c"));
+  info->output = read_setting (reader, "output");
+  info->scaling = read_optional_setting (reader, "scaling");
+  info->weighting = read_optional_setting (reader, "weighting");
   info->calibrated = has (reader, "calibration-hash");
-  info->log = read_optional_choice (reader, "log", NAMES ("none", "db", "log10", "ln"));
+  info->log = read_optional_setting (reader, "log");
   info->unit = spec_name_unit (SPEC_AXIS_LINEAR + info->axis, (SpecOutput) info->output,
       (SpecScaling) info->scaling, (SpecWeighting) info->weighting, (SpecLog) info->log);
 
@@ -176,7 +198,7 @@ gpu_spectrogram_info_new_from_caps (const GstCaps *caps, GError **error)
 
   Reader reader = {.fields = gst_caps_get_structure (caps, 0)};
   GpuSpectrogramInfo info = {0};
-  info.format = read_choice (&reader, "format", NAMES ("F32LE", "F16LE"));
+  info.format = read_choice (&reader, "format", (const char *const[]){"F32LE", "F16LE", NULL});
   info.channels = read_int (&reader, "channels", 1, SPEC_MAX_CHANNELS);
   info.bins = read_int (&reader, "bins", 1, MAX_BINS);
   read_timing (&reader, &info);
@@ -215,7 +237,6 @@ gpu_spectrogram_info_count_frames (
   return TRUE;
 }
 
-/* The library's enums follow the engine's, whose axes start with one of time. */
 static SpecFrequencyGrid
 get_grid (const GpuSpectrogramInfo *info)
 {

@@ -12,7 +12,7 @@ command_on_double = executable('gpuspectrogram-on-double', 'on-double.c',
   dependencies: [command_dep, support_dep])
 
 foreach name : ['arrays', 'batch', 'batch_engine', 'check', 'command', 'docs', 'examples', 'install',
-    'levels', 'models', 'picture', 'plugins', 'scripts', 'tools', 'waterfall']
+    'levels', 'models', 'picture', 'plugins', 'replacing', 'scripts', 'tools', 'waterfall']
   test('pipelines-' + name, test_python, suite: 'pipelines',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: pipelines_env,

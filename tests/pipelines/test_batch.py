@@ -51,7 +51,7 @@ class Batch(Case):
 
     def test_every_name_gets_its_own_output(self):
         names = ["a b.wav", "a b.WAV", "d/a b.wav", 'it\'s "x" ! 5%d é.wav', "-x\n.wav"]
-        names.append(os.fsdecode(b"latin-\xe9.wav"))
+        names.append(os.fsdecode(b"latin-\xe9 \\udce9.wav"))
         for number, name in enumerate(names, 1):
             self.add(f"in/{name}", frequency=500 * number)
         self.add("in/" + "é" * 125 + "1.wav", "in/" + "é" * 125 + "2.wav", "in/.hidden.wav")
@@ -118,8 +118,21 @@ class Batch(Case):
         self.batch("--share=1/7", "in", "out", "preset=whisper", "hop-size=320")
         redone, *kept = self.manifest()
         self.assertNotEqual(redone["settings_hash"], first[0]["settings_hash"])
-        self.assertEqual(redone, first[0] | {"frames": 10, "settings_hash": redone["settings_hash"]})
+        self.assertEqual(
+            redone, first[0] | {"frames": 10, "settings_hash": redone["settings_hash"]}
+        )
         self.assertEqual(kept, [*first[1:3], *first[4:]])
+
+    def test_a_file_that_fails_in_a_rerun_loses_its_line_but_not_its_output(self):
+        self.add("in/a.wav")
+        write_wav(self.folder / "in/b.wav", 8000, tone(1000, 8000, 0.2))
+        self.batch("in", "out")
+        before, earlier = self.manifest(), (self.folder / "out/b.wav.npy").read_bytes()
+        self.assertEqual(self.batch("in", "out", "max-frequency=6000", status=1), (1, 0, 1))
+        self.assertEqual([line["output"] for line in self.manifest()], ["a.wav.npy"])
+        self.assertEqual((self.folder / "out/b.wav.npy").read_bytes(), earlier)
+        self.assertEqual(self.batch("in", "out"), (1, 1, 0))
+        self.assertEqual(self.manifest(), before)
 
     def test_foreign_files_are_kept(self):
         self.add("in/a.wav", "in/b.wav", "in/c.wav", "out/b.wav.npy")
@@ -264,6 +277,7 @@ class Batch(Case):
         self.batch("one", "out")
         self.assertEqual(self.batch("two", "out", status=1), (0, 0, 1))
         self.assertEqual(self.peak("x.wav"), 1000)
+        self.assertEqual(len(self.manifest()), 1)
         (self.folder / "one").rename(self.folder / "moved")
         self.assertEqual(self.batch("moved", "out"), (0, 1, 0))
 

@@ -61,6 +61,11 @@ class SharedObjects(Case):
         declared = re.findall(r"^GPU_SPECTROGRAM_API[^(]*\b(\w+) \(", headers, re.M)
         self.assertEqual(self.exports(LIBRARY), set(declared))
 
+    def test_analyzer_exports_what_its_header_declares(self):
+        header = (SOURCE / "api/gpuspectrogram-analyzer.h").read_text()
+        declared = re.findall(r"^GPU_SPECTROGRAM_API[^(]*\b(\w+) \(", header, re.M)
+        self.assertEqual(self.exports(BUILD / "api/libgpuspectrogram-analyzer.so"), set(declared))
+
 
 if __name__ == "__main__":
     unittest.main()

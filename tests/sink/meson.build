@@ -4,3 +4,11 @@ test('sink',
   suite: 'sink',
   env: no_plugins_env,
   timeout: 300)
+
+test('result',
+  executable('test-result', 'files.c', 'result.c',
+    link_args: '-Wl,--wrap=fcntl64',
+    dependencies: [results_dep, support_dep, gst_check_dep]),
+  suite: 'sink',
+  env: no_plugins_env,
+  timeout: 300)

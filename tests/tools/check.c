@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "cli/check/report.h"
-#include "cli/check/self-test.h"
 #include "cuda/kernels/args.h"
 #include "cuda/kernels/tuning.h"
 #include "tests/cuda/double.h"
