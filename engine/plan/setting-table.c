@@ -21,7 +21,7 @@ static const GEnumValue resamplers[] = {
     {SPEC_RESAMPLER_HQ, "As soxr's HQ, which librosa.load uses", "hq"},
     {SPEC_RESAMPLER_FFMPEG, "As ffmpeg's default, which Whisper's load_audio uses", "ffmpeg"},
     {SPEC_RESAMPLER_TORCHAUDIO, "As torchaudio.functional.resample", "torchaudio"},
-    {SPEC_RESAMPLER_NONE, "Input at another rate is an error", "none"},
+    {SPEC_RESAMPLER_NONE, "The input must have that rate, so upstream converts", "none"},
     {0},
 };
 
@@ -204,8 +204,8 @@ const SpecSetting spec_setting_table[] = {
         "Takes the defaults of the other analysis properties from a library or model. A property "
         "that you set wins, before or after this one"},
     {"rate", "Rate", INT (analysis.rate, 0, G_MAXINT, 0),
-        "The sample rate of the analysis, in Hz. Input at another rate is resampled, unless "
-        "upstream can supply this one (0 = the input's)"},
+        "The sample rate of the analysis, in Hz. Input at another rate is resampled "
+        "(0 = the input's)"},
     {"resampler", "Resampler", ENUM (analysis.resampler, "Resampler", resamplers),
         "The filter that converts the input to the rate property"},
     {"input", "Input", ENUM (analysis.input, "Input", input_kinds),

@@ -21,8 +21,8 @@ class Settings(TypedDict, total=False):
     that you set wins, before or after this one."""
 
     rate: int
-    """The sample rate of the analysis, in Hz. Input at another rate is resampled, unless
-    upstream can supply this one (0 = the input's)."""
+    """The sample rate of the analysis, in Hz. Input at another rate is resampled (0 = the
+    input's)."""
 
     resampler: Literal["hq", "ffmpeg", "torchaudio", "none"]
     """The filter that converts the input to the rate property."""

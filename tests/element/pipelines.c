@@ -45,13 +45,14 @@ expect_preroll (const Pipeline *self)
       GST_STATE_CHANGE_SUCCESS);
 }
 
+/* `field` is "rate" or "input-rate". */
 static gint
-pull_rate (const Pipeline *self)
+pull_rate (const Pipeline *self, const char *field)
 {
   g_autoptr (GstSample) sample = gst_app_sink_try_pull_sample (self->sink, SPEC_RIG_PATIENCE);
   gint rate = 0;
   fail_unless (sample);
-  gst_structure_get_int (gst_caps_get_structure (gst_sample_get_caps (sample), 0), "rate", &rate);
+  gst_structure_get_int (gst_caps_get_structure (gst_sample_get_caps (sample), 0), field, &rate);
   return rate;
 }
 
@@ -105,21 +106,54 @@ GST_START_TEST (test_seeks_and_queries_in_time_only)
 }
 GST_END_TEST
 
-GST_START_TEST (test_resampler_follows_the_rate)
+static GstSample *
+pull_first_frames (const char *upstream)
 {
-  g_auto (Pipeline) self = launch ("audiotestsrc ! audio/x-raw,rate=44100 ! audioresample",
-      "preset=whisper batch-frames=4", GST_STATE_PLAYING);
-  assert_equals_int (pull_rate (&self), 16000);
-  g_object_set (self.element, "rate", 8000, NULL);
-  while (pull_rate (&self) != 8000)
-    continue;
+  g_auto (Pipeline) self = launch (upstream,
+      "preset=whisper resampler=torchaudio batch-frames=4 max-latency=3600000000000",
+      GST_STATE_PLAYING);
+  GstSample *sample = gst_app_sink_try_pull_sample (self.sink, SPEC_RIG_PATIENCE);
+  fail_unless (sample);
+  return sample;
+}
+
+GST_START_TEST (test_own_resampler_acts_behind_audioresample)
+{
+  g_autoptr (GstSample) alone = pull_first_frames ("audiotestsrc ! audio/x-raw,rate=44100");
+  g_autoptr (GstSample) behind =
+      pull_first_frames ("audiotestsrc ! audio/x-raw,rate=44100 ! audioresample");
+  fail_unless (gst_caps_is_equal (gst_sample_get_caps (alone), gst_sample_get_caps (behind)));
+  gfloat frame[80];
+  assert_equals_uint64 (
+      gst_buffer_extract (gst_sample_get_buffer (alone), 0, frame, sizeof frame), sizeof frame);
+  assert_equals_int (gst_buffer_memcmp (gst_sample_get_buffer (behind), 0, frame, sizeof frame), 0);
 }
 GST_END_TEST
 
-GST_START_TEST (test_fixed_wrong_rate_gets_the_reason)
+GST_START_TEST (test_upstream_converts_only_without_a_resampler)
 {
-  g_auto (Pipeline) self = launch ("audiotestsrc ! audio/x-raw,rate=44100 ! audioconvert",
-      "rate=8000 resampler=none", GST_STATE_PAUSED);
+  g_auto (Pipeline) self = launch ("audiotestsrc ! audio/x-raw,rate=44100 ! audioresample",
+      "preset=whisper resampler=none batch-frames=4", GST_STATE_PLAYING);
+  assert_equals_int (pull_rate (&self, "input-rate"), 16000);
+  g_autoptr (GstCaps) offered = gst_pad_query_caps (self.element->sinkpads->data, NULL);
+  g_autoptr (GstCaps) required = gst_caps_from_string ("audio/x-raw, rate=16000");
+  fail_unless (gst_caps_is_subset (offered, required));
+
+  g_object_set (self.element, "rate", 8000, NULL);
+  while (pull_rate (&self, "input-rate") != 8000)
+    continue;
+  gst_util_set_object_arg (G_OBJECT (self.element), "resampler", "hq");
+  while (pull_rate (&self, "input-rate") != 44100)
+    continue;
+  assert_equals_int (pull_rate (&self, "rate"), 8000);
+}
+GST_END_TEST
+
+GST_START_TEST (test_file_at_the_wrong_rate_gets_the_reason)
+{
+  g_auto (Pipeline) self =
+      launch ("audiotestsrc ! audio/x-raw,rate=44100 ! wavenc ! wavparse ! audioconvert",
+          "rate=8000 resampler=none", GST_STATE_PAUSED);
   g_autoptr (GstBus) bus = gst_element_get_bus (self.pipeline);
   g_autoptr (GstMessage) message =
       gst_bus_timed_pop_filtered (bus, SPEC_RIG_PATIENCE, GST_MESSAGE_ERROR);
@@ -197,8 +231,9 @@ add_pipeline_tests (TCase *tcase)
   ADD_TABLE_TEST (tcase, test_preroll_behind_a_tee, prerolling);
   tcase_add_test (tcase, test_preroll_behind_a_tee_on_tiny_buffers);
   tcase_add_test (tcase, test_seeks_and_queries_in_time_only);
-  tcase_add_test (tcase, test_resampler_follows_the_rate);
-  tcase_add_test (tcase, test_fixed_wrong_rate_gets_the_reason);
+  tcase_add_test (tcase, test_own_resampler_acts_behind_audioresample);
+  tcase_add_test (tcase, test_upstream_converts_only_without_a_resampler);
+  tcase_add_test (tcase, test_file_at_the_wrong_rate_gets_the_reason);
   tcase_add_test (tcase, test_slider_on_a_live_source);
   tcase_add_test (tcase, test_streams_started_together_equal_their_solo_runs);
 }

@@ -238,13 +238,30 @@ GST_START_TEST (test_rate_that_never_comes_is_an_error)
 }
 GST_END_TEST
 
-/* An appsrc with no caps of its own seems able to supply any rate, but never does. */
-GST_START_TEST (test_settings_do_not_wait_for_a_rate_that_is_being_resampled)
+/* Upstream could supply the new rate, but the resampler is to act. */
+GST_START_TEST (test_new_rate_is_resampled_at_once)
 {
-  g_autoptr (SpecRig) rig =
-      spec_rig_new ("rate=8000 resampler=ffmpeg fft-size=256", &SPEC_RIG_MONO);
+  g_autoptr (SpecRig) rig = spec_rig_new ("resampler=ffmpeg fft-size=256", &SPEC_RIG_MONO);
   claim_to_resample (rig);
-  spec_rig_set (rig, "log=db");
+  const guint requests = gst_harness_upstream_events_received (rig->harness);
+  spec_rig_set (rig, "rate=8000");
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
+  spec_rig_check (rig, &run, 0);
+  assert_equals_int (gst_harness_upstream_events_received (rig->harness), requests);
+}
+GST_END_TEST
+
+/* Setting every property to its declared default changes nothing. */
+GST_START_TEST (test_declared_defaults_are_the_defaults)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new ("", &SPEC_RIG_MONO);
+  for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
+    GParamSpec *property =
+        g_object_class_find_property (G_OBJECT_GET_CLASS (rig->element), spec_setting_name (i));
+    fail_unless (property->flags & GST_PARAM_MUTABLE_PLAYING);
+    g_object_set_property (
+        G_OBJECT (rig->element), property->name, g_param_spec_get_default_value (property));
+  }
   const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 1), 0);
   spec_rig_check (rig, &run, 0);
 }
@@ -392,7 +409,8 @@ add_setting_tests (TCase *tcase)
   ADD_TABLE_TEST (tcase, test_levels_on_the_default_floor_are_one_warning, floors);
   tcase_add_test (tcase, test_empty_mel_band_is_a_warning);
   tcase_add_loop_test (tcase, test_rate_that_never_comes_is_an_error, FALSE, TRUE + 1);
-  tcase_add_test (tcase, test_settings_do_not_wait_for_a_rate_that_is_being_resampled);
+  tcase_add_test (tcase, test_new_rate_is_resampled_at_once);
+  tcase_add_test (tcase, test_declared_defaults_are_the_defaults);
   ADD_TABLE_TEST (tcase, test_rate_may_change_again_before_its_caps_come, second_rates);
   tcase_add_test (tcase, test_each_property_at_its_ends);
   tcase_add_test (tcase, test_active_backend_notifies);

@@ -28,18 +28,24 @@ spec_caps_add_pad_templates (GstElementClass *element_class)
   gst_element_class_add_static_pad_template (element_class, &src_template);
 }
 
-/* Whoever can convert to the required rate is offered only that. Whoever cannot is let in, and
- * is resampled or gets an error that names the property. */
+gint
+spec_caps_get_required_rate (const SpecSettings *settings)
+{
+  return settings->resampler == SPEC_RESAMPLER_NONE ? settings->rate : 0;
+}
+
+/* Whoever cannot give the required rate is let in all the same. It then gets an error that names
+ * the properties, where an empty answer would only give "not negotiated". */
 GstCaps *
-spec_caps_offer_input (GstPad *sinkpad, gint rate, GstCaps *filter)
+spec_caps_offer_input (GstPad *sinkpad, const SpecSettings *settings, GstCaps *filter)
 {
   g_autoptr (GstCaps) any_rate = gst_pad_get_pad_template_caps (sinkpad);
   g_autoptr (GstCaps) required = gst_caps_copy (any_rate);
-  if (rate != 0)
-    gst_caps_set_simple (required, "rate", G_TYPE_INT, rate, NULL);
+  if (spec_caps_get_required_rate (settings) != 0)
+    gst_caps_set_simple (required, "rate", G_TYPE_INT, settings->rate, NULL);
 
   if (!filter)
-    return gst_caps_merge (g_steal_pointer (&required), g_steal_pointer (&any_rate));
+    return g_steal_pointer (&required);
   GstCaps *offer = gst_caps_can_intersect (filter, required) ? required : any_rate;
   return gst_caps_intersect_full (filter, offer, GST_CAPS_INTERSECT_FIRST);
 }

@@ -72,7 +72,7 @@ query_input_caps (GstGpuSpectrogram *self, GstQuery *query)
 
   GstCaps *filter;
   gst_query_parse_caps (query, &filter);
-  g_autoptr (GstCaps) caps = spec_caps_offer_input (self->sinkpad, settings.rate, filter);
+  g_autoptr (GstCaps) caps = spec_caps_offer_input (self->sinkpad, &settings, filter);
   GST_LOG_OBJECT (self, "offering %" GST_PTR_FORMAT, caps);
   gst_query_set_caps_result (query, caps);
   return TRUE;

@@ -5,7 +5,8 @@
 #include "gst/elements/spectrogram/output.h"
 #include "gst/lib/internal.h"
 
-/* After `rate` has changed, queues upstream may still hold this much audio at the old rate. */
+/* With resampler=none, upstream converts to `rate`. After that has changed, its queues may still
+ * hold this much audio at the old rate. */
 #define OLD_RATE_SECONDS 5
 
 static void
@@ -83,7 +84,8 @@ same_input (const SpecInput *a, const SpecInput *b)
       a->channels == b->channels && a->rate == b->rate;
 }
 
-/* If upstream can supply a new `rate`, it is asked to. The old settings go on until it does. */
+/* Renegotiates if the required rate has changed and upstream can convert to it. The old settings go
+ * on until the new caps come. */
 static gboolean
 waits_for_rate_locked (GstGpuSpectrogram *self, gint rate)
 {
@@ -138,15 +140,17 @@ spec_setup_update_locked (GstGpuSpectrogram *self)
 
   const SpecPlan *plan = spec_get_plan_locked (self);
   const gboolean input_stays = plan && same_input (&plan->input, &input->format);
-  const gboolean rate_stays = input_stays && settings.rate == input->settings.rate &&
-      plan->resampling && input->samples_until_new_rate == 0;
-  if (plan && !rate_stays && (input_stays || input->asked_for_rate) &&
-      waits_for_rate_locked (self, settings.rate)) {
+  const gint required_rate = spec_caps_get_required_rate (&settings);
+  if (plan && (input_stays || input->asked_for_rate) &&
+      waits_for_rate_locked (self, required_rate)) {
     spec_settings_copy (&settings, &input->settings);
     if (!input_stays && settings.resampler == SPEC_RESAMPLER_NONE)
       settings.rate = 0;
   } else {
     input->samples_until_new_rate = 0;
+    /* Upstream must stop converting, or the new resampler would have nothing to do. */
+    if (plan && required_rate == 0 && spec_caps_get_required_rate (&input->settings) != 0)
+      gst_pad_push_event (self->sinkpad, gst_event_new_reconfigure ());
   }
   if (input_stays && spec_settings_equal (&settings, &input->settings)) {
     /* The frames that wait now have the old deadline. */

@@ -23,8 +23,9 @@ typedef struct {
   SpecTimeline timeline;
   SpecClockFollower clock;
 
-  /* After `rate` has changed, the samples that may still come at the old rate before the element
-   * stops waiting for upstream. It is 0 when the element is not waiting, and stops at 1. */
+  /* After the rate that resampler=none requires has changed, the samples that may still come at the
+   * old rate before the element stops waiting for upstream. It is 0 when the element is not
+   * waiting, and stops at 1. */
   gint64 samples_until_new_rate;
   gboolean asked_for_rate; /* so caps may come for a `rate` that has changed again since */
 
