@@ -3,7 +3,7 @@
 #include "cli/terminal.h"
 #include "gst/elements/clip/format.h"
 #include "gst/elements/properties.h"
-#include "gst/elements/spectrogram/caps.h"
+#include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
 
 struct SpecClipper {

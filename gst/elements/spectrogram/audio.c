@@ -1,7 +1,7 @@
-#include "gst/elements/spectrogram/audio.h"
-
+/* Maps an input buffer, and checks it against the caps. */
 #include <gst/audio/audio.h>
 
+#include "gst/elements/spectrogram/private.h"
 #include "gst/lib/gpuspectrogram.h"
 
 static gboolean

@@ -1,8 +1,8 @@
-#include "gst/elements/spectrogram/caps.h"
-
+/* The element's caps, and what they mean to the analysis. */
 #include <gst/audio/audio.h>
 
 #include "engine/plan/fields.h"
+#include "gst/elements/spectrogram/private.h"
 #include "gst/lib/gpuspectrogram.h"
 
 /* Most precise first, which is what a converter upstream then picks. */

@@ -10,18 +10,9 @@
  *     ! filesink location=mel.f32
  * ]|
  */
-#include "gst/elements/spectrogram/gstgpuspectrogram.h"
-
 #include "engine/backend/gpu.h"
 #include "engine/base/log.h"
-#include "gst/elements/spectrogram/buffers.h"
-#include "gst/elements/spectrogram/caps.h"
-#include "gst/elements/spectrogram/device-allocator.h"
-#include "gst/elements/spectrogram/events.h"
-#include "gst/elements/spectrogram/input-pool.h"
-#include "gst/elements/spectrogram/input.h"
-#include "gst/elements/spectrogram/output.h"
-#include "gst/elements/spectrogram/task.h"
+#include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
 
 GST_DEBUG_CATEGORY (spec_spectrogram_debug);
@@ -33,6 +24,133 @@ G_DEFINE_TYPE (GstGpuSpectrogram, gst_gpu_spectrogram, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE (
     gpuspectrogram, "gpuspectrogram", GST_RANK_NONE, GST_TYPE_GPU_SPECTROGRAM);
 
+#define RETRY_MICROSECONDS 250
+
+/* Call this before each change of state. */
+static void
+set_playing (GstGpuSpectrogram *self, gboolean playing)
+{
+  GST_OBJECT_LOCK (self);
+  const gboolean pauses = self->playing && !playing;
+  self->playing = playing;
+  self->sinks_preroll_again = pauses;
+  GST_OBJECT_UNLOCK (self);
+  if (pauses)
+    spec_stream_set_deadline (self->stream, g_get_monotonic_time ());
+}
+
+/* A sink needs a buffer or a GAP to pause. The next frame's audio may never come, because the other
+ * branches of a tee have paused too. */
+static void
+help_sinks_to_pause_locked (GstGpuSpectrogram *self)
+{
+  GST_OBJECT_LOCK (self);
+  const gboolean preroll = self->sinks_preroll_again;
+  self->sinks_preroll_again = FALSE;
+  GST_OBJECT_UNLOCK (self);
+  if (!preroll || self->input.timeline.run_samples == 0)
+    return;
+  GST_DEBUG_OBJECT (self, "pausing within a run, so a GAP goes ahead for the sinks to preroll");
+  spec_input_send_event_locked (
+      self, gst_event_new_gap (spec_input_get_pending_time_locked (self), 0));
+}
+
+/* The task must wait neither for the lock nor for room in the queue, since only it makes room. */
+static void
+send_overdue_frames (GstGpuSpectrogram *self)
+{
+  gboolean sent = FALSE;
+  if (g_mutex_trylock (&self->input_lock)) {
+    sent = spec_stream_is_empty (self->stream);
+    if (sent && spec_input_send_ready_locked (self))
+      help_sinks_to_pause_locked (self);
+    g_mutex_unlock (&self->input_lock);
+  }
+  GST_LOG_OBJECT (self, "max-latency has passed: %s",
+      sent ? "sent the frames that were ready" : "the input is busy, so trying again soon");
+  if (!sent)
+    spec_stream_set_deadline (self->stream, g_get_monotonic_time () + RETRY_MICROSECONDS);
+}
+
+static void
+loop (gpointer data)
+{
+  GstGpuSpectrogram *self = data;
+  const SpecWakeCause cause = spec_stream_pull (self->stream);
+  if (cause == SPEC_WOKEN_BY_DEADLINE) {
+    send_overdue_frames (self);
+  } else if (cause == SPEC_WOKEN_BY_FLUSH) {
+    GST_DEBUG_OBJECT (self, "pausing the task: flushing");
+    gst_pad_pause_task (self->srcpad);
+  }
+}
+
+/* The lock keeps a flush from starting the task of a pad that is shutting down. */
+static gboolean
+start_task (GstGpuSpectrogram *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->input_lock);
+  if (!self->input.src_is_active)
+    return FALSE;
+  spec_stream_set_flushing (self->stream, FALSE);
+  return gst_pad_start_task (self->srcpad, loop, self, NULL);
+}
+
+/* Starts or stops the task, as the source pad is activated or deactivated. */
+static gboolean
+set_task_active (GstGpuSpectrogram *self, gboolean active)
+{
+  GST_DEBUG_OBJECT (self, "%s the task", active ? "starting" : "stopping");
+  /* The first of these frees the lock from a waiting producer. The second undoes a flush-stop that
+   * came in between. */
+  spec_stream_set_flushing (self->stream, TRUE);
+  g_mutex_lock (&self->input_lock);
+  self->input.src_is_active = active;
+  spec_stream_set_flushing (self->stream, TRUE);
+  g_mutex_unlock (&self->input_lock);
+  return active ? start_task (self) : gst_pad_stop_task (self->srcpad);
+}
+
+static void
+flush_locked (GstGpuSpectrogram *self)
+{
+  const gboolean was_open = spec_get_plan_locked (self) != NULL;
+  spec_stream_flush (self->stream, TRUE);
+  if (was_open && !spec_get_plan_locked (self))
+    spec_report_executor (self);
+  spec_input_reset_locked (self);
+  spec_output_reset (self);
+}
+
+/* Takes the flush-stop event, drops all that is pending, and starts the task again. */
+static gboolean
+stop_flushing (GstGpuSpectrogram *self, GstEvent *event)
+{
+  /* A flush-stop may come without a flush-start, and so find the task running. */
+  spec_stream_set_flushing (self->stream, TRUE);
+  gst_pad_pause_task (self->srcpad);
+
+  GST_PAD_STREAM_LOCK (self->srcpad);
+  g_mutex_lock (&self->input_lock);
+  flush_locked (self);
+  g_mutex_unlock (&self->input_lock);
+  const gboolean pushed = gst_pad_push_event (self->srcpad, event);
+  start_task (self);
+  GST_PAD_STREAM_UNLOCK (self->srcpad);
+  return pushed;
+}
+
+/* Drops all that is pending, and the memory and the caps too. No thread may be streaming. */
+static void
+reset_streaming (GstGpuSpectrogram *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->input_lock);
+  spec_stream_set_flushing (self->stream, TRUE);
+  flush_locked (self);
+  spec_stream_flush (self->stream, FALSE);
+  spec_input_close_locked (self);
+}
+
 static SpecOptions
 get_options (GstGpuSpectrogram *self)
 {
@@ -42,23 +160,17 @@ get_options (GstGpuSpectrogram *self)
   return options;
 }
 
-static GstFlowReturn
-gst_gpu_spectrogram_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
-{
-  return spec_buffers_chain ((GstGpuSpectrogram *) parent, buffer);
-}
-
 static gboolean
 gst_gpu_spectrogram_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
   GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (parent);
   GST_DEBUG_OBJECT (pad, "received %" GST_PTR_FORMAT, event);
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
-    return spec_task_stop_flushing (self, event);
+    return stop_flushing (self, event);
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_START)
     spec_stream_set_flushing (self->stream, TRUE);
   if (GST_EVENT_IS_SERIALIZED (event))
-    return spec_events_take (self, event);
+    return spec_input_take_event (self, event);
   return gst_pad_push_event (self->srcpad, event);
 }
 
@@ -89,7 +201,7 @@ gst_gpu_spectrogram_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
       /* Any memory will do, and what downstream wants is about spectra. */
       return TRUE;
     default:
-      if (GST_QUERY_IS_SERIALIZED (query) && !spec_events_drain (self))
+      if (GST_QUERY_IS_SERIALIZED (query) && !spec_input_drain (self))
         return FALSE;
       return gst_pad_query_default (pad, parent, query) ||
           GST_QUERY_TYPE (query) == GST_QUERY_DRAIN;
@@ -167,7 +279,7 @@ static gboolean
 gst_gpu_spectrogram_src_activate_mode (
     GstPad *pad, GstObject *parent, GstPadMode mode, gboolean active)
 {
-  return mode == GST_PAD_MODE_PUSH && spec_task_set_active (GST_GPU_SPECTROGRAM (parent), active);
+  return mode == GST_PAD_MODE_PUSH && set_task_active (GST_GPU_SPECTROGRAM (parent), active);
 }
 
 /* What is wrong for every input fails the change of state. gst-launch-1.0 can miss an error that a
@@ -177,13 +289,13 @@ check_properties (GstGpuSpectrogram *self, const SpecOptions *options)
 {
   g_auto (SpecSettings) settings = {0};
   GST_OBJECT_LOCK (self);
-  spec_properties_commit_if_valid (&self->properties);
-  spec_properties_copy_settings (&self->properties, &settings);
+  spec_properties_commit_if_valid (self);
+  spec_properties_copy_settings (self, &settings);
   GST_OBJECT_UNLOCK (self);
 
   g_autoptr (GError) error = NULL;
   if (!spec_executor_check (&settings, options, &error))
-    spec_report_error (&self->report, error);
+    spec_report_error (self, error);
   return error == NULL;
 }
 
@@ -206,16 +318,16 @@ gst_gpu_spectrogram_change_state (GstElement *element, GstStateChange transition
   if (transition == GST_STATE_CHANGE_READY_TO_NULL)
     g_clear_pointer (&self->cuda_start, g_thread_join);
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
-    spec_report_reset (&self->report);
+    spec_report_reset (self);
     if (!check_properties (self, &options))
       return GST_STATE_CHANGE_FAILURE;
   }
-  spec_task_set_playing (self, GST_STATE_TRANSITION_NEXT (transition) == GST_STATE_PLAYING);
+  set_playing (self, GST_STATE_TRANSITION_NEXT (transition) == GST_STATE_PLAYING);
 
   const GstStateChangeReturn result =
       GST_ELEMENT_CLASS (gst_gpu_spectrogram_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY)
-    spec_task_reset (self);
+    reset_streaming (self);
   if (GST_STATE_TRANSITION_NEXT (transition) == GST_STATE_READY)
     self->cuda = spec_gpu_has_started (options.device) ? SPEC_CUDA_STARTED : SPEC_CUDA_NOT_STARTED;
   return result;
@@ -231,47 +343,14 @@ gst_gpu_spectrogram_create_input_pool (GstGpuSpectrogram *self, guint buffer_siz
 }
 
 static void
-gst_gpu_spectrogram_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
-{
-  GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (object);
-  spec_properties_set (&self->properties, GST_ELEMENT (self), id, value);
-}
-
-static gboolean
-gst_gpu_spectrogram_unset_property (GstGpuSpectrogram *self, const char *name)
-{
-  return spec_properties_unset (&self->properties, GST_ELEMENT (self), name);
-}
-
-static void
-gst_gpu_spectrogram_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
-{
-  GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (object);
-  GST_OBJECT_LOCK (self);
-  spec_properties_get (&self->properties, &self->report, id, value);
-  GST_OBJECT_UNLOCK (self);
-}
-
-/* Settings are committed here, so that the stream never sees a new fft-size beside the old
- * window-size of the same g_object_set (). */
-static void
-gst_gpu_spectrogram_dispatch_properties_changed (GObject *object, guint count, GParamSpec **pspecs)
-{
-  GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (object);
-  count = spec_properties_end_changes (&self->properties, GST_ELEMENT (self), pspecs, count);
-  if (count > 0)
-    G_OBJECT_CLASS (gst_gpu_spectrogram_parent_class)
-        ->dispatch_properties_changed (object, count, pspecs);
-}
-
-static void
 gst_gpu_spectrogram_finalize (GObject *object)
 {
   GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (object);
-  spec_task_reset (self);
+  reset_streaming (self);
   spec_stream_free (self->stream);
-  spec_report_reset (&self->report);
-  spec_properties_clear (&self->properties);
+  spec_report_reset (self);
+  spec_choices_clear (&self->properties.choices);
+  spec_choices_clear (&self->properties.committed);
   g_mutex_clear (&self->input_lock);
   G_OBJECT_CLASS (gst_gpu_spectrogram_parent_class)->finalize (object);
 }
@@ -291,9 +370,6 @@ gst_gpu_spectrogram_class_init (GstGpuSpectrogramClass *klass)
   spec_log_set_func (log_engine_note);
   spec_device_allocator_register ();
 
-  object_class->set_property = gst_gpu_spectrogram_set_property;
-  object_class->get_property = gst_gpu_spectrogram_get_property;
-  object_class->dispatch_properties_changed = gst_gpu_spectrogram_dispatch_properties_changed;
   object_class->finalize = gst_gpu_spectrogram_finalize;
   spec_properties_install (object_class);
 
@@ -317,8 +393,8 @@ gst_gpu_spectrogram_class_init (GstGpuSpectrogramClass *klass)
    * Returns: %FALSE if the element has no such property to set.
    */
   g_signal_new_class_handler ("unset-property", GST_TYPE_GPU_SPECTROGRAM,
-      G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (gst_gpu_spectrogram_unset_property), NULL,
-      NULL, NULL, G_TYPE_BOOLEAN, 1, G_TYPE_STRING);
+      G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (spec_properties_unset), NULL, NULL, NULL,
+      G_TYPE_BOOLEAN, 1, G_TYPE_STRING);
 
   element_class->change_state = GST_DEBUG_FUNCPTR (gst_gpu_spectrogram_change_state);
   spec_caps_add_pad_templates (element_class);
@@ -337,7 +413,7 @@ static void
 gst_gpu_spectrogram_init (GstGpuSpectrogram *self)
 {
   self->sinkpad = new_pad (self, "sink");
-  gst_pad_set_chain_function (self->sinkpad, gst_gpu_spectrogram_chain);
+  gst_pad_set_chain_function (self->sinkpad, spec_input_chain);
   gst_pad_set_event_function (self->sinkpad, gst_gpu_spectrogram_sink_event);
   gst_pad_set_query_function (self->sinkpad, gst_gpu_spectrogram_sink_query);
   GST_PAD_SET_ACCEPT_TEMPLATE (self->sinkpad);
@@ -355,12 +431,11 @@ gst_gpu_spectrogram_init (GstGpuSpectrogram *self)
       .take_error = spec_output_take_error,
       .take_marker = spec_output_take_event,
       .note_job = spec_output_note_job,
-      .note_gpu_failure = spec_output_note_gpu_failure,
+      .note_gpu_failure = spec_report_executor,
       .get_time = spec_input_get_time,
   };
   self->stream = spec_stream_new (SPEC_THREAD_CONSUMES, &funcs, self);
-  self->report.element = GST_ELEMENT (self);
   g_mutex_init (&self->input_lock);
-  spec_properties_init (&self->properties);
-  spec_task_reset (self);
+  self->properties.options = spec_default_options;
+  reset_streaming (self);
 }

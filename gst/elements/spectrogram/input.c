@@ -1,7 +1,12 @@
-#include "gst/elements/spectrogram/input.h"
-
-#include "gst/elements/spectrogram/output.h"
+/* The sink pad's side: gives the stream its samples and events, and opens it again when the caps or
+ * the properties change. */
+#include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
+
+/* A first frame that takes longer could leave the other branches of a tee stuck in preroll: their
+ * queues hold a second, or 200 buffers. A GAP event then lets our own sinks preroll. */
+#define LATE_FIRST_FRAME (100 * GST_MSECOND)
+#define LATE_FIRST_FRAME_BUFFERS 100
 
 guint64
 spec_input_get_time (gpointer data, gint64 position)
@@ -37,7 +42,7 @@ static void
 forget_run_locked (GstGpuSpectrogram *self)
 {
   release_stream_start_locked (self);
-  spec_timeline_end_run (&self->input.timeline);
+  self->input.timeline.run_samples = 0;
 }
 
 /* The stream forgets its run when a flush interrupts it, and the timeline must do the same. */
@@ -57,6 +62,8 @@ spec_input_reset_locked (GstGpuSpectrogram *self)
   self->input.clock.has_utc = FALSE;
   gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
   self->input.segment_seqnum = GST_SEQNUM_INVALID;
+  /* The sinks preroll again, so the next frame counts as a first one. */
+  self->input.buffers_until_gap = LATE_FIRST_FRAME_BUFFERS;
 }
 
 gboolean
@@ -65,8 +72,9 @@ spec_input_send_ready_locked (GstGpuSpectrogram *self)
   return forget_run_unless_locked (self, spec_stream_send_ready (self->stream));
 }
 
-gboolean
-spec_input_follow_clock_locked (
+/* Tells the stream if the clock has changed with an excerpt of `buffer`, before that is added. */
+static gboolean
+follow_clock_locked (
     GstGpuSpectrogram *self, GstBuffer *buffer, const SpecExcerpt *excerpt, gboolean realign)
 {
   SpecInputState *input = &self->input;
@@ -79,8 +87,9 @@ spec_input_follow_clock_locked (
       self, spec_stream_set_clock (self->stream, &input->clock.current));
 }
 
-gboolean
-spec_input_add_locked (
+/* Adds samples to the run. With `realign`, the run's times follow the excerpt's from here on. */
+static gboolean
+add_samples_locked (
     GstGpuSpectrogram *self, const SpecAudio *audio, const SpecExcerpt *excerpt, gboolean realign)
 {
   /* Frames that are ready keep the old times, however long they would have waited. */
@@ -94,8 +103,9 @@ spec_input_add_locked (
           spec_stream_send_ready_within (self->stream, self->input.options.max_latency));
 }
 
-gboolean
-spec_input_end_run_locked (GstGpuSpectrogram *self, const char *cause)
+/* `cause` is for the debug log. Does nothing between runs. */
+static gboolean
+end_run_locked (GstGpuSpectrogram *self, const char *cause)
 {
   const gint64 samples = self->input.timeline.run_samples;
   if (samples == 0)
@@ -106,10 +116,11 @@ spec_input_end_run_locked (GstGpuSpectrogram *self, const char *cause)
   return ended;
 }
 
-gboolean
-spec_input_end_output_locked (GstGpuSpectrogram *self, const char *cause)
+/* Also ends the row of average-time, to which a later run could otherwise add. */
+static gboolean
+end_output_locked (GstGpuSpectrogram *self, const char *cause)
 {
-  return spec_input_end_run_locked (self, cause) && spec_stream_end_intervals (self->stream);
+  return end_run_locked (self, cause) && spec_stream_end_intervals (self->stream);
 }
 
 gboolean
@@ -137,8 +148,9 @@ make_room_for_padding (GstSegment *segment, const SpecSettings *s)
         segment->stop, gst_util_uint64_scale_int_ceil (samples, GST_SECOND, s->rate));
 }
 
-gboolean
-spec_input_update_segment_locked (GstGpuSpectrogram *self)
+/* Queues the output's segment, unless it is the one that downstream has. */
+static gboolean
+update_segment_locked (GstGpuSpectrogram *self)
 {
   SpecInputState *input = &self->input;
   const SpecPlan *plan = spec_get_plan_locked (self);
@@ -167,11 +179,462 @@ spec_input_get_pending_time_locked (const GstGpuSpectrogram *self)
   return spec_timeline_get_time (&self->input.timeline, frame * s->hop_size, s->rate);
 }
 
-void
-spec_input_fail_locked (GstGpuSpectrogram *self, const GError *error)
+/* Sends what is pending, tells downstream that the result is incomplete, and posts the error. */
+static void
+fail_locked (GstGpuSpectrogram *self, const GError *error)
 {
-  if (spec_input_end_output_locked (self, "an error") &&
+  if (end_output_locked (self, "an error") &&
       spec_input_send_event_locked (self, spec_incomplete_event_new (error->message)) &&
       spec_stream_drain (self->stream))
     spec_output_fail (self, error);
+}
+
+/* With resampler=none, upstream converts to `rate`. After that has changed, its queues may still
+ * hold this much audio at the old rate. */
+#define OLD_RATE_SECONDS 5
+
+static void
+close_stream_locked (GstGpuSpectrogram *self)
+{
+  spec_stream_close (self->stream);
+  spec_report_executor (self);
+}
+
+void
+spec_input_close_locked (GstGpuSpectrogram *self)
+{
+  SpecInputState *input = &self->input;
+  close_stream_locked (self);
+  gst_clear_caps (&input->caps);
+  spec_settings_clear (&input->settings);
+  input->samples_until_new_rate = input->timeline.rate = 0;
+  input->asked_for_rate = FALSE;
+}
+
+static SpecWorkload
+ask_upstream (GstGpuSpectrogram *self)
+{
+  SpecWorkload workload = {.use = SPEC_USE_STREAM, .cuda = self->cuda};
+  g_autoptr (GstQuery) latency = gst_query_new_latency ();
+  if (gst_pad_peer_query (self->sinkpad, latency))
+    gst_query_parse_latency (latency, &workload.live, NULL, NULL);
+  gint64 duration;
+  if (!workload.live && gst_pad_peer_query_duration (self->sinkpad, GST_FORMAT_TIME, &duration))
+    workload.duration = MAX (duration, 0);
+  GST_DEBUG_OBJECT (self, "upstream is %slive, and lasts %" GST_TIME_FORMAT " (0 is unknown)",
+      workload.live ? "" : "not ", GST_TIME_ARGS (workload.duration));
+  return workload;
+}
+
+/* An average of the whole run has no latency that a live pipeline could wait out. */
+static void
+update_latency (GstGpuSpectrogram *self, const SpecPlan *plan)
+{
+  const SpecSettings *s = &plan->settings;
+  const guint64 frames_held = MAX (s->average, 1) - 1 + (s->drop_last_frame ? 1 : 0);
+  const guint64 samples = MAX (plan->first_frame_start, 0) + plan->span + frames_held * s->hop_size;
+  GstClockTime latency = gst_util_uint64_scale_int_ceil (samples, GST_SECOND, s->rate);
+  if (plan->resampling) {
+    const guint64 read_ahead = spec_resampling_input_end (plan->resampling, 0) + 1;
+    latency += gst_util_uint64_scale_ceil (read_ahead, GST_SECOND, plan->input.rate);
+  }
+  spec_latency_set (GST_ELEMENT (self), &self->frame_latency, latency + s->average_time);
+}
+
+static gboolean
+open_stream_locked (GstGpuSpectrogram *self, GError **error)
+{
+  SpecInputState *input = &self->input;
+  g_autoptr (SpecPlan) plan = spec_plan_new (&input->settings, &input->format, error);
+  if (!plan)
+    return FALSE;
+  const SpecWorkload workload = ask_upstream (self);
+  if (!spec_stream_open (self->stream, plan, &input->options, &workload, error))
+    return FALSE;
+
+  spec_report_executor (self);
+  if (plan->warning)
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", plan->warning), (NULL));
+  update_latency (self, plan);
+
+  g_autoptr (GstCaps) caps = spec_caps_describe_output (plan);
+  return spec_input_send_event_locked (self, gst_event_new_caps (caps));
+}
+
+static gboolean
+same_input (const SpecInput *a, const SpecInput *b)
+{
+  return a->format == b->format && a->big_endian == b->big_endian && a->planar == b->planar &&
+      a->channels == b->channels && a->rate == b->rate;
+}
+
+/* Renegotiates if the required rate has changed and upstream can convert to it. The old settings go
+ * on until the new caps come. */
+static gboolean
+waits_for_rate_locked (GstGpuSpectrogram *self, gint rate)
+{
+  SpecInputState *input = &self->input;
+  if (rate == 0 || (guint) rate == input->format.rate || input->samples_until_new_rate == 1)
+    return FALSE;
+  if (input->samples_until_new_rate > 0)
+    return TRUE;
+
+  g_autoptr (GstCaps) wanted = gst_caps_new_simple ("audio/x-raw", "rate", G_TYPE_INT, rate, NULL);
+  g_autoptr (GstCaps) possible = gst_pad_peer_query_caps (self->sinkpad, wanted);
+  if (gst_caps_is_empty (possible)) {
+    GST_DEBUG_OBJECT (self, "upstream cannot give %d Hz", rate);
+    return FALSE;
+  }
+  GST_DEBUG_OBJECT (self, "asking upstream for %d Hz; the old settings go on until then", rate);
+  gst_pad_push_event (self->sinkpad, gst_event_new_reconfigure ());
+  input->asked_for_rate = TRUE;
+  input->samples_until_new_rate = (gint64) OLD_RATE_SECONDS * input->format.rate;
+  return TRUE;
+}
+
+static void
+update_again_later (GstGpuSpectrogram *self)
+{
+  GST_OBJECT_LOCK (self);
+  self->properties.changed = TRUE;
+  GST_OBJECT_UNLOCK (self);
+}
+
+/* Whether the stream is open and nothing has changed since the last update. */
+static gboolean
+stream_is_current_locked (GstGpuSpectrogram *self)
+{
+  GST_OBJECT_LOCK (self);
+  const gboolean changed = self->properties.changed;
+  GST_OBJECT_UNLOCK (self);
+  return !changed && spec_get_plan_locked (self) && self->input.samples_until_new_rate == 0;
+}
+
+/* Brings the stream into line with the caps and the properties. Returns whether it is open. If it
+ * is not, there are no caps yet, or an error was posted, or a flush is under way. */
+static gboolean
+update_stream_locked (GstGpuSpectrogram *self)
+{
+  SpecInputState *input = &self->input;
+  if (!input->caps || !spec_output_is_flowing (self))
+    return FALSE;
+
+  g_auto (SpecSettings) settings = {0};
+  const GstClockTime old_max_latency = input->options.max_latency;
+  GST_OBJECT_LOCK (self);
+  spec_properties_take (self, &settings, &input->options);
+  GST_OBJECT_UNLOCK (self);
+
+  const SpecPlan *plan = spec_get_plan_locked (self);
+  const gboolean input_stays = plan && same_input (&plan->input, &input->format);
+  const gint required_rate = spec_caps_get_required_rate (&settings);
+  if (plan && (input_stays || input->asked_for_rate) &&
+      waits_for_rate_locked (self, required_rate)) {
+    spec_settings_copy (&settings, &input->settings);
+    if (!input_stays && settings.resampler == SPEC_RESAMPLER_NONE)
+      settings.rate = 0;
+  } else {
+    input->samples_until_new_rate = 0;
+    /* Upstream must stop converting, or the new resampler would have nothing to do. */
+    if (plan && required_rate == 0 && spec_caps_get_required_rate (&input->settings) != 0)
+      gst_pad_push_event (self->sinkpad, gst_event_new_reconfigure ());
+  }
+  if (input_stays && spec_settings_equal (&settings, &input->settings)) {
+    /* The frames that wait now have the old deadline. */
+    return input->options.max_latency >= old_max_latency || spec_input_send_ready_locked (self);
+  }
+
+  GST_INFO_OBJECT (self, "setting up for new %s", input_stays ? "settings" : "input");
+  if (!end_output_locked (self, "the settings have changed") || !spec_stream_drain (self->stream)) {
+    update_again_later (self);
+    return FALSE;
+  }
+  close_stream_locked (self);
+  spec_settings_copy (&input->settings, &settings);
+
+  g_autoptr (GError) error = NULL;
+  const gboolean opened = open_stream_locked (self, &error);
+  if (error)
+    fail_locked (self, error);
+  return opened;
+}
+
+/* Stores the caps, and then updates the stream as above. Returns FALSE if they cannot be read. */
+static gboolean
+set_caps_locked (GstGpuSpectrogram *self, GstCaps *caps)
+{
+  SpecInputState *input = &self->input;
+  if (input->caps && gst_caps_is_equal (caps, input->caps)) {
+    GST_DEBUG_OBJECT (self, "the caps are the same, so the run goes on");
+    return TRUE;
+  }
+  end_run_locked (self, "new caps");
+
+  g_autoptr (GError) error = NULL;
+  if (!spec_caps_read_input (caps, &input->format, &error)) {
+    fail_locked (self, error);
+    return FALSE;
+  }
+  gst_caps_replace (&input->caps, caps);
+  input->timeline.rate = input->format.rate;
+  input->samples_until_new_rate = 0;
+
+  /* If the update cannot be done now, the next buffer returns why, and the first buffer after a
+   * flush tries again. */
+  update_again_later (self);
+  update_stream_locked (self);
+  return TRUE;
+}
+
+static gboolean
+has_open_row (const GstGpuSpectrogram *self)
+{
+  return GST_CLOCK_TIME_IS_VALID (spec_stream_get_open_row_time (self->stream));
+}
+
+static gboolean
+take_segment_locked (GstGpuSpectrogram *self, GstEvent *event)
+{
+  const GstSegment *segment;
+  gst_event_parse_segment (event, &segment);
+  if (!end_run_locked (self, "a new segment"))
+    return FALSE;
+  if (segment->rate < 0) {
+    g_autoptr (GError) error = g_error_new (GST_STREAM_ERROR, GST_STREAM_ERROR_NOT_IMPLEMENTED,
+        "The input plays backwards (rate %g). Spectra can only be made of audio that plays "
+        "forwards.",
+        segment->rate);
+    fail_locked (self, error);
+    return TRUE;
+  }
+
+  /* A new segment lifts downstream's EOS, and the next buffer must not meet that any more. */
+  if (spec_output_get_flow (self) == GST_FLOW_EOS && spec_stream_drain (self->stream))
+    spec_output_lift_eos (self);
+
+  spec_timeline_set_segment (
+      &self->input.timeline, segment, spec_input_sample_bytes (&self->input.format));
+  self->input.clock.has_utc = FALSE;
+  self->input.segment_seqnum = gst_event_get_seqnum (event);
+  gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
+
+  /* Without output caps the segment has to wait, since they must go first. It also waits behind an
+   * open row of average-time, until the next samples show whether they belong to that. */
+  return !update_stream_locked (self) || has_open_row (self) || update_segment_locked (self);
+}
+
+static gboolean
+take_gap_locked (GstGpuSpectrogram *self, GstEvent *event)
+{
+  GstClockTime start;
+  GstClockTime duration;
+  gst_event_parse_gap (event, &start, &duration);
+  const GstClockTime end = spec_time_add (start, GST_CLOCK_TIME_IS_VALID (duration) ? duration : 0);
+
+  /* A row's times mean nothing in a segment that has not gone out yet. */
+  const gboolean is_new_segment = self->input.sent_segment.format == GST_FORMAT_UNDEFINED;
+  end_run_locked (self, GST_EVENT_TYPE_NAME (event));
+  spec_stream_pass_time (self->stream, is_new_segment ? GST_CLOCK_TIME_NONE : end);
+  update_stream_locked (self);
+  update_segment_locked (self);
+  self->input.timeline.next_time = end;
+
+  /* Downstream must not move past a row that is still to come. */
+  return spec_input_send_event_locked (self,
+      has_open_row (self) ? gst_event_new_gap (spec_stream_get_open_row_time (self->stream), 0)
+                          : gst_event_ref (event));
+}
+
+static void
+prepare_for_end_locked (GstGpuSpectrogram *self, GstEvent *event)
+{
+  end_output_locked (self, GST_EVENT_TYPE_NAME (event));
+  if (self->input.segment_seqnum != GST_SEQNUM_INVALID)
+    update_segment_locked (self);
+}
+
+gboolean
+spec_input_take_event (GstGpuSpectrogram *self, GstEvent *event)
+{
+  g_autoptr (GstEvent) owned = event;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->input_lock);
+  GstCaps *caps;
+
+  switch (GST_EVENT_TYPE (event)) {
+    case GST_EVENT_CAPS:
+      gst_event_parse_caps (event, &caps);
+      return set_caps_locked (self, caps);
+    case GST_EVENT_SEGMENT:
+      return take_segment_locked (self, event);
+    case GST_EVENT_GAP:
+      return take_gap_locked (self, event);
+    case GST_EVENT_EOS:
+    case GST_EVENT_SEGMENT_DONE:
+      prepare_for_end_locked (self, event);
+      return spec_input_send_event_locked (self, g_steal_pointer (&owned));
+    default:
+      /* Not even stream-group-done ends a run: audioresample sends its last samples after it. */
+      return spec_input_send_event_locked (self, g_steal_pointer (&owned));
+  }
+}
+
+gboolean
+spec_input_drain (GstGpuSpectrogram *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->input_lock);
+  return spec_input_send_ready_locked (self) && spec_stream_drain (self->stream);
+}
+
+static gboolean
+first_frame_is_late_locked (GstGpuSpectrogram *self)
+{
+  GST_OBJECT_LOCK (self);
+  const GstClockTime latency = self->frame_latency;
+  GST_OBJECT_UNLOCK (self);
+  return self->input.settings.average == 0 || latency > LATE_FIRST_FRAME;
+}
+
+/* `time` is where the next run starts, in case none is open. */
+static gboolean
+send_gap_locked (GstGpuSpectrogram *self, GstClockTime time)
+{
+  SpecInputState *input = &self->input;
+  input->buffers_until_gap = 0;
+  GstClockTime start = GST_CLOCK_TIME_IS_VALID (time) ? time : input->timeline.next_time;
+  if (input->timeline.run_samples > 0)
+    start = spec_input_get_pending_time_locked (self);
+  GST_DEBUG_OBJECT (
+      self, "the first frame is far off, so a GAP goes ahead for the sinks to preroll");
+  return spec_input_send_event_locked (self, gst_event_new_gap (start, 0));
+}
+
+static gboolean
+announce_late_frame_locked (GstGpuSpectrogram *self, const SpecExcerpt *excerpt)
+{
+  SpecInputState *input = &self->input;
+  if (input->buffers_until_gap == 0 ||
+      (--input->buffers_until_gap > 0 && !first_frame_is_late_locked (self)))
+    return TRUE;
+  return send_gap_locked (self, excerpt->time);
+}
+
+/* Some sources, such as wavparse in GStreamer 1.28, read on past the segment's stop. No frame can
+ * come of that audio, and the EOS behind it may wait in a tee until our sinks have prerolled. */
+static gboolean
+announce_segment_end_locked (GstGpuSpectrogram *self, GstClockTime time)
+{
+  const GstSegment *segment = &self->input.timeline.segment;
+  const gboolean is_past_stop = GST_CLOCK_TIME_IS_VALID (time) && time >= segment->stop;
+  return !is_past_stop || self->input.buffers_until_gap == 0 ||
+      send_gap_locked (self, segment->start);
+}
+
+static gboolean
+take_samples_locked (GstGpuSpectrogram *self, GstBuffer *buffer, const SpecAudio *audio)
+{
+  const SpecTimeline *timeline = &self->input.timeline;
+  SpecExcerpt excerpt = {.time = GST_BUFFER_PTS (buffer), .count = audio->whole.count};
+  spec_timeline_clip (timeline, &excerpt);
+  if (excerpt.count < audio->whole.count)
+    GST_DEBUG_OBJECT (self, "%" G_GINT64_FORMAT " samples lie outside the segment",
+        audio->whole.count - excerpt.count);
+
+  const SpecTiming timing = excerpt.count == 0
+      ? SPEC_TIMING_STEADY
+      : spec_timeline_judge (timeline, &excerpt, self->input.options.alignment_threshold);
+  if (timing != SPEC_TIMING_STEADY)
+    GST_DEBUG_OBJECT (self, "timestamps have %s to %" GST_TIME_FORMAT,
+        timing == SPEC_TIMING_JUMPED ? "jumped" : "drifted", GST_TIME_ARGS (excerpt.time));
+
+  if ((timing == SPEC_TIMING_JUMPED || GST_BUFFER_IS_DISCONT (buffer)) &&
+      !end_run_locked (self, "a discontinuity"))
+    return FALSE;
+  if (excerpt.count == 0)
+    return announce_segment_end_locked (self, excerpt.time);
+  if (!follow_clock_locked (self, buffer, &excerpt, timing == SPEC_TIMING_DRIFTED))
+    return FALSE;
+  if (timeline->run_samples == 0) {
+    GST_DEBUG_OBJECT (self, "a run starts at %" GST_TIME_FORMAT, GST_TIME_ARGS (excerpt.time));
+    if (!update_segment_locked (self))
+      return FALSE;
+  }
+  return announce_late_frame_locked (self, &excerpt) &&
+      add_samples_locked (self, audio, &excerpt, timing == SPEC_TIMING_DRIFTED);
+}
+
+static gboolean
+take_buffer_locked (GstGpuSpectrogram *self, GstBuffer *buffer)
+{
+  SpecInputState *input = &self->input;
+  g_autoptr (GError) error = NULL;
+  g_auto (SpecAudio) audio = {0};
+  if (spec_audio_read (&audio, buffer, &input->format, &error)) {
+    if (!take_samples_locked (self, buffer, &audio)) {
+      if ((error = spec_stream_take_push_error (self->stream)))
+        fail_locked (self, error);
+      return FALSE;
+    }
+    if (spec_stream_count_queued_frames (self->stream) > 0)
+      input->buffers_until_gap = 0;
+    if (input->samples_until_new_rate > 0)
+      input->samples_until_new_rate = MAX (input->samples_until_new_rate - audio.whole.count, 1);
+    if (audio.stray_bytes)
+      g_set_error (&error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+          "A buffer of %zu bytes ends inside a sample: with these caps, one sample of every "
+          "channel "
+          "takes %zu bytes. Check the caps, or put rawaudioparse before gpuspectrogram.",
+          g_bytes_get_size (audio.bytes), spec_input_sample_bytes (&input->format));
+  }
+  if (error)
+    fail_locked (self, error);
+  return TRUE;
+}
+
+static gboolean
+prepare_for_samples_locked (GstGpuSpectrogram *self)
+{
+  if (!spec_output_is_flowing (self))
+    return FALSE;
+  if (self->input.caps)
+    return stream_is_current_locked (self) || update_stream_locked (self);
+
+  g_autoptr (GError) error = g_error_new_literal (GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION,
+      "Audio arrived before its caps. Give the source audio/x-raw caps, or decode it first.");
+  fail_locked (self, error);
+  return FALSE;
+}
+
+/* With max-latency=0, this thread pushes a lone frame itself, which saves waking the task. It must
+ * not while a sink may preroll, since that would hold this thread, and a tee with it. After a
+ * flush, sinks preroll on the run's first frame while this element is still PLAYING. */
+static gboolean
+may_push_directly_locked (GstGpuSpectrogram *self)
+{
+  if (self->input.options.max_latency > 0 || spec_stream_count_queued_frames (self->stream) == 0)
+    return FALSE;
+  GST_OBJECT_LOCK (self);
+  const gboolean playing = self->playing;
+  GST_OBJECT_UNLOCK (self);
+  return playing;
+}
+
+GstFlowReturn
+spec_input_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
+{
+  GstGpuSpectrogram *self = (GstGpuSpectrogram *) parent;
+  GST_LOG_OBJECT (self, "received %" GST_PTR_FORMAT, buffer);
+  g_mutex_lock (&self->input_lock);
+  const gboolean prepared = prepare_for_samples_locked (self);
+  const gboolean direct = may_push_directly_locked (self);
+  spec_stream_set_quiet (self->stream, direct);
+  const gboolean taken = prepared && take_buffer_locked (self, buffer);
+  spec_stream_set_quiet (self->stream, FALSE);
+  g_mutex_unlock (&self->input_lock);
+
+  gst_buffer_unref (buffer);
+  if (direct)
+    spec_stream_pull_lone_job (self->stream);
+  if (!taken && spec_stream_is_flushing (self->stream))
+    return GST_FLOW_FLUSHING;
+  return spec_output_tell_upstream (self);
 }

@@ -1,8 +1,126 @@
-#include "gst/elements/spectrogram/output.h"
-
-#include "gst/elements/spectrogram/block-memory.h"
-#include "gst/elements/spectrogram/device-allocator.h"
+/* The source pad's side: pushes what the stream gives, keeps track of the flow, and tells the user
+ * what happens. */
+#include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
+
+void
+spec_report_reset (GstGpuSpectrogram *self)
+{
+  GST_OBJECT_LOCK (self);
+  g_free (self->report.stats.variant);
+  g_free (self->report.stats.reason);
+  self->report.stats = (SpecStats){0};
+  self->report.warned_of_cpu = self->report.warned_of_floor = self->report.posted_error = FALSE;
+  GST_OBJECT_UNLOCK (self);
+}
+
+/* Sets a flag, and returns whether it was clear. */
+static gboolean
+is_first_time (GstGpuSpectrogram *self, gboolean *flag)
+{
+  GST_OBJECT_LOCK (self);
+  const gboolean first = !*flag;
+  *flag = TRUE;
+  GST_OBJECT_UNLOCK (self);
+  return first;
+}
+
+static void
+post (GstGpuSpectrogram *self, GstMessageType type, const GError *cause, char *text)
+{
+  GQuark domain = cause->domain;
+  gint code = cause->code;
+  if (domain == SPEC_ERROR) {
+    static const GstResourceError codes[] = {
+        [SPEC_ERROR_SETTINGS] = GST_RESOURCE_ERROR_SETTINGS,
+        [SPEC_ERROR_UNSUPPORTED] = GST_RESOURCE_ERROR_SETTINGS,
+        [SPEC_ERROR_NO_GPU] = GST_RESOURCE_ERROR_NOT_FOUND,
+        [SPEC_ERROR_NO_MEMORY] = GST_RESOURCE_ERROR_NO_SPACE_LEFT,
+        [SPEC_ERROR_GPU_FAILED] = GST_RESOURCE_ERROR_FAILED,
+    };
+    domain = GST_RESOURCE_ERROR;
+    code = codes[code];
+  }
+  GST_WARNING_OBJECT (self, "%s", text);
+  gst_element_message_full (
+      GST_ELEMENT (self), type, domain, code, text, NULL, __FILE__, GST_FUNCTION, __LINE__);
+}
+
+void
+spec_report_error (GstGpuSpectrogram *self, const GError *error)
+{
+  if (is_first_time (self, &self->report.posted_error))
+    post (self, GST_MESSAGE_ERROR, error, g_strdup (error->message));
+}
+
+/* Warns, once, that the default log-floor hides levels. */
+static void
+report_floor (GstGpuSpectrogram *self)
+{
+  if (is_first_time (self, &self->report.warned_of_floor)) {
+    g_autofree char *warning = spec_message (SPEC_FLOOR_WARNING);
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", warning), (NULL));
+  }
+}
+
+static void
+report_backend (GstGpuSpectrogram *self, const SpecExecutorStatus *status)
+{
+  const GError *cause = status->fall_back_cause;
+  SpecStats *stats = &self->report.stats;
+  GST_INFO_OBJECT (self, "the back end is %s: %s", status->backend->name, status->reason);
+
+  GST_OBJECT_LOCK (self);
+  const gboolean changed = stats->backend != status->backend->name;
+  stats->backend = status->backend->name;
+  g_free (stats->variant);
+  stats->variant = g_strdup (status->variant);
+  g_free (stats->reason);
+  stats->reason = g_strdup (status->reason);
+  stats->batch_frames = status->batch_frames;
+  stats->fall_backs += cause != NULL;
+  GST_OBJECT_UNLOCK (self);
+
+  if (cause && is_first_time (self, &self->report.warned_of_cpu))
+    post (self, GST_MESSAGE_WARNING, cause,
+        g_strconcat (cause->message, " The CPU takes over.", NULL));
+  if (changed)
+    g_object_notify (G_OBJECT (self), "active-backend");
+}
+
+void
+spec_report_executor (gpointer element)
+{
+  GstGpuSpectrogram *self = element;
+  const SpecExecutorStatus status =
+      spec_executor_get_status (spec_stream_get_executor (self->stream));
+  GST_OBJECT_LOCK (self);
+  self->report.stats.host_bytes = status.host_bytes;
+  self->report.stats.device_bytes = status.device_bytes;
+  GST_OBJECT_UNLOCK (self);
+  if (status.backend)
+    report_backend (self, &status);
+}
+
+GstStructure *
+spec_report_get_stats (const GstGpuSpectrogram *self)
+{
+  const SpecStats *stats = &self->report.stats;
+  /* clang-format off */
+  return gst_structure_new ("application/x-gpuspectrogram-stats",
+      "frames", G_TYPE_UINT64, stats->frames,
+      "batches", G_TYPE_UINT64, stats->batches,
+      "batches-in-place", G_TYPE_UINT64, stats->batches_in_place,
+      "batch-frames", G_TYPE_UINT, stats->batch_frames,
+      "host-bytes", G_TYPE_UINT64, stats->host_bytes,
+      "device-bytes", G_TYPE_UINT64, stats->device_bytes,
+      "fall-backs", G_TYPE_UINT, stats->fall_backs,
+      "backend", G_TYPE_STRING, stats->backend,
+      "variant", G_TYPE_STRING, stats->variant,
+      "reason", G_TYPE_STRING, stats->reason,
+      NULL);
+  /* clang-format on */
+}
 
 void
 spec_output_reset (GstGpuSpectrogram *self)
@@ -72,7 +190,7 @@ void
 spec_output_fail (GstGpuSpectrogram *self, const GError *error)
 {
   /* In this order, so that upstream's general error cannot come before the cause. */
-  spec_report_error (&self->report, error);
+  spec_report_error (self, error);
   GST_OBJECT_LOCK (self);
   self->flow = GST_FLOW_ERROR;
   GST_OBJECT_UNLOCK (self);
@@ -100,7 +218,7 @@ watch_floor (GstGpuSpectrogram *self, const SpecFrames *frames)
   const gboolean is_default = !spec_choices_is_set (&self->properties.committed, "log-floor");
   GST_OBJECT_UNLOCK (self);
   if (is_default && plan->settings.log_floor == SPEC_DEFAULT_LOG_FLOOR)
-    spec_report_floor (&self->report);
+    report_floor (self);
 }
 
 void
@@ -133,7 +251,9 @@ spec_output_take_frames (gpointer data, const SpecFrames *frames)
     return;
   }
   GST_LOG_OBJECT (self, "pushing %" GST_PTR_FORMAT, buffer);
-  spec_report_frames (&self->report, frames->count);
+  GST_OBJECT_LOCK (self);
+  self->report.stats.frames += frames->count;
+  GST_OBJECT_UNLOCK (self);
   replace_flow (self, flow, gst_pad_push (self->srcpad, buffer));
 }
 
@@ -164,12 +284,9 @@ spec_output_take_event (gpointer data, gpointer marker)
 void
 spec_output_note_job (gpointer data, gboolean read_in_place)
 {
-  spec_report_batch (&((GstGpuSpectrogram *) data)->report, read_in_place);
-}
-
-void
-spec_output_note_gpu_failure (gpointer data)
-{
   GstGpuSpectrogram *self = data;
-  spec_report_executor (&self->report, spec_stream_get_executor (self->stream));
+  GST_OBJECT_LOCK (self);
+  self->report.stats.batches++;
+  self->report.stats.batches_in_place += read_in_place;
+  GST_OBJECT_UNLOCK (self);
 }

@@ -3,6 +3,8 @@
 
 #include <gst/gst.h>
 
+#include "engine/run/clock.h"
+
 typedef struct {
   GstSegment segment; /* in TIME */
   guint rate;         /* of the input */
@@ -44,7 +46,20 @@ SpecTiming spec_timeline_judge (
 /* Adds an excerpt to the run. The run's times follow it if it is the first, or with `realign`. */
 void spec_timeline_add (SpecTimeline *self, const SpecExcerpt *excerpt, gboolean realign);
 
-void spec_timeline_end_run (SpecTimeline *self);
-
 /* The time of a run position that counts at `rate`. */
 GstClockTime spec_timeline_get_time (const SpecTimeline *self, gint64 position, guint rate);
+
+/* Follows the clock that average-time goes by: UTC where the input carries it, else stream time. */
+typedef struct {
+  SpecClock current; /* what the stream was last given */
+
+  /* A buffer without UTC goes by the last one in its segment that had it. */
+  gboolean has_utc;
+  GstClockTimeDiff utc_offset; /* from the input's timestamps */
+} SpecClockFollower;
+
+/* Works out the clock for an excerpt of `buffer` that is about to be added to the timeline, which
+ * with `realign` will follow its time. Returns whether `current` has changed, as it does for each
+ * run and for each step of `threshold` or more. */
+gboolean spec_clock_follow (SpecClockFollower *self, const SpecTimeline *timeline,
+    GstBuffer *buffer, const SpecExcerpt *excerpt, gboolean realign, GstClockTime threshold);
