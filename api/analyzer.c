@@ -3,11 +3,11 @@
 
 #include <math.h>
 
-#include "api/clips.h"
-#include "api/runner.h"
 #include "config.h"
+#include "engine/clip/cutter.h"
 
 G_STATIC_ASSERT (GPU_SPECTROGRAM_ERROR_GPU_FAILED == (int) SPEC_ERROR_GPU_FAILED);
+G_STATIC_ASSERT (GPU_SPECTROGRAM_ERROR_STOPPED == (int) SPEC_ERROR_STOPPED);
 G_STATIC_ASSERT (GPU_SPECTROGRAM_SAMPLE_FLOAT64 == (int) SPEC_FORMAT_F64);
 G_STATIC_ASSERT (GPU_SPECTROGRAM_VALUE_FLOAT16 == (int) SPEC_TYPE_FLOAT16);
 
@@ -45,15 +45,44 @@ spec_analyzer_make_plan (const GpuSpectrogramAnalyzer *self, SpecInput input, GE
   return make_plan (&self->choices, input, error);
 }
 
-static char *
-collect_warnings (const SpecClipFormat *format, const SpecPlan *plan)
+char *
+spec_collect_warnings (const SpecPlan *plan, const SpecClipFormat *clip)
 {
-  const char *meant = spec_normalize_find_other_log (format->normalize, plan->settings.log);
-  if (!meant)
-    return g_strdup (plan->warning);
-  return spec_message ("%s%s{clip.normalize}=%s is meant for spectra made with log=%s.",
-      plan->warning ? plan->warning : "", plan->warning ? " " : "",
-      spec_normalize_name (format->normalize), meant);
+  g_autofree char *of_clip = spec_clip_format_dup_warning (clip, plan->settings.log);
+  return plan->warning ? g_strjoin (" ", plan->warning, of_clip, NULL) : g_steal_pointer (&of_clip);
+}
+
+const SpecClipFormat *
+spec_analyzer_get_clips (const GpuSpectrogramAnalyzer *self)
+{
+  const SpecClipFormat *clip = &self->settings.clip;
+  const gboolean changes_frames = clip->frames || clip->mfcc ||
+      clip->normalize != SPEC_NORMALIZE_NONE || clip->layout != SPEC_LAYOUT_FRAMES_BINS;
+  return changes_frames ? clip : NULL;
+}
+
+GpuSpectrogramShape
+spec_describe_rows (const SpecClipFormat *clip, const SpecShape *frame, gint64 clips, gint64 frames)
+{
+  const SpecShape output = clip ? spec_clip_output_shape (clip, frame) : *frame;
+  GpuSpectrogramShape shape = {.type = (GpuSpectrogramValueType) output.type,
+      .clips = clips,
+      .frames = frames,
+      .channels = output.channels,
+      .bins = output.bins,
+      .bytes = clips * frames * spec_shape_frame_bytes (&output)};
+  if (clip)
+    shape.order = clip->layout == SPEC_LAYOUT_FRAMES_BINS ? GPU_SPECTROGRAM_ORDER_CLIPS
+                                                          : GPU_SPECTROGRAM_ORDER_CLIPS_BINS_FRAMES;
+  return shape;
+}
+
+void
+gpu_spectrogram_analyzer_set_goes_on (
+    GpuSpectrogramAnalyzer *self, gboolean (*goes_on) (void *data), void *data)
+{
+  self->goes_on = goes_on;
+  self->goes_on_data = data;
 }
 
 GpuSpectrogramAnalyzer *
@@ -73,7 +102,7 @@ gpu_spectrogram_analyzer_new (
   GpuSpectrogramAnalyzer *self = g_new0 (GpuSpectrogramAnalyzer, 1);
   spec_choices_copy (&self->choices, settings);
   spec_choices_resolve_all (&self->choices, &self->settings);
-  self->warning = collect_warnings (&resolved.clip, plan);
+  self->warning = spec_collect_warnings (plan, &resolved.clip);
   self->plan = g_steal_pointer (&plan);
   return self;
 }
@@ -127,6 +156,10 @@ gpu_spectrogram_analyzer_get_shape (
   SpecShape frame = plan->output;
   if (plan->settings.channel_mode != SPEC_CHANNELS_MIX)
     frame.channels = channels / count_components (&plan->settings);
-  *shape = spec_describe_output (
-      &self->settings.clip, &frame, spec_plan_count_output_frames (plan, MAX (length, 0)));
+  const SpecClipFormat *clip = spec_analyzer_get_clips (self);
+  const gint64 frames = spec_plan_count_output_frames (plan, MAX (length, 0));
+  *shape = clip && clip->frames
+      ? spec_describe_rows (clip, &frame, spec_count_clips (clip, frames), clip->frames)
+      : spec_describe_rows (clip, &frame, 1, frames);
+  shape->signal_frames = frames;
 }

@@ -2,19 +2,55 @@
 #pragma once
 
 #include "api/gpuspectrogram-analyzer.h"
+#include "engine/backend/gpu.h"
 #include "engine/plan/choices.h"
-#include "engine/plan/plan.h"
+#include "engine/run/executor.h"
 
 struct GpuSpectrogramAnalyzer {
   SpecChoices choices;
   SpecAllSettings settings; /* what the choices come to; it borrows their tables */
   SpecPlan *plan; /* for one signal of floats; plans for other input have the same frames */
   char *warning;
-  GSList *idle;                   /* the runners that no call is using; see runner.h */
+  GSList *idle;                   /* the runners that no call is using */
   _Atomic (const char *) backend; /* of the latest call */
   _Atomic (char *) fall_back;     /* set at most once */
+  gboolean (*goes_on) (void *data);
+  void *goes_on_data;
 };
 
 /* Returns the plan for `input`, whose rate is left for this to fill in. */
 SpecPlan *spec_analyzer_make_plan (
     const GpuSpectrogramAnalyzer *self, SpecInput input, GError **error);
+
+/* Returns what the user should know of these settings, or NULL. */
+char *spec_collect_warnings (const SpecPlan *plan, const SpecClipFormat *clip);
+
+/* The format of the analyzer's clips, or NULL if that would not change the frames at all. */
+const SpecClipFormat *spec_analyzer_get_clips (const GpuSpectrogramAnalyzer *self);
+
+/* The shape of so many clips of so many frames. Without `clip`, there is one "clip". */
+GpuSpectrogramShape spec_describe_rows (
+    const SpecClipFormat *clip, const SpecShape *frame, gint64 clips, gint64 frames);
+
+/* In place of a device's number. */
+#define SPEC_HOST (-1)
+
+/* A runner is an executor that is open for one kind of input. A call takes one from its analyzer,
+ * or makes one, and gives it back afterwards. So threads never share an executor. */
+typedef struct {
+  SpecExecutor *executor;
+  SpecGpuClipper *clipper; /* only for clips of device memory */
+  SpecInput input;
+  gint device;   /* where the samples lie */
+  gint64 frames; /* of the largest call that it is sized for */
+} SpecRunner;
+
+/* `frames` counts those of all the call's signals, before averaging. */
+SpecRunner *spec_runner_take (GpuSpectrogramAnalyzer *analyzer, const SpecInput *input, gint device,
+    gint64 frames, GError **error);
+
+/* `succeeded` tells how its work ended. Returns that. */
+gboolean spec_runner_give_back (
+    GpuSpectrogramAnalyzer *analyzer, SpecRunner *runner, gboolean succeeded);
+
+void spec_runner_free (SpecRunner *runner);

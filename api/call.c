@@ -1,13 +1,25 @@
 /* Runs an analyzer on whole signals, in host memory or on the caller's CUDA stream. */
-#include "api/call.h"
-
-#include "api/clips.h"
-
-/* This many signals are handed to the executor at a time. */
-#define MOST_RUNS 256
+#include "api/analyzer.h"
+#include "engine/clip/whole-runs.h"
 
 /* Kernels take a sample's stride in 32 bits, and multiply it by a window's length. */
 #define MOST_SAMPLE_STRIDE (1 << 18)
+
+typedef struct {
+  const GpuSpectrogramSignal *signals;
+  gsize count;
+  SpecRunner *runner;
+  SpecRun *runs;
+  SpecClipWork clips; /* its format is NULL without clips */
+} Call;
+
+static void
+clear_call (Call *call)
+{
+  g_free (call->runs);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Call, clear_call)
 
 static gboolean
 refuse_layout (GError **error, const char *message)
@@ -51,7 +63,7 @@ forces_gpu (const SpecOptions *options)
 
 /* Checks the arguments, and takes a runner. */
 static gboolean
-begin (SpecCall *call, GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
+begin (Call *call, GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
     gint device, GError **error)
 {
   SpecInput input = {0};
@@ -74,16 +86,24 @@ begin (SpecCall *call, GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLay
       (device == SPEC_HOST && input.sample_stride && forces_gpu (&analyzer->settings.options)))
     return refuse_layout (error, "The samples are not packed.");
 
-  call->clip = &analyzer->settings.clip;
-  call->plane_stride = layout->channel_stride;
-  call->runner = spec_runner_take (analyzer, &input, device, frames, error);
-  call->plan = call->runner ? spec_executor_get_plan (call->runner->executor) : NULL;
-  return call->runner != NULL;
+  if (!(call->runner = spec_runner_take (analyzer, &input, device, frames, error)))
+    return FALSE;
+  const SpecClipFormat *clip = spec_analyzer_get_clips (analyzer);
+  call->runs = g_new (SpecRun, call->count);
+  for (gsize i = 0; i < call->count; i++) {
+    const GpuSpectrogramSignal *s = &call->signals[i];
+    call->runs[i] = (SpecRun){s->samples, s->length, layout->channel_stride, .output = s->output};
+    if (clip && s->padded_length > s->length)
+      call->runs[i].frames = spec_plan_count_output_frames (analyzer->plan, s->padded_length);
+  }
+  call->clips =
+      (SpecClipWork){clip, call->runner->executor, call->runner->clipper, call->runs, call->count};
+  return TRUE;
 }
 
 static gboolean
-begin_on_device (SpecCall *call, GpuSpectrogramAnalyzer *analyzer,
-    const GpuSpectrogramLayout *layout, gint device, GError **error)
+begin_on_device (Call *call, GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
+    gint device, GError **error)
 {
   if (device < 0)
     spec_refuse_settings (error, "device=%d does not exist: GPUs count from 0.", device);
@@ -93,28 +113,18 @@ begin_on_device (SpecCall *call, GpuSpectrogramAnalyzer *analyzer,
 }
 
 static gboolean
-analyse (const SpecCall *call, const SpecCallerStream *caller, GError **error)
+analyse (const Call *call, const SpecCallerStream *caller, GError **error)
 {
-  if (spec_makes_clips (call->clip))
-    return spec_call_make_clips (call, caller, error);
-
-  SpecRun runs[MOST_RUNS];
-  for (gsize done = 0; done < call->count;) {
-    const gsize count = MIN (call->count - done, MOST_RUNS);
-    for (gsize i = 0; i < count; i++)
-      runs[i] = spec_call_get_run (call, &call->signals[done++]);
-    if (!spec_call_analyse (call, runs, count, caller, error))
-      return FALSE;
-  }
-  return TRUE;
+  return call->clips.format
+      ? spec_clip_work_do (&call->clips, caller, error)
+      : spec_executor_analyse (call->runner->executor, call->runs, call->count, caller, error);
 }
 
 static gsize
-count_workspace (const SpecCall *call)
+count_workspace (const Call *call)
 {
-  return spec_makes_clips (call->clip)
-      ? spec_call_count_clip_workspace (call)
-      : spec_executor_get_status (call->runner->executor).workspace_bytes;
+  return call->clips.format ? spec_clip_work_count_workspace (&call->clips)
+                            : spec_executor_get_status (call->runner->executor).workspace_bytes;
 }
 
 gboolean
@@ -122,7 +132,7 @@ gpu_spectrogram_analyzer_run (GpuSpectrogramAnalyzer *analyzer, const GpuSpectro
     const GpuSpectrogramSignal *signals, gsize count, GError **error)
 {
   g_return_val_if_fail (analyzer && layout && (signals || count == 0), FALSE);
-  SpecCall call = {.signals = signals, .count = count};
+  g_auto (Call) call = {.signals = signals, .count = count};
   return begin (&call, analyzer, layout, SPEC_HOST, error) &&
       spec_runner_give_back (analyzer, call.runner, analyse (&call, NULL, error));
 }
@@ -133,7 +143,7 @@ gpu_spectrogram_analyzer_get_workspace_size (GpuSpectrogramAnalyzer *analyzer,
     int device, gsize *size, GError **error)
 {
   g_return_val_if_fail (analyzer && layout && (signals || count == 0) && size, FALSE);
-  SpecCall call = {.signals = signals, .count = count};
+  g_auto (Call) call = {.signals = signals, .count = count};
   if (!begin_on_device (&call, analyzer, layout, device, error))
     return FALSE;
   *size = count_workspace (&call);
@@ -141,7 +151,7 @@ gpu_spectrogram_analyzer_get_workspace_size (GpuSpectrogramAnalyzer *analyzer,
 }
 
 static gboolean
-check_workspace (const SpecCall *call, const GpuSpectrogramCuda *cuda, GError **error)
+check_workspace (const Call *call, const GpuSpectrogramCuda *cuda, GError **error)
 {
   const gsize needed = count_workspace (call);
   if (needed == 0 || (cuda->workspace_size >= needed && (guintptr) cuda->workspace % 256 == 0))
@@ -158,7 +168,7 @@ gpu_spectrogram_analyzer_enqueue (GpuSpectrogramAnalyzer *analyzer,
     const GpuSpectrogramCuda *cuda, GError **error)
 {
   g_return_val_if_fail (analyzer && layout && (signals || count == 0) && cuda, FALSE);
-  SpecCall call = {.signals = signals, .count = count};
+  g_auto (Call) call = {.signals = signals, .count = count};
   const SpecCallerStream caller = {cuda->stream, cuda->workspace};
   return begin_on_device (&call, analyzer, layout, cuda->device, error) &&
       spec_runner_give_back (analyzer, call.runner,

@@ -32,6 +32,7 @@ typedef enum {
   GPU_SPECTROGRAM_ERROR_GPU_FAILED,
   GPU_SPECTROGRAM_ERROR_LAYOUT, /* the samples cannot be read where they lie: pass a packed copy */
   GPU_SPECTROGRAM_ERROR_WORKSPACE, /* it is too small or not aligned; nothing was enqueued */
+  GPU_SPECTROGRAM_ERROR_STOPPED,   /* a callback of yours asked for that */
 } GpuSpectrogramError;
 
 /* Settings
@@ -90,6 +91,12 @@ GPU_SPECTROGRAM_API GpuSpectrogramAnalyzer *gpu_spectrogram_analyzer_new (
 /* Waits for the work that is still on a GPU. A CUDA graph that holds the analyzer's work must not
  * be launched afterwards. */
 GPU_SPECTROGRAM_API void gpu_spectrogram_analyzer_free (GpuSpectrogramAnalyzer *analyzer);
+
+/* Lets gpu_spectrogram_analyzer_run () be stopped, as for Ctrl-C. It then asks `goes_on` before
+ * each batch, on the calling thread, and fails with ERROR_STOPPED if that returns FALSE. Set this
+ * before the analyzer's first call. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_analyzer_set_goes_on (
+    GpuSpectrogramAnalyzer *analyzer, gboolean (*goes_on) (void *data), void *data);
 
 /* Returns the value that a setting has, after the preset and the defaults, spelled as for
  * gpu_spectrogram_settings_set (). Free it with g_free (). It is NULL for an unknown name, and for

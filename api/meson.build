@@ -1,5 +1,4 @@
-api_sources = files('analyzer.c', 'call.c', 'call-clips.c', 'clips.c', 'runner.c', 'settings.c',
-  'stream.c')
+api_sources = files('analyzer.c', 'call.c', 'runner.c', 'settings.c', 'stream.c')
 api_needs = [engine_dep, tables_dep]
 
 # The Python package carries a hidden copy, so that it needs no installed library of ours.

@@ -1,8 +1,7 @@
-#include "api/runner.h"
-
+/* Keeps an analyzer's runners. */
 #include <pthread.h>
 
-#include "api/clips.h"
+#include "api/analyzer.h"
 
 /* Runners come in sizes, so that a short call needs little workspace and few sizes are made. */
 #define SMALLEST_FRAMES 1024
@@ -81,13 +80,15 @@ open_runner (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, GError 
   if (!plan)
     return FALSE;
   const gdouble seconds = (gdouble) runner->frames * plan->settings.hop_size / plan->settings.rate;
-  const SpecWorkload workload = {.duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18)};
+  const SpecWorkload workload = {.duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18),
+      .goes_on = analyzer->goes_on,
+      .data = analyzer->goes_on_data};
   if (runner->device == SPEC_HOST)
     return open_on_host (runner, plan, analyzer->settings.options, workload, error);
 
   if (!open_on_device (runner, plan, analyzer->settings.options, workload, error))
     return FALSE;
-  return !spec_makes_clips (&analyzer->settings.clip) ||
+  return !spec_analyzer_get_clips (analyzer) ||
       (runner->clipper = spec_gpu_clipper_new (
            runner->device, &analyzer->settings.clip, &plan->output, error));
 }

@@ -13,6 +13,7 @@ typedef enum {
   SPEC_ERROR_NO_GPU,      /* no driver, card, library or kernel to run on */
   SPEC_ERROR_NO_MEMORY,   /* says how much is needed and how much is free */
   SPEC_ERROR_GPU_FAILED,  /* a CUDA or cuFFT call failed */
+  SPEC_ERROR_STOPPED = 7, /* by a workload's goes_on (); the C API has the numbers between */
 } SpecError;
 
 typedef enum {
@@ -38,4 +39,6 @@ char *spec_message_valist (const char *format, va_list arguments) G_GNUC_PRINTF 
 
 /* These set an error with such a message, and return FALSE. */
 gboolean spec_fail (GError **error, SpecError code, const char *format, ...) G_GNUC_PRINTF (3, 4);
+#define spec_stop(error)                                                                           \
+  spec_fail (error, SPEC_ERROR_STOPPED, "The analysis was stopped before the input's end.")
 #define spec_refuse_settings(error, ...) spec_fail (error, SPEC_ERROR_SETTINGS, __VA_ARGS__)

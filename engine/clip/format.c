@@ -13,8 +13,8 @@ spec_clip_format_clear (SpecClipFormat *format)
   *format = (SpecClipFormat){0};
 }
 
-const char *
-spec_normalize_find_other_log (SpecNormalize normalize, SpecLog log)
+char *
+spec_clip_format_dup_warning (const SpecClipFormat *format, SpecLog log)
 {
   static const struct {
     SpecNormalize normalize;
@@ -26,8 +26,9 @@ spec_normalize_find_other_log (SpecNormalize normalize, SpecLog log)
       {SPEC_NORMALIZE_TOP_DB, SPEC_LOG_DB, "db"},
   };
   for (guint i = 0; i < G_N_ELEMENTS (needs); i++)
-    if (needs[i].normalize == normalize && needs[i].log != log)
-      return needs[i].name;
+    if (needs[i].normalize == format->normalize && needs[i].log != log)
+      return spec_message ("{clip.normalize}=%s is meant for spectra made with log=%s.",
+          spec_normalize_name (format->normalize), needs[i].name);
   return NULL;
 }
 

@@ -22,9 +22,6 @@ typedef enum {
 const char *spec_normalize_name (SpecNormalize normalize);
 const char *spec_layout_name (SpecClipLayout layout);
 
-/* If the normalisation is meant for another logarithm than `log`, returns its name; else NULL. */
-const char *spec_normalize_find_other_log (SpecNormalize normalize, SpecLog log);
-
 typedef struct {
   guint frames; /* 0 makes one clip of a whole run */
   guint step;   /* in frames, from one clip to the next; 0 is `frames` */
@@ -53,3 +50,6 @@ SpecShape spec_clip_output_shape (const SpecClipFormat *format, const SpecShape 
  * known yet. */
 gboolean spec_clip_format_check (
     const SpecClipFormat *format, const SpecShape *frame, GError **error);
+
+/* Returns a warning if the normalisation is meant for another logarithm than `log`; else NULL. */
+char *spec_clip_format_dup_warning (const SpecClipFormat *format, SpecLog log);

@@ -21,10 +21,8 @@ typedef struct {
   gboolean starts_run;
   SpecRowTimes times; /* of the first row */
 
-  /* Only for a clip: its frames before the padding, and those of them that hold audio and not the
-   * zeros of pad-to-multiple. */
-  guint real_frames;
-  guint audio_frames;
+  guint real_frames;  /* only for a clip: its frames before the padding */
+  guint audio_frames; /* the frames that hold audio, and not the zeros of pad-to-multiple */
 } SpecRows;
 
 /* Frames lie `ticks` apart, which are samples or nanoseconds. With average=0, `ticks` is 0. */

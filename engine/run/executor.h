@@ -73,6 +73,16 @@ gboolean spec_executor_analyse_runs (SpecExecutor *self, const SpecRun *runs, gs
 gboolean spec_executor_enqueue_runs (SpecExecutor *self, const SpecRun *runs, gsize count,
     const SpecCallerStream *caller, GError **error);
 
+/* Either of the two: on the caller's stream, or if `caller` is NULL in plain host memory. */
+static inline gboolean
+spec_executor_analyse (SpecExecutor *self, const SpecRun *runs, gsize count,
+    const SpecCallerStream *caller, GError **error)
+{
+  return caller
+      ? spec_executor_enqueue_runs (self, runs, count, caller, error)
+      : spec_executor_analyse_runs (self, runs, count, SPEC_MEMORY_PLAIN, SPEC_MEMORY_PLAIN, error);
+}
+
 /* The layer below, on which runs and streams are built: jobs start, and finish in the same order.
  * A job may start while there is room. Its memory must last until it has finished. */
 gboolean spec_executor_has_room (const SpecExecutor *self);

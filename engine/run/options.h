@@ -72,4 +72,9 @@ typedef struct {
   /* A GPU that has run out of time may still write a job's output later. So unless the use is a
    * stream, gpu_timeout holds only for a caller that then gives up that memory, and sets this. */
   gboolean takes_timeout;
+
+  /* May be NULL. It is asked before each batch of work on host memory, by the thread that gives the
+   * work. FALSE fails whole runs with SPEC_ERROR_STOPPED, and makes a stream forget its run. */
+  gboolean (*goes_on) (gpointer data);
+  gpointer data;
 } SpecWorkload;

@@ -34,6 +34,8 @@ static const Tuning tunings[2][2] = {
 /* The CPU computes up to this many frames side by side. */
 #define VECTOR_FRAMES 16
 #define MAX_BATCH_FRAMES (1 << 22)
+/* A core transforms this many points in about a tenth of a second. */
+#define POINTS_BETWEEN_STOPS (64 * MIB)
 /* More threads than this gain nothing from a larger batch. */
 #define MAX_SCALED_THREADS 16
 
@@ -88,6 +90,14 @@ frames_in_time (const SpecPlan *plan, guint64 time)
   return MAX (length / plan->settings.hop_size + 2, SMALL_BATCH_FRAMES);
 }
 
+/* The CPU reads whole runs in place, so its batches need only end soon enough for Ctrl-C. */
+static guint64
+count_frames_between_stops (const SpecPlan *plan, guint threads)
+{
+  const guint64 points = (guint64) plan->settings.fft_size * plan->output.channels;
+  return threads * spec_round_up (POINTS_BETWEEN_STOPS / points + 1, VECTOR_FRAMES);
+}
+
 static guint
 frames_wanted (const SpecPlan *plan, const SpecOptions *options, const SpecWorkload *workload,
     const Tuning *tuning, gboolean on_gpu)
@@ -97,7 +107,7 @@ frames_wanted (const SpecPlan *plan, const SpecOptions *options, const SpecWorkl
   const gboolean copies_samples =
       workload->use == SPEC_USE_STREAM || (workload->use == SPEC_USE_MEMORY && on_gpu);
   if (frames == 0 && !copies_samples)
-    frames = MAX_BATCH_FRAMES;
+    frames = on_gpu ? MAX_BATCH_FRAMES : count_frames_between_stops (plan, threads);
   else if (frames == 0)
     frames = frames_for_speed (plan, tuning, on_gpu ? 1 : MIN (threads, MAX_SCALED_THREADS));
 

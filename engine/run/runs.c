@@ -87,7 +87,10 @@ finish_oldest (Cutter *self, GError **error)
 static gboolean
 make_room (Cutter *self, GError **error)
 {
-  return spec_executor_has_room (self->executor) || finish_oldest (self, error);
+  const SpecWorkload *workload = &self->executor->reservation.workload;
+  if (!spec_executor_has_room (self->executor) && !finish_oldest (self, error))
+    return FALSE;
+  return !workload->goes_on || workload->goes_on (workload->data) || spec_stop (error);
 }
 
 static gboolean

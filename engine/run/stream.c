@@ -589,6 +589,8 @@ take_slot (gpointer data)
   SpecStream *self = data;
   SpecProducerState *producer = &self->producer;
   const SpecReservation *reservation = &self->executor->reservation;
+  if (reservation->workload.goes_on && !reservation->workload.goes_on (reservation->workload.data))
+    return NULL;
   producer->slot = (producer->slot + 1) % reservation->sizes.slots;
   if (!spec_queue_wait_for_removal (&self->queue, producer->slot_tickets[producer->slot]))
     return NULL;

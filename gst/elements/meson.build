@@ -1,5 +1,4 @@
 elements_sources = files(
-  'clip/cutter.c',
   'clip/format.c',
   'clip/gstspectrogramclip.c',
   'elements.c',

@@ -12,7 +12,8 @@
  */
 #include "gst/elements/clip/gstspectrogramclip.h"
 
-#include "gst/elements/clip/cutter.h"
+#include "engine/clip/cutter.h"
+#include "gst/elements/clip/format.h"
 #include "gst/elements/post-error.h"
 #include "gst/elements/properties.h"
 #include "gst/lib/internal.h"
@@ -41,6 +42,15 @@ struct _GstSpectrogramClip {
   gboolean whole_runs;
   guint announced_frames;
   gboolean prerolled;
+
+  /* The cutter knows when clips start. These give them their ends and offsets. */
+  guint64 run_frames;
+  guint64 run_clips;
+  guint64 run_offset;   /* of the run's first frame */
+  guint64 latest_frame; /* the latest buffer's first, counted from the run's start */
+  GstClockTime latest_pts;
+  GstClockTime latest_duration;
+  GstFlowReturn clip_flow;  /* what downstream said to the latest clip */
   GstFlowReturn event_flow; /* of a clip that an event sent, for the next buffer to return */
 };
 
@@ -52,6 +62,7 @@ static void
 forget_caps (GstSpectrogramClip *self)
 {
   g_clear_pointer (&self->cutter, spec_cutter_free);
+  self->run_frames = self->run_clips = 0;
   g_clear_pointer (&self->info, gpu_spectrogram_info_free);
   gst_clear_caps (&self->caps);
 }
@@ -73,37 +84,126 @@ announce (GstSpectrogramClip *self, const SpecClipFormat *format)
   self->announced_frames = format->frames;
 }
 
-static GstFlowReturn
-push_clip (gpointer data, const SpecClipFormat *format, GstBuffer *clip)
+static gint64
+to_row_time (GstClockTime time)
+{
+  return time <= G_MAXINT64 ? (gint64) time : SPEC_UNKNOWN_TIME;
+}
+
+static GstClockTime
+to_clock_time (gint64 time)
+{
+  return time == SPEC_UNKNOWN_TIME ? GST_CLOCK_TIME_NONE : (GstClockTime) time;
+}
+
+/* A clip's last real frame lies in the latest buffer. That buffer's duration counts where frames
+ * have no period, and where the segment's start has cut an interval of the clock short. */
+static GstClockTime
+find_end_time (GstSpectrogramClip *self, guint64 end_frame)
+{
+  GstClockTime end = GST_CLOCK_TIME_NONE;
+  if (self->info->average == 0 || (self->info->average_time && end_frame == self->run_frames))
+    return g_uint64_checked_add (&end, self->latest_pts, self->latest_duration)
+        ? end
+        : GST_CLOCK_TIME_NONE;
+  return gpu_spectrogram_info_get_frame_time (
+      self->info, self->latest_pts, end_frame - self->latest_frame);
+}
+
+static gboolean
+push_clip (gpointer data, const SpecClipFormat *format, const SpecRows *clip, GError **error)
 {
   GstSpectrogramClip *self = data;
+  const guint64 first_frame = self->run_clips++ * format->step;
+  const GstClockTime start = to_clock_time (clip->times.stream);
+  const GstClockTime end = find_end_time (self, first_frame + clip->real_frames);
+  GstBuffer *buffer = gst_buffer_new_wrapped (
+      (gpointer) clip->values, spec_clip_format_get_bytes (format, self->info));
+  GST_BUFFER_PTS (buffer) = start;
+  if (GST_CLOCK_TIME_IS_VALID (end) && end >= start)
+    GST_BUFFER_DURATION (buffer) = end - start;
+  GST_BUFFER_OFFSET (buffer) = self->run_offset + first_frame;
+  GST_BUFFER_OFFSET_END (buffer) = GST_BUFFER_OFFSET (buffer) + clip->real_frames;
+  if (clip->times.utc != SPEC_UNKNOWN_TIME)
+    spec_buffer_add_utc (buffer, clip->times.utc);
+  spec_buffer_add_audio_frames (buffer, clip->audio_frames);
+  if (clip->starts_run)
+    GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
+
   if (format->frames != self->announced_frames)
     announce (self, format);
   self->prerolled = TRUE;
-  return gst_pad_push (self->srcpad, clip);
+  self->clip_flow = gst_pad_push (self->srcpad, buffer);
+  return self->clip_flow == GST_FLOW_OK;
+}
+
+static void
+post_error (GstSpectrogramClip *self, const GError *error)
+{
+  if (g_error_matches (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY))
+    GST_ELEMENT_ERROR (self, RESOURCE, NO_SPACE_LEFT, ("%s", error->message), (NULL));
+  else if (error->domain == SPEC_ERROR)
+    GST_ELEMENT_ERROR (self, LIBRARY, SETTINGS, ("%s", error->message), (NULL));
+  else
+    SPEC_POST_ERROR (self, error);
+}
+
+static void
+drop_run (GstSpectrogramClip *self)
+{
+  if (self->cutter)
+    spec_cutter_drop_run (self->cutter);
+  self->run_frames = self->run_clips = 0;
+}
+
+/* Says why the cutter has failed. Takes the error, which is NULL if downstream is the cause. */
+static GstFlowReturn
+give_up_run (GstSpectrogramClip *self, GError *error)
+{
+  g_autoptr (GError) cause = error;
+  drop_run (self);
+  if (cause)
+    post_error (self, cause);
+  return cause ? GST_FLOW_ERROR : self->clip_flow;
 }
 
 static GstFlowReturn
 end_run (GstSpectrogramClip *self)
 {
-  g_autoptr (GError) error = NULL;
-  const GstFlowReturn flow =
-      self->cutter ? spec_cutter_end_run (self->cutter, &error) : GST_FLOW_OK;
-  if (error)
-    SPEC_POST_ERROR (self, error);
-  return flow;
+  GError *error = NULL;
+  if (self->cutter && !spec_cutter_end_run (self->cutter, &error))
+    return give_up_run (self, error);
+  drop_run (self);
+  return GST_FLOW_OK;
 }
 
-static void
-warn_of_wrong_log (GstSpectrogramClip *self, SpecNormalize normalize)
+static gboolean
+cut_buffer (GstSpectrogramClip *self, GstBuffer *buffer, GError **error)
 {
-  G_STATIC_ASSERT (GPU_SPECTROGRAM_LOG_LN == (int) SPEC_LOG_LN);
-  const char *meant = spec_normalize_find_other_log (normalize, (SpecLog) self->info->log);
-  if (meant)
-    GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS,
-        ("normalize=%s is meant for spectra made with log=%s, but these are in %s.",
-            spec_normalize_name (normalize), meant, self->info->unit),
-        (NULL));
+  SpecRows frames = {.times = {to_row_time (GST_BUFFER_PTS (buffer)), SPEC_UNKNOWN_TIME,
+                         to_row_time (gpu_spectrogram_buffer_get_utc (buffer)), SPEC_UNKNOWN_TIME}};
+  if (!gpu_spectrogram_info_count_frames (
+          self->info, gst_buffer_get_size (buffer), &frames.count, error))
+    return FALSE;
+  if (frames.count == 0)
+    return TRUE;
+  GstMapInfo map;
+  if (!gst_buffer_map (buffer, &map, GST_MAP_READ)) {
+    g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "A buffer cannot be read.");
+    return FALSE;
+  }
+  const gint64 audio_frames = gpu_spectrogram_buffer_get_audio_frames (buffer);
+  frames.audio_frames = audio_frames < 0 ? frames.count : (gsize) audio_frames;
+  frames.values = map.data;
+  if (self->run_frames == 0)
+    self->run_offset = GST_BUFFER_OFFSET_IS_VALID (buffer) ? GST_BUFFER_OFFSET (buffer) : 0;
+  self->latest_frame = self->run_frames;
+  self->latest_pts = GST_BUFFER_PTS (buffer);
+  self->latest_duration = GST_BUFFER_DURATION (buffer);
+  self->run_frames += frames.count;
+  const gboolean added = spec_cutter_add (self->cutter, &frames, error);
+  gst_buffer_unmap (buffer, &map);
+  return added;
 }
 
 static gboolean
@@ -121,21 +221,26 @@ set_caps (GstSpectrogramClip *self, GstCaps *caps)
   forget_caps (self);
   self->caps = gst_caps_ref (caps);
   self->info = gpu_spectrogram_info_new_from_caps (caps, &error);
-  if (self->info)
-    self->cutter =
-        spec_cutter_new (&format, self->info, settings.clip_memory_limit, push_clip, self, &error);
+  if (self->info) {
+    const SpecShape frame = spec_shape_from_info (self->info);
+    self->cutter = spec_cutter_new (&format, settings.clip_memory_limit, &frame,
+        spec_info_describe_frames (self->info).period, push_clip, self, &error);
+  }
   if (!self->cutter) {
-    SPEC_POST_ERROR (self, error);
+    post_error (self, error);
     return FALSE;
   }
-  warn_of_wrong_log (self, format.normalize);
+  G_STATIC_ASSERT (GPU_SPECTROGRAM_LOG_LN == (int) SPEC_LOG_LN);
+  g_autofree char *warning = spec_clip_format_dup_warning (&format, (SpecLog) self->info->log);
+  if (warning)
+    GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS, ("%s", warning), (NULL));
   spec_latency_set (GST_ELEMENT (self), &self->latency,
       gpu_spectrogram_info_get_frame_time (self->info, 0, format.frames));
 
   /* A whole run's length is not known yet, but caps must precede the segment and the early gap. */
   self->whole_runs = format.frames == 0;
   format.frames = MAX (format.frames, 1);
-  format.step = format.step ? format.step : format.frames;
+  format.step = spec_clip_step (&format);
   announce (self, &format);
   return TRUE;
 }
@@ -171,17 +276,16 @@ gst_spectrogram_clip_sink_event (GstPad *pad, GstObject *parent, GstEvent *event
     case GST_EVENT_CAPS:
       return handle_caps (self, event);
     case GST_EVENT_FLUSH_STOP:
-      if (self->cutter)
-        spec_cutter_drop_run (self->cutter);
+      drop_run (self);
       self->prerolled = FALSE;
       self->event_flow = GST_FLOW_OK;
       break;
     case GST_EVENT_GAP:
       /* A gap of no length only serves preroll. In a run it must not overtake the clip. */
-      if (is_empty_gap (event) && self->cutter && spec_cutter_is_in_run (self->cutter)) {
-        const GstClockTime pending = spec_cutter_get_pending_time (self->cutter);
-        if (GST_CLOCK_TIME_IS_VALID (pending))
-          gst_event_take (&event, gst_event_new_gap (pending, 0));
+      if (is_empty_gap (event) && self->run_frames > 0) {
+        const SpecRowTimes *pending = spec_cutter_get_pending_times (self->cutter);
+        if (pending && pending->stream != SPEC_UNKNOWN_TIME)
+          gst_event_take (&event, gst_event_new_gap (pending->stream, 0));
         break;
       }
       self->event_flow = end_run (self);
@@ -208,7 +312,6 @@ gst_spectrogram_clip_chain (GstPad *pad, GstObject *parent, GstBuffer *input)
 {
   GstSpectrogramClip *self = GST_SPECTROGRAM_CLIP (parent);
   g_autoptr (GstBuffer) buffer = input;
-  g_autoptr (GError) error = NULL;
   if (!self->cutter)
     return GST_FLOW_NOT_NEGOTIATED;
 
@@ -216,10 +319,9 @@ gst_spectrogram_clip_chain (GstPad *pad, GstObject *parent, GstBuffer *input)
   self->event_flow = GST_FLOW_OK;
   if (flow == GST_FLOW_OK && GST_BUFFER_IS_DISCONT (buffer))
     flow = end_run (self);
-  if (flow == GST_FLOW_OK)
-    flow = spec_cutter_add (self->cutter, buffer, &error);
-  if (error)
-    SPEC_POST_ERROR (self, error);
+  GError *error = NULL;
+  if (flow == GST_FLOW_OK && !cut_buffer (self, buffer, &error))
+    flow = give_up_run (self, error);
 
   /* Behind a tee, the other sinks would block the input before the first clip is full. */
   if (flow == GST_FLOW_OK && !self->prerolled) {
@@ -253,10 +355,10 @@ check_properties (GstSpectrogramClip *self)
   SpecAllSettings settings;
   GST_OBJECT_LOCK (self);
   spec_choices_resolve_all (&self->choices, &settings);
-  spec_cutter_check (&settings.clip, NULL, settings.clip_memory_limit, &error);
+  spec_clip_format_check (&settings.clip, NULL, &error);
   GST_OBJECT_UNLOCK (self);
   if (error)
-    SPEC_POST_ERROR (self, error);
+    post_error (self, error);
   return error == NULL;
 }
 

@@ -357,15 +357,15 @@ to_signed (GstClockTime time, GstClockTime earlier_by)
 }
 
 static SpecRowTimes
-read_times (GstSpectrogramSink *self, GstBuffer *buffer)
+read_times (GstSpectrogramSink *self, GstBuffer *buffer, guint frames)
 {
   const GstSegment *segment = &GST_BASE_SINK (self)->segment;
   const gboolean in_time = segment->format == GST_FORMAT_TIME;
   const GstClockTime pts = GST_BUFFER_PTS (buffer);
 
   /* An interval that starts before the segment has a later timestamp and a shorter duration. */
-  const GstClockTime interval = self->contents->clip.frames ? 0 : self->info->average_time;
-  const GstClockTime cut_off = interval - MIN (GST_BUFFER_DURATION (buffer), interval);
+  const GstClockTime whole = pts <= segment->start ? frames * self->info->average_time : 0;
+  const GstClockTime cut_off = whole - MIN (GST_BUFFER_DURATION (buffer), whole);
   return (SpecRowTimes){
       .stream = to_signed (
           in_time ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, pts) : pts, cut_off),
@@ -397,7 +397,7 @@ count_clip (const SpecContents *contents, GstBuffer *buffer, SpecRows *rows, GEr
 static gboolean
 write_buffer (GstSpectrogramSink *self, GstBuffer *buffer, GError **error)
 {
-  SpecRows rows = {.starts_run = self->run_has_ended, .times = read_times (self, buffer)};
+  SpecRows rows = {.starts_run = self->run_has_ended};
   if (self->contents->clip.frames ? !count_clip (self->contents, buffer, &rows, error)
                                   : !gpu_spectrogram_info_count_frames (self->info,
                                         gst_buffer_get_size (buffer), &rows.count, error))
@@ -408,6 +408,7 @@ write_buffer (GstSpectrogramSink *self, GstBuffer *buffer, GError **error)
     return FALSE;
   }
   rows.values = map.data;
+  rows.times = read_times (self, buffer, MAX (rows.real_frames, 1));
   self->run_has_ended = FALSE;
   const gboolean written = spec_result_write (self->result, &rows, error);
   gst_buffer_unmap (buffer, &map);
