@@ -29,7 +29,7 @@ if have_cuda and mathdx != ''
       '-isystem', mathdx / 'external/cutlass/include', '-c', '@INPUT@', '-o', '@OUTPUT@'])
   bench_programs += executable('bench-cufftdx', 'measure-cufftdx.c', cufftdx_kernels,
     link_language: 'cpp',
-    dependencies: [subject_dep, gpu_dep])
+    dependencies: [subject_dep, gpu_dep, cudart])
 endif
 
 test('bench-dry-run', test_python,
