@@ -1,6 +1,6 @@
 /* The C API's way to the settings table. */
 #include "api/analyzer.h"
-#include "io/tables/setting.h"
+#include "io/tables/tables.h"
 
 G_STATIC_ASSERT (GPU_SPECTROGRAM_SPELLING_KEYWORDS == (int) SPEC_SPELLING_KEYWORD);
 

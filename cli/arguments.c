@@ -2,7 +2,7 @@
 
 #include "engine/base/nearest.h"
 #include "gst/elements/properties.h"
-#include "io/tables/setting.h"
+#include "io/tables/tables.h"
 
 #define VIEW_PREFIX "view."
 

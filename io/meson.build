@@ -11,3 +11,17 @@ results_dep = declare_dependency(
   link_with: static_library('results', 'contents.c', 'output-file.c', 'result.c', 'result-json.c',
     dependencies: results_needs),
   dependencies: results_needs)
+
+text_needs = [glib_dep, dependency('uchardet')]
+text_dep = declare_dependency(
+  link_with: static_library('text', 'text.c',
+    include_directories: root_include,
+    dependencies: text_needs),
+  dependencies: text_needs)
+
+tables_needs = [analysis_dep, text_dep]
+tables_dep = declare_dependency(
+  link_with: static_library('tables',
+    'tables/calibration.c', 'tables/csv.c', 'tables/npy.c', 'tables/tables.c',
+    dependencies: tables_needs),
+  dependencies: tables_needs)

@@ -2,79 +2,40 @@
 
 #include <string.h>
 
+#include "cli/terminal.h"
+#include "io/text.h"
+
 /* How much of a list shows what kind of file it is. */
 #define SAMPLE_BYTES 4096
 
+/* Names may hold control codes and end in a zero, but audio is full of both. */
 static gboolean
-starts_with (const GString *text, const char *mark, gsize size)
+is_binary (const char *text, gsize length)
 {
-  return text->len >= size && memcmp (text->str, mark, size) == 0;
-}
-
-/* NULL for an encoding of single bytes. */
-static const char *
-find_wide_encoding (const GString *text)
-{
-  if (starts_with (text, "\xff\xfe\0\0", 4) || starts_with (text, "\0\0\xfe\xff", 4))
-    return "UTF-32";
-  if (starts_with (text, "\xff\xfe", 2) || starts_with (text, "\xfe\xff", 2))
-    return "UTF-16";
-
-  /* With no mark, UTF-16 shows as zeros in most odd or most even places. */
-  const gsize size = MIN (text->len, SAMPLE_BYTES);
-  gsize zeros[2] = {0, 0};
-  for (gsize i = 0; i < size; i++)
-    zeros[i % 2] += text->str[i] == '\0';
-  if (size < 8 || MAX (zeros[0], zeros[1]) <= size / 4)
-    return NULL;
-  return zeros[1] > zeros[0] ? "UTF-16LE" : "UTF-16BE";
-}
-
-/* Names may hold control codes, but audio is full of them. */
-static gboolean
-is_binary (const GString *text)
-{
-  const gsize size = MIN (text->len, SAMPLE_BYTES);
+  const gsize size = MIN (length, SAMPLE_BYTES);
   gsize codes = 0;
   for (gsize i = 0; i < size; i++) {
-    const guchar c = text->str[i];
-    codes += c ? c < '\t' || (c > '\r' && c < 0x1a) : i > 0 && !text->str[i - 1];
+    const guchar c = text[i];
+    codes += c ? c < '\t' || (c > '\r' && c < 0x1a) : i > 1 && !(text[i - 1] && text[i - 2]);
   }
   return codes > 1 && codes > size / 100;
 }
 
-static GString *
-read_text (const char *list, GError **error)
+/* Behind `find -print0`, names may hold line ends. */
+static GPtrArray *
+split_lines (const char *text, gsize size)
 {
-  g_autofree char *bytes = NULL;
-  gsize size = 0;
-  if (!g_file_get_contents (g_str_equal (list, "-") ? "/dev/stdin" : list, &bytes, &size, error))
-    return NULL;
-  g_autoptr (GString) text = g_string_new_len (bytes, (gssize) size);
-
-  const char *encoding = find_wide_encoding (text);
-  g_autofree char *converted =
-      encoding ? g_convert (bytes, (gssize) size, "UTF-8", encoding, NULL, &size, NULL) : NULL;
-  if (converted)
-    g_string_append_len (g_string_truncate (text, 0), converted, (gssize) size);
-  if ((encoding && !converted) || is_binary (text)) {
-    g_autofree char *name = g_filename_display_name (list);
-    g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-        "%s is neither a folder nor a text file that lists one audio file a line.", name);
-    return NULL;
+  GPtrArray *lines = g_ptr_array_new_with_free_func (g_free);
+  const gboolean zero_ended = memchr (text, '\0', size) != NULL;
+  for (const char *next = text; next < text + size;) {
+    const gsize length = strcspn (next, zero_ended ? "" : "\r\n");
+    g_ptr_array_add (lines, g_strndup (next, length));
+    next += length + (next[length] == '\r' && next[length + 1] == '\n' ? 2 : 1);
   }
-  return g_steal_pointer (&text);
+  return lines;
 }
 
 /* Each of these undoes one thing that a program may have done to a name, or returns NULL. */
-
-static char *
-from_windows_text (const char *name)
-{
-  return g_utf8_validate (name, -1, NULL)
-      ? NULL
-      : g_convert (name, -1, "UTF-8", "WINDOWS-1252", NULL, NULL, NULL);
-}
 
 /* Spaces of every width, byte order marks, and the end-of-file mark of DOS. */
 static gboolean
@@ -139,12 +100,13 @@ locate (const char *root, const char *name)
   return g_path_is_absolute (name) ? g_strdup (name) : g_build_filename (root, name, NULL);
 }
 
-/* A line that names a file as it stands is never changed. NULL for a blank line or a comment. */
-static char *
-find_file (const char *root, const char *line)
+/* A line that names a file as it stands is never changed. `path` is left NULL for a blank line or a
+ * comment. Returns whether the file exists. */
+static gboolean
+find_file (const char *root, const char *line, char **path)
 {
-  static char *(*const repairs[]) (const char *) = {g_strdup, from_windows_text, without_blanks,
-      without_quotes, from_uri, with_slashes, with_accents_apart, with_accents_composed};
+  static char *(*const repairs[]) (const char *) = {g_strdup, without_blanks, without_quotes,
+      from_uri, with_slashes, with_accents_apart, with_accents_composed};
   g_autofree char *name = g_strdup (line);
   for (guint i = 0; i < G_N_ELEMENTS (repairs); i++) {
     char *repaired = repairs[i](name);
@@ -152,32 +114,53 @@ find_file (const char *root, const char *line)
       continue;
     g_free (name);
     name = repaired;
-    g_autofree char *path = locate (root, name);
-    if (*name && g_file_test (path, G_FILE_TEST_EXISTS))
-      return g_steal_pointer (&path);
+    g_free (*path);
+    *path = locate (root, name);
+    if (*name && g_file_test (*path, G_FILE_TEST_EXISTS))
+      return TRUE;
   }
-  return *name && *name != '#' ? locate (root, name) : NULL;
+  if (!*name || *name == '#')
+    g_clear_pointer (path, g_free);
+  return FALSE;
 }
 
 gboolean
 spec_list_read (
     const char *list, const char *root, SpecListFunc func, gpointer data, GError **error)
 {
-  g_autoptr (GString) text = read_text (list, error);
-  if (!text)
+  g_autofree char *bytes = NULL;
+  gsize size = 0;
+  if (!g_file_get_contents (g_str_equal (list, "-") ? "/dev/stdin" : list, &bytes, &size, error))
     return FALSE;
+  g_autofree char *name = g_filename_display_name (list);
+  const char *encoding;
+  g_autoptr (GString) text = spec_text_decode (bytes, size, &encoding);
+  if (text ? is_binary (text->str, text->len) : is_binary (bytes, size)) {
+    g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+        "%s is neither a folder nor a text file that lists one audio file a line. A list in UTF-16 "
+        "needs a byte order mark.",
+        name);
+    return FALSE;
+  }
 
-  /* Behind `find -print0`, names may hold line ends. */
-  const gboolean zero_ended = memchr (text->str, '\0', text->len) != NULL;
-  const char *const end = text->str + text->len;
-  guint number = 1;
-  for (const char *next = text->str; next < end; number++) {
-    const gsize length = strcspn (next, zero_ended ? "" : "\r\n");
-    g_autofree char *line = g_strndup (next, length);
-    g_autofree char *path = find_file (root, line);
+  /* A file's name is bytes, which need not be text in any encoding, so those are tried first. */
+  g_autoptr (GPtrArray) raw = split_lines (bytes, size);
+  g_autoptr (GPtrArray) lines = text ? split_lines (text->str, text->len) : g_ptr_array_ref (raw);
+  gboolean has_warned = FALSE;
+  for (guint i = 0; i < lines->len; i++) {
+    const char *line = lines->pdata[i];
+    const char *undecoded = raw->len == lines->len ? raw->pdata[i] : line;
+    g_autofree char *path = NULL;
+    const gboolean found = find_file (root, undecoded, &path) ||
+        (!g_str_equal (line, undecoded) && find_file (root, line, &path));
+    if (path && !found && !has_warned && !g_utf8_validate (undecoded, -1, NULL)) {
+      spec_say ("WARNING: %s is not in UTF-8, and read as %s, its line %u names no file. Save it "
+                "as UTF-8.",
+          name, text ? encoding : "bytes", i + 1);
+      has_warned = TRUE;
+    }
     if (path)
-      func (data, path, number);
-    next += length + (next[length] == '\r' && next[length + 1] == '\n' ? 2 : 1);
+      func (data, path, i + 1);
   }
   return TRUE;
 }

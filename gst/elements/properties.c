@@ -1,6 +1,6 @@
 #include "gst/elements/properties.h"
 
-#include "io/tables/setting.h"
+#include "io/tables/tables.h"
 
 /* Looks the type up by name before registering it, because a process may hold this code twice: in
  * the plugin and in the command. */

@@ -1,6 +1,7 @@
 reader_needs = [
   analysis_dep,
   json_dep,
+  text_dep,
   dependency('sndfile'),
   dependency('libmpg123', version: '>= 1.27'),
   dependency('flac'),

@@ -3,6 +3,7 @@
 
 #include "io/json.h"
 #include "io/reader/pcm/layout.h"
+#include "io/text.h"
 
 #define MOST_DESCRIPTION_BYTES (256 * 1024 * 1024)
 #define MOST_NESTING 100
@@ -85,17 +86,14 @@ parse_description (const Part *part, GError **error)
   if (spec_bytes_take_error (part->bytes, error))
     return NULL;
 
-  /* Windows programs save text with a byte order mark, and some as UTF-16. */
-  if (g_str_has_prefix (text, "\xFF\xFE") || g_str_has_prefix (text, "\xFE\xFF")) {
-    g_autofree char *utf16 = text;
-    text = g_convert (utf16, size, "UTF-8", "UTF-16", NULL, NULL, NULL);
+  g_autoptr (GString) decoded = spec_text_decode (text, size, NULL);
+  if (!decoded || strlen (decoded->str) < MIN (decoded->len, 2)) {
+    spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
+        "is not text, or is UTF-16 without a byte order mark. Save it as UTF-8.");
+    return NULL;
   }
-  g_autofree char *valid = g_utf8_make_valid (!text ? ""
-          : g_str_has_prefix (text, "\xEF\xBB\xBF") ? text + 3
-                                                    : text,
-      -1);
   json_tokener *parser = json_tokener_new_ex (MOST_NESTING);
-  json_object *root = json_tokener_parse_ex (parser, valid, -1);
+  json_object *root = json_tokener_parse_ex (parser, decoded->str, -1);
   if (!root)
     spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
         "is not a SigMF description in JSON: %s, at byte %zu.",

@@ -1,12 +1,10 @@
-#include "io/tables/npy.h"
+#include "io/tables/tables.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "io/tables/file.h"
 
-#define MOST_MEGABYTES 257
 #define MOST_VALUES (1 << 25)
 #define MOST_HEADER_BYTES 10000 /* as in numpy.load */
 #define MAGIC "\x93NUMPY"
@@ -171,11 +169,4 @@ spec_npy_parse_table (GBytes *contents, const char *path, GError **error)
     }
   }
   return spec_table_new (layout.rows, layout.columns, values, path);
-}
-
-SpecTable *
-spec_npy_read_table (const char *path, GError **error)
-{
-  g_autoptr (GBytes) contents = spec_read_small_file (path, MOST_MEGABYTES, error);
-  return contents ? spec_npy_parse_table (contents, path, error) : NULL;
 }

@@ -1,7 +1,7 @@
 /* Settings that cannot work, and settings at their limits. */
 #include <math.h>
 
-#include "io/tables/setting.h"
+#include "io/tables/tables.h"
 #include "tests/analysis/suites.h"
 
 static SpecPlan *

@@ -1,6 +1,6 @@
 /* The settings table, the presets, and settings as properties and as text. */
 
-#include "io/tables/setting.h"
+#include "io/tables/tables.h"
 #include "tests/analysis/suites.h"
 
 static void

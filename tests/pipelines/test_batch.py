@@ -293,7 +293,8 @@ class Batch(Case):
         self.add(*names)
         text = "\n".join(names)
         uris = [(self.folder.resolve() / name).as_uri() for name in names]
-        lists = [text.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")]
+        lists = [text.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")]
+        lists.append(f"\ufeff{text}".encode("utf-16-be"))
         lists += [text.replace("\n", end).encode() for end in ("\r\n", "\r", "\0", "\n \n\n# x\n")]
         lists.append("".join(f'\t"{name}" \n' for name in names).encode())
         lists.append(unicodedata.normalize("NFD", text).replace("/", "\\").encode())
@@ -308,6 +309,20 @@ class Batch(Case):
         (self.folder / "list").write_text("\nabsent.wav\n")
         self.batch("list", "out", status=1)
         self.assertIn("absent.wav (line 2)", self.said)
+
+    def test_a_list_whose_encoding_is_unclear_is_told(self):
+        self.add("José.wav", os.fsdecode(b"\xf1.wav"))
+        for saved, status, words in [
+            ("José.wav\n".encode(), 0, "1 written"),
+            (b"\xf1.wav\0" + "José.wav\0".encode(), 0, "1 skipped"),
+            ("José.wav\n".encode("utf-16-le"), 2, "byte order mark"),
+            ("José.wav\n".encode("utf-16-be"), 2, "byte order mark"),
+            ("ñandú.wav\n".encode("cp1252"), 1, "not in UTF-8"),
+            ((self.folder / "José.wav").read_bytes(), 2, "nor a text file"),
+        ]:
+            (self.folder / "list").write_bytes(saved)
+            self.batch("list", "out", status=status)
+            self.assertIn(words, self.said)
 
     def test_mistakes_stop_it_before_it_starts(self):
         self.add("in/x.wav")

@@ -33,7 +33,7 @@ class SharedObjects(Case):
         self.assertEqual(self.exports(plugin), expected)
 
     def test_core_plugin_needs_neither_cuda_nor_cairo(self):
-        self.assert_needs_only(CORE, SYSTEM, GSTREAMER, READING, r"libjson-c", OURS)
+        self.assert_needs_only(CORE, SYSTEM, GSTREAMER, READING, r"libjson-c|libuchardet", OURS)
 
     def test_core_plugin_exports_only_its_entry_points(self):
         self.assert_exports_only_entry_points(CORE)

@@ -1,4 +1,4 @@
-#include "io/tables/calibration.h"
+#include "io/tables/tables.h"
 
 #include <math.h>
 #include <string.h>
@@ -31,6 +31,8 @@ static const char *const spellings[] = {
     "*1000Hz\t-38.1\n\nHz\tdB\n10\t-172.5\n1250\t-170\n100000\t-175.25\n",
     ",sensitivity,frequency\n0,-172.5,10\n1,-170,1250\n2,-175.25,100000\n",
     "Hz,dB,Phase,Note\n10,-172.5,3,\"cold, wet\"\n1250,-170,2\n100000,-175.25,1,run 1 2\n",
+    "10;-172,5\n1\xc2\xa0"
+    "250;-170\n100000;-175,25\n",
     "10 Hz, -172.5 dB\n1.25 kHz, -170 dB\n100k, -175.25 dB\n",
 };
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "io/tables/calibration.h"
+#include "io/tables/tables.h"
 #include "tests/tables/suites.h"
 
 static void
@@ -64,8 +64,11 @@ test_unreadable_files (void)
   static const char *const rows[][2] = {{"/no/such/file", "cannot be opened"},
       {"/", "cannot be read"}, {"/dev/null", "empty"}, {"/dev/zero", "larger than"}};
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_auto (SpecChoices) choices = {0};
     g_autoptr (GError) error = NULL;
-    g_assert_null (spec_calibration_read_table (rows[i][0], &error));
+    g_assert_true (
+        spec_choices_read (&choices, spec_setting_find ("calibration"), rows[i][0], NULL));
+    g_assert_false (spec_choices_check (&choices, &error));
     g_assert_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS);
     g_assert_nonnull (strstr (error->message, rows[i][1]));
   }

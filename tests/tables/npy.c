@@ -1,4 +1,4 @@
-#include "io/tables/npy.h"
+#include "io/tables/tables.h"
 
 #include "tests/tables/suites.h"
 
