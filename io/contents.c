@@ -104,8 +104,7 @@ spec_contents_describe_settings (const SpecContents *contents, json_object *obje
 static void
 print_number (struct printbuf *text, const char *before, gdouble number)
 {
-  char digits[G_ASCII_DTOSTR_BUF_SIZE];
-  spec_json_format_number (digits, number);
+  g_autofree char *digits = spec_json_format_number (number);
   printbuf_memappend (text, before, (int) strlen (before));
   printbuf_memappend (text, digits, (int) strlen (digits));
 }

@@ -82,3 +82,13 @@ spec_walk_folder (const char *top, SpecWalkFunc visit, gpointer data)
   for (char *link; (link = g_queue_pop_head (&walk.links)); g_free (link))
     search (&walk, link);
 }
+
+gboolean
+spec_is_same_file (const char *a, const char *b)
+{
+  GStatBuf one;
+  GStatBuf other;
+  return g_str_equal (a, b) ||
+      (g_stat (a, &one) == 0 && g_stat (b, &other) == 0 && one.st_dev == other.st_dev &&
+          one.st_ino == other.st_ino);
+}

@@ -14,3 +14,5 @@ typedef void (*SpecWalkFunc) (gpointer data, const char *path, const GError *err
  * the bytes of the names. Linked folders come last, so that one that is also reached without a link
  * keeps its own name. */
 void spec_walk_folder (const char *top, SpecWalkFunc visit, gpointer data);
+
+gboolean spec_is_same_file (const char *a, const char *b);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "engine/plan/setting-table.h"
+
 #define STYLE (JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE)
 
 json_object *
@@ -13,16 +15,11 @@ spec_json_new_text (const char *text)
   return json_object_new_string (mended ? mended : text);
 }
 
-/* Fifteen digits give back any number that a person has typed. */
 char *
-spec_json_format_number (char text[G_ASCII_DTOSTR_BUF_SIZE], gdouble number)
+spec_json_format_number (gdouble number)
 {
-  g_ascii_formatd (text, G_ASCII_DTOSTR_BUF_SIZE, "%.15g", number);
-  if (g_ascii_strtod (text, NULL) != number)
-    g_ascii_dtostr (text, G_ASCII_DTOSTR_BUF_SIZE, number);
-  if (!strpbrk (text, ".e"))
-    g_strlcat (text, ".0", G_ASCII_DTOSTR_BUF_SIZE);
-  return text;
+  g_autofree char *digits = spec_format_double (number);
+  return strpbrk (digits, ".e") ? g_steal_pointer (&digits) : g_strconcat (digits, ".0", NULL);
 }
 
 void
@@ -55,10 +52,8 @@ spec_json_set_boolean (json_object *object, const char *name, gboolean value)
 void
 spec_json_set_number (json_object *object, const char *name, gdouble number)
 {
-  char text[G_ASCII_DTOSTR_BUF_SIZE];
-  json_object_object_add (object, name,
-      isfinite (number) ? json_object_new_double_s (number, spec_json_format_number (text, number))
-                        : NULL);
+  g_autofree char *text = isfinite (number) ? spec_json_format_number (number) : NULL;
+  json_object_object_add (object, name, text ? json_object_new_double_s (number, text) : NULL);
 }
 
 gboolean

@@ -13,8 +13,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (json_object, json_object_put)
 /* Bytes that are not UTF-8 become the replacement character, and NULL becomes null. */
 json_object *spec_json_new_text (const char *text);
 
-/* Spells a finite number so that it reads back exactly, and not as an integer. Returns `text`. */
-char *spec_json_format_number (char text[G_ASCII_DTOSTR_BUF_SIZE], gdouble number);
+/* Spells a finite number so that it reads back exactly, and not as an integer. */
+char *spec_json_format_number (gdouble number);
 
 void spec_json_set_text (json_object *object, const char *name, const char *text);
 void spec_json_set_texts (json_object *object, const char *name, const GPtrArray *texts);

@@ -1,16 +1,11 @@
-json_needs = [glib_dep, math_dep, dependency('json-c', version: '>= 0.15')]
+json_needs = [analysis_dep, dependency('json-c', version: '>= 0.15')]
 json_dep = declare_dependency(
-  link_with: static_library('json', 'json.c',
-    include_directories: root_include,
-    dependencies: json_needs),
-  include_directories: root_include,
+  link_with: static_library('json', 'json.c', dependencies: json_needs),
   dependencies: json_needs)
-
-results_needs = [analysis_dep, json_dep]
 results_dep = declare_dependency(
   link_with: static_library('results', 'contents.c', 'output-file.c', 'result.c', 'result-json.c',
-    dependencies: results_needs),
-  dependencies: results_needs)
+    dependencies: json_dep),
+  dependencies: json_dep)
 
 text_needs = [glib_dep, dependency('uchardet')]
 text_dep = declare_dependency(

@@ -1,6 +1,5 @@
 #include "cli/batch/inputs.h"
 
-#include <glib/gstdio.h>
 #include <string.h>
 
 #include "cli/batch/list.h"
@@ -13,16 +12,6 @@ typedef struct {
   GHashTable *by_name;
   guint left_out;
 } Collection;
-
-gboolean
-spec_is_same_file (const char *a, const char *b)
-{
-  GStatBuf one;
-  GStatBuf other;
-  return g_str_equal (a, b) ||
-      (g_stat (a, &one) == 0 && g_stat (b, &other) == 0 && one.st_dev == other.st_dev &&
-          one.st_ino == other.st_ino);
-}
 
 static void
 free_source (gpointer data)

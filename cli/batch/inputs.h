@@ -14,5 +14,3 @@ typedef struct {
  * `left_out` counts a folder's files that are not named like audio. */
 GPtrArray *spec_sources_collect (
     const char *input, const char *root, guint *left_out, GError **error);
-
-gboolean spec_is_same_file (const char *a, const char *b);

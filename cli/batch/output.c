@@ -4,6 +4,7 @@
 #include <glib/gstdio.h>
 
 #include "cli/array.h"
+#include "io/folders.h"
 
 #define LONGEST_STEM (NAME_MAX - sizeof ".json" + 1)
 

@@ -1,8 +1,7 @@
 #include "cli/picture/output.h"
 
-#include <glib/gstdio.h>
-
 #include "cli/picture/sound.h"
+#include "io/folders.h"
 
 #define FRAMES_PER_SECOND 30
 
@@ -129,21 +128,12 @@ spec_picture_sign_video (GstBin *bin)
       GST_TAG_SETTER (muxer), GST_TAG_MERGE_REPLACE, GST_TAG_ENCODER, MAKER, NULL);
 }
 
-static gboolean
-is_same_file (const char *path, const char *other)
-{
-  GStatBuf a;
-  GStatBuf b;
-  return g_stat (path, &a) == 0 && g_stat (other, &b) == 0 && a.st_dev == b.st_dev &&
-      a.st_ino == b.st_ino;
-}
-
 gboolean
 spec_picture_claim_output (SpecOutputFile *file, const SpecPictureFormat *format, const char *input,
     const char *path, GError **error)
 {
   spec_output_file_init (file, path, SPEC_OUTPUT_NAMED);
-  return is_same_file (input, path)
+  return spec_is_same_file (input, path)
       ? spec_output_file_refuse (file, "another file than the input", error)
       : spec_output_file_claim (file, &format->kind, error);
 }

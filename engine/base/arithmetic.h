@@ -14,3 +14,14 @@ spec_round_up (guint64 count, guint64 unit)
 {
   return spec_divide_up (count, unit) * unit;
 }
+
+static inline guint64
+spec_greatest_common_divisor (guint64 a, guint64 b)
+{
+  while (b != 0) {
+    const guint64 rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}

@@ -57,17 +57,6 @@ visit_setting (const Visitor *visitor, const SpecSettings *settings, guint index
   }
 }
 
-static guint64
-find_common_divisor (guint64 a, guint64 b)
-{
-  while (b != 0) {
-    const guint64 rest = a % b;
-    a = b;
-    b = rest;
-  }
-  return a;
-}
-
 static char *
 format_frame_rate (SpecFramePeriod period)
 {
@@ -75,13 +64,13 @@ format_frame_rate (SpecFramePeriod period)
     return g_strdup ("0/1");
   guint64 frames = period.ticks_per_second;
   guint64 seconds = period.ticks;
-  if (seconds / find_common_divisor (frames, seconds) > G_MAXINT) {
+  if (seconds / spec_greatest_common_divisor (frames, seconds) > G_MAXINT) {
     /* No fraction of ints is exact here. Timestamps still are. */
     frames = MAX (period.ticks_per_second * G_MAXINT / period.ticks, 1);
     seconds = MIN (
         (frames * period.ticks + period.ticks_per_second / 2) / period.ticks_per_second, G_MAXINT);
   }
-  const guint64 common = find_common_divisor (frames, seconds);
+  const guint64 common = spec_greatest_common_divisor (frames, seconds);
   return g_strdup_printf ("%u/%u", (guint) (frames / common), (guint) (seconds / common));
 }
 

@@ -16,21 +16,10 @@
 /* How many weights have their windows computed side by side, in vector registers. */
 #define WINDOW_BATCH 8
 
-static guint
-greatest_common_divisor (guint a, guint b)
-{
-  while (b != 0) {
-    const guint rest = a % b;
-    a = b;
-    b = rest;
-  }
-  return a;
-}
-
 SpecResampling
 spec_resampling_design (SpecResampler resampler, guint input_rate, guint rate)
 {
-  const guint divisor = greatest_common_divisor (input_rate, rate);
+  const guint divisor = spec_greatest_common_divisor (input_rate, rate);
   SpecResampling design = {.up = rate / divisor, .down = input_rate / divisor};
   g_assert (design.up > 0);
   const gdouble slow_ticks = MAX (design.up, design.down); /* a sample of the lower rate */

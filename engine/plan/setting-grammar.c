@@ -21,8 +21,8 @@ takes_words (const SpecSetting *setting)
 }
 
 /* Fifteen digits give back any number that a person has typed. */
-static char *
-format_double (gdouble value)
+char *
+spec_format_double (gdouble value)
 {
   char text[G_ASCII_DTOSTR_BUF_SIZE];
   g_ascii_formatd (text, sizeof text, "%.15g", value);
@@ -38,7 +38,7 @@ spec_setting_format (const SpecSetting *setting, SpecNumber value)
     return g_strdup (setting->enum_values[(guint) value].value_nick);
   if (setting->kind == SPEC_SETTING_BOOLEAN && is_in_range (setting, value))
     return g_strdup (truth_words[0][value != 0]);
-  return setting->kind == SPEC_SETTING_DOUBLE ? format_double ((gdouble) value)
+  return setting->kind == SPEC_SETTING_DOUBLE ? spec_format_double ((gdouble) value)
                                               : g_strdup_printf ("%.0Lf", value);
 }
 
@@ -52,7 +52,7 @@ spec_setting_to_text (const SpecSetting *setting, gconstpointer settings)
 
   const SpecTable *table = G_STRUCT_MEMBER (SpecTable *const, settings, setting->offset);
   if (table && !table->path && table->rows * table->columns == 1)
-    return format_double (table->values[0]);
+    return spec_format_double (table->values[0]);
   return table ? g_strdup (table->path) : NULL;
 }
 

@@ -85,6 +85,9 @@ void spec_setting_to_value (guint index, gconstpointer settings, GValue *value);
 /* `value` holds a number, a boolean or an enum. */
 void spec_number_to_value (SpecNumber number, GValue *value);
 
+/* The text reads back as exactly `value`, in any locale. */
+char *spec_format_double (gdouble value);
+
 char *spec_setting_format (const SpecSetting *setting, SpecNumber value);
 
 /* The grammar. A number is decimal, with or without a fraction and an exponent, or hexadecimal, or
