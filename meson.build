@@ -11,13 +11,11 @@ add_project_arguments('-D_GNU_SOURCE', '-fvisibility=hidden', '-Wno-unused-param
 
 gst_version = '>= 1.20'
 glib_dep = [dependency('glib-2.0'), dependency('gobject-2.0')]
-# A wheel can do without GStreamer, and then reads fewer formats.
 needs_gst = not get_option('wheel')
 gst_dep = dependency('gstreamer-1.0', version: gst_version, required: needs_gst)
 gst_base_dep = dependency('gstreamer-base-1.0', version: gst_version, required: needs_gst)
 gst_audio_dep = dependency('gstreamer-audio-1.0', version: gst_version, required: needs_gst)
 gst_app_dep = dependency('gstreamer-app-1.0', version: gst_version, required: needs_gst)
-have_gstreamer = gst_audio_dep.found() and gst_app_dep.found()
 math_dep = cc.find_library('m')
 threads_dep = dependency('threads')
 
@@ -47,9 +45,11 @@ endif
 # place, so that a prefix can move, and otherwise by its full path.
 private_dir = get_option('prefix') / get_option('libdir') / meson.project_name()
 private_rpath = {}
+ways_to_private_dir = []
 foreach name, folder : {'bin': get_option('bindir'), 'lib': get_option('libdir'), 'plugins': plugins_install_dir}
   way = run_command('realpath', '-ms', '--relative-to', get_option('prefix') / folder, private_dir,
     check: true).stdout().strip()
+  ways_to_private_dir += way
   private_rpath += {name: '$ORIGIN/@0@:@1@'.format(way, private_dir)}
 endforeach
 
@@ -58,11 +58,9 @@ subdir('engine/cpu')
 subdir('cuda')
 subdir('io')
 subdir('io/reader')
+subdir('io/ffmpeg')
 subdir('engine/run')
 subdir('api')
-if have_gstreamer
-  subdir('gst/elements/source')
-endif
 subdir('python')
 if get_option('wheel')
   subdir_done()

@@ -4,7 +4,7 @@
 #include "cli/terminal.h"
 #include "engine/backend/gpu.h"
 #include "engine/run/floor-watch.h"
-#include "gst/elements/source/open.h"
+#include "io/reader/reader.h"
 
 #define MOST_SETUPS 8
 
@@ -100,7 +100,7 @@ estimate_duration (const GPtrArray *sources, const SpecReaderOptions *reading)
   for (guint i = 0; i < tries; i++) {
     const SpecBatchInput *source = sources->pdata[(guint64) i * sources->len / tries];
     g_autoptr (SpecReader) reader = g_file_test (source->path, G_FILE_TEST_IS_REGULAR)
-        ? spec_source_open (source->path, reading, NULL)
+        ? spec_reader_open (source->path, reading, NULL)
         : NULL;
     const gint64 samples = reader ? spec_reader_get_length (reader) : -1;
     if (samples >= 0) {

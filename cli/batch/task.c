@@ -2,7 +2,7 @@
 
 #include "cli/terminal.h"
 #include "engine/plan/plan.h"
-#include "gst/elements/source/open.h"
+#include "io/reader/reader.h"
 
 SpecTask *
 spec_task_new (SpecBatchOutput *output, SpecSetups *setups, SpecClipper *clipper,
@@ -15,7 +15,7 @@ spec_task_new (SpecBatchOutput *output, SpecSetups *setups, SpecClipper *clipper
     return self;
 
   GError *error = NULL;
-  self->reader = spec_source_open (output->source->path, reading, &error);
+  self->reader = spec_reader_open (output->source->path, reading, &error);
   const SpecReaderInfo *info = self->reader ? spec_reader_get_info (self->reader) : NULL;
   self->setup = info ? spec_setups_get (setups, info, &error) : NULL;
   if (!self->setup)

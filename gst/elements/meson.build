@@ -26,7 +26,7 @@ elements_needs = [
   gst_dep,
   lib_dep,
   results_dep,
-  source_dep,
+  reader_dep,
   tables_dep,
 ]
 

@@ -24,42 +24,36 @@ struct SpecBytes {
   gint64 window_start;
   gint64 pipe_offset; /* how much of a pipe has been read */
   gboolean pipe_ended;
-
-  gint cancelled; /* atomic */
-  gint waiting;   /* atomic */
-  GError *error;  /* atomic */
+  GError *error;
 };
 
 static void
 keep_error (SpecBytes *self, SpecReaderError code, const char *cause)
 {
-  GError *error = g_error_new (SPEC_READER_ERROR, code, "Cannot read %s: %s.", self->name, cause);
-  if (!g_atomic_pointer_compare_and_exchange (&self->error, NULL, error))
-    g_error_free (error);
+  if (!self->error)
+    self->error = g_error_new (SPEC_READER_ERROR, code, "Cannot read %s: %s.", self->name, cause);
 }
 
 gboolean
 spec_bytes_has_error (SpecBytes *self)
 {
-  return g_atomic_pointer_get (&self->error) != NULL;
+  return self->error != NULL;
 }
 
 gboolean
 spec_bytes_take_error (SpecBytes *self, GError **error)
 {
-  GError *kept = g_atomic_pointer_get (&self->error);
-  if (!kept)
+  if (!self->error)
     return FALSE;
-  g_atomic_pointer_set (&self->error, NULL);
   g_clear_error (error);
-  g_propagate_error (error, kept);
+  g_propagate_error (error, g_steal_pointer (&self->error));
   return TRUE;
 }
 
 static SpecBytes *
 new_bytes (const char *name, int fd, gint64 size, const SpecReaderOptions *options)
 {
-  SpecBytes *self = g_atomic_rc_box_new (SpecBytes);
+  SpecBytes *self = g_rc_box_new (SpecBytes);
   *self = (SpecBytes){.name = g_strdup (name),
       .fd = fd,
       .size = size,
@@ -99,16 +93,9 @@ spec_bytes_open (const char *location, const SpecReaderOptions *options, GError 
 }
 
 SpecBytes *
-spec_bytes_duplicate (const SpecBytes *self)
-{
-  /* If no descriptor is left, the copy's first read fails. */
-  return new_bytes (self->name, fcntl (self->fd, F_DUPFD_CLOEXEC, 0), self->size, &self->caller);
-}
-
-SpecBytes *
 spec_bytes_ref (SpecBytes *self)
 {
-  return g_atomic_rc_box_acquire (self);
+  return g_rc_box_acquire (self);
 }
 
 static void
@@ -125,7 +112,7 @@ finalize (gpointer data)
 void
 spec_bytes_unref (SpecBytes *self)
 {
-  g_atomic_rc_box_release_full (self, finalize);
+  g_rc_box_release_full (self, finalize);
 }
 
 const char *
@@ -146,48 +133,30 @@ spec_bytes_get_size (const SpecBytes *self)
   return self->size;
 }
 
-void
-spec_bytes_cancel (SpecBytes *self)
-{
-  g_atomic_int_set (&self->cancelled, TRUE);
-}
-
-gboolean
-spec_bytes_is_waiting (SpecBytes *self)
-{
-  return g_atomic_int_get (&self->waiting);
-}
-
 /* One read from the caller's function or from the system. A failure is kept, and returns -1. */
 static gssize
 read_once (SpecBytes *self, gint64 offset, guint8 *out, gsize count)
 {
-  while (!self->caller.read) {
-    const gboolean is_pipe = self->size < 0;
-    if (is_pipe && (spec_bytes_is_interrupted (self) || g_atomic_int_get (&self->cancelled)))
-      break;
-    if (is_pipe &&
+  const gboolean is_pipe = self->size < 0;
+  const char *cause = NULL;
+  while (!cause && !spec_bytes_is_interrupted (self)) {
+    if (is_pipe && !self->caller.read &&
         poll (&(struct pollfd){.fd = self->fd, .events = POLLIN}, 1, INTERRUPT_CHECK_MS) <= 0)
       continue;
-    const gssize got = is_pipe ? read (self->fd, out, count) : pread (self->fd, out, count, offset);
-    if (got >= 0)
+    const gssize got = self->caller.read ? self->caller.read (self->caller.data, offset, out, count)
+        : is_pipe                        ? read (self->fd, out, count)
+                                         : pread (self->fd, out, count, offset);
+    if (got >= 0 && (gsize) got <= count)
       return got;
-    if (errno != EINTR && errno != EAGAIN) {
-      keep_error (self, SPEC_READER_ERROR_SYSTEM, g_strerror (errno));
-      return -1;
-    }
+    if (self->caller.read)
+      cause = "the function that reads it failed";
+    else if (errno != EINTR && errno != EAGAIN)
+      cause = g_strerror (errno);
   }
-  if (g_atomic_int_get (&self->cancelled))
-    return 0;
-  const gssize got = self->caller.read && !(self->size < 0 && spec_bytes_is_interrupted (self))
-      ? self->caller.read (self->caller.data, offset, out, count)
-      : -1;
-  if (got >= 0 && (gsize) got <= count)
-    return got;
-  if (spec_bytes_is_interrupted (self))
+  if (!cause || spec_bytes_is_interrupted (self))
     keep_error (self, SPEC_READER_ERROR_INTERRUPTED, "reading was interrupted");
   else
-    keep_error (self, SPEC_READER_ERROR_SYSTEM, "the function that reads it failed");
+    keep_error (self, SPEC_READER_ERROR_SYSTEM, cause);
   return -1;
 }
 
@@ -213,9 +182,7 @@ read_pipe (SpecBytes *self, guint8 *out, gsize count)
 {
   if (self->pipe_ended)
     return 0;
-  g_atomic_int_set (&self->waiting, TRUE);
   const gssize got = read_once (self, self->pipe_offset, out, count);
-  g_atomic_int_set (&self->waiting, FALSE);
   self->pipe_offset += MAX (got, 0);
   self->pipe_ended = got == 0 || (got < 0 && !spec_bytes_is_interrupted (self));
   return MAX (got, 0);

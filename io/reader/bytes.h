@@ -1,16 +1,15 @@
 /* The bytes of a file or a pipe, read by offset. A pipe can go back a few megabytes, which is
  * enough to look at its header more than once.
  *
- * A read that fails looks like the end of the input, and the error is kept here. So parsers need
+ * A read that fails or is interrupted looks like the end of the input, and the error is kept here. So parsers need
  * not pass errors on: the reader asks for the error after each call into one. */
 #pragma once
 
 #include "io/reader/reader.h"
 
+typedef struct SpecBytes SpecBytes;
+
 SpecBytes *spec_bytes_open (const char *location, const SpecReaderOptions *options, GError **error);
-/* A second way into the same file, with a window and an error of its own, for another thread or
- * another part of the file. Not for a pipe. */
-SpecBytes *spec_bytes_duplicate (const SpecBytes *self);
 SpecBytes *spec_bytes_ref (SpecBytes *self);
 void spec_bytes_unref (SpecBytes *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecBytes, spec_bytes_unref)
@@ -41,30 +40,10 @@ gsize spec_bytes_read_ready (SpecBytes *self, gint64 offset, void *out, gsize co
 /* Copies a pipe into a nameless temporary file, for a format that cannot be read in order. */
 void spec_bytes_make_seekable (SpecBytes *self);
 
-/* The calls below may come from any thread. */
-
-/* Makes a pipe end here, even while a read waits for it. */
-void spec_bytes_cancel (SpecBytes *self);
-
-/* Whether a read is waiting for a pipe's writer. */
-gboolean spec_bytes_is_waiting (SpecBytes *self);
-
 gboolean spec_bytes_has_error (SpecBytes *self);
 
 /* Moves the error of a failed read, if there was one, to `error`. */
 gboolean spec_bytes_take_error (SpecBytes *self, GError **error);
-
-/* Writes over a block of the input whatever part of a patch falls within it. */
-static inline void
-spec_patch_block (void *block, gint64 block_offset, gint64 block_size, const void *patch,
-    gint64 patch_offset, guint patch_size)
-{
-  for (guint i = 0; i < patch_size; i++) {
-    const gint64 index = patch_offset + i - block_offset;
-    if (index >= 0 && index < block_size)
-      ((guint8 *) block)[index] = ((const guint8 *) patch)[i];
-  }
-}
 
 /* An unsigned number of `size` <= 8 bytes. */
 static inline guint64

@@ -31,6 +31,8 @@ struct SpecReader {
   gboolean measured;
   gint64 position;
   gboolean starts_run;
+  gboolean lost_place; /* a call failed half-way, so the next seek must start afresh */
+  guint jumps;         /* how often FFmpeg's packets were counted in place of being decoded */
   /* UTC counts on from this sample. A folder moves it; otherwise it is the first sample. */
   gint64 utc_position;
   gint64 utc;
@@ -83,11 +85,12 @@ SpecReader *spec_file_open (const char *location, const SpecReaderOptions *optio
 
 SpecReader *spec_folder_open (const char *path, const SpecReaderOptions *options, GError **error);
 
-/* The functions that open one format return NULL with SPEC_READER_ERROR_UNKNOWN_FORMAT where the
- * fallback should try. `start` is the offset after any ID3 tags. */
+/* The functions that open one format return NULL with SPEC_READER_ERROR_UNKNOWN_FORMAT where
+ * FFmpeg should try. `start` is the offset after any ID3 tags. */
 SpecReader *spec_flac_open (SpecBytes *bytes, gint64 start, GError **error);
 SpecReader *spec_ogg_open (SpecBytes *bytes, gint64 start, GError **error);
 /* `end` is -1 for a pipe. With `search`, the first frame may come a little after `start`. */
 SpecReader *spec_mpeg_open (
     SpecBytes *bytes, gint64 start, gint64 end, gboolean search, GError **error);
+SpecReader *spec_ffmpeg_open (SpecBytes *bytes, GError **error);
 SpecReader *spec_sigmf_open (const char *path, const SpecReaderOptions *options, GError **error);

@@ -1,4 +1,4 @@
-/* Chooses the reader for a file or a pipe. */
+/* Chooses the reader for a folder, a file or a pipe. */
 #include <math.h>
 #include <sndfile.h>
 
@@ -85,7 +85,7 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
 
   /* A recording of a stream starts inside a frame. But other containers hold MPEG frames too, and
    * are often misnamed: MP4, Matroska, AVI, FLV, ASF, MPEG-TS and MPEG-PS. libsndfile
-   * reads the block headers of a VOC file as samples, so that is left to the fallback too. */
+   * reads the block headers of a VOC file as samples, so that is left to FFmpeg too. */
   const gboolean is_container = spec_bytes_match (bytes, start + 4, "ftyp") ||
       spec_bytes_match (bytes, start, "\x1A\x45\xDF\xA3") ||
       spec_bytes_match (bytes, start, "RIFF") || spec_bytes_match (bytes, start, "FLV") ||
@@ -100,7 +100,7 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
     reader = spec_sndfile_open (bytes, &input, NULL);
   return reader ? reader
                 : spec_reader_refuse (name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
-                      "is not audio in a format that can be read without GStreamer.");
+                      "is left to FFmpeg.");
 }
 
 static SpecReader *
@@ -117,10 +117,9 @@ open_bytes (
   g_autoptr (GError) cause = NULL;
   g_autoptr (SpecReader) reader = open_by_contents (bytes, ending, options->sample_rate, &cause);
   spec_bytes_take_error (bytes, &cause);
-  if (options->fallback &&
-      g_error_matches (cause, SPEC_READER_ERROR, SPEC_READER_ERROR_UNKNOWN_FORMAT)) {
+  if (g_error_matches (cause, SPEC_READER_ERROR, SPEC_READER_ERROR_UNKNOWN_FORMAT)) {
     g_clear_error (&cause);
-    reader = options->fallback (bytes, &cause);
+    reader = spec_ffmpeg_open (bytes, &cause);
     spec_bytes_take_error (bytes, &cause);
   }
   if (!cause)
@@ -147,4 +146,30 @@ spec_file_open (const char *location, const SpecReaderOptions *options, GError *
   /* Recorders whose clock was never set start at 1970, and a zone can move that before it. */
   self->utc = self->info.start_utc = start.time >= 0 ? start.time : SPEC_NO_UTC;
   return self;
+}
+
+static gboolean
+check_options (const SpecReaderOptions *options, GError **error)
+{
+  if (!(ABS (options->utc_offset) <= 24)) {
+    spec_reader_refuse (spec_spell ("--utc-offset"), error, SPEC_READER_ERROR_OPTIONS,
+        "is in hours, and must be between -24 and 24.");
+    return FALSE;
+  }
+  return !options->time_format || spec_time_format_check (options->time_format, error);
+}
+
+SpecReader *
+spec_reader_open (const char *location, const SpecReaderOptions *options, GError **error)
+{
+  SpecReaderOptions chosen = options ? *options : (SpecReaderOptions){0};
+  if (chosen.time_format && !*chosen.time_format)
+    chosen.time_format = NULL;
+  if (chosen.raw_format && !*chosen.raw_format)
+    chosen.raw_format = NULL;
+  if (!check_options (&chosen, error))
+    return NULL;
+  if (!chosen.read && !g_str_equal (location, "-") && g_file_test (location, G_FILE_TEST_IS_DIR))
+    return spec_folder_open (location, &chosen, error);
+  return spec_file_open (location, &chosen, error);
 }

@@ -40,32 +40,6 @@ spec_reader_free (SpecReader *self)
   g_free (self);
 }
 
-static gboolean
-check_options (const SpecReaderOptions *options, GError **error)
-{
-  if (!(ABS (options->utc_offset) <= 24)) {
-    spec_reader_refuse (spec_spell ("--utc-offset"), error, SPEC_READER_ERROR_OPTIONS,
-        "is in hours, and must be between -24 and 24.");
-    return FALSE;
-  }
-  return !options->time_format || spec_time_format_check (options->time_format, error);
-}
-
-SpecReader *
-spec_reader_open (const char *location, const SpecReaderOptions *options, GError **error)
-{
-  SpecReaderOptions chosen = options ? *options : (SpecReaderOptions){0};
-  if (chosen.time_format && !*chosen.time_format)
-    chosen.time_format = NULL;
-  if (chosen.raw_format && !*chosen.raw_format)
-    chosen.raw_format = NULL;
-  if (!check_options (&chosen, error))
-    return NULL;
-  if (!chosen.read && !g_str_equal (location, "-") && g_file_test (location, G_FILE_TEST_IS_DIR))
-    return spec_folder_open (location, &chosen, error);
-  return spec_file_open (location, &chosen, error);
-}
-
 const SpecReaderInfo *
 spec_reader_get_info (const SpecReader *self)
 {
@@ -84,8 +58,19 @@ spec_reader_get_length (SpecReader *self)
   if (self->klass->measure && !self->measured && !self->info.is_pipe) {
     self->length = self->klass->measure (self);
     self->measured = !spec_reader_is_interrupted (self, NULL);
+    self->lost_place |= !self->measured;
+    self->length = self->measured ? self->length : -1;
   }
   return self->length;
+}
+
+/* `result` is that of a kind's read or seek. */
+static gboolean
+has_failed (SpecReader *self, gint64 result, GError **error)
+{
+  const gboolean failed = (self->bytes && spec_bytes_take_error (self->bytes, error)) || result < 0;
+  self->lost_place |= failed;
+  return failed;
 }
 
 static gint64
@@ -94,7 +79,7 @@ read_samples (SpecReader *self, void *samples, gint64 most, GError **error)
   if (spec_reader_is_interrupted (self, error))
     return -1;
   const gint64 count = self->klass->read (self, samples, most, error);
-  if ((self->bytes && spec_bytes_take_error (self->bytes, error)) || count < 0)
+  if (has_failed (self, count, error))
     return -1;
   self->position += count;
   return count;
@@ -127,9 +112,12 @@ spec_reader_seek (SpecReader *self, gint64 position, GError **error)
     return FALSE;
   }
   if (!self->info.is_pipe) {
+    if (self->lost_place && self->bytes)
+      spec_bytes_take_error (self->bytes, NULL);
     const gint64 reached = self->klass->seek (self, position, error);
-    if (reached < 0)
+    if (has_failed (self, reached, error))
       return FALSE;
+    self->lost_place = FALSE;
     self->position = reached;
   }
 

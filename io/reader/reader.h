@@ -1,5 +1,5 @@
-/* Reads recordings: a file, a pipe, or a folder of one recorder's files. It does not use GStreamer;
- * gst/elements/source/open.h adds GStreamer's decoders for the formats that are not read here.
+/* Reads recordings: a file, a pipe, or a folder of one recorder's files. The usual formats are read
+ * here, and the others by the module in io/ffmpeg.
  *
  * A sample is one value of every channel. Any number of readers may run at once, and each belongs
  * to one thread at a time. Nothing is printed. Messages are whole sentences that name the file. */
@@ -25,10 +25,6 @@ typedef enum {
 #define SPEC_NO_UTC G_MININT64
 
 typedef struct SpecReader SpecReader;
-typedef struct SpecBytes SpecBytes;
-
-/* Opens a format that the reader does not know, as the functions of decoder.h do. */
-typedef SpecReader *(*SpecReaderFallback) (SpecBytes *bytes, GError **error);
 
 /* All zeros are the defaults. The reader copies what it needs. */
 typedef struct {
@@ -49,7 +45,6 @@ typedef struct {
    * must do so until the call has failed with SPEC_READER_ERROR_INTERRUPTED. A file can be read
    * again after a seek; a pipe cannot. */
   gboolean (*is_interrupted) (gpointer data);
-  SpecReaderFallback fallback;
 } SpecReaderOptions;
 
 typedef struct {
@@ -85,8 +80,8 @@ const SpecReaderInfo *spec_reader_get_info (const SpecReader *self);
 gsize spec_reader_get_sample_bytes (const SpecReader *self);
 
 /* The expected number of samples, or -1 if it is not known. Read until the end all the same: a
- * damaged file holds fewer, and GStreamer's decoders only estimate. For MP3, Ogg and a small or
- * joined FLAC file, the first call goes through the file, without decoding it. */
+ * damaged file holds fewer, and some formats that FFmpeg reads give only an estimate. For MP3, Ogg
+ * and some others, the first call goes through the file, without decoding it. */
 gint64 spec_reader_get_length (SpecReader *self);
 
 /* Reads up to `most` > 0 samples into memory that is aligned for the format. Returns their number,
@@ -106,6 +101,10 @@ char *spec_reader_take_warning (SpecReader *self);
  * until the next read or seek, and final once a read has returned 0. Each fault also gives a
  * warning. */
 const char *spec_reader_get_shortfall (const SpecReader *self);
+
+/* Loads FFmpeg now, as the first file that needs it would. Returns NULL, or else a text to be freed
+ * that says what to install. */
+char *spec_reader_load_ffmpeg (void);
 
 /* Whether a file in a folder counts as a recording, by the ending of its name. */
 gboolean spec_is_named_like_recording (const char *name);

@@ -44,7 +44,9 @@ view_read (void *out, sf_count_t count, void *data)
   const gint64 first = input->start + self->offset;
   count = MIN (count, view_get_size (self) - self->offset);
   count = count > 0 ? spec_bytes_read (self->reader.bytes, first, out, count) : 0;
-  spec_patch_block (out, first, count, input->patch, input->patch_offset, input->patch_size);
+  for (gint64 i = 0, at = input->patch_offset - first; i < input->patch_size; i++, at++)
+    if (at >= 0 && at < count)
+      ((guint8 *) out)[at] = input->patch[i];
   self->offset += count;
   return count;
 }
@@ -93,30 +95,6 @@ decode (Sndfile *self, void *samples, gint64 count)
   }
 }
 
-static gboolean
-is_alac (const Sndfile *self)
-{
-  const int coding = self->header.format & SF_FORMAT_SUBMASK;
-  return coding >= SF_FORMAT_ALAC_16 && coding <= SF_FORMAT_ALAC_32;
-}
-
-/* ALAC stores the centre first. Other decoders give the order of WAV files, and so does this. */
-static void
-reorder_alac (const Sndfile *self, guint8 *samples, gint64 count)
-{
-  static const char *const orders[] = {"120", "1203", "12034", "120534", "1206345", "34075612"};
-  const guint channels = self->reader.info.channels;
-  const guint width = spec_format_bytes (self->reader.info.format);
-  if (!is_alac (self) || channels < 3 || channels > 8)
-    return;
-  for (; count > 0; count--, samples += channels * width) {
-    guint8 stored[8 * sizeof (gint32)];
-    memcpy (stored, samples, channels * width);
-    for (guint i = 0; i < channels; i++)
-      memcpy (samples + i * width, stored + (orders[channels - 3][i] - '0') * width, width);
-  }
-}
-
 static gint64
 read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
 {
@@ -140,7 +118,6 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
     else if (count < wanted && sf_error (self->file) != SF_ERR_NO_ERROR && stated == 0)
       spec_reader_report_cut (reader, position + count, -1);
   }
-  reorder_alac (self, samples, done);
   if (done == 0 && reader->position < stated)
     spec_reader_report_cut (reader, reader->position, stated);
   return done;
@@ -152,9 +129,7 @@ can_seek (const Sndfile *self)
 {
   const int container = self->header.format & SF_FORMAT_TYPEMASK;
   const int coding = self->header.format & SF_FORMAT_SUBMASK;
-  return is_alac (self) ||
-      (container == SF_FORMAT_WAV &&
-          (coding == SF_FORMAT_MS_ADPCM || coding == SF_FORMAT_IMA_ADPCM));
+  return container == SF_FORMAT_WAV && (coding == SF_FORMAT_MS_ADPCM || coding == SF_FORMAT_IMA_ADPCM);
 }
 
 static gint64
@@ -162,8 +137,8 @@ seek (SpecReader *reader, gint64 position, GError **error)
 {
   Sndfile *self = (Sndfile *) reader;
   const gint64 target = MIN (position, self->input.stated_length) - LEAD_IN_SAMPLES;
-  const gboolean can_go_on = self->file && position >= reader->position;
-  if (self->file && can_seek (self) && target > (can_go_on ? reader->position : 0)) {
+  const gboolean can_go_on = self->file && !reader->lost_place && position >= reader->position;
+  if (self->file && !reader->lost_place && can_seek (self) && target > (can_go_on ? reader->position : 0)) {
     self->ended = FALSE;
     if (sf_seek (self->file, target, SEEK_SET) == target)
       return target;
@@ -190,9 +165,6 @@ choose_format (int subformat)
     case SF_FORMAT_PCM_32:
     case SF_FORMAT_DWVW_24:
     case SF_FORMAT_DWVW_N:
-    case SF_FORMAT_ALAC_20:
-    case SF_FORMAT_ALAC_24:
-    case SF_FORMAT_ALAC_32:
       return SPEC_FORMAT_S32;
     default:
       return SPEC_FORMAT_S16;

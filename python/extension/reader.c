@@ -2,31 +2,10 @@
 #include "io/reader/reader.h"
 
 #include <Python.h>
-#include <dlfcn.h>
 
-#include "io/reader/decoder.h"
-#include "python/extension/decoders.h"
 #include "python/extension/sample-types.h"
 
 #define READER_CAPSULE "gpuspectrogram.reader"
-
-/* Loads the library beside this one, and GStreamer with it, for the first file that needs them. */
-static SpecReader *
-open_with_gstreamer (SpecBytes *bytes, GError **error)
-{
-  Dl_info self = {0};
-  dladdr ((void *) open_with_gstreamer, &self);
-  g_autofree char *folder = g_path_get_dirname (self.dli_fname);
-  g_autofree char *path = g_build_filename (folder, "libdecoders.so", NULL);
-  void *library = dlopen (path, RTLD_NOW | RTLD_LOCAL);
-  SpecReaderFallback open = library ? dlsym (library, G_STRINGIFY (spec_py_open_decoded)) : NULL;
-  if (open)
-    return open (bytes, error);
-  return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
-      "is in no format that can be read without GStreamer, and %s.",
-      g_file_test (path, G_FILE_TEST_EXISTS) ? "GStreamer's libraries are not installed"
-                                             : "this package was built without GStreamer");
-}
 
 static PyObject *
 raise_error (const GError *error)
@@ -49,7 +28,7 @@ static PyObject *
 open_recording (PyObject *module, PyObject *arguments)
 {
   const char *path;
-  SpecReaderOptions options = {.fallback = open_with_gstreamer};
+  SpecReaderOptions options = {0};
   if (!PyArg_ParseTuple (arguments, "yzI", &path, &options.raw_format, &options.sample_rate))
     return NULL;
   g_autoptr (GError) error = NULL;

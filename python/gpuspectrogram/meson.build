@@ -17,11 +17,7 @@ python_modules = [
     install: installs, install_dir: package_dir),
   shared_module('_reader', '../extension/reader.c',
     name_prefix: '', name_suffix: 'abi3.so',
-    dependencies: [reader_dep, extension_dep, cc.find_library('dl')],
+    dependencies: [reader_dep, extension_dep],
     install: installs, install_dir: package_dir),
 ]
-if have_gstreamer
-  python_modules += shared_module('decoders', '../extension/decoders.c',
-    dependencies: [source_dep, extension_dep],
-    install: installs, install_dir: package_dir)
-endif
+python_modules += ffmpeg_module

@@ -12,7 +12,7 @@ LIBRARY = BUILD / "gst/lib/libgpuspectrogram.so"
 
 SYSTEM = r"ld-linux.*|lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\+\+)"
 GSTREAMER = r"lib(glib|gobject|gio|gmodule)-2\.0|libgst(reamer|base|audio)-1\.0"
-READING = r"lib(sndfile|FLAC|mpg123|ogg|opus|vorbis)|libgst(app|pbutils)-1\.0"
+READING = r"lib(sndfile|FLAC|mpg123|ogg|opus|vorbis)"
 OURS = r"libgpuspectrogram-cuda-[\d.]+"
 KERNELS = next(BUILD.glob("cuda/libgpuspectrogram-cuda-*.so"), None)
 

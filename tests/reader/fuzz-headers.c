@@ -8,9 +8,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "gst/elements/source/container.h"
-#include "gst/elements/source/jump/walk.h"
-#include "gst/elements/source/mp4-pcm.h"
 #include "io/reader/reader.h"
 
 #define MOST_BYTES (60 * 1024) /* a pipe holds this much */
@@ -37,8 +34,8 @@ read_through (SpecReader *reader)
     g_assert_true (count <= most && (count <= 0 || place.position == total));
     total += count;
   }
-  /* Fewer samples than were promised never come in silence. */
-  if (count == 0 && total < length)
+  /* Fewer samples than were promised never come in silence. FFmpeg only estimates. */
+  if (count == 0 && total < length && !g_str_equal (info->encoding, "FFmpeg"))
     g_assert_nonnull (spec_reader_get_shortfall (reader));
   if (!info->is_pipe && spec_reader_seek (reader, MAX (total, 0) / 2, NULL))
     spec_reader_read (reader, samples, 1, NULL, NULL);
@@ -56,20 +53,6 @@ open_and_read (const char *path)
     read_through (reader);
 }
 
-/* The ids name FFmpeg's first track in Matroska and in MPEG-TS. */
-static void
-walk_through (SpecBytes *bytes, const SpecMp4Plan *plan)
-{
-  static const SpecFrameParser parsers[] = {
-      spec_frame_parse_adts, spec_frame_parse_ac3, spec_frame_parse_mpeg, spec_frame_parse_wavpack};
-  const char *id = spec_bytes_match (bytes, 0, "G") ? "/100" : "/1";
-  for (guint i = 0; i < G_N_ELEMENTS (parsers); i++) {
-    g_autoptr (SpecWalk) walk = spec_walk_new (bytes, plan, id, parsers[i]);
-    for (guint packets = 0; walk && packets < MOST_BYTES && walk->klass->next (walk); packets++)
-      g_assert_true (walk->packet.size > 0 && spec_walk_get_head (walk));
-  }
-}
-
 static void
 try_input (const char *path, const guint8 *data, gsize size)
 {
@@ -77,15 +60,6 @@ try_input (const char *path, const guint8 *data, gsize size)
   FILE *file = fopen (path, "wb");
   g_assert_true (file && fwrite (data, 1, size, file) == size && fclose (file) == 0);
   open_and_read (path);
-
-  g_autoptr (SpecBytes) bytes = spec_bytes_open (path, &(SpecReaderOptions){0}, NULL);
-  spec_container_check (bytes);
-  const SpecMp4Plan plan = spec_mp4_plan (bytes);
-  g_autoptr (SpecReader) pcm = spec_mp4_pcm_open (bytes, &plan);
-  if (pcm)
-    read_through (pcm);
-  walk_through (bytes, &plan);
-  g_array_unref (plan.patches);
 
   int ends[2];
   g_assert_true (pipe (ends) == 0 && write (ends[1], data, size) == (gssize) size);

@@ -1,6 +1,5 @@
-read_recordings = executable('read-recordings', 'read-recordings.c', lsan_sources,
-  dependencies: source_dep)
-fuzz_headers = executable('fuzz-headers', 'fuzz-headers.c', dependencies: source_dep)
+read_recordings = executable('read-recordings', 'read-recordings.c', dependencies: reader_dep)
+fuzz_headers = executable('fuzz-headers', 'fuzz-headers.c', dependencies: reader_dep)
 
 reader_env = {
   'READ_RECORDINGS': read_recordings.full_path(),
@@ -12,17 +11,11 @@ reader_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 
-# Only the slow unwinder sees through GLib to the caller that a suppression names.
-damaged_files_env = {
-  'ASAN_OPTIONS': 'fast_unwind_on_malloc=0:malloc_context_size=10',
-  'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'lsan.supp',
-}
-
 foreach name : ['files', 'folders', 'fuzz', 'jumps', 'losses', 'matrix', 'radio']
   test('reader-' + name, test_python, suite: 'reader',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
-    env: reader_env + (name == 'files' ? damaged_files_env : {}),
-    depends: [read_recordings, fuzz_headers],
+    env: reader_env,
+    depends: [read_recordings, fuzz_headers, ffmpeg_module],
     timeout: 1800)
 endforeach
 

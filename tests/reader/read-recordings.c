@@ -1,6 +1,6 @@
-/* Reads recordings through spec_source_open() for the tests in Python. Each line of standard input
- * is a request in JSON, and is answered by one line. One process serves many, since starting
- * GStreamer costs more than reading a small file.
+/* Reads recordings through spec_reader_open() for the tests in Python. Each line of standard input
+ * is a request in JSON, and is answered by one line. One process serves many, since loading
+ * FFmpeg costs more than reading a small file.
  *
  * A request has "path", and may have the reader's options, "output" (a file for the samples),
  * "measure", "step" (samples a read), and "spans": pairs of a position to seek to and a count.
@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "gst/elements/source/open.h"
+#include "io/reader/decoder.h"
 
 typedef struct {
   SpecReader *reader;
@@ -102,6 +102,7 @@ describe (SpecReader *reader, json_object *answer)
   spec_json_set_integer (answer, "channels", info->channels);
   spec_json_set_boolean (answer, "is_iq", info->is_iq);
   spec_json_set_number (answer, "center_frequency", info->center_frequency);
+  spec_json_set_number (answer, "jumps", reader->jumps);
   spec_json_set_text (answer, "encoding", info->encoding);
   spec_json_set_text (answer, "shortfall", spec_reader_get_shortfall (reader));
   json_object *warnings = json_object_new_array ();
@@ -155,7 +156,7 @@ serve (json_object *request)
       .sample_rate = json_object_get_int64 (json_object_object_get (request, "sample_rate"))};
   g_autoptr (json_object) answer = json_object_new_object ();
   g_autoptr (GError) error = NULL;
-  g_autoptr (SpecReader) reader = spec_source_open (path, &options, &error);
+  g_autoptr (SpecReader) reader = spec_reader_open (path, &options, &error);
   if (reader) {
     read_as_asked (reader, request, answer, &error);
     describe (reader, answer);

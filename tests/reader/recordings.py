@@ -92,10 +92,6 @@ class Case(unittest.TestCase):
         words = " ".join(parts).split()
         return cls.run_tool("ffmpeg", "-nostdin", "-v", "error", "-y", *words)
 
-    def need_wavpack(self):
-        if subprocess.run(["gst-inspect-1.0", "--exists", "wavpackdec"], check=False).returncode:
-            self.skipTest("this GStreamer was built without WavPack")
-
     def write(self, name, data):
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Far seeks in what GStreamer decodes: they must jump, and give the samples of a whole read."""
+"""Far seeks in what FFmpeg decodes: they must jump, and give the samples of a whole read."""
 
 import os
 import random
@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from recordings import WHOLE, Case, needs_ffmpeg, np
 
 ONLY = os.environ.get("GPUSPECTROGRAM_TEST_KINDS", "")  # a pattern for the files' names
-LOG = "jumps.log"
-os.environ |= {"GST_DEBUG": "recordingjump:INFO", "GST_DEBUG_FILE": LOG, "GST_DEBUG_NO_COLOR": "1"}
 
 SECONDS = 40 if WHOLE else 15
 NOISE = f"anoisesrc=d={SECONDS}:r=8000:a=0.3:seed=1"
@@ -96,27 +94,17 @@ class Jumps(Case):
             f"{PLAIN} -t 1 {AAC} -ac 2 stereo.aac",
         )
 
-    def count_jumps(self):
-        return self.bytes_of(LOG).count(b"has landed")
-
-    def assert_seeks(self, name, seconds=(), tolerance=0, jumps=None):
-        """Seeks to the last samples and to each of `seconds`, of which all by default jump."""
-        if name.endswith(".wv"):
-            self.need_wavpack()
+    def assert_seeks(self, name, seconds=(), tolerance=0):
+        """Seeks to the last samples and to each of `seconds`, and each seek must jump."""
         whole = self.read(name)
         starts = [whole.count - 700, *(int(second * whole.rate) for second in seconds)]
-        before = self.count_jumps()
         answer = self.read(name, spans=[[start, 3000] for start in starts])
         self.assertIsNone(answer.error)
         self.assertLessEqual(set(answer.warnings), set(whole.warnings))
         self.assertEqual([run["position"] for run in answer.runs], starts)
         expected = np.concatenate([whole.samples[start : start + 3000] for start in starts])
         self.assert_same(answer.samples, expected, tolerance)
-        self.assertEqual(
-            self.count_jumps() - before,
-            len(starts) if jumps is None else jumps,
-            self.bytes_of(LOG)[-200:],
-        )
+        self.assertGreaterEqual(answer.jumps, len(starts))
         return answer
 
     def test_far_seeks_jump_to_the_sample(self):
@@ -157,7 +145,7 @@ class Jumps(Case):
                 cut = self.write("cut-" + name, data[: len(data) * 9 // 10])
                 self.assertIn("cut short", self.assert_seeks(cut).shortfall)
 
-    def test_an_edit_list_that_the_demuxer_plays_is_decoded(self):
+    def test_an_edit_list_that_the_demuxer_plays_is_counted(self):
         data = bytearray(self.bytes_of("uneven.m4a"))
         at = data.rindex(b"elst") - 4
         # A second edit goes in, which each box round it must count.
@@ -165,7 +153,7 @@ class Jumps(Case):
             start = data.rindex(box) - 4
             struct.pack_into(">I", data, start, struct.unpack_from(">I", data, start)[0] + 12)
         data[at + 12 : at + 28] = struct.pack(">7I", 2, 2000, 0, 1 << 16, 9000, 32768, 1 << 16)
-        self.assert_seeks(self.write("edited.m4a", data), jumps=0)
+        self.assert_seeks(self.write("edited.m4a", data))
 
     def test_laced_matroska_blocks_are_counted(self):
         data, packets = self.bytes_of("a.aac"), []

@@ -1,4 +1,4 @@
-"""Cuts, joins and damage that GStreamer's demuxers and decoders pass over without a word."""
+"""Cuts, joins and damage that FFmpeg's demuxers and decoders pass over without a word."""
 
 import unittest
 
@@ -74,13 +74,14 @@ class Losses(Case):
                     self.assert_whole(answer)
                     self.assert_same(answer.samples, plain.samples)
 
-    def test_losses_among_tags_are_told(self):
+    def test_among_tags_a_loss_is_told_and_a_lone_frame_is_read(self):
         data = self.bytes_of("a.aac")
         one_frame = data[: int.from_bytes(data[3:6], "big") >> 5 & 0x1FFF]
         for answer in self.read_both_ways(data + ID3V2 + data[:-900] + data):
             self.assertIn("is damaged near", answer.shortfall)
         for answer in self.read_both_ways(data + ID3V2 + one_frame + ID3V2 + data):
-            self.assertIn("is damaged", answer.shortfall)
+            self.assert_whole(answer)
+            self.assertEqual(answer.count, 2 * self.read("a.aac").count + 1024)
 
     def test_zeros_that_fill_the_last_sector_are_no_fault_but_more_are(self):
         for name in ("a.aac", "a.ac3", "a.ts", "live.mka"):
@@ -97,7 +98,6 @@ class Losses(Case):
                 self.assertIn("second file joined", " ".join(answer.warnings))
 
     def test_wavpack_blocks_that_are_muted_or_missing_are_told_but_silent_ones_are_not(self):
-        self.need_wavpack()
         for name in WAVPACK:
             with self.subTest(name):
                 whole = self.read(name)
@@ -116,11 +116,11 @@ class Losses(Case):
         for size in (len(data) // 2, data.rindex(b"pakt")):
             for answer in self.read_both_ways(data[:size]):
                 self.assertRegex(answer.error, "is cut.* ALAC packets cannot be found")
+
+    def test_alac_in_matroska_is_read(self):
         answer = self.read("alac.mka")
-        if answer.error:
-            self.assertIn("A_ALAC, which GStreamer cannot take out of Matroska", answer.error)
-        else:
-            self.assert_same(answer.samples, self.read("alac.caf").samples)
+        self.assert_whole(answer)
+        self.assert_same(answer.samples, self.read("alac.caf").samples)
 
     def test_joined_ircam_files_are_read_without_their_headers(self):
         whole = self.read("a.sf").samples

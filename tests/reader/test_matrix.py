@@ -161,7 +161,7 @@ class Matrix(Case):
                 common = min(count - kind.dropped_samples, len(expected))
                 found = answer.samples[kind.dropped_samples :]
                 self.assert_same(found[:common], expected[:common], kind.tolerance)
-                if answer.encoding != "GStreamer":
+                if answer.encoding != "FFmpeg":
                     self.assertEqual(answer.length, count)
 
     def test_seeks_reach_the_sample(self):
@@ -187,8 +187,6 @@ class Matrix(Case):
     def test_a_callers_function_gives_the_same(self):
         for name, _, _, _ in self.files:
             whole = self.read(name)
-            if whole.encoding == "GStreamer":
-                continue
             for callback in ("file", "pipe"):
                 with self.subTest(name, callback=callback):
                     answer = self.read(name, callback=callback)

@@ -1,9 +1,9 @@
 #include "gst/elements/source/gstrecordingsrc.h"
 
+#include <gst/audio/audio.h>
 #include <sys/stat.h>
 
-#include "gst/elements/source/formats.h"
-#include "gst/elements/source/open.h"
+#include "io/reader/reader.h"
 #include "gst/lib/internal.h"
 
 /* Large enough that a buffer's own cost vanishes, and small enough to stay in a core's cache. */
@@ -67,6 +67,38 @@ to_samples (GstClockTime time, guint rate)
   return MIN (gst_util_uint64_scale_round (time, rate, GST_SECOND), G_MAXINT64);
 }
 
+/* GStreamer numbers the first nine speakers as WAV files do, and the next two one higher. Other
+ * layouts would need their channels reordered, so they are left without positions. */
+static guint64
+get_channel_mask (const SpecReaderInfo *info)
+{
+  enum {
+    SAME = 0x1FF,
+    SIDES = 0x600,
+    STEREO = 3
+  };
+  if (info->channels == 2)
+    return STEREO;
+  if (info->speakers & ~(SAME | SIDES) ||
+      (guint) __builtin_popcount (info->speakers) != info->channels)
+    return 0;
+  return (info->speakers & SAME) | (info->speakers & SIDES) << 1;
+}
+
+static GstCaps *
+make_caps (const SpecReaderInfo *info)
+{
+  /* In the order of SpecFormat. */
+  static const char *const formats[] = {"U8", "S8", GST_AUDIO_NE (S16), GST_AUDIO_NE (S24),
+      GST_AUDIO_NE (S24_32), GST_AUDIO_NE (S32), GST_AUDIO_NE (F32), GST_AUDIO_NE (F64)};
+  GstCaps *caps = gst_caps_new_simple ("audio/x-raw", "format", G_TYPE_STRING,
+      formats[info->format], "layout", G_TYPE_STRING,
+      "interleaved", "rate", G_TYPE_INT, info->rate, "channels", G_TYPE_INT, info->channels, NULL);
+  if (info->channels > 1)
+    gst_caps_set_simple (caps, "channel-mask", GST_TYPE_BITMASK, get_channel_mask (info), NULL);
+  return caps;
+}
+
 static void
 post_warnings (GstRecordingSrc *self)
 {
@@ -118,7 +150,7 @@ open_input (GstRecordingSrc *self, GError **error)
       .is_interrupted = is_flag_set};
   GST_OBJECT_UNLOCK (self);
 
-  self->reader = spec_source_open (location ? location : "", &options, error);
+  self->reader = spec_reader_open (location ? location : "", &options, error);
   if (!self->reader)
     return FALSE;
   const SpecReaderInfo *info = spec_reader_get_info (self->reader);
@@ -190,7 +222,7 @@ get_caps (GstBaseSrc *base, GstCaps *filter)
 {
   GstRecordingSrc *self = GST_RECORDING_SRC (base);
   GST_OBJECT_LOCK (self);
-  g_autoptr (GstCaps) caps = self->info.rate ? spec_make_audio_caps (&self->info)
+  g_autoptr (GstCaps) caps = self->info.rate ? make_caps (&self->info)
                                              : gst_static_pad_template_get_caps (&source_template);
   GST_OBJECT_UNLOCK (self);
   return filter ? gst_caps_intersect_full (filter, caps, GST_CAPS_INTERSECT_FIRST)
@@ -209,7 +241,7 @@ negotiate (GstBaseSrc *base)
       fail (self, error);
     return TRUE;
   }
-  g_autoptr (GstCaps) caps = spec_make_audio_caps (&self->info);
+  g_autoptr (GstCaps) caps = make_caps (&self->info);
   return gst_base_src_set_caps (base, caps);
 }
 

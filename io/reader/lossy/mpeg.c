@@ -1,12 +1,21 @@
 /* The frames of MP3 and MP2 files, without the encoder's delay and padding. Each of several joined
  * files is trimmed by its own Xing header. */
-#include "io/reader/lossy/mpeg-header.h"
 #include "io/reader/lossy/packets.h"
 #include "io/reader/lossy/tags.h"
 
+#define HEADER_BYTES 4
 #define DECODER_DELAY 529
 #define MOST_LEADING_JUNK (64 * 1024)
 #define FRAMES_TO_TRUST 4
+
+typedef struct {
+  guint layer;
+  guint rate;
+  guint channels;
+  guint samples;
+  guint size;
+  guint xing_offset;
+} Frame;
 
 typedef struct {
   SpecPackets packets;
@@ -24,13 +33,50 @@ typedef struct {
   gint64 stated_end; /* of the last frame */
 } Mpeg;
 
+/* As in ISO/IEC 11172-3 and 13818-3. Returns FALSE also for a frame of free bit rate, which states
+ * no size. */
 static gboolean
-parse_frame (const Mpeg *self, gint64 offset, SpecMpegFrame *frame)
+parse_header (const guint8 *header, Frame *frame)
 {
-  const guint8 *header = offset <= self->end - SPEC_MPEG_HEADER_BYTES
-      ? spec_bytes_peek (self->packets.reader.bytes, offset, SPEC_MPEG_HEADER_BYTES)
+  static const guint16 kilobits[5][14] = {
+      {32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 416, 448},
+      {32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384},
+      {32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320},
+      {32, 48, 56, 64, 80, 96, 112, 128, 144, 160, 176, 192, 224, 256},
+      {8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160}};
+  static const guint rates[] = {44100, 48000, 32000};
+  if (header[0] != 0xFF || header[1] < 0xE0)
+    return FALSE;
+  const guint version = header[1] >> 3 & 3; /* 3 is MPEG-1, 2 is MPEG-2, and 0 is MPEG-2.5 */
+  const guint layer = 4 - (header[1] >> 1 & 3);
+  const guint bit_rate_index = header[2] >> 4;
+  const guint rate_index = header[2] >> 2 & 3;
+  if (version == 1 || layer == 4 || bit_rate_index == 0 || bit_rate_index == 15 || rate_index == 3)
+    return FALSE;
+
+  const gboolean is_mpeg1 = version == 3;
+  const guint bit_rate = 1000 *
+      kilobits[is_mpeg1    ? layer - 1
+              : layer == 1 ? 3
+                           : 4][bit_rate_index - 1];
+  const guint slot = layer == 1 ? 4 : 1;
+  frame->layer = layer;
+  frame->rate = rates[rate_index] / (is_mpeg1 ? 1 : version == 2 ? 2 : 4);
+  frame->channels = header[3] >> 6 == 3 ? 1 : 2;
+  frame->samples = layer == 1 ? 384 : layer == 3 && !is_mpeg1 ? 576 : 1152;
+  frame->size = (frame->samples / 8 / slot * bit_rate / frame->rate + (header[2] >> 1 & 1)) * slot;
+  frame->xing_offset =
+      HEADER_BYTES + (frame->channels == 1 ? (is_mpeg1 ? 17 : 9) : (is_mpeg1 ? 32 : 17));
+  return TRUE;
+}
+
+static gboolean
+parse_frame (const Mpeg *self, gint64 offset, Frame *frame)
+{
+  const guint8 *header = offset <= self->end - HEADER_BYTES
+      ? spec_bytes_peek (self->packets.reader.bytes, offset, HEADER_BYTES)
       : NULL;
-  return header && spec_mpeg_parse_header (header, frame);
+  return header && parse_header (header, frame);
 }
 
 static gboolean
@@ -42,12 +88,12 @@ is_at_end (const Mpeg *self, gint64 offset)
 /* Other data can look like one frame, so a run of them is asked for. `may_end` allows a shorter
  * run that ends with the file. */
 static gboolean
-starts_frames (const Mpeg *self, gint64 offset, gboolean may_end, SpecMpegFrame *first)
+starts_frames (const Mpeg *self, gint64 offset, gboolean may_end, Frame *first)
 {
   if (!parse_frame (self, offset, first))
     return FALSE;
   offset += first->size;
-  SpecMpegFrame frame;
+  Frame frame;
   for (guint i = 1; i < FRAMES_TO_TRUST; i++, offset += frame.size)
     if (!parse_frame (self, offset, &frame) || frame.rate != first->rate ||
         frame.layer != first->layer)
@@ -66,7 +112,7 @@ check_stated_length (Mpeg *self)
 
 /* Returns FALSE if the frame holds audio, and not a Xing or VBRI header. */
 static gboolean
-take_file_header (Mpeg *self, const SpecMpegFrame *frame, const guint8 *data)
+take_file_header (Mpeg *self, const Frame *frame, const guint8 *data)
 {
   enum {
     VBRI_OFFSET = 36,
@@ -108,7 +154,7 @@ take_file_header (Mpeg *self, const SpecMpegFrame *frame, const guint8 *data)
 
 /* Moves past tags and junk to the next frame. Returns the bytes of junk. */
 static gint64
-find_frame (Mpeg *self, SpecMpegFrame *frame)
+find_frame (Mpeg *self, Frame *frame)
 {
   const SpecReaderInfo *info = &self->packets.reader.info;
   gint64 junk = 0;
@@ -142,7 +188,7 @@ next_packet (SpecPackets *packets, SpecPacket *packet)
 {
   Mpeg *self = (Mpeg *) packets;
   while (!self->ended) {
-    SpecMpegFrame frame;
+    Frame frame;
     const gint64 junk = find_frame (self, &frame);
     const gboolean file_is_whole = self->stated_end > 0 && self->decoded == self->stated_end;
     const guint8 *data = !self->ended && self->offset + frame.size <= self->end
@@ -194,7 +240,7 @@ spec_mpeg_open (SpecBytes *bytes, gint64 start, gint64 end, gboolean search, GEr
   Mpeg *self = (Mpeg *) reader;
   self->end = end < 0 ? G_MAXINT64 : end;
 
-  SpecMpegFrame frame;
+  Frame frame;
   const gint64 last = start + (search ? MOST_LEADING_JUNK : 0);
   for (gint64 at = start; at <= last && !is_at_end (self, at); at++) {
     if (!starts_frames (self, at, at == start, &frame))

@@ -73,8 +73,7 @@ skip_towards (SpecPackets *self, gint64 position)
     self->warming_up = TRUE;
   }
   SpecPacket packet;
-  while (self->counted < near && !spec_reader_is_interrupted (&self->reader, NULL) &&
-      next_packet (self, &packet)) {
+  while (self->counted < near && next_packet (self, &packet)) {
     self->left = 0;
     self->warming_up = TRUE;
   }
@@ -86,11 +85,11 @@ static gint64
 seek (SpecReader *reader, gint64 position, GError **error)
 {
   SpecPackets *self = (SpecPackets *) reader;
-  if (position < self->counted - self->left ||
+  if (reader->lost_place || position < self->counted - self->left ||
       (self->warming_up && position < self->counted + WARM_UP_SAMPLES))
     rewind_packets (self);
   skip_towards (self, position);
-  return spec_reader_is_interrupted (reader, error) ? -1 : self->counted - self->left;
+  return self->counted - self->left;
 }
 
 static gint64

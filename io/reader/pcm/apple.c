@@ -108,21 +108,6 @@ parse_description (SpecBytes *bytes, const SpecChunkHeader *chunk, SpecPcmLayout
   return TRUE;
 }
 
-/* The flags are 1 to 4 for 16, 20, 24 and 32 bits. The decoder's settings may be wrapped in boxes.
- */
-static guint8
-find_alac_flags (SpecBytes *bytes, gint64 settings)
-{
-  enum {
-    BOX_BYTES = 24,
-    DEPTH_OFFSET = 5
-  };
-  if (spec_bytes_match (bytes, settings + 4, "frma"))
-    settings += BOX_BYTES;
-  const guint8 *depth = spec_bytes_peek (bytes, settings + DEPTH_OFFSET, 1);
-  return !depth ? 0 : *depth == 16 ? 1 : *depth == 20 ? 2 : *depth == 24 ? 3 : *depth == 32 ? 4 : 0;
-}
-
 gboolean
 spec_caf_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout)
 {
@@ -134,12 +119,9 @@ spec_caf_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout)
   if (!spec_chunk_read (bytes, &caf, start + caf.first, &chunk) ||
       !spec_chunk_is (&chunk, "desc") || !parse_description (bytes, &chunk, layout))
     return FALSE;
-  const gint64 description = chunk.start;
+  layout->is_alac = spec_bytes_match (bytes, chunk.start + 8, "alac");
   while (spec_chunk_next (bytes, &caf, &chunk)) {
-    if (spec_chunk_is (&chunk, "kuki") && spec_bytes_match (bytes, description + 8, "alac")) {
-      layout->alac_flags_offset = description + 15;
-      layout->alac_flags = find_alac_flags (bytes, chunk.start);
-    } else if (spec_chunk_is (&chunk, "data")) {
+    if (spec_chunk_is (&chunk, "data")) {
       layout->start = chunk.start + EDIT_COUNT_BYTES;
       layout->stated_size = MAX (chunk.size - EDIT_COUNT_BYTES, -1);
       return TRUE;

@@ -130,3 +130,16 @@ spec_find_closing_chunks (SpecBytes *bytes, const SpecChunkStyle *style, gint64 
   }
   return size;
 }
+
+gint64
+spec_size_unless_placeholder (guint64 size)
+{
+  /* Those of SoX (for AIFF and WAV), GStreamer, LAME, ALSA and FFmpeg. Some are then rounded down
+   * to whole samples. */
+  static const guint32 placeholders[] = {
+      0x7F000008, 0x7FFFF000, 0x7FFF0000, 0x80000000, 0xFFFFFFFF};
+  for (guint i = 0; i < G_N_ELEMENTS (placeholders); i++)
+    if (size <= placeholders[i] && size > placeholders[i] - 256)
+      return -1;
+  return size;
+}

@@ -38,3 +38,6 @@ gboolean spec_audio_ends_at (SpecBytes *bytes, const SpecChunkStyle *style, gint
 
 /* Where the chunks at the end of a file start, or else its size. They are after `start`. */
 gint64 spec_find_closing_chunks (SpecBytes *bytes, const SpecChunkStyle *style, gint64 start);
+
+/* A writer that cannot seek states a size near 2 or 4 GiB. Returns -1 for those. */
+gint64 spec_size_unless_placeholder (guint64 size);

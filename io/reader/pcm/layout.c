@@ -84,19 +84,6 @@ spec_pcm_layout_set_datatype (SpecPcmLayout *layout, const char *datatype, guint
   return layout->coding == SPEC_CODING_LINEAR;
 }
 
-gint64
-spec_size_unless_placeholder (guint64 size)
-{
-  /* Those of SoX (for AIFF and WAV), GStreamer, LAME, ALSA and FFmpeg. Some are then rounded down
-   * to whole samples. */
-  static const guint32 placeholders[] = {
-      0x7F000008, 0x7FFFF000, 0x7FFF0000, 0x80000000, 0xFFFFFFFF};
-  for (guint i = 0; i < G_N_ELEMENTS (placeholders); i++)
-    if (size <= placeholders[i] && size > placeholders[i] - 256)
-      return -1;
-  return size;
-}
-
 void
 spec_pcm_layout_report_long_audio (SpecReader *reader)
 {
@@ -163,10 +150,24 @@ spec_pcm_layout_find_end (SpecBytes *bytes, const SpecPcmLayout *layout)
   return spec_find_closing_chunks (bytes, layout->chunks, layout->start);
 }
 
+static gboolean
+has_packet_table (SpecBytes *bytes, const SpecPcmLayout *caf)
+{
+  for (SpecChunkHeader chunk = {.next = caf->chunks->first};
+       spec_chunk_read (bytes, caf->chunks, chunk.next, &chunk) && chunk.size >= 0;)
+    if (spec_chunk_is (&chunk, "pakt"))
+      return chunk.next <= spec_bytes_get_size (bytes);
+  return FALSE;
+}
+
 static SpecReader *
 open_compressed (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end, GError **error)
 {
   const gboolean is_cut = layout->start + layout->stated_size > end;
+  /* The table of the packets' sizes often ends the file. */
+  if (layout->is_alac && !has_packet_table (bytes, layout))
+    return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_BAD_FILE,
+        "is %s, and its ALAC packets cannot be found.", is_cut ? "cut short" : "cut or damaged");
   SpecSndfileInput input = {.end = layout->size_offset ? end : spec_bytes_get_size (bytes)};
   if (layout->size_offset) {
     const guint32 size = MIN (end - layout->start, G_MAXUINT32);
@@ -175,20 +176,18 @@ open_compressed (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end, GErr
     input.patch_size = sizeof stored;
     memcpy (input.patch, &stored, sizeof stored);
   }
-  if (layout->alac_flags) {
-    input.patch_offset = layout->alac_flags_offset;
-    input.patch_size = 1;
-    input.patch[0] = layout->alac_flags;
-  }
   if (layout->is_gsm)
     input.stated_length = (end - layout->start) / GSM_BLOCK_BYTES * GSM_BLOCK_SAMPLES;
-  SpecReader *reader = layout->coding == SPEC_CODING_MPEG
-      ? spec_mpeg_open (bytes, layout->start, end, TRUE, error)
-      : spec_sndfile_open (bytes, &input, layout->alac_flags ? NULL : error);
-  /* The table of the packets' sizes often ends the file, and no other reader can do without it. */
-  if (!reader && layout->alac_flags)
-    return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_BAD_FILE,
-        "is %s, and its ALAC packets cannot be found.", is_cut ? "cut short" : "cut or damaged");
+  /* libsndfile garbles ALAC of more than 16 bits wherever a packet is not compressed. */
+  SpecReader *reader = layout->is_alac      ? NULL
+      : layout->coding == SPEC_CODING_MPEG ? spec_mpeg_open (bytes, layout->start, end, TRUE, NULL)
+                                           : spec_sndfile_open (bytes, &input, NULL);
+  if (!reader) {
+    reader = spec_ffmpeg_open (bytes, error);
+    /* The module checks a WAV file's end itself. */
+    if (spec_bytes_match (bytes, 0, "RIFF"))
+      return reader;
+  }
   if (reader && is_cut && end >= 0)
     spec_reader_report_cut (reader, spec_reader_get_length (reader), -1);
   if (reader && end >= 0 && spec_pcm_layout_find_joined_file (bytes, layout, end) >= 0)

@@ -34,11 +34,8 @@ typedef struct {
   const SpecChunkStyle *chunks; /* NULL if no chunks can follow the audio */
   gboolean size_is_certain;     /* nothing after the stated size is audio */
 
-  /* libsndfile's needs. It wants the depth of ALAC in flags that FFmpeg leaves 0, and it decodes
-   * the padding after an odd number of GSM blocks as one more. */
-  gint64 alac_flags_offset;
-  guint8 alac_flags;
-  gboolean is_gsm;
+  gboolean is_alac;
+  gboolean is_gsm; /* libsndfile decodes the padding after an odd number of blocks as one more */
 } SpecPcmLayout;
 
 /* Returns FALSE if the header is cut or makes no sense. If the container is none of these,
@@ -65,9 +62,6 @@ gboolean spec_pcm_layout_set_datatype (
 
 /* Sets linear coding with signed integers or floats of `width` bytes, if there is such a format. */
 void spec_pcm_layout_set_linear (SpecPcmLayout *layout, guint64 width, gboolean is_float);
-
-/* A writer that cannot seek states a size near 2 or 4 GiB. Returns -1 for those. */
-gint64 spec_size_unless_placeholder (guint64 size);
 
 SpecReader *spec_pcm_layout_open (SpecBytes *bytes, const SpecPcmLayout *layout, GError **error);
 
