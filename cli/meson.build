@@ -1,5 +1,5 @@
 # Tests link the report, to run it on the CUDA test double.
-check_needs = [engine_dep, gst_dep, json_dep]
+check_needs = [engine_dep, gst_dep, json_dep, reader_dep]
 check_lib = static_library('checkreport', 'check/report.c', 'check/report-text.c',
   'check/self-test.c',
   dependencies: check_needs)

@@ -102,6 +102,8 @@ spec_report_to_text (json_object *report)
   add_versions (text, json_object_object_get (report, "versions"));
   g_string_append (text, "\nElements\n");
   add_entries (text, report, "elements", add_element);
+  const char *problem = get_text (report, "ffmpeg_problem");
+  g_string_append_printf (text, "\nDecoders\n  %-17s %s\n", "FFmpeg", problem ? problem : "OK");
 
   json_object *cpu = json_object_object_get (report, "cpu");
   g_string_append_printf (text, "\nCPU: %lld usable cores, instruction set %s\n",

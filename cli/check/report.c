@@ -8,6 +8,7 @@
 #include "engine/base/workers.h"
 #include "engine/cpu/cpu.h"
 #include "engine/cpu/kernel.h"
+#include "io/reader/reader.h"
 
 #define FORMAT_VERSION 1
 
@@ -228,6 +229,8 @@ spec_report_new (gint device, gboolean require_gpu)
   json_object *elements = add_array (report, "elements");
   for (guint i = 0; i < G_N_ELEMENTS (names); i++)
     describe_element (append_object (elements), names[i]);
+
+  take_string (report, "ffmpeg_problem", spec_reader_load_ffmpeg ());
 
   json_object *cpu = add_object (report, "cpu");
   spec_json_set_integer (cpu, "usable_cores", spec_usable_cores ());

@@ -183,8 +183,9 @@ step_transport_stream (SpecScan *self)
   const guint start = packet[3] & 0x20 ? 5 + packet[4] : 4;
   const guint size = packet[3] & 0x10 && start < TS_PACKET_BYTES ? TS_PACKET_BYTES - start : 0;
   const guint8 *payload = packet + TS_PACKET_BYTES - size;
-  const guint id =
-      packet[1] & 0x40 && size >= UNCOUNTED_BYTES && memcmp (payload, "\0\0\1", 3) == 0 ? payload[3] : 0;
+  const guint id = packet[1] & 0x40 && size >= UNCOUNTED_BYTES && memcmp (payload, "\0\0\1", 3) == 0
+      ? payload[3]
+      : 0;
   if (!self->audio_pid &&
       (id == PRIVATE_STREAM || id == EXTENDED_STREAM || (id & 0xE0) == AUDIO_STREAMS))
     self->audio_pid = pid;
@@ -209,7 +210,7 @@ step_program_stream (SpecScan *self)
   const guint8 *code;
   const gint64 start = self->at;
   while (self->at < start + MOST_ZEROS && (code = spec_bytes_peek (self->bytes, self->at, 3)) &&
-       memcmp (code, "\0\0\0", 3) == 0)
+      memcmp (code, "\0\0\0", 3) == 0)
     self->at++;
   code = spec_bytes_peek (self->bytes, self->at, 4);
   if (!code && self->at > start && spec_only_padding_follows (self->bytes, self->at))
@@ -379,8 +380,7 @@ check_wavpack (SpecBytes *bytes)
   if (spec_bytes_match (bytes, at, "wvpk") && spec_bytes_peek (bytes, at, HEADER_BYTES))
     return SPEC_CONTAINER_JOINED;
   if (!spec_only_padding_follows (bytes, at))
-    return spec_bytes_peek (bytes, at, HEADER_BYTES) ? SPEC_CONTAINER_DAMAGED
-                                                                  : SPEC_CONTAINER_CUT;
+    return spec_bytes_peek (bytes, at, HEADER_BYTES) ? SPEC_CONTAINER_DAMAGED : SPEC_CONTAINER_CUT;
   return samples_left > 0 ? SPEC_CONTAINER_CUT : judge_end (bytes, at);
 }
 
@@ -479,7 +479,8 @@ spec_scan_advance (SpecScan *self, gint64 limit)
 SpecContainerState
 spec_scan_finish (SpecScan *self)
 {
-  for (guint i = 0; !self->step && spec_bytes_get_size (self->bytes) >= 0 && i < G_N_ELEMENTS (whole_files); i++)
+  for (guint i = 0;
+       !self->step && spec_bytes_get_size (self->bytes) >= 0 && i < G_N_ELEMENTS (whole_files); i++)
     if (whole_files[i].check && spec_bytes_match (self->bytes, 0, whole_files[i].magic))
       return whole_files[i].check (self->bytes);
   if (spec_scan_advance (self, FINISHED) == SPEC_CONTAINER_SEEMS_WHOLE && self->at != FINISHED &&

@@ -7,8 +7,8 @@
 #include "io/reader/lossy/tags.h"
 
 /* None of these is a playlist, which could name another file or a URL. */
-#define ALLOWED_DEMUXERS \
-  "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,dtshd,eac3,flac,flv,loas,matroska,mlp,mov,mp3,mpc," \
+#define ALLOWED_DEMUXERS                                                                           \
+  "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,dtshd,eac3,flac,flv,loas,matroska,mlp,mov,mp3,mpc,"     \
   "mpc8,mpeg,mpegts,mxf,ogg,rm,shn,tak,truehd,tta,voc,w64,wav,wv,xwma"
 #define BUFFER_BYTES 32768
 #define MOST_SCAN_LAG (1024 * 1024) /* less than a pipe can go back */
@@ -19,7 +19,8 @@ read_bytes (void *data, uint8_t *out, int size)
 {
   SpecDemuxer *self = data;
   const gint64 file_size = spec_bytes_get_size (self->bytes);
-  const gboolean fills_buffer = out >= self->io->buffer && out < self->io->buffer + self->io->buffer_size;
+  const gboolean fills_buffer =
+      out >= self->io->buffer && out < self->io->buffer + self->io->buffer_size;
   gint64 count;
   if (file_size < 0) {
     spec_scan_advance (self->scan, self->offset - MOST_SCAN_LAG);
@@ -193,7 +194,7 @@ spec_demuxer_next (SpecDemuxer *self, gint head_bytes)
   /* These demuxers hand a packet on unseen. With `direct`, they read it past the buffer. */
   self->head_bytes = head_bytes;
   self->io->direct =
-      head_bytes != SPEC_WHOLE_PACKET && av_match_name (self->format->iformat->name, "caf,mov,wv");
+      head_bytes != SPEC_WHOLE_PACKET && av_match_list (self->format->iformat->name, "caf,mov,wv", ',');
   return self->next_frame < 0 ? read_packet (self) : read_frame (self);
 }
 
@@ -236,7 +237,7 @@ spec_demuxer_open (SpecDemuxer *self, SpecBytes *bytes, gboolean ignores_edit_li
   for (guint i = 0; i < self->format->nb_streams && self->stream; i++)
     if (self->format->streams[i] != self->stream)
       self->format->streams[i]->discard = AVDISCARD_ALL;
-  if (av_match_name (self->format->iformat->name, "aac,ac3,eac3"))
+  if (av_match_list (self->format->iformat->name, "aac,ac3,eac3", ','))
     self->next_frame = 0;
   else if (self->stream || self->format->ctx_flags & AVFMTCTX_NOHEADER)
     self->holds_packet = read_packet (self); /* which may tell the codec */

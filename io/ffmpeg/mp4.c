@@ -94,9 +94,9 @@ take_edit_list (SpecBytes *bytes, SpecMp4Box list, double movie_tick, SpecMp4Tra
   const double stated = MIN (get_field (bytes, entry, size) * movie_tick, LARGEST_FIELD);
   const gint64 rest = track->duration - track->first;
   if (stated > 0 && track->duration > 0)
-    track->count = ABS (stated - rest) < movie_tick       ? rest
+    track->count = ABS (stated - rest) < movie_tick   ? rest
         : ABS (stated - track->duration) < movie_tick ? track->duration
-                                                          : (gint64) (stated + 0.5);
+                                                      : (gint64) (stated + 0.5);
   return TRUE;
 }
 

@@ -1,5 +1,5 @@
-/* A reader of what FFmpeg decodes. Samples are counted, and timestamps are only looked at to warn of
- * holes, since they miss the sample in most containers. So a seek counts the packets before it
+/* A reader of what FFmpeg decodes. Samples are counted, and timestamps are only looked at to warn
+ * of holes, since they miss the sample in most containers. So a seek counts the packets before it
  * without decoding them, and decodes its way there where they cannot be counted. */
 #include <libavcodec/avcodec.h>
 #include <libavcodec/vorbis_parser.h>
@@ -38,8 +38,8 @@ typedef struct {
   gint64 delay;    /* samples that the next packets start with, and that are not audio */
   gboolean ended;
 
-  gint64 longest; /* packet so far */
-  guint foretold; /* packets in a row whose count was right */
+  gint64 longest;       /* packet so far */
+  guint foretold;       /* packets in a row whose count was right */
   guint64 known_header; /* packets with this header have known_count samples */
   gint64 known_count;
   gboolean is_cold; /* packets were passed by, and the decoder's samples are not yet right */
@@ -74,7 +74,7 @@ log_for_others (void *context, int level, const char *format, va_list arguments)
 static gboolean
 is_format (const Decoder *self, const char *names)
 {
-  return av_match_name (self->pass.demuxer.format->iformat->name, names);
+  return av_match_list (self->pass.demuxer.format->iformat->name, names, ',');
 }
 
 static void
@@ -107,7 +107,8 @@ open_codec (Decoder *self)
   pass->foretold = 0;
   const AVCodecParameters *stated = pass->stream->codecpar;
   if (stated->codec_id == AV_CODEC_ID_OPUS &&
-      (pass->opus = spec_opus_new (stated->extradata, stated->extradata_size, self->reader.info.rate))) {
+      (pass->opus =
+              spec_opus_new (stated->extradata, stated->extradata_size, self->reader.info.rate))) {
     pass->delay = self->mp4.first > 0 ? 0 : pass->opus->delay;
     return TRUE;
   }
@@ -122,8 +123,9 @@ open_codec (Decoder *self)
   context->thread_count = 1;
   context->err_recognition = AV_EF_CRCCHECK | AV_EF_EXPLODE;
   context->log_level_offset = AV_LOG_TRACE;
-  /* WMA states no delay, and libavcodec's guess cuts into the audio of some encoders. */
-  if (self->mp4.is_one_stretch || codec->id == AV_CODEC_ID_WMAV1 || codec->id == AV_CODEC_ID_WMAV2)
+  /* libavcodec guesses some delays. We trim by MP4's stated one, and the guess for WMA cuts into
+   * the audio of some encoders. */
+  if (self->mp4.first > 0 || codec->id == AV_CODEC_ID_WMAV1 || codec->id == AV_CODEC_ID_WMAV2)
     context->flags2 |= AV_CODEC_FLAG2_SKIP_MANUAL;
   /* MP4's field for the rate has 16 bits, and the track's clock tells one that does not fit. */
   if (context->sample_rate == (guint16) self->mp4.ticks_per_second && self->mp4.ticks_per_second)
@@ -156,9 +158,9 @@ get_header (const guint8 *data, gint size, enum AVCodecID codec)
   const guint64 bits = spec_load_uint (data, 8, TRUE);
   switch (codec) {
     case AV_CODEC_ID_AAC: /* which has a header only as ADTS */
-      return bits >> 52 != 0xFFF                       ? 1
+      return bits >> 52 != 0xFFF                      ? 1
           : spec_get_frame_size (data, codec) == size ? bits & 0xFFF0FDC000000300
-                                                       : 0;
+                                                      : 0;
     case AV_CODEC_ID_MP1:
     case AV_CODEC_ID_MP2:
     case AV_CODEC_ID_MP3:
@@ -187,7 +189,8 @@ count_flac (const guint8 *data)
                    : 1 << code;
 }
 
-/* The samples in the current packet, or -1. FFmpeg pads a packet, so its head can always be read. */
+/* The samples in the current packet, or -1. FFmpeg pads a packet, so its head can always be read.
+ */
 static gint64
 count_packet (Pass *pass)
 {
@@ -204,7 +207,7 @@ count_packet (Pass *pass)
     case AV_CODEC_ID_WAVPACK:
       return memcmp (data, "wvpk", 4) == 0 ? (gint64) spec_load_uint (data + 20, 4, FALSE) : -1;
     case AV_CODEC_ID_ALAC: /* only a short packet states its length */
-      return data[2] & 0x10              ? (gint64) (guint32) (spec_load_uint (data + 2, 5, TRUE) >> 1)
+      return data[2] & 0x10 ? (gint64) (guint32) (spec_load_uint (data + 2, 5, TRUE) >> 1)
           : stated->extradata_size >= 16 ? (gint64) spec_load_uint (stated->extradata + 12, 4, TRUE)
                                          : -1;
     default:
@@ -225,9 +228,9 @@ trim_packet (Decoder *self, gint64 count, gint64 *first)
   Pass *pass = &self->pass;
   const AVPacket *packet = pass->demuxer.packet;
   const guint step = pass->opus ? pass->opus->granule_step : 1;
-  const guint8 *stated = self->mp4.is_one_stretch
-      ? NULL
-      : av_packet_get_side_data (packet, AV_PKT_DATA_SKIP_SAMPLES, NULL);
+  guint8 *stated = av_packet_get_side_data (packet, AV_PKT_DATA_SKIP_SAMPLES, NULL);
+  if (stated && self->mp4.is_one_stretch)
+    memset (stated, 0, 2 * sizeof (guint32));
   if (stated)
     pass->delay = MAX (pass->delay, (gint64) spec_load_uint (stated, 4, FALSE) / step);
   const gint64 padding = stated ? spec_load_uint (stated + 4, 4, FALSE) / step : 0;
@@ -251,7 +254,8 @@ make_room (Decoder *self, SpecFormat format, guint rate, guint channels, gint64 
   const gsize sample_bytes = spec_reader_get_sample_bytes (&self->reader);
   if (!rate || format != info->format || rate != info->rate || channels != info->channels ||
       (pass->held + count) * sample_bytes > G_MAXINT) {
-    spec_reader_report_change (&self->reader, pass->position + pass->held - self->first, rate, channels);
+    spec_reader_report_change (
+        &self->reader, pass->position + pass->held - self->first, rate, channels);
     pass->ended = TRUE;
     return NULL;
   }
@@ -331,8 +335,9 @@ look_for_hole (Decoder *self, gboolean is_plain)
     const double lead = time * av_q2d (pass->stream->time_base) - pass->position / rate;
     /* ASF loses whole packets, whose times waver by a part of one. Writers also disagree on which
      * part of a Vorbis packet has its time. */
-    const double shortest = pass->is_asf ? 0.75 * pass->longest / rate
-                                         : SPEC_SHORTEST_HOLE_SECONDS + (pass->vorbis ? 1024 / rate : 0);
+    const double shortest = pass->is_asf
+        ? 0.75 * pass->longest / rate
+        : SPEC_SHORTEST_HOLE_SECONDS + (pass->vorbis ? 1024 / rate : 0);
     if (pass->has_lead && lead > pass->lead + shortest && !reader->shortfall) {
       /* The other formats have no holes of their own. */
       if (is_format (self, "avi,flv,matroska,mov,mpeg,mpegts,ogg"))
@@ -375,8 +380,8 @@ take_packet (Decoder *self, gint64 target)
   SpecDemuxer *demuxer = &pass->demuxer;
   const gint64 goal = MIN (target, self->count_limit);
   const gboolean is_far = pass->foretold >= PACKETS_TO_TRUST &&
-      goal - pass->position > WARM_UP_SECONDS * (gint64) self->reader.info.rate +
-              (WARM_UP_PACKETS + 1) * pass->longest;
+      goal - pass->position >
+          WARM_UP_SECONDS * (gint64) self->reader.info.rate + (WARM_UP_PACKETS + 1) * pass->longest;
   pass->held = 0;
   if (!spec_demuxer_next (demuxer, is_far ? get_head_bytes (pass) : SPEC_WHOLE_PACKET)) {
     if (pass->codec && !pass->is_cold && !decode_with_ffmpeg (self, NULL))
@@ -409,8 +414,8 @@ take_packet (Decoder *self, gint64 target)
     return;
   }
   pass->is_cold &= is_before_goal;
-  const gboolean is_plain = pass->delay == 0 && kept == MAX (count, 0) &&
-      !(demuxer->packet->flags & AV_PKT_FLAG_DISCARD);
+  const gboolean is_plain =
+      pass->delay == 0 && kept == MAX (count, 0) && !(demuxer->packet->flags & AV_PKT_FLAG_DISCARD);
   report_loss (self);
   look_for_hole (self, is_plain);
 
@@ -503,7 +508,8 @@ seek (SpecReader *reader, gint64 position, GError **error)
   is_reading = FALSE;
   if (pass->stream)
     return MAX (MIN (target, pass->position) - self->first, 0);
-  spec_reader_refuse (reader->name, error, SPEC_READER_ERROR_BAD_FILE, "changed while it was read.");
+  spec_reader_refuse (
+      reader->name, error, SPEC_READER_ERROR_BAD_FILE, "changed while it was read.");
   return -1;
 }
 
@@ -566,13 +572,15 @@ find_ends (Decoder *self)
     self->end = mp4->count ? self->first + from_ticks (self, mp4->count) : self->end;
   }
   if (self->stated_end > 0) {
-    reader->length = MAX (MIN (self->end - self->first, self->stated_end - (mp4->count ? 0 : self->first)), 0);
+    reader->length =
+        MAX (MIN (self->end - self->first, self->stated_end - (mp4->count ? 0 : self->first)), 0);
     return;
   }
   /* CAF's duration counts a short last packet as whole. */
   reader->length = is_format (self, "caf") ? -1 : get_stated_length (self);
   /* Other formats' durations are guesses, or hold for the video too. */
-  if (is_format (self, "ape,mp3,mxf,tak") || (self->pass.is_asf && self->pass.demuxer.format->nb_streams == 1))
+  if (is_format (self, "ape,mp3,mxf,tak") ||
+      (self->pass.is_asf && self->pass.demuxer.format->nb_streams == 1))
     self->stated_end = reader->length;
 }
 

@@ -1,8 +1,8 @@
 /* The bytes of a file or a pipe, read by offset. A pipe can go back a few megabytes, which is
  * enough to look at its header more than once.
  *
- * A read that fails or is interrupted looks like the end of the input, and the error is kept here. So parsers need
- * not pass errors on: the reader asks for the error after each call into one. */
+ * A read that fails or is interrupted looks like the end of the input, and the error is kept here.
+ * So parsers need not pass errors on: the reader asks for the error after each call into one. */
 #pragma once
 
 #include "io/reader/reader.h"

@@ -98,9 +98,9 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
   /* What is left for libsndfile is rare formats, and never MPEG, where it would print. */
   if (!reader && !is_container && input.end >= 0 && !spec_bytes_match (bytes, start, "\xFF"))
     reader = spec_sndfile_open (bytes, &input, NULL);
-  return reader ? reader
-                : spec_reader_refuse (name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
-                      "is left to FFmpeg.");
+  return reader
+      ? reader
+      : spec_reader_refuse (name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT, "is left to FFmpeg.");
 }
 
 static SpecReader *

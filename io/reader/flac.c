@@ -67,8 +67,11 @@ read_link (SpecBytes *bytes, gint64 start, Link *link)
 
   link->first_frame = start + HEADER_BYTES;
   for (const guint8 *block = header + 4; !(block[0] & IS_LAST_BLOCK);) {
-    if (!(block = spec_bytes_peek (bytes, link->first_frame, 4)))
-      return FALSE;
+    if (!(block = spec_bytes_peek (bytes, link->first_frame, 4))) {
+      /* Some taggers state a wrong size, so the frames are searched for. */
+      link->first_frame = start + HEADER_BYTES;
+      break;
+    }
     if (block[0] == 0xFF) /* a frame, though no block said that it was the last */
       break;
     link->first_frame += 4 + spec_load_uint (block + 1, 3, TRUE);

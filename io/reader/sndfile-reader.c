@@ -129,7 +129,8 @@ can_seek (const Sndfile *self)
 {
   const int container = self->header.format & SF_FORMAT_TYPEMASK;
   const int coding = self->header.format & SF_FORMAT_SUBMASK;
-  return container == SF_FORMAT_WAV && (coding == SF_FORMAT_MS_ADPCM || coding == SF_FORMAT_IMA_ADPCM);
+  return container == SF_FORMAT_WAV &&
+      (coding == SF_FORMAT_MS_ADPCM || coding == SF_FORMAT_IMA_ADPCM);
 }
 
 static gint64
@@ -138,7 +139,8 @@ seek (SpecReader *reader, gint64 position, GError **error)
   Sndfile *self = (Sndfile *) reader;
   const gint64 target = MIN (position, self->input.stated_length) - LEAD_IN_SAMPLES;
   const gboolean can_go_on = self->file && !reader->lost_place && position >= reader->position;
-  if (self->file && !reader->lost_place && can_seek (self) && target > (can_go_on ? reader->position : 0)) {
+  if (self->file && !reader->lost_place && can_seek (self) &&
+      target > (can_go_on ? reader->position : 0)) {
     self->ended = FALSE;
     if (sf_seek (self->file, target, SEEK_SET) == target)
       return target;

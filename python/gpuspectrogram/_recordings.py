@@ -48,7 +48,7 @@ def from_file(
     With `clip_frames` the result is `[channels, clips, frames, bins]`. Presets for models mix the
     channels into one, and resample to the model's rate. An I/Q file sets `input` and
     `center_frequency` itself. A file that is cut short or damaged is read as far as it goes, with a
-    warning. GStreamer is loaded only for formats that need it, such as AAC and video.
+    warning. FFmpeg is loaded only for formats that need it, such as AAC and video.
 
     Args:
         path: A file, a pipe, or a folder of one recorder's files, whose gaps are left out.

@@ -16,7 +16,7 @@ foreach name : ['arrays', 'batch', 'batch_engine', 'check', 'command', 'docs', '
   test('pipelines-' + name, test_python, suite: 'pipelines',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: pipelines_env,
-    depends: [core_plugin, c_example, command_on_double, tools],
+    depends: [core_plugin, c_example, command_on_double, tools, ffmpeg_module],
     priority: name in ['batch', 'docs', 'picture'] ? long_test : 0,
     timeout: 600)
 endforeach

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import unittest
 from pathlib import Path
 
@@ -30,6 +31,21 @@ class Install(Case):
         self.execute("gst-launch-1.0", *pipeline.split(), env=env)
         spectra = np.fromfile(self.folder / "out.f32", "<f4").reshape(-1, 513)
         self.assertEqual(spectra.argmax(axis=1).tolist(), [128] * 28)
+
+    def test_the_ffmpeg_module_is_found(self):
+        if not any(BUILD.glob("io/ffmpeg/*.so")) or not shutil.which("ffmpeg"):
+            self.skipTest("needs ffmpeg, and a build with its module")
+        write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 1))
+        self.execute("ffmpeg", "-v", "error", "-i", "a.wav", "a.m4a")
+        env = {
+            "GST_PLUGIN_PATH_1_0": str(self.plugins),
+            "GST_REGISTRY_1_0": str(self.folder / "registry.bin"),
+        }
+        pipeline = "recordingsrc location=a.m4a ! filesink location=out.f32"
+        self.execute("gst-launch-1.0", *pipeline.split(), env=env)
+        self.assertEqual((self.folder / "out.f32").stat().st_size, 4 * 8000)
+        (command,) = self.root.rglob("bin/gpuspectrogram")
+        self.assertRegex(self.execute(command, "check", env=env), r"FFmpeg +OK")
 
     def test_the_kernels_are_there_once_and_are_found(self):
         if not any(BUILD.glob("cuda/libgpuspectrogram-cuda-*.so")):

@@ -1,7 +1,6 @@
 """from_file and load, against the command, and against the files of release 0.1.0."""
 
 import json
-import multiprocessing
 import shutil
 import subprocess
 import sys
@@ -83,25 +82,50 @@ class FromFile(Files):
         path.write_text("This is not audio. " * 50)
         self.assertRaisesRegex(ValueError, "a.wav", gs.from_file, path)
 
-    def test_gstreamer_is_loaded_only_when_needed_and_works_in_a_forked_child(self):
+    def write_m4a(self):
         path, x = self.write_wav("a.wav", 3000)
         if not shutil.which("ffmpeg"):
             self.skipTest("needs ffmpeg")
-        video = self.folder / "a.mka"
-        subprocess.run(["ffmpeg", "-v", "error", "-i", path, "-c:a", "flac", video], check=True)
+        m4a = self.folder / "a.m4a"
+        subprocess.run(["ffmpeg", "-v", "error", "-i", path, "-c:a", "alac", m4a], check=True)
+        return path, m4a, x
+
+    def test_ffmpeg_is_loaded_only_when_needed_and_gstreamer_never(self):
+        path, m4a, x = self.write_m4a()
         script = """if True:
             import sys, gpuspectrogram as gs
             for path in sys.argv[1:]:
                 gs.from_file(path, backend="cpu")
-                print("libgstreamer" in open("/proc/self/maps").read())"""
-        loaded = subprocess.check_output([sys.executable, "-c", script, path, video], text=True)
-        self.assertEqual(loaded.split(), ["False", "True"])
-        self.assert_close(gs.from_file(video, **SMALL), power(x))
+                maps = open("/proc/self/maps").read()
+                print("libavformat" in maps, "libgstreamer" in maps)"""
+        loaded = subprocess.check_output([sys.executable, "-c", script, path, m4a], text=True)
+        self.assertEqual(loaded.splitlines(), ["False False", "True False"])
+        self.assert_close(gs.from_file(m4a, **SMALL), power(x))
 
-        # As in a DataLoader: the parent's idle GStreamer threads do not exist in its children.
-        with multiprocessing.get_context("fork").Pool(1) as pool:
-            forked = pool.apply_async(gs.from_file, [video], SMALL | {"backend": "cpu"})
-            self.assert_close(forked.get(60), power(x))
+    def test_a_child_reads_m4a_though_it_is_forked_while_a_thread_loads_ffmpeg_or_decodes(self):
+        script = """if True:
+            import os, signal, sys, threading, gpuspectrogram as gs
+            def read():
+                return gs.from_file(sys.argv[1], backend="cpu", fft_size=64).size
+            def read_on():
+                while not done:
+                    read()
+            gs.from_file(sys.argv[2], backend="cpu", fft_size=64)
+            done = False
+            thread = threading.Thread(target=read_on)
+            thread.start()
+            children = []
+            for _ in range(24):
+                if not (child := os.fork()):
+                    signal.alarm(60)
+                    os._exit(0 if read() > 0 else 1)
+                children.append(child)
+            done = True
+            thread.join()
+            print(*(os.waitpid(child, 0)[1] for child in children))"""
+        path, m4a, _ = self.write_m4a()
+        statuses = subprocess.check_output([sys.executable, "-c", script, m4a, path], text=True)
+        self.assertEqual(statuses.split(), ["0"] * 24)
 
 
 class Load(Files):

@@ -305,73 +305,37 @@ GST_START_TEST (a_bad_pipe_gives_one_error)
 }
 GST_END_TEST;
 
-/* A decoder of the files that start with "HANG", which returns only when the test is over. */
-static gint may_return;
-typedef GstElement HangingDecoder;
-typedef GstElementClass HangingDecoderClass;
-GType hanging_decoder_get_type (void);
-G_DEFINE_TYPE (HangingDecoder, hanging_decoder, GST_TYPE_ELEMENT)
-
-static GstFlowReturn
-hang (GstPad *pad, GstObject *parent, GstBuffer *buffer)
+/* Returns the number of samples in the first buffer. */
+static gint64
+preroll (gboolean sync)
 {
-  while (!g_atomic_int_get (&may_return))
-    g_usleep (G_USEC_PER_SEC / 10);
-  gst_buffer_unref (buffer);
-  return GST_FLOW_ERROR;
+  g_object_set (player.sink, "sync", sync, NULL);
+  set_state_and_wait (GST_STATE_PAUSED);
+  g_autoptr (GstSample) sample = gst_app_sink_pull_preroll (GST_APP_SINK (player.sink));
+  return GST_BUFFER_OFFSET_END (gst_sample_get_buffer (sample));
 }
 
-static gboolean
-drop_event (GstPad *pad, GstObject *parent, GstEvent *event)
+GST_START_TEST (a_player_gets_short_buffers)
 {
-  gst_event_unref (event);
-  return TRUE;
+  write_ramp ("a.au", SAMPLES);
+  make_player ("a.au");
+  fail_unless_equals_int64 (preroll (FALSE), 65536);
+  set_state_and_wait (GST_STATE_READY);
+  fail_unless_equals_int64 (preroll (TRUE), RATE / 25);
+  finish ();
 }
+GST_END_TEST;
 
-static void
-hanging_decoder_class_init (HangingDecoderClass *klass)
+GST_START_TEST (a_player_can_move_only_its_stop)
 {
-  static GstStaticPadTemplate pads[] = {GST_STATIC_PAD_TEMPLATE ("sink", GST_PAD_SINK,
-                                            GST_PAD_ALWAYS, GST_STATIC_CAPS ("audio/x-hang")),
-      GST_STATIC_PAD_TEMPLATE (
-          "src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS ("audio/x-raw"))};
-  GstElementClass *element = GST_ELEMENT_CLASS (klass);
-  for (guint i = 0; i < G_N_ELEMENTS (pads); i++)
-    gst_element_class_add_static_pad_template (element, &pads[i]);
-  gst_element_class_set_static_metadata (element, "Hang", "Codec/Decoder/Audio", "Hangs", "Tests");
-}
-
-static void
-hanging_decoder_init (HangingDecoder *self)
-{
-  GstPad *sink = gst_pad_new ("sink", GST_PAD_SINK);
-  gst_pad_set_chain_function (sink, hang);
-  gst_pad_set_event_function (sink, drop_event);
-  gst_element_add_pad (self, sink);
-  gst_element_add_pad (self, gst_pad_new ("src", GST_PAD_SRC));
-}
-
-static void
-find_hanging_type (GstTypeFind *find, gpointer unused)
-{
-  const guint8 *magic = gst_type_find_peek (find, 0, 4);
-  if (magic && memcmp (magic, "HANG", 4) == 0)
-    gst_type_find_suggest_empty_simple (find, GST_TYPE_FIND_MAXIMUM, "audio/x-hang");
-}
-
-GST_START_TEST (a_decoder_that_hangs_costs_one_file)
-{
-  gst_element_register (NULL, "hang", GST_RANK_PRIMARY, hanging_decoder_get_type ());
-  gst_type_find_register (
-      NULL, "hang-type", GST_RANK_PRIMARY, find_hanging_type, NULL, NULL, NULL, NULL);
-  g_autofree char *path = g_build_filename (folder, "a.m4a", NULL);
-  fail_unless (g_file_set_contents (path, "HANG on for a long while", -1, NULL));
-  write_ramp ("b.au", SAMPLES);
-  make_player ("");
+  write_ramp ("a.au", SAMPLES);
+  make_player ("a.au");
+  const gint64 reached = preroll (TRUE);
+  fail_unless (gst_element_seek (player.pipeline, 1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+      GST_SEEK_TYPE_NONE, -1, GST_SEEK_TYPE_SET, time_of (RATE / 2)));
   set_state_and_wait (GST_STATE_PLAYING);
-  expect_run (0, 0, SAMPLES, GST_CLOCK_TIME_NONE);
-  expect_end ("a.m4a makes GStreamer's decoder hang");
-  g_atomic_int_set (&may_return, TRUE);
+  expect_run (reached, reached, RATE / 2, GST_CLOCK_TIME_NONE);
+  expect_end (NULL);
   finish ();
 }
 GST_END_TEST;
@@ -393,7 +357,8 @@ recordingsrc_suite (void)
   tcase_add_test (cases, a_bad_file_fails_the_state_change_with_one_error);
   tcase_add_test (cases, a_pipe_gives_what_has_come_and_can_be_stopped_while_it_waits);
   tcase_add_test (cases, a_bad_pipe_gives_one_error);
-  tcase_add_test (cases, a_decoder_that_hangs_costs_one_file);
+  tcase_add_test (cases, a_player_gets_short_buffers);
+  tcase_add_test (cases, a_player_can_move_only_its_stop);
   return suite;
 }
 

@@ -3,6 +3,8 @@ fuzz_headers = executable('fuzz-headers', 'fuzz-headers.c', dependencies: reader
 
 reader_env = {
   'READ_RECORDINGS': read_recordings.full_path(),
+  'FFMPEG_MODULE': have_ffmpeg ? ffmpeg_module.full_path() : '',
+  'INSTALLED_FFMPEG_MODULE': private_dir / 'lib' + ffmpeg_module_name + '.so',
   'FUZZ_HEADERS': fuzz_headers.full_path(),
   'GST_REGISTRY': element_env['GST_REGISTRY'],
   'GST_PLUGIN_PATH': '',
@@ -11,7 +13,7 @@ reader_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 
-foreach name : ['files', 'folders', 'fuzz', 'jumps', 'losses', 'matrix', 'radio']
+foreach name : ['files', 'folders', 'fuzz', 'jumps', 'losses', 'matrix', 'module', 'radio']
   test('reader-' + name, test_python, suite: 'reader',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: reader_env,
@@ -19,5 +21,5 @@ foreach name : ['files', 'folders', 'fuzz', 'jumps', 'losses', 'matrix', 'radio'
     timeout: 1800)
 endforeach
 
-test('recordingsrc', executable('test-recordingsrc', 'element.c', dependencies: rig_dep),
+test('recordingsrc', executable('test-recordingsrc', 'element.c', dependencies: [rig_dep, gst_app_dep]),
   suite: ['reader', 'threads'], env: reader_env, timeout: 600, priority: 1)

@@ -5,7 +5,8 @@
  * A request has "path", and may have the reader's options, "output" (a file for the samples),
  * "measure", "step" (samples a read), and "spans": pairs of a position to seek to and a count.
  * With "callback", the file comes through the options' read function, as a "file" or a "pipe".
- * With "interrupt_after", is_interrupted says TRUE once it has been asked so many times. */
+ * With "interrupt_after", is_interrupted says TRUE once it has been asked so many times. If
+ * the reader was open by then, the spans are read again without interruption. */
 #include "io/json.h"
 #include <stdio.h>
 #include <sys/stat.h>
@@ -159,6 +160,14 @@ serve (json_object *request)
   g_autoptr (SpecReader) reader = spec_reader_open (path, &options, &error);
   if (reader) {
     read_as_asked (reader, request, answer, &error);
+    const gboolean was_interrupted =
+        g_error_matches (error, SPEC_READER_ERROR, SPEC_READER_ERROR_INTERRUPTED);
+    spec_json_set_boolean (answer, "was_interrupted", was_interrupted);
+    if (was_interrupted) {
+      caller.polls_left = G_MAXINT64;
+      g_clear_error (&error);
+      read_as_asked (reader, request, answer, &error);
+    }
     describe (reader, answer);
   }
   if (caller.file)

@@ -22,7 +22,10 @@ except ImportError:
 WHOLE = bool(os.environ.get("GPUSPECTROGRAM_TEST_WHOLE"))
 U8, S8, S16, S24, S24_32, S32, F32, F64 = range(8)
 
-needs_ffmpeg = unittest.skipUnless(shutil.which("ffmpeg"), "ffmpeg is not installed")
+needs_ffmpeg = unittest.skipUnless(
+    shutil.which("ffmpeg") and os.environ["FFMPEG_MODULE"],
+    "ffmpeg is not installed, or this build has no FFmpeg module",
+)
 needs_sox = unittest.skipUnless(shutil.which("sox"), "sox is not installed")
 
 

@@ -1,4 +1,4 @@
-"""Files on which GStreamer's parsers or libsndfile lose, shift or refuse audio."""
+"""Files on which FFmpeg or libsndfile alone lose, shift or refuse audio."""
 
 import struct
 import unittest
@@ -254,6 +254,44 @@ class Codecs(Case):
         data = data[:movie] + struct.pack(">I", len(data) - movie) + data[movie + 4 :]
         self.assert_clicks(self.read(self.write("apple.m4a", data)), [8000], 16000)
 
+    def test_an_m4a_whose_duration_leaves_out_the_delay_is_read_to_its_end(self):
+        data = bytearray(self.bytes_of("click.m4a"))
+        struct.pack_into(">I", data, data.rindex(b"mdhd") + 20, 16000)
+        answer = self.read(self.write("primed.m4a", data), measure=True)
+        self.assert_whole(answer)
+        self.assertEqual(answer.length, 16000)
+        self.assert_same(answer.samples, self.read("click.m4a").samples)
+
+    def test_deep_alac_that_could_not_be_compressed_is_exact(self):
+        deep = np.random.default_rng(0).integers(-(2**31), 2**31, (4096, 2)).astype("<i4")
+        self.write("deep.wav", wav(deep & ~0xFF))
+        self.ffmpeg("-i deep.wav -c:a alac 24.caf -ac 1 -c:a alac mono.caf")
+        answer = self.read("24.caf")
+        self.assert_whole(answer)
+        self.assert_same(answer.samples, deep & ~0xFF)
+
+        # FFmpeg cannot encode 32 bits. Such a packet is a header, the samples and an end mark.
+        bits = "0" * 22 + "1" + "".join(f"{value:032b}" for value in deep[:, 0].view("u4")) + "111"
+        packet = int(bits + "0" * 6, 2).to_bytes((len(bits) + 6) // 8, "big")
+        table = struct.pack(">qqii", 1, 4096, 0, 0) + bytes([0x81, 0x80, len(packet) - 2**14])
+        data = bytearray(self.bytes_of("mono.caf"))
+        data[data.rindex(b"alac", 0, data.index(b"data")) + 13] = 32
+        data = data[: data.index(b"data")]
+        for name, contents in [(b"data", bytes(4) + packet), (b"pakt", table)]:
+            data += name + struct.pack(">q", len(contents)) + contents
+        # The description states the size of a packet if all have one size.
+        struct.pack_into(">I", data, data.index(b"desc") + 28, 0)
+        answer = self.read(self.write("32.caf", data))
+        self.assert_whole(answer)
+        self.assert_same(answer.samples, deep[:, :1])
+
+    def test_flac_is_read_past_a_block_that_states_a_wrong_size(self):
+        data = bytearray(self.bytes_of("click.flac"))
+        data[45] -= 20
+        answer = self.read(self.write("a.flac", data))
+        self.assert_whole(answer)
+        self.assert_same(answer.samples, self.read("click.flac").samples)
+
     def test_joined_files_are_one_run(self):
         for ending, between in [
             ("mp3", b""),
@@ -271,7 +309,7 @@ class Codecs(Case):
                     self.assert_whole(answer)
                     self.assert_clicks(answer, [8000, 24000, 40000], 48000)
 
-    def test_links_that_gstreamer_decodes_are_all_read(self):
+    def test_links_that_ffmpeg_decodes_are_all_read(self):
         for first, second in [("click.oga", "next.oga"), ("first.ts", "next.ts")]:
             with self.subTest(first):
                 answer = self.read(

@@ -12,6 +12,8 @@ STREAMS = {
     "a.ac3": "-ar 32000",
     "a.ts": "-c:a mp2 -ar 16000",
     "a.m2ts": "-c:a ac3 -ar 32000",
+    "a.mpg": "-c:a mp2 -ar 16000",
+    "a.vob": "-c:a ac3 -ar 32000",
     "a.flv": "-c:a aac -aac_coder fast",
     "a.mka": "-c:a flac",
     "live.mka": "-c:a flac -live 1",
@@ -37,7 +39,7 @@ class Losses(Case):
                 rf"-af volume=0:enable=lt(t\,0.6) -frame_size 4000 {options} {name}"
                 for name, options in WAVPACK.items()
             ),
-            "a.sf -ar 16000 other.sf",
+            "a.sf -ar 16000 other.sf -ar 16000 a.wma",
             "-c:a alac alac.caf -c:a alac alac.mka",
         )
 
@@ -59,6 +61,16 @@ class Losses(Case):
     def test_a_transport_stream_that_is_cut_between_packets_is_told(self):
         for answer in self.read_both_ways(self.bytes_of("a.ts")[:-TS_PACKET_BYTES]):
             self.assertIn("cut short", " ".join(answer.warnings))
+
+    def test_a_packet_that_is_missing_from_wma_is_told(self):
+        whole, data, losses = self.read("a.wma"), self.bytes_of("a.wma"), 0
+        self.assert_whole(whole)
+        for at in range(len(data) // 4, len(data) * 3 // 4, 293):
+            answer = self.read(self.write("changed", data[:at] + bytes(60) + data[at + 60 :]))
+            if answer.count != whole.count:
+                losses += 1
+                self.assertIn("is damaged", answer.shortfall)
+        self.assertGreater(losses, 3)
 
     def test_a_tag_after_the_last_frame_is_no_fault(self):
         for answer in self.read_both_ways(self.bytes_of("a.aac") + ID3V1):

@@ -47,8 +47,7 @@ USUAL = [
     Kind("aiff", "pcm_s16be"),
     Kind("caf", "pcm_f64be"),
     Kind("au", "pcm_alaw"),
-    # Above 48 kHz it goes to GStreamer, whose decoder drops a bad block without a word.
-    Kind("wav", "adpcm_ms", most_channels=2, rates=(8000, 44100), padded=True),
+    Kind("wav", "adpcm_ms", most_channels=2, padded=True),
     Kind("flac", "flac", "-sample_fmt s16"),
     lossy("mp3", "libmp3lame", most_channels=2),
     lossy("ogg", "libvorbis"),
@@ -98,6 +97,7 @@ OTHERS = [
     lossy("ts", "aac", most_channels=2, padded=True, endless=True),
     lossy("mka", "aac", most_channels=2, padded=True),
     lossy("flv", "aac", most_channels=2, padded=True, endless=True),
+    lossy("mpg", "mp2", most_channels=2, padded=True, endless=True),
     lossy("ac3", "ac3", endless=True, tolerance=0.01, **AC3),
     lossy("mka", "eac3", **AC3),
     lossy("wma", "wmav2", most_channels=2, rates=(16000,), dropped_samples=1024, padded=True),
@@ -192,6 +192,24 @@ class Matrix(Case):
                     answer = self.read(name, callback=callback)
                     self.assert_whole(answer)
                     self.assert_same(answer.samples, whole.samples)
+
+    def test_an_interrupted_reader_can_seek_and_read_again(self):
+        for name, kind, _, _ in self.files:
+            whole = self.read(name).samples
+            start, interrupted = len(whole) // 2, 0
+            for polls in (0, 2, 5, 11, 23, 47, 95):
+                with self.subTest(name, polls=polls):
+                    answer = self.read(
+                        name, interrupt_after=polls, spans=[[start, 10**6]], measure=True, step=50
+                    )
+                    if answer.error:
+                        self.assertIn("interrupted", answer.error)
+                        self.assertFalse(hasattr(answer, "runs"))
+                        continue
+                    interrupted += answer.was_interrupted
+                    self.assert_whole(answer)
+                    self.assert_same(answer.samples, whole[start:], kind.tolerance)
+            self.assertGreater(interrupted, 0, name)
 
     def test_a_cut_file_gives_what_is_there_and_says_so(self):
         for name, kind, _, _ in self.files:

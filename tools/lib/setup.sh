@@ -16,6 +16,7 @@ product_packages=(
   gcc g++ meson ninja-build pkg-config
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libjson-c-dev libuchardet-dev libdlpack-dev
   libsndfile1-dev libflac-dev libmpg123-dev libogg-dev libopus-dev libvorbis-dev
+  libavformat-dev libavcodec-dev libavutil-dev
   libcairo2-dev libpango1.0-dev fonts-dejavu-core
   gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good
 )

@@ -3,21 +3,20 @@
 #include <gst/audio/audio.h>
 #include <sys/stat.h>
 
-#include "io/reader/reader.h"
+#include "gst/elements/properties.h"
 #include "gst/lib/internal.h"
+#include "io/reader/reader.h"
 
 /* Large enough that a buffer's own cost vanishes, and small enough to stay in a core's cache. */
 #define BUFFER_BYTES (256 * 1024)
+/* In a player, a change downstream shows only once the buffer on its way has played. */
+#define PLAYER_BUFFERS_PER_SECOND 25
 
 GST_DEBUG_CATEGORY_STATIC (recording_src_debug);
 #define GST_CAT_DEFAULT recording_src_debug
 
 enum {
-  PROP_LOCATION = 1,
-  PROP_TIME_FORMAT,
-  PROP_UTC_OFFSET,
-  PROP_SAMPLE_RATE,
-  PROP_RAW_FORMAT,
+  PROP_LOCATION = SPEC_FIRST_OWN_PROPERTY,
   PROP_IQ,
   PROP_CENTER_FREQUENCY,
 };
@@ -27,10 +26,7 @@ struct _GstRecordingSrc {
 
   /* Under the object lock. */
   char *location;
-  char *time_format;
-  double utc_offset;
-  guint sample_rate;
-  char *raw_format;
+  SpecChoices choices;
   gboolean is_pipe;
   SpecReaderInfo info; /* its rate is 0 until the input is open */
   gint64 length;
@@ -92,8 +88,8 @@ make_caps (const SpecReaderInfo *info)
   static const char *const formats[] = {"U8", "S8", GST_AUDIO_NE (S16), GST_AUDIO_NE (S24),
       GST_AUDIO_NE (S24_32), GST_AUDIO_NE (S32), GST_AUDIO_NE (F32), GST_AUDIO_NE (F64)};
   GstCaps *caps = gst_caps_new_simple ("audio/x-raw", "format", G_TYPE_STRING,
-      formats[info->format], "layout", G_TYPE_STRING,
-      "interleaved", "rate", G_TYPE_INT, info->rate, "channels", G_TYPE_INT, info->channels, NULL);
+      formats[info->format], "layout", G_TYPE_STRING, "interleaved", "rate", G_TYPE_INT, info->rate,
+      "channels", G_TYPE_INT, info->channels, NULL);
   if (info->channels > 1)
     gst_caps_set_simple (caps, "channel-mask", GST_TYPE_BITMASK, get_channel_mask (info), NULL);
   return caps;
@@ -140,15 +136,16 @@ open_input (GstRecordingSrc *self, GError **error)
 {
   GST_OBJECT_LOCK (self);
   g_autofree char *location = g_strdup (self->location);
-  g_autofree char *time_format = g_strdup (self->time_format);
-  g_autofree char *raw_format = g_strdup (self->raw_format);
-  const SpecReaderOptions options = {.time_format = time_format,
-      .utc_offset = self->utc_offset,
-      .raw_format = raw_format,
-      .sample_rate = self->sample_rate,
+  g_auto (SpecChoices) choices = {0};
+  spec_choices_copy (&choices, &self->choices);
+  GST_OBJECT_UNLOCK (self);
+  const SpecReadingSettings *reading = &choices.values.reading;
+  const SpecReaderOptions options = {.time_format = reading->time_format,
+      .utc_offset = reading->utc_offset,
+      .raw_format = reading->raw_format,
+      .sample_rate = reading->sample_rate,
       .data = &self->interrupt,
       .is_interrupted = is_flag_set};
-  GST_OBJECT_UNLOCK (self);
 
   self->reader = spec_reader_open (location ? location : "", &options, error);
   if (!self->reader)
@@ -245,13 +242,39 @@ negotiate (GstBaseSrc *base)
   return gst_base_src_set_caps (base, caps);
 }
 
+static gint
+compare_unless_synced (gconstpointer item, gconstpointer unused)
+{
+  GObject *element = g_value_get_object (item);
+  const GParamSpec *property = g_object_class_find_property (G_OBJECT_GET_CLASS (element), "sync");
+  gboolean sync = FALSE;
+  if (property && property->value_type == G_TYPE_BOOLEAN && !GST_IS_BIN (element))
+    g_object_get (element, "sync", &sync, NULL);
+  return !sync;
+}
+
+/* Whether an element of the pipeline keeps to the clock. No query tells that to a source. */
+static gboolean
+is_in_player (GstRecordingSrc *self)
+{
+  g_autoptr (GstObject) top = gst_object_ref (self);
+  for (GstObject *parent; (parent = gst_object_get_parent (top)); top = parent)
+    gst_object_unref (top);
+  if (!GST_IS_BIN (top))
+    return FALSE;
+  g_autoptr (GstIterator) elements = gst_bin_iterate_recurse (GST_BIN (top));
+  g_auto (GValue) found = G_VALUE_INIT;
+  return gst_iterator_find_custom (elements, compare_unless_synced, &found, NULL);
+}
+
 /* Buffers come from a pool of our own size, with downstream's allocator if it offers one. */
 static gboolean
 decide_allocation (GstBaseSrc *base, GstQuery *query)
 {
   GstRecordingSrc *self = GST_RECORDING_SRC (base);
   const gsize sample_bytes = self->reader ? spec_reader_get_sample_bytes (self->reader) : 1;
-  const guint size = MAX (BUFFER_BYTES / sample_bytes, 1) * sample_bytes;
+  const gsize most = is_in_player (self) ? self->info.rate / PLAYER_BUFFERS_PER_SECOND : G_MAXSIZE;
+  const guint size = MAX (MIN (BUFFER_BYTES / sample_bytes, most), 1) * sample_bytes;
   while (gst_query_get_n_allocation_pools (query) > 0)
     gst_query_remove_nth_allocation_pool (query, 0);
   gst_query_add_allocation_pool (query, NULL, size, 0, 0);
@@ -440,35 +463,15 @@ query (GstBaseSrc *base, GstQuery *query)
 }
 
 static void
-replace_text (char **text, const GValue *value)
-{
-  g_free (*text);
-  *text = g_value_dup_string (value);
-}
-
-static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec)
 {
   GstRecordingSrc *self = GST_RECORDING_SRC (object);
   GST_OBJECT_LOCK (self);
-  switch (id) {
-    case PROP_LOCATION:
-      replace_text (&self->location, value);
-      break;
-    case PROP_TIME_FORMAT:
-      replace_text (&self->time_format, value);
-      break;
-    case PROP_UTC_OFFSET:
-      self->utc_offset = g_value_get_double (value);
-      break;
-    case PROP_SAMPLE_RATE:
-      self->sample_rate = g_value_get_uint (value);
-      break;
-    case PROP_RAW_FORMAT:
-      replace_text (&self->raw_format, value);
-      break;
-    default:
-      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, spec);
+  if (id == PROP_LOCATION) {
+    g_free (self->location);
+    self->location = g_value_dup_string (value);
+  } else {
+    spec_properties_set_choice (&self->choices, id, value);
   }
   GST_OBJECT_UNLOCK (self);
 }
@@ -478,31 +481,14 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *spec)
 {
   GstRecordingSrc *self = GST_RECORDING_SRC (object);
   GST_OBJECT_LOCK (self);
-  switch (id) {
-    case PROP_LOCATION:
-      g_value_set_string (value, self->location);
-      break;
-    case PROP_TIME_FORMAT:
-      g_value_set_string (value, self->time_format);
-      break;
-    case PROP_UTC_OFFSET:
-      g_value_set_double (value, self->utc_offset);
-      break;
-    case PROP_SAMPLE_RATE:
-      g_value_set_uint (value, self->sample_rate);
-      break;
-    case PROP_RAW_FORMAT:
-      g_value_set_string (value, self->raw_format);
-      break;
-    case PROP_IQ:
-      g_value_set_boolean (value, self->info.is_iq);
-      break;
-    case PROP_CENTER_FREQUENCY:
-      g_value_set_double (value, self->info.center_frequency);
-      break;
-    default:
-      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, spec);
-  }
+  if (id == PROP_LOCATION)
+    g_value_set_string (value, self->location);
+  else if (id == PROP_IQ)
+    g_value_set_boolean (value, self->info.is_iq);
+  else if (id == PROP_CENTER_FREQUENCY)
+    g_value_set_double (value, self->info.center_frequency);
+  else
+    spec_properties_get_choice (&self->choices, id, value);
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -511,8 +497,7 @@ finalize (GObject *object)
 {
   GstRecordingSrc *self = GST_RECORDING_SRC (object);
   g_free (self->location);
-  g_free (self->time_format);
-  g_free (self->raw_format);
+  spec_choices_clear (&self->choices);
   g_free (self->failure);
   G_OBJECT_CLASS (gst_recording_src_parent_class)->finalize (object);
 }
@@ -526,22 +511,7 @@ install_properties (GObjectClass *klass)
       g_param_spec_string ("location", "Location",
           "A file, a folder of one recorder's files, a named pipe, or - for standard input", NULL,
           setting));
-  g_object_class_install_property (klass, PROP_TIME_FORMAT,
-      g_param_spec_string ("time-format", "Time format",
-          "How a file's name tells its start; by default %Y%m%d_%H%M%S, %Y%m%dT%H%M%S or "
-          "%y%m%d%H%M%S",
-          NULL, setting));
-  g_object_class_install_property (klass, PROP_UTC_OFFSET,
-      g_param_spec_double ("utc-offset", "UTC offset",
-          "Hours by which times that name no zone are ahead of UTC", -24, 24, 0, setting));
-  g_object_class_install_property (klass, PROP_SAMPLE_RATE,
-      g_param_spec_uint ("sample-rate", "Sample rate", "The rate in Hz of input without a header",
-          0, G_MAXINT, 0, setting));
-  g_object_class_install_property (klass, PROP_RAW_FORMAT,
-      g_param_spec_string ("raw-format", "Raw format",
-          "The samples of input without a header: cu8, cs8, cs16, cf32, or a SigMF datatype such "
-          "as ri16_le",
-          NULL, setting));
+  spec_properties_install_group (klass, SPEC_GROUP_READING);
   g_object_class_install_property (klass, PROP_IQ,
       g_param_spec_boolean (
           "iq", "I/Q", "Whether the open input says that it holds I and Q", FALSE, finding));
