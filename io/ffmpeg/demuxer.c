@@ -193,8 +193,8 @@ spec_demuxer_next (SpecDemuxer *self, gint head_bytes)
   }
   /* These demuxers hand a packet on unseen. With `direct`, they read it past the buffer. */
   self->head_bytes = head_bytes;
-  self->io->direct =
-      head_bytes != SPEC_WHOLE_PACKET && av_match_list (self->format->iformat->name, "caf,mov,wv", ',');
+  self->io->direct = head_bytes != SPEC_WHOLE_PACKET &&
+      av_match_list (self->format->iformat->name, "caf,mov,wv", ',');
   return self->next_frame < 0 ? read_packet (self) : read_frame (self);
 }
 
