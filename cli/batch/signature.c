@@ -9,13 +9,15 @@ struct SpecSignature {
   GHashTable *defaults;
 };
 
+/* A pipe cannot be read again, so it counts with the hash of its numbers. */
 static char *
-hash_file (const char *path)
+hash_file (const SpecTable *table)
 {
-  g_autoptr (GMappedFile) file =
-      g_file_test (path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new (path, FALSE, NULL) : NULL;
+  g_autoptr (GMappedFile) file = g_file_test (table->path, G_FILE_TEST_IS_REGULAR)
+      ? g_mapped_file_new (table->path, FALSE, NULL)
+      : NULL;
   if (!file)
-    return NULL;
+    return g_strdup (table->hash);
   g_autoptr (GBytes) contents = g_mapped_file_get_bytes (file);
   g_autofree char *hash = g_compute_checksum_for_bytes (G_CHECKSUM_SHA256, contents);
   return g_strconcat ("sha256:", hash, NULL);
@@ -31,8 +33,11 @@ value_to_text (const SpecSetting *setting, const SpecAllSettings *settings)
     return g_strdup (
         g_ascii_dtostr (digits, sizeof digits, (gdouble) spec_setting_read (setting, settings)));
   g_autofree char *text = spec_setting_to_text (setting, settings);
-  char *hash = text && setting->kind == SPEC_SETTING_TABLE ? hash_file (text) : NULL;
-  return hash ? hash : g_uri_escape_string (text ? text : "", NULL, FALSE);
+  const SpecTable *table = setting->kind == SPEC_SETTING_TABLE
+      ? G_STRUCT_MEMBER (SpecTable *const, settings, setting->offset)
+      : NULL;
+  return table && table->path ? hash_file (table)
+                              : g_uri_escape_string (text ? text : "", NULL, FALSE);
 }
 
 static char *

@@ -310,6 +310,12 @@ class Batch(Case):
         self.batch("list", "out", status=1)
         self.assertIn("absent.wav (line 2)", self.said)
 
+    def test_a_table_from_a_pipe_counts_with_its_numbers(self):
+        self.add("in/x.wav")
+        for level, words in (-170, "1 written"), (-170, "1 skipped"), (-160, "1 written"):
+            line = f'echo 1000,{level} | "$0" in out calibration=/dev/stdin'
+            self.assertIn(words, self.execute("sh", "-c", line, BATCH))
+
     def test_a_list_whose_encoding_is_unclear_is_told(self):
         self.add("José.wav", os.fsdecode(b"\xf1.wav"))
         for saved, status, words in [
