@@ -48,9 +48,9 @@ gboolean spec_choices_is_set (const SpecChoices *choices, const char *name);
 gboolean spec_choices_is_any_set (const SpecChoices *choices, SpecSettingGroup group);
 
 /* Gives each setting the chosen value, else the preset's, else the default, and works out the
- * window size, the hop and the window's parameter. `settings` borrows the tables and texts of
+ * window size, the hop and the window's parameter. `all` borrows the tables and texts of
  * `choices`, so do not clear it. */
-void spec_choices_resolve_all (const SpecChoices *choices, SpecAllSettings *settings);
+void spec_choices_resolve_all (const SpecChoices *choices, SpecAllSettings *all);
 
 /* The same, for the analysis alone. */
 void spec_choices_resolve (const SpecChoices *choices, SpecSettings *settings);

@@ -51,7 +51,7 @@ read_table (guint index, const char *text)
   if (contents)
     table =
         (is_curve ? spec_calibration_parse_table : spec_npy_parse_table) (contents, text, &error);
-  return table ? table : spec_table_new_unreadable (text, error->message);
+  return error ? spec_table_new_unreadable (text, error->message) : table;
 }
 
 gboolean
