@@ -136,6 +136,32 @@ test_find_unset_and_copy (void)
 }
 
 static void
+test_defaults_rank_between_preset_and_user (void)
+{
+  g_auto (SpecChoices) choices = {0};
+  g_assert_true (spec_choices_parse (&choices, "preset=whisper mel-bands=128 clip.frames=0", NULL));
+  spec_choices_set_default (&choices, "mel-bands", "40");
+  spec_choices_set_default (&choices, "log", "db");
+  SpecSettings settings;
+  spec_choices_resolve (&choices, &settings);
+  g_assert_cmpint (settings.mel_bands, ==, 128);
+  g_assert_cmpint (settings.log, ==, SPEC_LOG_DB);
+  g_assert_false (spec_choices_is_set (&choices, "log"));
+  g_assert_true (spec_choices_is_any_set (&choices, SPEC_GROUP_CLIP));
+  g_assert_false (spec_choices_is_any_set (&choices, SPEC_GROUP_READING));
+}
+
+static void
+test_check_allows_for_iq_files (void)
+{
+  g_auto (SpecChoices) choices = {0};
+  g_assert_true (spec_choices_parse (&choices, "min-frequency=-1000", NULL));
+  g_assert_true (spec_choices_check (&choices, NULL));
+  g_assert_true (spec_choices_parse (&choices, "input=real", NULL));
+  g_assert_false (spec_choices_check (&choices, NULL));
+}
+
+static void
 test_table_hash (void)
 {
   const gdouble values[] = {1, 2, 3, 4}, others[] = {1, 2, 3, 5};
@@ -160,6 +186,9 @@ add_settings_tests (void)
   g_test_add_func ("/settings/user-wins", test_user_wins);
   g_test_add_func ("/settings/derived-values", test_derived_values);
   g_test_add_func ("/settings/find-unset-and-copy", test_find_unset_and_copy);
+  g_test_add_func ("/settings/defaults-rank-between-preset-and-user",
+      test_defaults_rank_between_preset_and_user);
+  g_test_add_func ("/settings/check-allows-for-iq-files", test_check_allows_for_iq_files);
   g_test_add_func ("/settings/table-hash", test_table_hash);
   g_test_add_func ("/settings/round-trips", test_round_trips);
 }
