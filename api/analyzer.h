@@ -1,4 +1,4 @@
-/* What lies behind GpuSpectrogramAnalyzer. */
+/* What lies behind GpuSpectrogramAnalyzer, and what the files of this folder share. */
 #pragma once
 
 #include "api/gpuspectrogram-analyzer.h"
@@ -21,6 +21,9 @@ struct GpuSpectrogramAnalyzer {
 /* Returns the plan for `input`, whose rate is left for this to fill in. */
 SpecPlan *spec_analyzer_make_plan (
     const GpuSpectrogramAnalyzer *self, SpecInput input, GError **error);
+
+/* As gpu_spectrogram_analyzer_get_setting (). */
+char *spec_describe_setting (const SpecAllSettings *settings, const char *name);
 
 /* Returns what the user should know of these settings, or NULL. */
 char *spec_collect_warnings (const SpecPlan *plan, const SpecClipFormat *clip);

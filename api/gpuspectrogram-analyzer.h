@@ -1,8 +1,9 @@
-/* Spectrograms of audio that lies in memory, on the host or on a GPU. This needs no GStreamer.
+/* Spectrograms of recordings, and of audio in memory on the host or a GPU. It needs no GStreamer.
  * Build with `pkg-config --cflags --libs gpuspectrogram-analyzer`.
  *
- * Collect settings, make an analyzer from them, ask it for the output's shape, and run it. A sample
- * is one value of every channel, and a signal is a run of samples that is analysed on its own.
+ * Collect settings, make an analyzer from them, ask it for the output's shape, and run it. For a
+ * file, make an extractor instead. A sample is one value of every channel, and a signal is a run of
+ * samples that is analysed on its own.
  *
  * A call that takes a GError returns FALSE or NULL if it fails. The message is written for the
  * user, and the error may be NULL if you do not want it. No call keeps a pointer that you pass,
@@ -33,6 +34,9 @@ typedef enum {
   GPU_SPECTROGRAM_ERROR_LAYOUT, /* the samples cannot be read where they lie: pass a packed copy */
   GPU_SPECTROGRAM_ERROR_WORKSPACE, /* it is too small or not aligned; nothing was enqueued */
   GPU_SPECTROGRAM_ERROR_STOPPED,   /* a callback of yours asked for that */
+  GPU_SPECTROGRAM_ERROR_NOT_FOUND, /* there is no such recording */
+  GPU_SPECTROGRAM_ERROR_FILE,      /* a file cannot be read or written, or must not be replaced */
+  GPU_SPECTROGRAM_ERROR_NOT_AUDIO, /* the recording holds no audio that can be decoded */
 } GpuSpectrogramError;
 
 /* Settings
@@ -257,6 +261,89 @@ GPU_SPECTROGRAM_API void gpu_spectrogram_stream_get_shape (
 /* Moves the output that is ready to `output`, which has room for that shape's `bytes`. */
 GPU_SPECTROGRAM_API void gpu_spectrogram_stream_pull (GpuSpectrogramStream *stream, void *output);
 
+/* Recordings
+ *
+ * An extractor takes recordings to their features, as the command does, in constant memory. It
+ * follows each recording's rate, channels and clock, and an I/Q file sets `input` and
+ * `center-frequency` unless you have. It keeps what it has set up for the latest formats, so use
+ * one for many recordings. One thread at a time may use it, also in a process made by fork (). */
+
+typedef struct GpuSpectrogramExtractor GpuSpectrogramExtractor;
+
+/* Makes an extractor from a copy of `settings`. Any clip setting makes its rows clips. Free it with
+ * gpu_spectrogram_extractor_free ().
+ * Fails with ERROR_SETTINGS if the settings cannot work with any recording. */
+GPU_SPECTROGRAM_API GpuSpectrogramExtractor *gpu_spectrogram_extractor_new (
+    const GpuSpectrogramSettings *settings, GError **error);
+GPU_SPECTROGRAM_API void gpu_spectrogram_extractor_free (GpuSpectrogramExtractor *extractor);
+
+/* As gpu_spectrogram_analyzer_get_setting (), but without what a recording's rate or kind decides.
+ */
+GPU_SPECTROGRAM_API char *gpu_spectrogram_extractor_get_setting (
+    const GpuSpectrogramExtractor *extractor, const char *name);
+
+typedef enum {
+  GPU_SPECTROGRAM_WARNING_RECORDING, /* it is damaged, say, or its channels cancel in a mix */
+  GPU_SPECTROGRAM_WARNING_SETTINGS,  /* they make an empty mel band, say */
+  GPU_SPECTROGRAM_WARNING_FALL_BACK, /* the CPU does the work of a GPU that is there */
+} GpuSpectrogramWarning;
+
+/* What to read, and where its features go. Start from all zeros; only `location` is needed.
+ * Every callback gets `data`, and all but take_rows () run on the calling thread. */
+typedef struct {
+  /* A file, a folder of one recorder's files, a named pipe, or "-" for standard input. */
+  const char *location;
+
+  /* Reads the recording's bytes in place of that file, whose name then only tells its ending and
+   * its time. It returns how many bytes it gave, 0 at the end, or -1 if it fails. `size` counts all
+   * the bytes. If it is -1, they are read once and in order. */
+  gssize (*read) (void *data, gint64 offset, void *buffer, gsize size);
+  gint64 size;
+
+  /* The part to analyse, in nanoseconds from the recording's start. An `end` of 0 is its end. */
+  gint64 start;
+  gint64 end;
+
+  /* Writes the rows to this .npy or .csv file, with a JSON file beside it. */
+  const char *output;
+
+  /* Is lent the rows in order, some at a time, possibly on a thread of the library's. `shape`
+   * describes `values`. Returning FALSE stops the call, with ERROR_STOPPED. */
+  gboolean (*take_rows) (void *data, const GpuSpectrogramShape *shape, const void *values);
+
+  void (*warn) (void *data, GpuSpectrogramWarning kind, const char *text);
+
+  /* Is asked often, and ten times a second while the input stalls. It is told how many
+   * seconds have been read, and how many there are, or -1 if that is not known. Returning FALSE
+   * stops the call, with ERROR_STOPPED. */
+  gboolean (*goes_on) (void *data, double seconds, double all_seconds);
+
+  void *data;
+
+  /* Asks for the summary's `description`. With an `output`, that is in the JSON file instead. */
+  gboolean describes;
+} GpuSpectrogramRequest;
+
+/* What a call has done. The extractor owns it and its texts, until its next call. */
+typedef struct {
+  /* Of all the rows together. Clips of whole runs count with the frames of the last. */
+  GpuSpectrogramShape shape;
+  double seconds;                /* of audio that were read */
+  const char *backend;           /* "fused", "cufft" or "cpu" */
+  const char *incomplete_reason; /* why the recording could not be read whole, or NULL */
+  const char *description;       /* the text of the JSON file, with the times and frequencies */
+} GpuSpectrogramSummary;
+
+/* Analyses a recording. One that is cut short or damaged is read as far as it goes, with a warning.
+ * No frame spans a gap in a folder. A failure before the first row leaves an earlier output as it
+ * was, and a later one leaves the rows so far.
+ * Fails with ERROR_NOT_FOUND, ERROR_FILE, ERROR_NOT_AUDIO and ERROR_STOPPED, with ERROR_SETTINGS if
+ * the settings do not suit the recording, and with the error of a back end that the settings force.
+ * The extractor can be used again afterwards. */
+GPU_SPECTROGRAM_API const GpuSpectrogramSummary *gpu_spectrogram_extractor_run (
+    GpuSpectrogramExtractor *extractor, const GpuSpectrogramRequest *request, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramExtractor, gpu_spectrogram_extractor_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramSettings, gpu_spectrogram_settings_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramAnalyzer, gpu_spectrogram_analyzer_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramStream, gpu_spectrogram_stream_free)

@@ -1,5 +1,5 @@
-api_sources = files('analyzer.c', 'call.c', 'runner.c', 'settings.c', 'stream.c')
-api_needs = [engine_dep, tables_dep]
+api_sources = files('analyzer.c', 'call.c', 'extractor.c', 'runner.c', 'settings.c', 'stream.c')
+api_needs = [engine_dep, reader_dep, results_dep, tables_dep]
 
 # The Python package carries a hidden copy, so that it needs no installed library of ours.
 api_dep = declare_dependency(
@@ -12,7 +12,7 @@ endif
 api_shared = shared_library('gpuspectrogram-analyzer', api_sources,
   c_args: '-DGPU_SPECTROGRAM_API=__attribute__ ((visibility ("default")))',
   dependencies: api_needs,
-  link_args: cc.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   version: meson.project_version(),
   install: true,
   install_rpath: private_rpath['lib'])
@@ -24,7 +24,7 @@ api_shared_dep = declare_dependency(link_with: api_shared,
 install_headers('gpuspectrogram-analyzer.h', subdir: 'gpuspectrogram')
 import('pkgconfig').generate(
   name: 'gpuspectrogram-analyzer',
-  description: 'Spectrograms of audio in memory, on an NVIDIA GPU or the CPU',
+  description: 'Spectrograms of recordings and of audio in memory, on an NVIDIA GPU or the CPU',
   version: meson.project_version(),
   libraries: ['-L${libdir}', '-lgpuspectrogram-analyzer'],
   subdirs: 'gpuspectrogram',

@@ -79,11 +79,17 @@ gpu_spectrogram_settings_set_array (GpuSpectrogramSettings *settings, const char
 }
 
 char *
+spec_describe_setting (const SpecAllSettings *settings, const char *name)
+{
+  const gint index = find_setting (name);
+  return index >= 0 ? spec_setting_to_text (&spec_setting_table[index], settings) : NULL;
+}
+
+char *
 gpu_spectrogram_analyzer_get_setting (const GpuSpectrogramAnalyzer *self, const char *name)
 {
   g_return_val_if_fail (self && name, NULL);
-  const gint index = find_setting (name);
   SpecAllSettings settings = self->settings;
   settings.analysis = self->plan->settings;
-  return index >= 0 ? spec_setting_to_text (&spec_setting_table[index], &settings) : NULL;
+  return spec_describe_setting (&settings, name);
 }

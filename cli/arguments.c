@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "cli/options.h"
 #include "engine/base/nearest.h"
 #include "gst/elements/properties.h"
 #include "io/tables/tables.h"
@@ -25,6 +26,31 @@ const GOptionEntry spec_reading_options[] = {
         "The samples of input without a header: cu8, cs8, cs16 or cf32", "FORMAT"},
     {0},
 };
+
+static guint64 start_time;
+static guint64 end_time = G_MAXUINT64;
+
+static gboolean
+parse_limit (const char *option, const char *text, gpointer data, GError **error)
+{
+  return spec_options_parse_time (
+      option, text, g_str_equal (option, "--start") ? &start_time : &end_time, error);
+}
+
+const GOptionEntry spec_part_options[] = {
+    {"start", 0, 0, G_OPTION_ARG_CALLBACK, parse_limit,
+        "Start this far into the input, such as 90 or 1:30", "TIME"},
+    {"end", 0, 0, G_OPTION_ARG_CALLBACK, parse_limit, "Stop this far into the input", "TIME"},
+    {0},
+};
+
+gboolean
+spec_arguments_get_part (gint64 *start, gint64 *end, GError **error)
+{
+  *start = (gint64) start_time;
+  *end = end_time == G_MAXUINT64 ? 0 : (gint64) end_time;
+  return end_time > start_time || spec_refuse_usage (error, "--end must lie after --start.");
+}
 
 /* Returns "analysis", "clip" or "view". */
 static const char *

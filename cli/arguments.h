@@ -6,7 +6,16 @@
 
 #include "engine/plan/choices.h"
 
+/* For the --help of the subcommands that read one recording. */
+#define SPEC_INPUT_HELP                                                                            \
+  "INPUT is an audio, video or I/Q file, a folder of one recorder's files, or - for a pipe.\n"
+
 extern const GOptionEntry spec_reading_options[];
+extern const GOptionEntry spec_part_options[]; /* --start and --end */
+#define SPEC_INPUT_OPTIONS spec_part_options, spec_reading_options
+
+/* Those two options, in nanoseconds. Without --end, `end` is 0. */
+gboolean spec_arguments_get_part (gint64 *start, gint64 *end, GError **error);
 
 /* Fills `choices`, which start from all zeros, from the options for reading and from `settings`,
  * which end with NULL. It makes no element, so a setting of the view is an error. */

@@ -1,10 +1,7 @@
 #include "cli/array.h"
 
-#include <glib/gstdio.h>
-
 #include "cli/arguments.h"
 #include "cli/terminal.h"
-#include "io/result.h"
 
 gboolean
 spec_array_check_name (const char *path, GError **error)
@@ -16,44 +13,70 @@ spec_array_check_name (const char *path, GError **error)
   return FALSE;
 }
 
-const char *
-spec_array_describe_sink (char **settings)
+void
+spec_array_report (const char *path, const char *backend, const char *shape, const char *dimensions)
 {
-  return spec_arguments_mention (settings, "clip")
-      ? "spectrogramclip name=clip ! spectrogramsink name=sink"
-      : "spectrogramsink name=sink";
-}
-
-static void
-report (const SpecPipeline *pipeline, const char *path, const char *json_path)
-{
-  const GstStructure *written = pipeline->written;
-  if (pipeline->frames == 0)
-    spec_say ("WARNING: " SPEC_EMPTY_ARRAY_WARNING);
-  if (spec_is_quiet () || !written)
+  g_autofree char *json_path = spec_result_dup_json_path (path);
+  if (spec_is_quiet ())
     return;
-  if (pipeline->backend)
-    spec_say ("back end: %s", pipeline->backend);
-  spec_print_result ("wrote %s: shape %s, %s", path, gst_structure_get_string (written, "shape"),
-      gst_structure_get_string (written, "dimensions"));
+  if (backend)
+    spec_say ("back end: %s", backend);
+  spec_print_result ("wrote %s: shape %s, %s", path, shape, dimensions);
   spec_print_result ("wrote %s: the settings, units, bin frequencies and times", json_path);
 }
 
-gboolean
-spec_array_write (SpecPipeline *pipeline, const char *path, GError **error)
+static void
+report (const char *path, const GpuSpectrogramSummary *summary)
 {
-  g_autofree char *json_path = spec_result_dup_json_path (path);
-  GStatBuf status;
-  const gboolean array_is_new = g_lstat (path, &status) != 0;
-  const gboolean json_is_new = g_lstat (json_path, &status) != 0;
-  g_object_set (spec_pipeline_get (pipeline, "sink"), "location", path, NULL);
-  if (spec_pipeline_play (pipeline, error)) {
-    report (pipeline, path, json_path);
-    return TRUE;
-  }
-  if (pipeline->frames == 0 && array_is_new)
-    g_unlink (path);
-  if (pipeline->frames == 0 && json_is_new)
-    g_unlink (json_path);
-  return FALSE;
+  const GpuSpectrogramShape *s = &summary->shape;
+  const struct {
+    const char *dimensions;
+    gint64 sizes[4]; /* the unused one is -1 */
+  } orders[] = {
+      {"[frames][channels][bins]", {s->frames, s->channels, s->bins, -1}},
+      {"[clips][channels][frames][bins]", {s->clips, s->channels, s->frames, s->bins}},
+      {"[clips][channels][bins][frames]", {s->clips, s->channels, s->bins, s->frames}},
+  };
+  g_autoptr (GString) shape = g_string_new (NULL);
+  for (guint i = 0; i < 4 && orders[s->order].sizes[i] >= 0; i++)
+    g_string_append_printf (
+        shape, "%s%" G_GINT64_FORMAT, i ? ", " : "(", orders[s->order].sizes[i]);
+  g_string_append_c (shape, ')');
+  spec_array_report (path, summary->backend, shape->str, orders[s->order].dimensions);
+}
+
+static void
+warn (void *data, GpuSpectrogramWarning kind, const char *text)
+{
+  spec_say ("WARNING: %s", text);
+}
+
+static gboolean
+goes_on (void *data, double seconds, double all_seconds)
+{
+  spec_show_position (seconds, all_seconds);
+  return spec_get_caught_signal () == 0;
+}
+
+gboolean
+spec_array_write (const char *input, const char *output, const SpecChoices *choices,
+    SpecDefaultsFunc set_defaults, GError **error)
+{
+  GpuSpectrogramRequest request = {
+      .location = input, .output = output, .warn = warn, .goes_on = goes_on};
+  if (!spec_arguments_get_part (&request.start, &request.end, error) ||
+      (!set_defaults && !spec_choices_check (choices, error)))
+    return FALSE;
+  g_autoptr (GpuSpectrogramExtractor) extractor = spec_extractor_new (choices, set_defaults);
+  spec_catch_signals ();
+  g_autoptr (GError) cause = NULL;
+  const GpuSpectrogramSummary *summary =
+      gpu_spectrogram_extractor_run (extractor, &request, &cause);
+  if (summary)
+    report (output, summary);
+  else if (g_error_matches (cause, SPEC_ERROR, SPEC_ERROR_STOPPED))
+    g_set_error_literal (error, SPEC_SIGNAL_ERROR, spec_get_caught_signal (), cause->message);
+  else
+    g_propagate_error (error, g_steal_pointer (&cause));
+  return summary != NULL;
 }

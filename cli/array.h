@@ -1,17 +1,16 @@
-/* The end of the subcommands whose pipeline leads into a spectrogramsink named "sink". */
+/* What the subcommands that write one array share. */
 #pragma once
 
-#include "cli/pipeline.h"
-
-#define SPEC_EMPTY_ARRAY_WARNING "The array is empty: the audio is shorter than one frame."
+#include "api/extractor.h"
 
 /* Refuses an output whose name does not end in .npy, which usually means swapped arguments. */
 gboolean spec_array_check_name (const char *path, GError **error);
 
-/* The end of a pipeline's description: the sink, behind a clip element if `settings` ask for one.
- */
-const char *spec_array_describe_sink (char **settings);
+/* Analyses the part of `input` that the options name into `output`, with warnings and progress.
+ * `set_defaults` may be NULL. After SIGINT or SIGTERM, the error is a SPEC_SIGNAL_ERROR. */
+gboolean spec_array_write (const char *input, const char *output, const SpecChoices *choices,
+    SpecDefaultsFunc set_defaults, GError **error);
 
-/* Plays the pipeline into `path` and says what was written. A failure before the first row leaves
- * no new file behind. */
-gboolean spec_array_write (SpecPipeline *pipeline, const char *path, GError **error);
+/* Says what was written. `backend` may be NULL. */
+void spec_array_report (
+    const char *path, const char *backend, const char *shape, const char *dimensions);

@@ -1,22 +1,17 @@
 /* gpuspectrogram features: one recording to one array. */
 #include "cli/arguments.h"
 #include "cli/array.h"
-#include "cli/input.h"
 #include "cli/subcommand.h"
 #include "cli/terminal.h"
 
 static int
 run (char **arguments, GError **error)
 {
-  char **settings = arguments + 2;
-  if (!spec_array_check_name (arguments[1], error))
-    return EXIT_FAILURE;
-  g_autoptr (SpecPipeline) pipeline =
-      spec_input_open (arguments[0], spec_array_describe_sink (settings), NULL, error);
-  return pipeline && spec_arguments_apply (pipeline->bin, settings, error) &&
-          spec_array_write (pipeline, arguments[1], error)
-      ? EXIT_SUCCESS
-      : EXIT_FAILURE;
+  g_auto (SpecChoices) choices = {0};
+  const gboolean written = spec_array_check_name (arguments[1], error) &&
+      spec_arguments_parse (arguments + 2, &choices, error) &&
+      spec_array_write (arguments[0], arguments[1], &choices, NULL, error);
+  return written ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const SpecSubcommand spec_features_subcommand = {

@@ -1,13 +1,12 @@
 /* gpuspectrogram levels: a recording or a deployment to a level for each minute and frequency. */
 #include "cli/arguments.h"
 #include "cli/array.h"
-#include "cli/input.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
-#include "engine/base/error.h"
-#include "engine/plan/settings.h"
 
-static guint64 interval = 60 * GST_SECOND;
+#define DEFAULT_INTERVAL (60 * SPEC_SECOND)
+
+static guint64 interval; /* 0 unless the option is given */
 
 static gboolean
 parse_interval (const char *option, const char *text, gpointer data, GError **error)
@@ -23,60 +22,61 @@ static const GOptionEntry options[] = {
 };
 
 static void
-set_default_number (GstElement *analysis, const char *name, guint64 number)
+set_default_number (SpecChoices *choices, const char *name, guint64 number)
 {
   g_autofree char *text = g_strdup_printf ("%" G_GUINT64_FORMAT, number);
-  spec_arguments_set_default (analysis, name, text);
+  spec_choices_set_default (choices, name, text);
 }
 
 /* A window of one second gives bins of 1 Hz. The preset makes the hop half a window. */
 static gboolean
-fit_window_to_rate (SpecPipeline *pipeline, gint input_rate, GError **error)
+fit_window_to_rate (SpecChoices *choices, guint input_rate, GError **error)
 {
-  gint rate = 0;
-  g_object_get (pipeline->analysis, "rate", &rate, NULL);
-  rate = rate ? rate : input_rate;
-  if (spec_arguments_have_set (pipeline->analysis, "fft-size"))
+  SpecSettings settings;
+  spec_choices_resolve (choices, &settings);
+  const guint rate = settings.rate ? (guint) settings.rate : input_rate;
+  if (spec_choices_is_set (choices, "fft-size"))
     return TRUE;
   if (rate > SPEC_MAX_FFT_SIZE)
     return spec_refuse_settings (error,
-        "At %d Hz, one second is more than the largest fft-size, %d. Choose a shorter window: "
-        "fft-size=%d gives bins of 1 kHz.",
+        "At %u Hz, one second is more than the largest fft-size, %d. Choose a shorter window: "
+        "fft-size=%u gives bins of 1 kHz.",
         rate, SPEC_MAX_FFT_SIZE, MIN (rate / 1000, SPEC_MAX_FFT_SIZE));
-  set_default_number (pipeline->analysis, "fft-size", rate);
+  set_default_number (choices, "fft-size", rate);
   return TRUE;
 }
 
-static void
-set_defaults (GstElement *analysis)
+static gboolean
+set_defaults (SpecChoices *choices, GError **error)
 {
-  spec_arguments_set_default (analysis, "preset", "welch");
-  spec_arguments_set_default (analysis, "log", "db");
-  spec_arguments_set_default (analysis, "log-floor", "1e-30");
-  if (!spec_arguments_have_set (analysis, "average")) {
-    spec_arguments_set_default (analysis, "average", "1");
-    set_default_number (analysis, "average-time", interval);
+  spec_choices_set_default (choices, "preset", "welch");
+  spec_choices_set_default (choices, "log", "db");
+  spec_choices_set_default (choices, "log-floor", "1e-30");
+  if (interval || !spec_choices_is_set (choices, "average")) {
+    spec_choices_set_default (choices, "average", "1");
+    set_default_number (choices, "average-time", interval ? interval : DEFAULT_INTERVAL);
   }
+  const SpecSettings *chosen = &choices->values.analysis;
+  return !interval || (chosen->average == 1 && chosen->average_time == interval) ||
+      spec_refuse_usage (error, "--interval and %s both say how long a row is. Give only one.",
+          chosen->average == 1 ? "average-time" : "average");
 }
 
 static int
 run (char **arguments, GError **error)
 {
   const char *output = arguments[1];
-  const gboolean is_csv =
-      g_regex_match_simple ("\\.csv\\z", output, G_REGEX_CASELESS | G_REGEX_RAW, 0);
-  if (!is_csv && !g_str_has_suffix (output, ".npy")) {
+  if (spec_file_format_for_name (output) != SPEC_FILE_FORMAT_CSV &&
+      !g_str_has_suffix (output, ".npy")) {
     g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
         "The output's name must end in .npy or .csv: %s", output);
     return EXIT_FAILURE;
   }
-  g_autoptr (SpecPipeline) pipeline = spec_input_open (arguments[0],
-      is_csv ? "spectrogramsink name=sink format=csv" : "spectrogramsink name=sink",
-      fit_window_to_rate, error);
-  if (!pipeline || !spec_arguments_apply (pipeline->bin, arguments + 2, error))
-    return EXIT_FAILURE;
-  set_defaults (pipeline->analysis);
-  return spec_array_write (pipeline, output, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+  g_auto (SpecChoices) choices = {0};
+  const gboolean written = spec_arguments_parse (arguments + 2, &choices, error) &&
+      set_defaults (&choices, error) &&
+      spec_array_write (arguments[0], output, &choices, fit_window_to_rate, error);
+  return written ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const SpecSubcommand spec_levels_subcommand = {

@@ -1,6 +1,7 @@
 /* gpuspectrogram live: the microphone, as a waterfall in a window or into an array. */
 #include "cli/arguments.h"
 #include "cli/array.h"
+#include "cli/pipeline.h"
 #include "cli/subcommand.h"
 #include "cli/terminal.h"
 
@@ -69,9 +70,20 @@ record (const char *path, char **settings, GError **error)
 {
   if (!spec_array_check_name (path, error))
     return FALSE;
-  g_autoptr (SpecPipeline) pipeline =
-      listen_to_source (spec_array_describe_sink (settings), settings, error);
-  return pipeline && spec_array_write (pipeline, path, error);
+  g_autoptr (SpecPipeline) pipeline = listen_to_source (spec_arguments_mention (settings, "clip")
+          ? "spectrogramclip name=clip ! spectrogramsink name=sink"
+          : "spectrogramsink name=sink",
+      settings, error);
+  if (!pipeline)
+    return FALSE;
+  g_object_set (spec_pipeline_get (pipeline, "sink"), "location", path, NULL);
+  if (!spec_pipeline_play (pipeline, error))
+    return FALSE;
+  if (pipeline->written)
+    spec_array_report (path, pipeline->backend,
+        gst_structure_get_string (pipeline->written, "shape"),
+        gst_structure_get_string (pipeline->written, "dimensions"));
+  return TRUE;
 }
 
 /* To a video sink, a closed window is an error. */
@@ -126,5 +138,6 @@ const SpecSubcommand spec_live_subcommand = {
                "  gpuspectrogram live room.npy preset=librosa",
     .options = {options, spec_quiet_options},
     .elements = {"analysis", "view", "clip"},
+    .gstreamer = SPEC_PLAYS_PIPELINES,
     .run = run,
 };

@@ -6,7 +6,6 @@
 
 #include "cli/complete.h"
 #include "cli/options.h"
-#include "cli/pipeline.h"
 #include "cli/subcommand.h"
 #include "cli/terminal.h"
 #include "config.h"
@@ -61,10 +60,12 @@ find_subcommand (const char *name, GError **error)
 static gboolean
 start_gstreamer (const SpecSubcommand *subcommand, GError **error)
 {
+  if (subcommand->gstreamer == SPEC_NEEDS_NO_GSTREAMER)
+    return TRUE;
   if (!gst_init_check (NULL, NULL, error))
     return FALSE;
   g_autoptr (GstPlugin) plugin = gst_registry_find_plugin (gst_registry_get (), PACKAGE);
-  if (!subcommand->inspects_plugins && !(plugin && gst_plugin_is_loaded (plugin)))
+  if (subcommand->gstreamer == SPEC_PLAYS_PIPELINES && !(plugin && gst_plugin_is_loaded (plugin)))
     spec_elements_register (NULL);
   spec_set_spelling (SPEC_SPELLING_COMMAND);
   return TRUE;

@@ -8,17 +8,16 @@ check_dep = declare_dependency(link_with: check_lib, dependencies: check_needs)
 command_sources = files(
   'arguments.c',
   'array.c',
-  'cancellation.c',
   'check/main.c',
   'complete.c',
   'features.c',
-  'input.c',
   'levels.c',
   'live.c',
   'main.c',
   'manual.c',
   'options.c',
   'picture/analysis.c',
+  'picture/input.c',
   'picture/sound.c',
   'picture/output.c',
   'picture/picture.c',
@@ -30,23 +29,17 @@ install_data('gpuspectrogram.bash', rename: 'gpuspectrogram',
   install_dir: get_option('datadir') / 'bash-completion/completions')
 
 batch_sources = files(
-  'batch/clipper.c',
-  'batch/group.c',
   'batch/inputs.c',
   'batch/list.c',
   'batch/main.c',
   'batch/manifest.c',
   'batch/output.c',
   'batch/progress.c',
-  'batch/recipe.c',
-  'batch/run.c',
-  'batch/setup.c',
   'batch/signature.c',
-  'batch/streamer.c',
-  'batch/task.c',
+  'batch/workers.c',
 )
 # Tests link this too, to run the command on the CUDA test double.
-command_needs = [check_dep, elements_dep]
+command_needs = [api_dep, check_dep, elements_dep]
 command_dep = declare_dependency(
   link_whole: static_library('command', command_sources, batch_sources,
     c_pch: gst_pch, dependencies: command_needs),

@@ -5,10 +5,7 @@
 
 #include "cli/terminal.h"
 
-#define REDRAW_MS 500
-#define LOG_LINE_MS 10000
-
-G_DEFINE_QUARK (spec - signal - error, spec_signal_error)
+#define PROGRESS_MS 100
 
 typedef struct {
   SpecPipeline *pipeline;
@@ -113,13 +110,6 @@ on_sigterm (gpointer playing)
   return handle_signal (playing, SIGTERM);
 }
 
-static char *
-format_time (GstClockTime time)
-{
-  const guint seconds = time / GST_SECOND;
-  return g_strdup_printf ("%u:%02u:%02u", seconds / 3600, seconds / 60 % 60, seconds % 60);
-}
-
 static gboolean
 on_progress_due (gpointer data)
 {
@@ -131,14 +121,8 @@ on_progress_due (gpointer data)
     return G_SOURCE_CONTINUE;
   gst_element_query_duration (self->source, GST_FORMAT_TIME, &duration);
   const GstClockTime end = MIN ((GstClockTime) duration, self->end);
-  g_autofree char *done = format_time (position - self->start);
-  if (GST_CLOCK_TIME_IS_VALID (end) && end > (GstClockTime) position) {
-    g_autofree char *whole = format_time (end - self->start);
-    spec_show_progress ("analysed %s of %s (%.0f%%)", done, whole,
-        100.0 * (gdouble) (position - self->start) / (gdouble) (end - self->start));
-  } else {
-    spec_show_progress ("analysed %s", done);
-  }
+  spec_show_position ((gdouble) (position - self->start) / GST_SECOND,
+      GST_CLOCK_TIME_IS_VALID (end) ? ((gdouble) end - self->start) / GST_SECOND : -1);
   return G_SOURCE_CONTINUE;
 }
 
@@ -152,7 +136,7 @@ wait_for_the_end (Playing *playing, GstBus *bus)
       {gst_bus_create_watch (bus), G_SOURCE_FUNC (on_message)},
       {g_unix_signal_source_new (SIGINT), on_sigint},
       {g_unix_signal_source_new (SIGTERM), on_sigterm},
-      {g_timeout_source_new (spec_progress_redraws () ? REDRAW_MS : LOG_LINE_MS), on_progress_due},
+      {g_timeout_source_new (PROGRESS_MS), on_progress_due},
   };
   g_autoptr (GMainContext) context = g_main_context_new ();
   for (guint i = 0; i < G_N_ELEMENTS (watches); i++) {

@@ -4,10 +4,6 @@
 
 #include <gst/gst.h>
 
-/* The domain of the error after SIGINT or SIGTERM. Its code is the signal. */
-#define SPEC_SIGNAL_ERROR (spec_signal_error_quark ())
-GQuark spec_signal_error_quark (void);
-
 typedef struct {
   GstBin *bin;
   GstElement *source;

@@ -15,9 +15,13 @@ typedef struct {
   guint fewest_arguments;
   const GOptionEntry *options[4]; /* tables; the unused ones are NULL */
   const char *elements[3];        /* those whose settings it takes: "analysis", "clip" or "view" */
-  gboolean inspects_plugins; /* the elements that are built into the command stay unregistered */
+  enum {
+    SPEC_NEEDS_NO_GSTREAMER,
+    SPEC_PLAYS_PIPELINES,
+    SPEC_INSPECTS_PLUGINS, /* the elements that are built into the command stay unregistered */
+  } gstreamer;
 
-  /* `arguments` are the words that are not options, and end with NULL. GStreamer is initialised.
+  /* `arguments` are the words that are not options, and end with NULL.
    * Returns the exit status. An error is printed by the caller, and if its domain is
    * G_OPTION_ERROR, the status becomes SPEC_EXIT_USAGE. */
   int (*run) (char **arguments, GError **error);

@@ -400,6 +400,14 @@ claim_files (SpecResult *result, const char *path, GError **error)
           &result->array, "an array with gpuspectrogram's JSON file beside it", error);
 }
 
+SpecFileFormat
+spec_file_format_for_name (const char *path)
+{
+  const char *ending = strrchr (path, '.');
+  return ending && g_ascii_strcasecmp (ending, ".csv") == 0 ? SPEC_FILE_FORMAT_CSV
+                                                            : SPEC_FILE_FORMAT_NPY;
+}
+
 SpecResult *
 spec_result_open_growing (const char *path, SpecFileFormat format, GError **error)
 {

@@ -15,6 +15,12 @@ typedef enum {
   SPEC_FILE_FORMAT_CSV,
 } SpecFileFormat;
 
+/* CSV for a name that ends in .csv, in any case. */
+SpecFileFormat spec_file_format_for_name (const char *path);
+
+/* For whoever finishes a result that has no rows. */
+#define SPEC_EMPTY_RESULT_WARNING "The array is empty: the audio is shorter than one frame."
+
 /* Nothing is buffered, so the files can be read at any moment, and after the writer was killed. An
  * earlier result stays as it is until this one gets a row or is finished. Where there is none, a
  * valid, empty pair is written at once. */

@@ -1,13 +1,9 @@
 /* gpuspectrogram batch: a folder or a list of audio files to .npy files, in one process. */
 #include <errno.h>
-#include <signal.h>
 
 #include "cli/arguments.h"
-#include "cli/batch/manifest.h"
-#include "cli/batch/progress.h"
-#include "cli/batch/run.h"
+#include "cli/batch/workers.h"
 #include "cli/options.h"
-#include "cli/pipeline.h"
 #include "cli/terminal.h"
 #include "engine/base/workers.h"
 
@@ -51,13 +47,6 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-typedef struct {
-  SpecBatchProgress progress;
-  SpecManifest *manifest;
-} Reports;
-
-static gint caught_signal; /* atomic */
-
 static gboolean
 check_usage (const char *input, const char *folder, GError **error)
 {
@@ -73,49 +62,22 @@ check_usage (const char *input, const char *folder, GError **error)
   return TRUE;
 }
 
-static void
-catch_signal (int number)
-{
-  g_atomic_int_set (&caught_signal, number);
-}
-
-/* The first signal lets the batch remove its drafts and save the manifest. A second one ends it. */
-static void
-catch_signals (void)
-{
-  const struct sigaction action = {
-      .sa_handler = catch_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
-  sigaction (SIGINT, &action, NULL);
-  sigaction (SIGTERM, &action, NULL);
-}
-
-static void
-report (gpointer data, const SpecBatchOutput *output)
-{
-  Reports *reports = data;
-  spec_progress_report (&reports->progress, output);
-  spec_manifest_add (reports->manifest, output);
-}
-
 static gboolean
-process_share (const char *folder, const SpecRecipe *recipe, const GPtrArray *all, GError **error)
+process_share (const char *folder, const SpecChoices *choices, const GPtrArray *all, GError **error)
 {
   g_autoptr (GPtrArray) sources = g_ptr_array_new ();
   for (guint64 i = share; i < all->len; i += shares)
     g_ptr_array_add (sources, all->pdata[i]);
   g_autoptr (SpecManifest) manifest = spec_manifest_new (folder);
-  Reports reports = {{.files = sources->len, .start = g_get_monotonic_time ()}, manifest};
-
-  catch_signals ();
-  spec_batch_run (
-      &(SpecBatch){recipe, sources, folder, force, jobs, &caught_signal, report, &reports});
-  spec_progress_finish (&reports.progress);
+  spec_catch_signals ();
+  const guint failed =
+      spec_batch_run (&(SpecBatch){choices, sources, folder, force, jobs}, manifest);
   if (!spec_manifest_save (manifest, error))
     return FALSE;
-  const gint number = g_atomic_int_get (&caught_signal);
+  const gint number = spec_get_caught_signal ();
   if (number)
     g_set_error (error, SPEC_SIGNAL_ERROR, number, "Stopped. The same command goes on from here.");
-  return !number && reports.progress.counts[SPEC_OUTCOME_FAILED] == 0;
+  return !number && failed == 0;
 }
 
 static GPtrArray *
@@ -146,12 +108,13 @@ run (char **arguments, GError **error)
 {
   const char *input = arguments[0];
   const char *folder = arguments[1];
-  g_autoptr (SpecRecipe) recipe =
-      check_usage (input, folder, error) ? spec_recipe_new (arguments + 2, error) : NULL;
-  g_autoptr (GPtrArray) sources = recipe ? prepare_files (input, folder, error) : NULL;
+  g_auto (SpecChoices) choices = {0};
+  const gboolean can_start = check_usage (input, folder, error) &&
+      spec_arguments_parse (arguments + 2, &choices, error) && spec_choices_check (&choices, error);
+  g_autoptr (GPtrArray) sources = can_start ? prepare_files (input, folder, error) : NULL;
   if (!sources)
     return SPEC_EXIT_USAGE;
-  return process_share (folder, recipe, sources, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+  return process_share (folder, &choices, sources, error) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const SpecSubcommand spec_batch_subcommand = {

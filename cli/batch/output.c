@@ -3,20 +3,9 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 
-#include "cli/array.h"
 #include "io/folders.h"
 
 #define LONGEST_STEM (NAME_MAX - sizeof ".json" + 1)
-
-void
-spec_batch_output_fail (SpecBatchOutput *self, GError *error)
-{
-  self->outcome.kind = SPEC_OUTCOME_FAILED;
-  if (self->outcome.error)
-    g_error_free (error);
-  else
-    self->outcome.error = error;
-}
 
 /* The input's ending is kept, so x.wav and x.flac get x.wav.npy and x.flac.npy. */
 static char *
@@ -161,11 +150,9 @@ spec_batch_output_new (const SpecBatchInput *source, const char *folder,
 {
   SpecBatchOutput *self = g_new (SpecBatchOutput, 1);
   *self = (SpecBatchOutput){source, signature, choose_name (source->name),
-      .outcome.warnings = g_ptr_array_new_with_free_func (g_free),
-      .start = {.utc = SPEC_UNKNOWN_TIME, .audio = SPEC_UNKNOWN_TIME}};
-  GError *error = NULL;
-  if (!prepare (self, folder, force, &error))
-    spec_batch_output_fail (self, error);
+      .outcome.warnings = g_ptr_array_new_with_free_func (g_free)};
+  if (!prepare (self, folder, force, &self->outcome.error))
+    self->outcome.kind = SPEC_OUTCOME_FAILED;
   return self;
 }
 
@@ -175,55 +162,25 @@ spec_batch_output_free (SpecBatchOutput *self)
   g_clear_pointer (&self->result, spec_result_close);
   g_clear_error (&self->outcome.error);
   g_ptr_array_unref (self->outcome.warnings);
-  g_free (self->shortfall);
   g_free (self->name);
   g_free (self);
 }
 
 void
-spec_batch_output_set_contents (SpecBatchOutput *self, SpecContents *contents)
+spec_batch_output_finish (
+    SpecBatchOutput *self, const GpuSpectrogramSummary *summary, const GError *error)
 {
-  GError *error = NULL;
-  if (!self->outcome.error && !spec_result_set_contents (self->result, contents, &error))
-    spec_batch_output_fail (self, error);
-}
-
-void
-spec_batch_output_set_row_times (
-    SpecBatchOutput *self, const SpecFrameTimes *times, guint64 average_time)
-{
-  /* The first interval may start before the file does, so it is counted back from its end. */
-  const gint64 start = (gint64) times->end - (gint64) average_time;
-  self->start = (SpecRowTimes){start, start,
-      times->utc == SPEC_NO_TIME ? SPEC_UNKNOWN_TIME : (gint64) times->utc,
-      (gint64) times->audio_time};
-}
-
-void
-spec_batch_output_append (SpecBatchOutput *self, SpecRows rows)
-{
-  if (self->outcome.error)
-    return;
-  const SpecContents *written = spec_result_get_contents (self->result);
-  rows.times = self->start;
-  if (written && !written->frames.follows_clock)
-    rows.times = spec_row_times_advance (self->start, written->frames.period,
-        spec_result_get_rows (self->result) * MAX (written->clip.step, 1));
-  GError *error = NULL;
-  if (!spec_result_write (self->result, &rows, &error))
-    spec_batch_output_fail (self, error);
-}
-
-void
-spec_batch_output_publish (SpecBatchOutput *self)
-{
-  if (self->outcome.error)
-    return;
-  self->outcome.complete = !self->shortfall;
-  if (self->outcome.frames == 0)
-    g_ptr_array_add (self->outcome.warnings, g_strdup (SPEC_EMPTY_ARRAY_WARNING));
-  spec_result_set_batch_record (self->result, make_record (self));
-  GError *error = NULL;
-  if (!spec_result_finish (self->result, self->shortfall, &error))
-    spec_batch_output_fail (self, error);
+  SpecOutcome *outcome = &self->outcome;
+  if (summary) {
+    outcome->backend = summary->backend;
+    outcome->frames = summary->shape.signal_frames;
+    outcome->seconds = summary->seconds;
+    outcome->complete = !summary->incomplete_reason;
+    spec_result_set_batch_record (self->result, make_record (self));
+    spec_result_finish (self->result, summary->incomplete_reason, &outcome->error);
+  } else {
+    outcome->error = g_error_copy (error);
+  }
+  if (outcome->error)
+    outcome->kind = SPEC_OUTCOME_FAILED;
 }

@@ -2,10 +2,9 @@
  * finished, and what became of it. */
 #pragma once
 
+#include "api/extractor.h"
 #include "cli/batch/inputs.h"
 #include "cli/batch/signature.h"
-#include "engine/run/clock.h"
-#include "io/result.h"
 
 typedef enum {
   SPEC_OUTCOME_WRITTEN,
@@ -28,15 +27,13 @@ typedef struct {
 typedef struct {
   const SpecBatchInput *source;
   const SpecSignature *signature;
-  char *name;          /* the array's, from the output folder */
-  SpecOutcome outcome; /* after its first error, the functions below do nothing */
-  SpecRowTimes start;  /* of the first row; with average-time, of the next */
-  char *shortfall;     /* why the input was not read whole, or NULL */
+  char *name; /* the array's, from the output folder */
+  SpecOutcome outcome;
+  SpecResult *result; /* open if there is work to do */
 
   /* Only the functions below use these. */
   gint64 source_bytes;
   gint64 source_modified_us;
-  SpecResult *result;
 } SpecBatchOutput;
 
 /* The outcome is SPEC_OUTCOME_WRITTEN if there is work to do. It fails with SPEC_OUTPUT_ERROR_BUSY
@@ -47,16 +44,6 @@ SpecBatchOutput *spec_batch_output_new (const SpecBatchInput *source, const char
 /* Leaves nothing behind, unless it was published. */
 void spec_batch_output_free (SpecBatchOutput *self);
 
-/* Takes `error`. The first one counts. */
-void spec_batch_output_fail (SpecBatchOutput *self, GError *error);
-
-/* Says what the rows are, before the first of them. A later call takes its place until then. */
-void spec_batch_output_set_contents (SpecBatchOutput *self, SpecContents *contents);
-
-/* With average-time, call this before each row. */
-void spec_batch_output_set_row_times (
-    SpecBatchOutput *self, const SpecFrameTimes *times, guint64 average_time);
-
-/* Gives the rows their times. */
-void spec_batch_output_append (SpecBatchOutput *self, SpecRows rows);
-void spec_batch_output_publish (SpecBatchOutput *self);
+/* Publishes the result that has been written, or notes the `error` that has cut it short. */
+void spec_batch_output_finish (
+    SpecBatchOutput *self, const GpuSpectrogramSummary *summary, const GError *error);

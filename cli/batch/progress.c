@@ -65,7 +65,8 @@ spec_progress_report (SpecBatchProgress *self, const SpecBatchOutput *output)
   } else if (outcome->kind == SPEC_OUTCOME_WRITTEN) {
     note_backend (self, outcome->backend);
     for (guint i = 0; i < outcome->warnings->len; i++)
-      say_of_file (self, "warning for", output->source, outcome->warnings->pdata[i]);
+      if (!spec_has_warned (outcome->warnings->pdata[i]))
+        say_of_file (self, "warning for", output->source, outcome->warnings->pdata[i]);
   }
   show_progress (self, output);
 }

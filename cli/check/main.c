@@ -40,6 +40,6 @@ const SpecSubcommand spec_check_subcommand = {
                "Example:\n"
                "  gpuspectrogram check --require-gpu",
     .options = {options},
-    .inspects_plugins = TRUE,
+    .gstreamer = SPEC_INSPECTS_PLUGINS,
     .run = run,
 };

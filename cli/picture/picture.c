@@ -1,9 +1,9 @@
 /* gpuspectrogram picture: a recording to a picture, or to a video with its sound. */
 
 #include "cli/arguments.h"
-#include "cli/input.h"
 #include "cli/options.h"
 #include "cli/picture/analysis.h"
+#include "cli/picture/input.h"
 #include "cli/picture/output.h"
 #include "cli/picture/sound.h"
 #include "cli/terminal.h"
@@ -263,5 +263,6 @@ const SpecSubcommand spec_picture_subcommand = {
     .fewest_arguments = 2,
     .options = {options, SPEC_INPUT_OPTIONS, spec_quiet_options},
     .elements = {"analysis", "view"},
+    .gstreamer = SPEC_PLAYS_PIPELINES,
     .run = run,
 };

@@ -106,5 +106,8 @@ const char *spec_reader_get_shortfall (const SpecReader *self);
  * that says what to install. */
 char *spec_reader_load_ffmpeg (void);
 
+/* The nearest number of samples. */
+gint64 spec_samples_in (gint64 nanoseconds, guint rate);
+
 /* Whether a file in a folder counts as a recording, by the ending of its name. */
 gboolean spec_is_named_like_recording (const char *name);

@@ -27,6 +27,3 @@ SpecTime spec_time_from_iso8601 (const char *text);
 
 /* Gives SPEC_NO_UTC for SPEC_NO_UTC, and on overflow. */
 gint64 spec_utc_add_samples (gint64 utc, gint64 samples, guint rate);
-
-/* The nearest number of samples. */
-gint64 spec_samples_in (gint64 nanoseconds, guint rate);

@@ -20,21 +20,25 @@ set_array (GpuSpectrogramSettings *settings, const char *name, PyObject *value, 
   return is_set;
 }
 
-/* Fails with either `error` or an exception. */
-static gboolean
-set_all (GpuSpectrogramSettings *settings, PyObject *dictionary, GError **error)
+GpuSpectrogramSettings *
+spec_py_make_settings (PyObject *dictionary)
 {
+  g_autoptr (GpuSpectrogramSettings) settings = gpu_spectrogram_settings_new ();
   PyObject *key, *value;
   for (Py_ssize_t position = 0; PyDict_Next (dictionary, &position, &key, &value);) {
+    g_autoptr (GError) error = NULL;
     const char *name = PyUnicode_AsUTF8AndSize (key, NULL);
     char *text = NULL;
     if (!name || (PyBytes_Check (value) && PyBytes_AsStringAndSize (value, &text, NULL) != 0))
-      return FALSE;
-    if (!(text ? gpu_spectrogram_settings_set (settings, name, text, error)
-               : set_array (settings, name, value, error)))
-      return FALSE;
+      return NULL;
+    if (!(text ? gpu_spectrogram_settings_set (settings, name, text, &error)
+               : set_array (settings, name, value, &error))) {
+      if (error)
+        spec_py_raise (error);
+      return NULL;
+    }
   }
-  return TRUE;
+  return g_steal_pointer (&settings);
 }
 
 static void
@@ -51,15 +55,17 @@ new_analyzer (PyObject *module, PyObject *arguments)
   if (!PyArg_ParseTuple (arguments, "IO!", &rate, &PyDict_Type, &dictionary))
     return NULL;
   g_autoptr (GError) error = NULL;
-  g_autoptr (GpuSpectrogramSettings) settings = gpu_spectrogram_settings_new ();
-  if (!set_all (settings, dictionary, &error))
-    return error ? spec_py_raise (error) : NULL;
+  g_autoptr (GpuSpectrogramSettings) settings = spec_py_make_settings (dictionary);
+  if (!settings)
+    return NULL;
 
   PyThreadState *thread = PyEval_SaveThread ();
   GpuSpectrogramAnalyzer *analyzer = gpu_spectrogram_analyzer_new (settings, rate, &error);
   PyEval_RestoreThread (thread);
-  return analyzer ? PyCapsule_New (analyzer, SPEC_ANALYZER_CAPSULE, free_analyzer)
-                  : spec_py_raise (error);
+  if (!analyzer)
+    return spec_py_raise (error);
+  gpu_spectrogram_analyzer_set_goes_on (analyzer, spec_py_goes_on, NULL);
+  return PyCapsule_New (analyzer, SPEC_ANALYZER_CAPSULE, free_analyzer);
 }
 
 static PyObject *

@@ -1,20 +1,41 @@
 /* The module itself, and what its functions share. */
 #include "python/extension/engine.h"
 
-#include "python/extension/sample-types.h"
+#include <unistd.h>
+
+/* Looking for signals needs the GIL, which another thread may hold for a while. */
+#define SIGNAL_PERIOD (100 * G_TIME_SPAN_MILLISECOND)
 
 PyObject *
 spec_py_raise (const GError *error)
 {
-  PyObject *type = PyExc_RuntimeError;
-  if (error->code == GPU_SPECTROGRAM_ERROR_SETTINGS ||
-      error->code == GPU_SPECTROGRAM_ERROR_UNSUPPORTED)
-    type = PyExc_ValueError;
-  else if (error->code == GPU_SPECTROGRAM_ERROR_NO_MEMORY)
-    type = PyExc_MemoryError;
-  else if (error->code == GPU_SPECTROGRAM_ERROR_LAYOUT)
-    type = PyExc_BufferError;
-  return PyErr_Format (type, "%s", error->message);
+  PyObject *const types[] = {[GPU_SPECTROGRAM_ERROR_SETTINGS] = PyExc_ValueError,
+      [GPU_SPECTROGRAM_ERROR_UNSUPPORTED] = PyExc_ValueError,
+      [GPU_SPECTROGRAM_ERROR_NO_MEMORY] = PyExc_MemoryError,
+      [GPU_SPECTROGRAM_ERROR_LAYOUT] = PyExc_BufferError,
+      [GPU_SPECTROGRAM_ERROR_NOT_FOUND] = PyExc_FileNotFoundError,
+      [GPU_SPECTROGRAM_ERROR_FILE] = PyExc_OSError,
+      [GPU_SPECTROGRAM_ERROR_NOT_AUDIO] = PyExc_ValueError};
+  PyObject *type = (guint) error->code < G_N_ELEMENTS (types) ? types[error->code] : NULL;
+  return PyErr_Occurred () ? NULL
+                           : PyErr_Format (type ? type : PyExc_RuntimeError, "%s", error->message);
+}
+
+/* Python handles signals on the process's first thread only. */
+gboolean
+spec_py_goes_on (void *unused)
+{
+  static _Thread_local gint64 due;
+  const gint64 now = g_get_monotonic_time ();
+  if (now < due)
+    return TRUE;
+  due = now + SIGNAL_PERIOD;
+  if (gettid () != getpid ())
+    return TRUE;
+  const PyGILState_STATE lock = PyGILState_Ensure ();
+  const gboolean goes_on = !PyErr_Occurred () && PyErr_CheckSignals () == 0;
+  PyGILState_Release (lock);
+  return goes_on;
 }
 
 PyObject *
@@ -37,8 +58,11 @@ spec_py_to_analyzer (PyObject *capsule, void *analyzer)
 int
 spec_py_to_sample_type (PyObject *name, void *type)
 {
-  for (guint i = 0; PyUnicode_Check (name) && i < G_N_ELEMENTS (spec_py_sample_types); i++) {
-    if (PyUnicode_CompareWithASCIIString (name, spec_py_sample_types[i]) == 0) {
+  /* In the order of GpuSpectrogramSampleType. */
+  static const char *const names[] = {
+      "uint8", "int8", "int16", "int24", "int24in32", "int32", "float32", "float64"};
+  for (guint i = 0; PyUnicode_Check (name) && i < G_N_ELEMENTS (names); i++) {
+    if (PyUnicode_CompareWithASCIIString (name, names[i]) == 0) {
       *(GpuSpectrogramSampleType *) type = i;
       return TRUE;
     }
@@ -54,6 +78,7 @@ fill_module (PyObject *module)
   g_auto (GStrv) list = gpu_spectrogram_list_settings ();
   g_autofree char *names = g_strjoinv (" ", list);
   const gboolean filled = PyModule_AddFunctions (module, spec_py_analyzer_functions) == 0 &&
+      PyModule_AddFunctions (module, spec_py_extractor_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_run_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_stream_functions) == 0 &&
       PyModule_AddStringConstant (module, "SETTINGS", names) == 0 &&

@@ -1,13 +1,20 @@
 /* The module gpuspectrogram._engine, a thin layer over the C API. _engine.pyi describes its
- * functions. Analyzers and streams travel in capsules. */
+ * functions. Analyzers, streams and extractors travel in capsules. */
 #pragma once
 
 #include "python/extension/array.h"
 
 #define SPEC_ANALYZER_CAPSULE "gpuspectrogram.analyzer"
 
-/* Raises the exception that suits the error, and returns NULL. */
+/* Raises the exception that suits the error, unless a callback has raised one. Returns NULL. */
 PyObject *spec_py_raise (const GError *error);
+
+/* For calls that have released the GIL: runs Python's signal handlers now and then, and returns
+ * FALSE if one has raised an exception, such as KeyboardInterrupt. */
+gboolean spec_py_goes_on (void *unused);
+
+/* Returns the settings in a dictionary, or NULL with an exception. */
+GpuSpectrogramSettings *spec_py_make_settings (PyObject *dictionary);
 
 PyObject *spec_py_from_shape (const GpuSpectrogramShape *shape);
 
@@ -16,5 +23,6 @@ int spec_py_to_analyzer (PyObject *capsule, void *analyzer);
 int spec_py_to_sample_type (PyObject *name, void *type);
 
 extern PyMethodDef spec_py_analyzer_functions[];
+extern PyMethodDef spec_py_extractor_functions[];
 extern PyMethodDef spec_py_run_functions[];
 extern PyMethodDef spec_py_stream_functions[];

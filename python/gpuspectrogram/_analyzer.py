@@ -1,25 +1,22 @@
 """Analyses whole arrays."""
 
 import base64
-import contextlib
 import functools
 import json
 import os
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._core import KEYWORDS, Axes, Core, check_lengths, check_sample_rate, convert_settings
+from ._core import (KEYWORDS, TABLES, Axes, Core, check_lengths, check_sample_rate, convert_settings, read_table_files, write_recipe,)
 from ._libraries import find_library
-from ._settings import Settings, Table
+from ._settings import Settings
 from ._stream import Stream
 
-_TABLES = {name for name, kind in Settings.__annotations__.items() if kind == Table}
 _PLAIN_TYPES = str, int, float, type(None)
 
 
@@ -28,17 +25,6 @@ def _is_being_compiled(x: Any) -> bool:
     if torch is None or not isinstance(x, torch.Tensor):
         return False
     return bool(torch.compiler.is_compiling() or torch.jit.is_tracing())
-
-
-def _write_recipe(sample_rate: int, settings: dict[str, Any]) -> str:
-    """All that is needed to make an analyzer again, as text."""
-    encoded = {
-        name: os.fsdecode(value)
-        if isinstance(value, bytes)
-        else [value.shape, base64.b64encode(value.astype("<f8").tobytes()).decode()]
-        for name, value in settings.items()
-    }
-    return json.dumps([sample_rate, encoded])
 
 
 class Analyzer:
@@ -70,7 +56,7 @@ class Analyzer:
                 self._latest = self._choose_core(is_complex=True)
             except ValueError:
                 raise refusal from None
-        self._recipe = _write_recipe(sample_rate, settings)
+        self._recipe = write_recipe(sample_rate, settings)
 
     @classmethod
     def _from_recipe(cls, recipe: str) -> "Analyzer":
@@ -212,22 +198,13 @@ def _find_by_contents(recipe: str, files: tuple[bytes, ...]) -> Analyzer:
     return analyzer
 
 
-def _read_file(path: bytes) -> bytes:
-    """Nothing for what is no regular file: the analyzer says if that is a fault."""
-    with contextlib.suppress(OSError, ValueError):
-        if os.path.isfile(path):
-            return Path(os.fsdecode(path)).read_bytes()
-    return b""
-
-
 def _find_analyzer(sample_rate: int, settings: Mapping[str, Any]) -> Analyzer:
     """An array or a file may have changed since the last call, so its contents are compared."""
     rate, items = check_sample_rate(sample_rate), tuple(settings.items())
-    if _TABLES.isdisjoint(settings) and all(isinstance(v, _PLAIN_TYPES) for _, v in items):
+    if TABLES.isdisjoint(settings) and all(isinstance(v, _PLAIN_TYPES) for _, v in items):
         return _find_by_values(rate, items)
     converted = convert_settings(settings)
-    paths = [v for name, v in converted.items() if name in _TABLES and isinstance(v, bytes)]
-    return _find_by_contents(_write_recipe(rate, converted), tuple(map(_read_file, paths)))
+    return _find_by_contents(write_recipe(rate, converted), read_table_files(converted))
 
 
 @overload

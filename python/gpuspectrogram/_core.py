@@ -1,23 +1,28 @@
 """One analyzer of the C API, and the shape of its results."""
 
+import base64
+import contextlib
 import difflib
+import json
 import math
 import operator
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._settings import Settings
+from ._settings import Settings, Table
 
 if TYPE_CHECKING:
     from ._libraries import Library
 
 KEYWORDS = list(Settings.__annotations__)
+TABLES = {name for name, kind in Settings.__annotations__.items() if kind == Table}
 SAMPLE_TYPES = ("uint8", "int8", "int16", "int32", "float32", "float64", "complex64", "complex128")
 
 # The values of GpuSpectrogramOrder.
@@ -35,11 +40,33 @@ def convert_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
             guesses = difflib.get_close_matches(name, KEYWORDS, 1)
             hint = f"Did you mean {guesses[0]}?" if guesses else "See gpuspectrogram.Settings."
             raise TypeError(f"There is no setting named {name}. {hint}")
-        if isinstance(value, str | bytes | os.PathLike):
-            converted[name] = os.fsencode(value)
-        elif value is not None:
-            converted[name] = _convert_numbers(name, value)
+        if value is not None:
+            converted[name] = convert_value(name, value)
     return converted
+
+
+def write_recipe(sample_rate: int, settings: dict[str, Any]) -> str:
+    """All that is needed to make an analyzer again, as text."""
+    encoded = {
+        name: os.fsdecode(value)
+        if isinstance(value, bytes)
+        else [value.shape, base64.b64encode(value.astype("<f8").tobytes()).decode()]
+        for name, value in settings.items()
+    }
+    return json.dumps([sample_rate, encoded])
+
+
+def _read_file(path: bytes) -> bytes:
+    """Nothing for what is no regular file: the analyzer says if that is a fault."""
+    with contextlib.suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            return Path(os.fsdecode(path)).read_bytes()
+    return b""
+
+
+def read_table_files(settings: dict[str, Any]) -> tuple[bytes, ...]:
+    """What the files hold that converted settings name. With the recipe, it tells them apart."""
+    return tuple(_read_file(v) for k, v in settings.items() if k in TABLES and isinstance(v, bytes))
 
 
 def _fetch(value: Any) -> NDArray[Any]:
@@ -48,7 +75,9 @@ def _fetch(value: Any) -> NDArray[Any]:
     return np.asarray(value.tolist() if is_foreign else value)
 
 
-def _convert_numbers(name: str, value: Any) -> Any:
+def convert_value(name: str, value: Any) -> Any:
+    if isinstance(value, str | bytes | os.PathLike):
+        return os.fsencode(value)
     array = _fetch(value)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} takes text, a real number or an array of them, not {value!r}.")

@@ -1,9 +1,11 @@
 """The C API. A wrong setting raises ValueError, and samples that need a packed copy BufferError."""
 
+from collections.abc import Callable
 from typing import Any, NewType
 
 AnalyzerHandle = NewType("AnalyzerHandle", object)
 StreamHandle = NewType("StreamHandle", object)
+ExtractorHandle = NewType("ExtractorHandle", object)
 
 # The type of the values, a GpuSpectrogramOrder, clips, frames, channels, bins, the signal's frames.
 Shape = tuple[str, int, int, int, int, int, int]
@@ -47,3 +49,20 @@ def push(stream: StreamHandle, samples: object, length: int, /) -> Shape:
 def finish(stream: StreamHandle, /) -> Shape: ...
 def pull(stream: StreamHandle, output: object, /) -> None: ...
 def get_stream_fall_back(stream: StreamHandle, /) -> str | None: ...
+def new_extractor(settings: dict[str, Any], /) -> ExtractorHandle: ...
+def get_extractor_setting(extractor: ExtractorHandle, name: str, /) -> str: ...
+def extract(
+    extractor: ExtractorHandle,
+    location: bytes,
+    contents: memoryview | Callable[[int, int], bytes] | None,
+    size: int,
+    start_ns: int,
+    end_ns: int,
+    planes: int,
+    warnings: list[tuple[str, type[Warning]]],
+    /,
+) -> tuple[object, int, Shape, str | None]:
+    """Returns the values' owner, their address, their shape and, for one plane, their JSON text.
+
+    A function for `contents` takes an offset and a size. Warnings are appended to the list.
+    """

@@ -126,11 +126,6 @@ def load(path: str | os.PathLike[str], *, memory_map: bool = False) -> "xarray.D
         path: A .npy or CSV file, with its JSON file beside it.
         memory_map: Leaves a .npy file's values on the disk until they are used.
     """
-    try:
-        import xarray
-    except ImportError as error:
-        raise ImportError("gpuspectrogram.load needs xarray: pip install xarray netCDF4") from error
-
     path = Path(path)
     description = _read_description(path)
     values = _read_values(path, description, memory_map)
@@ -142,19 +137,31 @@ def load(path: str | os.PathLike[str], *, memory_map: bool = False) -> "xarray.D
             f"The settings change within {path}. Its unit and frequencies are those of its start.",
             stacklevel=2,
         )
+    if values.ndim != len(names := description["dimensions"]):
+        raise ValueError(f"{path} has {values.ndim} axes, but its JSON file names {names}.")
+    return label(values, description)
 
+
+def import_xarray() -> Any:
+    try:
+        import xarray
+    except ImportError as error:
+        raise ImportError("A labelled result needs xarray: pip install xarray netCDF4") from error
+    return xarray
+
+
+def label(values: NDArray[Any], description: dict[str, Any]) -> "xarray.DataArray":
+    """Gives an array the times, frequencies and units in its JSON."""
     has_frequencies = bool(description["frequencies"])
     clip = description.get("clip")
     names = {"frames": "frame" if clip else "time", "clips": "time", "channels": "channel"}
     names["bins"] = "frequency" if has_frequencies else "bin"
     dimensions = [names[name] for name in description["dimensions"]]
-    if values.ndim != len(dimensions):
-        raise ValueError(f"{path} has {values.ndim} axes, but its JSON file names {dimensions}.")
 
     coordinates = _label_rows(description, len(values))
     coordinates["channel"] = np.arange(values.shape[1])
     coordinates |= _label_bins(description) if has_frequencies else {}
-    result = xarray.DataArray(
+    result: xarray.DataArray = import_xarray().DataArray(
         values, coordinates, dimensions, "spectrogram", _collect_attributes(description)
     )
     if values.dtype == np.float16:

@@ -1,57 +1,183 @@
-"""Analyses a file without holding its audio."""
+"""Analyses a recording without holding its audio."""
 
+import functools
+import io
+import json
 import os
 import warnings
-from typing import Any, Unpack
+from collections.abc import Callable
+from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._core import CLIPS_BINS_FRAMES, FRAMES, Core, check_sample_rate, convert_settings
+from ._core import (
+    CLIPS_BINS_FRAMES,
+    FRAMES,
+    check_sample_rate,
+    convert_settings,
+    convert_value,
+    read_table_files,
+    write_recipe,
+)
+from ._load import import_xarray, label
 from ._settings import Settings
 
-_BLOCK_BYTES = 4 << 20
+if TYPE_CHECKING:
+    import xarray
+
+Source = str | os.PathLike[Any] | bytes | bytearray | memoryview | IO[bytes] | io.IOBase
+
+# How the extension lays the values out: as in a file, or with a plane for each channel or each bin.
+_ONE_PLANE, _BY_CHANNEL, _BY_BIN = range(3)
+_NAMELESS = b"The recording"
+_LATEST_SECONDS = 9e9
 
 
-def _pull(stream: "_engine.StreamHandle", shape: "_engine.Shape", core: Core) -> NDArray[Any]:
-    """Returns what is ready, with the channels first."""
-    dtype, order, clips, frames, channels, bins, _ = shape
+class Options(Settings, total=False):
+    """The keywords of `from_file`."""
+
+    start: float | None
+    end: float | None
+    time_format: str | None
+    utc_offset: float | None
+    raw_format: str | None
+    sample_rate: int | None
+
+
+class _Input(NamedTuple):
+    name: bytes
+    contents: memoryview | Callable[[int, int], bytes] | None = None
+    size: int = -1
+
+
+class _Values:
+    """Lends NumPy the memory that `owner` keeps."""
+
+    def __init__(self, owner: object, address: int, shape: tuple[int, ...], dtype: str) -> None:
+        self.owner = owner
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (address, False),
+            "shape": shape,
+            "typestr": np.dtype(dtype).str,
+        }
+
+
+def _describe_file_object(file: Any) -> _Input:
+    """The recording starts at the file's position. Its name tells its ending and its time."""
+    if isinstance(file, io.TextIOBase):
+        raise TypeError('The file is open as text. Open it with "rb".')
+    name = getattr(file, "name", None)
+    name = os.fsencode(name) if isinstance(name, str | bytes | os.PathLike) and name else _NAMELESS
+    if not (hasattr(file, "seekable") and file.seekable()):
+        return _Input(name, lambda offset, size: bytes(file.read(size)))
+
+    def read(offset: int, size: int) -> bytes:
+        file.seek(first + offset)
+        return bytes(file.read(size))
+
+    first = file.tell()
+    file.seek(0, os.SEEK_END)
+    return _Input(name, read, max(file.tell() - first, 0))
+
+
+def _describe_source(source: Source) -> _Input:
+    if isinstance(source, str | os.PathLike):
+        return _Input(os.fsencode(source))
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _Input(_NAMELESS, memoryview(source))
+    if hasattr(source, "read"):
+        return _describe_file_object(source)
+    raise TypeError(
+        f"from_file takes a path, bytes or a binary file object, not {type(source).__name__}. "
+        "For an array of samples, use compute."
+    )
+
+
+def _to_nanoseconds(name: str, seconds: Any) -> int:
+    if isinstance(seconds, str | bytes) or not 0 <= seconds < _LATEST_SECONDS:
+        raise ValueError(f"{name}={seconds!r} is not a number of seconds from 0 on.")
+    return round(float(seconds) * 1e9)
+
+
+def _convert_part(start: float | None, end: float | None) -> tuple[int, int]:
+    """An end of 0 is the recording's."""
+    first = 0 if start is None else _to_nanoseconds("start", start)
+    last = 0 if end is None else _to_nanoseconds("end", end)
+    if end is not None and last <= first:
+        raise ValueError(f"end={end} must lie after start={start or 0}.")
+    return first, last
+
+
+def _convert(settings: Settings, **reading: Any) -> dict[str, Any]:
+    converted = convert_settings(settings)
+    converted |= {name: convert_value(name, v) for name, v in reading.items() if v is not None}
+    # The caller holds all the rows anyway, so a clip may be as large as they are.
+    if any(name.startswith("clip_") for name in converted):
+        converted["clip_memory_limit"] = b"max"
+    return converted
+
+
+@functools.lru_cache(maxsize=4)
+def _list_idle(recipe: str, files: tuple[bytes, ...]) -> list["_engine.ExtractorHandle"]:
+    """The extractors for one of the latest sets of settings that no thread is using."""
+    return []
+
+
+def _choose_planes(extractor: "_engine.ExtractorHandle") -> tuple[int, bool]:
+    """Also tells whether the result has an axis of clips. Clips of whole runs are joined."""
+    has_clip_axis = _engine.get_extractor_setting(extractor, "clip_frames") != "0"
+    has_frames_last = _engine.get_extractor_setting(extractor, "clip_layout") == "bins-frames"
+    return _BY_BIN if has_frames_last and not has_clip_axis else _BY_CHANNEL, has_clip_axis
+
+
+def _arrange(shape: "_engine.Shape", planes: int, has_clip_axis: bool) -> tuple[int, ...]:
+    _, order, clips, frames, channels, bins, all_frames = shape
+    if planes != _ONE_PLANE and not has_clip_axis:
+        return (channels, bins, all_frames) if planes == _BY_BIN else (channels, all_frames, bins)
+    if order == FRAMES:
+        return frames, channels, bins
     plane = (bins, frames) if order == CLIPS_BINS_FRAMES else (frames, bins)
-    y = np.empty((frames, channels, bins) if order == FRAMES else (clips, channels, *plane), dtype)
-    _engine.pull(stream, y)
-    core.warn_of_fall_back(_engine.get_stream_fall_back(stream))
-    return y.swapaxes(0, 1) if order == FRAMES or core.has_clip_axis else y[0]
+    return (clips, channels, *plane) if planes == _ONE_PLANE else (channels, clips, *plane)
 
 
-def _join(pieces: list[NDArray[Any]], axis: int) -> NDArray[Any]:
-    """Empties the list as it copies, so that the result takes little more than its own memory."""
-    shape = list(pieces[0].shape)
-    end = shape[axis] = sum(piece.shape[axis] for piece in pieces)
-    y = np.empty(shape, pieces[0].dtype)
-    while pieces:
-        piece = pieces.pop().swapaxes(0, axis)
-        y.swapaxes(0, axis)[end - len(piece) : end] = piece
-        end -= len(piece)
-    return y
-
-
+@overload
 def from_file(
-    path: str | bytes | os.PathLike[Any],
+    path: Source, *, as_xarray: Literal[False] = False, **options: Unpack[Options]
+) -> NDArray[Any]: ...
+@overload
+def from_file(
+    path: Source, *, as_xarray: Literal[True], **options: Unpack[Options]
+) -> "xarray.DataArray": ...
+def from_file(
+    path: Source,
     *,
+    as_xarray: bool = False,
+    start: float | None = None,
+    end: float | None = None,
+    time_format: str | None = None,
+    utc_offset: float | None = None,
     raw_format: str | None = None,
     sample_rate: int | None = None,
     **settings: Unpack[Settings],
-) -> NDArray[Any]:
+) -> Any:
     """Analyses a recording, and returns a NumPy array of `[channels, frames, bins]`.
 
     With `clip_frames` the result is `[channels, clips, frames, bins]`. Presets for models mix the
     channels into one, and resample to the model's rate. An I/Q file sets `input` and
     `center_frequency` itself. A file that is cut short or damaged is read as far as it goes, with a
-    warning. FFmpeg is loaded only for formats that need it, such as AAC and video.
+    warning. The numbers and the warnings are those of `gpuspectrogram features`.
 
     Args:
         path: A file, a pipe, or a folder of one recorder's files, whose gaps are left out.
+            Or a file's bytes, or a binary file object, which is read from its position on.
+        as_xarray: Returns what `load` gives, with the rows' times, and so with the gaps.
+        start: Where to begin, in seconds from the recording's start.
+        end: Where to stop, in the same seconds.
+        time_format: How a file's name tells its start, such as "%Y-%m-%d_%Hh%M".
+        utc_offset: The hours by which times that name no zone are ahead of UTC.
         raw_format: For bare samples: "cu8", "cs8", "cs16", "cf32" or a SigMF datatype.
         sample_rate: For bare samples: their rate, in Hz.
 
@@ -59,27 +185,30 @@ def from_file(
         OSError: The file cannot be opened or read.
         ValueError: It holds no audio, or the settings do not suit it.
     """
-    from . import _reader
-
-    converted = convert_settings(settings)
-    reader, sample_type, rate, channels, length, is_iq, centre = _reader.open(
-        os.fsencode(path), raw_format, 0 if sample_rate is None else check_sample_rate(sample_rate)
+    part = _convert_part(start, end)
+    converted = _convert(
+        settings,
+        time_format=time_format,
+        utc_offset=utc_offset,
+        raw_format=raw_format,
+        sample_rate=None if sample_rate is None else check_sample_rate(sample_rate),
     )
-    if is_iq and converted.setdefault("input", b"iq") == b"iq":
-        converted.setdefault("center_frequency", str(centre).encode())
-    core = Core(rate, converted)
-    core.warn(stacklevel=2)
+    recording = _describe_source(path)
+    if as_xarray:
+        import_xarray()
 
-    stream = _engine.new_stream(core.handle, sample_type, channels, length)
-    room = np.empty(_BLOCK_BYTES, np.uint8)
-    pieces: list[NDArray[Any]] = []
-    while True:
-        count, starts_run = _reader.read(reader, room)
-        while warning := _reader.take_warning(reader):
-            warnings.warn(warning, stacklevel=2)
-        if count == 0 or (starts_run and pieces):
-            pieces.append(_pull(stream, _engine.finish(stream), core))
-        if count == 0:
-            frames_last = not core.has_clip_axis and core.get("clip_layout") == "bins-frames"
-            return _join(pieces, axis=2 if frames_last else 1)
-        pieces.append(_pull(stream, _engine.push(stream, room, count), core))
+    idle = _list_idle(write_recipe(0, converted), read_table_files(converted))
+    try:
+        extractor = idle.pop()
+    except IndexError:
+        extractor = _engine.new_extractor(converted)
+    planes, has_clip_axis = (_ONE_PLANE, True) if as_xarray else _choose_planes(extractor)
+    noted: list[tuple[str, type[Warning]]] = []
+    try:
+        owner, address, shape, text = _engine.extract(extractor, *recording, *part, planes, noted)
+    finally:
+        idle.append(extractor)
+        for message, category in noted:
+            warnings.warn(message, category, stacklevel=2)
+    y = np.asarray(_Values(owner, address, _arrange(shape, planes, has_clip_axis), shape[0]))
+    return label(y, json.loads(text)) if text else y

@@ -3,21 +3,14 @@ package_dir = python.get_install_dir(pure: false) / 'gpuspectrogram'
 installs = get_option('wheel')
 
 foreach name : ['__init__.py', '_analyzer.py', '_core.py', '_cupy.py', '_engine.pyi', '_jax.py',
-    '_libraries.py', '_load.py', '_reader.pyi', '_recordings.py', '_settings.py', '_stream.py',
+    '_libraries.py', '_load.py', '_recordings.py', '_settings.py', '_stream.py',
     '_torch.py', '_torch_operator.py', 'py.typed']
   configure_file(input: name, output: name, copy: true, install: installs, install_dir: package_dir)
 endforeach
 
-python_modules = [
-  shared_module('_engine',
-    '../extension/analyzer.c', '../extension/array.c', '../extension/engine.c',
-    '../extension/run.c', '../extension/stream.c',
-    name_prefix: '', name_suffix: 'abi3.so',
-    dependencies: [api_dep, extension_dep],
-    install: installs, install_dir: package_dir),
-  shared_module('_reader', '../extension/reader.c',
-    name_prefix: '', name_suffix: 'abi3.so',
-    dependencies: [reader_dep, extension_dep],
-    install: installs, install_dir: package_dir),
-]
-python_modules += ffmpeg_module
+python_modules = [shared_module('_engine',
+  '../extension/analyzer.c', '../extension/array.c', '../extension/engine.c',
+  '../extension/extractor.c', '../extension/run.c', '../extension/stream.c',
+  name_prefix: '', name_suffix: 'abi3.so',
+  dependencies: [api_dep, extension_dep],
+  install: installs, install_dir: package_dir), ffmpeg_module]

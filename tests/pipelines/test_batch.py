@@ -337,7 +337,6 @@ class Batch(Case):
             "preset=wisper": "wisper",
             "fft-size=1": "fft-size",
             "window-size=2000": "window-size",
-            "average-time=1000000000 clip.frames=5": "cannot be combined",
             "clip.frames=x": "frames",
             "clip.step=3": "step=3",
             "--share=0/4": "--share",

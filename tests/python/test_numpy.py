@@ -241,14 +241,14 @@ class Processes(Case):
         self.assertTrue(ran)
         thread.join()
 
-    def test_arrays_load_no_framework_and_no_decoder(self):
+    def test_arrays_load_no_framework_and_no_ffmpeg(self):
         script = """if True:
             import sys, gpuspectrogram as gs
             gs.compute([0.0] * 2000, 8000, backend="cpu")
             print(*sys.modules, open("/proc/self/maps").read())"""
         loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
         self.assertIn("_engine.abi3.so", loaded)
-        self.assertNotRegex(loaded, r"libgstreamer|libsndfile|libcuda\.| (torch|jax|cupy|xarray) ")
+        self.assertNotRegex(loaded, r"libgstreamer|libavformat|libcuda\.| (torch|jax|cupy|xarray) ")
 
 
 if __name__ == "__main__":

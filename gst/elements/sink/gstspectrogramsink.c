@@ -141,6 +141,8 @@ finish_file (GstSpectrogramSink *self, GError **error)
   if (!spec_result_finish (self->result, reason, error))
     return FALSE;
   self->finished = TRUE;
+  if (self->caps && spec_result_get_rows (self->result) == 0)
+    GST_ELEMENT_WARNING (self, STREAM, FAILED, (SPEC_EMPTY_RESULT_WARNING), (NULL));
   announce_file (self, reason);
   return TRUE;
 }

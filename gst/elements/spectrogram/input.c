@@ -60,6 +60,7 @@ spec_input_reset_locked (GstGpuSpectrogram *self)
   forget_run_locked (self);
   spec_timeline_reset (&self->input.timeline);
   self->input.clock.has_utc = FALSE;
+  self->input.mix_watch = (SpecMixWatch){0};
   gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
   self->input.segment_seqnum = GST_SEQNUM_INVALID;
   /* The sinks preroll again, so the next frame counts as a first one. */
@@ -98,6 +99,7 @@ add_samples_locked (
   spec_timeline_add (&self->input.timeline, excerpt, realign);
 
   const SpecChunk chunk = spec_audio_cut (audio, excerpt->first, excerpt->count);
+  spec_mix_watch_add (&self->input.mix_watch, spec_get_plan_locked (self), &chunk);
   return forget_run_unless_locked (self,
       spec_stream_push (self->stream, &chunk, audio->bytes) &&
           spec_stream_send_ready_within (self->stream, self->input.options.max_latency));
@@ -453,6 +455,15 @@ prepare_for_end_locked (GstGpuSpectrogram *self, GstEvent *event)
     update_segment_locked (self);
 }
 
+static void
+warn_of_mix_locked (GstGpuSpectrogram *self)
+{
+  g_autofree char *warning = spec_mix_watch_dup_warning (&self->input.mix_watch);
+  self->input.mix_watch = (SpecMixWatch){0};
+  if (warning)
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", warning), (NULL));
+}
+
 gboolean
 spec_input_take_event (GstGpuSpectrogram *self, GstEvent *event)
 {
@@ -470,6 +481,7 @@ spec_input_take_event (GstGpuSpectrogram *self, GstEvent *event)
       return take_gap_locked (self, event);
     case GST_EVENT_EOS:
     case GST_EVENT_SEGMENT_DONE:
+      warn_of_mix_locked (self);
       prepare_for_end_locked (self, event);
       return spec_input_send_event_locked (self, g_steal_pointer (&owned));
     default:

@@ -58,7 +58,7 @@ static void
 report_floor (GstGpuSpectrogram *self)
 {
   if (is_first_time (self, &self->report.warned_of_floor)) {
-    g_autofree char *warning = spec_message (SPEC_FLOOR_WARNING);
+    g_autofree char *warning = spec_floor_watch_dup_warning ();
     GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", warning), (NULL));
   }
 }
@@ -210,14 +210,13 @@ static void
 watch_floor (GstGpuSpectrogram *self, const SpecFrames *frames)
 {
   const SpecPlan *plan = spec_executor_get_plan (spec_stream_get_executor (self->stream));
-  if (frames->block->kind == SPEC_MEMORY_DEVICE || !spec_floor_watch_applies (plan) ||
-      !spec_floor_watch_add (&self->floor_watch, plan, frames->block->data,
-          (gsize) frames->count * plan->output.channels * plan->output.bins))
+  if (frames->block->kind == SPEC_MEMORY_DEVICE ||
+      !spec_floor_watch_add (&self->floor_watch, plan, frames->block->data, frames->count))
     return;
   GST_OBJECT_LOCK (self);
   const gboolean is_default = !spec_choices_is_set (&self->properties.committed, "log-floor");
   GST_OBJECT_UNLOCK (self);
-  if (is_default && plan->settings.log_floor == SPEC_DEFAULT_LOG_FLOOR)
+  if (is_default)
     report_floor (self);
 }
 

@@ -5,9 +5,9 @@
  * docs/architecture.md gives the order of locks. */
 #pragma once
 
-#include "engine/run/floor-watch.h"
 #include "engine/run/framer.h"
 #include "engine/run/stream.h"
+#include "engine/run/watch.h"
 #include "gst/elements/properties.h"
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
 #include "gst/elements/spectrogram/timeline.h"
@@ -54,6 +54,7 @@ typedef struct {
   SpecOptions options;   /* the properties as they were when last looked at */
   SpecTimeline timeline;
   SpecClockFollower clock;
+  SpecMixWatch mix_watch;
 
   /* After the rate that resampler=none requires has changed, the samples that may still come at the
    * old rate before the element stops waiting for upstream. It is 0 when the element is not

@@ -1,0 +1,35 @@
+/* What the command needs of an extractor beyond the public header. */
+#pragma once
+
+#include "api/gpuspectrogram-analyzer.h"
+#include "engine/plan/choices.h"
+#include "io/result.h"
+
+/* Gives defaults that depend on a recording's sample rate. An error fails that recording. */
+typedef gboolean (*SpecDefaultsFunc) (SpecChoices *choices, guint rate, GError **error);
+
+/* As gpu_spectrogram_extractor_new (), but the settings are checked only once they are complete,
+ * with each recording. `set_defaults` may be NULL. */
+GpuSpectrogramExtractor *spec_extractor_new (
+    const SpecChoices *choices, SpecDefaultsFunc set_defaults);
+
+/* Makes the extractor one of the workers on an archive of files. The archive's duration and CUDA's
+ * state then decide what backend=auto does, and on a GPU many short files share a launch. */
+void spec_extractor_join_archive (
+    GpuSpectrogramExtractor *self, guint64 duration, SpecCudaState cuda);
+
+/* Is told how a recording has ended. It has either a summary or an error, and borrows them. */
+typedef void (*SpecDoneFunc) (
+    gpointer data, const GpuSpectrogramSummary *summary, const GError *error);
+
+/* The one way from a recording to its features. The rows also go to `result` if that is not NULL,
+ * and the caller finishes it; the request's `output` and `describes` are not used. In an archive,
+ * `done` may be called later, during another such call or a flush. */
+void spec_extractor_add (GpuSpectrogramExtractor *self, const GpuSpectrogramRequest *request,
+    SpecResult *result, SpecDoneFunc done, gpointer done_data);
+
+/* Finishes the recordings that wait for others to share their launch. */
+void spec_extractor_flush (GpuSpectrogramExtractor *self);
+
+/* The seconds of audio in a file, or a negative number if that cannot be told. */
+gdouble spec_extractor_measure (const GpuSpectrogramExtractor *self, const char *path);

@@ -1,0 +1,33 @@
+/* Notices results that are right but surely not what the user wants, so that every interface warns
+ * of the same things. Each watch starts from all zeros, and looks at few enough values to cost
+ * nothing. */
+#pragma once
+
+#include "engine/run/framer.h"
+
+/* Channels cancel in a mix when one microphone is wired the wrong way round, for example. */
+typedef struct {
+  gdouble channels_energy;
+  gdouble mix_energy;
+  gint64 to_skip; /* before the next sample to look at */
+} SpecMixWatch;
+
+/* Takes the next samples of the plan's input. Those on a GPU are not looked at. */
+void spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *chunk);
+
+/* Returns the warning, to be freed, or NULL if the mix keeps the sound. */
+char *spec_mix_watch_dup_warning (const SpecMixWatch *self);
+
+/* The default floor of the logarithm may hide a good part of a quiet recording's levels. */
+typedef struct {
+  guint64 looked_at;
+  guint64 on_floor;
+  guint64 to_skip; /* before the next value to look at */
+} SpecFloorWatch;
+
+/* Takes the plan's next output frames, and returns whether a twentieth of all the levels so far lie
+ * on the default floor. A user who has set log-floor needs no warning. */
+gboolean spec_floor_watch_add (
+    SpecFloorWatch *self, const SpecPlan *plan, const void *frames, gsize count);
+
+char *spec_floor_watch_dup_warning (void);
