@@ -45,8 +45,8 @@ spec_analyzer_make_plan (const GpuSpectrogramAnalyzer *self, SpecInput input, GE
   return make_plan (&self->choices, input, error);
 }
 
-char *
-spec_collect_warnings (const SpecPlan *plan, const SpecClipFormat *clip)
+static char *
+collect_warnings (const SpecPlan *plan, const SpecClipFormat *clip)
 {
   g_autofree char *of_clip = spec_clip_format_dup_warning (clip, plan->settings.log);
   return plan->warning ? g_strjoin (" ", plan->warning, of_clip, NULL) : g_steal_pointer (&of_clip);
@@ -102,7 +102,7 @@ gpu_spectrogram_analyzer_new (
   GpuSpectrogramAnalyzer *self = g_new0 (GpuSpectrogramAnalyzer, 1);
   spec_choices_copy (&self->choices, settings);
   spec_choices_resolve_all (&self->choices, &self->settings);
-  self->warning = spec_collect_warnings (plan, &resolved.clip);
+  self->warning = collect_warnings (plan, &resolved.clip);
   self->plan = g_steal_pointer (&plan);
   return self;
 }

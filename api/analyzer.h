@@ -25,9 +25,6 @@ SpecPlan *spec_analyzer_make_plan (
 /* As gpu_spectrogram_analyzer_get_setting (). */
 char *spec_describe_setting (const SpecAllSettings *settings, const char *name);
 
-/* Returns what the user should know of these settings, or NULL. */
-char *spec_collect_warnings (const SpecPlan *plan, const SpecClipFormat *clip);
-
 /* The format of the analyzer's clips, or NULL if that would not change the frames at all. */
 const SpecClipFormat *spec_analyzer_get_clips (const GpuSpectrogramAnalyzer *self);
 

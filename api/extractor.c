@@ -41,9 +41,8 @@
 typedef struct {
   SpecReaderInfo format;
   SpecPlan *plan;
-  SpecCutter *cutter;     /* NULL if the rows are frames */
-  SpecContents *contents; /* of the latest rows */
-  char *warning;
+  SpecCutter *cutter;           /* NULL if the rows are frames */
+  SpecContents *contents;       /* of the latest rows */
   SpecExecutor *group_executor; /* NULL unless this is an archive that runs on a GPU */
 
   SpecStream *stream; /* NULL until it is needed */
@@ -275,7 +274,6 @@ free_setup (Setup *setup)
   g_clear_pointer (&setup->cutter, spec_cutter_free);
   g_clear_pointer (&setup->contents, spec_contents_unref);
   g_clear_pointer (&setup->plan, spec_plan_unref);
-  g_free (setup->warning);
   g_free (setup);
 }
 
@@ -332,7 +330,6 @@ fill_setup (GpuSpectrogramExtractor *self, Setup *setup, GError **error)
     return FALSE;
 
   const SpecClipFormat *clip = &self->settings.clip;
-  setup->warning = spec_collect_warnings (setup->plan, clip);
   if (!spec_choices_is_any_set (&choices, SPEC_GROUP_CLIP)) {
     setup->contents = spec_contents_new_for_plan (setup->plan, NULL);
     return TRUE;
@@ -445,7 +442,10 @@ open_recording (GpuSpectrogramExtractor *self, Task *task, GError **error)
   pass_on_warnings (task);
   if (!find_setup (self, task, error))
     return FALSE;
-  warn (task, GPU_SPECTROGRAM_WARNING_SETTINGS, g_strdup (task->setup->warning));
+  const SpecPlan *plan = task->setup->plan;
+  warn (task, GPU_SPECTROGRAM_WARNING_SETTINGS, g_strdup (plan->warning));
+  warn (task, GPU_SPECTROGRAM_WARNING_SETTINGS,
+      spec_clip_format_dup_warning (&self->settings.clip, plan->settings.log));
 
   const guint rate = task->setup->format.rate;
   task->first = task->position = spec_samples_in (request->start, rate);

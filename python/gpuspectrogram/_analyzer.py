@@ -12,7 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._core import (KEYWORDS, TABLES, Axes, Core, check_lengths, check_sample_rate, convert_settings, read_table_files, write_recipe,)
+from ._core import (
+    KEYWORDS,
+    TABLES,
+    Axes,
+    Core,
+    check_lengths,
+    check_sample_rate,
+    convert_settings,
+    read_table_files,
+    write_recipe,
+)
 from ._libraries import find_library
 from ._settings import Settings
 from ._stream import Stream

@@ -87,6 +87,8 @@ class Mistakes(Command):
             ("features --strat=1 a.wav x.npy", 2, "Did you mean --start?"),
             ("features --start 1:75 a.wav x.npy", 2, "--start takes a time"),
             ("features --start 2 --end 1 a.wav x.npy", 2, "--end must lie after"),
+            ("levels --interval 2 a.wav x.npy average=5", 2, "--interval and average both"),
+            ("levels --interval 2 a.wav x.npy average-time=3e9", 2, "--interval and average-time"),
             ("features a.wav x.csv", 1, "must end in .npy"),
             ("features absent.wav x.npy", 1, "absent.wav"),
             ("features a.wav x.npy fftsize=8", 1, "Did you mean fft-size?"),

@@ -6,10 +6,11 @@ endif
 python_env = pipelines_env
 python_env.prepend('PYTHONPATH', meson.project_build_root() / 'python')
 foreach name, suite : {'numpy': 'python', 'files': 'python', 'values': 'python',
+    'interfaces': 'python',
     'torch': 'gpu', 'cupy': 'gpu', 'jax': 'gpu'}
   test('python-' + name, test_python, suite: suite,
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: python_env,
-    depends: [python_modules, api_shared, core_plugin, tools],
+    depends: [python_modules, api_shared, extract_program, core_plugin, tools],
     timeout: 600)
 endforeach

@@ -1,12 +1,18 @@
 """from_file and load, against the command, and against the files of release 0.1.0."""
 
+import gzip
+import io
 import json
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import unittest
 import wave
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gpuspectrogram as gs
@@ -70,6 +76,88 @@ class FromFile(Files):
         _, x = self.write_wav("f/20240501_120000.wav", 1000)
         self.write_wav("f/20240501_130000.wav", 1000)
         self.assert_close(gs.from_file(self.folder / "f", **SMALL), np.hstack([power(x)] * 2))
+
+    def test_bytes_and_file_objects(self):
+        path, x = self.write_wav("a.wav", 3000)
+        data = path.read_bytes()
+        inside = io.BytesIO(b"junk" + data)
+        inside.seek(4)
+        reader, writer = os.pipe()
+        os.write(writer, data)
+        os.close(writer)
+        with path.open("rb") as file, open(reader, "rb", buffering=0) as pipe:
+            zipped = gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(data)))
+            for source in data, bytearray(data), memoryview(data), inside, file, pipe, zipped:
+                self.assert_close(gs.from_file(source, **SMALL), power(x))
+
+    def test_a_file_objects_name_tells_its_time_and_its_ending(self):
+        path, _ = self.write_wav("20240501_120000.wav", 3000)
+        with path.open("rb") as file:
+            first = gs.from_file(file, as_xarray=True, utc_offset=2).time[0]
+        self.assertEqual(first, np.datetime64("2024-05-01T10:00"))
+        np.ones(2000, "<c8").tofile(self.folder / "a.cf32")
+        with (self.folder / "a.cf32").open("rb") as file:
+            self.assertEqual(gs.from_file(file, sample_rate=2.4e6).shape, (1, 4, 1024))
+
+    def test_sources_that_make_no_sense(self):
+        class Failing(io.BytesIO):
+            def read(self, size):
+                raise ConnectionError("mine")
+
+        self.assertRaisesRegex(ConnectionError, "mine", gs.from_file, Failing(b"x" * 99))
+        self.assertRaisesRegex(TypeError, '"rb"', gs.from_file, io.StringIO("x"))
+        self.assertRaisesRegex(TypeError, "compute", gs.from_file, np.zeros(9))
+        self.assertRaisesRegex(ValueError, "is empty", gs.from_file, b"")
+        self.assertRaisesRegex(ValueError, "The recording", gs.from_file, b"talk.mp3")
+
+    def test_excerpts(self):
+        path, x = self.write_wav("a.wav", 3 * RATE)
+        for start, end in (0.5, 1.25), (None, 1), (2, None), (2.5, 99):
+            part = x[:, round((start or 0) * RATE) : round((end or 3) * RATE)]
+            self.assert_close(gs.from_file(path, start=start, end=end, **SMALL), power(part))
+        for wrong in {"start": -1}, {"end": 0}, {"start": 2, "end": 1}, {"start": np.nan}:
+            self.assertRaisesRegex(ValueError, "start|end", gs.from_file, path, **wrong)
+
+    def test_clips_of_whole_runs_are_joined(self):
+        _, first = self.write_wav("f/20240501_120000.wav", 1000)
+        _, second = self.write_wav("f/20240501_130000.wav", 1500)
+        y = gs.from_file(self.folder / "f", clip_layout="bins-frames", **SMALL)
+        self.assert_close(y, np.hstack([power(first), power(second)]).swapaxes(1, 2))
+
+    def test_a_table_that_has_changed_is_read_again(self):
+        path, x = self.write_wav("a.wav", 1000)
+        for weight in 1, 3:
+            np.save(self.folder / "bank.npy", np.full((1, 65), weight, float))
+            y = gs.from_file(path, filterbank=self.folder / "bank.npy", **SMALL)
+            self.assert_close(y, weight * power(x).sum(axis=-1, keepdims=True))
+
+    def test_threads_and_formats_take_turns(self):
+        files = [self.write_wav(f"{n}.wav", 900 * n, n % 3 + 1, 8000 * n) for n in range(1, 8)] * 9
+        with ThreadPoolExecutor(4) as pool:
+            results = pool.map(lambda file: gs.from_file(file[0], **SMALL), files)
+            for (_, x), y in zip(files, results, strict=True):
+                self.assert_close(y, power(x))
+
+    def assert_interrupted(self, function, *arguments, **settings):
+        """Without the signal, none of these calls would end within the suite's time limit."""
+        timer = threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT])
+        self.addCleanup(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with self.assertRaises(KeyboardInterrupt):
+            timer.start()
+            function(*arguments, **settings)
+
+    def test_ctrl_c(self):
+        path, x = self.write_wav("a.wav", 3000)
+        heavy = {"fft_size": 1 << 18, "hop_size": 1, "average": 0, "backend": "cpu"}
+        os.mkfifo(self.folder / "pipe")
+        self.assert_interrupted(gs.from_file, self.folder / "pipe", **SMALL)
+        with open(self.folder / "pipe", "r+b", buffering=0) as stalled:
+            stalled.write(path.read_bytes()[:5000])
+            self.assert_interrupted(gs.from_file, self.folder / "pipe", **SMALL)
+        self.assert_close(gs.from_file(path, **SMALL), power(x))
+        self.assert_interrupted(gs.from_file, path, pad_to_multiple=1 << 30, **heavy)
+        self.assert_interrupted(gs.compute, x, RATE, pad_to_multiple=1 << 30, **heavy)
 
     def test_bad_files(self):
         self.assertRaisesRegex(
