@@ -69,7 +69,8 @@ typedef struct {
   gint64 samples;
   gboolean is_streaming;
   gint64 last_sent; /* when a pipe's ready frames last left, in monotonic time */
-  gint64 run_start; /* in nanoseconds */
+  gint64 run_first;
+  gint64 run_start; /* that sample's timestamp */
   SpecClock clock;
   SpecMixWatch mix_watch;
   char *shortfall;
@@ -197,6 +198,11 @@ take_clip (gpointer data, const SpecClipFormat *format, const SpecRows *clip, GE
   describe_clips (task->setup, format, format->frames);
   const gboolean taken = hand_out (task, clip, error);
   g_free ((gpointer) clip->values);
+  if (g_error_matches (*error, SPEC_OUTPUT_ERROR, SPEC_OUTPUT_ERROR_SHAPE)) {
+    g_clear_error (error);
+    spec_refuse_settings (error,
+        "The recording's runs differ in length, so their clips make no array. Set {clip.frames}.");
+  }
   return taken;
 }
 
@@ -642,7 +648,8 @@ make_clock (const Task *task, const SpecReaderPlace *place)
   const gint64 timestamp = MAX (to_time (task, place->position), task->request.start);
   const gboolean is_utc = place->utc >= 0 && place->utc < (gint64) SPEC_LATEST_UTC;
   const gint64 now = is_utc ? place->utc : timestamp;
-  return (SpecClock){now - (timestamp - task->run_start), is_utc, timestamp - now, 0};
+  return (SpecClock){
+      now - to_time (task, place->position - task->run_first), is_utc, timestamp - now, 0};
 }
 
 static void
@@ -651,6 +658,7 @@ push_samples (Task *task, const guint8 *samples, gint64 count, const SpecReaderP
   SpecStream *stream = task->setup->stream;
   if (place->starts_run) {
     spec_stream_end_run (stream);
+    task->run_first = place->position;
     task->run_start = MAX (to_time (task, place->position), task->request.start);
   }
   /* Within a run, UTC steps where a recorder's clock has drifted. */

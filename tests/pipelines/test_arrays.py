@@ -23,7 +23,9 @@ class Arrays(Case):
 
     def load(self):
         mapped = np.load(self.folder / "x.npy", mmap_mode="r")
-        np.testing.assert_array_equal(np.load(self.folder / "x.npy")[: len(mapped)], mapped)
+        # A growing file may get its shape, and more rows, between the two looks.
+        loaded = np.load(self.folder / "x.npy")[: len(mapped)]
+        np.testing.assert_array_equal(loaded.ravel(), mapped.ravel())
         text = (self.folder / "x.json").read_text("utf-8")
         return mapped, json.loads(text, parse_constant=self.fail)
 

@@ -67,6 +67,8 @@ def load(path, messages, error=None):
         return Answer(messages, neutral(error))
     about = json.loads(path.with_suffix(".json").read_text("utf-8"))
     about.pop("batch", None)
+    if not about["complete"]:
+        about["incomplete_reason"] = neutral(about["incomplete_reason"])
     return Answer(messages, None, np.load(path), about)
 
 
@@ -270,11 +272,13 @@ class Interfaces(unittest.TestCase):
     def compare_python(self, job, folder, expected):
         labelled = ask_python(job, as_xarray=True)
         if expected.error:
-            self.assertEqual(*(re.sub(r", and .*", "", a.error) for a in (labelled, expected)))
+            self.assertEqual(labelled.error, expected.error)
             return
         self.assert_same(labelled, expected._replace(about=None))
         with warnings.catch_warnings(action="ignore"):
             loaded = gs.load(folder / "features.npy")
+        for each in labelled.values, loaded:
+            each.attrs["incomplete_reason"] = neutral(each.attrs.get("incomplete_reason", ""))
         xarray.testing.assert_identical(labelled.values.copy(data=loaded.values), loaded)
 
         values = expected.values.swapaxes(0, 1)
