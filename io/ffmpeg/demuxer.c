@@ -28,7 +28,7 @@ read_bytes (void *data, uint8_t *out, int size)
     count = spec_bytes_peek (self->bytes, self->offset, 1)
         ? spec_bytes_read_ready (self->bytes, self->offset, out, size, 1)
         : 0;
-  } else if (self->io->direct && !fills_buffer) {
+  } else if (self->io->direct && !fills_buffer && !spec_bytes_is_interrupted (self->bytes)) {
     count = CLAMP (file_size - self->offset, 0, size);
     spec_bytes_read (self->bytes, self->offset, out, MIN (count, self->head_bytes));
   } else {

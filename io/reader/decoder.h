@@ -94,3 +94,23 @@ SpecReader *spec_mpeg_open (
     SpecBytes *bytes, gint64 start, gint64 end, gboolean search, GError **error);
 SpecReader *spec_ffmpeg_open (SpecBytes *bytes, GError **error);
 SpecReader *spec_sigmf_open (const char *path, const SpecReaderOptions *options, GError **error);
+
+/* libsndfile sees the input through a view that can be cut and corrected. */
+typedef struct {
+  gint64 start;
+  gint64 end; /* -1 for a pipe */
+
+  /* These bytes stand in for the input's at patch_offset. */
+  guint8 patch[8];
+  gint64 patch_offset;
+  guint patch_size;
+
+  /* The expected length, or 0 to ask libsndfile. */
+  gint64 stated_length;
+
+  /* For input without a header: one of libsndfile's subformats, in mono. */
+  int raw_subformat;
+  guint raw_rate;
+} SpecSndfileInput;
+
+SpecReader *spec_sndfile_open (SpecBytes *bytes, const SpecSndfileInput *input, GError **error);

@@ -5,7 +5,6 @@
 #include "engine/base/error.h"
 #include "io/reader/lossy/tags.h"
 #include "io/reader/pcm/layout.h"
-#include "io/reader/sndfile-reader.h"
 
 #define TELEPHONE_RATE 8000
 

@@ -41,7 +41,6 @@ reader_sources = files(
   'folder.c',
   'listing.c',
   'lossy/mpeg.c',
-  'lossy/mpg123.c',
   'lossy/ogg.c',
   'lossy/opus.c',
   'lossy/packets.c',

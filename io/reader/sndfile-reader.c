@@ -1,6 +1,7 @@
-#include "io/reader/sndfile-reader.h"
-
+/* Decodes with libsndfile. */
 #include <sndfile.h>
+
+#include "io/reader/decoder.h"
 
 #define PIPE_SIZE (G_MAXINT64 / 4)
 /* libsndfile waits until a read is full, and tells of damage only for a whole read. */

@@ -32,8 +32,6 @@ struct SpecCodec {
 SpecCodec *spec_vorbis_new (ogg_packet *header);
 SpecCodec *spec_opus_new (const guint8 *header, gsize size, guint rate);
 
-SpecCodec *spec_mpeg_codec_new (guint rate, guint channels);
-
 /* The place in Vorbis's order, which Opus shares, of a channel in WAV's order. */
 static inline guint
 spec_vorbis_channel (guint channels, guint channel)

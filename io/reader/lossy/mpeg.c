@@ -1,5 +1,7 @@
 /* The frames of MP3 and MP2 files, without the encoder's delay and padding. Each of several joined
  * files is trimmed by its own Xing header. */
+#include <mpg123.h>
+
 #include "io/reader/lossy/packets.h"
 #include "io/reader/lossy/tags.h"
 
@@ -232,6 +234,67 @@ rewind_file (SpecPackets *packets)
   self->decoded = self->audio_start = self->audio_end = self->stated_end = 0;
 }
 
+typedef struct {
+  SpecCodec codec;
+  mpg123_handle *decoder;
+} Mpg123;
+
+static gboolean
+decode (SpecCodec *codec, const guint8 *data, gsize size, float *out, gint count)
+{
+  mpg123_handle *decoder = ((Mpg123 *) codec)->decoder;
+  guint8 *audio = NULL;
+  size_t audio_bytes = 0;
+  int result = mpg123_feed (decoder, data, size);
+  if (result == MPG123_OK)
+    do
+      result = mpg123_decode_frame (decoder, NULL, &audio, &audio_bytes);
+    while (result == MPG123_NEW_FORMAT);
+  if (result != MPG123_OK || audio_bytes != count * codec->channels * sizeof *out) {
+    codec->reset (codec);
+    return FALSE;
+  }
+  memcpy (out, audio, audio_bytes);
+  return TRUE;
+}
+
+static void
+reset (SpecCodec *codec)
+{
+  mpg123_open_feed (((Mpg123 *) codec)->decoder);
+}
+
+static void
+free_codec (SpecCodec *codec)
+{
+  mpg123_delete (((Mpg123 *) codec)->decoder);
+  g_free (codec);
+}
+
+static SpecCodec *
+new_codec (guint rate, guint channels)
+{
+  mpg123_handle *decoder = mpg123_new (NULL, NULL);
+  if (!decoder)
+    return NULL;
+  /* It is fed one whole frame at a time, and is to do nothing but decode it. */
+  mpg123_param (decoder, MPG123_FLAGS,
+      MPG123_QUIET | MPG123_IGNORE_INFOFRAME | MPG123_NO_READAHEAD | MPG123_NO_RESYNC, 0);
+  mpg123_format_none (decoder);
+  mpg123_format (decoder, rate, channels == 1 ? MPG123_MONO : MPG123_STEREO, MPG123_ENC_FLOAT_32);
+  mpg123_open_feed (decoder);
+
+  Mpg123 *self = g_new0 (Mpg123, 1);
+  self->decoder = decoder;
+  self->codec = (SpecCodec){.name = "MPEG audio",
+      .rate = rate,
+      .channels = channels,
+      .decode = decode,
+      .reset = reset,
+      .free = free_codec};
+  return &self->codec;
+}
+
 SpecReader *
 spec_mpeg_open (SpecBytes *bytes, gint64 start, gint64 end, gboolean search, GError **error)
 {
@@ -245,7 +308,7 @@ spec_mpeg_open (SpecBytes *bytes, gint64 start, gint64 end, gboolean search, GEr
   for (gint64 at = start; at <= last && !is_at_end (self, at); at++) {
     if (!starts_frames (self, at, at == start, &frame))
       continue;
-    SpecCodec *codec = spec_mpeg_codec_new (frame.rate, frame.channels);
+    SpecCodec *codec = new_codec (frame.rate, frame.channels);
     if (!codec)
       break;
     spec_packets_set_codec (&self->packets, codec);

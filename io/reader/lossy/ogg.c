@@ -51,7 +51,7 @@ read_page (Ogg *self, ogg_page *page)
       continue;
     if (!self->packets.codec && self->junk > MOST_BYTES_WITHOUT_PAGE)
       return FALSE;
-    /* Until the codec is known, a pipe must be able to go back for the fallback. */
+    /* Until the codec is known, a pipe must be able to go back for FFmpeg. */
     SpecBytes *bytes = self->packets.reader.bytes;
     char *room = ogg_sync_buffer (&self->sync, READ_BYTES);
     const gsize got = self->packets.codec

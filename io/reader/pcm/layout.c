@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "io/reader/lossy/tags.h"
-#include "io/reader/sndfile-reader.h"
 
 #define GSM_BLOCK_BYTES 65
 #define GSM_BLOCK_SAMPLES 320
