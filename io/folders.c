@@ -18,6 +18,7 @@ typedef struct {
   gpointer data;
   GHashTable *seen; /* "device:inode" of each folder */
   GQueue links;     /* to folders that are still to be searched */
+  gboolean is_ended;
 } Walk;
 
 /* A name's case may change on its way through a FAT file system. */
@@ -48,12 +49,12 @@ compare_paths (gconstpointer a, gconstpointer b)
 static void
 search (Walk *walk, const char *folder)
 {
-  if (!is_new_folder (walk, folder))
+  if (walk->is_ended || !is_new_folder (walk, folder))
     return;
   g_autoptr (GError) error = NULL;
   g_autoptr (GDir) listing = g_dir_open (folder, 0, &error);
   if (!listing) {
-    walk->visit (walk->data, folder, error);
+    walk->is_ended = !walk->visit (walk->data, folder, error);
     return;
   }
   g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
@@ -62,10 +63,10 @@ search (Walk *walk, const char *folder)
       g_ptr_array_add (paths, g_build_filename (folder, name, NULL));
   g_ptr_array_sort (paths, compare_paths);
 
-  for (guint i = 0; i < paths->len; i++) {
+  for (guint i = 0; i < paths->len && !walk->is_ended; i++) {
     const char *path = paths->pdata[i];
     if (!g_file_test (path, G_FILE_TEST_IS_DIR))
-      walk->visit (walk->data, path, NULL);
+      walk->is_ended = !walk->visit (walk->data, path, NULL);
     else if (g_file_test (path, G_FILE_TEST_IS_SYMLINK))
       g_queue_push_tail (&walk->links, g_strdup (path));
     else
@@ -77,7 +78,7 @@ void
 spec_walk_folder (const char *top, SpecWalkFunc visit, gpointer data)
 {
   g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  Walk walk = {visit, data, seen, G_QUEUE_INIT};
+  Walk walk = {visit, data, seen, G_QUEUE_INIT, FALSE};
   search (&walk, top);
   for (char *link; (link = g_queue_pop_head (&walk.links)); g_free (link))
     search (&walk, link);

@@ -4,8 +4,8 @@
 #include <glib.h>
 
 /* `path` is anything but a folder, even a broken link. If there is an `error`, it is a folder that
- * cannot be read. */
-typedef void (*SpecWalkFunc) (gpointer data, const char *path, const GError *error);
+ * cannot be read. Returns FALSE to end the walk. */
+typedef gboolean (*SpecWalkFunc) (gpointer data, const char *path, const GError *error);
 
 /* Visits each folder once, however many links lead to it. Hidden names, and the folders that
  * systems keep on a disk for themselves, are passed over.

@@ -59,17 +59,18 @@ goes_with_a_recording (const char *path)
       g_str_has_suffix (path, "manifest.jsonl") || g_str_has_suffix (path, ".sigmf-data");
 }
 
-static void
+static gboolean
 add_found (gpointer data, const char *path, const GError *error)
 {
   Collection *collection = data;
   if (!error && !spec_is_named_like_recording (path)) {
     collection->left_out += !goes_with_a_recording (path);
-    return;
+    return TRUE;
   }
   SpecBatchInput *source = add_source (collection, path, 0);
   if (error && source && !source->problem)
     source->problem = g_strdup (error->message);
+  return TRUE;
 }
 
 GPtrArray *

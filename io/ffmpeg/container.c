@@ -470,7 +470,7 @@ spec_scan_free (SpecScan *self)
 SpecContainerState
 spec_scan_advance (SpecScan *self, gint64 limit)
 {
-  while (self->state == SPEC_CONTAINER_SEEMS_WHOLE && self->at < limit &&
+  while (self->step && self->state == SPEC_CONTAINER_SEEMS_WHOLE && self->at < limit &&
       !spec_bytes_has_error (self->bytes) && spec_bytes_peek (self->bytes, self->at, 1))
     self->state = self->step (self);
   return self->state;

@@ -558,7 +558,7 @@ static gint64
 from_ticks (const Decoder *self, gint64 ticks)
 {
   const double samples = (double) ticks * self->reader.info.rate / self->mp4.ticks_per_second;
-  return MIN (samples + 0.5, (double) (G_MAXINT64 / 8));
+  return MIN (samples + 0.5, 0x1p60);
 }
 
 static void

@@ -24,7 +24,7 @@ typedef struct {
 
 /* A pipe or a device could keep the reader waiting for ever. A broken link is told as a bad file.
  */
-static void
+static gboolean
 collect_path (gpointer data, const char *path, const GError *error)
 {
   const Search *search = data;
@@ -35,6 +35,7 @@ collect_path (gpointer data, const char *path, const GError *error)
       (g_file_test (path, G_FILE_TEST_IS_REGULAR) || !g_file_test (path, G_FILE_TEST_EXISTS))) {
     g_ptr_array_add (search->paths, g_strdup (path));
   }
+  return !spec_reader_is_interrupted (search->folder, NULL);
 }
 
 /* A file's place depends on the lengths before it, so one that states none is read through. */
@@ -141,6 +142,8 @@ spec_list_folder (
 {
   g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
   spec_walk_folder (path, collect_path, &(Search){folder, paths});
+  if (spec_reader_is_interrupted (folder, error))
+    return NULL;
   g_ptr_array_sort (paths, compare_paths);
 
   g_autoptr (GArray) files = g_array_new (FALSE, FALSE, sizeof (SpecListedFile));

@@ -196,6 +196,12 @@ class Folders(Case):
         folder, _ = self.make({"a.wav": 1, "b.wav": b"", "c.wav": 2})
         self.assert_runs(self.read(folder), (0, 1, None), (1, 2, None))
 
+    def test_the_search_can_be_interrupted(self):
+        for index in range(9):
+            self.write(f"notes/{index}.txt", b"")
+        self.assertIn("no recording", self.read("notes").error)
+        self.assertIn("interrupted", self.read("notes", interrupt_after=5).error)
+
     def test_refusals(self):
         folder, _ = self.make({"notes.txt": b"Notes"})
         self.assertIn("no recording", self.read(folder).error)
