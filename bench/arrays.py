@@ -1,4 +1,4 @@
-"""The rows of the Python package: calls on PyTorch's tensors, against torchaudio."""
+"""The rows of the Python package: calls on PyTorch's tensors, and on excerpts of a file."""
 
 import importlib.util
 import json
@@ -24,10 +24,19 @@ CPU_ARRAYS = [CLIP]
 SPEED_UPS = {CLIPS.name: 5, KALDI.name: 100, SHORT.name: 4, CLIP.name: 4}
 
 
-def _time_calls(rig: Rig, device: str, workload: Workload) -> dict[str, list[float]]:
-    script = Path(__file__).with_name("array_calls.py")
+# An excerpt lasts `seconds`, and its file 360 times as long.
+EXCERPTS = [
+    replace(CLIP, name="1 s of 16k FLAC", seconds=1),
+    replace(CLIP, name="10 s of 16k FLAC"),
+    Workload("5 s of 44.1k stereo FLAC", 44100, 2048, 512, mel=128, seconds=5, channels=2),
+]
+
+
+def _time_calls(rig: Rig, name: str, place: str, workload: Workload) -> dict[str, list[float]]:
+    """`place` is the script's first argument."""
+    script = Path(__file__).with_name(name)
     result = subprocess.run(
-        [sys.executable, script, device, json.dumps(vars(workload))],
+        [sys.executable, script, place, json.dumps(vars(workload))],
         env=os.environ | {"PYTHONPATH": str(rig.build / "python")},
         capture_output=True,
         text=True,
@@ -35,7 +44,7 @@ def _time_calls(rig: Rig, device: str, workload: Workload) -> dict[str, list[flo
         check=False,
     )
     if result.returncode != 0:
-        raise BenchError((result.stderr.strip() or "array_calls.py ended").splitlines()[-1])
+        raise BenchError((result.stderr.strip() or f"{name} ended").splitlines()[-1])
     seconds: dict[str, list[float]] = json.loads(result.stdout.splitlines()[-1])
     return seconds
 
@@ -49,7 +58,7 @@ def arrays_row(rig: Rig, report: Report, workload: Workload) -> None:
         return
 
     on_gpu = rig.on_gpu and workload.name != CLIP.name
-    seconds = _time_calls(rig, "cuda" if on_gpu else "cpu", workload)
+    seconds = _time_calls(rig, "array_calls.py", "cuda" if on_gpu else "cpu", workload)
     note = "each call waited for" if on_gpu else "CPU time"
     report.compare(
         Timing(workload.name, seconds["ours"], note), Timing(name, seconds["peer"]), target
@@ -60,3 +69,12 @@ def arrays_row(rig: Rig, report: Report, workload: Workload) -> None:
     report.compare(queued, Timing(name, seconds["peer back to back"]))
     if workload.name == HOUR.name:
         report.compare(queued, Timing("our kernel alone", seconds["kernels"]), Target(at_most=1.1))
+
+
+def excerpt_row(rig: Rig, report: Report, workload: Workload) -> None:
+    name, target = "soundfile + an analyzer", Target(at_most=2)
+    if not importlib.util.find_spec("soundfile"):
+        report.compare(Timing(workload.name), Timing(name, note="no peer: no soundfile"), target)
+        return
+    seconds = _time_calls(rig, "excerpt_calls.py", str(rig.folder), workload)
+    report.compare(Timing(workload.name, seconds["ours"]), Timing(name, seconds["peer"]), target)

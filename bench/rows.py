@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from archives import CPU_ARCHIVES, GPU_ARCHIVES, archive_row, batch_row
-from arrays import CPU_ARRAYS, GPU_ARRAYS, arrays_row
+from arrays import CPU_ARRAYS, EXCERPTS, GPU_ARRAYS, arrays_row, excerpt_row
 from deployments import DEPLOYMENTS, levels_row
 from one_core import cpu_row, sevens_row, soxr_row
 from processes import AUTO_WORKLOADS, auto_row, process_row
@@ -259,6 +259,7 @@ ROWS = {
     "archive": Row("a large batch on the GPU, against the CPU", archive_row, GPU_ARCHIVES),
     "batch": Row("a batch of clips on the CPU", batch_row, CPU_ARCHIVES, uses_gpu=False),
     "array": Row("the Python package on one core", arrays_row, CPU_ARRAYS, uses_gpu=False),
+    "excerpt": Row("from_file on a part of a long file", excerpt_row, EXCERPTS, uses_gpu=False),
     "reading": Row("recordingsrc on a WAV file", reading_row, HOUR_OF_WAV, uses_gpu=False),
     "levels": Row("a deployment to millidecade minutes", levels_row, DEPLOYMENTS, uses_gpu=False),
     "cpu": Row("backend=cpu on one core", cpu_row, WORKLOADS, uses_gpu=False),

@@ -8,6 +8,9 @@
 /* The sum of unrelated channels has the energy of all of them. This is 20 dB less. */
 #define CANCELLED 0.01
 
+/* Fewer samples than this may cancel by chance. */
+#define FEWEST_SOUNDING 8
+
 /* After each so many looks at levels, one more value is skipped between two. */
 #define LOOKS_FOR_EACH_STRIDE 256
 
@@ -28,13 +31,15 @@ spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *c
     return;
   for (; self->to_skip < chunk->count; self->to_skip += MIX_STRIDE) {
     const guint8 *sample = chunk->data + self->to_skip * spec_input_sample_stride (input);
-    gdouble mix = 0;
+    gdouble mix = 0, energy = 0;
     for (guint channel = 0; channel < input->channels; channel++) {
       const gdouble value = spec_sample_decode (
           sample + find_channel (input, chunk, channel), input->format, input->big_endian);
-      self->channels_energy += value * value;
+      energy += value * value;
       mix += value;
     }
+    self->sounding += energy > 0;
+    self->channels_energy += energy;
     self->mix_energy += mix * mix;
   }
   self->to_skip -= chunk->count;
@@ -43,7 +48,7 @@ spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *c
 char *
 spec_mix_watch_dup_warning (const SpecMixWatch *self)
 {
-  return self->mix_energy < CANCELLED * self->channels_energy
+  return self->sounding >= FEWEST_SOUNDING && self->mix_energy < CANCELLED * self->channels_energy
       ? spec_message ("The channels cancel each other, so their mix is nearly silent. With "
                       "{channel-mode}=separate, each is analysed by itself.")
       : NULL;

@@ -9,7 +9,8 @@
 typedef struct {
   gdouble channels_energy;
   gdouble mix_energy;
-  gint64 to_skip; /* before the next sample to look at */
+  guint64 sounding; /* of the samples that were looked at */
+  gint64 to_skip;   /* before the next sample to look at */
 } SpecMixWatch;
 
 /* Takes the next samples of the plan's input. Those on a GPU are not looked at. */

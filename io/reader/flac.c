@@ -8,8 +8,8 @@
 
 #define HEADER_BYTES 42 /* "fLaC" and the block STREAMINFO */
 #define SCAN_BYTES (256 * 1024)
-#define LARGE_FILE_BYTES (16 * 1024 * 1024)
-#define SEEK_PRECISION_BYTES (16 * 1024)
+#define FRAME_HEADER_BYTES 16 /* at the most */
+#define SEARCH_BYTES 4096
 
 typedef struct {
   guint8 header[HEADER_BYTES]; /* as libFLAC is shown it: with no length and no further blocks */
@@ -18,13 +18,15 @@ typedef struct {
   guint rate;
   guint channels;
   guint bits;
+  guint block_size; /* the most samples in a frame */
 } Link;
 
 typedef struct {
   SpecReader reader;
   FLAC__StreamDecoder *decoder;
   Link first_link;
-  gboolean is_joined; /* known once the file is measured */
+  gboolean is_joined;  /* known once the file is measured */
+  guint32 frame_codes; /* the bits that all frames' headers share, or 0 until one is found */
 
   Link link;
   gint64 link_position; /* of its first sample */
@@ -60,6 +62,7 @@ read_link (SpecBytes *bytes, gint64 start, Link *link)
       (spec_load_uint (header + 4, 4, TRUE) & G_MAXINT32) != STREAMINFO_BYTES)
     return FALSE;
   const guint64 fields = spec_load_uint (header + 18, 8, TRUE);
+  link->block_size = spec_load_uint (header + 10, 2, TRUE);
   link->rate = fields >> 44;
   link->channels = (fields >> 41 & 7) + 1;
   link->bits = (fields >> 36 & 31) + 1;
@@ -331,35 +334,85 @@ probe (Flac *self, gint64 offset)
   return find_frame (self) ? (gint64) self->frame.number.sample_number : -1;
 }
 
-/* Whether the frames' numbers rise through the file and end at the stated length. It spares a
- * large file the search for further links. */
-static gboolean
-counts_up_to_its_length (const Flac *self)
+/* A frame's header, found without decoding the frame. */
+typedef struct {
+  gint64 offset;
+  gint64 number; /* of its first sample; -1 if there is no frame */
+} Mark;
+
+/* The number of the first sample that a frame's header states, or -1 if `header` is none. */
+static gint64
+parse_frame_header (const Link *link, const guint8 *header)
 {
-  enum {
-    PROBES = 16
-  };
+  const guint size_code = header[2] >> 4, rate_code = header[2] & 15, mode = header[3] >> 4;
+  const guint leading_ones = __builtin_clz (~((guint32) header[4] << 24));
+  if ((header[1] & 0xFE) != 0xF8 || (mode < 8 ? mode + 1 : 2) != link->channels ||
+      leading_ones == 1 || leading_ones == 8)
+    return -1;
+
+  /* The number is coded as in UTF-8. Some codes for the size and the rate add bytes after it. */
+  gint64 number = header[4] & 0x7F >> leading_ones;
+  guint length = 5;
+  for (; length < 4 + leading_ones; length++)
+    number = number << 6 | (header[length] & 0x3F);
+  length += (size_code == 6) + 2 * (size_code == 7) + (rate_code == 12) +
+      2 * (rate_code == 13 || rate_code == 14);
+  guint8 checksum = 0;
+  for (guint bit = 0; bit < 8 * length; bit++)
+    checksum = checksum << 1 ^ ((checksum ^ header[bit / 8] << bit % 8) & 0x80 ? 7 : 0);
+  const gboolean counts_samples = header[1] & 1;
+  return checksum != header[length] ? -1 : counts_samples ? number : number * link->block_size;
+}
+
+/* The first frame that starts at `offset` or later, and before `end`. Audio passes for a header
+ * very rarely, because the header must also have the same codes for the rate and bits as the first.
+ */
+static Mark
+find_mark (Flac *self, gint64 offset, gint64 end)
+{
+  const Link *link = &self->first_link;
+  const guint32 codes_mask = 0xFFFF0F0F;
   SpecBytes *bytes = self->reader.bytes;
-  const gint64 first = self->first_link.first_frame;
-  const gint64 span = spec_bytes_get_size (bytes) - SCAN_BYTES - first;
-  if (span < LARGE_FILE_BYTES)
-    return FALSE;
-  Flac scout = {.reader = {.info = self->reader.info, .bytes = bytes},
-      .decoder = FLAC__stream_decoder_new (),
-      .samples = g_byte_array_new ()};
-  start_link (&scout, &self->first_link, 0);
-  gboolean rises = TRUE;
-  for (gint64 i = 0, last = -1; rises && i <= PROBES; i++) {
-    const gint64 number = probe (&scout, first + span / PROBES * i);
-    rises = number > last;
-    last = number;
+  guint8 block[SEARCH_BYTES + FRAME_HEADER_BYTES];
+  for (; offset < end && !spec_reader_is_interrupted (&self->reader, NULL);
+       offset += SEARCH_BYTES) {
+    const gsize got = spec_bytes_read (bytes, offset, block, sizeof block);
+    memset (block + got, 0, sizeof block - got);
+    const guint8 *last = block + MIN (SEARCH_BYTES, end - offset);
+    for (const guint8 *at = block; (at = memchr (at, 0xFF, last - at)); at++) {
+      const guint32 codes = spec_load_uint (at, 4, TRUE) & codes_mask;
+      const gint64 number =
+          !self->frame_codes || codes == self->frame_codes ? parse_frame_header (link, at) : -1;
+      if (number >= 0) {
+        self->frame_codes = codes;
+        return (Mark){offset + (at - block), number};
+      }
+    }
   }
-  gint64 end = 0;
-  while (rises && find_frame (&scout))
-    end = scout.frame.number.sample_number + scout.frame.blocksize;
-  FLAC__stream_decoder_delete (scout.decoder);
-  g_byte_array_unref (scout.samples);
-  return rises && !scout.next_link && end == self->first_link.length;
+  return (Mark){end, -1};
+}
+
+/* Whether the frames' numbers rise through the file and end at the stated length. It spares a long
+ * file the search for further links. It looks closely at the start, where a small link may lie. */
+static gboolean
+counts_up_to_its_length (Flac *self)
+{
+  const Link *link = &self->first_link;
+  const gint64 size = spec_bytes_get_size (self->reader.bytes), span = size - link->first_frame;
+  const gint64 tail = size - 2 * (gint64) link->block_size * link->channels * link->bits / 8;
+  Mark last = {link->first_frame, -1};
+  for (gint64 offset = last.offset; span > SCAN_BYTES;) {
+    const Mark mark = find_mark (self, offset, MIN (offset + SCAN_BYTES, size));
+    if (mark.number < 0)
+      return offset > tail && last.number < link->length &&
+          last.number + link->block_size >= link->length;
+    if (mark.number <= last.number)
+      return FALSE;
+    last = mark;
+    const gint64 step = MIN (mark.offset - link->first_frame, span / 8);
+    offset = MAX (mark.offset + 1, MIN (mark.offset + step, tail));
+  }
+  return FALSE;
 }
 
 static gint64
@@ -401,11 +454,11 @@ seek (SpecReader *reader, gint64 position, GError **error)
   const gint64 stated_first = probe (self, first);
   const gint64 origin = self->has_skipped ? 0 : MAX (stated_first, 0);
   gint64 low = first;
-  for (gint64 high = spec_bytes_get_size (reader->bytes); high - low > SEEK_PRECISION_BYTES;) {
+  for (gint64 high = spec_bytes_get_size (reader->bytes); high - low > SEARCH_BYTES;) {
     const gint64 middle = low + (high - low) / 2;
-    const gint64 number = probe (self, middle);
-    if (number >= origin && number - origin <= position)
-      low = middle;
+    const Mark mark = find_mark (self, middle, high);
+    if (mark.number >= origin && mark.number - origin <= position)
+      low = mark.offset;
     else
       high = middle;
   }

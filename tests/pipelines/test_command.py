@@ -155,6 +155,11 @@ class Features(Command):
             self.assertEqual("WARNING: The channels cancel" in said, warns, (name, mode))
         self.assertEqual(np.load(self.folder / "opposed-mix.npy").max(), 0)
 
+    def test_a_click_that_cancels_by_chance_gets_no_warning(self):
+        click = np.eye(1, 8000)[0] / 2
+        write_wav(self.folder / "b.wav", 8000, click, -click)
+        self.assertNotIn("WARNING", self.command("features b.wav b.npy channel-mode=mix"))
+
     def test_a_cut_file_gives_what_is_there_and_says_so(self):
         os.truncate(self.folder / "a.wav", 8044)
         self.assertIn("WARNING", self.command("features a.wav x.npy"))

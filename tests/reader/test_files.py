@@ -442,6 +442,15 @@ class Codecs(Case):
         self.assertIn("damaged", answer.shortfall)
         self.assert_same(answer.samples[-len(whole) :], whole)
 
+    def test_a_small_flac_file_before_a_large_one_of_its_length_is_seen(self):
+        self.write("loud.wav", wav(noise(400000)))
+        self.ffmpeg("-i loud.wav loud.flac -af volume=0 silent.flac")
+        loud, whole = self.bytes_of("loud.flac"), self.read("loud.flac").samples
+        name = self.write("joined.flac", self.bytes_of("silent.flac") + loud)
+        answer = self.read(name, measure=True, spans=[[300000, 300], [700000, 300]])
+        self.assertEqual(answer.length, 2 * len(whole))
+        self.assert_same(answer.samples, np.concatenate([0 * whole[:300], whole[300000:300300]]))
+
     def test_damaged_flac_frames_become_silence_and_the_rest_keeps_its_time(self):
         data, whole = self.bytes_of("long.flac"), self.read("long.flac").samples
         first_frame = data.index(b"\xff\xf8", 42)
