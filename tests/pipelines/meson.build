@@ -20,3 +20,6 @@ foreach name : ['arrays', 'batch', 'batch_engine', 'check', 'command', 'docs', '
     priority: name in ['batch', 'docs', 'picture'] ? long_test : 0,
     timeout: 600)
 endforeach
+
+test('command-gpu', test_python, suite: 'gpu', args: [files('test_gpu.py'), '--verbose'],
+  env: pipelines_env, depends: tools, timeout: 300)
