@@ -3,6 +3,10 @@
 
 #include <glib.h>
 
+/* Time counts in nanoseconds. */
+#define SPEC_MILLISECOND G_GINT64_CONSTANT (1000000)
+#define SPEC_SECOND (1000 * SPEC_MILLISECOND)
+
 static inline guint64
 spec_divide_up (guint64 count, guint64 unit)
 {

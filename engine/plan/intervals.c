@@ -1,8 +1,6 @@
 /* Cuts a run into the intervals of average-time. */
 #include "engine/plan/plan.h"
 
-#define SECOND G_GINT64_CONSTANT (1000000000)
-
 static gint64
 divide_down (gint64 a, gint64 b)
 {
@@ -22,7 +20,7 @@ scale (gint64 value, gint64 numerator, gint64 denominator)
 gint64
 spec_plan_samples_to_time (const SpecPlan *plan, gint64 samples)
 {
-  return scale (samples, SECOND, plan->settings.rate);
+  return scale (samples, SPEC_SECOND, plan->settings.rate);
 }
 
 static gint64
@@ -47,7 +45,7 @@ spec_interval_find (const SpecPlan *plan, gint64 origin, gint64 frame)
 
   /* The next interval's nearest sample may come a little before its time. */
   gint64 end;
-  while ((end = scale (start + length - origin, plan->settings.rate, SECOND)) <= position)
+  while ((end = scale (start + length - origin, plan->settings.rate, SPEC_SECOND)) <= position)
     start += length;
   const gint64 end_frame = first_frame_from (plan, end - plan->settings.window_size + 1);
   return (SpecInterval){

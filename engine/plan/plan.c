@@ -100,8 +100,7 @@ crop (SpecShape *spectrum, const SpecSettings *s, GError **error)
   if (first > last)
     return spec_refuse_settings (error,
         "No bin lies between {min-frequency}=%.10g and {max-frequency}=%.10g: with {fft-size}=%d, "
-        "bins "
-        "are %g Hz apart. Set {min-frequency} to %.0f or less, or raise {fft-size}.",
+        "bins are %g Hz apart. Set {min-frequency} to %.0f or less, or raise {fft-size}.",
         s->min_frequency, s->max_frequency, s->fft_size, spacing,
         floor ((gdouble) last * s->rate / s->fft_size));
 
@@ -150,9 +149,8 @@ add_average (SpecPlan *plan, GError **error)
   const guint64 window_time = spec_plan_samples_to_time (plan, s->window_size);
   if (s->average_time != 0 && s->average_time < window_time)
     return spec_refuse_settings (error,
-        "{average-time}=%" G_GUINT64_FORMAT
-        " is shorter than one window, so no frame would count. It "
-        "is in nanoseconds: set it to at least %" G_GUINT64_FORMAT
+        "{average-time}=%" G_GUINT64_FORMAT " is shorter than one window, so no frame would count. "
+        "It is in nanoseconds: set it to at least %" G_GUINT64_FORMAT
         ", or to 60000000000 for minutes.",
         s->average_time, window_time);
 
@@ -287,8 +285,7 @@ check_frequencies (const SpecSettings *s, GError **error)
   if (s->mel_bands && s->max_frequency - s->min_frequency < NARROWEST_MEL_RANGE)
     return spec_refuse_settings (error,
         "{min-frequency}=%.10g and {max-frequency}=%.10g leave no room for {mel-bands}=%d. Set "
-        "them at "
-        "least %g Hz apart.",
+        "them at least %g Hz apart.",
         s->min_frequency, s->max_frequency, s->mel_bands, NARROWEST_MEL_RANGE);
   return TRUE;
 }

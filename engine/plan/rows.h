@@ -1,7 +1,7 @@
 /* The rows of a result on their way to whoever keeps them. A row is a frame or a clip. */
 #pragma once
 
-#include <glib.h>
+#include "engine/base/arithmetic.h"
 
 #define SPEC_UNKNOWN_TIME G_MININT64
 
@@ -35,7 +35,7 @@ typedef struct {
 static inline SpecFramePeriod
 spec_frame_period (guint rate, guint hop_size, guint average, guint64 average_time)
 {
-  return average_time ? (SpecFramePeriod){average_time, 1000000000}
+  return average_time ? (SpecFramePeriod){average_time, SPEC_SECOND}
                       : (SpecFramePeriod){(guint64) hop_size * average, rate};
 }
 
@@ -47,7 +47,7 @@ spec_frame_period_times (SpecFramePeriod period, guint64 frames)
   if (!g_uint64_checked_mul (&ticks, frames, period.ticks))
     return G_MAXUINT64;
   const unsigned __int128 time =
-      ((unsigned __int128) ticks * 1000000000 + period.ticks_per_second / 2) /
+      ((unsigned __int128) ticks * SPEC_SECOND + period.ticks_per_second / 2) /
       period.ticks_per_second;
   return (guint64) MIN (time, G_MAXUINT64);
 }

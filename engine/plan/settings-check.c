@@ -132,13 +132,13 @@ check_filterbank (const SpecSettings *s, GError **error)
 {
   const SpecTable *matrix = s->filterbank;
   const guint bins = spec_settings_count_bins (s);
+  g_autofree char *remake = spec_message ("Make it for this size, or change {fft-size}.");
   if (matrix->columns != bins)
     return spec_refuse_settings (error,
         "The filterbank's shape is (%u, %u), but {fft-size}=%d gives %u bins, and it needs a "
-        "column "
-        "for each. %s",
+        "column for each. %s",
         matrix->rows, matrix->columns, s->fft_size, bins,
-        matrix->rows == bins ? "Transpose it." : "Make it for this size, or change {fft-size}.");
+        matrix->rows == bins ? "Transpose it." : remake);
   const guint least_rows = MAX (s->mfcc, 1);
   if (matrix->rows < least_rows || matrix->rows > SPEC_MAX_FILTERBANK_ROWS)
     return spec_refuse_settings (error,
@@ -153,8 +153,7 @@ check_mfcc (const SpecSettings *s, GError **error)
   if (!s->filterbank && s->mel_bands < s->mfcc)
     return spec_refuse_settings (error,
         "mfcc=%d needs as many mel bands, but {mel-bands}=%d. Set {mel-bands} to at least %d, or "
-        "mfcc "
-        "to at most %d.",
+        "mfcc to at most %d.",
         s->mfcc, s->mel_bands, s->mfcc, s->mel_bands);
   if (s->log == SPEC_LOG_NONE)
     return spec_refuse_settings (
@@ -170,8 +169,7 @@ spec_settings_check (const SpecSettings *s, GError **error)
   if (s->window_size > s->fft_size)
     return spec_refuse_settings (error,
         "{window-size}=%d is longer than {fft-size}=%d. Set {window-size} to at most %d, or "
-        "{fft-size} to "
-        "at least %d.",
+        "{fft-size} to at least %d.",
         s->window_size, s->fft_size, s->fft_size, s->window_size);
   if (!check_combinations (s, error) || !check_frequency_range (s, error) ||
       (s->calibration && !check_calibration (s->calibration, error)) ||

@@ -1,11 +1,7 @@
 /* How an analysis is carried out, as opposed to what it gives. */
 #pragma once
 
-#include <glib.h>
-
-/* The engine counts time in nanoseconds. */
-#define SPEC_MILLISECOND G_GUINT64_CONSTANT (1000000)
-#define SPEC_SECOND (1000 * SPEC_MILLISECOND)
+#include "engine/base/arithmetic.h"
 
 typedef enum {
   SPEC_CHOOSE_AUTO,

@@ -137,7 +137,7 @@ static SpecTime
 get_time (json_object *capture)
 {
   const char *text = get_text (capture, "core:datetime");
-  return text ? spec_time_from_iso8601 (text) : SPEC_NO_TIME;
+  return text ? spec_time_from_iso8601 (text) : SPEC_TIME_NOT_FOUND;
 }
 
 static void

@@ -109,11 +109,11 @@ make_time (const Fields *fields)
 {
   if (fields->year < FIRST_YEAR || fields->year > LAST_YEAR || fields->day_of_year < 1 ||
       fields->second > 60 || fields->unix_seconds > G_MAXUINT32)
-    return SPEC_NO_TIME;
+    return SPEC_TIME_NOT_FOUND;
   g_autoptr (GDateTime) minute = g_date_time_new_utc (
       fields->year, fields->month, fields->day, fields->hour, fields->minute, 0);
   if (!minute)
-    return SPEC_NO_TIME;
+    return SPEC_TIME_NOT_FOUND;
   const gint64 seconds = g_date_time_to_unix (minute) + (fields->day_of_year - 1) * 86400 +
       fields->second - fields->zone_minutes * 60;
   return (SpecTime){
@@ -127,9 +127,9 @@ parse (const char *text, const char *format)
   Fields fields = {.year = FIRST_YEAR, .month = 1, .day = 1, .day_of_year = 1};
   for (; *format; format++)
     if (!(*format == '%' ? take_field (&text, *++format, &fields) : *text++ == *format))
-      return SPEC_NO_TIME;
+      return SPEC_TIME_NOT_FOUND;
   if (g_ascii_isdigit (text[-1]) && g_ascii_isdigit (*text))
-    return SPEC_NO_TIME;
+    return SPEC_TIME_NOT_FOUND;
   return make_time (&fields);
 }
 
@@ -154,7 +154,7 @@ spec_time_format_check (const char *format, GError **error)
 SpecTime
 spec_time_find (const char *text, const char *format)
 {
-  SpecTime found = SPEC_NO_TIME;
+  SpecTime found = SPEC_TIME_NOT_FOUND;
   for (const char *at = text; *at && found.time == SPEC_NO_UTC; at++)
     if (at == text || !g_ascii_isdigit (at[-1]) || !g_ascii_isdigit (*at))
       found = parse (at, format);
@@ -164,7 +164,7 @@ spec_time_find (const char *text, const char *format)
 static SpecTime
 find_any (const char *text, const char *const *formats)
 {
-  SpecTime found = SPEC_NO_TIME;
+  SpecTime found = SPEC_TIME_NOT_FOUND;
   for (; *formats && found.time == SPEC_NO_UTC; formats++)
     found = spec_time_find (text, *formats);
   return found;

@@ -2,16 +2,15 @@
  * SPEC_NO_UTC where there is none. */
 #pragma once
 
+#include "engine/base/arithmetic.h"
 #include "io/reader/reader.h"
-
-#define SPEC_SECOND G_GINT64_CONSTANT (1000000000)
 
 typedef struct {
   gint64 time;
   gboolean is_local; /* no zone was named, so the time is read as if it were UTC */
 } SpecTime;
 
-#define SPEC_NO_TIME ((SpecTime){SPEC_NO_UTC, FALSE})
+#define SPEC_TIME_NOT_FOUND ((SpecTime){SPEC_NO_UTC, FALSE})
 
 /* Checks a user's format. It may hold %Y %y %m %b %d %j %H %M %S %f %s %z and %%. */
 gboolean spec_time_format_check (const char *format, GError **error);

@@ -116,6 +116,7 @@ test_tables (void)
   } cases[] = {
       {"filterbank", 3, 2, {1}, "Transpose it"},
       {"filterbank", 1, 4, {1}, "(1, 4), but fft-size=4 gives 3 bins"},
+      {"filterbank", 1, 4, {1}, "or change fft-size."},
       {"filterbank", 1, 3, {1, 1e39}, "1e+39"},
       {"filterbank", 1, 3, {1, NAN}, "nan"},
       {"calibration", 2, 3, {1}, "(2, 3)"},

@@ -39,7 +39,7 @@ parse_guano (SpecBytes *bytes, const SpecChunkHeader *chunk)
     if (g_str_equal (g_strstrip (*line), "Timestamp"))
       return spec_time_from_iso8601 (colon + 1);
   }
-  return SPEC_NO_TIME;
+  return SPEC_TIME_NOT_FOUND;
 }
 
 /* A comment such as "Recorded at 21:00:00 24/02/2021 (UTC+1) by AudioMoth". */
@@ -66,7 +66,7 @@ parse_broadcast_wave (SpecBytes *bytes, const SpecChunkHeader *chunk, guint rate
   };
   const guint8 *fields = spec_bytes_peek (bytes, chunk->start + BEXT_DATE_OFFSET, FIELD_BYTES);
   if (!fields || chunk->size < BEXT_DATE_OFFSET + FIELD_BYTES)
-    return SPEC_NO_TIME;
+    return SPEC_TIME_NOT_FOUND;
   char text[TEXT_BYTES + 1] = {0};
   for (guint i = 0; i < TEXT_BYTES; i++)
     text[i] = g_ascii_isdigit (fields[i]) ? fields[i] : '-';
@@ -88,7 +88,7 @@ parse_radio (SpecReader *reader, const SpecChunkHeader *chunk)
 {
   const guint8 *fields = spec_bytes_peek (reader->bytes, chunk->start, AUXI_FREQUENCY_OFFSET + 4);
   if (!fields || chunk->size < AUXI_FREQUENCY_OFFSET + 4 || reader->info.channels != 2)
-    return SPEC_NO_TIME;
+    return SPEC_TIME_NOT_FOUND;
   guint part[8];
   for (guint i = 0; i < G_N_ELEMENTS (part); i++)
     part[i] = spec_load_uint (fields + 2 * i, 2, FALSE);
@@ -129,7 +129,8 @@ spec_wav_read_metadata (SpecReader *reader, const SpecPcmLayout *layout, gint64 
     MOST_PIPE_HEADER = 1024 * 1024
   };
   const SpecChunkStyle *style = layout->chunks;
-  SpecTime times[SOURCES] = {SPEC_NO_TIME, SPEC_NO_TIME, SPEC_NO_TIME, SPEC_NO_TIME};
+  SpecTime times[SOURCES] = {
+      SPEC_TIME_NOT_FOUND, SPEC_TIME_NOT_FOUND, SPEC_TIME_NOT_FOUND, SPEC_TIME_NOT_FOUND};
   if (end >= 0 || layout->start < MOST_PIPE_HEADER)
     read_chunks (reader, style, style->first, layout->start, times);
   if (end >= 0) {
