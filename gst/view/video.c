@@ -1,5 +1,7 @@
 #include "gst/view/video.h"
 
+#include <gst/base/gstbasesink.h>
+
 GST_DEBUG_CATEGORY_EXTERN (spec_view_debug);
 #define GST_CAT_DEFAULT spec_view_debug
 
@@ -149,6 +151,55 @@ fail_to_negotiate (SpecVideo *video, guint channels, SpecPace pace)
   return GST_FLOW_NOT_NEGOTIATED;
 }
 
+/* Returns the sink that `pad` leads to, if a video encoder lies on the way. */
+static GstElement *
+find_sink_behind_encoder (GstPad *pad, gboolean has_encoder)
+{
+  g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
+  if (!peer)
+    return NULL;
+  g_autoptr (GstElement) element = gst_pad_get_parent_element (peer);
+  if (GST_IS_BASE_SINK (element))
+    return has_encoder ? g_steal_pointer (&element) : NULL;
+
+  g_autoptr (GstIterator) links = gst_pad_iterate_internal_links (peer);
+  g_auto (GValue) link = G_VALUE_INIT;
+  if (!links || gst_iterator_next (links, &link) != GST_ITERATOR_OK)
+    return NULL;
+  return find_sink_behind_encoder (
+      g_value_get_object (&link), has_encoder || GST_IS_VIDEO_ENCODER (element));
+}
+
+/* Gives 0 for a sink that is not `own`. */
+static gint
+match_other_sink (gconstpointer item, gconstpointer own)
+{
+  GstElement *element = g_value_get_object (item);
+  return element == own || !GST_IS_BASE_SINK (element);
+}
+
+/* A video encoder lets no GAP event pass before its first frame, so its sink prerolls only with the
+ * still picture, at the stream's end. Any other sink waits for that, and blocks the stream once its
+ * queue is full. Only the application can prevent it. */
+static void
+warn_of_stalled_preroll (SpecVideo *video)
+{
+  g_autoptr (GstElement) sink = find_sink_behind_encoder (video->pad, FALSE);
+  if (!sink || !gst_base_sink_is_async_enabled (GST_BASE_SINK (sink)))
+    return;
+  GstObject *top = GST_OBJECT (video->element);
+  while (GST_OBJECT_PARENT (top))
+    top = GST_OBJECT_PARENT (top);
+  g_autoptr (GstIterator) all = GST_IS_BIN (top) ? gst_bin_iterate_recurse (GST_BIN (top)) : NULL;
+  g_auto (GValue) other = G_VALUE_INIT;
+  if (all && gst_iterator_find_custom (all, match_other_sink, &other, sink))
+    GST_ELEMENT_WARNING (video->element, CORE, STATE_CHANGE,
+        ("Set async=false on %s, or the pipeline may never start: the other sinks wait for that "
+         "one, and its picture comes only at the stream's end.",
+            GST_OBJECT_NAME (sink)),
+        (NULL));
+}
+
 GstFlowReturn
 spec_video_negotiate (SpecVideo *video, guint channels, SpecPace pace, gboolean live)
 {
@@ -170,6 +221,8 @@ spec_video_negotiate (SpecVideo *video, guint channels, SpecPace pace, gboolean 
     return fail_to_negotiate (video, channels, pace);
   video->negotiated = TRUE;
   video->still = pace == SPEC_PACE_STILL || video->info.fps_n == 0;
+  if (video->still)
+    warn_of_stalled_preroll (video);
   if (!video->fonts)
     video->fonts = spec_pen_new_fonts ();
   return GST_FLOW_OK;

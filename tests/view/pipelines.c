@@ -28,6 +28,22 @@ finish (GstElement *pipeline)
   gst_object_unref (pipeline);
 }
 
+/* Frees the pipeline. Returns its first warning, or NULL if it ends without one. */
+static char *
+wait_for_warning (GstElement *pipeline)
+{
+  g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
+  g_autoptr (GstMessage) message = gst_bus_timed_pop_filtered (
+      bus, PATIENCE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
+  fail_unless (message && GST_MESSAGE_TYPE (message) != GST_MESSAGE_ERROR);
+  gst_element_set_state (pipeline, GST_STATE_NULL);
+  gst_object_unref (pipeline);
+  g_autoptr (GError) warning = NULL;
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING)
+    gst_message_parse_warning (message, &warning, NULL);
+  return warning ? g_strdup (warning->message) : NULL;
+}
+
 /* Three seconds of a 2 kHz tone at -40 dBFS, with a click at 1.5 s. */
 static void
 push_signal (GstElement *pipeline)
@@ -111,7 +127,23 @@ GST_START_TEST (test_pictures_work_beside_another_branch)
       g_strconcat ("audiotestsrc num-buffers=200 ! tee name=t ! queue ! fakesink "
                    "t. ! queue ! gpuspectrogram backend=cpu ! spectrogramview ",
           branches[__i__], NULL);
-  finish (play (description));
+  g_autofree char *warning = wait_for_warning (play (description));
+  fail_if (warning, "%s", warning);
+}
+GST_END_TEST;
+
+GST_START_TEST (test_sink_that_stalls_the_start_is_named)
+{
+  g_autofree char *warning = wait_for_warning (
+      play ("audiotestsrc ! tee name=t ! queue ! ( fakesink ) t. ! queue ! "
+            "gpuspectrogram backend=cpu ! spectrogramview mode=overview ! video/x-raw,width=64 ! "
+            "( videoconvert ! pngenc ) ! fakesink name=picture"));
+  fail_unless (warning && strstr (warning, "Set async=false on picture,"));
+
+  fail_if (wait_for_warning (
+      play ("audiotestsrc num-buffers=2 ! gpuspectrogram backend=cpu ! "
+            "spectrogramview mode=overview ! video/x-raw,width=64 ! videoconvert ! pngenc ! "
+            "fakesink")));
 }
 GST_END_TEST;
 
@@ -167,5 +199,6 @@ add_pipelines_tests (TCase *tcase)
   tcase_add_loop_test (tcase, test_tone_and_click_land_where_the_axes_say, 0, G_N_ELEMENTS (cases));
   tcase_add_loop_test (tcase, test_pictures_work_beside_another_branch, 0, 5);
   tcase_add_test (tcase, test_sink_is_left_alone);
+  tcase_add_test (tcase, test_sink_that_stalls_the_start_is_named);
   tcase_add_loop_test (tcase, test_time_under_no_window_is_a_gap, 0, 3);
 }
