@@ -34,7 +34,6 @@ batch_sources = files(
   'batch/main.c',
   'batch/manifest.c',
   'batch/output.c',
-  'batch/progress.c',
   'batch/signature.c',
   'batch/workers.c',
 )

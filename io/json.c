@@ -82,6 +82,12 @@ spec_json_find (json_object *object, const char *name, json_type type)
 }
 
 const char *
+spec_json_get_text (json_object *object, const char *name)
+{
+  return json_object_get_string (spec_json_find (object, name, json_type_string));
+}
+
+const char *
 spec_json_to_line (json_object *value)
 {
   return json_object_to_json_string_ext (value, STYLE);

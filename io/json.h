@@ -29,6 +29,7 @@ gboolean spec_json_set_value (json_object *object, const char *name, const GValu
 
 /* NULL unless `object`, which may be any value or NULL, has such a member of that type. */
 json_object *spec_json_find (json_object *object, const char *name, json_type type);
+const char *spec_json_get_text (json_object *object, const char *name);
 
 /* The text, on one line or indented. It belongs to `value`, until the next call. */
 const char *spec_json_to_line (json_object *value);

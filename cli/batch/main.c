@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "cli/arguments.h"
+#include "cli/batch/signature.h"
 #include "cli/batch/workers.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
@@ -68,16 +69,14 @@ process_share (const char *folder, const SpecChoices *choices, const GPtrArray *
   g_autoptr (GPtrArray) sources = g_ptr_array_new ();
   for (guint64 i = share; i < all->len; i += shares)
     g_ptr_array_add (sources, all->pdata[i]);
-  g_autoptr (SpecManifest) manifest = spec_manifest_new (folder);
+  g_autofree char *signature = spec_signature_new (choices);
   spec_catch_signals ();
-  const guint failed =
-      spec_batch_run (&(SpecBatch){choices, sources, folder, force, jobs}, manifest);
-  if (!spec_manifest_save (manifest, error))
-    return FALSE;
+  const gboolean succeeded =
+      spec_batch_run (&(SpecBatch){choices, signature, folder, force}, sources, jobs, error);
   const gint number = spec_get_caught_signal ();
-  if (number)
+  if (number && !*error)
     g_set_error (error, SPEC_SIGNAL_ERROR, number, "Stopped. The same command goes on from here.");
-  return !number && failed == 0;
+  return succeeded && !number;
 }
 
 static GPtrArray *

@@ -13,28 +13,10 @@
 static const SpecFileKind manifest_kind = {
     "a batch's manifest", "^\\{ ?\"output\": \"[^\n]*\\.npy\", \"source\": \"", 2 * PATH_MAX};
 
-struct SpecManifest {
-  char *folder;
-  char *settings_hash;
-  GHashTable *lines; /* by the output's name; NULL for one that failed */
-};
-
-SpecManifest *
-spec_manifest_new (const char *folder)
+GHashTable *
+spec_manifest_new (void)
 {
-  SpecManifest *self = g_new0 (SpecManifest, 1);
-  self->folder = g_strdup (folder);
-  self->lines = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
-  return self;
-}
-
-void
-spec_manifest_free (SpecManifest *self)
-{
-  g_hash_table_unref (self->lines);
-  g_free (self->settings_hash);
-  g_free (self->folder);
-  g_free (self);
+  return g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
 }
 
 static char *
@@ -65,41 +47,37 @@ parse_line (const char *line)
 }
 
 void
-spec_manifest_add (SpecManifest *self, const SpecBatchOutput *output)
+spec_manifest_add (GHashTable *lines, const SpecBatchOutput *output)
 {
-  const SpecOutcome *outcome = &output->outcome;
-  if (outcome->kind == SPEC_OUTCOME_FAILED) {
+  if (output->outcome == SPEC_OUTCOME_FAILED) {
     /* An output that belongs to another input or another batch keeps its line. */
-    if (!g_error_matches (outcome->error, SPEC_OUTPUT_ERROR, SPEC_OUTPUT_ERROR_BUSY) &&
-        !g_hash_table_contains (self->lines, output->name))
-      g_hash_table_insert (self->lines, g_strdup (output->name), NULL);
+    if (!g_error_matches (output->error, SPEC_OUTPUT_ERROR, SPEC_OUTPUT_ERROR_BUSY) &&
+        !g_hash_table_contains (lines, output->name))
+      g_hash_table_insert (lines, g_strdup (output->name), NULL);
     return;
   }
-  if (!self->settings_hash) {
-    self->settings_hash = g_compute_checksum_for_string (
-        G_CHECKSUM_SHA1, spec_signature_get_text (output->signature), -1);
-    self->settings_hash[HASH_DIGITS] = '\0';
-  }
+  g_autofree char *hash =
+      g_compute_checksum_for_string (G_CHECKSUM_SHA1, output->batch->signature, -1);
+  hash[HASH_DIGITS] = '\0';
   g_autoptr (json_object) line = json_object_new_object ();
   json_object_object_add (line, "output", json_object_new_string (output->name));
   json_object_object_add (line, "source", json_object_new_string (output->source->path));
-  spec_json_set_integer (line, "frames", (gint64) outcome->frames);
-  spec_json_set_number (line, "seconds", outcome->seconds);
-  spec_json_set_boolean (line, "complete", outcome->complete);
-  spec_json_set_texts (line, "warnings", outcome->warnings);
-  spec_json_set_text (line, "settings_hash", self->settings_hash);
-  g_hash_table_replace (
-      self->lines, g_strdup (output->name), escape_bytes (spec_json_to_line (line)));
+  spec_json_set_integer (line, "frames", (gint64) output->frames);
+  spec_json_set_number (line, "seconds", output->seconds);
+  spec_json_set_boolean (line, "complete", output->complete);
+  spec_json_set_texts (line, "warnings", output->warnings);
+  spec_json_set_text (line, "settings_hash", hash);
+  g_hash_table_replace (lines, g_strdup (output->name), escape_bytes (spec_json_to_line (line)));
 }
 
 static gboolean
-claim_file (const SpecManifest *self, SpecOutputFile *file, GError **error)
+claim_file (const char *folder, SpecOutputFile *file, GError **error)
 {
-  g_autofree char *path = g_build_filename (self->folder, NAME, NULL);
+  g_autofree char *path = g_build_filename (folder, NAME, NULL);
   spec_output_file_init (file, path, SPEC_OUTPUT_SHARED);
   if (!spec_output_file_check (file, &manifest_kind, NULL)) {
     spec_say ("The output folder has a " NAME " of its own, so the batch writes " SECOND_NAME ".");
-    g_autofree char *second = g_build_filename (self->folder, SECOND_NAME, NULL);
+    g_autofree char *second = g_build_filename (folder, SECOND_NAME, NULL);
     spec_output_file_clear (file);
     spec_output_file_init (file, second, SPEC_OUTPUT_SHARED);
   }
@@ -107,7 +85,7 @@ claim_file (const SpecManifest *self, SpecOutputFile *file, GError **error)
 }
 
 static gboolean
-add_other_lines (SpecManifest *self, const char *path, GError **error)
+add_other_lines (GHashTable *lines, const char *folder, const char *path, GError **error)
 {
   g_autofree char *text = NULL;
   if (!g_file_get_contents (path, &text, NULL, error))
@@ -115,29 +93,28 @@ add_other_lines (SpecManifest *self, const char *path, GError **error)
   char *rest = text;
   for (const char *line; (line = strsep (&rest, "\n"));) {
     g_autoptr (json_object) entry = parse_line (line);
-    const char *name = json_object_get_string (spec_json_find (entry, "output", json_type_string));
-    if (!name || g_hash_table_contains (self->lines, name))
+    const char *name = spec_json_get_text (entry, "output");
+    if (!name || g_hash_table_contains (lines, name))
       continue;
-    g_autofree char *array = g_build_filename (self->folder, name, NULL);
+    g_autofree char *array = g_build_filename (folder, name, NULL);
     if (g_file_test (array, G_FILE_TEST_EXISTS))
-      g_hash_table_insert (self->lines, g_strdup (name), g_strdup (line));
+      g_hash_table_insert (lines, g_strdup (name), g_strdup (line));
   }
   return TRUE;
 }
 
 gboolean
-spec_manifest_save (SpecManifest *self, GError **error)
+spec_manifest_save (GHashTable *lines, const char *folder, GError **error)
 {
   g_auto (SpecOutputFile) file = {0};
-  if (!claim_file (self, &file, error) ||
-      (file.found.st_size > 0 && !add_other_lines (self, file.path, error)))
+  if (!claim_file (folder, &file, error) ||
+      (file.found.st_size > 0 && !add_other_lines (lines, folder, file.path, error)))
     return FALSE;
 
-  g_autoptr (GList) names =
-      g_list_sort (g_hash_table_get_keys (self->lines), (GCompareFunc) strcmp);
+  g_autoptr (GList) names = g_list_sort (g_hash_table_get_keys (lines), (GCompareFunc) strcmp);
   g_autoptr (GString) text = g_string_new (NULL);
   for (const GList *name = names; name; name = name->next) {
-    const char *line = g_hash_table_lookup (self->lines, name->data);
+    const char *line = g_hash_table_lookup (lines, name->data);
     if (line)
       g_string_append_c (g_string_append (text, line), '\n');
   }

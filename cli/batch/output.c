@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 
+#include "cli/batch/signature.h"
 #include "io/folders.h"
 
 #define LONGEST_STEM (NAME_MAX - sizeof ".json" + 1)
@@ -67,13 +68,13 @@ make_record (const SpecBatchOutput *self)
   g_autofree char *uri = g_filename_to_uri (self->source->path, NULL, NULL);
   json_object *record = json_object_new_object ();
   spec_json_set_text (record, "source", uri);
-  spec_json_set_text (record, "settings", spec_signature_get_text (self->signature));
+  spec_json_set_text (record, "settings", self->batch->signature);
   spec_json_set_integer (record, "source_bytes", self->source_bytes);
   spec_json_set_integer (record, "source_modified_us", self->source_modified_us);
   spec_json_set_integer (record, "array_bytes", (gint64) spec_result_get_bytes (self->result));
-  spec_json_set_integer (record, "frames", (gint64) self->outcome.frames);
-  spec_json_set_number (record, "seconds", self->outcome.seconds);
-  spec_json_set_texts (record, "warnings", self->outcome.warnings);
+  spec_json_set_integer (record, "frames", (gint64) self->frames);
+  spec_json_set_number (record, "seconds", self->seconds);
+  spec_json_set_texts (record, "warnings", self->warnings);
   return record;
 }
 
@@ -81,7 +82,7 @@ make_record (const SpecBatchOutput *self)
 static gboolean
 check_owner (json_object *record, const char *path, GError **error)
 {
-  const char *uri = json_object_get_string (spec_json_find (record, "source", json_type_string));
+  const char *uri = spec_json_get_text (record, "source");
   g_autofree char *owner = uri ? g_filename_from_uri (uri, NULL, NULL) : NULL;
   if (!owner || spec_is_same_file (owner, path) || !g_file_test (owner, G_FILE_TEST_EXISTS))
     return TRUE;
@@ -104,83 +105,75 @@ static void
 skip_if_current (SpecBatchOutput *self, json_object *about, const char *array_path)
 {
   json_object *record = json_object_object_get (about, "batch");
-  json_object *settings = spec_json_find (record, "settings", json_type_string);
+  const char *settings = spec_json_get_text (record, "settings");
   json_object *warnings = spec_json_find (record, "warnings", json_type_array);
   const gboolean complete =
       json_object_get_boolean (spec_json_find (about, "complete", json_type_boolean));
   GStatBuf array;
-  if (!settings || !warnings ||
-      !(complete || spec_json_find (about, "incomplete_reason", json_type_string)) ||
+  if (!settings || !warnings || !(complete || spec_json_get_text (about, "incomplete_reason")) ||
       !has_integer (record, "source_bytes", self->source_bytes) ||
       !has_integer (record, "source_modified_us", self->source_modified_us) ||
-      !spec_signature_matches (self->signature, json_object_get_string (settings)) ||
+      !spec_signature_matches (self->batch->signature, settings) ||
       g_stat (array_path, &array) != 0 || !has_integer (record, "array_bytes", array.st_size))
     return;
 
-  SpecOutcome *outcome = &self->outcome;
-  outcome->kind = SPEC_OUTCOME_SKIPPED;
-  outcome->complete = complete;
-  outcome->frames = json_object_get_uint64 (json_object_object_get (record, "frames"));
-  outcome->seconds = json_object_get_double (json_object_object_get (record, "seconds"));
+  self->outcome = SPEC_OUTCOME_SKIPPED;
+  self->complete = complete;
+  self->frames = json_object_get_uint64 (json_object_object_get (record, "frames"));
+  self->seconds = json_object_get_double (json_object_object_get (record, "seconds"));
   for (gsize i = 0; i < json_object_array_length (warnings); i++)
-    g_ptr_array_add (outcome->warnings,
+    g_ptr_array_add (self->warnings,
         g_strdup (json_object_get_string (json_object_array_get_idx (warnings, i))));
 }
 
 static gboolean
-prepare (SpecBatchOutput *self, const char *folder, gboolean force, GError **error)
+prepare (SpecBatchOutput *self, GError **error)
 {
   if (!examine_source (self, error))
     return FALSE;
-  g_autofree char *path = g_build_filename (folder, self->name, NULL);
+  g_autofree char *path = g_build_filename (self->batch->folder, self->name, NULL);
   g_autofree char *json_path = spec_result_dup_json_path (path);
-  g_autoptr (json_object) about = !force && g_file_test (json_path, G_FILE_TEST_IS_REGULAR)
-      ? json_object_from_file (json_path)
-      : NULL;
+  const gboolean has_earlier =
+      !self->batch->force && g_file_test (json_path, G_FILE_TEST_IS_REGULAR);
+  g_autoptr (json_object) about = has_earlier ? json_object_from_file (json_path) : NULL;
   if (!check_owner (json_object_object_get (about, "batch"), self->source->path, error))
     return FALSE;
   skip_if_current (self, about, path);
-  return self->outcome.kind == SPEC_OUTCOME_SKIPPED ||
+  return self->outcome == SPEC_OUTCOME_SKIPPED ||
       (self->result = spec_result_open_whole (path, error));
 }
 
-SpecBatchOutput *
-spec_batch_output_new (const SpecBatchInput *source, const char *folder,
-    const SpecSignature *signature, gboolean force)
-{
-  SpecBatchOutput *self = g_new (SpecBatchOutput, 1);
-  *self = (SpecBatchOutput){source, signature, choose_name (source->name),
-      .outcome.warnings = g_ptr_array_new_with_free_func (g_free)};
-  if (!prepare (self, folder, force, &self->outcome.error))
-    self->outcome.kind = SPEC_OUTCOME_FAILED;
-  return self;
-}
-
 void
-spec_batch_output_free (SpecBatchOutput *self)
+spec_batch_output_open (SpecBatchOutput *self, const SpecBatch *batch, const SpecBatchInput *source)
 {
-  g_clear_pointer (&self->result, spec_result_close);
-  g_clear_error (&self->outcome.error);
-  g_ptr_array_unref (self->outcome.warnings);
-  g_free (self->name);
-  g_free (self);
+  *self = (SpecBatchOutput){batch, source, .name = choose_name (source->name),
+      .warnings = g_ptr_array_new_with_free_func (g_free)};
+  if (!prepare (self, &self->error))
+    self->outcome = SPEC_OUTCOME_FAILED;
 }
 
 void
 spec_batch_output_finish (
     SpecBatchOutput *self, const GpuSpectrogramSummary *summary, const GError *error)
 {
-  SpecOutcome *outcome = &self->outcome;
   if (summary) {
-    outcome->backend = summary->backend;
-    outcome->frames = summary->shape.signal_frames;
-    outcome->seconds = summary->seconds;
-    outcome->complete = !summary->incomplete_reason;
+    self->frames = summary->shape.signal_frames;
+    self->seconds = summary->seconds;
+    self->complete = !summary->incomplete_reason;
     spec_result_set_batch_record (self->result, make_record (self));
-    spec_result_finish (self->result, summary->incomplete_reason, &outcome->error);
+    spec_result_finish (self->result, summary->incomplete_reason, &self->error);
   } else {
-    outcome->error = g_error_copy (error);
+    self->error = g_error_copy (error);
   }
-  if (outcome->error)
-    outcome->kind = SPEC_OUTCOME_FAILED;
+  if (self->error)
+    self->outcome = SPEC_OUTCOME_FAILED;
+}
+
+void
+spec_batch_output_clear (SpecBatchOutput *self)
+{
+  g_clear_pointer (&self->result, spec_result_close);
+  g_clear_error (&self->error);
+  g_ptr_array_unref (self->warnings);
+  g_free (self->name);
 }

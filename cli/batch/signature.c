@@ -2,13 +2,6 @@
 
 #define CLIP_PREFIX "clip."
 
-/* Both tables map a setting's name to its value as text. */
-struct SpecSignature {
-  char *text;
-  GHashTable *values;
-  GHashTable *defaults;
-};
-
 /* A pipe cannot be read again, so it counts with the hash of its numbers. */
 static char *
 hash_file (const SpecTable *table)
@@ -73,69 +66,42 @@ fold_into_zero (GHashTable *values, const char *name, gdouble meaning)
     g_hash_table_insert (values, g_strdup (name), g_strdup ("0"));
 }
 
+/* Maps the name of each setting to its value as text. Returns NULL if the text is damaged. */
 static GHashTable *
-parse_text (const char *text)
+parse_signature (const char *signature)
 {
-  GHashTable *values = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
-  g_auto (GStrv) pairs = g_strsplit (text, " ", -1);
-  for (char **pair = pairs; *pair; pair++) {
-    const gsize length = strcspn (*pair, "=");
-    g_hash_table_insert (
-        values, g_strndup (*pair, length), g_strdup (*pair + length + !!(*pair)[length]));
-  }
+  const gboolean has_clips = strstr (signature, " " CLIP_PREFIX "frames=") != NULL;
+  g_autofree char *defaults = sign_all (&(SpecChoices){0}, has_clips);
+  g_autofree char *pairs = g_strconcat (defaults, " ", signature, NULL);
+  GHashTable *values = g_uri_parse_params (pairs, -1, " ", G_URI_PARAMS_NONE, NULL);
+  if (!values)
+    return NULL;
   g_hash_table_remove (values, "preset");
   fold_into_zero (values, "max-frequency", get_number (values, "rate") / 2);
   fold_into_zero (values, CLIP_PREFIX "step", get_number (values, CLIP_PREFIX "frames"));
   return values;
 }
 
-SpecSignature *
+char *
 spec_signature_new (const SpecChoices *choices)
 {
-  const gboolean has_clips = spec_choices_is_any_set (choices, SPEC_GROUP_CLIP);
-  g_autofree char *defaults = sign_all (&(SpecChoices){0}, has_clips);
-  SpecSignature *signature = g_new0 (SpecSignature, 1);
-  signature->text = sign_all (choices, has_clips);
-  signature->values = parse_text (signature->text);
-  signature->defaults = parse_text (defaults);
-  return signature;
+  return sign_all (choices, spec_choices_is_any_set (choices, SPEC_GROUP_CLIP));
 }
 
-void
-spec_signature_free (SpecSignature *signature)
+static gboolean
+differs_in (gpointer name, gpointer value, gpointer other_values)
 {
-  g_hash_table_unref (signature->defaults);
-  g_hash_table_unref (signature->values);
-  g_free (signature->text);
-  g_free (signature);
+  return g_strcmp0 (value, g_hash_table_lookup (other_values, name)) != 0;
 }
 
-const char *
-spec_signature_get_text (const SpecSignature *signature)
-{
-  return signature->text;
-}
-
+/* A setting that only `recorded` has is from a later release, and may have changed the numbers. */
 gboolean
-spec_signature_matches (const SpecSignature *signature, const char *recorded)
+spec_signature_matches (const char *signature, const char *recorded)
 {
-  if (g_str_equal (recorded, signature->text))
+  if (g_str_equal (recorded, signature))
     return TRUE;
-  g_autoptr (GHashTable) earlier = parse_text (recorded);
-  if (g_hash_table_contains (earlier, CLIP_PREFIX "frames") !=
-      g_hash_table_contains (signature->values, CLIP_PREFIX "frames"))
-    return FALSE;
-
-  GHashTableIter iterator;
-  gpointer name;
-  gpointer value;
-  g_hash_table_iter_init (&iterator, signature->values);
-  while (g_hash_table_iter_next (&iterator, &name, &value)) {
-    const char *then = g_hash_table_lookup (earlier, name);
-    if (!g_str_equal (then ? then : g_hash_table_lookup (signature->defaults, name), value))
-      return FALSE;
-    g_hash_table_remove (earlier, name);
-  }
-  /* What is left is from a later release, and may have changed the numbers. */
-  return g_hash_table_size (earlier) == 0;
+  g_autoptr (GHashTable) now = parse_signature (signature);
+  g_autoptr (GHashTable) then = parse_signature (recorded);
+  return then && g_hash_table_size (now) == g_hash_table_size (then) &&
+      !g_hash_table_find (now, differs_in, then);
 }

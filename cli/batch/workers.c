@@ -2,33 +2,37 @@
 
 #include <sys/resource.h>
 
-#include "cli/batch/progress.h"
+#include "cli/batch/manifest.h"
 #include "cli/terminal.h"
 #include "engine/backend/gpu.h"
 #include "engine/base/workers.h"
 
 /* The length of an archive is estimated from this many of its files. */
 #define SAMPLED_FILES 8
+#define REDRAW_PERIOD (100 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
   const SpecBatch *batch;
+  const GPtrArray *sources;
   SpecChoices choices; /* with each worker's share of the cores */
-  SpecOptions options;
-  SpecSignature *signature;
-  SpecCudaState cuda; /* before the batch, so that every worker chooses the same back end */
-  gint next_source;   /* atomic */
+  gint64 start;        /* in monotonic time */
+  SpecCudaState cuda;  /* before the batch, so that every worker chooses the same back end */
+  gint next_source;    /* atomic */
 
   GMutex lock;      /* guards the rest */
   guint64 duration; /* of all the sources, or 0 */
-  gboolean has_estimated;
-  SpecBatchProgress progress;
-  SpecManifest *manifest;
+  gboolean needs_estimate;
+  GHashTable *manifest;
+  guint done;
+  guint counts[SPEC_OUTCOME_FAILED + 1];
+  GPtrArray *backends; /* the names of those that have run */
+  gint64 last_drawn;
 } Run;
 
 /* One file on its way through an extractor. */
 typedef struct {
   Run *run;
-  SpecBatchOutput *output;
+  SpecBatchOutput output;
 } Job;
 
 /* The same sources always give the same estimate, and so the same back end. */
@@ -52,34 +56,90 @@ make_extractor (Run *run)
 {
   GpuSpectrogramExtractor *extractor = spec_extractor_new (&run->choices, NULL);
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&run->lock);
-  if (run->options.backend == SPEC_CHOOSE_AUTO && !run->has_estimated)
-    run->duration = estimate_duration (run->batch->sources, extractor);
-  run->has_estimated = TRUE;
+  if (run->needs_estimate)
+    run->duration = estimate_duration (run->sources, extractor);
+  run->needs_estimate = FALSE;
   spec_extractor_join_archive (extractor, run->duration, run->cuda);
   return extractor;
 }
 
-/* Frees the output. */
-static void
-report (Run *run, SpecBatchOutput *output)
+static char *
+describe_counts (const Run *run)
 {
-  if (!g_error_matches (output->outcome.error, SPEC_ERROR, SPEC_ERROR_STOPPED)) {
-    g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&run->lock);
-    spec_progress_report (&run->progress, output);
-    spec_manifest_add (run->manifest, output);
+  return g_strdup_printf ("%u written, %u skipped, %u failed in %.1f s",
+      run->counts[SPEC_OUTCOME_WRITTEN], run->counts[SPEC_OUTCOME_SKIPPED],
+      run->counts[SPEC_OUTCOME_FAILED],
+      (gdouble) (g_get_monotonic_time () - run->start) / G_USEC_PER_SEC);
+}
+
+static void
+say_of_file (const Run *run, const char *kind, const SpecBatchInput *source, const char *text)
+{
+  g_autofree char *line = source->line ? g_strdup_printf (" (line %u)", source->line) : NULL;
+  spec_say ("[%u/%u] %s %s%s: %s", run->done, run->sources->len, kind, source->name,
+      line ? line : "", text);
+}
+
+static void
+report_locked (Run *run, const SpecBatchOutput *output)
+{
+  const gboolean is_written = output->outcome == SPEC_OUTCOME_WRITTEN;
+  spec_manifest_add (run->manifest, output);
+  run->done++;
+  run->counts[output->outcome]++;
+  if (output->error)
+    say_of_file (run, "FAILED", output->source, output->error->message);
+  for (guint i = 0; is_written && i < output->warnings->len; i++)
+    if (!spec_has_warned (output->warnings->pdata[i]))
+      say_of_file (run, "warning for", output->source, output->warnings->pdata[i]);
+
+  /* A terminal has one line that is redrawn, and a log gets a line for each file. */
+  if (!spec_progress_redraws ()) {
+    if (is_written)
+      spec_show_progress (
+          "[%u/%u] analysed %s", run->done, run->sources->len, output->source->name);
+  } else if (g_get_monotonic_time () - run->last_drawn >= REDRAW_PERIOD) {
+    g_autofree char *counts = describe_counts (run);
+    spec_show_progress ("[%u/%u] %s", run->done, run->sources->len, counts);
+    run->last_drawn = g_get_monotonic_time ();
   }
-  spec_batch_output_free (output);
+}
+
+static void
+print_totals (const Run *run)
+{
+  g_autofree char *counts = describe_counts (run);
+  g_autoptr (GString) line = g_string_new (counts);
+  for (guint i = 0; i < run->backends->len; i++)
+    g_string_append_printf (
+        line, "%s%s", i ? " and " : "; back end: ", (const char *) run->backends->pdata[i]);
+  spec_print_result ("%s", line->str);
+}
+
+/* Reports the job's output, and frees the job. `backend` is a static name, or NULL. */
+static void
+end_job (Job *job, const char *backend)
+{
+  Run *run = job->run;
+  g_mutex_lock (&run->lock);
+  if (backend && !g_ptr_array_find_with_equal_func (run->backends, backend, g_str_equal, NULL))
+    g_ptr_array_add (run->backends, (gpointer) backend);
+  if (!g_error_matches (job->output.error, SPEC_ERROR, SPEC_ERROR_STOPPED))
+    report_locked (run, &job->output);
+  g_mutex_unlock (&run->lock);
+  spec_batch_output_clear (&job->output);
+  g_free (job);
 }
 
 /* What holds for every file is printed once. The manifest has all that bears on the numbers. */
 static void
 warn (void *data, GpuSpectrogramWarning kind, const char *text)
 {
-  SpecOutcome *outcome = &((Job *) data)->output->outcome;
+  Job *job = data;
   if (kind != GPU_SPECTROGRAM_WARNING_RECORDING)
     spec_warn_once (text);
   if (kind != GPU_SPECTROGRAM_WARNING_FALL_BACK)
-    g_ptr_array_add (outcome->warnings, g_strdup (text));
+    g_ptr_array_add (job->output.warnings, g_strdup (text));
 }
 
 static gboolean
@@ -91,31 +151,30 @@ goes_on (void *data, double seconds, double all_seconds)
 static void
 finish_job (gpointer data, const GpuSpectrogramSummary *summary, const GError *error)
 {
-  g_autofree Job *job = data;
-  spec_batch_output_finish (job->output, summary, error);
-  report (job->run, job->output);
+  Job *job = data;
+  spec_batch_output_finish (&job->output, summary, error);
+  end_job (job, job->output.error ? NULL : summary->backend);
 }
 
 static gpointer
 work (gpointer data)
 {
   Run *run = data;
-  const SpecBatch *batch = run->batch;
   g_autoptr (GpuSpectrogramExtractor) extractor = NULL;
   for (guint index; !spec_get_caught_signal () &&
-       (index = g_atomic_int_add (&run->next_source, 1)) < batch->sources->len;) {
-    const SpecBatchInput *source = batch->sources->pdata[index];
-    SpecBatchOutput *output =
-        spec_batch_output_new (source, batch->folder, run->signature, batch->force);
-    if (output->outcome.kind != SPEC_OUTCOME_WRITTEN) {
-      report (run, output);
+       (index = g_atomic_int_add (&run->next_source, 1)) < run->sources->len;) {
+    const SpecBatchInput *source = run->sources->pdata[index];
+    Job *job = g_new (Job, 1);
+    job->run = run;
+    spec_batch_output_open (&job->output, run->batch, source);
+    if (job->output.outcome != SPEC_OUTCOME_WRITTEN) {
+      end_job (job, NULL);
       continue;
     }
     extractor = extractor ? extractor : make_extractor (run);
-    Job *job = g_memdup2 (&(Job){run, output}, sizeof (Job));
     const GpuSpectrogramRequest request = {
         .location = source->path, .warn = warn, .goes_on = goes_on, .data = job};
-    spec_extractor_add (extractor, &request, output->result, finish_job, job);
+    spec_extractor_add (extractor, &request, job->output.result, finish_job, job);
   }
   if (extractor)
     spec_extractor_flush (extractor);
@@ -133,19 +192,22 @@ allow_more_open_files (void)
   }
 }
 
-guint
-spec_batch_run (const SpecBatch *batch, SpecManifest *manifest)
+gboolean
+spec_batch_run (const SpecBatch *batch, const GPtrArray *sources, guint jobs, GError **error)
 {
-  const guint workers = CLAMP (batch->sources->len, 1, batch->jobs);
+  const guint workers = CLAMP (sources->len, 1, jobs);
   SpecAllSettings settings;
   spec_choices_resolve_all (batch->choices, &settings);
+  g_autoptr (GHashTable) manifest = spec_manifest_new ();
+  g_autoptr (GPtrArray) backends = g_ptr_array_new ();
   Run run = {.batch = batch,
-      .options = settings.options,
-      .signature = spec_signature_new (batch->choices),
+      .sources = sources,
+      .start = g_get_monotonic_time (),
       .cuda = spec_gpu_has_started (settings.options.device) ? SPEC_CUDA_STARTED
                                                              : SPEC_CUDA_NOT_STARTED,
-      .progress = {.files = batch->sources->len, .start = g_get_monotonic_time ()},
-      .manifest = manifest};
+      .needs_estimate = settings.options.backend == SPEC_CHOOSE_AUTO,
+      .manifest = manifest,
+      .backends = backends};
   spec_choices_copy (&run.choices, batch->choices);
   if (settings.options.threads == 0)
     spec_choices_set_number (
@@ -162,9 +224,9 @@ spec_batch_run (const SpecBatch *batch, SpecManifest *manifest)
   work (&run);
   for (guint i = 0; i < threads->len; i++)
     g_thread_join (threads->pdata[i]);
-  spec_progress_finish (&run.progress);
+  print_totals (&run);
   g_mutex_clear (&run.lock);
-  spec_signature_free (run.signature);
   spec_choices_clear (&run.choices);
-  return run.progress.counts[SPEC_OUTCOME_FAILED];
+  return spec_manifest_save (manifest, batch->folder, error) &&
+      run.counts[SPEC_OUTCOME_FAILED] == 0;
 }

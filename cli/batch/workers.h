@@ -1,17 +1,10 @@
 /* Runs a batch on threads that each take the next file to its output, with an extractor of their
- * own. */
+ * own, and tells the user how it goes. */
 #pragma once
 
-#include "cli/batch/manifest.h"
+#include "cli/batch/output.h"
 
-typedef struct {
-  const SpecChoices *choices;
-  const GPtrArray *sources; /* of SpecBatchInput */
-  const char *folder;
-  gboolean force;
-  guint jobs;
-} SpecBatch;
-
-/* Tells the user how it goes, notes each output in the manifest, and returns how many have failed.
- * After a caught signal, unfinished files are given up. */
-guint spec_batch_run (const SpecBatch *batch, SpecManifest *manifest);
+/* `sources` holds SpecBatchInput. Returns FALSE if a file has failed, or, with an error, if the
+ * manifest has. After a caught signal, unfinished files are given up. */
+gboolean spec_batch_run (
+    const SpecBatch *batch, const GPtrArray *sources, guint jobs, GError **error);
