@@ -363,7 +363,7 @@ find_decimal_mark (GArray *points, char *mark, GError **error)
     /* Where commas separate the cells, a point is a decimal point. */
     const gboolean has_plain_point =
         strchr (point->frequency.digits, '.') && point->line->separator == ',';
-    if (spec_csv_number_has_mark (&point->frequency) && !has_plain_point)
+    if (strpbrk (point->frequency.digits, ".,") && !has_plain_point)
       return refuse_line (point->line,
           "has a frequency whose mark may start its decimals or group its thousands. Write it "
           "without the grouping, or with another number of decimals.",

@@ -57,12 +57,6 @@ spec_csv_number_parse (const char *cell, SpecCsvNumber *number)
       !(isnan (spec_csv_number_read (number, '.')) && isnan (spec_csv_number_read (number, ',')));
 }
 
-gboolean
-spec_csv_number_has_mark (const SpecCsvNumber *number)
-{
-  return strpbrk (number->digits, ".,") != NULL;
-}
-
 gdouble
 spec_csv_number_read (const SpecCsvNumber *number, char decimal_mark)
 {

@@ -26,9 +26,6 @@ typedef struct {
 /* Returns FALSE if the cell holds no number. */
 gboolean spec_csv_number_parse (const char *cell, SpecCsvNumber *number);
 
-/* Whether it holds a point or a comma, whose meaning depends on the file's decimal mark. */
-gboolean spec_csv_number_has_mark (const SpecCsvNumber *number);
-
 /* Returns NaN if the number cannot be read with this decimal mark, which is '.' or ','. The other
  * mark may then only stand between groups of three digits. */
 gdouble spec_csv_number_read (const SpecCsvNumber *number, char decimal_mark);

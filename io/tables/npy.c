@@ -3,7 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "engine/base/error.h"
+#include "engine/plan/half.h"
+#include "io/reader/bytes.h"
 
 #define MOST_VALUES (1 << 25)
 #define MOST_HEADER_BYTES 10000 /* as in numpy.load */
@@ -19,43 +20,17 @@ typedef struct {
   guint columns;
 } Layout;
 
-static guint64
-read_unsigned (const guint8 *bytes, guint count, gboolean big_endian)
-{
-  guint64 value = 0;
-  for (guint i = 0; i < count; i++)
-    value = value << 8 | bytes[big_endian ? i : count - 1 - i];
-  return value;
-}
-
-static gdouble
-float_from_bits (guint64 bits, guint item_bytes)
-{
-  if (item_bytes == 8)
-    return (union {
-      guint64 bits;
-      gdouble value;
-    }){bits}
-        .value;
-  if (item_bytes == 4)
-    return (union {
-      guint32 bits;
-      float value;
-    }){(guint32) bits}
-        .value;
-  const gint exponent = (gint) (bits >> 10 & 31);
-  const gint significand = (gint) (bits & 1023) + (exponent ? 1024 : 0);
-  const gdouble size = exponent == 31 ? NAN : ldexp (significand, MAX (exponent, 1) - 25);
-  return bits >> 15 ? -size : size;
-}
-
 static gdouble
 read_item (const Layout *layout, const guint8 *item)
 {
-  const guint64 bits = read_unsigned (item, layout->item_bytes, layout->big_endian);
+  const guint64 bits = spec_load_uint (item, layout->item_bytes, layout->big_endian);
   const guint64 sign = G_GUINT64_CONSTANT (1) << (8 * layout->item_bytes - 1);
+  if (layout->kind == 'f' && layout->item_bytes == sizeof (SpecHalf))
+    return spec_half_to_float (bits);
   if (layout->kind == 'f')
-    return float_from_bits (bits, layout->item_bytes);
+    return spec_sample_decode (item,
+        layout->item_bytes == sizeof (float) ? SPEC_FORMAT_F32 : SPEC_FORMAT_F64,
+        layout->big_endian);
   return layout->kind == 'i' ? (gdouble) (gint64) ((bits ^ sign) - sign) : (gdouble) bits;
 }
 
@@ -135,7 +110,7 @@ read_header (const guint8 *bytes, gsize size, Layout *layout, gsize *start, GErr
   /* Two bytes of version follow the magic, and then the header's length. */
   const guint length_bytes = bytes[MAGIC_BYTES] == 1 ? 2 : 4;
   const gsize text_start = MAGIC_BYTES + 2 + length_bytes;
-  const guint64 length = read_unsigned (bytes + MAGIC_BYTES + 2, length_bytes, FALSE);
+  const guint64 length = spec_load_uint (bytes + MAGIC_BYTES + 2, length_bytes, FALSE);
   if (length > MIN (size - text_start, MOST_HEADER_BYTES))
     return refuse_header (error);
   g_autofree char *header = g_strndup ((const char *) bytes + text_start, length);
