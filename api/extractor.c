@@ -412,20 +412,10 @@ is_interrupted (gpointer data)
   return !goes_on (task);
 }
 
-static SpecReaderOptions
-get_reader_options (const GpuSpectrogramExtractor *self)
-{
-  const SpecReadingSettings *reading = &self->settings.reading;
-  return (SpecReaderOptions){.time_format = reading->time_format,
-      .utc_offset = reading->utc_offset,
-      .raw_format = reading->raw_format,
-      .sample_rate = reading->sample_rate};
-}
-
 gdouble
 spec_extractor_measure (const GpuSpectrogramExtractor *self, const char *path)
 {
-  const SpecReaderOptions options = get_reader_options (self);
+  const SpecReaderOptions options = {.settings = self->settings.reading};
   g_autoptr (SpecReader) reader =
       g_file_test (path, G_FILE_TEST_IS_REGULAR) ? spec_reader_open (path, &options, NULL) : NULL;
   return reader ? (gdouble) spec_reader_get_length (reader) / spec_reader_get_info (reader)->rate
@@ -438,11 +428,11 @@ open_recording (GpuSpectrogramExtractor *self, Task *task, GError **error)
   const GpuSpectrogramRequest *request = &task->request;
   if (request->start < 0 || (request->end != 0 && request->end <= request->start))
     return spec_refuse_settings (error, "A part must start at 0 or later, and end after that.");
-  SpecReaderOptions options = get_reader_options (self);
-  options.data = task;
-  options.read = request->read ? read_bytes : NULL;
-  options.size = request->size;
-  options.is_interrupted = is_interrupted;
+  const SpecReaderOptions options = {.settings = self->settings.reading,
+      .data = task,
+      .read = request->read ? read_bytes : NULL,
+      .size = request->size,
+      .is_interrupted = is_interrupted};
   if (!(task->reader = spec_reader_open (request->location, &options, error)))
     return FALSE;
   pass_on_warnings (task);

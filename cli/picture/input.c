@@ -1,7 +1,7 @@
 #include "cli/picture/input.h"
 
 #include "cli/arguments.h"
-#include "gst/elements/post-error.h"
+#include "gst/elements/elements.h"
 
 /* What the probe on the source's pad keeps. */
 typedef struct {

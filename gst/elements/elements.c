@@ -1,9 +1,6 @@
 #include "gst/elements/elements.h"
 
 #include "engine/base/error.h"
-#include "gst/elements/clip/gstspectrogramclip.h"
-#include "gst/elements/sink/gstspectrogramsink.h"
-#include "gst/elements/source/gstrecordingsrc.h"
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
 #include "gst/elements/spectrum/gstgpuspectrum.h"
 
@@ -19,4 +16,13 @@ spec_elements_register (GstPlugin *plugin)
   registered &= GST_ELEMENT_REGISTER (spectrogramclip, plugin);
   registered &= GST_ELEMENT_REGISTER (spectrogramsink, plugin);
   return registered;
+}
+
+GstElement *
+spec_element_get_outermost (GstElement *element)
+{
+  GstObject *outermost = gst_object_ref (element);
+  for (GstObject *parent; (parent = gst_object_get_parent (outermost)); outermost = parent)
+    gst_object_unref (outermost);
+  return GST_ELEMENT (outermost);
 }

@@ -5,3 +5,15 @@
 
 /* `plugin` is NULL in a program that links the elements statically. */
 gboolean spec_elements_register (GstPlugin *plugin);
+
+GST_ELEMENT_REGISTER_DECLARE (recordingsrc);
+GST_ELEMENT_REGISTER_DECLARE (spectrogramclip);
+GST_ELEMENT_REGISTER_DECLARE (spectrogramsink);
+
+/* The outermost bin around `element`, or else the element itself. Unref it. */
+GstElement *spec_element_get_outermost (GstElement *element);
+
+/* GST_ELEMENT_ERROR for a GError of one of GStreamer's domains. */
+#define SPEC_POST_ERROR(element, error)                                                            \
+  gst_element_message_full (GST_ELEMENT (element), GST_MESSAGE_ERROR, (error)->domain,             \
+      (error)->code, g_strdup ((error)->message), NULL, __FILE__, GST_FUNCTION, __LINE__)

@@ -3,7 +3,6 @@ elements_sources = files(
   'clip/gstspectrogramclip.c',
   'elements.c',
   'properties.c',
-  'sink/error-watch.c',
   'sink/gstspectrogramsink.c',
   'source/gstrecordingsrc.c',
   'spectrogram/audio.c',

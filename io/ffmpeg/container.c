@@ -375,8 +375,7 @@ check_wavpack (SpecBytes *bytes)
     if (spec_load_uint (header + FLAGS_OFFSET, 4, FALSE) & HAS_LAST_CHANNELS)
       samples_left -= (gint64) spec_load_uint (header + SAMPLES_OFFSET, 4, FALSE);
   }
-  for (gint64 tag; (tag = spec_tag_size (bytes, at));)
-    at += tag;
+  at = spec_skip_tags (bytes, at);
   if (spec_bytes_match (bytes, at, "wvpk") && spec_bytes_peek (bytes, at, HEADER_BYTES))
     return SPEC_CONTAINER_JOINED;
   if (!spec_only_padding_follows (bytes, at))

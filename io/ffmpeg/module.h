@@ -7,12 +7,14 @@
 #include "io/reader/decoder.h"
 
 typedef struct {
-  /* A fork waits for this. It is held while FFmpeg sets up what the whole process shares. */
-  pthread_mutex_t *fork_lock;
-  /* Nothing else in the process had loaded FFmpeg, so nobody's log callback is in the way. */
-  gboolean may_set_log_callback;
-} SpecFfmpegHost;
+  /* Is called once, under `fork_lock`. A fork waits for that lock, so it is held while FFmpeg sets
+   * up what the whole process shares. No bytes may be read under it: the caller's functions may
+   * need a lock that a forking thread holds, such as Python's. The log callback may be set if
+   * nothing else in the process had loaded FFmpeg. */
+  void (*start) (pthread_mutex_t *fork_lock, gboolean may_set_log_callback);
+  /* For a format that it does not know, it returns NULL and no error. */
+  SpecReader *(*open) (SpecBytes *bytes, GError **error);
+} SpecFfmpegModule;
 
-/* The module's only symbol. For a format that it does not know, it returns NULL and no error. */
-__attribute__ ((visibility ("default"))) SpecReader *spec_ffmpeg_module_open (
-    SpecBytes *bytes, const SpecFfmpegHost *host, GError **error);
+/* The module's only symbol. */
+__attribute__ ((visibility ("default"))) extern const SpecFfmpegModule spec_ffmpeg_module;

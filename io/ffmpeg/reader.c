@@ -51,7 +51,6 @@ typedef struct {
 
 typedef struct {
   SpecReader reader;
-  const SpecFfmpegHost *host;
   SpecMp4Track mp4;
   gint64 first; /* the positions between which the audio lies */
   gint64 end;
@@ -62,6 +61,7 @@ typedef struct {
   Pass pass;
 } Decoder;
 
+static pthread_mutex_t *fork_lock;
 static _Thread_local gboolean is_reading;
 
 static void
@@ -130,9 +130,9 @@ open_codec (Decoder *self)
   /* MP4's field for the rate has 16 bits, and the track's clock tells one that does not fit. */
   if (context->sample_rate == (guint16) self->mp4.ticks_per_second && self->mp4.ticks_per_second)
     context->sample_rate = MIN (self->mp4.ticks_per_second, G_MAXINT);
-  pthread_mutex_lock (self->host->fork_lock);
+  pthread_mutex_lock (fork_lock);
   const int result = avcodec_open2 (context, codec, NULL);
-  pthread_mutex_unlock (self->host->fork_lock);
+  pthread_mutex_unlock (fork_lock);
   return result >= 0;
 }
 
@@ -528,8 +528,7 @@ get_stated_length (const Decoder *self)
 static gint64
 measure (SpecReader *reader)
 {
-  g_autoptr (SpecReader) scout =
-      spec_ffmpeg_module_open (reader->bytes, ((Decoder *) reader)->host, NULL);
+  g_autoptr (SpecReader) scout = spec_ffmpeg_module.open (reader->bytes, NULL);
   if (!scout)
     return -1;
   if (spec_bytes_get_size (reader->bytes) <= LARGEST_MEASURED_BYTES)
@@ -602,25 +601,17 @@ explain_no_audio (Decoder *self, gboolean has_started, GError **error)
       demuxer->stream ? "holds no audio that can be decoded." : "has no audio track.");
 }
 
-SpecReader *
-spec_ffmpeg_module_open (SpecBytes *bytes, const SpecFfmpegHost *host, GError **error)
+static SpecReader *
+open_reader (SpecBytes *bytes, GError **error)
 {
   static const SpecReaderClass klass = {
       .read = read_samples, .seek = seek, .measure = measure, .finalize = finalize};
-  static gboolean has_log_callback; /* under the fork lock */
-  pthread_mutex_lock (host->fork_lock);
-  if (host->may_set_log_callback && !has_log_callback) {
-    av_log_set_callback (log_for_others);
-    has_log_callback = TRUE;
-  }
-  pthread_mutex_unlock (host->fork_lock);
   if (spec_container_needs_seeking (bytes))
     spec_bytes_make_seekable (bytes);
 
   g_autoptr (SpecReader) reader = spec_reader_new (&klass, sizeof (Decoder), bytes);
   Decoder *self = (Decoder *) reader;
   reader->info.encoding = "FFmpeg";
-  self->host = host;
   self->mp4 = spec_mp4_find_track (bytes);
   self->end = self->count_limit = G_MAXINT64 / 2;
   self->frame = av_frame_alloc ();
@@ -635,3 +626,13 @@ spec_ffmpeg_module_open (SpecBytes *bytes, const SpecFfmpegHost *host, GError **
   reader->measured = reader->length >= 0;
   return g_steal_pointer (&reader);
 }
+
+static void
+start_module (pthread_mutex_t *lock, gboolean may_set_log_callback)
+{
+  fork_lock = lock;
+  if (may_set_log_callback)
+    av_log_set_callback (log_for_others);
+}
+
+const SpecFfmpegModule spec_ffmpeg_module = {start_module, open_reader};

@@ -89,9 +89,9 @@ SpecReader *spec_folder_open (const char *path, const SpecReaderOptions *options
  * FFmpeg should try. `start` is the offset after any ID3 tags. */
 SpecReader *spec_flac_open (SpecBytes *bytes, gint64 start, GError **error);
 SpecReader *spec_ogg_open (SpecBytes *bytes, gint64 start, GError **error);
-/* `end` is -1 for a pipe. With `search`, the first frame may come a little after `start`. */
-SpecReader *spec_mpeg_open (
-    SpecBytes *bytes, gint64 start, gint64 end, gboolean search, GError **error);
+/* `end` is -1 for a pipe. With `search`, the first frame may come a little after `start`. Returns
+ * NULL if there are no frames. */
+SpecReader *spec_mpeg_open (SpecBytes *bytes, gint64 start, gint64 end, gboolean search);
 SpecReader *spec_ffmpeg_open (SpecBytes *bytes, GError **error);
 SpecReader *spec_sigmf_open (const char *path, const SpecReaderOptions *options, GError **error);
 

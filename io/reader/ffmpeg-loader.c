@@ -66,8 +66,7 @@ find_module (void)
 }
 
 /* Under the fork lock, and constant once the module is loaded. */
-static SpecFfmpegHost host = {.fork_lock = &fork_lock};
-static __typeof__ (spec_ffmpeg_module_open) *open_in_module;
+static const SpecFfmpegModule *module;
 
 static char *
 load_locked (void)
@@ -76,20 +75,21 @@ load_locked (void)
   if (!path)
     return g_strdup ("gpuspectrogram's FFmpeg module is missing. Install libavformat-dev, and "
                      "then build and install gpuspectrogram again.");
-  host.may_set_log_callback = !dlopen (AVUTIL_NAME, RTLD_LAZY | RTLD_NOLOAD);
-  void *module = dlopen (path, RTLD_NOW | RTLD_LOCAL);
-  open_in_module = module ? dlsym (module, G_STRINGIFY (spec_ffmpeg_module_open)) : NULL;
-  return open_in_module ? NULL
-                        : g_strdup_printf ("FFmpeg's libraries cannot be loaded (%s). Install "
-                                           "the package ffmpeg.",
-                              dlerror ());
+  const gboolean is_first_user = !dlopen (AVUTIL_NAME, RTLD_LAZY | RTLD_NOLOAD);
+  void *library = dlopen (path, RTLD_NOW | RTLD_LOCAL);
+  module = library ? dlsym (library, G_STRINGIFY (spec_ffmpeg_module)) : NULL;
+  if (!module)
+    return g_strdup_printf (
+        "FFmpeg's libraries cannot be loaded (%s). Install the package ffmpeg.", dlerror ());
+  module->start (&fork_lock, is_first_user);
+  return NULL;
 }
 
 char *
 spec_reader_load_ffmpeg (void)
 {
   pthread_mutex_lock (&fork_lock);
-  char *problem = open_in_module ? NULL : load_locked ();
+  char *problem = module ? NULL : load_locked ();
   pthread_mutex_unlock (&fork_lock);
   return problem;
 }
@@ -102,7 +102,7 @@ spec_ffmpeg_open (SpecBytes *bytes, GError **error)
     return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
         "is in no format that can be read without FFmpeg, and %s", problem);
   GError *cause = NULL;
-  SpecReader *reader = open_in_module (bytes, &host, &cause);
+  SpecReader *reader = module->open (bytes, &cause);
   if (cause)
     g_propagate_error (error, cause);
   else if (!reader)

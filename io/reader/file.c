@@ -93,7 +93,7 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
       spec_bytes_match (bytes, start + 2, "\x01\xBA");
   const gboolean search =
       !is_container && (start > 0 || input.end < 0 || g_strv_contains (mpeg_endings, ending));
-  SpecReader *reader = spec_mpeg_open (bytes, start, input.end, search, NULL);
+  SpecReader *reader = spec_mpeg_open (bytes, start, input.end, search);
   /* What is left for libsndfile is rare formats, and never MPEG, where it would print. */
   if (!reader && !is_container && input.end >= 0 && !spec_bytes_match (bytes, start, "\xFF"))
     reader = spec_sndfile_open (bytes, &input, NULL);
@@ -109,12 +109,13 @@ open_bytes (
   g_autoptr (SpecBytes) bytes = spec_bytes_open (location, options, error);
   if (!bytes)
     return NULL;
-  if (options->raw_format || g_strv_contains (iq_endings, ending))
-    return open_raw (
-        bytes, options->raw_format ? options->raw_format : ending, options->sample_rate, error);
+  const SpecReadingSettings *settings = &options->settings;
+  const char *raw_format = settings->raw_format;
+  if (raw_format || g_strv_contains (iq_endings, ending))
+    return open_raw (bytes, raw_format ? raw_format : ending, settings->sample_rate, error);
 
   g_autoptr (GError) cause = NULL;
-  g_autoptr (SpecReader) reader = open_by_contents (bytes, ending, options->sample_rate, &cause);
+  g_autoptr (SpecReader) reader = open_by_contents (bytes, ending, settings->sample_rate, &cause);
   spec_bytes_take_error (bytes, &cause);
   if (g_error_matches (cause, SPEC_READER_ERROR, SPEC_READER_ERROR_UNKNOWN_FORMAT)) {
     g_clear_error (&cause);
@@ -131,7 +132,7 @@ SpecReader *
 spec_file_open (const char *location, const SpecReaderOptions *options, GError **error)
 {
   g_autofree char *ending = get_ending (location);
-  SpecReader *self = g_strv_contains (sigmf_endings, ending) && !options->raw_format
+  SpecReader *self = g_strv_contains (sigmf_endings, ending) && !options->settings.raw_format
       ? spec_sigmf_open (location, options, error)
       : open_bytes (location, ending, options, error);
   if (!self)
@@ -139,34 +140,24 @@ spec_file_open (const char *location, const SpecReaderOptions *options, GError *
 
   SpecTime start = {self->info.start_utc, self->start_is_local};
   if (start.time == SPEC_NO_UTC)
-    start = spec_time_from_name (location, options->time_format);
+    start = spec_time_from_name (location, options->settings.time_format);
   if (start.time != SPEC_NO_UTC && start.is_local)
-    start.time -= llround (options->utc_offset * 3600) * SPEC_SECOND;
+    start.time -= llround (options->settings.utc_offset * 3600) * SPEC_SECOND;
   /* Recorders whose clock was never set start at 1970, and a zone can move that before it. */
   self->utc = self->info.start_utc = start.time >= 0 ? start.time : SPEC_NO_UTC;
   return self;
-}
-
-static gboolean
-check_options (const SpecReaderOptions *options, GError **error)
-{
-  if (!(ABS (options->utc_offset) <= 24)) {
-    spec_reader_refuse (spec_spell ("--utc-offset"), error, SPEC_READER_ERROR_OPTIONS,
-        "is in hours, and must be between -24 and 24.");
-    return FALSE;
-  }
-  return !options->time_format || spec_time_format_check (options->time_format, error);
 }
 
 SpecReader *
 spec_reader_open (const char *location, const SpecReaderOptions *options, GError **error)
 {
   SpecReaderOptions chosen = options ? *options : (SpecReaderOptions){0};
-  if (chosen.time_format && !*chosen.time_format)
-    chosen.time_format = NULL;
-  if (chosen.raw_format && !*chosen.raw_format)
-    chosen.raw_format = NULL;
-  if (!check_options (&chosen, error))
+  SpecReadingSettings *settings = &chosen.settings;
+  if (settings->time_format && !*settings->time_format)
+    settings->time_format = NULL;
+  if (settings->raw_format && !*settings->raw_format)
+    settings->raw_format = NULL;
+  if (settings->time_format && !spec_time_format_check (settings->time_format, error))
     return NULL;
   if (!chosen.read && !g_str_equal (location, "-") && g_file_test (location, G_FILE_TEST_IS_DIR))
     return spec_folder_open (location, &chosen, error);

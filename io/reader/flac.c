@@ -85,14 +85,6 @@ read_link (SpecBytes *bytes, gint64 start, Link *link)
   return link->rate > 0 && link->bits <= FLAC__REFERENCE_CODEC_MAX_BITS_PER_SAMPLE;
 }
 
-static gint64
-skip_tags (SpecBytes *bytes, gint64 offset)
-{
-  for (gint64 size; (size = spec_tag_size (bytes, offset));)
-    offset += size;
-  return offset;
-}
-
 static FLAC__StreamDecoderReadStatus
 on_read (const FLAC__StreamDecoder *decoder, FLAC__byte *out, size_t *count, void *data)
 {
@@ -167,7 +159,7 @@ on_error (const FLAC__StreamDecoder *decoder, FLAC__StreamDecoderErrorStatus sta
 {
   Flac *self = data;
   if (!self->has_skipped) {
-    const gint64 after_tags = skip_tags (self->reader.bytes, self->frame_end);
+    const gint64 after_tags = spec_skip_tags (self->reader.bytes, self->frame_end);
     if (spec_bytes_match (self->reader.bytes, after_tags, "fLaC"))
       self->next_link = after_tags;
   }
@@ -283,7 +275,7 @@ end_link (Flac *self)
   } else if (missing > 0) {
     spec_reader_report_cut (reader, self->decoded, self->decoded + missing);
   } else if (self->link.length == 0 && !self->next_link &&
-      spec_bytes_peek (reader->bytes, skip_tags (reader->bytes, self->frame_end), 1)) {
+      spec_bytes_peek (reader->bytes, spec_skip_tags (reader->bytes, self->frame_end), 1)) {
     spec_reader_report_cut (reader, self->decoded, -1);
   }
   if (!self->next_link)

@@ -218,8 +218,8 @@ finalize (SpecReader *reader)
   spec_reader_free (self->file);
   g_clear_pointer (&self->files, g_array_unref);
   g_hash_table_unref (self->told);
-  g_free ((char *) self->options.time_format);
-  g_free ((char *) self->options.raw_format);
+  g_free (self->options.settings.time_format);
+  g_free (self->options.settings.raw_format);
 }
 
 /* The files' format if they share one, or else floats that hold each of them exactly. */
@@ -246,8 +246,8 @@ spec_folder_open (const char *path, const SpecReaderOptions *options, GError **e
   reader->name = g_filename_display_name (path);
   reader->folder_options = &self->options;
   self->options = *options;
-  self->options.time_format = g_strdup (options->time_format);
-  self->options.raw_format = g_strdup (options->raw_format);
+  self->options.settings.time_format = g_strdup (options->settings.time_format);
+  self->options.settings.raw_format = g_strdup (options->settings.raw_format);
   self->told = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   self->files = spec_list_folder (reader, path, options, error);
   if (!self->files)

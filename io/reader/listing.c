@@ -168,7 +168,8 @@ spec_list_folder (
     return spec_reader_refuse (folder->name, error, SPEC_READER_ERROR_BAD_FILE,
         "is a folder with no recording that can be read.%s%s", folder->shortfall ? " " : "",
         folder->shortfall ? folder->shortfall : "");
-  if (!order_by_time (folder, files, options->time_format, error) || !check_alike (files, error))
+  if (!order_by_time (folder, files, options->settings.time_format, error) ||
+      !check_alike (files, error))
     return NULL;
   return g_steal_pointer (&files);
 }

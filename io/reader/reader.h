@@ -5,9 +5,7 @@
  * to one thread at a time. Nothing is printed. Messages are whole sentences that name the file. */
 #pragma once
 
-#include <glib.h>
-
-#include "engine/plan/samples.h"
+#include "engine/plan/setting-table.h"
 
 #define SPEC_READER_ERROR (spec_reader_error_quark ())
 GQuark spec_reader_error_quark (void);
@@ -26,12 +24,10 @@ typedef enum {
 
 typedef struct SpecReader SpecReader;
 
-/* All zeros are the defaults. The reader copies what it needs. */
+/* All zeros are the defaults, and `settings` lie within the ranges of their table. The reader
+ * copies what it needs. */
 typedef struct {
-  const char *time_format; /* how a file's name tells its start, such as "%Y%m%d_%H%M%S" */
-  double utc_offset;       /* hours by which times that name no zone are ahead of UTC */
-  const char *raw_format;  /* for input without a header: "cu8", "cs16", or a SigMF datatype */
-  guint sample_rate;       /* for input without a header */
+  SpecReadingSettings settings;
 
   /* The two callbacks get `data`, which must outlive the reader. They are called only from within
    * the reader's functions, on the thread that called those. */

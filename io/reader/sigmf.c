@@ -112,19 +112,28 @@ get_element (json_object *list, guint index)
                                                      : NULL;
 }
 
-static const char *
-get_text (json_object *object, const char *name)
-{
-  return json_object_get_string (spec_json_find (object, name, json_type_string));
-}
-
+/* A number may also stand in quotes. */
 static double
 get_number (json_object *object, const char *name, double otherwise)
 {
   json_object *member = json_object_object_get (object, name);
-  const char *text = get_text (object, name);
-  const double value = text ? g_ascii_strtod (text, NULL) : json_object_get_double (member);
-  return member && isfinite (value) ? value : otherwise;
+  g_autofree char *text = g_strdup (member ? json_object_get_string (member) : "");
+  char *end = NULL;
+  const double value = g_ascii_strtod (g_strstrip (text), &end);
+  return *text && !*end && isfinite (value) ? value : otherwise;
+}
+
+/* The first of these numbers that is stated, but cannot be read, or NULL. Without them the samples
+ * would be misread. */
+static const char *
+find_bad_number (json_object *object)
+{
+  static const char *const names[] = {
+      "core:sample_rate", "core:num_channels", "core:header_bytes", "core:trailing_bytes", NULL};
+  for (const char *const *name = names; *name; name++)
+    if (json_object_object_get (object, *name) && isnan (get_number (object, *name, NAN)))
+      return *name;
+  return NULL;
 }
 
 static gint64
@@ -136,7 +145,7 @@ get_count (json_object *object, const char *name, gint64 otherwise)
 static SpecTime
 get_time (json_object *capture)
 {
-  const char *text = get_text (capture, "core:datetime");
+  const char *text = spec_json_get_text (capture, "core:datetime");
   return text ? spec_time_from_iso8601 (text) : SPEC_TIME_NOT_FOUND;
 }
 
@@ -148,6 +157,14 @@ read_captures (SpecReader *reader, json_object *captures)
   SpecReaderInfo *info = &reader->info;
   info->center_frequency = info->is_iq ? get_number (first, "core:frequency", 0) : 0;
   info->start_utc = get_time (first).time;
+  json_object *stated_frequency;
+  if (info->is_iq && json_object_object_get_ex (first, "core:frequency", &stated_frequency) &&
+      isnan (get_number (first, "core:frequency", NAN)))
+    spec_reader_warn (reader,
+        "has a core:frequency of %.40s, which is no number of Hz, so it tells no centre frequency.",
+        spec_json_to_line (stated_frequency));
+  if (info->start_utc == SPEC_NO_UTC && json_object_object_get (first, "core:datetime"))
+    spec_reader_warn (reader, "has a core:datetime that is no time such as 2024-05-01T12:00:00Z.");
 
   json_object *capture;
   for (guint i = 1; (capture = get_element (captures, i)); i++) {
@@ -177,10 +194,13 @@ open_samples (
 {
   json_object *global = json_object_object_get (root, "global");
   json_object *captures = json_object_object_get (root, "captures");
-  const char *datatype = get_text (global, "core:datatype");
+  const char *datatype = spec_json_get_text (global, "core:datatype");
   const double rate = get_number (global, "core:sample_rate", given_rate);
   const gint64 header = get_count (get_element (captures, 0), "core:header_bytes", 0);
   const gint64 trailer = get_count (global, "core:trailing_bytes", 0);
+  const char *bad_number = find_bad_number (global);
+  if (!bad_number)
+    bad_number = find_bad_number (get_element (captures, 0));
   SpecPcmLayout layout = {.container = "SigMF",
       .rate = get_count (global, "core:sample_rate", given_rate),
       .start = data->start + header,
@@ -190,6 +210,9 @@ open_samples (
       !spec_pcm_layout_set_datatype (&layout, datatype, get_count (global, "core:num_channels", 1)))
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
         "has no valid core:datatype, such as cf32_le or ci16_le.");
+  if (bad_number)
+    return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
+        "has a %s that is not a plain number.", bad_number);
   if (rate == 0)
     return spec_reader_refuse (
         name, error, SPEC_READER_ERROR_OPTIONS, "has no core:sample_rate, so set {--sample-rate}.");
@@ -229,7 +252,8 @@ spec_sigmf_open (const char *path, const SpecReaderOptions *options, GError **er
 
   if (!data.bytes) {
     /* A description may name another file, but only in its own folder. */
-    const char *dataset = get_text (json_object_object_get (root, "global"), "core:dataset");
+    const char *dataset =
+        spec_json_get_text (json_object_object_get (root, "global"), "core:dataset");
     g_autofree char *folder = g_path_get_dirname (path);
     g_autofree char *data_path = dataset && *dataset && !strchr (dataset, '/')
         ? g_build_filename (folder, dataset, NULL)
@@ -238,5 +262,5 @@ spec_sigmf_open (const char *path, const SpecReaderOptions *options, GError **er
       return NULL;
   }
   return open_samples (
-      spec_bytes_get_name (description.bytes), root, &data, options->sample_rate, error);
+      spec_bytes_get_name (description.bytes), root, &data, options->settings.sample_rate, error);
 }

@@ -151,10 +151,10 @@ serve (json_object *request)
       .read = callback ? read_bytes : NULL,
       .size = !caller.is_pipe && stat (path, &status) == 0 ? status.st_size : -1,
       .is_interrupted = is_interrupted,
-      .time_format = json_object_get_string (json_object_object_get (request, "time_format")),
-      .utc_offset = json_object_get_double (json_object_object_get (request, "utc_offset")),
-      .raw_format = json_object_get_string (json_object_object_get (request, "raw_format")),
-      .sample_rate = json_object_get_int64 (json_object_object_get (request, "sample_rate"))};
+      .settings = {.time_format = (char *) spec_json_get_text (request, "time_format"),
+          .utc_offset = json_object_get_double (json_object_object_get (request, "utc_offset")),
+          .raw_format = (char *) spec_json_get_text (request, "raw_format"),
+          .sample_rate = json_object_get_int64 (json_object_object_get (request, "sample_rate"))}};
   g_autoptr (json_object) answer = json_object_new_object ();
   g_autoptr (GError) error = NULL;
   g_autoptr (SpecReader) reader = spec_reader_open (path, &options, &error);

@@ -101,6 +101,7 @@ class Radio(Case):
             ({"captures": [CAPTURE, later | {"core:frequency": 1e9}]}, "retuned"),
             ({"captures": [CAPTURE, later | {"core:datetime": "2022-01-01T00:00:00Z"}]}, "jump"),
             ({"sample_rate": 1000.5}, "rounded to 1001 Hz"),
+            ({"captures": [CAPTURE | {"core:datetime": "noon"}]}, "core:datetime"),
         ]:
             self.assert_whole(
                 self.read(self.write_sigmf(describe(**fields), IQ.tobytes())), warning
@@ -108,11 +109,25 @@ class Radio(Case):
         for description, cause in [
             (describe("cf16_le"), "no valid core:datatype"),
             (describe(sample_rate=None), "set sample-rate"),
+            (describe(sample_rate="2 MHz"), "core:sample_rate that is not"),
+            (describe(num_channels="two"), "core:num_channels that is not"),
+            (describe(captures=[{"core:header_bytes": True}]), "core:header_bytes that is not"),
             (describe(sample_rate=1e10), "rate of 10000000000 Hz"),
             ("[" * 100000, "not a SigMF description"),
             (describe()[:-9], "not a SigMF description"),
         ]:
             self.assertIn(cause, self.read(self.write_sigmf(description, IQ.tobytes())).error)
+
+    def test_a_sigmf_frequency_that_is_no_number_is_told(self):
+        def read(frequency):
+            description = describe(captures=[{"core:frequency": frequency}])
+            return self.read(self.write_sigmf(description, IQ.tobytes()))
+
+        self.assert_iq(read(" 2.4e9 "), 2.4e9)
+        for frequency in float("nan"), None, "unknown", "433.92 MHz", True, [1]:
+            answer = read(frequency)
+            self.assert_whole(answer, "no number of Hz")
+            self.assertEqual(answer.center_frequency, 0)
 
     def test_a_radios_wav_file_tells_its_frequency(self):
         fields = struct.pack("<8H16xI128x", 2021, 6, 5, 18, 23, 17, 51, 500, 7100000)

@@ -1,7 +1,7 @@
 #include "gst/elements/clip/format.h"
-#include "engine/plan/setting-table.h"
 
 #include "engine/plan/fields.h"
+#include "engine/plan/setting-table.h"
 
 SpecShape
 spec_shape_from_info (const GpuSpectrogramInfo *info)
@@ -26,24 +26,15 @@ spec_clip_format_get_bytes (const SpecClipFormat *format, const GpuSpectrogramIn
   return (guint64) format->frames * spec_shape_frame_bytes (&output);
 }
 
-void
-spec_clip_format_get_shape (
-    const SpecClipFormat *format, const GpuSpectrogramInfo *info, guint shape[3])
-{
-  const gboolean frames_first = format->layout == SPEC_LAYOUT_FRAMES_BINS;
-  const guint bins = format->mfcc ? format->mfcc : info->bins;
-  shape[0] = info->channels;
-  shape[1] = frames_first ? format->frames : bins;
-  shape[2] = frames_first ? bins : format->frames;
-}
-
 GstCaps *
 spec_clip_format_to_caps (const SpecClipFormat *format, const GpuSpectrogramInfo *info)
 {
-  guint shape[3];
-  spec_clip_format_get_shape (format, info, shape);
+  const gboolean frames_first = format->layout == SPEC_LAYOUT_FRAMES_BINS;
+  const guint bins = format->mfcc ? format->mfcc : info->bins;
+  /* NNStreamer lists the innermost size first. */
   g_autofree char *dimensions = g_strdup_printf ("%s%u:%u:%u",
-      info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX ? "2:" : "", shape[2], shape[1], shape[0]);
+      info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX ? "2:" : "",
+      frames_first ? bins : format->frames, frames_first ? format->frames : bins, info->channels);
   GstCaps *caps = gst_caps_from_string (SPEC_CLIP_CAPS);
   gst_caps_set_simple (caps, "types", G_TYPE_STRING,
       info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16 ? "float16" : "float32", "dimensions",

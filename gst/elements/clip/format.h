@@ -11,10 +11,6 @@
 /* One frame of such a stream, as the engine describes it. */
 SpecShape spec_shape_from_info (const GpuSpectrogramInfo *info);
 
-/* A clip's three sizes, outermost first. */
-void spec_clip_format_get_shape (
-    const SpecClipFormat *format, const GpuSpectrogramInfo *info, guint shape[3]);
-
 guint64 spec_clip_format_get_bytes (const SpecClipFormat *format, const GpuSpectrogramInfo *info);
 
 /* NNStreamer's caps, without a frame rate. */

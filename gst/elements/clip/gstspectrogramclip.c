@@ -10,11 +10,9 @@
  *     ! spectrogramsink location=speech.npy
  * ]|
  */
-#include "gst/elements/clip/gstspectrogramclip.h"
-
 #include "engine/clip/cutter.h"
 #include "gst/elements/clip/format.h"
-#include "gst/elements/post-error.h"
+#include "gst/elements/elements.h"
 #include "gst/elements/properties.h"
 #include "gst/lib/internal.h"
 
@@ -25,6 +23,8 @@ static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
     "sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS (GPU_SPECTROGRAM_MEDIA_TYPE));
 static GstStaticPadTemplate src_template =
     GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS (SPEC_CLIP_CAPS));
+
+G_DECLARE_FINAL_TYPE (GstSpectrogramClip, gst_spectrogram_clip, GST, SPECTROGRAM_CLIP, GstElement)
 
 struct _GstSpectrogramClip {
   GstElement parent;
@@ -56,7 +56,7 @@ struct _GstSpectrogramClip {
 
 G_DEFINE_TYPE (GstSpectrogramClip, gst_spectrogram_clip, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE (
-    spectrogramclip, "spectrogramclip", GST_RANK_NONE, GST_TYPE_SPECTROGRAM_CLIP);
+    spectrogramclip, "spectrogramclip", GST_RANK_NONE, gst_spectrogram_clip_get_type ());
 
 static void
 forget_caps (GstSpectrogramClip *self)

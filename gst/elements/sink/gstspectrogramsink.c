@@ -9,11 +9,10 @@
  *     ! spectrogramsink location=speech.npy
  * ]|
  */
-#include "gst/elements/sink/gstspectrogramsink.h"
+#include <gst/base/gstbasesink.h>
 
 #include "gst/elements/clip/format.h"
-#include "gst/elements/post-error.h"
-#include "gst/elements/sink/error-watch.h"
+#include "gst/elements/elements.h"
 #include "gst/lib/internal.h"
 #include "io/result.h"
 
@@ -29,6 +28,8 @@ enum {
   PROP_FORMAT,
 };
 
+G_DECLARE_FINAL_TYPE (GstSpectrogramSink, gst_spectrogram_sink, GST, SPECTROGRAM_SINK, GstBaseSink)
+
 struct _GstSpectrogramSink {
   GstBaseSink parent;
 
@@ -36,6 +37,8 @@ struct _GstSpectrogramSink {
   char *location;
   gboolean split;
   SpecFileFormat format;
+  char *first_error; /* of the pipeline; later ones usually follow from it */
+  gboolean upstream_failed;
 
   /* The streaming thread's. */
   char *pattern; /* the location at the start, where it numbers files */
@@ -47,7 +50,7 @@ struct _GstSpectrogramSink {
   SpecContents *contents;   /* read from those two when first needed */
   GpuSpectrogramInfo *info; /* of the frames in `contents` */
   gboolean run_has_ended;
-  SpecErrorWatch *errors;
+  GstBus *bus;       /* on which it watches for errors */
   char *reason;      /* why the result cannot be complete: the first that was given */
   gboolean failed;   /* the sink has posted an error of its own */
   gboolean finished; /* the JSON file has its verdict, and no row has come since */
@@ -55,7 +58,76 @@ struct _GstSpectrogramSink {
 
 G_DEFINE_TYPE (GstSpectrogramSink, gst_spectrogram_sink, GST_TYPE_BASE_SINK)
 GST_ELEMENT_REGISTER_DEFINE (
-    spectrogramsink, "spectrogramsink", GST_RANK_NONE, GST_TYPE_SPECTROGRAM_SINK);
+    spectrogramsink, "spectrogramsink", GST_RANK_NONE, gst_spectrogram_sink_get_type ());
+
+/* `pad` is fed by an element, or by the ghost pad of a bin that it is inside. */
+static gboolean
+add_feeder (GstElement *element, GstPad *pad, gpointer found)
+{
+  g_autoptr (GstPad) peer = gst_pad_get_peer (pad);
+  g_autoptr (GstObject) feeder = peer ? gst_object_get_parent (GST_OBJECT (peer)) : NULL;
+  if (feeder && !g_ptr_array_find (found, feeder, NULL))
+    g_ptr_array_add (found, g_steal_pointer (&feeder));
+  return TRUE;
+}
+
+/* A bin that feeds the sink counts with everything in it. */
+static gboolean
+is_upstream (GstObject *culprit, GstElement *sink)
+{
+  g_autoptr (GPtrArray) found = g_ptr_array_new_with_free_func (gst_object_unref);
+  gst_element_foreach_sink_pad (sink, add_feeder, found);
+  for (guint i = 0; i < found->len; i++) {
+    GstObject *feeder = found->pdata[i];
+    if (gst_object_has_as_ancestor (culprit, feeder))
+      return TRUE;
+    if (GST_IS_PAD (feeder))
+      add_feeder (NULL, GST_PAD (feeder), found);
+    else if (GST_IS_ELEMENT (feeder))
+      gst_element_foreach_sink_pad (GST_ELEMENT (feeder), add_feeder, found);
+  }
+  return FALSE;
+}
+
+/* Runs on the thread that posts the error, and so before that thread can send EOS. */
+static void
+on_error (GstBus *bus, GstMessage *message, gpointer data)
+{
+  GstSpectrogramSink *self = data;
+  g_autoptr (GError) error = NULL;
+  gst_message_parse_error (message, &error, NULL);
+  const gboolean upstream = message->src && is_upstream (message->src, GST_ELEMENT (self));
+
+  GST_OBJECT_LOCK (self);
+  if (!self->first_error && error)
+    self->first_error = g_strdup (error->message);
+  self->upstream_failed |= upstream;
+  GST_OBJECT_UNLOCK (self);
+}
+
+/* Sources send EOS after an error too, and a stock element tells nobody but the bus. The handler
+ * holds a reference to the sink, since it may still run when it is disconnected. */
+static void
+watch_errors (GstSpectrogramSink *self)
+{
+  g_autoptr (GstElement) pipeline = spec_element_get_outermost (GST_ELEMENT (self));
+  self->bus = gst_element_get_bus (pipeline);
+  if (!self->bus)
+    return;
+  gst_bus_enable_sync_message_emission (self->bus);
+  g_signal_connect_data (self->bus, "sync-message::error", G_CALLBACK (on_error),
+      gst_object_ref (self), (GClosureNotify) G_CALLBACK (gst_object_unref), 0);
+}
+
+/* With `only_from_upstream`, it counts only if an element that feeds the sink has posted one. */
+static char *
+dup_first_error (GstSpectrogramSink *self, gboolean only_from_upstream)
+{
+  GST_OBJECT_LOCK (self);
+  char *text = self->upstream_failed || !only_from_upstream ? g_strdup (self->first_error) : NULL;
+  GST_OBJECT_UNLOCK (self);
+  return text;
+}
 
 /* The pattern is the user's text, so printf never sees it. */
 static char *
@@ -105,17 +177,6 @@ open_next_file (GstSpectrogramSink *self, GError **error)
   return path && open_file (self, path, error);
 }
 
-/* Returns NULL if nothing is known to be missing. */
-static char *
-dup_reason (GstSpectrogramSink *self)
-{
-  if (self->reason)
-    return g_strdup (self->reason);
-  return spec_error_watch_saw_upstream_error (self->errors)
-      ? spec_error_watch_dup_first_error (self->errors)
-      : NULL;
-}
-
 static void
 announce_file (GstSpectrogramSink *self, const char *reason)
 {
@@ -136,7 +197,7 @@ announce_file (GstSpectrogramSink *self, const char *reason)
 static gboolean
 finish_file (GstSpectrogramSink *self, GError **error)
 {
-  g_autofree char *reason = dup_reason (self);
+  g_autofree char *reason = self->reason ? g_strdup (self->reason) : dup_first_error (self, TRUE);
   GST_INFO_OBJECT (self, "finishing the file: %s", reason ? reason : "it is complete");
   if (!spec_result_finish (self->result, reason, error))
     return FALSE;
@@ -261,8 +322,7 @@ fail (GstSpectrogramSink *self, const GError *cause)
 static void
 explain_early_stop (GstSpectrogramSink *self)
 {
-  g_autofree char *reason =
-      self->reason ? g_strdup (self->reason) : spec_error_watch_dup_first_error (self->errors);
+  g_autofree char *reason = self->reason ? g_strdup (self->reason) : dup_first_error (self, FALSE);
   GST_INFO_OBJECT (self, "stopped without EOS: %s", reason ? reason : "no error was seen");
   spec_result_finish (
       self->result, reason ? reason : "The pipeline was stopped before the stream ended.", NULL);
@@ -273,7 +333,11 @@ close_files (GstSpectrogramSink *self)
 {
   if (self->result && !self->finished && !spec_result_holds_earlier (self->result))
     explain_early_stop (self);
-  g_clear_pointer (&self->errors, spec_error_watch_stop);
+  if (self->bus) {
+    g_signal_handlers_disconnect_by_data (self->bus, self);
+    gst_bus_disable_sync_message_emission (self->bus);
+    gst_clear_object (&self->bus);
+  }
   g_clear_pointer (&self->reason, g_free);
   g_clear_pointer (&self->result, spec_result_close);
   g_clear_pointer (&self->contents, spec_contents_unref);
@@ -306,10 +370,12 @@ start_files (GstSpectrogramSink *self)
   g_autofree char *location = g_strdup (self->location);
   self->active_format = self->format;
   self->pattern = self->split ? g_strdup (location) : NULL;
+  g_clear_pointer (&self->first_error, g_free);
+  self->upstream_failed = FALSE;
   GST_OBJECT_UNLOCK (self);
   self->next_index = 0;
   self->failed = FALSE;
-  self->errors = spec_error_watch_start (GST_ELEMENT (self));
+  watch_errors (self);
 
   g_autoptr (GError) error = NULL;
   if (!location || !*location) {
@@ -440,8 +506,9 @@ handle_eos (GstSpectrogramSink *self)
 {
   if (self->failed)
     return FALSE;
+  g_autofree char *upstream_error = dup_first_error (self, TRUE);
   if (spec_result_holds_earlier (self->result) &&
-      (spec_error_watch_saw_upstream_error (self->errors) || (self->reason && !self->caps))) {
+      (upstream_error || (self->reason && !self->caps))) {
     GST_INFO_OBJECT (self, "the stream failed before its first row, so the earlier result stays");
     return TRUE;
   }
@@ -501,10 +568,8 @@ gst_spectrogram_sink_set_property (
     self->location = g_value_dup_string (value);
   } else if (id == PROP_SPLIT) {
     self->split = g_value_get_boolean (value);
-  } else if (id == PROP_FORMAT) {
-    self->format = g_value_get_enum (value);
   } else {
-    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    self->format = g_value_get_enum (value);
   }
   GST_OBJECT_UNLOCK (self);
 }
@@ -518,10 +583,8 @@ gst_spectrogram_sink_get_property (GObject *object, guint id, GValue *value, GPa
     g_value_set_string (value, self->location);
   else if (id == PROP_SPLIT)
     g_value_set_boolean (value, self->split);
-  else if (id == PROP_FORMAT)
-    g_value_set_enum (value, self->format);
   else
-    G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
+    g_value_set_enum (value, self->format);
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -529,6 +592,7 @@ static void
 gst_spectrogram_sink_finalize (GObject *object)
 {
   g_free (GST_SPECTROGRAM_SINK (object)->location);
+  g_free (GST_SPECTROGRAM_SINK (object)->first_error);
   G_OBJECT_CLASS (gst_spectrogram_sink_parent_class)->finalize (object);
 }
 

@@ -1,8 +1,9 @@
-#include "gst/elements/source/gstrecordingsrc.h"
-
+/* recordingsrc: the audio of a file, a pipe or a folder. */
 #include <gst/audio/audio.h>
+#include <gst/base/gstbasesrc.h>
 #include <sys/stat.h>
 
+#include "gst/elements/elements.h"
 #include "gst/elements/properties.h"
 #include "gst/lib/internal.h"
 #include "io/reader/reader.h"
@@ -20,6 +21,8 @@ enum {
   PROP_IQ,
   PROP_CENTER_FREQUENCY,
 };
+
+G_DECLARE_FINAL_TYPE (GstRecordingSrc, gst_recording_src, GST, RECORDING_SRC, GstBaseSrc)
 
 struct _GstRecordingSrc {
   GstBaseSrc parent;
@@ -42,7 +45,8 @@ struct _GstRecordingSrc {
 };
 
 G_DEFINE_TYPE (GstRecordingSrc, gst_recording_src, GST_TYPE_BASE_SRC)
-GST_ELEMENT_REGISTER_DEFINE (recordingsrc, "recordingsrc", GST_RANK_NONE, GST_TYPE_RECORDING_SRC);
+GST_ELEMENT_REGISTER_DEFINE (
+    recordingsrc, "recordingsrc", GST_RANK_NONE, gst_recording_src_get_type ());
 
 static GstStaticPadTemplate source_template = GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC,
     GST_PAD_ALWAYS,
@@ -139,13 +143,8 @@ open_input (GstRecordingSrc *self, GError **error)
   g_auto (SpecChoices) choices = {0};
   spec_choices_copy (&choices, &self->choices);
   GST_OBJECT_UNLOCK (self);
-  const SpecReadingSettings *reading = &choices.values.reading;
-  const SpecReaderOptions options = {.time_format = reading->time_format,
-      .utc_offset = reading->utc_offset,
-      .raw_format = reading->raw_format,
-      .sample_rate = reading->sample_rate,
-      .data = &self->interrupt,
-      .is_interrupted = is_flag_set};
+  const SpecReaderOptions options = {
+      .settings = choices.values.reading, .data = &self->interrupt, .is_interrupted = is_flag_set};
 
   self->reader = spec_reader_open (location ? location : "", &options, error);
   if (!self->reader)
@@ -257,9 +256,7 @@ compare_unless_synced (gconstpointer item, gconstpointer unused)
 static gboolean
 is_in_player (GstRecordingSrc *self)
 {
-  g_autoptr (GstObject) top = gst_object_ref (self);
-  for (GstObject *parent; (parent = gst_object_get_parent (top)); top = parent)
-    gst_object_unref (top);
+  g_autoptr (GstElement) top = spec_element_get_outermost (GST_ELEMENT (self));
   if (!GST_IS_BIN (top))
     return FALSE;
   g_autoptr (GstIterator) elements = gst_bin_iterate_recurse (GST_BIN (top));

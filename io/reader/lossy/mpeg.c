@@ -296,7 +296,7 @@ new_codec (guint rate, guint channels)
 }
 
 SpecReader *
-spec_mpeg_open (SpecBytes *bytes, gint64 start, gint64 end, gboolean search, GError **error)
+spec_mpeg_open (SpecBytes *bytes, gint64 start, gint64 end, gboolean search)
 {
   static const SpecPacketsClass klass = {.next = next_packet, .rewind = rewind_file};
   g_autoptr (SpecReader) reader = spec_packets_new (&klass, sizeof (Mpeg), bytes);
@@ -316,6 +316,5 @@ spec_mpeg_open (SpecBytes *bytes, gint64 start, gint64 end, gboolean search, GEr
     self->layer = frame.layer;
     return g_steal_pointer (&reader);
   }
-  return spec_reader_refuse (
-      reader->name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT, "holds no MPEG audio frames.");
+  return NULL;
 }

@@ -45,11 +45,18 @@ spec_tag_size (SpecBytes *bytes, gint64 offset)
   return spec_id3v2_size (bytes, offset);
 }
 
+gint64
+spec_skip_tags (SpecBytes *bytes, gint64 offset)
+{
+  for (gint64 size; (size = spec_tag_size (bytes, offset));)
+    offset += size;
+  return offset;
+}
+
 gboolean
 spec_only_padding_follows (SpecBytes *bytes, gint64 offset)
 {
-  for (gint64 tag; (tag = spec_tag_size (bytes, offset));)
-    offset += tag;
+  offset = spec_skip_tags (bytes, offset);
   for (guint i = 0; i <= SPEC_MOST_TRAILING_JUNK; i++) {
     const guint8 *byte = spec_bytes_peek (bytes, offset + i, 1);
     if (!byte || *byte != 0)

@@ -11,6 +11,9 @@ gint64 spec_id3v2_size (SpecBytes *bytes, gint64 offset);
 /* The size of the ID3v1, ID3v2 or APE tag at `offset`, or 0. */
 gint64 spec_tag_size (SpecBytes *bytes, gint64 offset);
 
+/* The offset after any such tags at `offset`. */
+gint64 spec_skip_tags (SpecBytes *bytes, gint64 offset);
+
 /* The offset after the ID3v2 tags at the start. */
 gint64 spec_skip_id3v2 (SpecBytes *bytes);
 

@@ -68,12 +68,6 @@ SpecReader *spec_pcm_layout_open (SpecBytes *bytes, const SpecPcmLayout *layout,
 /* `end` is where the audio ends in a file, and -1 for a pipe. */
 SpecReader *spec_pcm_new (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end);
 
-/* Sets the format that the reader gives, and returns the bytes of a stored sample. */
-gsize spec_pcm_describe (const SpecPcmLayout *layout, SpecReaderInfo *info);
-
-/* Turns `count` stored values into that format, in place. */
-void spec_pcm_convert (const SpecPcmLayout *layout, void *values, gsize count);
-
 /* What a file shows on opening, and a pipe when it reaches the stated end. */
 void spec_pcm_layout_report_long_audio (SpecReader *reader);
 

@@ -51,8 +51,9 @@ swap_bytes (void *values, gsize count, guint width)
     ((guint64 *) values)[i] = GUINT64_SWAP_LE_BE (((guint64 *) values)[i]);
 }
 
-void
-spec_pcm_convert (const SpecPcmLayout *layout, void *values, gsize count)
+/* Turns `count` stored values into the format that the reader gives, in place. */
+static void
+convert (const SpecPcmLayout *layout, void *values, gsize count)
 {
   guint8 *bytes = values;
   if (layout->coding != SPEC_CODING_LINEAR) {
@@ -164,7 +165,7 @@ read_link (Pcm *self, void *samples, gint64 most)
       offset + (gint64) got > self->layout.start + self->layout.stated_size)
     got = stop_at_tags (self, samples, got, offset);
   const gint64 count = got / unit;
-  spec_pcm_convert (&self->layout, samples, count * reader->info.channels);
+  convert (&self->layout, samples, count * reader->info.channels);
   if (got % unit != 0) {
     self->end = offset + count * unit;
     self->end_is_final = self->ends_inside_sample = TRUE;
@@ -201,18 +202,6 @@ seek (SpecReader *reader, gint64 position, GError **error)
   return MIN (position, get_link_end (self));
 }
 
-gsize
-spec_pcm_describe (const SpecPcmLayout *layout, SpecReaderInfo *info)
-{
-  const gboolean is_linear = layout->coding == SPEC_CODING_LINEAR;
-  info->format = is_linear ? layout->format : SPEC_FORMAT_S16;
-  info->rate = layout->rate;
-  info->channels = layout->channels;
-  info->speakers = layout->speakers;
-  info->encoding = layout->container;
-  return layout->channels * (is_linear ? spec_format_bytes (layout->format) : 1);
-}
-
 SpecReader *
 spec_pcm_new (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end)
 {
@@ -220,7 +209,14 @@ spec_pcm_new (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end)
   Pcm *self = spec_reader_new (&klass, sizeof *self, bytes);
   self->first_layout = *layout;
   self->first_end = end;
-  self->stored_bytes = spec_pcm_describe (layout, &self->reader.info);
+  const gboolean is_linear = layout->coding == SPEC_CODING_LINEAR;
+  self->stored_bytes = layout->channels * (is_linear ? spec_format_bytes (layout->format) : 1);
+  SpecReaderInfo *info = &self->reader.info;
+  info->format = is_linear ? layout->format : SPEC_FORMAT_S16;
+  info->rate = layout->rate;
+  info->channels = layout->channels;
+  info->speakers = layout->speakers;
+  info->encoding = layout->container;
   if (end >= 0)
     self->reader.length = seek (&self->reader, G_MAXINT64, NULL);
   else if (layout->stated_size > 0)
