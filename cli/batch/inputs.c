@@ -45,12 +45,6 @@ add_source (Collection *collection, const char *path, guint line)
   return source;
 }
 
-static void
-add_listed (gpointer data, const char *path, guint line)
-{
-  add_source (data, path, line);
-}
-
 /* Nobody needs to be told that such a file was left out. */
 static gboolean
 goes_with_a_recording (const char *path)
@@ -83,10 +77,14 @@ spec_sources_collect (const char *input, const char *root, guint *left_out, GErr
   g_autoptr (GHashTable) by_name = g_hash_table_new (g_str_hash, g_str_equal);
   Collection collection = {.root = prefix, .sources = sources, .by_name = by_name};
 
+  g_autoptr (GPtrArray) listed = NULL;
   if (is_folder)
     spec_walk_folder (start, add_found, &collection);
-  else if (!spec_list_read (input, start, add_listed, &collection, error))
+  else if (!(listed = spec_list_read (input, start, error)))
     return NULL;
+  for (guint i = 0; listed && i < listed->len; i++)
+    if (listed->pdata[i])
+      add_source (&collection, listed->pdata[i], i + 1);
   *left_out = collection.left_out;
   return g_steal_pointer (&sources);
 }

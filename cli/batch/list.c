@@ -134,14 +134,13 @@ find_file (const char *root, const char *line, char **path)
   return FALSE;
 }
 
-gboolean
-spec_list_read (
-    const char *list, const char *root, SpecListFunc func, gpointer data, GError **error)
+GPtrArray *
+spec_list_read (const char *list, const char *root, GError **error)
 {
   g_autofree char *bytes = NULL;
   gsize size = 0;
   if (!g_file_get_contents (g_str_equal (list, "-") ? "/dev/stdin" : list, &bytes, &size, error))
-    return FALSE;
+    return NULL;
   g_autofree char *name = g_filename_display_name (list);
   const char *encoding;
   g_autoptr (GString) text = spec_text_decode (bytes, size, &encoding);
@@ -150,18 +149,19 @@ spec_list_read (
         "%s is neither a folder nor a text file that lists one audio file a line. A list in UTF-16 "
         "needs a byte order mark.",
         name);
-    return FALSE;
+    return NULL;
   }
 
   /* A file's name is bytes, which need not be text in any encoding, so those are tried first. */
   g_autoptr (GPtrArray) raw = split_lines (bytes, size);
   g_autoptr (GPtrArray) lines = text ? split_lines (text->str, text->len) : g_ptr_array_ref (raw);
+  GPtrArray *paths = g_ptr_array_new_with_free_func (g_free);
   gboolean has_warned = FALSE;
   for (guint i = 0; i < lines->len; i++) {
     const char *line = lines->pdata[i];
     const char *undecoded = raw->len == lines->len ? raw->pdata[i] : line;
     g_autofree char *western = from_windows_text (undecoded);
-    g_autofree char *path = NULL;
+    char *path = NULL;
     const gboolean found = find_file (root, undecoded, &path) ||
         (western && find_file (root, western, &path)) ||
         (!g_str_equal (line, undecoded) && find_file (root, line, &path));
@@ -171,8 +171,7 @@ spec_list_read (
           name, text ? encoding : "bytes", i + 1);
       has_warned = TRUE;
     }
-    if (path)
-      func (data, path, i + 1);
+    g_ptr_array_add (paths, path);
   }
-  return TRUE;
+  return paths;
 }

@@ -3,9 +3,6 @@
 
 #include <glib.h>
 
-/* `path` need not exist. `line` counts from 1. */
-typedef void (*SpecListFunc) (gpointer data, const char *path, guint line);
-
-/* `list` is a file, or "-" for standard input. Relative names in it start at `root`. */
-gboolean spec_list_read (
-    const char *list, const char *root, SpecListFunc func, gpointer data, GError **error);
+/* `list` is a file, or "-" for standard input. Relative names in it start at `root`. Returns a path
+ * for each line, which need not exist, and is NULL for a blank line or a comment. */
+GPtrArray *spec_list_read (const char *list, const char *root, GError **error);

@@ -3,12 +3,10 @@
 #include "io/tables/tables.h"
 
 /* Looks the type up by name before registering it, because a process may hold this code twice: in
- * the plugin and in the command. */
+ * the plugin and in the command. GObject initialises one class at a time, so this needs no lock. */
 static GType
 get_enum_type (const SpecSetting *setting)
 {
-  static GMutex lock;
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&lock);
   const GType type = g_type_from_name (setting->enum_type_name);
   return type ? type : g_enum_register_static (setting->enum_type_name, setting->enum_values);
 }

@@ -85,15 +85,15 @@ SpecReader *spec_file_open (const char *location, const SpecReaderOptions *optio
 
 SpecReader *spec_folder_open (const char *path, const SpecReaderOptions *options, GError **error);
 
-/* The functions that open one format return NULL with SPEC_READER_ERROR_UNKNOWN_FORMAT where
- * FFmpeg should try. `start` is the offset after any ID3 tags. */
-SpecReader *spec_flac_open (SpecBytes *bytes, gint64 start, GError **error);
-SpecReader *spec_ogg_open (SpecBytes *bytes, gint64 start, GError **error);
-/* `end` is -1 for a pipe. With `search`, the first frame may come a little after `start`. Returns
- * NULL if there are no frames. */
-SpecReader *spec_mpeg_open (SpecBytes *bytes, gint64 start, gint64 end, gboolean search);
 SpecReader *spec_ffmpeg_open (SpecBytes *bytes, GError **error);
 SpecReader *spec_sigmf_open (const char *path, const SpecReaderOptions *options, GError **error);
+
+/* The functions below return NULL and no error where FFmpeg should try. `start` is the offset after
+ * any ID3 tags. */
+SpecReader *spec_flac_open (SpecBytes *bytes, gint64 start, GError **error);
+SpecReader *spec_ogg_open (SpecBytes *bytes, gint64 start, GError **error);
+/* `end` is -1 for a pipe. With `search`, the first frame may come a little after `start`. */
+SpecReader *spec_mpeg_open (SpecBytes *bytes, gint64 start, gint64 end, gboolean search);
 
 /* libsndfile sees the input through a view that can be cut and corrected. */
 typedef struct {
@@ -113,4 +113,4 @@ typedef struct {
   guint raw_rate;
 } SpecSndfileInput;
 
-SpecReader *spec_sndfile_open (SpecBytes *bytes, const SpecSndfileInput *input, GError **error);
+SpecReader *spec_sndfile_open (SpecBytes *bytes, const SpecSndfileInput *input);

@@ -51,6 +51,7 @@ open_raw (SpecBytes *bytes, const char *datatype, guint rate, GError **error)
   return reader;
 }
 
+/* Returns NULL and no error where FFmpeg should try. */
 static SpecReader *
 open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **error)
 {
@@ -79,7 +80,7 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
     input.raw_rate = rate ? rate : TELEPHONE_RATE;
     spec_bytes_make_seekable (bytes);
     input.end = spec_bytes_get_size (bytes);
-    return spec_sndfile_open (bytes, &input, error);
+    return spec_sndfile_open (bytes, &input);
   }
 
   /* A recording of a stream starts inside a frame. But other containers hold MPEG frames too, and
@@ -96,10 +97,8 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
   SpecReader *reader = spec_mpeg_open (bytes, start, input.end, search);
   /* What is left for libsndfile is rare formats, and never MPEG, where it would print. */
   if (!reader && !is_container && input.end >= 0 && !spec_bytes_match (bytes, start, "\xFF"))
-    reader = spec_sndfile_open (bytes, &input, NULL);
-  return reader
-      ? reader
-      : spec_reader_refuse (name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT, "is left to FFmpeg.");
+    reader = spec_sndfile_open (bytes, &input);
+  return reader;
 }
 
 static SpecReader *
@@ -117,8 +116,7 @@ open_bytes (
   g_autoptr (GError) cause = NULL;
   g_autoptr (SpecReader) reader = open_by_contents (bytes, ending, settings->sample_rate, &cause);
   spec_bytes_take_error (bytes, &cause);
-  if (g_error_matches (cause, SPEC_READER_ERROR, SPEC_READER_ERROR_UNKNOWN_FORMAT)) {
-    g_clear_error (&cause);
+  if (!reader && !cause) {
     reader = spec_ffmpeg_open (bytes, &cause);
     spec_bytes_take_error (bytes, &cause);
   }

@@ -484,8 +484,7 @@ spec_flac_open (SpecBytes *bytes, gint64 start, GError **error)
   if (!spec_bytes_peek (bytes, start, HEADER_BYTES))
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE, "ends inside its header.");
   if (!read_link (bytes, start, &link))
-    return spec_reader_refuse (
-        name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT, "has a FLAC header that cannot be read.");
+    return NULL;
 
   Flac *self = spec_reader_new (&klass, sizeof *self, bytes);
   SpecReaderInfo *info = &self->reader.info;

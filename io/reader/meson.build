@@ -39,7 +39,6 @@ reader_sources = files(
   'file.c',
   'flac.c',
   'folder.c',
-  'listing.c',
   'lossy/mpeg.c',
   'lossy/ogg.c',
   'lossy/opus.c',

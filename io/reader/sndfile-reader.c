@@ -175,15 +175,14 @@ choose_format (int subformat)
 }
 
 SpecReader *
-spec_sndfile_open (SpecBytes *bytes, const SpecSndfileInput *input, GError **error)
+spec_sndfile_open (SpecBytes *bytes, const SpecSndfileInput *input)
 {
   static const SpecReaderClass klass = {.read = read_samples, .seek = seek, .finalize = close_file};
   g_autoptr (SpecReader) reader = spec_reader_new (&klass, sizeof (Sndfile), bytes);
   Sndfile *self = (Sndfile *) reader;
   self->input = *input;
   if (!open_file (self) || self->header.samplerate < 1 || self->header.channels < 1)
-    return spec_reader_refuse (reader->name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
-        "is not audio in a format that libsndfile reads.");
+    return NULL;
 
   if (input->stated_length == 0 && self->header.frames < PIPE_SIZE)
     self->input.stated_length = self->header.frames;

@@ -9,6 +9,7 @@
 #define DIGITS "0123456789"
 #define MINUS_SIGN 0x2212
 #define EN_DASH 0x2013
+#define WINDOWS_EN_DASH 0x96 /* as it comes out of text that was taken for ISO 8859 */
 #define RIGHT_QUOTE 0x2019
 
 static gboolean
@@ -31,7 +32,7 @@ copy_digits (const char *at, SpecCsvNumber *number)
   for (gsize length = 0; *at && length + 1 < sizeof number->digits; at = g_utf8_next_char (at)) {
     const gunichar character = g_utf8_get_char (at);
     const gboolean after_digit = length > 0 && g_ascii_isdigit (number->digits[length - 1]);
-    if (character == MINUS_SIGN || character == EN_DASH)
+    if (character == MINUS_SIGN || character == EN_DASH || character == WINDOWS_EN_DASH)
       number->digits[length++] = '-';
     else if (strchr (DIGITS "+-.,eE", *at))
       number->digits[length++] = *at;

@@ -36,6 +36,7 @@ static const char *const spellings[] = {
     "Hz,dB re 1 V/\xb5Pa\n10,-172.5\n1250,-170\n100000,-175.25\n",
     "Jos\xe9, at 20 \xb0"
     "C\nf/kHz;V/\xb5Pa (dB)\n0,01;-172,5\n1,25;-170\n100;-175,25\n",
+    "Hz;dB re 1 V/\265Pa\n10;\226172,5\n1250;\226170\n100000;\226175,25\n",
     "10 Hz, -172.5 dB\n1.25 kHz, -170 dB\n100k, -175.25 dB\n",
 };
 

@@ -33,12 +33,12 @@ struct _GstRecordingSrc {
   gboolean is_pipe;
   SpecReaderInfo info; /* its rate is 0 until the input is open */
   gint64 length;
-  gint64 position; /* of the sample after the last buffer */
 
   gint interrupt; /* atomic */
 
   /* Under the stream lock. */
   SpecReader *reader;
+  gint64 position;    /* of the sample after the last buffer */
   gboolean must_seek; /* to the segment's position */
   gboolean reached_end;
   char *failure;
@@ -174,6 +174,7 @@ start (GstRecordingSrc *self)
       !S_ISREG (status.st_mode) && !S_ISDIR (status.st_mode);
   GST_OBJECT_UNLOCK (self);
   g_atomic_int_set (&self->interrupt, FALSE);
+  self->position = 0;
   self->must_seek = self->reached_end = FALSE;
   g_clear_pointer (&self->failure, g_free);
 
@@ -193,7 +194,6 @@ stop (GstRecordingSrc *self)
   g_clear_pointer (&self->reader, spec_reader_free);
   GST_OBJECT_LOCK (self);
   self->info = (SpecReaderInfo){0};
-  self->position = 0;
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -346,14 +346,6 @@ stamp (GstRecordingSrc *self, GstBuffer *buffer, const SpecReaderPlace *place, g
     spec_buffer_add_utc (buffer, place->utc);
 }
 
-static void
-set_position (GstRecordingSrc *self, gint64 position)
-{
-  GST_OBJECT_LOCK (self);
-  self->position = position;
-  GST_OBJECT_UNLOCK (self);
-}
-
 static GstFlowReturn
 fill (GstBaseSrc *base, guint64 offset, guint size, GstBuffer *buffer)
 {
@@ -371,7 +363,7 @@ fill (GstBaseSrc *base, guint64 offset, guint size, GstBuffer *buffer)
     if (!spec_reader_seek (self->reader, first, &error))
       return fail (self, error);
     self->must_seek = FALSE;
-    set_position (self, first);
+    self->position = first;
   }
 
   GstMapInfo map;
@@ -392,7 +384,7 @@ fill (GstBaseSrc *base, guint64 offset, guint size, GstBuffer *buffer)
   if (count <= 0)
     return GST_FLOW_EOS;
   stamp (self, buffer, &place, count);
-  set_position (self, place.position + count);
+  self->position = place.position + count;
   return GST_FLOW_OK;
 }
 

@@ -322,8 +322,7 @@ spec_ogg_open (SpecBytes *bytes, gint64 start, GError **error)
 
   read_headers (self);
   if (!self->packets.codec && self->junk == 0 && !reader->shortfall)
-    return spec_reader_refuse (reader->name, error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
-        "is an Ogg file without Vorbis or Opus audio.");
+    return NULL; /* it is whole, but holds neither Vorbis nor Opus */
   if (!self->packets.codec || self->packets.codec->headers_left > 0)
     return spec_reader_refuse (reader->name, error, SPEC_READER_ERROR_BAD_FILE,
         "has an Ogg header that is cut or damaged.");

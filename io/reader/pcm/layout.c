@@ -180,7 +180,7 @@ open_compressed (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end, GErr
   /* libsndfile garbles ALAC of more than 16 bits wherever a packet is not compressed. */
   SpecReader *reader = layout->is_alac     ? NULL
       : layout->coding == SPEC_CODING_MPEG ? spec_mpeg_open (bytes, layout->start, end, TRUE)
-                                           : spec_sndfile_open (bytes, &input, NULL);
+                                           : spec_sndfile_open (bytes, &input);
   if (!reader) {
     reader = spec_ffmpeg_open (bytes, error);
     /* The module checks a WAV file's end itself. */
