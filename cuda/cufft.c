@@ -246,14 +246,8 @@ static const SpecGpuMethod method = {
     .enqueue = enqueue,
 };
 
-static gboolean
-check_cufft (const SpecSettings *settings, gint device, GError **error)
-{
-  return spec_gpu_start (device, error);
-}
-
 static SpecBackend *
-open_cufft (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
+open_cufft (const SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 {
   return spec_gpu_backend_open (&spec_backend_cufft, &method, plan, config, error);
 }
@@ -261,11 +255,6 @@ open_cufft (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 const SpecBackendClass spec_backend_cufft = {
     .name = "cufft",
     .on_gpu = TRUE,
-    .check = check_cufft,
     .open = open_cufft,
-    .submit = spec_gpu_backend_submit,
-    .wait = spec_gpu_backend_wait,
-    .enqueue = spec_gpu_backend_enqueue,
-    .merge = spec_gpu_backend_merge,
     .close = spec_gpu_backend_close,
 };

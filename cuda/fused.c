@@ -396,14 +396,8 @@ check_size (const SpecSettings *settings, GError **error)
   return FALSE;
 }
 
-static gboolean
-check_fused (const SpecSettings *settings, gint device, GError **error)
-{
-  return check_size (settings, error) && spec_gpu_start (device, error);
-}
-
 static SpecBackend *
-open_fused (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
+open_fused (const SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 {
   if (!check_size (&plan->settings, error))
     return NULL;
@@ -413,11 +407,7 @@ open_fused (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 const SpecBackendClass spec_backend_fused = {
     .name = "fused",
     .on_gpu = TRUE,
-    .check = check_fused,
+    .check = check_size,
     .open = open_fused,
-    .submit = spec_gpu_backend_submit,
-    .wait = spec_gpu_backend_wait,
-    .enqueue = spec_gpu_backend_enqueue,
-    .merge = spec_gpu_backend_merge,
     .close = spec_gpu_backend_close,
 };

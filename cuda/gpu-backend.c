@@ -304,8 +304,8 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
 }
 
 SpecBackend *
-spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *method, SpecPlan *plan,
-    const SpecBackendConfig *config, GError **error)
+spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *method,
+    const SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 {
   g_auto (SpecDeviceScope) scope = {0};
   if (!spec_device_enter (&scope, config->device, error))
@@ -315,7 +315,7 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
   self->parent.klass = klass;
   self->parent.max_frames = MIN (config->max_frames, most_countable_frames (plan));
   self->method = method;
-  self->plan = spec_plan_ref (plan);
+  self->plan = plan;
   self->device = config->device;
   self->timeout = config->timeout;
   self->source = describe_source (plan, &plan->frame_input);
@@ -356,7 +356,6 @@ spec_gpu_backend_close (SpecBackend *backend)
   if (spec_device_enter_to_free (&scope, self->device))
     release_gpu (self);
   drop_host_tables (self);
-  spec_plan_unref (self->plan);
   g_free (self);
 }
 

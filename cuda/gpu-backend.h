@@ -96,7 +96,7 @@ typedef struct {
 typedef struct {
   SpecBackend parent;
   const SpecGpuMethod *method;
-  SpecPlan *plan;
+  const SpecPlan *plan;
   SpecSource source; /* of the plan's `frame_input` */
   SpecGpuResampler resampler;
   gint device;
@@ -161,14 +161,8 @@ struct SpecGpuMethod {
 };
 
 SpecBackend *spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *method,
-    SpecPlan *plan, const SpecBackendConfig *config, GError **error);
+    const SpecPlan *plan, const SpecBackendConfig *config, GError **error);
 void spec_gpu_backend_close (SpecBackend *backend);
-gboolean spec_gpu_backend_submit (SpecBackend *backend, const SpecJob *job, GError **error);
-gboolean spec_gpu_backend_wait (SpecBackend *backend, GError **error);
-gboolean spec_gpu_backend_enqueue (
-    SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error);
-gboolean spec_gpu_backend_merge (SpecBackend *backend, const SpecSegment *segment,
-    SpecGroupPlace place, const SpecCallerStream *caller, GError **error);
 
 /* Loads a kernel now, so that launching it allocates nothing. One that the card cannot launch with
  * `info`'s threads and shared memory is SPEC_ERROR_UNSUPPORTED. */

@@ -1,4 +1,5 @@
-/* The contract of a back end. Only the executor (engine/run) calls one.
+/* The contract of a back end. Only the executor (engine/run) calls one. It gives jobs to those of a
+ * GPU through gpu.h, and to the CPU's through engine/cpu/cpu.h.
  *
  * A back end keeps no history of the stream, so a job may be dropped, or redone on another back
  * end. One thread at a time calls an instance, though not always the same thread. */
@@ -13,7 +14,7 @@ typedef struct {
   guint max_segments; /* of a job; at least 1 */
 
   /* How many jobs may be submitted and not yet waited for, up to SPEC_MAX_JOBS_IN_FLIGHT. With 0,
-   * a GPU back end holds only its tables, and takes jobs through enqueue () alone. */
+   * a GPU back end holds only its tables, and takes jobs on a caller's stream alone. */
   guint jobs_in_flight;
 
   gsize memory_limit; /* for the back end's own memory: the GPU's, or the host's for `cpu` */
@@ -37,12 +38,6 @@ typedef struct {
   void *workspace;
 } SpecCallerStream;
 
-/* Where a partial job lies in its group of frames. */
-typedef struct {
-  guint64 frames_before;
-  gboolean ends_group;
-} SpecGroupPlace;
-
 typedef struct SpecBackendClass SpecBackendClass;
 
 /* The first member of each back end's own state. */
@@ -51,7 +46,7 @@ typedef struct {
   guint max_frames;      /* what was granted: at least 1 */
   gsize device_bytes;    /* held from open () to close (); a job allocates nothing */
   gsize host_bytes;      /* likewise */
-  gsize workspace_bytes; /* what enqueue () needs from its caller; may be 0 */
+  gsize workspace_bytes; /* what an enqueued job needs from its caller; may be 0 */
   const char *variant;   /* the instruction set or kernel that was chosen */
 } SpecBackend;
 
@@ -59,30 +54,13 @@ struct SpecBackendClass {
   const char *name;
   gboolean on_gpu;
 
-  /* Optional. Refuses what open () would refuse for every input, without taking any memory. */
-  gboolean (*check) (const SpecSettings *settings, gint device, GError **error);
+  /* Optional. Refuses what open () would refuse for every input, on any device. */
+  gboolean (*check) (const SpecSettings *settings, GError **error);
 
-  /* Takes a reference to the plan, and all the memory that it will need. Where one frame does not
-   * fit `memory_limit`, the error is SPEC_ERROR_SETTINGS and names the limit that would do. */
-  SpecBackend *(*open) (SpecPlan *plan, const SpecBackendConfig *config, GError **error);
-
-  /* Starts a job. Its samples and its output must last until wait () has returned for it or the
-   * back end is closed; the structs need not. `cpu` does all the work here, and never fails. */
-  gboolean (*submit) (SpecBackend *backend, const SpecJob *job, GError **error);
-
-  /* Returns once the output of the oldest job in flight is complete. After submit () or wait ()
-   * has failed, only close () may follow. */
-  gboolean (*wait) (SpecBackend *backend, GError **error);
-
-  /* GPU back ends only. Puts a job, whose samples and output are in device memory, on the caller's
-   * CUDA stream. It neither waits nor allocates, so the stream may be capturing a graph. */
-  gboolean (*enqueue) (
-      SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error);
-
-  /* Follows enqueue () of a partial job, which has this one segment, and adds its frame to totals
-   * in float64. At the group's end, it runs the later stages and writes the segment's output. */
-  gboolean (*merge) (SpecBackend *backend, const SpecSegment *segment, SpecGroupPlace place,
-      const SpecCallerStream *caller, GError **error);
+  /* Borrows the plan until it closes, and takes all the memory it needs. Where one frame does not
+   * fit `memory_limit` on a GPU, the error is SPEC_ERROR_SETTINGS and names the limit that would
+   * do. */
+  SpecBackend *(*open) (const SpecPlan *plan, const SpecBackendConfig *config, GError **error);
 
   /* Once this returns, nothing reads or writes the memory of a submitted job, unless the GPU
    * has hung. */

@@ -5,11 +5,32 @@
 #include "engine/backend/backend.h"
 #include "engine/clip/clip.h"
 
-/* What the rest of the project may ask of a GPU. Every build has these functions; one without CUDA
- * fails with SPEC_ERROR_NO_GPU. Any thread may call them. */
-
 extern const SpecBackendClass spec_backend_fused;
 extern const SpecBackendClass spec_backend_cufft;
+
+/* Starts a job. Its samples and its output must last until it has been waited for, or the back end
+ * is closed; the structs need not. */
+gboolean spec_gpu_backend_submit (SpecBackend *backend, const SpecJob *job, GError **error);
+
+/* Returns once the output of the oldest job in flight is complete. After submitting or waiting has
+ * failed, only closing may follow. */
+gboolean spec_gpu_backend_wait (SpecBackend *backend, GError **error);
+
+/* Puts a job, whose samples and output are in device memory, on the caller's CUDA stream. It
+ * neither waits nor allocates, so the stream may be capturing a graph. */
+gboolean spec_gpu_backend_enqueue (
+    SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error);
+
+/* Where a partial job lies in its group of frames. */
+typedef struct {
+  guint64 frames_before;
+  gboolean ends_group;
+} SpecGroupPlace;
+
+/* Follows the enqueuing of a partial job, which has this one segment, and adds its frame to totals
+ * in float64. At the group's end, it runs the later stages and writes the segment's output. */
+gboolean spec_gpu_backend_merge (SpecBackend *backend, const SpecSegment *segment,
+    SpecGroupPlace place, const SpecCallerStream *caller, GError **error);
 
 /* Starts CUDA on `device`, or says why it cannot run. Every other function here
  * does so itself. */

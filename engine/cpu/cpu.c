@@ -2,10 +2,7 @@
  */
 #include "engine/cpu/cpu.h"
 
-#include <math.h>
-
 #include "engine/base/workers.h"
-#include "engine/cpu/kernel.h"
 #include "engine/cpu/state.h"
 
 SpecCpuKernelFamily
@@ -112,7 +109,7 @@ count_scratch_bytes (const SpecCpuBackend *cpu, const SpecCpuKernel *kernel)
 
 /* Returns the bytes that their tables will take. */
 static gsize
-init_stages (SpecCpuBackend *cpu, SpecPlan *plan)
+init_stages (SpecCpuBackend *cpu, const SpecPlan *plan)
 {
   spec_cpu_resampler_init (&cpu->resampler, plan);
   spec_transform_init (&cpu->transform, plan);
@@ -120,12 +117,11 @@ init_stages (SpecCpuBackend *cpu, SpecPlan *plan)
 }
 
 gsize
-spec_cpu_least_memory (SpecPlan *plan)
+spec_cpu_least_memory (const SpecPlan *plan)
 {
   SpecCpuBackend cpu = {0};
   const gsize table_bytes = init_stages (&cpu, plan);
   const gsize scratch_bytes = count_scratch_bytes (&cpu, &spec_cpu_kernel_scalar);
-  spec_transform_clear (&cpu.transform);
   return table_bytes + scratch_bytes;
 }
 
@@ -165,7 +161,7 @@ static void
 cpu_close (SpecBackend *backend)
 {
   SpecCpuBackend *cpu = (SpecCpuBackend *) backend;
-  spec_cpu_resampler_clear (&cpu->resampler);
+  g_free (cpu->resampler.memory);
   spec_transform_clear (&cpu->transform);
   g_free (cpu->scratch);
   g_free (cpu->memory);
@@ -173,7 +169,7 @@ cpu_close (SpecBackend *backend)
 }
 
 static SpecBackend *
-cpu_open (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
+cpu_open (const SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 {
   const SpecCpuKernelFamily family = find_family (config->instruction_set);
   if (!family) {
@@ -189,15 +185,7 @@ cpu_open (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
   cpu->kernels = narrow_family (cpu, family, room, wanted_workers);
 
   const gsize scratch_bytes = count_scratch_bytes (cpu, cpu->kernels[0]);
-  if (scratch_bytes > room) {
-    spec_fail (error, SPEC_ERROR_SETTINGS,
-        "{memory-limit}=%zu is too small for {fft-size}=%d on the CPU: one frame needs "
-        "{memory-limit}=%zu.",
-        config->memory_limit, plan->settings.fft_size, table_bytes + scratch_bytes);
-    cpu_close (&cpu->backend);
-    return NULL;
-  }
-
+  g_assert (scratch_bytes <= room);
   cpu->workers = MIN (wanted_workers, room / scratch_bytes);
   spec_cpu_resampler_fill_tables (&cpu->resampler);
   spec_transform_fill_tables (&cpu->transform);
@@ -211,25 +199,9 @@ cpu_open (SpecPlan *plan, const SpecBackendConfig *config, GError **error)
   return &cpu->backend;
 }
 
-static gboolean
-cpu_submit (SpecBackend *backend, const SpecJob *job, GError **error)
-{
-  spec_cpu_run_job ((SpecCpuBackend *) backend, job);
-  return TRUE;
-}
-
-static gboolean
-cpu_wait (SpecBackend *backend, GError **error)
-{
-  return TRUE;
-}
-
 const SpecBackendClass spec_backend_cpu = {
     .name = "cpu",
-    .on_gpu = FALSE,
     .open = cpu_open,
-    .submit = cpu_submit,
-    .wait = cpu_wait,
     .close = cpu_close,
 };
 
@@ -249,14 +221,14 @@ const SpecBackendClass spec_backend_cpu = {
 #define FURTHER_THREAD_GAIN 0.5
 
 static gdouble
-cost_of_frame (SpecPlan *plan)
+cost_of_frame (const SpecPlan *plan)
 {
-  SpecTransform transform = {0};
-  spec_transform_init (&transform, plan);
-  const gdouble points = transform.fft.size;
+  SpecCpuBackend cpu = {0};
+  init_stages (&cpu, plan);
+  const gdouble points = cpu.transform.fft.size;
   gdouble cost =
-      FFT_COST * points * log2 (points + 1) * (spec_transform_convolves (&transform) ? 2 : 1);
-  spec_transform_clear (&transform);
+      FFT_COST * points * log2 (points + 1) * (spec_transform_convolves (&cpu.transform) ? 2 : 1);
+  cost += POLYPHASE_COST * (gdouble) spec_cpu_resampler_count_products (&cpu.resampler);
 
   gdouble share = 1; /* of the frames that reach the stage */
   for (const SpecStage *stage = plan->spectrum; stage < spec_plan_stages_end (plan); stage++) {
@@ -270,20 +242,12 @@ cost_of_frame (SpecPlan *plan)
   return cost;
 }
 
-static gdouble
-cost_of_resampling_a_frame (const SpecPlan *plan)
-{
-  SpecCpuResampler resampler;
-  spec_cpu_resampler_init (&resampler, plan);
-  return POLYPHASE_COST * (gdouble) spec_cpu_resampler_count_products (&resampler);
-}
-
 gdouble
-spec_cpu_estimate_seconds (SpecPlan *plan, gdouble duration, guint threads)
+spec_cpu_estimate_seconds (const SpecPlan *plan, gdouble duration, guint threads)
 {
   const SpecSettings *s = &plan->settings;
   const gdouble frames = duration * s->rate / s->hop_size * plan->frame->output.channels;
-  const gdouble cost = frames * (cost_of_frame (plan) + cost_of_resampling_a_frame (plan));
+  const gdouble cost = frames * cost_of_frame (plan);
 
   const guint cores = spec_usable_cores ();
   const gdouble speed = 1 + FURTHER_THREAD_GAIN * ((threads ? MIN (threads, cores) : cores) - 1);

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "engine/backend/backend.h"
-#include "engine/plan/plan.h"
 
 extern const SpecBackendClass spec_backend_cpu;
 
+/* Returns when the output is complete. */
+void spec_cpu_run_job (const SpecBackend *backend, const SpecJob *job);
+
 /* About how many seconds this machine takes for `duration` seconds of input. It is worked out, not
  * measured, so it is the same every time. `threads` is as in SpecBackendConfig. */
-gdouble spec_cpu_estimate_seconds (SpecPlan *plan, gdouble duration, guint threads);
+gdouble spec_cpu_estimate_seconds (const SpecPlan *plan, gdouble duration, guint threads);
 
-/* The smallest `memory_limit` that opens. Allocates nothing. */
-gsize spec_cpu_least_memory (SpecPlan *plan);
+/* The back end must be opened with at least this `memory_limit`. Allocates nothing. */
+gsize spec_cpu_least_memory (const SpecPlan *plan);
 
 /* An averager merges the partial jobs of any back end, for an average that is longer than a batch.
  */

@@ -2,11 +2,7 @@
  * compiled once for each instruction set. */
 #pragma once
 
-#include <glib.h>
-#include <math.h>
-
 #include "engine/plan/plan.h"
-#include "engine/plan/resampling.h"
 
 /* A transform is the tables that kernels compute a plan's frames from. They suit every vector width
  * and never change, so threads share them. */
@@ -46,7 +42,7 @@ typedef enum {
 } SpecDftMethod;
 
 typedef struct {
-  SpecPlan *plan;
+  const SpecPlan *plan;
   const SpecStage *last_fused; /* the last stage that a tile goes through */
 
   /* An even size packs a real frame's samples in pairs into half as many complex points. */
@@ -66,7 +62,7 @@ typedef struct {
 } SpecTransform;
 
 /* Works out the sizes and allocates nothing, so that they can be held against a limit first. */
-void spec_transform_init (SpecTransform *transform, SpecPlan *plan);
+void spec_transform_init (SpecTransform *transform, const SpecPlan *plan);
 gsize spec_transform_table_bytes (const SpecTransform *transform);
 void spec_transform_fill_tables (SpecTransform *transform);
 void spec_transform_clear (SpecTransform *transform);
@@ -113,20 +109,7 @@ typedef struct {
   float *terms; /* [pieces][SPEC_CUBIC_TERMS][row_floats] */
 } SpecCubicTable;
 
-/* Makes `count` samples at half the rate of 2 * (count + SPEC_HALVING_REACH) - 1. `output` may be
- * `input`, and is written up to the next multiple of SPEC_HALVING_BATCH. */
 #define SPEC_HALVING_BATCH 128
-typedef void (*SpecHalveFunc) (
-    const float *weights, const float *input, gsize count, float *output);
-
-/* Computes whole periods. It may write up to SPEC_POLYPHASE_GROUP floats past the last. */
-typedef void (*SpecMultiplyFunc) (
-    const SpecPolyphaseTable *table, const float *input, guint periods, float *output);
-
-/* Computes `count` outputs. `input` starts with the first one's taps, and `phase` is its phase. It
- * may read up to SPEC_CUBIC_BATCH floats past the last tap, and ignores them. */
-typedef void (*SpecInterpolateFunc) (const SpecResampling *resampling, const SpecCubicTable *table,
-    const float *input, guint phase, guint count, float *output);
 
 /* The arithmetic of an average on the host, whose totals are float64. */
 
@@ -145,17 +128,6 @@ spec_average_add (gboolean takes_maximum, gdouble total, gdouble value)
   if (!takes_maximum)
     return total + value;
   return total >= value || isnan (total) ? total : value;
-}
-
-/* Turns the totals of `frames` frames into a row, and resets them for the next group. */
-static inline void
-spec_average_finish (
-    gboolean takes_maximum, gdouble *totals, gsize count, guint64 frames, float *row)
-{
-  const gdouble scale = takes_maximum ? 1 : 1.0 / (gdouble) frames;
-  for (gsize i = 0; i < count; i++)
-    row[i] = (float) (totals[i] * scale);
-  spec_average_reset (takes_maximum, totals, count);
 }
 
 #define SPEC_CACHE_LINE ((gsize) 64)
@@ -193,9 +165,18 @@ typedef struct {
   const char *name;
   guint lanes;
 
-  SpecHalveFunc halve;
-  SpecMultiplyFunc multiply_periods;
-  SpecInterpolateFunc interpolate;
+  /* Makes `count` samples at half the rate of 2 * (count + SPEC_HALVING_REACH) - 1. `output` may be
+   * `input`, and is written up to the next multiple of SPEC_HALVING_BATCH. */
+  void (*halve) (const float *weights, const float *input, gsize count, float *output);
+
+  /* Computes whole periods. It may write up to SPEC_POLYPHASE_GROUP floats past the last. */
+  void (*multiply_periods) (
+      const SpecPolyphaseTable *table, const float *input, guint periods, float *output);
+
+  /* Computes `count` outputs. `input` starts with the first one's taps, and `phase` is its phase.
+   * It may read up to SPEC_CUBIC_BATCH floats past the last tap, and ignores them. */
+  void (*interpolate) (const SpecResampling *resampling, const SpecCubicTable *table,
+      const float *input, guint phase, guint count, float *output);
 
   /* Runs the stages from the frame to the transform's `last_fused`, and fills the tile's rows. */
   void (*analyse) (const SpecTransform *transform, const SpecTile *tile);

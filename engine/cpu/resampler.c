@@ -101,12 +101,6 @@ spec_cpu_resampler_fill_tables (SpecCpuResampler *resampler)
   }
 }
 
-void
-spec_cpu_resampler_clear (SpecCpuResampler *resampler)
-{
-  g_clear_pointer (&resampler->memory, g_free);
-}
-
 /* The first period may start before the frames do, and the last block may end after them. */
 gsize
 spec_cpu_resampler_output_floats (const SpecCpuResampler *resampler, guint frames)

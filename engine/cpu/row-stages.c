@@ -1,6 +1,4 @@
 /* Takes one row through a range of a plan's row stages, and finishes averages. */
-#include "engine/cpu/cpu.h"
-#include "engine/cpu/kernel.h"
 #include "engine/cpu/state.h"
 
 gsize
@@ -41,8 +39,11 @@ spec_cpu_finish_average (SpecCpuKernelFamily kernels, const SpecPlan *plan, cons
 {
   const SpecStage *stage = plan->average;
   float *row = stage + 1 == end ? output : spec_cpu_stage_output (plan, stage, scratch);
-  spec_average_finish (
-      stage->average.takes_maximum, totals, spec_shape_values (&stage->input), frames, row);
+  const gsize count = spec_shape_values (&stage->input);
+  const gdouble scale = stage->average.takes_maximum ? 1 : 1.0 / (gdouble) frames;
+  for (gsize i = 0; i < count; i++)
+    row[i] = (float) (totals[i] * scale);
+  spec_average_reset (stage->average.takes_maximum, totals, count);
   spec_cpu_run_row_stages (kernels, plan, stage + 1, end, row, scratch, output);
 }
 

@@ -1,8 +1,7 @@
 /* What the CPU back end's files share. Private to this folder. */
 #pragma once
 
-#include "engine/backend/backend.h"
-#include "engine/backend/job.h"
+#include "engine/cpu/cpu.h"
 #include "engine/cpu/kernel.h"
 
 /* The decode stage, with stream pre-emphasis and padding: from a segment's bytes to floats. */
@@ -37,7 +36,7 @@ typedef struct {
   SpecPolyphaseTable polyphase;
   SpecCubicTable cubics;
   gsize table_bytes;
-  void *memory;
+  void *memory; /* of the tables, for g_free () */
 
   /* Outputs are computed in whole periods, and up to a block of them at a time. For cubics, a
    * period is one output. */
@@ -58,7 +57,6 @@ typedef struct {
 /* Works out the sizes and allocates nothing. If the plan does not resample, they are all 0. */
 void spec_cpu_resampler_init (SpecCpuResampler *resampler, const SpecPlan *plan);
 void spec_cpu_resampler_fill_tables (SpecCpuResampler *resampler);
-void spec_cpu_resampler_clear (SpecCpuResampler *resampler);
 
 /* What resampling adds to each frame of one output channel, counted in the products of a polyphase
  * sum that would take as long. */
@@ -103,7 +101,7 @@ void spec_cpu_finish_average (SpecCpuKernelFamily kernels, const SpecPlan *plan,
     const SpecStage *end, gdouble *totals, guint64 frames, const SpecRowScratch *scratch,
     float *output);
 
-/* The back end, and how a job is run on it. */
+/* The back end. */
 
 /* One thread's memory. SpecTile describes the first three. */
 typedef struct {
@@ -125,28 +123,5 @@ typedef struct {
   void *memory;
 } SpecCpuBackend;
 
-/* A rectangle of a segment's frames and output channels. */
-typedef struct {
-  const SpecSegment *segment;
-  gboolean partial;  /* as its job is */
-  guint first_frame; /* from the segment's first */
-  guint frames;
-  guint first_channel;
-  guint channels;
-} SpecCpuRegion;
-
 /* How many threads a job of this many frames can keep busy. */
 guint spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint64 frames);
-
-void spec_cpu_run_job (const SpecCpuBackend *cpu, const SpecJob *job);
-
-/* Writes the output of a region made of whole groups. */
-void spec_cpu_compute (const SpecCpuBackend *cpu, SpecCpuRegion region, const SpecScratch *scratch);
-
-/* Takes a region within one group and channel into the scratch's totals, and writes nothing. */
-void spec_cpu_accumulate (
-    const SpecCpuBackend *cpu, SpecCpuRegion region, const SpecScratch *scratch);
-
-/* Writes the output row of the group that holds `frame` from the totals, and resets them. */
-void spec_cpu_close_group (const SpecCpuBackend *cpu, const SpecCpuRegion *region, guint frame,
-    guint channel, const SpecScratch *scratch);

@@ -80,13 +80,13 @@ choose_method (SpecFft *fft, guint points)
 }
 
 void
-spec_transform_init (SpecTransform *transform, SpecPlan *plan)
+spec_transform_init (SpecTransform *transform, const SpecPlan *plan)
 {
   const guint size = plan->settings.fft_size;
   const SpecStage *filterbank = spec_plan_leading_filterbank (plan);
   const gboolean packed = size % 2 == 0 && plan->settings.input == SPEC_INPUT_REAL;
   *transform = (SpecTransform){
-      .plan = spec_plan_ref (plan),
+      .plan = plan,
       .packed = packed,
       .points = packed ? size / 2 : size,
       .last_fused = filterbank ? filterbank : plan->spectrum,
@@ -223,5 +223,4 @@ spec_transform_clear (SpecTransform *transform)
   g_free (transform->rader_positions);
   g_free (transform->window);
   g_free (transform->unpacker);
-  spec_plan_unref (transform->plan);
 }

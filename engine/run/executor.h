@@ -44,7 +44,7 @@ typedef struct {
 
   guint64 host_bytes;
   guint64 device_bytes;
-  gsize workspace_bytes; /* what spec_executor_enqueue_runs () needs */
+  gsize workspace_bytes; /* what work on the caller's stream needs */
 } SpecExecutorStatus;
 
 SpecExecutorStatus spec_executor_get_status (const SpecExecutor *self);
@@ -68,20 +68,11 @@ typedef struct {
 gboolean spec_executor_analyse_runs (SpecExecutor *self, const SpecRun *runs, gsize count,
     SpecMemoryKind samples_memory, SpecMemoryKind output_memory, GError **error);
 
-/* For SPEC_USE_CALLER_STREAM. Puts the same work, on device memory, on the caller's CUDA stream. It
- * neither waits nor allocates. */
-gboolean spec_executor_enqueue_runs (SpecExecutor *self, const SpecRun *runs, gsize count,
+/* The same in plain host memory, if `caller` is NULL. Otherwise this is for SPEC_USE_CALLER_STREAM:
+ * it puts the work, on device memory, on the caller's CUDA stream, and neither waits nor allocates.
+ */
+gboolean spec_executor_analyse (SpecExecutor *self, const SpecRun *runs, gsize count,
     const SpecCallerStream *caller, GError **error);
-
-/* Either of the two: on the caller's stream, or if `caller` is NULL in plain host memory. */
-static inline gboolean
-spec_executor_analyse (SpecExecutor *self, const SpecRun *runs, gsize count,
-    const SpecCallerStream *caller, GError **error)
-{
-  return caller
-      ? spec_executor_enqueue_runs (self, runs, count, caller, error)
-      : spec_executor_analyse_runs (self, runs, count, SPEC_MEMORY_PLAIN, SPEC_MEMORY_PLAIN, error);
-}
 
 /* The layer below, on which runs and streams are built: jobs start, and finish in the same order.
  * A job may start while there is room. Its memory must last until it has finished. */

@@ -13,7 +13,7 @@ typedef struct {
 } Slot;
 
 struct SpecFramer {
-  SpecPlan *plan;
+  const SpecPlan *plan;
   guint batch_frames;
   guint threads;
   SpecFramerFuncs funcs;
@@ -57,12 +57,12 @@ spec_framer_slot_bytes (const SpecPlan *plan, guint batch_frames)
 }
 
 SpecFramer *
-spec_framer_new (
-    SpecPlan *plan, guint batch_frames, guint threads, const SpecFramerFuncs *funcs, gpointer data)
+spec_framer_new (const SpecPlan *plan, guint batch_frames, guint threads,
+    const SpecFramerFuncs *funcs, gpointer data)
 {
   const guint average = spec_plan_group_frames (plan);
   SpecFramer *framer = g_new0 (SpecFramer, 1);
-  framer->plan = spec_plan_ref (plan);
+  framer->plan = plan;
   framer->batch_frames = batch_frames;
   framer->threads = threads;
   framer->funcs = *funcs;
@@ -74,13 +74,6 @@ spec_framer_new (
   framer->slot_stride = spec_framer_slot_bytes (plan, batch_frames) / framer->planes;
   spec_framer_reset (framer);
   return framer;
-}
-
-void
-spec_framer_free (SpecFramer *framer)
-{
-  spec_plan_unref (framer->plan);
-  g_free (framer);
 }
 
 void

@@ -42,10 +42,10 @@ guint spec_framer_round_batch (const SpecPlan *plan, guint frames);
 
 guint64 spec_framer_slot_bytes (const SpecPlan *plan, guint batch_frames);
 
-/* `batch_frames` is from spec_framer_round_batch (). `threads` is for spec_workers_copy (). */
-SpecFramer *spec_framer_new (
-    SpecPlan *plan, guint batch_frames, guint threads, const SpecFramerFuncs *funcs, gpointer data);
-void spec_framer_free (SpecFramer *framer);
+/* `batch_frames` is from spec_framer_round_batch (). `threads` is for spec_workers_copy ().
+ * The framer borrows the plan, and is freed with g_free (). */
+SpecFramer *spec_framer_new (const SpecPlan *plan, guint batch_frames, guint threads,
+    const SpecFramerFuncs *funcs, gpointer data);
 
 /* Adds to the run, and emits the batches that are full. */
 gboolean spec_framer_push (SpecFramer *framer, const SpecChunk *chunk);

@@ -1,7 +1,6 @@
 /* Cuts whole runs into jobs. Short runs share a job, and a long one takes several. */
 #include "engine/backend/gpu.h"
 #include "engine/cpu/cpu.h"
-#include "engine/plan/plan.h"
 #include "engine/run/executor-state.h"
 
 /* What becomes of a partial job's output. */
@@ -68,7 +67,7 @@ write_average (Cutter *self, float *output, GError **error)
   const gsize size = spec_shape_frame_bytes (&self->plan->output);
   g_autofree float *frame = g_malloc (size);
   spec_averager_finish (&self->averager, frame);
-  return spec_gpu_copy (self->executor->reservation.options.device, output, frame, size, error);
+  return spec_gpu_copy (self->executor->options.device, output, frame, size, error);
 }
 
 static gboolean
@@ -87,7 +86,7 @@ finish_oldest (Cutter *self, GError **error)
 static gboolean
 make_room (Cutter *self, GError **error)
 {
-  const SpecWorkload *workload = &self->executor->reservation.workload;
+  const SpecWorkload *workload = &self->executor->workload;
   if (!spec_executor_has_room (self->executor) && !finish_oldest (self, error))
     return FALSE;
   return !workload->goes_on || workload->goes_on (workload->data) || spec_stop (error);
@@ -100,10 +99,8 @@ send_whole_job (Cutter *self, GError **error)
   self->job.segment_count = self->job_frames = 0;
   if (job.segment_count == 0)
     return TRUE;
-  if (self->caller) {
-    SpecBackend *gpu = self->executor->reservation.backend;
-    return gpu->klass->enqueue (gpu, &job, self->caller, error);
-  }
+  if (self->caller)
+    return spec_gpu_backend_enqueue (self->executor->backend, &job, self->caller, error);
   if (!make_room (self, error))
     return FALSE;
   spec_executor_start_job (self->executor, &job, NULL);
@@ -120,7 +117,7 @@ add_whole_groups (Cutter *self, const Stretch *stretch, GError **error)
     guint taken = MIN (frames - done, self->batch_frames - self->job_frames);
     if (done + taken < frames)
       taken -= average ? taken % average : taken;
-    if (taken == 0 || self->job.segment_count == self->executor->reservation.sizes.segments) {
+    if (taken == 0 || self->job.segment_count == self->executor->sizes.segments) {
       if (!send_whole_job (self, error))
         return FALSE;
       continue;
@@ -141,9 +138,9 @@ send_partial_job (Cutter *self, SpecSegment *segment, SpecGroupPlace place, GErr
 {
   SpecJob job = {segment, 1, self->job.samples_memory, self->job.output_memory, .partial = TRUE};
   if (self->caller) {
-    SpecBackend *gpu = self->executor->reservation.backend;
-    return gpu->klass->enqueue (gpu, &job, self->caller, error) &&
-        gpu->klass->merge (gpu, segment, place, self->caller, error);
+    SpecBackend *gpu = self->executor->backend;
+    return spec_gpu_backend_enqueue (gpu, &job, self->caller, error) &&
+        spec_gpu_backend_merge (gpu, segment, place, self->caller, error);
   }
 
   if (!make_room (self, error))
@@ -238,9 +235,9 @@ run_all (SpecExecutor *executor, const SpecRun *runs, gsize count, SpecJob kinds
     const SpecCallerStream *caller, GError **error)
 {
   Cutter self = {.executor = executor,
-      .plan = executor->reservation.plan,
+      .plan = executor->plan,
       .caller = caller,
-      .batch_frames = executor->reservation.sizes.frames,
+      .batch_frames = executor->sizes.frames,
       .job = kinds};
   self.job.segments = self.segments;
   const gboolean done = cut_and_send (&self, runs, count, error);
@@ -256,18 +253,18 @@ gboolean
 spec_executor_analyse_runs (SpecExecutor *self, const SpecRun *runs, gsize count,
     SpecMemoryKind samples_memory, SpecMemoryKind output_memory, GError **error)
 {
-  g_return_val_if_fail (self->reservation.workload.use == SPEC_USE_MEMORY, FALSE);
+  g_return_val_if_fail (self->workload.use == SPEC_USE_MEMORY, FALSE);
   const SpecJob kinds = {.samples_memory = samples_memory, .output_memory = output_memory};
   return run_all (self, runs, count, kinds, NULL, error);
 }
 
 gboolean
-spec_executor_enqueue_runs (SpecExecutor *self, const SpecRun *runs, gsize count,
+spec_executor_analyse (SpecExecutor *self, const SpecRun *runs, gsize count,
     const SpecCallerStream *caller, GError **error)
 {
   g_return_val_if_fail (
-      self->reservation.workload.use == SPEC_USE_CALLER_STREAM && spec_executor_get_gpu (self),
-      FALSE);
-  const SpecJob kinds = {.samples_memory = SPEC_MEMORY_DEVICE, .output_memory = SPEC_MEMORY_DEVICE};
-  return run_all (self, runs, count, kinds, caller, error);
+      self->workload.use == (caller ? SPEC_USE_CALLER_STREAM : SPEC_USE_MEMORY), FALSE);
+  const SpecMemoryKind kind = caller ? SPEC_MEMORY_DEVICE : SPEC_MEMORY_PLAIN;
+  return run_all (
+      self, runs, count, (SpecJob){.samples_memory = kind, .output_memory = kind}, caller, error);
 }

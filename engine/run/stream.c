@@ -3,7 +3,6 @@
 #include "engine/backend/gpu.h"
 #include "engine/base/workers.h"
 #include "engine/cpu/cpu.h"
-#include "engine/plan/plan.h"
 #include "engine/run/executor-state.h"
 
 /* The newest row of average-time. Its times are the clock's. */
@@ -67,29 +66,10 @@ struct SpecStream {
 static const SpecPlan *
 get_plan (const SpecStream *self)
 {
-  return self->executor->reservation.plan;
+  return self->executor->plan;
 }
 
 /* The consumer's side of a stream: it runs the queued jobs, and hands out what they give. */
-
-static void
-consumer_open (SpecStream *self)
-{
-  const SpecReservation *reservation = &self->executor->reservation;
-  for (guint i = 0; i < reservation->sizes.jobs_in_flight; i++)
-    self->consumer.outputs[i].host = spec_pool_take (reservation->outputs);
-  self->consumer.on_gpu = spec_executor_get_gpu (self->executor) != NULL;
-  spec_averager_init (&self->consumer.averager, reservation->plan);
-}
-
-static void
-consumer_close (SpecStream *self)
-{
-  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT; i++)
-    g_clear_pointer (&self->consumer.outputs[i].host, spec_block_release);
-  self->consumer.on_gpu = FALSE;
-  spec_averager_clear (&self->consumer.averager);
-}
 
 static void
 release_device_outputs (SpecStream *self)
@@ -137,38 +117,25 @@ escape_hung_gpu (SpecJobOutput *output, GError **error)
   return safe != NULL;
 }
 
-static void
-consumer_flush (SpecStream *self)
-{
-  spec_executor_abandon_jobs (self->executor);
-  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT && !self->executor->failure; i++)
-    escape_hung_gpu (&self->consumer.outputs[i], &self->executor->failure);
-  release_device_outputs (self);
-  notice_gpu_failure (self);
-  spec_averager_drop_group (&self->consumer.averager);
-  self->consumer.items_started = 0;
-  self->consumer.run_has_output = FALSE;
-}
-
 static SpecJobOutput *
 get_output (SpecStream *self, guint64 job_number)
 {
-  return &self->consumer.outputs[job_number % self->executor->reservation.sizes.jobs_in_flight];
+  return &self->consumer.outputs[job_number % self->executor->sizes.jobs_in_flight];
 }
 
 static void
 start_job (SpecStream *self, const SpecItem *item)
 {
-  const SpecReservation *reservation = &self->executor->reservation;
+  const SpecExecutor *executor = self->executor;
   SpecJobOutput *output = get_output (self, self->executor->jobs_started);
-  if (reservation->device_outputs)
-    output->device = spec_pool_take (reservation->device_outputs);
+  if (executor->device_outputs)
+    output->device = spec_pool_take (executor->device_outputs);
 
   const SpecBlock *block = output->device ? output->device : output->host;
   SpecSegment segment = item->segment;
   segment.output = (float *) block->data;
   const SpecMemoryKind samples_memory =
-      item->is_on_device ? SPEC_MEMORY_DEVICE : reservation->slots[0]->kind;
+      item->is_on_device ? SPEC_MEMORY_DEVICE : executor->slots[0]->kind;
   const SpecJob job = {&segment, 1, samples_memory, block->kind, item->partial};
   spec_executor_start_job (
       self->executor, &job, output->device ? (float *) output->host->data : NULL);
@@ -199,18 +166,18 @@ remove_oldest (SpecStream *self)
 static SpecBlock *
 take_output (SpecStream *self, SpecJobOutput *output, gsize size, GError **error)
 {
-  const SpecReservation *reservation = &self->executor->reservation;
+  const SpecExecutor *executor = self->executor;
   if (output->device)
     return g_steal_pointer (&output->device);
 
-  SpecBlock *block = spec_pool_take (reservation->outputs);
+  SpecBlock *block = spec_pool_take (executor->outputs);
   if (block) {
     SpecBlock *result = output->host;
     output->host = block;
     return result;
   }
   if ((block = new_host_block (size, error)))
-    spec_workers_copy (block->data, output->host->data, size, reservation->options.threads);
+    spec_workers_copy (block->data, output->host->data, size, executor->options.threads);
   return block;
 }
 
@@ -304,27 +271,6 @@ end_average (SpecStream *self)
   hand_out (self, &frames, error);
 }
 
-static void
-work_off_run_end (SpecStream *self)
-{
-  const gboolean row_goes_on = get_plan (self)->settings.average_time != 0;
-  remove_oldest (self);
-  if (!row_goes_on)
-    end_average (self);
-  self->consumer.run_has_output = FALSE;
-  if (self->funcs.note_run_end)
-    self->funcs.note_run_end (self->data);
-}
-
-static void
-work_off_interval_end (SpecStream *self, const SpecItem *item)
-{
-  remove_oldest (self);
-  self->consumer.group_times = item->times;
-  self->consumer.run_has_output = !item->follows_gap;
-  end_average (self);
-}
-
 /* Works off the oldest item of a claimed queue, and gives up the claim. */
 static void
 consumer_work (SpecStream *self)
@@ -334,11 +280,20 @@ consumer_work (SpecStream *self)
     case SPEC_ITEM_JOB:
       work_off_job (self, &item);
       break;
-    case SPEC_ITEM_RUN_END:
-      work_off_run_end (self);
+    case SPEC_ITEM_RUN_END: {
+      /* The next run may add to a row of average-time. */
+      const gboolean row_goes_on = get_plan (self)->settings.average_time != 0;
+      remove_oldest (self);
+      if (!row_goes_on)
+        end_average (self);
+      self->consumer.run_has_output = FALSE;
       break;
+    }
     case SPEC_ITEM_INTERVAL_END:
-      work_off_interval_end (self, &item);
+      remove_oldest (self);
+      self->consumer.group_times = item.times;
+      self->consumer.run_has_output = !item.follows_gap;
+      end_average (self);
       break;
     case SPEC_ITEM_MARKER:
       if (self->funcs.take_marker (self->data, item.data) || !spec_queue_is_flushing (&self->queue))
@@ -392,7 +347,7 @@ producer_queue_segment (
     SpecStream *self, const SpecSegment *segment, gboolean partial, gboolean in_place)
 {
   SpecProducerState *producer = &self->producer;
-  const guint slots = self->executor->reservation.sizes.slots;
+  const guint slots = self->executor->sizes.slots;
   if (producer->download_error)
     return FALSE;
   SpecItem item = {
@@ -588,19 +543,13 @@ take_slot (gpointer data)
 {
   SpecStream *self = data;
   SpecProducerState *producer = &self->producer;
-  const SpecReservation *reservation = &self->executor->reservation;
-  if (reservation->workload.goes_on && !reservation->workload.goes_on (reservation->workload.data))
+  const SpecExecutor *executor = self->executor;
+  if (executor->workload.goes_on && !executor->workload.goes_on (executor->workload.data))
     return NULL;
-  producer->slot = (producer->slot + 1) % reservation->sizes.slots;
+  producer->slot = (producer->slot + 1) % executor->sizes.slots;
   if (!spec_queue_wait_for_removal (&self->queue, producer->slot_tickets[producer->slot]))
     return NULL;
-  return reservation->slots[producer->slot]->data;
-}
-
-static gboolean
-averages_by_time (const SpecStream *self)
-{
-  return get_plan (self)->settings.average_time != 0;
+  return executor->slots[producer->slot]->data;
 }
 
 static gboolean
@@ -609,8 +558,9 @@ queue_job (gpointer data, const SpecSegment *segment, gboolean partial, gboolean
   SpecStream *self = data;
   self->producer.deadline_set = FALSE;
   self->producer.frames_queued = segment->first_frame + segment->frames;
-  return averages_by_time (self) ? producer_queue_intervals (self, segment, in_place)
-                                 : producer_queue_segment (self, segment, partial, in_place);
+  return get_plan (self)->settings.average_time
+      ? producer_queue_intervals (self, segment, in_place)
+      : producer_queue_segment (self, segment, partial, in_place);
 }
 
 static void
@@ -619,15 +569,6 @@ download (gpointer data, gint device, void *to, const void *from, gsize size)
   GError **error = &((SpecStream *) data)->producer.download_error;
   if (!*error && !spec_gpu_copy (device, to, from, size, error))
     g_prefix_error (error, "Samples on GPU %d cannot be read. ", device);
-}
-
-static void
-producer_open (SpecStream *self)
-{
-  static const SpecFramerFuncs funcs = {take_slot, queue_job, download};
-  const SpecReservation *reservation = &self->executor->reservation;
-  self->producer.framer = spec_framer_new (
-      reservation->plan, reservation->sizes.frames, reservation->options.threads, &funcs, self);
 }
 
 static void
@@ -643,14 +584,6 @@ producer_forget_run (SpecStream *self)
   producer->in_run = FALSE;
 }
 
-static void
-producer_close (SpecStream *self)
-{
-  g_clear_pointer (&self->producer.framer, spec_framer_free);
-  self->producer.row = (SpecTimedRow){0};
-  producer_forget_run (self);
-}
-
 /* A framer that a flush has interrupted cannot go on with its run. */
 static gboolean
 forget_run_unless (SpecStream *self, gboolean succeeded)
@@ -664,8 +597,8 @@ forget_run_unless (SpecStream *self, gboolean succeeded)
 static gboolean
 can_read_in_place (const SpecStream *self, const SpecChunk *chunk, GBytes *owner)
 {
-  const SpecReservation *reservation = &self->executor->reservation;
-  const SpecFormat format = reservation->plan->input.format;
+  const SpecExecutor *executor = self->executor;
+  const SpecFormat format = executor->plan->input.format;
   const gsize alignment = format == SPEC_FORMAT_S24 ? 1 : spec_format_bytes (format);
   gsize size = 0;
   const void *memory = owner ? g_bytes_get_data (owner, &size) : NULL;
@@ -673,11 +606,11 @@ can_read_in_place (const SpecStream *self, const SpecChunk *chunk, GBytes *owner
       ((guintptr) chunk->data | chunk->plane_stride) % alignment != 0)
     return FALSE;
   if (chunk->is_on_device)
-    return size >= IN_PLACE_DEVICE_BYTES && chunk->device == reservation->options.device &&
+    return size >= IN_PLACE_DEVICE_BYTES && chunk->device == executor->options.device &&
         g_atomic_int_get (&self->consumer.on_gpu);
   return size >= IN_PLACE_BYTES &&
-      (reservation->slots[0]->kind == SPEC_MEMORY_PLAIN ||
-          spec_gpu_is_pinned (reservation->options.device, memory, size));
+      (executor->slots[0]->kind == SPEC_MEMORY_PLAIN ||
+          spec_gpu_is_pinned (executor->options.device, memory, size));
 }
 
 gboolean
@@ -692,16 +625,6 @@ spec_stream_set_clock (SpecStream *self, const SpecClock *clock)
   return forget_run_unless (self, prepared);
 }
 
-/* A row of average-time does not wait for its batch to fill. */
-static gboolean
-send_completed_row (SpecStream *self)
-{
-  SpecFramer *framer = self->producer.framer;
-  return !averages_by_time (self) ||
-      !producer_completes_row (self, spec_framer_count_ready (framer)) ||
-      spec_framer_emit_all_ready (framer);
-}
-
 gboolean
 spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner)
 {
@@ -711,10 +634,14 @@ spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner)
   placed.in_place = can_read_in_place (self, chunk, owner);
   self->producer.owner = owner;
   self->producer.is_on_device = chunk->is_on_device;
-  const gboolean pushed =
-      spec_framer_push (self->producer.framer, &placed) && !self->producer.download_error;
+  SpecFramer *framer = self->producer.framer;
+  gboolean pushed = spec_framer_push (framer, &placed) && !self->producer.download_error;
   self->producer.owner = NULL;
-  return forget_run_unless (self, pushed && send_completed_row (self));
+  /* A row of average-time does not wait for its batch to fill. */
+  if (pushed && get_plan (self)->settings.average_time &&
+      producer_completes_row (self, spec_framer_count_ready (framer)))
+    pushed = spec_framer_emit_all_ready (framer);
+  return forget_run_unless (self, pushed);
 }
 
 GError *
@@ -813,16 +740,30 @@ spec_stream_open (SpecStream *self, SpecPlan *plan, const SpecOptions *options,
   g_return_val_if_fail (workload->use == SPEC_USE_STREAM, FALSE);
   if (!spec_executor_open (self->executor, plan, options, workload, error))
     return FALSE;
-  consumer_open (self);
-  producer_open (self);
+
+  const SpecExecutor *executor = self->executor;
+  for (guint i = 0; i < executor->sizes.jobs_in_flight; i++)
+    self->consumer.outputs[i].host = spec_pool_take (executor->outputs);
+  self->consumer.on_gpu = spec_executor_get_gpu (executor) != NULL;
+  spec_averager_init (&self->consumer.averager, plan);
+
+  static const SpecFramerFuncs funcs = {take_slot, queue_job, download};
+  self->producer.framer =
+      spec_framer_new (plan, executor->sizes.frames, options->threads, &funcs, self);
   return TRUE;
 }
 
 void
 spec_stream_close (SpecStream *self)
 {
-  producer_close (self);
-  consumer_close (self);
+  g_clear_pointer (&self->producer.framer, g_free);
+  self->producer.row = (SpecTimedRow){0};
+  producer_forget_run (self);
+
+  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT; i++)
+    g_clear_pointer (&self->consumer.outputs[i].host, spec_block_release);
+  self->consumer.on_gpu = FALSE;
+  spec_averager_clear (&self->consumer.averager);
   spec_executor_close (self->executor);
 }
 
@@ -881,7 +822,15 @@ spec_stream_is_flushing (SpecStream *self)
 void
 spec_stream_flush (SpecStream *self, gboolean keeps_survivors)
 {
-  consumer_flush (self);
+  spec_executor_abandon_jobs (self->executor);
+  for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT && !self->executor->failure; i++)
+    escape_hung_gpu (&self->consumer.outputs[i], &self->executor->failure);
+  release_device_outputs (self);
+  notice_gpu_failure (self);
+  spec_averager_drop_group (&self->consumer.averager);
+  self->consumer.items_started = 0;
+  self->consumer.run_has_output = FALSE;
+
   spec_queue_discard (&self->queue, keeps_survivors);
   producer_forget_run (self);
   self->producer.row = (SpecTimedRow){0};

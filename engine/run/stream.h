@@ -35,7 +35,6 @@ typedef struct {
   /* Borrows the marker. Returning FALSE during a flush leaves it in the queue. */
   gboolean (*take_marker) (gpointer data, gpointer marker);
 
-  void (*note_run_end) (gpointer data);
   void (*note_job) (gpointer data, gboolean read_in_place);
 
   /* The executor's status has changed, because the GPU has failed. */

@@ -167,7 +167,7 @@ test_jobs_hold_what_their_frames_read (void)
     SpecFramer *framer = spec_framer_new (plan, trial.batch_frames, 1, &funcs, &trial);
     run_through (framer, &trial, random);
     run_through (framer, &trial, random);
-    spec_framer_free (framer);
+    g_free (framer);
     g_free (trial.slots[0]);
     g_free (trial.slots[1]);
     jobs_in_place += trial.jobs_in_place;

@@ -144,7 +144,7 @@ test_on_the_callers_stream (gconstpointer data)
   g_assert_cmpint (spec_cuda->stream_new (&stream), ==, SPEC_STATUS_OK);
   const SpecCallerStream caller = {stream,
       workspace_bytes ? spec_gpu_alloc (0, SPEC_MEMORY_DEVICE, workspace_bytes, NULL) : NULL};
-  spec_executor_enqueue_runs (executor, batch.runs, RUNS, &caller, &error);
+  spec_executor_analyse (executor, batch.runs, RUNS, &caller, &error);
   g_assert_no_error (error);
   g_assert_cmpint (spec_cuda->stream_sync (stream), ==, SPEC_STATUS_OK);
   spec_cuda->stream_free (stream);

@@ -6,7 +6,6 @@
 typedef struct {
   GByteArray *output;
   guint runs_started;
-  guint runs_ended;
 } Collector;
 
 static void
@@ -25,15 +24,9 @@ take_error (gpointer data, const GError *error)
 }
 
 static void
-note_run_end (gpointer data)
-{
-  ((Collector *) data)->runs_ended++;
-}
-
-static void
 test_pieces_of_any_size (gconstpointer settings)
 {
-  static const SpecStreamFuncs funcs = {take_frames, take_error, .note_run_end = note_run_end};
+  static const SpecStreamFuncs funcs = {take_frames, take_error};
   const SpecInput input = {SPEC_FORMAT_S16, .channels = 2, .rate = 16000};
   g_autoptr (SpecPlan) plan = spec_test_plan (settings, &input);
   g_autoptr (GByteArray) output = g_byte_array_new ();
@@ -54,7 +47,6 @@ test_pieces_of_any_size (gconstpointer settings)
     }
     g_assert_true (spec_stream_end_run (stream) && spec_stream_drain (stream));
     g_assert_cmpuint (collector.runs_started, ==, run);
-    g_assert_cmpuint (collector.runs_ended, ==, run);
     g_assert_cmpuint (output->len, ==,
         spec_plan_count_output_frames (plan, signal.length) *
             spec_shape_frame_bytes (&plan->output));

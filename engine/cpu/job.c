@@ -1,10 +1,24 @@
-/* Walks a region tile by tile, a channel's frames in order and then the next channel's. */
+/* Runs a job: cuts it into regions, shares those among threads, and takes each through the kernel.
+ */
+#include "engine/base/workers.h"
+#include "engine/cpu/kernel.h"
 #include "engine/cpu/state.h"
 
+/* A rectangle of a segment's frames and output channels. */
+typedef struct {
+  const SpecSegment *segment;
+  gboolean partial;  /* as its job is */
+  guint first_frame; /* from the segment's first */
+  guint frames;
+  guint first_channel;
+  guint channels;
+} Region;
+
+/* Goes through a region tile by tile: a channel's frames in order, and then the next channel's. */
 typedef struct {
   const SpecCpuBackend *cpu;
   const SpecScratch *scratch;
-  SpecCpuRegion region;
+  Region region;
   guint next_frame;
   guint next_channel;
 
@@ -14,14 +28,14 @@ typedef struct {
 } Walk;
 
 static Walk
-start_walk (const SpecCpuBackend *cpu, SpecCpuRegion region, const SpecScratch *scratch)
+start_walk (const SpecCpuBackend *cpu, Region region, const SpecScratch *scratch)
 {
   return (Walk){cpu, scratch, region, region.first_frame, region.first_channel,
       .tile = {.points = scratch->points, .bins = scratch->bins, .bands = scratch->bands}};
 }
 
 static float *
-output_row (const SpecPlan *plan, const SpecCpuRegion *region, guint frame, guint channel)
+output_row (const SpecPlan *plan, const Region *region, guint frame, guint channel)
 {
   const SpecShape *shape = spec_job_output_shape (plan, region->partial);
   return (float *) ((guint8 *) region->segment->output +
@@ -153,9 +167,10 @@ analyse_next_tile (Walk *walk)
   return TRUE;
 }
 
-void
-spec_cpu_close_group (const SpecCpuBackend *cpu, const SpecCpuRegion *region, guint frame,
-    guint channel, const SpecScratch *scratch)
+/* Writes the output row of the group that holds `frame` from the totals, and resets them. */
+static void
+close_group (const SpecCpuBackend *cpu, const Region *region, guint frame, guint channel,
+    const SpecScratch *scratch)
 {
   const SpecPlan *plan = cpu->transform.plan;
   const guint group = spec_segment_group (plan, region->segment, region->partial);
@@ -175,8 +190,9 @@ accumulate_lane (const Walk *walk, guint lane)
   cpu->kernels[0]->accumulate (plan->average, row, walk->scratch->totals);
 }
 
-void
-spec_cpu_accumulate (const SpecCpuBackend *cpu, SpecCpuRegion region, const SpecScratch *scratch)
+/* Takes a region within one group and channel into the scratch's totals, and writes nothing. */
+static void
+accumulate_region (const SpecCpuBackend *cpu, Region region, const SpecScratch *scratch)
 {
   Walk walk = start_walk (cpu, region, scratch);
   while (analyse_next_tile (&walk)) {
@@ -190,7 +206,7 @@ finish_lane (const Walk *walk, guint lane)
 {
   const SpecCpuBackend *cpu = walk->cpu;
   const SpecPlan *plan = cpu->transform.plan;
-  const SpecCpuRegion *region = &walk->region;
+  const Region *region = &walk->region;
   const guint frame = walk->frames[lane];
   const guint channel = walk->channels[lane];
 
@@ -203,15 +219,187 @@ finish_lane (const Walk *walk, guint lane)
   accumulate_lane (walk, lane);
   if (frame + 1 == region->segment->frames ||
       (frame + 1) % spec_segment_group (plan, region->segment, region->partial) == 0)
-    spec_cpu_close_group (cpu, region, frame, channel, walk->scratch);
+    close_group (cpu, region, frame, channel, walk->scratch);
 }
 
-void
-spec_cpu_compute (const SpecCpuBackend *cpu, SpecCpuRegion region, const SpecScratch *scratch)
+/* Writes the output of a region made of whole groups. */
+static void
+compute_region (const SpecCpuBackend *cpu, Region region, const SpecScratch *scratch)
 {
   Walk walk = start_walk (cpu, region, scratch);
   while (analyse_next_tile (&walk)) {
     for (guint lane = 0; lane < walk.tile.count; lane++)
       finish_lane (&walk, lane);
   }
+}
+
+/* Arithmetic on denormals is a hundred times slower on many processors, and a fading signal is full
+ * of them. The mode belongs to the thread, which may be the application's, so it is put back. */
+
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
+static inline void
+set_float_mode (guint64 mode)
+{
+#if defined(__x86_64__)
+  _mm_setcsr (mode);
+#elif defined(__aarch64__)
+  __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
+#endif
+}
+
+/* Denormals count as zero, results round to nearest and nothing traps. Returns the old mode. */
+static inline guint64
+flush_denormals (void)
+{
+  guint64 before = 0;
+#if defined(__x86_64__)
+  before = _mm_getcsr ();
+  set_float_mode (_MM_MASK_MASK | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+#elif defined(__aarch64__)
+  const guint64 flush_to_zero = 1 << 24;
+  __asm__ volatile("mrs %0, fpcr" : "=r"(before));
+  set_float_mode (flush_to_zero);
+#endif
+  return before;
+}
+
+/* In FFT points: about 50 us of work. A thread is woken only for several tasks. */
+#define TASK_POINTS 32768
+#define MIN_TASKS_A_THREAD 3
+
+/* The resampler adds up about this many products in the time that the FFT takes for a point. */
+#define PRODUCTS_A_POINT 64
+
+/* Short groups leave a task's last tile part empty, which costs little among this many. */
+#define MIN_TILES_OF_GROUPS 8
+
+/* A region, cut into tasks. */
+typedef struct {
+  Region whole;
+  guint task_frames;
+  guint task_channels;
+  guint columns;
+  guint tasks;
+} Grid;
+
+/* What the threads work through together. */
+typedef struct {
+  const SpecCpuBackend *cpu;
+  void (*work) (const SpecCpuBackend *, Region, const SpecScratch *);
+  const Grid *grids;
+} Work;
+
+static Grid
+make_grid (Region whole, guint task_frames, guint task_channels)
+{
+  const guint columns = spec_divide_up (whole.channels, task_channels);
+  return (Grid){whole, task_frames, task_channels, columns,
+      spec_divide_up (whole.frames, task_frames) * columns};
+}
+
+static void
+run_task (gpointer data, guint task, guint worker)
+{
+  const Work *work = data;
+  const Grid *grid = work->grids;
+  for (; task >= grid->tasks; grid++)
+    task -= grid->tasks;
+
+  const guint frame = task / grid->columns * grid->task_frames;
+  const guint channel = task % grid->columns * grid->task_channels;
+  Region region = grid->whole;
+  region.first_frame += frame;
+  region.frames = MIN (grid->task_frames, region.frames - frame);
+  region.first_channel += channel;
+  region.channels = MIN (grid->task_channels, region.channels - channel);
+
+  const guint64 mode = flush_denormals ();
+  work->work (work->cpu, region, &work->cpu->scratch[worker]);
+  set_float_mode (mode);
+}
+
+static void
+merge_totals (const SpecCpuBackend *cpu, guint threads)
+{
+  const SpecStage *stage = cpu->transform.plan->average;
+  const gsize count = spec_shape_values (&stage->input);
+  gdouble *merged = cpu->scratch[0].totals;
+  for (guint worker = 1; worker < threads; worker++) {
+    gdouble *totals = cpu->scratch[worker].totals;
+    for (gsize i = 0; i < count; i++)
+      merged[i] = spec_average_add (stage->average.takes_maximum, merged[i], totals[i]);
+    spec_average_reset (stage->average.takes_maximum, totals, count);
+  }
+}
+
+/* For a few long groups: all the threads work on each in turn. */
+static void
+run_groups_together (
+    const SpecCpuBackend *cpu, const Region *whole, guint task_frames, guint threads)
+{
+  const guint group = spec_segment_group (cpu->transform.plan, whole->segment, whole->partial);
+  for (guint frame = 0; frame < whole->frames; frame += group) {
+    for (guint channel = 0; channel < whole->channels; channel++) {
+      const Region region = {
+          whole->segment, whole->partial, frame, MIN (group, whole->frames - frame), channel, 1};
+      const Grid grid = make_grid (region, task_frames, 1);
+      spec_workers_run (run_task, &(Work){cpu, accumulate_region, &grid}, grid.tasks, threads);
+      merge_totals (cpu, threads);
+      close_group (cpu, whole, frame, channel, &cpu->scratch[0]);
+    }
+  }
+}
+
+guint
+spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint64 frames)
+{
+  const SpecTransform *transform = &cpu->transform;
+  const SpecPlan *plan = transform->plan;
+  const guint64 products = spec_cpu_resampler_count_products (&cpu->resampler);
+  const guint64 points =
+      frames * plan->output.channels * (transform->fft.size + products / PRODUCTS_A_POINT);
+  return CLAMP (points / TASK_POINTS / MIN_TASKS_A_THREAD, 1, G_MAXUINT);
+}
+
+void
+spec_cpu_run_job (const SpecBackend *backend, const SpecJob *job)
+{
+  const SpecCpuBackend *cpu = (const SpecCpuBackend *) backend;
+  const SpecPlan *plan = cpu->transform.plan;
+  const guint lanes = cpu->kernels[0]->lanes;
+  const guint threads =
+      MIN (spec_cpu_count_useful_threads (cpu, spec_job_frames (job)), cpu->workers);
+  const guint busy_frames =
+      spec_divide_up (TASK_POINTS, (gsize) cpu->transform.fft.size * lanes) * lanes;
+
+  /* This job's segments may have the addresses of the last one's. */
+  for (guint worker = 0; plan->resampling && worker < cpu->workers; worker++)
+    for (guint i = 0; i < spec_plan_components (plan); i++)
+      cpu->scratch[worker].resampled[i]->segment = NULL;
+
+  Grid grids[SPEC_MAX_SEGMENTS];
+  guint tasks = 0, longest_group = 0;
+  for (guint i = 0; i < job->segment_count; i++) {
+    const SpecSegment *segment = &job->segments[i];
+    const guint group = spec_segment_group (plan, segment, job->partial);
+    const guint least_frames =
+        group > 1 ? MAX (busy_frames, MIN_TILES_OF_GROUPS * lanes) : busy_frames;
+    grids[i] =
+        make_grid ((Region){segment, job->partial, 0, segment->frames, 0, plan->output.channels},
+            spec_round_up (least_frames, group), spec_divide_up (least_frames, segment->frames));
+    tasks += grids[i].tasks;
+    longest_group = MAX (longest_group, group);
+  }
+
+  const guint64 mode = flush_denormals ();
+  if (tasks < 2 * threads && threads > 1 && longest_group / busy_frames > tasks) {
+    for (guint i = 0; i < job->segment_count; i++)
+      run_groups_together (cpu, &grids[i].whole, busy_frames, threads);
+  } else {
+    spec_workers_run (run_task, &(Work){cpu, compute_region, grids}, tasks, threads);
+  }
+  set_float_mode (mode);
 }
