@@ -1,6 +1,6 @@
 /* Makes clips on a GPU, from frames that are there already. */
 #include "cuda/gpu-backend.h"
-#include "cuda/kernels/clip-args.h"
+#include "cuda/kernels/args.h"
 
 #define FIRST_KERNEL SPEC_KERNEL_MEASURE_CLIPS
 #define LAST_KERNEL SPEC_KERNEL_WRITE_CLIPS
@@ -116,12 +116,10 @@ spec_gpu_clipper_enqueue (const SpecGpuClipper *self, const SpecClipFormat *form
 {
   /* The kernels count their threads in 32 bits, and have at most two for each value. */
   const guint64 fitting = G_MAXINT32 / ((guint64) format->frames * count_columns (shape));
-  if (fitting == 0) {
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED,
+  if (fitting == 0)
+    return spec_fail (error, SPEC_ERROR_UNSUPPORTED,
         "A clip of %u frames of %u values is too large for the GPU. Use shorter clips.",
         format->frames, count_columns (shape));
-    return FALSE;
-  }
   g_auto (SpecDeviceScope) scope = {0};
   if (!spec_device_enter (&scope, self->device, error))
     return FALSE;

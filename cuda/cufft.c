@@ -50,7 +50,7 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
 {
   Cufft *self = (Cufft *) backend;
   const SpecPlan *plan = backend->plan;
-  self->packed = spec_tables_pack_frames (plan);
+  self->packed = spec_plan_packs_frames (plan);
   self->points = plan->settings.fft_size / (self->packed ? 2 : 1);
   if (plan->frame->frame.removes_dc)
     self->sums_per_item = 1U << spec_tiling (1, plan->settings.window_size).rank_bits;

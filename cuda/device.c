@@ -13,7 +13,11 @@
 const SpecCudaApi *spec_cuda = &spec_cuda_native;
 
 static gint is_forked;
-static gint has_hung[64]; /* devices beyond the table share its places */
+
+/* For each device. Devices beyond these tables share their places. */
+#define KNOWN_DEVICES 64U
+static gint has_hung[KNOWN_DEVICES];
+static gint early_starts[KNOWN_DEVICES]; /* that are under way */
 
 static void
 note_fork (void)
@@ -28,50 +32,36 @@ watch_for_forks (gpointer unused)
   return NULL;
 }
 
-/* 0 for a release of CUDA that is newer than this table. */
-static int
-find_oldest_driver (int runtime)
-{
-  static const int drivers[] = {[12] = 525, [13] = 580};
-  return runtime / 1000 < (int) G_N_ELEMENTS (drivers) ? drivers[runtime / 1000] : 0;
-}
+#define refuse_gpu(error, ...) spec_fail (error, SPEC_ERROR_NO_GPU, __VA_ARGS__)
 
-static void
-set_old_driver (GError **error)
+static gboolean
+refuse_old_driver (GError **error)
 {
+  /* By the major release of CUDA. */
+  static const int oldest_drivers[] = {[12] = 525, [13] = 580};
   SpecGpuVersions versions;
   spec_cuda->get_versions (&versions);
-  const int oldest = find_oldest_driver (versions.runtime);
-  g_autofree char *wanted =
-      oldest ? g_strdup_printf ("driver %d or later", oldest) : g_strdup ("a newer driver");
-  g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
-      "The NVIDIA driver supports CUDA %d.%d, but this build needs CUDA %d. Install %s%s.",
-      versions.driver / 1000, versions.driver % 1000 / 10, versions.runtime / 1000, wanted,
+  const guint release = versions.runtime / 1000;
+  g_autofree char *wanted = release < G_N_ELEMENTS (oldest_drivers) && oldest_drivers[release]
+      ? g_strdup_printf ("driver %d or later", oldest_drivers[release])
+      : g_strdup ("a newer driver");
+  return refuse_gpu (error,
+      "The NVIDIA driver supports CUDA %d.%d, but this build needs CUDA %u. Install %s%s.",
+      versions.driver / 1000, versions.driver % 1000 / 10, release, wanted,
       versions.driver >= 12000 ? ", or build again with the driver's release of CUDA" : "");
 }
 
-static void
-set_new_ptx (GError **error)
+static gboolean
+refuse_new_ptx (GError **error)
 {
   SpecGpuVersions versions;
   spec_cuda->get_versions (&versions);
-  g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+  return refuse_gpu (error,
       "This build has no machine code for the GPU, and a driver for CUDA %d.%d cannot compile the "
       "PTX of CUDA %d.%d. Build again with this GPU's compute capability in the gpu_archs option, "
       "or update the driver.",
       versions.driver / 1000, versions.driver % 1000 / 10, versions.runtime / 1000,
       versions.runtime % 1000 / 10);
-}
-
-static void
-set_no_device (GError **error)
-{
-  const char *visible = g_getenv ("CUDA_VISIBLE_DEVICES");
-  if (visible)
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
-        "No GPU is visible with CUDA_VISIBLE_DEVICES=\"%s\".", visible);
-  else
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU, "The NVIDIA driver found no GPU.");
 }
 
 gboolean
@@ -81,60 +71,51 @@ spec_device_check (SpecStatus status, const char *doing, GError **error)
     case SPEC_STATUS_OK:
       return TRUE;
     case SPEC_STATUS_NOT_BUILT:
-      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+      return refuse_gpu (error,
           "This build has no GPU back ends: it was made without CUDA. Build again with nvcc "
           "installed.");
-      break;
     case SPEC_STATUS_NO_DRIVER:
-      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
-          "No NVIDIA driver is installed (libcuda.so.1 was not found).");
-      break;
+      return refuse_gpu (error, "No NVIDIA driver is installed (libcuda.so.1 was not found).");
     case SPEC_STATUS_OLD_DRIVER:
-      set_old_driver (error);
-      break;
-    case SPEC_STATUS_NO_DEVICE:
-      set_no_device (error);
-      break;
+      return refuse_old_driver (error);
+    case SPEC_STATUS_NO_DEVICE: {
+      const char *visible = g_getenv ("CUDA_VISIBLE_DEVICES");
+      return visible
+          ? refuse_gpu (error, "No GPU is visible with CUDA_VISIBLE_DEVICES=\"%s\".", visible)
+          : refuse_gpu (error, "The NVIDIA driver found no GPU.");
+    }
     case SPEC_STATUS_NOT_INITIALISED:
-      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+      return refuse_gpu (error,
           "CUDA could not start. This happens in a process made by fork () after CUDA had "
           "started: spawn the process instead.");
-      break;
     case SPEC_STATUS_NO_KERNEL:
-      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+      return refuse_gpu (error,
           "The kernels were built for another card. Build again with this GPU's compute "
           "capability in the gpu_archs option.");
-      break;
     case SPEC_STATUS_NEW_PTX:
-      set_new_ptx (error);
-      break;
+      return refuse_new_ptx (error);
     case SPEC_STATUS_BUSY:
-      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+      return refuse_gpu (error,
           "The GPU is busy: its compute mode admits no further process. See \"nvidia-smi -q -d "
           "COMPUTE\", wait for the process that holds it, or use another device.");
-      break;
     case SPEC_STATUS_HUNG:
-      spec_fail (error, SPEC_ERROR_GPU_FAILED,
+      return spec_fail (error, SPEC_ERROR_GPU_FAILED,
           "The GPU did not finish a batch within {gpu-timeout}, so this process uses it no more.");
-      break;
     case SPEC_STATUS_NO_CUFFT:
-      g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_GPU,
+      return refuse_gpu (error,
           "cuFFT could not be loaded (%s). Install it, or use a fused FFT size.",
           spec_cuda->status_text (status));
-      break;
     case SPEC_STATUS_NO_MEMORY: {
       g_autofree char *size = spec_device_format_size (SPEC_CUDA_OWN_BYTES);
       g_autofree char *need =
           g_strdup_printf ("about %s for %s, and then its batches", size, doing);
-      spec_device_set_full (error, need);
-      break;
+      return spec_device_report_full (error, need);
     }
     default:
-      g_set_error (error, SPEC_ERROR, SPEC_ERROR_GPU_FAILED,
-          "The GPU failed while %s: %s (%s error %d).", doing, spec_cuda->status_text (status),
-          status >= SPEC_CUFFT_BASE ? "cuFFT" : "CUDA", status % SPEC_CUFFT_BASE);
+      return spec_fail (error, SPEC_ERROR_GPU_FAILED, "The GPU failed while %s: %s (%s error %d).",
+          doing, spec_cuda->status_text (status), status >= SPEC_CUFFT_BASE ? "cuFFT" : "CUDA",
+          status % SPEC_CUFFT_BASE);
   }
-  return FALSE;
 }
 
 gsize
@@ -153,13 +134,13 @@ spec_device_format_size (gsize bytes)
   return g_strdup_printf ("%.1f MiB", (gdouble) bytes / (1 << 20));
 }
 
-void
-spec_device_set_full (GError **error, const char *need)
+gboolean
+spec_device_report_full (GError **error, const char *need)
 {
   if (!error)
-    return;
+    return FALSE;
   g_autofree char *free_text = spec_device_format_size (spec_device_free_bytes ());
-  g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
+  return spec_fail (error, SPEC_ERROR_NO_MEMORY,
       "The GPU is out of memory: %s is free, and the analysis needs %s.", free_text, need);
 }
 
@@ -197,7 +178,7 @@ spec_gpu_is_installed (void)
 gboolean
 spec_gpu_has_hung (gint device)
 {
-  return g_atomic_int_get (&has_hung[(guint) device % G_N_ELEMENTS (has_hung)]);
+  return g_atomic_int_get (&has_hung[device % KNOWN_DEVICES]);
 }
 
 SpecStatus
@@ -214,15 +195,8 @@ spec_device_wait_within (gint device, SpecCudaStream *stream, guint64 timeout)
       break;
     g_usleep (CLAMP (waited / 4, SHORTEST_SLEEP_MICROSECONDS, LONGEST_SLEEP_MICROSECONDS));
   }
-  g_atomic_int_set (&has_hung[(guint) device % G_N_ELEMENTS (has_hung)], TRUE);
+  g_atomic_int_set (&has_hung[device % KNOWN_DEVICES], TRUE);
   return SPEC_STATUS_HUNG;
-}
-
-/* Whether the device's primary context exists. It does not start CUDA. */
-static gboolean
-has_context (gint device)
-{
-  return !g_atomic_int_get (&is_forked) && spec_cuda->has_context (device);
 }
 
 gboolean
@@ -231,23 +205,19 @@ spec_device_enter (SpecDeviceScope *scope, gint device, GError **error)
   const guint count = spec_gpu_count (error);
   if (count == 0)
     return FALSE;
-  if (device < 0 || (guint) device >= count) {
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_SETTINGS,
+  if (device < 0 || (guint) device >= count)
+    return spec_fail (error, SPEC_ERROR_SETTINGS,
         "device=%d does not exist: CUDA sees %u GPU%s, numbered from 0.", device, count,
         count == 1 ? "" : "s");
-    return FALSE;
-  }
 
   const SpecStatus status =
       spec_gpu_has_hung (device) ? SPEC_STATUS_HUNG : spec_cuda->enter (device, &scope->previous);
-  if (status == SPEC_STATUS_NO_MEMORY) {
+  if (status == SPEC_STATUS_NO_MEMORY)
     /* Without a context, CUDA cannot say how much is free. */
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
+    return spec_fail (error, SPEC_ERROR_NO_MEMORY,
         "The GPU is out of memory: CUDA needs a few hundred MiB to start on device %d, and less "
         "is free (nvidia-smi shows what holds it).",
         device);
-    return FALSE;
-  }
   scope->is_entered = spec_device_check (status, "starting CUDA", error);
   return scope->is_entered;
 }
@@ -274,36 +244,29 @@ spec_gpu_start (gint device, GError **error)
   return spec_device_enter (&scope, device, error);
 }
 
-/* How many early starts are under way on a device. Devices beyond the table share its places. */
-static gint *
-count_early_starts (gint device)
-{
-  static gint counts[64];
-  return &counts[(guint) device % G_N_ELEMENTS (counts)];
-}
-
 static gpointer
 start_quietly (gpointer device)
 {
   spec_gpu_start (GPOINTER_TO_INT (device), NULL);
-  g_atomic_int_add (count_early_starts (GPOINTER_TO_INT (device)), -1);
+  g_atomic_int_add (&early_starts[GPOINTER_TO_INT (device) % KNOWN_DEVICES], -1);
   return NULL;
 }
 
 GThread *
 spec_gpu_start_early (gint device)
 {
-  g_atomic_int_inc (count_early_starts (device));
+  g_atomic_int_inc (&early_starts[device % KNOWN_DEVICES]);
   GThread *thread = g_thread_try_new ("cuda-start", start_quietly, GINT_TO_POINTER (device), NULL);
   if (!thread)
-    g_atomic_int_add (count_early_starts (device), -1);
+    g_atomic_int_add (&early_starts[device % KNOWN_DEVICES], -1);
   return thread;
 }
 
 gboolean
 spec_gpu_has_started (gint device)
 {
-  return g_atomic_int_get (count_early_starts (device)) > 0 || has_context (device);
+  return g_atomic_int_get (&early_starts[device % KNOWN_DEVICES]) > 0 ||
+      (!g_atomic_int_get (&is_forked) && spec_cuda->has_context (device));
 }
 
 void *
@@ -320,9 +283,9 @@ spec_gpu_alloc (gint device, SpecMemoryKind kind, gsize size, GError **error)
 
   g_autofree char *need = spec_device_format_size (size);
   if (kind == SPEC_MEMORY_DEVICE)
-    spec_device_set_full (error, need);
+    spec_device_report_full (error, need);
   else
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY, "CUDA could not pin %s of memory.", need);
+    spec_fail (error, SPEC_ERROR_NO_MEMORY, "CUDA could not pin %s of memory.", need);
   return NULL;
 }
 

@@ -32,7 +32,8 @@ gboolean spec_device_check (SpecStatus status, const char *doing, GError **error
 /* Such as "1.5 MiB", in ASCII. */
 char *spec_device_format_size (gsize bytes);
 
-/* Sets SPEC_ERROR_NO_MEMORY with how much is free. `need` completes "... needs". */
-void spec_device_set_full (GError **error, const char *need);
+/* Sets SPEC_ERROR_NO_MEMORY with how much is free, and returns FALSE. `need` completes "... needs".
+ */
+gboolean spec_device_report_full (GError **error, const char *need);
 
 gsize spec_device_free_bytes (void);

@@ -388,12 +388,11 @@ check_size (const SpecSettings *settings, GError **error)
 {
   if (find_kernel (settings, SPEC_FOR_ANY))
     return TRUE;
-  spec_fail (error, SPEC_ERROR_UNSUPPORTED,
+  return spec_fail (error, SPEC_ERROR_UNSUPPORTED,
       "{fft-size}=%d has no fused kernel. Use %s, or backend=cufft.", settings->fft_size,
       settings->input == SPEC_INPUT_IQ
           ? "a power of two from 64 to 8192"
           : "an even size from 64 to 16384 with no prime factor above 7");
-  return FALSE;
 }
 
 static SpecBackend *

@@ -11,23 +11,6 @@ merges_averages (const SpecGpuBackend *self)
   return self->flight_count == 0 && self->plan->average;
 }
 
-static gboolean
-prepare_long_average (SpecGpuBackend *self, GError **error)
-{
-  return !merges_averages (self) || spec_stages_load (self, SPEC_KERNEL_MERGE, error);
-}
-
-static void
-add_long_average_workspace (SpecGpuBackend *self)
-{
-  if (!merges_averages (self))
-    return;
-  const gsize bytes = spec_shape_frame_bytes (&self->plan->average->output);
-  spec_arena_add (&self->workspace, &self->batch_average, bytes);
-  spec_arena_add (
-      &self->workspace, &self->average_totals, bytes / sizeof (float) * sizeof (double));
-}
-
 gboolean
 spec_gpu_backend_merge (SpecBackend *backend, const SpecSegment *segment, SpecGroupPlace place,
     const SpecCallerStream *caller, GError **error)
@@ -72,12 +55,11 @@ spec_gpu_backend_load (SpecGpuBackend *self, guint kernel, SpecKernelInfo *info,
   const SpecStatus status = spec_cuda->load_kernel (self->device, kernel, info);
   if (!spec_device_check (status, "loading its kernels", error))
     return FALSE;
-  if (info->resident_blocks == 0)
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED,
-        "This GPU cannot launch the kernel %s, which needs %d threads of %d registers and "
-        "%" G_GSIZE_FORMAT " bytes of shared memory.",
-        info->name, info->threads, info->registers, info->shared_bytes);
-  return info->resident_blocks > 0;
+  return info->resident_blocks > 0 ||
+      spec_fail (error, SPEC_ERROR_UNSUPPORTED,
+          "This GPU cannot launch the kernel %s, which needs %d threads of %d registers and "
+          "%" G_GSIZE_FORMAT " bytes of shared memory.",
+          info->name, info->threads, info->registers, info->shared_bytes);
 }
 
 /* Kernels count a job's samples and their own threads in 32 bits. */
@@ -134,7 +116,12 @@ list_regions (SpecGpuBackend *self, guint frames)
   if (plan->resampling)
     spec_gpu_resampler_add_scratch (self, scratch, frames);
   self->method->add_scratch (self, scratch, frames);
-  add_long_average_workspace (self);
+  if (merges_averages (self)) {
+    const gsize bytes = spec_shape_frame_bytes (&plan->average->output);
+    spec_arena_add (&self->workspace, &self->batch_average, bytes);
+    spec_arena_add (
+        &self->workspace, &self->average_totals, bytes / sizeof (float) * sizeof (double));
+  }
   return count_bytes (self) + self->library_bytes;
 }
 
@@ -218,12 +205,10 @@ refuse_limit (SpecGpuBackend *self, const SpecBackendConfig *config, GError **er
   const gsize enough = (regions + self->library_bytes) / 3 * 4 + 4;
   if (config->needed_limit)
     *config->needed_limit = enough;
-  spec_fail (error, SPEC_ERROR_SETTINGS,
-      "{memory-limit}=%" G_GSIZE_FORMAT
-      " is too small for one frame of {fft-size}=%d and %u channels "
-      "on the GPU; it needs {memory-limit}=%" G_GSIZE_FORMAT ".",
+  return spec_fail (error, SPEC_ERROR_SETTINGS,
+      "{memory-limit}=%zu is too small for one frame of {fft-size}=%d and %u channels on the GPU; "
+      "it needs {memory-limit}=%zu.",
       config->memory_limit, self->plan->settings.fft_size, self->plan->input.channels, enough);
-  return FALSE;
 }
 
 static gboolean
@@ -231,8 +216,7 @@ refuse_full_card (SpecGpuBackend *self, GError **error)
 {
   g_autofree char *size = spec_device_format_size (list_regions (self, 1) + SPEC_CUDA_OWN_BYTES);
   g_autofree char *need = g_strdup_printf ("about %s", size);
-  spec_device_set_full (error, need);
-  return FALSE;
+  return spec_device_report_full (error, need);
 }
 
 static gboolean
@@ -324,7 +308,8 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
 
   if ((plan->resampling &&
           !spec_gpu_resampler_prepare (self, describe_source (plan, &plan->input), error)) ||
-      !method->prepare (self, config, error) || !prepare_long_average (self, error) ||
+      !method->prepare (self, config, error) ||
+      (merges_averages (self) && !spec_stages_load (self, SPEC_KERNEL_MERGE, error)) ||
       !reserve (self, config, error)) {
     spec_gpu_backend_close (&self->parent);
     return NULL;

@@ -4,7 +4,7 @@
 
 #include "cuda/device.h"
 #include "cuda/kernel-table.h"
-#include "cuda/kernels/resample-args.h"
+#include "cuda/kernels/args.h"
 #include "cuda/kernels/tuning.h"
 
 /* All the GPU memory of one back end: a list of regions, taken together and given back together. */
@@ -179,13 +179,6 @@ void spec_gpu_resampler_add_scratch (SpecGpuBackend *backend, SpecArena *arena, 
 SpecStatus spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_job);
 
 /* tables.c lays out a plan's tables as the kernels read them. */
-
-/* Whether a frame's samples go in pairs into half as many complex points. */
-static inline gboolean
-spec_tables_pack_frames (const SpecPlan *plan)
-{
-  return plan->settings.fft_size % 2 == 0 && plan->settings.input == SPEC_INPUT_REAL;
-}
 
 /* Zeroed, and owned by the table. */
 static inline void *

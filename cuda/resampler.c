@@ -1,8 +1,6 @@
 /* The resampling stage on the GPU. */
 #include "cuda/gpu-backend.h"
 
-#include "engine/plan/resampling.h"
-
 /* With fewer periods in a block, most of each warp would idle, and cubics are quicker. */
 #define LEAST_BLOCK_PERIODS 4
 
@@ -39,13 +37,11 @@ try_polyphase (SpecGpuBackend *backend)
   self->block_outputs = periods * shape.period_outputs;
   self->args.polyphase = (SpecPolyphaseArgs){shape, periods, G_MAXUINT32 / shape.pitch + 1, NULL};
 
-  const gsize weight_bytes = spec_polyphase_count_weights (&shape) * sizeof (float);
-  float *weights = g_malloc (weight_bytes);
-  guint32 *starts = g_new (guint32, shape.groups);
+  float *weights = spec_gpu_table_new (&backend->tables[SPEC_TABLE_RESAMPLING],
+      spec_polyphase_count_weights (&shape), sizeof *weights);
+  guint32 *starts =
+      spec_gpu_table_new (&backend->tables[SPEC_TABLE_GROUP_STARTS], shape.groups, sizeof *starts);
   spec_polyphase_fill (resampling, polyphase_rules, &shape, weights, starts);
-  backend->tables[SPEC_TABLE_RESAMPLING].contents = g_bytes_new_take (weights, weight_bytes);
-  backend->tables[SPEC_TABLE_GROUP_STARTS].contents =
-      g_bytes_new_take (starts, shape.groups * sizeof *starts);
   return TRUE;
 }
 
@@ -62,10 +58,9 @@ use_cubics (SpecGpuBackend *backend)
       spec_resampling_last_full_phase (resampling), pieces, (gdouble) pieces / resampling->up};
 
   const SpecCubicStrides strides = {SPEC_CUBIC_TERMS, 1, (gsize) pieces * SPEC_CUBIC_TERMS};
-  const gsize bytes = resampling->taps * strides.tap * sizeof (float);
-  float *cubics = g_malloc (bytes);
+  float *cubics = spec_gpu_table_new (
+      &backend->tables[SPEC_TABLE_RESAMPLING], resampling->taps * strides.tap, sizeof *cubics);
   spec_cubics_fill (resampling, strides, cubics);
-  backend->tables[SPEC_TABLE_RESAMPLING].contents = g_bytes_new_take (cubics, bytes);
 }
 
 gboolean

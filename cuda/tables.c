@@ -33,7 +33,7 @@ static float
 window_at (const SpecPlan *plan, guint sample)
 {
   const guint n = sample - plan->window_offset;
-  const float factor = spec_tables_pack_frames (plan) ? 0.5F : 1;
+  const float factor = spec_plan_packs_frames (plan) ? 0.5F : 1;
   return n < (guint) plan->settings.window_size ? factor * plan->frame->frame.window[n] : 0;
 }
 
@@ -77,7 +77,7 @@ set_weights (const Window *window, guint rank, guint i, guint point)
                       ->table[rank_place (spec_round_up (window->count, 2), rank, window->ranks)];
   float weights[2];
   for (guint half = 0; half < 2; half++) {
-    const guint sample = spec_tables_pack_frames (plan) ? 2 * point + half : point;
+    const guint sample = spec_plan_packs_frames (plan) ? 2 * point + half : point;
     const guint n = sample - plan->window_offset, bit = 2 * i + half;
     weights[half] = window_at (plan, sample) * (n == 0 ? window->first_factor : 1);
     mask[bit / 32] |= (guint32) (n < (guint) plan->settings.window_size) << bit % 32;
@@ -250,7 +250,7 @@ spec_tables_for_cufft (const SpecPlan *plan, SpecGpuTable *tables)
   for (guint n = 0; n < size; n++)
     window[n] = window_at (plan, n);
 
-  if (spec_tables_pack_frames (plan)) {
+  if (spec_plan_packs_frames (plan)) {
     Point *splits =
         spec_gpu_table_new (&tables[SPEC_TABLE_SPLIT_TWIDDLES], size / 4 + 1, sizeof *splits);
     for (guint bin = 0; bin <= size / 4; bin++)

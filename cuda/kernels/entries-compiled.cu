@@ -2,7 +2,6 @@
  * for its share of the tuning table's rows. */
 #include "cuda/kernels/entries.h"
 #include "cuda/kernels/fused.cuh"
-#include "cuda/kernels/launch-bounds.cuh"
 
 template <class Shape, int Registers>
 __global__ void

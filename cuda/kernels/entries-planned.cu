@@ -1,5 +1,4 @@
 #include "cuda/kernels/entries.h"
-#include "cuda/kernels/launch-bounds.cuh"
 #include "cuda/kernels/planned.cuh"
 
 /* Before Hopper, the wide build needs 168 registers. Launch bounds can only ask for that cap by

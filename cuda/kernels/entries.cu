@@ -2,9 +2,7 @@
 
 #include "cuda/kernels/clip.cuh"
 #include "cuda/kernels/cufft-frames.cuh"
-#include "cuda/kernels/launch-bounds.cuh"
-#include "cuda/kernels/resample-cubic.cuh"
-#include "cuda/kernels/resample-polyphase.cuh"
+#include "cuda/kernels/resample.cuh"
 #include "cuda/kernels/rows.cuh"
 #include "cuda/kernels/tuning.h"
 

@@ -6,9 +6,719 @@
  * of bins. When averaging, the totals follow. */
 #pragma once
 
-#include "cuda/kernels/fused-finish.cuh"
-#include "cuda/kernels/fused-passes.cuh"
-#include "cuda/kernels/fused-prepare.cuh"
+#include "cuda/kernels/bulk-copy.cuh"
+#include "cuda/kernels/butterflies.cuh"
+#include "cuda/kernels/fused-common.cuh"
+#include "cuda/kernels/portable.cuh"
+#include "cuda/kernels/tuning.h"
+
+/* The sizes and index maps of one compiled shape.
+ *
+ * A frame has POINTS = FIRST x MIDDLE x LAST complex points, where those three are the radices of
+ * the passes. The first pass has S = MIDDLE x LAST butterflies, and butterfly s takes the points
+ * s, s + S, s + 2 S and so on. Its output k lands at row k, place s of the team's exchange. The
+ * middle pass works there in place. Then the LAST places from LAST x q of row k are column
+ * k + FIRST x q. One butterfly of the last pass turns column c into the transform's points c,
+ * c + COLUMNS, c + 2 COLUMNS and so on.
+ *
+ * With radices 4, 1 and 2, butterfly 0 takes points 0, 2, 4 and 6, and butterfly 1 the odd ones.
+ * Row k holds output k of both. It is column k, and gives points k and k + 4. */
+
+template <int Size, int First, int Middle, int Last, int Threads, SpecTwiddles Twiddles,
+    SpecFusedUse Use>
+struct FusedShape {
+  static constexpr int SIZE = Size, FIRST = First, MIDDLE = Middle, LAST = Last, THREADS = Threads;
+  static constexpr SpecTwiddles TWIDDLES = Twiddles;
+  static constexpr SpecFusedUse USE = Use;
+  static constexpr bool KEEPS_TOTALS = Use == SPEC_FOR_AVERAGES;
+  static constexpr bool MAY_AVERAGE = Use != SPEC_FOR_BANDS;
+  static constexpr int POINTS = First * Middle * Last;
+  static constexpr bool IS_IQ = POINTS == Size;
+  static constexpr int BINS = IS_IQ ? POINTS : POINTS + 1;
+  static constexpr int COLUMNS = First * Middle;
+  static constexpr int FIRST_BUTTERFLIES = Middle * Last;
+  static constexpr int TEAM = SPEC_TEAM_THREADS (First, Middle);
+  static constexpr int TEAMS = Threads / TEAM;
+  static constexpr int LOADERS = SPEC_LOADERS (First, Middle, Last);
+  static constexpr int ROUNDS = SPEC_FIRST_ROUNDS (First, Middle, Last);
+  static constexpr int LOADED = ROUNDS * First; /* points a thread, in the first pass */
+  static constexpr int PITCH = SPEC_EXCHANGE_PITCH (Middle, Last);
+  static constexpr int TEAM_FLOATS = SPEC_TEAM_FLOATS (First, Middle, Last);
+  static constexpr int BLOCK_FLOATS = SPEC_BLOCK_FLOATS (First, Middle, Last, Threads);
+  static constexpr int ROW_FLOATS = SPEC_ROW_FLOATS (First, Middle, Last);
+  static constexpr int UPPER = SPEC_UPPER_REGISTER (COLUMNS, Last);
+
+  static_assert ((IS_IQ && COLUMNS % 2 == 0 && Last % 2 == 0) || 2 * POINTS == Size);
+  static_assert (TEAMS > 0 && LOADED <= 64 && ROW_FLOATS >= BINS + 3);
+  static_assert (BLOCK_FLOATS >= 2 * TEAMS * BINS + 2, "for a run of complex bins");
+
+  struct Points {
+    Complex at[LOADED > 2 * Last ? LOADED : 2 * Last];
+  };
+
+  /* Threads that are not needed for the first pass repeat the last one that is. */
+  static SPEC_DEVICE unsigned loader_of (unsigned rank)
+  {
+    return LOADERS == TEAM ? rank : smaller (rank, LOADERS - 1);
+  }
+
+  /* A loader's butterfly in a round of the first pass is this plus its number. Where the last round
+   * would be short, it overlaps the one before instead, so that no load needs a condition. */
+  static SPEC_CONSTEXPR int first_butterfly (int round)
+  {
+    return round + 1 < ROUNDS ? round * LOADERS : FIRST_BUTTERFLIES - LOADERS;
+  }
+
+  /* Whether the thread's butterfly is its own, and no repeat of another's. */
+  static SPEC_DEVICE bool owns_butterfly (unsigned rank, int round)
+  {
+    return (LOADERS == TEAM || rank < LOADERS) &&
+        (int) rank >= round * LOADERS - first_butterfly (round);
+  }
+
+  /* The point that a loader holds in register `i` before the first pass is this plus its number. */
+  static SPEC_CONSTEXPR int first_pass_point (int i)
+  {
+    return first_butterfly (i / First) + i % First * FIRST_BUTTERFLIES;
+  }
+
+  /* The compiler's own division of so small a number takes several 16-bit steps more. */
+  static SPEC_DEVICE unsigned team_of (unsigned thread)
+  {
+    return TEAM & (TEAM - 1) ? thread * (65535 / TEAM + 1) >> 16 : thread / TEAM;
+  }
+
+  /* Runs `work (thread, team, rank)`, which only fills registers. Spare threads shadow the last
+   * team: if they skipped it, the compiler would keep their old registers alive. */
+  template <class Work>
+  static SPEC_DEVICE void load_on_teams (Work work)
+  {
+    on_each_thread (Threads, [&] (unsigned thread) {
+      const unsigned team = team_of (thread);
+      work (thread, smaller (team, TEAMS - 1), thread - team * TEAM);
+    });
+  }
+
+  /* The same for any other work. Threads left over from whole teams idle. */
+  template <class Work>
+  static SPEC_DEVICE void on_teams (Work work)
+  {
+    on_each_thread (Threads, [&] (unsigned thread) {
+      const unsigned team = TEAMS == 1 ? 0 : team_of (thread);
+      if (Threads % TEAM == 0 || thread < TEAMS * TEAM)
+        work (thread, team, thread - team * TEAM);
+    });
+  }
+};
+
+struct FusedRow {
+  int size, first, middle, last, threads, registers;
+  SpecTwiddles twiddles;
+  SpecFusedUse use;
+};
+
+#define FUSED_ROW(size, first, middle, last, threads, registers, twiddles, sets, use)              \
+  {size, first, middle, last, threads, registers, SPEC_TWIDDLES_##twiddles, SPEC_FOR_##use},
+constexpr FusedRow FUSED_ROWS[] = {SPEC_FUSED_KERNELS (FUSED_ROW)};
+constexpr unsigned FUSED_ROW_COUNT = sizeof FUSED_ROWS / sizeof *FUSED_ROWS;
+
+template <unsigned Row>
+using ShapeOfRow = FusedShape<FUSED_ROWS[Row].size, FUSED_ROWS[Row].first, FUSED_ROWS[Row].middle,
+    FUSED_ROWS[Row].last, FUSED_ROWS[Row].threads, FUSED_ROWS[Row].twiddles, FUSED_ROWS[Row].use>;
+
+/* Brings a frame's samples into a team's registers. Every way gives the same bits, since which one
+ * a frame takes depends on how the stream was cut into jobs. */
+
+template <class Shape, class Load>
+SPEC_DEVICE void
+load_points (Complex *points, Load load)
+{
+  SPEC_UNROLL
+  for (int i = 0; i < Shape::LOADED; i++)
+    points[i] = load (Shape::first_pass_point (i));
+}
+
+template <class Shape, class Sample>
+SPEC_DEVICE void
+load_adjacent (const uint8_t *start, Complex *points)
+{
+  load_points<Shape> (points, [=] (int point) {
+    return load_samples<Sample> (start + 2 * sizeof (Sample) * point, sizeof (Sample));
+  });
+}
+
+/* Steps one pointer through memory: an address for each sample would not fit the registers. */
+template <class Shape, class Sample>
+SPEC_DEVICE void
+load_strided (const uint8_t *at, uint32_t stride, Complex *points)
+{
+  const auto register_of = [] (int n) {
+    return n % Shape::ROUNDS * Shape::FIRST + n / Shape::ROUNDS;
+  };
+  SPEC_UNROLL
+  for (int n = 0; n < Shape::LOADED; n++) {
+    if (n > 0) {
+      const int step =
+          Shape::first_pass_point (register_of (n)) - Shape::first_pass_point (register_of (n - 1));
+      at = opaque (at + 2 * step * stride);
+    }
+    points[register_of (n)] = load_samples<Sample> (at, stride);
+  }
+}
+
+template <class Shape>
+SPEC_DEVICE void
+load_direct_real (const SpecSource &source, const SpecFusedSegment &segment, Item frame,
+    unsigned loader, Complex *points)
+{
+  const uint8_t *start = direct_address (source, segment, frame, 2 * loader);
+  if (segment.load == SPEC_LOAD_WORD_PAIRS) {
+    load_points<Shape> (points, [=] (int point) { return load_point (start, point); });
+  } else if (segment.load == SPEC_LOAD_WORDS) {
+    load_adjacent<Shape, float> (start, points);
+  } else if (segment.load == SPEC_LOAD_STRIDED_WORDS) {
+    load_strided<Shape, float> (start, source.sample_stride, points);
+  } else if (segment.load == SPEC_LOAD_S16) {
+    load_adjacent<Shape, int16_t> (start, points);
+    return;
+  } else {
+    load_strided<Shape, int16_t> (start, source.sample_stride, points);
+    return;
+  }
+  convert_words<Shape::LOADED> (source, segment, frame.channel, points);
+}
+
+/* One load brings both halves of a point. */
+template <class Shape>
+SPEC_DEVICE void
+load_direct_iq (const SpecSource &source, const SpecFusedSegment &segment, Item frame,
+    unsigned loader, Complex *points)
+{
+  const uint8_t *start = direct_address (source, segment, frame, loader);
+  if (source.format == SPEC_FORMAT_F32) {
+    load_points<Shape> (points, [=] (int point) { return load_point (start, point); });
+  } else if (source.format == SPEC_FORMAT_S16) {
+    load_points<Shape> (points, [=] (int point) {
+      const int32_t pair = load_input<int32_t> (start + 4 * point);
+      return Complex{(float) (int16_t) pair, (float) (pair >> 16)};
+    });
+  } else {
+    const uint32_t zero = source.format == SPEC_FORMAT_U8 ? 0x8080 : 0;
+    load_points<Shape> (points, [=] (int point) {
+      const uint32_t pair = load_input<uint16_t> (start + 2 * point) ^ zero;
+      return Complex{(float) (int8_t) pair, (float) (int8_t) (pair >> 8)};
+    });
+  }
+}
+
+/* Reads the transform's whole span, even where the window is shorter. */
+template <class Shape>
+SPEC_DEVICE void
+load_direct (const SpecSource &source, const SpecFusedSegment &segment, Item frame, unsigned rank,
+    Complex *points)
+{
+  if constexpr (Shape::IS_IQ)
+    load_direct_iq<Shape> (source, segment, frame, Shape::loader_of (rank), points);
+  else
+    load_direct_real<Shape> (source, segment, frame, Shape::loader_of (rank), points);
+}
+
+/* Writes a frame's samples to shared memory, after any stream pre-emphasis. For I/Q it writes the
+ * window's channel to every second float. */
+template <class Shape>
+SPEC_DEVICE void
+buffer_frame (const SpecSource &source, const Window &window, unsigned rank, float *buffered)
+{
+  SPEC_NO_UNROLL
+  for (unsigned n = rank; n < Shape::SIZE; n += READ_BATCH * Shape::TEAM) {
+    float samples[READ_BATCH];
+    read_window (source, window, (int32_t) (n - source.window_offset), Shape::TEAM, samples);
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++)
+      if (Shape::SIZE % (READ_BATCH * Shape::TEAM) == 0 || n + i * Shape::TEAM < Shape::SIZE)
+        buffered[(n + i * Shape::TEAM) << Shape::IS_IQ] = samples[i];
+  }
+}
+
+/* What comes between loading a frame and its window: a short window's zeros, remove-dc and
+ * pre-emphasis. The samples stay in registers, and threads swap only what a neighbour needs. */
+
+template <class Shape>
+using TeamPoints = PerThread<typename Shape::Points, Shape::THREADS>;
+
+/* The points outside the window must be zero to begin with. They are left as minus the mean. */
+template <class Shape>
+SPEC_DEVICE void
+remove_dc (const SpecFusedArgs &args, TeamPoints<Shape> &points, float *shared)
+{
+  /* Behind the places that emphasise () takes for real samples, which then needs no barrier. */
+  constexpr int START = Shape::IS_IQ ? 0 : (Shape::POINTS + 4) / 4 * 4;
+  static_assert (START + 2 * Shape::TEAM <= Shape::ROW_FLOATS);
+  const auto sums_of = [=] (unsigned team) {
+    return reinterpret_cast<Complex *> (shared + team * Shape::ROW_FLOATS + START);
+  };
+  Shape::on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
+    const Complex *x = points[thread].at;
+    Complex sum = x[0];
+    SPEC_UNROLL
+    for (int i = 1; i < Shape::LOADED; i++)
+      sum = sum + x[i];
+    sums_of (team)[rank] = sum;
+  });
+  barrier ();
+  Shape::load_on_teams ([&] (unsigned thread, unsigned team, unsigned) {
+    Complex sum = {};
+    SPEC_UNROLL_BY (Shape::LOADERS <= 16 ? 16 : 4)
+    for (int i = 0; i < Shape::LOADERS; i++)
+      sum = sum + sums_of (team)[i];
+    if (!Shape::IS_IQ)
+      sum.re = sum.im = sum.re + sum.im;
+    const float count = (float) args.source.window_size;
+    const Complex mean = {fast_divide (sum.re, count), fast_divide (sum.im, count)};
+
+    Complex *x = points[thread].at;
+    SPEC_UNROLL
+    for (int i = 0; i < Shape::LOADED; i++)
+      x[i] = x[i] - mean;
+  });
+  if constexpr (Shape::IS_IQ)
+    barrier ();
+}
+
+/* The real sample before a direct frame's transform. */
+SPEC_DEVICE float
+load_sample_before (const SpecSource &source, const SpecFusedSegment &segment, Item frame)
+{
+  const uint8_t *at = direct_address (source, segment, frame, 0) - source.sample_stride;
+  if (source.sample_bytes == 2 && !segment.s16_stereo)
+    return (float) load_input<int16_t> (at);
+  Complex word = {load_input<float> (at), 0};
+  convert_words<1> (source, segment, frame.channel, &word);
+  return word.re;
+}
+
+/* Takes `factor` times its predecessor from each sample. `before (team)` precedes the first. */
+template <class Shape, class Before>
+SPEC_DEVICE void
+emphasise (float factor, TeamPoints<Shape> &points, float *shared, Before before)
+{
+  /* Place p holds the last sample of point p - 1. */
+  constexpr int FLOATS = Shape::IS_IQ ? 2 : 1;
+  const auto places_of = [=] (unsigned team, unsigned rank) {
+    return shared + team * (Shape::IS_IQ ? Shape::TEAM_FLOATS : Shape::ROW_FLOATS) + FLOATS * rank;
+  };
+  Shape::on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
+    const Complex *x = points[thread].at;
+    float *places = places_of (team, rank);
+    if (rank == 0)
+      places[0] = places[FLOATS - 1] = before (team);
+    SPEC_UNROLL
+    for (int i = 0; i < Shape::LOADED; i++) {
+      if (!Shape::owns_butterfly (rank, i / Shape::FIRST))
+        continue;
+      if constexpr (Shape::IS_IQ)
+        reinterpret_cast<Complex *> (places)[Shape::first_pass_point (i) + 1] = x[i];
+      else
+        places[Shape::first_pass_point (i) + 1] = x[i].im;
+    }
+  });
+  barrier ();
+  Shape::load_on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
+    Complex *x = points[thread].at;
+    const float *places = places_of (team, Shape::loader_of (rank));
+    SPEC_UNROLL
+    for (int i = 0; i < Shape::LOADED; i++) {
+      const float *place = places + FLOATS * Shape::first_pass_point (i);
+      x[i].im = fmaf (-factor, Shape::IS_IQ ? place[1] : x[i].re, x[i].im);
+      x[i].re = fmaf (-factor, place[0], x[i].re);
+    }
+  });
+}
+
+/* Frame pre-emphasis takes the sample before the window to equal the first. Here it is zero, and
+ * the window's first weight makes up for that. What the emphasis leaves just behind the window, the
+ * window's own zeros remove. No barrier follows. */
+template <class Shape, class FrameOf>
+SPEC_DEVICE void
+prepare_frames (const SpecFusedArgs &args, const SpecFusedSegment &segment, bool is_direct,
+    TeamPoints<Shape> &points, float *shared, FrameOf frame_of_team)
+{
+  const SpecSource &source = args.source;
+  const auto clear_outside = [&] {
+    Shape::load_on_teams ([&] (unsigned thread, unsigned, unsigned rank) {
+      clear_outside_window<Shape::LOADED> (args.window + 4 * rank, Shape::TEAM, points[thread].at);
+    });
+  };
+
+  /* The host sends I/Q with stream pre-emphasis, and that with remove-dc, the buffered way. */
+  const bool emphasises_stream = !Shape::IS_IQ && is_direct && source.stream_preemphasis != 0;
+  if (!emphasises_stream)
+    clear_outside ();
+  if (source.remove_dc) {
+    remove_dc<Shape> (args, points, shared);
+    if (source.frame_preemphasis != 0 && source.window_offset > 0)
+      clear_outside ();
+  }
+  if (emphasises_stream || source.frame_preemphasis != 0)
+    emphasise<Shape> (emphasises_stream ? source.stream_preemphasis : source.frame_preemphasis,
+        points, shared, [&] (unsigned team) {
+          const bool reaches_back = emphasises_stream && source.window_offset == 0;
+          return reaches_back ? load_sample_before (source, segment, frame_of_team (team)) : 0;
+        });
+  if (emphasises_stream)
+    clear_outside ();
+}
+
+/* The passes of a compiled shape, each for one thread of a team. */
+
+template <class Shape>
+SPEC_DEVICE void
+first_pass (const SpecFusedArgs &args, unsigned rank, Complex *points)
+{
+  apply_window<Shape::LOADED> (args.window + 4 * rank, Shape::TEAM, points);
+  SPEC_UNROLL
+  for (int round = 0; round < Shape::ROUNDS; round++)
+    fft<Shape::FIRST> (points + round * Shape::FIRST);
+}
+
+template <class Shape>
+SPEC_DEVICE void
+store_first_pass (unsigned rank, const Complex *points, Complex *exchange)
+{
+  SPEC_UNROLL
+  for (int round = 0; round < Shape::ROUNDS; round++) {
+    const Complex *x = points + round * Shape::FIRST;
+    SPEC_UNROLL
+    for (int k = 0; k < Shape::FIRST; k++)
+      if (Shape::owns_butterfly (rank, round))
+        exchange[k * Shape::PITCH + Shape::first_butterfly (round) + rank] = x[k];
+  }
+}
+
+/* The neighbouring points that one access to the exchange moves: two, where they are aligned. */
+template <class Shape>
+struct alignas (Shape::LAST % 2 ? 8 : 16) Neighbours {
+  static constexpr int COUNT = Shape::LAST % 2 ? 1 : 2;
+  Complex at[COUNT];
+};
+
+/* A thread stays in one row, so all its butterflies share their twiddles. */
+template <class Shape>
+SPEC_DEVICE void
+middle_pass (const SpecFusedArgs &args, unsigned rank, Complex *exchange)
+{
+  using Unit = Neighbours<Shape>;
+  constexpr int UNITS = Shape::LAST / Unit::COUNT, SHARERS = Shape::TEAM / Shape::FIRST;
+  constexpr int TURNS = (UNITS + SHARERS - 1) / SHARERS;
+  const unsigned row = rank % Shape::FIRST, first_unit = rank / Shape::FIRST * TURNS;
+  Unit *places = reinterpret_cast<Unit *> (exchange + row * Shape::PITCH) + first_unit;
+  const auto twiddles =
+      derive_twiddles<Shape::MIDDLE> (args.middle_twiddles + 4 * row, Shape::FIRST);
+
+  SPEC_UNROLL
+  for (int turn = 0; turn < TURNS; turn++) {
+    if ((Shape::TEAM - 1) / Shape::FIRST * TURNS + turn >= UNITS && first_unit + turn >= UNITS)
+      break;
+    Complex x[Unit::COUNT][Shape::MIDDLE];
+    SPEC_UNROLL
+    for (int j = 0; j < Shape::MIDDLE; j++) {
+      const Unit unit = places[turn + j * UNITS];
+      SPEC_UNROLL
+      for (int i = 0; i < Unit::COUNT; i++)
+        x[i][j] = unit.at[i];
+    }
+    SPEC_UNROLL
+    for (int i = 0; i < Unit::COUNT; i++)
+      twiddled_fft<Shape::MIDDLE> (x[i], twiddles);
+    SPEC_UNROLL
+    for (int j = 0; j < Shape::MIDDLE; j++) {
+      Unit unit;
+      SPEC_UNROLL
+      for (int i = 0; i < Unit::COUNT; i++)
+        unit.at[i] = x[i][j];
+      places[turn + j * UNITS] = unit;
+    }
+  }
+}
+
+template <class Shape>
+SPEC_DEVICE void
+load_column (const Complex *exchange, unsigned column, Complex *points)
+{
+  using Unit = Neighbours<Shape>;
+  const Unit *units = reinterpret_cast<const Unit *> (
+      exchange + column % Shape::FIRST * Shape::PITCH + column / Shape::FIRST * Shape::LAST);
+  SPEC_UNROLL
+  for (int j = 0; j < Shape::LAST / Unit::COUNT; j++) {
+    const Unit unit = units[j];
+    SPEC_UNROLL
+    for (int i = 0; i < Unit::COUNT; i++)
+      points[j * Unit::COUNT + i] = unit.at[i];
+  }
+}
+
+/* A thread takes a column and its mirror image, which hold the pairs that split_real () needs, so
+ * no further exchange follows. Rank 0 takes the two columns that are their own mirrors, or twice
+ * the only one. */
+template <class Shape>
+SPEC_DEVICE void
+load_columns (const Complex *exchange, unsigned rank, Complex *points)
+{
+  constexpr unsigned OWN_MIRROR = Shape::COLUMNS % 2 ? 0 : Shape::TEAM;
+  load_column<Shape> (exchange, rank, points);
+  load_column<Shape> (exchange, rank ? Shape::COLUMNS - rank : OWN_MIRROR, points + Shape::LAST);
+}
+
+/* The factors that split_real () takes for a thread's pairs of bins. Tables hold a thread's values
+ * two to a quad, with the threads side by side (cuda/tables.c). */
+template <class Shape>
+SPEC_DEVICE void
+get_split_twiddles (const SpecFusedArgs &args, unsigned rank, Complex *twiddles)
+{
+  constexpr int R = Shape::LAST;
+  const float *table = args.split_twiddles + 4 * rank;
+  if constexpr (Shape::TWIDDLES == SPEC_TWIDDLES_READ) {
+    SPEC_UNROLL
+    for (int q = 0; q < R; q += 2) {
+      const Quad both = load_table (table, q / 2 * Shape::TEAM);
+      twiddles[q] = both.low;
+      if (q + 1 < R)
+        twiddles[q + 1] = both.high;
+    }
+  } else {
+    /* The table holds those of registers 0 and UPPER, and constant turns give the others. */
+    constexpr Roots<R, 2 * R> turns;
+    const Quad firsts = load_table (table, 0);
+    SPEC_UNROLL
+    for (int q = 0; q < R; q++) {
+      const Complex first = q < Shape::UPPER ? firsts.low : firsts.high;
+      twiddles[q] = q % Shape::UPPER ? first * turns[q % Shape::UPPER] : first;
+    }
+  }
+}
+
+/* Leaves bin rank + q x COLUMNS in register q, and POINTS minus that bin in register LAST + q. From
+ * q = UPPER on, rank 0 holds what a thread numbered TEAM would. That leaves out bin POINTS / 2,
+ * which has no pair, and is returned. I/Q needs no split, so there the bins are the transform's
+ * points. */
+template <class Shape>
+SPEC_DEVICE Complex
+last_pass (const SpecFusedArgs &args, unsigned rank, Complex *points)
+{
+  constexpr int R = Shape::LAST, UPPER = Shape::UPPER;
+  const bool has_own_mirrors = UPPER < R && rank == 0;
+  Complex column[R], mirror[R], twiddles[R];
+  const Twiddles<R> last_twiddles = derive_twiddles<R> (args.last_twiddles + 4 * rank, Shape::TEAM);
+  SPEC_UNROLL
+  for (int j = 0; j < R; j++) {
+    column[j] = points[j];
+    mirror[j] = points[R + j];
+  }
+  twiddled_fft<R> (column, last_twiddles, !has_own_mirrors);
+  mirrored_fft<R> (mirror, last_twiddles);
+
+  if constexpr (!Shape::IS_IQ)
+    get_split_twiddles<Shape> (args, rank, twiddles);
+  SPEC_UNROLL
+  for (int q = 0; q < R; q++) {
+    points[q] = has_own_mirrors && q >= UPPER ? mirror[R - 1 - q] : column[q];
+    points[R + q] = has_own_mirrors && q < UPPER ? column[(R - q) % R] : mirror[q];
+    if constexpr (!Shape::IS_IQ)
+      split_real (points[q], points[R + q], twiddles[q]);
+  }
+  const Complex middle = R % 2 ? mirror[R / 2] : column[R / 2];
+  return Shape::IS_IQ ? middle : Complex{2 * middle.re, -2 * middle.im};
+}
+
+/* From the bins in a compiled shape's registers to the output, through rows in shared memory. Whole
+ * spectra lie there as they will in the output. Other rows are cropped or go through a filterbank,
+ * and have their log taken, on the way out. */
+
+/* The powers or magnitudes of a thread's bins, in the order of last_pass (). The middle one comes
+ * last, behind whole quads of the others. */
+template <class Shape>
+struct Levels {
+  static constexpr int MIDDLE = SPEC_TOTAL_FLOATS (Shape::LAST) - 1;
+  float at[MIDDLE + 1];
+
+  SPEC_DEVICE void take_powers (
+      const SpecBins &bins, unsigned rank, const Complex *points, Complex middle)
+  {
+    SPEC_UNROLL
+    for (int i = 0; i < 2 * Shape::LAST; i++)
+      at[i] = power_of (bins, points[i], i % Shape::LAST == 0 && rank == 0);
+    at[MIDDLE] = power_of (bins, middle, false);
+  }
+
+  template <class Change>
+  SPEC_DEVICE void change_each (Change change)
+  {
+    SPEC_UNROLL
+    for (int i = 0; i < 2 * Shape::LAST; i++)
+      at[i] = change (at[i], i);
+    at[MIDDLE] = change (at[MIDDLE], MIDDLE);
+  }
+
+  SPEC_DEVICE void take_logs (const SpecLogArgs &log)
+  {
+    change_each ([&] (float level, int) { return log_of (log, level); });
+  }
+};
+
+/* The halves of an I/Q spectrum change places, so that its frequencies rise. */
+template <class Shape, class Bin>
+SPEC_DEVICE void
+store_bins (unsigned rank, const Bin *bins, Bin middle, Bin *row)
+{
+  const unsigned upper_rank = rank ? rank : Shape::TEAM;
+  SPEC_UNROLL
+  for (int q = 0; q < Shape::LAST; q++) {
+    const int column = (int) (q < Shape::UPPER ? rank : upper_rank);
+    const int shift = !Shape::IS_IQ ? 0 : q < Shape::UPPER ? Shape::POINTS / 2 : -Shape::POINTS / 2;
+    /* With an odd number of columns, rank 0 holds each of its bins twice. */
+    if (Shape::UPPER == Shape::LAST && 2 * q > Shape::LAST && rank == 0)
+      continue;
+    (row + column)[q * Shape::COLUMNS + shift] = bins[q];
+    (row + (Shape::POINTS - column))[-q * Shape::COLUMNS - shift] = bins[Shape::LAST + q];
+  }
+  if (Shape::UPPER < Shape::LAST && rank == 0)
+    row[Shape::IS_IQ ? 0 : Shape::POINTS / 2] = middle;
+}
+
+template <class Shape>
+SPEC_DEVICE bool
+writes_whole_rows (const SpecFusedArgs &args)
+{
+  return Shape::USE != SPEC_FOR_BANDS && args.writes_whole_rows;
+}
+
+/* A team's row, for the set whose output starts at `output`. */
+template <class Shape>
+SPEC_DEVICE float *
+row_of (const SpecFusedArgs &args, unsigned team, float *shared, const float *output)
+{
+  if constexpr (Shape::USE == SPEC_FOR_BANDS)
+    return shared + team * Shape::ROW_FLOATS;
+  return shared + (args.writes_whole_rows ? run_start (output) : 0) + team * args.row_floats;
+}
+
+template <class Shape>
+SPEC_DEVICE void
+store_levels (const SpecFusedArgs &args, unsigned rank, const Levels<Shape> &levels, float *row)
+{
+  store_bins<Shape> (rank, levels.at, levels.at[Levels<Shape>::MIDDLE], row);
+  /* A filter reads the last bin's whole quad, where another frame's NaN might be left. */
+  SPEC_UNROLL
+  for (int i = Shape::BINS; i % 4; i++)
+    if (rank == 0 && !writes_whole_rows<Shape> (args))
+      row[i] = 0;
+}
+
+/* A thread's running totals for an average. They lie behind the exchanges, with the threads side by
+ * side, unless the shape keeps them in registers. */
+template <class Shape>
+struct Totals {
+  static constexpr int MIDDLE = Levels<Shape>::MIDDLE;
+  Levels<Shape> kept;
+
+  /* Where a thread's totals from number `i` on lie. */
+  template <class Value>
+  static SPEC_DEVICE Value &place (int i, unsigned thread, float *shared)
+  {
+    return reinterpret_cast<Value *> (shared + Shape::BLOCK_FLOATS + i * Shape::THREADS)[thread];
+  }
+
+  SPEC_DEVICE Levels<Shape> get (unsigned thread, float *shared) const
+  {
+    Levels<Shape> totals;
+    if constexpr (Shape::KEEPS_TOTALS) {
+      totals = kept;
+    } else {
+      SPEC_UNROLL
+      for (int i = 0; i < MIDDLE; i += 4) {
+        const Quad quad = place<Quad> (i, thread, shared);
+        float *to = totals.at + i;
+        to[0] = quad.low.re, to[1] = quad.low.im, to[2] = quad.high.re, to[3] = quad.high.im;
+      }
+      totals.at[MIDDLE] = place<float> (MIDDLE, thread, shared);
+    }
+    return totals;
+  }
+
+  SPEC_DEVICE void set (unsigned thread, float *shared, const Levels<Shape> &totals)
+  {
+    if constexpr (Shape::KEEPS_TOTALS) {
+      kept = totals;
+    } else {
+      SPEC_UNROLL
+      for (int i = 0; i < MIDDLE; i += 4) {
+        const float *from = totals.at + i;
+        place<Quad> (i, thread, shared) = {{from[0], from[1]}, {from[2], from[3]}};
+      }
+      place<float> (MIDDLE, thread, shared) = totals.at[MIDDLE];
+    }
+  }
+
+  SPEC_DEVICE void add (bool maximum, unsigned thread, float *shared, const Levels<Shape> &levels)
+  {
+    Levels<Shape> totals = get (thread, shared);
+    if (maximum)
+      totals.change_each ([&] (float total, int i) { return larger_bin (total, levels.at[i]); });
+    else
+      totals.change_each ([&] (float total, int i) { return total + levels.at[i]; });
+    set (thread, shared, totals);
+  }
+};
+
+/* Each thread loads its next piece while it works on one, and the first while the block meets. */
+template <class Shape>
+SPEC_DEVICE void
+write_bands (const SpecFusedArgs &args, const Rows &rows)
+{
+  const SpecFilterbankArgs &filterbank = args.filterbank;
+  PerThread<Piece, Shape::THREADS> next;
+  const auto work_through = [&] (unsigned first, unsigned count, auto work) {
+    on_each_thread (Shape::THREADS,
+        [&] (unsigned thread) { next[thread] = load_piece (filterbank, first + thread); });
+    barrier ();
+    on_each_thread (Shape::THREADS, [&] (unsigned thread) {
+      SPEC_NO_UNROLL
+      for (unsigned i = thread; i < count; i += Shape::THREADS) {
+        const Piece piece = next[thread];
+        next[thread] = load_piece (filterbank, first + i + Shape::THREADS);
+        work (piece, i);
+      }
+    });
+  };
+  work_through (0, filterbank.piece_count, [&] (Piece piece, unsigned index) {
+    apply_piece<Shape::TEAMS> (args, piece, index, rows, Shape::TEAMS);
+  });
+  if (filterbank.wide_bands)
+    work_through (filterbank.piece_count, filterbank.wide_bands, [&] (Piece band, unsigned) {
+      finish_wide_band<Shape::TEAMS> (args, band, rows, Shape::TEAMS);
+    });
+}
+
+/* Waits for the rows, and writes the first `items` of them. No barrier follows. */
+template <class Shape>
+SPEC_DEVICE void
+write_rows (const SpecFusedArgs &args, unsigned items, float *shared, float *output)
+{
+  if (Shape::USE == SPEC_FOR_BANDS || args.filterbank.pieces) {
+    write_bands<Shape> (args, {shared, Shape::ROW_FLOATS, items, output});
+    return;
+  }
+  if (args.writes_whole_rows) {
+    copy_run (Shape::THREADS, shared, items * args.values, output);
+    return;
+  }
+  barrier ();
+  on_each_thread (Shape::THREADS, [&] (unsigned thread) {
+    copy_rows (args, thread, Shape::THREADS, {shared, args.row_floats, items, output});
+  });
+}
+
+/* A block's way through those steps. */
 
 template <class Shape>
 SPEC_DEVICE Complex *

@@ -176,20 +176,15 @@ spec_segment_output_bytes (const SpecPlan *plan, const SpecSegment *segment, gbo
       spec_shape_frame_bytes (spec_job_output_shape (plan, partial));
 }
 
-/* The most output frames of a job that has `frames` frames in `segments` segments. */
-static inline gsize
-spec_job_max_output_frames (const SpecPlan *plan, guint frames, guint segments)
-{
-  const guint average = spec_plan_group_frames (plan);
-  return MIN ((average ? spec_divide_up (frames, average) : 1) + segments - 1, frames);
-}
-
-/* The most that such a job writes, whether it is whole or partial. */
+/* The most that a job of `frames` frames in `segments` segments writes, whether whole or partial.
+ */
 static inline gsize
 spec_job_max_output_bytes (const SpecPlan *plan, guint frames, guint segments)
 {
-  const gsize whole =
-      spec_job_max_output_frames (plan, frames, segments) * spec_shape_frame_bytes (&plan->output);
+  const guint average = spec_plan_group_frames (plan);
+  const gsize groups =
+      MIN ((average ? spec_divide_up (frames, average) : 1) + segments - 1, frames);
+  const gsize whole = groups * spec_shape_frame_bytes (&plan->output);
   const gsize partial =
       plan->average ? MIN (segments, frames) * spec_shape_frame_bytes (&plan->average->output) : 0;
   return MAX (whole, partial);

@@ -36,7 +36,8 @@ count_room_frames (const SpecClipWork *work)
 {
   gint64 total = 0, longest = 0;
   for (gsize i = 0; i < work->count; i++) {
-    const gint64 frames = spec_plan_count_output_frames (get_plan (work), work->runs[i].sample_count);
+    const gint64 frames =
+        spec_plan_count_output_frames (get_plan (work), work->runs[i].sample_count);
     total += frames;
     longest = MAX (longest, frames);
   }
@@ -100,8 +101,8 @@ count_shared_frames (const Group *group, const SpecRun *whole, gint64 first)
 }
 
 static gboolean
-add_clip (Group *group, const SpecRun *whole, gint64 first, gint64 frames,
-    void *tensor, GError **error)
+add_clip (
+    Group *group, const SpecRun *whole, gint64 first, gint64 frames, void *tensor, GError **error)
 {
   const gint64 held = MAX (count_shared_frames (group, whole, first), 0);
   if ((group->clip_count == MOST_CLIPS || group->frames + frames - held > group->room_frames) &&
@@ -154,11 +155,9 @@ spec_clip_work_do (const SpecClipWork *work, const SpecCallerStream *caller, GEr
   if (room_bytes == 0)
     return TRUE;
   g_autofree guint8 *host_room = caller ? NULL : g_try_malloc (room_bytes);
-  if (!caller && !host_room) {
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
+  if (!caller && !host_room)
+    return spec_fail (error, SPEC_ERROR_NO_MEMORY,
         "The system has no %zu bytes of memory left for the frames of a clip.", room_bytes);
-    return FALSE;
-  }
 
   Group group = {.work = work,
       .frame_bytes = spec_shape_frame_bytes (&get_plan (work)->output),

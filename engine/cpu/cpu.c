@@ -173,8 +173,7 @@ cpu_open (const SpecPlan *plan, const SpecBackendConfig *config, GError **error)
 {
   const SpecCpuKernelFamily family = find_family (config->instruction_set);
   if (!family) {
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED, "This processor has no %s.",
-        config->instruction_set);
+    spec_fail (error, SPEC_ERROR_UNSUPPORTED, "This processor has no %s.", config->instruction_set);
     return NULL;
   }
 

@@ -84,7 +84,7 @@ spec_transform_init (SpecTransform *transform, const SpecPlan *plan)
 {
   const guint size = plan->settings.fft_size;
   const SpecStage *filterbank = spec_plan_leading_filterbank (plan);
-  const gboolean packed = size % 2 == 0 && plan->settings.input == SPEC_INPUT_REAL;
+  const gboolean packed = spec_plan_packs_frames (plan);
   *transform = (SpecTransform){
       .plan = plan,
       .packed = packed,

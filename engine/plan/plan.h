@@ -89,6 +89,13 @@ spec_plan_components (const SpecPlan *plan)
   return plan->settings.input == SPEC_INPUT_IQ ? 2 : 1;
 }
 
+/* Whether a frame's samples go in pairs into half as many complex points. */
+static inline gboolean
+spec_plan_packs_frames (const SpecPlan *plan)
+{
+  return plan->settings.fft_size % 2 == 0 && plan->settings.input == SPEC_INPUT_REAL;
+}
+
 /* The channels that the decode stage gives. I and Q count as two. */
 static inline guint
 spec_plan_decoded_channels (const SpecPlan *plan)

@@ -121,9 +121,14 @@ power_scale (const SpecPlan *plan, gdouble sum, gdouble sum_of_squares)
   }
 }
 
-static gboolean
-refuse_zero_window (const SpecSettings *s, GError **error)
+gboolean
+spec_window_check (const SpecSettings *s, GError **error)
 {
+  /* A window is highest in its middle, so the sample nearest to that decides. */
+  const gint period = s->window_symmetric ? s->window_size - 1 : s->window_size;
+  const gint middle = period / 2;
+  if (s->window_size == 1 || fabs (weight_at (s, 1 - 2.0 * middle / period)) >= NEGLIGIBLE)
+    return TRUE;
   if (s->window == SPEC_WINDOW_KAISER)
     return spec_refuse_settings (error,
         "{window-parameter}=%.10g makes a Kaiser window of {window-size}=%d zero at every sample. "
@@ -133,16 +138,6 @@ refuse_zero_window (const SpecSettings *s, GError **error)
       "{window-size}=%d leaves only the zeros at the ends of this window. Set {window-size} to at "
       "least 3, or {window-symmetric}=false.",
       s->window_size);
-}
-
-gboolean
-spec_window_check (const SpecSettings *s, GError **error)
-{
-  /* A window is highest in its middle, so the sample nearest to that decides. */
-  const gint period = s->window_symmetric ? s->window_size - 1 : s->window_size;
-  const gint middle = period / 2;
-  return s->window_size == 1 || fabs (weight_at (s, 1 - 2.0 * middle / period)) >= NEGLIGIBLE ||
-      refuse_zero_window (s, error);
 }
 
 gboolean

@@ -585,7 +585,7 @@ run_on_cpu (const SpecExecutor *self, SpecJobInFlight *kept, GError **error)
   }
   if (job->samples_memory == SPEC_MEMORY_DEVICE || job->output_memory == SPEC_MEMORY_DEVICE) {
     const GError *cause = self->passed_over;
-    g_set_error (error, SPEC_ERROR, cause ? cause->code : SPEC_ERROR_UNSUPPORTED,
+    spec_fail (error, cause ? cause->code : SPEC_ERROR_UNSUPPORTED,
         "%s%sThe CPU cannot work on memory that is on the GPU.", cause ? cause->message : "",
         cause ? " " : "");
     return FALSE;

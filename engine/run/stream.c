@@ -94,7 +94,7 @@ new_host_block (gsize size, GError **error)
 {
   SpecBlock *block = spec_block_new (SPEC_MEMORY_PLAIN, 0, size);
   if (!block)
-    g_set_error (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY,
+    spec_fail (error, SPEC_ERROR_NO_MEMORY,
         "The system has no %zu bytes of memory left for the next buffer. Let go of earlier ones.",
         size);
   return block;

@@ -4,8 +4,7 @@
 #include "cuda/kernels/cufft-frames.cuh"
 #include "cuda/kernels/fused.cuh"
 #include "cuda/kernels/planned.cuh"
-#include "cuda/kernels/resample-cubic.cuh"
-#include "cuda/kernels/resample-polyphase.cuh"
+#include "cuda/kernels/resample.cuh"
 #include "cuda/kernels/rows.cuh"
 
 template <class Args, void Stage (const Args &, uint32_t)>

@@ -1,7 +1,6 @@
 /* The double's devices and launches. */
 #include "cuda/kernel-table.h"
-#include "cuda/kernels/clip-args.h"
-#include "cuda/kernels/resample-args.h"
+#include "cuda/kernels/args.h"
 #include "tests/cuda/double-kernels.h"
 #include "tests/cuda/double-parts.h"
 

@@ -26,7 +26,7 @@ take_error (gpointer data, const GError *error)
 static void
 test_pieces_of_any_size (gconstpointer settings)
 {
-  static const SpecStreamFuncs funcs = {take_frames, take_error};
+  static const SpecStreamFuncs funcs = {.take_frames = take_frames, .take_error = take_error};
   const SpecInput input = {SPEC_FORMAT_S16, .channels = 2, .rate = 16000};
   g_autoptr (SpecPlan) plan = spec_test_plan (settings, &input);
   g_autoptr (GByteArray) output = g_byte_array_new ();

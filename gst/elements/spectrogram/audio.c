@@ -111,13 +111,3 @@ spec_audio_clear (SpecAudio *audio)
 {
   g_clear_pointer (&audio->bytes, g_bytes_unref);
 }
-
-SpecChunk
-spec_audio_cut (const SpecAudio *audio, gint64 first, gint64 count)
-{
-  SpecChunk chunk = audio->whole;
-  if (chunk.data)
-    chunk.data += first * audio->step_bytes;
-  chunk.count = count;
-  return chunk;
-}

@@ -177,10 +177,8 @@ gst_gpu_spectrogram_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 static gboolean
 query_input_caps (GstGpuSpectrogram *self, GstQuery *query)
 {
-  SpecSettings settings;
-  GST_OBJECT_LOCK (self);
-  spec_choices_resolve (&self->properties.committed, &settings);
-  GST_OBJECT_UNLOCK (self);
+  g_auto (SpecSettings) settings = {0};
+  spec_properties_copy_settings (self, &settings);
 
   GstCaps *filter;
   gst_query_parse_caps (query, &filter);
@@ -288,10 +286,8 @@ static gboolean
 check_properties (GstGpuSpectrogram *self, const SpecOptions *options)
 {
   g_auto (SpecSettings) settings = {0};
-  GST_OBJECT_LOCK (self);
   spec_properties_commit_if_valid (self);
   spec_properties_copy_settings (self, &settings);
-  GST_OBJECT_UNLOCK (self);
 
   g_autoptr (GError) error = NULL;
   if (!spec_executor_check (&settings, options, &error))

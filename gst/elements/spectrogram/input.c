@@ -98,7 +98,10 @@ add_samples_locked (
     return FALSE;
   spec_timeline_add (&self->input.timeline, excerpt, realign);
 
-  const SpecChunk chunk = spec_audio_cut (audio, excerpt->first, excerpt->count);
+  SpecChunk chunk = audio->whole;
+  if (chunk.data)
+    chunk.data += excerpt->first * audio->step_bytes;
+  chunk.count = excerpt->count;
   spec_mix_watch_add (&self->input.mix_watch, spec_get_plan_locked (self), &chunk);
   return forget_run_unless_locked (self,
       spec_stream_push (self->stream, &chunk, audio->bytes) &&
@@ -324,8 +327,10 @@ update_stream_locked (GstGpuSpectrogram *self)
   g_auto (SpecSettings) settings = {0};
   const GstClockTime old_max_latency = input->options.max_latency;
   GST_OBJECT_LOCK (self);
-  spec_properties_take (self, &settings, &input->options);
+  self->properties.changed = FALSE;
+  input->options = self->properties.options;
   GST_OBJECT_UNLOCK (self);
+  spec_properties_copy_settings (self, &settings);
 
   const SpecPlan *plan = spec_get_plan_locked (self);
   const gboolean input_stays = plan && same_input (&plan->input, &input->format);
@@ -448,14 +453,6 @@ take_gap_locked (GstGpuSpectrogram *self, GstEvent *event)
 }
 
 static void
-prepare_for_end_locked (GstGpuSpectrogram *self, GstEvent *event)
-{
-  end_output_locked (self, GST_EVENT_TYPE_NAME (event));
-  if (self->input.segment_seqnum != GST_SEQNUM_INVALID)
-    update_segment_locked (self);
-}
-
-static void
 warn_of_mix_locked (GstGpuSpectrogram *self)
 {
   g_autofree char *warning = spec_mix_watch_dup_warning (&self->input.mix_watch);
@@ -482,7 +479,9 @@ spec_input_take_event (GstGpuSpectrogram *self, GstEvent *event)
     case GST_EVENT_EOS:
     case GST_EVENT_SEGMENT_DONE:
       warn_of_mix_locked (self);
-      prepare_for_end_locked (self, event);
+      end_output_locked (self, GST_EVENT_TYPE_NAME (event));
+      if (self->input.segment_seqnum != GST_SEQNUM_INVALID)
+        update_segment_locked (self);
       return spec_input_send_event_locked (self, g_steal_pointer (&owned));
     default:
       /* Not even stream-group-done ends a run: audioresample sends its last samples after it. */

@@ -20,7 +20,7 @@ struct _GstGpuSpectrogramAllocator {
   SpecDeviceAllocatorHead head;
 };
 
-static GstAllocator *get_allocator (void);
+static GstAllocator *device_allocator;
 
 G_DEFINE_TYPE (GstGpuSpectrogramAllocator, gst_gpu_spectrogram_allocator, GST_TYPE_ALLOCATOR)
 
@@ -94,7 +94,7 @@ new_memory (gint device, void *pointer, gsize size, gpointer holder, GDestroyNot
   self->release = release;
   g_mutex_init (&self->lock);
   gst_memory_init (
-      &self->head.memory, GST_MEMORY_FLAG_READONLY, get_allocator (), NULL, size, 0, 0, size);
+      &self->head.memory, GST_MEMORY_FLAG_READONLY, device_allocator, NULL, size, 0, 0, size);
   return &self->head.memory;
 }
 
@@ -129,29 +129,22 @@ gst_gpu_spectrogram_allocator_init (GstGpuSpectrogramAllocator *self)
   GST_OBJECT_FLAG_SET (allocator, GST_ALLOCATOR_FLAG_CUSTOM_ALLOC);
 }
 
-static GstAllocator *
-get_allocator (void)
-{
-  static GstAllocator *allocator;
-  if (g_once_init_enter (&allocator)) {
-    GstAllocator *created =
-        gst_object_ref_sink (g_object_new (gst_gpu_spectrogram_allocator_get_type (), NULL));
-    GST_OBJECT_FLAG_SET (created, GST_OBJECT_FLAG_MAY_BE_LEAKED);
-    g_once_init_leave (&allocator, created);
-  }
-  return allocator;
-}
-
 void
 spec_device_allocator_register (void)
 {
-  gst_allocator_register (SPEC_DEVICE_MEMORY_TYPE, gst_object_ref (get_allocator ()));
+  device_allocator =
+      gst_object_ref_sink (g_object_new (gst_gpu_spectrogram_allocator_get_type (), NULL));
+  GST_OBJECT_FLAG_SET (device_allocator, GST_OBJECT_FLAG_MAY_BE_LEAKED);
+  gst_allocator_register (SPEC_DEVICE_MEMORY_TYPE, gst_object_ref (device_allocator));
 }
 
 GstMemory *
-spec_device_memory_new (SpecBlock *block, gsize size)
+spec_block_to_memory (SpecBlock *block, gsize size)
 {
-  return new_memory (block->device, block->data, size, block, (GDestroyNotify) spec_block_release);
+  const GDestroyNotify release = (GDestroyNotify) spec_block_release;
+  return block->kind == SPEC_MEMORY_DEVICE
+      ? new_memory (block->device, block->data, size, block, release)
+      : gst_memory_new_wrapped (0, block->data, size, 0, size, block, release);
 }
 
 G_DECLARE_FINAL_TYPE (GstGpuSpectrogramInputPool, gst_gpu_spectrogram_input_pool, GST,
@@ -186,7 +179,7 @@ alloc_buffer (GstBufferPool *pool, GstBuffer **buffer, GstBufferPoolAcquireParam
     return GST_FLOW_ERROR;
 
   *buffer = gst_buffer_new ();
-  gst_buffer_append_memory (*buffer, spec_host_memory_new (block, self->buffer_size));
+  gst_buffer_append_memory (*buffer, spec_block_to_memory (block, self->buffer_size));
   return GST_FLOW_OK;
 }
 
@@ -216,11 +209,4 @@ spec_input_pool_new (SpecMemoryKind kind, gint device, guint buffer_size)
   if (!gst_buffer_pool_set_config (pool, config) || !gst_buffer_pool_set_active (pool, TRUE))
     gst_clear_object (&pool);
   return pool;
-}
-
-GstMemory *
-spec_host_memory_new (SpecBlock *block, gsize size)
-{
-  return gst_memory_new_wrapped (
-      0, block->data, size, 0, size, block, (GDestroyNotify) spec_block_release);
 }

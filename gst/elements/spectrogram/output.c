@@ -7,10 +7,9 @@ void
 spec_report_reset (GstGpuSpectrogram *self)
 {
   GST_OBJECT_LOCK (self);
-  g_free (self->report.stats.variant);
-  g_free (self->report.stats.reason);
-  self->report.stats = (SpecStats){0};
-  self->report.warned_of_cpu = self->report.warned_of_floor = self->report.posted_error = FALSE;
+  g_free (self->report.variant);
+  g_free (self->report.reason);
+  self->report = (SpecReport){0};
   GST_OBJECT_UNLOCK (self);
 }
 
@@ -53,21 +52,11 @@ spec_report_error (GstGpuSpectrogram *self, const GError *error)
     post (self, GST_MESSAGE_ERROR, error, g_strdup (error->message));
 }
 
-/* Warns, once, that the default log-floor hides levels. */
-static void
-report_floor (GstGpuSpectrogram *self)
-{
-  if (is_first_time (self, &self->report.warned_of_floor)) {
-    g_autofree char *warning = spec_floor_watch_dup_warning ();
-    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", warning), (NULL));
-  }
-}
-
 static void
 report_backend (GstGpuSpectrogram *self, const SpecExecutorStatus *status)
 {
   const GError *cause = status->fall_back_cause;
-  SpecStats *stats = &self->report.stats;
+  SpecReport *stats = &self->report;
   GST_INFO_OBJECT (self, "the back end is %s: %s", status->backend->name, status->reason);
 
   GST_OBJECT_LOCK (self);
@@ -95,8 +84,8 @@ spec_report_executor (gpointer element)
   const SpecExecutorStatus status =
       spec_executor_get_status (spec_stream_get_executor (self->stream));
   GST_OBJECT_LOCK (self);
-  self->report.stats.host_bytes = status.host_bytes;
-  self->report.stats.device_bytes = status.device_bytes;
+  self->report.host_bytes = status.host_bytes;
+  self->report.device_bytes = status.device_bytes;
   GST_OBJECT_UNLOCK (self);
   if (status.backend)
     report_backend (self, &status);
@@ -105,7 +94,7 @@ spec_report_executor (gpointer element)
 GstStructure *
 spec_report_get_stats (const GstGpuSpectrogram *self)
 {
-  const SpecStats *stats = &self->report.stats;
+  const SpecReport *stats = &self->report;
   /* clang-format off */
   return gst_structure_new ("application/x-gpuspectrogram-stats",
       "frames", G_TYPE_UINT64, stats->frames,
@@ -205,7 +194,8 @@ spec_output_take_error (gpointer data, const GError *error)
   spec_output_fail (self, error);
 }
 
-/* The plan stays as it is while the consumer works. Values on the GPU are not looked at. */
+/* Warns, once, that the default log-floor hides levels. Values on the GPU are not looked at. The
+ * plan stays as it is while the consumer works. */
 static void
 watch_floor (GstGpuSpectrogram *self, const SpecFrames *frames)
 {
@@ -216,8 +206,10 @@ watch_floor (GstGpuSpectrogram *self, const SpecFrames *frames)
   GST_OBJECT_LOCK (self);
   const gboolean is_default = !spec_choices_is_set (&self->properties.committed, "log-floor");
   GST_OBJECT_UNLOCK (self);
-  if (is_default)
-    report_floor (self);
+  if (is_default && is_first_time (self, &self->report.warned_of_floor)) {
+    g_autofree char *warning = spec_floor_watch_dup_warning ();
+    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", warning), (NULL));
+  }
 }
 
 void
@@ -226,10 +218,7 @@ spec_output_take_frames (gpointer data, const SpecFrames *frames)
   GstGpuSpectrogram *self = data;
   watch_floor (self, frames);
   GstBuffer *buffer = gst_buffer_new ();
-  gst_buffer_append_memory (buffer,
-      frames->block->kind == SPEC_MEMORY_DEVICE
-          ? spec_device_memory_new (frames->block, frames->size)
-          : spec_host_memory_new (frames->block, frames->size));
+  gst_buffer_append_memory (buffer, spec_block_to_memory (frames->block, frames->size));
   GST_BUFFER_PTS (buffer) = frames->times.start;
   GST_BUFFER_DURATION (buffer) = frames->times.end - MIN (frames->times.start, frames->times.end);
   GST_BUFFER_OFFSET (buffer) = self->next_offset;
@@ -251,7 +240,7 @@ spec_output_take_frames (gpointer data, const SpecFrames *frames)
   }
   GST_LOG_OBJECT (self, "pushing %" GST_PTR_FORMAT, buffer);
   GST_OBJECT_LOCK (self);
-  self->report.stats.frames += frames->count;
+  self->report.frames += frames->count;
   GST_OBJECT_UNLOCK (self);
   replace_flow (self, flow, gst_pad_push (self->srcpad, buffer));
 }
@@ -285,7 +274,7 @@ spec_output_note_job (gpointer data, gboolean read_in_place)
 {
   GstGpuSpectrogram *self = data;
   GST_OBJECT_LOCK (self);
-  self->report.stats.batches++;
-  self->report.stats.batches_in_place += read_in_place;
+  self->report.batches++;
+  self->report.batches_in_place += read_in_place;
   GST_OBJECT_UNLOCK (self);
 }

@@ -5,7 +5,6 @@
  * docs/architecture.md gives the order of locks. */
 #pragma once
 
-#include "engine/run/framer.h"
 #include "engine/run/stream.h"
 #include "engine/run/watch.h"
 #include "gst/elements/properties.h"
@@ -22,9 +21,10 @@ typedef struct {
   SpecChoices committed; /* what the stream may take: never half of one g_object_set () */
   guint tokens_out;      /* one for each change to `choices` by a call that may not have ended */
   gboolean owes_token;   /* a change got none, because too many were out */
-  gboolean changed;      /* since the last spec_properties_take () */
+  gboolean changed;      /* since the stream was last brought into line */
 } SpecProperties;
 
+/* The stats property, and what has been posted. Guarded by the element's object lock. */
 typedef struct {
   const char *backend; /* NULL until one has opened */
   char *variant;
@@ -36,11 +36,7 @@ typedef struct {
   guint64 batches;
   guint64 batches_in_place;
   guint fall_backs;
-} SpecStats;
 
-/* Guarded by the element's object lock. */
-typedef struct {
-  SpecStats stats;
   gboolean warned_of_cpu;
   gboolean warned_of_floor;
   gboolean posted_error; /* since the last flush */
@@ -112,13 +108,11 @@ void spec_properties_install (GObjectClass *klass);
 /* Makes a property count as never set. Returns FALSE if there is no such writable property. */
 gboolean spec_properties_unset (GstGpuSpectrogram *self, const char *name);
 
-/* Commits valid choices even while an application has frozen the element's notifications. This and
- * the next two need the object lock. */
+/* Commits valid choices even while an application has frozen the element's notifications. */
 void spec_properties_commit_if_valid (GstGpuSpectrogram *self);
 
-/* `settings` becomes a copy that owns its tables. */
-void spec_properties_copy_settings (const GstGpuSpectrogram *self, SpecSettings *settings);
-void spec_properties_take (GstGpuSpectrogram *self, SpecSettings *settings, SpecOptions *options);
+/* Makes `settings` a copy of those that are committed, which owns its tables. */
+void spec_properties_copy_settings (GstGpuSpectrogram *self, SpecSettings *settings);
 
 /* caps.c */
 
@@ -148,8 +142,6 @@ gboolean spec_audio_read (
     SpecAudio *audio, GstBuffer *buffer, const SpecInput *input, GError **error);
 void spec_audio_clear (SpecAudio *audio);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecAudio, spec_audio_clear)
-
-SpecChunk spec_audio_cut (const SpecAudio *audio, gint64 first, gint64 count);
 
 /* input.c. A name that ends in _locked needs `input_lock`. Such a function returns FALSE if it has
  * met a flush. */
@@ -220,15 +212,12 @@ GstStructure *spec_report_get_stats (const GstGpuSpectrogram *self);
 
 /* memory.c */
 
-/* The first `size` bytes of a device block, which the memory releases. It is read-only, so a
- * buffer that is mapped for writing gets a copy in system memory. */
-GstMemory *spec_device_memory_new (SpecBlock *block, gsize size);
+/* Takes the block, and wraps its first `size` bytes. A device block is read-only, so a buffer that
+ * is mapped for writing gets a copy in system memory. */
+GstMemory *spec_block_to_memory (SpecBlock *block, gsize size);
 
 /* Lets the library wrap an application's device memory. Call it once. */
 void spec_device_allocator_register (void);
-
-/* Takes a host block, and wraps its first `size` bytes. */
-GstMemory *spec_host_memory_new (SpecBlock *block, gsize size);
 
 /* An active pool without a limit. Its buffers are of `kind`, or else in plain memory. */
 GstBufferPool *spec_input_pool_new (SpecMemoryKind kind, gint device, guint buffer_size);

@@ -130,7 +130,7 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
   GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (object);
   GST_OBJECT_LOCK (self);
   if (id == PROP_ACTIVE_BACKEND)
-    g_value_set_static_string (value, self->report.stats.backend);
+    g_value_set_static_string (value, self->report.backend);
   else if (id == PROP_STATS)
     g_value_take_boxed (value, spec_report_get_stats (self));
   else
@@ -161,23 +161,19 @@ void
 spec_properties_commit_if_valid (GstGpuSpectrogram *self)
 {
   SpecSettings settings;
+  GST_OBJECT_LOCK (self);
   spec_choices_resolve (&self->properties.choices, &settings);
   if (self->properties.tokens_out > 0 && spec_settings_check (&settings, NULL))
     commit (self);
+  GST_OBJECT_UNLOCK (self);
 }
 
 void
-spec_properties_copy_settings (const GstGpuSpectrogram *self, SpecSettings *settings)
+spec_properties_copy_settings (GstGpuSpectrogram *self, SpecSettings *settings)
 {
   SpecSettings borrowed;
+  GST_OBJECT_LOCK (self);
   spec_choices_resolve (&self->properties.committed, &borrowed);
   spec_settings_copy (settings, &borrowed);
-}
-
-void
-spec_properties_take (GstGpuSpectrogram *self, SpecSettings *settings, SpecOptions *options)
-{
-  self->properties.changed = FALSE;
-  spec_properties_copy_settings (self, settings);
-  *options = self->properties.options;
+  GST_OBJECT_UNLOCK (self);
 }

@@ -1,0 +1,339 @@
+/* The two resampling kernels. */
+#pragma once
+
+#include "cuda/kernels/args.h"
+#include "cuda/kernels/portable.cuh"
+
+/* How a block of a resampling kernel decodes its part of one channel into shared memory. */
+
+/* A thread reads this many samples at a time, so that their loads overlap. */
+constexpr int DECODE_BATCH = 8;
+
+/* Decodes one or two channels of a format that the GPU can load as it is. */
+template <class Sample, int Mixed, class Locate, class Store>
+SPEC_DEVICE void
+decode_native (const SpecSource &source, const SpecResampleStretch &stretch, const uint8_t *samples,
+    unsigned thread, uint32_t count, Locate locate, Store store)
+{
+  SPEC_NO_UNROLL
+  for (uint32_t first = thread; first < count; first += DECODE_BATCH * SPEC_RESAMPLE_THREADS) {
+    Sample read[DECODE_BATCH][Mixed] = {};
+    SPEC_UNROLL
+    for (int i = 0; i < DECODE_BATCH; i++) {
+      const uint32_t slot = first + i * SPEC_RESAMPLE_THREADS;
+      const uint32_t index = locate (slot);
+      if (slot < count && index < stretch.sample_count) {
+        const uint8_t *address = samples + (uint64_t) index * source.sample_stride;
+        read[i][0] = load_input<Sample> (address);
+        if constexpr (Mixed == 2)
+          read[i][1] = load_input<Sample> (address + (stretch.channel_stride << source.is_iq));
+      }
+    }
+    SPEC_UNROLL
+    for (int i = 0; i < DECODE_BATCH; i++) {
+      const uint32_t slot = first + i * SPEC_RESAMPLE_THREADS;
+      if (slot < count)
+        store (slot, (float) (Mixed == 2 ? read[i][0] + read[i][Mixed - 1] : read[i][0]));
+    }
+  }
+}
+
+/* A mix is added in float64, since its channels may nearly cancel. */
+template <class Locate, class Store>
+SPEC_DEVICE void
+decode_any (const SpecSource &source, const SpecResampleStretch &stretch, const uint8_t *samples,
+    unsigned thread, uint32_t count, Locate locate, Store store)
+{
+  SPEC_NO_UNROLL
+  for (uint32_t slot = thread; slot < count; slot += SPEC_RESAMPLE_THREADS) {
+    const uint32_t index = locate (slot);
+    double sum = 0;
+    SPEC_NO_UNROLL
+    for (uint32_t mixed = 0; mixed < source.mixed && index < stretch.sample_count; mixed++)
+      sum += spec_sample_decode (samples + (uint64_t) index * source.sample_stride +
+              mixed * (stretch.channel_stride << source.is_iq),
+          source.format, source.big_endian);
+    store (slot, (float) sum);
+  }
+}
+
+/* Fills `count` floats of shared memory. `locate` gives the sample that belongs in each, counted
+ * from the source's first, and `store` puts it there. Samples that are not held are zeros. */
+template <class Locate, class Store>
+SPEC_DEVICE void
+decode_inputs (const SpecSource &source, const SpecResampleStretch &stretch, uint32_t channel,
+    unsigned thread, uint32_t count, Locate locate, Store store)
+{
+  const uint8_t *samples = stretch.samples + channel * stretch.channel_stride;
+  const auto is = [&] (SpecFormat format, uint32_t mixed) {
+    return source.format == format && source.mixed == mixed && !source.big_endian;
+  };
+  if (is (SPEC_FORMAT_F32, 1))
+    decode_native<float, 1> (source, stretch, samples, thread, count, locate, store);
+  else if (is (SPEC_FORMAT_F32, 2))
+    decode_native<float, 2> (source, stretch, samples, thread, count, locate, store);
+  else if (is (SPEC_FORMAT_S16, 1))
+    decode_native<int16_t, 1> (source, stretch, samples, thread, count, locate, store);
+  else if (is (SPEC_FORMAT_S16, 2))
+    decode_native<int16_t, 2> (source, stretch, samples, thread, count, locate, store);
+  else if (is (SPEC_FORMAT_S32, 1))
+    decode_native<int32_t, 1> (source, stretch, samples, thread, count, locate, store);
+  else
+    decode_any (source, stretch, samples, thread, count, locate, store);
+}
+
+/* Resamples at any ratio, with weights from the cubics that kernel-types.h describes. */
+
+/* The taps of one output of the cubic kernel. */
+struct CubicTaps {
+  uint32_t first; /* counted from the stretch's first input */
+  uint32_t count;
+  uint32_t piece;
+  float within;
+};
+
+SPEC_DEVICE CubicTaps
+find_cubic_taps (const SpecCubicArgs &args, const SpecResampleStretch &stretch, uint32_t output)
+{
+  const uint64_t ticks = (uint64_t) output * args.down + (args.up - 1 - stretch.phase);
+  const uint32_t first = ticks / args.up;
+  const uint32_t phase = args.up - 1 - ((uint32_t) ticks - first * args.up);
+  const double place = phase * args.pieces_a_tick;
+  const uint32_t piece = (uint32_t) place;
+  return {first, args.taps - (phase > args.last_full_phase), piece, (float) (place - piece - 0.5)};
+}
+
+/* A float of padding after every 32 keeps threads whose taps are an even step apart from meeting in
+ * one bank. */
+SPEC_DEVICE uint32_t
+skew (uint32_t slot)
+{
+  return slot + slot / 32;
+}
+
+/* A thread computes one output. Its sum may have 194,000 terms, so it is kept in float64, and takes
+ * them in float32 batches that are counted from its own first tap. */
+constexpr uint32_t CUBIC_BATCH = 64;
+
+struct CubicSum {
+  CubicTaps taps;
+  uint32_t done;
+  double total;
+};
+
+/* Adds the batches that lie wholly within the chunk. */
+SPEC_DEVICE void
+add_cubic_batches (
+    const SpecResampleArgs &args, const float *chunk, uint32_t chunk_start, CubicSum &sum)
+{
+  const CubicTaps &taps = sum.taps;
+  SPEC_NO_UNROLL
+  while (sum.done < taps.count) {
+    const uint32_t count = smaller (taps.count - sum.done, CUBIC_BATCH);
+    const uint32_t slot = taps.first + sum.done - chunk_start;
+    if (slot + count > SPEC_CUBIC_CHUNK)
+      return;
+    float batch = 0;
+    SPEC_UNROLL_BY (4)
+    for (uint32_t i = 0; i < count; i++) {
+      const Quad cubic = load_table (args.table, (sum.done + i) * args.cubic.pieces + taps.piece);
+      float weight = fmaf (cubic.high.im, taps.within, cubic.high.re);
+      weight = fmaf (weight, taps.within, cubic.low.im);
+      weight = fmaf (weight, taps.within, cubic.low.re);
+      batch = fmaf (weight, chunk[skew (slot + i)], batch);
+    }
+    sum.total += batch;
+    sum.done += count;
+  }
+}
+
+SPEC_DEVICE void
+resample_cubic (
+    const SpecResampleArgs &all, const SpecResampleStretch &stretch, uint32_t block, float *shared)
+{
+  const SpecCubicArgs &args = all.cubic;
+  const uint32_t channel = block % all.source.channels;
+  const uint32_t first_output = block / all.source.channels * SPEC_RESAMPLE_THREADS;
+  if (first_output >= stretch.outputs)
+    return;
+  const uint32_t last_output = smaller (first_output + SPEC_RESAMPLE_THREADS, stretch.outputs) - 1;
+  const uint32_t end = find_cubic_taps (args, stretch, last_output).first + args.taps;
+
+  PerThread<CubicSum, SPEC_RESAMPLE_THREADS> sums;
+  phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
+    sums[thread] = {
+        find_cubic_taps (args, stretch, smaller (first_output + thread, last_output)), 0, 0};
+  });
+
+  /* Chunks overlap by a batch, so that every batch lies wholly within one. */
+  SPEC_NO_UNROLL
+  for (uint32_t start = find_cubic_taps (args, stretch, first_output).first; start < end;
+       start += SPEC_CUBIC_CHUNK - CUBIC_BATCH) {
+    phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
+      decode_inputs (
+          all.source, stretch, channel, thread, smaller (end - start, SPEC_CUBIC_CHUNK),
+          [&] (uint32_t slot) { return stretch.first_input + start + slot; },
+          [&] (uint32_t slot, float sample) { shared[skew (slot)] = sample; });
+    });
+    phase<SPEC_RESAMPLE_THREADS> (
+        [&] (unsigned thread) { add_cubic_batches (all, shared, start, sums[thread]); });
+  }
+
+  phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
+    if (first_output + thread <= last_output)
+      stretch.output[(uint64_t) channel * stretch.output_stride + first_output + thread] =
+          (float) sums[thread].total;
+  });
+}
+
+/* Resamples as a matrix product; kernel-types.h describes the method. Each output adds its
+ * terms in one fixed order, so its bits do not depend on the block that it falls in. */
+
+SPEC_DEVICE float
+element_of (const Quad &quad, int i)
+{
+  return i == 0 ? quad.low.re : i == 1 ? quad.low.im : i == 2 ? quad.high.re : quad.high.im;
+}
+
+/* A thread computes four neighbouring outputs in each of several periods, so that every sample and
+ * every weight that it loads serves several sums. */
+constexpr int GROUP_QUADS = SPEC_POLYPHASE_GROUP / 4;
+constexpr int PERIOD_LANES = 32 / GROUP_QUADS;
+constexpr int THREAD_PERIODS = SPEC_WARP_PERIODS / PERIOD_LANES;
+
+struct PeriodSums {
+  float of[THREAD_PERIODS][4];
+};
+
+/* A thread's share of a warp's task: four outputs of one group, in every PERIOD_LANES-th period
+ * from its first. */
+struct Share {
+  uint32_t group;
+  uint32_t quad;
+  uint32_t first_period; /* in the block */
+};
+
+SPEC_DEVICE Share
+find_share (const SpecPolyphase &shape, uint32_t number)
+{
+  const uint32_t task = number / 32;
+  return {task % shape.groups, number % GROUP_QUADS,
+      task / shape.groups * SPEC_WARP_PERIODS + number % 32 / GROUP_QUADS};
+}
+
+/* Rows past the block's last period repeat that one. */
+template <bool SkipZeroWeights>
+SPEC_DEVICE PeriodSums
+multiply_columns (const SpecResampleArgs &args, Share share, const float *shared, uint32_t periods)
+{
+  const SpecPolyphase &shape = args.polyphase.shape;
+  const float *start = shared + load_input<uint32_t> (args.polyphase.starts + share.group);
+  const float *inputs[THREAD_PERIODS];
+  SPEC_UNROLL
+  for (int row = 0; row < THREAD_PERIODS; row++)
+    inputs[row] =
+        start + smaller (share.first_period + row * PERIOD_LANES, periods - 1) * shape.pitch;
+  const float *weights =
+      args.table + share.group * shape.columns * SPEC_POLYPHASE_GROUP + 4 * share.quad;
+
+  PeriodSums sums = {};
+  SPEC_NO_UNROLL
+  for (uint32_t column = 0; column < shape.columns;
+       column += 4, weights += 4 * SPEC_POLYPHASE_GROUP) {
+    Quad samples[THREAD_PERIODS];
+    SPEC_UNROLL
+    for (int row = 0; row < THREAD_PERIODS; row++)
+      samples[row] = *reinterpret_cast<const Quad *> (inputs[row] + column);
+    SPEC_UNROLL
+    for (int step = 0; step < 4; step++) {
+      const Quad quad = load_table (weights, step * GROUP_QUADS);
+      SPEC_UNROLL
+      for (int i = 0; i < 4; i++) {
+        const float weight = element_of (quad, i);
+        SPEC_UNROLL
+        for (int row = 0; row < THREAD_PERIODS; row++) {
+          if (!SkipZeroWeights || weight != 0)
+            sums.of[row][i] = fmaf (weight, element_of (samples[row], step), sums.of[row][i]);
+        }
+      }
+    }
+  }
+  return sums;
+}
+
+SPEC_DEVICE bool
+are_finite (const PeriodSums &sums)
+{
+  float total = 0;
+  SPEC_UNROLL
+  for (int row = 0; row < THREAD_PERIODS; row++)
+    total += sums.of[row][0] + sums.of[row][1] + sums.of[row][2] + sums.of[row][3];
+  return total - total == 0;
+}
+
+/* Stores the first `count` of four sums, as outputs from `first` on, where the stretch has those.
+ */
+SPEC_DEVICE void
+store_sums (const float *sums, int32_t count, int32_t first, uint32_t outputs, float *output)
+{
+  const bool is_whole = count >= 4 && first >= 0 && (uint32_t) first + 4 <= outputs;
+  if (is_whole && (uintptr_t) (output + first) % sizeof (Quad) == 0) {
+    *reinterpret_cast<Quad *> (output + first) = {{sums[0], sums[1]}, {sums[2], sums[3]}};
+    return;
+  }
+  SPEC_UNROLL
+  for (int i = 0; i < 4; i++) {
+    if (i < count && (uint32_t) (first + i) < outputs)
+      output[first + i] = sums[i];
+  }
+}
+
+SPEC_DEVICE void
+resample_polyphase (
+    const SpecResampleArgs &all, const SpecResampleStretch &stretch, uint32_t block, float *shared)
+{
+  const SpecPolyphaseArgs &args = all.polyphase;
+  const SpecPolyphase &shape = args.shape;
+  const uint32_t channel = block % all.source.channels;
+  const uint32_t first_period = block / all.source.channels * args.block_periods;
+  const uint32_t all_periods = (stretch.skipped + stretch.outputs - 1) / shape.period_outputs + 1;
+  if (stretch.outputs == 0 || first_period >= all_periods)
+    return;
+  const uint32_t periods = smaller (all_periods - first_period, args.block_periods);
+
+  phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
+    const uint32_t first_input = stretch.first_input + first_period * shape.period_inputs;
+    const auto locate = [&] (uint32_t slot) {
+      const uint32_t period = (uint64_t) slot * args.pitch_reciprocal >> 32;
+      const uint32_t input = slot - period * shape.pitch;
+      return input < shape.period_inputs ? first_input + period * shape.period_inputs + input
+                                         : UINT32_MAX;
+    };
+    decode_inputs (all.source, stretch, channel, thread, (periods - 1) * shape.pitch + shape.width,
+        locate, [&] (uint32_t slot, float sample) { shared[slot] = sample; });
+  });
+
+  phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
+    float *output = stretch.output + (uint64_t) channel * stretch.output_stride;
+    const uint32_t first_output = first_period * shape.period_outputs - stretch.skipped;
+    const uint32_t end_output =
+        smaller (first_output + periods * shape.period_outputs, stretch.outputs);
+    const uint32_t tasks = ((periods - 1) / SPEC_WARP_PERIODS + 1) * shape.groups;
+    SPEC_NO_UNROLL
+    for (uint32_t number = thread; number < 32 * tasks; number += SPEC_RESAMPLE_THREADS) {
+      const Share share = find_share (shape, number);
+      PeriodSums sums = multiply_columns<false> (all, share, shared, periods);
+      /* A NaN times a weight of 0 would spoil outputs that do not reach it. */
+      if (!are_finite (sums))
+        sums = multiply_columns<true> (all, share, shared, periods);
+
+      const uint32_t in_period = share.group * SPEC_POLYPHASE_GROUP + 4 * share.quad;
+      SPEC_UNROLL
+      for (int row = 0; row < THREAD_PERIODS; row++) {
+        const uint32_t period = share.first_period + row * PERIOD_LANES;
+        store_sums (sums.of[row], shape.period_outputs - in_period,
+            first_output + period * shape.period_outputs + in_period, end_output, output);
+      }
+    }
+  });
+}
