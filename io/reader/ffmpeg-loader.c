@@ -100,7 +100,7 @@ spec_ffmpeg_open (SpecBytes *bytes, GError **error)
   g_autofree char *problem = spec_reader_load_ffmpeg ();
   if (problem)
     return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
-        "is in no format that can be read without FFmpeg, and %s", problem);
+        "is not audio in a format that can be read without FFmpeg, and %s", problem);
   GError *cause = NULL;
   SpecReader *reader = module->open (bytes, &cause);
   if (cause)
