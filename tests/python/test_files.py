@@ -172,8 +172,10 @@ class FromFile(Files):
 
     def write_m4a(self):
         path, x = self.write_wav("a.wav", 3000)
-        if not shutil.which("ffmpeg"):
-            self.skipTest("needs ffmpeg")
+        package = Path(gs.__file__).parent
+        modules = [*package.glob("*ffmpeg*.so"), *package.parents[1].glob("io/ffmpeg/*.so")]
+        if not modules or not shutil.which("ffmpeg"):
+            self.skipTest("needs ffmpeg, and a build with its module")
         m4a = self.folder / "a.m4a"
         subprocess.run(["ffmpeg", "-v", "error", "-i", path, "-c:a", "alac", m4a], check=True)
         return path, m4a, x
