@@ -304,18 +304,6 @@ open_group_executor (const GpuSpectrogramExtractor *self, Setup *setup, GError *
           setup->group_executor, setup->plan, &self->settings.options, &self->archive, error);
 }
 
-static void
-follow_iq (SpecChoices *choices, gdouble center_frequency)
-{
-  char text[G_ASCII_DTOSTR_BUF_SIZE];
-  SpecSettings chosen;
-  spec_choices_set_default (choices, "input", "iq");
-  spec_choices_resolve (choices, &chosen);
-  if (chosen.input == SPEC_INPUT_IQ)
-    spec_choices_set_default (
-        choices, "center-frequency", g_ascii_dtostr (text, sizeof text, center_frequency));
-}
-
 static gboolean
 fill_setup (GpuSpectrogramExtractor *self, Setup *setup, GError **error)
 {
@@ -323,7 +311,7 @@ fill_setup (GpuSpectrogramExtractor *self, Setup *setup, GError **error)
   g_auto (SpecChoices) choices = {0};
   spec_choices_copy (&choices, &self->choices);
   if (format->is_iq)
-    follow_iq (&choices, format->center_frequency);
+    spec_choices_follow_iq (&choices, format->center_frequency);
   if (self->set_defaults && !self->set_defaults (&choices, format->rate, error))
     return FALSE;
   SpecSettings analysis;

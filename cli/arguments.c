@@ -2,7 +2,6 @@
 
 #include "cli/options.h"
 #include "engine/base/nearest.h"
-#include "gst/elements/properties.h"
 #include "io/tables/tables.h"
 
 #define VIEW_PREFIX "view."
@@ -62,10 +61,10 @@ name_element (const char *setting)
 }
 
 gboolean
-spec_arguments_mention (char **settings, const char *element)
+spec_arguments_mention (char **settings, const char *start)
 {
   for (char **setting = settings; *setting; setting++)
-    if (g_str_equal (name_element (*setting), element))
+    if (g_str_has_prefix (*setting, start))
       return TRUE;
   return FALSE;
 }
@@ -175,79 +174,11 @@ refuse_name (const char *name, const char *other, GError **error)
   return spec_refuse_settings (error, "There is no setting \"%s\". %s", name, hint);
 }
 
+/* `name` may have a prefix, and `text` is read by the grammar of `setting`. */
 static gboolean
-refuse_element (const char *name, GError **error)
+set_property (GstElement *element, const char *name, const SpecSetting *setting, const char *text,
+    GError **error)
 {
-  return spec_refuse_settings (
-      error, "%s has no use here, since there is no %s.", name, name_element (name));
-}
-
-/* Returns the name, and points `text` at the value. */
-static char *
-split (const char *argument, const char **text, GError **error)
-{
-  const char *equals = strchr (argument, '=');
-  if (!equals) {
-    spec_refuse_settings (
-        error, "\"%s\" is not a setting. Write NAME=VALUE, such as fft-size=2048.", argument);
-    return NULL;
-  }
-  *text = equals + 1;
-  return g_strndup (argument, equals - argument);
-}
-
-gboolean
-spec_arguments_parse (char **settings, SpecChoices *choices, GError **error)
-{
-  spec_choices_copy (choices, &reading);
-  for (char **argument = settings; *argument; argument++) {
-    const char *text;
-    g_autofree char *name = split (*argument, &text, error);
-    if (!name)
-      return FALSE;
-    if (g_str_has_prefix (name, VIEW_PREFIX))
-      return refuse_element (name, error);
-    const gint index = find_in_table (name);
-    if (index < 0)
-      return refuse_name (name, "clip", error);
-    if (!spec_choices_read (choices, index, text, error))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-static GQuark
-quark_for_mark (const char *name)
-{
-  g_autofree char *key = g_strconcat ("spec-argument-", name, NULL);
-  return g_quark_from_string (key);
-}
-
-gboolean
-spec_arguments_have_set (GstElement *element, const char *name)
-{
-  return g_object_get_qdata (G_OBJECT (element), quark_for_mark (name)) != NULL;
-}
-
-void
-spec_arguments_set_default (GstElement *element, const char *name, const char *text)
-{
-  if (!spec_arguments_have_set (element, name))
-    gst_util_set_object_arg (G_OBJECT (element), name, text);
-}
-
-/* The element itself reads a table's file, which may be a pipe that can be read only once. */
-static gboolean
-apply (GstBin *bin, const char *name, const char *text, GError **error)
-{
-  g_autoptr (GstElement) element = gst_bin_get_by_name (bin, name_element (name));
-  g_autoptr (GstElement) view = gst_bin_get_by_name (bin, "view");
-  SpecSetting setting;
-  if (!element)
-    return refuse_element (name, error);
-  if (!find_setting (name, &setting))
-    return refuse_name (name, view ? "view" : "clip", error);
-
   const char *dot = strchr (name, '.');
   GParamSpec *property =
       g_object_class_find_property (G_OBJECT_GET_CLASS (element), dot ? dot + 1 : name);
@@ -256,31 +187,51 @@ apply (GstBin *bin, const char *name, const char *text, GError **error)
   g_value_init (&value, property->value_type);
   if (G_VALUE_HOLDS_STRING (&value))
     g_value_set_string (&value, text);
-  else if (spec_setting_parse (&setting, text, &number, error))
+  else if (spec_setting_parse (setting, text, &number, error))
     spec_number_to_value (number, &value);
   else
     return FALSE;
   g_object_set_property (G_OBJECT (element), property->name, &value);
-  g_object_set_qdata (G_OBJECT (element), quark_for_mark (property->name), element);
   return TRUE;
 }
 
-gboolean
-spec_arguments_apply (GstBin *bin, char **settings, GError **error)
+static gboolean
+take_setting (GstBin *bin, const char *name, const char *text, SpecChoices *choices, GError **error)
 {
+  g_autoptr (GstElement) element = bin ? gst_bin_get_by_name (bin, name_element (name)) : NULL;
+  g_autoptr (GstElement) view = bin ? gst_bin_get_by_name (bin, "view") : NULL;
+  SpecSetting setting;
+  if (bin ? !element : g_str_has_prefix (name, VIEW_PREFIX))
+    return spec_refuse_settings (
+        error, "%s has no use here, since there is no %s.", name, name_element (name));
+  if (!find_setting (name, &setting))
+    return refuse_name (name, view ? "view" : "clip", error);
+  if (element && !set_property (element, name, &setting, text, error))
+    return FALSE;
+
+  /* The element has read a table's file, which may be a pipe that can be read only once. */
+  const gint index = find_in_table (name);
+  const gboolean is_used_up = element && setting.kind == SPEC_SETTING_TABLE;
+  return index < 0 || spec_choices_read (choices, index, is_used_up ? NULL : text, error);
+}
+
+gboolean
+spec_arguments_apply (GstBin *bin, char **settings, SpecChoices *choices, GError **error)
+{
+  spec_choices_copy (choices, &reading);
   for (char **argument = settings; *argument; argument++) {
-    const char *text;
-    g_autofree char *name = split (*argument, &text, error);
-    if (!name || !apply (bin, name, text, error))
+    g_auto (GStrv) parts = g_strsplit (*argument, "=", 2);
+    if (g_strv_length (parts) < 2)
+      return spec_refuse_settings (
+          error, "\"%s\" is not a setting. Write NAME=VALUE, such as fft-size=2048.", *argument);
+    if (!take_setting (bin, parts[0], parts[1], choices, error))
       return FALSE;
   }
   return TRUE;
 }
 
-void
-spec_arguments_apply_reading (GstElement *source)
+gboolean
+spec_arguments_parse (char **settings, SpecChoices *choices, GError **error)
 {
-  const SpecReadingSettings *given = &reading.values.reading;
-  g_object_set (source, "time-format", given->time_format, "utc-offset", given->utc_offset,
-      "sample-rate", given->sample_rate, "raw-format", given->raw_format, NULL);
+  return spec_arguments_apply (NULL, settings, choices, error);
 }

@@ -21,21 +21,12 @@ gboolean spec_arguments_get_part (gint64 *start, gint64 *end, GError **error);
  * which end with NULL. It makes no element, so a setting of the view is an error. */
 gboolean spec_arguments_parse (char **settings, SpecChoices *choices, GError **error);
 
-/* Sets each of `settings` on the element that `bin` holds under the name "analysis", "clip" or
- * "view". */
-gboolean spec_arguments_apply (GstBin *bin, char **settings, GError **error);
+/* The same, but it also sets each of `settings` on the element that `bin` holds under the name
+ * "analysis", "clip" or "view". Of a table, `choices` then know only that it was chosen. */
+gboolean spec_arguments_apply (GstBin *bin, char **settings, SpecChoices *choices, GError **error);
 
-/* Gives a recordingsrc the options for reading. */
-void spec_arguments_apply_reading (GstElement *source);
-
-/* Whether any of `settings` starts with "`element`.", as "clip.frames=3000" does for "clip". */
-gboolean spec_arguments_mention (char **settings, const char *element);
-
-/* Whether spec_arguments_apply () has set a property. */
-gboolean spec_arguments_have_set (GstElement *element, const char *name);
-
-/* Sets a property from text, unless an argument has set it. Any thread may call this. */
-void spec_arguments_set_default (GstElement *element, const char *name, const char *text);
+/* Whether any of `settings` starts with this text, such as "clip." or "view.title=". */
+gboolean spec_arguments_mention (char **settings, const char *start);
 
 /* Adds the settings of "analysis", "clip" or "view" to `names`, with their prefix. */
 void spec_arguments_list_names (const char *element, GPtrArray *names);

@@ -56,13 +56,13 @@ static SpecPipeline *
 listen_to_source (const char *downstream, char **settings, GError **error)
 {
   GstElement *source = make_source (error);
-  g_autoptr (SpecPipeline) pipeline = source ? spec_pipeline_new (source, downstream, error) : NULL;
-  if (!pipeline || !spec_arguments_apply (pipeline->bin, settings, error))
+  SpecPipeline *pipeline = source ? spec_pipeline_new (source, downstream, settings, error) : NULL;
+  if (!pipeline)
     return NULL;
   pipeline->is_live = TRUE;
   if (!spec_is_quiet ())
     spec_say ("listening; Ctrl-C stops");
-  return g_steal_pointer (&pipeline);
+  return pipeline;
 }
 
 static gboolean
@@ -70,7 +70,7 @@ record (const char *path, char **settings, GError **error)
 {
   if (!spec_array_check_name (path, error))
     return FALSE;
-  g_autoptr (SpecPipeline) pipeline = listen_to_source (spec_arguments_mention (settings, "clip")
+  g_autoptr (SpecPipeline) pipeline = listen_to_source (spec_arguments_mention (settings, "clip.")
           ? "spectrogramclip name=clip ! spectrogramsink name=sink"
           : "spectrogramsink name=sink",
       settings, error);

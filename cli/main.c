@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "cli/complete.h"
+#include "cli/arguments.h"
 #include "cli/options.h"
 #include "cli/subcommand.h"
 #include "cli/terminal.h"
@@ -50,8 +50,7 @@ find_subcommand (const char *name, GError **error)
     g_ptr_array_add (names, (gpointer) (*each)->name);
   }
   g_autofree char *hint = spec_hint_nearest (name, names, "See gpuspectrogram --help.");
-  g_set_error (
-      error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, "There is no command \"%s\". %s", name, hint);
+  spec_refuse_usage (error, "There is no command \"%s\". %s", name, hint);
   return NULL;
 }
 
@@ -71,14 +70,42 @@ start_gstreamer (const SpecSubcommand *subcommand, GError **error)
   return TRUE;
 }
 
-/* `words` are the subcommand's name, if it is finished, and then the word under the cursor. */
+static void
+print_matches (const GPtrArray *candidates, const char *start, const char *suffix)
+{
+  for (guint i = 0; i < candidates->len; i++)
+    if (g_str_has_prefix (candidates->pdata[i], start))
+      printf ("%s%s\n", (const char *) candidates->pdata[i], suffix);
+}
+
+/* Prints the options, settings or values that start with `word`, one on each line. */
+static void
+complete_word (const SpecSubcommand *subcommand, const char *word)
+{
+  g_auto (GStrv) parts = g_strsplit (word, "=", 2);
+  if (word[0] == '-') {
+    g_autoptr (GPtrArray) options = spec_options_list (subcommand);
+    print_matches (options, word, "");
+  } else if (parts[0] && parts[1]) {
+    g_autoptr (GPtrArray) words = spec_arguments_list_words (parts[0]);
+    print_matches (words, parts[1], "");
+  } else {
+    g_autoptr (GPtrArray) candidates = g_ptr_array_new_with_free_func (g_free);
+    for (guint i = 0; i < G_N_ELEMENTS (subcommand->elements) && subcommand->elements[i]; i++)
+      spec_arguments_list_names (subcommand->elements[i], candidates);
+    print_matches (candidates, word, "=");
+  }
+}
+
+/* Answers the shell's completion script. `words` are the subcommand's name, if it is finished, and
+ * then the word under the cursor. */
 static int
 complete (char **words)
 {
   if (words[0] && words[1]) {
     const SpecSubcommand *subcommand = find_subcommand (words[0], NULL);
     if (subcommand && start_gstreamer (subcommand, NULL))
-      spec_complete (subcommand, words[1]);
+      complete_word (subcommand, words[1]);
     return EXIT_SUCCESS;
   }
   for (const SpecSubcommand *const *each = subcommands; *each; each++)

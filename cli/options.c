@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/base/nearest.h"
+#include "engine/plan/setting-table.h"
 
 gboolean
 spec_refuse_usage (GError **error, const char *format, ...)
@@ -116,6 +117,18 @@ spec_options_parse (const SpecSubcommand *subcommand, char **words, GError **err
     return NULL;
   }
   return g_steal_pointer (&arguments);
+}
+
+gboolean
+spec_options_parse_int (
+    const char *option, const char *text, gint least, gint most, gint *value, GError **error)
+{
+  const SpecSetting setting = {option, .kind = SPEC_SETTING_INT, .minimum = least, .maximum = most};
+  SpecNumber number;
+  if (!spec_setting_parse (&setting, text, &number, error))
+    return FALSE;
+  *value = (gint) number;
+  return TRUE;
 }
 
 gboolean

@@ -9,6 +9,10 @@ char **spec_options_parse (const SpecSubcommand *subcommand, char **words, GErro
 /* Returns the subcommand's long options, such as "--quiet". */
 GPtrArray *spec_options_list (const SpecSubcommand *subcommand);
 
+/* Reads a whole number by the settings' grammar. `option` is for the error. */
+gboolean spec_options_parse_int (
+    const char *option, const char *text, gint least, gint most, gint *value, GError **error);
+
 /* Reads seconds, minutes:seconds or hours:minutes:seconds, each with an optional fraction, as
  * nanoseconds. `option` is for the error. */
 gboolean spec_options_parse_time (

@@ -1,20 +1,13 @@
 #include "cli/pipeline.h"
 
-#include <glib-unix.h>
-#include <signal.h>
-
+#include "cli/arguments.h"
 #include "cli/terminal.h"
 
-#define PROGRESS_MS 100
-
-typedef struct {
-  SpecPipeline *pipeline;
-  gboolean ended;
-  GError *error;
-} Playing;
+/* A signal and the progress are looked at this often. */
+#define POLL_PERIOD (50 * GST_MSECOND)
 
 SpecPipeline *
-spec_pipeline_new (GstElement *source, const char *downstream, GError **error)
+spec_pipeline_new (GstElement *source, const char *downstream, char **settings, GError **error)
 {
   g_autoptr (SpecPipeline) self = g_new0 (SpecPipeline, 1);
   self->source = self->feed = gst_object_ref_sink (source);
@@ -30,7 +23,8 @@ spec_pipeline_new (GstElement *source, const char *downstream, GError **error)
   self->bin = gst_object_ref_sink (bin);
   self->analysis = spec_pipeline_get (self, "analysis");
   gst_bin_add (self->bin, source);
-  return g_steal_pointer (&self);
+  return spec_arguments_apply (self->bin, settings, &self->choices, error) ? g_steal_pointer (&self)
+                                                                           : NULL;
 }
 
 void
@@ -40,6 +34,7 @@ spec_pipeline_free (SpecPipeline *self)
     gst_element_set_state (GST_ELEMENT (self->bin), GST_STATE_NULL);
   gst_clear_object (&self->bin);
   gst_object_unref (self->source);
+  spec_choices_clear (&self->choices);
   gst_clear_structure (&self->written);
   g_free (self);
 }
@@ -51,110 +46,66 @@ spec_pipeline_get (SpecPipeline *self, const char *name)
   return element;
 }
 
-static void
-handle_message (Playing *playing, GstMessage *message)
+GstClockTime
+spec_pipeline_find_length (const SpecPipeline *self)
 {
-  g_autoptr (GError) cause = NULL;
-  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS) {
-    playing->ended = TRUE;
-  } else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR && !playing->error) {
-    gst_message_parse_error (message, &playing->error, NULL);
-    playing->ended = TRUE;
-  } else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING) {
-    gst_message_parse_warning (message, &cause, NULL);
-    spec_say ("WARNING: %s", cause->message);
-  } else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_LATENCY && !playing->ended) {
-    gst_bin_recalculate_latency (playing->pipeline->bin);
-  } else if (gst_message_has_name (message, "spectrogramsink-file")) {
-    gst_clear_structure (&playing->pipeline->written);
-    playing->pipeline->written = gst_structure_copy (gst_message_get_structure (message));
-  }
-}
-
-static gboolean
-on_message (GstBus *bus, GstMessage *message, gpointer playing)
-{
-  handle_message (playing, message);
-  return G_SOURCE_CONTINUE;
-}
-
-static void
-handle_waiting_messages (Playing *playing, GstBus *bus)
-{
-  for (GstMessage *message; (message = gst_bus_pop (bus)); gst_message_unref (message))
-    handle_message (playing, message);
-}
-
-/* Removing the handler restores the signal's default, so that a second one ends the process. */
-static gboolean
-handle_signal (Playing *playing, int number)
-{
-  if (playing->pipeline->is_live) {
-    gst_element_send_event (GST_ELEMENT (playing->pipeline->bin), gst_event_new_eos ());
-  } else if (!playing->ended) {
-    playing->ended = TRUE;
-    playing->error = g_error_new (SPEC_SIGNAL_ERROR, number, "Stopped before the input's end.");
-  }
-  return G_SOURCE_REMOVE;
-}
-
-static gboolean
-on_sigint (gpointer playing)
-{
-  return handle_signal (playing, SIGINT);
-}
-
-static gboolean
-on_sigterm (gpointer playing)
-{
-  return handle_signal (playing, SIGTERM);
-}
-
-static gboolean
-on_progress_due (gpointer data)
-{
-  const SpecPipeline *self = ((Playing *) data)->pipeline;
-  gint64 position = -1;
   gint64 duration = -1;
-  if (!gst_element_query_position (self->source, GST_FORMAT_TIME, &position) ||
-      position < (gint64) self->start)
-    return G_SOURCE_CONTINUE;
   gst_element_query_duration (self->source, GST_FORMAT_TIME, &duration);
   const GstClockTime end = MIN ((GstClockTime) duration, self->end);
-  spec_show_position ((gdouble) (position - self->start) / GST_SECOND,
-      GST_CLOCK_TIME_IS_VALID (end) ? ((gdouble) end - self->start) / GST_SECOND : -1);
-  return G_SOURCE_CONTINUE;
+  return GST_CLOCK_TIME_IS_VALID (end) ? end - MIN (end, self->start) : GST_CLOCK_TIME_NONE;
 }
 
-static void
-wait_for_the_end (Playing *playing, GstBus *bus)
+/* Returns whether the message ends the playing. `failure` keeps the first error. */
+static gboolean
+handle_message (SpecPipeline *self, GstMessage *message, GError **failure)
 {
-  const struct {
-    GSource *source;
-    GSourceFunc callback;
-  } watches[] = {
-      {gst_bus_create_watch (bus), G_SOURCE_FUNC (on_message)},
-      {g_unix_signal_source_new (SIGINT), on_sigint},
-      {g_unix_signal_source_new (SIGTERM), on_sigterm},
-      {g_timeout_source_new (PROGRESS_MS), on_progress_due},
-  };
-  g_autoptr (GMainContext) context = g_main_context_new ();
-  for (guint i = 0; i < G_N_ELEMENTS (watches); i++) {
-    g_source_set_callback (watches[i].source, watches[i].callback, playing, NULL);
-    g_source_attach (watches[i].source, context);
-    g_source_unref (watches[i].source);
+  g_autoptr (GError) warning = NULL;
+  if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR && !*failure) {
+    gst_message_parse_error (message, failure, NULL);
+  } else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING) {
+    gst_message_parse_warning (message, &warning, NULL);
+    spec_say ("WARNING: %s", warning->message);
+  } else if (gst_message_has_name (message, "spectrogramsink-file")) {
+    gst_clear_structure (&self->written);
+    self->written = gst_structure_copy (gst_message_get_structure (message));
   }
-  while (!playing->ended)
-    g_main_context_iteration (context, TRUE);
+  return *failure || GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS;
 }
 
 static void
-read_stats (SpecPipeline *self)
+show_progress (const SpecPipeline *self)
 {
-  g_autoptr (GstStructure) stats = NULL;
-  g_object_get (self->analysis, "stats", &stats, NULL);
-  self->backend = g_intern_string (gst_structure_get_string (stats, "backend"));
-  gst_structure_get_uint64 (stats, "frames", &self->frames);
+  gint64 position = -1;
+  if (!gst_element_query_position (self->source, GST_FORMAT_TIME, &position) ||
+      position < (gint64) self->start)
+    return;
+  const GstClockTime length = spec_pipeline_find_length (self);
+  spec_show_position ((gdouble) (position - self->start) / GST_SECOND,
+      GST_CLOCK_TIME_IS_VALID (length) ? (gdouble) length / GST_SECOND : -1);
+}
+
+static void
+wait_for_the_end (SpecPipeline *self, GstBus *bus, GError **failure)
+{
+  spec_catch_signals ();
+  for (gboolean has_sent_eos = FALSE;;) {
+    g_autoptr (GstMessage) message = gst_bus_timed_pop (bus, POLL_PERIOD);
+    if (!message)
+      show_progress (self);
+    else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_LATENCY)
+      gst_bin_recalculate_latency (self->bin);
+    else if (handle_message (self, message, failure))
+      return;
+
+    const int number = spec_get_caught_signal ();
+    if (number && !self->is_live) {
+      g_set_error (failure, SPEC_SIGNAL_ERROR, number, "Stopped before the input's end.");
+      return;
+    }
+    if (number && !has_sent_eos)
+      gst_element_send_event (GST_ELEMENT (self->bin), gst_event_new_eos ());
+    has_sent_eos = number != 0;
+  }
 }
 
 gboolean
@@ -167,18 +118,23 @@ spec_pipeline_play (SpecPipeline *self, GError **error)
   }
   GstElement *pipeline = GST_ELEMENT (self->bin);
   g_autoptr (GstBus) bus = gst_element_get_bus (pipeline);
-  Playing playing = {.pipeline = self};
-  if (gst_element_set_state (pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE)
-    wait_for_the_end (&playing, bus);
-  handle_waiting_messages (&playing, bus);
+  GError *failure = NULL;
+  const gboolean started =
+      gst_element_set_state (pipeline, GST_STATE_PLAYING) != GST_STATE_CHANGE_FAILURE;
+  if (started)
+    wait_for_the_end (self, bus, &failure);
+  for (GstMessage *message; (message = gst_bus_pop (bus)); gst_message_unref (message))
+    handle_message (self, message, &failure);
   gst_element_set_state (pipeline, GST_STATE_NULL);
-  read_stats (self);
 
-  if (!playing.ended)
-    playing.error =
-        g_error_new (GST_CORE_ERROR, GST_CORE_ERROR_STATE_CHANGE, "The pipeline did not start.");
-  if (!playing.error)
-    return TRUE;
-  g_propagate_error (error, playing.error);
-  return FALSE;
+  g_autoptr (GstStructure) stats = NULL;
+  g_object_get (self->analysis, "stats", &stats, NULL);
+  self->backend = g_intern_string (gst_structure_get_string (stats, "backend"));
+  gst_structure_get_uint64 (stats, "frames", &self->frames);
+
+  if (failure)
+    g_propagate_error (error, failure);
+  else if (!started)
+    g_set_error (error, GST_CORE_ERROR, GST_CORE_ERROR_STATE_CHANGE, "The pipeline did not start.");
+  return started && !failure;
 }

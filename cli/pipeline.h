@@ -4,14 +4,17 @@
 
 #include <gst/gst.h>
 
+#include "engine/plan/choices.h"
+
 typedef struct {
   GstBin *bin;
   GstElement *source;
   GstElement *feed; /* gives gpuspectrogram its audio: the source, or an element behind it */
   GstElement *analysis;
-  gboolean is_live;   /* a signal is the normal way to end, and so sends EOS */
-  GstClockTime start; /* of the part of the input that plays */
-  GstClockTime end;   /* or GST_CLOCK_TIME_NONE */
+  SpecChoices choices; /* of the command line */
+  gboolean is_live;    /* a signal is the normal way to end, and so sends EOS */
+  GstClockTime start;  /* of the part of the input that plays */
+  GstClockTime end;    /* or GST_CLOCK_TIME_NONE */
 
   /* Set by spec_pipeline_play (). */
   GstStructure *written; /* the last message "spectrogramsink-file", or NULL */
@@ -21,13 +24,17 @@ typedef struct {
 
 /* Takes `source`. `downstream` describes what follows gpuspectrogram, as for gst-launch-1.0, so it
  * must hold no file name, title or other text of the user's. Its elements named "clip" and "view"
- * take the settings with those prefixes. */
-SpecPipeline *spec_pipeline_new (GstElement *source, const char *downstream, GError **error);
+ * take the `settings` with those prefixes. */
+SpecPipeline *spec_pipeline_new (
+    GstElement *source, const char *downstream, char **settings, GError **error);
 void spec_pipeline_free (SpecPipeline *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecPipeline, spec_pipeline_free)
 
 /* Returns the element with this name, which the pipeline owns. */
 GstElement *spec_pipeline_get (SpecPipeline *self, const char *name);
+
+/* The length of the part of the input that plays, or GST_CLOCK_TIME_NONE. */
+GstClockTime spec_pipeline_find_length (const SpecPipeline *self);
 
 /* Plays to the end and stops. The error is the pipeline's first, or a SPEC_SIGNAL_ERROR. */
 gboolean spec_pipeline_play (SpecPipeline *self, GError **error);

@@ -13,13 +13,17 @@
 /* More jobs than this only queue for the GPU or the disk. */
 #define MOST_DEFAULT_JOBS 16
 
-#define NOT_GIVEN G_MININT
-
-static gint jobs = NOT_GIVEN;
+static gint jobs;   /* 0 unless the option is given */
 static guint share; /* from 0 */
 static guint shares = 1;
 static char *root;
 static gboolean force;
+
+static gboolean
+parse_jobs (const char *option, const char *text, gpointer data, GError **error)
+{
+  return spec_options_parse_int ("--jobs", text, 1, MOST_JOBS, &jobs, error);
+}
 
 static gboolean
 parse_share (const char *option, const char *text, gpointer data, GError **error)
@@ -37,7 +41,7 @@ parse_share (const char *option, const char *text, gpointer data, GError **error
 }
 
 static const GOptionEntry options[] = {
-    {"jobs", 'j', 0, G_OPTION_ARG_INT, &jobs,
+    {"jobs", 'j', 0, G_OPTION_ARG_CALLBACK, parse_jobs,
         "Files at a time (default: the usable cores, up to " G_STRINGIFY (MOST_DEFAULT_JOBS) ")",
         "N"},
     {"share", 0, 0, G_OPTION_ARG_CALLBACK, parse_share, "Take only share K of N, counted from 1",
@@ -54,10 +58,8 @@ check_usage (const char *input, const char *folder, GError **error)
   if (strchr (folder, '=') && !strchr (folder, '/'))
     return spec_refuse_usage (error,
         "The output folder comes before the settings. If its name holds a =, start it with ./");
-  if (jobs == NOT_GIVEN)
+  if (jobs == 0)
     jobs = (gint) MIN (spec_usable_cores (), MOST_DEFAULT_JOBS);
-  if (jobs < 1 || jobs > MOST_JOBS)
-    return spec_refuse_usage (error, "--jobs takes 1 to %d.", MOST_JOBS);
   if (root && g_file_test (input, G_FILE_TEST_IS_DIR))
     return spec_refuse_usage (error, "--root is for lists: a folder is its own root.");
   return TRUE;

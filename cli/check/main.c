@@ -8,20 +8,26 @@ static gboolean as_json;
 static gboolean require_gpu;
 static gint device = SPEC_EVERY_DEVICE;
 
+static gboolean
+parse_device (const char *option, const char *text, gpointer data, GError **error)
+{
+  return spec_options_parse_int (option, text, SPEC_EVERY_DEVICE, G_MAXINT, &device, error);
+}
+
 static const GOptionEntry options[] = {
     {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print the report as JSON", NULL},
     {"require-gpu", 0, 0, G_OPTION_ARG_NONE, &require_gpu, "Fail unless a GPU back end passes",
         NULL},
-    {"device", 0, 0, G_OPTION_ARG_INT, &device, "Check only this GPU (default: all)", "N"},
+    {"device", 0, 0, G_OPTION_ARG_CALLBACK, parse_device, "Check only this GPU (default: all)",
+        "N"},
     {0},
 };
 
 static int
 run (char **arguments, GError **error)
 {
-  if (arguments[0] || device < SPEC_EVERY_DEVICE) {
-    spec_refuse_usage (error, "%s; see --help.",
-        arguments[0] ? "It takes only options" : "--device counts from 0");
+  if (arguments[0]) {
+    spec_refuse_usage (error, "It takes only options; see --help.");
     return SPEC_EXIT_USAGE;
   }
   g_autoptr (json_object) report = spec_report_new (device, require_gpu);

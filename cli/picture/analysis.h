@@ -1,7 +1,7 @@
 /* Chooses an analysis that suits a picture. */
 #pragma once
 
-#include <gst/gst.h>
+#include "engine/plan/choices.h"
 
 /* What there is to draw, and where. */
 typedef struct {
@@ -11,14 +11,14 @@ typedef struct {
   gint width;      /* of the picture, in pixels */
   gint height;
   gboolean is_folder;
+
+  /* How the view draws. */
+  gboolean is_spectrum;
+  gboolean is_warped; /* the frequency axis is log or mel */
+  gboolean pools_means;
 } SpecPictureSubject;
 
-/* Sets those properties of gpuspectrogram that no argument has set. A preset is left as it is. */
-void spec_picture_choose_analysis (
-    GstElement *analysis, GstElement *view, SpecPictureSubject subject);
-
-/* The spectrograms that this analysis makes of so many channels. */
-gint spec_picture_count_panels (GstElement *analysis, gint channels);
-
-/* Whether an enum property has the value with this name. */
-gboolean spec_property_is (GstElement *element, const char *property, const char *nick);
+/* Gives defaults to the settings that the user has left open. A preset is left as it is. Fails if
+ * the subject cannot be drawn. */
+gboolean spec_picture_choose_analysis (
+    SpecChoices *choices, const SpecPictureSubject *subject, GError **error);

@@ -19,17 +19,21 @@
 /* Players ask for 4:2:0, and for the index at the file's start. */
 #define TO_YUV "videoconvert ! video/x-raw,format=I420 ! "
 
+#define FOR_PRINT "mode=overview theme=light ! "
+
 static const SpecPictureFormat formats[] = {
-    {".png", "video/x-raw", {"a PNG picture", "\x89PNG", 1024},
+    {".png", "mode=overview ! video/x-raw", {"a PNG picture", "\x89PNG", 1024},
         .picture_encoders = {"videoconvert ! video/x-raw,format=RGB ! pngenc"}},
-    {".svg", "image/svg+xml", {"an SVG picture", "<svg", 1024}, .picture_encoders = {"identity"}},
-    {".pdf", "application/pdf", {"a PDF document", "%PDF", 1024}, .picture_encoders = {"identity"}},
-    {".mp4", "video/x-raw", OUR_VIDEO,
+    {".svg", FOR_PRINT "image/svg+xml", {"an SVG picture", "<svg", 1024},
+        .picture_encoders = {"identity"}},
+    {".pdf", FOR_PRINT "application/pdf", {"a PDF document", "%PDF", 1024},
+        .picture_encoders = {"identity"}},
+    {".mp4", "! video/x-raw", OUR_VIDEO,
         {TO_YUV "x264enc pass=qual quantizer=23 bitrate=50000 speed-preset=veryfast",
             TO_YUV "openh264enc bitrate=6000000 ! h264parse"},
         {"avenc_aac bitrate=160000", "fdkaacenc bitrate=160000", "voaacenc bitrate=160000"},
         "mp4mux faststart=true"},
-    {".webm", "video/x-raw", OUR_VIDEO,
+    {".webm", "! video/x-raw", OUR_VIDEO,
         {TO_YUV "vp8enc deadline=1 cpu-used=4 threads=4 end-usage=cq cq-level=10 "
                 "target-bitrate=8000000"},
         {"opusenc bitrate=128000", "vorbisenc"}, "webmmux writing-app=" MAKER},
@@ -77,8 +81,8 @@ spec_picture_describe_output (
   const char *encoder = choose_installed (format, format->picture_encoders, error);
   if (!encoder)
     return NULL;
-  GString *text = g_string_new ("spectrogramview name=view ! ");
-  g_string_append (text, format->media_type);
+  GString *text = g_string_new ("spectrogramview name=view ");
+  g_string_append (text, format->view);
   if (width > 0)
     g_string_append_printf (text, ",width=%d,height=%d", width, height);
   if (spec_picture_format_is_video (format))

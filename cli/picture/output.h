@@ -7,8 +7,8 @@
 
 typedef struct {
   const char *ending;
-  const char *media_type; /* that the view makes */
-  SpecFileKind kind;      /* of a file that may be replaced */
+  const char *view;  /* its defaults, and the media type that it makes, as in a description */
+  SpecFileKind kind; /* of a file that may be replaced */
 
   /* Pipeline descriptions, best first. The first whose elements are installed is used. */
   const char *picture_encoders[4];

@@ -3,11 +3,10 @@
 #include "cli/arguments.h"
 #include "cli/options.h"
 #include "cli/picture/analysis.h"
-#include "cli/picture/input.h"
 #include "cli/picture/output.h"
 #include "cli/picture/sound.h"
+#include "cli/pipeline.h"
 #include "cli/terminal.h"
-#include "engine/base/error.h"
 
 /* As spectrogramview has them. */
 #define SHORTEST_SIDE 16
@@ -21,6 +20,7 @@
 static guint64 width; /* 0 without --size */
 static guint64 height;
 static const SpecPictureFormat *format;
+static gboolean duration_is_given;
 
 static gboolean
 parse_size (const char *option, const char *text, gpointer data, GError **error)
@@ -41,14 +41,29 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-/* Returns the length of the part that is drawn, or GST_CLOCK_TIME_NONE. */
-static GstClockTime
-find_length (SpecPipeline *pipeline)
+/* Whether an enum property of the view has the value with this name. */
+static gboolean
+view_has (GstElement *view, const char *property, const char *nick)
 {
-  gint64 duration = -1;
-  gst_element_query_duration (pipeline->source, GST_FORMAT_TIME, &duration);
-  const GstClockTime end = MIN ((GstClockTime) duration, pipeline->end);
-  return GST_CLOCK_TIME_IS_VALID (end) ? end - MIN (end, pipeline->start) : GST_CLOCK_TIME_NONE;
+  GParamSpec *spec = g_object_class_find_property (G_OBJECT_GET_CLASS (view), property);
+  gint value = 0;
+  g_object_get (view, property, &value, NULL);
+  return g_enum_get_value_by_nick (G_PARAM_SPEC_ENUM (spec)->enum_class, nick)->value == value;
+}
+
+/* Gives an element the chosen settings of a group. It has its tables already. */
+static void
+set_properties (GstElement *element, const SpecChoices *choices, SpecSettingGroup group)
+{
+  for (guint i = 0; i < SPEC_N_SETTINGS; i++) {
+    if (spec_setting_group (i) != group || choices->chooser[i] == SPEC_CHOSEN_BY_NOBODY ||
+        spec_setting_is_table (i))
+      continue;
+    g_auto (GValue) value = G_VALUE_INIT;
+    spec_setting_to_value (i, &choices->values, &value);
+    g_object_set_property (
+        G_OBJECT (element), spec_spell_as (spec_setting_name (i), SPEC_SPELLING_PROPERTY), &value);
+  }
 }
 
 /* A waterfall shows no more time than there is. Returns the time that it shows. */
@@ -57,7 +72,7 @@ fit_waterfall (GstElement *view, GstClockTime length)
 {
   guint64 shown = 0;
   g_object_get (view, "duration", &shown, NULL);
-  if (length < shown && !spec_arguments_have_set (view, "duration")) {
+  if (length < shown && !duration_is_given) {
     shown = MAX (length, SHORTEST_WATERFALL);
     g_object_set (view, "duration", shown, NULL);
   }
@@ -65,9 +80,9 @@ fit_waterfall (GstElement *view, GstClockTime length)
 }
 
 static gboolean
-adapt_to_input (SpecPipeline *pipeline, gint rate, GError **error)
+adapt_to_input (SpecPipeline *pipeline, const GstStructure *caps, GError **error)
 {
-  GstClockTime length = find_length (pipeline);
+  GstClockTime length = spec_pipeline_find_length (pipeline);
   if (length == 0 && pipeline->start > 0)
     return spec_refuse_settings (error, "--start lies at or after the input's end.");
   GstElement *view = spec_pipeline_get (pipeline, "view");
@@ -75,26 +90,55 @@ adapt_to_input (SpecPipeline *pipeline, gint rate, GError **error)
     length = fit_waterfall (view, length);
 
   g_autofree char *location = NULL;
-  g_object_get (pipeline->source, "location", &location, NULL);
-  SpecPictureSubject subject = {rate, 1,
-      GST_CLOCK_TIME_IS_VALID (length) ? (gdouble) length / GST_SECOND : 0,
-      width ? width : DEFAULT_WIDTH, height ? height : DEFAULT_HEIGHT,
-      g_file_test (location, G_FILE_TEST_IS_DIR)};
-  g_autoptr (GstPad) pad = gst_element_get_static_pad (pipeline->source, "src");
-  g_autoptr (GstCaps) caps = gst_pad_get_current_caps (pad);
-  if (caps)
-    gst_structure_get_int (gst_caps_get_structure (caps, 0), "channels", &subject.channels);
-  const gint panels = spec_picture_count_panels (pipeline->analysis, subject.channels);
-  if (subject.height < panels)
-    return spec_refuse_settings (
-        error, "--size needs a height of at least %d, a row for each channel.", panels);
-  spec_picture_choose_analysis (pipeline->analysis, view, subject);
+  gboolean is_iq = FALSE;
+  gdouble center = 0;
+  g_object_get (
+      pipeline->source, "location", &location, "iq", &is_iq, "center-frequency", &center, NULL);
+  SpecPictureSubject subject = {
+      .seconds = GST_CLOCK_TIME_IS_VALID (length) ? (gdouble) length / GST_SECOND : 0,
+      .width = width ? width : DEFAULT_WIDTH,
+      .height = height ? height : DEFAULT_HEIGHT,
+      .is_folder = g_file_test (location, G_FILE_TEST_IS_DIR),
+      .is_spectrum = view_has (view, "mode", "spectrum"),
+      .is_warped =
+          view_has (view, "frequency-scale", "log") || view_has (view, "frequency-scale", "mel"),
+      .pools_means = view_has (view, "pooling", "mean"),
+  };
+  gst_structure_get_int (caps, "rate", &subject.rate);
+  gst_structure_get_int (caps, "channels", &subject.channels);
+  SpecChoices *choices = &pipeline->choices;
+  if (is_iq)
+    spec_choices_follow_iq (choices, center);
+  if (!spec_picture_choose_analysis (choices, &subject, error))
+    return FALSE;
+  set_properties (pipeline->analysis, choices, SPEC_GROUP_ANALYSIS);
 
   /* I/Q samples are no sound. The tee has a second branch already if the caps come again. */
   const gboolean needs_sound = spec_picture_format_is_video (format) &&
-      !spec_property_is (pipeline->analysis, "input", "iq") && pipeline->feed->numsrcpads == 1;
+      choices->values.analysis.input != SPEC_INPUT_IQ && pipeline->feed->numsrcpads == 1;
   return !needs_sound ||
       spec_picture_add_sound (format, pipeline->bin, pipeline->feed, subject.channels, error);
+}
+
+/* Sees the input's caps before gpuspectrogram does. */
+static GstPadProbeReturn
+follow_caps (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  SpecPipeline *pipeline = data;
+  GstEvent *event = GST_PAD_PROBE_INFO_EVENT (info);
+  if (GST_EVENT_TYPE (event) != GST_EVENT_CAPS)
+    return GST_PAD_PROBE_OK;
+
+  GstCaps *caps = NULL;
+  g_autoptr (GError) error = NULL;
+  gst_event_parse_caps (event, &caps);
+  if (adapt_to_input (pipeline, gst_caps_get_structure (caps, 0), &error))
+    return GST_PAD_PROBE_OK;
+  gst_element_post_message (
+      pipeline->source, gst_message_new_error (GST_OBJECT (pipeline->source), error, NULL));
+  gst_event_unref (event);
+  GST_PAD_PROBE_INFO_FLOW_RETURN (info) = GST_FLOW_ERROR;
+  return GST_PAD_PROBE_HANDLED;
 }
 
 static GstPadProbeReturn
@@ -116,40 +160,37 @@ crop_segment (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   return GST_PAD_PROBE_OK;
 }
 
-/* An excerpt is read with a margin at each end, which the view crops. Its outer frames then hold
- * the real audio, where padding would draw a bright line. */
+static gboolean
+is_excerpt (const SpecPipeline *pipeline)
+{
+  return pipeline->start > 0 || GST_CLOCK_TIME_IS_VALID (pipeline->end);
+}
+
 static void
-read_margins (SpecPipeline *pipeline)
+seek_to_excerpt (SpecPipeline *pipeline, GstElement *view)
 {
+  /* An overview is read with a margin at each end, which the view crops. Its outer frames then hold
+   * the real audio, where padding would draw a bright line. */
+  GstClockTime margin = 0;
+  if (view_has (view, "mode", "overview")) {
+    margin = MIN ((pipeline->end - pipeline->start) / 4, LONGEST_MARGIN);
+    gst_pad_add_probe (
+        view->sinkpads->data, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, crop_segment, pipeline, NULL);
+  }
+
+  /* A source in READY keeps a seek until it starts, so that a pipe can take one too. */
   const gboolean has_end = GST_CLOCK_TIME_IS_VALID (pipeline->end);
-  if (pipeline->start == 0 && !has_end)
-    return;
-  const GstClockTime margin = MIN ((pipeline->end - pipeline->start) / 4, LONGEST_MARGIN);
-  spec_input_seek (pipeline, pipeline->start - MIN (pipeline->start, margin),
-      has_end ? pipeline->end + margin : GST_CLOCK_TIME_NONE);
-  g_autoptr (GstPad) pad =
-      gst_element_get_static_pad (spec_pipeline_get (pipeline, "view"), "sink");
-  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, crop_segment, pipeline, NULL);
+  gst_element_set_state (pipeline->source, GST_STATE_READY);
+  gst_element_send_event (pipeline->source,
+      gst_event_new_seek (1, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_ACCURATE,
+          GST_SEEK_TYPE_SET, (gint64) (pipeline->start - MIN (pipeline->start, margin)),
+          has_end ? GST_SEEK_TYPE_SET : GST_SEEK_TYPE_NONE,
+          has_end ? (gint64) (pipeline->end + margin) : -1));
 }
 
-static gboolean
-prepare_still (SpecPipeline *pipeline, GstElement *view, GError **error)
+static void
+prepare_video (SpecPipeline *pipeline, GstElement *view)
 {
-  spec_arguments_set_default (view, "mode", "overview");
-  if (spec_property_is (view, "mode", "waterfall"))
-    return spec_refuse_settings (error, "A waterfall is a video: write .mp4 or .webm.");
-  if (!g_str_equal (format->ending, ".png"))
-    spec_arguments_set_default (view, "theme", "light");
-  if (spec_property_is (view, "mode", "overview"))
-    read_margins (pipeline);
-  return TRUE;
-}
-
-static gboolean
-prepare_video (SpecPipeline *pipeline, GstElement *view, GError **error)
-{
-  if (spec_property_is (view, "mode", "overview"))
-    return spec_refuse_settings (error, "An overview is one picture: write .png, .svg or .pdf.");
   pipeline->feed = gst_element_factory_make ("tee", NULL);
   gst_bin_add (pipeline->bin, pipeline->feed);
   gst_element_link (pipeline->source, pipeline->feed);
@@ -159,7 +200,6 @@ prepare_video (SpecPipeline *pipeline, GstElement *view, GError **error)
   guint64 shown = 0;
   g_object_get (view, "duration", &shown, NULL);
   spec_picture_shorten_gaps (pipeline->source->srcpads->data, shown);
-  return TRUE;
 }
 
 /* Sees the source's events until its first buffer. */
@@ -171,52 +211,67 @@ refuse_no_audio (GstPad *pad, GstPadProbeInfo *info, gpointer data)
     return GST_PAD_PROBE_REMOVE;
   if (GST_EVENT_TYPE (GST_PAD_PROBE_INFO_EVENT (info)) != GST_EVENT_EOS)
     return GST_PAD_PROBE_OK;
-  const gboolean is_excerpt = pipeline->start > 0 || GST_CLOCK_TIME_IS_VALID (pipeline->end);
   GST_ELEMENT_ERROR (pipeline->source, STREAM, FAILED,
       ("There is nothing to draw: the input holds no audio%s.",
-          is_excerpt ? " between --start and --end" : ""),
+          is_excerpt (pipeline) ? " between --start and --end" : ""),
       (NULL));
   return GST_PAD_PROBE_DROP;
 }
 
 static SpecPipeline *
-make_pipeline (const char *input, char **settings, GError **error)
+make_pipeline (char **settings, GError **error)
 {
-  const gboolean is_video = spec_picture_format_is_video (format);
-  if (is_video && (width % 2 || height % 2)) {
+  if (spec_picture_format_is_video (format) && (width % 2 || height % 2)) {
     spec_refuse_usage (error, "A video's width and height must be even.");
     return NULL;
   }
   g_autofree char *output = spec_picture_describe_output (format, width, height, error);
-  g_autoptr (SpecPipeline) pipeline =
-      output ? spec_input_open (input, output, adapt_to_input, error) : NULL;
-  if (!pipeline || !spec_arguments_apply (pipeline->bin, settings, error))
-    return NULL;
+  GstElement *source = output ? gst_parse_launch ("recordingsrc", error) : NULL;
+  return source ? spec_pipeline_new (source, output, settings, error) : NULL;
+}
 
-  gst_pad_add_probe (pipeline->source->srcpads->data,
-      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, refuse_no_audio, pipeline,
-      NULL);
-
+static gboolean
+prepare (SpecPipeline *pipeline, const char *input, char **settings, GError **error)
+{
   GstElement *view = spec_pipeline_get (pipeline, "view");
+  const gboolean is_video = spec_picture_format_is_video (format);
+  if (is_video && view_has (view, "mode", "overview"))
+    return spec_refuse_settings (error, "An overview is one picture: write .png, .svg or .pdf.");
+  if (!is_video && view_has (view, "mode", "waterfall"))
+    return spec_refuse_settings (error, "A waterfall is a video: write .mp4 or .webm.");
   g_autofree char *path = g_canonicalize_filename (input, NULL);
   g_autofree char *name = g_filename_display_basename (path);
-  if (!g_str_equal (input, "-") && !spec_arguments_have_set (view, "title"))
+  if (!g_str_equal (input, "-") && !spec_arguments_mention (settings, "view.title="))
     g_object_set (view, "title", name, NULL);
-  const gboolean ready = (is_video ? prepare_video : prepare_still) (pipeline, view, error);
-  return ready ? g_steal_pointer (&pipeline) : NULL;
+  duration_is_given = spec_arguments_mention (settings, "view.duration=");
+
+  gint64 start, end;
+  if (!spec_arguments_get_part (&start, &end, error))
+    return FALSE;
+  pipeline->start = start;
+  pipeline->end = end ? (GstClockTime) end : GST_CLOCK_TIME_NONE;
+  g_object_set (pipeline->source, "location", input, NULL);
+  set_properties (pipeline->source, &pipeline->choices, SPEC_GROUP_READING);
+  if (is_excerpt (pipeline))
+    seek_to_excerpt (pipeline, view);
+
+  GstPad *pad = pipeline->source->srcpads->data;
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, follow_caps, pipeline, NULL);
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+      refuse_no_audio, pipeline, NULL);
+  if (is_video)
+    prepare_video (pipeline, view);
+  return TRUE;
 }
 
 static void
 report (SpecPipeline *pipeline, const char *path)
 {
-  guint fft_size = 0;
-  guint window_size = 0;
-  guint hop_size = 0;
-  g_object_get (pipeline->analysis, "fft-size", &fft_size, "window-size", &window_size, "hop-size",
-      &hop_size, NULL);
+  SpecSettings s;
+  spec_choices_resolve (&pipeline->choices, &s);
   spec_say ("back end: %s", pipeline->backend);
-  spec_print_result (
-      "wrote %s: fft-size=%u window-size=%u hop-size=%u", path, fft_size, window_size, hop_size);
+  spec_print_result ("wrote %s: fft-size=%d window-size=%d hop-size=%d", path, s.fft_size,
+      s.window_size, s.hop_size);
 }
 
 /* An earlier picture stays until the new one is whole. */
@@ -236,10 +291,10 @@ run (char **arguments, GError **error)
 {
   const char *path = arguments[1];
   format = spec_picture_find_format (path, error);
-  g_autoptr (SpecPipeline) pipeline =
-      format ? make_pipeline (arguments[0], arguments + 2, error) : NULL;
+  g_autoptr (SpecPipeline) pipeline = format ? make_pipeline (arguments + 2, error) : NULL;
   g_auto (SpecOutputFile) file = {0};
-  if (!pipeline || !spec_picture_claim_output (&file, format, arguments[0], path, error) ||
+  if (!pipeline || !prepare (pipeline, arguments[0], arguments + 2, error) ||
+      !spec_picture_claim_output (&file, format, arguments[0], path, error) ||
       !write_picture (pipeline, &file, error))
     return EXIT_FAILURE;
   if (!spec_is_quiet ())

@@ -114,6 +114,15 @@ spec_choices_set_default (SpecChoices *choices, const char *name, const char *te
     g_critical ("%s", error->message);
 }
 
+void
+spec_choices_follow_iq (SpecChoices *choices, gdouble center_frequency)
+{
+  g_autofree char *text = spec_format_double (center_frequency);
+  spec_choices_set_default (choices, "input", "iq");
+  if (choices->values.analysis.input == SPEC_INPUT_IQ)
+    spec_choices_set_default (choices, "center-frequency", text);
+}
+
 gboolean
 spec_choices_is_set (const SpecChoices *choices, const char *name)
 {

@@ -249,8 +249,8 @@ static gboolean (*const builders[]) (SpecPlan *plan, GError **error) = {
     add_float16,
 };
 
-static gboolean
-check_input (const SpecSettings *s, const SpecInput *input, GError **error)
+gboolean
+spec_plan_check_input (const SpecSettings *s, const SpecInput *input, GError **error)
 {
   if (input->channels < 1 || input->channels > SPEC_MAX_CHANNELS)
     return spec_refuse_settings (error,
@@ -315,7 +315,7 @@ SpecPlan *
 spec_plan_new (const SpecSettings *settings, const SpecInput *input, GError **error)
 {
   g_return_val_if_fail (settings->window_size != 0 && settings->hop_size != 0, NULL);
-  if (!spec_settings_check (settings, error) || !check_input (settings, input, error))
+  if (!spec_settings_check (settings, error) || !spec_plan_check_input (settings, input, error))
     return NULL;
 
   g_autoptr (SpecPlan) plan = g_atomic_rc_box_new0 (SpecPlan);

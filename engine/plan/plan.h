@@ -55,6 +55,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecPlan, spec_plan_unref)
 /* Refuses the settings that spec_plan_new () would refuse for every input. */
 gboolean spec_plan_check_settings (const SpecSettings *settings, GError **error);
 
+/* Refuses channels and rates that no plan can take. */
+gboolean spec_plan_check_input (
+    const SpecSettings *settings, const SpecInput *input, GError **error);
+
 /* Points just past the last stage, for loops over stages. */
 static inline const SpecStage *
 spec_plan_stages_end (const SpecPlan *plan)

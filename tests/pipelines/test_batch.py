@@ -347,6 +347,7 @@ class Batch(Case):
             "clip.step=3": "step=3",
             "--share=0/4": "--share",
             "--jobs=0": "--jobs",
+            "-j010": "--jobs=010 could be 10 or, as an octal number, 8",
         }
         for argument, named in mistakes.items():
             self.assertIsNone(self.batch("in", "out", *argument.split(), status=2))

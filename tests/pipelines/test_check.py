@@ -35,7 +35,7 @@ class Check(Case):
 
     def test_usage(self):
         self.assertIn("--require-gpu", self.execute(*CHECK, "--help"))
-        for mistake in "--fast", "file.wav", "--device=-5":
+        for mistake in "--fast", "file.wav", "--device=-5", "--device=010":
             self.assertIn("--help", self.execute(*CHECK, mistake, status=2))
 
 

@@ -188,7 +188,7 @@ class Picture(Case):
             ("a.wav old.png fft-size=65536 padding=none", 1, "nothing to draw"),
             ("empty.wav old.png", 1, "holds no audio"),
             ("many.wav old.png --size 64x48", 1, "a height of at least 64"),
-            ("too-many.wav old.png", 1, "257 channels"),
+            ("too-many.wav old.png", 1, "channels=257. From 1 to 256"),
             ("missing.wav old.png", 1, "missing.wav"),
             ("a.wav nowhere/a.png", 1, "nowhere/a.png"),
             ("a.wav sound.png", 1, "it is kept"),
