@@ -43,6 +43,11 @@ spec_incomplete_event_get_reason (GstEvent *event)
   return gst_structure_get_string (gst_event_get_structure (event), "reason");
 }
 
+/* These two copy a number, a boolean or an enum between a property's value and a field of its type.
+ */
+void spec_field_from_value (gpointer field, const GValue *value);
+void spec_field_to_value (gconstpointer field, GValue *value);
+
 /* `a` + `b`, but never beyond the last valid time. */
 static inline GstClockTime
 spec_time_add (GstClockTime a, GstClockTime b)

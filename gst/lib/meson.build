@@ -6,7 +6,7 @@ lib_sources = files('info.c', 'memory.c', 'metas.c', 'tensor-input.c',
 vector_args = ['-ftree-vectorize', '-fno-trapping-math']
 
 # The plugins carry a hidden copy, so that they need not find the applications' library.
-lib_static = static_library('info', lib_sources,
+lib_static = static_library('info', lib_sources, 'fields.c',
   include_directories: root_include,
   dependencies: [gst_dep, gst_audio_dep, math_dep])
 lib_dep = declare_dependency(link_with: lib_static,

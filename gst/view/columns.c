@@ -120,7 +120,7 @@ spec_row_map_apply (const SpecRowMap *map, const SpecLevel *cells, SpecLevel *ro
 }
 
 struct SpecColumns {
-  GpuSpectrogramInfo *info;
+  GpuSpectrogramInfo info;
   SpecRowMap *map;
   guint rows;
   float *scratch;     /* [channels][bins] */
@@ -136,7 +136,7 @@ spec_columns_new (
   const gsize cells = spec_values_count_cells (info);
   SpecColumns *columns = g_new (SpecColumns, 1);
   *columns = (SpecColumns){
-      .info = gpu_spectrogram_info_copy (info),
+      .info = *info,
       .map = spec_row_map_new_for_bins (axis, rows, pooling, info),
       .rows = rows,
       .scratch = g_new (float, cells),
@@ -150,7 +150,6 @@ spec_columns_new (
 void
 spec_columns_free (SpecColumns *columns)
 {
-  gpu_spectrogram_info_free (columns->info);
   g_free (columns->map);
   g_free (columns->scratch);
   g_free (columns->sums);
@@ -162,7 +161,7 @@ spec_columns_free (SpecColumns *columns)
 const SpecLevel *
 spec_columns_reduce (SpecColumns *columns, const guint8 *frames, gsize count)
 {
-  const GpuSpectrogramInfo *info = columns->info;
+  const GpuSpectrogramInfo *info = &columns->info;
   const gsize cells = spec_values_count_cells (info);
   /* One frame is its own mean, and the maximum is the quicker to find. */
   if (columns->sums && count > 1) {

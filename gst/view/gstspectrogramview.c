@@ -29,7 +29,7 @@ keeps_earlier_shape (const GstSpectrogramView *self)
 static guint
 count_panels (const GstSpectrogramView *self)
 {
-  return MAX (self->info->channels, keeps_earlier_shape (self) ? self->picture.scene.channels : 0);
+  return MAX (self->info->channels, keeps_earlier_shape (self) ? self->scene.channels : 0);
 }
 
 #define SEPARATORS ", <>[]{}"
@@ -88,7 +88,7 @@ read_percentiles (const GstSpectrogramView *self, SpecScene *scene)
 static gboolean
 report_fault (GstSpectrogramView *self, const char *fault, const char *consequence)
 {
-  const gboolean playing = self->picture.columns != NULL;
+  const gboolean playing = self->columns != NULL;
   if (playing)
     GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS, ("%s %s", fault, consequence), (NULL));
   else
@@ -112,8 +112,8 @@ read_style (GstSpectrogramView *self, SpecScene *scene)
         "min-level=%g must be below max-level=%g.", style->min_level, style->max_level);
     if (!report_fault (self, fault, "The levels stay as they were."))
       return FALSE;
-    style->min_level = self->picture.scene.style.min_level;
-    style->max_level = self->picture.scene.style.max_level;
+    style->min_level = self->scene.style.min_level;
+    style->max_level = self->scene.style.max_level;
   }
   g_autofree char *fault = read_percentiles (self, scene);
   if (fault)
@@ -132,13 +132,16 @@ rearrange (GstSpectrogramView *self)
     return GST_FLOW_ERROR;
   scene.axis = spec_axis_for_spectra (self->info, scene.style.scale);
   if (keeps_earlier_shape (self))
-    spec_axis_include (&scene.axis, &self->picture.scene.axis);
+    spec_axis_include (&scene.axis, &self->scene.axis);
   spec_scene_arrange (&scene, self->video.info.width, self->video.info.height);
   GST_DEBUG_OBJECT (self, "%u panels of %dx%d pixels, %g to %g Hz, in %s", scene.channels,
       scene.layout.plot_width, scene.layout.panel_height, scene.axis.low, scene.axis.high,
       scene.style.unit);
 
-  spec_picture_set_scene (&self->picture, &scene, self->info);
+  self->scene = scene;
+  g_clear_pointer (&self->columns, spec_columns_free);
+  self->columns =
+      spec_columns_new (self->info, &scene.axis, scene.layout.panel_height, scene.style.pooling);
   spec_motion_follow_rate (self);
   self->funcs->rearrange (self);
   return GST_FLOW_OK;
@@ -257,7 +260,7 @@ try_caps (GstSpectrogramView *self, const GstCaps *caps)
 
   if (changes_unit (self, info)) {
     GST_DEBUG_OBJECT (self, "the unit changed, so the levels drawn so far are dropped");
-    spec_picture_forget (&self->picture);
+    g_clear_pointer (&self->history, spec_history_free);
   }
   self->takes_halves = info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16;
   info->format = GPU_SPECTROGRAM_FORMAT_FLOAT32;
@@ -324,8 +327,7 @@ follow_utc (GstSpectrogramView *self, GstBuffer *buffer, gint64 pts)
   const gdouble jump = ((gdouble) origin - (gdouble) self->utc_origin) / GST_SECOND;
   if (self->utc_origin == SPEC_VIEW_NO_UTC || self->funcs != &spec_overview_funcs) {
     self->utc_origin = origin;
-  } else if (fabs (jump) > UTC_TOLERANCE && self->picture.history &&
-      time + jump >= self->overview.start) {
+  } else if (fabs (jump) > UTC_TOLERANCE && self->history && time + jump >= self->overview.start) {
     GST_DEBUG_OBJECT (self, "UTC jumped by %g s against the timestamps", jump);
     self->segment_time += jump;
   }
@@ -336,9 +338,9 @@ follow_utc (GstSpectrogramView *self, GstBuffer *buffer, gint64 pts)
 static gsize
 count_sharing_frames (const GstSpectrogramView *self, gint64 from, gsize most)
 {
-  if (!self->picture.history)
+  if (!self->history)
     return 1;
-  const SpecHistoryShape *shape = &self->picture.history->shape;
+  const SpecHistoryShape *shape = &self->history->shape;
   const gdouble period = self->timing.period;
   const gdouble middle = spec_view_get_axis_time (self, from) + period / 2;
   const gdouble end = spec_history_get_time (shape, spec_history_find_slot (shape, middle) + 1);
@@ -407,14 +409,6 @@ take_frames (GstSpectrogramView *self, GstBuffer *buffer, const guint8 *frames, 
 }
 
 static GstFlowReturn
-take_halves (GstSpectrogramView *self, GstBuffer *buffer, const GstMapInfo *map, gsize count)
-{
-  g_autofree float *frames = g_malloc_n (count, self->info->frame_bytes);
-  spec_halves_to_floats (map->data, map->size / sizeof (SpecHalf), frames);
-  return take_frames (self, buffer, (const guint8 *) frames, count);
-}
-
-static GstFlowReturn
 take_buffer (GstSpectrogramView *self, GstBuffer *buffer)
 {
   g_autoptr (GError) error = NULL;
@@ -435,8 +429,12 @@ take_buffer (GstSpectrogramView *self, GstBuffer *buffer)
     GST_ELEMENT_ERROR (self, RESOURCE, READ, ("A buffer of spectra cannot be read."), (NULL));
     return GST_FLOW_ERROR;
   }
-  const GstFlowReturn flow = self->takes_halves ? take_halves (self, buffer, &map, count)
-                                                : take_frames (self, buffer, map.data, count);
+  g_autofree float *widened =
+      self->takes_halves ? g_malloc_n (count, self->info->frame_bytes) : NULL;
+  if (widened)
+    spec_halves_to_floats (map.data, map.size / sizeof (SpecHalf), widened);
+  const GstFlowReturn flow =
+      take_frames (self, buffer, widened ? (const guint8 *) widened : map.data, count);
   gst_buffer_unmap (buffer, &map);
   return flow;
 }
@@ -489,7 +487,7 @@ start_segment (GstSpectrogramView *self, const GstSegment *segment, gboolean flu
   spec_video_expect_preroll (&self->video);
   self->funcs->restart (self, flush);
   /* An overview's time axis outlasts its segments, and so do its dates. */
-  if (!self->picture.history)
+  if (!self->history)
     self->utc_origin = SPEC_VIEW_NO_UTC;
 }
 
@@ -643,7 +641,7 @@ static void
 stop (GstSpectrogramView *self)
 {
   flush (self);
-  spec_picture_clear (&self->picture);
+  g_clear_pointer (&self->columns, spec_columns_free);
   spec_video_clear (&self->video);
   gst_clear_caps (&self->refused_caps);
   g_clear_pointer (&self->info, gpu_spectrogram_info_free);

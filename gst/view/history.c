@@ -44,6 +44,15 @@ raise_peak (SpecLevel peak, SpecLevel level)
   return MAX (peak, finite);
 }
 
+SpecLevel
+spec_levels_find_peak (const SpecLevel *levels, gsize count)
+{
+  SpecLevel peak = SPEC_LEVEL_NONE;
+  for (gsize i = 0; i < count; i++)
+    peak = raise_peak (peak, levels[i]);
+  return peak;
+}
+
 static void
 raise_column (SpecHistory *history, guint index, const SpecLevel *restrict levels, gsize count)
 {
@@ -75,9 +84,7 @@ blend_column (
       column[i] = spec_level_from_power (means[i]);
     }
   }
-  history->peaks[index] = SPEC_LEVEL_NONE;
-  for (gsize i = 0; i < get_column_size (history); i++)
-    history->peaks[index] = raise_peak (history->peaks[index], column[i]);
+  history->peaks[index] = spec_levels_find_peak (column, get_column_size (history));
 }
 
 static void
@@ -99,12 +106,6 @@ spec_history_find_slot (const SpecHistoryShape *shape, gdouble time)
 {
   const gdouble slot = floor ((time - shape->origin) / shape->step);
   return CLAMP (slot, -MAX_SLOT, MAX_SLOT);
-}
-
-gdouble
-spec_history_get_time (const SpecHistoryShape *shape, gint64 slot)
-{
-  return shape->origin + slot * shape->step;
 }
 
 void
@@ -166,8 +167,7 @@ copy_from_old (SpecHistory *history, const SpecHistory *old)
   SpecRowMap *map =
       spec_row_map_new (&to->axis, to->rows, to->pooling, from->rows, locate_row, from);
   SpecLevel *column = g_new (SpecLevel, get_column_size (history));
-  const SpecSpan whole = {
-      spec_history_get_time (to, to->first), spec_history_get_time (to, to->first + to->capacity)};
+  const SpecSpan whole = spec_history_get_span (to, to->first, to->capacity);
 
   for (gint64 slot = from->first; slot < from->first + from->capacity; slot++) {
     /* A slot that hangs over an end of the new history still counts, with the part that is in it.

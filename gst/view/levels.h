@@ -40,6 +40,9 @@ spec_level_to_power (SpecLevel level)
   return level == SPEC_LEVEL_INFINITE ? INFINITY : exp2 (level / SPEC_LEVELS_PER_DOUBLING);
 }
 
+/* The loudest level that is not infinite. */
+SpecLevel spec_levels_find_peak (const SpecLevel *levels, gsize count);
+
 /* What an axis shows and labels. */
 typedef enum {
   SPEC_MARKS_FREQUENCIES,
@@ -159,7 +162,19 @@ SpecHistory *spec_history_new (const SpecHistoryShape *shape, const SpecHistory 
 void spec_history_free (SpecHistory *history);
 
 gint64 spec_history_find_slot (const SpecHistoryShape *shape, gdouble time);
-gdouble spec_history_get_time (const SpecHistoryShape *shape, gint64 slot);
+
+static inline gdouble
+spec_history_get_time (const SpecHistoryShape *shape, gint64 slot)
+{
+  return shape->origin + slot * shape->step;
+}
+
+static inline SpecSpan
+spec_history_get_span (const SpecHistoryShape *shape, gint64 first, guint slots)
+{
+  return (SpecSpan){
+      spec_history_get_time (shape, first), spec_history_get_time (shape, first + slots)};
+}
 
 /* [channels][rows] of a slot that the history holds. */
 const SpecLevel *spec_history_get_column (const SpecHistory *history, gint64 slot);

@@ -10,6 +10,16 @@
 /* In seconds. Timestamps are rounded, so frames that follow one another may be this far apart. */
 #define MIN_TAIL 5e-9
 
+/* Paints what `slot` shows over `span` too, which may include that slot. */
+static void
+repeat_slot (SpecHistory *history, gint64 slot, SpecSpan span)
+{
+  const SpecHistoryShape *shape = &history->shape;
+  g_autofree SpecLevel *column = g_memdup2 (
+      spec_history_get_column (history, slot), sizeof *column * shape->channels * shape->rows);
+  spec_history_paint (history, span, column, shape->channels, span.to - span.from);
+}
+
 /* A recorder on a duty cycle, such as one minute in ten, leaves a pause after each recording. Where
  * the pauses are only a few pixels wide, they would cover the picture with a moiré of stripes. */
 
@@ -45,16 +55,6 @@ compare_widths (gconstpointer a, gconstpointer b)
   return (gint) ((const Gap *) a)->width - (gint) ((const Gap *) b)->width;
 }
 
-static void
-fill_gap (SpecHistory *history, Gap gap)
-{
-  const SpecHistoryShape *shape = &history->shape;
-  const SpecSpan span = {spec_history_get_time (shape, gap.first),
-      spec_history_get_time (shape, gap.first + gap.width)};
-  spec_history_paint (history, span, spec_history_get_column (history, gap.first - 1),
-      shape->channels, span.to - span.from);
-}
-
 /* If the history has such pauses, draws each recording on until the next. Longer gaps stay.
  * The history must have one slot for each column, and a `first` of 0. */
 static void
@@ -68,14 +68,17 @@ fill_pauses (SpecHistory *history)
   if (usual > WIDEST_PAUSE)
     return;
   /* Equal pauses differ by a column, as they fall on the pixels. */
-  for (guint i = 0; i < gaps->len && g_array_index (gaps, Gap, i).width <= usual + 1; i++)
-    fill_gap (history, g_array_index (gaps, Gap, i));
+  for (guint i = 0; i < gaps->len && g_array_index (gaps, Gap, i).width <= usual + 1; i++) {
+    const Gap gap = g_array_index (gaps, Gap, i);
+    repeat_slot (
+        history, gap.first - 1, spec_history_get_span (&history->shape, gap.first, gap.width));
+  }
 }
 
 static guint
 count_slots (const GstSpectrogramView *self)
 {
-  return SLOTS_PER_PIXEL * self->picture.scene.layout.plot_width;
+  return SLOTS_PER_PIXEL * self->scene.layout.plot_width;
 }
 
 /* `first` is the stream's first stretch. The slots' edges are put on those of its frames. A frame
@@ -86,28 +89,27 @@ start_at (GstSpectrogramView *self, SpecSpan first)
 {
   const gdouble period = self->timing.period;
   const gdouble origin = first.to - period * ceil ((first.to - first.from) / period);
-  spec_picture_set_grid (
-      &self->picture, origin, period / FIRST_SLOTS_PER_FRAME, 0, count_slots (self));
+  spec_view_set_grid (self, origin, period / FIRST_SLOTS_PER_FRAME, 0, count_slots (self));
   self->overview.start = self->overview.end = first.from;
 }
 
 static void
 rearrange (GstSpectrogramView *self)
 {
-  if (!self->picture.history)
+  if (!self->history)
     return;
-  const SpecHistoryShape old = self->picture.history->shape;
+  const SpecHistoryShape old = self->history->shape;
   const guint capacity = count_slots (self);
   gdouble step = old.step;
   while (old.origin + step * capacity < self->overview.end)
     step *= 2;
-  spec_picture_set_grid (&self->picture, old.origin, step, 0, capacity);
+  spec_view_set_grid (self, old.origin, step, 0, capacity);
 }
 
 static void
 extend_axis (GstSpectrogramView *self, gdouble time)
 {
-  SpecHistory *history = self->picture.history;
+  SpecHistory *history = self->history;
   while (spec_history_get_time (&history->shape, history->shape.capacity) < time) {
     spec_history_double_step (history);
     GST_DEBUG_OBJECT (
@@ -125,9 +127,9 @@ end_run (GstSpectrogramView *self, gdouble limit)
   const SpecSpan tail = {overview->tail.from, fmin (overview->tail.to, limit)};
   if (overview->audio_end > tail.from)
     extend_axis (self, fmin (overview->audio_end, limit));
-  if (tail.to > tail.from + MIN_TAIL &&
-      overview->latest_middle >= self->picture.history->shape.origin)
-    spec_picture_repeat (&self->picture, overview->latest_middle, tail);
+  if (tail.to > tail.from + MIN_TAIL && overview->latest_middle >= self->history->shape.origin)
+    repeat_slot (self->history,
+        spec_history_find_slot (&self->history->shape, overview->latest_middle), tail);
   overview->tail.to = overview->audio_end = tail.from;
 }
 
@@ -136,7 +138,7 @@ add_frames (GstSpectrogramView *self, const SpecStretch *stretch)
 {
   SpecOverview *overview = &self->overview;
   const SpecSpan span = spec_view_get_span (self, stretch->analysed_from, stretch->analysed_to);
-  spec_picture_add (&self->picture, span, stretch->frames, stretch->count);
+  spec_view_paint (self, stretch, span);
   overview->has_frames = TRUE;
 
   /* The audio reaches as far after the last hop as it started before the first. */
@@ -151,7 +153,7 @@ static GstFlowReturn
 add (GstSpectrogramView *self, const SpecStretch *stretch)
 {
   const SpecSpan span = spec_view_get_span (self, stretch->from, stretch->to);
-  if (!self->picture.history)
+  if (!self->history)
     start_at (self, span);
   end_run (self, span.from);
   extend_axis (self, span.to);
@@ -165,11 +167,11 @@ static void
 draw (gpointer data, SpecPen *pen)
 {
   GstSpectrogramView *self = data;
-  const SpecScene *scene = &self->picture.scene;
-  const SpecHistory *history = self->picture.history;
+  const SpecScene *scene = &self->scene;
+  const SpecHistory *history = self->history;
   const SpecHistoryShape *shape = &history->shape;
-  const SpecSpan span = {shape->origin, spec_history_get_time (shape, shape->capacity)};
-  const SpecRange range = spec_range_choose (spec_range_survey_history (history), scene);
+  const SpecSpan span = spec_history_get_span (shape, 0, shape->capacity);
+  const SpecRange range = spec_range_for_history (history, scene, NULL);
   spec_draw_backdrop (pen, scene, range);
   spec_draw_levels (pen, scene, range, history, 0, shape->capacity);
   spec_draw_time_axis (pen, scene, span, self->utc_origin);
@@ -182,14 +184,14 @@ drain (GstSpectrogramView *self, gboolean eos)
   end_run (self, INFINITY);
   if (!eos)
     return GST_FLOW_OK;
-  if (!self->picture.history)
+  if (!self->history)
     start_at (self, (SpecSpan){self->segment_time, self->segment_time});
 
-  const gint width = self->picture.scene.layout.plot_width;
+  const gint width = self->scene.layout.plot_width;
   const gdouble start = self->overview.start;
   const gdouble length = self->overview.end > start ? self->overview.end - start : 1;
-  spec_picture_set_grid (&self->picture, start, length / width, 0, width);
-  fill_pauses (self->picture.history);
+  spec_view_set_grid (self, start, length / width, 0, width);
+  fill_pauses (self->history);
   GST_DEBUG_OBJECT (self, "drawing the overview of %g s from %g s", length, start);
   return spec_still_push (self, self->overview.has_frames, self->overview.end, draw);
 }
@@ -199,10 +201,10 @@ static void
 restart (GstSpectrogramView *self, gboolean flush)
 {
   if (flush) {
-    spec_picture_forget (&self->picture);
+    g_clear_pointer (&self->history, spec_history_free);
     self->overview = (SpecOverview){0};
   }
-  if (self->picture.history)
+  if (self->history)
     self->segment_time = self->overview.end;
 }
 

@@ -5,57 +5,23 @@
 #define MIN_WEIGHT 1e-9
 
 void
-spec_picture_clear (SpecPicture *picture)
+spec_view_set_grid (
+    GstSpectrogramView *self, gdouble origin, gdouble step, gint64 first, guint capacity)
 {
-  spec_picture_forget (picture);
-  g_clear_pointer (&picture->columns, spec_columns_free);
-}
-
-void
-spec_picture_set_scene (
-    SpecPicture *picture, const SpecScene *scene, const GpuSpectrogramInfo *info)
-{
-  picture->scene = *scene;
-  picture->input_channels = info->channels;
-  g_clear_pointer (&picture->columns, spec_columns_free);
-  picture->columns =
-      spec_columns_new (info, &scene->axis, scene->layout.panel_height, scene->style.pooling);
-}
-
-void
-spec_picture_set_grid (
-    SpecPicture *picture, gdouble origin, gdouble step, gint64 first, guint capacity)
-{
-  const SpecScene *scene = &picture->scene;
+  const SpecScene *scene = &self->scene;
   const SpecHistoryShape shape = {scene->axis, scene->channels, scene->layout.panel_height,
       capacity, first, origin, step, scene->style.pooling};
-  SpecHistory *history = spec_history_new (&shape, picture->history);
-  spec_picture_forget (picture);
-  picture->history = history;
+  SpecHistory *history = spec_history_new (&shape, self->history);
+  g_clear_pointer (&self->history, spec_history_free);
+  self->history = history;
 }
 
 void
-spec_picture_forget (SpecPicture *picture)
+spec_view_paint (GstSpectrogramView *self, const SpecStretch *stretch, SpecSpan span)
 {
-  g_clear_pointer (&picture->history, spec_history_free);
-}
-
-void
-spec_picture_add (SpecPicture *picture, SpecSpan span, const guint8 *frames, gsize count)
-{
-  spec_history_paint (picture->history, span, spec_columns_reduce (picture->columns, frames, count),
-      picture->input_channels, MAX (span.to - span.from, MIN_WEIGHT));
-}
-
-void
-spec_picture_repeat (SpecPicture *picture, gdouble time, SpecSpan span)
-{
-  SpecHistory *history = picture->history;
-  const SpecHistoryShape *shape = &history->shape;
-  g_autofree SpecLevel *column =
-      g_memdup2 (spec_history_get_column (history, spec_history_find_slot (shape, time)),
-          sizeof *column * shape->channels * shape->rows);
-  spec_history_paint (history, span, column, shape->channels, span.to - span.from);
+  const SpecLevel *column = spec_columns_reduce (self->columns, stretch->frames, stretch->count);
+  spec_history_paint (
+      self->history, span, column, self->info->channels, MAX (span.to - span.from, MIN_WEIGHT));
 }
 
 /* The clock of moving pictures. They come at a steady rate, and each shows the audio up to its own
@@ -187,7 +153,7 @@ spec_still_push (GstSpectrogramView *self, gboolean has_frames, gdouble end, Spe
         ("The picture is empty: the stream ended before its first spectrum. For audio shorter "
          "than one window, lower fft-size or set padding=zero on gpuspectrogram."),
         (NULL));
-  const SpecScene *scene = &self->picture.scene;
+  const SpecScene *scene = &self->scene;
   if (scene->style.axes && scene->style.font_size > 0 && !scene->layout.has_axes)
     GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS,
         ("The picture has no room for axes with font-size=%u. Lower that, or make the picture "

@@ -5,11 +5,8 @@
  * object lock, and it is never held across a call to another element. */
 #pragma once
 
-#include "gst/lib/gpuspectrogram.h"
 #include "gst/view/draw.h"
 #include "gst/view/gstspectrogramview.h"
-#include "gst/view/levels.h"
-#include "gst/view/scene.h"
 #include "gst/view/video.h"
 
 /* Where a frame lies on the time axis. A frame is drawn around its window's centre, one hop wide,
@@ -22,35 +19,6 @@ typedef struct {
   gint64 lead;     /* from a frame's timestamp to where its hop starts */
   gint64 overhang; /* how far the window reaches beyond each end of that hop */
 } SpecViewTiming;
-
-/* A scene, and the levels that the waterfall or the overview has gathered for it. */
-
-/* All zeros is a picture that has not been arranged yet. */
-typedef struct {
-  SpecScene scene;
-  SpecColumns *columns;
-  guint input_channels;
-  SpecHistory *history; /* NULL until the mode gives it a grid of time */
-} SpecPicture;
-
-void spec_picture_clear (SpecPicture *picture);
-
-/* Stores an arranged scene for these spectra. If there is a history, call
- * spec_picture_set_grid () next, to fit it to the scene. */
-void spec_picture_set_scene (
-    SpecPicture *picture, const SpecScene *scene, const GpuSpectrogramInfo *info);
-
-/* Moves the history, if any, to the scene's rows and to these slots. */
-void spec_picture_set_grid (
-    SpecPicture *picture, gdouble origin, gdouble step, gint64 first, guint capacity);
-
-void spec_picture_forget (SpecPicture *picture);
-
-/* Pools `count` frames, and paints them over `span`. */
-void spec_picture_add (SpecPicture *picture, SpecSpan span, const guint8 *frames, gsize count);
-
-/* Paints what is shown at `time` over `span` too. */
-void spec_picture_repeat (SpecPicture *picture, gdouble time, SpecSpan span);
 
 GST_DEBUG_CATEGORY_EXTERN (spec_view_debug);
 #define GST_CAT_DEFAULT spec_view_debug
@@ -158,7 +126,9 @@ struct _GstSpectrogramView {
   gint64 utc_origin;     /* the UTC of the time axis's 0 in ns, or SPEC_VIEW_NO_UTC */
   GstClockTime next_pts; /* where the last buffer ended; none at a segment's start */
   SpecVideo video;
-  SpecPicture picture;
+  SpecScene scene;
+  SpecColumns *columns; /* NULL before the first scene */
+  SpecHistory *history; /* NULL until the waterfall or the overview gives it a grid of time */
   SpecMotion motion;
   SpecWaterfall waterfall;
   SpecOverview overview;
@@ -184,6 +154,13 @@ void spec_view_publish_geometry (GstSpectrogramView *self, SpecSpan span, SpecRa
 /* Applies changed properties, and negotiates again if downstream asked for that. Posts any error.
  */
 GstFlowReturn spec_view_refresh (GstSpectrogramView *self);
+
+/* Moves the history, if any, to the scene's rows and to these slots. */
+void spec_view_set_grid (
+    GstSpectrogramView *self, gdouble origin, gdouble step, gint64 first, guint capacity);
+
+/* Pools the stretch's frames, and paints them over `span` of the history. */
+void spec_view_paint (GstSpectrogramView *self, const SpecStretch *stretch, SpecSpan span);
 
 /* The start and the end are those of the next picture. */
 GstClockTime spec_motion_get_start (const SpecMotion *motion);

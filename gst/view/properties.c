@@ -1,3 +1,4 @@
+#include "gst/lib/internal.h"
 #include "gst/view/private.h"
 
 #define DEFAULT_DURATION (10 * GST_SECOND)
@@ -122,14 +123,8 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
     set_text (field, value);
   else if (G_VALUE_HOLDS_DOUBLE (value))
     *(gdouble *) field = read_level (value, id == PROP_MIN_LEVEL ? -INFINITY : INFINITY);
-  else if (G_VALUE_HOLDS_UINT64 (value))
-    *(guint64 *) field = g_value_get_uint64 (value);
-  else if (G_VALUE_HOLDS_UINT (value))
-    *(guint *) field = g_value_get_uint (value);
-  else if (G_VALUE_HOLDS_BOOLEAN (value))
-    *(gboolean *) field = g_value_get_boolean (value);
   else
-    *(gint *) field = g_value_get_enum (value);
+    spec_field_from_value (field, value);
   self->style_changed = TRUE;
   GST_OBJECT_UNLOCK (self);
 }
@@ -175,23 +170,15 @@ get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
     g_value_take_boxed (value, describe_geometry (field));
   else if (G_VALUE_HOLDS_STRING (value))
     g_value_set_string (value, field);
-  else if (G_VALUE_HOLDS_DOUBLE (value))
-    g_value_set_double (value, *(const gdouble *) field);
-  else if (G_VALUE_HOLDS_UINT64 (value))
-    g_value_set_uint64 (value, *(const guint64 *) field);
-  else if (G_VALUE_HOLDS_UINT (value))
-    g_value_set_uint (value, *(const guint *) field);
-  else if (G_VALUE_HOLDS_BOOLEAN (value))
-    g_value_set_boolean (value, *(const gboolean *) field);
   else
-    g_value_set_enum (value, *(const gint *) field);
+    spec_field_to_value (field, value);
   GST_OBJECT_UNLOCK (self);
 }
 
 void
 spec_view_publish_geometry (GstSpectrogramView *self, SpecSpan span, SpecRange range)
 {
-  const SpecScene *scene = &self->picture.scene;
+  const SpecScene *scene = &self->scene;
   GST_OBJECT_LOCK (self);
   self->geometry = (SpecGeometry){scene->layout, scene->axis, span, self->utc_origin, range, ""};
   g_strlcpy (self->geometry.unit, scene->style.unit, sizeof self->geometry.unit);

@@ -20,15 +20,6 @@
 #define BANDS 32
 #define SAMPLES_PER_BAND 256
 
-static SpecLevel
-find_peak (const SpecHistory *history)
-{
-  SpecLevel peak = SPEC_LEVEL_NONE;
-  for (guint i = 0; i < history->shape.capacity; i++)
-    peak = MAX (peak, history->peaks[i]);
-  return peak;
-}
-
 /* Counts of levels, in whole dB from -LIMIT up. */
 typedef struct {
   guint counts[2 * LIMIT];
@@ -94,30 +85,17 @@ find_floor (const SpecHistory *history)
   return find_quantile (&used, FLOOR_SHARE);
 }
 
-SpecSurvey
-spec_range_survey_history (const SpecHistory *history)
-{
-  return (SpecSurvey){find_peak (history), find_floor (history), MAX_COLOR_RANGE};
-}
-
-SpecSurvey
-spec_range_survey_traces (const SpecLevel *levels, gsize count)
-{
-  Histogram all = {0};
-  count_levels (&all, levels, count);
-  SpecLevel peak = SPEC_LEVEL_NONE;
-  for (gsize i = 0; i < count; i++)
-    if (levels[i] != SPEC_LEVEL_INFINITE)
-      peak = MAX (peak, levels[i]);
-  /* One more dB keeps the highest line off the frame. */
-  if (peak > SPEC_LEVEL_SILENT)
-    peak = MIN (peak + SPEC_LEVELS_PER_DB, SPEC_LEVEL_INFINITE);
-  return (SpecSurvey){peak, find_quantile (&all, TRACE_FLOOR_SHARE), MAX_TRACE_RANGE};
-}
+/* The levels that a picture has to show. */
+typedef struct {
+  SpecLevel peak;
+  gdouble floor;  /* in dB */
+  gdouble widest; /* the most dB that can be told apart */
+} Survey;
 
 static SpecRange
-choose (SpecSurvey survey, const SpecScene *scene, gdouble step)
+choose (Survey survey, const SpecScene *scene, const SpecRange *shown)
 {
+  const gdouble step = scene->still ? STILL_STEP : MOVING_STEP;
   const SpecStyle *style = &scene->style;
   SpecRange range = {style->min_level, style->max_level};
   const SpecLevel peak = survey.peak;
@@ -133,23 +111,31 @@ choose (SpecSurvey survey, const SpecScene *scene, gdouble step)
         isinf (style->min_level) ? fmin (range.low + MIN_RANGE, ceiling) : range.low + step);
   if (isinf (style->min_level))
     range.low = fmin (range.low, range.high - MIN_RANGE);
-  return range;
+
+  if (scene->still || !shown || fabs (range.low - shown->low) > MOVING_TOLERANCE ||
+      range.high < shown->high - MOVING_TOLERANCE)
+    return range;
+  const gboolean clips = isinf (style->max_level) && peak > shown->high * SPEC_LEVELS_PER_DB;
+  return clips ? range : *shown;
 }
 
 SpecRange
-spec_range_choose (SpecSurvey survey, const SpecScene *scene)
+spec_range_for_history (const SpecHistory *history, const SpecScene *scene, const SpecRange *shown)
 {
-  return choose (survey, scene, STILL_STEP);
+  const SpecLevel peak = spec_levels_find_peak (history->peaks, history->shape.capacity);
+  return choose ((Survey){peak, find_floor (history), MAX_COLOR_RANGE}, scene, shown);
 }
 
 SpecRange
-spec_range_follow (SpecSurvey survey, const SpecScene *scene, const SpecRange *shown)
+spec_range_for_traces (
+    const SpecLevel *levels, gsize count, const SpecScene *scene, const SpecRange *shown)
 {
-  const SpecRange wanted = choose (survey, scene, MOVING_STEP);
-  if (!shown || fabs (wanted.low - shown->low) > MOVING_TOLERANCE ||
-      wanted.high < shown->high - MOVING_TOLERANCE)
-    return wanted;
-  const gboolean clips =
-      isinf (scene->style.max_level) && survey.peak > shown->high * SPEC_LEVELS_PER_DB;
-  return clips ? wanted : *shown;
+  Histogram all = {0};
+  count_levels (&all, levels, count);
+  SpecLevel peak = spec_levels_find_peak (levels, count);
+  /* One more dB keeps the highest line off the frame. */
+  if (peak > SPEC_LEVEL_SILENT)
+    peak = MIN (peak + SPEC_LEVELS_PER_DB, SPEC_LEVEL_INFINITE);
+  return choose (
+      (Survey){peak, find_quantile (&all, TRACE_FLOOR_SHARE), MAX_TRACE_RANGE}, scene, shown);
 }

@@ -115,20 +115,12 @@ typedef struct {
   gdouble high;
 } SpecRange;
 
-/* The levels that a picture has to show. */
-typedef struct {
-  SpecLevel peak;
-  gdouble floor;  /* in dB */
-  gdouble widest; /* the most dB that can be told apart */
-} SpecSurvey;
+/* In both, `shown` is the range of the picture before, or NULL. To stay steady, a moving picture
+ * keeps that for as long as it suits the data. */
 
 /* From the noise floor to the peak of what `history` holds. */
-SpecSurvey spec_range_survey_history (const SpecHistory *history);
+SpecRange spec_range_for_history (
+    const SpecHistory *history, const SpecScene *scene, const SpecRange *shown);
 /* From the lowest to the highest of a spectrum's lines. */
-SpecSurvey spec_range_survey_traces (const SpecLevel *levels, gsize count);
-
-SpecRange spec_range_choose (SpecSurvey survey, const SpecScene *scene);
-
-/* The same for a moving picture. To keep it steady, this returns `shown` (which may be NULL) for as
- * long as that range suits the data. */
-SpecRange spec_range_follow (SpecSurvey survey, const SpecScene *scene, const SpecRange *shown);
+SpecRange spec_range_for_traces (
+    const SpecLevel *levels, gsize count, const SpecScene *scene, const SpecRange *shown);

@@ -110,7 +110,7 @@ draw (gpointer data, SpecPen *pen)
 {
   GstSpectrogramView *self = data;
   SpecSpectrum *spectrum = &self->spectrum;
-  const SpecScene *scene = &self->picture.scene;
+  const SpecScene *scene = &self->scene;
   g_autofree SpecLevel *cells = g_new (SpecLevel, spec_values_count_cells (self->info));
   g_autofree SpecLevel *columns = g_new (SpecLevel, MAX_TRACES * count_points (scene));
   Traces all = {.scene = scene, .bins = self->info->bins, .cells = cells, .columns = columns};
@@ -120,10 +120,8 @@ draw (gpointer data, SpecPen *pen)
     add_traces (&all, spectrum);
   g_free (all.map);
 
-  const SpecSurvey survey = spec_range_survey_traces (columns, all.count * count_points (scene));
-  spectrum->range = scene->still
-      ? spec_range_choose (survey, scene)
-      : spec_range_follow (survey, scene, spectrum->has_range ? &spectrum->range : NULL);
+  spectrum->range = spec_range_for_traces (columns, all.count * count_points (scene), scene,
+      spectrum->has_range ? &spectrum->range : NULL);
   spectrum->has_range = TRUE;
   spectrum->latest_is_shown = TRUE;
   spec_draw_spectrum (pen, scene, spectrum->range, all.traces, all.count);
@@ -149,7 +147,7 @@ count_frames (GstSpectrogramView *self, const SpecStretch *stretch)
 
   for (gsize i = 0; i < stretch->count; i++) {
     const guint8 *frame = stretch->frames + i * info->frame_bytes;
-    spec_statistics_add (spectrum->whole, info, frame, self->picture.scene.percentiles.count > 0);
+    spec_statistics_add (spectrum->whole, info, frame, self->scene.percentiles.count > 0);
     if (spectrum->latest)
       spec_statistics_add (spectrum->latest, info, frame, FALSE);
   }

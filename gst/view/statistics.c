@@ -12,7 +12,7 @@
 #define LEVEL_COUNT (1 << 16)
 
 struct SpecStatistics {
-  GpuSpectrogramInfo *info;
+  GpuSpectrogramInfo info;
   gsize cells;
   guint64 frames;
 
@@ -42,7 +42,7 @@ spec_statistics_new (const GpuSpectrogramInfo *info)
   const gsize cells = spec_values_count_cells (info);
   SpecStatistics *self = g_new (SpecStatistics, 1);
   *self = (SpecStatistics){
-      .info = gpu_spectrogram_info_copy (info),
+      .info = *info,
       .cells = cells,
       .sums = g_new0 (SpecPowerSum, cells),
       .maxima = g_new (SpecLevel, cells),
@@ -73,14 +73,13 @@ spec_statistics_free (SpecStatistics *self)
   g_free (self->minima);
   g_free (self->levels);
   g_free (self->scratch);
-  gpu_spectrogram_info_free (self->info);
   g_free (self);
 }
 
 gboolean
 spec_statistics_fit (const SpecStatistics *self, const GpuSpectrogramInfo *info)
 {
-  const GpuSpectrogramInfo *own = self->info;
+  const GpuSpectrogramInfo *own = &self->info;
   return own->channels == info->channels && own->bins == info->bins && own->axis == info->axis &&
       own->first_frequency == info->first_frequency &&
       own->last_frequency == info->last_frequency && own->scaling == info->scaling &&

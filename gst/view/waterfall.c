@@ -11,24 +11,23 @@ find_first_slot (const GstSpectrogramView *self, gdouble step)
   const GstClockTime end = spec_motion_get_end (&self->motion);
   const gint64 filling = spec_history_find_slot (
       &(SpecHistoryShape){.step = step}, spec_view_get_axis_time (self, end));
-  return filling - self->picture.scene.layout.plot_width;
+  return filling - self->scene.layout.plot_width;
 }
 
 static void
 set_grid (GstSpectrogramView *self)
 {
-  const SpecScene *scene = &self->picture.scene;
+  const SpecScene *scene = &self->scene;
   const gdouble step = (gdouble) scene->style.duration / GST_SECOND / scene->layout.plot_width;
-  spec_picture_set_grid (
-      &self->picture, 0, step, find_first_slot (self, step), scene->layout.plot_width + 1);
+  spec_view_set_grid (self, 0, step, find_first_slot (self, step), scene->layout.plot_width + 1);
 }
 
 static void
 scroll (GstSpectrogramView *self)
 {
-  if (!self->picture.history)
+  if (!self->history)
     set_grid (self);
-  SpecHistory *history = self->picture.history;
+  SpecHistory *history = self->history;
   spec_history_scroll (history, find_first_slot (self, history->shape.step));
 }
 
@@ -36,7 +35,7 @@ static void
 rearrange (GstSpectrogramView *self)
 {
   g_clear_pointer (&self->waterfall.canvas.data, g_free);
-  if (self->picture.history)
+  if (self->history)
     set_grid (self);
 }
 
@@ -44,12 +43,10 @@ static void
 update_canvas (GstSpectrogramView *self)
 {
   SpecWaterfall *waterfall = &self->waterfall;
-  const SpecPicture *picture = &self->picture;
-  const SpecScene *scene = &picture->scene;
-  SpecHistory *history = picture->history;
+  const SpecScene *scene = &self->scene;
+  SpecHistory *history = self->history;
   const gboolean stale = !waterfall->canvas.data;
-  const SpecRange range = spec_range_follow (
-      spec_range_survey_history (history), scene, stale ? NULL : &waterfall->range);
+  const SpecRange range = spec_range_for_history (history, scene, stale ? NULL : &waterfall->range);
   if (stale) {
     waterfall->canvas.stride = scene->layout.width * sizeof (guint32);
     waterfall->canvas.data = g_malloc_n (scene->layout.height, waterfall->canvas.stride);
@@ -99,16 +96,14 @@ static void
 draw (gpointer data, SpecPen *pen)
 {
   GstSpectrogramView *self = data;
-  const SpecPicture *picture = &self->picture;
-  const SpecSceneLayout *layout = &picture->scene.layout;
-  const SpecHistoryShape *shape = &picture->history->shape;
-  const SpecSpan span = {spec_history_get_time (shape, shape->first),
-      spec_history_get_time (shape, shape->first + layout->plot_width)};
+  const SpecSceneLayout *layout = &self->scene.layout;
+  const SpecHistoryShape *shape = &self->history->shape;
+  const SpecSpan span = spec_history_get_span (shape, shape->first, layout->plot_width);
   update_canvas (self);
   unroll_canvas (spec_pen_get_pixels (pen), self->waterfall.canvas, layout,
       spec_ring_index (shape->first, layout->plot_width));
   spec_pen_place_pixels (pen, (SpecRectangle){0, 0, layout->width, layout->height});
-  spec_draw_time_axis (pen, &picture->scene, span, self->utc_origin);
+  spec_draw_time_axis (pen, &self->scene, span, self->utc_origin);
   spec_view_publish_geometry (self, span, self->waterfall.range);
 }
 
@@ -121,11 +116,10 @@ add (GstSpectrogramView *self, const SpecStretch *stretch)
   SpecSpan rest = spec_view_get_span (self, stretch->analysed_from, stretch->analysed_to);
   for (gboolean has_rest = stretch->count > 0;;) {
     scroll (self);
-    const SpecHistoryShape *shape = &self->picture.history->shape;
+    const SpecHistoryShape *shape = &self->history->shape;
     const gdouble limit = spec_history_get_time (shape, shape->first + shape->capacity);
     if (has_rest && rest.from < limit) {
-      spec_picture_add (&self->picture, (SpecSpan){rest.from, fmin (rest.to, limit)},
-          stretch->frames, stretch->count);
+      spec_view_paint (self, stretch, (SpecSpan){rest.from, fmin (rest.to, limit)});
       has_rest = rest.to > limit + shape->step / 2;
       rest.from = limit;
     }
@@ -149,7 +143,7 @@ drain (GstSpectrogramView *self, gboolean eos)
 static void
 restart (GstSpectrogramView *self, gboolean flush)
 {
-  spec_picture_forget (&self->picture);
+  g_clear_pointer (&self->history, spec_history_free);
   g_free (self->waterfall.canvas.data);
   self->waterfall = (SpecWaterfall){0};
 }

@@ -10,6 +10,8 @@
  */
 #include "gst/elements/spectrum/gstgpuspectrum.h"
 
+#include "gst/lib/internal.h"
+
 GST_DEBUG_CATEGORY_STATIC (gpu_spectrum_debug);
 #define GST_CAT_DEFAULT gpu_spectrum_debug
 
@@ -204,72 +206,31 @@ gst_gpu_spectrum_setup (GstAudioFilter *filter, const GstAudioInfo *info)
   return gst_gpu_spectrum_stop (GST_BASE_TRANSFORM (filter));
 }
 
+static const glong offsets[] = {
+    [PROP_POST_MESSAGES] = G_STRUCT_OFFSET (Settings, post_messages),
+    [PROP_MESSAGE_MAGNITUDE] = G_STRUCT_OFFSET (Settings, with_magnitudes),
+    [PROP_MESSAGE_PHASE] = G_STRUCT_OFFSET (Settings, options.with_phases),
+    [PROP_INTERVAL] = G_STRUCT_OFFSET (Settings, shape.interval),
+    [PROP_BANDS] = G_STRUCT_OFFSET (Settings, shape.bands),
+    [PROP_THRESHOLD] = G_STRUCT_OFFSET (Settings, options.threshold),
+    [PROP_MULTI_CHANNEL] = G_STRUCT_OFFSET (Settings, shape.separates_channels),
+};
+
 static void
 gst_gpu_spectrum_set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GstGpuSpectrum *self = GST_GPU_SPECTRUM (object);
-  Settings *wanted = &self->wanted;
-  GST_OBJECT_LOCK (self);
-  switch (id) {
-    case PROP_POST_MESSAGES:
-      wanted->post_messages = g_value_get_boolean (value);
-      break;
-    case PROP_MESSAGE_MAGNITUDE:
-      wanted->with_magnitudes = g_value_get_boolean (value);
-      break;
-    case PROP_MESSAGE_PHASE:
-      wanted->options.with_phases = g_value_get_boolean (value);
-      break;
-    case PROP_INTERVAL:
-      wanted->shape.interval = g_value_get_uint64 (value);
-      break;
-    case PROP_BANDS:
-      wanted->shape.bands = g_value_get_uint (value);
-      break;
-    case PROP_THRESHOLD:
-      wanted->options.threshold = g_value_get_int (value);
-      break;
-    case PROP_MULTI_CHANNEL:
-      wanted->shape.separates_channels = g_value_get_boolean (value);
-      break;
-    default:
-      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
-  GST_OBJECT_UNLOCK (self);
+  GST_OBJECT_LOCK (object);
+  spec_field_from_value (
+      G_STRUCT_MEMBER_P (&GST_GPU_SPECTRUM (object)->wanted, offsets[id]), value);
+  GST_OBJECT_UNLOCK (object);
 }
 
 static void
 gst_gpu_spectrum_get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
-  GstGpuSpectrum *self = GST_GPU_SPECTRUM (object);
-  GST_OBJECT_LOCK (self);
-  const Settings wanted = self->wanted;
-  GST_OBJECT_UNLOCK (self);
-  switch (id) {
-    case PROP_POST_MESSAGES:
-      g_value_set_boolean (value, wanted.post_messages);
-      break;
-    case PROP_MESSAGE_MAGNITUDE:
-      g_value_set_boolean (value, wanted.with_magnitudes);
-      break;
-    case PROP_MESSAGE_PHASE:
-      g_value_set_boolean (value, wanted.options.with_phases);
-      break;
-    case PROP_INTERVAL:
-      g_value_set_uint64 (value, wanted.shape.interval);
-      break;
-    case PROP_BANDS:
-      g_value_set_uint (value, wanted.shape.bands);
-      break;
-    case PROP_THRESHOLD:
-      g_value_set_int (value, wanted.options.threshold);
-      break;
-    case PROP_MULTI_CHANNEL:
-      g_value_set_boolean (value, wanted.shape.separates_channels);
-      break;
-    default:
-      G_OBJECT_WARN_INVALID_PROPERTY_ID (object, id, pspec);
-  }
+  GST_OBJECT_LOCK (object);
+  spec_field_to_value (G_STRUCT_MEMBER_P (&GST_GPU_SPECTRUM (object)->wanted, offsets[id]), value);
+  GST_OBJECT_UNLOCK (object);
 }
 
 static void

@@ -45,21 +45,6 @@ init_intervals (Intervals *self, GstClockTime interval, guint rate, guint fft_si
       .length = samples};
 }
 
-/* Starts the current interval again, as after a seek. */
-static void
-restart_intervals (Intervals *self)
-{
-  self->position = self->owed = 0;
-}
-
-/* An interval that starts with a buffer takes its timestamp. Others count on from the last. */
-static void
-begin_buffer (Intervals *self, GstClockTime timestamp)
-{
-  if (self->position == 0)
-    self->timestamp = timestamp;
-}
-
 /* An owed sample lengthens not the next interval but the one after it, as in the stock element. */
 static void
 start_next_interval (Intervals *self)
@@ -228,7 +213,7 @@ clear_sums (SpecMeter *self)
 void
 spec_meter_restart (SpecMeter *self)
 {
-  restart_intervals (&self->intervals);
+  self->intervals.position = self->intervals.owed = 0;
   self->waiting = 0;
   clear_sums (self);
 }
@@ -356,7 +341,9 @@ spec_meter_add (SpecMeter *self, const guint8 *samples, gsize count, GstClockTim
 {
   if (!take_options (self, options, error))
     return FALSE;
-  begin_buffer (&self->intervals, timestamp);
+  /* An interval that starts with a buffer takes its timestamp. Others count on from the last. */
+  if (self->intervals.position == 0)
+    self->intervals.timestamp = timestamp;
   while (count > 0) {
     const Step step = take_step (&self->intervals, count);
     add_samples (self, samples, step);
