@@ -70,11 +70,12 @@ spec_arguments_mention (char **settings, const char *start)
 }
 
 /* The view's settings are not in the table, because the view is a plugin of its own. Returns NULL
- * if that is missing. A plugin's classes are never freed. */
+ * if that is missing, or the subcommand has no GStreamer. A plugin's classes are never freed. */
 static GObjectClass *
 load_view (void)
 {
-  g_autoptr (GstElement) view = gst_element_factory_make ("spectrogramview", NULL);
+  g_autoptr (GstElement) view =
+      gst_is_initialized () ? gst_element_factory_make ("spectrogramview", NULL) : NULL;
   return view ? G_OBJECT_GET_CLASS (gst_object_ref_sink (view)) : NULL;
 }
 

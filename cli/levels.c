@@ -21,13 +21,6 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-static void
-set_default_number (SpecChoices *choices, const char *name, guint64 number)
-{
-  g_autofree char *text = g_strdup_printf ("%" G_GUINT64_FORMAT, number);
-  spec_choices_set_default (choices, name, text);
-}
-
 /* A window of one second gives bins of 1 Hz. The preset makes the hop half a window. */
 static gboolean
 fit_window_to_rate (SpecChoices *choices, guint input_rate, GError **error)
@@ -42,7 +35,7 @@ fit_window_to_rate (SpecChoices *choices, guint input_rate, GError **error)
         "At %u Hz, one second is more than the largest fft-size, %d. Choose a shorter window: "
         "fft-size=%u gives bins of 1 kHz.",
         rate, SPEC_MAX_FFT_SIZE, MIN (rate / 1000, SPEC_MAX_FFT_SIZE));
-  set_default_number (choices, "fft-size", rate);
+  spec_choices_set_default_number (choices, "fft-size", rate);
   return TRUE;
 }
 
@@ -54,7 +47,8 @@ set_defaults (SpecChoices *choices, GError **error)
   spec_choices_set_default (choices, "log-floor", "1e-30");
   if (interval || !spec_choices_is_set (choices, "average")) {
     spec_choices_set_default (choices, "average", "1");
-    set_default_number (choices, "average-time", interval ? interval : DEFAULT_INTERVAL);
+    spec_choices_set_default_number (
+        choices, "average-time", interval ? interval : DEFAULT_INTERVAL);
   }
   const SpecSettings *chosen = &choices->values.analysis;
   return !interval || (chosen->average == 1 && chosen->average_time == interval) ||

@@ -42,13 +42,6 @@ resolve (const SpecChoices *choices)
   return settings;
 }
 
-static void
-set_default_number (SpecChoices *choices, const char *name, gdouble number)
-{
-  g_autofree char *text = g_strdup_printf ("%.0f", floor (number));
-  spec_choices_set_default (choices, name, text);
-}
-
 static Grid
 measure_grid (const SpecSettings *s, const SpecPictureSubject *subject, gint panels)
 {
@@ -96,10 +89,11 @@ choose_window (const Grid *grid)
 static void
 choose_sizes (SpecChoices *choices, const Grid *grid)
 {
-  set_default_number (choices, "window-size", choose_window (grid));
+  spec_choices_set_default_number (choices, "window-size", choose_window (grid));
   const gdouble window = resolve (choices).window_size;
   const gdouble wanted = round_size (fmin (grid->fft_size_for_rows, MOST_ZERO_PADDING * window));
-  set_default_number (choices, "fft-size", grid->has_bands ? window : fmax (window, wanted));
+  spec_choices_set_default_number (
+      choices, "fft-size", grid->has_bands ? window : fmax (window, wanted));
 }
 
 /* Windows overlap by at least half, so that no click falls between them. */
@@ -110,7 +104,7 @@ choose_hop (SpecChoices *choices, const Grid *grid)
   const gdouble per_frame = grid->samples / (grid->columns * FRAMES_PER_COLUMN);
   const gboolean many_frames = grid->is_spectrum || per_frame > 8 * window;
   const gdouble hop = many_frames ? window / 2 : CLAMP (per_frame, window / 64, window / 4);
-  set_default_number (choices, "hop-size", fmax (hop, 1));
+  spec_choices_set_default_number (choices, "hop-size", fmax (floor (hop), 1));
 }
 
 /* Frames that share a column are pooled where they are computed, which is much quicker. */
@@ -121,7 +115,7 @@ choose_average (SpecChoices *choices, const Grid *grid, gboolean pools_means)
     return;
   const gdouble frames =
       grid->samples / resolve (choices).hop_size / (grid->columns * FRAMES_PER_COLUMN);
-  set_default_number (choices, "average", CLAMP (frames, 1, G_MAXINT));
+  spec_choices_set_default_number (choices, "average", CLAMP (floor (frames), 1, G_MAXINT));
   spec_choices_set_default (choices, "average-mode", pools_means ? "mean" : "max");
 }
 

@@ -1,7 +1,6 @@
 #include "cli/picture/output.h"
 
 #include "cli/picture/sound.h"
-#include "io/folders.h"
 
 #define FRAMES_PER_SECOND 30
 
@@ -130,14 +129,4 @@ spec_picture_sign_video (GstBin *bin)
   g_autoptr (GstElement) muxer = gst_bin_get_by_name (bin, "muxer");
   gst_tag_setter_add_tags (
       GST_TAG_SETTER (muxer), GST_TAG_MERGE_REPLACE, GST_TAG_ENCODER, MAKER, NULL);
-}
-
-gboolean
-spec_picture_claim_output (SpecOutputFile *file, const SpecPictureFormat *format, const char *input,
-    const char *path, GError **error)
-{
-  spec_output_file_init (file, path, SPEC_OUTPUT_NAMED);
-  return spec_is_same_file (input, path)
-      ? spec_output_file_refuse (file, "another file than the input", error)
-      : spec_output_file_claim (file, &format->kind, error);
 }

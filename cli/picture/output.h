@@ -37,8 +37,3 @@ gboolean spec_picture_add_sound (
 
 /* Marks the video in `bin` as ours, so that a later run may replace it. */
 void spec_picture_sign_video (GstBin *bin);
-
-/* Sets up `file` with a draft to write to. Fails if `path` holds `input`, or something else that a
- * picture must not replace. */
-gboolean spec_picture_claim_output (SpecOutputFile *file, const SpecPictureFormat *format,
-    const char *input, const char *path, GError **error);

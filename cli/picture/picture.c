@@ -7,6 +7,7 @@
 #include "cli/picture/sound.h"
 #include "cli/pipeline.h"
 #include "cli/terminal.h"
+#include "io/folders.h"
 
 /* As spectrogramview has them. */
 #define SHORTEST_SIDE 16
@@ -276,14 +277,20 @@ report (SpecPipeline *pipeline, const char *path)
 
 /* An earlier picture stays until the new one is whole. */
 static gboolean
-write_picture (SpecPipeline *pipeline, SpecOutputFile *file, GError **error)
+write_picture (SpecPipeline *pipeline, const char *input, const char *path, GError **error)
 {
-  g_object_set (spec_pipeline_get (pipeline, "sink"), "location", file->draft_path, NULL);
+  g_auto (SpecOutputFile) file = {0};
+  spec_output_file_init (&file, path, SPEC_OUTPUT_NAMED);
+  if (spec_is_same_file (input, path))
+    return spec_output_file_refuse (&file, "another file than the input", error);
+  if (!spec_output_file_claim (&file, &format->kind, error))
+    return FALSE;
+  g_object_set (spec_pipeline_get (pipeline, "sink"), "location", file.draft_path, NULL);
   if (!spec_pipeline_play (pipeline, error))
     return FALSE;
   if (pipeline->frames == 0)
     return spec_refuse_settings (error, "There is nothing to draw: the audio gave no frame.");
-  return spec_output_file_publish (file, error);
+  return spec_output_file_publish (&file, error);
 }
 
 static int
@@ -292,10 +299,8 @@ run (char **arguments, GError **error)
   const char *path = arguments[1];
   format = spec_picture_find_format (path, error);
   g_autoptr (SpecPipeline) pipeline = format ? make_pipeline (arguments + 2, error) : NULL;
-  g_auto (SpecOutputFile) file = {0};
   if (!pipeline || !prepare (pipeline, arguments[0], arguments + 2, error) ||
-      !spec_picture_claim_output (&file, format, arguments[0], path, error) ||
-      !write_picture (pipeline, &file, error))
+      !write_picture (pipeline, arguments[0], path, error))
     return EXIT_FAILURE;
   if (!spec_is_quiet ())
     report (pipeline, path);

@@ -115,12 +115,19 @@ spec_choices_set_default (SpecChoices *choices, const char *name, const char *te
 }
 
 void
+spec_choices_set_default_number (SpecChoices *choices, const char *name, SpecNumber value)
+{
+  g_autofree char *text =
+      spec_setting_format (&spec_setting_table[spec_setting_find (name)], value);
+  spec_choices_set_default (choices, name, text);
+}
+
+void
 spec_choices_follow_iq (SpecChoices *choices, gdouble center_frequency)
 {
-  g_autofree char *text = spec_format_double (center_frequency);
   spec_choices_set_default (choices, "input", "iq");
   if (choices->values.analysis.input == SPEC_INPUT_IQ)
-    spec_choices_set_default (choices, "center-frequency", text);
+    spec_choices_set_default_number (choices, "center-frequency", center_frequency);
 }
 
 gboolean

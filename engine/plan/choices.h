@@ -39,6 +39,7 @@ gboolean spec_choices_parse (SpecChoices *choices, const char *text, GError **er
 
 /* Gives a setting a valid value, unless the user has set it. It wins over the preset's. */
 void spec_choices_set_default (SpecChoices *choices, const char *name, const char *text);
+void spec_choices_set_default_number (SpecChoices *choices, const char *name, SpecNumber value);
 
 /* Gives the defaults for a recording that is known to hold I/Q. */
 void spec_choices_follow_iq (SpecChoices *choices, gdouble center_frequency);

@@ -77,6 +77,7 @@ class Help(Command):
         }.items():
             said = self.execute("bash", "-c", complete, script, COMMAND, line)
             self.assertEqual(said.strip(), expected)
+        self.assertEqual(self.command("--complete features view.colormap="), "")
 
 
 class Mistakes(Command):
