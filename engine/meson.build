@@ -1,6 +1,5 @@
 analysis_sources = files(
   'base/error.c',
-  'base/log.c',
   'base/nearest.c',
   'base/workers.c',
   'clip/clip.c',

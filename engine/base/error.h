@@ -4,6 +4,10 @@
 
 #include <glib.h>
 
+/* The engine's notes on what it decides, for whoever is debugging. */
+#define SPEC_LOG_DOMAIN "gpuspectrogram"
+#define spec_log(...) g_log (SPEC_LOG_DOMAIN, G_LOG_LEVEL_DEBUG, __VA_ARGS__)
+
 #define SPEC_ERROR (spec_error_quark ())
 GQuark spec_error_quark (void);
 

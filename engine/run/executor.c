@@ -1,12 +1,9 @@
 /* Chooses a back end and the sizes of its batches, takes all the memory for them, and runs jobs. */
 #include "engine/backend/gpu.h"
-#include "engine/base/log.h"
 #include "engine/base/workers.h"
 #include "engine/cpu/cpu.h"
 #include "engine/run/executor-state.h"
 #include "engine/run/framer.h"
-
-/* Chooses a back end and the sizes of its batches, and takes all the memory for them. */
 
 #define KIB ((guint64) 1 << 10)
 #define MIB ((guint64) 1 << 20)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "engine/backend/gpu.h"
-#include "engine/base/log.h"
 
 #define BLOCK_ALIGNMENT 256
 

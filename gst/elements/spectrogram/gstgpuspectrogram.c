@@ -11,7 +11,6 @@
  * ]|
  */
 #include "engine/backend/gpu.h"
-#include "engine/base/log.h"
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
 
@@ -352,7 +351,7 @@ gst_gpu_spectrogram_finalize (GObject *object)
 }
 
 static void
-log_engine_note (const char *note)
+log_engine_note (const char *domain, GLogLevelFlags level, const char *note, gpointer unused)
 {
   GST_INFO ("%s", note);
 }
@@ -363,7 +362,7 @@ gst_gpu_spectrogram_class_init (GstGpuSpectrogramClass *klass)
   GObjectClass *object_class = G_OBJECT_CLASS (klass);
   GstElementClass *element_class = GST_ELEMENT_CLASS (klass);
   GST_DEBUG_CATEGORY_INIT (spec_spectrogram_debug, "gpuspectrogram", 0, "Spectra of audio");
-  spec_log_set_func (log_engine_note);
+  g_log_set_handler (SPEC_LOG_DOMAIN, G_LOG_LEVEL_DEBUG, log_engine_note, NULL);
   spec_device_allocator_register ();
 
   object_class->finalize = gst_gpu_spectrogram_finalize;
