@@ -62,6 +62,8 @@ typedef struct {
 
   /* The reading thread's. Positions count samples from the recording's start. */
   SpecReader *reader; /* NULL once all is read */
+  GError *read_error; /* it waits until the samples that came before it are analysed */
+  gboolean is_stopped;
   gint64 first;
   gint64 position;
   gint64 end;
@@ -116,12 +118,23 @@ fail (Task *task, GError *error)
   return task->error == NULL;
 }
 
-static gboolean
-stop (Task *task)
+static GError *
+make_stop_error (void)
 {
   GError *error = NULL;
   spec_stop (&error);
-  return fail (task, error);
+  return error;
+}
+
+/* Takes the error, which may be NULL. Returns whether reading can go on. */
+static gboolean
+fail_to_read (Task *task, GError *error)
+{
+  if (task->read_error)
+    g_clear_error (&error);
+  else
+    task->read_error = error;
+  return !task->read_error && !task->error;
 }
 
 /* Takes the text, which may be NULL. */
@@ -145,11 +158,13 @@ goes_on (Task *task)
 {
   const GpuSpectrogramRequest *request = &task->request;
   const gdouble rate = task->setup ? task->setup->format.rate : 1;
-  if (!task->error && request->goes_on &&
+  if (!task->error && !task->is_stopped && request->goes_on &&
       !request->goes_on (request->data, (task->position - task->first) / rate,
-          task->length < 0 ? -1 : task->length / rate))
-    stop (task);
-  return !task->error;
+          task->length < 0 ? -1 : task->length / rate)) {
+    task->is_stopped = TRUE;
+    fail_to_read (task, make_stop_error ());
+  }
+  return !task->error && !task->is_stopped;
 }
 
 /* Rows */
@@ -175,7 +190,8 @@ hand_out (Task *task, const SpecRows *rows, GError **error)
   task->rows += rows->count;
   const GpuSpectrogramShape shape = describe_rows (task, rows->count);
   return !task->request.take_rows ||
-      task->request.take_rows (task->request.data, &shape, rows->values) || stop (task);
+      task->request.take_rows (task->request.data, &shape, rows->values) ||
+      fail (task, make_stop_error ());
 }
 
 /* Clips of whole runs differ in their length. */
@@ -460,10 +476,10 @@ read_samples (Task *task, guint8 *samples, gint64 most, SpecReaderPlace *place)
   GError *error = NULL;
   gint64 count = 0;
   most = MIN (most, task->end - task->position);
-  if (task->reader && most > 0 && !task->error)
+  if (task->reader && most > 0 && !task->error && !task->read_error)
     count = spec_reader_read (task->reader, samples, most, place, &error);
   /* After a gap, the samples may lie past the part's end. */
-  if (!fail (task, error) || count == 0 ||
+  if (!fail_to_read (task, error) || count == 0 ||
       (count = MIN (count, task->end - place->position)) <= 0) {
     close_reader (task);
     return 0;
@@ -508,7 +524,7 @@ finish_task (Task *task, const char *backend)
   Setup *setup = task->setup;
   GError *error = NULL;
   close_reader (task);
-  if (!task->error && task->rows == 0) {
+  if (fail (task, task->read_error) && task->rows == 0) {
     /* An empty array has a shape too. */
     if (setup->cutter)
       describe_clips (setup, &self->settings.clip, MAX (self->settings.clip.frames, 1));
@@ -582,13 +598,15 @@ to_time (const Task *task, gint64 samples)
 }
 
 /* A stream serves again unless its batches are much too small. A process made by fork () cannot use
- * its parent's GPU. */
+ * its parent's GPU. The last bit of an average depends on the batches' size. */
 static gboolean
 stream_suits (const GpuSpectrogramExtractor *self, const Setup *setup, guint64 duration)
 {
   const SpecBackendClass *backend = setup->stream ? get_stream_status (setup).backend : NULL;
   if (!backend || (backend->on_gpu && !spec_gpu_has_started (self->settings.options.device)))
     return FALSE;
+  if (setup->plan->settings.average != 1 || setup->plan->settings.average_time)
+    return setup->stream_duration == duration;
   return setup->stream_duration == 0 || (duration != 0 && duration / 2 <= setup->stream_duration);
 }
 
@@ -679,12 +697,16 @@ stream_task (GpuSpectrogramExtractor *self, Task *task)
   const gint64 most = PIECE_BYTES / spec_input_sample_bytes (&setup->plan->input);
   for (gint64 count; (count = read_samples (task, self->piece, most, &task->place)) > 0;)
     push_samples (task, self->piece, count, &task->place);
-  if (!task->error) {
+  /* After a stop, the frames that are ready still leave, but nothing is padded. */
+  if (!task->error && task->is_stopped) {
+    spec_stream_send_ready (setup->stream);
+  } else if (!task->error) {
     spec_stream_end_run (setup->stream);
     spec_stream_end_intervals (setup->stream);
   }
   spec_stream_drain (setup->stream);
-  end_run (self);
+  if (!task->is_stopped)
+    end_run (self);
   if (thread) {
     spec_stream_set_flushing (setup->stream, TRUE);
     g_thread_join (thread);
@@ -693,8 +715,11 @@ stream_task (GpuSpectrogramExtractor *self, Task *task)
 
   const SpecExecutorStatus status = get_stream_status (setup);
   note_status (task, &status);
-  if (task->error)
+  if (task->error || task->is_stopped)
     spec_stream_flush (setup->stream, FALSE);
+  /* Outside an archive, the next recording gives the GPU another chance. */
+  if (!self->is_in_archive && status.fall_back_cause)
+    close_stream (setup);
   if (!self->is_in_archive)
     let_stream_rest (setup);
   finish_task (task, status.backend ? status.backend->name : NULL);
@@ -844,7 +869,7 @@ spec_extractor_add (GpuSpectrogramExtractor *self, const GpuSpectrogramRequest *
   *task = (Task){self, *request, result, done, done_data, .length = -1};
   GError *error = NULL;
   open_recording (self, task, &error);
-  if (!fail (task, error))
+  if (!fail_to_read (task, error))
     finish_task (task, NULL);
   else if (!join_group (self, task))
     stream_task (self, task);

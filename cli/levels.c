@@ -66,6 +66,10 @@ run (char **arguments, GError **error)
         "The output's name must end in .npy or .csv: %s", output);
     return EXIT_FAILURE;
   }
+  if (spec_arguments_mention (arguments + 2, "clip.")) {
+    spec_refuse_settings (error, "A setting of the clips has no use here. Use features for clips.");
+    return EXIT_FAILURE;
+  }
   g_auto (SpecChoices) choices = {0};
   const gboolean written = spec_arguments_parse (arguments + 2, &choices, error) &&
       set_defaults (&choices, error) &&

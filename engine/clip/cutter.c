@@ -3,6 +3,9 @@
 #include "engine/base/error.h"
 #include "engine/clip/clip.h"
 
+/* More than this is not kept for the next run. */
+#define IDLE_BYTES ((gsize) 4 << 20)
+
 struct SpecCutter {
   SpecClipFormat format;
   SpecShape frame;
@@ -188,6 +191,10 @@ spec_cutter_drop_run (SpecCutter *self)
 {
   self->frames = self->audio_frames = self->sent = 0;
   g_array_set_size (self->starts, 0);
+  if (self->capacity * self->frame_bytes > IDLE_BYTES) {
+    g_clear_pointer (&self->held, g_free);
+    self->capacity = 0;
+  }
 }
 
 const SpecRowTimes *

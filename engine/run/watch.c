@@ -2,8 +2,11 @@
 
 #include "engine/plan/half.h"
 
-/* A prime, so that the samples that are looked at do not fall on a test tone's zeros. */
+/* Primes, so that the samples that are looked at do not fall on a test tone's zeros. The first few
+ * lie closer together, since a recording may be short. */
 #define MIX_STRIDE 251
+#define FIRST_MIX_STRIDE 13
+#define FIRST_MIX_LOOKS 16
 
 /* The sum of unrelated channels has the energy of all of them. This is 20 dB less. */
 #define CANCELLED 0.01
@@ -29,7 +32,7 @@ spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *c
   if (plan->settings.channel_mode != SPEC_CHANNELS_MIX || plan->settings.input == SPEC_INPUT_IQ ||
       input->channels == 1 || !chunk->data || chunk->is_on_device)
     return;
-  for (; self->to_skip < chunk->count; self->to_skip += MIX_STRIDE) {
+  while (self->to_skip < chunk->count) {
     const guint8 *sample = chunk->data + self->to_skip * spec_input_sample_stride (input);
     gdouble mix = 0, energy = 0;
     for (guint channel = 0; channel < input->channels; channel++) {
@@ -41,6 +44,7 @@ spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *c
     self->sounding += energy > 0;
     self->channels_energy += energy;
     self->mix_energy += mix * mix;
+    self->to_skip += ++self->looked_at < FIRST_MIX_LOOKS ? FIRST_MIX_STRIDE : MIX_STRIDE;
   }
   self->to_skip -= chunk->count;
 }

@@ -9,6 +9,7 @@
 typedef struct {
   gdouble channels_energy;
   gdouble mix_energy;
+  guint64 looked_at;
   guint64 sounding; /* of the samples that were looked at */
   gint64 to_skip;   /* before the next sample to look at */
 } SpecMixWatch;

@@ -31,8 +31,10 @@ Source = str | os.PathLike[Any] | bytes | bytearray | memoryview | IO[bytes] | i
 
 # How the extension lays the values out: as in a file, or with a plane for each channel or each bin.
 _ONE_PLANE, _BY_CHANNEL, _BY_BIN = range(3)
-_NAMELESS = b"The recording"
+_BLOCK_BYTES = 1 << 16
 _LATEST_SECONDS = 9e9
+# With these values, the clip settings would only make copies of the frames.
+_NO_CLIPS = b"0", b"none", b"frames-bins"
 
 
 class Options(Settings, total=False):
@@ -65,29 +67,56 @@ class _Values:
         }
 
 
+def _measure(file: Any) -> tuple[int, int] | None:
+    """Returns the file's position and the bytes after it, or None if it can only be read on."""
+    # A member of a streamed tar file raises when it is asked. A GzipFile says yes even on a pipe.
+    try:
+        if not (file.seekable() and getattr(file, "fileobj", file).seekable()):
+            return None
+        first = file.tell()
+    except (AttributeError, OSError):
+        return None
+    file.seek(0, os.SEEK_END)
+    return first, max(file.tell() - first, 0)
+
+
+def _read(file: Any, size: int) -> bytes:
+    if (data := file.read(size)) is None:
+        raise BlockingIOError("The file does not wait for its data. Open it in blocking mode.")
+    return bytes(data)
+
+
 def _describe_file_object(file: Any) -> _Input:
     """The recording starts at the file's position. Its name tells its ending and its time."""
     if isinstance(file, io.TextIOBase):
         raise TypeError('The file is open as text. Open it with "rb".')
     name = getattr(file, "name", None)
-    name = os.fsencode(name) if isinstance(name, str | bytes | os.PathLike) and name else _NAMELESS
-    if not (hasattr(file, "seekable") and file.seekable()):
-        return _Input(name, lambda offset, size: bytes(file.read(size)))
+    name = os.fsencode(name) if isinstance(name, str | bytes | os.PathLike) and name else b"<file>"
+    if not (extent := _measure(file)):
+        return _Input(name, lambda offset, size: _read(file, size))
+    first, length = extent
+
+    # The latest blocks are kept, since each step back makes a compressed file start again.
+    @functools.lru_cache(maxsize=16)
+    def read_block(index: int) -> bytes:
+        file.seek(first + index * _BLOCK_BYTES)
+        block = b""
+        while len(block) < _BLOCK_BYTES and (more := _read(file, _BLOCK_BYTES - len(block))):
+            block += more
+        return block
 
     def read(offset: int, size: int) -> bytes:
-        file.seek(first + offset)
-        return bytes(file.read(size))
+        index, skipped = divmod(offset, _BLOCK_BYTES)
+        return read_block(index)[skipped : skipped + size]
 
-    first = file.tell()
-    file.seek(0, os.SEEK_END)
-    return _Input(name, read, max(file.tell() - first, 0))
+    return _Input(name, read, length)
 
 
 def _describe_source(source: Source) -> _Input:
     if isinstance(source, str | os.PathLike):
         return _Input(os.fsencode(source))
     if isinstance(source, bytes | bytearray | memoryview):
-        return _Input(_NAMELESS, memoryview(source))
+        return _Input(b"<bytes>", memoryview(source))
     if hasattr(source, "read"):
         return _describe_file_object(source)
     raise TypeError(
@@ -111,13 +140,14 @@ def _convert_part(start: float | None, end: float | None) -> tuple[int, int]:
     return first, last
 
 
-def _convert(settings: Settings, **reading: Any) -> dict[str, Any]:
+def _convert(settings: Settings, as_xarray: bool, **reading: Any) -> dict[str, Any]:
     converted = convert_settings(settings)
     converted |= {name: convert_value(name, v) for name, v in reading.items() if v is not None}
+    clip = {name: value for name, value in converted.items() if name.startswith("clip_")}
+    if not as_xarray and all(isinstance(v, bytes) and v in _NO_CLIPS for v in clip.values()):
+        return {name: value for name, value in converted.items() if name not in clip}
     # The caller holds all the rows anyway, so a clip may be as large as they are.
-    if any(name.startswith("clip_") for name in converted):
-        converted["clip_memory_limit"] = b"max"
-    return converted
+    return converted | {"clip_memory_limit": b"max"} if clip else converted
 
 
 @functools.lru_cache(maxsize=4)
@@ -188,6 +218,7 @@ def from_file(
     part = _convert_part(start, end)
     converted = _convert(
         settings,
+        as_xarray,
         time_format=time_format,
         utc_offset=utc_offset,
         raw_format=raw_format,

@@ -11,10 +11,12 @@
 static gint16 noise[LONG];
 
 typedef struct {
-  gint64 samples;    /* that can be read */
-  gint64 fails_at;   /* the byte at which reading fails, or 0 */
-  guint stops_after; /* so many questions whether to go on, or 0 */
-  guint takes;       /* so many deliveries of rows, or 0 for all */
+  gint64 samples;         /* that can be read */
+  gint64 fails_at;        /* the byte at which reading fails, or 0 */
+  guint stops_after;      /* so many questions whether to go on, or 0 */
+  guint takes;            /* so many deliveries of rows, or 0 for all */
+  double stops_at_second; /* or 0 */
+  gint64 analysable;      /* the samples that were read before the latest question */
   guint warnings;
   GByteArray *rows;
 } Caller;
@@ -42,6 +44,9 @@ static gboolean
 goes_on (void *data, double seconds, double all_seconds)
 {
   Caller *caller = data;
+  if (caller->stops_at_second > 0 && seconds >= caller->stops_at_second)
+    return FALSE;
+  caller->analysable = (gint64) (seconds * RATE);
   return caller->stops_after == 0 || --caller->stops_after > 0;
 }
 
@@ -138,6 +143,25 @@ test_recordings_in_turn (gconstpointer text)
   }
 }
 
+/* The samples that came before a fault are analysed, and with a stop, all their whole frames. */
+static void
+test_nothing_read_is_lost (void)
+{
+  g_autoptr (GpuSpectrogramSettings) settings = make_settings ("");
+  g_autoptr (GpuSpectrogramExtractor) extractor = gpu_spectrogram_extractor_new (settings, NULL);
+  const Caller failures[] = {{LONG, .fails_at = LONG}, {LONG, .stops_at_second = 30}};
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (failures); i++) {
+    g_autoptr (GByteArray) rows = g_byte_array_new ();
+    Caller caller = failures[i / 2];
+    caller.rows = rows;
+    const GpuSpectrogramRequest request = make_request (&caller, i % 2);
+    g_assert_null (gpu_spectrogram_extractor_run (extractor, &request, NULL));
+    const gint64 frames = rows->len / (33 * sizeof (float));
+    g_assert_cmpint (frames, >=, (caller.analysable - 64) / 700 + 1);
+    g_assert_cmpint (frames, >, 400);
+  }
+}
+
 static void
 test_refusals (void)
 {
@@ -186,6 +210,7 @@ main (int argc, char **argv)
   g_test_add_data_func ("/clock", "average-time=7e9", test_recordings_in_turn);
   g_test_add_data_func ("/clips", "clip-frames=90 clip-step=70", test_recordings_in_turn);
   g_test_add_data_func ("/whole-clip", "clip-normalize=top-db", test_recordings_in_turn);
+  g_test_add_func ("/nothing-read-is-lost", test_nothing_read_is_lost);
   g_test_add_func ("/refusals", test_refusals);
   return g_test_run ();
 }

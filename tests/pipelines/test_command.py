@@ -90,6 +90,7 @@ class Mistakes(Command):
             ("features --start 2 --end 1 a.wav x.npy", 2, "--end must lie after"),
             ("levels --interval 2 a.wav x.npy average=5", 2, "--interval and average both"),
             ("levels --interval 2 a.wav x.npy average-time=3e9", 2, "--interval and average-time"),
+            ("levels a.wav x.npy clip.frames=3", 1, "has no use here"),
             ("features a.wav x.csv", 1, "must end in .npy"),
             ("features absent.wav x.npy", 1, "absent.wav"),
             ("features a.wav x.npy fftsize=8", 1, "Did you mean fft-size?"),

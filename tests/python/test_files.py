@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tarfile
 import tempfile
 import threading
 import unittest
@@ -82,13 +83,42 @@ class FromFile(Files):
         data = path.read_bytes()
         inside = io.BytesIO(b"junk" + data)
         inside.seek(4)
-        reader, writer = os.pipe()
-        os.write(writer, data)
-        os.close(writer)
-        with path.open("rb") as file, open(reader, "rb", buffering=0) as pipe:
+        pipe = self.open_pipe(data)
+        with path.open("rb") as file:
             zipped = gzip.GzipFile(fileobj=io.BytesIO(gzip.compress(data)))
             for source in data, bytearray(data), memoryview(data), inside, file, pipe, zipped:
                 self.assert_close(gs.from_file(source, **SMALL), power(x))
+
+    def open_pipe(self, data):
+        reader, writer = os.pipe()
+        os.write(writer, data)
+        os.close(writer)
+        return self.enterContext(open(reader, "rb", buffering=0))
+
+    def test_file_objects_that_only_seem_to_seek(self):
+        path, x = self.write_wav("a.wav", 3000)
+        zipped = gzip.GzipFile(fileobj=self.open_pipe(gzip.compress(path.read_bytes())))
+        self.assert_close(gs.from_file(zipped, **SMALL), power(x))
+        with tarfile.open(self.folder / "shard.tar", "w") as shard:
+            shard.add(path, "a.wav")
+        with tarfile.open(self.folder / "shard.tar", "r|") as shard:
+            self.assert_close(gs.from_file(shard.extractfile(shard.next()), **SMALL), power(x))
+
+    def test_a_file_object_of_many_blocks_that_reads_short(self):
+        class Halting(io.BytesIO):
+            def read(self, size):
+                return super().read(min(size, 7001))
+
+        path, x = self.write_wav("a.wav", 400_000)
+        y = gs.from_file(Halting(path.read_bytes()), fft_size=128, hop_size=5000)
+        self.assert_close(y, power(x, hop_size=5000))
+
+    def test_a_pipe_that_ends_inside_a_sample(self):
+        path, x = self.write_wav("a.wav", 3000)
+        for missing in 1, 2, 3:
+            with self.assertWarnsRegex(UserWarning, "cut"):
+                y = gs.from_file(self.open_pipe(path.read_bytes()[: -4000 - missing]), **SMALL)
+            self.assert_close(y, power(x[:, :1999]))
 
     def test_a_file_objects_name_tells_its_time_and_its_ending(self):
         path, _ = self.write_wav("20240501_120000.wav", 3000)
@@ -105,10 +135,13 @@ class FromFile(Files):
                 raise ConnectionError("mine")
 
         self.assertRaisesRegex(ConnectionError, "mine", gs.from_file, Failing(b"x" * 99))
+        reader, writer = os.pipe2(os.O_NONBLOCK)
+        with open(reader, "rb") as idle, open(writer, "wb"):
+            self.assertRaisesRegex(BlockingIOError, "blocking mode", gs.from_file, idle)
         self.assertRaisesRegex(TypeError, '"rb"', gs.from_file, io.StringIO("x"))
         self.assertRaisesRegex(TypeError, "compute", gs.from_file, np.zeros(9))
         self.assertRaisesRegex(ValueError, "is empty", gs.from_file, b"")
-        self.assertRaisesRegex(ValueError, "The recording", gs.from_file, b"talk.mp3")
+        self.assertRaisesRegex(ValueError, "<bytes>", gs.from_file, b"talk.mp3")
 
     def test_excerpts(self):
         path, x = self.write_wav("a.wav", 3 * RATE)

@@ -127,7 +127,8 @@ static gint64
 find_joined_file (const Pcm *self)
 {
   const gboolean end_is_stated = self->layout.stated_size >= 0 && !self->layout.size_is_certain;
-  return end_is_stated
+  /* A pipe that has ended inside a sample has nothing more, and cannot go back to look. */
+  return end_is_stated && !(self->reader.info.is_pipe && self->ends_inside_sample)
       ? spec_pcm_layout_find_joined_file (self->reader.bytes, &self->layout, self->end)
       : -1;
 }
