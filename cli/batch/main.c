@@ -9,6 +9,7 @@
 #include "engine/base/workers.h"
 
 #define MOST_JOBS 1024
+#define HASH_DIGITS 12
 
 /* More jobs than this only queue for the GPU or the disk. */
 #define MOST_DEFAULT_JOBS 16
@@ -72,9 +73,11 @@ process_share (const char *folder, const SpecChoices *choices, const GPtrArray *
   for (guint64 i = share; i < all->len; i += shares)
     g_ptr_array_add (sources, all->pdata[i]);
   g_autofree char *signature = spec_signature_new (choices);
+  g_autofree char *hash = g_compute_checksum_for_string (G_CHECKSUM_SHA1, signature, -1);
+  hash[HASH_DIGITS] = '\0';
   spec_catch_signals ();
   const gboolean succeeded =
-      spec_batch_run (&(SpecBatch){choices, signature, folder, force}, sources, jobs, error);
+      spec_batch_run (&(SpecBatch){choices, signature, hash, folder, force}, sources, jobs, error);
   const gint number = spec_get_caught_signal ();
   if (number && !*error)
     g_set_error (error, SPEC_SIGNAL_ERROR, number, "Stopped. The same command goes on from here.");

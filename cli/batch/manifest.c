@@ -4,7 +4,6 @@
 
 #define NAME "manifest.jsonl"
 #define SECOND_NAME "gpuspectrogram-manifest.jsonl"
-#define HASH_DIGITS 12
 
 /* Each byte of a name that is not UTF-8 is written as a lone surrogate, as in Python, whose open ()
  * then finds the file. json-c passes such bytes through, but takes no lone surrogates. */
@@ -56,9 +55,6 @@ spec_manifest_add (GHashTable *lines, const SpecBatchOutput *output)
       g_hash_table_insert (lines, g_strdup (output->name), NULL);
     return;
   }
-  g_autofree char *hash =
-      g_compute_checksum_for_string (G_CHECKSUM_SHA1, output->batch->signature, -1);
-  hash[HASH_DIGITS] = '\0';
   g_autoptr (json_object) line = json_object_new_object ();
   json_object_object_add (line, "output", json_object_new_string (output->name));
   json_object_object_add (line, "source", json_object_new_string (output->source->path));
@@ -66,7 +62,7 @@ spec_manifest_add (GHashTable *lines, const SpecBatchOutput *output)
   spec_json_set_number (line, "seconds", output->seconds);
   spec_json_set_boolean (line, "complete", output->complete);
   spec_json_set_texts (line, "warnings", output->warnings);
-  spec_json_set_text (line, "settings_hash", hash);
+  spec_json_set_text (line, "settings_hash", output->batch->settings_hash);
   g_hash_table_replace (lines, g_strdup (output->name), escape_bytes (spec_json_to_line (line)));
 }
 

@@ -8,7 +8,8 @@
 /* What all the outputs of a batch share. */
 typedef struct {
   const SpecChoices *choices;
-  const char *signature; /* of the choices */
+  const char *signature;     /* of the choices */
+  const char *settings_hash; /* of the signature, for the manifest */
   const char *folder;
   gboolean force;
 } SpecBatch;
