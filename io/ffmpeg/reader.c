@@ -524,11 +524,13 @@ get_stated_length (const Decoder *self)
   return length > 0 && length < G_MAXINT64 / 4 ? length : -1;
 }
 
+static SpecReader *open_reader (SpecBytes *bytes, GError **error);
+
 /* For a file that states no length. A small one is counted, and FFmpeg estimates a large one. */
 static gint64
 measure (SpecReader *reader)
 {
-  g_autoptr (SpecReader) scout = spec_ffmpeg_module.open (reader->bytes, NULL);
+  g_autoptr (SpecReader) scout = open_reader (reader->bytes, NULL);
   if (!scout)
     return -1;
   if (spec_bytes_get_size (reader->bytes) <= LARGEST_MEASURED_BYTES)
@@ -627,12 +629,11 @@ open_reader (SpecBytes *bytes, GError **error)
   return g_steal_pointer (&reader);
 }
 
-static void
-start_module (pthread_mutex_t *lock, gboolean may_set_log_callback)
+SpecFfmpegOpenFunc
+spec_ffmpeg_module_start (pthread_mutex_t *lock, gboolean may_set_log_callback)
 {
   fork_lock = lock;
   if (may_set_log_callback)
     av_log_set_callback (log_for_others);
+  return open_reader;
 }
-
-const SpecFfmpegModule spec_ffmpeg_module = {start_module, open_reader};

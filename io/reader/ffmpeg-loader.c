@@ -66,7 +66,7 @@ find_module (void)
 }
 
 /* Under the fork lock, and constant once the module is loaded. */
-static const SpecFfmpegModule *module;
+static SpecFfmpegOpenFunc open_in_module;
 
 static char *
 load_locked (void)
@@ -77,11 +77,12 @@ load_locked (void)
                      "then build and install gpuspectrogram again.");
   const gboolean is_first_user = !dlopen (AVUTIL_NAME, RTLD_LAZY | RTLD_NOLOAD);
   void *library = dlopen (path, RTLD_NOW | RTLD_LOCAL);
-  module = library ? dlsym (library, G_STRINGIFY (spec_ffmpeg_module)) : NULL;
-  if (!module)
+  __typeof__ (spec_ffmpeg_module_start) *start =
+      library ? dlsym (library, G_STRINGIFY (spec_ffmpeg_module_start)) : NULL;
+  if (!start)
     return g_strdup_printf (
         "FFmpeg's libraries cannot be loaded (%s). Install the package ffmpeg.", dlerror ());
-  module->start (&fork_lock, is_first_user);
+  open_in_module = start (&fork_lock, is_first_user);
   return NULL;
 }
 
@@ -89,7 +90,7 @@ char *
 spec_reader_load_ffmpeg (void)
 {
   pthread_mutex_lock (&fork_lock);
-  char *problem = module ? NULL : load_locked ();
+  char *problem = open_in_module ? NULL : load_locked ();
   pthread_mutex_unlock (&fork_lock);
   return problem;
 }
@@ -102,7 +103,7 @@ spec_ffmpeg_open (SpecBytes *bytes, GError **error)
     return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
         "is not audio in a format that can be read without FFmpeg, and %s", problem);
   GError *cause = NULL;
-  SpecReader *reader = module->open (bytes, &cause);
+  SpecReader *reader = open_in_module (bytes, &cause);
   if (cause)
     g_propagate_error (error, cause);
   else if (!reader)

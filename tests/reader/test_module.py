@@ -33,7 +33,7 @@ class Module(Case):
 
     def test_it_exports_one_symbol_and_needs_no_gstreamer_or_cuda(self):
         exported = self.run_tool("nm", "--dynamic", "--defined-only", "-j", MODULE).split()
-        self.assertEqual(exported, [b"spec_ffmpeg_module"])
+        self.assertEqual(exported, [b"spec_ffmpeg_module_start"])
         self.assertIn("libavformat", " ".join(self.needed))
         self.assertNotRegex(" ".join(self.needed), "gst|cuda")
 
