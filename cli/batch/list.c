@@ -70,16 +70,6 @@ without_quotes (const char *name)
   return g_string_free (inner, FALSE);
 }
 
-/* Names hold too few letters beyond ASCII to show their code page, but the file's existence does.
- */
-static char *
-from_windows_text (const char *name)
-{
-  return g_utf8_validate (name, -1, NULL)
-      ? NULL
-      : g_convert (name, -1, "UTF-8", "WINDOWS-1252", NULL, NULL, NULL);
-}
-
 static char *
 from_uri (const char *name)
 {
@@ -160,10 +150,8 @@ spec_list_read (const char *list, const char *root, GError **error)
   for (guint i = 0; i < lines->len; i++) {
     const char *line = lines->pdata[i];
     const char *undecoded = raw->len == lines->len ? raw->pdata[i] : line;
-    g_autofree char *western = from_windows_text (undecoded);
     char *path = NULL;
     const gboolean found = find_file (root, undecoded, &path) ||
-        (western && find_file (root, western, &path)) ||
         (!g_str_equal (line, undecoded) && find_file (root, line, &path));
     if (path && !found && !has_warned && !g_utf8_validate (undecoded, -1, NULL)) {
       spec_say ("WARNING: %s is not in UTF-8, and read as %s, its line %u names no file. Save it "

@@ -310,12 +310,6 @@ class Batch(Case):
         self.batch("list", "out", status=1)
         self.assertIn("absent.wav (line 2)", self.said)
 
-    def test_western_names_in_a_list_from_windows(self):
-        for name in "José.wav", "ñandú.wav", "Iñaki Muñoz.wav", "1 µPa – 20 °C.wav":
-            self.add(name)
-            (self.folder / "list").write_bytes(f"{name}\r\n".encode("cp1252"))
-            self.assertEqual(self.batch("list", "out"), (1, 0, 0), name)
-
     def test_a_table_from_a_pipe_counts_with_its_numbers(self):
         self.add("in/x.wav")
         for level, words in (-170, "1 written"), (-170, "1 skipped"), (-160, "1 written"):
