@@ -189,8 +189,8 @@ count_flac (const guint8 *data)
                    : 1 << code;
 }
 
-/* The samples in the current packet, or -1. FFmpeg pads a packet, so its head can always be read.
- */
+/* The samples in the current packet, or a negative number. FFmpeg pads a packet, so its head can
+ * always be read. */
 static gint64
 count_packet (Pass *pass)
 {
@@ -200,8 +200,8 @@ count_packet (Pass *pass)
   if (pass->opus)
     return pass->opus->count (pass->opus, data, size);
   switch (stated->codec_id) {
-    case AV_CODEC_ID_VORBIS:
-      return pass->vorbis ? MAX (av_vorbis_parse_frame (pass->vorbis, data, size), -1) : -1;
+    case AV_CODEC_ID_VORBIS: /* the parser must see each packet once, since it keeps its length */
+      return pass->vorbis ? av_vorbis_parse_frame (pass->vorbis, data, size) : -1;
     case AV_CODEC_ID_FLAC:
       return count_flac (data);
     case AV_CODEC_ID_WAVPACK:
@@ -233,7 +233,12 @@ trim_packet (Decoder *self, gint64 count, gint64 *first)
     memset (stated, 0, 2 * sizeof (guint32));
   if (stated)
     pass->delay = MAX (pass->delay, (gint64) spec_load_uint (stated, 4, FALSE) / step);
-  const gint64 padding = stated ? spec_load_uint (stated + 4, 4, FALSE) / step : 0;
+  gint64 padding = stated ? spec_load_uint (stated + 4, 4, FALSE) : 0;
+  /* Opus counts at 48 kHz, but Matroska's padding comes at the track's stated rate. */
+  if (padding > 0 && pass->opus && is_format (self, "matroska"))
+    padding = av_rescale (padding, pass->opus->rate, MAX (pass->stream->codecpar->sample_rate, 1));
+  else
+    padding /= step;
   *first = MIN (pass->delay, count);
   pass->delay -= *first;
   return packet->flags & AV_PKT_FLAG_DISCARD ? 0 : MAX (count - *first - padding, 0);
@@ -321,6 +326,26 @@ decode_opus (Decoder *self, gint64 count, gint64 first, gint64 kept)
     memmove (out, out + first * opus->channels, kept * opus->channels * sizeof *out);
   self->pass.held = is_good ? kept : 0;
   return is_good || count == 0;
+}
+
+/* A damaged packet of a lossless codec becomes silence, as in FLAC, so the rest keeps its time.
+ * One must have decoded before, or a file that cannot be decoded at all would pass for silence. */
+static void
+mute_packet (Decoder *self, gint64 count)
+{
+  const SpecReaderInfo *info = &self->reader.info;
+  const Pass *pass = &self->pass;
+  const AVPacket *packet = pass->demuxer.packet;
+  const gboolean is_lossless =
+      pass->codec && pass->codec->codec_descriptor->props & AV_CODEC_PROP_LOSSLESS;
+  count = is_format (self, "tta") ? packet->duration : count;
+  if (!is_lossless || pass->held > 0 || count <= 0 || count > pass->longest ||
+      packet->flags & AV_PKT_FLAG_CORRUPT)
+    return;
+  guint8 *out = make_room (self, info->format, info->rate, info->channels, count);
+  if (out)
+    memset (out, info->format == SPEC_FORMAT_U8 ? 0x80 : 0,
+        count * spec_reader_get_sample_bytes (&self->reader));
 }
 
 /* `is_plain` says that the packet is not trimmed, so that the next one's time follows from it. */
@@ -427,8 +452,10 @@ take_packet (Decoder *self, gint64 target)
     pass->held = 0;
     return;
   }
-  if (!is_good)
+  if (!is_good) {
     spec_demuxer_lose_packet (demuxer);
+    mute_packet (self, kept);
+  }
   report_loss (self);
   pass->position += pass->held;
   pass->longest = MAX (pass->longest, pass->held);
@@ -456,8 +483,10 @@ check_end (Decoder *self, gint64 found)
   Pass *pass = &self->pass;
   const SpecContainerState state = spec_demuxer_finish (&pass->demuxer);
   const double reached = pass->position + MAX (pass->lead, 0) * reader->info.rate;
+  /* The length of an MP4 file in fragments is only that of the fragments that are left. */
+  const gboolean states_length = self->stated_end > 0 || !is_format (self, "mov");
   if (state == SPEC_CONTAINER_CUT)
-    spec_reader_report_cut (reader, found, reader->length);
+    spec_reader_report_cut (reader, found, states_length ? reader->length : -1);
   else if (state == SPEC_CONTAINER_JOINED)
     spec_reader_report_joined_file (reader);
   else if (reader->shortfall)

@@ -19,8 +19,11 @@ INPUTS = [
     # In digital silence all packets are alike, so their bytes cannot show a wrong landing.
     f"{NOISE},volume=0:enable=lt(t\\,{SECONDS - 2})",
     f"{NOISE},asetpts=PTS+floor(T/3)*0.0273/TB",
+    # Each sudden start makes Vorbis change to short blocks.
+    f"{NOISE},volume=0:enable=lt(mod(t\\,0.7)\\,0.2),aresample=44100",
 ]
 PLAIN, VIDEO, SILENT, UNEVEN = "-map 0", "-map 1 -c:v mpeg4 -bf 2 -map 0", "-map 2", "-map 3"
+BURSTS = "-map 4"
 AAC = "-c:a aac -aac_pns 0 -aac_coder fast"
 OPUS = "-c:a libopus -compression_level 0"
 FRAGMENTS = "-frag_duration 700000 -movflags"
@@ -46,7 +49,7 @@ USUAL = [
     Kind("silent.ts", f"-map 1 {SILENT} {AAC}"),
     Kind("silent.mkv", f"-map 1 -c:v mpeg4 -bf 2 {SILENT} {AAC} {CLUSTERS}"),
     Kind("opus.webm", f"{PLAIN} {OPUS} {CLUSTERS}", CONVERGES),
-    Kind("vorbis.webm", f"{PLAIN} -c:a libvorbis {CLUSTERS}"),
+    Kind("vorbis.webm", f"{BURSTS} -c:a libvorbis {CLUSTERS}"),
     Kind("flac.mka", f"{PLAIN} -c:a flac {CLUSTERS}"),
     Kind("a.ac3", f"{PLAIN} -ar 32000 -b:a 192k", DITHERS),
     Kind("a.wv", f"{PLAIN} -frame_size 4000"),

@@ -40,7 +40,8 @@ class Losses(Case):
                 for name, options in WAVPACK.items()
             ),
             "a.sf -ar 16000 other.sf -ar 16000 a.wma",
-            "-c:a alac alac.caf -c:a alac alac.mka",
+            "-c:a alac alac.caf -c:a alac alac.mka -af aloop=1:16000 -sample_fmt s16 a.tta",
+            "-ar 16000 -c:a libopus 16000.webm -ar 24000 -c:a libopus 24000.webm",
         )
 
     def read_both_ways(self, data):
@@ -122,6 +123,26 @@ class Losses(Case):
         self.assert_whole(self.read(self.write("a.wv", data + bytes(500))))
         answer = self.read(self.write("a.wv", data[: data.rindex(b"wvpk")]))
         self.assertIn("cut short", answer.shortfall)
+
+    def test_audio_after_a_damaged_lossless_packet_keeps_its_time(self):
+        for name in ("mono.wv", "a.tta", "alac.caf"):
+            with self.subTest(name):
+                whole, data = self.read(name), self.bytes_of(name)
+                at = len(data) * 4 // 10
+                answer = self.read(
+                    self.write("x" + name, data[:at] + bytes(900) + data[at + 900 :])
+                )
+                self.assertIn("is damaged", answer.shortfall)
+                self.assertEqual(answer.count, whole.count)
+                self.assert_same(answer.samples[-1000:], whole.samples[-1000:])
+
+    def test_opus_in_matroska_loses_its_padding_at_any_rate(self):
+        for rate in 16000, 24000:
+            self.assertEqual(self.read(f"{rate}.webm").count, 2 * rate)
+
+    def test_cut_fragments_state_no_length(self):
+        data = self.bytes_of("live.mp4")
+        self.assertIn("breaks off", self.read(self.write("x", data[: len(data) // 2])).shortfall)
 
     def test_alac_that_cannot_be_read_is_refused_with_the_cause(self):
         data = self.bytes_of("alac.caf")
