@@ -59,9 +59,9 @@ new_analyzer (PyObject *module, PyObject *arguments)
   if (!settings)
     return NULL;
 
-  PyThreadState *thread = PyEval_SaveThread ();
+  PyThreadState *thread = spec_py_start_call ();
   GpuSpectrogramAnalyzer *analyzer = gpu_spectrogram_analyzer_new (settings, rate, &error);
-  PyEval_RestoreThread (thread);
+  spec_py_end_call (thread);
   if (!analyzer)
     return spec_py_raise (error);
   gpu_spectrogram_analyzer_set_goes_on (analyzer, spec_py_goes_on, NULL);

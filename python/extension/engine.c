@@ -26,15 +26,16 @@ gboolean
 spec_py_goes_on (void *unused)
 {
   static _Thread_local gint64 due;
+  spec_py_let_forks_pass ();
   const gint64 now = g_get_monotonic_time ();
   if (now < due)
     return TRUE;
   due = now + SIGNAL_PERIOD;
   if (gettid () != getpid ())
     return TRUE;
-  const PyGILState_STATE lock = PyGILState_Ensure ();
+  const SpecPyCallback callback = spec_py_start_callback ();
   const gboolean goes_on = !PyErr_Occurred () && PyErr_CheckSignals () == 0;
-  PyGILState_Release (lock);
+  spec_py_end_callback (callback);
   return goes_on;
 }
 
@@ -79,6 +80,7 @@ fill_module (PyObject *module)
   g_autofree char *names = g_strjoinv (" ", list);
   const gboolean filled = PyModule_AddFunctions (module, spec_py_analyzer_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_extractor_functions) == 0 &&
+      PyModule_AddFunctions (module, spec_py_fork_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_run_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_stream_functions) == 0 &&
       PyModule_AddStringConstant (module, "SETTINGS", names) == 0 &&

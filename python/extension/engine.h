@@ -9,6 +9,21 @@
 /* Raises the exception that suits the error, unless a callback has raised one. Returns NULL. */
 PyObject *spec_py_raise (const GError *error);
 
+/* These go round a call of the C API, which then runs without the GIL. */
+PyThreadState *spec_py_start_call (void);
+void spec_py_end_call (PyThreadState *thread);
+
+/* These go round Python's part in a callback of such a call. */
+typedef struct {
+  PyGILState_STATE gil;
+  gboolean was_in_call;
+} SpecPyCallback;
+SpecPyCallback spec_py_start_callback (void);
+void spec_py_end_callback (SpecPyCallback callback);
+
+/* A fork waits for the calls that are under way, so a long one must say this often. */
+void spec_py_let_forks_pass (void);
+
 /* For calls that have released the GIL: runs Python's signal handlers now and then, and returns
  * FALSE if one has raised an exception, such as KeyboardInterrupt. */
 gboolean spec_py_goes_on (void *unused);
@@ -24,5 +39,6 @@ int spec_py_to_sample_type (PyObject *name, void *type);
 
 extern PyMethodDef spec_py_analyzer_functions[];
 extern PyMethodDef spec_py_extractor_functions[];
+extern PyMethodDef spec_py_fork_functions[];
 extern PyMethodDef spec_py_run_functions[];
 extern PyMethodDef spec_py_stream_functions[];

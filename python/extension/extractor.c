@@ -78,7 +78,7 @@ read_bytes (void *data, gint64 offset, void *buffer, gsize size)
 static gssize
 call_reader (void *data, gint64 offset, void *buffer, gsize size)
 {
-  const PyGILState_STATE lock = PyGILState_Ensure ();
+  const SpecPyCallback callback = spec_py_start_callback ();
   PyObject *given = PyErr_Occurred ()
       ? NULL
       : PyObject_CallFunction (((Call *) data)->reader, "Ln", (long long) offset, size);
@@ -87,14 +87,14 @@ call_reader (void *data, gint64 offset, void *buffer, gsize size)
   if (given && PyBytes_AsStringAndSize (given, &bytes, &count) == 0)
     memcpy (buffer, bytes, count = MIN ((gsize) count, size));
   Py_XDECREF (given);
-  PyGILState_Release (lock);
+  spec_py_end_callback (callback);
   return count;
 }
 
 static void
 warn (void *data, GpuSpectrogramWarning kind, const char *text)
 {
-  const PyGILState_STATE lock = PyGILState_Ensure ();
+  const SpecPyCallback callback = spec_py_start_callback ();
   PyObject *category =
       kind == GPU_SPECTROGRAM_WARNING_FALL_BACK ? PyExc_RuntimeWarning : PyExc_UserWarning;
   PyObject *warning =
@@ -102,7 +102,7 @@ warn (void *data, GpuSpectrogramWarning kind, const char *text)
   if (warning)
     PyList_Append (((Call *) data)->warnings, warning);
   Py_XDECREF (warning);
-  PyGILState_Release (lock);
+  spec_py_end_callback (callback);
 }
 
 static gboolean
@@ -176,10 +176,10 @@ static PyObject *
 run (GpuSpectrogramExtractor *extractor, const GpuSpectrogramRequest *request, Call *call)
 {
   g_autoptr (GError) error = NULL;
-  PyThreadState *thread = PyEval_SaveThread ();
+  PyThreadState *thread = spec_py_start_call ();
   const GpuSpectrogramSummary *summary = gpu_spectrogram_extractor_run (extractor, request, &error);
   const gboolean joined = summary && join_planes (call);
-  PyEval_RestoreThread (thread);
+  spec_py_end_call (thread);
   if (PyErr_Occurred ())
     return NULL;
   if (!joined)

@@ -148,7 +148,7 @@ perform (const Call *call, const GpuSpectrogramCuda *cuda)
 {
   g_autoptr (GError) error = NULL;
   gsize needed = 0;
-  PyThreadState *thread = PyEval_SaveThread ();
+  PyThreadState *thread = spec_py_start_call ();
   if (cuda->device == SPEC_ON_HOST) {
     gpu_spectrogram_analyzer_run (
         call->analyzer, &call->layout, call->signals, call->count, &error);
@@ -159,7 +159,7 @@ perform (const Call *call, const GpuSpectrogramCuda *cuda)
     gpu_spectrogram_analyzer_get_workspace_size (
         call->analyzer, &call->layout, call->signals, call->count, cuda->device, &needed, &error);
   }
-  PyEval_RestoreThread (thread);
+  spec_py_end_call (thread);
   return error ? spec_py_raise (error) : PyLong_FromSize_t (needed);
 }
 
@@ -220,10 +220,10 @@ get_workspace_size (PyObject *module, PyObject *arguments)
   if (allocate_signals (&call, PyList_Size (lengths)) && read_lengths (&call, lengths)) {
     g_autoptr (GError) error = NULL;
     gsize size = 0;
-    PyThreadState *thread = PyEval_SaveThread ();
+    PyThreadState *thread = spec_py_start_call ();
     gpu_spectrogram_analyzer_get_workspace_size (
         call.analyzer, &call.layout, call.signals, call.count, device, &size, &error);
-    PyEval_RestoreThread (thread);
+    spec_py_end_call (thread);
     result = error ? spec_py_raise (error) : PyLong_FromSize_t (size);
   }
   g_free (call.signals);

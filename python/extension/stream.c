@@ -27,10 +27,10 @@ new_stream (PyObject *module, PyObject *arguments)
           spec_py_to_sample_type, &type, &channels, &expected_length))
     return NULL;
   g_autoptr (GError) error = NULL;
-  PyThreadState *thread = PyEval_SaveThread ();
+  PyThreadState *thread = spec_py_start_call ();
   GpuSpectrogramStream *stream =
       gpu_spectrogram_stream_new (analyzer, type, channels, expected_length, &error);
-  PyEval_RestoreThread (thread);
+  spec_py_end_call (thread);
   return stream ? PyCapsule_New (stream, STREAM_CAPSULE, free_stream) : spec_py_raise (error);
 }
 
@@ -51,9 +51,9 @@ push (PyObject *module, PyObject *arguments)
   if (!PyArg_ParseTuple (arguments, "O&y*L", to_stream, &stream, &samples, &length))
     return NULL;
   g_autoptr (GError) error = NULL;
-  PyThreadState *thread = PyEval_SaveThread ();
+  PyThreadState *thread = spec_py_start_call ();
   gpu_spectrogram_stream_push (stream, samples.buf, length, &error);
-  PyEval_RestoreThread (thread);
+  spec_py_end_call (thread);
   PyBuffer_Release (&samples);
   return error ? spec_py_raise (error) : describe_ready (stream);
 }
@@ -65,9 +65,9 @@ finish (PyObject *module, PyObject *capsule)
   if (!to_stream (capsule, &stream))
     return NULL;
   g_autoptr (GError) error = NULL;
-  PyThreadState *thread = PyEval_SaveThread ();
+  PyThreadState *thread = spec_py_start_call ();
   gpu_spectrogram_stream_finish (stream, &error);
-  PyEval_RestoreThread (thread);
+  spec_py_end_call (thread);
   return error ? spec_py_raise (error) : describe_ready (stream);
 }
 
@@ -82,9 +82,9 @@ pull (PyObject *module, PyObject *arguments)
   gpu_spectrogram_stream_get_shape (stream, &shape);
   const gboolean fits = (gsize) output.len == shape.bytes;
   if (fits) {
-    PyThreadState *thread = PyEval_SaveThread ();
+    PyThreadState *thread = spec_py_start_call ();
     gpu_spectrogram_stream_pull (stream, output.buf);
-    PyEval_RestoreThread (thread);
+    spec_py_end_call (thread);
   }
   PyBuffer_Release (&output);
   return fits ? Py_NewRef (Py_None)

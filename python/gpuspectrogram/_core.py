@@ -21,6 +21,12 @@ from ._settings import Settings, Table
 if TYPE_CHECKING:
     from ._libraries import Library
 
+os.register_at_fork(
+    before=_engine.before_fork,
+    after_in_parent=_engine.after_fork_in_parent,
+    after_in_child=_engine.after_fork_in_child,
+)
+
 KEYWORDS = list(Settings.__annotations__)
 TABLES = {name for name, kind in Settings.__annotations__.items() if kind == Table}
 SAMPLE_TYPES = ("uint8", "int8", "int16", "int32", "float32", "float64", "complex64", "complex128")

@@ -13,6 +13,9 @@ Shape = tuple[str, int, int, int, int, int, int]
 VERSION: str
 SETTINGS: str  # their names, with spaces between
 
+def before_fork() -> None: ...
+def after_fork_in_parent() -> None: ...
+def after_fork_in_child() -> None: ...
 def new_analyzer(sample_rate: int, settings: dict[str, Any], /) -> AnalyzerHandle:
     """A value is text as bytes, or a packed matrix of float64."""
 

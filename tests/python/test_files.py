@@ -225,7 +225,7 @@ class FromFile(Files):
         self.assertEqual(loaded.splitlines(), ["False False", "True False"])
         self.assert_close(gs.from_file(m4a, **SMALL), power(x))
 
-    def test_a_child_reads_m4a_though_it_is_forked_while_a_thread_loads_ffmpeg_or_decodes(self):
+    def test_a_child_reads_though_it_is_forked_while_a_thread_loads_ffmpeg_or_decodes(self):
         script = """if True:
             import os, signal, sys, threading, gpuspectrogram as gs
             def read():
@@ -233,22 +233,24 @@ class FromFile(Files):
             def read_on():
                 while not done:
                     read()
-            gs.from_file(sys.argv[2], backend="cpu", fft_size=64)
             done = False
             thread = threading.Thread(target=read_on)
             thread.start()
             children = []
             for _ in range(24):
                 if not (child := os.fork()):
-                    signal.alarm(60)
+                    signal.alarm(20)
                     os._exit(0 if read() > 0 else 1)
                 children.append(child)
             done = True
             thread.join()
             print(*(os.waitpid(child, 0)[1] for child in children))"""
         path, m4a, _ = self.write_m4a()
-        statuses = subprocess.check_output([sys.executable, "-c", script, m4a, path], text=True)
-        self.assertEqual(statuses.split(), ["0"] * 24)
+        # With that variable, GLib would take fewer locks than it does for users.
+        env = {name: value for name, value in os.environ.items() if name != "G_SLICE"}
+        for recording in m4a, path:
+            command = [sys.executable, "-c", script, recording]
+            self.assertEqual(subprocess.check_output(command, env=env).split(), [b"0"] * 24)
 
 
 class Load(Files):
