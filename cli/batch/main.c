@@ -7,9 +7,9 @@
 #include "cli/options.h"
 #include "cli/terminal.h"
 #include "engine/base/workers.h"
+#include "io/reader/reader.h"
 
 #define MOST_JOBS 1024
-#define HASH_DIGITS 12
 
 /* More jobs than this only queue for the GPU or the disk. */
 #define MOST_DEFAULT_JOBS 16
@@ -73,8 +73,7 @@ process_share (const char *folder, const SpecChoices *choices, const GPtrArray *
   for (guint64 i = share; i < all->len; i += shares)
     g_ptr_array_add (sources, all->pdata[i]);
   g_autofree char *signature = spec_signature_new (choices);
-  g_autofree char *hash = g_compute_checksum_for_string (G_CHECKSUM_SHA1, signature, -1);
-  hash[HASH_DIGITS] = '\0';
+  g_autofree char *hash = spec_signature_dup_hash (signature);
   spec_catch_signals ();
   const gboolean succeeded =
       spec_batch_run (&(SpecBatch){choices, signature, hash, folder, force}, sources, jobs, error);
@@ -114,7 +113,8 @@ run (char **arguments, GError **error)
   const char *folder = arguments[1];
   g_auto (SpecChoices) choices = {0};
   const gboolean can_start = check_usage (input, folder, error) &&
-      spec_arguments_parse (arguments + 2, &choices, error) && spec_choices_check (&choices, error);
+      spec_arguments_parse (arguments + 2, &choices, error) && spec_choices_check (&choices, error) &&
+      spec_reader_check_settings (&choices.values.reading, error);
   g_autoptr (GPtrArray) sources = can_start ? prepare_files (input, folder, error) : NULL;
   if (!sources)
     return SPEC_EXIT_USAGE;

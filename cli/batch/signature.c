@@ -1,6 +1,7 @@
 #include "cli/batch/signature.h"
 
 #define CLIP_PREFIX "clip."
+#define HASH_DIGITS 12
 
 /* A pipe cannot be read again, so it counts with the hash of its numbers. */
 static char *
@@ -86,6 +87,19 @@ char *
 spec_signature_new (const SpecChoices *choices)
 {
   return sign_all (choices, spec_choices_is_any_set (choices, SPEC_GROUP_CLIP));
+}
+
+char *
+spec_signature_dup_hash (const char *signature)
+{
+  g_autoptr (GHashTable) values = parse_signature (signature);
+  g_autoptr (GChecksum) sum = g_checksum_new (G_CHECKSUM_SHA1);
+  for (guint i = 0; i < SPEC_N_SETTINGS; i++) {
+    const char *value = g_hash_table_lookup (values, spec_setting_table[i].name);
+    if (value)
+      g_checksum_update (sum, (const guchar *) value, (gssize) strlen (value) + 1);
+  }
+  return g_strndup (g_checksum_get_string (sum), HASH_DIGITS);
 }
 
 static gboolean

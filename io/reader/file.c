@@ -38,10 +38,7 @@ static SpecReader *
 open_raw (SpecBytes *bytes, const char *datatype, guint rate, GError **error)
 {
   SpecPcmLayout layout = {.container = "raw", .rate = rate, .stated_size = -1};
-  if (!spec_pcm_layout_set_datatype (&layout, datatype, 1))
-    return spec_reader_refuse (spec_spell ("--raw-format"), error, SPEC_READER_ERROR_OPTIONS,
-        "is \"%s\", but must be cu8, cs8, cs16, cf32, or a SigMF datatype such as ri16_le.",
-        datatype);
+  spec_pcm_layout_set_datatype (&layout, datatype, 1);
   if (rate == 0)
     return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_OPTIONS,
         "has no header that tells its rate, so set {--sample-rate}.");
@@ -146,6 +143,19 @@ spec_file_open (const char *location, const SpecReaderOptions *options, GError *
   return self;
 }
 
+gboolean
+spec_reader_check_settings (const SpecReadingSettings *settings, GError **error)
+{
+  const char *datatype = settings->raw_format, *time_format = settings->time_format;
+  if (datatype && *datatype && !spec_pcm_layout_set_datatype (&(SpecPcmLayout){0}, datatype, 1)) {
+    spec_reader_refuse (spec_spell ("--raw-format"), error, SPEC_READER_ERROR_OPTIONS,
+        "is \"%s\", but must be cu8, cs8, cs16, cf32, or a SigMF datatype such as ri16_le.",
+        datatype);
+    return FALSE;
+  }
+  return !time_format || !*time_format || spec_time_format_check (time_format, error);
+}
+
 SpecReader *
 spec_reader_open (const char *location, const SpecReaderOptions *options, GError **error)
 {
@@ -155,7 +165,7 @@ spec_reader_open (const char *location, const SpecReaderOptions *options, GError
     settings->time_format = NULL;
   if (settings->raw_format && !*settings->raw_format)
     settings->raw_format = NULL;
-  if (settings->time_format && !spec_time_format_check (settings->time_format, error))
+  if (!spec_reader_check_settings (settings, error))
     return NULL;
   if (!chosen.read && !g_str_equal (location, "-") && g_file_test (location, G_FILE_TEST_IS_DIR))
     return spec_folder_open (location, &chosen, error);

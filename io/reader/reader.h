@@ -62,6 +62,9 @@ typedef struct {
   gboolean starts_run; /* it is the first, or follows a seek or a gap */
 } SpecReaderPlace;
 
+/* Refuses what would fail for any recording. */
+gboolean spec_reader_check_settings (const SpecReadingSettings *settings, GError **error);
+
 /* `location` is a path, or "-" for standard input. With `options->read` it is only a name: for
  * messages, for its ending and for a time in it. `options` may be NULL. On a pipe this waits for
  * the header. */

@@ -111,7 +111,7 @@ class Batch(Case):
         self.assertEqual([len(line["warnings"]) for line in first], [0] * 7 + [1])
 
         (self.folder / "out/manifest.jsonl").unlink()
-        self.assertEqual(self.batch("in", "out", "preset=whisper"), (0, 8, 0))
+        self.assertEqual(self.batch("in", "out", "preset=whisper", "max-frequency=8000"), (0, 8, 0))
         self.assertEqual(self.manifest(), first)
         for path in self.folder.glob("*/3.wav*"):
             path.unlink()
@@ -340,6 +340,7 @@ class Batch(Case):
             "clip.frames=x": "frames",
             "clip.step=3": "step=3",
             "--share=0/4": "--share",
+            "--raw-format=s16le": "--raw-format",
             "--jobs=0": "--jobs",
             "-j010": "--jobs=010 could be 10 or, as an octal number, 8",
         }
