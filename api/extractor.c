@@ -748,7 +748,8 @@ add_run_frames (Task *task)
 static void
 finish_alike (GpuSpectrogramExtractor *self)
 {
-  Setup *setup = ((Task *) g_queue_peek_head (&self->group))->setup;
+  Task *first = g_queue_peek_head (&self->group);
+  Setup *setup = first->setup;
   Task *tasks[SPEC_MAX_SEGMENTS];
   SpecRun runs[SPEC_MAX_SEGMENTS];
   guint count = 0;
@@ -774,7 +775,7 @@ finish_alike (GpuSpectrogramExtractor *self)
       !spec_executor_analyse_runs (setup->group_executor, runs, count, memory, memory, &error))
     spec_executor_close (setup->group_executor);
   const SpecExecutorStatus status = spec_executor_get_status (setup->group_executor);
-  note_status (tasks[0], &status);
+  note_status (first, &status);
   for (guint i = 0; i < count; i++) {
     if (fail (tasks[i], error ? g_error_copy (error) : NULL))
       add_run_frames (tasks[i]);
@@ -868,8 +869,8 @@ spec_extractor_add (GpuSpectrogramExtractor *self, const GpuSpectrogramRequest *
   Task *task = g_new0 (Task, 1);
   *task = (Task){self, *request, result, done, done_data, .length = -1};
   GError *error = NULL;
-  open_recording (self, task, &error);
-  if (!fail_to_read (task, error))
+  const gboolean is_open = open_recording (self, task, &error);
+  if (!fail_to_read (task, error) || !is_open)
     finish_task (task, NULL);
   else if (!join_group (self, task))
     stream_task (self, task);

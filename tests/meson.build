@@ -6,6 +6,7 @@ if system_python.found() and run_command(test_python, '-c', 'import gi, numpy', 
 endif
 
 lsan_sources = get_option('b_sanitize').contains('address') ? files('support/glib-for-lsan.c') : []
+tsan_sources = get_option('b_sanitize') == 'thread' ? files('support/glib-for-tsan.c') : []
 
 # The tests' own code takes longer to optimise than that would save when it runs.
 test_c_args = ['-Og']

@@ -113,7 +113,8 @@ run (char **arguments, GError **error)
   const char *folder = arguments[1];
   g_auto (SpecChoices) choices = {0};
   const gboolean can_start = check_usage (input, folder, error) &&
-      spec_arguments_parse (arguments + 2, &choices, error) && spec_choices_check (&choices, error) &&
+      spec_arguments_parse (arguments + 2, &choices, error) &&
+      spec_choices_check (&choices, error) &&
       spec_reader_check_settings (&choices.values.reading, error);
   g_autoptr (GPtrArray) sources = can_start ? prepare_files (input, folder, error) : NULL;
   if (!sources)

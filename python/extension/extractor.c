@@ -131,7 +131,7 @@ take_rows (void *data, const GpuSpectrogramShape *shape, const void *values)
     call->planes = g_new0 (guint8 *, call->plane_count);
   }
   const gsize needed = call->plane_bytes + shape->bytes / call->plane_count;
-  if (needed > call->capacity) {
+  if (needed > call->capacity || call->capacity == 0) {
     call->capacity = needed + call->plane_bytes / 4;
     for (gsize plane = 0; plane < call->plane_count; plane++)
       if (!resize_plane (call, plane, call->capacity))

@@ -1,5 +1,6 @@
 foreach name, source : {'api': 'api.c', 'recordings': 'recordings.c'}
-  program = executable('test-' + name, source, dependencies: [api_dep, support_dep])
+  program = executable('test-' + name, source, tsan_sources,
+    dependencies: [api_dep, support_dep, gst_check_dep])
   test(name + '-cpu', program, suite: ['api', 'threads'], timeout: 300)
   foreach backend : ['fused', 'cufft']
     on_gpu = {'GPUSPECTROGRAM_TEST_BACKEND': backend}

@@ -2,7 +2,7 @@
 rig_needs = [elements_dep, support_dep, gst_check_dep]
 rig_lib = static_library('rig', 'rig.c', 'rig-checks.c', dependencies: rig_needs)
 rig_dep = declare_dependency(link_with: rig_lib, dependencies: rig_needs,
-  sources: get_option('b_sanitize') == 'thread' ? files('glib-for-tsan.c') : [])
+  sources: tsan_sources)
 
 element_env = registry_env + {'G_SLICE': 'always-malloc'}
 
