@@ -524,7 +524,7 @@ finish_task (Task *task, const char *backend)
   Setup *setup = task->setup;
   GError *error = NULL;
   close_reader (task);
-  if (fail (task, task->read_error) && task->rows == 0) {
+  if (fail (task, task->read_error) && setup && task->rows == 0) {
     /* An empty array has a shape too. */
     if (setup->cutter)
       describe_clips (setup, &self->settings.clip, MAX (self->settings.clip.frames, 1));
@@ -532,7 +532,7 @@ finish_task (Task *task, const char *backend)
       spec_result_set_contents (task->result, setup->contents, &error);
   }
 
-  if (fail (task, error)) {
+  if (fail (task, error) && setup) {
     warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, spec_mix_watch_dup_warning (&task->mix_watch));
     if (task->rows == 0)
       warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, g_strdup (SPEC_EMPTY_RESULT_WARNING));
@@ -869,8 +869,8 @@ spec_extractor_add (GpuSpectrogramExtractor *self, const GpuSpectrogramRequest *
   Task *task = g_new0 (Task, 1);
   *task = (Task){self, *request, result, done, done_data, .length = -1};
   GError *error = NULL;
-  const gboolean is_open = open_recording (self, task, &error);
-  if (!fail_to_read (task, error) || !is_open)
+  open_recording (self, task, &error);
+  if (!fail_to_read (task, error) || !task->setup)
     finish_task (task, NULL);
   else if (!join_group (self, task))
     stream_task (self, task);

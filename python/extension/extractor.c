@@ -125,13 +125,14 @@ static gboolean
 take_rows (void *data, const GpuSpectrogramShape *shape, const void *values)
 {
   Call *call = data;
-  if (!call->planes) {
+  const gboolean is_first = !call->planes;
+  if (is_first) {
     call->plane_count = call->arrangement == ONE_PLANE ? 1 : shape->channels;
     call->plane_count *= call->arrangement == PLANE_FOR_EACH_BIN ? shape->bins : 1;
     call->planes = g_new0 (guint8 *, call->plane_count);
   }
   const gsize needed = call->plane_bytes + shape->bytes / call->plane_count;
-  if (needed > call->capacity || call->capacity == 0) {
+  if (is_first || needed > call->capacity) {
     call->capacity = needed + call->plane_bytes / 4;
     for (gsize plane = 0; plane < call->plane_count; plane++)
       if (!resize_plane (call, plane, call->capacity))
