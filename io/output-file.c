@@ -244,6 +244,20 @@ spec_output_file_write (
 }
 
 gboolean
+spec_output_file_try_create (const SpecOutputFile *file, const GString *text)
+{
+  g_autofree char *folder = g_path_get_dirname (file->path);
+  const int fd = open (folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (fd < 0)
+    return FALSE;
+  g_autofree char *nameless = g_strdup_printf ("/proc/self/fd/%d", fd);
+  const gboolean created = write (fd, text->str, text->len) == (gssize) text->len &&
+      linkat (AT_FDCWD, nameless, AT_FDCWD, file->path, AT_SYMLINK_FOLLOW) == 0;
+  close (fd);
+  return created;
+}
+
+gboolean
 spec_output_file_draft_text (SpecOutputFile *file, const GString *text, GError **error)
 {
   file->fd = open_draft (file, O_CREAT | O_TRUNC);

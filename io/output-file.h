@@ -60,6 +60,10 @@ gboolean spec_output_file_begin (SpecOutputFile *file, GError **error);
 /* Both of these, in the order that leaves another writer no way in. */
 gboolean spec_output_file_claim (SpecOutputFile *file, const SpecFileKind *kind, GError **error);
 
+/* Makes the whole file in one step, if its name is free and the file system can. That takes the
+ * folder's lock, for which a batch's workers queue, once where a draft takes it three times. */
+gboolean spec_output_file_try_create (const SpecOutputFile *file, const GString *text);
+
 /* Makes a whole draft with no lock, for a file that another file's lock guards. */
 gboolean spec_output_file_draft_text (SpecOutputFile *file, const GString *text, GError **error);
 

@@ -364,10 +364,15 @@ start (SpecResult *result, GError **error)
 static gboolean
 publish_whole (SpecResult *result, GError **error)
 {
-  if (!write_npy_header (result, error) || !spec_output_file_flush (&result->array, error) ||
+  const gboolean is_new = !result->array.found.st_mode;
+  if (!write_npy_header (result, error) || !spec_output_file_flush (&result->array, error))
+    return FALSE;
+  if (is_new && spec_output_file_try_create (&result->json_file, result->json.text))
+    return spec_output_file_publish (&result->array, error);
+  if ((is_new && !spec_output_file_check (&result->json_file, &json_kind, error)) ||
       !spec_output_file_draft_text (&result->json_file, result->json.text, error))
     return FALSE;
-  if (result->array.found.st_mode && unlink (result->array.path) != 0)
+  if (!is_new && unlink (result->array.path) != 0)
     return spec_output_file_fail (&result->array, SPEC_OUTPUT_ERROR_WRITE, error);
   return spec_output_file_publish (&result->json_file, error) &&
       spec_output_file_publish (&result->array, error);
@@ -389,8 +394,12 @@ claim_files (SpecResult *result, const char *path, GError **error)
   g_autofree char *json_path = spec_result_dup_json_path (path);
   spec_output_file_init (&result->array, path, mode);
   spec_output_file_init (&result->json_file, json_path, mode);
-  if (!spec_output_file_claim (&result->array, &array_kinds[result->format], error) ||
-      !(growing ? spec_output_file_claim : spec_output_file_check) (
+  if (!spec_output_file_claim (&result->array, &array_kinds[result->format], error))
+    return FALSE;
+  /* The JSON file of a new whole array is looked at only if publishing finds its name taken. */
+  if (!growing && !result->array.found.st_mode)
+    return TRUE;
+  if (!(growing ? spec_output_file_claim : spec_output_file_check) (
           &result->json_file, &json_kind, error))
     return FALSE;
   /* NumPy's own header is the same as ours, so only the JSON file shows who wrote an array. */
