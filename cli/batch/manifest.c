@@ -45,16 +45,11 @@ parse_line (const char *line)
   return json_tokener_parse (text->str);
 }
 
-void
-spec_manifest_add (GHashTable *lines, const SpecBatchOutput *output)
+char *
+spec_manifest_make_line (const SpecBatchOutput *output)
 {
-  if (output->outcome == SPEC_OUTCOME_FAILED) {
-    /* An output that belongs to another input or another batch keeps its line. */
-    if (!g_error_matches (output->error, SPEC_OUTPUT_ERROR, SPEC_OUTPUT_ERROR_BUSY) &&
-        !g_hash_table_contains (lines, output->name))
-      g_hash_table_insert (lines, g_strdup (output->name), NULL);
-    return;
-  }
+  if (output->outcome == SPEC_OUTCOME_FAILED)
+    return NULL;
   g_autoptr (json_object) line = json_object_new_object ();
   json_object_object_add (line, "output", json_object_new_string (output->name));
   json_object_object_add (line, "source", json_object_new_string (output->source->path));
@@ -63,7 +58,17 @@ spec_manifest_add (GHashTable *lines, const SpecBatchOutput *output)
   spec_json_set_boolean (line, "complete", output->complete);
   spec_json_set_texts (line, "warnings", output->warnings);
   spec_json_set_text (line, "settings_hash", output->batch->settings_hash);
-  g_hash_table_replace (lines, g_strdup (output->name), escape_bytes (spec_json_to_line (line)));
+  return escape_bytes (spec_json_to_line (line));
+}
+
+void
+spec_manifest_add (GHashTable *lines, const SpecBatchOutput *output, char *line)
+{
+  /* A failed output that belongs to another input or another batch keeps its line. */
+  if (line ||
+      !(g_error_matches (output->error, SPEC_OUTPUT_ERROR, SPEC_OUTPUT_ERROR_BUSY) ||
+          g_hash_table_contains (lines, output->name)))
+    g_hash_table_replace (lines, g_strdup (output->name), line);
 }
 
 static gboolean

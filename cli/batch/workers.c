@@ -81,10 +81,10 @@ say_of_file (const Run *run, const char *kind, const SpecBatchInput *source, con
 }
 
 static void
-report_locked (Run *run, const SpecBatchOutput *output)
+report_locked (Run *run, const SpecBatchOutput *output, char *manifest_line)
 {
   const gboolean is_written = output->outcome == SPEC_OUTCOME_WRITTEN;
-  spec_manifest_add (run->manifest, output);
+  spec_manifest_add (run->manifest, output, manifest_line);
   run->done++;
   run->counts[output->outcome]++;
   if (output->error)
@@ -121,11 +121,12 @@ static void
 end_job (Job *job, const char *backend)
 {
   Run *run = job->run;
+  g_autofree char *line = spec_manifest_make_line (&job->output);
   g_mutex_lock (&run->lock);
   if (backend && !g_ptr_array_find_with_equal_func (run->backends, backend, g_str_equal, NULL))
     g_ptr_array_add (run->backends, (gpointer) backend);
   if (!g_error_matches (job->output.error, SPEC_ERROR, SPEC_ERROR_STOPPED))
-    report_locked (run, &job->output);
+    report_locked (run, &job->output, g_steal_pointer (&line));
   g_mutex_unlock (&run->lock);
   spec_batch_output_clear (&job->output);
   g_free (job);

@@ -144,6 +144,15 @@ class Batch(Case):
         self.assertEqual((self.folder / "out/b.wav.npy").read_bytes()[:4], b"RIFF")
         self.assertEqual(len(self.manifest("gpuspectrogram-manifest.jsonl")), 1)
 
+    def test_a_json_file_of_the_users_own_is_kept(self):
+        self.add("in/x.wav")
+        (self.folder / "out").mkdir()
+        (self.folder / "out/x.wav.json").write_text('{"label": "owl"}')
+        self.assertEqual(self.batch("in", "out", status=1), (0, 0, 1))
+        self.assertIn("so it is kept", self.said)
+        self.assertEqual(os.listdir(self.folder / "out"), ["x.wav.json"])
+        self.assertEqual((self.folder / "out/x.wav.json").read_text(), '{"label": "owl"}')
+
     def test_an_array_of_the_users_own_is_kept(self):
         self.add("in/a.wav")
         (self.folder / "out").mkdir()
