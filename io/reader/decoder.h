@@ -20,6 +20,16 @@ typedef struct {
   void (*finalize) (SpecReader *self);
 } SpecReaderClass;
 
+/* One of a file's runs. The kinds of reader count only the samples that are stored, and know
+ * nothing of the gaps between runs. */
+typedef struct {
+  gint64 first; /* it holds the stored samples from this one up to `end`, which may be none */
+  gint64 end;
+  gint64 position; /* of its first sample, with the gaps counted */
+  gint64 time;     /* of that sample, in nanoseconds after the recording's start */
+  double center_frequency;
+} SpecStoredRun;
+
 struct SpecReader {
   const SpecReaderClass *klass;
   SpecReaderInfo info;
@@ -27,15 +37,18 @@ struct SpecReader {
   SpecBytes *bytes;                        /* NULL for a folder */
   const SpecReaderOptions *folder_options; /* NULL for a file */
 
-  gint64 length; /* -1 if it is not known */
+  /* SpecStoredRun, in order, or NULL for one run. The first starts at stored sample 0 and position
+   * 0, and the last ends at G_MAXINT64. Stored samples between two runs are not audio. */
+  GArray *runs;
+
+  gint64 length; /* in stored samples; -1 if it is not known */
   gboolean measured;
-  gint64 position;
+  gint64 position; /* in stored samples */
   gboolean starts_run;
   gboolean lost_place; /* a call failed half-way, so the next seek must start afresh */
   guint jumps;         /* how often FFmpeg's packets were counted in place of being decoded */
-  /* UTC counts on from this sample. A folder moves it; otherwise it is the first sample. */
-  gint64 utc_position;
-  gint64 utc;
+  /* The run of the last read. A folder sets it, and may move it within a run, where UTC steps. */
+  SpecStoredRun run;
 
   /* A time in the file's metadata that names no zone. It stands in info.start_utc. */
   gboolean start_is_local;
@@ -79,6 +92,9 @@ void spec_reader_report_hole (SpecReader *self, gint64 position);
 gboolean spec_reader_is_interrupted (const SpecReader *self, GError **error);
 
 double spec_reader_to_seconds (const SpecReader *self, gint64 samples);
+
+/* How far the reader has come, with the gaps counted. */
+gint64 spec_reader_tell (const SpecReader *self);
 
 /* Opens one file or pipe, by its contents or else its name. */
 SpecReader *spec_file_open (const char *location, const SpecReaderOptions *options, GError **error);

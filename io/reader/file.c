@@ -139,7 +139,8 @@ spec_file_open (const char *location, const SpecReaderOptions *options, GError *
   if (start.time != SPEC_NO_UTC && start.is_local)
     start.time -= llround (options->settings.utc_offset * 3600) * SPEC_SECOND;
   /* Recorders whose clock was never set start at 1970, and a zone can move that before it. */
-  self->utc = self->info.start_utc = start.time >= 0 ? start.time : SPEC_NO_UTC;
+  self->info.start_utc = start.time >= 0 ? start.time : SPEC_NO_UTC;
+  self->run.center_frequency = self->info.center_frequency;
   return self;
 }
 

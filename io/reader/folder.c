@@ -25,10 +25,11 @@ typedef struct {
   SpecReader reader;
   SpecReaderOptions options;
   GArray *files;
-  guint index;         /* of the file that is open, or is next */
-  SpecReader *file;    /* NULL between files */
-  GHashTable *told;    /* the warnings that were passed on, since a seek may repeat them */
-  gboolean lost_audio; /* since the last sample that was read */
+  guint index;          /* of the file that is open, or is next */
+  SpecReader *file;     /* NULL between files */
+  gboolean is_new_file; /* nothing has been read from it */
+  GHashTable *told;     /* the warnings that were passed on, since a seek may repeat them */
+  gboolean lost_audio;  /* since the last sample that was read */
 } Folder;
 
 /* Finding the files, and their order */
@@ -75,7 +76,7 @@ find_length (SpecReader *reader, GError **error)
   const gint64 length = spec_reader_get_length (reader);
   if (length >= 0)
     return length;
-  return spec_reader_seek (reader, G_MAXINT64, error) ? reader->position : -1;
+  return spec_reader_seek (reader, G_MAXINT64, error) ? spec_reader_tell (reader) : -1;
 }
 
 static gboolean
@@ -300,7 +301,7 @@ give_up_file (Folder *self, GError *cause, GError **error)
   }
   tell (self, cause->message, TRUE);
   g_error_free (cause);
-  const gint64 end = self->file ? self->file->position : 0;
+  const gint64 end = self->file ? spec_reader_tell (self->file) : 0;
   g_clear_pointer (&self->file, spec_reader_free);
   finish_file (self, end);
   return TRUE;
@@ -330,6 +331,7 @@ open_file (Folder *self, gint64 offset, GError **error)
     tell (self, sentence, TRUE);
   }
   self->lost_audio |= listed->follows_bad_file;
+  self->is_new_file = TRUE;
   self->file = g_steal_pointer (&file);
   return TRUE;
 }
@@ -349,6 +351,29 @@ widen (void *values, gsize count, SpecFormat from, SpecFormat to)
     else
       ((double *) values)[count] = value;
   }
+}
+
+/* Turns the place of samples in the open file into their place in the whole. */
+static void
+take_place (Folder *self, const ListedFile *listed, const SpecReaderPlace *in_file)
+{
+  SpecReader *reader = &self->reader;
+  const gint64 position = listed->position + in_file->position - listed->skipped;
+  /* Without times, a new run is all that can show where audio is missing. */
+  reader->starts_run |= position != reader->position ||
+      (self->lost_audio && listed->utc == SPEC_NO_UTC) ||
+      (in_file->starts_run && !self->is_new_file) ||
+      in_file->center_frequency != reader->run.center_frequency;
+  self->lost_audio = self->is_new_file = FALSE;
+  reader->position = position;
+  reader->run =
+      (SpecStoredRun){.first = listed->position, .center_frequency = in_file->center_frequency};
+  if (listed->utc == SPEC_NO_UTC)
+    return;
+  /* A run with a time of its own may differ from the count of the file's samples. */
+  const SpecStoredRun *run = &self->file->run;
+  const gint64 step = run->time - spec_utc_add_samples (0, run->position, reader->info.rate);
+  reader->run.time = spec_utc_add (listed->utc - reader->info.start_utc, step);
 }
 
 static gint64
@@ -371,14 +396,7 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
       continue;
 
     const ListedFile *listed = get_file (self, self->index);
-    const gint64 position = listed->position + in_file.position - listed->skipped;
-    /* Without times, a new run is all that can show where audio is missing. */
-    reader->starts_run |=
-        position != reader->position || (self->lost_audio && listed->utc == SPEC_NO_UTC);
-    self->lost_audio = FALSE;
-    reader->position = position;
-    reader->utc_position = listed->position;
-    reader->utc = listed->utc;
+    take_place (self, listed, &in_file);
     if (listed->info.format != reader->info.format)
       widen (samples, count * reader->info.channels, listed->info.format, reader->info.format);
     return count;
@@ -448,7 +466,6 @@ spec_folder_open (const char *path, const SpecReaderOptions *options, GError **e
 
   reader->info = get_file (self, 0)->info;
   reader->info.format = choose_format (self);
-  reader->utc = reader->info.start_utc;
   place_all (self);
   return g_steal_pointer (&reader);
 }

@@ -57,6 +57,7 @@ reader_sources = files(
   'reader.c',
   'sigmf.c',
   'sndfile-reader.c',
+  'tar.c',
   'times.c',
 )
 reader_dep = declare_dependency(

@@ -19,8 +19,7 @@ spec_reader_new (const SpecReaderClass *klass, gsize size, SpecBytes *bytes)
       .name = bytes ? g_strdup (spec_bytes_get_name (bytes)) : NULL,
       .bytes = bytes ? spec_bytes_ref (bytes) : NULL,
       .length = -1,
-      .starts_run = TRUE,
-      .utc = SPEC_NO_UTC};
+      .starts_run = TRUE};
   return self;
 }
 
@@ -32,6 +31,7 @@ spec_reader_free (SpecReader *self)
   if (self->klass->finalize)
     self->klass->finalize (self);
   g_clear_pointer (&self->bytes, spec_bytes_unref);
+  g_clear_pointer (&self->runs, g_array_unref);
   g_queue_clear_full (&self->warnings, g_free);
   g_slist_free (self->warned);
   g_free (self->first_fault);
@@ -52,6 +52,47 @@ spec_reader_get_sample_bytes (const SpecReader *self)
   return (gsize) spec_format_bytes (self->info.format) * self->info.channels;
 }
 
+/* The last run whose field at `key`, which is `first` or `position`, is at most `value`. */
+static const SpecStoredRun *
+find_run (const SpecReader *self, gsize key, gint64 value)
+{
+  const SpecStoredRun *runs = (const SpecStoredRun *) self->runs->data;
+  guint low = 0;
+  for (guint high = self->runs->len; high - low > 1;) {
+    const guint middle = low + (high - low) / 2;
+    if (G_STRUCT_MEMBER (gint64, &runs[middle], key) <= value)
+      low = middle;
+    else
+      high = middle;
+  }
+  return &runs[low];
+}
+
+static gint64
+to_position (const SpecReader *self, gint64 stored)
+{
+  if (!self->runs || stored < 0)
+    return stored;
+  const SpecStoredRun *run = find_run (self, offsetof (SpecStoredRun, first), stored);
+  return run->position + (MIN (stored, run->end) - run->first);
+}
+
+/* A position in a gap gives the end of the run before it. */
+static gint64
+to_stored (const SpecReader *self, gint64 position)
+{
+  if (!self->runs)
+    return position;
+  const SpecStoredRun *run = find_run (self, offsetof (SpecStoredRun, position), position);
+  return run->first + MIN (position - run->position, run->end - run->first);
+}
+
+gint64
+spec_reader_tell (const SpecReader *self)
+{
+  return to_position (self, self->position);
+}
+
 gint64
 spec_reader_get_length (SpecReader *self)
 {
@@ -61,7 +102,7 @@ spec_reader_get_length (SpecReader *self)
     self->lost_place |= !self->measured;
     self->length = self->measured ? self->length : -1;
   }
-  return self->length;
+  return to_position (self, self->length);
 }
 
 /* `result` is that of a kind's read or seek. */
@@ -85,16 +126,47 @@ read_samples (SpecReader *self, void *samples, gint64 most, GError **error)
   return count;
 }
 
+/* Reads on to the stored sample `position`, or to the end. */
+static gboolean
+skip_to (SpecReader *self, gint64 position, GError **error)
+{
+  const gsize sample_bytes = spec_reader_get_sample_bytes (self);
+  const gint64 step = SKIP_BYTES / sample_bytes + 1;
+  g_autofree void *skipped = self->position < position ? g_malloc (step * sample_bytes) : NULL;
+  gint64 count = 1;
+  while (count > 0 && self->position < position)
+    count = read_samples (self, skipped, MIN (step, position - self->position), error);
+  return count >= 0;
+}
+
+/* Goes to the next stored sample that is audio, and makes its run the current one. */
+static gboolean
+enter_run (SpecReader *self, GError **error)
+{
+  const SpecStoredRun *run = find_run (self, offsetof (SpecStoredRun, first), self->position);
+  while (run->end <= MAX (self->position, run->first))
+    run++;
+  self->run = *run;
+  self->starts_run |= self->position <= run->first;
+  return skip_to (self, run->first, error);
+}
+
 gint64
 spec_reader_read (
     SpecReader *self, void *samples, gint64 most, SpecReaderPlace *place, GError **error)
 {
   g_return_val_if_fail (most > 0, -1);
-  const gint64 count = read_samples (self, samples, most, error);
+  const SpecStoredRun *run = &self->run;
+  if (self->runs && !enter_run (self, error))
+    return -1;
+  const gint64 count = read_samples (
+      self, samples, self->runs ? MIN (most, run->end - self->position) : most, error);
   if (count >= 0 && place) {
-    const gint64 position = self->position - count;
-    *place = (SpecReaderPlace){.position = position,
-        .utc = spec_utc_add_samples (self->utc, position - self->utc_position, self->info.rate),
+    const gint64 first = self->position - count;
+    const gint64 run_utc = spec_utc_add (self->info.start_utc, run->time);
+    *place = (SpecReaderPlace){.position = to_position (self, first),
+        .utc = spec_utc_add_samples (run_utc, first - run->first, self->info.rate),
+        .center_frequency = run->center_frequency,
         .starts_run = self->starts_run};
   }
   if (count > 0)
@@ -106,6 +178,7 @@ gboolean
 spec_reader_seek (SpecReader *self, gint64 position, GError **error)
 {
   g_return_val_if_fail (position >= 0, FALSE);
+  position = to_stored (self, position);
   if (self->info.is_pipe && position < self->position) {
     spec_reader_refuse (
         self->name, error, SPEC_READER_ERROR_SYSTEM, "is a pipe: it cannot go back.");
@@ -120,15 +193,8 @@ spec_reader_seek (SpecReader *self, gint64 position, GError **error)
     self->lost_place = FALSE;
     self->position = reached;
   }
-
-  const gsize sample_bytes = spec_reader_get_sample_bytes (self);
-  const gint64 step = SKIP_BYTES / sample_bytes + 1;
-  g_autofree void *skipped = self->position < position ? g_malloc (step * sample_bytes) : NULL;
-  gint64 count = 1;
-  while (count > 0 && self->position < position)
-    count = read_samples (self, skipped, MIN (step, position - self->position), error);
   self->starts_run = TRUE;
-  return count >= 0;
+  return skip_to (self, position, error);
 }
 
 char *

@@ -50,16 +50,17 @@ typedef struct {
   guint32 speakers;        /* a channel mask as in WAV files, or 0 if the file gives none */
   gboolean is_pipe;        /* it cannot seek backwards */
   gboolean is_iq;          /* channels 2k and 2k + 1 are I and Q */
-  double center_frequency; /* of I/Q, in Hz; 0 if it is not known */
-  gint64 start_utc;
-  const char *encoding; /* a static text for logs, such as "FLAC" */
+  double center_frequency; /* of I/Q at its start, in Hz; 0 if it is not known */
+  gint64 start_utc;        /* of position 0 */
+  const char *encoding;    /* a static text for logs, such as "FLAC" */
 } SpecReaderInfo;
 
 /* Where the first sample of a read lies. */
 typedef struct {
-  gint64 position; /* in samples from the start; the gaps in a folder count too */
+  gint64 position; /* in samples from the start; gaps count too, so the first may be above 0 */
   gint64 utc;
-  gboolean starts_run; /* it is the first, or follows a seek or a gap */
+  double center_frequency; /* of this run, as in SpecReaderInfo */
+  gboolean starts_run;     /* it is the first, or follows a seek, a gap or a retune */
 } SpecReaderPlace;
 
 /* Refuses what would fail for any recording. */
@@ -78,14 +79,15 @@ const SpecReaderInfo *spec_reader_get_info (const SpecReader *self);
 /* The bytes of one sample, which holds every channel. */
 gsize spec_reader_get_sample_bytes (const SpecReader *self);
 
-/* The expected number of samples, or -1 if it is not known. Read until the end all the same: a
+/* The expected position of the end, or -1 if it is not known. Read until the end all the same: a
  * damaged file holds fewer, and some formats that FFmpeg reads give only an estimate. For MP3, Ogg
  * and some others, the first call goes through the file, without decoding it. */
 gint64 spec_reader_get_length (SpecReader *self);
 
 /* Reads up to `most` > 0 samples into memory that is aligned for the format. Returns their number,
- * 0 at the end, or -1 with an error. Fewer than `most` come only at the end of a file, joined or
- * not, or from a pipe. `place` may be NULL. */
+ * 0 at the end, or -1 with an error. They lie within one run, and a file may hold several. Fewer
+ * than `most` come only at the end of a run or of a file, joined or not, or from a pipe. `place`
+ * may be NULL. */
 gint64 spec_reader_read (
     SpecReader *self, void *samples, gint64 most, SpecReaderPlace *place, GError **error);
 

@@ -3,11 +3,13 @@
 
 #include "io/json.h"
 #include "io/reader/pcm/layout.h"
+#include "io/reader/tar.h"
 #include "io/text.h"
 
 #define MOST_DESCRIPTION_BYTES (256 * 1024 * 1024)
 #define MOST_NESTING 100
-#define TAR_BLOCK 512
+#define LARGEST_COUNT (G_GINT64_CONSTANT (1) << 61)
+#define LONGEST_SECONDS 4e9 /* of all gaps together, so that times fit 64 bits */
 
 typedef struct {
   SpecBytes *bytes;
@@ -28,51 +30,6 @@ open_part (const char *path, const SpecReaderOptions *options, Part *part, GErro
   part->bytes = spec_bytes_open (path, options, error);
   part->size = part->bytes ? spec_bytes_get_size (part->bytes) : 0;
   return part->bytes != NULL;
-}
-
-/* Finds the first member whose name ends in `ending`. A long name or a size from 8 GiB on
- * stands in a member of its own, of type L or x, before the one that it describes. */
-static gboolean
-find_in_archive (SpecBytes *archive, const char *ending, Part *part, GError **error)
-{
-  enum {
-    NAME_BYTES = 100,
-    SIZE_OFFSET = 124,
-    SIZE_BYTES = 12,
-    TYPE_OFFSET = 156
-  };
-  spec_bytes_make_seekable (archive);
-  gboolean long_name_fits = FALSE;
-  guint64 long_size = 0;
-  const guint8 *header;
-  for (gint64 at = 0; (header = spec_bytes_peek (archive, at, TAR_BLOCK)) && header[0];) {
-    g_autofree char *name = g_strndup ((const char *) header, NAME_BYTES);
-    g_autofree char *octal = g_strndup ((const char *) header + SIZE_OFFSET, SIZE_BYTES);
-    const char type = header[TYPE_OFFSET];
-    guint64 size = header[SIZE_OFFSET] & 0x80 ? spec_load_uint (header + SIZE_OFFSET + 4, 8, TRUE)
-                                              : g_ascii_strtoull (octal, NULL, 8);
-    at += TAR_BLOCK;
-    size = MAX (size, long_size);
-    if (size > G_MAXINT64 / 8)
-      break;
-    if (type == 'L' || type == 'x') {
-      char text[8 * TAR_BLOCK] = {0};
-      spec_bytes_read (archive, at, text, MIN (size, sizeof text - 1));
-      const char *size_record = strstr (text, " size=");
-      long_name_fits = strstr (text, ending) != NULL;
-      long_size = size_record ? g_ascii_strtoull (size_record + strlen (" size="), NULL, 10) : 0;
-    } else if (long_name_fits || g_str_has_suffix (name, ending)) {
-      *part = (Part){spec_bytes_ref (archive), at, size};
-      return TRUE;
-    } else {
-      long_size = 0;
-    }
-    at += (size + TAR_BLOCK - 1) / TAR_BLOCK * TAR_BLOCK;
-  }
-  if (!spec_bytes_take_error (archive, error))
-    spec_reader_refuse (spec_bytes_get_name (archive), error, SPEC_READER_ERROR_BAD_FILE,
-        "is not a SigMF archive: it holds no %s file.", ending);
-  return FALSE;
 }
 
 static json_object *
@@ -128,64 +85,177 @@ get_number (json_object *object, const char *name, double otherwise)
 static const char *
 find_bad_number (json_object *object)
 {
-  static const char *const names[] = {
-      "core:sample_rate", "core:num_channels", "core:header_bytes", "core:trailing_bytes", NULL};
+  static const char *const names[] = {"core:sample_rate", "core:num_channels", "core:header_bytes",
+      "core:trailing_bytes", "core:offset", "core:sample_start", "core:global_index", NULL};
   for (const char *const *name = names; *name; name++)
     if (json_object_object_get (object, *name) && isnan (get_number (object, *name, NAN)))
       return *name;
   return NULL;
 }
 
+/* A radio's count of samples may be too large for a double. */
 static gint64
 get_count (json_object *object, const char *name, gint64 otherwise)
 {
-  return llround (CLAMP (get_number (object, name, otherwise), 0, 0x1p56));
+  json_object *whole = spec_json_find (object, name, json_type_int);
+  const double number = get_number (object, name, NAN);
+  return whole         ? CLAMP (json_object_get_int64 (whole), 0, LARGEST_COUNT)
+      : isnan (number) ? otherwise
+                       : llround (CLAMP (number, 0, (double) LARGEST_COUNT));
 }
 
-static SpecTime
-get_time (json_object *capture)
+/* Captures */
+
+typedef struct {
+  gint64 first; /* the stored sample at which it starts */
+  gint64 header_bytes;
+  gint64 lost;         /* samples that the radio counted before it, and that are not stored */
+  gboolean is_counted; /* it states core:global_index */
+  gint64 utc;
+  gint64 utc_unit; /* what the last digit of its time is worth */
+  double frequency;
+  json_object *stated;
+} Capture;
+
+static void
+read_time (Capture *capture)
 {
-  const char *text = spec_json_get_text (capture, "core:datetime");
-  return text ? spec_time_from_iso8601 (text) : SPEC_TIME_NOT_FOUND;
+  const char *text = spec_json_get_text (capture->stated, "core:datetime");
+  const char *point = text ? strchr (text, '.') : NULL;
+  capture->utc = text ? spec_time_from_iso8601 (text).time : SPEC_NO_UTC;
+  capture->utc_unit = SPEC_SECOND;
+  while (point && g_ascii_isdigit (*++point) && capture->utc_unit > 1)
+    capture->utc_unit /= 10;
+}
+
+/* Returns at least one Capture. What a capture does not state goes on from the one before it. */
+static GArray *
+list_captures (const char *name, json_object *root, GError **error)
+{
+  json_object *global = json_object_object_get (root, "global");
+  json_object *stated = json_object_object_get (root, "captures");
+  /* Indices count from core:offset, but many writers count from the file's start all the same. */
+  gint64 offset = get_count (global, "core:offset", 0);
+  if (get_count (get_element (stated, 0), "core:sample_start", 0) < offset)
+    offset = 0;
+
+  g_autoptr (GArray) captures = g_array_new (FALSE, FALSE, sizeof (Capture));
+  const char *bad_number = find_bad_number (global);
+  Capture last = {0};
+  for (guint i = 0; !bad_number && (i == 0 || get_element (stated, i)); i++) {
+    Capture capture = {.stated = get_element (stated, i)};
+    const gint64 start = get_count (capture.stated, "core:sample_start", offset + last.first);
+    const gint64 index = get_count (capture.stated, "core:global_index", -1);
+    capture.first = MIN (start - offset, G_MAXINT64 / 8);
+    capture.header_bytes = get_count (capture.stated, "core:header_bytes", 0);
+    capture.is_counted = index >= 0;
+    capture.lost = capture.is_counted ? index - start : last.lost;
+    capture.frequency = get_number (capture.stated, "core:frequency", last.frequency);
+    read_time (&capture);
+    if (capture.first < last.first)
+      return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
+          "has captures that are not in the order of their core:sample_start.");
+    bad_number = find_bad_number (capture.stated);
+    g_array_append_val (captures, capture);
+    last = capture;
+  }
+  if (bad_number)
+    return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
+        "has a %s that is not a plain number.", bad_number);
+  return g_steal_pointer (&captures);
 }
 
 static void
-read_captures (SpecReader *reader, json_object *captures)
+warn_of_bad_values (SpecReader *reader, const Capture *capture)
 {
-  json_object *first = get_element (captures, 0);
-  const gint64 first_sample = get_count (first, "core:sample_start", 0);
-  SpecReaderInfo *info = &reader->info;
-  info->center_frequency = info->is_iq ? get_number (first, "core:frequency", 0) : 0;
-  info->start_utc = get_time (first).time;
-  json_object *stated_frequency;
-  if (info->is_iq && json_object_object_get_ex (first, "core:frequency", &stated_frequency) &&
-      isnan (get_number (first, "core:frequency", NAN)))
+  json_object *frequency;
+  if (reader->info.is_iq &&
+      json_object_object_get_ex (capture->stated, "core:frequency", &frequency) &&
+      isnan (get_number (capture->stated, "core:frequency", NAN)))
     spec_reader_warn (reader,
         "has a core:frequency of %.40s, which is no number of Hz, so it tells no centre frequency.",
-        spec_json_to_line (stated_frequency));
-  if (info->start_utc == SPEC_NO_UTC && json_object_object_get (first, "core:datetime"))
+        spec_json_to_line (frequency));
+  if (capture->utc == SPEC_NO_UTC && json_object_object_get (capture->stated, "core:datetime"))
     spec_reader_warn (reader, "has a core:datetime that is no time such as 2024-05-01T12:00:00Z.");
+  if (reader->length >= 0 && capture->first > reader->length)
+    spec_reader_report_cut (reader, reader->length, -1);
+}
 
-  json_object *capture;
-  for (guint i = 1; (capture = get_element (captures, i)); i++) {
-    const gint64 position = get_count (capture, "core:sample_start", 0) - first_sample;
-    const double seconds = spec_reader_to_seconds (reader, position);
-    const double frequency = get_number (capture, "core:frequency", info->center_frequency);
-    const gint64 stated = get_time (capture).time;
-    const gint64 counted = spec_utc_add_samples (info->start_utc, position, info->rate);
-    if (info->is_iq && frequency != info->center_frequency)
-      spec_reader_warn (reader,
-          "is retuned from %.0f to %.0f Hz after %.3f s. The frequency axis is that of the start.",
-          info->center_frequency, frequency, seconds);
-    if (stated != SPEC_NO_UTC && counted != SPEC_NO_UTC &&
-        fabs ((double) stated - counted) > SPEC_SECOND)
-      spec_reader_warn (reader,
-          "has a jump in time after %.3f s. Its samples are joined, and UTC counts from the start.",
-          seconds);
-    if (get_count (capture, "core:header_bytes", 0) > 0)
-      spec_reader_fall_short (
-          reader, "has headers between its captures, which are misread as samples.");
+/* A capture starts a run unless it goes on where the last one ended, at the same frequency. The gap
+ * before it is told by the radio's count of samples, or else by its time. */
+static void
+find_runs (SpecReader *reader, const GArray *captures)
+{
+  const Capture *all = (const Capture *) captures->data;
+  const guint rate = reader->info.rate;
+  gint64 time_unit = SPEC_SECOND;
+  for (guint i = 0; i < captures->len; i++)
+    time_unit = MIN (time_unit, all[i].utc_unit);
+  time_unit = MAX (time_unit, SPEC_SECOND / rate + 1);
+  const gint64 last_position = MIN (LONGEST_SECONDS * rate, 0x1p60);
+
+  reader->runs = g_array_new (FALSE, FALSE, sizeof (SpecStoredRun));
+  SpecStoredRun run = {.center_frequency = reader->info.is_iq ? all[0].frequency : 0};
+  gint64 start = SPEC_NO_UTC;
+  for (guint i = 0; i < captures->len; i++) {
+    const Capture *capture = &all[i], *last = i > 0 ? capture - 1 : capture;
+    warn_of_bad_values (reader, capture);
+    const gint64 position = run.position + capture->first - run.first;
+    if (position > last_position)
+      continue;
+    const gint64 lost = capture->lost - last->lost;
+    gint64 gap = CLAMP (lost, 0, last_position - position);
+    gint64 time = spec_utc_add_samples (run.time, capture->first - run.first + gap, rate);
+    if (start == SPEC_NO_UTC)
+      start = spec_utc_add (capture->utc, -time);
+    gint64 step = capture->utc == SPEC_NO_UTC ? 0 : capture->utc - (start + time);
+
+    /* The count is exact, whereas times waver. */
+    const gboolean is_counted = capture->is_counted && lost >= 0;
+    const gboolean jumps = ABS (step) >= (is_counted ? SPEC_SECOND : time_unit);
+    if (lost == 0 && !jumps && capture->frequency == last->frequency)
+      continue;
+    if (ABS (step) >= time_unit)
+      time += step;
+    if (jumps && step > 0)
+      gap = MIN (gap + spec_samples_in (step, rate), last_position - position);
+    run.end = capture->first;
+    g_array_append_val (reader->runs, run);
+    run = (SpecStoredRun){.first = capture->first,
+        .position = position + gap,
+        .time = time,
+        .center_frequency = reader->info.is_iq ? capture->frequency : 0};
   }
+  run.end = G_MAXINT64;
+  g_array_append_val (reader->runs, run);
+  reader->info.start_utc = start;
+  guint first = 0;
+  while (g_array_index (reader->runs, SpecStoredRun, first).end == 0)
+    first++;
+  reader->info.center_frequency =
+      g_array_index (reader->runs, SpecStoredRun, first).center_frequency;
+}
+
+/* Returns the SpecPcmStretch that the captures' headers leave of `data`. The last one's size is -1
+ * if it ends with the file. */
+static GArray *
+find_stretches (const GArray *captures, const Part *data, gint64 sample_bytes, gint64 trailer)
+{
+  GArray *stretches = g_array_new (FALSE, FALSE, sizeof (SpecPcmStretch));
+  const gint64 end = data->size < 0 ? G_MAXINT64 / 4 : data->start + data->size - trailer;
+  gint64 start = data->start, first = 0;
+  for (guint i = 0; i < captures->len; i++) {
+    const Capture *capture = &g_array_index (captures, Capture, i);
+    if (capture->header_bytes == 0 || capture->first - first > (end - start) / sample_bytes)
+      continue;
+    const SpecPcmStretch before = {start, (capture->first - first) * sample_bytes};
+    if (before.stated_size > 0)
+      g_array_append_val (stretches, before);
+    start = MIN (start + before.stated_size + capture->header_bytes, MAX (end, start));
+    first = capture->first;
+  }
+  const SpecPcmStretch last = {start, data->start + trailer > 0 ? MAX (end - start, 0) : -1};
+  return g_array_append_val (stretches, last);
 }
 
 static SpecReader *
@@ -193,30 +263,28 @@ open_samples (
     const char *name, json_object *root, const Part *data, guint given_rate, GError **error)
 {
   json_object *global = json_object_object_get (root, "global");
-  json_object *captures = json_object_object_get (root, "captures");
   const char *datatype = spec_json_get_text (global, "core:datatype");
   const double rate = get_number (global, "core:sample_rate", given_rate);
-  const gint64 header = get_count (get_element (captures, 0), "core:header_bytes", 0);
-  const gint64 trailer = get_count (global, "core:trailing_bytes", 0);
-  const char *bad_number = find_bad_number (global);
-  if (!bad_number)
-    bad_number = find_bad_number (get_element (captures, 0));
   SpecPcmLayout layout = {.container = "SigMF",
       .rate = get_count (global, "core:sample_rate", given_rate),
-      .start = data->start + header,
-      .stated_size = data->start + trailer > 0 ? MAX (data->size - header - trailer, 0) : -1,
       .size_is_certain = TRUE};
   if (!datatype ||
       !spec_pcm_layout_set_datatype (&layout, datatype, get_count (global, "core:num_channels", 1)))
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
         "has no valid core:datatype, such as cf32_le or ci16_le.");
-  if (bad_number)
-    return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
-        "has a %s that is not a plain number.", bad_number);
+  g_autoptr (GArray) captures = list_captures (name, root, error);
+  if (!captures)
+    return NULL;
   if (rate == 0)
     return spec_reader_refuse (
         name, error, SPEC_READER_ERROR_OPTIONS, "has no core:sample_rate, so set {--sample-rate}.");
 
+  g_autoptr (GArray) stretches = find_stretches (captures, data,
+      CLAMP (layout.channels, 1, SPEC_READER_MOST_CHANNELS) * spec_format_bytes (layout.format),
+      get_count (global, "core:trailing_bytes", 0));
+  layout.start = g_array_index (stretches, SpecPcmStretch, 0).start;
+  layout.stated_size = g_array_index (stretches, SpecPcmStretch, 0).stated_size;
+  layout.later_stretches = stretches->len > 1 ? g_array_remove_index (stretches, 0) : NULL;
   SpecReader *reader = spec_pcm_layout_open (data->bytes, &layout, error);
   if (!reader)
     return NULL;
@@ -224,43 +292,113 @@ open_samples (
   if (fabs (rate - layout.rate) > 1e-6 * rate)
     spec_reader_warn (
         reader, "has a rate of %.6f Hz, which is rounded to %u Hz.", rate, reader->info.rate);
-  read_captures (reader, captures);
+  find_runs (reader, captures);
+  return reader;
+}
+
+/* Finding the two files */
+
+/* The file of samples that goes with the description at `path`. A description may name another one
+ * than usual, but only in its own folder. `root` may be NULL. */
+static char *
+get_data_path (const char *path, json_object *root)
+{
+  const char *dataset =
+      spec_json_get_text (json_object_object_get (root, "global"), "core:dataset");
+  const char *slash = strrchr (path, '/');
+  return dataset && *dataset && !strchr (dataset, '/')
+      ? g_strdup_printf ("%.*s%s", slash ? (int) (slash + 1 - path) : 0, path, dataset)
+      : g_strdup_printf ("%.*s.sigmf-data", (int) (strrchr (path, '.') - path), path);
+}
+
+static SpecReader *
+open_pair (const char *path, const SpecReaderOptions *options, GError **error)
+{
+  g_auto (Part) description = {0};
+  g_auto (Part) data = {0};
+  g_autofree char *description_path =
+      g_strdup_printf ("%.*s.sigmf-meta", (int) (strrchr (path, '.') - path), path);
+  if (!open_part (description_path, options, &description, error))
+    return NULL;
+  g_autoptr (json_object) root = parse_description (&description, error);
+  g_autofree char *data_path = get_data_path (path, root);
+  if (!root || !open_part (data_path, options, &data, error))
+    return NULL;
+  return open_samples (
+      spec_bytes_get_name (description.bytes), root, &data, options->settings.sample_rate, error);
+}
+
+/* macOS stores each file's attributes in a member of the same name with "._" in front. */
+static gboolean
+is_member_of_kind (const SpecTarMember *member, const char *ending)
+{
+  return g_str_has_suffix (member->path, ending) && !g_str_has_prefix (member->path, "._") &&
+      !strstr (member->path, "/._");
+}
+
+/* The first description that has samples of the same name, or else the first of all. */
+static const SpecTarMember *
+choose_description (const GArray *members)
+{
+  const SpecTarMember *first = NULL;
+  for (guint i = 0; i < members->len; i++) {
+    const SpecTarMember *member = &g_array_index (members, SpecTarMember, i);
+    if (!is_member_of_kind (member, ".sigmf-meta"))
+      continue;
+    g_autofree char *data_path = get_data_path (member->path, NULL);
+    if (spec_tar_find (members, data_path))
+      return member;
+    first = first ? first : member;
+  }
+  return first;
+}
+
+static SpecReader *
+open_archive (const char *path, const SpecReaderOptions *options, GError **error)
+{
+  g_autoptr (SpecBytes) bytes = spec_bytes_open (path, options, error);
+  if (!bytes)
+    return NULL;
+  const char *name = spec_bytes_get_name (bytes);
+  g_autoptr (GArray) members = spec_tar_list (bytes);
+  if (spec_bytes_take_error (bytes, error))
+    return NULL;
+  const SpecTarMember *description = choose_description (members);
+  if (!description)
+    return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
+        "is not a SigMF archive: it holds no .sigmf-meta file.");
+  g_autoptr (json_object) root =
+      parse_description (&(Part){bytes, description->start, description->size}, error);
+  if (!root)
+    return NULL;
+  g_autofree char *named_path = get_data_path (description->path, root);
+  g_autofree char *usual_path = get_data_path (description->path, NULL);
+  const SpecTarMember *data = spec_tar_find (members, named_path);
+  if (!data && !(data = spec_tar_find (members, usual_path)))
+    return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
+        "holds %s, but not its samples, %s.", description->path, named_path);
+
+  SpecReader *reader = open_samples (
+      name, root, &(Part){bytes, data->start, data->size}, options->settings.sample_rate, error);
+  for (guint i = 0; reader && i < members->len; i++) {
+    const SpecTarMember *other = &g_array_index (members, SpecTarMember, i);
+    if (!g_str_equal (other->path, description->path) && !g_str_equal (other->path, data->path) &&
+        (is_member_of_kind (other, ".sigmf-data") || is_member_of_kind (other, ".sigmf-meta")))
+      spec_reader_fall_short (reader,
+          "holds several recordings. Only %s is read, and others such as %s are left out. Unpack "
+          "it with tar to read them.",
+          data->path, other->path);
+  }
   return reader;
 }
 
 SpecReader *
 spec_sigmf_open (const char *path, const SpecReaderOptions *options, GError **error)
 {
-  g_auto (Part) archive = {0};
-  g_auto (Part) description = {0};
-  g_auto (Part) data = {0};
-  const char *dot = strrchr (path, '.');
-  g_autofree char *stem = g_strndup (path, dot - path);
-  g_autofree char *description_path = g_strconcat (stem, ".sigmf-meta", NULL);
-  const gboolean is_archive = g_ascii_strcasecmp (dot, ".sigmf") == 0;
-  if (options->read && !is_archive)
+  if (g_ascii_strcasecmp (strrchr (path, '.'), ".sigmf") == 0)
+    return open_archive (path, options, error);
+  if (options->read)
     return spec_reader_refuse (path, error, SPEC_READER_ERROR_OPTIONS,
         "is one of a SigMF recording's two files, so give its path, or a .sigmf archive.");
-  if (is_archive ? !open_part (path, options, &archive, error) ||
-              !find_in_archive (archive.bytes, ".sigmf-meta", &description, error) ||
-              !find_in_archive (archive.bytes, ".sigmf-data", &data, error)
-                 : !open_part (description_path, options, &description, error))
-    return NULL;
-  g_autoptr (json_object) root = parse_description (&description, error);
-  if (!root)
-    return NULL;
-
-  if (!data.bytes) {
-    /* A description may name another file, but only in its own folder. */
-    const char *dataset =
-        spec_json_get_text (json_object_object_get (root, "global"), "core:dataset");
-    g_autofree char *folder = g_path_get_dirname (path);
-    g_autofree char *data_path = dataset && *dataset && !strchr (dataset, '/')
-        ? g_build_filename (folder, dataset, NULL)
-        : g_strconcat (stem, ".sigmf-data", NULL);
-    if (!open_part (data_path, options, &data, error))
-      return NULL;
-  }
-  return open_samples (
-      spec_bytes_get_name (description.bytes), root, &data, options->settings.sample_rate, error);
+  return open_pair (path, options, error);
 }

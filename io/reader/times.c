@@ -192,14 +192,19 @@ spec_time_from_iso8601 (const char *text)
 }
 
 gint64
+spec_utc_add (gint64 utc, gint64 nanoseconds)
+{
+  return utc == SPEC_NO_UTC || __builtin_add_overflow (utc, nanoseconds, &utc) ? SPEC_NO_UTC : utc;
+}
+
+gint64
 spec_utc_add_samples (gint64 utc, gint64 samples, guint rate)
 {
   gint64 whole = 0;
   const gint64 part = (samples % rate * SPEC_SECOND + rate / 2) / rate;
-  if (utc == SPEC_NO_UTC || __builtin_mul_overflow (samples / rate, SPEC_SECOND, &whole) ||
-      __builtin_add_overflow (utc, whole, &utc) || __builtin_add_overflow (utc, part, &utc))
-    return SPEC_NO_UTC;
-  return utc;
+  return __builtin_mul_overflow (samples / rate, SPEC_SECOND, &whole)
+      ? SPEC_NO_UTC
+      : spec_utc_add (spec_utc_add (utc, whole), part);
 }
 
 gint64

@@ -24,5 +24,6 @@ SpecTime spec_time_from_name (const char *path, const char *format);
 /* A time such as 2024-03-29T03:58:01.25+04:00. */
 SpecTime spec_time_from_iso8601 (const char *text);
 
-/* Gives SPEC_NO_UTC for SPEC_NO_UTC, and on overflow. */
+/* These give SPEC_NO_UTC for SPEC_NO_UTC, and on overflow. */
+gint64 spec_utc_add (gint64 utc, gint64 nanoseconds);
 gint64 spec_utc_add_samples (gint64 utc, gint64 samples, guint rate);

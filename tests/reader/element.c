@@ -340,6 +340,55 @@ GST_START_TEST (a_player_can_move_only_its_stop)
 }
 GST_END_TEST;
 
+static GstPadProbeReturn
+note_tuning (GstPad *pad, GstPadProbeInfo *info, gpointer log)
+{
+  double frequency;
+  if (GST_IS_BUFFER (info->data))
+    g_string_append_printf (log, "%" G_GUINT64_FORMAT " ", GST_BUFFER_OFFSET (info->data));
+  else if (GST_EVENT_TYPE (info->data) == GST_EVENT_SEGMENT)
+    g_string_append (log, "segment ");
+  else if (GST_EVENT_IS_STICKY (info->data) &&
+      gst_event_has_name (info->data, "GstRecordingTuning") &&
+      gst_structure_get_double (
+          gst_event_get_structure (info->data), "center-frequency", &frequency))
+    g_string_append_printf (log, "%.0fHz ", frequency);
+  return GST_PAD_PROBE_OK;
+}
+
+static void
+play_to_the_end (void)
+{
+  set_state_and_wait (GST_STATE_PLAYING);
+  for (GstSample *sample; (sample = gst_app_sink_pull_sample (GST_APP_SINK (player.sink)));)
+    gst_sample_unref (sample);
+}
+
+GST_START_TEST (an_event_tells_each_tuning)
+{
+  g_autofree char *description = g_build_filename (folder, "a.sigmf-meta", NULL);
+  fail_unless (g_file_set_contents (description,
+      "{\"global\": {\"core:datatype\": \"ci16_le\", \"core:sample_rate\": 100}, \"captures\": ["
+      "{\"core:sample_start\": 0, \"core:frequency\": 7},"
+      "{\"core:sample_start\": 10, \"core:global_index\": 50},"
+      "{\"core:sample_start\": 20, \"core:frequency\": 8}]}",
+      -1, NULL));
+  write_ramp ("a.sigmf-data", 100);
+  make_player ("a.sigmf-meta");
+  g_autoptr (GString) log = g_string_new (NULL);
+  gst_pad_add_probe (
+      player.sink->sinkpads->data, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, note_tuning, log, NULL);
+  play_to_the_end ();
+  fail_unless (seek (GST_FORMAT_DEFAULT, 70, -1));
+  play_to_the_end ();
+  fail_unless (seek (GST_FORMAT_DEFAULT, 30, -1));
+  play_to_the_end ();
+  fail_unless_equals_string (
+      log->str, "segment 7Hz 0 50 8Hz 60 segment 8Hz 70 segment 7Hz 50 8Hz 60 ");
+  finish ();
+}
+GST_END_TEST;
+
 static Suite *
 recordingsrc_suite (void)
 {
@@ -359,6 +408,7 @@ recordingsrc_suite (void)
   tcase_add_test (cases, a_bad_pipe_gives_one_error);
   tcase_add_test (cases, a_player_gets_short_buffers);
   tcase_add_test (cases, a_player_can_move_only_its_stop);
+  tcase_add_test (cases, an_event_tells_each_tuning);
   return suite;
 }
 

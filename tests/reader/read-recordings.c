@@ -37,6 +37,7 @@ note_run (Reading *reading, const SpecReaderPlace *place, gint64 count)
     spec_json_set_integer (run, "position", place->position);
     spec_json_set_integer (run, "count", 0);
     spec_json_set_boolean (run, "starts_run", place->starts_run);
+    spec_json_set_number (run, "center_frequency", place->center_frequency);
     if (has_utc)
       spec_json_set_integer (run, "utc", place->utc);
     json_object_array_add (reading->runs, run);

@@ -1,11 +1,12 @@
 """I/Q from SigMF recordings, bare files, pipes and the WAV files of radio programs."""
 
+import io
 import json
 import struct
 import tarfile
 import unittest
 
-from recordings import Case, chunk, noise, wav
+from recordings import Case, chunk, noise, np, wav
 
 IQ = noise(500, 2) & ~0xFF  # 8 bits hold these exactly
 STORED = {
@@ -96,10 +97,7 @@ class Radio(Case):
             self.assertEqual((answer.is_iq, answer.channels), expected)
 
     def test_what_sigmf_says_and_we_cannot_follow_is_told(self):
-        later = {"core:sample_start": 250}
         for fields, warning in [
-            ({"captures": [CAPTURE, later | {"core:frequency": 1e9}]}, "retuned"),
-            ({"captures": [CAPTURE, later | {"core:datetime": "2022-01-01T00:00:00Z"}]}, "jump"),
             ({"sample_rate": 1000.5}, "rounded to 1001 Hz"),
             ({"captures": [CAPTURE | {"core:datetime": "noon"}]}, "core:datetime"),
         ]:
@@ -112,6 +110,7 @@ class Radio(Case):
             (describe(sample_rate="2 MHz"), "core:sample_rate that is not"),
             (describe(num_channels="two"), "core:num_channels that is not"),
             (describe(captures=[{"core:header_bytes": True}]), "core:header_bytes that is not"),
+            (describe(captures=[{"core:sample_start": n} for n in (9, 0)]), "not in the order"),
             (describe(sample_rate=1e10), "rate of 10000000000 Hz"),
             ("[" * 100000, "not a SigMF description"),
             (describe()[:-9], "not a SigMF description"),
@@ -135,6 +134,137 @@ class Radio(Case):
         self.assert_iq(answer, 7.1e6)
         self.assertEqual(answer.runs[0]["utc"], 1624058271500000000)
         self.assertFalse(self.read(self.write("a.wav", wav(IQ))).is_iq)
+
+
+class Captures(Case):
+    """The rate is 100 Hz, so IQ lasts 5 s. Times are in seconds after noon."""
+
+    NOON = 1714564800
+
+    def record(self, *captures, data=None, name="a", **fields):
+        def spell(capture):
+            if "time" in capture:
+                capture = capture | {"datetime": f"2024-05-01T12:{capture['time']}Z"}
+            return {f"core:{key}": value for key, value in capture.items() if key != "time"}
+
+        self.write(f"{name}.sigmf-data", IQ.tobytes() if data is None else data)
+        description = describe(captures=[spell(c) for c in captures], sample_rate=100, **fields)
+        return self.write(f"{name}.sigmf-meta", description.encode())
+
+    def runs_of(self, answer):
+        """Each run's position, count, time and frequency."""
+        self.assertEqual((answer.error, answer.warnings), (None, []))
+        self.assertTrue(all(run["starts_run"] for run in answer.runs))
+        return [
+            (
+                run["position"],
+                run["count"],
+                (run["utc"] - self.NOON * 10**9) / 1e9 if "utc" in run else None,
+                run["center_frequency"],
+            )
+            for run in answer.runs
+        ]
+
+    def test_a_capture_starts_a_run_if_it_changes_the_time_or_the_frequency(self):
+        first = {"sample_start": 0, "time": "00:00", "frequency": 1e6}
+        whole, head = (0, 500, 0, 1e6), (0, 200, 0, 1e6)
+        for later, expected in [
+            ({}, [whole]),
+            ({"time": "00:02.000", "frequency": 1e6, "global_index": 200}, [whole]),
+            ({"time": "00:02.3", "global_index": 200}, [whole]),
+            ({"frequency": 2e6}, [head, (200, 300, 2, 2e6)]),
+            ({"global_index": 201}, [head, (201, 300, 2.01, 1e6)]),
+            ({"global_index": 0}, [head, (200, 300, 2, 1e6)]),
+            ({"time": "00:02.25"}, [head, (225, 300, 2.25, 1e6)]),
+            ({"time": "01:00"}, [head, (6000, 300, 60, 1e6)]),
+            ({"time": "00:01"}, [head, (200, 300, 1, 1e6)]),
+            ({"time": "00:10.25", "global_index": 1000}, [head, (1000, 300, 10.25, 1e6)]),
+        ]:
+            with self.subTest(later):
+                name = self.record(first, later | {"sample_start": 200})
+                answer = self.read(name, measure=True, step=70)
+                self.assertEqual(self.runs_of(answer), expected)
+                self.assertEqual(answer.length, sum(expected[-1][:2]))
+                self.assert_same(answer.samples, IQ)
+
+    def test_a_time_belongs_to_its_captures_first_sample(self):
+        noon = {"time": "00:00"}
+        for captures, offset, start in [
+            ([noon | {"sample_start": 200}], None, -2),
+            ([{"sample_start": 0}, noon | {"sample_start": 200}], None, -2),
+            ([noon | {"sample_start": 9000}], 9000, 0),
+            ([noon | {"sample_start": 0}], 9000, 0),
+        ]:
+            answer = self.read(self.record(*captures, offset=offset))
+            self.assertEqual(self.runs_of(answer), [(0, 500, start, 0)])
+
+    def test_a_large_count_of_samples_is_exact(self):
+        captures = [{"sample_start": n, "global_index": 2**60 + n + n // 200} for n in (0, 200)]
+        self.assertEqual(
+            [run[0] for run in self.runs_of(self.read(self.record(*captures)))], [0, 201]
+        )
+
+    def test_headers_seeks_and_cuts(self):
+        captures = [
+            {"sample_start": 0, "header_bytes": 3, "frequency": 1e6},
+            {"sample_start": 100, "header_bytes": 5},
+            {"sample_start": 300, "header_bytes": 1, "global_index": 1000, "frequency": 2e6},
+        ]
+        data = b"".join([b"one", IQ[:100], b"two..", IQ[100:300], b"3", IQ[300:]])
+        name = self.record(*captures, data=data + b"end", trailing_bytes=3)
+        answer = self.read(name, measure=True)
+        self.assertEqual(self.runs_of(answer), [(0, 300, None, 1e6), (1000, 200, None, 2e6)])
+        self.assertEqual((answer.length, answer.center_frequency), (1200, 1e6))
+        self.assert_same(answer.samples, IQ)
+
+        answer = self.read(name, spans=[[1100, 9], [500, 9], [95, 9], [299, 2], [1200, 9]])
+        self.assertEqual(
+            [(position, count, hz) for position, count, _, hz in self.runs_of(answer)],
+            [(1100, 9, 2e6), (1000, 9, 2e6), (95, 9, 1e6), (299, 1, 1e6), (1000, 1, 2e6)],
+        )
+        self.assert_same(answer.samples, IQ[np.r_[400:409, 300:309, 95:104, 299:301]])
+
+        answer = self.read(self.record(*captures, data=data[:808]), measure=True)
+        self.assertIn("cut short", answer.shortfall)
+        self.assertEqual(answer.length, 200)
+        self.assert_same(answer.samples, IQ[:200])
+
+    def test_a_folder_keeps_its_files_runs(self):
+        for name, start, later in [("a", "00:00", "00:10.005"), ("b", "00:13", "00:15")]:
+            self.record(
+                {"sample_start": 0, "time": start, "frequency": 1e6},
+                {"sample_start": 200, "time": later, "frequency": 2e6, "global_index": 200},
+                name=f"site/{name}",
+            )
+        expected = [(0, 200, 0, 1e6), (1001, 300, 10.005, 2e6)]
+        expected += [(1301, 200, 13.01, 1e6), (1501, 300, 15.01, 2e6)]
+        self.assertEqual(self.runs_of(self.read("site")), expected)
+        self.assertEqual(self.runs_of(self.read("site", spans=[[600, 999]])), expected[1:])
+
+    def test_an_archives_members_pair_by_name(self):
+        def read(members, form=tarfile.PAX_FORMAT):
+            with tarfile.open(self.folder / "x.sigmf", "w", format=form) as archive:
+                for path, contents in members.items():
+                    member = tarfile.TarInfo(path)
+                    member.size = len(contents)
+                    archive.addfile(member, io.BytesIO(contents))
+            return self.read("x.sigmf")
+
+        ours, other = (describe(captures=[{"core:frequency": hz}]).encode() for hz in (1, 2))
+        for form in tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT:
+            a, b = (letter * 120 + "/x" for letter in "ab")
+            members = {f"{b}.sigmf-meta": other, f"{a}.sigmf-data": IQ.tobytes()}
+            answer = read(members | {f"{a}.sigmf-meta": ours, f"{b}.sigmf-data": bytes(40)}, form)
+            self.assertEqual(answer.center_frequency, 1)
+            self.assert_same(answer.samples, IQ)
+            self.assertRegex(answer.shortfall, f"Only {a}.* {b}.* left out")
+
+        from_a_mac = {"a/._a.sigmf-meta": b"\0\5\x16\7", "a/._a.sigmf-data": b"\0\5\x16\7"}
+        answer = read(from_a_mac | {"a/a.sigmf-meta": ours, "a/a.sigmf-data": IQ.tobytes()})
+        self.assert_whole(answer)
+        self.assert_same(answer.samples, IQ)
+        answer = read({"a.sigmf-meta": ours, "b.sigmf-data": IQ.tobytes()})
+        self.assertIn("not its samples, a.sigmf-data", answer.error)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,8 @@ struct _GstRecordingSrc {
   gint64 position;    /* of the sample after the last buffer */
   gboolean must_seek; /* to the segment's position */
   gboolean reached_end;
+  double tuning; /* the centre frequency of the last buffer */
+  gboolean must_tell_tuning;
   char *failure;
 };
 
@@ -175,7 +177,8 @@ start (GstRecordingSrc *self)
   GST_OBJECT_UNLOCK (self);
   g_atomic_int_set (&self->interrupt, FALSE);
   self->position = 0;
-  self->must_seek = self->reached_end = FALSE;
+  self->tuning = 0;
+  self->must_seek = self->reached_end = self->must_tell_tuning = FALSE;
   g_clear_pointer (&self->failure, g_free);
 
   g_autoptr (GError) error = NULL;
@@ -363,6 +366,7 @@ fill (GstBaseSrc *base, guint64 offset, guint size, GstBuffer *buffer)
     if (!spec_reader_seek (self->reader, first, &error))
       return fail (self, error);
     self->must_seek = FALSE;
+    self->must_tell_tuning |= self->tuning != 0;
     self->position = first;
   }
 
@@ -384,8 +388,26 @@ fill (GstBaseSrc *base, guint64 offset, guint size, GstBuffer *buffer)
   if (count <= 0)
     return GST_FLOW_EOS;
   stamp (self, buffer, &place, count);
+  self->must_tell_tuning |= place.center_frequency != self->tuning;
+  self->tuning = place.center_frequency;
   self->position = place.position + count;
   return GST_FLOW_OK;
+}
+
+/* The base class sends its segment after fill(), so the event waits until the buffer leaves. */
+static GstPadProbeReturn
+tell_tuning (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  GstRecordingSrc *self = data;
+  if (self->must_tell_tuning) {
+    GST_DEBUG_OBJECT (self, "tuned to %.0f Hz", self->tuning);
+    self->must_tell_tuning = FALSE;
+    gst_pad_push_event (pad,
+        gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM_STICKY,
+            gst_structure_new (
+                "GstRecordingTuning", "center-frequency", G_TYPE_DOUBLE, self->tuning, NULL)));
+  }
+  return GST_PAD_PROBE_OK;
 }
 
 /* Every way to end passes here, including an EOS that the application sends. That is how a live
@@ -546,4 +568,5 @@ gst_recording_src_init (GstRecordingSrc *self)
   gst_base_src_set_format (GST_BASE_SRC (self), GST_FORMAT_TIME);
   gst_pad_add_probe (
       GST_BASE_SRC_PAD (self), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, tell_if_incomplete, self, NULL);
+  gst_pad_add_probe (GST_BASE_SRC_PAD (self), GST_PAD_PROBE_TYPE_BUFFER, tell_tuning, self, NULL);
 }

@@ -17,6 +17,12 @@ typedef enum {
   SPEC_CODING_MPEG,
 } SpecCoding;
 
+/* Where more samples lie, after bytes that are not samples. */
+typedef struct {
+  gint64 start;
+  gint64 stated_size;
+} SpecPcmStretch;
+
 typedef struct {
   const char *container;
   SpecCoding coding;
@@ -33,6 +39,7 @@ typedef struct {
   gint64 size_offset;           /* where a WAV file states it, else 0 */
   const SpecChunkStyle *chunks; /* NULL if no chunks can follow the audio */
   gboolean size_is_certain;     /* nothing after the stated size is audio */
+  GArray *later_stretches;      /* of SpecPcmStretch, or NULL */
 
   gboolean is_alac;
   gboolean is_gsm; /* libsndfile decodes the padding after an odd number of blocks as one more */

@@ -1,5 +1,5 @@
 /* Reads uncompressed samples straight into the caller's memory. Joined files of one format are read
- * in turn, and each is called a link. */
+ * in turn, as are the stretches of one file, and each is called a link. */
 #include "io/reader/pcm/layout.h"
 
 typedef struct {
@@ -8,7 +8,8 @@ typedef struct {
   gint64 first_end;
   SpecPcmLayout layout; /* of the current link */
   gint64 link_position; /* of its first sample */
-  gsize stored_bytes;   /* of a sample */
+  guint next_stretch;
+  gsize stored_bytes; /* of a sample */
   /* Where the audio ends. In a pipe it is the next place where it may end. */
   gint64 end;
   gboolean end_is_final;
@@ -139,10 +140,17 @@ start_next_link (Pcm *self)
   SpecBytes *bytes = self->reader.bytes;
   const SpecPcmLayout *now = &self->layout;
   const gint64 start = find_joined_file (self);
-  SpecPcmLayout next;
-  if (start < 0 || !spec_pcm_layout_parse (bytes, start, &next) || next.coding != now->coding ||
-      next.format != now->format || next.rate != now->rate || next.channels != now->channels)
+  SpecPcmLayout next = *now;
+  if (now->later_stretches && self->next_stretch < now->later_stretches->len) {
+    const SpecPcmStretch *stretch =
+        &g_array_index (now->later_stretches, SpecPcmStretch, self->next_stretch++);
+    next.start = stretch->start;
+    next.stated_size = stretch->stated_size;
+  } else if (start < 0 || !spec_pcm_layout_parse (bytes, start, &next) ||
+      next.coding != now->coding || next.format != now->format || next.rate != now->rate ||
+      next.channels != now->channels) {
     return FALSE;
+  }
   const gint64 end = spec_pcm_layout_find_end (bytes, &next);
   if (end >= 0 && end < next.start)
     return FALSE;
@@ -197,18 +205,27 @@ static gint64
 seek (SpecReader *reader, gint64 position, GError **error)
 {
   Pcm *self = (Pcm *) reader;
+  self->next_stretch = 0;
   start_link (self, &self->first_layout, self->first_end, 0);
   while (position > get_link_end (self) && start_next_link (self))
     ;
   return MIN (position, get_link_end (self));
 }
 
+static void
+finalize (SpecReader *reader)
+{
+  g_clear_pointer (&((Pcm *) reader)->first_layout.later_stretches, g_array_unref);
+}
+
 SpecReader *
 spec_pcm_new (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end)
 {
-  static const SpecReaderClass klass = {.read = read_samples, .seek = seek};
+  static const SpecReaderClass klass = {.read = read_samples, .seek = seek, .finalize = finalize};
   Pcm *self = spec_reader_new (&klass, sizeof *self, bytes);
   self->first_layout = *layout;
+  if (layout->later_stretches)
+    g_array_ref (layout->later_stretches);
   self->first_end = end;
   const gboolean is_linear = layout->coding == SPEC_CODING_LINEAR;
   self->stored_bytes = layout->channels * (is_linear ? spec_format_bytes (layout->format) : 1);
@@ -220,8 +237,9 @@ spec_pcm_new (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end)
   info->encoding = layout->container;
   if (end >= 0)
     self->reader.length = seek (&self->reader, G_MAXINT64, NULL);
-  else if (layout->stated_size > 0)
+  else if (layout->stated_size > 0 && !layout->later_stretches)
     self->reader.length = layout->stated_size / (gint64) self->stored_bytes;
+  self->next_stretch = 0;
   start_link (self, layout, end, 0);
   return &self->reader;
 }
