@@ -1,6 +1,7 @@
 /* gpuspectrogram live: the microphone, as a waterfall in a window or into an array. */
 #include "cli/arguments.h"
 #include "cli/array.h"
+#include "cli/microphone.h"
 #include "cli/pipeline.h"
 #include "cli/subcommand.h"
 #include "cli/terminal.h"
@@ -22,46 +23,33 @@ is_empty (const char *text)
   return !text || !*text;
 }
 
-/* Where there is no microphone, autoaudiosrc gives silence from a child with this name. */
-static gboolean
-has_microphone (void)
+static GstPadProbeReturn
+tell_format (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
-  GstElement *made = gst_element_factory_make ("autoaudiosrc", NULL);
-  if (!made)
-    return FALSE;
-  g_autoptr (GstElement) source = gst_object_ref_sink (made);
-  const gboolean opened =
-      gst_element_set_state (source, GST_STATE_PAUSED) != GST_STATE_CHANGE_FAILURE;
-  g_autoptr (GstElement) stand_in = gst_bin_get_by_name (GST_BIN (source), "fake-auto-audio-src");
-  gst_element_set_state (source, GST_STATE_NULL);
-  return opened && !stand_in;
-}
-
-/* The user's text is a description here, because it is asked for as one. */
-static GstElement *
-make_source (GError **error)
-{
-  if (is_empty (source_option) && !has_microphone ()) {
-    g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
-        "Found no microphone. --source can name one, such as \"alsasrc device=hw:1\".");
-    return NULL;
-  }
-  g_autofree char *description =
-      g_strconcat (is_empty (source_option) ? "autoaudiosrc" : source_option, " ! identity", NULL);
-  return gst_parse_bin_from_description_full (
-      description, TRUE, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
+  if (GST_EVENT_TYPE (GST_PAD_PROBE_INFO_EVENT (info)) != GST_EVENT_CAPS)
+    return GST_PAD_PROBE_OK;
+  GstCaps *caps = NULL;
+  gint rate, channels;
+  gst_event_parse_caps (GST_PAD_PROBE_INFO_EVENT (info), &caps);
+  if (gst_structure_get (gst_caps_get_structure (caps, 0), "rate", G_TYPE_INT, &rate, "channels",
+          G_TYPE_INT, &channels, NULL))
+    spec_say ("listening to %d channel%s at %d Hz; Ctrl-C stops", channels,
+        channels == 1 ? "" : "s", rate);
+  return GST_PAD_PROBE_OK;
 }
 
 static SpecPipeline *
 listen_to_source (const char *downstream, char **settings, GError **error)
 {
-  GstElement *source = make_source (error);
+  GstElement *source = spec_microphone_new (source_option, error);
   SpecPipeline *pipeline = source ? spec_pipeline_new (source, downstream, settings, error) : NULL;
   if (!pipeline)
     return NULL;
   pipeline->is_live = TRUE;
+  spec_microphone_choose_format (source, pipeline->analysis);
   if (!spec_is_quiet ())
-    spec_say ("listening; Ctrl-C stops");
+    gst_pad_add_probe (pipeline->analysis->sinkpads->data, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+        tell_format, NULL, NULL);
   return pipeline;
 }
 

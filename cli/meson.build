@@ -14,12 +14,14 @@ command_sources = files(
   'live.c',
   'main.c',
   'manual.c',
+  'microphone.c',
   'options.c',
   'picture/analysis.c',
   'picture/sound.c',
   'picture/output.c',
   'picture/picture.c',
   'pipeline.c',
+  'pulseaudio.c',
   'terminal.c',
 )
 

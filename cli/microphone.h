@@ -1,0 +1,11 @@
+/* The source of `gpuspectrogram live`. */
+#pragma once
+
+#include <gst/gst.h>
+
+/* `description` is as for gst-launch-1.0. NULL or "" means the default microphone. */
+GstElement *spec_microphone_new (const char *description, GError **error);
+
+/* Opens the sound card, if the source has one, and asks for its own rate and channels, as far as
+ * the description and `analysis` leave those open. Left alone, it would give 44.1 kHz stereo. */
+void spec_microphone_choose_format (GstElement *microphone, GstElement *analysis);
