@@ -7,6 +7,7 @@ void add_framing_tests (TCase *tcase);
 void add_input_tests (TCase *tcase);
 void add_run_tests (TCase *tcase);
 void add_time_tests (TCase *tcase);
+void add_dropout_tests (TCase *tcase);
 void add_resampling_tests (TCase *tcase);
 void add_interval_tests (TCase *tcase);
 void add_flow_tests (TCase *tcase);

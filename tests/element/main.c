@@ -10,6 +10,7 @@ main (int argc, char **argv)
   add_input_tests (spec_rig_add_tcase (suite, "input"));
   add_run_tests (spec_rig_add_tcase (suite, "runs"));
   add_time_tests (spec_rig_add_tcase (suite, "times"));
+  add_dropout_tests (spec_rig_add_tcase (suite, "dropouts"));
   add_resampling_tests (spec_rig_add_tcase (suite, "resampling"));
   add_interval_tests (spec_rig_add_tcase (suite, "intervals"));
   add_flow_tests (spec_rig_add_tcase (suite, "flow"));

@@ -12,12 +12,12 @@ command_on_double = executable('gpuspectrogram-on-double', 'on-double.c',
   dependencies: [command_dep, support_dep])
 
 foreach name : ['arrays', 'batch', 'batch_engine', 'check', 'command', 'docs', 'examples', 'install',
-    'levels', 'models', 'picture', 'plugins', 'replacing', 'scripts', 'tools', 'waterfall']
+    'levels', 'live', 'models', 'picture', 'plugins', 'replacing', 'scripts', 'tools', 'waterfall']
   test('pipelines-' + name, test_python, suite: 'pipelines',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: pipelines_env,
     depends: [core_plugin, c_example, command_on_double, tools, ffmpeg_module],
-    priority: name in ['batch', 'docs', 'picture'] ? long_test : 0,
+    priority: name in ['batch', 'docs', 'live', 'picture'] ? long_test : 0,
     timeout: 600)
 endforeach
 

@@ -388,6 +388,38 @@ GST_START_TEST (split_starts_the_next_file)
 }
 GST_END_TEST
 
+static void
+capture (const char *pattern, gsize frames)
+{
+  start_stream (NULL, pattern, TRUE);
+  push (frames, 0, 0);
+  send_eos ();
+}
+
+GST_START_TEST (a_pattern_replaces_no_file)
+{
+  capture ("[a]*-%02d.npy", 1);
+  capture ("[a]*-%02d.npy", 2);
+  expect_array ("[a]*-00.npy", "(1, 2, 3)", 6);
+  expect_array ("[a]*-01.npy", "(2, 2, 3)", 12);
+
+  /* The highest number counts, however wide it is and whatever the file holds. */
+  static const char *const others[] = {"[a]*-7.npy", "[a]*-08.json", "[a]*-50-old.npy", "a-60.npy"};
+  for (guint i = 0; i < G_N_ELEMENTS (others); i++)
+    fail_unless (g_file_set_contents (others[i], "", 0, NULL));
+  start_stream (NULL, ".//[a]*-%02d.npy", TRUE);
+  push (3, 0, 0);
+  expect_array ("[a]*-09.npy", "(3, 2, 3)", 18);
+
+  /* Another capture takes the next number while this one runs. */
+  fail_unless (g_file_set_contents ("[a]*-10.npy", "", 0, NULL));
+  send_caps ("channels=1, output=complex");
+  floats_sent = 0;
+  push (1, GST_SECOND, 0);
+  expect_array ("[a]*-11.npy", "(1, 1, 3)", 6);
+}
+GST_END_TEST
+
 GST_START_TEST (any_name_is_taken_as_it_stands)
 {
   static const char *const rows[][2] = {{"100%s %d \"é\"!\n.npy", "100%s %d \"é\"!\n.json"},
@@ -531,6 +563,7 @@ sink_suite (void)
   tcase_add_test (cases, many_runs_are_rarely_rewritten);
   tcase_add_test (cases, other_settings_are_recorded_and_another_shape_is_an_error);
   tcase_add_test (cases, split_starts_the_next_file);
+  tcase_add_test (cases, a_pattern_replaces_no_file);
   tcase_add_test (cases, any_name_is_taken_as_it_stands);
   tcase_add_test (cases, a_bad_location_is_named);
   tcase_add_test (cases, a_full_disk_keeps_every_frame_that_fitted);

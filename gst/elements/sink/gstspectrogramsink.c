@@ -13,8 +13,8 @@
 
 #include "gst/elements/clip/format.h"
 #include "gst/elements/elements.h"
+#include "gst/elements/sink/numbering.h"
 #include "gst/lib/internal.h"
-#include "io/result.h"
 
 GST_DEBUG_CATEGORY_STATIC (spectrogram_sink_debug);
 #define GST_CAT_DEFAULT spectrogram_sink_debug
@@ -41,8 +41,7 @@ struct _GstSpectrogramSink {
   gboolean upstream_failed;
 
   /* The streaming thread's. */
-  char *pattern; /* the location at the start, where it numbers files */
-  guint next_index;
+  SpecNumbering *numbering; /* with split=true */
   SpecFileFormat active_format;
   SpecResult *result;
   GstCaps *caps;
@@ -129,52 +128,18 @@ dup_first_error (GstSpectrogramSink *self, gboolean only_from_upstream)
   return text;
 }
 
-/* The pattern is the user's text, so printf never sees it. */
-static char *
-number_file (const char *pattern, guint index, GError **error)
-{
-  g_autoptr (GString) path = g_string_new (NULL);
-  guint numbers = 0;
-  gboolean valid = TRUE;
-  for (const char *c = pattern; valid && *c; c++) {
-    if (*c != '%' || *++c == '%') {
-      g_string_append_c (path, *c);
-      continue;
-    }
-    char *end = (char *) c;
-    const guint64 width = *c == '0' ? g_ascii_strtoull (c, &end, 10) : 0;
-    c = end;
-    valid = *c == 'd' && width <= 20;
-    if (valid)
-      g_string_append_printf (path, "%0*u", (int) width, index);
-    numbers++;
-  }
-  if (valid && numbers == 1)
-    return g_strdup (path->str);
-
-  g_autofree char *name = g_filename_display_name (pattern);
-  g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_SETTINGS,
-      "With split=true, location=\"%s\" must hold one %%d (or %%05d) for the file's number, and "
-      "%%%% for a percent sign.",
-      name);
-  return NULL;
-}
-
+/* `location` counts only where the files are not numbered. */
 static gboolean
-open_file (GstSpectrogramSink *self, const char *path, GError **error)
+open_file (GstSpectrogramSink *self, const char *location, GError **error)
 {
-  GST_INFO_OBJECT (self, "writing %s", path);
   g_clear_pointer (&self->result, spec_result_close);
   self->finished = FALSE;
-  self->result = spec_result_open_growing (path, self->active_format, error);
+  self->result = self->numbering
+      ? spec_numbering_open_next (self->numbering, self->active_format, error)
+      : spec_result_open_growing (location, self->active_format, error);
+  if (self->result)
+    GST_INFO_OBJECT (self, "writing %s", spec_result_get_path (self->result));
   return self->result != NULL;
-}
-
-static gboolean
-open_next_file (GstSpectrogramSink *self, GError **error)
-{
-  g_autofree char *path = number_file (self->pattern, self->next_index++, error);
-  return path && open_file (self, path, error);
 }
 
 static void
@@ -279,8 +244,8 @@ apply_caps (GstSpectrogramSink *self, GError **error)
     return FALSE;
 
   const SpecContents *written = spec_result_get_contents (self->result);
-  if (self->pattern && written && !spec_contents_equal (written, self->contents) &&
-      !(finish_file (self, error) && open_next_file (self, error)))
+  if (self->numbering && written && !spec_contents_equal (written, self->contents) &&
+      !(finish_file (self, error) && open_file (self, NULL, error)))
     return FALSE;
   return spec_result_set_contents (self->result, self->contents, error);
 }
@@ -342,7 +307,7 @@ close_files (GstSpectrogramSink *self)
   g_clear_pointer (&self->result, spec_result_close);
   g_clear_pointer (&self->contents, spec_contents_unref);
   g_clear_pointer (&self->info, gpu_spectrogram_info_free);
-  g_clear_pointer (&self->pattern, g_free);
+  g_clear_pointer (&self->numbering, spec_numbering_free);
   gst_clear_caps (&self->caps);
   gst_clear_event (&self->clip_event);
 }
@@ -369,11 +334,10 @@ start_files (GstSpectrogramSink *self)
   GST_OBJECT_LOCK (self);
   g_autofree char *location = g_strdup (self->location);
   self->active_format = self->format;
-  self->pattern = self->split ? g_strdup (location) : NULL;
+  const gboolean split = self->split;
   g_clear_pointer (&self->first_error, g_free);
   self->upstream_failed = FALSE;
   GST_OBJECT_UNLOCK (self);
-  self->next_index = 0;
   self->failed = FALSE;
   watch_errors (self);
 
@@ -381,7 +345,8 @@ start_files (GstSpectrogramSink *self)
   if (!location || !*location) {
     error = g_error_new (GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
         "No file to write: set location, as in location=spectra.npy.");
-  } else if (self->pattern ? open_next_file (self, &error) : open_file (self, location, &error)) {
+  } else if ((!split || (self->numbering = spec_numbering_new (location, &error))) &&
+      open_file (self, location, &error)) {
     warn_of_other_ending (self, location);
     return TRUE;
   }

@@ -1,5 +1,7 @@
 /* The sink pad's side: gives the stream its samples and events, and opens it again when the caps or
  * the properties change. */
+#include <time.h>
+
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
 
@@ -54,10 +56,18 @@ forget_run_unless_locked (GstGpuSpectrogram *self, gboolean succeeded)
   return succeeded;
 }
 
+static void
+forget_dropouts_locked (GstGpuSpectrogram *self)
+{
+  spec_dropout_watch_reset (&self->input.dropouts);
+  self->input.lost_time = 0;
+}
+
 void
 spec_input_reset_locked (GstGpuSpectrogram *self)
 {
   forget_run_locked (self);
+  forget_dropouts_locked (self);
   spec_timeline_reset (&self->input.timeline);
   self->input.clock.has_utc = FALSE;
   self->input.mix_watch = (SpecMixWatch){0};
@@ -421,6 +431,8 @@ take_segment_locked (GstGpuSpectrogram *self, GstEvent *event)
 
   spec_timeline_set_segment (
       &self->input.timeline, segment, spec_input_sample_bytes (&self->input.format));
+  forget_dropouts_locked (self);
+  self->input.dropouts.capacity = spec_find_sound_card_capacity (self->sinkpad);
   self->input.clock.has_utc = FALSE;
   self->input.segment_seqnum = gst_event_get_seqnum (event);
   gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
@@ -461,6 +473,8 @@ warn_of_mix_locked (GstGpuSpectrogram *self)
     GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", warning), (NULL));
 }
 
+static gboolean take_waiting_buffers_locked (GstGpuSpectrogram *self, gboolean must_decide);
+
 gboolean
 spec_input_take_event (GstGpuSpectrogram *self, GstEvent *event)
 {
@@ -468,6 +482,7 @@ spec_input_take_event (GstGpuSpectrogram *self, GstEvent *event)
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->input_lock);
   GstCaps *caps;
 
+  take_waiting_buffers_locked (self, TRUE);
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_CAPS:
       gst_event_parse_caps (event, &caps);
@@ -545,6 +560,8 @@ take_samples_locked (GstGpuSpectrogram *self, GstBuffer *buffer, const SpecAudio
 {
   const SpecTimeline *timeline = &self->input.timeline;
   SpecExcerpt excerpt = {.time = GST_BUFFER_PTS (buffer), .count = audio->whole.count};
+  if (GST_CLOCK_TIME_IS_VALID (excerpt.time))
+    excerpt.time += self->input.lost_time;
   spec_timeline_clip (timeline, &excerpt);
   if (excerpt.count < audio->whole.count)
     GST_DEBUG_OBJECT (self, "%" G_GINT64_FORMAT " samples lie outside the segment",
@@ -614,6 +631,62 @@ prepare_for_samples_locked (GstGpuSpectrogram *self)
   return FALSE;
 }
 
+/* Ends the run, and makes all later times later by `lost`. Sinks wait for timestamps, so those move
+ * only as far as the pipeline's clock has. Where that is the card's, it may have stood still, and
+ * the rest goes into the segment's stream time. */
+static gboolean
+skip_lost_time_locked (GstGpuSpectrogram *self, GstClockTime lost, GstClockTime newest)
+{
+  SpecInputState *input = &self->input;
+  GST_ELEMENT_WARNING (self, CORE, CLOCK,
+      ("The sound card's audio has a gap of about %.2f s, so a new run starts.",
+          (gdouble) lost / GST_SECOND),
+      (NULL));
+  const gboolean ended = end_run_locked (self, "the sound card has lost samples");
+
+  GstSegment *segment = &input->timeline.segment;
+  const GstClockTime now = gst_element_get_current_running_time (GST_ELEMENT (self));
+  const GstClockTime due =
+      gst_segment_to_running_time (segment, GST_FORMAT_TIME, newest + input->lost_time);
+  const GstClockTime overdue = now - MIN (due, now);
+  const GstClockTime shift = MIN (overdue, lost);
+  input->lost_time += shift;
+  segment->time += lost - shift;
+  return ended;
+}
+
+static gboolean
+take_waiting_buffers_locked (GstGpuSpectrogram *self, gboolean must_decide)
+{
+  SpecDropoutWatch *watch = &self->input.dropouts;
+  for (;;) {
+    GstClockTime lost;
+    g_autoptr (GstBuffer) buffer =
+        spec_dropout_watch_pop (watch, self->input.options.alignment_threshold, must_decide, &lost);
+    if (!buffer)
+      return TRUE;
+    if (!prepare_for_samples_locked (self) ||
+        (lost && !skip_lost_time_locked (self, lost, watch->end)) ||
+        !take_buffer_locked (self, buffer))
+      return FALSE;
+  }
+}
+
+static gboolean
+receive_buffer_locked (GstGpuSpectrogram *self, GstBuffer *buffer)
+{
+  if (self->input.dropouts.capacity == 0 || !GST_BUFFER_PTS_IS_VALID (buffer) ||
+      !GST_BUFFER_DURATION_IS_VALID (buffer))
+    return take_waiting_buffers_locked (self, TRUE) && take_buffer_locked (self, buffer);
+
+  /* Unlike GStreamer's clocks, this one goes on while the computer sleeps. */
+  struct timespec now;
+  clock_gettime (CLOCK_BOOTTIME, &now);
+  spec_dropout_watch_add (
+      &self->input.dropouts, gst_buffer_ref (buffer), GST_TIMESPEC_TO_TIME (now));
+  return take_waiting_buffers_locked (self, FALSE);
+}
+
 /* With max-latency=0, this thread pushes a lone frame itself, which saves waking the task. It must
  * not while a sink may preroll, since that would hold this thread, and a tee with it. After a
  * flush, sinks preroll on the run's first frame while this element is still PLAYING. */
@@ -637,7 +710,7 @@ spec_input_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   const gboolean prepared = prepare_for_samples_locked (self);
   const gboolean direct = may_push_directly_locked (self);
   spec_stream_set_quiet (self->stream, direct);
-  const gboolean taken = prepared && take_buffer_locked (self, buffer);
+  const gboolean taken = prepared && receive_buffer_locked (self, buffer);
   spec_stream_set_quiet (self->stream, FALSE);
   g_mutex_unlock (&self->input_lock);
 

@@ -8,6 +8,7 @@
 #include "engine/run/stream.h"
 #include "engine/run/watch.h"
 #include "gst/elements/properties.h"
+#include "gst/elements/spectrogram/dropouts.h"
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
 #include "gst/elements/spectrogram/timeline.h"
 
@@ -51,6 +52,9 @@ typedef struct {
   SpecTimeline timeline;
   SpecClockFollower clock;
   SpecMixWatch mix_watch;
+
+  SpecDropoutWatch dropouts;
+  GstClockTime lost_time; /* is added to the input's timestamps, which lack it */
 
   /* After the rate that resampler=none requires has changed, the samples that may still come at the
    * old rate before the element stops waiting for upstream. It is 0 when the element is not

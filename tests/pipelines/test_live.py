@@ -1,0 +1,210 @@
+"""A microphone behind a real PulseAudio server. The server is the test's own, and a null sink's
+monitor is the microphone.
+
+A busy machine may lose audio of its own accord. So the microphone hears a sweep whose frequency
+tells the time, and each frame's time is held to that, however many runs there are."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+import unittest
+
+from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav
+
+RATE = 16000
+SWEEP_START = 200  # Hz
+SWEEP_SPEED = 100  # Hz each second
+SWEEP_SECONDS = 70
+FRAMES = "fft-size=4096", "window-size=512", "hop-size=512", "channel-mode=mix"
+
+
+def sweep():
+    seconds = np.arange(RATE * SWEEP_SECONDS) / RATE
+    return 0.5 * np.sin(2 * np.pi * (SWEEP_START + SWEEP_SPEED * seconds / 2) * seconds)
+
+
+def find_peaks(power):
+    """The bin of each row's peak, with its fraction."""
+    top = power[:, 1:-1].argmax(axis=1) + 1
+    left, middle, right = (np.log(power[np.arange(len(top)), top + i]) for i in (-1, 0, 1))
+    return top + (left - right) / (left - 2 * middle + right) / 2
+
+
+@unittest.skipUnless(shutil.which("pulseaudio") and shutil.which("pactl"), "needs PulseAudio")
+class Microphone(Case):
+    def start(self, *command):
+        with open(self.folder / "log", "a", encoding="utf-8") as log:
+            process = subprocess.Popen(
+                command,
+                cwd=self.folder,
+                env=os.environ | self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+            )
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        return process
+
+    def said(self):
+        return (self.folder / "log").read_text("utf-8")
+
+    def wait_until(self, condition, process):
+        deadline = time.monotonic() + 60
+        while not condition():
+            self.assertIsNone(process.poll(), self.said())
+            self.assertLess(time.monotonic(), deadline, self.said())
+            time.sleep(0.05)
+
+    def start_server(self, device):
+        socket = self.folder / "socket"
+        self.env = {
+            "PULSE_SERVER": f"unix:{socket}",
+            "PULSE_SOURCE": "@DEFAULT_SOURCE@",
+            "PULSE_SINK": "room",
+            "DBUS_SESSION_BUS_ADDRESS": "disabled:",
+            "DBUS_SYSTEM_BUS_ADDRESS": "disabled:",
+        } | dict.fromkeys(["HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"], str(self.folder))
+        self.server = self.start(
+            *["pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"],
+            *["--realtime=no", "--high-priority=no", "--disable-shm"],
+            f"--load=module-null-sink sink_name=room norewinds=1 {device}",
+            f"--load=module-native-protocol-unix socket={socket} auth-anonymous=1",
+        )
+        self.wait_until(socket.exists, self.server)
+
+    def play(self, rate, *channels, channel_map=None):
+        """The server plays from its own memory, so no player can fall behind."""
+        if channel_map:
+            np.round(np.stack(channels, axis=1) * 32768).astype("<i2").tofile(self.folder / "raw")
+            layout = f"--rate={rate} --channels={len(channels)} --channel-map={channel_map}"
+            self.start("pacat", "--raw", "--format=s16le", *layout.split(), "raw")
+            return
+        write_wav(self.folder / "sound.wav", rate, *channels)
+        self.execute("pactl", "upload-sample", "sound.wav", "sound", env=self.env)
+        self.execute("pactl", "play-sample", "sound", "room", env=self.env)
+
+    def load(self):
+        try:
+            return np.load(self.folder / "live.npy")
+        except (OSError, ValueError, EOFError):
+            return np.zeros((0, 0, 0))
+
+    def describe(self):
+        return json.loads((self.folder / "live.json").read_text("utf-8"))
+
+    def record_more(self, process, rows):
+        goal = len(self.load()) + rows
+        self.wait_until(lambda: len(self.load()) >= goal, process)
+
+    def finish(self, process, ending=signal.SIGINT):
+        process.send_signal(ending)
+        self.assertEqual(process.wait(60), 0, self.said())
+        self.assertNotIn("CRITICAL", self.said())
+        self.assertTrue(self.describe()["complete"])
+
+
+def stall(process, seconds):
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(seconds)
+    process.send_signal(signal.SIGCONT)
+
+
+class Losses(Microphone):
+    def setUp(self):
+        super().setUp()
+        self.start_server(f"rate={RATE} channels=1")
+        self.play(RATE, sweep())
+
+    def check_times(self, tolerance=0.1):
+        """Returns the times of the rows, and how many runs there are."""
+        described, power = self.describe(), self.load()[:, 0]
+        runs = described["runs"]
+        times = np.zeros(len(power))
+        for run in runs:
+            rest = times[run["first_frame"] :]
+            rest[:] = run["start_time"] + np.arange(len(rest)) * described["frame_period"]
+        heard = find_peaks(power) * described["frequencies"][1] / SWEEP_SPEED
+        self.assertLess(np.ptp(heard - times), tolerance, runs)
+        return times, sum(not run.get("continued") for run in runs)
+
+    def record_across_a_stall(self, *command):
+        process = self.start(*command)
+        self.record_more(process, 10)
+        stall(process, 1.5)
+        self.record_more(process, 30)
+        self.finish(process)
+        times, runs = self.check_times()
+        self.assertGreaterEqual(runs, 2)
+        self.assertGreater(np.diff(times).max(), 1)
+        self.assertIn("has a gap", self.said())
+
+    def test_the_script(self):
+        self.record_across_a_stall(SOURCE / "pipelines/microphone", "live.npy", *FRAMES)
+
+    def test_autoaudiosrc_in_a_pipeline(self):
+        analysis = f"gpuspectrogram rate={RATE} {' '.join(FRAMES)}"
+        pipeline = f"autoaudiosrc ! queue ! {analysis} ! spectrogramsink location=live.npy"
+        self.record_across_a_stall("gst-launch-1.0", "-e", *pipeline.split())
+
+    def test_a_stall_that_loses_nothing_keeps_the_run(self):
+        source = "--source=pulsesrc buffer-time=30000000"
+        process = self.start("gpuspectrogram", "live", source, "live.npy", *FRAMES)
+        self.record_more(process, 10)
+        stall(self.server, 0.5)  # the null sink then makes up for the time
+        self.record_more(process, 60)
+        self.finish(process)
+        self.assertEqual(self.check_times(tolerance=0.01)[1], 1)
+
+    @unittest.skipUnless(HAS_VIEW, "spectrogramview was not built")
+    def test_the_waterfall_goes_on(self):
+        """A screen drops the pictures that the pipeline's clock has passed."""
+        screen = self.folder / "screen"
+        sink = "filesink location=screen buffer-mode=unbuffered sync=true max-lateness=500000000"
+        small = "video/x-raw,format=GRAY8,width=16,height=16"
+        process = self.start("gpuspectrogram", "live", f"--screen={small} ! {sink}")
+        self.wait_until(lambda: screen.exists() and screen.stat().st_size > 5 * 256, process)
+        stall(process, 1.5)
+        self.wait_until(lambda: "has a gap" in self.said(), process)
+        goal = screen.stat().st_size + 70 * 256  # of late pictures, it shows one each second
+        self.wait_until(lambda: screen.stat().st_size > goal, process)
+
+
+class Formats(Microphone):
+    def hear(self, rate, channel_map, frequencies, *options):
+        self.start_server(f"rate={rate} channels={len(frequencies)} channel_map={channel_map}")
+        tones = [np.tile(tone(frequency, rate, 1), 20) for frequency in frequencies]
+        self.play(rate, *tones, channel_map=channel_map)
+        process = self.start("gpuspectrogram", "live", *options, "live.npy", "average=20")
+        self.wait_until(lambda: self.load()[1:].sum() > 0, process)
+        self.record_more(process, 2)
+        self.finish(process)
+        power = self.load().sum(axis=0)
+        hertz = np.array(self.describe()["frequencies"])
+        peaks = hertz[power.argmax(axis=1)]
+        for channel, peak in zip(power, peaks, strict=True):
+            others = np.isin(hertz, frequencies) & (hertz != peak)
+            self.assertLess(channel[others].max(initial=0), channel.max() / 1000, "it was mixed")
+        return peaks.tolist()
+
+    def test_ultrasound_on_four_channels_in_the_devices_order(self):
+        tones = [12000, 30000, 60000, 90000]
+        self.assertEqual(self.hear(192000, "front-left,lfe,front-right,rear-left", tones), tones)
+        self.assertIn("4 channels at 192000 Hz", self.said())
+
+    def test_the_users_caps_win(self):
+        source = "--source=pulsesrc ! audio/x-raw,rate=16000"
+        self.assertEqual(self.hear(48000, "mono", [3000], source), [3000])
+        self.assertIn("1 channel at 16000 Hz", self.said())
+
+    def test_channels_that_cannot_be_had_are_told(self):
+        self.assertEqual(self.hear(16000, "left,right,aux0", [1000, 2000, 3000]), [1000, 2000])
+        self.assertIn("1 of the device's 3 channels", self.said())
+
+
+if __name__ == "__main__":
+    unittest.main()
