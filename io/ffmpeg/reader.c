@@ -107,8 +107,8 @@ open_codec (Decoder *self)
   pass->foretold = 0;
   const AVCodecParameters *stated = pass->stream->codecpar;
   if (stated->codec_id == AV_CODEC_ID_OPUS &&
-      (pass->opus =
-              spec_opus_new (stated->extradata, stated->extradata_size, self->reader.info.rate))) {
+      (pass->opus = spec_opus_new (
+           stated->extradata, stated->extradata_size, self->reader.stored_rate))) {
     pass->delay = self->mp4.first > 0 ? 0 : pass->opus->delay;
     return TRUE;
   }
@@ -251,14 +251,14 @@ make_room (Decoder *self, SpecFormat format, guint rate, guint channels, gint64 
 {
   SpecReaderInfo *info = &self->reader.info;
   Pass *pass = &self->pass;
-  if (!info->rate && rate <= G_MAXINT && channels > 0) {
+  if (!self->reader.stored_rate && rate <= G_MAXINT && channels > 0) {
     info->format = format;
-    info->rate = rate;
+    self->reader.stored_rate = rate;
     info->channels = channels;
   }
   const gsize sample_bytes = spec_reader_get_sample_bytes (&self->reader);
-  if (!rate || format != info->format || rate != info->rate || channels != info->channels ||
-      (pass->held + count) * sample_bytes > G_MAXINT) {
+  if (!rate || format != info->format || rate != self->reader.stored_rate ||
+      channels != info->channels || (pass->held + count) * sample_bytes > G_MAXINT) {
     spec_reader_report_change (
         &self->reader, pass->position + pass->held - self->first, rate, channels);
     pass->ended = TRUE;
@@ -342,7 +342,7 @@ mute_packet (Decoder *self, gint64 count)
   if (!is_lossless || pass->held > 0 || count <= 0 || count > pass->longest ||
       packet->flags & AV_PKT_FLAG_CORRUPT)
     return;
-  guint8 *out = make_room (self, info->format, info->rate, info->channels, count);
+  guint8 *out = make_room (self, info->format, self->reader.stored_rate, info->channels, count);
   if (out)
     memset (out, info->format == SPEC_FORMAT_U8 ? 0x80 : 0,
         count * spec_reader_get_sample_bytes (&self->reader));
@@ -355,7 +355,7 @@ look_for_hole (Decoder *self, gboolean is_plain)
   Pass *pass = &self->pass;
   SpecReader *reader = &self->reader;
   const gint64 time = pass->demuxer.packet->pts;
-  const double rate = reader->info.rate;
+  const double rate = reader->stored_rate;
   if (time != AV_NOPTS_VALUE && pass->position > 0) {
     const double lead = time * av_q2d (pass->stream->time_base) - pass->position / rate;
     /* ASF loses whole packets, whose times waver by a part of one. Writers also disagree on which
@@ -405,8 +405,8 @@ take_packet (Decoder *self, gint64 target)
   SpecDemuxer *demuxer = &pass->demuxer;
   const gint64 goal = MIN (target, self->count_limit);
   const gboolean is_far = pass->foretold >= PACKETS_TO_TRUST &&
-      goal - pass->position >
-          WARM_UP_SECONDS * (gint64) self->reader.info.rate + (WARM_UP_PACKETS + 1) * pass->longest;
+      goal - pass->position > WARM_UP_SECONDS * (gint64) self->reader.stored_rate +
+              (WARM_UP_PACKETS + 1) * pass->longest;
   pass->held = 0;
   if (!spec_demuxer_next (demuxer, is_far ? get_head_bytes (pass) : SPEC_WHOLE_PACKET)) {
     if (pass->codec && !pass->is_cold && !decode_with_ffmpeg (self, NULL))
@@ -482,7 +482,7 @@ check_end (Decoder *self, gint64 found)
   SpecReader *reader = &self->reader;
   Pass *pass = &self->pass;
   const SpecContainerState state = spec_demuxer_finish (&pass->demuxer);
-  const double reached = pass->position + MAX (pass->lead, 0) * reader->info.rate;
+  const double reached = pass->position + MAX (pass->lead, 0) * reader->stored_rate;
   /* The length of an MP4 file in fragments is only that of the fragments that are left. */
   const gboolean states_length = self->stated_end > 0 || !is_format (self, "mov");
   if (state == SPEC_CONTAINER_CUT)
@@ -493,7 +493,7 @@ check_end (Decoder *self, gint64 found)
     return;
   else if (state == SPEC_CONTAINER_DAMAGED)
     spec_reader_fall_short (reader, "is damaged, so some of its audio may be missing.");
-  else if (found < reader->length && reached + reader->info.rate / 4.0 < self->stated_end)
+  else if (found < reader->length && reached + reader->stored_rate / 4.0 < self->stated_end)
     spec_reader_fall_short (reader,
         "was decoded to %.3f s only, though it says that it lasts %.3f s.",
         spec_reader_to_seconds (reader, found), spec_reader_to_seconds (reader, reader->length));
@@ -507,7 +507,7 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
   const gsize sample_bytes = spec_reader_get_sample_bytes (reader);
   const gint64 start = self->first + reader->position;
   if (reader->info.is_pipe)
-    most = MIN (most, reader->info.rate / SPEC_PIPE_READS_PER_SECOND + 1);
+    most = MIN (most, reader->stored_rate / SPEC_PIPE_READS_PER_SECOND + 1);
   const gint64 end = start + MIN (most, self->end - start);
   gint64 at = start;
   is_reading = TRUE;
@@ -546,7 +546,7 @@ static gint64
 get_stated_length (const Decoder *self)
 {
   const SpecDemuxer *demuxer = &self->pass.demuxer;
-  const AVRational sample = {1, self->reader.info.rate};
+  const AVRational sample = {1, self->reader.stored_rate};
   const gint64 length = demuxer->stream->duration > 0
       ? av_rescale_q (demuxer->stream->duration, demuxer->stream->time_base, sample)
       : av_rescale_q (MAX (demuxer->format->duration, 0), AV_TIME_BASE_Q, sample);
@@ -587,7 +587,7 @@ finalize (SpecReader *reader)
 static gint64
 from_ticks (const Decoder *self, gint64 ticks)
 {
-  const double samples = (double) ticks * self->reader.info.rate / self->mp4.ticks_per_second;
+  const double samples = (double) ticks * self->reader.stored_rate / self->mp4.ticks_per_second;
   return MIN (samples + 0.5, 0x1p60);
 }
 
@@ -612,6 +612,14 @@ find_ends (Decoder *self)
   if (is_format (self, "ape,mp3,mxf,tak") ||
       (self->pass.is_asf && self->pass.demuxer.format->nb_streams == 1))
     self->stated_end = reader->length;
+}
+
+static void
+read_comment (SpecReader *reader, const AVDictionary *tags)
+{
+  const AVDictionaryEntry *tag = av_dict_get (tags, "comment", NULL, 0);
+  if (tag)
+    spec_metadata_find_comment (&reader->metadata, tag->value, strlen (tag->value));
 }
 
 static gpointer
@@ -654,6 +662,8 @@ open_reader (SpecBytes *bytes, GError **error)
   if (!has_audio)
     return explain_no_audio (self, has_started, error);
   find_ends (self);
+  read_comment (reader, self->pass.demuxer.format->metadata);
+  read_comment (reader, self->pass.stream->metadata);
   reader->measured = reader->length >= 0;
   return g_steal_pointer (&reader);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/reader/bytes.h"
+#include "io/reader/start.h"
 
 #define SPEC_READER_MOST_CHANNELS 65535
 /* A decoder cannot tell whether a pipe has more, so it gives little at a time. */
@@ -32,7 +33,12 @@ typedef struct {
 
 struct SpecReader {
   const SpecReaderClass *klass;
+  /* A kind fills in `metadata`, `stored_rate`, and `info` but for the rate and the start. Those
+   * are decided afterwards, since the metadata and the user have a say in them. */
   SpecReaderInfo info;
+  SpecMetadata metadata;
+  guint stored_rate;
+  SpecStartClues start_clues;
   char *name;
   SpecBytes *bytes;                        /* NULL for a folder */
   const SpecReaderOptions *folder_options; /* NULL for a file */
@@ -50,9 +56,6 @@ struct SpecReader {
   /* The run of the last read. A folder sets it, and may move it within a run, where UTC steps. */
   SpecStoredRun run;
 
-  /* A time in the file's metadata that names no zone. It stands in info.start_utc. */
-  gboolean start_is_local;
-
   GQueue warnings;
   GSList *warned; /* the formats of the warnings so far */
   char *first_fault;
@@ -63,12 +66,16 @@ struct SpecReader {
 /* Allocates `size` zeroed bytes, and takes a reference to `bytes`, which may be NULL. */
 gpointer spec_reader_new (const SpecReaderClass *klass, gsize size, SpecBytes *bytes);
 
-/* In the three calls below, `format` is the rest of a sentence that starts with the file's name. */
+/* In the four calls below, `format` is the rest of a sentence that starts with the file's name. */
 
 /* Gives a warning, unless one with the same format was given. */
 void spec_reader_warn (SpecReader *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
 
-/* The same, for a fault by which audio is lost. */
+/* The same, about the file `name`, which is the reader's own or one in its folder. */
+void spec_reader_warn_of (SpecReader *self, const char *name, const char *format, ...)
+    G_GNUC_PRINTF (3, 4);
+
+/* As spec_reader_warn(), for a fault by which audio is lost. */
 void spec_reader_fall_short (SpecReader *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
 
 /* Sets an error, and returns NULL. */
@@ -96,8 +103,16 @@ double spec_reader_to_seconds (const SpecReader *self, gint64 samples);
 /* How far the reader has come, with the gaps counted. */
 gint64 spec_reader_tell (const SpecReader *self);
 
-/* Opens one file or pipe, by its contents or else its name. */
-SpecReader *spec_file_open (const char *location, const SpecReaderOptions *options, GError **error);
+/* Opens one file or pipe, by its contents or else its name. The warnings that would be the same for
+ * all of a folder's files go to `folder`, unless that is NULL. */
+SpecReader *spec_file_open (
+    const char *location, const SpecReaderOptions *options, SpecReader *folder, GError **error);
+
+/* Whether the name ends as an AudioMoth ends those of its triggered recordings: 120000T.WAV. */
+gboolean spec_is_named_triggered (const char *path);
+
+/* Reads a file through that may be such a recording, and sets its runs if it is one. */
+gboolean spec_triggered_find_runs (SpecReader *reader, gboolean is_named_so, GError **error);
 
 SpecReader *spec_folder_open (const char *path, const SpecReaderOptions *options, GError **error);
 

@@ -99,6 +99,33 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
 }
 
 static SpecReader *
+open_with_header (SpecBytes *bytes, const char *ending, guint rate, GError **error)
+{
+  SpecMetadata in_tags = spec_metadata_empty ();
+  spec_metadata_read_tags (&in_tags, bytes, 0, spec_id3v2_size (bytes, 0));
+  g_autoptr (GError) cause = NULL;
+  g_autoptr (SpecReader) reader = open_by_contents (bytes, ending, rate, &cause);
+  spec_bytes_take_error (bytes, &cause);
+  if (!reader && !cause) {
+    reader = spec_ffmpeg_open (bytes, &cause);
+    spec_bytes_take_error (bytes, &cause);
+  }
+  if (cause) {
+    g_propagate_error (error, g_steal_pointer (&cause));
+    return NULL;
+  }
+  if (in_tags.starts[SPEC_SOURCE_AUDIOMOTH].time != SPEC_NO_UTC)
+    reader->metadata = in_tags;
+  return g_steal_pointer (&reader);
+}
+
+static gboolean
+may_be_triggered (const SpecReader *reader, const char *location)
+{
+  return reader->metadata.is_triggered || spec_is_named_triggered (location);
+}
+
+static SpecReader *
 open_bytes (
     const char *location, const char *ending, const SpecReaderOptions *options, GError **error)
 {
@@ -110,38 +137,69 @@ open_bytes (
   if (raw_format || g_strv_contains (iq_endings, ending))
     return open_raw (bytes, raw_format ? raw_format : ending, settings->sample_rate, error);
 
-  g_autoptr (GError) cause = NULL;
-  g_autoptr (SpecReader) reader = open_by_contents (bytes, ending, settings->sample_rate, &cause);
-  spec_bytes_take_error (bytes, &cause);
-  if (!reader && !cause) {
-    reader = spec_ffmpeg_open (bytes, &cause);
-    spec_bytes_take_error (bytes, &cause);
-  }
-  if (!cause)
-    return g_steal_pointer (&reader);
-  g_propagate_error (error, g_steal_pointer (&cause));
-  return NULL;
+  SpecReader *reader = open_with_header (bytes, ending, settings->sample_rate, error);
+  if (!reader || !reader->info.is_pipe || !may_be_triggered (reader, location))
+    return reader;
+  /* Its runs are looked for before it is read. */
+  spec_reader_free (reader);
+  spec_bytes_make_seekable (bytes);
+  return open_with_header (bytes, ending, settings->sample_rate, error);
+}
+
+/* The user's rate comes first. Otherwise a bat detector's slowed-down audio gets its true one. */
+static guint
+decide_rate (const SpecReader *self, guint given, SpecReader *warned)
+{
+  const double expansion = self->metadata.time_expansion, recorded = self->metadata.recorded_rate;
+  const double product = expansion * self->stored_rate;
+  double rate = self->stored_rate;
+  if (expansion > 1 && product <= G_MAXINT && recorded != rate)
+    /* The header's rate may have been rounded. */
+    rate = fabs (recorded - product) < expansion ? recorded : product;
+  else if (expansion > 1 && !given)
+    spec_reader_warn_of (warned, self->name,
+        "tells a time expansion of %g that its rates do not show, so it is read at %u Hz. If it "
+        "was "
+        "slowed down, set {--sample-rate} to the true rate.",
+        expansion, self->stored_rate);
+  if (!given)
+    return MIN (llround (rate), G_MAXINT);
+
+  /* SigMF is opened at the given rate, since its runs depend on that. */
+  const double stated = g_str_equal (self->info.encoding, "SigMF") && recorded ? recorded : rate;
+  if (fabs (stated - given) >= 1)
+    spec_reader_warn_of (warned, self->name,
+        "states a rate of %.0f Hz, but {--sample-rate} makes it %u Hz, which changes its pitch and "
+        "length. To resample it, set {rate} instead.",
+        stated, given);
+  return given;
 }
 
 SpecReader *
-spec_file_open (const char *location, const SpecReaderOptions *options, GError **error)
+spec_file_open (
+    const char *location, const SpecReaderOptions *options, SpecReader *folder, GError **error)
 {
+  const SpecReadingSettings *settings = &options->settings;
   g_autofree char *ending = get_ending (location);
-  SpecReader *self = g_strv_contains (sigmf_endings, ending) && !options->settings.raw_format
+  g_autoptr (SpecReader) self = g_strv_contains (sigmf_endings, ending) && !settings->raw_format
       ? spec_sigmf_open (location, options, error)
       : open_bytes (location, ending, options, error);
   if (!self)
     return NULL;
 
-  SpecTime start = {self->info.start_utc, self->start_is_local};
-  if (start.time == SPEC_NO_UTC)
-    start = spec_time_from_name (location, options->settings.time_format);
-  if (start.time != SPEC_NO_UTC && start.is_local)
-    start.time -= llround (options->settings.utc_offset * 3600) * SPEC_SECOND;
-  /* Recorders whose clock was never set start at 1970, and a zone can move that before it. */
-  self->info.start_utc = start.time >= 0 ? start.time : SPEC_NO_UTC;
-  self->run.center_frequency = self->info.center_frequency;
-  return self;
+  SpecReaderInfo *info = &self->info;
+  info->rate = decide_rate (self, settings->sample_rate, folder ? folder : self);
+  self->start_clues = spec_start_gather (location, &self->metadata, settings);
+  info->start_utc = spec_start_decide (&self->start_clues, settings);
+  if (self->metadata.is_iq && info->channels == 2) {
+    info->is_iq = TRUE;
+    info->center_frequency = self->metadata.center_frequency;
+  }
+  self->run.center_frequency = info->center_frequency;
+  if (!self->runs && !info->is_pipe && may_be_triggered (self, location) &&
+      !spec_triggered_find_runs (self, spec_is_named_triggered (location), error))
+    return NULL;
+  return g_steal_pointer (&self);
 }
 
 gboolean
@@ -154,7 +212,7 @@ spec_reader_check_settings (const SpecReadingSettings *settings, GError **error)
         datatype);
     return FALSE;
   }
-  return !time_format || !*time_format || spec_time_format_check (time_format, error);
+  return !spec_is_time_format (time_format) || spec_time_format_check (time_format, error);
 }
 
 SpecReader *
@@ -170,5 +228,8 @@ spec_reader_open (const char *location, const SpecReaderOptions *options, GError
     return NULL;
   if (!chosen.read && !g_str_equal (location, "-") && g_file_test (location, G_FILE_TEST_IS_DIR))
     return spec_folder_open (location, &chosen, error);
-  return spec_file_open (location, &chosen, error);
+  SpecReader *self = spec_file_open (location, &chosen, NULL, error);
+  if (self)
+    spec_start_warn (self, self->name, &self->start_clues, settings);
+  return self;
 }

@@ -50,8 +50,27 @@ typedef struct {
   gint64 frame_left;
 } Flac;
 
+/* The block at `offset` may hold tags, or a chunk that `flac --keep-foreign-metadata` has kept. */
+static void
+read_metadata (SpecBytes *bytes, gint64 offset, guint32 header, guint rate, SpecMetadata *metadata)
+{
+  enum {
+    APPLICATION = 2,
+    VORBIS_COMMENT = 4
+  };
+  const guint type = header >> 24 & 0x7F;
+  const gint64 size = header & 0xFFFFFF;
+  SpecChunkHeader chunk;
+  if (type == VORBIS_COMMENT)
+    spec_metadata_read_tags (metadata, bytes, offset + 4, size);
+  else if (type == APPLICATION && spec_bytes_match (bytes, offset + 4, "riff") &&
+      spec_chunk_read (bytes, &spec_riff_chunks, offset + 8, &chunk) && chunk.size < size)
+    spec_metadata_read_chunk (metadata, bytes, &chunk, rate);
+}
+
+/* `metadata` may be NULL. */
 static gboolean
-read_link (SpecBytes *bytes, gint64 start, Link *link)
+read_link (SpecBytes *bytes, gint64 start, Link *link, SpecMetadata *metadata)
 {
   enum {
     IS_LAST_BLOCK = 0x80,
@@ -69,15 +88,20 @@ read_link (SpecBytes *bytes, gint64 start, Link *link)
   link->length = fields & 0xFFFFFFFFF;
 
   link->first_frame = start + HEADER_BYTES;
-  for (const guint8 *block = header + 4; !(block[0] & IS_LAST_BLOCK);) {
-    if (!(block = spec_bytes_peek (bytes, link->first_frame, 4))) {
+  for (gboolean is_last = header[4] & IS_LAST_BLOCK; !is_last;) {
+    const guint8 *block = spec_bytes_peek (bytes, link->first_frame, 4);
+    if (!block) {
       /* Some taggers state a wrong size, so the frames are searched for. */
       link->first_frame = start + HEADER_BYTES;
       break;
     }
     if (block[0] == 0xFF) /* a frame, though no block said that it was the last */
       break;
+    const gint64 offset = link->first_frame;
+    is_last = block[0] & IS_LAST_BLOCK;
     link->first_frame += 4 + spec_load_uint (block + 1, 3, TRUE);
+    if (metadata)
+      read_metadata (bytes, offset, spec_load_uint (block, 4, TRUE), link->rate, metadata);
   }
   header[4] = IS_LAST_BLOCK;
   header[21] &= 0xF0;
@@ -218,7 +242,7 @@ static gboolean
 accept_format (Flac *self, guint rate, guint channels, guint bits)
 {
   SpecReader *reader = &self->reader;
-  if (rate != reader->info.rate || channels != reader->info.channels)
+  if (rate != reader->stored_rate || channels != reader->info.channels)
     spec_reader_report_change (reader, self->decoded, rate, channels);
   else if (bits > 8 * spec_format_bytes (reader->info.format))
     spec_reader_fall_short (reader, "changes after %.3f s to %u bits. The rest was not read.",
@@ -280,7 +304,7 @@ end_link (Flac *self)
   }
   if (!self->next_link)
     return;
-  if (!read_link (reader->bytes, self->next_link, &next))
+  if (!read_link (reader->bytes, self->next_link, &next, NULL))
     spec_reader_report_cut (reader, self->decoded, -1);
   else if (accept_format (self, next.rate, next.channels, next.bits))
     start_link (self, &next, self->decoded);
@@ -420,9 +444,9 @@ measure (SpecReader *reader)
        (got = spec_bytes_read (reader->bytes, at, block, SCAN_BYTES)) >= HEADER_BYTES;) {
     const guint8 *magic = memmem (block, got, "fLaC", 4);
     Link link;
-    if (magic && read_link (reader->bytes, at + (magic - block), &link)) {
+    if (magic && read_link (reader->bytes, at + (magic - block), &link, NULL)) {
       self->is_joined = TRUE;
-      if (link.rate != reader->info.rate || link.channels != reader->info.channels)
+      if (link.rate != reader->stored_rate || link.channels != reader->info.channels)
         break;
       length = length && link.length ? length + link.length : 0;
     }
@@ -483,16 +507,18 @@ spec_flac_open (SpecBytes *bytes, gint64 start, GError **error)
   Link link;
   if (!spec_bytes_peek (bytes, start, HEADER_BYTES))
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE, "ends inside its header.");
-  if (!read_link (bytes, start, &link))
+  SpecMetadata metadata = spec_metadata_empty ();
+  if (!read_link (bytes, start, &link, &metadata))
     return NULL;
 
   Flac *self = spec_reader_new (&klass, sizeof *self, bytes);
   SpecReaderInfo *info = &self->reader.info;
   info->format = link.bits > 16 ? SPEC_FORMAT_S32 : SPEC_FORMAT_S16;
-  info->rate = link.rate;
+  self->reader.stored_rate = link.rate;
   info->channels = link.channels;
   info->encoding = "FLAC";
   self->reader.length = link.length ? link.length : -1;
+  self->reader.metadata = metadata;
   self->first_link = link;
   self->decoder = FLAC__stream_decoder_new ();
   self->samples = g_byte_array_new ();

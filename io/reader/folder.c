@@ -1,16 +1,20 @@
 /* Reads a folder as one recorder's deployment, with one file open at a time. */
 #include "io/folders.h"
 #include "io/reader/decoder.h"
-#include "io/reader/times.h"
 
 /* Names and most metadata give whole seconds, so a smaller step is no gap or overlap. */
 #define TOLERANCE SPEC_SECOND
+/* Times with a fraction show a gap from this length on, plus what a clock may drift in a file. */
+#define FINE_TOLERANCE (20 * SPEC_MILLISECOND)
+#define LARGEST_DRIFT 2e-4
 
 typedef struct {
   char *path;
   char *name; /* for messages */
   SpecReaderInfo info;
   gint64 length;
+  SpecStartClues start_clues;
+  char *serial; /* of its recorder; empty if it is not known */
   gboolean follows_bad_file;
 
   /* Its place in the whole. */
@@ -80,14 +84,17 @@ find_length (SpecReader *reader, GError **error)
 }
 
 static gboolean
-describe (const char *path, const SpecReaderOptions *options, ListedFile *file, GError **error)
+describe (SpecReader *folder, const char *path, const SpecReaderOptions *options, ListedFile *file,
+    GError **error)
 {
-  g_autoptr (SpecReader) reader = spec_file_open (path, options, error);
+  g_autoptr (SpecReader) reader = spec_file_open (path, options, folder, error);
   if (!reader || (file->length = find_length (reader, error)) < 0)
     return FALSE;
   file->path = g_strdup (path);
   file->name = g_strdup (reader->name);
   file->info = reader->info;
+  file->start_clues = reader->start_clues;
+  file->serial = g_strdup (reader->metadata.serial);
   return TRUE;
 }
 
@@ -97,6 +104,7 @@ clear_file (gpointer data)
   ListedFile *file = data;
   g_free (file->path);
   g_free (file->name);
+  g_free (file->serial);
 }
 
 static gint
@@ -107,10 +115,52 @@ compare_starts (gconstpointer a, gconstpointer b)
   return (one > other) - (one < other);
 }
 
+static gboolean
+decide_starts (
+    SpecReader *folder, GArray *files, const SpecReadingSettings *settings, GError **error)
+{
+  g_autoptr (GPtrArray) clues = g_ptr_array_sized_new (files->len);
+  for (guint i = 0; i < files->len; i++)
+    g_ptr_array_add (clues, &g_array_index (files, ListedFile, i).start_clues);
+  const SpecStartClues *unsure = spec_start_compare (clues);
+  for (guint i = 0; i < files->len; i++) {
+    ListedFile *file = &g_array_index (files, ListedFile, i);
+    if (&file->start_clues == unsure) {
+      spec_reader_refuse (file->name, error, SPEC_READER_ERROR_OPTIONS,
+          "and the files beside it have names that can be read in more than one way. If those are "
+          "times, set {--time-format}, perhaps to \"%s\". If not, set it to \"none\".",
+          unsure->in_name.format);
+      return FALSE;
+    }
+    file->info.start_utc = spec_start_decide (&file->start_clues, settings);
+  }
+  return TRUE;
+}
+
+/* The files are in the order of their starts. Those from a clock that was not set have no place
+ * among the others. */
+static void
+leave_out_misdated (SpecReader *folder, GArray *files)
+{
+  const ListedFile *all = (const ListedFile *) files->data;
+  guint misdated = 0;
+  for (guint i = 1; i < files->len && spec_is_from_unset_clock (all[misdated].info.start_utc); i++)
+    if (all[i].info.start_utc - all[i - 1].info.start_utc > SPEC_YEAR)
+      misdated = i;
+  for (guint i = 0; i < misdated; i++) {
+    g_autofree char *reason =
+        g_strdup_printf ("%s is dated %d, years before %s, so its recorder's clock was not set.",
+            all[i].name, spec_get_year (all[i].info.start_utc), all[misdated].name);
+    leave_out (folder, reason);
+  }
+  g_array_remove_range (files, 0, misdated);
+}
+
 /* The majority decides whether the folder has times. */
 static gboolean
 order_by_time (SpecReader *folder, GArray *files, const char *time_format, GError **error)
 {
+  time_format = spec_is_time_format (time_format) ? time_format : NULL;
   guint timed = 0;
   for (guint i = 0; i < files->len; i++)
     timed += g_array_index (files, ListedFile, i).info.start_utc != SPEC_NO_UTC;
@@ -139,6 +189,56 @@ order_by_time (SpecReader *folder, GArray *files, const char *time_format, GErro
     leave_out (folder, reason);
   }
   g_array_remove_range (files, 0, untimed);
+  leave_out_misdated (folder, files);
+  return TRUE;
+}
+
+/* Ends with a slash. */
+static char *
+get_folder (const ListedFile *file)
+{
+  return g_strndup (file->path, strrchr (file->path, '/') + 1 - file->path);
+}
+
+/* Two recorders show in their serial numbers, or else in two subfolders that cover the same time.
+ * One recorder may have a subfolder for each day or card, and another may take its place in the
+ * same folder. */
+static gboolean
+check_one_recorder (const GArray *files, GError **error)
+{
+  g_autoptr (GHashTable) folders = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (GHashTable) serials = g_hash_table_new (g_str_hash, g_str_equal);
+  for (guint i = 1; i < files->len; i++) {
+    const ListedFile *file = &g_array_index (files, ListedFile, i), *last = file - 1;
+    if (file->info.start_utc == SPEC_NO_UTC)
+      break;
+    g_autofree char *folder = get_folder (file);
+    char *last_folder = get_folder (last);
+    const gboolean is_apart =
+        !g_str_has_prefix (folder, last_folder) && !g_str_has_prefix (last_folder, folder);
+    g_hash_table_add (folders, last_folder);
+    g_hash_table_add (serials, last->serial);
+
+    const double shared = (double) last->length / last->info.rate -
+        (double) (file->info.start_utc - last->info.start_utc) / SPEC_SECOND;
+    const gboolean overlaps =
+        shared > MAX (0.5 * MIN (last->length, file->length) / file->info.rate, 1) ||
+        file->info.start_utc == last->info.start_utc;
+    const gboolean is_other = *file->serial && *last->serial
+        ? !g_str_equal (file->serial, last->serial) &&
+            (is_apart || overlaps || g_hash_table_contains (serials, file->serial))
+        : is_apart && (overlaps || g_hash_table_contains (folders, folder));
+    if (is_other) {
+      spec_reader_refuse (file->name, error, SPEC_READER_ERROR_BAD_FILE,
+          "and %s %s two recorders, and a folder is read as one recording. Read each recorder's "
+          "folder by itself.",
+          last->name,
+          *file->serial && *last->serial
+              ? "have the serial numbers of"
+              : "lie in subfolders that cover the same time. They seem to be from");
+      return FALSE;
+    }
+  }
   return TRUE;
 }
 
@@ -185,7 +285,7 @@ list_folder (SpecReader *folder, const char *path, const SpecReaderOptions *opti
   for (guint i = 0; i < paths->len; i++) {
     g_autoptr (GError) cause = NULL;
     ListedFile file = {.follows_bad_file = last_was_bad};
-    last_was_bad = !describe (paths->pdata[i], options, &file, &cause);
+    last_was_bad = !describe (folder, paths->pdata[i], options, &file, &cause);
     if (!last_was_bad) {
       g_array_append_val (files, file);
     } else if (cause->code == SPEC_READER_ERROR_OPTIONS) {
@@ -201,9 +301,15 @@ list_folder (SpecReader *folder, const char *path, const SpecReaderOptions *opti
     return spec_reader_refuse (folder->name, error, SPEC_READER_ERROR_BAD_FILE,
         "is a folder with no recording that can be read.%s%s", folder->shortfall ? " " : "",
         folder->shortfall ? folder->shortfall : "");
-  if (!order_by_time (folder, files, options->settings.time_format, error) ||
-      !check_alike (files, error))
+  const SpecReadingSettings *settings = &options->settings;
+  if (!decide_starts (folder, files, settings, error) ||
+      !order_by_time (folder, files, settings->time_format, error) ||
+      !check_one_recorder (files, error) || !check_alike (files, error))
     return NULL;
+  for (guint i = 0; i < files->len; i++) {
+    const ListedFile *file = &g_array_index (files, ListedFile, i);
+    spec_start_warn (folder, file->name, &file->start_clues, settings);
+  }
   return g_steal_pointer (&files);
 }
 
@@ -247,7 +353,9 @@ place (Folder *self, guint index)
   file->covered_until = MAX (last->covered_until, last_end);
   file->covered_by = last_end >= last->covered_until ? last->name : last->covered_by;
   const gint64 step = start - file->covered_until;
-  if (step > TOLERANCE) {
+  const gboolean is_fine = start % SPEC_SECOND != 0 || last->info.start_utc % SPEC_SECOND != 0;
+  const double drift = LARGEST_DRIFT * (last_end - last->info.start_utc);
+  if (step > TOLERANCE || (is_fine && step > FINE_TOLERANCE + drift)) {
     file->position += MAX (spec_samples_in (MAX (start - counted, 0), rate), 1);
   } else if (step < -TOLERANCE) {
     file->skipped = spec_samples_in (-step, rate);
@@ -312,7 +420,7 @@ static gboolean
 open_file (Folder *self, gint64 offset, GError **error)
 {
   const ListedFile *listed = get_file (self, self->index);
-  g_autoptr (SpecReader) file = spec_file_open (listed->path, &self->options, error);
+  g_autoptr (SpecReader) file = spec_file_open (listed->path, &self->options, &self->reader, error);
   if (!file)
     return FALSE;
   if (file->info.rate != listed->info.rate || file->info.channels != listed->info.channels ||

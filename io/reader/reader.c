@@ -1,6 +1,5 @@
 #include "engine/base/error.h"
 #include "io/reader/decoder.h"
-#include "io/reader/times.h"
 
 #define SKIP_BYTES (256 * 1024)
 
@@ -18,6 +17,7 @@ spec_reader_new (const SpecReaderClass *klass, gsize size, SpecBytes *bytes)
       .info = {.start_utc = SPEC_NO_UTC, .is_pipe = bytes && spec_bytes_get_size (bytes) < 0},
       .name = bytes ? g_strdup (spec_bytes_get_name (bytes)) : NULL,
       .bytes = bytes ? spec_bytes_ref (bytes) : NULL,
+      .metadata = spec_metadata_empty (),
       .length = -1,
       .starts_run = TRUE};
   return self;
@@ -233,15 +233,16 @@ make_sentence (const char *name, const char *format, va_list arguments)
   return g_utf8_make_valid (sentence, -1);
 }
 
-G_GNUC_PRINTF (3, 0)
+G_GNUC_PRINTF (4, 0)
 static void
-add_warning (SpecReader *self, gboolean is_shortfall, const char *format, va_list arguments)
+add_warning (SpecReader *self, const char *name, gboolean is_shortfall, const char *format,
+    va_list arguments)
 {
   /* A failed read looks like the end of the input, and says nothing about the file. */
   if (g_slist_find (self->warned, format) || (self->bytes && spec_bytes_has_error (self->bytes)))
     return;
   self->warned = g_slist_prepend (self->warned, (gpointer) format);
-  g_autofree char *sentence = make_sentence (self->name, format, arguments);
+  g_autofree char *sentence = make_sentence (name, format, arguments);
   spec_reader_pass_on (self, sentence, is_shortfall);
 }
 
@@ -250,7 +251,16 @@ spec_reader_warn (SpecReader *self, const char *format, ...)
 {
   va_list arguments;
   va_start (arguments, format);
-  add_warning (self, FALSE, format, arguments);
+  add_warning (self, self->name, FALSE, format, arguments);
+  va_end (arguments);
+}
+
+void
+spec_reader_warn_of (SpecReader *self, const char *name, const char *format, ...)
+{
+  va_list arguments;
+  va_start (arguments, format);
+  add_warning (self, name, FALSE, format, arguments);
   va_end (arguments);
 }
 
@@ -259,7 +269,7 @@ spec_reader_fall_short (SpecReader *self, const char *format, ...)
 {
   va_list arguments;
   va_start (arguments, format);
-  add_warning (self, TRUE, format, arguments);
+  add_warning (self, self->name, TRUE, format, arguments);
   va_end (arguments);
 }
 
@@ -277,7 +287,7 @@ spec_reader_refuse (const char *name, GError **error, SpecReaderError code, cons
 double
 spec_reader_to_seconds (const SpecReader *self, gint64 samples)
 {
-  return (double) samples / MAX (self->info.rate, 1);
+  return (double) samples / MAX (self->info.rate ? self->info.rate : self->stored_rate, 1);
 }
 
 void
@@ -304,7 +314,7 @@ spec_reader_report_change (SpecReader *self, gint64 position, guint rate, guint 
 {
   spec_reader_fall_short (self,
       "changes after %.3f s from %u Hz and %u channels to %u Hz and %u. The rest was not read.",
-      spec_reader_to_seconds (self, position), self->info.rate, self->info.channels, rate,
+      spec_reader_to_seconds (self, position), self->stored_rate, self->info.channels, rate,
       channels);
 }
 

@@ -187,7 +187,7 @@ static void
 find_runs (SpecReader *reader, const GArray *captures)
 {
   const Capture *all = (const Capture *) captures->data;
-  const guint rate = reader->info.rate;
+  const guint rate = reader->stored_rate;
   gint64 time_unit = SPEC_SECOND;
   for (guint i = 0; i < captures->len; i++)
     time_unit = MIN (time_unit, all[i].utc_unit);
@@ -228,7 +228,7 @@ find_runs (SpecReader *reader, const GArray *captures)
   }
   run.end = G_MAXINT64;
   g_array_append_val (reader->runs, run);
-  reader->info.start_utc = start;
+  reader->metadata.starts[SPEC_SOURCE_SIGMF] = (SpecTime){.time = start};
   guint first = 0;
   while (g_array_index (reader->runs, SpecStoredRun, first).end == 0)
     first++;
@@ -264,9 +264,9 @@ open_samples (
 {
   json_object *global = json_object_object_get (root, "global");
   const char *datatype = spec_json_get_text (global, "core:datatype");
-  const double rate = get_number (global, "core:sample_rate", given_rate);
+  const double stated_rate = get_number (global, "core:sample_rate", 0);
   SpecPcmLayout layout = {.container = "SigMF",
-      .rate = get_count (global, "core:sample_rate", given_rate),
+      .rate = given_rate ? given_rate : get_count (global, "core:sample_rate", 0),
       .size_is_certain = TRUE};
   if (!datatype ||
       !spec_pcm_layout_set_datatype (&layout, datatype, get_count (global, "core:num_channels", 1)))
@@ -275,7 +275,7 @@ open_samples (
   g_autoptr (GArray) captures = list_captures (name, root, error);
   if (!captures)
     return NULL;
-  if (rate == 0)
+  if (stated_rate == 0 && !given_rate)
     return spec_reader_refuse (
         name, error, SPEC_READER_ERROR_OPTIONS, "has no core:sample_rate, so set {--sample-rate}.");
 
@@ -289,9 +289,10 @@ open_samples (
   if (!reader)
     return NULL;
   reader->info.is_iq = g_ascii_tolower (datatype[0]) == 'c';
-  if (fabs (rate - layout.rate) > 1e-6 * rate)
-    spec_reader_warn (
-        reader, "has a rate of %.6f Hz, which is rounded to %u Hz.", rate, reader->info.rate);
+  reader->metadata.recorded_rate = stated_rate;
+  if (!given_rate && fabs (stated_rate - layout.rate) > 1e-6 * stated_rate)
+    spec_reader_warn (reader, "has a rate of %.6f Hz, which is rounded to %u Hz.", stated_rate,
+        reader->stored_rate);
   find_runs (reader, captures);
   return reader;
 }

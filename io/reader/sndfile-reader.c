@@ -187,7 +187,7 @@ spec_sndfile_open (SpecBytes *bytes, const SpecSndfileInput *input)
   if (input->stated_length == 0 && self->header.frames < PIPE_SIZE)
     self->input.stated_length = self->header.frames;
   reader->info.format = choose_format (self->header.format & SF_FORMAT_SUBMASK);
-  reader->info.rate = self->header.samplerate;
+  reader->stored_rate = self->header.samplerate;
   reader->info.channels = self->header.channels;
   reader->info.encoding = "libsndfile";
   reader->length = self->input.stated_length;

@@ -11,7 +11,7 @@
 typedef struct {
   gint64 year, month, day, day_of_year, hour, minute, second, nanosecond;
   gint64 unix_seconds;
-  gint64 zone_minutes;
+  gint64 zone;
   gboolean has_zone;
 } Fields;
 
@@ -33,9 +33,8 @@ take_fraction (const char **text, gint64 *nanoseconds)
   return *text > first;
 }
 
-/* Z, +1, -03:30 or +0530. */
-static gboolean
-take_zone (const char **text, Fields *fields)
+gboolean
+spec_zone_take (const char **text, gint64 *zone)
 {
   const char sign = **text;
   gint64 hours = 0;
@@ -43,14 +42,14 @@ take_zone (const char **text, Fields *fields)
   if (sign != 'Z' && sign != '+' && sign != '-')
     return FALSE;
   ++*text;
-  fields->has_zone = TRUE;
+  *zone = 0;
   if (sign == 'Z')
     return TRUE;
   if (!take_digits (text, 1, 2, &hours))
     return FALSE;
   *text += **text == ':';
   take_digits (text, 0, 2, &minutes);
-  fields->zone_minutes = (sign == '-' ? -1 : 1) * (hours * 60 + minutes);
+  *zone = (sign == '-' ? -1 : 1) * (hours * 60 + minutes) * 60 * SPEC_SECOND;
   return hours <= 24 && minutes < 60;
 }
 
@@ -98,7 +97,8 @@ take_field (const char **text, char letter, Fields *fields)
       fields->has_zone = TRUE;
       return take_digits (text, 9, 10, &fields->unix_seconds);
     case 'z':
-      return take_zone (text, fields);
+      fields->has_zone = TRUE;
+      return spec_zone_take (text, &fields->zone);
     default:
       return *(*text)++ == letter;
   }
@@ -115,14 +115,14 @@ make_time (const Fields *fields)
   if (!minute)
     return SPEC_TIME_NOT_FOUND;
   const gint64 seconds = g_date_time_to_unix (minute) + (fields->day_of_year - 1) * 86400 +
-      fields->second - fields->zone_minutes * 60;
+      fields->second - fields->zone / SPEC_SECOND;
   return (SpecTime){
       (fields->unix_seconds ? fields->unix_seconds : seconds) * SPEC_SECOND + fields->nanosecond,
-      !fields->has_zone};
+      !fields->has_zone, fields->zone};
 }
 
-static SpecTime
-parse (const char *text, const char *format)
+SpecTime
+spec_time_parse (const char *text, const char *format)
 {
   Fields fields = {.year = FIRST_YEAR, .month = 1, .day = 1, .day_of_year = 1};
   for (; *format; format++)
@@ -157,28 +157,8 @@ spec_time_find (const char *text, const char *format)
   SpecTime found = SPEC_TIME_NOT_FOUND;
   for (const char *at = text; *at && found.time == SPEC_NO_UTC; at++)
     if (at == text || !g_ascii_isdigit (at[-1]) || !g_ascii_isdigit (*at))
-      found = parse (at, format);
+      found = spec_time_parse (at, format);
   return found;
-}
-
-static SpecTime
-find_any (const char *text, const char *const *formats)
-{
-  SpecTime found = SPEC_TIME_NOT_FOUND;
-  for (; *formats && found.time == SPEC_NO_UTC; formats++)
-    found = spec_time_find (text, *formats);
-  return found;
-}
-
-SpecTime
-spec_time_from_name (const char *path, const char *format)
-{
-  static const char *const usual[] = {"%Y%m%d_%H%M%S", "%Y%m%dT%H%M%S", "%y%m%d%H%M%S", NULL};
-  if (format && strchr (format, '/'))
-    return spec_time_find (path, format);
-  const char *slash = strrchr (path, '/');
-  const char *name = slash ? slash + 1 : path;
-  return format ? spec_time_find (name, format) : find_any (name, usual);
 }
 
 SpecTime
@@ -188,7 +168,10 @@ spec_time_from_iso8601 (const char *text)
       "%Y-%m-%dT%H:%M:%S.%f", "%Y-%m-%dT%H:%M:%S", NULL};
   /* Some recorders write a space for the T. */
   g_autofree char *plain = g_strdelimit (g_strstrip (g_strdup (text)), " ", 'T');
-  return find_any (plain, forms);
+  SpecTime found = SPEC_TIME_NOT_FOUND;
+  for (const char *const *form = forms; *form && found.time == SPEC_NO_UTC; form++)
+    found = spec_time_find (plain, *form);
+  return found;
 }
 
 gint64

@@ -1,16 +1,21 @@
-/* The start times of recordings, from names and metadata. A time is in nanoseconds since 1970, and
+/* Reads times from text, and counts with them. A time is in nanoseconds since 1970, and
  * SPEC_NO_UTC where there is none. */
 #pragma once
 
 #include "engine/base/arithmetic.h"
 #include "io/reader/reader.h"
 
+#define SPEC_HOUR (3600 * SPEC_SECOND)
+#define SPEC_DAY (24 * SPEC_HOUR)
+#define SPEC_YEAR (365 * SPEC_DAY)
+
 typedef struct {
   gint64 time;
   gboolean is_local; /* no zone was named, so the time is read as if it were UTC */
+  gint64 zone;       /* how far the clock that showed it was ahead of UTC */
 } SpecTime;
 
-#define SPEC_TIME_NOT_FOUND ((SpecTime){SPEC_NO_UTC, FALSE})
+#define SPEC_TIME_NOT_FOUND ((SpecTime){.time = SPEC_NO_UTC})
 
 /* Checks a user's format. It may hold %Y %y %m %b %d %j %H %M %S %f %s %z and %%. */
 gboolean spec_time_format_check (const char *format, GError **error);
@@ -18,8 +23,11 @@ gboolean spec_time_format_check (const char *format, GError **error);
 /* The first time in `text` that fits `format`, with no other digit directly before or after. */
 SpecTime spec_time_find (const char *text, const char *format);
 
-/* With a NULL `format`, the usual ones are tried. */
-SpecTime spec_time_from_name (const char *path, const char *format);
+/* The same, but only at the start of `text`. */
+SpecTime spec_time_parse (const char *text, const char *format);
+
+/* Reads a zone such as Z, +1, -03:30 or +0530, and moves `text` past it. */
+gboolean spec_zone_take (const char **text, gint64 *zone);
 
 /* A time such as 2024-03-29T03:58:01.25+04:00. */
 SpecTime spec_time_from_iso8601 (const char *text);

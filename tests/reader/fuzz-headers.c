@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "io/reader/reader.h"
+#include "io/reader/decoder.h"
 
 #define MOST_BYTES (60 * 1024) /* a pipe holds this much */
 #define SAMPLE_BYTES (1024 * 1024)
@@ -31,7 +31,11 @@ read_through (SpecReader *reader)
   for (guint i = 0; i < MOST_READS && count > 0; i++) {
     SpecReaderPlace place;
     count = spec_reader_read (reader, samples, most, &place, NULL);
-    g_assert_true (count <= most && (count <= 0 || place.position == total));
+    g_assert_true (count <= most);
+    /* Only a file with several runs has gaps. */
+    if (reader->runs && count >= 0 && (count == 0 || place.starts_run))
+      total = MAX (total, place.position);
+    g_assert_true (count <= 0 || place.position == total);
     total += count;
   }
   /* Fewer samples than were promised never come in silence. FFmpeg only estimates. */

@@ -18,9 +18,17 @@ def guano(time):
     return chunk(b"guan", f"GUANO|Version: 1.0\r\nMake: Any\r\nTimestamp: {time}\r\n".encode())
 
 
-def audiomoth(zone):
-    text = f"Recorded at 21:00:00 24/02/2021 ({zone}) by AudioMoth 24A04F085FDF2793 at medium gain."
-    return chunk(b"LIST", b"INFO" + chunk(b"ICMT", text.encode() + bytes(9)))
+def comment(zone, more=""):
+    return f"Recorded at 21:00:00 24/02/2021 ({zone}) by AudioMoth 24A04F085FDF2793 at 4.2V.{more}"
+
+
+def audiomoth(zone, more=""):
+    return chunk(b"LIST", b"INFO" + chunk(b"ICMT", comment(zone, more).encode() + bytes(9)))
+
+
+def wamd(time, expansion=1, serial="S4A01"):
+    fields = {0: b"\1\0", 2: serial.encode(), 5: time.encode(), 15: struct.pack("<H", expansion)}
+    return chunk(b"wamd", b"".join(struct.pack("<HI", n, len(v)) + v for n, v in fields.items()))
 
 
 def bext(text, since_midnight=0):
@@ -47,6 +55,8 @@ class Times(Case):
             (bext(b"2020-05-0607:08:09"), "2020-05-06T05:08:09"),
             (bext(b"2020:05:0607.08.09", 25689 * RATE + 500), "2020-05-06T05:08:09.500"),
             (bext(b"2020-05-0607:08:09", 3600 * RATE), "2020-05-06T05:08:09"),
+            (wamd("2016-05-06 17:53:04+10:00"), "2016-05-06T07:53:04"),
+            (wamd("2016-05-06 17:53:04.250"), "2016-05-06T15:53:04.250"),
             (bext(bytes(18)), "1999-01-01T10:00:00"),
         ]:
             for place in ("before", "after"):
@@ -71,6 +81,79 @@ class Times(Case):
                 self.assertEqual(
                     self.start_of(name, time_format=time_format), expected and utc(expected)
                 )
+
+    def test_the_usual_ways_to_write_a_time(self):
+        for name in (
+            "20240501120000 20240501-120000 S3_0+1_20240501$120000 2024-05-01_12-00-00"
+            " 2024_05_01_12_00_00 2024-05-01-12-00-00 2024.05.01.12.00.00 2024-05-01T12:00:00"
+            " 2024-05-01_120000 2024-05-01_12h00m00s 2024-05-01_12-00 20240501T1200 240501120000"
+            " 20240501_120000_01 20240501_120000-01 20240501_120000-0001 20240501-120000-0100"
+            " 20240501_120000_250k 20240501_120000_130000 20240501_120000Zoo 20240501_120000+1"
+            " 20240501_120000-2000 20240501_120000.20240502"
+        ).split() + ["Take 2024-05-01 at 12.00.00"]:
+            with self.subTest(name):
+                start = self.start_of(name + ".wav", utc_offset=2)
+                self.assertEqual(start, utc("2024-05-01T10:00:00"))
+
+    def test_a_names_zone_and_fraction(self):
+        for name, fraction in [
+            ("20240501T220000+1000_REC", ""),
+            ("20240501_173000+05:30", ""),
+            ("20240501T070000-05", ""),
+            ("20240501_070000-0500", ""),
+            ("20240501_120000Z", ""),
+            ("20240501_120000_UTC", ""),
+            ("20240501_130000UTC+1", ""),
+            ("20240501_140000_840", ".840"),
+            ("2024-05-01T12-00-00-840Z", ".840"),
+            ("20240501T220000.25+1000", ".250"),
+        ]:
+            with self.subTest(name):
+                start = self.start_of(name + ".wav", utc_offset=2)
+                self.assertEqual(start, utc("2024-05-01T12:00:00" + fraction))
+
+    def test_numbers_are_no_times(self):
+        for name in (
+            "2002-101210-0001 1272_121212_000012_000001 20240501_0001 240501_0113 20240501_1200"
+            " 202405010002 29990501120000 000000000101 1714564800123 2024-05-01_12-00-75"
+        ).split():
+            with self.subTest(name):
+                self.assertIsNone(self.start_of(name + ".wav"))
+        self.assertIsNone(self.start_of("20240501_120000.wav", time_format="none"))
+
+    def test_the_order_of_the_sources(self):
+        moth, named = audiomoth("UTC-5"), {"time_format": "%Y%m%d_%H%M%S"}
+        for name, metadata, request, expected in [
+            ("20210224_210100", moth, named, "2021-02-25T02:01:00"),
+            ("20210224_210100", moth, named | {"utc_offset": 1}, "2021-02-24T20:01:00"),
+            ("20210225_020000", moth, named, "2021-02-25T02:00:00"),
+            ("20230101_120000", moth, named, "2023-01-01T12:00:00"),
+            ("20230101_120000Z", moth, {}, "2021-02-25T02:00:00"),
+            ("20210225_020000", moth, {}, "2021-02-25T02:00:00"),
+            ("20210224_210000_840", moth, {}, "2021-02-25T02:00:00.840"),
+            ("20230101_120000+01", guano("2020-01-01T00:00:00"), {}, "2023-01-01T11:00:00"),
+            ("20230101_120000+01", guano("2023-01-01T12:00:00.5"), {}, "2023-01-01T11:00:00.5"),
+            ("X_240501_120000", moth, {}, "2021-02-25T02:00:00"),
+        ]:
+            with self.subTest(name, **request):
+                self.assertEqual(self.start_of(name + ".wav", metadata, **request), utc(expected))
+
+    def test_a_start_that_is_in_doubt_is_told(self):
+        moth = audiomoth("UTC")
+        for name, metadata, request, warning, expected in [
+            ("201105011200", b"", {}, "more than one way", None),
+            ("X_240501_120000", b"", {}, '"%y%m%d_%H%M%S"', None),
+            ("01-05-2024_12-00-00", b"", {}, '"%d-%m-%Y_%H-%M-%S"', None),
+            ("20210224_210100", moth, {}, "60 s later", "2021-02-24T21:00:00"),
+            ("take", moth, {"time_format": "%Y"}, "does not fit", "2021-02-24T21:00:00"),
+            ("19700101_000100", b"", {}, "dated 1970", "1970-01-01T00:01:00"),
+            ("19700101_000100", b"", {"utc_offset": 1}, "dated 1970", None),
+        ]:
+            with self.subTest(name, **request):
+                name = self.write(name + ".wav", wav(noise(9), RATE, metadata))
+                answer = self.read(name, **request)
+                self.assert_whole(answer, warning)
+                self.assertEqual(answer.runs[0].get("utc"), expected and utc(expected))
 
     def test_a_bad_format_is_refused(self):
         self.assertIn('has "%Q"', self.read("a.wav", time_format="%Y%Q").error)
@@ -170,6 +253,83 @@ class Folders(Case):
         self.assert_same(answer.samples, np.concatenate([first, third[3 * RATE :], last]))
         self.assertRegex(answer.shortfall, "000002.wav overlaps .*000000.wav, so its first 3.000 s")
         self.assertRegex(answer.warnings[1], "000007.wav overlaps .*000000.wav")
+
+    def test_pieces_that_inherited_one_start_go_by_their_names(self):
+        piece = wav(noise(RATE), RATE, audiomoth("UTC-5"))
+        folder, _ = self.make({f"20210224_210{minute}00.wav": piece for minute in range(3)})
+        for time_format in None, "%Y%m%d_%H%M%S":
+            answer = self.read(folder, time_format=time_format)
+            self.assert_runs(answer, *((60 * n, 1, f"2021-02-25T02:0{n}:00") for n in range(3)))
+            self.assertEqual(answer.warnings, [])
+
+    def test_fractions_of_a_second_show_short_gaps(self):
+        folder, _ = self.make(
+            {f"20240101_00000{time}.wav": 0.5 for time in ("0_840", "1_345", "2_000")}
+        )
+        self.assert_runs(
+            self.read(folder), (0, 1, "2024-01-01T00:00:00.840"), (1.16, 0.5, "2024-01-01T00:00:02")
+        )
+
+    def test_names_that_can_be_read_two_ways_need_a_format(self):
+        for names, time_format, start in [
+            (["X_240501_120000", "X_240501_120100"], "%y%m%d_%H%M%S", "2024-05-01T12:00:00"),
+            (["201105011200", "201105011201"], "%Y%m%d%H%M", "2011-05-01T12:00:00"),
+            (["20240501_1200", "20240501_1201"], "%Y%m%d_%H%M", "2024-05-01T12:00:00"),
+        ]:
+            folder, _ = self.make({name + ".wav": 1 for name in names})
+            self.assertRegex(self.read(folder).error, "more than one way.* time-format")
+            runs = self.read(folder, time_format=time_format).runs
+            self.assertEqual([run["utc"] - utc(start) for run in runs], [0, 60 * SECOND])
+            self.assert_runs(self.read(folder, time_format="none"), (0, 2, None))
+
+        # The second can only be a SoundTrap's time, so the first is one too.
+        folder, _ = self.make({"201105011200.wav": 1, "201105013000.wav": 1})
+        self.assertEqual(self.read(folder).runs[0]["utc"], utc("2020-11-05T01:12:00"))
+
+    def test_numbered_takes_stay_untimed(self):
+        for pattern, count in ("20240501_{:04}", 159), ("240501_{:06}", 3), ("20240501{:04}", 3):
+            folder, _ = self.make({pattern.format(n + 1) + ".wav": 0.001 for n in range(count)})
+            answer = self.read(folder)
+            self.assert_whole(answer)
+            self.assert_runs(answer, (0, count / RATE, None))
+
+    def test_files_from_a_clock_that_was_not_set(self):
+        for year in 1970, 2000:
+            unset = {f"{year}0101_000000.wav": 1, f"{year}0101_001000.wav": 1}
+            answer = self.read(self.make(unset | {"20240101_000000.wav": 2})[0])
+            self.assert_runs(answer, (0, 2, "2024-01-01T00:00:00"))
+            self.assertRegex(answer.shortfall, f"dated {year}.* left out.* 1 more")
+            answer = self.read(self.make(unset)[0])
+            self.assertEqual((answer.count, answer.shortfall), (2 * RATE, None))
+            self.assertEqual([f"dated {year}" in text for text in answer.warnings], [True])
+
+    def test_two_recorders_are_refused(self):
+        def read(files):
+            """Each file is its subfolder, its second, and its recorder's serial number."""
+            folder, _ = self.make(
+                {
+                    f"{place}/20240101_0000{second:02}.wav": wav(
+                        noise(10 * RATE), RATE, wamd("", serial=serial)
+                    )
+                    for place, second, serial in files
+                }
+            )
+            return self.read(folder, keep=False)
+
+        for files in [
+            [("a", 0, ""), ("b", 0, "")],
+            [("a", 0, ""), ("b", 3, "")],
+            [("a/1", 0, ""), ("b/1", 20, ""), ("a/1", 40, "")],
+            [("a", 0, "S1"), ("b", 20, "S2")],
+            [(".", 0, "S1"), (".", 20, "S2"), (".", 40, "S1")],
+        ]:
+            self.assertIn("two recorders", read(files).error)
+        for files in [
+            [("day1", 0, ""), ("day1", 10, ""), ("day2", 18, "")],
+            [("bats", 0, "S1"), ("noise", 20, "S1"), ("bats", 40, "S1")],
+            [(".", 0, "S1"), (".", 20, "S2")],
+        ]:
+            self.assertIsNone(read(files).error)
 
     def test_a_change_of_rate_or_channels_is_refused_before_any_work(self):
         for other, change in [

@@ -6,8 +6,9 @@ import tarfile
 import unittest
 
 from recordings import WHOLE, Case, chunk, needs_ffmpeg, noise, wav
-from test_folders import audiomoth, bext, guano
-from test_radio import describe
+from test_folders import audiomoth, bext, guano, wamd
+from test_radio import CAPTURE, describe
+from test_recorders import TRIGGERED, marker
 
 ROUNDS = int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "5000" if WHOLE else "40"))
 SPHERE = b"""NIST_1A
@@ -46,6 +47,8 @@ class Fuzz(Case):
         self.ffmpeg("-f lavfi -i sine=d=0.1:r=8000", *outputs)
         radio = chunk(b"auxi", struct.pack("<8H16xI", 2021, 6, 5, 18, 23, 17, 51, 500, 7100000))
         before = bext(b"2020-05-0607:08:09", 99) + audiomoth("UTC+1") + radio
+        before += wamd("2016-05-06 17:53:04+10:00", 10)
+        later = {"core:sample_start": 9, "core:global_index": 99, "core:header_bytes": 4}
         names = [
             *ENCODED,
             self.write(
@@ -55,7 +58,8 @@ class Fuzz(Case):
             self.write("chain.ogg", self.bytes_of("a.opus") + self.bytes_of("a.ogg")),
             self.write("joined.flac", self.bytes_of("a.flac") * 2),
             self.write("joined.aiff", self.bytes_of("a.aiff") * 2),
-            self.write("a.sigmf-meta", describe().encode()),
+            self.write("a.sigmf-meta", describe(captures=[CAPTURE, CAPTURE | later]).encode()),
+            self.write("triggered.wav", wav(marker(9), 8000, TRIGGERED)),
             "a.sigmf",
         ]
         self.write("fuzzed.sigmf-data", noise(50).tobytes())

@@ -158,11 +158,11 @@ take_file_header (Mpeg *self, const Frame *frame, const guint8 *data)
 static gint64
 find_frame (Mpeg *self, Frame *frame)
 {
-  const SpecReaderInfo *info = &self->packets.reader.info;
+  const guint rate = self->packets.reader.stored_rate;
   gint64 junk = 0;
   while (!(self->ended = is_at_end (self, self->offset))) {
     if (parse_frame (self, self->offset, frame)) {
-      const gboolean fits = frame->rate == info->rate && frame->layer == self->layer;
+      const gboolean fits = frame->rate == rate && frame->layer == self->layer;
       if ((fits && junk == 0) || starts_frames (self, self->offset, fits, frame))
         break;
     }
@@ -203,7 +203,7 @@ next_packet (SpecPackets *packets, SpecPacket *packet)
         spec_reader_report_cut (packets->faults, packets->counted, -1);
       break;
     }
-    if (frame.rate != packets->reader.info.rate) {
+    if (frame.rate != packets->reader.stored_rate) {
       spec_reader_report_change (packets->faults, packets->counted, frame.rate, frame.channels);
       break;
     }

@@ -106,7 +106,7 @@ start_track (Ogg *self, ogg_page *page)
 
   SpecCodec *codec = spec_vorbis_new (&header);
   if (!codec)
-    codec = spec_opus_new (header.packet, header.bytes, self->packets.reader.info.rate);
+    codec = spec_opus_new (header.packet, header.bytes, self->packets.reader.stored_rate);
   if (!codec) {
     self->ended = !self->packets.codec && starts_other_audio (&header);
   } else if (spec_packets_set_codec (&self->packets, codec)) {
@@ -157,7 +157,7 @@ add_bookmark (Ogg *self, const ogg_page *page)
   GArray *bookmarks = self->bookmarks;
   const gint64 last =
       bookmarks->len ? g_array_index (bookmarks, Bookmark, bookmarks->len - 1).counted : 0;
-  if (packets->counted < last + (gint64) BOOKMARK_SECONDS * packets->reader.info.rate ||
+  if (packets->counted < last + (gint64) BOOKMARK_SECONDS * packets->reader.stored_rate ||
       self->page_count < 2 || self->delay > 0 || self->track_ended || packets->faults->warned ||
       packets->reader.info.is_pipe)
     return;
@@ -178,6 +178,7 @@ unpack_page (Ogg *self, ogg_page *page)
        (result = ogg_stream_packetout (&self->stream, &packet));) {
     if (codec->headers_left > 0) {
       if (result > 0 && codec->add_header (codec, &packet)) {
+        spec_metadata_find_comment (&self->packets.reader.metadata, packet.packet, packet.bytes);
         codec->headers_left--;
         continue;
       }

@@ -41,7 +41,7 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
   SpecPackets *self = (SpecPackets *) reader;
   const gsize sample_bytes = spec_reader_get_sample_bytes (reader);
   if (reader->info.is_pipe)
-    most = MIN (most, reader->info.rate / SPEC_PIPE_READS_PER_SECOND + 1);
+    most = MIN (most, reader->stored_rate / SPEC_PIPE_READS_PER_SECOND + 1);
   gint64 done = 0;
   while (done < most && (self->left > 0 || decode_next (self))) {
     const gint count = MIN (self->left, most - done);
@@ -141,10 +141,10 @@ spec_packets_set_codec (SpecPackets *self, SpecCodec *codec)
 {
   SpecReaderInfo *info = &self->reader.info;
   if (!self->codec) {
-    info->rate = codec->rate;
+    self->reader.stored_rate = codec->rate;
     info->channels = codec->channels;
     info->encoding = codec->name;
-  } else if (codec->rate == info->rate && codec->channels == info->channels) {
+  } else if (codec->rate == self->reader.stored_rate && codec->channels == info->channels) {
     self->codec->free (self->codec);
   } else {
     spec_reader_report_change (self->faults, self->counted, codec->rate, codec->channels);

@@ -19,6 +19,8 @@ typedef struct {
   gint64 next;  /* the offset of the next chunk */
 } SpecChunkHeader;
 
+extern const SpecChunkStyle spec_riff_chunks;
+
 /* Returns FALSE if there is no chunk at `offset`. It may reach past the end of the file. */
 gboolean spec_chunk_read (
     SpecBytes *bytes, const SpecChunkStyle *style, gint64 offset, SpecChunkHeader *chunk);

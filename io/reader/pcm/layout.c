@@ -194,6 +194,38 @@ open_compressed (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end, GErr
   return reader;
 }
 
+static void
+read_chunks (SpecReader *reader, const SpecChunkStyle *style, gint64 from, gint64 to)
+{
+  SpecBytes *bytes = reader->bytes;
+  SpecChunkHeader chunk;
+  for (gboolean found = spec_chunk_read (bytes, style, from, &chunk); found && chunk.start < to;
+       found = spec_chunk_next (bytes, style, &chunk))
+    spec_metadata_read_chunk (&reader->metadata, bytes, &chunk, reader->stored_rate);
+}
+
+/* Reads what comes before the audio and, in a WAV file, the chunks from `end` on. */
+static void
+read_metadata (SpecReader *reader, const SpecPcmLayout *layout, gint64 end)
+{
+  enum {
+    MOST_PIPE_HEADER = 1024 * 1024
+  };
+  const SpecChunkStyle *style = layout->chunks;
+  if (end < 0 && layout->start >= MOST_PIPE_HEADER)
+    return;
+  if (!g_str_equal (layout->container, "WAV")) {
+    spec_metadata_read_tags (&reader->metadata, reader->bytes, 0, layout->start);
+    return;
+  }
+  read_chunks (reader, style, style->first, layout->start);
+  if (end >= 0) {
+    const guint8 *after = spec_bytes_peek (reader->bytes, end, 1);
+    const gint64 padding = after && *after == 0 ? -end & (style->alignment - 1) : 0;
+    read_chunks (reader, style, end + padding, G_MAXINT64);
+  }
+}
+
 SpecReader *
 spec_pcm_layout_open (SpecBytes *bytes, const SpecPcmLayout *layout, GError **error)
 {
@@ -222,7 +254,6 @@ spec_pcm_layout_open (SpecBytes *bytes, const SpecPcmLayout *layout, GError **er
         reader->info.channels, 8 * spec_format_bytes (layout->format));
   if (layout->stated_size >= 0 && end > layout->start + layout->stated_size)
     spec_pcm_layout_report_long_audio (reader);
-  if (g_str_equal (layout->container, "WAV"))
-    spec_wav_read_metadata (reader, layout, end);
+  read_metadata (reader, layout, end);
   return reader;
 }

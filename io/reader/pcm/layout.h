@@ -5,7 +5,6 @@
 
 #include "io/reader/decoder.h"
 #include "io/reader/pcm/chunks.h"
-#include "io/reader/times.h"
 
 #define SPEC_FOUR_GIB (G_GINT64_CONSTANT (1) << 32) /* where a size of 32 bits wraps round */
 
@@ -83,7 +82,3 @@ gint64 spec_pcm_layout_find_end (SpecBytes *bytes, const SpecPcmLayout *layout);
 
 /* The start of a file that follows the audio's `end` and its closing chunks, or -1. */
 gint64 spec_pcm_layout_find_joined_file (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end);
-
-/* Sets the start time, and what a radio's WAV file says of I/Q, from the chunks before the audio
- * and, in a file, those from `end` on. */
-void spec_wav_read_metadata (SpecReader *reader, const SpecPcmLayout *layout, gint64 end);

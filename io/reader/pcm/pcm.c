@@ -231,7 +231,7 @@ spec_pcm_new (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end)
   self->stored_bytes = layout->channels * (is_linear ? spec_format_bytes (layout->format) : 1);
   SpecReaderInfo *info = &self->reader.info;
   info->format = is_linear ? layout->format : SPEC_FORMAT_S16;
-  info->rate = layout->rate;
+  self->reader.stored_rate = layout->rate;
   info->channels = layout->channels;
   info->speakers = layout->speakers;
   info->encoding = layout->container;

@@ -15,7 +15,8 @@ enum {
   TAG_EXTENSIBLE = 0xFFFE,
 };
 
-static const SpecChunkStyle riff = {.first = 12, .id_bytes = 4, .size_bytes = 4, .alignment = 2};
+const SpecChunkStyle spec_riff_chunks = {
+    .first = 12, .id_bytes = 4, .size_bytes = 4, .alignment = 2};
 static const SpecChunkStyle rifx = {
     .first = 12, .id_bytes = 4, .size_bytes = 4, .alignment = 2, .big_endian = TRUE};
 static const SpecChunkStyle wave64 = {
@@ -89,7 +90,7 @@ spec_wav_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout)
   layout->big_endian = spec_bytes_match (bytes, start, "RIFX");
   const SpecChunkStyle *style = spec_bytes_match (bytes, start, "riff") ? &wave64
       : layout->big_endian                                              ? &rifx
-                                                                        : &riff;
+                                                                        : &spec_riff_chunks;
   layout->chunks = style;
 
   gboolean has_format = FALSE;

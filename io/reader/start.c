@@ -1,0 +1,195 @@
+#include "io/reader/start.h"
+
+#include <math.h>
+
+#include "io/reader/decoder.h"
+
+/* A recorder may name a file a moment before or after it writes the metadata. */
+#define LARGEST_SLIP (5 * SPEC_SECOND)
+
+static gboolean
+is_found (SpecTime time)
+{
+  return time.time != SPEC_NO_UTC;
+}
+
+/* What the recorder's own clock showed. */
+static gint64
+get_clock (SpecTime time)
+{
+  return time.time + time.zone;
+}
+
+static SpecTime
+get_name_time (const SpecStartClues *clues)
+{
+  return clues->in_name.is_unsure ? SPEC_TIME_NOT_FOUND : clues->in_name.time;
+}
+
+static gint64
+get_utc_offset (const SpecReadingSettings *settings)
+{
+  return llround (settings->utc_offset * 3600) * SPEC_SECOND;
+}
+
+SpecStartClues
+spec_start_gather (
+    const char *path, const SpecMetadata *metadata, const SpecReadingSettings *settings)
+{
+  SpecTime best = SPEC_TIME_NOT_FOUND;
+  for (guint i = 0; i < SPEC_N_SOURCES; i++) {
+    const SpecTime time = metadata->starts[i];
+    if (is_found (time) && (!is_found (best) || (best.is_local && !time.is_local)))
+      best = time;
+  }
+  return (SpecStartClues){
+      .in_metadata = best, .in_name = spec_name_find_time (path, settings->time_format)};
+}
+
+/* Whether the name tells the metadata's start or a time up to `most` after it, on the same clock. A
+ * file that was renamed to its UTC does not count. */
+static gboolean
+name_follows_metadata (const SpecStartClues *clues, gint64 most)
+{
+  const SpecTime name = get_name_time (clues), metadata = clues->in_metadata;
+  if (!is_found (name) || !is_found (metadata))
+    return FALSE;
+  const gint64 later = get_clock (name) - get_clock (metadata);
+  return later > -LARGEST_SLIP && later < most &&
+      (later < LARGEST_SLIP || ABS (name.time - metadata.time) >= LARGEST_SLIP);
+}
+
+/* The result is before 1970 if a zone moves an unset clock there. */
+static gint64
+choose (const SpecStartClues *clues, const SpecReadingSettings *settings)
+{
+  const SpecTime name = get_name_time (clues), metadata = clues->in_metadata;
+  const gboolean name_wins = is_found (name) &&
+      (settings->time_format || clues->is_piece || !is_found (metadata) ||
+          (metadata.is_local && !name.is_local));
+  const SpecTime chosen = name_wins ? name : metadata, other = name_wins ? metadata : name;
+  if (!is_found (chosen))
+    return SPEC_NO_UTC;
+
+  /* Where the two tell the same second, either may add the fraction. */
+  gint64 time = chosen.time;
+  if (is_found (other) && get_clock (chosen) == get_clock (other) / SPEC_SECOND * SPEC_SECOND)
+    time += get_clock (other) % SPEC_SECOND;
+  if (!chosen.is_local)
+    return time;
+  /* A name on the recorder's clock is in the zone that the recorder states. */
+  const gboolean borrows_zone = is_found (metadata) && !metadata.is_local &&
+      (clues->is_piece || name_follows_metadata (clues, SPEC_DAY)) &&
+      (settings->utc_offset == 0 || !settings->time_format);
+  return time - (borrows_zone ? metadata.zone : get_utc_offset (settings));
+}
+
+gint64
+spec_start_decide (const SpecStartClues *clues, const SpecReadingSettings *settings)
+{
+  const gint64 start = choose (clues, settings);
+  return start >= 0 ? start : SPEC_NO_UTC;
+}
+
+/* Comparing the files of a folder */
+
+static gint
+compare_times (gconstpointer a, gconstpointer b)
+{
+  const SpecStartClues *one = *(SpecStartClues *const *) a, *other = *(SpecStartClues *const *) b;
+  const gboolean is_tie = one->in_metadata.time == other->in_metadata.time;
+  const gint64 left = is_tie ? get_name_time (one).time : one->in_metadata.time;
+  const gint64 right = is_tie ? get_name_time (other).time : other->in_metadata.time;
+  return (left > right) - (left < right);
+}
+
+/* Files are pieces if their metadata tells one start, which is the time in the first of their
+ * names. */
+static void
+find_pieces (GPtrArray *files)
+{
+  g_ptr_array_sort (files, compare_times);
+  const SpecStartClues *first = NULL;
+  for (guint i = 0; i < files->len; i++) {
+    SpecStartClues *file = files->pdata[i];
+    if (first && first->in_metadata.time == file->in_metadata.time)
+      file->is_piece = TRUE;
+    else
+      first = name_follows_metadata (file, LARGEST_SLIP) ? file : NULL;
+  }
+}
+
+const SpecStartClues *
+spec_start_compare (GPtrArray *files)
+{
+  g_autoptr (GHashTable) sure_formats = g_hash_table_new (g_str_hash, g_str_equal);
+  for (guint i = 0; i < files->len; i++) {
+    SpecStartClues *file = files->pdata[i];
+    if (is_found (get_name_time (file)))
+      g_hash_table_add (sure_formats, file->in_name.format);
+  }
+  const SpecStartClues *example = NULL;
+  guint unsure = 0;
+  for (guint i = 0; i < files->len; i++) {
+    SpecStartClues *file = files->pdata[i];
+    file->in_name.is_unsure &= !g_hash_table_contains (sure_formats, file->in_name.format);
+    if (file->in_name.is_unsure && !is_found (file->in_metadata)) {
+      unsure++;
+      if (!example && !spec_name_looks_numbered (&file->in_name))
+        example = file;
+    }
+  }
+  find_pieces (files);
+  /* Of takes that count up from 1 to 100 or more, fewer than three in four pass for times. */
+  return 4 * (guint64) unsure > 3 * (guint64) files->len ? example : NULL;
+}
+
+/* Doubts */
+
+int
+spec_get_year (gint64 utc)
+{
+  g_autoptr (GDateTime) date = g_date_time_new_from_unix_utc ((utc + SPEC_DAY) / SPEC_SECOND);
+  return g_date_time_get_year (date);
+}
+
+gboolean
+spec_is_from_unset_clock (gint64 utc)
+{
+  const gint64 new_year_1980 = 3652 * SPEC_DAY, new_year_2000 = 10957 * SPEC_DAY;
+  return utc != SPEC_NO_UTC &&
+      (utc < SPEC_YEAR || ABS (utc - new_year_1980) < SPEC_DAY ||
+          ABS (utc - new_year_2000) < SPEC_DAY);
+}
+
+void
+spec_start_warn (SpecReader *reader, const char *name, const SpecStartClues *clues,
+    const SpecReadingSettings *settings)
+{
+  const gint64 start = choose (clues, settings);
+  const SpecNameTime *in_name = &clues->in_name;
+  if (spec_is_from_unset_clock (start))
+    spec_reader_warn_of (reader, name,
+        "is dated %d, so its recorder's clock was probably not set, and its times are wrong.",
+        spec_get_year (start));
+  if (spec_is_time_format (settings->time_format) && !is_found (in_name->time))
+    spec_reader_warn_of (reader, name, "has a name that does not fit {--time-format} \"%s\".",
+        settings->time_format);
+  if (!settings->time_format && !clues->is_piece && name_follows_metadata (clues, SPEC_DAY)) {
+    const SpecTime named = in_name->time;
+    const gint64 later = get_clock (named) - get_clock (clues->in_metadata);
+    const gint64 named_utc = named.time - (named.is_local ? get_utc_offset (settings) : 0);
+    if (later >= LARGEST_SLIP && ABS (named_utc - start) >= LARGEST_SLIP)
+      spec_reader_warn_of (reader, name,
+          "has a name that is %.0f s later than the start in its metadata, which counts. If it was "
+          "cut from a longer recording, set {--time-format} to \"%s\".",
+          (double) later / SPEC_SECOND, in_name->format);
+  }
+  /* A folder has more names to go by, and has judged them already. */
+  if (start == SPEC_NO_UTC && in_name->is_unsure && !reader->folder_options &&
+      g_str_has_suffix (in_name->format, "S") && !spec_name_looks_numbered (in_name))
+    spec_reader_warn_of (reader, name,
+        "has a name that can be read in more than one way, so its start is not known. If that is a "
+        "time, set {--time-format}, perhaps to \"%s\".",
+        in_name->format);
+}
