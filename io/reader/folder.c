@@ -200,7 +200,23 @@ get_folder (const ListedFile *file)
   return g_strndup (file->path, strrchr (file->path, '/') + 1 - file->path);
 }
 
-/* Two recorders show in their serial numbers, or else in two subfolders that cover the same time.
+static gboolean
+is_named_alike (const ListedFile *a, const ListedFile *b)
+{
+  return g_str_equal (a->start_clues.in_name.prefix, b->start_clues.in_name.prefix);
+}
+
+/* Whether the names' prefix changes at this file, and not at its neighbours as a counter would. */
+static gboolean
+changes_prefix (const GArray *files, guint index)
+{
+  const ListedFile *file = &g_array_index (files, ListedFile, index);
+  return !is_named_alike (file - 1, file) && (index < 2 || is_named_alike (file - 2, file - 1)) &&
+      (index + 1 == files->len || is_named_alike (file, file + 1));
+}
+
+/* Two recorders show in their serial numbers, or else in two subfolders that cover the same time or
+ * whose files have different prefixes.
  * One recorder may have a subfolder for each day or card, and another may take its place in the
  * same folder. */
 static gboolean
@@ -227,7 +243,8 @@ check_one_recorder (const GArray *files, GError **error)
     const gboolean is_other = *file->serial && *last->serial
         ? !g_str_equal (file->serial, last->serial) &&
             (is_apart || overlaps || g_hash_table_contains (serials, file->serial))
-        : is_apart && (overlaps || g_hash_table_contains (folders, folder));
+        : is_apart &&
+            (overlaps || g_hash_table_contains (folders, folder) || changes_prefix (files, i));
     if (is_other) {
       spec_reader_refuse (file->name, error, SPEC_READER_ERROR_BAD_FILE,
           "and %s %s two recorders, and a folder is read as one recording. Read each recorder's "
@@ -235,7 +252,7 @@ check_one_recorder (const GArray *files, GError **error)
           last->name,
           *file->serial && *last->serial
               ? "have the serial numbers of"
-              : "lie in subfolders that cover the same time. They seem to be from");
+              : "seem, by their subfolders, times and names, to be from");
       return FALSE;
     }
   }

@@ -156,6 +156,7 @@ find_usual (const char *name)
     take_zone (has_seconds ? take_fraction (match.end, &match.found.time) : match.end,
         *match.after[2], &match.found.time);
   match.found.is_unsure = !is_sure;
+  g_strlcpy (match.found.prefix, name, MIN ((gsize) (match.start - name + 1), sizeof none.prefix));
   return match.found;
 }
 

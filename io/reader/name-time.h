@@ -6,6 +6,7 @@
 typedef struct {
   SpecTime time;
   char format[40];    /* that reads it, if it was found without the user's */
+  char prefix[32];    /* what comes before a usual time, which is often the recorder's name */
   gboolean is_unsure; /* the digits may also be another time, or none */
 } SpecNameTime;
 

@@ -215,9 +215,10 @@ find_runs (SpecReader *reader, const GArray *captures)
     const gboolean jumps = ABS (step) >= (is_counted ? SPEC_SECOND : time_unit);
     if (lost == 0 && !jumps && capture->frequency == last->frequency)
       continue;
+    const gboolean sets_clock = step > SPEC_YEAR && spec_is_from_unset_clock (start + time);
     if (ABS (step) >= time_unit)
       time += step;
-    if (jumps && step > 0)
+    if (jumps && step > 0 && !sets_clock)
       gap = MIN (gap + spec_samples_in (step, rate), last_position - position);
     run.end = capture->first;
     g_array_append_val (reader->runs, run);

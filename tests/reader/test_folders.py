@@ -331,6 +331,11 @@ class Folders(Case):
         ]:
             self.assertIsNone(read(files).error)
 
+        names = {"a/SM1_20240101_000000.wav": 1, "b/SM2_20240101_000030.wav": 1}
+        self.assertIn("two recorders", self.read(self.make(names)[0]).error)
+        counted = {f"{n // 2}/take{n}_20240101_00000{n}.wav": 1 for n in range(4)}
+        self.assert_whole(self.read(self.make(counted)[0]))
+
     def test_a_change_of_rate_or_channels_is_refused_before_any_work(self):
         for other, change in [
             (wav(noise(9), 2000), "rate from 1000 to 2000 Hz"),

@@ -198,6 +198,14 @@ class Captures(Case):
             answer = self.read(self.record(*captures, offset=offset))
             self.assertEqual(self.runs_of(answer), [(0, 500, start, 0)])
 
+    def test_setting_the_clock_leaves_no_gap_of_years(self):
+        unset = {"sample_start": 0, "datetime": "1970-01-01T00:00:09Z"}
+        answer = self.read(self.record(unset, {"sample_start": 200, "time": "00:00"}))
+        self.assertEqual(
+            [(run["position"], run["utc"] / 1e9) for run in answer.runs], [(0, 9), (200, self.NOON)]
+        )
+        self.assertIn("dated 1970", answer.warnings[0])
+
     def test_a_large_count_of_samples_is_exact(self):
         captures = [{"sample_start": n, "global_index": 2**60 + n + n // 200} for n in (0, 200)]
         self.assertEqual(
