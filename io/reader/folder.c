@@ -216,9 +216,8 @@ changes_prefix (const GArray *files, guint index)
 }
 
 /* Two recorders show in their serial numbers, or else in two subfolders that cover the same time or
- * whose files have different prefixes.
- * One recorder may have a subfolder for each day or card, and another may take its place in the
- * same folder. */
+ * whose files have different prefixes. One recorder may have a subfolder for each day or card, and
+ * another may take its place in the same folder. */
 static gboolean
 check_one_recorder (const GArray *files, GError **error)
 {

@@ -29,7 +29,7 @@ def marker(blocks):
 class Conversions(Case):
     def test_a_comment_tells_the_start_in_any_format(self):
         self.write("a.wav", wav(noise(4000), 8000, audiomoth("UTC-5")))
-        endings = "flac mp3 ogg opus m4a mka wv aiff caf".split()
+        endings = ["flac", "mp3", "ogg", "opus", "m4a", "mka", "wv", "aiff", "caf"]
         names = [f"20210224_210000.{ending}" for ending in endings]
         self.ffmpeg("-i a.wav", *names)
         for name in names:
