@@ -68,9 +68,9 @@ def levels_row(rig: Rig, report: Report, workload: Workload) -> None:
     try:
         _make_folder(rig, "whole", minutes, file_minutes)
         _make_folder(rig, "tenth", max(minutes // 10, 1), file_minutes)
+        settings = "bands=millidecade average-align=inside backend=cpu"
         tenth, whole = (
-            our_command(rig, f"levels {name} levels.npy bands=millidecade backend=cpu")
-            for name in ("tenth", "whole")
+            our_command(rig, f"levels {name} levels.npy {settings}") for name in ("tenth", "whole")
         )
         run_process(rig, tenth)  # the first run may also scan GStreamer's plugins
         least, most = peak_mib(rig, tenth), peak_mib(rig, whole)

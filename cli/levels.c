@@ -5,6 +5,7 @@
 #include "cli/terminal.h"
 
 #define DEFAULT_INTERVAL (60 * SPEC_SECOND)
+#define SHORTEST_WINDOW 4
 
 static guint64 interval; /* 0 unless the option is given */
 
@@ -21,21 +22,49 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-/* A window of one second gives bins of 1 Hz. The preset makes the hop half a window. */
+/* A window of at most half the interval keeps a sound in its own row. */
+static gint
+choose_window (const SpecSettings *settings, guint rate)
+{
+  const gdouble interval_samples = (gdouble) settings->average_time * rate / SPEC_SECOND;
+  return settings->average_time
+      ? (gint) MIN (settings->fft_size, MAX (interval_samples / 2, SHORTEST_WINDOW))
+      : settings->fft_size;
+}
+
+/* With a quarter of a Hann window for a hop, every sample weighs the same. Welch's half is the
+ * standard for long densities of ocean noise, and is what a number of frames in `average` counts.
+ */
 static gboolean
-fit_window_to_rate (SpecChoices *choices, guint input_rate, GError **error)
+keeps_half_hop (const SpecSettings *settings)
+{
+  if (!settings->average_time && settings->average != 0)
+    return TRUE;
+  return settings->scaling == SPEC_SCALING_DENSITY &&
+      (!settings->average_time || settings->average_time >= DEFAULT_INTERVAL);
+}
+
+/* A transform of one second gives bins of 1 Hz. */
+static gboolean
+fit_frames_to_rate (SpecChoices *choices, guint input_rate, GError **error)
 {
   SpecSettings settings;
   spec_choices_resolve (choices, &settings);
   const guint rate = settings.rate ? (guint) settings.rate : input_rate;
-  if (spec_choices_is_set (choices, "fft-size"))
-    return TRUE;
-  if (rate > SPEC_MAX_FFT_SIZE)
+  if (rate > SPEC_MAX_FFT_SIZE && !spec_choices_is_set (choices, "fft-size"))
     return spec_refuse_settings (error,
         "At %u Hz, one second is more than the largest fft-size, %d. Choose a shorter window: "
         "fft-size=%u gives bins of 1 kHz.",
         rate, SPEC_MAX_FFT_SIZE, MIN (rate / 1000, SPEC_MAX_FFT_SIZE));
   spec_choices_set_default_number (choices, "fft-size", rate);
+  if (settings.preset != SPEC_PRESET_WELCH)
+    return TRUE;
+
+  spec_choices_resolve (choices, &settings);
+  spec_choices_set_default_number (choices, "window-size", choose_window (&settings, rate));
+  spec_choices_resolve (choices, &settings);
+  if (!keeps_half_hop (&settings))
+    spec_choices_set_default_number (choices, "hop-size", MAX (settings.window_size / 4, 1));
   return TRUE;
 }
 
@@ -73,7 +102,7 @@ run (char **arguments, GError **error)
   g_auto (SpecChoices) choices = {0};
   const gboolean written = spec_arguments_parse (arguments + 2, &choices, error) &&
       set_defaults (&choices, error) &&
-      spec_array_write (arguments[0], output, &choices, fit_window_to_rate, error);
+      spec_array_write (arguments[0], output, &choices, fit_frames_to_rate, error);
   return written ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -82,8 +111,8 @@ const SpecSubcommand spec_levels_subcommand = {
     .usage = "INPUT OUT.npy|OUT.csv [NAME=VALUE...]",
     .summary = "Writes the sound level at each frequency, for each minute of the clock",
     .details = SPEC_INPUT_HELP
-    "A row is Welch's mean of one-second Hann windows that overlap by half, in dB/Hz. It has its\n"
-    "UTC, where the files tell it, and the seconds of audio behind it.\n"
+    "A row is the mean density in dB/Hz, from Hann windows of one second, or of half the interval\n"
+    "if that is shorter. It has its UTC, where the files tell it, and the seconds of audio in it.\n"
     "NAME=VALUE sets a property of the element gpuspectrogram, such as bands=third-octave.\n\n"
     "Examples:\n"
     "  gpuspectrogram levels deployment minutes.npy bands=millidecade calibration=hydrophone.csv\n"

@@ -73,11 +73,16 @@ parse_signature (const char *signature)
 {
   const gboolean has_clips = strstr (signature, " " CLIP_PREFIX "frames=") != NULL;
   g_autofree char *defaults = sign_all (&(SpecChoices){0}, has_clips);
-  g_autofree char *pairs = g_strconcat (defaults, " ", signature, NULL);
+  /* An output that does not record average-align was made in that way. */
+  g_autofree char *pairs = g_strconcat (defaults, " average-align=inside ", signature, NULL);
   GHashTable *values = g_uri_parse_params (pairs, -1, " ", G_URI_PARAMS_NONE, NULL);
   if (!values)
     return NULL;
   g_hash_table_remove (values, "preset");
+  if (get_number (values, "average-time") == 0)
+    g_hash_table_remove (values, "average-align");
+  if (g_str_equal (g_hash_table_lookup (values, "log"), "none"))
+    g_hash_table_remove (values, "log-floor");
   fold_into_zero (values, "max-frequency", get_number (values, "rate") / 2);
   fold_into_zero (values, CLIP_PREFIX "step", get_number (values, CLIP_PREFIX "frames"));
   return values;

@@ -138,8 +138,7 @@ spec_segment_cut (const SpecPlan *plan, const SpecSegment *whole, gint64 first_f
 static inline gint64
 spec_segment_window_start (const SpecPlan *plan, const SpecSegment *segment)
 {
-  return plan->first_frame_start + segment->first_frame * plan->settings.hop_size +
-      plan->window_offset;
+  return spec_plan_window_start (plan, segment->first_frame);
 }
 
 /* The frames of a segment that make one output frame. */

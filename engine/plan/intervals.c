@@ -23,55 +23,62 @@ spec_plan_samples_to_time (const SpecPlan *plan, gint64 samples)
   return scale (samples, SPEC_SECOND, plan->settings.rate);
 }
 
+/* The first frame in which the sample `offset` into the window lies at `position` or later. */
 static gint64
-window_start (const SpecPlan *plan, gint64 frame)
+first_frame_from (const SpecPlan *plan, gint64 position, gint offset)
 {
-  return plan->first_frame_start + plan->window_offset + frame * plan->settings.hop_size;
+  return -divide_down (
+      spec_plan_window_start (plan, 0) + offset - position, plan->settings.hop_size);
 }
 
-/* The first frame whose window starts at `position` or later. */
-static gint64
-first_frame_from (const SpecPlan *plan, gint64 position)
+gint64
+spec_plan_count_centres_before (const SpecPlan *plan, gint64 position)
 {
-  return -divide_down (window_start (plan, 0) - position, plan->settings.hop_size);
+  return position > 0 ? MAX (first_frame_from (plan, position, plan->settings.window_size / 2), 0)
+                      : 0;
 }
 
 SpecInterval
-spec_interval_find (const SpecPlan *plan, gint64 origin, gint64 frame)
+spec_interval_find (const SpecPlan *plan, gint64 origin, gint64 position)
 {
-  const gint64 length = (gint64) plan->settings.average_time;
-  const gint64 position = window_start (plan, frame);
+  const gint64 length = (gint64) plan->settings.average_time, rate = plan->settings.rate;
   gint64 start = divide_down (origin + spec_plan_samples_to_time (plan, position), length) * length;
 
   /* The next interval's nearest sample may come a little before its time. */
   gint64 end;
-  while ((end = scale (start + length - origin, plan->settings.rate, SPEC_SECOND)) <= position)
+  while ((end = scale (start + length - origin, rate, SPEC_SECOND)) <= position)
     start += length;
-  const gint64 end_frame = first_frame_from (plan, end - plan->settings.window_size + 1);
-  return (SpecInterval){
-      start, frame, MAX (end_frame - frame, 0), end_frame, first_frame_from (plan, end)};
+  return (SpecInterval){start, scale (start - origin, rate, SPEC_SECOND), end};
+}
+
+SpecFrameRange
+spec_interval_keep (const SpecPlan *plan, const SpecInterval *interval, SpecFrameRange frames)
+{
+  if (plan->settings.average_align == SPEC_AVERAGE_BY_CENTER)
+    return frames;
+  const gint64 first = MAX (frames.first, first_frame_from (plan, interval->first_position, 0));
+  const gint64 end =
+      first_frame_from (plan, interval->end_position, plan->settings.window_size - 1);
+  return (SpecFrameRange){first, MAX (MIN (end, frames.end), first)};
 }
 
 gboolean
-spec_interval_next (const SpecPlan *plan, gint64 origin, gint64 end, SpecInterval *interval)
+spec_plan_next_row (
+    const SpecPlan *plan, gint64 input_samples, SpecInterval *interval, SpecFrameRange *row)
 {
-  if (interval->next_frame >= end)
-    return FALSE;
-  *interval = spec_interval_find (plan, origin, interval->next_frame);
-  interval->frames = MIN (interval->frames, end - interval->first_frame);
-  return TRUE;
-}
-
-gint64
-spec_interval_cover (
-    const SpecPlan *plan, const SpecInterval *interval, gint64 run_samples, gint64 *covered)
-{
-  gint64 samples = 0;
-  for (gint64 i = 0; i < interval->frames; i++) {
-    const gint64 start = window_start (plan, interval->first_frame + i);
-    const gint64 stop = MIN (start + plan->settings.window_size, run_samples);
-    samples += MAX (stop - MAX (start, *covered), 0);
-    *covered = MAX (*covered, stop);
+  const gint64 frames = spec_plan_count_frames (plan, input_samples);
+  const gint64 length = spec_plan_run_length (plan, input_samples);
+  while (frames > 0 && interval->end_position < length) {
+    *interval = spec_interval_find (plan, 0, interval->end_position);
+    *row = (SpecFrameRange){
+        MIN (spec_plan_count_centres_before (plan, interval->first_position), frames), frames};
+    if (interval->end_position < length)
+      row->end = MIN (spec_plan_count_centres_before (plan, interval->end_position), frames);
+    if (row->first == row->end)
+      *row = spec_nearest_frame (row->first, frames);
+    *row = spec_interval_keep (plan, interval, *row);
+    if (row->first < row->end)
+      return TRUE;
   }
-  return samples;
+  return FALSE;
 }

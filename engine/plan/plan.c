@@ -146,13 +146,16 @@ add_average (SpecPlan *plan, GError **error)
   const SpecSettings *s = &plan->settings;
   if (s->average == 1 && s->average_time == 0)
     return TRUE;
-  const guint64 window_time = spec_plan_samples_to_time (plan, s->window_size);
-  if (s->average_time != 0 && s->average_time < window_time)
+  /* Wherever the frames fall, an interval of this length holds a centre, or a whole window. */
+  const gboolean is_inside = s->average_align == SPEC_AVERAGE_INSIDE;
+  const guint64 shortest =
+      spec_plan_samples_to_time (plan, s->hop_size + (is_inside ? s->window_size : 0));
+  if (s->average_time != 0 && s->average_time < shortest)
     return spec_refuse_settings (error,
-        "{average-time}=%" G_GUINT64_FORMAT " is shorter than one window, so no frame would count. "
-        "It is in nanoseconds: set it to at least %" G_GUINT64_FORMAT
+        "{average-time}=%" G_GUINT64_FORMAT " is shorter than %s, so some intervals would get no "
+        "frame. It is in nanoseconds: set it to at least %" G_GUINT64_FORMAT
         ", or to 60000000000 for minutes.",
-        s->average_time, window_time);
+        s->average_time, is_inside ? "a window and a hop" : "one hop", shortest);
 
   SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_AVERAGE, plan->output);
   stage->average =
@@ -425,16 +428,35 @@ spec_plan_count_frames (const SpecPlan *plan, gint64 input_samples)
   return s->drop_last_frame ? MAX (frames - 1, 0) : frames;
 }
 
+/* The rows of average-time whose interval starts before a run position. */
+static gint64
+count_rows_before (const SpecPlan *plan, gint64 input_samples, gint64 position)
+{
+  gint64 rows = 0;
+  SpecFrameRange frames;
+  for (SpecInterval interval = {0}; spec_plan_next_row (plan, input_samples, &interval, &frames);)
+    rows += interval.first_position < position;
+  return rows;
+}
+
 gint64
 spec_plan_count_output_frames (const SpecPlan *plan, gint64 input_samples)
 {
+  if (plan->settings.average_time != 0)
+    return count_rows_before (plan, input_samples, G_MAXINT64);
   const gint64 frames = spec_plan_count_frames (plan, input_samples);
-  if (plan->settings.average_time != 0) {
-    gint64 rows = 0;
-    for (SpecInterval interval = {0}; spec_interval_next (plan, 0, frames, &interval);)
-      rows += interval.frames > 0;
-    return rows;
-  }
   const gint average = plan->settings.average;
   return average == 0 ? MIN (frames, 1) : (gint64) spec_divide_up (frames, average);
+}
+
+gint64
+spec_plan_count_audio_frames (const SpecPlan *plan, gint64 input_samples)
+{
+  const gint64 samples = spec_plan_run_samples (plan, input_samples);
+  if (plan->settings.average_time != 0)
+    return count_rows_before (plan, input_samples, samples);
+  const gint64 frames = spec_plan_count_output_frames (plan, input_samples);
+  const gint64 end =
+      spec_plan_find_audio_end (plan, samples, spec_plan_run_length (plan, input_samples));
+  return MIN (frames, end);
 }

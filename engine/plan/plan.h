@@ -166,40 +166,57 @@ spec_plan_find_audio_end (const SpecPlan *plan, gint64 run_samples, gint64 run_l
   return plan->settings.average ? (gint64) spec_divide_up (frames, plan->settings.average) : 1;
 }
 
+/* The output frames of a whole run that hold audio. */
+gint64 spec_plan_count_audio_frames (const SpecPlan *plan, gint64 input_samples);
+
+/* The run position of the first sample under a frame's window. */
 static inline gint64
-spec_plan_count_audio_frames (const SpecPlan *plan, gint64 input_samples)
+spec_plan_window_start (const SpecPlan *plan, gint64 frame)
 {
-  const gint64 frames = spec_plan_count_output_frames (plan, input_samples);
-  const gint64 end = spec_plan_find_audio_end (plan, spec_plan_run_samples (plan, input_samples),
-      spec_plan_run_length (plan, input_samples));
-  return MIN (frames, end);
+  return plan->first_frame_start + plan->window_offset + frame * plan->settings.hop_size;
 }
 
 /* Which frames of a run count towards which interval of the clock, for average-time.
+ *
+ * A frame is offered to the interval that holds its window's centre. Near a run's ends, an interval
+ * may hold audio but no centre. It is then offered the nearest frame too, so that it gets a row.
  *
  * Times are nanoseconds on that clock, and `origin` is the time of the run's first sample. An
  * interval starts at the sample nearest to its time. */
 
 typedef struct {
-  gint64 start;       /* a multiple of average-time */
-  gint64 first_frame; /* `frames` frames from this one on count; there may be none */
-  gint64 frames;
-  gint64 end_frame;  /* the first frame whose window reaches past the interval's end */
-  gint64 next_frame; /* the first frame whose window starts in a later interval */
+  gint64 start;          /* a multiple of average-time */
+  gint64 first_position; /* in the run; negative if the run starts later */
+  gint64 end_position;
 } SpecInterval;
 
-/* The interval in which the window of `frame` starts, with all its frames from that one on. */
-SpecInterval spec_interval_find (const SpecPlan *plan, gint64 origin, gint64 frame);
+/* From `first` to before `end`. */
+typedef struct {
+  gint64 first;
+  gint64 end;
+} SpecFrameRange;
 
-/* Cuts the frames from the interval's `next_frame` to before `end` into intervals, one for each
- * call. Returns FALSE when none is left. */
-gboolean spec_interval_next (
-    const SpecPlan *plan, gint64 origin, gint64 end, SpecInterval *interval);
+/* The interval that holds a run position. */
+SpecInterval spec_interval_find (const SpecPlan *plan, gint64 origin, gint64 position);
 
-/* The samples of a run that the windows of the interval's frames cover, not counting those before
- * position `*covered`, which then moves to their end. Padding does not count. */
-gint64 spec_interval_cover (
-    const SpecPlan *plan, const SpecInterval *interval, gint64 run_samples, gint64 *covered);
+/* The frames whose window's centre lies before a run position. */
+gint64 spec_plan_count_centres_before (const SpecPlan *plan, gint64 position);
+
+/* The frame `next`, or the last one if there are only `frames`. */
+static inline SpecFrameRange
+spec_nearest_frame (gint64 next, gint64 frames)
+{
+  return (SpecFrameRange){MIN (next, frames - 1), MIN (next + 1, frames)};
+}
+
+/* Those of the offered frames that average-align lets count for the interval. */
+SpecFrameRange spec_interval_keep (
+    const SpecPlan *plan, const SpecInterval *interval, SpecFrameRange frames);
+
+/* Gives the interval and the frames of the next row of a whole run that starts at time 0. Start
+ * `interval` from all zeros. Returns FALSE when no row is left. */
+gboolean spec_plan_next_row (
+    const SpecPlan *plan, gint64 input_samples, SpecInterval *interval, SpecFrameRange *row);
 
 /* The duration of so many samples at the analysis rate, to the nearest nanosecond. */
 gint64 spec_plan_samples_to_time (const SpecPlan *plan, gint64 samples);

@@ -120,6 +120,11 @@ spec_choices_resolve_all (const SpecChoices *choices, SpecAllSettings *all)
   apply_choices (&supplied, all);
   apply_choices (choices, all);
 
+  /* Levels in a unit easily lie below the floor that suits a model's features. */
+  const gint floor = spec_setting_find ("log-floor");
+  if (settings->scaling != SPEC_SCALING_NONE && choices->chooser[floor] == SPEC_CHOSEN_BY_NOBODY &&
+      supplied.chooser[floor] == SPEC_CHOSEN_BY_NOBODY)
+    settings->log_floor = 1e-30;
   if (settings->window_size == 0)
     settings->window_size = settings->fft_size;
   if (settings->hop_size == 0)

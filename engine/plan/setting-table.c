@@ -110,6 +110,13 @@ static const GEnumValue band_scales[] = {
     {0},
 };
 
+static const GEnumValue average_alignments[] = {
+    {SPEC_AVERAGE_BY_CENTER, "Each frame, for the interval that holds its window's centre",
+        "center"},
+    {SPEC_AVERAGE_INSIDE, "Only windows that lie wholly inside an interval, as in pypam", "inside"},
+    {0},
+};
+
 static const GEnumValue average_modes[] = {
     {SPEC_AVERAGE_MEAN, "The mean of each bin", "mean"},
     {SPEC_AVERAGE_MAX, "The maximum of each bin", "max"},
@@ -279,12 +286,15 @@ const SpecSetting spec_setting_table[] = {
     {"average-time", "Average time", UINT64 (analysis.average_time, 0, 9e15, 0),
         "In nanoseconds: makes one output frame of each such interval of the clock, which is UTC "
         "if the stream carries it. It takes the place of average (0 = off)"},
+    {"average-align", "Average alignment",
+        ENUM (analysis.average_align, "AverageAlign", average_alignments),
+        "Which frames count for an interval of average-time"},
     {"average-mode", "Average mode", ENUM (analysis.average_mode, "AverageMode", average_modes),
         "How averaged frames are combined"},
     {"log", "Logarithm", ENUM (analysis.log, "Log", logs), "The logarithm taken of each value"},
     {"log-floor", "Log floor", DOUBLE (analysis.log_floor, 0, 1e30, SPEC_DEFAULT_LOG_FLOOR),
         "Keeps the logarithm of silence finite. In the linear unit of the output, not in dB; at "
-        "least 1.2e-38"},
+        "least 1.2e-38. With a scaling, the default is 1e-30"},
     {"log-floor-mode", "Log floor mode",
         ENUM (analysis.log_floor_mode, "LogFloorMode", floor_modes), "How log-floor is applied"},
     {"mfcc", "MFCC", INT (analysis.mfcc, 0, SPEC_MAX_MEL_BANDS, 0),

@@ -95,6 +95,10 @@ typedef enum {
   SPEC_MEL_KALDI
 } SpecMelScale;
 typedef enum {
+  SPEC_AVERAGE_BY_CENTER,
+  SPEC_AVERAGE_INSIDE
+} SpecAverageAlign;
+typedef enum {
   SPEC_AVERAGE_MEAN,
   SPEC_AVERAGE_MAX
 } SpecAverageMode;
@@ -150,6 +154,7 @@ typedef struct {
   SpecTable *filterbank; /* [bands][bins] */
   gint average;
   guint64 average_time;
+  SpecAverageAlign average_align;
   SpecAverageMode average_mode;
   SpecLog log;
   gdouble log_floor;
@@ -158,7 +163,7 @@ typedef struct {
   SpecOutputFormat output_format;
 } SpecSettings;
 
-#define SPEC_N_ANALYSIS_SETTINGS 39
+#define SPEC_N_ANALYSIS_SETTINGS 40
 
 /* An index is a place in the table of all settings, where these come first. */
 const char *spec_setting_name (guint index);

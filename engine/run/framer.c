@@ -46,10 +46,18 @@ spec_framer_round_batch (const SpecPlan *plan, guint frames)
   return (average - 1) / jobs_in_group + 1;
 }
 
+/* With average-time, a slot also keeps the frame before its batch, since that may be the run's
+ * last one, which spec_framer_get_last_frame () gives again. */
+static guint
+count_kept_frames (const SpecPlan *plan)
+{
+  return plan->settings.average_time != 0;
+}
+
 guint64
 spec_framer_slot_bytes (const SpecPlan *plan, guint batch_frames)
 {
-  guint64 samples = spec_segment_max_samples (plan, batch_frames);
+  guint64 samples = spec_segment_max_samples (plan, count_kept_frames (plan) + batch_frames);
   if (plan->settings.drop_last_frame)
     samples += MIN (spec_plan_to_input_samples (plan, plan->settings.hop_size),
         (guint64) spec_segment_max_samples (plan, 1));
@@ -163,7 +171,8 @@ open_slot (SpecFramer *framer, gint64 stored_end)
     return FALSE;
 
   framer->batch_end = largest_job_end (framer);
-  slot->batch = spec_frames_sample_range (framer->plan, framer->next_frame, framer->batch_end);
+  const gint64 first = MAX (framer->next_frame - count_kept_frames (framer->plan), 0);
+  slot->batch = spec_frames_sample_range (framer->plan, first, framer->batch_end);
   if (framer->plan->settings.drop_last_frame) {
     slot->lookahead =
         spec_frames_sample_range (framer->plan, framer->batch_end, framer->batch_end + 1);
@@ -180,22 +189,30 @@ open_slot (SpecFramer *framer, gint64 stored_end)
   return TRUE;
 }
 
-/* Makes a job of the frames up to `end`, from `chunk`, whose first position is `chunk_start`. */
-static gboolean
-emit (SpecFramer *framer, gint64 end, const SpecChunk *chunk, gint64 chunk_start)
+/* The frames from `first` to before `end`, in `chunk`, whose first position is `chunk_start`. */
+static SpecSegment
+cut_segment (
+    const SpecFramer *framer, gint64 first, gint64 end, const SpecChunk *chunk, gint64 chunk_start)
 {
-  const SpecSampleRange reads = spec_frames_sample_range (framer->plan, framer->next_frame, end);
+  const SpecSampleRange reads = spec_frames_sample_range (framer->plan, first, end);
   const gboolean ended = framer->run_samples != SPEC_RUN_OPEN;
-  const SpecSegment segment = {
+  return (SpecSegment){
       .samples = chunk->data + (reads.start - chunk_start) * framer->step_bytes,
       .first_sample = reads.start,
       .sample_count = MAX (MIN (reads.end, framer->received) - reads.start, 0),
       .plane_stride = chunk->plane_stride,
       .run_samples = framer->run_samples,
       .run_length = ended ? spec_plan_run_length (framer->plan, framer->received) : SPEC_RUN_OPEN,
-      .first_frame = framer->next_frame,
-      .frames = end - framer->next_frame,
+      .first_frame = first,
+      .frames = end - first,
   };
+}
+
+/* Makes a job of the frames up to `end`. */
+static gboolean
+emit (SpecFramer *framer, gint64 end, const SpecChunk *chunk, gint64 chunk_start)
+{
+  const SpecSegment segment = cut_segment (framer, framer->next_frame, end, chunk, chunk_start);
   framer->next_frame = end;
   return framer->funcs.emit (framer->data, &segment, framer->partial, chunk->in_place);
 }
@@ -299,6 +316,21 @@ spec_framer_end_run (SpecFramer *framer)
     if (!emit_from_slot (framer, MIN (framer->batch_end, frames)))
       return FALSE;
   }
-  spec_framer_reset (framer);
   return TRUE;
+}
+
+gboolean
+spec_framer_get_last_frame (const SpecFramer *framer, SpecSegment *segment)
+{
+  const SpecChunk slot = {.data = framer->slot.data, .plane_stride = framer->slot_stride};
+  if (framer->next_frame > 0)
+    *segment = cut_segment (
+        framer, framer->next_frame - 1, framer->next_frame, &slot, framer->slot.batch.start);
+  return framer->next_frame > 0;
+}
+
+gint64
+spec_framer_count_received (const SpecFramer *framer)
+{
+  return framer->received;
 }

@@ -62,8 +62,15 @@ gint64 spec_framer_count_ready (const SpecFramer *framer);
 /* Emits those that are in no job yet, even if they only add to a long average. Takes no slot. */
 gboolean spec_framer_emit_all_ready (SpecFramer *framer);
 
-/* Pads the run's end and emits all that is left. The next sample starts a new run. */
+/* Pads the run's end and emits all that is left. spec_framer_reset () must follow. */
 gboolean spec_framer_end_run (SpecFramer *framer);
 
-/* Forgets the run. */
+/* For average-time, gives the last frame of the run that has just ended, in the newest slot.
+ * Returns FALSE if the run had none. */
+gboolean spec_framer_get_last_frame (const SpecFramer *framer, SpecSegment *segment);
+
+/* The input samples of the run so far. */
+gint64 spec_framer_count_received (const SpecFramer *framer);
+
+/* Forgets the run. The next sample starts a new one. */
 void spec_framer_reset (SpecFramer *framer);

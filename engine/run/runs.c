@@ -185,16 +185,18 @@ add_stretch (Cutter *self, const Stretch *stretch, GError **error)
 
 /* With average-time, the frames of each interval are a stretch that makes one group. */
 static gboolean
-add_intervals (Cutter *self, const SpecRun *run, gint64 frames, GError **error)
+add_intervals (Cutter *self, const SpecRun *run, GError **error)
 {
-  const gint64 rows = run->frames ? run->frames : frames;
-  gint64 row = -run->first_frame;
-  for (SpecInterval interval = {0};
-       row < rows && spec_interval_next (self->plan, 0, frames, &interval);) {
-    if (interval.frames == 0 || row++ < 0)
+  const gint64 rows = run->frames ? run->frames : G_MAXINT64;
+  SpecInterval interval = {0};
+  SpecFrameRange frames;
+  for (gint64 row = -run->first_frame;
+       row < rows && spec_plan_next_row (self->plan, run->sample_count, &interval, &frames);
+       row++) {
+    if (row < 0)
       continue;
-    const Stretch stretch = {run, interval.first_frame, interval.frames,
-        (guint8 *) run->output + (row - 1) * spec_shape_frame_bytes (&self->plan->output)};
+    const Stretch stretch = {run, frames.first, frames.end - frames.first,
+        (guint8 *) run->output + row * spec_shape_frame_bytes (&self->plan->output)};
     if (!add_stretch (self, &stretch, error))
       return FALSE;
   }
@@ -204,10 +206,10 @@ add_intervals (Cutter *self, const SpecRun *run, gint64 frames, GError **error)
 static gboolean
 add_run (Cutter *self, const SpecRun *run, GError **error)
 {
-  const gint64 frames = spec_plan_count_frames (self->plan, run->sample_count);
   if (self->plan->settings.average_time != 0)
-    return add_intervals (self, run, frames, error);
+    return add_intervals (self, run, error);
 
+  const gint64 frames = spec_plan_count_frames (self->plan, run->sample_count);
   const gint64 average = spec_plan_group_frames (self->plan), first = run->first_frame * average;
   Stretch stretch = {run, first, frames - first, (guint8 *) run->output};
   if (run->frames && average)

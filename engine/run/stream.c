@@ -4,20 +4,7 @@
 #include "engine/base/workers.h"
 #include "engine/cpu/cpu.h"
 #include "engine/run/executor-state.h"
-
-/* The newest row of average-time. Its times are the clock's. */
-typedef struct {
-  enum {
-    SPEC_ROW_NONE,
-    SPEC_ROW_OPEN,
-    SPEC_ROW_CLOSED
-  } state;
-  gint64 start;
-  gint64 last_window; /* where the newest of its frames' windows starts */
-  gint64 samples;     /* that the windows cover */
-  gint64 covered;     /* the position in the open run up to which `samples` has counted */
-  gboolean follows_gap;
-} SpecTimedRow;
+#include "engine/run/row-cutter.h"
 
 /* Only the producer touches these. */
 typedef struct {
@@ -32,7 +19,8 @@ typedef struct {
   gint64 frames_queued;
   gboolean in_run;
   SpecClock clock;
-  SpecTimedRow row;
+  SpecRowCutter rows;
+  gboolean batch_is_in_place; /* of the batch that the row cutter has */
 } SpecProducerState;
 
 /* Where a job in flight writes. */
@@ -292,6 +280,7 @@ consumer_work (SpecStream *self)
     case SPEC_ITEM_INTERVAL_END:
       remove_oldest (self);
       self->consumer.group_times = item.times;
+      self->consumer.group_is_padding = item.times.audio_time == 0;
       self->consumer.run_has_output = !item.follows_gap;
       end_average (self);
       break;
@@ -369,164 +358,45 @@ producer_queue_segment (
   return ticket != 0;
 }
 
-/* The producer's part in average-time. It cuts the framer's batches where the clock's intervals
- * end, leaves out the frames that straddle an end, and tells the consumer when a row is whole. */
+/* With average-time, the row cutter makes a job for each interval that has frames in a batch. */
 
-static guint64
-to_timestamp (const SpecClock *clock, gint64 time)
+static gboolean
+queue_row_frames (gpointer data, const SpecSegment *frames)
 {
-  return MAX (time + clock->timestamp_offset, clock->least_timestamp);
-}
-
-static gint64
-get_row_end (const SpecStream *self)
-{
-  return self->producer.row.start + (gint64) get_plan (self)->settings.average_time;
+  SpecStream *self = data;
+  return producer_queue_segment (self, frames, TRUE, self->producer.batch_is_in_place);
 }
 
 static gboolean
-close_row (SpecStream *self)
+queue_row_end (gpointer data, const SpecFrameTimes *times, gboolean follows_gap)
 {
-  SpecTimedRow *row = &self->producer.row;
-  const SpecClock *clock = &self->producer.clock;
-  if (row->state != SPEC_ROW_OPEN)
-    return TRUE;
-  row->state = SPEC_ROW_CLOSED;
-  SpecItem item = {.kind = SPEC_ITEM_INTERVAL_END,
-      .follows_gap = row->follows_gap,
-      .times = {.start = to_timestamp (clock, row->start),
-          .end = to_timestamp (clock, get_row_end (self)),
-          .utc = spec_clock_to_utc (clock, row->start),
-          .audio_time = spec_plan_samples_to_time (get_plan (self), row->samples)}};
-  return producer_add_item (self, &item, FALSE) != 0;
+  SpecItem item = {.kind = SPEC_ITEM_INTERVAL_END, .follows_gap = follows_gap, .times = *times};
+  return producer_add_item (data, &item, FALSE) != 0;
 }
 
 static void
-open_row (SpecStream *self, gint64 start)
+producer_forget_rows (SpecStream *self)
 {
-  SpecTimedRow *row = &self->producer.row;
-  const gboolean follows_gap = row->state == SPEC_ROW_NONE || start != get_row_end (self);
-  *row = (SpecTimedRow){SPEC_ROW_OPEN, start, .follows_gap = follows_gap};
-}
-
-/* The row's interval is complete once this many of the run's frames are in. Usually its own last
- * frame tells that. With padding or a long hop, another run could still add a frame. */
-static gint64
-count_frames_to_close (const SpecSettings *s, const SpecInterval *interval)
-{
-  return interval->end_frame + (s->padding != SPEC_PADDING_NONE || s->hop_size > s->window_size);
-}
-
-/* Whether the newest row can get no more, now that the run has come to `frames` frames. */
-static gboolean
-ends_row (const SpecStream *self, const SpecInterval *interval, gint64 frames)
-{
-  const gint64 start = self->producer.row.start;
-  return interval->start > start ||
-      (interval->start == start &&
-          frames >= count_frames_to_close (&get_plan (self)->settings, interval));
-}
-
-/* A small step back of the clock must not give an interval a second row. */
-static gboolean
-has_just_ended (const SpecStream *self, gint64 start)
-{
-  const SpecTimedRow *row = &self->producer.row;
-  if (start == row->start)
-    return row->state == SPEC_ROW_CLOSED;
-  return row->state != SPEC_ROW_NONE &&
-      start + (gint64) get_plan (self)->settings.average_time == row->start;
-}
-
-/* Queues the frames of a batch that count for an interval. */
-static gboolean
-add_to_row (
-    SpecStream *self, const SpecSegment *batch, gboolean in_place, const SpecInterval *interval)
-{
-  const gint64 start = interval->start, first = interval->first_frame;
-  const SpecPlan *plan = get_plan (self);
-  SpecTimedRow *row = &self->producer.row;
-  if (interval->frames == 0 || has_just_ended (self, start))
-    return TRUE;
-  if (row->start != start && !close_row (self))
-    return FALSE;
-  if (row->state != SPEC_ROW_OPEN)
-    open_row (self, start);
-
-  row->samples += spec_interval_cover (plan, interval, batch->run_samples, &row->covered);
-  row->last_window = self->producer.clock.origin +
-      spec_plan_samples_to_time (plan, row->covered - plan->settings.window_size);
-  const SpecSegment piece = spec_segment_cut (plan, batch, first, interval->frames);
-  return producer_queue_segment (self, &piece, TRUE, in_place);
-}
-
-/* For average-time: queues a job for each interval that has frames in the batch. */
-static gboolean
-producer_queue_intervals (SpecStream *self, const SpecSegment *batch, gboolean in_place)
-{
-  const SpecPlan *plan = get_plan (self);
-  const gint64 end = batch->first_frame + batch->frames;
-  SpecInterval interval = {.next_frame = batch->first_frame};
-  while (spec_interval_next (plan, self->producer.clock.origin, end, &interval))
-    if (!add_to_row (self, batch, in_place, &interval) ||
-        (ends_row (self, &interval, end) && !close_row (self)))
-      return FALSE;
-  return TRUE;
-}
-
-/* Whether queueing the run's frames up to `frames` would complete a row. */
-static gboolean
-producer_completes_row (const SpecStream *self, gint64 frames)
-{
-  const SpecProducerState *producer = &self->producer;
-  const SpecPlan *plan = get_plan (self);
-  const SpecInterval interval =
-      spec_interval_find (plan, producer->clock.origin, producer->frames_queued);
-  return frames >= count_frames_to_close (&plan->settings, &interval) ||
-      (producer->row.state == SPEC_ROW_OPEN && ends_row (self, &interval, frames));
-}
-
-/* Ends the row if it cannot go on under that clock. */
-static gboolean
-producer_prepare_for_clock (SpecStream *self, const SpecClock *clock, gboolean starts_run)
-{
-  SpecTimedRow *row = &self->producer.row;
-  const gboolean starts_over = clock->is_utc != self->producer.clock.is_utc ||
-      (starts_run && clock->origin < row->last_window);
-  if (starts_run)
-    row->covered = 0;
-  if (starts_over)
-    return spec_stream_end_intervals (self);
-  if (row->state != SPEC_ROW_OPEN)
-    return TRUE;
-
-  /* A row that the new clock has left behind is stamped by the old one. */
-  const gint64 next =
-      spec_interval_find (get_plan (self), clock->origin, self->producer.frames_queued).start;
-  return next == row->start || has_just_ended (self, next) || close_row (self);
+  static const SpecRowCutterFuncs funcs = {queue_row_frames, queue_row_end};
+  self->producer.rows = (SpecRowCutter){.plan = get_plan (self), .funcs = &funcs, .data = self};
 }
 
 gboolean
 spec_stream_end_intervals (SpecStream *self)
 {
-  const gboolean closed = close_row (self);
-  self->producer.row = (SpecTimedRow){0};
-  return closed;
+  return spec_row_cutter_finish (&self->producer.rows);
 }
 
 gboolean
 spec_stream_pass_time (SpecStream *self, guint64 timestamp)
 {
-  return self->producer.row.state != SPEC_ROW_OPEN ||
-      timestamp < to_timestamp (&self->producer.clock, get_row_end (self)) || close_row (self);
+  return spec_row_cutter_pass_time (&self->producer.rows, timestamp);
 }
 
 guint64
 spec_stream_get_open_row_time (const SpecStream *self)
 {
-  const SpecProducerState *producer = &self->producer;
-  return producer->row.state == SPEC_ROW_OPEN ? to_timestamp (&producer->clock, producer->row.start)
-                                              : SPEC_NO_TIME;
+  return spec_row_cutter_get_open_time (&self->producer.rows);
 }
 
 /* The producer's side of a stream: it frames the samples of each run, and queues the jobs. */
@@ -558,8 +428,9 @@ queue_job (gpointer data, const SpecSegment *segment, gboolean partial, gboolean
   SpecStream *self = data;
   self->producer.deadline_set = FALSE;
   self->producer.frames_queued = segment->first_frame + segment->frames;
+  self->producer.batch_is_in_place = in_place;
   return get_plan (self)->settings.average_time
-      ? producer_queue_intervals (self, segment, in_place)
+      ? spec_row_cutter_add (&self->producer.rows, segment)
       : producer_queue_segment (self, segment, partial, in_place);
 }
 
@@ -617,9 +488,14 @@ gboolean
 spec_stream_set_clock (SpecStream *self, const SpecClock *clock)
 {
   SpecProducerState *producer = &self->producer;
+  const SpecPlan *plan = get_plan (self);
   /* Frames that are ready keep the old clock, however the samples were cut into chunks. */
-  const gboolean prepared = spec_framer_emit_all_ready (producer->framer) &&
-      producer_prepare_for_clock (self, clock, !producer->in_run);
+  gboolean prepared = spec_framer_emit_all_ready (producer->framer);
+  const gint64 position =
+      spec_plan_run_samples (plan, spec_framer_count_received (producer->framer));
+  if (prepared && plan->settings.average_time)
+    prepared = position == 0 ? spec_row_cutter_start_run (&producer->rows, clock)
+                             : spec_row_cutter_step_clock (&producer->rows, clock, position);
   producer->clock = *clock;
   producer->in_run = TRUE;
   return forget_run_unless (self, prepared);
@@ -639,7 +515,7 @@ spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner)
   self->producer.owner = NULL;
   /* A row of average-time does not wait for its batch to fill. */
   if (pushed && get_plan (self)->settings.average_time &&
-      producer_completes_row (self, spec_framer_count_ready (framer)))
+      spec_row_cutter_is_due (&self->producer.rows, spec_framer_count_ready (framer)))
     pushed = spec_framer_emit_all_ready (framer);
   return forget_run_unless (self, pushed);
 }
@@ -676,8 +552,14 @@ gboolean
 spec_stream_end_run (SpecStream *self)
 {
   SpecItem item = {.kind = SPEC_ITEM_RUN_END};
-  const gboolean ended =
-      spec_framer_end_run (self->producer.framer) && producer_add_item (self, &item, FALSE) != 0;
+  SpecProducerState *producer = &self->producer;
+  SpecSegment last_frame;
+  gboolean ended = spec_framer_end_run (producer->framer);
+  producer->batch_is_in_place = FALSE;
+  if (ended && get_plan (self)->settings.average_time &&
+      spec_framer_get_last_frame (producer->framer, &last_frame))
+    ended = spec_row_cutter_end_run (&producer->rows, &last_frame);
+  ended = ended && producer_add_item (self, &item, FALSE) != 0;
   producer_forget_run (self);
   return ended;
 }
@@ -750,6 +632,7 @@ spec_stream_open (SpecStream *self, SpecPlan *plan, const SpecOptions *options,
   static const SpecFramerFuncs funcs = {take_slot, queue_job, download};
   self->producer.framer =
       spec_framer_new (plan, executor->sizes.frames, options->threads, &funcs, self);
+  producer_forget_rows (self);
   return TRUE;
 }
 
@@ -757,7 +640,7 @@ void
 spec_stream_close (SpecStream *self)
 {
   g_clear_pointer (&self->producer.framer, g_free);
-  self->producer.row = (SpecTimedRow){0};
+  self->producer.rows = (SpecRowCutter){0};
   producer_forget_run (self);
 
   for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT; i++)
@@ -833,7 +716,7 @@ spec_stream_flush (SpecStream *self, gboolean keeps_survivors)
 
   spec_queue_discard (&self->queue, keeps_survivors);
   producer_forget_run (self);
-  self->producer.row = (SpecTimedRow){0};
+  producer_forget_rows (self);
   if (self->executor->failure)
     spec_stream_close (self);
 }

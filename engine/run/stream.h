@@ -83,7 +83,7 @@ gboolean spec_stream_send_ready_within (SpecStream *self, guint64 max_latency);
 /* Pads the run's end and queues the rest of it. The next sample starts a new run. */
 gboolean spec_stream_end_run (SpecStream *self);
 
-/* Places the run on the clock, from its next frame that is not ready on. Call this before each
+/* Places the run on the clock, from its next sample on. Call this before each
  * run's first samples, and again if the clock steps. Without it, every run starts at time 0. */
 gboolean spec_stream_set_clock (SpecStream *self, const SpecClock *clock);
 

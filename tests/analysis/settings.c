@@ -31,6 +31,19 @@ test_defaults (void)
 }
 
 static void
+test_a_scaling_lowers_the_default_floor (void)
+{
+  static const struct {
+    const char *settings;
+    gdouble floor;
+  } cases[] = {{"scaling=band", 1e-30}, {"preset=welch", 1e-30},
+      {"preset=welch scaling=none", 1e-10}, {"preset=welch log-floor=1e-10", 1e-10},
+      {"preset=hifigan scaling=spectrum", 1e-5}};
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++)
+    g_assert_cmpfloat (spec_test_settings (cases[i].settings).log_floor, ==, cases[i].floor);
+}
+
+static void
 test_presets (void)
 {
   assert_equivalent ("preset=librosa", "fft-size=2048 hop-size=512 padding=zero mel-bands=128");
@@ -183,6 +196,7 @@ add_settings_tests (void)
 {
   g_test_add_func ("/settings/defaults", test_defaults);
   g_test_add_func ("/settings/presets", test_presets);
+  g_test_add_func ("/settings/floor", test_a_scaling_lowers_the_default_floor);
   g_test_add_func ("/settings/user-wins", test_user_wins);
   g_test_add_func ("/settings/derived-values", test_derived_values);
   g_test_add_func ("/settings/find-unset-and-copy", test_find_unset_and_copy);

@@ -28,6 +28,16 @@ RELEASES = [HERE / "0.1.0", HERE / "0.2.0"]
 RELEASE = RELEASES[-1]
 RECORDED = json.loads((RELEASE / "interface.json").read_text())
 
+# The changelog's upgrade steps, with which the recorded jobs give their numbers again.
+UPGRADES = {
+    "psd": "log-floor=1e-10",
+    "scipy": "log-floor=1e-10",
+    "octaves": "log-floor=1e-10",
+    "intervals": "average-align=inside",
+    "levels": "average-align=inside window-size=800 hop-size=400",
+    "calibration": "average-align=inside",
+}
+
 # Each public header's folder, in the source and in the build.
 HEADERS = {"gpuspectrogram.h": "gst/lib", "gpuspectrogram-analyzer.h": "api"}
 
@@ -145,7 +155,7 @@ class Release(unittest.TestCase):
     def test_caps_numbers_and_files_of_the_elements(self):
         for name, caps in RECORDED["caps"].items():
             with self.subTest(name):
-                now = survey.run_job(name, self.folder)
+                now = survey.run_job(name, self.folder, UPGRADES.get(name, ""))
                 self.assertTrue(
                     Gst.Caps.from_string(now).is_subset(Gst.Caps.from_string(caps)), now
                 )
@@ -155,7 +165,8 @@ class Release(unittest.TestCase):
         survey.write_inputs(self.folder)
         for line in survey.COMMANDS:
             with self.subTest(line):
-                survey.run_command(f"{line} backend=cpu", self.folder)
+                upgrade = UPGRADES.get(line.split()[0], "")
+                survey.run_command(f"{line} {upgrade} backend=cpu", self.folder)
                 self.assert_like_recorded(line.split()[2])
 
     def test_the_results_of_every_release_open_whole(self):
@@ -178,18 +189,19 @@ class Release(unittest.TestCase):
                             shown = json.dumps(value) if isinstance(value, bool) else value
                             self.assertEqual(result.attrs[key.replace("-", "_")], shown, key)
 
-    def rerun(self, name):
+    def rerun(self, name, upgrade=""):
         """Runs a batch on the release's outputs. Counts the written and the skipped files."""
         shutil.rmtree(self.folder / name, ignore_errors=True)
         survey.copy_batch(RELEASE / "batch" / name, self.folder / name, survey.PLACE, self.folder)
-        said = survey.run_command(f"batch site {name} {survey.BATCHES[name]}", self.folder)
+        line = f"batch site {name} {survey.BATCHES[name]} {upgrade}"
+        said = survey.run_command(line, self.folder)
         return tuple(map(int, re.search(r"(\d+) written, (\d+) skipped", said).groups()))
 
     def test_a_rerun_keeps_the_outputs_that_the_release_finished(self):
         survey.write_inputs(self.folder)
         for name in survey.BATCHES:
             with self.subTest(name):
-                self.assertEqual(self.rerun(name), (0, 2))
+                self.assertEqual(self.rerun(name, UPGRADES.get(name, "")), (0, 2))
                 for path in (RELEASE / "batch" / name).iterdir():
                     now = (self.folder / name / path.name).read_bytes()
                     now = now.replace(bytes(self.folder), survey.PLACE.encode())
@@ -208,7 +220,11 @@ class Release(unittest.TestCase):
         (self.folder / "curve.csv").write_text("frequency,sensitivity\n0,-170\n8000,-160\n")
         for name in "filterbank", "calibration", "clips":
             with self.subTest(name):
-                self.assertEqual(self.rerun(name), (2, 0))
+                self.assertEqual(self.rerun(name, UPGRADES.get(name, "")), (2, 0))
+
+    def test_a_rerun_redoes_the_averages_that_are_now_corrected(self):
+        survey.write_inputs(self.folder)
+        self.assertEqual(self.rerun("calibration"), (2, 0))
 
 
 if __name__ == "__main__":

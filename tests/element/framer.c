@@ -152,6 +152,7 @@ run_through (SpecFramer *framer, Trial *trial, GRand *random)
     }
   }
   g_assert_true (spec_framer_end_run (framer));
+  spec_framer_reset (framer);
   g_assert_cmpint (trial->next_frame, ==, spec_plan_count_frames (trial->plan, trial->samples));
 }
 

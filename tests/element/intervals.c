@@ -104,11 +104,11 @@ GST_START_TEST (test_a_row_for_each_interval_of_utc)
   for (gint ms = 0; ms < 250; ms += cuts[__i__].step_ms)
     push (rig, &run, ms, ms + cuts[__i__].step_ms, 30);
 
-  /* Frames 16 and 17 straddle the first boundary. Whole rows come without waiting for more. */
-  expect_row (rig, (Row){0, 70, 0, 68, TRUE, {{&run, 0, 16}}});
-  expect_row (rig, (Row){70, 100, 100, 96, FALSE, {{&run, 18, 41}}});
+  /* Frame k has its centre at 4 k + 4 ms. Whole rows come without waiting for more. */
+  expect_row (rig, (Row){0, 70, 0, 70, TRUE, {{&run, 0, 17}}});
+  expect_row (rig, (Row){70, 100, 100, 100, FALSE, {{&run, 17, 42}}});
   spec_rig_finish (rig);
-  expect_row (rig, (Row){170, 100, 200, 76, FALSE, {{&run, 43, 61}}});
+  expect_row (rig, (Row){170, 100, 200, 80, FALSE, {{&run, 42, 61}}});
   expect_end (rig);
 
   g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (rig->caps, NULL);
@@ -116,15 +116,43 @@ GST_START_TEST (test_a_row_for_each_interval_of_utc)
 }
 GST_END_TEST
 
+GST_START_TEST (test_inside_leaves_out_the_frames_that_straddle_a_boundary)
+{
+  g_autofree char *properties = g_strconcat (cuts[__i__].properties, " average-align=inside", NULL);
+  g_autoptr (SpecRig) rig = spec_rig_new (properties, &SPEC_RIG_MONO);
+  const SpecRigRun run = make_run (rig, 0, 250);
+  for (gint ms = 0; ms < 250; ms += cuts[__i__].step_ms)
+    push (rig, &run, ms, ms + cuts[__i__].step_ms, 30);
+  expect_row (rig, (Row){0, 70, 0, 70, TRUE, {{&run, 0, 16}}});
+  expect_row (rig, (Row){70, 100, 100, 100, FALSE, {{&run, 18, 41}}});
+  spec_rig_finish (rig);
+  expect_row (rig, (Row){170, 100, 200, 80, FALSE, {{&run, 43, 61}}});
+  expect_end (rig);
+}
+GST_END_TEST
+
+GST_START_TEST (test_an_interval_without_a_centre_takes_the_nearest_frame)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new (TENTHS, &SPEC_RIG_MONO);
+  const SpecRigRun run = make_run (rig, 0, 104);
+  push (rig, &run, 0, 104, 98);
+  spec_rig_finish (rig);
+  expect_row (rig, (Row){0, 2, 0, 2, TRUE, {{&run, 0, 1}}});
+  expect_row (rig, (Row){2, 100, 100, 100, FALSE, {{&run, 0, 25}}});
+  expect_row (rig, (Row){102, 100, 200, 2, FALSE, {{&run, 24, 25}}});
+  expect_end (rig);
+}
+GST_END_TEST
+
 GST_START_TEST (test_rows_span_runs_and_skip_empty_intervals)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (TENTHS "alignment-threshold=0", &SPEC_RIG_MONO);
   const SpecRigRun first = make_run (rig, 0, 20), second = make_run (rig, 60, 40);
-  const SpecRigRun too_short = make_run (rig, 195, 10), third = make_run (rig, 400, 8);
+  const SpecRigRun too_short = make_run (rig, 195, 7), third = make_run (rig, 400, 8);
   push (rig, &first, 0, 20, NO_UTC);
   spec_rig_send (rig, gst_event_new_gap (20 * MS, 40 * MS));
   push (rig, &second, 0, 40, NO_UTC);
-  push (rig, &too_short, 0, 10, NO_UTC);
+  push (rig, &too_short, 0, 7, NO_UTC);
   push (rig, &third, 0, 8, NO_UTC);
   expect_row (rig, (Row){0, 100, NO_UTC, 60, TRUE, {{&first, 0, 4}, {&second, 0, 9}}});
 
@@ -166,15 +194,26 @@ GST_START_TEST (test_a_row_spans_segments_only_if_the_clock_goes_on)
 }
 GST_END_TEST
 
-GST_START_TEST (test_a_step_back_of_utc_repeats_no_row)
+/* The clock steps by 48 ms in the second row, and the next two rows make up for it. */
+GST_START_TEST (test_drift_drops_no_frame_and_repeats_no_row)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (TENTHS, &SPEC_RIG_MONO);
-  const SpecRigRun run = make_run (rig, 0, 200);
+  const SpecRigRun run = make_run (rig, 0, 480);
   push (rig, &run, 0, 120, 0);
-  push (rig, &run, 120, 200, -60);
+  push (rig, &run, 120, 480, __i__ ? 48 : -48);
   spec_rig_finish (rig);
   expect_row (rig, (Row){0, 100, 0, 100, TRUE, {{&run, 0, 24}}});
-  expect_row (rig, (Row){160, 100, 100, 60, FALSE, {{&run, 25, 29}, {&run, 40, 49}}});
+  expect_row (rig, (Row){100, 100, 100, 100, FALSE, {{&run, 24, 49}}});
+  if (__i__) {
+    expect_row (rig, (Row){175, 100, 200, 75, FALSE, {{&run, 49, 68}}});
+    expect_row (rig, (Row){252, 100, 300, 77, FALSE, {{&run, 68, 87}}});
+    expect_row (rig, (Row){352, 100, 400, 100, FALSE, {{&run, 87, 112}}});
+    expect_row (rig, (Row){452, 100, 500, 28, FALSE, {{&run, 112, 119}}});
+  } else {
+    expect_row (rig, (Row){225, 100, 200, 125, FALSE, {{&run, 49, 81}}});
+    expect_row (rig, (Row){348, 100, 300, 123, FALSE, {{&run, 81, 111}}});
+    expect_row (rig, (Row){448, 100, 400, 32, FALSE, {{&run, 111, 119}}});
+  }
   expect_end (rig);
 }
 GST_END_TEST
@@ -187,7 +226,7 @@ GST_START_TEST (test_a_leap_of_utc_leaves_the_timestamps_in_order)
   push (rig, &run, 40, 80, 3600000 - 36);
   spec_rig_finish (rig);
   expect_row (rig, (Row){1000, 100, 0, 40, TRUE, {{&run, 0, 9}}});
-  expect_row (rig, (Row){1036, 100, 3600000, 44, TRUE, {{&run, 9, 19}}});
+  expect_row (rig, (Row){1036, 100, 3600000, 40, TRUE, {{&run, 9, 19}}});
   expect_end (rig);
 }
 GST_END_TEST
@@ -231,9 +270,11 @@ void
 add_interval_tests (TCase *tcase)
 {
   ADD_TABLE_TEST (tcase, test_a_row_for_each_interval_of_utc, cuts);
+  ADD_TABLE_TEST (tcase, test_inside_leaves_out_the_frames_that_straddle_a_boundary, cuts);
+  tcase_add_test (tcase, test_an_interval_without_a_centre_takes_the_nearest_frame);
   tcase_add_test (tcase, test_rows_span_runs_and_skip_empty_intervals);
   tcase_add_test (tcase, test_a_row_spans_segments_only_if_the_clock_goes_on);
-  tcase_add_test (tcase, test_a_step_back_of_utc_repeats_no_row);
+  tcase_add_loop_test (tcase, test_drift_drops_no_frame_and_repeats_no_row, 0, 2);
   tcase_add_test (tcase, test_a_leap_of_utc_leaves_the_timestamps_in_order);
   tcase_add_test (tcase, test_a_flush_drops_the_open_row);
   tcase_add_loop_test (tcase, test_utc_travels_with_the_frames, 0, 2);

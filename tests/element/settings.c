@@ -296,29 +296,6 @@ GST_START_TEST (test_rate_may_change_again_before_its_caps_come)
 }
 GST_END_TEST
 
-static const struct {
-  const char *properties;
-  gdouble amplitude;
-  gboolean warns;
-} floors[] = {
-    {"preset=scipy log=db", 1e-3, TRUE},
-    {"preset=welch log=db", 1e-4, TRUE},
-    {"preset=scipy log=db", 0.5, FALSE},
-    {"preset=scipy log=db log-floor=1e-10", 1e-3, FALSE},
-    {"preset=scipy log=db scaling=none", 1e-7, FALSE},
-};
-
-GST_START_TEST (test_levels_on_the_default_floor_are_one_warning)
-{
-  g_autoptr (SpecRig) rig = spec_rig_new (floors[__i__].properties, &SPEC_RIG_MONO);
-  const SpecRigRun run =
-      spec_rig_run (rig, spec_signal_noise (9000, floors[__i__].amplitude, 1), 0);
-  spec_rig_check (rig, &run, 1000);
-  if (floors[__i__].warns)
-    spec_rig_expect_message (rig, GST_MESSAGE_WARNING, "log-floor=1e-30");
-}
-GST_END_TEST
-
 /* Returns FALSE for a property that has no ends. */
 static gboolean
 get_extreme (const GParamSpec *pspec, gboolean top, GValue *value)
@@ -406,7 +383,6 @@ add_setting_tests (TCase *tcase)
   tcase_add_test (tcase, test_unset_property_follows_the_preset_again);
   tcase_add_test (tcase, test_pair_is_taken_whole_while_another_thread_sets);
   tcase_add_test (tcase, test_settings_are_checked_at_each_caps_change);
-  ADD_TABLE_TEST (tcase, test_levels_on_the_default_floor_are_one_warning, floors);
   tcase_add_test (tcase, test_empty_mel_band_is_a_warning);
   tcase_add_loop_test (tcase, test_rate_that_never_comes_is_an_error, FALSE, TRUE + 1);
   tcase_add_test (tcase, test_new_rate_is_resampled_at_once);

@@ -93,7 +93,8 @@ def deployment_error(backend: str) -> float:
         launch(
             f"recordingsrc location=files ! gpuspectrogram "
             f"backend={allow_any_size(backend)} preset=welch fft-size={RATE} "
-            "average-time=60000000000 log=db log-floor=1e-30 ! spectrogramsink location=out.npy",
+            "average-time=60000000000 average-align=inside log=db ! "
+            "spectrogramsink location=out.npy",
             folder,
         )
         ours = np.load(Path(folder, "out.npy"))[:, 0]

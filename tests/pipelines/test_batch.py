@@ -168,12 +168,6 @@ class Batch(Case):
         self.batch(".", "out", "preset=whisper")
         self.assertIn("warning for a.wav: The channels cancel", self.said)
 
-    def test_levels_on_the_default_floor_get_one_warning(self):
-        self.add("a.wav", "b.wav")
-        for floor, warnings in ([], 1), (["log-floor=1e-10"], 0):
-            self.batch("--force", ".", "out", "preset=scipy", "log=db", *floor)
-            self.assertEqual(self.said.count("default log-floor"), warnings)
-
     def test_a_signal_leaves_no_draft(self):
         self.add("in/a.wav", "in/b.wav")
         os.truncate(self.folder / "in/b.wav", 1 << 40)  # silence for a year, in no space

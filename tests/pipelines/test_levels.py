@@ -1,7 +1,10 @@
 """gpuspectrogram levels and pipelines/psd: deployments, the clock, and I/Q files."""
 
 import csv
+import datetime
 import json
+import os
+import shutil
 import unittest
 
 from harness import BUILD, SOURCE, Case, np, tone, write_wav
@@ -42,8 +45,8 @@ class Deployment(Levels):
             write_wav(self.folder / f"site/{start}.wav", RATE, piece)
 
     def test_each_clock_minute_is_welchs_mean_with_its_time(self):
-        self.command("levels site x.npy")
-        self.command("levels site x.csv")
+        self.command("levels site x.npy average-align=inside")
+        self.command("levels site x.csv average-align=inside")
         levels, about = self.load("x")
         minutes = np.split(self.noise, [40 * RATE, 100 * RATE, 130 * RATE])
         np.testing.assert_allclose(levels[:, 0], [welch(each) for each in minutes], atol=0.01)
@@ -74,6 +77,122 @@ class Deployment(Levels):
         np.testing.assert_allclose(about["edges"][0], [11.2202, 22.3872], rtol=1e-5)
 
 
+class Survey(Levels):
+    """Short intervals, on random rates, starts, gaps and drift."""
+
+    NOON = datetime.datetime(2024, 5, 1, 12, tzinfo=datetime.timezone.utc)
+
+    def rounds(self):
+        first = int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "0"))
+        for seed in range(first, first + int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "25"))):
+            yield seed, np.random.default_rng(seed)
+
+    def write_site(self, rate, files):
+        """Each file is its start in seconds after noon, and its samples."""
+        shutil.rmtree(self.folder / "site", ignore_errors=True)
+        (self.folder / "site").mkdir()
+        for start, samples in files:
+            time = self.NOON + datetime.timedelta(seconds=int(start))
+            write_wav(self.folder / f"site/{time:%Y%m%d_%H%M%S}.wav", rate, samples)
+
+    def survey(self, interval, arguments=""):
+        """Returns each row's interval, counted from 1970, its audio's seconds and its power."""
+        self.command(f"levels --interval {interval} site x.npy scaling=band log=none {arguments}")
+        power, about = self.load("x")
+        self.assertTrue(about["complete"])
+        runs = about["runs"]
+        counts = np.diff([run["first_frame"] for run in runs] + [len(power)])
+        firsts = [run["start_utc_ns"] // round(interval * 1e9) for run in runs]
+        numbers = np.concatenate([a + np.arange(n) for a, n in zip(firsts, counts, strict=True)])
+        seconds = np.repeat([run["audio_seconds"] for run in runs], counts)
+        return numbers, seconds, power[:, 0].sum(axis=1, dtype=float)
+
+    def to_sample(self, number, interval, rate, start):
+        """The sample nearest to an interval's start, in a run from `start` ns after noon."""
+        time = number * round(interval * 1e9) - int(self.NOON.timestamp()) * 10**9 - start
+        return (time * rate + 10**9 // 2) // 10**9
+
+    def expect_rows(self, interval, rate, runs):
+        """Works the rows out in float64. Each run is its start in ns after noon, and samples."""
+        size = min(rate, int(interval * rate / 2))
+        window, rows = np.hanning(size + 1)[:-1], {}
+        for start, samples in runs:
+            frames = np.lib.stride_tricks.sliding_window_view(samples, size)[:: size // 4]
+            frames = frames - frames.mean(axis=1, keepdims=True)
+            powers = np.sum((frames * window) ** 2, axis=1) / np.sum(window**2)
+            centres = size // 2 + size // 4 * np.arange(len(frames))
+            number = (int(self.NOON.timestamp()) * 10**9 + start) // round(interval * 1e9)
+            while (first := max(self.to_sample(number, interval, rate, start), 0)) < len(samples):
+                end = min(self.to_sample(number + 1, interval, rate, start), len(samples))
+                own = powers[(centres >= first) & (centres < end)]
+                if end > first:
+                    row = rows.setdefault(number, [0, []])
+                    row[0] += (end - first) / rate
+                    row[1] += list(own if len(own) else [powers[np.abs(centres - first).argmin()]])
+                number += 1
+        return list(rows), [row[0] for row in rows.values()], [np.mean(r[1]) for r in rows.values()]
+
+    def test_every_interval_with_audio_gets_its_row(self):
+        for seed, random in self.rounds():
+            rate = int(random.choice([1000, 1001, 4410, 8000, 11025]))
+            interval = float(random.choice([0.1, 0.125, 0.7, 1, 1, 2.5, 7]))
+            skipped = int(random.integers(0, 2) * random.integers(0, rate // 5)) * 5 * 10**6 // rate
+            files, start = [], random.integers(0, 60)
+            for _ in range(3):
+                count = int(random.uniform(2.5, 9) * rate)
+                loudness = np.repeat(random.uniform(0, 1, count // 100 + 1) ** 4, 100)[:count]
+                files.append((start, np.round(random.uniform(-9000, 9000, count) * loudness) / 32768))
+                start += count // rate + random.integers(4, 12)
+            with self.subTest(seed=seed, rate=rate, interval=interval):
+                self.write_site(rate, files)
+                runs = [(int(start) * 10**9, samples) for start, samples in files]
+                first = (skipped * rate + 500000) // 10**6
+                runs[0] = runs[0][0] + (first * 10**9 + rate // 2) // rate, runs[0][1][first:]
+                numbers, seconds, power = self.survey(interval, f"--start {skipped / 1e6:.6f}")
+                expected = self.expect_rows(interval, rate, runs)
+                self.assertEqual(numbers.tolist(), expected[0])
+                np.testing.assert_allclose(seconds, expected[1], atol=1e-3)  # as the JSON keeps it
+                np.testing.assert_allclose(power, expected[2], rtol=1e-4)
+
+    def test_the_rows_hold_a_bangs_energy_wherever_it_falls_and_however_the_clock_drifts(self):
+        for seed, random in self.rounds():
+            rate = int(random.choice([1000, 4410, 8000, 11025]))
+            interval = float(random.choice([0.2, 1, 1, 4]))
+            seconds_in_a_file = 10 + random.choice([0, 0.4, -0.4])
+            samples = np.zeros(8 * round(seconds_in_a_file * rate))
+            bang = np.round(random.uniform(-9000, 9000, rate // 100)) / 32768
+            bang = np.ravel([bang, -bang], "F")
+            samples[random.integers(9 * rate, 65 * rate) :][: len(bang)] = bang
+            with self.subTest(seed=seed, rate=rate, interval=interval):
+                self.write_site(rate, zip(range(0, 80, 10), np.split(samples, 8), strict=True))
+                numbers, seconds, power = self.survey(interval)
+                self.assertEqual(set(np.diff(numbers)), {1})
+                self.assertAlmostEqual(seconds.sum(), len(samples) / rate, delta=1e-6)
+                self.assertAlmostEqual(len(numbers) * interval, 80, delta=2 + interval)
+
+                # A row that is no whole number of hops holds up to one frame more or fewer.
+                hop = min(rate, int(interval * rate / 2)) // 4
+                hops = seconds[power > 0] * rate / hop
+                limits = np.min(hops / np.ceil(hops - 1e-6)), np.max(hops / np.floor(hops + 1e-6))
+                ratio = np.sum(power * seconds) / (np.sum(bang**2) / rate)
+                self.assertGreater(10 * np.log10(ratio / limits[0]), -0.01)
+                self.assertLess(10 * np.log10(ratio / limits[1]), 0.01)
+
+    def test_a_bang_that_is_a_fifth_of_a_second_inside_stays_in_its_second(self):
+        for offset in 0.2, 0.37, 0.5, 0.79:
+            samples = np.zeros(6 * 8000)
+            samples[round((3 + offset) * 8000) :][:80] = tone(1000, 8000, 0.01)
+            self.write_site(8000, [(0, samples)])
+            power = self.survey(1)[2]
+            self.assertAlmostEqual(10 * np.log10(power[3] * 8000 / np.sum(samples**2)), 0, delta=0.1)
+
+    def test_quiet_noise_has_its_level_without_a_floor_being_set(self):
+        noise = np.round(np.random.default_rng(1).normal(0, 10**-3.5 * 32768, 48000)) / 32768
+        write_wav(self.folder / "a.wav", 48000, noise)
+        self.command("features a.wav x.npy preset=welch log=db")
+        self.assertAlmostEqual(np.median(self.load("x")[0]), -113.8, delta=0.1)
+
+
 class Psd(Levels):
     def test_levels_are_calibrated(self):
         rate, deviation = 2000, 1e-3
@@ -93,7 +212,7 @@ class Psd(Levels):
                 samples = np.zeros(120 * rate)
                 samples[round(start * rate) :][: rate // 10] = tone(200, rate, 1)[: rate // 10]
                 write_wav(self.folder / "a.wav", rate, samples)
-                self.execute(PSD, "a.wav", "psd.npy")
+                self.execute(PSD, "a.wav", "psd.npy", "0", "average-align=inside")
                 heard = self.load("psd")[0].max(axis=(1, 2)) > -200
                 self.assertEqual(heard.tolist(), [minute == 0, minute == 1])
 

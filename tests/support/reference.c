@@ -33,14 +33,24 @@ list_interval_frames (SpecReference *r)
 {
   const SpecSettings *s = &r->settings;
   const gdouble length = (gdouble) s->average_time * s->rate / 1e9;
+  const gboolean is_inside = s->average_align == SPEC_AVERAGE_INSIDE;
   r->interval_frames = g_array_new (FALSE, FALSE, sizeof (gint64));
-  for (gint64 interval = 0; (gdouble) interval * length < (gdouble) r->padded_length; interval++) {
-    gint64 row[2] = {0};
+  for (gint64 interval = 0; llround ((gdouble) interval * length) < r->padded_length; interval++) {
+    const gint64 from = llround ((gdouble) interval * length);
+    const gint64 to = llround ((gdouble) (interval + 1) * length);
+    gint64 row[2] = {0}, earlier = 0;
     for (gint64 frame = 0; frame < r->shape.frames; frame++) {
       const gint64 start = spec_reference_frame_start (r, frame) + (r->span - s->window_size) / 2;
-      if (start >= llround ((gdouble) interval * length) &&
-          start + s->window_size <= llround ((gdouble) (interval + 1) * length) && row[1]++ == 0)
+      const gint64 centre = CLAMP (start + s->window_size / 2, 0, r->padded_length - 1);
+      const gboolean counts =
+          is_inside ? start >= from && start + s->window_size <= to : centre >= from && centre < to;
+      earlier += centre < from;
+      if (counts && row[1]++ == 0)
         row[0] = frame;
+    }
+    if (row[1] == 0 && !is_inside && from < to && r->shape.frames > 0) {
+      row[0] = MIN (earlier, r->shape.frames - 1);
+      row[1] = 1;
     }
     if (row[1] > 0)
       g_array_append_vals (r->interval_frames, row, 2);

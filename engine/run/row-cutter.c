@@ -1,0 +1,252 @@
+#include "engine/run/row-cutter.h"
+
+/* A larger step of the clock is no drift. */
+#define MOST_DRIFT (5 * (gint64) SPEC_SECOND)
+
+/* The audio from the cutter's position to the end of its interval, of its clock or of its run,
+ * whichever comes first. */
+typedef struct {
+  SpecInterval interval;
+  gint64 end;
+  gint64 end_frame; /* the first whose centre lies past it */
+} Stretch;
+
+static Stretch
+find_stretch (const SpecRowCutter *self, gint64 run_length)
+{
+  const SpecInterval interval = spec_interval_find (self->plan, self->clock.origin, self->position);
+  const gint64 end = MIN (interval.end_position, self->has_step ? self->step_position : G_MAXINT64);
+  /* With padding, a frame's centre may lie just past the run. */
+  return end >= run_length
+      ? (Stretch){interval, run_length, G_MAXINT64}
+      : (Stretch){interval, end, spec_plan_count_centres_before (self->plan, end)};
+}
+
+/* Whether an open run with so many frames is sure to fill the stretch, and to give it no more. */
+static gboolean
+is_filled (const SpecPlan *plan, const Stretch *stretch, gint64 frames)
+{
+  const gint64 samples = spec_plan_window_start (plan, frames - 1) + plan->settings.window_size;
+  return frames >= stretch->end_frame &&
+      samples >= stretch->end + (plan->settings.padding != SPEC_PADDING_NONE);
+}
+
+static guint64
+to_timestamp (const SpecClock *clock, gint64 time)
+{
+  return MAX (time + clock->timestamp_offset, clock->least_timestamp);
+}
+
+static gint64
+get_row_end (const SpecRowCutter *self)
+{
+  return self->row.start + (gint64) self->plan->settings.average_time;
+}
+
+/* The start of the row that takes an interval's audio. Where the clock has gone back a little,
+ * that is the next interval's, so that no frame is dropped and no interval gets a second row. */
+static gint64
+choose_row (const SpecRowCutter *self, const SpecInterval *interval)
+{
+  const gint64 first_free = self->row.state == SPEC_ROW_OPEN ? self->row.start : get_row_end (self);
+  const gint64 next = interval->start + (gint64) self->plan->settings.average_time;
+  return self->row.state != SPEC_ROW_NONE && next == first_free ? next : interval->start;
+}
+
+static gboolean
+close_row (SpecRowCutter *self)
+{
+  const SpecClock *clock = &self->row.clock;
+  if (self->row.state != SPEC_ROW_OPEN)
+    return TRUE;
+  self->row.state = SPEC_ROW_CLOSED;
+  const SpecFrameTimes times = {.start = to_timestamp (clock, self->row.start),
+      .end = to_timestamp (clock, get_row_end (self)),
+      .utc = spec_clock_to_utc (clock, self->row.start),
+      .audio_time = spec_plan_samples_to_time (self->plan, self->row.samples)};
+  return !self->row.has_frames || self->funcs->end_row (self->data, &times, self->row.follows_gap);
+}
+
+static void
+open_row (SpecRowCutter *self, gint64 start)
+{
+  self->row.follows_gap =
+      self->row.state == SPEC_ROW_NONE || !self->row.has_frames || start != get_row_end (self);
+  self->row.state = SPEC_ROW_OPEN;
+  self->row.start = start;
+  self->row.samples = 0;
+  self->row.has_frames = self->row.has_met_run = FALSE;
+}
+
+static gboolean
+offer_frames (SpecRowCutter *self, const SpecSegment *batch, const SpecInterval *interval,
+    SpecFrameRange frames)
+{
+  const SpecPlan *plan = self->plan;
+  self->row.has_met_run = TRUE;
+  frames = spec_interval_keep (plan, interval, frames);
+  if (frames.first == frames.end)
+    return TRUE;
+  self->row.has_frames = TRUE;
+  self->row.last_window = self->clock.origin +
+      spec_plan_samples_to_time (plan, spec_plan_window_start (plan, frames.end - 1));
+  const SpecSegment piece = spec_segment_cut (plan, batch, frames.first, frames.end - frames.first);
+  return self->funcs->add_frames (self->data, &piece);
+}
+
+/* On UTC, timestamps stay with the audio. Any other clock is the timestamps' own. */
+static void
+shift_clock (SpecClock *clock, gint64 time)
+{
+  clock->origin += time;
+  clock->timestamp_offset -= clock->is_utc ? time : 0;
+}
+
+/* Makes the next row up to a quarter shorter or longer. */
+static void
+catch_up (SpecRowCutter *self)
+{
+  const gint64 most = (gint64) self->plan->settings.average_time / 4;
+  const gint64 time = CLAMP (self->lag, -most, most);
+  shift_clock (&self->clock, time);
+  self->lag -= time;
+}
+
+/* A row cannot hold audio of UTC and of another clock. */
+static gboolean
+take_step (SpecRowCutter *self)
+{
+  const gboolean starts_over = self->next_clock.is_utc != self->clock.is_utc;
+  self->clock = self->next_clock;
+  self->has_step = FALSE;
+  return !starts_over || spec_row_cutter_finish (self);
+}
+
+static gboolean
+step_leaves_row (const SpecRowCutter *self)
+{
+  const SpecInterval next =
+      spec_interval_find (self->plan, self->next_clock.origin, self->step_position);
+  return self->next_clock.is_utc != self->clock.is_utc ||
+      choose_row (self, &next) != self->row.start;
+}
+
+/* Moves past a stretch whose frames have all been offered. `frame` is the next one. */
+static gboolean
+end_stretch (SpecRowCutter *self, const SpecSegment *batch, const Stretch *stretch, gint64 frame)
+{
+  self->row.samples += MAX (MIN (stretch->end, batch->run_samples) - self->position, 0);
+  self->position = stretch->end;
+  const gboolean steps = self->has_step && self->position == self->step_position;
+  const gboolean is_whole = (steps && step_leaves_row (self)) ||
+      (self->row.start == stretch->interval.start &&
+          stretch->end == stretch->interval.end_position);
+  if ((is_whole || stretch->end == batch->run_length) && !self->row.has_met_run &&
+      !offer_frames (self, batch, &stretch->interval,
+          spec_nearest_frame (frame, batch->first_frame + batch->frames)))
+    return FALSE;
+  if (is_whole)
+    catch_up (self);
+  return (!is_whole || close_row (self)) && (!steps || take_step (self));
+}
+
+/* Goes through the batch from `frame` on, and with `to_run_end` through the rest of the run. */
+static gboolean
+cut (SpecRowCutter *self, const SpecSegment *batch, gint64 frame, gboolean to_run_end)
+{
+  const gint64 end = batch->first_frame + batch->frames;
+  while (to_run_end ? self->position < batch->run_length : frame < end) {
+    const Stretch stretch = find_stretch (self, batch->run_length);
+    const gint64 start = choose_row (self, &stretch.interval);
+    if (self->row.start != start && !close_row (self))
+      return FALSE;
+    if (self->row.state != SPEC_ROW_OPEN)
+      open_row (self, start);
+    self->row.clock = self->clock;
+
+    const SpecFrameRange frames = {frame, CLAMP (stretch.end_frame, frame, end)};
+    if (frames.first < frames.end && !offer_frames (self, batch, &stretch.interval, frames))
+      return FALSE;
+    frame = frames.end;
+    const gboolean is_passed = to_run_end || frame < end ||
+        (batch->run_length == SPEC_RUN_OPEN && is_filled (self->plan, &stretch, end));
+    if (is_passed && !end_stretch (self, batch, &stretch, frame))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+spec_row_cutter_start_run (SpecRowCutter *self, const SpecClock *clock)
+{
+  const gboolean starts_over =
+      clock->is_utc != self->row.clock.is_utc || clock->origin < self->row.last_window;
+  self->clock = *clock;
+  self->position = self->lag = 0;
+  self->has_step = self->row.has_met_run = FALSE;
+  if (starts_over)
+    return spec_row_cutter_finish (self);
+  const SpecInterval first = spec_interval_find (self->plan, clock->origin, 0);
+  return choose_row (self, &first) == self->row.start || close_row (self);
+}
+
+gboolean
+spec_row_cutter_step_clock (SpecRowCutter *self, const SpecClock *clock, gint64 position)
+{
+  const gint64 step = clock->origin - self->clock.origin;
+  if (!self->has_step && clock->is_utc == self->clock.is_utc && ABS (step) <= MOST_DRIFT) {
+    self->clock = *clock;
+    self->lag = step;
+    shift_clock (&self->clock, -step);
+    return TRUE;
+  }
+
+  self->lag = 0;
+  /* Of two steps within half a window, the second acts where the first would have. */
+  if (!self->has_step)
+    self->step_position = position;
+  self->next_clock = *clock;
+  self->has_step = TRUE;
+  return self->step_position > self->position || take_step (self);
+}
+
+gboolean
+spec_row_cutter_add (SpecRowCutter *self, const SpecSegment *batch)
+{
+  return cut (self, batch, batch->first_frame, FALSE);
+}
+
+gboolean
+spec_row_cutter_end_run (SpecRowCutter *self, const SpecSegment *last_frame)
+{
+  return cut (self, last_frame, last_frame->first_frame + 1, TRUE);
+}
+
+gboolean
+spec_row_cutter_is_due (const SpecRowCutter *self, gint64 frames)
+{
+  const Stretch stretch = find_stretch (self, SPEC_RUN_OPEN);
+  return frames > stretch.end_frame || is_filled (self->plan, &stretch, frames);
+}
+
+gboolean
+spec_row_cutter_finish (SpecRowCutter *self)
+{
+  const gboolean closed = close_row (self);
+  self->row.state = SPEC_ROW_NONE;
+  return closed;
+}
+
+gboolean
+spec_row_cutter_pass_time (SpecRowCutter *self, guint64 timestamp)
+{
+  return self->row.state != SPEC_ROW_OPEN ||
+      timestamp < to_timestamp (&self->row.clock, get_row_end (self)) || close_row (self);
+}
+
+guint64
+spec_row_cutter_get_open_time (const SpecRowCutter *self)
+{
+  return self->row.state == SPEC_ROW_OPEN ? to_timestamp (&self->row.clock, self->row.start)
+                                          : SPEC_NO_TIME;
+}

@@ -1,0 +1,67 @@
+/* The producer's part in average-time. It follows a stream's audio along the clock, and says which
+ * frames make each row and when a row is whole. For one run from time 0, its rows are those of
+ * spec_plan_next_row (). Functions that return FALSE have had that from a callback. */
+#pragma once
+
+#include "engine/backend/job.h"
+#include "engine/run/clock.h"
+
+typedef struct {
+  /* The frames add to the open row. They are a part of the batch that the cutter was given. */
+  gboolean (*add_frames) (gpointer data, const SpecSegment *frames);
+
+  /* `follows_gap` says that the interval before has no row. */
+  gboolean (*end_row) (gpointer data, const SpecFrameTimes *times, gboolean follows_gap);
+} SpecRowCutterFuncs;
+
+/* Set the first three fields, and leave the others zero. Times are the clock's. */
+typedef struct {
+  const SpecPlan *plan;
+  const SpecRowCutterFuncs *funcs;
+  gpointer data;
+
+  SpecClock clock;
+  gint64 position;      /* the open run's audio before this has gone into rows */
+  gint64 lag;           /* the drift that `clock` has yet to make up for */
+  SpecClock next_clock; /* takes over at `step_position`, if `has_step` */
+  gint64 step_position;
+  gboolean has_step;
+
+  struct {
+    enum {
+      SPEC_ROW_NONE,
+      SPEC_ROW_OPEN,
+      SPEC_ROW_CLOSED
+    } state;
+    gint64 start;
+    SpecClock clock;    /* of its latest audio, which gives it its timestamps */
+    gint64 last_window; /* where the newest of its frames' windows starts */
+    gint64 samples;
+    gboolean has_frames;
+    gboolean has_met_run; /* a frame of the open run has been offered to it */
+    gboolean follows_gap;
+  } row; /* the newest */
+} SpecRowCutter;
+
+gboolean spec_row_cutter_start_run (SpecRowCutter *self, const SpecClock *clock);
+
+/* From that run position on, the audio follows another clock. A step of a few seconds is taken for
+ * drift, and is spread over the next rows, so that none is left out or comes twice. */
+gboolean spec_row_cutter_step_clock (SpecRowCutter *self, const SpecClock *clock, gint64 position);
+
+/* Takes the run's next frames. */
+gboolean spec_row_cutter_add (SpecRowCutter *self, const SpecSegment *batch);
+
+/* Takes the last frame of a run again, once the run has ended. The open row may go on in the next
+ * run. */
+gboolean spec_row_cutter_end_run (SpecRowCutter *self, const SpecSegment *last_frame);
+
+/* Whether adding the run's frames up to `frames` may complete a row. */
+gboolean spec_row_cutter_is_due (const SpecRowCutter *self, gint64 frames);
+
+/* These end the open row: whatever may come, or if `timestamp` is past it. */
+gboolean spec_row_cutter_finish (SpecRowCutter *self);
+gboolean spec_row_cutter_pass_time (SpecRowCutter *self, guint64 timestamp);
+
+/* The open row's timestamp, or SPEC_NO_TIME. */
+guint64 spec_row_cutter_get_open_time (const SpecRowCutter *self);
