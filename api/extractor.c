@@ -75,13 +75,18 @@ typedef struct {
   gint64 run_start; /* that sample's timestamp */
   SpecClock clock;
   SpecMixWatch mix_watch;
+  SpecRunCount run_count;
+  gboolean was_retuned;
   char *shortfall;
   SpecRun run; /* in a group, all the samples; and where the first of them lies */
   SpecReaderPlace place;
+  gint64 later_count; /* the samples that follow those in memory, and cannot join a group */
+  SpecReaderPlace later_place;
+  GThread *thread; /* the analysing one, or NULL */
+  const char *backend;
 
   /* The analysing thread's. */
-  SpecFloorWatch floor_watch;
-  gboolean hits_floor;
+  char *spoiled_warning;
   gint64 frames;
   gint64 rows;
 } Task;
@@ -141,6 +146,8 @@ fail_to_read (Task *task, GError *error)
 static void
 warn (const Task *task, GpuSpectrogramWarning kind, char *text)
 {
+  if (text && task->result && kind == GPU_SPECTROGRAM_WARNING_RECORDING)
+    spec_result_add_warning (task->result, text);
   if (text && task->request.warn)
     task->request.warn (task->request.data, kind, text);
   g_free (text);
@@ -241,8 +248,13 @@ add_frames (Task *task, const SpecRows *frames)
   if (task->error)
     return;
   task->frames += frames->count;
-  task->hits_floor |=
-      spec_floor_watch_add (&task->floor_watch, setup->plan, frames->values, frames->count);
+  const gsize spoiled = task->spoiled_warning
+      ? frames->count
+      : spec_find_spoiled_frame (setup->plan, frames->values, frames->count);
+  if (spoiled < frames->count)
+    task->spoiled_warning = spec_spoiled_frame_dup_warning (spec_row_times_advance (
+        frames->times, spec_plan_describe_frames (setup->plan).period, spoiled)
+                                                                .stream);
   GError *error = NULL;
   if (setup->cutter)
     spec_cutter_add (setup->cutter, frames, &error);
@@ -358,9 +370,8 @@ compare_formats (gconstpointer setup, gconstpointer format)
 }
 
 static gboolean
-find_setup (GpuSpectrogramExtractor *self, Task *task, GError **error)
+find_setup (GpuSpectrogramExtractor *self, Task *task, const SpecReaderInfo *format, GError **error)
 {
-  const SpecReaderInfo *format = spec_reader_get_info (task->reader);
   GList *link = g_queue_find_custom (&self->setups, format, compare_formats);
   if (link != self->setups.head)
     let_stream_rest (g_queue_peek_head (&self->setups));
@@ -440,7 +451,7 @@ open_recording (GpuSpectrogramExtractor *self, Task *task, GError **error)
   if (!(task->reader = spec_reader_open (request->location, &options, error)))
     return FALSE;
   pass_on_warnings (task);
-  if (!find_setup (self, task, error))
+  if (!find_setup (self, task, spec_reader_get_info (task->reader), error))
     return FALSE;
   const SpecPlan *plan = task->setup->plan;
   warn (task, GPU_SPECTROGRAM_WARNING_SETTINGS, g_strdup (plan->warning));
@@ -518,7 +529,7 @@ to_public_error (GError *error)
 
 /* Frees the task. */
 static void
-finish_task (Task *task, const char *backend)
+finish_task (Task *task)
 {
   GpuSpectrogramExtractor *self = task->extractor;
   Setup *setup = task->setup;
@@ -534,13 +545,13 @@ finish_task (Task *task, const char *backend)
 
   if (fail (task, error) && setup) {
     warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, spec_mix_watch_dup_warning (&task->mix_watch));
+    warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, spec_run_count_dup_warning (&task->run_count));
     if (task->rows == 0)
       warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, g_strdup (SPEC_EMPTY_RESULT_WARNING));
-    if (task->hits_floor && !spec_choices_is_set (&self->choices, "log-floor"))
-      warn (task, GPU_SPECTROGRAM_WARNING_SETTINGS, spec_floor_watch_dup_warning ());
+    warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, g_steal_pointer (&task->spoiled_warning));
     const GpuSpectrogramSummary summary = {.shape = describe_rows (task, task->rows),
         .seconds = (gdouble) task->samples / setup->format.rate,
-        .backend = backend,
+        .backend = task->backend,
         .incomplete_reason = task->shortfall};
     task->done (task->done_data, &summary, NULL);
   } else {
@@ -549,6 +560,7 @@ finish_task (Task *task, const char *backend)
     task->done (task->done_data, NULL, to_public_error (task->error));
     g_error_free (task->error);
   }
+  g_free (task->spoiled_warning);
   g_free (task->shortfall);
   g_free (task);
 }
@@ -648,9 +660,82 @@ make_clock (const Task *task, const SpecReaderPlace *place)
       now - to_time (task, place->position - task->run_first), is_utc, timestamp - now, 0};
 }
 
+static gpointer
+analyse_until_flushed (gpointer stream)
+{
+  while (spec_stream_pull (stream) != SPEC_WOKEN_BY_FLUSH)
+    continue;
+  return NULL;
+}
+
+static gboolean
+begin_streaming (GpuSpectrogramExtractor *self, Task *task)
+{
+  GError *error = NULL;
+  self->task = task;
+  if (open_stream (self, task, &error) && task->setup->stream_has_thread)
+    task->thread =
+        g_thread_try_new ("analysis", analyse_until_flushed, task->setup->stream, &error);
+  return task->is_streaming = fail (task, error);
+}
+
+static void
+end_streaming (GpuSpectrogramExtractor *self, Task *task)
+{
+  Setup *setup = task->setup;
+  task->is_streaming = FALSE;
+  /* After a stop, the frames that are ready still leave, but nothing is padded. */
+  if (!task->error && task->is_stopped) {
+    spec_stream_send_ready (setup->stream);
+  } else if (!task->error) {
+    spec_stream_end_run (setup->stream);
+    spec_stream_end_intervals (setup->stream);
+  }
+  spec_stream_drain (setup->stream);
+  if (!task->is_stopped)
+    end_run (self);
+  if (task->thread) {
+    spec_stream_set_flushing (setup->stream, TRUE);
+    g_thread_join (g_steal_pointer (&task->thread));
+    spec_stream_set_flushing (setup->stream, FALSE);
+  }
+
+  const SpecExecutorStatus status = get_stream_status (setup);
+  note_status (task, &status);
+  task->backend = status.backend ? status.backend->name : NULL;
+  spec_stream_count_runs (setup->stream, &task->run_count);
+  if (task->error || task->is_stopped)
+    spec_stream_flush (setup->stream, FALSE);
+  /* Outside an archive, the next recording gives the GPU another chance. */
+  if (!self->is_in_archive && status.fall_back_cause)
+    close_stream (setup);
+  if (!self->is_in_archive)
+    let_stream_rest (setup);
+}
+
+/* Another centre frequency needs another plan, since a calibration depends on it. */
+static gboolean
+retune (GpuSpectrogramExtractor *self, Task *task, gdouble center_frequency)
+{
+  SpecReaderInfo format = task->setup->format;
+  format.center_frequency = center_frequency;
+  end_streaming (self, task);
+  if (task->frames > 0 && !task->was_retuned)
+    warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, g_strdup (SPEC_RETUNED_WARNING));
+  task->was_retuned |= task->frames > 0;
+  GError *error = NULL;
+  if (!task->error && !task->is_stopped)
+    find_setup (self, task, &format, &error);
+  return fail (task, error) && !task->is_stopped && begin_streaming (self, task);
+}
+
 static void
 push_samples (Task *task, const guint8 *samples, gint64 count, const SpecReaderPlace *place)
 {
+  if (count == 0 || !task->is_streaming ||
+      (place->center_frequency != task->setup->format.center_frequency &&
+          !retune (task->extractor, task, place->center_frequency)))
+    return;
   SpecStream *stream = task->setup->stream;
   if (place->starts_run) {
     spec_stream_end_run (stream);
@@ -668,61 +753,23 @@ push_samples (Task *task, const guint8 *samples, gint64 count, const SpecReaderP
   spec_stream_push (stream, &(SpecChunk){.data = samples, .count = count}, NULL);
 }
 
-static gpointer
-analyse_until_flushed (gpointer stream)
-{
-  while (spec_stream_pull (stream) != SPEC_WOKEN_BY_FLUSH)
-    continue;
-  return NULL;
-}
-
 /* The task's `run` holds the samples that were read already, if any. */
 static void
 stream_task (GpuSpectrogramExtractor *self, Task *task)
 {
-  Setup *setup = task->setup;
-  GError *error = NULL;
-  GThread *thread = NULL;
-  self->task = task;
-  if (open_stream (self, task, &error) && setup->stream_has_thread)
-    thread = g_thread_try_new ("analysis", analyse_until_flushed, setup->stream, &error);
-  if (!fail (task, error)) {
-    finish_task (task, NULL);
-    return;
+  const gsize bytes_of_sample = spec_input_sample_bytes (&task->setup->plan->input);
+  const SpecRun *run = &task->run;
+  if (begin_streaming (self, task) && run->samples) {
+    push_samples (task, run->samples, run->sample_count, &task->place);
+    push_samples (task, (const guint8 *) run->samples + run->sample_count * bytes_of_sample,
+        task->later_count, &task->later_place);
   }
-
-  task->is_streaming = TRUE;
-  if (task->run.sample_count > 0)
-    push_samples (task, task->run.samples, task->run.sample_count, &task->place);
-  const gint64 most = PIECE_BYTES / spec_input_sample_bytes (&setup->plan->input);
+  const gint64 most = PIECE_BYTES / bytes_of_sample;
   for (gint64 count; (count = read_samples (task, self->piece, most, &task->place)) > 0;)
     push_samples (task, self->piece, count, &task->place);
-  /* After a stop, the frames that are ready still leave, but nothing is padded. */
-  if (!task->error && task->is_stopped) {
-    spec_stream_send_ready (setup->stream);
-  } else if (!task->error) {
-    spec_stream_end_run (setup->stream);
-    spec_stream_end_intervals (setup->stream);
-  }
-  spec_stream_drain (setup->stream);
-  if (!task->is_stopped)
-    end_run (self);
-  if (thread) {
-    spec_stream_set_flushing (setup->stream, TRUE);
-    g_thread_join (thread);
-    spec_stream_set_flushing (setup->stream, FALSE);
-  }
-
-  const SpecExecutorStatus status = get_stream_status (setup);
-  note_status (task, &status);
-  if (task->error || task->is_stopped)
-    spec_stream_flush (setup->stream, FALSE);
-  /* Outside an archive, the next recording gives the GPU another chance. */
-  if (!self->is_in_archive && status.fall_back_cause)
-    close_stream (setup);
-  if (!self->is_in_archive)
-    let_stream_rest (setup);
-  finish_task (task, status.backend ? status.backend->name : NULL);
+  if (task->is_streaming)
+    end_streaming (self, task);
+  finish_task (task);
 }
 
 /* Groups */
@@ -779,7 +826,8 @@ finish_alike (GpuSpectrogramExtractor *self)
   for (guint i = 0; i < count; i++) {
     if (fail (tasks[i], error ? g_error_copy (error) : NULL))
       add_run_frames (tasks[i]);
-    finish_task (tasks[i], error ? NULL : status.backend->name);
+    tasks[i]->backend = error ? NULL : status.backend->name;
+    finish_task (tasks[i]);
   }
 }
 
@@ -800,16 +848,25 @@ make_room (GpuSpectrogramExtractor *self, Task *task, gsize bytes_of_sample)
       self->group_block->data, task->run.samples, task->run.sample_count * bytes_of_sample);
 }
 
-/* Reads until the samples' half is full, and returns whether the file has ended before that. */
+/* Reads until the samples' half is full, and returns whether the file has ended before that. It
+ * also stops at a run that does not start where the file does. */
 static gboolean
 read_on (GpuSpectrogramExtractor *self, Task *task, gsize bytes_of_sample)
 {
   const gint64 room = (gint64) ((self->group_room - self->sample_bytes) / bytes_of_sample);
   guint8 *samples = self->group_block->data + self->sample_bytes;
   for (gint64 *count = &task->run.sample_count; task->reader && *count < room;) {
-    SpecReaderPlace later;
-    *count += read_samples (
-        task, samples + *count * bytes_of_sample, room - *count, *count ? &later : &task->place);
+    SpecReaderPlace place;
+    const gint64 read =
+        read_samples (task, samples + *count * bytes_of_sample, room - *count, &place);
+    if (read > 0 && place.starts_run && place.position > 0) {
+      task->later_count = read;
+      task->later_place = place;
+      return FALSE;
+    }
+    if (read > 0 && *count == 0)
+      task->place = place;
+    *count += read;
   }
   return !task->reader;
 }
@@ -827,9 +884,9 @@ take_group_block (GpuSpectrogramExtractor *self)
   return self->group_block != NULL;
 }
 
-/* Returns FALSE if the file must be streamed: if it or its frames would not fit an empty group, and
- * if it follows a clock. So it must after a hang, since the GPU may yet wake up and write frames.
- */
+/* Returns FALSE if the file must be streamed: if it or its frames would not fit an empty group, if
+ * it has several runs, and if it follows a clock. So it must after a hang, since the GPU may yet
+ * wake up and write frames. */
 static gboolean
 join_group (GpuSpectrogramExtractor *self, Task *task)
 {
@@ -840,6 +897,8 @@ join_group (GpuSpectrogramExtractor *self, Task *task)
     return FALSE;
   run->samples = self->group_block->data + self->sample_bytes;
   if (!read_on (self, task, bytes_of_sample)) {
+    if (task->later_count > 0)
+      return FALSE;
     make_room (self, task, bytes_of_sample);
     if (!read_on (self, task, bytes_of_sample))
       return FALSE;
@@ -871,7 +930,7 @@ spec_extractor_add (GpuSpectrogramExtractor *self, const GpuSpectrogramRequest *
   GError *error = NULL;
   open_recording (self, task, &error);
   if (!fail_to_read (task, error) || !task->setup)
-    finish_task (task, NULL);
+    finish_task (task);
   else if (!join_group (self, task))
     stream_task (self, task);
   else if (self->group.length == SPEC_MAX_SEGMENTS)

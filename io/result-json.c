@@ -16,8 +16,8 @@ typedef struct {
   guint64 kept;
   const char *text;
   guint64 room;
-  const char *reason; /* why the result is not complete, or NULL */
-  json_object *batch;
+  const char *reason;   /* why the result is not complete, or NULL */
+  json_object *remarks; /* or NULL */
 } Version;
 
 static void
@@ -27,8 +27,12 @@ append_ending (GString *text, const Version *version)
   spec_json_set_boolean (ending, "complete", !version->reason);
   if (version->reason)
     spec_json_set_text (ending, "incomplete_reason", version->reason);
-  if (version->batch)
-    json_object_object_add (ending, "batch", json_object_get (version->batch));
+  if (version->remarks) {
+    json_object_object_foreach (version->remarks, name, member)
+    {
+      json_object_object_add (ending, name, json_object_get (member));
+    }
+  }
   g_string_append (text, AFTER_RUNS);
   g_string_append (text, spec_json_to_lines (ending) + strlen ("{"));
   g_string_append_c (text, '\n');
@@ -131,9 +135,9 @@ spec_result_json_amend_run (SpecResultJson *json, const char *run, GError **erro
 
 gboolean
 spec_result_json_finish (
-    SpecResultJson *json, const char *reason, json_object *batch, GError **error)
+    SpecResultJson *json, const char *reason, json_object *remarks, GError **error)
 {
-  const Version version = {json->runs_end, "", 0, reason, batch};
+  const Version version = {json->runs_end, "", 0, reason, remarks};
   if (json->file)
     return replace (json, &version, error);
   append_ending (g_string_truncate (json->text, json->runs_end), &version);

@@ -29,6 +29,7 @@ gboolean spec_result_json_add_run (SpecResultJson *json, const char *run, GError
 /* Replaces the last run with one whose text is no longer. */
 gboolean spec_result_json_amend_run (SpecResultJson *json, const char *run, GError **error);
 
-/* Marks the result complete or, with a `reason`, says why it is not. `batch` may be NULL. */
+/* Marks the result complete or, with a `reason`, says why it is not. The members of the object
+ * `remarks` follow that. */
 gboolean spec_result_json_finish (
-    SpecResultJson *json, const char *reason, json_object *batch, GError **error);
+    SpecResultJson *json, const char *reason, json_object *remarks, GError **error);

@@ -16,6 +16,8 @@
 /* Timestamps that move further than so many nanoseconds within a run get an entry of their own. */
 #define TIME_TOLERANCE 1000000
 
+#define MOST_WARNINGS 1000
+
 static const SpecFileKind array_kinds[] = {
     [SPEC_FILE_FORMAT_NPY] = {"an array of spectra",
         "^\\x93NUMPY\\x01\\x00\\x76\\x00\\{'descr': '<(f2|f4|c8)', 'fortran_order': False, "
@@ -56,7 +58,8 @@ struct SpecResult {
   SpecOutputFile array;
   SpecOutputFile json_file;
   SpecResultJson json;
-  json_object *batch_record;
+  json_object *remarks; /* the JSON's last members */
+  GPtrArray *warnings;
 
   SpecContents *described; /* at the head of the JSON */
   SpecContents *current;
@@ -417,10 +420,19 @@ spec_file_format_for_name (const char *path)
                                                             : SPEC_FILE_FORMAT_NPY;
 }
 
+static SpecResult *
+new_result (void)
+{
+  SpecResult *result = g_new0 (SpecResult, 1);
+  result->remarks = json_object_new_object ();
+  result->warnings = g_ptr_array_new_with_free_func (g_free);
+  return result;
+}
+
 SpecResult *
 spec_result_open_growing (const char *path, SpecFileFormat format, GError **error)
 {
-  g_autoptr (SpecResult) result = g_new0 (SpecResult, 1);
+  g_autoptr (SpecResult) result = new_result ();
   result->way = GROWING;
   result->format = format;
   result->json.file = &result->json_file;
@@ -433,7 +445,7 @@ spec_result_open_growing (const char *path, SpecFileFormat format, GError **erro
 SpecResult *
 spec_result_new_in_memory (void)
 {
-  SpecResult *result = g_new0 (SpecResult, 1);
+  SpecResult *result = new_result ();
   result->way = IN_MEMORY;
   result->json.text = g_string_new (NULL);
   return result;
@@ -465,7 +477,8 @@ spec_result_close (SpecResult *result)
   spec_output_file_clear (&result->array);
   if (result->json.text)
     g_string_free (result->json.text, TRUE);
-  json_object_put (result->batch_record);
+  json_object_put (result->remarks);
+  g_ptr_array_unref (result->warnings);
   g_clear_pointer (&result->described, spec_contents_unref);
   g_clear_pointer (&result->current, spec_contents_unref);
   g_free (result);
@@ -530,17 +543,28 @@ spec_result_write (SpecResult *result, const SpecRows *rows, GError **error)
 void
 spec_result_set_batch_record (SpecResult *result, json_object *record)
 {
-  json_object_put (result->batch_record);
-  result->batch_record = record;
+  json_object_object_add (result->remarks, "batch", record);
+}
+
+void
+spec_result_add_warning (SpecResult *result, const char *text)
+{
+  GPtrArray *warnings = result->warnings;
+  if (warnings->len <= MOST_WARNINGS &&
+      !g_ptr_array_find_with_equal_func (warnings, text, g_str_equal, NULL))
+    g_ptr_array_add (
+        warnings, g_strdup (warnings->len < MOST_WARNINGS ? text : "Later warnings are left out."));
 }
 
 gboolean
 spec_result_finish (SpecResult *result, const char *reason, GError **error)
 {
   result->was_finished = TRUE;
+  if (result->warnings->len > 0)
+    spec_json_set_texts (result->remarks, "warnings", result->warnings);
   return start (result, error) && end_run (result, error) &&
       (result->way != GROWING || spec_output_file_flush (&result->array, error)) &&
-      spec_result_json_finish (&result->json, reason, result->batch_record, error) &&
+      spec_result_json_finish (&result->json, reason, result->remarks, error) &&
       (result->way != WHOLE || publish_whole (result, error));
 }
 

@@ -21,6 +21,11 @@ SpecFileFormat spec_file_format_for_name (const char *path);
 /* For whoever finishes a result that has no rows. */
 #define SPEC_EMPTY_RESULT_WARNING "The array is empty: the audio is shorter than one frame."
 
+/* For whoever gives a result the rows of a second centre frequency. */
+#define SPEC_RETUNED_WARNING                                                                       \
+  "The radio was retuned, so the rows differ in their frequencies. In the JSON, a run of another " \
+  "centre frequency has settings of its own."
+
 /* Nothing is buffered, so the files can be read at any moment, and after the writer was killed. An
  * earlier result stays as it is until this one gets a row or is finished. Where there is none, a
  * valid, empty pair is written at once. */
@@ -46,6 +51,10 @@ gboolean spec_result_write (SpecResult *result, const SpecRows *rows, GError **e
 
 /* Takes an object that finishing adds to the JSON, as its member "batch". */
 void spec_result_set_batch_record (SpecResult *result, json_object *record);
+
+/* Keeps a warning about the audio, which finishing adds to the JSON. Another thread may be writing
+ * rows meanwhile. */
+void spec_result_add_warning (SpecResult *result, const char *text);
 
 /* Marks the result complete or, with a `reason`, says why it is not. Only a growing result may get
  * more rows after this. */

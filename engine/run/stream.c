@@ -19,6 +19,7 @@ typedef struct {
   gint64 frames_queued;
   gboolean in_run;
   SpecClock clock;
+  SpecRunCount runs;
   SpecRowCutter rows;
   gboolean batch_is_in_place; /* of the batch that the row cutter has */
 } SpecProducerState;
@@ -555,6 +556,12 @@ spec_stream_end_run (SpecStream *self)
   SpecProducerState *producer = &self->producer;
   SpecSegment last_frame;
   gboolean ended = spec_framer_end_run (producer->framer);
+  const gint64 samples = spec_framer_count_received (producer->framer);
+  producer->runs.all += samples > 0;
+  if (ended && samples > 0 && producer->frames_queued == 0) {
+    producer->runs.too_short++;
+    producer->runs.lost_seconds += (gdouble) samples / get_plan (self)->input.rate;
+  }
   producer->batch_is_in_place = FALSE;
   if (ended && get_plan (self)->settings.average_time &&
       spec_framer_get_last_frame (producer->framer, &last_frame))
@@ -562,6 +569,16 @@ spec_stream_end_run (SpecStream *self)
   ended = ended && producer_add_item (self, &item, FALSE) != 0;
   producer_forget_run (self);
   return ended;
+}
+
+void
+spec_stream_count_runs (SpecStream *self, SpecRunCount *count)
+{
+  SpecRunCount *runs = &self->producer.runs;
+  count->all += runs->all;
+  count->too_short += runs->too_short;
+  count->lost_seconds += runs->lost_seconds;
+  *runs = (SpecRunCount){0};
 }
 
 gint64

@@ -12,6 +12,7 @@
 #include "engine/run/framer.h"
 #include "engine/run/pool.h"
 #include "engine/run/queue.h"
+#include "engine/run/watch.h"
 
 typedef struct SpecStream SpecStream;
 
@@ -82,6 +83,9 @@ gboolean spec_stream_send_ready_within (SpecStream *self, guint64 max_latency);
 
 /* Pads the run's end and queues the rest of it. The next sample starts a new run. */
 gboolean spec_stream_end_run (SpecStream *self);
+
+/* Adds the runs that have ended since the last call. */
+void spec_stream_count_runs (SpecStream *self, SpecRunCount *count);
 
 /* Places the run on the clock, from its next sample on. Call this before each
  * run's first samples, and again if the clock steps. Without it, every run starts at time 0. */

@@ -1,5 +1,7 @@
 #include "engine/run/watch.h"
 
+#include <math.h>
+
 #include "engine/plan/half.h"
 
 /* Primes, so that the samples that are looked at do not fall on a test tone's zeros. The first few
@@ -56,6 +58,63 @@ spec_mix_watch_dup_warning (const SpecMixWatch *self)
       ? spec_message ("The channels cancel each other, so their mix is nearly silent. With "
                       "{channel-mode}=separate, each is analysed by itself.")
       : NULL;
+}
+
+char *
+spec_run_count_dup_warning (const SpecRunCount *self)
+{
+  return self->all > 1 && self->too_short > 0
+      ? spec_message ("Of %" G_GUINT64_FORMAT " stretches of unbroken audio, %" G_GUINT64_FORMAT
+                      " had too few samples for one frame, so %.0f ms were not analysed. A smaller "
+                      "{fft-size}, or {padding}=zero, takes them in.",
+            self->all, self->too_short, 1000 * self->lost_seconds)
+      : NULL;
+}
+
+/* Such a sample reaches every value of its channel, so one value of each tells. */
+static gboolean
+is_spoiled (const SpecShape *shape, const guint8 *frames, gsize index)
+{
+  const gsize row_bytes = spec_shape_frame_bytes (shape) / shape->channels;
+  const guint8 *row = frames + index * row_bytes * shape->channels;
+  for (guint channel = 0; channel < shape->channels; channel++, row += row_bytes) {
+    float value;
+    if (shape->type == SPEC_TYPE_FLOAT16)
+      spec_halves_to_floats (row + row_bytes - sizeof (SpecHalf), 1, &value);
+    else
+      memcpy (&value, row + row_bytes - sizeof value, sizeof value);
+    if (!isfinite (value))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+gsize
+spec_find_spoiled_frame (const SpecPlan *plan, const void *frames, gsize count)
+{
+  const SpecSettings *s = &plan->settings;
+  if (plan->input.format != SPEC_FORMAT_F32 && plan->input.format != SPEC_FORMAT_F64)
+    return count;
+
+  /* A sample lies under this many windows in a row, unless the frames end first. */
+  const gsize stride = plan->average ? 1 : MAX (s->window_size / s->hop_size, 1);
+  for (gsize index = 0; index + 1 < count + stride; index += stride) {
+    gsize first = MIN (index, count - 1);
+    if (count == 0 || !is_spoiled (&plan->output, frames, first))
+      continue;
+    while (first > 0 && is_spoiled (&plan->output, frames, first - 1))
+      first--;
+    return first;
+  }
+  return count;
+}
+
+char *
+spec_spoiled_frame_dup_warning (gint64 time)
+{
+  return g_strdup_printf ("Some samples are NaN, infinite or far too large, and so are the rows "
+                          "that they reach. The first such row starts %" G_GINT64_FORMAT " ms in.",
+      MAX (time, 0) / (gint64) SPEC_MILLISECOND);
 }
 
 gboolean

@@ -20,6 +20,23 @@ void spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChu
 /* Returns the warning, to be freed, or NULL if the mix keeps the sound. */
 char *spec_mix_watch_dup_warning (const SpecMixWatch *self);
 
+/* A run that is shorter than a frame gives none, and its audio is lost. */
+typedef struct {
+  guint64 all;
+  guint64 too_short;
+  gdouble lost_seconds;
+} SpecRunCount;
+
+/* Returns the warning, to be freed, or NULL. A single run gets none, since its result is empty. */
+char *spec_run_count_dup_warning (const SpecRunCount *self);
+
+/* Returns the index of the first of so many output frames that a sample which is NaN or infinite
+ * has spoiled, or `count`. */
+gsize spec_find_spoiled_frame (const SpecPlan *plan, const void *frames, gsize count);
+
+/* `time` is that frame's, in nanoseconds. */
+char *spec_spoiled_frame_dup_warning (gint64 time);
+
 /* The default floor of the logarithm may hide a good part of a quiet recording's levels. */
 typedef struct {
   guint64 looked_at;

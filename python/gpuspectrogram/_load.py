@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _NANOSECONDS = 10**9
 _CSV_LABELS = 4  # utc, time, audio_seconds and channel
+_FOLLOW_THE_TUNING = ("center-frequency", "first-frequency", "last-frequency")
 
 
 def _read_description(path: Path) -> dict[str, Any]:
@@ -62,10 +63,13 @@ def _label_rows(description: dict[str, Any], rows: int) -> dict[str, Any]:
     """The coordinates along the first axis."""
     key = "first_clip" if description.get("clip") else "first_frame"
     runs = [run for run in description["runs"] if run[key] < rows]
-    seconds, audio = np.full(rows, np.nan), np.full(rows, np.nan)
+    seconds, audio, tuning = np.full((3, rows), np.nan)
+    tunings = _list_tunings(description)
     utc = np.full(rows, np.datetime64("NaT", "ns"))
-    for run, end in zip(runs, [*(run[key] for run in runs[1:]), rows], strict=False):
+    ends = [*(run[key] for run in runs[1:]), rows]
+    for run, end, centre in zip(runs, ends, tunings, strict=False):
         place = slice(run[key], end)
+        tuning[place] = centre
         offsets = np.rint(np.arange(end - run[key]) * _measure_step(description | run))
         start = run.get("running_time_ns", run["start_time_ns"])
         if start is not None:
@@ -83,12 +87,31 @@ def _label_rows(description: dict[str, Any], rows: int) -> dict[str, Any]:
         labels = {"time": ("time", seconds, {"units": "s"})}
     if not np.isnan(audio).all():
         labels["audio_seconds"] = ("time", audio, {"units": "s"})
+    if len(set(tunings)) > 1:
+        labels["center_frequency"] = ("time", tuning, {"units": "Hz"})
     return labels
+
+
+def _list_tunings(description: dict[str, Any]) -> list[float]:
+    """Each run's centre frequency."""
+    runs = (description | run for run in description["runs"])
+    return [run["settings"].get("center-frequency", 0) for run in runs]
+
+
+def _differs_in_more_than_tuning(description: dict[str, Any], run: dict[str, Any]) -> bool:
+    def describe(found: dict[str, Any]) -> list[Any]:
+        settings = {k: v for k, v in found["settings"].items() if k not in _FOLLOW_THE_TUNING}
+        return [settings, found.get("clip")]
+
+    return "settings" in run and describe(run) != describe(description)
 
 
 def _label_bins(description: dict[str, Any]) -> dict[str, Any]:
     hertz = {"units": "Hz"}
-    labels = {"frequency": ("frequency", np.array(description["frequencies"], float), hertz)}
+    frequencies = np.array(description["frequencies"], float)
+    if len(set(_list_tunings(description))) > 1:
+        frequencies -= description["settings"]["center-frequency"]
+    labels = {"frequency": ("frequency", frequencies, hertz)}
     if description.get("edges"):
         lower, upper = np.array(description["edges"], float).T
         labels["lower_edge"] = ("frequency", lower, hertz)
@@ -99,7 +122,7 @@ def _label_bins(description: dict[str, Any]) -> dict[str, Any]:
 def _collect_attributes(description: dict[str, Any]) -> dict[str, Any]:
     """Flat, and only of the types that every version of netCDF has."""
     found = {"units": description["unit"]}
-    for name in ("frame_period", "complete", "incomplete_reason", "product_version"):
+    for name in ("frame_period", "complete", "incomplete_reason", "warnings", "product_version"):
         found[name] = description.get(name)
     found |= description["settings"] or {}
     found |= {f"clip_{name}": value for name, value in (description.get("clip") or {}).items()}
@@ -117,7 +140,8 @@ def load(path: str | os.PathLike[str], *, memory_map: bool = False) -> "xarray.D
 
     The dimensions are `time`, `channel` and `frequency`. Clips have `frame` too, and values without
     a frequency, such as MFCCs, lie along `bin`. `time` is each row's start: in UTC where the
-    recording tells that, and otherwise in seconds. The settings are in `attrs`.
+    recording tells that, and otherwise in seconds. The settings, and any warnings about the audio,
+    are in `attrs`. If a radio was retuned, `frequency` counts from each row's `center_frequency`.
 
     `to_netcdf` saves the result; complex values need its `auto_complex=True`. A result that is not
     complete gives a warning.
@@ -132,7 +156,7 @@ def load(path: str | os.PathLike[str], *, memory_map: bool = False) -> "xarray.D
     if not description["complete"]:
         reason = description.get("incomplete_reason", "It is still growing, or was interrupted.")
         warnings.warn(f"{path} is not complete. {reason}", stacklevel=2)
-    if any("settings" in run for run in description["runs"]):
+    if any(_differs_in_more_than_tuning(description, run) for run in description["runs"]):
         warnings.warn(
             f"The settings change within {path}. Its unit and frequencies are those of its start.",
             stacklevel=2,

@@ -127,6 +127,9 @@ class Settings(TypedDict, total=False):
     """In nanoseconds: makes one output frame of each such interval of the clock, which is UTC if
     the stream carries it. It takes the place of average (0 = off)."""
 
+    average_align: Literal["center", "inside"]
+    """Which frames count for an interval of average-time."""
+
     average_mode: Literal["mean", "max"]
     """How averaged frames are combined."""
 
@@ -135,7 +138,7 @@ class Settings(TypedDict, total=False):
 
     log_floor: float
     """Keeps the logarithm of silence finite. In the linear unit of the output, not in dB; at
-    least 1.2e-38."""
+    least 1.2e-38. With a scaling, the default is 1e-30."""
 
     log_floor_mode: Literal["clamp", "add"]
     """How log-floor is applied."""

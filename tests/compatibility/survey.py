@@ -208,12 +208,12 @@ def record_command(folder):
             copy_batch(work / name, folder / "batch" / name, work, PLACE)
 
 
-def run_job(name, folder):
+def run_job(name, folder, upgrade=""):
     """Writes NAME.npy and NAME.json, and returns the caps of the spectra."""
     Gst.init([])
     pipeline = Gst.parse_launch(
         "filesrc name=source ! rawaudioparse pcm-format=s16le sample-rate=16000 num-channels=1"
-        f" ! gpuspectrogram name=analysis backend=cpu rate=0 {JOBS[name]}"
+        f" ! gpuspectrogram name=analysis backend=cpu rate=0 {upgrade} {JOBS[name]}"
         " ! spectrogramsink name=sink"
     )
     pipeline.get_by_name("source").props.location = str(SIGNAL)

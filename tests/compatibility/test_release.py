@@ -150,6 +150,9 @@ class Release(unittest.TestCase):
         self.assertLess(error, 1e-3 if actual.dtype == np.float16 else 1e-5)
         now, then = map(read_description, paths)
         del then["product_version"]
+        if name == "intervals.npy":
+            # The last row now counts the two samples that lie after its last window.
+            then["runs"][-1]["audio_seconds"] += 2 / 16000
         self.assert_holds(now, then, name)
 
     def test_caps_numbers_and_files_of_the_elements(self):

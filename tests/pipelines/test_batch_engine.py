@@ -34,7 +34,7 @@ class SameAsTheSink(Engine):
             "output=complex fft-size=200",
             "preset=welch",
             "average-time=130000000 log=db",
-            "average-time=130000000 hop-size=3000",
+            "average-time=400000000 hop-size=3000",
             "preset=whisper clip.frames=40 clip.step=25 clip.normalize=whisper",
             "mel-bands=20 log=ln clip.normalize=per-band clip.layout=bins-frames",
         ]:

@@ -193,6 +193,35 @@ class Survey(Levels):
         self.assertAlmostEqual(np.median(self.load("x")[0]), -113.8, delta=0.1)
 
 
+class Losses(Levels):
+    def test_files_that_are_shorter_than_a_window_are_told_and_recorded(self):
+        (self.folder / "site").mkdir()
+        for minute, seconds in enumerate([3, 0.25, 0.5]):
+            write_wav(self.folder / f"site/20240501_120{minute}00.wav", RATE, np.ones(int(seconds * RATE)) / 4)
+        said = self.command("levels site x.npy")
+        (warning,) = self.load("x")[1]["warnings"]
+        self.assertRegex(warning, "Of 3 .*, 2 had too few samples .* 750 ms")
+        self.assertIn(warning, said)
+
+    def test_a_sample_that_is_not_finite_is_told_and_recorded(self):
+        for value, place, settings, time in [
+            (np.nan, 2500, "fft-size=100 hop-size=10", 2410),
+            (np.nan, 5999, "fft-size=100 hop-size=10", 5900),
+            (np.nan, 0, "fft-size=100 hop-size=10 output=complex", 0),
+            (np.inf, 2500, "fft-size=100 hop-size=25 mel-bands=8 log=db output-format=float16", 2425),
+            (np.nan, 2500, "fft-size=100 average-time=1e9", 2000),
+        ]:
+            samples = np.ones(6000, "<f4")
+            samples[place] = value
+            samples.tofile(self.folder / "a.raw")
+            said = self.command(
+                f"features --raw-format rf32_le --sample-rate {RATE} a.raw x.npy {settings}"
+            )
+            (warning,) = self.load("x")[1]["warnings"]
+            self.assertRegex(warning, f"NaN.* starts {time} ms in")
+            self.assertIn(warning, said)
+
+
 class Psd(Levels):
     def test_levels_are_calibrated(self):
         rate, deviation = 2000, 1e-3
@@ -249,6 +278,31 @@ class Radio(Levels):
             self.command(line)
             spectra, about = self.load(stem)
             self.assertEqual(about["frequencies"][spectra[0, 0].argmax()], expected, line)
+
+    def test_each_capture_has_its_own_frequencies(self):
+        (self.folder / "in").mkdir()
+        np.tile(np.exp(2j * np.pi * np.arange(16) / 16), 3000).astype("<c8").tofile(
+            self.folder / "in/a.sigmf-data"
+        )
+        tunings = [100e6, 433e6, 100e6]
+        captures = [
+            {"core:sample_start": 16000 * i, "core:frequency": hz} for i, hz in enumerate(tunings)
+        ]
+        meta = {"global": {"core:datatype": "cf32_le", "core:sample_rate": 16000}}
+        (self.folder / "in/a.sigmf-meta").write_text(json.dumps(meta | {"captures": captures}))
+        (self.folder / "curve.csv").write_text("Hz,dB\n200e6,0\n300e6,-20\n")
+        settings = "average=0 scaling=spectrum log=db calibration=curve.csv"
+        for line, stem, expected in [
+            ("features in/a.sigmf-meta x.npy", "x", tunings),
+            ("features --start 1.5 in/a.sigmf-meta x.npy", "x", tunings[1:]),
+            ("batch in out", "out/a.sigmf-meta", tunings),
+        ]:
+            self.assertIn("retuned", self.command(f"{line} {settings}"))
+            spectra, about = self.load(stem)
+            listed = [(about | run)["settings"]["center-frequency"] for run in about["runs"]]
+            self.assertEqual(listed, expected)
+            levels = [20 * (hz > 300e6) for hz in expected]
+            np.testing.assert_allclose(spectra[:, 0].max(axis=1), levels, atol=0.01)
 
 
 if __name__ == "__main__":

@@ -193,7 +193,7 @@ class ArrayCases:
 
     def test_average_time(self):
         x = noise(2, 4000)
-        y = self.compute(x, **SMALL, average_time=10**8)
+        y = self.compute(x, **SMALL, average_time=10**8, average_align="inside")
         rows = [power(x[:, start : start + 1600]).mean(axis=1) for start in (0, 1600, 3200)]
         self.assert_close(y, np.stack(rows, axis=1))
 
