@@ -251,10 +251,11 @@ add_frames (Task *task, const SpecRows *frames)
   const gsize spoiled = task->spoiled_warning
       ? frames->count
       : spec_find_spoiled_frame (setup->plan, frames->values, frames->count);
-  if (spoiled < frames->count)
-    task->spoiled_warning = spec_spoiled_frame_dup_warning (spec_row_times_advance (
-        frames->times, spec_plan_describe_frames (setup->plan).period, spoiled)
-                                                                .stream);
+  if (spoiled < frames->count) {
+    const SpecFramePeriod period = spec_plan_describe_frames (setup->plan).period;
+    const gint64 time = spec_row_times_advance (frames->times, period, spoiled).stream;
+    task->spoiled_warning = spec_spoiled_frame_dup_warning (MAX (time, task->request.start));
+  }
   GError *error = NULL;
   if (setup->cutter)
     spec_cutter_add (setup->cutter, frames, &error);

@@ -21,11 +21,6 @@ SpecFileFormat spec_file_format_for_name (const char *path);
 /* For whoever finishes a result that has no rows. */
 #define SPEC_EMPTY_RESULT_WARNING "The array is empty: the audio is shorter than one frame."
 
-/* For whoever gives a result the rows of a second centre frequency. */
-#define SPEC_RETUNED_WARNING                                                                       \
-  "The radio was retuned, so the rows differ in their frequencies. In the JSON, a run of another " \
-  "centre frequency has settings of its own."
-
 /* Nothing is buffered, so the files can be read at any moment, and after the writer was killed. An
  * earlier result stays as it is until this one gets a row or is finished. Where there is none, a
  * valid, empty pair is written at once. */

@@ -16,9 +16,6 @@
 /* Fewer samples than this may cancel by chance. */
 #define FEWEST_SOUNDING 8
 
-/* After each so many looks at levels, one more value is skipped between two. */
-#define LOOKS_FOR_EACH_STRIDE 256
-
 static gsize
 find_channel (const SpecInput *input, const SpecChunk *chunk, guint channel)
 {
@@ -114,35 +111,5 @@ spec_spoiled_frame_dup_warning (gint64 time)
 {
   return g_strdup_printf ("Some samples are NaN, infinite or far too large, and so are the rows "
                           "that they reach. The first such row starts %" G_GINT64_FORMAT " ms in.",
-      MAX (time, 0) / (gint64) SPEC_MILLISECOND);
-}
-
-gboolean
-spec_floor_watch_add (SpecFloorWatch *self, const SpecPlan *plan, const void *frames, gsize count)
-{
-  const SpecSettings *s = &plan->settings;
-  const gboolean is_half = plan->output.type == SPEC_TYPE_FLOAT16;
-  const SpecStage *last = spec_plan_stages_end (plan) - (is_half ? 2 : 1);
-  /* Only levels in a unit have a floor that matters and that can be seen. */
-  if (s->scaling == SPEC_SCALING_NONE || s->log_floor != SPEC_DEFAULT_LOG_FLOOR ||
-      s->log_floor_mode != SPEC_FLOOR_CLAMP || last->kind != SPEC_STAGE_LOG)
-    return FALSE;
-
-  const SpecHalf half_floor = spec_half_from_float (last->log.of_floor);
-  const guint64 values = (guint64) count * plan->output.channels * plan->output.bins;
-  guint64 index = self->to_skip;
-  for (; index < values; index += 1 + self->looked_at++ / LOOKS_FOR_EACH_STRIDE)
-    self->on_floor += is_half ? ((const SpecHalf *) frames)[index] == half_floor
-                              : ((const float *) frames)[index] <= last->log.of_floor;
-  self->to_skip = index - values;
-  return self->on_floor > 0 && 20 * self->on_floor >= self->looked_at;
-}
-
-char *
-spec_floor_watch_dup_warning (void)
-{
-  return spec_message (
-      "Many levels are below the default {log-floor} of 1e-10, and read as that floor. Set "
-      "{log-floor}=1e-30 to see them, or {log-floor}=1e-10 to keep the floor without this "
-      "warning.");
+      time / (gint64) SPEC_MILLISECOND);
 }

@@ -37,16 +37,7 @@ gsize spec_find_spoiled_frame (const SpecPlan *plan, const void *frames, gsize c
 /* `time` is that frame's, in nanoseconds. */
 char *spec_spoiled_frame_dup_warning (gint64 time);
 
-/* The default floor of the logarithm may hide a good part of a quiet recording's levels. */
-typedef struct {
-  guint64 looked_at;
-  guint64 on_floor;
-  guint64 to_skip; /* before the next value to look at */
-} SpecFloorWatch;
-
-/* Takes the plan's next output frames, and returns whether a twentieth of all the levels so far lie
- * on the default floor. A user who has set log-floor needs no warning. */
-gboolean spec_floor_watch_add (
-    SpecFloorWatch *self, const SpecPlan *plan, const void *frames, gsize count);
-
-char *spec_floor_watch_dup_warning (void);
+/* For whoever makes frames of a second centre frequency. */
+#define SPEC_RETUNED_WARNING                                                                       \
+  "The radio was retuned, so the rows differ in their frequencies. In the JSON, a run of another " \
+  "centre frequency has settings of its own."

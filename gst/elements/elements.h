@@ -17,3 +17,16 @@ GstElement *spec_element_get_outermost (GstElement *element);
 #define SPEC_POST_ERROR(element, error)                                                            \
   gst_element_message_full (GST_ELEMENT (element), GST_MESSAGE_ERROR, (error)->domain,             \
       (error)->code, g_strdup ((error)->message), NULL, __FILE__, GST_FUNCTION, __LINE__)
+
+/* A sticky event, whose double "center-frequency" tells what a radio was tuned to, in Hz. */
+#define SPEC_TUNING_EVENT "GstRecordingTuning"
+
+/* Whether there is a warning, and it is not the one that was posted last. New caps, such as each
+ * retune of a radio brings, would otherwise repeat it. `latest` starts at 0. */
+static inline gboolean
+spec_is_new_warning (guint *latest, const char *warning)
+{
+  const guint before = *latest;
+  *latest = warning ? g_str_hash (warning) : 0;
+  return warning && *latest != before;
+}

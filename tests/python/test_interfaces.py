@@ -67,6 +67,7 @@ def load(path, messages, error=None):
         return Answer(messages, neutral(error))
     about = json.loads(path.with_suffix(".json").read_text("utf-8"))
     about.pop("batch", None)
+    about["warnings"] = sorted(map(neutral, about.get("warnings", [])))
     if not about["complete"]:
         about["incomplete_reason"] = neutral(about["incomplete_reason"])
     return Answer(messages, None, np.load(path), about)
@@ -178,12 +179,18 @@ def draw_deployment(dice, folder):
 
 
 def draw_radio(dice, folder):
-    draw_noise(dice, 1).astype("<f4").tofile(folder / "a.sigmf-data")
+    """A capture that may be retuned, have lost samples, or hold a NaN."""
+    samples = draw_noise(dice, 3).astype("<f4")
+    if dice.random() < 0.3:
+        samples[0, dice.randrange(samples.size)] = np.nan
+    samples.tofile(folder / "a.sigmf-data")
     about = {"core:datatype": "cf32_le", "core:sample_rate": RATE}
-    captures = [{"core:sample_start": 0, "core:frequency": 1e6}]
+    captures = [{"core:sample_start": 0, "core:global_index": 0, "core:frequency": 1e6}]
+    for start in sorted(dice.sample(range(1, 3 * RATE // 2), dice.choice([0, 1, 3]))):
+        change = dice.choice([{"core:frequency": start * 1e3}, {"core:global_index": 3 * start}])
+        captures.append({"core:sample_start": start} | change)
     (folder / "a.sigmf-meta").write_text(json.dumps({"global": about, "captures": captures}))
-    settings = dice.choice([{}, {"input": "iq"}])
-    return Job(folder / "a.sigmf-meta", settings, {"input": "iq", "center-frequency": 1e6})
+    return Job(folder / "a.sigmf-meta", dice.choice([{}, {"input": "iq"}]), {"input": "iq"})
 
 
 def draw_file(dice, folder):
@@ -229,7 +236,7 @@ def draw_settings(dice):
 
 
 def draw_job(dice, folder):
-    job = dice.choices([draw_file, draw_deployment, draw_radio], [6, 2, 1])[0](dice, folder)
+    job = dice.choices([draw_file, draw_deployment, draw_radio], [6, 2, 2])[0](dice, folder)
     start, end = dice.choice([(0, 0)] * 5 + [(0.25, 0), (0, 1.5), (0.30001, 9)])
     return job._replace(settings=draw_settings(dice) | job.settings, start=start, end=end)
 
@@ -240,7 +247,7 @@ class Interfaces(unittest.TestCase):
     def assert_equal_values(self, found, expected):
         """A long average is summed batch by batch, so it may differ by rounding."""
         self.assertEqual((found.shape, found.dtype), (expected.shape, expected.dtype))
-        scale = np.abs(expected).max(initial=0)
+        scale = np.nanmax(np.abs(expected), initial=0)
         rounding = 2e-3 if expected.dtype == np.float16 else 1e-4
         np.testing.assert_allclose(found, expected, rtol=0, atol=rounding * scale)
 
@@ -278,7 +285,8 @@ class Interfaces(unittest.TestCase):
         with warnings.catch_warnings(action="ignore"):
             loaded = gs.load(folder / "features.npy")
         for each in labelled.values, loaded:
-            each.attrs["incomplete_reason"] = neutral(each.attrs.get("incomplete_reason", ""))
+            for name in "incomplete_reason", "warnings":
+                each.attrs[name] = neutral(each.attrs.get(name, ""))
         xarray.testing.assert_identical(labelled.values.copy(data=loaded.values), loaded)
 
         values = expected.values.swapaxes(0, 1)
@@ -294,6 +302,20 @@ class Interfaces(unittest.TestCase):
         if ROUNDS >= 20:
             self.assertGreater(sum(not answer.error for answer in answers), ROUNDS // 2)
             self.assertTrue(any(answer.warnings for answer in answers))
+
+    def test_a_retuned_capture_is_labelled_by_its_centre_frequencies(self):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            np.exp(2j * np.pi * np.arange(2 * RATE) / 8).astype("<c8").tofile(folder / "a.sigmf-data")
+            about = {"core:datatype": "cf32_le", "core:sample_rate": RATE}
+            captures = [{"core:sample_start": i * RATE, "core:frequency": 10**(6 + i)} for i in (0, 1)]
+            path = folder / "a.sigmf-meta"
+            path.write_text(json.dumps({"global": about, "captures": captures}))
+            self.compare(Job(path, {"average": 0}, {"input": "iq"}), folder)
+            with warnings.catch_warnings(action="error"):
+                loaded = gs.load(folder / "features.npy")
+        peaks = loaded.center_frequency + loaded.isel(channel=0).idxmax("frequency")
+        self.assertEqual(peaks.values.tolist(), [1e6 + RATE / 8, 1e7 + RATE / 8])
 
     def compare_wav(self, name, channels, settings):
         with tempfile.TemporaryDirectory() as folder:

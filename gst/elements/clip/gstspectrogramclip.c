@@ -42,6 +42,7 @@ struct _GstSpectrogramClip {
   gboolean whole_runs;
   guint announced_frames;
   gboolean prerolled;
+  guint latest_warning;
 
   /* The cutter knows when clips start. These give them their ends and offsets. */
   guint64 run_frames;
@@ -49,7 +50,9 @@ struct _GstSpectrogramClip {
   guint64 run_offset;   /* of the run's first frame */
   guint64 latest_frame; /* the latest buffer's first, counted from the run's start */
   GstClockTime latest_pts;
-  GstClockTime latest_duration;
+  GstClockTime latest_end;
+  GstClockTime first_end; /* of the run's first buffer, which held `first_frames` */
+  guint64 first_frames;
   GstFlowReturn clip_flow;  /* what downstream said to the latest clip */
   GstFlowReturn event_flow; /* of a clip that an event sent, for the next buffer to return */
 };
@@ -96,16 +99,17 @@ to_clock_time (gint64 time)
   return time == SPEC_UNKNOWN_TIME ? GST_CLOCK_TIME_NONE : (GstClockTime) time;
 }
 
-/* A clip's last real frame lies in the latest buffer. That buffer's duration counts where frames
- * have no period, and where the segment's start has cut an interval of the clock short. */
+/* A clip's last real frame lies in the latest buffer, whose duration counts where frames have no
+ * period. The segment's start may have cut a run's first interval of the clock short, so the first
+ * clip counts from that interval's end. */
 static GstClockTime
-find_end_time (GstSpectrogramClip *self, guint64 end_frame)
+find_end_time (GstSpectrogramClip *self, guint64 first_frame, guint64 end_frame)
 {
-  GstClockTime end = GST_CLOCK_TIME_NONE;
-  if (self->info->average == 0 || (self->info->average_time && end_frame == self->run_frames))
-    return g_uint64_checked_add (&end, self->latest_pts, self->latest_duration)
-        ? end
-        : GST_CLOCK_TIME_NONE;
+  if (self->info->average == 0)
+    return self->latest_end;
+  if (self->info->average_time && first_frame == 0)
+    return gpu_spectrogram_info_get_frame_time (
+        self->info, self->first_end, end_frame - MIN (self->first_frames, end_frame));
   return gpu_spectrogram_info_get_frame_time (
       self->info, self->latest_pts, end_frame - self->latest_frame);
 }
@@ -116,7 +120,7 @@ push_clip (gpointer data, const SpecClipFormat *format, const SpecRows *clip, GE
   GstSpectrogramClip *self = data;
   const guint64 first_frame = self->run_clips++ * format->step;
   const GstClockTime start = to_clock_time (clip->times.stream);
-  const GstClockTime end = find_end_time (self, first_frame + clip->real_frames);
+  const GstClockTime end = find_end_time (self, first_frame, first_frame + clip->real_frames);
   GstBuffer *buffer = gst_buffer_new_wrapped (
       (gpointer) clip->values, spec_clip_format_get_bytes (format, self->info));
   GST_BUFFER_PTS (buffer) = start;
@@ -195,11 +199,15 @@ cut_buffer (GstSpectrogramClip *self, GstBuffer *buffer, GError **error)
   const gint64 audio_frames = gpu_spectrogram_buffer_get_audio_frames (buffer);
   frames.audio_frames = audio_frames < 0 ? frames.count : (gsize) audio_frames;
   frames.values = map.data;
-  if (self->run_frames == 0)
-    self->run_offset = GST_BUFFER_OFFSET_IS_VALID (buffer) ? GST_BUFFER_OFFSET (buffer) : 0;
   self->latest_frame = self->run_frames;
   self->latest_pts = GST_BUFFER_PTS (buffer);
-  self->latest_duration = GST_BUFFER_DURATION (buffer);
+  if (!g_uint64_checked_add (&self->latest_end, self->latest_pts, GST_BUFFER_DURATION (buffer)))
+    self->latest_end = GST_CLOCK_TIME_NONE;
+  if (self->run_frames == 0) {
+    self->run_offset = GST_BUFFER_OFFSET_IS_VALID (buffer) ? GST_BUFFER_OFFSET (buffer) : 0;
+    self->first_end = self->latest_end;
+    self->first_frames = frames.count;
+  }
   self->run_frames += frames.count;
   const gboolean added = spec_cutter_add (self->cutter, &frames, error);
   gst_buffer_unmap (buffer, &map);
@@ -232,7 +240,7 @@ set_caps (GstSpectrogramClip *self, GstCaps *caps)
   }
   G_STATIC_ASSERT (GPU_SPECTROGRAM_LOG_LN == (int) SPEC_LOG_LN);
   g_autofree char *warning = spec_clip_format_dup_warning (&format, (SpecLog) self->info->log);
-  if (warning)
+  if (spec_is_new_warning (&self->latest_warning, warning))
     GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS, ("%s", warning), (NULL));
   spec_latency_set (GST_ELEMENT (self), &self->latency,
       gpu_spectrogram_info_get_frame_time (self->info, 0, format.frames));

@@ -40,6 +40,8 @@ struct _GstSpectrogramSink {
   char *first_error; /* of the pipeline; later ones usually follow from it */
   gboolean upstream_failed;
 
+  GAsyncQueue *warnings; /* the texts of upstream's, on their way into the JSON */
+
   /* The streaming thread's. */
   SpecNumbering *numbering; /* with split=true */
   SpecFileFormat active_format;
@@ -49,7 +51,7 @@ struct _GstSpectrogramSink {
   SpecContents *contents;   /* read from those two when first needed */
   GpuSpectrogramInfo *info; /* of the frames in `contents` */
   gboolean run_has_ended;
-  GstBus *bus;       /* on which it watches for errors */
+  GstBus *bus;       /* on which it watches for errors and warnings */
   char *reason;      /* why the result cannot be complete: the first that was given */
   gboolean failed;   /* the sink has posted an error of its own */
   gboolean finished; /* the JSON file has its verdict, and no row has come since */
@@ -104,10 +106,32 @@ on_error (GstBus *bus, GstMessage *message, gpointer data)
   GST_OBJECT_UNLOCK (self);
 }
 
+/* Those about the stream and its clock tell of the audio. Others are about settings or the GPU. */
+static void
+on_warning (GstBus *bus, GstMessage *message, gpointer data)
+{
+  GstSpectrogramSink *self = data;
+  g_autoptr (GError) warning = NULL;
+  gst_message_parse_warning (message, &warning, NULL);
+  if (warning && message->src &&
+      (warning->domain == GST_STREAM_ERROR ||
+          g_error_matches (warning, GST_CORE_ERROR, GST_CORE_ERROR_CLOCK)) &&
+      is_upstream (message->src, GST_ELEMENT (self)))
+    g_async_queue_push (self->warnings, g_strdup (warning->message));
+}
+
+static void
+record_warnings (GstSpectrogramSink *self)
+{
+  for (char *text; (text = g_async_queue_try_pop (self->warnings)); g_free (text))
+    if (self->result)
+      spec_result_add_warning (self->result, text);
+}
+
 /* Sources send EOS after an error too, and a stock element tells nobody but the bus. The handler
  * holds a reference to the sink, since it may still run when it is disconnected. */
 static void
-watch_errors (GstSpectrogramSink *self)
+watch_bus (GstSpectrogramSink *self)
 {
   g_autoptr (GstElement) pipeline = spec_element_get_outermost (GST_ELEMENT (self));
   self->bus = gst_element_get_bus (pipeline);
@@ -115,6 +139,8 @@ watch_errors (GstSpectrogramSink *self)
     return;
   gst_bus_enable_sync_message_emission (self->bus);
   g_signal_connect_data (self->bus, "sync-message::error", G_CALLBACK (on_error),
+      gst_object_ref (self), (GClosureNotify) G_CALLBACK (gst_object_unref), 0);
+  g_signal_connect_data (self->bus, "sync-message::warning", G_CALLBACK (on_warning),
       gst_object_ref (self), (GClosureNotify) G_CALLBACK (gst_object_unref), 0);
 }
 
@@ -164,10 +190,14 @@ finish_file (GstSpectrogramSink *self, GError **error)
 {
   g_autofree char *reason = self->reason ? g_strdup (self->reason) : dup_first_error (self, TRUE);
   GST_INFO_OBJECT (self, "finishing the file: %s", reason ? reason : "it is complete");
+  const gboolean is_empty = self->caps && spec_result_get_rows (self->result) == 0;
+  record_warnings (self);
+  if (is_empty)
+    spec_result_add_warning (self->result, SPEC_EMPTY_RESULT_WARNING);
   if (!spec_result_finish (self->result, reason, error))
     return FALSE;
   self->finished = TRUE;
-  if (self->caps && spec_result_get_rows (self->result) == 0)
+  if (is_empty)
     GST_ELEMENT_WARNING (self, STREAM, FAILED, (SPEC_EMPTY_RESULT_WARNING), (NULL));
   announce_file (self, reason);
   return TRUE;
@@ -296,6 +326,7 @@ explain_early_stop (GstSpectrogramSink *self)
 static void
 close_files (GstSpectrogramSink *self)
 {
+  record_warnings (self);
   if (self->result && !self->finished && !spec_result_holds_earlier (self->result))
     explain_early_stop (self);
   if (self->bus) {
@@ -339,7 +370,7 @@ start_files (GstSpectrogramSink *self)
   self->upstream_failed = FALSE;
   GST_OBJECT_UNLOCK (self);
   self->failed = FALSE;
-  watch_errors (self);
+  watch_bus (self);
 
   g_autoptr (GError) error = NULL;
   if (!location || !*location) {
@@ -455,6 +486,7 @@ gst_spectrogram_sink_render (GstBaseSink *sink, GstBuffer *buffer)
   if (self->failed)
     return GST_FLOW_ERROR;
 
+  record_warnings (self);
   self->run_has_ended |= GST_BUFFER_IS_DISCONT (buffer);
   g_autoptr (GError) error = NULL;
   if (apply_caps (self, &error) && write_buffer (self, buffer, &error)) {
@@ -558,6 +590,7 @@ gst_spectrogram_sink_finalize (GObject *object)
 {
   g_free (GST_SPECTROGRAM_SINK (object)->location);
   g_free (GST_SPECTROGRAM_SINK (object)->first_error);
+  g_async_queue_unref (GST_SPECTROGRAM_SINK (object)->warnings);
   G_OBJECT_CLASS (gst_spectrogram_sink_parent_class)->finalize (object);
 }
 
@@ -605,6 +638,7 @@ gst_spectrogram_sink_class_init (GstSpectrogramSinkClass *klass)
 static void
 gst_spectrogram_sink_init (GstSpectrogramSink *self)
 {
+  self->warnings = g_async_queue_new_full (g_free);
   gst_base_sink_set_sync (GST_BASE_SINK (self), FALSE);
   /* A kept buffer would be missing from upstream's pool. */
   gst_base_sink_set_last_sample_enabled (GST_BASE_SINK (self), FALSE);

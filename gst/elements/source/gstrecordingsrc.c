@@ -405,7 +405,7 @@ tell_tuning (GstPad *pad, GstPadProbeInfo *info, gpointer data)
     gst_pad_push_event (pad,
         gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM_STICKY,
             gst_structure_new (
-                "GstRecordingTuning", "center-frequency", G_TYPE_DOUBLE, self->tuning, NULL)));
+                SPEC_TUNING_EVENT, "center-frequency", G_TYPE_DOUBLE, self->tuning, NULL)));
   }
   return GST_PAD_PROBE_OK;
 }

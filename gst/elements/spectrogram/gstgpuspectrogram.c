@@ -177,7 +177,7 @@ static gboolean
 query_input_caps (GstGpuSpectrogram *self, GstQuery *query)
 {
   g_auto (SpecSettings) settings = {0};
-  spec_properties_copy_settings (self, &settings);
+  spec_properties_copy_settings (self, 0, &settings);
 
   GstCaps *filter;
   gst_query_parse_caps (query, &filter);
@@ -286,7 +286,7 @@ check_properties (GstGpuSpectrogram *self, const SpecOptions *options)
 {
   g_auto (SpecSettings) settings = {0};
   spec_properties_commit_if_valid (self);
-  spec_properties_copy_settings (self, &settings);
+  spec_properties_copy_settings (self, 0, &settings);
 
   g_autoptr (GError) error = NULL;
   if (!spec_executor_check (&settings, options, &error))

@@ -2,6 +2,7 @@
  * the properties change. */
 #include <time.h>
 
+#include "gst/elements/elements.h"
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
 
@@ -71,6 +72,7 @@ spec_input_reset_locked (GstGpuSpectrogram *self)
   spec_timeline_reset (&self->input.timeline);
   self->input.clock.has_utc = FALSE;
   self->input.mix_watch = (SpecMixWatch){0};
+  self->input.run_count = (SpecRunCount){0};
   gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
   self->input.segment_seqnum = GST_SEQNUM_INVALID;
   /* The sinks preroll again, so the next frame counts as a first one. */
@@ -127,6 +129,7 @@ end_run_locked (GstGpuSpectrogram *self, const char *cause)
     return TRUE;
   GST_DEBUG_OBJECT (self, "the run ends after %" G_GINT64_FORMAT " samples: %s", samples, cause);
   const gboolean ended = spec_stream_end_run (self->stream);
+  spec_stream_count_runs (self->stream, &self->input.run_count);
   forget_run_locked (self);
   return ended;
 }
@@ -223,7 +226,8 @@ spec_input_close_locked (GstGpuSpectrogram *self)
   gst_clear_caps (&input->caps);
   spec_settings_clear (&input->settings);
   input->samples_until_new_rate = input->timeline.rate = 0;
-  input->asked_for_rate = FALSE;
+  input->asked_for_rate = input->was_retuned = FALSE;
+  input->tuning = input->latest_warning = 0;
 }
 
 static SpecWorkload
@@ -246,7 +250,8 @@ static void
 update_latency (GstGpuSpectrogram *self, const SpecPlan *plan)
 {
   const SpecSettings *s = &plan->settings;
-  const guint64 frames_held = MAX (s->average, 1) - 1 + (s->drop_last_frame ? 1 : 0);
+  const guint64 frames_held =
+      MAX (s->average, 1) - 1 + (s->drop_last_frame ? 1 : 0) + (s->average_time ? 1 : 0);
   const guint64 samples = MAX (plan->first_frame_start, 0) + plan->span + frames_held * s->hop_size;
   GstClockTime latency = gst_util_uint64_scale_int_ceil (samples, GST_SECOND, s->rate);
   if (plan->resampling) {
@@ -268,7 +273,7 @@ open_stream_locked (GstGpuSpectrogram *self, GError **error)
     return FALSE;
 
   spec_report_executor (self);
-  if (plan->warning)
+  if (spec_is_new_warning (&input->latest_warning, plan->warning))
     GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", plan->warning), (NULL));
   update_latency (self, plan);
 
@@ -340,7 +345,7 @@ update_stream_locked (GstGpuSpectrogram *self)
   self->properties.changed = FALSE;
   input->options = self->properties.options;
   GST_OBJECT_UNLOCK (self);
-  spec_properties_copy_settings (self, &settings);
+  spec_properties_copy_settings (self, input->tuning, &settings);
 
   const SpecPlan *plan = spec_get_plan_locked (self);
   const gboolean input_stays = plan && same_input (&plan->input, &input->format);
@@ -464,13 +469,41 @@ take_gap_locked (GstGpuSpectrogram *self, GstEvent *event)
                           : gst_event_ref (event));
 }
 
+/* Takes the text, which may be NULL. */
 static void
-warn_of_mix_locked (GstGpuSpectrogram *self)
+warn_of_audio (GstGpuSpectrogram *self, char *text)
 {
-  g_autofree char *warning = spec_mix_watch_dup_warning (&self->input.mix_watch);
-  self->input.mix_watch = (SpecMixWatch){0};
-  if (warning)
-    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", warning), (NULL));
+  if (text)
+    GST_ELEMENT_WARNING (self, STREAM, FAILED, ("%s", text), (NULL));
+  g_free (text);
+}
+
+static void
+end_stream_locked (GstGpuSpectrogram *self, const char *cause)
+{
+  SpecInputState *input = &self->input;
+  warn_of_audio (self, spec_mix_watch_dup_warning (&input->mix_watch));
+  end_output_locked (self, cause);
+  warn_of_audio (self, spec_run_count_dup_warning (&input->run_count));
+  input->mix_watch = (SpecMixWatch){0};
+  input->run_count = (SpecRunCount){0};
+}
+
+/* No frame or average may mix two centre frequencies. The next buffer brings the new caps. */
+static void
+take_tuning_locked (GstGpuSpectrogram *self, gdouble tuning)
+{
+  SpecInputState *input = &self->input;
+  if (tuning == input->tuning)
+    return;
+  GST_DEBUG_OBJECT (self, "upstream is tuned to %.0f Hz", tuning);
+  end_output_locked (self, "a retune");
+  if (input->run_count.all > input->run_count.too_short && !input->was_retuned) {
+    input->was_retuned = TRUE;
+    warn_of_audio (self, g_strdup (SPEC_RETUNED_WARNING));
+  }
+  input->tuning = tuning;
+  update_again_later (self);
 }
 
 static gboolean take_waiting_buffers_locked (GstGpuSpectrogram *self, gboolean must_decide);
@@ -481,6 +514,7 @@ spec_input_take_event (GstGpuSpectrogram *self, GstEvent *event)
   g_autoptr (GstEvent) owned = event;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->input_lock);
   GstCaps *caps;
+  gdouble tuning = 0;
 
   take_waiting_buffers_locked (self, TRUE);
   switch (GST_EVENT_TYPE (event)) {
@@ -493,12 +527,16 @@ spec_input_take_event (GstGpuSpectrogram *self, GstEvent *event)
       return take_gap_locked (self, event);
     case GST_EVENT_EOS:
     case GST_EVENT_SEGMENT_DONE:
-      warn_of_mix_locked (self);
-      end_output_locked (self, GST_EVENT_TYPE_NAME (event));
+      end_stream_locked (self, GST_EVENT_TYPE_NAME (event));
       if (self->input.segment_seqnum != GST_SEQNUM_INVALID)
         update_segment_locked (self);
       return spec_input_send_event_locked (self, g_steal_pointer (&owned));
     default:
+      if (GST_EVENT_TYPE (event) == GST_EVENT_STREAM_START ||
+          (gst_event_has_name (event, SPEC_TUNING_EVENT) &&
+              gst_structure_get_double (
+                  gst_event_get_structure (event), "center-frequency", &tuning)))
+        take_tuning_locked (self, tuning);
       /* Not even stream-group-done ends a run: audioresample sends its last samples after it. */
       return spec_input_send_event_locked (self, g_steal_pointer (&owned));
   }

@@ -1,5 +1,6 @@
 /* The source pad's side: pushes what the stream gives, keeps track of the flow, and tells the user
  * what happens. */
+#include "engine/plan/fields.h"
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
 
@@ -115,7 +116,6 @@ void
 spec_output_reset (GstGpuSpectrogram *self)
 {
   self->next_offset = 0;
-  self->floor_watch = (SpecFloorWatch){0};
   GST_OBJECT_LOCK (self);
   self->flow = GST_FLOW_OK;
   self->upstream_saw_flow = FALSE;
@@ -194,29 +194,27 @@ spec_output_take_error (gpointer data, const GError *error)
   spec_output_fail (self, error);
 }
 
-/* Warns, once, that the default log-floor hides levels. Values on the GPU are not looked at. The
- * plan stays as it is while the consumer works. */
+/* Values on the GPU are not looked at. The plan stays as it is while the consumer works. */
 static void
-watch_floor (GstGpuSpectrogram *self, const SpecFrames *frames)
+warn_of_spoiled_frame (GstGpuSpectrogram *self, const SpecFrames *frames)
 {
   const SpecPlan *plan = spec_executor_get_plan (spec_stream_get_executor (self->stream));
-  if (frames->block->kind == SPEC_MEMORY_DEVICE ||
-      !spec_floor_watch_add (&self->floor_watch, plan, frames->block->data, frames->count))
+  const gsize index = frames->block->kind == SPEC_MEMORY_DEVICE
+      ? frames->count
+      : spec_find_spoiled_frame (plan, frames->block->data, frames->count);
+  if (index == frames->count || !is_first_time (self, &self->report.warned_of_spoiled_frame))
     return;
-  GST_OBJECT_LOCK (self);
-  const gboolean is_default = !spec_choices_is_set (&self->properties.committed, "log-floor");
-  GST_OBJECT_UNLOCK (self);
-  if (is_default && is_first_time (self, &self->report.warned_of_floor)) {
-    g_autofree char *warning = spec_floor_watch_dup_warning ();
-    GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", warning), (NULL));
-  }
+  const guint64 offset = spec_frame_period_times (spec_plan_describe_frames (plan).period, index);
+  g_autofree char *warning =
+      spec_spoiled_frame_dup_warning ((gint64) (frames->times.start + offset));
+  GST_ELEMENT_WARNING (self, STREAM, FAILED, ("%s", warning), (NULL));
 }
 
 void
 spec_output_take_frames (gpointer data, const SpecFrames *frames)
 {
   GstGpuSpectrogram *self = data;
-  watch_floor (self, frames);
+  warn_of_spoiled_frame (self, frames);
   GstBuffer *buffer = gst_buffer_new ();
   gst_buffer_append_memory (buffer, spec_block_to_memory (frames->block, frames->size));
   GST_BUFFER_PTS (buffer) = frames->times.start;

@@ -39,7 +39,7 @@ typedef struct {
   guint fall_backs;
 
   gboolean warned_of_cpu;
-  gboolean warned_of_floor;
+  gboolean warned_of_spoiled_frame;
   gboolean posted_error; /* since the last flush */
 } SpecReport;
 
@@ -52,6 +52,10 @@ typedef struct {
   SpecTimeline timeline;
   SpecClockFollower clock;
   SpecMixWatch mix_watch;
+  SpecRunCount run_count;
+  gdouble tuning; /* the centre frequency that upstream has told, or 0 */
+  gboolean was_retuned;
+  guint latest_warning; /* of a plan */
 
   SpecDropoutWatch dropouts;
   GstClockTime lost_time; /* is added to the input's timestamps, which lack it */
@@ -84,9 +88,8 @@ struct _GstGpuSpectrogram {
   GMutex input_lock;
   SpecInputState input;
 
-  /* Only the stream's consumer touches these. */
+  /* Only the stream's consumer touches this. */
   guint64 next_offset;
-  SpecFloorWatch floor_watch;
 
   /* The object lock guards the rest. */
   SpecProperties properties;
@@ -115,8 +118,10 @@ gboolean spec_properties_unset (GstGpuSpectrogram *self, const char *name);
 /* Commits valid choices even while an application has frozen the element's notifications. */
 void spec_properties_commit_if_valid (GstGpuSpectrogram *self);
 
-/* Makes `settings` a copy of those that are committed, which owns its tables. */
-void spec_properties_copy_settings (GstGpuSpectrogram *self, SpecSettings *settings);
+/* Makes `settings` a copy of those that are committed, which owns its tables. `tuning` is the
+ * centre frequency of I/Q input, unless the user has set one. */
+void spec_properties_copy_settings (
+    GstGpuSpectrogram *self, gdouble tuning, SpecSettings *settings);
 
 /* caps.c */
 

@@ -169,11 +169,14 @@ spec_properties_commit_if_valid (GstGpuSpectrogram *self)
 }
 
 void
-spec_properties_copy_settings (GstGpuSpectrogram *self, SpecSettings *settings)
+spec_properties_copy_settings (GstGpuSpectrogram *self, gdouble tuning, SpecSettings *settings)
 {
   SpecSettings borrowed;
   GST_OBJECT_LOCK (self);
   spec_choices_resolve (&self->properties.committed, &borrowed);
+  if (borrowed.input == SPEC_INPUT_IQ &&
+      !spec_choices_is_set (&self->properties.committed, "center-frequency"))
+    borrowed.center_frequency = tuning;
   spec_settings_copy (settings, &borrowed);
   GST_OBJECT_UNLOCK (self);
 }
