@@ -176,16 +176,25 @@ tone_with_nan (const SpecSignal *signal, gint64 position, guint channel)
   return position == 1000 ? NAN : sin (0.3 * position);
 }
 
+static GBytes *
+analyse_nan (const char *properties, const char *warning)
+{
+  g_autoptr (SpecRig) rig = spec_rig_new (properties, &SPEC_RIG_MONO);
+  const SpecRigRun run = spec_rig_run (rig, (SpecSignal){.at = tone_with_nan, .length = 3000}, 0);
+  GBytes *values = spec_rig_analyse (rig, &run, 0);
+  spec_rig_expect_message (rig, GST_MESSAGE_WARNING, warning);
+  return values;
+}
+
 GST_START_TEST (test_nan_stays_in_its_frames)
 {
-  const SpecSignal signal = {.at = tone_with_nan, .length = 3000};
-  g_autoptr (GBytes) frames = analyse ("fft-size=256 hop-size=100 log=db", signal, 0);
+  g_autoptr (GBytes) frames = analyse_nan ("fft-size=256 hop-size=100 log=db", "starts 50 ms in");
   const float (*rows)[129] = g_bytes_get_data (frames, NULL);
   for (guint row = 0; row < 28; row++)
     assert_equals_int (isnan (rows[row][5]) != 0, row >= 8 && row <= 10);
 
   g_autoptr (GBytes) peak =
-      analyse ("fft-size=256 average=0 average-mode=max batch-frames=4 log=db", signal, 0);
+      analyse_nan ("fft-size=256 average=0 average-mode=max batch-frames=4 log=db", "NaN");
   fail_unless (isnan (*(const float *) g_bytes_get_data (peak, NULL)));
 }
 GST_END_TEST

@@ -161,6 +161,7 @@ GST_START_TEST (test_rows_span_runs_and_skip_empty_intervals)
   expect_row (rig, (Row){400, 100, NO_UTC, 8, TRUE, {{&third, 0, 1}}});
   spec_rig_finish (rig);
   expect_end (rig);
+  spec_rig_expect_message (rig, GST_MESSAGE_WARNING, "1 had too few samples");
 }
 GST_END_TEST
 
