@@ -81,6 +81,7 @@ void
 gpu_spectrogram_analyzer_set_goes_on (
     GpuSpectrogramAnalyzer *self, gboolean (*goes_on) (void *data), void *data)
 {
+  g_return_if_fail (self);
   self->goes_on = goes_on;
   self->goes_on_data = data;
 }
@@ -123,12 +124,14 @@ gpu_spectrogram_analyzer_free (GpuSpectrogramAnalyzer *self)
 const char *
 gpu_spectrogram_analyzer_get_warning (const GpuSpectrogramAnalyzer *self)
 {
+  g_return_val_if_fail (self, NULL);
   return self->warning;
 }
 
 double
 gpu_spectrogram_analyzer_get_frequency (const GpuSpectrogramAnalyzer *self, guint bin)
 {
+  g_return_val_if_fail (self, NAN);
   const SpecShape output = spec_clip_output_shape (&self->settings.clip, &self->plan->output);
   const SpecShape *shape = &output;
   const gboolean has_frequency =
@@ -139,12 +142,14 @@ gpu_spectrogram_analyzer_get_frequency (const GpuSpectrogramAnalyzer *self, guin
 const char *
 gpu_spectrogram_analyzer_get_backend (const GpuSpectrogramAnalyzer *self)
 {
+  g_return_val_if_fail (self, NULL);
   return self->backend;
 }
 
 const char *
 gpu_spectrogram_analyzer_get_fall_back (const GpuSpectrogramAnalyzer *self)
 {
+  g_return_val_if_fail (self, NULL);
   return self->fall_back;
 }
 
@@ -152,6 +157,7 @@ void
 gpu_spectrogram_analyzer_get_shape (
     const GpuSpectrogramAnalyzer *self, guint channels, gint64 length, GpuSpectrogramShape *shape)
 {
+  g_return_if_fail (self && shape);
   const SpecPlan *plan = self->plan;
   SpecShape frame = plan->output;
   if (plan->settings.channel_mode != SPEC_CHANNELS_MIX)
@@ -162,4 +168,11 @@ gpu_spectrogram_analyzer_get_shape (
       ? spec_describe_rows (clip, &frame, spec_count_clips (clip, frames), clip->frames)
       : spec_describe_rows (clip, &frame, 1, frames);
   shape->signal_frames = frames;
+}
+
+gint64
+gpu_spectrogram_analyzer_count_audio_frames (const GpuSpectrogramAnalyzer *self, gint64 length)
+{
+  g_return_val_if_fail (self, 0);
+  return spec_plan_count_audio_frames (self->plan, MAX (length, 0));
 }

@@ -113,8 +113,23 @@ begin_on_device (Call *call, GpuSpectrogramAnalyzer *analyzer, const GpuSpectrog
 }
 
 static gboolean
+check_pointers (const Call *call, GError **error)
+{
+  const SpecPlan *plan = spec_executor_get_plan (call->runner->executor);
+  for (const GpuSpectrogramSignal *s = call->signals; s < call->signals + call->count; s++) {
+    const gboolean lacks_samples = !s->samples && s->length > 0;
+    if (lacks_samples || (!s->output && spec_plan_count_output_frames (plan, s->length) > 0))
+      return spec_refuse_settings (error, "The pointer to the %s of signal %td is NULL.",
+          lacks_samples ? "samples" : "output", s - call->signals);
+  }
+  return TRUE;
+}
+
+static gboolean
 analyse (const Call *call, const SpecCallerStream *caller, GError **error)
 {
+  if (!check_pointers (call, error))
+    return FALSE;
   return call->clips.format
       ? spec_clip_work_do (&call->clips, caller, error)
       : spec_executor_analyse (call->runner->executor, call->runs, call->count, caller, error);
@@ -154,11 +169,11 @@ static gboolean
 check_workspace (const Call *call, const GpuSpectrogramCuda *cuda, GError **error)
 {
   const gsize needed = count_workspace (call);
-  if (needed == 0 || (cuda->workspace_size >= needed && (guintptr) cuda->workspace % 256 == 0))
+  const gsize size = cuda->workspace ? cuda->workspace_size : 0;
+  if (needed == 0 || (size >= needed && (guintptr) cuda->workspace % 256 == 0))
     return TRUE;
   g_set_error (error, SPEC_ERROR, GPU_SPECTROGRAM_ERROR_WORKSPACE,
-      "The workspace must have %zu bytes and be aligned to 256; it has %zu.", needed,
-      cuda->workspace_size);
+      "The workspace must have %zu bytes and be aligned to 256; it has %zu.", needed, size);
   return FALSE;
 }
 

@@ -108,6 +108,12 @@ GPU_SPECTROGRAM_API void gpu_spectrogram_analyzer_set_goes_on (
 GPU_SPECTROGRAM_API char *gpu_spectrogram_analyzer_get_setting (
     const GpuSpectrogramAnalyzer *analyzer, const char *name);
 
+/* Returns the table that a setting holds, from a file or an array, as
+ * gpu_spectrogram_settings_set_array () takes it, or NULL if it holds none. The analyzer owns the
+ * values. */
+GPU_SPECTROGRAM_API const double *gpu_spectrogram_analyzer_get_array (
+    const GpuSpectrogramAnalyzer *analyzer, const char *name, guint *rows, guint *columns);
+
 /* Returns what the user should know of the settings, such as an empty mel band, or NULL. The
  * analyzer owns the text. */
 GPU_SPECTROGRAM_API const char *gpu_spectrogram_analyzer_get_warning (
@@ -157,6 +163,11 @@ typedef struct {
 GPU_SPECTROGRAM_API void gpu_spectrogram_analyzer_get_shape (const GpuSpectrogramAnalyzer *analyzer,
     guint channels, gint64 length, GpuSpectrogramShape *shape);
 
+/* Returns how many of that shape's `signal_frames` hold audio. The frames after them are centred in
+ * the zeros of pad-to-multiple, and are the ones that a model's attention mask hides. */
+GPU_SPECTROGRAM_API gint64 gpu_spectrogram_analyzer_count_audio_frames (
+    const GpuSpectrogramAnalyzer *analyzer, gint64 length);
+
 /* Samples are in the machine's byte order. Integers are scaled so that their full scale is 1. */
 typedef enum {
   GPU_SPECTROGRAM_SAMPLE_UINT8, /* 128 is silence */
@@ -191,15 +202,17 @@ typedef struct {
 
 /* Analyses `count` signals in host memory, each as if it were alone, and returns when their output
  * is complete. With backend=auto, the CPU takes over from a GPU that is full or fails.
- * Fails with ERROR_LAYOUT, with ERROR_SETTINGS if the settings do not suit the channels, and with
- * the error of a back end that the settings force. The analyzer can be used again afterwards. */
+ * Fails with ERROR_LAYOUT, with ERROR_SETTINGS if the settings do not suit the channels or if a
+ * signal's samples or output are NULL but not empty, and with the error of a back end that the
+ * settings force. The analyzer can be used again afterwards. */
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_run (GpuSpectrogramAnalyzer *analyzer,
     const GpuSpectrogramLayout *layout, const GpuSpectrogramSignal *signals, gsize count,
     GError **error);
 
 /* Stores in `size` the bytes of workspace that gpu_spectrogram_analyzer_enqueue () needs for these
  * signals on CUDA device number `device`. Only the signals' lengths are read. The size is often 0,
- * and does not grow past a limit however long they are, unless each makes one whole clip.
+ * and does not grow past a limit however long they are, unless each makes one whole clip. It also
+ * suffices for shorter signals.
  * The first such call sets up the GPU, which allocates and waits.
  * Fails as gpu_spectrogram_analyzer_run () does, and if there is no usable GPU. */
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_get_workspace_size (
@@ -240,7 +253,8 @@ GPU_SPECTROGRAM_API GpuSpectrogramStream *gpu_spectrogram_stream_new (
 GPU_SPECTROGRAM_API void gpu_spectrogram_stream_free (GpuSpectrogramStream *stream);
 
 /* Adds `length` samples, which need not be aligned, and computes every frame that they complete.
- * Fails with ERROR_NO_MEMORY, or with the error of a back end that the settings force. */
+ * Fails with ERROR_SETTINGS if `samples` is NULL, with ERROR_NO_MEMORY, or with the error of a back
+ * end that the settings force. */
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_stream_push (
     GpuSpectrogramStream *stream, const void *samples, gint64 length, GError **error);
 

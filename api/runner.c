@@ -13,6 +13,10 @@
 /* Larger batches on the caller's stream are no faster, and the caller's card may be nearly full. */
 #define USUAL_WORKSPACE_LIMIT ((guint64) 64 << 20)
 
+/* Each stride and each number of channels needs a runner of its own. Once so many for host memory
+ * are idle, a new one takes the place of the one that has been idle longest. */
+#define MOST_IDLE_ON_HOST 8
+
 /* Guards every analyzer's list of idle runners. It is held across fork (), so that no child finds
  * it taken by a thread that is gone. */
 static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -101,19 +105,27 @@ takes_same_input (const SpecRunner *a, const SpecRunner *b)
       a->input.sample_stride == b->input.sample_stride;
 }
 
-/* On the host one runner grows to serve every size, since each may hold batches on a GPU. Runners
+/* Returns a runner that takes the wanted input, or else one to be replaced, or NULL.
+ * On the host one runner grows to serve every size, since each may hold batches on a GPU. Runners
  * for device memory stay as they are, since a CUDA graph may refer to their tables. */
 static SpecRunner *
 take_idle (GpuSpectrogramAnalyzer *analyzer, const SpecRunner *wanted)
 {
-  SpecRunner *found = NULL;
+  SpecRunner *found = NULL, *oldest = NULL;
+  guint on_host = 0;
   lock ();
   for (GSList *link = analyzer->idle; link && !found; link = link->next) {
     SpecRunner *runner = link->data;
     if (takes_same_input (runner, wanted) &&
         (runner->device == SPEC_HOST || runner->frames == wanted->frames))
       found = runner;
+    if (runner->device == SPEC_HOST) {
+      oldest = runner;
+      on_host++;
+    }
   }
+  if (!found && wanted->device == SPEC_HOST && on_host >= MOST_IDLE_ON_HOST)
+    found = oldest;
   analyzer->idle = g_slist_remove (analyzer->idle, found);
   unlock ();
   return found;
@@ -129,7 +141,7 @@ spec_runner_take (GpuSpectrogramAnalyzer *analyzer, const SpecInput *input, gint
     wanted.frames *= ratio;
 
   SpecRunner *runner = take_idle (analyzer, &wanted);
-  if (runner && runner->frames >= wanted.frames)
+  if (runner && takes_same_input (runner, &wanted) && runner->frames >= wanted.frames)
     return runner;
   g_clear_pointer (&runner, spec_runner_free);
 

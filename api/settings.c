@@ -70,7 +70,7 @@ gpu_spectrogram_settings_set_array (GpuSpectrogramSettings *settings, const char
   const gint index = find_setting (name);
   if (index < 0 || !spec_setting_is_table (index))
     return spec_refuse_settings (error, "%s does not take an array.", name);
-  if (rows == 0 || columns == 0)
+  if (!values || rows == 0 || columns == 0)
     return spec_refuse_settings (error, "The array for %s is empty.", name);
 
   g_autoptr (SpecTable) table = spec_table_new (rows, columns, values, NULL);
@@ -92,4 +92,18 @@ gpu_spectrogram_analyzer_get_setting (const GpuSpectrogramAnalyzer *self, const 
   SpecAllSettings settings = self->settings;
   settings.analysis = self->plan->settings;
   return spec_describe_setting (&settings, name);
+}
+
+const double *
+gpu_spectrogram_analyzer_get_array (
+    const GpuSpectrogramAnalyzer *self, const char *name, guint *rows, guint *columns)
+{
+  g_return_val_if_fail (self && name && rows && columns, NULL);
+  const gint index = find_setting (name);
+  const SpecTable *table = index >= 0 && spec_setting_is_table (index)
+      ? G_STRUCT_MEMBER (SpecTable *const, &self->settings, spec_setting_table[index].offset)
+      : NULL;
+  *rows = table ? table->rows : 0;
+  *columns = table ? table->columns : 0;
+  return table ? table->values : NULL;
 }

@@ -118,6 +118,7 @@ gpu_spectrogram_stream_free (GpuSpectrogramStream *self)
 const char *
 gpu_spectrogram_stream_get_fall_back (const GpuSpectrogramStream *self)
 {
+  g_return_val_if_fail (self, NULL);
   const GError *cause =
       spec_executor_get_status (spec_stream_get_executor (self->stream)).fall_back_cause;
   return cause ? cause->message : NULL;
@@ -142,7 +143,9 @@ gboolean
 gpu_spectrogram_stream_push (
     GpuSpectrogramStream *self, const void *samples, gint64 length, GError **error)
 {
-  g_return_val_if_fail (self && length >= 0 && (samples || length == 0), FALSE);
+  g_return_val_if_fail (self && length >= 0, FALSE);
+  if (!samples && length > 0)
+    return spec_refuse_settings (error, "The pointer to the samples is NULL.");
   if (self->has_ended && self->held_bytes > 0)
     return spec_refuse_settings (error, "Pull the end of one signal before you push the next.");
   if (self->has_ended)
@@ -174,6 +177,7 @@ gpu_spectrogram_stream_finish (GpuSpectrogramStream *self, GError **error)
 void
 gpu_spectrogram_stream_get_shape (const GpuSpectrogramStream *self, GpuSpectrogramShape *shape)
 {
+  g_return_if_fail (self && shape);
   const SpecShape *frame = &self->plan->output;
   if (!self->cutter)
     *shape = spec_describe_rows (NULL, frame, 1, self->held_rows);
@@ -187,6 +191,7 @@ gpu_spectrogram_stream_get_shape (const GpuSpectrogramStream *self, GpuSpectrogr
 void
 gpu_spectrogram_stream_pull (GpuSpectrogramStream *self, void *output)
 {
+  g_return_if_fail (self && (output || self->held_bytes == 0));
   if (self->held_bytes > 0)
     memcpy (output, self->held, self->held_bytes);
   self->held_bytes = self->held_rows = 0;

@@ -54,7 +54,7 @@ def main() -> None:
     model = WhisperForConditionalGeneration.from_pretrained(options.model).to(device)
     tokenizer = AutoTokenizer.from_pretrained(options.model)
 
-    # Like Whisper's own code, this pads the audio with silence.
+    # Like transformers' extractor, this pads the audio with silence.
     bands = model.config.num_mel_bins
     settings = gs.Settings(preset="whisper", mel_bands=bands, pad_to_multiple=30 * RATE)
     batches: Iterable[Frames] = (

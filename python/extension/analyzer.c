@@ -80,6 +80,19 @@ get_setting (PyObject *module, PyObject *arguments)
 }
 
 static PyObject *
+get_array (PyObject *module, PyObject *arguments)
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  const char *name;
+  if (!PyArg_ParseTuple (arguments, "O&s", spec_py_to_analyzer, &analyzer, &name))
+    return NULL;
+  guint rows, columns;
+  const double *values = gpu_spectrogram_analyzer_get_array (analyzer, name, &rows, &columns);
+  const Py_ssize_t size = (Py_ssize_t) (sizeof (double) * rows * columns);
+  return Py_BuildValue ("NI", PyBytes_FromStringAndSize ((const char *) values, size), rows);
+}
+
+static PyObject *
 get_warning (PyObject *module, PyObject *capsule)
 {
   GpuSpectrogramAnalyzer *analyzer;
@@ -128,13 +141,25 @@ get_shape (PyObject *module, PyObject *arguments)
   return spec_py_from_shape (&shape);
 }
 
+static PyObject *
+count_audio_frames (PyObject *module, PyObject *arguments)
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  long long length;
+  if (!PyArg_ParseTuple (arguments, "O&L", spec_py_to_analyzer, &analyzer, &length))
+    return NULL;
+  return PyLong_FromLongLong (gpu_spectrogram_analyzer_count_audio_frames (analyzer, length));
+}
+
 PyMethodDef spec_py_analyzer_functions[] = {
     {"new_analyzer", new_analyzer, METH_VARARGS, NULL},
     {"get_setting", get_setting, METH_VARARGS, NULL},
+    {"get_array", get_array, METH_VARARGS, NULL},
     {"get_warning", get_warning, METH_O, NULL},
     {"get_backend", get_backend, METH_O, NULL},
     {"get_fall_back", get_fall_back, METH_O, NULL},
     {"get_frequency", get_frequency, METH_VARARGS, NULL},
     {"get_shape", get_shape, METH_VARARGS, NULL},
+    {"count_audio_frames", count_audio_frames, METH_VARARGS, NULL},
     {0},
 };

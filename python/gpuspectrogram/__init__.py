@@ -16,6 +16,9 @@ from ._load import load
 from ._recordings import from_file
 from ._settings import Settings
 from ._stream import Stream
+from ._torch_import import define_operators_with_torch as _define_operators_with_torch
 
 __version__ = VERSION
 __all__ = ["Analyzer", "Settings", "Stream", "compute", "from_file", "load"]
+
+_define_operators_with_torch()

@@ -1,6 +1,5 @@
 """Analyses whole arrays."""
 
-import base64
 import functools
 import json
 import os
@@ -12,14 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._core import (
+from ._core import Axes, Core
+from ._keywords import (
     KEYWORDS,
     TABLES,
-    Axes,
-    Core,
-    check_lengths,
     check_sample_rate,
     convert_settings,
+    read_recipe,
     read_table_files,
     write_recipe,
 )
@@ -30,11 +28,24 @@ from ._stream import Stream
 _PLAIN_TYPES = str, int, float, type(None)
 
 
-def _is_being_compiled(x: Any) -> bool:
+def _needs_operator(x: Any, lengths: Any = None) -> bool:
+    """Whether `x` is PyTorch's, and is more than its memory: traced, transformed or a subclass."""
     torch = sys.modules.get("torch")
-    if torch is None or not isinstance(x, torch.Tensor):
+    if torch is None or type(x) is np.ndarray:
         return False
-    return bool(torch.compiler.is_compiling() or torch.jit.is_tracing())
+    if type(x) is not torch.Tensor and type(x) is not torch.nn.Parameter:
+        return isinstance(x, (torch.Tensor, torch.fx.Proxy))
+    if torch.compiler.is_compiling():
+        return True
+    is_opaque = find_library(x).is_opaque
+    return is_opaque(x) or (isinstance(lengths, torch.Tensor) and is_opaque(lengths))
+
+
+def _convert(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """For arrays, channel_mode=None leaves it to each call's channel_axis whether to mix."""
+    return convert_settings(
+        {k: v for k, v in settings.items() if k != "channel_mode" or v is not None}
+    )
 
 
 class Analyzer:
@@ -44,19 +55,19 @@ class Analyzer:
     >>> analyzer(np.zeros((4, 16000), "float32")).shape
     (4, 98, 80)
 
-    `Settings` lists the settings. One that names a file also takes an array. A wrong name raises
-    TypeError, and a wrong value ValueError.
+    `Settings` lists the settings. One that names a file also takes an array, and None turns one
+    off. A wrong name raises TypeError, and a wrong value ValueError.
 
     Threads may share an analyzer. It can be pickled, and used in forked processes.
     """
 
     def __init__(self, sample_rate: int, **settings: Unpack[Settings]) -> None:
-        self._set_up(check_sample_rate(sample_rate), convert_settings(settings))
+        self._set_up(check_sample_rate(sample_rate), _convert(settings))
         self._latest.warn(stacklevel=2)
 
     def _set_up(self, sample_rate: int, settings: dict[str, Any]) -> None:
         self._sample_rate = sample_rate
-        self._settings = settings
+        self._settings = self._fixed_settings = settings
         self._cores: dict[bool, Core] = {}
         try:
             self._latest = self._choose_core(is_complex=False)
@@ -66,7 +77,13 @@ class Analyzer:
                 self._latest = self._choose_core(is_complex=True)
             except ValueError:
                 raise refusal from None
-        self._recipe = write_recipe(sample_rate, settings)
+        self._channel_mode = (
+            self._latest.get("channel_mode") if "channel_mode" in settings else None
+        )
+        # A file may change or vanish, so from here on its table stands in its place.
+        files = [k for k, v in settings.items() if k in TABLES and isinstance(v, bytes) and v]
+        self._fixed_settings = settings | {name: self._latest.get_table(name) for name in files}
+        self._recipe = write_recipe(sample_rate, self._fixed_settings)
 
     @classmethod
     def _from_recipe(cls, recipe: str) -> "Analyzer":
@@ -78,14 +95,7 @@ class Analyzer:
         return self._recipe
 
     def __setstate__(self, recipe: str) -> None:
-        sample_rate, encoded = json.loads(recipe)
-        settings = {
-            name: os.fsencode(value)
-            if isinstance(value, str)
-            else np.frombuffer(base64.b64decode(value[1]), "<f8").astype(float).reshape(value[0])
-            for name, value in encoded.items()
-        }
-        self._set_up(sample_rate, settings)
+        self._set_up(*read_recipe(recipe))
 
     def __repr__(self) -> str:
         words = [str(self._sample_rate)] + [
@@ -97,18 +107,30 @@ class Analyzer:
     def _choose_core(self, is_complex: bool) -> Core:
         core = self._cores.get(is_complex)
         if core is None:
-            settings = {"channel_mode": b"mix"} | self._settings
+            settings = {"channel_mode": b"mix"} | self._fixed_settings
             if is_complex and settings.setdefault("input", b"iq") == b"real":
                 raise ValueError("The input is complex, but input=real is set.")
             core = self._cores[is_complex] = Core(self._sample_rate, settings)
         return core
 
     def _check_mixing(self, channel_axis: int | None) -> None:
-        if channel_axis is not None and self._latest.get("channel_mode") == "separate":
+        if channel_axis is not None and self._channel_mode == "separate":
             raise ValueError(
                 "channel_axis mixes the channels, but channel_mode=separate is set. "
                 "Without channel_axis, each row is analysed on its own."
             )
+
+    def _prepare(self, axes: Axes, is_complex: bool, has_lengths: bool) -> Core:
+        """Refuses input whose axes cannot be meant as they would be taken."""
+        if self._channel_mode == "mix" and axes.channel_axis < 0 and axes.rows:
+            raise ValueError(
+                "channel_mode=mix is set, but no channel_axis says which axis holds the channels. "
+                "Pass one, or leave channel_mode out to analyse each row on its own."
+            )
+        core = self._choose_core(is_complex)
+        if not has_lengths and isinstance(axes.length, int):
+            core.refuse_channels_as_samples(axes)
+        return core
 
     @overload
     def __call__(self, x: Any, *, lengths: None = None, channel_axis: int | None = None) -> Any: ...
@@ -131,34 +153,46 @@ class Analyzer:
                 `frames` lies where `lengths` does. Reading `lengths` from a GPU waits for it.
             channel_axis: An axis of channels to mix. The samples are the last of the other axes.
         """
-        if _is_being_compiled(x):
-            from ._torch_operator import call
+        if _needs_operator(x, lengths):
+            from ._torch_operator import analyse
 
-            return call(self._recipe, x, lengths, channel_axis)
+            return analyse(self._recipe, x, lengths, channel_axis)
+        return self._analyse(x, lengths, channel_axis)
 
+    def _analyse(self, x: Any, lengths: Any, channel_axis: int | None) -> Any:
         library = find_library(x)
         x = library.adopt(x)
         self._check_mixing(channel_axis)
         axes = Axes.of(x.shape, channel_axis)
-        core = self._latest = self._choose_core(library.is_complex(x))
-        if lengths is None:
-            return library.analyse(core, x, axes, None)
-
-        each_length = check_lengths(lengths, axes)
-        y = library.analyse(core, x, axes, each_length)
-        frames = np.array([core.count_frames(length) for length in each_length], np.int64)
-        shape = tuple(np.shape(lengths))
-        frames = frames.reshape(*shape, -1)[..., 0].copy() if frames.size else np.zeros(shape, int)
-        return y, library.from_numpy(frames, lengths)
+        core = self._latest = self._prepare(axes, library.is_complex(x), lengths is not None)
+        y = library.analyse(core, x, axes, lengths)
+        return y if lengths is None else (y, library.count_frames(core.count_frames, lengths))
 
     def stream(self, *, channel_axis: int | None = None) -> Stream:
         """Returns a stream, for audio that arrives piece by piece."""
         self._check_mixing(channel_axis)
-        return Stream(self._choose_core, channel_axis)
+        return Stream(self, channel_axis)
 
     def count_frames(self, samples: int) -> int:
         """The frames that a row of so many samples gives."""
         return self._latest.count_frames(samples)
+
+    def count_audio_frames(self, lengths: Any) -> Any:
+        """The frames of each row that hold audio, and not the zeros of `pad_to_multiple`.
+
+        >>> whisper = Analyzer(16000, preset="whisper", pad_to_multiple=480000)
+        >>> whisper.count_audio_frames([8000, 161])
+        array([50,  2])
+
+        A model's attention mask is 1 for these. One length gives a number, a list gives a NumPy
+        array, and an array gives one of its library, on its device.
+        """
+        if _needs_operator(lengths):
+            from ._torch_operator import count_audio_frames
+
+            return count_audio_frames(lengths, self._recipe)
+        frames = find_library(lengths).count_frames(self._latest.count_audio_frames, lengths)
+        return int(frames) if isinstance(lengths, int | np.integer) else frames
 
     @property
     def sample_rate(self) -> int:
@@ -168,8 +202,10 @@ class Analyzer:
     @property
     def settings(self) -> dict[str, Any]:
         """The value of every setting, after the preset and the defaults."""
-        arrays = {k: v.copy() for k, v in self._settings.items() if not isinstance(v, bytes)}
-        return {name: _read_value(self._latest.get(name)) for name in KEYWORDS} | arrays
+        given = {k: v for k, v in self._settings.items() if k in TABLES}
+        tables = {k: _read_value(v) if isinstance(v, bytes) else v.copy() for k, v in given.items()}
+        values = {name: _read_value(self._latest.get(name)) for name in KEYWORDS}
+        return values | tables | {"channel_mode": self._channel_mode}
 
     @property
     def frequencies(self) -> NDArray[np.float64] | None:
@@ -196,9 +232,10 @@ def _read_value(text: str | bytes) -> Any:
         return word or None
 
 
-@functools.lru_cache(maxsize=16)
-def _find_by_values(sample_rate: int, settings: tuple[tuple[str, Any], ...]) -> Analyzer:
-    return Analyzer(sample_rate, **dict(settings))
+# The types count too, since True equals 1 but is refused where 1 is taken.
+@functools.lru_cache(maxsize=16, typed=True)
+def _find_by_values(sample_rate: int, /, **settings: Any) -> Analyzer:
+    return Analyzer(sample_rate, **settings)
 
 
 @functools.lru_cache(maxsize=16)
@@ -208,12 +245,12 @@ def _find_by_contents(recipe: str, files: tuple[bytes, ...]) -> Analyzer:
     return analyzer
 
 
-def _find_analyzer(sample_rate: int, settings: Mapping[str, Any]) -> Analyzer:
+def find_analyzer(sample_rate: int, settings: Mapping[str, Any]) -> Analyzer:
     """An array or a file may have changed since the last call, so its contents are compared."""
-    rate, items = check_sample_rate(sample_rate), tuple(settings.items())
-    if TABLES.isdisjoint(settings) and all(isinstance(v, _PLAIN_TYPES) for _, v in items):
-        return _find_by_values(rate, items)
-    converted = convert_settings(settings)
+    rate = check_sample_rate(sample_rate)
+    if TABLES.isdisjoint(settings) and all(isinstance(v, _PLAIN_TYPES) for v in settings.values()):
+        return _find_by_values(rate, **settings)
+    converted = _convert(settings)
     return _find_by_contents(write_recipe(rate, converted), read_table_files(converted))
 
 
@@ -250,8 +287,9 @@ def compute(
 
     The latest analyzers are kept, so repeated calls cost little more than an analyzer's.
     """
-    if _is_being_compiled(x):
-        from ._torch_operator import call, make_recipe
+    if _needs_operator(x) and sys.modules["torch"].compiler.is_dynamo_compiling():
+        from ._torch_compile import find_recipe
+        from ._torch_operator import analyse
 
-        return call(make_recipe(sample_rate, tuple(settings.items())), x, lengths, channel_axis)
-    return _find_analyzer(sample_rate, settings)(x, lengths=lengths, channel_axis=channel_axis)
+        return analyse(find_recipe(sample_rate, settings), x, lengths, channel_axis)
+    return find_analyzer(sample_rate, settings)(x, lengths=lengths, channel_axis=channel_axis)

@@ -1,22 +1,16 @@
 """One analyzer of the C API, and the shape of its results."""
 
-import base64
-import contextlib
-import difflib
-import json
 import math
 import operator
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._settings import Settings, Table
 
 if TYPE_CHECKING:
     from ._libraries import Library
@@ -27,76 +21,37 @@ os.register_at_fork(
     after_in_child=_engine.after_fork_in_child,
 )
 
-KEYWORDS = list(Settings.__annotations__)
-TABLES = {name for name, kind in Settings.__annotations__.items() if kind == Table}
 SAMPLE_TYPES = ("uint8", "int8", "int16", "int32", "float32", "float64", "complex64", "complex128")
 
 # The values of GpuSpectrogramOrder.
 FRAMES, CLIPS, CLIPS_BINS_FRAMES = range(3)
 
+# A last axis looks like channels if it is this short, and the axis before it is far longer.
+_MOST_CHANNELS = 256
+_SAMPLES_PER_CHANNEL = 16
+
 # A CUDA graph refers to its analyzer's tables, and nothing tells us when the graph is gone.
 _captured: set["Core"] = set()
 
 
-def convert_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns each value as text in bytes or as a matrix of its own. None leaves a setting out."""
-    converted: dict[str, Any] = {}
-    for name, value in settings.items():
-        if name not in KEYWORDS:
-            guesses = difflib.get_close_matches(name, KEYWORDS, 1)
-            hint = f"Did you mean {guesses[0]}?" if guesses else "See gpuspectrogram.Settings."
-            raise TypeError(f"There is no setting named {name}. {hint}")
-        if value is not None:
-            converted[name] = convert_value(name, value)
-    return converted
+def refuse_mask(value: Any, name: str) -> None:
+    """NumPy drops a mask when it converts a masked array, or a list of them."""
+    if isinstance(value, list | tuple):
+        if value and not isinstance(value[0], int | float):
+            for row in value:
+                refuse_mask(row, name)
+    elif hasattr(value, "filled") and np.ma.is_masked(value):
+        raise ValueError(
+            f"{name} has masked values, and the mask would be ignored. Pass {name}.filled(0), or "
+            "whatever should stand in their place."
+        )
 
 
-def write_recipe(sample_rate: int, settings: dict[str, Any]) -> str:
-    """All that is needed to make an analyzer again, as text."""
-    encoded = {
-        name: os.fsdecode(value)
-        if isinstance(value, bytes)
-        else [value.shape, base64.b64encode(value.astype("<f8").tobytes()).decode()]
-        for name, value in settings.items()
-    }
-    return json.dumps([sample_rate, encoded])
-
-
-def _read_file(path: bytes) -> bytes:
-    """Nothing for what is no regular file: the analyzer says if that is a fault."""
-    with contextlib.suppress(OSError, ValueError):
-        if os.path.isfile(path):
-            return Path(os.fsdecode(path)).read_bytes()
-    return b""
-
-
-def read_table_files(settings: dict[str, Any]) -> tuple[bytes, ...]:
-    """What the files hold that converted settings name. With the recipe, it tells them apart."""
-    return tuple(_read_file(v) for k, v in settings.items() if k in TABLES and isinstance(v, bytes))
-
-
-def _fetch(value: Any) -> NDArray[Any]:
+def fetch(value: Any, name: str) -> NDArray[Any]:
     """PyTorch and CuPy refuse to give NumPy what is on a GPU, but they give a list."""
+    refuse_mask(value, name)
     is_foreign = hasattr(value, "tolist") and not isinstance(value, np.ndarray)
     return np.asarray(value.tolist() if is_foreign else value)
-
-
-def convert_value(name: str, value: Any) -> Any:
-    if isinstance(value, str | bytes | os.PathLike):
-        return os.fsencode(value)
-    array = _fetch(value)
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} takes text, a real number or an array of them, not {value!r}.")
-    if array.ndim > 0:
-        return np.array(array, np.float64, order="C", ndmin=2)
-    number = array.item()
-    return str(int(number) if isinstance(number, bool) or number % 1 == 0 else number).encode()
-
-
-def check_sample_rate(sample_rate: Any) -> int:
-    if not 1 <= sample_rate < 2**31 or sample_rate % 1 != 0:
-        raise ValueError(f"sample_rate={sample_rate} is not a whole number of Hz above 0.")
-    return int(sample_rate)
 
 
 def choose_sample_type(name: str) -> str:
@@ -135,7 +90,7 @@ class Axes(NamedTuple):
 
 
 class Core:
-    """`settings` come from `convert_settings`."""
+    """`settings` come from `_keywords.convert_settings`."""
 
     def __init__(self, sample_rate: int, settings: dict[str, Any]) -> None:
         self.sample_rate = sample_rate
@@ -147,6 +102,10 @@ class Core:
 
     def get(self, keyword: str) -> str:
         return _engine.get_setting(self.handle, keyword)
+
+    def get_table(self, keyword: str) -> NDArray[np.float64]:
+        values, rows = _engine.get_array(self.handle, keyword)
+        return np.array(memoryview(values).cast("d")).reshape(rows, -1)
 
     def warn(self, stacklevel: int) -> None:
         if message := _engine.get_warning(self.handle):
@@ -160,6 +119,26 @@ class Core:
 
     def count_frames(self, length: int) -> int:
         return _engine.get_shape(self.handle, length)[-1]
+
+    def count_audio_frames(self, length: int) -> int:
+        return _engine.count_audio_frames(self.handle, length)
+
+    def refuse_channels_as_samples(self, axes: Axes) -> None:
+        """Many rows that are each shorter than a window are surely `[samples, channels]`."""
+        if (
+            0 < axes.length <= _MOST_CHANNELS
+            and axes.channel_axis < 0
+            and axes.rows
+            and axes.rows[-1] > _SAMPLES_PER_CHANNEL * axes.length
+            and axes.length * int(self.get("rate"))
+            < int(self.get("window_size")) * self.sample_rate
+        ):
+            raise ValueError(
+                f"The samples are the last axis, but in shape {(*axes.rows, axes.length)} that "
+                "looks like channels. Pass channel_axis=-1 to mix them, or x.swapaxes(-1, -2) to "
+                "keep them apart. If the rows are really so short, pass x[..., None] with "
+                "channel_axis=-1."
+            )
 
     def describe_row(self, shape: "_engine.Shape") -> tuple[tuple[int, ...], str]:
         """The shape and type of the result of one signal, with its channels mixed."""
@@ -200,15 +179,23 @@ class Core:
             size = _engine.run(*call, library.export(library.allocate(x, (size,), "uint8", False)))
 
 
-def check_lengths(lengths: Any, axes: Axes) -> list[int]:
+def read_lengths(lengths: Any) -> NDArray[Any]:
+    array = fetch(lengths, "lengths")
+    if array.size and array.dtype.kind not in "iu":
+        raise TypeError(f"lengths must be whole numbers of samples, not {array.dtype}.")
+    return array
+
+
+def check_lengths_shape(shape: tuple[int, ...], axes: Axes) -> None:
+    if shape != axes.rows[: len(shape)] or (axes.rows and not shape):
+        raise ValueError(f"lengths has shape {shape}, but the rows have {axes.rows}.")
+
+
+def list_lengths(array: NDArray[Any], axes: Axes) -> list[int]:
     """Returns one length for each row, in order."""
-    array = _fetch(lengths)
     if math.prod(axes.rows) == 0:
         return []
-    if array.dtype.kind not in "iu":
-        raise TypeError(f"lengths must be whole numbers of samples, not {array.dtype}.")
-    if array.shape != axes.rows[: array.ndim] or (array.ndim == 0 and axes.rows):
-        raise ValueError(f"lengths has shape {array.shape}, but the rows have {axes.rows}.")
+    check_lengths_shape(array.shape, axes)
     if array.min() < 0 or array.max() > axes.length:
         raise ValueError(
             f"lengths run from {array.min()} to {array.max()}, "
@@ -216,3 +203,12 @@ def check_lengths(lengths: Any, axes: Axes) -> list[int]:
         )
     flat: list[int] = array.ravel().repeat(math.prod(axes.rows) // array.size).tolist()
     return flat
+
+
+def count_each(count: Callable[[int], int], lengths: Any) -> NDArray[np.int64]:
+    """Returns `count` of each length, in their shape."""
+    array = read_lengths(lengths)
+    each = array.ravel().tolist()
+    if min(each, default=0) < 0:
+        raise ValueError(f"A row cannot have {min(each)} samples.")
+    return np.array([count(length) for length in each], np.int64).reshape(array.shape)

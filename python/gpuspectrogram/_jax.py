@@ -1,19 +1,32 @@
 """JAX's arrays.
 
 JAX lends its stream and its memory only to the operations of a compiled program. So the analysis is
-one such operation, a buffer callback, which also works inside the user's own `jax.jit`.
+one such operation, a buffer callback, which also works inside the user's own `jax.jit`. The rows'
+lengths are an operand of it, so that one program serves all lengths.
 """
 
+import ctypes
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
+from jax.sharding import AxisType, NamedSharding, PartitionSpec
+from numpy.typing import NDArray
 
 from . import _engine
-from ._core import Axes, Core, choose_sample_type
+from ._core import (
+    Axes,
+    Core,
+    check_lengths_shape,
+    choose_sample_type,
+    count_each,
+    list_lengths,
+    read_lengths,
+)
 from ._libraries import Library
 
 _HOST = -1
@@ -28,18 +41,97 @@ def _find_device(x: Any) -> int:
         device = jax.config.jax_default_device or jax.local_devices()[0]
         device = jax.local_devices(backend=device)[0] if isinstance(device, str) else device
     else:
-        device = min(x.devices(), key=lambda candidate: candidate.id)
+        device = min(x.sharding.addressable_devices, key=lambda candidate: candidate.id)
     return int(device.local_hardware_id) if device.platform == "gpu" else _HOST
 
 
-def _count_workspace(core: Core, x: Any, axes: Axes, lengths: list[int] | None, device: int) -> int:
+def _count_workspace(core: Core, x: Any, axes: Axes, device: int) -> int:
+    """Enough for whole rows, and so for any lengths."""
     if device == _HOST:
         return 0
     is_complex = x.dtype.kind == "c"
     sample_type = np.finfo(x.dtype).dtype.name if is_complex else x.dtype.name
     channels = (1 if axes.channel_axis < 0 else x.shape[axes.channel_axis]) * (1 + is_complex)
-    lengths = lengths or [axes.length] * math.prod(axes.rows)
+    lengths = [axes.length] * math.prod(axes.rows)
     return _engine.get_workspace_size(core.handle, sample_type, channels, lengths, device)
+
+
+def _download(buffer: Any, stream: int) -> NDArray[Any]:
+    """A callback may not call JAX, so this asks the driver, which XLA has loaded."""
+    array = np.empty(buffer.shape, buffer.dtype)
+    driver, handle = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(stream)
+    source = ctypes.c_uint64(buffer.__cuda_array_interface__["data"][0])
+    copy = ctypes.c_void_p(array.ctypes.data), source, ctypes.c_size_t(array.nbytes), handle
+    if status := driver.cuMemcpyDtoHAsync_v2(*copy) or driver.cuStreamSynchronize(handle):
+        raise RuntimeError(f"lengths cannot be read from the GPU: CUDA error {status}.")
+    return array
+
+
+def _analyse_share(core: Core, channel_axis: int | None, device: int, x: Any, lengths: Any) -> Any:
+    """Analyses the rows that one device has."""
+    axes = Axes.of(x.shape, channel_axis)
+    shape, dtype = core.describe(axes)
+    if math.prod(shape) == 0:
+        return jax.numpy.zeros(shape, dtype)
+
+    def fill(context: Any, results: Any, samples: Any, lengths: Any = None, *zeros: Any) -> None:
+        y, workspace = (result.__dlpack__() for result in results)
+        is_on_gpu = samples.__dlpack_device__()[0] != 1
+        stream = context.stream if is_on_gpu else 0
+        if lengths is not None:
+            lengths = _download(lengths, stream) if is_on_gpu else np.asarray(lengths)
+            lengths = list_lengths(read_lengths(lengths), axes)
+        samples = samples.__dlpack__()
+        if _engine.run(core.handle, samples, axes.channel_axis, lengths, y, stream, workspace):
+            raise RuntimeError(
+                "Compile this call under jax.default_device() of the GPU it runs on."
+            )
+
+    size = _count_workspace(core, x, axes, device) + _ALIGNMENT
+    results = jax.ShapeDtypeStruct(shape, dtype), jax.ShapeDtypeStruct((size,), "uint8")
+    if lengths is None:
+        return buffer_callback(fill, results)(x)[0]
+    operation = buffer_callback(fill, results, input_output_aliases={2: 0})
+    return operation(x, lengths, jax.numpy.zeros(shape, dtype))[0]
+
+
+def _guess_shares(mesh: Any, rows: tuple[int, ...]) -> list[Any]:
+    """While a program is traced, XLA has not yet decided where the rows lie. They are usually
+    spread along their first axis, so each axis of the mesh takes the first that it divides."""
+    shares: list[tuple[str, ...]] = [() for _ in rows]
+    left = list(rows)
+    for name, size in mesh.shape.items():
+        axis = next((axis for axis, count in enumerate(left) if count % size == 0), None)
+        if axis is not None and name not in mesh.manual_axes:
+            shares[axis] += (name,)
+            left[axis] //= size
+    return [names or None for names in shares]
+
+
+def _analyse(
+    core: Core, channel_axis: int | None, device: int, placing: Any, x: Any, lengths: Any
+) -> Any:
+    """Gives each device its own rows, whole. The rows are the first axes of `x`."""
+    analyse = functools.partial(_analyse_share, core, channel_axis, device)
+    sharding = jax.typeof(x).sharding
+    mesh, rows = sharding.mesh, Axes.of(x.shape, channel_axis).rows
+    free = set(mesh.axis_names) - set(mesh.manual_axes)
+    if not free:
+        return analyse(x, lengths)
+    if AxisType.Explicit in mesh.axis_types:
+        # A newer JAX, which has this call, gathers along an explicit axis only when it is asked to.
+        if hasattr(jax.sharding, "reshard"):
+            whole_rows = NamedSharding(mesh, PartitionSpec(*sharding.spec[: len(rows)]))
+            x, lengths = jax.sharding.reshard((x, lengths), whole_rows)
+        placing = sharding.spec if placing is None else placing
+    shares = PartitionSpec(
+        *(_guess_shares(mesh, rows) if placing is None else placing[: len(rows)])
+    )
+    # No names mean all but those that jax.vmap has taken.
+    names = free if mesh.manual_axes else set()
+    return jax.shard_map(
+        analyse, mesh=mesh, in_specs=shares, out_specs=shares, axis_names=names, check_vma=False
+    )(x, lengths)
 
 
 def _refuse_gradient(primals: Any, tangents: Any) -> Any:
@@ -48,49 +140,68 @@ def _refuse_gradient(primals: Any, tangents: Any) -> Any:
     )
 
 
-def _trace(core: Core, axes: Axes, lengths: tuple[int, ...] | None, device: int, x: Any) -> Any:
+@functools.partial(jax.jit, static_argnums=(0, 1, 2, 3))
+def _run(
+    core: Core, channel_axis: int | None, device: int, placing: Any, x: Any, lengths: Any
+) -> Any:
+    """`channel_axis` counts from the end. `placing` has the mesh's axes for each of x, if known."""
     x = x.astype(choose_sample_type(x.dtype.name))
-    if axes.channel_axis >= 0 and (x.dtype.kind == "c" or axes.channel_axis < x.ndim - 2):
-        x = jax.numpy.moveaxis(x, axes.channel_axis, -1)
-        axes = axes._replace(channel_axis=x.ndim - 1)
-    shape, dtype = core.describe(axes)
-    if math.prod(shape) == 0:
-        return jax.numpy.zeros(shape, dtype)
-
-    rows = None if lengths is None else list(lengths)
-
-    def fill(context: Any, results: Any, samples: Any, *zeros: Any) -> None:
-        y, workspace = (result.__dlpack__() for result in results)
-        is_on_gpu = samples.__dlpack_device__()[0] != 1
-        stream = context.stream if is_on_gpu else 0
-        samples = samples.__dlpack__()
-        if _engine.run(core.handle, samples, axes.channel_axis, rows, y, stream, workspace):
-            raise RuntimeError(
-                "Compile this call under jax.default_device() of the GPU it runs on."
-            )
-
-    size = _count_workspace(core, x, axes, rows, device) + _ALIGNMENT
-    results = jax.ShapeDtypeStruct(shape, dtype), jax.ShapeDtypeStruct((size,), "uint8")
-    zeros = () if lengths is None else (jax.numpy.zeros(shape, dtype),)
-    operation = buffer_callback(
-        fill, results, vmap_method="sequential", input_output_aliases={1: 0} if zeros else None
+    if channel_axis is not None and (x.dtype.kind == "c" or channel_axis < -2):
+        x, channel_axis = jax.numpy.moveaxis(x, channel_axis, -1), -1
+    analyse = jax.custom_batching.custom_vmap(
+        functools.partial(_analyse, core, channel_axis, device, placing)
     )
-    analyse = jax.custom_jvp(lambda samples: operation(samples, *zeros)[0])
-    analyse.defjvp(_refuse_gradient)
-    return analyse(x)
+
+    def analyse_batch(size: int, are_batched: Any, *operands: Any) -> tuple[Any, bool]:
+        """Under jax.vmap, the batch becomes the first axis of the rows."""
+        x, lengths = (
+            each if is_batched or each is None else jax.lax.broadcast(each, (size,))
+            for each, is_batched in zip(operands, are_batched, strict=True)
+        )
+        return _run(core, channel_axis, device, None, x, lengths), True
+
+    analyse.def_vmap(analyse_batch)
+    guarded = jax.custom_jvp(analyse)
+    guarded.defjvp(_refuse_gradient)
+    return guarded(x, lengths)
 
 
-@functools.lru_cache(maxsize=64)
-def _compile(core: Core, axes: Axes, lengths: tuple[int, ...] | None, device: int) -> Any:
-    return jax.jit(functools.partial(_trace, core, axes, lengths, device))
+@functools.partial(jax.jit, static_argnums=0)
+def _count_traced(count: Callable[[int], int], lengths: Any) -> Any:
+    return jax.pure_callback(
+        lambda values: count_each(count, values).astype("int32"),
+        jax.ShapeDtypeStruct(lengths.shape, "int32"),
+        lengths,
+        vmap_method="expand_dims",
+    )
+
+
+def _find_placing(x: Any, axes: Axes) -> tuple[Any, ...] | None:
+    if isinstance(x, jax.core.Tracer) or not isinstance(x.sharding, NamedSharding):
+        return None
+    return tuple(names for axis, names in enumerate(x.sharding.spec) if axis != axes.channel_axis)
 
 
 class Jax(Library):
     def adopt(self, x: Any) -> Any:
         return x
 
-    def analyse(self, core: Core, x: Any, axes: Axes, lengths: list[int] | None) -> Any:
-        return _compile(core, axes, None if lengths is None else tuple(lengths), _find_device(x))(x)
+    def analyse(self, core: Core, x: Any, axes: Axes, lengths: Any) -> Any:
+        if isinstance(lengths, jax.core.Tracer):
+            check_lengths_shape(lengths.shape, axes)
+            lengths = jax.lax.broadcast_in_dim(lengths, axes.rows, range(lengths.ndim))
+        elif lengths is not None:
+            lengths = np.array(list_lengths(read_lengths(lengths), axes), "int32").reshape(
+                axes.rows
+            )
+        channel_axis = None if axes.channel_axis < 0 else axes.channel_axis - x.ndim
+        return _run(core, channel_axis, _find_device(x), _find_placing(x, axes), x, lengths)
+
+    def count_frames(self, count: Callable[[int], int], lengths: Any) -> Any:
+        if isinstance(lengths, jax.core.Tracer):
+            return _count_traced(count, lengths)
+        sharding = lengths.sharding if isinstance(lengths, jax.Array) else None
+        return jax.device_put(count_each(count, lengths), sharding)
 
     def to_numpy(self, x: Any) -> Any:
         return np.asarray(x)

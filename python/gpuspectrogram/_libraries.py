@@ -4,11 +4,20 @@ Each framework has a module of its own, which is imported when one of its arrays
 """
 
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ._core import Axes, Core, choose_sample_type
+from ._core import (
+    Axes,
+    Core,
+    choose_sample_type,
+    count_each,
+    list_lengths,
+    read_lengths,
+    refuse_mask,
+)
 
 
 class Library:
@@ -16,8 +25,9 @@ class Library:
 
     def adopt(self, x: Any) -> Any:
         """Returns the input as an array of this library, or refuses it."""
-        if isinstance(x, np.ndarray) and x.dtype.kind in "iufc":
+        if type(x) is np.ndarray and x.dtype.kind in "iufc":
             return x
+        refuse_mask(x, "x")
         if isinstance(x, np.ndarray | list | tuple) or not hasattr(x, "__dlpack__"):
             array = np.asarray(x)
         else:
@@ -29,11 +39,23 @@ class Library:
             )
         return array
 
+    def is_opaque(self, x: Any) -> bool:
+        """Whether the library must see all that is done with `x`, as while it records a trace."""
+        return False
+
+    def check_readable(self, value: Any, name: str) -> None:
+        """Refuses an array whose values alone would leave out something, such as a gradient."""
+
     def is_complex(self, x: Any) -> bool:
         return bool(x.dtype.kind == "c")
 
-    def analyse(self, core: Core, x: Any, axes: Axes, lengths: list[int] | None) -> Any:
-        return core.run(self, x, axes, lengths)
+    def analyse(self, core: Core, x: Any, axes: Axes, lengths: Any) -> Any:
+        each = None if lengths is None else list_lengths(read_lengths(lengths), axes)
+        return core.run(self, x, axes, each)
+
+    def count_frames(self, count: Callable[[int], int], lengths: Any) -> Any:
+        """Returns `count` of each length, in an array that lies where they do."""
+        return self.from_numpy(count_each(count, lengths), lengths)
 
     def export(self, x: Any) -> object:
         """Returns a DLPack capsule or a buffer. NumPy gives read-only arrays only as buffers."""

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._core import (
-    CLIPS_BINS_FRAMES,
-    FRAMES,
+from ._core import CLIPS_BINS_FRAMES, FRAMES
+from ._keywords import (
     check_sample_rate,
     convert_settings,
     convert_value,
@@ -34,7 +33,7 @@ _ONE_PLANE, _BY_CHANNEL, _BY_BIN = range(3)
 _BLOCK_BYTES = 1 << 16
 _LATEST_SECONDS = 9e9
 # With these values, the clip settings would only make copies of the frames.
-_NO_CLIPS = b"0", b"none", b"frames-bins"
+_NO_CLIPS = b"", b"0", b"none", b"frames-bins"
 
 
 class Options(Settings, total=False):

@@ -2,14 +2,16 @@
 
 import math
 import threading
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _engine
 from ._core import Axes, Core
 from ._libraries import NUMPY, find_library
+
+if TYPE_CHECKING:
+    from ._analyzer import Analyzer
 
 
 class Stream:
@@ -23,8 +25,8 @@ class Stream:
     Chunks that are on a GPU pass through host memory, so each call then waits for the GPU.
     """
 
-    def __init__(self, choose_core: Callable[[bool], Core], channel_axis: int | None) -> None:
-        self._choose_core = choose_core
+    def __init__(self, analyzer: "Analyzer", channel_axis: int | None) -> None:
+        self._analyzer = analyzer
         self._channel_axis = channel_axis
         self._lock = threading.Lock()
         self._core: Core | None = None
@@ -40,12 +42,13 @@ class Stream:
         Chunks may differ in length, but not in their type or their other axes.
         """
         library = find_library(chunk)
+        library.check_readable(chunk, "chunk")
         chunk = library.adopt(chunk)
         axes = Axes.of(chunk.shape, self._channel_axis)
         samples = NUMPY.pack(library.to_numpy(chunk), axes.channel_axis)
         channels = 1 if axes.channel_axis < 0 else samples.shape[-1]
         with self._lock:
-            self._prepare(axes.rows, channels, samples.dtype)
+            self._prepare(axes, channels, samples.dtype)
             self._like = library.from_numpy(np.empty(0, np.float32), chunk)
             rows = samples.reshape(len(self._handles), axes.length * channels)
             shapes = [
@@ -60,13 +63,14 @@ class Stream:
             self._is_running = False
             return self._pull([_engine.finish(handle) for handle in self._handles])
 
-    def _prepare(self, rows: tuple[int, ...], channels: int, dtype: np.dtype[Any]) -> None:
+    def _prepare(self, axes: Axes, channels: int, dtype: np.dtype[Any]) -> None:
+        rows = axes.rows
         kind = f"{dtype} with rows {rows} and {channels} channel(s)"
         if kind != self._kind:
             if self._is_running:
                 raise ValueError(f"The stream has {self._kind}, but this chunk has {kind}.")
             is_complex = dtype.kind == "c"
-            core = self._choose_core(is_complex)
+            core = self._analyzer._prepare(axes, is_complex, has_lengths=False)
             sample_type = np.finfo(dtype).dtype.name if is_complex else dtype.name
             self._handles = [
                 _engine.new_stream(core.handle, sample_type, channels * (1 + is_complex), 0)
@@ -76,7 +80,7 @@ class Stream:
         self._is_running = True
 
     def _pull(self, shapes: list["_engine.Shape"]) -> Any:
-        core = self._core or self._choose_core(False)
+        core = self._core or self._analyzer._choose_core(False)
         row, dtype = core.describe_row(shapes[0] if shapes else _engine.get_shape(core.handle, 0))
         y = np.empty((math.prod(self._rows), *row), dtype)
         for index, handle in enumerate(self._handles):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 from torch.utils.dlpack import to_dlpack
 
 from ._core import SAMPLE_TYPES, choose_sample_type
@@ -17,20 +18,42 @@ _get_stream: Callable[[int], int] = getattr(
 )
 
 _TYPES = {name: getattr(torch, name) for name in (*SAMPLE_TYPES, "float16")}
+_BEFORE_DISPATCH = torch._C.DispatchKey.PreDispatch
 
 
-def refuse_gradient(x: Any) -> None:
-    if x.requires_grad and torch.is_grad_enabled():
+def refuse_gradient(x: Any, name: str = "x") -> None:
+    has_tangent = forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None
+    if has_tangent or (x.requires_grad and torch.is_grad_enabled()):
         raise RuntimeError(
-            "gpuspectrogram computes no gradients, but the input requires one. "
-            "Pass x.detach(), or call it under torch.no_grad()."
+            f"gpuspectrogram computes no gradients, but {name} requires one. Pass {name}.detach()."
         )
 
 
 class Torch(Library):
+    def is_opaque(self, x: Any) -> bool:
+        # The first is PyTorch's own test for a tensor whose memory a kernel must not read.
+        return bool(
+            torch._C._dispatch_isTensorSubclassLike(x)
+            or torch._C._are_functorch_transforms_active()
+            or torch._C._dispatch_tls_is_dispatch_key_included(_BEFORE_DISPATCH)
+            or torch._C._is_tracing()
+            or x.is_nested
+        )
+
+    def check_readable(self, value: Any, name: str) -> None:
+        if not isinstance(value, torch.Tensor):
+            return
+        refuse_gradient(value, name)
+        # torch.compile ends its graph where values are read, so those are plain by then.
+        if not torch.compiler.is_dynamo_compiling() and self.is_opaque(value):
+            raise RuntimeError(
+                f"{name} must be a plain tensor, outside of any trace or transform. Those can "
+                "hold only the calls of an Analyzer that was made before."
+            )
+
     def adopt(self, x: Any) -> Any:
+        refuse_gradient(x)
         if x.requires_grad:
-            refuse_gradient(x)
             x = x.detach()
         if not (x.is_cuda or x.is_cpu):
             raise ValueError(f"The tensor is on {x.device}. Move it to the CPU or an NVIDIA GPU.")

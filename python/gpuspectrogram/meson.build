@@ -3,8 +3,8 @@ package_dir = python.get_install_dir(pure: false) / 'gpuspectrogram'
 installs = get_option('wheel')
 
 foreach name : ['__init__.py', '_analyzer.py', '_core.py', '_cupy.py', '_engine.pyi', '_jax.py',
-    '_libraries.py', '_load.py', '_recordings.py', '_settings.py', '_stream.py',
-    '_torch.py', '_torch_operator.py', 'py.typed']
+    '_keywords.py', '_libraries.py', '_load.py', '_recordings.py', '_settings.py', '_stream.py',
+    '_torch.py', '_torch_compile.py', '_torch_import.py', '_torch_operator.py', 'py.typed']
   configure_file(input: name, output: name, copy: true, install: installs, install_dir: package_dir)
 endforeach
 

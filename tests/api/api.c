@@ -1,7 +1,7 @@
 /* The C API, on host memory, on a CUDA stream and piece by piece. */
 #include <math.h>
 
-#include "api/gpuspectrogram-analyzer.h"
+#include "api/analyzer.h"
 #include "cuda/api.h"
 #include "tests/cuda/double.h"
 #include "tests/support/environment.h"
@@ -188,6 +188,23 @@ test_workspace_is_bounded (void)
   g_assert_cmpuint (size, <=, 96 << 20);
 }
 
+static void
+test_workspace_suffices_for_shorter_signals (void)
+{
+  for (const Case *c = cases; c < cases + G_N_ELEMENTS (cases); c++) {
+    g_autofree char *settings = g_strdup_printf ("batch-frames=0 %s", c->settings);
+    g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, spec_test_backend ());
+    const GpuSpectrogramLayout layout = {S16, .channels = c->layout.channels};
+    gsize of_shorter = 0, size;
+    for (GpuSpectrogramSignal signal = {0}; signal.length < 1 << 26; of_shorter = size) {
+      g_assert_true (gpu_spectrogram_analyzer_get_workspace_size (
+          analyzer, &layout, &signal, 1, 0, &size, NULL));
+      g_assert_cmpuint (size, >=, of_shorter);
+      signal.length = 5 * signal.length + 100;
+    }
+  }
+}
+
 static gpointer
 check_repeatedly (gpointer analyzer)
 {
@@ -220,6 +237,8 @@ test_refusals_leave_the_analyzer_usable (void)
       {{S16, 1, .sample_stride = -2}, {noise, .length = 9}, GPU_SPECTROGRAM_ERROR_LAYOUT},
       {{S16, 2, 6, 2}, {noise, .length = 9}, GPU_SPECTROGRAM_ERROR_LAYOUT},
       {{S16, 2, 2, 16}, {noise, .length = 9}, GPU_SPECTROGRAM_ERROR_LAYOUT},
+      {{S16, .channels = 1}, {NULL, 200, .output = noise}, GPU_SPECTROGRAM_ERROR_SETTINGS},
+      {{S16, .channels = 1}, {noise, 200, .output = NULL}, GPU_SPECTROGRAM_ERROR_SETTINGS},
   };
   g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer ("", "cpu");
   for (guint i = 0; i < G_N_ELEMENTS (wrong); i++) {
@@ -229,6 +248,53 @@ test_refusals_leave_the_analyzer_usable (void)
     g_assert_error (error, GPU_SPECTROGRAM_ERROR, (gint) wrong[i].code);
   }
   check_on_host (analyzer, &cases[0]);
+}
+
+static void
+test_null_is_no_stream_and_no_array (void)
+{
+  g_autoptr (GError) error = NULL;
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer ("", "cpu");
+  g_autoptr (GpuSpectrogramStream) stream = gpu_spectrogram_stream_new (analyzer, S16, 1, 0, NULL);
+  g_assert_false (gpu_spectrogram_stream_push (stream, NULL, 9, &error));
+  g_assert_error (error, GPU_SPECTROGRAM_ERROR, GPU_SPECTROGRAM_ERROR_SETTINGS);
+  g_autoptr (GpuSpectrogramSettings) settings = gpu_spectrogram_settings_new ();
+  g_assert_false (gpu_spectrogram_settings_set_array (settings, "filterbank", NULL, 2, 2, NULL));
+}
+
+static void
+test_many_strides_keep_few_runners (void)
+{
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer ("", "cpu");
+  for (guint step = 2; step < 40; step++) {
+    gint16 packed[128];
+    for (gsize i = 0; i < G_N_ELEMENTS (packed); i++)
+      packed[i] = ((const gint16 *) noise)[i * step];
+    float actual[65], expected[65];
+    const GpuSpectrogramLayout strided = {S16, 1, .sample_stride = 2 * (gssize) step};
+    const GpuSpectrogramSignal signals[] = {
+        {noise, 128, .output = actual}, {packed, 128, .output = expected}};
+    g_assert_true (gpu_spectrogram_analyzer_run (analyzer, &strided, &signals[0], 1, NULL));
+    g_assert_true (gpu_spectrogram_analyzer_run (analyzer, &cases[0].layout, &signals[1], 1, NULL));
+    g_assert_cmpmem (actual, sizeof actual, expected, sizeof expected);
+  }
+  g_assert_cmpuint (g_slist_length (analyzer->idle), <=, 8);
+}
+
+static void
+test_audio_frames_and_tables (void)
+{
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer =
+      make_analyzer (MEL "pad-to-multiple=4000 clip-normalize=mean-std clip-mean=2", "cpu");
+  g_assert_cmpint (gpu_spectrogram_analyzer_count_audio_frames (analyzer, 0), ==, 0);
+  g_assert_cmpint (gpu_spectrogram_analyzer_count_audio_frames (analyzer, 400), ==, 10);
+  g_assert_cmpint (gpu_spectrogram_analyzer_count_audio_frames (analyzer, 401), ==, 11);
+
+  guint rows, columns;
+  g_assert_null (gpu_spectrogram_analyzer_get_array (analyzer, "filterbank", &rows, &columns));
+  g_assert_null (gpu_spectrogram_analyzer_get_array (analyzer, "fft-size", &rows, &columns));
+  const double *mean = gpu_spectrogram_analyzer_get_array (analyzer, "clip-mean", &rows, &columns);
+  g_assert_true (mean && *mean == 2 && rows == 1 && columns == 1);
 }
 
 /* Both a whole signal and a stream say why the CPU ran, unless the machine has no GPU at all. */
@@ -271,9 +337,13 @@ main (int argc, char **argv)
   }
   if (spec_test_on_gpu ()) {
     g_test_add_func ("/bounded-workspace", test_workspace_is_bounded);
+    g_test_add_func ("/shorter-signals", test_workspace_suffices_for_shorter_signals);
   } else {
     g_test_add_func ("/threads", test_threads_share_an_analyzer);
     g_test_add_func ("/refusals", test_refusals_leave_the_analyzer_usable);
+    g_test_add_func ("/null", test_null_is_no_stream_and_no_array);
+    g_test_add_func ("/strides", test_many_strides_keep_few_runners);
+    g_test_add_func ("/audio-frames-and-tables", test_audio_frames_and_tables);
   }
   if (spec_test_on_gpu () && spec_cuda != &spec_cuda_native)
     g_test_add_func ("/fall-back", test_a_fall_back_is_told);

@@ -15,7 +15,8 @@ MEL = SMALL | {"mel_bands": 10, "log": "log10", "padding": "reflect"}
 
 
 def skip_without_gpu(reason):
-    if os.environ.get("GPUSPECTROGRAM_REQUIRE_GPU"):
+    """It is a failure instead if a GPU is required, or if the test was told to do without one."""
+    if os.environ.get("GPUSPECTROGRAM_REQUIRE_GPU") or os.environ.get("GPUSPECTROGRAM_TEST_DEVICE"):
         sys.exit(reason)
     print(f"skipped: {reason}")
     sys.exit(77)
@@ -154,6 +155,11 @@ class ArrayCases:
 
     def test_lengths(self):
         self.check_lengths(**MEL)
+
+    def test_audio_frames_lie_where_lengths_do(self):
+        analyzer = gs.Analyzer(RATE, **MEL, pad_to_multiple=4000)
+        frames = analyzer.count_audio_frames(self.put(np.array([41, 0, 3000], "int32")))
+        self.assertEqual(self.get(frames).tolist(), [2, 0, 75])
 
     def test_lengths_with_clips(self):
         self.check_lengths(**MEL, clip_normalize="per-band")

@@ -14,3 +14,9 @@ foreach name, suite : {'numpy': 'python', 'files': 'python', 'values': 'python',
     depends: [python_modules, api_shared, extract_program, core_plugin, tools],
     timeout: 600)
 endforeach
+
+foreach name : ['torch', 'jax']
+  test('python-@0@-cpu'.format(name), find_program('with-frameworks'), suite: 'frameworks',
+    args: [files('test_@0@.py'.format(name)), '--verbose'],
+    env: python_env, depends: python_modules, timeout: 900)
+endforeach

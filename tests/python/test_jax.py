@@ -2,16 +2,20 @@
 
 import os
 import unittest
+from unittest import mock
 
 import gpuspectrogram as gs
 import numpy as np
-from arrays import RATE, SMALL, ArrayCases, Case, noise, power, skip_without_gpu
+from arrays import MEL, RATE, SMALL, ArrayCases, Case, noise, on_cpu, power, skip_without_gpu
 
 # Other tests share the card.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ["JAX_NUM_CPU_DEVICES"] = "4"
 
 try:
     import jax
+    from jax.sharding import AxisType, Mesh, NamedSharding
+    from jax.sharding import PartitionSpec as P
 except ImportError:
     skip_without_gpu("JAX is not installed")
 
@@ -36,10 +40,41 @@ class Jax(ArrayCases, Case):
                 y = transform(lambda x, analyzer=analyzer: analyzer(x * 2) + 1)(self.put(x))
                 self.assert_close(self.get(y), power(x * 2, fft_size=size) + 1)
 
+    def test_new_lengths_compile_nothing(self):
+        analyzer, x = gs.Analyzer(RATE, **MEL), noise(3, 900)
+        compilations = []
+        jax.monitoring.register_event_duration_secs_listener(
+            lambda event, *_, **__: "compile" in event and compilations.append(event)
+        )
+
+        def plain(x, lengths):
+            return analyzer(x, lengths=lengths)
+
+        for call in plain, jax.jit(plain), jax.vmap(plain):
+            for index, lengths in enumerate([[900, 1, 300], [0, 899, 500], [77, 78, 900]]):
+                compilations.clear()
+                y, frames = call(self.put(x), self.put(np.array(lengths)))
+                self.assertEqual(bool(compilations), index == 0)
+                expected, counts = on_cpu(x, lengths=lengths, **MEL)
+                self.assert_close(self.get(y), expected, 1e-4)
+                self.assertEqual(frames.tolist(), counts.tolist())
+
+    def test_traced_lengths_are_checked(self):
+        call = jax.jit(lambda x, lengths: gs.compute(x, RATE, lengths=lengths, **SMALL)[0])
+        for lengths, message in ([901, 5], "each row has 900"), ([1, 2, 3], "lengths has shape"):
+            with self.assertRaisesRegex(Exception, message):
+                call(self.put(noise(2, 900)), np.array(lengths)).block_until_ready()
+
     def test_a_gradient_is_refused(self):
         x = self.put(noise(900))
         with self.assertRaisesRegex(RuntimeError, "no gradients"):
             jax.grad(lambda x: gs.compute(x, RATE, **SMALL).sum())(x)
+        for transform in jax.jit, jax.vmap:
+            loss = transform(lambda x: gs.compute(x, RATE, **SMALL).sum()[None])
+            with self.assertRaisesRegex(RuntimeError, "no gradients"):
+                jax.jvp(loss, (x[None],), (x[None],))
+        with self.assertRaises(jax.errors.ConcretizationTypeError):
+            jax.grad(lambda gain: gs.compute(x, RATE, input_gain=gain).sum())(1.0)
         slope = jax.grad(lambda gain: (gain * gs.compute(x, RATE, **SMALL)).sum())(1.0)
         self.assert_close(np.asarray(slope), power(noise(900)).sum())
 
@@ -47,6 +82,52 @@ class Jax(ArrayCases, Case):
         y = gs.compute(jax.device_put(noise(900), jax.devices("cpu")[0]), RATE, **SMALL)
         self.assertEqual(y.device.platform, "cpu")
         self.assert_close(np.asarray(y), power(noise(900)))
+
+
+class Sharded(Case):
+    """On four devices of the host."""
+
+    def count_rows(self, call, *arguments):
+        """Returns the result, and the rows of each of the engine's runs."""
+        with mock.patch.object(gs._engine, "run", wraps=gs._engine.run) as run:
+            result = jax.block_until_ready(call(*arguments))
+        return result, [len(each.args[3]) for each in run.call_args_list]
+
+    def test_each_device_analyses_its_own_rows(self):
+        analyzer, x, lengths = gs.Analyzer(RATE, **SMALL), noise(8, 900), np.arange(8) * 120
+        expected = analyzer(x, lengths=lengths)[0]
+
+        def plain(x, lengths):
+            return analyzer(x, lengths=lengths)[0]
+
+        for kind in AxisType.Auto, AxisType.Explicit:
+            mesh = Mesh(jax.devices("cpu"), ("rows",), axis_types=(kind,))
+            rows = NamedSharding(mesh, P("rows"))
+            manual = jax.shard_map(plain, mesh=mesh, in_specs=P("rows"), out_specs=P("rows"))
+            calls = {"plain": plain, "jit": jax.jit(plain), "vmap": jax.jit(jax.vmap(plain))}
+            for name, call in (calls | {"shard_map": manual}).items():
+                with self.subTest(name, kind=kind), jax.default_device(jax.devices("cpu")[0]):
+                    y, counts = self.count_rows(call, *jax.device_put((x, lengths), rows))
+                    self.assertEqual(counts, [2] * 4)
+                    self.assertTrue(y.sharding.is_equivalent_to(rows, 3))
+                    self.assert_close(np.asarray(y), expected)
+
+    def test_any_axis_may_be_sharded(self):
+        x = noise(2, 6, 900)
+        devices = np.reshape(jax.devices("cpu"), (2, 2))
+        for kind in AxisType.Auto, AxisType.Explicit:
+            mesh = Mesh(devices, ("a", "b"), axis_types=(kind, kind))
+            for spec in P(), P("a", "b"), P(None, "b", "a"), P(None, None, ("a", "b")):
+                for axis in None, 0, 1:
+
+                    def call(x, axis=axis):
+                        return gs.compute(x, RATE, channel_axis=axis, **SMALL)
+
+                    with self.subTest(kind=kind, spec=spec, axis=axis):
+                        placed = jax.device_put(x, NamedSharding(mesh, spec))
+                        self.assert_close(np.asarray(call(placed)), call(x))
+                        with jax.default_device(devices[0, 0]):
+                            self.assert_close(np.asarray(jax.jit(call)(placed)), call(x))
 
 
 if __name__ == "__main__":

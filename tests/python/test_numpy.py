@@ -72,6 +72,18 @@ class Interface(Case):
             (ValueError, "max_frequency=9000", {"max_frequency": 9000}),
             (ValueError, "clip_normalize=loud is not valid", {"clip_normalize": "loud"}),
             (ValueError, "clip_step=3 needs", {"clip_step": 3}),
+            (TypeError, "n_fft. Use fft_size", {"n_fft": 400}),
+            (TypeError, "nperseg. Use window_size", {"nperseg": 400}),
+            (TypeError, "noverlap. Use hop_size, which is", {"noverlap": 100}),
+            (TypeError, "center. Use padding", {"center": True}),
+            (TypeError, "dither. See gpuspectrogram.Settings", {"dither": 0}),
+            (ValueError, "log=2 is not valid. Use 'none', 'db'", {"log": 2}),
+            (ValueError, "padding=True is not valid", {"padding": True}),
+            (ValueError, "output=1 is not valid", {"output": np.int64(1)}),
+            (ValueError, "preemphasis=True is not valid", {"preemphasis": True}),
+            (ValueError, "fft_size=None .* no off", {"fft_size": None}),
+            (ValueError, "log_floor=None .* no off", {"log_floor": None}),
+            (ValueError, "filterbank has masked", {"filterbank": np.ma.masked_all((3, 513))}),
             (ValueError, "threads=-1", {"threads": -1}),
             (ValueError, "hop_size does not take an array", {"hop_size": [1, 2]}),
             (ValueError, "filterbank", {"filterbank": np.ones((3, 7))}),
@@ -93,6 +105,10 @@ class Interface(Case):
             (ValueError, "channel_axis=2", {"channel_axis": 2}),
             (ValueError, "channels=500", {"channel_axis": 1}),
             (ValueError, "channel_mode=separate", {"channel_axis": 0, "channel_mode": "separate"}),
+            (ValueError, "no channel_axis says", {"channel_mode": "mix"}),
+            (ValueError, "x has masked", {"x": np.ma.masked_less(x, 0)}),
+            (ValueError, "x has masked", {"x": list(np.ma.masked_less(x, 0))}),
+            (ValueError, "lengths has masked", {"lengths": np.ma.masked_less([1, 9], 5)}),
             (ValueError, "input=real", {"x": x + 1j, "input": "real"}),
             (ValueError, "mel_bands", {"x": x + 1j, "mel_bands": 8}),
             (ValueError, "each row has 500", {"lengths": [1, 501]}),
@@ -102,6 +118,69 @@ class Interface(Case):
         ]:
             with self.subTest(message), self.assertRaisesRegex(error, message):
                 gs.compute(**{"x": x, "sample_rate": RATE} | arguments)
+
+    def test_channels_are_not_taken_for_samples(self):
+        analyzer = gs.Analyzer(RATE, preset="whisper")
+        for shape in (16000, 2), (16000, 1), (3, 4000, 6), (256, 2), (9000, 256):
+            for call in analyzer, analyzer.stream().push:
+                self.assertRaisesRegex(ValueError, "channel_axis=-1", call, noise(*shape))
+
+    def test_short_rows_are_still_taken(self):
+        x = noise(3000, 128)
+        self.assert_close(gs.compute(x, RATE, **SMALL), power(x))
+        analyzer = gs.Analyzer(RATE, **SMALL)
+        self.assertEqual(analyzer(x[:, :2, None], channel_axis=-1).shape, (3000, 0, 65))
+        self.assertEqual(analyzer(x[:, :2], lengths=[2] * 3000)[0].shape, (3000, 0, 65))
+        stream = analyzer.stream()
+        stream.push(x[:40, :127])
+        self.assert_close(stream.push(x[:40, 127:]), power(x[:40]))
+
+    def test_what_needs_no_mixing_and_no_mask_is_taken(self):
+        x = noise(900)
+        self.assert_close(gs.compute(x, RATE, **SMALL, channel_mode="mix"), power(x))
+        self.assert_close(gs.compute(np.ma.masked_invalid(x), RATE, **SMALL), power(x))
+
+    def test_true_is_not_taken_for_an_earlier_1(self):
+        gs.compute(noise(900), RATE, **MEL, mfcc=1)
+        self.assertRaisesRegex(ValueError, "mfcc=True", gs.compute, [0.0], RATE, **MEL, mfcc=True)
+
+    def test_none_turns_a_presets_step_off(self):
+        vocoder = gs.Analyzer(22050, preset="hifigan", max_frequency=None)
+        self.assertEqual(vocoder.settings["max_frequency"], 11025)
+        x = noise(900)
+        steps = "rate input_gain window_size remove_dc preemphasis min_frequency mel_bands log"
+        off = dict.fromkeys([*steps.split(), "window_symmetric"])
+        self.assert_close(
+            gs.compute(x, 8000, preset="kaldi", window="hann", **SMALL, **off), power(x)
+        )
+        self.assertEqual(len(gs.compute(x, RATE, preset="welch", average=None)), 6)
+
+    def test_every_off_is_a_value_that_the_engine_takes(self):
+        off = dict.fromkeys(gs._settings.OFF)
+        x = noise(2000)
+        frames = np.lib.stride_tricks.sliding_window_view(x, 1024)[::256]
+        self.assert_close(gs.compute(x, RATE, **off), np.abs(np.fft.rfft(frames)) ** 2)
+
+    def test_an_analyzers_settings_make_its_twin(self):
+        x = noise(2, 3000)
+        for preset in "none", "whisper", "welch":
+            analyzer = gs.Analyzer(RATE, preset=preset)
+            twin = gs.Analyzer(RATE, **analyzer.settings)
+            for axis in None, 0:
+                self.assert_close(twin(x, channel_axis=axis), analyzer(x, channel_axis=axis), 0)
+
+    def test_audio_frames_are_whispers_attention_mask(self):
+        whisper = gs.Analyzer(RATE, preset="whisper", pad_to_multiple=480000, clip_frames=3000)
+        lengths = np.array([[0, 1, 160, 161], [176000, 479999, 480000, 480001]])
+        # transformers keeps every 160th value of the samples' mask.
+        expected = (np.arange(0, 960000, 160) < lengths[..., None]).sum(axis=-1)
+        self.assertEqual(whisper.count_audio_frames(lengths).tolist(), expected.tolist())
+        self.assertIs(whisper.count_audio_frames(161), 2)
+        self.assertEqual(whisper.count_audio_frames([]).shape, (0,))
+        self.assertEqual(gs.Analyzer(48000, **whisper.settings).count_audio_frames(48000), 100)
+        self.assertEqual(gs.Analyzer(RATE, preset="kaldi").count_audio_frames(RATE), 98)
+        self.assertRaisesRegex(ValueError, "-1 samples", whisper.count_audio_frames, [5, -1])
+        self.assertRaisesRegex(TypeError, "whole numbers", whisper.count_audio_frames, [0.5])
 
     def test_lengths_may_leave_out_inner_axes(self):
         x = noise(2, 3, 500)
@@ -125,7 +204,8 @@ class Interface(Case):
         remedy = "run tools/write-python-settings"
         types = gs.Settings.__annotations__
         self.assertEqual(list(types), list(gs.Analyzer(RATE).settings), remedy)
-        for name, kind in types.items():
+        for name, optional in types.items():
+            kind = typing.get_args(optional)[0] if name in gs._settings.OFF else optional
             if typing.get_origin(kind) is typing.Literal:
                 *words, last = typing.get_args(kind)
                 with self.assertRaisesRegex(
@@ -184,6 +264,16 @@ class Interface(Case):
         self.assertGreater(len(examples), 3)
         exec("".join(examples), {"print": lambda *values: None})
 
+    def test_the_readme_gives_what_whispers_encoder_takes(self):
+        readme = (Path(__file__).resolve().parents[2] / "README.md").read_text()
+        example = re.search(r"^```python\n(.*?)^```", readme, re.M | re.S)[1]
+        x = noise(2, 8000)
+        names = {"samples": x}
+        exec(example, names)
+        logs = gs.compute(np.pad(x, [(0, 0), (0, 472000)]), RATE, preset="whisper")
+        floored = np.maximum(logs, logs.max(axis=(1, 2), keepdims=True) - 8)
+        self.assert_close(names["features"], (floored.swapaxes(1, 2) + 4) / 4)
+
 
 class Processes(Case):
     def test_pickles_and_copies(self):
@@ -191,6 +281,23 @@ class Processes(Case):
         x = noise(900)
         for twin in pickle.loads(pickle.dumps(analyzer)), copy.deepcopy(analyzer):
             np.testing.assert_array_equal(twin(x), analyzer(x))
+
+    def test_a_table_travels_without_its_file(self):
+        x, matrix = noise(900), noise(4, 65)
+        with tempfile.TemporaryDirectory() as folder:
+            bank, mean, curve = (Path(folder, name) for name in ("b.npy", "m.npy", "c.csv"))
+            np.save(bank, matrix)
+            np.save(mean, np.arange(4))
+            curve.write_text("0,10\n8000,10\n")
+            clip = {"clip_normalize": "mean-std", "clip_mean": mean, "clip_std": 2}
+            analyzer = gs.Analyzer(RATE, **SMALL, filterbank=bank, calibration=curve, **clip)
+            calibrated = gs.Analyzer(RATE, **SMALL, calibration=curve)
+            np.save(bank, 2 * matrix)
+            twin = copy.deepcopy(analyzer)
+        self.assertEqual(analyzer.settings["filterbank"], str(bank))
+        for each in analyzer, twin, pickle.loads(pickle.dumps(analyzer)):
+            self.assert_close(each(x), (power(x) / 10 @ matrix.T - np.arange(4)) / 2)
+        self.assert_close(calibrated(x * 1j), power(x * 1j) / 10)
 
     def test_workers(self):
         analyzer, x = gs.Analyzer(RATE, **SMALL), noise(8, 100_000)

@@ -2,7 +2,11 @@
 
 import gc
 import os
+import subprocess
+import sys
+import tempfile
 import unittest
+from pathlib import Path
 
 import gpuspectrogram as gs
 import numpy as np
@@ -10,6 +14,8 @@ from arrays import MEL, RATE, SMALL, ArrayCases, Case, noise, on_cpu, power, ski
 
 try:
     import torch
+    from torch._subclasses import FakeTensorMode
+    from torch.fx.experimental.proxy_tensor import make_fx
 except ImportError:
     skip_without_gpu("PyTorch is not installed")
 
@@ -120,6 +126,217 @@ class Torch(ArrayCases, Tensors):
         y, frames = torch.compile(model, fullgraph=True)(x, lengths)
         self.assert_close(self.get(y), self.get(model(x, lengths)[0]))
         self.assertEqual(frames.tolist(), [23, 8])
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.analyzer = gs.Analyzer(RATE, **SMALL)
+
+    def forward(self, x):
+        return self.analyzer(x * 2) + 1
+
+
+# Each takes a model and an example, and returns a program.
+RECORDERS = {
+    "trace": lambda model, x: torch.jit.trace(model, (x,)),
+    "export": lambda model, x: torch.export.export(model, (x,)).module(),
+    "strict export": lambda model, x: torch.export.export(model, (x,), strict=True).module(),
+    "decomposed": lambda model, x: torch.export.export(model, (x,)).run_decompositions().module(),
+    "make_fx": lambda model, x: make_fx(model)(x),
+    "make_fx before dispatch": lambda model, x: make_fx(model, pre_dispatch=True)(x),
+    "symbolic make_fx": lambda model, x: make_fx(model, tracing_mode="symbolic")(x),
+    "symbolic_trace": lambda model, x: torch.fx.symbolic_trace(model),
+    "compile": lambda model, x: torch.compile(model, backend="aot_eager"),
+    "functionalize": lambda model, x: torch.func.functionalize(model),
+}
+
+
+class Transforms(Tensors):
+    def setUp(self):
+        torch.compiler.reset()
+        self.analyzer = gs.Analyzer(RATE, **SMALL)
+
+    def test_a_recorded_program_analyses_new_input_and_refuses_a_gradient(self):
+        x = noise(2, 900, seed=1)
+        for name, record in RECORDERS.items():
+            with self.subTest(name):
+                program = record(Model(), self.put(noise(2, 900)))
+                self.assert_close(self.get(program(self.put(x))), power(2 * x) + 1)
+                with self.assertRaisesRegex(RuntimeError, "no gradients"):
+                    program(self.put(x).requires_grad_())
+
+    def test_every_kind_of_gradient_is_refused(self):
+        x = self.put(noise(2, 900))
+        matrix = self.put(noise(3, 65)).requires_grad_()
+
+        def push_dual(call):
+            with torch.autograd.forward_ad.dual_level():
+                call(torch.autograd.forward_ad.make_dual(x, x))
+
+        for name, attempt in {
+            "grad": lambda: torch.func.grad(lambda x: self.analyzer(x).sum())(x),
+            "grad of vmap": lambda: torch.func.grad(lambda x: torch.vmap(Model())(x).sum())(x),
+            "vmap": lambda: torch.vmap(self.analyzer)(x.clone().requires_grad_()),
+            "jvp": lambda: torch.func.jvp(self.analyzer, (x,), (x,)),
+            "dual": lambda: push_dual(self.analyzer),
+            "dual in a trace": lambda: push_dual(torch.jit.trace(Model(), (x,))),
+            "stream": lambda: self.analyzer.stream().push(torch.nn.Parameter(x)),
+            "table": lambda: gs.compute(x, RATE, **SMALL, filterbank=matrix),
+            "setting": lambda: gs.compute(x, RATE, input_gain=matrix[0, 0]),
+        }.items():
+            with self.subTest(name), self.assertRaisesRegex(RuntimeError, "no gradients"):
+                attempt()
+
+    def test_a_gradient_may_pass_by(self):
+        x = self.put(noise(900))
+        slope = torch.func.grad(lambda gain: (gain * self.analyzer(x)).sum())(x.new_ones(()))
+        self.assert_close(self.get(slope), power(noise(900)).sum())
+
+    def test_vmap(self):
+        x, lengths = noise(3, 2, 900), np.array([900, 0, 300])
+        y = torch.vmap(self.analyzer, in_dims=1)(self.put(x))
+        self.assert_close(self.get(y), power(x.swapaxes(0, 1)))
+        y = torch.vmap(lambda x: self.analyzer(x, channel_axis=0))(self.put(x))
+        self.assert_close(self.get(y), power(x.mean(axis=1)))
+
+        def call(x, lengths):
+            y, frames = self.analyzer(x, lengths=lengths)
+            return y, frames, self.analyzer.count_audio_frames(lengths)
+
+        for axis, rows in (0, x[:, 0]), (None, x[0, 0]):
+            y, *counts = torch.vmap(call, (axis, 0))(self.put(rows), self.put(lengths))
+            expected, frames = self.analyzer(np.broadcast_to(rows, (3, 900)), lengths=lengths)
+            self.assert_close(self.get(y), expected)
+            self.assertEqual([each.tolist() for each in counts], [frames.tolist()] * 2)
+
+    def test_tensors_without_values_give_the_shape(self):
+        y, frames = self.analyzer(torch.empty(3, 900, device="meta"), lengths=[1, 2, 3])
+        self.assertEqual((y.device.type, y.shape, frames.shape), ("meta", (3, 20, 65), (3,)))
+        with FakeTensorMode():
+            fake = torch.empty(3, 900, device=DEVICE)
+            self.assertEqual(self.analyzer(fake).shape, (3, 20, 65))
+        self.assertEqual(self.analyzer(fake).shape, (3, 20, 65))
+        with self.assertRaisesRegex(ValueError, "meta device"):
+            self.analyzer(self.put(noise(3, 900)), lengths=frames.to("meta"))
+        with self.assertRaisesRegex(ValueError, "channel_axis=-1"):
+            self.analyzer(torch.empty(900, 2, device="meta"))
+
+    def test_a_subclass_stays_one(self):
+        class Audio(torch.Tensor):
+            pass
+
+        y = self.analyzer(self.put(noise(900)).as_subclass(Audio))
+        self.assertIs(type(y), Audio)
+        self.assert_close(self.get(y), power(noise(900)))
+
+    def test_other_kinds_of_tensor_are_refused(self):
+        x = self.put(noise(2, 900))
+        for tensor in [
+            x.to_sparse(),
+            torch.nested.nested_tensor(list(x)),
+            torch.nested.nested_tensor(list(x), layout=torch.jagged),
+            torch.masked.masked_tensor(x, x > 0),
+        ]:
+            with self.assertRaisesRegex(
+                (NotImplementedError, TypeError), "gpuspectrogram.+analyse"
+            ):
+                self.analyzer(tensor)
+
+    def test_a_distributed_tensor_is_refused(self):
+        from torch.distributed.tensor import DTensor, Shard, init_device_mesh
+        from torch.testing._internal.distributed.fake_pg import FakeStore
+
+        torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+        self.addCleanup(torch.distributed.destroy_process_group)
+        x = DTensor.from_local(torch.ones(2, 900), init_device_mesh("cpu", (2,)), [Shard(0)])
+        self.assertRaisesRegex(NotImplementedError, "sharding strategy", self.analyzer, x)
+
+    def test_a_stream_is_not_recorded(self):
+        x = self.put(noise(900))
+        for record in torch.jit.trace, lambda call, x: make_fx(call)(x):
+            with self.assertRaisesRegex(RuntimeError, "chunk must be a plain tensor"):
+                record(lambda x: self.analyzer.stream().push(x), x)
+        compiled = torch.compile(lambda x: self.analyzer.stream().push(x * 2), backend="eager")
+        self.assert_close(self.get(compiled(x)), power(2 * noise(900)))
+
+    def test_audio_frames_are_recorded(self):
+        analyzer = gs.Analyzer(RATE, **MEL, pad_to_multiple=4000)
+
+        class Mask(torch.nn.Module):
+            def forward(self, lengths):
+                return analyzer.count_audio_frames(lengths)
+
+        for name, record in RECORDERS.items():
+            with self.subTest(name):
+                program = record(Mask(), self.put(np.array([1, 2])))
+                self.assertEqual(program(self.put(np.array([41, 3000]))).tolist(), [2, 75])
+
+    def test_compute_compiles_for_each_rate_and_setting(self):
+        def model(x, rate, hop, gain):
+            curve = [[0, 0], [100, gain]]
+            return gs.compute(
+                x, rate, preset="kaldi", hop_size=hop, input_gain=gain, calibration=curve
+            )
+
+        x = self.put(noise(2, 3000))
+        for dynamic in None, True:
+            torch.compiler.reset()
+            compiled = torch.compile(model, backend="aot_eager", fullgraph=True, dynamic=dynamic)
+            for values in (16000, 160, 1.0), (8000, 160, 1.0), (22050, 80, 2.5), (8000, 90, 3.5):
+                self.assert_close(self.get(compiled(x, *values)), self.get(model(x, *values)))
+
+    def test_compiled_compute_takes_a_path_and_names_a_wrong_setting(self):
+        x = noise(900)
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        compiled = torch.compile(
+            lambda x, path: gs.compute(x, RATE, **SMALL, filterbank=path), backend="eager"
+        )
+        for gain in 1, 2:
+            np.save(folder / f"{gain}.npy", gain * np.eye(65))
+            y = compiled(self.put(x), folder / f"{gain}.npy")
+            self.assert_close(self.get(y), gain * power(x))
+        self.assertRaisesRegex(
+            ValueError, "^filterbank=none.npy", compiled, self.put(x), "none.npy"
+        )
+
+    def test_a_trace_follows_lengths_that_are_sizes(self):
+        x = self.put(noise(2, 900))
+        traced = torch.jit.trace(lambda x: self.analyzer(x, lengths=[x.shape[1], 200]), x[:, :300])
+        self.assertEqual(traced(x)[1].tolist(), [20, 2])
+
+    def test_compiled_compute_sees_a_new_array(self):
+        x = noise(900)
+        compiled = torch.compile(
+            lambda x, matrix: gs.compute(x, RATE, **SMALL, filterbank=matrix), backend="eager"
+        )
+        for convert in np.asarray, self.put:
+            for matrix in noise(3, 65), noise(3, 65, seed=1):
+                y = compiled(self.put(x), convert(matrix))
+                self.assert_close(self.get(y), power(x) @ matrix.T)
+
+    def test_a_saved_program_runs_in_a_new_process_without_its_tables_file(self):
+        x, matrix, model = noise(900), noise(3, 65), Model()
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        np.save(folder / "bank.npy", matrix)
+        model.analyzer = gs.Analyzer(RATE, **SMALL, filterbank=folder / "bank.npy")
+        (folder / "bank.npy").unlink()
+        example = (torch.zeros(900),)
+        torch.jit.trace(model, example).save(folder / "trace.pt")
+        torch.export.save(torch.export.export(model, example), folder / "export.pt2")
+        torch.save(torch.from_numpy(x), folder / "x.pt")
+        for imports in [
+            "import torch, gpuspectrogram",
+            # Libraries such as transformers look for PyTorch before they import it.
+            "import gpuspectrogram, importlib.util as u; u.find_spec('torch'); import torch",
+        ]:
+            script = f"""{imports}; import sys
+assert "torch._dynamo" not in sys.modules
+programs = torch.jit.load("trace.pt"), torch.export.load("export.pt2").module()
+torch.save([program(torch.load("x.pt")) for program in programs], "y.pt")"""
+            subprocess.run([sys.executable, "-c", script], cwd=folder, check=True)
+            for y in torch.load(folder / "y.pt"):
+                self.assert_close(y.numpy(), power(2 * x) @ matrix.T + 1)
 
 
 @unittest.skipUnless(DEVICE == "cuda", "needs a GPU")

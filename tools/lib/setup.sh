@@ -23,7 +23,8 @@ product_packages=(
 # shellcheck disable=SC2034 # for the scripts that test
 test_packages=(python3-numpy python3-gi gir1.2-gstreamer-1.0 gir1.2-gst-plugins-base-1.0
   python3-dev python3-xarray python3-netcdf4 python3-soundfile
-  libfftw3-dev parallel binutils strace ffmpeg sox gstreamer1.0-libav gstreamer1.0-plugins-bad)
+  libfftw3-dev parallel binutils strace ffmpeg sox gstreamer1.0-libav gstreamer1.0-plugins-bad
+  pulseaudio pulseaudio-utils)
 
 say() {
   printf '%s: %s\n' "${0##*/}" "$*" >&2

@@ -1,0 +1,43 @@
+"""`compute` while torch.compile traces it. Importing this loads PyTorch's compiler."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch.fx.experimental.symbolic_shapes import guard_scalar
+
+from ._analyzer import find_analyzer
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _find_constant_recipe(sample_rate: int, settings: tuple[tuple[str, Any], ...]) -> str:
+    """Empty for wrong settings, since the compiler would report their error as its own fault."""
+    try:
+        return find_analyzer(sample_rate, dict(settings))._recipe
+    except (TypeError, ValueError):
+        return ""
+
+
+@torch.compiler.disable  # type: ignore[untyped-decorator]
+def _find_recipe_outside_the_graph(sample_rate: int, settings: Mapping[str, Any]) -> str:
+    return find_analyzer(sample_rate, settings)._recipe
+
+
+def _is_constant(value: Any) -> bool:
+    """The compiler would not notice that an array or a Path has changed."""
+    if isinstance(value, (list, tuple)):
+        return all(_is_constant(each) for each in value)
+    return value is None or isinstance(value, (str, bytes, int, float))
+
+
+def _fix(value: Any) -> Any:
+    """The compiler makes a symbol of a number that has changed. We need a graph for each value."""
+    if isinstance(value, (list, tuple)):
+        return tuple(_fix(each) for each in value)
+    return guard_scalar(value) if isinstance(value, (int, float)) else value
+
+
+def find_recipe(sample_rate: int, settings: Mapping[str, Any]) -> Any:
+    arguments = sample_rate, tuple(settings.items())
+    recipe = _is_constant(arguments) and _find_constant_recipe(*_fix(arguments))
+    return recipe or _find_recipe_outside_the_graph(sample_rate, settings)
