@@ -33,7 +33,7 @@ _ONE_PLANE, _BY_CHANNEL, _BY_BIN = range(3)
 _BLOCK_BYTES = 1 << 16
 _LATEST_SECONDS = 9e9
 # With these values, the clip settings would only make copies of the frames.
-_NO_CLIPS = b"", b"0", b"none", b"frames-bins"
+_NO_CLIPS = b"0", b"none", b"frames-bins"
 
 
 class Options(Settings, total=False):
@@ -140,7 +140,10 @@ def _convert_part(start: float | None, end: float | None) -> tuple[int, int]:
 
 
 def _convert(settings: Settings, as_xarray: bool, **reading: Any) -> dict[str, Any]:
-    converted = convert_settings(settings)
+    # Any clip setting asks the extractor for clips, so those that are off are left out.
+    converted = convert_settings(
+        {k: v for k, v in settings.items() if v is not None or not k.startswith("clip_")}
+    )
     converted |= {name: convert_value(name, v) for name, v in reading.items() if v is not None}
     clip = {name: value for name, value in converted.items() if name.startswith("clip_")}
     if not as_xarray and all(isinstance(v, bytes) and v in _NO_CLIPS for v in clip.values()):
@@ -208,7 +211,7 @@ def from_file(
         time_format: How a file's name tells its start, such as "%Y-%m-%d_%Hh%M".
         utc_offset: The hours by which times that name no zone are ahead of UTC.
         raw_format: For bare samples: "cu8", "cs8", "cs16", "cf32" or a SigMF datatype.
-        sample_rate: For bare samples: their rate, in Hz.
+        sample_rate: The input's true rate in Hz, whatever it states. `rate` resamples.
 
     Raises:
         OSError: The file cannot be opened or read.

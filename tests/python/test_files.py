@@ -57,6 +57,13 @@ class FromFile(Files):
         self.assertTrue(y.flags.c_contiguous)
         self.assert_close(y, power(x, hop_size=5000))
 
+    def test_none_turns_a_presets_step_off(self):
+        path, x = self.write_wav("a.wav", 3000)
+        off = dict.fromkeys(["mel_bands", "log", "padding", "drop_last_frame", "clip_frames"])
+        y = gs.from_file(path, preset="whisper", **SMALL, **off)
+        self.assert_close(y, power(x.mean(axis=0, keepdims=True)))
+        self.assertEqual(gs.from_file(path, as_xarray=True, **SMALL, **off).shape, (72, 2, 65))
+
     def test_equals_the_command(self):
         path, _ = self.write_wav("a.wav", 20000, rate=44100)
         for settings, from_command in [
