@@ -11,7 +11,24 @@
 /* A unit as in "f/kHz", "freq_khz" or "kilohertz", but not a quantity as in "10 kHz". */
 #define NOT_AFTER_A_NUMBER "(?<![0-9])(?<![0-9] )"
 #define AT_START_OF_WORD "(?:(?<![a-z])|(?<=freq)|(?<=frequency))"
-#define UNIT NOT_AFTER_A_NUMBER AT_START_OF_WORD "((?:k|m|g|kilo|mega|giga)?(?:hz|hertz))"
+#define UNIT NOT_AFTER_A_NUMBER AT_START_OF_WORD "((?:(?:k|m|g|kilo|mega|giga)[ _]?)?(?:hz|hertz))"
+
+/* A small unit's prefix. Where a code page was guessed wrongly, µ is another Latin or Greek letter.
+ */
+#define PREFIX "[mnu\\x{b5}-\\x{3ff}]?"
+#define PER "(?:\\s*/|[ _]per[ _]|[ ·*_]" PREFIX "pa)"
+/* Volts for each unit of what the sensor measures, as in "mV/Pa", "mV_per_g" or "µV Pa-1". The
+ * group is the prefix. */
+#define VOLTS "(milli|micro|nano|" PREFIX ")[ _]?v(?:olts?)?(?:rms)?" PER
+#define DECIBELS "db|(?<![a-z])d[ _]b(?![a-z])|de[cz]ibel"
+/* What stands before the volts in "dB re 10 mV/Pa". The group is their number. */
+#define REFERENCE "b[\\W_]*(?:(?:re[a-z]*(?: to)?|in)[\\W_]*)?([0-9]+(?:[.,][0-9]+)?|)[\\s_]*"
+/* Signs of levels that are neither decibels nor those volts. */
+#define OTHER_UNIT                                                                                 \
+  "linear|\\bratio|factor|%|percent|[(\\[].*/|/\\s*" PREFIX "(pa|bar)|"                            \
+  "(?<![a-z])(" PREFIX "v|volts?|pc)\\b"
+/* Pressure for each volt or count is the inverse of a sensitivity. */
+#define INVERSE_UNIT "pa\\s*(/|per)\\s*(" PREFIX "v|count)"
 
 typedef struct {
   guint frequency;
@@ -19,6 +36,8 @@ typedef struct {
   guint count;       /* no row may have more cells */
   gboolean is_named; /* whether a header names the column of frequencies */
   gdouble hz_per_unit;
+  gboolean is_linear; /* the levels are volts, and not decibels */
+  gdouble unit_db;    /* the levels' unit or reference, in dB re 1 V */
 } Columns;
 
 /* The Hz in a unit whose name starts with this letter: k, M or G in either case, else 1. */
@@ -86,7 +105,7 @@ find_header (GArray *lines, guint first_row)
       break;
     header--;
     /* Only a line of bare units has names above it. */
-    if (!mentions (above->text, "^(\\W|\\d|[kmg]?hz|db.*)*+$"))
+    if (!mentions (above->text, "^(\\W|\\d|[kmg]?hz|db.*|" VOLTS ".*)*+$"))
       break;
   }
   return header;
@@ -130,7 +149,8 @@ pick_named_columns (GPtrArray *names, Columns *columns)
 {
   static const char *const frequency_signs[] = {
       "fr.{1,2}q|frec", "^(?!.*db).*(hz|hertz)", "^f\\b", NULL};
-  static const char *const level_signs[] = {"sensi|sens\\b", "db", "level|gain|resp|mag|spl", NULL};
+  static const char *const level_signs[] = {
+      "sensi|sens\\b", "db", VOLTS, "level|gain|resp|mag|spl", NULL};
   static const char *const any_name[] = {"", NULL};
   const guint frequency = pick_column (names, frequency_signs);
   if (frequency == NO_COLUMN)
@@ -141,7 +161,7 @@ pick_named_columns (GPtrArray *names, Columns *columns)
   names->pdata[frequency] = name;
   if (level == NO_COLUMN || (named_level == NO_COLUMN && level < frequency))
     return FALSE;
-  *columns = (Columns){frequency, level, columns->count, TRUE, find_unit (name)};
+  *columns = (Columns){frequency, level, columns->count, TRUE, .hz_per_unit = find_unit (name)};
   return TRUE;
 }
 
@@ -180,6 +200,81 @@ find_unit_in_titles (
   return TRUE;
 }
 
+/* Finds volts with this pattern before them, whose one group is their number or empty. Gives them
+ * in dB re 1 V. */
+static gboolean
+find_volts (const char *text, const char *before, gdouble *db)
+{
+  g_autofree char *pattern = g_strconcat (before, VOLTS, NULL);
+  g_autoptr (GRegex) regex = g_regex_new (pattern, G_REGEX_CASELESS, 0, NULL);
+  g_autoptr (GMatchInfo) match = NULL;
+  if (!g_regex_match (regex, text, 0, &match))
+    return FALSE;
+  g_autofree char *number = g_match_info_fetch (match, 1);
+  g_autofree char *prefix = g_match_info_fetch (match, 2);
+  *db = !*prefix                         ? 0
+      : mentions (prefix, "^(m|milli)$") ? -60
+      : mentions (prefix, "^n")          ? -180
+                                         : -120;
+  if (*number)
+    *db += 20 * log10 (g_ascii_strtod (g_strdelimit (number, ",", '.'), NULL));
+  return TRUE;
+}
+
+/* A unit, but not a quantity as in "Nominal sensitivity 50 mV/Pa". */
+static gboolean
+find_linear_unit (const char *text, gdouble *db)
+{
+  return find_volts (text, NOT_AFTER_A_NUMBER "(?<!\\p{L})()", db);
+}
+
+/* Takes the levels' unit from `name`, which stands in `line`. Levels without one are decibels. */
+static gboolean
+read_level_unit (const char *name, const SpecCsvLine *line, Columns *columns, GError **error)
+{
+  if (mentions (name, INVERSE_UNIT))
+    return refuse_line (line,
+        "gives pressure for each volt or count, which is the inverse of a sensitivity. Give dB "
+        "such as \"dB re 1 V/Pa\", which have the opposite sign.",
+        error);
+  if (mentions (name, DECIBELS)) {
+    find_volts (name, REFERENCE, &columns->unit_db);
+    return TRUE;
+  }
+  columns->is_linear = find_linear_unit (name, &columns->unit_db);
+  return columns->is_linear || !mentions (name, OTHER_UNIT) ||
+      refuse_line (line,
+          "gives the sensitivity neither in dB nor in volts for each unit, such as mV/Pa. Convert "
+          "it, and name the unit in the header.",
+          error);
+}
+
+/* As with frequencies, a title counts only where it is a header that could not be split. */
+static gboolean
+find_level_unit (GArray *lines, guint first_row, Columns *columns, GError **error)
+{
+  if (first_row == 0)
+    return TRUE;
+  const SpecCsvLine *all = (const SpecCsvLine *) lines->data;
+  const SpecCsvLine *above = &all[first_row - 1];
+  g_autofree char *name =
+      name_column (lines, find_header (lines, first_row), first_row, columns->level);
+  gdouble db;
+  if (mentions (name, DECIBELS "|" VOLTS "|" OTHER_UNIT))
+    return read_level_unit (name, above, columns, error);
+  if (!*name && mentions (above->text, "fr.{1,2}q|" UNIT) &&
+      (mentions (above->text, DECIBELS) || find_linear_unit (above->text, &db)))
+    return read_level_unit (above->text, above, columns, error);
+  for (guint i = first_row; i-- > 0 && !mentions (all[i].text, DECIBELS);) {
+    if (find_linear_unit (all[i].text, &db))
+      return refuse_line (&all[i],
+          "may give the unit of the sensitivities, or may not. Name it in a header above the "
+          "numbers, such as \"Hz,mV/Pa\" or \"Hz,dB\".",
+          error);
+  }
+  return TRUE;
+}
+
 /* Learns from the text above the numbers which columns hold what. `first_row` is the index of the
  * first line of numbers. */
 static gboolean
@@ -194,9 +289,12 @@ find_columns (GArray *lines, guint first_row, Columns *columns, GError **error)
   }
 
   g_autoptr (GPtrArray) names = g_ptr_array_new_with_free_func (g_free);
-  for (guint i = 0; i < row->cell_count; i++)
-    g_ptr_array_add (
-        names, holds_number (row, i) ? name_column (lines, header, first_row, i) : NULL);
+  /* The second row counts too, or a slip in the first would leave the choice to another column. */
+  const SpecCsvLine *second = header < first_row && first_row + 1 < lines->len ? row + 1 : row;
+  for (guint i = 0; i < MAX (row->cell_count, MIN (second->cell_count, columns->count)); i++) {
+    const gboolean has_numbers = holds_number (row, i) || holds_number (second, i);
+    g_ptr_array_add (names, has_numbers ? name_column (lines, header, first_row, i) : NULL);
+  }
   if (!pick_named_columns (names, columns) && !pick_two_columns (names, columns))
     return refuse_line (row,
         "has several numbers, and it is not clear which is the frequency and which the "
@@ -331,15 +429,15 @@ collect_points (
   return TRUE;
 }
 
-/* Counts the points before the first that cannot be read with this decimal mark. A level is never
- * in the thousands, so it often tells what a frequency such as 1.250 does not. */
+/* Counts the points before the first that cannot be read with this decimal mark. Unless levels
+ * may be in the thousands, they often tell what a frequency such as 1.250 does not. */
 static guint
-count_fitting (GArray *points, char mark)
+count_fitting (GArray *points, char mark, gboolean has_large_levels)
 {
   for (guint i = 0; i < points->len; i++) {
     const Point *point = &g_array_index (points, Point, i);
     if (isnan (spec_csv_number_read (&point->frequency, mark)) ||
-        strchr (point->level.digits, mark == '.' ? ',' : '.') ||
+        (!has_large_levels && strchr (point->level.digits, mark == '.' ? ',' : '.')) ||
         isnan (spec_csv_number_read (&point->level, mark)))
       return i;
   }
@@ -347,9 +445,13 @@ count_fitting (GArray *points, char mark)
 }
 
 static gboolean
-find_decimal_mark (GArray *points, char *mark, GError **error)
+find_decimal_mark (GArray *points, gboolean is_linear, char *mark, GError **error)
 {
-  const guint with_point = count_fitting (points, '.'), with_comma = count_fitting (points, ',');
+  /* Volts are in the thousands only where the file can be read in no other way. */
+  const gboolean large = is_linear && count_fitting (points, '.', FALSE) < points->len &&
+      count_fitting (points, ',', FALSE) < points->len;
+  const guint with_point = count_fitting (points, '.', large);
+  const guint with_comma = count_fitting (points, ',', large);
   const guint fitting = MAX (with_point, with_comma);
   *mark = with_comma > with_point ? ',' : '.';
   if (fitting < points->len)
@@ -363,7 +465,7 @@ find_decimal_mark (GArray *points, char *mark, GError **error)
     /* Where commas separate the cells, a point is a decimal point. */
     const gboolean has_plain_point =
         strchr (point->frequency.digits, '.') && point->line->separator == ',';
-    if (strpbrk (point->frequency.digits, ".,") && !has_plain_point)
+    if (strpbrk (point->frequency.digits, ".,") && (large || !has_plain_point))
       return refuse_line (point->line,
           "has a frequency whose mark may start its decimals or group its thousands. Write it "
           "without the grouping, or with another number of decimals.",
@@ -376,14 +478,19 @@ static gboolean
 read_values (GArray *points, const Columns *columns, GError **error)
 {
   char mark;
-  if (!find_decimal_mark (points, &mark, error))
+  if (!find_decimal_mark (points, columns->is_linear, &mark, error))
     return FALSE;
   for (guint i = 0; i < points->len; i++) {
     Point *point = &g_array_index (points, Point, i);
     const char unit = point->frequency.unit[0];
     point->hz = spec_csv_number_read (&point->frequency, mark) *
         (unit ? count_hz_per_unit (unit) : columns->hz_per_unit);
-    point->db = spec_csv_number_read (&point->level, mark);
+    const gdouble level = spec_csv_number_read (&point->level, mark);
+    if (columns->is_linear && (level <= 0 || *point->level.unit))
+      return refuse_line (point->line,
+          "is not a number of volts above 0, as the header promises. If it is in dB, say so there.",
+          error);
+    point->db = (columns->is_linear ? 20 * log10 (level) : level) + columns->unit_db;
     /* Negative frequencies are for I/Q, but more likely a sign of swapped columns. */
     if (!isfinite (point->hz) || (point->hz < 0 && !columns->is_named) ||
         fabs (point->db) > SPEC_MAX_SENSITIVITY_DB)
@@ -437,6 +544,7 @@ spec_calibration_parse_table (GBytes *contents, const char *path, GError **error
   if (!check_first_row (lines, first_row, error) ||
       !find_columns (lines, first_row, &columns, error) ||
       !collect_points (lines, first_row, &columns, points, error) ||
+      !find_level_unit (lines, first_row, &columns, error) ||
       !read_values (points, &columns, error))
     return NULL;
   return new_sorted_table (points, path, error);

@@ -75,6 +75,43 @@ test_spellings (void)
 }
 
 static void
+test_units_become_decibels_re_one_volt (void)
+{
+  /* Each is 50 mV for a unit at 10 Hz. */
+  static const char *const files[] = {
+      "Frequency (Hz),Sensitivity (mV/Pa)\n10,50\n",
+      "freq_hz,sens_mv_per_pa\n10,50\n",
+      "FREQUENCY;SENSITIVITY;PHASE\n[KHZ];[MV/PA];[DEG]\n0,01;50,0;3\n",
+      "Hz,V/Pa,Phase\n10,0.05,3\n",
+      "Hz;\xb5V/Pa\n10;50000\n",
+      "Hz,\xce\xbcV Pa-1\n10,5e4\n",
+      "millivolts per g,f (Hz)\n50,10\n",
+      "Frequency (Hz)   Sensitivity (mV/Pa)\n10 50\n",
+      "# Hz, mV/Pa\n10,50\n",
+      "Hz,Sensitivity (mV/Pa),Deviation (dB)\n10,50,0.1\n",
+      "Hz,Sensitivity (mV/Pa),Sensitivity (dB re 1 V/Pa)\n10,1,-26.0206\n",
+      "Hz,dB re 1 mV/Pa\n10,33.9794\n",
+      "Hz;dB rel. 12,5 mV/Pa\n10;12,0412\n",
+      "Hz,Sensitivity (M V/Pa)\n10,50\n",
+      "Hz,Sensitivity in V/Pa\n10,0.05\n",
+      "hz,db_re_1_mv_per_pa\n10,33.9794\n",
+      "Hz;uV/Pa\n10;50.000\n20;999,5\n",
+      "freq_k_hz,mV/Pa\n0.01,50\n",
+      "Hz,dBV/Pa\n10,-26.0206\n",
+      "Nominal sensitivity 50 mV/Pa\n10,-26.0206\n",
+      "Hz,Level\n10,-26.0206\n",
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (files); i++) {
+    g_autoptr (GError) error = NULL;
+    g_autoptr (GBytes) contents = wrap (files[i]);
+    g_autoptr (SpecTable) table = spec_calibration_parse_table (contents, NULL, &error);
+    if (!table || table->values[0] != 10 || fabs (table->values[1] - 20 * log10 (0.05)) > 1e-4)
+      g_test_fail_printf ("%s\n%s", files[i], error ? error->message : "gives another point");
+    fuzz_parser (spec_calibration_parse_table, contents, 20);
+  }
+}
+
+static void
 test_doubt_names_the_line (void)
 {
   static const char *const rows[][2] = {
@@ -98,6 +135,16 @@ test_doubt_names_the_line (void)
       {"10,-172\nn/a,-170\n", "Line 2"},
       {"10,-172\n20,-171\n30;-170\n", "Line 3"},
       {"10,(172)\n", "Line 1"},
+      {"Hz,Sensitivity (pC/Pa)\n10,0.1\n",
+          "Line 1, \"Hz,Sensitivity (pC/Pa)\", gives the sensitivity neither"},
+      {"Hz,Gain (linear)\n10,2\n", "neither in dB"},
+      {"Hz,Output (mV)\n10,2\n", "neither in dB"},
+      {"Hz,dB re 1 uPa/V\n10,170\n", "inverse"},
+      {"Hz,mV/Pa\n10,\n20,50\n", "Line 2, \"10,\", is not a frequency"},
+      {"Hz,dB,Phase\n10,NaN,1\n20,-170,2\n", "Line 2"},
+      {"Hz,Phase,dB\n10,1,\n20,2,-170\n", "Line 2"},
+      {"Hz,V/uPa\n10,-170\n", "Line 2, \"10,-170\", is not a number of volts"},
+      {"All values in mV/Pa\nf,level\n10,50\n", "Line 1, \"All values in mV/Pa\", may give"},
       {"Hz,dB\n", "No line holds"},
   };
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
@@ -121,6 +168,7 @@ void
 add_calibration_tests (void)
 {
   g_test_add_func ("/calibration/spellings", test_spellings);
+  g_test_add_func ("/calibration/units", test_units_become_decibels_re_one_volt);
   g_test_add_func ("/calibration/doubt-names-the-line", test_doubt_names_the_line);
   g_test_add_func ("/calibration/damage", test_damage);
 }
