@@ -155,12 +155,17 @@ class Replacing(Case):
             self.skipTest("strace is not installed, or may not run")
         return command
 
-    def test_a_batch_that_is_killed_at_either_rename_can_be_rerun(self):
-        for number, has_earlier in itertools.product((1, 2), (False, True)):
+    def test_a_batch_that_is_killed_as_it_names_either_file_can_be_rerun(self):
+        for has_earlier, call, number in [
+            (False, "linkat", 1),
+            (False, "/^rename", 1),
+            (True, "/^rename", 1),
+            (True, "/^rename", 2),
+        ]:
             self.empty_output_folder()
             if has_earlier:
                 self.execute(*batch("short", "fft-size=64"))
-            killer = self.trace(f"--inject=/^rename:signal=KILL:when={number}")
+            killer = self.trace(f"--inject={call}:signal=KILL:when={number}")
             for _ in range(2):
                 self.assertEqual(self.attempt(*killer, *batch("short")).returncode, -9)
                 self.assertFalse(self.array.exists())
