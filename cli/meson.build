@@ -20,6 +20,7 @@ command_sources = files(
   'picture/sound.c',
   'picture/output.c',
   'picture/picture.c',
+  'picture/writer.c',
   'pipeline.c',
   'pulseaudio.c',
   'terminal.c',
@@ -38,7 +39,7 @@ batch_sources = files(
   'batch/workers.c',
 )
 # Tests link this too, to run the command on the CUDA test double.
-command_needs = [api_dep, check_dep, elements_dep]
+command_needs = [api_dep, check_dep, elements_dep, dependency('zlib')]
 command_dep = declare_dependency(
   link_whole: static_library('command', command_sources, batch_sources,
     c_pch: gst_pch, dependencies: command_needs),

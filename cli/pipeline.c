@@ -55,16 +55,32 @@ spec_pipeline_find_length (const SpecPipeline *self)
   return GST_CLOCK_TIME_IS_VALID (end) ? end - MIN (end, self->start) : GST_CLOCK_TIME_NONE;
 }
 
+/* Stock elements leave the system's own words, such as "No space left on device", to the text for
+ * debugging. */
+static GError *
+parse_error (GstMessage *message)
+{
+  g_autoptr (GError) error = NULL;
+  g_autofree char *details = NULL;
+  gst_message_parse_error (message, &error, &details);
+  const char *cause = details ? strstr (details, "system error: ") : NULL;
+  return cause ? g_error_new (error->domain, error->code, "%s (%s)", error->message, cause)
+               : g_steal_pointer (&error);
+}
+
 /* Returns whether the message ends the playing. `failure` keeps the first error. */
 static gboolean
 handle_message (SpecPipeline *self, GstMessage *message, GError **failure)
 {
   g_autoptr (GError) warning = NULL;
   if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR && !*failure) {
-    gst_message_parse_error (message, failure, NULL);
+    *failure = parse_error (message);
   } else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING) {
     gst_message_parse_warning (message, &warning, NULL);
-    spec_say ("WARNING: %s", warning->message);
+    if (self->is_live)
+      spec_say ("WARNING: %s", warning->message);
+    else
+      spec_warn_once (warning->message);
   } else if (gst_message_has_name (message, "spectrogramsink-file")) {
     gst_clear_structure (&self->written);
     self->written = gst_structure_copy (gst_message_get_structure (message));

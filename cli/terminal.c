@@ -135,6 +135,16 @@ spec_catch_signals (void)
       .sa_handler = note_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
   sigaction (SIGINT, &action, NULL);
   sigaction (SIGTERM, &action, NULL);
+
+  /* A terminal that closes may send this twice, and under nohup it must stay ignored. */
+  struct sigaction before;
+  if (sigaction (SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+    sigaction (
+        SIGHUP, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
+
+  /* A closed pipe or a limit on a file's size then only makes the write fail. */
+  signal (SIGPIPE, SIG_IGN);
+  signal (SIGXFSZ, SIG_IGN);
 }
 
 int

@@ -29,12 +29,12 @@ void spec_show_progress (const char *format, ...) G_GNUC_PRINTF (1, 2);
  * is negative if it is not known. Only one thread may call this. */
 void spec_show_position (gdouble seconds, gdouble all_seconds);
 
-/* The domain of the error after SIGINT or SIGTERM. Its code is the signal. */
+/* The domain of the error after SIGINT, SIGTERM or SIGHUP. Its code is the signal. */
 #define SPEC_SIGNAL_ERROR (spec_signal_error_quark ())
 GQuark spec_signal_error_quark (void);
 
 /* From now on the first such signal is only noted, so that the work can be left in order. A second
- * one ends the process. */
+ * SIGINT or SIGTERM ends the process. */
 void spec_catch_signals (void);
 
 /* The signal that was noted, or 0. */

@@ -30,6 +30,7 @@ typedef struct {
   gboolean has_bands;
   gdouble rate;
   gdouble samples;
+  gdouble run_samples; /* or 0 */
   gdouble columns;
   gdouble fft_size_for_rows; /* gives one bin to each pixel along the frequency axis */
 } Grid;
@@ -50,6 +51,7 @@ measure_grid (const SpecSettings *s, const SpecPictureSubject *subject, gint pan
       .rate = s->rate ? s->rate : subject->rate,
       .columns = PLOT_SHARE * subject->width};
   grid.samples = grid.rate * (subject->seconds > 0 ? subject->seconds : ASSUMED_SECONDS);
+  grid.run_samples = grid.rate * subject->run_seconds;
 
   const gboolean iq = s->input == SPEC_INPUT_IQ;
   const gdouble low = s->min_frequency;
@@ -89,11 +91,17 @@ choose_window (const Grid *grid)
 static void
 choose_sizes (SpecChoices *choices, const Grid *grid)
 {
-  spec_choices_set_default_number (choices, "window-size", choose_window (grid));
+  const gdouble ideal = choose_window (grid);
+  const gdouble longest = grid->run_samples > 0 ? round_size (grid->run_samples / 2) : ideal;
+  spec_choices_set_default_number (choices, "window-size", fmin (ideal, longest));
+  /* A frame then needs no more audio than its window holds. */
+  if (grid->run_samples > 0)
+    spec_choices_set_default (choices, "window-align", "left");
   const gdouble window = resolve (choices).window_size;
   const gdouble wanted = round_size (fmin (grid->fft_size_for_rows, MOST_ZERO_PADDING * window));
+  const gdouble for_bands = grid->run_samples > 0 ? ideal : window;
   spec_choices_set_default_number (
-      choices, "fft-size", grid->has_bands ? window : fmax (window, wanted));
+      choices, "fft-size", fmax (window, grid->has_bands ? for_bands : wanted));
 }
 
 /* Windows overlap by at least half, so that no click falls between them. */

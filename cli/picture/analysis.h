@@ -7,8 +7,9 @@
 typedef struct {
   gint rate;
   gint channels;
-  gdouble seconds; /* that the picture shows; 0 if that is not known */
-  gint width;      /* of the picture, in pixels */
+  gdouble seconds;     /* that the picture shows; 0 if that is not known */
+  gdouble run_seconds; /* that a window must fit into; 0 for no limit */
+  gint width;          /* of the picture, in pixels */
   gint height;
   gboolean is_folder;
 

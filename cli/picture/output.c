@@ -1,15 +1,36 @@
 #include "cli/picture/output.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
 #include "cli/picture/sound.h"
 
 #define FRAMES_PER_SECOND 30
 
-/* Our videos name this as their maker, somewhere in the header. Any other may be a recording. */
+/* Our videos and PNG files name this as their maker, somewhere in the header. */
 #define MAKER "gpuspectrogram-picture"
-#define OUR_VIDEO                                                                                  \
-  {                                                                                                \
-    "a video that this command made", MAKER, 64 << 20                                              \
-  }
+#define MOST_HEADER_BYTES (64 << 20)
+#define A_VIDEO "a video that this command made"
+#define A_PICTURE "a picture that this command made"
+
+/* The signature and the header chunk, with which every PNG file starts. */
+#define PNG_START_BYTES 33
+#define PNG_MARK "tEXtSoftware\0" MAKER
+
+/* An editor that saves the picture again changes this beginning. */
+#define OUR_SVG                                                                                    \
+  "^<\\?xml [^>]*>\\n<svg [^>]* font-family=\"sans-serif\" stroke-linejoin=\"bevel\">\\n"
+
+/* A PDF must come straight from Cairo, since a paper that includes our picture holds its creator's
+ * name too. Version 0.2.0 named none, and is known by its one page with an unsmoothed image. */
+#define FIND(key) "(?:[^/]++|/(?!" key "))*+/" key
+#define FROM_CAIRO FIND ("Producer") " \\(cairo.*\\s+"
+#define UNSIGNED_PDF                                                                               \
+  "(?=" FIND ("Count 1\\n") ")(?=" FIND ("Interpolate false") ")" FROM_CAIRO "/CreationDate"
+#define OUR_PDF                                                                                    \
+  "^%PDF-1\\.4\\n%\\xb5\\xed\\xae\\xfb(?:" FROM_CAIRO                                              \
+  "/Creator \\(gpuspectrogram\\)|" UNSIGNED_PDF ")"
 
 /* The muxer waits for both tracks, so either must be able to run ahead by an encoder's delay or a
  * buffer of the source. Neither can get further than that. */
@@ -21,18 +42,18 @@
 #define FOR_PRINT "mode=overview theme=light ! "
 
 static const SpecPictureFormat formats[] = {
-    {".png", "mode=overview ! video/x-raw", {"a PNG picture", "\x89PNG", 1024},
-        .picture_encoders = {"videoconvert ! video/x-raw,format=RGB ! pngenc"}},
-    {".svg", FOR_PRINT "image/svg+xml", {"an SVG picture", "<svg", 1024},
+    {".png", "mode=overview ! video/x-raw", {A_PICTURE, "^\\x89PNG(?s:.*)" MAKER, 1024},
+        .picture_encoders = {"videoconvert ! video/x-raw,format=RGB ! pngenc name=png"}},
+    {".svg", FOR_PRINT "image/svg+xml", {A_PICTURE, OUR_SVG, 1024},
         .picture_encoders = {"identity"}},
-    {".pdf", FOR_PRINT "application/pdf", {"a PDF document", "%PDF", 1024},
+    {".pdf", FOR_PRINT "application/pdf", {A_PICTURE, OUR_PDF, MOST_HEADER_BYTES},
         .picture_encoders = {"identity"}},
-    {".mp4", "! video/x-raw", OUR_VIDEO,
+    {".mp4", "! video/x-raw", {A_VIDEO, MAKER, MOST_HEADER_BYTES},
         {TO_YUV "x264enc pass=qual quantizer=23 bitrate=50000 speed-preset=veryfast",
             TO_YUV "openh264enc bitrate=6000000 ! h264parse"},
         {"avenc_aac bitrate=160000", "fdkaacenc bitrate=160000", "voaacenc bitrate=160000"},
         "mp4mux faststart=true"},
-    {".webm", "! video/x-raw", OUR_VIDEO,
+    {".webm", "! video/x-raw", {A_VIDEO, MAKER, MOST_HEADER_BYTES},
         {TO_YUV "vp8enc deadline=1 cpu-used=4 threads=4 end-usage=cq cq-level=10 "
                 "target-bitrate=8000000"},
         {"opusenc bitrate=128000", "vorbisenc"}, "webmmux writing-app=" MAKER},
@@ -89,7 +110,7 @@ spec_picture_describe_output (
         FRAMES_PER_SECOND, encoder, format->muxer);
   else
     g_string_append_printf (text, " ! %s", encoder);
-  g_string_append (text, " ! filesink name=sink");
+  g_string_append (text, " ! fakesink name=sink");
   return g_string_free (text, FALSE);
 }
 
@@ -123,10 +144,63 @@ spec_picture_add_sound (
   return FALSE;
 }
 
+/* pngenc writes no text, so this puts a chunk behind the header of its one buffer. */
+static GstPadProbeReturn
+sign_png (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  /* A chunk is the length of its data, a type of four letters, the data, and a checksum. */
+  const gsize mark_bytes = sizeof PNG_MARK - 1;
+  guint8 chunk[4 + sizeof PNG_MARK - 1 + 4];
+  GST_WRITE_UINT32_BE (chunk, mark_bytes - 4);
+  memcpy (chunk + 4, PNG_MARK, mark_bytes);
+  GST_WRITE_UINT32_BE (chunk + 4 + mark_bytes, crc32 (0, chunk + 4, mark_bytes));
+
+  GstBuffer *png = info->data;
+  GstBuffer *start = gst_buffer_copy_region (png, GST_BUFFER_COPY_MEMORY, 0, PNG_START_BYTES);
+  start = gst_buffer_append (start, gst_buffer_new_memdup (chunk, sizeof chunk));
+  info->data = gst_buffer_append_region (start, png, PNG_START_BYTES, -1);
+  return GST_PAD_PROBE_OK;
+}
+
 void
-spec_picture_sign_video (GstBin *bin)
+spec_picture_sign (GstBin *bin)
 {
   g_autoptr (GstElement) muxer = gst_bin_get_by_name (bin, "muxer");
-  gst_tag_setter_add_tags (
-      GST_TAG_SETTER (muxer), GST_TAG_MERGE_REPLACE, GST_TAG_ENCODER, MAKER, NULL);
+  g_autoptr (GstElement) png = gst_bin_get_by_name (bin, "png");
+  if (muxer)
+    gst_tag_setter_add_tags (
+        GST_TAG_SETTER (muxer), GST_TAG_MERGE_REPLACE, GST_TAG_ENCODER, MAKER, NULL);
+  if (png)
+    gst_pad_add_probe (png->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, sign_png, NULL, NULL);
+}
+
+/* The PNG files of a pipeline and of version 0.2.0 have no mark. They count as ours if they come
+ * straight from pngenc, and start with the background colour of the view's dark theme. */
+static gboolean
+is_unsigned_png (const char *path)
+{
+  static const guint8 background[] = {0x12, 0x13, 0x18};
+  guint8 start[1024];
+  const int fd = open (path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0)
+    return FALSE;
+  const gssize size = read (fd, start, sizeof start);
+  close (fd);
+  const gssize data = PNG_START_BYTES + 8;
+  if (size <= data || memcmp (start + data - 4, "IDAT", 4) != 0)
+    return FALSE;
+
+  /* A row starts with its filter's number, and no filter changes the first pixel. */
+  guint8 row[1 + sizeof background] = {0};
+  uncompress (row, &(uLongf){sizeof row}, start + data, size - data);
+  return memcmp (row + 1, background, sizeof background) == 0;
+}
+
+gboolean
+spec_picture_claim (const SpecPictureFormat *format, SpecOutputFile *file, GError **error)
+{
+  static const SpecFileKind any_png = {A_PICTURE, "^\\x89PNG", 4};
+  const gboolean lacks_mark = g_str_equal (format->ending, ".png") &&
+      g_file_test (file->path, G_FILE_TEST_IS_REGULAR) && is_unsigned_png (file->path);
+  return spec_output_file_claim (file, lacks_mark ? &any_png : &format->kind, error);
 }

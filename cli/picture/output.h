@@ -25,7 +25,7 @@ spec_picture_format_is_video (const SpecPictureFormat *format)
 /* Finds the format by the ending of `path`. */
 const SpecPictureFormat *spec_picture_find_format (const char *path, GError **error);
 
-/* Describes the pipeline from spectrogramview, named "view", to a filesink, named "sink". A width
+/* Describes the pipeline from spectrogramview, named "view", to a fakesink, named "sink". A width
  * of 0 leaves the size to the view. */
 char *spec_picture_describe_output (
     const SpecPictureFormat *format, gint width, gint height, GError **error);
@@ -35,5 +35,8 @@ char *spec_picture_describe_output (
 gboolean spec_picture_add_sound (
     const SpecPictureFormat *format, GstBin *bin, GstElement *tee, gint channels, GError **error);
 
-/* Marks the video in `bin` as ours, so that a later run may replace it. */
-void spec_picture_sign_video (GstBin *bin);
+/* Marks what `bin` encodes as ours, so that a later run may replace it. */
+void spec_picture_sign (GstBin *bin);
+
+/* Begins the file's draft, unless something other than a picture of ours has the name. */
+gboolean spec_picture_claim (const SpecPictureFormat *format, SpecOutputFile *file, GError **error);

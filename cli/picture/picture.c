@@ -5,6 +5,7 @@
 #include "cli/picture/analysis.h"
 #include "cli/picture/output.h"
 #include "cli/picture/sound.h"
+#include "cli/picture/writer.h"
 #include "cli/pipeline.h"
 #include "cli/terminal.h"
 #include "io/folders.h"
@@ -22,6 +23,8 @@ static guint64 width; /* 0 without --size */
 static guint64 height;
 static const SpecPictureFormat *format;
 static gboolean duration_is_given;
+static gint input_rate;
+static gdouble run_seconds; /* 0 until a first try has shown that the runs are short */
 
 static gboolean
 parse_size (const char *option, const char *text, gpointer data, GError **error)
@@ -97,6 +100,7 @@ adapt_to_input (SpecPipeline *pipeline, const GstStructure *caps, GError **error
       pipeline->source, "location", &location, "iq", &is_iq, "center-frequency", &center, NULL);
   SpecPictureSubject subject = {
       .seconds = GST_CLOCK_TIME_IS_VALID (length) ? (gdouble) length / GST_SECOND : 0,
+      .run_seconds = run_seconds,
       .width = width ? width : DEFAULT_WIDTH,
       .height = height ? height : DEFAULT_HEIGHT,
       .is_folder = g_file_test (location, G_FILE_TEST_IS_DIR),
@@ -107,6 +111,7 @@ adapt_to_input (SpecPipeline *pipeline, const GstStructure *caps, GError **error
   };
   gst_structure_get_int (caps, "rate", &subject.rate);
   gst_structure_get_int (caps, "channels", &subject.channels);
+  input_rate = subject.rate;
   SpecChoices *choices = &pipeline->choices;
   if (is_iq)
     spec_choices_follow_iq (choices, center);
@@ -195,7 +200,6 @@ prepare_video (SpecPipeline *pipeline, GstElement *view)
   pipeline->feed = gst_element_factory_make ("tee", NULL);
   gst_bin_add (pipeline->bin, pipeline->feed);
   gst_element_link (pipeline->source, pipeline->feed);
-  spec_picture_sign_video (pipeline->bin);
 
   /* A gap ends once it has emptied the waterfall, so that one picture never holds two dates. */
   guint64 shown = 0;
@@ -203,13 +207,15 @@ prepare_video (SpecPipeline *pipeline, GstElement *view)
   spec_picture_shorten_gaps (pipeline->source->srcpads->data, shown);
 }
 
-/* Sees the source's events until its first buffer. */
+/* Sees the source's events until the first buffer that reaches past --start. */
 static GstPadProbeReturn
 refuse_no_audio (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
   const SpecPipeline *pipeline = data;
-  if (info->type & GST_PAD_PROBE_TYPE_BUFFER)
-    return GST_PAD_PROBE_REMOVE;
+  if (info->type & GST_PAD_PROBE_TYPE_BUFFER) {
+    const GstClockTime end = GST_BUFFER_PTS (info->data) + GST_BUFFER_DURATION (info->data);
+    return end > pipeline->start ? GST_PAD_PROBE_REMOVE : GST_PAD_PROBE_OK;
+  }
   if (GST_EVENT_TYPE (GST_PAD_PROBE_INFO_EVENT (info)) != GST_EVENT_EOS)
     return GST_PAD_PROBE_OK;
   GST_ELEMENT_ERROR (pipeline->source, STREAM, FAILED,
@@ -260,6 +266,7 @@ prepare (SpecPipeline *pipeline, const char *input, char **settings, GError **er
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, follow_caps, pipeline, NULL);
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
       refuse_no_audio, pipeline, NULL);
+  spec_picture_sign (pipeline->bin);
   if (is_video)
     prepare_video (pipeline, view);
   return TRUE;
@@ -275,7 +282,43 @@ report (SpecPipeline *pipeline, const char *path)
       s.window_size, s.hop_size);
 }
 
-/* An earlier picture stays until the new one is whole. */
+/* Adds each run's seconds to an array. */
+static GstPadProbeReturn
+measure_runs (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  GArray *runs = data;
+  if (runs->len == 0 || GST_BUFFER_IS_DISCONT (info->data))
+    g_array_set_size (runs, runs->len + 1);
+  g_array_index (runs, gdouble, runs->len - 1) +=
+      (gdouble) GST_BUFFER_DURATION (info->data) / GST_SECOND;
+  return GST_PAD_PROBE_OK;
+}
+
+static gint
+compare_seconds (gconstpointer a, gconstpointer b)
+{
+  return (*(const gdouble *) a > *(const gdouble *) b) -
+      (*(const gdouble *) a < *(const gdouble *) b);
+}
+
+/* Sorts the runs, and counts those that were too short for a frame. */
+static guint
+count_undrawn (GArray *runs, const SpecPipeline *pipeline)
+{
+  SpecSettings s;
+  spec_choices_resolve (&pipeline->choices, &s);
+  const gdouble span = s.window_align == SPEC_ALIGN_LEFT ? s.window_size : s.fft_size;
+  const gdouble needed = (span - 0.5) / (s.rate ? s.rate : input_rate);
+  g_array_sort (runs, compare_seconds);
+  guint count = 0;
+  while (s.padding == SPEC_PADDING_NONE && count < runs->len &&
+      g_array_index (runs, gdouble, count) < needed)
+    count++;
+  return count;
+}
+
+/* An earlier picture stays until the new one is whole. Sets `run_seconds` and writes nothing where
+ * a second try would do better: how long a folder's runs are shows only as they are read. */
 static gboolean
 write_picture (SpecPipeline *pipeline, const char *input, const char *path, GError **error)
 {
@@ -283,28 +326,50 @@ write_picture (SpecPipeline *pipeline, const char *input, const char *path, GErr
   spec_output_file_init (&file, path, SPEC_OUTPUT_NAMED);
   if (spec_is_same_file (input, path))
     return spec_output_file_refuse (&file, "another file than the input", error);
-  if (!spec_output_file_claim (&file, &format->kind, error))
+  spec_catch_signals ();
+  if (!spec_picture_claim (format, &file, error))
     return FALSE;
-  g_object_set (spec_pipeline_get (pipeline, "sink"), "location", file.draft_path, NULL);
+  spec_picture_write_to (spec_pipeline_get (pipeline, "sink"), &file);
+  g_autoptr (GArray) runs = g_array_new (FALSE, TRUE, sizeof (gdouble));
+  gst_pad_add_probe (
+      pipeline->source->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, measure_runs, runs, NULL);
+  const gboolean may_try_again = run_seconds == 0 && g_file_test (input, G_FILE_TEST_IS_DIR);
   if (!spec_pipeline_play (pipeline, error))
     return FALSE;
+
+  const guint undrawn = count_undrawn (runs, pipeline);
+  if (may_try_again && undrawn > 0 && 2 * undrawn >= runs->len) {
+    run_seconds = g_array_index (runs, gdouble, (runs->len - 1) / 2);
+    return TRUE;
+  }
   if (pipeline->frames == 0)
     return spec_refuse_settings (error, "There is nothing to draw: the audio gave no frame.");
-  return spec_output_file_publish (&file, error);
+  if (undrawn > 0)
+    spec_say ("WARNING: %u of the %u stretches of audio are shorter than one frame, and are not "
+              "drawn. With padding=zero they are.",
+        undrawn, runs->len);
+  if (!spec_output_file_flush (&file, error) || !spec_output_file_publish (&file, error))
+    return FALSE;
+  if (!spec_is_quiet ())
+    report (pipeline, path);
+  return TRUE;
+}
+
+static gboolean
+draw (char **arguments, GError **error)
+{
+  g_autoptr (SpecPipeline) pipeline = make_pipeline (arguments + 2, error);
+  return pipeline && prepare (pipeline, arguments[0], arguments + 2, error) &&
+      write_picture (pipeline, arguments[0], arguments[1], error);
 }
 
 static int
 run (char **arguments, GError **error)
 {
-  const char *path = arguments[1];
-  format = spec_picture_find_format (path, error);
-  g_autoptr (SpecPipeline) pipeline = format ? make_pipeline (arguments + 2, error) : NULL;
-  if (!pipeline || !prepare (pipeline, arguments[0], arguments + 2, error) ||
-      !write_picture (pipeline, arguments[0], path, error))
-    return EXIT_FAILURE;
-  if (!spec_is_quiet ())
-    report (pipeline, path);
-  return EXIT_SUCCESS;
+  format = spec_picture_find_format (arguments[1], error);
+  const gboolean done =
+      format && draw (arguments, error) && (run_seconds == 0 || draw (arguments, error));
+  return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const SpecSubcommand spec_picture_subcommand = {

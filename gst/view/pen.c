@@ -33,6 +33,7 @@ append_number (GString *svg, const char *before, gdouble value)
   g_string_append (svg, g_ascii_formatd (digits, sizeof digits, "%.5g", value));
 }
 
+/* `gpuspectrogram picture` knows the files that it may replace by this beginning. */
 static void
 svg_begin (GString *svg, gint width, gint height)
 {
@@ -168,6 +169,8 @@ spec_pen_new_for_document (PangoContext *fonts, SpecMedium medium, gint width, g
             append_bytes, pen->document, width * POINTS_PER_PIXEL, height * POINTS_PER_PIXEL));
     /* Journals and older LaTeX ask for this version. */
     cairo_pdf_surface_restrict_to_version (cairo_get_target (pen->cr), CAIRO_PDF_VERSION_1_4);
+    cairo_pdf_surface_set_metadata (
+        cairo_get_target (pen->cr), CAIRO_PDF_METADATA_CREATOR, "gpuspectrogram");
     cairo_scale (pen->cr, POINTS_PER_PIXEL, POINTS_PER_PIXEL);
   }
   return pen;

@@ -2,14 +2,17 @@
 
 import base64
 import importlib.util
+import os
 import re
 import shutil
+import signal
 import struct
 import subprocess
 import sys
 import time
 import unittest
 import xml.etree.ElementTree as ET
+import zlib
 
 from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav
 
@@ -198,6 +201,76 @@ class Picture(Case):
             with self.subTest(arguments):
                 self.assertIn(words, self.picture(*arguments.split(), status=status))
         self.assertEqual({path.name: path.read_bytes() for path in self.folder.iterdir()}, before)
+
+    def test_only_our_own_pictures_are_replaced(self):
+        ours = {}
+        for ending in "png", "svg", "pdf":
+            for size in "300x200", "200x100":
+                light = ["view.theme=light", "view.mode=spectrum"]
+                self.picture("a.wav", f"a.{ending}", "--size", size, *light)
+            ours[ending] = (self.folder / f"a.{ending}").read_bytes()
+        self.assertEqual(struct.unpack(">II", ours["png"][16:24]), (200, 100))
+        mark = ours["png"][37 : ours["png"].index(b"IDAT") - 4]
+        self.assertEqual(mark[-4:], struct.pack(">I", zlib.crc32(mark[:-4])))
+
+        photo = "videotestsrc num-buffers=1 ! video/x-raw,format=RGB ! pngenc ! filesink location=b"
+        self.execute("gst-launch-1.0", *photo.split())
+        for name, contents in {
+            "photo.png": (self.folder / "b").read_bytes(),
+            "logo.svg": b'<?xml version="1.0"?>\n<svg width="1" height="1">\n</svg>',
+            "poster.svg": b"<svg>" + ours["svg"] + b"</svg>",
+            "drawing.pdf": ours["pdf"].replace(b"(gpuspectrogram)", b"(Inkscape)"),
+            "paper.pdf": b"%PDF-1.4\n%\xd0\xd4\xc5\xd8\n" + ours["pdf"][15:],
+        }.items():
+            (self.folder / name).write_bytes(contents)
+            self.assertIn("it is kept", self.picture("a.wav", name, status=1))
+            self.assertEqual((self.folder / name).read_bytes(), contents)
+
+    def test_pictures_without_a_mark_are_known_by_their_looks(self):
+        """As version 0.2.0 wrote them."""
+        for name, mark in ("a.png", rb"(?s)....tEXt.*?picture...."), ("a.pdf", rb" +/Creator .*\n"):
+            self.picture("a.wav", name, *SMALL)
+            unmarked, count = re.subn(mark, b"", (self.folder / name).read_bytes(), count=1)
+            self.assertEqual(count, 1)
+            (self.folder / name).write_bytes(unmarked)
+            self.picture("a.wav", name, *SMALL)
+            self.assertIn(b"gpuspectrogram", (self.folder / name).read_bytes())
+
+    def test_a_failed_write_names_the_file_and_the_cause(self):
+        self.picture("a.wav", "a.png", *SMALL)  # also fills GStreamer's and the fonts' caches
+        before = {path.name: path.read_bytes() for path in self.folder.iterdir()}
+        for name in "a.png", "a.pdf", "a.webm":
+            command = f"ulimit -f 1; exec gpuspectrogram picture --size 400x240 a.wav {name}"
+            said = self.execute("bash", "-c", command, status=1, env={"LC_ALL": "C"})
+            self.assertIn(f'Could not write "{name}": File too large', said)
+        self.assertEqual({path.name: path.read_bytes() for path in self.folder.iterdir()}, before)
+
+    def test_a_signal_leaves_no_draft(self):
+        os.truncate(self.folder / "a.wav", 1 << 40)
+        for number in signal.SIGHUP, signal.SIGTERM:
+            command = "env", "--default-signal", "gpuspectrogram", "picture", "-q", "a.wav", "a.png"
+            with subprocess.Popen(command, cwd=self.folder, stderr=subprocess.DEVNULL) as process:
+                while process.poll() is None and len(os.listdir(self.folder)) < 2:
+                    time.sleep(0.005)
+                process.send_signal(number)
+            self.assertEqual(process.returncode, -number)
+            self.assertEqual(os.listdir(self.folder), ["a.wav"])
+
+    def test_the_window_fits_a_folder_of_short_files(self):
+        self.write_deployment([f"20240301_{hour:02}0000" for hour in range(24)], 0.1)
+        for settings in [], ["bands=octave"], ["max-frequency=1500"]:
+            _, levels = self.draw("site", *settings)
+            self.assertAlmostEqual(np.nanmax(levels), -6 - 3 * ("bands=octave" in settings), delta=1)
+        self.assertNotIn("WARNING", self.picture("site", "a.png", *SMALL, "view.mode=spectrum"))
+
+    def test_a_few_files_that_are_too_short_are_told(self):
+        self.write_deployment([f"20240301_{hour:02}0000" for hour in range(3)], 2)
+        write_wav(self.folder / "site/20240301_040000.wav", 8000, tone(1000, 8000, 0.01))
+        self.assertIn("1 of the 4 stretches", self.picture("site", "a.png", *SMALL))
+
+    def test_a_pipe_that_ends_before_the_start(self):
+        command = "cat a.wav | gpuspectrogram picture --start 1.1 --end 5 - a.png"
+        self.assertRegex(self.execute("bash", "-c", command, status=1), "--start")
 
     def test_gallery_can_be_made_again(self):
         self.execute(sys.executable, SOURCE / "tools/make-gallery", ".")
