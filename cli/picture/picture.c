@@ -1,4 +1,5 @@
 /* gpuspectrogram picture: a recording to a picture, or to a video with its sound. */
+#include <math.h>
 
 #include "cli/arguments.h"
 #include "cli/options.h"
@@ -8,6 +9,7 @@
 #include "cli/picture/writer.h"
 #include "cli/pipeline.h"
 #include "cli/terminal.h"
+#include "engine/run/watch.h"
 #include "io/folders.h"
 
 /* As spectrogramview has them. */
@@ -225,6 +227,40 @@ refuse_no_audio (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   return GST_PAD_PROBE_DROP;
 }
 
+typedef struct {
+  SpecPipeline *pipeline;
+  gdouble center; /* of the I/Q samples that come next, in Hz; NaN until the source tells it */
+  gdouble drawn;  /* that of the samples so far, or NaN */
+} Tuning;
+
+/* Gives the analysis a radio's frequency, as it is in the part that is drawn. */
+static GstPadProbeReturn
+follow_tuning (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  Tuning *tuning = data;
+  const SpecPipeline *pipeline = tuning->pipeline;
+  if (GST_IS_EVENT (info->data)) {
+    if (gst_event_has_name (info->data, "GstRecordingTuning"))
+      gst_structure_get_double (
+          gst_event_get_structure (info->data), "center-frequency", &tuning->center);
+    return GST_PAD_PROBE_OK;
+  }
+  const GstClockTime time = GST_BUFFER_PTS (info->data);
+  if (isnan (tuning->center) || tuning->center == tuning->drawn || time >= pipeline->end ||
+      time + GST_BUFFER_DURATION (info->data) <= pipeline->start ||
+      pipeline->choices.values.analysis.input != SPEC_INPUT_IQ)
+    return GST_PAD_PROBE_OK;
+  if (!isnan (tuning->drawn) && !spec_picture_format_is_video (format))
+    GST_ELEMENT_ERROR (pipeline->source, STREAM, FAILED,
+        ("The radio was retuned at %.9g s, and a picture has one frequency axis. Draw each part "
+         "with --start and --end, or set center-frequency=0.",
+            (gdouble) time / GST_SECOND),
+        (NULL));
+  g_object_set (pipeline->analysis, "center-frequency", tuning->center, NULL);
+  tuning->drawn = tuning->center;
+  return GST_PAD_PROBE_OK;
+}
+
 static SpecPipeline *
 make_pipeline (char **settings, GError **error)
 {
@@ -266,6 +302,9 @@ prepare (SpecPipeline *pipeline, const char *input, char **settings, GError **er
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, follow_caps, pipeline, NULL);
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
       refuse_no_audio, pipeline, NULL);
+  if (!spec_choices_is_set (&pipeline->choices, "center-frequency"))
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+        follow_tuning, g_memdup2 (&(Tuning){pipeline, NAN, NAN}, sizeof (Tuning)), g_free);
   spec_picture_sign (pipeline->bin);
   if (is_video)
     prepare_video (pipeline, view);
@@ -302,18 +341,18 @@ compare_seconds (gconstpointer a, gconstpointer b)
 }
 
 /* Sorts the runs, and counts those that were too short for a frame. */
-static guint
-count_undrawn (GArray *runs, const SpecPipeline *pipeline)
+static SpecRunCount
+count_runs (GArray *runs, const SpecPipeline *pipeline)
 {
   SpecSettings s;
   spec_choices_resolve (&pipeline->choices, &s);
   const gdouble span = s.window_align == SPEC_ALIGN_LEFT ? s.window_size : s.fft_size;
-  const gdouble needed = (span - 0.5) / (s.rate ? s.rate : input_rate);
+  const gdouble needed =
+      s.padding == SPEC_PADDING_NONE ? (span - 0.5) / (s.rate ? s.rate : input_rate) : 0;
   g_array_sort (runs, compare_seconds);
-  guint count = 0;
-  while (s.padding == SPEC_PADDING_NONE && count < runs->len &&
-      g_array_index (runs, gdouble, count) < needed)
-    count++;
+  SpecRunCount count = {.all = runs->len};
+  while (count.too_short < count.all && g_array_index (runs, gdouble, count.too_short) < needed)
+    count.lost_seconds += g_array_index (runs, gdouble, count.too_short++);
   return count;
 }
 
@@ -337,17 +376,16 @@ write_picture (SpecPipeline *pipeline, const char *input, const char *path, GErr
   if (!spec_pipeline_play (pipeline, error))
     return FALSE;
 
-  const guint undrawn = count_undrawn (runs, pipeline);
-  if (may_try_again && undrawn > 0 && 2 * undrawn >= runs->len) {
+  const SpecRunCount count = count_runs (runs, pipeline);
+  if (may_try_again && count.too_short > 0 && 2 * count.too_short >= count.all) {
     run_seconds = g_array_index (runs, gdouble, (runs->len - 1) / 2);
     return TRUE;
   }
   if (pipeline->frames == 0)
     return spec_refuse_settings (error, "There is nothing to draw: the audio gave no frame.");
-  if (undrawn > 0)
-    spec_say ("WARNING: %u of the %u stretches of audio are shorter than one frame, and are not "
-              "drawn. With padding=zero they are.",
-        undrawn, runs->len);
+  g_autofree char *warning = spec_run_count_dup_warning (&count);
+  if (warning)
+    spec_warn_once (warning);
   if (!spec_output_file_flush (&file, error) || !spec_output_file_publish (&file, error))
     return FALSE;
   if (!spec_is_quiet ())

@@ -2,6 +2,7 @@
 
 import base64
 import importlib.util
+import json
 import os
 import re
 import shutil
@@ -121,6 +122,22 @@ class Picture(Case):
         texts, levels = self.draw("a.cf32", "--sample-rate", "200000", "center-frequency=1e8")
         self.assertLessEqual({"Frequency (MHz)", "99.95", "100.05"}, set(texts))
         self.assertAlmostEqual(levels[:, 100].argmax() / len(levels), 0.75, delta=0.01)
+
+    def test_each_part_of_a_retuned_capture_has_its_own_axis(self):
+        np.full(40000, 0.1, "<c8").tofile(self.folder / "a.sigmf-data")
+        about = {
+            "global": {"core:datatype": "cf32_le", "core:sample_rate": 20000},
+            "captures": [
+                {"core:sample_start": 0, "core:frequency": 100e6},
+                {"core:sample_start": 20000, "core:frequency": 433e6},
+            ],
+        }
+        (self.folder / "a.sigmf-meta").write_text(json.dumps(about))
+        self.assertIn("retuned at 1 s", self.picture("a.sigmf-meta", "a.png", status=1))
+        for part, center in ("--end", "100.000"), ("--start", "433.000"):
+            texts, levels = self.draw("a.sigmf-meta", part, "1")
+            self.assertIn(center, texts)
+            self.assertAlmostEqual(levels[:, 100].argmax() / len(levels), 0.5, delta=0.01)
 
     def test_png_and_pdf_have_the_size(self):
         self.picture("a.wav", "a.PNG", "--size", "333x201")
@@ -266,7 +283,7 @@ class Picture(Case):
     def test_a_few_files_that_are_too_short_are_told(self):
         self.write_deployment([f"20240301_{hour:02}0000" for hour in range(3)], 2)
         write_wav(self.folder / "site/20240301_040000.wav", 8000, tone(1000, 8000, 0.01))
-        self.assertIn("1 of the 4 stretches", self.picture("site", "a.png", *SMALL))
+        self.assertIn("4 stretches of unbroken audio, 1 had", self.picture("site", "a.png", *SMALL))
 
     def test_a_pipe_that_ends_before_the_start(self):
         command = "cat a.wav | gpuspectrogram picture --start 1.1 --end 5 - a.png"
