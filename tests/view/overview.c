@@ -207,6 +207,21 @@ GST_START_TEST (test_segments_follow_one_another)
 }
 GST_END_TEST;
 
+GST_START_TEST (test_a_later_stream_time_is_a_gap)
+{
+  g_autoptr (View) view = view_new (OVERVIEW, SMALL, "");
+  view_push_level (view, 100, QUIET);
+  GstSegment segment;
+  gst_segment_init (&segment, GST_FORMAT_TIME);
+  segment.time = 2 * GST_SECOND;
+  fail_unless (gst_harness_push_event (view->harness, gst_event_new_segment (&segment)));
+  view_push_level (view, 100, QUIET);
+  g_autoptr (Picture) picture = view_finish (view);
+  assert_near (picture->end_time, 4, 1e-9);
+  fail_if (picture_has_data (picture, 0, picture->plot_width / 2, 5));
+}
+GST_END_TEST;
+
 GST_START_TEST (test_new_rate_and_channels_widen_the_picture)
 {
   g_autoptr (View) view = view_new (OVERVIEW, SMALL, "");
@@ -280,6 +295,7 @@ add_overview_tests (TCase *tcase)
   tcase_add_test (tcase, test_holes_and_gaps_keep_their_time);
   tcase_add_test (tcase, test_seek_starts_afresh);
   tcase_add_test (tcase, test_segments_follow_one_another);
+  tcase_add_test (tcase, test_a_later_stream_time_is_a_gap);
   tcase_add_test (tcase, test_new_rate_and_channels_widen_the_picture);
   tcase_add_test (tcase, test_resizing_keeps_what_was_drawn);
   tcase_add_test (tcase, test_one_early_gap_lets_sinks_preroll);
