@@ -77,10 +77,10 @@ handle_message (SpecPipeline *self, GstMessage *message, GError **failure)
     *failure = parse_error (message);
   } else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING) {
     gst_message_parse_warning (message, &warning, NULL);
-    if (self->is_live)
-      spec_say ("WARNING: %s", warning->message);
+    if (self->held_warnings)
+      g_ptr_array_add (self->held_warnings, g_strdup (warning->message));
     else
-      spec_warn_once (warning->message);
+      spec_say ("WARNING: %s", warning->message);
   } else if (gst_message_has_name (message, "spectrogramsink-file")) {
     gst_clear_structure (&self->written);
     self->written = gst_structure_copy (gst_message_get_structure (message));

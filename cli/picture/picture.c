@@ -9,7 +9,7 @@
 #include "cli/picture/writer.h"
 #include "cli/pipeline.h"
 #include "cli/terminal.h"
-#include "engine/run/watch.h"
+#include "gst/elements/elements.h"
 #include "io/folders.h"
 
 /* As spectrogramview has them. */
@@ -233,17 +233,19 @@ typedef struct {
   gdouble drawn;  /* that of the samples so far, or NaN */
 } Tuning;
 
-/* Gives the analysis a radio's frequency, as it is in the part that is drawn. */
+/* Gives the analysis a radio's frequency, as it is in the part that is drawn. By itself the
+ * analysis would follow a retune in an excerpt's margin too. */
 static GstPadProbeReturn
 follow_tuning (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
   Tuning *tuning = data;
   const SpecPipeline *pipeline = tuning->pipeline;
   if (GST_IS_EVENT (info->data)) {
-    if (gst_event_has_name (info->data, "GstRecordingTuning"))
-      gst_structure_get_double (
-          gst_event_get_structure (info->data), "center-frequency", &tuning->center);
-    return GST_PAD_PROBE_OK;
+    if (!gst_event_has_name (info->data, SPEC_TUNING_EVENT))
+      return GST_PAD_PROBE_OK;
+    gst_structure_get_double (
+        gst_event_get_structure (info->data), "center-frequency", &tuning->center);
+    return GST_PAD_PROBE_DROP;
   }
   const GstClockTime time = GST_BUFFER_PTS (info->data);
   if (isnan (tuning->center) || tuning->center == tuning->drawn || time >= pipeline->end ||
@@ -340,24 +342,38 @@ compare_seconds (gconstpointer a, gconstpointer b)
       (*(const gdouble *) a < *(const gdouble *) b);
 }
 
-/* Sorts the runs, and counts those that were too short for a frame. */
-static SpecRunCount
-count_runs (GArray *runs, const SpecPipeline *pipeline)
+/* Returns the seconds of the median run if that was too short for a frame, or else 0. */
+static gdouble
+find_short_median (GArray *runs, const SpecPipeline *pipeline)
 {
   SpecSettings s;
   spec_choices_resolve (&pipeline->choices, &s);
-  const gdouble span = s.window_align == SPEC_ALIGN_LEFT ? s.window_size : s.fft_size;
-  const gdouble needed =
-      s.padding == SPEC_PADDING_NONE ? (span - 0.5) / (s.rate ? s.rate : input_rate) : 0;
+  if (runs->len == 0 || s.padding != SPEC_PADDING_NONE)
+    return 0;
   g_array_sort (runs, compare_seconds);
-  SpecRunCount count = {.all = runs->len};
-  while (count.too_short < count.all && g_array_index (runs, gdouble, count.too_short) < needed)
-    count.lost_seconds += g_array_index (runs, gdouble, count.too_short++);
-  return count;
+  const gdouble median = g_array_index (runs, gdouble, (runs->len - 1) / 2);
+  const gint span = s.window_align == SPEC_ALIGN_LEFT ? s.window_size : s.fft_size;
+  return round (median * (s.rate ? s.rate : input_rate)) < span ? median : 0;
 }
 
-/* An earlier picture stays until the new one is whole. Sets `run_seconds` and writes nothing where
- * a second try would do better: how long a folder's runs are shows only as they are read. */
+/* How long a folder's runs are shows only as they are read. This sets `run_seconds` if a second try
+ * would do better, and then leaves the warnings to that. */
+static gboolean
+try_folder (SpecPipeline *pipeline, GError **error)
+{
+  g_autoptr (GArray) runs = g_array_new (FALSE, TRUE, sizeof (gdouble));
+  g_autoptr (GPtrArray) warnings = g_ptr_array_new_with_free_func (g_free);
+  pipeline->held_warnings = warnings;
+  gst_pad_add_probe (
+      pipeline->source->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, measure_runs, runs, NULL);
+  const gboolean played = spec_pipeline_play (pipeline, error);
+  run_seconds = played ? find_short_median (runs, pipeline) : 0;
+  for (guint i = 0; run_seconds == 0 && i < warnings->len; i++)
+    spec_say ("WARNING: %s", (const char *) warnings->pdata[i]);
+  return played;
+}
+
+/* An earlier picture stays until the new one is whole. */
 static gboolean
 write_picture (SpecPipeline *pipeline, const char *input, const char *path, GError **error)
 {
@@ -369,23 +385,14 @@ write_picture (SpecPipeline *pipeline, const char *input, const char *path, GErr
   if (!spec_picture_claim (format, &file, error))
     return FALSE;
   spec_picture_write_to (spec_pipeline_get (pipeline, "sink"), &file);
-  g_autoptr (GArray) runs = g_array_new (FALSE, TRUE, sizeof (gdouble));
-  gst_pad_add_probe (
-      pipeline->source->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, measure_runs, runs, NULL);
-  const gboolean may_try_again = run_seconds == 0 && g_file_test (input, G_FILE_TEST_IS_DIR);
-  if (!spec_pipeline_play (pipeline, error))
+  const gboolean is_trial = run_seconds == 0 && g_file_test (input, G_FILE_TEST_IS_DIR);
+  if (!(is_trial ? try_folder : spec_pipeline_play) (pipeline, error))
     return FALSE;
-
-  const SpecRunCount count = count_runs (runs, pipeline);
-  if (may_try_again && count.too_short > 0 && 2 * count.too_short >= count.all) {
-    run_seconds = g_array_index (runs, gdouble, (runs->len - 1) / 2);
+  if (is_trial && run_seconds > 0)
     return TRUE;
-  }
+
   if (pipeline->frames == 0)
     return spec_refuse_settings (error, "There is nothing to draw: the audio gave no frame.");
-  g_autofree char *warning = spec_run_count_dup_warning (&count);
-  if (warning)
-    spec_warn_once (warning);
   if (!spec_output_file_flush (&file, error) || !spec_output_file_publish (&file, error))
     return FALSE;
   if (!spec_is_quiet ())

@@ -202,7 +202,9 @@ class Formats(Microphone):
         self.assertIn("1 channel at 16000 Hz", self.said())
 
     def test_channels_that_cannot_be_had_are_told(self):
-        self.assertEqual(self.hear(16000, "front-left,front-right,aux0", [1000, 2000, 3000]), [1000, 2000])
+        self.assertEqual(
+            self.hear(16000, "front-left,front-right,aux0", [1000, 2000, 3000]), [1000, 2000]
+        )
         self.assertIn("1 of the device's 3 channels", self.said())
 
 

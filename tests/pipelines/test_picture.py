@@ -277,8 +277,11 @@ class Picture(Case):
         self.write_deployment([f"20240301_{hour:02}0000" for hour in range(24)], 0.1)
         for settings in [], ["bands=octave"], ["max-frequency=1500"]:
             _, levels = self.draw("site", *settings)
-            self.assertAlmostEqual(np.nanmax(levels), -6 - 3 * ("bands=octave" in settings), delta=1)
-        self.assertNotIn("WARNING", self.picture("site", "a.png", *SMALL, "view.mode=spectrum"))
+            self.assertAlmostEqual(
+                np.nanmax(levels), -6 - 3 * ("bands=octave" in settings), delta=1
+            )
+        for mode in "overview", "spectrum":
+            self.assertNotIn("WARNING", self.picture("site", "a.png", f"view.mode={mode}"))
 
     def test_a_few_files_that_are_too_short_are_told(self):
         self.write_deployment([f"20240301_{hour:02}0000" for hour in range(3)], 2)
