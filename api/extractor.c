@@ -528,6 +528,14 @@ to_public_error (GError *error)
   return error;
 }
 
+static const char *
+explain_empty_result (const Task *task)
+{
+  return task->samples == 0 && task->first > 0
+      ? "The array is empty: the part starts after the audio's end, or lies in a gap."
+      : SPEC_EMPTY_RESULT_WARNING;
+}
+
 /* Frees the task. */
 static void
 finish_task (Task *task)
@@ -548,7 +556,7 @@ finish_task (Task *task)
     warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, spec_mix_watch_dup_warning (&task->mix_watch));
     warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, spec_run_count_dup_warning (&task->run_count));
     if (task->rows == 0)
-      warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, g_strdup (SPEC_EMPTY_RESULT_WARNING));
+      warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, g_strdup (explain_empty_result (task)));
     warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, g_steal_pointer (&task->spoiled_warning));
     const GpuSpectrogramSummary summary = {.shape = describe_rows (task, task->rows),
         .seconds = (gdouble) task->samples / setup->format.rate,

@@ -1,7 +1,5 @@
 #include "cli/picture/output.h"
 
-#include <fcntl.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "cli/picture/sound.h"
@@ -23,14 +21,10 @@
   "^<\\?xml [^>]*>\\n<svg [^>]* font-family=\"sans-serif\" stroke-linejoin=\"bevel\">\\n"
 
 /* A PDF must come straight from Cairo, since a paper that includes our picture holds its creator's
- * name too. Version 0.2.0 named none, and is known by its one page with an unsmoothed image. */
-#define FIND(key) "(?:[^/]++|/(?!" key "))*+/" key
-#define FROM_CAIRO FIND ("Producer") " \\(cairo.*\\s+"
-#define UNSIGNED_PDF                                                                               \
-  "(?=" FIND ("Count 1\\n") ")(?=" FIND ("Interpolate false") ")" FROM_CAIRO "/CreationDate"
+ * name too. */
 #define OUR_PDF                                                                                    \
-  "^%PDF-1\\.4\\n%\\xb5\\xed\\xae\\xfb(?:" FROM_CAIRO                                              \
-  "/Creator \\(gpuspectrogram\\)|" UNSIGNED_PDF ")"
+  "^%PDF-1\\.4\\n%\\xb5\\xed\\xae\\xfb(?:[^/]++|/(?!Producer))*+/Producer \\(cairo.*\\s+"          \
+  "/Creator \\(gpuspectrogram\\)"
 
 /* The muxer waits for both tracks, so either must be able to run ahead by an encoder's delay or a
  * buffer of the source. Neither can get further than that. */
@@ -172,35 +166,4 @@ spec_picture_sign (GstBin *bin)
         GST_TAG_SETTER (muxer), GST_TAG_MERGE_REPLACE, GST_TAG_ENCODER, MAKER, NULL);
   if (png)
     gst_pad_add_probe (png->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, sign_png, NULL, NULL);
-}
-
-/* The PNG files of a pipeline and of version 0.2.0 have no mark. They count as ours if they come
- * straight from pngenc, and start with the background colour of the view's dark theme. */
-static gboolean
-is_unsigned_png (const char *path)
-{
-  static const guint8 background[] = {0x12, 0x13, 0x18};
-  guint8 start[1024];
-  const int fd = open (path, O_RDONLY | O_CLOEXEC);
-  if (fd < 0)
-    return FALSE;
-  const gssize size = read (fd, start, sizeof start);
-  close (fd);
-  const gssize data = PNG_START_BYTES + 8;
-  if (size <= data || memcmp (start + data - 4, "IDAT", 4) != 0)
-    return FALSE;
-
-  /* A row starts with its filter's number, and no filter changes the first pixel. */
-  guint8 row[1 + sizeof background] = {0};
-  uncompress (row, &(uLongf){sizeof row}, start + data, size - data);
-  return memcmp (row + 1, background, sizeof background) == 0;
-}
-
-gboolean
-spec_picture_claim (const SpecPictureFormat *format, SpecOutputFile *file, GError **error)
-{
-  static const SpecFileKind any_png = {A_PICTURE, "^\\x89PNG", 4};
-  const gboolean lacks_mark = g_str_equal (format->ending, ".png") &&
-      g_file_test (file->path, G_FILE_TEST_IS_REGULAR) && is_unsigned_png (file->path);
-  return spec_output_file_claim (file, lacks_mark ? &any_png : &format->kind, error);
 }

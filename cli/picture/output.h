@@ -37,6 +37,3 @@ gboolean spec_picture_add_sound (
 
 /* Marks what `bin` encodes as ours, so that a later run may replace it. */
 void spec_picture_sign (GstBin *bin);
-
-/* Begins the file's draft, unless something other than a picture of ours has the name. */
-gboolean spec_picture_claim (const SpecPictureFormat *format, SpecOutputFile *file, GError **error);

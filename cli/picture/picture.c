@@ -382,7 +382,7 @@ write_picture (SpecPipeline *pipeline, const char *input, const char *path, GErr
   if (spec_is_same_file (input, path))
     return spec_output_file_refuse (&file, "another file than the input", error);
   spec_catch_signals ();
-  if (!spec_picture_claim (format, &file, error))
+  if (!spec_output_file_claim (&file, &format->kind, error))
     return FALSE;
   spec_picture_write_to (spec_pipeline_get (pipeline, "sink"), &file);
   const gboolean is_trial = run_seconds == 0 && g_file_test (input, G_FILE_TEST_IS_DIR);

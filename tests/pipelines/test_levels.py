@@ -141,7 +141,9 @@ class Survey(Levels):
             for _ in range(3):
                 count = int(random.uniform(2.5, 9) * rate)
                 loudness = np.repeat(random.uniform(0, 1, count // 100 + 1) ** 4, 100)[:count]
-                files.append((start, np.round(random.uniform(-9000, 9000, count) * loudness) / 32768))
+                files.append(
+                    (start, np.round(random.uniform(-9000, 9000, count) * loudness) / 32768)
+                )
                 start += count // rate + random.integers(4, 12)
             with self.subTest(seed=seed, rate=rate, interval=interval):
                 self.write_site(rate, files)
@@ -184,7 +186,9 @@ class Survey(Levels):
             samples[round((3 + offset) * 8000) :][:80] = tone(1000, 8000, 0.01)
             self.write_site(8000, [(0, samples)])
             power = self.survey(1)[2]
-            self.assertAlmostEqual(10 * np.log10(power[3] * 8000 / np.sum(samples**2)), 0, delta=0.1)
+            self.assertAlmostEqual(
+                10 * np.log10(power[3] * 8000 / np.sum(samples**2)), 0, delta=0.1
+            )
 
     def test_quiet_noise_has_its_level_without_a_floor_being_set(self):
         noise = np.round(np.random.default_rng(1).normal(0, 10**-3.5 * 32768, 48000)) / 32768
@@ -197,18 +201,31 @@ class Losses(Levels):
     def test_files_that_are_shorter_than_a_window_are_told_and_recorded(self):
         (self.folder / "site").mkdir()
         for minute, seconds in enumerate([3, 0.25, 0.5]):
-            write_wav(self.folder / f"site/20240501_120{minute}00.wav", RATE, np.ones(int(seconds * RATE)) / 4)
+            write_wav(
+                self.folder / f"site/20240501_120{minute}00.wav",
+                RATE,
+                np.ones(int(seconds * RATE)) / 4,
+            )
         said = self.command("levels site x.npy")
         (warning,) = self.load("x")[1]["warnings"]
         self.assertRegex(warning, "Of 3 .*, 2 had too few samples .* 750 ms")
         self.assertIn(warning, said)
+
+    def test_a_start_past_the_end_is_named_as_the_cause(self):
+        write_wav(self.folder / "a.wav", RATE, np.zeros(3 * RATE))
+        self.assertIn("starts after the audio's end", self.command("levels --start 9 a.wav x.npy"))
 
     def test_a_sample_that_is_not_finite_is_told_and_recorded(self):
         for value, place, settings, time in [
             (np.nan, 2500, "fft-size=100 hop-size=10", 2410),
             (np.nan, 5999, "fft-size=100 hop-size=10", 5900),
             (np.nan, 0, "fft-size=100 hop-size=10 output=complex", 0),
-            (np.inf, 2500, "fft-size=100 hop-size=25 mel-bands=8 log=db output-format=float16", 2425),
+            (
+                np.inf,
+                2500,
+                "fft-size=100 hop-size=25 mel-bands=8 log=db output-format=float16",
+                2425,
+            ),
             (np.nan, 2500, "fft-size=100 average-time=1e9", 2000),
         ]:
             samples = np.ones(6000, "<f4")

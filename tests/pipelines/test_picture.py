@@ -243,16 +243,6 @@ class Picture(Case):
             self.assertIn("it is kept", self.picture("a.wav", name, status=1))
             self.assertEqual((self.folder / name).read_bytes(), contents)
 
-    def test_pictures_without_a_mark_are_known_by_their_looks(self):
-        """As version 0.2.0 wrote them."""
-        for name, mark in ("a.png", rb"(?s)....tEXt.*?picture...."), ("a.pdf", rb" +/Creator .*\n"):
-            self.picture("a.wav", name, *SMALL)
-            unmarked, count = re.subn(mark, b"", (self.folder / name).read_bytes(), count=1)
-            self.assertEqual(count, 1)
-            (self.folder / name).write_bytes(unmarked)
-            self.picture("a.wav", name, *SMALL)
-            self.assertIn(b"gpuspectrogram", (self.folder / name).read_bytes())
-
     def test_a_failed_write_names_the_file_and_the_cause(self):
         self.picture("a.wav", "a.png", *SMALL)  # also fills GStreamer's and the fonts' caches
         before = {path.name: path.read_bytes() for path in self.folder.iterdir()}

@@ -58,6 +58,10 @@ class Answer(NamedTuple):
 
 def neutral(message):
     """Takes each interface's own spelling out of a message."""
+    # A sink cannot know why no audio has come.
+    message = re.sub(
+        r"the part starts after .*? gap\.", "the audio is shorter than one frame.", message
+    )
     return re.sub(r"clip[-._]|--", "", message).replace("_", "-")
 
 
@@ -306,9 +310,13 @@ class Interfaces(unittest.TestCase):
     def test_a_retuned_capture_is_labelled_by_its_centre_frequencies(self):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            np.exp(2j * np.pi * np.arange(2 * RATE) / 8).astype("<c8").tofile(folder / "a.sigmf-data")
+            np.exp(2j * np.pi * np.arange(2 * RATE) / 8).astype("<c8").tofile(
+                folder / "a.sigmf-data"
+            )
             about = {"core:datatype": "cf32_le", "core:sample_rate": RATE}
-            captures = [{"core:sample_start": i * RATE, "core:frequency": 10**(6 + i)} for i in (0, 1)]
+            captures = [
+                {"core:sample_start": i * RATE, "core:frequency": 10 ** (6 + i)} for i in (0, 1)
+            ]
             path = folder / "a.sigmf-meta"
             path.write_text(json.dumps({"global": about, "captures": captures}))
             self.compare(Job(path, {"average": 0}, {"input": "iq"}), folder)

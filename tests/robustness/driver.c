@@ -15,10 +15,9 @@ count_message (GstBus *bus, GstMessage *message, gpointer data)
   else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING)
     gst_message_parse_warning (message, &error, NULL);
 
-  /* Random settings often earn these warnings. */
-  if (error &&
-      (is_error ||
-          !g_regex_match_simple ("no bin falls in|narrower than a bin", error->message, 0, 0))) {
+  /* Random settings and runs often earn these warnings. */
+  const char *earned = "no bin falls in|narrower than a bin|too few samples for one frame";
+  if (error && (is_error || !g_regex_match_simple (earned, error->message, 0, 0))) {
     ++*(is_error ? &driver->errors : &driver->warnings);
     g_clear_error (&driver->last_message);
     driver->last_message = g_steal_pointer (&error);
