@@ -128,6 +128,8 @@ int
 main (int argc, char **argv)
 {
   setlocale (LC_CTYPE, "");
+  /* A limit on a file's size then only makes the write fail, also that of GStreamer's registry. */
+  signal (SIGXFSZ, SIG_IGN);
   spec_set_spelling (SPEC_SPELLING_COMMAND);
   if (argc < 2) {
     print_help (stderr);

@@ -142,9 +142,8 @@ spec_catch_signals (void)
     sigaction (
         SIGHUP, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
 
-  /* A closed pipe or a limit on a file's size then only makes the write fail. */
+  /* A closed pipe then only makes the write fail. */
   signal (SIGPIPE, SIG_IGN);
-  signal (SIGXFSZ, SIG_IGN);
 }
 
 int
