@@ -119,10 +119,12 @@ _library.define(
 )
 _operator = torch.ops.gpuspectrogram.analyse.default
 count_audio_frames = torch.ops.gpuspectrogram.count_audio_frames.default
+# torch.compile must not trace into a kernel. Unlike its public twin, this does not load it yet.
+_as_kernel = torch._disable_dynamo
 for _device in "CPU", "CUDA":
-    _library.impl(_operator, _analyse, _device)
-    _library.impl(count_audio_frames, _count_audio_frames, _device)
-_library.impl(_operator, _check_gradient, "Autograd")
+    _library.impl(_operator, _as_kernel(_analyse), _device)
+    _library.impl(count_audio_frames, _as_kernel(_count_audio_frames), _device)
+_library.impl(_operator, _as_kernel(_check_gradient), "Autograd")
 torch.library.register_fake(_operator, _describe, lib=_library)
 torch.library.register_fake(count_audio_frames, _describe_counts, lib=_library)
 torch.library.register_vmap(_operator, _analyse_batch, lib=_library)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+import warnings
 from pathlib import Path
 
 import gpuspectrogram as gs
@@ -137,9 +138,15 @@ class Model(torch.nn.Module):
         return self.analyzer(x * 2) + 1
 
 
+def trace(model, x):
+    if not hasattr(torch.jit, "trace"):
+        raise unittest.SkipTest("this PyTorch has no torch.jit.trace")
+    return torch.jit.trace(model, (x,))
+
+
 # Each takes a model and an example, and returns a program.
 RECORDERS = {
-    "trace": lambda model, x: torch.jit.trace(model, (x,)),
+    "trace": trace,
     "export": lambda model, x: torch.export.export(model, (x,)).module(),
     "strict export": lambda model, x: torch.export.export(model, (x,), strict=True).module(),
     "decomposed": lambda model, x: torch.export.export(model, (x,)).run_decompositions().module(),
@@ -180,13 +187,21 @@ class Transforms(Tensors):
             "vmap": lambda: torch.vmap(self.analyzer)(x.clone().requires_grad_()),
             "jvp": lambda: torch.func.jvp(self.analyzer, (x,), (x,)),
             "dual": lambda: push_dual(self.analyzer),
-            "dual in a trace": lambda: push_dual(torch.jit.trace(Model(), (x,))),
+            "dual in a trace": lambda: push_dual(trace(Model(), x)),
             "stream": lambda: self.analyzer.stream().push(torch.nn.Parameter(x)),
             "table": lambda: gs.compute(x, RATE, **SMALL, filterbank=matrix),
             "setting": lambda: gs.compute(x, RATE, input_gain=matrix[0, 0]),
         }.items():
             with self.subTest(name), self.assertRaisesRegex(RuntimeError, "no gradients"):
                 attempt()
+
+    def test_a_trace_runs_inside_a_compiled_function(self):
+        x = self.put(noise(2, 900))
+        traced = trace(Model(), x)
+        compiled = torch.compile(lambda x: traced(x) - 1, backend="aot_eager")
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            self.assert_close(self.get(compiled(x)), power(2 * noise(2, 900)))
+        self.assertNotIn("gpuspectrogram", " ".join(str(each.message) for each in caught))
 
     def test_a_gradient_may_pass_by(self):
         x = self.put(noise(900))
@@ -254,7 +269,7 @@ class Transforms(Tensors):
 
     def test_a_stream_is_not_recorded(self):
         x = self.put(noise(900))
-        for record in torch.jit.trace, lambda call, x: make_fx(call)(x):
+        for record in RECORDERS["make_fx"], trace:
             with self.assertRaisesRegex(RuntimeError, "chunk must be a plain tensor"):
                 record(lambda x: self.analyzer.stream().push(x), x)
         compiled = torch.compile(lambda x: self.analyzer.stream().push(x * 2), backend="eager")
@@ -302,7 +317,7 @@ class Transforms(Tensors):
 
     def test_a_trace_follows_lengths_that_are_sizes(self):
         x = self.put(noise(2, 900))
-        traced = torch.jit.trace(lambda x: self.analyzer(x, lengths=[x.shape[1], 200]), x[:, :300])
+        traced = trace(lambda x: self.analyzer(x, lengths=[x.shape[1], 200]), x[:, :300])
         self.assertEqual(traced(x)[1].tolist(), [20, 2])
 
     def test_compiled_compute_sees_a_new_array(self):
@@ -322,7 +337,7 @@ class Transforms(Tensors):
         model.analyzer = gs.Analyzer(RATE, **SMALL, filterbank=folder / "bank.npy")
         (folder / "bank.npy").unlink()
         example = (torch.zeros(900),)
-        torch.jit.trace(model, example).save(folder / "trace.pt")
+        trace(model, *example).save(folder / "trace.pt")
         torch.export.save(torch.export.export(model, example), folder / "export.pt2")
         torch.save(torch.from_numpy(x), folder / "x.pt")
         for imports in [
