@@ -485,6 +485,20 @@ spec_result_close (SpecResult *result)
 }
 
 static gboolean
+check_csv_frequencies (const SpecResult *result, const SpecFrequencyGrid *grid, GError **error)
+{
+  const SpecFrequencyGrid *header = &result->described->frames.grid;
+  if (result->format != SPEC_FILE_FORMAT_CSV || !spec_grid_has_frequencies (header) ||
+      (grid->first_frequency == header->first_frequency &&
+          grid->last_frequency == header->last_frequency))
+    return TRUE;
+  g_set_error (error, SPEC_OUTPUT_ERROR, SPEC_OUTPUT_ERROR_FORMAT,
+      "The frequencies have changed, as when a radio is retuned, but a CSV file has one header for "
+      "all its rows. A NumPy array can hold them.");
+  return FALSE;
+}
+
+static gboolean
 check_contents (const SpecResult *result, const SpecContents *contents, GError **error)
 {
   const SpecValueType type = contents->frames.type;
@@ -499,7 +513,7 @@ check_contents (const SpecResult *result, const SpecContents *contents, GError *
   g_autofree char *before = join_sizes (result->described);
   g_autofree char *after = join_sizes (contents);
   if (g_str_equal (before, after) && type == result->described->frames.type)
-    return TRUE;
+    return check_csv_frequencies (result, &contents->frames.grid, error);
   g_autofree char *name = g_filename_display_name (result->array.name ? result->array.name : "");
   g_set_error (error, SPEC_OUTPUT_ERROR, SPEC_OUTPUT_ERROR_SHAPE,
       "The shape changed from (%s) %s to (%s) %s, and %s%s%s can hold only one.", before,

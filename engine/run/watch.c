@@ -63,7 +63,7 @@ spec_run_count_dup_warning (const SpecRunCount *self)
   return self->all > 1 && self->too_short > 0
       ? spec_message ("Of %" G_GUINT64_FORMAT " stretches of unbroken audio, %" G_GUINT64_FORMAT
                       " had too few samples for one frame, so %.0f ms were not analysed. A smaller "
-                      "{fft-size}, or {padding}=zero, takes them in.",
+                      "{fft-size}, or {padding}=reflect, takes them in.",
             self->all, self->too_short, ceil (1000 * self->lost_seconds))
       : NULL;
 }

@@ -39,5 +39,6 @@ char *spec_spoiled_frame_dup_warning (gint64 time);
 
 /* For whoever makes frames of a second centre frequency. */
 #define SPEC_RETUNED_WARNING                                                                       \
-  "The radio was retuned, so the rows differ in their frequencies. In the JSON, a run of another " \
-  "centre frequency has settings of its own."
+  "The radio was retuned, so the rows differ in their frequencies. Unless you have set the "       \
+  "centre "                                                                                        \
+  "frequency, the JSON has it for each run."

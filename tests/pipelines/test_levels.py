@@ -190,6 +190,15 @@ class Survey(Levels):
                 10 * np.log10(power[3] * 8000 / np.sum(samples**2)), 0, delta=0.1
             )
 
+    def test_mirrored_ends_keep_a_bang_at_the_very_start(self):
+        samples = np.zeros(5 * 8000)
+        samples[160:240] = tone(1000, 8000, 0.01)
+        self.write_site(8000, [(0, samples)])
+        _, seconds, power = self.survey(1, "padding=kaldi")
+        self.assertAlmostEqual(
+            10 * np.log10(power @ seconds * 8000 / np.sum(samples**2)), 0, delta=0.01
+        )
+
     def test_quiet_noise_has_its_level_without_a_floor_being_set(self):
         noise = np.round(np.random.default_rng(1).normal(0, 10**-3.5 * 32768, 48000)) / 32768
         write_wav(self.folder / "a.wav", 48000, noise)
@@ -210,6 +219,9 @@ class Losses(Levels):
         (warning,) = self.load("x")[1]["warnings"]
         self.assertRegex(warning, "Of 3 .*, 2 had too few samples .* 750 ms")
         self.assertIn(warning, said)
+
+        self.command("levels site x.npy padding=reflect remove-dc=false scaling=band log=none")
+        np.testing.assert_allclose(self.load("x")[0].sum(axis=(1, 2)), [1 / 16] * 3, rtol=1e-5)
 
     def test_a_start_past_the_end_is_named_as_the_cause(self):
         write_wav(self.folder / "a.wav", RATE, np.zeros(3 * RATE))
@@ -320,6 +332,8 @@ class Radio(Levels):
             self.assertEqual(listed, expected)
             levels = [20 * (hz > 300e6) for hz in expected]
             np.testing.assert_allclose(spectra[:, 0].max(axis=1), levels, atol=0.01)
+        self.assertIn("one header", self.command("levels in/a.sigmf-meta x.csv", status=1))
+        self.assertEqual(len((self.folder / "x.csv").read_text().splitlines()), 2)
 
 
 if __name__ == "__main__":
