@@ -5,6 +5,9 @@
 /* Blocks take several sets each only while the grid still fills the card this many times. */
 #define LEAST_WAVES 8
 
+/* That is all the arguments that a launch may have. */
+G_STATIC_ASSERT (sizeof (SpecFusedArgs) <= 4096);
+
 typedef struct {
   SpecGpuBackend parent;
   guint kernel;
@@ -164,6 +167,8 @@ static gboolean
 prepares_in_registers (const Fused *self)
 {
   const SpecSource *source = &self->parent.source;
+  if (source->subtracts_baseline)
+    return FALSE;
   if (source->stream_preemphasis != 0)
     return is_compiled (self) && !source->remove_dc && !source->is_iq;
   return is_compiled (self) || (!source->remove_dc && source->frame_preemphasis == 0);

@@ -269,6 +269,8 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
 {
   const SpecFrameStage *frame = &plan->frame->frame;
   const guint bytes = spec_format_bytes (input->format);
+  const guint mixed = input->channels / spec_plan_decoded_channels (plan);
+  const gdouble scale = input->format == SPEC_FORMAT_F64 ? spec_plan_decode_scale (plan) : 1;
   return (SpecSource){
       .sample_stride = spec_input_sample_stride (input),
       .sample_bytes = bytes,
@@ -276,7 +278,7 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
       .window_size = plan->settings.window_size,
       .window_offset = plan->window_offset,
       .channels = plan->output.channels,
-      .mixed = input->channels / spec_plan_decoded_channels (plan),
+      .mixed = mixed,
       .format = input->format,
       .padding = plan->settings.padding,
       .stream_preemphasis = (float) frame->stream_preemphasis,
@@ -284,6 +286,9 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
       .big_endian = input->big_endian && bytes > 1,
       .remove_dc = frame->removes_dc,
       .is_iq = plan->settings.input == SPEC_INPUT_IQ,
+      .subtracts_baseline = frame->subtracts_baseline,
+      .needs_float64 = mixed > 1 || frame->subtracts_baseline || scale != 1,
+      .scale = scale,
   };
 }
 

@@ -126,7 +126,7 @@ spec_bins (const SpecPlan *plan)
       [SPEC_OUTPUT_COMPLEX] = SPEC_BIN_COMPLEX};
   const SpecStage *stage = plan->spectrum;
   return (SpecBins){values[stage->spectrum.output], stage->spectrum.halves_edge_bins ? 0.5F : 1,
-      spec_plan_first_kept_bin (plan), stage->output.bins};
+      spec_plan_first_kept_bin (plan), stage->output.bins, stage->spectrum.floor};
 }
 
 gboolean

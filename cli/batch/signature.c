@@ -83,6 +83,8 @@ parse_signature (const char *signature)
     g_hash_table_remove (values, "average-align");
   if (g_str_equal (g_hash_table_lookup (values, "log"), "none"))
     g_hash_table_remove (values, "log-floor");
+  if (get_number (values, "power-floor") == 0)
+    g_hash_table_remove (values, "power-floor-mode");
   fold_into_zero (values, "max-frequency", get_number (values, "rate") / 2);
   fold_into_zero (values, CLIP_PREFIX "step", get_number (values, CLIP_PREFIX "frames"));
   return values;

@@ -34,6 +34,9 @@ typedef struct {
   bool big_endian;
   bool remove_dc;
   bool is_iq; /* each output channel has two decoded ones, I and Q */
+  bool subtracts_baseline;
+  bool needs_float64; /* for a mix, a baseline or a scale */
+  double scale;       /* see SpecDecodeStage */
 } SpecSource;
 
 /* Where one segment's samples lie, in memory and in their run. */
@@ -59,6 +62,7 @@ typedef struct {
   float edge_factor; /* for the power at DC and a true Nyquist bin */
   uint32_t first;    /* the kept bins, counted from the lowest frequency */
   uint32_t count;
+  SpecPowerFloor floor;
 } SpecBins;
 
 /* Clamping and adding are one formula: x <= floor ? of_floor : factor * log2 (x + addend). */
@@ -147,10 +151,10 @@ typedef struct {
   /* Sets that start in this range of items read by `load`. The others are buffered. */
   uint32_t first_direct_item;
   uint32_t direct_items;
-  uintptr_t origin;       /* where the first frame's transform would start, were it not padded */
-  uint64_t channel_bytes; /* 0 where the channels share a word */
   uint8_t load;           /* a SpecLoad */
   bool s16_stereo;        /* a word is two S16 channels, not one sample */
+  uintptr_t origin;       /* where the first frame's transform would start, were it not padded */
+  uint64_t channel_bytes; /* 0 where the channels share a word */
 } SpecFusedSegment;
 
 /* While a frame is loaded, the samples that a later one adds are fetched into the L2 cache. */

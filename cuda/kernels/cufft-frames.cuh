@@ -15,7 +15,7 @@ sum_windows (const SpecGatherArgs &args, uint32_t thread)
   if (tile.row >= args.tiling.rows)
     return;
   const Item item = split_item (tile.row, args.source.channels);
-  const Window window = window_of (args.source, args.samples, item.index, item.channel);
+  const Window window = open_window (args.source, args.samples, item.index, item.channel);
   double sum = 0;
   for (uint32_t n = tile.first; n < args.source.window_size; n += READ_BATCH * tile.step) {
     float samples[READ_BATCH], batch = 0;
@@ -76,7 +76,7 @@ gather_frames (const SpecGatherArgs &args, uint32_t thread)
   if (tile.row >= args.tiling.rows)
     return;
   const Item item = split_item (tile.row, source.channels);
-  const Window window = window_of (source, args.samples, item.index, item.channel);
+  const Window window = open_window (source, args.samples, item.index, item.channel);
   const Item frame = split_item (tile.row, source.is_iq ? 2 : 1);
   float *output = args.output + 2 * (uint64_t) frame.index * args.tiling.columns + frame.channel;
 
@@ -118,8 +118,8 @@ store_bin (const SpecRowArgs &args, uint32_t row, uint32_t bin, Complex value, b
     return;
   }
   const float power = power_of (bins, value, is_edge);
-  args.output[index] =
-      log_if_enabled (args.log, bins.value == SPEC_BIN_MAGNITUDE ? fast_sqrt (power) : power);
+  args.output[index] = log_if_enabled (
+      args.log, bins.value == SPEC_BIN_MAGNITUDE ? magnitude_of (bins, power) : power);
 }
 
 /* The kept bins of cuFFT's output. With packed frames, a column is a bin and its mirror. */

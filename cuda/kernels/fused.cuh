@@ -761,7 +761,7 @@ load_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t f
       SPEC_NO_UNROLL
       for (unsigned i = 0; i < COMPONENTS; i++)
         buffer_frame<Shape> (args.source,
-            window_of (args.source, segment.samples, frame.index, frame.channel * COMPONENTS + i),
+            open_window (args.source, segment.samples, frame.index, frame.channel * COMPONENTS + i),
             rank, shared + team * Shape::TEAM_FLOATS + i);
     });
     barrier ();
@@ -863,7 +863,7 @@ run_fused_block (
       } else {
         levels.take_powers (args.bins, rank, bins, middle);
         if (args.bins.value == SPEC_BIN_MAGNITUDE)
-          levels.change_each ([] (float power, int) { return fast_sqrt (power); });
+          levels.change_each ([&] (float power, int) { return magnitude_of (args.bins, power); });
         if (is_averaging)
           average_levels<Shape> (args, task_of (args, segment, first_item + team).frames.count,
               round, thread, levels, totals[thread], shared);

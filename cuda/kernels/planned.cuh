@@ -24,17 +24,6 @@ struct Radix {
     run (Radix<value> ());                                                                         \
     break;
 
-/* A loop of at most one turn. From a plain condition the compiler would make instructions that take
- * their time whether or not they are wanted. */
-template <class Work>
-SPEC_DEVICE void
-branch_if (bool is_wanted, Work work)
-{
-  SPEC_NO_UNROLL
-  for (uint32_t turns = opaque ((uint32_t) is_wanted); turns > 0; turns = opaque (turns - 1))
-    work ();
-}
-
 template <int R>
 SPEC_DEVICE void
 gather_points (const Complex *first, unsigned stride, Complex *x)
@@ -236,7 +225,7 @@ buffer_planned_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, 
   if (nth >= shape.frames)
     return;
   const Item frame = frame_of (args, segment, first_item + nth, step);
-  const Window window = window_of (source, segment.samples, frame.index, frame.channel);
+  const Window window = open_window (source, segment.samples, frame.index, frame.channel);
   float *buffered = &planned_exchange (shape, shared)[nth * shape.frame_pitch].re;
 
   float sum = 0;
@@ -337,8 +326,9 @@ store_column_pair (const SpecFusedArgs &args, unsigned column, const Complex *bi
   SPEC_UNROLL
   for (int i = 0; i < 2 * R; i++)
     levels[i] = power (i);
-  branch_if (args.bins.value == SPEC_BIN_MAGNITUDE,
-      [&] { change_each<2 * R> (levels, [] (float power) { return fast_sqrt (power); }); });
+  branch_if (args.bins.value == SPEC_BIN_MAGNITUDE, [&] {
+    change_each<2 * R> (levels, [&] (float power) { return magnitude_of (args.bins, power); });
+  });
   if (shape.row_floats == 0) {
     branch_if (args.log.enabled, [&] {
       change_each<2 * R> (levels, [&] (float level) { return log_of (args.log, level); });

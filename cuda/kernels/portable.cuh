@@ -319,3 +319,14 @@ load_point (const void *array, uint32_t index)
 {
   return bit_cast<Complex> (load_input<double> (static_cast<const Complex *> (array) + index));
 }
+
+/* A loop of at most one turn. From a plain condition the compiler would make instructions that take
+ * their time whether or not they are wanted. */
+template <class Work>
+SPEC_DEVICE void
+branch_if (bool is_wanted, Work work)
+{
+  SPEC_NO_UNROLL
+  for (uint32_t turns = opaque ((uint32_t) is_wanted); turns > 0; turns = opaque (turns - 1))
+    work ();
+}

@@ -53,7 +53,7 @@ decode_any (const SpecSource &source, const SpecResampleStretch &stretch, const 
       sum += spec_sample_decode (samples + (uint64_t) index * source.sample_stride +
               mixed * (stretch.channel_stride << source.is_iq),
           source.format, source.big_endian);
-    store (slot, (float) sum);
+    store (slot, (float) (sum * source.scale));
   }
 }
 

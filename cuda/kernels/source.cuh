@@ -11,6 +11,7 @@ struct Window {
   const uint8_t *channel;
   int64_t start; /* in the run */
   bool is_inner;
+  double baseline; /* see spec_choose_baseline () */
 };
 
 SPEC_DEVICE Window
@@ -18,7 +19,7 @@ window_of (const SpecSource &source, const SpecSamples &samples, uint32_t frame,
 {
   return {samples, samples.data + channel * samples.channel_stride,
       samples.window_start + (int64_t) ((uint64_t) frame * source.hop),
-      frame >= samples.first_inner_frame && frame < samples.end_inner_frame};
+      frame >= samples.first_inner_frame && frame < samples.end_inner_frame, 0};
 }
 
 SPEC_DEVICE const uint8_t *
@@ -100,19 +101,20 @@ decode_batch (SpecFormat format, const RawBatch &raw, Real *samples)
   }
 }
 
-/* A mix is added in float64, since its channels may nearly cancel. */
 SPEC_DEVICE void
-read_mixed (const SpecSource &source, const Window &window, const uint32_t *index, float *samples)
+find_addresses (const SpecSource &source, const Window &window, const uint32_t *index,
+    const uint8_t **addresses)
 {
-  const uint8_t *addresses[READ_BATCH];
   SPEC_UNROLL
   for (int i = 0; i < READ_BATCH; i++)
     addresses[i] = address_of (source, window.channel, index[i]);
-  if (source.mixed == 1) {
-    decode_batch (source.format, load_batch (source, addresses), samples);
-    return;
-  }
-  double sums[READ_BATCH] = {};
+}
+
+/* A mix is added in float64, since its channels may nearly cancel. `sums` must start as zeros. */
+SPEC_DEVICE void
+add_channels (
+    const SpecSource &source, const Window &window, const uint8_t **addresses, double *sums)
+{
   SPEC_NO_UNROLL
   for (uint32_t mixed = 0; mixed < source.mixed; mixed++) {
     double decoded[READ_BATCH];
@@ -123,9 +125,28 @@ read_mixed (const SpecSource &source, const Window &window, const uint32_t *inde
       addresses[i] += window.samples.channel_stride << source.is_iq;
     }
   }
+}
+
+SPEC_DEVICE float
+narrow (const SpecSource &source, const Window &window, double sample)
+{
+  return (float) ((sample - window.baseline) * source.scale);
+}
+
+SPEC_DEVICE void
+read_mixed (const SpecSource &source, const Window &window, const uint32_t *index, float *samples)
+{
+  const uint8_t *addresses[READ_BATCH];
+  find_addresses (source, window, index, addresses);
+  if (!source.needs_float64) {
+    decode_batch (source.format, load_batch (source, addresses), samples);
+    return;
+  }
+  double sums[READ_BATCH] = {};
+  add_channels (source, window, addresses, sums);
   SPEC_UNROLL
   for (int i = 0; i < READ_BATCH; i++)
-    samples[i] = (float) sums[i];
+    samples[i] = narrow (source, window, sums[i]);
 }
 
 /* Which of the segment's samples a batch reads. A zero reads sample 0, which is always there, so
@@ -170,6 +191,26 @@ find_places (const SpecSource &source, const Window &window, int32_t first, int3
   return places;
 }
 
+/* A window with its baseline, as read_window () needs it. */
+SPEC_DEVICE Window
+open_window (const SpecSource &source, const SpecSamples &samples, uint32_t frame, uint32_t channel)
+{
+  Window window = window_of (source, samples, frame, channel);
+  if (!source.subtracts_baseline)
+    return window;
+
+  const int32_t first = (int32_t) spec_baseline_place (source.window_size, 0);
+  const int32_t second = (int32_t) spec_baseline_place (source.window_size, 1);
+  const Places places = find_places (source, window, first, second - first, 0);
+  const uint8_t *addresses[READ_BATCH];
+  double sums[READ_BATCH] = {};
+  find_addresses (source, window, places.index, addresses);
+  add_channels (source, window, addresses, sums);
+  if ((places.is_real & 3) == 3)
+    window.baseline = spec_choose_baseline (sums[0], sums[1]);
+  return window;
+}
+
 /* Reads the window's samples first, first + step, ...; those outside the window are 0. */
 SPEC_DEVICE void
 read_window (
@@ -181,9 +222,17 @@ read_window (
 
   SPEC_NO_UNROLL
   for (int lag = 0; lag <= (source.stream_preemphasis != 0); lag++) {
-    const Places places = find_places (source, window, first, step, lag);
+    Places places = find_places (source, window, first, step, lag);
     float read[READ_BATCH];
     read_mixed (source, window, places.index, read);
+    /* The zeros of padding lose the baseline too. */
+    branch_if (source.subtracts_baseline && !window.is_inner, [&] {
+      SPEC_UNROLL
+      for (int i = 0; i < READ_BATCH; i++) {
+        read[i] = places.is_real >> i & 1 ? read[i] : narrow (source, window, 0);
+        places.is_real |= ((uint32_t) (first + i * step) < source.window_size) << i;
+      }
+    });
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++)
       if (places.is_real >> i & 1)

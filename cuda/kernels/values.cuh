@@ -10,6 +10,12 @@ power_of (const SpecBins &bins, Complex bin, bool is_edge)
   return is_edge ? power * bins.edge_factor : power;
 }
 
+SPEC_DEVICE float
+magnitude_of (const SpecBins &bins, float power)
+{
+  return fast_sqrt (power < bins.floor.least ? bins.floor.least : power + bins.floor.addend);
+}
+
 /* A NaN fails the comparison, so it stays NaN. */
 SPEC_DEVICE float
 log_of (const SpecLogArgs &log, float x)

@@ -11,6 +11,7 @@ typedef struct {
   gsize sample_step;
   gsize mix_step; /* the bytes from one channel of a mix to the next */
   guint mixed_channels;
+  gdouble baseline;
 } Source;
 
 static gboolean
@@ -64,18 +65,62 @@ convert_common (
   return TRUE;
 }
 
+FLAT gdouble
+add_channels (const Source *source, const guint8 *bytes, SpecFormat format)
+{
+  const gboolean big_endian = source->input->big_endian;
+  gdouble sum = 0;
+  for (guint c = 0; c < source->mixed_channels; c++) {
+    const guint8 *sample = bytes + c * source->mix_step;
+    sum += big_endian ? spec_sample_decode (sample, format, true)
+                      : spec_sample_decode (sample, format, false);
+  }
+  return sum;
+}
+
+/* Only F64 has a scale, and only it and S32 have a baseline. */
+FLAT float
+narrow (const Source *source, gdouble sample, SpecFormat format)
+{
+  if (format == SPEC_FORMAT_F64)
+    return (float) ((sample - source->baseline) * spec_plan_decode_scale (source->plan));
+  return (float) (format == SPEC_FORMAT_S32 ? sample - source->baseline : sample);
+}
+
 FLAT void
 convert_any (const Source *source, const guint8 *bytes, gsize count, float *out, SpecFormat format)
 {
-  const gboolean big_endian = source->input->big_endian;
+  for (gsize i = 0; i < count; i++, bytes += source->sample_step)
+    out[i] = narrow (source, add_channels (source, bytes, format), format);
+}
+
+FLAT gdouble
+read_wide (const guint8 *bytes, SpecFormat format)
+{
+  gint32 whole;
+  gdouble real;
+  if (format == SPEC_FORMAT_S32) {
+    memcpy (&whole, bytes, sizeof whole);
+    return whole;
+  }
+  memcpy (&real, bytes, sizeof real);
+  return real;
+}
+
+/* Frames with different baselines decode their samples again, so S32 and F64 get typed loads too.
+ */
+FLAT void
+convert_wide (const Source *source, const guint8 *bytes, gsize count, float *out, SpecFormat format)
+{
+  if (!is_native (source->input)) {
+    convert_any (source, bytes, count, out, format);
+    return;
+  }
   for (gsize i = 0; i < count; i++, bytes += source->sample_step) {
-    gdouble sum = 0;
-    for (guint c = 0; c < source->mixed_channels; c++) {
-      const guint8 *sample = bytes + c * source->mix_step;
-      sum += big_endian ? spec_sample_decode (sample, format, true)
-                        : spec_sample_decode (sample, format, false);
-    }
-    out[i] = (float) sum;
+    gdouble sum = read_wide (bytes, format);
+    for (guint c = 1; c < source->mixed_channels; c++)
+      sum += read_wide (bytes + c * source->mix_step, format);
+    out[i] = narrow (source, sum, format);
   }
 }
 
@@ -108,14 +153,14 @@ convert (const Source *source, gint64 start, gsize count, float *out)
       convert_any (source, bytes, count, out, SPEC_FORMAT_S24_32);
       break;
     case SPEC_FORMAT_S32:
-      convert_any (source, bytes, count, out, SPEC_FORMAT_S32);
+      convert_wide (source, bytes, count, out, SPEC_FORMAT_S32);
       break;
     case SPEC_FORMAT_F32:
       if (!convert_common (source, bytes, count, out, SPEC_FORMAT_F32))
         convert_any (source, bytes, count, out, SPEC_FORMAT_F32);
       break;
     case SPEC_FORMAT_F64:
-      convert_any (source, bytes, count, out, SPEC_FORMAT_F64);
+      convert_wide (source, bytes, count, out, SPEC_FORMAT_F64);
       break;
   }
 }
@@ -128,12 +173,14 @@ read_run (const Source *source, gint64 start, gsize count, float *out)
   const gsize real = CLAMP (run_samples - start, 0, (gint64) count);
   if (real > 0)
     convert (source, start, real, out);
-  memset (out + real, 0, (count - real) * sizeof (float));
+  const float zero = narrow (source, 0, source->input->format);
+  for (gsize i = real; i < count; i++)
+    out[i] = zero;
 
   const gdouble factor = source->plan->frame->frame.stream_preemphasis;
   if (factor == 0)
     return;
-  float before = 0;
+  float before = zero;
   if (start > 0 && start <= run_samples)
     convert (source, start - 1, 1, &before);
   for (gsize i = count - 1; i > 0; i--)
@@ -144,11 +191,13 @@ read_run (const Source *source, gint64 start, gsize count, float *out)
 static void
 read_padding (const Source *source, gint64 start, gint64 end, float *out)
 {
+  /* The zeros too lose what stream pre-emphasis leaves of the baseline. */
+  const gdouble factor = source->plan->frame->frame.stream_preemphasis;
   for (gint64 position = start; position < end; position++, out++) {
     const gint64 index =
         spec_padded_index (source->plan->settings.padding, position, source->segment->run_length);
     if (index < 0)
-      *out = 0;
+      *out = (float) (narrow (source, 0, source->input->format) * (1 - factor));
     else
       read_run (source, index, 1, out);
   }
@@ -188,14 +237,32 @@ find_source (
   };
 }
 
+gdouble
+spec_cpu_find_baseline (
+    const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start)
+{
+  if (segment->sample_count == 0)
+    return 0;
+  const Source source = find_source (plan, &plan->input, segment, channel);
+  gdouble samples[2] = {0};
+  for (guint i = 0; i < 2; i++) {
+    const gint64 index = spec_padded_index (plan->settings.padding,
+        start + spec_baseline_place (plan->settings.window_size, i), segment->run_length);
+    if (index >= 0 && index < segment->run_samples)
+      samples[i] = add_channels (&source, address_of (&source, index), plan->input.format);
+  }
+  return spec_choose_baseline (samples[0], samples[1]);
+}
+
 const float *
 spec_cpu_decode (const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start,
-    gsize count, float *room)
+    gsize count, gdouble baseline, float *room)
 {
   if (segment->sample_count == 0)
     return memset (room, 0, count * sizeof (float));
 
-  const Source source = find_source (plan, &plan->frame_input, segment, channel);
+  Source source = find_source (plan, &plan->frame_input, segment, channel);
+  source.baseline = baseline;
   const gint64 end = start + (gint64) count;
   if (serves_as_it_is (&source, start, end))
     return (const float *) address_of (&source, start);

@@ -209,8 +209,12 @@ compute_values (const SpecTransform *transform, const Complex *points, const Spe
       bins[transform->points] *= 0.5F;
   }
   if (stage->spectrum.output == SPEC_OUTPUT_MAGNITUDE) {
-    for (gsize k = first_bin; k < first_bin + stage->output.bins; k++)
-      bins[k] = vec_sqrt (bins[k]);
+    const SpecPowerFloor floor = stage->spectrum.floor;
+    const gsize end = first_bin + stage->output.bins;
+    for (gsize k = first_bin; k < end && floor.least > 0; k++)
+      bins[k] = vec_select (bins[k] < floor.least, vec_splat (floor.least), bins[k]);
+    for (gsize k = first_bin; k < end; k++)
+      bins[k] = vec_sqrt (bins[k] + floor.addend);
   }
   if (transform->last_fused == stage)
     return bins + first_bin;

@@ -6,11 +6,16 @@
 
 /* The decode stage, with stream pre-emphasis and padding: from a segment's bytes to floats. */
 
+/* The baseline of an output channel's window that starts at run position `start`. The plan must be
+ * one that subtracts baselines. */
+gdouble spec_cpu_find_baseline (
+    const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start);
+
 /* Returns `count` samples of an output channel from run position `start`, which may lie outside the
- * run. They are the segment's own where those serve as they are, else written to `room`. If the
- * plan resamples, `segment` is from spec_cpu_resample (). */
+ * run, less `baseline`. They are the segment's own where those serve as they are, else written to
+ * `room`. If the plan resamples, `segment` is from spec_cpu_resample (). */
 const float *spec_cpu_decode (const SpecPlan *plan, const SpecSegment *segment, guint channel,
-    gint64 start, gsize count, float *room);
+    gint64 start, gsize count, gdouble baseline, float *room);
 
 /* The same for the resampler, which reads the input as it is, with zeros around what the segment
  * holds. */

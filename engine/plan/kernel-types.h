@@ -6,6 +6,14 @@
 /* A job's segments travel as the arguments of one kernel launch, which may take 4 KiB. */
 #define SPEC_MAX_SEGMENTS 32
 
+/* Both modes of power-floor are one formula, in which a NaN fails the comparison and so stays NaN:
+ *
+ *   magnitude = sqrt (power < least ? least : power + addend) */
+typedef struct {
+  float least;
+  float addend;
+} SpecPowerFloor;
+
 /* One band of a filterbank. It weighs `count` neighbouring bins of the stage's input. `count` is at
  * least 1: an empty band has one weight of zero, so that a frame's NaN reaches it. */
 typedef struct {

@@ -17,7 +17,9 @@ add_decode (SpecPlan *plan, GError **error)
   SpecShape decoded = plan->output;
   if (plan->settings.channel_mode == SPEC_CHANNELS_MIX)
     decoded.channels = spec_plan_components (plan);
-  spec_plan_append (plan, SPEC_STAGE_DECODE, decoded);
+  const gdouble gain = plan->settings.input_gain;
+  spec_plan_append (plan, SPEC_STAGE_DECODE, decoded)->decode.scale =
+      plan->input.format == SPEC_FORMAT_F64 && isnormal (gain) ? ldexp (1, ilogb (gain)) : 1;
   return TRUE;
 }
 
@@ -78,8 +80,12 @@ add_frame (SpecPlan *plan, GError **error)
   frames.channels /= spec_plan_components (plan);
   frames.bins = s->fft_size;
   const gboolean filters_stream = s->preemphasis_mode == SPEC_PREEMPHASIS_STREAM;
+  const SpecFormat format = plan->frame_input.format;
+  const gboolean removes_offset = s->remove_dc || s->preemphasis == 1;
   SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_FRAME, frames);
   stage->frame = (SpecFrameStage){
+      .subtracts_baseline =
+          removes_offset && (format == SPEC_FORMAT_F64 || format == SPEC_FORMAT_S32),
       .stream_preemphasis = filters_stream ? s->preemphasis : 0,
       .removes_dc = s->remove_dc,
       .frame_preemphasis = filters_stream ? 0 : s->preemphasis,
@@ -132,8 +138,13 @@ add_spectrum (SpecPlan *plan, GError **error)
     return FALSE;
 
   SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_SPECTRUM, spectrum);
+  const gboolean adds_floor = s->power_floor_mode == SPEC_POWER_FLOOR_ADD;
   stage->spectrum = (SpecSpectrumStage){
-      s->output, s->scaling != SPEC_SCALING_NONE && s->input == SPEC_INPUT_REAL};
+      .output = s->output,
+      .halves_edge_bins = s->scaling != SPEC_SCALING_NONE && s->input == SPEC_INPUT_REAL,
+      .floor.least = adds_floor ? 0 : (float) s->power_floor,
+      .floor.addend = adds_floor ? (float) s->power_floor : 0,
+  };
   plan->spectrum = stage;
   return TRUE;
 }
@@ -343,8 +354,8 @@ spec_plan_check_settings (const SpecSettings *settings, GError **error)
   if (settings->rate == 0)
     return spec_settings_check (settings, error) && spec_window_check (settings, error);
 
-  /* No input allows more than one signal of floats does. */
-  const SpecInput input = {.format = SPEC_FORMAT_F32,
+  /* No input allows more than one signal of F64 does. */
+  const SpecInput input = {.format = SPEC_FORMAT_F64,
       .channels = settings->input == SPEC_INPUT_IQ ? 2 : 1,
       .rate = settings->rate};
   g_autoptr (SpecPlan) plan = spec_plan_new (settings, &input, error);

@@ -107,6 +107,12 @@ spec_plan_decoded_channels (const SpecPlan *plan)
   return plan->stages[0].output.channels;
 }
 
+static inline gdouble
+spec_plan_decode_scale (const SpecPlan *plan)
+{
+  return plan->stages[0].decode.scale;
+}
+
 /* Where the spectrum stage's first bin lies in the whole spectrum, counted from the lowest
  * frequency, which for I/Q is negative. */
 static inline guint

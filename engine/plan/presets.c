@@ -45,9 +45,10 @@ static const Preset presets[] = {
     [SPEC_PRESET_PANNS] = {"rate=32000 channel-mode=mix padding=reflect mel-bands=64 "
                            "min-frequency=50 max-frequency=14000 log=db",
         .hop = 320},
-    [SPEC_PRESET_HIFIGAN] = {"rate=22050 channel-mode=mix padding=vocoder output=magnitude "
-                             "mel-bands=80 max-frequency=8000 log=ln log-floor=1e-5",
-        .hop = 256},
+    [SPEC_PRESET_HIFIGAN] =
+        {"rate=22050 channel-mode=mix padding=vocoder output=magnitude "
+         "power-floor=1e-9 mel-bands=80 max-frequency=8000 log=ln log-floor=1e-5",
+            .hop = 256},
 };
 
 static gint
@@ -120,6 +121,10 @@ spec_choices_resolve_all (const SpecChoices *choices, SpecAllSettings *all)
   apply_choices (&supplied, all);
   apply_choices (choices, all);
 
+  /* A preset's power floor belongs to its magnitudes. */
+  if (settings->output != SPEC_OUTPUT_MAGNITUDE &&
+      choices->chooser[spec_setting_find ("power-floor")] == SPEC_CHOSEN_BY_NOBODY)
+    settings->power_floor = 0;
   /* Levels in a unit easily lie below the floor that suits a model's features. */
   const gint floor = spec_setting_find ("log-floor");
   if (settings->scaling != SPEC_SCALING_NONE && choices->chooser[floor] == SPEC_CHOSEN_BY_NOBODY &&

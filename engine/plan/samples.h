@@ -2,6 +2,7 @@
  * Kernels include this too, so it uses no GLib. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -81,6 +82,26 @@ spec_sample_decode (const uint8_t *bytes, SpecFormat format, bool big_endian)
       memcpy (&wide, &bits, sizeof wide);
       return wide;
   }
+}
+
+/* F64 and S32 have more digits than a float, so a large offset would round their signal away. Where
+ * a later step removes any offset, a back end first subtracts a baseline from all the samples under
+ * the window, in float64. The baseline need not be their mean, only close to it.
+ *
+ * Two of those samples decide it. If they are far closer to each other than to 0, it is the first.
+ * Otherwise it is 0, as for a signal with no such offset, a lone click or a NaN. */
+SPEC_INLINE double
+spec_choose_baseline (double first, double second)
+{
+  return fabs (first - second) < fabs (first) / 8 ? first : 0;
+}
+
+/* Where in the window sample 0 or 1 of those lies. Both have a high weight, and their distance is
+ * no round share of the window, so that a test signal is unlikely to repeat at it. */
+SPEC_INLINE uint32_t
+spec_baseline_place (uint32_t window_size, unsigned which)
+{
+  return which ? window_size * 5 / 13 : window_size / 2;
 }
 
 /* The index of the sample that padding puts at `position` of a run of `length` > 0 samples, or

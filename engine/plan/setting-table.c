@@ -87,6 +87,12 @@ static const GEnumValue scalings[] = {
     {0},
 };
 
+static const GEnumValue power_floor_modes[] = {
+    {SPEC_POWER_FLOOR_ADD, "sqrt (power + power-floor)", "add"},
+    {SPEC_POWER_FLOOR_CLAMP, "sqrt (max (power, power-floor))", "clamp"},
+    {0},
+};
+
 static const GEnumValue weightings[] = {
     {SPEC_WEIGHTING_NONE, "Flat, which is also called Z", "none"},
     {SPEC_WEIGHTING_A, "A-weighting", "a"},
@@ -220,8 +226,7 @@ const SpecSetting spec_setting_table[] = {
         "frequency up"},
     {"center-frequency", "Centre frequency", DOUBLE (analysis.center_frequency, -1e12, 1e12, 0),
         "In Hz: what the radio was tuned to, which is added to the axis of I/Q input"},
-    /* The limit keeps the power of full-scale input within a float at the largest size. */
-    {"input-gain", "Input gain", DOUBLE (analysis.input_gain, -1e12, 1e12, 1),
+    {"input-gain", "Input gain", DOUBLE (analysis.input_gain, -1e300, 1e300, 1),
         "A linear factor for the samples, whose full scale is 1. To calibrate, give the physical "
         "value of full scale, such as pascals"},
     {"channel-mode", "Channel mode", ENUM (analysis.channel_mode, "ChannelMode", channel_modes),
@@ -260,6 +265,12 @@ const SpecSetting spec_setting_table[] = {
         "What each bin holds. Complex output allows no later step but the frequency range"},
     {"scaling", "Scaling", ENUM (analysis.scaling, "Scaling", scalings),
         "Turns power into a level that does not depend on the window or the FFT size"},
+    {"power-floor", "Power floor", DOUBLE (analysis.power_floor, 0, 1e30, 0),
+        "With output=magnitude, a floor for each bin's scaled power before its root is taken, as "
+        "vocoders have (0 = off)"},
+    {"power-floor-mode", "Power floor mode",
+        ENUM (analysis.power_floor_mode, "PowerFloorMode", power_floor_modes),
+        "How power-floor is applied"},
     {"weighting", "Weighting", ENUM (analysis.weighting, "Weighting", weightings),
         "The frequency weighting of IEC 61672-1 that is applied to each bin"},
     {"calibration", "Calibration", TABLE (analysis.calibration),

@@ -77,6 +77,9 @@ check_combinations (const SpecSettings *s, GError **error)
           {"scaling", "weighting", "calibration", "mel-bands", "bands", "filterbank", "average",
               "average-time", "log", "mfcc"},
           ", or use output=power or output=magnitude"},
+      {s->output != SPEC_OUTPUT_MAGNITUDE,
+          s->output == SPEC_OUTPUT_POWER ? "output=power" : "output=complex", {"power-floor"},
+          ", or use output=magnitude"},
       {s->average_time != 0, spec_spell ("average-time"), {"average"}, no_average_time},
       {s->input == SPEC_INPUT_IQ, "input=iq", {"mel-bands", "bands"}, ""},
       {s->filterbank != NULL, "filterbank", {"mel-bands", "bands"}, ""},
@@ -175,6 +178,10 @@ spec_settings_check (const SpecSettings *s, GError **error)
       (s->calibration && !check_calibration (s->calibration, error)) ||
       (s->filterbank && !check_filterbank (s, error)))
     return FALSE;
+  if (s->power_floor > 0 && s->power_floor < FLT_MIN)
+    return spec_refuse_settings (error,
+        "{power-floor}=%g is too small for float32 spectra. Set it to at least 1.2e-38, or to 0.",
+        s->power_floor);
   if (s->log != SPEC_LOG_NONE && s->log_floor < FLT_MIN)
     return spec_refuse_settings (error,
         "{log-floor}=%g is too small for float32 spectra. Set it to at least 1.2e-38.",

@@ -84,6 +84,11 @@ typedef enum {
 } SpecScaling;
 
 typedef enum {
+  SPEC_POWER_FLOOR_ADD,
+  SPEC_POWER_FLOOR_CLAMP
+} SpecPowerFloorMode;
+
+typedef enum {
   SPEC_WEIGHTING_NONE,
   SPEC_WEIGHTING_A,
   SPEC_WEIGHTING_C
@@ -143,6 +148,8 @@ typedef struct {
   gboolean window_symmetric;
   SpecOutput output;
   SpecScaling scaling;
+  gdouble power_floor;
+  SpecPowerFloorMode power_floor_mode;
   SpecWeighting weighting;
   SpecTable *calibration; /* rows of Hz and dB, in rising order of frequency */
   gdouble min_frequency;
@@ -163,7 +170,7 @@ typedef struct {
   SpecOutputFormat output_format;
 } SpecSettings;
 
-#define SPEC_N_ANALYSIS_SETTINGS 40
+#define SPEC_N_ANALYSIS_SETTINGS 42
 
 /* An index is a place in the table of all settings, where these come first. */
 const char *spec_setting_name (guint index);

@@ -28,15 +28,22 @@ typedef enum {
   SPEC_STAGE_KIND_COUNT
 } SpecStageKind;
 
+typedef struct {
+  /* A power of two, which is 1 unless the input is F64. It is most of the gain, and brings such
+   * samples into a float's range before they become floats. */
+  gdouble scale;
+} SpecDecodeStage;
+
 /* Cuts a run into windowed frames. The fields are in the order in which they act, and a factor of
  * 0 turns a pre-emphasis off. Padding comes after the stream's pre-emphasis. */
 typedef struct {
+  gboolean subtracts_baseline; /* see spec_choose_baseline () */
   gdouble stream_preemphasis;
   gboolean removes_dc;
   gdouble frame_preemphasis;
 
-  /* `window-size` weights. They hold every constant factor too: the scale of integer samples, the
-   * gain, the mean of a mix, and the root of the scaling with its doubling. */
+  /* `window-size` weights. They hold every other constant factor too: the scale of integer samples,
+   * the gain, the mean of a mix, and the root of the scaling with its doubling. */
   const float *window;
 } SpecFrameStage;
 
@@ -47,6 +54,8 @@ typedef struct {
   /* The window doubles the power of all bins for a one-sided spectrum. This undoes that at DC and
    * at a true Nyquist bin, which have no negative frequency. */
   gboolean halves_edge_bins;
+
+  SpecPowerFloor floor; /* for magnitudes; it acts after that halving */
 } SpecSpectrumStage;
 
 /* A sparse matrix with one filter for each bin of the output. */
@@ -86,6 +95,7 @@ typedef struct {
   SpecShape input;
   SpecShape output;
   union {
+    SpecDecodeStage decode;
     SpecResampling resampling;
     SpecFrameStage frame;
     SpecSpectrumStage spectrum;

@@ -10,6 +10,11 @@
 /* With a lower peak than this, weights that matter would be too small for a float. */
 #define LOWEST_PEAK 1e-30
 
+/* The first keeps the power of full-scale integers within a float at the largest size. Floats may
+ * be tiny, so the second only keeps the weights there. */
+#define HIGHEST_INTEGER_GAIN 1e12
+#define HIGHEST_FLOAT_GAIN 1e30
+
 #define COSINE_TERMS 5
 
 static const gdouble cosine_terms[][COSINE_TERMS] = {
@@ -156,13 +161,20 @@ spec_window_fill (const SpecPlan *plan, float *weights, GError **error)
 
   const gdouble scale = sample_scale (plan) * sqrt (power_scale (plan, sum, sum_of_squares));
   const gdouble lowest_gain = LOWEST_PEAK / (scale * peak);
-  if (s->input_gain != 0 && fabs (s->input_gain) < lowest_gain)
+  const gdouble gain = s->input_gain / spec_plan_decode_scale (plan);
+  const gdouble highest_gain =
+      plan->input.format == SPEC_FORMAT_F32 ? HIGHEST_FLOAT_GAIN : HIGHEST_INTEGER_GAIN;
+  if (fabs (gain) > highest_gain)
+    return spec_refuse_settings (error,
+        "{input-gain}=%g is too large for float32 spectra. Set it to at most %.0e.", s->input_gain,
+        highest_gain);
+  if (gain != 0 && fabs (gain) < lowest_gain)
     return spec_refuse_settings (error,
         "{input-gain}=%g is too small for float32 spectra. Set it to at least %.0e.", s->input_gain,
         pow (10, ceil (log10 (lowest_gain))));
 
   for (gint i = 0; i < s->window_size; i++) {
-    const gdouble value = window[i] * scale * s->input_gain;
+    const gdouble value = window[i] * scale * gain;
     /* A denormal would slow every frame down. */
     weights[i] = fabs (value) < FLT_MIN ? 0 : (float) value;
   }

@@ -62,6 +62,8 @@ test_tone_levels (void)
       {"scaling=spectrum", 100, 0.5, 1e-4},
       {"scaling=spectrum output=magnitude", 100, G_SQRT2 / 2, 1e-4},
       {"scaling=band window=rectangular", 100, 0.5, 1e-4},
+      {"scaling=spectrum output=magnitude power-floor=3.5", 100, 2, 1e-4},
+      {"scaling=spectrum output=magnitude power-floor=4 power-floor-mode=clamp", 100, 2, 1e-4},
       /* The tone is at 1562.5 Hz, where the made-up sensor gives -170.492 dB. */
       {"scaling=full-scale log=db calibration=@curve", 100, 170.492, 1e-3},
       {"scaling=full-scale log=db weighting=a output=magnitude", 100, 0.962, 2e-3},

@@ -61,6 +61,10 @@ test_messages (void)
       {"log=db log-floor=0", "log-floor=0", "1.2e-38"},
       {"log=ln log-floor=1e-40", "log-floor=1e-40", "1.2e-38"},
       {"input-gain=1e-40", "input-gain=1e-40", "at least 1e-30"},
+      {"input-gain=-1e31", "input-gain=-1e+31", "at most 1e+30"},
+      {"power-floor=1e-9", "power-floor=1e-9", "output=magnitude"},
+      {"preset=hifigan output=power power-floor=1e-9", "output=power", "power-floor=0"},
+      {"output=magnitude power-floor=1e-40", "power-floor=1e-40", "1.2e-38"},
       {"window-size=2 window-symmetric=true", "window-size=2", "at least 3"},
       {"window=kaiser window-parameter=1e6 fft-size=9", "window-parameter=1000000", "8.6"},
       {"average-time=60", "average-time=60 ", "at least 16000000"},
@@ -100,6 +104,7 @@ test_inputs (void)
   g_autoptr (SpecPlan) plan = spec_test_plan ("max-frequency=14000", &fast);
   g_assert_cmpuint (plan->output.channels, ==, 256);
   assert_refused ("preset=whisper resampler=none", &fast, "rate=16000", "48000 Hz");
+  assert_refused ("input-gain=1e13", &fast, "input-gain=1e+13", "at most 1e+12");
   assert_refused ("rate=47", &fast, "48000 Hz", "at most 1000");
   assert_refused ("rate=48000001", &fast, "48000 Hz", "at most 1000");
   assert_refused ("", &(SpecInput){.channels = 257, .rate = 8000}, "channels=257", "256");

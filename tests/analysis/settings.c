@@ -44,6 +44,14 @@ test_a_scaling_lowers_the_default_floor (void)
 }
 
 static void
+test_a_presets_power_floor_is_only_for_magnitudes (void)
+{
+  g_assert_cmpfloat (spec_test_settings ("preset=hifigan").power_floor, ==, 1e-9);
+  g_autoptr (SpecPlan) plan = spec_test_plan ("preset=hifigan output=power", &mono_16k);
+  g_assert_cmpfloat (plan->settings.power_floor, ==, 0);
+}
+
+static void
 test_presets (void)
 {
   assert_equivalent ("preset=librosa", "fft-size=2048 hop-size=512 padding=zero mel-bands=128");
@@ -195,6 +203,8 @@ void
 add_settings_tests (void)
 {
   g_test_add_func ("/settings/defaults", test_defaults);
+  g_test_add_func ("/settings/a-presets-power-floor-is-only-for-magnitudes",
+      test_a_presets_power_floor_is_only_for_magnitudes);
   g_test_add_func ("/settings/presets", test_presets);
   g_test_add_func ("/settings/floor", test_a_scaling_lowers_the_default_floor);
   g_test_add_func ("/settings/user-wins", test_user_wins);

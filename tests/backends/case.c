@@ -20,6 +20,8 @@ case_describe (const Case *c)
   g_string_printf (text, "%s [%s] %s %uch%s %uHz, %s at %g", c->name, c->settings,
       spec_input_format_name (&c->input), c->input.channels, c->input.planar ? " planar" : "",
       c->input.rate, signals[c->signal], MAX (c->amplitude, 0));
+  if (c->offset != 0)
+    g_string_append_printf (text, " on %g", c->offset);
   if (c->samples)
     g_string_append_printf (text, ", %" G_GINT64_FORMAT " samples", c->samples);
   else
@@ -66,8 +68,11 @@ shaped_noise_at (const SpecSignal *signal, gint64 position, guint channel)
 {
   const Trial *trial = signal->data;
   const SpecSignal noise = spec_signal_noise (signal->length, signal->amplitude, signal->seed);
-  const gdouble sample = noise.at (&noise, position, channel);
+  const gdouble sample =
+      noise.at (&noise, position, channel) + trial->c->offset * (channel % 2 ? -0.5 : 1);
   switch (trial->c->signal) {
+    case SIGNAL_NOISE:
+      return sample;
     case SIGNAL_OFFSET_NOISE:
       return (sample + signal->amplitude) / 2;
     case SIGNAL_LOUD_AND_QUIET:
@@ -104,7 +109,7 @@ case_signal (const Trial *trial)
     return spec_signal_tone (run_samples (trial), amplitude, c->signal == SIGNAL_TONE ? 0.0617 : 0);
 
   SpecSignal signal = spec_signal_noise (run_samples (trial), amplitude, c->number);
-  if (c->signal != SIGNAL_NOISE) {
+  if (c->signal != SIGNAL_NOISE || c->offset != 0) {
     signal.at = shaped_noise_at;
     signal.data = trial;
   }

@@ -20,6 +20,7 @@ typedef struct {
   SpecInput input;
   SignalKind signal;
   gdouble amplitude; /* [0.9]; negative is silence */
+  gdouble offset;    /* is added to any kind of noise; odd channels get minus half of it */
 
   guint frames;       /* about how many are computed [a few tiles' worth] */
   gint64 samples;     /* the run's length [what gives those frames] */

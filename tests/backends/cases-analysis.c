@@ -118,6 +118,28 @@ cases_list_features (CaseList *list)
   cases_add (list, (Case){.frames = 3}, "fft-size=128 mel-bands=1024 log=db mfcc=1024");
 }
 
+/* Each floor lies among its case's powers. */
+void
+cases_list_power_floors (CaseList *list)
+{
+  static const char *const uses[] = {
+      "power-floor=50",
+      "power-floor=3e-5 scaling=density log=db",
+      "power-floor=50 mel-bands=40 log=ln",
+      "power-floor=50 average=3 min-frequency=500 weighting=a",
+      "power-floor=50 input=iq",
+  };
+  static const gint sizes[] = {512, 1024, 250, 401};
+  for (guint use = 0; use < G_N_ELEMENTS (uses); use++) {
+    for (guint i = 0; i < 2 * G_N_ELEMENTS (sizes); i++) {
+      const Case c = {.input = {SPEC_FORMAT_F32, .channels = 2}, .signal = SIGNAL_NOT_FINITE};
+      cases_add (list, c, "fft-size=%d output=magnitude power-floor-mode=%s %s", sizes[i / 2],
+          i % 2 ? "clamp" : "add", uses[use]);
+    }
+  }
+  cases_add (list, (Case){.input.rate = 22050, .amplitude = 1e-6}, "preset=hifigan log=none");
+}
+
 void
 cases_list_presets (CaseList *list)
 {

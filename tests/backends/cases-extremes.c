@@ -74,6 +74,65 @@ cases_list_amplitudes (CaseList *list)
   cases_add (list, (Case){.input = {SPEC_FORMAT_S32, .channels = 1}}, "input-gain=1e12");
 }
 
+/* Noise that a float could not hold beside its offset. */
+void
+cases_list_offsets (CaseList *list)
+{
+  static const char *const uses[] = {
+      "remove-dc=true output=complex",
+      "remove-dc=true channel-mode=mix padding=reflect mel-bands=20 log=db log-floor=1e-30",
+      "remove-dc=true padding=zero window-size=99 hop-size=48 input-gain=3e5",
+      "remove-dc=true padding=kaldi pad-to-multiple=1000 preemphasis=0.97 window-size=111",
+      "remove-dc=true padding=zero pad-to-multiple=700 preemphasis=0.5 preemphasis-mode=stream",
+      "remove-dc=true input=iq average=3 scaling=density",
+      "remove-dc=true hop-size=5000",
+      "preemphasis=1",
+      "preemphasis=1 preemphasis-mode=stream window=hamming",
+  };
+  static const gint sizes[] = {400, 1024, 2048, 250, 401};
+  static const Case signals[] = {
+      {.input = {SPEC_FORMAT_F64, .channels = 2}, .amplitude = 1e-3, .offset = 1e7},
+      {.input = {SPEC_FORMAT_S32, .channels = 2}, .amplitude = 1e-8, .offset = -0.9},
+      {.input = {SPEC_FORMAT_F64, TRUE, TRUE, 4}, .amplitude = 1, .offset = -1e9, .frames = 9},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (sizes); i++) {
+    for (guint use = 0; use < G_N_ELEMENTS (uses); use++)
+      for (guint signal = 0; signal < G_N_ELEMENTS (signals); signal++)
+        cases_add (list, signals[signal], "fft-size=%d %s", sizes[i], uses[use]);
+
+    /* With this hop, the NaN is one of the samples that decide a frame's baseline. */
+    Case spoiled = signals[0];
+    spoiled.signal = SIGNAL_NOT_FINITE;
+    cases_add (list, spoiled, "fft-size=%d hop-size=%d remove-dc=true", sizes[i], sizes[i] / 2 + 1);
+  }
+  cases_add (list, signals[0], "fft-size=48000 remove-dc=true");
+}
+
+/* Samples far from 1, with the gain that brings them there. */
+void
+cases_list_gains (CaseList *list)
+{
+  static const struct {
+    SpecFormat format;
+    gdouble amplitude;
+  } signals[] = {{SPEC_FORMAT_F32, 1e-21}, {SPEC_FORMAT_F32, 1e21}, {SPEC_FORMAT_F64, 1e-21},
+      {SPEC_FORMAT_F64, 1e-290}, {SPEC_FORMAT_F64, 1e290}};
+  static const char *const uses[] = {
+      "fft-size=1024 output=complex",
+      "fft-size=250 channel-mode=mix padding=zero preemphasis=0.97 preemphasis-mode=stream",
+      "fft-size=401 remove-dc=true scaling=density log=db",
+      "fft-size=400 rate=8000",
+      "fft-size=512 rate=15991 channel-mode=mix",
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (signals); i++) {
+    const gdouble amplitude = signals[i].amplitude;
+    const Case c = {
+        .input = {signals[i].format, .channels = 2}, .amplitude = amplitude, .frames = 5};
+    for (guint use = 0; use < G_N_ELEMENTS (uses); use++)
+      cases_add (list, c, "%s input-gain=%g", uses[use], (use % 2 ? -1 : 1) / amplitude);
+  }
+}
+
 void
 cases_list_isolation (CaseList *list)
 {

@@ -40,6 +40,7 @@ void cases_list_basics (CaseList *list);
 void cases_list_formats (CaseList *list);
 void cases_list_channels (CaseList *list);
 void cases_list_features (CaseList *list);
+void cases_list_power_floors (CaseList *list);
 void cases_list_presets (CaseList *list);
 void cases_list_paddings (CaseList *list);
 void cases_list_averages (CaseList *list);
@@ -59,6 +60,8 @@ void cases_list_sweep (CaseList *list);
 /* cases-extremes.c */
 void cases_list_sizes (CaseList *list);
 void cases_list_amplitudes (CaseList *list);
+void cases_list_offsets (CaseList *list);
+void cases_list_gains (CaseList *list);
 void cases_list_isolation (CaseList *list);
 void cases_list_memory (CaseList *list);
 void cases_list_long_jobs (CaseList *list);

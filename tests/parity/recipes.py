@@ -123,6 +123,15 @@ PER_BAND = "! spectrogramclip normalize=per-band"
 
 # These have fixtures too, as the presets do.
 MODELS = [
+    # At 60 dB down, the floor that HiFi-GAN adds to each bin's power shows in every band.
+    Recipe(
+        "hifigan-quiet",
+        ("bigvgan",),
+        lambda x, rate: models.hifigan(x / 1024, rate),
+        "preset=hifigan input-gain=0.0009765625",
+        LOG,
+        22050,
+    ),
     Recipe(
         "w2v-bert",
         ("transformers",),

@@ -59,9 +59,19 @@ spec_reference_frame_start (const SpecReference *r, gint64 frame)
 /* What the accuracy of a frame's bins is measured against. */
 typedef struct {
   gdouble total;   /* of its samples, to tell a NaN or an infinity */
-  gdouble rms;     /* of its bins, with the mean still in */
-  gdouble removed; /* the DC bin that remove-dc took away */
+  gdouble rms;     /* of its bins, with as much of the mean as counts */
+  gdouble removed; /* the DC bin that this much of the mean would give */
 } FrameLevel;
+
+/* How much of a removed mean the error may be relative to. `range` is that of the samples. */
+static gdouble
+counted_mean (const SpecReference *r, gdouble mean, gdouble range)
+{
+  const SpecFormat format = r->input.format;
+  const gboolean is_wide =
+      !r->resampler && (format == SPEC_FORMAT_F64 || format == SPEC_FORMAT_S32);
+  return is_wide ? CLAMP (mean, -9 * range, 9 * range) : mean;
+}
 
 static FrameLevel
 load_channel (SpecReference *r, gint64 frame, guint channel, gdouble *samples)
@@ -71,23 +81,28 @@ load_channel (SpecReference *r, gint64 frame, guint channel, gdouble *samples)
   const gint64 start = spec_reference_frame_start (r, frame) + offset;
   gdouble *x = samples + offset;
 
-  gdouble sum = 0, total = 0;
+  long double sum = 0;
+  gdouble total = 0, lowest = INFINITY, highest = -INFINITY;
   for (gint n = 0; n < size; n++) {
     x[n] = padded_sample (r, start + n, channel);
     sum += x[n];
     total += fabs (x[n]);
+    lowest = MIN (lowest, x[n]);
+    highest = MAX (highest, x[n]);
   }
 
-  const gdouble mean = s->remove_dc ? sum / size : 0;
+  const gdouble mean = s->remove_dc ? (gdouble) (sum / size) : 0;
+  const gdouble counted = counted_mean (r, mean, highest - lowest);
   const gdouble emphasis = s->preemphasis_mode == SPEC_PREEMPHASIS_FRAME ? s->preemphasis : 0;
   gdouble before = 0, after = 0;
   for (gint n = size - 1; n >= 0; n--) {
-    before += x[n] * x[n] * r->window[n] * r->window[n];
+    const gdouble uncentred = (x[n] - (mean - counted)) * r->window[n];
+    before += uncentred * uncentred;
     x[n] = (x[n] - mean - emphasis * (x[MAX (n - 1, 0)] - mean)) * r->window[n];
     after += x[n] * x[n];
   }
   return (FrameLevel){
-      total, sqrt (s->remove_dc ? fmax (before, after) : after), fabs (mean * r->window_sum)};
+      total, sqrt (s->remove_dc ? fmax (before, after) : after), fabs (counted * r->window_sum)};
 }
 
 static FrameLevel
@@ -141,6 +156,15 @@ transform_iq (SpecReference *r)
   return r->transform;
 }
 
+/* The floor comes before the bin's gain, which `power` already holds. */
+static gdouble
+magnitude_of (const SpecReference *r, gint bin, gdouble power)
+{
+  const gdouble floor = r->settings.power_floor * r->gains[bin];
+  return sqrt (
+      r->settings.power_floor_mode == SPEC_POWER_FLOOR_ADD ? power + floor : MAX (power, floor));
+}
+
 static void
 transform (SpecReference *r, const FrameLevel *level)
 {
@@ -151,6 +175,8 @@ transform (SpecReference *r, const FrameLevel *level)
   const gdouble shared_error =
       r->accuracy * level->rms + PEAK_ERROR * (sqrt (peak) + level->removed) + FLT_MIN;
 
+  /* A floor is rounded too, however quiet the frame. */
+  const gboolean floored = r->settings.power_floor > 0;
   SpecBounded *out = r->spectrum;
   for (gint k = 0; k < r->bins; k++) {
     const gdouble size = sqrt (power_of (bins[k]));
@@ -167,7 +193,9 @@ transform (SpecReference *r, const FrameLevel *level)
     SpecBounded power = {
         scale * size * size, MAX (scale * least * least - 2 * tiny, 0), scale * most * most + tiny};
     if (r->settings.output == SPEC_OUTPUT_MAGNITUDE)
-      power = (SpecBounded){sqrt (power.exact), sqrt (power.low), sqrt (power.high)};
+      power = (SpecBounded){magnitude_of (r, k, power.exact),
+          magnitude_of (r, k, power.low) * (1 - PEAK_ERROR * floored),
+          magnitude_of (r, k, power.high) * (1 + PEAK_ERROR * floored)};
     *out++ = power;
   }
 }

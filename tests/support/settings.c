@@ -170,6 +170,10 @@ draw_reduction (GRand *random, const SpecInput *input, SpecSettings *s)
     return;
 
   s->scaling = between (random, SPEC_SCALING_NONE, SPEC_SCALING_BAND);
+  if (s->output == SPEC_OUTPUT_MAGNITUDE && one_in (random, 2)) {
+    s->power_floor = pow (10, between (random, -9, 2));
+    s->power_floor_mode = between (random, SPEC_POWER_FLOOR_ADD, SPEC_POWER_FLOOR_CLAMP);
+  }
   s->weighting = one_in (random, 5) ? between (random, SPEC_WEIGHTING_A, SPEC_WEIGHTING_C) : 0;
   s->bands = one_in (random, 3) ? between (random, SPEC_BANDS_OCTAVE, SPEC_BANDS_MILLIDECADE) : 0;
   s->mel_bands = one_in (random, 2) ? between (random, 1, 160) : 0;
