@@ -86,13 +86,13 @@ endif
 
 have_cuda = cuda_problem == ''
 if have_cuda
-  # The kernels differ only in the bulk copies that compute capability 9.0 added. So the PTX of the
-  # oldest architecture on each side of that serves for all machine code there, which halves the
-  # time to build. It is shipped too, for any other card.
+  # The kernels differ only in the bulk copies that compute capability 9.0 added. So its PTX serves
+  # for all later machine code, and that of the oldest wanted architecture for all earlier, which
+  # halves the time to build. Later PTX would also spill. Both are shipped too, for any other card.
   nvcc_targets = []
   foreach side : ['<90', '>=90']
     members = []
-    oldest = '1000'
+    oldest = '90'
     foreach arch : archs
       if arch.version_compare(side)
         members += 'sm_' + arch

@@ -361,12 +361,12 @@ const SpecSetting spec_setting_table[] = {
         "The largest clip, in bytes"},
 
     {"--time-format", "Time format", TEXT (reading.time_format),
-        "How a file's name tells its start; by default %Y%m%d_%H%M%S, %Y%m%dT%H%M%S or "
-        "%y%m%d%H%M%S"},
+        "How a file's name tells its start, such as %Y-%m-%d_%Hh%M, or none. It comes before the "
+        "file's metadata"},
     {"--utc-offset", "UTC offset", DOUBLE (reading.utc_offset, -24, 24, 0),
         "Hours by which times that name no zone are ahead of UTC"},
     {"--sample-rate", "Sample rate", UINT (reading.sample_rate, 0, G_MAXINT, 0),
-        "The rate in Hz of input without a header"},
+        "The input's true rate in Hz, in place of any that it states. It does not resample"},
     {"--raw-format", "Raw format", TEXT (reading.raw_format),
         "The samples of input without a header: cu8, cs8, cs16, cf32, or a SigMF datatype such as "
         "ri16_le"},

@@ -91,6 +91,13 @@ class Settings(TypedDict, total=False):
     scaling: Literal["none", "density", "spectrum", "full-scale", "band"] | None
     """Turns power into a level that does not depend on the window or the FFT size."""
 
+    power_floor: float | None
+    """With output=magnitude, a floor for each bin's scaled power before its root is taken, as
+    vocoders have (0 = off)."""
+
+    power_floor_mode: Literal["add", "clamp"]
+    """How power-floor is applied."""
+
     weighting: Literal["none", "a", "c"] | None
     """The frequency weighting of IEC 61672-1 that is applied to each bin."""
 
@@ -211,6 +218,7 @@ OFF = {
     "window_parameter": b"-1",
     "window_symmetric": b"false",
     "scaling": b"none",
+    "power_floor": b"0",
     "weighting": b"none",
     "calibration": b"",
     "min_frequency": b"0",

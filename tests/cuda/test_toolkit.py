@@ -57,6 +57,13 @@ class Toolkit(unittest.TestCase):
         for code in ("sm_90", "compute_90"):
             self.assertIn(f"arch=compute_90,code={code}", done.stdout)
 
+    @unittest.skipUnless(NVCC, "nvcc is not installed")
+    def test_a_later_card_alone_gets_the_code_of_a_build_for_all(self):
+        done = configure(f'exec {NVCC} "$@"', "-Dcuda=enabled", "-Dgpu_archs=75,120")
+        if "120: left out" in done.stdout:
+            self.skipTest("this nvcc does not know compute capability 12.0")
+        self.assertIn("arch=compute_90,code=sm_120", done.stdout)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -219,6 +219,8 @@ class Interface(Case):
         x = noise(500) * 1j
         self.assert_close(analyzer(x), power(x)[:, 62:66])
         self.assertRaisesRegex(ValueError, "min_frequency", analyzer, x.imag)
+        upwards = gs.Analyzer(RATE, **SMALL, min_frequency=-250, max_frequency=None)
+        self.assert_close(upwards(x), power(x)[:, 62:])
 
     def test_doubtful_settings_warn(self):
         with self.assertWarnsRegex(UserWarning, "clip_normalize=ast is meant for .* log=ln"):
