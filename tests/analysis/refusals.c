@@ -62,7 +62,7 @@ test_messages (void)
       {"log=ln log-floor=1e-40", "log-floor=1e-40", "1.2e-38"},
       {"input-gain=1e-40", "input-gain=1e-40", "at least 1e-30"},
       {"input-gain=-1e31", "input-gain=-1e+31", "at most 1e+30"},
-      {"power-floor=1e-9", "power-floor=1e-9", "output=magnitude"},
+      {"power-floor=0.5", "power-floor=0.5", "output=magnitude"},
       {"preset=hifigan output=power power-floor=1e-9", "output=power", "power-floor=0"},
       {"output=magnitude power-floor=1e-40", "power-floor=1e-40", "1.2e-38"},
       {"window-size=2 window-symmetric=true", "window-size=2", "at least 3"},

@@ -229,6 +229,20 @@ class Release(unittest.TestCase):
         survey.write_inputs(self.folder)
         self.assertEqual(self.rerun("calibration"), (2, 0))
 
+    def test_a_rerun_redoes_hifigan_only_where_it_now_has_a_floor(self):
+        survey.write_inputs(self.folder)
+        for added, written in ("", 2), ("power-floor=0", 0), ("output=power", 0):
+            with self.subTest(added):
+                line = f"batch site out preset=hifigan {added} backend=cpu"
+                shutil.rmtree(self.folder / "out", ignore_errors=True)
+                survey.run_command(line, self.folder)
+                # The release recorded the same settings, but for these two.
+                for path in (self.folder / "out").glob("*.json"):
+                    text, removed = re.subn(r" power-floor(-mode)?=\S+", "", path.read_text())
+                    self.assertEqual(removed, 2)
+                    path.write_text(text)
+                self.assertIn(f"{written} written", survey.run_command(line, self.folder))
+
 
 if __name__ == "__main__":
     unittest.main()
