@@ -4,9 +4,6 @@
 
 /* Names and most metadata give whole seconds, so a smaller step is no gap or overlap. */
 #define TOLERANCE SPEC_SECOND
-/* Times with a fraction show a gap from this length on, plus what a clock may drift in a file. */
-#define FINE_TOLERANCE (20 * SPEC_MILLISECOND)
-#define LARGEST_DRIFT 2e-4
 
 typedef struct {
   char *path;
@@ -15,6 +12,7 @@ typedef struct {
   gint64 length;
   SpecStartClues start_clues;
   char *serial; /* of its recorder; empty if it is not known */
+  char *prefix; /* what its name has before the time */
   gboolean follows_bad_file;
 
   /* Its place in the whole. */
@@ -94,7 +92,10 @@ describe (SpecReader *folder, const char *path, const SpecReaderOptions *options
   file->name = g_strdup (reader->name);
   file->info = reader->info;
   file->start_clues = reader->start_clues;
+  file->start_clues.seconds = spec_reader_to_seconds (reader, file->length);
   file->serial = g_strdup (reader->metadata.serial);
+  const char *name = strrchr (path, '/') + 1, *time = path + file->start_clues.in_name.offset;
+  file->prefix = g_strndup (name, MAX (time - name, 0));
   return TRUE;
 }
 
@@ -105,6 +106,7 @@ clear_file (gpointer data)
   g_free (file->path);
   g_free (file->name);
   g_free (file->serial);
+  g_free (file->prefix);
 }
 
 static gint
@@ -200,58 +202,41 @@ get_folder (const ListedFile *file)
   return g_strndup (file->path, strrchr (file->path, '/') + 1 - file->path);
 }
 
-static gboolean
-is_named_alike (const ListedFile *a, const ListedFile *b)
-{
-  return g_str_equal (a->start_clues.in_name.prefix, b->start_clues.in_name.prefix);
-}
-
-/* Whether the names' prefix changes at this file, and not at its neighbours as a counter would. */
-static gboolean
-changes_prefix (const GArray *files, guint index)
-{
-  const ListedFile *file = &g_array_index (files, ListedFile, index);
-  return !is_named_alike (file - 1, file) && (index < 2 || is_named_alike (file - 2, file - 1)) &&
-      (index + 1 == files->len || is_named_alike (file, file + 1));
-}
-
-/* Two recorders show in their serial numbers, or else in two subfolders that cover the same time or
- * whose files have different prefixes. One recorder may have a subfolder for each day or card, and
- * another may take its place in the same folder. */
+/* A recorder is known by its serial number, or else by its files' prefix, or else by its subfolder.
+ * One may take another's place, but they are two if they record at once or take turns. Recorders
+ * may share a prefix, so subfolders that cover the same time are two as well. */
 static gboolean
 check_one_recorder (const GArray *files, GError **error)
 {
-  g_autoptr (GHashTable) folders = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  g_autoptr (GHashTable) serials = g_hash_table_new (g_str_hash, g_str_equal);
+  g_autoptr (GHashTable) seen = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   for (guint i = 1; i < files->len; i++) {
     const ListedFile *file = &g_array_index (files, ListedFile, i), *last = file - 1;
     if (file->info.start_utc == SPEC_NO_UTC)
       break;
-    g_autofree char *folder = get_folder (file);
-    char *last_folder = get_folder (last);
-    const gboolean is_apart =
-        !g_str_has_prefix (folder, last_folder) && !g_str_has_prefix (last_folder, folder);
-    g_hash_table_add (folders, last_folder);
-    g_hash_table_add (serials, last->serial);
+    g_autofree char *folder = get_folder (file), *last_folder = get_folder (last);
+    g_hash_table_add (seen, g_strdup (last->serial));
+    g_hash_table_add (seen, g_strdup (*last->prefix ? last->prefix : last_folder));
 
-    const double shared = (double) last->length / last->info.rate -
-        (double) (file->info.start_utc - last->info.start_utc) / SPEC_SECOND;
-    const gboolean overlaps =
-        shared > MAX (0.5 * MIN (last->length, file->length) / file->info.rate, 1) ||
-        file->info.start_utc == last->info.start_utc;
-    const gboolean is_other = *file->serial && *last->serial
-        ? !g_str_equal (file->serial, last->serial) &&
-            (is_apart || overlaps || g_hash_table_contains (serials, file->serial))
-        : is_apart &&
-            (overlaps || g_hash_table_contains (folders, folder) || changes_prefix (files, i));
+    const double last_seconds = last->start_clues.seconds;
+    const double step = (double) (file->info.start_utc - last->info.start_utc) / SPEC_SECOND;
+    const gboolean overlaps = step == 0 ||
+        last_seconds - step > MAX (0.5 * MIN (last_seconds, file->start_clues.seconds), 1);
+    const gboolean has_serials = *file->serial && *last->serial;
+    const char *recorder = has_serials ? file->serial : file->prefix;
+    gboolean is_other;
+    if (!g_str_equal (recorder, has_serials ? last->serial : last->prefix))
+      is_other = overlaps || g_hash_table_contains (seen, *recorder ? recorder : folder);
+    else
+      is_other = !has_serials && !g_str_has_prefix (folder, last_folder) &&
+          !g_str_has_prefix (last_folder, folder) &&
+          (overlaps || (!*recorder && g_hash_table_contains (seen, folder)));
     if (is_other) {
       spec_reader_refuse (file->name, error, SPEC_READER_ERROR_BAD_FILE,
-          "and %s %s two recorders, and a folder is read as one recording. Read each recorder's "
-          "folder by itself.",
+          "and %s %s two recorders, and a folder is read as one recording. Give each recorder a "
+          "folder, and read that by itself.",
           last->name,
-          *file->serial && *last->serial
-              ? "have the serial numbers of"
-              : "seem, by their subfolders, times and names, to be from");
+          has_serials ? "have the serial numbers of"
+                      : "seem, by their subfolders, times and names, to be from");
       return FALSE;
     }
   }
@@ -369,9 +354,11 @@ place (Folder *self, guint index)
   file->covered_until = MAX (last->covered_until, last_end);
   file->covered_by = last_end >= last->covered_until ? last->name : last->covered_by;
   const gint64 step = start - file->covered_until;
-  const gboolean is_fine = start % SPEC_SECOND != 0 || last->info.start_utc % SPEC_SECOND != 0;
-  const double drift = LARGEST_DRIFT * (last_end - last->info.start_utc);
-  if (step > TOLERANCE || (is_fine && step > FINE_TOLERANCE + drift)) {
+  /* A fraction that two names share may be any number, such as a channel's. */
+  const gboolean is_fine = (start - last->info.start_utc) % SPEC_SECOND != 0 ||
+      (start % SPEC_SECOND != 0 && !file->start_clues.in_name.fraction_unit);
+  const double drift = SPEC_LARGEST_DRIFT * (last_end - last->info.start_utc);
+  if (step > TOLERANCE || (is_fine && step > SPEC_LARGEST_WAVER + drift)) {
     file->position += MAX (spec_samples_in (MAX (start - counted, 0), rate), 1);
   } else if (step < -TOLERANCE) {
     file->skipped = spec_samples_in (-step, rate);

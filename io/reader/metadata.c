@@ -132,7 +132,7 @@ parse_broadcast_wave (SpecBytes *bytes, const SpecChunkHeader *chunk, guint rate
   char text[TEXT_BYTES + 1] = {0};
   for (guint i = 0; i < TEXT_BYTES; i++)
     text[i] = g_ascii_isdigit (fields[i]) ? fields[i] : '-';
-  SpecTime found = spec_time_find (text, "%Y-%m-%d%H-%M-%S");
+  SpecTime found = spec_time_find (text, "%Y-%m-%d%H-%M-%S", NULL);
 
   const guint64 since_midnight = spec_load_uint (fields + TEXT_BYTES, 8, FALSE);
   if (found.time != SPEC_NO_UTC && since_midnight > 0 &&

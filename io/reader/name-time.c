@@ -2,7 +2,8 @@
 
 #define DIGITS "0123456789"
 #define FIELDS 6
-#define FEWEST_DIGITS 12
+#define FEWEST_DIGITS 11
+#define SOUNDTRAP_DIGITS 12
 
 /* The seconds since 1970 at which these years start. */
 #define YEAR_2000 G_GINT64_CONSTANT (946684800)
@@ -11,7 +12,7 @@
 
 static const char *const in_date[] = {"", "-", "_", ".", NULL};
 static const char *const after_date[] = {
-    "", "_", "-", "T", "$", " ", ".", "__", "--", "_T", "_-_", " - ", " at ", NULL};
+    "", "_", "-", "T", "t", "$", " ", ".", "__", "--", "_T", "_-_", " - ", " at ", NULL};
 static const char *const in_time[] = {"", "-", "_", ".", ":", "h", NULL};
 
 /* A time in a name, such as 2024-05-01_12h00m30. `after` holds what follows each field but the
@@ -23,6 +24,99 @@ typedef struct {
   SpecNameTime found;
 } Match;
 
+/* Whether the number that ends at `end` goes on with decimals or a unit, as a position or a
+ * frequency does. A dot that starts the file's ending, as in .3gp, is no decimal point. */
+static gboolean
+is_quantity (const char *end)
+{
+  const char *unit = end + (*end == ' ' || *end == '_');
+  return g_ascii_isalnum (*end) ||
+      (*end == '.' && g_ascii_isdigit (end[1]) && strchr (end + 1, '.')) ||
+      g_str_has_prefix (unit, "dB") ||
+      g_str_has_prefix (unit + (*unit && strchr ("kMG", *unit)), "Hz");
+}
+
+/* A fraction is ".25", or milliseconds as in "_840". Moves `text` past it, and returns it. */
+static gint64
+take_fraction (const char **text, gint64 *unit)
+{
+  const char point = **text;
+  const gsize digits = point ? strspn (*text + 1, DIGITS) : 0;
+  const gboolean fits =
+      point == '.' ? digits <= 6 || digits == 9 : (point == '_' || point == '-') && digits == 3;
+  const char *end = *text + 1 + digits;
+  if (digits == 0 || !fits || (is_quantity (end) && *end != 'Z'))
+    return 0;
+  *unit = SPEC_SECOND;
+  for (gsize i = 0; i < digits; i++)
+    *unit /= 10;
+  const gint64 fraction = *unit * atoi (*text + 1);
+  *text = end;
+  return fraction;
+}
+
+/* Moves `text` past AM or PM, makes the format fit, and returns what that adds to the time. */
+static gint64
+take_half_day (const char **text, const char *hour_text, Match *match)
+{
+  const gboolean is_set_apart = **text == '_' || **text == '-';
+  const char *end = *text + is_set_apart;
+  const gint64 stated = atoi ((char[]){hour_text[0], hour_text[1], '\0'});
+  gint64 hour = stated;
+  if (!spec_half_day_take (&end, &hour))
+    return 0;
+  /* 120000_AM may also be noon, and a radio's mode. */
+  if (is_set_apart && !*match->after[3] && hour < 12) {
+    if (hour == stated)
+      return 0;
+    match->found.is_unsure = TRUE;
+  }
+  *strchr (match->found.format, 'H') = 'I';
+  *text = end;
+  return (hour - stated) * SPEC_HOUR;
+}
+
+/* Zones look like Z, UTC, UTC-5, +10, +1000 or -05:00, and may be set apart, as in _-0400 or
+ * (UTC+1). A number after a lone dash may also be a take or the recording's end, unless the time
+ * has ISO 8601's T. Two digits are likelier a take or a gain, unless a plus joins them to the time.
+ */
+static void
+take_zone (const char *text, gboolean is_iso, SpecNameTime *found)
+{
+  const char *word = text + strspn (text, "-_ ([");
+  const gboolean has_word = (g_str_has_prefix (word, "UTC") || g_str_has_prefix (word, "GMT")) &&
+      !g_ascii_isalnum (word[3]);
+  const char *sign = has_word ? word + strlen ("UTC") : text + strspn (text, "_ ([");
+  const gsize digits = *text == '+' || *text == '-' ? strspn (text + 1, DIGITS) : 0;
+  if (digits > 0 && (*text == '-' || digits <= 2) && text[1 + digits] != ':')
+    found->signed_number = g_ascii_strtoll (text, NULL, 10);
+  const char *end = sign;
+  gint64 zone = 0;
+  const gboolean is_read = spec_zone_take (&end, &zone);
+  const gsize length = end - sign;
+  const gboolean is_real = is_read && spec_is_real_zone (zone) &&
+      !(length == 1 ? g_ascii_isalnum (*end) : is_quantity (end));
+  const gboolean follows_dash = *text == '-';
+
+  gboolean is_taken;
+  if (has_word) {
+    is_taken = is_real || !(*sign && strchr ("+-", *sign) && g_ascii_isdigit (sign[1]));
+    zone = is_real ? zone : 0;
+    found->is_zone_unsure = !is_taken;
+  } else if (!is_real || (follows_dash && zone == 0)) {
+    return;
+  } else if (length >= strlen ("+1000")) {
+    is_taken = TRUE;
+    found->is_zone_unsure = follows_dash && !is_iso && sign[3] != ':';
+  } else {
+    const gboolean is_short = length <= strlen ("+10");
+    is_taken = is_short && length != strlen ("+1") && sign == text && !follows_dash;
+    found->is_zone_unsure = is_short && !is_taken && (is_iso || !follows_dash);
+  }
+  if (is_taken)
+    found->time = (SpecTime){found->time.time - zone, FALSE, zone};
+}
+
 /* `fields` are letters of a format. Digits that are joined in another way than dates and times are,
  * as in 2002-101210-0001, are no time. */
 static gboolean
@@ -30,11 +124,14 @@ match_at (const char *text, const char *fields, Match *match)
 {
   const gsize count = strlen (fields);
   *match = (Match){.start = text};
-  char *format = match->found.format;
+  SpecNameTime *found = &match->found;
+  char *format = found->format;
+  const char *hour = NULL;
   for (gsize i = 0; i < count; i++) {
-    const gsize digits = fields[i] == 'Y' ? 4 : 2;
-    if (strspn (text, DIGITS) < digits)
+    const gsize most = fields[i] == 'Y' ? 4 : 2, digits = MIN (strspn (text, DIGITS), most);
+    if (digits < (fields[i] == 'H' ? 1 : most))
       return FALSE;
+    hour = fields[i] == 'H' ? text : hour;
     text += digits;
     const gsize length = i + 1 < count ? strcspn (text, DIGITS) : 0;
     if (length > (i == 2 ? strlen (" at ") : 1))
@@ -54,8 +151,14 @@ match_at (const char *text, const char *fields, Match *match)
   if (count == FIELDS ? !g_str_equal (after[4], after_minutes)
                       : *text && *text == *after_minutes && g_ascii_isdigit (text[1]))
     return FALSE;
-  match->found.time = spec_time_parse (match->start, match->found.format);
-  return match->found.time.time != SPEC_NO_UTC && match->found.time.time < YEAR_2100 * SPEC_SECOND;
+  const gint64 fraction = count == FIELDS ? take_fraction (&text, &found->fraction_unit) : 0;
+  const gint64 half_day = take_half_day (&text, hour, match);
+  found->time = spec_time_parse (match->start, found->format);
+  if (found->time.time == SPEC_NO_UTC || found->time.time >= YEAR_2100 * SPEC_SECOND)
+    return FALSE;
+  found->time.time += fraction + half_day;
+  take_zone (text, *after[2] == 'T', found);
+  return TRUE;
 }
 
 static gboolean
@@ -67,49 +170,6 @@ find (const char *name, const char *fields, Match *match)
   return FALSE;
 }
 
-/* A fraction is ".25", or milliseconds as in "_840". Returns the text after it. */
-static const char *
-take_fraction (const char *text, SpecTime *time)
-{
-  const gsize digits = *text ? strspn (text + 1, DIGITS) : 0;
-  const gboolean fits =
-      *text == '.' ? digits <= 6 || digits == 9 : (*text == '_' || *text == '-') && digits == 3;
-  if (digits == 0 || !fits || (g_ascii_isalpha (text[digits + 1]) && text[digits + 1] != 'Z'))
-    return text;
-  for (gint64 i = 1, weight = SPEC_SECOND / 10; i <= (gint64) digits; i++, weight /= 10)
-    time->time += weight * g_ascii_digit_value (text[i]);
-  return text + 1 + digits;
-}
-
-/* A zone is "Z", "UTC", "UTC-5", "+10", "+1000" or "-05:00". A number after a dash is often a
- * take's, so it must be a whole zone, and the name must not use dashes to set its parts apart. Only
- * in ISO 8601's own form is "-05" enough. */
-static void
-take_zone (const char *text, char before_time, SpecTime *time)
-{
-  const char *word = text + (*text == '_' || *text == '-' || *text == ' ');
-  const gboolean has_word = g_str_has_prefix (word, "UTC") || g_str_has_prefix (word, "GMT");
-  const char *offset = has_word ? word + strlen ("UTC") : text;
-  const char *end = offset;
-  gint64 zone = 0;
-  if (!spec_zone_take (&end, &zone)) {
-    if (!has_word)
-      return;
-    end = offset;
-    zone = 0;
-  }
-  const gsize length = end - offset;
-  const gboolean is_real = ABS (zone) <= 14 * SPEC_HOUR && zone % (SPEC_HOUR / 4) == 0 &&
-      (zone == 0 || ABS (zone) >= SPEC_HOUR);
-  const gboolean is_plain = has_word || *offset == 'Z' ||
-      (length >= strlen ("+10") &&
-          (*offset == '+' ||
-              (zone != 0 &&
-                  (before_time == 'T' || (before_time != '-' && length >= strlen ("-0500"))))));
-  if (is_real && is_plain && !g_ascii_isalnum (*end) && length != strlen ("+100"))
-    *time = (SpecTime){time->time - zone, FALSE, zone};
-}
-
 /* SoundTraps write twelve digits, after their serial number and a dot. Without that, the digits may
  * also be a full year and no seconds, or any long number. */
 static gboolean
@@ -118,7 +178,7 @@ is_soundtrap (const char *name, const Match *match)
   const gint64 seconds = match->found.time.time / SPEC_SECOND;
   const char *start = match->start;
   Match other;
-  if (match->end - start != FEWEST_DIGITS)
+  if (match->end - start != SOUNDTRAP_DIGITS)
     return FALSE;
   return (start - name >= 2 && start[-1] == '.' && g_ascii_isdigit (start[-2])) ||
       (seconds >= YEAR_2000 && seconds < YEAR_2040 && !match_at (start, "YmdHM", &other));
@@ -151,12 +211,8 @@ find_usual (const char *name)
     if (!*order)
       return none;
   }
-  const gboolean has_seconds = g_str_has_suffix (match.found.format, "S");
-  if (is_sure)
-    take_zone (has_seconds ? take_fraction (match.end, &match.found.time) : match.end,
-        *match.after[2], &match.found.time);
-  match.found.is_unsure = !is_sure;
-  g_strlcpy (match.found.prefix, name, MIN ((gsize) (match.start - name + 1), sizeof none.prefix));
+  match.found.is_unsure |= !is_sure;
+  match.found.offset = match.start - name;
   return match.found;
 }
 
@@ -166,19 +222,33 @@ spec_is_time_format (const char *format)
   return format && *format && !g_str_equal (format, "none");
 }
 
+/* AM or PM after the time counts even if the format leaves it out, but not in 120000_AM. */
+static SpecNameTime
+find_formatted (const char *name, const char *format)
+{
+  static const char *const endings[] = {"_%p", "-%p", "%p", "", NULL};
+  SpecTime time = SPEC_TIME_NOT_FOUND;
+  const char *start = name;
+  for (const char *const *ending = endings + (strstr (format, "%H%M") ? 2 : 0);
+       spec_is_time_format (format) && *ending && time.time == SPEC_NO_UTC; ending++) {
+    g_autofree char *longer = g_strconcat (format, *ending, NULL);
+    time = spec_time_find (name, longer, &start);
+  }
+  return (SpecNameTime){.time = time, .offset = start - name};
+}
+
 SpecNameTime
 spec_name_find_time (const char *path, const char *format)
 {
   const char *slash = strrchr (path, '/');
   const char *name = slash && !(format && strchr (format, '/')) ? slash + 1 : path;
-  if (!format)
-    return find_usual (name);
-  return (SpecNameTime){
-      .time = spec_is_time_format (format) ? spec_time_find (name, format) : SPEC_TIME_NOT_FOUND};
+  SpecNameTime found = format ? find_formatted (name, format) : find_usual (name);
+  found.offset += name - path;
+  return found;
 }
 
 gboolean
 spec_name_looks_numbered (const SpecNameTime *self)
 {
-  return self->time.time % SPEC_DAY < SPEC_HOUR;
+  return self->time.time % SPEC_DAY < SPEC_HOUR && !strchr (self->format, 'I');
 }

@@ -5,9 +5,14 @@
 
 typedef struct {
   SpecTime time;
-  char format[40];    /* that reads it, if it was found without the user's */
-  char prefix[32];    /* what comes before a usual time, which is often the recorder's name */
-  gboolean is_unsure; /* the digits may also be another time, or none */
+  guint offset; /* in the path; what the name has before it is often the recorder's name */
+
+  /* The rest is only set for a time that was found without the user's format. */
+  char format[32];         /* that reads it */
+  gboolean is_unsure;      /* the digits may also be another time, or none */
+  gint64 fraction_unit;    /* what the last digit of its fraction is worth, or 0 if it has none */
+  gint64 signed_number;    /* that follows it and could be a counter, or 0 */
+  gboolean is_zone_unsure; /* what follows may be a zone or not; `time` has the likelier reading */
 } SpecNameTime;
 
 /* Whether the user's `format`, which may be NULL, is there and is not "none". */

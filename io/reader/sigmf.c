@@ -181,6 +181,26 @@ warn_of_bad_values (SpecReader *reader, const Capture *capture)
     spec_reader_report_cut (reader, reader->length, -1);
 }
 
+/* How far the captures' times can be trusted. Samples can be lost but not gained, so a time that is
+ * a little early for the samples since the last one shows that the times waver. */
+static gint64
+find_precision (const GArray *captures, guint rate)
+{
+  const Capture *all = (const Capture *) captures->data, *last = NULL;
+  gint64 unit = SPEC_SECOND, waver = 0;
+  for (const Capture *capture = all; capture < all + captures->len; capture++) {
+    if (capture->utc == SPEC_NO_UTC)
+      continue;
+    unit = MIN (unit, capture->utc_unit);
+    const gint64 counted =
+        last ? spec_utc_add_samples (last->utc, capture->first - last->first, rate) : SPEC_NO_UTC;
+    if (counted > capture->utc && counted - capture->utc < SPEC_LARGEST_WAVER)
+      waver = MAX (waver, counted - capture->utc);
+    last = capture;
+  }
+  return MAX (MAX (unit, SPEC_SECOND / rate + 1), 2 * waver);
+}
+
 /* A capture starts a run unless it goes on where the last one ended, at the same frequency. The gap
  * before it is told by the radio's count of samples, or else by its time. */
 static void
@@ -188,10 +208,7 @@ find_runs (SpecReader *reader, const GArray *captures)
 {
   const Capture *all = (const Capture *) captures->data;
   const guint rate = reader->stored_rate;
-  gint64 time_unit = SPEC_SECOND;
-  for (guint i = 0; i < captures->len; i++)
-    time_unit = MIN (time_unit, all[i].utc_unit);
-  time_unit = MAX (time_unit, SPEC_SECOND / rate + 1);
+  const gint64 precision = find_precision (captures, rate);
   const gint64 last_position = MIN (LONGEST_SECONDS * rate, 0x1p60);
 
   reader->runs = g_array_new (FALSE, FALSE, sizeof (SpecStoredRun));
@@ -210,13 +227,18 @@ find_runs (SpecReader *reader, const GArray *captures)
       start = spec_utc_add (capture->utc, -time);
     gint64 step = capture->utc == SPEC_NO_UTC ? 0 : capture->utc - (start + time);
 
-    /* The count is exact, whereas times waver. */
+    /* The radio's count is exact, whereas times waver and drift. A few captures may not show their
+     * waver, so a millisecond is allowed unless the run is short. The step is measured from the
+     * run's start, so small ones cannot add up unseen. */
     const gboolean is_counted = capture->is_counted && lost >= 0;
-    const gboolean jumps = ABS (step) >= (is_counted ? SPEC_SECOND : time_unit);
+    const double elapsed = (double) (capture->first - run.first) / rate * SPEC_SECOND;
+    const gint64 slack = MIN (elapsed / 100, SPEC_MILLISECOND) +
+        MIN (elapsed * SPEC_LARGEST_DRIFT, SPEC_LARGEST_WAVER);
+    const gboolean jumps = ABS (step) >= (is_counted ? SPEC_SECOND : MAX (precision, slack));
     if (lost == 0 && !jumps && capture->frequency == last->frequency)
       continue;
     const gboolean sets_clock = step > SPEC_YEAR && spec_is_from_unset_clock (start + time);
-    if (ABS (step) >= time_unit)
+    if (ABS (step) >= precision)
       time += step;
     if (jumps && step > 0 && !sets_clock)
       gap = MIN (gap + spec_samples_in (step, rate), last_position - position);

@@ -23,7 +23,7 @@ get_clock (SpecTime time)
 static SpecTime
 get_name_time (const SpecStartClues *clues)
 {
-  return clues->in_name.is_unsure ? SPEC_TIME_NOT_FOUND : clues->in_name.time;
+  return clues->in_name.is_unsure || clues->is_take ? SPEC_TIME_NOT_FOUND : clues->in_name.time;
 }
 
 static gint64
@@ -103,25 +103,81 @@ compare_times (gconstpointer a, gconstpointer b)
   return (left > right) - (left < right);
 }
 
-/* Files are pieces if their metadata tells one start, which is the time in the first of their
- * names. */
+/* Files are pieces if their metadata tells one start, and their names tell several from then on. */
 static void
 find_pieces (GPtrArray *files)
 {
   g_ptr_array_sort (files, compare_times);
-  const SpecStartClues *first = NULL;
+  SpecStartClues *first = NULL;
   for (guint i = 0; i < files->len; i++) {
     SpecStartClues *file = files->pdata[i];
-    if (first && first->in_metadata.time == file->in_metadata.time)
+    if (!first || first->in_metadata.time != file->in_metadata.time) {
+      first = is_found (get_name_time (file)) ? file : NULL;
+    } else if (get_name_time (first).time != get_name_time (file).time &&
+        name_follows_metadata (first, SPEC_YEAR)) {
       file->is_piece = TRUE;
-    else
-      first = name_follows_metadata (file, LARGEST_SLIP) ? file : NULL;
+      first->is_piece = !name_follows_metadata (first, LARGEST_SLIP);
+    }
+  }
+}
+
+/* Whether `step` is one `unit`, and the file is too long for the next one to start that soon. */
+static gboolean
+counts_up (const SpecStartClues *file, gint64 step, gint64 unit)
+{
+  return unit > 0 && step == unit && file->seconds * SPEC_SECOND > unit + MIN (unit, SPEC_SECOND);
+}
+
+/* A counter may pass for a time, for a fraction or for a zone, but shows in how it changes from
+ * file to file. It need not do so everywhere, since it may start again and files may be missing. A
+ * zone has two values with daylight saving time, and changes seldom on a voyage. */
+static void
+find_counters (GPtrArray *files)
+{
+  g_autoptr (GHashTable) numbers = g_hash_table_new (g_int64_hash, g_int64_equal);
+  guint64 takes = 0, fractions = 0, numbered = 0, changes = 0;
+  gboolean keeps_zone = FALSE;
+  const SpecStartClues *last = NULL;
+  for (guint i = 0; i < files->len; i++) {
+    SpecStartClues *file = files->pdata[i];
+    SpecNameTime *name = &file->in_name;
+    if (!*name->format)
+      continue;
+    if (name->signed_number) {
+      numbered++;
+      g_hash_table_add (numbers, &name->signed_number);
+    }
+    if (last) {
+      const gint64 clock = get_clock (name->time), last_clock = get_clock (last->in_name.time);
+      const gboolean is_same = name->signed_number == last->in_name.signed_number;
+      takes += counts_up (
+          last, clock - last_clock, strchr (name->format, 'S') ? SPEC_SECOND : SPEC_MINUTE);
+      fractions +=
+          counts_up (last, clock % SPEC_SECOND - last_clock % SPEC_SECOND, name->fraction_unit);
+      changes += !is_same && name->signed_number;
+      /* Files that start at one time of day may also share their end. */
+      keeps_zone |= is_same && !name->time.is_local && (clock - last_clock) % SPEC_DAY != 0;
+    }
+    last = file;
+  }
+
+  const gboolean counts_zones = g_hash_table_size (numbers) > 2 && 2 * changes > numbered;
+  for (guint i = 0; i < files->len; i++) {
+    SpecStartClues *file = files->pdata[i];
+    SpecNameTime *name = &file->in_name;
+    file->is_take = *name->format && 3 * takes >= files->len;
+    if (name->fraction_unit && 3 * fractions >= files->len)
+      name->time.time -= get_clock (name->time) % SPEC_SECOND;
+    if (name->signed_number && counts_zones)
+      name->time = (SpecTime){get_clock (name->time), TRUE, 0};
+    name->is_zone_unsure &= !counts_zones && (name->time.is_local || !keeps_zone);
   }
 }
 
 const SpecStartClues *
 spec_start_compare (GPtrArray *files)
 {
+  find_counters (files);
   g_autoptr (GHashTable) sure_formats = g_hash_table_new (g_str_hash, g_str_equal);
   for (guint i = 0; i < files->len; i++) {
     SpecStartClues *file = files->pdata[i];
@@ -133,7 +189,7 @@ spec_start_compare (GPtrArray *files)
   for (guint i = 0; i < files->len; i++) {
     SpecStartClues *file = files->pdata[i];
     file->in_name.is_unsure &= !g_hash_table_contains (sure_formats, file->in_name.format);
-    if (file->in_name.is_unsure && !is_found (file->in_metadata)) {
+    if (file->in_name.is_unsure && !file->is_take && !is_found (file->in_metadata)) {
       unsure++;
       if (!example && !spec_name_looks_numbered (&file->in_name))
         example = file;
@@ -185,9 +241,22 @@ spec_start_warn (SpecReader *reader, const char *name, const SpecStartClues *clu
           "cut from a longer recording, set {--time-format} to \"%s\".",
           (double) later / SPEC_SECOND, in_name->format);
   }
-  /* A folder has more names to go by, and has judged them already. */
-  if (start == SPEC_NO_UTC && in_name->is_unsure && !reader->folder_options &&
-      g_str_has_suffix (in_name->format, "S") && !spec_name_looks_numbered (in_name))
+  if (in_name->is_zone_unsure && is_found (get_name_time (clues)) &&
+      (clues->is_piece || !is_found (clues->in_metadata) || clues->in_metadata.is_local)) {
+    if (!in_name->time.is_local)
+      spec_reader_warn_of (reader, name,
+          "has a number after the time in its name, which is taken for a zone. If it is none, set "
+          "{--time-format} to \"%s\".",
+          in_name->format);
+    else if (settings->utc_offset == 0)
+      spec_reader_warn_of (reader, name,
+          "may have a zone after the time in its name, but is taken for UTC. If that is wrong, set "
+          "{--utc-offset}.");
+  }
+  /* A folder has more names to go by, and has judged the unsure ones already. */
+  const gboolean is_in_doubt =
+      reader->folder_options ? clues->is_take : in_name->is_unsure && strchr (in_name->format, 'S');
+  if (start == SPEC_NO_UTC && is_in_doubt && !spec_name_looks_numbered (in_name))
     spec_reader_warn_of (reader, name,
         "has a name that can be read in more than one way, so its start is not known. If that is a "
         "time, set {--time-format}, perhaps to \"%s\".",

@@ -14,14 +14,19 @@
 typedef struct {
   SpecTime in_metadata;
   SpecNameTime in_name;
+
+  /* These are only known in a folder. */
+  double seconds;    /* of audio */
   gboolean is_piece; /* it was cut from a longer recording, and inherited that one's metadata */
+  gboolean is_take;  /* what looks like a time in its name counts up by one from file to file */
 } SpecStartClues;
 
 SpecStartClues spec_start_gather (
     const char *path, const SpecMetadata *metadata, const SpecReadingSettings *settings);
 
-/* The files of one folder settle what each one leaves in doubt. `files` points to their clues, and
- * is reordered. Returns one whose name cannot be settled if most are like that, or else NULL. */
+/* The files of one folder settle what each one leaves in doubt. `files` points to their clues in
+ * name order, and is reordered. Returns one whose name cannot be settled if most are like that, or
+ * else NULL. */
 const SpecStartClues *spec_start_compare (GPtrArray *files);
 
 /* Returns UTC, or SPEC_NO_UTC. */

@@ -6,13 +6,14 @@
 #define FIRST_YEAR 1970
 #define LAST_YEAR 2200 /* nanoseconds in 64 bits end in 2262 */
 #define FIRST_TWO_DIGIT_YEAR 70
-#define FIELD_LETTERS "YymbdjHMSfsz%"
+#define FIELD_LETTERS "YymbdjHIpMSfsz%"
 
 typedef struct {
   gint64 year, month, day, day_of_year, hour, minute, second, nanosecond;
   gint64 unix_seconds;
   gint64 zone;
   gboolean has_zone;
+  const char *half_day; /* where AM or PM stands, which may be before the hour */
 } Fields;
 
 static gboolean
@@ -34,9 +35,20 @@ take_fraction (const char **text, gint64 *nanoseconds)
 }
 
 gboolean
+spec_is_real_zone (gint64 zone)
+{
+  static const int others[] = {
+      -930, -430, -330, -230, 330, 430, 530, 545, 630, 830, 845, 930, 1030, 1130, 1245, 1345};
+  gboolean is_real = zone % SPEC_HOUR == 0 && zone >= -12 * SPEC_HOUR && zone <= 14 * SPEC_HOUR;
+  for (guint i = 0; i < G_N_ELEMENTS (others); i++)
+    is_real |= zone == others[i] / 100 * SPEC_HOUR + others[i] % 100 * SPEC_MINUTE;
+  return is_real;
+}
+
+gboolean
 spec_zone_take (const char **text, gint64 *zone)
 {
-  const char sign = **text;
+  const char sign = g_ascii_toupper (**text);
   gint64 hours = 0;
   gint64 minutes = 0;
   if (sign != 'Z' && sign != '+' && sign != '-')
@@ -47,10 +59,43 @@ spec_zone_take (const char **text, gint64 *zone)
     return TRUE;
   if (!take_digits (text, 1, 2, &hours))
     return FALSE;
-  *text += **text == ':';
+  /* A file's name may have a dash or an underscore for the colon, or a take in that place. */
+  const gint64 unit = sign == '-' ? -SPEC_MINUTE : SPEC_MINUTE;
+  const char *at = *text;
+  *text += *at == ':' ||
+      ((*at == '-' || *at == '_') && strspn (at + 1, "0123456789") == 2 && atoi (at + 1) < 60 &&
+          spec_is_real_zone (unit * (hours * 60 + atoi (at + 1))));
   take_digits (text, 0, 2, &minutes);
-  *zone = (sign == '-' ? -1 : 1) * (hours * 60 + minutes) * 60 * SPEC_SECOND;
+  *zone = unit * (hours * 60 + minutes);
   return hours <= 24 && minutes < 60;
+}
+
+/* macOS writes a narrow space that does not break before AM and PM, and others a wide one. */
+static gboolean
+take_space (const char **text)
+{
+  const gboolean is_space =
+      **text == ' ' || g_str_has_prefix (*text, "\u202F") || g_str_has_prefix (*text, "\u00A0");
+  if (is_space)
+    *text = g_utf8_next_char (*text);
+  return is_space;
+}
+
+gboolean
+spec_half_day_take (const char **text, gint64 *hour)
+{
+  const char *at = *text;
+  take_space (&at);
+  const char half = g_ascii_toupper (*at);
+  if (half != 'A' && half != 'P')
+    return FALSE;
+  at += at[1] == '.' ? 2 : 1;
+  if (g_ascii_toupper (*at) != 'M' || g_ascii_isalnum (at[1]))
+    return FALSE;
+  *text = at + 1;
+  if (*hour >= 1 && *hour <= 12)
+    *hour = *hour % 12 + (half == 'P' ? 12 : 0);
+  return TRUE;
 }
 
 static gboolean
@@ -87,6 +132,11 @@ take_field (const char **text, char letter, Fields *fields)
       return take_digits (text, 3, 3, &fields->day_of_year) && fields->day_of_year <= 366;
     case 'H':
       return take_digits (text, 2, 2, &fields->hour);
+    case 'I':
+      return take_digits (text, 1, 2, &fields->hour);
+    case 'p':
+      fields->half_day = *text;
+      return spec_half_day_take (text, &(gint64){0});
     case 'M':
       return take_digits (text, 2, 2, &fields->minute);
     case 'S':
@@ -126,10 +176,14 @@ spec_time_parse (const char *text, const char *format)
 {
   Fields fields = {.year = FIRST_YEAR, .month = 1, .day = 1, .day_of_year = 1};
   for (; *format; format++)
-    if (!(*format == '%' ? take_field (&text, *++format, &fields) : *text++ == *format))
+    if (!(*format == '%'         ? take_field (&text, *++format, &fields)
+                : *format == ' ' ? take_space (&text)
+                                 : *text++ == *format))
       return SPEC_TIME_NOT_FOUND;
   if (g_ascii_isdigit (text[-1]) && g_ascii_isdigit (*text))
     return SPEC_TIME_NOT_FOUND;
+  if (fields.half_day)
+    spec_half_day_take (&fields.half_day, &fields.hour);
   return make_time (&fields);
 }
 
@@ -140,7 +194,9 @@ spec_time_format_check (const char *format, GError **error)
   for (const char *at = format; (at = strchr (at, '%')); at += 2) {
     if (!at[1] || !strchr (FIELD_LETTERS, at[1])) {
       spec_reader_refuse (spec_spell ("--time-format"), error, SPEC_READER_ERROR_OPTIONS,
-          "has \"%.2s\", but its fields are %%Y %%y %%m %%b %%d %%j %%H %%M %%S %%f %%s %%z.", at);
+          "has \"%.2s\", but its fields are %%Y %%y %%m %%b %%d %%j %%H %%I %%p %%M %%S %%f %%s "
+          "%%z.",
+          at);
       return FALSE;
     }
     has_year |= strchr ("Yys", at[1]) != NULL;
@@ -152,13 +208,19 @@ spec_time_format_check (const char *format, GError **error)
 }
 
 SpecTime
-spec_time_find (const char *text, const char *format)
+spec_time_find (const char *text, const char *format, const char **start)
 {
-  SpecTime found = SPEC_TIME_NOT_FOUND;
-  for (const char *at = text; *at && found.time == SPEC_NO_UTC; at++)
-    if (at == text || !g_ascii_isdigit (at[-1]) || !g_ascii_isdigit (*at))
-      found = spec_time_parse (at, format);
-  return found;
+  for (const char *at = text; *at; at++) {
+    if (at > text && g_ascii_isdigit (at[-1]) && g_ascii_isdigit (*at))
+      continue;
+    const SpecTime found = spec_time_parse (at, format);
+    if (found.time == SPEC_NO_UTC)
+      continue;
+    if (start)
+      *start = at;
+    return found;
+  }
+  return SPEC_TIME_NOT_FOUND;
 }
 
 SpecTime
@@ -170,7 +232,7 @@ spec_time_from_iso8601 (const char *text)
   g_autofree char *plain = g_strdelimit (g_strstrip (g_strdup (text)), " ", 'T');
   SpecTime found = SPEC_TIME_NOT_FOUND;
   for (const char *const *form = forms; *form && found.time == SPEC_NO_UTC; form++)
-    found = spec_time_find (plain, *form);
+    found = spec_time_find (plain, *form, NULL);
   return found;
 }
 

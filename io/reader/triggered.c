@@ -2,14 +2,17 @@
  *
  * In place of a silence the recorder stores a marker of 256 samples. Its first 32 are 1 or -1, and
  * spell a number, lowest bit first. The rest are 0. The silence lasted that number times 256
- * samples. At the file's start and end, the recorder stores zeros for a silence instead. */
+ * samples. At the file's start and end, the recorder stores zeros for a silence instead, but
+ * at most one of its buffers. */
 #include "io/reader/decoder.h"
 
 enum {
   MARKER_SAMPLES = 256,
   MARKER_BITS = 32,
   MOST_BLOCKS = 1 << 23, /* a whole recording would fit a WAV file */
+  BUFFER_SAMPLES = 16384,
   STEP_SAMPLES = 65536,
+  LEAP = 200, /* fewer samples than a marker has zeros */
 };
 
 typedef struct {
@@ -75,12 +78,23 @@ spec_triggered_find_runs (SpecReader *reader, gboolean is_named_so, GError **err
   g_array_append_vals (runs, &(SpecStoredRun){.end = G_MAXINT64}, 1);
   Search search = {.runs = runs, .rate = reader->info.rate};
   g_autofree gint16 *samples = g_new (gint16, STEP_SAMPLES);
-  gint64 length = 0, count;
-  while ((count = spec_reader_read (reader, samples, STEP_SAMPLES, NULL, error)) > 0)
-    for (gint64 i = 0; i < count; i++)
-      take_sample (&search, length++, samples[i]);
+  gint64 length = 0, count = 0;
+  gboolean is_expanded = FALSE;
+  while (
+      !is_expanded && (count = spec_reader_read (reader, samples, STEP_SAMPLES, NULL, error)) > 0) {
+    for (gint64 i = 0; i < count; i++) {
+      /* No marker ends before a loud sample that is this near. */
+      while (search.zeros == 0 && i + LEAP < count && ABS (samples[i + LEAP]) > 1)
+        i += LEAP;
+      take_sample (&search, length + i, samples[i]);
+      is_expanded |= search.zeros > 2 * BUFFER_SAMPLES && search.markers == 0 && !is_named_so;
+    }
+    length += count;
+  }
   if (count < 0 || !spec_reader_seek (reader, 0, error))
     return FALSE;
+  if (is_expanded)
+    return TRUE;
 
   const gint64 last_first = get_last_run (&search)->first;
   if (search.zeros >= MIN (MARKER_SAMPLES, length - last_first)) {

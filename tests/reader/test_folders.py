@@ -1,5 +1,6 @@
 """Start times, and folders as deployments."""
 
+import itertools
 import struct
 import unittest
 from datetime import datetime
@@ -74,6 +75,19 @@ class Times(Case):
             ("20220902_235900/take.wav", None, None),
             ("a 02-Sep-2022 23h59.wav", "%d-%b-%Y %Hh%M", "2022-09-02T23:59:00"),
             ("2024.060_010203.75.wav", "%Y.%j_%H%M%S.%f", "2024-02-29T01:02:03.750"),
+            ("2022-09-02 9.05\u202fPM.wav", "%Y-%m-%d %I.%M %p", "2022-09-02T21:05:00"),
+            ("2022-09-02 AM 12.05.wav", "%Y-%m-%d %p %I.%M", "2022-09-02T00:05:00"),
+            ("2022-09-02 11.59 pm.wav", "%Y-%m-%d %H.%M", "2022-09-02T23:59:00"),
+            ("20220902_120000_AM.wav", "%Y%m%d_%H%M%S", "2022-09-02T12:00:00"),
+            ("20220902_120000_AM.wav", "%Y%m%d_%I%M%S", "2022-09-02T00:00:00"),
+            ("Recording 2022-09-02 at 10.15.30\u202fPM.wav", None, "2022-09-02T22:15:30"),
+            ("2022-09-02 at 9.15.30 p.m..wav", None, "2022-09-02T21:15:30"),
+            ("2022-09-02 9.15 PM +0200.wav", None, "2022-09-02T19:15:00"),
+            ("2022-09-02_12-15-30_AM.wav", None, "2022-09-02T00:15:30"),
+            ("20220902_101530PM.wav", None, "2022-09-02T22:15:30"),
+            ("20220902_101530_PM01.wav", None, "2022-09-02T10:15:30"),
+            ("20220902_130000_AM.wav", None, "2022-09-02T13:00:00"),
+            ("2022-09-02 9.15.30.wav", None, None),
             ("x1662163140.wav", "%s", "2022-09-02T23:59:00"),
             ("20220902/2359+0130.wav", "%Y%m%d/%H%M%z", "2022-09-02T22:29:00"),
         ]:
@@ -100,7 +114,16 @@ class Times(Case):
             "20240501_120000_01",
             "20240501_120000-01",
             "20240501_120000-0001",
-            "20240501-120000-0100",
+            "20240501T120000-01",
+            "20240501_120000-1300",
+            "20240501_120000-0230_Hz",
+            "20240501_120000+0115",
+            "20240501_120000-1000 Hz",
+            "20240501_120000+10.1213-075.0015",
+            "20240501_120000_433.92MHz",
+            "20240501_120000.433.92MHz",
+            "20240501_120000_250 kHz",
+            "2024-05-01 12.00.00 PM",
             "20240501_120000_250k",
             "20240501_120000_130000",
             "20240501_120000Zoo",
@@ -117,8 +140,17 @@ class Times(Case):
         for name, fraction in [
             ("20240501T220000+1000_REC", ""),
             ("20240501_173000+05:30", ""),
-            ("20240501T070000-05", ""),
-            ("20240501_070000-0500", ""),
+            ("20240501T070000-0500", ""),
+            ("20240501_070000-05:00", ""),
+            ("SwiftOne_20240501_080000_-0400", ""),
+            ("20240501_220000_+1000", ""),
+            ("20240501_080000(-0400)", ""),
+            ("2024-05-01 14.00.00 +0200", ""),
+            ("20240501_130000(UTC+1)", ""),
+            ("2024-05-01T17-30-00+05-30", ""),
+            ("2024-05-01T17_45_00+05_45", ""),
+            ("20240501T130000+01_30", ""),
+            ("20240501T120000Z.1", ""),
             ("20240501_120000Z", ""),
             ("20240501_120000_UTC", ""),
             ("20240501_130000UTC+1", ""),
@@ -170,6 +202,11 @@ class Times(Case):
             ("201105011200", b"", {}, "more than one way", None),
             ("X_240501_120000", b"", {}, '"%y%m%d_%H%M%S"', None),
             ("01-05-2024_12-00-00", b"", {}, '"%d-%m-%Y_%H-%M-%S"', None),
+            ("20240501_120000_AM", b"", {}, '"%Y%m%d_%I%M%S"', None),
+            ("20240501_070000-0500", b"", {}, "taken for a zone", "2024-05-01T12:00:00"),
+            ("20240501T120000-01", b"", {}, "may have a zone", "2024-05-01T12:00:00"),
+            ("20240501_120000_+12", b"", {}, "may have a zone", "2024-05-01T12:00:00"),
+            ("20240501_120000 UTC+5.5", b"", {}, "may have a zone", "2024-05-01T12:00:00"),
             ("20210224_210100", moth, {}, "60 s later", "2021-02-24T21:00:00"),
             ("take", moth, {"time_format": "%Y"}, "does not fit", "2021-02-24T21:00:00"),
             ("19700101_000100", b"", {}, "dated 1970", "1970-01-01T00:01:00"),
@@ -282,11 +319,36 @@ class Folders(Case):
 
     def test_pieces_that_inherited_one_start_go_by_their_names(self):
         piece = wav(noise(RATE), RATE, audiomoth("UTC-5"))
-        folder, _ = self.make({f"20210224_210{minute}00.wav": piece for minute in range(3)})
-        for time_format in None, "%Y%m%d_%H%M%S":
+        for first, time_format in itertools.product((0, 1), (None, "%Y%m%d_%H%M%S")):
+            folder, _ = self.make({f"20210224_210{n}00.wav": piece for n in range(first, 3)})
             answer = self.read(folder, time_format=time_format)
-            self.assert_runs(answer, *((60 * n, 1, f"2021-02-25T02:0{n}:00") for n in range(3)))
+            runs = ((60 * (n - first), 1, f"2021-02-25T02:0{n}:00") for n in range(first, 3))
+            self.assert_runs(answer, *runs)
             self.assertEqual(answer.warnings, [])
+
+    def test_a_zone_that_changes_from_file_to_file_is_another_number(self):
+        for endings, hours in [
+            (["090000-1000", "100000-1100", "110000-1200", "120000-1300"], [9, 10, 11, 12]),
+            (["090000-01", "100000-02", "110000-03"], [9, 10, 11]),
+            (["090000+01", "100000+02", "110000+03"], [9, 10, 11]),
+            (["090000-0099", "100000-0100", "110000-0101"], [9, 10, 11]),
+            (["090000+0100", "110000+0200", "130000+0300"], [8, 9, 10]),
+            (["000000-0500", "010000-0500", "030000-0400"], [5, 6, 7]),
+            (["000000_-0400", "010000_-0400", "010000_-0500", "020000_-0500"], [4, 5, 6, 7]),
+        ]:
+            with self.subTest(endings):
+                answer = self.read(self.make({f"20240501_{end}.wav": 1 for end in endings})[0])
+                runs = ((3600 * (n - hours[0]), 1, f"2024-05-01T{n:02}:00:00") for n in hours)
+                self.assert_runs(answer, *runs)
+                self.assertEqual(answer.warnings, [])
+        daily, _ = self.make({f"2024050{day}_090000-1000.wav": 1 for day in (1, 2)})
+        self.assertIn("taken for a zone", self.read(daily).warnings[0])
+
+    def test_a_counter_is_no_fraction(self):
+        for ending, start in ("_{:03}", "00"), (".{}", "00"), ("_192", "00.192"):
+            names = (f"20240501_1200{int(10.4 * n):02}{ending.format(n + 1)}.wav" for n in range(5))
+            answer = self.read(self.make(dict.fromkeys(names, 10.4))[0])
+            self.assert_runs(answer, (0, 52, "2024-05-01T12:00:" + start))
 
     def test_fractions_of_a_second_show_short_gaps(self):
         folder, _ = self.make(
@@ -319,6 +381,21 @@ class Folders(Case):
             self.assert_whole(answer)
             self.assert_runs(answer, (0, count / RATE, None))
 
+    def test_names_that_count_up_faster_than_the_audio_are_takes(self):
+        for pattern, seconds, warning in [
+            ("interview_2024-05-01_{:06}", 10, None),
+            ("20240501-{:06}", 10, None),
+            ("2024-05-01_01-{:02}", 90, "more than one way"),
+            ("20240501_01{:02}", 90, "more than one way"),
+        ]:
+            folder, _ = self.make({pattern.format(n) + ".wav": seconds for n in (1, 2, 3, 5)})
+            answer = self.read(folder)
+            self.assert_whole(answer, warning)
+            self.assert_runs(answer, (0, 4 * seconds, None))
+        for pattern, seconds in ("20240501_00000{}.wav", 1), ("2024-05-01_00-0{}.wav", 60):
+            folder, _ = self.make({pattern.format(n): seconds for n in range(3)})
+            self.assert_runs(self.read(folder), (0, 3 * seconds, "2024-05-01T00:00:00"))
+
     def test_files_from_a_clock_that_was_not_set(self):
         for year in 1970, 2000:
             unset = {f"{year}0101_000000.wav": 1, f"{year}0101_001000.wav": 1}
@@ -330,37 +407,39 @@ class Folders(Case):
             self.assertEqual([f"dated {year}" in text for text in answer.warnings], [True])
 
     def test_two_recorders_are_refused(self):
-        def read(files):
-            """Each file is its subfolder, its second, and its recorder's serial number."""
+        def read(files, **request):
+            """Each file is its subfolder and prefix, its second, and its recorder's serial."""
             folder, _ = self.make(
                 {
-                    f"{place}/20240101_0000{second:02}.wav": wav(
+                    f"{place}20240101_0000{second:02}.wav": wav(
                         noise(10 * RATE), RATE, wamd("", serial=serial)
                     )
                     for place, second, serial in files
                 }
             )
-            return self.read(folder, keep=False)
+            return self.read(folder, keep=False, **request)
 
-        for files in [
-            [("a", 0, ""), ("b", 0, "")],
-            [("a", 0, ""), ("b", 3, "")],
-            [("a/1", 0, ""), ("b/1", 20, ""), ("a/1", 40, "")],
-            [("a", 0, "S1"), ("b", 20, "S2")],
-            [(".", 0, "S1"), (".", 20, "S2"), (".", 40, "S1")],
-        ]:
-            self.assertIn("two recorders", read(files).error)
-        for files in [
-            [("day1", 0, ""), ("day1", 10, ""), ("day2", 18, "")],
-            [("bats", 0, "S1"), ("noise", 20, "S1"), ("bats", 40, "S1")],
-            [(".", 0, "S1"), (".", 20, "S2")],
-        ]:
-            self.assertIsNone(read(files).error)
-
-        names = {"a/SM1_20240101_000000.wav": 1, "b/SM2_20240101_000030.wav": 1}
-        self.assertIn("two recorders", self.read(self.make(names)[0]).error)
-        counted = {f"{n // 2}/take{n}_20240101_00000{n}.wav": 1 for n in range(4)}
-        self.assert_whole(self.read(self.make(counted)[0]))
+        long = "a long name that two recorders of one survey share "
+        for request in {}, {"time_format": "%Y%m%d_%H%M%S"}:
+            for files in [
+                [("a/", 0, ""), ("b/", 0, "")],
+                [("a/rec_", 0, ""), ("b/rec_", 3, "")],
+                [("a/1/", 0, ""), ("b/1/", 20, ""), ("a/1/", 40, "")],
+                [("", 0, "S1"), ("", 20, "S2"), ("", 40, "S1")],
+                [("5122.", 0, ""), ("5123.", 20, ""), ("5122.", 40, "")],
+                [(long + "A_", 0, ""), (long + "B_", 20, ""), (long + "A_", 40, "")],
+                [("SMA_", 0, ""), ("SMB_", 3, "")],
+            ]:
+                self.assertIn("two recorders", read(files, **request).error)
+            for files in [
+                [("day1/", 0, ""), ("day1/", 10, ""), ("day2/", 18, "")],
+                [("bats/PIP_", 0, "S1"), ("noise/", 20, "S1"), ("bats/PIP_", 40, "S1")],
+                [("visit1/", 0, "S1"), ("visit2/", 20, "S2")],
+                [("dawn/S4A_", 0, ""), ("dusk/S4A_", 20, ""), ("dawn/S4A_", 40, "")],
+                [("day1/day1_", 0, ""), ("day1/day1_", 20, ""), ("day2/day2_", 40, "")],
+                [("a/take1_", 0, ""), ("b/take2_", 20, ""), ("a/take3_", 40, "")],
+            ]:
+                self.assertIsNone(read(files, **request).error)
 
     def test_a_change_of_rate_or_channels_is_refused_before_any_work(self):
         for other, change in [

@@ -141,14 +141,14 @@ class Captures(Case):
 
     NOON = 1714564800
 
-    def record(self, *captures, data=None, name="a", **fields):
+    def record(self, *captures, data=None, name="a", rate=100, **fields):
         def spell(capture):
             if "time" in capture:
                 capture = capture | {"datetime": f"2024-05-01T12:{capture['time']}Z"}
             return {f"core:{key}": value for key, value in capture.items() if key != "time"}
 
         self.write(f"{name}.sigmf-data", IQ.tobytes() if data is None else data)
-        description = describe(captures=[spell(c) for c in captures], sample_rate=100, **fields)
+        description = describe(captures=[spell(c) for c in captures], sample_rate=rate, **fields)
         return self.write(f"{name}.sigmf-meta", description.encode())
 
     def runs_of(self, answer):
@@ -186,6 +186,29 @@ class Captures(Case):
                 self.assertEqual(self.runs_of(answer), expected)
                 self.assertEqual(answer.length, sum(expected[-1][:2]))
                 self.assert_same(answer.samples, IQ)
+
+    def test_times_that_waver_or_drift_are_no_gaps_until_they_add_up(self):
+        def read(errors):
+            """The captures last 0.1 s, and their times are late by `errors`."""
+            captures = [
+                {"sample_start": 10000 * n, "time": f"00:{1 + n / 10 + late:09.6f}"}
+                for n, late in enumerate(errors)
+            ]
+            name = self.record(*captures, data=bytes(40000 * len(captures)), rate=100000)
+            return self.runs_of(self.read(name, keep=False))
+
+        waver = np.random.default_rng(0).uniform(0, 1, 40)
+        for errors in [0, 2e-4], 2e-4 * waver, 5e-3 * waver, 1e-5 * np.arange(100):
+            self.assertEqual(len(read(errors)), 1)
+        lost = 2e-4 * waver + 0.005 * (np.arange(40) >= 30)
+        self.assertEqual([run[1] for run in read(lost)], [300000, 100000])
+
+        late, first = 2e-4 * np.arange(100), 0
+        for _, count, time, _ in read(late):
+            last = first + count // 10000 - 1
+            self.assertAlmostEqual(time, 1 + first / 10 + late[last], delta=2e-3)
+            first = last + 1
+        self.assertEqual(first, 100)
 
     def test_a_time_belongs_to_its_captures_first_sample(self):
         noon = {"time": "00:00"}

@@ -132,6 +132,19 @@ class Triggers(Case):
         self.assert_runs(self.read("site"), (10, 2), (42, 1), (130, 2), (162, 1))
         self.assert_runs(self.read("site", spans=[[50 * 256, 9999]]), (130, 2), (162, 1))
 
+    def test_a_marker_is_found_wherever_it_lies(self):
+        lengths = range(1, 600)
+        stored = np.concatenate([part for n in lengths for part in (noise(n) | 2, marker(2))])
+        runs = self.read(self.write("a.wav", wav(stored, 256, TRIGGERED))).runs
+        self.assertEqual([run["count"] for run in runs], list(lengths))
+
+    def test_the_search_ends_at_a_silence_that_only_an_expanded_file_holds(self):
+        samples = np.concatenate([self.FIRST, zeros(40000), noise(4_000_000)])
+        name = self.write("a.wav", wav(samples, 256, TRIGGERED))
+        answer = self.read(name, spans=[[0, 512]], interrupt_after=20)
+        self.assert_whole(answer)
+        self.assert_same(answer.samples, self.FIRST)
+
     def test_other_files_keep_all_their_samples(self):
         expanded = np.concatenate([zeros(512), self.FIRST, zeros(512)])
         for samples, metadata in (expanded, TRIGGERED), (self.STORED, audiomoth("UTC")):
