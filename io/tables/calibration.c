@@ -16,17 +16,26 @@
 /* A small unit's prefix. Where a code page was guessed wrongly, µ is another Latin or Greek letter.
  */
 #define PREFIX "[mnu\\x{b5}-\\x{3ff}]?"
-#define PER "(?:\\s*/|[ _]per[ _]|[ ·*_]" PREFIX "pa)"
-/* Volts for each unit of what the sensor measures, as in "mV/Pa", "mV_per_g" or "µV Pa-1". The
- * group is the prefix. */
+#define PER "(?:\\s*/|[\\W_]?(?:per(?!c)|" PREFIX "(?:pa|pascal|bar)(?![a-z])|g(?![a-z])))"
+/* Volts for each unit of what the sensor measures, as in "mV/Pa", "mV_per_g", "mVPa" or "µV Pa-1".
+ * The group is the prefix. */
 #define VOLTS "(milli|micro|nano|" PREFIX ")[ _]?v(?:olts?)?(?:rms)?" PER
-#define DECIBELS "db|(?<![a-z])d[ _]b(?![a-z])|de[cz]ibel"
+/* The group is the number, as in "Nominal sensitivity 50 mV/Pa". */
+#define QUANTITY "([0-9]+(?:[.,][0-9]+)?)\\s*"
+#define NOMINAL_VOLTS "(?<!re )(?<![0-9.,])" QUANTITY VOLTS
+/* A unit, but not a quantity as in "20 dB gain". */
+#define DECIBELS NOT_AFTER_A_NUMBER "db|db([a-z/(]|[\\W_]*re)|(?<![a-z])d[ _]b(?![a-z])|de[cz]ibel"
 /* What stands before the volts in "dB re 10 mV/Pa". The group is their number. */
 #define REFERENCE "b[\\W_]*(?:(?:re[a-z]*(?: to)?|in)[\\W_]*)?([0-9]+(?:[.,][0-9]+)?|)[\\s_]*"
 /* Signs of levels that are neither decibels nor those volts. */
 #define OTHER_UNIT                                                                                 \
-  "linear|\\bratio|factor|%|percent|[(\\[].*/|/\\s*" PREFIX "(pa|bar)|"                            \
-  "(?<![a-z])(" PREFIX "v|volts?|pc)\\b"
+  "%|percent|/\\s*" PREFIX "(pa|bar)(?![a-z])|(?<![a-z])(" PREFIX "v|volts?|pc(pa|g)?)(?![a-z])"
+/* Words that stand above decibels too, as in "Correction factor". */
+#define PERHAPS_LINEAR "linear|(?<![a-z])ratio|factor|[(\\[].*[a-z] ?/ ?[a-z(]|" NOMINAL_VOLTS
+/* A cell that holds a unit of levels, and not a note. */
+#define UNIT_CELL                                                                                  \
+  "^\\W*(db(m?v|fs|spl)?(?![a-z])|" VOLTS "|\\w+ ?/ ?" PREFIX                                      \
+  "(pa|bar|g|v)\\b|(linear|ratio|%|" PREFIX "v)\\W*$)"
 /* Pressure for each volt or count is the inverse of a sensitivity. */
 #define INVERSE_UNIT "pa\\s*(/|per)\\s*(" PREFIX "v|count)"
 
@@ -36,9 +45,22 @@ typedef struct {
   guint count;       /* no row may have more cells */
   gboolean is_named; /* whether a header names the column of frequencies */
   gdouble hz_per_unit;
-  gboolean is_linear; /* the levels are volts, and not decibels */
-  gdouble unit_db;    /* the levels' unit or reference, in dB re 1 V */
 } Columns;
+
+typedef struct {
+  gboolean is_linear; /* the levels are volts, and not decibels */
+  gdouble db;         /* their unit or reference, in dB re 1 V */
+} LevelUnit;
+
+typedef struct {
+  const SpecCsvLine *line;
+  SpecCsvNumber frequency;
+  SpecCsvNumber level;
+  gdouble hz_per_unit;
+  LevelUnit level_unit;
+  gdouble hz;
+  gdouble db;
+} Point;
 
 /* The Hz in a unit whose name starts with this letter: k, M or G in either case, else 1. */
 static gdouble
@@ -221,56 +243,147 @@ find_volts (const char *text, const char *before, gdouble *db)
   return TRUE;
 }
 
-/* A unit, but not a quantity as in "Nominal sensitivity 50 mV/Pa". */
+/* A unit, but not a quantity. */
 static gboolean
 find_linear_unit (const char *text, gdouble *db)
 {
-  return find_volts (text, NOT_AFTER_A_NUMBER "(?<!\\p{L})()", db);
+  return find_volts (text, NOT_AFTER_A_NUMBER "(?:(?<!\\p{L})|(?<=sens|sensitivity))()", db);
+}
+
+static gdouble
+estimate_level (const Point *point)
+{
+  return fmax (
+      spec_csv_number_read (&point->level, '.'), spec_csv_number_read (&point->level, ','));
+}
+
+/* Only decibels can be 0 or less. */
+static gboolean
+may_be_linear (GArray *points)
+{
+  for (guint i = 0; i < points->len; i++) {
+    const Point *point = &g_array_index (points, Point, i);
+    if (estimate_level (point) <= 0 || *point->level.unit)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+refuse_doubtful_unit (const SpecCsvLine *line, GError **error)
+{
+  return refuse_line (line,
+      "may give the sensitivities another unit than dB, or may not. Name their unit in a header "
+      "above the numbers, such as \"Hz,mV/Pa\" or \"Hz,dB\".",
+      error);
 }
 
 /* Takes the levels' unit from `name`, which stands in `line`. Levels without one are decibels. */
 static gboolean
-read_level_unit (const char *name, const SpecCsvLine *line, Columns *columns, GError **error)
+read_level_unit (const char *name, const SpecCsvLine *line, gboolean are_positive, LevelUnit *unit,
+    GError **error)
 {
+  *unit = (LevelUnit){0};
   if (mentions (name, INVERSE_UNIT))
     return refuse_line (line,
         "gives pressure for each volt or count, which is the inverse of a sensitivity. Give dB "
         "such as \"dB re 1 V/Pa\", which have the opposite sign.",
         error);
   if (mentions (name, DECIBELS)) {
-    find_volts (name, REFERENCE, &columns->unit_db);
+    find_volts (name, REFERENCE, &unit->db);
     return TRUE;
   }
-  columns->is_linear = find_linear_unit (name, &columns->unit_db);
-  return columns->is_linear || !mentions (name, OTHER_UNIT) ||
-      refuse_line (line,
-          "gives the sensitivity neither in dB nor in volts for each unit, such as mV/Pa. Convert "
-          "it, and name the unit in the header.",
-          error);
+  unit->is_linear = find_linear_unit (name, &unit->db);
+  if (unit->is_linear)
+    return TRUE;
+  if (mentions (name, OTHER_UNIT) && !mentions (name, NOMINAL_VOLTS))
+    return refuse_line (line,
+        "gives the sensitivity neither in dB nor in volts for each unit, such as mV/Pa. Convert "
+        "it, and name the unit in the header.",
+        error);
+  return !are_positive || !mentions (name, PERHAPS_LINEAR) || refuse_doubtful_unit (line, error);
 }
 
-/* As with frequencies, a title counts only where it is a header that could not be split. */
+/* Whether a title says "in mV/Pa", or "50 mV/Pa" above levels of about 50. */
 static gboolean
-find_level_unit (GArray *lines, guint first_row, Columns *columns, GError **error)
+suggests_volts (const char *title, const Point *first)
 {
-  if (first_row == 0)
+  gdouble unit_db, quantity_db;
+  return find_linear_unit (title, &unit_db) ||
+      (find_volts (title, QUANTITY, &quantity_db) && find_volts (title, "[0-9]\\s*()", &unit_db) &&
+          fabs (20 * log10 (estimate_level (first)) + unit_db - quantity_db) < 6);
+}
+
+/* As with frequencies, a title counts only where it is a header that could not be split. `name` is
+ * that of the levels' column. */
+static gboolean
+find_level_unit (GArray *lines, guint first_row, const char *name, gboolean is_named,
+    GArray *points, LevelUnit *unit, GError **error)
+{
+  if (first_row == 0 || points->len == 0)
     return TRUE;
   const SpecCsvLine *all = (const SpecCsvLine *) lines->data;
   const SpecCsvLine *above = &all[first_row - 1];
-  g_autofree char *name =
-      name_column (lines, find_header (lines, first_row), first_row, columns->level);
+  const gboolean are_positive = may_be_linear (points);
+  const gboolean is_title =
+      !is_named && !mentions (name, DECIBELS) && (!are_positive || mentions (name, NOMINAL_VOLTS));
+  if (!is_title && !read_level_unit (name, above, are_positive, unit, error))
+    return FALSE;
+  if (unit->is_linear || mentions (name, DECIBELS))
+    return TRUE;
   gdouble db;
-  if (mentions (name, DECIBELS "|" VOLTS "|" OTHER_UNIT))
-    return read_level_unit (name, above, columns, error);
   if (!*name && mentions (above->text, "fr.{1,2}q|" UNIT) &&
       (mentions (above->text, DECIBELS) || find_linear_unit (above->text, &db)))
-    return read_level_unit (above->text, above, columns, error);
-  for (guint i = first_row; i-- > 0 && !mentions (all[i].text, DECIBELS);) {
-    if (find_linear_unit (all[i].text, &db))
-      return refuse_line (&all[i],
-          "may give the unit of the sensitivities, or may not. Name it in a header above the "
-          "numbers, such as \"Hz,mV/Pa\" or \"Hz,dB\".",
-          error);
+    return read_level_unit (above->text, above, are_positive, unit, error);
+  for (guint i = first_row; are_positive && i-- > 0 && !mentions (all[i].text, DECIBELS);) {
+    if (suggests_volts (all[i].text, &g_array_index (points, Point, 0)))
+      return refuse_doubtful_unit (&all[i], error);
+  }
+  return TRUE;
+}
+
+/* Gives each point its units. They stand above the numbers, or in cells of their own, as in
+ * "10,kHz,50,mV/Pa". Such a cell holds for the rows below it too. */
+static gboolean
+find_units (GArray *lines, guint first_row, const Columns *columns, GArray *points, GError **error)
+{
+  g_autofree char *name =
+      name_column (lines, find_header (lines, first_row), first_row, columns->level);
+  LevelUnit unit = {0};
+  if (!find_level_unit (lines, first_row, name, columns->is_named, points, &unit, error))
+    return FALSE;
+  const gboolean names_decibels = mentions (name, DECIBELS);
+  const gboolean names_unit = names_decibels || unit.is_linear;
+  g_autoptr (GRegex) hertz_cell = g_regex_new ("^" UNIT "$", G_REGEX_CASELESS, 0, NULL);
+  g_autoptr (GRegex) unit_cell = g_regex_new (UNIT_CELL, G_REGEX_CASELESS, 0, NULL);
+  gdouble hz_per_unit = columns->hz_per_unit;
+  const char *known = "";
+  for (guint i = 0; i < points->len; i++) {
+    Point *point = &g_array_index (points, Point, i);
+    const SpecCsvLine *line = point->line;
+    for (guint column = 0; line->number_count < line->cell_count && column < line->cell_count;
+         column++) {
+      const char *cell = line->cells[column];
+      const gboolean follows_other_number = column > 0 && column - 1 != columns->frequency &&
+          column - 1 != columns->level && holds_number (line, column - 1);
+      if (!follows_other_number && g_regex_match (hertz_cell, cell, 0, NULL))
+        hz_per_unit = count_hz_per_unit (*cell);
+      if (g_str_equal (cell, known) || !g_regex_match (unit_cell, cell, 0, NULL))
+        continue;
+      if (follows_other_number) {
+        if (!names_unit && !*known && g_ascii_strcasecmp (cell, "db") != 0 &&
+            estimate_level (point) > 0)
+          return refuse_doubtful_unit (line, error);
+        continue;
+      }
+      /* Below "dB", a cell gives the reference. */
+      g_autofree char *whole = g_strconcat (names_decibels ? name : "", cell, NULL);
+      if (!read_level_unit (whole, line, TRUE, &unit, error))
+        return FALSE;
+      known = cell;
+    }
+    point->hz_per_unit = hz_per_unit;
+    point->level_unit = unit;
   }
   return TRUE;
 }
@@ -306,14 +419,6 @@ find_columns (GArray *lines, guint first_row, Columns *columns, GError **error)
 }
 
 #define MOST_COLUMNS 1000
-
-typedef struct {
-  const SpecCsvLine *line;
-  SpecCsvNumber frequency;
-  SpecCsvNumber level;
-  gdouble hz;
-  gdouble db;
-} Point;
 
 static gboolean
 is_comment (const SpecCsvLine *line)
@@ -445,8 +550,10 @@ count_fitting (GArray *points, char mark, gboolean has_large_levels)
 }
 
 static gboolean
-find_decimal_mark (GArray *points, gboolean is_linear, char *mark, GError **error)
+find_decimal_mark (GArray *points, char *mark, GError **error)
 {
+  const gboolean is_linear =
+      points->len > 0 && g_array_index (points, Point, 0).level_unit.is_linear;
   /* Volts are in the thousands only where the file can be read in no other way. */
   const gboolean large = is_linear && count_fitting (points, '.', FALSE) < points->len &&
       count_fitting (points, ',', FALSE) < points->len;
@@ -478,19 +585,20 @@ static gboolean
 read_values (GArray *points, const Columns *columns, GError **error)
 {
   char mark;
-  if (!find_decimal_mark (points, columns->is_linear, &mark, error))
+  if (!find_decimal_mark (points, &mark, error))
     return FALSE;
   for (guint i = 0; i < points->len; i++) {
     Point *point = &g_array_index (points, Point, i);
     const char unit = point->frequency.unit[0];
     point->hz = spec_csv_number_read (&point->frequency, mark) *
-        (unit ? count_hz_per_unit (unit) : columns->hz_per_unit);
+        (unit ? count_hz_per_unit (unit) : point->hz_per_unit);
     const gdouble level = spec_csv_number_read (&point->level, mark);
-    if (columns->is_linear && (level <= 0 || *point->level.unit))
+    if (point->level_unit.is_linear && (level <= 0 || *point->level.unit))
       return refuse_line (point->line,
-          "is not a number of volts above 0, as the header promises. If it is in dB, say so there.",
+          "is not a number of volts above 0, as its unit promises. If it is in dB, say so in the "
+          "header.",
           error);
-    point->db = (columns->is_linear ? 20 * log10 (level) : level) + columns->unit_db;
+    point->db = (point->level_unit.is_linear ? 20 * log10 (level) : level) + point->level_unit.db;
     /* Negative frequencies are for I/Q, but more likely a sign of swapped columns. */
     if (!isfinite (point->hz) || (point->hz < 0 && !columns->is_named) ||
         fabs (point->db) > SPEC_MAX_SENSITIVITY_DB)
@@ -544,7 +652,7 @@ spec_calibration_parse_table (GBytes *contents, const char *path, GError **error
   if (!check_first_row (lines, first_row, error) ||
       !find_columns (lines, first_row, &columns, error) ||
       !collect_points (lines, first_row, &columns, points, error) ||
-      !find_level_unit (lines, first_row, &columns, error) ||
+      !find_units (lines, first_row, &columns, points, error) ||
       !read_values (points, &columns, error))
     return NULL;
   return new_sorted_table (points, path, error);

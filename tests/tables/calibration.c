@@ -100,6 +100,32 @@ test_units_become_decibels_re_one_volt (void)
       "Hz,dBV/Pa\n10,-26.0206\n",
       "Nominal sensitivity 50 mV/Pa\n10,-26.0206\n",
       "Hz,Level\n10,-26.0206\n",
+      "Frequency,Sensitivity,Unit\n10,50,mV/Pa\n",
+      "Unit;Frequency;Sensitivity\nV/Pa;10;0,05\n",
+      "0.01,kHz,50,mV/Pa\n",
+      "Frequency,Sensitivity,Unit\n20,-20,dB\n10,50,mV/Pa\n",
+      "Frequency,Sensitivity,Unit\n20,60,mV/Pa\n10,50,\n",
+      "Frequency,Sensitivity,Unit\n10,33.9794,dB re 1 mV/Pa\n",
+      "Hz,Sensitivity (dB),Reference\n10,33.9794,mV/Pa\n",
+      "Hz,Sensitivity (dB),Other,Unit\n10,-26.0206,50,mV/Pa\n",
+      "Hz,Sensitivity (mV/Pa),Error,Unit\n10,50,0.1,dB\n",
+      "Hz,mV/Pa,Note\n10,50,dbl checked\n",
+      "freq_hz,sens_mVPa\n10,50\n",
+      "FreqHz,SensitivityMvPerPa\n10,50\n",
+      "Frequency..Hz.,Sensitivity..mV.Pa.\n10,50\n",
+      "freq,sens_mv_g\n10,50\n",
+      "freq,sens_dB_mVPa\n10,33.9794\n",
+      "Hz,Sensitivity at 20 dB gain (mV/Pa)\n10,50\n",
+      "Hz,Microphone 2 dB re 1 mV/Pa\n10,33.9794\n",
+      "Frequency,Correction factor\n10,-26.0206\n20,1\n",
+      "freq,cal_factor\n10,-26.0206\n",
+      "Hz,Response (on/off axis)\n10,-26.0206\n",
+      "Hz,avg\n10,-26.0206\n",
+      "Microphone 4189, 50 mV/Pa\n10,-26.0206\n",
+      "Frequency response, 50 mV/Pa\n10,-26.0206\n",
+      "Microphone 4189, -26 dB (50 mV/Pa)\n10,-26.0206\n",
+      "Microphone 4189, mV/Pa: 50\n10,-26.0206\n",
+      "Sensitivity in mV/Pa: 50\nf,level\n10,-26.0206\n",
   };
   for (guint i = 0; i < G_N_ELEMENTS (files); i++) {
     g_autoptr (GError) error = NULL;
@@ -109,6 +135,15 @@ test_units_become_decibels_re_one_volt (void)
       g_test_fail_printf ("%s\n%s", files[i], error ? error->message : "gives another point");
     fuzz_parser (spec_calibration_parse_table, contents, 20);
   }
+}
+
+static void
+test_a_title_leaves_positive_decibels_alone (void)
+{
+  g_autoptr (GBytes) contents = wrap ("Microphone 4189, 50 mV/Pa\n10,0.5\n20,0.25\n");
+  g_autoptr (SpecTable) table = spec_calibration_parse_table (contents, NULL, NULL);
+  g_assert_nonnull (table);
+  g_assert_cmpfloat (table->values[1], ==, 0.5);
 }
 
 static void
@@ -137,7 +172,16 @@ test_doubt_names_the_line (void)
       {"10,(172)\n", "Line 1"},
       {"Hz,Sensitivity (pC/Pa)\n10,0.1\n",
           "Line 1, \"Hz,Sensitivity (pC/Pa)\", gives the sensitivity neither"},
-      {"Hz,Gain (linear)\n10,2\n", "neither in dB"},
+      {"Hz,Gain (linear)\n10,2\n", "another unit than dB"},
+      {"Frequency,Correction factor\n10,1.02\n20,0.98\n",
+          "Line 1, \"Frequency,Correction factor\", may give"},
+      {"Microphone 4189, 50 mV/Pa\n10,49.5\n", "another unit than dB"},
+      {"Hz,Microphone 2 mV/Pa\n10,50\n", "another unit than dB"},
+      {"Frequency,Sensitivity,Phase,Unit\n10,50,3,mV/Pa\n", "Line 2, \"10,50,3,mV/Pa\", may give"},
+      {"Frequency,Sensitivity,Unit\n10,0.1,pC/Pa\n", "neither in dB"},
+      {"Frequency,Sensitivity,Unit\n10,170,uPa/V\n", "inverse"},
+      {"freq,sens_pCPa\n10,0.1\n", "neither in dB"},
+      {"freq,out_mV_rms\n10,2\n", "neither in dB"},
       {"Hz,Output (mV)\n10,2\n", "neither in dB"},
       {"Hz,dB re 1 uPa/V\n10,170\n", "inverse"},
       {"Hz,mV/Pa\n10,\n20,50\n", "Line 2, \"10,\", is not a frequency"},
@@ -169,6 +213,7 @@ add_calibration_tests (void)
 {
   g_test_add_func ("/calibration/spellings", test_spellings);
   g_test_add_func ("/calibration/units", test_units_become_decibels_re_one_volt);
+  g_test_add_func ("/calibration/title", test_a_title_leaves_positive_decibels_alone);
   g_test_add_func ("/calibration/doubt-names-the-line", test_doubt_names_the_line);
   g_test_add_func ("/calibration/damage", test_damage);
 }
