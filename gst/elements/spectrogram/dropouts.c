@@ -18,31 +18,40 @@
 
 typedef struct {
   GstBuffer *buffer;
-  GstClockTime end; /* by its timestamp */
+  GstClockTimeDiff step; /* by which the card has restamped it */
+  GstClockTimeDiff start;
+  GstClockTimeDiff end;
   GstClockTimeDiff delay;
 } Arrival;
 
-GstClockTime
-spec_find_sound_card_capacity (GstPad *sinkpad)
+SpecSoundCard
+spec_find_sound_card (GstPad *sinkpad)
 {
   g_autoptr (GstPad) peer = gst_pad_get_peer (sinkpad);
   g_autoptr (GstObject) feeder = peer ? gst_pad_get_parent (peer) : NULL;
-  if (!feeder)
-    return 0;
   if (GST_IS_AUDIO_BASE_SRC (feeder)) {
     gint64 microseconds = 0;
     g_object_get (feeder, "actual-buffer-time", &microseconds, NULL);
-    return MAX (microseconds, 0) * GST_USECOND;
+    g_autoptr (GstClock) clock = gst_element_get_clock (GST_ELEMENT (feeder));
+    return (SpecSoundCard){
+        MAX (microseconds, 0) * GST_USECOND, clock != GST_AUDIO_BASE_SRC (feeder)->clock};
   }
-  g_autoptr (GstPad) next = gst_pad_get_single_internal_link (peer);
-  return next ? spec_find_sound_card_capacity (next) : 0;
+  g_autoptr (GstPad) next = feeder ? gst_pad_get_single_internal_link (peer) : NULL;
+  return next ? spec_find_sound_card (next) : (SpecSoundCard){0};
 }
 
 void
 spec_dropout_watch_add (SpecDropoutWatch *self, GstBuffer *buffer, GstClockTime now)
 {
+  Arrival arrival = {.buffer = buffer};
+  if (self->card.restamps && self->has_usual_delay)
+    arrival.step = GST_CLOCK_DIFF (self->end, GST_BUFFER_PTS (buffer));
+  self->last_arrival = now;
+  self->all_steps += arrival.step;
   self->end = GST_BUFFER_PTS (buffer) + GST_BUFFER_DURATION (buffer);
-  const Arrival arrival = {buffer, self->end, GST_CLOCK_DIFF (self->end, now)};
+  arrival.start = GST_CLOCK_DIFF (self->all_steps, GST_BUFFER_PTS (buffer));
+  arrival.end = GST_CLOCK_DIFF (self->all_steps, self->end);
+  arrival.delay = GST_CLOCK_DIFF (arrival.end, now);
   g_queue_push_tail (&self->waiting, g_memdup2 (&arrival, sizeof arrival));
   if (!self->has_usual_delay)
     self->usual_delay = arrival.delay;
@@ -53,9 +62,19 @@ static GstBuffer *
 release_oldest (SpecDropoutWatch *self)
 {
   g_autofree Arrival *oldest = g_queue_pop_head (&self->waiting);
-  const GstClockTimeDiff drift = GST_BUFFER_DURATION (oldest->buffer) / MOST_DRIFT;
-  self->usual_delay = MIN (self->usual_delay + drift, oldest->delay);
+  self->released_end = oldest->end;
   return oldest->buffer;
+}
+
+/* For a buffer that is not part of a burst with a loss. */
+static GstBuffer *
+accept_oldest (SpecDropoutWatch *self)
+{
+  const Arrival *oldest = g_queue_peek_head (&self->waiting);
+  const GstClockTimeDiff drift = (oldest->end - oldest->start) / MOST_DRIFT;
+  self->usual_delay = MIN (self->usual_delay + drift, oldest->delay);
+  self->has_unbroken_end = FALSE;
+  return release_oldest (self);
 }
 
 static GstClockTimeDiff
@@ -68,7 +87,7 @@ find_least_delay (const SpecDropoutWatch *self)
 }
 
 /* Returns the end of the first buffer whose delay is at most `delay`. There must be one. */
-static GstClockTime
+static GstClockTimeDiff
 find_end_of_burst (const SpecDropoutWatch *self, GstClockTimeDiff delay)
 {
   const GList *each = self->waiting.head;
@@ -77,42 +96,94 @@ find_end_of_burst (const SpecDropoutWatch *self, GstClockTimeDiff delay)
   return ((const Arrival *) each->data)->end;
 }
 
+/* The audio passes queues that each hold the card's capacity, and lose samples only when full. One
+ * that then refuses new samples, as PulseAudio's do, leaves the first capacity of the backlog
+ * whole. One that skips old samples, as PipeWire's does, leaves all but the last capacity whole. */
+static GstClockTimeDiff
+find_unbroken_end (const SpecDropoutWatch *self, GstClockTimeDiff least_delay)
+{
+  const Arrival *oldest = self->waiting.head->data;
+  const GstClockTimeDiff capacity = self->card.capacity;
+  const GstClockTimeDiff backlog = oldest->delay - least_delay;
+  return oldest->start + MIN (capacity, backlog - capacity) - LEAST_TOLERANCE;
+}
+
+/* Drops the buffers that start by `time`. Returns the sum of their steps. */
+static GstClockTimeDiff
+drop_until (SpecDropoutWatch *self, GstClockTimeDiff time)
+{
+  GstClockTimeDiff steps = 0;
+  while (self->waiting.head && ((Arrival *) self->waiting.head->data)->start <= time) {
+    g_autofree Arrival *misplaced = g_queue_pop_head (&self->waiting);
+    steps += misplaced->step;
+    gst_buffer_unref (misplaced->buffer);
+  }
+  return steps;
+}
+
 GstBuffer *
 spec_dropout_watch_pop (
-    SpecDropoutWatch *self, GstClockTime tolerance, gboolean must_decide, GstClockTime *lost)
+    SpecDropoutWatch *self, GstClockTime tolerance, gboolean must_decide, SpecGap *gap)
 {
-  *lost = 0;
+  *gap = (SpecGap){0};
   const Arrival *newest = g_queue_peek_tail (&self->waiting);
   const Arrival *oldest = g_queue_peek_head (&self->waiting);
   if (!newest)
     return NULL;
-  const GstClockTimeDiff margin = CLAMP (tolerance, LEAST_TOLERANCE, G_MAXINT64 / 4);
+  const GstClockTimeDiff margin = CLAMP (tolerance, LEAST_TOLERANCE, G_MAXINT64 / 8);
   const GstClockTimeDiff least = find_least_delay (self);
+  const GstClockTimeDiff lost = least - self->usual_delay;
+  const GstClockTimeDiff lateness = oldest->delay - self->usual_delay;
   const gboolean was_full =
-      oldest->delay - self->usual_delay > MAX ((GstClockTimeDiff) self->capacity - margin, margin);
-  if (least - self->usual_delay <= (was_full ? TOLERANCE_WHEN_FULL : margin))
-    return release_oldest (self);
+      lateness > MAX ((GstClockTimeDiff) self->card.capacity - margin, margin);
+  /* A card that restamps late audio also skips some of it. */
+  const gboolean was_restamped = oldest->step > margin && lateness > margin;
+  if (!was_restamped && lost <= (was_full ? TOLERANCE_WHEN_FULL : margin))
+    return accept_oldest (self);
 
   /* The audio after this was recorded when the burst had already arrived. */
-  const GstClockTime fresh = find_end_of_burst (self, least + margin) + margin;
-  if (!must_decide && self->end < fresh + SETTLING_TIME)
+  const GstClockTimeDiff fresh = find_end_of_burst (self, least + margin) + margin;
+  if (!must_decide && newest->end < fresh + SETTLING_TIME)
     return NULL;
-  if (GST_BUFFER_PTS (newest->buffer) <= fresh + SHORT_SETTLING_TIME)
+  const gboolean has_settled = newest->start > fresh + SHORT_SETTLING_TIME;
+  const gboolean had_room = lateness <= (GstClockTimeDiff) self->card.capacity + LEAST_TOLERANCE &&
+      !was_restamped && !self->has_unbroken_end;
+  /* Most likely the audio is only late, so it is kept. */
+  if (!has_settled && had_room) {
+    gap->doubt = lost;
+    self->usual_delay = least;
+    return accept_oldest (self);
+  }
+
+  if (!self->has_unbroken_end)
+    self->unbroken_end = find_unbroken_end (self, least);
+  self->has_unbroken_end = TRUE;
+  if (oldest->end <= self->unbroken_end && !was_restamped)
     return release_oldest (self);
 
-  while (GST_BUFFER_PTS (((Arrival *) g_queue_peek_head (&self->waiting))->buffer) <= fresh) {
-    g_autofree Arrival *misplaced = g_queue_pop_head (&self->waiting);
-    gst_buffer_unref (misplaced->buffer);
+  if (!has_settled) {
+    gap->length = MAX (newest->end + lost - self->released_end, 1);
+    drop_until (self, G_MAXINT64);
+    return NULL;
   }
-  *lost = least - self->usual_delay;
+  const GstClockTimeDiff steps = drop_until (self, fresh);
+  const Arrival *first = g_queue_peek_head (&self->waiting);
+  gap->length = MAX (first->start + lost - self->released_end, 1);
+  gap->shift = lost - steps - first->step;
   self->usual_delay = least;
-  return release_oldest (self);
+  return accept_oldest (self);
+}
+
+GstClockTime
+spec_dropout_watch_find_silence (const SpecDropoutWatch *self, GstClockTime now)
+{
+  const GstClockTime silence = now - self->last_arrival;
+  return self->has_usual_delay && silence > self->card.capacity + SETTLING_TIME ? silence : 0;
 }
 
 void
 spec_dropout_watch_reset (SpecDropoutWatch *self)
 {
-  while (!g_queue_is_empty (&self->waiting))
-    gst_buffer_unref (release_oldest (self));
-  self->has_usual_delay = FALSE;
+  drop_until (self, G_MAXINT64);
+  *self = (SpecDropoutWatch){.card = self->card};
 }

@@ -437,7 +437,7 @@ take_segment_locked (GstGpuSpectrogram *self, GstEvent *event)
   spec_timeline_set_segment (
       &self->input.timeline, segment, spec_input_sample_bytes (&self->input.format));
   forget_dropouts_locked (self);
-  self->input.dropouts.capacity = spec_find_sound_card_capacity (self->sinkpad);
+  self->input.dropouts.card = spec_find_sound_card (self->sinkpad);
   self->input.clock.has_utc = FALSE;
   self->input.segment_seqnum = gst_event_get_seqnum (event);
   gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
@@ -479,9 +479,29 @@ warn_of_audio (GstGpuSpectrogram *self, char *text)
 }
 
 static void
+warn_of_missing_end (GstGpuSpectrogram *self, GstClockTime length)
+{
+  if (length > 0)
+    GST_ELEMENT_WARNING (self, CORE, CLOCK,
+        ("The sound card's audio has a gap of about %.2f s at its end.",
+            (gdouble) length / GST_SECOND),
+        (NULL));
+}
+
+/* Unlike GStreamer's clocks, this one goes on while the computer sleeps. */
+static GstClockTime
+get_real_time (void)
+{
+  struct timespec now;
+  clock_gettime (CLOCK_BOOTTIME, &now);
+  return GST_TIMESPEC_TO_TIME (now);
+}
+
+static void
 end_stream_locked (GstGpuSpectrogram *self, const char *cause)
 {
   SpecInputState *input = &self->input;
+  warn_of_missing_end (self, spec_dropout_watch_find_silence (&input->dropouts, get_real_time ()));
   warn_of_audio (self, spec_mix_watch_dup_warning (&input->mix_watch));
   end_output_locked (self, cause);
   warn_of_audio (self, spec_run_count_dup_warning (&input->run_count));
@@ -669,16 +689,16 @@ prepare_for_samples_locked (GstGpuSpectrogram *self)
   return FALSE;
 }
 
-/* Ends the run, and makes all later times later by `lost`. Sinks wait for timestamps, so those move
- * only as far as the pipeline's clock has. Where that is the card's, it may have stood still, and
- * the rest goes into the segment's stream time. */
+/* Ends the run, and makes all later times later by the gap's shift. Sinks wait for timestamps, so
+ * those move only as far as the pipeline's clock has. Where that is the card's, it may have stood
+ * still, and the rest goes into the segment's stream time. */
 static gboolean
-skip_lost_time_locked (GstGpuSpectrogram *self, GstClockTime lost, GstClockTime newest)
+skip_lost_time_locked (GstGpuSpectrogram *self, const SpecGap *gap, GstClockTime newest)
 {
   SpecInputState *input = &self->input;
   GST_ELEMENT_WARNING (self, CORE, CLOCK,
       ("The sound card's audio has a gap of about %.2f s, so a new run starts.",
-          (gdouble) lost / GST_SECOND),
+          (gdouble) gap->length / GST_SECOND),
       (NULL));
   const gboolean ended = end_run_locked (self, "the sound card has lost samples");
 
@@ -686,10 +706,10 @@ skip_lost_time_locked (GstGpuSpectrogram *self, GstClockTime lost, GstClockTime 
   const GstClockTime now = gst_element_get_current_running_time (GST_ELEMENT (self));
   const GstClockTime due =
       gst_segment_to_running_time (segment, GST_FORMAT_TIME, newest + input->lost_time);
-  const GstClockTime overdue = now - MIN (due, now);
-  const GstClockTime shift = MIN (overdue, lost);
+  const GstClockTimeDiff overdue = MIN (now - MIN (due, now), G_MAXINT64);
+  const GstClockTimeDiff shift = MIN (overdue, gap->shift);
   input->lost_time += shift;
-  segment->time += lost - shift;
+  segment->time += gap->shift - shift;
   return ended;
 }
 
@@ -698,13 +718,20 @@ take_waiting_buffers_locked (GstGpuSpectrogram *self, gboolean must_decide)
 {
   SpecDropoutWatch *watch = &self->input.dropouts;
   for (;;) {
-    GstClockTime lost;
+    SpecGap gap;
     g_autoptr (GstBuffer) buffer =
-        spec_dropout_watch_pop (watch, self->input.options.alignment_threshold, must_decide, &lost);
-    if (!buffer)
+        spec_dropout_watch_pop (watch, self->input.options.alignment_threshold, must_decide, &gap);
+    if (!buffer) {
+      warn_of_missing_end (self, gap.length);
       return TRUE;
+    }
+    if (gap.doubt)
+      GST_ELEMENT_WARNING (self, CORE, CLOCK,
+          ("The sound card's last audio came late, so its times may be %.2f s early.",
+              (gdouble) gap.doubt / GST_SECOND),
+          (NULL));
     if (!prepare_for_samples_locked (self) ||
-        (lost && !skip_lost_time_locked (self, lost, watch->end)) ||
+        (gap.length && !skip_lost_time_locked (self, &gap, watch->end)) ||
         !take_buffer_locked (self, buffer))
       return FALSE;
   }
@@ -713,15 +740,11 @@ take_waiting_buffers_locked (GstGpuSpectrogram *self, gboolean must_decide)
 static gboolean
 receive_buffer_locked (GstGpuSpectrogram *self, GstBuffer *buffer)
 {
-  if (self->input.dropouts.capacity == 0 || !GST_BUFFER_PTS_IS_VALID (buffer) ||
+  if (self->input.dropouts.card.capacity == 0 || !GST_BUFFER_PTS_IS_VALID (buffer) ||
       !GST_BUFFER_DURATION_IS_VALID (buffer))
     return take_waiting_buffers_locked (self, TRUE) && take_buffer_locked (self, buffer);
 
-  /* Unlike GStreamer's clocks, this one goes on while the computer sleeps. */
-  struct timespec now;
-  clock_gettime (CLOCK_BOOTTIME, &now);
-  spec_dropout_watch_add (
-      &self->input.dropouts, gst_buffer_ref (buffer), GST_TIMESPEC_TO_TIME (now));
+  spec_dropout_watch_add (&self->input.dropouts, gst_buffer_ref (buffer), get_real_time ());
   return take_waiting_buffers_locked (self, FALSE);
 }
 

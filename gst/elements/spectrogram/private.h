@@ -58,7 +58,7 @@ typedef struct {
   guint latest_warning; /* of a plan */
 
   SpecDropoutWatch dropouts;
-  GstClockTime lost_time; /* is added to the input's timestamps, which lack it */
+  GstClockTimeDiff lost_time; /* is added to the input's timestamps, which lack it */
 
   /* After the rate that resampler=none requires has changed, the samples that may still come at the
    * old rate before the element stops waiting for upstream. It is 0 when the element is not
