@@ -172,7 +172,7 @@ pick_named_columns (GPtrArray *names, Columns *columns)
   static const char *const frequency_signs[] = {
       "fr.{1,2}q|frec", "^(?!.*db).*(hz|hertz)", "^f\\b", NULL};
   static const char *const level_signs[] = {
-      "sensi|sens\\b", "db", VOLTS, "level|gain|resp|mag|spl", NULL};
+      "sensi|sens\\b", "db", VOLTS, "level|gain|resp|mag|spl", "factor|correction", NULL};
   static const char *const any_name[] = {"", NULL};
   const guint frequency = pick_column (names, frequency_signs);
   if (frequency == NO_COLUMN)

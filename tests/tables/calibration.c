@@ -118,6 +118,7 @@ test_units_become_decibels_re_one_volt (void)
       "Hz,Sensitivity at 20 dB gain (mV/Pa)\n10,50\n",
       "Hz,Microphone 2 dB re 1 mV/Pa\n10,33.9794\n",
       "Frequency,Correction factor\n10,-26.0206\n20,1\n",
+      "Correction factor,Frequency\n-26.0206,10\n",
       "freq,cal_factor\n10,-26.0206\n",
       "Hz,Response (on/off axis)\n10,-26.0206\n",
       "Hz,avg\n10,-26.0206\n",
