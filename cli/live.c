@@ -6,6 +6,9 @@
 #include "cli/subcommand.h"
 #include "cli/terminal.h"
 
+/* The header of a .npy file has its shape within so many bytes. */
+#define SEARCHED_BYTES 128
+
 static char *source_option;
 static char *screen_option;
 
@@ -53,10 +56,27 @@ listen_to_source (const char *downstream, char **settings, GError **error)
   return pipeline;
 }
 
+/* Unlike a file's features, a capture cannot be made again. So only one without rows is replaced.
+ */
+static gboolean
+check_no_capture (const char *path, GError **error)
+{
+  static const char no_rows[] = "'shape': (0,";
+  g_autoptr (GMappedFile) file =
+      g_file_test (path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new (path, FALSE, NULL) : NULL;
+  const gsize size = file ? MIN (g_mapped_file_get_length (file), SEARCHED_BYTES) : 0;
+  if (size == 0 || memmem (g_mapped_file_get_contents (file), size, no_rows, strlen (no_rows)))
+    return TRUE;
+  g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_EXIST,
+      "%s exists, and a capture cannot be made again. Choose another name, or remove that file.",
+      path);
+  return FALSE;
+}
+
 static gboolean
 record (const char *path, char **settings, GError **error)
 {
-  if (!spec_array_check_name (path, error))
+  if (!spec_array_check_name (path, error) || !check_no_capture (path, error))
     return FALSE;
   g_autoptr (SpecPipeline) pipeline = listen_to_source (spec_arguments_mention (settings, "clip.")
           ? "spectrogramclip name=clip ! spectrogramsink name=sink"

@@ -1,7 +1,6 @@
 #include "cli/microphone.h"
 
 #include "cli/pulseaudio.h"
-#include "cli/terminal.h"
 
 #define FILTER_NAME "gpuspectrogram-format"
 
@@ -92,9 +91,17 @@ restore_order (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   return GST_PAD_PROBE_OK;
 }
 
+/* A warning that comes with the audio reaches the result's JSON too. */
+static GstPadProbeReturn
+post_warning (GstPad *pad, GstPadProbeInfo *info, gpointer text)
+{
+  GST_ELEMENT_WARNING (GST_PAD_PARENT (pad), STREAM, FORMAT, ("%s", (char *) text), (NULL));
+  return GST_PAD_PROBE_REMOVE;
+}
+
 /* pulsesrc can ask for a channel only by its position. */
 static void
-keep_placed_channels (SpecPulseFormat *device)
+keep_placed_channels (SpecPulseFormat *device, GstElement *filter)
 {
   const gint all = device->channels;
   device->channels = 0;
@@ -102,9 +109,12 @@ keep_placed_channels (SpecPulseFormat *device)
     if (device->positions[i] != GST_AUDIO_CHANNEL_POSITION_NONE)
       device->positions[device->channels++] = device->positions[i];
   if (device->channels < all)
-    spec_say ("WARNING: %d of the device's %d channels are auxiliary ones, which pulsesrc cannot "
-              "ask for. A source such as --source \"alsasrc device=hw:1\" reads them all.",
-        all - device->channels, all);
+    gst_pad_add_probe (filter->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER, post_warning,
+        g_strdup_printf (
+            "%d of the device's %d channels are auxiliary ones, which pulsesrc cannot "
+            "ask for%s. A source such as --source \"alsasrc device=hw:1\" reads them all.",
+            all - device->channels, all, device->channels ? "" : " except as a mix"),
+        g_free);
 }
 
 /* The server mixes the channels anew, unless it is asked for the device's own positions. */
@@ -114,9 +124,10 @@ choose_for_server (GstElement *pulsesrc, GstElement *filter, GstElement *analysi
   SpecPulseFormat device = spec_pulse_ask_format (pulsesrc);
   if (device.rate == 0)
     return NULL;
-  keep_placed_channels (&device);
+  keep_placed_channels (&device, filter);
+  /* Auxiliary channels reach a mono mix, but leave a stereo one silent. */
   GstStructure *format =
-      find_nearest_format (filter, analysis, device.rate, device.channels ? device.channels : 2);
+      find_nearest_format (filter, analysis, device.rate, MAX (device.channels, 1));
 
   gint channels = 0;
   guint64 mask = 0;

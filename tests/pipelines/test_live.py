@@ -6,6 +6,7 @@ tells the time, and each frame's time is held to that, however many runs there a
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -141,7 +142,8 @@ class Losses(Microphone):
         times, runs = self.check_times()
         self.assertGreaterEqual(runs, 2)
         self.assertGreater(np.diff(times).max(), 1)
-        self.assertIn("has a gap", self.said())
+        told = sum(map(float, re.findall(r"has a gap of about ([0-9.]+) s, so", self.said())))
+        self.assertGreater(told, 1, self.said())
 
     def test_the_script(self):
         self.record_across_a_stall(SOURCE / "pipelines/microphone", "live.npy", *FRAMES)
@@ -150,6 +152,19 @@ class Losses(Microphone):
         analysis = f"gpuspectrogram rate={RATE} {' '.join(FRAMES)}"
         pipeline = f"autoaudiosrc ! queue ! {analysis} ! spectrogramsink location=live.npy"
         self.record_across_a_stall("gst-launch-1.0", "-e", *pipeline.split())
+
+    def test_a_source_that_follows_another_clock(self):
+        source = "--source=pulsesrc provide-clock=false"
+        self.record_across_a_stall("gpuspectrogram", "live", source, "live.npy", *FRAMES)
+
+    def test_an_end_just_after_a_stall(self):
+        process = self.start("gpuspectrogram", "live", "live.npy", *FRAMES)
+        self.record_more(process, 10)
+        stall(process, 1.5)
+        time.sleep(0.1)
+        self.finish(process)
+        self.check_times()
+        self.assertIn("has a gap", " ".join(self.describe()["warnings"]))
 
     def test_a_stall_that_loses_nothing_keeps_the_run(self):
         source = "--source=pulsesrc buffer-time=30000000"
@@ -206,6 +221,29 @@ class Formats(Microphone):
             self.hear(16000, "front-left,front-right,aux0", [1000, 2000, 3000]), [1000, 2000]
         )
         self.assertIn("1 of the device's 3 channels", self.said())
+        self.assertIn("1 of the device's 3 channels", " ".join(self.describe()["warnings"]))
+
+    def test_a_device_of_auxiliary_channels_alone_is_not_silent(self):
+        self.assertEqual(self.hear(16000, "aux0,aux1,aux2", [2000, 2000, 2000]), [2000])
+        self.assertIn("except as a mix", " ".join(self.describe()["warnings"]))
+
+
+class SecondStart(Case):
+    def record(self, buffers, status=0):
+        source = f"--source=audiotestsrc num-buffers={buffers} samplesperbuffer=1000"
+        return self.execute("gpuspectrogram", "live", source, "live.npy", status=status)
+
+    def read(self):
+        return [(self.folder / name).read_bytes() for name in ("live.npy", "live.json")]
+
+    def test_only_a_capture_without_rows_is_replaced(self):
+        self.record(1)
+        self.assertEqual(len(np.load(self.folder / "live.npy")), 0)
+        self.record(5)
+        self.assertEqual(len(np.load(self.folder / "live.npy")), 16)
+        first = self.read()
+        self.assertIn("Choose another name", self.record(9, status=1))
+        self.assertEqual(self.read(), first)
 
 
 if __name__ == "__main__":
