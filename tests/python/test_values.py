@@ -81,6 +81,7 @@ class Values(Case):
                 self.command("features", "a.wav", "f.npy", *words)
                 self.command("levels", "a.wav", "l.npy", *words)
                 self.command("batch", "list", "out", *words)
+                (self.folder / "v.npy").unlink(missing_ok=True)
                 self.command("live", SOURCE, "v.npy", *words)
                 for name in "f.json", "l.json", "out/a.wav.json", "v.json":
                     self.assertLessEqual(meant.items(), self.recorded(name).items(), name)
