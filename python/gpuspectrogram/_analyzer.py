@@ -5,13 +5,13 @@ import json
 import os
 import sys
 from collections.abc import Mapping
-from typing import Any, Unpack, overload
+from typing import Any, Unpack, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._core import Axes, Core
+from ._core import MOST_CHANNELS, Axes, Core
 from ._keywords import (
     KEYWORDS,
     TABLES,
@@ -24,28 +24,33 @@ from ._keywords import (
 from ._libraries import find_library
 from ._settings import Settings
 from ._stream import Stream
+from ._torch_import import is_torch_loaded
 
 _PLAIN_TYPES = str, int, float, type(None)
 
 
 def _needs_operator(x: Any, lengths: Any = None) -> bool:
-    """Whether `x` is PyTorch's, and is more than its memory: traced, transformed or a subclass."""
-    torch = sys.modules.get("torch")
-    if torch is None or type(x) is np.ndarray:
+    """Whether `x` is PyTorch's, and is more than its memory: traced, transformed or a wrapper."""
+    if type(x) is np.ndarray or not is_torch_loaded():
         return False
-    if type(x) is not torch.Tensor and type(x) is not torch.nn.Parameter:
-        return isinstance(x, (torch.Tensor, torch.fx.Proxy))
+    torch = sys.modules["torch"]
+    if not isinstance(x, torch.Tensor):
+        return isinstance(x, torch.fx.Proxy)
     if torch.compiler.is_compiling():
         return True
     is_opaque = find_library(x).is_opaque
     return is_opaque(x) or (isinstance(lengths, torch.Tensor) and is_opaque(lengths))
 
 
-def _convert(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """For arrays, channel_mode=None leaves it to each call's channel_axis whether to mix."""
-    return convert_settings(
-        {k: v for k, v in settings.items() if k != "channel_mode" or v is not None}
-    )
+def _is_recorded_size(length: Any) -> bool:
+    """Whether `length` may be a tensor's size, which changes from run to run of a program."""
+    if not is_torch_loaded():
+        return False
+    torch = sys.modules["torch"]
+    if isinstance(length, torch.Tensor):
+        return bool(torch.jit.is_tracing() and length.ndim == 0)
+    is_compiling = torch.compiler.is_dynamo_compiling()
+    return isinstance(length, torch.SymInt) or (is_compiling and isinstance(length, int))
 
 
 class Analyzer:
@@ -62,7 +67,7 @@ class Analyzer:
     """
 
     def __init__(self, sample_rate: int, **settings: Unpack[Settings]) -> None:
-        self._set_up(check_sample_rate(sample_rate), _convert(settings))
+        self._set_up(check_sample_rate(sample_rate), convert_settings(settings))
         self._latest.warn(stacklevel=2)
 
     def _set_up(self, sample_rate: int, settings: dict[str, Any]) -> None:
@@ -120,7 +125,9 @@ class Analyzer:
                 "Without channel_axis, each row is analysed on its own."
             )
 
-    def _prepare(self, axes: Axes, is_complex: bool, has_lengths: bool) -> Core:
+    def _prepare(
+        self, axes: Axes, is_complex: bool, has_lengths: bool, most_channels: int = MOST_CHANNELS
+    ) -> Core:
         """Refuses input whose axes cannot be meant as they would be taken."""
         if self._channel_mode == "mix" and axes.channel_axis < 0 and axes.rows:
             raise ValueError(
@@ -129,7 +136,7 @@ class Analyzer:
             )
         core = self._choose_core(is_complex)
         if not has_lengths and isinstance(axes.length, int):
-            core.refuse_channels_as_samples(axes)
+            core.refuse_channels_as_samples(axes, most_channels)
         return core
 
     @overload
@@ -154,9 +161,9 @@ class Analyzer:
             channel_axis: An axis of channels to mix. The samples are the last of the other axes.
         """
         if _needs_operator(x, lengths):
-            from ._torch_operator import analyse
+            from ._torch_operator import analyse, lend
 
-            return analyse(self._recipe, x, lengths, channel_axis)
+            return analyse(lend(self), x, lengths, channel_axis)
         return self._analyse(x, lengths, channel_axis)
 
     def _analyse(self, x: Any, lengths: Any, channel_axis: int | None) -> Any:
@@ -175,7 +182,14 @@ class Analyzer:
 
     def count_frames(self, samples: int) -> int:
         """The frames that a row of so many samples gives."""
+        if _is_recorded_size(samples):
+            return self._count_for_size(samples, only_audio=False)
         return self._latest.count_frames(samples)
+
+    def _count_for_size(self, length: Any, only_audio: bool) -> int:
+        from ._torch_operator import count_for_size
+
+        return cast(int, count_for_size(length, self._recipe, only_audio))
 
     def count_audio_frames(self, lengths: Any) -> Any:
         """The frames of each row that hold audio, and not the zeros of `pad_to_multiple`.
@@ -191,6 +205,8 @@ class Analyzer:
             from ._torch_operator import count_audio_frames
 
             return count_audio_frames(lengths, self._recipe)
+        if _is_recorded_size(lengths):
+            return self._count_for_size(lengths, only_audio=True)
         frames = find_library(lengths).count_frames(self._latest.count_audio_frames, lengths)
         return int(frames) if isinstance(lengths, int | np.integer) else frames
 
@@ -250,7 +266,7 @@ def find_analyzer(sample_rate: int, settings: Mapping[str, Any]) -> Analyzer:
     rate = check_sample_rate(sample_rate)
     if TABLES.isdisjoint(settings) and all(isinstance(v, _PLAIN_TYPES) for v in settings.values()):
         return _find_by_values(rate, **settings)
-    converted = _convert(settings)
+    converted = convert_settings(settings)
     return _find_by_contents(write_recipe(rate, converted), read_table_files(converted))
 
 

@@ -27,7 +27,9 @@ SAMPLE_TYPES = ("uint8", "int8", "int16", "int32", "float32", "float64", "comple
 FRAMES, CLIPS, CLIPS_BINS_FRAMES = range(3)
 
 # A last axis looks like channels if it is this short, and the axis before it is far longer.
-_MOST_CHANNELS = 256
+# Many streams in short chunks are common, so for a chunk it must be shorter still.
+MOST_CHANNELS = 256
+MOST_CHANNELS_IN_CHUNK = 16
 _SAMPLES_PER_CHANNEL = 16
 
 # A CUDA graph refers to its analyzer's tables, and nothing tells us when the graph is gone.
@@ -123,10 +125,10 @@ class Core:
     def count_audio_frames(self, length: int) -> int:
         return _engine.count_audio_frames(self.handle, length)
 
-    def refuse_channels_as_samples(self, axes: Axes) -> None:
+    def refuse_channels_as_samples(self, axes: Axes, most_channels: int) -> None:
         """Many rows that are each shorter than a window are surely `[samples, channels]`."""
         if (
-            0 < axes.length <= _MOST_CHANNELS
+            0 < axes.length <= most_channels
             and axes.channel_axis < 0
             and axes.rows
             and axes.rows[-1] > _SAMPLES_PER_CHANNEL * axes.length

@@ -108,21 +108,20 @@ def _guess_shares(mesh: Any, rows: tuple[int, ...]) -> list[Any]:
     return [names or None for names in shares]
 
 
-def _analyse(
-    core: Core, channel_axis: int | None, device: int, placing: Any, x: Any, lengths: Any
+def _share_rows(
+    work: Callable[..., Any], rows: tuple[int, ...], placing: Any, *operands: Any
 ) -> Any:
-    """Gives each device its own rows, whole. The rows are the first axes of `x`."""
-    analyse = functools.partial(_analyse_share, core, channel_axis, device)
-    sharding = jax.typeof(x).sharding
-    mesh, rows = sharding.mesh, Axes.of(x.shape, channel_axis).rows
+    """Lets each device work on whole rows. The rows are the first axes of each operand."""
+    sharding = jax.typeof(operands[0]).sharding
+    mesh = sharding.mesh
     free = set(mesh.axis_names) - set(mesh.manual_axes)
     if not free:
-        return analyse(x, lengths)
+        return work(*operands)
     if AxisType.Explicit in mesh.axis_types:
         # A newer JAX, which has this call, gathers along an explicit axis only when it is asked to.
         if hasattr(jax.sharding, "reshard"):
             whole_rows = NamedSharding(mesh, PartitionSpec(*sharding.spec[: len(rows)]))
-            x, lengths = jax.sharding.reshard((x, lengths), whole_rows)
+            operands = jax.sharding.reshard(operands, whole_rows)
         placing = sharding.spec if placing is None else placing
     shares = PartitionSpec(
         *(_guess_shares(mesh, rows) if placing is None else placing[: len(rows)])
@@ -130,8 +129,25 @@ def _analyse(
     # No names mean all but those that jax.vmap has taken.
     names = free if mesh.manual_axes else set()
     return jax.shard_map(
-        analyse, mesh=mesh, in_specs=shares, out_specs=shares, axis_names=names, check_vma=False
-    )(x, lengths)
+        work, mesh=mesh, in_specs=shares, out_specs=shares, axis_names=names, check_vma=False
+    )(*operands)
+
+
+def _find_varying_axes(x: Any) -> frozenset[str]:
+    kind = jax.typeof(x)
+    return frozenset(kind.mat.varying if hasattr(kind, "mat") else kind.vma)
+
+
+def _vary_with(result: Any, *operands: Any) -> Any:
+    """Inside jax.shard_map, JAX takes a callback's result to be the same on every device, and
+    would leave the sum over the devices out of a gradient. This tells it otherwise."""
+    for operand in jax.tree.leaves(operands):
+        if names := tuple(_find_varying_axes(operand) - _find_varying_axes(result)):
+            if hasattr(jax.lax, "pcast"):
+                result = jax.lax.pcast(result, names, to="varying")
+            else:
+                result = jax.lax.pvary(result, names)
+    return result
 
 
 def _refuse_gradient(primals: Any, tangents: Any) -> Any:
@@ -140,7 +156,12 @@ def _refuse_gradient(primals: Any, tangents: Any) -> Any:
     )
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2, 3))
+@functools.lru_cache(maxsize=64)
+def _compile(function: Callable[..., Any], *constants: Any) -> Any:
+    """JAX never lets go of a static argument, but it frees a function's programs with it."""
+    return jax.jit(functools.partial(function, *constants))
+
+
 def _run(
     core: Core, channel_axis: int | None, device: int, placing: Any, x: Any, lengths: Any
 ) -> Any:
@@ -148,8 +169,10 @@ def _run(
     x = x.astype(choose_sample_type(x.dtype.name))
     if channel_axis is not None and (x.dtype.kind == "c" or channel_axis < -2):
         x, channel_axis = jax.numpy.moveaxis(x, channel_axis, -1), -1
+    work = functools.partial(_analyse_share, core, channel_axis, device)
+    rows = Axes.of(x.shape, channel_axis).rows
     analyse = jax.custom_batching.custom_vmap(
-        functools.partial(_analyse, core, channel_axis, device, placing)
+        lambda *operands: _share_rows(work, rows, placing, *operands)
     )
 
     def analyse_batch(size: int, are_batched: Any, *operands: Any) -> tuple[Any, bool]:
@@ -158,22 +181,24 @@ def _run(
             each if is_batched or each is None else jax.lax.broadcast(each, (size,))
             for each, is_batched in zip(operands, are_batched, strict=True)
         )
-        return _run(core, channel_axis, device, None, x, lengths), True
+        return _compile(_run, core, channel_axis, device, None)(x, lengths), True
 
     analyse.def_vmap(analyse_batch)
     guarded = jax.custom_jvp(analyse)
     guarded.defjvp(_refuse_gradient)
-    return guarded(x, lengths)
+    return _vary_with(guarded(x, lengths), x, lengths)
 
 
-@functools.partial(jax.jit, static_argnums=0)
 def _count_traced(count: Callable[[int], int], lengths: Any) -> Any:
-    return jax.pure_callback(
-        lambda values: count_each(count, values).astype("int32"),
-        jax.ShapeDtypeStruct(lengths.shape, "int32"),
-        lengths,
-        vmap_method="expand_dims",
-    )
+    def count_share(share: Any) -> Any:
+        return jax.pure_callback(
+            lambda values: count_each(count, values).astype("int32"),
+            jax.ShapeDtypeStruct(share.shape, "int32"),
+            share,
+            vmap_method="expand_dims",
+        )
+
+    return _vary_with(_share_rows(count_share, lengths.shape, None, lengths), lengths)
 
 
 def _find_placing(x: Any, axes: Axes) -> tuple[Any, ...] | None:
@@ -195,11 +220,12 @@ class Jax(Library):
                 axes.rows
             )
         channel_axis = None if axes.channel_axis < 0 else axes.channel_axis - x.ndim
-        return _run(core, channel_axis, _find_device(x), _find_placing(x, axes), x, lengths)
+        run = _compile(_run, core, channel_axis, _find_device(x), _find_placing(x, axes))
+        return run(x, lengths)
 
     def count_frames(self, count: Callable[[int], int], lengths: Any) -> Any:
         if isinstance(lengths, jax.core.Tracer):
-            return _count_traced(count, lengths)
+            return _compile(_count_traced, count)(lengths)
         sharding = lengths.sharding if isinstance(lengths, jax.Array) else None
         return jax.device_put(count_each(count, lengths), sharding)
 

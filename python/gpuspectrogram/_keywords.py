@@ -74,6 +74,9 @@ def convert_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in settings.items():
         if name not in _KINDS:
             raise TypeError(f"There is no setting named {name}. {_suggest(name)}")
+        if value is None and name == "channel_mode":
+            # An array's channel_axis then decides whether to mix, and for a file the preset does.
+            continue
         if value is None and name not in OFF:
             raise ValueError(f"{name}=None would turn it off, but it has no off. Leave it out.")
         converted[name] = OFF[name] if value is None else convert_value(name, value)

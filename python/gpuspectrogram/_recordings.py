@@ -141,9 +141,8 @@ def _convert_part(start: float | None, end: float | None) -> tuple[int, int]:
 
 def _convert(settings: Settings, as_xarray: bool, **reading: Any) -> dict[str, Any]:
     # Any clip setting asks the extractor for clips, so those that are off are left out.
-    converted = convert_settings(
-        {k: v for k, v in settings.items() if v is not None or not k.startswith("clip_")}
-    )
+    off = {name for name, value in settings.items() if value is None and name.startswith("clip_")}
+    converted = {k: v for k, v in convert_settings(settings).items() if k not in off}
     converted |= {name: convert_value(name, v) for name, v in reading.items() if v is not None}
     clip = {name: value for name, value in converted.items() if name.startswith("clip_")}
     if not as_xarray and all(isinstance(v, bytes) and v in _NO_CLIPS for v in clip.values()):

@@ -39,7 +39,7 @@ class Settings(TypedDict, total=False):
     """A linear factor for the samples, whose full scale is 1. To calibrate, give the physical
     value of full scale, such as pascals."""
 
-    channel_mode: Literal["separate", "mix"]
+    channel_mode: Literal["separate", "mix"] | None
     """Whether the channels are analysed one by one or mixed first."""
 
     fft_size: int

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import _engine
-from ._core import Axes, Core
+from ._core import MOST_CHANNELS_IN_CHUNK, Axes, Core
 from ._libraries import NUMPY, find_library
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Stream:
             if self._is_running:
                 raise ValueError(f"The stream has {self._kind}, but this chunk has {kind}.")
             is_complex = dtype.kind == "c"
-            core = self._analyzer._prepare(axes, is_complex, has_lengths=False)
+            core = self._analyzer._prepare(axes, is_complex, False, MOST_CHANNELS_IN_CHUNK)
             sample_type = np.finfo(dtype).dtype.name if is_complex else dtype.name
             self._handles = [
                 _engine.new_stream(core.handle, sample_type, channels * (1 + is_complex), 0)

@@ -8,6 +8,8 @@ from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 from ._analyzer import find_analyzer
 
+_TRACES_GUARDS = torch.__version__ >= "2.8"
+
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def _find_constant_recipe(sample_rate: int, settings: tuple[tuple[str, Any], ...]) -> str:
@@ -34,7 +36,10 @@ def _fix(value: Any) -> Any:
     """The compiler makes a symbol of a number that has changed. We need a graph for each value."""
     if isinstance(value, (list, tuple)):
         return tuple(_fix(each) for each in value)
-    return guard_scalar(value) if isinstance(value, (int, float)) else value
+    if not isinstance(value, (int, float)):
+        return value
+    # An older compiler cannot trace guard_scalar, but it fixes a number that is used as a key.
+    return guard_scalar(value) if _TRACES_GUARDS else next(iter({value: None}))
 
 
 def find_recipe(sample_rate: int, settings: Mapping[str, Any]) -> Any:

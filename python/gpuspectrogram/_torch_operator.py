@@ -6,19 +6,35 @@ programs hold the operators' names and arguments, so those must not change.
 
 import bisect
 import functools
+import sys
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._subclasses import FakeTensor
 
 from ._analyzer import Analyzer
-from ._core import CLIPS_BINS_FRAMES, Axes, Core, check_lengths_shape
+from ._core import CLIPS_BINS_FRAMES, Axes, Core, check_lengths_shape, list_lengths, read_lengths
 from ._engine import get_shape
 from ._torch import LIBRARY, refuse_gradient
 
+if not hasattr(torch.library, "register_fake"):
+    raise ImportError(f"gpuspectrogram needs PyTorch 2.4 or later, not {torch.__version__}.")
 
-@functools.lru_cache(maxsize=64)
+_lent: weakref.WeakValueDictionary[str, Analyzer] = weakref.WeakValueDictionary()
+_rebuild = functools.lru_cache(maxsize=64)(Analyzer._from_recipe)
+
+
+def lend(analyzer: Analyzer) -> str:
+    """Returns the recipe, and lets the operator use this very analyzer, which so sees the call."""
+    if not torch.compiler.is_compiling():
+        _lent[analyzer._recipe] = analyzer
+    return analyzer._recipe
+
+
 def _restore(recipe: str) -> Analyzer:
-    return Analyzer._from_recipe(recipe)
+    return _lent.get(recipe) or _rebuild(recipe)
 
 
 def _make_no_frames() -> Any:
@@ -38,22 +54,29 @@ def _check_gradient(x: Any, *arguments: Any) -> Any:
         return _operator(x, *arguments)
 
 
-def _count_frames(core: Core, length: Any) -> Any:
-    """`Core.count_frames` as a formula, so that one compiled graph serves every length."""
+def _count_frames(core: Core, length: Any, only_audio: bool = False) -> Any:
+    """The counts of `Core` as a formula, so that one compiled graph serves every length."""
+    if isinstance(length, int) or core.get("average_time") != "0":
+        return (core.count_audio_frames if only_audio else core.count_frames)(int(length))
     rate, hop, multiple, average = (
         int(core.get(name)) for name in ("rate", "hop_size", "pad_to_multiple", "average")
     )
-    # A signal of n samples has (n + offset) // hop frames. The engine shows where that steps up.
-    plain = Core(rate, core.settings | {"pad_to_multiple": b"0", "average": b"1"})
     start = int(core.get("fft_size")) + 2 * hop
-    more = plain.count_frames(start) + 1
-    step = start + bisect.bisect_left(range(start, start + hop + 1), more, key=plain.count_frames)
-    offset = more * hop - step
+
+    def find_offset(count: Callable[[Core, int], int], multiple: int) -> int:
+        """For n samples, a count is (n + offset) // hop. The engine shows where that steps up."""
+        plain = Core(rate, core.settings | {"pad_to_multiple": b"%d" % multiple, "average": b"1"})
+        more, lengths = count(plain, start) + 1, range(start, start + hop + 1)
+        return more * hop - start - bisect.bisect_left(lengths, more, key=lambda n: count(plain, n))
 
     samples = (length * rate + core.sample_rate - 1) // core.sample_rate
-    if multiple:
-        samples = (samples + multiple - 1) // multiple * multiple
-    frames = torch.sym_max((samples + offset) // hop, 0)
+    padded = (samples + multiple - 1) // multiple * multiple if multiple else samples
+    frames = torch.sym_max((padded + find_offset(Core.count_frames, 0)) // hop, 0)
+    if only_audio and multiple:
+        audio = torch.sym_max((samples + find_offset(Core.count_audio_frames, 3 * start)) // hop, 1)
+        # If no zeros were added, every frame counts.
+        has_zeros = torch.sym_min(padded - samples, 1)
+        frames = torch.sym_min(frames, audio + (1 - has_zeros) * frames)
     return (frames + average - 1) // average if average else torch.sym_min(frames, 1)
 
 
@@ -73,6 +96,10 @@ def _describe(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> tu
         frames = _count_frames(core, axes.length)
         shape = axes.rows + ((bins, frames) if order == CLIPS_BINS_FRAMES else (frames, bins))
     counts = _make_no_frames() if lengths is None else _describe_counts(lengths, recipe)
+    if lengths is not None and not (lengths.is_meta or isinstance(lengths, FakeTensor)):
+        # Only x is without values, so the counts must be true ones.
+        list_lengths(read_lengths(lengths), axes)
+        counts = LIBRARY.count_frames(core.count_frames, lengths)
     return x.new_empty(shape, dtype=getattr(torch, dtype)), counts
 
 
@@ -88,6 +115,8 @@ def _analyse_batch(
             else tensor.movedim(axis, 0)
         )
 
+    # In PyTorch 2.5, the operator would not notice a gradient from here.
+    refuse_gradient(x)
     x = lead(x, batch_axes[0])
     axes = Axes.of(x.shape[1:], channel_axis)
     if channel_axis is not None:
@@ -109,26 +138,61 @@ def _describe_counts(lengths: Any, recipe: str) -> Any:
     return lengths.new_empty(lengths.shape, dtype=torch.int64)
 
 
-_library = torch.library.Library("gpuspectrogram", "DEF")
-_library.define(
-    "analyse(Tensor x, Tensor? lengths, str recipe, int? channel_axis) -> (Tensor, Tensor)",
-    tags=torch.Tag.pt2_compliant_tag,
-)
-_library.define(
-    "count_audio_frames(Tensor lengths, str recipe) -> Tensor", tags=torch.Tag.pt2_compliant_tag
-)
+def _count_as_size(samples: Any, recipe: str, only_audio: bool) -> Any:
+    return samples.new_empty(
+        _count_frames(_restore(recipe)._latest, samples.shape[0], only_audio), 0
+    )
+
+
+def _as_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """torch.compile must not trace into a kernel. It takes seconds to load, so we never do that."""
+    hidden = torch._disable_dynamo(function)
+
+    def kernel(*arguments: Any) -> Any:
+        return (hidden if "torch._dynamo" in sys.modules else function)(*arguments)
+
+    return kernel
+
+
+def _define(signature: str, kernel: Any, describe: Any, batch: Any = None) -> None:
+    name = _library.define(signature, tags=torch.Tag.pt2_compliant_tag)
+    for device in "CPU", "CUDA":
+        _library.impl(name, _as_kernel(kernel), device)
+    torch.library.register_fake(f"gpuspectrogram::{name}", describe, lib=_library)
+    # PyTorch 2.4 takes no rule for vmap, and calls the operator for one row after the other.
+    if batch and hasattr(torch.library, "register_vmap"):
+        torch.library.register_vmap(f"gpuspectrogram::{name}", batch, lib=_library)
+
+
+# If the package is imported anew, the operators of its first import still serve.
+if not hasattr(torch.ops.gpuspectrogram, "analyse"):
+    _library = torch.library.Library("gpuspectrogram", "DEF")
+    _define(
+        "analyse(Tensor x, Tensor? lengths, str recipe, int? channel_axis) -> (Tensor, Tensor)",
+        _analyse,
+        _describe,
+        _analyse_batch,
+    )
+    _library.impl("analyse", _as_kernel(_check_gradient), "Autograd")
+    _define(
+        "count_audio_frames(Tensor lengths, str recipe) -> Tensor",
+        _count_audio_frames,
+        _describe_counts,
+        _count_batch,
+    )
+    _define(
+        "count_as_size(Tensor samples, str recipe, bool only_audio) -> Tensor",
+        _count_as_size,
+        _count_as_size,
+    )
 _operator = torch.ops.gpuspectrogram.analyse.default
 count_audio_frames = torch.ops.gpuspectrogram.count_audio_frames.default
-# torch.compile must not trace into a kernel. Unlike its public twin, this does not load it yet.
-_as_kernel = torch._disable_dynamo
-for _device in "CPU", "CUDA":
-    _library.impl(_operator, _as_kernel(_analyse), _device)
-    _library.impl(count_audio_frames, _as_kernel(_count_audio_frames), _device)
-_library.impl(_operator, _as_kernel(_check_gradient), "Autograd")
-torch.library.register_fake(_operator, _describe, lib=_library)
-torch.library.register_fake(count_audio_frames, _describe_counts, lib=_library)
-torch.library.register_vmap(_operator, _analyse_batch, lib=_library)
-torch.library.register_vmap(count_audio_frames, _count_batch, lib=_library)
+
+
+def count_for_size(length: Any, recipe: str, only_audio: bool) -> Any:
+    """A recorded program follows sizes, so both numbers travel as those of empty tensors."""
+    samples = torch.empty(length, 0, device="cpu")
+    return torch.ops.gpuspectrogram.count_as_size(samples, recipe, only_audio).shape[0]
 
 
 def analyse(recipe: str, x: Any, lengths: Any, channel_axis: int | None) -> Any:

@@ -64,6 +64,12 @@ class FromFile(Files):
         self.assert_close(y, power(x.mean(axis=0, keepdims=True)))
         self.assertEqual(gs.from_file(path, as_xarray=True, **SMALL, **off).shape, (72, 2, 65))
 
+    def test_takes_an_analyzers_settings(self):
+        path, _ = self.write_wav("a.wav", 3000)
+        for preset in "none", "whisper":
+            y = gs.from_file(path, **gs.Analyzer(RATE, preset=preset).settings)
+            self.assert_close(y, gs.from_file(path, preset=preset), 0)
+
     def test_equals_the_command(self):
         path, _ = self.write_wav("a.wav", 20000, rate=44100)
         for settings, from_command in [

@@ -1,5 +1,7 @@
 """The package on JAX's arrays. With GPUSPECTROGRAM_TEST_DEVICE=cpu it needs no GPU."""
 
+import functools
+import gc
 import os
 import unittest
 from unittest import mock
@@ -78,6 +80,25 @@ class Jax(ArrayCases, Case):
         slope = jax.grad(lambda gain: (gain * gs.compute(x, RATE, **SMALL)).sum())(1.0)
         self.assert_close(np.asarray(slope), power(noise(900)).sum())
 
+    def test_only_the_latest_analyzers_are_kept(self):
+        def count_cores():
+            gc.collect()
+            return sum(type(each) is gs._core.Core for each in gc.get_objects())
+
+        def use_new_analyzer():
+            analyzer = gs.Analyzer(RATE, **SMALL)
+            jax.block_until_ready(jax.vmap(lambda x, n: analyzer(x, lengths=n))(x, lengths))
+
+        x, lengths = self.put(noise(1, 200)), self.put(np.array([150]))
+        use_new_analyzer()
+        # A smaller cache fills sooner.
+        small = functools.lru_cache(maxsize=3)(gs._jax._compile.__wrapped__)
+        with mock.patch.object(gs._jax, "_compile", small):
+            before = count_cores()
+            for _ in range(8):
+                use_new_analyzer()
+            self.assertLessEqual(count_cores() - before, 3)
+
     def test_an_array_on_the_host_stays_there(self):
         y = gs.compute(jax.device_put(noise(900), jax.devices("cpu")[0]), RATE, **SMALL)
         self.assertEqual(y.device.platform, "cpu")
@@ -111,6 +132,35 @@ class Sharded(Case):
                     self.assertEqual(counts, [2] * 4)
                     self.assertTrue(y.sharding.is_equivalent_to(rows, 3))
                     self.assert_close(np.asarray(y), expected)
+
+    def test_each_device_counts_its_own_frames(self):
+        analyzer, lengths = gs.Analyzer(RATE, **SMALL), np.arange(8) * 120
+        for kind in AxisType.Auto, AxisType.Explicit:
+            rows = NamedSharding(Mesh(jax.devices("cpu"), ("rows",), axis_types=(kind,)), P("rows"))
+            frames = jax.jit(analyzer.count_audio_frames)(jax.device_put(lengths, rows))
+            self.assertTrue(frames.sharding.is_equivalent_to(rows, 1))
+            self.assertEqual(frames.tolist(), analyzer.count_audio_frames(lengths).tolist())
+
+    def test_a_gradient_inside_shard_map_is_summed_over_the_devices(self):
+        analyzer, x, lengths = gs.Analyzer(RATE, **SMALL), noise(8, 900), np.arange(8) * 120
+        mesh = Mesh(jax.devices("cpu"), ("rows",))
+        for name, features in {
+            "x": lambda x, lengths: analyzer(x),
+            "lengths": lambda _, n: analyzer(jax.numpy.ones((len(n), 900)), lengths=n)[0],
+            "frames": lambda x, lengths: analyzer(x, lengths=lengths)[1],
+            "audio frames": lambda x, lengths: analyzer.count_audio_frames(lengths),
+        }.items():
+
+            def loss(gain, *batch, features=features):
+                return jax.lax.psum((gain * features(*batch)).sum(), "rows")
+
+            shard = functools.partial(jax.shard_map, mesh=mesh, out_specs=P())
+            step = jax.jit(shard(jax.grad(loss), in_specs=(P(), P("rows"), P("rows"))))
+            with self.subTest(name), jax.default_device(jax.devices("cpu")[0]):
+                expected = np.asarray(features(x, lengths)).sum(dtype="float32")
+                self.assert_close(np.asarray(step(1.0, x, lengths)), expected)
+                with self.assertRaisesRegex(ValueError, "replicat"):
+                    jax.jit(shard(features, in_specs=P("rows")))(x, lengths)
 
     def test_any_axis_may_be_sharded(self):
         x = noise(2, 6, 900)

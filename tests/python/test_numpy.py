@@ -121,9 +121,15 @@ class Interface(Case):
 
     def test_channels_are_not_taken_for_samples(self):
         analyzer = gs.Analyzer(RATE, preset="whisper")
-        for shape in (16000, 2), (16000, 1), (3, 4000, 6), (256, 2), (9000, 256):
+        for shape in (16000, 2), (16000, 1), (3, 4000, 6), (256, 2), (1024, 16):
             for call in analyzer, analyzer.stream().push:
                 self.assertRaisesRegex(ValueError, "channel_axis=-1", call, noise(*shape))
+        self.assertRaisesRegex(ValueError, "channel_axis=-1", analyzer, noise(9000, 256))
+
+    def test_many_streams_in_short_chunks(self):
+        stream, x = gs.Analyzer(RATE, **SMALL).stream(), noise(600, 128)
+        pieces = [stream.push(chunk) for chunk in np.split(x, 4, axis=1)]
+        self.assert_close(np.concatenate(pieces, axis=1), power(x))
 
     def test_short_rows_are_still_taken(self):
         x = noise(3000, 128)

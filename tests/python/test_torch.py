@@ -226,8 +226,9 @@ class Transforms(Tensors):
             self.assertEqual([each.tolist() for each in counts], [frames.tolist()] * 2)
 
     def test_tensors_without_values_give_the_shape(self):
-        y, frames = self.analyzer(torch.empty(3, 900, device="meta"), lengths=[1, 2, 3])
-        self.assertEqual((y.device.type, y.shape, frames.shape), ("meta", (3, 20, 65), (3,)))
+        y, frames = self.analyzer(torch.empty(3, 900, device="meta"), lengths=[1, 200, 900])
+        self.assertEqual((y.device.type, y.shape), ("meta", (3, 20, 65)))
+        self.assertEqual(frames.tolist(), [0, 2, 20])
         with FakeTensorMode():
             fake = torch.empty(3, 900, device=DEVICE)
             self.assertEqual(self.analyzer(fake).shape, (3, 20, 65))
@@ -244,6 +245,76 @@ class Transforms(Tensors):
         y = self.analyzer(self.put(noise(900)).as_subclass(Audio))
         self.assertIs(type(y), Audio)
         self.assert_close(self.get(y), power(noise(900)))
+
+    def test_the_analyzer_sees_an_eager_call_and_the_compiler_stays_unloaded(self):
+        script = """import sys, torch, gpuspectrogram as gs
+class Audio(torch.Tensor): pass
+x = torch.ones(2, 900, dtype=torch.complex64)
+for call in lambda f: f(x.as_subclass(Audio)), lambda f: torch.func.functionalize(f)(x):
+    analyzer = gs.Analyzer(16000, fft_size=128, backend="cpu")
+    call(analyzer)
+    assert (len(analyzer.frequencies), analyzer.backend) == (128, "cpu")
+assert "torch._dynamo" not in sys.modules"""
+        subprocess.run([sys.executable, "-c", script], check=True)
+
+    def test_the_operators_are_defined_however_the_imports_go(self):
+        for name, imports in {
+            "an old kind of finder, and a reload": """
+class Old:
+    def find_module(self, name, path=None): pass
+sys.meta_path.insert(0, Old())
+import gpuspectrogram as gs
+importlib.reload(gs)
+assert sum("gpuspectrogram" in repr(each) for each in sys.meta_path) == 1
+import torch""",
+            "a lazy torch, and a second import": """
+spec = importlib.util.find_spec("torch")
+class Lazy(type(sys)):
+    def __getattr__(self, name):
+        self.__class__ = type(sys)
+        spec.loader.exec_module(self)
+        return getattr(self, name)
+torch = sys.modules["torch"] = importlib.util.module_from_spec(spec)
+torch.__class__ = Lazy
+import gpuspectrogram as gs
+gs.compute([0.0] * 2000, 16000)
+assert "torch._C" not in sys.modules
+torch.ops.gpuspectrogram.analyse
+for name in [name for name in sys.modules if name.startswith("gpuspectrogram")]:
+    del sys.modules[name]
+import gpuspectrogram as gs""",
+        }.items():
+            script = f"""import importlib.util, sys{imports}
+torch.ops.gpuspectrogram.analyse
+assert "gpuspectrogram" not in repr(sys.meta_path)
+assert gs.compute(torch.empty(1024, device="meta"), 16000).shape == (1, 513)"""
+            with self.subTest(name):
+                subprocess.run([sys.executable, "-c", script], check=True)
+
+    def test_counts_follow_a_size(self):
+        for settings in [
+            MEL | {"pad_to_multiple": 700, "rate": 11025, "average": 3},
+            SMALL | {"pad_to_multiple": 700},
+            MEL,
+        ]:
+
+            class Counts(Model):
+                def forward(self, x):
+                    one, length = x.new_ones(()), x.shape[-1]
+                    frames = self.analyzer.count_frames(length)
+                    return one * frames, one * self.analyzer.count_audio_frames(length)
+
+            torch.compiler.reset()
+            model, example = Counts(), torch.zeros(900)
+            model.analyzer = gs.Analyzer(RATE, **settings)
+            for name, program in {
+                "compile": torch.compile(model, backend="aot_eager", fullgraph=True, dynamic=True),
+                "make_fx": make_fx(model, tracing_mode="symbolic")(example),
+                "trace": trace(model, example),
+            }.items():
+                with self.subTest(name, **settings):
+                    for x in map(torch.zeros, [900, *range(1360, 1445), 2999]):
+                        self.assertEqual(program(x), model(x))
 
     def test_other_kinds_of_tensor_are_refused(self):
         x = self.put(noise(2, 900))
