@@ -195,10 +195,13 @@ def _count_traced(count: Callable[[int], int], lengths: Any) -> Any:
             lambda values: count_each(count, values).astype("int32"),
             jax.ShapeDtypeStruct(share.shape, "int32"),
             share,
-            vmap_method="expand_dims",
         )
 
-    return _vary_with(_share_rows(count_share, lengths.shape, None, lengths), lengths)
+    run = jax.custom_batching.custom_vmap(
+        lambda each: _share_rows(count_share, each.shape, None, each)
+    )
+    run.def_vmap(lambda size, are_batched, batch: (_compile(_count_traced, count)(batch), True))
+    return _vary_with(run(lengths), lengths)
 
 
 def _find_placing(x: Any, axes: Axes) -> tuple[Any, ...] | None:

@@ -137,9 +137,10 @@ class Sharded(Case):
         analyzer, lengths = gs.Analyzer(RATE, **SMALL), np.arange(8) * 120
         for kind in AxisType.Auto, AxisType.Explicit:
             rows = NamedSharding(Mesh(jax.devices("cpu"), ("rows",), axis_types=(kind,)), P("rows"))
-            frames = jax.jit(analyzer.count_audio_frames)(jax.device_put(lengths, rows))
-            self.assertTrue(frames.sharding.is_equivalent_to(rows, 1))
-            self.assertEqual(frames.tolist(), analyzer.count_audio_frames(lengths).tolist())
+            for transform in jax.jit, jax.vmap:
+                frames = transform(analyzer.count_audio_frames)(jax.device_put(lengths, rows))
+                self.assertTrue(frames.sharding.is_equivalent_to(rows, 1))
+                self.assertEqual(frames.tolist(), analyzer.count_audio_frames(lengths).tolist())
 
     def test_a_gradient_inside_shard_map_is_summed_over_the_devices(self):
         analyzer, x, lengths = gs.Analyzer(RATE, **SMALL), noise(8, 900), np.arange(8) * 120
