@@ -310,6 +310,8 @@ fill_in_frequency_range (SpecSettings *s)
   /* Unlike 0, "max" is half the rate even beside a negative minimum. */
   if (s->max_frequency == G_MAXINT)
     s->max_frequency = s->rate / 2.0;
+  if (s->min_frequency == -G_MAXINT)
+    s->min_frequency = -s->rate / 2.0;
   if (s->max_frequency != 0 || s->min_frequency < 0)
     return;
   s->max_frequency = s->rate / 2.0;

@@ -130,6 +130,10 @@ spec_choices_resolve_all (const SpecChoices *choices, SpecAllSettings *all)
   if (settings->scaling != SPEC_SCALING_NONE && choices->chooser[floor] == SPEC_CHOSEN_BY_NOBODY &&
       supplied.chooser[floor] == SPEC_CHOSEN_BY_NOBODY)
     settings->log_floor = 1e-30;
+  /* "min" is no lower limit. So is 0, except for I/Q with an upper limit. */
+  if (settings->min_frequency == -G_MAXINT &&
+      (settings->input == SPEC_INPUT_REAL || settings->max_frequency == 0))
+    settings->min_frequency = 0;
   if (settings->window_size == 0)
     settings->window_size = settings->fft_size;
   if (settings->hop_size == 0)

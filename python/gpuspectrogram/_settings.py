@@ -221,7 +221,7 @@ OFF = {
     "power_floor": b"0",
     "weighting": b"none",
     "calibration": b"",
-    "min_frequency": b"0",
+    "min_frequency": b"min",
     "max_frequency": b"0",
     "mel_bands": b"0",
     "mel_normalize": b"false",

@@ -64,6 +64,12 @@ class FromFile(Files):
         self.assert_close(y, power(x.mean(axis=0, keepdims=True)))
         self.assertEqual(gs.from_file(path, as_xarray=True, **SMALL, **off).shape, (72, 2, 65))
 
+    def test_none_is_no_lower_limit_for_iq(self):
+        x = (noise(500) + 1j * noise(500, seed=1)).astype("complex64")
+        options = SMALL | {"raw_format": "cf32", "sample_rate": RATE}
+        y = gs.from_file(x.tobytes(), **options, min_frequency=None, max_frequency=125)
+        self.assert_close(y[0], power(x)[:, :66])
+
     def test_takes_an_analyzers_settings(self):
         path, _ = self.write_wav("a.wav", 3000)
         for preset in "none", "whisper":

@@ -227,6 +227,9 @@ class Interface(Case):
         self.assertRaisesRegex(ValueError, "min_frequency", analyzer, x.imag)
         upwards = gs.Analyzer(RATE, **SMALL, min_frequency=-250, max_frequency=None)
         self.assert_close(upwards(x), power(x)[:, 62:])
+        for highest, bins in (125, 66), (-250, 63), (None, 128):
+            downwards = gs.Analyzer(RATE, **SMALL, min_frequency=None, max_frequency=highest)
+            self.assert_close(downwards(x), power(x)[:, :bins])
 
     def test_doubtful_settings_warn(self):
         with self.assertWarnsRegex(UserWarning, "clip_normalize=ast is meant for .* log=ln"):
