@@ -93,7 +93,8 @@ gpu_spectrogram_analyzer_new (
   g_return_val_if_fail (settings, NULL);
   SpecAllSettings resolved;
   spec_choices_resolve_all (settings, &resolved);
-  const SpecInput input = {.format = SPEC_FORMAT_F32,
+  /* F64 allows every gain. A call with other samples makes a plan of its own. */
+  const SpecInput input = {.format = SPEC_FORMAT_F64,
       .channels = count_components (&resolved.analysis),
       .rate = sample_rate};
   g_autoptr (SpecPlan) plan = make_plan (settings, input, error);

@@ -102,7 +102,7 @@ class Mistakes(Command):
             ("features a.wav x.npy window-size=5000", 1, "window-size=5000"),
             ("features a.wav x.npy max-frequency=5000", 1, "max-frequency"),
             ("features a.wav x.npy mel-bands=2000", 1, "from 0 to 1024"),
-            ("features a.wav x.npy input-gain=1e13", 1, "input-gain=1e13 is not valid"),
+            ("features a.wav x.npy input-gain=1e13", 1, "input-gain=1e+13 is too large"),
             ("features a.wav x.npy input-gain=nan", 1, "input-gain=nan is not valid"),
             ("features a.wav x.npy hop-size=4294967552", 1, "hop-size=4294967552 is not valid"),
             ("features a.wav x.npy hop-size=1.5", 1, "hop-size=1.5 is not valid"),
