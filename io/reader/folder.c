@@ -479,7 +479,7 @@ take_place (Folder *self, const ListedFile *listed, const SpecReaderPlace *in_fi
   reader->position = position;
   reader->run =
       (SpecStoredRun){.first = listed->position, .center_frequency = in_file->center_frequency};
-  if (listed->utc == SPEC_NO_UTC)
+  if (listed->utc == SPEC_NO_UTC || !self->file)
     return;
   /* A run with a time of its own may differ from the count of the file's samples. */
   const SpecStoredRun *run = &self->file->run;

@@ -50,7 +50,7 @@ take_fraction (const char **text, gint64 *unit)
   *unit = SPEC_SECOND;
   for (gsize i = 0; i < digits; i++)
     *unit /= 10;
-  const gint64 fraction = *unit * atoi (*text + 1);
+  const gint64 fraction = *unit * g_ascii_strtoll (*text + 1, NULL, 10);
   *text = end;
   return fraction;
 }
@@ -61,7 +61,7 @@ take_half_day (const char **text, const char *hour_text, Match *match)
 {
   const gboolean is_set_apart = **text == '_' || **text == '-';
   const char *end = *text + is_set_apart;
-  const gint64 stated = atoi ((char[]){hour_text[0], hour_text[1], '\0'});
+  const gint64 stated = g_ascii_strtoll ((char[]){hour_text[0], hour_text[1], '\0'}, NULL, 10);
   gint64 hour = stated;
   if (!spec_half_day_take (&end, &hour))
     return 0;

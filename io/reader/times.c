@@ -62,9 +62,9 @@ spec_zone_take (const char **text, gint64 *zone)
   /* A file's name may have a dash or an underscore for the colon, or a take in that place. */
   const gint64 unit = sign == '-' ? -SPEC_MINUTE : SPEC_MINUTE;
   const char *at = *text;
-  *text += *at == ':' ||
-      ((*at == '-' || *at == '_') && strspn (at + 1, "0123456789") == 2 && atoi (at + 1) < 60 &&
-          spec_is_real_zone (unit * (hours * 60 + atoi (at + 1))));
+  const gboolean has_two_digits = (*at == '-' || *at == '_') && strspn (at + 1, "0123456789") == 2;
+  const gint64 number = has_two_digits ? g_ascii_strtoll (at + 1, NULL, 10) : G_MAXINT;
+  *text += *at == ':' || (number < 60 && spec_is_real_zone (unit * (hours * 60 + number)));
   take_digits (text, 0, 2, &minutes);
   *zone = unit * (hours * 60 + minutes);
   return hours <= 24 && minutes < 60;
