@@ -11,7 +11,7 @@ struct Window {
   const uint8_t *channel;
   int64_t start; /* in the run */
   bool is_inner;
-  double baseline; /* see spec_choose_baseline () */
+  double baseline; /* see SPEC_BASELINE_PROBES */
 };
 
 SPEC_DEVICE Window
@@ -156,16 +156,17 @@ struct Places {
   uint32_t is_real; /* a bit each */
 };
 
-/* For the window's samples first, first + step, ..., the sample `lag` before each in the run. */
+/* For the window's samples place (0), place (1), ..., the sample `lag` before each in the run. */
+template <class Place>
 SPEC_DEVICE Places
-find_places (const SpecSource &source, const Window &window, int32_t first, int32_t step, int lag)
+find_places (const SpecSource &source, const Window &window, int lag, Place place)
 {
   Places places = {};
   if (window.is_inner) {
     const uint32_t start = (uint32_t) (window.start - window.samples.first_sample) - lag;
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++) {
-      const uint32_t n = first + i * step;
+      const uint32_t n = place (i);
       if (n < source.window_size) {
         places.index[i] = start + n;
         places.is_real |= 1 << i;
@@ -177,7 +178,7 @@ find_places (const SpecSource &source, const Window &window, int32_t first, int3
   /* Rare, so one copy of the code fills the registers like a queue. */
   SPEC_NO_UNROLL
   for (int queued = 0; queued < READ_BATCH; queued++) {
-    const uint32_t n = first + queued * step;
+    const uint32_t n = place (queued);
     const int64_t index = n < source.window_size
         ? spec_padded_index (source.padding, window.start + n, window.samples.run_length) - lag
         : -1;
@@ -199,15 +200,21 @@ open_window (const SpecSource &source, const SpecSamples &samples, uint32_t fram
   if (!source.subtracts_baseline)
     return window;
 
-  const int32_t first = (int32_t) spec_baseline_place (source.window_size, 0);
-  const int32_t second = (int32_t) spec_baseline_place (source.window_size, 1);
-  const Places places = find_places (source, window, first, second - first, 0);
+  static_assert (SPEC_BASELINE_PROBES == READ_BATCH, "The probes are read as one batch.");
+  const SpecProbedPart part = spec_probed_part (
+      window.start, source.window_size, samples.run_samples, source.stream_preemphasis);
+  const Places places =
+      find_places (source, window, 0, [&] (int i) { return spec_probe_place (part, i); });
   const uint8_t *addresses[READ_BATCH];
   double sums[READ_BATCH] = {};
   find_addresses (source, window, places.index, addresses);
   add_channels (source, window, addresses, sums);
-  if ((places.is_real & 3) == 3)
-    window.baseline = spec_choose_baseline (sums[0], sums[1]);
+  bool all_agree = places.is_real == (1 << READ_BATCH) - 1;
+  SPEC_UNROLL
+  for (int i = 1; i < READ_BATCH; i++)
+    all_agree &= spec_probe_agrees (sums[0], sums[i]);
+  if (all_agree)
+    window.baseline = sums[0];
   return window;
 }
 
@@ -222,7 +229,7 @@ read_window (
 
   SPEC_NO_UNROLL
   for (int lag = 0; lag <= (source.stream_preemphasis != 0); lag++) {
-    Places places = find_places (source, window, first, step, lag);
+    Places places = find_places (source, window, lag, [=] (int i) { return first + i * step; });
     float read[READ_BATCH];
     read_mixed (source, window, places.index, read);
     /* The zeros of padding lose the baseline too. */

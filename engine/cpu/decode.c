@@ -12,6 +12,7 @@ typedef struct {
   gsize mix_step; /* the bytes from one channel of a mix to the next */
   guint mixed_channels;
   gdouble baseline;
+  gdouble scale;
 } Source;
 
 static gboolean
@@ -83,7 +84,7 @@ FLAT float
 narrow (const Source *source, gdouble sample, SpecFormat format)
 {
   if (format == SPEC_FORMAT_F64)
-    return (float) ((sample - source->baseline) * spec_plan_decode_scale (source->plan));
+    return (float) ((sample - source->baseline) * source->scale);
   return (float) (format == SPEC_FORMAT_S32 ? sample - source->baseline : sample);
 }
 
@@ -107,20 +108,29 @@ read_wide (const guint8 *bytes, SpecFormat format)
   return real;
 }
 
+FLAT gdouble
+add_wide_channels (const Source *source, const guint8 *bytes, SpecFormat format)
+{
+  gdouble sum = read_wide (bytes, format);
+  for (guint c = 1; c < source->mixed_channels; c++)
+    sum += read_wide (bytes + c * source->mix_step, format);
+  return sum;
+}
+
 /* Frames with different baselines decode their samples again, so S32 and F64 get typed loads too.
  */
 FLAT void
 convert_wide (const Source *source, const guint8 *bytes, gsize count, float *out, SpecFormat format)
 {
+  const gsize size = spec_format_bytes (format);
   if (!is_native (source->input)) {
     convert_any (source, bytes, count, out, format);
-    return;
-  }
-  for (gsize i = 0; i < count; i++, bytes += source->sample_step) {
-    gdouble sum = read_wide (bytes, format);
-    for (guint c = 1; c < source->mixed_channels; c++)
-      sum += read_wide (bytes + c * source->mix_step, format);
-    out[i] = narrow (source, sum, format);
+  } else if (source->sample_step == size && source->mixed_channels == 1) {
+    for (gsize i = 0; i < count; i++)
+      out[i] = narrow (source, read_wide (bytes + i * size, format), format);
+  } else {
+    for (gsize i = 0; i < count; i++, bytes += source->sample_step)
+      out[i] = narrow (source, add_wide_channels (source, bytes, format), format);
   }
 }
 
@@ -234,24 +244,52 @@ find_source (
       .sample_step = spec_input_sample_stride (input),
       .mix_step = channel_step * spec_plan_decoded_channels (plan),
       .mixed_channels = input->channels / spec_plan_decoded_channels (plan),
+      .scale = spec_plan_decode_scale (plan),
   };
 }
 
-gdouble
-spec_cpu_find_baseline (
-    const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start)
+FLAT gdouble
+read_probe (const Source *source, gint64 position, SpecFormat format)
 {
-  if (segment->sample_count == 0)
+  const gint64 index =
+      spec_padded_index (source->plan->settings.padding, position, source->segment->run_length);
+  if (index < 0 || index >= source->segment->run_samples)
     return 0;
+  const guint8 *bytes = address_of (source, index);
+  return is_native (source->input) ? add_wide_channels (source, bytes, format)
+                                   : add_channels (source, bytes, format);
+}
+
+FLAT gdouble
+choose_baseline (const Source *source, gint64 start, SpecFormat format)
+{
+  const SpecPlan *plan = source->plan;
+  const SpecProbedPart part = spec_probed_part (start, plan->settings.window_size,
+      source->segment->run_samples, (float) plan->frame->frame.stream_preemphasis);
+  const gdouble first = read_probe (source, start + spec_probe_place (part, 0), format);
+  for (guint i = 1; i < SPEC_BASELINE_PROBES; i++)
+    if (!spec_probe_agrees (first, read_probe (source, start + spec_probe_place (part, i), format)))
+      return 0;
+  return first;
+}
+
+guint
+spec_cpu_find_baseline (const SpecPlan *plan, const SpecSegment *segment, guint channel,
+    gint64 start, guint frames, gdouble *baseline)
+{
+  *baseline = 0;
+  if (segment->sample_count == 0)
+    return frames;
   const Source source = find_source (plan, &plan->input, segment, channel);
-  gdouble samples[2] = {0};
-  for (guint i = 0; i < 2; i++) {
-    const gint64 index = spec_padded_index (plan->settings.padding,
-        start + spec_baseline_place (plan->settings.window_size, i), segment->run_length);
-    if (index >= 0 && index < segment->run_samples)
-      samples[i] = add_channels (&source, address_of (&source, index), plan->input.format);
+  for (guint i = 0; i < frames; i++, start += plan->settings.hop_size) {
+    const gdouble chosen = plan->input.format == SPEC_FORMAT_F64
+        ? choose_baseline (&source, start, SPEC_FORMAT_F64)
+        : choose_baseline (&source, start, SPEC_FORMAT_S32);
+    if (i > 0 && chosen != *baseline)
+      return i;
+    *baseline = chosen;
   }
-  return spec_choose_baseline (samples[0], samples[1]);
+  return frames;
 }
 
 const float *

@@ -68,25 +68,6 @@ resample_stretch (const Walk *walk, guint component, guint frames)
       walk->scratch->resampled[component]);
 }
 
-/* Finds the baselines of the next frame, whose window starts at `start`. Returns how many of the
- * next `frames` frames share them. */
-static guint
-find_baselines (const Walk *walk, gint64 start, guint frames, gdouble *baselines)
-{
-  const SpecPlan *plan = walk->cpu->transform.plan;
-  const guint components = spec_plan_components (plan);
-  for (guint i = 0; i < frames; i++, start += plan->settings.hop_size) {
-    for (guint component = 0; component < components; component++) {
-      const gdouble baseline = spec_cpu_find_baseline (
-          plan, walk->region.segment, walk->next_channel * components + component, start);
-      if (i > 0 && baseline != baselines[component])
-        return i;
-      baselines[component] = baseline;
-    }
-  }
-  return frames;
-}
-
 /* Adds as many of one channel's frames as can be decoded as a single stretch of samples. */
 static void
 add_stretch (Walk *walk)
@@ -102,11 +83,12 @@ add_stretch (Walk *walk)
   guint frames = MIN (room, end_frame - walk->next_frame);
   const gint64 start =
       spec_segment_window_start (plan, segment) + (gint64) (walk->next_frame * hop);
-  gdouble baselines[2] = {0};
-  if (plan->frame->frame.subtracts_baseline)
-    frames = find_baselines (walk, start, frames, baselines);
-
   const guint components = spec_plan_components (plan);
+  gdouble baselines[2] = {0};
+  for (guint i = 0; plan->frame->frame.subtracts_baseline && i < components; i++)
+    frames = spec_cpu_find_baseline (
+        plan, segment, walk->next_channel * components + i, start, frames, &baselines[i]);
+
   for (guint component = 0; component < components; component++) {
     const SpecSegment source =
         plan->resampling ? resample_stretch (walk, component, frames) : *segment;

@@ -6,10 +6,11 @@
 
 /* The decode stage, with stream pre-emphasis and padding: from a segment's bytes to floats. */
 
-/* The baseline of an output channel's window that starts at run position `start`. The plan must be
- * one that subtracts baselines. */
-gdouble spec_cpu_find_baseline (
-    const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start);
+/* Finds the baseline of an output channel's window that starts at run position `start`. Returns how
+ * many of the `frames` frames from there share it. The plan must be one that subtracts baselines.
+ */
+guint spec_cpu_find_baseline (const SpecPlan *plan, const SpecSegment *segment, guint channel,
+    gint64 start, guint frames, gdouble *baseline);
 
 /* Returns `count` samples of an output channel from run position `start`, which may lie outside the
  * run, less `baseline`. They are the segment's own where those serve as they are, else written to

@@ -88,20 +88,45 @@ spec_sample_decode (const uint8_t *bytes, SpecFormat format, bool big_endian)
  * a later step removes any offset, a back end first subtracts a baseline from all the samples under
  * the window, in float64. The baseline need not be their mean, only close to it.
  *
- * Two of those samples decide it. If they are far closer to each other than to 0, it is the first.
- * Otherwise it is 0, as for a signal with no such offset, a lone click or a NaN. */
-SPEC_INLINE double
-spec_choose_baseline (double first, double second)
+ * A few of those samples, the probes, decide it. If all agree with the first, it is the first.
+ * Otherwise it is 0, as for a signal with no such offset, for clicks or for a NaN. */
+#define SPEC_BASELINE_PROBES 8
+
+SPEC_INLINE bool
+spec_probe_agrees (double first, double probe)
 {
-  return fabs (first - second) < fabs (first) / 8 ? first : 0;
+  return fabs (first - probe) < fabs (first) / 8;
 }
 
-/* Where in the window sample 0 or 1 of those lies. Both have a high weight, and their distance is
- * no round share of the window, so that a test signal is unlikely to repeat at it. */
-SPEC_INLINE uint32_t
-spec_baseline_place (uint32_t window_size, unsigned which)
+/* The part of a window that its probes are spread over. */
+typedef struct {
+  uint32_t first, count;
+} SpecProbedPart;
+
+/* For a window at run position `start`. Zeros of padding are probed like samples, since they make a
+ * step as large as the offset. A stream pre-emphasis of 1 leaves no such step, so there only the
+ * run's own samples are probed. */
+SPEC_INLINE SpecProbedPart
+spec_probed_part (
+    int64_t start, uint32_t window_size, int64_t run_samples, float stream_preemphasis)
 {
-  return which ? window_size * 5 / 13 : window_size / 2;
+  SpecProbedPart part = {0, window_size};
+  const int64_t first = start < 0 ? -start : 0;
+  const int64_t end = run_samples - start < window_size ? run_samples - start : window_size;
+  if (stream_preemphasis == 1 && first < end) {
+    part.first = (uint32_t) first;
+    part.count = (uint32_t) (end - first);
+  }
+  return part;
+}
+
+/* Where in the window a probe lies: in the middle half of the part, where weights are high. Squares
+ * times the golden ratio space the probes unevenly, so that a train of clicks misses some. */
+SPEC_INLINE uint32_t
+spec_probe_place (SpecProbedPart part, uint32_t probe)
+{
+  const uint32_t share = 0x40000000u + (probe * probe * 0x9e3779b9u + 0x80000000u) / 2;
+  return part.first + (uint32_t) ((uint64_t) part.count * share >> 32);
 }
 
 /* The index of the sample that padding puts at `position` of a run of `length` > 0 samples, or

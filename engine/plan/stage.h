@@ -37,7 +37,7 @@ typedef struct {
 /* Cuts a run into windowed frames. The fields are in the order in which they act, and a factor of
  * 0 turns a pre-emphasis off. Padding comes after the stream's pre-emphasis. */
 typedef struct {
-  gboolean subtracts_baseline; /* see spec_choose_baseline () */
+  gboolean subtracts_baseline; /* see SPEC_BASELINE_PROBES */
   gdouble stream_preemphasis;
   gboolean removes_dc;
   gdouble frame_preemphasis;

@@ -15,7 +15,7 @@ char *
 case_describe (const Case *c)
 {
   static const char *const signals[] = {
-      "noise", "offset-noise", "tone", "constant", "loud-and-quiet", "not-finite"};
+      "noise", "offset-noise", "tone", "constant", "loud-and-quiet", "not-finite", "clicks"};
   GString *text = g_string_new (NULL);
   g_string_printf (text, "%s [%s] %s %uch%s %uHz, %s at %g", c->name, c->settings,
       spec_input_format_name (&c->input), c->input.channels, c->input.planar ? " planar" : "",
@@ -63,6 +63,19 @@ spoil (const Trial *trial, gint64 position, guint channel, gdouble sample)
   return position == window_start (trial, frames - 1) - 1 ? -INFINITY : sample;
 }
 
+static gboolean
+has_click (const Trial *trial, gint64 position)
+{
+  const SpecProbedPart window = {0, trial->plan->settings.window_size};
+  const gint64 place = position - window_start (trial, 0);
+  if (trial->c->click_period)
+    return (place - window.count / 2) % trial->c->click_period == 0;
+  for (guint i = 0; i < SPEC_BASELINE_PROBES; i++)
+    if (i != trial->c->number % SPEC_BASELINE_PROBES && place == spec_probe_place (window, i))
+      return TRUE;
+  return FALSE;
+}
+
 static gdouble
 shaped_noise_at (const SpecSignal *signal, gint64 position, guint channel)
 {
@@ -77,6 +90,8 @@ shaped_noise_at (const SpecSignal *signal, gint64 position, guint channel)
       return (sample + signal->amplitude) / 2;
     case SIGNAL_LOUD_AND_QUIET:
       return (position / trial->plan->settings.hop_size + channel) % 2 ? sample * 1e-6 : sample;
+    case SIGNAL_CLICKS:
+      return has_click (trial, position) ? signal->amplitude : 0;
     default:
       return spoil (trial, position, channel, sample);
   }

@@ -11,6 +11,7 @@ typedef enum {
   SIGNAL_CONSTANT,
   SIGNAL_LOUD_AND_QUIET, /* 120 dB apart, from hop to hop and from channel to channel */
   SIGNAL_NOT_FINITE,     /* a NaN and two infinities, each just outside one frame's window */
+  SIGNAL_CLICKS,         /* in silence, on all probes but one of the first frame, or as a train */
 } SignalKind;
 
 /* A field that is 0 takes the default in brackets. */
@@ -21,6 +22,7 @@ typedef struct {
   SignalKind signal;
   gdouble amplitude; /* [0.9]; negative is silence */
   gdouble offset;    /* is added to any kind of noise; odd channels get minus half of it */
+  gint click_period; /* makes clicks a train through the middle of the first frame */
 
   guint frames;       /* about how many are computed [a few tiles' worth] */
   gint64 samples;     /* the run's length [what gives those frames] */

@@ -88,6 +88,7 @@ cases_list_offsets (CaseList *list)
       "remove-dc=true hop-size=5000",
       "preemphasis=1",
       "preemphasis=1 preemphasis-mode=stream window=hamming",
+      "preemphasis=1 preemphasis-mode=stream padding=reflect",
   };
   static const gint sizes[] = {400, 1024, 2048, 250, 401};
   static const Case signals[] = {
@@ -104,8 +105,35 @@ cases_list_offsets (CaseList *list)
     Case spoiled = signals[0];
     spoiled.signal = SIGNAL_NOT_FINITE;
     cases_add (list, spoiled, "fft-size=%d hop-size=%d remove-dc=true", sizes[i], sizes[i] / 2 + 1);
+
+    /* The last frame's middle is the first zero of the padding. */
+    for (guint signal = 0; signal < G_N_ELEMENTS (signals); signal++) {
+      Case ending = signals[signal];
+      ending.samples = 2000;
+      cases_add (list, ending,
+          "fft-size=%d hop-size=250 padding=zero preemphasis=1 preemphasis-mode=stream", sizes[i]);
+    }
   }
   cases_add (list, signals[0], "fft-size=48000 remove-dc=true");
+}
+
+/* Equal clicks in silence are no offset. */
+void
+cases_list_clicks (CaseList *list)
+{
+  static const char *const use = "remove-dc=true output=complex";
+  Case c = {.input = {SPEC_FORMAT_F64, .channels = 1},
+      .signal = SIGNAL_CLICKS,
+      .amplitude = 0.7,
+      .frames = 2};
+  for (guint i = 0; i < SPEC_BASELINE_PROBES; i++)
+    cases_add (list, c, "fft-size=%d %s", i % 2 ? 16200 : 48000, use);
+
+  static const gint periods[] = {61, 64, 1024, 1891};
+  for (guint i = 0; i < G_N_ELEMENTS (periods); i++) {
+    c.click_period = periods[i];
+    cases_add (list, c, "fft-size=16384 %s", use);
+  }
 }
 
 /* Samples far from 1, with the gain that brings them there. */
@@ -131,6 +159,17 @@ cases_list_gains (CaseList *list)
     for (guint use = 0; use < G_N_ELEMENTS (uses); use++)
       cases_add (list, c, "%s input-gain=%g", uses[use], (use % 2 ? -1 : 1) / amplitude);
   }
+
+  /* The ends of the range of F32 samples. */
+  const Case faint = {.input = float_stereo, .amplitude = 1e-30, .frames = 5};
+  Case huge = {
+      .input = float_stereo, .signal = SIGNAL_OFFSET_NOISE, .amplitude = 1e30, .frames = 5};
+  for (guint use = 0; use < G_N_ELEMENTS (uses); use++) {
+    cases_add (list, faint, "%s input-gain=1e30", uses[use]);
+    cases_add (list, huge, "%s input-gain=1e-24", uses[use]);
+  }
+  huge.frames = 1;
+  cases_add (list, huge, "fft-size=65536 channel-mode=mix remove-dc=true input-gain=1e-29");
 }
 
 void

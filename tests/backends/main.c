@@ -26,6 +26,7 @@ static const CaseGroup groups[] = {
     {"resampling", cases_list_resampling, 7},
     {"amplitudes", cases_list_amplitudes, 13},
     {"offsets", cases_list_offsets, 7},
+    {"clicks", cases_list_clicks, 1},
     {"gains", cases_list_gains, 3},
     {"isolation", cases_list_isolation, 7},
     {"memory", cases_list_memory, 5},
