@@ -202,8 +202,14 @@ GST_START_TEST (seeks_reach_the_sample)
   fail_unless (seek (GST_FORMAT_DEFAULT, 123457, -1));
   expect_run (123457, 123457, SAMPLES, NEW_YEAR);
   expect_end (NULL);
+
+  /* With any source, GStreamer 1.22 may stay paused if a flush meets its return to PLAYING. */
+  set_state_and_wait (GST_STATE_PLAYING);
+  set_state_and_wait (GST_STATE_PAUSED);
   for (gint i = 0; i < 50; i++)
     fail_unless (seek (GST_FORMAT_DEFAULT, 1000 * i, 1000 * i + 70000));
+  set_state_and_wait (GST_STATE_PAUSED);
+  set_state_and_wait (GST_STATE_PLAYING);
   expect_run (49000, 49000, 119000, NEW_YEAR);
   expect_end (NULL);
   finish ();
