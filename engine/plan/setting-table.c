@@ -303,7 +303,7 @@ const SpecSetting spec_setting_table[] = {
     {"average-mode", "Average mode", ENUM (analysis.average_mode, "AverageMode", average_modes),
         "How averaged frames are combined"},
     {"log", "Logarithm", ENUM (analysis.log, "Log", logs), "The logarithm taken of each value"},
-    {"log-floor", "Log floor", DOUBLE (analysis.log_floor, 0, 1e30, SPEC_DEFAULT_LOG_FLOOR),
+    {"log-floor", "Log floor", DOUBLE (analysis.log_floor, 0, 1e30, 1e-10),
         "Keeps the logarithm of silence finite. In the linear unit of the output, not in dB; at "
         "least 1.2e-38. With a scaling, the default is 1e-30"},
     {"log-floor-mode", "Log floor mode",

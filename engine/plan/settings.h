@@ -11,7 +11,6 @@
 #define SPEC_MAX_MEL_BANDS 1024
 #define SPEC_MAX_FILTERBANK_ROWS 65536
 #define SPEC_MAX_CHANNELS 256
-#define SPEC_DEFAULT_LOG_FLOOR 1e-10
 
 /* A sensitivity beyond this would take float32 spectra out of their range. */
 #define SPEC_MAX_SENSITIVITY_DB 300

@@ -90,14 +90,16 @@ gsize
 spec_find_spoiled_frame (const SpecPlan *plan, const void *frames, gsize count)
 {
   const SpecSettings *s = &plan->settings;
-  if (plan->input.format != SPEC_FORMAT_F32 && plan->input.format != SPEC_FORMAT_F64)
+  const SpecFormat format = plan->input.format;
+  if (count == 0 || (format != SPEC_FORMAT_F32 && format != SPEC_FORMAT_F64))
     return count;
 
-  /* A sample lies under this many windows in a row, unless the frames end first. */
+  /* A sample lies under at least `stride` windows in a row, so it is enough to look at one frame in
+   * so many, and at the last. */
   const gsize stride = plan->average ? 1 : MAX (s->window_size / s->hop_size, 1);
   for (gsize index = 0; index + 1 < count + stride; index += stride) {
     gsize first = MIN (index, count - 1);
-    if (count == 0 || !is_spoiled (&plan->output, frames, first))
+    if (!is_spoiled (&plan->output, frames, first))
       continue;
     while (first > 0 && is_spoiled (&plan->output, frames, first - 1))
       first--;

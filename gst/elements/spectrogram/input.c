@@ -227,7 +227,8 @@ spec_input_close_locked (GstGpuSpectrogram *self)
   spec_settings_clear (&input->settings);
   input->samples_until_new_rate = input->timeline.rate = 0;
   input->asked_for_rate = input->was_retuned = FALSE;
-  input->tuning = input->latest_warning = 0;
+  input->tuning = 0;
+  input->latest_warning = 0;
 }
 
 static SpecWorkload
