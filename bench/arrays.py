@@ -2,7 +2,6 @@
 
 import importlib.util
 import json
-import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -37,7 +36,6 @@ def _time_calls(rig: Rig, name: str, place: str, workload: Workload) -> dict[str
     script = Path(__file__).with_name(name)
     result = subprocess.run(
         [sys.executable, script, place, json.dumps(vars(workload))],
-        env=os.environ | {"PYTHONPATH": str(rig.build / "python")},
         capture_output=True,
         text=True,
         timeout=rig.timeout,

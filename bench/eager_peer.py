@@ -12,7 +12,6 @@ import scipy.fft
 import scipy.signal
 import scipy.special
 import torch
-import torchaudio
 from torch.nn.functional import pad
 
 Tensor = Any
@@ -80,7 +79,7 @@ def dct_matrix(bands: int, count: int) -> Tensor:
 class Eager:
     """`settings` are an analyzer's, after its preset. A call takes `[rows, samples]`."""
 
-    def __init__(self, settings: dict[str, Any], sample_rate: int, device: str, exact: bool):
+    def __init__(self, settings: dict[str, Any], sample_rate: int, device: Any, exact: bool):
         s = self.s = SimpleNamespace(**settings)
         self.sample_rate, self.exact = sample_rate, exact
         self.dtype = torch.float64 if exact else torch.float32
@@ -119,7 +118,10 @@ class Eager:
             None if table is None else table.to(device, self.dtype)
             for table in (window * s.input_gain, scale, bank, dct)
         )
-        self.resample = torchaudio.transforms.Resample(sample_rate, s.rate).to(device, self.dtype)
+        if s.rate != sample_rate:
+            from torchaudio.transforms import Resample
+
+            self.resample = Resample(sample_rate, s.rate).to(device, self.dtype)
 
     def _treats_frames(self) -> bool:
         return bool(self.s.remove_dc or (self.s.preemphasis and self.s.preemphasis_mode == "frame"))
@@ -129,6 +131,8 @@ class Eager:
         x = x.to(self.dtype.to_complex() if x.is_complex() else self.dtype)
         if channel_axis is not None:
             x = torch.view_as_complex(x) if self.s.input == "iq" else x.mean(channel_axis)
+        # Frames are far quicker to read from rows whose samples lie side by side.
+        x = x if x.stride(1) == 1 else x.contiguous()
         return x / full_scale if full_scale else x
 
     def _frame(self, x: Tensor) -> Tensor:

@@ -37,4 +37,10 @@ test('bench-dry-run', test_python,
   depends: [bench_programs, core_plugin, tools],
   env: pipelines_env, suite: 'pipelines', timeout: 300, priority: long_test)
 
+if is_variable('python_env')
+  test('bench-sweep', find_program('../tests/python/with-frameworks'), suite: 'frameworks',
+    args: files('../tests/cpu/test_sweep.py'),
+    env: python_env, depends: python_modules, timeout: 300)
+endif
+
 executable('bench-spectrum', 'spectrum.c', dependencies: elements_dep)

@@ -72,7 +72,7 @@ def process_row(rig: Rig, report: Report, workload: Workload) -> None:
     report.compare(ours, Timing("backend=cpu", seconds["cpu"]))
 
 
-def _time_features(rig: Rig, workload: Workload, backend: str) -> tuple[float, str]:
+def time_features(rig: Rig, workload: Workload, backend: str) -> tuple[float, str]:
     """Returns the seconds, and the back end that ran."""
     line = f"features input.wav output.npy {workload.settings} backend={backend}"
     finished = run_process(rig, our_command(rig, line))
@@ -90,7 +90,7 @@ def auto_row(rig: Rig, report: Report, workload: Workload) -> None:
     seconds: dict[str, list[float]] = {"cpu": [], "gpu": [], "auto": []}
     for _ in range(rig.repeats(AUTO_REPEATS)):
         for backend, times in seconds.items():
-            taken, chosen = _time_features(rig, workload, rig.backend(backend))
+            taken, chosen = time_features(rig, workload, rig.backend(backend))
             times.append(taken)
     (rig.folder / "input.wav").unlink()
 

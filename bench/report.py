@@ -93,8 +93,8 @@ class Report:
             | {"target": asdict(target), "met": met},
         )
 
-    def amount(self, case: str, what: str, value: float, at_most: float) -> None:
-        target = Target(at_most=at_most)
+    def amount(self, case: str, what: str, value: float, **bound: float) -> None:
+        target = Target(**bound)
         self._add(
             [case, "", what, "", f"{value:.1f}", str(target), ""],
             {

@@ -29,6 +29,7 @@ class Rig:
     timeout: float
     properties: str
     once: bool = False
+    seed: int = 1
     _servers: dict[str, Server] = field(default_factory=dict)
 
     def scaled(self, workload: Workload) -> Workload:

@@ -13,6 +13,7 @@ from processes import AUTO_WORKLOADS, auto_row, process_row
 from reading import HOUR_OF_WAV, reading_row
 from report import NO_TARGET, Report, Target, Timing
 from rig import MIB, Rig
+from sweep_rows import CHANNELS, DRAWN, LISTS, channels_row, sweep_row
 from workloads import (
     ARRAY,
     IQ,
@@ -248,6 +249,8 @@ ROWS = {
     "formats": Row("the cost of an odd hop and of S16 stereo", formats_row, WORKLOADS),
     "resample": Row("resampling with data on the GPU", resample_row, RESAMPLED),
     "arrays": Row("the Python package on the GPU", arrays_row, GPU_ARRAYS),
+    "sweep": Row("the Python package on drawn and listed cases", sweep_row, [DRAWN, *LISTS]),
+    "channels": Row("the element and the command on drawn cases", channels_row, [CHANNELS]),
     "element": Row("appsrc to a sink, from ordinary memory", element_row, WORKLOADS),
     "pinned": Row("appsrc to a sink, from pinned memory", pinned_row, WORKLOADS, "pinned"),
     "iq": Row("I/Q on the GPU, and cs16 through the element", iq_row, [IQ, IQ_AVERAGED]),

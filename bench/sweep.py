@@ -11,7 +11,7 @@ import statistics
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 sys.dont_write_bytecode = True
@@ -20,7 +20,7 @@ from subjects import Server
 from sweep_cases import draw_cases, read_cases
 from workloads import BenchError
 
-CALL_SECONDS = 0.04e-3
+MOST_STREAM_MEGABYTES = 100
 LEAST_OVER_FLOOR = 1.3
 MEAN_LEAD = 6
 KERNELS_SHOWN = 8
@@ -29,31 +29,48 @@ COLUMNS = "{:>8} {:>8} {:>7} {:>7} {:>6} {:>6} {:6} {:6} | {}"
 
 @dataclass
 class Result:
-    """Times are in seconds. `lead` is the target: how many times as fast as the peer to be."""
+    """Times are in seconds. `lead` and `allowance` are the target."""
 
     case: str
     ours: float = 0
-    peer: float = 0
+    peers: dict[str, float] = field(default_factory=dict)
     floor: float = 0
     lead: float = 1
+    allowance: float = 0
+    megabytes: float | None = None  # that a stream holds
     backend: str = ""
     fault: str = ""
     kernels: list[tuple[float, int, str]] = field(default_factory=list)
 
-    def limit_for(self, lead: float) -> float:
-        return max(self.peer / lead + CALL_SECONDS, LEAST_OVER_FLOOR * self.floor)
+    @property
+    def peer(self) -> float:
+        return min(self.peers.values(), default=0)
+
+    @property
+    def note(self) -> str:
+        notes = [f"{name} {t * 1e3:.3f}" for name, t in self.peers.items() if len(self.peers) > 1]
+        notes += [] if self.megabytes is None else [f"{self.megabytes:.0f} MB"]
+        return ", ".join(notes)
+
+    @property
+    def limit(self) -> float:
+        return max(self.peer / self.lead + self.allowance, LEAST_OVER_FLOOR * self.floor)
 
     @property
     def excess(self) -> float:
         """Our time over its limit, or 0 without a peer."""
-        return self.ours / self.limit_for(self.lead) if self.peer else 0
+        return self.ours / self.limit if self.peer else 0
+
+    @property
+    def misses(self) -> bool:
+        return self.excess > 1 or (self.megabytes or 0) > MOST_STREAM_MEGABYTES
 
     def __str__(self) -> str:
-        limit = self.limit_for(self.lead) if self.peer else 0
+        limit = self.limit if self.peer else 0
         times = [f"{t * 1e3:.3f}" if t else "-" for t in (self.ours, self.peer, self.floor, limit)]
         ratios = [f"{r:.2f}" if r else "-" for r in (self.peer / (self.ours or 1), self.excess)]
-        verdict = "FAILED" if self.fault else "MISSED" if self.excess > 1 else ""
-        case = f"{self.case}  # {self.fault}" if self.fault else self.case
+        verdict = "FAILED" if self.fault else "MISSED" if self.misses else ""
+        case = "  # ".join(filter(None, [self.case, self.fault or self.note]))
         return COLUMNS.format(*times, *ratios, self.backend or "-", verdict, case)
 
 
@@ -70,7 +87,7 @@ class Sweep:
         try:
             reply = server.ask({"open": case, "scale": self.scale, "alone": self.alone})
             result = Result(case, **reply)
-            if self.kernels == "all" or (self.kernels == "missed" and result.excess > 1):
+            if self.kernels == "all" or (self.kernels == "missed" and result.misses):
                 result.kernels = server.ask({"run": KERNELS_SHOWN})["seconds"]
         except BenchError as error:
             result.fault = " ".join(str(error).split())[:300]
@@ -90,19 +107,29 @@ class Sweep:
             server.stop()
 
 
+def average_leads(results: list[Result]) -> tuple[float, float] | None:
+    """The geometric means of our lead over eager PyTorch, and of our excess at MEAN_LEAD."""
+    counted = [
+        replace(r, lead=MEAN_LEAD) for r in results if r.peer and r.allowance and not r.fault
+    ]
+    if not counted:
+        return None
+    mean = statistics.geometric_mean
+    return mean(r.peer / r.ours for r in counted), mean(r.excess for r in counted)
+
+
 def print_summary(results: list[Result]) -> None:
     right = [result for result in results if not result.fault]
     compared = sorted((r for r in right if r.peer), key=lambda r: r.excess, reverse=True)
-    missed = sum(result.excess > 1 for result in compared)
+    missed = sum(result.misses for result in compared)
     print(f"{len(results)} cases: {missed} missed, {len(results) - len(right)} failed")
     if right:
         ours = statistics.geometric_mean(result.ours for result in right)
         print(f"geometric mean of our times: {ours * 1e3:.4f} ms")
+    if means := average_leads(results):
+        print(f"geometric mean: {means[0]:.2f} times as fast as eager PyTorch", end="; ")
+        print(f"{means[1]:.2f} of the limit for {MEAN_LEAD} times")
     if compared:
-        lead = statistics.geometric_mean(r.peer / r.ours for r in compared)
-        excess = statistics.geometric_mean(r.ours / r.limit_for(MEAN_LEAD) for r in compared)
-        print(f"geometric mean: {lead:.2f} times as fast as the peer", end="; ")
-        print(f"{excess:.2f} of the limit for {MEAN_LEAD} times")
         print("the ten worst:", *compared[:10], sep="\n")
 
 
@@ -112,6 +139,7 @@ def main() -> int:
     add("files", nargs="*", type=Path, metavar="FILE", help="cases to take in place of drawn ones")
     add("--seed", type=int, default=1, help="default: 1")
     add("--count", type=int, default=100, help="of the cases to draw; default: 100")
+    add("--add", default="", metavar="WORDS", help="for each case, such as backend=cufft")
     add("--list", action="store_true", help="only print the cases")
     add("--kernels", choices=["none", "missed", "all"], default="none", help="show their times")
     add("--alone", action="store_true", help="leave out the check and the peer, to compare builds")
@@ -122,6 +150,7 @@ def main() -> int:
     options = parser.parse_args()
     cases = [case for path in options.files for case in read_cases(path)]
     cases = cases if options.files else draw_cases(options.seed, options.count)
+    cases = [f"{case} {options.add}".strip() for case in cases]
     if options.list:
         print(*cases, sep="\n")
         return 0

@@ -1,13 +1,16 @@
 """Checks and times the sweep's cases (see subjects.py): sweep_calls.py DEVICE."""
 
+import ctypes
 import functools
 import math
+import os
 import re
 import statistics
 import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import gpuspectrogram as gs
@@ -15,7 +18,7 @@ import numpy as np
 import torch
 from eager_peer import FULL_SCALES, Eager, Tensor
 from subjects import serve
-from sweep_cases import Case, lead_over_eager
+from sweep_cases import Case, choose_target
 
 Step = Callable[[], Any]
 
@@ -63,6 +66,17 @@ def measure_copy_rate() -> float:
     return float(2 * source.nbytes / time_calls(functools.partial(source.clone().copy_, source)))
 
 
+def measure_memory() -> int:
+    """The bytes that the process holds on the host and the GPU, without those it has freed."""
+    wait()
+    ctypes.CDLL(None).malloc_trim(0)
+    held = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    if DEVICE == "cuda":
+        free, total = torch.cuda.mem_get_info()
+        held += total - free - torch.cuda.memory_reserved() + torch.cuda.memory_allocated()
+    return held
+
+
 def draw_noise(case: Case) -> tuple[Tensor, int | None]:
     """Returns the samples and their axis of channels."""
 
@@ -89,14 +103,18 @@ def draw_noise(case: Case) -> tuple[Tensor, int | None]:
 
 
 def hand_over(tensor: Tensor, library: str) -> Any:
-    """The same memory as an array of the library. On the CPU, NumPy stands in for CuPy."""
-    if library == "torch":
+    """The same memory as an array of the library. In host memory, NumPy stands in for CuPy."""
+    if library == "torch" or not isinstance(tensor, torch.Tensor):
         return tensor
     if library == "cupy" and tensor.is_cuda:
         import cupy
 
         return cupy.from_dlpack(tensor)
     return tensor.numpy()
+
+
+def take_back(array: Any) -> Tensor:
+    return array if isinstance(array, torch.Tensor) else torch.from_dlpack(array)
 
 
 def find_fault(y: Tensor, expected: Tensor, settings: dict[str, Any]) -> str:
@@ -119,46 +137,45 @@ def find_fault(y: Tensor, expected: Tensor, settings: dict[str, Any]) -> str:
     return "" if error <= tolerance else f"a frame is off by {error:.2g}"
 
 
-class Trial:
-    """One case, with its samples and its analyzer."""
+class Call:
+    """A case's call on a whole array, and its peers."""
 
     def __init__(self, case: Case) -> None:
         self.case = case
         torch.manual_seed(0)
         random = np.random.default_rng(0)
-        self.x, self.channel_axis = draw_noise(case)
-        keywords: dict[str, Any] = {"input": "iq"} if self.x.is_complex() else {}
-        keywords |= case.settings
-        if "filterbank" in keywords:
-            shape = keywords["filterbank"], keywords["fft_size"] // 2 + 1
-            keywords["filterbank"] = random.random(shape)
-        self.analyzer = gs.Analyzer(case.sample_rate, **keywords)
+        x, self.channel_axis = draw_noise(case)
+        self.x = x.cpu() if case.memory == "host" else x
+        self.keywords: dict[str, Any] = {"input": "iq"} if x.is_complex() else {}
+        self.keywords |= case.settings
+        if "filterbank" in self.keywords:
+            shape = self.keywords["filterbank"], self.keywords["fft_size"] // 2 + 1
+            self.keywords["filterbank"] = random.random(shape)
+        self.analyzer = gs.Analyzer(case.sample_rate, **self.keywords)
         self.settings = self.analyzer.settings
 
-        self.lengths = given = None
+        self.lengths: list[int] = []
         if case.lengths:
             self.lengths = random.integers(case.samples // 2, case.samples + 1, case.rows).tolist()
-            given = self.lengths
-        self.peer_lengths = given
+        self.given_lengths: Any = self.lengths or None
         if case.lengths == "tensor":
-            self.peer_lengths = torch.tensor(given, device=DEVICE)
-            given = hand_over(self.peer_lengths, case.library)
-        x = hand_over(self.x, case.library)
-        self.ours = functools.partial(
-            self.analyzer, x, lengths=given, channel_axis=self.channel_axis
-        )
+            self.given_lengths = torch.tensor(self.lengths, device=self.x.device)
+
+    def open_call(self, analyzer: gs.Analyzer) -> Step:
+        x, lengths = (hand_over(each, self.case.library) for each in (self.x, self.given_lengths))
+        return functools.partial(analyzer, x, lengths=lengths, channel_axis=self.channel_axis)
+
+    def open_ours(self) -> Step:
+        return self.open_call(self.analyzer)
 
     def analyse(self) -> Tensor:
-        y = self.ours()[0] if self.lengths else self.ours()
-        return y if isinstance(y, torch.Tensor) else torch.from_dlpack(y)
-
-    def open_eager(self, exact: bool) -> Eager:
-        return Eager(self.settings, self.case.sample_rate, DEVICE, exact)
+        result = self.open_ours()()
+        return take_back(result[0] if self.lengths else result)
 
     def check(self, y: Tensor) -> str:
         """Checks all of the result, or with `lengths` some rows from the first to the last."""
-        reference = self.open_eager(exact=True)
-        x = reference.read(self.x, self.channel_axis)
+        reference = Eager(self.settings, self.case.sample_rate, DEVICE, exact=True)
+        x, y = reference.read(self.x.to(DEVICE), self.channel_axis), y.to(DEVICE)
         if not self.lengths:
             return find_fault(y, reference(x), self.settings)
         for row in sorted(set(np.linspace(0, len(x) - 1, ROWS_CHECKED_ALONE, dtype=int).tolist())):
@@ -170,32 +187,123 @@ class Trial:
                 return f"row {row} has more than zeros after its frames"
         return ""
 
-    def open_peer(self) -> Step:
-        eager = self.open_eager(exact=False)
+    def describe(self, y: Tensor) -> dict[str, Any]:
+        """The fields of the result that are not timed."""
+        share = statistics.fmean(self.lengths) / self.case.samples if self.lengths else 1
+        floor = (self.x.nbytes * share + y.nbytes) / measure_copy_rate()
+        return {"floor": floor if self.case.memory == "device" else 0}
+
+    def open_eager(self) -> Step:
+        eager = Eager(self.settings, self.case.sample_rate, self.x.device, exact=False)
 
         def step() -> Tensor:
             y = eager(eager.read(self.x, self.channel_axis))
-            return eager.mask(y, self.peer_lengths, self.case.samples) if self.lengths else y
+            return eager.mask(y, self.given_lengths, self.case.samples) if self.lengths else y
 
         return step
 
-    def count_bytes(self, y: Tensor) -> float:
-        share = statistics.fmean(self.lengths) / self.case.samples if self.lengths else 1
-        return float(self.x.nbytes * share + y.nbytes)
+    def open_flashmel(self) -> Iterator[tuple[str, Step]]:
+        """Its frames a block are tuned for a laptop, so half and twice as many are tried too."""
+        import flashmel  # type: ignore[import-not-found]
+
+        size, hop, bands = (self.settings[name] for name in ("fft_size", "hop_size", "mel_bands"))
+        transform = flashmel.MelSpectrogram(self.case.sample_rate, size, None, hop, n_mels=bands)
+        step = functools.partial(transform.to(DEVICE), self.x)
+        usual = flashmel.transform._FPB_DEFAULTS[size]
+        for frames in sorted({max(usual // 2, 1), usual, 2 * usual}):
+            os.environ["FLASHMEL_FPB"] = str(frames)
+            if fault := self.check(step().mT):
+                raise ValueError(f"flashmel's result is wrong: {fault}")
+            yield f"{frames} a block", step
+
+    def open_copies(self, y: Tensor) -> Step:
+        """The call's bytes up and down at once, from and to pinned memory."""
+        (source, uploaded), (target, computed) = (
+            (
+                torch.empty(size, dtype=torch.uint8, pin_memory=DEVICE == "cuda"),
+                torch.empty(size, dtype=torch.uint8, device=DEVICE),
+            )
+            for size in (self.x.nbytes, y.nbytes)
+        )
+        second_stream = torch.Stream(DEVICE)
+
+        def step() -> None:
+            uploaded.copy_(source, non_blocking=True)
+            with second_stream:
+                target.copy_(computed, non_blocking=True)
+
+        return step
+
+    def open_peers(self, y: Tensor) -> Iterator[tuple[str, Step]]:
+        """The quickest of these counts."""
+        match self.case.peer:
+            case "eager":
+                yield "eager", self.open_eager()
+            case "flashmel":
+                yield from self.open_flashmel()
+            case "pcie":
+                yield "pcie", self.open_copies(y)
+            case "backends":
+                for name in ["cpu", "gpu"] if DEVICE == "cuda" else ["cpu"]:
+                    keywords: dict[str, Any] = self.keywords | {"backend": name}
+                    yield name, self.open_call(gs.Analyzer(self.case.sample_rate, **keywords))
+
+
+class Push(Call):
+    """A stream's push. Its peer carries the samples that are left over, and knows no padding."""
+
+    def _split(self) -> list[Tensor]:
+        return [chunk.contiguous() for chunk in self.x.split(self.case.chunk, 1)]
+
+    def open_ours(self) -> Step:
+        chunk = hand_over(self._split()[0], self.case.library)
+        return functools.partial(self.analyzer.stream().push, chunk)
+
+    def analyse(self) -> Tensor:
+        chunks = [hand_over(chunk, self.case.library) for chunk in self._split()]
+        # What the libraries load for their first call is not the stream's.
+        self.analyzer(chunks[0][:1])
+        before = measure_memory()
+        stream = self.analyzer.stream()
+        for chunk in chunks:
+            stream.push(chunk)
+        self.megabytes = (measure_memory() - before) / 1e6
+        stream.finish()
+        pieces = [stream.push(chunk) for chunk in chunks] + [stream.finish()]
+        return torch.cat([take_back(piece) for piece in pieces], 1)
+
+    def describe(self, y: Tensor) -> dict[str, Any]:
+        return {"megabytes": self.megabytes}
+
+    def open_eager(self) -> Step:
+        eager = Eager(self.settings, self.case.sample_rate, self.x.device, exact=False)
+        chunk = self._split()[0]
+        tail = eager.read(chunk, None)[:, :0]
+
+        def step() -> Tensor:
+            nonlocal tail
+            samples = torch.cat([tail, eager.read(chunk, None)], 1)
+            y = eager(samples)
+            tail = samples[:, y.shape[1] * eager.s.hop_size :]
+            return y
+
+        return step
 
 
 class Session:
     def open(self, request: dict[str, Any]) -> dict[str, Any]:
         case = Case.parse(request["open"]).scaled(request["scale"])
-        trial = Trial(case)
-        y = trial.analyse()
-        reply = {"backend": trial.analyzer.backend, "lead": lead_over_eager(case, trial.settings)}
-        reply["floor"] = trial.count_bytes(y) / measure_copy_rate()
-        reply["fault"] = "" if request["alone"] else trial.check(y)
-        del y
-        self.ours = trial.ours
-        reply["ours"] = time_calls(trial.ours)
-        reply["peer"] = 0 if request["alone"] else time_calls(trial.open_peer())
+        if DEVICE == "cpu":
+            case.settings["backend"] = "cpu"
+        call = Push(case) if case.chunk else Call(case)
+        y = call.analyse()
+        reply = call.describe(y)
+        reply["lead"], reply["allowance"] = choose_target(case, call.settings)
+        reply["fault"] = "" if request["alone"] else call.check(y)
+        self.ours = call.open_ours()
+        reply |= {"ours": time_calls(self.ours), "backend": call.analyzer.backend}
+        if not request["alone"]:
+            reply["peers"] = {name: time_calls(step) for name, step in call.open_peers(y)}
         return reply
 
     def run(self, count: int) -> list[Any]:

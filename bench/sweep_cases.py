@@ -15,6 +15,8 @@ MOST_SAMPLES = 172_800_000
 MOST_POINTS = 4 * MOST_SAMPLES
 MOST_ROWS = 100_000
 
+CALL_SECONDS = 0.04e-3
+
 
 def is_smooth(size: int) -> bool:
     """Whether the size is even, and has no factor above 7."""
@@ -36,6 +38,9 @@ class Case:
     layout: str = "packed"  # or sliced, or time-major; with channels, interleaved or planar
     lengths: str = ""  # list or tensor: each row then has from half to all of the samples
     library: str = "torch"  # or cupy
+    memory: str = "device"  # or host
+    chunk: int = 0  # makes the call a stream's push of so many samples
+    peer: str = "eager"  # or flashmel; for host memory also backends or pcie
     settings: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
@@ -69,8 +74,17 @@ def read_cases(path: Path) -> list[str]:
     return [line for line in lines if line]
 
 
-def lead_over_eager(case: Case, settings: dict[str, Any]) -> float:
-    """The target. `settings` are those in effect, after the preset."""
+def choose_target(case: Case, settings: dict[str, Any]) -> tuple[float, float]:
+    """How many times as fast as its peer to be, and the seconds that are allowed besides.
+
+    `settings` are those in effect, after the preset.
+    """
+    if case.peer != "eager":
+        return {"flashmel": 1.5, "backends": 1 / 1.15, "pcie": 1 / 2}[case.peer], 0
+    return (2, 0) if case.chunk else (_lead_over_eager(case, settings), CALL_SECONDS)
+
+
+def _lead_over_eager(case: Case, settings: dict[str, Any]) -> float:
     size = settings["fft_size"]
     if size < 16 or not is_smooth(size):
         return 1.3
@@ -88,7 +102,7 @@ class Dice(random.Random):
 
     def spread(self, low: float, high: float) -> int:
         """A number that is as likely to lie in one octave as in another."""
-        return round(low * (high / low) ** self.random())
+        return round(low * math.pow(high / low, self.random()))
 
     def size(self, low: int, high: int, smooth: bool) -> int:
         size = self.spread(low, high)

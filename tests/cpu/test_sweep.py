@@ -1,0 +1,51 @@
+"""A dry run of the benchmark's sweep. It needs PyTorch and SciPy, and the package on its path."""
+
+import sys
+import unittest
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parents[2] / "bench"
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(BENCH))
+
+from sweep import Result, Sweep
+from sweep_cases import Case, draw_cases, read_cases
+
+
+def measure(cases):
+    return list(Sweep(on_gpu=False, scale=0.001, timeout=120).measure(cases))
+
+
+class SweepTest(unittest.TestCase):
+    def test_drawn_and_listed_cases_are_right(self):
+        # Resampling would need torchaudio.
+        cases = [case for case in draw_cases(1, 30) if " rate=" not in case]
+        cases += read_cases(BENCH / "cases/streams.txt")[:1]
+        host = read_cases(BENCH / "cases/host.txt")
+        results = measure([*cases, host[0], host[-3]])
+        self.assertEqual([str(result) for result in results if result.fault], [])
+        self.assertTrue(all(result.ours and result.peer for result in results))
+
+    def test_a_bad_case_costs_only_itself(self):
+        # The reference knows no weighting, so that result must count as wrong.
+        refused, wrong, right = measure(
+            [f"samples=9000 {words}" for words in ("fft_size=1", "weighting=a", "log=db")]
+        )
+        self.assertIn("ValueError", refused.fault)
+        self.assertIn("off by", wrong.fault)
+        self.assertEqual(right.fault, "")
+
+    def test_a_case_reads_back_as_it_was_printed(self):
+        cases = draw_cases(2, 1000)
+        self.assertEqual([str(Case.parse(case)) for case in cases], cases)
+        self.assertNotEqual(draw_cases(3, 10), cases[:10])
+
+    def test_a_limit_is_never_below_the_floor(self):
+        result = Result("", ours=2, peers={"slow": 12, "quick": 8}, lead=4, allowance=0.5)
+        self.assertEqual((result.limit, result.misses), (2.5, False))
+        result.floor, result.ours = 10, 14
+        self.assertEqual((result.limit, result.misses), (13, True))
+
+
+if __name__ == "__main__":
+    unittest.main()
