@@ -35,19 +35,24 @@ GpuSpectrogramShape spec_describe_rows (
 /* In place of a device's number. */
 #define SPEC_HOST (-1)
 
+typedef struct {
+  SpecInput input;
+  gint device;       /* where the samples lie */
+  gboolean has_gaps; /* between the samples, in host memory */
+  gint64 frames;     /* of all a call's signals, before averaging */
+} SpecRunnerKind;
+
 /* A runner is an executor that is open for one kind of input. A call takes one from its analyzer,
  * or makes one, and gives it back afterwards. So threads never share an executor. */
 typedef struct {
   SpecExecutor *executor;
   SpecGpuClipper *clipper; /* only for clips of device memory */
-  SpecInput input;
-  gint device;   /* where the samples lie */
-  gint64 frames; /* of the largest call that it is sized for */
+  SpecRunnerKind kind;     /* with the frames of the largest call that it is sized for */
+  gboolean is_captured;    /* a CUDA graph may refer to its tables, so it must stay */
 } SpecRunner;
 
-/* `frames` counts those of all the call's signals, before averaging. */
-SpecRunner *spec_runner_take (GpuSpectrogramAnalyzer *analyzer, const SpecInput *input, gint device,
-    gint64 frames, GError **error);
+SpecRunner *spec_runner_take (
+    GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, gboolean is_captured, GError **error);
 
 /* `succeeded` tells how its work ended. Returns that. */
 gboolean spec_runner_give_back (

@@ -5,21 +5,23 @@
 /* Kernels take a sample's stride in 32 bits, and multiply it by a window's length. */
 #define MOST_SAMPLE_STRIDE (1 << 18)
 
+/* Where a call runs. */
 typedef struct {
-  const GpuSpectrogramSignal *signals;
-  gsize count;
-  SpecRunner *runner;
+  gint device;                    /* or SPEC_HOST */
+  const GpuSpectrogramCuda *cuda; /* NULL for the host, and for the workspace's size alone */
+  gsize *workspace_size;          /* if that is all that is wanted */
+} Place;
+
+typedef struct {
+  GpuSpectrogramAnalyzer *analyzer;
+  const GpuSpectrogramLayout *layout;
+  SpecInput input;
+  guint sample_stride;
   SpecRun *runs;
-  SpecClipWork clips; /* its format is NULL without clips */
+  gsize count;
+  gint64 *frames; /* for the one run of an array with lengths, or NULL */
+  SpecRunner *runner;
 } Call;
-
-static void
-clear_call (Call *call)
-{
-  g_free (call->runs);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Call, clear_call)
 
 static gboolean
 refuse_layout (GError **error, const char *message)
@@ -35,8 +37,10 @@ get_alignment (SpecFormat format)
 }
 
 static gboolean
-describe_input (const GpuSpectrogramLayout *layout, SpecInput *input, GError **error)
+describe_input (Call *call, GError **error)
 {
+  const GpuSpectrogramLayout *layout = call->layout;
+  SpecInput *input = &call->input;
   if ((guint) layout->type > GPU_SPECTROGRAM_SAMPLE_FLOAT64)
     return spec_refuse_settings (error, "There is no sample type %d.", layout->type);
   *input = (SpecInput){.format = (SpecFormat) layout->type, .channels = layout->channels};
@@ -48,7 +52,7 @@ describe_input (const GpuSpectrogramLayout *layout, SpecInput *input, GError **e
     return TRUE;
 
   input->planar = !is_single;
-  input->sample_stride = is_single ? step : 0;
+  call->sample_stride = is_single ? step : 0;
   const gboolean is_readable =
       is_single ? step >= size && step <= MOST_SAMPLE_STRIDE : step == size && channel_step >= size;
   return (is_readable && (is_single ? step : channel_step) % get_alignment (input->format) == 0) ||
@@ -61,85 +65,190 @@ forces_gpu (const SpecOptions *options)
   return options->backend != SPEC_CHOOSE_AUTO && options->backend != SPEC_CHOOSE_CPU;
 }
 
-/* Checks the arguments, and takes a runner. */
 static gboolean
-begin (Call *call, GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
-    gint device, GError **error)
+check_run (const Call *call, const SpecRun *run, gint device, GError **error)
 {
-  SpecInput input = {0};
-  if (!describe_input (layout, &input, error))
-    return FALSE;
-
-  gint64 frames = 0, longest = 0;
-  for (const GpuSpectrogramSignal *s = call->signals; s < call->signals + call->count; s++) {
-    if (s->length < 0 || s->length >= SPEC_RUN_OPEN >> 16)
-      return spec_refuse_settings (
-          error, "A signal cannot have a length of %" G_GINT64_FORMAT ".", s->length);
-    if (s->length > 0 && (guintptr) s->samples % get_alignment (input.format) != 0)
-      return refuse_layout (error, "The samples are not aligned to their size.");
-    frames += spec_plan_count_frames (analyzer->plan, s->length);
-    longest = MAX (longest, s->length);
-  }
+  const GpuSpectrogramLayout *layout = call->layout;
+  const gint64 length = run->sample_count;
+  if (length < 0 || length >= (SPEC_RUN_OPEN >> 16) / (gint64) spec_signals_count (&run->signals))
+    return spec_refuse_settings (
+        error, "A signal cannot have a length of %" G_GINT64_FORMAT ".", length);
+  const guintptr addresses = (guintptr) run->samples | (guintptr) run->signals.stride;
+  if (length > 0 && addresses % get_alignment (call->input.format) != 0)
+    return refuse_layout (error, "The samples are not aligned to their size.");
   const gboolean planes_overlap =
-      input.planar && layout->channel_stride / layout->sample_stride < longest;
+      call->input.planar && layout->channel_stride / layout->sample_stride < length;
   if (planes_overlap ||
-      (device == SPEC_HOST && input.sample_stride && forces_gpu (&analyzer->settings.options)))
+      (device == SPEC_HOST && call->sample_stride &&
+          forces_gpu (&call->analyzer->settings.options)))
     return refuse_layout (error, "The samples are not packed.");
-
-  if (!(call->runner = spec_runner_take (analyzer, &input, device, frames, error)))
-    return FALSE;
-  const SpecClipFormat *clip = spec_analyzer_get_clips (analyzer);
-  call->runs = g_new (SpecRun, call->count);
-  for (gsize i = 0; i < call->count; i++) {
-    const GpuSpectrogramSignal *s = &call->signals[i];
-    call->runs[i] = (SpecRun){s->samples, s->length, layout->channel_stride, .output = s->output};
-    if (clip && s->padded_length > s->length)
-      call->runs[i].frames = spec_plan_count_output_frames (analyzer->plan, s->padded_length);
-  }
-  call->clips =
-      (SpecClipWork){clip, call->runner->executor, call->runner->clipper, call->runs, call->count};
   return TRUE;
-}
-
-static gboolean
-begin_on_device (Call *call, GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
-    gint device, GError **error)
-{
-  if (device < 0)
-    spec_refuse_settings (error, "device=%d does not exist: GPUs count from 0.", device);
-  else
-    begin (call, analyzer, layout, device, error);
-  return call->runner != NULL;
 }
 
 static gboolean
 check_pointers (const Call *call, GError **error)
 {
-  const SpecPlan *plan = spec_executor_get_plan (call->runner->executor);
-  for (const GpuSpectrogramSignal *s = call->signals; s < call->signals + call->count; s++) {
-    const gboolean lacks_samples = !s->samples && s->length > 0;
-    if (lacks_samples || (!s->output && spec_plan_count_output_frames (plan, s->length) > 0))
-      return spec_refuse_settings (error, "The pointer to the %s of signal %td is NULL.",
-          lacks_samples ? "samples" : "output", s - call->signals);
+  gsize signal = 0;
+  for (const SpecRun *run = call->runs; run < call->runs + call->count; run++) {
+    const gboolean lacks_samples = !run->samples && run->sample_count > 0;
+    if (lacks_samples ||
+        (!run->output &&
+            spec_plan_count_output_frames (call->analyzer->plan, run->sample_count) > 0))
+      return spec_refuse_settings (error, "The pointer to the %s of signal %zu is NULL.",
+          lacks_samples ? "samples" : "output", signal);
+    signal += spec_signals_count (&run->signals);
   }
   return TRUE;
+}
+
+/* Checks lengths that are in host memory, and gives each signal's frames if those are wanted. */
+static gboolean
+count_frames (const Call *call, const SpecCallerStream *caller, GError **error)
+{
+  const SpecRun *run = call->runs;
+  if (call->count == 0 || !run->signals.lengths)
+    return TRUE;
+  if (run->signals.lengths_on_device && !caller)
+    return spec_refuse_settings (error, "The lengths are on a GPU, but the samples are not.");
+  if (run->signals.lengths_on_device)
+    return !call->frames ||
+        spec_executor_count_frames (call->runner->executor, run, call->frames, caller, error);
+
+  for (gsize i = 0; i < run->signals.count; i++) {
+    const gint64 length = run->signals.lengths[i];
+    if (length < 0 || length > run->sample_count)
+      return spec_refuse_settings (error,
+          "Signal %zu has a length of %" G_GINT64_FORMAT ", but room for %" G_GINT64_FORMAT
+          " samples.",
+          i, length, run->sample_count);
+    if (call->frames)
+      call->frames[i] = spec_plan_count_output_frames (call->analyzer->plan, length);
+  }
+  return TRUE;
+}
+
+/* Its format is NULL without clips. */
+static SpecClipWork
+describe_clips (const Call *call)
+{
+  return (SpecClipWork){spec_analyzer_get_clips (call->analyzer), call->runner->executor,
+      call->runner->clipper, call->runs, call->count};
 }
 
 static gboolean
 analyse (const Call *call, const SpecCallerStream *caller, GError **error)
 {
-  if (!check_pointers (call, error))
+  if (!check_pointers (call, error) || !count_frames (call, caller, error))
     return FALSE;
-  return call->clips.format
-      ? spec_clip_work_do (&call->clips, caller, error)
+  const SpecClipWork clips = describe_clips (call);
+  return clips.format
+      ? spec_clip_work_do (&clips, caller, error)
       : spec_executor_analyse (call->runner->executor, call->runs, call->count, caller, error);
 }
 
 static gsize
 count_workspace (const Call *call)
 {
-  return call->clips.format ? spec_clip_work_count_workspace (&call->clips)
-                            : spec_executor_get_status (call->runner->executor).workspace_bytes;
+  const SpecClipWork clips = describe_clips (call);
+  return clips.format
+      ? spec_clip_work_count_workspace (&clips)
+      : spec_executor_count_workspace (call->runner->executor, call->runs, call->count);
+}
+
+static gboolean
+enqueue (const Call *call, const GpuSpectrogramCuda *cuda, GError **error)
+{
+  const gsize needed = count_workspace (call);
+  const gsize size = cuda->workspace ? cuda->workspace_size : 0;
+  if (needed > 0 && (size < needed || (guintptr) cuda->workspace % 256 != 0)) {
+    g_set_error (error, SPEC_ERROR, GPU_SPECTROGRAM_ERROR_WORKSPACE,
+        "The workspace must have %zu bytes and be aligned to 256; it has %zu.", needed, size);
+    return FALSE;
+  }
+  return analyse (call, &(SpecCallerStream){cuda->stream, cuda->workspace}, error);
+}
+
+/* Does the work with a runner that suits the runs. */
+static gboolean
+perform (Call *call, Place place, GError **error)
+{
+  SpecRunnerKind kind = {.input = call->input, .device = place.device};
+  for (const SpecRun *run = call->runs; run < call->runs + call->count; run++) {
+    kind.frames += spec_run_count_batch_frames (call->analyzer->plan, run);
+  }
+  kind.has_gaps = place.device == SPEC_HOST && call->sample_stride;
+  const gboolean is_captured = place.cuda &&
+      spec_gpu_is_capturing (place.device, &(SpecCallerStream){.cuda_stream = place.cuda->stream});
+  if (!(call->runner = spec_runner_take (call->analyzer, kind, is_captured, error)))
+    return FALSE;
+
+  gboolean succeeded = TRUE;
+  if (place.workspace_size)
+    *place.workspace_size = count_workspace (call);
+  else
+    succeeded = place.cuda ? enqueue (call, place.cuda, error) : analyse (call, NULL, error);
+  return spec_runner_give_back (call->analyzer, call->runner, succeeded);
+}
+
+/* Adds a signal to the latest run if it is the next one of an array. */
+static gboolean
+extend_run (Call *call, const SpecRun *next, gsize output_bytes)
+{
+  SpecRun *run = &call->runs[call->count - 1];
+  const gsize count = spec_signals_count (&run->signals);
+  const gssize offset = (gssize) ((guintptr) next->samples - (guintptr) run->samples);
+  if (next->sample_count != run->sample_count || next->frames || run->frames || !next->samples ||
+      !run->output || (guintptr) next->output != (guintptr) run->output + count * output_bytes ||
+      (count > 1 && offset != (gssize) count * run->signals.stride))
+    return FALSE;
+  run->signals.stride = offset / (gssize) count;
+  run->signals.count = count + 1;
+  return TRUE;
+}
+
+static gboolean
+perform_on_signals (GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
+    const GpuSpectrogramSignal *signals, gsize count, Place place, GError **error)
+{
+  g_autofree SpecRun *runs = g_new (SpecRun, count);
+  Call call = {analyzer, layout, .runs = runs};
+  if (!describe_input (&call, error))
+    return FALSE;
+  GpuSpectrogramShape shape = {0};
+  for (const GpuSpectrogramSignal *s = signals; s < signals + count; s++) {
+    SpecRun run = {s->samples, s->length, layout->channel_stride, s->output,
+        .signals.sample_stride = call.sample_stride};
+    if (!check_run (&call, &run, place.device, error))
+      return FALSE;
+    if (spec_analyzer_get_clips (analyzer) && s->padded_length > s->length)
+      run.frames = spec_plan_count_output_frames (analyzer->plan, s->padded_length);
+    if (s > signals && extend_run (&call, &run, shape.bytes))
+      continue;
+    call.runs[call.count++] = run;
+    gpu_spectrogram_analyzer_get_shape (analyzer, layout->channels, s->length, &shape);
+  }
+  return perform (&call, place, error);
+}
+
+static gboolean
+perform_on_array (GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
+    const GpuSpectrogramArray *array, Place place, GError **error)
+{
+  SpecRun run;
+  Call call = {analyzer, layout, .runs = &run, .count = array->count > 0, .frames = array->frames};
+  if (!describe_input (&call, error))
+    return FALSE;
+  run = (SpecRun){array->samples, array->length, layout->channel_stride, array->output,
+      .signals = {array->count, array->count > 1 ? array->stride : 0, call.sample_stride,
+          array->lengths, array->lengths_on_device}};
+  return check_run (&call, &run, place.device, error) && perform (&call, place, error);
+}
+
+static gboolean
+check_device (gint device, GError **error)
+{
+  return device >= 0 ||
+      spec_refuse_settings (error, "device=%d does not exist: GPUs count from 0.", device);
 }
 
 gboolean
@@ -147,9 +256,7 @@ gpu_spectrogram_analyzer_run (GpuSpectrogramAnalyzer *analyzer, const GpuSpectro
     const GpuSpectrogramSignal *signals, gsize count, GError **error)
 {
   g_return_val_if_fail (analyzer && layout && (signals || count == 0), FALSE);
-  g_auto (Call) call = {.signals = signals, .count = count};
-  return begin (&call, analyzer, layout, SPEC_HOST, error) &&
-      spec_runner_give_back (analyzer, call.runner, analyse (&call, NULL, error));
+  return perform_on_signals (analyzer, layout, signals, count, (Place){.device = SPEC_HOST}, error);
 }
 
 gboolean
@@ -158,23 +265,8 @@ gpu_spectrogram_analyzer_get_workspace_size (GpuSpectrogramAnalyzer *analyzer,
     int device, gsize *size, GError **error)
 {
   g_return_val_if_fail (analyzer && layout && (signals || count == 0) && size, FALSE);
-  g_auto (Call) call = {.signals = signals, .count = count};
-  if (!begin_on_device (&call, analyzer, layout, device, error))
-    return FALSE;
-  *size = count_workspace (&call);
-  return spec_runner_give_back (analyzer, call.runner, TRUE);
-}
-
-static gboolean
-check_workspace (const Call *call, const GpuSpectrogramCuda *cuda, GError **error)
-{
-  const gsize needed = count_workspace (call);
-  const gsize size = cuda->workspace ? cuda->workspace_size : 0;
-  if (needed == 0 || (size >= needed && (guintptr) cuda->workspace % 256 == 0))
-    return TRUE;
-  g_set_error (error, SPEC_ERROR, GPU_SPECTROGRAM_ERROR_WORKSPACE,
-      "The workspace must have %zu bytes and be aligned to 256; it has %zu.", needed, size);
-  return FALSE;
+  return check_device (device, error) &&
+      perform_on_signals (analyzer, layout, signals, count, (Place){device, NULL, size}, error);
 }
 
 gboolean
@@ -183,9 +275,35 @@ gpu_spectrogram_analyzer_enqueue (GpuSpectrogramAnalyzer *analyzer,
     const GpuSpectrogramCuda *cuda, GError **error)
 {
   g_return_val_if_fail (analyzer && layout && (signals || count == 0) && cuda, FALSE);
-  g_auto (Call) call = {.signals = signals, .count = count};
-  const SpecCallerStream caller = {cuda->stream, cuda->workspace};
-  return begin_on_device (&call, analyzer, layout, cuda->device, error) &&
-      spec_runner_give_back (analyzer, call.runner,
-          check_workspace (&call, cuda, error) && analyse (&call, &caller, error));
+  return check_device (cuda->device, error) &&
+      perform_on_signals (
+          analyzer, layout, signals, count, (Place){cuda->device, cuda, NULL}, error);
+}
+
+gboolean
+gpu_spectrogram_analyzer_run_array (GpuSpectrogramAnalyzer *analyzer,
+    const GpuSpectrogramLayout *layout, const GpuSpectrogramArray *array, GError **error)
+{
+  g_return_val_if_fail (analyzer && layout && array, FALSE);
+  return perform_on_array (analyzer, layout, array, (Place){.device = SPEC_HOST}, error);
+}
+
+gboolean
+gpu_spectrogram_analyzer_get_array_workspace_size (GpuSpectrogramAnalyzer *analyzer,
+    const GpuSpectrogramLayout *layout, const GpuSpectrogramArray *array, int device, gsize *size,
+    GError **error)
+{
+  g_return_val_if_fail (analyzer && layout && array && size, FALSE);
+  return check_device (device, error) &&
+      perform_on_array (analyzer, layout, array, (Place){device, NULL, size}, error);
+}
+
+gboolean
+gpu_spectrogram_analyzer_enqueue_array (GpuSpectrogramAnalyzer *analyzer,
+    const GpuSpectrogramLayout *layout, const GpuSpectrogramArray *array,
+    const GpuSpectrogramCuda *cuda, GError **error)
+{
+  g_return_val_if_fail (analyzer && layout && array && cuda, FALSE);
+  return check_device (cuda->device, error) &&
+      perform_on_array (analyzer, layout, array, (Place){cuda->device, cuda, NULL}, error);
 }

@@ -236,6 +236,43 @@ GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_enqueue (GpuSpectrogramAna
     const GpuSpectrogramLayout *layout, const GpuSpectrogramSignal *signals, gsize count,
     const GpuSpectrogramCuda *cuda, GError **error);
 
+/* Arrays
+ *
+ * These calls do the same for signals that lie at even steps in memory. On a GPU, the time of such
+ * a call does not grow with the number of signals, but only with their samples. */
+
+typedef struct {
+  const void *samples; /* of the first signal */
+  gsize count;         /* may be 0 */
+  gssize stride;       /* bytes from one signal to the next */
+  gint64 length;       /* in samples; may be 0 */
+  void *output; /* room for the `bytes` of that length's shape, for one signal after another */
+
+  /* Optional: the samples of each signal, where the rest of it is padding. Each is analysed as if
+   * it were alone, and the rest of its output is set to zeros. */
+  const gint64 *lengths;
+
+  /* Optional, with `lengths`: room for each signal's `signal_frames`. */
+  gint64 *frames;
+
+  /* Whether those two are in device memory, where nothing waits for them and a CUDA graph reads
+   * them anew at each launch. A length there that is not from 0 to `length` cannot be refused, so
+   * it gives NaN for all its output, and -1 frames. */
+  gboolean lengths_on_device;
+} GpuSpectrogramArray;
+
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_run_array (GpuSpectrogramAnalyzer *analyzer,
+    const GpuSpectrogramLayout *layout, const GpuSpectrogramArray *array, GError **error);
+
+/* This reads only the array's `count` and `length`, and whether it has `lengths`. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_get_array_workspace_size (
+    GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
+    const GpuSpectrogramArray *array, int device, gsize *size, GError **error);
+
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_enqueue_array (
+    GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
+    const GpuSpectrogramArray *array, const GpuSpectrogramCuda *cuda, GError **error);
+
 /* Streams
  *
  * A stream analyses one signal that arrives piece by piece in host memory. One thread at a time may

@@ -13,9 +13,10 @@
 /* Larger batches on the caller's stream are no faster, and the caller's card may be nearly full. */
 #define USUAL_WORKSPACE_LIMIT ((guint64) 64 << 20)
 
-/* Each stride and each number of channels needs a runner of its own. Once so many for host memory
- * are idle, a new one takes the place of the one that has been idle longest. */
+/* Each type and each number of channels needs a runner of its own. Once so many are idle for the
+ * host or for one GPU, a new one takes the place of the one that has been idle longest. */
 #define MOST_IDLE_ON_HOST 8
+#define MOST_IDLE_ON_DEVICE 16
 
 /* Guards every analyzer's list of idle runners. It is held across fork (), so that no child finds
  * it taken by a thread that is gone. */
@@ -53,7 +54,7 @@ open_on_host (
 {
   workload.use = SPEC_USE_MEMORY;
   /* Only packed samples can be uploaded. */
-  if (runner->input.sample_stride)
+  if (runner->kind.has_gaps)
     options.backend = SPEC_CHOOSE_CPU;
   return spec_executor_open (runner->executor, plan, &options, &workload, error);
 }
@@ -67,7 +68,7 @@ open_on_device (
         "backend=cpu cannot read samples that are on the GPU. Copy them to the host, or use "
         "backend=auto.");
   workload.use = SPEC_USE_CALLER_STREAM;
-  options.device = runner->device;
+  options.device = runner->kind.device;
   if (options.memory_limit == spec_default_options.memory_limit) {
     SpecOptions modest = options;
     modest.memory_limit = USUAL_WORKSPACE_LIMIT;
@@ -80,51 +81,53 @@ open_on_device (
 static gboolean
 open_runner (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, GError **error)
 {
-  g_autoptr (SpecPlan) plan = spec_analyzer_make_plan (analyzer, runner->input, error);
+  g_autoptr (SpecPlan) plan = spec_analyzer_make_plan (analyzer, runner->kind.input, error);
   if (!plan)
     return FALSE;
-  const gdouble seconds = (gdouble) runner->frames * plan->settings.hop_size / plan->settings.rate;
+  const gdouble seconds =
+      (gdouble) runner->kind.frames * plan->settings.hop_size / plan->settings.rate;
   const SpecWorkload workload = {.duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18),
       .goes_on = analyzer->goes_on,
       .data = analyzer->goes_on_data};
-  if (runner->device == SPEC_HOST)
+  if (runner->kind.device == SPEC_HOST)
     return open_on_host (runner, plan, analyzer->settings.options, workload, error);
 
   if (!open_on_device (runner, plan, analyzer->settings.options, workload, error))
     return FALSE;
   return !spec_analyzer_get_clips (analyzer) ||
       (runner->clipper = spec_gpu_clipper_new (
-           runner->device, &analyzer->settings.clip, &plan->output, error));
+           runner->kind.device, &analyzer->settings.clip, &plan->output, error));
 }
 
 static gboolean
-takes_same_input (const SpecRunner *a, const SpecRunner *b)
+takes_same_input (const SpecRunnerKind *a, const SpecRunnerKind *b)
 {
   return a->device == b->device && a->input.format == b->input.format &&
       a->input.channels == b->input.channels && a->input.planar == b->input.planar &&
-      a->input.sample_stride == b->input.sample_stride;
+      a->has_gaps == b->has_gaps;
 }
 
-/* Returns a runner that takes the wanted input, or else one to be replaced, or NULL.
- * On the host one runner grows to serve every size, since each may hold batches on a GPU. Runners
- * for device memory stay as they are, since a CUDA graph may refer to their tables. */
+/* Returns a runner that takes the wanted input, or else one to be replaced, or NULL. On the host
+ * one runner grows to serve every size, since each may hold batches on a GPU. Freeing one waits for
+ * the GPU, so none is replaced while a graph is being captured. */
 static SpecRunner *
-take_idle (GpuSpectrogramAnalyzer *analyzer, const SpecRunner *wanted)
+take_idle (GpuSpectrogramAnalyzer *analyzer, const SpecRunnerKind *wanted, gboolean is_captured)
 {
+  const gboolean on_host = wanted->device == SPEC_HOST;
   SpecRunner *found = NULL, *oldest = NULL;
-  guint on_host = 0;
+  guint replaceable = 0;
   lock ();
   for (GSList *link = analyzer->idle; link && !found; link = link->next) {
     SpecRunner *runner = link->data;
-    if (takes_same_input (runner, wanted) &&
-        (runner->device == SPEC_HOST || runner->frames == wanted->frames))
+    if (takes_same_input (&runner->kind, wanted) &&
+        (on_host || runner->kind.frames == wanted->frames))
       found = runner;
-    if (runner->device == SPEC_HOST) {
+    if (runner->kind.device == wanted->device && !runner->is_captured) {
       oldest = runner;
-      on_host++;
+      replaceable++;
     }
   }
-  if (!found && wanted->device == SPEC_HOST && on_host >= MOST_IDLE_ON_HOST)
+  if (!found && !is_captured && replaceable >= (on_host ? MOST_IDLE_ON_HOST : MOST_IDLE_ON_DEVICE))
     found = oldest;
   analyzer->idle = g_slist_remove (analyzer->idle, found);
   unlock ();
@@ -132,21 +135,23 @@ take_idle (GpuSpectrogramAnalyzer *analyzer, const SpecRunner *wanted)
 }
 
 SpecRunner *
-spec_runner_take (GpuSpectrogramAnalyzer *analyzer, const SpecInput *input, gint device,
-    gint64 frames, GError **error)
+spec_runner_take (
+    GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, gboolean is_captured, GError **error)
 {
-  SpecRunner wanted = {.input = *input, .device = device, .frames = SMALLEST_FRAMES};
-  const gint64 ratio = device == SPEC_HOST ? HOST_SIZE_RATIO : DEVICE_SIZE_RATIO;
-  while (wanted.frames < frames && wanted.frames < G_MAXINT64 / ratio)
-    wanted.frames *= ratio;
+  const gint64 frames = kind.frames;
+  const gint64 ratio = kind.device == SPEC_HOST ? HOST_SIZE_RATIO : DEVICE_SIZE_RATIO;
+  for (kind.frames = SMALLEST_FRAMES; kind.frames < frames && kind.frames < G_MAXINT64 / ratio;)
+    kind.frames *= ratio;
 
-  SpecRunner *runner = take_idle (analyzer, &wanted);
-  if (runner && takes_same_input (runner, &wanted) && runner->frames >= wanted.frames)
+  SpecRunner *runner = take_idle (analyzer, &kind, is_captured);
+  if (runner && takes_same_input (&runner->kind, &kind) && runner->kind.frames >= kind.frames) {
+    runner->is_captured |= is_captured;
     return runner;
+  }
   g_clear_pointer (&runner, spec_runner_free);
 
-  wanted.executor = spec_executor_new ();
-  runner = g_memdup2 (&wanted, sizeof wanted);
+  runner = g_new0 (SpecRunner, 1);
+  *runner = (SpecRunner){spec_executor_new (), .kind = kind, .is_captured = is_captured};
   if (!open_runner (runner, analyzer, error))
     g_clear_pointer (&runner, spec_runner_free);
   return runner;
@@ -156,7 +161,7 @@ gboolean
 spec_runner_give_back (GpuSpectrogramAnalyzer *analyzer, SpecRunner *runner, gboolean succeeded)
 {
   /* A back end that has failed on its own streams can only be closed. */
-  if (!succeeded && runner->device == SPEC_HOST) {
+  if (!succeeded && runner->kind.device == SPEC_HOST) {
     spec_runner_free (runner);
     return FALSE;
   }

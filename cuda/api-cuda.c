@@ -360,6 +360,14 @@ stream_wait (SpecCudaStream *stream, SpecCudaEvent *event)
   return cudaStreamWaitEvent (native_stream (stream), (cudaEvent_t) event, 0);
 }
 
+static gboolean
+stream_is_capturing (SpecCudaStream *stream)
+{
+  enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  cudaStreamIsCapturing (native_stream (stream), &capture);
+  return capture != cudaStreamCaptureStatusNone;
+}
+
 static SpecStatus
 event_new (gboolean sleeps, SpecCudaEvent **event)
 {
@@ -459,6 +467,7 @@ __attribute__ ((visibility ("default"))) const SpecCudaApi spec_cuda_native = {
     .stream_query = stream_query,
     .stream_sync = stream_sync,
     .stream_wait = stream_wait,
+    .stream_is_capturing = stream_is_capturing,
     .event_new = event_new,
     .event_free = event_free,
     .event_record = event_record,

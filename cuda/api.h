@@ -92,6 +92,7 @@ typedef struct {
   SpecStatus (*stream_query) (SpecCudaStream *stream);
   SpecStatus (*stream_sync) (SpecCudaStream *stream);
   SpecStatus (*stream_wait) (SpecCudaStream *stream, SpecCudaEvent *event);
+  gboolean (*stream_is_capturing) (SpecCudaStream *stream);
 
   /* event_sync () on an event that `sleeps` takes no CPU. */
   SpecStatus (*event_new) (gboolean sleeps, SpecCudaEvent **event);

@@ -175,11 +175,13 @@ choose_plan (const Cufft *self, guint done, guint rows)
 static void
 transform_frames (const Cufft *self, SpecProgress *progress, guint rows)
 {
-  const SpecSource *source = &self->parent.source;
+  const SpecSource *source = &progress->job->source;
   const SpecSamples *samples = &progress->segment->samples;
   SpecLogArgs no_log;
   SpecGatherArgs args = {.source = *source,
       .samples = *samples,
+      .frames = progress->segment->frames,
+      .by_frames = spec_divisor (progress->segment->frames),
       .window = self->parent.tables[SPEC_TABLE_WINDOW].on_gpu,
       .packed = self->packed,
       .sums_per_item = self->sums_per_item,
@@ -188,6 +190,7 @@ transform_frames (const Cufft *self, SpecProgress *progress, guint rows)
   /* I and Q are gathered as channels of their own. */
   const guint components = spec_plan_components (self->parent.plan);
   args.source.channels *= components;
+  args.source.by_channels = spec_divisor (args.source.channels);
   if (source->remove_dc) {
     args.tiling = spec_tiling (rows * components, self->sums_per_item);
     spec_stages_launch (progress, SPEC_KERNEL_SUMS, &args);
@@ -195,7 +198,7 @@ transform_frames (const Cufft *self, SpecProgress *progress, guint rows)
 
   const gboolean is_plain = self->packed && spec_source_is_plain (source, self->parent.plan) &&
       source->format == SPEC_FORMAT_F32 && source->sample_stride == sizeof (float) &&
-      source->mixed == 1 && samples->first_inner_frame == 0 &&
+      source->mixed == 1 && !source->signals.ends && samples->first_inner_frame == 0 &&
       samples->end_inner_frame == progress->segment->frames;
   args.tiling = spec_tiling (rows * components, self->points);
   spec_stages_launch (progress, is_plain ? SPEC_KERNEL_GATHER_PLAIN : SPEC_KERNEL_GATHER, &args);
@@ -213,7 +216,7 @@ enqueue_segment (Cufft *self, const SpecGpuJob *job, const SpecGpuSegment *segme
 {
   SpecGpuBackend *backend = &self->parent;
   const SpecPlan *plan = backend->plan;
-  const guint rows = segment->frames * plan->output.channels;
+  const guint rows = job->source.signals.count * segment->frames * plan->output.channels;
   SpecProgress progress = {backend, job, segment, .next = plan->spectrum, .span = 1};
   transform_frames (self, &progress, rows);
 

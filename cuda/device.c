@@ -326,6 +326,15 @@ spec_gpu_wait_for_default_stream (gint device, GError **error)
 }
 
 gboolean
+spec_gpu_is_capturing (gint device, const SpecCallerStream *caller)
+{
+  /* The default stream cannot be captured. */
+  g_auto (SpecDeviceScope) scope = {0};
+  return caller->cuda_stream && spec_device_enter (&scope, device, NULL) &&
+      spec_cuda->stream_is_capturing (caller->cuda_stream);
+}
+
+gboolean
 spec_gpu_is_pinned (gint device, const void *memory, gsize size)
 {
   g_auto (SpecDeviceScope) scope = {0};

@@ -21,7 +21,8 @@ typedef struct {
    * averages parts of up to SPEC_PART_FRAMES frames. */
   const SpecStage *first_unfused;
   gboolean averages;
-  guint values; /* in a row that the kernel writes */
+  guint values;     /* in a row that the kernel writes */
+  gsize most_parts; /* that the scratch holds */
 } Fused;
 
 /* 0 where no kernel has that size. */
@@ -131,15 +132,25 @@ count_part_floats (const Fused *self)
   return (gsize) plan->output.channels * spec_plan_widest_row (plan, self->first_unfused - 1);
 }
 
+/* How many frames the whole card works on at once. */
+static guint
+count_resident_frames (const Fused *self)
+{
+  return spec_divide_up (
+      self->resident_blocks * self->shape.teams, self->parent.plan->output.channels);
+}
+
 static void
 add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames)
 {
-  const Fused *self = (const Fused *) backend;
+  Fused *self = (Fused *) backend;
   const guint average = self->averages ? backend->plan->average->average.frames : 1;
   const gboolean has_parts = average == 0 || average > SPEC_PART_FRAMES;
-  /* Each group ends with a short part, and is itself longer than a part. So may each segment. */
-  const gsize parts = backend->max_segments - 1 +
-      (has_parts ? 2 * spec_divide_up (frames, SPEC_PART_FRAMES)
+  /* Each group ends with a short part, and is itself longer than a part. So may each segment. A
+   * small job has shorter parts, to fill the card. */
+  const gsize parts = self->most_parts = backend->max_segments - 1 +
+      (has_parts ? MAX (2 * spec_divide_up (frames, SPEC_PART_FRAMES),
+                       MIN (frames / 2, count_resident_frames (self)))
                  : spec_divide_up (frames, average));
   const guint launches = spec_stages_count_launches (
       backend->plan, self->first_unfused, self->averages ? SPEC_PART_FRAMES : 1);
@@ -147,11 +158,18 @@ add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames)
     spec_arena_add (arena, &backend->scratch[i], parts * count_part_floats (self) * sizeof (float));
 }
 
+/* Whether every signal starts on a multiple of `bytes`, given where the first does. */
+static gboolean
+is_aligned (const SpecSource *source, guintptr address, guint bytes)
+{
+  return (address | (guintptr) source->signals.stride) % bytes == 0;
+}
+
 static gboolean
 is_s16_stereo (const SpecSource *source, const SpecSamples *samples)
 {
   return source->format == SPEC_FORMAT_S16 && source->sample_stride == 4 &&
-      (guintptr) samples->data % 4 == 0;
+      is_aligned (source, (guintptr) samples->data, 4);
 }
 
 static gboolean
@@ -159,7 +177,8 @@ has_aligned_iq_pairs (const SpecSource *source, const SpecSamples *samples)
 {
   const guint pair_bytes = 2 * source->sample_bytes;
   return (source->format == SPEC_FORMAT_F32 || source->sample_bytes <= 2) &&
-      source->sample_stride == pair_bytes && (guintptr) samples->data % pair_bytes == 0;
+      source->sample_stride == pair_bytes &&
+      is_aligned (source, (guintptr) samples->data, pair_bytes);
 }
 
 /* Whether the kernel can take the steps before the window on samples that are in registers. */
@@ -175,10 +194,9 @@ prepares_in_registers (const Fused *self)
 }
 
 static SpecLoad
-choose_load (const Fused *self, const SpecFusedSegment *segment)
+choose_load (const Fused *self, const SpecSource *source, const SpecFusedSegment *segment)
 {
   const SpecSamples *samples = &segment->samples;
-  const SpecSource *source = &self->parent.source;
   const SpecPlan *plan = self->parent.plan;
   if (source->big_endian || !prepares_in_registers (self))
     return SPEC_LOAD_BUFFERED;
@@ -194,72 +212,95 @@ choose_load (const Fused *self, const SpecFusedSegment *segment)
   }
 
   const gboolean planes_pair_up = !plan->frame_input.planar || samples->channel_stride % 8 == 0;
-  const gboolean pairs_up = segment->origin % 8 == 0 && source->hop % 2 == 0 && planes_pair_up;
+  const gboolean pairs_up =
+      is_aligned (source, segment->origin, 8) && source->hop % 2 == 0 && planes_pair_up;
   return pairs_up ? SPEC_LOAD_WORD_PAIRS : SPEC_LOAD_WORDS;
 }
 
-/* Finds the sets whose frames are all inner ones. A direct load also reads the samples beside a
- * short window, so those must lie among the inner frames' too. */
+/* Finds the sets whose frames are all inner ones. */
 static void
-find_direct_sets (const Fused *self, SpecFusedSegment *segment)
+find_direct_sets (const Fused *self, const SpecFusedArgs *args, SpecFusedSegment *segment)
 {
-  const SpecSource *source = &self->parent.source;
-  const guint channels = source->channels, teams = self->shape.teams;
-  const guint behind = self->shape.size - source->window_offset - source->window_size;
-  const guint first =
-      segment->samples.first_inner_frame + spec_divide_up (source->window_offset, source->hop);
-  const guint end = segment->samples.end_inner_frame -
-      MIN (spec_divide_up (behind, source->hop), segment->samples.end_inner_frame);
-  if (segment->load == SPEC_LOAD_BUFFERED || first >= end)
+  const SpecSamples *samples = &segment->samples;
+  const guint channels = args->source.channels;
+  const guint first = samples->first_inner_frame + args->frames_before;
+  const guint end = samples->end_inner_frame - MIN (args->frames_behind, samples->end_inner_frame);
+  if (args->is_ragged || segment->load == SPEC_LOAD_BUFFERED || first >= end)
     return;
-  const guint first_part = first ? spec_part_of (&segment->parts, first - 1) + 1 : 0;
-  const guint end_item = end == segment->parts.frames
-      ? segment->items
-      : spec_part_of (&segment->parts, end) * channels / teams * teams;
-  segment->first_direct_item = first_part * channels;
-  segment->direct_items = end_item - MIN (segment->first_direct_item, end_item);
+
+  /* A set may run on into the next signal if that starts with direct frames, or if there is none.
+   */
+  const gboolean reaches_end = end == segment->parts.frames;
+  const gboolean runs_on = reaches_end && (first == 0 || args->source.signals.count == 1);
+  const guint end_item =
+      (reaches_end ? segment->parts.count : spec_part_of (&segment->parts, end)) * channels;
+  segment->first_direct_item =
+      first ? (spec_part_of (&segment->parts, first - 1) + 1) * channels : 0;
+  const guint spare = segment->first_direct_item + (runs_on ? 0 : self->shape.teams - 1);
+  segment->direct_items = end_item - MIN (spare, end_item);
 }
 
-static guint
-choose_span (const Fused *self, const SpecGpuSegment *segment)
+static gsize
+count_parts (const SpecGpuJob *job, const SpecGpuSegment *segments, guint count, guint span)
 {
-  return self->averages ? MIN (segment->group, SPEC_PART_FRAMES) : 1;
+  gsize parts = 0;
+  for (guint i = 0; i < count; i++)
+    parts += spec_parts (&segments[i], span).count;
+  return parts * job->source.signals.count;
+}
+
+/* A longer group is cut into equal parts, which are short enough to give every team one. */
+static guint
+choose_span (const Fused *self, const SpecGpuJob *job, const SpecGpuSegment *segments, guint count)
+{
+  const guint group = segments->group;
+  if (!self->averages || group <= SPEC_PART_FRAMES)
+    return self->averages ? group : 1;
+  const guint filling =
+      spec_divide_up (count_parts (job, segments, count, 1), count_resident_frames (self));
+  guint span = spec_divide_up (group, spec_divide_up (group, CLAMP (filling, 2, SPEC_PART_FRAMES)));
+  while (span < SPEC_PART_FRAMES && count_parts (job, segments, count, span) > self->most_parts)
+    span++;
+  return span;
 }
 
 static SpecFusedSegment
-describe_segment (const Fused *self, const SpecGpuSegment *segment)
+describe_segment (const Fused *self, const SpecFusedArgs *args, const SpecGpuSegment *segment)
 {
-  const SpecSource *source = &self->parent.source;
+  const SpecSource *source = &args->source;
   SpecFusedSegment fused = {.samples = segment->samples,
-      .parts = spec_parts (segment->frames, segment->group, choose_span (self, segment)),
+      .parts = spec_parts (segment, args->span),
       .s16_stereo = is_s16_stereo (source, &segment->samples)};
   const SpecSamples *samples = &segment->samples;
   const gint64 start = samples->window_start - source->window_offset - samples->first_sample;
   fused.origin = (guintptr) samples->data + start * source->sample_stride;
-  fused.channel_bytes = fused.s16_stereo ? 0 : samples->channel_stride;
-  fused.load = choose_load (self, &fused);
-  fused.items = spec_part_count (&fused.parts) * source->channels;
-  find_direct_sets (self, &fused);
+  fused.load = choose_load (self, source, &fused);
+  fused.items = source->signals.count * fused.parts.count * source->channels;
+  find_direct_sets (self, args, &fused);
   return fused;
 }
 
 /* An average asks ahead for its next frame. Otherwise a block asks for the samples of one that will
  * start when half of those now running have ended. A team of a compiled shape asks for what a frame
  * adds to the one before, and a block of the planned kernel for a whole set, if that is in one
- * piece. */
+ * piece. Among short signals, that is the same frame of a later one. */
 static SpecPrefetch
-choose_prefetch (const Fused *self, guint items_per_block)
+choose_prefetch (const Fused *self, const SpecFusedArgs *args)
 {
-  const SpecSource *source = &self->parent.source;
-  const guint items_ahead = self->resident_blocks / 2 * items_per_block;
-  const guint frames = self->averages ? 1 : items_ahead / source->channels;
-  if (is_compiled (self))
-    return (SpecPrefetch){frames,
-        MIN (source->hop, source->window_size - 1) * source->sample_stride,
-        self->parent.plan->frame_input.planar ? 0 : self->shape.team};
-  if (source->channels > 1 || self->averages || source->hop > source->window_size)
-    return (SpecPrefetch){0};
-  return (SpecPrefetch){frames, self->shape.teams * source->hop * source->sample_stride, 0};
+  const SpecSource *source = &args->source;
+  const guint frames_ahead = self->resident_blocks / 2 * args->items_per_block / source->channels;
+  const guint signal_frames = args->segments->parts.frames;
+  SpecPrefetch prefetch = {.frames = self->averages ? 1 : frames_ahead};
+  if (!self->averages && source->signals.count > 1 && signal_frames < 2 * frames_ahead)
+    prefetch = (SpecPrefetch){.signals = spec_divide_up (frames_ahead, signal_frames)};
+
+  if (is_compiled (self)) {
+    prefetch.bytes = MIN (source->hop, source->window_size - 1) * source->sample_stride;
+    prefetch.channel_lines = self->parent.plan->frame_input.planar ? 0 : self->shape.team;
+  } else if (source->channels == 1 && !self->averages && source->hop <= source->window_size) {
+    prefetch.bytes = prefetch.signals ? 0 : self->shape.teams * source->hop * source->sample_stride;
+  }
+  return prefetch;
 }
 
 /* The bulk copy of complex rows needs each to start on a whole bin. */
@@ -291,7 +332,7 @@ describe_rows (const Fused *self, SpecFusedArgs *args, guint segments)
         args->writes_whole_rows && args->log.enabled ? SPEC_ROWS_LOG_POWER : SPEC_ROWS_POWER;
 }
 
-/* The caller has filled in the arguments' span, log and segments. */
+/* The caller has filled in the arguments' source, span, log and segments. */
 static SpecStatus
 launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *stream)
 {
@@ -304,12 +345,16 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
     most_items = MAX (most_items, args->segments[i].items);
   }
   const guint waves = items / shape->teams / self->resident_blocks;
-  const guint sets = self->averages ? 1 : CLAMP (waves / LEAST_WAVES, 1, shape->most_sets);
+  const guint sets = self->averages || args->is_ragged ? 1 : CLAMP (waves / LEAST_WAVES, 1, shape->most_sets);
 
-  args->source = self->parent.source;
+  if (args->source.signals.count > 1) {
+    args->by_signal_parts = spec_divisor (args->segments->parts.count);
+    args->signal_items = args->segments->parts.count * args->source.channels;
+    args->by_signal_items = spec_divisor (args->signal_items);
+  }
   args->items_per_block = sets * shape->teams;
   args->rounds = sets * args->span;
-  args->prefetch = choose_prefetch (self, args->items_per_block);
+  args->prefetch = choose_prefetch (self, args);
   args->window = tables[SPEC_TABLE_WINDOW].on_gpu;
   args->middle_twiddles = tables[SPEC_TABLE_MIDDLE_TWIDDLES].on_gpu;
   args->last_twiddles = tables[SPEC_TABLE_LAST_TWIDDLES].on_gpu;
@@ -324,6 +369,7 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
   args->values = self->values;
   args->values_reciprocal = spec_reciprocal (self->values);
   args->is_prepared = !spec_source_is_plain (&args->source, plan);
+  args->reads_sample_before = args->source.stream_preemphasis != 0 && args->source.window_offset == 0;
   args->maximum = self->averages && plan->average->average.takes_maximum;
   describe_rows (self, args, segments);
 
@@ -341,15 +387,22 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
 static SpecStatus
 enqueue_segments (Fused *self, const SpecGpuJob *job, const SpecGpuSegment *segments, guint count)
 {
-  SpecFusedArgs args = {.span = choose_span (self, segments)};
+  /* A direct load also reads the samples beside a short window. */
+  const SpecSource *source = &job->source;
+  const guint behind = self->shape.size - source->window_offset - source->window_size;
+  SpecFusedArgs args = {.source = *source,
+      .span = choose_span (self, job, segments, count),
+      .is_ragged = source->signals.ends || (source->signals.groups && self->averages),
+      .frames_before = spec_divide_up (source->window_offset, source->hop),
+      .frames_behind = spec_divide_up (behind, source->hop)};
   SpecProgress progress[SPEC_MAX_SEGMENTS];
   gsize scratch_offset = 0;
   for (guint i = 0; i < count; i++) {
     progress[i] = (SpecProgress){&self->parent, job, &segments[i], .next = self->first_unfused,
         .scratch_offset = scratch_offset, .span = args.span};
-    args.segments[i] = describe_segment (self, &segments[i]);
+    args.segments[i] = describe_segment (self, &args, &segments[i]);
     args.segments[i].output = spec_stages_advance (&progress[i], self->values, &args.log);
-    scratch_offset += spec_part_count (&args.segments[i].parts) * count_part_floats (self);
+    scratch_offset += args.segments[i].parts.count * count_part_floats (self);
   }
 
   SpecStatus status = launch (self, &args, count, job->stream);

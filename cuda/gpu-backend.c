@@ -1,53 +1,13 @@
-/* What `fused` and `cufft` share: opening, and a job's way to the GPU and back. */
+/* Opens `fused` or `cufft`, with the largest batch that fits both the limit and the card. */
 #include "cuda/gpu-backend.h"
-
-/* The batches of a long average are merged on the caller's CUDA stream, where nobody waits to merge
- * them on the host. Each batch's frame goes to `batch_average`, and is added to totals in float64.
- */
-
-static gboolean
-merges_averages (const SpecGpuBackend *self)
-{
-  return self->flight_count == 0 && self->plan->average;
-}
-
-gboolean
-spec_gpu_backend_merge (SpecBackend *backend, const SpecSegment *segment, SpecGroupPlace place,
-    const SpecCallerStream *caller, GError **error)
-{
-  SpecGpuBackend *self = (SpecGpuBackend *) backend;
-  g_auto (SpecDeviceScope) scope = {0};
-  if (!spec_device_enter (&scope, self->device, error))
-    return FALSE;
-
-  const SpecStage *average = self->plan->average;
-  const guint width = spec_shape_values (&average->output), frames = segment->frames;
-  const SpecGpuJob rest = {.stream = spec_caller_stream (caller),
-      .stages_end = spec_job_stages_end (self->plan, !place.ends_group)};
-  const SpecGpuSegment row = {
-      .frames = 1, .group = 1, .output = place.ends_group ? segment->output : self->batch_average};
-  SpecProgress progress = {self, &rest, &row, .next = average + 1, .rows = self->batch_average,
-      .width = width, .span = 1};
-
-  SpecRowArgs args = {.tiling = spec_tiling (average->output.channels, width),
-      .merge = {.totals = self->average_totals,
-          .frames = frames,
-          .share = 1 / (double) (place.frames_before + frames),
-          .is_first = place.frames_before == 0,
-          .maximum = average->average.takes_maximum}};
-  spec_stages_run (&progress, SPEC_KERNEL_MERGE, &args, width);
-  return spec_device_check (spec_stages_finish (&progress), "averaging", error);
-}
-
-/* Opening a GPU back end: the largest batch that fits both the limit and the card. */
 
 /* With less than this free, cuFFT's "internal error" is how it says that memory ran out. */
 #define NEARLY_FULL_BYTES ((gsize) 128 << 20)
 
 #define SHRINK_FACTOR 4
 
-/* In a flight's input buffer, each plane of each segment starts on a multiple of this. */
-#define PLANE_ALIGNMENT 16
+/* Of a segment. A few frames of each of these fill any card. */
+#define MOST_SIGNALS (1 << 17)
 
 gboolean
 spec_gpu_backend_load (SpecGpuBackend *self, guint kernel, SpecKernelInfo *info, GError **error)
@@ -83,8 +43,8 @@ count_input_bytes (const SpecPlan *plan, guint frames, guint segments)
 {
   const gsize bytes = spec_format_bytes (plan->input.format);
   const gsize first = spec_segment_max_samples (plan, frames) * bytes;
-  const gsize further = (spec_segment_max_samples (plan, 1) + 1) * bytes + PLANE_ALIGNMENT;
-  return spec_round_up (first + (MIN (segments, frames) - 1) * further, PLANE_ALIGNMENT) *
+  const gsize further = (spec_segment_max_samples (plan, 1) + 1) * bytes + SPEC_PLANE_ALIGNMENT;
+  return spec_round_up (first + (MIN (segments, frames) - 1) * further, SPEC_PLANE_ALIGNMENT) *
       plan->input.channels;
 }
 
@@ -93,6 +53,12 @@ count_bytes (const SpecGpuBackend *self)
 {
   return spec_arena_bytes (&self->arena) +
       (self->workspace.region_count ? spec_arena_bytes (&self->workspace) : 0);
+}
+
+static gsize
+count_end_bytes (guint frames)
+{
+  return MIN (frames, MOST_SIGNALS) * sizeof (SpecSignalEnd);
 }
 
 /* Lists the regions for jobs of up to `frames` frames, and returns all that they would take. */
@@ -116,13 +82,19 @@ list_regions (SpecGpuBackend *self, guint frames)
   if (plan->resampling)
     spec_gpu_resampler_add_scratch (self, scratch, frames);
   self->method->add_scratch (self, scratch, frames);
-  if (merges_averages (self)) {
+  if (self->flight_count)
+    return count_bytes (self) + self->library_bytes;
+
+  if (plan->average) {
     const gsize bytes = spec_shape_frame_bytes (&plan->average->output);
     spec_arena_add (&self->workspace, &self->batch_average, bytes);
     spec_arena_add (
-        &self->workspace, &self->average_totals, bytes / sizeof (float) * sizeof (double));
+        &self->workspace, &self->average_totals, bytes / sizeof (float) * sizeof (SpecTotal));
   }
-  return count_bytes (self) + self->library_bytes;
+  if (plan->settings.average_time)
+    spec_arena_add (&self->workspace, &self->groups,
+        (frames / self->parent.overhead_frames + 1) * sizeof (SpecGroup));
+  return count_bytes (self) + self->library_bytes + count_end_bytes (frames);
 }
 
 /* 0 where not even one frame fits. */
@@ -246,6 +218,8 @@ reserve (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error)
       self->parent.max_frames = frames;
       self->parent.device_bytes = self->arena.taken_bytes + self->library_bytes;
       self->parent.workspace_bytes = spec_arena_length (&self->workspace);
+      self->parent.max_signals = MIN (frames, MOST_SIGNALS);
+      self->parent.ragged_workspace_bytes = self->parent.workspace_bytes + count_end_bytes (frames);
       return spec_device_check (status, "setting up", error);
     }
 
@@ -278,6 +252,7 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
       .window_size = plan->settings.window_size,
       .window_offset = plan->window_offset,
       .channels = plan->output.channels,
+      .by_channels = spec_divisor (plan->output.channels),
       .mixed = mixed,
       .format = input->format,
       .padding = plan->settings.padding,
@@ -292,6 +267,15 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
   };
 }
 
+/* These kernels serve only jobs on the caller's stream. */
+static gboolean
+load_callers_kernels (SpecGpuBackend *self, GError **error)
+{
+  return (!self->plan->average || spec_stages_load (self, SPEC_KERNEL_MERGE, error)) &&
+      spec_stages_load (self, SPEC_KERNEL_MEASURE_SIGNALS, error) &&
+      spec_stages_load (self, SPEC_KERNEL_FILL_TAILS, error);
+}
+
 SpecBackend *
 spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *method,
     const SpecPlan *plan, const SpecBackendConfig *config, GError **error)
@@ -303,6 +287,8 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
   SpecGpuBackend *self = g_malloc0 (method->instance_size);
   self->parent.klass = klass;
   self->parent.max_frames = MIN (config->max_frames, most_countable_frames (plan));
+  /* Each group may end with a short part. */
+  self->parent.overhead_frames = plan->average ? SPEC_PART_FRAMES : 0;
   self->method = method;
   self->plan = plan;
   self->device = config->device;
@@ -314,7 +300,7 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
   if ((plan->resampling &&
           !spec_gpu_resampler_prepare (self, describe_source (plan, &plan->input), error)) ||
       !method->prepare (self, config, error) ||
-      (merges_averages (self) && !spec_stages_load (self, SPEC_KERNEL_MERGE, error)) ||
+      (self->flight_count == 0 && !load_callers_kernels (self, error)) ||
       !reserve (self, config, error)) {
     spec_gpu_backend_close (&self->parent);
     return NULL;
@@ -347,218 +333,4 @@ spec_gpu_backend_close (SpecBackend *backend)
     release_gpu (self);
   drop_host_tables (self);
   g_free (self);
-}
-
-/* A job's way to the GPU and back. */
-
-/* Up to these sizes, kernels work on pinned host memory directly, which saves a copy's latency. */
-#define MAPPED_READ_BYTES ((gsize) 64 << 10)
-#define MAPPED_WRITE_BYTES ((gsize) 128 << 10)
-
-/* Waking from sleep costs more than a small job takes, so a few threads at a time spin first. */
-#define SPIN_MICROSECONDS 100
-#define MOST_SPINNERS 2
-
-static gint64
-frames_starting_before (gint64 position, gint64 window_start, guint hop, guint frames)
-{
-  return position <= window_start ? 0 : MIN ((position - window_start - 1) / hop + 1, frames);
-}
-
-static SpecGpuSegment
-describe_segment (const SpecGpuBackend *self, const SpecSegment *segment, gboolean partial)
-{
-  const SpecPlan *plan = self->plan;
-  const SpecSource *source = &self->source;
-  const gint64 start = spec_segment_window_start (plan, segment);
-  SpecSamples samples = {
-      .data = segment->samples,
-      .channel_stride =
-          plan->input.planar ? segment->plane_stride : spec_format_bytes (plan->input.format),
-      .first_sample = segment->first_sample,
-      .window_start = start,
-      .run_samples = segment->run_samples,
-      .run_length = segment->run_length,
-      .first_inner_frame = frames_starting_before (
-          source->stream_preemphasis != 0, start, source->hop, segment->frames),
-      .end_inner_frame = frames_starting_before (
-          segment->run_samples - source->window_size + 1, start, source->hop, segment->frames),
-  };
-  if (segment->sample_count == 0) {
-    /* Kernels load a sample even where they then use a zero, so any readable memory will do. */
-    samples.data = self->tables[SPEC_TABLE_WINDOW].on_gpu;
-    samples.channel_stride = 0;
-  }
-  return (SpecGpuSegment){
-      samples, segment->frames, spec_segment_group (plan, segment, partial), segment->output};
-}
-
-static void
-describe_job (
-    const SpecGpuBackend *self, const SpecJob *job, SpecCudaStream *stream, SpecGpuJob *gpu_job)
-{
-  gpu_job->stream = stream;
-  gpu_job->stages_end = spec_job_stages_end (self->plan, job->partial);
-  gpu_job->segment_count = job->segment_count;
-  for (guint i = 0; i < job->segment_count; i++)
-    gpu_job->segments[i] = describe_segment (self, &job->segments[i], job->partial);
-}
-
-/* Points `samples` at memory that kernels can read. An upload goes to `*room`, and moves it on. */
-static SpecStatus
-bring_samples (const SpecGpuBackend *self, const SpecSegment *segment, SpecMemoryKind kind,
-    SpecCudaStream *stream, guint8 **room, SpecSamples *samples)
-{
-  const SpecInput *input = &self->plan->input;
-  if (segment->sample_count == 0 || kind == SPEC_MEMORY_DEVICE)
-    return SPEC_STATUS_OK;
-
-  SpecCopy copy = {.to = *room,
-      .from = segment->samples,
-      .from_pitch = segment->plane_stride,
-      .width = segment->sample_count * spec_input_sample_stride (input),
-      .rows = input->planar ? input->channels : 1};
-  const gsize read_bytes = self->plan->resampling
-      ? copy.rows * copy.width
-      : (gsize) segment->frames * self->source.window_size * spec_input_sample_bytes (input);
-  if (kind == SPEC_MEMORY_PINNED && read_bytes <= MAPPED_READ_BYTES) {
-    samples->data =
-        spec_cuda->map_pinned (segment->samples, (copy.rows - 1) * copy.from_pitch + copy.width);
-    if (samples->data)
-      return SPEC_STATUS_OK;
-  }
-
-  copy.to_pitch = spec_round_up (copy.width, PLANE_ALIGNMENT);
-  samples->data = *room;
-  *room += copy.rows * copy.to_pitch;
-  if (input->planar)
-    samples->channel_stride = copy.to_pitch;
-  return spec_cuda->copy (&copy, stream);
-}
-
-/* NULL where kernels should not write the segment's own memory. */
-static float *
-reach_output (float *output, SpecMemoryKind kind, gsize bytes)
-{
-  if (kind == SPEC_MEMORY_DEVICE)
-    return output;
-  if (kind == SPEC_MEMORY_PINNED && bytes <= MAPPED_WRITE_BYTES)
-    return spec_cuda->map_pinned (output, bytes);
-  return NULL;
-}
-
-static SpecStatus
-launch_kernels (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
-{
-  const SpecStatus status =
-      self->plan->resampling ? spec_gpu_resample (self, job, gpu_job) : SPEC_STATUS_OK;
-  return status == SPEC_STATUS_OK ? self->method->enqueue (self, gpu_job) : status;
-}
-
-static SpecStatus
-compute (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
-{
-  if ((!self->scratch[0] && !self->plan->resampling) || self->flight_count == 1)
-    return launch_kernels (self, job, gpu_job);
-  SpecStatus status = spec_cuda->stream_wait (gpu_job->stream, self->scratch_free);
-  if (status == SPEC_STATUS_OK)
-    status = launch_kernels (self, job, gpu_job);
-  return status == SPEC_STATUS_OK ? spec_cuda->event_record (self->scratch_free, gpu_job->stream)
-                                  : status;
-}
-
-gboolean
-spec_gpu_backend_submit (SpecBackend *backend, const SpecJob *job, GError **error)
-{
-  SpecGpuBackend *self = (SpecGpuBackend *) backend;
-  const SpecGpuFlight *flight = &self->flights[self->jobs_submitted++ % self->flight_count];
-  g_auto (SpecDeviceScope) scope = {0};
-  if (!spec_device_enter (&scope, self->device, error))
-    return FALSE;
-
-  SpecGpuJob gpu_job;
-  describe_job (self, job, flight->stream, &gpu_job);
-  SpecCopy downloads[SPEC_MAX_SEGMENTS];
-  guint download_count = 0;
-  guint8 *input_room = flight->input, *output_room = flight->output;
-  for (guint i = 0; i < job->segment_count; i++) {
-    const SpecSegment *segment = &job->segments[i];
-    SpecGpuSegment *on_gpu = &gpu_job.segments[i];
-    const SpecStatus status = bring_samples (
-        self, segment, job->samples_memory, flight->stream, &input_room, &on_gpu->samples);
-    if (!spec_device_check (status, "uploading samples", error))
-      return FALSE;
-
-    const gsize bytes = spec_segment_output_bytes (self->plan, segment, job->partial);
-    on_gpu->output = reach_output (segment->output, job->output_memory, bytes);
-    if (!on_gpu->output) {
-      on_gpu->output = (float *) output_room;
-      downloads[download_count++] =
-          (SpecCopy){.to = segment->output, .from = output_room, .width = bytes, .rows = 1};
-      output_room += bytes;
-    }
-  }
-
-  if (!spec_device_check (compute (self, job, &gpu_job), "starting a batch", error))
-    return FALSE;
-  /* A download to memory that is not pinned waits for the kernels, and has no timeout. */
-  if (self->timeout && job->output_memory == SPEC_MEMORY_PLAIN &&
-      !spec_device_check (spec_device_wait_within (self->device, flight->stream, self->timeout),
-          "computing a batch", error))
-    return FALSE;
-  for (guint i = 0; i < download_count; i++)
-    if (!spec_device_check (spec_cuda->copy (&downloads[i], flight->stream), "downloading", error))
-      return FALSE;
-  return TRUE;
-}
-
-gboolean
-spec_gpu_backend_enqueue (
-    SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error)
-{
-  SpecGpuBackend *self = (SpecGpuBackend *) backend;
-  g_auto (SpecDeviceScope) scope = {0};
-  if (!spec_device_enter (&scope, self->device, error))
-    return FALSE;
-
-  SpecGpuJob gpu_job;
-  describe_job (self, job, spec_caller_stream (caller), &gpu_job);
-  spec_arena_place (&self->workspace, caller->workspace);
-  if (job->partial)
-    gpu_job.segments[0].output = self->batch_average;
-  return spec_device_check (launch_kernels (self, job, &gpu_job), "starting a batch", error);
-}
-
-static SpecStatus
-spin_briefly (SpecCudaStream *stream)
-{
-  static gint spinners;
-  const gint64 spin_time = g_atomic_int_add (&spinners, 1) < MOST_SPINNERS ? SPIN_MICROSECONDS : 0;
-  const gint64 deadline = g_get_monotonic_time () + spin_time;
-  SpecStatus status;
-  do
-    status = spec_cuda->stream_query (stream);
-  while (status == SPEC_STATUS_NOT_READY && g_get_monotonic_time () < deadline);
-  g_atomic_int_add (&spinners, -1);
-  return status;
-}
-
-gboolean
-spec_gpu_backend_wait (SpecBackend *backend, GError **error)
-{
-  SpecGpuBackend *self = (SpecGpuBackend *) backend;
-  const SpecGpuFlight *flight = &self->flights[self->jobs_finished++ % self->flight_count];
-  g_auto (SpecDeviceScope) scope = {0};
-  if (!spec_device_enter (&scope, self->device, error))
-    return FALSE;
-
-  SpecStatus status = spin_briefly (flight->stream);
-  if (status == SPEC_STATUS_NOT_READY && self->timeout) {
-    status = spec_device_wait_within (self->device, flight->stream, self->timeout);
-  } else if (status == SPEC_STATUS_NOT_READY) {
-    status = spec_cuda->event_record (flight->done, flight->stream);
-    if (status == SPEC_STATUS_OK)
-      status = spec_cuda->event_sync (flight->done);
-  }
-  return spec_device_check (status, "computing a batch", error);
 }

@@ -9,7 +9,7 @@
 
 /* All the GPU memory of one back end: a list of regions, taken together and given back together. */
 
-#define SPEC_MAX_REGIONS (2 * SPEC_MAX_JOBS_IN_FLIGHT + 2 * SPEC_MAX_STAGES + 17)
+#define SPEC_MAX_REGIONS (2 * SPEC_MAX_JOBS_IN_FLIGHT + 2 * SPEC_MAX_STAGES + 24)
 
 typedef struct {
   void **address; /* set by spec_arena_take () */
@@ -58,6 +58,9 @@ typedef struct {
   guint8 *input;
   guint8 *output;
 } SpecGpuFlight;
+
+/* In a flight's input buffer, each plane of each segment starts on a multiple of this. */
+#define SPEC_PLANE_ALIGNMENT 16
 
 /* A host copy, kept until the back end has opened, and its place on the GPU. */
 typedef struct {
@@ -123,7 +126,12 @@ typedef struct {
 
   /* On the caller's stream, for an average that is longer than a batch. */
   float *batch_average;
-  double *average_totals;
+  SpecTotal *average_totals;
+
+  /* On the caller's stream, for a ragged segment. The ends lie behind the workspace's regions, so
+   * that only a caller with lengths needs room for them. */
+  SpecSignalEnd *signal_ends;
+  SpecGroup *groups;
 } SpecGpuBackend;
 
 /* A segment, once its memory is where kernels can reach it. */
@@ -131,12 +139,14 @@ typedef struct {
   SpecSamples samples;
   guint frames;
   guint group;
+  guint intervals;
   float *output;
 } SpecGpuSegment;
 
 typedef struct {
   SpecCudaStream *stream;
   const SpecStage *stages_end;
+  SpecSource source; /* the back end's, with this job's signals and strides */
   guint segment_count;
   SpecGpuSegment segments[SPEC_MAX_SEGMENTS];
 } SpecGpuJob;
@@ -178,6 +188,16 @@ void spec_gpu_resampler_add_scratch (SpecGpuBackend *backend, SpecArena *arena, 
 /* Launches the kernel, and points the samples of `gpu_job`'s segments at what it writes. */
 SpecStatus spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_job);
 
+/* signals.c serves segments whose signals or intervals differ in length. */
+
+/* Launches what must come before the segment's other kernels, and completes `job`'s signals. */
+SpecStatus spec_gpu_measure_signals (
+    SpecGpuBackend *backend, const SpecSegment *segment, gboolean partial, SpecGpuJob *job);
+
+/* Launches what must come after them, where `output` has `frames` frames of each signal. */
+SpecStatus spec_gpu_fill_tails (
+    SpecGpuBackend *backend, const SpecGpuJob *job, float *output, guint frames);
+
 /* tables.c lays out a plan's tables as the kernels read them. */
 
 /* Zeroed, and owned by the table. */
@@ -208,8 +228,8 @@ const SpecStage *spec_filter_pieces_stage (const SpecPlan *plan);
 guint spec_filter_pieces_build (const SpecPlan *plan, guint threads, guint most_row_floats,
     SpecGpuTable *tables, SpecFilterbankArgs *args);
 
-/* stages.c launches the kernels of one segment, one after another. Each reads what the last one
- * wrote.
+/* stages.c launches the kernels of one segment, one after another. Each takes all of its signals,
+ * and reads what the last one wrote.
  *
  * A method launches its own kernels for the start of the plan. The row stages that are left run
  * from the table in stages.c. */
@@ -235,8 +255,8 @@ typedef struct {
 gboolean spec_stages_prepare (SpecGpuBackend *backend, const SpecStage *first, GError **error);
 gboolean spec_stages_load (SpecGpuBackend *backend, SpecGpuKernel kernel, GError **error);
 
-/* How many kernels the row stages from `first` on may launch for one segment. `span` frames have
- * been averaged before them. */
+/* How many kernels the row stages from `first` on may launch for one segment, if that is under 2.
+ * Groups of up to `span` frames have been averaged before them. */
 guint spec_stages_count_launches (const SpecPlan *plan, const SpecStage *first, guint span);
 
 /* Returns where a kernel writes its rows of `width`. First set `next` and `span` to what they will
@@ -252,30 +272,32 @@ void spec_stages_run (SpecProgress *progress, SpecGpuKernel kernel, SpecRowArgs 
 /* Runs all the stages that are left. */
 SpecStatus spec_stages_finish (SpecProgress *progress);
 
+/* Each thread takes SPEC_TILE_DEPTH columns. */
 SpecTiling spec_tiling (guint rows, guint columns);
+
+/* Threads take fewer columns where that would leave part of the card idle. */
+SpecTiling spec_shallow_tiling (guint rows, guint columns);
 
 /* The launch of a kernel whose arguments start with their SpecTiling. */
 SpecLaunch spec_tiled_launch (SpecGpuKernel kernel, void *function, void *args);
 
 SpecBins spec_bins (const SpecPlan *plan);
 
-static inline SpecParts
-spec_parts (guint frames, guint group, guint span)
-{
-  return (SpecParts){frames, group, span, spec_divide_up (group, span)};
-}
-
-/* The part that holds `frame`. */
+/* The part that holds `frame`, where the groups are all of one length. */
 static inline guint
 spec_part_of (const SpecParts *parts, guint frame)
 {
   return frame / parts->group * parts->per_group + frame % parts->group / parts->span;
 }
 
-static inline guint
-spec_part_count (const SpecParts *parts)
+static inline SpecParts
+spec_parts (const SpecGpuSegment *segment, guint span)
 {
-  return spec_part_of (parts, parts->frames - 1) + 1;
+  SpecParts parts = {
+      segment->frames, segment->group, span, spec_divide_up (segment->group, span), 0};
+  parts.count = segment->intervals && span > 1 ? segment->intervals * parts.per_group
+                                               : spec_part_of (&parts, parts.frames - 1) + 1;
+  return parts;
 }
 
 /* Whether a whole window of little-endian samples goes to the FFT just as it is stored. */

@@ -67,6 +67,9 @@ gboolean
 spec_gpu_resampler_prepare (SpecGpuBackend *backend, SpecSource input, GError **error)
 {
   SpecGpuResampler *self = &backend->resampler;
+  /* Each further signal brings a frame's span of its own, as each segment does below. */
+  backend->parent.overhead_frames += spec_divide_up (
+      spec_segment_max_positions (backend->plan, 1) + 2 * QUAD, backend->plan->settings.hop_size);
   self->args.source = input;
   self->args.source.channels = backend->plan->frame_input.channels;
   if (!try_polyphase (backend))
@@ -112,6 +115,7 @@ describe_stretch (const SpecGpuBackend *backend, const SpecSegment *segment,
       .skipped = skipped,
       .phase = taps.phase,
       .outputs = outputs,
+      .first_position = range.start,
       .output_stride = spec_round_up (range.start % QUAD + MAX (outputs, 1), QUAD),
       .output = room + range.start % QUAD,
   };
@@ -127,6 +131,11 @@ spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_
   if (self->kernel == SPEC_KERNEL_POLYPHASE)
     args->polyphase.starts = backend->tables[SPEC_TABLE_GROUP_STARTS].on_gpu;
 
+  SpecSource *source = &gpu_job->source;
+  args->source.signals = source->signals;
+  args->source.sample_stride = source->sample_stride;
+  source->sample_stride = sizeof (float);
+
   float *room = self->buffer;
   guint most_outputs = 0;
   for (guint i = 0; i < job->segment_count; i++) {
@@ -136,7 +145,9 @@ spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_
     SpecResampleStretch *stretch = &args->stretches[i];
     *stretch = describe_stretch (backend, segment, samples, range, room);
     most_outputs = MAX (most_outputs, stretch->skipped + stretch->outputs);
-    room += (gsize) stretch->output_stride * args->source.channels;
+    const gsize floats = (gsize) stretch->output_stride * args->source.channels;
+    source->signals.stride = (gint64) (floats * sizeof (float));
+    room += floats;
 
     samples->data = (const guint8 *) stretch->output;
     samples->channel_stride = stretch->output_stride * sizeof (float);
@@ -145,9 +156,10 @@ spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_
   if (most_outputs == 0)
     return SPEC_STATUS_OK;
 
+  args->signal_blocks = spec_divide_up (most_outputs, self->block_outputs) * args->source.channels;
   const SpecLaunch launch = {.kernel = self->kernel,
       .function = self->function,
-      .blocks = spec_divide_up (most_outputs, self->block_outputs) * args->source.channels,
+      .blocks = args->signal_blocks * source->signals.count,
       .segments = job->segment_count,
       .threads = SPEC_RESAMPLE_THREADS,
       .shared_bytes = self->shared_bytes,

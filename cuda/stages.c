@@ -3,8 +3,12 @@
 
 #define MOST_RANK_BITS 5
 
-/* Single frames of a longer group are averaged by two launches, to keep enough threads busy. */
-#define MOST_FRAMES_IN_ONE_LAUNCH (4 * SPEC_PART_FRAMES)
+/* A long group is averaged in a tree, so that many threads share the work. Each launch merges this
+ * many parts into one, or twice as many if that completes the group. */
+#define MERGED_PARTS 32
+
+/* With fewer values than this for each column of a thread, a large card would be part idle. */
+#define VALUES_OF_A_WAVE (1 << 20)
 
 typedef struct {
   SpecGpuKernel kernel;
@@ -34,20 +38,15 @@ describe_filterbank (SpecProgress *progress, const SpecGpuTable *tables, SpecRow
   return TRUE;
 }
 
-static SpecParts
-current_parts (const SpecProgress *progress)
-{
-  return spec_parts (progress->segment->frames, progress->segment->group, progress->span);
-}
-
 static gboolean
 describe_average (SpecProgress *progress, const SpecGpuTable *tables, SpecRowArgs *args)
 {
-  const guint group = progress->segment->group;
-  const gboolean completes = progress->span > 1 || group <= MOST_FRAMES_IN_ONE_LAUNCH;
-  args->average.from = current_parts (progress);
-  progress->span = completes ? group : SPEC_PART_FRAMES;
-  args->average.to = current_parts (progress);
+  const SpecGpuSegment *segment = progress->segment;
+  args->average.signals = progress->job->source.signals;
+  args->average.from = spec_parts (segment, progress->span);
+  const gboolean completes = args->average.from.per_group <= 2 * MERGED_PARTS;
+  progress->span = completes ? segment->group : progress->span * MERGED_PARTS;
+  args->average.to = spec_parts (segment, progress->span);
   args->average.channels = progress->next->input.channels;
   args->average.maximum = progress->next->average.takes_maximum;
   return completes;
@@ -105,17 +104,30 @@ spec_stages_count_launches (const SpecPlan *plan, const SpecStage *first, guint 
     if (stage->kind != SPEC_STAGE_AVERAGE)
       launches += stage->kind != SPEC_STAGE_LOG;
     else if (stage->average.frames == 0 || stage->average.frames > span)
-      launches += span > 1 ? 1 : 2;
+      launches += stage->average.frames == 0 || stage->average.frames > 2 * MERGED_PARTS ? 2 : 1;
   }
   return launches;
+}
+
+static SpecTiling
+make_tiling (guint rows, guint columns, guint depth)
+{
+  const guint rank_bits = MIN (g_bit_storage (columns - 1), MOST_RANK_BITS);
+  return (SpecTiling){
+      rows, columns, rank_bits, spec_divide_up (columns, depth << rank_bits), depth};
 }
 
 SpecTiling
 spec_tiling (guint rows, guint columns)
 {
-  const guint rank_bits = MIN (g_bit_storage (columns - 1), MOST_RANK_BITS);
-  return (SpecTiling){
-      rows, columns, rank_bits, spec_divide_up (columns, SPEC_TILE_DEPTH << rank_bits)};
+  return make_tiling (rows, columns, SPEC_TILE_DEPTH);
+}
+
+SpecTiling
+spec_shallow_tiling (guint rows, guint columns)
+{
+  const guint64 waves = (guint64) rows * columns / VALUES_OF_A_WAVE;
+  return make_tiling (rows, columns, CLAMP (waves, 1, SPEC_TILE_DEPTH));
 }
 
 SpecBins
@@ -204,9 +216,10 @@ spec_stages_finish (SpecProgress *progress)
     if (!kind->describe || kind->describe (progress, tables, &args))
       progress->next++;
 
-    const SpecParts parts = current_parts (progress);
+    const guint parts = spec_parts (progress->segment, progress->span).count;
+    const guint signals = progress->job->source.signals.count;
     const guint width = spec_shape_values (&stage->output);
-    args.tiling = spec_tiling (spec_part_count (&parts) * stage->output.channels, width);
+    args.tiling = spec_shallow_tiling (signals * parts * stage->output.channels, width);
     spec_stages_run (progress, kind->kernel, &args, width);
   }
   return progress->status;

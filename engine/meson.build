@@ -7,7 +7,6 @@ analysis_sources = files(
   'clip/format.c',
   'plan/description.c',
   'plan/fields.c',
-  'plan/intervals.c',
   'plan/filterbanks.c',
   'plan/plan.c',
   'plan/presets.c',

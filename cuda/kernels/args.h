@@ -3,8 +3,51 @@
 
 #include "cuda/kernels/tuning.h"
 #include "engine/clip/normalize.h"
+#include "engine/plan/framing.h"
 #include "engine/plan/kernel-types.h"
-#include "engine/plan/samples.h"
+
+/* Kernels divide a number below 2^31 by multiplying and shifting. All zeros always give 0. */
+typedef struct {
+  uint32_t multiplier;
+  uint32_t shift;
+} SpecDivisor;
+
+static inline SpecDivisor
+spec_divisor (uint32_t divisor)
+{
+  const uint32_t shift = divisor > 1 ? 32 - __builtin_clz (divisor - 1) : 0;
+  const SpecDivisor result = {(uint32_t) (((1ULL << (31 + shift)) + divisor - 1) / divisor), shift};
+  return result;
+}
+
+/* Where a signal with a length of its own ends. The 32-bit numbers count within the segment. */
+typedef struct {
+  int64_t run_samples;
+  int64_t run_length;
+  uint32_t sample_count; /* of the input */
+  uint32_t frames;
+  uint32_t end_inner_frame;
+  uint32_t output_frames; /* or SPEC_WRONG_LENGTH */
+} SpecSignalEnd;
+
+#define SPEC_WRONG_LENGTH UINT32_MAX
+
+/* The frames of a segment that make one output frame. */
+typedef struct {
+  uint32_t first;
+  uint32_t count;
+} SpecGroup;
+
+/* The signals that a launch's segment stands for. All have room for as many frames as the longest,
+ * and their values follow each other in every buffer. A launch of several segments has one signal.
+ */
+typedef struct {
+  uint32_t count;
+  uint32_t group_stride;     /* from one signal's groups to the next one's */
+  int64_t stride;            /* bytes from one signal's samples to the next one's */
+  const SpecSignalEnd *ends; /* NULL if all are of one length */
+  const SpecGroup *groups;   /* NULL unless they are intervals of average-time */
+} SpecGpuSignals;
 
 /* How a fused kernel reads a window that lies wholly inside the run. */
 typedef enum {
@@ -20,13 +63,15 @@ typedef enum {
 /* How samples are stored and framed. An "item" is one output channel of one frame, or of one part.
  */
 typedef struct {
+  SpecGpuSignals signals;
   uint32_t sample_stride; /* bytes */
   uint32_t sample_bytes;
   uint32_t hop;
   uint32_t window_size;
   uint32_t window_offset;
   uint32_t channels; /* of the output */
-  uint32_t mixed;    /* input channels added into each */
+  SpecDivisor by_channels;
+  uint32_t mixed; /* input channels added into each */
   SpecFormat format;
   SpecPadding padding;
   float stream_preemphasis;
@@ -134,12 +179,14 @@ typedef struct {
 } SpecColumnPair;
 
 /* A segment's frames fall into groups that are averaged, and each group into parts of `span`
- * frames. Only the last group, and each group's last part, may be short. */
+ * frames. Every group has room for `per_group` parts, so those of a short one may be short or
+ * empty. With a span of 1, the parts are simply the frames. */
 typedef struct {
   uint32_t frames;
   uint32_t group;
   uint32_t span;
   uint32_t per_group;
+  uint32_t count; /* of one signal */
 } SpecParts;
 
 typedef struct {
@@ -148,18 +195,18 @@ typedef struct {
   SpecParts parts;
   uint32_t items;
 
-  /* Sets that start in this range of items read by `load`. The others are buffered. */
+  /* Sets that start in this range of a signal's items read by `load`. The others are buffered. */
   uint32_t first_direct_item;
   uint32_t direct_items;
-  uint8_t load;           /* a SpecLoad */
-  bool s16_stereo;        /* a word is two S16 channels, not one sample */
-  uintptr_t origin;       /* where the first frame's transform would start, were it not padded */
-  uint64_t channel_bytes; /* 0 where the channels share a word */
+  uint8_t load;     /* a SpecLoad */
+  bool s16_stereo;  /* a word is two S16 channels, not one sample */
+  uintptr_t origin; /* where the first frame's transform would start, were it not padded */
 } SpecFusedSegment;
 
 /* While a frame is loaded, the samples that a later one adds are fetched into the L2 cache. */
 typedef struct {
-  uint32_t frames;        /* how much later that frame is */
+  uint32_t signals; /* these two say how much later that frame is */
+  uint32_t frames;
   uint32_t bytes;         /* up to its end; 0 fetches nothing */
   uint32_t channel_lines; /* each channel's share of the cache lines, if they are interleaved */
 } SpecPrefetch;
@@ -176,7 +223,17 @@ typedef enum {
 /* Each row of the grid's blocks works on one segment. */
 typedef struct {
   SpecSource source;
-  uint32_t span; /* the frames of a part, in every segment; 1 without averaging */
+  uint32_t span;               /* the frames of a part, in every segment; 1 without averaging */
+  SpecDivisor by_signal_parts; /* these three are zeros for a single signal */
+  SpecDivisor by_signal_items;
+  uint32_t signal_items;
+
+  /* If the signals or their groups differ in length, each set finds out whether it is direct. Its
+   * frames must then lie this far inside the inner ones. */
+  bool is_ragged;
+  uint32_t frames_before;
+  uint32_t frames_behind;
+
   uint32_t items_per_block;
   uint32_t rounds;
   SpecPrefetch prefetch;
@@ -192,6 +249,7 @@ typedef struct {
   uint32_t values; /* floats an item */
   uint32_t values_reciprocal;
   bool is_prepared; /* the window is short, or remove-dc or a pre-emphasis comes before it */
+  bool reads_sample_before; /* stream pre-emphasis reaches back past the transform's start */
   bool maximum;
   bool writes_whole_rows; /* they lie in shared memory just as they will in the output */
   SpecRowKind rows;
@@ -201,25 +259,33 @@ typedef struct {
 } SpecFusedArgs;
 
 /* How a stage kernel's threads cover `rows` x `columns`: 2^rank_bits threads share each tile of a
- * row, taking up to SPEC_TILE_DEPTH columns each. */
+ * row, taking up to `depth` columns each. That is at most SPEC_TILE_DEPTH. */
 #define SPEC_TILE_DEPTH 8
 typedef struct {
   uint32_t rows;
   uint32_t columns;
   uint32_t rank_bits;
   uint32_t tiles;
+  uint32_t depth;
 } SpecTiling;
 
 typedef struct {
   SpecTiling tiling;
   SpecSource source;
   SpecSamples samples;
+  uint32_t frames; /* of one signal */
+  SpecDivisor by_frames;
   const float *window;    /* fft_size long */
   bool packed;            /* two samples a point; else one, which is complex only for I/Q */
   uint32_t sums_per_item; /* 0 without remove-dc */
   float *sums;
   float *output;
 } SpecGatherArgs;
+
+typedef struct {
+  double value; /* a sum or a maximum */
+  double frames;
+} SpecTotal;
 
 /* A kernel that follows cuFFT or a fused kernel reads rows of `input` and writes rows of `output`.
  */
@@ -238,20 +304,52 @@ typedef struct {
     } spectrum;
     const SpecFilter *filters;
     struct {
+      SpecGpuSignals signals;
       SpecParts from;
       SpecParts to;
       uint32_t channels;
       bool maximum;
-    } average;
-    struct {
-      double *totals; /* one for each of the output's values */
-      double frames;  /* behind the input */
-      double share;   /* 1 over all the frames so far */
+
+      /* These two are for merging the batches of one group. */
       bool is_first;
-      bool maximum;
-    } merge;
+      SpecTotal *totals; /* one for each of the output's values */
+    } average;
   };
 } SpecRowArgs;
+
+/* Lengths in host memory travel as a launch's arguments, so that a CUDA graph can hold them. */
+#define SPEC_LISTED_LENGTHS 448
+
+/* For the kernel that works out what follows from each signal's length. A row is a signal, and a
+ * column one of its intervals. Each of the three outputs may be NULL. */
+typedef struct {
+  SpecTiling tiling;
+  SpecFraming framing;
+  int64_t padded_samples;
+
+  /* What the segment holds. */
+  int64_t first_sample, sample_count;
+  int64_t first_frame, frames;
+  int64_t first_row, rows;
+
+  SpecSignalEnd *ends;
+  SpecGroup *groups;
+  int64_t *counts; /* of a whole signal's rows */
+
+  const int64_t *lengths; /* NULL takes the listed ones */
+  int64_t listed[SPEC_LISTED_LENGTHS];
+} SpecMeasureArgs;
+
+/* For the kernel that fills the output behind each signal's end. A row is a signal, and its columns
+ * are the threads that share the work. */
+typedef struct {
+  SpecTiling tiling;
+  const SpecSignalEnd *ends;
+  void *output;
+  uint32_t frames; /* of a signal's output */
+  uint32_t frame_values;
+  bool halves;
+} SpecTailArgs;
 
 /* For the resampling kernels. */
 
@@ -272,6 +370,7 @@ typedef struct {
   uint32_t phase;
 
   uint32_t outputs;
+  int64_t first_position; /* of the outputs, in the run */
   uint32_t output_stride; /* floats from one channel to the next */
   float *output;
 } SpecResampleStretch;
@@ -294,7 +393,8 @@ typedef struct {
 
 /* Each row of the grid's blocks works on one stretch. */
 typedef struct {
-  SpecSource source;  /* only its format and its channels count */
+  SpecSource source; /* only its signals, its format and its channels count */
+  uint32_t signal_blocks;
   const float *table; /* the polyphase weights, or cubics as [taps][pieces][SPEC_CUBIC_TERMS] */
   union {
     SpecPolyphaseArgs polyphase;

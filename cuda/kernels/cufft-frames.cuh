@@ -7,6 +7,12 @@
 
 static_assert (SPEC_TILE_DEPTH == READ_BATCH);
 
+SPEC_DEVICE Frame
+frame_of_row (const SpecGatherArgs &args, uint32_t row)
+{
+  return locate_item (args.source, row, args.frames, args.by_frames);
+}
+
 /* Each rank of a row sums its share of the window, for remove-dc. */
 SPEC_DEVICE void
 sum_windows (const SpecGatherArgs &args, uint32_t thread)
@@ -14,8 +20,7 @@ sum_windows (const SpecGatherArgs &args, uint32_t thread)
   const Tile tile = tile_of (args.tiling, thread);
   if (tile.row >= args.tiling.rows)
     return;
-  const Item item = split_item (tile.row, args.source.channels);
-  const Window window = open_window (args.source, args.samples, item.index, item.channel);
+  const Window window = open_window (args.source, args.samples, frame_of_row (args, tile.row));
   double sum = 0;
   for (uint32_t n = tile.first; n < args.source.window_size; n += READ_BATCH * tile.step) {
     float samples[READ_BATCH], batch = 0;
@@ -36,10 +41,9 @@ gather_plain (const SpecGatherArgs &args, uint32_t thread)
   const Tile tile = tile_of (args.tiling, thread);
   if (tile.row >= args.tiling.rows)
     return;
-  const Item item = split_item (tile.row, args.source.channels);
-  const Window window = window_of (args.source, args.samples, item.index, item.channel);
+  const Window window = window_of (args.source, args.samples, frame_of_row (args, tile.row));
   const float *samples =
-      reinterpret_cast<const float *> (window.channel) + (window.start - args.samples.first_sample);
+      reinterpret_cast<const float *> (window.channel) + (window.offset + window.start);
   Complex *output =
       reinterpret_cast<Complex *> (args.output) + (uint64_t) tile.row * args.tiling.columns;
 
@@ -75,8 +79,7 @@ gather_frames (const SpecGatherArgs &args, uint32_t thread)
   const Tile tile = tile_of (args.tiling, thread);
   if (tile.row >= args.tiling.rows)
     return;
-  const Item item = split_item (tile.row, source.channels);
-  const Window window = open_window (source, args.samples, item.index, item.channel);
+  const Window window = open_window (source, args.samples, frame_of_row (args, tile.row));
   const Item frame = split_item (tile.row, source.is_iq ? 2 : 1);
   float *output = args.output + 2 * (uint64_t) frame.index * args.tiling.columns + frame.channel;
 

@@ -4,6 +4,7 @@
 #include "cuda/kernels/cufft-frames.cuh"
 #include "cuda/kernels/resample.cuh"
 #include "cuda/kernels/rows.cuh"
+#include "cuda/kernels/signals.cuh"
 #include "cuda/kernels/tuning.h"
 
 #define DEFINE_STAGE(id, function, Args, registers)                                                \

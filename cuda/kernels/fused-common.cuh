@@ -6,9 +6,10 @@
 
 /* The way in: which frame is whose, and how its stored words become samples. */
 
+/* What a team does for one item. */
 struct Task {
-  FrameRange frames;
-  uint32_t channel;
+  uint32_t signal, channel;
+  Part frames;
 };
 
 /* Items past the segment's end repeat its last, which keeps every barrier uniform. */
@@ -16,32 +17,70 @@ template <bool MayAverage = true>
 SPEC_DEVICE Task
 task_of (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t item)
 {
-  const Item split = split_item (smaller (item, segment.items - 1), args.source.channels);
+  const Frame at = locate_item (
+      args.source, smaller (item, segment.items - 1), segment.parts.count, args.by_signal_parts);
   if (!MayAverage || args.span == 1)
-    return {{split.index, 1}, split.channel};
-  return {frames_of_part (segment.parts, split.index), split.channel};
+    return {at.signal, at.channel, {at.index, 1, 0, 0, false}};
+  return {
+      at.signal, at.channel, find_part (args.source.signals, segment.parts, at.signal, at.index)};
 }
 
-/* Frame `step` of an item, or its last. */
+/* Frame `step` of a task, or its last. For an empty part, that is the last frame of its group. */
+SPEC_DEVICE Frame
+frame_of (const Task &task, unsigned step)
+{
+  return {task.signal, task.frames.first + smaller (step + 1, task.frames.count) - 1, task.channel};
+}
+
 template <bool MayAverage = true>
-SPEC_DEVICE Item
+SPEC_DEVICE Frame
 frame_of (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t item, unsigned step)
 {
-  const Task task = task_of<MayAverage> (args, segment, item);
-  return {task.frames.first + smaller (step, task.frames.count - 1), task.channel};
+  return frame_of (task_of<MayAverage> (args, segment, item), step);
 }
 
-SPEC_DEVICE bool
-is_direct_set (const SpecFusedSegment &segment, uint32_t first_item)
+enum SetKind {
+  SET_DIRECT, /* its samples go straight to registers */
+  SET_BUFFERED,
+  SET_PAST_END, /* it lies in the padding behind a short signal, and is left out */
+};
+
+/* For a ragged launch, in which a block has only one set, of `items` items. */
+template <bool MayAverage = true>
+SPEC_DEVICE SetKind
+judge_ragged_set (
+    const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t first_item, unsigned items)
 {
-  return first_item - segment.first_direct_item < segment.direct_items;
+  const SpecGpuSignals &signals = args.source.signals;
+  const Task first = task_of<MayAverage> (args, segment, first_item);
+  const Task last = task_of<MayAverage> (args, segment, first_item + items - 1);
+  if (first.signal != last.signal)
+    return SET_BUFFERED;
+  const uint32_t begin = frame_of (first, 0).index, end = last.frames.first + last.frames.count;
+  if (first.frames.is_past_end || begin >= count_frames (signals, segment.parts, first.signal))
+    return SET_PAST_END;
+  const uint32_t end_inner_frame = signals.ends
+      ? load_input<uint32_t> (&signals.ends[first.signal].end_inner_frame)
+      : segment.samples.end_inner_frame;
+  const bool is_inner = begin >= segment.samples.first_inner_frame + args.frames_before &&
+      end + args.frames_behind <= end_inner_frame;
+  return is_inner && segment.load != SPEC_LOAD_BUFFERED ? SET_DIRECT : SET_BUFFERED;
+}
+
+/* For any other launch. */
+SPEC_DEVICE bool
+is_direct_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t first_item)
+{
+  const uint32_t item = first_item - divide (first_item, args.by_signal_items) * args.signal_items;
+  return item - segment.first_direct_item < segment.direct_items;
 }
 
 /* Sample `n` of a frame of a direct set, counted from the start of its transform. */
 SPEC_DEVICE const uint8_t *
-direct_address (const SpecSource &source, const SpecFusedSegment &segment, Item frame, uint32_t n)
+direct_address (const SpecSource &source, const SpecFusedSegment &segment, Frame frame, uint32_t n)
 {
-  const uintptr_t channel = segment.origin + frame.channel * segment.channel_bytes;
+  const uintptr_t channel = segment.origin + frame.signal * source.signals.stride +
+      (segment.s16_stereo ? 0 : frame.channel) * segment.samples.channel_stride;
   return reinterpret_cast<const uint8_t *> (
       channel + (uint64_t) (frame.index * source.hop + n) * source.sample_stride);
 }
@@ -49,13 +88,15 @@ direct_address (const SpecSource &source, const SpecFusedSegment &segment, Item 
 /* Asks for one cache line, counted back from the end of the frame that is fetched ahead. */
 SPEC_DEVICE void
 prefetch_frame (
-    const SpecFusedArgs &args, const SpecFusedSegment &segment, Item current, unsigned line)
+    const SpecFusedArgs &args, const SpecFusedSegment &segment, Frame current, unsigned line)
 {
   constexpr unsigned LINE_BYTES = 128;
   const SpecSource &source = args.source;
-  const Item frame = {current.index + args.prefetch.frames, current.channel};
+  const Frame frame = {current.signal + args.prefetch.signals, current.index + args.prefetch.frames,
+      current.channel};
   const uint32_t last = source.window_offset + source.window_size - 1;
-  if (line * LINE_BYTES < args.prefetch.bytes && frame.index < segment.samples.end_inner_frame)
+  if (line * LINE_BYTES < args.prefetch.bytes && frame.index < segment.samples.end_inner_frame &&
+      frame.signal < source.signals.count)
     prefetch (direct_address (source, segment, frame, last) - line * LINE_BYTES);
 }
 

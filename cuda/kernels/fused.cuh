@@ -168,7 +168,7 @@ load_strided (const uint8_t *at, uint32_t stride, Complex *points)
 
 template <class Shape>
 SPEC_DEVICE void
-load_direct_real (const SpecSource &source, const SpecFusedSegment &segment, Item frame,
+load_direct_real (const SpecSource &source, const SpecFusedSegment &segment, Frame frame,
     unsigned loader, Complex *points)
 {
   const uint8_t *start = direct_address (source, segment, frame, 2 * loader);
@@ -191,7 +191,7 @@ load_direct_real (const SpecSource &source, const SpecFusedSegment &segment, Ite
 /* One load brings both halves of a point. */
 template <class Shape>
 SPEC_DEVICE void
-load_direct_iq (const SpecSource &source, const SpecFusedSegment &segment, Item frame,
+load_direct_iq (const SpecSource &source, const SpecFusedSegment &segment, Frame frame,
     unsigned loader, Complex *points)
 {
   const uint8_t *start = direct_address (source, segment, frame, loader);
@@ -214,7 +214,7 @@ load_direct_iq (const SpecSource &source, const SpecFusedSegment &segment, Item 
 /* Reads the transform's whole span, even where the window is shorter. */
 template <class Shape>
 SPEC_DEVICE void
-load_direct (const SpecSource &source, const SpecFusedSegment &segment, Item frame, unsigned rank,
+load_direct (const SpecSource &source, const SpecFusedSegment &segment, Frame frame, unsigned rank,
     Complex *points)
 {
   if constexpr (Shape::IS_IQ)
@@ -287,7 +287,7 @@ remove_dc (const SpecFusedArgs &args, TeamPoints<Shape> &points, float *shared)
 
 /* The real sample before a direct frame's transform. */
 SPEC_DEVICE float
-load_sample_before (const SpecSource &source, const SpecFusedSegment &segment, Item frame)
+load_sample_before (const SpecSource &source, const SpecFusedSegment &segment, Frame frame)
 {
   const uint8_t *at = direct_address (source, segment, frame, 0) - source.sample_stride;
   if (source.sample_bytes == 2 && !segment.s16_stereo)
@@ -297,10 +297,11 @@ load_sample_before (const SpecSource &source, const SpecFusedSegment &segment, I
   return word.re;
 }
 
-/* Takes `factor` times its predecessor from each sample. `before (team)` precedes the first. */
-template <class Shape, class Before>
+/* Takes `factor` times its predecessor from each sample. That of the first is 0, unless it lies at
+ * the start of the team's row already. */
+template <class Shape>
 SPEC_DEVICE void
-emphasise (float factor, TeamPoints<Shape> &points, float *shared, Before before)
+emphasise (float factor, TeamPoints<Shape> &points, float *shared, bool has_sample_before)
 {
   /* Place p holds the last sample of point p - 1. */
   constexpr int FLOATS = Shape::IS_IQ ? 2 : 1;
@@ -310,8 +311,8 @@ emphasise (float factor, TeamPoints<Shape> &points, float *shared, Before before
   Shape::on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
     const Complex *x = points[thread].at;
     float *places = places_of (team, rank);
-    if (rank == 0)
-      places[0] = places[FLOATS - 1] = before (team);
+    if (rank == 0 && !has_sample_before)
+      places[0] = places[FLOATS - 1] = 0;
     SPEC_UNROLL
     for (int i = 0; i < Shape::LOADED; i++) {
       if (!Shape::owns_butterfly (rank, i / Shape::FIRST))
@@ -338,10 +339,9 @@ emphasise (float factor, TeamPoints<Shape> &points, float *shared, Before before
 /* Frame pre-emphasis takes the sample before the window to equal the first. Here it is zero, and
  * the window's first weight makes up for that. What the emphasis leaves just behind the window, the
  * window's own zeros remove. No barrier follows. */
-template <class Shape, class FrameOf>
+template <class Shape>
 SPEC_DEVICE void
-prepare_frames (const SpecFusedArgs &args, const SpecFusedSegment &segment, bool is_direct,
-    TeamPoints<Shape> &points, float *shared, FrameOf frame_of_team)
+prepare_frames (const SpecFusedArgs &args, bool is_direct, TeamPoints<Shape> &points, float *shared)
 {
   const SpecSource &source = args.source;
   const auto clear_outside = [&] {
@@ -361,10 +361,7 @@ prepare_frames (const SpecFusedArgs &args, const SpecFusedSegment &segment, bool
   }
   if (emphasises_stream || source.frame_preemphasis != 0)
     emphasise<Shape> (emphasises_stream ? source.stream_preemphasis : source.frame_preemphasis,
-        points, shared, [&] (unsigned team) {
-          const bool reaches_back = emphasises_stream && source.window_offset == 0;
-          return reaches_back ? load_sample_before (source, segment, frame_of_team (team)) : 0;
-        });
+        points, shared, emphasises_stream && args.reads_sample_before);
   if (emphasises_stream)
     clear_outside ();
 }
@@ -741,27 +738,33 @@ reclaim_shared_memory ()
 template <class Shape>
 SPEC_DEVICE void
 load_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t first_item,
-    unsigned step, TeamPoints<Shape> &points, float *shared)
+    bool is_direct, unsigned step, TeamPoints<Shape> &points, float *shared)
 {
   const auto frame_of_team = [&] (unsigned team) {
     return frame_of<Shape::MAY_AVERAGE> (args, segment, first_item + team, step);
   };
-  const bool is_direct = is_direct_set (segment, first_item);
   if (is_direct) {
+    const bool reads_sample_before = !Shape::IS_IQ && args.reads_sample_before;
+    if (reads_sample_before)
+      reclaim_shared_memory<Shape> ();
     Shape::load_on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
-      const Item frame = frame_of_team (team);
+      const Frame frame = frame_of_team (team);
+      const float before = reads_sample_before ? load_sample_before (args.source, segment, frame) : 0;
       load_direct<Shape> (args.source, segment, frame, rank, points[thread].at);
+      if (reads_sample_before && thread == team * Shape::TEAM)
+        shared[team * Shape::ROW_FLOATS] = before;
       prefetch_frame (args, segment, frame, rank + frame.channel * args.prefetch.channel_lines);
     });
   } else {
     reclaim_shared_memory<Shape> ();
     Shape::on_teams ([&] (unsigned, unsigned team, unsigned rank) {
       constexpr unsigned COMPONENTS = Shape::IS_IQ ? 2 : 1;
-      const Item frame = frame_of_team (team);
+      const Frame frame = frame_of_team (team);
       SPEC_NO_UNROLL
       for (unsigned i = 0; i < COMPONENTS; i++)
         buffer_frame<Shape> (args.source,
-            open_window (args.source, segment.samples, frame.index, frame.channel * COMPONENTS + i),
+            open_window (args.source, segment.samples,
+                {frame.signal, frame.index, frame.channel * COMPONENTS + i}),
             rank, shared + team * Shape::TEAM_FLOATS + i);
     });
     barrier ();
@@ -772,7 +775,7 @@ load_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t f
   }
   if (args.is_prepared) {
     reclaim_shared_memory<Shape> ();
-    prepare_frames<Shape> (args, segment, is_direct, points, shared, frame_of_team);
+    prepare_frames<Shape> (args, is_direct, points, shared);
   }
 }
 
@@ -825,6 +828,13 @@ run_fused_block (
   const bool is_averaging = Shape::USE == SPEC_FOR_ANY ? args.span > 1 : Shape::KEEPS_TOTALS;
   const uint32_t begin = block * args.items_per_block;
 
+  const SetKind ragged_kind = args.is_ragged
+      ? judge_ragged_set<Shape::MAY_AVERAGE> (args, segment, begin, Shape::TEAMS)
+      : SET_BUFFERED;
+  if (uniformly (ragged_kind == SET_PAST_END))
+    return;
+  const bool is_ragged_direct = uniformly (ragged_kind == SET_DIRECT);
+
   PerThread<Totals<Shape>, Shape::THREADS> totals;
   if (is_averaging)
     on_each_thread (
@@ -835,8 +845,9 @@ run_fused_block (
     const uint32_t first_item = begin + (is_averaging ? 0 : round * Shape::TEAMS);
     if (first_item >= segment.items)
       break;
+    const bool is_direct = is_ragged_direct || is_direct_set (args, segment, first_item);
     TeamPoints<Shape> points;
-    load_set<Shape> (args, segment, first_item, round, points, shared);
+    load_set<Shape> (args, segment, first_item, is_direct, round, points, shared);
     run_early_passes<Shape> (args, points, shared);
 
     const bool fills_rows = !is_averaging || round + 1 == args.rounds;

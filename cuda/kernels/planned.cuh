@@ -100,12 +100,12 @@ run_first_butterfly (
 template <bool IsWide>
 SPEC_DEVICE void
 run_first_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t first_item,
-    unsigned step, unsigned thread, Complex *exchange)
+    bool is_direct, unsigned step, unsigned thread, Complex *exchange)
 {
   const SpecPlannedShape &shape = args.planned;
-  const bool is_direct = is_direct_set (segment, first_item);
   if (is_direct)
-    prefetch_frame (args, segment, {first_item + shape.frames - 1, 0}, thread);
+    prefetch_frame (
+        args, segment, frame_of<false> (args, segment, first_item + shape.frames - 1, 0), thread);
 
   SPEC_NO_UNROLL
   for (unsigned index = thread; index < shape.frames * shape.first_butterflies;
@@ -115,7 +115,7 @@ run_first_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint
     FirstButterfly butterfly = {
         nullptr, 0, args.window + 4 * place, exchange + nth * shape.frame_pitch + place};
     if (is_direct) {
-      const Item frame = frame_of (args, segment, first_item + nth, step);
+      const Frame frame = frame_of (args, segment, first_item + nth, step);
       butterfly.samples = direct_address (args.source, segment, frame, 2 * place);
       butterfly.channel = frame.channel;
     }
@@ -224,8 +224,8 @@ buffer_planned_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, 
   const unsigned team = shape.threads / shape.frames, nth = thread / team;
   if (nth >= shape.frames)
     return;
-  const Item frame = frame_of (args, segment, first_item + nth, step);
-  const Window window = open_window (source, segment.samples, frame.index, frame.channel);
+  const Frame frame = frame_of (args, segment, first_item + nth, step);
+  const Window window = open_window (source, segment.samples, frame);
   float *buffered = &planned_exchange (shape, shared)[nth * shape.frame_pitch].re;
 
   float sum = 0;
@@ -435,6 +435,12 @@ run_planned_block (
 {
   const SpecPlannedShape &shape = args.planned;
   const bool is_averaging = args.span > 1;
+  const SetKind ragged_kind = args.is_ragged
+      ? judge_ragged_set (args, segment, block * args.items_per_block, shape.frames)
+      : SET_BUFFERED;
+  if (uniformly (ragged_kind == SET_PAST_END))
+    return;
+  const bool is_ragged_direct = uniformly (ragged_kind == SET_DIRECT);
   if (args.filterbank.pieces)
     on_each_thread (
         shape.threads, [&] (unsigned thread) { clear_row_ends (shape, thread, shared); });
@@ -447,7 +453,8 @@ run_planned_block (
     if (first_item >= segment.items)
       return;
 
-    if (!is_direct_set (segment, first_item)) {
+    const bool is_direct = is_ragged_direct || is_direct_set (args, segment, first_item);
+    if (!is_direct) {
       SPEC_NO_UNROLL
       for (int only_sums = args.source.remove_dc; only_sums >= 0; only_sums--)
         phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
@@ -455,8 +462,8 @@ run_planned_block (
         });
     }
     phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
-      run_first_pass<IsWide> (
-          args, segment, first_item, step, thread, planned_exchange (shape, shared));
+      run_first_pass<IsWide> (args, segment, first_item, is_direct, step, thread,
+          planned_exchange (shape, shared));
     });
     if (shape.middle > 1)
       phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {

@@ -93,6 +93,14 @@ opaque (uint32_t number)
   return number;
 }
 
+/* For a condition that is the same on all threads. Saying so lets a warp keep it once, and not in
+ * a register of each thread. */
+SPEC_DEVICE bool
+uniformly (bool condition)
+{
+  return __all_sync (~0U, condition);
+}
+
 /* Volatile, or the compiler lifts whole tables out of the frame loop and spills them. */
 SPEC_DEVICE Quad
 load_table (const float *table, unsigned quad)
@@ -214,6 +222,12 @@ opaque (Value value)
   return value;
 }
 
+inline bool
+uniformly (bool condition)
+{
+  return condition;
+}
+
 inline Quad
 load_table (const float *table, unsigned quad)
 {
@@ -312,6 +326,12 @@ SPEC_DEVICE uint32_t
 divide (uint32_t dividend, uint32_t reciprocal)
 {
   return (uint32_t) ((uint64_t) (2 * dividend) * reciprocal >> 32);
+}
+
+SPEC_DEVICE uint32_t
+divide (uint32_t dividend, SpecDivisor divisor)
+{
+  return divide (dividend, divisor.multiplier) >> divisor.shift;
 }
 
 SPEC_DEVICE Complex

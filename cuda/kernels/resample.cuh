@@ -2,7 +2,24 @@
 #pragma once
 
 #include "cuda/kernels/args.h"
-#include "cuda/kernels/portable.cuh"
+#include "cuda/kernels/values.cuh"
+
+/* The stretch of the signal that a block works on. `block` becomes its number within that. */
+SPEC_DEVICE SpecResampleStretch
+choose_signal (const SpecResampleArgs &args, SpecResampleStretch stretch, uint32_t &block)
+{
+  const SpecGpuSignals &signals = args.source.signals;
+  const uint32_t signal = block / args.signal_blocks;
+  block -= signal * args.signal_blocks;
+  stretch.samples += signal * signals.stride;
+  stretch.output += (uint64_t) signal * args.source.channels * stretch.output_stride;
+  if (signals.ends) {
+    const SpecSignalEnd end = signals.ends[signal];
+    stretch.sample_count = end.sample_count;
+    stretch.outputs = count_before (end.run_samples, stretch.first_position, stretch.outputs);
+  }
+  return stretch;
+}
 
 /* How a block of a resampling kernel decodes its part of one channel into shared memory. */
 
@@ -149,8 +166,9 @@ add_cubic_batches (
 
 SPEC_DEVICE void
 resample_cubic (
-    const SpecResampleArgs &all, const SpecResampleStretch &stretch, uint32_t block, float *shared)
+    const SpecResampleArgs &all, const SpecResampleStretch &first, uint32_t block, float *shared)
 {
+  const SpecResampleStretch stretch = choose_signal (all, first, block);
   const SpecCubicArgs &args = all.cubic;
   const uint32_t channel = block % all.source.channels;
   const uint32_t first_output = block / all.source.channels * SPEC_RESAMPLE_THREADS;
@@ -290,8 +308,9 @@ store_sums (const float *sums, int32_t count, int32_t first, uint32_t outputs, f
 
 SPEC_DEVICE void
 resample_polyphase (
-    const SpecResampleArgs &all, const SpecResampleStretch &stretch, uint32_t block, float *shared)
+    const SpecResampleArgs &all, const SpecResampleStretch &first, uint32_t block, float *shared)
 {
+  const SpecResampleStretch stretch = choose_signal (all, first, block);
   const SpecPolyphaseArgs &args = all.polyphase;
   const SpecPolyphase &shape = args.shape;
   const uint32_t channel = block % all.source.channels;

@@ -54,17 +54,20 @@ round_to_halves (const SpecRowArgs &args, uint32_t thread)
 SPEC_DEVICE void
 average_parts (const SpecRowArgs &args, uint32_t thread)
 {
-  const SpecParts &from = args.average.from;
+  const SpecParts &from = args.average.from, &to = args.average.to;
   const uint32_t channels = args.average.channels;
   fill_tile (args, thread, [&] (uint32_t row, uint32_t column) {
     const Item item = split_item (row, channels);
-    const FrameRange frames = frames_of_part (args.average.to, item.index);
-    const uint32_t first_part =
-        frames.first / from.group * from.per_group + frames.first % from.group / from.span;
+    const uint32_t signal = item.index / to.count;
+    const Part frames = find_part (args.average.signals, to, signal, item.index % to.count);
+    const uint32_t first_part = signal * from.count +
+        (from.span == 1 ? frames.first
+                        : frames.group * from.per_group + frames.into_group / from.span);
     const float *part = input_row (args, first_part * channels + item.channel) + column;
     const float share = fast_divide (1, (float) frames.count);
 
-    float maximum = load_input<float> (part);
+    /* Powers and magnitudes are not negative, but a user's filterbank may make them so. */
+    float maximum = -INFINITY;
     double mean = 0;
     SPEC_UNROLL_BY (8)
     for (uint32_t done = 0, i = 0; done < frames.count; done += from.span, i++) {
@@ -80,14 +83,18 @@ average_parts (const SpecRowArgs &args, uint32_t thread)
 SPEC_DEVICE void
 merge_average (const SpecRowArgs &args, uint32_t thread)
 {
+  const bool maximum = args.average.maximum;
+  const uint32_t frames = find_part (args.average.signals, args.average.from, 0, 0).count;
   fill_tile (args, thread, [&] (uint32_t row, uint32_t column) {
-    const float value = input_row (args, row)[column];
-    double &total = args.merge.totals[(uint64_t) row * args.input_width + column];
-    if (args.merge.maximum) {
-      total = args.merge.is_first ? value : maximum_of ((float) total, value);
-      return (float) total;
+    SpecTotal &kept = args.average.totals[(uint64_t) row * args.input_width + column];
+    SpecTotal total = args.average.is_first ? SpecTotal{maximum ? -INFINITY : 0, 0} : kept;
+    if (frames > 0) {
+      const float value = input_row (args, row)[column];
+      total.value =
+          maximum ? maximum_of ((float) total.value, value) : total.value + (double) value * frames;
+      total.frames += frames;
     }
-    total = (args.merge.is_first ? 0 : total) + value * args.merge.frames;
-    return (float) (total * args.merge.share);
+    kept = total;
+    return (float) (maximum ? total.value : total.value / total.frames);
   });
 }

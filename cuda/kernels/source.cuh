@@ -6,26 +6,55 @@
 
 constexpr int READ_BATCH = 8;
 
+/* One channel of one frame. `index` counts from the segment's first frame. */
+struct Frame {
+  uint32_t signal, index, channel;
+};
+
+/* Items count channels fastest, then the `count` frames or parts of a signal, and then signals. */
+SPEC_DEVICE Frame
+locate_item (const SpecSource &source, uint32_t item, uint32_t count, SpecDivisor by_count)
+{
+  const uint32_t index = divide (item, source.by_channels), signal = divide (index, by_count);
+  return {signal, index - signal * count, item - index * source.channels};
+}
+
+/* A window sees only the part of its run that lies within this many samples, as if the run started
+ * and ended there. So its positions fit 32 bits. */
+constexpr int32_t WINDOW_HORIZON = 1 << 29;
+
 struct Window {
   const SpecSamples &samples;
   const uint8_t *channel;
-  int64_t start; /* in the run */
+  uint32_t offset; /* a position plus this counts from the segment's first sample */
+  int32_t start, run_samples, run_length;
   bool is_inner;
   double baseline; /* see SPEC_BASELINE_PROBES */
 };
 
+/* A frame past its signal's end reads only zeros. */
 SPEC_DEVICE Window
-window_of (const SpecSource &source, const SpecSamples &samples, uint32_t frame, uint32_t channel)
+window_of (const SpecSource &source, const SpecSamples &samples, Frame frame)
 {
-  return {samples, samples.data + channel * samples.channel_stride,
-      samples.window_start + (int64_t) ((uint64_t) frame * source.hop),
-      frame >= samples.first_inner_frame && frame < samples.end_inner_frame, 0};
-}
-
-SPEC_DEVICE const uint8_t *
-address_of (const SpecSource &source, const uint8_t *channel, uint32_t index)
-{
-  return channel + (uint64_t) index * source.sample_stride;
+  int64_t run_samples = samples.run_samples, run_length = samples.run_length;
+  uint32_t end_inner_frame = samples.end_inner_frame;
+  if (source.signals.ends) {
+    const SpecSignalEnd end = source.signals.ends[frame.signal];
+    const bool exists = frame.index < end.frames;
+    run_samples = exists ? end.run_samples : 0;
+    run_length = exists ? end.run_length : INT64_MAX;
+    end_inner_frame = end.end_inner_frame;
+  }
+  const int64_t start = samples.window_start + (int64_t) ((uint64_t) frame.index * source.hop);
+  const int64_t unseen = spec_greater (start - WINDOW_HORIZON, 0);
+  const auto see = [=] (int64_t position) {
+    return (int32_t) spec_lesser (spec_greater (position - unseen, 0), 2 * WINDOW_HORIZON - 1);
+  };
+  return {samples,
+      samples.data + frame.signal * source.signals.stride + frame.channel * samples.channel_stride,
+      (uint32_t) (unseen - samples.first_sample), (int32_t) (start - unseen), see (run_samples),
+      see (run_length), frame.index >= samples.first_inner_frame && frame.index < end_inner_frame,
+      0};
 }
 
 /* `high` is for F64. */
@@ -44,8 +73,15 @@ load_each (const uint8_t *const *addresses, int offset, uint32_t *words)
 
 /* Leaves F32 and F64 as little-endian bits, and every integer as an int32_t. */
 SPEC_DEVICE RawBatch
-load_batch (const SpecSource &source, const uint8_t *const *addresses)
+load_batch (const SpecSource &source, const uint8_t *channel, const uint32_t *index)
 {
+  /* Hiding the stride keeps the compiler from holding all the offsets through a loop of channels. */
+  const uint32_t stride = opaque (source.sample_stride);
+  const uint8_t *addresses[READ_BATCH];
+  SPEC_UNROLL
+  for (int i = 0; i < READ_BATCH; i++)
+    addresses[i] = channel + (uint64_t) index[i] * stride;
+
   RawBatch raw = {};
   const unsigned bytes = source.sample_bytes;
   if (bytes == 4) {
@@ -101,29 +137,19 @@ decode_batch (SpecFormat format, const RawBatch &raw, Real *samples)
   }
 }
 
-SPEC_DEVICE void
-find_addresses (const SpecSource &source, const Window &window, const uint32_t *index,
-    const uint8_t **addresses)
-{
-  SPEC_UNROLL
-  for (int i = 0; i < READ_BATCH; i++)
-    addresses[i] = address_of (source, window.channel, index[i]);
-}
-
 /* A mix is added in float64, since its channels may nearly cancel. `sums` must start as zeros. */
 SPEC_DEVICE void
-add_channels (
-    const SpecSource &source, const Window &window, const uint8_t **addresses, double *sums)
+add_channels (const SpecSource &source, const Window &window, const uint32_t *index, double *sums)
 {
+  const uint8_t *channel = window.channel;
   SPEC_NO_UNROLL
   for (uint32_t mixed = 0; mixed < source.mixed; mixed++) {
     double decoded[READ_BATCH];
-    decode_batch (source.format, load_batch (source, addresses), decoded);
+    decode_batch (source.format, load_batch (source, channel, index), decoded);
     SPEC_UNROLL
-    for (int i = 0; i < READ_BATCH; i++) {
+    for (int i = 0; i < READ_BATCH; i++)
       sums[i] += decoded[i];
-      addresses[i] += window.samples.channel_stride << source.is_iq;
-    }
+    channel += window.samples.channel_stride << source.is_iq;
   }
 }
 
@@ -136,14 +162,12 @@ narrow (const SpecSource &source, const Window &window, double sample)
 SPEC_DEVICE void
 read_mixed (const SpecSource &source, const Window &window, const uint32_t *index, float *samples)
 {
-  const uint8_t *addresses[READ_BATCH];
-  find_addresses (source, window, index, addresses);
   if (!source.needs_float64) {
-    decode_batch (source.format, load_batch (source, addresses), samples);
+    decode_batch (source.format, load_batch (source, window.channel, index), samples);
     return;
   }
   double sums[READ_BATCH] = {};
-  add_channels (source, window, addresses, sums);
+  add_channels (source, window, index, sums);
   SPEC_UNROLL
   for (int i = 0; i < READ_BATCH; i++)
     samples[i] = narrow (source, window, sums[i]);
@@ -163,7 +187,7 @@ find_places (const SpecSource &source, const Window &window, int lag, Place plac
 {
   Places places = {};
   if (window.is_inner) {
-    const uint32_t start = (uint32_t) (window.start - window.samples.first_sample) - lag;
+    const uint32_t start = window.offset + window.start - lag;
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++) {
       const uint32_t n = place (i);
@@ -175,18 +199,40 @@ find_places (const SpecSource &source, const Window &window, int lag, Place plac
     return places;
   }
 
+  /* In all but very short runs, spec_padded_index () comes down to one mirror at each end. */
+  const bool mirrors = source.padding != SPEC_PADDING_NONE && source.padding != SPEC_PADDING_ZERO;
+  const int32_t length = window.run_length, last = window.start + (int32_t) source.window_size - 1;
+  if (!mirrors || (-window.start < length && last < 2 * length - 1)) {
+    const int32_t repeats_edge = source.padding == SPEC_PADDING_KALDI;
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++) {
+      const uint32_t n = place (i);
+      int32_t index = (int32_t) (window.start + n);
+      if (mirrors && n < source.window_size) {
+        index = index < 0 ? -index - repeats_edge : index;
+        index = index < length ? index : 2 * length - 2 + repeats_edge - index;
+      }
+      if (n < source.window_size && index < length &&
+          (uint32_t) index - lag < (uint32_t) window.run_samples) {
+        places.index[i] = window.offset + index - lag;
+        places.is_real |= 1 << i;
+      }
+    }
+    return places;
+  }
+
   /* Rare, so one copy of the code fills the registers like a queue. */
   SPEC_NO_UNROLL
   for (int queued = 0; queued < READ_BATCH; queued++) {
     const uint32_t n = place (queued);
     const int64_t index = n < source.window_size
-        ? spec_padded_index (source.padding, window.start + n, window.samples.run_length) - lag
+        ? spec_padded_index (source.padding, (int64_t) window.start + n, window.run_length) - lag
         : -1;
-    const bool is_real = index >= 0 && index < window.samples.run_samples;
+    const bool is_real = index >= 0 && index < window.run_samples;
     SPEC_UNROLL
     for (int i = 1; i < READ_BATCH; i++)
       places.index[i - 1] = places.index[i];
-    places.index[READ_BATCH - 1] = is_real ? (uint32_t) (index - window.samples.first_sample) : 0;
+    places.index[READ_BATCH - 1] = is_real ? window.offset + (uint32_t) index : 0;
     places.is_real |= is_real << queued;
   }
   return places;
@@ -194,21 +240,19 @@ find_places (const SpecSource &source, const Window &window, int lag, Place plac
 
 /* A window with its baseline, as read_window () needs it. */
 SPEC_DEVICE Window
-open_window (const SpecSource &source, const SpecSamples &samples, uint32_t frame, uint32_t channel)
+open_window (const SpecSource &source, const SpecSamples &samples, Frame frame)
 {
-  Window window = window_of (source, samples, frame, channel);
+  Window window = window_of (source, samples, frame);
   if (!source.subtracts_baseline)
     return window;
 
   static_assert (SPEC_BASELINE_PROBES == READ_BATCH, "The probes are read as one batch.");
   const SpecProbedPart part = spec_probed_part (
-      window.start, source.window_size, samples.run_samples, source.stream_preemphasis);
+      window.start, source.window_size, window.run_samples, source.stream_preemphasis);
   const Places places =
       find_places (source, window, 0, [&] (int i) { return spec_probe_place (part, i); });
-  const uint8_t *addresses[READ_BATCH];
   double sums[READ_BATCH] = {};
-  find_addresses (source, window, places.index, addresses);
-  add_channels (source, window, addresses, sums);
+  add_channels (source, window, places.index, sums);
   bool all_agree = places.is_real == (1 << READ_BATCH) - 1;
   SPEC_UNROLL
   for (int i = 1; i < READ_BATCH; i++)
@@ -229,7 +273,8 @@ read_window (
 
   SPEC_NO_UNROLL
   for (int lag = 0; lag <= (source.stream_preemphasis != 0); lag++) {
-    Places places = find_places (source, window, lag, [=] (int i) { return first + i * step; });
+    const uint32_t start = opaque ((uint32_t) first);
+    Places places = find_places (source, window, lag, [=] (int i) { return start + i * step; });
     float read[READ_BATCH];
     read_mixed (source, window, places.index, read);
     /* The zeros of padding lose the baseline too. */

@@ -14,7 +14,7 @@ tile_of (const SpecTiling &tiling, uint32_t thread)
 {
   const uint32_t ranks = 1U << tiling.rank_bits;
   const Item tile = split_item (thread >> tiling.rank_bits, tiling.tiles);
-  return {tile.index, tile.channel * ranks * SPEC_TILE_DEPTH + (thread & (ranks - 1)), ranks};
+  return {tile.index, tile.channel * ranks * tiling.depth + (thread & (ranks - 1)), ranks};
 }
 
 /* Calls `work (row, column)` for each of the thread's columns. */
@@ -25,7 +25,7 @@ for_tile (const SpecTiling &tiling, uint32_t thread, Work work)
   const Tile tile = tile_of (tiling, thread);
   if (tile.row >= tiling.rows)
     return;
-  const uint32_t end = smaller (tiling.columns, tile.first + SPEC_TILE_DEPTH * tile.step);
+  const uint32_t end = smaller (tiling.columns, tile.first + tiling.depth * tile.step);
   SPEC_NO_UNROLL
   for (uint32_t column = tile.first; column < end; column += tile.step)
     work (tile.row, column);

@@ -120,6 +120,8 @@ typedef enum {
   X (SPEC_KERNEL_FILTERBANK,   apply_filterbank, SpecRowArgs,     64) /*  38,  75% */ \
   X (SPEC_KERNEL_AVERAGE,      average_parts,    SpecRowArgs,     64) /*  28, 100% */ \
   X (SPEC_KERNEL_MERGE,        merge_average,    SpecRowArgs,     64) /*  16, 100% */ \
+  X (SPEC_KERNEL_MEASURE_SIGNALS, measure_signals, SpecMeasureArgs, 96) \
+  X (SPEC_KERNEL_FILL_TAILS,   fill_tails,       SpecTailArgs,    64) \
   X (SPEC_KERNEL_DCT,          apply_dct,        SpecRowArgs,     64) /*  36,  75% */ \
   X (SPEC_KERNEL_FLOAT16,      round_to_halves,  SpecRowArgs,     64) \
   X (SPEC_KERNEL_MEASURE_CLIPS, measure_clips,    SpecClipArgs,    64) \
@@ -145,9 +147,6 @@ typedef enum {
 #define SPEC_LEAST_SHARED_BYTES (64 << 10)
 
 #define SPEC_STAGE_THREADS 128
-
-/* Frames that one thread adds up in float32 before a second kernel merges them in float64. */
-#define SPEC_PART_FRAMES 16
 
 #define SPEC_KERNEL_ID(id, function, arguments, registers) id,
 typedef enum {

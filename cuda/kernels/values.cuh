@@ -37,17 +37,44 @@ maximum_of (float a, float b)
   return b > a || b != b ? b : a;
 }
 
-struct FrameRange {
+/* How many of the `count` things from `first` on lie before `end`. */
+SPEC_DEVICE uint32_t
+count_before (int64_t end, int64_t first, int64_t count)
+{
+  return (uint32_t) spec_lesser (spec_greater (end - first, 0), count);
+}
+
+/* The frames that a signal has in its segment. */
+SPEC_DEVICE uint32_t
+count_frames (const SpecGpuSignals &signals, const SpecParts &parts, uint32_t signal)
+{
+  return signals.ends ? load_input<uint32_t> (&signals.ends[signal].frames) : parts.frames;
+}
+
+/* The frames of a part. An empty one starts where its group ends. */
+struct Part {
   uint32_t first, count;
+  uint32_t group, into_group;
+  bool is_past_end; /* it is empty, and so is every later part of its signal */
 };
 
-SPEC_DEVICE FrameRange
-frames_of_part (const SpecParts &parts, uint32_t part)
+SPEC_DEVICE Part
+find_part (const SpecGpuSignals &signals, const SpecParts &parts, uint32_t signal, uint32_t part)
 {
   const uint32_t group = parts.per_group == 1 ? part : part / parts.per_group;
-  const uint32_t into_group = (part - group * parts.per_group) * parts.span;
-  const uint32_t first = group * parts.group + into_group;
-  return {first, smaller (smaller (parts.span, parts.group - into_group), parts.frames - first)};
+  SpecGroup whole;
+  if (signals.groups) {
+    whole =
+        bit_cast<SpecGroup> (load_point (signals.groups, signal * signals.group_stride + group));
+  } else {
+    const uint32_t frames = count_frames (signals, parts, signal);
+    whole.first = smaller (group * parts.group, frames);
+    whole.count = smaller (parts.group, frames - whole.first);
+  }
+  const uint32_t into_group = smaller ((part - group * parts.per_group) * parts.span, whole.count);
+  const uint32_t count = smaller (parts.span, whole.count - into_group);
+  return {whole.first + into_group, count, group, into_group,
+      (signals.groups ? whole.count : count) == 0};
 }
 
 /* Items count channels fastest. */

@@ -48,6 +48,12 @@ typedef struct {
   gsize host_bytes;      /* likewise */
   gsize workspace_bytes; /* what an enqueued job needs from its caller; may be 0 */
   const char *variant;   /* the instruction set or kernel that was chosen */
+
+  /* For a segment of several signals. Each signal after the first, and each interval, takes
+   * `overhead_frames` from `max_frames` beside its own. Lengths need the larger workspace. */
+  guint max_signals;
+  guint overhead_frames;
+  gsize ragged_workspace_bytes;
 } SpecBackend;
 
 struct SpecBackendClass {

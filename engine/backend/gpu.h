@@ -23,14 +23,22 @@ gboolean spec_gpu_backend_enqueue (
 
 /* Where a partial job lies in its group of frames. */
 typedef struct {
-  guint64 frames_before;
+  gboolean starts_group;
   gboolean ends_group;
 } SpecGroupPlace;
 
-/* Follows the enqueuing of a partial job, which has this one segment, and adds its frame to totals
- * in float64. At the group's end, it runs the later stages and writes the segment's output. */
-gboolean spec_gpu_backend_merge (SpecBackend *backend, const SpecSegment *segment,
+/* The same for a partial job of this one segment, whose frame is added to totals in float64. At the
+ * group's end, it runs the later stages and writes the segment's output. */
+gboolean spec_gpu_backend_enqueue_partial (SpecBackend *backend, const SpecSegment *segment,
     SpecGroupPlace place, const SpecCallerStream *caller, GError **error);
+
+/* Writes the output frames of each signal to `counts`, in device memory and on the caller's stream.
+ * A length that is not from 0 to `padded_samples` gives -1. It needs no workspace. */
+gboolean spec_gpu_backend_count_frames (SpecBackend *backend, const SpecSignals *signals,
+    gint64 padded_samples, gint64 *counts, const SpecCallerStream *caller, GError **error);
+
+/* Whether the caller's stream is capturing a graph. */
+gboolean spec_gpu_is_capturing (gint device, const SpecCallerStream *caller);
 
 /* Starts CUDA on `device`, or says why it cannot run. Every other function here
  * does so itself. */

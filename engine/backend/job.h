@@ -20,6 +20,28 @@ typedef enum {
   SPEC_MEMORY_DEVICE, /* GPU back ends only */
 } SpecMemoryKind;
 
+/* Signals of one shape that lie at even steps in memory, such as the rows of an array. All zeros
+ * describe a single, packed signal. */
+typedef struct {
+  gsize count;
+  gssize stride; /* bytes from one signal to the next */
+
+  /* In bytes, if a single channel has gaps between its samples. A GPU reads those only in its own
+   * memory. */
+  guint sample_stride;
+
+  /* Optional: each signal's samples, where the rest is padding. Its output ends with zeros. A
+   * length in device memory that is out of range gives NaN instead. */
+  const gint64 *lengths;
+  gboolean lengths_on_device;
+} SpecSignals;
+
+static inline gsize
+spec_signals_count (const SpecSignals *signals)
+{
+  return MAX (signals->count, 1);
+}
+
 typedef struct {
   /* The input's samples [first_sample, first_sample + sample_count), in its own format and at its
    * own rate, aligned to a sample's size (S24: to a byte). They include every real sample that the
@@ -39,8 +61,35 @@ typedef struct {
   gint64 first_frame; /* counted from the run's start */
   guint frames;       /* at least 1 */
 
-  float *output; /* [output frames][channels][values] */
+  float *output; /* [signals][output frames][channels][values] */
+
+  /* The rest is for a segment that has a job to itself, on the caller's CUDA stream. Any other has
+   * at most a sample stride, which is the same throughout its job.
+   *
+   * The segment stands for the same frames of each of `signals`, and describes the first. With
+   * lengths, it describes that with all its padding, which makes `padded_samples` input samples. */
+  SpecSignals signals;
+  gint64 padded_samples;
+
+  /* If `intervals` is not 0, the groups are so many rows of average-time, for a run that starts at
+   * time 0. Their frames outside the segment are left out. */
+  gint64 first_interval;
+  guint intervals;
 } SpecSegment;
+
+/* Whether each signal or group of a segment may have another number of frames. */
+static inline gboolean
+spec_segment_is_ragged (const SpecSegment *segment)
+{
+  return segment->signals.lengths || segment->intervals;
+}
+
+static inline gsize
+spec_segment_sample_stride (const SpecInput *input, const SpecSegment *segment)
+{
+  const guint stride = segment->signals.sample_stride;
+  return stride ? stride : spec_input_sample_stride (input);
+}
 
 typedef struct {
   const SpecSegment *segments;
@@ -128,7 +177,7 @@ spec_segment_cut (const SpecPlan *plan, const SpecSegment *whole, gint64 first_f
   piece.first_sample = CLAMP (range.start, whole->first_sample, end);
   piece.sample_count = CLAMP (range.end, piece.first_sample, end) - piece.first_sample;
   piece.samples +=
-      (piece.first_sample - whole->first_sample) * spec_input_sample_stride (&plan->input);
+      (piece.first_sample - whole->first_sample) * spec_segment_sample_stride (&plan->input, whole);
   piece.first_frame = first_frame;
   piece.frames = frames;
   return piece;
@@ -141,18 +190,23 @@ spec_segment_window_start (const SpecPlan *plan, const SpecSegment *segment)
   return spec_plan_window_start (plan, segment->first_frame);
 }
 
-/* The frames of a segment that make one output frame. */
+/* The frames of a segment that make one output frame, or the most of any of its intervals. */
 static inline guint
 spec_segment_group (const SpecPlan *plan, const SpecSegment *segment, gboolean partial)
 {
+  if (segment->intervals)
+    return MIN (spec_framing_count_most_row_frames (&plan->framing), segment->frames);
   const guint average = spec_plan_group_frames (plan);
   return partial || average == 0 ? segment->frames : MIN (average, segment->frames);
 }
 
+/* For one of its signals. */
 static inline guint
 spec_segment_output_frames (const SpecPlan *plan, const SpecSegment *segment, gboolean partial)
 {
-  return spec_divide_up (segment->frames, spec_segment_group (plan, segment, partial));
+  return segment->intervals
+      ? segment->intervals
+      : spec_divide_up (segment->frames, spec_segment_group (plan, segment, partial));
 }
 
 /* Points just past the last stage that a job runs. */
@@ -171,7 +225,8 @@ spec_job_output_shape (const SpecPlan *plan, gboolean partial)
 static inline gsize
 spec_segment_output_bytes (const SpecPlan *plan, const SpecSegment *segment, gboolean partial)
 {
-  return spec_segment_output_frames (plan, segment, partial) *
+  return spec_signals_count (&segment->signals) *
+      spec_segment_output_frames (plan, segment, partial) *
       spec_shape_frame_bytes (spec_job_output_shape (plan, partial));
 }
 

@@ -38,7 +38,7 @@ count_room_frames (const SpecClipWork *work)
   for (gsize i = 0; i < work->count; i++) {
     const gint64 frames =
         spec_plan_count_output_frames (get_plan (work), work->runs[i].sample_count);
-    total += frames;
+    total += frames * (gint64) spec_signals_count (&work->runs[i].signals);
     longest = MAX (longest, frames);
   }
   const gint64 usual = (gint64) (ROOM_BYTES / spec_shape_frame_bytes (&get_plan (work)->output));
@@ -56,7 +56,7 @@ count_room_bytes (const SpecClipWork *work)
 gsize
 spec_clip_work_count_workspace (const SpecClipWork *work)
 {
-  const gsize for_frames = spec_executor_get_status (work->executor).workspace_bytes;
+  const gsize for_frames = spec_executor_count_workspace (work->executor, work->runs, work->count);
   const gsize for_clips =
       spec_gpu_clip_workspace_bytes (work->format, &get_plan (work)->output, MOST_CLIPS);
   return count_room_bytes (work) + MAX (for_frames, for_clips);
@@ -148,6 +148,30 @@ add_run (Group *group, const SpecRun *whole, GError **error)
   return TRUE;
 }
 
+static gboolean
+add_signals (Group *group, const SpecRun *run, GError **error)
+{
+  const SpecClipFormat *format = group->work->format;
+  const SpecPlan *plan = get_plan (group->work);
+  const SpecShape output = spec_clip_output_shape (format, &plan->output);
+  const gint64 frames = spec_plan_count_output_frames (plan, run->sample_count);
+  const gsize bytes = spec_shape_frame_bytes (&output) *
+      (format->frames ? spec_count_clips (format, frames) * format->frames : frames);
+  if (run->signals.lengths_on_device)
+    return spec_fail (error, SPEC_ERROR_UNSUPPORTED, "Clips need their lengths on the host.");
+  for (gsize i = 0; i < spec_signals_count (&run->signals); i++) {
+    SpecRun one = spec_run_take_signals (run, i, 1, bytes);
+    if (one.signals.lengths) {
+      one.sample_count = *g_steal_pointer (&one.signals.lengths);
+      one.frames = frames;
+    }
+    group->last_whole = NULL;
+    if (!add_run (group, &one, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 gboolean
 spec_clip_work_do (const SpecClipWork *work, const SpecCallerStream *caller, GError **error)
 {
@@ -166,7 +190,7 @@ spec_clip_work_do (const SpecClipWork *work, const SpecCallerStream *caller, GEr
   const SpecCallerStream rest = {caller ? caller->cuda_stream : NULL, group.room + room_bytes};
   group.caller = caller ? &rest : NULL;
   for (gsize i = 0; i < work->count; i++)
-    if (!add_run (&group, &work->runs[i], error))
+    if (!add_signals (&group, &work->runs[i], error))
       return FALSE;
   return finish_group (&group, error);
 }

@@ -241,7 +241,7 @@ find_source (
       .input = input,
       .segment = segment,
       .first = segment->samples + channel * channel_step,
-      .sample_step = spec_input_sample_stride (input),
+      .sample_step = spec_segment_sample_stride (input, segment),
       .mix_step = channel_step * spec_plan_decoded_channels (plan),
       .mixed_channels = input->channels / spec_plan_decoded_channels (plan),
       .scale = spec_plan_decode_scale (plan),

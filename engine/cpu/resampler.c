@@ -177,6 +177,6 @@ spec_cpu_resample (const SpecCpuResampler *resampler, const SpecCpuKernel *kerne
   result.samples = (const guint8 *) resampled->outputs;
   result.first_sample = held->start;
   result.sample_count = needed.start < needed.end ? held->end - held->start : 0;
-  result.plane_stride = 0;
+  result.plane_stride = result.signals.sample_stride = 0;
   return result;
 }

@@ -6,6 +6,10 @@
 /* A job's segments travel as the arguments of one kernel launch, which may take 4 KiB. */
 #define SPEC_MAX_SEGMENTS 32
 
+/* A GPU averages a group in parts. A thread adds up at most this many frames in float32, and
+ * another kernel merges the parts in float64. */
+#define SPEC_PART_FRAMES 16
+
 /* Both modes of power-floor are one formula, in which a NaN fails the comparison and so stays NaN:
  *
  *   magnitude = sqrt (power < least ? least : power + addend) */

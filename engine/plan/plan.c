@@ -52,6 +52,28 @@ add_resample (SpecPlan *plan, GError **error)
   return TRUE;
 }
 
+static SpecFraming
+describe_framing (const SpecPlan *plan)
+{
+  const SpecSettings *s = &plan->settings;
+  const gint64 slack = s->padding == SPEC_PADDING_KALDI
+      ? s->hop_size / 2
+      : s->hop_size - 2 * plan->first_frame_start - plan->span;
+  return (SpecFraming){
+      .up = plan->resampling ? plan->resampling->up : 1,
+      .down = plan->resampling ? plan->resampling->down : 1,
+      .rate = s->rate,
+      .multiple = s->pad_to_multiple,
+      .hop = s->hop_size,
+      .slack = slack - (s->drop_last_frame ? s->hop_size : 0),
+      .window_start = spec_plan_window_start (plan, 0),
+      .window_size = s->window_size,
+      .average = s->average,
+      .average_time = (gint64) s->average_time,
+      .keeps_inside = s->average_align == SPEC_AVERAGE_INSIDE,
+  };
+}
+
 static void
 place_frames (SpecPlan *plan)
 {
@@ -64,6 +86,7 @@ place_frames (SpecPlan *plan)
   else if (s->padding != SPEC_PADDING_NONE)
     plan->first_frame_start = (s->padding == SPEC_PADDING_KALDI ? s->hop_size / 2 : 0) - span / 2;
   plan->center_offset = plan->first_frame_start + plan->window_offset + s->window_size / 2;
+  plan->framing = describe_framing (plan);
 }
 
 static gboolean
@@ -415,64 +438,45 @@ spec_plan_widest_row (const SpecPlan *plan, const SpecStage *first)
 gint64
 spec_plan_run_samples (const SpecPlan *plan, gint64 input_samples)
 {
-  return plan->resampling ? spec_resampling_count_outputs (plan->resampling, input_samples)
-                          : input_samples;
+  return spec_framing_measure (&plan->framing, input_samples).samples;
 }
 
 gint64
 spec_plan_run_length (const SpecPlan *plan, gint64 input_samples)
 {
-  return (gint64) spec_round_up (
-      spec_plan_run_samples (plan, input_samples), MAX (plan->settings.pad_to_multiple, 1));
+  return spec_framing_measure (&plan->framing, input_samples).length;
 }
 
 gint64
 spec_plan_count_frames (const SpecPlan *plan, gint64 input_samples)
 {
-  const SpecSettings *s = &plan->settings;
-  const gint64 length = spec_plan_run_length (plan, input_samples);
-  if (length == 0)
-    return 0;
-
-  gint64 frames;
-  if (s->padding == SPEC_PADDING_KALDI) {
-    frames = (length + s->hop_size / 2) / s->hop_size;
-  } else {
-    const gint64 spare = length - 2 * plan->first_frame_start - plan->span;
-    frames = spare < 0 ? 0 : 1 + spare / s->hop_size;
-  }
-  return s->drop_last_frame ? MAX (frames - 1, 0) : frames;
-}
-
-/* The rows of average-time whose interval starts before a run position. */
-static gint64
-count_rows_before (const SpecPlan *plan, gint64 input_samples, gint64 position)
-{
-  gint64 rows = 0;
-  SpecFrameRange frames;
-  for (SpecInterval interval = {0}; spec_plan_next_row (plan, input_samples, &interval, &frames);)
-    rows += interval.first_position < position;
-  return rows;
+  return spec_framing_measure (&plan->framing, input_samples).frames;
 }
 
 gint64
 spec_plan_count_output_frames (const SpecPlan *plan, gint64 input_samples)
 {
-  if (plan->settings.average_time != 0)
-    return count_rows_before (plan, input_samples, G_MAXINT64);
-  const gint64 frames = spec_plan_count_frames (plan, input_samples);
-  const gint average = plan->settings.average;
-  return average == 0 ? MIN (frames, 1) : (gint64) spec_divide_up (frames, average);
+  const SpecFraming *framing = &plan->framing;
+  return spec_framing_count_rows (framing, spec_framing_measure (framing, input_samples));
 }
 
 gint64
 spec_plan_count_audio_frames (const SpecPlan *plan, gint64 input_samples)
 {
-  const gint64 samples = spec_plan_run_samples (plan, input_samples);
-  if (plan->settings.average_time != 0)
-    return count_rows_before (plan, input_samples, samples);
-  const gint64 frames = spec_plan_count_output_frames (plan, input_samples);
-  const gint64 end =
-      spec_plan_find_audio_end (plan, samples, spec_plan_run_length (plan, input_samples));
-  return MIN (frames, end);
+  const SpecFraming *framing = &plan->framing;
+  const SpecExtent run = spec_framing_measure (framing, input_samples);
+  const gint64 end = framing->average_time
+      ? spec_framing_find_interval (framing, 0, run.samples - 1) + 1
+      : spec_plan_find_audio_end (plan, run.samples, run.length);
+  return CLAMP (end, 0, spec_framing_count_rows (framing, run));
+}
+
+SpecInterval
+spec_interval_find (const SpecPlan *plan, gint64 origin, gint64 position)
+{
+  const SpecFraming *framing = &plan->framing;
+  const gint64 start =
+      spec_framing_find_interval (framing, origin, position) * framing->average_time;
+  return (SpecInterval){start, spec_framing_position_at (framing, start - origin),
+      spec_framing_position_at (framing, start + framing->average_time - origin)};
 }

@@ -4,6 +4,7 @@
 
 #include "engine/base/arithmetic.h"
 #include "engine/base/error.h"
+#include "engine/plan/framing.h"
 #include "engine/plan/stage.h"
 
 #define SPEC_MAX_STAGES 12
@@ -14,10 +15,6 @@ typedef struct {
   gboolean planar;
   guint channels;
   guint rate;
-
-  /* In bytes, if a single channel has gaps between its samples; otherwise 0. Only whole runs may
-   * have gaps, and a GPU reads those only in its own memory. */
-  guint sample_stride;
 } SpecInput;
 
 typedef struct {
@@ -33,6 +30,7 @@ typedef struct {
   gint64 first_frame_start;
   guint window_offset;
   gint64 center_offset; /* from position k * hop_size to the centre of frame k's window */
+  SpecFraming framing;
 
   /* An array of `stage_count` stages. The pointers below point into it. */
   SpecStage stages[SPEC_MAX_STAGES];
@@ -153,8 +151,6 @@ spec_input_sample_bytes (const SpecInput *input)
 static inline gsize
 spec_input_sample_stride (const SpecInput *input)
 {
-  if (input->sample_stride)
-    return input->sample_stride;
   return input->planar ? spec_format_bytes (input->format) : spec_input_sample_bytes (input);
 }
 
@@ -182,47 +178,19 @@ spec_plan_window_start (const SpecPlan *plan, gint64 frame)
   return plan->first_frame_start + plan->window_offset + frame * plan->settings.hop_size;
 }
 
-/* Which frames of a run count towards which interval of the clock, for average-time.
- *
- * A frame is offered to the interval that holds its window's centre. Near a run's ends, an interval
- * may hold audio but no centre. It is then offered the nearest frame too, so that it gets a row.
- *
- * Times are nanoseconds on that clock, and `origin` is the time of the run's first sample. An
- * interval starts at the sample nearest to its time. */
-
+/* An interval of the clock, for average-time. Times are nanoseconds on that clock. */
 typedef struct {
   gint64 start;          /* a multiple of average-time */
   gint64 first_position; /* in the run; negative if the run starts later */
   gint64 end_position;
 } SpecInterval;
 
-/* From `first` to before `end`. */
-typedef struct {
-  gint64 first;
-  gint64 end;
-} SpecFrameRange;
-
-/* The interval that holds a run position. */
+/* The interval that holds a run position. `origin` is the time of the run's first sample. */
 SpecInterval spec_interval_find (const SpecPlan *plan, gint64 origin, gint64 position);
 
-/* The frames whose window's centre lies before a run position. */
-gint64 spec_plan_count_centres_before (const SpecPlan *plan, gint64 position);
-
-/* The frame `next`, or the last one if there are only `frames`. */
-static inline SpecFrameRange
-spec_nearest_frame (gint64 next, gint64 frames)
-{
-  return (SpecFrameRange){MIN (next, frames - 1), MIN (next + 1, frames)};
-}
-
-/* Those of the offered frames that average-align lets count for the interval. */
-SpecFrameRange spec_interval_keep (
-    const SpecPlan *plan, const SpecInterval *interval, SpecFrameRange frames);
-
-/* Gives the interval and the frames of the next row of a whole run that starts at time 0. Start
- * `interval` from all zeros. Returns FALSE when no row is left. */
-gboolean spec_plan_next_row (
-    const SpecPlan *plan, gint64 input_samples, SpecInterval *interval, SpecFrameRange *row);
-
 /* The duration of so many samples at the analysis rate, to the nearest nanosecond. */
-gint64 spec_plan_samples_to_time (const SpecPlan *plan, gint64 samples);
+static inline gint64
+spec_plan_samples_to_time (const SpecPlan *plan, gint64 samples)
+{
+  return spec_framing_time_at (&plan->framing, samples);
+}

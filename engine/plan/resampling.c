@@ -93,12 +93,6 @@ spec_resampling_input_end (const SpecResampling *resampling, gint64 output)
 }
 
 gint64
-spec_resampling_count_outputs (const SpecResampling *resampling, gint64 inputs)
-{
-  return scale (inputs, resampling->up, resampling->down - 1, resampling->down, NULL);
-}
-
-gint64
 spec_resampling_count_ready (const SpecResampling *resampling, gint64 inputs)
 {
   const guint down = resampling->down;

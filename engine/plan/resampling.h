@@ -61,9 +61,6 @@ spec_resampling_last_full_phase (const SpecResampling *resampling)
 gint64 spec_resampling_input_start (const SpecResampling *resampling, gint64 output);
 gint64 spec_resampling_input_end (const SpecResampling *resampling, gint64 output);
 
-/* The length of a whole run of `inputs` samples, once resampled. */
-gint64 spec_resampling_count_outputs (const SpecResampling *resampling, gint64 inputs);
-
 /* How many outputs can be computed from the first `inputs` samples of a run that goes on. */
 gint64 spec_resampling_count_ready (const SpecResampling *resampling, gint64 inputs);
 

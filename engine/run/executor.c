@@ -507,7 +507,6 @@ spec_executor_get_status (const SpecExecutor *self)
   status.reason = explain_backend (self);
   status.host_bytes += backend->host_bytes;
   status.device_bytes += backend->device_bytes;
-  status.workspace_bytes = backend->workspace_bytes;
   /* A machine without a GPU is no cause for alarm; one whose GPU goes unused is. */
   if (cause && !backend->klass->on_gpu &&
       (cause->code != SPEC_ERROR_NO_GPU || spec_gpu_is_installed ()))

@@ -44,23 +44,30 @@ typedef struct {
 
   guint64 host_bytes;
   guint64 device_bytes;
-  gsize workspace_bytes; /* what work on the caller's stream needs */
 } SpecExecutorStatus;
 
 SpecExecutorStatus spec_executor_get_status (const SpecExecutor *self);
 
-/* A whole signal, such as one file or one row of an array. */
+/* A whole signal, such as one file, or several of one shape, such as the rows of an array. */
 typedef struct {
   const guint8 *samples; /* in the plan's input format, aligned as a segment's are */
   gint64 sample_count;
   gsize plane_stride; /* for planar input, the bytes from one channel to the next */
-  float *output;      /* room for spec_plan_count_output_frames () frames */
+  float *output;      /* room for spec_plan_count_output_frames () frames of each signal */
 
   /* If `frames` is not 0, `output` gets only so many of the output frames, from `first_frame` on.
-   */
+   * The run must have that many. */
   gint64 first_frame;
   gint64 frames;
+
+  SpecSignals signals; /* lengths in device memory are only for the caller's stream */
 } SpecRun;
+
+/* About how large a batch must be to take the whole run at once. */
+gint64 spec_run_count_batch_frames (const SpecPlan *plan, const SpecRun *run);
+
+/* `count` of a run's signals from number `first` on. Each has `output_bytes` of output. */
+SpecRun spec_run_take_signals (const SpecRun *run, gsize first, gsize count, gsize output_bytes);
 
 /* For SPEC_USE_MEMORY. Analyses each run as if it were alone, with many short ones in one job, and
  * returns when all the output is complete. Device memory needs a GPU back end, and rules out the
@@ -72,6 +79,13 @@ gboolean spec_executor_analyse_runs (SpecExecutor *self, const SpecRun *runs, gs
  * it puts the work, on device memory, on the caller's CUDA stream, and neither waits nor allocates.
  */
 gboolean spec_executor_analyse (SpecExecutor *self, const SpecRun *runs, gsize count,
+    const SpecCallerStream *caller, GError **error);
+
+/* The workspace that so many runs need on the caller's stream. */
+gsize spec_executor_count_workspace (const SpecExecutor *self, const SpecRun *runs, gsize count);
+
+/* As spec_gpu_backend_count_frames (), for a run with lengths. */
+gboolean spec_executor_count_frames (SpecExecutor *self, const SpecRun *run, gint64 *counts,
     const SpecCallerStream *caller, GError **error);
 
 /* The layer below, on which runs and streams are built: jobs start, and finish in the same order.

@@ -19,7 +19,7 @@ find_stretch (const SpecRowCutter *self, gint64 run_length)
   /* With padding, a frame's centre may lie just past the run. */
   return end >= run_length
       ? (Stretch){interval, run_length, G_MAXINT64}
-      : (Stretch){interval, end, spec_plan_count_centres_before (self->plan, end)};
+      : (Stretch){interval, end, spec_framing_count_centres_before (&self->plan->framing, end)};
 }
 
 /* Whether an open run with so many frames is sure to fill the stretch, and to give it no more. */
@@ -84,7 +84,8 @@ offer_frames (SpecRowCutter *self, const SpecSegment *batch, const SpecInterval 
 {
   const SpecPlan *plan = self->plan;
   self->row.has_met_run = TRUE;
-  frames = spec_interval_keep (plan, interval, frames);
+  frames =
+      spec_framing_keep (&plan->framing, interval->first_position, interval->end_position, frames);
   if (frames.first == frames.end)
     return TRUE;
   self->row.has_frames = TRUE;

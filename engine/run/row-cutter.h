@@ -1,6 +1,6 @@
 /* The producer's part in average-time. It follows a stream's audio along the clock, and says which
  * frames make each row and when a row is whole. For one run from time 0, its rows are those of
- * spec_plan_next_row (). Functions that return FALSE have had that from a callback. */
+ * spec_framing_row_frames (). Functions that return FALSE have had that from a callback. */
 #pragma once
 
 #include "engine/backend/job.h"

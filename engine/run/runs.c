@@ -1,4 +1,7 @@
-/* Cuts whole runs into jobs. Short runs share a job, and a long one takes several. */
+/* Cuts whole runs into jobs. Short runs share a job, and a long one takes several.
+ *
+ * On the caller's stream, one segment stands for many signals, or for many intervals of
+ * average-time, so that the work here does not grow with their number. */
 #include "engine/backend/gpu.h"
 #include "engine/cpu/cpu.h"
 #include "engine/run/executor-state.h"
@@ -31,6 +34,8 @@ typedef struct {
   gint64 first_frame;
   gint64 frames;
   guint8 *output;
+  gint64 first_interval; /* these two are as in a segment */
+  guint intervals;
 } Stretch;
 
 /* `first` counts from the stretch's start. */
@@ -38,12 +43,17 @@ static SpecSegment
 cut_segment (const SpecPlan *plan, const Stretch *stretch, gint64 first, guint frames)
 {
   const SpecRun *run = stretch->run;
+  const SpecExtent extent = spec_framing_measure (&plan->framing, run->sample_count);
   const SpecSegment whole = {
       .samples = run->samples,
       .sample_count = run->sample_count,
       .plane_stride = run->plane_stride,
-      .run_samples = spec_plan_run_samples (plan, run->sample_count),
-      .run_length = spec_plan_run_length (plan, run->sample_count),
+      .run_samples = extent.samples,
+      .run_length = extent.length,
+      .signals = run->signals,
+      .padded_samples = run->sample_count,
+      .first_interval = stretch->first_interval,
+      .intervals = stretch->intervals,
   };
   return spec_segment_cut (plan, &whole, stretch->first_frame + first, frames);
 }
@@ -113,6 +123,10 @@ add_whole_groups (Cutter *self, const Stretch *stretch, GError **error)
 {
   const gint64 frames = stretch->frames;
   const guint average = spec_plan_group_frames (self->plan);
+  const SpecSignals *signals = &stretch->run->signals;
+  const gboolean needs_own_job = signals->count > 1 || signals->lengths || stretch->intervals;
+  if (needs_own_job && !send_whole_job (self, error))
+    return FALSE;
   for (gint64 done = 0; done < frames;) {
     guint taken = MIN (frames - done, self->batch_frames - self->job_frames);
     if (done + taken < frames)
@@ -127,6 +141,8 @@ add_whole_groups (Cutter *self, const Stretch *stretch, GError **error)
     segment->output = find_output (self->plan, stretch, done);
     self->job_frames += taken;
     done += taken;
+    if (needs_own_job && !send_whole_job (self, error))
+      return FALSE;
   }
   return TRUE;
 }
@@ -136,12 +152,9 @@ add_whole_groups (Cutter *self, const Stretch *stretch, GError **error)
 static gboolean
 send_partial_job (Cutter *self, SpecSegment *segment, SpecGroupPlace place, GError **error)
 {
-  SpecJob job = {segment, 1, self->job.samples_memory, self->job.output_memory, .partial = TRUE};
-  if (self->caller) {
-    SpecBackend *gpu = self->executor->backend;
-    return spec_gpu_backend_enqueue (gpu, &job, self->caller, error) &&
-        spec_gpu_backend_merge (gpu, segment, place, self->caller, error);
-  }
+  if (self->caller)
+    return spec_gpu_backend_enqueue_partial (
+        self->executor->backend, segment, place, self->caller, error);
 
   if (!make_room (self, error))
     return FALSE;
@@ -153,7 +166,7 @@ send_partial_job (Cutter *self, SpecSegment *segment, SpecGroupPlace place, GErr
   partial->frames = segment->frames;
   partial->output = place.ends_group ? segment->output : NULL;
   segment->output = partial->frame;
-  job.output_memory = SPEC_MEMORY_PLAIN;
+  const SpecJob job = {segment, 1, self->job.samples_memory, SPEC_MEMORY_PLAIN, .partial = TRUE};
   spec_executor_start_job (self->executor, &job, NULL);
   return TRUE;
 }
@@ -165,7 +178,7 @@ add_partial_groups (Cutter *self, const Stretch *stretch, gint64 group, GError *
     const gint64 left = MIN (group - done % group, stretch->frames - done);
     SpecSegment segment = cut_segment (self->plan, stretch, done, MIN (left, self->batch_frames));
     segment.output = find_output (self->plan, stretch, done);
-    const SpecGroupPlace place = {done % group, segment.frames == left};
+    const SpecGroupPlace place = {done % group == 0, segment.frames == left};
     if (!send_partial_job (self, &segment, place, error))
       return FALSE;
     done += segment.frames;
@@ -183,38 +196,143 @@ add_stretch (Cutter *self, const Stretch *stretch, GError **error)
       : add_partial_groups (self, stretch, longest_group, error);
 }
 
-/* With average-time, the frames of each interval are a stretch that makes one group. */
-static gboolean
-add_intervals (Cutter *self, const SpecRun *run, GError **error)
+/* The rows that a run's output holds. */
+static SpecFrameRange
+find_rows (const SpecPlan *plan, const SpecRun *run)
 {
-  const gint64 rows = run->frames ? run->frames : G_MAXINT64;
-  SpecInterval interval = {0};
-  SpecFrameRange frames;
-  for (gint64 row = -run->first_frame;
-       row < rows && spec_plan_next_row (self->plan, run->sample_count, &interval, &frames);
-       row++) {
-    if (row < 0)
+  const gint64 rows = run->frames
+      ? run->frames
+      : spec_plan_count_output_frames (plan, run->sample_count) - run->first_frame;
+  return (SpecFrameRange){run->first_frame, run->first_frame + rows};
+}
+
+/* The frames behind some of a run's rows. If a signal is shorter than the run, its last rows of
+ * average-time may take frames that lie a little to either side of those. */
+static Stretch
+make_stretch (const Cutter *self, const SpecRun *run, SpecFrameRange rows)
+{
+  const SpecPlan *plan = self->plan;
+  const SpecFraming *framing = &plan->framing;
+  const SpecExtent extent = spec_framing_measure (framing, run->sample_count);
+  const gboolean has_intervals = framing->average_time != 0 && self->caller;
+  const gint64 margin = has_intervals && run->signals.lengths ? plan->span / framing->hop + 3 : 0;
+  const gint64 first =
+      MAX (spec_framing_row_frames (framing, extent, rows.first).first - margin, 0);
+  const gint64 end =
+      MIN (spec_framing_row_frames (framing, extent, rows.end - 1).end + margin, extent.frames);
+  return (Stretch){run, first, end - first,
+      (guint8 *) run->output +
+          (rows.first - run->first_frame) * spec_shape_frame_bytes (&plan->output),
+      rows.first, has_intervals ? rows.end - rows.first : 0};
+}
+
+/* What one signal's stretch takes from a batch. Each interval has room for the longest. */
+static gint64
+count_batch_frames (const Cutter *self, const Stretch *stretch)
+{
+  if (stretch->intervals == 0)
+    return stretch->frames;
+  const gint64 group = spec_framing_count_most_row_frames (&self->plan->framing);
+  const gint64 each = MIN (group, stretch->frames) + self->executor->backend->overhead_frames;
+  return MAX (stretch->frames, stretch->intervals * each);
+}
+
+/* With average-time, a stretch is one interval, or on the caller's stream as many as fit a batch.
+ */
+static gboolean
+add_intervals (Cutter *self, const SpecRun *run, SpecFrameRange rows, GError **error)
+{
+  gint64 taken = self->caller ? MIN (rows.end - rows.first, self->batch_frames) : 1;
+  for (gint64 row = rows.first; row < rows.end;) {
+    const gint64 end = MIN (row + taken, rows.end);
+    const Stretch stretch = make_stretch (self, run, (SpecFrameRange){row, end});
+    const gint64 frames = count_batch_frames (self, &stretch);
+    if (frames > self->batch_frames && end - row > 1) {
+      taken = MAX ((end - row) * self->batch_frames / frames, 1);
       continue;
-    const Stretch stretch = {run, frames.first, frames.end - frames.first,
-        (guint8 *) run->output + row * spec_shape_frame_bytes (&self->plan->output)};
+    }
     if (!add_stretch (self, &stretch, error))
       return FALSE;
+    row = end;
   }
   return TRUE;
+}
+
+/* Several signals come only if they fit one batch. */
+static gboolean
+add_rows (Cutter *self, const SpecRun *run, SpecFrameRange rows, GError **error)
+{
+  if (self->plan->settings.average_time != 0)
+    return add_intervals (self, run, rows, error);
+  const Stretch stretch = make_stretch (self, run, rows);
+  return add_stretch (self, &stretch, error);
+}
+
+/* In host memory, a signal with a length is simply a shorter run. */
+static gboolean
+add_short_signal (Cutter *self, SpecRun *run, SpecFrameRange rows, GError **error)
+{
+  const gsize frame_bytes = spec_shape_frame_bytes (&self->plan->output);
+  run->sample_count = *g_steal_pointer (&run->signals.lengths);
+  const gint64 end =
+      CLAMP (spec_plan_count_output_frames (self->plan, run->sample_count), rows.first, rows.end);
+  memset (
+      (guint8 *) run->output + (end - rows.first) * frame_bytes, 0, (rows.end - end) * frame_bytes);
+  return end == rows.first || add_rows (self, run, (SpecFrameRange){rows.first, end}, error);
+}
+
+gint64
+spec_run_count_batch_frames (const SpecPlan *plan, const SpecRun *run)
+{
+  const gint64 further = (gint64) spec_signals_count (&run->signals) - 1;
+  const gint64 intervals =
+      plan->framing.average_time ? spec_plan_count_output_frames (plan, run->sample_count) : 0;
+  const gint64 groups = plan->average ? (further + 1) * intervals + further : 0;
+  return (further + 1) * spec_plan_count_frames (plan, run->sample_count) + groups * SPEC_PART_FRAMES;
+}
+
+SpecRun
+spec_run_take_signals (const SpecRun *run, gsize first, gsize count, gsize output_bytes)
+{
+  SpecRun some = *run;
+  some.signals.count = count;
+  if (first == 0)
+    return some;
+  some.samples += (gssize) first * run->signals.stride;
+  some.output = (float *) ((guint8 *) run->output + first * output_bytes);
+  if (some.signals.lengths)
+    some.signals.lengths += first;
+  return some;
+}
+
+static gsize
+count_signals_of_a_job (const Cutter *self, const SpecRun *run, SpecFrameRange rows)
+{
+  const SpecBackend *backend = self->executor->backend;
+  if (!self->caller || run->signals.count <= 1 || rows.end - rows.first > self->batch_frames)
+    return 1;
+  const Stretch stretch = make_stretch (self, run, rows);
+  const gint64 fitting = ((gint64) self->batch_frames + backend->overhead_frames) /
+      (count_batch_frames (self, &stretch) + backend->overhead_frames);
+  return CLAMP (fitting, 1, backend->max_signals);
 }
 
 static gboolean
 add_run (Cutter *self, const SpecRun *run, GError **error)
 {
-  if (self->plan->settings.average_time != 0)
-    return add_intervals (self, run, error);
-
-  const gint64 frames = spec_plan_count_frames (self->plan, run->sample_count);
-  const gint64 average = spec_plan_group_frames (self->plan), first = run->first_frame * average;
-  Stretch stretch = {run, first, frames - first, (guint8 *) run->output};
-  if (run->frames && average)
-    stretch.frames = MIN (stretch.frames, run->frames * average);
-  return add_stretch (self, &stretch, error);
+  const SpecFrameRange rows = find_rows (self->plan, run);
+  if (rows.first >= rows.end)
+    return TRUE;
+  const gsize bytes = (rows.end - rows.first) * spec_shape_frame_bytes (&self->plan->output);
+  const gsize count = spec_signals_count (&run->signals);
+  const gsize step = count_signals_of_a_job (self, run, rows);
+  for (gsize first = 0; first < count; first += step) {
+    SpecRun some = spec_run_take_signals (run, first, MIN (step, count - first), bytes);
+    if (!(some.signals.lengths && !self->caller ? add_short_signal (self, &some, rows, error)
+                                                : add_rows (self, &some, rows, error)))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 static gboolean
@@ -269,4 +387,21 @@ spec_executor_analyse (SpecExecutor *self, const SpecRun *runs, gsize count,
   const SpecMemoryKind kind = caller ? SPEC_MEMORY_DEVICE : SPEC_MEMORY_PLAIN;
   return run_all (
       self, runs, count, (SpecJob){.samples_memory = kind, .output_memory = kind}, caller, error);
+}
+
+gboolean
+spec_executor_count_frames (SpecExecutor *self, const SpecRun *run, gint64 *counts,
+    const SpecCallerStream *caller, GError **error)
+{
+  return spec_gpu_backend_count_frames (
+      self->backend, &run->signals, run->sample_count, counts, caller, error);
+}
+
+gsize
+spec_executor_count_workspace (const SpecExecutor *self, const SpecRun *runs, gsize count)
+{
+  for (const SpecRun *run = runs; run < runs + count; run++)
+    if (run->signals.lengths)
+      return self->backend->ragged_workspace_bytes;
+  return self->backend->workspace_bytes;
 }

@@ -77,6 +77,13 @@ gboolean
 spec_array_open (SpecArray *self, PyObject *object, gboolean writes)
 {
   self->buffer.obj = NULL;
+  if (object == Py_None) {
+    self->data = NULL;
+    self->device = SPEC_ON_HOST;
+    self->axes = 0;
+    self->item_size = 0;
+    return TRUE;
+  }
   return PyCapsule_CheckExact (object) ? open_capsule (self, object)
                                        : open_buffer (self, object, writes);
 }

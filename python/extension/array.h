@@ -21,8 +21,8 @@ typedef struct {
   Py_buffer buffer;
 } SpecArray;
 
-/* Borrows the memory of `object`, which must outlive the view. Returns FALSE with an exception.
- * Close the view in either case. */
+/* Borrows the memory of `object`, which must outlive the view. None has no data. Returns FALSE
+ * with an exception. Close the view in either case. */
 gboolean spec_array_open (SpecArray *self, PyObject *object, gboolean writes);
 void spec_array_close (SpecArray *self);
 

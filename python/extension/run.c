@@ -1,11 +1,22 @@
 /* Runs an analyzer on the rows of an array. */
 #include "python/extension/engine.h"
 
+/* Rows that lie at no even steps take a call for each part that does. Beyond this many small parts,
+ * a packed copy is quicker. */
+#define MOST_SMALL_PARTS 4
+#define SMALL_PART_BYTES (8 << 20)
+
 typedef struct {
   GpuSpectrogramAnalyzer *analyzer;
   GpuSpectrogramLayout layout;
-  GpuSpectrogramSignal *signals;
-  gsize count;
+  GpuSpectrogramArray rows; /* the first part */
+  gsize part_output_bytes;
+  gsize parts;
+
+  /* The axes that count the parts, from the innermost. */
+  int outer_axes;
+  gssize outer_shape[SPEC_MAX_AXES];
+  gssize outer_strides[SPEC_MAX_AXES];
 } Call;
 
 static gboolean
@@ -13,28 +24,6 @@ raise_error (PyObject *type, const char *message)
 {
   PyErr_SetString (type, message);
   return FALSE;
-}
-
-static gboolean
-allocate_signals (Call *call, gsize count)
-{
-  call->count = count;
-  call->signals = g_try_new0 (GpuSpectrogramSignal, MAX (count, 1));
-  if (!call->signals)
-    PyErr_NoMemory ();
-  return call->signals != NULL;
-}
-
-static gboolean
-read_lengths (Call *call, PyObject *lengths)
-{
-  for (gsize i = 0; i < call->count; i++) {
-    PyObject *length = PyList_GetItem (lengths, (Py_ssize_t) i);
-    if (!length ||
-        ((call->signals[i].length = PyLong_AsLongLong (length)) == -1 && PyErr_Occurred ()))
-      return FALSE;
-  }
-  return TRUE;
 }
 
 static gboolean
@@ -88,58 +77,85 @@ describe_layout (Call *call, const SpecArray *x, int sample_axis, int channel_ax
       raise_error (PyExc_BufferError, "The samples are not packed.");
 }
 
-/* Every axis but those of the samples and the channels counts signals. */
+/* Every axis but those of the samples and the channels counts rows. */
 static gboolean
-list_signals (Call *call, const SpecArray *x, int sample_axis, int channel_axis)
+describe_rows (Call *call, const SpecArray *x, int sample_axis, int channel_axis)
 {
-  gsize count = 1;
-  for (int axis = 0; axis < x->axes; axis++)
-    count *= axis == sample_axis || axis == channel_axis ? 1 : x->shape[axis];
-  if (!allocate_signals (call, count))
-    return FALSE;
-
-  for (gsize i = 0; i < count; i++) {
-    gssize offset = 0, rest = (gssize) i;
-    for (int axis = x->axes - 1; axis >= 0; axis--) {
-      if (axis != sample_axis && axis != channel_axis) {
-        offset += rest % x->shape[axis] * x->strides[axis];
-        rest /= x->shape[axis];
-      }
+  GpuSpectrogramArray *rows = &call->rows;
+  *rows = (GpuSpectrogramArray){.samples = x->data, .count = 1, .length = x->shape[sample_axis]};
+  call->parts = 1;
+  call->outer_axes = 0;
+  for (int axis = x->axes - 1; axis >= 0; axis--) {
+    const gssize size = x->shape[axis], stride = x->data ? x->strides[axis] : 0;
+    if (axis == sample_axis || axis == channel_axis || size == 1)
+      continue;
+    if (rows->count == 1)
+      rows->stride = stride;
+    if (size == 0 || (call->outer_axes == 0 && stride == (gssize) rows->count * rows->stride)) {
+      rows->count *= size;
+      continue;
     }
-    call->signals[i].samples = x->data ? x->data + offset : NULL;
-    call->signals[i].length = x->shape[sample_axis];
+    call->outer_shape[call->outer_axes] = size;
+    call->outer_strides[call->outer_axes++] = stride;
+    call->parts *= size;
   }
-  return TRUE;
+  const gsize bytes = spec_array_count_bytes (x);
+  return call->parts <= MOST_SMALL_PARTS || bytes == 0 || bytes / call->parts >= SMALL_PART_BYTES ||
+      raise_error (PyExc_BufferError, "The rows do not lie at even steps.");
 }
 
-/* `y` is packed, and has the same room for each signal. */
+/* `y` is packed, and has the same room for each row. */
 static gboolean
-place_output (Call *call, const SpecArray *y, gint64 longest)
+place_output (Call *call, const SpecArray *y)
 {
   GpuSpectrogramShape shape;
-  gpu_spectrogram_analyzer_get_shape (call->analyzer, call->layout.channels, longest, &shape);
-  if (spec_array_count_bytes (y) != shape.bytes * call->count)
-    return raise_error (PyExc_ValueError, "The output does not have the shape of the result.");
-  for (gsize i = 0; i < call->count; i++) {
-    if (call->signals[i].length > longest)
-      return raise_error (PyExc_ValueError, "A length is greater than the array's.");
-    call->signals[i].padded_length = longest;
-    call->signals[i].output = y->data ? y->data + i * shape.bytes : NULL;
-  }
-  return TRUE;
+  gpu_spectrogram_analyzer_get_shape (
+      call->analyzer, call->layout.channels, call->rows.length, &shape);
+  call->rows.output = y->data;
+  call->part_output_bytes = shape.bytes * call->rows.count;
+  return spec_array_count_bytes (y) == call->part_output_bytes * call->parts ||
+      raise_error (PyExc_ValueError, "The output does not have the shape of the result.");
+}
+
+/* Both are packed arrays of 64-bit numbers, or None. */
+static gboolean
+place_lengths (Call *call, const SpecArray *lengths, const SpecArray *frames, int device)
+{
+  const gsize bytes = sizeof (gint64) * call->rows.count * call->parts;
+  call->rows.lengths = (const gint64 *) lengths->data;
+  call->rows.frames = (gint64 *) frames->data;
+  call->rows.lengths_on_device = lengths->data && lengths->device != SPEC_ON_HOST;
+  const gboolean lengths_suit = !lengths->data ||
+      (spec_array_count_bytes (lengths) == bytes &&
+          (lengths->device == SPEC_ON_HOST || lengths->device == device));
+  const gboolean frames_suit = !frames->data ||
+      (spec_array_count_bytes (frames) == bytes && frames->device == lengths->device);
+  return (lengths_suit && frames_suit) ||
+      raise_error (PyExc_ValueError, "The lengths do not suit the rows.");
 }
 
 static gboolean
-describe_call (
-    Call *call, const SpecArray *x, int channel_axis, PyObject *lengths, const SpecArray *y)
+describe_call (Call *call, const SpecArray *x, int channel_axis, const SpecArray *y)
 {
   const int sample_axis = x->axes - (channel_axis == x->axes - 1 ? 2 : 1);
   if (sample_axis < 0 || channel_axis >= x->axes || x->device != y->device)
     return raise_error (PyExc_ValueError, "The array does not suit the call.");
   return describe_layout (call, x, sample_axis, channel_axis) &&
-      list_signals (call, x, sample_axis, channel_axis) &&
-      (lengths == Py_None || read_lengths (call, lengths)) &&
-      place_output (call, y, x->shape[sample_axis]);
+      describe_rows (call, x, sample_axis, channel_axis) && place_output (call, y);
+}
+
+static GpuSpectrogramArray
+find_part (const Call *call, gsize part)
+{
+  GpuSpectrogramArray rows = call->rows;
+  gssize offset = 0, rest = (gssize) part;
+  for (int axis = 0; axis < call->outer_axes; rest /= call->outer_shape[axis++])
+    offset += rest % call->outer_shape[axis] * call->outer_strides[axis];
+  rows.samples = rows.samples ? (const guint8 *) rows.samples + offset : NULL;
+  rows.output = rows.output ? (guint8 *) rows.output + part * call->part_output_bytes : NULL;
+  rows.lengths = rows.lengths ? rows.lengths + part * rows.count : NULL;
+  rows.frames = rows.frames ? rows.frames + part * rows.count : NULL;
+  return rows;
 }
 
 /* Returns 0, or the size of the workspace if that is too small to go on with. */
@@ -149,85 +165,98 @@ perform (const Call *call, const GpuSpectrogramCuda *cuda)
   g_autoptr (GError) error = NULL;
   gsize needed = 0;
   PyThreadState *thread = spec_py_start_call ();
-  if (cuda->device == SPEC_ON_HOST) {
-    gpu_spectrogram_analyzer_run (
-        call->analyzer, &call->layout, call->signals, call->count, &error);
-  } else if (!gpu_spectrogram_analyzer_enqueue (
-                 call->analyzer, &call->layout, call->signals, call->count, cuda, &error) &&
-      error->code == GPU_SPECTROGRAM_ERROR_WORKSPACE) {
+  for (gsize part = 0; part < call->parts && !error; part++) {
+    const GpuSpectrogramArray rows = find_part (call, part);
+    if (cuda->device == SPEC_ON_HOST)
+      gpu_spectrogram_analyzer_run_array (call->analyzer, &call->layout, &rows, &error);
+    else
+      gpu_spectrogram_analyzer_enqueue_array (call->analyzer, &call->layout, &rows, cuda, &error);
+  }
+  if (g_error_matches (error, GPU_SPECTROGRAM_ERROR, GPU_SPECTROGRAM_ERROR_WORKSPACE)) {
     g_clear_error (&error);
-    gpu_spectrogram_analyzer_get_workspace_size (
-        call->analyzer, &call->layout, call->signals, call->count, cuda->device, &needed, &error);
+    gpu_spectrogram_analyzer_get_array_workspace_size (
+        call->analyzer, &call->layout, &call->rows, cuda->device, &needed, &error);
   }
   spec_py_end_call (thread);
   return error ? spec_py_raise (error) : PyLong_FromSize_t (needed);
 }
 
-static gboolean
-describe_workspace (GpuSpectrogramCuda *cuda, PyObject *object)
+static void
+describe_workspace (GpuSpectrogramCuda *cuda, const SpecArray *array)
 {
-  if (object == Py_None)
-    return TRUE;
-  SpecArray array;
-  const gboolean is_open = spec_array_open (&array, object, TRUE);
-  if (is_open && array.device == cuda->device) {
-    const gsize size = spec_array_count_bytes (&array);
-    const gsize misalignment = MIN (-(guintptr) array.data % 256, size);
-    cuda->workspace = array.data + misalignment;
-    cuda->workspace_size = size - misalignment;
-  }
-  spec_array_close (&array);
-  return is_open;
+  if (!array->data || array->device != cuda->device)
+    return;
+  const gsize size = spec_array_count_bytes (array);
+  const gsize misalignment = MIN (-(guintptr) array->data % 256, size);
+  cuda->workspace = array->data + misalignment;
+  cuda->workspace_size = size - misalignment;
 }
 
 static PyObject *
 run (PyObject *module, PyObject *arguments)
 {
-  Call call = {0};
-  PyObject *input, *lengths, *output, *stream, *workspace;
+  enum {
+    X,
+    LENGTHS,
+    FRAMES,
+    Y,
+    WORKSPACE,
+    ARRAYS
+  };
+  Call call;
+  PyObject *objects[ARRAYS], *stream;
   int channel_axis;
-  if (!PyArg_ParseTuple (arguments, "O&OiOOOO", spec_py_to_analyzer, &call.analyzer, &input,
-          &channel_axis, &lengths, &output, &stream, &workspace))
+  if (!PyArg_ParseTuple (arguments, "O&OiOOOOO", spec_py_to_analyzer, &call.analyzer, &objects[X],
+          &channel_axis, &objects[LENGTHS], &objects[FRAMES], &objects[Y], &stream,
+          &objects[WORKSPACE]))
     return NULL;
   GpuSpectrogramCuda cuda = {.stream = PyLong_AsVoidPtr (stream)};
   if (PyErr_Occurred ())
     return NULL;
 
+  SpecArray arrays[ARRAYS];
+  int opened = 0;
+  gboolean are_open = TRUE;
+  for (; opened < ARRAYS && are_open; opened++)
+    are_open = spec_array_open (&arrays[opened], objects[opened], opened > LENGTHS);
+
   PyObject *result = NULL;
-  SpecArray x, y;
-  if (spec_array_open (&x, input, FALSE)) {
-    cuda.device = x.device;
-    if (spec_array_open (&y, output, TRUE) && describe_workspace (&cuda, workspace) &&
-        describe_call (&call, &x, channel_axis, lengths, &y))
-      result = perform (&call, &cuda);
-    spec_array_close (&y);
+  if (are_open && describe_call (&call, &arrays[X], channel_axis, &arrays[Y]) &&
+      place_lengths (&call, &arrays[LENGTHS], &arrays[FRAMES], arrays[X].device)) {
+    cuda.device = arrays[X].device;
+    describe_workspace (&cuda, &arrays[WORKSPACE]);
+    result = perform (&call, &cuda);
   }
-  spec_array_close (&x);
-  g_free (call.signals);
+  while (opened > 0)
+    spec_array_close (&arrays[--opened]);
   return result;
 }
 
 static PyObject *
 get_workspace_size (PyObject *module, PyObject *arguments)
 {
-  Call call = {0};
-  PyObject *lengths, *result = NULL;
-  int device;
-  if (!PyArg_ParseTuple (arguments, "O&O&IO!i", spec_py_to_analyzer, &call.analyzer,
-          spec_py_to_sample_type, &call.layout.type, &call.layout.channels, &PyList_Type, &lengths,
+  GpuSpectrogramAnalyzer *analyzer;
+  GpuSpectrogramLayout layout = {0};
+  Py_ssize_t count;
+  long long length;
+  int has_lengths, device;
+  if (!PyArg_ParseTuple (arguments, "O&O&InLpi", spec_py_to_analyzer, &analyzer,
+          spec_py_to_sample_type, &layout.type, &layout.channels, &count, &length, &has_lengths,
           &device))
     return NULL;
-  if (allocate_signals (&call, PyList_Size (lengths)) && read_lengths (&call, lengths)) {
-    g_autoptr (GError) error = NULL;
-    gsize size = 0;
-    PyThreadState *thread = spec_py_start_call ();
-    gpu_spectrogram_analyzer_get_workspace_size (
-        call.analyzer, &call.layout, call.signals, call.count, device, &size, &error);
-    spec_py_end_call (thread);
-    result = error ? spec_py_raise (error) : PyLong_FromSize_t (size);
-  }
-  g_free (call.signals);
-  return result;
+
+  const gint64 unread = 0;
+  const GpuSpectrogramArray rows = {.count = count,
+      .length = length,
+      .lengths = has_lengths ? &unread : NULL,
+      .lengths_on_device = has_lengths};
+  g_autoptr (GError) error = NULL;
+  gsize size = 0;
+  PyThreadState *thread = spec_py_start_call ();
+  gpu_spectrogram_analyzer_get_array_workspace_size (
+      analyzer, &layout, &rows, device, &size, &error);
+  spec_py_end_call (thread);
+  return error ? spec_py_raise (error) : PyLong_FromSize_t (size);
 }
 
 PyMethodDef spec_py_run_functions[] = {

@@ -157,7 +157,7 @@ class Analyzer:
                 is 1, and complex numbers are I/Q.
             lengths: The samples of each row, if the rest is padding. Each row is then analysed as
                 if it were alone, with zeros after its frames, and the result is `(y, frames)`.
-                `frames` lies where `lengths` does. Reading `lengths` from a GPU waits for it.
+                `frames` lies where `lengths` does. Checking `lengths` on a GPU waits for it.
             channel_axis: An axis of channels to mix. The samples are the last of the other axes.
         """
         if _needs_operator(x, lengths):
@@ -172,8 +172,7 @@ class Analyzer:
         self._check_mixing(channel_axis)
         axes = Axes.of(x.shape, channel_axis)
         core = self._latest = self._prepare(axes, library.is_complex(x), lengths is not None)
-        y = library.analyse(core, x, axes, lengths)
-        return y if lengths is None else (y, library.count_frames(core.count_frames, lengths))
+        return library.analyse(core, x, axes, lengths)
 
     def stream(self, *, channel_axis: int | None = None) -> Stream:
         """Returns a stream, for audio that arrives piece by piece."""

@@ -99,8 +99,10 @@ class Core:
         self.settings = settings
         self.handle = _engine.new_analyzer(sample_rate, settings)
         self._latest_result: tuple[Axes | None, tuple[tuple[int, ...], str]] = None, ((), "")
+        self._latest_workspace: tuple[object, int] = None, 0
         self._has_fallen_back = False
         self.has_clip_axis = self.get("clip_frames") != "0"
+        self.has_clips = _engine.get_shape(self.handle, 0)[1] != FRAMES
 
     def get(self, keyword: str) -> str:
         return _engine.get_setting(self.handle, keyword)
@@ -157,28 +159,39 @@ class Core:
             self._latest_result = axes, result
         return result
 
-    def run(self, library: "Library", x: Any, axes: Axes, lengths: list[int] | None) -> Any:
-        """Analyses an array of a library whose arrays can be written to."""
+    def run(
+        self, library: "Library", x: Any, axes: Axes, lengths: object = None, frames: object = None
+    ) -> Any:
+        """Analyses an array of a library whose arrays can be written to.
+
+        `lengths` and `frames` are as for `_engine.run`.
+        """
         shape, value_type = self.describe(axes)
-        y = library.allocate(x, shape, value_type, lengths is not None)
+        y = library.allocate(x, shape, value_type)
+        if lengths is not None and self.has_clips:
+            y[...] = 0
+        stream, is_capturing = library.find_stream(x)
+        if is_capturing:
+            _captured.add(self)
+        rest = lengths, frames, library.export(y), stream
         try:
-            self._fill(library, x, axes.channel_axis, lengths, y)
+            self._fill(library, x, axes.channel_axis, rest)
         except BufferError:
             packed = library.pack(x, axes.channel_axis)
-            self._fill(library, packed, -1 if axes.channel_axis < 0 else x.ndim - 1, lengths, y)
+            self._fill(library, packed, -1 if axes.channel_axis < 0 else x.ndim - 1, rest)
         self.warn_of_fall_back(_engine.get_fall_back(self.handle))
         return y
 
     def _fill(
-        self, library: "Library", x: Any, channel_axis: int, lengths: list[int] | None, y: Any
+        self, library: "Library", x: Any, channel_axis: int, rest: tuple[object, object, object, int]
     ) -> None:
-        stream, is_capturing = library.find_stream(x)
-        if is_capturing:
-            _captured.add(self)
-        call = (self.handle, library.export(x), channel_axis, lengths, library.export(y), stream)
-        size = _engine.run(*call, None)
-        while size:
-            size = _engine.run(*call, library.export(library.allocate(x, (size,), "uint8", False)))
+        call = self.handle, library.export(x), channel_axis, *rest
+        # A call like the latest one needs the same workspace, which saves asking for its size.
+        latest_kind, size = self._latest_workspace
+        if size and latest_kind != (type(x), x.shape):
+            size = 0
+        while needed := _engine.run(*call, library.lend_workspace(x, size) if size else None):
+            self._latest_workspace = (type(x), x.shape), (size := needed)
 
 
 def read_lengths(lengths: Any) -> NDArray[Any]:
@@ -193,18 +206,15 @@ def check_lengths_shape(shape: tuple[int, ...], axes: Axes) -> None:
         raise ValueError(f"lengths has shape {shape}, but the rows have {axes.rows}.")
 
 
-def list_lengths(array: NDArray[Any], axes: Axes) -> list[int]:
-    """Returns one length for each row, in order."""
+def check_lengths(array: NDArray[Any], axes: Axes) -> None:
     if math.prod(axes.rows) == 0:
-        return []
+        return
     check_lengths_shape(array.shape, axes)
     if array.min() < 0 or array.max() > axes.length:
         raise ValueError(
             f"lengths run from {array.min()} to {array.max()}, "
             f"but each row has {axes.length} samples."
         )
-    flat: list[int] = array.ravel().repeat(math.prod(axes.rows) // array.size).tolist()
-    return flat
 
 
 def count_each(count: Callable[[int], int], lengths: Any) -> NDArray[np.int64]:

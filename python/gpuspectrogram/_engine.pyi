@@ -33,7 +33,8 @@ def run(
     analyzer: AnalyzerHandle,
     samples: object,
     channel_axis: int,
-    lengths: list[int] | None,
+    lengths: object,
+    frames: object,
     output: object,
     cuda_stream: int,
     workspace: object,
@@ -41,11 +42,19 @@ def run(
 ) -> int:
     """Returns 0, or without doing any work the bytes of workspace that it needs.
 
-    Arrays are DLPack capsules or buffers. A `channel_axis` of -1 is none.
+    Arrays are DLPack capsules or buffers. A `channel_axis` of -1 is none. `lengths` and `frames` are
+    None, or hold a packed int64 for each row.
     """
 
 def get_workspace_size(
-    analyzer: AnalyzerHandle, sample_type: str, channels: int, lengths: list[int], device: int, /
+    analyzer: AnalyzerHandle,
+    sample_type: str,
+    channels: int,
+    rows: int,
+    length: int,
+    has_lengths: bool,
+    device: int,
+    /,
 ) -> int: ...
 def new_stream(
     analyzer: AnalyzerHandle, sample_type: str, channels: int, expected_length: int, /

@@ -5,7 +5,6 @@ one such operation, a buffer callback, which also works inside the user's own `j
 lengths are an operand of it, so that one program serves all lengths.
 """
 
-import ctypes
 import functools
 import math
 from collections.abc import Callable
@@ -15,16 +14,15 @@ import jax
 import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
-from numpy.typing import NDArray
 
 from . import _engine
 from ._core import (
     Axes,
     Core,
+    check_lengths,
     check_lengths_shape,
     choose_sample_type,
     count_each,
-    list_lengths,
     read_lengths,
 )
 from ._libraries import Library
@@ -45,26 +43,15 @@ def _find_device(x: Any) -> int:
     return int(device.local_hardware_id) if device.platform == "gpu" else _HOST
 
 
-def _count_workspace(core: Core, x: Any, axes: Axes, device: int) -> int:
-    """Enough for whole rows, and so for any lengths."""
+def _count_workspace(core: Core, x: Any, axes: Axes, has_lengths: bool, device: int) -> int:
     if device == _HOST:
         return 0
     is_complex = x.dtype.kind == "c"
     sample_type = np.finfo(x.dtype).dtype.name if is_complex else x.dtype.name
     channels = (1 if axes.channel_axis < 0 else x.shape[axes.channel_axis]) * (1 + is_complex)
-    lengths = [axes.length] * math.prod(axes.rows)
-    return _engine.get_workspace_size(core.handle, sample_type, channels, lengths, device)
-
-
-def _download(buffer: Any, stream: int) -> NDArray[Any]:
-    """A callback may not call JAX, so this asks the driver, which XLA has loaded."""
-    array = np.empty(buffer.shape, buffer.dtype)
-    driver, handle = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(stream)
-    source = ctypes.c_uint64(buffer.__cuda_array_interface__["data"][0])
-    copy = ctypes.c_void_p(array.ctypes.data), source, ctypes.c_size_t(array.nbytes), handle
-    if status := driver.cuMemcpyDtoHAsync_v2(*copy) or driver.cuStreamSynchronize(handle):
-        raise RuntimeError(f"lengths cannot be read from the GPU: CUDA error {status}.")
-    return array
+    return _engine.get_workspace_size(
+        core.handle, sample_type, channels, math.prod(axes.rows), axes.length, has_lengths, device
+    )
 
 
 def _analyse_share(core: Core, channel_axis: int | None, device: int, x: Any, lengths: Any) -> Any:
@@ -74,25 +61,23 @@ def _analyse_share(core: Core, channel_axis: int | None, device: int, x: Any, le
     if math.prod(shape) == 0:
         return jax.numpy.zeros(shape, dtype)
 
-    def fill(context: Any, results: Any, samples: Any, lengths: Any = None, *zeros: Any) -> None:
+    def fill(context: Any, results: Any, samples: Any, lengths: Any = None) -> None:
         y, workspace = (result.__dlpack__() for result in results)
-        is_on_gpu = samples.__dlpack_device__()[0] != 1
-        stream = context.stream if is_on_gpu else 0
-        if lengths is not None:
-            lengths = _download(lengths, stream) if is_on_gpu else np.asarray(lengths)
-            lengths = list_lengths(read_lengths(lengths), axes)
-        samples = samples.__dlpack__()
-        if _engine.run(core.handle, samples, axes.channel_axis, lengths, y, stream, workspace):
+        stream = context.stream if samples.__dlpack_device__()[0] != 1 else 0
+        samples, lengths = samples.__dlpack__(), None if lengths is None else lengths.__dlpack__()
+        if _engine.run(core.handle, samples, axes.channel_axis, lengths, None, y, stream, workspace):
             raise RuntimeError(
                 "Compile this call under jax.default_device() of the GPU it runs on."
             )
 
-    size = _count_workspace(core, x, axes, device) + _ALIGNMENT
+    size = _count_workspace(core, x, axes, lengths is not None, device) + _ALIGNMENT
     results = jax.ShapeDtypeStruct(shape, dtype), jax.ShapeDtypeStruct((size,), "uint8")
     if lengths is None:
         return buffer_callback(fill, results)(x)[0]
-    operation = buffer_callback(fill, results, input_output_aliases={2: 0})
-    return operation(x, lengths, jax.numpy.zeros(shape, dtype))[0]
+    # JAX mostly has no int64, so each length goes as the two halves of one.
+    low = lengths.astype("int32")
+    high = low >> 31 if lengths.dtype.itemsize <= 4 else (lengths >> 32).astype("int32")
+    return buffer_callback(fill, results)(x, jax.numpy.stack([low, high], axis=-1))[0]
 
 
 def _guess_shares(mesh: Any, rows: tuple[int, ...]) -> list[Any]:
@@ -215,16 +200,21 @@ class Jax(Library):
         return x
 
     def analyse(self, core: Core, x: Any, axes: Axes, lengths: Any) -> Any:
-        if isinstance(lengths, jax.core.Tracer):
-            check_lengths_shape(lengths.shape, axes)
-            lengths = jax.lax.broadcast_in_dim(lengths, axes.rows, range(lengths.ndim))
-        elif lengths is not None:
-            lengths = np.array(list_lengths(read_lengths(lengths), axes), "int32").reshape(
-                axes.rows
-            )
         channel_axis = None if axes.channel_axis < 0 else axes.channel_axis - x.ndim
         run = _compile(_run, core, channel_axis, _find_device(x), _find_placing(x, axes))
-        return run(x, lengths)
+        if lengths is None:
+            return run(x, None)
+        if isinstance(lengths, jax.core.Tracer):
+            check_lengths_shape(lengths.shape, axes)
+            if lengths.dtype.kind not in "iu":
+                raise TypeError(f"lengths must be whole numbers of samples, not {lengths.dtype}.")
+            each = jax.lax.broadcast_in_dim(lengths, axes.rows, range(lengths.ndim))
+        else:
+            given = read_lengths(lengths)
+            check_lengths(given, axes)
+            each = given.ravel().repeat(math.prod(axes.rows) // max(given.size, 1))
+            each = each.astype("int32").reshape(axes.rows)
+        return run(x, each), self.count_frames(core.count_frames, lengths)
 
     def count_frames(self, count: Callable[[int], int], lengths: Any) -> Any:
         if isinstance(lengths, jax.core.Tracer):

@@ -4,6 +4,7 @@ Each framework has a module of its own, which is imported when one of its arrays
 """
 
 import importlib
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,9 +13,10 @@ import numpy as np
 from ._core import (
     Axes,
     Core,
+    check_lengths,
+    check_lengths_shape,
     choose_sample_type,
     count_each,
-    list_lengths,
     read_lengths,
     refuse_mask,
 )
@@ -50,8 +52,36 @@ class Library:
         return bool(x.dtype.kind == "c")
 
     def analyse(self, core: Core, x: Any, axes: Axes, lengths: Any) -> Any:
-        each = None if lengths is None else list_lengths(read_lengths(lengths), axes)
-        return core.run(self, x, axes, each)
+        """Returns the result, and with `lengths` each row's frames too."""
+        if lengths is None:
+            return core.run(self, x, axes)
+        if math.prod(axes.rows) == 0:
+            return core.run(self, x, axes), self.count_frames(core.count_frames, lengths)
+
+        stays_on_gpu = self.shares_gpu(x, lengths) and not core.has_clips
+        owner, given = (self, lengths) if stays_on_gpu else (NUMPY, read_lengths(lengths))
+        # A graph cannot wait for the lengths' values, so there the engine marks a wrong one.
+        if stays_on_gpu and self.find_stream(x)[1]:
+            check_lengths_shape(tuple(given.shape), axes)
+        else:
+            check_lengths(owner.download(given), axes)
+        more_axes = len(axes.rows) - given.ndim
+        each = owner.spread(given[(...,) + (None,) * more_axes] if more_axes else given, axes.rows)
+        frames = owner.allocate(each, axes.rows, "int64")
+        y = core.run(self, x, axes, owner.export(each), owner.export(frames))
+        frames = frames[(...,) + (0,) * more_axes] if more_axes else frames
+        return y, frames if stays_on_gpu else self.from_numpy(frames.copy(), lengths)
+
+    def shares_gpu(self, x: Any, lengths: Any) -> bool:
+        """Whether `lengths` is an array of whole numbers on the GPU that holds `x`."""
+        return False
+
+    def download(self, lengths: Any) -> Any:
+        return lengths
+
+    def spread(self, lengths: Any, rows: tuple[int, ...]) -> Any:
+        """Returns a packed int64 for each row."""
+        return np.array(np.broadcast_to(lengths, rows), np.int64, order="C")
 
     def count_frames(self, count: Callable[[int], int], lengths: Any) -> Any:
         """Returns `count` of each length, in an array that lies where they do."""
@@ -65,9 +95,13 @@ class Library:
         """The CUDA stream on which to work on `x`, and whether that is capturing a graph."""
         return 0, False
 
-    def allocate(self, like: Any, shape: tuple[int, ...], dtype: str, zeroed: bool) -> Any:
+    def allocate(self, like: Any, shape: tuple[int, ...], dtype: str) -> Any:
         """Returns a new array on the device of `like`."""
-        return (np.zeros if zeroed else np.empty)(shape, dtype)
+        return np.empty(shape, dtype)
+
+    def lend_workspace(self, like: Any, size: int) -> object:
+        """Exports memory that may be used again once the current stream has done the call's work."""
+        return self.export(self.allocate(like, (size,), "uint8"))
 
     def pack(self, x: Any, channel_axis: int) -> Any:
         """Returns a copy that the engine can read, with the channels moved to the last axis."""

@@ -17,7 +17,8 @@ _get_stream: Callable[[int], int] = getattr(
     lambda device: torch.cuda.current_stream(device).cuda_stream,
 )
 
-_TYPES = {name: getattr(torch, name) for name in (*SAMPLE_TYPES, "float16")}
+_TYPES = {name: getattr(torch, name) for name in (*SAMPLE_TYPES, "float16", "int64")}
+_LENGTH_TYPES = torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8
 _BEFORE_DISPATCH = torch._C.DispatchKey.PreDispatch
 
 
@@ -63,6 +64,18 @@ class Torch(Library):
     def is_complex(self, x: Any) -> bool:
         return bool(x.is_complex())
 
+    def shares_gpu(self, x: Any, lengths: Any) -> bool:
+        is_there = x.is_cuda and isinstance(lengths, torch.Tensor) and lengths.device == x.device
+        return bool(is_there and lengths.dtype in _LENGTH_TYPES)
+
+    def download(self, lengths: Any) -> Any:
+        return lengths.cpu().numpy()
+
+    def spread(self, lengths: Any, rows: tuple[int, ...]) -> Any:
+        if lengths.shape != rows:
+            lengths = lengths.expand(rows)
+        return lengths.long().contiguous()
+
     def export(self, x: Any) -> object:
         return to_dlpack(x)
 
@@ -71,13 +84,13 @@ class Torch(Library):
         # The default stream cannot be captured.
         return stream, stream != 0 and torch.cuda.is_current_stream_capturing()
 
-    def allocate(self, like: Any, shape: tuple[int, ...], dtype: str, zeroed: bool) -> Any:
-        return (like.new_zeros if zeroed else like.new_empty)(shape, dtype=_TYPES[dtype])
+    def allocate(self, like: Any, shape: tuple[int, ...], dtype: str) -> Any:
+        return like.new_empty(shape, dtype=_TYPES[dtype])
 
     def pack(self, x: Any, channel_axis: int) -> Any:
         moved = x if channel_axis < 0 else x.movedim(channel_axis, -1)
         dtype = choose_sample_type(str(x.dtype).removeprefix("torch."))
-        return self.allocate(x, moved.shape, dtype, False).copy_(moved)
+        return self.allocate(x, moved.shape, dtype).copy_(moved)
 
     def to_numpy(self, x: Any) -> Any:
         return self.pack(x, -1).cpu().numpy()

@@ -15,7 +15,7 @@ import torch
 from torch._subclasses import FakeTensor
 
 from ._analyzer import Analyzer
-from ._core import CLIPS_BINS_FRAMES, Axes, Core, check_lengths_shape, list_lengths, read_lengths
+from ._core import CLIPS_BINS_FRAMES, Axes, Core, check_lengths, check_lengths_shape, read_lengths
 from ._engine import get_shape
 from ._torch import LIBRARY, refuse_gradient
 
@@ -44,7 +44,7 @@ def _make_no_frames() -> Any:
 
 def _analyse(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> Any:
     result = _restore(recipe)._analyse(x, lengths, channel_axis)
-    return (result, _make_no_frames()) if lengths is None else result
+    return (result, _make_no_frames()) if lengths is None else (result[0], result[1].contiguous())
 
 
 def _check_gradient(x: Any, *arguments: Any) -> Any:
@@ -98,7 +98,7 @@ def _describe(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> tu
     counts = _make_no_frames() if lengths is None else _describe_counts(lengths, recipe)
     if lengths is not None and not (lengths.is_meta or isinstance(lengths, FakeTensor)):
         # Only x is without values, so the counts must be true ones.
-        list_lengths(read_lengths(lengths), axes)
+        check_lengths(read_lengths(lengths), axes)
         counts = LIBRARY.count_frames(core.count_frames, lengths)
     return x.new_empty(shape, dtype=getattr(torch, dtype)), counts
 

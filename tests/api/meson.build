@@ -1,4 +1,4 @@
-foreach name, source : {'api': 'api.c', 'recordings': 'recordings.c'}
+foreach name, source : {'api': 'api.c', 'arrays': 'arrays.c', 'recordings': 'recordings.c'}
   program = executable('test-' + name, source, tsan_sources,
     dependencies: [api_dep, support_dep, gst_check_dep])
   test(name + '-cpu', program, suite: ['api', 'threads'], timeout: 300)

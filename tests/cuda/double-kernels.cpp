@@ -6,6 +6,7 @@
 #include "cuda/kernels/planned.cuh"
 #include "cuda/kernels/resample.cuh"
 #include "cuda/kernels/rows.cuh"
+#include "cuda/kernels/signals.cuh"
 
 template <class Args, void Stage (const Args &, uint32_t)>
 static void

@@ -115,6 +115,12 @@ stream_wait (SpecCudaStream *stream, SpecCudaEvent *event)
   return SPEC_STATUS_OK;
 }
 
+static gboolean
+stream_is_capturing (SpecCudaStream *stream)
+{
+  return spec_double_machine.is_capturing;
+}
+
 static SpecStatus
 event_new (gboolean sleeps, SpecCudaEvent **event)
 {
@@ -156,6 +162,7 @@ spec_double_add_streams (SpecCudaApi *api)
   api->stream_query = stream_query;
   api->stream_sync = stream_sync;
   api->stream_wait = stream_wait;
+  api->stream_is_capturing = stream_is_capturing;
   api->event_new = event_new;
   api->event_free = event_free;
   api->event_record = event_record;

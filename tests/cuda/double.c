@@ -10,13 +10,7 @@ SpecDoubleUse spec_double_counts;
 
 typedef struct {
   SpecLaunch launch;
-  union {
-    SpecFusedArgs fused;
-    SpecGatherArgs gather;
-    SpecResampleArgs resample;
-    SpecRowArgs row;
-    SpecClipArgs clip;
-  } args;
+  guint64 args[4096 / sizeof (guint64)]; /* as much as a launch may have */
 } Launch;
 
 static void
@@ -110,7 +104,9 @@ launch (const SpecLaunch *launch, SpecCudaStream *stream)
 
   g_autoptr (GRecMutexLocker) locker = g_rec_mutex_locker_new (&spec_double_lock);
   Launch queued = {.launch = *launch};
-  memcpy (&queued.args, launch->args, sizes[MIN (launch->kernel, SPEC_KERNEL_FIRST_FUSED)]);
+  const gsize size = sizes[MIN (launch->kernel, SPEC_KERNEL_FIRST_FUSED)];
+  g_assert_cmpuint (size, <=, sizeof queued.args);
+  memcpy (queued.args, launch->args, size);
   spec_double_enqueue (stream, run_launch, &queued, sizeof queued);
   spec_double_counts.launches++;
   return SPEC_STATUS_OK;

@@ -11,7 +11,8 @@
 typedef struct {
   SpecStatus start_status; /* such as SPEC_STATUS_NO_DRIVER */
   int devices;
-  gboolean has_started; /* the first call that enters a device sets it */
+  gboolean has_started;  /* the first call that enters a device sets it */
+  gboolean is_capturing; /* every stream says so, and runs its work all the same */
   gboolean has_cufft;
   gboolean has_kernels; /* FALSE: they were built for another card */
   gboolean has_room_for_context;

@@ -140,7 +140,7 @@ test_on_the_callers_stream (gconstpointer data)
   Batch batch = make_batch (data, SPEC_MEMORY_DEVICE);
   g_autoptr (SpecExecutor) executor =
       open_executor (&batch, engine_test_options (), SPEC_USE_CALLER_STREAM);
-  const gsize workspace_bytes = spec_executor_get_status (executor).workspace_bytes;
+  const gsize workspace_bytes = spec_executor_count_workspace (executor, batch.runs, RUNS);
 
   SpecCudaStream *stream;
   g_assert_cmpint (spec_cuda->stream_new (&stream), ==, SPEC_STATUS_OK);

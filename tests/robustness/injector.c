@@ -173,8 +173,9 @@ spec_injector_install (void)
   /* In the table's order and without names, so that a call added to it cannot be left out. */
   api = (SpecCudaApi){inner->get_versions, inner->status_text, count_devices, inner->has_context,
       enter, inner->leave, describe_device, memory_info, alloc, release, map_pinned, stream_new,
-      stream_free, stream_query, stream_sync, stream_wait, event_new, event_free, event_record,
-      event_sync, copy, clear, load_kernel, launch, fft_plan, fft_run, fft_free};
+      stream_free, stream_query, stream_sync, stream_wait, inner->stream_is_capturing, event_new,
+      event_free, event_record, event_sync, copy, clear, load_kernel, launch, fft_plan, fft_run,
+      fft_free};
   spec_cuda = &api;
 }
 

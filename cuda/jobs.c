@@ -1,0 +1,274 @@
+/* A job's way to the GPU and back, for `fused` and `cufft` alike. */
+#include "cuda/gpu-backend.h"
+
+/* Up to these sizes, kernels work on pinned host memory directly, which saves a copy's latency. */
+#define MAPPED_READ_BYTES ((gsize) 64 << 10)
+#define MAPPED_WRITE_BYTES ((gsize) 128 << 10)
+
+/* Waking from sleep costs more than a small job takes, so a few threads at a time spin first. */
+#define SPIN_MICROSECONDS 100
+#define MOST_SPINNERS 2
+
+static SpecGpuSegment
+describe_segment (const SpecGpuBackend *self, const SpecSegment *segment, gboolean partial)
+{
+  const SpecPlan *plan = self->plan;
+  const gboolean reads_previous = self->source.stream_preemphasis != 0;
+  const gint64 first_inner =
+      spec_framing_first_frame_from (&plan->framing, reads_previous, 0) - segment->first_frame;
+  const gint64 end_inner = spec_framing_count_frames_within (&plan->framing, segment->run_samples) -
+      segment->first_frame;
+  SpecSamples samples = {
+      .data = segment->samples,
+      .channel_stride =
+          plan->input.planar ? segment->plane_stride : spec_format_bytes (plan->input.format),
+      .first_sample = segment->first_sample,
+      .window_start = spec_segment_window_start (plan, segment),
+      .run_samples = segment->run_samples,
+      .run_length = segment->run_length,
+      .first_inner_frame = CLAMP (first_inner, 0, segment->frames),
+      .end_inner_frame = CLAMP (end_inner, 0, segment->frames),
+  };
+  if (segment->sample_count == 0) {
+    /* Kernels load a sample even where they then use a zero, so any readable memory will do. */
+    samples.data = self->tables[SPEC_TABLE_WINDOW].on_gpu;
+    samples.channel_stride = 0;
+  }
+  /* Kernels take groups of one frame for no average at all, and would not look the intervals up. */
+  const guint group = MAX (spec_segment_group (plan, segment, partial), segment->intervals ? 2 : 1);
+  return (SpecGpuSegment){samples, segment->frames, group, segment->intervals, segment->output};
+}
+
+static void
+describe_job (
+    const SpecGpuBackend *self, const SpecJob *job, SpecCudaStream *stream, SpecGpuJob *gpu_job)
+{
+  gpu_job->stream = stream;
+  gpu_job->stages_end = spec_job_stages_end (self->plan, job->partial);
+  const SpecSegment *first = job->segments;
+  gpu_job->source = self->source;
+  gpu_job->source.sample_stride = spec_segment_sample_stride (&self->plan->input, first);
+  gpu_job->source.signals = (SpecGpuSignals){.count = spec_signals_count (&first->signals),
+      .stride = first->sample_count && first->signals.count > 1 ? first->signals.stride : 0};
+  gpu_job->segment_count = job->segment_count;
+  for (guint i = 0; i < job->segment_count; i++)
+    gpu_job->segments[i] = describe_segment (self, &job->segments[i], job->partial);
+}
+
+/* Points `samples` at memory that kernels can read. An upload goes to `*room`, and moves it on. */
+static SpecStatus
+bring_samples (const SpecGpuBackend *self, const SpecSegment *segment, SpecMemoryKind kind,
+    SpecCudaStream *stream, guint8 **room, SpecSamples *samples)
+{
+  const SpecInput *input = &self->plan->input;
+  if (segment->sample_count == 0 || kind == SPEC_MEMORY_DEVICE)
+    return SPEC_STATUS_OK;
+
+  SpecCopy copy = {.to = *room,
+      .from = segment->samples,
+      .from_pitch = segment->plane_stride,
+      .width = segment->sample_count * spec_input_sample_stride (input),
+      .rows = input->planar ? input->channels : 1};
+  const gsize read_bytes = self->plan->resampling
+      ? copy.rows * copy.width
+      : (gsize) segment->frames * self->source.window_size * spec_input_sample_bytes (input);
+  if (kind == SPEC_MEMORY_PINNED && read_bytes <= MAPPED_READ_BYTES) {
+    samples->data =
+        spec_cuda->map_pinned (segment->samples, (copy.rows - 1) * copy.from_pitch + copy.width);
+    if (samples->data)
+      return SPEC_STATUS_OK;
+  }
+
+  copy.to_pitch = spec_round_up (copy.width, SPEC_PLANE_ALIGNMENT);
+  samples->data = *room;
+  *room += copy.rows * copy.to_pitch;
+  if (input->planar)
+    samples->channel_stride = copy.to_pitch;
+  return spec_cuda->copy (&copy, stream);
+}
+
+/* NULL where kernels should not write the segment's own memory. */
+static float *
+reach_output (float *output, SpecMemoryKind kind, gsize bytes)
+{
+  if (kind == SPEC_MEMORY_DEVICE)
+    return output;
+  if (kind == SPEC_MEMORY_PINNED && bytes <= MAPPED_WRITE_BYTES)
+    return spec_cuda->map_pinned (output, bytes);
+  return NULL;
+}
+
+static SpecStatus
+launch_kernels (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
+{
+  const SpecStatus status =
+      self->plan->resampling ? spec_gpu_resample (self, job, gpu_job) : SPEC_STATUS_OK;
+  return status == SPEC_STATUS_OK ? self->method->enqueue (self, gpu_job) : status;
+}
+
+static SpecStatus
+compute (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
+{
+  if ((!self->scratch[0] && !self->plan->resampling) || self->flight_count == 1)
+    return launch_kernels (self, job, gpu_job);
+  SpecStatus status = spec_cuda->stream_wait (gpu_job->stream, self->scratch_free);
+  if (status == SPEC_STATUS_OK)
+    status = launch_kernels (self, job, gpu_job);
+  return status == SPEC_STATUS_OK ? spec_cuda->event_record (self->scratch_free, gpu_job->stream)
+                                  : status;
+}
+
+gboolean
+spec_gpu_backend_submit (SpecBackend *backend, const SpecJob *job, GError **error)
+{
+  SpecGpuBackend *self = (SpecGpuBackend *) backend;
+  const SpecGpuFlight *flight = &self->flights[self->jobs_submitted++ % self->flight_count];
+  g_auto (SpecDeviceScope) scope = {0};
+  if (!spec_device_enter (&scope, self->device, error))
+    return FALSE;
+
+  SpecGpuJob gpu_job;
+  describe_job (self, job, flight->stream, &gpu_job);
+  SpecCopy downloads[SPEC_MAX_SEGMENTS];
+  guint download_count = 0;
+  guint8 *input_room = flight->input, *output_room = flight->output;
+  for (guint i = 0; i < job->segment_count; i++) {
+    const SpecSegment *segment = &job->segments[i];
+    SpecGpuSegment *on_gpu = &gpu_job.segments[i];
+    const SpecStatus status = bring_samples (
+        self, segment, job->samples_memory, flight->stream, &input_room, &on_gpu->samples);
+    if (!spec_device_check (status, "uploading samples", error))
+      return FALSE;
+
+    const gsize bytes = spec_segment_output_bytes (self->plan, segment, job->partial);
+    on_gpu->output = reach_output (segment->output, job->output_memory, bytes);
+    if (!on_gpu->output) {
+      on_gpu->output = (float *) output_room;
+      downloads[download_count++] =
+          (SpecCopy){.to = segment->output, .from = output_room, .width = bytes, .rows = 1};
+      output_room += bytes;
+    }
+  }
+
+  if (!spec_device_check (compute (self, job, &gpu_job), "starting a batch", error))
+    return FALSE;
+  /* A download to memory that is not pinned waits for the kernels, and has no timeout. */
+  if (self->timeout && job->output_memory == SPEC_MEMORY_PLAIN &&
+      !spec_device_check (spec_device_wait_within (self->device, flight->stream, self->timeout),
+          "computing a batch", error))
+    return FALSE;
+  for (guint i = 0; i < download_count; i++)
+    if (!spec_device_check (spec_cuda->copy (&downloads[i], flight->stream), "downloading", error))
+      return FALSE;
+  return TRUE;
+}
+
+/* All of a job on the caller's stream but what comes behind its signals' ends. */
+static SpecStatus
+start_on_callers_stream (
+    SpecGpuBackend *self, const SpecJob *job, const SpecCallerStream *caller, SpecGpuJob *gpu_job)
+{
+  describe_job (self, job, spec_caller_stream (caller), gpu_job);
+  spec_arena_place (&self->workspace, caller->workspace);
+  if (job->segments->signals.lengths)
+    self->signal_ends = (void *) ((guint8 *) caller->workspace + self->parent.workspace_bytes);
+  if (job->partial)
+    gpu_job->segments[0].output = self->batch_average;
+  const SpecStatus status = spec_segment_is_ragged (job->segments)
+      ? spec_gpu_measure_signals (self, job->segments, job->partial, gpu_job)
+      : SPEC_STATUS_OK;
+  return status == SPEC_STATUS_OK ? launch_kernels (self, job, gpu_job) : status;
+}
+
+gboolean
+spec_gpu_backend_enqueue (
+    SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error)
+{
+  SpecGpuBackend *self = (SpecGpuBackend *) backend;
+  g_auto (SpecDeviceScope) scope = {0};
+  if (!spec_device_enter (&scope, self->device, error))
+    return FALSE;
+
+  SpecGpuJob gpu_job;
+  SpecStatus status = start_on_callers_stream (self, job, caller, &gpu_job);
+  if (status == SPEC_STATUS_OK)
+    status = spec_gpu_fill_tails (self, &gpu_job, job->segments->output,
+        spec_segment_output_frames (self->plan, job->segments, FALSE));
+  return spec_device_check (status, "starting a batch", error);
+}
+
+/* On the caller's stream, nobody waits to merge the batches of a long average on the host. So each
+ * batch's frame goes to `batch_average`, and a kernel adds it to the totals. */
+static SpecStatus
+merge_batch (SpecGpuBackend *self, SpecGpuJob *job, SpecGroupPlace place, float *output)
+{
+  const SpecStage *average = self->plan->average;
+  const guint width = spec_shape_values (&average->output);
+  SpecRowArgs args = {.tiling = spec_shallow_tiling (average->output.channels, width),
+      .average = {.signals = job->source.signals,
+          .from = spec_parts (job->segments, job->segments->group),
+          .maximum = average->average.takes_maximum,
+          .is_first = place.starts_group,
+          .totals = self->average_totals}};
+
+  job->stages_end = spec_job_stages_end (self->plan, !place.ends_group);
+  const SpecGpuSegment row = {
+      .frames = 1, .group = 1, .output = place.ends_group ? output : self->batch_average};
+  SpecProgress progress = {
+      self, job, &row, .next = average + 1, .rows = self->batch_average, .width = width, .span = 1};
+  spec_stages_run (&progress, SPEC_KERNEL_MERGE, &args, width);
+  return spec_stages_finish (&progress);
+}
+
+gboolean
+spec_gpu_backend_enqueue_partial (SpecBackend *backend, const SpecSegment *segment,
+    SpecGroupPlace place, const SpecCallerStream *caller, GError **error)
+{
+  SpecGpuBackend *self = (SpecGpuBackend *) backend;
+  g_auto (SpecDeviceScope) scope = {0};
+  if (!spec_device_enter (&scope, self->device, error))
+    return FALSE;
+
+  const SpecJob job = {segment, 1, SPEC_MEMORY_DEVICE, SPEC_MEMORY_DEVICE, .partial = TRUE};
+  SpecGpuJob gpu_job;
+  SpecStatus status = start_on_callers_stream (self, &job, caller, &gpu_job);
+  if (status == SPEC_STATUS_OK)
+    status = merge_batch (self, &gpu_job, place, segment->output);
+  if (status == SPEC_STATUS_OK && place.ends_group)
+    status = spec_gpu_fill_tails (self, &gpu_job, segment->output, 1);
+  return spec_device_check (status, "averaging", error);
+}
+
+static SpecStatus
+spin_briefly (SpecCudaStream *stream)
+{
+  static gint spinners;
+  const gint64 spin_time = g_atomic_int_add (&spinners, 1) < MOST_SPINNERS ? SPIN_MICROSECONDS : 0;
+  const gint64 deadline = g_get_monotonic_time () + spin_time;
+  SpecStatus status;
+  do
+    status = spec_cuda->stream_query (stream);
+  while (status == SPEC_STATUS_NOT_READY && g_get_monotonic_time () < deadline);
+  g_atomic_int_add (&spinners, -1);
+  return status;
+}
+
+gboolean
+spec_gpu_backend_wait (SpecBackend *backend, GError **error)
+{
+  SpecGpuBackend *self = (SpecGpuBackend *) backend;
+  const SpecGpuFlight *flight = &self->flights[self->jobs_finished++ % self->flight_count];
+  g_auto (SpecDeviceScope) scope = {0};
+  if (!spec_device_enter (&scope, self->device, error))
+    return FALSE;
+
+  SpecStatus status = spin_briefly (flight->stream);
+  if (status == SPEC_STATUS_NOT_READY && self->timeout) {
+    status = spec_device_wait_within (self->device, flight->stream, self->timeout);
+  } else if (status == SPEC_STATUS_NOT_READY) {
+    status = spec_cuda->event_record (flight->done, flight->stream);
+    if (status == SPEC_STATUS_OK)
+      status = spec_cuda->event_sync (flight->done);
+  }
+  return spec_device_check (status, "computing a batch", error);
+}
