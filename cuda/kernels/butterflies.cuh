@@ -218,14 +218,17 @@ split_real (Complex &point, Complex &mirror, Complex twiddle)
   mirror = {twice_minus (even.re, point.re), twice_minus (-even.im, -point.im)};
 }
 
-/* The table holds the weights of two points to a quad, `stride` quads apart. */
-template <int Count>
+/* The table holds the weights of two points to a quad, `stride` quads apart. A thread whose
+ * registers are nearly full loads them `InHalves`, since it may have no four free ones in a row. */
+template <int Count, bool InHalves = false>
 SPEC_DEVICE void
 apply_window (const float *table, unsigned stride, Complex *x)
 {
   SPEC_UNROLL
   for (int i = 0; i < Count; i += 2) {
-    const Quad weights = load_table (table, i / 2 * stride);
+    const Quad weights = InHalves
+        ? Quad{load_point (table, i * stride), load_point (table, i * stride + 1)}
+        : load_table (table, i / 2 * stride);
     x[i] = {x[i].re * weights.low.re, x[i].im * weights.low.im};
     if (i + 1 < Count)
       x[i + 1] = {x[i + 1].re * weights.high.re, x[i + 1].im * weights.high.im};

@@ -3,16 +3,9 @@
 #include "cuda/kernels/entries.h"
 #include "cuda/kernels/fused.cuh"
 
-/* Before Hopper, a first radix of 42 would spill under its row's cap. */
-#if defined __CUDA_ARCH__ && __CUDA_ARCH__ < 900
-#define CAP_OF(first, registers) ((first) == 42 ? 168 : (registers))
-#else
-#define CAP_OF(first, registers) (registers)
-#endif
-
 template <class Shape, int Registers>
 __global__ void
-SPEC_LAUNCH_BOUNDS (Shape::THREADS, CAP_OF (Shape::FIRST, Registers))
+SPEC_LAUNCH_BOUNDS (Shape::THREADS, Registers)
     fused_kernel (const __grid_constant__ SpecFusedArgs args)
 {
   extern __shared__ Quad shared[];

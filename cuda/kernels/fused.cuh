@@ -372,7 +372,8 @@ template <class Shape>
 SPEC_DEVICE void
 first_pass (const SpecFusedArgs &args, unsigned rank, Complex *points)
 {
-  apply_window<Shape::LOADED> (args.window + 4 * rank, Shape::TEAM, points);
+  apply_window<Shape::LOADED, (Shape::LOADED > 32 || Shape::KEEPS_TOTALS)> (
+      args.window + 4 * rank, Shape::TEAM, points);
   SPEC_UNROLL
   for (int round = 0; round < Shape::ROUNDS; round++)
     fft<Shape::FIRST> (points + round * Shape::FIRST);
@@ -749,7 +750,8 @@ load_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t f
       reclaim_shared_memory<Shape> ();
     Shape::load_on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
       const Frame frame = frame_of_team (team);
-      const float before = reads_sample_before ? load_sample_before (args.source, segment, frame) : 0;
+      const float before =
+          reads_sample_before ? load_sample_before (args.source, segment, frame) : 0;
       load_direct<Shape> (args.source, segment, frame, rank, points[thread].at);
       if (reads_sample_before && thread == team * Shape::TEAM)
         shared[team * Shape::ROW_FLOATS] = before;

@@ -90,7 +90,7 @@ run_first_butterfly (
     }
     convert_words<R> (args.source, segment, butterfly.channel, x);
   }
-  apply_window<R> (butterfly.window, opaque (stride), x);
+  apply_window<R, R == SPEC_WIDE_RADIX> (butterfly.window, opaque (stride), x);
   branch_if (
       args.is_prepared, [&] { clear_outside_window<R> (butterfly.window, opaque (stride), x); });
   fft<R> (x);
@@ -462,8 +462,8 @@ run_planned_block (
         });
     }
     phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
-      run_first_pass<IsWide> (args, segment, first_item, is_direct, step, thread,
-          planned_exchange (shape, shared));
+      run_first_pass<IsWide> (
+          args, segment, first_item, is_direct, step, thread, planned_exchange (shape, shared));
     });
     if (shape.middle > 1)
       phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {

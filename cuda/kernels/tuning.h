@@ -38,13 +38,13 @@ typedef enum {
   X (512,   16,  1, 16,  64, 128, DERIVED, 2, ANY)      /* 0.74; 128 threads +7%; with mel,
                                                            16 x 2 x 8 +11% and 32 x 8 +40% */ \
   X (640,   32,  1, 10,  32, 128, DERIVED, 1, ANY)      /* 0.89; 20 x 16 +13% */ \
-  X (800,   20,  1, 20,  64, 128, DERIVED, 1, ANY)      /* 0.89; 32 threads +3%, 20 x 2 x 10 +10% */ \
+  X (800,   20,  1, 20,  64, 128, READ,    1, ANY)      /* 0.89; 32 threads +3%, 20 x 2 x 10 +10% */ \
   X (882,   21,  1, 21, 128, 128, DERIVED, 1, ANY)      /* 1.00; 64 threads +7% */ \
   X (960,   32,  1, 15,  32, 128, READ,    1, ANY)      /* 0.73 */ \
   X (1024,  32,  1, 16,  32, 128, READ,    1, ANY)      /* 0.67; deriving +2%, 96 registers +4% */ \
   X (1024,  32,  1, 16,  32, 128, DERIVED, 1, AVERAGES) /* 0.67; totals in shared memory +10% */ \
   X (1200,  40,  1, 15,  64, 128, DERIVED, 1, ANY)      /* 1.02; 20 x 3 x 10 +1%, 10 x 6 x 10 +2% */ \
-  X (1764,  42,  1, 21,  64, 128, DERIVED, 1, ANY)      /* 0.98; 168 registers +3% */ \
+  X (1764,  42,  1, 21,  64, 168, DERIVED, 1, ANY)      /* 1.01; 128 registers spill */ \
   X (1920,  32,  2, 15,  64, 128, READ,    1, ANY)      /* 0.86 */ \
   X (2048,  16,  4, 16,  64, 128, READ,    1, ANY)      /* 0.78; 32 threads +2% */ \
   X (2048,  16,  4, 16, 128,  96, DERIVED, 2, BANDS)    /* with 128 bands, 64 threads +2% and
