@@ -1,6 +1,5 @@
 /* Makes clips on a GPU, from frames that are there already. */
 #include "cuda/gpu-backend.h"
-#include "cuda/kernels/args.h"
 
 #define FIRST_KERNEL SPEC_KERNEL_MEASURE_CLIPS
 #define LAST_KERNEL SPEC_KERNEL_WRITE_CLIPS

@@ -71,7 +71,7 @@ prepare_planned (Fused *self)
       (bins.value != SPEC_BIN_COMPLEX && bins.count != spec_settings_count_bins (&plan->settings));
   *planned = spec_planner_choose (plan->settings.fft_size, needs_rows);
   if (planned->first == SPEC_WIDE_RADIX)
-    self->kernel = SPEC_KERNEL_PLANNED_WIDE;
+    self->kernel = SPEC_KERNEL_PLANNED + 1;
   spec_tables_for_planned (plan, planned, self->parent.tables);
 
   guint row_floats = needs_rows ? planned->points + 1 : 0;
@@ -345,7 +345,8 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
     most_items = MAX (most_items, args->segments[i].items);
   }
   const guint waves = items / shape->teams / self->resident_blocks;
-  const guint sets = self->averages || args->is_ragged ? 1 : CLAMP (waves / LEAST_WAVES, 1, shape->most_sets);
+  const guint sets =
+      self->averages || args->is_ragged ? 1 : CLAMP (waves / LEAST_WAVES, 1, shape->most_sets);
 
   if (args->source.signals.count > 1) {
     args->by_signal_parts = spec_divisor (args->segments->parts.count);
@@ -369,7 +370,8 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
   args->values = self->values;
   args->values_reciprocal = spec_reciprocal (self->values);
   args->is_prepared = !spec_source_is_plain (&args->source, plan);
-  args->reads_sample_before = args->source.stream_preemphasis != 0 && args->source.window_offset == 0;
+  args->reads_sample_before =
+      args->source.stream_preemphasis != 0 && args->source.window_offset == 0;
   args->maximum = self->averages && plan->average->average.takes_maximum;
   describe_rows (self, args, segments);
 

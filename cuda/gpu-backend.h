@@ -4,8 +4,6 @@
 
 #include "cuda/device.h"
 #include "cuda/kernel-table.h"
-#include "cuda/kernels/args.h"
-#include "cuda/kernels/tuning.h"
 
 /* All the GPU memory of one back end: a list of regions, taken together and given back together. */
 

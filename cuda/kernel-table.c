@@ -16,9 +16,8 @@
       SPEC_TWIDDLES_##twiddles, SPEC_FOR_##use},
 static const SpecFusedShape shapes[] = {SPEC_FUSED_KERNELS (SHAPE)};
 
-#define STAGE_NAME(id, function, arguments, registers) #function,
-static const char *const stage_names[] = {
-    SPEC_STAGE_KERNELS (STAGE_NAME) SPEC_RESAMPLING_KERNELS (STAGE_NAME)};
+#define NEEDS(id, function, arguments, block, registers) {.name = #function, .threads = (block)},
+static const SpecKernelInfo listed_needs[] = {SPEC_LISTED_KERNELS (NEEDS)};
 
 guint
 spec_gpu_kernel_count (void)
@@ -48,12 +47,10 @@ spec_kernel_shape (guint kernel)
 SpecKernelInfo
 spec_kernel_needs (guint kernel)
 {
-  if (kernel == SPEC_KERNEL_POLYPHASE || kernel == SPEC_KERNEL_CUBIC)
-    return (SpecKernelInfo){.name = stage_names[kernel], .threads = SPEC_RESAMPLE_THREADS};
   if (kernel < SPEC_KERNEL_FIRST_FUSED)
-    return (SpecKernelInfo){.name = stage_names[kernel], .threads = SPEC_STAGE_THREADS};
+    return listed_needs[kernel];
   if (kernel < SPEC_KERNEL_FIRST_COMPILED) {
-    const gboolean is_wide = kernel == SPEC_KERNEL_PLANNED_WIDE;
+    const gboolean is_wide = kernel == SPEC_KERNEL_PLANNED + 1;
     return (SpecKernelInfo){.name = is_wide ? "fused-planned-wide" : "fused-planned",
         .threads = SPEC_PLANNED_MOST_THREADS};
   }

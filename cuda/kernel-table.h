@@ -4,8 +4,7 @@
 
 #include <glib.h>
 
-#include "cuda/kernels/args.h"
-#include "cuda/kernels/tuning.h"
+#include "cuda/kernels/kernel-list.h"
 #include "engine/backend/gpu.h"
 
 /* The tuning table, as the host sees it. */

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cuda/kernels/tuning.h"
-#include "engine/clip/normalize.h"
 #include "engine/plan/framing.h"
 #include "engine/plan/kernel-types.h"
 
@@ -258,6 +257,8 @@ typedef struct {
   SpecFusedSegment segments[SPEC_MAX_SEGMENTS];
 } SpecFusedArgs;
 
+#define SPEC_STAGE_THREADS 128
+
 /* How a stage kernel's threads cover `rows` x `columns`: 2^rank_bits threads share each tile of a
  * row, taking up to `depth` columns each. That is at most SPEC_TILE_DEPTH. */
 #define SPEC_TILE_DEPTH 8
@@ -268,19 +269,6 @@ typedef struct {
   uint32_t tiles;
   uint32_t depth;
 } SpecTiling;
-
-typedef struct {
-  SpecTiling tiling;
-  SpecSource source;
-  SpecSamples samples;
-  uint32_t frames; /* of one signal */
-  SpecDivisor by_frames;
-  const float *window;    /* fft_size long */
-  bool packed;            /* two samples a point; else one, which is complex only for I/Q */
-  uint32_t sums_per_item; /* 0 without remove-dc */
-  float *sums;
-  float *output;
-} SpecGatherArgs;
 
 typedef struct {
   double value; /* a sum or a maximum */
@@ -353,6 +341,12 @@ typedef struct {
 
 /* For the resampling kernels. */
 
+#define SPEC_RESAMPLE_THREADS 320
+
+/* A warp of the polyphase kernel computes one group of outputs in each of this many periods. 64
+ * took 30% longer with `hq`. */
+#define SPEC_WARP_PERIODS 32
+
 /* The cubic kernel passes its input through shared memory in chunks of this many samples. */
 #define SPEC_CUBIC_CHUNK 2560
 #define SPEC_CUBIC_SHARED_FLOATS (SPEC_CUBIC_CHUNK + SPEC_CUBIC_CHUNK / 32)
@@ -402,40 +396,3 @@ typedef struct {
   };
   SpecResampleStretch stretches[SPEC_MAX_SEGMENTS];
 } SpecResampleArgs;
-
-/* For the kernels that make clips. */
-
-/* A clip's real frames are summed up in this many stretches, each by a thread of its own. */
-#define SPEC_CLIP_STRETCHES 32
-
-typedef struct {
-  const void *frames;
-  void *tensor;
-  uint32_t real_frames;
-} SpecGpuClip;
-
-typedef struct {
-  double sum; /* of the distances from the band's first value */
-  double squares;
-} SpecBandSums;
-
-/* A column is one value of a frame. */
-typedef struct {
-  SpecTiling tiling;
-  SpecNormalization how;
-  uint32_t frames;
-  uint32_t channels;
-  uint32_t bins;
-  uint32_t output_bins;
-  uint32_t parts; /* numbers a bin */
-  bool frames_first;
-  bool halves; /* the frames and the tensor are float16 */
-
-  const SpecBandScale *given_scales; /* [bins], or NULL */
-  const float *dct;                  /* [bins][output_bins], or NULL */
-
-  uint32_t *maxima;      /* [clips], in a form that sorts as integers do; they start as 0 */
-  SpecBandSums *sums;    /* [clips][SPEC_CLIP_STRETCHES][columns] */
-  SpecBandScale *scales; /* [clips][columns] */
-  SpecGpuClip clips[SPEC_MAX_SEGMENTS];
-} SpecClipArgs;

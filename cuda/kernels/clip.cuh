@@ -1,7 +1,7 @@
 /* The kernels that make clips: the first two measure them, and the last writes their tensors. */
 #pragma once
 
-#include "cuda/kernels/args.h"
+#include "cuda/kernels/clip-args.h"
 #include "cuda/kernels/tiles.cuh"
 #include "engine/plan/half.h"
 

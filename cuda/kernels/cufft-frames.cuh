@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/butterflies.cuh"
+#include "cuda/kernels/cufft-args.h"
 #include "cuda/kernels/source.cuh"
 #include "cuda/kernels/tiles.cuh"
 

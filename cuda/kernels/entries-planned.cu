@@ -20,7 +20,7 @@ __global__ void SPEC_LAUNCH_BOUNDS ((IsWide ? WIDE_THREADS : SPEC_PLANNED_MOST_T
 }
 
 const void *
-spec_planned_entry (bool is_wide)
+spec_planned_entry (unsigned build)
 {
-  return is_wide ? (const void *) planned_kernel<true> : (const void *) planned_kernel<false>;
+  return build ? (const void *) planned_kernel<true> : (const void *) planned_kernel<false>;
 }

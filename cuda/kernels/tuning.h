@@ -1,5 +1,5 @@
-/* Every kernel, with the constants that shape it. Launch bounds, launches and tables all come from
- * here. */
+/* The fused kernels, with the constants that shape them. Launch bounds, launches and tables all
+ * come from here. */
 #pragma once
 
 /* Where a compiled shape finds the twiddles that split its packed transform into the real one. */
@@ -106,56 +106,12 @@ typedef enum {
 /* The sizes with four factors of 7 need a first radix of 49. That would make the kernel spill, so it
  * has a wide build of the kernel to itself, whose other radices are multiples of 7. */
 #define SPEC_WIDE_RADIX 49
-
-/* The kernels before and after cuFFT, and those of the row stages. They take no shared memory and
- * wait on global memory, so their caps only keep every architecture from spilling. The comments
- * give the registers used and the occupancy on sm_90.
- *
- *   id, function, arguments, registers */
-#define SPEC_STAGE_KERNELS(X) \
-  X (SPEC_KERNEL_SUMS,         sum_windows,      SpecGatherArgs, 128) /*  96,  31% */ \
-  X (SPEC_KERNEL_GATHER,       gather_frames,    SpecGatherArgs, 168) /* 125,  25% */ \
-  X (SPEC_KERNEL_GATHER_PLAIN, gather_plain,     SpecGatherArgs,  64) /*  56,  56% */ \
-  X (SPEC_KERNEL_SPECTRUM,     take_spectrum,    SpecRowArgs,     72) /*  62,  50% */ \
-  X (SPEC_KERNEL_FILTERBANK,   apply_filterbank, SpecRowArgs,     64) /*  38,  75% */ \
-  X (SPEC_KERNEL_AVERAGE,      average_parts,    SpecRowArgs,     64) /*  28, 100% */ \
-  X (SPEC_KERNEL_MERGE,        merge_average,    SpecRowArgs,     64) /*  16, 100% */ \
-  X (SPEC_KERNEL_MEASURE_SIGNALS, measure_signals, SpecMeasureArgs, 96) \
-  X (SPEC_KERNEL_FILL_TAILS,   fill_tails,       SpecTailArgs,    64) \
-  X (SPEC_KERNEL_DCT,          apply_dct,        SpecRowArgs,     64) /*  36,  75% */ \
-  X (SPEC_KERNEL_FLOAT16,      round_to_halves,  SpecRowArgs,     64) \
-  X (SPEC_KERNEL_MEASURE_CLIPS, measure_clips,    SpecClipArgs,    64) \
-  X (SPEC_KERNEL_SCALE_BANDS,  scale_bands,      SpecClipArgs,    64) \
-  X (SPEC_KERNEL_WRITE_CLIPS,  write_clips,      SpecClipArgs,    64)
-
-/* The two methods of resampling. With 64 registers the polyphase kernel takes up to 15% less time on
- * an H200, but it spills. 64 periods a warp took 30% longer with `hq`.
- *
- *   id, function, arguments, registers */
-#define SPEC_RESAMPLING_KERNELS(X) \
-  X (SPEC_KERNEL_POLYPHASE, resample_polyphase, SpecResampleArgs, 96) \
-  X (SPEC_KERNEL_CUBIC,     resample_cubic,     SpecResampleArgs, 96)
+#define SPEC_PLANNED_BUILDS 2
 
 /* clang-format on */
 
-#define SPEC_RESAMPLE_THREADS 320
-
-/* A warp of the polyphase kernel computes one group of outputs in each of this many periods. */
-#define SPEC_WARP_PERIODS 32
-
 /* Every supported GPU gives a block this much shared memory. */
 #define SPEC_LEAST_SHARED_BYTES (64 << 10)
-
-#define SPEC_STAGE_THREADS 128
-
-#define SPEC_KERNEL_ID(id, function, arguments, registers) id,
-typedef enum {
-  SPEC_STAGE_KERNELS (SPEC_KERNEL_ID)
-  SPEC_RESAMPLING_KERNELS (SPEC_KERNEL_ID) SPEC_KERNEL_FIRST_FUSED,
-  SPEC_KERNEL_PLANNED = SPEC_KERNEL_FIRST_FUSED,
-  SPEC_KERNEL_PLANNED_WIDE,
-  SPEC_KERNEL_FIRST_COMPILED
-} SpecGpuKernel;
 
 /* What follows from a fused kernel's row, for the host and the kernel alike. A team of threads
  * transforms one frame. */

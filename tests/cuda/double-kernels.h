@@ -1,6 +1,8 @@
 /* The project's kernels, compiled for the host. */
 #pragma once
 
+#include "cuda/kernels/args.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -11,4 +13,9 @@ void spec_double_run_block (
 
 #ifdef __cplusplus
 }
+
+void run_planned_on_host (
+    unsigned build, const SpecFusedArgs &args, unsigned segment, unsigned block, float *shared);
+void run_compiled_on_host (
+    unsigned row, const SpecFusedArgs &args, unsigned segment, unsigned block, float *shared);
 #endif

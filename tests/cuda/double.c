@@ -89,13 +89,12 @@ run_launch (void *data)
   }
 }
 
-#define ARGUMENTS_SIZE(id, function, arguments, registers) sizeof (arguments),
+#define ARGUMENTS_SIZE(id, function, arguments, threads, registers) sizeof (arguments),
 
 static SpecStatus
 launch (const SpecLaunch *launch, SpecCudaStream *stream)
 {
-  static const gsize sizes[] = {SPEC_STAGE_KERNELS (ARGUMENTS_SIZE)
-          SPEC_RESAMPLING_KERNELS (ARGUMENTS_SIZE) sizeof (SpecFusedArgs)};
+  static const gsize sizes[] = {SPEC_LISTED_KERNELS (ARGUMENTS_SIZE) sizeof (SpecFusedArgs)};
   g_assert_cmpuint (GPOINTER_TO_UINT (launch->function), ==, launch->kernel + 1);
   g_assert_cmpuint (launch->blocks, >, 0);
   g_assert_true (launch->segments >= 1 && launch->segments <= SPEC_MAX_SEGMENTS);

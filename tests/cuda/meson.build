@@ -1,7 +1,8 @@
 # tests/support links the double, so that any suite can run on it. With -Og its kernels run nearly
 # as fast as with -O1, and compile in half the time.
 add_languages('cpp', native: false)
-double_kernels_lib = static_library('double-kernels', 'double-kernels.cpp',
+double_kernels_lib = static_library('double-kernels',
+  'double-compiled.cpp', 'double-kernels.cpp', 'double-planned.cpp',
   include_directories: root_include,
   cpp_args: ['-fno-exceptions', '-fno-strict-aliasing', '-ffp-contract=off'],
   override_options: ['optimization=g', 'debug=false'])
