@@ -5,7 +5,7 @@
 
 #include "cli/check/report.h"
 #include "cuda/kernels/args.h"
-#include "cuda/kernels/tuning.h"
+#include "cuda/kernels/kernel-list.h"
 #include "tests/cuda/double.h"
 
 /* The text matches the regular expression `pattern`. */
