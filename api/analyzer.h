@@ -37,9 +37,8 @@ GpuSpectrogramShape spec_describe_rows (
 
 typedef struct {
   SpecInput input;
-  gint device;       /* where the samples lie */
-  gboolean has_gaps; /* between the samples, in host memory */
-  gint64 frames;     /* of all a call's signals, before averaging */
+  gint device;   /* where the samples lie */
+  gint64 frames; /* of all a call's signals, before averaging */
 } SpecRunnerKind;
 
 /* A runner is an executor that is open for one kind of input. A call takes one from its analyzer,

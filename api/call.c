@@ -52,6 +52,7 @@ describe_input (Call *call, GError **error)
     return TRUE;
 
   input->planar = !is_single;
+  input->has_gaps = is_single;
   call->sample_stride = is_single ? step : 0;
   const gboolean is_readable =
       is_single ? step >= size && step <= MOST_SAMPLE_STRIDE : step == size && channel_step >= size;
@@ -176,7 +177,6 @@ perform (Call *call, Place place, GError **error)
   for (const SpecRun *run = call->runs; run < call->runs + call->count; run++) {
     kind.frames += spec_run_count_batch_frames (call->analyzer->plan, run);
   }
-  kind.has_gaps = place.device == SPEC_HOST && call->sample_stride;
   const gboolean is_captured = place.cuda &&
       spec_gpu_is_capturing (place.device, &(SpecCallerStream){.cuda_stream = place.cuda->stream});
   if (!(call->runner = spec_runner_take (call->analyzer, kind, is_captured, error)))

@@ -54,7 +54,7 @@ open_on_host (
 {
   workload.use = SPEC_USE_MEMORY;
   /* Only packed samples can be uploaded. */
-  if (runner->kind.has_gaps)
+  if (runner->kind.input.has_gaps)
     options.backend = SPEC_CHOOSE_CPU;
   return spec_executor_open (runner->executor, plan, &options, &workload, error);
 }
@@ -104,7 +104,7 @@ takes_same_input (const SpecRunnerKind *a, const SpecRunnerKind *b)
 {
   return a->device == b->device && a->input.format == b->input.format &&
       a->input.channels == b->input.channels && a->input.planar == b->input.planar &&
-      a->has_gaps == b->has_gaps;
+      a->input.has_gaps == b->input.has_gaps;
 }
 
 /* Returns a runner that takes the wanted input, or else one to be replaced, or NULL. On the host

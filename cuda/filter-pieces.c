@@ -41,7 +41,7 @@ spec_filter_pieces_stage (const SpecPlan *plan)
   const SpecStage *stage = spec_plan_leading_filterbank (plan);
   const gboolean fits =
       stage && stage->output.bins <= MOST_BANDS && stage->filterbank.weight_count <= MOST_WEIGHTS;
-  return fits ? stage : NULL;
+  return fits && !spec_matrix_takes (stage) ? stage : NULL;
 }
 
 static gint

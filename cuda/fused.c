@@ -197,7 +197,6 @@ static SpecLoad
 choose_load (const Fused *self, const SpecSource *source, const SpecFusedSegment *segment)
 {
   const SpecSamples *samples = &segment->samples;
-  const SpecPlan *plan = self->parent.plan;
   if (source->big_endian || !prepares_in_registers (self))
     return SPEC_LOAD_BUFFERED;
   if (source->is_iq)
@@ -211,7 +210,7 @@ choose_load (const Fused *self, const SpecSource *source, const SpecFusedSegment
       return SPEC_LOAD_STRIDED_WORDS;
   }
 
-  const gboolean planes_pair_up = !plan->frame_input.planar || samples->channel_stride % 8 == 0;
+  const gboolean planes_pair_up = !source->is_planar || samples->channel_stride % 8 == 0;
   const gboolean pairs_up =
       is_aligned (source, segment->origin, 8) && source->hop % 2 == 0 && planes_pair_up;
   return pairs_up ? SPEC_LOAD_WORD_PAIRS : SPEC_LOAD_WORDS;
@@ -296,7 +295,7 @@ choose_prefetch (const Fused *self, const SpecFusedArgs *args)
 
   if (is_compiled (self)) {
     prefetch.bytes = MIN (source->hop, source->window_size - 1) * source->sample_stride;
-    prefetch.channel_lines = self->parent.plan->frame_input.planar ? 0 : self->shape.team;
+    prefetch.channel_lines = source->is_planar ? 0 : self->shape.team;
   } else if (source->channels == 1 && !self->averages && source->hop <= source->window_size) {
     prefetch.bytes = prefetch.signals ? 0 : self->shape.teams * source->hop * source->sample_stride;
   }

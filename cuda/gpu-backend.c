@@ -79,7 +79,7 @@ list_regions (SpecGpuBackend *self, guint frames)
         arena, &flight->output, spec_job_max_output_bytes (plan, frames, self->max_segments));
   }
   SpecArena *scratch = self->flight_count ? arena : &self->workspace;
-  if (plan->resampling)
+  if (self->resampler.function)
     spec_gpu_resampler_add_scratch (self, scratch, frames);
   self->method->add_scratch (self, scratch, frames);
   if (self->flight_count)
@@ -258,6 +258,7 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
       .padding = plan->settings.padding,
       .stream_preemphasis = (float) frame->stream_preemphasis,
       .frame_preemphasis = (float) frame->frame_preemphasis,
+      .is_planar = input->planar,
       .big_endian = input->big_endian && bytes > 1,
       .remove_dc = frame->removes_dc,
       .is_iq = plan->settings.input == SPEC_INPUT_IQ,
@@ -293,11 +294,17 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
   self->plan = plan;
   self->device = config->device;
   self->timeout = config->timeout;
-  self->source = describe_source (plan, &plan->frame_input);
+  const gboolean has_buffer = plan->resampling || spec_gpu_unpacks (plan);
+  self->source = describe_source (plan, &plan->input);
+  if (has_buffer)
+    self->source = describe_source (plan,
+        &(SpecInput){.format = SPEC_FORMAT_F32,
+            .planar = TRUE,
+            .channels = spec_plan_decoded_channels (plan)});
   self->max_segments = config->max_segments;
   self->flight_count = config->jobs_in_flight;
 
-  if ((plan->resampling &&
+  if ((has_buffer &&
           !spec_gpu_resampler_prepare (self, describe_source (plan, &plan->input), error)) ||
       !method->prepare (self, config, error) ||
       (self->flight_count == 0 && !load_callers_kernels (self, error)) ||

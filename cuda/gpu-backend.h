@@ -84,10 +84,11 @@ typedef enum {
 } SpecGpuTableKind;
 
 /* The resampling stage. One launch writes a job's samples at the analysis rate to a buffer of
- * planar floats, and the method's kernels then cut their frames from that. */
+ * planar floats, and the method's kernels then cut their frames from that. Samples that need no
+ * resampling, but that those kernels would read slowly, are unpacked to the buffer instead. */
 typedef struct {
   SpecGpuKernel kernel;
-  void *function;
+  void *function; /* NULL if the frames are cut from the input itself */
   gsize shared_bytes;
   guint block_outputs;
   SpecResampleArgs args;
@@ -98,7 +99,7 @@ typedef struct {
   SpecBackend parent;
   const SpecGpuMethod *method;
   const SpecPlan *plan;
-  SpecSource source; /* of the plan's `frame_input` */
+  SpecSource source; /* of what the frames are cut from */
   SpecGpuResampler resampler;
   gint device;
   guint64 timeout;
@@ -177,6 +178,9 @@ void spec_gpu_backend_close (SpecBackend *backend);
 gboolean spec_gpu_backend_load (
     SpecGpuBackend *self, guint kernel, SpecKernelInfo *info, GError **error);
 
+/* Whether a plan that does not resample has its input unpacked. */
+gboolean spec_gpu_unpacks (const SpecPlan *plan);
+
 /* Chooses and loads a kernel, and builds its tables. `input` describes the plan's input. */
 gboolean spec_gpu_resampler_prepare (SpecGpuBackend *backend, SpecSource input, GError **error);
 
@@ -217,14 +221,28 @@ void spec_tables_for_cufft (const SpecPlan *plan, SpecGpuTable *tables);
 
 /* filter-pieces.c shares a filterbank out among the threads of a fused kernel. */
 
-/* The filterbank that a fused kernel applies, or NULL. One that is too large for a
- * SpecFilterPiece's fields is left to a kernel of its own. */
+/* The filterbank that a fused kernel applies, or NULL. One that is dense, or too large for a
+ * SpecFilterPiece's fields, is left to a kernel of its own. */
 const SpecStage *spec_filter_pieces_stage (const SpecPlan *plan);
 
 /* Makes the tables, and fills in the counts of `args`. A row in shared memory has room for
  * `most_row_floats`. Returns how many it needs: for the bins, and the partial sums behind them. */
 guint spec_filter_pieces_build (const SpecPlan *plan, guint threads, guint most_row_floats,
     SpecGpuTable *tables, SpecFilterbankArgs *args);
+
+/* matrix.c serves the row stages that multiply by a whole matrix. */
+
+gboolean spec_matrix_takes (const SpecStage *stage);
+
+/* Loads the kernels, and gives contents to `table`. */
+gboolean spec_matrix_prepare (
+    SpecGpuBackend *backend, const SpecStage *stage, SpecGpuTable *table, GError **error);
+
+/* Chooses the kernel for the tiling's rows and columns, and completes the arguments for it. */
+SpecGpuKernel spec_matrix_choose (SpecRowArgs *args);
+
+/* Fills in the blocks and the shared memory. */
+void spec_matrix_describe_launch (SpecLaunch *launch);
 
 /* stages.c launches the kernels of one segment, one after another. Each takes all of its signals,
  * and reads what the last one wrote.

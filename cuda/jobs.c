@@ -69,7 +69,7 @@ bring_samples (const SpecGpuBackend *self, const SpecSegment *segment, SpecMemor
       .from_pitch = segment->plane_stride,
       .width = segment->sample_count * spec_input_sample_stride (input),
       .rows = input->planar ? input->channels : 1};
-  const gsize read_bytes = self->plan->resampling
+  const gsize read_bytes = self->resampler.function
       ? copy.rows * copy.width
       : (gsize) segment->frames * self->source.window_size * spec_input_sample_bytes (input);
   if (kind == SPEC_MEMORY_PINNED && read_bytes <= MAPPED_READ_BYTES) {
@@ -102,14 +102,14 @@ static SpecStatus
 launch_kernels (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
 {
   const SpecStatus status =
-      self->plan->resampling ? spec_gpu_resample (self, job, gpu_job) : SPEC_STATUS_OK;
+      self->resampler.function ? spec_gpu_resample (self, job, gpu_job) : SPEC_STATUS_OK;
   return status == SPEC_STATUS_OK ? self->method->enqueue (self, gpu_job) : status;
 }
 
 static SpecStatus
 compute (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
 {
-  if ((!self->scratch[0] && !self->plan->resampling) || self->flight_count == 1)
+  if ((!self->scratch[0] && !self->resampler.function) || self->flight_count == 1)
     return launch_kernels (self, job, gpu_job);
   SpecStatus status = spec_cuda->stream_wait (gpu_job->stream, self->scratch_free);
   if (status == SPEC_STATUS_OK)

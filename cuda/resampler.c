@@ -1,4 +1,4 @@
-/* The resampling stage on the GPU. */
+/* The resampling stage on the GPU, and the unpacking that may take its place. */
 #include "cuda/gpu-backend.h"
 
 /* With fewer periods in a block, most of each warp would idle, and cubics are quicker. */
@@ -63,6 +63,26 @@ use_cubics (SpecGpuBackend *backend)
   spec_cubics_fill (resampling, strides, cubics);
 }
 
+/* A baseline belongs to one window, so it cannot be taken beforehand. */
+gboolean
+spec_gpu_unpacks (const SpecPlan *plan)
+{
+  const SpecInput *input = &plan->input;
+  if (plan->frame->frame.subtracts_baseline || (guint) plan->settings.hop_size > 2 * plan->span)
+    return FALSE;
+  const guint bytes = spec_format_bytes (input->format);
+  const gboolean is_mixed = input->channels > spec_plan_decoded_channels (plan);
+  const gboolean is_swapped = input->big_endian && bytes > 1;
+  if (spec_plan_components (plan) == 2)
+    return plan->output.channels == 1 &&
+        (is_mixed || is_swapped || input->planar ||
+            (bytes > 2 && input->format != SPEC_FORMAT_F32));
+
+  const gboolean is_s16_stereo = bytes == 2 && input->channels == 2 && !input->planar;
+  return (is_mixed && !is_s16_stereo) || is_swapped || (bytes != 2 && bytes != 4) ||
+      input->has_gaps || (!input->planar && input->channels > 2);
+}
+
 gboolean
 spec_gpu_resampler_prepare (SpecGpuBackend *backend, SpecSource input, GError **error)
 {
@@ -71,8 +91,11 @@ spec_gpu_resampler_prepare (SpecGpuBackend *backend, SpecSource input, GError **
   backend->parent.overhead_frames += spec_divide_up (
       spec_segment_max_positions (backend->plan, 1) + 2 * QUAD, backend->plan->settings.hop_size);
   self->args.source = input;
-  self->args.source.channels = backend->plan->frame_input.channels;
-  if (!try_polyphase (backend))
+  self->args.source.channels = spec_plan_decoded_channels (backend->plan);
+  self->args.source.by_channels = spec_divisor (self->args.source.channels);
+  if (!backend->plan->resampling)
+    self->kernel = SPEC_KERNEL_UNPACK;
+  else if (!try_polyphase (backend))
     use_cubics (backend);
 
   SpecKernelInfo info = spec_kernel_needs (self->kernel);
@@ -91,7 +114,7 @@ spec_gpu_resampler_add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint
   const gsize plane_floats = spec_segment_max_positions (plan, frames) +
       (segments - 1) * spec_segment_max_positions (plan, 1) + segments * 2 * QUAD;
   spec_arena_add (arena, &backend->resampler.buffer,
-      plane_floats * plan->frame_input.channels * sizeof (float));
+      plane_floats * spec_plan_decoded_channels (plan) * sizeof (float));
 }
 
 /* `room` is where the segment's planes start. Positions keep their place within a quad, so that the
@@ -104,8 +127,9 @@ describe_stretch (const SpecGpuBackend *backend, const SpecSegment *segment,
   const guint skipped = self->kernel == SPEC_KERNEL_POLYPHASE
       ? range.start % self->args.polyphase.shape.period_outputs
       : 0;
-  const SpecTaps taps =
-      spec_resampling_find_taps (backend->plan->resampling, range.start - skipped);
+  const SpecResampling *resampling = backend->plan->resampling;
+  const SpecTaps taps = resampling ? spec_resampling_find_taps (resampling, range.start - skipped)
+                                   : (SpecTaps){.first = range.start};
   const guint outputs = range.end - range.start;
   return (SpecResampleStretch){
       .samples = samples->data,
@@ -121,6 +145,28 @@ describe_stretch (const SpecGpuBackend *backend, const SpecSegment *segment,
   };
 }
 
+/* Completes the arguments, and returns the blocks for stretches of up to `outputs` outputs. */
+static guint
+describe_blocks (SpecGpuResampler *self, guint outputs)
+{
+  SpecResampleArgs *args = &self->args;
+  const SpecSource *source = &args->source;
+  if (self->kernel != SPEC_KERNEL_UNPACK) {
+    args->signal_blocks = spec_divide_up (outputs, self->block_outputs) * source->channels;
+    return args->signal_blocks * source->signals.count;
+  }
+
+  const guint lines = source->signals.count * source->channels;
+  const gboolean interleaves_lines = !source->is_iq && source->mixed == 1 && lines > 1 &&
+      source->sample_stride > source->sample_bytes &&
+      (source->channels > 1 || ABS (source->signals.stride) < source->sample_stride);
+  const guint line_threads =
+      spec_round_up (spec_divide_up (outputs, SPEC_TILE_DEPTH), interleaves_lines ? 1 : 32);
+  const guint inner = interleaves_lines ? lines : line_threads;
+  args->unpack = (SpecUnpackArgs){interleaves_lines, inner, spec_divisor (inner)};
+  return spec_divide_up ((gsize) lines * line_threads, SPEC_RESAMPLE_THREADS);
+}
+
 SpecStatus
 spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_job)
 {
@@ -134,13 +180,16 @@ spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_
   SpecSource *source = &gpu_job->source;
   args->source.signals = source->signals;
   args->source.sample_stride = source->sample_stride;
-  source->sample_stride = sizeof (float);
+  /* Unpacked I and Q lie side by side, as the fused kernels read them best. */
+  const gboolean unpacks = self->kernel == SPEC_KERNEL_UNPACK, has_pairs = unpacks && source->is_iq;
+  source->sample_stride = sizeof (float) * (has_pairs ? 2 : 1);
 
   float *room = self->buffer;
   guint most_outputs = 0;
   for (guint i = 0; i < job->segment_count; i++) {
     const SpecSegment *segment = &job->segments[i];
-    const SpecSampleRange range = spec_segment_resampled_range (plan, segment, 0, segment->frames);
+    SpecSampleRange range = spec_segment_resampled_range (plan, segment, 0, segment->frames);
+    range.start -= unpacks ? range.start % QUAD : 0;
     SpecSamples *samples = &gpu_job->segments[i].samples;
     SpecResampleStretch *stretch = &args->stretches[i];
     *stretch = describe_stretch (backend, segment, samples, range, room);
@@ -150,16 +199,15 @@ spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_
     room += floats;
 
     samples->data = (const guint8 *) stretch->output;
-    samples->channel_stride = stretch->output_stride * sizeof (float);
+    samples->channel_stride = (has_pairs ? 1 : stretch->output_stride) * sizeof (float);
     samples->first_sample = range.start;
   }
   if (most_outputs == 0)
     return SPEC_STATUS_OK;
 
-  args->signal_blocks = spec_divide_up (most_outputs, self->block_outputs) * args->source.channels;
   const SpecLaunch launch = {.kernel = self->kernel,
       .function = self->function,
-      .blocks = args->signal_blocks * source->signals.count,
+      .blocks = describe_blocks (self, most_outputs),
       .segments = job->segment_count,
       .threads = SPEC_RESAMPLE_THREADS,
       .shared_bytes = self->shared_bytes,

@@ -52,18 +52,11 @@ describe_average (SpecProgress *progress, const SpecGpuTable *tables, SpecRowArg
   return completes;
 }
 
-static void
-make_dct_table (const SpecStage *stage, SpecGpuTable *tables)
-{
-  tables[0].contents = g_bytes_new_static (
-      stage->dct.matrix, stage->output.bins * spec_shape_channel_bytes (&stage->input));
-}
-
-/* The log has no row here: the kernel before it takes it, in spec_stages_advance (). */
+/* The log has no row here: the kernel before it takes it, in spec_stages_advance (). The DCT is
+ * always a matrix. */
 static const StageKind kinds[SPEC_STAGE_KIND_COUNT] = {
     [SPEC_STAGE_FILTERBANK] = {SPEC_KERNEL_FILTERBANK, make_filterbank_tables, describe_filterbank},
     [SPEC_STAGE_AVERAGE] = {SPEC_KERNEL_AVERAGE, NULL, describe_average},
-    [SPEC_STAGE_DCT] = {SPEC_KERNEL_DCT, make_dct_table, NULL},
     [SPEC_STAGE_FLOAT16] = {SPEC_KERNEL_FLOAT16, NULL, NULL},
 };
 
@@ -88,6 +81,11 @@ spec_stages_prepare (SpecGpuBackend *backend, const SpecStage *first, GError **e
 {
   for (const SpecStage *stage = first; stage < spec_plan_stages_end (backend->plan); stage++) {
     const StageKind *kind = &kinds[stage->kind];
+    if (spec_matrix_takes (stage)) {
+      if (!spec_matrix_prepare (backend, stage, get_tables (backend, stage), error))
+        return FALSE;
+      continue;
+    }
     if (stage->kind != SPEC_STAGE_LOG && !spec_stages_load (backend, kind->kernel, error))
       return FALSE;
     if (kind->make_tables)
@@ -178,13 +176,20 @@ SpecLaunch
 spec_tiled_launch (SpecGpuKernel kernel, void *function, void *args)
 {
   const SpecTiling *tiling = args;
-  return (SpecLaunch){.kernel = kernel,
+  SpecLaunch launch = {.kernel = kernel,
       .function = function,
-      .blocks = spec_divide_up (
-          (gsize) tiling->rows * tiling->tiles << tiling->rank_bits, SPEC_STAGE_THREADS),
       .segments = 1,
       .threads = SPEC_STAGE_THREADS,
       .args = args};
+  if (kernel == SPEC_KERNEL_SMALL_TILES || kernel == SPEC_KERNEL_LARGE_TILES) {
+    spec_matrix_describe_launch (&launch);
+    return launch;
+  }
+  const gsize threads = kernel == SPEC_KERNEL_FLOAT16
+      ? 32 * spec_divide_up ((gsize) tiling->rows * tiling->columns, 32 * SPEC_TILE_DEPTH)
+      : (gsize) tiling->rows * tiling->tiles << tiling->rank_bits;
+  launch.blocks = spec_divide_up (threads, SPEC_STAGE_THREADS);
+  return launch;
 }
 
 void
@@ -213,14 +218,15 @@ spec_stages_finish (SpecProgress *progress)
     const StageKind *kind = &kinds[stage->kind];
     const SpecGpuTable *tables = get_tables (progress->backend, stage);
     SpecRowArgs args = {.table = tables[0].on_gpu};
-    if (!kind->describe || kind->describe (progress, tables, &args))
+    if (spec_matrix_takes (stage) || !kind->describe || kind->describe (progress, tables, &args))
       progress->next++;
 
     const guint parts = spec_parts (progress->segment, progress->span).count;
     const guint signals = progress->job->source.signals.count;
     const guint width = spec_shape_values (&stage->output);
     args.tiling = spec_shallow_tiling (signals * parts * stage->output.channels, width);
-    spec_stages_run (progress, kind->kernel, &args, width);
+    spec_stages_run (progress,
+        spec_matrix_takes (stage) ? spec_matrix_choose (&args) : kind->kernel, &args, width);
   }
   return progress->status;
 }

@@ -75,6 +75,7 @@ typedef struct {
   SpecPadding padding;
   float stream_preemphasis;
   float frame_preemphasis;
+  bool is_planar;
   bool big_endian;
   bool remove_dc;
   bool is_iq; /* each output channel has two decoded ones, I and Q */
@@ -291,6 +292,7 @@ typedef struct {
       uint32_t negative_bins; /* of I/Q, which are the transform's last points */
     } spectrum;
     const SpecFilter *filters;
+    uint32_t matrix_pitch; /* floats from one term's weights to the next one's */
     struct {
       SpecGpuSignals signals;
       SpecParts from;
@@ -304,6 +306,14 @@ typedef struct {
     } average;
   };
 } SpecRowArgs;
+
+/* The matrix kernel takes this many terms at a time, for a tile of `scale` times so many rows and
+ * columns. Its table is [terms][columns], filled up with zeros to whole large tiles. Within each 32
+ * columns, a thread's four lie side by side: 0, 8, 16, 24, 1, 9 and so on. */
+#define SPEC_MATRIX_TERMS 16
+#define SPEC_MATRIX_ROWS 64
+#define SPEC_MATRIX_COLUMNS 32
+#define SPEC_MATRIX_PITCH(scale) (SPEC_MATRIX_ROWS * (scale) + 4)
 
 /* Lengths in host memory travel as a launch's arguments, so that a CUDA graph can hold them. */
 #define SPEC_LISTED_LENGTHS 448
@@ -385,6 +395,12 @@ typedef struct {
   double pieces_a_tick;
 } SpecCubicArgs;
 
+typedef struct {
+  bool interleaves_lines;
+  uint32_t inner; /* the lines if they are interleaved, and else the threads of a line */
+  SpecDivisor by_inner;
+} SpecUnpackArgs;
+
 /* Each row of the grid's blocks works on one stretch. */
 typedef struct {
   SpecSource source; /* only its signals, its format and its channels count */
@@ -393,6 +409,7 @@ typedef struct {
   union {
     SpecPolyphaseArgs polyphase;
     SpecCubicArgs cubic;
+    SpecUnpackArgs unpack;
   };
   SpecResampleStretch stretches[SPEC_MAX_SEGMENTS];
 } SpecResampleArgs;

@@ -4,9 +4,11 @@
 #include "cuda/kernels/clip.cuh"
 #include "cuda/kernels/cufft-frames.cuh"
 #include "cuda/kernels/kernel-list.h"
+#include "cuda/kernels/matrix.cuh"
 #include "cuda/kernels/resample.cuh"
 #include "cuda/kernels/rows.cuh"
 #include "cuda/kernels/signals.cuh"
+#include "cuda/kernels/unpack.cuh"
 
 /* `segment` is the block's row of the grid. */
 struct BlockPlace {

@@ -32,6 +32,12 @@ struct alignas (16) Quad {
   Complex low, high;
 };
 
+SPEC_DEVICE float
+element_of (const Quad &quad, int i)
+{
+  return i == 0 ? quad.low.re : i == 1 ? quad.low.im : i == 2 ? quad.high.re : quad.high.im;
+}
+
 template <class To, class From>
 SPEC_DEVICE To
 bit_cast (From from)

@@ -207,12 +207,6 @@ resample_cubic (
 /* Resamples as a matrix product; kernel-types.h describes the method. Each output adds its
  * terms in one fixed order, so its bits do not depend on the block that it falls in. */
 
-SPEC_DEVICE float
-element_of (const Quad &quad, int i)
-{
-  return i == 0 ? quad.low.re : i == 1 ? quad.low.im : i == 2 ? quad.high.re : quad.high.im;
-}
-
 /* A thread computes four neighbouring outputs in each of several periods, so that every sample and
  * every weight that it loads serves several sums. */
 constexpr int GROUP_QUADS = SPEC_POLYPHASE_GROUP / 4;

@@ -32,22 +32,19 @@ apply_filterbank (const SpecRowArgs &args, uint32_t thread)
 }
 
 SPEC_DEVICE void
-apply_dct (const SpecRowArgs &args, uint32_t thread)
-{
-  fill_tile (args, thread, [&] (uint32_t row, uint32_t column) {
-    return dot_product (
-        input_row (args, row), args.table + column * args.input_width, args.input_width);
-  });
-}
-
-SPEC_DEVICE void
 round_to_halves (const SpecRowArgs &args, uint32_t thread)
 {
-  SpecHalf *output = reinterpret_cast<SpecHalf *> (args.output);
-  for_tile (args.tiling, thread, [&] (uint32_t row, uint32_t column) {
-    output[(uint64_t) row * args.tiling.columns + column] =
-        spec_half_from_float (load_input<float> (input_row (args, row) + column));
-  });
+  /* The rows are one run of values here, so that a warp always reads whole cache lines. */
+  const uint64_t count = (uint64_t) args.tiling.rows * args.tiling.columns;
+  const uint64_t first = (uint64_t) (thread / 32) * 32 * SPEC_TILE_DEPTH + thread % 32;
+  float values[SPEC_TILE_DEPTH];
+  SPEC_UNROLL
+  for (uint32_t i = 0; i < SPEC_TILE_DEPTH; i++)
+    values[i] = first + 32 * i < count ? load_input<float> (args.input + first + 32 * i) : 0;
+  SPEC_UNROLL
+  for (uint32_t i = 0; i < SPEC_TILE_DEPTH; i++)
+    if (first + 32 * i < count)
+      reinterpret_cast<SpecHalf *> (args.output)[first + 32 * i] = spec_half_from_float (values[i]);
 }
 
 /* Merges the means or maxima of short parts into those of longer ones. */

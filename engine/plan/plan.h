@@ -15,6 +15,7 @@ typedef struct {
   gboolean planar;
   guint channels;
   guint rate;
+  gboolean has_gaps; /* a single channel's samples may lie apart: see SpecSignals */
 } SpecInput;
 
 typedef struct {

@@ -237,14 +237,16 @@ get_workspace_size (PyObject *module, PyObject *arguments)
 {
   GpuSpectrogramAnalyzer *analyzer;
   GpuSpectrogramLayout layout = {0};
-  Py_ssize_t count;
+  Py_ssize_t planar_sample_bytes, count;
   long long length;
   int has_lengths, device;
-  if (!PyArg_ParseTuple (arguments, "O&O&InLpi", spec_py_to_analyzer, &analyzer,
-          spec_py_to_sample_type, &layout.type, &layout.channels, &count, &length, &has_lengths,
-          &device))
+  if (!PyArg_ParseTuple (arguments, "O&O&InnLpi", spec_py_to_analyzer, &analyzer,
+          spec_py_to_sample_type, &layout.type, &layout.channels, &planar_sample_bytes, &count,
+          &length, &has_lengths, &device))
     return NULL;
 
+  layout.sample_stride = planar_sample_bytes;
+  layout.channel_stride = planar_sample_bytes * (gssize) length;
   const gint64 unread = 0;
   const GpuSpectrogramArray rows = {.count = count,
       .length = length,

@@ -50,12 +50,15 @@ def get_workspace_size(
     analyzer: AnalyzerHandle,
     sample_type: str,
     channels: int,
+    planar_sample_bytes: int,
     rows: int,
     length: int,
     has_lengths: bool,
     device: int,
     /,
-) -> int: ...
+) -> int:
+    """`planar_sample_bytes` is 0 where the channels are interleaved."""
+
 def new_stream(
     analyzer: AnalyzerHandle, sample_type: str, channels: int, expected_length: int, /
 ) -> StreamHandle: ...

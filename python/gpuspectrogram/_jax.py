@@ -49,9 +49,10 @@ def _count_workspace(core: Core, x: Any, axes: Axes, has_lengths: bool, device: 
     is_complex = x.dtype.kind == "c"
     sample_type = np.finfo(x.dtype).dtype.name if is_complex else x.dtype.name
     channels = (1 if axes.channel_axis < 0 else x.shape[axes.channel_axis]) * (1 + is_complex)
-    return _engine.get_workspace_size(
-        core.handle, sample_type, channels, math.prod(axes.rows), axes.length, has_lengths, device
-    )
+    is_planar = 0 <= axes.channel_axis < x.ndim - 1 and channels > 1 and axes.length > 1
+    layout = sample_type, channels, x.dtype.itemsize if is_planar else 0
+    rows = math.prod(axes.rows), axes.length, has_lengths
+    return _engine.get_workspace_size(core.handle, *layout, *rows, device)
 
 
 def _analyse_share(core: Core, channel_axis: int | None, device: int, x: Any, lengths: Any) -> Any:

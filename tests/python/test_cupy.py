@@ -3,6 +3,7 @@
 import unittest
 
 import gpuspectrogram as gs
+import numpy as np
 from arrays import MEL, RATE, SMALL, ArrayCases, Case, noise, on_cpu, power, skip_without_gpu
 
 try:
@@ -59,6 +60,28 @@ class Cupy(ArrayCases, Case):
             x.set(noise(4, 3000, seed=1), stream)
             graph.launch(stream)
             self.assert_close(self.get(y), power(noise(4, 3000, seed=1)))
+
+    def test_a_graph_leaves_later_arrays_alone(self):
+        # Each of these needs a workspace. The reversed samples need a packed copy too.
+        for settings in {"fft_size": 151}, {"rate": 11025}, {"clip_frames": 9}, {"mfcc": 4}:
+            analyzer, x = gs.Analyzer(RATE, **MEL | settings), self.put(noise(4, 3000))
+            lengths = self.put(np.array([3000, 5, 1000, 2000], "int32"))
+            cupy.cuda.Device().synchronize()
+            with self.subTest(settings), cupy.cuda.Stream(non_blocking=True) as stream:
+                analyzer(x[:, ::-1], lengths=lengths)
+                stream.begin_capture()
+                y, frames = analyzer(x[:, ::-1], lengths=lengths)
+                graph = stream.end_capture()
+                later = [cupy.full(1 << bits, 7, "uint8") for bits in 3 * list(range(25, 4, -1))]
+                for each in [700, 3000, 0, 1], [3000, 2999, 1500, 800]:
+                    lengths.set(np.array(each, "int32"), stream)
+                    graph.launch(stream)
+                    expected, counts = gs.compute(
+                        noise(4, 3000)[:, ::-1], RATE, lengths=each, **MEL | settings, backend="cpu"
+                    )
+                    self.assertEqual(self.get(frames).tolist(), counts.tolist())
+                    self.assert_close(self.get(y)[[0, 1]], expected[[0, 1]], 1e-3)
+                self.assertTrue(all(bool((array == 7).all()) for array in later))
 
 
 if __name__ == "__main__":

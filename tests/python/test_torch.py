@@ -471,6 +471,42 @@ class Cuda(Tensors):
             y = compiled(self.put(noise(4, 3000, seed=seed)))
             self.assert_close(self.get(y), on_cpu(noise(4, 3000, seed=seed), **KINDS[3]), 1e-4)
 
+    def check_changing_lengths(self, analyzer, call, device):
+        x = noise(3, 3000)
+        for each in [3000, 900, 0], [100, 3000, 2000], [700, 800, 900], [1, 0, 3000], [0, 999, 50]:
+            y, frames = call(self.put(x), torch.tensor(each, device=device))
+            expected, counts = analyzer(x, lengths=each)
+            self.assertEqual(frames.tolist(), counts.tolist())
+            self.assert_close(self.get(y), expected, 1e-4)
+
+    def test_lengths_in_a_cuda_graph(self):
+        for settings in SMALL, SMALL | {"average": 5}, SMALL | {"clip_frames": 8}:
+            analyzer, x = gs.Analyzer(RATE, **settings), self.put(noise(3, 3000))
+            lengths, graph = torch.zeros(3, dtype=torch.int32, device="cuda"), torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph):
+                result = analyzer(x, lengths=lengths)
+
+            def replay(_, new, lengths=lengths, graph=graph, result=result):
+                lengths.copy_(new)
+                graph.replay()
+                return result
+
+            with self.subTest(settings):
+                self.check_changing_lengths(analyzer, replay, "cuda")
+                y, frames = replay(x, torch.tensor([3001, 3000, -1]))
+                self.assertEqual((frames < 0).tolist(), [True, False, True])
+                self.assertEqual(y.isnan().flatten(1).all(1).tolist(), [True, False, True])
+
+    def test_lengths_with_reduced_overhead(self):
+        analyzer = gs.Analyzer(RATE, **SMALL)
+        for device in "cuda", "cpu":
+            with self.subTest(device):
+                torch.compiler.reset()
+                compiled = torch.compile(
+                    lambda x, n: analyzer(x * 1, lengths=n), mode="reduce-overhead", fullgraph=True
+                )
+                self.check_changing_lengths(analyzer, compiled, device)
+
     def test_long_input_needs_little_more_than_itself_and_its_output(self):
         x = torch.rand(110_000_000, dtype=torch.float64, device="cuda") - 0.5
         head = x[:100_000].cpu().numpy()

@@ -1,0 +1,70 @@
+/* The row stages that multiply by a whole matrix: the DCT, and dense filterbanks. */
+#include "cuda/gpu-backend.h"
+
+/* With fewer weights than this for each bin, a fused kernel applies a filterbank more quickly. */
+#define LEAST_WEIGHTS_A_BIN 8
+
+/* The kernel adds in float32, which stays accurate for so many terms. */
+#define MOST_TERMS 8200
+
+/* Large tiles pay once there are enough to fill a large card. */
+#define LEAST_LARGE_TILES 200
+
+gboolean
+spec_matrix_takes (const SpecStage *stage)
+{
+  if (stage->kind != SPEC_STAGE_FILTERBANK)
+    return stage->kind == SPEC_STAGE_DCT;
+  const gsize bins = stage->input.bins, weights = stage->filterbank.weight_count;
+  return bins <= MOST_TERMS && weights >= LEAST_WEIGHTS_A_BIN * bins &&
+      4 * weights >= bins * stage->output.bins;
+}
+
+static guint
+count_pitch (guint columns)
+{
+  return spec_round_up (columns, 2 * SPEC_MATRIX_COLUMNS);
+}
+
+gboolean
+spec_matrix_prepare (
+    SpecGpuBackend *backend, const SpecStage *stage, SpecGpuTable *table, GError **error)
+{
+  const guint terms = stage->input.bins, pitch = count_pitch (stage->output.bins);
+  float *matrix =
+      spec_gpu_table_new (table, spec_round_up (terms, SPEC_MATRIX_TERMS) * pitch, sizeof *matrix);
+  for (guint column = 0; column < stage->output.bins; column++) {
+    const gboolean is_dct = stage->kind == SPEC_STAGE_DCT;
+    const SpecFilter band =
+        is_dct ? (SpecFilter){0, terms, column * terms} : stage->filterbank.filters[column];
+    const float *weights =
+        (is_dct ? stage->dct.matrix : stage->filterbank.weights) + band.first_weight;
+    const guint place = column / 32 * 32 + column % 8 * 4 + column % 32 / 8;
+    for (gsize i = 0; i < band.count; i++)
+      matrix[(band.first_bin + i) * pitch + place] = weights[i];
+  }
+  return spec_stages_load (backend, SPEC_KERNEL_SMALL_TILES, error) &&
+      spec_stages_load (backend, SPEC_KERNEL_LARGE_TILES, error);
+}
+
+SpecGpuKernel
+spec_matrix_choose (SpecRowArgs *args)
+{
+  SpecTiling *tiling = &args->tiling;
+  args->matrix_pitch = count_pitch (tiling->columns);
+  const guint large_tiles = args->matrix_pitch / (2 * SPEC_MATRIX_COLUMNS);
+  const gboolean are_large = tiling->columns > SPEC_MATRIX_COLUMNS &&
+      (gsize) tiling->rows / (2 * SPEC_MATRIX_ROWS) * large_tiles >= LEAST_LARGE_TILES;
+  tiling->tiles = are_large ? large_tiles : spec_divide_up (tiling->columns, SPEC_MATRIX_COLUMNS);
+  return are_large ? SPEC_KERNEL_LARGE_TILES : SPEC_KERNEL_SMALL_TILES;
+}
+
+void
+spec_matrix_describe_launch (SpecLaunch *launch)
+{
+  const SpecTiling *tiling = launch->args;
+  const guint scale = launch->kernel == SPEC_KERNEL_LARGE_TILES ? 2 : 1;
+  launch->blocks = spec_divide_up (tiling->rows, scale * SPEC_MATRIX_ROWS) * tiling->tiles;
+  launch->shared_bytes = sizeof (float) * SPEC_MATRIX_TERMS *
+      (SPEC_MATRIX_PITCH (scale) + scale * SPEC_MATRIX_COLUMNS);
+}
