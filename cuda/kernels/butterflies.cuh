@@ -290,3 +290,36 @@ mirrored_fft (Complex *x, const Twiddles<N> &w)
   for (int q = 0; q < N; q++)
     x[q] = turned[(N - q) % N];
 }
+
+/* For the kernels that choose their radices at run time. */
+
+template <int Value>
+struct Radix {
+  static constexpr int VALUE = Value;
+};
+
+/* In a switch over a list of radices: calls `run` with the radix as a type. */
+#define RUN_RADIX(value)                                                                           \
+  case value:                                                                                      \
+    run (Radix<value> ());                                                                         \
+    break;
+
+template <int R>
+SPEC_DEVICE void
+gather_points (const Complex *first, unsigned stride, Complex *x)
+{
+  SPEC_UNROLL
+  for (int j = 0; j < R; j++)
+    x[j] = first[j * stride];
+}
+
+/* Its addresses are worked out afresh, since keeping those of the loads would spill. */
+template <int R>
+SPEC_DEVICE void
+scatter_points (const Complex *x, Complex *first, unsigned stride)
+{
+  stride = opaque (stride);
+  SPEC_UNROLL
+  for (int j = 0; j < R; j++)
+    first[j * stride] = x[j];
+}

@@ -13,37 +13,6 @@
 /* The passes of the planned kernel, which has code for each radix and takes all else from its
  * arguments. A pass shares the butterflies of all the block's frames out among its threads. */
 
-template <int Value>
-struct Radix {
-  static constexpr int VALUE = Value;
-};
-
-/* In a switch over a list of radices: calls `run` with the radix as a type. */
-#define RUN_RADIX(value)                                                                           \
-  case value:                                                                                      \
-    run (Radix<value> ());                                                                         \
-    break;
-
-template <int R>
-SPEC_DEVICE void
-gather_points (const Complex *first, unsigned stride, Complex *x)
-{
-  SPEC_UNROLL
-  for (int j = 0; j < R; j++)
-    x[j] = first[j * stride];
-}
-
-/* Its addresses are worked out afresh, since keeping those of the loads would spill. */
-template <int R>
-SPEC_DEVICE void
-scatter_points (const Complex *x, Complex *first, unsigned stride)
-{
-  stride = opaque (stride);
-  SPEC_UNROLL
-  for (int j = 0; j < R; j++)
-    first[j * stride] = x[j];
-}
-
 /* Loads the samples at every `step` bytes, each with the one `bytes` behind it. It steps one
  * pointer through memory: an address for each sample would not fit the registers. */
 template <int R, class Sample>
