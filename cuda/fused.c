@@ -103,6 +103,9 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
   self->averages = self->first_unfused == plan->average &&
       !(has_filterbank (self) && plan->average->average.takes_maximum);
 
+  /* Each group may end with a short part. */
+  backend->parent.overhead_frames += self->averages ? SPEC_PART_FRAMES : 0;
+
   const SpecFusedUse unaveraged = has_filterbank (self) ? SPEC_FOR_BANDS : SPEC_FOR_ANY;
   self->kernel = find_kernel (&plan->settings, self->averages ? SPEC_FOR_AVERAGES : unaveraged);
   if (!is_compiled (self))

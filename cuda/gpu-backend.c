@@ -93,7 +93,7 @@ list_regions (SpecGpuBackend *self, guint frames)
   }
   if (plan->settings.average_time)
     spec_arena_add (&self->workspace, &self->groups,
-        (frames / self->parent.overhead_frames + 1) * sizeof (SpecGroup));
+        (frames / (self->parent.overhead_frames + 1) + 1) * sizeof (SpecGroup));
   return count_bytes (self) + self->library_bytes + count_end_bytes (frames);
 }
 
@@ -288,8 +288,6 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
   SpecGpuBackend *self = g_malloc0 (method->instance_size);
   self->parent.klass = klass;
   self->parent.max_frames = MIN (config->max_frames, most_countable_frames (plan));
-  /* Each group may end with a short part. */
-  self->parent.overhead_frames = plan->average ? SPEC_PART_FRAMES : 0;
   self->method = method;
   self->plan = plan;
   self->device = config->device;

@@ -229,15 +229,30 @@ template <class Shape>
 SPEC_DEVICE void
 buffer_frame (const SpecSource &source, const Window &window, unsigned rank, float *buffered)
 {
-  SPEC_NO_UNROLL
-  for (unsigned n = rank; n < Shape::SIZE; n += READ_BATCH * Shape::TEAM) {
-    float samples[READ_BATCH];
-    read_window (source, window, (int32_t) (n - source.window_offset), Shape::TEAM, samples);
-    SPEC_UNROLL
-    for (int i = 0; i < READ_BATCH; i++)
-      if (Shape::SIZE % (READ_BATCH * Shape::TEAM) == 0 || n + i * Shape::TEAM < Shape::SIZE)
-        buffered[(n + i * Shape::TEAM) << Shape::IS_IQ] = samples[i];
-  }
+  const auto fill = [&] (auto &samples, auto read) SPEC_INLINED {
+    constexpr int BATCH = sizeof samples / sizeof (float);
+    SPEC_NO_UNROLL
+    for (unsigned n = rank; n < Shape::SIZE; n += BATCH * Shape::TEAM) {
+      read ((int32_t) (n - source.window_offset));
+      SPEC_UNROLL
+      for (int i = 0; i < BATCH; i++)
+        if (Shape::SIZE % (BATCH * Shape::TEAM) == 0 || n + i * Shape::TEAM < Shape::SIZE)
+          buffered[(n + i * Shape::TEAM) << Shape::IS_IQ] = samples[i];
+    }
+  };
+
+  /* Simple windows take up to 16 samples at a time, in batches of equal size. */
+  constexpr int EACH = (Shape::SIZE - 1) / Shape::TEAM + 1, BATCHES = (EACH - 1) / 16 + 1;
+  constexpr int SIMPLE_BATCH = (EACH - 1) / BATCHES + 1;
+  float simple[SIMPLE_BATCH], any[READ_BATCH];
+  if (is_simple (source, window))
+    fill (simple, [&] (int32_t first) SPEC_INLINED {
+      read_simple_window<SIMPLE_BATCH> (source, window, first, Shape::TEAM, simple);
+    });
+  else
+    fill (any, [&] (int32_t first) SPEC_INLINED {
+      read_any_window (source, window, first, Shape::TEAM, any);
+    });
 }
 
 /* What comes between loading a frame and its window: a short window's zeros, remove-dc and
@@ -830,13 +845,6 @@ run_fused_block (
   const bool is_averaging = Shape::USE == SPEC_FOR_ANY ? args.span > 1 : Shape::KEEPS_TOTALS;
   const uint32_t begin = block * args.items_per_block;
 
-  const SetKind ragged_kind = args.is_ragged
-      ? judge_ragged_set<Shape::MAY_AVERAGE> (args, segment, begin, Shape::TEAMS)
-      : SET_BUFFERED;
-  if (uniformly (ragged_kind == SET_PAST_END))
-    return;
-  const bool is_ragged_direct = uniformly (ragged_kind == SET_DIRECT);
-
   PerThread<Totals<Shape>, Shape::THREADS> totals;
   if (is_averaging)
     on_each_thread (
@@ -847,7 +855,15 @@ run_fused_block (
     const uint32_t first_item = begin + (is_averaging ? 0 : round * Shape::TEAMS);
     if (first_item >= segment.items)
       break;
-    const bool is_direct = is_ragged_direct || is_direct_set (args, segment, first_item);
+    bool is_direct = is_direct_set (args, segment, first_item);
+    /* An average judges its set in each round, since keeping the answer would take a register. */
+    if (args.is_ragged) {
+      const SetKind kind =
+          judge_ragged_set<Shape::MAY_AVERAGE> (args, segment, opaque (first_item), Shape::TEAMS);
+      if (uniformly (kind == SET_PAST_END))
+        break;
+      is_direct = uniformly (kind == SET_DIRECT);
+    }
     TeamPoints<Shape> points;
     load_set<Shape> (args, segment, first_item, is_direct, round, points, shared);
     run_early_passes<Shape> (args, points, shared);

@@ -75,7 +75,8 @@ load_each (const uint8_t *const *addresses, int offset, uint32_t *words)
 SPEC_DEVICE RawBatch
 load_batch (const SpecSource &source, const uint8_t *channel, const uint32_t *index)
 {
-  /* Hiding the stride keeps the compiler from holding all the offsets through a loop of channels. */
+  /* Hiding the stride keeps the compiler from holding all the offsets through a loop of channels.
+   */
   const uint32_t stride = opaque (source.sample_stride);
   const uint8_t *addresses[READ_BATCH];
   SPEC_UNROLL
@@ -173,6 +174,38 @@ read_mixed (const SpecSource &source, const Window &window, const uint32_t *inde
     samples[i] = narrow (source, window, sums[i]);
 }
 
+/* In all but very short runs, spec_padded_index () comes down to one mirror at each end. Without
+ * mirrored padding, both stand too far away to act. */
+struct Mirrors {
+  int32_t low, high; /* twice their positions */
+  bool suffice;
+
+  SPEC_DEVICE Mirrors (const SpecSource &source, const Window &window)
+  {
+    const bool mirrors = source.padding != SPEC_PADDING_NONE && source.padding != SPEC_PADDING_ZERO;
+    const int32_t length = window.run_length, repeats_edge = source.padding == SPEC_PADDING_KALDI;
+    low = mirrors ? -repeats_edge : -2 * WINDOW_HORIZON;
+    high = mirrors ? 2 * length - 2 + repeats_edge : 3 * WINDOW_HORIZON;
+    suffice = !mirrors ||
+        (-window.start < length && window.start + (int32_t) source.window_size < 2 * length);
+  }
+
+  /* A position far outside the window may wrap round, since nothing is read there. */
+  SPEC_DEVICE uint32_t fold (uint32_t position) const
+  {
+    const int32_t at = (int32_t) position, above = (int32_t) (low - position);
+    const int32_t raised = at > above ? at : above, below = (int32_t) ((uint32_t) high - raised);
+    return raised < below ? raised : below;
+  }
+};
+
+/* The sample `lag` before a position is a real one if it lies before this. */
+SPEC_DEVICE uint32_t
+count_real (const Window &window, int lag)
+{
+  return smaller (window.run_samples, window.run_length > lag ? window.run_length - lag : 0);
+}
+
 /* Which of the segment's samples a batch reads. A zero reads sample 0, which is always there, so
  * that no load needs a condition. */
 struct Places {
@@ -199,22 +232,13 @@ find_places (const SpecSource &source, const Window &window, int lag, Place plac
     return places;
   }
 
-  /* In all but very short runs, spec_padded_index () comes down to one mirror at each end. */
-  const bool mirrors = source.padding != SPEC_PADDING_NONE && source.padding != SPEC_PADDING_ZERO;
-  const int32_t length = window.run_length, last = window.start + (int32_t) source.window_size - 1;
-  if (!mirrors || (-window.start < length && last < 2 * length - 1)) {
-    const int32_t repeats_edge = source.padding == SPEC_PADDING_KALDI;
+  const Mirrors mirrors (source, window);
+  if (mirrors.suffice) {
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++) {
-      const uint32_t n = place (i);
-      int32_t index = (int32_t) (window.start + n);
-      if (mirrors && n < source.window_size) {
-        index = index < 0 ? -index - repeats_edge : index;
-        index = index < length ? index : 2 * length - 2 + repeats_edge - index;
-      }
-      if (n < source.window_size && index < length &&
-          (uint32_t) index - lag < (uint32_t) window.run_samples) {
-        places.index[i] = window.offset + index - lag;
+      const uint32_t n = place (i), index = mirrors.fold (window.start + n) - lag;
+      if (n < source.window_size && index < count_real (window, lag)) {
+        places.index[i] = window.offset + index;
         places.is_real |= 1 << i;
       }
     }
@@ -262,9 +286,10 @@ open_window (const SpecSource &source, const SpecSamples &samples, Frame frame)
   return window;
 }
 
-/* Reads the window's samples first, first + step, ...; those outside the window are 0. */
+/* The three functions below read the window's samples first, first + step and so on. Those outside
+ * the window are 0. This one takes any format and any padding. */
 SPEC_DEVICE void
-read_window (
+read_any_window (
     const SpecSource &source, const Window &window, int32_t first, int32_t step, float *samples)
 {
   SPEC_UNROLL
@@ -290,6 +315,58 @@ read_window (
       if (places.is_real >> i & 1)
         samples[i] = lag ? fmaf (-source.stream_preemphasis, read[i], samples[i]) : read[i];
   }
+}
+
+SPEC_DEVICE bool
+is_simple (const SpecSource &source, const Window &window)
+{
+  return (source.format == SPEC_FORMAT_F32 || source.format == SPEC_FORMAT_S16) &&
+      !source.needs_float64 && !source.big_endian && Mirrors (source, window).suffice;
+}
+
+/* This one gives the same bits for a simple window, in a third of the instructions. */
+template <int Count>
+SPEC_DEVICE void
+read_simple_window (
+    const SpecSource &source, const Window &window, int32_t first, int32_t step, float *samples)
+{
+  const Mirrors mirrors (source, window);
+  const auto read = [&] (auto zero, int lag, float *values) SPEC_INLINED {
+    using Sample = decltype (zero);
+    const uint32_t start = opaque ((uint32_t) first), real = count_real (window, lag);
+    Sample loaded[Count];
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++) {
+      const uint32_t n = start + i * step, index = mirrors.fold (window.start + n) - lag;
+      const uint64_t bytes = (uint64_t) (window.offset + index) * source.sample_stride;
+      loaded[i] = n < source.window_size && index < real
+          ? load_input<Sample> (window.channel + bytes)
+          : zero;
+    }
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++)
+      values[i] = lag ? fmaf (-source.stream_preemphasis, loaded[i], values[i]) : loaded[i];
+  };
+  SPEC_UNROLL
+  for (int i = 0; i < Count; i++)
+    samples[i] = 0;
+  SPEC_NO_UNROLL
+  for (int lag = 0; lag <= (source.stream_preemphasis != 0); lag++) {
+    if (source.format == SPEC_FORMAT_F32)
+      read (0.F, lag, samples);
+    else
+      read ((int16_t) 0, lag, samples);
+  }
+}
+
+SPEC_DEVICE void
+read_window (
+    const SpecSource &source, const Window &window, int32_t first, int32_t step, float *samples)
+{
+  if (is_simple (source, window))
+    read_simple_window<READ_BATCH> (source, window, first, step, samples);
+  else
+    read_any_window (source, window, first, step, samples);
 }
 
 SPEC_DEVICE bool

@@ -82,7 +82,8 @@ draw_trial (GRand *random, const GpuSpectrogramAnalyzer *analyzer, gboolean may_
   const gboolean is_float = !one_in (random, 3);
   const gssize size = is_float ? 4 : 2;
   const gssize channels = one_in (random, 3) ? g_rand_int_range (random, 2, 4) : 1;
-  const gssize count = one_in (random, 20) ? SPEC_LISTED_LENGTHS + 3 : g_rand_int_range (random, 1, 9);
+  const gssize count =
+      one_in (random, 20) ? SPEC_LISTED_LENGTHS + 3 : g_rand_int_range (random, 1, 9);
   const gssize length = g_rand_int_range (random, 0, count > 9 || one_in (random, 3) ? 300 : 4000);
   const gssize spare = g_rand_int_range (random, 0, 3);
 
@@ -307,7 +308,7 @@ static void
 test_only_captured_runners_pile_up (void)
 {
   g_autoptr (GpuSpectrogramAnalyzer) analyzer =
-      make_analyzer (" fft-size=64 channel-mode=mix", "fused");
+      make_analyzer (" fft-size=64 hop-size=200 channel-mode=mix", "fused");
   GpuSpectrogramCuda cuda = {0};
   g_assert_cmpint (spec_cuda->stream_new ((SpecCudaStream **) &cuda.stream), ==, SPEC_STATUS_OK);
   for (guint channels = 1; channels < 40; channels++) {
