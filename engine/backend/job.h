@@ -26,14 +26,15 @@ typedef struct {
   gsize count;
   gssize stride; /* bytes from one signal to the next */
 
-  /* In bytes, if a single channel has gaps between its samples. A GPU reads those only in its own
-   * memory. */
-  guint sample_stride;
+  guint sample_stride; /* in bytes, if a single channel has gaps between its samples */
 
   /* Optional: each signal's samples, where the rest is padding. Its output ends with zeros. A
    * length in device memory that is out of range gives NaN instead. */
   const gint64 *lengths;
   gboolean lengths_on_device;
+
+  /* For the CPU: bytes from one signal's output to the next, unless they follow each other. */
+  gsize output_stride;
 } SpecSignals;
 
 static inline gsize
@@ -63,8 +64,8 @@ typedef struct {
 
   float *output; /* [signals][output frames][channels][values] */
 
-  /* The rest is for a segment that has a job to itself, on the caller's CUDA stream. Any other has
-   * at most a sample stride, which is the same throughout its job.
+  /* The rest is for a segment that has a job to itself. Any other has at most a sample stride,
+   * which is the same throughout its job. Lengths and intervals are for the caller's CUDA stream.
    *
    * The segment stands for the same frames of each of `signals`, and describes the first. With
    * lengths, it describes that with all its padding, which makes `padded_samples` input samples. */
@@ -108,7 +109,7 @@ spec_job_frames (const SpecJob *job)
 {
   guint frames = 0;
   for (guint i = 0; i < job->segment_count; i++)
-    frames += job->segments[i].frames;
+    frames += job->segments[i].frames * spec_signals_count (&job->segments[i].signals);
   return frames;
 }
 
@@ -223,11 +224,24 @@ spec_job_output_shape (const SpecPlan *plan, gboolean partial)
 }
 
 static inline gsize
+spec_segment_signal_bytes (const SpecPlan *plan, const SpecSegment *segment, gboolean partial)
+{
+  return spec_segment_output_frames (plan, segment, partial) *
+      spec_shape_frame_bytes (spec_job_output_shape (plan, partial));
+}
+
+static inline gsize
 spec_segment_output_bytes (const SpecPlan *plan, const SpecSegment *segment, gboolean partial)
 {
   return spec_signals_count (&segment->signals) *
-      spec_segment_output_frames (plan, segment, partial) *
-      spec_shape_frame_bytes (spec_job_output_shape (plan, partial));
+      spec_segment_signal_bytes (plan, segment, partial);
+}
+
+static inline gsize
+spec_segment_output_stride (const SpecPlan *plan, const SpecSegment *segment, gboolean partial)
+{
+  const gsize stride = segment->signals.output_stride;
+  return stride ? stride : spec_segment_signal_bytes (plan, segment, partial);
 }
 
 /* The most that a job of `frames` frames in `segments` segments writes, whether whole or partial.

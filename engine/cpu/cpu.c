@@ -194,6 +194,7 @@ cpu_open (const SpecPlan *plan, const SpecBackendConfig *config, GError **error)
       .max_frames = MAX (config->max_frames, 1),
       .host_bytes = table_bytes + cpu->workers * scratch_bytes,
       .variant = cpu->kernels[0]->name,
+      .max_signals = MAX (G_MAXINT / plan->input.channels, 1),
   };
   return &cpu->backend;
 }

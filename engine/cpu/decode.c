@@ -236,11 +236,13 @@ find_source (
 {
   const gsize size = spec_format_bytes (input->format);
   const gsize channel_step = input->planar ? segment->plane_stride : size;
+  const guint signal = segment->signals.count > 1 ? channel / spec_plan_decoded_channels (plan) : 0;
   return (Source){
       .plan = plan,
       .input = input,
       .segment = segment,
-      .first = segment->samples + channel * channel_step,
+      .first = segment->samples + signal * segment->signals.stride +
+          (channel - signal * spec_plan_decoded_channels (plan)) * channel_step,
       .sample_step = spec_segment_sample_stride (input, segment),
       .mix_step = channel_step * spec_plan_decoded_channels (plan),
       .mixed_channels = input->channels / spec_plan_decoded_channels (plan),

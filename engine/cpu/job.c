@@ -4,7 +4,7 @@
 #include "engine/cpu/kernel.h"
 #include "engine/cpu/state.h"
 
-/* A rectangle of a segment's frames and output channels. */
+/* A rectangle of a segment's frames and output channels. The channels of its signals count on. */
 typedef struct {
   const SpecSegment *segment;
   gboolean partial;  /* as its job is */
@@ -12,6 +12,7 @@ typedef struct {
   guint frames;
   guint first_channel;
   guint channels;
+  gsize signal_stride; /* of the output, in bytes */
 } Region;
 
 /* Goes through a region tile by tile: a channel's frames in order, and then the next channel's. */
@@ -38,8 +39,10 @@ static float *
 output_row (const SpecPlan *plan, const Region *region, guint frame, guint channel)
 {
   const SpecShape *shape = spec_job_output_shape (plan, region->partial);
-  return (float *) ((guint8 *) region->segment->output +
-      ((gsize) frame * shape->channels + channel) * spec_shape_channel_bytes (shape));
+  const guint signal = shape->channels == 1 ? channel : channel / shape->channels;
+  const gsize row = (gsize) frame * shape->channels + (channel - signal * shape->channels);
+  return (float *) ((guint8 *) region->segment->output + signal * region->signal_stride +
+      row * spec_shape_channel_bytes (shape));
 }
 
 /* Whether a tile's rows can go straight to the output, because at most a log is left to do. */
@@ -134,7 +137,8 @@ plan_prefetch (const Walk *walk)
     prefetch.input = spec_cpu_locate (plan, segment,
         walk->channels[last] * spec_plan_components (plan), start, start + tile->count * hop);
   }
-  if (writes_in_place (&walk->cpu->transform) && plan->output.channels == 1) {
+  if (writes_in_place (&walk->cpu->transform) && plan->output.channels == 1 &&
+      !segment->signals.output_stride) {
     prefetch.output = (SpecByteRange){(const guint8 *) tile->rows[0],
         (const guint8 *) (tile->rows[last] + spec_shape_values (&plan->output))};
   }
@@ -349,8 +353,8 @@ run_groups_together (
   const guint group = spec_segment_group (cpu->transform.plan, whole->segment, whole->partial);
   for (guint frame = 0; frame < whole->frames; frame += group) {
     for (guint channel = 0; channel < whole->channels; channel++) {
-      const Region region = {
-          whole->segment, whole->partial, frame, MIN (group, whole->frames - frame), channel, 1};
+      const Region region = {whole->segment, whole->partial, frame,
+          MIN (group, whole->frames - frame), channel, 1, whole->signal_stride};
       const Grid grid = make_grid (region, task_frames, 1);
       spec_workers_run (run_task, &(Work){cpu, accumulate_region, &grid}, grid.tasks, threads);
       merge_totals (cpu, threads);
@@ -393,9 +397,11 @@ spec_cpu_run_job (const SpecBackend *backend, const SpecJob *job)
     const guint group = spec_segment_group (plan, segment, job->partial);
     const guint least_frames =
         group > 1 ? MAX (busy_frames, MIN_TILES_OF_GROUPS * lanes) : busy_frames;
-    grids[i] =
-        make_grid ((Region){segment, job->partial, 0, segment->frames, 0, plan->output.channels},
-            spec_round_up (least_frames, group), spec_divide_up (least_frames, segment->frames));
+    const Region whole = {segment, job->partial, 0, segment->frames, 0,
+        plan->output.channels * spec_signals_count (&segment->signals),
+        spec_segment_output_stride (plan, segment, job->partial)};
+    grids[i] = make_grid (
+        whole, spec_round_up (least_frames, group), spec_divide_up (least_frames, segment->frames));
     tasks += grids[i].tasks;
     longest_group = MAX (longest_group, group);
   }

@@ -178,5 +178,6 @@ spec_cpu_resample (const SpecCpuResampler *resampler, const SpecCpuKernel *kerne
   result.first_sample = held->start;
   result.sample_count = needed.start < needed.end ? held->end - held->start : 0;
   result.plane_stride = result.signals.sample_stride = 0;
+  result.signals.stride = 0;
   return result;
 }

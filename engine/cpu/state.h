@@ -4,7 +4,8 @@
 #include "engine/cpu/cpu.h"
 #include "engine/cpu/kernel.h"
 
-/* The decode stage, with stream pre-emphasis and padding: from a segment's bytes to floats. */
+/* The decode stage, with stream pre-emphasis and padding: from a segment's bytes to floats. The
+ * channels of a segment's second signal count on from those of its first. */
 
 /* Finds the baseline of an output channel's window that starts at run position `start`. Returns how
  * many of the `frames` frames from there share it. The plan must be one that subtracts baselines.

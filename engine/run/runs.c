@@ -288,7 +288,8 @@ spec_run_count_batch_frames (const SpecPlan *plan, const SpecRun *run)
   const gint64 intervals =
       plan->framing.average_time ? spec_plan_count_output_frames (plan, run->sample_count) : 0;
   const gint64 groups = plan->average ? (further + 1) * intervals + further : 0;
-  return (further + 1) * spec_plan_count_frames (plan, run->sample_count) + groups * SPEC_PART_FRAMES;
+  return (further + 1) * spec_plan_count_frames (plan, run->sample_count) +
+      groups * SPEC_PART_FRAMES;
 }
 
 SpecRun
@@ -309,7 +310,9 @@ static gsize
 count_signals_of_a_job (const Cutter *self, const SpecRun *run, SpecFrameRange rows)
 {
   const SpecBackend *backend = self->executor->backend;
-  if (!self->caller || run->signals.count <= 1 || rows.end - rows.first > self->batch_frames)
+  const gboolean is_ragged = run->signals.lengths || self->plan->settings.average_time;
+  if (run->signals.count <= 1 || rows.end - rows.first > self->batch_frames ||
+      (!self->caller && (is_ragged || backend->klass->on_gpu)))
     return 1;
   const Stretch stretch = make_stretch (self, run, rows);
   const gint64 fitting = ((gint64) self->batch_frames + backend->overhead_frames) /
