@@ -1,14 +1,13 @@
 /* Makes clips on a GPU, from frames that are there already. */
 #include "cuda/gpu-backend.h"
 
-#define FIRST_KERNEL SPEC_KERNEL_MEASURE_CLIPS
+#define FIRST_KERNEL SPEC_KERNEL_FIND_MAXIMA
 #define LAST_KERNEL SPEC_KERNEL_WRITE_CLIPS
 
 struct SpecGpuClipper {
   gint device;
   void *functions[LAST_KERNEL - FIRST_KERNEL + 1];
-  void *given_scales; /* these two are on the GPU, or NULL */
-  void *dct;
+  SpecClipRecipe recipe;
 };
 
 /* Frees `table`. */
@@ -35,13 +34,21 @@ spec_gpu_clipper_new (
   }
 
   const guint bands = shape->bins;
+  const SpecShape output = spec_clip_output_shape (format, shape);
+  self->recipe = (SpecClipRecipe){.how = spec_clip_get_normalization (format),
+      .channels = shape->channels,
+      .width = spec_shape_values (shape),
+      .output_width = spec_shape_values (&output),
+      .is_complex = shape->type == SPEC_TYPE_COMPLEX64,
+      .halves = shape->type == SPEC_TYPE_FLOAT16,
+      .frames_first = format->layout == SPEC_LAYOUT_FRAMES_BINS};
   if (format->normalize == SPEC_NORMALIZE_MEAN_STD &&
       !upload (device, spec_clip_new_given_scales (format, bands), bands * sizeof (SpecBandScale),
-          &self->given_scales, error))
+          &self->recipe.given_scales, error))
     return NULL;
   if (format->mfcc &&
       !upload (device, spec_clip_new_dct (format, bands), sizeof (float) * bands * format->mfcc,
-          &self->dct, error))
+          &self->recipe.dct, error))
     return NULL;
   return g_steal_pointer (&self);
 }
@@ -49,97 +56,103 @@ spec_gpu_clipper_new (
 void
 spec_gpu_clipper_free (SpecGpuClipper *self)
 {
-  spec_gpu_free (self->device, SPEC_MEMORY_DEVICE, self->given_scales);
-  spec_gpu_free (self->device, SPEC_MEMORY_DEVICE, self->dct);
+  spec_gpu_free (self->device, SPEC_MEMORY_DEVICE, self->recipe.given_scales);
+  spec_gpu_free (self->device, SPEC_MEMORY_DEVICE, self->recipe.dct);
   g_free (self);
 }
 
-static guint
-count_columns (const SpecShape *shape)
+static gsize
+count_columns (const SpecClipRecipe *recipe)
 {
-  return shape->channels * spec_shape_values (shape);
+  return (gsize) recipe->channels * recipe->width;
+}
+
+/* The nodes that a clip has on a level of its tree, or 0 if it is not measured. */
+static gsize
+count_nodes (const SpecClipRecipe *recipe, gint64 length, guint level)
+{
+  if (recipe->how.measures_bands)
+    return spec_count_nodes (length, SPEC_BAND_BITS, level);
+  return recipe->how.range > 0
+      ? spec_count_nodes (length * count_columns (recipe), SPEC_MAXIMUM_BITS, level)
+      : 0;
 }
 
 gsize
-spec_gpu_clip_workspace_bytes (const SpecClipFormat *format, const SpecShape *shape, gsize count)
+spec_gpu_clipper_count_workspace (const SpecGpuClipper *self, gint64 length)
 {
-  const SpecNormalization how = spec_clip_get_normalization (format);
-  const gsize clips = MIN (count, SPEC_MAX_SEGMENTS);
-  if (how.measures_bands)
-    return clips * count_columns (shape) *
-        (SPEC_CLIP_STRETCHES * sizeof (SpecBandSums) + sizeof (SpecBandScale));
-  return how.range > 0 ? clips * sizeof (guint32) : 0;
+  const SpecClipRecipe *recipe = &self->recipe;
+  return count_nodes (recipe, length, 0) *
+      (recipe->how.measures_bands ? count_columns (recipe) * sizeof (SpecBandNode)
+                                  : sizeof (float));
+}
+
+static gsize
+count_blocks (SpecGpuKernel kernel, const SpecClipArgs *args, const SpecClipSet *set)
+{
+  const SpecClipRecipe *recipe = &args->recipe;
+  const gsize clips = (gsize) set->signals * set->clips;
+  if (kernel == SPEC_KERNEL_WRITE_CLIPS)
+    return spec_divide_up (clips * recipe->channels * set->length, SPEC_CLIP_TILE_ROWS) *
+        spec_divide_up (recipe->output_width, SPEC_CLIP_TILE_COLUMNS);
+  const gsize team = kernel == SPEC_KERNEL_FIND_MAXIMA ? SPEC_MAXIMUM_TEAM : count_columns (recipe);
+  return spec_divide_up (
+      clips * count_nodes (recipe, set->length, args->level) * team, SPEC_STAGE_THREADS);
 }
 
 static SpecStatus
-launch (const SpecGpuClipper *self, SpecGpuKernel kernel, SpecClipArgs *args, guint rows,
-    guint columns, SpecCudaStream *stream)
+launch (const SpecGpuClipper *self, SpecGpuKernel kernel, SpecClipArgs *args, guint sets,
+    SpecCudaStream *stream)
 {
-  args->tiling = spec_tiling (rows, columns);
-  const SpecLaunch launch =
-      spec_tiled_launch (kernel, self->functions[kernel - FIRST_KERNEL], args);
+  SpecLaunch launch = {kernel, self->functions[kernel - FIRST_KERNEL], .segments = sets,
+      .threads = SPEC_STAGE_THREADS,
+      .shared_bytes = kernel == SPEC_KERNEL_WRITE_CLIPS ? sizeof (SpecClipTile)
+                                                        : SPEC_STAGE_THREADS * sizeof (float),
+      .args = args};
+  for (guint i = 0; i < sets; i++)
+    launch.blocks = MAX (launch.blocks, count_blocks (kernel, args, &args->sets[i]));
   return spec_cuda->launch (&launch, stream);
 }
 
-static SpecStatus
-enqueue_clips (const SpecGpuClipper *self, SpecClipArgs *args, guint clips, void *workspace,
-    SpecCudaStream *stream)
+static gboolean
+enqueue_sets (const SpecGpuClipper *self, const SpecClipSet *sets, guint count,
+    SpecCudaStream *stream, GError **error)
 {
-  const guint columns = args->channels * args->bins * args->parts;
-  const guint stretches = clips * SPEC_CLIP_STRETCHES;
-  SpecStatus status = SPEC_STATUS_OK;
-  if (args->how.measures_bands) {
-    args->sums = workspace;
-    args->scales = (SpecBandScale *) (args->sums + (gsize) stretches * columns);
-    status = launch (self, SPEC_KERNEL_MEASURE_CLIPS, args, stretches, columns, stream);
-    if (status == SPEC_STATUS_OK)
-      status = launch (self, SPEC_KERNEL_SCALE_BANDS, args, clips, columns, stream);
-  } else if (args->how.range > 0) {
-    args->maxima = workspace;
-    status = spec_cuda->clear (args->maxima, clips * sizeof *args->maxima, stream);
-    if (status == SPEC_STATUS_OK)
-      status = launch (self, SPEC_KERNEL_MEASURE_CLIPS, args, stretches, columns, stream);
+  const SpecClipRecipe *recipe = &self->recipe;
+  SpecClipArgs args = {.recipe = *recipe};
+  guint longest = 0;
+  for (guint i = 0; i < count; i++) {
+    args.sets[i] = sets[i];
+    longest = MAX (longest, sets[i].length);
   }
-  if (status != SPEC_STATUS_OK)
-    return status;
+  if (longest * count_columns (recipe) > G_MAXINT32)
+    return spec_fail (error, SPEC_ERROR_UNSUPPORTED,
+        "A clip of %u frames of %zu values is too large for the GPU. Use shorter clips.", longest,
+        count_columns (recipe));
 
-  const guint lines = args->frames_first ? args->frames : args->output_bins;
-  const guint line = (args->frames_first ? args->output_bins : args->frames) * args->parts;
-  return launch (self, SPEC_KERNEL_WRITE_CLIPS, args, clips * args->channels * lines, line, stream);
+  const SpecGpuKernel measure =
+      recipe->how.measures_bands ? SPEC_KERNEL_MEASURE_BANDS : SPEC_KERNEL_FIND_MAXIMA;
+  SpecStatus status = SPEC_STATUS_OK;
+  args.is_last_level = count_nodes (recipe, longest, 0) == 0;
+  for (; !args.is_last_level && status == SPEC_STATUS_OK; args.level++) {
+    args.is_last_level = count_nodes (recipe, longest, args.level) == 1;
+    status = launch (self, measure, &args, count, stream);
+  }
+  if (status == SPEC_STATUS_OK)
+    status = launch (self, SPEC_KERNEL_WRITE_CLIPS, &args, count, stream);
+  return spec_device_check (status, "making clips", error);
 }
 
 gboolean
-spec_gpu_clipper_enqueue (const SpecGpuClipper *self, const SpecClipFormat *format,
-    const SpecShape *shape, const SpecClip *clips, gsize count, const SpecCallerStream *caller,
-    GError **error)
+spec_gpu_clipper_enqueue (const SpecGpuClipper *self, const SpecClipSet *sets, gsize count,
+    const SpecCallerStream *caller, GError **error)
 {
-  /* The kernels count their threads in 32 bits, and have at most two for each value. */
-  const guint64 fitting = G_MAXINT32 / ((guint64) format->frames * count_columns (shape));
-  if (fitting == 0)
-    return spec_fail (error, SPEC_ERROR_UNSUPPORTED,
-        "A clip of %u frames of %u values is too large for the GPU. Use shorter clips.",
-        format->frames, count_columns (shape));
   g_auto (SpecDeviceScope) scope = {0};
   if (!spec_device_enter (&scope, self->device, error))
     return FALSE;
-
-  SpecClipArgs args = {.how = spec_clip_get_normalization (format),
-      .frames = format->frames,
-      .channels = shape->channels,
-      .bins = shape->bins,
-      .output_bins = spec_clip_output_shape (format, shape).bins,
-      .parts = spec_shape_values (shape) / shape->bins,
-      .frames_first = format->layout == SPEC_LAYOUT_FRAMES_BINS,
-      .halves = shape->type == SPEC_TYPE_FLOAT16,
-      .given_scales = self->given_scales,
-      .dct = self->dct};
-  SpecStatus status = SPEC_STATUS_OK;
-  for (gsize done = 0; done < count && status == SPEC_STATUS_OK;) {
-    const guint taken = MIN (count - done, MIN (fitting, SPEC_MAX_SEGMENTS));
-    for (guint i = 0; i < taken; i++, done++)
-      args.clips[i] =
-          (SpecGpuClip){clips[done].frames, clips[done].tensor, clips[done].real_frames};
-    status = enqueue_clips (self, &args, taken, caller->workspace, spec_caller_stream (caller));
-  }
-  return spec_device_check (status, "making clips", error);
+  for (gsize done = 0; done < count; done += SPEC_MAX_SEGMENTS)
+    if (!enqueue_sets (self, sets + done, MIN (count - done, SPEC_MAX_SEGMENTS),
+            spec_caller_stream (caller), error))
+      return FALSE;
+  return TRUE;
 }

@@ -31,6 +31,13 @@ run_block (const Args &args, BlockPlace place)
   Work (args, place.block, place.shared);
 }
 
+template <class Args, void Work (const Args &, const SpecClipSet &, uint32_t, float *)>
+SPEC_DEVICE void
+run_block (const Args &args, BlockPlace place)
+{
+  Work (args, args.sets[place.segment], place.block, place.shared);
+}
+
 template <class Args, void Work (const Args &, const SpecResampleStretch &, uint32_t, float *)>
 SPEC_DEVICE void
 run_block (const Args &args, BlockPlace place)

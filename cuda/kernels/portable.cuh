@@ -191,12 +191,6 @@ swap_bytes (uint32_t word)
   return __byte_perm (word, 0, 0x0123);
 }
 
-SPEC_DEVICE void
-raise_atomically (uint32_t *maximum, uint32_t value)
-{
-  atomicMax (maximum, value);
-}
-
 #else
 
 template <class Work>
@@ -301,12 +295,6 @@ inline uint32_t
 swap_bytes (uint32_t word)
 {
   return __builtin_bswap32 (word);
-}
-
-inline void
-raise_atomically (uint32_t *maximum, uint32_t value)
-{
-  *maximum = value > *maximum ? value : *maximum;
 }
 
 #endif

@@ -11,13 +11,12 @@
 #define TILE_FRAMES 16
 
 static const SpecNormalization normalizations[] = {
-    [SPEC_NORMALIZE_NONE] = {0},
-    [SPEC_NORMALIZE_WHISPER] =
-        {.padding = -10, .scales = TRUE, .range = 8, .shift = 4, .divisor = 4},
-    [SPEC_NORMALIZE_AST] = {.scales = TRUE, .shift = -AST_MEAN, .divisor = 2 * AST_DEVIATION},
+    [SPEC_NORMALIZE_NONE] = {.common.scale = 1},
+    [SPEC_NORMALIZE_WHISPER] = {.padding = -10, .range = 8, .common = {-4, .scale = 0.25F}},
+    [SPEC_NORMALIZE_AST] = {.common = {AST_MEAN, .scale = 1 / (2 * AST_DEVIATION)}},
     [SPEC_NORMALIZE_PER_BAND] = {.standardizes_bands = TRUE, .measures_bands = TRUE},
     /* The floor raises this padding to itself. */
-    [SPEC_NORMALIZE_TOP_DB] = {.padding = -INFINITY, .scales = TRUE, .range = 80, .divisor = 1},
+    [SPEC_NORMALIZE_TOP_DB] = {.padding = -INFINITY, .range = 80, .common.scale = 1},
     [SPEC_NORMALIZE_MEAN_STD] = {.standardizes_bands = TRUE},
 };
 
@@ -25,7 +24,7 @@ SpecNormalization
 spec_clip_get_normalization (const SpecClipFormat *format)
 {
   SpecNormalization how = normalizations[format->normalize];
-  how.masks_padding = format->masks_padding;
+  how.masks_padding = format->frames == 0;
   return how;
 }
 
@@ -40,8 +39,8 @@ spec_clip_new_given_scales (const SpecClipFormat *format, guint bands)
 {
   SpecBandScale *scales = g_new (SpecBandScale, bands);
   for (guint band = 0; band < bands; band++)
-    scales[band] = (SpecBandScale){
-        get_band_value (format->mean, band, 0), 1 / get_band_value (format->std, band, 1)};
+    scales[band] = spec_band_scale (
+        get_band_value (format->mean, band, 0), get_band_value (format->std, band, 1));
   return scales;
 }
 
@@ -56,38 +55,72 @@ spec_clip_new_dct (const SpecClipFormat *format, guint bands)
 }
 
 /* A row is one channel of one frame. */
-typedef struct {
-  const SpecClipFormat *format;
-  const SpecShape *shape;
-  const SpecClip *clip;
+struct SpecClipper {
   SpecNormalization how;
-  gsize values; /* in a row of the input */
-  float *row;   /* room for one such row */
-  float maximum;
+  SpecClipLayout layout;
+  SpecShape shape;
+  SpecShape output;
+  gsize values;          /* in a row of the input */
+  float *row;            /* room for one such row */
+  float *tile;           /* room for TILE_FRAMES such rows, or for a clip's if it has fewer */
   SpecBandScale *scales; /* of the channel at hand, if bands are standardised */
+  gdouble *sums;         /* two for each band, if they are measured */
   float *dct;
-} Filler;
+
+  /* The clip at hand. */
+  const void *frames;
+  guint real_frames;
+  guint length;
+  float least;
+  void *tensor;
+};
+
+SpecClipper *
+spec_clipper_new (const SpecClipFormat *format, const SpecShape *shape)
+{
+  const SpecNormalization how = spec_clip_get_normalization (format);
+  const gsize values = spec_shape_values (shape);
+  const gsize tile_frames = format->frames ? MIN (TILE_FRAMES, format->frames) : TILE_FRAMES;
+  SpecClipper *self = g_new (SpecClipper, 1);
+  *self = (SpecClipper){how, format->layout, *shape, spec_clip_output_shape (format, shape), values,
+      .row = g_new (float, values), .tile = g_new (float, tile_frames *values),
+      .scales = how.standardizes_bands ? spec_clip_new_given_scales (format, shape->bins) : NULL,
+      .sums = how.measures_bands ? g_new (gdouble, 2 * values) : NULL,
+      .dct = format->mfcc ? spec_clip_new_dct (format, shape->bins) : NULL};
+  return self;
+}
+
+void
+spec_clipper_free (SpecClipper *self)
+{
+  g_free (self->row);
+  g_free (self->tile);
+  g_free (self->scales);
+  g_free (self->sums);
+  g_free (self->dct);
+  g_free (self);
+}
 
 /* The result may lie in `self->row`. */
 static const float *
-read_row (const Filler *self, gsize frame, gsize channel)
+read_row (const SpecClipper *self, gsize frame, gsize channel)
 {
-  const gsize first = (frame * self->shape->channels + channel) * self->values;
-  if (self->shape->type != SPEC_TYPE_FLOAT16)
-    return (const float *) self->clip->frames + first;
-  spec_halves_to_floats ((const SpecHalf *) self->clip->frames + first, self->values, self->row);
+  const gsize first = (frame * self->shape.channels + channel) * self->values;
+  if (self->shape.type != SPEC_TYPE_FLOAT16)
+    return (const float *) self->frames + first;
+  spec_halves_to_floats ((const SpecHalf *) self->frames + first, self->values, self->row);
   return self->row;
 }
 
 static float
-find_maximum (const Filler *self)
+find_floor (const SpecClipper *self)
 {
   /* A maximum for each value of a row lets the loop vectorise. */
-  g_autofree float *maxima = g_new (float, self->values);
+  float *maxima = self->tile;
   for (gsize i = 0; i < self->values; i++)
     maxima[i] = -INFINITY;
-  for (gsize frame = 0; frame < self->clip->real_frames; frame++) {
-    for (gsize channel = 0; channel < self->shape->channels; channel++) {
+  for (gsize frame = 0; frame < self->real_frames; frame++) {
+    for (gsize channel = 0; channel < self->shape.channels; channel++) {
       const float *row = read_row (self, frame, channel);
       for (gsize i = 0; i < self->values; i++)
         maxima[i] = spec_clip_raise_maximum (maxima[i], row[i]);
@@ -96,38 +129,39 @@ find_maximum (const Filler *self)
   float maximum = -INFINITY;
   for (gsize i = 0; i < self->values; i++)
     maximum = spec_clip_raise_maximum (maximum, maxima[i]);
-  return spec_clip_add_padding (self->how, maximum, self->clip->real_frames, self->format->frames);
+  return spec_clip_floor (self->how, maximum, self->real_frames < self->length);
 }
 
 static void
-measure_bands (const Filler *self, gsize channel)
+measure_bands (const SpecClipper *self, gsize channel)
 {
-  const guint frames = self->clip->real_frames;
-  SpecBandScale *bands = memset (self->scales, 0, self->values * sizeof *bands);
+  const guint frames = self->real_frames;
+  gdouble *means = memset (self->sums, 0, 2 * self->values * sizeof *means);
+  gdouble *squares = means + self->values;
   for (gsize frame = 0; frame < frames; frame++) {
     const float *row = read_row (self, frame, channel);
     for (gsize i = 0; i < self->values; i++)
-      bands[i].mean += row[i];
+      means[i] += row[i];
   }
   for (gsize i = 0; i < self->values; i++)
-    bands[i].mean /= frames;
+    means[i] /= frames;
 
   for (gsize frame = 0; frame < frames; frame++) {
     const float *row = read_row (self, frame, channel);
     for (gsize i = 0; i < self->values; i++)
-      bands[i].scale += (row[i] - bands[i].mean) * (row[i] - bands[i].mean);
+      squares[i] += (row[i] - means[i]) * (row[i] - means[i]);
   }
   for (gsize i = 0; i < self->values; i++)
-    bands[i].scale = spec_clip_band_scale (bands[i].scale, frames);
+    self->scales[i] = spec_measured_band_scale (means[i], squares[i], frames);
 }
 
 static void
-normalize_row (const Filler *self, gsize frame, gsize channel, float *to)
+normalize_row (const SpecClipper *self, gsize frame, gsize channel, float *to)
 {
   const SpecNormalization how = self->how;
-  const float maximum = self->maximum;
-  if (frame >= self->clip->real_frames) {
-    const float padding = spec_clip_scale_padding (how, maximum);
+  const float least = self->least;
+  if (frame >= self->real_frames) {
+    const float padding = spec_clip_normalize_padding (how, least);
     for (gsize i = 0; i < self->values; i++)
       to[i] = padding;
     return;
@@ -136,19 +170,17 @@ normalize_row (const Filler *self, gsize frame, gsize channel, float *to)
   const float *row = read_row (self, frame, channel);
   if (how.standardizes_bands) {
     for (gsize i = 0; i < self->values; i++)
-      to[i] = spec_clip_standardize (self->scales[i], row[i]);
-  } else if (how.scales) {
-    for (gsize i = 0; i < self->values; i++)
-      to[i] = spec_clip_scale (how, maximum, row[i]);
+      to[i] = spec_clip_normalize (self->scales[i], -INFINITY, row[i]);
   } else {
-    memmove (to, row, self->values * sizeof *to);
+    for (gsize i = 0; i < self->values; i++)
+      to[i] = spec_clip_normalize (how.common, least, row[i]);
   }
 }
 
 static void
-make_row (const Filler *self, gsize frame, gsize channel, float *restrict to)
+make_row (const SpecClipper *self, gsize frame, gsize channel, float *restrict to)
 {
-  const gsize coefficients = self->format->mfcc;
+  const gsize coefficients = self->output.bins;
   normalize_row (self, frame, channel, self->dct ? self->row : to);
   if (!self->dct)
     return;
@@ -159,56 +191,65 @@ make_row (const Filler *self, gsize frame, gsize channel, float *restrict to)
 }
 
 static void
-store (const Filler *self, const float *values, gsize count, gsize place)
+store (const SpecClipper *self, const float *values, gsize count, gsize place)
 {
-  if (self->shape->type == SPEC_TYPE_FLOAT16)
-    spec_halves_from_floats (values, count, (SpecHalf *) self->clip->tensor + place);
+  if (self->shape.type == SPEC_TYPE_FLOAT16)
+    spec_halves_from_floats (values, count, (SpecHalf *) self->tensor + place);
   else
-    memcpy ((float *) self->clip->tensor + place, values, count * sizeof *values);
+    memcpy ((float *) self->tensor + place, values, count * sizeof *values);
 }
 
-/* `tile` has room for TILE_FRAMES rows of the output, or for all if there are fewer. */
 static void
-fill_channel (const Filler *self, gsize channel, const SpecShape *output, float *tile)
+fill_channel (const SpecClipper *self, gsize channel)
 {
-  const gsize frames = self->format->frames;
-  const gsize values = spec_shape_values (output), parts = values / output->bins;
+  const gsize frames = self->length;
+  const gsize values = spec_shape_values (&self->output), parts = values / self->output.bins;
   const gsize plane = channel * frames * values;
   for (gsize first = 0; first < frames; first += TILE_FRAMES) {
     const gsize count = MIN (TILE_FRAMES, frames - first);
     for (gsize i = 0; i < count; i++)
-      make_row (self, first + i, channel, tile + i * values);
-    if (self->format->layout == SPEC_LAYOUT_FRAMES_BINS) {
-      store (self, tile, count * values, plane + first * values);
+      make_row (self, first + i, channel, self->tile + i * values);
+    if (self->layout == SPEC_LAYOUT_FRAMES_BINS) {
+      store (self, self->tile, count * values, plane + first * values);
       continue;
     }
-    for (gsize bin = 0; bin < output->bins; bin++) {
+    for (gsize bin = 0; bin < self->output.bins; bin++) {
       float line[2 * TILE_FRAMES];
       for (gsize part = 0; part < parts; part++)
         for (gsize i = 0; i < count; i++)
-          line[i * parts + part] = tile[i * values + bin * parts + part];
+          line[i * parts + part] = self->tile[i * values + bin * parts + part];
       store (self, line, count * parts, plane + (bin * frames + first) * parts);
     }
   }
 }
 
-void
-spec_clip_fill (const SpecClipFormat *format, const SpecShape *shape, const SpecClip *clip)
+static void
+fill_clip (SpecClipper *self, const SpecClipSet *set, guint signal, guint clip)
 {
-  const SpecNormalization how = spec_clip_get_normalization (format);
-  const SpecShape output = spec_clip_output_shape (format, shape);
-  const gsize values = spec_shape_values (shape);
-  g_autofree float *rows = g_new (float, (1 + MIN (TILE_FRAMES, format->frames)) * values);
-  g_autofree float *dct = format->mfcc ? spec_clip_new_dct (format, shape->bins) : NULL;
-  g_autofree SpecBandScale *scales =
-      how.standardizes_bands ? spec_clip_new_given_scales (format, shape->bins) : NULL;
-
-  Filler self = {format, shape, clip, how, values, rows, .scales = scales, .dct = dct};
-  if (how.range > 0)
-    self.maximum = find_maximum (&self);
-  for (gsize channel = 0; channel < shape->channels; channel++) {
-    if (scales && how.measures_bands)
-      measure_bands (&self, channel);
-    fill_channel (&self, channel, &output, rows + values);
+  const gsize bytes = set->length * spec_shape_frame_bytes (&self->output);
+  self->tensor = (guint8 *) set->tensors + (signal * set->signal_clips + clip) * bytes;
+  self->real_frames =
+      spec_clip_set_count_real_frames (set, spec_clip_set_get_signal_frames (set, signal), clip);
+  if (self->real_frames == 0) {
+    memset (self->tensor, 0, bytes);
+    return;
   }
+
+  self->frames = (const guint8 *) set->frames +
+      spec_clip_set_find_frame (set, signal, clip) * spec_shape_frame_bytes (&self->shape);
+  self->length = set->length;
+  self->least = self->how.range > 0 ? find_floor (self) : -INFINITY;
+  for (gsize channel = 0; channel < self->shape.channels; channel++) {
+    if (self->how.measures_bands)
+      measure_bands (self, channel);
+    fill_channel (self, channel);
+  }
+}
+
+void
+spec_clipper_fill (SpecClipper *self, const SpecClipSet *set)
+{
+  for (guint signal = 0; signal < set->signals; signal++)
+    for (guint clip = 0; clip < set->clips; clip++)
+      fill_clip (self, set, signal, clip);
 }

@@ -10,6 +10,7 @@ struct SpecCutter {
   SpecClipFormat format;
   SpecShape frame;
   SpecFramePeriod period;
+  SpecClipper *clipper;
   SpecClipFunc func;
   gpointer data;
   gsize frame_bytes;
@@ -57,6 +58,7 @@ spec_cutter_new (const SpecClipFormat *format, guint64 memory_limit, const SpecS
   SpecCutter *self = g_new0 (SpecCutter, 1);
   *self = (SpecCutter){.frame = *frame, .period = period, .func = func, .data = data};
   spec_clip_format_copy (&self->format, format);
+  self->clipper = spec_clipper_new (format, frame);
   self->frame_bytes = frame_bytes;
   self->memory_limit = memory_limit;
   self->length = format->frames ? format->frames : 1 + MIN (memory_limit / frame_bytes, G_MAXINT);
@@ -69,6 +71,7 @@ void
 spec_cutter_free (SpecCutter *self)
 {
   spec_clip_format_clear (&self->format);
+  spec_clipper_free (self->clipper);
   g_array_unref (self->starts);
   g_free (self->held);
   g_free (self);
@@ -101,7 +104,9 @@ send_clip (SpecCutter *self, GError **error)
   void *tensor = g_try_malloc_n (format.frames, spec_shape_frame_bytes (&output));
   if (!tensor)
     return report_no_memory (self, format.frames, error);
-  spec_clip_fill (&format, &self->frame, &(SpecClip){self->held, held, tensor});
+  spec_clipper_fill (self->clipper,
+      &(SpecClipSet){1, 1, format.frames, format.step, .frames = self->held, .run_frames = held,
+          .tensors = tensor});
 
   const SpecRows clip = {.values = tensor,
       .count = 1,

@@ -32,10 +32,6 @@ typedef struct {
   /* One number, or one for each band. NULL is a mean of 0 and a deviation of 1. */
   SpecTable *mean;
   SpecTable *std;
-
-  /* For runs of several lengths in one array: the frames after the real ones are 0, and each run
-   * is normalised as if the clip ended with it. */
-  gboolean masks_padding;
 } SpecClipFormat;
 
 /* A copy owns its tables. Start `to` from all zeros, which is what clearing leaves. */

@@ -5,31 +5,44 @@
 
 #include "engine/plan/samples.h"
 
+/* x becomes (x - mean - mean_rest) * scale. A mean of two floats keeps a band accurate that hardly
+ * varies, with no float64. */
+typedef struct {
+  float mean;
+  float mean_rest;
+  float scale;
+  float unused; /* so that one load fetches all */
+} SpecBandScale;
+
 /* In this order, as far as each applies:
  *
- * - each band's real frames lose a mean and are divided by a deviation, measured or given;
  * - the frames after the real ones are filled with `padding`;
- * - x becomes (max (x, the clip's largest finite value - range) + shift) / divisor. */
+ * - x is raised to the clip's largest finite value - range;
+ * - x is scaled by `common`, or in a real frame by its band's own scale, measured or given. */
 typedef struct {
   bool standardizes_bands;
   bool measures_bands;
   bool masks_padding; /* it ends up as 0, and does not count for the largest value */
   float padding;
-  bool scales;
   float range; /* 0 sets no floor */
-  float shift;
-  float divisor;
+  SpecBandScale common;
 } SpecNormalization;
 
-typedef struct {
-  double mean;
-  double scale;
-} SpecBandScale;
-
-SPEC_INLINE float
-spec_clip_standardize (SpecBandScale band, float x)
+SPEC_INLINE SpecBandScale
+spec_band_scale (double mean, double deviation)
 {
-  return (float) ((x - band.mean) * band.scale);
+  const SpecBandScale band = {
+      (float) mean, (float) (mean - (float) mean), (float) (1 / deviation), 0};
+  return band;
+}
+
+/* `squares` sums the band's squared distances from its mean. One frame alone has no deviation, and
+ * so becomes 0. */
+SPEC_INLINE SpecBandScale
+spec_measured_band_scale (double mean, double squares, uint32_t frames)
+{
+  const double epsilon = 1e-5;
+  return spec_band_scale (mean, sqrt (squares / (frames > 1 ? frames - 1 : 1)) + epsilon);
 }
 
 /* NaN and infinity are left out of the maximum, so that one bad frame spoils no other. */
@@ -39,36 +52,24 @@ spec_clip_raise_maximum (float maximum, float x)
   return x > maximum && x < INFINITY ? x : maximum;
 }
 
-/* The maximum of a whole clip, given that of its real frames. */
+/* The floor of a clip with a `range`, given the maximum of its real frames. */
 SPEC_INLINE float
-spec_clip_add_padding (SpecNormalization how, float maximum, uint32_t real_frames, uint32_t frames)
+spec_clip_floor (SpecNormalization how, float maximum, bool is_padded)
 {
-  return real_frames < frames && !how.masks_padding ? spec_clip_raise_maximum (maximum, how.padding)
-                                                    : maximum;
+  const bool counts_padding = is_padded && !how.masks_padding;
+  return (counts_padding ? spec_clip_raise_maximum (maximum, how.padding) : maximum) - how.range;
 }
 
 /* NaN stays NaN. */
 SPEC_INLINE float
-spec_clip_scale (SpecNormalization how, float maximum, float x)
+spec_clip_normalize (SpecBandScale band, float least, float x)
 {
-  const float least = how.range > 0 ? maximum - how.range : -INFINITY;
-  return ((x < least ? least : x) + how.shift) / how.divisor;
+  return ((x < least ? least : x) - band.mean - band.mean_rest) * band.scale;
 }
 
 /* What the frames after the real ones hold in the end. */
 SPEC_INLINE float
-spec_clip_scale_padding (SpecNormalization how, float maximum)
+spec_clip_normalize_padding (SpecNormalization how, float least)
 {
-  if (how.masks_padding)
-    return 0;
-  return how.scales ? spec_clip_scale (how, maximum, how.padding) : how.padding;
-}
-
-/* What a band is multiplied by, given the sum of its squared distances from its mean. One frame
- * alone has no deviation, and so becomes 0. */
-SPEC_INLINE double
-spec_clip_band_scale (double squares, uint32_t frames)
-{
-  const double epsilon = 1e-5;
-  return 1 / (sqrt (squares / (frames > 1 ? frames - 1 : 1)) + epsilon);
+  return how.masks_padding ? 0 : spec_clip_normalize (how.common, least, how.padding);
 }

@@ -1,28 +1,41 @@
 /* Clips go in groups: a group's frames are computed into a room of bounded size, and then turned
- * into its clips. */
+ * into its clips. A group has few sets, however many signals an array has. */
 #include "engine/clip/whole-runs.h"
 
 #include "engine/clip/cutter.h"
 
 /* The room is no larger than this, unless one clip is. */
 #define ROOM_BYTES ((gsize) 32 << 20)
-#define MOST_CLIPS 256
+#define ALIGNMENT 256
+
+/* What aligning its three parts may add to a set's share of the room. */
+#define SET_SLACK (3 * ALIGNMENT)
+
+#define MOST_SETS 128
+
+/* On a GPU, a launch takes about as long as so many frames. */
+#define FRAMES_OF_A_LAUNCH 1024
+
+/* How each signal of a run is cut. */
+typedef struct {
+  gint64 frames;
+  gint64 clips;
+  gint64 length;
+  gint64 step;
+  gsize frame_bytes;
+  gsize clip_workspace;
+} Cut;
 
 typedef struct {
   const SpecClipWork *work;
-  const SpecCallerStream *caller;
-  gsize frame_bytes;
+  const SpecCallerStream *caller; /* or NULL */
+  SpecClipper *clipper;           /* without a caller */
   guint8 *room;
-  gint64 room_frames;
-
-  /* Clips of one run that touch or overlap share an entry of `runs`. */
-  const SpecRun *last_whole;
-  gint64 frames;
-  SpecRun runs[MOST_CLIPS];
-  gsize run_count;
-  SpecClip clips[MOST_CLIPS];
-  guint clip_frames[MOST_CLIPS]; /* with their padding */
-  gsize clip_count;
+  gsize room_bytes;
+  gsize used_bytes;
+  gsize count;
+  SpecRun *runs; /* each makes the frames of a set */
+  SpecClipSet *sets;
 } Group;
 
 static const SpecPlan *
@@ -31,143 +44,148 @@ get_plan (const SpecClipWork *work)
   return spec_executor_get_plan (work->executor);
 }
 
-static gint64
-count_room_frames (const SpecClipWork *work)
+static Cut
+describe_cut (const SpecClipWork *work, const SpecRun *run)
 {
-  gint64 total = 0, longest = 0;
-  for (gsize i = 0; i < work->count; i++) {
-    const gint64 frames =
-        spec_plan_count_output_frames (get_plan (work), work->runs[i].sample_count);
-    total += frames * (gint64) spec_signals_count (&work->runs[i].signals);
-    longest = MAX (longest, frames);
-  }
-  const gint64 usual = (gint64) (ROOM_BYTES / spec_shape_frame_bytes (&get_plan (work)->output));
-  return MIN (total, MAX (usual, work->format->frames ? work->format->frames : longest));
+  const SpecClipFormat *format = work->format;
+  const gint64 frames = spec_plan_count_output_frames (get_plan (work), run->sample_count);
+  const gint64 length = format->frames ? format->frames : MAX (frames, run->frames);
+  return (Cut){frames, spec_count_clips (format, frames), length,
+      format->step ? format->step : length, spec_shape_frame_bytes (&get_plan (work)->output),
+      work->clipper && frames ? spec_gpu_clipper_count_workspace (work->clipper, length) : 0};
+}
+
+static gint64
+count_held_frames (const Cut *cut, gint64 first_clip, gint64 clips)
+{
+  return MIN ((clips - 1) * cut->step + cut->length, cut->frames - first_clip * cut->step);
+}
+
+/* What so many clips of one signal take from the room: their frames, their workspace, and the
+ * number of the signal's frames. */
+static gsize
+count_signal_bytes (const Cut *cut, gint64 clips)
+{
+  return count_held_frames (cut, 0, clips) * cut->frame_bytes + clips * cut->clip_workspace +
+      sizeof (gint64);
 }
 
 static gsize
 count_room_bytes (const SpecClipWork *work)
 {
-  return spec_round_up (
-      count_room_frames (work) * spec_shape_frame_bytes (&get_plan (work)->output), 256);
+  gsize total = 0, most = ROOM_BYTES;
+  for (const SpecRun *run = work->runs; run < work->runs + work->count; run++) {
+    const Cut cut = describe_cut (work, run);
+    if (cut.clips == 0)
+      continue;
+    total += spec_signals_count (&run->signals) * count_signal_bytes (&cut, cut.clips) + SET_SLACK;
+    most = MAX (most, count_signal_bytes (&cut, 1) + SET_SLACK);
+  }
+  return spec_round_up (MIN (total, most), ALIGNMENT);
 }
 
-/* The executor and the clipper take turns in the workspace that follows the room. */
+/* The executor's workspace follows the room. */
 gsize
 spec_clip_work_count_workspace (const SpecClipWork *work)
 {
-  const gsize for_frames = spec_executor_count_workspace (work->executor, work->runs, work->count);
-  const gsize for_clips =
-      spec_gpu_clip_workspace_bytes (work->format, &get_plan (work)->output, MOST_CLIPS);
-  return count_room_bytes (work) + MAX (for_frames, for_clips);
+  return count_room_bytes (work) +
+      spec_executor_count_workspace (work->executor, work->runs, work->count);
 }
 
 static gboolean
 finish_group (Group *group, GError **error)
 {
   const SpecClipWork *work = group->work;
-  if (!spec_executor_analyse (work->executor, group->runs, group->run_count, group->caller, error))
+  const gsize count = group->count;
+  group->used_bytes = group->count = 0;
+  if (!spec_executor_analyse (work->executor, group->runs, count, group->caller, error))
     return FALSE;
-
-  /* Clips of one length go together. Only those of whole runs differ in it. */
-  for (gsize first = 0, end = 0; first < group->clip_count; first = end) {
-    SpecClipFormat format = *work->format;
-    format.masks_padding = format.frames == 0;
-    format.frames = group->clip_frames[first];
-    while (end < group->clip_count && group->clip_frames[end] == format.frames)
-      end++;
-    for (gsize i = first; !group->caller && i < end; i++)
-      spec_clip_fill (&format, &get_plan (work)->output, &group->clips[i]);
-    if (group->caller &&
-        !spec_gpu_clipper_enqueue (work->clipper, &format, &get_plan (work)->output,
-            &group->clips[first], end - first, group->caller, error))
-      return FALSE;
-  }
-  group->last_whole = NULL;
-  group->frames = 0;
-  group->run_count = group->clip_count = 0;
+  if (group->caller)
+    return spec_gpu_clipper_enqueue (work->clipper, group->sets, count, group->caller, error);
+  for (gsize i = 0; i < count; i++)
+    spec_clipper_fill (group->clipper, &group->sets[i]);
   return TRUE;
 }
 
-/* The frames from `first` on that the group's last run has already, or -1 if it cannot be extended
- * to hold them. */
-static gint64
-count_shared_frames (const Group *group, const SpecRun *whole, gint64 first)
+static void *
+take_room (Group *group, gsize bytes)
 {
-  if (group->last_whole != whole)
-    return -1;
-  const SpecRun *run = &group->runs[group->run_count - 1];
-  return MAX (run->first_frame + run->frames - first, -1);
+  guint8 *taken = group->room + group->used_bytes;
+  group->used_bytes += spec_round_up (bytes, ALIGNMENT);
+  return taken;
 }
 
 static gboolean
-add_clip (
-    Group *group, const SpecRun *whole, gint64 first, gint64 frames, void *tensor, GError **error)
+count_frames (const Group *group, const SpecRun *run, gint64 *counts, GError **error)
 {
-  const gint64 held = MAX (count_shared_frames (group, whole, first), 0);
-  if ((group->clip_count == MOST_CLIPS || group->frames + frames - held > group->room_frames) &&
+  if (group->caller)
+    return spec_executor_count_frames (group->work->executor, run, counts, group->caller, error);
+  for (gsize i = 0; i < run->signals.count; i++)
+    counts[i] = spec_plan_count_output_frames (get_plan (group->work), run->signals.lengths[i]);
+  return TRUE;
+}
+
+/* The run has just the set's signals, and its output is the set's first tensor. */
+static gboolean
+add_set (Group *group, const Cut *cut, SpecRun run, gint64 first_clip, guint clips, GError **error)
+{
+  const gsize signals = run.signals.count;
+  const gsize bytes = signals * count_signal_bytes (cut, clips) + SET_SLACK;
+  if ((group->count == MOST_SETS || group->used_bytes + bytes > group->room_bytes) &&
       !finish_group (group, error))
     return FALSE;
 
-  gint64 shared = count_shared_frames (group, whole, first);
-  if (shared < 0) {
-    SpecRun *run = &group->runs[group->run_count++];
-    *run = *whole;
-    run->output = (float *) (group->room + group->frames * group->frame_bytes);
-    run->first_frame = first;
-    run->frames = 0;
-    group->last_whole = whole;
-    shared = 0;
-  }
-  group->clips[group->clip_count++] =
-      (SpecClip){.frames = group->room + (group->frames - shared) * group->frame_bytes,
-          .real_frames = frames,
-          .tensor = tensor};
-  group->runs[group->run_count - 1].frames += frames - shared;
-  group->frames += frames - shared;
-  return TRUE;
+  void *tensors = run.output;
+  run.first_frame = first_clip * cut->step;
+  run.frames = count_held_frames (cut, first_clip, clips);
+  run.output = take_room (group, signals * run.frames * cut->frame_bytes);
+  gint64 *counts = run.signals.lengths ? take_room (group, signals * sizeof *counts) : NULL;
+  group->runs[group->count] = run;
+  group->sets[group->count++] = (SpecClipSet){signals, clips, cut->length, cut->step, first_clip,
+      run.output, run.frames, counts, cut->frames, tensors, cut->clips,
+      take_room (group, signals * clips * cut->clip_workspace)};
+  return !counts || count_frames (group, &run, counts, error);
+}
+
+/* Clips that lie far apart each have a set, so that the frames between them are not computed. */
+static gint64
+count_clips_of_a_set (const Group *group, const Cut *cut, gsize signals)
+{
+  const gsize room = group->room_bytes - SET_SLACK;
+  if ((cut->step - cut->length) * (gdouble) signals > (group->caller ? FRAMES_OF_A_LAUNCH : 0))
+    return 1;
+  if (count_signal_bytes (cut, cut->clips) <= room)
+    return cut->clips;
+  const gsize further = cut->step * cut->frame_bytes + cut->clip_workspace;
+  return 1 + (gint64) ((room - count_signal_bytes (cut, 1)) / further);
 }
 
 static gboolean
-add_run (Group *group, const SpecRun *whole, GError **error)
+add_run (Group *group, const SpecRun *run, GError **error)
 {
-  const SpecClipWork *work = group->work;
-  const SpecClipFormat *format = work->format;
-  const gint64 frames = spec_plan_count_output_frames (get_plan (work), whole->sample_count);
-  const gint64 length = format->frames ? format->frames : MAX (frames, whole->frames);
-  if (length > G_MAXINT)
+  const Cut cut = describe_cut (group->work, run);
+  if (cut.clips == 0)
+    return TRUE;
+  if (cut.length > G_MAXINT)
     return spec_refuse_settings (error, "The signal is too long for one clip. Set {clip.frames}.");
-  const SpecShape output = spec_clip_output_shape (format, &get_plan (work)->output);
-  for (gint64 i = 0, clips = spec_count_clips (format, frames); i < clips; i++) {
-    const gint64 first = i * spec_clip_step (format);
-    guint8 *tensor = (guint8 *) whole->output + i * length * spec_shape_frame_bytes (&output);
-    if (!add_clip (group, whole, first, MIN (length, frames - first), tensor, error))
-      return FALSE;
-    group->clip_frames[group->clip_count - 1] = length;
-  }
-  return TRUE;
-}
+  const SpecShape *frame = &get_plan (group->work)->output;
+  const SpecShape output = spec_clip_output_shape (group->work->format, frame);
+  const gsize clip_bytes = cut.length * spec_shape_frame_bytes (&output);
 
-static gboolean
-add_signals (Group *group, const SpecRun *run, GError **error)
-{
-  const SpecClipFormat *format = group->work->format;
-  const SpecPlan *plan = get_plan (group->work);
-  const SpecShape output = spec_clip_output_shape (format, &plan->output);
-  const gint64 frames = spec_plan_count_output_frames (plan, run->sample_count);
-  const gsize bytes = spec_shape_frame_bytes (&output) *
-      (format->frames ? spec_count_clips (format, frames) * format->frames : frames);
-  if (run->signals.lengths_on_device)
-    return spec_fail (error, SPEC_ERROR_UNSUPPORTED, "Clips need their lengths on the host.");
-  for (gsize i = 0; i < spec_signals_count (&run->signals); i++) {
-    SpecRun one = spec_run_take_signals (run, i, 1, bytes);
-    if (one.signals.lengths) {
-      one.sample_count = *g_steal_pointer (&one.signals.lengths);
-      one.frames = frames;
+  const gsize all_signals = spec_signals_count (&run->signals);
+  const gint64 most = spec_clip_set_count_most_clips (frame, cut.length);
+  const gint64 clips = MIN (count_clips_of_a_set (group, &cut, all_signals), most);
+  const gsize signals = MIN (
+      (group->room_bytes - SET_SLACK) / count_signal_bytes (&cut, clips), (gsize) (most / clips));
+  for (gsize signal = 0; signal < all_signals; signal += signals) {
+    SpecRun some = spec_run_take_signals (
+        run, signal, MIN (signals, all_signals - signal), cut.clips * clip_bytes);
+    guint8 *tensors = (guint8 *) some.output;
+    for (gint64 clip = 0; clip < cut.clips; clip += clips) {
+      some.output = (float *) (tensors + clip * clip_bytes);
+      if (!add_set (group, &cut, some, clip, MIN (clips, cut.clips - clip), error))
+        return FALSE;
     }
-    group->last_whole = NULL;
-    if (!add_run (group, &one, error))
-      return FALSE;
   }
   return TRUE;
 }
@@ -182,15 +200,17 @@ spec_clip_work_do (const SpecClipWork *work, const SpecCallerStream *caller, GEr
   if (!caller && !host_room)
     return spec_fail (error, SPEC_ERROR_NO_MEMORY,
         "The system has no %zu bytes of memory left for the frames of a clip.", room_bytes);
+  g_autoptr (SpecClipper) clipper =
+      caller ? NULL : spec_clipper_new (work->format, &get_plan (work)->output);
 
-  Group group = {.work = work,
-      .frame_bytes = spec_shape_frame_bytes (&get_plan (work)->output),
-      .room = caller ? caller->workspace : host_room,
-      .room_frames = count_room_frames (work)};
-  const SpecCallerStream rest = {caller ? caller->cuda_stream : NULL, group.room + room_bytes};
-  group.caller = caller ? &rest : NULL;
+  guint8 *room = caller ? caller->workspace : host_room;
+  const SpecCallerStream rest = {caller ? caller->cuda_stream : NULL, room + room_bytes};
+  SpecRun runs[MOST_SETS];
+  SpecClipSet sets[MOST_SETS];
+  Group group = {
+      work, caller ? &rest : NULL, clipper, room, room_bytes, .runs = runs, .sets = sets};
   for (gsize i = 0; i < work->count; i++)
-    if (!add_signals (&group, &work->runs[i], error))
+    if (!add_run (&group, &work->runs[i], error))
       return FALSE;
   return finish_group (&group, error);
 }

@@ -102,7 +102,6 @@ class Core:
         self._latest_workspace: tuple[object, int] = None, 0
         self._has_fallen_back = False
         self.has_clip_axis = self.get("clip_frames") != "0"
-        self.has_clips = _engine.get_shape(self.handle, 0)[1] != FRAMES
 
     def get(self, keyword: str) -> str:
         return _engine.get_setting(self.handle, keyword)
@@ -168,8 +167,6 @@ class Core:
         """
         shape, value_type = self.describe(axes)
         y = library.allocate(x, shape, value_type)
-        if lengths is not None and self.has_clips:
-            y[...] = 0
         stream, is_capturing = library.find_stream(x)
         if is_capturing:
             _captured.add(self)

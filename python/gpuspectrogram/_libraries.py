@@ -58,7 +58,7 @@ class Library:
         if math.prod(axes.rows) == 0:
             return core.run(self, x, axes), self.count_frames(core.count_frames, lengths)
 
-        stays_on_gpu = self.shares_gpu(x, lengths) and not core.has_clips
+        stays_on_gpu = self.shares_gpu(x, lengths)
         owner, given = (self, lengths) if stays_on_gpu else (NUMPY, read_lengths(lengths))
         # A graph cannot wait for the lengths' values, so there the engine marks a wrong one.
         if stays_on_gpu and self.find_stream(x)[1]:

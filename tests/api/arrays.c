@@ -9,7 +9,7 @@
 #include "tests/cuda/double.h"
 #include "tests/support/environment.h"
 
-#define ROUNDS (spec_test_on_double () ? 40 : 300)
+#define ROUNDS (spec_test_on_double () ? 60 : 450)
 #define POISON 0x7b /* as floats and as halves, a large number */
 
 #define PICK(random, ...)                                                                          \
@@ -52,6 +52,20 @@ draw_settings (GRand *random)
   for (guint i = 0; i < G_N_ELEMENTS (parts); i++)
     g_string_append_printf (text, "%s%s", *parts[i] ? " " : "", parts[i]);
   return g_string_free (text, FALSE);
+}
+
+/* Normalising would magnify the rounding in bands that hardly vary, so per-band is left out. */
+static char *
+draw_clips (GRand *random, const char *analysis)
+{
+  const gboolean has_log_bands = strstr (analysis, "log=ln") && !strstr (analysis, "mfcc");
+  return g_strconcat (analysis,
+      PICK (random, "", "", " clip-frames=7", " clip-frames=9 clip-step=2",
+          " clip-frames=2 clip-step=5", " clip-frames=100"),
+      PICK (random, " clip-normalize=none", " clip-normalize=whisper", " clip-normalize=ast",
+          " clip-normalize=mean-std clip-mean=1"),
+      PICK (random, "", " clip-layout=bins-frames"),
+      has_log_bands && one_in (random, 2) ? " clip-mfcc=3" : "", NULL);
 }
 
 static GpuSpectrogramAnalyzer *
@@ -142,6 +156,18 @@ read_value (const GpuSpectrogramShape *shape, const void *values, gsize i)
       : ((const float *) values)[i];
 }
 
+/* Whether value `i` of an output lies outside that of a shorter signal. */
+static gboolean
+lies_past_end (const GpuSpectrogramShape *shape, const GpuSpectrogramShape *own, gsize i)
+{
+  i /= shape->type == GPU_SPECTROGRAM_VALUE_COMPLEX64 ? 2 : 1;
+  const gsize row = shape->order == GPU_SPECTROGRAM_ORDER_CLIPS_BINS_FRAMES ? 1
+      : shape->order == GPU_SPECTROGRAM_ORDER_CLIPS                         ? shape->bins
+                                                    : shape->bins * shape->channels;
+  return (gint64) (i / row) % shape->frames >= own->frames ||
+      (gint64) (i / shape->bins / shape->channels) / shape->frames >= own->clips;
+}
+
 static void
 check_signal (const Trial *t, GpuSpectrogramAnalyzer *on_cpu, gsize signal)
 {
@@ -166,7 +192,7 @@ check_signal (const Trial *t, GpuSpectrogramAnalyzer *on_cpu, gsize signal)
   for (gsize i = 0; i < count; i++) {
     const float wanted = read_value (&t->shape, expected, i),
                 got = read_value (&t->shape, actual, i);
-    const gboolean is_tail = i >= own.bytes / (halves ? 2 : 4);
+    const gboolean is_tail = lies_past_end (&t->shape, &own, i);
     const float tolerance = is_tail ? 0 : is_faint ? 30 : peak * (halves ? 2e-3F : 1e-4F) + 1e-6F;
     if (!(fabsf (got - wanted) <= tolerance))
       g_error ("value %zu of signal %zu, of length %" G_GINT64_FORMAT ", is %g and not %g", i,
@@ -232,7 +258,8 @@ test_each_signal_as_if_alone (void)
   const char *rounds = g_getenv ("GPUSPECTROGRAM_TEST_ROUNDS");
   for (guint seed = 0; seed < (rounds ? g_ascii_strtoull (rounds, NULL, 10) : ROUNDS); seed++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (seed);
-    g_autofree char *settings = draw_settings (random);
+    g_autofree char *analysis = draw_settings (random);
+    g_autofree char *settings = seed % 3 == 2 ? draw_clips (random, analysis) : g_strdup (analysis);
     g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, spec_test_backend ());
     g_autoptr (GpuSpectrogramAnalyzer) on_cpu = make_analyzer (settings, "cpu");
     const gboolean on_device = spec_test_on_gpu () && !one_in (random, 5);
@@ -266,11 +293,10 @@ make_plain_trial (const GpuSpectrogramAnalyzer *analyzer, gsize count, guint cha
 }
 
 static void
-test_wrong_lengths (void)
+test_wrong_lengths (gconstpointer settings)
 {
   g_autoptr (GError) error = NULL;
-  g_autoptr (GpuSpectrogramAnalyzer) analyzer =
-      make_analyzer (" fft-size=64 hop-size=64", spec_test_backend ());
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, spec_test_backend ());
   Trial t = make_plain_trial (analyzer, 3, 1);
   ((gint64 *) t.array.lengths)[0] = 201;
   ((gint64 *) t.array.lengths)[2] = -1;
@@ -292,13 +318,43 @@ static void
 test_launches_do_not_grow_with_the_signals (void)
 {
   const char *const cases[] = {" mel-bands=5 log=ln mfcc=3 output-format=float16", " average=0",
-      " average-time=4000000", " rate=8000 padding=reflect"};
+      " average-time=4000000", " rate=8000 padding=reflect", " clip-normalize=per-band",
+      " clip-frames=2 clip-step=1 clip-normalize=top-db clip-layout=bins-frames"};
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     g_autofree char *settings =
         g_strconcat (" fft-size=64 hop-size=32 batch-frames=0", cases[i], NULL);
     g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, "fused");
     Trial t = make_plain_trial (analyzer, 300, 1);
     g_assert_cmpuint (run_on_device (analyzer, &t, TRUE), <=, 10);
+    clear_trial (&t);
+  }
+}
+
+/* The first clips lie so far apart that each has a set. The others do not fit the room at once:
+ * neither all the signals, nor in the last case all of one. */
+static void
+test_clips_in_several_sets (void)
+{
+  static const struct {
+    const char *settings;
+    gsize count;
+    guint channels;
+  } cases[] = {{" fft-size=64 clip-frames=3 clip-step=90 clip-normalize=whisper", 15, 1},
+      {" fft-size=1024 output=complex clip-layout=bins-frames", 48, 1},
+      {" fft-size=1024 output=complex clip-frames=50", 1, 48}};
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GRand) random = g_rand_new_with_seed (i);
+    g_autofree char *settings = g_strconcat (" hop-size=1 padding=zero", cases[i].settings, NULL);
+    g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, "fused");
+    g_autoptr (GpuSpectrogramAnalyzer) on_cpu = make_analyzer (settings, "cpu");
+    Trial t = make_plain_trial (analyzer, cases[i].count, cases[i].channels);
+    for (gsize k = 0; k < t.sample_bytes / sizeof (float); k++)
+      ((float *) t.array.samples)[k] = (float) g_rand_double_range (random, -0.1, 0.1);
+    for (gsize k = 0; k < t.array.count; k++)
+      ((gint64 *) t.array.lengths)[k] -= (gint64) (4 * k + 1);
+    run_on_device (analyzer, &t, TRUE);
+    for (gsize signal = 0; signal < t.array.count; signal++)
+      check_signal (&t, on_cpu, signal);
     clear_trial (&t);
   }
 }
@@ -343,9 +399,13 @@ main (int argc, char **argv)
   spec_test_start ();
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/as-if-alone", test_each_signal_as_if_alone);
-  g_test_add_func ("/wrong-lengths", test_wrong_lengths);
+  g_test_add_data_func ("/wrong-lengths/frames", " fft-size=64 hop-size=64", test_wrong_lengths);
+  g_test_add_data_func ("/wrong-lengths/clips",
+      " fft-size=64 hop-size=64 clip-frames=2 clip-normalize=per-band", test_wrong_lengths);
   if (spec_test_on_gpu ())
     g_test_add_func ("/strides", test_strides_share_a_runner);
+  if (g_str_equal (spec_test_backend (), "fused"))
+    g_test_add_func ("/several-sets", test_clips_in_several_sets);
   if (spec_test_on_double () && g_str_equal (spec_test_backend (), "fused")) {
     g_test_add_func ("/launches", test_launches_do_not_grow_with_the_signals);
     g_test_add_func ("/captured-runners", test_only_captured_runners_pile_up);
