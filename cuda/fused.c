@@ -1,6 +1,6 @@
 /* The `fused` back end: one kernel from samples to output. A long average or a DCT adds a small
  * second one, on values that are already reduced. */
-#include "cuda/gpu-backend.h"
+#include "cuda/transforms.h"
 
 /* Blocks take several sets each only while the grid still fills the card this many times. */
 #define LEAST_WAVES 8
@@ -445,16 +445,23 @@ static const SpecGpuMethod method = {
     .enqueue = enqueue,
 };
 
+/* For a size that has no fused kernel, or a card that cannot launch it. May be NULL. */
+static const SpecGpuMethod *
+choose_other_method (const SpecSettings *settings)
+{
+  if (spec_four_step_takes (settings))
+    return &spec_four_step_method;
+  return spec_chirp_takes (settings) ? &spec_chirp_method : NULL;
+}
+
 static gboolean
 check_size (const SpecSettings *settings, GError **error)
 {
-  if (find_kernel (settings, SPEC_FOR_ANY))
+  if (find_kernel (settings, SPEC_FOR_ANY) || choose_other_method (settings))
     return TRUE;
   return spec_fail (error, SPEC_ERROR_UNSUPPORTED,
-      "{fft-size}=%d has no fused kernel. Use %s, or backend=cufft.", settings->fft_size,
-      settings->input == SPEC_INPUT_IQ
-          ? "a power of two from 64 to 8192"
-          : "an even size from 64 to 16384 with no prime factor above 7");
+      "{fft-size}=%d has no fused kernel. Use a size with no prime factor above 7, or backend=cufft.",
+      settings->fft_size);
 }
 
 static SpecBackend *
@@ -462,7 +469,19 @@ open_fused (const SpecPlan *plan, const SpecBackendConfig *config, GError **erro
 {
   if (!check_size (&plan->settings, error))
     return NULL;
-  return spec_gpu_backend_open (&spec_backend_fused, &method, plan, config, error);
+  const SpecGpuMethod *other = choose_other_method (&plan->settings);
+  if (find_kernel (&plan->settings, SPEC_FOR_ANY)) {
+    g_autoptr (GError) refusal = NULL;
+    SpecBackend *backend =
+        spec_gpu_backend_open (&spec_backend_fused, &method, plan, config, &refusal);
+    if (backend)
+      return backend;
+    if (other != &spec_four_step_method || refusal->code != SPEC_ERROR_UNSUPPORTED) {
+      g_propagate_error (error, g_steal_pointer (&refusal));
+      return NULL;
+    }
+  }
+  return spec_gpu_backend_open (&spec_backend_fused, other, plan, config, error);
 }
 
 const SpecBackendClass spec_backend_fused = {

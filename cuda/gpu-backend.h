@@ -75,6 +75,10 @@ typedef enum {
   SPEC_TABLE_SPLIT_TWIDDLES,
   SPEC_TABLE_BUTTERFLIES, /* these two are for the planned kernel */
   SPEC_TABLE_COLUMN_PAIRS,
+  SPEC_TABLE_COLUMN_PLACES, /* these two are for the four-step kernels */
+  SPEC_TABLE_ROW_PLACES,
+  SPEC_TABLE_CHIRP,
+  SPEC_TABLE_CHIRP_FILTER,
   SPEC_TABLE_FILTERS, /* these two are for a fused filterbank */
   SPEC_TABLE_WEIGHTS,
   SPEC_TABLE_RESAMPLING,
@@ -217,8 +221,6 @@ void spec_tables_for_compiled (
 /* Also completes a shape from spec_planner_choose (), but for its rows. */
 void spec_tables_for_planned (const SpecPlan *plan, SpecPlannedShape *shape, SpecGpuTable *tables);
 
-void spec_tables_for_cufft (const SpecPlan *plan, SpecGpuTable *tables);
-
 /* filter-pieces.c shares a filterbank out among the threads of a fused kernel. */
 
 /* The filterbank that a fused kernel applies, or NULL. One that is dense, or too large for a
@@ -281,6 +283,9 @@ float *spec_stages_advance (SpecProgress *progress, guint width, SpecLogArgs *lo
 
 /* Launches a stage kernel. Its arguments start with their SpecTiling. */
 void spec_stages_launch (SpecProgress *progress, SpecGpuKernel kernel, void *args);
+
+/* Launches any listed kernel. This fills in its function, and gives it one row of blocks. */
+void spec_stages_launch_blocks (SpecProgress *progress, SpecLaunch launch);
 
 /* Advances, fills in the kernel's input, output and log, and launches it. */
 void spec_stages_run (SpecProgress *progress, SpecGpuKernel kernel, SpecRowArgs *args, guint width);

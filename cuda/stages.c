@@ -193,12 +193,18 @@ spec_tiled_launch (SpecGpuKernel kernel, void *function, void *args)
 }
 
 void
-spec_stages_launch (SpecProgress *progress, SpecGpuKernel kernel, void *args)
+spec_stages_launch_blocks (SpecProgress *progress, SpecLaunch launch)
 {
-  const SpecLaunch launch =
-      spec_tiled_launch (kernel, progress->backend->stage_functions[kernel], args);
+  launch.function = progress->backend->stage_functions[launch.kernel];
+  launch.segments = 1;
   if (progress->status == SPEC_STATUS_OK)
     progress->status = spec_cuda->launch (&launch, progress->job->stream);
+}
+
+void
+spec_stages_launch (SpecProgress *progress, SpecGpuKernel kernel, void *args)
+{
+  spec_stages_launch_blocks (progress, spec_tiled_launch (kernel, NULL, args));
 }
 
 void

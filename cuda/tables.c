@@ -1,7 +1,8 @@
 /* Lays out a plan's tables as the kernels read them. */
-#include "cuda/gpu-backend.h"
-
+#include <complex.h>
 #include <math.h>
+
+#include "cuda/transforms.h"
 
 typedef struct {
   float re, im;
@@ -243,17 +244,91 @@ spec_tables_for_planned (const SpecPlan *plan, SpecPlannedShape *shape, SpecGpuT
 }
 
 void
-spec_tables_for_cufft (const SpecPlan *plan, SpecGpuTable *tables)
+spec_tables_for_frames (const SpecPlan *plan, guint split_twiddles, SpecGpuTable *tables)
 {
-  const guint size = plan->settings.fft_size;
-  float *window = spec_gpu_table_new (&tables[SPEC_TABLE_WINDOW], size, sizeof *window);
-  for (guint n = 0; n < size; n++)
-    window[n] = window_at (plan, n);
-
-  if (spec_plan_packs_frames (plan)) {
-    Point *splits =
-        spec_gpu_table_new (&tables[SPEC_TABLE_SPLIT_TWIDDLES], size / 4 + 1, sizeof *splits);
-    for (guint bin = 0; bin <= size / 4; bin++)
-      splits[bin] = split_twiddle (bin, size);
+  const guint points = spec_transform_points (&plan->settings);
+  const gboolean packed = spec_plan_packs_frames (plan);
+  Point *window = spec_gpu_table_new (&tables[SPEC_TABLE_WINDOW], points, sizeof *window);
+  for (guint point = 0; point < points; point++) {
+    window[point].re = window_at (plan, point << packed);
+    if (packed || plan->settings.input == SPEC_INPUT_IQ)
+      window[point].im = window_at (plan, (point << packed) + packed);
   }
+  if (!packed)
+    return;
+  Point *splits =
+      spec_gpu_table_new (&tables[SPEC_TABLE_SPLIT_TWIDDLES], split_twiddles, sizeof *splits);
+  for (guint bin = 0; bin < split_twiddles; bin++)
+    splits[bin] = split_twiddle (bin, 2 * points);
+}
+
+void
+spec_tables_for_passes (SpecLines *lines, guint width, SpecGpuTable *table)
+{
+  guint count = 1;
+  for (SpecPass *pass = lines->passes; pass < lines->passes + lines->pass_count; pass++) {
+    pass->twiddles = 4 * (count - 1);
+    count += spec_divide_up (g_bit_storage (pass->radix - 1), 2) * pass->stride * width;
+  }
+  Point *twiddles = spec_gpu_table_new (table, count, 2 * sizeof (Point));
+  for (SpecPass *pass = lines->passes; pass < lines->passes + lines->pass_count; pass++) {
+    const guint offsets = pass->stride * width;
+    for (guint offset = 0; offset < offsets; offset++)
+      set_twiddle_powers (twiddles + pass->twiddles / 2, offset, offsets, offset, pass->radix,
+          pass->radix * offsets);
+  }
+}
+
+void
+spec_tables_for_places (const SpecLines *lines, SpecGpuTable *table)
+{
+  guint32 *places = spec_gpu_table_new (table, lines->length + 1, sizeof *places);
+  for (guint bin = 0; bin < lines->length; bin++)
+    for (guint i = 0, rest = bin; i < lines->pass_count; rest /= lines->passes[i++].radix)
+      places[bin] += rest % lines->passes[i].radix * lines->passes[i].stride;
+}
+
+/* A pass as in passes.cuh, in float64. `roots` are the powers of exp (-2 pi i / length). */
+static void
+run_pass (double complex *points, const double complex *roots, guint length, SpecPass pass)
+{
+  const guint stretch = pass.radix * pass.stride;
+  g_autofree double complex *before = g_memdup2 (points, length * sizeof *points);
+  for (guint place = 0; place < length; place++) {
+    const guint q = place % stretch / pass.stride, first = place - q * pass.stride;
+    points[place] = 0;
+    for (guint from = first; from < first + stretch; from += pass.stride)
+      points[place] += before[from] * roots[from * q % stretch * (length / stretch)];
+  }
+}
+
+void
+spec_tables_for_chirp (const SpecTransformArgs *args, gboolean is_iq, SpecGpuTable *tables)
+{
+  const SpecLines *lines = &args->lines;
+  const guint points = args->points, length = lines->length;
+  Point *window = (Point *) g_bytes_get_data (tables[SPEC_TABLE_WINDOW].contents, NULL);
+  Point *chirp = spec_gpu_table_new (&tables[SPEC_TABLE_CHIRP], points, sizeof *chirp);
+  g_autofree double complex *taps = g_new0 (double complex, length);
+  for (guint n = 0; n < points; n++) {
+    const Point c = chirp[n] = twiddle (n * n % (2 * points), 2 * points);
+    if (!args->packed && !is_iq)
+      window[n] = (Point){window[n].re * c.re, window[n].re * c.im};
+    taps[(length - n) % length] = (c.re - I * c.im) / (double) length;
+  }
+  for (guint n = 1; n < points && n <= length - points; n++)
+    taps[n] = taps[length - n];
+
+  g_autofree double complex *roots = g_new (double complex, length);
+  for (guint n = 0; n < length; n++)
+    roots[n] = cexp (-2 * G_PI * I * n / length);
+  for (guint i = 0; i < lines->pass_count; i++)
+    run_pass (taps, roots, length, lines->passes[i]);
+  run_pass (taps, roots, length, (SpecPass){SPEC_CHIRP_RADIX, 1});
+
+  const guint butterflies = length / SPEC_CHIRP_RADIX;
+  Point *filter = new_rank_table (&tables[SPEC_TABLE_CHIRP_FILTER], SPEC_CHIRP_RADIX, butterflies);
+  for (guint n = 0; n < length; n++)
+    filter[rank_place (n % SPEC_CHIRP_RADIX, n / SPEC_CHIRP_RADIX, butterflies)] =
+        (Point){(float) creal (taps[n]), (float) cimag (taps[n])};
 }

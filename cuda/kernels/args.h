@@ -282,15 +282,10 @@ typedef struct {
   SpecTiling tiling;
   const float *input;
   uint32_t input_width; /* floats */
-  const float *table;   /* such as split twiddles, a filterbank's weights or the DCT */
+  const float *table;   /* such as a filterbank's weights or the DCT */
   SpecLogArgs log;
   float *output;
   union {
-    struct {
-      SpecBins bins;
-      bool packed;
-      uint32_t negative_bins; /* of I/Q, which are the transform's last points */
-    } spectrum;
     const SpecFilter *filters;
     uint32_t matrix_pitch; /* floats from one term's weights to the next one's */
     struct {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cuda/kernels/clip-args.h"
-#include "cuda/kernels/cufft-args.h"
+#include "cuda/kernels/transform-args.h"
 
 /* clang-format off */
 
@@ -15,7 +15,7 @@
  *
  *   id, function, arguments, threads, registers */
 #define SPEC_LISTED_KERNELS(X) \
-  SPEC_CUFFT_KERNELS (X) \
+  SPEC_TRANSFORM_KERNELS (X) \
   SPEC_CLIP_KERNELS (X) \
   X (SPEC_KERNEL_FILTERBANK,      apply_filterbank,   SpecRowArgs,      SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_AVERAGE,         average_parts,      SpecRowArgs,      SPEC_STAGE_THREADS,    64) \

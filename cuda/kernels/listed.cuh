@@ -1,8 +1,10 @@
 /* The code of the kernels in kernel-list.h, and how a block runs each kind. */
 #pragma once
 
+#include "cuda/kernels/chirp.cuh"
 #include "cuda/kernels/clip.cuh"
 #include "cuda/kernels/cufft-frames.cuh"
+#include "cuda/kernels/four-step.cuh"
 #include "cuda/kernels/kernel-list.h"
 #include "cuda/kernels/matrix.cuh"
 #include "cuda/kernels/resample.cuh"

@@ -1,0 +1,185 @@
+/* What the methods in transforms.h share. */
+#include "cuda/transforms.h"
+
+#include <math.h>
+
+/* For remove-dc, a thread adds up about so many samples, unless a window has the most pieces. */
+#define SUMMED_SAMPLES 64
+#define MOST_PIECES 32
+
+/* The instructions that a pass takes beside its share of the FFT's own arithmetic. */
+#define POINT_COST 12.0
+#define BUTTERFLY_COST 50.0
+
+guint
+spec_transform_points (const SpecSettings *settings)
+{
+  const guint size = settings->fft_size;
+  return settings->input == SPEC_INPUT_REAL && size % 2 == 0 ? size / 2 : size;
+}
+
+guint
+spec_transform_outputs (const SpecSettings *settings)
+{
+  const guint points = spec_transform_points (settings);
+  return settings->input == SPEC_INPUT_IQ ? points : points / 2 + 1;
+}
+
+gboolean
+spec_transformer_prepare (SpecTransformer *self, GError **error)
+{
+  SpecGpuBackend *backend = &self->parent;
+  const SpecPlan *plan = backend->plan;
+  SpecTransformArgs *args = &self->args;
+  args->points = spec_transform_points (&plan->settings);
+  args->outputs = spec_transform_outputs (&plan->settings);
+  args->packed = spec_plan_packs_frames (plan);
+  args->spectrum.bins = spec_bins (plan);
+  args->spectrum.negative_bins = backend->source.is_iq ? args->points / 2 : 0;
+  if (backend->source.remove_dc) {
+    const guint threads = spec_divide_up (plan->settings.window_size, SUMMED_SAMPLES);
+    args->frame.team_bits = g_bit_storage (CLAMP (threads, 2, SPEC_STAGE_THREADS) - 1);
+    args->frame.pieces = MIN (spec_divide_up (threads, SPEC_STAGE_THREADS), MOST_PIECES);
+  }
+  return spec_stages_load (backend, SPEC_KERNEL_SUMS, error) &&
+      spec_stages_prepare (backend, plan->spectrum + 1, error);
+}
+
+/* The first scratch buffer holds the sums and the points, and the second one the bins. */
+void
+spec_transformer_add_scratch (SpecTransformer *self, SpecArena *arena, guint frames, gsize points)
+{
+  SpecGpuBackend *backend = &self->parent;
+  const SpecPlan *plan = backend->plan;
+  const gsize items = (gsize) frames * plan->output.channels;
+  const gsize sums = items * spec_plan_components (plan) * self->args.frame.pieces;
+  const guint launches = spec_stages_count_launches (plan, plan->spectrum + 1, 1);
+  const gsize later_floats = launches > 1 ? items * spec_plan_widest_row (plan, plan->spectrum + 1) : 0;
+  spec_arena_add (
+      arena, &backend->scratch[0], sizeof (float) * MAX (2 * points + sums, later_floats));
+  if (launches > 0)
+    spec_arena_add (arena, &backend->scratch[1],
+        sizeof (float) * items * spec_plan_widest_row (plan, plan->spectrum));
+  self->scratch_points = points;
+}
+
+static void
+describe_frames (const SpecTransformer *self, const SpecProgress *progress, SpecFrameArgs *frame)
+{
+  const SpecPlan *plan = self->parent.plan;
+  SpecSource *source = &frame->source;
+  *source = progress->job->source;
+  source->channels *= spec_plan_components (plan);
+  source->by_channels = spec_divisor (source->channels);
+  frame->samples = progress->segment->samples;
+  frame->frames = progress->segment->frames;
+  frame->by_frames = spec_divisor (frame->frames);
+  frame->window = self->parent.tables[SPEC_TABLE_WINDOW].on_gpu;
+  frame->sums = self->parent.scratch[0] + 2 * self->scratch_points;
+
+  const gboolean packed = self->args.packed, is_float = source->format == SPEC_FORMAT_F32;
+  frame->second_bytes = source->is_iq ? frame->samples.channel_stride : packed * source->sample_stride;
+  frame->is_direct = (is_float || source->format == SPEC_FORMAT_S16) && !source->big_endian &&
+      !source->needs_float64 && source->stream_preemphasis == 0 && source->frame_preemphasis == 0;
+  /* With an odd hop, the threads of a warp would go different ways. */
+  frame->has_pairs = is_float && frame->second_bytes == sizeof (float) &&
+      source->sample_stride << packed == 2 * sizeof (float) && (!packed || source->hop % 2 == 0) &&
+      source->window_size == (guint) plan->settings.fft_size;
+}
+
+static SpecStatus
+enqueue_segment (SpecTransformer *self, const SpecGpuJob *job, const SpecGpuSegment *segment)
+{
+  SpecGpuBackend *backend = &self->parent;
+  const SpecStage *spectrum = backend->plan->spectrum;
+  SpecProgress progress = {backend, job, segment, .next = spectrum + 1, .turn = 1, .span = 1};
+  SpecTransformArgs args = self->args;
+  args.end_item = job->source.signals.count * segment->frames * job->source.channels;
+  args.scratch = backend->scratch[0];
+  describe_frames (self, &progress, &args.frame);
+  args.spectrum.split_twiddles = backend->tables[SPEC_TABLE_SPLIT_TWIDDLES].on_gpu;
+  args.spectrum.output =
+      spec_stages_advance (&progress, spec_shape_values (&spectrum->output), &args.spectrum.log);
+
+  if (job->source.remove_dc) {
+    const gsize pieces = (gsize) (args.end_item << job->source.is_iq) * args.frame.pieces;
+    spec_stages_launch_blocks (&progress,
+        (SpecLaunch){.kernel = SPEC_KERNEL_SUMS,
+            .blocks = spec_divide_up (pieces << args.frame.team_bits, SPEC_STAGE_THREADS),
+            .threads = SPEC_STAGE_THREADS,
+            .shared_bytes = SPEC_STAGE_THREADS * sizeof (float),
+            .args = &args});
+  }
+  self->transform (self, &progress, &args);
+  return spec_stages_finish (&progress);
+}
+
+SpecStatus
+spec_transformer_enqueue (SpecGpuBackend *backend, const SpecGpuJob *job)
+{
+  SpecStatus status = SPEC_STATUS_OK;
+  for (guint i = 0; i < job->segment_count && status == SPEC_STATUS_OK; i++)
+    status = enqueue_segment ((SpecTransformer *) backend, job, &job->segments[i]);
+  return status;
+}
+
+/* Adds passes whose radices multiply to `product`, rising from `least`. */
+static gdouble
+add_passes (SpecLines *lines, guint product, guint least, guint rest)
+{
+#define RADIX(value) value,
+  static const guint radices[] = {SPEC_PASS_RADICES (RADIX)};
+  const SpecLines before = *lines;
+  gdouble least_cost = product == 1 ? 0 : INFINITY;
+  for (guint i = 0; i < G_N_ELEMENTS (radices) && before.pass_count < SPEC_MAX_PASSES; i++) {
+    const guint radix = radices[i], stride = product / radix * rest;
+    if (radix < least || product % radix)
+      continue;
+    SpecLines trial = before;
+    trial.passes[trial.pass_count++] =
+        (SpecPass){radix, stride, spec_reciprocal (stride), lines->length / radix};
+    const gdouble cost =
+        POINT_COST + BUTTERFLY_COST / radix + add_passes (&trial, product / radix, radix, rest);
+    if (cost < least_cost) {
+      least_cost = cost;
+      *lines = trial;
+    }
+  }
+  return least_cost;
+}
+
+gdouble
+spec_lines_choose_passes (SpecLines *lines, guint rest)
+{
+  return add_passes (lines, lines->length / rest, 0, rest);
+}
+
+static gsize
+count_shared_bytes (const SpecLines *lines)
+{
+  return 2 * sizeof (float) * lines->count * lines->pitch;
+}
+
+gboolean
+spec_lines_load (
+    SpecTransformer *self, SpecGpuKernel kernel, const SpecLines *lines, GError **error)
+{
+  SpecKernelInfo info = spec_kernel_needs (kernel);
+  info.threads = (gint) lines->threads;
+  info.shared_bytes = count_shared_bytes (lines);
+  const gboolean loaded = spec_gpu_backend_load (&self->parent, kernel, &info, error);
+  self->parent.stage_functions[kernel] = info.function;
+  return loaded;
+}
+
+void
+spec_lines_launch (
+    SpecProgress *progress, SpecGpuKernel kernel, guint blocks, SpecTransformArgs *args)
+{
+  spec_stages_launch_blocks (progress,
+      (SpecLaunch){.kernel = kernel,
+          .blocks = blocks,
+          .threads = args->lines.threads,
+          .shared_bytes = count_shared_bytes (&args->lines),
+          .args = args});
+}
