@@ -110,6 +110,7 @@ typedef struct {
   guint max_segments;
   SpecGpuTable tables[SPEC_TABLE_COUNT];
   void *stage_functions[SPEC_KERNEL_FIRST_FUSED];
+  guint band_tasks; /* of a filterbank that has a kernel of its own */
 
   /* The flights are used in turn. The first one's stream also serves for setting up, so it exists
    * even if `flight_count` is 0. */
@@ -231,6 +232,13 @@ const SpecStage *spec_filter_pieces_stage (const SpecPlan *plan);
  * `most_row_floats`. Returns how many it needs: for the bins, and the partial sums behind them. */
 guint spec_filter_pieces_build (const SpecPlan *plan, guint threads, guint most_row_floats,
     SpecGpuTable *tables, SpecFilterbankArgs *args);
+
+/* bands.c serves the row stage of a sparse filterbank. */
+
+void spec_bands_prepare (SpecGpuBackend *backend, const SpecStage *stage, SpecGpuTable *tables);
+
+/* Completes the arguments' tiling, and fills in the blocks, the threads and the shared memory. */
+void spec_bands_describe_launch (SpecLaunch *launch);
 
 /* matrix.c serves the row stages that multiply by a whole matrix. */
 

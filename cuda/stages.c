@@ -14,27 +14,18 @@ typedef struct {
   SpecGpuKernel kernel;
 
   /* Optional. Gives contents to the stage's tables, of which there are SPEC_TABLES_OF_A_STAGE. */
-  void (*make_tables) (const SpecStage *stage, SpecGpuTable *tables);
+  void (*make_tables) (SpecGpuBackend *backend, const SpecStage *stage, SpecGpuTable *tables);
 
   /* Optional. Fills in the arguments that are particular to the kind, and returns whether this
    * launch completes the stage. The first table is in `args->table` already. */
   gboolean (*describe) (SpecProgress *progress, const SpecGpuTable *tables, SpecRowArgs *args);
 } StageKind;
 
-static void
-make_filterbank_tables (const SpecStage *stage, SpecGpuTable *tables)
-{
-  const SpecFilterbankStage *filterbank = &stage->filterbank;
-  tables[0].contents =
-      g_bytes_new_static (filterbank->weights, filterbank->weight_count * sizeof (float));
-  tables[1].contents =
-      g_bytes_new_static (filterbank->filters, stage->output.bins * sizeof (SpecFilter));
-}
-
 static gboolean
 describe_filterbank (SpecProgress *progress, const SpecGpuTable *tables, SpecRowArgs *args)
 {
-  args->filters = tables[1].on_gpu;
+  args->bands.tasks = tables[1].on_gpu;
+  args->bands.count = progress->backend->band_tasks;
   return TRUE;
 }
 
@@ -55,7 +46,7 @@ describe_average (SpecProgress *progress, const SpecGpuTable *tables, SpecRowArg
 /* The log has no row here: the kernel before it takes it, in spec_stages_advance (). The DCT is
  * always a matrix. */
 static const StageKind kinds[SPEC_STAGE_KIND_COUNT] = {
-    [SPEC_STAGE_FILTERBANK] = {SPEC_KERNEL_FILTERBANK, make_filterbank_tables, describe_filterbank},
+    [SPEC_STAGE_FILTERBANK] = {SPEC_KERNEL_FILTERBANK, spec_bands_prepare, describe_filterbank},
     [SPEC_STAGE_AVERAGE] = {SPEC_KERNEL_AVERAGE, NULL, describe_average},
     [SPEC_STAGE_FLOAT16] = {SPEC_KERNEL_FLOAT16, NULL, NULL},
 };
@@ -89,7 +80,7 @@ spec_stages_prepare (SpecGpuBackend *backend, const SpecStage *first, GError **e
     if (stage->kind != SPEC_STAGE_LOG && !spec_stages_load (backend, kind->kernel, error))
       return FALSE;
     if (kind->make_tables)
-      kind->make_tables (stage, get_tables (backend, stage));
+      kind->make_tables (backend, stage, get_tables (backend, stage));
   }
   return TRUE;
 }
@@ -183,6 +174,10 @@ spec_tiled_launch (SpecGpuKernel kernel, void *function, void *args)
       .args = args};
   if (kernel == SPEC_KERNEL_SMALL_TILES || kernel == SPEC_KERNEL_LARGE_TILES) {
     spec_matrix_describe_launch (&launch);
+    return launch;
+  }
+  if (kernel == SPEC_KERNEL_FILTERBANK) {
+    spec_bands_describe_launch (&launch);
     return launch;
   }
   const gsize threads = kernel == SPEC_KERNEL_FLOAT16

@@ -324,7 +324,7 @@ spec_tables_for_chirp (const SpecTransformArgs *args, gboolean is_iq, SpecGpuTab
     roots[n] = cexp (-2 * G_PI * I * n / length);
   for (guint i = 0; i < lines->pass_count; i++)
     run_pass (taps, roots, length, lines->passes[i]);
-  run_pass (taps, roots, length, (SpecPass){SPEC_CHIRP_RADIX, 1});
+  run_pass (taps, roots, length, (SpecPass){.radix = SPEC_CHIRP_RADIX, .stride = 1});
 
   const guint butterflies = length / SPEC_CHIRP_RADIX;
   Point *filter = new_rank_table (&tables[SPEC_TABLE_CHIRP_FILTER], SPEC_CHIRP_RADIX, butterflies);

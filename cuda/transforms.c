@@ -137,7 +137,7 @@ add_passes (SpecLines *lines, guint product, guint least, guint rest)
       continue;
     SpecLines trial = before;
     trial.passes[trial.pass_count++] =
-        (SpecPass){radix, stride, spec_reciprocal (stride), lines->length / radix};
+        (SpecPass){radix, stride, spec_reciprocal (stride), lines->length / radix, 0};
     const gdouble cost =
         POINT_COST + BUTTERFLY_COST / radix + add_passes (&trial, product / radix, radix, rest);
     if (cost < least_cost) {

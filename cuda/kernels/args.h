@@ -276,8 +276,19 @@ typedef struct {
   double frames;
 } SpecTotal;
 
-/* A kernel that follows cuFFT or a fused kernel reads rows of `input` and writes rows of `output`.
- */
+/* A thread of the filterbank's kernel takes one task on so many rows, and so many terms at a time. */
+#define SPEC_BAND_THREADS 512
+#define SPEC_BAND_ROWS 4
+#define SPEC_BAND_TERMS 8
+typedef struct {
+  uint32_t first_bin;
+  uint32_t first_weight;
+  uint32_t band;
+  uint16_t terms;
+  uint16_t team; /* a power of two: the band's tasks, and the bins from one term to the next */
+} SpecBandTask;
+
+/* The kernel of a row stage reads rows of `input` and writes rows of `output`. */
 typedef struct {
   SpecTiling tiling;
   const float *input;
@@ -286,7 +297,10 @@ typedef struct {
   SpecLogArgs log;
   float *output;
   union {
-    const SpecFilter *filters;
+    struct {
+      const SpecBandTask *tasks;
+      uint32_t count;
+    } bands;
     uint32_t matrix_pitch; /* floats from one term's weights to the next one's */
     struct {
       SpecGpuSignals signals;

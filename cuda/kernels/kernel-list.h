@@ -17,7 +17,7 @@
 #define SPEC_LISTED_KERNELS(X) \
   SPEC_TRANSFORM_KERNELS (X) \
   SPEC_CLIP_KERNELS (X) \
-  X (SPEC_KERNEL_FILTERBANK,      apply_filterbank,   SpecRowArgs,      SPEC_STAGE_THREADS,    64) \
+  X (SPEC_KERNEL_FILTERBANK,      apply_filterbank,   SpecRowArgs,      SPEC_BAND_THREADS,     64) \
   X (SPEC_KERNEL_AVERAGE,         average_parts,      SpecRowArgs,      SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_MERGE,           merge_average,      SpecRowArgs,      SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_SMALL_TILES,     multiply_small_tiles, SpecRowArgs,    SPEC_STAGE_THREADS,    96) \

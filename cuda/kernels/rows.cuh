@@ -4,30 +4,68 @@
 #include "cuda/kernels/tiles.cuh"
 #include "engine/plan/half.h"
 
-/* Sums in blocks, so that a band of half a million bins keeps its accuracy. */
-SPEC_DEVICE float
-dot_product (const float *a, const float *b, uint32_t count)
+/* Adds up a task's terms in each of the rows from `first_row` on. */
+SPEC_DEVICE void
+add_band_terms (const SpecRowArgs &args, const SpecBandTask &task, uint32_t first_row, float *sums)
 {
-  constexpr uint32_t BLOCK = 256;
-  float total = 0;
-  for (uint32_t begin = 0; begin < count; begin += BLOCK) {
-    const uint32_t end = smaller (count, begin + BLOCK);
-    float sum = 0;
-    SPEC_UNROLL_BY (4)
-    for (uint32_t i = begin; i < end; i++)
-      sum += load_input<float> (a + i) * load_input<float> (b + i);
-    total += sum;
+  SPEC_NO_UNROLL
+  for (uint32_t done = 0; done < task.terms; done += SPEC_BAND_TERMS) {
+    SPEC_UNROLL
+    for (int i = 0; i < SPEC_BAND_TERMS; i++) {
+      /* A term past the end reads the last one again, so that no load needs a condition. */
+      const uint32_t at = smaller (done + i, task.terms - 1) * task.team;
+      const float weight = load_input<float> (args.table + (task.first_weight + at));
+      SPEC_UNROLL
+      for (int r = 0; r < SPEC_BAND_ROWS; r++) {
+        const float *row = input_row (args, smaller (first_row + r, args.tiling.rows - 1));
+        const float bin = load_input<float> (row + (task.first_bin + at));
+        sums[r] = done + i < task.terms ? fmaf (weight, bin, sums[r]) : sums[r];
+      }
+    }
   }
-  return total;
 }
 
+/* A team of threads shares each band, and a wider band has a larger team. For bins 10 to 29 it has
+ * four threads: the first takes bins 10, 14 ... 26, the second 11, 15 ... 27, and so on. Then each
+ * adds up the team's sums for one row. A row of the tiling's tiles serves SPEC_BAND_ROWS rows. */
 SPEC_DEVICE void
-apply_filterbank (const SpecRowArgs &args, uint32_t thread)
+apply_filterbank (const SpecRowArgs &args, uint32_t block, float *shared)
 {
-  fill_tile (args, thread, [&] (uint32_t row, uint32_t column) {
-    const SpecFilter band = args.filters[column];
-    return dot_product (
-        input_row (args, row) + band.first_bin, args.table + band.first_weight, band.count);
+  constexpr int PITCH = SPEC_BAND_THREADS + 1;
+  const SpecTiling &tiling = args.tiling;
+  struct Work {
+    uint32_t first_row, band, team;
+  };
+  PerThread<Work, SPEC_BAND_THREADS> works;
+  phase<SPEC_BAND_THREADS> ([&] (unsigned thread) SPEC_INLINED {
+    const uint32_t bits = tiling.rank_bits;
+    const Item tile = split_item (block * (SPEC_BAND_THREADS >> bits) + (thread >> bits), tiling.tiles);
+    const uint32_t number = (tile.channel << bits) + (thread & ((1U << bits) - 1));
+    works[thread] = {tiling.rows, 0, 1};
+    if (number >= args.bands.count)
+      return;
+    const SpecBandTask task = bit_cast<SpecBandTask> (
+        load_table (reinterpret_cast<const float *> (args.bands.tasks), number));
+    works[thread] = {tile.index * SPEC_BAND_ROWS, task.band, task.team};
+    float sums[SPEC_BAND_ROWS] = {};
+    add_band_terms (args, task, works[thread].first_row, sums);
+    SPEC_UNROLL
+    for (int r = 0; r < SPEC_BAND_ROWS; r++)
+      shared[r * PITCH + thread] = sums[r];
+  });
+  on_each_thread (SPEC_BAND_THREADS, [&] (unsigned thread) {
+    const Work work = works[thread];
+    const uint32_t rank = thread & (work.team - 1);
+    const uint32_t rows = smaller (SPEC_BAND_ROWS, tiling.rows - smaller (work.first_row, tiling.rows));
+    SPEC_NO_UNROLL
+    for (uint32_t r = rank; r < rows; r += work.team) {
+      float sum = 0;
+      SPEC_UNROLL_BY (4)
+      for (uint32_t i = 0; i < work.team; i++)
+        sum += shared[r * PITCH + thread - rank + i];
+      args.output[(uint64_t) (work.first_row + r) * tiling.columns + work.band] =
+          log_if_enabled (args.log, sum);
+    }
   });
 }
 

@@ -55,6 +55,7 @@ void cases_list_resampling (CaseList *list);
 
 /* cases-fused.c */
 void cases_list_shapes (CaseList *list);
+void cases_list_transforms (CaseList *list);
 void cases_list_sweep (CaseList *list);
 
 /* cases-extremes.c */

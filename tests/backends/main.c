@@ -35,6 +35,7 @@ static const CaseGroup groups[] = {
     {"long", cases_list_long_jobs, 0},
     {"sizes", cases_list_sizes, 9},
     {"shapes", cases_list_shapes, 11},
+    {"transforms", cases_list_transforms, 4},
     {"sweep", cases_list_sweep, 13},
     {"timed", cases_list_timed, 0},
 };

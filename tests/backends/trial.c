@@ -197,11 +197,22 @@ check_grant (const SpecExecutorStatus *status, guint64 memory_limit, GError **er
       status->batch_frames, held, memory_limit);
 }
 
+/* On the card with the least shared memory, `fused` leaves only such sizes to cuFFT. */
+static gboolean
+is_large_and_awkward (gint size)
+{
+  gint rest = size;
+  for (gint factor = 2; factor <= 7; factor++)
+    while (rest % factor == 0)
+      rest /= factor;
+  return size > 3800 && rest > 1;
+}
+
 static CaseResult
 judge_refusal (
     const Case *c, const SpecBackendClass *klass, const SpecSettings *settings, GError **error)
 {
-  const gboolean may_pass_over = klass == &spec_backend_fused && !cases_size_is_fused (settings);
+  const gboolean may_pass_over = klass == &spec_backend_fused && is_large_and_awkward (settings->fft_size);
   if (may_pass_over && g_error_matches (*error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED))
     return CASE_UNSUPPORTED;
   if (c->refused && g_error_matches (*error, SPEC_ERROR, SPEC_ERROR_SETTINGS) &&
