@@ -5,7 +5,7 @@
 #include "tests/element/rig.h"
 
 #define SMALL "fft-size=128 batch-frames=4 "
-#define NOT_FUSED "fft-size=110 "
+#define NOT_FUSED "fft-size=27280 "
 
 static const SpecCudaApi *plain_api;
 static gint calls_until_failure; /* atomic, like the next; 0 is never */
@@ -101,9 +101,9 @@ static const struct {
   const char *cause;
 } choices[] = {
     {HEALTHY, "backend=auto", "fused", FALSE, "fastest"},
-    {HEALTHY, NOT_FUSED "backend=auto", "cufft", FALSE, "fft-size=110"},
-    {HEALTHY, NOT_FUSED "backend=gpu", "cufft", FALSE, "fft-size=110"},
-    {HEALTHY, NOT_FUSED "backend=fused", NULL, FALSE, "fft-size=110"},
+    {HEALTHY, NOT_FUSED "backend=auto", "cufft", FALSE, "fft-size=27280"},
+    {HEALTHY, NOT_FUSED "backend=gpu", "cufft", FALSE, "fft-size=27280"},
+    {HEALTHY, NOT_FUSED "backend=fused", NULL, FALSE, "fft-size=27280"},
     {HEALTHY, "backend=cufft", "cufft", FALSE, "asks"},
     {HEALTHY, "backend=cpu", "cpu", FALSE, "asks"},
     {HEALTHY, "backend=auto device=99", "cpu", TRUE, "device=99"},
@@ -114,6 +114,7 @@ static const struct {
     {DRIVER_TOO_OLD_FOR_PTX, "backend=auto", "cpu", TRUE, "cannot compile the PTX"},
     {BUSY, "backend=auto", "cpu", TRUE, "compute mode"},
     {NO_CUFFT, "backend=auto", "fused", FALSE, "fastest"},
+    {NO_CUFFT, "fft-size=110 backend=auto", "fused", FALSE, "fastest"},
     {NO_CUFFT, NOT_FUSED "backend=auto", "cpu", TRUE, "cuFFT could not be loaded"},
     {NO_CUFFT, NOT_FUSED "backend=gpu", NULL, FALSE, "cuFFT could not be loaded"},
     {OTHER_CARD, "backend=auto", "cpu", TRUE, "another card"},

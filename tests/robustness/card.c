@@ -117,7 +117,7 @@ static const struct {
     {"fused", "backend=auto", "fft-size=512 hop-size=512 mel-bands=40 log=db mfcc=13"},
     {"fused-device", "backend=auto output-memory=device", STFT},
     {"cufft", "backend=cufft", STFT},
-    {"cufft-prime", "backend=auto", "fft-size=401 remove-dc=true average=3"},
+    {"cufft-prime", "backend=cufft", "fft-size=401 remove-dc=true average=3"},
 };
 
 static SpecDriver *

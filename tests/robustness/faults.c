@@ -10,12 +10,15 @@
 
 #define ANALYSIS "hop-size=30 padding=reflect mel-bands=6 log=db"
 
+/* Only a forced back end takes a small size through cuFFT. */
 static const struct {
   const char *name;
+  const char *backend;
   const char *settings;
 } paths[] = {
-    {"fused", "fft-size=128 mfcc=4 " ANALYSIS},
-    {"cufft", "fft-size=30 " ANALYSIS},
+    {"fused", "fused", "fft-size=128 mfcc=4 " ANALYSIS},
+    {"chirp", "fused", "fft-size=33 " ANALYSIS},
+    {"cufft", "cufft", "fft-size=30 " ANALYSIS},
 };
 
 /* The bits of a case's number. */
@@ -24,17 +27,23 @@ enum {
   LACKS_MEMORY = 2,
   STAYS_ON_DEVICE = 4,
   IS_FORCED = 8,
-  USES_CUFFT = 16,
+  IS_UNFUSED = 16,
   CASE_COUNT = 32,
 };
+
+static guint
+find_path (guint kind)
+{
+  return kind & IS_UNFUSED ? 1 + ((kind & IS_FORCED) != 0) : 0;
+}
 
 /* Returns whether the GPU was given up, and the call that failed, if the run got as far. */
 static gboolean
 run_with_fault (guint kind, guint call, const char **failed)
 {
-  const guint path = (kind & USES_CUFFT) != 0;
+  const guint path = find_path (kind);
   g_autofree char *options = g_strdup_printf ("backend=%s output-memory=%s batch-frames=2",
-      kind & IS_FORCED ? paths[path].name : "auto", kind & STAYS_ON_DEVICE ? "device" : "system");
+      kind & IS_FORCED ? paths[path].backend : "auto", kind & STAYS_ON_DEVICE ? "device" : "system");
   spec_doing ("%s, call %u", g_test_get_path (), call);
   spec_injector_arm ((SpecFault){call, kind & IS_PERMANENT, kind & LACKS_MEMORY, TRUE});
 
@@ -42,7 +51,7 @@ run_with_fault (guint kind, guint call, const char **failed)
   spec_driver_start (driver);
   spec_driver_push_run (driver, spec_signal_noise (330, 0.5, call), 330);
   const gboolean gave_way = spec_driver_finish_or_give_way (driver);
-  spec_expect (gave_way || g_str_equal (spec_driver_get_backend (driver), paths[path].name),
+  spec_expect (gave_way || g_str_equal (spec_driver_get_backend (driver), paths[path].backend),
       "it ran on %s", spec_driver_get_backend (driver));
 
   const guint messages = driver->errors + driver->warnings;
@@ -88,7 +97,7 @@ add_fault_cases (void)
 {
   for (guint kind = 0; kind < CASE_COUNT; kind++)
     spec_add_case (test_every_call, GUINT_TO_POINTER (kind), "/faults/%s/%s/%s/%s-%s",
-        paths[(kind & USES_CUFFT) != 0].name, kind & IS_FORCED ? "forced" : "auto",
+        paths[find_path (kind)].name, kind & IS_FORCED ? "forced" : "auto",
         kind & STAYS_ON_DEVICE ? "device" : "system", kind & IS_PERMANENT ? "permanent" : "passing",
         kind & LACKS_MEMORY ? "shortage" : "failure");
 }
