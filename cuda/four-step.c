@@ -26,17 +26,19 @@ typedef struct {
   SpecLines rows;
 } FourStep;
 
-/* Returns the cost for a point. The second half of `mirrored` lines are no neighbours of the first. */
+/* Returns the cost for a point. The second half of `mirrored` lines are no neighbours of the first.
+ */
 static gdouble
 choose_lines (SpecLines *lines, guint length, gboolean mirrored)
 {
   const guint bits = g_bit_storage (MIN (BLOCK_POINTS / length, WARP)) - 1, count = 1U << bits;
   /* The pitch spreads the 16 threads that shared memory serves at a time over all its banks. */
-  *lines = (SpecLines){.threads = spec_round_up (spec_divide_up (count * length, THREAD_POINTS), WARP),
-      .count = count,
-      .count_bits = bits,
-      .length = length,
-      .pitch = spec_round_up (length, 16) + MAX (16 / count, 1)};
+  *lines =
+      (SpecLines){.threads = spec_round_up (spec_divide_up (count * length, THREAD_POINTS), WARP),
+          .count = count,
+          .count_bits = bits,
+          .length = length,
+          .pitch = spec_round_up (length, 16) + MAX (16 / count, 1)};
   return spec_lines_choose_passes (lines, 1) + RUN_COST / (count >> mirrored);
 }
 
@@ -85,7 +87,8 @@ launch (SpecProgress *progress, SpecGpuKernel kernel, const SpecLines *lines, gu
   const gboolean is_first = kernel == SPEC_KERNEL_COLUMNS;
   args->lines = *lines;
   args->twiddles = tables[is_first ? SPEC_TABLE_MIDDLE_TWIDDLES : SPEC_TABLE_LAST_TWIDDLES].on_gpu;
-  args->four_step.places = tables[is_first ? SPEC_TABLE_COLUMN_PLACES : SPEC_TABLE_ROW_PLACES].on_gpu;
+  args->four_step.places =
+      tables[is_first ? SPEC_TABLE_COLUMN_PLACES : SPEC_TABLE_ROW_PLACES].on_gpu;
   args->four_step.shares = shares;
   args->four_step.by_shares = spec_divisor (shares);
   const gsize items = args->end_item - args->first_item;
@@ -96,8 +99,10 @@ static void
 transform (SpecTransformer *transformer, SpecProgress *progress, SpecTransformArgs *args)
 {
   const FourStep *self = (FourStep *) transformer;
-  const guint height = args->four_step.height, width = args->four_step.width, items = args->end_item;
-  const guint turns = spec_divide_up (items, transformer->scratch_points / count_item_points (args));
+  const guint height = args->four_step.height, width = args->four_step.width,
+              items = args->end_item;
+  const guint turns =
+      spec_divide_up (items, transformer->scratch_points / count_item_points (args));
   for (guint turn = 0; turn < turns; turn++) {
     args->first_item = (guint64) items * turn / turns;
     args->end_item = (guint64) items * (turn + 1) / turns;

@@ -460,7 +460,8 @@ check_size (const SpecSettings *settings, GError **error)
   if (find_kernel (settings, SPEC_FOR_ANY) || choose_other_method (settings))
     return TRUE;
   return spec_fail (error, SPEC_ERROR_UNSUPPORTED,
-      "{fft-size}=%d has no fused kernel. Use a size with no prime factor above 7, or backend=cufft.",
+      "{fft-size}=%d has no fused kernel. Use a size with no prime factor above 7, or "
+      "backend=cufft.",
       settings->fft_size);
 }
 

@@ -109,7 +109,8 @@ launch_kernels (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
 static SpecStatus
 compute (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
 {
-  if ((!self->scratch[0] && !self->scratch[1] && !self->resampler.function) || self->flight_count == 1)
+  if ((!self->scratch[0] && !self->scratch[1] && !self->resampler.function) ||
+      self->flight_count == 1)
     return launch_kernels (self, job, gpu_job);
   SpecStatus status = spec_cuda->stream_wait (gpu_job->stream, self->scratch_free);
   if (status == SPEC_STATUS_OK)

@@ -54,7 +54,8 @@ spec_transformer_add_scratch (SpecTransformer *self, SpecArena *arena, guint fra
   const gsize items = (gsize) frames * plan->output.channels;
   const gsize sums = items * spec_plan_components (plan) * self->args.frame.pieces;
   const guint launches = spec_stages_count_launches (plan, plan->spectrum + 1, 1);
-  const gsize later_floats = launches > 1 ? items * spec_plan_widest_row (plan, plan->spectrum + 1) : 0;
+  const gsize later_floats =
+      launches > 1 ? items * spec_plan_widest_row (plan, plan->spectrum + 1) : 0;
   spec_arena_add (
       arena, &backend->scratch[0], sizeof (float) * MAX (2 * points + sums, later_floats));
   if (launches > 0)
@@ -78,7 +79,8 @@ describe_frames (const SpecTransformer *self, const SpecProgress *progress, Spec
   frame->sums = self->parent.scratch[0] + 2 * self->scratch_points;
 
   const gboolean packed = self->args.packed, is_float = source->format == SPEC_FORMAT_F32;
-  frame->second_bytes = source->is_iq ? frame->samples.channel_stride : packed * source->sample_stride;
+  frame->second_bytes =
+      source->is_iq ? frame->samples.channel_stride : packed * source->sample_stride;
   frame->is_direct = (is_float || source->format == SPEC_FORMAT_S16) && !source->big_endian &&
       !source->needs_float64 && source->stream_preemphasis == 0 && source->frame_preemphasis == 0;
   /* With an odd hop, the threads of a warp would go different ways. */

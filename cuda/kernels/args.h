@@ -276,7 +276,8 @@ typedef struct {
   double frames;
 } SpecTotal;
 
-/* A thread of the filterbank's kernel takes one task on so many rows, and so many terms at a time. */
+/* A thread of the filterbank's kernel takes one task on so many rows, and so many terms at a time.
+ */
 #define SPEC_BAND_THREADS 512
 #define SPEC_BAND_ROWS 4
 #define SPEC_BAND_TERMS 8

@@ -1,9 +1,9 @@
 /* A transform of any number of points P in one kernel, by Bluestein's method.
  *
- * With the chirp c (n) = exp (-pi i n^2 / P), bin k is c (k) times the sum of x (n) c (n) / c (k - n)
- * over all points n. That sum is a convolution with the taps 1 / c. For K bins it needs the taps from
- * 1 - P to K - 1, so a circular one of any length M from P + K - 1 up will do. A frame of 21 real
- * samples has P = 21 and K = 11, and takes M = 32:
+ * With the chirp c (n) = exp (-pi i n^2 / P), bin k is c (k) times the sum of x (n) c (n) / c (k -
+ * n) over all points n. That sum is a convolution with the taps 1 / c. For K bins it needs the taps
+ * from 1 - P to K - 1, so a circular one of any length M from P + K - 1 up will do. A frame of 21
+ * real samples has P = 21 and K = 11, and takes M = 32:
  *
  *   points   x (0) c (0) ... x (20) c (20), and 11 zeros
  *   taps     1 / c (0) ... 1 / c (10), a zero, and 1 / c (-20) ... 1 / c (-1)
@@ -26,7 +26,8 @@ with_gaps (uint32_t place)
 /* The block's lines follow each other, like further stretches of one line. */
 template <bool IsBack>
 SPEC_DEVICE void
-run_chirp_pass (const SpecTransformArgs &args, const SpecPass &pass, unsigned thread, Complex *lines)
+run_chirp_pass (
+    const SpecTransformArgs &args, const SpecPass &pass, unsigned thread, Complex *lines)
 {
   SPEC_NO_UNROLL
   for (uint32_t number = thread; number < args.lines.count * pass.butterflies;
@@ -122,7 +123,7 @@ transform_by_chirp (const SpecTransformArgs &args, uint32_t block, float *shared
   };
 
   on_frames ([&] (uint32_t item, uint32_t rank, Complex *line)
-          SPEC_INLINED { fill_line (args, item, rank, line); });
+                 SPEC_INLINED { fill_line (args, item, rank, line); });
   barrier ();
   SPEC_NO_UNROLL
   for (uint32_t i = 0; i < lines.pass_count; i++)
@@ -137,5 +138,5 @@ transform_by_chirp (const SpecTransformArgs &args, uint32_t block, float *shared
       run_chirp_pass<true> (args, lines.passes[i], thread, points);
     });
   on_frames ([&] (uint32_t item, uint32_t rank, Complex *line)
-          SPEC_INLINED { store_line (args, item, rank, line); });
+                 SPEC_INLINED { store_line (args, item, rank, line); });
 }

@@ -31,6 +31,8 @@ take_spectrum (const SpecTransformArgs &args, uint32_t thread)
   with_tile (args, thread, [&] (uint32_t item, Portion portion, Complex *points) SPEC_INLINED {
     take_bins<4> (
         args, item, portion, [&] (uint32_t nth) { return load_point (points, portion[nth]); },
-        [&] (uint32_t nth) { return load_point (points, portion[nth] ? args.points - portion[nth] : 0); });
+        [&] (uint32_t nth) {
+          return load_point (points, portion[nth] ? args.points - portion[nth] : 0);
+        });
   });
 }

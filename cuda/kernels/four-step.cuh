@@ -171,8 +171,8 @@ store_rows (const SpecTransformArgs &args, uint32_t block, unsigned thread, cons
   const uint32_t *places = args.four_step.places, last = width - (row.share > 0);
   take_bins<8> (
       args, item,
-      portion_below (has_other_mirror ? args.points : args.outputs, row.share + rank * height,
-          team * height),
+      portion_below (
+          has_other_mirror ? args.points : args.outputs, row.share + rank * height, team * height),
       [&] (uint32_t nth) { return own[load_input<uint32_t> (places + (rank + nth * team))]; },
       [&] (uint32_t nth) {
         return mirror[load_input<uint32_t> (places + (last - rank - nth * team))];

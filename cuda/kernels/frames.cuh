@@ -175,8 +175,8 @@ read_with_care (const SpecTransformArgs &args, uint32_t item, const Window &firs
   }
 }
 
-/* Calls `put (nth, value)` for each windowed point of the thread's portion. A point that has only one
- * sample has it in both halves, before the window. */
+/* Calls `put (nth, value)` for each windowed point of the thread's portion. A point that has only
+ * one sample has it in both halves, before the window. */
 template <int PairBatch, class Put>
 SPEC_DEVICE void
 read_points (const SpecTransformArgs &args, uint32_t item, Portion portion, Put put)
@@ -253,9 +253,9 @@ store_bins (
   for_kept ([&] (int i, uint64_t at) { store_output (row + at, levels[i]); });
 }
 
-/* Stores the bins of the thread's portion of a transform. `fetch (nth)` gives point k of it, where k
- * is portion[nth]. A packed frame's point comes with its mirror image, point `points` - k, and gives
- * two bins. */
+/* Stores the bins of the thread's portion of a transform. `fetch (nth)` gives point k of it, where
+ * k is portion[nth]. A packed frame's point comes with its mirror image, point `points` - k, and
+ * gives two bins. */
 template <int Batch, class Fetch, class FetchMirror>
 SPEC_DEVICE void
 take_bins (const SpecTransformArgs &args, uint32_t item, Portion portion, Fetch fetch,
@@ -280,7 +280,8 @@ take_bins (const SpecTransformArgs &args, uint32_t item, Portion portion, Fetch 
   for (uint32_t done = 0; done < portion.count && !args.packed; done += Batch) {
     SPEC_UNROLL
     for (int i = 0; i < Batch; i++) {
-      const uint32_t nth = portion.clamp (done + i), bin = portion[nth] + args.spectrum.negative_bins;
+      const uint32_t nth = portion.clamp (done + i),
+                     bin = portion[nth] + args.spectrum.negative_bins;
       bins[i] = smaller (bin, bin - args.points);
       values[i] = fetch (nth);
     }

@@ -39,7 +39,8 @@ apply_filterbank (const SpecRowArgs &args, uint32_t block, float *shared)
   PerThread<Work, SPEC_BAND_THREADS> works;
   phase<SPEC_BAND_THREADS> ([&] (unsigned thread) SPEC_INLINED {
     const uint32_t bits = tiling.rank_bits;
-    const Item tile = split_item (block * (SPEC_BAND_THREADS >> bits) + (thread >> bits), tiling.tiles);
+    const Item tile =
+        split_item (block * (SPEC_BAND_THREADS >> bits) + (thread >> bits), tiling.tiles);
     const uint32_t number = (tile.channel << bits) + (thread & ((1U << bits) - 1));
     works[thread] = {tiling.rows, 0, 1};
     if (number >= args.bands.count)
@@ -56,7 +57,8 @@ apply_filterbank (const SpecRowArgs &args, uint32_t block, float *shared)
   on_each_thread (SPEC_BAND_THREADS, [&] (unsigned thread) {
     const Work work = works[thread];
     const uint32_t rank = thread & (work.team - 1);
-    const uint32_t rows = smaller (SPEC_BAND_ROWS, tiling.rows - smaller (work.first_row, tiling.rows));
+    const uint32_t rows =
+        smaller (SPEC_BAND_ROWS, tiling.rows - smaller (work.first_row, tiling.rows));
     SPEC_NO_UNROLL
     for (uint32_t r = rank; r < rows; r += work.team) {
       float sum = 0;

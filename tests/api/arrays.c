@@ -34,7 +34,8 @@ draw_settings (GRand *random)
 {
   const char *parts[] = {
       PICK (random, "fft-size=64 hop-size=16", "fft-size=128 hop-size=37 window-size=90",
-          "fft-size=90 hop-size=30", "fft-size=67 hop-size=21", "fft-size=74 hop-size=20", "fft-size=64 hop-size=100", "fft-size=256 hop-size=8",
+          "fft-size=90 hop-size=30", "fft-size=67 hop-size=21", "fft-size=74 hop-size=20",
+          "fft-size=64 hop-size=100", "fft-size=256 hop-size=8",
           "fft-size=144 hop-size=50 window-size=100 window-align=left"),
       PICK (random, "padding=none", "padding=reflect", "padding=zero", "padding=kaldi",
           "padding=reflect drop-last-frame=true", "padding=zero pad-to-multiple=700"),

@@ -62,7 +62,8 @@ cases_list_transforms (CaseList *list)
       add_use (list, sizes[i], use);
     for (guint j = 0; j < G_N_ELEMENTS (iq_inputs); j++)
       cases_add (list, (Case){.input = iq_inputs[j], .signal = SIGNAL_OFFSET_NOISE, .frames = 5},
-          "fft-size=%d input=iq remove-dc=true %s", sizes[i], j ? "padding=zero" : "output=complex");
+          "fft-size=%d input=iq remove-dc=true %s", sizes[i],
+          j ? "padding=zero" : "output=complex");
   }
 }
 

@@ -212,7 +212,8 @@ static CaseResult
 judge_refusal (
     const Case *c, const SpecBackendClass *klass, const SpecSettings *settings, GError **error)
 {
-  const gboolean may_pass_over = klass == &spec_backend_fused && is_large_and_awkward (settings->fft_size);
+  const gboolean may_pass_over =
+      klass == &spec_backend_fused && is_large_and_awkward (settings->fft_size);
   if (may_pass_over && g_error_matches (*error, SPEC_ERROR, SPEC_ERROR_UNSUPPORTED))
     return CASE_UNSUPPORTED;
   if (c->refused && g_error_matches (*error, SPEC_ERROR, SPEC_ERROR_SETTINGS) &&

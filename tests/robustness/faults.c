@@ -43,7 +43,8 @@ run_with_fault (guint kind, guint call, const char **failed)
 {
   const guint path = find_path (kind);
   g_autofree char *options = g_strdup_printf ("backend=%s output-memory=%s batch-frames=2",
-      kind & IS_FORCED ? paths[path].backend : "auto", kind & STAYS_ON_DEVICE ? "device" : "system");
+      kind & IS_FORCED ? paths[path].backend : "auto",
+      kind & STAYS_ON_DEVICE ? "device" : "system");
   spec_doing ("%s, call %u", g_test_get_path (), call);
   spec_injector_arm ((SpecFault){call, kind & IS_PERMANENT, kind & LACKS_MEMORY, TRUE});
 
