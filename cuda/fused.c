@@ -5,6 +5,10 @@
 /* Blocks take several sets each only while the grid still fills the card this many times. */
 #define LEAST_WAVES 8
 
+/* Stores from the planned kernel's registers would fill too little of each sector of memory, so
+ * rows this short go through shared memory. */
+#define MOST_POINTS_OF_SHORT_ROWS 31
+
 /* That is all the arguments that a launch may have. */
 G_STATIC_ASSERT (sizeof (SpecFusedArgs) <= 4096);
 
@@ -31,8 +35,8 @@ find_kernel (const SpecSettings *settings, SpecFusedUse use)
 {
   const gboolean is_iq = settings->input == SPEC_INPUT_IQ;
   const guint compiled = spec_kernel_find (settings->fft_size, is_iq, use);
-  return !compiled && !is_iq && spec_planner_takes (settings->fft_size) ? SPEC_KERNEL_PLANNED
-                                                                        : compiled;
+  return !compiled && spec_planner_takes (settings->fft_size, is_iq) ? SPEC_KERNEL_PLANNED
+                                                                     : compiled;
 }
 
 static gboolean
@@ -44,7 +48,7 @@ is_compiled (const Fused *self)
 static gboolean
 has_filterbank (const Fused *self)
 {
-  return spec_filter_pieces_stage (self->parent.plan) != NULL;
+  return self->first_unfused > self->parent.plan->spectrum + 1;
 }
 
 static void
@@ -61,34 +65,46 @@ prepare_compiled (Fused *self)
         plan, shape->threads, shape->row_floats, self->parent.tables, &self->filterbank);
 }
 
+static const char *
+name_planned (const SpecPlannedShape *planned)
+{
+  g_autoptr (GString) name = g_string_new ("fused-planned-");
+  g_string_append_printf (name, "%ux", planned->first);
+  for (guint i = 0; i < planned->middle_count; i++)
+    g_string_append_printf (name, "%ux", planned->middles[i].radix);
+  g_string_append_printf (name, "%u", planned->last);
+  return g_intern_string (name->str);
+}
+
 static void
 prepare_planned (Fused *self)
 {
   const SpecPlan *plan = self->parent.plan;
-  SpecPlannedShape *planned = &self->planned;
-  const SpecBins bins = spec_bins (plan);
-  const gboolean needs_rows = self->averages || has_filterbank (self) ||
-      (bins.value != SPEC_BIN_COMPLEX && bins.count != spec_settings_count_bins (&plan->settings));
-  *planned = spec_planner_choose (plan->settings.fft_size, needs_rows);
-  if (planned->first == SPEC_WIDE_RADIX)
-    self->kernel = SPEC_KERNEL_PLANNED + 1;
-  spec_tables_for_planned (plan, planned, self->parent.tables);
+  const SpecSource *source = &self->parent.source;
+  const guint points = spec_transform_points (&plan->settings);
+  guint row_floats = 0;
+  if (self->averages || has_filterbank (self) || points <= MOST_POINTS_OF_SHORT_ROWS)
+    row_floats = (points + 1) * (spec_bins (plan).value == SPEC_BIN_COMPLEX ? 2 : 1);
 
-  guint row_floats = needs_rows ? planned->points + 1 : 0;
+  SpecPlannedShape *planned = &self->planned;
+  *planned = spec_planner_choose (points, row_floats);
+  planned->size = plan->settings.fft_size;
+  planned->is_always_buffered =
+      source->remove_dc || source->stream_preemphasis != 0 || source->frame_preemphasis != 0;
+  spec_tables_for_planned (plan, planned, self->parent.tables);
   if (has_filterbank (self))
-    row_floats = spec_filter_pieces_build (plan, planned->threads,
-        row_floats + planned->threads / planned->frames * 2, self->parent.tables,
-        &self->filterbank);
+    row_floats = MAX (row_floats,
+        spec_filter_pieces_build (plan, planned->threads, row_floats + 2 * planned->team,
+            self->parent.tables, &self->filterbank));
   planned->row_floats = spec_round_up (row_floats, 4);
 
-  g_autofree char *name =
-      g_strdup_printf ("fused-planned-%ux%ux%u", planned->first, planned->middle, planned->last);
-  self->shape = (SpecFusedShape){.name = g_intern_string (name),
-      .size = plan->settings.fft_size,
+  const guint sum_floats = source->remove_dc ? 2 * planned->threads : 0;
+  self->shape = (SpecFusedShape){.name = name_planned (planned),
+      .size = planned->size,
       .threads = planned->threads,
       .teams = planned->frames,
       .shared_bytes = sizeof (float) *
-          (planned->threads + planned->frames * (planned->row_floats + 2 * planned->frame_pitch)),
+          (planned->frames * (planned->row_floats + 2 * planned->frame_pitch) + sum_floats),
       .most_sets = SPEC_PLANNED_MOST_SETS};
 }
 
@@ -97,10 +113,11 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
 {
   Fused *self = (Fused *) backend;
   const SpecPlan *plan = backend->plan;
-  self->first_unfused = plan->spectrum + (has_filterbank (self) ? 2 : 1);
+  const gboolean has_room = spec_planner_has_room_for_row (spec_transform_points (&plan->settings));
+  self->first_unfused = plan->spectrum + (has_room && spec_filter_pieces_stage (plan) ? 2 : 1);
   self->values = spec_shape_values (&self->first_unfused[-1].output);
   /* The kernel averages bins, before any filterbank. That gives a band's mean, but not its peak. */
-  self->averages = self->first_unfused == plan->average &&
+  self->averages = has_room && self->first_unfused == plan->average &&
       !(has_filterbank (self) && plan->average->average.takes_maximum);
 
   /* Each group may end with a short part. */
@@ -171,7 +188,7 @@ is_aligned (const SpecSource *source, guintptr address, guint bytes)
 static gboolean
 is_s16_stereo (const SpecSource *source, const SpecSamples *samples)
 {
-  return source->format == SPEC_FORMAT_S16 && source->sample_stride == 4 &&
+  return source->format == SPEC_FORMAT_S16 && source->sample_stride == 4 && !source->is_iq &&
       is_aligned (source, (guintptr) samples->data, 4);
 }
 
@@ -184,23 +201,22 @@ has_aligned_iq_pairs (const SpecSource *source, const SpecSamples *samples)
       is_aligned (source, (guintptr) samples->data, pair_bytes);
 }
 
-/* Whether the kernel can take the steps before the window on samples that are in registers. */
+/* Whether the kernel can take the steps before the window on samples that it loads directly. */
 static gboolean
-prepares_in_registers (const Fused *self)
+prepares_direct_loads (const Fused *self)
 {
   const SpecSource *source = &self->parent.source;
   if (source->subtracts_baseline)
     return FALSE;
-  if (source->stream_preemphasis != 0)
-    return is_compiled (self) && !source->remove_dc && !source->is_iq;
-  return is_compiled (self) || (!source->remove_dc && source->frame_preemphasis == 0);
+  return !is_compiled (self) || source->stream_preemphasis == 0 ||
+      (!source->remove_dc && !source->is_iq);
 }
 
 static SpecLoad
 choose_load (const Fused *self, const SpecSource *source, const SpecFusedSegment *segment)
 {
   const SpecSamples *samples = &segment->samples;
-  if (source->big_endian || !prepares_in_registers (self))
+  if (source->big_endian || !prepares_direct_loads (self))
     return SPEC_LOAD_BUFFERED;
   if (source->is_iq)
     return has_aligned_iq_pairs (source, samples) ? SPEC_LOAD_IQ_PAIRS : SPEC_LOAD_BUFFERED;
@@ -299,7 +315,8 @@ choose_prefetch (const Fused *self, const SpecFusedArgs *args)
   if (is_compiled (self)) {
     prefetch.bytes = MIN (source->hop, source->window_size - 1) * source->sample_stride;
     prefetch.channel_lines = source->is_planar ? 0 : self->shape.team;
-  } else if (source->channels == 1 && !self->averages && source->hop <= source->window_size) {
+  } else if (source->channels == 1 && (!self->averages || self->shape.teams == 1) &&
+      source->hop <= source->window_size) {
     prefetch.bytes = prefetch.signals ? 0 : self->shape.teams * source->hop * source->sample_stride;
   }
   return prefetch;
@@ -364,6 +381,7 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
   args->split_twiddles = tables[SPEC_TABLE_SPLIT_TWIDDLES].on_gpu;
   args->bins = spec_bins (plan);
   args->planned = self->planned;
+  args->planned.point_bytes = args->source.sample_stride * (args->source.is_iq ? 1 : 2);
   args->butterflies = tables[SPEC_TABLE_BUTTERFLIES].on_gpu;
   args->column_pairs = tables[SPEC_TABLE_COLUMN_PAIRS].on_gpu;
   args->filterbank = self->filterbank;

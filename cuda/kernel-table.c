@@ -49,11 +49,8 @@ spec_kernel_needs (guint kernel)
 {
   if (kernel < SPEC_KERNEL_FIRST_FUSED)
     return listed_needs[kernel];
-  if (kernel < SPEC_KERNEL_FIRST_COMPILED) {
-    const gboolean is_wide = kernel == SPEC_KERNEL_PLANNED + 1;
-    return (SpecKernelInfo){.name = is_wide ? "fused-planned-wide" : "fused-planned",
-        .threads = SPEC_PLANNED_MOST_THREADS};
-  }
+  if (kernel == SPEC_KERNEL_PLANNED)
+    return (SpecKernelInfo){.name = "fused-planned", .threads = SPEC_PLANNED_MOST_THREADS};
   const SpecFusedShape *shape = spec_kernel_shape (kernel);
   return (SpecKernelInfo){
       .name = shape->name, .threads = (gint) shape->threads, .shared_bytes = shape->shared_bytes};

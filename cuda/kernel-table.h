@@ -40,9 +40,12 @@ const SpecFusedShape *spec_kernel_shape (guint kernel);
 /* A kernel's name, most threads and least shared memory. */
 SpecKernelInfo spec_kernel_needs (guint kernel);
 
-/* Whether the planned kernel takes real frames of this size. */
-gboolean spec_planner_takes (guint fft_size);
+/* Whether the planned kernel takes frames of this size. */
+gboolean spec_planner_takes (guint fft_size, gboolean is_iq);
 
-/* Gives the shape's points, threads, frames and radices. With `has_rows`, each frame needs half as
- * much shared memory again. */
-SpecPlannedShape spec_planner_choose (guint fft_size, gboolean has_rows);
+/* Whether the roomiest card holds a frame of so many points together with a row of its levels. */
+gboolean spec_planner_has_room_for_row (guint points);
+
+/* Gives the shape's points, threads, frames and radices. Each frame needs room for a row of
+ * `row_floats` too. */
+SpecPlannedShape spec_planner_choose (guint points, guint row_floats);

@@ -13,24 +13,25 @@
 
 #define RADIX(value) value,
 static const guint first_radices[] = {SPEC_FIRST_RADICES (RADIX)};
-static const guint middle_radices[] = {1, SPEC_MIDDLE_RADICES (RADIX)};
+static const guint middle_radices[] = {SPEC_MIDDLE_RADICES (RADIX)};
 static const guint last_radices[] = {SPEC_LAST_RADICES (RADIX)};
 
 #define MEASURED_PLAN(size, first, middle, last, threads, frames)                                  \
-  {first, middle, last, threads, frames, .points = (size) / 2},
+  {(size) / 2, first, last, threads, frames, (middle) > 1, .middles[0].radix = (middle)},
 static const SpecPlannedShape measured_plans[] = {SPEC_MEASURED_PLANS (MEASURED_PLAN)};
 
 typedef struct {
-  gboolean has_rows;
+  guint row_floats;
   SpecPlannedShape trial;
   SpecPlannedShape best;
   gdouble least_cost;
 } Search;
 
 gboolean
-spec_planner_takes (guint fft_size)
+spec_planner_takes (guint fft_size, gboolean is_iq)
 {
-  if (fft_size % 2 || fft_size < SPEC_PLANNED_LEAST_SIZE || fft_size > SPEC_PLANNED_MOST_SIZE)
+  const guint points = is_iq ? fft_size : fft_size / 2;
+  if (fft_size % 2 || fft_size < SPEC_PLANNED_LEAST_SIZE || points > SPEC_PLANNED_MOST_POINTS)
     return FALSE;
   for (guint factor = 2; factor <= 7; factor++)
     while (fft_size % factor == 0)
@@ -57,49 +58,57 @@ cost_of_points (guint radix, gdouble each)
  * cost extra. So does a multiprocessor that holds few blocks or threads, or that has little of its
  * shared memory left for the L1 cache. */
 static gdouble
-estimate_cost (const SpecPlannedShape *shape)
+estimate_cost (const SpecPlannedShape *shape, guint bytes)
 {
   const guint points = shape->frames * shape->points, threads = shape->threads;
   const guint pairs = shape->points / shape->last / 2 + 1;
   gdouble cost = cost_of_step (
       shape->frames * pairs, threads, 24 + 2 * cost_of_points (shape->last, 28 + 37. / pairs));
   cost += cost_of_step (points / shape->first, threads, 110 + cost_of_points (shape->first, 22));
-  if (shape->middle > 1)
-    cost += cost_of_step (points / shape->middle, threads, cost_of_points (shape->middle, 20));
+  for (const SpecMiddlePass *pass = shape->middles; pass < shape->middles + shape->middle_count;
+       pass++)
+    cost += cost_of_step (points / pass->radix, threads, cost_of_points (pass->radix, 20));
 
-  const guint blocks = REGISTERS / SPEC_PLANNED_REGISTERS / threads;
+  const guint blocks =
+      MIN (REGISTERS / SPEC_PLANNED_REGISTERS / threads, SPEC_MOST_SHARED_BYTES / bytes);
   const gdouble exchanges_kib = blocks * points * 8 / 1024.;
   return cost / points * (1 + 0.11 / blocks) / pow (blocks * threads, 0.37) *
       (1 + pow (exchanges_kib / 270, 8));
 }
 
-/* The sizes include the most padding that a layout may add, and a filterbank's partial sums. */
-static gboolean
-fits_every_card (const Search *search)
+/* This includes the most padding that a layout may add, the sums for remove-dc, and a filterbank's
+ * partial sums. */
+static guint
+count_most_bytes (const SpecPlannedShape *shape, guint row_floats)
 {
-  const SpecPlannedShape *trial = &search->trial;
-  const guint exchange_floats = 2 * (trial->points + trial->first + 16);
-  const guint row_floats = search->has_rows ? trial->points + 4 : 0;
-  const guint floats = trial->frames * (exchange_floats + row_floats) + 3 * trial->threads;
-  return sizeof (float) * floats <= SPEC_LEAST_SHARED_BYTES;
+  const guint frame_floats = 2 * (shape->points + shape->first + 16) + row_floats + 3;
+  return sizeof (float) * (shape->frames * frame_floats + 4 * shape->threads);
+}
+
+gboolean
+spec_planner_has_room_for_row (guint points)
+{
+  const SpecPlannedShape largest = {points, first_radices[G_N_ELEMENTS (first_radices) - 1],
+      .threads = SPEC_PLANNED_MOST_THREADS, .frames = 1};
+  return count_most_bytes (&largest, points + 1) <= SPEC_MOST_SHARED_BYTES;
 }
 
 static void
 try_blocks (Search *search)
 {
   SpecPlannedShape *trial = &search->trial;
-  const gboolean is_wide = trial->first == SPEC_WIDE_RADIX;
-  if (is_wide && (trial->last % 7 || (trial->middle > 1 && trial->middle % 7)))
-    return;
   /* Points a thread: more would leave too little of the shared memory to the L1 cache. */
-  const guint most_held = search->has_rows ? 26 : 48;
-  for (trial->threads = WARP; trial->threads <= SPEC_PLANNED_MOST_THREADS; trial->threads += WARP) {
-    const guint most_frames = MAX (
-        trial->threads * most_held / trial->points, trial->threads == SPEC_PLANNED_MOST_THREADS);
-    for (trial->frames = most_frames / 3 + 1; trial->frames <= MIN (most_frames, WARP);
-         trial->frames++) {
-      const gdouble cost = estimate_cost (trial);
-      if (cost < search->least_cost && (trial->frames == 1 || fits_every_card (search))) {
+  const guint most_held = search->row_floats ? 26 : 48;
+  const guint most_threads = SPEC_PLANNED_MOST_THREADS / (trial->points > 8192 ? 1 : 2);
+  for (trial->threads = WARP; trial->threads <= most_threads; trial->threads += WARP) {
+    const guint most_frames =
+        CLAMP (trial->threads * most_held / trial->points, trial->threads >= 256, trial->threads);
+    for (trial->frames = most_frames / 3 + 1; trial->frames <= most_frames; trial->frames++) {
+      const guint bytes = count_most_bytes (trial, search->row_floats);
+      if (trial->frames > 1 && bytes > SPEC_LEAST_SHARED_BYTES)
+        break;
+      const gdouble cost = estimate_cost (trial, bytes);
+      if (cost < search->least_cost) {
         search->least_cost = cost;
         search->best = *trial;
       }
@@ -107,24 +116,39 @@ try_blocks (Search *search)
   }
 }
 
-SpecPlannedShape
-spec_planner_choose (guint fft_size, gboolean has_rows)
+/* Tries each way for up to `passes` more middle passes and the last one to take `rest` points. */
+static void
+try_later_passes (Search *search, guint rest, guint passes)
 {
-  for (guint i = 0; i < G_N_ELEMENTS (measured_plans) && !has_rows; i++)
-    if (measured_plans[i].points == fft_size / 2)
+  SpecPlannedShape *trial = &search->trial;
+  for (guint i = 0; i < G_N_ELEMENTS (last_radices); i++) {
+    trial->last = last_radices[i];
+    if (trial->last == rest)
+      try_blocks (search);
+  }
+  for (guint i = 0; i < G_N_ELEMENTS (middle_radices) && passes > 0; i++) {
+    if (rest % middle_radices[i] == 0) {
+      trial->middles[trial->middle_count++].radix = middle_radices[i];
+      try_later_passes (search, rest / middle_radices[i], passes - 1);
+      trial->middle_count--;
+    }
+  }
+}
+
+SpecPlannedShape
+spec_planner_choose (guint points, guint row_floats)
+{
+  for (guint i = 0; i < G_N_ELEMENTS (measured_plans) && row_floats == 0; i++)
+    if (measured_plans[i].points == points)
       return measured_plans[i];
 
-  Search search = {has_rows, .trial.points = fft_size / 2, .least_cost = G_MAXDOUBLE};
-  SpecPlannedShape *trial = &search.trial;
-  for (guint f = 0; f < G_N_ELEMENTS (first_radices); f++) {
-    for (guint m = 0; m < G_N_ELEMENTS (middle_radices); m++) {
-      for (guint l = 0; l < G_N_ELEMENTS (last_radices); l++) {
-        trial->first = first_radices[f];
-        trial->middle = middle_radices[m];
-        trial->last = last_radices[l];
-        if (trial->first * trial->middle * trial->last == trial->points)
-          try_blocks (&search);
-      }
+  Search search = {row_floats, .trial.points = points, .least_cost = G_MAXDOUBLE};
+  for (guint passes = points > 8192 ? 2 : 1;
+       passes <= SPEC_MOST_MIDDLE_PASSES && !search.best.points; passes++) {
+    for (guint i = 0; i < G_N_ELEMENTS (first_radices); i++) {
+      search.trial.first = first_radices[i];
+      if (points % first_radices[i] == 0)
+        try_later_passes (&search, points / first_radices[i], passes);
     }
   }
   return search.best;

@@ -38,7 +38,8 @@ window_at (const SpecPlan *plan, guint sample)
   return n < (guint) plan->settings.window_size ? factor * plan->frame->frame.window[n] : 0;
 }
 
-/* Where a thread's point `i` lies: two to a 16-byte load, and the threads' loads side by side. */
+/* Where a thread's point `i` lies: two to a 16-byte load, and the threads' loads side by side. With
+ * the three ranks a, b and c, a table runs a0 a1 b0 b1 c0 c1 a2 a3 b2 b3 c2 c3. */
 static guint
 rank_place (guint i, guint rank, guint ranks)
 {
@@ -60,13 +61,14 @@ typedef struct {
   guint ranks;
   Point *table;
   float first_factor; /* for the window's first weight */
+  float odd_factor;   /* for the weights of odd points */
 } Window;
 
 static Window
 new_window (const SpecPlan *plan, guint count, guint ranks, SpecGpuTable *tables)
 {
   return (Window){
-      plan, count, ranks, new_rank_table (&tables[SPEC_TABLE_WINDOW], count + 2, ranks), 1};
+      plan, count, ranks, new_rank_table (&tables[SPEC_TABLE_WINDOW], count + 2, ranks), 1, 1};
 }
 
 /* Gives the thread's point `i` the weights of the frame's `point`. */
@@ -80,7 +82,8 @@ set_weights (const Window *window, guint rank, guint i, guint point)
   for (guint half = 0; half < 2; half++) {
     const guint sample = spec_plan_packs_frames (plan) ? 2 * point + half : point;
     const guint n = sample - plan->window_offset, bit = 2 * i + half;
-    weights[half] = window_at (plan, sample) * (n == 0 ? window->first_factor : 1);
+    weights[half] = window_at (plan, sample) * (n == 0 ? window->first_factor : 1) *
+        (point % 2 ? window->odd_factor : 1);
     mask[bit / 32] |= (guint32) (n < (guint) plan->settings.window_size) << bit % 32;
   }
   window->table[rank_place (i, rank, window->ranks)] = (Point){weights[0], weights[1]};
@@ -153,30 +156,51 @@ spec_tables_for_compiled (const SpecPlan *plan, const SpecFusedShape *shape, Spe
     build_middle_twiddles (shape->first, shape->middle, tables);
 }
 
-/* An odd pitch puts a frame's rows on different banks, and each frame starts on the bank after the
- * end of its predecessor's first row. */
+/* The first pass leaves `first` columns. An odd pitch puts them on different banks, and each frame
+ * starts on the bank after the end of its predecessor's first column. With radices 5 and 4, a
+ * frame's columns start at 0, 5, 10, 15 and 20, and the next frame at 36, which is on bank 4. */
 static void
 lay_out_exchange (SpecPlannedShape *shape)
 {
-  shape->columns = shape->first * shape->middle;
-  shape->points = shape->columns * shape->last;
-  shape->first_butterflies = shape->middle * shape->last;
+  shape->columns = shape->points / shape->last;
+  shape->first_butterflies = shape->points / shape->first;
   shape->first_butterflies_reciprocal = spec_reciprocal (shape->first_butterflies);
   shape->pitch = shape->first_butterflies | 1;
+  if (shape->pitch > shape->first_butterflies)
+    shape->padding_reciprocal = spec_reciprocal (2 * shape->first_butterflies);
   shape->frame_pitch = shape->first * shape->pitch;
   shape->frame_pitch += (shape->first_butterflies - shape->frame_pitch) % POINT_BANKS;
   shape->column_pairs = shape->frames * (shape->columns / 2 + 1);
+  shape->team = shape->threads / shape->frames;
+  shape->team_reciprocal = spec_reciprocal (shape->team);
+
+  guint columns = shape->first, butterflies = 0;
+  for (guint i = 0; i < shape->middle_count; i++) {
+    SpecMiddlePass *pass = &shape->middles[i];
+    shape->twiddle_ranks += columns;
+    columns *= pass->radix;
+    pass->stride = shape->points / columns;
+    pass->first_butterfly = butterflies;
+    pass->end_butterfly = butterflies += shape->frames * shape->points / pass->radix;
+  }
 }
 
+/* A column's number has a digit for each pass so far, with the first pass's lowest. Each digit says
+ * which piece that pass made of it. With radices 5, 3 and 4, column 7 = 2 + 1 x 5 is piece 1 of the
+ * first pass's column 2, and starts at 2 x 13 + 1 x 4. */
 static guint
 place_of_column (const SpecPlannedShape *shape, guint frame, guint column)
 {
-  return frame * shape->frame_pitch + column % shape->first * shape->pitch +
-      column / shape->first * shape->last;
+  guint place = frame * shape->frame_pitch + column % shape->first * shape->pitch;
+  column /= shape->first;
+  for (const SpecMiddlePass *pass = shape->middles; column > 0; column /= pass++->radix)
+    place += column % pass->radix * pass->stride;
+  return place;
 }
 
 /* Reorders butterflies so that threads that are served together start on different banks. They
- * then stay on different ones, since they all take the same steps. */
+ * then stay on different ones, since they all take the same steps. Were there four banks, those at
+ * places 0, 5, 8, 2 and 7 would run in the order 0, 5, 2, 7, 8. */
 static void
 spread_over_banks (SpecButterfly *butterflies, guint count)
 {
@@ -196,19 +220,36 @@ spread_over_banks (SpecButterfly *butterflies, guint count)
   }
 }
 
+/* A pass has `stride` butterflies in each column that it cuts, and those share their twiddles. */
 static void
-build_planned_middle_pass (const SpecPlannedShape *shape, SpecGpuTable *tables)
+build_planned_middle_passes (const SpecPlannedShape *shape, SpecGpuTable *tables)
 {
-  build_middle_twiddles (shape->first, shape->middle, tables);
-  const guint count = shape->frames * shape->first * shape->last;
-  SpecButterfly *butterflies =
-      spec_gpu_table_new (&tables[SPEC_TABLE_BUTTERFLIES], count, sizeof *butterflies);
-  for (guint i = 0; i < count; i++) {
-    const guint row = i % shape->first, rest = i / shape->first;
-    butterflies[i] =
-        (SpecButterfly){place_of_column (shape, rest / shape->last, row) + rest % shape->last, row};
+  const SpecMiddlePass *end = shape->middles + shape->middle_count;
+  guint widest = 0;
+  for (const SpecMiddlePass *pass = shape->middles; pass < end; pass++)
+    widest = MAX (widest, pass->radix);
+  Point *twiddles = new_rank_table (
+      &tables[SPEC_TABLE_MIDDLE_TWIDDLES], g_bit_storage (widest - 1), shape->twiddle_ranks);
+  SpecButterfly *all =
+      spec_gpu_table_new (&tables[SPEC_TABLE_BUTTERFLIES], end[-1].end_butterfly, sizeof *all);
+
+  guint columns = shape->first, first_rank = 0;
+  for (const SpecMiddlePass *pass = shape->middles; pass < end; pass++) {
+    for (guint column = 0; column < columns; column++)
+      set_twiddle_powers (twiddles, first_rank + column, shape->twiddle_ranks, column, pass->radix,
+          columns * pass->radix);
+    SpecButterfly *butterflies = all + pass->first_butterfly;
+    const guint count = pass->end_butterfly - pass->first_butterfly;
+    for (guint i = 0; i < count; i++) {
+      const guint column = i % columns, rest = i / columns;
+      butterflies[i] = (SpecButterfly){
+          place_of_column (shape, rest / pass->stride, column) + rest % pass->stride,
+          first_rank + column};
+    }
+    spread_over_banks (butterflies, count);
+    first_rank += columns;
+    columns *= pass->radix;
   }
-  spread_over_banks (butterflies, count);
 }
 
 static void
@@ -235,11 +276,14 @@ spec_tables_for_planned (const SpecPlan *plan, SpecPlannedShape *shape, SpecGpuT
 {
   lay_out_exchange (shape);
   const guint butterflies = shape->first_butterflies;
-  const Window window = new_window (plan, shape->first, butterflies, tables);
+  Window window = new_window (plan, shape->first, butterflies, tables);
+  /* Negating the odd points moves a spectrum by half its length, so that of I/Q comes out rising.
+   */
+  window.odd_factor = spec_plan_packs_frames (plan) ? 1 : -1;
   for (guint point = 0; point < shape->points; point++)
     set_weights (&window, point % butterflies, point / butterflies, point);
-  if (shape->middle > 1)
-    build_planned_middle_pass (shape, tables);
+  if (shape->middle_count > 0)
+    build_planned_middle_passes (shape, tables);
   build_planned_last_pass (shape, tables);
 }
 

@@ -126,7 +126,7 @@ typedef struct {
  * A piece of a wide band leaves a partial sum behind the bins. Such a band has one more entry,
  * which adds up `count` floats of the row from float `first`. */
 #define SPEC_FILTER_RANKS 32
-#define SPEC_PIECE_COUNT_BITS 12
+#define SPEC_PIECE_COUNT_BITS 13
 typedef struct {
   uint16_t first;
   uint16_t target;  /* a band; or the number of bands plus a partial sum's place in the row */
@@ -147,29 +147,46 @@ spec_reciprocal (uint32_t divisor)
   return ((1U << 31) + divisor - 1) / divisor;
 }
 
-/* What is a template's argument to a compiled shape. */
+/* One of the planned kernel's passes between the first and the last. */
 typedef struct {
-  uint32_t first, middle, last; /* radices; a middle one of 1 is no pass */
+  uint32_t radix;
+  uint32_t stride;          /* places from one of a butterfly's points to the next */
+  uint32_t first_butterfly; /* these two count in the table of all such passes */
+  uint32_t end_butterfly;
+} SpecMiddlePass;
+
+/* What is a template's argument to a compiled shape. planned.cuh explains the terms. */
+typedef struct {
+  uint32_t points;      /* of a frame */
+  uint32_t first, last; /* radices */
   uint32_t threads;
   uint32_t frames; /* of a block */
+  uint32_t middle_count;
+  SpecMiddlePass middles[SPEC_MOST_MIDDLE_PASSES];
 
-  uint32_t points;            /* of a frame */
-  uint32_t columns;           /* first x middle */
-  uint32_t first_butterflies; /* of a frame: middle x last */
+  uint32_t size;              /* of a frame, in samples */
+  uint32_t point_bytes;       /* from one point to the next, in a direct set's input */
+  uint32_t columns;           /* of the last pass */
+  uint32_t first_butterflies; /* of a frame */
   uint32_t first_butterflies_reciprocal;
-  uint32_t pitch;        /* points from one row of a frame's exchange to the next */
-  uint32_t frame_pitch;  /* points from one frame to the next */
-  uint32_t column_pairs; /* of the block */
-  uint32_t row_floats;   /* of a row of bins; 0 where they go straight to the output */
+  uint32_t pitch;              /* points from one of the first pass's columns to the next */
+  uint32_t padding_reciprocal; /* of the floats between two points of padding; 0 without any */
+  uint32_t frame_pitch;        /* points from one frame to the next */
+  uint32_t twiddle_ranks;      /* the columns that the middle passes cut, all together */
+  uint32_t column_pairs;       /* of the block */
+  uint32_t row_floats;         /* of a row of bins; 0 where they go straight to the output */
+  uint32_t team;               /* the threads that buffer a frame */
+  uint32_t team_reciprocal;
+  bool is_always_buffered; /* for remove-dc or pre-emphasis */
 } SpecPlannedShape;
 
-/* Where a butterfly of the planned kernel's middle pass starts, and whose twiddles it takes. */
+/* Where a butterfly of a middle pass starts, and whose twiddles it takes. */
 typedef struct {
   uint16_t place;
-  uint16_t row;
+  uint16_t rank;
 } SpecButterfly;
 
-/* A column of its last pass and the column's mirror image, which one thread takes. */
+/* A column of the last pass and the column's mirror image, which one thread takes. */
 typedef struct {
   uint16_t place;
   uint16_t mirror_place;

@@ -31,7 +31,7 @@ spec_kernel_entry (unsigned kernel)
 {
   if (kernel >= SPEC_KERNEL_FIRST_COMPILED)
     return find_compiled_entry (kernel - SPEC_KERNEL_FIRST_COMPILED);
-  if (kernel >= SPEC_KERNEL_PLANNED)
-    return spec_planned_entry (kernel - SPEC_KERNEL_PLANNED);
+  if (kernel == SPEC_KERNEL_PLANNED)
+    return spec_planned_entry ();
   return entries[kernel];
 }

@@ -12,7 +12,7 @@ const void *spec_kernel_entry (unsigned kernel);
 }
 
 /* The fused kernels are compiled apart from the others. A shard gives NULL for another's row. */
-const void *spec_planned_entry (unsigned build);
+const void *spec_planned_entry ();
 template <unsigned Shard>
 const void *spec_compiled_entry (unsigned row);
 

@@ -133,6 +133,14 @@ load_samples (const uint8_t *at, uint32_t stride)
   return {(float) load_input<Sample> (at), (float) load_input<Sample> (at + stride)};
 }
 
+/* A point of 8-bit I/Q. `zero` is how a point of zeros is stored. */
+SPEC_DEVICE Complex
+load_byte_pair (const uint8_t *at, uint32_t zero)
+{
+  const uint32_t pair = load_input<uint16_t> (at) ^ zero;
+  return {(float) (int8_t) pair, (float) (int8_t) (pair >> 8)};
+}
+
 /* A weight of zero would not do: a NaN beside the window must not reach the frame.
  *
  * The window's table has a mask behind its weights. Bit 2 i is set if the real half of a thread's

@@ -204,10 +204,8 @@ load_direct_iq (const SpecSource &source, const SpecFusedSegment &segment, Frame
     });
   } else {
     const uint32_t zero = source.format == SPEC_FORMAT_U8 ? 0x8080 : 0;
-    load_points<Shape> (points, [=] (int point) {
-      const uint32_t pair = load_input<uint16_t> (start + 2 * point) ^ zero;
-      return Complex{(float) (int8_t) pair, (float) (int8_t) (pair >> 8)};
-    });
+    load_points<Shape> (
+        points, [=] (int point) { return load_byte_pair (start + 2 * point, zero); });
   }
 }
 

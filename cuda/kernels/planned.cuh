@@ -1,9 +1,25 @@
 /* The planned kernel: the fused kernel for sizes that have no compiled shape. The host chooses its
  * radices, threads and frames a block (cuda/planner.c).
  *
- * A frame's points lie in shared memory as in a compiled shape's exchange, and the passes are the
- * same too. The bins go straight to the output, or to rows in shared memory, where they are
- * averaged, cropped or filtered. */
+ * A frame's P points lie in shared memory, in its exchange. The passes are a compiled shape's, but
+ * there may be several middle ones. After passes whose radices multiply to C, the exchange holds C
+ * columns of P / C neighbouring places, and column c is to give the transform's points c, c + C,
+ * c + 2 C and so on. A pass of radix R cuts each column into R, in place: piece k of column c is
+ * the new column c + k C. The last pass takes whole columns.
+ *
+ * With radices 2, 3 and 2, and leaving padding aside:
+ *
+ *   place                      0  1  2  3  4  5  6  7  8  9 10 11
+ *   butterfly of first pass    0  1  2  3  4  5  0  1  2  3  4  5
+ *   column after it            0  0  0  0  0  0  1  1  1  1  1  1
+ *   butterfly of middle pass   0  2  0  2  0  2  1  3  1  3  1  3
+ *   column after it            0  0  2  2  4  4  1  1  3  3  5  5
+ *
+ * The last pass then turns column 2 into points 2 and 8, and its mirror image, column 4, into
+ * points 4 and 10. Those are the pairs that split_real () needs: 2 with 10, and 8 with 4.
+ *
+ * The bins go straight to the output, or to rows in shared memory, where they are averaged or
+ * filtered. Shared memory holds those rows, then the exchanges, and then the sums for remove-dc. */
 #pragma once
 
 #include "cuda/kernels/butterflies.cuh"
@@ -13,17 +29,31 @@
 /* The passes of the planned kernel, which has code for each radix and takes all else from its
  * arguments. A pass shares the butterflies of all the block's frames out among its threads. */
 
-/* Loads the samples at every `step` bytes, each with the one `bytes` behind it. It steps one
- * pointer through memory: an address for each sample would not fit the registers. */
-template <int R, class Sample>
+SPEC_DEVICE Complex *
+exchange_of (const SpecPlannedShape &shape, float *shared, unsigned frame)
+{
+  return reinterpret_cast<Complex *> (shared + shape.frames * shape.row_floats) +
+      frame * shape.frame_pitch;
+}
+
+/* Each thread's sum of its samples, where I and Q have their own. */
+SPEC_DEVICE Complex *
+sums_of (const SpecPlannedShape &shape, float *shared)
+{
+  return exchange_of (shape, shared, shape.frames);
+}
+
+/* Loads a point from every `step` bytes. It steps one pointer through memory: an address for each
+ * point would not fit the registers. */
+template <int R, class Load>
 SPEC_DEVICE void
-load_every (const uint8_t *at, uint32_t step, uint32_t bytes, Complex *x)
+load_every (const uint8_t *at, uint32_t step, Complex *x, Load load)
 {
   SPEC_UNROLL
   for (int j = 0; j < R; j++) {
     if (j > 0)
       at = opaque (at + step);
-    x[j] = load_samples<Sample> (at, bytes);
+    x[j] = load (at);
   }
 }
 
@@ -31,67 +61,85 @@ load_every (const uint8_t *at, uint32_t step, uint32_t bytes, Complex *x)
 struct FirstButterfly {
   const uint8_t *samples; /* NULL in a buffered set */
   uint32_t channel;
+  Complex offset; /* what remove-dc takes from each point */
   const float *window;
   Complex *places;
 };
 
 template <int R>
 SPEC_DEVICE void
-run_first_butterfly (
-    const SpecFusedArgs &args, const SpecFusedSegment &segment, const FirstButterfly &butterfly)
+load_first_butterfly (const SpecFusedArgs &args, const SpecFusedSegment &segment,
+    const FirstButterfly &butterfly, Complex *x)
 {
-  const uint32_t stride = args.planned.first_butterflies, bytes = args.source.sample_stride;
-  const uint32_t step = 2 * stride * bytes;
-  Complex x[R];
-  if (!butterfly.samples) {
-    gather_points<R> (butterfly.places, args.planned.pitch, x);
-  } else if (args.source.sample_bytes == 2 && !segment.s16_stereo) {
-    load_every<R, int16_t> (butterfly.samples, step, bytes, x);
+  const SpecSource &source = args.source;
+  const uint32_t half = args.planned.point_bytes / 2;
+  const uint32_t step = args.planned.first_butterflies * args.planned.point_bytes;
+  if (source.sample_bytes == 1) {
+    const uint32_t zero = source.format == SPEC_FORMAT_U8 ? 0x8080 : 0;
+    load_every<R> (
+        butterfly.samples, step, x, [=] (const uint8_t *at) { return load_byte_pair (at, zero); });
+  } else if (source.sample_bytes == 2 && !segment.s16_stereo) {
+    load_every<R> (butterfly.samples, step, x,
+        [=] (const uint8_t *at) { return load_samples<int16_t> (at, half); });
   } else {
-    if (segment.load == SPEC_LOAD_WORD_PAIRS) {
+    if (segment.load == SPEC_LOAD_WORD_PAIRS || segment.load == SPEC_LOAD_IQ_PAIRS) {
       const Complex *at = reinterpret_cast<const Complex *> (butterfly.samples);
-      const int32_t points = (int32_t) opaque (stride);
+      const int32_t points = (int32_t) opaque (args.planned.first_butterflies);
       SPEC_UNROLL
       for (int j = 0; j < R; j++)
         x[j] = load_point (at + (int64_t) j * points, 0);
     } else {
-      load_every<R, float> (butterfly.samples, step, bytes, x);
+      load_every<R> (butterfly.samples, step, x,
+          [=] (const uint8_t *at) { return load_samples<float> (at, half); });
     }
-    convert_words<R> (args.source, segment, butterfly.channel, x);
+    convert_words<R> (source, segment, butterfly.channel, x);
   }
-  apply_window<R, R == SPEC_WIDE_RADIX> (butterfly.window, opaque (stride), x);
-  branch_if (
-      args.is_prepared, [&] { clear_outside_window<R> (butterfly.window, opaque (stride), x); });
+}
+
+template <int R>
+SPEC_DEVICE void
+run_first_butterfly (
+    const SpecFusedArgs &args, const SpecFusedSegment &segment, const FirstButterfly &butterfly)
+{
+  const uint32_t stride = args.planned.first_butterflies;
+  Complex x[R];
+  if (butterfly.samples) {
+    load_first_butterfly<R> (args, segment, butterfly, x);
+  } else {
+    gather_points<R> (butterfly.places, args.planned.pitch, x);
+    SPEC_UNROLL
+    for (int j = 0; j < R; j++)
+      x[j] = x[j] - butterfly.offset;
+  }
+  apply_window<R> (butterfly.window, opaque (stride), x);
+  branch_if (args.source.window_size < args.planned.size,
+      [&] { clear_outside_window<R> (butterfly.window, opaque (stride), x); });
   fft<R> (x);
   scatter_points<R> (x, butterfly.places, args.planned.pitch);
 }
 
-template <bool IsWide>
 SPEC_DEVICE void
 run_first_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t first_item,
-    bool is_direct, unsigned step, unsigned thread, Complex *exchange)
+    bool is_direct, unsigned step, unsigned thread, float *shared)
 {
   const SpecPlannedShape &shape = args.planned;
-  if (is_direct)
-    prefetch_frame (
-        args, segment, frame_of<false> (args, segment, first_item + shape.frames - 1, 0), thread);
-
   SPEC_NO_UNROLL
   for (unsigned index = thread; index < shape.frames * shape.first_butterflies;
        index += shape.threads) {
     const unsigned nth = divide (index, shape.first_butterflies_reciprocal);
     const unsigned place = index - nth * shape.first_butterflies;
     FirstButterfly butterfly = {
-        nullptr, 0, args.window + 4 * place, exchange + nth * shape.frame_pitch + place};
+        nullptr, 0, {}, args.window + 4 * place, exchange_of (shape, shared, nth) + place};
     if (is_direct) {
       const Frame frame = frame_of (args, segment, first_item + nth, step);
-      butterfly.samples = direct_address (args.source, segment, frame, 2 * place);
+      butterfly.samples =
+          direct_address (args.source, segment, frame, args.source.is_iq ? place : 2 * place);
       butterfly.channel = frame.channel;
+    } else if (args.source.remove_dc) {
+      butterfly.offset = sums_of (shape, shared)[nth * shape.team];
     }
     const auto run = [&] (auto radix) SPEC_INLINED {
-      constexpr int R = decltype (radix)::VALUE;
-      if constexpr (IsWide == (R == SPEC_WIDE_RADIX))
-        run_first_butterfly<R> (args, segment, butterfly);
+      run_first_butterfly<decltype (radix)::VALUE> (args, segment, butterfly);
     };
     switch (shape.first) {
       SPEC_FIRST_RADICES (RUN_RADIX)
@@ -101,36 +149,36 @@ run_first_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint
 
 template <int R>
 SPEC_DEVICE void
-run_middle_butterflies (const SpecFusedArgs &args, unsigned thread, Complex *exchange)
+run_middle_butterflies (
+    const SpecFusedArgs &args, const SpecMiddlePass &pass, unsigned thread, Complex *exchange)
 {
   const SpecPlannedShape &shape = args.planned;
-  const unsigned count = shape.frames * shape.first * shape.last;
+  const unsigned end = pass.end_butterfly, stride = pass.stride;
   const auto load_butterfly = [&] (unsigned index) {
-    return load_input<uint32_t> (args.butterflies + smaller (index, count - 1));
+    return load_input<uint32_t> (args.butterflies + smaller (index, end - 1));
   };
-  uint32_t next = load_butterfly (thread);
+  uint32_t next = load_butterfly (pass.first_butterfly + thread);
   SPEC_NO_UNROLL
-  for (unsigned index = thread; index < count; index += shape.threads) {
+  for (unsigned index = pass.first_butterfly + thread; index < end; index += shape.threads) {
     Complex *places = exchange + (next & 0xffff);
     Complex x[R];
-    const auto twiddles = derive_twiddles<R> (args.middle_twiddles + 4 * (next >> 16), shape.first);
+    const auto twiddles =
+        derive_twiddles<R> (args.middle_twiddles + 4 * (next >> 16), shape.twiddle_ranks);
     next = load_butterfly (index + shape.threads);
-    gather_points<R> (places, opaque (shape.last), x);
+    gather_points<R> (places, opaque (stride), x);
     twiddled_fft<R> (x, twiddles);
-    scatter_points<R> (x, places, shape.last);
+    scatter_points<R> (x, places, stride);
   }
 }
 
-template <bool IsWide>
 SPEC_DEVICE void
-run_middle_pass (const SpecFusedArgs &args, unsigned thread, Complex *exchange)
+run_middle_pass (
+    const SpecFusedArgs &args, const SpecMiddlePass &pass, unsigned thread, Complex *exchange)
 {
   const auto run = [&] (auto radix) SPEC_INLINED {
-    constexpr int R = decltype (radix)::VALUE;
-    if constexpr (!IsWide || R % 7 == 0)
-      run_middle_butterflies<R> (args, thread, exchange);
+    run_middle_butterflies<decltype (radix)::VALUE> (args, pass, thread, exchange);
   };
-  switch (args.planned.middle) {
+  switch (pass.radix) {
     SPEC_MIDDLE_RADICES (RUN_RADIX)
   }
 }
@@ -151,7 +199,8 @@ load_column_pair (const SpecFusedArgs &args, unsigned index)
 }
 
 /* As a compiled shape's last_pass (), but a column that is its own mirror image is simply taken
- * twice. Leaves bin column + q x columns in bins[q], and `points` minus that bin in bins[R + q]. */
+ * twice. Leaves bin column + q x columns in bins[q], and `points` minus that bin in bins[R + q].
+ * I/Q needs no split, and its window has put the frequencies in rising order (cuda/tables.c). */
 template <int R>
 SPEC_DEVICE void
 run_last_butterflies (
@@ -164,10 +213,11 @@ run_last_butterflies (
   gather_points<R> (exchange + pair.mirror_place, 1, bins + R);
   twiddled_fft<R> (bins, twiddles);
   mirrored_fft<R> (bins + R, twiddles);
+  if (args.source.is_iq)
+    return;
   SPEC_UNROLL
-  for (int q = 0; q < R; q++) {
+  for (int q = 0; q < R; q++)
     split_real (bins[q], bins[R + q], q ? pair.split_twiddle * turns[q] : pair.split_twiddle);
-  }
 }
 
 /* A block's way from its samples to the passes, and from those to the output. */
@@ -175,55 +225,173 @@ run_last_butterflies (
 /* The rows that share each load of a filterbank's weights. */
 constexpr int FILTERED_TOGETHER = 4;
 
-/* Shared memory starts with a float for each thread, for remove-dc. */
-SPEC_DEVICE Complex *
-planned_exchange (const SpecPlannedShape &shape, float *shared)
+/* A buffered set's samples go to the first pass's places, after any pre-emphasis. A team of threads
+ * does that for each frame, and adds them up for remove-dc. Pre-emphasis by a factor of a leaves
+ * (1 - a) times their mean in each, which the first pass then subtracts. */
+
+/* A batch of a window's samples, and for frame pre-emphasis their predecessors. */
+struct Batch {
+  float samples[READ_BATCH], before[READ_BATCH];
+};
+
+/* Loads the samples first, first + step ... from `start`, or the nearest of those from 0 to `last`.
+ */
+SPEC_DEVICE void
+load_nearest (const SpecSource &source, const SpecFusedSegment &segment, uint32_t channel,
+    const uint8_t *start, int32_t first, int32_t step, int32_t last, float *samples)
 {
-  return reinterpret_cast<Complex *> (shared + shape.threads + shape.frames * shape.row_floats);
+  Complex pairs[READ_BATCH / 2];
+  const auto load = [&] (auto sample) {
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++) {
+      const int32_t n = first + i * step, below = n < last ? n : last;
+      (i % 2 ? pairs[i / 2].im : pairs[i / 2].re) = (float) load_input<decltype (sample)> (
+          start + (uint64_t) (uint32_t) (below > 0 ? below : 0) * source.sample_stride);
+    }
+  };
+  if (source.sample_bytes == 2 && !segment.s16_stereo) {
+    load (int16_t ());
+  } else {
+    load (float ());
+    convert_words<READ_BATCH / 2> (source, segment, channel, pairs);
+  }
+  memcpy (samples, pairs, sizeof pairs);
 }
 
-/* Fills the first pass's places with the samples, after every step that comes before the window.
- * With remove-dc they are read twice, first to add them up. */
+/* For a window at `start` that reads no padding, in a format that direct sets have. Within the
+ * window it gives the same bits as read_any_batch (). */
 SPEC_DEVICE void
-buffer_planned_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t first_item,
-    unsigned step, bool only_sums, unsigned thread, float *shared)
+read_inner_batch (const SpecSource &source, const SpecFusedSegment &segment, uint32_t channel,
+    const uint8_t *start, int32_t first, int32_t step, Batch &batch)
+{
+  const int32_t last = (int32_t) source.window_size - 1;
+  load_nearest (source, segment, channel, start, first, step, last, batch.samples);
+  if (source.frame_preemphasis != 0) {
+    load_nearest (source, segment, channel, start, first - 1, step, last, batch.before);
+  } else if (source.stream_preemphasis != 0) {
+    load_nearest (
+        source, segment, channel, start - source.sample_stride, first, step, last, batch.before);
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++)
+      batch.samples[i] = fmaf (-source.stream_preemphasis, batch.before[i], batch.samples[i]);
+  }
+}
+
+SPEC_DEVICE void
+read_any_batch (
+    const SpecSource &source, const Window &window, int32_t first, int32_t step, Batch &batch)
+{
+  SPEC_NO_UNROLL
+  for (int lag = source.frame_preemphasis != 0; lag >= 0; lag--) {
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++)
+      batch.before[i] = batch.samples[i];
+    read_window (source, window, first - lag, step, batch.samples);
+  }
+  SPEC_UNROLL
+  for (int i = 0; i < READ_BATCH; i++)
+    batch.before[i] = first + i * step == 0 ? batch.samples[i] : batch.before[i];
+}
+
+/* Buffers a thread's share of a real frame, or of its I or Q, and returns the sum of that share.
+ * What it leaves beside a short window, the first pass clears. */
+SPEC_DEVICE float
+buffer_component (const SpecFusedArgs &args, const SpecFusedSegment &segment, Frame frame,
+    unsigned component, unsigned rank, float *buffered)
 {
   const SpecSource &source = args.source;
   const SpecPlannedShape &shape = args.planned;
-  const unsigned team = shape.threads / shape.frames, nth = thread / team;
-  if (nth >= shape.frames)
-    return;
-  const Frame frame = frame_of (args, segment, first_item + nth, step);
-  const Window window = open_window (source, segment.samples, frame);
-  float *buffered = &planned_exchange (shape, shared)[nth * shape.frame_pitch].re;
+  const Window window = open_window (source, segment.samples,
+      {frame.signal, frame.index, (frame.channel << source.is_iq) + component});
+  const bool is_quick =
+      window.is_inner && segment.load != SPEC_LOAD_BUFFERED && source.sample_bytes > 1;
+  const uint8_t *start = direct_address (source, segment, frame, source.window_offset) +
+      component * source.sample_bytes;
 
   float sum = 0;
   SPEC_NO_UNROLL
-  for (unsigned i = 0; i < team && source.remove_dc && !only_sums; i++)
-    sum += shared[nth * team + i];
-  const float mean = fast_divide (sum, (float) source.window_size);
+  for (unsigned n = rank; n < shape.size; n += READ_BATCH * shape.team) {
+    const int32_t first = (int32_t) (n - source.window_offset), step = (int32_t) shape.team;
+    Batch batch = {};
+    if (is_quick)
+      read_inner_batch (source, segment, frame.channel, start, first, step, batch);
+    else
+      read_any_batch (source, window, first, step, batch);
 
-  SPEC_NO_UNROLL
-  for (unsigned first = thread - nth * team; first < 2 * shape.points; first += READ_BATCH * team) {
-    float samples[READ_BATCH] = {}, previous[READ_BATCH];
-    SPEC_NO_UNROLL
-    for (int lag = source.frame_preemphasis != 0 && !only_sums; lag >= 0; lag--) {
-      memcpy (previous, samples, sizeof samples);
-      read_window (source, window, (int32_t) (first - source.window_offset) - lag, team, samples);
-    }
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++) {
-      const unsigned n = first + i * team, row = divide (n / 2, shape.first_butterflies_reciprocal);
-      sum += samples[i];
-      if (only_sums || n >= 2 * shape.points)
-        continue;
-      const float before = n == source.window_offset ? samples[i] : previous[i];
-      buffered[n + 2 * row * (shape.pitch - shape.first_butterflies)] =
-          is_conditioned (source) ? condition (source, samples[i], before, mean) : samples[i];
+      float sample = batch.samples[i];
+      if ((uint32_t) (first + i * step) < source.window_size)
+        sum += sample;
+      if (source.frame_preemphasis != 0)
+        sample = fmaf (-source.frame_preemphasis, batch.before[i], sample);
+      const unsigned index = (n + i * shape.team) << source.is_iq;
+      if (index < 2 * shape.points)
+        buffered[index + component + 2 * divide (index, shape.padding_reciprocal)] = sample;
     }
   }
-  if (only_sums)
-    shared[thread] = sum;
+  return sum;
+}
+
+/* Calls `work (thread, nth, rank)`, where the thread has that rank in the team of frame `nth`. */
+template <class Work>
+SPEC_DEVICE void
+phase_of_teams (const SpecPlannedShape &shape, Work work)
+{
+  phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
+    const unsigned nth = divide (thread, shape.team_reciprocal);
+    if (nth < shape.frames)
+      work (thread, nth, thread - nth * shape.team);
+  });
+}
+
+/* Adds up each team's sums in a tree, and leaves what remove-dc subtracts in place of the first. Of
+ * 20 sums, rank 1 takes numbers 1, 4, 7 ... 19, and rank 0 then takes the three that are left. */
+SPEC_DEVICE void
+find_offsets (const SpecFusedArgs &args, float *shared)
+{
+  constexpr unsigned BRANCHES = 8;
+  const SpecSource &source = args.source;
+  unsigned count = args.planned.team;
+  SPEC_NO_UNROLL
+  do {
+    const unsigned left = (count + BRANCHES - 1) / BRANCHES;
+    phase_of_teams (args.planned, [&] (unsigned thread, unsigned, unsigned rank) {
+      if (rank >= left)
+        return;
+      Complex *sums = sums_of (args.planned, shared) + thread, sum = {};
+      SPEC_UNROLL
+      for (unsigned i = 0; i < BRANCHES; i++)
+        if (rank + i * left < count)
+          sum = sum + sums[i * left];
+      const auto offset_of = [&] (float total) {
+        return (1 - source.frame_preemphasis) * fast_divide (total, (float) source.window_size);
+      };
+      *sums =
+          left > 1 ? sum : Complex{offset_of (sum.re), offset_of (source.is_iq ? sum.im : sum.re)};
+    });
+    count = left;
+  } while (count > 1);
+}
+
+SPEC_DEVICE void
+buffer_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t first_item,
+    unsigned step, float *shared)
+{
+  const SpecPlannedShape &shape = args.planned;
+  phase_of_teams (shape, [&] (unsigned thread, unsigned nth, unsigned rank) SPEC_INLINED {
+    const Frame frame = frame_of (args, segment, first_item + nth, step);
+    Complex sum = {};
+    SPEC_NO_UNROLL
+    for (int component = args.source.is_iq; component >= 0; component--)
+      sum = {buffer_component (
+                 args, segment, frame, component, rank, &exchange_of (shape, shared, nth)->re),
+          sum.re};
+    if (args.source.remove_dc)
+      sums_of (shape, shared)[thread] = sum;
+  });
+  if (args.source.remove_dc)
+    find_offsets (args, shared);
 }
 
 /* Calls `visit (i, k)` for each of a thread's bins: number k of the spectrum is in register i. */
@@ -240,17 +408,51 @@ for_each_bin (const SpecPlannedShape &shape, unsigned column, Visit visit)
   }
 }
 
-/* Stores `level (i)` for each register i straight in the output's row. */
+/* Stores `level (i)` for each register i straight in the output's row, which has all the bins. That
+ * of I/Q ends before bin `points`. */
 template <int R, class Level>
 SPEC_DEVICE void
-store_pair (const SpecPlannedShape &shape, unsigned column, float *output, Level level)
+store_pair (const SpecFusedArgs &args, unsigned column, float *output, Level level)
 {
+  const SpecPlannedShape &shape = args.planned;
   float *rising = output + column, *falling = output + (shape.points - column);
   const int32_t up = (int32_t) opaque (shape.columns), down = (int32_t) opaque (-shape.columns);
   SPEC_UNROLL
   for (int q = 0; q < R; q++) {
     store_output (rising + (int64_t) q * up, level (q));
-    store_output (falling + (int64_t) q * down, level (R + q));
+    if (q > 0 || shape.points - column < args.values)
+      store_output (falling + (int64_t) q * down, level (R + q));
+  }
+}
+
+/* Calls `store (i, index)` for each register i whose bin is kept, as number `index` of the row. */
+template <int R, class Store>
+SPEC_DEVICE void
+store_kept_bins (const SpecFusedArgs &args, unsigned column, Store store)
+{
+  for_each_bin<R> (args.planned, column, [&] (int i, unsigned k) {
+    if (k - args.bins.first < args.bins.count)
+      store (i, (uint64_t) (k - args.bins.first));
+  });
+}
+
+template <int R>
+SPEC_DEVICE void
+store_complex_pair (
+    const SpecFusedArgs &args, unsigned column, const Complex *bins, float *output, float *row)
+{
+  if (args.planned.row_floats) {
+    for_each_bin<R> (args.planned, column,
+        [&] (int i, unsigned k) { reinterpret_cast<Complex *> (row)[k] = bins[i]; });
+  } else if (args.writes_whole_rows) {
+    store_kept_bins<R> (args, column, [&] (int i, uint64_t index) {
+      store_output (reinterpret_cast<Complex *> (output) + index, bins[i]);
+    });
+  } else {
+    store_kept_bins<R> (args, column, [&] (int i, uint64_t index) {
+      store_output (output + 2 * index, bins[i].re);
+      store_output (output + 2 * index + 1, bins[i].im);
+    });
   }
 }
 
@@ -275,19 +477,12 @@ store_column_pair (const SpecFusedArgs &args, unsigned column, const Complex *bi
     return power_of (args.bins, bins[i], i % R == 0 && column == 0);
   };
   /* Plain power has a branch of its own, in which the stores are spread among the arithmetic. */
-  if (args.rows == SPEC_ROWS_POWER && shape.row_floats == 0) {
-    store_pair<R> (shape, column, output, power);
+  if (args.rows == SPEC_ROWS_POWER && shape.row_floats == 0 && args.writes_whole_rows) {
+    store_pair<R> (args, column, output, power);
     return;
   }
   if (args.bins.value == SPEC_BIN_COMPLEX) {
-    for_each_bin<R> (shape, column, [&] (int i, unsigned k) {
-      const unsigned index = k - args.bins.first;
-      if (index < args.bins.count) {
-        float *to = output + 2 * (uint64_t) index;
-        store_output (to, bins[i].re);
-        store_output (to + 1, bins[i].im);
-      }
-    });
+    store_complex_pair<R> (args, column, bins, output, row);
     return;
   }
 
@@ -302,7 +497,11 @@ store_column_pair (const SpecFusedArgs &args, unsigned column, const Complex *bi
     branch_if (args.log.enabled, [&] {
       change_each<2 * R> (levels, [&] (float level) { return log_of (args.log, level); });
     });
-    store_pair<R> (shape, column, output, [&] (int i) { return levels[i]; });
+    if (args.writes_whole_rows)
+      store_pair<R> (args, column, output, [&] (int i) { return levels[i]; });
+    else
+      store_kept_bins<R> (
+          args, column, [&] (int i, uint64_t index) { store_output (output + index, levels[i]); });
     return;
   }
 
@@ -316,7 +515,6 @@ store_column_pair (const SpecFusedArgs &args, unsigned column, const Complex *bi
   for_each_bin<R> (shape, column, [&] (int i, unsigned k) { row[k] = levels[i]; });
 }
 
-template <bool IsWide>
 SPEC_DEVICE void
 run_last_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t first_item,
     unsigned step, unsigned thread, float *shared)
@@ -330,14 +528,12 @@ run_last_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint3
     if (item >= segment.items || step >= frames)
       continue;
     float *output = opaque (segment.output + (uint64_t) item * args.values);
-    float *row = shared + shape.threads + pair.frame * shape.row_floats;
+    float *row = shared + pair.frame * shape.row_floats;
     const auto run = [&] (auto radix) SPEC_INLINED {
       constexpr int R = decltype (radix)::VALUE;
-      if constexpr (!IsWide || R % 7 == 0) {
-        Complex bins[2 * R];
-        run_last_butterflies<R> (args, pair, planned_exchange (shape, shared), bins);
-        store_column_pair<R> (args, pair.column, bins, output, row, step, frames);
-      }
+      Complex bins[2 * R];
+      run_last_butterflies<R> (args, pair, exchange_of (shape, shared, 0), bins);
+      store_column_pair<R> (args, pair.column, bins, output, row, step, frames);
     };
     switch (shape.last) {
       SPEC_LAST_RADICES (RUN_RADIX)
@@ -351,7 +547,7 @@ clear_row_ends (const SpecPlannedShape &shape, unsigned thread, float *shared)
 {
   SPEC_NO_UNROLL
   for (unsigned k = shape.points + 1; k % 4 && thread < shape.frames; k++)
-    shared[shape.threads + thread * shape.row_floats + k] = 0;
+    shared[thread * shape.row_floats + k] = 0;
 }
 
 /* Calls `work (index, rows)` for each of `count` entries of the filterbank on each group of rows.
@@ -397,7 +593,6 @@ write_planned_rows (const SpecFusedArgs &args, const Rows &rows)
 }
 
 /* A block works in rounds, as a compiled shape's does. */
-template <bool IsWide>
 SPEC_DEVICE void
 run_planned_block (
     const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t block, float *shared)
@@ -422,30 +617,30 @@ run_planned_block (
     if (first_item >= segment.items)
       return;
 
-    const bool is_direct = is_ragged_direct || is_direct_set (args, segment, first_item);
-    if (!is_direct) {
-      SPEC_NO_UNROLL
-      for (int only_sums = args.source.remove_dc; only_sums >= 0; only_sums--)
-        phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
-          buffer_planned_set (args, segment, first_item, step, only_sums, thread, shared);
-        });
-    }
+    const bool is_inner = is_ragged_direct || is_direct_set (args, segment, first_item);
+    if (is_inner)
+      on_each_thread (shape.threads, [&] (unsigned thread) {
+        prefetch_frame (
+            args, segment, frame_of (args, segment, first_item + shape.frames - 1, step), thread);
+      });
+    const bool is_direct = is_inner && !shape.is_always_buffered;
+    if (!is_direct)
+      buffer_set (args, segment, first_item, step, shared);
     phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
-      run_first_pass<IsWide> (
-          args, segment, first_item, is_direct, step, thread, planned_exchange (shape, shared));
+      run_first_pass (args, segment, first_item, is_direct, step, thread, shared);
     });
-    if (shape.middle > 1)
+    SPEC_NO_UNROLL
+    for (unsigned pass = 0; pass < shape.middle_count; pass++)
       phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
-        run_middle_pass<IsWide> (args, thread, planned_exchange (shape, shared));
+        run_middle_pass (args, shape.middles[pass], thread, exchange_of (shape, shared, 0));
       });
     phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
-      run_last_pass<IsWide> (args, segment, first_item, step, thread, shared);
+      run_last_pass (args, segment, first_item, step, thread, shared);
     });
 
     if (shape.row_floats && (!is_averaging || round + 1 == args.rounds))
       write_planned_rows (args,
-          {shared + shape.threads, shape.row_floats,
-              smaller (shape.frames, segment.items - first_item),
+          {shared, shape.row_floats, smaller (shape.frames, segment.items - first_item),
               segment.output + (uint64_t) first_item * args.values});
   }
 }

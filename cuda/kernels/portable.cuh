@@ -143,8 +143,9 @@ keep_if_set (float x, uint32_t word, uint32_t bit)
 }
 
 /* A store that stays a global one, even through an opaque () pointer. */
+template <class Value>
 SPEC_DEVICE void
-store_output (float *address, float value)
+store_output (Value *address, Value value)
 {
   __builtin_assume (__isGlobal (address));
   *address = value;
@@ -255,8 +256,9 @@ keep_if_set (float x, uint32_t word, uint32_t bit)
   return word & bit ? x : 0;
 }
 
-inline void
-store_output (float *address, float value)
+template <class Value>
+void
+store_output (Value *address, Value value)
 {
   *address = value;
 }

@@ -29,6 +29,8 @@ typedef enum {
  *
  *   size, first, middle, last, threads, registers, twiddles, sets, use */
 #define SPEC_FUSED_KERNELS(X) \
+  X (16,     4,  1,  2,  32, 128, READ,    2, ANY) \
+  X (32,     4,  1,  4,  32, 128, READ,    2, ANY) \
   X (64,     8,  1,  4,  32, 128, READ,    2, ANY)      /* 0.96; 64 threads the same */ \
   X (128,    8,  1,  8,  64,  96, DERIVED, 2, ANY)      /* 0.94; 32 threads +4%, 16 x 4 +24% */ \
   X (256,   16,  1,  8,  32, 128, READ,    2, ANY)      /* 0.77; 96 registers the same */ \
@@ -65,21 +67,22 @@ typedef enum {
   X (4096,  32,  8, 16, 128, 128, DERIVED, 1, ANY) \
   X (8192,  32, 16, 16, 256, 128, DERIVED, 1, ANY)
 
-/* The planned kernel takes every other even size in this range with no prime factor above 7. Half
- * of each is a product of a first, a middle and a last radix from these lists, or of only two. */
-#define SPEC_PLANNED_LEAST_SIZE 64
-#define SPEC_PLANNED_MOST_SIZE 16384
+/* The planned kernel takes every other even size with no prime factor above 7, from the least size
+ * to so many points. Those are a product of a first radix, any middle ones, and a last one. */
+#define SPEC_PLANNED_LEAST_SIZE 16
+#define SPEC_PLANNED_MOST_POINTS 24000
+#define SPEC_MOST_MIDDLE_PASSES 3
 #define SPEC_PLANNED_MOST_SETS 2
-#define SPEC_PLANNED_MOST_THREADS 256
+#define SPEC_PLANNED_MOST_THREADS 512
 #define SPEC_PLANNED_REGISTERS 128
 #define SPEC_FIRST_RADICES(X) \
-  X (7) X (8) X (9) X (10) X (12) X (14) X (15) X (16) X (18) X (20) X (21) X (24) X (25) X (27) \
-  X (28) X (30) X (32) X (35) X (49)
+  X (3) X (4) X (5) X (6) X (7) X (8) X (9) X (10) X (12) X (14) X (15) X (16) X (18) X (20) \
+  X (21) X (24) X (25) X (27) X (28) X (30) X (32) X (35)
 #define SPEC_MIDDLE_RADICES(X) \
   X (3) X (4) X (5) X (6) X (7) X (8) X (9) X (10) X (12) X (14) X (15) X (16) X (18) X (20) \
-  X (21) X (25) X (27)
+  X (21) X (24) X (25) X (27) X (28) X (30) X (32)
 #define SPEC_LAST_RADICES(X) \
-  X (4) X (5) X (6) X (7) X (8) X (9) X (10) X (12) X (14) X (15) X (16)
+  X (2) X (3) X (4) X (5) X (6) X (7) X (8) X (9) X (10) X (12) X (14) X (15) X (16)
 
 /* Measured shapes for whole spectra, where the planner's own choice took a tenth longer on an H200,
  * or was among the slowest of all. No size then takes over 1.7 ms.
@@ -97,21 +100,17 @@ typedef enum {
   X (4860,  27,  9, 10, 128,  2) X (5832,  27,  9, 12, 128,  2) X (5880,  28, 15,  7, 128,  2) \
   X (6000,  25, 15,  8, 128,  2) X (6480,  18, 15, 12, 160,  2) X (6720,  28, 15,  8, 128,  1) \
   X (6860,  35, 14,  7, 128,  1) X (7350,  35,  7, 15, 128,  1) X (7500,  25, 10, 15, 128,  1) \
-  X (7560,  21, 15, 12,  96,  1) X (9604,  49, 14,  7, 128,  1) X (11760, 35, 14, 12, 128,  1) \
+  X (7560,  21, 15, 12,  96,  1) X (11760, 35, 14, 12, 128,  1) \
   X (12096, 24, 21, 12, 128,  1) X (12250, 35, 25,  7, 160,  1) X (12600, 30, 21, 10, 160,  1) \
   X (13122, 27, 27,  9, 160,  1) X (13230, 21, 21, 15, 160,  1) X (13500, 30, 25,  9, 160,  1) \
   X (13608, 27, 21, 12, 160,  1) X (14700, 35, 14, 15, 160,  1) X (15750, 21, 25, 15, 160,  1) \
   X (15876, 21, 27, 14, 160,  1) X (16200, 27, 25, 12, 192,  1)
 
-/* The sizes with four factors of 7 need a first radix of 49. That would make the kernel spill, so it
- * has a wide build of the kernel to itself, whose other radices are multiples of 7. */
-#define SPEC_WIDE_RADIX 49
-#define SPEC_PLANNED_BUILDS 2
-
 /* clang-format on */
 
-/* Every supported GPU gives a block this much shared memory. */
+/* Every supported GPU gives a block this much shared memory, and Hopper gives it the most. */
 #define SPEC_LEAST_SHARED_BYTES (64 << 10)
+#define SPEC_MOST_SHARED_BYTES (227 << 10)
 
 /* What follows from a fused kernel's row, for the host and the kernel alike. A team of threads
  * transforms one frame. */

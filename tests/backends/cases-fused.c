@@ -6,24 +6,31 @@
 static const struct {
   SpecInput input;
   SignalKind signal;
+  gint window; /* its size, if it is short */
   const char *settings;
 } uses[] = {
-    {{0}, SIGNAL_LOUD_AND_QUIET, "window=hamming output=complex"},
-    {{0}, SIGNAL_NOISE, "window=hamming"},
-    {{SPEC_FORMAT_S16, .channels = 1}, SIGNAL_TONE, "output=magnitude log=db padding=reflect"},
-    {{SPEC_FORMAT_S16, .channels = 2}, SIGNAL_NOISE, "mel-bands=80 log=ln"},
-    {{SPEC_FORMAT_S16, .channels = 3}, SIGNAL_NOISE, "mel-bands=5 average=3"},
-    {{SPEC_FORMAT_S32, .channels = 2}, SIGNAL_NOISE,
+    {{0}, SIGNAL_LOUD_AND_QUIET, 0, "window=hamming output=complex"},
+    {{0}, SIGNAL_NOISE, 0, "window=hamming"},
+    {{SPEC_FORMAT_S16, .channels = 1}, SIGNAL_TONE, 0, "output=magnitude log=db padding=reflect"},
+    {{SPEC_FORMAT_S16, .channels = 2}, SIGNAL_NOISE, 0, "mel-bands=80 log=ln"},
+    {{SPEC_FORMAT_S16, .channels = 3}, SIGNAL_NOISE, 0, "mel-bands=5 average=3"},
+    {{SPEC_FORMAT_S32, .channels = 2}, SIGNAL_NOISE, 0,
         "average=4 average-mode=max min-frequency=900"},
-    {{SPEC_FORMAT_S24, .channels = 1}, SIGNAL_NOISE, "scaling=density max-frequency=5000"},
-    {{0}, SIGNAL_NOT_FINITE, "window-size=51 window=hamming output=complex"},
-    {{0}, SIGNAL_OFFSET_NOISE, "window=hamming remove-dc=true preemphasis=0.97 output=complex"},
-    {{SPEC_FORMAT_S16, .channels = 2}, SIGNAL_OFFSET_NOISE,
-        "window-size=57 window=hamming remove-dc=true preemphasis=0.97 channel-mode=mix"},
-    {{SPEC_FORMAT_S16, .channels = 1}, SIGNAL_NOISE,
+    {{SPEC_FORMAT_S24, .channels = 1}, SIGNAL_NOISE, 0, "scaling=density max-frequency=5000"},
+    {{0}, SIGNAL_NOT_FINITE, 51, "window=hamming output=complex"},
+    {{0}, SIGNAL_OFFSET_NOISE, 0, "window=hamming remove-dc=true preemphasis=0.97 output=complex"},
+    {{SPEC_FORMAT_S16, .channels = 2}, SIGNAL_OFFSET_NOISE, 57,
+        "window=hamming remove-dc=true preemphasis=0.97 channel-mode=mix"},
+    {{SPEC_FORMAT_S16, .channels = 1}, SIGNAL_NOISE, 0,
         "window=hamming preemphasis=0.9 preemphasis-mode=stream padding=zero output=complex"},
-    {{0}, SIGNAL_NOT_FINITE,
-        "window-size=60 window=hamming preemphasis=0.9 preemphasis-mode=stream mel-bands=20"},
+    {{0}, SIGNAL_NOT_FINITE, 60,
+        "window=hamming preemphasis=0.9 preemphasis-mode=stream mel-bands=20"},
+    {{SPEC_FORMAT_S24_32, .channels = 2}, SIGNAL_OFFSET_NOISE, 0,
+        "remove-dc=true preemphasis=0.5 preemphasis-mode=stream padding=reflect average=2"},
+    {{SPEC_FORMAT_F32, .channels = 2}, SIGNAL_LOUD_AND_QUIET, 0, "input=iq output=complex"},
+    {{SPEC_FORMAT_U8, .channels = 2}, SIGNAL_NOISE, 0, "input=iq log=db padding=zero"},
+    {{SPEC_FORMAT_S16, .channels = 2}, SIGNAL_OFFSET_NOISE, 55,
+        "input=iq window=hamming remove-dc=true preemphasis=0.9 average=3"},
 };
 
 static void
@@ -35,15 +42,21 @@ add_use (CaseList *list, gint size, guint use)
           : size < 4000    ? 21
                            : 7};
   const gint hop = uses[use].signal == SIGNAL_LOUD_AND_QUIET ? size : size / 2 + (gint) use % 2;
-  cases_add (list, c, "fft-size=%d hop-size=%d %s", size, hop, uses[use].settings);
+  const gint window = !uses[use].window ? size
+      : size < 64                       ? size - uses[use].window % 7
+                                        : uses[use].window;
+  cases_add (
+      list, c, "fft-size=%d window-size=%d hop-size=%d %s", size, window, hop, uses[use].settings);
 }
 
-/* Every use of every compiled shape, and of planned ones with two, three and four passes. */
+/* Every use of every compiled shape, and of planned ones with two to five passes. The last has no
+ * room for a row of bins. */
 void
 cases_list_shapes (CaseList *list)
 {
-  static const gint sizes[] = {64, 128, 256, 320, 400, 480, 512, 640, 800, 882, 960, 1024, 1200,
-      1764, 1920, 2048, 2400, 4096, 4800, 8192, 16384, 70, 96, 1000, 2646, 4802, 16200};
+  static const gint sizes[] = {16, 32, 64, 128, 256, 320, 400, 480, 512, 640, 800, 882, 960, 1024,
+      1200, 1764, 1920, 2048, 2400, 4096, 4800, 8192, 16384, 18, 70, 96, 1000, 2646, 4802, 16200,
+      33614, 48000};
   for (guint i = 0; i < G_N_ELEMENTS (sizes) && list->klass == &spec_backend_fused; i++)
     for (guint use = 0; use < G_N_ELEMENTS (uses); use++)
       add_use (list, sizes[i], use);
@@ -72,7 +85,7 @@ void
 cases_list_sweep (CaseList *list)
 {
   guint turn = 0;
-  for (gint size = 64; size <= 16384 && list->klass == &spec_backend_fused; size += 2) {
+  for (gint size = 16; size <= 48000 && list->klass == &spec_backend_fused; size += 2) {
     if (!cases_size_is_fused (&(SpecSettings){.fft_size = size}))
       continue;
     const guint other = 1 + turn++ % (G_N_ELEMENTS (uses) - 1);

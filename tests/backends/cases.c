@@ -10,13 +10,12 @@ gboolean
 cases_size_is_fused (const SpecSettings *settings)
 {
   const gint fft_size = settings->fft_size;
-  if (settings->input == SPEC_INPUT_IQ)
-    return fft_size >= 64 && fft_size <= 8192 && (fft_size & (fft_size - 1)) == 0;
+  const gint most = settings->input == SPEC_INPUT_IQ ? 24000 : 48000;
   gint rest = fft_size;
   for (gint factor = 2; factor <= 7; factor++)
     while (rest % factor == 0)
       rest /= factor;
-  return rest == 1 && fft_size % 2 == 0 && fft_size >= 64 && fft_size <= 16384;
+  return rest == 1 && fft_size % 2 == 0 && fft_size >= 16 && fft_size <= most;
 }
 
 /* Enough to fill some tiles of vector lanes or GPU threads, and part of another. */

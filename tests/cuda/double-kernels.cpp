@@ -19,7 +19,7 @@ spec_double_run_block (
 
   const SpecFusedArgs &fused = *static_cast<const SpecFusedArgs *> (args);
   if (kernel < SPEC_KERNEL_FIRST_COMPILED)
-    run_planned_on_host (kernel - SPEC_KERNEL_PLANNED, fused, segment, block, shared);
+    run_planned_on_host (fused, segment, block, shared);
   else
     run_compiled_on_host (kernel - SPEC_KERNEL_FIRST_COMPILED, fused, segment, block, shared);
 }

@@ -15,7 +15,7 @@ void spec_double_run_block (
 }
 
 void run_planned_on_host (
-    unsigned build, const SpecFusedArgs &args, unsigned segment, unsigned block, float *shared);
+    const SpecFusedArgs &args, unsigned segment, unsigned block, float *shared);
 void run_compiled_on_host (
     unsigned row, const SpecFusedArgs &args, unsigned segment, unsigned block, float *shared);
 #endif

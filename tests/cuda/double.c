@@ -132,7 +132,7 @@ spec_double_install (void)
       .has_cufft = TRUE,
       .has_kernels = TRUE,
       .has_room_for_context = TRUE,
-      .shared_limit = 99 << 10,
+      .shared_limit = 227 << 10,
       .device_capacity = (gsize) 16 << 30,
       .largest_block = G_MAXSIZE,
       .pinned_capacity = (gsize) 16 << 30};

@@ -11,7 +11,7 @@ open_every_size (const char *settings, guint most_size)
   SpecOptions options = engine_test_options ();
   options.batch_frames = 1;
   for (guint size = 2; size <= most_size; size += 2) {
-    if (!spec_planner_takes (size))
+    if (!spec_planner_takes (size, FALSE))
       continue;
     g_autofree char *text = g_strdup_printf ("fft-size=%u %s", size, settings);
     SpecPlan *plan =
