@@ -94,7 +94,9 @@ typedef struct {
   SpecGpuKernel kernel;
   void *function; /* NULL if the frames are cut from the input itself */
   gsize shared_bytes;
+  guint threads;
   guint block_outputs;
+  guint period_outputs; /* a stretch starts on a multiple of this */
   SpecResampleArgs args;
   float *buffer; /* it is scratch, which jobs share */
 } SpecGpuResampler;
@@ -248,8 +250,11 @@ gboolean spec_matrix_takes (const SpecStage *stage);
 gboolean spec_matrix_prepare (
     SpecGpuBackend *backend, const SpecStage *stage, SpecGpuTable *table, GError **error);
 
+/* With more than one, the stage takes a second launch. */
+guint spec_matrix_count_chunks (const SpecStage *stage);
+
 /* Chooses the kernel for the tiling's rows and columns, and completes the arguments for it. */
-SpecGpuKernel spec_matrix_choose (SpecRowArgs *args);
+SpecGpuKernel spec_matrix_choose (SpecRowArgs *args, guint terms, guint chunks);
 
 /* Fills in the blocks and the shared memory. */
 void spec_matrix_describe_launch (SpecLaunch *launch);
@@ -297,6 +302,9 @@ void spec_stages_launch_blocks (SpecProgress *progress, SpecLaunch launch);
 
 /* Advances, fills in the kernel's input, output and log, and launches it. */
 void spec_stages_run (SpecProgress *progress, SpecGpuKernel kernel, SpecRowArgs *args, guint width);
+
+/* Runs the next stage, which is one for matrix.c, on so many rows. */
+void spec_matrix_run (SpecProgress *progress, const SpecGpuTable *table, guint rows);
 
 /* Runs all the stages that are left. */
 SpecStatus spec_stages_finish (SpecProgress *progress);

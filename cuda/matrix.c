@@ -4,8 +4,9 @@
 /* With fewer weights than this for each bin, a fused kernel applies a filterbank more quickly. */
 #define LEAST_WEIGHTS_A_BIN 8
 
-/* The kernel adds in float32, which stays accurate for so many terms. */
-#define MOST_TERMS 8200
+/* Longer sums are cut into chunks of about so many terms, so that a few rows still fill the card.
+ */
+#define CHUNK_TERMS 512
 
 /* Large tiles pay once there are enough to fill a large card. */
 #define LEAST_LARGE_TILES 200
@@ -16,8 +17,14 @@ spec_matrix_takes (const SpecStage *stage)
   if (stage->kind != SPEC_STAGE_FILTERBANK)
     return stage->kind == SPEC_STAGE_DCT;
   const gsize bins = stage->input.bins, weights = stage->filterbank.weight_count;
-  return bins <= MOST_TERMS && weights >= LEAST_WEIGHTS_A_BIN * bins &&
-      4 * weights >= bins * stage->output.bins;
+  return weights >= LEAST_WEIGHTS_A_BIN * bins && 4 * weights >= bins * stage->output.bins;
+}
+
+/* The sums of all chunks must fit the room of the input's row. */
+guint
+spec_matrix_count_chunks (const SpecStage *stage)
+{
+  return MAX (stage->input.bins / MAX (stage->output.bins, CHUNK_TERMS), 1);
 }
 
 static guint
@@ -44,17 +51,20 @@ spec_matrix_prepare (
       matrix[(band.first_bin + i) * pitch + place] = weights[i];
   }
   return spec_stages_load (backend, SPEC_KERNEL_SMALL_TILES, error) &&
-      spec_stages_load (backend, SPEC_KERNEL_LARGE_TILES, error);
+      spec_stages_load (backend, SPEC_KERNEL_LARGE_TILES, error) &&
+      spec_stages_load (backend, SPEC_KERNEL_ADD_CHUNKS, error);
 }
 
 SpecGpuKernel
-spec_matrix_choose (SpecRowArgs *args)
+spec_matrix_choose (SpecRowArgs *args, guint terms, guint chunks)
 {
   SpecTiling *tiling = &args->tiling;
-  args->matrix_pitch = count_pitch (tiling->columns);
-  const guint large_tiles = args->matrix_pitch / (2 * SPEC_MATRIX_COLUMNS);
+  args->matrix.pitch = count_pitch (tiling->columns);
+  args->matrix.chunk_terms = spec_round_up (spec_divide_up (terms, chunks), SPEC_MATRIX_TERMS);
+  args->matrix.chunks = spec_divide_up (terms, args->matrix.chunk_terms);
+  const guint large_tiles = args->matrix.pitch / (2 * SPEC_MATRIX_COLUMNS);
   const gboolean are_large = tiling->columns > SPEC_MATRIX_COLUMNS &&
-      (gsize) tiling->rows / (2 * SPEC_MATRIX_ROWS) * large_tiles >= LEAST_LARGE_TILES;
+      (gsize) tiling->rows / (2 * SPEC_MATRIX_ROWS) * large_tiles * chunks >= LEAST_LARGE_TILES;
   tiling->tiles = are_large ? large_tiles : spec_divide_up (tiling->columns, SPEC_MATRIX_COLUMNS);
   return are_large ? SPEC_KERNEL_LARGE_TILES : SPEC_KERNEL_SMALL_TILES;
 }
@@ -62,9 +72,27 @@ spec_matrix_choose (SpecRowArgs *args)
 void
 spec_matrix_describe_launch (SpecLaunch *launch)
 {
-  const SpecTiling *tiling = launch->args;
+  const SpecRowArgs *args = launch->args;
   const guint scale = launch->kernel == SPEC_KERNEL_LARGE_TILES ? 2 : 1;
-  launch->blocks = spec_divide_up (tiling->rows, scale * SPEC_MATRIX_ROWS) * tiling->tiles;
+  launch->blocks = spec_divide_up (args->tiling.rows, scale * SPEC_MATRIX_ROWS) *
+      args->tiling.tiles * args->matrix.chunks;
   launch->shared_bytes = sizeof (float) * SPEC_MATRIX_TERMS *
       (SPEC_MATRIX_PITCH (scale) + scale * SPEC_MATRIX_COLUMNS);
+}
+
+void
+spec_matrix_run (SpecProgress *progress, const SpecGpuTable *table, guint rows)
+{
+  const SpecStage *stage = progress->next;
+  const guint columns = stage->output.bins;
+  SpecRowArgs args = {.tiling = {rows, columns}, .table = table->on_gpu};
+  SpecGpuKernel kernel =
+      spec_matrix_choose (&args, stage->input.bins, spec_matrix_count_chunks (stage));
+  if (args.matrix.chunks > 1) {
+    spec_stages_run (progress, kernel, &args, args.matrix.chunks * columns);
+    args.tiling = spec_shallow_tiling (rows, columns);
+    kernel = SPEC_KERNEL_ADD_CHUNKS;
+  }
+  progress->next++;
+  spec_stages_run (progress, kernel, &args, columns);
 }

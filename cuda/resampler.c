@@ -9,6 +9,48 @@
 
 static const SpecPolyphaseRules polyphase_rules = {.alignment = QUAD, .longest_period = 256};
 
+/* Larger numbers would leave the sliding kernel few taps on each plane, and few threads a branch.
+ */
+#define MOST_SLIDING_UP 4
+#define MOST_SLIDING_DOWN 6
+
+static gboolean
+try_sliding (SpecGpuBackend *backend)
+{
+  const SpecResampling *resampling = backend->plan->resampling;
+  const guint up = resampling->up, down = resampling->down;
+  if (up > MOST_SLIDING_UP || down > MOST_SLIDING_DOWN)
+    return FALSE;
+
+  /* Each branch starts a little later in the input than the one before. */
+  const gint64 first = spec_resampling_find_taps (resampling, 0).first;
+  const guint latest = spec_resampling_find_taps (resampling, up - 1).first - first;
+  const guint steps = spec_divide_up (latest + resampling->taps, (gsize) down * SPEC_SLIDING_CHUNK);
+  const guint plane_taps = steps * SPEC_SLIDING_CHUNK;
+  float *weights = spec_gpu_table_new (
+      &backend->tables[SPEC_TABLE_RESAMPLING], (gsize) up * down * plane_taps, sizeof *weights);
+  g_autofree gdouble *exact = g_new (gdouble, resampling->taps);
+  for (guint branch = 0; branch < up; branch++) {
+    const SpecTaps taps = spec_resampling_find_taps (resampling, branch);
+    spec_resampling_weigh (resampling, taps.phase, exact);
+    for (guint tap = 0, input = taps.first - first; tap < taps.count; tap++, input++)
+      weights[(branch * down + input % down) * plane_taps + input / down] = (float) exact[tap];
+  }
+
+  /* A plane's size is an odd multiple of 8 floats, so that the first four start on other banks. */
+  const guint fitting = (SPEC_LEAST_SHARED_BYTES / sizeof (float) / down - 24) / SPEC_SLIDING_PITCH;
+  const guint chunks = MIN (SPEC_SLIDING_THREADS / up, fitting - steps);
+  const guint plane_floats = spec_round_up ((gsize) (chunks + steps) * SPEC_SLIDING_PITCH, 16) + 8;
+  SpecGpuResampler *self = &backend->resampler;
+  self->kernel = SPEC_KERNEL_SLIDING;
+  self->period_outputs = up;
+  self->block_outputs = chunks * SPEC_SLIDING_CHUNK * up;
+  self->shared_bytes = sizeof (float) * MAX (down * plane_floats, self->block_outputs * 33 / 32);
+  self->args.sliding =
+      (SpecSlidingArgs){up, down, spec_reciprocal (down), steps, chunks, plane_floats};
+  return TRUE;
+}
+
 /* Enough periods to give each warp a task, if shared memory holds their input. */
 static guint
 count_block_periods (const SpecPolyphase *shape)
@@ -34,6 +76,7 @@ try_polyphase (SpecGpuBackend *backend)
 
   self->kernel = SPEC_KERNEL_POLYPHASE;
   self->shared_bytes = spec_polyphase_count_inputs (&shape, periods) * sizeof (float);
+  self->period_outputs = shape.period_outputs;
   self->block_outputs = periods * shape.period_outputs;
   self->args.polyphase = (SpecPolyphaseArgs){shape, periods, G_MAXUINT32 / shape.pitch + 1, NULL};
 
@@ -93,15 +136,17 @@ spec_gpu_resampler_prepare (SpecGpuBackend *backend, SpecSource input, GError **
   self->args.source = input;
   self->args.source.channels = spec_plan_decoded_channels (backend->plan);
   self->args.source.by_channels = spec_divisor (self->args.source.channels);
+  self->period_outputs = 1;
   if (!backend->plan->resampling)
     self->kernel = SPEC_KERNEL_UNPACK;
-  else if (!try_polyphase (backend))
+  else if (!try_sliding (backend) && !try_polyphase (backend))
     use_cubics (backend);
 
   SpecKernelInfo info = spec_kernel_needs (self->kernel);
   info.shared_bytes = self->shared_bytes;
   const gboolean loaded = spec_gpu_backend_load (backend, self->kernel, &info, error);
   self->function = info.function;
+  self->threads = info.threads;
   return loaded;
 }
 
@@ -124,9 +169,7 @@ describe_stretch (const SpecGpuBackend *backend, const SpecSegment *segment,
     const SpecSamples *samples, SpecSampleRange range, float *room)
 {
   const SpecGpuResampler *self = &backend->resampler;
-  const guint skipped = self->kernel == SPEC_KERNEL_POLYPHASE
-      ? range.start % self->args.polyphase.shape.period_outputs
-      : 0;
+  const guint skipped = range.start % self->period_outputs;
   const SpecResampling *resampling = backend->plan->resampling;
   const SpecTaps taps = resampling ? spec_resampling_find_taps (resampling, range.start - skipped)
                                    : (SpecTaps){.first = range.start};
@@ -145,9 +188,21 @@ describe_stretch (const SpecGpuBackend *backend, const SpecSegment *segment,
   };
 }
 
+static gboolean
+mixes_quads (const SpecResampleArgs *args, guint stretches)
+{
+  const SpecSource *source = &args->source;
+  guintptr addresses = source->signals.stride | source->sample_stride;
+  for (guint i = 0; i < stretches; i++)
+    addresses |= (guintptr) args->stretches[i].samples;
+  return (source->format == SPEC_FORMAT_F32 || source->format == SPEC_FORMAT_S16) &&
+      !source->big_endian && source->sample_stride == source->mixed * source->sample_bytes &&
+      addresses % (QUAD * sizeof (float)) == 0;
+}
+
 /* Completes the arguments, and returns the blocks for stretches of up to `outputs` outputs. */
 static guint
-describe_blocks (SpecGpuResampler *self, guint outputs)
+describe_blocks (SpecGpuResampler *self, guint stretches, guint outputs)
 {
   SpecResampleArgs *args = &self->args;
   const SpecSource *source = &args->source;
@@ -163,7 +218,8 @@ describe_blocks (SpecGpuResampler *self, guint outputs)
   const guint line_threads =
       spec_round_up (spec_divide_up (outputs, SPEC_TILE_DEPTH), interleaves_lines ? 1 : 32);
   const guint inner = interleaves_lines ? lines : line_threads;
-  args->unpack = (SpecUnpackArgs){interleaves_lines, inner, spec_divisor (inner)};
+  args->unpack = (SpecUnpackArgs){
+      interleaves_lines, mixes_quads (args, stretches), inner, spec_divisor (inner)};
   return spec_divide_up ((gsize) lines * line_threads, SPEC_RESAMPLE_THREADS);
 }
 
@@ -207,9 +263,9 @@ spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_
 
   const SpecLaunch launch = {.kernel = self->kernel,
       .function = self->function,
-      .blocks = describe_blocks (self, most_outputs),
+      .blocks = describe_blocks (self, job->segment_count, most_outputs),
       .segments = job->segment_count,
-      .threads = SPEC_RESAMPLE_THREADS,
+      .threads = self->threads,
       .shared_bytes = self->shared_bytes,
       .args = args};
   return spec_cuda->launch (&launch, gpu_job->stream);

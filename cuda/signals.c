@@ -78,10 +78,9 @@ spec_gpu_fill_tails (SpecGpuBackend *backend, const SpecGpuJob *job, float *outp
   SpecTailArgs args = {.ends = signals->ends,
       .output = output,
       .frames = frames,
-      .frame_values = shape->channels * spec_shape_values (shape),
-      .halves = shape->type == SPEC_TYPE_FLOAT16};
-  const guint64 values = (guint64) frames * args.frame_values;
-  const guint64 threads = MIN (values, MAX (TAIL_THREADS / signals->count, 1));
+      .frame_bytes = spec_shape_frame_bytes (shape)};
+  const guint64 quads = spec_divide_up ((guint64) frames * args.frame_bytes, 4 * sizeof (float));
+  const guint64 threads = MIN (quads, MAX (TAIL_THREADS / signals->count, 1));
   args.tiling = spec_shallow_tiling (signals->count, spec_round_up (threads, 32));
   const SpecGpuKernel kernel = SPEC_KERNEL_FILL_TAILS;
   const SpecLaunch launch = spec_tiled_launch (kernel, backend->stage_functions[kernel], &args);

@@ -90,7 +90,9 @@ spec_stages_count_launches (const SpecPlan *plan, const SpecStage *first, guint 
 {
   guint launches = 0;
   for (const SpecStage *stage = first; stage < spec_plan_stages_end (plan); stage++) {
-    if (stage->kind != SPEC_STAGE_AVERAGE)
+    if (spec_matrix_takes (stage))
+      launches += MIN (spec_matrix_count_chunks (stage), 2);
+    else if (stage->kind != SPEC_STAGE_AVERAGE)
       launches += stage->kind != SPEC_STAGE_LOG;
     else if (stage->average.frames == 0 || stage->average.frames > span)
       launches += stage->average.frames == 0 || stage->average.frames > 2 * MERGED_PARTS ? 2 : 1;
@@ -211,6 +213,13 @@ spec_stages_run (SpecProgress *progress, SpecGpuKernel kernel, SpecRowArgs *args
   spec_stages_launch (progress, kernel, args);
 }
 
+static guint
+count_rows (const SpecProgress *progress, const SpecStage *stage)
+{
+  return progress->job->source.signals.count * stage->output.channels *
+      spec_parts (progress->segment, progress->span).count;
+}
+
 SpecStatus
 spec_stages_finish (SpecProgress *progress)
 {
@@ -218,16 +227,16 @@ spec_stages_finish (SpecProgress *progress)
     const SpecStage *stage = progress->next;
     const StageKind *kind = &kinds[stage->kind];
     const SpecGpuTable *tables = get_tables (progress->backend, stage);
+    if (spec_matrix_takes (stage)) {
+      spec_matrix_run (progress, tables, count_rows (progress, stage));
+      continue;
+    }
     SpecRowArgs args = {.table = tables[0].on_gpu};
-    if (spec_matrix_takes (stage) || !kind->describe || kind->describe (progress, tables, &args))
+    if (!kind->describe || kind->describe (progress, tables, &args))
       progress->next++;
-
-    const guint parts = spec_parts (progress->segment, progress->span).count;
-    const guint signals = progress->job->source.signals.count;
     const guint width = spec_shape_values (&stage->output);
-    args.tiling = spec_shallow_tiling (signals * parts * stage->output.channels, width);
-    spec_stages_run (progress,
-        spec_matrix_takes (stage) ? spec_matrix_choose (&args) : kind->kernel, &args, width);
+    args.tiling = spec_shallow_tiling (count_rows (progress, stage), width);
+    spec_stages_run (progress, kind->kernel, &args, width);
   }
   return progress->status;
 }

@@ -319,7 +319,11 @@ typedef struct {
       const SpecBandTask *tasks;
       uint32_t count;
     } bands;
-    uint32_t matrix_pitch; /* floats from one term's weights to the next one's */
+    struct {
+      uint32_t pitch;  /* floats from one term's weights to the next one's */
+      uint32_t chunks; /* of the terms; each gives its own sums, and another kernel adds those */
+      uint32_t chunk_terms;
+    } matrix;
     struct {
       SpecGpuSignals signals;
       SpecParts from;
@@ -366,14 +370,13 @@ typedef struct {
 } SpecMeasureArgs;
 
 /* For the kernel that fills the output behind each signal's end. A row is a signal, and its columns
- * are the threads that share the work. */
+ * are the threads that share the work, of which there are at least 16. */
 typedef struct {
   SpecTiling tiling;
   const SpecSignalEnd *ends;
   void *output;
   uint32_t frames; /* of a signal's output */
-  uint32_t frame_values;
-  bool halves;
+  uint32_t frame_bytes;
 } SpecTailArgs;
 
 /* For the resampling kernels. */
@@ -383,6 +386,11 @@ typedef struct {
 /* A warp of the polyphase kernel computes one group of outputs in each of this many periods. 64
  * took 30% longer with `hq`. */
 #define SPEC_WARP_PERIODS 32
+
+/* For the sliding kernel. The pitch counts floats from one chunk to the next in shared memory. */
+#define SPEC_SLIDING_THREADS 128
+#define SPEC_SLIDING_CHUNK 16
+#define SPEC_SLIDING_PITCH 20
 
 /* The cubic kernel passes its input through shared memory in chunks of this many samples. */
 #define SPEC_CUBIC_CHUNK 2560
@@ -394,8 +402,8 @@ typedef struct {
   uint64_t channel_stride; /* bytes */
   uint32_t sample_count;
 
-  /* The polyphase kernel starts with a whole period, and drops its first `skipped` outputs. The
-   * cubic kernel starts with the first output, which has this phase. */
+  /* The sliding and polyphase kernels start with a whole period, and drop its first `skipped`
+   * outputs. The cubic kernel starts with the first output, which has this phase. */
   int32_t first_input; /* counted from the first of `samples` */
   uint32_t skipped;
   uint32_t phase;
@@ -416,6 +424,15 @@ typedef struct {
 typedef struct {
   uint32_t up;
   uint32_t down;
+  uint32_t down_reciprocal;
+  uint32_t steps;  /* the taps of one branch on one plane, in chunks */
+  uint32_t chunks; /* of one branch, in a block */
+  uint32_t plane_floats;
+} SpecSlidingArgs;
+
+typedef struct {
+  uint32_t up;
+  uint32_t down;
   uint32_t taps;
   uint32_t last_full_phase; /* later phases have one tap less */
   uint32_t pieces;
@@ -424,7 +441,8 @@ typedef struct {
 
 typedef struct {
   bool interleaves_lines;
-  uint32_t inner; /* the lines if they are interleaved, and else the threads of a line */
+  bool mixes_quads; /* the channels of each sample fill whole, aligned quads */
+  uint32_t inner;   /* the lines if they are interleaved, and else the threads of a line */
   SpecDivisor by_inner;
 } SpecUnpackArgs;
 
@@ -432,8 +450,9 @@ typedef struct {
 typedef struct {
   SpecSource source; /* only its signals, its format and its channels count */
   uint32_t signal_blocks;
-  const float *table; /* the polyphase weights, or cubics as [taps][pieces][SPEC_CUBIC_TERMS] */
+  const float *table; /* the weights, or cubics as [taps][pieces][SPEC_CUBIC_TERMS] */
   union {
+    SpecSlidingArgs sliding;
     SpecPolyphaseArgs polyphase;
     SpecCubicArgs cubic;
     SpecUnpackArgs unpack;

@@ -22,10 +22,12 @@
   X (SPEC_KERNEL_MERGE,           merge_average,      SpecRowArgs,      SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_SMALL_TILES,     multiply_small_tiles, SpecRowArgs,    SPEC_STAGE_THREADS,    96) \
   X (SPEC_KERNEL_LARGE_TILES,     multiply_large_tiles, SpecRowArgs,    SPEC_STAGE_THREADS,   168) \
+  X (SPEC_KERNEL_ADD_CHUNKS,      add_chunks,         SpecRowArgs,      SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_FLOAT16,         round_to_halves,    SpecRowArgs,      SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_MEASURE_SIGNALS, measure_signals,    SpecMeasureArgs,  SPEC_STAGE_THREADS,    96) \
   X (SPEC_KERNEL_FILL_TAILS,      fill_tails,         SpecTailArgs,     SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_UNPACK,          unpack_samples,     SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96) \
+  X (SPEC_KERNEL_SLIDING,         resample_sliding,   SpecResampleArgs, SPEC_SLIDING_THREADS,  96) \
   X (SPEC_KERNEL_POLYPHASE,       resample_polyphase, SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96) \
   X (SPEC_KERNEL_CUBIC,           resample_cubic,     SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96)
 

@@ -1,10 +1,10 @@
-/* Multiplies rows by a matrix, for the DCT and for dense filterbanks. Every value adds its terms
- * from the first to the last, so its bits do not depend on the tile or on the build.
+/* Multiplies rows by a matrix, for the DCT and for dense filterbanks. Every value adds the terms
+ * of each chunk from the first to the last, so its bits do not depend on the tile or on the build.
  *
- * A block computes a tile of the output. Its threads stand in 16 lines of 8, and each holds
- * 4 Scale x 4 Scale sums. With a Scale of 1, the tile is 64 rows by 32 columns, and the thread at
- * place 3 of line 2 has rows 8 to 11 and columns 3, 11, 19 and 27. A Scale of 2 adds rows 72 to 75
- * and columns 35, 43, 51 and 59. */
+ * A block computes one chunk's sums for a tile of the output. Its threads stand in 16 lines of 8,
+ * and each holds 4 Scale x 4 Scale sums. With a Scale of 1, the tile is 64 rows by 32 columns, and
+ * the thread at place 3 of line 2 has rows 8 to 11 and columns 3, 11, 19 and 27. A Scale of 2 adds
+ * rows 72 to 75 and columns 35, 43, 51 and 59. */
 #pragma once
 
 #include "cuda/kernels/tiles.cuh"
@@ -39,7 +39,7 @@ struct MatrixTile {
     SPEC_UNROLL
     for (int i = 0; i < Scale; i++)
       loaded.weights[i] = load_table (args.table,
-          (first_term + thread / 8) * (args.matrix_pitch / 4) + first_column / 4 + 8 * i +
+          (first_term + thread / 8) * (args.matrix.pitch / 4) + first_column / 4 + 8 * i +
               thread % 8);
   }
 
@@ -78,7 +78,7 @@ struct MatrixTile {
   }
 
   static SPEC_DEVICE void write (const SpecRowArgs &args, uint32_t first_row, uint32_t first_column,
-      unsigned thread, const Sums &sums)
+      uint32_t chunk, unsigned thread, const Sums &sums)
   {
     SPEC_UNROLL
     for (int r = 0; r < SUMS; r++) {
@@ -87,8 +87,8 @@ struct MatrixTile {
       for (int c = 0; c < SUMS; c++) {
         const uint32_t column = first_column + thread % 8 + 8 * c;
         if (row < args.tiling.rows && column < args.tiling.columns)
-          args.output[(uint64_t) row * args.tiling.columns + column] =
-              log_if_enabled (args.log, sums.at[r][c]);
+          args.output[((uint64_t) row * args.matrix.chunks + chunk) * args.tiling.columns +
+              column] = log_if_enabled (args.log, sums.at[r][c]);
       }
     }
   }
@@ -97,22 +97,26 @@ struct MatrixTile {
   static SPEC_DEVICE void run (const SpecRowArgs &args, uint32_t block, float *shared)
   {
     const Item tile = split_item (block, args.tiling.tiles);
-    const uint32_t first_row = tile.index * ROWS, first_column = tile.channel * COLUMNS;
+    const Item chunk = split_item (tile.index, args.matrix.chunks);
+    const uint32_t first_row = chunk.index * ROWS, first_column = tile.channel * COLUMNS;
+    const uint32_t begin = chunk.channel * args.matrix.chunk_terms;
+    const uint32_t end = smaller (begin + args.matrix.chunk_terms, args.input_width);
     PerThread<Loaded, THREADS> loaded;
     PerThread<Sums, THREADS> sums = {};
-    on_each_thread (THREADS,
-        [&] (unsigned thread) { load (args, first_row, first_column, 0, thread, loaded[thread]); });
+    on_each_thread (THREADS, [&] (unsigned thread) {
+      load (args, first_row, first_column, begin, thread, loaded[thread]);
+    });
     SPEC_NO_UNROLL
-    for (uint32_t next = TERMS; next - TERMS < args.input_width; next += TERMS) {
+    for (uint32_t next = begin + TERMS; next - TERMS < end; next += TERMS) {
       phase<THREADS> ([&] (unsigned thread) { store (loaded[thread], thread, shared); });
       phase<THREADS> ([&] (unsigned thread) SPEC_INLINED {
-        if (next < args.input_width)
+        if (next < end)
           load (args, first_row, first_column, next, thread, loaded[thread]);
         multiply (shared, thread, sums[thread]);
       });
     }
     on_each_thread (THREADS, [&] (unsigned thread) SPEC_INLINED {
-      write (args, first_row, first_column, thread, sums[thread]);
+      write (args, first_row, first_column, chunk.channel, thread, sums[thread]);
     });
   }
 };
@@ -127,4 +131,16 @@ SPEC_DEVICE void
 multiply_large_tiles (const SpecRowArgs &args, uint32_t block, float *shared)
 {
   MatrixTile<2>::run (args, block, shared);
+}
+
+SPEC_DEVICE void
+add_chunks (const SpecRowArgs &args, uint32_t thread)
+{
+  fill_tile (args, thread, [&] (uint32_t row, uint32_t column) {
+    float total = 0;
+    SPEC_UNROLL_BY (4)
+    for (uint32_t i = column; i < args.input_width; i += args.tiling.columns)
+      total += load_input<float> (input_row (args, row) + i);
+    return total;
+  });
 }

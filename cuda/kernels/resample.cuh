@@ -1,7 +1,7 @@
-/* The two resampling kernels. */
+/* The cubic and polyphase resampling kernels, and what they share with the sliding one. */
 #pragma once
 
-#include "cuda/kernels/args.h"
+#include "cuda/kernels/source.cuh"
 #include "cuda/kernels/values.cuh"
 
 /* The stretch of the signal that a block works on. `block` becomes its number within that. */
@@ -23,21 +23,18 @@ choose_signal (const SpecResampleArgs &args, SpecResampleStretch stretch, uint32
 
 /* How a block of a resampling kernel decodes its part of one channel into shared memory. */
 
-/* A thread reads this many samples at a time, so that their loads overlap. */
-constexpr int DECODE_BATCH = 8;
-
 /* Decodes one or two channels of a format that the GPU can load as it is. */
-template <class Sample, int Mixed, class Locate, class Store>
+template <int Threads, class Sample, int Mixed, class Locate, class Store>
 SPEC_DEVICE void
 decode_native (const SpecSource &source, const SpecResampleStretch &stretch, const uint8_t *samples,
     unsigned thread, uint32_t count, Locate locate, Store store)
 {
   SPEC_NO_UNROLL
-  for (uint32_t first = thread; first < count; first += DECODE_BATCH * SPEC_RESAMPLE_THREADS) {
-    Sample read[DECODE_BATCH][Mixed] = {};
+  for (uint32_t first = thread; first < count; first += READ_BATCH * Threads) {
+    Sample read[READ_BATCH][Mixed] = {};
     SPEC_UNROLL
-    for (int i = 0; i < DECODE_BATCH; i++) {
-      const uint32_t slot = first + i * SPEC_RESAMPLE_THREADS;
+    for (int i = 0; i < READ_BATCH; i++) {
+      const uint32_t slot = first + i * Threads;
       const uint32_t index = locate (slot);
       if (slot < count && index < stretch.sample_count) {
         const uint8_t *address = samples + (uint64_t) index * source.sample_stride;
@@ -47,36 +44,46 @@ decode_native (const SpecSource &source, const SpecResampleStretch &stretch, con
       }
     }
     SPEC_UNROLL
-    for (int i = 0; i < DECODE_BATCH; i++) {
-      const uint32_t slot = first + i * SPEC_RESAMPLE_THREADS;
+    for (int i = 0; i < READ_BATCH; i++) {
+      const uint32_t slot = first + i * Threads;
       if (slot < count)
         store (slot, (float) (Mixed == 2 ? read[i][0] + read[i][Mixed - 1] : read[i][0]));
     }
   }
 }
 
-/* A mix is added in float64, since its channels may nearly cancel. */
-template <class Locate, class Store>
+template <int Threads, class Locate, class Store>
 SPEC_DEVICE void
 decode_any (const SpecSource &source, const SpecResampleStretch &stretch, const uint8_t *samples,
     unsigned thread, uint32_t count, Locate locate, Store store)
 {
+  SpecSamples planes = {};
+  planes.channel_stride = stretch.channel_stride;
+  const Window window = {planes, samples, 0, 0, 0, 0, true, 0};
   SPEC_NO_UNROLL
-  for (uint32_t slot = thread; slot < count; slot += SPEC_RESAMPLE_THREADS) {
-    const uint32_t index = locate (slot);
-    double sum = 0;
-    SPEC_NO_UNROLL
-    for (uint32_t mixed = 0; mixed < source.mixed && index < stretch.sample_count; mixed++)
-      sum += spec_sample_decode (samples + (uint64_t) index * source.sample_stride +
-              mixed * (stretch.channel_stride << source.is_iq),
-          source.format, source.big_endian);
-    store (slot, (float) (sum * source.scale));
+  for (uint32_t first = thread; first < count; first += READ_BATCH * Threads) {
+    Places places = {};
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++) {
+      const uint32_t slot = first + i * Threads, index = locate (slot);
+      if (slot < count && index < stretch.sample_count) {
+        places.index[i] = index;
+        places.is_real |= 1 << i;
+      }
+    }
+    float read[READ_BATCH] = {};
+    if (places.is_real)
+      read_mixed (source, window, places.index, read);
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++)
+      if (first + i * Threads < count)
+        store (first + i * Threads, places.is_real >> i & 1 ? read[i] : 0);
   }
 }
 
 /* Fills `count` floats of shared memory. `locate` gives the sample that belongs in each, counted
  * from the source's first, and `store` puts it there. Samples that are not held are zeros. */
-template <class Locate, class Store>
+template <int Threads, class Locate, class Store>
 SPEC_DEVICE void
 decode_inputs (const SpecSource &source, const SpecResampleStretch &stretch, uint32_t channel,
     unsigned thread, uint32_t count, Locate locate, Store store)
@@ -86,17 +93,17 @@ decode_inputs (const SpecSource &source, const SpecResampleStretch &stretch, uin
     return source.format == format && source.mixed == mixed && !source.big_endian;
   };
   if (is (SPEC_FORMAT_F32, 1))
-    decode_native<float, 1> (source, stretch, samples, thread, count, locate, store);
+    decode_native<Threads, float, 1> (source, stretch, samples, thread, count, locate, store);
   else if (is (SPEC_FORMAT_F32, 2))
-    decode_native<float, 2> (source, stretch, samples, thread, count, locate, store);
+    decode_native<Threads, float, 2> (source, stretch, samples, thread, count, locate, store);
   else if (is (SPEC_FORMAT_S16, 1))
-    decode_native<int16_t, 1> (source, stretch, samples, thread, count, locate, store);
+    decode_native<Threads, int16_t, 1> (source, stretch, samples, thread, count, locate, store);
   else if (is (SPEC_FORMAT_S16, 2))
-    decode_native<int16_t, 2> (source, stretch, samples, thread, count, locate, store);
+    decode_native<Threads, int16_t, 2> (source, stretch, samples, thread, count, locate, store);
   else if (is (SPEC_FORMAT_S32, 1))
-    decode_native<int32_t, 1> (source, stretch, samples, thread, count, locate, store);
+    decode_native<Threads, int32_t, 1> (source, stretch, samples, thread, count, locate, store);
   else
-    decode_any (source, stretch, samples, thread, count, locate, store);
+    decode_any<Threads> (source, stretch, samples, thread, count, locate, store);
 }
 
 /* Resamples at any ratio, with weights from the cubics that kernel-types.h describes. */
@@ -188,7 +195,7 @@ resample_cubic (
   for (uint32_t start = find_cubic_taps (args, stretch, first_output).first; start < end;
        start += SPEC_CUBIC_CHUNK - CUBIC_BATCH) {
     phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
-      decode_inputs (
+      decode_inputs<SPEC_RESAMPLE_THREADS> (
           all.source, stretch, channel, thread, smaller (end - start, SPEC_CUBIC_CHUNK),
           [&] (uint32_t slot) { return stretch.first_input + start + slot; },
           [&] (uint32_t slot, float sample) { shared[skew (slot)] = sample; });
@@ -214,7 +221,7 @@ constexpr int PERIOD_LANES = 32 / GROUP_QUADS;
 constexpr int THREAD_PERIODS = SPEC_WARP_PERIODS / PERIOD_LANES;
 
 struct PeriodSums {
-  float of[THREAD_PERIODS][4];
+  float of[THREAD_PERIODS * 4];
 };
 
 /* A thread's share of a warp's task: four outputs of one group, in every PERIOD_LANES-th period
@@ -265,7 +272,8 @@ multiply_columns (const SpecResampleArgs &args, Share share, const float *shared
         SPEC_UNROLL
         for (int row = 0; row < THREAD_PERIODS; row++) {
           if (!SkipZeroWeights || weight != 0)
-            sums.of[row][i] = fmaf (weight, element_of (samples[row], step), sums.of[row][i]);
+            sums.of[4 * row + i] =
+                fmaf (weight, element_of (samples[row], step), sums.of[4 * row + i]);
         }
       }
     }
@@ -273,13 +281,14 @@ multiply_columns (const SpecResampleArgs &args, Share share, const float *shared
   return sums;
 }
 
+template <int Count>
 SPEC_DEVICE bool
-are_finite (const PeriodSums &sums)
+are_finite (const float *sums)
 {
   float total = 0;
   SPEC_UNROLL
-  for (int row = 0; row < THREAD_PERIODS; row++)
-    total += sums.of[row][0] + sums.of[row][1] + sums.of[row][2] + sums.of[row][3];
+  for (int i = 0; i < Count; i++)
+    total += sums[i];
   return total - total == 0;
 }
 
@@ -322,8 +331,9 @@ resample_polyphase (
       return input < shape.period_inputs ? first_input + period * shape.period_inputs + input
                                          : UINT32_MAX;
     };
-    decode_inputs (all.source, stretch, channel, thread, (periods - 1) * shape.pitch + shape.width,
-        locate, [&] (uint32_t slot, float sample) { shared[slot] = sample; });
+    decode_inputs<SPEC_RESAMPLE_THREADS> (all.source, stretch, channel, thread,
+        (periods - 1) * shape.pitch + shape.width, locate,
+        [&] (uint32_t slot, float sample) { shared[slot] = sample; });
   });
 
   phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
@@ -337,14 +347,14 @@ resample_polyphase (
       const Share share = find_share (shape, number);
       PeriodSums sums = multiply_columns<false> (all, share, shared, periods);
       /* A NaN times a weight of 0 would spoil outputs that do not reach it. */
-      if (!are_finite (sums))
+      if (!are_finite<THREAD_PERIODS * 4> (sums.of))
         sums = multiply_columns<true> (all, share, shared, periods);
 
       const uint32_t in_period = share.group * SPEC_POLYPHASE_GROUP + 4 * share.quad;
       SPEC_UNROLL
       for (int row = 0; row < THREAD_PERIODS; row++) {
         const uint32_t period = share.first_period + row * PERIOD_LANES;
-        store_sums (sums.of[row], shape.period_outputs - in_period,
+        store_sums (sums.of + 4 * row, shape.period_outputs - in_period,
             first_output + period * shape.period_outputs + in_period, end_output, output);
       }
     }

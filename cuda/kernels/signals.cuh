@@ -36,28 +36,27 @@ measure_signals (const SpecMeasureArgs &args, uint32_t thread)
   });
 }
 
-/* All ones are a NaN in both types. */
-template <class Value>
-SPEC_DEVICE void
-fill_tail (const SpecTailArgs &args, uint32_t signal, uint32_t rank)
-{
-  const uint32_t frames = args.ends[signal].output_frames;
-  const bool is_wrong = frames == SPEC_WRONG_LENGTH;
-  const uint64_t end = (uint64_t) args.frames * args.frame_values;
-  Value *output = static_cast<Value *> (args.output) + signal * end;
-  SPEC_UNROLL_BY (4)
-  for (uint64_t i = (is_wrong ? 0 : (uint64_t) frames * args.frame_values) + rank; i < end;
-       i += args.tiling.columns)
-    output[i] = is_wrong ? (Value) UINT32_MAX : 0;
-}
-
+/* All ones are a NaN in both types. Whole quads are stored where the tail has them, and halves at
+ * its two ends. */
 SPEC_DEVICE void
 fill_tails (const SpecTailArgs &args, uint32_t thread)
 {
   for_tile (args.tiling, thread, [&] (uint32_t signal, uint32_t rank) {
-    if (args.halves)
-      fill_tail<uint16_t> (args, signal, rank);
-    else
-      fill_tail<uint32_t> (args, signal, rank);
+    const uint32_t frames = args.ends[signal].output_frames, ranks = args.tiling.columns;
+    const bool is_wrong = frames == SPEC_WRONG_LENGTH;
+    const uint64_t bytes = (uint64_t) args.frames * args.frame_bytes;
+    uint8_t *end = static_cast<uint8_t *> (args.output) + (signal + 1) * bytes;
+    uint8_t *begin = end - bytes + (is_wrong ? 0 : (uint64_t) frames * args.frame_bytes);
+    const uint32_t word = is_wrong ? UINT32_MAX : 0;
+    const Complex pair = {bit_cast<float> (word), bit_cast<float> (word)};
+
+    const uint64_t head = spec_lesser (-(uintptr_t) begin % sizeof (Quad), end - begin);
+    const uint64_t quads = (end - begin - head) / sizeof (Quad);
+    SPEC_UNROLL_BY (4)
+    for (uint64_t i = rank; i < quads; i += ranks)
+      reinterpret_cast<Quad *> (begin + head)[i] = {pair, pair};
+    uint8_t *half = begin + 2 * rank + (2 * rank < head ? 0 : quads * sizeof (Quad));
+    if (half < end)
+      *reinterpret_cast<uint16_t *> (half) = word;
   });
 }

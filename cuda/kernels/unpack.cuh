@@ -7,6 +7,37 @@
 
 #include "cuda/kernels/source.cuh"
 
+/* As read_mixed (), for many interleaved channels. One load brings several of them. */
+template <class Sample>
+SPEC_DEVICE void
+mix_quads (const SpecSource &source, const uint8_t *samples, const uint32_t *index, float *mixes)
+{
+  struct Channels {
+    Sample at[sizeof (Quad) / sizeof (Sample)];
+  };
+  /* Few samples are read at a time, so that the L1 cache still holds each when its turn comes. */
+  constexpr int TOGETHER = 4;
+  SPEC_UNROLL
+  for (int first = 0; first < READ_BATCH; first += TOGETHER) {
+    double sums[TOGETHER] = {};
+    SPEC_UNROLL_BY (2)
+    for (uint32_t byte = 0; byte < source.sample_stride; byte += sizeof (Quad)) {
+      SPEC_UNROLL
+      for (int i = 0; i < TOGETHER; i++) {
+        const uint8_t *at = samples + (uint64_t) index[first + i] * source.sample_stride + byte;
+        const Channels channels =
+            bit_cast<Channels> (load_table (reinterpret_cast<const float *> (at), 0));
+        SPEC_UNROLL
+        for (const Sample sample : channels.at)
+          sums[i] += sample;
+      }
+    }
+    SPEC_UNROLL
+    for (int i = 0; i < TOGETHER; i++)
+      mixes[first + i] = (float) sums[i];
+  }
+}
+
 SPEC_DEVICE void
 unpack_samples (
     const SpecResampleArgs &args, const SpecResampleStretch &stretch, uint32_t block, float *)
@@ -44,7 +75,12 @@ unpack_samples (
         stretch.samples + signal * source.signals.stride + plane * stretch.channel_stride;
     const Window window = {samples, channel, 0, 0, 0, 0, true, 0};
     float read[READ_BATCH];
-    read_mixed (source, window, index, read);
+    if (!how.mixes_quads)
+      read_mixed (source, window, index, read);
+    else if (source.format == SPEC_FORMAT_F32)
+      mix_quads<float> (source, channel, index, read);
+    else
+      mix_quads<int16_t> (source, channel, index, read);
 
     /* I and Q go side by side. */
     float *output =

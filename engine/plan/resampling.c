@@ -169,10 +169,8 @@ multiply_by_sinc (const SpecResampling *resampling, gdouble start, gdouble *weig
   }
 }
 
-/* Writes `taps` weights. `phase` need not be whole. Where the last weight lies beyond the reach, it
- * continues the filter's curve smoothly, so that weights can be interpolated between phases. */
-static void
-resampling_weigh (const SpecResampling *resampling, gdouble phase, gdouble *weights)
+void
+spec_resampling_weigh (const SpecResampling *resampling, gdouble phase, gdouble *weights)
 {
   const gdouble start = (phase - (gdouble) resampling->reach) / resampling->up;
   if (resampling->kaiser_beta > 0)
@@ -193,7 +191,7 @@ spec_resampling_weigh_halving (float weights[SPEC_HALVING_REACH + 1])
       .half_width = SPEC_HALVING_REACH + 1,
       .kaiser_beta = HALVING_BETA};
   gdouble exact[2 * SPEC_HALVING_REACH + 1];
-  resampling_weigh (&halving, 0, exact);
+  spec_resampling_weigh (&halving, 0, exact);
   for (gsize i = 0; i <= SPEC_HALVING_REACH; i++)
     weights[i] = (float) exact[2 * i];
 }
@@ -284,7 +282,7 @@ spec_polyphase_fill (const SpecResampling *resampling, SpecPolyphaseRules rules,
 
   /* Outputs that are `up` apart have the same phase. */
   for (guint first = 0; first < resampling->up; first++) {
-    resampling_weigh (resampling, spec_resampling_find_taps (resampling, first).phase, exact);
+    spec_resampling_weigh (resampling, spec_resampling_find_taps (resampling, first).phase, exact);
     for (guint output = first; output < shape->period_outputs; output += resampling->up) {
       const SpecTaps taps = spec_resampling_find_taps (resampling, output);
       const gsize group = output / SPEC_POLYPHASE_GROUP;
@@ -316,7 +314,7 @@ spec_cubics_fill (const SpecResampling *resampling, SpecCubicStrides strides, fl
 
   for (guint piece = 0; piece < pieces; piece++) {
     for (guint node = 0; node < SPEC_CUBIC_TERMS; node++)
-      resampling_weigh (
+      spec_resampling_weigh (
           resampling, (piece + 0.5 + nodes[node]) / pieces * resampling->up, at + node * taps);
 
     for (gsize tap = 0; tap < taps; tap++) {

@@ -50,6 +50,10 @@ typedef struct {
 
 SpecTaps spec_resampling_find_taps (const SpecResampling *resampling, gint64 output);
 
+/* Writes `taps` weights. `phase` need not be whole. Where the last weight lies beyond the reach, it
+ * continues the filter's curve smoothly, so that weights can be interpolated between phases. */
+void spec_resampling_weigh (const SpecResampling *resampling, gdouble phase, gdouble *weights);
+
 /* Outputs of a later phase than this have one tap less than `taps`. */
 static inline guint
 spec_resampling_last_full_phase (const SpecResampling *resampling)

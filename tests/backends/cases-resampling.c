@@ -17,8 +17,9 @@ add_ratios (CaseList *list)
   static const struct {
     guint from, to, frames;
   } ratios[] = {{48000, 16000, 45}, {44100, 16000, 45}, {8000, 16000, 9}, {44100, 48000, 9},
-      {11025, 32000, 25}, {384000, 16000, 3}, {168000, 4000, 3}, {35467, 22050, 4},
-      {15999, 16000, 4}, {8, 8000, 30}, {1000000, 1000, 1}, {G_MAXINT, 1000000007, 3}};
+      {48000, 32000, 37}, {96000, 16000, 33}, {6000, 8000, 20}, {11025, 32000, 25},
+      {384000, 16000, 3}, {168000, 4000, 3}, {35467, 22050, 4}, {15999, 16000, 4}, {8, 8000, 30},
+      {1000000, 1000, 1}, {G_MAXINT, 1000000007, 3}};
   for (guint i = 0; i < G_N_ELEMENTS (ratios); i++) {
     for (guint r = 0; r < G_N_ELEMENTS (resamplers); r++) {
       const Case c = {.input = mono_at (ratios[i].from),
@@ -37,7 +38,9 @@ add_formats (CaseList *list)
   for (guint i = 0; i < 4 * (SPEC_FORMAT_F64 + 1); i++) {
     const guint variant = i % 4;
     const Case c = {.input = {i / 4, variant == 3, i % 3 == 0, 1 + variant % 3 + variant / 3 * 2,
-                        i % 5 ? 44100 : 35467},
+                        i % 5 == 0      ? 35467
+                            : i % 5 % 2 ? 44100
+                                        : 24000},
         .frames = 4};
     cases_add (list, c, "rate=16000 resampler=torchaudio fft-size=256 channel-mode=%s",
         variant == 2 ? "separate" : "mix");
