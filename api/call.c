@@ -102,6 +102,18 @@ check_pointers (const Call *call, GError **error)
   return TRUE;
 }
 
+static gboolean
+check_lengths (const gint64 *lengths, gsize count, gint64 padded_length, GError **error)
+{
+  for (gsize i = 0; i < count; i++)
+    if (lengths[i] < 0 || lengths[i] > padded_length)
+      return spec_refuse_settings (error,
+          "One of the lengths is %" G_GINT64_FORMAT ", but each row has %" G_GINT64_FORMAT
+          " samples.",
+          lengths[i], padded_length);
+  return TRUE;
+}
+
 /* Checks lengths that are in host memory, and gives each signal's frames if those are wanted. */
 static gboolean
 count_frames (const Call *call, const SpecCallerStream *caller, GError **error)
@@ -115,16 +127,10 @@ count_frames (const Call *call, const SpecCallerStream *caller, GError **error)
     return !call->frames ||
         spec_executor_count_frames (call->runner->executor, run, call->frames, caller, error);
 
-  for (gsize i = 0; i < run->signals.count; i++) {
-    const gint64 length = run->signals.lengths[i];
-    if (length < 0 || length > run->sample_count)
-      return spec_refuse_settings (error,
-          "Signal %zu has a length of %" G_GINT64_FORMAT ", but room for %" G_GINT64_FORMAT
-          " samples.",
-          i, length, run->sample_count);
-    if (call->frames)
-      call->frames[i] = spec_plan_count_output_frames (call->analyzer->plan, length);
-  }
+  if (!check_lengths (run->signals.lengths, run->signals.count, run->sample_count, error))
+    return FALSE;
+  for (gsize i = 0; i < run->signals.count && call->frames; i++)
+    call->frames[i] = spec_plan_count_output_frames (call->analyzer->plan, run->signals.lengths[i]);
   return TRUE;
 }
 
@@ -306,4 +312,19 @@ gpu_spectrogram_analyzer_enqueue_array (GpuSpectrogramAnalyzer *analyzer,
   g_return_val_if_fail (analyzer && layout && array && cuda, FALSE);
   return check_device (cuda->device, error) &&
       perform_on_array (analyzer, layout, array, (Place){cuda->device, cuda, NULL}, error);
+}
+
+gboolean
+gpu_spectrogram_array_check_lengths (
+    const GpuSpectrogramArray *array, const GpuSpectrogramCuda *cuda, GError **error)
+{
+  g_return_val_if_fail (array && cuda, FALSE);
+  const SpecCallerStream caller = {.cuda_stream = cuda->stream};
+  if (!array->lengths || !array->lengths_on_device || spec_gpu_is_capturing (cuda->device, &caller))
+    return TRUE;
+  g_autofree gint64 *lengths = g_new (gint64, array->count);
+  return check_device (cuda->device, error) &&
+      spec_gpu_download (
+          cuda->device, lengths, array->lengths, array->count * sizeof *lengths, &caller, error) &&
+      check_lengths (lengths, array->count, array->length, error);
 }

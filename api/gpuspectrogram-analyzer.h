@@ -273,6 +273,11 @@ GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_enqueue_array (
     GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
     const GpuSpectrogramArray *array, const GpuSpectrogramCuda *cuda, GError **error);
 
+/* Fails with ERROR_SETTINGS if one of the array's lengths is on the GPU and out of range. That
+ * waits for the stream, so while the stream is capturing a graph, nothing is checked. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_array_check_lengths (
+    const GpuSpectrogramArray *array, const GpuSpectrogramCuda *cuda, GError **error);
+
 /* Streams
  *
  * A stream analyses one signal that arrives piece by piece in host memory. One thread at a time may

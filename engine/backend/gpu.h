@@ -70,6 +70,10 @@ gsize spec_gpu_footprint (gsize size);
 /* Copies between any two kinds of memory, and returns when the copy is complete. */
 gboolean spec_gpu_copy (gint device, void *to, const void *from, gsize size, GError **error);
 
+/* The same from device memory, behind the work that is on the caller's stream. */
+gboolean spec_gpu_download (gint device, void *to, const void *from, gsize size,
+    const SpecCallerStream *caller, GError **error);
+
 /* Waits for CUDA's legacy default stream, where a caller that names no stream has its work done. */
 gboolean spec_gpu_wait_for_default_stream (gint device, GError **error);
 

@@ -169,7 +169,7 @@ perform (const Call *call, const GpuSpectrogramCuda *cuda)
     const GpuSpectrogramArray rows = find_part (call, part);
     if (cuda->device == SPEC_ON_HOST)
       gpu_spectrogram_analyzer_run_array (call->analyzer, &call->layout, &rows, &error);
-    else
+    else if (gpu_spectrogram_array_check_lengths (&rows, cuda, &error))
       gpu_spectrogram_analyzer_enqueue_array (call->analyzer, &call->layout, &rows, cuda, &error);
   }
   if (g_error_matches (error, GPU_SPECTROGRAM_ERROR, GPU_SPECTROGRAM_ERROR_WORKSPACE)) {

@@ -18,10 +18,9 @@ class Cupy(Library):
         is_there = isinstance(lengths, cupy.ndarray) and lengths.device.id == x.device.id
         return is_there and lengths.dtype.kind in "iu"
 
-    def download(self, lengths: Any) -> Any:
-        return lengths.get()
-
     def spread(self, lengths: Any, rows: tuple[int, ...]) -> Any:
+        if lengths.shape == rows and lengths.dtype.char == "l" and lengths.flags.c_contiguous:
+            return lengths
         with self._make_temporaries(lengths):
             return cupy.broadcast_to(lengths, rows).astype("int64", order="C", copy=False)
 

@@ -60,11 +60,11 @@ class Library:
 
         stays_on_gpu = self.shares_gpu(x, lengths)
         owner, given = (self, lengths) if stays_on_gpu else (NUMPY, read_lengths(lengths))
-        # A graph cannot wait for the lengths' values, so there the engine marks a wrong one.
-        if stays_on_gpu and self.find_stream(x)[1]:
+        # The engine checks the values of lengths that are on the GPU.
+        if stays_on_gpu:
             check_lengths_shape(tuple(given.shape), axes)
         else:
-            check_lengths(owner.download(given), axes)
+            check_lengths(given, axes)
         more_axes = len(axes.rows) - given.ndim
         each = owner.spread(given[(...,) + (None,) * more_axes] if more_axes else given, axes.rows)
         frames = owner.allocate(each, axes.rows, "int64")
@@ -76,12 +76,10 @@ class Library:
         """Whether `lengths` is an array of whole numbers on the GPU that holds `x`."""
         return False
 
-    def download(self, lengths: Any) -> Any:
-        return lengths
-
     def spread(self, lengths: Any, rows: tuple[int, ...]) -> Any:
         """Returns a packed int64 for each row."""
-        return np.array(np.broadcast_to(lengths, rows), np.int64, order="C")
+        each = lengths if lengths.shape == rows else np.broadcast_to(lengths, rows)
+        return np.array(each, np.int64, order="C")
 
     def count_frames(self, count: Callable[[int], int], lengths: Any) -> Any:
         """Returns `count` of each length, in an array that lies where they do."""

@@ -68,9 +68,6 @@ class Torch(Library):
         is_there = x.is_cuda and isinstance(lengths, torch.Tensor) and lengths.device == x.device
         return bool(is_there and lengths.dtype in _LENGTH_TYPES)
 
-    def download(self, lengths: Any) -> Any:
-        return lengths.cpu().numpy()
-
     def spread(self, lengths: Any, rows: tuple[int, ...]) -> Any:
         if lengths.shape != rows:
             lengths = lengths.expand(rows)

@@ -47,11 +47,11 @@ def _analyse(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> Any
     return (result, _make_no_frames()) if lengths is None else (result[0], result[1].contiguous())
 
 
-def _check_gradient(x: Any, *arguments: Any) -> Any:
+def _check_gradient(overload: str, x: Any, *arguments: Any) -> Any:
     """As part of the operator, this also guards each later run of a recorded program."""
     refuse_gradient(x)
     with torch._C._AutoDispatchBelowAutograd():
-        return _operator(x, *arguments)
+        return getattr(torch.ops.gpuspectrogram.analyse, overload)(x, *arguments)
 
 
 def _count_frames(core: Core, length: Any, only_audio: bool = False) -> Any:
@@ -154,8 +154,11 @@ def _as_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return kernel
 
 
-def _define(signature: str, kernel: Any, describe: Any, batch: Any = None) -> None:
-    name = _library.define(signature, tags=torch.Tag.pt2_compliant_tag)
+def _define(
+    signature: str, kernel: Any, describe: Any, batch: Any = None, tags: tuple[Any, ...] = ()
+) -> None:
+    name = signature.partition("(")[0]
+    _library.define(signature, tags=(torch.Tag.pt2_compliant_tag, *tags))
     for device in "CPU", "CUDA":
         _library.impl(name, _as_kernel(kernel), device)
     torch.library.register_fake(f"gpuspectrogram::{name}", describe, lib=_library)
@@ -167,13 +170,18 @@ def _define(signature: str, kernel: Any, describe: Any, batch: Any = None) -> No
 # If the package is imported anew, the operators of its first import still serve.
 if not hasattr(torch.ops.gpuspectrogram, "analyse"):
     _library = torch.library.Library("gpuspectrogram", "DEF")
-    _define(
-        "analyse(Tensor x, Tensor? lengths, str recipe, int? channel_axis) -> (Tensor, Tensor)",
-        _analyse,
-        _describe,
-        _analyse_batch,
-    )
-    _library.impl("analyse", _as_kernel(_check_gradient), "Autograd")
+    # Before PyTorch had this tag, any tensor on the host kept a whole program out of CUDA graphs.
+    _no_graph = (torch.Tag.cudagraph_unsafe,) if hasattr(torch.Tag, "cudagraph_unsafe") else ()
+    for _name, _tags in ("analyse", ()), ("analyse.host_lengths", _no_graph):
+        _define(
+            _name + "(Tensor x, Tensor? lengths, str recipe, int? channel_axis) -> (Tensor, Tensor)",
+            _analyse,
+            _describe,
+            _analyse_batch,
+            _tags,
+        )
+        _guard = functools.partial(_check_gradient, _name.partition(".")[2] or "default")
+        _library.impl(_name, _as_kernel(_guard), "Autograd")
     _define(
         "count_audio_frames(Tensor lengths, str recipe) -> Tensor",
         _count_audio_frames,
@@ -185,8 +193,16 @@ if not hasattr(torch.ops.gpuspectrogram, "analyse"):
         _count_as_size,
         _count_as_size,
     )
-_operator = torch.ops.gpuspectrogram.analyse.default
+_on_one_device = torch.ops.gpuspectrogram.analyse.default
+_with_host_lengths = torch.ops.gpuspectrogram.analyse.host_lengths
 count_audio_frames = torch.ops.gpuspectrogram.count_audio_frames.default
+
+
+def _operator(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> Any:
+    """A CUDA graph would not read lengths on the host anew, so those go to an overload that
+    torch.compile leaves out of its graphs."""
+    are_apart = torch.is_tensor(x) and torch.is_tensor(lengths) and x.is_cuda and not lengths.is_cuda
+    return (_with_host_lengths if are_apart else _on_one_device)(x, lengths, recipe, channel_axis)
 
 
 def count_for_size(length: Any, recipe: str, only_audio: bool) -> Any:

@@ -62,6 +62,8 @@ cases_list_channels (CaseList *list)
       cases_add (list, c, "fft-size=256 mel-bands=20 average=3 log=db");
       cases_add (list, c, "fft-size=250 output=complex");
     }
+    cases_add (list, (Case){.input = {SPEC_FORMAT_F32, .channels = counts[i]}, .frames = 5},
+        "fft-size=128 channel-mode=mix");
   }
 }
 

@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import math
 import os
 import unittest
 from unittest import mock
@@ -110,9 +111,19 @@ class Sharded(Case):
 
     def count_rows(self, call, *arguments):
         """Returns the result, and the rows of each of the engine's runs."""
-        with mock.patch.object(gs._engine, "run", wraps=gs._engine.run) as run:
-            result = jax.block_until_ready(call(*arguments))
-        return result, [len(each.args[3]) for each in run.call_args_list]
+        rows, run = [], gs._engine.run
+
+        def count_and_run(handle, samples, *rest):
+            class Lent:
+                def __dlpack__(self, **keywords):
+                    return samples
+
+            array = np.from_dlpack(Lent())
+            rows.append(math.prod(array.shape[:-1]))
+            return run(handle, array, *rest)
+
+        with mock.patch.object(gs._engine, "run", count_and_run):
+            return jax.block_until_ready(call(*arguments)), rows
 
     def test_each_device_analyses_its_own_rows(self):
         analyzer, x, lengths = gs.Analyzer(RATE, **SMALL), noise(8, 900), np.arange(8) * 120
