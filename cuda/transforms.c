@@ -83,10 +83,11 @@ describe_frames (const SpecTransformer *self, const SpecProgress *progress, Spec
       source->is_iq ? frame->samples.channel_stride : packed * source->sample_stride;
   frame->is_direct = (is_float || source->format == SPEC_FORMAT_S16) && !source->big_endian &&
       !source->needs_float64 && source->stream_preemphasis == 0 && source->frame_preemphasis == 0;
+  frame->point_bytes = source->sample_stride << packed;
+  frame->is_whole = plan->settings.window_size == plan->settings.fft_size;
   /* With an odd hop, the threads of a warp would go different ways. */
-  frame->has_pairs = is_float && frame->second_bytes == sizeof (float) &&
-      source->sample_stride << packed == 2 * sizeof (float) && (!packed || source->hop % 2 == 0) &&
-      source->window_size == (guint) plan->settings.fft_size;
+  frame->has_pairs = is_float && frame->is_whole && frame->second_bytes == sizeof (float) &&
+      frame->point_bytes == 2 * sizeof (float) && (!packed || source->hop % 2 == 0);
 }
 
 static SpecStatus

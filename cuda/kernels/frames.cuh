@@ -114,19 +114,31 @@ read_directly (const SpecFrameArgs &frame, Portion portion, Complex means, Load 
   }
 }
 
-/* Outside the window, this gives the mean and reads nothing. */
-template <class Sample>
-SPEC_DEVICE Complex
-load_two_samples (
-    const SpecTransformArgs &args, const uint8_t *start, uint32_t point, Complex means)
+/* For an inner frame whose window starts at `start`. Outside the window, nothing is read. */
+template <class Sample, class Put>
+SPEC_DEVICE void
+read_samples (
+    const SpecTransformArgs &args, const uint8_t *start, Portion portion, Complex means, Put put)
 {
-  const SpecSource &source = args.frame.source;
-  const uint32_t n = (point << args.packed) - source.window_offset;
-  const uint8_t *at = start + (int64_t) (int32_t) n * (int32_t) source.sample_stride;
-  return {n < source.window_size ? (float) load_input<Sample> (at) : means.re,
-      n + args.packed < source.window_size
-          ? (float) load_input<Sample> (at + args.frame.second_bytes)
-          : means.im};
+  const SpecFrameArgs &frame = args.frame;
+  const SpecSource &source = frame.source;
+  const uint8_t *first = opaque (start - (uint64_t) source.window_offset * source.sample_stride);
+  const uint8_t *second = opaque (first + frame.second_bytes);
+  const auto load = [&] (const uint8_t *half, uint32_t point) {
+    return (float) load_input<Sample> (half + (uint64_t) point * frame.point_bytes);
+  };
+  const auto load_both = [&] (uint32_t point) {
+    return Complex{load (first, point), load (second, point)};
+  };
+  const auto load_within = [&] (uint32_t point) {
+    const uint32_t n = (point << args.packed) - source.window_offset;
+    return Complex{n < source.window_size ? load (first, point) : means.re,
+        n + args.packed < source.window_size ? load (second, point) : means.im};
+  };
+  if (frame.is_whole)
+    read_directly<READ_BATCH> (frame, portion, means, load_both, put);
+  else
+    read_directly<READ_BATCH> (frame, portion, means, load_within, put);
 }
 
 /* For any format, padding and pre-emphasis. It reads the halves of its points in turn. */
@@ -192,18 +204,12 @@ read_points (const SpecTransformArgs &args, uint32_t item, Portion portion, Put 
   const uint8_t *start =
       window.channel + (uint64_t) (window.offset + window.start) * frame.source.sample_stride;
   const auto load_pair = [&] (uint32_t point) { return load_point (start, point); };
-  const auto load_floats = [&] (uint32_t point) {
-    return load_two_samples<float> (args, start, point, means);
-  };
-  const auto load_shorts = [&] (uint32_t point) {
-    return load_two_samples<int16_t> (args, start, point, means);
-  };
   if (frame.has_pairs && reinterpret_cast<uintptr_t> (start) % sizeof (Complex) == 0)
     read_directly<PairBatch> (frame, portion, means, load_pair, put);
   else if (frame.source.format == SPEC_FORMAT_F32)
-    read_directly<READ_BATCH> (frame, portion, means, load_floats, put);
+    read_samples<float> (args, start, portion, means, put);
   else
-    read_directly<READ_BATCH> (frame, portion, means, load_shorts, put);
+    read_samples<int16_t> (args, start, portion, means, put);
 }
 
 /* Stores those of the `bins` that are kept. They count from the lowest frequency. */

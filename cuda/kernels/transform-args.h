@@ -54,8 +54,10 @@ typedef struct {
   SpecDivisor by_frames;
   const float *window;   /* a weight for each half of each point */
   uint64_t second_bytes; /* from a point's first sample to its second; 0 if it has only one */
-  bool is_direct;        /* inner frames need no step but remove-dc and the window */
-  bool has_pairs;        /* and their points lie in memory just as they are */
+  uint32_t point_bytes;
+  bool is_whole;  /* the window is as long as the transform */
+  bool is_direct; /* inner frames need no step but remove-dc and the window */
+  bool has_pairs; /* and their points lie in memory just as they are */
 
   /* For remove-dc: each window is added up in pieces, and each piece by 2^team_bits threads. */
   uint32_t pieces;
