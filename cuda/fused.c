@@ -104,7 +104,8 @@ prepare_planned (Fused *self)
       .threads = planned->threads,
       .teams = planned->frames,
       .shared_bytes = sizeof (float) *
-          (planned->frames * (planned->row_floats + 2 * planned->frame_pitch) + sum_floats),
+          (planned->frames * (SPEC_NOTE_FLOATS + planned->row_floats + 2 * planned->frame_pitch) +
+              sum_floats),
       .most_sets = SPEC_PLANNED_MOST_SETS};
 }
 
@@ -364,8 +365,8 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
     most_items = MAX (most_items, args->segments[i].items);
   }
   const guint waves = items / shape->teams / self->resident_blocks;
-  const guint sets =
-      self->averages || args->is_ragged ? 1 : CLAMP (waves / LEAST_WAVES, 1, shape->most_sets);
+  const gboolean takes_one_set = self->averages || (args->is_ragged && is_compiled (self));
+  const guint sets = takes_one_set ? 1 : CLAMP (waves / LEAST_WAVES, 1, shape->most_sets);
 
   if (args->source.signals.count > 1) {
     args->by_signal_parts = spec_divisor (args->segments->parts.count);

@@ -81,7 +81,8 @@ estimate_cost (const SpecPlannedShape *shape, guint bytes)
 static guint
 count_most_bytes (const SpecPlannedShape *shape, guint row_floats)
 {
-  const guint frame_floats = 2 * (shape->points + shape->first + 16) + row_floats + 3;
+  const guint frame_floats =
+      2 * (shape->points + shape->first + 16) + row_floats + 3 + SPEC_NOTE_FLOATS;
   return sizeof (float) * (shape->frames * frame_floats + 4 * shape->threads);
 }
 

@@ -180,6 +180,9 @@ typedef struct {
   bool is_always_buffered; /* for remove-dc or pre-emphasis */
 } SpecPlannedShape;
 
+/* Shared memory holds a note of this size on each of a block's frames. */
+#define SPEC_NOTE_FLOATS 8
+
 /* Where a butterfly of a middle pass starts, and whose twiddles it takes. */
 typedef struct {
   uint16_t place;

@@ -19,7 +19,8 @@
  * points 4 and 10. Those are the pairs that split_real () needs: 2 with 10, and 8 with 4.
  *
  * The bins go straight to the output, or to rows in shared memory, where they are averaged or
- * filtered. Shared memory holds those rows, then the exchanges, and then the sums for remove-dc. */
+ * filtered. Shared memory holds a note on each frame, those rows, the exchanges, and the sums for
+ * remove-dc. */
 #pragma once
 
 #include "cuda/kernels/butterflies.cuh"
@@ -29,10 +30,31 @@
 /* The passes of the planned kernel, which has code for each radix and takes all else from its
  * arguments. A pass shares the butterflies of all the block's frames out among its threads. */
 
+/* What the passes need to know of a frame. One thread works it out for them all. */
+struct alignas (16) Note {
+  const uint8_t *samples; /* its transform's first; NULL unless all can be loaded directly */
+  uint32_t channel;
+  uint32_t count; /* the frames that its item averages; 0 where this round has nothing to do */
+  uint32_t signal, index;
+};
+static_assert (sizeof (Note) == SPEC_NOTE_FLOATS * sizeof (float));
+
+SPEC_DEVICE Note &
+note_of (float *shared, unsigned frame)
+{
+  return reinterpret_cast<Note *> (shared)[frame];
+}
+
+SPEC_DEVICE float *
+row_of (const SpecPlannedShape &shape, float *shared, unsigned frame)
+{
+  return shared + shape.frames * SPEC_NOTE_FLOATS + frame * shape.row_floats;
+}
+
 SPEC_DEVICE Complex *
 exchange_of (const SpecPlannedShape &shape, float *shared, unsigned frame)
 {
-  return reinterpret_cast<Complex *> (shared + shape.frames * shape.row_floats) +
+  return reinterpret_cast<Complex *> (row_of (shape, shared, shape.frames)) +
       frame * shape.frame_pitch;
 }
 
@@ -41,6 +63,32 @@ SPEC_DEVICE Complex *
 sums_of (const SpecPlannedShape &shape, float *shared)
 {
   return exchange_of (shape, shared, shape.frames);
+}
+
+/* For frame `step` of an item. */
+SPEC_DEVICE Note
+make_note (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t item, unsigned step)
+{
+  const SpecGpuSignals &signals = args.source.signals;
+  const Task task = task_of (args, segment, item);
+  const Frame frame = {task.signal, task.frames.first + step, task.channel};
+  const uint32_t end_inner_frame = signals.ends
+      ? load_input<uint32_t> (&signals.ends[frame.signal].end_inner_frame)
+      : segment.samples.end_inner_frame;
+  if (item >= segment.items || step >= task.frames.count ||
+      frame.index >= count_frames (signals, segment.parts, frame.signal))
+    return {};
+  const bool is_direct = segment.load != SPEC_LOAD_BUFFERED &&
+      frame.index >= segment.samples.first_inner_frame + args.frames_before &&
+      frame.index + args.frames_behind < end_inner_frame;
+  return {is_direct ? direct_address (args.source, segment, frame, 0) : nullptr, frame.channel,
+      task.frames.count, frame.signal, frame.index};
+}
+
+SPEC_DEVICE bool
+is_buffered (const SpecPlannedShape &shape, const Note &note)
+{
+  return note.count > 0 && (!note.samples || shape.is_always_buffered);
 }
 
 /* Loads a point from every `step` bytes. It steps one pointer through memory: an address for each
@@ -59,7 +107,7 @@ load_every (const uint8_t *at, uint32_t step, Complex *x, Load load)
 
 /* Where a butterfly of the first pass finds its samples: in the input, or at its own places. */
 struct FirstButterfly {
-  const uint8_t *samples; /* NULL in a buffered set */
+  const uint8_t *samples; /* NULL in a buffered frame */
   uint32_t channel;
   Complex offset; /* what remove-dc takes from each point */
   const float *window;
@@ -119,8 +167,8 @@ run_first_butterfly (
 }
 
 SPEC_DEVICE void
-run_first_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t first_item,
-    bool is_direct, unsigned step, unsigned thread, float *shared)
+run_first_pass (
+    const SpecFusedArgs &args, const SpecFusedSegment &segment, unsigned thread, float *shared)
 {
   const SpecPlannedShape &shape = args.planned;
   SPEC_NO_UNROLL
@@ -128,16 +176,15 @@ run_first_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint
        index += shape.threads) {
     const unsigned nth = divide (index, shape.first_butterflies_reciprocal);
     const unsigned place = index - nth * shape.first_butterflies;
-    FirstButterfly butterfly = {
-        nullptr, 0, {}, args.window + 4 * place, exchange_of (shape, shared, nth) + place};
-    if (is_direct) {
-      const Frame frame = frame_of (args, segment, first_item + nth, step);
-      butterfly.samples =
-          direct_address (args.source, segment, frame, args.source.is_iq ? place : 2 * place);
-      butterfly.channel = frame.channel;
-    } else if (args.source.remove_dc) {
+    const Note note = note_of (shared, nth);
+    if (note.count == 0)
+      continue;
+    FirstButterfly butterfly = {nullptr, note.channel, {}, args.window + 4 * place,
+        exchange_of (shape, shared, nth) + place};
+    if (!is_buffered (shape, note))
+      butterfly.samples = note.samples + (uint64_t) place * shape.point_bytes;
+    else if (args.source.remove_dc)
       butterfly.offset = sums_of (shape, shared)[nth * shape.team];
-    }
     const auto run = [&] (auto radix) SPEC_INLINED {
       run_first_butterfly<decltype (radix)::VALUE> (args, segment, butterfly);
     };
@@ -225,9 +272,9 @@ run_last_butterflies (
 /* The rows that share each load of a filterbank's weights. */
 constexpr int FILTERED_TOGETHER = 4;
 
-/* A buffered set's samples go to the first pass's places, after any pre-emphasis. A team of threads
- * does that for each frame, and adds them up for remove-dc. Pre-emphasis by a factor of a leaves
- * (1 - a) times their mean in each, which the first pass then subtracts. */
+/* A buffered frame's samples go to the first pass's places, after any pre-emphasis. A team of
+ * threads does that for each frame, and adds them up for remove-dc. Pre-emphasis by a factor of a
+ * leaves (1 - a) times their mean in each, which the first pass then subtracts. */
 
 /* A batch of a window's samples, and for frame pre-emphasis their predecessors. */
 struct Batch {
@@ -258,8 +305,8 @@ load_nearest (const SpecSource &source, const SpecFusedSegment &segment, uint32_
   memcpy (samples, pairs, sizeof pairs);
 }
 
-/* For a window at `start` that reads no padding, in a format that direct sets have. Within the
- * window it gives the same bits as read_any_batch (). */
+/* For a window at `start` that reads no padding, in a format that can be loaded directly. Within
+ * the window it gives the same bits as read_any_batch (). */
 SPEC_DEVICE void
 read_inner_batch (const SpecSource &source, const SpecFusedSegment &segment, uint32_t channel,
     const uint8_t *start, int32_t first, int32_t step, Batch &batch)
@@ -375,12 +422,14 @@ find_offsets (const SpecFusedArgs &args, float *shared)
 }
 
 SPEC_DEVICE void
-buffer_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t first_item,
-    unsigned step, float *shared)
+buffer_frames (const SpecFusedArgs &args, const SpecFusedSegment &segment, float *shared)
 {
   const SpecPlannedShape &shape = args.planned;
   phase_of_teams (shape, [&] (unsigned thread, unsigned nth, unsigned rank) SPEC_INLINED {
-    const Frame frame = frame_of (args, segment, first_item + nth, step);
+    const Note note = note_of (shared, nth);
+    if (!is_buffered (shape, note))
+      return;
+    const Frame frame = {note.signal, note.index, note.channel};
     Complex sum = {};
     SPEC_NO_UNROLL
     for (int component = args.source.is_iq; component >= 0; component--)
@@ -523,12 +572,11 @@ run_last_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint3
   SPEC_NO_UNROLL
   for (unsigned index = thread; index < shape.column_pairs; index += shape.threads) {
     const ColumnPair pair = load_column_pair (args, index);
-    const uint32_t item = first_item + pair.frame;
-    const uint32_t frames = args.span > 1 ? task_of (args, segment, item).frames.count : 1;
-    if (item >= segment.items || step >= frames)
+    const uint32_t frames = note_of (shared, pair.frame).count;
+    if (frames == 0)
       continue;
-    float *output = opaque (segment.output + (uint64_t) item * args.values);
-    float *row = shared + pair.frame * shape.row_floats;
+    float *output = opaque (segment.output + (uint64_t) (first_item + pair.frame) * args.values);
+    float *row = row_of (shape, shared, pair.frame);
     const auto run = [&] (auto radix) SPEC_INLINED {
       constexpr int R = decltype (radix)::VALUE;
       Complex bins[2 * R];
@@ -547,7 +595,7 @@ clear_row_ends (const SpecPlannedShape &shape, unsigned thread, float *shared)
 {
   SPEC_NO_UNROLL
   for (unsigned k = shape.points + 1; k % 4 && thread < shape.frames; k++)
-    shared[thread * shape.row_floats + k] = 0;
+    row_of (shape, shared, thread)[k] = 0;
 }
 
 /* Calls `work (index, rows)` for each of `count` entries of the filterbank on each group of rows.
@@ -599,12 +647,6 @@ run_planned_block (
 {
   const SpecPlannedShape &shape = args.planned;
   const bool is_averaging = args.span > 1;
-  const SetKind ragged_kind = args.is_ragged
-      ? judge_ragged_set (args, segment, block * args.items_per_block, shape.frames)
-      : SET_BUFFERED;
-  if (uniformly (ragged_kind == SET_PAST_END))
-    return;
-  const bool is_ragged_direct = uniformly (ragged_kind == SET_DIRECT);
   if (args.filterbank.pieces)
     on_each_thread (
         shape.threads, [&] (unsigned thread) { clear_row_ends (shape, thread, shared); });
@@ -617,18 +659,29 @@ run_planned_block (
     if (first_item >= segment.items)
       return;
 
-    const bool is_inner = is_ragged_direct || is_direct_set (args, segment, first_item);
-    if (is_inner)
-      on_each_thread (shape.threads, [&] (unsigned thread) {
-        prefetch_frame (
-            args, segment, frame_of (args, segment, first_item + shape.frames - 1, step), thread);
-      });
-    const bool is_direct = is_inner && !shape.is_always_buffered;
-    if (!is_direct)
-      buffer_set (args, segment, first_item, step, shared);
-    phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
-      run_first_pass (args, segment, first_item, is_direct, step, thread, shared);
+    const bool buffers = on_any_thread (shape.threads, [&] (unsigned thread) SPEC_INLINED {
+      return thread < shape.frames &&
+          is_buffered (shape,
+              note_of (shared, thread) = make_note (args, segment, first_item + thread, step));
     });
+    const auto has_work = [&] (unsigned thread) {
+      return thread < shape.frames && note_of (shared, thread).count > 0;
+    };
+    if (args.is_ragged && step == 0 && !on_any_thread (shape.threads, has_work)) {
+      if (is_averaging)
+        return;
+      continue;
+    }
+    on_each_thread (shape.threads, [&] (unsigned thread) {
+      const Note note = note_of (shared, shape.frames - 1);
+      if (note.samples)
+        prefetch_frame (args, segment, {note.signal, note.index, note.channel}, thread);
+    });
+
+    if (buffers)
+      buffer_frames (args, segment, shared);
+    phase (shape.threads,
+        [&] (unsigned thread) SPEC_INLINED { run_first_pass (args, segment, thread, shared); });
     SPEC_NO_UNROLL
     for (unsigned pass = 0; pass < shape.middle_count; pass++)
       phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
@@ -640,7 +693,8 @@ run_planned_block (
 
     if (shape.row_floats && (!is_averaging || round + 1 == args.rounds))
       write_planned_rows (args,
-          {shared, shape.row_floats, smaller (shape.frames, segment.items - first_item),
+          {row_of (shape, shared, 0), shape.row_floats,
+              smaller (shape.frames, segment.items - first_item),
               segment.output + (uint64_t) first_item * args.values});
   }
 }

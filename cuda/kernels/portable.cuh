@@ -73,6 +73,16 @@ barrier ()
   __syncthreads ();
 }
 
+/* A barrier, which also says whether `holds` returned true on any thread. */
+template <class Holds>
+SPEC_DEVICE bool
+on_any_thread (unsigned threads, Holds holds)
+{
+  bool result;
+  on_each_thread (threads, [&] (unsigned thread) { result = holds (thread); });
+  return __syncthreads_or (result);
+}
+
 /* Registers that last from one phase to the next. */
 template <class Value, int Threads>
 struct PerThread {
@@ -205,6 +215,15 @@ on_each_thread (unsigned threads, Work work)
 inline void
 barrier ()
 {
+}
+
+template <class Holds>
+bool
+on_any_thread (unsigned threads, Holds holds)
+{
+  bool result = false;
+  on_each_thread (threads, [&] (unsigned thread) { result |= holds (thread); });
+  return result;
 }
 
 template <class Value, int Threads>
