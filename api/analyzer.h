@@ -5,6 +5,7 @@
 #include "engine/backend/gpu.h"
 #include "engine/plan/choices.h"
 #include "engine/run/executor.h"
+#include "engine/run/splicer.h"
 
 struct GpuSpectrogramAnalyzer {
   SpecChoices choices;
@@ -32,8 +33,8 @@ const SpecClipFormat *spec_analyzer_get_clips (const GpuSpectrogramAnalyzer *sel
 GpuSpectrogramShape spec_describe_rows (
     const SpecClipFormat *clip, const SpecShape *frame, gint64 clips, gint64 frames);
 
-/* In place of a device's number. */
-#define SPEC_HOST (-1)
+/* Refuses a signal's `length`, or any of `count` shorter ones in `lengths`, which may be NULL. */
+gboolean spec_check_lengths (const gint64 *lengths, gsize count, gint64 length, GError **error);
 
 typedef struct {
   SpecInput input;
@@ -52,6 +53,10 @@ typedef struct {
 
 SpecRunner *spec_runner_take (
     GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, gboolean is_captured, GError **error);
+
+/* Makes a runner that is the stream's own, and may outlive the analyzer. */
+SpecRunner *spec_runner_new_for_stream (
+    const GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, GError **error);
 
 /* `succeeded` tells how its work ended. Returns that. */
 gboolean spec_runner_give_back (

@@ -66,14 +66,28 @@ forces_gpu (const SpecOptions *options)
   return options->backend != SPEC_CHOOSE_AUTO && options->backend != SPEC_CHOOSE_CPU;
 }
 
+gboolean
+spec_check_lengths (const gint64 *lengths, gsize count, gint64 length, GError **error)
+{
+  if (length < 0 || length >= (SPEC_RUN_OPEN >> 16) / (gint64) MAX (count, 1))
+    return spec_refuse_settings (
+        error, "A signal cannot have a length of %" G_GINT64_FORMAT ".", length);
+  for (gsize i = 0; lengths && i < count; i++)
+    if (lengths[i] < 0 || lengths[i] > length)
+      return spec_refuse_settings (error,
+          "One of the lengths is %" G_GINT64_FORMAT ", but each row has %" G_GINT64_FORMAT
+          " samples.",
+          lengths[i], length);
+  return TRUE;
+}
+
 static gboolean
 check_run (const Call *call, const SpecRun *run, gint device, GError **error)
 {
   const GpuSpectrogramLayout *layout = call->layout;
   const gint64 length = run->sample_count;
-  if (length < 0 || length >= (SPEC_RUN_OPEN >> 16) / (gint64) spec_signals_count (&run->signals))
-    return spec_refuse_settings (
-        error, "A signal cannot have a length of %" G_GINT64_FORMAT ".", length);
+  if (!spec_check_lengths (NULL, spec_signals_count (&run->signals), length, error))
+    return FALSE;
   const guintptr addresses = (guintptr) run->samples | (guintptr) run->signals.stride;
   if (length > 0 && addresses % get_alignment (call->input.format) != 0)
     return refuse_layout (error, "The samples are not aligned to their size.");
@@ -102,18 +116,6 @@ check_pointers (const Call *call, GError **error)
   return TRUE;
 }
 
-static gboolean
-check_lengths (const gint64 *lengths, gsize count, gint64 padded_length, GError **error)
-{
-  for (gsize i = 0; i < count; i++)
-    if (lengths[i] < 0 || lengths[i] > padded_length)
-      return spec_refuse_settings (error,
-          "One of the lengths is %" G_GINT64_FORMAT ", but each row has %" G_GINT64_FORMAT
-          " samples.",
-          lengths[i], padded_length);
-  return TRUE;
-}
-
 /* Checks lengths that are in host memory, and gives each signal's frames if those are wanted. */
 static gboolean
 count_frames (const Call *call, const SpecCallerStream *caller, GError **error)
@@ -127,9 +129,9 @@ count_frames (const Call *call, const SpecCallerStream *caller, GError **error)
     return !call->frames ||
         spec_executor_count_frames (call->runner->executor, run, call->frames, caller, error);
 
-  if (!check_lengths (run->signals.lengths, run->signals.count, run->sample_count, error))
+  if (!spec_check_lengths (run->signals.lengths, run->signals.count, run->sample_count, error))
     return FALSE;
-  for (gsize i = 0; i < run->signals.count && call->frames; i++)
+  for (gsize i = 0; call->frames && i < run->signals.count; i++)
     call->frames[i] = spec_plan_count_output_frames (call->analyzer->plan, run->signals.lengths[i]);
   return TRUE;
 }
@@ -326,5 +328,5 @@ gpu_spectrogram_array_check_lengths (
   return check_device (cuda->device, error) &&
       spec_gpu_download (
           cuda->device, lengths, array->lengths, array->count * sizeof *lengths, &caller, error) &&
-      check_lengths (lengths, array->count, array->length, error);
+      spec_check_lengths (lengths, array->count, array->length, error);
 }

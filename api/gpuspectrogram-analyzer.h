@@ -280,15 +280,15 @@ GPU_SPECTROGRAM_API gboolean gpu_spectrogram_array_check_lengths (
 
 /* Streams
  *
- * A stream analyses one signal that arrives piece by piece in host memory. One thread at a time may
- * use it, and only in the process that made it. After an error, it can only be freed. */
+ * A stream analyses signals that arrive piece by piece. One thread at a time may use it, and only
+ * in the process that made it. After an error other than ERROR_SETTINGS, it can only be freed. */
 
 typedef struct GpuSpectrogramStream GpuSpectrogramStream;
 
-/* Makes a stream of interleaved samples. `expected_length` helps to choose the back end and the
- * size of its batches; it may be wrong, and 0 means live input. The stream may outlive the
- * analyzer. Free it with gpu_spectrogram_stream_free ().
- * Fails as gpu_spectrogram_analyzer_run () does. */
+/* Makes a stream of one signal of interleaved samples in host memory. `expected_length` helps to
+ * choose the back end and the size of its batches; it may be wrong, and 0 means live input. The
+ * stream may outlive the analyzer. Free it with gpu_spectrogram_stream_free (). Fails as
+ * gpu_spectrogram_analyzer_run () does. */
 GPU_SPECTROGRAM_API GpuSpectrogramStream *gpu_spectrogram_stream_new (
     const GpuSpectrogramAnalyzer *analyzer, GpuSpectrogramSampleType type, guint channels,
     gint64 expected_length, GError **error);
@@ -316,6 +316,48 @@ GPU_SPECTROGRAM_API void gpu_spectrogram_stream_get_shape (
 
 /* Moves the output that is ready to `output`, which has room for that shape's `bytes`. */
 GPU_SPECTROGRAM_API void gpu_spectrogram_stream_pull (GpuSpectrogramStream *stream, void *output);
+
+/* Many signals at once
+ *
+ * Each row of such a stream carries one signal after another, whatever the other rows do. A push
+ * computes the frames of all the rows together, and writes them straight to your memory. */
+
+/* In place of the number of a CUDA device. */
+#define GPU_SPECTROGRAM_HOST (-1)
+
+/* Makes a stream of `rows` rows, whose samples and output lie on `device`. Its `expected_length` is
+ * that of a chunk. Otherwise this is as gpu_spectrogram_stream_new (). */
+GPU_SPECTROGRAM_API GpuSpectrogramStream *gpu_spectrogram_stream_new_rows (
+    const GpuSpectrogramAnalyzer *analyzer, GpuSpectrogramSampleType type, guint channels,
+    gsize rows, gint64 expected_length, int device, GError **error);
+
+/* The next samples of every row. The three lists are optional, and are in host memory. */
+typedef struct {
+  const void *samples; /* of the first row; they need not be aligned */
+  gssize stride;       /* bytes from one row to the next */
+  gint64 length;       /* in samples; may be 0 */
+
+  const gint64 *lengths; /* each row's samples, from 0 to `length`; the rest is not read */
+  const guint8 *ends;    /* not 0 where the row's signal ends here; its next chunk starts another */
+
+  /* Room for the `bytes` of the push's shape, for one row after another, aligned to a value's size.
+   * Zeros follow the output of a row that has less than the others. */
+  void *output;
+  gint64 *counts; /* gets each row's frames, or with clip-frames its clips */
+} GpuSpectrogramChunks;
+
+/* Fills in the shape that a push of these chunks gives a row, but for `signal_frames`. It reads
+ * only their lengths and ends. Fails with ERROR_SETTINGS for a wrong length. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_stream_get_rows_shape (GpuSpectrogramStream *stream,
+    const GpuSpectrogramChunks *chunks, GpuSpectrogramShape *shape, GError **error);
+
+/* Adds the chunks, and writes every frame or clip that they complete.
+ * On a GPU, this puts the work on `cuda_stream`, which is as in GpuSpectrogramCuda, may differ from
+ * push to push, and must not be capturing a graph. The samples and the output must last until the
+ * work is done. Only a push that needs more room than any before it allocates and waits.
+ * Fails as gpu_spectrogram_stream_push () does, and for a wrong length. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_stream_push_rows (GpuSpectrogramStream *stream,
+    const GpuSpectrogramChunks *chunks, void *cuda_stream, GError **error);
 
 /* Recordings
  *

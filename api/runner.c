@@ -79,16 +79,15 @@ open_on_device (
 }
 
 static gboolean
-open_runner (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, GError **error)
+open_runner (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, SpecWorkload workload,
+    GError **error)
 {
   g_autoptr (SpecPlan) plan = spec_analyzer_make_plan (analyzer, runner->kind.input, error);
   if (!plan)
     return FALSE;
   const gdouble seconds =
       (gdouble) runner->kind.frames * plan->settings.hop_size / plan->settings.rate;
-  const SpecWorkload workload = {.duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18),
-      .goes_on = analyzer->goes_on,
-      .data = analyzer->goes_on_data};
+  workload.duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18);
   if (runner->kind.device == SPEC_HOST)
     return open_on_host (runner, plan, analyzer->settings.options, workload, error);
 
@@ -134,15 +133,39 @@ take_idle (GpuSpectrogramAnalyzer *analyzer, const SpecRunnerKind *wanted, gbool
   return found;
 }
 
-SpecRunner *
-spec_runner_take (
-    GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, gboolean is_captured, GError **error)
+static SpecRunner *
+make_runner (const GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, SpecWorkload workload,
+    GError **error)
+{
+  SpecRunner *runner = g_new0 (SpecRunner, 1);
+  *runner = (SpecRunner){spec_executor_new (), .kind = kind};
+  if (!open_runner (runner, analyzer, workload, error))
+    g_clear_pointer (&runner, spec_runner_free);
+  return runner;
+}
+
+static SpecRunnerKind
+round_kind (SpecRunnerKind kind)
 {
   const gint64 frames = kind.frames;
   const gint64 ratio = kind.device == SPEC_HOST ? HOST_SIZE_RATIO : DEVICE_SIZE_RATIO;
   for (kind.frames = SMALLEST_FRAMES; kind.frames < frames && kind.frames < G_MAXINT64 / ratio;)
     kind.frames *= ratio;
+  return kind;
+}
 
+SpecRunner *
+spec_runner_new_for_stream (
+    const GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, GError **error)
+{
+  return make_runner (analyzer, round_kind (kind), (SpecWorkload){0}, error);
+}
+
+SpecRunner *
+spec_runner_take (
+    GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, gboolean is_captured, GError **error)
+{
+  kind = round_kind (kind);
   SpecRunner *runner = take_idle (analyzer, &kind, is_captured);
   if (runner && takes_same_input (&runner->kind, &kind) && runner->kind.frames >= kind.frames) {
     runner->is_captured |= is_captured;
@@ -150,10 +173,10 @@ spec_runner_take (
   }
   g_clear_pointer (&runner, spec_runner_free);
 
-  runner = g_new0 (SpecRunner, 1);
-  *runner = (SpecRunner){spec_executor_new (), .kind = kind, .is_captured = is_captured};
-  if (!open_runner (runner, analyzer, error))
-    g_clear_pointer (&runner, spec_runner_free);
+  const SpecWorkload workload = {.goes_on = analyzer->goes_on, .data = analyzer->goes_on_data};
+  runner = make_runner (analyzer, kind, workload, error);
+  if (runner)
+    runner->is_captured = is_captured;
   return runner;
 }
 

@@ -1,105 +1,81 @@
-/* A signal that arrives piece by piece. Its rows wait here until they are pulled. */
-#include "engine/run/stream.h"
-
+/* Signals that arrive piece by piece. */
 #include "api/analyzer.h"
-#include "engine/clip/cutter.h"
-#include "engine/plan/fields.h"
+#include "engine/clip/live-clips.h"
+
+/* Splices count rows in 32 bits, and each row takes about 100 bytes even while it is empty. */
+#define MOST_ROWS (1 << 24)
 
 struct GpuSpectrogramStream {
-  SpecStream *stream;
-  SpecPlan *plan;
-  SpecCutter *cutter;  /* NULL if the rows are frames */
-  SpecClipFormat clip; /* without its tables */
+  SpecRunner *runner;
+  SpecSplicer splicer;
+  SpecLive *live;
+  SpecLiveClips *clips; /* NULL if the output is frames */
+  SpecClipFormat clip;  /* without its tables */
+  void *workspace;
   GError *failure;
 
-  gint64 frames; /* of the signal so far */
-  gboolean has_ended;
+  /* For each row: the frames of the latest chunks, and what they give. */
+  gint64 *frames;
+  gint64 *counts;
 
+  /* A single signal's output waits here until it is pulled. */
   guint8 *held;
   gsize capacity; /* in bytes */
-  gsize held_bytes;
-  gint64 held_rows;
+  gint64 held_count;
+  gint64 signal_frames;
+  gboolean has_ended;
 };
 
-static void
-take_error (gpointer data, const GError *error)
-{
-  GpuSpectrogramStream *self = data;
-  if (!self->failure)
-    self->failure = g_error_copy (error);
-}
-
 static gboolean
-hold (GpuSpectrogramStream *self, const SpecRows *rows, gsize size, GError **error)
+set_up (
+    GpuSpectrogramStream *self, const GpuSpectrogramAnalyzer *analyzer, gsize rows, GError **error)
 {
-  const gsize needed = self->held_bytes + size;
-  if (needed > self->capacity) {
-    guint8 *grown = g_try_realloc (self->held, needed + self->held_bytes / 2);
-    if (!grown)
-      return spec_fail (error, SPEC_ERROR_NO_MEMORY,
-          "The system has no %zu bytes of memory left for the frames that wait.", needed);
-    self->held = grown;
-    self->capacity = needed + self->held_bytes / 2;
+  SpecExecutor *executor = self->runner->executor;
+  const gint device = self->runner->kind.device;
+  if (!spec_splicer_init (
+          &self->splicer, device, analyzer->settings.options.threads, rows, error) ||
+      !(self->live = spec_live_new (executor, &self->splicer, error)))
+    return FALSE;
+  self->counts = self->frames = g_new (gint64, 2 * rows);
+  const SpecClipFormat *clip = spec_analyzer_get_clips (analyzer);
+  if (clip) {
+    self->counts += rows;
+    self->clip = (SpecClipFormat){clip->frames, .layout = clip->layout, .mfcc = clip->mfcc};
+    self->clips = spec_live_clips_new (
+        clip, &spec_executor_get_plan (executor)->output, &self->splicer, self->runner->clipper);
   }
-  memcpy (self->held + self->held_bytes, rows->values, size);
-  self->held_bytes = needed;
-  self->held_rows += rows->count;
-  return TRUE;
+  const gsize workspace = spec_executor_count_workspace (executor, NULL, 0);
+  return workspace == 0 ||
+      (self->workspace = spec_gpu_alloc (device, SPEC_MEMORY_DEVICE, workspace, error));
 }
 
-static gboolean
-take_clip (gpointer data, const SpecClipFormat *format, const SpecRows *clip, GError **error)
+GpuSpectrogramStream *
+gpu_spectrogram_stream_new_rows (const GpuSpectrogramAnalyzer *analyzer,
+    GpuSpectrogramSampleType type, guint channels, gsize rows, gint64 expected_length, int device,
+    GError **error)
 {
-  GpuSpectrogramStream *self = data;
-  const gboolean is_held = hold (
-      self, clip, spec_describe_rows (format, &self->plan->output, 1, format->frames).bytes, error);
-  g_free ((gpointer) clip->values);
-  return is_held;
-}
+  g_return_val_if_fail (analyzer && (guint) type <= GPU_SPECTROGRAM_SAMPLE_FLOAT64, NULL);
+  if (rows == 0 || rows > MOST_ROWS) {
+    spec_refuse_settings (error, "A stream takes 1 to %d rows, not %zu.", MOST_ROWS, rows);
+    return NULL;
+  }
+  const gint64 length = CLAMP (expected_length, 0, (SPEC_RUN_OPEN >> 16) / (gint64) rows);
+  const SpecRun chunks = {
+      .sample_count = length + spec_segment_max_samples (analyzer->plan, 1), .signals.count = rows};
+  const SpecRunnerKind kind = {{.format = (SpecFormat) type, .channels = channels}, device,
+      spec_run_count_batch_frames (analyzer->plan, &chunks)};
 
-static void
-take_frames (gpointer data, const SpecFrames *frames)
-{
-  GpuSpectrogramStream *self = data;
-  const SpecRows rows = {.values = frames->block->data, .count = frames->count};
-  self->frames += frames->count;
-  if (!self->failure && self->cutter)
-    spec_cutter_add (self->cutter, &rows, &self->failure);
-  else if (!self->failure)
-    hold (self, &rows, frames->size, &self->failure);
-  spec_block_release (frames->block);
+  g_autoptr (GpuSpectrogramStream) self = g_new0 (GpuSpectrogramStream, 1);
+  self->runner = spec_runner_new_for_stream (analyzer, kind, error);
+  return self->runner && set_up (self, analyzer, rows, error) ? g_steal_pointer (&self) : NULL;
 }
 
 GpuSpectrogramStream *
 gpu_spectrogram_stream_new (const GpuSpectrogramAnalyzer *analyzer, GpuSpectrogramSampleType type,
     guint channels, gint64 expected_length, GError **error)
 {
-  static const SpecStreamFuncs funcs = {.take_frames = take_frames, .take_error = take_error};
-  g_return_val_if_fail (analyzer && (guint) type <= GPU_SPECTROGRAM_SAMPLE_FLOAT64, NULL);
-  SpecPlan *plan = spec_analyzer_make_plan (
-      analyzer, (SpecInput){.format = (SpecFormat) type, .channels = channels}, error);
-  if (!plan)
-    return NULL;
-
-  g_autoptr (GpuSpectrogramStream) self = g_new0 (GpuSpectrogramStream, 1);
-  self->plan = plan;
-  self->stream = spec_stream_new (SPEC_PRODUCER_CONSUMES, &funcs, self);
-  const SpecClipFormat *clip = spec_analyzer_get_clips (analyzer);
-  if (clip) {
-    self->clip = (SpecClipFormat){clip->frames, .layout = clip->layout, .mfcc = clip->mfcc};
-    self->cutter = spec_cutter_new (clip, G_MAXSSIZE, &plan->output,
-        spec_plan_describe_frames (plan).period, take_clip, self, error);
-    if (!self->cutter)
-      return NULL;
-  }
-
-  const gdouble seconds = (gdouble) MAX (expected_length, 0) / plan->input.rate;
-  const SpecWorkload workload = {.use = SPEC_USE_STREAM,
-      .live = expected_length <= 0,
-      .duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18)};
-  if (!spec_stream_open (self->stream, plan, &analyzer->settings.options, &workload, error))
-    return NULL;
-  return g_steal_pointer (&self);
+  return gpu_spectrogram_stream_new_rows (
+      analyzer, type, channels, 1, expected_length, GPU_SPECTROGRAM_HOST, error);
 }
 
 void
@@ -107,10 +83,13 @@ gpu_spectrogram_stream_free (GpuSpectrogramStream *self)
 {
   if (!self)
     return;
-  spec_stream_free (self->stream);
-  g_clear_pointer (&self->cutter, spec_cutter_free);
-  spec_plan_unref (self->plan);
+  spec_splicer_clear (&self->splicer);
+  g_clear_pointer (&self->clips, spec_live_clips_free);
+  g_clear_pointer (&self->live, spec_live_free);
+  spec_gpu_free (self->splicer.device, SPEC_MEMORY_DEVICE, self->workspace);
+  g_clear_pointer (&self->runner, spec_runner_free);
   g_clear_error (&self->failure);
+  g_free (self->frames);
   g_free (self->held);
   g_free (self);
 }
@@ -119,9 +98,18 @@ const char *
 gpu_spectrogram_stream_get_fall_back (const GpuSpectrogramStream *self)
 {
   g_return_val_if_fail (self, NULL);
-  const GError *cause =
-      spec_executor_get_status (spec_stream_get_executor (self->stream)).fall_back_cause;
+  const GError *cause = spec_executor_get_status (self->runner->executor).fall_back_cause;
   return cause ? cause->message : NULL;
+}
+
+/* `count` is of clips where those have a fixed length, and otherwise of frames. */
+static GpuSpectrogramShape
+describe_output (const GpuSpectrogramStream *self, gint64 count)
+{
+  const SpecShape *frame = &spec_executor_get_plan (self->runner->executor)->output;
+  const SpecClipFormat *clip = self->clips ? &self->clip : NULL;
+  return self->clip.frames ? spec_describe_rows (clip, frame, count, self->clip.frames)
+                           : spec_describe_rows (clip, frame, 1, count);
 }
 
 static gboolean
@@ -132,11 +120,112 @@ tell_failure (const GpuSpectrogramStream *self, GError **error)
   return !self->failure;
 }
 
-static void
-start_next_signal (GpuSpectrogramStream *self)
+static SpecChunks
+describe_chunks (const GpuSpectrogramChunks *chunks)
 {
-  self->frames = 0;
-  self->has_ended = FALSE;
+  return (SpecChunks){
+      chunks->samples, chunks->stride, chunks->length, chunks->lengths, chunks->ends};
+}
+
+/* Fills in each row's frames and counts, and gives the largest count. */
+static gboolean
+measure (
+    GpuSpectrogramStream *self, const GpuSpectrogramChunks *chunks, gint64 *most, GError **error)
+{
+  if (!tell_failure (self, error) ||
+      !spec_check_lengths (chunks->lengths, self->splicer.rows, chunks->length, error))
+    return FALSE;
+  const SpecChunks given = describe_chunks (chunks);
+  *most = spec_live_count (self->live, &given, self->frames);
+  if (self->clips)
+    *most = spec_live_clips_count (self->clips, &given, self->frames, self->counts);
+  return TRUE;
+}
+
+gboolean
+gpu_spectrogram_stream_get_rows_shape (GpuSpectrogramStream *self,
+    const GpuSpectrogramChunks *chunks, GpuSpectrogramShape *shape, GError **error)
+{
+  g_return_val_if_fail (self && chunks && shape, FALSE);
+  gint64 most;
+  if (!measure (self, chunks, &most, error))
+    return FALSE;
+  *shape = describe_output (self, most);
+  return TRUE;
+}
+
+static gboolean
+analyse (GpuSpectrogramStream *self, const GpuSpectrogramChunks *chunks, gint64 most)
+{
+  const SpecChunks given = describe_chunks (chunks);
+  GError **error = &self->failure;
+  if (self->clips)
+    return spec_live_clips_push (
+        self->clips, self->live, &given, self->frames, chunks->output, error);
+  return spec_live_push (self->live, &given, chunks->output, most, error) &&
+      spec_splicer_clear_tails (&self->splicer, chunks->output, describe_output (self, 1).bytes,
+          most, self->counts, error);
+}
+
+/* The chunks have been measured. */
+static gboolean
+push (GpuSpectrogramStream *self, const GpuSpectrogramChunks *chunks, gint64 most,
+    void *cuda_stream, GError **error)
+{
+  const gboolean lacks_samples = !chunks->samples && chunks->length > 0;
+  if (lacks_samples || (!chunks->output && most > 0))
+    return spec_refuse_settings (
+        error, "The pointer to the %s is NULL.", lacks_samples ? "samples" : "output");
+  SpecSplicer *splicer = &self->splicer;
+  const SpecCallerStream caller = {cuda_stream, self->workspace};
+  if (splicer->on_gpu && spec_gpu_is_capturing (splicer->device, &caller))
+    return spec_refuse_settings (
+        error, "A CUDA graph cannot hold a stream's push, since each push does other work.");
+
+  if (spec_splicer_start_push (splicer, &caller, &self->failure)) {
+    const gboolean is_done = analyse (self, chunks, most);
+    spec_splicer_end_push (splicer, is_done ? &self->failure : NULL);
+  }
+  if (chunks->counts)
+    memcpy (chunks->counts, self->counts, splicer->rows * sizeof *self->counts);
+  return tell_failure (self, error);
+}
+
+gboolean
+gpu_spectrogram_stream_push_rows (GpuSpectrogramStream *self, const GpuSpectrogramChunks *chunks,
+    void *cuda_stream, GError **error)
+{
+  g_return_val_if_fail (self && chunks, FALSE);
+  gint64 most;
+  return measure (self, chunks, &most, error) && push (self, chunks, most, cuda_stream, error);
+}
+
+static gboolean
+push_and_hold (GpuSpectrogramStream *self, GpuSpectrogramChunks chunk, GError **error)
+{
+  if (self->splicer.rows > 1 || self->splicer.on_gpu)
+    return spec_refuse_settings (
+        error, "A stream of several rows or on a GPU takes gpu_spectrogram_stream_push_rows ().");
+  gint64 count;
+  if (!measure (self, &chunk, &count, error))
+    return FALSE;
+  const gsize held = describe_output (self, self->held_count).bytes;
+  const gsize needed = held + describe_output (self, count).bytes;
+  if (needed > self->capacity) {
+    guint8 *grown = g_try_realloc (self->held, needed + held / 2);
+    if (!grown)
+      return spec_fail (error, SPEC_ERROR_NO_MEMORY,
+          "The system has no %zu bytes of memory left for the frames that wait.", needed);
+    self->held = grown;
+    self->capacity = needed + held / 2;
+  }
+  chunk.output = count ? self->held + held : NULL;
+  if (!push (self, &chunk, count, NULL, error))
+    return FALSE;
+  self->held_count += count;
+  self->signal_frames += self->frames[0];
+  self->has_ended = chunk.ends != NULL;
+  return TRUE;
 }
 
 gboolean
@@ -144,57 +233,35 @@ gpu_spectrogram_stream_push (
     GpuSpectrogramStream *self, const void *samples, gint64 length, GError **error)
 {
   g_return_val_if_fail (self && length >= 0, FALSE);
-  if (!samples && length > 0)
-    return spec_refuse_settings (error, "The pointer to the samples is NULL.");
-  if (self->has_ended && self->held_bytes > 0)
+  if (self->has_ended && self->held_count > 0)
     return spec_refuse_settings (error, "Pull the end of one signal before you push the next.");
   if (self->has_ended)
-    start_next_signal (self);
-
-  if (!self->failure && length > 0) {
-    spec_stream_push (self->stream, &(SpecChunk){.data = samples, .count = length}, NULL);
-    spec_stream_send_ready (self->stream);
-  }
-  spec_stream_drain (self->stream);
-  return tell_failure (self, error);
+    self->signal_frames = 0;
+  return push_and_hold (self, (GpuSpectrogramChunks){samples, .length = length}, error);
 }
 
 gboolean
 gpu_spectrogram_stream_finish (GpuSpectrogramStream *self, GError **error)
 {
   g_return_val_if_fail (self, FALSE);
-  if (!self->failure) {
-    spec_stream_end_run (self->stream);
-    spec_stream_end_intervals (self->stream);
-  }
-  spec_stream_drain (self->stream);
-  if (!self->failure && self->cutter)
-    spec_cutter_end_run (self->cutter, &self->failure);
-  self->has_ended = TRUE;
-  return tell_failure (self, error);
+  return push_and_hold (self, (GpuSpectrogramChunks){.ends = &(guint8){TRUE}}, error);
 }
 
 void
 gpu_spectrogram_stream_get_shape (const GpuSpectrogramStream *self, GpuSpectrogramShape *shape)
 {
   g_return_if_fail (self && shape);
-  const SpecShape *frame = &self->plan->output;
-  if (!self->cutter)
-    *shape = spec_describe_rows (NULL, frame, 1, self->held_rows);
-  else if (self->clip.frames == 0)
-    *shape = spec_describe_rows (&self->clip, frame, 1, self->held_rows ? self->frames : 0);
-  else
-    *shape = spec_describe_rows (&self->clip, frame, self->held_rows, self->clip.frames);
-  shape->signal_frames = self->frames;
+  *shape = describe_output (self, self->held_count);
+  shape->signal_frames = self->signal_frames;
 }
 
 void
 gpu_spectrogram_stream_pull (GpuSpectrogramStream *self, void *output)
 {
-  g_return_if_fail (self && (output || self->held_bytes == 0));
-  if (self->held_bytes > 0)
-    memcpy (output, self->held, self->held_bytes);
-  self->held_bytes = self->held_rows = 0;
+  g_return_if_fail (self && (output || self->held_count == 0));
+  if (self->held_count > 0)
+    memcpy (output, self->held, describe_output (self, self->held_count).bytes);
+  self->held_count = 0;
   if (self->has_ended)
-    start_next_signal (self);
+    self->signal_frames = 0;
 }

@@ -9,6 +9,8 @@
 #define SPIN_MICROSECONDS 100
 #define MOST_SPINNERS 2
 
+G_STATIC_ASSERT (sizeof (SpecTotal) == SPEC_GPU_TOTAL_BYTES);
+
 static SpecGpuSegment
 describe_segment (const SpecGpuBackend *self, const SpecSegment *segment, gboolean partial)
 {
@@ -210,7 +212,7 @@ merge_batch (SpecGpuBackend *self, SpecGpuJob *job, SpecGroupPlace place, float 
           .from = spec_parts (job->segments, job->segments->group),
           .maximum = average->average.takes_maximum,
           .is_first = place.starts_group,
-          .totals = self->average_totals}};
+          .totals = place.totals ? place.totals : self->average_totals}};
 
   job->stages_end = spec_job_stages_end (self->plan, !place.ends_group);
   const SpecGpuSegment row = {

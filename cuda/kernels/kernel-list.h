@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda/kernels/clip-args.h"
+#include "cuda/kernels/splice-args.h"
 #include "cuda/kernels/transform-args.h"
 
 /* clang-format off */
@@ -26,6 +27,7 @@
   X (SPEC_KERNEL_FLOAT16,         round_to_halves,    SpecRowArgs,      SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_MEASURE_SIGNALS, measure_signals,    SpecMeasureArgs,  SPEC_STAGE_THREADS,    96) \
   X (SPEC_KERNEL_FILL_TAILS,      fill_tails,         SpecTailArgs,     SPEC_STAGE_THREADS,    64) \
+  X (SPEC_KERNEL_SPLICE,          splice_rows,        SpecSpliceArgs,   SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_UNPACK,          unpack_samples,     SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96) \
   X (SPEC_KERNEL_SLIDING,         resample_sliding,   SpecResampleArgs, SPEC_SLIDING_THREADS,  96) \
   X (SPEC_KERNEL_POLYPHASE,       resample_polyphase, SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96) \

@@ -38,6 +38,18 @@ typedef struct {
   void *workspace;
 } SpecCallerStream;
 
+/* Where a partial job lies in its group of frames. */
+typedef struct {
+  gboolean starts_group;
+  gboolean ends_group;
+
+  /* Where the group is added up, if it outlasts the call. That is a SpecAverager, or on the
+   * caller's stream SPEC_GPU_TOTAL_BYTES of device memory for each value. */
+  void *totals;
+} SpecGroupPlace;
+
+#define SPEC_GPU_TOTAL_BYTES 16
+
 typedef struct SpecBackendClass SpecBackendClass;
 
 /* The first member of each back end's own state. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/backend/backend.h"
+#include "engine/backend/splice.h"
 #include "engine/clip/clip.h"
 
 extern const SpecBackendClass spec_backend_fused;
@@ -20,12 +21,6 @@ gboolean spec_gpu_backend_wait (SpecBackend *backend, GError **error);
  * neither waits nor allocates, so the stream may be capturing a graph. */
 gboolean spec_gpu_backend_enqueue (
     SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error);
-
-/* Where a partial job lies in its group of frames. */
-typedef struct {
-  gboolean starts_group;
-  gboolean ends_group;
-} SpecGroupPlace;
 
 /* The same for a partial job of this one segment, whose frame is added to totals in float64. At the
  * group's end, it runs the later stages and writes the segment's output. */
@@ -134,3 +129,25 @@ gsize spec_gpu_clipper_count_workspace (const SpecGpuClipper *self, gint64 lengt
  * neither waits nor allocates. */
 gboolean spec_gpu_clipper_enqueue (const SpecGpuClipper *self, const SpecClipSet *sets, gsize count,
     const SpecCallerStream *caller, GError **error);
+
+/* A stream keeps what its rows hold on the GPU by splicing. */
+
+typedef struct SpecGpuSplicer SpecGpuSplicer;
+
+SpecGpuSplicer *spec_gpu_splicer_new (gint device, GError **error);
+
+/* Waits for the latest push that has ended. */
+void spec_gpu_splicer_free (SpecGpuSplicer *self);
+
+typedef enum {
+  SPEC_PUSH_STARTS, /* the caller's stream will first wait for the push before */
+  SPEC_PUSH_WAITS,  /* the thread waits for the caller's stream */
+  SPEC_PUSH_ENDS,
+} SpecPushStep;
+
+gboolean spec_gpu_splicer_order (
+    SpecGpuSplicer *self, SpecPushStep step, const SpecCallerStream *caller, GError **error);
+
+/* Splices rows in device memory, on the caller's stream. It neither waits nor allocates. */
+gboolean spec_gpu_splicer_enqueue (SpecGpuSplicer *self, const SpecSpliceRows *rows,
+    const SpecSplice *splices, gsize count, const SpecCallerStream *caller, GError **error);

@@ -14,6 +14,12 @@
 /* The length of a run that has not ended. */
 #define SPEC_RUN_OPEN (G_MAXINT64 / 4)
 
+static inline SpecExtent
+spec_open_extent (const SpecPlan *plan)
+{
+  return (SpecExtent){SPEC_RUN_OPEN, SPEC_RUN_OPEN, SPEC_RUN_OPEN / plan->framing.hop};
+}
+
 typedef enum {
   SPEC_MEMORY_PLAIN,
   SPEC_MEMORY_PINNED,

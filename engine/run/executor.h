@@ -61,6 +61,14 @@ typedef struct {
   gint64 frames;
 
   SpecSignals signals; /* lengths in device memory are only for the caller's stream */
+
+  /* The rest is for a run that arrives piece by piece, and has `frames`. Its `samples` start with
+   * number `first_sample`. While it is open, `sample_count` says only how many have come. */
+  gint64 first_sample;
+  gboolean is_open;
+
+  /* With `totals`, the run's frames count before averaging, and are a part of one group. */
+  SpecGroupPlace part;
 } SpecRun;
 
 /* About how large a batch must be to take the whole run at once. */

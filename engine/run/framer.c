@@ -92,8 +92,8 @@ spec_framer_reset (SpecFramer *framer)
   framer->slot = (Slot){0};
 }
 
-static gint64
-count_ready (const SpecPlan *plan, gint64 received)
+gint64
+spec_count_ready_frames (const SpecPlan *plan, gint64 received)
 {
   const gint64 known =
       plan->resampling ? spec_resampling_count_ready (plan->resampling, received) : received;
@@ -255,7 +255,7 @@ spec_framer_push (SpecFramer *framer, const SpecChunk *chunk)
 {
   const SpecSampleRange whole = {framer->received, framer->received + chunk->count};
   framer->received = whole.end;
-  framer->ready = count_ready (framer->plan, framer->received);
+  framer->ready = spec_count_ready_frames (framer->plan, framer->received);
   gint64 first_in_place = chunk->in_place ? find_first_in_place (framer, whole.start) : NO_FRAME;
 
   for (;;) {

@@ -35,6 +35,9 @@ typedef struct {
   void (*download) (gpointer data, gint device, void *to, const void *from, gsize size);
 } SpecFramerFuncs;
 
+/* The frames whose samples are all among the first `received`, and which are sure to exist. */
+gint64 spec_count_ready_frames (const SpecPlan *plan, gint64 received);
+
 typedef struct SpecFramer SpecFramer;
 
 /* The largest batch of at most `frames` that suits the plan's `average`. */

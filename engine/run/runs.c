@@ -10,6 +10,7 @@
 typedef struct {
   float *frame; /* where the job writes */
   guint frames;
+  SpecAverager *averager;
   float *output; /* where its group's frame goes, if the job ends the group; else NULL */
 } Partial;
 
@@ -38,15 +39,23 @@ typedef struct {
   guint intervals;
 } Stretch;
 
+static SpecExtent
+measure_run (const SpecPlan *plan, const SpecRun *run)
+{
+  return run->is_open ? spec_open_extent (plan)
+                      : spec_framing_measure (&plan->framing, run->sample_count);
+}
+
 /* `first` counts from the stretch's start. */
 static SpecSegment
 cut_segment (const SpecPlan *plan, const Stretch *stretch, gint64 first, guint frames)
 {
   const SpecRun *run = stretch->run;
-  const SpecExtent extent = spec_framing_measure (&plan->framing, run->sample_count);
+  const SpecExtent extent = measure_run (plan, run);
   const SpecSegment whole = {
       .samples = run->samples,
-      .sample_count = run->sample_count,
+      .first_sample = run->first_sample,
+      .sample_count = MAX (run->sample_count - run->first_sample, 0),
       .plane_stride = run->plane_stride,
       .run_samples = extent.samples,
       .run_length = extent.length,
@@ -68,15 +77,15 @@ find_output (const SpecPlan *plan, const Stretch *stretch, gint64 frame)
 }
 
 static gboolean
-write_average (Cutter *self, float *output, GError **error)
+write_average (Cutter *self, SpecAverager *averager, float *output, GError **error)
 {
   if (self->job.output_memory != SPEC_MEMORY_DEVICE) {
-    spec_averager_finish (&self->averager, output);
+    spec_averager_finish (averager, output);
     return TRUE;
   }
   const gsize size = spec_shape_frame_bytes (&self->plan->output);
   g_autofree float *frame = g_malloc (size);
-  spec_averager_finish (&self->averager, frame);
+  spec_averager_finish (averager, frame);
   return spec_gpu_copy (self->executor->options.device, output, frame, size, error);
 }
 
@@ -88,9 +97,9 @@ finish_oldest (Cutter *self, GError **error)
     return FALSE;
   if (partial->frames == 0)
     return TRUE;
-  spec_averager_add (&self->averager, partial->frame, partial->frames);
+  spec_averager_add (partial->averager, partial->frame, partial->frames);
   partial->frames = 0;
-  return !partial->output || write_average (self, partial->output, error);
+  return !partial->output || write_average (self, partial->averager, partial->output, error);
 }
 
 static gboolean
@@ -158,12 +167,13 @@ send_partial_job (Cutter *self, SpecSegment *segment, SpecGroupPlace place, GErr
 
   if (!make_room (self, error))
     return FALSE;
-  if (!self->averager.plan)
+  if (!place.totals && !self->averager.plan)
     spec_averager_init (&self->averager, self->plan);
   Partial *partial = &self->partials[self->executor->jobs_started % SPEC_MAX_JOBS_IN_FLIGHT];
   if (!partial->frame)
     partial->frame = g_malloc (spec_shape_frame_bytes (&self->plan->average->output));
   partial->frames = segment->frames;
+  partial->averager = place.totals ? place.totals : &self->averager;
   partial->output = place.ends_group ? segment->output : NULL;
   segment->output = partial->frame;
   const SpecJob job = {segment, 1, self->job.samples_memory, SPEC_MEMORY_PLAIN, .partial = TRUE};
@@ -174,11 +184,13 @@ send_partial_job (Cutter *self, SpecSegment *segment, SpecGroupPlace place, GErr
 static gboolean
 add_partial_groups (Cutter *self, const Stretch *stretch, gint64 group, GError **error)
 {
+  const SpecGroupPlace *part = &stretch->run->part;
   for (gint64 done = 0; done < stretch->frames;) {
     const gint64 left = MIN (group - done % group, stretch->frames - done);
     SpecSegment segment = cut_segment (self->plan, stretch, done, MIN (left, self->batch_frames));
-    segment.output = find_output (self->plan, stretch, done);
-    const SpecGroupPlace place = {done % group == 0, segment.frames == left};
+    segment.output = part->totals ? stretch->run->output : find_output (self->plan, stretch, done);
+    const SpecGroupPlace place = {done % group == 0 && (!part->totals || part->starts_group),
+        segment.frames == left && (!part->totals || part->ends_group), part->totals};
     if (!send_partial_job (self, &segment, place, error))
       return FALSE;
     done += segment.frames;
@@ -213,7 +225,7 @@ make_stretch (const Cutter *self, const SpecRun *run, SpecFrameRange rows)
 {
   const SpecPlan *plan = self->plan;
   const SpecFraming *framing = &plan->framing;
-  const SpecExtent extent = spec_framing_measure (framing, run->sample_count);
+  const SpecExtent extent = measure_run (plan, run);
   const gboolean has_intervals = framing->average_time != 0 && self->caller;
   const gint64 margin = has_intervals && run->signals.lengths ? plan->span / framing->hop + 3 : 0;
   const gint64 first =
@@ -323,6 +335,9 @@ count_signals_of_a_job (const Cutter *self, const SpecRun *run, SpecFrameRange r
 static gboolean
 add_run (Cutter *self, const SpecRun *run, GError **error)
 {
+  if (run->part.totals)
+    return add_partial_groups (
+        self, &(Stretch){run, run->first_frame, .frames = run->frames}, run->frames, error);
   const SpecFrameRange rows = find_rows (self->plan, run);
   if (rows.first >= rows.end)
     return TRUE;

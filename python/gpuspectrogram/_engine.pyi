@@ -60,13 +60,31 @@ def get_workspace_size(
     """`planar_sample_bytes` is 0 where the channels are interleaved."""
 
 def new_stream(
-    analyzer: AnalyzerHandle, sample_type: str, channels: int, expected_length: int, /
+    analyzer: AnalyzerHandle,
+    sample_type: str,
+    channels: int,
+    sample_bytes: int,
+    rows: int,
+    expected_length: int,
+    device: int,
+    /,
 ) -> StreamHandle: ...
-def push(stream: StreamHandle, samples: object, length: int, /) -> Shape:
-    """Returns the shape of what is ready to be pulled, as `finish` does."""
+def get_push_shape(stream: StreamHandle, length: int, lengths: object, ends: object, /) -> Shape:
+    """`lengths` and `ends` are None, or NumPy arrays of a packed int64 and bool for each row."""
 
-def finish(stream: StreamHandle, /) -> Shape: ...
-def pull(stream: StreamHandle, output: object, /) -> None: ...
+def push(
+    stream: StreamHandle,
+    length: int,
+    lengths: object,
+    ends: object,
+    counts: object,
+    output: object,
+    cuda_stream: int,
+    samples: object,
+    /,
+) -> None:
+    """`output` is packed, and has that shape for each row. Any channels are the samples' last axis."""
+
 def get_stream_fall_back(stream: StreamHandle, /) -> str | None: ...
 def new_extractor(settings: dict[str, Any], /) -> ExtractorHandle: ...
 def get_extractor_setting(extractor: ExtractorHandle, name: str, /) -> str: ...

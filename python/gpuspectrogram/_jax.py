@@ -197,6 +197,8 @@ def _find_placing(x: Any, axes: Axes) -> tuple[Any, ...] | None:
 
 
 class Jax(Library):
+    lends_memory = False
+
     def adopt(self, x: Any) -> Any:
         return x
 

@@ -25,6 +25,8 @@ from ._core import (
 class Library:
     """NumPy, and the base of the other libraries."""
 
+    lends_memory = True  # and its CUDA stream, outside of a compiled program
+
     def adopt(self, x: Any) -> Any:
         """Returns the input as an array of this library, or refuses it."""
         if type(x) is np.ndarray and x.dtype.kind in "iufc":

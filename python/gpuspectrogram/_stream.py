@@ -2,16 +2,53 @@
 
 import math
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _engine
-from ._core import MOST_CHANNELS_IN_CHUNK, Axes, Core
-from ._libraries import NUMPY, find_library
+from ._core import MOST_CHANNELS_IN_CHUNK, Axes, Core, choose_sample_type, fetch, read_lengths
+from ._libraries import NUMPY, Library, find_library
 
 if TYPE_CHECKING:
     from ._analyzer import Analyzer
+
+_HOST = -1
+_DLPACK_GPUS = 2, 13  # kDLCUDA and kDLCUDAManaged
+
+
+class _Place(NamedTuple):
+    """Where arrays lie. `like` is an empty one."""
+
+    library: Library
+    like: Any
+    device: int
+
+
+_IN_NUMPY = _Place(NUMPY, np.empty(0), _HOST)
+
+
+def _find_place(library: Library, x: Any) -> _Place:
+    like = library.from_numpy(np.empty(0, np.float32), x)
+    kind, number = like.__dlpack_device__()
+    return _Place(library, like, number if kind in _DLPACK_GPUS else _HOST)
+
+
+def _spread(values: NDArray[Any], name: str, rows: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    """Returns a packed value for each row."""
+    if values.shape != rows[: values.ndim]:
+        raise ValueError(f"{name} has shape {values.shape}, but the rows have {rows}.")
+    each = np.empty(rows, dtype)
+    each.T[...] = values.T
+    return each
+
+
+def _read_ends(ends: Any) -> NDArray[Any]:
+    array = fetch(ends, "ends")
+    if array.size and array.dtype.kind != "b":
+        raise TypeError(f"ends must be True or False for each row, not {array.dtype}.")
+    return array
 
 
 class Stream:
@@ -22,7 +59,7 @@ class Stream:
     (8, 23)
 
     Joined along their frames, or their clips, the results equal that of one call on all the audio.
-    Chunks that are on a GPU pass through host memory, so each call then waits for the GPU.
+    Chunks of PyTorch or CuPy that are on a GPU are analysed there, and a push does not wait.
     """
 
     def __init__(self, analyzer: "Analyzer", channel_axis: int | None) -> None:
@@ -30,60 +67,122 @@ class Stream:
         self._channel_axis = channel_axis
         self._lock = threading.Lock()
         self._core: Core | None = None
-        self._handles: list[_engine.StreamHandle] = []
+        self._handle: _engine.StreamHandle | None = None
         self._rows: tuple[int, ...] = ()
         self._kind = ""  # of the chunks so far, in words
+        self._traits: object = None  # of the latest chunk
         self._is_running = False
-        self._like: Any = np.empty(0)  # tells the library and the device of the results
+        self._is_in_step = True  # all rows have had the same number of samples
+        self._home = _IN_NUMPY  # of what the stream holds
+        self._place = _IN_NUMPY  # of the latest chunk, and so of the results
+        self._reads_in_place = True
 
-    def push(self, chunk: Any) -> Any:
+    @overload
+    def push(self, chunk: Any, *, lengths: None = None, ends: None = None) -> Any: ...
+    @overload
+    def push(
+        self, chunk: Any, *, lengths: Any = None, ends: Any = None
+    ) -> tuple[Any, NDArray[np.int64]]: ...
+    def push(self, chunk: Any, *, lengths: Any = None, ends: Any = None) -> Any:
         """Adds `[..., samples]`, and returns the frames that are ready, of which there may be none.
 
         Chunks may differ in length, but not in their type or their other axes.
+
+        With `lengths` or `ends`, each row goes its own way, and the result is `(y, counts)`.
+        `counts` is a NumPy array of each row's frames, or with `clip_frames` its clips, and zeros
+        follow those in `y`. Each later push then needs one of the two, until one ends all the rows.
+
+        Args:
+            chunk: A NumPy, PyTorch, CuPy or JAX array.
+            lengths: The samples of each row, if the rest is padding. An idle row has 0.
+            ends: True for each row whose audio ends with this chunk. The row gives its last
+                frames, and its next chunk starts new audio.
         """
         library = find_library(chunk)
         library.check_readable(chunk, "chunk")
         chunk = library.adopt(chunk)
         axes = Axes.of(chunk.shape, self._channel_axis)
-        samples = NUMPY.pack(library.to_numpy(chunk), axes.channel_axis)
-        channels = 1 if axes.channel_axis < 0 else samples.shape[-1]
+        channels = 1 if axes.channel_axis < 0 else chunk.shape[axes.channel_axis]
+        traits = library, chunk.dtype, getattr(chunk, "device", None), axes.rows, channels
+        is_plain = lengths is None and ends is None
+        if lengths is not None:
+            lengths = _spread(read_lengths(lengths), "lengths", axes.rows, "int64")
+        if ends is not None:
+            ends = _spread(_read_ends(ends), "ends", axes.rows, "bool")
+        counts = None if is_plain else np.zeros(axes.rows, np.int64)
         with self._lock:
-            self._prepare(axes, channels, samples.dtype)
-            self._like = library.from_numpy(np.empty(0, np.float32), chunk)
-            rows = samples.reshape(len(self._handles), axes.length * channels)
-            shapes = [
-                _engine.push(handle, row, axes.length)
-                for handle, row in zip(self._handles, rows, strict=True)
-            ]
-            return self._pull(shapes)
+            if not self._is_running or traits != self._traits:
+                self._prepare(library, chunk, axes, channels)
+                self._traits = traits
+            if is_plain:
+                self._check_in_step()
+            y = self._push(chunk, axes, lengths, ends, counts)
+            self._is_running = ends is None or not ends.all()
+            self._is_in_step = is_plain or not self._is_running
+        return y if is_plain else (y, counts)
 
     def finish(self) -> Any:
         """Ends the audio, and returns its last frames. The next chunk starts new audio."""
         with self._lock:
+            self._check_in_step()
             self._is_running = False
-            return self._pull([_engine.finish(handle) for handle in self._handles])
+            return self._push(None, Axes(self._rows, 0, -1), None, np.ones(self._rows, bool), None)
 
-    def _prepare(self, axes: Axes, channels: int, dtype: np.dtype[Any]) -> None:
-        rows = axes.rows
-        kind = f"{dtype} with rows {rows} and {channels} channel(s)"
-        if kind != self._kind:
-            if self._is_running:
-                raise ValueError(f"The stream has {self._kind}, but this chunk has {kind}.")
+    def _check_in_step(self) -> None:
+        if not self._is_in_step:
+            raise ValueError(
+                "The rows may be out of step, so the result needs each row's count of frames. "
+                "Push with lengths or ends; push(chunk, ends=True) ends them all."
+            )
+
+    def _prepare(self, library: Library, chunk: Any, axes: Axes, channels: int) -> None:
+        name = getattr(chunk.dtype, "name", None) or str(chunk.dtype).rpartition(".")[2]
+        dtype = np.dtype(choose_sample_type(name))
+        kind = f"{dtype} with rows {axes.rows} and {channels} channel(s)"
+        if self._is_running and kind != self._kind:
+            raise ValueError(f"The stream has {self._kind}, but this chunk has {kind}.")
+        place = _find_place(library, chunk)
+        if not self._is_running:
             is_complex = dtype.kind == "c"
             core = self._analyzer._prepare(axes, is_complex, False, MOST_CHANNELS_IN_CHUNK)
-            sample_type = np.finfo(dtype).dtype.name if is_complex else dtype.name
-            self._handles = [
-                _engine.new_stream(core.handle, sample_type, channels * (1 + is_complex), 0)
-                for _ in range(math.prod(rows))
-            ]
-            self._core, self._rows, self._kind = core, rows, kind
-        self._is_running = True
+            stays = library.lends_memory and core.get("backend") != "cpu"
+            home = place if stays and place.device != _HOST else _IN_NUMPY
+            if (kind, home.device) != (self._kind, self._home.device):
+                sample_type = np.finfo(dtype).dtype.name if is_complex else dtype.name
+                sample = sample_type, channels * (1 + is_complex), channels * dtype.itemsize
+                rows = math.prod(axes.rows)
+                self._handle = (
+                    _engine.new_stream(core.handle, *sample, rows, axes.length, home.device)
+                    if rows
+                    else None
+                )
+            self._core, self._rows, self._kind, self._home = core, axes.rows, kind, home
+        self._place = place
+        self._reads_in_place = library.lends_memory and place.device == self._home.device
 
-    def _pull(self, shapes: list["_engine.Shape"]) -> Any:
+    def _push(self, chunk: Any, axes: Axes, lengths: Any, ends: Any, counts: Any) -> Any:
         core = self._core or self._analyzer._choose_core(False)
-        row, dtype = core.describe_row(shapes[0] if shapes else _engine.get_shape(core.handle, 0))
-        y = np.empty((math.prod(self._rows), *row), dtype)
-        for index, handle in enumerate(self._handles):
-            _engine.pull(handle, y[index])
+        handle, place = self._handle, self._place
+        if handle is None:
+            shape, dtype = core.describe(Axes(axes.rows, 0, -1))
+            return place.library.from_numpy(np.empty(shape, dtype), place.like)
+
+        row, dtype = core.describe_row(_engine.get_push_shape(handle, axes.length, lengths, ends))
+        library, like, device = place if self._reads_in_place else self._home
+        if chunk is not None and not self._reads_in_place:
+            copy = NUMPY.pack(place.library.to_numpy(chunk), -1)
+            chunk = library.from_numpy(copy, like)
+        if 0 <= axes.channel_axis <= len(axes.rows):
+            chunk = library.pack(chunk, axes.channel_axis)
+        y = library.allocate(like, axes.rows + row, dtype)
+        stream = library.find_stream(like)[0]
+        call = handle, axes.length, lengths, ends, counts, library.export(y), stream
+        try:
+            _engine.push(*call, library.export(chunk) if axes.length else None)
+        except BufferError:
+            _engine.push(*call, library.export(library.pack(chunk, -1)))
+        if device == _HOST:
             core.warn_of_fall_back(_engine.get_stream_fall_back(handle))
-        return find_library(self._like).from_numpy(y.reshape(self._rows + row), self._like)
+        if self._reads_in_place:
+            return y
+        return place.library.from_numpy(library.to_numpy(y).astype(dtype, copy=False), place.like)

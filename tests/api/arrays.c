@@ -5,84 +5,12 @@
 #include "api/analyzer.h"
 #include "cuda/api.h"
 #include "cuda/kernels/args.h"
-#include "engine/plan/half.h"
+#include "tests/api/trials.h"
 #include "tests/cuda/double.h"
 #include "tests/support/environment.h"
 
 #define ROUNDS (spec_test_on_double () ? 60 : 450)
 #define POISON 0x7b /* as floats and as halves, a large number */
-
-#define PICK(random, ...)                                                                          \
-  pick (random, (const char *const[]){__VA_ARGS__},                                                \
-      G_N_ELEMENTS (((const char *const[]){__VA_ARGS__})))
-
-static const char *
-pick (GRand *random, const char *const *choices, guint count)
-{
-  return choices[g_rand_int_range (random, 0, (gint) count)];
-}
-
-static gboolean
-one_in (GRand *random, gint count)
-{
-  return g_rand_int_range (random, 0, count) == 0;
-}
-
-/* No log is drawn without bands, so that one tolerance serves all. */
-static char *
-draw_settings (GRand *random)
-{
-  const char *parts[] = {
-      PICK (random, "fft-size=64 hop-size=16", "fft-size=128 hop-size=37 window-size=90",
-          "fft-size=90 hop-size=30", "fft-size=67 hop-size=21", "fft-size=74 hop-size=20",
-          "fft-size=64 hop-size=100", "fft-size=256 hop-size=8",
-          "fft-size=144 hop-size=50 window-size=100 window-align=left", "fft-size=32 hop-size=20",
-          "fft-size=42 hop-size=25"),
-      PICK (random, "padding=none", "padding=reflect", "padding=zero", "padding=kaldi",
-          "padding=reflect drop-last-frame=true", "padding=zero pad-to-multiple=700"),
-      PICK (random, "", "", "", "remove-dc=true", "preemphasis=0.9", "rate=11025", "rate=8000",
-          "channel-mode=mix"),
-      PICK (random, "", "", "", "average=3", "average=17", "average=0",
-          "average=0 average-mode=max", "average=70 average-mode=max", "average-time=15000000",
-          "average-time=90000000", "average-time=60000000 average-align=inside",
-          "average-time=30000000 average-mode=max"),
-      PICK (random, "", "output=magnitude", "mel-bands=5 log=ln", "mel-bands=5 log=ln mfcc=3",
-          "mel-bands=5 log=ln output-format=float16"),
-      PICK (random, "batch-frames=0", "batch-frames=0", "batch-frames=150", "batch-frames=11"),
-  };
-  GString *text = g_string_new (NULL);
-  for (guint i = 0; i < G_N_ELEMENTS (parts); i++)
-    g_string_append_printf (text, "%s%s", *parts[i] ? " " : "", parts[i]);
-  return g_string_free (text, FALSE);
-}
-
-/* Normalising would magnify the rounding in bands that hardly vary, so per-band is left out. */
-static char *
-draw_clips (GRand *random, const char *analysis)
-{
-  const gboolean has_log_bands = strstr (analysis, "log=ln") && !strstr (analysis, "mfcc");
-  return g_strconcat (analysis,
-      PICK (random, "", "", " clip-frames=7", " clip-frames=9 clip-step=2",
-          " clip-frames=2 clip-step=5", " clip-frames=100"),
-      PICK (random, " clip-normalize=none", " clip-normalize=whisper", " clip-normalize=ast",
-          " clip-normalize=mean-std clip-mean=1"),
-      PICK (random, "", " clip-layout=bins-frames"),
-      has_log_bands && one_in (random, 2) ? " clip-mfcc=3" : "", NULL);
-}
-
-static GpuSpectrogramAnalyzer *
-make_analyzer (const char *text, const char *backend)
-{
-  g_autoptr (GError) error = NULL;
-  g_autoptr (GpuSpectrogramSettings) settings = gpu_spectrogram_settings_new ();
-  g_autofree char *all = g_strdup_printf ("backend=%s%s", backend, text);
-  g_auto (GStrv) words = g_strsplit_set (all, " =", -1);
-  for (char **word = words; *word; word += 2)
-    g_assert_true (gpu_spectrogram_settings_set (settings, word[0], word[1], NULL));
-  GpuSpectrogramAnalyzer *analyzer = gpu_spectrogram_analyzer_new (settings, 16000, &error);
-  g_assert_no_error (error);
-  return analyzer;
-}
 
 /* An array in host memory, whose padding is NaN or very loud. */
 typedef struct {
@@ -150,14 +78,6 @@ clear_trial (Trial *t)
   g_free (t->array.frames);
 }
 
-static float
-read_value (const GpuSpectrogramShape *shape, const void *values, gsize i)
-{
-  return shape->type == GPU_SPECTROGRAM_VALUE_FLOAT16
-      ? spec_half_to_float (((const SpecHalf *) values)[i])
-      : ((const float *) values)[i];
-}
-
 /* Whether value `i` of an output lies outside that of a shorter signal. */
 static gboolean
 lies_past_end (const GpuSpectrogramShape *shape, const GpuSpectrogramShape *own, gsize i)
@@ -200,21 +120,6 @@ check_signal (const Trial *t, GpuSpectrogramAnalyzer *on_cpu, gsize signal)
       g_error ("value %zu of signal %zu, of length %" G_GINT64_FORMAT ", is %g and not %g", i,
           signal, alone.length, got, wanted);
   }
-}
-
-static void *
-upload (const void *bytes, gsize size)
-{
-  void *memory = bytes && size ? spec_gpu_alloc (0, SPEC_MEMORY_DEVICE, size, NULL) : NULL;
-  g_assert_true (!memory || spec_gpu_copy (0, memory, bytes, size, NULL));
-  return memory;
-}
-
-static void
-download (void *bytes, void *memory, gsize size)
-{
-  g_assert_true (!memory || spec_gpu_copy (0, bytes, memory, size, NULL));
-  spec_gpu_free (0, SPEC_MEMORY_DEVICE, memory);
 }
 
 /* Returns the launches that it took, on the double. */

@@ -1,0 +1,388 @@
+/* A buffer holds each row's samples, from the first that its next frame reads. A push splices the
+ * chunks onto those, and gives the executor what is now complete, as parts of runs.
+ *
+ * Since every row starts with its next frame, rows that are at different places in their signals
+ * still look alike. So one of them, the leader, stands for all in a single run. Only the rows that
+ * differ from it, as near their signal's ends, then get a run of their own. */
+#include "engine/run/live.h"
+
+#include "engine/cpu/cpu.h"
+#include "engine/run/framer.h"
+
+/* A long chunk is taken in slices, so that the buffer does not grow with it. */
+#define SLICE_BYTES ((gsize) 16 << 20)
+#define LEAST_SLICE_SAMPLES 65536
+
+/* An average waits for all of its samples, unless they are more than this. A longer one is added to
+ * the row's totals part by part. */
+#define PART_BYTES ((gsize) 4 << 20)
+#define LEAST_PART_SAMPLES 8192
+
+/* The leader's run computes every row. That pays if one of this many of its frames is wanted. */
+#define MOST_WASTE_ON_HOST 2
+#define MOST_WASTE_ON_GPU 32
+
+#define MOST_RUNS 128
+
+/* All of this follows from `received`. */
+typedef struct {
+  gint64 received;    /* input samples */
+  gint64 outputs;     /* output frames that they complete */
+  gint64 next_frame;  /* the first that is neither in those nor in the totals */
+  gint64 next_sample; /* the first that is still needed; it may not have come yet */
+} Progress;
+
+typedef struct {
+  Progress before; /* these two are around the latest slice */
+  Progress after;
+  gboolean ends;  /* with that slice; of `after`, only the first two fields are then set */
+  gint64 written; /* output frames of this push, before that slice */
+} Row;
+
+struct SpecLive {
+  SpecExecutor *executor;
+  const SpecPlan *plan;
+  SpecSplicer *splicer;
+  Row *rows;
+  SpecRowBuffer samples;
+  gint64 slice_samples;
+  gint64 most_held; /* samples of a row, before a slice is added */
+  gint64 period;    /* after so many output frames, the resampler's phase repeats */
+
+  /* Only for averages that are longer than a part. */
+  gint64 part_frames;
+  SpecAverager *averagers;
+  SpecRowBuffer totals; /* in their place, on a GPU */
+
+  SpecRun runs[MOST_RUNS];
+  gsize run_count;
+};
+
+static gint64
+count_group_frames (const SpecPlan *plan)
+{
+  const SpecFraming *framing = &plan->framing;
+  if (framing->average_time)
+    return spec_framing_count_most_row_frames (framing);
+  return framing->average ? framing->average : G_MAXINT64;
+}
+
+static gint64
+find_period (const SpecPlan *plan)
+{
+  const SpecResampling *resampling = plan->resampling;
+  if (!resampling)
+    return 1;
+  const guint64 halved = 1 << resampling->halvings;
+  const guint64 positions =
+      resampling->up * (halved / spec_greatest_common_divisor (resampling->down, halved));
+  const guint64 step = plan->framing.hop * MAX (plan->framing.average, 1);
+  return (gint64) (positions / spec_greatest_common_divisor (positions, step));
+}
+
+SpecLive *
+spec_live_new (SpecExecutor *executor, SpecSplicer *splicer, GError **error)
+{
+  const SpecPlan *plan = spec_executor_get_plan (executor);
+  const gsize sample_bytes = spec_input_sample_bytes (&plan->input), rows = splicer->rows;
+  const gsize part_samples = MAX (PART_BYTES / rows / sample_bytes, LEAST_PART_SAMPLES);
+  const gint64 part =
+      (gint64) MAX (part_samples / spec_plan_to_input_samples (plan, plan->settings.hop_size), 1);
+  const gint64 group = count_group_frames (plan);
+
+  SpecLive *self = g_new0 (SpecLive, 1);
+  self->executor = executor;
+  self->plan = plan;
+  self->splicer = splicer;
+  self->rows = g_new0 (Row, rows);
+  self->samples.item_bytes = sample_bytes;
+  self->slice_samples = (gint64) MAX (SLICE_BYTES / rows / sample_bytes, LEAST_SLICE_SAMPLES);
+  self->most_held = 2 * spec_segment_max_samples (plan, 1) +
+      spec_segment_max_samples (plan, MIN (group, part) + 3);
+  self->period = find_period (plan);
+  self->part_frames = group > part ? part : 0;
+  if (self->part_frames && splicer->on_gpu) {
+    const SpecShape *shape = &plan->average->output;
+    self->totals.item_bytes = SPEC_GPU_TOTAL_BYTES;
+    if (!spec_splicer_reserve (
+            splicer, &self->totals, (gint64) shape->channels * spec_shape_values (shape), error))
+      g_clear_pointer (&self, spec_live_free);
+  } else if (self->part_frames) {
+    self->averagers = g_new (SpecAverager, rows);
+    for (gsize i = 0; i < rows; i++)
+      spec_averager_init (&self->averagers[i], plan);
+  }
+  return self;
+}
+
+void
+spec_live_free (SpecLive *self)
+{
+  for (gsize i = 0; self->averagers && i < self->splicer->rows; i++)
+    spec_averager_clear (&self->averagers[i]);
+  g_free (self->averagers);
+  spec_splicer_release (self->splicer, &self->samples);
+  spec_splicer_release (self->splicer, &self->totals);
+  g_free (self->rows);
+  g_free (self);
+}
+
+static SpecFrameRange
+find_open_group (const SpecPlan *plan, gint64 output)
+{
+  return spec_framing_row_frames (&plan->framing, spec_open_extent (plan), output);
+}
+
+/* The output frames that are complete once so many frames are ready, however the signal goes on. */
+static gint64
+count_outputs (const SpecPlan *plan, gint64 ready)
+{
+  const SpecFraming *framing = &plan->framing;
+  if (!plan->average || ready == 0)
+    return ready;
+  if (!framing->average_time)
+    return framing->average ? ready / framing->average : 0;
+  /* With padding, a signal that ends with an interval gives it further frames. */
+  const gint64 known = spec_plan_window_start (plan, ready - 1) + framing->window_size -
+      (plan->settings.padding != SPEC_PADDING_NONE);
+  gint64 outputs = spec_framing_find_interval (framing, 0, MAX (known, 0));
+  while (outputs > 0 && find_open_group (plan, outputs - 1).end > ready)
+    outputs--;
+  return outputs;
+}
+
+static Progress
+measure (const SpecLive *self, gint64 received, gboolean ends)
+{
+  const SpecPlan *plan = self->plan;
+  if (ends)
+    return (Progress){received, .outputs = spec_plan_count_output_frames (plan, received)};
+
+  const gint64 ready = spec_count_ready_frames (plan, received);
+  const gint64 outputs = count_outputs (plan, ready);
+  gint64 next = outputs, kept = outputs;
+  if (plan->average) {
+    /* Parts lie where no chunk has a say, and leave a frame for the group to end with. */
+    const SpecFrameRange group = find_open_group (plan, outputs);
+    const gint64 spare = MAX (MIN (ready, group.end) - group.first - 1, 0);
+    next = group.first + (self->part_frames ? spare - spare % self->part_frames : 0);
+    /* The signal's last interval may have to take the frame before it. */
+    kept = plan->framing.average_time ? CLAMP (ready - 1, 0, next) : next;
+  }
+  return (Progress){received, outputs, next, spec_frames_sample_range (plan, kept, kept + 1).start};
+}
+
+static const Progress *
+get_progress (const Row *row)
+{
+  static const Progress start = {0};
+  return row->ends ? &start : &row->after;
+}
+
+static gint64
+get_length (const SpecChunks *chunks, gsize row)
+{
+  return chunks->lengths ? chunks->lengths[row] : chunks->length;
+}
+
+/* Moves a row on. `latest` is the row before it, which is often at the same place. */
+static void
+advance (const SpecLive *self, const Progress *from, gint64 added, gboolean ends, Row *latest)
+{
+  if (from->received + added != latest->after.received || ends != latest->ends)
+    latest->after = measure (self, from->received + added, ends);
+  latest->before = *from;
+  latest->ends = ends;
+}
+
+static gint64
+count_new (const Row *row)
+{
+  return row->after.outputs - row->before.outputs;
+}
+
+gint64
+spec_live_count (const SpecLive *self, const SpecChunks *chunks, gint64 *counts)
+{
+  Row row = {.after.received = -1};
+  gint64 most = 0;
+  for (gsize i = 0; i < self->splicer->rows; i++) {
+    advance (self, get_progress (&self->rows[i]), get_length (chunks, i),
+        spec_chunks_end (chunks, i), &row);
+    counts[i] = count_new (&row);
+    most = MAX (most, counts[i]);
+  }
+  return most;
+}
+
+/* Moves every row on by the slice that starts `offset` samples into its chunk, and lists the
+ * splices for that. */
+static void
+take_slice (SpecLive *self, const SpecChunks *chunks, gint64 offset, gboolean is_last)
+{
+  Row latest = {.after.received = -1};
+  for (gsize i = 0; i < self->splicer->rows; i++) {
+    Row *row = &self->rows[i];
+    const gint64 added = CLAMP (get_length (chunks, i) - offset, 0, self->slice_samples);
+    advance (self, get_progress (row), added, is_last && spec_chunks_end (chunks, i), &latest);
+    spec_splicer_list (self->splicer, row->ends ? 0 : row->before.next_sample,
+        latest.before.received, added, latest.before.next_sample);
+    latest.written = offset > 0 ? row->written + count_new (row) : 0;
+    *row = latest;
+  }
+}
+
+/* Whether the leader's run gives the row's new frames too. */
+static gboolean
+follows (const SpecLive *self, const Row *row, const Row *leader)
+{
+  const Progress *own = &row->before, *other = &leader->before;
+  const gboolean is_level =
+      own->outputs == other->outputs && own->next_sample == other->next_sample;
+  if (row->ends || leader->ends)
+    return row->ends && leader->ends && is_level && row->after.received == leader->after.received;
+  /* A frame that does not read the signal's first sample reads no padding either. */
+  return is_level ||
+      (own->next_sample > 0 && other->next_sample > 0 && !self->plan->framing.average_time &&
+          (self->period == 1 || (own->outputs - other->outputs) % self->period == 0));
+}
+
+/* The run for `frames` output frames of a row, from the slice on. */
+static SpecRun
+describe_run (const SpecLive *self, const Row *row, gint64 frames)
+{
+  return (SpecRun){.sample_count = row->after.received,
+      .first_frame = row->before.outputs,
+      .frames = frames,
+      .first_sample = row->before.next_sample,
+      .is_open = !row->ends};
+}
+
+/* Returns NULL if no run for all the rows pays. The leader is the winner of a majority vote. */
+static const Row *
+choose_leader (const SpecLive *self, gint64 room, SpecRun *run)
+{
+  const Row *leader = NULL, *end = self->rows + self->splicer->rows;
+  gsize votes = 0;
+  for (const Row *row = self->rows; row < end; row++) {
+    if (count_new (row) == 0)
+      continue;
+    if (votes == 0)
+      leader = row;
+    votes += follows (self, row, leader) ? 1 : -1;
+  }
+  gint64 wanted = 0;
+  for (const Row *row = self->rows; leader && row < end; row++) {
+    if (!follows (self, row, leader))
+      continue;
+    wanted += count_new (row);
+    leader = count_new (row) > count_new (leader) ? row : leader;
+  }
+  const gint64 waste = self->splicer->on_gpu ? MOST_WASTE_ON_GPU : MOST_WASTE_ON_HOST;
+  if (!leader || wanted * waste < room * (gint64) self->splicer->rows)
+    return NULL;
+
+  *run = describe_run (self, leader, room);
+  if (count_new (leader) == room)
+    return leader;
+  /* The rows' outputs lie `room` frames apart, so the run goes on for that long, through zeros. */
+  const gint64 last = (run->first_frame + room) * self->plan->framing.average - 1;
+  if (leader->ends || self->plan->framing.average_time)
+    return NULL;
+  run->sample_count = spec_frames_sample_range (self->plan, last, last + 1).end;
+  return leader;
+}
+
+static gboolean
+send_runs (SpecLive *self, GError **error)
+{
+  const gsize count = self->run_count;
+  self->run_count = 0;
+  return count == 0 ||
+      spec_executor_analyse (self->executor, self->runs, count, self->splicer->caller, error);
+}
+
+static gboolean
+add_run (SpecLive *self, gsize row, SpecRun run, void *output, GError **error)
+{
+  run.samples = self->samples.data + row * self->samples.stride;
+  run.output = output;
+  self->runs[self->run_count++] = run;
+  return self->run_count < MOST_RUNS || send_runs (self, error);
+}
+
+/* Adds a row's new parts to its totals. The last group may stay open. */
+static gboolean
+add_parts (SpecLive *self, gsize index, guint8 *output, GError **error)
+{
+  const SpecFraming *framing = &self->plan->framing;
+  const Row *row = &self->rows[index];
+  const SpecExtent extent = row->ends ? spec_framing_measure (framing, row->after.received)
+                                      : spec_open_extent (self->plan);
+  SpecRun run = describe_run (self, row, 0);
+  run.part.totals = self->averagers ? (void *) &self->averagers[index]
+                                    : self->totals.data + index * self->totals.stride;
+  for (gint64 i = 0; i < count_new (row) + !row->ends; i++) {
+    const SpecFrameRange group = spec_framing_row_frames (framing, extent, row->before.outputs + i);
+    const gboolean is_complete = i < count_new (row);
+    const gint64 end = is_complete ? group.end : row->after.next_frame;
+    /* An interval that takes the frame before it has nothing in the totals. */
+    const gint64 next = row->before.next_frame;
+    run.first_frame = i == 0 && next < group.end ? MAX (next, group.first) : group.first;
+    for (; run.first_frame < end; run.first_frame += run.frames) {
+      run.frames = MIN (end - run.first_frame, self->part_frames);
+      run.part.starts_group = run.first_frame == group.first;
+      run.part.ends_group = is_complete && run.first_frame + run.frames == end;
+      guint8 *to = is_complete ? output + i * spec_shape_frame_bytes (&self->plan->output) : NULL;
+      if (!add_run (self, index, run, to, error))
+        return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+/* Computes the rows that do not follow `leader`, which may be NULL. */
+static gboolean
+analyse_others (SpecLive *self, const Row *leader, guint8 *output, gint64 room, GError **error)
+{
+  const gsize frame_bytes = spec_shape_frame_bytes (&self->plan->output);
+  for (gsize i = 0; i < self->splicer->rows; i++) {
+    const Row *row = &self->rows[i];
+    const gint64 frames = count_new (row);
+    if ((frames == 0 && !self->part_frames) || (leader && follows (self, row, leader)))
+      continue;
+    guint8 *own = frames ? output + (i * room + row->written) * frame_bytes : NULL;
+    if (!(self->part_frames ? add_parts (self, i, own, error)
+                            : add_run (self, i, describe_run (self, row, frames), own, error)))
+      return FALSE;
+  }
+  return send_runs (self, error);
+}
+
+gboolean
+spec_live_push (SpecLive *self, const SpecChunks *chunks, void *output, gint64 room, GError **error)
+{
+  const gint64 slice = self->slice_samples;
+  const gint64 capacity = self->most_held + MIN (chunks->length, slice);
+  for (gint64 offset = 0; offset < MAX (chunks->length, 1); offset += slice) {
+    take_slice (self, chunks, offset, offset + slice >= chunks->length);
+    SpecRun run = {0};
+    const Row *leader =
+        chunks->length <= slice && !self->part_frames ? choose_leader (self, room, &run) : NULL;
+    const gint64 filled = run.sample_count - run.first_sample;
+    if (filled > capacity)
+      leader = NULL;
+
+    const guint8 *fresh =
+        chunks->samples ? chunks->samples + offset * self->samples.item_bytes : NULL;
+    if (!spec_splicer_add (self->splicer, &self->samples, fresh, chunks->stride,
+            leader ? MAX (filled, 0) : 0, capacity, error))
+      return FALSE;
+    run.signals = (SpecSignals){self->splicer->rows, .stride = (gssize) self->samples.stride};
+    /* The others overwrite what the leader's run has made of them, so they come after it. */
+    if ((leader && !(add_run (self, 0, run, output, error) && send_runs (self, error))) ||
+        !analyse_others (self, leader, output, room, error))
+      return FALSE;
+  }
+  return TRUE;
+}

@@ -1,0 +1,197 @@
+#include "engine/run/splicer.h"
+
+#include "engine/base/workers.h"
+
+/* Rows start on a cache line. */
+#define ROW_ALIGNMENT 64
+
+/* About 10 us of copying. A thread is woken only for several such tasks. */
+#define TASK_BYTES ((gsize) 128 << 10)
+#define TASKS_A_THREAD 4
+
+gboolean
+spec_splicer_init (SpecSplicer *self, gint device, guint threads, gsize rows, GError **error)
+{
+  *self = (SpecSplicer){device, threads, rows, .splices = g_new (SpecSplice, rows)};
+  return device == SPEC_HOST || (self->on_gpu = spec_gpu_splicer_new (device, error));
+}
+
+void
+spec_splicer_clear (SpecSplicer *self)
+{
+  g_clear_pointer (&self->on_gpu, spec_gpu_splicer_free);
+  g_clear_pointer (&self->splices, g_free);
+}
+
+static gboolean
+order (SpecSplicer *self, SpecPushStep step, GError **error)
+{
+  return !self->on_gpu || spec_gpu_splicer_order (self->on_gpu, step, self->caller, error);
+}
+
+gboolean
+spec_splicer_start_push (SpecSplicer *self, const SpecCallerStream *caller, GError **error)
+{
+  self->caller = self->on_gpu ? caller : NULL;
+  return order (self, SPEC_PUSH_STARTS, error);
+}
+
+gboolean
+spec_splicer_end_push (SpecSplicer *self, GError **error)
+{
+  return order (self, SPEC_PUSH_ENDS, error);
+}
+
+typedef struct {
+  const SpecSplicer *splicer;
+  const SpecSpliceRows *rows;
+  gsize task_rows;
+} Work;
+
+static void
+splice_row (const SpecSpliceRows *rows, const SpecSplice *splice, gssize row)
+{
+  const gsize size = rows->item_bytes;
+  const gsize dropped_old = MIN (splice->dropped, splice->held);
+  const gsize dropped_fresh = splice->dropped - dropped_old;
+  const gsize kept = splice->held - dropped_old, added = splice->added - dropped_fresh;
+  guint8 *to = rows->to + row * rows->to_stride;
+  if (kept > 0 && (rows->to != rows->old || dropped_old > 0))
+    memmove (to, rows->old + row * rows->old_stride + dropped_old * size, kept * size);
+  if (added > 0)
+    memcpy (to + kept * size, rows->fresh + row * rows->fresh_stride + dropped_fresh * size,
+        added * size);
+  if (rows->filled > kept + added)
+    memset (to + (kept + added) * size, 0, (rows->filled - kept - added) * size);
+}
+
+static void
+splice_some_rows (gpointer data, guint task, guint worker)
+{
+  const Work *work = data;
+  const SpecSplice *splice = work->splicer->splices;
+  const gsize end = MIN ((task + 1) * work->task_rows, work->splicer->rows);
+  for (gsize row = task * work->task_rows; row < end; row++) {
+    while (row >= splice->end_row)
+      splice++;
+    splice_row (work->rows, splice, (gssize) row);
+  }
+}
+
+/* `row_items` is about how many are written to a row. */
+static gboolean
+splice (SpecSplicer *self, const SpecSpliceRows *rows, gsize row_items, GError **error)
+{
+  const gsize count = self->count;
+  self->count = 0;
+  if (self->on_gpu)
+    return spec_gpu_splicer_enqueue (self->on_gpu, rows, self->splices, count, self->caller, error);
+  Work work = {self, rows, TASK_BYTES / MAX (row_items * rows->item_bytes, 1) + 1};
+  const guint tasks = spec_divide_up (self->rows, work.task_rows);
+  spec_workers_run (splice_some_rows, &work, tasks,
+      MIN (tasks / TASKS_A_THREAD, self->threads ? self->threads : G_MAXUINT));
+  return TRUE;
+}
+
+/* Splices count items in 32 bits, and the kernel counts words, which may be bytes. */
+static gboolean
+check_row (const SpecSplicer *self, gint64 items, gsize item_bytes, GError **error)
+{
+  return items * (self->on_gpu ? item_bytes : 1) <= G_MAXINT32 ||
+      spec_fail (error, SPEC_ERROR_NO_MEMORY,
+          "A stream cannot hold %zu bytes for one row. Use shorter chunks, or set {clip.frames}.",
+          items * item_bytes);
+}
+
+gboolean
+spec_splicer_clear_tails (SpecSplicer *self, void *output, gsize item_bytes, gint64 room,
+    const gint64 *counts, GError **error)
+{
+  gint64 fewest = room;
+  for (gsize row = 0; row < self->rows; row++)
+    fewest = MIN (fewest, counts[row]);
+  if (fewest == room)
+    return TRUE;
+  if (!check_row (self, room, item_bytes, error))
+    return FALSE;
+  for (gsize row = 0; row < self->rows; row++)
+    spec_splicer_list (self, 0, counts[row], 0, 0);
+  const gint64 stride = room * (gint64) item_bytes;
+  const SpecSpliceRows rows = {output, output, NULL, stride, stride, 0, item_bytes, room};
+  return splice (self, &rows, room - fewest, error);
+}
+
+void
+spec_splicer_release (const SpecSplicer *self, SpecRowBuffer *buffer)
+{
+  if (self->device == SPEC_HOST)
+    g_free (buffer->memory);
+  else
+    spec_gpu_free (self->device, SPEC_MEMORY_DEVICE, buffer->memory);
+  buffer->memory = NULL;
+}
+
+/* Gives the buffer new memory if it needs more. It takes some extra, so that this is rare. */
+static gboolean
+grow (SpecSplicer *self, SpecRowBuffer *buffer, gint64 items, gsize sides, GError **error)
+{
+  const gsize size = buffer->item_bytes;
+  if (MAX (items, 1) * size <= buffer->stride)
+    return TRUE;
+  if (!check_row (self, items, buffer->item_bytes, error))
+    return FALSE;
+  const gsize stride = size *
+      spec_round_up (items + items / 4 + 4,
+          ROW_ALIGNMENT / spec_greatest_common_divisor (size, ROW_ALIGNMENT));
+  const gsize side = stride * self->rows;
+  guint8 *memory = self->on_gpu
+      ? spec_gpu_alloc (self->device, SPEC_MEMORY_DEVICE, sides * side, error)
+      : g_try_malloc (side + ROW_ALIGNMENT);
+  if (!memory)
+    return !self->on_gpu &&
+        spec_fail (error, SPEC_ERROR_NO_MEMORY,
+            "The system has no %zu bytes of memory left for what the stream holds.", side);
+  guint8 *data = memory + -(guintptr) memory % ROW_ALIGNMENT;
+  *buffer = (SpecRowBuffer){buffer->item_bytes, stride, data, data + side, memory};
+  return TRUE;
+}
+
+/* Frees the memory that a buffer has outgrown, once nothing uses it. */
+static gboolean
+retire (SpecSplicer *self, SpecRowBuffer *old, const SpecRowBuffer *buffer, GError **error)
+{
+  if (!old->memory || old->memory == buffer->memory)
+    return TRUE;
+  const gboolean is_idle = order (self, SPEC_PUSH_WAITS, error);
+  spec_splicer_release (self, old);
+  return is_idle;
+}
+
+gboolean
+spec_splicer_reserve (SpecSplicer *self, SpecRowBuffer *buffer, gint64 items, GError **error)
+{
+  SpecRowBuffer old = *buffer;
+  return grow (self, buffer, items, 1, error) && retire (self, &old, buffer, error);
+}
+
+gboolean
+spec_splicer_add (SpecSplicer *self, SpecRowBuffer *buffer, const void *fresh, gssize fresh_stride,
+    gint64 filled, gint64 room, GError **error)
+{
+  SpecRowBuffer old = *buffer;
+  if (!grow (self, buffer, room, 2, error))
+    return FALSE;
+  guint most_added = 0, most_dropped = 0;
+  for (const SpecSplice *s = self->splices; s < self->splices + self->count; s++) {
+    most_added = MAX (most_added, s->added);
+    most_dropped = MAX (most_dropped, s->dropped);
+  }
+  if (self->on_gpu && most_dropped > 0 && buffer->data == old.data) {
+    buffer->data = old.spare;
+    buffer->spare = old.data;
+  }
+  const SpecSpliceRows rows = {buffer->data, old.data, fresh, (gint64) buffer->stride,
+      (gint64) old.stride, fresh_stride, buffer->item_bytes, filled};
+  const gboolean is_done = splice (self, &rows, most_added, error);
+  return retire (self, &old, buffer, is_done ? error : NULL) && is_done;
+}
