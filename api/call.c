@@ -60,12 +60,6 @@ describe_input (Call *call, GError **error)
       refuse_layout (error, "The samples are neither interleaved nor packed channel by channel.");
 }
 
-static gboolean
-forces_gpu (const SpecOptions *options)
-{
-  return options->backend != SPEC_CHOOSE_AUTO && options->backend != SPEC_CHOOSE_CPU;
-}
-
 gboolean
 spec_check_lengths (const gint64 *lengths, gsize count, gint64 length, GError **error)
 {
@@ -82,7 +76,7 @@ spec_check_lengths (const gint64 *lengths, gsize count, gint64 length, GError **
 }
 
 static gboolean
-check_run (const Call *call, const SpecRun *run, gint device, GError **error)
+check_run (const Call *call, const SpecRun *run, GError **error)
 {
   const GpuSpectrogramLayout *layout = call->layout;
   const gint64 length = run->sample_count;
@@ -91,11 +85,7 @@ check_run (const Call *call, const SpecRun *run, gint device, GError **error)
   const guintptr addresses = (guintptr) run->samples | (guintptr) run->signals.stride;
   if (length > 0 && addresses % get_alignment (call->input.format) != 0)
     return refuse_layout (error, "The samples are not aligned to their size.");
-  const gboolean planes_overlap =
-      call->input.planar && layout->channel_stride / layout->sample_stride < length;
-  if (planes_overlap ||
-      (device == SPEC_HOST && call->sample_stride &&
-          forces_gpu (&call->analyzer->settings.options)))
+  if (call->input.planar && layout->channel_stride / layout->sample_stride < length)
     return refuse_layout (error, "The samples are not packed.");
   return TRUE;
 }
@@ -226,7 +216,7 @@ perform_on_signals (GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout
   for (const GpuSpectrogramSignal *s = signals; s < signals + count; s++) {
     SpecRun run = {s->samples, s->length, layout->channel_stride, s->output,
         .signals.sample_stride = call.sample_stride};
-    if (!check_run (&call, &run, place.device, error))
+    if (!check_run (&call, &run, error))
       return FALSE;
     if (spec_analyzer_get_clips (analyzer) && s->padded_length > s->length)
       run.frames = spec_plan_count_output_frames (analyzer->plan, s->padded_length);
@@ -249,7 +239,7 @@ perform_on_array (GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *
   run = (SpecRun){array->samples, array->length, layout->channel_stride, array->output,
       .signals = {array->count, array->count > 1 ? array->stride : 0, call.sample_stride,
           array->lengths, array->lengths_on_device}};
-  return check_run (&call, &run, place.device, error) && perform (&call, place, error);
+  return check_run (&call, &run, error) && perform (&call, place, error);
 }
 
 static gboolean

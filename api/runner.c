@@ -53,9 +53,7 @@ open_on_host (
     SpecRunner *runner, SpecPlan *plan, SpecOptions options, SpecWorkload workload, GError **error)
 {
   workload.use = SPEC_USE_MEMORY;
-  /* Only packed samples can be uploaded. */
-  if (runner->kind.input.has_gaps)
-    options.backend = SPEC_CHOOSE_CPU;
+  workload.stages_copies = TRUE;
   return spec_executor_open (runner->executor, plan, &options, &workload, error);
 }
 
@@ -158,7 +156,7 @@ SpecRunner *
 spec_runner_new_for_stream (
     const GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, GError **error)
 {
-  return make_runner (analyzer, round_kind (kind), (SpecWorkload){0}, error);
+  return make_runner (analyzer, round_kind (kind), (SpecWorkload){.takes_timeout = TRUE}, error);
 }
 
 SpecRunner *

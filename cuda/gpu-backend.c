@@ -277,6 +277,24 @@ load_callers_kernels (SpecGpuBackend *self, GError **error)
       spec_stages_load (self, SPEC_KERNEL_FILL_TAILS, error);
 }
 
+/* Only staging takes several signals from the host. Each brings a frame's span of its own. */
+static gboolean
+prepare_staging (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error)
+{
+  const SpecPlan *plan = self->plan;
+  const guint frames = self->parent.max_frames, segments = self->max_segments;
+  if (!config->stages_copies) {
+    self->parent.max_signals = 1;
+    return TRUE;
+  }
+  const gdouble hop = (gdouble) plan->settings.hop_size * plan->input.rate / plan->settings.rate;
+  const gint64 samples = spec_segment_max_samples (plan, 1) + SPEC_PLANE_ALIGNMENT + 2;
+  self->parent.overhead_frames =
+      MAX (self->parent.overhead_frames, (guint) MIN ((gdouble) samples / hop + 1, frames));
+  return spec_staging_take (self, count_input_bytes (plan, frames, segments),
+      spec_job_max_output_bytes (plan, frames, segments), error);
+}
+
 SpecBackend *
 spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *method,
     const SpecPlan *plan, const SpecBackendConfig *config, GError **error)
@@ -301,12 +319,14 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
             .channels = spec_plan_decoded_channels (plan)});
   self->max_segments = config->max_segments;
   self->flight_count = config->jobs_in_flight;
+  self->threads = config->threads;
 
   if ((has_buffer &&
           !spec_gpu_resampler_prepare (self, describe_source (plan, &plan->input), error)) ||
       !method->prepare (self, config, error) ||
       (self->flight_count == 0 && !load_callers_kernels (self, error)) ||
-      !reserve (self, config, error)) {
+      !reserve (self, config, error) ||
+      (self->flight_count && !prepare_staging (self, config, error))) {
     spec_gpu_backend_close (&self->parent);
     return NULL;
   }
@@ -326,6 +346,7 @@ release_gpu (SpecGpuBackend *self)
     g_clear_pointer (&self->flights[i].done, spec_cuda->event_free);
   }
   g_clear_pointer (&self->scratch_free, spec_cuda->event_free);
+  spec_staging_give_back (self);
   release_batch (self);
 }
 

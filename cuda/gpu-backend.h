@@ -48,6 +48,26 @@ void spec_arena_clear (SpecArena *arena);
 
 typedef struct SpecGpuMethod SpecGpuMethod;
 
+typedef struct {
+  gsize count;
+  gssize to_step; /* in bytes */
+  gssize from_step;
+} SpecMoveAxis;
+
+/* A copy within host memory, of a grid of pieces of `width` bytes. */
+typedef struct {
+  guint8 *to;
+  const guint8 *from;
+  gsize width;
+  SpecMoveAxis inner;
+  SpecMoveAxis outer;
+} SpecMove;
+
+typedef struct {
+  guint count;
+  SpecMove list[SPEC_MAX_SEGMENTS];
+} SpecMoves;
+
 /* Each job in flight has a stream and buffers of its own, so that one job uploads while another
  * computes and a third downloads. */
 typedef struct {
@@ -55,6 +75,11 @@ typedef struct {
   SpecCudaEvent *done;
   guint8 *input;
   guint8 *output;
+
+  /* Their twins in host memory, or NULL, and what takes the job's output on from there. */
+  guint8 *staged_input;
+  guint8 *staged_output;
+  SpecMoves deliveries;
 } SpecGpuFlight;
 
 /* In a flight's input buffer, each plane of each segment starts on a multiple of this. */
@@ -120,6 +145,9 @@ typedef struct {
   guint flight_count;
   guint64 jobs_submitted;
   guint64 jobs_finished;
+  guint8 *staging; /* holds all the flights' twins */
+  gboolean is_staging_pinned;
+  guint threads; /* that copy; 0 chooses */
 
   SpecArena arena;
   SpecArena workspace;   /* the scratch, if the caller provides it; otherwise that is in `arena` */
@@ -196,6 +224,20 @@ void spec_gpu_resampler_add_scratch (SpecGpuBackend *backend, SpecArena *arena, 
 
 /* Launches the kernel, and points the samples of `gpu_job`'s segments at what it writes. */
 SpecStatus spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_job);
+
+/* staging.c serves jobs in plain host memory. */
+
+/* Gives each flight its twins, which are pinned if that can be done. */
+gboolean spec_staging_take (
+    SpecGpuBackend *backend, gsize input_bytes, gsize output_bytes, GError **error);
+void spec_staging_give_back (SpecGpuBackend *backend);
+
+/* Copies the job's samples to `staged`, and points `gpu_job` at them. Returns the bytes taken. */
+gsize spec_staging_gather (
+    const SpecGpuBackend *backend, const SpecJob *job, guint8 *staged, SpecGpuJob *gpu_job);
+
+/* Does the moves on several threads, and empties their list. */
+void spec_staging_move (const SpecGpuBackend *backend, SpecMoves *moves);
 
 /* signals.c serves segments whose signals or intervals differ in length. */
 

@@ -121,42 +121,125 @@ compute (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
                                   : status;
 }
 
+/* Pinned samples that need no packing are quicker without staging. */
+static gboolean
+stages_samples (const SpecGpuBackend *self, const SpecJob *job)
+{
+  const SpecSegment *first = job->segments;
+  return self->staging && job->samples_memory == SPEC_MEMORY_PLAIN &&
+      (first->signals.count > 1 || first->signals.sample_stride || first->sample_count == 0 ||
+          !spec_cuda->map_pinned (first->samples, 1));
+}
+
+/* Where kernels reach so many staged bytes in place, or NULL if a copy is quicker. */
+static guint8 *
+map_staged (const SpecGpuBackend *self, const guint8 *staged, gsize bytes, gsize most_bytes)
+{
+  return self->is_staging_pinned && bytes <= most_bytes ? spec_cuda->map_pinned (staged, bytes)
+                                                        : NULL;
+}
+
+static SpecStatus
+upload_staged (const SpecGpuBackend *self, const SpecJob *job, const SpecGpuFlight *flight,
+    SpecGpuJob *gpu_job)
+{
+  const SpecSettings *settings = &self->plan->settings;
+  const gsize bytes = spec_staging_gather (self, job, flight->staged_input, gpu_job);
+  const gsize readings = spec_divide_up (settings->window_size, settings->hop_size);
+  const guint8 *mapped =
+      map_staged (self, flight->staged_input, bytes, MAPPED_READ_BYTES / readings);
+  for (guint i = 0; i < job->segment_count; i++) {
+    const guint8 **data = &gpu_job->segments[i].samples.data;
+    if (job->segments[i].sample_count > 0)
+      *data = (mapped ? mapped : flight->input) + (*data - flight->staged_input);
+  }
+  const SpecCopy copy = {
+      .to = flight->input, .from = flight->staged_input, .width = bytes, .rows = 1};
+  return mapped || bytes == 0 ? SPEC_STATUS_OK : spec_cuda->copy (&copy, flight->stream);
+}
+
+static SpecStatus
+upload (const SpecGpuBackend *self, const SpecJob *job, const SpecGpuFlight *flight,
+    SpecGpuJob *gpu_job)
+{
+  if (stages_samples (self, job))
+    return upload_staged (self, job, flight, gpu_job);
+  guint8 *room = flight->input;
+  SpecStatus status = SPEC_STATUS_OK;
+  for (guint i = 0; i < job->segment_count && status == SPEC_STATUS_OK; i++)
+    status = bring_samples (self, &job->segments[i], job->samples_memory, flight->stream, &room,
+        &gpu_job->segments[i].samples);
+  return status;
+}
+
+/* Both of these say where kernels write each segment, and return how many downloads must follow. */
+
+static guint
+place_staged_outputs (const SpecGpuBackend *self, const SpecJob *job, SpecGpuFlight *flight,
+    SpecGpuJob *gpu_job, SpecCopy *download)
+{
+  gsize bytes = 0;
+  for (const SpecSegment *s = job->segments; s < job->segments + job->segment_count; s++) {
+    const gssize width = (gssize) spec_segment_signal_bytes (self->plan, s, job->partial);
+    const gssize stride = (gssize) spec_segment_output_stride (self->plan, s, job->partial);
+    flight->deliveries.list[flight->deliveries.count++] =
+        (SpecMove){(guint8 *) s->output, flight->staged_output + bytes, width,
+            {spec_signals_count (&s->signals), stride, width}, .outer.count = 1};
+    bytes += spec_segment_output_bytes (self->plan, s, job->partial);
+  }
+  guint8 *mapped = map_staged (self, flight->staged_output, bytes, MAPPED_WRITE_BYTES);
+  for (guint i = 0; i < job->segment_count; i++)
+    gpu_job->segments[i].output = (float *) ((mapped ? mapped : flight->output) +
+        (flight->deliveries.list[i].from - flight->staged_output));
+  *download =
+      (SpecCopy){.to = flight->staged_output, .from = flight->output, .width = bytes, .rows = 1};
+  return !mapped;
+}
+
+static guint
+place_outputs (const SpecGpuBackend *self, const SpecJob *job, const SpecGpuFlight *flight,
+    SpecGpuJob *gpu_job, SpecCopy *downloads)
+{
+  guint count = 0;
+  guint8 *room = flight->output;
+  for (guint i = 0; i < job->segment_count; i++) {
+    const SpecSegment *segment = &job->segments[i];
+    const gsize bytes = spec_segment_output_bytes (self->plan, segment, job->partial);
+    float **output = &gpu_job->segments[i].output;
+    *output = reach_output (segment->output, job->output_memory, bytes);
+    if (!*output) {
+      *output = (float *) room;
+      downloads[count++] =
+          (SpecCopy){.to = segment->output, .from = room, .width = bytes, .rows = 1};
+      room += bytes;
+    }
+  }
+  return count;
+}
+
 gboolean
 spec_gpu_backend_submit (SpecBackend *backend, const SpecJob *job, GError **error)
 {
   SpecGpuBackend *self = (SpecGpuBackend *) backend;
-  const SpecGpuFlight *flight = &self->flights[self->jobs_submitted++ % self->flight_count];
+  SpecGpuFlight *flight = &self->flights[self->jobs_submitted++ % self->flight_count];
   g_auto (SpecDeviceScope) scope = {0};
   if (!spec_device_enter (&scope, self->device, error))
     return FALSE;
 
   SpecGpuJob gpu_job;
   describe_job (self, job, flight->stream, &gpu_job);
+  if (!spec_device_check (upload (self, job, flight, &gpu_job), "uploading samples", error))
+    return FALSE;
   SpecCopy downloads[SPEC_MAX_SEGMENTS];
-  guint download_count = 0;
-  guint8 *input_room = flight->input, *output_room = flight->output;
-  for (guint i = 0; i < job->segment_count; i++) {
-    const SpecSegment *segment = &job->segments[i];
-    SpecGpuSegment *on_gpu = &gpu_job.segments[i];
-    const SpecStatus status = bring_samples (
-        self, segment, job->samples_memory, flight->stream, &input_room, &on_gpu->samples);
-    if (!spec_device_check (status, "uploading samples", error))
-      return FALSE;
-
-    const gsize bytes = spec_segment_output_bytes (self->plan, segment, job->partial);
-    on_gpu->output = reach_output (segment->output, job->output_memory, bytes);
-    if (!on_gpu->output) {
-      on_gpu->output = (float *) output_room;
-      downloads[download_count++] =
-          (SpecCopy){.to = segment->output, .from = output_room, .width = bytes, .rows = 1};
-      output_room += bytes;
-    }
-  }
+  const gboolean is_plain = job->output_memory == SPEC_MEMORY_PLAIN;
+  const guint download_count = is_plain && self->staging
+      ? place_staged_outputs (self, job, flight, &gpu_job, downloads)
+      : place_outputs (self, job, flight, &gpu_job, downloads);
 
   if (!spec_device_check (compute (self, job, &gpu_job), "starting a batch", error))
     return FALSE;
   /* A download to memory that is not pinned waits for the kernels, and has no timeout. */
-  if (self->timeout && job->output_memory == SPEC_MEMORY_PLAIN &&
+  if (self->timeout && is_plain && !self->is_staging_pinned &&
       !spec_device_check (spec_device_wait_within (self->device, flight->stream, self->timeout),
           "computing a batch", error))
     return FALSE;
@@ -260,7 +343,7 @@ gboolean
 spec_gpu_backend_wait (SpecBackend *backend, GError **error)
 {
   SpecGpuBackend *self = (SpecGpuBackend *) backend;
-  const SpecGpuFlight *flight = &self->flights[self->jobs_finished++ % self->flight_count];
+  SpecGpuFlight *flight = &self->flights[self->jobs_finished++ % self->flight_count];
   g_auto (SpecDeviceScope) scope = {0};
   if (!spec_device_enter (&scope, self->device, error))
     return FALSE;
@@ -273,5 +356,7 @@ spec_gpu_backend_wait (SpecBackend *backend, GError **error)
     if (status == SPEC_STATUS_OK)
       status = spec_cuda->event_sync (flight->done);
   }
+  if (status == SPEC_STATUS_OK)
+    spec_staging_move (self, &flight->deliveries);
   return spec_device_check (status, "computing a batch", error);
 }

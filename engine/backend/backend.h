@@ -26,6 +26,10 @@ typedef struct {
    * a caller that can give up the memory of its jobs: see spec_gpu_has_hung (). */
   guint64 timeout;
 
+  /* Jobs in plain memory go to a GPU and back through pinned buffers, which makes them quicker and
+   * lets their segments have several signals, or gaps. */
+  gboolean stages_copies;
+
   /* Optional. A GPU back end that refuses `memory_limit` stores a limit here that would do. */
   gsize *needed_limit;
 } SpecBackendConfig;

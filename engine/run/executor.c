@@ -195,6 +195,7 @@ open_within (SpecExecutor *self, const SpecBackendClass *klass, guint64 limit, g
       .threads = self->options.threads,
       .instruction_set = self->options.instruction_set,
       .timeout = has_timeout ? self->options.gpu_timeout : 0,
+      .stages_copies = self->workload.stages_copies,
       .needed_limit = needed_limit,
   };
   self->backend = klass->open (self->plan, &config, error);

@@ -65,6 +65,8 @@ typedef struct {
   guint segments;
   guint jobs_in_flight;
 
+  gboolean stages_copies; /* see SpecBackendConfig */
+
   /* A GPU that has run out of time may still write a job's output later. So unless the use is a
    * stream, gpu_timeout holds only for a caller that then gives up that memory, and sets this. */
   gboolean takes_timeout;

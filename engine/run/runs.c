@@ -6,6 +6,8 @@
 #include "engine/cpu/cpu.h"
 #include "engine/run/executor-state.h"
 
+#define LEAST_INTERLEAVED_FRAMES 32
+
 /* What becomes of a partial job's output. */
 typedef struct {
   float *frame; /* where the job writes */
@@ -19,6 +21,7 @@ typedef struct {
   const SpecPlan *plan;
   const SpecCallerStream *caller; /* or NULL */
   guint batch_frames;
+  SpecBackend limits; /* a copy, since the back end may fail on the way */
 
   SpecJob job; /* the whole job that is being filled */
   SpecSegment segments[SPEC_MAX_SEGMENTS];
@@ -245,7 +248,7 @@ count_batch_frames (const Cutter *self, const Stretch *stretch)
   if (stretch->intervals == 0)
     return stretch->frames;
   const gint64 group = spec_framing_count_most_row_frames (&self->plan->framing);
-  const gint64 each = MIN (group, stretch->frames) + self->executor->backend->overhead_frames;
+  const gint64 each = MIN (group, stretch->frames) + self->limits.overhead_frames;
   return MAX (stretch->frames, stretch->intervals * each);
 }
 
@@ -318,18 +321,72 @@ spec_run_take_signals (const SpecRun *run, gsize first, gsize count, gsize outpu
   return some;
 }
 
+/* How many signals a job from the host takes, if each has so many frames. On a GPU, their output
+ * must fit a buffer too. */
+static gint64
+count_fitting_on_host (const Cutter *self, gint64 frames)
+{
+  const SpecPlan *plan = self->plan;
+  const SpecBackend *backend = &self->limits;
+  const gint64 fitting = self->batch_frames / (frames + backend->overhead_frames);
+  if (!backend->klass || !backend->klass->on_gpu)
+    return fitting;
+  const guint average = spec_plan_group_frames (plan);
+  const gsize bytes =
+      (average ? spec_divide_up (frames, average) : 1) * spec_shape_frame_bytes (&plan->output);
+  const gsize room =
+      spec_job_max_output_bytes (plan, self->batch_frames, self->executor->sizes.segments);
+  return MIN (fitting, (gint64) (room / bytes));
+}
+
 static gsize
 count_signals_of_a_job (const Cutter *self, const SpecRun *run, SpecFrameRange rows)
 {
-  const SpecBackend *backend = self->executor->backend;
+  const SpecBackend *backend = &self->limits;
   const gboolean is_ragged = run->signals.lengths || self->plan->settings.average_time;
   if (run->signals.count <= 1 || rows.end - rows.first > self->batch_frames ||
-      (!self->caller && (is_ragged || backend->klass->on_gpu)))
+      (!self->caller && is_ragged))
     return 1;
   const Stretch stretch = make_stretch (self, run, rows);
-  const gint64 fitting = ((gint64) self->batch_frames + backend->overhead_frames) /
-      (count_batch_frames (self, &stretch) + backend->overhead_frames);
-  return CLAMP (fitting, 1, backend->max_signals);
+  const gint64 fitting = !self->caller ? count_fitting_on_host (self, stretch.frames)
+                                       : ((gint64) self->batch_frames + backend->overhead_frames) /
+          (count_batch_frames (self, &stretch) + backend->overhead_frames);
+  return MAX (MIN (fitting, backend->max_signals), 1);
+}
+
+/* Signals that are interleaved in host memory share their cache lines, so each job takes a few rows
+ * of many of them. Returns how many of the signals, or 0 if they are not such. */
+static gsize
+count_interleaved_signals (const Cutter *self, const SpecRun *run)
+{
+  const SpecSignals *signals = &run->signals;
+  const guint average = spec_plan_group_frames (self->plan);
+  if (self->caller || signals->count <= 1 || signals->lengths || average == 0 ||
+      ABS (signals->stride) >= signals->sample_stride)
+    return 0;
+  const SpecBackend *backend = &self->limits;
+  const gint64 frames = (gint64) spec_round_up (
+      MAX (4 * backend->overhead_frames, LEAST_INTERLEAVED_FRAMES), average);
+  const gsize most = MIN (count_fitting_on_host (self, frames), backend->max_signals);
+  return most > 1 ? spec_divide_up (signals->count, spec_divide_up (signals->count, most)) : 0;
+}
+
+static gboolean
+add_interleaved (Cutter *self, const SpecRun *run, SpecFrameRange rows, gsize step, GError **error)
+{
+  const gsize bytes = (rows.end - rows.first) * spec_shape_frame_bytes (&self->plan->output);
+  const gint64 taken = (gint64) (self->batch_frames / step - self->limits.overhead_frames) /
+      spec_plan_group_frames (self->plan);
+  for (gint64 row = rows.first; row < rows.end; row += taken) {
+    for (gsize first = 0; first < run->signals.count; first += step) {
+      SpecRun some =
+          spec_run_take_signals (run, first, MIN (step, run->signals.count - first), bytes);
+      some.signals.output_stride = bytes;
+      if (!add_rows (self, &some, (SpecFrameRange){row, MIN (row + taken, rows.end)}, error))
+        return FALSE;
+    }
+  }
+  return TRUE;
 }
 
 static gboolean
@@ -341,6 +398,9 @@ add_run (Cutter *self, const SpecRun *run, GError **error)
   const SpecFrameRange rows = find_rows (self->plan, run);
   if (rows.first >= rows.end)
     return TRUE;
+  const gsize interleaved = count_interleaved_signals (self, run);
+  if (interleaved)
+    return add_interleaved (self, run, rows, interleaved, error);
   const gsize bytes = (rows.end - rows.first) * spec_shape_frame_bytes (&self->plan->output);
   const gsize count = spec_signals_count (&run->signals);
   const gsize step = count_signals_of_a_job (self, run, rows);
@@ -378,6 +438,8 @@ run_all (SpecExecutor *executor, const SpecRun *runs, gsize count, SpecJob kinds
       .batch_frames = executor->sizes.frames,
       .job = kinds};
   self.job.segments = self.segments;
+  if (executor->backend)
+    self.limits = *executor->backend;
   const gboolean done = cut_and_send (&self, runs, count, error);
 
   spec_executor_abandon_jobs (executor);

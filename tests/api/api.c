@@ -107,13 +107,9 @@ check_on_host (GpuSpectrogramAnalyzer *analyzer, const Case *c)
     signals[i] = (GpuSpectrogramSignal){
         noise[i], lengths[i], .output = g_malloc (count_bytes (analyzer, c, i))};
   gpu_spectrogram_analyzer_run (analyzer, &c->layout, signals, SIGNALS, &error);
-  if (spec_test_on_gpu () && c->layout.channels == 1 && c->layout.sample_stride)
-    g_assert_error (error, GPU_SPECTROGRAM_ERROR, GPU_SPECTROGRAM_ERROR_LAYOUT);
-  else
-    g_assert_no_error (error);
+  g_assert_no_error (error);
   for (guint i = 0; i < SIGNALS; i++) {
-    if (!error)
-      assert_equals_stream (c, i, signals[i].output, count_bytes (analyzer, c, i));
+    assert_equals_stream (c, i, signals[i].output, count_bytes (analyzer, c, i));
     g_free (signals[i].output);
   }
 }

@@ -21,7 +21,7 @@ typedef struct {
 } Trial;
 
 static Trial
-draw_trial (GRand *random, const GpuSpectrogramAnalyzer *analyzer, gboolean may_have_gaps)
+draw_trial (GRand *random, const GpuSpectrogramAnalyzer *analyzer)
 {
   const gboolean is_float = !one_in (random, 3);
   const gssize size = is_float ? 4 : 2;
@@ -38,7 +38,7 @@ draw_trial (GRand *random, const GpuSpectrogramAnalyzer *analyzer, gboolean may_
   if (channels > 1 && one_in (random, 2)) {
     t.layout.sample_stride = size;
     t.layout.channel_stride = MAX (length + spare, 1) * size;
-  } else if (channels == 1 && may_have_gaps && one_in (random, 4)) {
+  } else if (channels == 1 && one_in (random, 4)) {
     t.layout.sample_stride = count * size;
     t.array.stride = size;
   }
@@ -169,8 +169,8 @@ test_each_signal_as_if_alone (void)
     g_autofree char *settings = seed % 3 == 2 ? draw_clips (random, analysis) : g_strdup (analysis);
     g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, spec_test_backend ());
     g_autoptr (GpuSpectrogramAnalyzer) on_cpu = make_analyzer (settings, "cpu");
-    const gboolean on_device = spec_test_on_gpu () && !one_in (random, 5);
-    Trial t = draw_trial (random, analyzer, on_device || !spec_test_on_gpu ());
+    const gboolean on_device = spec_test_on_gpu () && !one_in (random, 3);
+    Trial t = draw_trial (random, analyzer);
     g_test_message ("%u:%s, %zu x %" G_GINT64_FORMAT " x %u%s", seed, settings, t.array.count,
         t.array.length, t.layout.channels, t.array.lengths ? " with lengths" : "");
     if (on_device)
