@@ -28,6 +28,9 @@ class Cupy(Library):
         # We work on the current stream, so CuPy need not order another after it.
         return x.__dlpack__(stream=-1)
 
+    def find_device(self, x: Any) -> int:
+        return int(x.device.id)
+
     def find_stream(self, x: Any) -> tuple[int, bool]:
         stream = cupy.cuda.get_current_stream(x.device.id)
         return stream.ptr, stream.ptr != 0 and stream.is_capturing()

@@ -25,9 +25,7 @@ from ._core import (
     count_each,
     read_lengths,
 )
-from ._libraries import Library
-
-_HOST = -1
+from ._libraries import HOST, Library
 
 # Room to align the workspace in, since XLA promises less.
 _ALIGNMENT = 256
@@ -40,11 +38,11 @@ def _find_device(x: Any) -> int:
         device = jax.local_devices(backend=device)[0] if isinstance(device, str) else device
     else:
         device = min(x.sharding.addressable_devices, key=lambda candidate: candidate.id)
-    return int(device.local_hardware_id) if device.platform == "gpu" else _HOST
+    return int(device.local_hardware_id) if device.platform == "gpu" else HOST
 
 
 def _count_workspace(core: Core, x: Any, axes: Axes, has_lengths: bool, device: int) -> int:
-    if device == _HOST:
+    if device == HOST:
         return 0
     is_complex = x.dtype.kind == "c"
     sample_type = np.finfo(x.dtype).dtype.name if is_complex else x.dtype.name
@@ -197,8 +195,6 @@ def _find_placing(x: Any, axes: Axes) -> tuple[Any, ...] | None:
 
 
 class Jax(Library):
-    lends_memory = False
-
     def adopt(self, x: Any) -> Any:
         return x
 
@@ -224,6 +220,9 @@ class Jax(Library):
             return _compile(_count_traced, count)(lengths)
         sharding = lengths.sharding if isinstance(lengths, jax.Array) else None
         return jax.device_put(count_each(count, lengths), sharding)
+
+    def find_device(self, x: Any) -> None:
+        return None
 
     def to_numpy(self, x: Any) -> Any:
         return np.asarray(x)

@@ -21,11 +21,11 @@ from ._core import (
     refuse_mask,
 )
 
+HOST = -1  # in place of a CUDA device's number
+
 
 class Library:
     """NumPy, and the base of the other libraries."""
-
-    lends_memory = True  # and its CUDA stream, outside of a compiled program
 
     def adopt(self, x: Any) -> Any:
         """Returns the input as an array of this library, or refuses it."""
@@ -90,6 +90,10 @@ class Library:
     def export(self, x: Any) -> object:
         """Returns a DLPack capsule or a buffer. NumPy gives read-only arrays only as buffers."""
         return x
+
+    def find_device(self, x: Any) -> int | None:
+        """Where `x` lies, or None if the library lends its memory only to a compiled program."""
+        return HOST
 
     def find_stream(self, x: Any) -> tuple[int, bool]:
         """The CUDA stream on which to work on `x`, and whether that is capturing a graph."""

@@ -2,20 +2,17 @@
 
 import math
 import threading
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
 from ._core import MOST_CHANNELS_IN_CHUNK, Axes, Core, choose_sample_type, fetch, read_lengths
-from ._libraries import NUMPY, Library, find_library
+from ._libraries import HOST, NUMPY, Library, find_library
 
 if TYPE_CHECKING:
     from ._analyzer import Analyzer
-
-_HOST = -1
-_DLPACK_GPUS = 2, 13  # kDLCUDA and kDLCUDAManaged
 
 
 class _Place(NamedTuple):
@@ -23,16 +20,10 @@ class _Place(NamedTuple):
 
     library: Library
     like: Any
-    device: int
+    device: int | None
 
 
-_IN_NUMPY = _Place(NUMPY, np.empty(0), _HOST)
-
-
-def _find_place(library: Library, x: Any) -> _Place:
-    like = library.from_numpy(np.empty(0, np.float32), x)
-    kind, number = like.__dlpack_device__()
-    return _Place(library, like, number if kind in _DLPACK_GPUS else _HOST)
+_IN_NUMPY = _Place(NUMPY, np.empty(0), HOST)
 
 
 def _spread(values: NDArray[Any], name: str, rows: tuple[int, ...], dtype: str) -> NDArray[Any]:
@@ -141,24 +132,25 @@ class Stream:
         kind = f"{dtype} with rows {axes.rows} and {channels} channel(s)"
         if self._is_running and kind != self._kind:
             raise ValueError(f"The stream has {self._kind}, but this chunk has {kind}.")
-        place = _find_place(library, chunk)
+        like = library.from_numpy(np.empty(0, np.float32), chunk)
+        place = _Place(library, like, library.find_device(chunk))
         if not self._is_running:
             is_complex = dtype.kind == "c"
             core = self._analyzer._prepare(axes, is_complex, False, MOST_CHANNELS_IN_CHUNK)
-            stays = library.lends_memory and core.get("backend") != "cpu"
-            home = place if stays and place.device != _HOST else _IN_NUMPY
+            stays = place.device not in (None, HOST) and core.get("backend") != "cpu"
+            home = place if stays else _IN_NUMPY
             if (kind, home.device) != (self._kind, self._home.device):
                 sample_type = np.finfo(dtype).dtype.name if is_complex else dtype.name
                 sample = sample_type, channels * (1 + is_complex), channels * dtype.itemsize
-                rows = math.prod(axes.rows)
+                rows, device = math.prod(axes.rows), cast(int, home.device)
                 self._handle = (
-                    _engine.new_stream(core.handle, *sample, rows, axes.length, home.device)
+                    _engine.new_stream(core.handle, *sample, rows, axes.length, device)
                     if rows
                     else None
                 )
             self._core, self._rows, self._kind, self._home = core, axes.rows, kind, home
         self._place = place
-        self._reads_in_place = library.lends_memory and place.device == self._home.device
+        self._reads_in_place = place.device == self._home.device
 
     def _push(self, chunk: Any, axes: Axes, lengths: Any, ends: Any, counts: Any) -> Any:
         core = self._core or self._analyzer._choose_core(False)
@@ -181,7 +173,7 @@ class Stream:
             _engine.push(*call, library.export(chunk) if axes.length else None)
         except BufferError:
             _engine.push(*call, library.export(library.pack(chunk, -1)))
-        if device == _HOST:
+        if device == HOST:
             core.warn_of_fall_back(_engine.get_stream_fall_back(handle))
         if self._reads_in_place:
             return y

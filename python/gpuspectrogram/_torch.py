@@ -76,6 +76,9 @@ class Torch(Library):
     def export(self, x: Any) -> object:
         return to_dlpack(x)
 
+    def find_device(self, x: Any) -> int:
+        return int(x.get_device())
+
     def find_stream(self, x: Any) -> tuple[int, bool]:
         stream = _get_stream(x.get_device()) if x.is_cuda else 0
         # The default stream cannot be captured.

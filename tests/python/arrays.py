@@ -235,6 +235,48 @@ class ArrayCases:
                 y = np.concatenate([self.get(piece) for piece in pieces], axis)
                 self.assert_close(y, on_cpu(x, **settings), 1e-4)
 
+    def test_rows_of_a_stream_come_and_go(self):
+        x, settings = noise(2, 3, 1200), MEL | {"padding": "reflect"}
+        stream = gs.Analyzer(RATE, **settings).stream()
+        start = self.get(stream.push(self.put(x[..., :400])))
+        ends = np.array([[True, False, False], [False] * 3])
+        y, counts = stream.push(self.put(x[..., 400:800]), lengths=[400, 0], ends=ends)
+        self.assertRaisesRegex(ValueError, "out of step", stream.push, self.put(x))
+        self.assertRaisesRegex(ValueError, "out of step", stream.finish)
+        self.assertRaisesRegex(TypeError, "True or False", stream.push, self.put(x), ends=[0, 1])
+        self.assertRaisesRegex(ValueError, r"shape \(3,", stream.push, self.put(x), ends=ends[0])
+        self.assertRaisesRegex(ValueError, "is 1201", stream.push, self.put(x), lengths=1201)
+        # A chunk may lie elsewhere than those before it.
+        last, last_counts = stream.push(x[..., 800:], ends=True)
+
+        y = self.get(y)
+        self.assertFalse(y[1].any() or counts[1].any())
+        for row, pieces, samples in [
+            ((0, 0), [start[0, 0], y[0, 0]], x[0, 0, :800]),
+            ((0, 0), [last[0, 0, : last_counts[0, 0]]], x[0, 0, 800:]),
+            ((0, 1), [start[0, 1], y[0, 1, : counts[0, 1]], last[0, 1]], x[0, 1]),
+            ((1, 2), [start[1, 2], last[1, 2]], np.delete(x[1, 2], range(400, 800))),
+        ]:
+            with self.subTest(row):
+                self.assert_close(np.concatenate(pieces), on_cpu(samples, **settings), 1e-4)
+        self.assertEqual(stream.finish().shape[:3], (2, 3, 0))
+
+    def test_a_stream_takes_every_layout(self):
+        x = noise(3, 2, 900)
+        for chunk, axis, expected in [
+            (self.put(x), 1, x.mean(axis=1)),
+            (self.put(x), 0, x.mean(axis=0)),
+            (self.put(x).swapaxes(1, 2), -1, x.mean(axis=1)),
+            (self.put(x).swapaxes(0, 1)[..., ::2], None, x.swapaxes(0, 1)[..., ::2]),
+            (self.put(x)[1:, 1, 7:], None, x[1:, 1, 7:]),
+            (self.put(x.astype("float16")), None, x.astype("float16").astype("float32")),
+        ]:
+            y = gs.Analyzer(RATE, **SMALL).stream(channel_axis=axis).push(chunk)
+            self.assert_close(self.get(y), power(expected))
+        y = gs.Analyzer(RATE, **SMALL, backend="cpu").stream().push(self.put(x))
+        self.assert_close(self.get(y), power(x))
+        self.assertEqual(gs.Analyzer(RATE, **SMALL).stream().push(self.put(x[:0])).shape[0], 0)
+
     def test_threads_share_an_analyzer(self):
         analyzer = pickle.loads(pickle.dumps(gs.Analyzer(RATE, fft_size=150, hop_size=40)))
         signals = [noise(20000, seed=seed) for seed in range(16)]

@@ -440,6 +440,21 @@ class Cuda(Tensors):
                     self.assertFalse(stream.query())
                     self.assert_close(self.get(y), on_cpu(noise(40, 3000), **settings), 1e-4)
 
+    def test_a_stream_does_not_wait_and_may_change_its_cuda_stream(self):
+        x = noise(40, 3000)
+        first, second, third = self.put(x).split(1000, 1)
+        stream, other = gs.Analyzer(RATE, **MEL).stream(), torch.cuda.Stream()
+        pieces = [stream.push(first)]
+        torch.cuda.synchronize()
+        with torch.cuda.stream(other):
+            torch.cuda._sleep(400_000_000)
+            pieces.append(stream.push(second))
+        self.assertFalse(other.query())
+        with torch.cuda.stream(torch.cuda.Stream()):
+            pieces += [stream.push(third), stream.finish()]
+        torch.cuda.synchronize()
+        self.assert_close(self.get(torch.cat(pieces, 1)), on_cpu(x, **MEL), 1e-4)
+
     def check_graph(self, settings, warms_up):
         analyzer, x = gs.Analyzer(RATE, **settings), self.put(noise(40, 3000))
         if warms_up:
