@@ -144,6 +144,15 @@ enqueue_sets (const SpecGpuClipper *self, const SpecClipSet *sets, guint count,
 }
 
 gboolean
+spec_gpu_clipper_fill (const SpecGpuClipper *self, const SpecClipSet *set, GError **error)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  return spec_device_enter (&scope, self->device, error) &&
+      enqueue_sets (self, set, 1, NULL, error) &&
+      spec_device_check (spec_cuda->stream_sync (NULL), "making clips", error);
+}
+
+gboolean
 spec_gpu_clipper_enqueue (const SpecGpuClipper *self, const SpecClipSet *sets, gsize count,
     const SpecCallerStream *caller, GError **error)
 {

@@ -3,7 +3,6 @@ analysis_sources = files(
   'base/nearest.c',
   'base/workers.c',
   'clip/clip.c',
-  'clip/cutter.c',
   'clip/format.c',
   'plan/description.c',
   'plan/fields.c',

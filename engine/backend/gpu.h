@@ -125,8 +125,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecGpuClipper, spec_gpu_clipper_free)
 /* The workspace that each clip of `length` frames needs. A set's is aligned to 16 bytes. */
 gsize spec_gpu_clipper_count_workspace (const SpecGpuClipper *self, gint64 length);
 
-/* Does what spec_clipper_fill () does to each set, in device memory and on a CUDA stream. It
- * neither waits nor allocates. */
+/* Does what spec_clipper_fill () does, in device memory, and returns when the clips are complete.
+ */
+gboolean spec_gpu_clipper_fill (const SpecGpuClipper *self, const SpecClipSet *set, GError **error);
+
+/* The same for each set, on the caller's CUDA stream. It neither waits nor allocates. */
 gboolean spec_gpu_clipper_enqueue (const SpecGpuClipper *self, const SpecClipSet *sets, gsize count,
     const SpecCallerStream *caller, GError **error);
 

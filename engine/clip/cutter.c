@@ -1,19 +1,16 @@
 #include "engine/clip/cutter.h"
 
 #include "engine/base/error.h"
-#include "engine/clip/clip.h"
-
-/* More than this is not kept for the next run. */
-#define IDLE_BYTES ((gsize) 4 << 20)
+#include "engine/clip/store.h"
 
 struct SpecCutter {
   SpecClipFormat format;
-  SpecShape frame;
   SpecFramePeriod period;
-  SpecClipper *clipper;
   SpecClipFunc func;
+  SpecClipBlockFunc block_func;
   gpointer data;
   gsize frame_bytes;
+  gsize output_frame_bytes;
   guint64 memory_limit;
 
   /* A whole run is cut as a clip that is one frame longer than the limit, and must never fill. */
@@ -24,9 +21,8 @@ struct SpecCutter {
   gint64 frames;
   gint64 audio_frames;
   gint64 sent;
-  guint8 *held;
-  gint64 capacity; /* in frames */
-  GArray *starts;  /* the SpecRowTimes of each clip that has begun and is not sent */
+  SpecClipStore *held;
+  GArray *starts; /* the SpecRowTimes of each clip that has begun and is not sent */
 };
 
 /* One padded clip follows the full ones if it holds a frame that none of them has. */
@@ -56,10 +52,12 @@ spec_cutter_new (const SpecClipFormat *format, guint64 memory_limit, const SpecS
   }
 
   SpecCutter *self = g_new0 (SpecCutter, 1);
-  *self = (SpecCutter){.frame = *frame, .period = period, .func = func, .data = data};
+  *self = (SpecCutter){.period = period, .func = func, .data = data};
   spec_clip_format_copy (&self->format, format);
-  self->clipper = spec_clipper_new (format, frame);
+  self->held = spec_clip_store_new (&self->format, frame, memory_limit);
   self->frame_bytes = frame_bytes;
+  const SpecShape output = spec_clip_output_shape (format, frame);
+  self->output_frame_bytes = spec_shape_frame_bytes (&output);
   self->memory_limit = memory_limit;
   self->length = format->frames ? format->frames : 1 + MIN (memory_limit / frame_bytes, G_MAXINT);
   self->step = format->step ? format->step : self->length;
@@ -70,11 +68,16 @@ spec_cutter_new (const SpecClipFormat *format, guint64 memory_limit, const SpecS
 void
 spec_cutter_free (SpecCutter *self)
 {
+  spec_clip_store_free (self->held);
   spec_clip_format_clear (&self->format);
-  spec_clipper_free (self->clipper);
   g_array_unref (self->starts);
-  g_free (self->held);
   g_free (self);
+}
+
+void
+spec_cutter_set_block_func (SpecCutter *self, SpecClipBlockFunc func)
+{
+  self->block_func = func;
 }
 
 /* It is negative while frames between two clips are passed over. */
@@ -85,95 +88,88 @@ count_held (const SpecCutter *self)
 }
 
 static gboolean
-report_no_memory (const SpecCutter *self, gint64 frames, GError **error)
+send_clips (SpecCutter *self, guint count, GError **error)
 {
-  return spec_fail (error, SPEC_ERROR_NO_MEMORY,
-      "There is no memory for a clip of %" G_GINT64_FORMAT
-      " frames of %zu bytes: lower {clip.frames}.",
-      frames, self->frame_bytes);
-}
-
-static gboolean
-send_clip (SpecCutter *self, GError **error)
-{
-  const gint64 held = count_held (self);
   SpecClipFormat format = self->format;
-  format.frames = format.frames ? format.frames : held;
+  format.frames = format.frames ? format.frames : count_held (self);
   format.step = spec_clip_step (&format);
-  const SpecShape output = spec_clip_output_shape (&format, &self->frame);
-  void *tensor = g_try_malloc_n (format.frames, spec_shape_frame_bytes (&output));
-  if (!tensor)
-    return report_no_memory (self, format.frames, error);
-  spec_clipper_fill (self->clipper,
-      &(SpecClipSet){1, 1, format.frames, format.step, .frames = self->held, .run_frames = held,
-          .tensors = tensor});
+  SpecBlock *block = NULL;
+  g_autofree void **tensors = g_new0 (void *, count);
+  gboolean goes_on =
+      spec_clip_store_make (self->held, count, format.frames, &block, tensors, error) &&
+      spec_clip_store_drop (self->held, count * self->step, error);
+  const gsize bytes = self->output_frame_bytes * format.frames;
+  guint8 *on_gpu = block ? block->data : NULL;
+  if (block && goes_on)
+    self->block_func (self->data, block, count * bytes);
+  else if (block)
+    spec_block_release (block);
 
-  const SpecRows clip = {.values = tensor,
-      .count = 1,
-      .starts_run = self->sent == 0,
-      .times = g_array_index (self->starts, SpecRowTimes, 0),
-      .real_frames = held,
-      .audio_frames = CLAMP (self->audio_frames - self->sent * self->step, 0, held)};
-  self->sent++;
-  g_array_remove_index (self->starts, 0);
-  if (held > self->step)
-    memmove (self->held, self->held + self->step * self->frame_bytes,
-        (held - self->step) * self->frame_bytes);
-  return self->func (self->data, &format, &clip, error);
+  for (guint i = 0; i < count; i++) {
+    if (!goes_on) {
+      g_free (tensors[i]);
+      continue;
+    }
+    const gint64 real_frames = MIN (count_held (self), format.frames);
+    const SpecRows clip = {.values = on_gpu ? on_gpu + i * bytes : tensors[i],
+        .count = 1,
+        .starts_run = self->sent == 0,
+        .times = g_array_index (self->starts, SpecRowTimes, i),
+        .real_frames = real_frames,
+        .audio_frames = CLAMP (self->audio_frames - self->sent * self->step, 0, real_frames)};
+    self->sent++;
+    goes_on = self->func (self->data, &format, &clip, error);
+  }
+  if (goes_on)
+    g_array_remove_range (self->starts, 0, count);
+  return goes_on;
 }
 
+/* Takes frames from number `first` on, until they reach the next clip, or fill as many as are made
+ * at once. */
 static gboolean
-make_room (SpecCutter *self, gint64 frames, GError **error)
-{
-  if (self->format.frames == 0 && frames == self->length)
-    return spec_refuse_settings (error,
-        "{clip.frames}=0 makes one clip of a whole run, and this run is longer than the "
-        "%" G_GINT64_FORMAT " frames that fit {clip.memory-limit}=%" G_GUINT64_FORMAT
-        ": set {clip.frames}, or raise {clip.memory-limit}.",
-        frames - 1, self->memory_limit);
-  if (frames <= self->capacity)
-    return TRUE;
-
-  const gint64 capacity = MIN (MAX (frames, 2 * self->capacity), self->length);
-  guint8 *grown = g_try_realloc_n (self->held, capacity, self->frame_bytes);
-  if (!grown)
-    return report_no_memory (self, frames, error);
-  self->held = grown;
-  self->capacity = capacity;
-  return TRUE;
-}
-
-/* Takes frames from number `first` on, until they reach the next clip or fill it. */
-static gboolean
-take_some (SpecCutter *self, const SpecRows *frames, gint64 first, GError **error)
+take_some (SpecCutter *self, const SpecRows *frames, gint device, gint64 first, GError **error)
 {
   const gint64 held = count_held (self), left = (gint64) frames->count - first;
   if (held < 0) {
     self->frames += MIN (-held, left);
     return TRUE;
   }
-  const gint64 taken = MIN (self->length - held, left);
-  if (!make_room (self, held + taken, error))
+  const gint64 most = self->length + (spec_clip_store_expect (self->held, device) - 1) * self->step;
+  const gint64 taken = MIN (most - held, left);
+  if (self->format.frames == 0 && held + taken == self->length)
+    return spec_refuse_settings (error,
+        "{clip.frames}=0 makes one clip of a whole run, and this run is longer than the "
+        "%" G_GINT64_FORMAT " frames that fit {clip.memory-limit}=%" G_GUINT64_FORMAT
+        ": set {clip.frames}, or raise {clip.memory-limit}.",
+        self->length - 1, self->memory_limit);
+  if (!spec_clip_store_add (self->held, (const guint8 *) frames->values + first * self->frame_bytes,
+          taken, most, error))
     return FALSE;
-  memcpy (self->held + held * self->frame_bytes,
-      (const guint8 *) frames->values + first * self->frame_bytes, taken * self->frame_bytes);
   for (gint64 start = self->starts->len * self->step; start < held + taken; start += self->step) {
     SpecRowTimes times = spec_row_times_advance (frames->times, self->period, first + start - held);
     times.audio = SPEC_UNKNOWN_TIME;
     g_array_append_val (self->starts, times);
   }
   self->frames += taken;
-  return held + taken < self->length || send_clip (self, error);
+  return held + taken < self->length ||
+      send_clips (self, 1 + (held + taken - self->length) / self->step, error);
 }
 
 gboolean
 spec_cutter_add (SpecCutter *self, const SpecRows *frames, GError **error)
 {
+  return spec_cutter_add_from (self, frames, -1, error);
+}
+
+gboolean
+spec_cutter_add_from (SpecCutter *self, const SpecRows *frames, gint device, GError **error)
+{
   const gint64 start = self->frames;
   if (frames->audio_frames > 0)
     self->audio_frames = start + frames->audio_frames;
   while (self->frames - start < (gint64) frames->count) {
-    if (!take_some (self, frames, self->frames - start, error)) {
+    if (!take_some (self, frames, device, self->frames - start, error)) {
       /* What is held would pass for a whole run, or have a hole in it. */
       spec_cutter_drop_run (self);
       return FALSE;
@@ -186,7 +182,7 @@ gboolean
 spec_cutter_end_run (SpecCutter *self, GError **error)
 {
   const gboolean ended =
-      self->sent == spec_count_clips (&self->format, self->frames) || send_clip (self, error);
+      self->sent == spec_count_clips (&self->format, self->frames) || send_clips (self, 1, error);
   spec_cutter_drop_run (self);
   return ended;
 }
@@ -196,10 +192,7 @@ spec_cutter_drop_run (SpecCutter *self)
 {
   self->frames = self->audio_frames = self->sent = 0;
   g_array_set_size (self->starts, 0);
-  if (self->capacity * self->frame_bytes > IDLE_BYTES) {
-    g_clear_pointer (&self->held, g_free);
-    self->capacity = 0;
-  }
+  spec_clip_store_clear (self->held);
 }
 
 const SpecRowTimes *

@@ -3,6 +3,7 @@
 
 #include "engine/clip/format.h"
 #include "engine/plan/rows.h"
+#include "engine/run/pool.h"
 
 /* The frames from one clip's start to the next. Clip k of a run starts at frame k * step. */
 static inline gint64
@@ -14,7 +15,8 @@ spec_clip_step (const SpecClipFormat *format)
 /* The clips of a whole run of this many frames. Only the last may need padding. */
 gint64 spec_count_clips (const SpecClipFormat *format, gint64 frames);
 
-/* A cutter copies the frames that it must hold, which are never more than those of one clip. */
+/* A cutter copies the frames that it must hold, which on the host take the room of one clip, or of
+ * two if clips overlap. */
 typedef struct SpecCutter SpecCutter;
 
 /* Takes the clip's values, to be freed with g_free (). `format` has the frames and the step of this
@@ -32,6 +34,18 @@ void spec_cutter_free (SpecCutter *self);
 /* Adds frames to the run, and sends each clip that they fill. Their `audio_frames` tells how many
  * of them hold audio. A failure drops the run. */
 gboolean spec_cutter_add (SpecCutter *self, const SpecRows *frames, GError **error);
+
+/* Takes a block on a GPU, in which the next clips lie side by side and fill `size` bytes. Their
+ * values are then not to be freed. */
+typedef void (*SpecClipBlockFunc) (gpointer data, SpecBlock *block, gsize size);
+
+/* Lets clips stay on the GPU that their frames come from. */
+void spec_cutter_set_block_func (SpecCutter *self, SpecClipBlockFunc func);
+
+/* As spec_cutter_add (), for frames that lie complete on a device, or with -1 on the host. A device
+ * needs the block function. */
+gboolean spec_cutter_add_from (
+    SpecCutter *self, const SpecRows *frames, gint device, GError **error);
 
 /* Sends the frames that are in no clip yet, as a padded clip. The next frame starts a new run. */
 gboolean spec_cutter_end_run (SpecCutter *self, GError **error);

@@ -3,6 +3,8 @@
 
 #include <gst/gst.h>
 
+#include "engine/run/pool.h"
+
 /* `plugin` is NULL in a program that links the elements statically. */
 gboolean spec_elements_register (GstPlugin *plugin);
 
@@ -12,6 +14,10 @@ GST_ELEMENT_REGISTER_DECLARE (spectrogramsink);
 
 /* The outermost bin around `element`, or else the element itself. Unref it. */
 GstElement *spec_element_get_outermost (GstElement *element);
+
+/* Takes the block, and wraps its first `size` bytes. A device block is read-only, so a buffer that
+ * is mapped for writing gets a copy in system memory. */
+GstMemory *spec_block_to_memory (SpecBlock *block, gsize size);
 
 /* GST_ELEMENT_ERROR for a GError of one of GStreamer's domains. */
 #define SPEC_POST_ERROR(element, error)                                                            \

@@ -166,8 +166,8 @@ GPU_SPECTROGRAM_API GstClockTime gpu_spectrogram_buffer_get_audio_time (GstBuffe
  * it only if it reaches into those zeros; otherwise the result is -1. */
 GPU_SPECTROGRAM_API gint64 gpu_spectrogram_buffer_get_audio_frames (GstBuffer *buffer);
 
-/* Where a buffer's spectra lie on the GPU, or NULL for a buffer in system memory. `device`, which
- * may be NULL, gets the CUDA device, or -1.
+/* Where a buffer's spectra or clip lie on the GPU, or NULL for a buffer in system memory. `device`,
+ * which may be NULL, gets the CUDA device, or -1.
  *
  * The values are complete, so any stream of the device's primary context may read them at once.
  * The element reuses the memory when the buffer's last reference goes: wait for your own GPU work
@@ -180,7 +180,8 @@ struct DLManagedTensorVersioned;
 
 /* The buffer as a DLPack tensor [frames][channels][bins] of the type in the caps, on the GPU or
  * in system memory, without a copy. It holds a reference to the buffer until its deleter is
- * called, and the rules above apply. NULL where the caps do not describe the buffer. */
+ * called, and the rules above apply. A clip's tensor has the clip's layout. NULL where the caps do
+ * not describe the buffer. */
 GPU_SPECTROGRAM_API struct DLManagedTensor *gpu_spectrogram_buffer_to_dlpack (
     GstBuffer *buffer, const GstCaps *caps, GError **error);
 

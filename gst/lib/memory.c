@@ -34,37 +34,72 @@ gpu_spectrogram_tensor_free (DLManagedTensor *managed)
   g_free (tensor);
 }
 
-static Tensor *
-new_tensor (GstBuffer *buffer, const GpuSpectrogramInfo *info, gsize frames)
+/* These two fill in the shape and the type. */
+
+static gboolean
+describe_frames (Tensor *tensor, const GstCaps *caps, gsize size, GError **error)
 {
+  g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (caps, error);
+  gsize frames = 0;
+  if (!info || !gpu_spectrogram_info_count_frames (info, size, &frames, error))
+    return FALSE;
   const gboolean complex = info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX;
   const guint bits = 8 * info->frame_bytes / info->channels / info->bins;
-  Tensor *tensor = g_new (Tensor, 1);
-  *tensor = (Tensor){
-      .managed.dl_tensor.ndim = G_N_ELEMENTS (tensor->shape),
-      .managed.dl_tensor.dtype = {complex ? kDLComplex : kDLFloat, bits, 1},
-      .managed.dl_tensor.shape = tensor->shape,
-      .managed.dl_tensor.strides = tensor->strides,
-      .managed.deleter = gpu_spectrogram_tensor_free,
-      .shape = {(int64_t) frames, info->channels, info->bins},
-      .strides = {(int64_t) info->channels * info->bins, info->bins, 1},
-      .buffer = gst_buffer_ref (buffer),
-  };
-  return tensor;
+  *tensor = (Tensor){.managed.dl_tensor.dtype = {complex ? kDLComplex : kDLFloat, bits, 1},
+      .shape = {(int64_t) frames, info->channels, info->bins}};
+  return TRUE;
+}
+
+/* The caps list the innermost size first, and start with a 2 for complex values. */
+static gboolean
+describe_clip (Tensor *tensor, const GstStructure *fields, gsize size, GError **error)
+{
+  const char *type = gst_structure_get_string (fields, "types");
+  const char *dimensions = gst_structure_get_string (fields, "dimensions");
+  g_auto (GStrv) sizes = g_strsplit (dimensions ? dimensions : "", ":", -1);
+  const gboolean halves = g_strcmp0 (type, "float16") == 0;
+  const gboolean complex = !halves && g_strv_length (sizes) == 4 && g_str_equal (sizes[0], "2");
+  const guint bits = halves ? 16 : complex ? 64 : 32;
+  *tensor = (Tensor){.managed.dl_tensor.dtype = {complex ? kDLComplex : kDLFloat, bits, 1}};
+
+  guint64 bytes = bits / 8, count = 0;
+  gboolean fits = g_strv_length (sizes) == 3U + complex && (halves || !g_strcmp0 (type, "float32"));
+  for (guint i = 0; i < 3 && fits; i++) {
+    fits = g_ascii_string_to_unsigned (sizes[complex + i], 10, 1, G_MAXINT, &count, NULL) &&
+        g_uint64_checked_mul (&bytes, bytes, count);
+    tensor->shape[2 - i] = (int64_t) count;
+  }
+  if (fits && bytes == size)
+    return TRUE;
+  g_autofree char *text = gst_structure_to_string (fields);
+  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+      "A buffer of %zu bytes is not a clip with the caps %s", size, text);
+  return FALSE;
 }
 
 DLManagedTensor *
 gpu_spectrogram_buffer_to_dlpack (GstBuffer *buffer, const GstCaps *caps, GError **error)
 {
   g_return_val_if_fail (GST_IS_BUFFER (buffer), NULL);
-  g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (caps, error);
-  gsize frames = 0;
-  if (!info ||
-      !gpu_spectrogram_info_count_frames (info, gst_buffer_get_size (buffer), &frames, error))
+  const GstStructure *fields =
+      caps && gst_caps_get_size (caps) == 1 ? gst_caps_get_structure (caps, 0) : NULL;
+  const gsize size = gst_buffer_get_size (buffer);
+  Tensor described;
+  if (!(fields && gst_structure_has_name (fields, "other/tensors")
+              ? describe_clip (&described, fields, size, error)
+              : describe_frames (&described, caps, size, error)))
     return NULL;
 
-  Tensor *tensor = new_tensor (buffer, info, frames);
+  Tensor *tensor = g_memdup2 (&described, sizeof described);
+  tensor->managed.deleter = gpu_spectrogram_tensor_free;
+  tensor->strides[0] = tensor->shape[1] * tensor->shape[2];
+  tensor->strides[1] = tensor->shape[2];
+  tensor->strides[2] = 1;
+  tensor->buffer = gst_buffer_ref (buffer);
   DLTensor *view = &tensor->managed.dl_tensor;
+  view->ndim = G_N_ELEMENTS (tensor->shape);
+  view->shape = tensor->shape;
+  view->strides = tensor->strides;
   gint device = 0;
   view->data = (void *) gpu_spectrogram_buffer_get_device_pointer (buffer, &device);
   if (view->data) {

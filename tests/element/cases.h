@@ -14,4 +14,5 @@ void add_flow_tests (TCase *tcase);
 void add_setting_tests (TCase *tcase);
 void add_memory_tests (TCase *tcase);
 void add_tensor_tests (TCase *tcase);
+void add_clip_tests (TCase *tcase);
 void add_pipeline_tests (TCase *tcase);

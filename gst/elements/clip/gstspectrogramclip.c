@@ -43,6 +43,8 @@ struct _GstSpectrogramClip {
   guint announced_frames;
   gboolean prerolled;
   guint latest_warning;
+  GstMemory *block; /* on a GPU, with the clips that are about to be pushed; or NULL */
+  gsize block_offset;
 
   /* The cutter knows when clips start. These give them their ends and offsets. */
   guint64 run_frames;
@@ -114,6 +116,28 @@ find_end_time (GstSpectrogramClip *self, guint64 first_frame, guint64 end_frame)
       self->info, self->latest_pts, end_frame - self->latest_frame);
 }
 
+static void
+take_block (gpointer data, SpecBlock *block, gsize size)
+{
+  GstSpectrogramClip *self = data;
+  self->block = spec_block_to_memory (block, size);
+  self->block_offset = 0;
+}
+
+static GstMemory *
+wrap_clip (GstSpectrogramClip *self, gpointer values, gsize size)
+{
+  if (!self->block)
+    return gst_memory_new_wrapped (0, values, size, 0, size, values, g_free);
+  if (size == self->block->size)
+    return g_steal_pointer (&self->block);
+  GstMemory *part = gst_memory_share (self->block, (gssize) self->block_offset, (gssize) size);
+  self->block_offset += size;
+  if (self->block_offset == self->block->size)
+    g_clear_pointer (&self->block, gst_memory_unref);
+  return part;
+}
+
 static gboolean
 push_clip (gpointer data, const SpecClipFormat *format, const SpecRows *clip, GError **error)
 {
@@ -121,8 +145,9 @@ push_clip (gpointer data, const SpecClipFormat *format, const SpecRows *clip, GE
   const guint64 first_frame = self->run_clips++ * format->step;
   const GstClockTime start = to_clock_time (clip->times.stream);
   const GstClockTime end = find_end_time (self, first_frame, first_frame + clip->real_frames);
-  GstBuffer *buffer = gst_buffer_new_wrapped (
-      (gpointer) clip->values, spec_clip_format_get_bytes (format, self->info));
+  GstBuffer *buffer = gst_buffer_new ();
+  gst_buffer_append_memory (buffer,
+      wrap_clip (self, (gpointer) clip->values, spec_clip_format_get_bytes (format, self->info)));
   GST_BUFFER_PTS (buffer) = start;
   if (GST_CLOCK_TIME_IS_VALID (end) && end >= start)
     GST_BUFFER_DURATION (buffer) = end - start;
@@ -146,6 +171,8 @@ post_error (GstSpectrogramClip *self, const GError *error)
 {
   if (g_error_matches (error, SPEC_ERROR, SPEC_ERROR_NO_MEMORY))
     GST_ELEMENT_ERROR (self, RESOURCE, NO_SPACE_LEFT, ("%s", error->message), (NULL));
+  else if (g_error_matches (error, SPEC_ERROR, SPEC_ERROR_GPU_FAILED))
+    GST_ELEMENT_ERROR (self, RESOURCE, FAILED, ("%s", error->message), (NULL));
   else if (error->domain == SPEC_ERROR)
     GST_ELEMENT_ERROR (self, LIBRARY, SETTINGS, ("%s", error->message), (NULL));
   else
@@ -157,6 +184,7 @@ drop_run (GstSpectrogramClip *self)
 {
   if (self->cutter)
     spec_cutter_drop_run (self->cutter);
+  g_clear_pointer (&self->block, gst_memory_unref);
   self->run_frames = self->run_clips = 0;
 }
 
@@ -191,8 +219,9 @@ cut_buffer (GstSpectrogramClip *self, GstBuffer *buffer, GError **error)
     return FALSE;
   if (frames.count == 0)
     return TRUE;
-  GstMapInfo map;
-  if (!gst_buffer_map (buffer, &map, GST_MAP_READ)) {
+  gint device = -1;
+  GstMapInfo map = {.data = (guint8 *) gpu_spectrogram_buffer_get_device_pointer (buffer, &device)};
+  if (device < 0 && !gst_buffer_map (buffer, &map, GST_MAP_READ)) {
     g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "A buffer cannot be read.");
     return FALSE;
   }
@@ -209,8 +238,9 @@ cut_buffer (GstSpectrogramClip *self, GstBuffer *buffer, GError **error)
     self->first_frames = frames.count;
   }
   self->run_frames += frames.count;
-  const gboolean added = spec_cutter_add (self->cutter, &frames, error);
-  gst_buffer_unmap (buffer, &map);
+  const gboolean added = spec_cutter_add_from (self->cutter, &frames, device, error);
+  if (device < 0)
+    gst_buffer_unmap (buffer, &map);
   return added;
 }
 
@@ -238,6 +268,7 @@ set_caps (GstSpectrogramClip *self, GstCaps *caps)
     post_error (self, error);
     return FALSE;
   }
+  spec_cutter_set_block_func (self->cutter, take_block);
   G_STATIC_ASSERT (GPU_SPECTROGRAM_LOG_LN == (int) SPEC_LOG_LN);
   g_autofree char *warning = spec_clip_format_dup_warning (&format, (SpecLog) self->info->log);
   if (spec_is_new_warning (&self->latest_warning, warning))

@@ -1,6 +1,7 @@
 /* The engine's blocks as GStreamer memory: output that lies on a GPU, and a pool of input buffers
  * that the GPU reads where they lie. */
 #include "engine/backend/gpu.h"
+#include "gst/elements/elements.h"
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/tensors.h"
 

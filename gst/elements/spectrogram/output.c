@@ -1,6 +1,7 @@
 /* The source pad's side: pushes what the stream gives, keeps track of the flow, and tells the user
  * what happens. */
 #include "engine/plan/fields.h"
+#include "gst/elements/elements.h"
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
 

@@ -221,10 +221,6 @@ GstStructure *spec_report_get_stats (const GstGpuSpectrogram *self);
 
 /* memory.c */
 
-/* Takes the block, and wraps its first `size` bytes. A device block is read-only, so a buffer that
- * is mapped for writing gets a copy in system memory. */
-GstMemory *spec_block_to_memory (SpecBlock *block, gsize size);
-
 /* Lets the library wrap an application's device memory. Call it once. */
 void spec_device_allocator_register (void);
 
