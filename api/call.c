@@ -131,7 +131,7 @@ static SpecClipWork
 describe_clips (const Call *call)
 {
   return (SpecClipWork){spec_analyzer_get_clips (call->analyzer), call->runner->executor,
-      call->runner->clipper, call->runs, call->count};
+      call->runner->clipper, call->runs, call->count, &call->analyzer->settings.options};
 }
 
 static gboolean

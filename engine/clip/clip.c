@@ -223,8 +223,8 @@ fill_channel (const SpecClipper *self, gsize channel)
   }
 }
 
-static void
-fill_clip (SpecClipper *self, const SpecClipSet *set, guint signal, guint clip)
+void
+spec_clipper_fill_one (SpecClipper *self, const SpecClipSet *set, guint signal, guint clip)
 {
   const gsize bytes = set->length * spec_shape_frame_bytes (&self->output);
   self->tensor = (guint8 *) set->tensors + (signal * set->signal_clips + clip) * bytes;
@@ -251,5 +251,5 @@ spec_clipper_fill (SpecClipper *self, const SpecClipSet *set)
 {
   for (guint signal = 0; signal < set->signals; signal++)
     for (guint clip = 0; clip < set->clips; clip++)
-      fill_clip (self, set, signal, clip);
+      spec_clipper_fill_one (self, set, signal, clip);
 }

@@ -29,3 +29,4 @@ void spec_clipper_free (SpecClipper *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecClipper, spec_clipper_free)
 
 void spec_clipper_fill (SpecClipper *self, const SpecClipSet *set);
+void spec_clipper_fill_one (SpecClipper *self, const SpecClipSet *set, guint signal, guint clip);

@@ -157,13 +157,7 @@ take_some (SpecCutter *self, const SpecRows *frames, gint device, gint64 first, 
 }
 
 gboolean
-spec_cutter_add (SpecCutter *self, const SpecRows *frames, GError **error)
-{
-  return spec_cutter_add_from (self, frames, -1, error);
-}
-
-gboolean
-spec_cutter_add_from (SpecCutter *self, const SpecRows *frames, gint device, GError **error)
+spec_cutter_add (SpecCutter *self, const SpecRows *frames, gint device, GError **error)
 {
   const gint64 start = self->frames;
   if (frames->audio_frames > 0)

@@ -31,10 +31,6 @@ SpecCutter *spec_cutter_new (const SpecClipFormat *format, guint64 memory_limit,
     GError **error);
 void spec_cutter_free (SpecCutter *self);
 
-/* Adds frames to the run, and sends each clip that they fill. Their `audio_frames` tells how many
- * of them hold audio. A failure drops the run. */
-gboolean spec_cutter_add (SpecCutter *self, const SpecRows *frames, GError **error);
-
 /* Takes a block on a GPU, in which the next clips lie side by side and fill `size` bytes. Their
  * values are then not to be freed. */
 typedef void (*SpecClipBlockFunc) (gpointer data, SpecBlock *block, gsize size);
@@ -42,10 +38,10 @@ typedef void (*SpecClipBlockFunc) (gpointer data, SpecBlock *block, gsize size);
 /* Lets clips stay on the GPU that their frames come from. */
 void spec_cutter_set_block_func (SpecCutter *self, SpecClipBlockFunc func);
 
-/* As spec_cutter_add (), for frames that lie complete on a device, or with -1 on the host. A device
- * needs the block function. */
-gboolean spec_cutter_add_from (
-    SpecCutter *self, const SpecRows *frames, gint device, GError **error);
+/* Adds frames to the run, and sends each clip that they fill. Their `audio_frames` tells how many
+ * of them hold audio. They lie on the host if `device` is -1, and else need the block function. A
+ * failure drops the run. */
+gboolean spec_cutter_add (SpecCutter *self, const SpecRows *frames, gint device, GError **error);
 
 /* Sends the frames that are in no clip yet, as a padded clip. The next frame starts a new run. */
 gboolean spec_cutter_end_run (SpecCutter *self, GError **error);

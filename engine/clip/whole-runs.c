@@ -2,10 +2,12 @@
  * into its clips. A group has few sets, however many signals an array has. */
 #include "engine/clip/whole-runs.h"
 
+#include "engine/base/workers.h"
 #include "engine/clip/cutter.h"
 
-/* The room is no larger than this, unless one clip is. */
-#define ROOM_BYTES ((gsize) 32 << 20)
+/* Unless one clip is larger, the room has a third of this or of memory-limit. On a GPU, where each
+ * group's launches cost about 15 microseconds, it has all that the executor leaves. */
+#define USUAL_BYTES ((guint64) 96 << 20)
 #define ALIGNMENT 256
 
 /* What aligning its three parts may add to a set's share of the room. */
@@ -15,6 +17,9 @@
 
 /* On a GPU, a launch takes about as long as so many frames. */
 #define FRAMES_OF_A_LAUNCH 1024
+
+/* On the host, so many bytes of clips repay a thread. */
+#define TASK_BYTES (256 << 10)
 
 /* How each signal of a run is cut. */
 typedef struct {
@@ -29,13 +34,18 @@ typedef struct {
 typedef struct {
   const SpecClipWork *work;
   const SpecCallerStream *caller; /* or NULL */
-  SpecClipper *clipper;           /* without a caller */
   guint8 *room;
   gsize room_bytes;
   gsize used_bytes;
   gsize count;
   SpecRun *runs; /* each makes the frames of a set */
   SpecClipSet *sets;
+
+  /* On the host, tasks share out the clips of all the sets. */
+  guint threads;
+  SpecClipper **clippers; /* one for each thread that has had a task */
+  guint64 clips;
+  guint tasks;
 } Group;
 
 static const SpecPlan *
@@ -71,9 +81,17 @@ count_signal_bytes (const Cut *cut, gint64 clips)
 }
 
 static gsize
+count_executor_bytes (const SpecClipWork *work)
+{
+  return spec_executor_count_workspace (work->executor, work->runs, work->count);
+}
+
+static gsize
 count_room_bytes (const SpecClipWork *work)
 {
-  gsize total = 0, most = ROOM_BYTES;
+  const gsize usual = MIN (USUAL_BYTES, work->options->memory_limit);
+  const gsize left = work->clipper ? usual - MIN (count_executor_bytes (work), usual) : 0;
+  gsize total = 0, most = MAX (usual / 3, left);
   for (const SpecRun *run = work->runs; run < work->runs + work->count; run++) {
     const Cut cut = describe_cut (work, run);
     if (cut.clips == 0)
@@ -88,8 +106,39 @@ count_room_bytes (const SpecClipWork *work)
 gsize
 spec_clip_work_count_workspace (const SpecClipWork *work)
 {
-  return count_room_bytes (work) +
-      spec_executor_count_workspace (work->executor, work->runs, work->count);
+  return count_room_bytes (work) + count_executor_bytes (work);
+}
+
+static void
+fill_share (gpointer data, guint task, guint worker)
+{
+  const Group *group = data;
+  if (!group->clippers[worker])
+    group->clippers[worker] =
+        spec_clipper_new (group->work->format, &get_plan (group->work)->output);
+  const SpecClipSet *set = group->sets;
+  guint64 before = 0; /* the clips of the earlier sets */
+  for (guint64 i = group->clips * task / group->tasks; i < group->clips * (task + 1) / group->tasks;
+       i++) {
+    for (; i - before >= (guint64) set->signals * set->clips; set++)
+      before += (guint64) set->signals * set->clips;
+    spec_clipper_fill_one (
+        group->clippers[worker], set, (i - before) / set->clips, (i - before) % set->clips);
+  }
+}
+
+static void
+fill_on_host (Group *group, gsize count)
+{
+  guint64 frames = 0;
+  group->clips = 0;
+  for (const SpecClipSet *set = group->sets; set < group->sets + count; set++) {
+    group->clips += (guint64) set->signals * set->clips;
+    frames += (guint64) set->signals * set->clips * set->length;
+  }
+  const guint64 bytes = frames * spec_shape_frame_bytes (&get_plan (group->work)->output);
+  group->tasks = MIN (1 + bytes / TASK_BYTES, group->clips);
+  spec_workers_run (fill_share, group, group->tasks, group->threads);
 }
 
 static gboolean
@@ -102,8 +151,7 @@ finish_group (Group *group, GError **error)
     return FALSE;
   if (group->caller)
     return spec_gpu_clipper_enqueue (work->clipper, group->sets, count, group->caller, error);
-  for (gsize i = 0; i < count; i++)
-    spec_clipper_fill (group->clipper, &group->sets[i]);
+  fill_on_host (group, count);
   return TRUE;
 }
 
@@ -200,17 +248,22 @@ spec_clip_work_do (const SpecClipWork *work, const SpecCallerStream *caller, GEr
   if (!caller && !host_room)
     return spec_fail (error, SPEC_ERROR_NO_MEMORY,
         "The system has no %zu bytes of memory left for the frames of a clip.", room_bytes);
-  g_autoptr (SpecClipper) clipper =
-      caller ? NULL : spec_clipper_new (work->format, &get_plan (work)->output);
 
   guint8 *room = caller ? caller->workspace : host_room;
   const SpecCallerStream rest = {caller ? caller->cuda_stream : NULL, room + room_bytes};
   SpecRun runs[MOST_SETS];
   SpecClipSet sets[MOST_SETS];
-  Group group = {
-      work, caller ? &rest : NULL, clipper, room, room_bytes, .runs = runs, .sets = sets};
-  for (gsize i = 0; i < work->count; i++)
-    if (!add_run (&group, &work->runs[i], error))
-      return FALSE;
-  return finish_group (&group, error);
+  Group group = {work, caller ? &rest : NULL, room, room_bytes, .runs = runs, .sets = sets};
+  if (!caller)
+    group.threads = work->options->threads ? work->options->threads : spec_usable_cores ();
+  group.clippers = g_new0 (SpecClipper *, group.threads);
+
+  gboolean succeeded = TRUE;
+  for (gsize i = 0; i < work->count && succeeded; i++)
+    succeeded = add_run (&group, &work->runs[i], error);
+  succeeded = succeeded && finish_group (&group, error);
+  for (guint i = 0; i < group.threads; i++)
+    g_clear_pointer (&group.clippers[i], spec_clipper_free);
+  g_free (group.clippers);
+  return succeeded;
 }

@@ -13,6 +13,8 @@ typedef struct {
    * more frames than the run has, which are zeros. */
   const SpecRun *runs;
   gsize count;
+
+  const SpecOptions *options; /* for the threads and the memory limit */
 } SpecClipWork;
 
 /* The device memory that the work needs. */

@@ -247,11 +247,12 @@ test_clips_in_several_sets (void)
     gsize count;
     guint channels;
   } cases[] = {{" fft-size=64 clip-frames=3 clip-step=90 clip-normalize=whisper", 15, 1},
-      {" fft-size=1024 output=complex clip-layout=bins-frames", 48, 1},
-      {" fft-size=1024 output=complex clip-frames=50", 1, 48}};
+      {" fft-size=512 output=complex clip-layout=bins-frames", 24, 1},
+      {" fft-size=512 output=complex clip-frames=50", 1, 24}};
   for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (i);
-    g_autofree char *settings = g_strconcat (" hop-size=1 padding=zero", cases[i].settings, NULL);
+    g_autofree char *settings =
+        g_strconcat (" hop-size=1 padding=zero memory-limit=8388608", cases[i].settings, NULL);
     g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, "fused");
     g_autoptr (GpuSpectrogramAnalyzer) on_cpu = make_analyzer (settings, "cpu");
     Trial t = make_plain_trial (analyzer, cases[i].count, cases[i].channels);
@@ -259,9 +260,15 @@ test_clips_in_several_sets (void)
       ((float *) t.array.samples)[k] = (float) g_rand_double_range (random, -0.1, 0.1);
     for (gsize k = 0; k < t.array.count; k++)
       ((gint64 *) t.array.lengths)[k] -= (gint64) (4 * k + 1);
-    run_on_device (analyzer, &t, TRUE);
-    for (gsize signal = 0; signal < t.array.count; signal++)
-      check_signal (&t, on_cpu, signal);
+    for (guint on_device = 0; on_device < 2; on_device++) {
+      memset (t.array.output, POISON, t.array.count * t.shape.bytes);
+      if (on_device)
+        g_assert_cmpuint (run_on_device (analyzer, &t, TRUE), >=, spec_test_on_double () ? 10 : 0);
+      else
+        g_assert_true (gpu_spectrogram_analyzer_run_array (on_cpu, &t.layout, &t.array, NULL));
+      for (gsize signal = 0; signal < t.array.count; signal++)
+        check_signal (&t, on_cpu, signal);
+    }
     clear_trial (&t);
   }
 }

@@ -238,7 +238,7 @@ cut_buffer (GstSpectrogramClip *self, GstBuffer *buffer, GError **error)
     self->first_frames = frames.count;
   }
   self->run_frames += frames.count;
-  const gboolean added = spec_cutter_add_from (self->cutter, &frames, device, error);
+  const gboolean added = spec_cutter_add (self->cutter, &frames, device, error);
   if (device < 0)
     gst_buffer_unmap (buffer, &map);
   return added;
