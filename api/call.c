@@ -5,6 +5,10 @@
 /* Kernels take a sample's stride in 32 bits, and multiply it by a window's length. */
 #define MOST_SAMPLE_STRIDE (1 << 18)
 
+/* A few lengths in host memory travel as a launch's arguments. These are quicker to upload. */
+#define LEAST_UPLOADED_LENGTHS 1000
+#define MOST_UPLOADED_LENGTHS (1 << 19)
+
 /* Where a call runs. */
 typedef struct {
   gint device;                    /* or SPEC_HOST */
@@ -134,10 +138,40 @@ describe_clips (const Call *call)
       call->runner->clipper, call->runs, call->count, &call->analyzer->settings.options};
 }
 
-static gboolean
-analyse (const Call *call, const SpecCallerStream *caller, GError **error)
+/* The room for lengths at the start of the workspace. */
+static gsize
+count_length_bytes (const Call *call)
 {
-  if (!check_pointers (call, error) || !count_frames (call, caller, error))
+  const gsize count = call->count && call->runs->signals.lengths ? call->runs->signals.count : 0;
+  return count < LEAST_UPLOADED_LENGTHS || count > MOST_UPLOADED_LENGTHS
+      ? 0
+      : spec_round_up (count * sizeof (gint64), 256);
+}
+
+/* A graph would read the host's memory at each launch, when it may be gone. */
+static gboolean
+upload_lengths (const Call *call, SpecCallerStream *caller, GError **error)
+{
+  gint64 *room = caller->workspace;
+  const gsize bytes = count_length_bytes (call);
+  if (bytes == 0)
+    return TRUE;
+  caller->workspace = (guint8 *) room + bytes;
+  SpecSignals *signals = &call->runs->signals;
+  const gint device = call->runner->kind.device;
+  if (signals->lengths_on_device || spec_gpu_is_capturing (device, caller))
+    return TRUE;
+  const gint64 *lengths = signals->lengths;
+  signals->lengths = room;
+  signals->lengths_on_device = TRUE;
+  return spec_gpu_upload (device, room, lengths, signals->count * sizeof *room, caller, error);
+}
+
+static gboolean
+analyse (const Call *call, SpecCallerStream *caller, GError **error)
+{
+  if (!check_pointers (call, error) || !count_frames (call, caller, error) ||
+      (caller && !upload_lengths (call, caller, error)))
     return FALSE;
   const SpecClipWork clips = describe_clips (call);
   return clips.format
@@ -149,9 +183,10 @@ static gsize
 count_workspace (const Call *call)
 {
   const SpecClipWork clips = describe_clips (call);
-  return clips.format
+  const gsize rest = clips.format
       ? spec_clip_work_count_workspace (&clips)
       : spec_executor_count_workspace (call->runner->executor, call->runs, call->count);
+  return count_length_bytes (call) + rest;
 }
 
 static gboolean

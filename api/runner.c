@@ -10,8 +10,9 @@
 /* A finer step, since backend=auto chooses by the size. */
 #define HOST_SIZE_RATIO 2
 
-/* Larger batches on the caller's stream are no faster, and the caller's card may be nearly full. */
-#define USUAL_WORKSPACE_LIMIT ((guint64) 64 << 20)
+/* The manual promises a workspace of under 100 MiB, since the caller's card may be nearly full.
+ * Long lists of lengths take up to 4 MiB of that, and clips another 32. */
+#define USUAL_WORKSPACE_LIMIT(has_clips) ((guint64) ((has_clips) ? 62 : 94) << 20)
 
 /* Each type and each number of channels needs a runner of its own. Once so many are idle for the
  * host or for one GPU, a new one takes the place of the one that has been idle longest. */
@@ -58,8 +59,8 @@ open_on_host (
 }
 
 static gboolean
-open_on_device (
-    SpecRunner *runner, SpecPlan *plan, SpecOptions options, SpecWorkload workload, GError **error)
+open_on_device (SpecRunner *runner, SpecPlan *plan, SpecOptions options, SpecWorkload workload,
+    gboolean has_clips, GError **error)
 {
   if (options.backend == SPEC_CHOOSE_CPU)
     return spec_refuse_settings (error,
@@ -69,7 +70,7 @@ open_on_device (
   options.device = runner->kind.device;
   if (options.memory_limit == spec_default_options.memory_limit) {
     SpecOptions modest = options;
-    modest.memory_limit = USUAL_WORKSPACE_LIMIT;
+    modest.memory_limit = USUAL_WORKSPACE_LIMIT (has_clips);
     if (spec_executor_open (runner->executor, plan, &modest, &workload, NULL))
       return TRUE;
   }
@@ -89,9 +90,10 @@ open_runner (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, SpecWor
   if (runner->kind.device == SPEC_HOST)
     return open_on_host (runner, plan, analyzer->settings.options, workload, error);
 
-  if (!open_on_device (runner, plan, analyzer->settings.options, workload, error))
+  const gboolean has_clips = spec_analyzer_get_clips (analyzer) != NULL;
+  if (!open_on_device (runner, plan, analyzer->settings.options, workload, has_clips, error))
     return FALSE;
-  return !spec_analyzer_get_clips (analyzer) ||
+  return !has_clips ||
       (runner->clipper = spec_gpu_clipper_new (
            runner->kind.device, &analyzer->settings.clip, &plan->output, error));
 }

@@ -331,6 +331,26 @@ spec_gpu_download (gint device, void *to, const void *from, gsize size,
   return copy_and_wait (device, &copy, spec_caller_stream (caller), error);
 }
 
+/* CUDA takes up to 64 KiB of ordinary memory along with the command, and so need not wait. It would
+ * read pinned memory only later, so each piece passes through a buffer of ours. */
+gboolean
+spec_gpu_upload (gint device, void *to, const void *from, gsize size,
+    const SpecCallerStream *caller, GError **error)
+{
+  const gsize most = 64 << 10;
+  g_autofree void *piece = g_malloc (MIN (size, most));
+  g_auto (SpecDeviceScope) scope = {0};
+  gboolean is_sent = spec_device_enter (&scope, device, error);
+  for (gsize done = 0; done < size && is_sent; done += most) {
+    const SpecCopy copy = {
+        .to = (guint8 *) to + done, .from = piece, .width = MIN (size - done, most), .rows = 1};
+    memcpy (piece, (const guint8 *) from + done, copy.width);
+    is_sent = spec_device_check (
+        spec_cuda->copy (&copy, spec_caller_stream (caller)), "uploading", error);
+  }
+  return is_sent;
+}
+
 gboolean
 spec_gpu_wait_for_default_stream (gint device, GError **error)
 {

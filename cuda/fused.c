@@ -435,11 +435,13 @@ enqueue_segments (Fused *self, const SpecGpuJob *job, const SpecGpuSegment *segm
 }
 
 /* A launch averages parts of one length, and either completes the average or does not. Only a
- * segment that is shorter than a group can differ from the others in that. */
+ * segment that is shorter than a group can differ from the others in that. A group of one frame is
+ * complete even if the kernel does not average. */
 static gboolean
 can_share_launch (const Fused *self, const SpecGpuSegment *a, const SpecGpuSegment *b)
 {
-  return !self->averages || a->group == b->group || MIN (a->group, b->group) > SPEC_PART_FRAMES;
+  const guint longest_completed = self->averages ? SPEC_PART_FRAMES : 1;
+  return a->group == b->group || MIN (a->group, b->group) > longest_completed;
 }
 
 static SpecStatus

@@ -332,6 +332,9 @@ gboolean spec_stages_load (SpecGpuBackend *backend, SpecGpuKernel kernel, GError
  * Groups of up to `span` frames have been averaged before them. */
 guint spec_stages_count_launches (const SpecPlan *plan, const SpecStage *first, guint span);
 
+/* The most floats that any of those kernels writes for one row. */
+guint spec_stages_count_widest_row (const SpecPlan *plan, const SpecStage *first);
+
 /* Returns where a kernel writes its rows of `width`. First set `next` and `span` to what they will
  * be after that kernel. If a log comes next, the kernel takes it too, and `log` says how. */
 float *spec_stages_advance (SpecProgress *progress, guint width, SpecLogArgs *log);

@@ -55,7 +55,7 @@ spec_transformer_add_scratch (SpecTransformer *self, SpecArena *arena, guint fra
   const gsize sums = items * spec_plan_components (plan) * self->args.frame.pieces;
   const guint launches = spec_stages_count_launches (plan, plan->spectrum + 1, 1);
   const gsize later_floats =
-      launches > 1 ? items * spec_plan_widest_row (plan, plan->spectrum + 1) : 0;
+      launches > 1 ? items * spec_stages_count_widest_row (plan, plan->spectrum + 1) : 0;
   spec_arena_add (
       arena, &backend->scratch[0], sizeof (float) * MAX (2 * points + sums, later_floats));
   if (launches > 0)

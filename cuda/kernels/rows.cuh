@@ -102,15 +102,26 @@ average_parts (const SpecRowArgs &args, uint32_t thread)
                         : frames.group * from.per_group + frames.into_group / from.span);
     const float *part = input_row (args, first_part * channels + item.channel) + column;
     const float share = fast_divide (1, (float) frames.count);
+    constexpr int BATCH = 16;
+    const uint64_t step = (uint64_t) channels * args.input_width;
 
     /* Powers and magnitudes are not negative, but a user's filterbank may make them so. */
     float maximum = -INFINITY;
     double mean = 0;
-    SPEC_UNROLL_BY (8)
-    for (uint32_t done = 0, i = 0; done < frames.count; done += from.span, i++) {
-      const float value = load_input<float> (part + (uint64_t) i * channels * args.input_width);
-      maximum = maximum_of (maximum, value);
-      mean += value * (share * (float) smaller (from.span, frames.count - done));
+    SPEC_NO_UNROLL
+    for (uint32_t done = 0; done < frames.count; done += BATCH * from.span) {
+      /* The loads come first, so that they overlap. One past the end repeats the first. */
+      float values[BATCH];
+      SPEC_UNROLL
+      for (int i = 0; i < BATCH; i++)
+        values[i] = load_input<float> (part + (done + i * from.span < frames.count ? i * step : 0));
+      SPEC_UNROLL
+      for (int i = 0; i < BATCH && done + i * from.span < frames.count; i++) {
+        const uint32_t count = smaller (from.span, frames.count - done - i * from.span);
+        maximum = maximum_of (maximum, values[i]);
+        mean += values[i] * (share * (float) count);
+      }
+      part += BATCH * step;
     }
     return args.average.maximum ? maximum : (float) mean;
   });

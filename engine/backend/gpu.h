@@ -69,6 +69,11 @@ gboolean spec_gpu_copy (gint device, void *to, const void *from, gsize size, GEr
 gboolean spec_gpu_download (gint device, void *to, const void *from, gsize size,
     const SpecCallerStream *caller, GError **error);
 
+/* Puts a copy of a little host memory on the caller's stream, and does not wait for that. The
+ * host's memory is free again when this returns. */
+gboolean spec_gpu_upload (gint device, void *to, const void *from, gsize size,
+    const SpecCallerStream *caller, GError **error);
+
 /* Waits for CUDA's legacy default stream, where a caller that names no stream has its work done. */
 gboolean spec_gpu_wait_for_default_stream (gint device, GError **error);
 

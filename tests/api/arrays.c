@@ -26,8 +26,8 @@ draw_trial (GRand *random, const GpuSpectrogramAnalyzer *analyzer)
   const gboolean is_float = !one_in (random, 3);
   const gssize size = is_float ? 4 : 2;
   const gssize channels = one_in (random, 3) ? g_rand_int_range (random, 2, 4) : 1;
-  const gssize count =
-      one_in (random, 20) ? SPEC_LISTED_LENGTHS + 3 : g_rand_int_range (random, 1, 9);
+  const gssize count = one_in (random, 20) ? SPEC_LISTED_LENGTHS + 3 + 600 * is_float
+                                           : g_rand_int_range (random, 1, 9);
   const gssize length = g_rand_int_range (random, 0, count > 9 || one_in (random, 3) ? 300 : 4000);
   const gssize spare = g_rand_int_range (random, 0, 3);
 
@@ -199,6 +199,24 @@ make_plain_trial (const GpuSpectrogramAnalyzer *analyzer, gsize count, guint cha
   return t;
 }
 
+/* The first signal's maximum is still to be taken when the second one's log is due. */
+static void
+test_one_frame_beside_several (void)
+{
+  const char *settings = " fft-size=64 mel-bands=5 log=ln average=0 average-mode=max";
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, spec_test_backend ());
+  g_autoptr (GpuSpectrogramAnalyzer) on_cpu = make_analyzer (settings, "cpu");
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+  Trial t = make_plain_trial (analyzer, 2, 1);
+  for (gsize i = 0; i < t.sample_bytes / sizeof (float); i++)
+    ((float *) t.array.samples)[i] = (float) g_rand_double_range (random, -0.1, 0.1);
+  ((gint64 *) t.array.lengths)[1] = 64;
+  g_assert_true (gpu_spectrogram_analyzer_run_array (analyzer, &t.layout, &t.array, NULL));
+  check_signal (&t, on_cpu, 0);
+  check_signal (&t, on_cpu, 1);
+  clear_trial (&t);
+}
+
 static void
 test_wrong_lengths (gconstpointer settings)
 {
@@ -316,6 +334,7 @@ main (int argc, char **argv)
   g_test_add_data_func ("/wrong-lengths/frames", " fft-size=64 hop-size=64", test_wrong_lengths);
   g_test_add_data_func ("/wrong-lengths/clips",
       " fft-size=64 hop-size=64 clip-frames=2 clip-normalize=per-band", test_wrong_lengths);
+  g_test_add_func ("/one-frame", test_one_frame_beside_several);
   if (spec_test_on_gpu ())
     g_test_add_func ("/strides", test_strides_share_a_runner);
   if (g_str_equal (spec_test_backend (), "fused"))

@@ -37,6 +37,7 @@ cases_list_levels (CaseList *list)
   /* These have bands that take a whole block of threads, and sums that are cut into chunks. */
   cases_add (list, (Case){.frames = 11}, "fft-size=8194 bands=octave scaling=band");
   cases_add (list, (Case){.frames = 70}, "fft-size=3200 filterbank=@40x1601 log=db mfcc=5");
+  cases_add (list, (Case){.frames = 3}, "fft-size=3203 filterbank=@40x1602");
   cases_add (list, (Case){.input.rate = 96000}, "fft-size=96000 bands=millidecade average=0");
   cases_add (list, (Case){.input.rate = 2000}, "fft-size=8192 bands=millidecade scaling=band");
 }

@@ -98,6 +98,32 @@ run_copy (void *data)
         (const guint8 *) copy->from + row * copy->from_pitch, copy->width);
 }
 
+/* CUDA reads a small piece of ordinary host memory at once, and takes it along with the command. */
+#define STAGED_BYTES (64 << 10)
+
+typedef struct {
+  void *to;
+  gsize size;
+  guint8 bytes[];
+} StagedCopy;
+
+static void
+run_staged_copy (void *data)
+{
+  const StagedCopy *copy = data;
+  memcpy (copy->to, copy->bytes, copy->size);
+}
+
+static void
+enqueue_staged_copy (const SpecCopy *copy, SpecCudaStream *stream)
+{
+  g_autofree StagedCopy *staged = g_malloc (sizeof *staged + copy->width);
+  staged->to = copy->to;
+  staged->size = copy->width;
+  memcpy (staged->bytes, copy->from, copy->width);
+  spec_double_enqueue (stream, run_staged_copy, staged, sizeof *staged + copy->width);
+}
+
 static SpecStatus
 copy (const SpecCopy *copy, SpecCudaStream *stream)
 {
@@ -106,6 +132,8 @@ copy (const SpecCopy *copy, SpecCudaStream *stream)
   /* A thread's own stream is waited for at once, and threads share none. */
   if (!stream)
     run_copy ((void *) copy);
+  else if (copy->rows == 1 && copy->width <= STAGED_BYTES && !find_block (copy->from))
+    enqueue_staged_copy (copy, stream);
   else
     spec_double_enqueue (stream, run_copy, copy, sizeof *copy);
   return SPEC_STATUS_OK;
