@@ -154,7 +154,7 @@ static const GEnumValue backends[] = {
         "The best GPU path, unless there is none or the input is too short to repay starting CUDA",
         "auto"},
     {SPEC_CHOOSE_GPU, "The best GPU path, else an error", "gpu"},
-    {SPEC_CHOOSE_FUSED, "One fused GPU kernel, else an error", "fused"},
+    {SPEC_CHOOSE_FUSED, "The project's own GPU kernels, else an error", "fused"},
     {SPEC_CHOOSE_CUFFT, "cuFFT, else an error", "cufft"},
     {SPEC_CHOOSE_CPU, "The CPU", "cpu"},
     {0},
