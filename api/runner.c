@@ -14,6 +14,10 @@
  * Long lists of lengths take up to 4 MiB of that, and clips another 32. */
 #define USUAL_WORKSPACE_LIMIT(has_clips) ((guint64) ((has_clips) ? 62 : 94) << 20)
 
+/* Above this size, the usual workspace would hold too few frames to keep a card busy. */
+#define MOST_USUAL_FFT_SIZE 48000
+#define SMALLEST_LARGE_FRAMES 16
+
 /* Each type and each number of channels needs a runner of its own. Once so many are idle for the
  * host or for one GPU, a new one takes the place of the one that has been idle longest. */
 #define MOST_IDLE_ON_HOST 8
@@ -68,7 +72,8 @@ open_on_device (SpecRunner *runner, SpecPlan *plan, SpecOptions options, SpecWor
         "backend=auto.");
   workload.use = SPEC_USE_CALLER_STREAM;
   options.device = runner->kind.device;
-  if (options.memory_limit == spec_default_options.memory_limit) {
+  if (options.memory_limit == spec_default_options.memory_limit &&
+      plan->settings.fft_size <= MOST_USUAL_FFT_SIZE) {
     SpecOptions modest = options;
     modest.memory_limit = USUAL_WORKSPACE_LIMIT (has_clips);
     if (spec_executor_open (runner->executor, plan, &modest, &workload, NULL))
@@ -145,11 +150,13 @@ make_runner (const GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, SpecWo
 }
 
 static SpecRunnerKind
-round_kind (SpecRunnerKind kind)
+round_kind (const GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind)
 {
   const gint64 frames = kind.frames;
   const gint64 ratio = kind.device == SPEC_HOST ? HOST_SIZE_RATIO : DEVICE_SIZE_RATIO;
-  for (kind.frames = SMALLEST_FRAMES; kind.frames < frames && kind.frames < G_MAXINT64 / ratio;)
+  const gboolean is_large = analyzer->plan->settings.fft_size > MOST_USUAL_FFT_SIZE;
+  kind.frames = is_large && kind.device != SPEC_HOST ? SMALLEST_LARGE_FRAMES : SMALLEST_FRAMES;
+  while (kind.frames < frames && kind.frames < G_MAXINT64 / ratio)
     kind.frames *= ratio;
   return kind;
 }
@@ -158,14 +165,15 @@ SpecRunner *
 spec_runner_new_for_stream (
     const GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, GError **error)
 {
-  return make_runner (analyzer, round_kind (kind), (SpecWorkload){.takes_timeout = TRUE}, error);
+  return make_runner (
+      analyzer, round_kind (analyzer, kind), (SpecWorkload){.takes_timeout = TRUE}, error);
 }
 
 SpecRunner *
 spec_runner_take (
     GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, gboolean is_captured, GError **error)
 {
-  kind = round_kind (kind);
+  kind = round_kind (analyzer, kind);
   SpecRunner *runner = take_idle (analyzer, &kind, is_captured);
   if (runner && takes_same_input (&runner->kind, &kind) && runner->kind.frames >= kind.frames) {
     runner->is_captured |= is_captured;

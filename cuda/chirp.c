@@ -8,13 +8,16 @@
 /* The longest line that any card holds, with its gaps. */
 #define MOST_LENGTH 27216
 
-/* A block takes as many frames as fit this, or one. */
-#define BLOCK_POINTS 4608
-#define THREAD_POINTS 32
-#define LEAST_TEAM 4
+/* More points a thread would leave too little of the shared memory to the L1 cache. */
+#define THREAD_POINTS 48
 
-/* The instructions for a point of a line, beside those of its passes. */
-#define LINE_COST 70
+/* In instructions: what each thread costs; each point that it reads and each output that it stores,
+ * in whole batches; a run of outputs in memory; and a halving of the FFT's length, for a point. */
+#define THREAD_COST 500
+#define READ_COST 20
+#define STORE_COST 30
+#define RUN_COST 24.0
+#define HALVING_COST 2.4
 
 /* A packed frame needs each output's mirror image too. */
 static guint
@@ -31,8 +34,28 @@ spec_chirp_takes (const SpecSettings *settings)
   return count_least_length (settings) <= MOST_LENGTH;
 }
 
+/* For a frame. Threads that idle in a busy warp cost in full, and those of idle warps less. So does
+ * a multiprocessor that holds few blocks. */
+static gdouble
+estimate_cost (const SpecLines *lines, const SpecTransformArgs *args)
+{
+  const guint threads = lines->threads, team = threads / lines->count;
+  const guint reads = spec_round_up (spec_divide_up (args->points, team), 8);
+  const guint stores = spec_round_up (spec_divide_up (args->outputs, team), 4) << args->packed;
+  gdouble cost =
+      threads * (THREAD_COST + reads * READ_COST + stores * (STORE_COST + RUN_COST / team));
+  for (guint i = 0; i <= lines->pass_count; i++) {
+    const guint radix = i < lines->pass_count ? lines->passes[i].radix : SPEC_CHIRP_RADIX;
+    const guint tasks = lines->count * lines->length / radix;
+    cost += 2 * (0.6 * spec_round_up (tasks, WARP) + 0.4 * spec_round_up (tasks, threads)) *
+        (SPEC_BUTTERFLY_COST + radix * (SPEC_POINT_COST + HALVING_COST * log2 (radix)));
+  }
+  return cost / lines->count * (1 + 0.2 * threads / SPEC_CHIRP_THREADS);
+}
+
+/* A block's threads are a power of two, so that whole blocks fill a multiprocessor. */
 static SpecLines
-choose_lines (guint least_length)
+choose_lines (guint least_length, const SpecTransformArgs *args)
 {
   const guint first = spec_round_up (least_length, SPEC_CHIRP_RADIX);
   SpecLines best = {0};
@@ -40,17 +63,24 @@ choose_lines (guint least_length)
   for (guint length = first; length <= MIN (first + first / 4, MOST_LENGTH);
        length += SPEC_CHIRP_RADIX) {
     SpecLines trial = {.length = length, .pitch = length + length / SPEC_CHIRP_RADIX};
-    const gdouble cost =
-        length * (LINE_COST + 2 * spec_lines_choose_passes (&trial, SPEC_CHIRP_RADIX));
-    if (cost < least_cost) {
-      least_cost = cost;
-      best = trial;
+    if (!isfinite (spec_lines_choose_passes (&trial, SPEC_CHIRP_RADIX)))
+      continue;
+    for (trial.threads = WARP; trial.threads <= SPEC_CHIRP_THREADS; trial.threads *= 2) {
+      /* Only a line that fills a block by itself may be too long for some card. */
+      const guint points = MIN (trial.threads * THREAD_POINTS, SPEC_LEAST_SHARED_BYTES / 9);
+      const gboolean fits =
+          length <= trial.threads * THREAD_POINTS || trial.threads == SPEC_CHIRP_THREADS;
+      for (trial.count = 1; fits && trial.count <= CLAMP (points / length, 1, trial.threads);
+           trial.count++) {
+        const gdouble cost = estimate_cost (&trial, args);
+        if (cost < least_cost) {
+          least_cost = cost;
+          best = trial;
+        }
+      }
     }
   }
   g_assert (best.length > 0);
-  const guint team = MAX (best.length / THREAD_POINTS, LEAST_TEAM);
-  best.count = MAX (BLOCK_POINTS / THREAD_POINTS / team, 1);
-  best.threads = MIN (spec_round_up (best.count * team, WARP), SPEC_CHIRP_THREADS);
   return best;
 }
 
@@ -60,9 +90,11 @@ transform (SpecTransformer *self, SpecProgress *progress, SpecTransformArgs *arg
   const SpecGpuTable *tables = self->parent.tables;
   args->twiddles = tables[SPEC_TABLE_MIDDLE_TWIDDLES].on_gpu;
   args->chirp.chirp = tables[SPEC_TABLE_CHIRP].on_gpu;
+  /* Where a point has one real sample, its two weights in the window hold the chirp already. */
+  args->frame.chirp = args->packed || args->frame.source.is_iq ? args->chirp.chirp : NULL;
   args->chirp.filter = tables[SPEC_TABLE_CHIRP_FILTER].on_gpu;
   spec_lines_launch (
-      progress, SPEC_KERNEL_CHIRP, spec_divide_up (args->end_item, args->lines.count), args);
+      progress, SPEC_KERNEL_CHIRP, spec_divide_up (args->items, args->lines.count), args);
 }
 
 static gboolean
@@ -71,9 +103,10 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
   SpecTransformer *self = (SpecTransformer *) backend;
   SpecTransformArgs *args = &self->args;
   SpecLines *lines = &args->lines;
-  *lines = choose_lines (count_least_length (&backend->plan->settings));
-  if (!spec_lines_load (self, SPEC_KERNEL_CHIRP, lines, error) ||
-      !spec_transformer_prepare (self, error))
+  if (!spec_transformer_prepare (self, error))
+    return FALSE;
+  *lines = choose_lines (count_least_length (&backend->plan->settings), args);
+  if (!spec_lines_load (self, SPEC_KERNEL_CHIRP, lines, error))
     return FALSE;
 
   args->chirp.team = lines->threads / lines->count;

@@ -143,7 +143,7 @@ static void
 transform (SpecTransformer *transformer, SpecProgress *progress, SpecTransformArgs *args)
 {
   const Cufft *self = (Cufft *) transformer;
-  const guint rows = args->end_item;
+  const guint rows = args->items;
   args->tiling = spec_tiling (rows, self->points);
   spec_stages_launch (progress, SPEC_KERNEL_GATHER, args);
   for (guint done = 0; done < rows && self->plan_count && progress->status == SPEC_STATUS_OK;) {

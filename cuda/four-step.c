@@ -11,14 +11,18 @@
 /* The second kernel needs two passes, so its lines are longer than any radix. */
 #define LEAST_LENGTH 21
 
-#define BLOCK_POINTS 5600
-#define THREAD_POINTS 32
+/* A block has the larger number of points only for the sake of enough neighbours, and only on a
+ * card that holds them. Every card holds the usual number. */
+#define USUAL_BLOCK_POINTS 5600
+#define MOST_BLOCK_POINTS 8192
+#define ENOUGH_NEIGHBOURS 16U
+
+/* The points of a thread in each kernel. */
+#define COLUMN_POINTS 32
+#define ROW_POINTS 16
 
 /* What a run of neighbours in memory costs, in instructions, however short it is. */
-#define RUN_COST 64.0
-
-/* The two kernels take turns on this many points, which then stay in the L2 cache. */
-#define TURN_POINTS 8000000
+#define RUN_COST 300.0
 
 typedef struct {
   SpecTransformer parent;
@@ -26,40 +30,41 @@ typedef struct {
   SpecLines rows;
 } FourStep;
 
-/* Returns the cost for a point. The second half of `mirrored` lines are no neighbours of the first.
- */
+/* Completes lines that have a length, and returns their cost for a point. Of `mirrored` lines, only
+ * half are neighbours. */
 static gdouble
-choose_lines (SpecLines *lines, guint length, gboolean mirrored)
+choose_lines (SpecLines *lines, guint block_points, guint thread_points, gboolean mirrored)
 {
-  const guint bits = g_bit_storage (MIN (BLOCK_POINTS / length, WARP)) - 1, count = 1U << bits;
+  const guint length = lines->length;
+  const guint wanted = CLAMP (USUAL_BLOCK_POINTS / length, ENOUGH_NEIGHBOURS << mirrored, WARP);
+  lines->count_bits = g_bit_storage (MIN (block_points / length, wanted)) - 1;
+  lines->count = 1U << lines->count_bits;
+  lines->threads = MIN (spec_round_up (spec_divide_up (lines->count * length, thread_points), WARP),
+      SPEC_FOUR_STEP_THREADS);
   /* The pitch spreads the 16 threads that shared memory serves at a time over all its banks. */
-  *lines =
-      (SpecLines){.threads = spec_round_up (spec_divide_up (count * length, THREAD_POINTS), WARP),
-          .count = count,
-          .count_bits = bits,
-          .length = length,
-          .pitch = spec_round_up (length, 16) + MAX (16 / count, 1)};
-  return spec_lines_choose_passes (lines, 1) + RUN_COST / (count >> mirrored);
+  lines->pitch = spec_round_up (length, 16) + MAX (16 / lines->count, 1);
+  return spec_lines_choose_passes (lines, 1) +
+      RUN_COST / MIN (lines->count >> mirrored, ENOUGH_NEIGHBOURS);
 }
 
 static gboolean
-choose_matrix (const SpecSettings *settings, SpecLines *columns, SpecLines *rows)
+choose_matrix (const SpecSettings *settings, guint block_points, FourStep *matrix)
 {
   const guint points = spec_transform_points (settings);
   const gboolean packed = points < (guint) settings->fft_size;
   gdouble least_cost = INFINITY;
-  for (guint height = LEAST_LENGTH; height <= BLOCK_POINTS / 2; height++) {
+  for (guint height = LEAST_LENGTH; height <= block_points / 2; height++) {
     const guint width = points / height;
-    if (points % height || width < LEAST_LENGTH || width > BLOCK_POINTS / 2)
+    if (points % height || width < LEAST_LENGTH || width > block_points / 2)
       continue;
-    SpecLines down, across;
-    const gdouble column_cost = choose_lines (&down, height, FALSE);
-    const gdouble cost = column_cost * (gdouble) spec_round_up (width, down.count) / width +
-        choose_lines (&across, width, packed);
+    SpecLines columns = {.length = height}, rows = {.length = width};
+    const gdouble column_cost = choose_lines (&columns, block_points, COLUMN_POINTS, FALSE);
+    const gdouble cost = column_cost * (gdouble) spec_round_up (width, columns.count) / width +
+        choose_lines (&rows, block_points, ROW_POINTS, packed);
     if (cost < least_cost) {
       least_cost = cost;
-      *columns = down;
-      *rows = across;
+      matrix->columns = columns;
+      matrix->rows = rows;
     }
   }
   return isfinite (least_cost);
@@ -68,49 +73,38 @@ choose_matrix (const SpecSettings *settings, SpecLines *columns, SpecLines *rows
 gboolean
 spec_four_step_takes (const SpecSettings *settings)
 {
-  SpecLines columns, rows;
+  FourStep trial;
   return spec_transform_points (settings) >= LEAST_POINTS &&
-      choose_matrix (settings, &columns, &rows);
+      choose_matrix (settings, USUAL_BLOCK_POINTS, &trial);
 }
 
-static guint
-count_item_points (const SpecTransformArgs *args)
+static gboolean
+load_kernels (FourStep *self, guint block_points, GError **error)
 {
-  return args->four_step.height * args->four_step.pitch;
-}
-
-static void
-launch (SpecProgress *progress, SpecGpuKernel kernel, const SpecLines *lines, guint shares,
-    guint block_shares, SpecTransformArgs *args)
-{
-  const SpecGpuTable *tables = progress->backend->tables;
-  const gboolean is_first = kernel == SPEC_KERNEL_COLUMNS;
-  args->lines = *lines;
-  args->twiddles = tables[is_first ? SPEC_TABLE_MIDDLE_TWIDDLES : SPEC_TABLE_LAST_TWIDDLES].on_gpu;
-  args->four_step.places =
-      tables[is_first ? SPEC_TABLE_COLUMN_PLACES : SPEC_TABLE_ROW_PLACES].on_gpu;
-  args->four_step.shares = shares;
-  args->four_step.by_shares = spec_divisor (shares);
-  const gsize items = args->end_item - args->first_item;
-  spec_lines_launch (progress, kernel, spec_divide_up (items * shares, block_shares), args);
+  choose_matrix (&self->parent.parent.plan->settings, block_points, self);
+  return spec_lines_load (&self->parent, SPEC_KERNEL_COLUMNS, &self->columns, error) &&
+      spec_lines_load (&self->parent, SPEC_KERNEL_ROWS, &self->rows, error);
 }
 
 static void
 transform (SpecTransformer *transformer, SpecProgress *progress, SpecTransformArgs *args)
 {
   const FourStep *self = (FourStep *) transformer;
-  const guint height = args->four_step.height, width = args->four_step.width,
-              items = args->end_item;
-  const guint turns =
-      spec_divide_up (items, transformer->scratch_points / count_item_points (args));
-  for (guint turn = 0; turn < turns; turn++) {
-    args->first_item = (guint64) items * turn / turns;
-    args->end_item = (guint64) items * (turn + 1) / turns;
-    launch (progress, SPEC_KERNEL_COLUMNS, &self->columns,
-        spec_divide_up (width, self->columns.count), 1, args);
-    launch (progress, SPEC_KERNEL_ROWS, &self->rows, args->packed ? height / 2 + 1 : height,
-        self->rows.count >> args->packed, args);
-  }
+  const SpecGpuTable *tables = progress->backend->tables;
+  args->lines = self->columns;
+  args->twiddles = tables[SPEC_TABLE_MIDDLE_TWIDDLES].on_gpu;
+  args->four_step.places = tables[SPEC_TABLE_COLUMN_PLACES].on_gpu;
+  guint shares = args->four_step.shares = spec_divide_up (self->rows.length, self->columns.count);
+  args->four_step.by_shares = spec_divisor (shares);
+  spec_lines_launch (progress, SPEC_KERNEL_COLUMNS, args->items * shares, args);
+
+  args->lines = self->rows;
+  args->twiddles = tables[SPEC_TABLE_LAST_TWIDDLES].on_gpu;
+  args->four_step.places = tables[SPEC_TABLE_ROW_PLACES].on_gpu;
+  shares = args->four_step.shares = (self->columns.length >> args->packed) + args->packed;
+  args->four_step.by_shares = spec_divisor (shares);
+  spec_lines_launch (progress, SPEC_KERNEL_ROWS,
+      spec_divide_up ((gsize) args->items * shares, self->rows.count >> args->packed), args);
 }
 
 static gboolean
@@ -118,15 +112,14 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
 {
   FourStep *self = (FourStep *) backend;
   SpecTransformArgs *args = &self->parent.args;
-  choose_matrix (&backend->plan->settings, &self->columns, &self->rows);
-  if (!spec_lines_load (&self->parent, SPEC_KERNEL_COLUMNS, &self->columns, error) ||
-      !spec_lines_load (&self->parent, SPEC_KERNEL_ROWS, &self->rows, error) ||
+  if (!(load_kernels (self, MOST_BLOCK_POINTS, NULL) ||
+          load_kernels (self, USUAL_BLOCK_POINTS, error)) ||
       !spec_transformer_prepare (&self->parent, error))
     return FALSE;
 
   const guint height = args->four_step.height = self->columns.length;
   const guint width = args->four_step.width = self->rows.length;
-  args->four_step.pitch = spec_round_up (width, 4);
+  args->four_step.pitch = spec_round_up (width, 8);
   self->parent.transform = transform;
   g_autofree char *name = g_strdup_printf ("four-step-%ux%u", height, width);
   backend->parent.variant = g_intern_string (name);
@@ -144,9 +137,9 @@ static void
 add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames)
 {
   SpecTransformer *self = (SpecTransformer *) backend;
-  const gsize points = count_item_points (&self->args);
-  const gsize items = MIN ((gsize) frames * backend->plan->output.channels, TURN_POINTS / points);
-  spec_transformer_add_scratch (self, arena, frames, items * points);
+  const gsize items = (gsize) frames * backend->plan->output.channels;
+  spec_transformer_add_scratch (
+      self, arena, frames, items * self->args.four_step.height * self->args.four_step.pitch);
 }
 
 const SpecGpuMethod spec_four_step_method = {

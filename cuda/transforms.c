@@ -7,10 +7,6 @@
 #define SUMMED_SAMPLES 64
 #define MOST_PIECES 32
 
-/* The instructions that a pass takes beside its share of the FFT's own arithmetic. */
-#define POINT_COST 12.0
-#define BUTTERFLY_COST 50.0
-
 guint
 spec_transform_points (const SpecSettings *settings)
 {
@@ -54,13 +50,10 @@ spec_transformer_add_scratch (SpecTransformer *self, SpecArena *arena, guint fra
   const gsize items = (gsize) frames * plan->output.channels;
   const gsize sums = items * spec_plan_components (plan) * self->args.frame.pieces;
   const guint launches = spec_stages_count_launches (plan, plan->spectrum + 1, 1);
-  const gsize later_floats =
-      launches > 1 ? items * spec_stages_count_widest_row (plan, plan->spectrum + 1) : 0;
-  spec_arena_add (
-      arena, &backend->scratch[0], sizeof (float) * MAX (2 * points + sums, later_floats));
-  if (launches > 0)
-    spec_arena_add (arena, &backend->scratch[1],
-        sizeof (float) * items * spec_plan_widest_row (plan, plan->spectrum));
+  const gsize row_floats = items * spec_plan_widest_row (plan, plan->spectrum);
+  spec_arena_add (arena, &backend->scratch[0],
+      sizeof (float) * MAX (2 * points + sums, launches > 1 ? row_floats : 0));
+  spec_arena_add (arena, &backend->scratch[1], launches > 0 ? sizeof (float) * row_floats : 0);
   self->scratch_points = points;
 }
 
@@ -82,11 +75,11 @@ describe_frames (const SpecTransformer *self, const SpecProgress *progress, Spec
   frame->second_bytes =
       source->is_iq ? frame->samples.channel_stride : packed * source->sample_stride;
   frame->is_direct = (is_float || source->format == SPEC_FORMAT_S16) && !source->big_endian &&
-      !source->needs_float64 && source->stream_preemphasis == 0 && source->frame_preemphasis == 0;
+      !source->needs_float64 && source->stream_preemphasis == 0 && source->frame_preemphasis == 0 &&
+      plan->settings.window_size == plan->settings.fft_size;
   frame->point_bytes = source->sample_stride << packed;
-  frame->is_whole = plan->settings.window_size == plan->settings.fft_size;
   /* With an odd hop, the threads of a warp would go different ways. */
-  frame->has_pairs = is_float && frame->is_whole && frame->second_bytes == sizeof (float) &&
+  frame->has_pairs = is_float && frame->second_bytes == sizeof (float) &&
       frame->point_bytes == 2 * sizeof (float) && (!packed || source->hop % 2 == 0);
 }
 
@@ -97,7 +90,7 @@ enqueue_segment (SpecTransformer *self, const SpecGpuJob *job, const SpecGpuSegm
   const SpecStage *spectrum = backend->plan->spectrum;
   SpecProgress progress = {backend, job, segment, .next = spectrum + 1, .turn = 1, .span = 1};
   SpecTransformArgs args = self->args;
-  args.end_item = job->source.signals.count * segment->frames * job->source.channels;
+  args.items = job->source.signals.count * segment->frames * job->source.channels;
   args.scratch = backend->scratch[0];
   describe_frames (self, &progress, &args.frame);
   args.spectrum.split_twiddles = backend->tables[SPEC_TABLE_SPLIT_TWIDDLES].on_gpu;
@@ -105,7 +98,7 @@ enqueue_segment (SpecTransformer *self, const SpecGpuJob *job, const SpecGpuSegm
       spec_stages_advance (&progress, spec_shape_values (&spectrum->output), &args.spectrum.log);
 
   if (job->source.remove_dc) {
-    const gsize pieces = (gsize) (args.end_item << job->source.is_iq) * args.frame.pieces;
+    const gsize pieces = (gsize) (args.items << job->source.is_iq) * args.frame.pieces;
     spec_stages_launch_blocks (&progress,
         (SpecLaunch){.kernel = SPEC_KERNEL_SUMS,
             .blocks = spec_divide_up (pieces << args.frame.team_bits, SPEC_STAGE_THREADS),
@@ -141,8 +134,8 @@ add_passes (SpecLines *lines, guint product, guint least, guint rest)
     SpecLines trial = before;
     trial.passes[trial.pass_count++] =
         (SpecPass){radix, stride, spec_reciprocal (stride), lines->length / radix, 0};
-    const gdouble cost =
-        POINT_COST + BUTTERFLY_COST / radix + add_passes (&trial, product / radix, radix, rest);
+    const gdouble cost = SPEC_POINT_COST + SPEC_BUTTERFLY_COST / radix +
+        add_passes (&trial, product / radix, radix, rest);
     if (cost < least_cost) {
       least_cost = cost;
       *lines = trial;

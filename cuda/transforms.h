@@ -32,6 +32,10 @@ guint spec_transform_points (const SpecSettings *settings);
 /* Those of them that give bins. */
 guint spec_transform_outputs (const SpecSettings *settings);
 
+/* The instructions that a pass takes beside its share of the FFT's own arithmetic. */
+#define SPEC_POINT_COST 12.0
+#define SPEC_BUTTERFLY_COST 50.0
+
 /* Chooses the passes that take the lines from their length down to stretches of `rest` points.
  * Returns about how many instructions they take for a point, or INFINITY if there are none. */
 gdouble spec_lines_choose_passes (SpecLines *lines, guint rest);

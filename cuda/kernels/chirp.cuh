@@ -78,18 +78,12 @@ run_innermost_passes (const SpecTransformArgs &args, unsigned thread, Complex *l
   }
 }
 
-/* Where a point has one real sample, its two weights in the window hold the chirp already. */
 SPEC_DEVICE void
 fill_line (const SpecTransformArgs &args, uint32_t item, uint32_t rank, Complex *line)
 {
   const Portion portion = portion_below (args.points, rank, args.chirp.team);
-  if (args.packed || args.frame.source.is_iq)
-    read_points<READ_BATCH> (args, item, portion, [&] (uint32_t nth, Complex value) {
-      line[with_gaps (portion[nth])] = value * load_point (args.chirp.chirp, portion[nth]);
-    });
-  else
-    read_points<READ_BATCH> (args, item, portion,
-        [&] (uint32_t nth, Complex value) { line[with_gaps (portion[nth])] = value; });
+  read_points<READ_BATCH> (args, item, portion,
+      [&] (uint32_t nth, Complex value) { line[with_gaps (portion[nth])] = value; });
   SPEC_UNROLL_BY (4)
   for (uint32_t point = args.points + rank; point < args.lines.length; point += portion.step)
     line[with_gaps (point)] = {0, 0};
@@ -112,12 +106,14 @@ transform_by_chirp (const SpecTransformArgs &args, uint32_t block, float *shared
 {
   const SpecLines &lines = args.lines;
   Complex *points = reinterpret_cast<Complex *> (shared);
+  if (are_past_end (args.frame, block * lines.count, (block + 1) * lines.count - 1))
+    return;
   /* A line past the last item is neither filled nor stored. */
   const auto on_frames = [&] (auto work) SPEC_INLINED {
     on_each_thread (lines.threads, [&] (unsigned thread) SPEC_INLINED {
       const uint32_t line = divide (thread, args.chirp.team_reciprocal);
       const uint32_t item = block * lines.count + line;
-      if (line < lines.count && item < args.end_item)
+      if (line < lines.count && item < args.items)
         work (item, thread - line * args.chirp.team, points + line * lines.pitch);
     });
   };

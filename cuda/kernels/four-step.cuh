@@ -21,23 +21,22 @@
 #include "cuda/kernels/frames.cuh"
 #include "cuda/kernels/passes.cuh"
 
-/* The `nth` of the launch's items, and a share of it. */
 struct ItemShare {
-  uint32_t nth, share;
+  uint32_t item, share;
 };
 
 SPEC_DEVICE ItemShare
 find_share (const SpecTransformArgs &args, uint32_t number)
 {
-  const uint32_t nth = divide (number, args.four_step.by_shares);
-  return {nth, number - nth * args.four_step.shares};
+  const uint32_t item = divide (number, args.four_step.by_shares);
+  return {item, number - item * args.four_step.shares};
 }
 
 SPEC_DEVICE Complex *
-scratch_row (const SpecTransformArgs &args, uint32_t nth, uint32_t row)
+scratch_row (const SpecTransformArgs &args, uint32_t item, uint32_t row)
 {
   return reinterpret_cast<Complex *> (args.scratch) +
-      (nth * args.four_step.height + row) * args.four_step.pitch;
+      (uint64_t) (item * args.four_step.height + row) * args.four_step.pitch;
 }
 
 /* The last pass's butterflies are numbered by their first bin, and write to the scratch. */
@@ -74,6 +73,8 @@ transform_columns (const SpecTransformArgs &args, uint32_t block, float *shared)
   const SpecLines &lines = args.lines;
   const uint32_t width = args.four_step.width, team = lines.threads >> lines.count_bits;
   const ItemShare tile = find_share (args, block);
+  if (are_past_end (args.frame, tile.item, tile.item))
+    return;
   const auto on_columns = [&] (auto work) SPEC_INLINED {
     on_each_thread (lines.threads, [&] (unsigned thread) SPEC_INLINED {
       const uint32_t line = thread & (lines.count - 1), column = tile.share * lines.count + line;
@@ -84,7 +85,7 @@ transform_columns (const SpecTransformArgs &args, uint32_t block, float *shared)
   };
 
   on_columns ([&] (uint32_t rank, uint32_t column, Complex *line) SPEC_INLINED {
-    read_points<16> (args, args.first_item + tile.nth,
+    read_points<16> (args, tile.item,
         portion_below (args.points, rank * width + column, team * width),
         [&] (uint32_t nth, Complex value) { line[rank + nth * team] = value; });
   });
@@ -93,7 +94,7 @@ transform_columns (const SpecTransformArgs &args, uint32_t block, float *shared)
     barrier ();
     on_columns ([&] (uint32_t rank, uint32_t column, Complex *line) SPEC_INLINED {
       run_column_pass (
-          args, lines.passes[i], rank, column, line, scratch_row (args, tile.nth, 0) + column);
+          args, lines.passes[i], rank, column, line, scratch_row (args, tile.item, 0) + column);
     });
   }
 }
@@ -123,8 +124,7 @@ run_row_pass (const SpecTransformArgs &args, const SpecPass &pass, bool is_first
       line = divide (task, pass.stride_reciprocal);
       number = task - line * pass.stride;
       const ItemShare row = find_row (args, block, line);
-      const uint32_t nth = smaller (row.nth, args.end_item - args.first_item - 1);
-      input = scratch_row (args, nth, row.share) + number;
+      input = scratch_row (args, smaller (row.item, args.items - 1), row.share) + number;
     }
     const Butterfly butterfly = find_butterfly (pass, number);
     Complex *places = shared + line * lines.pitch + butterfly.place;
@@ -161,8 +161,7 @@ store_rows (const SpecTransformArgs &args, uint32_t block, unsigned thread, cons
   const uint32_t bits = lines.count_bits - args.packed, team = lines.threads >> bits;
   const uint32_t line = thread & ((1U << bits) - 1), rank = thread >> bits;
   const ItemShare row = find_row (args, block, line);
-  const uint32_t item = args.first_item + row.nth;
-  if (item >= args.end_item)
+  if (row.item >= args.items)
     return;
 
   const bool has_other_mirror = args.packed && row.share > 0 && 2 * row.share < height;
@@ -170,7 +169,7 @@ store_rows (const SpecTransformArgs &args, uint32_t block, unsigned thread, cons
   /* The table goes on to bin `width`, which is bin 0 again. */
   const uint32_t *places = args.four_step.places, last = width - (row.share > 0);
   take_bins<8> (
-      args, item,
+      args, row.item,
       portion_below (
           has_other_mirror ? args.points : args.outputs, row.share + rank * height, team * height),
       [&] (uint32_t nth) { return own[load_input<uint32_t> (places + (rank + nth * team))]; },
@@ -184,6 +183,9 @@ transform_rows (const SpecTransformArgs &args, uint32_t block, float *shared)
 {
   const SpecLines &lines = args.lines;
   Complex *points = reinterpret_cast<Complex *> (shared);
+  if (are_past_end (
+          args.frame, find_row (args, block, 0).item, find_row (args, block, lines.count - 1).item))
+    return;
   SPEC_NO_UNROLL
   for (uint32_t i = 0; i < lines.pass_count; i++)
     phase (lines.threads, [&] (unsigned thread) SPEC_INLINED {

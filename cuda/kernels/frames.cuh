@@ -29,11 +29,29 @@ portion_below (uint32_t end, uint32_t first, uint32_t step)
 }
 
 /* A component is an item, or the I or the Q of one. */
+SPEC_DEVICE Frame
+locate_component (const SpecFrameArgs &frame, uint32_t component)
+{
+  return locate_item (frame.source, component, frame.frames, frame.by_frames);
+}
+
 SPEC_DEVICE Window
 open_component (const SpecFrameArgs &frame, uint32_t component)
 {
-  return open_window (frame.source, frame.samples,
-      locate_item (frame.source, component, frame.frames, frame.by_frames));
+  return open_window (frame.source, frame.samples, locate_component (frame, component));
+}
+
+/* Whether the items from `first` to `last` all lie behind the end of one signal. Nothing reads
+ * their bins, so a block that has no others need not run. */
+SPEC_DEVICE bool
+are_past_end (const SpecFrameArgs &frame, uint32_t first, uint32_t last)
+{
+  const SpecSource &source = frame.source;
+  if (!source.signals.ends)
+    return false;
+  const Frame from = locate_component (frame, first << source.is_iq);
+  const Frame to = locate_component (frame, last << source.is_iq);
+  return from.signal == to.signal && from.index >= source.signals.ends[from.signal].frames;
 }
 
 /* For remove-dc. Each team of threads adds up one piece of a component's window. */
@@ -43,7 +61,7 @@ sum_windows (const SpecTransformArgs &args, uint32_t block, float *shared)
   const SpecFrameArgs &frame = args.frame;
   const uint32_t team = 1U << frame.team_bits, step = frame.pieces * team;
   const uint32_t first_piece = block * (SPEC_STAGE_THREADS >> frame.team_bits);
-  const uint32_t end_piece = (args.end_item << frame.source.is_iq) * frame.pieces;
+  const uint32_t end_piece = (args.items << frame.source.is_iq) * frame.pieces;
   phase<SPEC_STAGE_THREADS> ([&] (unsigned thread) SPEC_INLINED {
     const uint32_t piece = first_piece + (thread >> frame.team_bits);
     if (piece >= end_piece)
@@ -88,11 +106,31 @@ find_means (const SpecFrameArgs &frame, uint32_t item)
   return {sum.re * share, sum.im * share};
 }
 
-SPEC_DEVICE Complex
-weigh_point (const SpecFrameArgs &frame, uint32_t point, Complex samples)
+/* Windows the portion's points and hands them on. `load (first, points)` gives the samples of a
+ * batch. Those past the portion's end may be anything, so the true last point is handed on after
+ * them. */
+template <int Batch, class Load, class Put>
+SPEC_DEVICE void
+weigh_points (const SpecFrameArgs &frame, Portion portion, Load load, Put put)
 {
-  const Complex weights = load_point (frame.window, point);
-  return {samples.re * weights.re, samples.im * weights.im};
+  SPEC_NO_UNROLL
+  for (uint32_t done = 0; done < portion.count; done += Batch) {
+    Complex points[Batch];
+    load (done, points);
+    SPEC_UNROLL
+    for (int i = 0; i < Batch; i++) {
+      const Complex weights = load_point (frame.window, portion[portion.clamp (done + i)]);
+      points[i] = {points[i].re * weights.re, points[i].im * weights.im};
+    }
+    if (frame.chirp) {
+      SPEC_UNROLL
+      for (int i = 0; i < Batch; i++)
+        points[i] = points[i] * load_point (frame.chirp, portion[portion.clamp (done + i)]);
+    }
+    SPEC_UNROLL
+    for (int i = Batch - 1; i >= 0; i--)
+      put (portion.clamp (done + i), points[i]);
+  }
 }
 
 /* `load (point)` gives the point's two samples. */
@@ -100,104 +138,88 @@ template <int Batch, class Load, class Put>
 SPEC_DEVICE void
 read_directly (const SpecFrameArgs &frame, Portion portion, Complex means, Load load, Put put)
 {
-  SPEC_NO_UNROLL
-  for (uint32_t done = 0; done < portion.count; done += Batch) {
-    Complex points[Batch];
-    SPEC_UNROLL
-    for (int i = 0; i < Batch; i++) {
-      const uint32_t point = portion[portion.clamp (done + i)];
-      points[i] = weigh_point (frame, point, load (point) - means);
-    }
+  const auto load_all = [&] (uint32_t first, Complex *points) SPEC_INLINED {
     SPEC_UNROLL
     for (int i = 0; i < Batch; i++)
-      put (portion.clamp (done + i), points[i]);
-  }
+      points[i] = load (portion[portion.clamp (first + i)]) - means;
+  };
+  weigh_points<Batch> (frame, portion, load_all, put);
 }
 
-/* For an inner frame whose window starts at `start`. Outside the window, nothing is read. */
 template <class Sample, class Put>
 SPEC_DEVICE void
 read_samples (
-    const SpecTransformArgs &args, const uint8_t *start, Portion portion, Complex means, Put put)
+    const SpecFrameArgs &frame, const uint8_t *start, Portion portion, Complex means, Put put)
 {
-  const SpecFrameArgs &frame = args.frame;
-  const SpecSource &source = frame.source;
-  const uint8_t *first = opaque (start - (uint64_t) source.window_offset * source.sample_stride);
-  const uint8_t *second = opaque (first + frame.second_bytes);
-  const auto load = [&] (const uint8_t *half, uint32_t point) {
-    return (float) load_input<Sample> (half + (uint64_t) point * frame.point_bytes);
+  const uint8_t *first = opaque (start), *second = opaque (start + frame.second_bytes);
+  const auto load = [&] (uint32_t point) {
+    const uint64_t at = (uint64_t) point * frame.point_bytes;
+    return Complex{
+        (float) load_input<Sample> (first + at), (float) load_input<Sample> (second + at)};
   };
-  const auto load_both = [&] (uint32_t point) {
-    return Complex{load (first, point), load (second, point)};
-  };
-  const auto load_within = [&] (uint32_t point) {
-    const uint32_t n = (point << args.packed) - source.window_offset;
-    return Complex{n < source.window_size ? load (first, point) : means.re,
-        n + args.packed < source.window_size ? load (second, point) : means.im};
-  };
-  if (frame.is_whole)
-    read_directly<READ_BATCH> (frame, portion, means, load_both, put);
-  else
-    read_directly<READ_BATCH> (frame, portion, means, load_within, put);
+  read_directly<READ_BATCH> (frame, portion, means, load, put);
 }
 
-/* For any format, padding and pre-emphasis. It reads the halves of its points in turn. */
-template <class Put>
+/* For padding, short windows and pre-emphasis. This reads the halves of its points in turn, by
+ * `read (is_q, first, step, samples)`, which is like read_window (). */
+template <class Read, class Put>
 SPEC_DEVICE void
-read_with_care (const SpecTransformArgs &args, uint32_t item, const Window &first_window,
-    Portion portion, Complex means, Put put)
+read_with_care (const SpecTransformArgs &args, Portion portion, Complex means, Read read, Put put)
 {
-  const SpecFrameArgs &frame = args.frame;
-  const SpecSource &source = frame.source;
-  const double second_baseline = source.is_iq && source.subtracts_baseline
-      ? open_component (frame, 2 * item + 1).baseline
-      : first_window.baseline;
+  const SpecSource &source = args.frame.source;
   const int32_t step = (int32_t) (portion.step << args.packed);
-
-  SPEC_NO_UNROLL
-  for (uint32_t done = 0; done < portion.count; done += READ_BATCH) {
-    Complex points[READ_BATCH] = {};
+  const auto load_all = [&] (uint32_t nth, Complex *points) SPEC_INLINED {
     SPEC_NO_UNROLL
     for (int half = 0; half <= (args.packed || source.is_iq); half++) {
-      Window window = first_window;
-      window.channel += half && source.is_iq ? frame.samples.channel_stride : 0;
-      window.baseline = half ? second_baseline : window.baseline;
       const int32_t first =
-          (int32_t) ((portion[done] << args.packed) + (half & args.packed) - source.window_offset);
+          (int32_t) ((portion[nth] << args.packed) + (half & args.packed) - source.window_offset);
+      const float mean = half ? means.im : means.re;
       float samples[READ_BATCH] = {}, previous[READ_BATCH];
       SPEC_NO_UNROLL
       for (int lag = source.frame_preemphasis != 0; lag >= 0; lag--) {
         memcpy (previous, samples, sizeof samples);
-        read_window (source, window, first - lag, step, samples);
+        read (half & source.is_iq, first - lag, step, samples);
       }
+      branch_if (is_conditioned (source), [&] {
+        SPEC_UNROLL
+        for (int i = 0; i < READ_BATCH; i++)
+          samples[i] = condition (
+              source, samples[i], first + i * step == 0 ? samples[i] : previous[i], mean);
+      });
       SPEC_UNROLL
-      for (int i = 0; i < READ_BATCH; i++) {
-        const float before = first + i * step == 0 ? samples[i] : previous[i];
-        points[i].im = condition (source, samples[i], before, half ? means.im : means.re);
-        points[i].re = half ? points[i].re : points[i].im;
-      }
+      for (int i = 0; i < READ_BATCH; i++)
+        points[i] = {half ? points[i].re : samples[i], samples[i]};
     }
-    SPEC_UNROLL
-    for (int i = 0; i < READ_BATCH; i++)
-      points[i] = weigh_point (frame, portion[portion.clamp (done + i)], points[i]);
-    SPEC_UNROLL
-    for (int i = 0; i < READ_BATCH; i++)
-      if (done + i < portion.count)
-        put (done + i, points[i]);
-  }
+  };
+  weigh_points<READ_BATCH> (args.frame, portion, load_all, put);
 }
 
 /* Calls `put (nth, value)` for each windowed point of the thread's portion. A point that has only
- * one sample has it in both halves, before the window. */
+ * one sample has it in both halves, before the window. Every way gives the same bits. */
 template <int PairBatch, class Put>
 SPEC_DEVICE void
 read_points (const SpecTransformArgs &args, uint32_t item, Portion portion, Put put)
 {
   const SpecFrameArgs &frame = args.frame;
-  const Window window = open_component (frame, item << frame.source.is_iq);
+  const Window window =
+      window_of (frame.source, frame.samples, locate_component (frame, item << frame.source.is_iq));
   const Complex means = find_means (frame, item);
   if (!frame.is_direct || !window.is_inner) {
-    read_with_care (args, item, window, portion, means, put);
+    const auto read_simple = [&] (int is_q, int32_t first, int32_t step,
+                                 float *samples) SPEC_INLINED {
+      Window own = window;
+      own.channel += is_q ? frame.samples.channel_stride : 0;
+      read_simple_window<READ_BATCH> (frame.source, own, first, step, samples);
+    };
+    /* This opens its window afresh, since keeping it would take too many registers. */
+    const auto read_any = [&] (int is_q, int32_t first, int32_t step, float *samples) SPEC_INLINED {
+      const Window own = open_component (frame, opaque ((item << frame.source.is_iq) + is_q));
+      read_any_window (frame.source, own, first, step, samples);
+    };
+    if (is_simple (frame.source, window))
+      read_with_care (args, portion, means, read_simple, put);
+    else
+      read_with_care (args, portion, means, read_any, put);
     return;
   }
 
@@ -207,9 +229,9 @@ read_points (const SpecTransformArgs &args, uint32_t item, Portion portion, Put 
   if (frame.has_pairs && reinterpret_cast<uintptr_t> (start) % sizeof (Complex) == 0)
     read_directly<PairBatch> (frame, portion, means, load_pair, put);
   else if (frame.source.format == SPEC_FORMAT_F32)
-    read_samples<float> (args, start, portion, means, put);
+    read_samples<float> (frame, start, portion, means, put);
   else
-    read_samples<int16_t> (args, start, portion, means, put);
+    read_samples<int16_t> (frame, start, portion, means, put);
 }
 
 /* Stores those of the `bins` that are kept. They count from the lowest frequency. */

@@ -14,7 +14,7 @@
   X (SPEC_KERNEL_GATHER,   gather_frames,      SpecTransformArgs, SPEC_STAGE_THREADS,     128) \
   X (SPEC_KERNEL_SPECTRUM, take_spectrum,      SpecTransformArgs, SPEC_STAGE_THREADS,      72) \
   X (SPEC_KERNEL_COLUMNS,  transform_columns,  SpecTransformArgs, SPEC_FOUR_STEP_THREADS, 128) \
-  X (SPEC_KERNEL_ROWS,     transform_rows,     SpecTransformArgs, SPEC_FOUR_STEP_THREADS, 128) \
+  X (SPEC_KERNEL_ROWS,     transform_rows,     SpecTransformArgs, SPEC_FOUR_STEP_THREADS,  80) \
   X (SPEC_KERNEL_CHIRP,    transform_by_chirp, SpecTransformArgs, SPEC_CHIRP_THREADS,     128)
 
 #define SPEC_PASS_RADICES(X) \
@@ -53,10 +53,10 @@ typedef struct {
   uint32_t frames; /* of one signal */
   SpecDivisor by_frames;
   const float *window;   /* a weight for each half of each point */
+  const float *chirp;    /* a complex factor for each point, after the window; or NULL */
   uint64_t second_bytes; /* from a point's first sample to its second; 0 if it has only one */
   uint32_t point_bytes;
-  bool is_whole;  /* the window is as long as the transform */
-  bool is_direct; /* inner frames need no step but remove-dc and the window */
+  bool is_direct; /* inner frames need no step but remove-dc and a whole window */
   bool has_pairs; /* and their points lie in memory just as they are */
 
   /* For remove-dc: each window is added up in pieces, and each piece by 2^team_bits threads. */
@@ -76,7 +76,7 @@ typedef struct {
 
 typedef struct {
   SpecTiling tiling; /* for the kernels round cuFFT */
-  uint32_t first_item, end_item;
+  uint32_t items;
   uint32_t points;  /* of a frame */
   uint32_t outputs; /* the points that give bins: all for I/Q, and else those up to the middle */
   bool packed;      /* two samples a point; else one, which is complex only for I/Q */

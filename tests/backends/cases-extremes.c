@@ -22,7 +22,7 @@ cases_list_sizes (CaseList *list)
    * prime, with large factors, and the usual round ones. */
   static const gint sizes[] = {2, 3, 4, 5, 7, 8, 15, 16, 17, 64, 97, 127, 128, 250, 254, 256, 262,
       400, 401, 441, 512, 802, 1000, 1009, 1023, 1024, 2048, 2187, 2560, 4096, 4099, 8192, 8198,
-      11025, 16384, 35467, 48000, 65536, 70934, 1048576};
+      11025, 16384, 35467, 48000, 65536, 70934, 118098, 1048576};
   for (guint i = 0; i < G_N_ELEMENTS (sizes); i++)
     add_size (list, sizes[i]);
 

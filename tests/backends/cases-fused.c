@@ -62,12 +62,12 @@ cases_list_shapes (CaseList *list)
       add_use (list, sizes[i], use);
 }
 
-/* Every use by chirp, with none to three outer passes, and in four steps, with odd and even heights
- * and widths. I/Q takes three of its ways in. */
+/* Every use by chirp, with none to three outer passes, and in four steps.
+ * I/Q takes three of its ways in. */
 void
 cases_list_transforms (CaseList *list)
 {
-  static const gint sizes[] = {67, 134, 551, 1102, 3001, 7978, 4375, 48020, 50000, 65536};
+  static const gint sizes[] = {67, 134, 551, 1102, 3001, 7978, 4375, 48020};
   static const SpecInput iq_inputs[] = {{SPEC_FORMAT_F32, .channels = 2},
       {SPEC_FORMAT_S16, .planar = TRUE, .channels = 4}, {SPEC_FORMAT_U8, .channels = 2}};
   for (guint i = 0; i < G_N_ELEMENTS (sizes) && list->klass == &spec_backend_fused; i++) {

@@ -6,25 +6,29 @@
 #define TURING_SHARED_BYTES (64 << 10)
 
 static void
-open_every_size (const char *settings, guint most_size)
+open_size (const char *settings, guint size)
 {
   SpecOptions options = engine_test_options ();
   options.batch_frames = 1;
-  for (guint size = 2; size <= most_size; size += 2) {
-    if (!spec_planner_takes (size, FALSE))
-      continue;
-    g_autofree char *text = g_strdup_printf ("fft-size=%u %s", size, settings);
-    SpecPlan *plan =
-        spec_test_plan (text, &(SpecInput){SPEC_FORMAT_F32, .channels = 1, .rate = 16000});
-    g_autoptr (GError) error = NULL;
-    SpecExecutor *executor = spec_executor_new ();
-    spec_executor_open (executor, plan, &options,
-        &(SpecWorkload){SPEC_USE_MEMORY, .duration = SPEC_SECOND}, &error);
-    if (error)
-      g_error ("%s: %s", text, error->message);
-    spec_executor_free (executor);
-    spec_plan_unref (plan);
-  }
+  g_autofree char *text = g_strdup_printf ("fft-size=%u %s", size, settings);
+  SpecPlan *plan =
+      spec_test_plan (text, &(SpecInput){SPEC_FORMAT_F32, .channels = 1, .rate = 16000});
+  g_autoptr (GError) error = NULL;
+  SpecExecutor *executor = spec_executor_new ();
+  spec_executor_open (
+      executor, plan, &options, &(SpecWorkload){SPEC_USE_MEMORY, .duration = SPEC_SECOND}, &error);
+  if (error)
+    g_error ("%s: %s", text, error->message);
+  spec_executor_free (executor);
+  spec_plan_unref (plan);
+}
+
+static void
+open_every_size (const char *settings, guint most_size)
+{
+  for (guint size = 2; size <= most_size; size += 2)
+    if (spec_planner_takes (size, FALSE))
+      open_size (settings, size);
 }
 
 static void
@@ -35,6 +39,10 @@ test_sizes_fit_turing (void)
   open_every_size ("", 16000);
   open_every_size ("mel-bands=8", 10000);
   open_every_size ("average=4", 10000);
+  /* A larger card runs the first in one kernel, and the second in larger blocks. */
+  open_size ("", 32768);
+  open_size ("", 262144);
+  open_size ("", 5119);
   spec_double_machine.shared_limit = usual;
 }
 
