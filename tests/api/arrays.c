@@ -217,6 +217,24 @@ test_one_frame_beside_several (void)
   clear_trial (&t);
 }
 
+/* Blocks of the four-step kernels skip frames behind a signal's end, and some hold two signals. */
+static void
+test_lengths_in_four_steps (gconstpointer settings)
+{
+  static const gint64 lengths[] = {130, 0, 47, 200, 1};
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, "fused");
+  g_autoptr (GpuSpectrogramAnalyzer) on_cpu = make_analyzer (settings, "cpu");
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+  Trial t = make_plain_trial (analyzer, G_N_ELEMENTS (lengths), 2);
+  for (gsize i = 0; i < t.sample_bytes / sizeof (float); i++)
+    ((float *) t.array.samples)[i] = (float) g_rand_double_range (random, -0.1, 0.1);
+  memcpy ((gint64 *) t.array.lengths, lengths, sizeof lengths);
+  run_on_device (analyzer, &t, TRUE);
+  for (gsize signal = 0; signal < t.array.count; signal++)
+    check_signal (&t, on_cpu, signal);
+  clear_trial (&t);
+}
+
 static void
 test_wrong_lengths (gconstpointer settings)
 {
@@ -337,8 +355,14 @@ main (int argc, char **argv)
   g_test_add_func ("/one-frame", test_one_frame_beside_several);
   if (spec_test_on_gpu ())
     g_test_add_func ("/strides", test_strides_share_a_runner);
-  if (g_str_equal (spec_test_backend (), "fused"))
+  if (g_str_equal (spec_test_backend (), "fused")) {
+    g_test_add_data_func (
+        "/four-steps/real", " fft-size=48020 hop-size=70 padding=zero", test_lengths_in_four_steps);
+    g_test_add_data_func ("/four-steps/iq",
+        " fft-size=4375 hop-size=40 padding=reflect input=iq average=2",
+        test_lengths_in_four_steps);
     g_test_add_func ("/several-sets", test_clips_in_several_sets);
+  }
   if (spec_test_on_double () && g_str_equal (spec_test_backend (), "fused")) {
     g_test_add_func ("/launches", test_launches_do_not_grow_with_the_signals);
     g_test_add_func ("/captured-runners", test_only_captured_runners_pile_up);
