@@ -63,7 +63,8 @@ struct FusedShape {
   }
 
   /* A loader's butterfly in a round of the first pass is this plus its number. Where the last round
-   * would be short, it overlaps the one before instead, so that no load needs a condition. */
+   * would be short, it overlaps the one before instead, so that no load needs a condition. With 10
+   * butterflies and 4 loaders, the rounds take butterflies 0 to 3, 4 to 7, and 6 to 9. */
   static SPEC_CONSTEXPR int first_butterfly (int round)
   {
     return round + 1 < ROUNDS ? round * LOADERS : FIRST_BUTTERFLIES - LOADERS;
@@ -311,7 +312,8 @@ load_sample_before (const SpecSource &source, const SpecFusedSegment &segment, F
 }
 
 /* Takes `factor` times its predecessor from each sample. That of the first is 0, unless it lies at
- * the start of the team's row already. */
+ * the start of the team's row already. Of the real points (a, b), (c, d) and (e, f), the row gets
+ * 0, b, d and f. The second point then finds b at its own place, and holds c itself. */
 template <class Shape>
 SPEC_DEVICE void
 emphasise (float factor, TeamPoints<Shape> &points, float *shared, bool has_sample_before)
@@ -413,7 +415,9 @@ struct alignas (Shape::LAST % 2 ? 8 : 16) Neighbours {
   Complex at[COUNT];
 };
 
-/* A thread stays in one row, so all its butterflies share their twiddles. */
+/* A thread stays in one row, so all its butterflies share their twiddles. With radices 4, 4 and 4,
+ * two of a team's eight threads share each row. Rank 5 takes two butterflies of row 1: that of
+ * places 2, 6, 10 and 14, and that of their neighbours 3, 7, 11 and 15. */
 template <class Shape>
 SPEC_DEVICE void
 middle_pass (const SpecFusedArgs &args, unsigned rank, Complex *exchange)
@@ -511,7 +515,11 @@ get_split_twiddles (const SpecFusedArgs &args, unsigned rank, Complex *twiddles)
 /* Leaves bin rank + q x COLUMNS in register q, and POINTS minus that bin in register LAST + q. From
  * q = UPPER on, rank 0 holds what a thread numbered TEAM would. That leaves out bin POINTS / 2,
  * which has no pair, and is returned. I/Q needs no split, so there the bins are the transform's
- * points. */
+ * points. With 4 columns and a last radix of 4, UPPER is 2, and bin 8 is returned:
+ *
+ *   register                  0  1  2  3   4  5  6  7
+ *   rank 0, columns 0 and 2   0  4 10 14  16 12  6  2
+ *   rank 1, columns 1 and 3   1  5  9 13  15 11  7  3 */
 template <class Shape>
 SPEC_DEVICE Complex
 last_pass (const SpecFusedArgs &args, unsigned rank, Complex *points)
