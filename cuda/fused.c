@@ -5,10 +5,6 @@
 /* Blocks take several sets each only while the grid still fills the card this many times. */
 #define LEAST_WAVES 8
 
-/* Stores from the planned kernel's registers would fill too little of each sector of memory, so
- * rows this short go through shared memory. */
-#define MOST_POINTS_OF_SHORT_ROWS 31
-
 /* That is all the arguments that a launch may have. */
 G_STATIC_ASSERT (sizeof (SpecFusedArgs) <= 4096);
 
@@ -82,31 +78,29 @@ prepare_planned (Fused *self)
   const SpecPlan *plan = self->parent.plan;
   const SpecSource *source = &self->parent.source;
   const guint points = spec_transform_points (&plan->settings);
-  guint row_floats = 0;
-  if (self->averages || has_filterbank (self) || points <= MOST_POINTS_OF_SHORT_ROWS)
-    row_floats = (points + 1) * (spec_bins (plan).value == SPEC_BIN_COMPLEX ? 2 : 1);
-
+  const gboolean has_rows = self->averages || has_filterbank (self);
   SpecPlannedShape *planned = &self->planned;
-  *planned = spec_planner_choose (points, row_floats);
+  *planned = spec_planner_choose (points, has_rows, source->remove_dc);
   planned->size = plan->settings.fft_size;
-  planned->is_always_buffered =
-      source->remove_dc || source->stream_preemphasis != 0 || source->frame_preemphasis != 0;
   spec_tables_for_planned (plan, planned, self->parent.tables);
-  if (has_filterbank (self))
-    row_floats = MAX (row_floats,
-        spec_filter_pieces_build (plan, planned->threads, row_floats + 2 * planned->team,
-            self->parent.tables, &self->filterbank));
+
+  guint row_floats = has_rows ? points + 1 : 0;
+  if (has_filterbank (self)) {
+    const guint filtered = spec_filter_pieces_build (plan, planned->threads,
+        row_floats + 2 * planned->threads / planned->frames, self->parent.tables,
+        &self->filterbank);
+    row_floats = MAX (row_floats, filtered);
+  }
   planned->row_floats = spec_round_up (row_floats, 4);
 
-  const guint sum_floats = source->remove_dc ? 2 * planned->threads : 0;
+  const guint frame_floats = SPEC_NOTE_FLOATS + planned->row_floats + 2 * planned->frame_pitch +
+      (source->remove_dc ? 2 * planned->first_butterflies : 0);
   self->shape = (SpecFusedShape){.name = name_planned (planned),
       .size = planned->size,
       .threads = planned->threads,
       .teams = planned->frames,
-      .shared_bytes = sizeof (float) *
-          (planned->frames * (SPEC_NOTE_FLOATS + planned->row_floats + 2 * planned->frame_pitch) +
-              sum_floats),
-      .most_sets = SPEC_PLANNED_MOST_SETS};
+      .shared_bytes = sizeof (float) * planned->frames * frame_floats,
+      .most_sets = 1};
 }
 
 static gboolean
@@ -114,7 +108,7 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
 {
   Fused *self = (Fused *) backend;
   const SpecPlan *plan = backend->plan;
-  const gboolean has_room = spec_planner_has_room_for_row (spec_transform_points (&plan->settings));
+  const gboolean has_room = spec_transform_points (&plan->settings) <= SPEC_MOST_POINTS_WITH_ROW;
   self->first_unfused = plan->spectrum + (has_room && spec_filter_pieces_stage (plan) ? 2 : 1);
   self->values = spec_shape_values (&self->first_unfused[-1].output);
   /* The kernel averages bins, before any filterbank. That gives a band's mean, but not its peak. */
@@ -202,22 +196,27 @@ has_aligned_iq_pairs (const SpecSource *source, const SpecSamples *samples)
       is_aligned (source, (guintptr) samples->data, pair_bytes);
 }
 
-/* Whether the kernel can take the steps before the window on samples that it loads directly. */
+/* Whether the kernel can take the steps before the window on samples that are in registers. */
 static gboolean
-prepares_direct_loads (const Fused *self)
+prepares_in_registers (const Fused *self)
 {
   const SpecSource *source = &self->parent.source;
   if (source->subtracts_baseline)
     return FALSE;
-  return !is_compiled (self) || source->stream_preemphasis == 0 ||
-      (!source->remove_dc && !source->is_iq);
+  if (source->stream_preemphasis != 0 && (source->remove_dc || source->is_iq))
+    return FALSE;
+  if (is_compiled (self) || (source->stream_preemphasis == 0 && source->frame_preemphasis == 0))
+    return TRUE;
+  const gboolean is_s16_mono = source->format == SPEC_FORMAT_S16 && source->sample_stride == 2;
+  return (source->format == SPEC_FORMAT_F32 || is_s16_mono) && !source->is_iq &&
+      (source->frame_preemphasis == 0 || source->window_offset == 0);
 }
 
 static SpecLoad
 choose_load (const Fused *self, const SpecSource *source, const SpecFusedSegment *segment)
 {
   const SpecSamples *samples = &segment->samples;
-  if (source->big_endian || !prepares_direct_loads (self))
+  if (source->big_endian || !prepares_in_registers (self))
     return SPEC_LOAD_BUFFERED;
   if (source->is_iq)
     return has_aligned_iq_pairs (source, samples) ? SPEC_LOAD_IQ_PAIRS : SPEC_LOAD_BUFFERED;
@@ -365,8 +364,8 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
     most_items = MAX (most_items, args->segments[i].items);
   }
   const guint waves = items / shape->teams / self->resident_blocks;
-  const gboolean takes_one_set = self->averages || (args->is_ragged && is_compiled (self));
-  const guint sets = takes_one_set ? 1 : CLAMP (waves / LEAST_WAVES, 1, shape->most_sets);
+  const guint sets =
+      self->averages || args->is_ragged ? 1 : CLAMP (waves / LEAST_WAVES, 1, shape->most_sets);
 
   if (args->source.signals.count > 1) {
     args->by_signal_parts = spec_divisor (args->segments->parts.count);

@@ -43,9 +43,6 @@ SpecKernelInfo spec_kernel_needs (guint kernel);
 /* Whether the planned kernel takes frames of this size. */
 gboolean spec_planner_takes (guint fft_size, gboolean is_iq);
 
-/* Whether the roomiest card holds a frame of so many points together with a row of its levels. */
-gboolean spec_planner_has_room_for_row (guint points);
-
-/* Gives the shape's points, threads, frames and radices. Each frame needs room for a row of
- * `row_floats` too. */
-SpecPlannedShape spec_planner_choose (guint points, guint row_floats);
+/* Gives the shape's points, threads, frames and radices. With `has_rows`, each frame needs half as
+ * much shared memory again, and with `has_sums` a little more. */
+SpecPlannedShape spec_planner_choose (guint points, gboolean has_rows, gboolean has_sums);

@@ -21,7 +21,8 @@ static const guint last_radices[] = {SPEC_LAST_RADICES (RADIX)};
 static const SpecPlannedShape measured_plans[] = {SPEC_MEASURED_PLANS (MEASURED_PLAN)};
 
 typedef struct {
-  guint row_floats;
+  gboolean has_rows;
+  gboolean has_sums;
   SpecPlannedShape trial;
   SpecPlannedShape best;
   gdouble least_cost;
@@ -76,22 +77,15 @@ estimate_cost (const SpecPlannedShape *shape, guint bytes)
       (1 + pow (exchanges_kib / 270, 8));
 }
 
-/* This includes the most padding that a layout may add, the sums for remove-dc, and a filterbank's
- * partial sums. */
+/* This includes the most padding that a layout may add, and a filterbank's partial sums. */
 static guint
-count_most_bytes (const SpecPlannedShape *shape, guint row_floats)
+count_most_bytes (const Search *search)
 {
-  const guint frame_floats =
-      2 * (shape->points + shape->first + 16) + row_floats + 3 + SPEC_NOTE_FLOATS;
-  return sizeof (float) * (shape->frames * frame_floats + 4 * shape->threads);
-}
-
-gboolean
-spec_planner_has_room_for_row (guint points)
-{
-  const SpecPlannedShape largest = {points, first_radices[G_N_ELEMENTS (first_radices) - 1],
-      .threads = SPEC_PLANNED_MOST_THREADS, .frames = 1};
-  return count_most_bytes (&largest, points + 1) <= SPEC_MOST_SHARED_BYTES;
+  const SpecPlannedShape *trial = &search->trial;
+  guint floats = SPEC_NOTE_FLOATS + 2 * (trial->points + trial->first + 16);
+  floats += search->has_rows ? trial->points + 4 + 2 * trial->threads / trial->frames : 0;
+  floats += search->has_sums ? 2 * trial->points / trial->first : 0;
+  return sizeof (float) * trial->frames * floats;
 }
 
 static void
@@ -99,14 +93,14 @@ try_blocks (Search *search)
 {
   SpecPlannedShape *trial = &search->trial;
   /* Points a thread: more would leave too little of the shared memory to the L1 cache. */
-  const guint most_held = search->row_floats ? 26 : 48;
+  const guint most_held = search->has_rows ? 26 : 48;
   const guint most_threads = SPEC_PLANNED_MOST_THREADS / (trial->points > 8192 ? 1 : 2);
   for (trial->threads = WARP; trial->threads <= most_threads; trial->threads += WARP) {
     const guint most_frames =
         CLAMP (trial->threads * most_held / trial->points, trial->threads >= 256, trial->threads);
     for (trial->frames = most_frames / 3 + 1; trial->frames <= most_frames; trial->frames++) {
-      const guint bytes = count_most_bytes (trial, search->row_floats);
-      if (trial->frames > 1 && bytes > SPEC_LEAST_SHARED_BYTES)
+      const guint bytes = count_most_bytes (search);
+      if (bytes > (trial->frames > 1 ? SPEC_LEAST_SHARED_BYTES : SPEC_MOST_SHARED_BYTES))
         break;
       const gdouble cost = estimate_cost (trial, bytes);
       if (cost < search->least_cost) {
@@ -137,13 +131,13 @@ try_later_passes (Search *search, guint rest, guint passes)
 }
 
 SpecPlannedShape
-spec_planner_choose (guint points, guint row_floats)
+spec_planner_choose (guint points, gboolean has_rows, gboolean has_sums)
 {
-  for (guint i = 0; i < G_N_ELEMENTS (measured_plans) && row_floats == 0; i++)
+  for (guint i = 0; i < G_N_ELEMENTS (measured_plans) && !has_rows; i++)
     if (measured_plans[i].points == points)
       return measured_plans[i];
 
-  Search search = {row_floats, .trial.points = points, .least_cost = G_MAXDOUBLE};
+  Search search = {has_rows, has_sums, .trial.points = points, .least_cost = G_MAXDOUBLE};
   for (guint passes = points > 8192 ? 2 : 1;
        passes <= SPEC_MOST_MIDDLE_PASSES && !search.best.points; passes++) {
     for (guint i = 0; i < G_N_ELEMENTS (first_radices); i++) {

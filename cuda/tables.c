@@ -14,6 +14,9 @@ typedef struct {
 /* How far down its list a pass looks for a butterfly on a free bank. */
 #define LOOK_AHEAD 64
 
+/* For remove-dc, a thread adds up so many sums sooner than a block shares them out. */
+#define MOST_SUMS_OF_ONE_ADDER 16
+
 static Point
 twiddle (guint step, guint period)
 {
@@ -166,13 +169,13 @@ lay_out_exchange (SpecPlannedShape *shape)
   shape->first_butterflies = shape->points / shape->first;
   shape->first_butterflies_reciprocal = spec_reciprocal (shape->first_butterflies);
   shape->pitch = shape->first_butterflies | 1;
-  if (shape->pitch > shape->first_butterflies)
-    shape->padding_reciprocal = spec_reciprocal (2 * shape->first_butterflies);
   shape->frame_pitch = shape->first * shape->pitch;
   shape->frame_pitch += (shape->first_butterflies - shape->frame_pitch) % POINT_BANKS;
   shape->column_pairs = shape->frames * (shape->columns / 2 + 1);
-  shape->team = shape->threads / shape->frames;
-  shape->team_reciprocal = spec_reciprocal (shape->team);
+  shape->adders = shape->first_butterflies <= MOST_SUMS_OF_ONE_ADDER
+      ? shape->first_butterflies
+      : MIN ((guint) sqrt (shape->first_butterflies), shape->threads / shape->frames);
+  shape->adders_reciprocal = spec_reciprocal (shape->adders);
 
   guint columns = shape->first, butterflies = 0;
   for (guint i = 0; i < shape->middle_count; i++) {

@@ -165,19 +165,17 @@ typedef struct {
   SpecMiddlePass middles[SPEC_MOST_MIDDLE_PASSES];
 
   uint32_t size;              /* of a frame, in samples */
-  uint32_t point_bytes;       /* from one point to the next, in a direct set's input */
+  uint32_t point_bytes;       /* from one point to the next, in the input */
   uint32_t columns;           /* of the last pass */
   uint32_t first_butterflies; /* of a frame */
   uint32_t first_butterflies_reciprocal;
-  uint32_t pitch;              /* points from one of the first pass's columns to the next */
-  uint32_t padding_reciprocal; /* of the floats between two points of padding; 0 without any */
-  uint32_t frame_pitch;        /* points from one frame to the next */
-  uint32_t twiddle_ranks;      /* the columns that the middle passes cut, all together */
-  uint32_t column_pairs;       /* of the block */
-  uint32_t row_floats;         /* of a row of bins; 0 where they go straight to the output */
-  uint32_t team;               /* the threads that buffer a frame */
-  uint32_t team_reciprocal;
-  bool is_always_buffered; /* for remove-dc or pre-emphasis */
+  uint32_t pitch;         /* points from one of the first pass's columns to the next */
+  uint32_t frame_pitch;   /* points from one frame to the next */
+  uint32_t twiddle_ranks; /* the columns that the middle passes cut, all together */
+  uint32_t column_pairs;  /* of the block */
+  uint32_t row_floats;    /* of a row of bins; 0 where they go straight to the output */
+  uint32_t adders;        /* a frame's sums for remove-dc are first added up into so many */
+  uint32_t adders_reciprocal;
 } SpecPlannedShape;
 
 /* Shared memory holds a note of this size on each of a block's frames. */

@@ -85,19 +85,20 @@ direct_address (const SpecSource &source, const SpecFusedSegment &segment, Frame
       channel + (uint64_t) (frame.index * source.hop + n) * source.sample_stride);
 }
 
+constexpr unsigned CACHE_LINE_BYTES = 128;
+
 /* Asks for one cache line, counted back from the end of the frame that is fetched ahead. */
 SPEC_DEVICE void
 prefetch_frame (
     const SpecFusedArgs &args, const SpecFusedSegment &segment, Frame current, unsigned line)
 {
-  constexpr unsigned LINE_BYTES = 128;
   const SpecSource &source = args.source;
   const Frame frame = {current.signal + args.prefetch.signals, current.index + args.prefetch.frames,
       current.channel};
   const uint32_t last = source.window_offset + source.window_size - 1;
-  if (line * LINE_BYTES < args.prefetch.bytes && frame.index < segment.samples.end_inner_frame &&
-      frame.signal < source.signals.count)
-    prefetch (direct_address (source, segment, frame, last) - line * LINE_BYTES);
+  if (line * CACHE_LINE_BYTES < args.prefetch.bytes &&
+      frame.index < segment.samples.end_inner_frame && frame.signal < source.signals.count)
+    prefetch (direct_address (source, segment, frame, last) - line * CACHE_LINE_BYTES);
 }
 
 template <int Count, class Convert>
@@ -159,6 +160,17 @@ clear_outside_window (const float *window, unsigned stride, Complex *points)
   SPEC_UNROLL
   for (int i = 0; i < Count; i++)
     points[i] = {clear (points[i].re, 2 * i), clear (points[i].im, 2 * i + 1)};
+}
+
+/* For remove-dc. */
+SPEC_DEVICE Complex
+add_every (const Complex *sums, unsigned first, unsigned step, unsigned end)
+{
+  Complex sum = {};
+  SPEC_UNROLL_BY (4)
+  for (unsigned i = first; i < end; i += step)
+    sum = {sum.re + sums[i].re, sum.im + sums[i].im};
+  return sum;
 }
 
 /* The way out: from rows of bins in shared memory, through the filterbank and the log, to the

@@ -280,10 +280,20 @@ remove_dc (const SpecFusedArgs &args, TeamPoints<Shape> &points, float *shared)
     sums_of (team)[rank] = sum;
   });
   barrier ();
+
+  /* A large team first folds its sums into a few. */
+  constexpr int SUMS = Shape::LOADERS > 64 ? 16 : Shape::LOADERS;
+  if constexpr (SUMS < Shape::LOADERS) {
+    Shape::on_teams ([&] (unsigned, unsigned team, unsigned rank) {
+      if (rank < SUMS)
+        sums_of (team)[rank] = add_every (sums_of (team), rank, SUMS, Shape::LOADERS);
+    });
+    barrier ();
+  }
   Shape::load_on_teams ([&] (unsigned thread, unsigned team, unsigned) {
     Complex sum = {};
     SPEC_UNROLL_BY (Shape::LOADERS <= 16 ? 16 : 4)
-    for (int i = 0; i < Shape::LOADERS; i++)
+    for (int i = 0; i < SUMS; i++)
       sum = sum + sums_of (team)[i];
     if (!Shape::IS_IQ)
       sum.re = sum.im = sum.re + sum.im;
@@ -409,9 +419,9 @@ store_first_pass (unsigned rank, const Complex *points, Complex *exchange)
 }
 
 /* The neighbouring points that one access to the exchange moves: two, where they are aligned. */
-template <class Shape>
-struct alignas (Shape::LAST % 2 ? 8 : 16) Neighbours {
-  static constexpr int COUNT = Shape::LAST % 2 ? 1 : 2;
+template <class Shape, bool AreSingle = Shape::LAST % 2>
+struct alignas (AreSingle ? 8 : 16) Neighbours {
+  static constexpr int COUNT = AreSingle ? 1 : 2;
   Complex at[COUNT];
 };
 
@@ -422,10 +432,14 @@ template <class Shape>
 SPEC_DEVICE void
 middle_pass (const SpecFusedArgs &args, unsigned rank, Complex *exchange)
 {
-  using Unit = Neighbours<Shape>;
+  /* Two wide butterflies would not fit the registers. Neighbouring threads then share a row, since
+   * single points of neighbouring rows would meet on the same banks. */
+  constexpr bool IS_WIDE = Shape::MIDDLE > 16;
+  using Unit = Neighbours<Shape, Shape::LAST % 2 || IS_WIDE>;
   constexpr int UNITS = Shape::LAST / Unit::COUNT, SHARERS = Shape::TEAM / Shape::FIRST;
   constexpr int TURNS = (UNITS + SHARERS - 1) / SHARERS;
-  const unsigned row = rank % Shape::FIRST, first_unit = rank / Shape::FIRST * TURNS;
+  const unsigned row = IS_WIDE ? rank / SHARERS : rank % Shape::FIRST;
+  const unsigned first_unit = (IS_WIDE ? rank % SHARERS : rank / Shape::FIRST) * TURNS;
   Unit *places = reinterpret_cast<Unit *> (exchange + row * Shape::PITCH) + first_unit;
   const auto twiddles =
       derive_twiddles<Shape::MIDDLE> (args.middle_twiddles + 4 * row, Shape::FIRST);

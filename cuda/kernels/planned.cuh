@@ -34,8 +34,9 @@
 struct alignas (16) Note {
   const uint8_t *samples; /* its transform's first; NULL unless all can be loaded directly */
   uint32_t channel;
-  uint32_t count; /* the frames that its item averages; 0 where this round has nothing to do */
+  uint32_t count; /* the frames that its item averages; 0 where this step has nothing to do */
   uint32_t signal, index;
+  Complex offset; /* what remove-dc takes from each point */
 };
 static_assert (sizeof (Note) == SPEC_NOTE_FLOATS * sizeof (float));
 
@@ -58,7 +59,7 @@ exchange_of (const SpecPlannedShape &shape, float *shared, unsigned frame)
       frame * shape.frame_pitch;
 }
 
-/* Each thread's sum of its samples, where I and Q have their own. */
+/* The sum of the points of each butterfly of the first pass. */
 SPEC_DEVICE Complex *
 sums_of (const SpecPlannedShape &shape, float *shared)
 {
@@ -82,13 +83,7 @@ make_note (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t 
       frame.index >= segment.samples.first_inner_frame + args.frames_before &&
       frame.index + args.frames_behind < end_inner_frame;
   return {is_direct ? direct_address (args.source, segment, frame, 0) : nullptr, frame.channel,
-      task.frames.count, frame.signal, frame.index};
-}
-
-SPEC_DEVICE bool
-is_buffered (const SpecPlannedShape &shape, const Note &note)
-{
-  return note.count > 0 && (!note.samples || shape.is_always_buffered);
+      task.frames.count, frame.signal, frame.index, {}};
 }
 
 /* Loads a point from every `step` bytes. It steps one pointer through memory: an address for each
@@ -105,14 +100,65 @@ load_every (const uint8_t *at, uint32_t step, Complex *x, Load load)
   }
 }
 
-/* Where a butterfly of the first pass finds its samples: in the input, or at its own places. */
+/* A butterfly of the first pass loads its samples straight into registers where it can. Otherwise
+ * it first buffers them at its own places. Both ways give the same bits.
+ *
+ * With remove-dc the pass runs twice. The first time only adds each butterfly's samples up, and
+ * leaves them at its places, after any pre-emphasis. A factor of a leaves (1 - a) times the frame's
+ * mean in each sample, so that is the offset which the second time subtracts. */
 struct FirstButterfly {
-  const uint8_t *samples; /* NULL in a buffered frame */
+  const uint8_t *samples; /* NULL if they lie at its places */
   uint32_t channel;
-  Complex offset; /* what remove-dc takes from each point */
+  bool is_first; /* of its frame */
+  Complex offset;
+  Complex *sum; /* NULL unless it only adds up */
   const float *window;
   Complex *places;
 };
+
+/* Buffers butterfly `number` of a frame, and returns its sum. The real and the imaginary halves of
+ * its points take turns. */
+SPEC_DEVICE Complex
+buffer_butterfly (const SpecFusedArgs &args, const SpecFusedSegment &segment, const Note &note,
+    unsigned number, Complex *places)
+{
+  const SpecSource &source = args.source;
+  const SpecPlannedShape &shape = args.planned;
+  const int32_t point_samples = source.is_iq ? 1 : 2,
+                step = point_samples * shape.first_butterflies;
+  Complex sum = {};
+  SPEC_NO_UNROLL
+  for (int half = 1; half >= 0; half--) {
+    const Window window = open_window (source, segment.samples,
+        {note.signal, note.index, source.is_iq ? 2 * note.channel + half : note.channel});
+    int32_t first = point_samples * number + (source.is_iq ? 0 : half) - source.window_offset;
+    sum = {0, sum.re};
+    SPEC_NO_UNROLL
+    for (unsigned j = 0; j < shape.first; j += READ_BATCH, first += READ_BATCH * step) {
+      float samples[READ_BATCH] = {}, previous[READ_BATCH];
+      SPEC_NO_UNROLL
+      for (int lag = source.frame_preemphasis != 0; lag >= 0; lag--) {
+        memcpy (previous, samples, sizeof samples);
+        read_window (source, window, first - lag, step, samples);
+      }
+      SPEC_UNROLL
+      for (int i = 0; i < READ_BATCH; i++)
+        sum.re += samples[i];
+      branch_if (source.frame_preemphasis != 0, [&] {
+        SPEC_UNROLL
+        for (int i = 0; i < READ_BATCH; i++)
+          samples[i] = fmaf (-source.frame_preemphasis,
+              first + i * step == 0 ? samples[i] : previous[i], samples[i]);
+      });
+      float *buffered = &places[j * shape.pitch].re + half;
+      SPEC_UNROLL
+      for (int i = 0; i < READ_BATCH; i++)
+        if (j + i < shape.first)
+          buffered[2 * i * shape.pitch] = samples[i];
+    }
+  }
+  return sum;
+}
 
 template <int R>
 SPEC_DEVICE void
@@ -144,47 +190,93 @@ load_first_butterfly (const SpecFusedArgs &args, const SpecFusedSegment &segment
   }
 }
 
+/* For real samples, whose predecessors it loads too. With frame pre-emphasis the window starts with
+ * the transform, and its first sample is its own predecessor. */
+template <int R, class Sample>
+SPEC_DEVICE void
+emphasise_loaded (const SpecFusedArgs &args, const FirstButterfly &butterfly, Complex *x)
+{
+  const SpecSource &source = args.source;
+  const float factor = source.stream_preemphasis + source.frame_preemphasis;
+  const uint32_t step = args.planned.first_butterflies * args.planned.point_bytes;
+  const uint8_t *at = butterfly.samples - source.sample_stride;
+  SPEC_UNROLL
+  for (int j = 0; j < R; j++, at = opaque (at + step)) {
+    const bool starts_frame = j == 0 && butterfly.is_first && source.frame_preemphasis != 0;
+    const float before = starts_frame ? x[j].re : (float) load_input<Sample> (at);
+    x[j] = {fmaf (-factor, before, x[j].re), fmaf (-factor, x[j].re, x[j].im)};
+  }
+}
+
 template <int R>
 SPEC_DEVICE void
 run_first_butterfly (
     const SpecFusedArgs &args, const SpecFusedSegment &segment, const FirstButterfly &butterfly)
 {
+  const SpecSource &source = args.source;
   const uint32_t stride = args.planned.first_butterflies;
   Complex x[R];
+  const auto clear_outside = [&] () SPEC_INLINED {
+    if (source.window_size < args.planned.size)
+      clear_outside_window<R> (butterfly.window, opaque (stride), x);
+  };
   if (butterfly.samples) {
     load_first_butterfly<R> (args, segment, butterfly, x);
+    if (butterfly.sum) {
+      clear_outside ();
+      Complex sum = {};
+      SPEC_UNROLL
+      for (int j = 0; j < R; j++)
+        sum = sum + x[j];
+      *butterfly.sum = sum;
+    }
+    if (source.stream_preemphasis != 0 || source.frame_preemphasis != 0) {
+      if (source.sample_bytes == 2)
+        emphasise_loaded<R, int16_t> (args, butterfly, x);
+      else
+        emphasise_loaded<R, float> (args, butterfly, x);
+    }
   } else {
     gather_points<R> (butterfly.places, args.planned.pitch, x);
     SPEC_UNROLL
     for (int j = 0; j < R; j++)
       x[j] = x[j] - butterfly.offset;
   }
-  apply_window<R> (butterfly.window, opaque (stride), x);
-  branch_if (args.source.window_size < args.planned.size,
-      [&] { clear_outside_window<R> (butterfly.window, opaque (stride), x); });
-  fft<R> (x);
+  if (!butterfly.sum) {
+    apply_window<R> (butterfly.window, opaque (stride), x);
+    clear_outside ();
+    fft<R> (x);
+  }
   scatter_points<R> (x, butterfly.places, args.planned.pitch);
 }
 
 SPEC_DEVICE void
-run_first_pass (
-    const SpecFusedArgs &args, const SpecFusedSegment &segment, unsigned thread, float *shared)
+run_first_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, bool only_adds,
+    unsigned thread, float *shared)
 {
   const SpecPlannedShape &shape = args.planned;
   SPEC_NO_UNROLL
   for (unsigned index = thread; index < shape.frames * shape.first_butterflies;
        index += shape.threads) {
     const unsigned nth = divide (index, shape.first_butterflies_reciprocal);
-    const unsigned place = index - nth * shape.first_butterflies;
-    const Note note = note_of (shared, nth);
+    const unsigned number = index - nth * shape.first_butterflies;
+    const Note &note = note_of (shared, nth);
     if (note.count == 0)
       continue;
-    FirstButterfly butterfly = {nullptr, note.channel, {}, args.window + 4 * place,
-        exchange_of (shape, shared, nth) + place};
-    if (!is_buffered (shape, note))
-      butterfly.samples = note.samples + (uint64_t) place * shape.point_bytes;
-    else if (args.source.remove_dc)
-      butterfly.offset = sums_of (shape, shared)[nth * shape.team];
+    FirstButterfly butterfly = {nullptr, note.channel, number == 0, {},
+        only_adds ? sums_of (shape, shared) + index : nullptr, args.window + 4 * number,
+        exchange_of (shape, shared, nth) + number};
+    if (args.source.remove_dc && !only_adds) {
+      butterfly.offset = note.offset;
+    } else if (note.samples) {
+      butterfly.samples = note.samples + (uint64_t) number * shape.point_bytes;
+    } else {
+      const Complex sum = buffer_butterfly (args, segment, note, number, butterfly.places);
+      if (only_adds) {
+        *butterfly.sum = sum;
+        continue;
+      }
+    }
     const auto run = [&] (auto radix) SPEC_INLINED {
       run_first_butterfly<decltype (radix)::VALUE> (args, segment, butterfly);
     };
@@ -192,6 +284,35 @@ run_first_pass (
       SPEC_FIRST_RADICES (RUN_RADIX)
     }
   }
+}
+
+/* Adds up each frame's sums in two steps, and notes its offset. With 20 sums and 4 adders, adder 1
+ * leaves the total of numbers 1, 5, 9, 13 and 17 in number 1. One thread then adds those four. */
+SPEC_DEVICE void
+find_offsets (const SpecFusedArgs &args, float *shared)
+{
+  const SpecSource &source = args.source;
+  const SpecPlannedShape &shape = args.planned;
+  const unsigned count = shape.first_butterflies;
+  if (shape.adders < count)
+    phase (shape.threads, [&] (unsigned thread) {
+      const unsigned nth = divide (thread, shape.adders_reciprocal);
+      const unsigned adder = thread - nth * shape.adders;
+      Complex *sums = sums_of (shape, shared) + nth * count;
+      if (nth < shape.frames)
+        sums[adder] = add_every (sums, adder, shape.adders, count);
+    });
+  phase (shape.threads, [&] (unsigned thread) {
+    if (thread >= shape.frames)
+      return;
+    Complex sum = add_every (sums_of (shape, shared) + thread * count, 0, 1, shape.adders);
+    if (!source.is_iq)
+      sum.re = sum.im = sum.re + sum.im;
+    const auto offset_of = [&] (float total) {
+      return (1 - source.frame_preemphasis) * fast_divide (total, (float) source.window_size);
+    };
+    note_of (shared, thread).offset = {offset_of (sum.re), offset_of (sum.im)};
+  });
 }
 
 template <int R>
@@ -267,181 +388,10 @@ run_last_butterflies (
     split_real (bins[q], bins[R + q], q ? pair.split_twiddle * turns[q] : pair.split_twiddle);
 }
 
-/* A block's way from its samples to the passes, and from those to the output. */
+/* A block's way from the passes to the output. */
 
 /* The rows that share each load of a filterbank's weights. */
 constexpr int FILTERED_TOGETHER = 4;
-
-/* A buffered frame's samples go to the first pass's places, after any pre-emphasis. A team of
- * threads does that for each frame, and adds them up for remove-dc. Pre-emphasis by a factor of a
- * leaves (1 - a) times their mean in each, which the first pass then subtracts. */
-
-/* A batch of a window's samples, and for frame pre-emphasis their predecessors. */
-struct Batch {
-  float samples[READ_BATCH], before[READ_BATCH];
-};
-
-/* Loads the samples first, first + step ... from `start`, or the nearest of those from 0 to `last`.
- */
-SPEC_DEVICE void
-load_nearest (const SpecSource &source, const SpecFusedSegment &segment, uint32_t channel,
-    const uint8_t *start, int32_t first, int32_t step, int32_t last, float *samples)
-{
-  Complex pairs[READ_BATCH / 2];
-  const auto load = [&] (auto sample) {
-    SPEC_UNROLL
-    for (int i = 0; i < READ_BATCH; i++) {
-      const int32_t n = first + i * step, below = n < last ? n : last;
-      (i % 2 ? pairs[i / 2].im : pairs[i / 2].re) = (float) load_input<decltype (sample)> (
-          start + (uint64_t) (uint32_t) (below > 0 ? below : 0) * source.sample_stride);
-    }
-  };
-  if (source.sample_bytes == 2 && !segment.s16_stereo) {
-    load (int16_t ());
-  } else {
-    load (float ());
-    convert_words<READ_BATCH / 2> (source, segment, channel, pairs);
-  }
-  memcpy (samples, pairs, sizeof pairs);
-}
-
-/* For a window at `start` that reads no padding, in a format that can be loaded directly. Within
- * the window it gives the same bits as read_any_batch (). */
-SPEC_DEVICE void
-read_inner_batch (const SpecSource &source, const SpecFusedSegment &segment, uint32_t channel,
-    const uint8_t *start, int32_t first, int32_t step, Batch &batch)
-{
-  const int32_t last = (int32_t) source.window_size - 1;
-  load_nearest (source, segment, channel, start, first, step, last, batch.samples);
-  if (source.frame_preemphasis != 0) {
-    load_nearest (source, segment, channel, start, first - 1, step, last, batch.before);
-  } else if (source.stream_preemphasis != 0) {
-    load_nearest (
-        source, segment, channel, start - source.sample_stride, first, step, last, batch.before);
-    SPEC_UNROLL
-    for (int i = 0; i < READ_BATCH; i++)
-      batch.samples[i] = fmaf (-source.stream_preemphasis, batch.before[i], batch.samples[i]);
-  }
-}
-
-SPEC_DEVICE void
-read_any_batch (
-    const SpecSource &source, const Window &window, int32_t first, int32_t step, Batch &batch)
-{
-  SPEC_NO_UNROLL
-  for (int lag = source.frame_preemphasis != 0; lag >= 0; lag--) {
-    SPEC_UNROLL
-    for (int i = 0; i < READ_BATCH; i++)
-      batch.before[i] = batch.samples[i];
-    read_window (source, window, first - lag, step, batch.samples);
-  }
-  SPEC_UNROLL
-  for (int i = 0; i < READ_BATCH; i++)
-    batch.before[i] = first + i * step == 0 ? batch.samples[i] : batch.before[i];
-}
-
-/* Buffers a thread's share of a real frame, or of its I or Q, and returns the sum of that share.
- * What it leaves beside a short window, the first pass clears. */
-SPEC_DEVICE float
-buffer_component (const SpecFusedArgs &args, const SpecFusedSegment &segment, Frame frame,
-    unsigned component, unsigned rank, float *buffered)
-{
-  const SpecSource &source = args.source;
-  const SpecPlannedShape &shape = args.planned;
-  const Window window = open_window (source, segment.samples,
-      {frame.signal, frame.index, (frame.channel << source.is_iq) + component});
-  const bool is_quick =
-      window.is_inner && segment.load != SPEC_LOAD_BUFFERED && source.sample_bytes > 1;
-  const uint8_t *start = direct_address (source, segment, frame, source.window_offset) +
-      component * source.sample_bytes;
-
-  float sum = 0;
-  SPEC_NO_UNROLL
-  for (unsigned n = rank; n < shape.size; n += READ_BATCH * shape.team) {
-    const int32_t first = (int32_t) (n - source.window_offset), step = (int32_t) shape.team;
-    Batch batch = {};
-    if (is_quick)
-      read_inner_batch (source, segment, frame.channel, start, first, step, batch);
-    else
-      read_any_batch (source, window, first, step, batch);
-
-    SPEC_UNROLL
-    for (int i = 0; i < READ_BATCH; i++) {
-      float sample = batch.samples[i];
-      if ((uint32_t) (first + i * step) < source.window_size)
-        sum += sample;
-      if (source.frame_preemphasis != 0)
-        sample = fmaf (-source.frame_preemphasis, batch.before[i], sample);
-      const unsigned index = (n + i * shape.team) << source.is_iq;
-      if (index < 2 * shape.points)
-        buffered[index + component + 2 * divide (index, shape.padding_reciprocal)] = sample;
-    }
-  }
-  return sum;
-}
-
-/* Calls `work (thread, nth, rank)`, where the thread has that rank in the team of frame `nth`. */
-template <class Work>
-SPEC_DEVICE void
-phase_of_teams (const SpecPlannedShape &shape, Work work)
-{
-  phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
-    const unsigned nth = divide (thread, shape.team_reciprocal);
-    if (nth < shape.frames)
-      work (thread, nth, thread - nth * shape.team);
-  });
-}
-
-/* Adds up each team's sums in a tree, and leaves what remove-dc subtracts in place of the first. Of
- * 20 sums, rank 1 takes numbers 1, 4, 7 ... 19, and rank 0 then takes the three that are left. */
-SPEC_DEVICE void
-find_offsets (const SpecFusedArgs &args, float *shared)
-{
-  constexpr unsigned BRANCHES = 8;
-  const SpecSource &source = args.source;
-  unsigned count = args.planned.team;
-  SPEC_NO_UNROLL
-  do {
-    const unsigned left = (count + BRANCHES - 1) / BRANCHES;
-    phase_of_teams (args.planned, [&] (unsigned thread, unsigned, unsigned rank) {
-      if (rank >= left)
-        return;
-      Complex *sums = sums_of (args.planned, shared) + thread, sum = {};
-      SPEC_UNROLL
-      for (unsigned i = 0; i < BRANCHES; i++)
-        if (rank + i * left < count)
-          sum = sum + sums[i * left];
-      const auto offset_of = [&] (float total) {
-        return (1 - source.frame_preemphasis) * fast_divide (total, (float) source.window_size);
-      };
-      *sums =
-          left > 1 ? sum : Complex{offset_of (sum.re), offset_of (source.is_iq ? sum.im : sum.re)};
-    });
-    count = left;
-  } while (count > 1);
-}
-
-SPEC_DEVICE void
-buffer_frames (const SpecFusedArgs &args, const SpecFusedSegment &segment, float *shared)
-{
-  const SpecPlannedShape &shape = args.planned;
-  phase_of_teams (shape, [&] (unsigned thread, unsigned nth, unsigned rank) SPEC_INLINED {
-    const Note note = note_of (shared, nth);
-    if (!is_buffered (shape, note))
-      return;
-    const Frame frame = {note.signal, note.index, note.channel};
-    Complex sum = {};
-    SPEC_NO_UNROLL
-    for (int component = args.source.is_iq; component >= 0; component--)
-      sum = {buffer_component (
-                 args, segment, frame, component, rank, &exchange_of (shape, shared, nth)->re),
-          sum.re};
-    if (args.source.remove_dc)
-      sums_of (shape, shared)[thread] = sum;
-  });
-  if (args.source.remove_dc)
-    find_offsets (args, shared);
-}
 
 /* Calls `visit (i, k)` for each of a thread's bins: number k of the spectrum is in register i. */
 template <int R, class Visit>
@@ -487,13 +437,9 @@ store_kept_bins (const SpecFusedArgs &args, unsigned column, Store store)
 
 template <int R>
 SPEC_DEVICE void
-store_complex_pair (
-    const SpecFusedArgs &args, unsigned column, const Complex *bins, float *output, float *row)
+store_complex_pair (const SpecFusedArgs &args, unsigned column, const Complex *bins, float *output)
 {
-  if (args.planned.row_floats) {
-    for_each_bin<R> (args.planned, column,
-        [&] (int i, unsigned k) { reinterpret_cast<Complex *> (row)[k] = bins[i]; });
-  } else if (args.writes_whole_rows) {
+  if (args.writes_whole_rows) {
     store_kept_bins<R> (args, column, [&] (int i, uint64_t index) {
       store_output (reinterpret_cast<Complex *> (output) + index, bins[i]);
     });
@@ -531,7 +477,7 @@ store_column_pair (const SpecFusedArgs &args, unsigned column, const Complex *bi
     return;
   }
   if (args.bins.value == SPEC_BIN_COMPLEX) {
-    store_complex_pair<R> (args, column, bins, output, row);
+    store_complex_pair<R> (args, column, bins, output);
     return;
   }
 
@@ -589,15 +535,6 @@ run_last_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint3
   }
 }
 
-/* A filter reads the last bin's whole quad. */
-SPEC_DEVICE void
-clear_row_ends (const SpecPlannedShape &shape, unsigned thread, float *shared)
-{
-  SPEC_NO_UNROLL
-  for (unsigned k = shape.points + 1; k % 4 && thread < shape.frames; k++)
-    row_of (shape, shared, thread)[k] = 0;
-}
-
 /* Calls `work (index, rows)` for each of `count` entries of the filterbank on each group of rows.
  * A warp stays within one group. */
 template <class Work>
@@ -640,48 +577,41 @@ write_planned_rows (const SpecFusedArgs &args, const Rows &rows)
   });
 }
 
-/* A block works in rounds, as a compiled shape's does. */
+/* A block takes one set of items, and when averaging, their frames one step after another. */
 SPEC_DEVICE void
 run_planned_block (
     const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t block, float *shared)
 {
   const SpecPlannedShape &shape = args.planned;
-  const bool is_averaging = args.span > 1;
-  if (args.filterbank.pieces)
-    on_each_thread (
-        shape.threads, [&] (unsigned thread) { clear_row_ends (shape, thread, shared); });
+  const uint32_t first_item = block * shape.frames;
+  unsigned step = 0;
+  const auto make_notes = [&] (unsigned thread) SPEC_INLINED {
+    if (thread >= shape.frames)
+      return false;
+    const Note note = make_note (args, segment, first_item + thread, step);
+    note_of (shared, thread) = note;
+    /* A filter reads the last bin's whole quad. */
+    SPEC_NO_UNROLL
+    for (unsigned k = shape.points + 1; k % 4 && args.filterbank.pieces; k++)
+      row_of (shape, shared, thread)[k] = 0;
+    return note.count > 0;
+  };
 
   SPEC_NO_UNROLL
-  for (unsigned round = 0; round < args.rounds; round++) {
-    const uint32_t first_item =
-        block * args.items_per_block + (is_averaging ? 0 : round * shape.frames);
-    const unsigned step = is_averaging ? round : 0;
-    if (first_item >= segment.items)
-      return;
-
-    const bool buffers = on_any_thread (shape.threads, [&] (unsigned thread) SPEC_INLINED {
-      return thread < shape.frames &&
-          is_buffered (shape,
-              note_of (shared, thread) = make_note (args, segment, first_item + thread, step));
-    });
-    const auto has_work = [&] (unsigned thread) {
-      return thread < shape.frames && note_of (shared, thread).count > 0;
-    };
-    if (args.is_ragged && step == 0 && !on_any_thread (shape.threads, has_work)) {
-      if (is_averaging)
-        return;
-      continue;
+  for (; step < args.span && on_any_thread (shape.threads, make_notes); step++) {
+    SPEC_NO_UNROLL
+    for (int only_adds = args.source.remove_dc; only_adds >= 0; only_adds--) {
+      phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
+        run_first_pass (args, segment, only_adds, thread, shared);
+      });
+      if (only_adds)
+        find_offsets (args, shared);
     }
     on_each_thread (shape.threads, [&] (unsigned thread) {
-      const Note note = note_of (shared, shape.frames - 1);
-      if (note.samples)
+      const Note &note = note_of (shared, shape.frames - 1);
+      if (thread * CACHE_LINE_BYTES < args.prefetch.bytes && note.samples)
         prefetch_frame (args, segment, {note.signal, note.index, note.channel}, thread);
     });
-
-    if (buffers)
-      buffer_frames (args, segment, shared);
-    phase (shape.threads,
-        [&] (unsigned thread) SPEC_INLINED { run_first_pass (args, segment, thread, shared); });
     SPEC_NO_UNROLL
     for (unsigned pass = 0; pass < shape.middle_count; pass++)
       phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
@@ -690,11 +620,11 @@ run_planned_block (
     phase (shape.threads, [&] (unsigned thread) SPEC_INLINED {
       run_last_pass (args, segment, first_item, step, thread, shared);
     });
-
-    if (shape.row_floats && (!is_averaging || round + 1 == args.rounds))
-      write_planned_rows (args,
-          {row_of (shape, shared, 0), shape.row_floats,
-              smaller (shape.frames, segment.items - first_item),
-              segment.output + (uint64_t) first_item * args.values});
   }
+
+  if (shape.row_floats && step > 0)
+    write_planned_rows (args,
+        {row_of (shape, shared, 0), shape.row_floats,
+            smaller (shape.frames, segment.items - first_item),
+            segment.output + (uint64_t) first_item * args.values});
 }

@@ -29,7 +29,7 @@ typedef enum {
  *
  *   size, first, middle, last, threads, registers, twiddles, sets, use */
 #define SPEC_FUSED_KERNELS(X) \
-  X (16,     4,  1,  2,  32, 128, READ,    2, ANY) \
+  X (16,     2,  1,  4,  32, 128, READ,    2, ANY) \
   X (32,     4,  1,  4,  32, 128, READ,    2, ANY) \
   X (64,     8,  1,  4,  32, 128, READ,    2, ANY)      /* 0.96; 64 threads the same */ \
   X (128,    8,  1,  8,  64,  96, DERIVED, 2, ANY)      /* 0.94; 32 threads +4%, 16 x 4 +24% */ \
@@ -57,6 +57,7 @@ typedef enum {
   X (4800,  20,  6, 20,  64, 128, DERIVED, 1, ANY)      /* 1.05; 168 registers +7% */ \
   X (8192,  32,  8, 16, 128, 128, DERIVED, 1, ANY)      /* 0.91; 2 sets +5% */ \
   X (16384, 32, 16, 16, 256, 128, DERIVED, 1, ANY)      /* 1.02; 2 sets +9% */ \
+  X (32768, 32, 32, 16, 512, 128, DERIVED, 1, ANY) \
   /* I/Q takes the shape of the real kernel with as many points, and splits nothing. */ \
   X (64,     8,  1,  8,  32, 128, DERIVED, 2, ANY) \
   X (128,   16,  1,  8,  32, 128, DERIVED, 2, ANY) \
@@ -71,8 +72,8 @@ typedef enum {
  * to so many points. Those are a product of a first radix, any middle ones, and a last one. */
 #define SPEC_PLANNED_LEAST_SIZE 16
 #define SPEC_PLANNED_MOST_POINTS 24000
+#define SPEC_MOST_POINTS_WITH_ROW 17000 /* beside more, a row of bins may not fit any card */
 #define SPEC_MOST_MIDDLE_PASSES 3
-#define SPEC_PLANNED_MOST_SETS 2
 #define SPEC_PLANNED_MOST_THREADS 512
 #define SPEC_PLANNED_REGISTERS 128
 #define SPEC_FIRST_RADICES(X) \

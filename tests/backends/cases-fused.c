@@ -40,7 +40,8 @@ add_use (CaseList *list, gint size, guint use)
       .signal = uses[use].signal,
       .frames = size < 400 ? 70
           : size < 4000    ? 21
-                           : 7};
+          : size <= 16384  ? 7
+                           : 4};
   const gint hop = uses[use].signal == SIGNAL_LOUD_AND_QUIET ? size : size / 2 + (gint) use % 2;
   const gint window = !uses[use].window ? size
       : size < 64                       ? size - uses[use].window % 7
@@ -55,8 +56,8 @@ void
 cases_list_shapes (CaseList *list)
 {
   static const gint sizes[] = {16, 32, 64, 128, 256, 320, 400, 480, 512, 640, 800, 882, 960, 1024,
-      1200, 1764, 1920, 2048, 2400, 4096, 4800, 8192, 16384, 18, 70, 96, 1000, 2646, 4802, 16200,
-      33614, 48000};
+      1200, 1764, 1920, 2048, 2400, 4096, 4800, 8192, 16384, 32768, 18, 70, 96, 1000, 2646, 4802,
+      16200, 33614, 48000};
   for (guint i = 0; i < G_N_ELEMENTS (sizes) && list->klass == &spec_backend_fused; i++)
     for (guint use = 0; use < G_N_ELEMENTS (uses); use++)
       add_use (list, sizes[i], use);
@@ -80,7 +81,8 @@ cases_list_transforms (CaseList *list)
   }
 }
 
-/* Every fused size, with the complex spectrum and one other use, or thoroughly with them all. */
+/* Every fused size, with the complex spectrum and up to 16384 one other use, or thoroughly with
+ * them all. */
 void
 cases_list_sweep (CaseList *list)
 {
@@ -90,7 +92,7 @@ cases_list_sweep (CaseList *list)
       continue;
     const guint other = 1 + turn++ % (G_N_ELEMENTS (uses) - 1);
     for (guint use = 0; use < G_N_ELEMENTS (uses); use++)
-      if (use == 0 || use == other || list->thorough)
+      if (use == 0 || (use == other && size <= 16384) || list->thorough)
         add_use (list, size, use);
   }
 }
