@@ -97,4 +97,4 @@ def cpu_row(rig: Rig, report: Report, workload: Workload) -> None:
 
         if measure("", "backend", "cpu", Target(at_least=1.5)).startswith("avx512"):
             measure(", AVX2", "backend", "avx2")
-        measure(", element", "element", "cpu")
+        measure(", element", "element", "cpu", Target(at_least=2))

@@ -230,17 +230,41 @@ with_one_nan (Vec v)
   return vec_select (v <= INFINITY, v, vec_splat (NAN));
 }
 
+/* Turns SPEC_LANES values of every frame into one vector for each frame. */
+SPEC_FLAT void
+turn_into_rows (const Vec *values, Vec *block)
+{
+  SPEC_UNROLL
+  for (guint i = 0; i < SPEC_LANES; i++)
+    block[i] = with_one_nan (values[i]);
+  vec_transpose (block);
+}
+
+/* Long rows often lie a multiple of 4 KiB apart, and so compete for a few places in the cache. They
+ * are therefore written one after the other, so many values at a time. */
+#define LONG_ROW_VALUES 1024
+#define STAGED_VALUES 128
+
 static void
 store_rows (const Vec *values, gsize count, const SpecTile *tile)
 {
   const guint rows = tile->count;
   gsize first = 0;
+  for (; count >= LONG_ROW_VALUES && first + STAGED_VALUES <= count; first += STAGED_VALUES) {
+    Vec staged[STAGED_VALUES];
+    for (gsize i = 0; i < STAGED_VALUES; i += SPEC_LANES)
+      turn_into_rows (values + first + i, staged + i);
+    for (guint lane = 0; lane < rows; lane++) {
+      float *row = tile->rows[lane] + first;
+      SPEC_UNROLL
+      for (gsize i = 0; i < STAGED_VALUES; i += SPEC_LANES)
+        vec_store (row + i, staged[i + lane]);
+    }
+  }
+
   for (; first + SPEC_LANES <= count; first += SPEC_LANES) {
     Vec block[SPEC_LANES];
-    SPEC_UNROLL
-    for (guint i = 0; i < SPEC_LANES; i++)
-      block[i] = with_one_nan (values[first + i]);
-    vec_transpose (block);
+    turn_into_rows (values + first, block);
     SPEC_UNROLL
     for (guint lane = 0; lane < SPEC_LANES; lane++) {
       if (lane < rows)
