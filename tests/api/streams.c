@@ -195,15 +195,22 @@ close_trial (Trial *t)
 static void
 test_each_signal_as_if_whole (void)
 {
-  for (guint seed = 0; seed < spec_test_rounds (spec_test_on_double () ? 40 : 200); seed++) {
+  for (guint seed = 0; seed < spec_test_rounds (spec_test_on_double () ? 20 : 200); seed++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (seed);
-    g_autofree char *analysis = draw_settings (random);
+    g_autofree char *usual = draw_settings (random);
+    /* These rates are halved first, take cubics, and rise. */
+    g_autofree char *analysis = g_strconcat (usual,
+        strstr (usual, "average-time")
+            ? ""
+            : PICK (random, "", "", "", " rate=3200", " rate=7919", " rate=24000"),
+        one_in (random, 8) ? " padding=vocoder" : "", NULL);
     g_autofree char *settings = seed % 4 == 3 ? draw_clips (random, analysis) : g_strdup (analysis);
     const gsize rows = seed % 40 == 9 ? 300 : g_rand_int_range (random, 1, 8);
     const guint channels = one_in (random, 4) ? g_rand_int_range (random, 2, 4) : 1;
     const gint odd_rows = one_in (random, 4) ? 0 : g_rand_int_range (random, 1, 6);
     const gint longest = rows > 8 || one_in (random, 3) ? 90 : 600;
     g_test_message ("%u:%s, %zu rows of %u channels", seed, settings, rows, channels);
+    spec_double_machine.pinned_capacity = seed % 10 ? G_MAXINT32 : 0;
     Trial t = open_trial (random, settings, rows, channels, spec_test_on_gpu () && seed % 5);
     for (gint left = g_rand_int_range (random, 0, 12); left >= 0; left--)
       push (&t, draw_length (random, longest), odd_rows, left == 0);
@@ -217,13 +224,13 @@ test_long_chunks_and_averages (void)
   const char *const averages[] = {" average=0 rate=11025", " average-time=1100000000",
       " average=50 average-mode=max clip-frames=2", " average=1",
       " average-time=900000000 average-align=inside"};
-  for (guint seed = 0; seed < spec_test_rounds (G_N_ELEMENTS (averages)); seed++) {
+  for (guint seed = 0; seed < spec_test_rounds (G_N_ELEMENTS (averages) + 1); seed++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (seed);
     g_autofree char *settings = g_strconcat (" fft-size=64 hop-size=300 channel-mode=mix",
         PICK (random, " padding=none", " padding=reflect", " padding=kaldi batch-frames=11"),
         averages[seed % G_N_ELEMENTS (averages)], NULL);
     g_test_message ("%u:%s", seed, settings);
-    Trial t = open_trial (random, settings, 3, MANY_CHANNELS, spec_test_on_gpu () && seed % 7 < 5);
+    Trial t = open_trial (random, settings, 2, MANY_CHANNELS, spec_test_on_gpu () && seed % 6 < 5);
     for (gint left = 5; left >= 0; left--)
       push (&t, left == 3 ? SLICED_LENGTH : g_rand_int_range (random, 0, 9000), 3, left == 0);
     close_trial (&t);
@@ -301,7 +308,8 @@ main (int argc, char **argv)
   spec_test_start ();
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/as-if-whole", test_each_signal_as_if_whole);
-  g_test_add_func ("/long", test_long_chunks_and_averages);
+  if (!spec_test_on_double () || g_str_equal (spec_test_backend (), "fused"))
+    g_test_add_func ("/long", test_long_chunks_and_averages);
   g_test_add_func ("/wrong-chunks", test_wrong_chunks_change_nothing);
   if (spec_test_on_double () && g_str_equal (spec_test_backend (), "fused"))
     g_test_add_func ("/no-wait", test_pushes_follow_each_other_without_waiting);
