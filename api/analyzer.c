@@ -5,6 +5,7 @@
 
 #include "config.h"
 #include "engine/clip/cutter.h"
+#include "engine/cpu/cpu.h"
 
 G_STATIC_ASSERT (GPU_SPECTROGRAM_ERROR_GPU_FAILED == (int) SPEC_ERROR_GPU_FAILED);
 G_STATIC_ASSERT (GPU_SPECTROGRAM_ERROR_STOPPED == (int) SPEC_ERROR_STOPPED);
@@ -106,6 +107,7 @@ gpu_spectrogram_analyzer_new (
   spec_choices_copy (&self->choices, settings);
   spec_choices_resolve_all (&self->choices, &self->settings);
   self->warning = collect_warnings (plan, &resolved.clip);
+  self->frame_seconds = spec_cpu_estimate_frame_seconds (plan);
   self->plan = g_steal_pointer (&plan);
   return self;
 }

@@ -10,7 +10,8 @@
 struct GpuSpectrogramAnalyzer {
   SpecChoices choices;
   SpecAllSettings settings; /* what the choices come to; it borrows their tables */
-  SpecPlan *plan; /* for one signal of floats; plans for other input have the same frames */
+  SpecPlan *plan;        /* for one signal of floats; plans for other input have the same frames */
+  gdouble frame_seconds; /* that one core takes for one of those */
   char *warning;
   GSList *idle;                   /* the runners that no call is using */
   _Atomic (const char *) backend; /* of the latest call */
@@ -38,9 +39,14 @@ gboolean spec_check_lengths (const gint64 *lengths, gsize count, gint64 length, 
 
 typedef struct {
   SpecInput input;
-  gint device;   /* where the samples lie */
-  gint64 frames; /* of all a call's signals, before averaging */
+  gint device;       /* where the samples lie */
+  gint64 frames;     /* of all a call's signals, before averaging */
+  gboolean uses_cpu; /* because backend=auto expects it to be quicker */
 } SpecRunnerKind;
+
+/* The kind of runner that suits these runs. */
+SpecRunnerKind spec_runner_choose (const GpuSpectrogramAnalyzer *analyzer, SpecInput input,
+    gint device, const SpecRun *runs, gsize count);
 
 /* A runner is an executor that is open for one kind of input. A call takes one from its analyzer,
  * or makes one, and gives it back afterwards. So threads never share an executor. */

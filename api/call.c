@@ -206,10 +206,8 @@ enqueue (const Call *call, const GpuSpectrogramCuda *cuda, GError **error)
 static gboolean
 perform (Call *call, Place place, GError **error)
 {
-  SpecRunnerKind kind = {.input = call->input, .device = place.device};
-  for (const SpecRun *run = call->runs; run < call->runs + call->count; run++) {
-    kind.frames += spec_run_count_batch_frames (call->analyzer->plan, run);
-  }
+  const SpecRunnerKind kind =
+      spec_runner_choose (call->analyzer, call->input, place.device, call->runs, call->count);
   const gboolean is_captured = place.cuda &&
       spec_gpu_is_capturing (place.device, &(SpecCallerStream){.cuda_stream = place.cuda->stream});
   if (!(call->runner = spec_runner_take (call->analyzer, kind, is_captured, error)))

@@ -2,12 +2,13 @@
 #include <pthread.h>
 
 #include "api/analyzer.h"
+#include "engine/run/estimate.h"
 
 /* Runners come in sizes, so that a short call needs little workspace and few sizes are made. */
 #define SMALLEST_FRAMES 1024
 #define DEVICE_SIZE_RATIO 8
 
-/* A finer step, since backend=auto chooses by the size. */
+/* A finer step, since pinning a batch's memory takes time. */
 #define HOST_SIZE_RATIO 2
 
 /* The manual promises a workspace of under 100 MiB, since the caller's card may be nearly full.
@@ -59,6 +60,10 @@ open_on_host (
 {
   workload.use = SPEC_USE_MEMORY;
   workload.stages_copies = TRUE;
+  /* The kind has taken CUDA's start into account. */
+  workload.cuda = SPEC_CUDA_STARTED;
+  if (runner->kind.uses_cpu)
+    options.backend = SPEC_CHOOSE_CPU;
   return spec_executor_open (runner->executor, plan, &options, &workload, error);
 }
 
@@ -108,7 +113,7 @@ takes_same_input (const SpecRunnerKind *a, const SpecRunnerKind *b)
 {
   return a->device == b->device && a->input.format == b->input.format &&
       a->input.channels == b->input.channels && a->input.planar == b->input.planar &&
-      a->input.has_gaps == b->input.has_gaps;
+      a->input.has_gaps == b->input.has_gaps && a->uses_cpu == b->uses_cpu;
 }
 
 /* Returns a runner that takes the wanted input, or else one to be replaced, or NULL. On the host
@@ -149,13 +154,42 @@ make_runner (const GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, SpecWo
   return runner;
 }
 
-static SpecRunnerKind
-round_kind (const GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind)
+static SpecHostWork
+measure_work (const GpuSpectrogramAnalyzer *analyzer, const SpecInput *input, const SpecRun *runs,
+    gsize count)
 {
-  const gint64 frames = kind.frames;
-  const gint64 ratio = kind.device == SPEC_HOST ? HOST_SIZE_RATIO : DEVICE_SIZE_RATIO;
+  const SpecPlan *plan = analyzer->plan;
+  const gdouble channels = plan->settings.channel_mode == SPEC_CHANNELS_MIX
+      ? 1
+      : (gdouble) input->channels / spec_plan_components (plan);
+  SpecHostWork work = {0};
+  for (const SpecRun *run = runs; run < runs + count; run++) {
+    const gdouble signals = (gdouble) spec_signals_count (&run->signals);
+    work.core_seconds += signals * (gdouble) spec_plan_count_frames (plan, run->sample_count);
+    work.input_bytes += signals * (gdouble) run->sample_count;
+    work.output_bytes +=
+        signals * (gdouble) spec_plan_count_output_frames (plan, run->sample_count);
+  }
+  work.core_seconds *= channels * analyzer->frame_seconds;
+  work.input_bytes *= (gdouble) spec_input_sample_bytes (input);
+  work.output_bytes *= channels * (gdouble) spec_shape_frame_bytes (&plan->output);
+  return work;
+}
+
+SpecRunnerKind
+spec_runner_choose (const GpuSpectrogramAnalyzer *analyzer, SpecInput input, gint device,
+    const SpecRun *runs, gsize count)
+{
+  const SpecOptions *options = &analyzer->settings.options;
+  gint64 frames = 0;
+  for (const SpecRun *run = runs; run < runs + count; run++)
+    frames += spec_run_count_batch_frames (analyzer->plan, run);
   const gboolean is_large = analyzer->plan->settings.fft_size > MOST_USUAL_FFT_SIZE;
-  kind.frames = is_large && kind.device != SPEC_HOST ? SMALLEST_LARGE_FRAMES : SMALLEST_FRAMES;
+  SpecRunnerKind kind = {input, device,
+      is_large && device != SPEC_HOST ? SMALLEST_LARGE_FRAMES : SMALLEST_FRAMES,
+      .uses_cpu = device == SPEC_HOST && options->backend == SPEC_CHOOSE_AUTO &&
+          spec_cpu_is_quicker (measure_work (analyzer, &input, runs, count), options)};
+  const gint64 ratio = device == SPEC_HOST ? HOST_SIZE_RATIO : DEVICE_SIZE_RATIO;
   while (kind.frames < frames && kind.frames < G_MAXINT64 / ratio)
     kind.frames *= ratio;
   return kind;
@@ -165,15 +199,13 @@ SpecRunner *
 spec_runner_new_for_stream (
     const GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, GError **error)
 {
-  return make_runner (
-      analyzer, round_kind (analyzer, kind), (SpecWorkload){.takes_timeout = TRUE}, error);
+  return make_runner (analyzer, kind, (SpecWorkload){.takes_timeout = TRUE}, error);
 }
 
 SpecRunner *
 spec_runner_take (
     GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, gboolean is_captured, GError **error)
 {
-  kind = round_kind (analyzer, kind);
   SpecRunner *runner = take_idle (analyzer, &kind, is_captured);
   if (runner && takes_same_input (&runner->kind, &kind) && runner->kind.frames >= kind.frames) {
     runner->is_captured |= is_captured;

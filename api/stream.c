@@ -62,8 +62,8 @@ gpu_spectrogram_stream_new_rows (const GpuSpectrogramAnalyzer *analyzer,
   const gint64 length = CLAMP (expected_length, 0, (SPEC_RUN_OPEN >> 16) / (gint64) rows);
   const SpecRun chunks = {
       .sample_count = length + spec_segment_max_samples (analyzer->plan, 1), .signals.count = rows};
-  const SpecRunnerKind kind = {{.format = (SpecFormat) type, .channels = channels}, device,
-      spec_run_count_batch_frames (analyzer->plan, &chunks)};
+  const SpecRunnerKind kind = spec_runner_choose (
+      analyzer, (SpecInput){.format = (SpecFormat) type, .channels = channels}, device, &chunks, 1);
 
   g_autoptr (GpuSpectrogramStream) self = g_new0 (GpuSpectrogramStream, 1);
   self->runner = spec_runner_new_for_stream (analyzer, kind, error);

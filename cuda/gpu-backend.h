@@ -236,8 +236,8 @@ void spec_staging_give_back (SpecGpuBackend *backend);
 gsize spec_staging_gather (
     const SpecGpuBackend *backend, const SpecJob *job, guint8 *staged, SpecGpuJob *gpu_job);
 
-/* Does the moves on several threads, and empties their list. */
-void spec_staging_move (const SpecGpuBackend *backend, SpecMoves *moves);
+/* Moves a job's output on from its twin, and empties the list. */
+void spec_staging_deliver (const SpecGpuBackend *backend, SpecMoves *moves);
 
 /* signals.c serves segments whose signals or intervals differ in length. */
 

@@ -357,6 +357,6 @@ spec_gpu_backend_wait (SpecBackend *backend, GError **error)
       status = spec_cuda->event_sync (flight->done);
   }
   if (status == SPEC_STATUS_OK)
-    spec_staging_move (self, &flight->deliveries);
+    spec_staging_deliver (self, &flight->deliveries);
   return spec_device_check (status, "computing a batch", error);
 }

@@ -8,6 +8,9 @@
 #define TASK_BYTES ((gsize) 128 << 10)
 #define TASKS_A_THREAD 3
 
+/* An output of this size is written past the cache, which is twice as fast. */
+#define UNCACHED_BYTES ((gsize) 2 << 20)
+
 gboolean
 spec_staging_take (SpecGpuBackend *self, gsize input_bytes, gsize output_bytes, GError **error)
 {
@@ -84,8 +87,8 @@ run_task (gpointer data, guint task, guint worker)
   }
 }
 
-void
-spec_staging_move (const SpecGpuBackend *self, SpecMoves *moves)
+static void
+move_all (const SpecGpuBackend *self, SpecMoves *moves)
 {
   gsize bytes = 0;
   for (guint i = 0; i < moves->count; i++)
@@ -93,6 +96,18 @@ spec_staging_move (const SpecGpuBackend *self, SpecMoves *moves)
   const guint tasks = spec_divide_up (bytes, TASK_BYTES);
   spec_workers_run (run_task, moves, tasks,
       MIN (tasks / TASKS_A_THREAD, self->threads ? self->threads : G_MAXUINT));
+}
+
+void
+spec_staging_deliver (const SpecGpuBackend *self, SpecMoves *moves)
+{
+  for (SpecMove *move = moves->list; move < moves->list + moves->count; move++) {
+    if (move->inner.to_step == move->inner.from_step && count_bytes (move) >= UNCACHED_BYTES) {
+      spec_workers_copy (move->to, move->from, count_bytes (move), self->threads);
+      move->inner.count = 0;
+    }
+  }
+  move_all (self, moves);
   moves->count = 0;
 }
 
@@ -144,6 +159,6 @@ spec_staging_gather (
             (move.inner.count - 1) * move.inner.to_step + move.width,
         SPEC_PLANE_ALIGNMENT);
   }
-  spec_staging_move (self, &moves);
+  move_all (self, &moves);
   return bytes;
 }

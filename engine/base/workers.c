@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -364,4 +365,33 @@ spec_workers_copy (void *to, const void *from, gsize size, guint threads)
   memcpy (to, from, head);
   spec_workers_run (copy_piece, &copy, pieces, threads ? threads : choose_threads ());
   memcpy (copy.to + body, copy.from + body, size - head - body);
+}
+
+/* Linux has had this since 5.14. On an older one, the pages come as they are written. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+typedef struct {
+  guint8 *start;
+  guint8 *end;
+} Pages;
+
+static void
+map_huge_page (gpointer data, guint number, guint worker)
+{
+  const Pages *pages = data;
+  guint8 *huge =
+      pages->start - (guintptr) pages->start % SPEC_HUGE_PAGE_BYTES + number * SPEC_HUGE_PAGE_BYTES;
+  guint8 *start = MAX (huge, pages->start);
+  madvise (start, MIN (huge + SPEC_HUGE_PAGE_BYTES, pages->end) - start, MADV_POPULATE_WRITE);
+}
+
+void
+spec_workers_map (void *memory, gsize size, guint threads)
+{
+  Pages pages = {(guint8 *) memory - (guintptr) memory % getpagesize (), (guint8 *) memory + size};
+  const gsize span = (guintptr) memory % SPEC_HUGE_PAGE_BYTES + size;
+  spec_workers_run (map_huge_page, &pages, (span + SPEC_HUGE_PAGE_BYTES - 1) / SPEC_HUGE_PAGE_BYTES,
+      threads ? threads : G_MAXUINT);
 }

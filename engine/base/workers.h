@@ -16,3 +16,9 @@ void spec_workers_run (SpecTaskFunc func, gpointer data, guint tasks, guint thre
 
 /* memcpy, shared among up to `threads` threads (0 chooses) where the size makes that pay. */
 void spec_workers_copy (void *to, const void *from, gsize size, guint threads);
+
+#define SPEC_HUGE_PAGE_BYTES ((gsize) 2 << 20)
+
+/* Has the system give pages to memory that is about to be written, and changes none of it. Here
+ * each thread takes other huge pages. Threads that write side by side all fault on the same one. */
+void spec_workers_map (void *memory, gsize size, guint threads);

@@ -220,8 +220,8 @@ const SpecBackendClass spec_backend_cpu = {
 /* Further threads share cores and memory, so each adds this much of one core's speed. */
 #define FURTHER_THREAD_GAIN 0.5
 
-static gdouble
-cost_of_frame (const SpecPlan *plan)
+gdouble
+spec_cpu_estimate_frame_seconds (const SpecPlan *plan)
 {
   SpecCpuBackend cpu = {0};
   init_stages (&cpu, plan);
@@ -239,7 +239,8 @@ cost_of_frame (const SpecPlan *plan)
     else if (stage->kind == SPEC_STAGE_DCT)
       cost += share * MATRIX_COST * stage->input.bins * stage->output.bins;
   }
-  return cost;
+  const gboolean is_narrow = spec_cpu_kernel_family (0)[0] == &spec_cpu_kernel_baseline;
+  return 1e-9 * cost * (is_narrow ? NARROW_VECTOR_COST : 1);
 }
 
 gdouble
@@ -247,10 +248,7 @@ spec_cpu_estimate_seconds (const SpecPlan *plan, gdouble duration, guint threads
 {
   const SpecSettings *s = &plan->settings;
   const gdouble frames = duration * s->rate / s->hop_size * plan->frame->output.channels;
-  const gdouble cost = frames * cost_of_frame (plan);
-
   const guint cores = spec_usable_cores ();
   const gdouble speed = 1 + FURTHER_THREAD_GAIN * ((threads ? MIN (threads, cores) : cores) - 1);
-  const gboolean is_narrow = spec_cpu_kernel_family (0)[0] == &spec_cpu_kernel_baseline;
-  return 1e-9 * cost * (is_narrow ? NARROW_VECTOR_COST : 1) / speed;
+  return frames * spec_cpu_estimate_frame_seconds (plan) / speed;
 }

@@ -12,6 +12,9 @@ void spec_cpu_run_job (const SpecBackend *backend, const SpecJob *job);
  * measured, so it is the same every time. `threads` is as in SpecBackendConfig. */
 gdouble spec_cpu_estimate_seconds (const SpecPlan *plan, gdouble duration, guint threads);
 
+/* The same for one channel of one frame, on one core. */
+gdouble spec_cpu_estimate_frame_seconds (const SpecPlan *plan);
+
 /* The back end must be opened with at least this `memory_limit`. Allocates nothing. */
 gsize spec_cpu_least_memory (const SpecPlan *plan);
 

@@ -2,6 +2,7 @@
 #include "engine/backend/gpu.h"
 #include "engine/base/workers.h"
 #include "engine/cpu/cpu.h"
+#include "engine/run/estimate.h"
 #include "engine/run/executor-state.h"
 #include "engine/run/framer.h"
 
@@ -145,10 +146,6 @@ choose_sizes (SpecExecutor *self, gboolean on_gpu, guint64 reserved)
     *sizes = find_smallest_sizes (workload);
   sizes->frames = spec_framer_round_batch (plan, sizes->frames);
 }
-
-/* What starting CUDA and leaving it add to a process. It was 0.3 to 0.5 s on H100 and H200 hosts.
- */
-#define CUDA_START_SECONDS 0.4
 
 /* Best first. */
 static const SpecBackendClass *const candidates[][4] = {
@@ -297,8 +294,8 @@ cpu_finishes_before_cuda_starts (const SpecExecutor *self)
   const gdouble duration = (gdouble) workload->duration / SPEC_SECOND;
   const gdouble seconds = spec_cpu_estimate_seconds (self->plan, duration, options->threads);
   spec_log ("the CPU needs about %.2g s for %g s of input, and CUDA %g s to start", seconds,
-      duration, CUDA_START_SECONDS);
-  return seconds < CUDA_START_SECONDS;
+      duration, SPEC_CUDA_START_SECONDS);
+  return seconds < SPEC_CUDA_START_SECONDS;
 }
 
 static gboolean

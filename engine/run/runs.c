@@ -3,10 +3,16 @@
  * On the caller's stream, one segment stands for many signals, or for many intervals of
  * average-time, so that the work here does not grow with their number. */
 #include "engine/backend/gpu.h"
+#include "engine/base/workers.h"
 #include "engine/cpu/cpu.h"
 #include "engine/run/executor-state.h"
 
 #define LEAST_INTERLEAVED_FRAMES 32
+
+/* An output of at least the first size gets its pages ahead of the jobs, the second size at a time.
+ * That gives many threads a page each, and takes no longer than a GPU's jobs in flight. */
+#define LEAST_MAPPED_BYTES (2 * SPEC_HUGE_PAGE_BYTES)
+#define MAPPED_STEP_BYTES (16 * SPEC_HUGE_PAGE_BYTES)
 
 /* What becomes of a partial job's output. */
 typedef struct {
@@ -26,6 +32,10 @@ typedef struct {
   SpecJob job; /* the whole job that is being filled */
   SpecSegment segments[SPEC_MAX_SEGMENTS];
   guint job_frames;
+
+  /* The part of the run's output that may have no pages yet. */
+  guint8 *unmapped;
+  gsize unmapped_bytes;
 
   /* For each job in flight, by its number. `frames` is 0 for a whole job. */
   Partial partials[SPEC_MAX_JOBS_IN_FLIGHT];
@@ -129,6 +139,19 @@ send_whole_job (Cutter *self, GError **error)
   return TRUE;
 }
 
+static void
+map_output_up_to (Cutter *self, const guint8 *end)
+{
+  if (self->unmapped_bytes == 0 || end <= self->unmapped)
+    return;
+  const gsize skew = (guintptr) self->unmapped % SPEC_HUGE_PAGE_BYTES;
+  const gsize bytes = MIN (spec_round_up (skew + (end - self->unmapped), MAPPED_STEP_BYTES) - skew,
+      self->unmapped_bytes);
+  spec_workers_map (self->unmapped, bytes, self->executor->options.threads);
+  self->unmapped += bytes;
+  self->unmapped_bytes -= bytes;
+}
+
 /* For a stretch whose groups each fit a batch. */
 static gboolean
 add_whole_groups (Cutter *self, const Stretch *stretch, GError **error)
@@ -151,6 +174,9 @@ add_whole_groups (Cutter *self, const Stretch *stretch, GError **error)
     SpecSegment *segment = &self->segments[self->job.segment_count++];
     *segment = cut_segment (self->plan, stretch, done, taken);
     segment->output = find_output (self->plan, stretch, done);
+    map_output_up_to (self,
+        (guint8 *) segment->output +
+            spec_signals_count (signals) * spec_segment_output_stride (self->plan, segment, FALSE));
     self->job_frames += taken;
     done += taken;
     if (needs_own_job && !send_whole_job (self, error))
@@ -291,6 +317,7 @@ add_short_signal (Cutter *self, SpecRun *run, SpecFrameRange rows, GError **erro
   run->sample_count = *g_steal_pointer (&run->signals.lengths);
   const gint64 end =
       CLAMP (spec_plan_count_output_frames (self->plan, run->sample_count), rows.first, rows.end);
+  map_output_up_to (self, (guint8 *) run->output + (rows.end - rows.first) * frame_bytes);
   memset (
       (guint8 *) run->output + (end - rows.first) * frame_bytes, 0, (rows.end - end) * frame_bytes);
   return end == rows.first || add_rows (self, run, (SpecFrameRange){rows.first, end}, error);
@@ -398,11 +425,16 @@ add_run (Cutter *self, const SpecRun *run, GError **error)
   const SpecFrameRange rows = find_rows (self->plan, run);
   if (rows.first >= rows.end)
     return TRUE;
+  const gsize bytes = (rows.end - rows.first) * spec_shape_frame_bytes (&self->plan->output);
+  const gsize count = spec_signals_count (&run->signals);
+  const gboolean maps =
+      self->job.output_memory == SPEC_MEMORY_PLAIN && count * bytes >= LEAST_MAPPED_BYTES;
+  self->unmapped = (guint8 *) run->output;
+  self->unmapped_bytes = maps ? count * bytes : 0;
+
   const gsize interleaved = count_interleaved_signals (self, run);
   if (interleaved)
     return add_interleaved (self, run, rows, interleaved, error);
-  const gsize bytes = (rows.end - rows.first) * spec_shape_frame_bytes (&self->plan->output);
-  const gsize count = spec_signals_count (&run->signals);
   const gsize step = count_signals_of_a_job (self, run, rows);
   for (gsize first = 0; first < count; first += step) {
     SpecRun some = spec_run_take_signals (run, first, MIN (step, count - first), bytes);

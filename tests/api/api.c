@@ -293,6 +293,23 @@ test_audio_frames_and_tables (void)
   g_assert_true (mean && *mean == 2 && rows == 1 && columns == 1);
 }
 
+/* It takes a core far longer to compute than its few bytes take to reach a GPU and come back. */
+static const Case heavy = {"fft-size=1024 hop-size=1 average=0 threads=1", {S16, .channels = 1}};
+
+static void
+test_auto_takes_the_quicker (void)
+{
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (heavy.settings, "auto");
+  float output[513];
+  for (guint i = 0; i < 5; i++) {
+    spec_double_machine.has_started = i > 0;
+    const GpuSpectrogramSignal signal = {noise, i % 2 ? 1024 : LONGEST, .output = output};
+    g_assert_true (gpu_spectrogram_analyzer_run (analyzer, &heavy.layout, &signal, 1, NULL));
+    g_assert_cmpstr (
+        gpu_spectrogram_analyzer_get_backend (analyzer), ==, i % 2 || i == 0 ? "cpu" : "fused");
+  }
+}
+
 /* Both a whole signal and a stream say why the CPU ran, unless the machine has no GPU at all. */
 static void
 test_a_fall_back_is_told (void)
@@ -301,10 +318,10 @@ test_a_fall_back_is_told (void)
   spec_double_machine.has_started = TRUE;
   for (guint i = 0; i < G_N_ELEMENTS (starts); i++) {
     spec_double_machine.start_status = starts[i];
-    g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer ("", "auto");
-    check_on_host (analyzer, &cases[0]);
+    g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (heavy.settings, "auto");
+    check_on_host (analyzer, &heavy);
     g_autoptr (GpuSpectrogramStream) stream =
-        gpu_spectrogram_stream_new (analyzer, S16, 1, 0, NULL);
+        gpu_spectrogram_stream_new (analyzer, S16, 1, LONGEST, NULL);
     const char *cause = gpu_spectrogram_analyzer_get_fall_back (analyzer);
     g_assert_cmpstr (gpu_spectrogram_stream_get_fall_back (stream), ==, cause);
     if (starts[i] == SPEC_STATUS_OLD_DRIVER)
@@ -341,7 +358,9 @@ main (int argc, char **argv)
     g_test_add_func ("/strides", test_many_strides_keep_few_runners);
     g_test_add_func ("/audio-frames-and-tables", test_audio_frames_and_tables);
   }
-  if (spec_test_on_gpu () && spec_cuda != &spec_cuda_native)
+  if (spec_test_on_gpu () && spec_cuda != &spec_cuda_native) {
     g_test_add_func ("/fall-back", test_a_fall_back_is_told);
+    g_test_add_func ("/auto", test_auto_takes_the_quicker);
+  }
   return g_test_run ();
 }
