@@ -201,10 +201,11 @@ typedef struct {
 } GpuSpectrogramSignal;
 
 /* Analyses `count` signals in host memory, each as if it were alone, and returns when their output
- * is complete. With backend=auto, the CPU takes over from a GPU that is full or fails.
- * Fails with ERROR_LAYOUT, with ERROR_SETTINGS if the settings do not suit the channels or if a
- * signal's samples or output are NULL but not empty, and with the error of a back end that the
- * settings force. The analyzer can be used again afterwards. */
+ * is complete. backend=auto takes the CPU or the GPU by an estimate for this very call, so the last
+ * bits may differ with the signals' number and length. The CPU takes over from a GPU that is full
+ * or fails. Fails with ERROR_LAYOUT, with ERROR_SETTINGS if the settings do not suit the channels
+ * or if a signal's samples or output are NULL but not empty, and with the error of a back end that
+ * the settings force. The analyzer can be used again afterwards. */
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_run (GpuSpectrogramAnalyzer *analyzer,
     const GpuSpectrogramLayout *layout, const GpuSpectrogramSignal *signals, gsize count,
     GError **error);

@@ -229,15 +229,15 @@ SpecStatus spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecG
 
 /* Gives each flight its twins, which are pinned if that can be done. */
 gboolean spec_staging_take (
-    SpecGpuBackend *backend, gsize input_bytes, gsize output_bytes, GError **error);
-void spec_staging_give_back (SpecGpuBackend *backend);
+    SpecGpuBackend *self, gsize input_bytes, gsize output_bytes, GError **error);
+void spec_staging_give_back (SpecGpuBackend *self);
 
 /* Copies the job's samples to `staged`, and points `gpu_job` at them. Returns the bytes taken. */
 gsize spec_staging_gather (
-    const SpecGpuBackend *backend, const SpecJob *job, guint8 *staged, SpecGpuJob *gpu_job);
+    const SpecGpuBackend *self, const SpecJob *job, guint8 *staged, SpecGpuJob *gpu_job);
 
 /* Moves a job's output on from its twin, and empties the list. */
-void spec_staging_deliver (const SpecGpuBackend *backend, SpecMoves *moves);
+void spec_staging_deliver (const SpecGpuBackend *self, SpecMoves *moves);
 
 /* signals.c serves segments whose signals or intervals differ in length. */
 

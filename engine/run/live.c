@@ -76,6 +76,7 @@ find_period (const SpecPlan *plan)
   const guint64 halved = 1 << resampling->halvings;
   const guint64 positions =
       resampling->up * (halved / spec_greatest_common_divisor (resampling->down, halved));
+  g_assert (positions > 0);
   const guint64 step = plan->framing.hop * MAX (plan->framing.average, 1);
   return (gint64) (positions / spec_greatest_common_divisor (positions, step));
 }

@@ -37,11 +37,14 @@ spec_splicer_list (SpecSplicer *self, gint64 first, gint64 received, guint added
 {
   first = MIN (first, received);
   const guint held = received - first, dropped = MIN (next_first, received + added) - first;
-  SpecSplice *last = self->count ? &self->splices[self->count - 1] : NULL;
-  if (last && last->held == held && last->added == added && last->dropped == dropped)
-    last->end_row++;
-  else
-    self->splices[self->count++] = (SpecSplice){last ? last->end_row + 1 : 1, held, added, dropped};
+  SpecSplice *next = self->splices + self->count;
+  if (self->count > 0 && next[-1].held == held && next[-1].added == added &&
+      next[-1].dropped == dropped) {
+    next[-1].end_row++;
+    return;
+  }
+  *next = (SpecSplice){self->count > 0 ? next[-1].end_row + 1 : 1, held, added, dropped};
+  self->count++;
 }
 
 /* `output` is packed, with room for `room` items of each row. Sets all but a row's first `counts`

@@ -83,7 +83,7 @@ def push(
     samples: object,
     /,
 ) -> None:
-    """`output` is packed, and has that shape for each row. Any channels are the samples' last axis."""
+    """`output` is packed, and has that shape for each row. Any channels are interleaved."""
 
 def get_stream_fall_back(stream: StreamHandle, /) -> str | None: ...
 def new_extractor(settings: dict[str, Any], /) -> ExtractorHandle: ...

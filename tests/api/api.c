@@ -310,6 +310,43 @@ test_auto_takes_the_quicker (void)
   }
 }
 
+static const SpecCudaApi *working_api;
+static guint launches_left;
+
+static SpecStatus
+launch_until_failure (const SpecLaunch *launch, SpecCudaStream *stream)
+{
+  launches_left -= launches_left > 0;
+  return launches_left ? working_api->launch (launch, stream) : SPEC_STATUS_LAUNCH_FAILED;
+}
+
+/* The rows are the columns of a matrix, so each job has some frames of all of them. */
+static void
+test_the_gpu_fails_among_an_arrays_jobs (void)
+{
+  const char *const backends[] = {"cpu", "auto", "fused"};
+  const GpuSpectrogramLayout layout = {S16, 1, .sample_stride = 2 * VALUES};
+  float output[G_N_ELEMENTS (backends)][VALUES * 30 * 513];
+  SpecCudaApi failing = *(working_api = spec_cuda);
+  failing.launch = launch_until_failure;
+  spec_cuda = &failing;
+  spec_double_machine.has_started = TRUE;
+  for (guint i = 0; i < G_N_ELEMENTS (backends); i++) {
+    g_autoptr (GpuSpectrogramAnalyzer) analyzer =
+        make_analyzer ("fft-size=1024 window-size=16 window-align=left hop-size=1 average=50 "
+                       "threads=1 batch-frames=900",
+            backends[i]);
+    const GpuSpectrogramArray array = {noise, VALUES, 2, LONGEST, .output = output[i]};
+    launches_left = 4;
+    g_assert_cmpint (
+        gpu_spectrogram_analyzer_run_array (analyzer, &layout, &array, NULL), ==, i < 2);
+    g_assert_cmpint (gpu_spectrogram_analyzer_get_fall_back (analyzer) != NULL, ==, i == 1);
+  }
+  spec_cuda = working_api;
+  for (gsize i = 0; i < G_N_ELEMENTS (output[0]); i++)
+    g_assert_cmpfloat_with_epsilon (output[1][i], output[0][i], 1e-4 * output[0][i]);
+}
+
 /* Both a whole signal and a stream say why the CPU ran, unless the machine has no GPU at all. */
 static void
 test_a_fall_back_is_told (void)
@@ -361,6 +398,7 @@ main (int argc, char **argv)
   if (spec_test_on_gpu () && spec_cuda != &spec_cuda_native) {
     g_test_add_func ("/fall-back", test_a_fall_back_is_told);
     g_test_add_func ("/auto", test_auto_takes_the_quicker);
+    g_test_add_func ("/failure", test_the_gpu_fails_among_an_arrays_jobs);
   }
   return g_test_run ();
 }
