@@ -24,6 +24,7 @@ typedef struct {
   SpecRun *runs;
   gsize count;
   gint64 *frames; /* for the one run of an array with lengths, or NULL */
+  gboolean checks_lengths;
   SpecRunner *runner;
 } Call;
 
@@ -199,7 +200,18 @@ enqueue (const Call *call, const GpuSpectrogramCuda *cuda, GError **error)
         "The workspace must have %zu bytes and be aligned to 256; it has %zu.", needed, size);
     return FALSE;
   }
-  return analyse (call, &(SpecCallerStream){cuda->stream, cuda->workspace}, error);
+  SpecCallerStream caller = {cuda->stream, cuda->workspace};
+  if (!call->checks_lengths || spec_gpu_is_capturing (cuda->device, &caller))
+    return analyse (call, &caller, error);
+
+  /* The lengths are checked while the GPU works, since a wrong one does no harm there. */
+  SpecBackend *backend = spec_executor_get_backend (call->runner->executor);
+  const SpecSignals signals = call->runs->signals;
+  const gsize bytes = signals.count * sizeof (gint64);
+  g_autofree gint64 *lengths = g_malloc (bytes);
+  return spec_gpu_backend_mark (backend, &caller, error) && analyse (call, &caller, error) &&
+      spec_gpu_backend_download_marked (backend, lengths, signals.lengths, bytes, error) &&
+      spec_check_lengths (lengths, signals.count, call->runs->sample_count, error);
 }
 
 /* Does the work with a runner that suits the runs. */
@@ -266,7 +278,8 @@ perform_on_array (GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *
     const GpuSpectrogramArray *array, Place place, GError **error)
 {
   SpecRun run;
-  Call call = {analyzer, layout, .runs = &run, .count = array->count > 0, .frames = array->frames};
+  Call call = {analyzer, layout, .runs = &run, .count = array->count > 0, .frames = array->frames,
+      .checks_lengths = array->checks_lengths && array->lengths && array->lengths_on_device};
   if (!describe_input (&call, error))
     return FALSE;
   run = (SpecRun){array->samples, array->length, layout->channel_stride, array->output,
@@ -337,19 +350,4 @@ gpu_spectrogram_analyzer_enqueue_array (GpuSpectrogramAnalyzer *analyzer,
   g_return_val_if_fail (analyzer && layout && array && cuda, FALSE);
   return check_device (cuda->device, error) &&
       perform_on_array (analyzer, layout, array, (Place){cuda->device, cuda, NULL}, error);
-}
-
-gboolean
-gpu_spectrogram_array_check_lengths (
-    const GpuSpectrogramArray *array, const GpuSpectrogramCuda *cuda, GError **error)
-{
-  g_return_val_if_fail (array && cuda, FALSE);
-  const SpecCallerStream caller = {.cuda_stream = cuda->stream};
-  if (!array->lengths || !array->lengths_on_device || spec_gpu_is_capturing (cuda->device, &caller))
-    return TRUE;
-  g_autofree gint64 *lengths = g_new (gint64, array->count);
-  return check_device (cuda->device, error) &&
-      spec_gpu_download (
-          cuda->device, lengths, array->lengths, array->count * sizeof *lengths, &caller, error) &&
-      spec_check_lengths (lengths, array->count, array->length, error);
 }

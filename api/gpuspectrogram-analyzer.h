@@ -260,6 +260,10 @@ typedef struct {
    * them anew at each launch. A length there that is not from 0 to `length` cannot be refused, so
    * it gives NaN for all its output, and -1 frames. */
   gboolean lengths_on_device;
+
+  /* Makes the call fail with ERROR_SETTINGS for such a length too, unless the stream is capturing.
+   * The call then waits for the stream's earlier work, but not for its own. */
+  gboolean checks_lengths;
 } GpuSpectrogramArray;
 
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_run_array (GpuSpectrogramAnalyzer *analyzer,
@@ -272,11 +276,6 @@ GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_get_array_workspace_size (
 
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_enqueue_array (
     GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
-    const GpuSpectrogramArray *array, const GpuSpectrogramCuda *cuda, GError **error);
-
-/* Fails with ERROR_SETTINGS if one of the array's lengths is on the GPU and out of range. That
- * waits for the stream, so while the stream is capturing a graph, nothing is checked. */
-GPU_SPECTROGRAM_API gboolean gpu_spectrogram_array_check_lengths (
     const GpuSpectrogramArray *array, const GpuSpectrogramCuda *cuda, GError **error);
 
 /* Streams

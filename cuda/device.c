@@ -307,28 +307,14 @@ spec_gpu_free (gint device, SpecMemoryKind kind, void *memory)
     spec_cuda->release (kind, memory);
 }
 
-static gboolean
-copy_and_wait (gint device, const SpecCopy *copy, SpecCudaStream *stream, GError **error)
-{
-  g_auto (SpecDeviceScope) scope = {0};
-  return spec_device_enter (&scope, device, error) &&
-      spec_device_check (spec_cuda->copy (copy, stream), "copying", error) &&
-      spec_device_check (spec_cuda->stream_sync (stream), "copying", error);
-}
-
 gboolean
 spec_gpu_copy (gint device, void *to, const void *from, gsize size, GError **error)
 {
+  g_auto (SpecDeviceScope) scope = {0};
   const SpecCopy copy = {.to = to, .from = from, .width = size, .rows = 1};
-  return copy_and_wait (device, &copy, NULL, error);
-}
-
-gboolean
-spec_gpu_download (gint device, void *to, const void *from, gsize size,
-    const SpecCallerStream *caller, GError **error)
-{
-  const SpecCopy copy = {.to = to, .from = from, .width = size, .rows = 1};
-  return copy_and_wait (device, &copy, spec_caller_stream (caller), error);
+  return spec_device_enter (&scope, device, error) &&
+      spec_device_check (spec_cuda->copy (&copy, NULL), "copying", error) &&
+      spec_device_check (spec_cuda->stream_sync (NULL), "copying", error);
 }
 
 /* CUDA takes up to 64 KiB of ordinary memory along with the command, and so need not wait. It would

@@ -47,6 +47,14 @@ has_filterbank (const Fused *self)
   return self->first_unfused > self->parent.plan->spectrum + 1;
 }
 
+/* Whether a group may be longer than the kernel averages at once. */
+static gboolean
+has_parts (const Fused *self)
+{
+  const guint average = self->averages ? self->parent.plan->average->average.frames : 1;
+  return average == 0 || average > SPEC_PART_FRAMES;
+}
+
 static void
 prepare_compiled (Fused *self)
 {
@@ -115,8 +123,10 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
   self->averages = has_room && self->first_unfused == plan->average &&
       !(has_filterbank (self) && plan->average->average.takes_maximum);
 
-  /* Each group may end with a short part. */
-  backend->parent.overhead_frames += self->averages ? SPEC_PART_FRAMES : 0;
+  /* Each group may end with a short part, and the scratch has one part for so many frames. */
+  if (self->averages)
+    backend->parent.overhead_frames +=
+        has_parts (self) ? SPEC_PART_FRAMES / 2 : plan->average->average.frames;
 
   const SpecFusedUse unaveraged = has_filterbank (self) ? SPEC_FOR_BANDS : SPEC_FOR_ANY;
   self->kernel = find_kernel (&plan->settings, self->averages ? SPEC_FOR_AVERAGES : unaveraged);
@@ -160,13 +170,12 @@ add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames)
 {
   Fused *self = (Fused *) backend;
   const guint average = self->averages ? backend->plan->average->average.frames : 1;
-  const gboolean has_parts = average == 0 || average > SPEC_PART_FRAMES;
   /* Each group ends with a short part, and is itself longer than a part. So may each segment. A
    * small job has shorter parts, to fill the card. */
   const gsize parts = self->most_parts = backend->max_segments - 1 +
-      (has_parts ? MAX (2 * spec_divide_up (frames, SPEC_PART_FRAMES),
-                       MIN (frames / 2, count_resident_frames (self)))
-                 : spec_divide_up (frames, average));
+      (has_parts (self) ? MAX (2 * spec_divide_up (frames, SPEC_PART_FRAMES),
+                              MIN (frames / 2, count_resident_frames (self)))
+                        : spec_divide_up (frames, average));
   const guint launches = spec_stages_count_launches (
       backend->plan, self->first_unfused, self->averages ? SPEC_PART_FRAMES : 1);
   for (guint i = 0; i < MIN (launches, G_N_ELEMENTS (backend->scratch)); i++)
@@ -272,12 +281,16 @@ static guint
 choose_span (const Fused *self, const SpecGpuJob *job, const SpecGpuSegment *segments, guint count)
 {
   const guint group = segments->group;
-  if (!self->averages || group <= SPEC_PART_FRAMES)
-    return self->averages ? group : 1;
+  if (!self->averages)
+    return 1;
   const guint filling =
       spec_divide_up (count_parts (job, segments, count, 1), count_resident_frames (self));
+  /* A short group is cut only where most of the card would be idle, since that takes a launch. */
+  if (group <= SPEC_PART_FRAMES && (!has_parts (self) || count > 1 || 3 * filling > group))
+    return group;
   guint span = spec_divide_up (group, spec_divide_up (group, CLAMP (filling, 2, SPEC_PART_FRAMES)));
-  while (span < SPEC_PART_FRAMES && count_parts (job, segments, count, span) > self->most_parts)
+  while (span < MIN (group, SPEC_PART_FRAMES) &&
+      count_parts (job, segments, count, span) > self->most_parts)
     span++;
   return span;
 }

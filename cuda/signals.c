@@ -86,3 +86,28 @@ spec_gpu_fill_tails (SpecGpuBackend *backend, const SpecGpuJob *job, float *outp
   const SpecLaunch launch = spec_tiled_launch (kernel, backend->stage_functions[kernel], &args);
   return spec_cuda->launch (&launch, job->stream);
 }
+
+/* A back end on the caller's stream has no other use for its first flight's stream and event. */
+gboolean
+spec_gpu_backend_mark (SpecBackend *backend, const SpecCallerStream *caller, GError **error)
+{
+  const SpecGpuBackend *self = (SpecGpuBackend *) backend;
+  g_auto (SpecDeviceScope) scope = {0};
+  return spec_device_enter (&scope, self->device, error) &&
+      spec_device_check (spec_cuda->event_record (self->flights->done, spec_caller_stream (caller)),
+          "starting a batch", error);
+}
+
+gboolean
+spec_gpu_backend_download_marked (
+    SpecBackend *backend, void *to, const void *from, gsize size, GError **error)
+{
+  const SpecGpuBackend *self = (SpecGpuBackend *) backend;
+  SpecCudaStream *stream = self->flights->stream;
+  const SpecCopy copy = {.to = to, .from = from, .width = size, .rows = 1};
+  g_auto (SpecDeviceScope) scope = {0};
+  return spec_device_enter (&scope, self->device, error) &&
+      spec_device_check (spec_cuda->stream_wait (stream, self->flights->done), "waiting", error) &&
+      spec_device_check (spec_cuda->copy (&copy, stream), "downloading", error) &&
+      spec_device_check (spec_cuda->stream_sync (stream), "downloading", error);
+}

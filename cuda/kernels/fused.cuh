@@ -12,6 +12,26 @@
 #include "cuda/kernels/portable.cuh"
 #include "cuda/kernels/tuning.h"
 
+struct FusedRow {
+  int size, first, middle, last, threads, registers;
+  SpecTwiddles twiddles;
+  SpecFusedUse use;
+};
+
+#define FUSED_ROW(size, first, middle, last, threads, registers, twiddles, sets, use)              \
+  {size, first, middle, last, threads, registers, SPEC_TWIDDLES_##twiddles, SPEC_FOR_##use},
+constexpr FusedRow FUSED_ROWS[] = {SPEC_FUSED_KERNELS (FUSED_ROW)};
+constexpr unsigned FUSED_ROW_COUNT = sizeof FUSED_ROWS / sizeof *FUSED_ROWS;
+
+SPEC_CONSTEXPR bool
+has_row_for_averages (int size, int points)
+{
+#define IS_SUCH(other, first, middle, last, threads, registers, twiddles, sets, use)               \
+  (SPEC_FOR_##use == SPEC_FOR_AVERAGES && (other) == size &&                                       \
+      (first) * (middle) * (last) == points) ||
+  return SPEC_FUSED_KERNELS (IS_SUCH) false;
+}
+
 /* The sizes and index maps of one compiled shape.
  *
  * A frame has POINTS = FIRST x MIDDLE x LAST complex points, where those three are the radices of
@@ -31,8 +51,9 @@ struct FusedShape {
   static constexpr SpecTwiddles TWIDDLES = Twiddles;
   static constexpr SpecFusedUse USE = Use;
   static constexpr bool KEEPS_TOTALS = Use == SPEC_FOR_AVERAGES;
-  static constexpr bool MAY_AVERAGE = Use != SPEC_FOR_BANDS;
   static constexpr int POINTS = First * Middle * Last;
+  static constexpr bool MAY_AVERAGE =
+      KEEPS_TOTALS || (Use == SPEC_FOR_ANY && !has_row_for_averages (Size, POINTS));
   static constexpr bool IS_IQ = POINTS == Size;
   static constexpr int BINS = IS_IQ ? POINTS : POINTS + 1;
   static constexpr int COLUMNS = First * Middle;
@@ -111,17 +132,6 @@ struct FusedShape {
     });
   }
 };
-
-struct FusedRow {
-  int size, first, middle, last, threads, registers;
-  SpecTwiddles twiddles;
-  SpecFusedUse use;
-};
-
-#define FUSED_ROW(size, first, middle, last, threads, registers, twiddles, sets, use)              \
-  {size, first, middle, last, threads, registers, SPEC_TWIDDLES_##twiddles, SPEC_FOR_##use},
-constexpr FusedRow FUSED_ROWS[] = {SPEC_FUSED_KERNELS (FUSED_ROW)};
-constexpr unsigned FUSED_ROW_COUNT = sizeof FUSED_ROWS / sizeof *FUSED_ROWS;
 
 template <unsigned Row>
 using ShapeOfRow = FusedShape<FUSED_ROWS[Row].size, FUSED_ROWS[Row].first, FUSED_ROWS[Row].middle,
@@ -862,7 +872,7 @@ SPEC_DEVICE void
 run_fused_block (
     const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t block, float *shared)
 {
-  const bool is_averaging = Shape::USE == SPEC_FOR_ANY ? args.span > 1 : Shape::KEEPS_TOTALS;
+  const bool is_averaging = Shape::KEEPS_TOTALS || (Shape::MAY_AVERAGE && args.span > 1);
   const uint32_t begin = block * args.items_per_block;
 
   PerThread<Totals<Shape>, Shape::THREADS> totals;
@@ -877,7 +887,7 @@ run_fused_block (
       break;
     bool is_direct = is_direct_set (args, segment, first_item);
     /* An average judges its set in each round, since keeping the answer would take a register. */
-    if (args.is_ragged) {
+    if (!is_direct && args.is_ragged) {
       const SetKind kind =
           judge_ragged_set<Shape::MAY_AVERAGE> (args, segment, opaque (first_item), Shape::TEAMS);
       if (uniformly (kind == SET_PAST_END))

@@ -32,6 +32,12 @@ gboolean spec_gpu_backend_enqueue_partial (SpecBackend *backend, const SpecSegme
 gboolean spec_gpu_backend_count_frames (SpecBackend *backend, const SpecSignals *signals,
     gint64 padded_samples, gint64 *counts, const SpecCallerStream *caller, GError **error);
 
+/* Notes how far the caller's stream has come. The download waits only for the work before that. */
+gboolean spec_gpu_backend_mark (
+    SpecBackend *backend, const SpecCallerStream *caller, GError **error);
+gboolean spec_gpu_backend_download_marked (
+    SpecBackend *backend, void *to, const void *from, gsize size, GError **error);
+
 /* Whether the caller's stream is capturing a graph. */
 gboolean spec_gpu_is_capturing (gint device, const SpecCallerStream *caller);
 
@@ -64,10 +70,6 @@ gsize spec_gpu_footprint (gsize size);
 
 /* Copies between any two kinds of memory, and returns when the copy is complete. */
 gboolean spec_gpu_copy (gint device, void *to, const void *from, gsize size, GError **error);
-
-/* The same from device memory, behind the work that is on the caller's stream. */
-gboolean spec_gpu_download (gint device, void *to, const void *from, gsize size,
-    const SpecCallerStream *caller, GError **error);
 
 /* Puts a copy of a little host memory on the caller's stream, and does not wait for that. The
  * host's memory is free again when this returns. */

@@ -470,6 +470,12 @@ spec_executor_get_plan (const SpecExecutor *self)
   return self->plan;
 }
 
+SpecBackend *
+spec_executor_get_backend (const SpecExecutor *self)
+{
+  return self->backend;
+}
+
 static const char *
 explain_backend (const SpecExecutor *self)
 {

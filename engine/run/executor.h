@@ -92,6 +92,9 @@ gboolean spec_executor_analyse (SpecExecutor *self, const SpecRun *runs, gsize c
 /* The workspace that so many runs need on the caller's stream. */
 gsize spec_executor_count_workspace (const SpecExecutor *self, const SpecRun *runs, gsize count);
 
+/* For an executor that works on the caller's stream, whose back end never changes. */
+SpecBackend *spec_executor_get_backend (const SpecExecutor *self);
+
 /* As spec_gpu_backend_count_frames (), for a run with lengths. */
 gboolean spec_executor_count_frames (SpecExecutor *self, const SpecRun *run, gint64 *counts,
     const SpecCallerStream *caller, GError **error);

@@ -124,6 +124,7 @@ place_lengths (Call *call, const SpecArray *lengths, const SpecArray *frames, in
   const gsize bytes = sizeof (gint64) * call->rows.count * call->parts;
   call->rows.lengths = (const gint64 *) lengths->data;
   call->rows.frames = (gint64 *) frames->data;
+  call->rows.checks_lengths = TRUE;
   call->rows.lengths_on_device = lengths->data && lengths->device != SPEC_ON_HOST;
   const gboolean lengths_suit = !lengths->data ||
       (spec_array_count_bytes (lengths) == bytes &&
@@ -169,7 +170,7 @@ perform (const Call *call, const GpuSpectrogramCuda *cuda)
     const GpuSpectrogramArray rows = find_part (call, part);
     if (cuda->device == SPEC_ON_HOST)
       gpu_spectrogram_analyzer_run_array (call->analyzer, &call->layout, &rows, &error);
-    else if (gpu_spectrogram_array_check_lengths (&rows, cuda, &error))
+    else
       gpu_spectrogram_analyzer_enqueue_array (call->analyzer, &call->layout, &rows, cuda, &error);
   }
   if (g_error_matches (error, GPU_SPECTROGRAM_ERROR, GPU_SPECTROGRAM_ERROR_WORKSPACE)) {

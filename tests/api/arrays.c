@@ -146,7 +146,11 @@ run_on_device (GpuSpectrogramAnalyzer *analyzer, const Trial *t, gboolean length
     cuda.workspace = spec_gpu_alloc (0, SPEC_MEMORY_DEVICE, cuda.workspace_size, NULL);
   const guint64 before = spec_double_use ().launches;
   gpu_spectrogram_analyzer_enqueue_array (analyzer, &t->layout, &array, &cuda, &error);
-  g_assert_no_error (error);
+  gboolean is_refused = FALSE;
+  for (gsize i = 0; array.checks_lengths && i < array.count; i++)
+    is_refused |= t->array.lengths[i] < 0 || t->array.lengths[i] > array.length;
+  g_assert_cmpint (error != NULL, ==, is_refused);
+  g_assert_true (!error || strstr (error->message, "but each row has"));
   g_assert_true (spec_gpu_wait_for_default_stream (0, NULL));
 
   download (t->array.output, array.output, output_bytes);
@@ -253,6 +257,11 @@ test_wrong_lengths (gconstpointer settings)
     const gsize values = t.shape.bytes / sizeof (float);
     for (gsize i = 0; i < 3 * values; i++)
       g_assert_cmpint (isnan (((float *) t.array.output)[i]) != 0, ==, i / values != 1);
+
+    t.array.checks_lengths = TRUE;
+    run_on_device (analyzer, &t, TRUE);
+    ((gint64 *) t.array.lengths)[0] = ((gint64 *) t.array.lengths)[2] = 200;
+    run_on_device (analyzer, &t, TRUE);
   }
   clear_trial (&t);
 }
