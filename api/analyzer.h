@@ -5,6 +5,7 @@
 #include "engine/backend/gpu.h"
 #include "engine/plan/choices.h"
 #include "engine/run/executor.h"
+#include "engine/run/pool.h"
 #include "engine/run/splicer.h"
 
 struct GpuSpectrogramAnalyzer {
@@ -53,6 +54,7 @@ SpecRunnerKind spec_runner_choose (const GpuSpectrogramAnalyzer *analyzer, SpecI
 typedef struct {
   SpecExecutor *executor;
   SpecGpuClipper *clipper; /* only for clips of device memory */
+  SpecBlock *clip_room;    /* only for clips of host memory */
   SpecRunnerKind kind;     /* with the frames of the largest call that it is sized for */
   gboolean is_captured;    /* a CUDA graph may refer to its tables, so it must stay */
 } SpecRunner;

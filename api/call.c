@@ -136,7 +136,8 @@ static SpecClipWork
 describe_clips (const Call *call)
 {
   return (SpecClipWork){spec_analyzer_get_clips (call->analyzer), call->runner->executor,
-      call->runner->clipper, call->runs, call->count, &call->analyzer->settings.options};
+      call->runner->clipper, call->runs, call->count, &call->analyzer->settings.options,
+      &call->runner->clip_room};
 }
 
 /* The room for lengths at the start of the workspace. */

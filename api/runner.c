@@ -51,6 +51,7 @@ spec_runner_free (SpecRunner *runner)
 {
   spec_executor_free (runner->executor);
   g_clear_pointer (&runner->clipper, spec_gpu_clipper_free);
+  g_clear_pointer (&runner->clip_room, spec_block_release);
   g_free (runner);
 }
 

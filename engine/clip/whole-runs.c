@@ -244,12 +244,14 @@ spec_clip_work_do (const SpecClipWork *work, const SpecCallerStream *caller, GEr
   const gsize room_bytes = count_room_bytes (work);
   if (room_bytes == 0)
     return TRUE;
-  g_autofree guint8 *host_room = caller ? NULL : g_try_malloc (room_bytes);
-  if (!caller && !host_room)
+  SpecBlock **kept = work->host_room;
+  if (!caller && *kept && (*kept)->size < room_bytes)
+    g_clear_pointer (kept, spec_block_release);
+  if (!caller && !*kept && !(*kept = spec_block_new (SPEC_MEMORY_PLAIN, 0, room_bytes)))
     return spec_fail (error, SPEC_ERROR_NO_MEMORY,
         "The system has no %zu bytes of memory left for the frames of a clip.", room_bytes);
 
-  guint8 *room = caller ? caller->workspace : host_room;
+  guint8 *room = caller ? caller->workspace : (*kept)->data;
   const SpecCallerStream rest = {caller ? caller->cuda_stream : NULL, room + room_bytes};
   SpecRun runs[MOST_SETS];
   SpecClipSet sets[MOST_SETS];
@@ -265,5 +267,7 @@ spec_clip_work_do (const SpecClipWork *work, const SpecCallerStream *caller, GEr
   for (guint i = 0; i < group.threads; i++)
     g_clear_pointer (&group.clippers[i], spec_clipper_free);
   g_free (group.clippers);
+  if (room_bytes > USUAL_BYTES / 3)
+    g_clear_pointer (kept, spec_block_release);
   return succeeded;
 }

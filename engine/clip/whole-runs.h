@@ -3,6 +3,7 @@
 
 #include "engine/backend/gpu.h"
 #include "engine/run/executor.h"
+#include "engine/run/pool.h"
 
 typedef struct {
   const SpecClipFormat *format;
@@ -15,6 +16,9 @@ typedef struct {
   gsize count;
 
   const SpecOptions *options; /* for the threads and the memory limit */
+
+  /* A room of the usual size stays here for the next call, since fresh pages are slow to fill. */
+  SpecBlock **host_room;
 } SpecClipWork;
 
 /* The device memory that the work needs. */
