@@ -93,6 +93,11 @@ transform (SpecTransformer *self, SpecProgress *progress, SpecTransformArgs *arg
   /* Where a point has one real sample, its two weights in the window hold the chirp already. */
   args->frame.chirp = args->packed || args->frame.source.is_iq ? args->chirp.chirp : NULL;
   args->chirp.filter = tables[SPEC_TABLE_CHIRP_FILTER].on_gpu;
+  /* Among many padded frames, most warps would go both ways. */
+  const SpecSamples *samples = &args->frame.samples;
+  const guint padded = samples->first_inner_frame + args->frame.frames - samples->end_inner_frame;
+  if (args->lines.count > 1 && padded > args->frame.frames / 8)
+    args->frame.is_direct = FALSE;
   spec_lines_launch (
       progress, SPEC_KERNEL_CHIRP, spec_divide_up (args->items, args->lines.count), args);
 }

@@ -11,15 +11,16 @@
 /* The second kernel needs two passes, so its lines are longer than any radix. */
 #define LEAST_LENGTH 21
 
-/* A block has the larger number of points only for the sake of enough neighbours, and only on a
- * card that holds them. Every card holds the usual number. */
+/* A block has the larger number of points only for the sake of a few neighbours, and only on a card
+ * that holds them. Every card holds the usual number. */
 #define USUAL_BLOCK_POINTS 5600
 #define MOST_BLOCK_POINTS 8192
-#define ENOUGH_NEIGHBOURS 16U
+#define FEW_NEIGHBOURS 8U
+#define ENOUGH_NEIGHBOURS 16
 
-/* The points of a thread in each kernel. */
-#define COLUMN_POINTS 32
-#define ROW_POINTS 16
+/* The most points of a thread in each kernel, unless the block has the most threads. */
+#define COLUMN_POINTS 44
+#define ROW_POINTS 22
 
 /* What a run of neighbours in memory costs, in instructions, however short it is. */
 #define RUN_COST 300.0
@@ -36,11 +37,14 @@ static gdouble
 choose_lines (SpecLines *lines, guint block_points, guint thread_points, gboolean mirrored)
 {
   const guint length = lines->length;
-  const guint wanted = CLAMP (USUAL_BLOCK_POINTS / length, ENOUGH_NEIGHBOURS << mirrored, WARP);
+  const guint wanted = CLAMP (USUAL_BLOCK_POINTS / length, FEW_NEIGHBOURS << mirrored, WARP);
   lines->count_bits = g_bit_storage (MIN (block_points / length, wanted)) - 1;
   lines->count = 1U << lines->count_bits;
-  lines->threads = MIN (spec_round_up (spec_divide_up (lines->count * length, thread_points), WARP),
-      SPEC_FOUR_STEP_THREADS);
+  /* The threads are a power of two, so that whole blocks fill a multiprocessor. */
+  lines->threads = WARP;
+  while (lines->threads < SPEC_FOUR_STEP_THREADS &&
+      lines->threads * thread_points < lines->count * length)
+    lines->threads *= 2;
   /* The pitch spreads the 16 threads that shared memory serves at a time over all its banks. */
   lines->pitch = spec_round_up (length, 16) + MAX (16 / lines->count, 1);
   return spec_lines_choose_passes (lines, 1) +

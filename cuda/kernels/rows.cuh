@@ -87,6 +87,24 @@ round_to_halves (const SpecRowArgs &args, uint32_t thread)
       reinterpret_cast<SpecHalf *> (args.output)[first + 32 * i] = spec_half_from_float (values[i]);
 }
 
+constexpr int PART_BATCH = 16;
+
+/* Hands `count` values to `take` in batches, so that their loads overlap. */
+template <class Take>
+SPEC_DEVICE void
+for_each_batch (const float *first, uint32_t step, uint32_t count, float filler, Take take)
+{
+  SPEC_NO_UNROLL
+  for (int32_t left = (int32_t) count; left > 0; left -= PART_BATCH) {
+    float values[PART_BATCH];
+    SPEC_UNROLL
+    for (int i = 0; i < PART_BATCH; i++)
+      values[i] = i < left ? load_input<float> (first + (uint64_t) i * step) : filler;
+    take (values);
+    first += (uint64_t) PART_BATCH * step;
+  }
+}
+
 /* Merges the means or maxima of short parts into those of longer ones. */
 SPEC_DEVICE void
 average_parts (const SpecRowArgs &args, uint32_t thread)
@@ -101,29 +119,30 @@ average_parts (const SpecRowArgs &args, uint32_t thread)
         (from.span == 1 ? frames.first
                         : frames.group * from.per_group + frames.into_group / from.span);
     const float *part = input_row (args, first_part * channels + item.channel) + column;
-    const float share = fast_divide (1, (float) frames.count);
-    constexpr int BATCH = 16;
-    const uint64_t step = (uint64_t) channels * args.input_width;
+    const uint32_t step = channels * args.input_width;
+    const uint32_t whole = frames.count / from.span, rest = frames.count - whole * from.span;
 
-    /* Powers and magnitudes are not negative, but a user's filterbank may make them so. */
-    float maximum = -INFINITY;
-    double mean = 0;
-    SPEC_NO_UNROLL
-    for (uint32_t done = 0; done < frames.count; done += BATCH * from.span) {
-      /* The loads come first, so that they overlap. One past the end repeats the first. */
-      float values[BATCH];
-      SPEC_UNROLL
-      for (int i = 0; i < BATCH; i++)
-        values[i] = load_input<float> (part + (done + i * from.span < frames.count ? i * step : 0));
-      SPEC_UNROLL
-      for (int i = 0; i < BATCH && done + i * from.span < frames.count; i++) {
-        const uint32_t count = smaller (from.span, frames.count - done - i * from.span);
-        maximum = maximum_of (maximum, values[i]);
-        mean += values[i] * (share * (float) count);
-      }
-      part += BATCH * step;
+    if (args.average.maximum) {
+      /* Powers and magnitudes are not negative, but a user's filterbank may make them so. */
+      float maximum = -INFINITY;
+      for_each_batch (part, step, whole + (rest > 0), -INFINITY, [&] (const float *values) {
+        SPEC_UNROLL
+        for (int i = 0; i < PART_BATCH; i++)
+          maximum = maximum_of (maximum, values[i]);
+      });
+      return maximum;
     }
-    return args.average.maximum ? maximum : (float) mean;
+    const float share = fast_divide (1, (float) frames.count), weight = share * (float) from.span;
+    const float last = rest ? load_input<float> (part + (uint64_t) whole * step) : 0;
+    double mean = 0;
+    for_each_batch (part, step, whole, 0, [&] (const float *values) {
+      float sum = 0;
+      SPEC_UNROLL
+      for (int i = 0; i < PART_BATCH; i++)
+        sum = fmaf (values[i], weight, sum);
+      mean += sum;
+    });
+    return (float) (rest ? mean + last * (share * (float) rest) : mean);
   });
 }
 

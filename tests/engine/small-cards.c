@@ -41,7 +41,7 @@ test_sizes_fit_turing (void)
   open_every_size ("average=4", 10000);
   /* A larger card runs the first in one kernel, and the second in larger blocks. */
   open_size ("", 32768);
-  open_size ("", 262144);
+  open_size ("", 524288);
   open_size ("", 5119);
   spec_double_machine.shared_limit = usual;
 }
