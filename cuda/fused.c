@@ -5,6 +5,10 @@
 /* Blocks take several sets each only while the grid still fills the card this many times. */
 #define LEAST_WAVES 8
 
+/* With more, a row in shared memory would leave a multiprocessor only one block. The planned kernel
+ * then keeps an average's totals in its output. */
+#define MOST_POINTS_AVERAGED_IN_ROWS 9000
+
 /* That is all the arguments that a launch may have. */
 G_STATIC_ASSERT (sizeof (SpecFusedArgs) <= 4096);
 
@@ -86,7 +90,8 @@ prepare_planned (Fused *self)
   const SpecPlan *plan = self->parent.plan;
   const SpecSource *source = &self->parent.source;
   const guint points = spec_transform_points (&plan->settings);
-  const gboolean has_rows = self->averages || has_filterbank (self);
+  const gboolean has_rows =
+      has_filterbank (self) || (self->averages && points <= MOST_POINTS_AVERAGED_IN_ROWS);
   SpecPlannedShape *planned = &self->planned;
   *planned = spec_planner_choose (points, has_rows, source->remove_dc);
   planned->size = plan->settings.fft_size;
@@ -116,11 +121,11 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
 {
   Fused *self = (Fused *) backend;
   const SpecPlan *plan = backend->plan;
-  const gboolean has_room = spec_transform_points (&plan->settings) <= SPEC_MOST_POINTS_WITH_ROW;
+  const gboolean has_room = spec_transform_points (&plan->settings) <= SPEC_MOST_FILTERED_POINTS;
   self->first_unfused = plan->spectrum + (has_room && spec_filter_pieces_stage (plan) ? 2 : 1);
   self->values = spec_shape_values (&self->first_unfused[-1].output);
   /* The kernel averages bins, before any filterbank. That gives a band's mean, but not its peak. */
-  self->averages = has_room && self->first_unfused == plan->average &&
+  self->averages = self->first_unfused == plan->average &&
       !(has_filterbank (self) && plan->average->average.takes_maximum);
 
   /* Each group may end with a short part, and the scratch has one part for so many frames. */
@@ -276,7 +281,7 @@ count_parts (const SpecGpuJob *job, const SpecGpuSegment *segments, guint count,
   return parts * job->source.signals.count;
 }
 
-/* A longer group is cut into equal parts, which are short enough to give every team one. */
+/* A longer group is cut into equal parts, which are short enough to give every team as many. */
 static guint
 choose_span (const Fused *self, const SpecGpuJob *job, const SpecGpuSegment *segments, guint count)
 {
@@ -288,7 +293,8 @@ choose_span (const Fused *self, const SpecGpuJob *job, const SpecGpuSegment *seg
   /* A short group is cut only where most of the card would be idle, since that takes a launch. */
   if (group <= SPEC_PART_FRAMES && (!has_parts (self) || count > 1 || 3 * filling > group))
     return group;
-  guint span = spec_divide_up (group, spec_divide_up (group, CLAMP (filling, 2, SPEC_PART_FRAMES)));
+  const guint even = spec_divide_up (filling, MAX (spec_divide_up (filling, SPEC_PART_FRAMES), 1));
+  guint span = spec_divide_up (group, spec_divide_up (group, MAX (even, 2)));
   while (span < MIN (group, SPEC_PART_FRAMES) &&
       count_parts (job, segments, count, span) > self->most_parts)
     span++;

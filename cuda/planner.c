@@ -11,6 +11,11 @@
 #define WARP 32
 #define REGISTERS 65536 /* of a multiprocessor */
 
+/* Frames with more points may fill a block of the most threads, and take a pass more than they
+ * need. */
+#define MOST_POINTS_OF_SMALL_BLOCKS 4000
+#define MOST_POINTS_OF_FEWEST_PASSES 8192
+
 #define RADIX(value) value,
 static const guint first_radices[] = {SPEC_FIRST_RADICES (RADIX)};
 static const guint middle_radices[] = {SPEC_MIDDLE_RADICES (RADIX)};
@@ -51,30 +56,38 @@ cost_of_step (guint tasks, guint threads, gdouble each)
 static gdouble
 cost_of_points (guint radix, gdouble each)
 {
-  return radix * (each + (radix % 2 ? 2 : 0));
+  return radix * (each + radix % 2);
 }
 
-/* In instructions a point, fitted to the times of 2,000 shapes on an H200, mostly to within 5%.
- * Each pass has a cost for a butterfly and one for each of its points, and short runs of stores
- * cost extra. So does a multiprocessor that holds few blocks or threads, or that has little of its
- * shared memory left for the L1 cache. */
+/* In instructions a point, fitted to the times of 3,000 shapes on an H100, mostly to within 5%.
+ * Each pass has a cost for a butterfly and one for each of its points, and short runs of loads and
+ * stores cost extra. So does a multiprocessor that holds few blocks or threads, that runs much code
+ * for many blocks at once, or that has little of its shared memory left for the L1 cache. */
 static gdouble
-estimate_cost (const SpecPlannedShape *shape, guint bytes)
+estimate_cost (const Search *search, guint bytes)
 {
+  const SpecPlannedShape *shape = &search->trial;
   const guint points = shape->frames * shape->points, threads = shape->threads;
   const guint pairs = shape->points / shape->last / 2 + 1;
-  gdouble cost = cost_of_step (
-      shape->frames * pairs, threads, 24 + 2 * cost_of_points (shape->last, 28 + 37. / pairs));
-  cost += cost_of_step (points / shape->first, threads, 110 + cost_of_points (shape->first, 22));
-  for (const SpecMiddlePass *pass = shape->middles; pass < shape->middles + shape->middle_count;
-       pass++)
-    cost += cost_of_step (points / pass->radix, threads, cost_of_points (pass->radix, 20));
+  const gdouble loading = 8. * shape->first / shape->points;
+  const gdouble storing = search->has_rows ? 0 : 56. / pairs;
+  gdouble cost = 147. * threads +
+      cost_of_step (
+          points / shape->first, threads, 104 + cost_of_points (shape->first, 22 + loading)) +
+      cost_of_step (
+          shape->frames * pairs, threads, 68 + 2 * cost_of_points (shape->last, 26 + storing));
+  guint radices = shape->first + shape->last;
+  for (guint i = 0; i < shape->middle_count; i++) {
+    const guint radix = shape->middles[i].radix;
+    cost += cost_of_step (points / radix, threads, cost_of_points (radix, 14.6));
+    radices += radix;
+  }
 
   const guint blocks =
       MIN (REGISTERS / SPEC_PLANNED_REGISTERS / threads, SPEC_MOST_SHARED_BYTES / bytes);
-  const gdouble exchanges_kib = blocks * points * 8 / 1024.;
-  return cost / points * (1 + 0.11 / blocks) / pow (blocks * threads, 0.37) *
-      (1 + pow (exchanges_kib / 270, 8));
+  const gdouble fullness = (gdouble) blocks * bytes / SPEC_MOST_SHARED_BYTES;
+  return cost / points * (1 + 0.41 / blocks + 0.00027 * blocks * radices) /
+      pow (blocks * threads, 0.36) * (1 + 0.08 * pow (fullness, 6));
 }
 
 /* This includes the most padding that a layout may add, and a filterbank's partial sums. */
@@ -93,16 +106,19 @@ try_blocks (Search *search)
 {
   SpecPlannedShape *trial = &search->trial;
   /* Points a thread: more would leave too little of the shared memory to the L1 cache. */
-  const guint most_held = search->has_rows ? 26 : 48;
-  const guint most_threads = SPEC_PLANNED_MOST_THREADS / (trial->points > 8192 ? 1 : 2);
+  const guint most_held = search->has_rows ? 34 : 56;
+  const guint most_threads =
+      SPEC_PLANNED_MOST_THREADS / (trial->points > MOST_POINTS_OF_SMALL_BLOCKS ? 1 : 2);
   for (trial->threads = WARP; trial->threads <= most_threads; trial->threads += WARP) {
+    /* A frame that no small block holds goes to any from this size on. */
+    const guint least_frames = trial->threads >= 6 * WARP;
     const guint most_frames =
-        CLAMP (trial->threads * most_held / trial->points, trial->threads >= 256, trial->threads);
+        CLAMP (trial->threads * most_held / trial->points, least_frames, trial->threads);
     for (trial->frames = most_frames / 3 + 1; trial->frames <= most_frames; trial->frames++) {
       const guint bytes = count_most_bytes (search);
       if (bytes > (trial->frames > 1 ? SPEC_LEAST_SHARED_BYTES : SPEC_MOST_SHARED_BYTES))
         break;
-      const gdouble cost = estimate_cost (trial, bytes);
+      const gdouble cost = estimate_cost (search, bytes);
       if (cost < search->least_cost) {
         search->least_cost = cost;
         search->best = *trial;
@@ -138,7 +154,7 @@ spec_planner_choose (guint points, gboolean has_rows, gboolean has_sums)
       return measured_plans[i];
 
   Search search = {has_rows, has_sums, .trial.points = points, .least_cost = G_MAXDOUBLE};
-  for (guint passes = points > 8192 ? 2 : 1;
+  for (guint passes = points > MOST_POINTS_OF_FEWEST_PASSES ? 2 : 1;
        passes <= SPEC_MOST_MIDDLE_PASSES && !search.best.points; passes++) {
     for (guint i = 0; i < G_N_ELEMENTS (first_radices); i++) {
       search.trial.first = first_radices[i];

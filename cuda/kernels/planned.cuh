@@ -424,14 +424,14 @@ store_pair (const SpecFusedArgs &args, unsigned column, float *output, Level lev
   }
 }
 
-/* Calls `store (i, index)` for each register i whose bin is kept, as number `index` of the row. */
-template <int R, class Store>
+/* Calls `visit (i, index)` for each register i whose bin is kept, as number `index` of the row. */
+template <int R, class Visit>
 SPEC_DEVICE void
-store_kept_bins (const SpecFusedArgs &args, unsigned column, Store store)
+for_each_kept_bin (const SpecFusedArgs &args, unsigned column, Visit visit)
 {
   for_each_bin<R> (args.planned, column, [&] (int i, unsigned k) {
     if (k - args.bins.first < args.bins.count)
-      store (i, (uint64_t) (k - args.bins.first));
+      visit (i, (uint64_t) (k - args.bins.first));
   });
 }
 
@@ -440,11 +440,11 @@ SPEC_DEVICE void
 store_complex_pair (const SpecFusedArgs &args, unsigned column, const Complex *bins, float *output)
 {
   if (args.writes_whole_rows) {
-    store_kept_bins<R> (args, column, [&] (int i, uint64_t index) {
+    for_each_kept_bin<R> (args, column, [&] (int i, uint64_t index) {
       store_output (reinterpret_cast<Complex *> (output) + index, bins[i]);
     });
   } else {
-    store_kept_bins<R> (args, column, [&] (int i, uint64_t index) {
+    for_each_kept_bin<R> (args, column, [&] (int i, uint64_t index) {
       store_output (output + 2 * index, bins[i].re);
       store_output (output + 2 * index + 1, bins[i].im);
     });
@@ -460,8 +460,8 @@ change_each (float *levels, Change change)
     levels[i] = change (levels[i]);
 }
 
-/* `output` is the item's row of the output, and `row` the one in shared memory. That averages
- * `frames` frames, of which this is number `step`. */
+/* `output` is the item's row of the output, and `row` the one in shared memory, if any. The last of
+ * those averages `frames` frames, of which this is number `step`. */
 template <int R>
 SPEC_DEVICE void
 store_column_pair (const SpecFusedArgs &args, unsigned column, const Complex *bins, float *output,
@@ -488,24 +488,35 @@ store_column_pair (const SpecFusedArgs &args, unsigned column, const Complex *bi
   branch_if (args.bins.value == SPEC_BIN_MAGNITUDE, [&] {
     change_each<2 * R> (levels, [&] (float power) { return magnitude_of (args.bins, power); });
   });
+
+  /* All totals are read before any is written, since a thread may hold a bin twice. */
+  const bool is_last = step + 1 == frames;
+  const auto add_to_total = [&] (int i, float total) {
+    const float factor = is_last ? average_factor (args, frames) : 1;
+    levels[i] = args.maximum ? larger_bin (total, levels[i]) : factor * (total + levels[i]);
+  };
   if (shape.row_floats == 0) {
-    branch_if (args.log.enabled, [&] {
+    branch_if (step > 0, [&] {
+      float totals[2 * R] = {};
+      for_each_kept_bin<R> (
+          args, column, [&] (int i, uint64_t index) { totals[i] = output[index]; });
+      SPEC_UNROLL
+      for (int i = 0; i < 2 * R; i++)
+        add_to_total (i, totals[i]);
+    });
+    branch_if (args.log.enabled && is_last, [&] {
       change_each<2 * R> (levels, [&] (float level) { return log_of (args.log, level); });
     });
     if (args.writes_whole_rows)
       store_pair<R> (args, column, output, [&] (int i) { return levels[i]; });
     else
-      store_kept_bins<R> (
+      for_each_kept_bin<R> (
           args, column, [&] (int i, uint64_t index) { store_output (output + index, levels[i]); });
     return;
   }
 
-  /* All totals are read before any is written, since a thread may hold a bin twice. */
   branch_if (step > 0, [&] {
-    const float factor = step + 1 == frames ? average_factor (args, frames) : 1;
-    for_each_bin<R> (shape, column, [&] (int i, unsigned k) {
-      levels[i] = args.maximum ? larger_bin (row[k], levels[i]) : factor * (row[k] + levels[i]);
-    });
+    for_each_bin<R> (shape, column, [&] (int i, unsigned k) { add_to_total (i, row[k]); });
   });
   for_each_bin<R> (shape, column, [&] (int i, unsigned k) { row[k] = levels[i]; });
 }

@@ -72,7 +72,7 @@ typedef enum {
  * to so many points. Those are a product of a first radix, any middle ones, and a last one. */
 #define SPEC_PLANNED_LEAST_SIZE 16
 #define SPEC_PLANNED_MOST_POINTS 24000
-#define SPEC_MOST_POINTS_WITH_ROW 17000 /* beside more, a row of bins may not fit any card */
+#define SPEC_MOST_FILTERED_POINTS 17000 /* beside more, a row of bins may not fit any card */
 #define SPEC_MOST_MIDDLE_PASSES 3
 #define SPEC_PLANNED_MOST_THREADS 512
 #define SPEC_PLANNED_REGISTERS 128
@@ -143,9 +143,12 @@ typedef enum {
   (((threads) / SPEC_TEAM_THREADS (first, middle) * SPEC_TEAM_FLOATS (first, middle, last) + 3) /  \
       4 * 4)
 
-/* Real spectra are stored 4 bytes a thread, so their rows lie half as many banks apart. */
+/* Real spectra are stored 4 bytes a thread, so their rows lie half as many banks apart. Those of
+ * the smallest teams would then all start on the same bank. */
 #define SPEC_ROW_FLOATS(first, middle, last)                                                       \
-  (SPEC_TEAM_FLOATS (first, middle, last) / 4 * 4 - (SPEC_TEAM_THREADS (first, middle) + 3) / 4 * 4)
+  (SPEC_TEAM_FLOATS (first, middle, last) / 4 * 4 -                                                \
+      (SPEC_TEAM_THREADS (first, middle) < 4 ? 0                                                   \
+                                             : (SPEC_TEAM_THREADS (first, middle) + 3) / 4 * 4))
 
 /* With an even number of columns, two are their own mirror images, and rank 0 takes both. The
  * second one's bins start at this register. */
