@@ -2,7 +2,7 @@
 #include "api/analyzer.h"
 #include "engine/clip/live-clips.h"
 
-/* Splices count rows in 32 bits, and each row takes about 100 bytes even while it is empty. */
+/* Splices count rows in 32 bits, and each row takes some memory even while it is empty. */
 #define MOST_ROWS (1 << 24)
 
 struct GpuSpectrogramStream {

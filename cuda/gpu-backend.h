@@ -65,6 +65,7 @@ typedef struct {
 
 typedef struct {
   guint count;
+  gboolean is_shared; /* among threads */
   SpecMove list[SPEC_MAX_SEGMENTS];
 } SpecMoves;
 
@@ -236,8 +237,8 @@ void spec_staging_give_back (SpecGpuBackend *self);
 gsize spec_staging_gather (
     const SpecGpuBackend *self, const SpecJob *job, guint8 *staged, SpecGpuJob *gpu_job);
 
-/* Moves a job's output on from its twin, and empties the list. */
-void spec_staging_deliver (const SpecGpuBackend *self, SpecMoves *moves);
+/* Does the moves on several threads, and empties their list. */
+void spec_staging_move (const SpecGpuBackend *self, SpecMoves *moves);
 
 /* signals.c serves segments whose signals or intervals differ in length. */
 

@@ -9,6 +9,9 @@
 #define SPIN_MICROSECONDS 100
 #define MOST_SPINNERS 2
 
+/* A staged job's caller has nothing else to do, and its waking would hold up the next job. */
+#define STAGED_SPIN_MICROSECONDS 2000
+
 G_STATIC_ASSERT (sizeof (SpecTotal) == SPEC_GPU_TOTAL_BYTES);
 
 static SpecGpuSegment
@@ -326,10 +329,10 @@ spec_gpu_backend_enqueue_partial (SpecBackend *backend, const SpecSegment *segme
 }
 
 static SpecStatus
-spin_briefly (SpecCudaStream *stream)
+spin_briefly (SpecCudaStream *stream, gint64 microseconds)
 {
   static gint spinners;
-  const gint64 spin_time = g_atomic_int_add (&spinners, 1) < MOST_SPINNERS ? SPIN_MICROSECONDS : 0;
+  const gint64 spin_time = g_atomic_int_add (&spinners, 1) < MOST_SPINNERS ? microseconds : 0;
   const gint64 deadline = g_get_monotonic_time () + spin_time;
   SpecStatus status;
   do
@@ -348,7 +351,8 @@ spec_gpu_backend_wait (SpecBackend *backend, GError **error)
   if (!spec_device_enter (&scope, self->device, error))
     return FALSE;
 
-  SpecStatus status = spin_briefly (flight->stream);
+  SpecStatus status =
+      spin_briefly (flight->stream, self->staging ? STAGED_SPIN_MICROSECONDS : SPIN_MICROSECONDS);
   if (status == SPEC_STATUS_NOT_READY && self->timeout) {
     status = spec_device_wait_within (self->device, flight->stream, self->timeout);
   } else if (status == SPEC_STATUS_NOT_READY) {
@@ -357,6 +361,6 @@ spec_gpu_backend_wait (SpecBackend *backend, GError **error)
       status = spec_cuda->event_sync (flight->done);
   }
   if (status == SPEC_STATUS_OK)
-    spec_staging_deliver (self, &flight->deliveries);
+    spec_staging_move (self, &flight->deliveries);
   return spec_device_check (status, "computing a batch", error);
 }

@@ -8,8 +8,8 @@
 #define TASK_BYTES ((gsize) 128 << 10)
 #define TASKS_A_THREAD 3
 
-/* An output of this size is written past the cache, which is twice as fast. */
-#define UNCACHED_BYTES ((gsize) 2 << 20)
+/* Where threads share a copy, pieces of this size are written past the cache. */
+#define UNCACHED_BYTES 2048
 
 gboolean
 spec_staging_take (SpecGpuBackend *self, gsize input_bytes, gsize output_bytes, GError **error)
@@ -54,7 +54,7 @@ move_pieces (guint8 *to, const guint8 *from, const SpecMoveAxis *axis, gsize cou
 
 /* Does the part of a move from its byte `start` to before `end`. */
 static void
-move_part (const SpecMove *move, gsize start, gsize end)
+move_part (const SpecMove *move, gsize start, gsize end, gboolean is_shared)
 {
   const SpecMoveAxis *inner = &move->inner, *outer = &move->outer;
   while (start < end) {
@@ -63,8 +63,12 @@ move_part (const SpecMove *move, gsize start, gsize end)
     guint8 *to = move->to + line * outer->to_step + place * inner->to_step + offset;
     const guint8 *from = move->from + line * outer->from_step + place * inner->from_step + offset;
     const gsize width = MIN (move->width - offset, end - start);
-    const gsize count = width < move->width ? 1 : MIN ((end - start) / width, inner->count - place);
-    if (width == 2)
+    const gboolean is_uncached = is_shared && width >= UNCACHED_BYTES;
+    const gsize count =
+        width < move->width || is_uncached ? 1 : MIN ((end - start) / width, inner->count - place);
+    if (is_uncached)
+      spec_copy_uncached (to, from, width);
+    else if (width == 2)
       move_pieces (to, from, inner, count, 2);
     else if (width == 4)
       move_pieces (to, from, inner, count, 4);
@@ -81,33 +85,22 @@ run_task (gpointer data, guint task, guint worker)
   gsize start = task * TASK_BYTES, end = start + TASK_BYTES;
   for (const SpecMove *move = moves->list; move < moves->list + moves->count && end > 0; move++) {
     const gsize bytes = count_bytes (move);
-    move_part (move, start, MIN (end, bytes));
+    move_part (move, start, MIN (end, bytes), moves->is_shared);
     start -= MIN (start, bytes);
     end -= MIN (end, bytes);
   }
 }
 
-static void
-move_all (const SpecGpuBackend *self, SpecMoves *moves)
+void
+spec_staging_move (const SpecGpuBackend *self, SpecMoves *moves)
 {
   gsize bytes = 0;
   for (guint i = 0; i < moves->count; i++)
     bytes += count_bytes (&moves->list[i]);
   const guint tasks = spec_divide_up (bytes, TASK_BYTES);
+  moves->is_shared = tasks >= 2 * TASKS_A_THREAD;
   spec_workers_run (run_task, moves, tasks,
       MIN (tasks / TASKS_A_THREAD, self->threads ? self->threads : G_MAXUINT));
-}
-
-void
-spec_staging_deliver (const SpecGpuBackend *self, SpecMoves *moves)
-{
-  for (SpecMove *move = moves->list; move < moves->list + moves->count; move++) {
-    if (move->inner.to_step == move->inner.from_step && count_bytes (move) >= UNCACHED_BYTES) {
-      spec_workers_copy (move->to, move->from, count_bytes (move), self->threads);
-      move->inner.count = 0;
-    }
-  }
-  move_all (self, moves);
   moves->count = 0;
 }
 
@@ -138,6 +131,10 @@ gather (const SpecInput *input, const SpecSegment *segment, guint8 *to, SpecSour
     move.inner.to_step = source->sample_stride;
     move.outer.count = 1;
   }
+  if (signals->sample_stride == move.width) {
+    move.width *= length;
+    move.inner.count = 1;
+  }
   return move;
 }
 
@@ -159,6 +156,6 @@ spec_staging_gather (
             (move.inner.count - 1) * move.inner.to_step + move.width,
         SPEC_PLANE_ALIGNMENT);
   }
-  move_all (self, &moves);
+  spec_staging_move (self, &moves);
   return bytes;
 }

@@ -320,24 +320,33 @@ stream_line (guint8 *to, const guint8 *from)
 
 /* Non-temporal stores save reading the destination first. The hardware prefetches page by page,
  * so walking several pages together keeps more reads in flight. */
-static void
-copy_piece (gpointer data, guint piece, guint worker)
+void
+spec_copy_uncached (guint8 *to, const guint8 *from, gsize size)
 {
-  const Copy *copy = data;
-  guint8 *to = copy->to + piece * PIECE_BYTES;
-  const guint8 *from = copy->from + piece * PIECE_BYTES;
+  gsize done = 0;
 #ifdef __SSE2__
   const gsize group_bytes = 4 * PAGE_BYTES;
-  for (gsize group = 0; group < PIECE_BYTES; group += group_bytes) {
-    for (gsize line = group; line < group + PAGE_BYTES; line += LINE_BYTES) {
+  done = MIN (-(guintptr) to % LINE_BYTES, size);
+  memcpy (to, from, done);
+  for (; done + group_bytes <= size; done += group_bytes) {
+    for (gsize line = done; line < done + PAGE_BYTES; line += LINE_BYTES) {
       for (gsize at = line; at < line + group_bytes; at += PAGE_BYTES)
         stream_line (to + at, from + at);
     }
   }
+  for (; done + LINE_BYTES <= size; done += LINE_BYTES)
+    stream_line (to + done, from + done);
   _mm_sfence ();
-#else
-  memcpy (to, from, PIECE_BYTES);
 #endif
+  memcpy (to + done, from + done, size - done);
+}
+
+static void
+copy_piece (gpointer data, guint piece, guint worker)
+{
+  const Copy *copy = data;
+  spec_copy_uncached (
+      copy->to + piece * PIECE_BYTES, copy->from + piece * PIECE_BYTES, PIECE_BYTES);
 }
 
 /* Leaves a quarter of the cores to the rest of the pipeline. */

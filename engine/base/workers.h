@@ -14,6 +14,9 @@ typedef void (*SpecTaskFunc) (gpointer data, guint task, guint worker);
  * caller is one of them, so a busy pool slows a call but never stalls it. */
 void spec_workers_run (SpecTaskFunc func, gpointer data, guint tasks, guint threads);
 
+/* memcpy on this thread, past the cache. That is quicker if another core or a GPU reads it next. */
+void spec_copy_uncached (guint8 *to, const guint8 *from, gsize size);
+
 /* memcpy, shared among up to `threads` threads (0 chooses) where the size makes that pay. */
 void spec_workers_copy (void *to, const void *from, gsize size, guint threads);
 

@@ -92,7 +92,7 @@ add_frames (SpecLiveClips *self, SpecLive *live, const SpecChunks *chunks, const
   for (gsize i = 0; i < splicer->rows; i++) {
     Row *row = &self->rows[i];
     const gint64 first = row->clips * spec_clip_step (&self->format);
-    spec_splicer_list (splicer, row->first_frame, row->frames, frames[i], first);
+    spec_splicer_list (splicer, 1, row->first_frame, row->frames, frames[i], first);
     most_held = MAX (most_held, row->frames - first);
     row->first_frame = first;
   }

@@ -34,6 +34,8 @@ static const Tuning tunings[2][2] = {
 /* The CPU computes up to this many frames side by side. */
 #define VECTOR_FRAMES 16
 #define MAX_BATCH_FRAMES (1 << 22)
+/* Signals with gaps are mostly a matrix's columns, which are copied quickest all in one job. */
+#define INTERLEAVED_BATCH_FACTOR 2
 /* A core transforms this many points in about a tenth of a second. */
 #define POINTS_BETWEEN_STOPS (64 * MIB)
 /* More threads than this gain nothing from a larger batch. */
@@ -109,7 +111,8 @@ frames_wanted (const SpecPlan *plan, const SpecOptions *options, const SpecWorkl
   if (frames == 0 && !copies_samples)
     frames = on_gpu ? MAX_BATCH_FRAMES : count_frames_between_stops (plan, threads);
   else if (frames == 0)
-    frames = frames_for_speed (plan, tuning, on_gpu ? 1 : MIN (threads, MAX_SCALED_THREADS));
+    frames = frames_for_speed (plan, tuning, on_gpu ? 1 : MIN (threads, MAX_SCALED_THREADS)) *
+        (plan->input.has_gaps ? INTERLEAVED_BATCH_FACTOR : 1);
 
   /* Pinning takes time, so a short file takes no more than it can fill. */
   if (workload->live && options->batch_frames == 0)

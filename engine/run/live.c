@@ -19,7 +19,7 @@
 #define LEAST_PART_SAMPLES 8192
 
 /* The leader's run computes every row. That pays if one of this many of its frames is wanted. */
-#define MOST_WASTE_ON_HOST 2
+#define MOST_WASTE_ON_HOST 8
 #define MOST_WASTE_ON_GPU 32
 
 #define MOST_RUNS 128
@@ -32,18 +32,24 @@ typedef struct {
   gint64 next_sample; /* the first that is still needed; it may not have come yet */
 } Progress;
 
+/* Neighbouring rows that have fared alike. Rows that are in step make one, however many they are.
+ */
 typedef struct {
+  gsize first_row;
+  gsize rows;
   Progress before; /* these two are around the latest slice */
   Progress after;
   gboolean ends;  /* with that slice; of `after`, only the first two fields are then set */
   gint64 written; /* output frames of this push, before that slice */
-} Row;
+} Cohort;
 
 struct SpecLive {
   SpecExecutor *executor;
   const SpecPlan *plan;
   SpecSplicer *splicer;
-  Row *rows;
+  Cohort *cohorts;
+  Cohort *spare_cohorts;
+  gsize cohort_count;
   SpecRowBuffer samples;
   gint64 slice_samples;
   gint64 most_held; /* samples of a row, before a slice is added */
@@ -95,7 +101,9 @@ spec_live_new (SpecExecutor *executor, SpecSplicer *splicer, GError **error)
   self->executor = executor;
   self->plan = plan;
   self->splicer = splicer;
-  self->rows = g_new0 (Row, rows);
+  self->cohorts = g_new (Cohort, rows);
+  self->spare_cohorts = g_new (Cohort, rows);
+  self->cohorts[self->cohort_count++] = (Cohort){.rows = rows};
   self->samples.item_bytes = sample_bytes;
   self->slice_samples = (gint64) MAX (SLICE_BYTES / rows / sample_bytes, LEAST_SLICE_SAMPLES);
   self->most_held = 2 * spec_segment_max_samples (plan, 1) +
@@ -124,7 +132,8 @@ spec_live_free (SpecLive *self)
   g_free (self->averagers);
   spec_splicer_release (self->splicer, &self->samples);
   spec_splicer_release (self->splicer, &self->totals);
-  g_free (self->rows);
+  g_free (self->cohorts);
+  g_free (self->spare_cohorts);
   g_free (self);
 }
 
@@ -153,12 +162,9 @@ count_outputs (const SpecPlan *plan, gint64 ready)
 }
 
 static Progress
-measure (const SpecLive *self, gint64 received, gboolean ends)
+measure_open_signal (const SpecLive *self, gint64 received)
 {
   const SpecPlan *plan = self->plan;
-  if (ends)
-    return (Progress){received, .outputs = spec_plan_count_output_frames (plan, received)};
-
   const gint64 ready = spec_count_ready_frames (plan, received);
   const gint64 outputs = count_outputs (plan, ready);
   gint64 next = outputs, kept = outputs;
@@ -174,10 +180,16 @@ measure (const SpecLive *self, gint64 received, gboolean ends)
 }
 
 static const Progress *
-get_progress (const Row *row)
+get_progress (const Cohort *cohort)
 {
   static const Progress start = {0};
-  return row->ends ? &start : &row->after;
+  return cohort->ends ? &start : &cohort->after;
+}
+
+static gint64
+count_new (const Cohort *cohort)
+{
+  return cohort->after.outputs - cohort->before.outputs;
 }
 
 static gint64
@@ -186,62 +198,95 @@ get_length (const SpecChunks *chunks, gsize row)
   return chunks->lengths ? chunks->lengths[row] : chunks->length;
 }
 
-/* Moves a row on. `latest` is the row before it, which is often at the same place. */
-static void
-advance (const SpecLive *self, const Progress *from, gint64 added, gboolean ends, Row *latest)
+/* How many of the cohort's rows, from `row` on, get a chunk like that row's. */
+static gsize
+count_alike (const SpecChunks *chunks, const Cohort *cohort, gsize row)
 {
-  if (from->received + added != latest->after.received || ends != latest->ends)
-    latest->after = measure (self, from->received + added, ends);
-  latest->before = *from;
-  latest->ends = ends;
-}
-
-static gint64
-count_new (const Row *row)
-{
-  return row->after.outputs - row->before.outputs;
+  const gsize end = cohort->first_row + cohort->rows;
+  gsize next = chunks->lengths || chunks->ends ? row + 1 : end;
+  while (next < end && get_length (chunks, next) == get_length (chunks, row) &&
+      spec_chunks_end (chunks, next) == spec_chunks_end (chunks, row))
+    next++;
+  return next - row;
 }
 
 gint64
 spec_live_count (const SpecLive *self, const SpecChunks *chunks, gint64 *counts)
 {
-  Row row = {.after.received = -1};
+  const SpecPlan *plan = self->plan;
   gint64 most = 0;
-  for (gsize i = 0; i < self->splicer->rows; i++) {
-    advance (self, get_progress (&self->rows[i]), get_length (chunks, i),
-        spec_chunks_end (chunks, i), &row);
-    counts[i] = count_new (&row);
-    most = MAX (most, counts[i]);
+  gsize row = 0;
+  for (const Cohort *cohort = self->cohorts; row < self->splicer->rows; cohort++) {
+    const Progress *before = get_progress (cohort);
+    while (row < cohort->first_row + cohort->rows) {
+      const gint64 received = before->received + get_length (chunks, row);
+      const gint64 outputs = spec_chunks_end (chunks, row)
+          ? spec_plan_count_output_frames (plan, received)
+          : count_outputs (plan, spec_count_ready_frames (plan, received));
+      const gint64 count = outputs - before->outputs;
+      most = MAX (most, count);
+      for (const gsize end = row + count_alike (chunks, cohort, row); row < end; row++)
+        counts[row] = count;
+    }
   }
   return most;
 }
 
-/* Moves every row on by the slice that starts `offset` samples into its chunk, and lists the
- * splices for that. */
+/* Moves so many of an old cohort's rows on, and lists their splice. */
+static void
+advance (SpecLive *self, const Cohort *old, gsize rows, gint64 added, gboolean ends, gint64 written)
+{
+  const Progress *before = get_progress (old);
+  const gint64 received = before->received + added;
+  spec_splicer_list (self->splicer, rows, old->ends ? 0 : old->before.next_sample, before->received,
+      added, before->next_sample);
+
+  Cohort *next = &self->cohorts[self->cohort_count];
+  const Cohort *last = self->cohort_count > 0 ? next - 1 : NULL;
+  if (last && last->before.received == before->received && last->after.received == received &&
+      last->before.next_sample == before->next_sample && last->ends == ends &&
+      last->written == written) {
+    next[-1].rows += rows;
+    return;
+  }
+  next->first_row = last ? last->first_row + last->rows : 0;
+  next->rows = rows;
+  next->before = *before;
+  next->after = ends
+      ? (Progress){received, .outputs = spec_plan_count_output_frames (self->plan, received)}
+      : measure_open_signal (self, received);
+  next->ends = ends;
+  next->written = written;
+  self->cohort_count++;
+}
+
+/* The slice starts `offset` samples into the chunks. */
 static void
 take_slice (SpecLive *self, const SpecChunks *chunks, gint64 offset, gboolean is_last)
 {
-  Row latest = {.after.received = -1};
-  for (gsize i = 0; i < self->splicer->rows; i++) {
-    Row *row = &self->rows[i];
-    const gint64 added = CLAMP (get_length (chunks, i) - offset, 0, self->slice_samples);
-    advance (self, get_progress (row), added, is_last && spec_chunks_end (chunks, i), &latest);
-    spec_splicer_list (self->splicer, row->ends ? 0 : row->before.next_sample,
-        latest.before.received, added, latest.before.next_sample);
-    latest.written = offset > 0 ? row->written + count_new (row) : 0;
-    *row = latest;
+  Cohort *old = self->cohorts;
+  self->cohorts = self->spare_cohorts;
+  self->spare_cohorts = old;
+  self->cohort_count = 0;
+  for (gsize row = 0; row < self->splicer->rows;) {
+    const gsize rows = count_alike (chunks, old, row);
+    advance (self, old, rows, CLAMP (get_length (chunks, row) - offset, 0, self->slice_samples),
+        is_last && spec_chunks_end (chunks, row), offset > 0 ? old->written + count_new (old) : 0);
+    row += rows;
+    old += row == old->first_row + old->rows;
   }
 }
 
-/* Whether the leader's run gives the row's new frames too. */
+/* Whether the leader's run gives the cohort's new frames too. */
 static gboolean
-follows (const SpecLive *self, const Row *row, const Row *leader)
+follows (const SpecLive *self, const Cohort *cohort, const Cohort *leader)
 {
-  const Progress *own = &row->before, *other = &leader->before;
+  const Progress *own = &cohort->before, *other = &leader->before;
   const gboolean is_level =
       own->outputs == other->outputs && own->next_sample == other->next_sample;
-  if (row->ends || leader->ends)
-    return row->ends && leader->ends && is_level && row->after.received == leader->after.received;
+  if (cohort->ends || leader->ends)
+    return cohort->ends && leader->ends && is_level &&
+        cohort->after.received == leader->after.received;
   /* A frame that does not read the signal's first sample reads no padding either. */
   return is_level ||
       (own->next_sample > 0 && other->next_sample > 0 && !self->plan->framing.average_time &&
@@ -250,34 +295,34 @@ follows (const SpecLive *self, const Row *row, const Row *leader)
 
 /* The run for `frames` output frames of a row, from the slice on. */
 static SpecRun
-describe_run (const SpecLive *self, const Row *row, gint64 frames)
+describe_run (const SpecLive *self, const Cohort *cohort, gint64 frames)
 {
-  return (SpecRun){.sample_count = row->after.received,
-      .first_frame = row->before.outputs,
+  return (SpecRun){.sample_count = cohort->after.received,
+      .first_frame = cohort->before.outputs,
       .frames = frames,
-      .first_sample = row->before.next_sample,
-      .is_open = !row->ends};
+      .first_sample = cohort->before.next_sample,
+      .is_open = !cohort->ends};
 }
 
 /* Returns NULL if no run for all the rows pays. The leader is the winner of a majority vote. */
-static const Row *
+static const Cohort *
 choose_leader (const SpecLive *self, gint64 room, SpecRun *run)
 {
-  const Row *leader = NULL, *end = self->rows + self->splicer->rows;
-  gsize votes = 0;
-  for (const Row *row = self->rows; row < end; row++) {
-    if (count_new (row) == 0)
+  const Cohort *leader = NULL, *end = self->cohorts + self->cohort_count;
+  gssize votes = 0;
+  for (const Cohort *cohort = self->cohorts; cohort < end; cohort++) {
+    if (count_new (cohort) == 0)
       continue;
-    if (votes == 0)
-      leader = row;
-    votes += follows (self, row, leader) ? 1 : -1;
+    votes += leader && follows (self, cohort, leader) ? cohort->rows : -cohort->rows;
+    leader = votes < 0 ? cohort : leader;
+    votes = ABS (votes);
   }
   gint64 wanted = 0;
-  for (const Row *row = self->rows; leader && row < end; row++) {
-    if (!follows (self, row, leader))
+  for (const Cohort *cohort = self->cohorts; leader && cohort < end; cohort++) {
+    if (!follows (self, cohort, leader))
       continue;
-    wanted += count_new (row);
-    leader = count_new (row) > count_new (leader) ? row : leader;
+    wanted += count_new (cohort) * (gint64) cohort->rows;
+    leader = count_new (cohort) > count_new (leader) ? cohort : leader;
   }
   const gint64 waste = self->splicer->on_gpu ? MOST_WASTE_ON_GPU : MOST_WASTE_ON_HOST;
   if (!leader || wanted * waste < room * (gint64) self->splicer->rows)
@@ -314,21 +359,21 @@ add_run (SpecLive *self, gsize row, SpecRun run, void *output, GError **error)
 
 /* Adds a row's new parts to its totals. The last group may stay open. */
 static gboolean
-add_parts (SpecLive *self, gsize index, guint8 *output, GError **error)
+add_parts (SpecLive *self, const Cohort *cohort, gsize index, guint8 *output, GError **error)
 {
   const SpecFraming *framing = &self->plan->framing;
-  const Row *row = &self->rows[index];
-  const SpecExtent extent = row->ends ? spec_framing_measure (framing, row->after.received)
-                                      : spec_open_extent (self->plan);
-  SpecRun run = describe_run (self, row, 0);
+  const SpecExtent extent = cohort->ends ? spec_framing_measure (framing, cohort->after.received)
+                                         : spec_open_extent (self->plan);
+  SpecRun run = describe_run (self, cohort, 0);
   run.part.totals = self->averagers ? (void *) &self->averagers[index]
                                     : self->totals.data + index * self->totals.stride;
-  for (gint64 i = 0; i < count_new (row) + !row->ends; i++) {
-    const SpecFrameRange group = spec_framing_row_frames (framing, extent, row->before.outputs + i);
-    const gboolean is_complete = i < count_new (row);
-    const gint64 end = is_complete ? group.end : row->after.next_frame;
+  for (gint64 i = 0; i < count_new (cohort) + !cohort->ends; i++) {
+    const SpecFrameRange group =
+        spec_framing_row_frames (framing, extent, cohort->before.outputs + i);
+    const gboolean is_complete = i < count_new (cohort);
+    const gint64 end = is_complete ? group.end : cohort->after.next_frame;
     /* An interval that takes the frame before it has nothing in the totals. */
-    const gint64 next = row->before.next_frame;
+    const gint64 next = cohort->before.next_frame;
     run.first_frame = i == 0 && next < group.end ? MAX (next, group.first) : group.first;
     for (; run.first_frame < end; run.first_frame += run.frames) {
       run.frames = MIN (end - run.first_frame, self->part_frames);
@@ -344,18 +389,20 @@ add_parts (SpecLive *self, gsize index, guint8 *output, GError **error)
 
 /* Computes the rows that do not follow `leader`, which may be NULL. */
 static gboolean
-analyse_others (SpecLive *self, const Row *leader, guint8 *output, gint64 room, GError **error)
+analyse_others (SpecLive *self, const Cohort *leader, guint8 *output, gint64 room, GError **error)
 {
   const gsize frame_bytes = spec_shape_frame_bytes (&self->plan->output);
-  for (gsize i = 0; i < self->splicer->rows; i++) {
-    const Row *row = &self->rows[i];
-    const gint64 frames = count_new (row);
-    if ((frames == 0 && !self->part_frames) || (leader && follows (self, row, leader)))
+  for (const Cohort *cohort = self->cohorts; cohort < self->cohorts + self->cohort_count;
+       cohort++) {
+    const gint64 frames = count_new (cohort);
+    if ((frames == 0 && !self->part_frames) || (leader && follows (self, cohort, leader)))
       continue;
-    guint8 *own = frames ? output + (i * room + row->written) * frame_bytes : NULL;
-    if (!(self->part_frames ? add_parts (self, i, own, error)
-                            : add_run (self, i, describe_run (self, row, frames), own, error)))
-      return FALSE;
+    for (gsize i = cohort->first_row; i < cohort->first_row + cohort->rows; i++) {
+      guint8 *own = frames ? output + (i * room + cohort->written) * frame_bytes : NULL;
+      if (!(self->part_frames ? add_parts (self, cohort, i, own, error)
+                              : add_run (self, i, describe_run (self, cohort, frames), own, error)))
+        return FALSE;
+    }
   }
   return send_runs (self, error);
 }
@@ -368,7 +415,7 @@ spec_live_push (SpecLive *self, const SpecChunks *chunks, void *output, gint64 r
   for (gint64 offset = 0; offset < MAX (chunks->length, 1); offset += slice) {
     take_slice (self, chunks, offset, offset + slice >= chunks->length);
     SpecRun run = {0};
-    const Row *leader =
+    const Cohort *leader =
         chunks->length <= slice && !self->part_frames ? choose_leader (self, room, &run) : NULL;
     const gint64 filled = run.sample_count - run.first_sample;
     if (filled > capacity)

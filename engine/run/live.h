@@ -17,7 +17,7 @@ typedef struct {
 static inline gboolean
 spec_chunks_end (const SpecChunks *chunks, gsize row)
 {
-  return chunks->ends && chunks->ends[row];
+  return chunks->ends && chunks->ends[row] != 0;
 }
 
 typedef struct SpecLive SpecLive;

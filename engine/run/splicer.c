@@ -115,7 +115,7 @@ spec_splicer_clear_tails (SpecSplicer *self, void *output, gsize item_bytes, gin
   if (!check_row (self, room, item_bytes, error))
     return FALSE;
   for (gsize row = 0; row < self->rows; row++)
-    spec_splicer_list (self, 0, counts[row], 0, 0);
+    spec_splicer_list (self, 1, 0, counts[row], 0, 0);
   const gint64 stride = room * (gint64) item_bytes;
   const SpecSpliceRows rows = {output, output, NULL, stride, stride, 0, item_bytes, room};
   return splice (self, &rows, room - fewest, error);

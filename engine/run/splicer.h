@@ -29,21 +29,22 @@ gboolean spec_splicer_start_push (
     SpecSplicer *self, const SpecCallerStream *caller, GError **error);
 gboolean spec_splicer_end_push (SpecSplicer *self, GError **error);
 
-/* Lists what happens to the next row. Of all its items ever, `received` have come, and it holds
- * those from number `first` on. It gets `added` more, and keeps those from `next_first` on. Both
- * may be the numbers of items that are yet to come. */
+/* Lists what happens to the next `rows` rows. Of all its items ever, `received` have come, and each
+ * holds those from number `first` on. It gets `added` more, and keeps those from `next_first` on.
+ * Both may be the numbers of items that are yet to come. */
 static inline void
-spec_splicer_list (SpecSplicer *self, gint64 first, gint64 received, guint added, gint64 next_first)
+spec_splicer_list (
+    SpecSplicer *self, guint rows, gint64 first, gint64 received, guint added, gint64 next_first)
 {
   first = MIN (first, received);
   const guint held = received - first, dropped = MIN (next_first, received + added) - first;
   SpecSplice *next = self->splices + self->count;
   if (self->count > 0 && next[-1].held == held && next[-1].added == added &&
       next[-1].dropped == dropped) {
-    next[-1].end_row++;
+    next[-1].end_row += rows;
     return;
   }
-  *next = (SpecSplice){self->count > 0 ? next[-1].end_row + 1 : 1, held, added, dropped};
+  *next = (SpecSplice){(self->count > 0 ? next[-1].end_row : 0) + rows, held, added, dropped};
   self->count++;
 }
 

@@ -1,6 +1,9 @@
 #include "python/extension/array.h"
 
 #include <dlpack/dlpack.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE_BYTES ((gsize) 2 << 20)
 
 /* A struct format, such as "<f" or "Zd". */
 static char
@@ -73,6 +76,17 @@ open_capsule (SpecArray *self, PyObject *capsule)
   return TRUE;
 }
 
+/* NumPy asks for huge pages for a large array, but other libraries do not. Mapping and freeing
+ * small ones takes several times as long as computing what they hold. */
+static void
+ask_for_huge_pages (const SpecArray *self)
+{
+  const gsize bytes = spec_array_count_bytes (self),
+              skew = -(guintptr) self->data % HUGE_PAGE_BYTES;
+  if (self->device == SPEC_ON_HOST && bytes >= 2 * HUGE_PAGE_BYTES)
+    madvise (self->data + skew, (bytes - skew) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+}
+
 gboolean
 spec_array_open (SpecArray *self, PyObject *object, gboolean writes)
 {
@@ -84,8 +98,12 @@ spec_array_open (SpecArray *self, PyObject *object, gboolean writes)
     self->item_size = 0;
     return TRUE;
   }
-  return PyCapsule_CheckExact (object) ? open_capsule (self, object)
-                                       : open_buffer (self, object, writes);
+  if (!PyCapsule_CheckExact (object))
+    return open_buffer (self, object, writes);
+  const gboolean is_open = open_capsule (self, object);
+  if (is_open && writes)
+    ask_for_huge_pages (self);
+  return is_open;
 }
 
 void
