@@ -104,7 +104,7 @@ class Library:
         return np.empty(shape, dtype)
 
     def lend_workspace(self, like: Any, size: int) -> object:
-        """Exports memory that may be used again once the current stream has done the call's work."""
+        """Exports memory that is free again once the current stream has done the call's work."""
         return self.export(self.allocate(like, (size,), "uint8"))
 
     def pack(self, x: Any, channel_axis: int) -> Any:

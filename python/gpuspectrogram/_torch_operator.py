@@ -172,9 +172,10 @@ if not hasattr(torch.ops.gpuspectrogram, "analyse"):
     _library = torch.library.Library("gpuspectrogram", "DEF")
     # Before PyTorch had this tag, any tensor on the host kept a whole program out of CUDA graphs.
     _no_graph = (torch.Tag.cudagraph_unsafe,) if hasattr(torch.Tag, "cudagraph_unsafe") else ()
+    _schema = "(Tensor x, Tensor? lengths, str recipe, int? channel_axis) -> (Tensor, Tensor)"
     for _name, _tags in ("analyse", ()), ("analyse.host_lengths", _no_graph):
         _define(
-            _name + "(Tensor x, Tensor? lengths, str recipe, int? channel_axis) -> (Tensor, Tensor)",
+            _name + _schema,
             _analyse,
             _describe,
             _analyse_batch,
@@ -201,8 +202,8 @@ count_audio_frames = torch.ops.gpuspectrogram.count_audio_frames.default
 def _operator(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> Any:
     """A CUDA graph would not read lengths on the host anew, so those go to an overload that
     torch.compile leaves out of its graphs."""
-    are_apart = torch.is_tensor(x) and torch.is_tensor(lengths) and x.is_cuda and not lengths.is_cuda
-    return (_with_host_lengths if are_apart else _on_one_device)(x, lengths, recipe, channel_axis)
+    apart = torch.is_tensor(x) and torch.is_tensor(lengths) and x.is_cuda and not lengths.is_cuda
+    return (_with_host_lengths if apart else _on_one_device)(x, lengths, recipe, channel_axis)
 
 
 def count_for_size(length: Any, recipe: str, only_audio: bool) -> Any:

@@ -497,7 +497,8 @@ class Cuda(Tensors):
     def test_lengths_in_a_cuda_graph(self):
         for settings in SMALL, SMALL | {"average": 5}, SMALL | {"clip_frames": 8}:
             analyzer, x = gs.Analyzer(RATE, **settings), self.put(noise(3, 3000))
-            lengths, graph = torch.zeros(3, dtype=torch.int32, device="cuda"), torch.cuda.CUDAGraph()
+            lengths = torch.zeros(3, dtype=torch.int32, device="cuda")
+            graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(graph):
                 result = analyzer(x, lengths=lengths)
 
