@@ -10,7 +10,7 @@
 #define SPEC_CLIP_KERNELS(X) \
   X (SPEC_KERNEL_FIND_MAXIMA,   find_maxima,   SpecClipArgs, SPEC_STAGE_THREADS, 64) \
   X (SPEC_KERNEL_MEASURE_BANDS, measure_bands, SpecClipArgs, SPEC_STAGE_THREADS, 64) \
-  X (SPEC_KERNEL_WRITE_CLIPS,   write_clips,   SpecClipArgs, SPEC_STAGE_THREADS, 80)
+  X (SPEC_KERNEL_WRITE_CLIPS,   write_clips,   SpecClipArgs, SPEC_STAGE_THREADS, 96)
 /* clang-format on */
 
 /* A clip is measured in a tree, with a launch for each level. A node of level 0 takes 2^bits of the

@@ -238,7 +238,7 @@ template <class Shape>
 SPEC_DEVICE void
 buffer_frame (const SpecSource &source, const Window &window, unsigned rank, float *buffered)
 {
-  const auto fill = [&] (auto &samples, auto read) SPEC_INLINED {
+  const auto fill = [&] (auto &samples, int lag, auto read) SPEC_INLINED {
     constexpr int BATCH = sizeof samples / sizeof (float);
     SPEC_NO_UNROLL
     for (unsigned n = rank; n < Shape::SIZE; n += BATCH * Shape::TEAM) {
@@ -246,7 +246,7 @@ buffer_frame (const SpecSource &source, const Window &window, unsigned rank, flo
       SPEC_UNROLL
       for (int i = 0; i < BATCH; i++)
         if (Shape::SIZE % (BATCH * Shape::TEAM) == 0 || n + i * Shape::TEAM < Shape::SIZE)
-          buffered[(n + i * Shape::TEAM) << Shape::IS_IQ] = samples[i];
+          add_lagged (source, lag, samples[i], buffered[(n + i * Shape::TEAM) << Shape::IS_IQ]);
     }
   };
 
@@ -254,14 +254,18 @@ buffer_frame (const SpecSource &source, const Window &window, unsigned rank, flo
   constexpr int EACH = (Shape::SIZE - 1) / Shape::TEAM + 1, BATCHES = (EACH - 1) / 16 + 1;
   constexpr int SIMPLE_BATCH = (EACH - 1) / BATCHES + 1;
   float simple[SIMPLE_BATCH], any[READ_BATCH];
-  if (is_simple (source, window))
-    fill (simple, [&] (int32_t first) SPEC_INLINED {
+  if (is_simple (source, window)) {
+    fill (simple, 0, [&] (int32_t first) SPEC_INLINED {
       read_simple_window<SIMPLE_BATCH> (source, window, first, Shape::TEAM, simple);
     });
-  else
-    fill (any, [&] (int32_t first) SPEC_INLINED {
-      read_any_window (source, window, first, Shape::TEAM, any);
+    return;
+  }
+  /* Other windows have no registers to spare, so their pre-emphasis works in shared memory. */
+  for_each_lag (source, [&] (int lag) SPEC_INLINED {
+    fill (any, lag, [&] (int32_t first) SPEC_INLINED {
+      read_lagged (source, window, lag, first, Shape::TEAM, any);
     });
+  });
 }
 
 /* What comes between loading a frame and its window: a short window's zeros, remove-dc and

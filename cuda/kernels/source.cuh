@@ -286,8 +286,39 @@ open_window (const SpecSource &source, const SpecSamples &samples, Frame frame)
   return window;
 }
 
-/* The three functions below read the window's samples first, first + step and so on. Those outside
- * the window are 0. This one takes any format and any padding. */
+/* The functions below read the window's samples first, first + step and so on. Those outside the
+ * window are 0. This one reads the sample `lag` before each, in any format and with any padding. */
+SPEC_DEVICE void
+read_lagged (const SpecSource &source, const Window &window, int lag, int32_t first, int32_t step,
+    float *samples)
+{
+  const uint32_t start = opaque ((uint32_t) first);
+  const Places places = find_places (source, window, lag, [=] (int i) { return start + i * step; });
+  read_mixed (source, window, places.index, samples);
+  /* The zeros of padding lose the baseline too. */
+  const float zero = source.subtracts_baseline ? narrow (source, window, 0) : 0;
+  SPEC_UNROLL
+  for (int i = 0; i < READ_BATCH; i++)
+    if (!(places.is_real >> i & 1))
+      samples[i] = start + i * step < source.window_size ? zero : 0;
+}
+
+/* Calls `read (lag)` for lag 0, and with stream pre-emphasis for lag 1 too. */
+template <class Read>
+SPEC_DEVICE void
+for_each_lag (const SpecSource &source, Read read)
+{
+  SPEC_NO_UNROLL
+  for (int lag = 0; lag <= (source.stream_preemphasis != 0); lag++)
+    read (lag);
+}
+
+SPEC_DEVICE void
+add_lagged (const SpecSource &source, int lag, float sample, float &emphasised)
+{
+  emphasised = lag ? fmaf (-source.stream_preemphasis, sample, emphasised) : sample;
+}
+
 SPEC_DEVICE void
 read_any_window (
     const SpecSource &source, const Window &window, int32_t first, int32_t step, float *samples)
@@ -295,26 +326,13 @@ read_any_window (
   SPEC_UNROLL
   for (int i = 0; i < READ_BATCH; i++)
     samples[i] = 0;
-
-  SPEC_NO_UNROLL
-  for (int lag = 0; lag <= (source.stream_preemphasis != 0); lag++) {
-    const uint32_t start = opaque ((uint32_t) first);
-    Places places = find_places (source, window, lag, [=] (int i) { return start + i * step; });
+  for_each_lag (source, [&] (int lag) SPEC_INLINED {
     float read[READ_BATCH];
-    read_mixed (source, window, places.index, read);
-    /* The zeros of padding lose the baseline too. */
-    branch_if (source.subtracts_baseline && !window.is_inner, [&] {
-      SPEC_UNROLL
-      for (int i = 0; i < READ_BATCH; i++) {
-        read[i] = places.is_real >> i & 1 ? read[i] : narrow (source, window, 0);
-        places.is_real |= ((uint32_t) (first + i * step) < source.window_size) << i;
-      }
-    });
+    read_lagged (source, window, lag, first, step, read);
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++)
-      if (places.is_real >> i & 1)
-        samples[i] = lag ? fmaf (-source.stream_preemphasis, read[i], samples[i]) : read[i];
-  }
+      add_lagged (source, lag, read[i], samples[i]);
+  });
 }
 
 SPEC_DEVICE bool
@@ -345,18 +363,17 @@ read_simple_window (
     }
     SPEC_UNROLL
     for (int i = 0; i < Count; i++)
-      values[i] = lag ? fmaf (-source.stream_preemphasis, loaded[i], values[i]) : loaded[i];
+      add_lagged (source, lag, loaded[i], values[i]);
   };
   SPEC_UNROLL
   for (int i = 0; i < Count; i++)
     samples[i] = 0;
-  SPEC_NO_UNROLL
-  for (int lag = 0; lag <= (source.stream_preemphasis != 0); lag++) {
+  for_each_lag (source, [&] (int lag) SPEC_INLINED {
     if (source.format == SPEC_FORMAT_F32)
       read (0.F, lag, samples);
     else
       read ((int16_t) 0, lag, samples);
-  }
+  });
 }
 
 SPEC_DEVICE void

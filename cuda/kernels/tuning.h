@@ -34,7 +34,7 @@ typedef enum {
   X (64,     8,  1,  4,  32, 128, READ,    2, ANY)      /* 0.96; 64 threads the same */ \
   X (128,    8,  1,  8,  64,  96, DERIVED, 2, ANY)      /* 0.94; 32 threads +4%, 16 x 4 +24% */ \
   X (256,   16,  1,  8,  32, 128, READ,    2, ANY)      /* 0.77; 96 registers the same */ \
-  X (320,   16,  1, 10,  32,  96, DERIVED, 1, ANY)      /* 0.88; 20 x 8 +13% */ \
+  X (320,   16,  1, 10,  32, 128, DERIVED, 1, ANY)      /* 0.88; 20 x 8 +13%; 96 registers spill */ \
   X (400,   20,  1, 10,  64,  96, DERIVED, 1, ANY)      /* 0.88; with mel, 32 threads +5% */ \
   X (480,   16,  1, 15,  32, 128, READ,    1, ANY)      /* 0.74 */ \
   X (512,   16,  1, 16,  64, 128, DERIVED, 2, ANY)      /* 0.74; 128 threads +7%; with mel,
@@ -45,7 +45,7 @@ typedef enum {
   X (960,   32,  1, 15,  32, 128, READ,    1, ANY)      /* 0.73 */ \
   X (1024,  32,  1, 16,  32, 128, READ,    1, ANY)      /* 0.67; deriving +2%, 96 registers +4% */ \
   X (1024,  32,  1, 16,  32, 128, DERIVED, 1, AVERAGES) /* 0.67; totals in shared memory +10% */ \
-  X (1200,  40,  1, 15,  64, 128, DERIVED, 1, ANY)      /* 1.02; 20 x 3 x 10 +1%, 10 x 6 x 10 +2% */ \
+  X (1200,  20,  3, 10,  64, 128, DERIVED, 1, ANY)      /* 1.03; 10 x 6 x 10 +1%; 40 x 15 spills */ \
   X (1764,  42,  1, 21,  64, 168, DERIVED, 1, ANY)      /* 1.01; 128 registers spill */ \
   X (1920,  32,  2, 15,  64, 128, READ,    1, ANY)      /* 0.86 */ \
   X (2048,  16,  4, 16,  64, 128, READ,    1, ANY)      /* 0.78; 32 threads +2% */ \
