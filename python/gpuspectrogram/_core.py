@@ -184,7 +184,11 @@ class Core:
         return y
 
     def _fill(
-        self, library: "Library", x: Any, channel_axis: int, rest: tuple[object, object, object, int]
+        self,
+        library: "Library",
+        x: Any,
+        channel_axis: int,
+        rest: tuple[object, object, object, int],
     ) -> None:
         call = self.handle, library.export(x), channel_axis, *rest
         # A call like the latest one needs the same workspace, which saves asking for its size.

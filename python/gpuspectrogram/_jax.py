@@ -64,7 +64,9 @@ def _analyse_share(core: Core, channel_axis: int | None, device: int, x: Any, le
         y, workspace = (result.__dlpack__() for result in results)
         stream = context.stream if samples.__dlpack_device__()[0] != 1 else 0
         samples, lengths = samples.__dlpack__(), None if lengths is None else lengths.__dlpack__()
-        if _engine.run(core.handle, samples, axes.channel_axis, lengths, None, y, stream, workspace):
+        if _engine.run(
+            core.handle, samples, axes.channel_axis, lengths, None, y, stream, workspace
+        ):
             raise RuntimeError(
                 "Compile this call under jax.default_device() of the GPU it runs on."
             )
