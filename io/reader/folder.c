@@ -335,6 +335,16 @@ add_samples (gint64 utc, gint64 samples, guint rate)
   return sum == SPEC_NO_UTC ? G_MAXINT64 : sum;
 }
 
+/* Whether the file's start is known to a fraction of a second. */
+static gboolean
+has_fine_start (const ListedFile *file)
+{
+  const SpecNameTime *name = &file->start_clues.in_name;
+  const gint64 fraction = file->info.start_utc % SPEC_SECOND;
+  return name->is_fraction_sure ? fraction != 0 || name->time.time % SPEC_SECOND == 0
+                                : fraction != 0 && !name->fraction_unit;
+}
+
 /* Works out a file's place from that of the one before it. */
 static void
 place (Folder *self, guint index)
@@ -354,9 +364,8 @@ place (Folder *self, guint index)
   file->covered_until = MAX (last->covered_until, last_end);
   file->covered_by = last_end >= last->covered_until ? last->name : last->covered_by;
   const gint64 step = start - file->covered_until;
-  /* A fraction that two names share may be any number, such as a channel's. */
   const gboolean is_fine = (start - last->info.start_utc) % SPEC_SECOND != 0 ||
-      (start % SPEC_SECOND != 0 && !file->start_clues.in_name.fraction_unit);
+      (has_fine_start (file) && has_fine_start (last));
   const double drift = SPEC_LARGEST_DRIFT * (last_end - last->info.start_utc);
   if (step > TOLERANCE || (is_fine && step > SPEC_LARGEST_WAVER + drift)) {
     file->position += MAX (spec_samples_in (MAX (start - counted, 0), rate), 1);

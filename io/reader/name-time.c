@@ -38,7 +38,7 @@ is_quantity (const char *end)
 
 /* A fraction is ".25", or milliseconds as in "_840". Moves `text` past it, and returns it. */
 static gint64
-take_fraction (const char **text, gint64 *unit)
+take_fraction (const char **text, SpecNameTime *found)
 {
   const char point = **text;
   const gsize digits = point ? strspn (*text + 1, DIGITS) : 0;
@@ -47,10 +47,11 @@ take_fraction (const char **text, gint64 *unit)
   const char *end = *text + 1 + digits;
   if (digits == 0 || !fits || (is_quantity (end) && *end != 'Z'))
     return 0;
-  *unit = SPEC_SECOND;
+  found->is_decimal = point == '.' && digits >= 3;
+  found->fraction_unit = SPEC_SECOND;
   for (gsize i = 0; i < digits; i++)
-    *unit /= 10;
-  const gint64 fraction = *unit * g_ascii_strtoll (*text + 1, NULL, 10);
+    found->fraction_unit /= 10;
+  const gint64 fraction = found->fraction_unit * g_ascii_strtoll (*text + 1, NULL, 10);
   *text = end;
   return fraction;
 }
@@ -151,7 +152,7 @@ match_at (const char *text, const char *fields, Match *match)
   if (count == FIELDS ? !g_str_equal (after[4], after_minutes)
                       : *text && *text == *after_minutes && g_ascii_isdigit (text[1]))
     return FALSE;
-  const gint64 fraction = count == FIELDS ? take_fraction (&text, &found->fraction_unit) : 0;
+  const gint64 fraction = count == FIELDS ? take_fraction (&text, found) : 0;
   const gint64 half_day = take_half_day (&text, hour, match);
   found->time = spec_time_parse (match->start, found->format);
   if (found->time.time == SPEC_NO_UTC || found->time.time >= YEAR_2100 * SPEC_SECOND)
@@ -234,7 +235,8 @@ find_formatted (const char *name, const char *format)
     g_autofree char *longer = g_strconcat (format, *ending, NULL);
     time = spec_time_find (name, longer, &start);
   }
-  return (SpecNameTime){.time = time, .offset = start - name};
+  return (SpecNameTime){
+      .time = time, .offset = start - name, .is_fraction_sure = strstr (format, "%f") != NULL};
 }
 
 SpecNameTime

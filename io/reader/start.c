@@ -128,14 +128,55 @@ counts_up (const SpecStartClues *file, gint64 step, gint64 unit)
   return unit > 0 && step == unit && file->seconds * SPEC_SECOND > unit + MIN (unit, SPEC_SECOND);
 }
 
-/* A counter may pass for a time, for a fraction or for a zone, but shows in how it changes from
+static gint64
+get_fraction (const SpecStartClues *file)
+{
+  return get_clock (file->in_name.time) % SPEC_SECOND;
+}
+
+/* A counter steps up by one, and steps down only to start again from 0 or 1. After a point, it also
+ * starts there in the first file. A number that does not change may be any, such as a channel's. */
+static void
+judge_fractions (GPtrArray *files)
+{
+  guint64 ups = 0, downs = 0, leaps = 0;
+  gboolean is_decimal = FALSE;
+  const SpecStartClues *last = NULL;
+  for (guint i = 0; i < files->len; i++) {
+    const SpecStartClues *file = files->pdata[i];
+    const gint64 unit = file->in_name.fraction_unit;
+    if (!unit)
+      continue;
+    const gboolean is_low = get_fraction (file) <= unit;
+    if (last) {
+      const gint64 step = get_fraction (file) - get_fraction (last);
+      ups += counts_up (last, step, unit);
+      downs += step < 0 && (!is_low || file->in_name.is_decimal);
+      leaps += ABS (step) > unit;
+    } else {
+      is_decimal = file->in_name.is_decimal && !is_low;
+    }
+    last = file;
+  }
+
+  const gboolean counts = !is_decimal && 3 * ups >= files->len && ups > 3 * downs;
+  for (guint i = 0; i < files->len; i++) {
+    SpecStartClues *file = files->pdata[i];
+    if (file->in_name.fraction_unit && counts)
+      file->in_name.time.time -= get_fraction (file);
+    else if (file->in_name.fraction_unit)
+      file->in_name.is_fraction_sure = is_decimal || downs + leaps > 0;
+  }
+}
+
+/* A counter may pass for a time or for a zone, but shows in how it changes from
  * file to file. It need not do so everywhere, since it may start again and files may be missing. A
  * zone has two values with daylight saving time, and changes seldom on a voyage. */
 static void
 find_counters (GPtrArray *files)
 {
   g_autoptr (GHashTable) numbers = g_hash_table_new (g_int64_hash, g_int64_equal);
-  guint64 takes = 0, fractions = 0, numbered = 0, changes = 0;
+  guint64 takes = 0, numbered = 0, changes = 0;
   gboolean keeps_zone = FALSE;
   const SpecStartClues *last = NULL;
   for (guint i = 0; i < files->len; i++) {
@@ -152,8 +193,6 @@ find_counters (GPtrArray *files)
       const gboolean is_same = name->signed_number == last->in_name.signed_number;
       takes += counts_up (
           last, clock - last_clock, strchr (name->format, 'S') ? SPEC_SECOND : SPEC_MINUTE);
-      fractions +=
-          counts_up (last, clock % SPEC_SECOND - last_clock % SPEC_SECOND, name->fraction_unit);
       changes += !is_same && name->signed_number;
       /* Files that start at one time of day may also share their end. */
       keeps_zone |= is_same && !name->time.is_local && (clock - last_clock) % SPEC_DAY != 0;
@@ -166,8 +205,6 @@ find_counters (GPtrArray *files)
     SpecStartClues *file = files->pdata[i];
     SpecNameTime *name = &file->in_name;
     file->is_take = *name->format && 3 * takes >= files->len;
-    if (name->fraction_unit && 3 * fractions >= files->len)
-      name->time.time -= get_clock (name->time) % SPEC_SECOND;
     if (name->signed_number && counts_zones)
       name->time = (SpecTime){get_clock (name->time), TRUE, 0};
     name->is_zone_unsure &= !counts_zones && (name->time.is_local || !keeps_zone);
@@ -178,6 +215,7 @@ const SpecStartClues *
 spec_start_compare (GPtrArray *files)
 {
   find_counters (files);
+  judge_fractions (files);
   g_autoptr (GHashTable) sure_formats = g_hash_table_new (g_str_hash, g_str_equal);
   for (guint i = 0; i < files->len; i++) {
     SpecStartClues *file = files->pdata[i];

@@ -350,6 +350,44 @@ class Folders(Case):
             answer = self.read(self.make(dict.fromkeys(names, 10.4))[0])
             self.assert_runs(answer, (0, 52, "2024-05-01T12:00:" + start))
 
+    def assert_starts(self, names, seconds, starts, **request):
+        """Each file is a run, and `starts` are the seconds after noon on 1 May 2024."""
+        folder, _ = self.make({name + ".wav": seconds for name in names})
+        answer = self.read(folder, keep=False, **request)
+        self.assert_whole(answer)
+        found = [(run.get("utc", 0) - utc("2024-05-01T12:00:00")) / SECOND for run in answer.runs]
+        self.assertEqual(found, starts)
+        return folder
+
+    def test_a_fraction_that_wavers_or_drifts_is_no_counter(self):
+        for point, fractions in [
+            (".", [500, 501, 501, 500, 501, 500]),
+            ("_", [500, 501, 501, 500, 501, 500]),
+            (".", [500, 501, 502]),
+            (".", [0, 1, 0, 1]),
+        ]:
+            with self.subTest(fractions, point=point):
+                names = [f"a_20240501_120{n}00{point}{ms:03}" for n, ms in enumerate(fractions)]
+                starts = [(60000 * n + ms) / 1000 for n, ms in enumerate(fractions)]
+                self.assert_starts(names, 2, starts)
+        for point, counts in ("_", [1, 2, 1, 2]), ("_", [500, 501, 502]), (".", [1, 2, 3]):
+            with self.subTest(counts, point=point):
+                names = [f"a_20240501_120{n}00{point}{ms:03}" for n, ms in enumerate(counts)]
+                self.assert_starts(names, 2, [60 * n for n in range(len(counts))])
+
+    def test_neighbours_that_share_a_fraction_keep_their_gap(self):
+        for times, request in [
+            (["00.100", "12.824", "24.824"], {}),
+            (["00_100", "12_100", "24_824"], {}),
+            (["00.000", "12.000", "24.824"], {}),
+            (["00.824", "12.824"], {}),
+            (["00.000", "12.000"], {"time_format": "%Y%m%d_%H%M%S.%f"}),
+        ]:
+            with self.subTest(times):
+                names = ["a_20240501_1200" + time for time in times]
+                starts = [float(time.replace("_", ".")) for time in times]
+                self.assert_starts(names, 11.5, starts, **request)
+
     def test_fractions_of_a_second_show_short_gaps(self):
         folder, _ = self.make(
             {f"20240101_00000{time}.wav": 0.5 for time in ("0_840", "1_345", "2_000")}
