@@ -354,10 +354,9 @@ class Folders(Case):
         """Each file is a run, and `starts` are the seconds after noon on 1 May 2024."""
         folder, _ = self.make({name + ".wav": seconds for name in names})
         answer = self.read(folder, keep=False, **request)
-        self.assert_whole(answer)
+        self.assertEqual((answer.error, answer.warnings), (None, []))
         found = [(run.get("utc", 0) - utc("2024-05-01T12:00:00")) / SECOND for run in answer.runs]
         self.assertEqual(found, starts)
-        return folder
 
     def test_a_fraction_that_wavers_or_drifts_is_no_counter(self):
         for point, fractions in [
