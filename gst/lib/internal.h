@@ -56,6 +56,17 @@ spec_time_add (GstClockTime a, GstClockTime b)
   return a > last || b > last - a ? last : a + b;
 }
 
+/* A segment that only gives the same timestamps a later stream time stands for a gap, during which
+ * the pipeline's clock stood still, as a stalled sound card's does. Returns the gap's length, or
+ * GST_CLOCK_TIME_NONE if `next` differs in another way. */
+static inline GstClockTime
+spec_segment_find_gap (const GstSegment *last, const GstSegment *next)
+{
+  GstSegment after_gap = *last;
+  after_gap.time = MAX (last->time, next->time);
+  return gst_segment_is_equal (next, &after_gap) ? next->time - last->time : GST_CLOCK_TIME_NONE;
+}
+
 /* Sets a latency that the element's object lock guards, and tells the pipeline if it changed. */
 static inline void
 spec_latency_set (GstElement *element, GstClockTime *stored, GstClockTime latency)

@@ -535,14 +535,13 @@ take_segment (GstSpectrogramView *self, GstEvent *event)
         ("%" GST_SEGMENT_FORMAT, segment));
     return FALSE;
   }
-  /* A later stream time for the same timestamps stands for a gap, as when a sound card stalls. */
-  GstSegment after_gap = self->segment;
-  if (GST_CLOCK_TIME_IS_VALID (self->next_pts) && segment->time <= SPEC_VIEW_MAX_TIME)
-    after_gap.time = MAX (after_gap.time, segment->time);
-  if (gst_segment_is_equal (segment, &after_gap)) {
+  const GstClockTime gap = spec_segment_find_gap (&self->segment, segment);
+  if (gap == 0 ||
+      (GST_CLOCK_TIME_IS_VALID (gap) && GST_CLOCK_TIME_IS_VALID (self->next_pts) &&
+          segment->time <= SPEC_VIEW_MAX_TIME)) {
     GST_DEBUG_OBJECT (self, "the timestamps go on, and so does the picture");
-    self->segment_time += (gdouble) (after_gap.time - self->segment.time) / GST_SECOND;
-    self->segment = after_gap;
+    self->segment_time += (gdouble) gap / GST_SECOND;
+    self->segment = *segment;
   } else {
     if (GST_CLOCK_TIME_IS_VALID (self->next_pts))
       drain (self, FALSE);

@@ -128,6 +128,7 @@ class Losses(Microphone):
         times = np.zeros(len(power))
         for run in runs:
             rest = times[run["first_frame"] :]
+            self.assertNotIn("running_time", run, "Python's load would go by it")
             rest[:] = run["start_time"] + np.arange(len(rest)) * described["frame_period"]
         heard = find_peaks(power) * described["frequencies"][1] / SWEEP_SPEED
         self.assertLess(np.ptp(heard - times), tolerance, runs)
@@ -156,6 +157,17 @@ class Losses(Microphone):
     def test_a_source_that_follows_another_clock(self):
         source = "--source=pulsesrc provide-clock=false"
         self.record_across_a_stall("gpuspectrogram", "live", source, "live.npy", *FRAMES)
+
+    def test_rows_of_the_clock_stay_on_it(self):
+        process = self.start("gpuspectrogram", "live", "live.npy", "average-time=250000000")
+        self.record_more(process, 2)
+        stall(process, 1.5)
+        self.record_more(process, 3)
+        self.finish(process)
+        runs = self.describe()["runs"]
+        starts = [run.get("running_time_ns", run["start_time_ns"]) / 250000000 for run in runs]
+        self.assertEqual(starts, np.round(starts).tolist())
+        self.assertGreaterEqual(starts[-1] - runs[-1]["first_frame"], 4, runs)
 
     def test_an_end_just_after_a_stall(self):
         process = self.start("gpuspectrogram", "live", "live.npy", *FRAMES)

@@ -330,6 +330,26 @@ GST_START_TEST (runs_seeks_and_drift_keep_their_times)
 }
 GST_END_TEST
 
+GST_START_TEST (running_time_counts_the_gaps_in_which_the_clock_stood_still)
+{
+  start_stream (NULL, "x.npy", FALSE);
+  for (guint gaps = 0; gaps < 3; gaps++) {
+    send_segment (0, GST_CLOCK_TIME_NONE, GST_SECOND * 2 * gaps);
+    push (1, gaps * GST_SECOND, 0);
+  }
+  expect_json ("x.json", "$.runs[*].start_time", "[0.0,3.0,6.0]");
+  expect_json ("x.json", "$.runs[*].running_time", "[]");
+
+  gst_pad_push_event (source, gst_event_new_flush_start ());
+  gst_pad_push_event (source, gst_event_new_flush_stop (TRUE));
+  send_segment (0, GST_CLOCK_TIME_NONE, 10 * GST_SECOND);
+  push (1, 0, 0);
+  send_segment (0, GST_CLOCK_TIME_NONE, 12 * GST_SECOND);
+  push (1, GST_SECOND, 0);
+  expect_json ("x.json", "$.runs[*].running_time", "[0.0,3.0]");
+}
+GST_END_TEST
+
 GST_START_TEST (many_runs_are_rarely_rewritten)
 {
   start_stream (NULL, "x.npy", FALSE);
@@ -560,6 +580,7 @@ sink_suite (void)
   tcase_add_test (cases, timed_averages_tell_their_interval_and_their_audio);
   tcase_add_test (cases, csv_has_a_line_for_each_row_and_channel);
   tcase_add_test (cases, runs_seeks_and_drift_keep_their_times);
+  tcase_add_test (cases, running_time_counts_the_gaps_in_which_the_clock_stood_still);
   tcase_add_test (cases, many_runs_are_rarely_rewritten);
   tcase_add_test (cases, other_settings_are_recorded_and_another_shape_is_an_error);
   tcase_add_test (cases, split_starts_the_next_file);

@@ -51,10 +51,11 @@ struct _GstSpectrogramSink {
   SpecContents *contents;   /* read from those two when first needed */
   GpuSpectrogramInfo *info; /* of the frames in `contents` */
   gboolean run_has_ended;
-  GstBus *bus;       /* on which it watches for errors and warnings */
-  char *reason;      /* why the result cannot be complete: the first that was given */
-  gboolean failed;   /* the sink has posted an error of its own */
-  gboolean finished; /* the JSON file has its verdict, and no row has come since */
+  GstClockTime lost_time; /* the gaps that the pipeline's running time leaves out */
+  GstBus *bus;            /* on which it watches for errors and warnings */
+  char *reason;           /* why the result cannot be complete: the first that was given */
+  gboolean failed;        /* the sink has posted an error of its own */
+  gboolean finished;      /* the JSON file has its verdict, and no row has come since */
 };
 
 G_DEFINE_TYPE (GstSpectrogramSink, gst_spectrogram_sink, GST_TYPE_BASE_SINK)
@@ -430,11 +431,12 @@ read_times (GstSpectrogramSink *self, GstBuffer *buffer, guint frames)
   /* An interval that starts before the segment has a later timestamp and a shorter duration. */
   const GstClockTime whole = pts <= segment->start ? frames * self->info->average_time : 0;
   const GstClockTime cut_off = whole - MIN (GST_BUFFER_DURATION (buffer), whole);
+  const GstClockTime running =
+      in_time ? gst_segment_to_running_time (segment, GST_FORMAT_TIME, pts) : pts;
   return (SpecRowTimes){
       .stream = to_signed (
           in_time ? gst_segment_to_stream_time (segment, GST_FORMAT_TIME, pts) : pts, cut_off),
-      .running = to_signed (
-          in_time ? gst_segment_to_running_time (segment, GST_FORMAT_TIME, pts) : pts, cut_off),
+      .running = to_signed (spec_time_add (running, self->lost_time), cut_off),
       .utc = to_signed (gpu_spectrogram_buffer_get_utc (buffer), 0),
       .audio = to_signed (gpu_spectrogram_buffer_get_audio_time (buffer), 0),
   };
@@ -531,6 +533,20 @@ remove_segment_stop (GstEvent *event)
   return open_ended;
 }
 
+/* The base class has no segment at the start and after a flush, where running time begins anew. */
+static void
+count_lost_time (GstSpectrogramSink *self, GstEvent *event)
+{
+  GstSegment last = GST_BASE_SINK (self)->segment, next;
+  gst_event_copy_segment (event, &next);
+  last.position = next.position; /* the base class moves it with each buffer */
+  const GstClockTime gap = spec_segment_find_gap (&last, &next);
+  if (last.format != GST_FORMAT_TIME)
+    self->lost_time = 0;
+  else if (GST_CLOCK_TIME_IS_VALID (gap))
+    self->lost_time = spec_time_add (self->lost_time, gap);
+}
+
 static gboolean
 gst_spectrogram_sink_event (GstBaseSink *sink, GstEvent *event)
 {
@@ -543,6 +559,7 @@ gst_spectrogram_sink_event (GstBaseSink *sink, GstEvent *event)
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
     self->run_has_ended = TRUE;
     event = remove_segment_stop (event);
+    count_lost_time (self, event);
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && !handle_eos (self)) {
     gst_event_unref (event);
     return FALSE;
