@@ -94,8 +94,6 @@ describe (SpecReader *folder, const char *path, const SpecReaderOptions *options
   file->start_clues = reader->start_clues;
   file->start_clues.seconds = spec_reader_to_seconds (reader, file->length);
   file->serial = g_strdup (reader->metadata.serial);
-  const char *name = strrchr (path, '/') + 1, *time = path + file->start_clues.in_name.offset;
-  file->prefix = g_strndup (name, MAX (time - name, 0));
   return TRUE;
 }
 
@@ -135,6 +133,7 @@ decide_starts (
       return FALSE;
     }
     file->info.start_utc = spec_start_decide (&file->start_clues, settings);
+    file->prefix = g_strndup (strrchr (file->path, '/') + 1, file->start_clues.in_name.offset);
   }
   return TRUE;
 }

@@ -23,7 +23,9 @@ get_clock (SpecTime time)
 static SpecTime
 get_name_time (const SpecStartClues *clues)
 {
-  return clues->in_name.is_unsure || clues->is_take ? SPEC_TIME_NOT_FOUND : clues->in_name.time;
+  return clues->in_name.is_unsure || clues->in_name.needs_folder || clues->is_take
+      ? SPEC_TIME_NOT_FOUND
+      : clues->in_name.time;
 }
 
 static gint64
@@ -121,6 +123,54 @@ find_pieces (GPtrArray *files)
   }
 }
 
+/* Of takes that count up from 1 to 100 or more, fewer than three in four pass for times. */
+static gboolean
+is_most (guint64 count, const GPtrArray *files)
+{
+  return 4 * count > 3 * (guint64) files->len;
+}
+
+/* What the last digit of a time is worth, but for a fraction. */
+static gint64
+get_unit (const SpecNameTime *name)
+{
+  return g_str_has_suffix (name->format, "%M") ? SPEC_MINUTE : SPEC_SECOND;
+}
+
+/* Numbers that may be IDs pass for times if most files have one, and they are spaced as recordings
+ * are: counters lie closer than their audio allows, and hashes are spread over the years. */
+static void
+find_ids (GPtrArray *files)
+{
+  guint64 count = 0, spaced = 0;
+  gint64 earliest = G_MAXINT64, latest = 0;
+  const SpecStartClues *last = NULL;
+  for (guint i = 0; i < files->len; i++) {
+    const SpecStartClues *file = files->pdata[i];
+    const SpecNameTime *name = &file->in_name;
+    if (!*name->format)
+      continue;
+    count++;
+    const gint64 step = last ? name->time.time - last->in_name.time.time : 0;
+    spaced += step > get_unit (name) && 2.0 * step / SPEC_SECOND > last->seconds;
+    if (!strstr (name->format, "%H")) {
+      earliest = MIN (earliest, name->time.time);
+      latest = MAX (latest, name->time.time);
+    }
+    last = file;
+  }
+
+  const gint64 widest = MIN (7 * count, 5 * 365) * SPEC_DAY;
+  const gboolean are_times =
+      is_most (count, files) && 3 * spaced >= count && latest - earliest < widest;
+  for (guint i = 0; i < files->len; i++) {
+    SpecNameTime *name = &((SpecStartClues *) files->pdata[i])->in_name;
+    if (name->needs_folder && !are_times)
+      *name = (SpecNameTime){.time = SPEC_TIME_NOT_FOUND};
+    name->needs_folder = FALSE;
+  }
+}
+
 /* Whether `step` is one `unit`, and the file is too long for the next one to start that soon. */
 static gboolean
 counts_up (const SpecStartClues *file, gint64 step, gint64 unit)
@@ -191,8 +241,9 @@ find_counters (GPtrArray *files)
     if (last) {
       const gint64 clock = get_clock (name->time), last_clock = get_clock (last->in_name.time);
       const gboolean is_same = name->signed_number == last->in_name.signed_number;
-      takes += counts_up (
-          last, clock - last_clock, strchr (name->format, 'S') ? SPEC_SECOND : SPEC_MINUTE);
+      takes += counts_up (last, clock - last_clock, get_unit (name)) ||
+          counts_up (
+              last, clock - last_clock, strstr (name->format, "%f") ? name->fraction_unit : 0);
       changes += !is_same && name->signed_number;
       /* Files that start at one time of day may also share their end. */
       keeps_zone |= is_same && !name->time.is_local && (clock - last_clock) % SPEC_DAY != 0;
@@ -214,6 +265,7 @@ find_counters (GPtrArray *files)
 const SpecStartClues *
 spec_start_compare (GPtrArray *files)
 {
+  find_ids (files);
   find_counters (files);
   judge_fractions (files);
   g_autoptr (GHashTable) sure_formats = g_hash_table_new (g_str_hash, g_str_equal);
@@ -229,13 +281,12 @@ spec_start_compare (GPtrArray *files)
     file->in_name.is_unsure &= !g_hash_table_contains (sure_formats, file->in_name.format);
     if (file->in_name.is_unsure && !file->is_take && !is_found (file->in_metadata)) {
       unsure++;
-      if (!example && !spec_name_looks_numbered (&file->in_name))
+      if (!example && !file->in_name.looks_numbered)
         example = file;
     }
   }
   find_pieces (files);
-  /* Of takes that count up from 1 to 100 or more, fewer than three in four pass for times. */
-  return 4 * (guint64) unsure > 3 * (guint64) files->len ? example : NULL;
+  return is_most (unsure, files) ? example : NULL;
 }
 
 /* Doubts */
@@ -292,9 +343,10 @@ spec_start_warn (SpecReader *reader, const char *name, const SpecStartClues *clu
           "{--utc-offset}.");
   }
   /* A folder has more names to go by, and has judged the unsure ones already. */
-  const gboolean is_in_doubt =
-      reader->folder_options ? clues->is_take : in_name->is_unsure && strchr (in_name->format, 'S');
-  if (start == SPEC_NO_UTC && is_in_doubt && !spec_name_looks_numbered (in_name))
+  const gboolean is_in_doubt = reader->folder_options
+      ? clues->is_take
+      : in_name->is_unsure && get_unit (in_name) == SPEC_SECOND;
+  if (start == SPEC_NO_UTC && is_in_doubt && !in_name->looks_numbered && !in_name->needs_folder)
     spec_reader_warn_of (reader, name,
         "has a name that can be read in more than one way, so its start is not known. If that is a "
         "time, set {--time-format}, perhaps to \"%s\".",

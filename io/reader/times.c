@@ -6,7 +6,7 @@
 #define FIRST_YEAR 1970
 #define LAST_YEAR 2200 /* nanoseconds in 64 bits end in 2262 */
 #define FIRST_TWO_DIGIT_YEAR 70
-#define FIELD_LETTERS "YymbdjHIpMSfsz%"
+#define FIELD_LETTERS "YymbdjHIpMSfsXz%"
 
 typedef struct {
   gint64 year, month, day, day_of_year, hour, minute, second, nanosecond;
@@ -23,6 +23,16 @@ take_digits (const char **text, guint least, guint most, gint64 *value)
   for (*value = 0; count < most && g_ascii_isdigit (**text); count++)
     *value = *value * 10 + (*(*text)++ - '0');
   return count >= least;
+}
+
+/* As an AudioMoth's first firmware writes Unix seconds. */
+static gboolean
+take_hexadecimal (const char **text, gint64 *value)
+{
+  guint count = 0;
+  for (*value = 0; count < 8 && g_ascii_isxdigit (**text); count++)
+    *value = *value * 16 + g_ascii_xdigit_value (*(*text)++);
+  return count == 8 && !g_ascii_isxdigit (**text);
 }
 
 static gboolean
@@ -146,6 +156,9 @@ take_field (const char **text, char letter, Fields *fields)
     case 's':
       fields->has_zone = TRUE;
       return take_digits (text, 9, 10, &fields->unix_seconds);
+    case 'X':
+      fields->has_zone = TRUE;
+      return take_hexadecimal (text, &fields->unix_seconds);
     case 'z':
       fields->has_zone = TRUE;
       return spec_zone_take (text, &fields->zone);
@@ -195,11 +208,11 @@ spec_time_format_check (const char *format, GError **error)
     if (!at[1] || !strchr (FIELD_LETTERS, at[1])) {
       spec_reader_refuse (spec_spell ("--time-format"), error, SPEC_READER_ERROR_OPTIONS,
           "has \"%.2s\", but its fields are %%Y %%y %%m %%b %%d %%j %%H %%I %%p %%M %%S %%f %%s "
-          "%%z.",
+          "%%X %%z.",
           at);
       return FALSE;
     }
-    has_year |= strchr ("Yys", at[1]) != NULL;
+    has_year |= strchr ("YysX", at[1]) != NULL;
   }
   if (!has_year)
     spec_reader_refuse (spec_spell ("--time-format"), error, SPEC_READER_ERROR_OPTIONS,

@@ -23,7 +23,7 @@ typedef struct {
 
 #define SPEC_TIME_NOT_FOUND ((SpecTime){.time = SPEC_NO_UTC})
 
-/* Checks a user's format. It may hold %Y %y %m %b %d %j %H %I %p %M %S %f %s %z and %%. */
+/* Checks a user's format. It may hold %Y %y %m %b %d %j %H %I %p %M %S %f %s %X %z and %%. */
 gboolean spec_time_format_check (const char *format, GError **error);
 
 /* The first time in `text` that fits `format`, with no other digit directly before or after.

@@ -1,6 +1,7 @@
 """Start times, and folders as deployments."""
 
 import itertools
+import random
 import struct
 import unittest
 from datetime import datetime
@@ -89,6 +90,7 @@ class Times(Case):
             ("20220902_130000_AM.wav", None, "2022-09-02T13:00:00"),
             ("2022-09-02 9.15.30.wav", None, None),
             ("x1662163140.wav", "%s", "2022-09-02T23:59:00"),
+            ("631298C4.WAV", "%X", "2022-09-02T23:59:00"),
             ("20220902/2359+0130.wav", "%Y%m%d/%H%M%z", "2022-09-02T22:29:00"),
         ]:
             with self.subTest(name):
@@ -111,6 +113,11 @@ class Times(Case):
             "2024-05-01_12-00",
             "20240501T1200",
             "240501120000",
+            "01May2024_120000",
+            "01 MAY 2024 12.00.00",
+            "2024-May-01_12-00-00",
+            "2024-05-01/12-00-00",
+            "2024/05/01/12h00m00s",
             "20240501_120000_01",
             "20240501_120000-01",
             "20240501_120000-0001",
@@ -155,6 +162,8 @@ class Times(Case):
             ("20240501_120000_UTC", ""),
             ("20240501_130000UTC+1", ""),
             ("20240501_140000_840", ".840"),
+            ("20240501140000123", ".123"),
+            ("20240501T120000123000Z", ".123"),
             ("2024-05-01T12-00-00-840Z", ".840"),
             ("20240501T220000.25+1000", ".250"),
         ]:
@@ -173,6 +182,12 @@ class Times(Case):
             "29990501120000",
             "000000000101",
             "1714564800123",
+            "1714564800",
+            "66322EC0",
+            "20240501_145500000",
+            "2024-05-01/101415",
+            "2024-05-01/03-01-06-17",
+            "03-01-06-01-02-01-12",
             "2024-05-01_12-00-75",
         ]:
             with self.subTest(name):
@@ -411,6 +426,54 @@ class Folders(Case):
         folder, _ = self.make({"201105011200.wav": 1, "201105013000.wav": 1})
         self.assertEqual(self.read(folder).runs[0]["utc"], utc("2020-11-05T01:12:00"))
 
+    def test_the_date_may_be_in_the_names_of_folders(self):
+        for day, point in ("2024-05-0{}", "-"), ("2024050{}", ""), ("2024/05/0{}", ""):
+            with self.subTest(day):
+                times = (1, "12"), (1, "13"), (2, "00")
+                names = [f"{day.format(n)}/{hour}{point}00{point}00" for n, hour in times]
+                self.assert_starts(names, 2, [0, 3600, 43200])
+
+    def test_the_message_names_a_format_that_reads_the_names(self):
+        for names, time_format, starts in [
+            (["1714564800", "1714568400"], "%s", [0, 3600]),
+            (["mic2_1714564800.25", "mic2_1714564803.5"], "%s.%f", [0.25, 3.5]),
+            (["1714564800123", "1714564860456"], "%s%f", [0.123, 60.456]),
+            (["66322EC0", "66323000", "66323CD0"], "%X", [0, 320, 3600]),
+            (["20240501_120000123", "20240501_120100456"], "%Y%m%d_%H%M%S%f", [0.123, 60.456]),
+            (["01May24_120000", "01May24_130000"], "%d%b%y_%H%M%S", [0, 3600]),
+            (["20240501/1200", "20240501/1300"], "%Y%m%d/%H%M", [0, 3600]),
+            (["20240501/HIS_120000", "20240501/HIS_130000"], "%Y%m%d/HIS_%H%M%S", [0, 3600]),
+            (["01-05-2024/12-00-00", "01-05-2024/13-00-00"], "%d-%m-%Y/%H-%M-%S", [0, 3600]),
+        ]:
+            with self.subTest(names):
+                folder, _ = self.make({name + ".wav": 2 for name in names})
+                self.assertIn(f'time-format, perhaps to "{time_format}"', self.read(folder).error)
+                self.assert_starts(names, 2, starts, time_format=time_format)
+
+    def test_ids_and_hashes_stay_untimed(self):
+        draw = random.Random(1).randrange
+        for names in [
+            [f"{draw(2**32):08x}_nohash_0" for _ in range(40)],
+            [f"{draw(2**32):08X}" for _ in range(40)],
+            [f"{draw(1200000000, 2000000000)}" for _ in range(40)],
+            ["5F3A09BC", "6B11D2E7"],
+            [f"66322E{n:02X}" for n in range(40)],
+            [f"{1714564800 + n}" for n in range(40)],
+            [f"common_voice_en_{60123456 + 37 * n}" for n in range(40)],
+            [f"2002/101210/2002-101210-{n:04}" for n in range(40)],
+            [f"fold1/{101415 + 7 * n}-3-0-{n}" for n in range(40)],
+            [f"2024-05-01/{draw(100000, 400000)}" for _ in range(40)],
+            [f"2024-05-01/{120001 + n}" for n in range(40)],
+            [f"2024-05-01/{10 * n:06}" for n in range(6)],
+            [f"2024-05-01/{disc:02}-{n:02}" for disc in (1, 2) for n in range(1, 9)],
+            [f"20240501_{n:09}" for n in range(40)],
+            [f"20240501{n:09}" for n in range(40)],
+        ]:
+            with self.subTest(names[0]):
+                answer = self.read(self.make({name + ".wav": 0.5 for name in names})[0], keep=False)
+                self.assert_whole(answer)
+                self.assert_runs(answer, (0, len(names) / 2, None))
+
     def test_numbered_takes_stay_untimed(self):
         for pattern, count in ("20240501_{:04}", 159), ("240501_{:06}", 3), ("20240501{:04}", 3):
             folder, _ = self.make({pattern.format(n + 1) + ".wav": 0.001 for n in range(count)})
@@ -424,6 +487,7 @@ class Folders(Case):
             ("20240501-{:06}", 10, None),
             ("2024-05-01_01-{:02}", 90, "more than one way"),
             ("20240501_01{:02}", 90, "more than one way"),
+            ("20240501120000{:03}", 10, "more than one way"),
         ]:
             folder, _ = self.make({pattern.format(n) + ".wav": seconds for n in (1, 2, 3, 5)})
             answer = self.read(folder)
