@@ -178,6 +178,7 @@ typedef enum {
   GPU_SPECTROGRAM_SAMPLE_INT32,
   GPU_SPECTROGRAM_SAMPLE_FLOAT32,
   GPU_SPECTROGRAM_SAMPLE_FLOAT64,
+  GPU_SPECTROGRAM_SAMPLE_FLOAT16, /* IEEE 754's, not bfloat16 */
 } GpuSpectrogramSampleType;
 
 /* How a signal lies in memory. Strides are in bytes, and if both are 0 the channels are

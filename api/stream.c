@@ -54,7 +54,7 @@ gpu_spectrogram_stream_new_rows (const GpuSpectrogramAnalyzer *analyzer,
     GpuSpectrogramSampleType type, guint channels, gsize rows, gint64 expected_length, int device,
     GError **error)
 {
-  g_return_val_if_fail (analyzer && (guint) type <= GPU_SPECTROGRAM_SAMPLE_FLOAT64, NULL);
+  g_return_val_if_fail (analyzer && (guint) type <= GPU_SPECTROGRAM_SAMPLE_FLOAT16, NULL);
   if (rows == 0 || rows > MOST_ROWS) {
     spec_refuse_settings (error, "A stream takes 1 to %d rows, not %zu.", MOST_ROWS, rows);
     return NULL;

@@ -9,6 +9,11 @@
  * then keeps an average's totals in its output. */
 #define MOST_POINTS_AVERAGED_IN_ROWS 9000
 
+/* In the time of a frame: starting and storing a part of an average, and a launch to merge parts.
+ */
+#define PART_COST 0.7
+#define MERGE_COST 1.5
+
 /* That is all the arguments that a launch may have. */
 G_STATIC_ASSERT (sizeof (SpecFusedArgs) <= 4096);
 
@@ -205,8 +210,7 @@ static gboolean
 has_aligned_iq_pairs (const SpecSource *source, const SpecSamples *samples)
 {
   const guint pair_bytes = 2 * source->sample_bytes;
-  return (source->format == SPEC_FORMAT_F32 || source->sample_bytes <= 2) &&
-      source->sample_stride == pair_bytes &&
+  return spec_format_loads_iq (source->format) && source->sample_stride == pair_bytes &&
       is_aligned (source, (guintptr) samples->data, pair_bytes);
 }
 
@@ -219,7 +223,11 @@ prepares_in_registers (const Fused *self)
     return FALSE;
   if (source->stream_preemphasis != 0 && (source->remove_dc || source->is_iq))
     return FALSE;
-  if (is_compiled (self) || (source->stream_preemphasis == 0 && source->frame_preemphasis == 0))
+  if (source->stream_preemphasis == 0 && source->frame_preemphasis == 0)
+    return TRUE;
+  if (source->format == SPEC_FORMAT_F16 || (source->format == SPEC_FORMAT_F32 && source->mixed > 1))
+    return FALSE;
+  if (is_compiled (self))
     return TRUE;
   const gboolean is_s16_mono = source->format == SPEC_FORMAT_S16 && source->sample_stride == 2;
   return (source->format == SPEC_FORMAT_F32 || is_s16_mono) && !source->is_iq &&
@@ -235,6 +243,11 @@ choose_load (const Fused *self, const SpecSource *source, const SpecFusedSegment
   if (source->is_iq)
     return has_aligned_iq_pairs (source, samples) ? SPEC_LOAD_IQ_PAIRS : SPEC_LOAD_BUFFERED;
   if (!segment->s16_stereo) {
+    const gboolean mixes_floats = source->mixed == 2 && source->format == SPEC_FORMAT_F32;
+    if (mixes_floats && source->is_planar)
+      return SPEC_LOAD_PLANAR_MIX;
+    if (mixes_floats && is_aligned (source, segment->origin, 8))
+      return SPEC_LOAD_INTERLEAVED_MIX;
     if (source->mixed > 1 || (source->sample_bytes != 2 && source->sample_bytes != 4))
       return SPEC_LOAD_BUFFERED;
     if (source->sample_bytes == 2)
@@ -281,24 +294,29 @@ count_parts (const SpecGpuJob *job, const SpecGpuSegment *segments, guint count,
   return parts * job->source.signals.count;
 }
 
-/* A longer group is cut into equal parts, which are short enough to give every team as many. */
+/* Groups are cut into the parts that the card should finish soonest. It takes them in waves, so 147
+ * groups of 12 frames on 132 multiprocessors take 24 frames' time whole, and 18 in halves. */
 static guint
 choose_span (const Fused *self, const SpecGpuJob *job, const SpecGpuSegment *segments, guint count)
 {
   const guint group = segments->group;
   if (!self->averages)
     return 1;
-  const guint filling =
-      spec_divide_up (count_parts (job, segments, count, 1), count_resident_frames (self));
-  /* A short group is cut only where most of the card would be idle, since that takes a launch. */
-  if (group <= SPEC_PART_FRAMES && (!has_parts (self) || count > 1 || 3 * filling > group))
+  if (group <= SPEC_PART_FRAMES && (!has_parts (self) || count > 1))
     return group;
-  const guint even = spec_divide_up (filling, MAX (spec_divide_up (filling, SPEC_PART_FRAMES), 1));
-  guint span = spec_divide_up (group, spec_divide_up (group, MAX (even, 2)));
-  while (span < MIN (group, SPEC_PART_FRAMES) &&
-      count_parts (job, segments, count, span) > self->most_parts)
-    span++;
-  return span;
+
+  guint best = MIN (group, SPEC_PART_FRAMES);
+  gdouble least_time = G_MAXDOUBLE;
+  for (guint span = best; span >= 2; span--) {
+    const gsize parts = count_parts (job, segments, count, span);
+    const gsize waves = spec_divide_up (parts, count_resident_frames (self));
+    const gdouble time = (gdouble) waves * (span + PART_COST) + (span < group ? MERGE_COST : 0);
+    if (parts <= self->most_parts && time < least_time) {
+      least_time = time;
+      best = span;
+    }
+  }
+  return best;
 }
 
 static SpecFusedSegment
@@ -331,6 +349,7 @@ choose_prefetch (const Fused *self, const SpecFusedArgs *args)
   if (!self->averages && source->signals.count > 1 && signal_frames < 2 * frames_ahead)
     prefetch = (SpecPrefetch){.signals = spec_divide_up (frames_ahead, signal_frames)};
 
+  prefetch.has_second_plane = source->is_planar && source->mixed > 1;
   if (is_compiled (self)) {
     prefetch.bytes = MIN (source->hop, source->window_size - 1) * source->sample_stride;
     prefetch.channel_lines = source->is_planar ? 0 : self->shape.team;
@@ -479,6 +498,7 @@ enqueue (SpecGpuBackend *backend, const SpecGpuJob *job)
 
 static const SpecGpuMethod method = {
     .instance_size = sizeof (Fused),
+    .converts_in_registers = TRUE,
     .prepare = prepare,
     .add_scratch = add_scratch,
     .enqueue = enqueue,

@@ -9,6 +9,11 @@
 /* Of a segment. A few frames of each of these fill any card. */
 #define MOST_SIGNALS (1 << 17)
 
+/* A sample from each of so many interleaved signals fills what the GPU reads from memory at once.
+ * Each needs totals for a long average, which together take at most so many bytes. */
+#define UNPACKED_SIGNALS 16
+#define MOST_TOTAL_BYTES (8 << 20)
+
 gboolean
 spec_gpu_backend_load (SpecGpuBackend *self, guint kernel, SpecKernelInfo *info, GError **error)
 {
@@ -61,6 +66,22 @@ count_end_bytes (guint frames)
   return MIN (frames, MOST_SIGNALS) * sizeof (SpecSignalEnd);
 }
 
+/* Of one signal's long average. */
+static gsize
+count_total_bytes (const SpecPlan *plan)
+{
+  return spec_shape_frame_bytes (&plan->average->output) / sizeof (float) * sizeof (SpecTotal);
+}
+
+static guint
+count_unpacked_signals (const SpecPlan *plan, const SpecGpuMethod *method)
+{
+  if (!plan->input.has_gaps || plan->resampling || !spec_gpu_unpacks (plan, method))
+    return 1;
+  return plan->average ? CLAMP (MOST_TOTAL_BYTES / count_total_bytes (plan), 1, UNPACKED_SIGNALS)
+                       : UNPACKED_SIGNALS;
+}
+
 /* Lists the regions for jobs of up to `frames` frames, and returns all that they would take. */
 static gsize
 list_regions (SpecGpuBackend *self, guint frames)
@@ -88,8 +109,8 @@ list_regions (SpecGpuBackend *self, guint frames)
   if (plan->average) {
     const gsize bytes = spec_shape_frame_bytes (&plan->average->output);
     spec_arena_add (&self->workspace, &self->batch_average, bytes);
-    spec_arena_add (
-        &self->workspace, &self->average_totals, bytes / sizeof (float) * sizeof (SpecTotal));
+    spec_arena_add (&self->workspace, &self->average_totals,
+        count_total_bytes (plan) * self->parent.max_unpacked_signals);
   }
   if (plan->settings.average_time)
     spec_arena_add (&self->workspace, &self->groups,
@@ -245,6 +266,10 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
   const guint bytes = spec_format_bytes (input->format);
   const guint mixed = input->channels / spec_plan_decoded_channels (plan);
   const gdouble scale = input->format == SPEC_FORMAT_F64 ? spec_plan_decode_scale (plan) : 1;
+  /* A sum of two floats is the same whether it is rounded to float32 at once or through float64. */
+  const gboolean is_float32_enough = input->format == SPEC_FORMAT_S32
+      ? mixed == 1 && !frame->subtracts_baseline
+      : mixed <= 2 && (bytes == 2 || input->format == SPEC_FORMAT_F32);
   return (SpecSource){
       .sample_stride = spec_input_sample_stride (input),
       .sample_bytes = bytes,
@@ -264,6 +289,7 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
       .is_iq = plan->settings.input == SPEC_INPUT_IQ,
       .subtracts_baseline = frame->subtracts_baseline,
       .needs_float64 = mixed > 1 || frame->subtracts_baseline || scale != 1,
+      .is_simple = is_float32_enough && !input->big_endian,
       .scale = scale,
   };
 }
@@ -306,11 +332,12 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
   SpecGpuBackend *self = g_malloc0 (method->instance_size);
   self->parent.klass = klass;
   self->parent.max_frames = MIN (config->max_frames, most_countable_frames (plan));
+  self->parent.max_unpacked_signals = count_unpacked_signals (plan, method);
   self->method = method;
   self->plan = plan;
   self->device = config->device;
   self->timeout = config->timeout;
-  const gboolean has_buffer = plan->resampling || spec_gpu_unpacks (plan);
+  const gboolean has_buffer = plan->resampling || spec_gpu_unpacks (plan, method);
   self->source = describe_source (plan, &plan->input);
   if (has_buffer)
     self->source = describe_source (plan,

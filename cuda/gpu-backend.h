@@ -189,6 +189,7 @@ typedef struct {
 /* The device is the thread's current one during all of these. */
 struct SpecGpuMethod {
   gsize instance_size;
+  gboolean converts_in_registers; /* so it loads more than F32 and S16 quickly, and mixes stereo */
 
   /* Loads kernels and builds tables. May lower `parent.max_frames`. */
   gboolean (*prepare) (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error);
@@ -215,7 +216,7 @@ gboolean spec_gpu_backend_load (
     SpecGpuBackend *self, guint kernel, SpecKernelInfo *info, GError **error);
 
 /* Whether a plan that does not resample has its input unpacked. */
-gboolean spec_gpu_unpacks (const SpecPlan *plan);
+gboolean spec_gpu_unpacks (const SpecPlan *plan, const SpecGpuMethod *method);
 
 /* Chooses and loads a kernel, and builds its tables. `input` describes the plan's input. */
 gboolean spec_gpu_resampler_prepare (SpecGpuBackend *backend, SpecSource input, GError **error);
@@ -333,9 +334,6 @@ gboolean spec_stages_load (SpecGpuBackend *backend, SpecGpuKernel kernel, GError
  * Groups of up to `span` frames have been averaged before them. */
 guint spec_stages_count_launches (const SpecPlan *plan, const SpecStage *first, guint span);
 
-/* The most floats that any of those kernels writes for one row. */
-guint spec_stages_count_widest_row (const SpecPlan *plan, const SpecStage *first);
-
 /* Returns where a kernel writes its rows of `width`. First set `next` and `span` to what they will
  * be after that kernel. If a log comes next, the kernel takes it too, and `log` says how. */
 float *spec_stages_advance (SpecProgress *progress, guint width, SpecLogArgs *log);
@@ -366,10 +364,18 @@ SpecLaunch spec_tiled_launch (SpecGpuKernel kernel, void *function, void *args);
 
 SpecBins spec_bins (const SpecPlan *plan);
 
+/* Whether a fused kernel can load a point of I/Q in this format at one go. */
+static inline gboolean
+spec_format_loads_iq (SpecFormat format)
+{
+  return format == SPEC_FORMAT_F32 || format <= SPEC_FORMAT_S16;
+}
+
 /* The part that holds `frame`, where the groups are all of one length. */
 static inline guint
 spec_part_of (const SpecParts *parts, guint frame)
 {
+  g_assert (parts->group > 0 && parts->span > 0);
   return frame / parts->group * parts->per_group + frame % parts->group / parts->span;
 }
 

@@ -252,7 +252,7 @@ spec_gpu_backend_submit (SpecBackend *backend, const SpecJob *job, GError **erro
   return TRUE;
 }
 
-/* All of a job on the caller's stream but what comes behind its signals' ends. */
+/* What comes before the transforms of a job on the caller's stream. */
 static SpecStatus
 start_on_callers_stream (
     SpecGpuBackend *self, const SpecJob *job, const SpecCallerStream *caller, SpecGpuJob *gpu_job)
@@ -261,35 +261,40 @@ start_on_callers_stream (
   spec_arena_place (&self->workspace, caller->workspace);
   if (job->segments->signals.lengths)
     self->signal_ends = (void *) ((guint8 *) caller->workspace + self->parent.workspace_bytes);
-  if (job->partial)
-    gpu_job->segments[0].output = self->batch_average;
   const SpecStatus status = spec_segment_is_ragged (job->segments)
       ? spec_gpu_measure_signals (self, job->segments, job->partial, gpu_job)
       : SPEC_STATUS_OK;
-  return status == SPEC_STATUS_OK ? launch_kernels (self, job, gpu_job) : status;
+  return status == SPEC_STATUS_OK && self->resampler.function
+      ? spec_gpu_resample (self, job, gpu_job)
+      : status;
 }
 
-gboolean
-spec_gpu_backend_enqueue (
-    SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error)
+/* A launch writes its signals' output without gaps. So signals whose outputs lie apart are only
+ * unpacked together, and then take turns. Turns `job` into the first one's, and counts the turns.
+ */
+static guint
+start_turns (SpecGpuJob *job, const SpecSignals *signals)
 {
-  SpecGpuBackend *self = (SpecGpuBackend *) backend;
-  g_auto (SpecDeviceScope) scope = {0};
-  if (!spec_device_enter (&scope, self->device, error))
-    return FALSE;
+  if (!signals->output_stride)
+    return 1;
+  job->source.signals.count = 1;
+  return signals->count;
+}
 
-  SpecGpuJob gpu_job;
-  SpecStatus status = start_on_callers_stream (self, job, caller, &gpu_job);
-  if (status == SPEC_STATUS_OK)
-    status = spec_gpu_fill_tails (self, &gpu_job, job->segments->output,
-        spec_segment_output_frames (self->plan, job->segments, FALSE));
-  return spec_device_check (status, "starting a batch", error);
+static void
+pass_turn (SpecGpuJob *job, const SpecSignals *signals)
+{
+  SpecGpuSignals *own = &job->source.signals;
+  job->segments->samples.data += own->stride;
+  job->segments->output = (float *) ((guint8 *) job->segments->output + signals->output_stride);
+  own->ends = own->ends ? own->ends + 1 : NULL;
+  own->groups = own->groups ? own->groups + own->group_stride : NULL;
 }
 
 /* On the caller's stream, nobody waits to merge the batches of a long average on the host. So each
  * batch's frame goes to `batch_average`, and a kernel adds it to the totals. */
 static SpecStatus
-merge_batch (SpecGpuBackend *self, SpecGpuJob *job, SpecGroupPlace place, float *output)
+merge_batch (SpecGpuBackend *self, SpecGpuJob *job, SpecGroupPlace place, guint turn, float *output)
 {
   const SpecStage *average = self->plan->average;
   const guint width = spec_shape_values (&average->output);
@@ -298,7 +303,9 @@ merge_batch (SpecGpuBackend *self, SpecGpuJob *job, SpecGroupPlace place, float 
           .from = spec_parts (job->segments, job->segments->group),
           .maximum = average->average.takes_maximum,
           .is_first = place.starts_group,
-          .totals = place.totals ? place.totals : self->average_totals}};
+          .totals = place.totals
+              ? place.totals
+              : self->average_totals + (gsize) turn * average->output.channels * width}};
 
   job->stages_end = spec_job_stages_end (self->plan, !place.ends_group);
   const SpecGpuSegment row = {
@@ -309,23 +316,63 @@ merge_batch (SpecGpuBackend *self, SpecGpuJob *job, SpecGroupPlace place, float 
   return spec_stages_finish (&progress);
 }
 
-gboolean
-spec_gpu_backend_enqueue_partial (SpecBackend *backend, const SpecSegment *segment,
-    SpecGroupPlace place, const SpecCallerStream *caller, GError **error)
+static SpecStatus
+add_to_average (SpecGpuBackend *self, SpecGpuJob job, SpecGroupPlace place, guint turn)
 {
-  SpecGpuBackend *self = (SpecGpuBackend *) backend;
+  float *output = job.segments->output;
+  job.segments->output = self->batch_average;
+  SpecStatus status = self->method->enqueue (self, &job);
+  if (status == SPEC_STATUS_OK)
+    status = merge_batch (self, &job, place, turn, output);
+  return status == SPEC_STATUS_OK && place.ends_group ? spec_gpu_fill_tails (self, &job, output, 1)
+                                                      : status;
+}
+
+static SpecStatus
+compute_whole (SpecGpuBackend *self, const SpecGpuJob *job, guint output_frames)
+{
+  const SpecStatus status = self->method->enqueue (self, job);
+  return status == SPEC_STATUS_OK
+      ? spec_gpu_fill_tails (self, job, job->segments->output, output_frames)
+      : status;
+}
+
+/* `place` counts only for a partial job. */
+static gboolean
+enqueue (SpecGpuBackend *self, const SpecJob *job, SpecGroupPlace place,
+    const SpecCallerStream *caller, GError **error)
+{
   g_auto (SpecDeviceScope) scope = {0};
   if (!spec_device_enter (&scope, self->device, error))
     return FALSE;
 
-  const SpecJob job = {segment, 1, SPEC_MEMORY_DEVICE, SPEC_MEMORY_DEVICE, .partial = TRUE};
   SpecGpuJob gpu_job;
-  SpecStatus status = start_on_callers_stream (self, &job, caller, &gpu_job);
-  if (status == SPEC_STATUS_OK)
-    status = merge_batch (self, &gpu_job, place, segment->output);
-  if (status == SPEC_STATUS_OK && place.ends_group)
-    status = spec_gpu_fill_tails (self, &gpu_job, segment->output, 1);
-  return spec_device_check (status, "averaging", error);
+  SpecStatus status = start_on_callers_stream (self, job, caller, &gpu_job);
+  const SpecSegment *first = job->segments;
+  const guint turns = start_turns (&gpu_job, &first->signals);
+  for (guint turn = 0; turn < turns && status == SPEC_STATUS_OK; turn++) {
+    if (turn > 0)
+      pass_turn (&gpu_job, &first->signals);
+    status = job->partial
+        ? add_to_average (self, gpu_job, place, turn)
+        : compute_whole (self, &gpu_job, spec_segment_output_frames (self->plan, first, FALSE));
+  }
+  return spec_device_check (status, job->partial ? "averaging" : "starting a batch", error);
+}
+
+gboolean
+spec_gpu_backend_enqueue (
+    SpecBackend *backend, const SpecJob *job, const SpecCallerStream *caller, GError **error)
+{
+  return enqueue ((SpecGpuBackend *) backend, job, (SpecGroupPlace){0}, caller, error);
+}
+
+gboolean
+spec_gpu_backend_enqueue_partial (SpecBackend *backend, const SpecSegment *segment,
+    SpecGroupPlace place, const SpecCallerStream *caller, GError **error)
+{
+  const SpecJob job = {segment, 1, SPEC_MEMORY_DEVICE, SPEC_MEMORY_DEVICE, .partial = TRUE};
+  return enqueue ((SpecGpuBackend *) backend, &job, place, caller, error);
 }
 
 static SpecStatus

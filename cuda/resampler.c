@@ -4,6 +4,9 @@
 /* With fewer periods in a block, most of each warp would idle, and cubics are quicker. */
 #define LEAST_BLOCK_PERIODS 4
 
+/* Where more frames overlap, mixing F32 stereo once beforehand is quicker than for each frame. */
+#define MOST_MIXED_OVERLAP 5
+
 /* Kernels load and store four floats at a time. */
 #define QUAD 4
 
@@ -106,24 +109,44 @@ use_cubics (SpecGpuBackend *backend)
   spec_cubics_fill (resampling, strides, cubics);
 }
 
+/* For real samples in the machine's byte order. */
+static gboolean
+loads_quickly (const SpecPlan *plan, const SpecGpuMethod *method)
+{
+  const SpecInput *input = &plan->input;
+  const SpecFormat format = input->format;
+  const gboolean is_mixed = input->channels > spec_plan_decoded_channels (plan);
+  if (input->has_gaps || (input->channels > 2 && (is_mixed || !input->planar)))
+    return FALSE;
+  if (!is_mixed && (format == SPEC_FORMAT_F32 || format == SPEC_FORMAT_S16))
+    return TRUE;
+  if (!method->converts_in_registers)
+    return FALSE;
+  if (is_mixed ? format == SPEC_FORMAT_S16 && !input->planar : spec_format_bytes (format) == 4)
+    return TRUE;
+
+  /* Pre-emphasis would have to convert its own loads too. */
+  const SpecFrameStage *frame = &plan->frame->frame;
+  if (frame->stream_preemphasis != 0 || frame->frame_preemphasis != 0)
+    return FALSE;
+  return is_mixed ? format == SPEC_FORMAT_F32 &&
+          plan->settings.fft_size <= (gint64) MOST_MIXED_OVERLAP * plan->settings.hop_size
+                  : format == SPEC_FORMAT_F16;
+}
+
 /* A baseline belongs to one window, so it cannot be taken beforehand. */
 gboolean
-spec_gpu_unpacks (const SpecPlan *plan)
+spec_gpu_unpacks (const SpecPlan *plan, const SpecGpuMethod *method)
 {
   const SpecInput *input = &plan->input;
   if (plan->frame->frame.subtracts_baseline || (guint) plan->settings.hop_size > 2 * plan->span)
     return FALSE;
   const guint bytes = spec_format_bytes (input->format);
-  const gboolean is_mixed = input->channels > spec_plan_decoded_channels (plan);
   const gboolean is_swapped = input->big_endian && bytes > 1;
-  if (spec_plan_components (plan) == 2)
-    return plan->output.channels == 1 &&
-        (is_mixed || is_swapped || input->planar ||
-            (bytes > 2 && input->format != SPEC_FORMAT_F32));
-
-  const gboolean is_s16_stereo = bytes == 2 && input->channels == 2 && !input->planar;
-  return (is_mixed && !is_s16_stereo) || is_swapped || (bytes != 2 && bytes != 4) ||
-      input->has_gaps || (!input->planar && input->channels > 2);
+  if (spec_plan_components (plan) == 1)
+    return is_swapped || !loads_quickly (plan, method);
+  return plan->output.channels == 1 &&
+      (input->channels > 2 || is_swapped || input->planar || !spec_format_loads_iq (input->format));
 }
 
 gboolean

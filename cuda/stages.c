@@ -100,16 +100,6 @@ spec_stages_count_launches (const SpecPlan *plan, const SpecStage *first, guint 
   return launches;
 }
 
-guint
-spec_stages_count_widest_row (const SpecPlan *plan, const SpecStage *first)
-{
-  guint widest = spec_plan_widest_row (plan, first);
-  for (const SpecStage *stage = first; stage < spec_plan_stages_end (plan); stage++)
-    if (spec_matrix_takes (stage))
-      widest = MAX (widest, spec_matrix_count_chunks (stage) * stage->output.bins);
-  return widest;
-}
-
 static SpecTiling
 make_tiling (guint rows, guint columns, guint depth)
 {

@@ -238,6 +238,7 @@ build_planned_middle_passes (const SpecPlannedShape *shape, SpecGpuTable *tables
 
   guint columns = shape->first, first_rank = 0;
   for (const SpecMiddlePass *pass = shape->middles; pass < end; pass++) {
+    g_assert (columns > 0);
     for (guint column = 0; column < columns; column++)
       set_twiddle_powers (twiddles, first_rank + column, shape->twiddle_ranks, column, pass->radix,
           columns * pass->radix);
@@ -258,7 +259,6 @@ build_planned_middle_passes (const SpecPlannedShape *shape, SpecGpuTable *tables
 static void
 build_planned_last_pass (const SpecPlannedShape *shape, SpecGpuTable *tables)
 {
-  g_assert (shape->columns > 0);
   const guint per_frame = shape->column_pairs / shape->frames;
   Point *twiddles = new_rank_table (
       &tables[SPEC_TABLE_LAST_TWIDDLES], g_bit_storage (shape->last - 1), per_frame);
@@ -266,7 +266,7 @@ build_planned_last_pass (const SpecPlannedShape *shape, SpecGpuTable *tables)
       spec_gpu_table_new (&tables[SPEC_TABLE_COLUMN_PAIRS], shape->column_pairs, sizeof *pairs);
   for (guint column = 0; column < per_frame; column++) {
     set_twiddle_powers (twiddles, column, per_frame, column, shape->last, shape->points);
-    const guint mirror = (shape->columns - column) % shape->columns;
+    const guint mirror = column ? shape->columns - column : 0;
     const Point split = split_twiddle (column, 2 * shape->points);
     for (guint frame = 0; frame < shape->frames; frame++)
       pairs[frame * per_frame + column] = (SpecColumnPair){place_of_column (shape, frame, column),

@@ -75,12 +75,12 @@ describe_frames (const SpecTransformer *self, const SpecProgress *progress, Spec
   frame->second_bytes =
       source->is_iq ? frame->samples.channel_stride : packed * source->sample_stride;
   frame->is_direct = (is_float || source->format == SPEC_FORMAT_S16) && !source->big_endian &&
-      !source->needs_float64 && source->stream_preemphasis == 0 && source->frame_preemphasis == 0 &&
-      plan->settings.window_size == plan->settings.fft_size;
+      !source->needs_float64 && source->stream_preemphasis == 0 && source->frame_preemphasis == 0;
   frame->point_bytes = source->sample_stride << packed;
   /* With an odd hop, the threads of a warp would go different ways. */
   frame->has_pairs = is_float && frame->second_bytes == sizeof (float) &&
-      frame->point_bytes == 2 * sizeof (float) && (!packed || source->hop % 2 == 0);
+      frame->point_bytes == 2 * sizeof (float) && (!packed || source->hop % 2 == 0) &&
+      plan->settings.window_size == plan->settings.fft_size;
 }
 
 static SpecStatus

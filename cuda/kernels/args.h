@@ -54,9 +54,11 @@ typedef enum {
   SPEC_LOAD_WORD_PAIRS, /* adjacent 32-bit words, each window starting on 8 bytes */
   SPEC_LOAD_WORDS,
   SPEC_LOAD_STRIDED_WORDS,
-  SPEC_LOAD_S16,
+  SPEC_LOAD_S16, /* these two also take F16 */
   SPEC_LOAD_STRIDED_S16,
-  SPEC_LOAD_IQ_PAIRS, /* one I/Q signal in F32, S16, S8 or U8, with each pair aligned */
+  SPEC_LOAD_IQ_PAIRS,        /* one I/Q signal in F32, S16, S8 or U8, with each pair aligned */
+  SPEC_LOAD_PLANAR_MIX,      /* of two channels of F32 */
+  SPEC_LOAD_INTERLEAVED_MIX, /* the same, with each pair of samples aligned */
 } SpecLoad;
 
 /* How samples are stored and framed. An "item" is one output channel of one frame, or of one part.
@@ -81,7 +83,8 @@ typedef struct {
   bool is_iq; /* each output channel has two decoded ones, I and Q */
   bool subtracts_baseline;
   bool needs_float64; /* for a mix, a baseline or a scale */
-  double scale;       /* see SpecDecodeStage */
+  bool is_simple; /* F32, F16, S16 or S32 in this byte order, where float32 gives the same bits */
+  double scale;   /* see SpecDecodeStage */
 } SpecSource;
 
 /* Where one segment's samples lie, in memory and in their run. */
@@ -227,6 +230,7 @@ typedef struct {
   uint32_t frames;
   uint32_t bytes;         /* up to its end; 0 fetches nothing */
   uint32_t channel_lines; /* each channel's share of the cache lines, if they are interleaved */
+  bool has_second_plane;  /* which is mixed in */
 } SpecPrefetch;
 
 /* What a kernel makes of a frame's bins while they are in registers. It takes the log there only

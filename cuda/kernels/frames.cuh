@@ -146,21 +146,26 @@ read_directly (const SpecFrameArgs &frame, Portion portion, Complex means, Load 
   weigh_points<Batch> (frame, portion, load_all, put);
 }
 
+/* `start` is the window's first sample. Nothing outside the window is read. */
 template <class Sample, class Put>
 SPEC_DEVICE void
 read_samples (
-    const SpecFrameArgs &frame, const uint8_t *start, Portion portion, Complex means, Put put)
+    const SpecTransformArgs &args, const uint8_t *start, Portion portion, Complex means, Put put)
 {
-  const uint8_t *first = opaque (start), *second = opaque (start + frame.second_bytes);
+  const SpecFrameArgs &frame = args.frame;
+  const SpecSource &source = frame.source;
+  const uint8_t *first = opaque (start - (uint64_t) source.window_offset * source.sample_stride);
+  const uint8_t *second = opaque (first + frame.second_bytes);
   const auto load = [&] (uint32_t point) {
     const uint64_t at = (uint64_t) point * frame.point_bytes;
-    return Complex{
-        (float) load_input<Sample> (first + at), (float) load_input<Sample> (second + at)};
+    const uint32_t n = (point << args.packed) - source.window_offset;
+    return Complex{(float) (n < source.window_size ? load_input<Sample> (first + at) : 0),
+        (float) (n + args.packed < source.window_size ? load_input<Sample> (second + at) : 0)};
   };
   read_directly<READ_BATCH> (frame, portion, means, load, put);
 }
 
-/* For padding, short windows and pre-emphasis. This reads the halves of its points in turn, by
+/* For padding and pre-emphasis. This reads the halves of its points in turn, by
  * `read (is_q, first, step, samples)`, which is like read_window (). */
 template <class Read, class Put>
 SPEC_DEVICE void
@@ -229,9 +234,9 @@ read_points (const SpecTransformArgs &args, uint32_t item, Portion portion, Put 
   if (frame.has_pairs && reinterpret_cast<uintptr_t> (start) % sizeof (Complex) == 0)
     read_directly<PairBatch> (frame, portion, means, load_pair, put);
   else if (frame.source.format == SPEC_FORMAT_F32)
-    read_samples<float> (frame, start, portion, means, put);
+    read_samples<float> (args, start, portion, means, put);
   else
-    read_samples<int16_t> (frame, start, portion, means, put);
+    read_samples<int16_t> (args, start, portion, means, put);
 }
 
 /* Stores those of the `bins` that are kept. They count from the lowest frequency. */

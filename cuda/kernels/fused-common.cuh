@@ -97,8 +97,12 @@ prefetch_frame (
       current.channel};
   const uint32_t last = source.window_offset + source.window_size - 1;
   if (line * CACHE_LINE_BYTES < args.prefetch.bytes &&
-      frame.index < segment.samples.end_inner_frame && frame.signal < source.signals.count)
-    prefetch (direct_address (source, segment, frame, last) - line * CACHE_LINE_BYTES);
+      frame.index < segment.samples.end_inner_frame && frame.signal < source.signals.count) {
+    const uint8_t *at = direct_address (source, segment, frame, last) - line * CACHE_LINE_BYTES;
+    prefetch (at);
+    if (args.prefetch.has_second_plane)
+      prefetch (at + segment.samples.channel_stride);
+  }
 }
 
 template <int Count, class Convert>
@@ -127,11 +131,65 @@ convert_words (
   }
 }
 
+/* Turns F16 values, which were loaded as if they were S16, into samples. */
+template <int Count>
+SPEC_DEVICE void
+convert_halves (const SpecSource &source, Complex *points)
+{
+  /* Floats around this one are a whole number apart, so the sum's low bits are the S16's. */
+  constexpr float UNIT_SPACED = 0x1.8p23F;
+  if (source.format == SPEC_FORMAT_F16)
+    convert_each<Count> (points, [] (uint32_t word) {
+      return spec_half_to_float (
+          (SpecHalf) bit_cast<uint32_t> (bit_cast<float> (word) + UNIT_SPACED));
+    });
+}
+
 template <class Sample>
 SPEC_DEVICE Complex
 load_samples (const uint8_t *at, uint32_t stride)
 {
   return {(float) load_input<Sample> (at), (float) load_input<Sample> (at + stride)};
+}
+
+/* Loads a mix of F32 stereo. `distance (i)` counts the points from register i - 1's to i's. */
+template <int Count, class Distance>
+SPEC_DEVICE void
+load_mix (const SpecSource &source, const SpecFusedSegment &segment, const uint8_t *start,
+    Complex *points, Distance distance)
+{
+  /* The assembler would start all the loads at once, and spill. So each batch's address seems to
+   * depend on the sums of the batch before the last, through a mask that is always 0 here. */
+  constexpr int BATCH = 3;
+  const uint32_t no_bits = source.big_endian;
+  const uint8_t *second = start + segment.samples.channel_stride;
+  const auto load_each = [&] (int point_bytes, auto load) SPEC_INLINED {
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++) {
+      int32_t step = i > 0 ? distance (i) * point_bytes : 0;
+      if (i % BATCH == 0 && i > BATCH) {
+        uint32_t bits = 0;
+        SPEC_UNROLL
+        for (int j = i - 2 * BATCH; j < i - BATCH; j++)
+          bits |= bit_cast<uint32_t> (points[j].re) | bit_cast<uint32_t> (points[j].im);
+        step += (int32_t) (bits & no_bits);
+      }
+      start = opaque (start + step);
+      second += step;
+      points[i] = load ();
+    }
+  };
+  if (segment.load == SPEC_LOAD_INTERLEAVED_MIX)
+    load_each (2 * sizeof (Complex), [&] {
+      const Complex even = load_point (start, 0), odd = load_point (start, 1);
+      return Complex{even.re + even.im, odd.re + odd.im};
+    });
+  else
+    load_each (sizeof (Complex), [&] {
+      second = opaque (second);
+      return load_samples<float> (start, sizeof (float)) +
+          load_samples<float> (second, sizeof (float));
+    });
 }
 
 /* A point of 8-bit I/Q. `zero` is how a point of zeros is stored. */

@@ -189,11 +189,16 @@ load_direct_real (const SpecSource &source, const SpecFusedSegment &segment, Fra
     load_adjacent<Shape, float> (start, points);
   } else if (segment.load == SPEC_LOAD_STRIDED_WORDS) {
     load_strided<Shape, float> (start, source.sample_stride, points);
-  } else if (segment.load == SPEC_LOAD_S16) {
-    load_adjacent<Shape, int16_t> (start, points);
+  } else if (segment.load >= SPEC_LOAD_PLANAR_MIX) {
+    load_mix<Shape::LOADED> (source, segment, start, points,
+        [] (int i) { return Shape::first_pass_point (i) - Shape::first_pass_point (i - 1); });
     return;
   } else {
-    load_strided<Shape, int16_t> (start, source.sample_stride, points);
+    if (segment.load == SPEC_LOAD_S16)
+      load_adjacent<Shape, int16_t> (start, points);
+    else
+      load_strided<Shape, int16_t> (start, source.sample_stride, points);
+    convert_halves<Shape::LOADED> (source, points);
     return;
   }
   convert_words<Shape::LOADED> (source, segment, frame.channel, points);

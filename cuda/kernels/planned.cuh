@@ -172,9 +172,18 @@ load_first_butterfly (const SpecFusedArgs &args, const SpecFusedSegment &segment
     const uint32_t zero = source.format == SPEC_FORMAT_U8 ? 0x8080 : 0;
     load_every<R> (
         butterfly.samples, step, x, [=] (const uint8_t *at) { return load_byte_pair (at, zero); });
+  } else if (source.format == SPEC_FORMAT_F16) {
+    /* With convert_halves (), this kernel would spill. */
+    load_every<R> (butterfly.samples, step, x, [=] (const uint8_t *at) {
+      return Complex{spec_half_to_float (load_input<SpecHalf> (at)),
+          spec_half_to_float (load_input<SpecHalf> (at + half))};
+    });
   } else if (source.sample_bytes == 2 && !segment.s16_stereo) {
     load_every<R> (butterfly.samples, step, x,
         [=] (const uint8_t *at) { return load_samples<int16_t> (at, half); });
+  } else if (segment.load >= SPEC_LOAD_PLANAR_MIX) {
+    load_mix<R> (source, segment, butterfly.samples, x,
+        [&] (int) { return (int32_t) args.planned.first_butterflies; });
   } else {
     if (segment.load == SPEC_LOAD_WORD_PAIRS || segment.load == SPEC_LOAD_IQ_PAIRS) {
       const Complex *at = reinterpret_cast<const Complex *> (butterfly.samples);

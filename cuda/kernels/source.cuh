@@ -71,7 +71,7 @@ load_each (const uint8_t *const *addresses, int offset, uint32_t *words)
     words[i] = load_input<Word> (addresses[i] + offset);
 }
 
-/* Leaves F32 and F64 as little-endian bits, and every integer as an int32_t. */
+/* Leaves floats as little-endian bits, and every integer as an int32_t. */
 SPEC_DEVICE RawBatch
 load_batch (const SpecSource &source, const uint8_t *channel, const uint32_t *index)
 {
@@ -131,6 +131,10 @@ decode_batch (SpecFormat format, const RawBatch &raw, Real *samples)
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++)
       samples[i] = (Real) bit_cast<double> ((uint64_t) raw.high[i] << 32 | raw.low[i]);
+  } else if (format == SPEC_FORMAT_F16) {
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++)
+      samples[i] = spec_half_to_float ((SpecHalf) raw.low[i]);
   } else {
     SPEC_UNROLL
     for (int i = 0; i < READ_BATCH; i++)
@@ -338,8 +342,44 @@ read_any_window (
 SPEC_DEVICE bool
 is_simple (const SpecSource &source, const Window &window)
 {
-  return (source.format == SPEC_FORMAT_F32 || source.format == SPEC_FORMAT_S16) &&
-      !source.needs_float64 && !source.big_endian && Mirrors (source, window).suffice;
+  return source.is_simple && Mirrors (source, window).suffice;
+}
+
+/* Adds one channel's samples to `sums`. */
+template <int Count>
+SPEC_DEVICE void
+add_simple_channel (const SpecSource &source, const Window &window, const uint8_t *channel, int lag,
+    uint32_t first, int32_t step, float *sums)
+{
+  const Mirrors mirrors (source, window);
+  uint32_t words[Count];
+  const auto load = [&] (auto zero) SPEC_INLINED {
+    const uint32_t start = opaque (first), real = count_real (window, lag);
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++) {
+      const uint32_t n = start + i * step, index = mirrors.fold (window.start + n) - lag;
+      const uint64_t bytes = (uint64_t) (window.offset + index) * source.sample_stride;
+      words[i] = n < source.window_size && index < real
+          ? load_input<decltype (zero)> (channel + bytes)
+          : zero;
+    }
+  };
+  if (source.sample_bytes == 4)
+    load (0);
+  else
+    load ((int16_t) 0);
+
+  const auto add = [&] (auto convert) SPEC_INLINED {
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++)
+      sums[i] += convert (words[i]);
+  };
+  if (source.format == SPEC_FORMAT_F32)
+    add ([] (uint32_t word) { return bit_cast<float> (word); });
+  else if (source.format == SPEC_FORMAT_F16)
+    add ([] (uint32_t word) { return spec_half_to_float ((SpecHalf) word); });
+  else
+    add ([] (uint32_t word) { return (float) (int32_t) word; });
 }
 
 /* This one gives the same bits for a simple window, in a third of the instructions. */
@@ -348,31 +388,24 @@ SPEC_DEVICE void
 read_simple_window (
     const SpecSource &source, const Window &window, int32_t first, int32_t step, float *samples)
 {
-  const Mirrors mirrors (source, window);
-  const auto read = [&] (auto zero, int lag, float *values) SPEC_INLINED {
-    using Sample = decltype (zero);
-    const uint32_t start = opaque ((uint32_t) first), real = count_real (window, lag);
-    Sample loaded[Count];
-    SPEC_UNROLL
-    for (int i = 0; i < Count; i++) {
-      const uint32_t n = start + i * step, index = mirrors.fold (window.start + n) - lag;
-      const uint64_t bytes = (uint64_t) (window.offset + index) * source.sample_stride;
-      loaded[i] = n < source.window_size && index < real
-          ? load_input<Sample> (window.channel + bytes)
-          : zero;
-    }
-    SPEC_UNROLL
-    for (int i = 0; i < Count; i++)
-      add_lagged (source, lag, loaded[i], values[i]);
-  };
   SPEC_UNROLL
   for (int i = 0; i < Count; i++)
     samples[i] = 0;
   for_each_lag (source, [&] (int lag) SPEC_INLINED {
-    if (source.format == SPEC_FORMAT_F32)
-      read (0.F, lag, samples);
-    else
-      read ((int16_t) 0, lag, samples);
+    /* Adding to -0 changes no sample, not even the sign of a zero. */
+    float sums[Count];
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++)
+      sums[i] = -0.F;
+    const uint8_t *channel = window.channel;
+    SPEC_NO_UNROLL
+    for (uint32_t mixed = 0; mixed < source.mixed; mixed++) {
+      add_simple_channel<Count> (source, window, channel, lag, (uint32_t) first, step, sums);
+      channel += window.samples.channel_stride << source.is_iq;
+    }
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++)
+      add_lagged (source, lag, sums[i], samples[i]);
   });
 }
 

@@ -70,6 +70,9 @@ typedef struct {
   guint max_signals;
   guint overhead_frames;
   gsize ragged_workspace_bytes;
+
+  /* On the caller's stream: so many interleaved signals may have an `output_stride`. */
+  guint max_unpacked_signals;
 } SpecBackend;
 
 struct SpecBackendClass {

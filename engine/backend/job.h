@@ -39,7 +39,7 @@ typedef struct {
   const gint64 *lengths;
   gboolean lengths_on_device;
 
-  /* In host memory: bytes from one signal's output to the next, unless they follow each other. */
+  /* Bytes from one signal's output to the next, unless they follow each other. */
   gsize output_stride;
 } SpecSignals;
 

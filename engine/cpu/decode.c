@@ -21,15 +21,15 @@ is_native (const SpecInput *input)
   return (input->big_endian ? G_BIG_ENDIAN : G_LITTLE_ENDIAN) == G_BYTE_ORDER;
 }
 
-/* Typed loads, which the compiler can vectorise, for the two formats that decoders give. */
+/* Typed loads, which the compiler can vectorise, for the formats that decoders and models give. */
 FLAT float
 read_common (const guint8 *bytes, SpecFormat format)
 {
   gint16 whole;
   float single;
-  if (format == SPEC_FORMAT_S16) {
+  if (format != SPEC_FORMAT_F32) {
     memcpy (&whole, bytes, sizeof whole);
-    return whole;
+    return format == SPEC_FORMAT_F16 ? spec_half_to_float ((SpecHalf) whole) : (float) whole;
   }
   memcpy (&single, bytes, sizeof single);
   return single;
@@ -171,6 +171,10 @@ convert (const Source *source, gint64 start, gsize count, float *out)
       break;
     case SPEC_FORMAT_F64:
       convert_wide (source, bytes, count, out, SPEC_FORMAT_F64);
+      break;
+    case SPEC_FORMAT_F16:
+      if (!convert_common (source, bytes, count, out, SPEC_FORMAT_F16))
+        convert_any (source, bytes, count, out, SPEC_FORMAT_F16);
       break;
   }
 }

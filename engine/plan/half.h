@@ -2,7 +2,14 @@
  * The host's versions have no branches, so that loops over them vectorise. */
 #pragma once
 
-#include "engine/plan/samples.h"
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __CUDACC__
+#define SPEC_INLINE static __host__ __device__ __forceinline__
+#else
+#define SPEC_INLINE static inline
+#endif
 
 typedef uint16_t SpecHalf;
 

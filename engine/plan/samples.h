@@ -7,11 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#ifdef __CUDACC__
-#define SPEC_INLINE static __host__ __device__ __forceinline__
-#else
-#define SPEC_INLINE static inline
-#endif
+#include "engine/plan/half.h"
 
 typedef enum {
   SPEC_FORMAT_U8,
@@ -22,6 +18,7 @@ typedef enum {
   SPEC_FORMAT_S32,
   SPEC_FORMAT_F32,
   SPEC_FORMAT_F64,
+  SPEC_FORMAT_F16, /* only arrays have it; GStreamer and the readers do not */
 } SpecFormat;
 
 typedef enum {
@@ -40,6 +37,7 @@ spec_format_bytes (SpecFormat format)
     case SPEC_FORMAT_S8:
       return 1;
     case SPEC_FORMAT_S16:
+    case SPEC_FORMAT_F16:
       return 2;
     case SPEC_FORMAT_S24:
       return 3;
@@ -48,6 +46,12 @@ spec_format_bytes (SpecFormat format)
     default:
       return 4;
   }
+}
+
+SPEC_INLINE bool
+spec_format_is_float (SpecFormat format)
+{
+  return format >= SPEC_FORMAT_F32;
 }
 
 /* The stored value, exactly, with U8 centred on 0. Integers are not scaled: the plan's window
@@ -75,6 +79,8 @@ spec_sample_decode (const uint8_t *bytes, SpecFormat format, bool big_endian)
       return (int32_t) (word << 8) >> 8;
     case SPEC_FORMAT_S32:
       return (int32_t) word;
+    case SPEC_FORMAT_F16:
+      return spec_half_to_float ((SpecHalf) word);
     case SPEC_FORMAT_F32:
       memcpy (&single, &word, sizeof single);
       return single;

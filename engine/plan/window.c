@@ -101,7 +101,7 @@ sample_scale (const SpecPlan *plan)
 {
   const SpecFormat format = plan->input.format;
   const gdouble mean = (gdouble) spec_plan_decoded_channels (plan) / plan->input.channels;
-  if (format == SPEC_FORMAT_F32 || format == SPEC_FORMAT_F64)
+  if (spec_format_is_float (format))
     return mean;
   const gint bits = format == SPEC_FORMAT_S24_32 ? 24 : 8 * (gint) spec_format_bytes (format);
   return ldexp (mean, 1 - bits);
@@ -162,8 +162,10 @@ spec_window_fill (const SpecPlan *plan, float *weights, GError **error)
   const gdouble scale = sample_scale (plan) * sqrt (power_scale (plan, sum, sum_of_squares));
   const gdouble lowest_gain = LOWEST_PEAK / (scale * peak);
   const gdouble gain = s->input_gain / spec_plan_decode_scale (plan);
-  const gdouble highest_gain =
-      plan->input.format == SPEC_FORMAT_F32 ? HIGHEST_FLOAT_GAIN : HIGHEST_INTEGER_GAIN;
+  const SpecFormat format = plan->input.format;
+  const gdouble highest_gain = format == SPEC_FORMAT_F32 || format == SPEC_FORMAT_F16
+      ? HIGHEST_FLOAT_GAIN
+      : HIGHEST_INTEGER_GAIN;
   if (fabs (gain) > highest_gain)
     return spec_refuse_settings (error,
         "{input-gain}=%g is too large for float32 spectra. Set it to at most %.0e.", s->input_gain,

@@ -71,7 +71,8 @@ typedef struct {
   SpecGroupPlace part;
 } SpecRun;
 
-/* About how large a batch must be to take the whole run at once. */
+/* About how large a batch must be to take the whole run at once. Signals count the same whether
+ * they are one run or many, so that a workspace's size does not depend on where they lie. */
 gint64 spec_run_count_batch_frames (const SpecPlan *plan, const SpecRun *run);
 
 /* `count` of a run's signals from number `first` on. Each has `output_bytes` of output. */

@@ -7,7 +7,9 @@
 #include "engine/cpu/cpu.h"
 #include "engine/run/executor-state.h"
 
+/* Of each interleaved signal in a job, from the host and on the caller's stream. */
 #define LEAST_INTERLEAVED_FRAMES 32
+#define LEAST_SHARED_FRAMES 4
 
 /* An output of at least the first size gets its pages ahead of the jobs, the second size at a time.
  * That gives many threads a page each, and takes no longer than a GPU's jobs in flight. */
@@ -299,7 +301,7 @@ add_intervals (Cutter *self, const SpecRun *run, SpecFrameRange rows, GError **e
   return TRUE;
 }
 
-/* Several signals come only if they fit one batch. */
+/* Several signals come only if they fit one batch, or share it. */
 static gboolean
 add_rows (Cutter *self, const SpecRun *run, SpecFrameRange rows, GError **error)
 {
@@ -326,12 +328,11 @@ add_short_signal (Cutter *self, SpecRun *run, SpecFrameRange rows, GError **erro
 gint64
 spec_run_count_batch_frames (const SpecPlan *plan, const SpecRun *run)
 {
-  const gint64 further = (gint64) spec_signals_count (&run->signals) - 1;
+  const gint64 signals = (gint64) spec_signals_count (&run->signals);
   const gint64 intervals =
       plan->framing.average_time ? spec_plan_count_output_frames (plan, run->sample_count) : 0;
-  const gint64 groups = plan->average ? (further + 1) * intervals + further : 0;
-  return (further + 1) * spec_plan_count_frames (plan, run->sample_count) +
-      groups * SPEC_PART_FRAMES;
+  const gint64 groups = plan->average ? intervals + 1 : 0;
+  return signals * (spec_plan_count_frames (plan, run->sample_count) + groups * SPEC_PART_FRAMES);
 }
 
 SpecRun
@@ -381,6 +382,19 @@ count_signals_of_a_job (const Cutter *self, const SpecRun *run, SpecFrameRange r
   return MAX (MIN (fitting, backend->max_signals), 1);
 }
 
+static gboolean
+are_interleaved (const SpecSignals *signals)
+{
+  return signals->count > 1 && ABS (signals->stride) < signals->sample_stride;
+}
+
+/* The fewest equal steps of at most `most` that take all the signals. */
+static gsize
+share_evenly (const SpecSignals *signals, gsize most)
+{
+  return spec_divide_up (signals->count, spec_divide_up (signals->count, most));
+}
+
 /* Signals that are interleaved in host memory share their cache lines, so each job takes a few rows
  * of many of them. Returns how many of the signals, or 0 if they are not such. */
 static gsize
@@ -388,14 +402,13 @@ count_interleaved_signals (const Cutter *self, const SpecRun *run)
 {
   const SpecSignals *signals = &run->signals;
   const guint average = spec_plan_group_frames (self->plan);
-  if (self->caller || signals->count <= 1 || signals->lengths || average == 0 ||
-      ABS (signals->stride) >= signals->sample_stride)
+  if (self->caller || !are_interleaved (signals) || signals->lengths || average == 0)
     return 0;
   const SpecBackend *backend = &self->limits;
   const gint64 frames = (gint64) spec_round_up (
       MAX (4 * backend->overhead_frames, LEAST_INTERLEAVED_FRAMES), average);
   const gsize most = MIN (count_fitting_on_host (self, frames), backend->max_signals);
-  return most > 1 ? spec_divide_up (signals->count, spec_divide_up (signals->count, most)) : 0;
+  return most > 1 ? share_evenly (signals, most) : 0;
 }
 
 static gboolean
@@ -414,6 +427,37 @@ add_interleaved (Cutter *self, const SpecRun *run, SpecFrameRange rows, gsize st
     }
   }
   return TRUE;
+}
+
+/* On the caller's stream, interleaved signals share a batch if few would fit it whole. Returns how
+ * many of them, or 0. */
+static gsize
+count_sharing_signals (const Cutter *self, const SpecRun *run, gsize fitting)
+{
+  if (!self->caller || !are_interleaved (&run->signals))
+    return 0;
+  const gsize most = MIN (self->limits.max_unpacked_signals,
+      self->batch_frames / (self->limits.overhead_frames + LEAST_SHARED_FRAMES));
+  return most > 1 && fitting < MIN (run->signals.count, most / 2)
+      ? share_evenly (&run->signals, most)
+      : 0;
+}
+
+static gboolean
+add_sharing (Cutter *self, const SpecRun *run, SpecFrameRange rows, gsize step, GError **error)
+{
+  const gsize bytes = (rows.end - rows.first) * spec_shape_frame_bytes (&self->plan->output);
+  gboolean is_added = send_whole_job (self, error);
+  const guint whole_batch = self->batch_frames;
+  self->batch_frames = whole_batch / step - self->limits.overhead_frames;
+  for (gsize first = 0; first < run->signals.count && is_added; first += step) {
+    SpecRun some =
+        spec_run_take_signals (run, first, MIN (step, run->signals.count - first), bytes);
+    some.signals.output_stride = bytes;
+    is_added = add_rows (self, &some, rows, error) && send_whole_job (self, error);
+  }
+  self->batch_frames = whole_batch;
+  return is_added;
 }
 
 static gboolean
@@ -436,6 +480,9 @@ add_run (Cutter *self, const SpecRun *run, GError **error)
   if (interleaved)
     return add_interleaved (self, run, rows, interleaved, error);
   const gsize step = count_signals_of_a_job (self, run, rows);
+  const gsize sharing = count_sharing_signals (self, run, step);
+  if (sharing)
+    return add_sharing (self, run, rows, sharing, error);
   for (gsize first = 0; first < count; first += step) {
     SpecRun some = spec_run_take_signals (run, first, MIN (step, count - first), bytes);
     if (!(some.signals.lengths && !self->caller ? add_short_signal (self, &some, rows, error)

@@ -90,8 +90,7 @@ gsize
 spec_find_spoiled_frame (const SpecPlan *plan, const void *frames, gsize count)
 {
   const SpecSettings *s = &plan->settings;
-  const SpecFormat format = plan->input.format;
-  if (count == 0 || (format != SPEC_FORMAT_F32 && format != SPEC_FORMAT_F64))
+  if (count == 0 || !spec_format_is_float (plan->input.format))
     return count;
 
   /* A sample lies under at least `stride` windows in a row, so it is enough to look at one frame in

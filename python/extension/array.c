@@ -19,7 +19,7 @@ read_kind (const char *format)
     return 'i';
   if (*format == 'B')
     return 'u';
-  return strchr ("fd", *format) ? 'f' : 0;
+  return strchr ("efd", *format) ? 'f' : 0;
 }
 
 static gboolean

@@ -35,6 +35,7 @@ find_sample_type (char kind, gssize size, GpuSpectrogramSampleType *type)
     GpuSpectrogramSampleType type;
   } types[] = {
       {'f', 4, GPU_SPECTROGRAM_SAMPLE_FLOAT32},
+      {'f', 2, GPU_SPECTROGRAM_SAMPLE_FLOAT16},
       {'f', 8, GPU_SPECTROGRAM_SAMPLE_FLOAT64},
       {'c', 8, GPU_SPECTROGRAM_SAMPLE_FLOAT32},
       {'c', 16, GPU_SPECTROGRAM_SAMPLE_FLOAT64},

@@ -23,7 +23,8 @@ os.register_at_fork(
     after_in_child=_engine.after_fork_in_child,
 )
 
-SAMPLE_TYPES = ("uint8", "int8", "int16", "int32", "float32", "float64", "complex64", "complex128")
+_REAL_TYPES = ("uint8", "int8", "int16", "int32", "float16", "float32", "float64")
+SAMPLE_TYPES = (*_REAL_TYPES, "complex64", "complex128")
 
 # The values of GpuSpectrogramOrder.
 FRAMES, CLIPS, CLIPS_BINS_FRAMES = range(3)

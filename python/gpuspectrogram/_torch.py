@@ -17,7 +17,7 @@ _get_stream: Callable[[int], int] = getattr(
     lambda device: torch.cuda.current_stream(device).cuda_stream,
 )
 
-_TYPES = {name: getattr(torch, name) for name in (*SAMPLE_TYPES, "float16", "int64")}
+_TYPES = {name: getattr(torch, name) for name in (*SAMPLE_TYPES, "int64")}
 _LENGTH_TYPES = torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8
 _BEFORE_DISPATCH = torch._C.DispatchKey.PreDispatch
 

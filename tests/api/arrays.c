@@ -23,16 +23,18 @@ typedef struct {
 static Trial
 draw_trial (GRand *random, const GpuSpectrogramAnalyzer *analyzer)
 {
-  const gboolean is_float = !one_in (random, 3);
-  const gssize size = is_float ? 4 : 2;
+  const gboolean is_float = !one_in (random, 3), is_half = is_float && one_in (random, 4);
+  const gssize size = is_float && !is_half ? 4 : 2;
   const gssize channels = one_in (random, 3) ? g_rand_int_range (random, 2, 4) : 1;
   const gssize count = one_in (random, 20) ? SPEC_LISTED_LENGTHS + 3 + 600 * is_float
                                            : g_rand_int_range (random, 1, 9);
   const gssize length = g_rand_int_range (random, 0, count > 9 || one_in (random, 3) ? 300 : 4000);
   const gssize spare = g_rand_int_range (random, 0, 3);
 
-  Trial t = {{is_float ? GPU_SPECTROGRAM_SAMPLE_FLOAT32 : GPU_SPECTROGRAM_SAMPLE_INT16, channels,
-                 size * channels, size},
+  const GpuSpectrogramSampleType type = is_half ? GPU_SPECTROGRAM_SAMPLE_FLOAT16
+      : is_float                                ? GPU_SPECTROGRAM_SAMPLE_FLOAT32
+                                                : GPU_SPECTROGRAM_SAMPLE_INT16;
+  Trial t = {{type, channels, size * channels, size},
       .array = {.count = count, .stride = (length + spare) * channels * size, .length = length}};
   t.sample_bytes = count * t.array.stride;
   if (channels > 1 && one_in (random, 2)) {
@@ -55,7 +57,9 @@ draw_trial (GRand *random, const GpuSpectrogramAnalyzer *analyzer)
     for (gssize i = 0; i < own * channels; i++) {
       void *at = samples + signal * t.array.stride + i / channels * t.layout.sample_stride +
           i % channels * t.layout.channel_stride;
-      if (is_float)
+      if (is_half)
+        *(SpecHalf *) at = spec_half_from_float ((float) g_rand_double_range (random, -0.1, 0.1));
+      else if (is_float)
         *(float *) at = (float) g_rand_double_range (random, -0.1, 0.1);
       else
         *(gint16 *) at = (gint16) g_rand_int_range (random, -3000, 3000);
@@ -318,6 +322,39 @@ test_clips_in_several_sets (void)
   }
 }
 
+/* These signals are too long for a batch, so a few frames of several are unpacked together. */
+static void
+test_long_interleaved_signals (void)
+{
+  enum {
+    COUNT = 21
+  };
+  const char *const cases[] = {" output=complex", " mel-bands=5 log=ln mfcc=3", " average=0",
+      " average=3 average-mode=max", " average-time=4000000", " clip-normalize=per-band"};
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (cases); i++) {
+    g_autoptr (GRand) random = g_rand_new_with_seed (i);
+    g_autofree char *settings =
+        g_strconcat (" fft-size=64 hop-size=2 padding=reflect batch-frames=96", cases[i / 2], NULL);
+    g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, spec_test_backend ());
+    g_autoptr (GpuSpectrogramAnalyzer) on_cpu = make_analyzer (settings, "cpu");
+    Trial t = make_plain_trial (analyzer, COUNT, 1);
+    t.layout.sample_stride = COUNT * sizeof (float);
+    t.layout.channel_stride = t.array.stride = sizeof (float);
+    for (gsize k = 0; k < t.sample_bytes / sizeof (float); k++)
+      ((float *) t.array.samples)[k] = (float) g_rand_double_range (random, -0.1, 0.1);
+    for (gsize k = 0; k < COUNT; k++)
+      ((gint64 *) t.array.lengths)[k] -= (gint64) (7 * k);
+    if (i % 2) {
+      g_free ((void *) g_steal_pointer (&t.array.lengths));
+      g_clear_pointer (&t.array.frames, g_free);
+    }
+    run_on_device (analyzer, &t, TRUE);
+    for (gsize signal = 0; signal < COUNT; signal++)
+      check_signal (&t, on_cpu, signal);
+    clear_trial (&t);
+  }
+}
+
 /* A graph refers to the tables of the runner that it has captured. */
 static void
 test_only_captured_runners_pile_up (void)
@@ -362,8 +399,10 @@ main (int argc, char **argv)
   g_test_add_data_func ("/wrong-lengths/clips",
       " fft-size=64 hop-size=64 clip-frames=2 clip-normalize=per-band", test_wrong_lengths);
   g_test_add_func ("/one-frame", test_one_frame_beside_several);
-  if (spec_test_on_gpu ())
+  if (spec_test_on_gpu ()) {
     g_test_add_func ("/strides", test_strides_share_a_runner);
+    g_test_add_func ("/long-interleaved", test_long_interleaved_signals);
+  }
   if (g_str_equal (spec_test_backend (), "fused")) {
     g_test_add_data_func (
         "/four-steps/real", " fft-size=48020 hop-size=70 padding=zero", test_lengths_in_four_steps);

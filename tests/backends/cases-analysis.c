@@ -18,7 +18,7 @@ cases_list_formats (CaseList *list)
 {
   static const char *const uses[] = {
       "output=complex", "hop-size=101 padding=reflect", "channel-mode=mix hop-size=160"};
-  for (SpecFormat format = SPEC_FORMAT_U8; format <= SPEC_FORMAT_F64; format++) {
+  for (SpecFormat format = SPEC_FORMAT_U8; format <= SPEC_FORMAT_F16; format++) {
     const gint byte_orders = spec_format_bytes (format) > 1 ? 2 : 1;
     for (gint big_endian = 0; big_endian < byte_orders; big_endian++) {
       /* Mono, then two and three channels in each layout. */

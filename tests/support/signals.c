@@ -15,6 +15,7 @@ static const struct {
     [SPEC_FORMAT_S32] = {4, 32, {"S32LE", "S32BE"}},
     [SPEC_FORMAT_F32] = {4, 0, {"F32LE", "F32BE"}},
     [SPEC_FORMAT_F64] = {8, 0, {"F64LE", "F64BE"}},
+    [SPEC_FORMAT_F16] = {2, 0, {"F16LE", "F16BE"}},
 };
 
 /* SplitMix64's output function. */
@@ -75,6 +76,8 @@ full_scale (SpecFormat format)
 gdouble
 spec_signal_quantise (gdouble value, SpecFormat format)
 {
+  if (format == SPEC_FORMAT_F16)
+    return spec_half_to_float (spec_half_from_float ((float) value));
   if (!formats[format].integer_bits)
     return format == SPEC_FORMAT_F32 ? (float) value : value;
   const gdouble scale = full_scale (format);
@@ -93,6 +96,8 @@ stored_bits (gdouble value, SpecFormat format)
     gdouble number;
     guint64 bits;
   } wide = {value};
+  if (format == SPEC_FORMAT_F16)
+    return spec_half_from_float (single.number);
   if (!formats[format].integer_bits)
     return format == SPEC_FORMAT_F32 ? single.bits : wide.bits;
 
