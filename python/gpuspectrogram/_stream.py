@@ -83,6 +83,8 @@ class Stream:
         `counts` is a NumPy array of each row's frames, or with `clip_frames` its clips, and zeros
         follow those in `y`. Each later push then needs one of the two, until one ends all the rows.
 
+        A failure of the GPU or a lack of memory ends the audio of every row.
+
         Args:
             chunk: A NumPy, PyTorch, CuPy or JAX array.
             lengths: The samples of each row, if the rest is padding. An idle row has 0.
@@ -103,7 +105,7 @@ class Stream:
         counts = None if is_plain else np.zeros(axes.rows, np.int64)
         with self._lock:
             if not self._is_running or traits != self._traits:
-                self._prepare(library, chunk, axes, channels)
+                self._prepare(library, chunk, axes, channels, lengths is not None)
                 self._traits = traits
             if is_plain:
                 self._check_in_step()
@@ -126,7 +128,9 @@ class Stream:
                 "Push with lengths or ends; push(chunk, ends=True) ends them all."
             )
 
-    def _prepare(self, library: Library, chunk: Any, axes: Axes, channels: int) -> None:
+    def _prepare(
+        self, library: Library, chunk: Any, axes: Axes, channels: int, has_lengths: bool
+    ) -> None:
         name = getattr(chunk.dtype, "name", None) or str(chunk.dtype).rpartition(".")[2]
         dtype = np.dtype(choose_sample_type(name))
         kind = f"{dtype} with rows {axes.rows} and {channels} channel(s)"
@@ -136,7 +140,7 @@ class Stream:
         place = _Place(library, like, library.find_device(chunk))
         if not self._is_running:
             is_complex = dtype.kind == "c"
-            core = self._analyzer._prepare(axes, is_complex, False, MOST_CHANNELS_IN_CHUNK)
+            core = self._analyzer._prepare(axes, is_complex, has_lengths, MOST_CHANNELS_IN_CHUNK)
             stays = place.device not in (None, HOST) and core.get("backend") != "cpu"
             home = place if stays else _IN_NUMPY
             if (kind, home.device) != (self._kind, self._home.device):
@@ -170,9 +174,14 @@ class Stream:
         stream = library.find_stream(like)[0]
         call = handle, axes.length, lengths, ends, counts, library.export(y), stream
         try:
-            _engine.push(*call, library.export(chunk) if axes.length else None)
-        except BufferError:
-            _engine.push(*call, library.export(library.pack(chunk, -1)))
+            try:
+                _engine.push(*call, library.export(chunk) if axes.length else None)
+            except BufferError:
+                _engine.push(*call, library.export(library.pack(chunk, -1)))
+        except (MemoryError, RuntimeError):
+            # The engine's stream cannot go on, so the next chunk makes a new one.
+            self._handle, self._kind, self._is_running, self._is_in_step = None, "", False, True
+            raise
         if device == HOST:
             core.warn_of_fall_back(_engine.get_stream_fall_back(handle))
         if self._reads_in_place:

@@ -201,6 +201,39 @@ test_workspace_suffices_for_shorter_signals (void)
   }
 }
 
+/* Signals that lie at even steps are analysed together. */
+static void
+test_workspace_ignores_addresses (void)
+{
+  enum {
+    COUNT = 8,
+    MOST_LENGTH = 40000
+  };
+  for (const Case *c = cases; c < cases + G_N_ELEMENTS (cases); c++) {
+    g_autofree char *settings = g_strdup_printf ("batch-frames=0 %s", c->settings);
+    g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, spec_test_backend ());
+    const GpuSpectrogramLayout layout = {S16, .channels = c->layout.channels};
+    for (gint64 length = 200; length < MOST_LENGTH; length += length / 2) {
+      GpuSpectrogramShape shape;
+      gpu_spectrogram_analyzer_get_shape (analyzer, layout.channels, length, &shape);
+      g_autofree gint16 *samples = g_new (gint16, COUNT * length * layout.channels);
+      g_autofree guint8 *output = g_malloc (COUNT * shape.bytes + 1);
+      GpuSpectrogramSignal nowhere[COUNT], packed[COUNT];
+      for (guint i = 0; i < COUNT; i++) {
+        nowhere[i] = (GpuSpectrogramSignal){.length = length};
+        packed[i] = (GpuSpectrogramSignal){
+            samples + i * length * layout.channels, length, .output = output + i * shape.bytes};
+      }
+      gsize promised, needed;
+      g_assert_true (gpu_spectrogram_analyzer_get_workspace_size (
+          analyzer, &layout, nowhere, COUNT, 0, &promised, NULL));
+      g_assert_true (gpu_spectrogram_analyzer_get_workspace_size (
+          analyzer, &layout, packed, COUNT, 0, &needed, NULL));
+      g_assert_cmpuint (promised, >=, needed);
+    }
+  }
+}
+
 static gpointer
 check_repeatedly (gpointer analyzer)
 {
@@ -387,6 +420,7 @@ main (int argc, char **argv)
   }
   if (spec_test_on_gpu ()) {
     g_test_add_func ("/bounded-workspace", test_workspace_is_bounded);
+    g_test_add_func ("/any-addresses", test_workspace_ignores_addresses);
     g_test_add_func ("/shorter-signals", test_workspace_suffices_for_shorter_signals);
   } else {
     g_test_add_func ("/threads", test_threads_share_an_analyzer);

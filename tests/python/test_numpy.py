@@ -131,6 +131,17 @@ class Interface(Case):
         pieces = [stream.push(chunk) for chunk in np.split(x, 4, axis=1)]
         self.assert_close(np.concatenate(pieces, axis=1), power(x))
 
+    def test_lengths_show_that_a_tiny_chunk_is_meant(self):
+        stream = gs.Analyzer(RATE, **SMALL).stream()
+        self.assertEqual(stream.push(noise(1024, 8), lengths=[8] * 1024)[0].shape, (1024, 0, 65))
+
+    def test_a_stream_starts_anew_after_a_failure(self):
+        stream, x = gs.Analyzer(RATE, **SMALL).stream(), noise(2, 500)
+        stream.push(x, lengths=[100, 50])
+        with mock.patch.object(gs._engine, "push", side_effect=MemoryError):
+            self.assertRaises(MemoryError, stream.push, x, ends=False)
+        self.assert_close(stream.push(x), power(x))
+
     def test_short_rows_are_still_taken(self):
         x = noise(3000, 128)
         self.assert_close(gs.compute(x, RATE, **SMALL), power(x))
