@@ -203,7 +203,10 @@ class Call:
         return step
 
     def open_flashmel(self) -> Iterator[tuple[str, Step]]:
-        """Its frames a block are tuned for a laptop, so half and twice as many are tried too."""
+        """Its frames a block are tuned for a laptop, so half and twice as many are tried too.
+
+        It compiles a kernel for each, which can take longer than the default --timeout.
+        """
         import flashmel  # type: ignore[import-not-found]
 
         size, hop, bands = (self.settings[name] for name in ("fft_size", "hop_size", "mel_bands"))

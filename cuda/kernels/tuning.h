@@ -86,7 +86,7 @@ typedef enum {
   X (2) X (3) X (4) X (5) X (6) X (7) X (8) X (9) X (10) X (12) X (14) X (15) X (16)
 
 /* Measured shapes for whole spectra, where the planner's own choice took a tenth longer on an H200,
- * or was among the slowest of all. No size then takes over 1.7 ms.
+ * or was among the slowest of all.
  *
  *   size, first, middle, last, threads, frames */
 #define SPEC_MEASURED_PLANS(X) \
