@@ -258,7 +258,7 @@ add_frames (Task *task, const SpecRows *frames)
   }
   GError *error = NULL;
   if (setup->cutter)
-    spec_cutter_add (setup->cutter, frames, -1, &error);
+    spec_cutter_add (setup->cutter, frames, SPEC_HOST, &error);
   else
     hand_out (task, frames, &error);
   fail (task, error);

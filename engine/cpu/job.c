@@ -4,7 +4,8 @@
 #include "engine/cpu/kernel.h"
 #include "engine/cpu/state.h"
 
-/* A rectangle of a segment's frames and output channels. The channels of its signals count on. */
+/* A rectangle of a segment's frames and output channels. Channels are numbered through all its
+ * signals: with two channels a signal, channel 2 is the second signal's first. */
 typedef struct {
   const SpecSegment *segment;
   gboolean partial;  /* as its job is */

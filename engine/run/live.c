@@ -169,7 +169,8 @@ measure_open_signal (const SpecLive *self, gint64 received)
   const gint64 outputs = count_outputs (plan, ready);
   gint64 next = outputs, kept = outputs;
   if (plan->average) {
-    /* Parts lie where no chunk has a say, and leave a frame for the group to end with. */
+    /* Parts are counted from the group's start, so the chunks' lengths do not change the sums. At
+     * least one frame is held back, because the group's last part must not be empty. */
     const SpecFrameRange group = find_open_group (plan, outputs);
     const gint64 spare = MAX (MIN (ready, group.end) - group.first - 1, 0);
     next = group.first + (self->part_frames ? spare - spare % self->part_frames : 0);
@@ -287,7 +288,8 @@ follows (const SpecLive *self, const Cohort *cohort, const Cohort *leader)
   if (cohort->ends || leader->ends)
     return cohort->ends && leader->ends && is_level &&
         cohort->after.received == leader->after.received;
-  /* A frame that does not read the signal's first sample reads no padding either. */
+  /* Rows at different places are alike if neither is near its start, where padding is read, and if
+   * the resampler is in the same phase for both. */
   return is_level ||
       (own->next_sample > 0 && other->next_sample > 0 && !self->plan->framing.average_time &&
           (self->period == 1 || (own->outputs - other->outputs) % self->period == 0));
@@ -304,7 +306,8 @@ describe_run (const SpecLive *self, const Cohort *cohort, gint64 frames)
       .is_open = !cohort->ends};
 }
 
-/* Returns NULL if no run for all the rows pays. The leader is the winner of a majority vote. */
+/* The leader is the cohort that most rows follow, as one pass of a majority vote finds it. Returns
+ * NULL if too few rows follow it to repay computing all of them. */
 static const Cohort *
 choose_leader (const SpecLive *self, gint64 room, SpecRun *run)
 {

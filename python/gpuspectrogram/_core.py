@@ -75,6 +75,13 @@ def choose_sample_type(name: str) -> str:
     )
 
 
+def describe_samples(dtype: np.dtype[Any], channels: int) -> tuple[str, int]:
+    """The engine's sample type and channels. To it, a complex channel is two real ones."""
+    if dtype.kind == "c":
+        return np.finfo(dtype).dtype.name, 2 * channels
+    return dtype.name, channels
+
+
 class Axes(NamedTuple):
     """What an input's axes are."""
 

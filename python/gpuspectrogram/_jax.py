@@ -23,6 +23,7 @@ from ._core import (
     check_lengths_shape,
     choose_sample_type,
     count_each,
+    describe_samples,
     read_lengths,
 )
 from ._libraries import HOST, Library
@@ -44,9 +45,8 @@ def _find_device(x: Any) -> int:
 def _count_workspace(core: Core, x: Any, axes: Axes, has_lengths: bool, device: int) -> int:
     if device == HOST:
         return 0
-    is_complex = x.dtype.kind == "c"
-    sample_type = np.finfo(x.dtype).dtype.name if is_complex else x.dtype.name
-    channels = (1 if axes.channel_axis < 0 else x.shape[axes.channel_axis]) * (1 + is_complex)
+    mixed = 1 if axes.channel_axis < 0 else x.shape[axes.channel_axis]
+    sample_type, channels = describe_samples(x.dtype, mixed)
     is_planar = 0 <= axes.channel_axis < x.ndim - 1 and channels > 1 and axes.length > 1
     layout = sample_type, channels, x.dtype.itemsize if is_planar else 0
     rows = math.prod(axes.rows), axes.length, has_lengths

@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._core import MOST_CHANNELS_IN_CHUNK, Axes, Core, choose_sample_type, fetch, read_lengths
+from ._core import (
+    MOST_CHANNELS_IN_CHUNK,
+    Axes,
+    Core,
+    choose_sample_type,
+    describe_samples,
+    fetch,
+    read_lengths,
+)
 from ._libraries import HOST, NUMPY, Library, find_library
 
 if TYPE_CHECKING:
@@ -66,7 +74,6 @@ class Stream:
         self._is_in_step = True  # all rows have had the same number of samples
         self._home = _IN_NUMPY  # of what the stream holds
         self._place = _IN_NUMPY  # of the latest chunk, and so of the results
-        self._reads_in_place = True
 
     @overload
     def push(self, chunk: Any, *, lengths: None = None, ends: None = None) -> Any: ...
@@ -83,7 +90,8 @@ class Stream:
         `counts` is a NumPy array of each row's frames, or with `clip_frames` its clips, and zeros
         follow those in `y`. Each later push then needs one of the two, until one ends all the rows.
 
-        A failure of the GPU or a lack of memory ends the audio of every row.
+        If the analysis fails, on the GPU or for lack of memory, the audio of every row ends. If
+        only the result cannot be allocated, nothing changes, and the chunk can be pushed again.
 
         Args:
             chunk: A NumPy, PyTorch, CuPy or JAX array.
@@ -144,8 +152,7 @@ class Stream:
             stays = place.device not in (None, HOST) and core.get("backend") != "cpu"
             home = place if stays else _IN_NUMPY
             if (kind, home.device) != (self._kind, self._home.device):
-                sample_type = np.finfo(dtype).dtype.name if is_complex else dtype.name
-                sample = sample_type, channels * (1 + is_complex), channels * dtype.itemsize
+                sample = *describe_samples(dtype, channels), channels * dtype.itemsize
                 rows, device = math.prod(axes.rows), cast(int, home.device)
                 self._handle = (
                     _engine.new_stream(core.handle, *sample, rows, axes.length, device)
@@ -154,7 +161,6 @@ class Stream:
                 )
             self._core, self._rows, self._kind, self._home = core, axes.rows, kind, home
         self._place = place
-        self._reads_in_place = place.device == self._home.device
 
     def _push(self, chunk: Any, axes: Axes, lengths: Any, ends: Any, counts: Any) -> Any:
         core = self._core or self._analyzer._choose_core(False)
@@ -164,8 +170,9 @@ class Stream:
             return place.library.from_numpy(np.empty(shape, dtype), place.like)
 
         row, dtype = core.describe_row(_engine.get_push_shape(handle, axes.length, lengths, ends))
-        library, like, device = place if self._reads_in_place else self._home
-        if chunk is not None and not self._reads_in_place:
+        reads_in_place = place.device == self._home.device
+        library, like, device = place if reads_in_place else self._home
+        if chunk is not None and not reads_in_place:
             copy = NUMPY.pack(place.library.to_numpy(chunk), -1)
             chunk = library.from_numpy(copy, like)
         if 0 <= axes.channel_axis <= len(axes.rows):
@@ -184,6 +191,6 @@ class Stream:
             raise
         if device == HOST:
             core.warn_of_fall_back(_engine.get_stream_fall_back(handle))
-        if self._reads_in_place:
+        if reads_in_place:
             return y
         return place.library.from_numpy(library.to_numpy(y).astype(dtype, copy=False), place.like)
