@@ -666,7 +666,7 @@ make_clock (const Task *task, const SpecReaderPlace *place)
   const gboolean is_utc = place->utc >= 0 && place->utc < (gint64) SPEC_LATEST_UTC;
   const gint64 now = is_utc ? place->utc : timestamp;
   return (SpecClock){
-      now - to_time (task, place->position - task->run_first), is_utc, timestamp - now, 0};
+      now - to_time (task, place->position - task->run_first), is_utc, timestamp - now, 0, FALSE};
 }
 
 static gpointer

@@ -16,6 +16,8 @@ typedef struct {
   /* An interval's timestamp is its start plus the offset, but no less than the least. */
   gint64 timestamp_offset;
   gint64 least_timestamp;
+
+  gboolean is_live; /* so a run that seems to overlap the last one only shows the clock's error */
 } SpecClock;
 
 /* The times of some output frames. */

@@ -180,14 +180,18 @@ cut (SpecRowCutter *self, const SpecSegment *batch, gint64 frame, gboolean to_ru
 gboolean
 spec_row_cutter_start_run (SpecRowCutter *self, const SpecClock *clock)
 {
-  const gboolean starts_over =
-      clock->is_utc != self->row.clock.is_utc || clock->origin < self->row.last_window;
   self->clock = *clock;
   self->position = self->lag = 0;
   self->has_step = self->row.has_met_run = FALSE;
-  if (starts_over)
+  const gint64 overlap = MAX (self->row.last_window, self->row.start) - clock->origin;
+  if (clock->is_live && clock->is_utc && self->row.state != SPEC_ROW_NONE && overlap > 0 &&
+      overlap <= MOST_DRIFT) {
+    shift_clock (&self->clock, overlap);
+    self->lag = -overlap;
+  }
+  if (clock->is_utc != self->row.clock.is_utc || self->clock.origin < self->row.last_window)
     return spec_row_cutter_finish (self);
-  const SpecInterval first = spec_interval_find (self->plan, clock->origin, 0);
+  const SpecInterval first = spec_interval_find (self->plan, self->clock.origin, 0);
   return choose_row (self, &first) == self->row.start || close_row (self);
 }
 

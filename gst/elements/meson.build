@@ -15,6 +15,7 @@ elements_sources = files(
   'spectrogram/output.c',
   'spectrogram/properties.c',
   'spectrogram/timeline.c',
+  'spectrogram/utc.c',
   'spectrum/gstgpuspectrum.c',
   'spectrum/meter.c',
   'spectrum/windows.c',

@@ -10,6 +10,7 @@ void add_time_tests (TCase *tcase);
 void add_dropout_tests (TCase *tcase);
 void add_resampling_tests (TCase *tcase);
 void add_interval_tests (TCase *tcase);
+void add_live_tests (TCase *tcase);
 void add_flow_tests (TCase *tcase);
 void add_setting_tests (TCase *tcase);
 void add_memory_tests (TCase *tcase);

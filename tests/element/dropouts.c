@@ -82,6 +82,9 @@ check_output (SpecDropoutWatch *watch, gboolean must_decide, Findings *found)
       assert_near (GST_BUFFER_PTS (buffer) + found->shift, recorded);
       assert_near (found->last_recorded + BLOCK + gap.length, recorded);
     }
+    /* Over a second, the least delay has shown itself. */
+    if (recorded > GST_SECOND && !found->doubt)
+      assert_near (spec_dropout_watch_get_recording_time (watch), recorded);
     found->kept++;
     found->last_recorded = recorded;
   }

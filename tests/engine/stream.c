@@ -103,7 +103,7 @@ stream_rows (SpecPlan *plan, const SpecSignal *signal, gint64 drift, GRand *rand
   const gint64 middle = signal->length / 2;
   for (gint64 done = 0, count; done < signal->length; done += count) {
     if (done == middle && done > 0)
-      g_assert_true (spec_stream_set_clock (stream, &(SpecClock){drift, TRUE, -drift, 0}));
+      g_assert_true (spec_stream_set_clock (stream, &(SpecClock){drift, TRUE, -drift, 0, FALSE}));
     count = g_rand_int_range (random, 1, 400);
     count = MIN (count, (done < middle ? middle : signal->length) - done);
     g_autofree guint8 *samples = spec_signal_encode (signal, &plan->input, done, count, NULL);

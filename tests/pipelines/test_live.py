@@ -20,6 +20,7 @@ SWEEP_START = 200  # Hz
 SWEEP_SPEED = 100  # Hz each second
 SWEEP_SECONDS = 70
 FRAMES = "fft-size=4096", "window-size=512", "hop-size=512", "channel-mode=mix"
+CENTRE = 2048 / RATE  # of a frame's window
 
 
 def sweep():
@@ -87,7 +88,9 @@ class Microphone(Case):
             return
         write_wav(self.folder / "sound.wav", rate, *channels)
         self.execute("pactl", "upload-sample", "sound.wav", "sound", env=self.env)
+        before = time.time()
         self.execute("pactl", "play-sample", "sound", "room", env=self.env)
+        self.played_between = before, time.time()
 
     def load(self):
         try:
@@ -125,13 +128,17 @@ class Losses(Microphone):
         """Returns the times of the rows, and how many runs there are."""
         described, power = self.describe(), self.load()[:, 0]
         runs = described["runs"]
-        times = np.zeros(len(power))
+        times, dates = np.zeros((2, len(power)))
         for run in runs:
             rest = times[run["first_frame"] :]
             self.assertNotIn("running_time", run, "Python's load would go by it")
             rest[:] = run["start_time"] + np.arange(len(rest)) * described["frame_period"]
+            dates[run["first_frame"] :] = rest - rest[0] + run["start_utc_ns"] / 1e9
         heard = find_peaks(power) * described["frequencies"][1] / SWEEP_SPEED
         self.assertLess(np.ptp(heard - times), tolerance, runs)
+        played = dates + CENTRE - heard + SWEEP_START / SWEEP_SPEED
+        self.assertGreater(played.min(), self.played_between[0] - 0.1, runs)
+        self.assertLess(np.median(played), self.played_between[1] + 0.1, runs)
         return times, sum(not run.get("continued") for run in runs)
 
     def record_across_a_stall(self, *command):
@@ -165,9 +172,9 @@ class Losses(Microphone):
         self.record_more(process, 3)
         self.finish(process)
         runs = self.describe()["runs"]
-        starts = [run.get("running_time_ns", run["start_time_ns"]) / 250000000 for run in runs]
-        self.assertEqual(starts, np.round(starts).tolist())
-        self.assertGreaterEqual(starts[-1] - runs[-1]["first_frame"], 4, runs)
+        starts = [run["start_utc_ns"] // 250000000 for run in runs]
+        self.assertEqual([run["start_utc_ns"] % 250000000 for run in runs], [0] * len(runs))
+        self.assertGreaterEqual(starts[-1] - starts[0] - runs[-1]["first_frame"], 4, runs)
 
     def test_an_end_just_after_a_stall(self):
         process = self.start("gpuspectrogram", "live", "live.npy", *FRAMES)

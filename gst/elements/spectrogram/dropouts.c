@@ -16,6 +16,9 @@
 /* The card's clock may be slow by one part in so many. */
 #define MOST_DRIFT 100
 
+/* A quarter of that is likely, so dates follow no faster until they are this far behind. */
+#define MOST_EXCESS (100 * GST_MSECOND)
+
 typedef struct {
   GstBuffer *buffer;
   GstClockTimeDiff step; /* by which the card has restamped it */
@@ -62,6 +65,7 @@ static GstBuffer *
 release_oldest (SpecDropoutWatch *self)
 {
   g_autofree Arrival *oldest = g_queue_pop_head (&self->waiting);
+  self->released_start = oldest->start;
   self->released_end = oldest->end;
   return oldest->buffer;
 }
@@ -72,7 +76,9 @@ accept_oldest (SpecDropoutWatch *self)
 {
   const Arrival *oldest = g_queue_peek_head (&self->waiting);
   const GstClockTimeDiff drift = (oldest->end - oldest->start) / MOST_DRIFT;
-  self->usual_delay = MIN (self->usual_delay + drift, oldest->delay);
+  const GstClockTimeDiff rise = MIN (drift, oldest->delay - self->usual_delay);
+  self->usual_delay += rise;
+  self->excess = CLAMP (self->excess + rise - drift / 4, 0, (GstClockTimeDiff) MOST_EXCESS);
   self->has_unbroken_end = FALSE;
   return release_oldest (self);
 }
@@ -170,8 +176,15 @@ spec_dropout_watch_pop (
   const Arrival *first = g_queue_peek_head (&self->waiting);
   gap->length = MAX (first->start + lost - self->released_end, 1);
   gap->shift = lost - steps - first->step;
+  self->excess = 0;
   self->usual_delay = least;
   return accept_oldest (self);
+}
+
+gint64
+spec_dropout_watch_get_recording_time (const SpecDropoutWatch *self)
+{
+  return self->released_start + self->usual_delay - self->excess;
 }
 
 GstClockTime

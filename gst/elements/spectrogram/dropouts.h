@@ -34,9 +34,11 @@ typedef struct {
   GstClockTime last_arrival;
   GstClockTime end;           /* of the newest buffer, by its timestamp */
   GstClockTimeDiff all_steps; /* by which the card has restamped */
+  GstClockTimeDiff released_start;
   GstClockTimeDiff released_end;
   gboolean has_usual_delay;
   GstClockTimeDiff usual_delay;
+  GstClockTimeDiff excess; /* what that has gained from late buffers, beyond any likely drift */
   gboolean has_unbroken_end;
   GstClockTimeDiff unbroken_end; /* in a burst with a loss */
 } SpecDropoutWatch;
@@ -60,6 +62,9 @@ void spec_dropout_watch_add (SpecDropoutWatch *self, GstBuffer *buffer, GstClock
  * waiting, and a gap may come with no buffer after it. */
 GstBuffer *spec_dropout_watch_pop (
     SpecDropoutWatch *self, GstClockTime tolerance, gboolean must_decide, SpecGap *gap);
+
+/* The real time at which the buffer that was popped last began to be recorded. */
+gint64 spec_dropout_watch_get_recording_time (const SpecDropoutWatch *self);
 
 /* For how long the card has given nothing, or 0 unless that is far longer than it can keep audio.
  */

@@ -1,7 +1,5 @@
 /* The sink pad's side: gives the stream its samples and events, and opens it again when the caps or
  * the properties change. */
-#include <time.h>
-
 #include "gst/elements/elements.h"
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
@@ -62,6 +60,7 @@ forget_dropouts_locked (GstGpuSpectrogram *self)
 {
   spec_dropout_watch_reset (&self->input.dropouts);
   self->input.lost_time = 0;
+  self->input.utc = (SpecUtcFinder){0};
 }
 
 void
@@ -70,7 +69,6 @@ spec_input_reset_locked (GstGpuSpectrogram *self)
   forget_run_locked (self);
   forget_dropouts_locked (self);
   spec_timeline_reset (&self->input.timeline);
-  self->input.clock.has_utc = FALSE;
   self->input.mix_watch = (SpecMixWatch){0};
   self->input.run_count = (SpecRunCount){0};
   gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
@@ -85,19 +83,29 @@ spec_input_send_ready_locked (GstGpuSpectrogram *self)
   return forget_run_unless_locked (self, spec_stream_send_ready (self->stream));
 }
 
+/* The system's clock is read with some jitter, which is no step whatever alignment-threshold is. */
+#define SYSTEM_CLOCK_JITTER (20 * GST_MSECOND)
+
 /* Tells the stream if the clock has changed with an excerpt of `buffer`, before that is added. */
 static gboolean
 follow_clock_locked (
     GstGpuSpectrogram *self, GstBuffer *buffer, const SpecExcerpt *excerpt, gboolean realign)
 {
   SpecInputState *input = &self->input;
-  if (!spec_clock_follow (&input->clock, &input->timeline, buffer, excerpt, realign,
-          input->options.alignment_threshold))
+  const SpecUtcClues clues = {
+      GST_ELEMENT (self), &input->timeline, &input->dropouts, input->live_latency};
+  const GstClockTime utc = spec_utc_find (&input->utc, &clues, buffer, excerpt);
+  const gboolean is_measured =
+      input->utc.source != SPEC_UTC_UNKNOWN && input->utc.source != SPEC_UTC_FROM_REFERENCE;
+  const GstClockTime threshold =
+      MAX (input->options.alignment_threshold, is_measured ? SYSTEM_CLOCK_JITTER : 0);
+  if (!spec_timeline_follow_clock (
+          &input->timeline, excerpt, utc, realign, threshold, &input->clock))
     return TRUE;
+  input->clock.is_live = GST_CLOCK_TIME_IS_VALID (input->live_latency);
   GST_DEBUG_OBJECT (self, "the run's first sample is at %" G_GINT64_FORMAT " ns of %s",
-      input->clock.current.origin, input->clock.current.is_utc ? "UTC" : "stream time");
-  return forget_run_unless_locked (
-      self, spec_stream_set_clock (self->stream, &input->clock.current));
+      input->clock.origin, input->clock.is_utc ? "UTC" : "stream time");
+  return forget_run_unless_locked (self, spec_stream_set_clock (self->stream, &input->clock));
 }
 
 /* Adds samples to the run. With `realign`, the run's times follow the excerpt's from here on. */
@@ -232,12 +240,14 @@ spec_input_close_locked (GstGpuSpectrogram *self)
 }
 
 static SpecWorkload
-ask_upstream (GstGpuSpectrogram *self)
+ask_upstream_locked (GstGpuSpectrogram *self)
 {
   SpecWorkload workload = {.use = SPEC_USE_STREAM, .cuda = self->cuda};
   g_autoptr (GstQuery) latency = gst_query_new_latency ();
+  GstClockTime least = 0;
   if (gst_pad_peer_query (self->sinkpad, latency))
-    gst_query_parse_latency (latency, &workload.live, NULL, NULL);
+    gst_query_parse_latency (latency, &workload.live, &least, NULL);
+  self->input.live_latency = workload.live ? least : GST_CLOCK_TIME_NONE;
   gint64 duration;
   if (!workload.live && gst_pad_peer_query_duration (self->sinkpad, GST_FORMAT_TIME, &duration))
     workload.duration = MAX (duration, 0);
@@ -269,7 +279,7 @@ open_stream_locked (GstGpuSpectrogram *self, GError **error)
   g_autoptr (SpecPlan) plan = spec_plan_new (&input->settings, &input->format, error);
   if (!plan)
     return FALSE;
-  const SpecWorkload workload = ask_upstream (self);
+  const SpecWorkload workload = ask_upstream_locked (self);
   if (!spec_stream_open (self->stream, plan, &input->options, &workload, error))
     return FALSE;
 
@@ -439,7 +449,6 @@ take_segment_locked (GstGpuSpectrogram *self, GstEvent *event)
       &self->input.timeline, segment, spec_input_sample_bytes (&self->input.format));
   forget_dropouts_locked (self);
   self->input.dropouts.card = spec_find_sound_card (self->sinkpad);
-  self->input.clock.has_utc = FALSE;
   self->input.segment_seqnum = gst_event_get_seqnum (event);
   gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
 
@@ -489,20 +498,12 @@ warn_of_missing_end (GstGpuSpectrogram *self, GstClockTime length)
         (NULL));
 }
 
-/* Unlike GStreamer's clocks, this one goes on while the computer sleeps. */
-static GstClockTime
-get_real_time (void)
-{
-  struct timespec now;
-  clock_gettime (CLOCK_BOOTTIME, &now);
-  return GST_TIMESPEC_TO_TIME (now);
-}
-
 static void
 end_stream_locked (GstGpuSpectrogram *self, const char *cause)
 {
   SpecInputState *input = &self->input;
-  warn_of_missing_end (self, spec_dropout_watch_find_silence (&input->dropouts, get_real_time ()));
+  warn_of_missing_end (
+      self, spec_dropout_watch_find_silence (&input->dropouts, spec_get_uptime ()));
   warn_of_audio (self, spec_mix_watch_dup_warning (&input->mix_watch));
   end_output_locked (self, cause);
   warn_of_audio (self, spec_run_count_dup_warning (&input->run_count));
@@ -745,7 +746,7 @@ receive_buffer_locked (GstGpuSpectrogram *self, GstBuffer *buffer)
       !GST_BUFFER_DURATION_IS_VALID (buffer))
     return take_waiting_buffers_locked (self, TRUE) && take_buffer_locked (self, buffer);
 
-  spec_dropout_watch_add (&self->input.dropouts, gst_buffer_ref (buffer), get_real_time ());
+  spec_dropout_watch_add (&self->input.dropouts, gst_buffer_ref (buffer), spec_get_uptime ());
   return take_waiting_buffers_locked (self, FALSE);
 }
 

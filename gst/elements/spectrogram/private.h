@@ -10,7 +10,7 @@
 #include "gst/elements/properties.h"
 #include "gst/elements/spectrogram/dropouts.h"
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
-#include "gst/elements/spectrogram/timeline.h"
+#include "gst/elements/spectrogram/utc.h"
 
 GST_DEBUG_CATEGORY_EXTERN (spec_spectrogram_debug);
 #define GST_CAT_DEFAULT spec_spectrogram_debug
@@ -50,7 +50,9 @@ typedef struct {
   SpecSettings settings; /* that the stream was opened with */
   SpecOptions options;   /* the properties as they were when last looked at */
   SpecTimeline timeline;
-  SpecClockFollower clock;
+  SpecUtcFinder utc;
+  SpecClock clock;           /* what the stream was last given */
+  GstClockTime live_latency; /* upstream's, or GST_CLOCK_TIME_NONE if that is not live */
   SpecMixWatch mix_watch;
   SpecRunCount run_count;
   gdouble tuning; /* the centre frequency that upstream has told, or 0 */

@@ -1,5 +1,4 @@
 #include "gst/elements/spectrogram/timeline.h"
-#include "gst/lib/gpuspectrogram.h"
 #include "gst/lib/internal.h"
 
 static GstClockTime
@@ -115,48 +114,41 @@ spec_timeline_get_time (const SpecTimeline *self, gint64 position, guint rate)
   return self->anchor_time - MIN ((GstClockTime) -later, self->anchor_time);
 }
 
-/* Timestamps are held to this, which is 36 years, so that no sum of them overflows. */
-#define LATEST_TIMESTAMP (G_GUINT64_CONSTANT (1) << 60)
-
-static gint64
-to_signed (GstClockTime time)
+gint64
+spec_timeline_get_duration (const SpecTimeline *self, gint64 samples)
 {
-  return (gint64) MIN (time, LATEST_TIMESTAMP);
+  return spec_time_to_signed (duration_of (self, samples));
 }
 
-static gint64
-signed_duration_of (const SpecTimeline *timeline, gint64 samples)
+gint64
+spec_timeline_get_start (const SpecTimeline *self, const SpecExcerpt *excerpt)
 {
-  return to_signed (duration_of (timeline, samples));
+  return spec_time_to_signed (
+      GST_CLOCK_TIME_IS_VALID (excerpt->time) ? excerpt->time : self->next_time);
 }
 
 gboolean
-spec_clock_follow (SpecClockFollower *self, const SpecTimeline *timeline, GstBuffer *buffer,
-    const SpecExcerpt *excerpt, gboolean realign, GstClockTime threshold)
+spec_timeline_follow_clock (const SpecTimeline *self, const SpecExcerpt *excerpt, GstClockTime utc,
+    gboolean realign, GstClockTime threshold, SpecClock *clock)
 {
-  const gint64 input_time =
-      to_signed (GST_CLOCK_TIME_IS_VALID (excerpt->time) ? excerpt->time : timeline->next_time);
-  const GstClockTime utc = gpu_spectrogram_buffer_get_utc (buffer);
-  if (utc < SPEC_LATEST_UTC) {
-    self->has_utc = TRUE;
-    self->utc_offset = (gint64) utc + signed_duration_of (timeline, excerpt->first) - input_time;
-  }
-
   /* The output's timestamps pass over the input's jitter. */
-  const gboolean is_anchor = realign || timeline->run_samples == 0;
+  const gboolean is_anchor = realign || self->run_samples == 0;
   const gint64 timestamp = is_anchor
-      ? input_time
-      : to_signed (spec_timeline_get_time (timeline, timeline->run_samples, timeline->rate));
-  const gint64 segment_start = to_signed (timeline->segment.start);
-  const gint64 now = self->has_utc ? input_time + self->utc_offset
-                                   : timestamp - segment_start + to_signed (timeline->segment.time);
-  const SpecClock clock = {now - signed_duration_of (timeline, timeline->run_samples),
-      self->has_utc, timestamp - now, segment_start};
+      ? spec_timeline_get_start (self, excerpt)
+      : spec_time_to_signed (spec_timeline_get_time (self, self->run_samples, self->rate));
+  const gint64 segment_start = spec_time_to_signed (self->segment.start);
+  const gboolean is_utc = GST_CLOCK_TIME_IS_VALID (utc);
+  const gint64 now =
+      is_utc ? (gint64) utc : timestamp - segment_start + spec_time_to_signed (self->segment.time);
+  const gint64 origin = now - spec_timeline_get_duration (self, self->run_samples);
 
-  const GstClockTime step = ABS (clock.origin - self->current.origin);
-  if (!is_anchor && clock.is_utc == self->current.is_utc &&
-      step <= MAX (threshold, (guint64) GST_SECOND / timeline->rate + 2))
+  const GstClockTime step = ABS (origin - clock->origin);
+  if (!is_anchor && is_utc == clock->is_utc &&
+      step <= MAX (threshold, (guint64) GST_SECOND / self->rate + 2))
     return FALSE;
-  self->current = clock;
+  *clock = (SpecClock){.origin = origin,
+      .is_utc = is_utc,
+      .timestamp_offset = timestamp - now,
+      .least_timestamp = segment_start};
   return TRUE;
 }

@@ -49,17 +49,20 @@ void spec_timeline_add (SpecTimeline *self, const SpecExcerpt *excerpt, gboolean
 /* The time of a run position that counts at `rate`. */
 GstClockTime spec_timeline_get_time (const SpecTimeline *self, gint64 position, guint rate);
 
-/* Follows the clock that average-time goes by: UTC where the input carries it, else stream time. */
-typedef struct {
-  SpecClock current; /* what the stream was last given */
+/* A time in a form whose sums cannot overflow. It is held to 36 years. */
+static inline gint64
+spec_time_to_signed (GstClockTime time)
+{
+  return (gint64) MIN (time, G_GUINT64_CONSTANT (1) << 60);
+}
 
-  /* A buffer without UTC goes by the last one in its segment that had it. */
-  gboolean has_utc;
-  GstClockTimeDiff utc_offset; /* from the input's timestamps */
-} SpecClockFollower;
+/* These two give such times. The excerpt is about to be added. */
+gint64 spec_timeline_get_duration (const SpecTimeline *self, gint64 samples);
+gint64 spec_timeline_get_start (const SpecTimeline *self, const SpecExcerpt *excerpt);
 
-/* Works out the clock for an excerpt of `buffer` that is about to be added to the timeline, which
- * with `realign` will follow its time. Returns whether `current` has changed, as it does for each
- * run and for each step of `threshold` or more. */
-gboolean spec_clock_follow (SpecClockFollower *self, const SpecTimeline *timeline,
-    GstBuffer *buffer, const SpecExcerpt *excerpt, gboolean realign, GstClockTime threshold);
+/* Works out the clock that average-time goes by, for an excerpt that is about to be added. That is
+ * UTC if the excerpt's `utc` is valid, and else stream time. With `realign`, the timeline will
+ * follow the excerpt's time. Returns whether `clock` has changed, as it does for each run and for
+ * each step of more than `threshold`. */
+gboolean spec_timeline_follow_clock (const SpecTimeline *self, const SpecExcerpt *excerpt,
+    GstClockTime utc, gboolean realign, GstClockTime threshold, SpecClock *clock);
