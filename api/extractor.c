@@ -521,9 +521,8 @@ to_public_error (GError *error)
   if (error->domain == SPEC_READER_ERROR)
     error->code = of_reader[error->code];
   else if (error->domain == SPEC_OUTPUT_ERROR)
-    error->code = error->code == SPEC_OUTPUT_ERROR_SHAPE || error->code == SPEC_OUTPUT_ERROR_FORMAT
-        ? GPU_SPECTROGRAM_ERROR_SETTINGS
-        : GPU_SPECTROGRAM_ERROR_FILE;
+    error->code = error->code >= SPEC_OUTPUT_ERROR_NAME ? GPU_SPECTROGRAM_ERROR_SETTINGS
+                                                        : GPU_SPECTROGRAM_ERROR_FILE;
   error->domain = SPEC_ERROR;
   return error;
 }

@@ -266,14 +266,38 @@ spec_output_file_draft_text (SpecOutputFile *file, const GString *text, GError *
   file->is_draft = TRUE;
   inherit_access (file);
   return spec_output_file_write (file, text->str, text->len, &(guint64){0}, error) &&
+      (!file->is_durable || spec_output_file_flush (file, error)) &&
       (close (g_steal_fd (&file->fd)) == 0 ||
           spec_output_file_fail (file, SPEC_OUTPUT_ERROR_WRITE, error));
+}
+
+/* Some file systems have nothing to sync. */
+static gboolean
+sync_to_disk (const SpecOutputFile *file, int fd, GError **error)
+{
+  return fsync (fd) == 0 || errno == EINVAL ||
+      spec_output_file_fail (file, SPEC_OUTPUT_ERROR_WRITE, error);
+}
+
+/* A name is on the disk only once its folder is. A folder that may not be read cannot be synced. */
+static gboolean
+sync_folder (const SpecOutputFile *file, GError **error)
+{
+  g_autofree char *folder = g_path_get_dirname (file->path);
+  const int fd = open (folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (fd < 0)
+    return TRUE;
+  const gboolean synced = sync_to_disk (file, fd, error);
+  close (fd);
+  return synced;
 }
 
 /* Any close () sends NFS its pending writes, and unlike fsync () costs nothing on a local disk. */
 gboolean
 spec_output_file_flush (SpecOutputFile *file, GError **error)
 {
+  if (file->is_durable)
+    return sync_to_disk (file, file->fd, error);
   const int copy = fcntl (file->fd, F_DUPFD_CLOEXEC, 0);
   return (copy >= 0 && close (copy) == 0) ||
       spec_output_file_fail (file, SPEC_OUTPUT_ERROR_WRITE, error);
@@ -285,5 +309,5 @@ spec_output_file_publish (SpecOutputFile *file, GError **error)
   if (file->is_draft && rename (file->draft_path, file->path) != 0)
     return spec_output_file_fail (file, SPEC_OUTPUT_ERROR_WRITE, error);
   file->is_draft = FALSE;
-  return TRUE;
+  return !file->is_durable || sync_folder (file, error);
 }

@@ -18,6 +18,9 @@ typedef enum {
   SPEC_OUTPUT_ERROR_BUSY, /* another writer has it */
   SPEC_OUTPUT_ERROR_WRITE,
   SPEC_OUTPUT_ERROR_NO_SPACE,
+
+  /* From here on, the user's settings are at fault. */
+  SPEC_OUTPUT_ERROR_NAME,   /* a pattern for names is wrong, or does not suit the rows */
   SPEC_OUTPUT_ERROR_SHAPE,  /* rows have another shape than those before them */
   SPEC_OUTPUT_ERROR_FORMAT, /* the file's format cannot hold such rows */
 } SpecOutputError;
@@ -40,9 +43,10 @@ typedef struct {
   char *name; /* as it was given */
   char *path; /* where that leads */
   char *draft_path;
-  int fd;            /* or -1 */
-  gboolean is_draft; /* the draft is ours, and not yet in place */
-  struct stat found; /* what the check found; all 0 for nothing */
+  int fd;              /* or -1 */
+  gboolean is_draft;   /* the draft is ours, and not yet in place */
+  gboolean is_durable; /* flushing and publishing wait for the disk, so as to outlast a power cut */
+  struct stat found;   /* what the check found; all 0 for nothing */
 } SpecOutputFile;
 
 void spec_output_file_init (SpecOutputFile *file, const char *name, SpecOutputMode mode);

@@ -71,7 +71,9 @@ replace (SpecResultJson *json, const Version *version, GError **error)
   SpecOutputFile *file = json->file;
   const int old_fd = file->is_draft ? -1 : g_steal_fd (&file->fd);
   if (!(file->is_draft || spec_output_file_begin (file, error)) ||
-      !write_version (file, old_fd, version, error) || !spec_output_file_publish (file, error)) {
+      !write_version (file, old_fd, version, error) ||
+      (file->is_durable && !spec_output_file_flush (file, error)) ||
+      !spec_output_file_publish (file, error)) {
     spec_output_file_close (file);
     file->fd = old_fd;
     return FALSE;

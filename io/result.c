@@ -16,8 +16,6 @@
 /* Timestamps that move further than so many nanoseconds within a run get an entry of their own. */
 #define TIME_TOLERANCE 1000000
 
-#define MOST_WARNINGS 1000
-
 static const SpecFileKind array_kinds[] = {
     [SPEC_FILE_FORMAT_NPY] = {"an array of spectra",
         "^\\x93NUMPY\\x01\\x00\\x76\\x00\\{'descr': '<(f2|f4|c8)', 'fortran_order': False, "
@@ -314,7 +312,7 @@ list_run_if_new (SpecResult *result, const SpecRows *rows, GError **error)
   const gboolean unbroken = result->in_run && !rows->starts_run;
   const SpecRowTimes due = spec_row_times_advance (result->run.start, contents->frames.period,
       (result->rows - result->run.first_row) * MAX (contents->clip.step, 1));
-  if (unbroken && is_on_time (rows->times.stream, due.stream) &&
+  if (unbroken && result->rows > 0 && is_on_time (rows->times.stream, due.stream) &&
       is_on_time (rows->times.utc, due.utc) && is_on_time (rows->times.audio, due.audio))
     return TRUE;
   if (!amend_run (result, error))
@@ -352,9 +350,9 @@ start (SpecResult *result, GError **error)
     return TRUE;
   result->bytes = NPY_HEADER_BYTES;
   const gboolean growing = result->way == GROWING;
-  if (growing &&
-      !((result->format == SPEC_FILE_FORMAT_CSV ? write_csv_header : write_npy_header) (
-            result, error) &&
+  const gboolean is_csv = result->format == SPEC_FILE_FORMAT_CSV;
+  if ((growing || is_csv) &&
+      !((is_csv ? write_csv_header : write_npy_header) (result, error) &&
           cut_off_rest (result, error)))
     return FALSE;
   result->has_started =
@@ -368,9 +366,11 @@ static gboolean
 publish_whole (SpecResult *result, GError **error)
 {
   const gboolean is_new = !result->array.found.st_mode;
-  if (!write_npy_header (result, error) || !spec_output_file_flush (&result->array, error))
+  if ((result->format == SPEC_FILE_FORMAT_NPY && !write_npy_header (result, error)) ||
+      !spec_output_file_flush (&result->array, error))
     return FALSE;
-  if (is_new && spec_output_file_try_create (&result->json_file, result->json.text))
+  if (is_new && !result->json_file.is_durable &&
+      spec_output_file_try_create (&result->json_file, result->json.text))
     return spec_output_file_publish (&result->array, error);
   if ((is_new && !spec_output_file_check (&result->json_file, &json_kind, error)) ||
       !spec_output_file_draft_text (&result->json_file, result->json.text, error))
@@ -452,10 +452,11 @@ spec_result_new_in_memory (void)
 }
 
 SpecResult *
-spec_result_open_whole (const char *path, GError **error)
+spec_result_open_whole (const char *path, SpecFileFormat format, GError **error)
 {
   g_autoptr (SpecResult) result = spec_result_new_in_memory ();
   result->way = WHOLE;
+  result->format = format;
   return claim_files (result, path, error) ? g_steal_pointer (&result) : NULL;
 }
 
@@ -555,19 +556,31 @@ spec_result_write (SpecResult *result, const SpecRows *rows, GError **error)
 }
 
 void
-spec_result_set_batch_record (SpecResult *result, json_object *record)
+spec_result_continue_run (SpecResult *result)
 {
-  json_object_object_add (result->remarks, "batch", record);
+  result->in_run = TRUE;
+}
+
+void
+spec_result_set_record (SpecResult *result, const char *name, json_object *record)
+{
+  json_object_object_add (result->remarks, name, record);
+}
+
+void
+spec_result_make_durable (SpecResult *result)
+{
+  result->array.is_durable = result->json_file.is_durable = TRUE;
 }
 
 void
 spec_result_add_warning (SpecResult *result, const char *text)
 {
   GPtrArray *warnings = result->warnings;
-  if (warnings->len <= MOST_WARNINGS &&
+  if (warnings->len <= SPEC_MOST_WARNINGS &&
       !g_ptr_array_find_with_equal_func (warnings, text, g_str_equal, NULL))
-    g_ptr_array_add (
-        warnings, g_strdup (warnings->len < MOST_WARNINGS ? text : "Later warnings are left out."));
+    g_ptr_array_add (warnings,
+        g_strdup (warnings->len < SPEC_MOST_WARNINGS ? text : "Later warnings are left out."));
 }
 
 gboolean

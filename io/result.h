@@ -21,13 +21,15 @@ SpecFileFormat spec_file_format_for_name (const char *path);
 /* For whoever finishes a result that has no rows. */
 #define SPEC_EMPTY_RESULT_WARNING "The array is empty: the audio is shorter than one frame."
 
+#define SPEC_MOST_WARNINGS 1000
+
 /* Nothing is buffered, so the files can be read at any moment, and after the writer was killed. An
  * earlier result stays as it is until this one gets a row or is finished. Where there is none, a
  * valid, empty pair is written at once. */
 SpecResult *spec_result_open_growing (const char *path, SpecFileFormat format, GError **error);
 
-/* A NumPy array that appears only when it is finished. Its folders are made as needed. */
-SpecResult *spec_result_open_whole (const char *path, GError **error);
+/* A result that appears only when it is finished. Its folders are made as needed. */
+SpecResult *spec_result_open_whole (const char *path, SpecFileFormat format, GError **error);
 
 /* Writes no file, and reads no values: it only makes the JSON text. Nothing fails but a change of
  * shape. */
@@ -44,12 +46,19 @@ gboolean spec_result_set_contents (SpecResult *result, SpecContents *contents, G
 /* A new run is listed where the rows say so, and where their times are not the expected ones. */
 gboolean spec_result_write (SpecResult *result, const SpecRows *rows, GError **error);
 
-/* Takes an object that finishing adds to the JSON, as its member "batch". */
-void spec_result_set_batch_record (SpecResult *result, json_object *record);
+/* Says that the first rows go on from those of another result, unless they start a run. Call it
+ * after setting the contents. */
+void spec_result_continue_run (SpecResult *result);
+
+/* Takes an object that finishing adds to the JSON, as its member `name`. */
+void spec_result_set_record (SpecResult *result, const char *name, json_object *record);
 
 /* Keeps a warning about the audio, which finishing adds to the JSON. Another thread may be writing
  * rows meanwhile. */
 void spec_result_add_warning (SpecResult *result, const char *text);
+
+/* Makes finishing wait until both files are on the disk. */
+void spec_result_make_durable (SpecResult *result);
 
 /* Marks the result complete or, with a `reason`, says why it is not. Only a growing result may get
  * more rows after this. */

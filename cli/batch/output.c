@@ -140,7 +140,7 @@ prepare (SpecBatchOutput *self, GError **error)
     return FALSE;
   skip_if_current (self, about, path);
   return self->outcome == SPEC_OUTCOME_SKIPPED ||
-      (self->result = spec_result_open_whole (path, error));
+      (self->result = spec_result_open_whole (path, SPEC_FILE_FORMAT_NPY, error));
 }
 
 void
@@ -160,7 +160,7 @@ spec_batch_output_finish (
     self->frames = summary->shape.signal_frames;
     self->seconds = summary->seconds;
     self->complete = !summary->incomplete_reason;
-    spec_result_set_batch_record (self->result, make_record (self));
+    spec_result_set_record (self->result, "batch", make_record (self));
     spec_result_finish (self->result, summary->incomplete_reason, &self->error);
   } else {
     self->error = g_error_copy (error);

@@ -4,7 +4,6 @@ elements_sources = files(
   'elements.c',
   'properties.c',
   'sink/gstspectrogramsink.c',
-  'sink/numbering.c',
   'source/gstrecordingsrc.c',
   'spectrogram/audio.c',
   'spectrogram/caps.c',

@@ -27,6 +27,12 @@ leave_folder (void)
 void
 expect_array (const char *path, const char *shape, gsize floats)
 {
+  expect_array_from (path, shape, 0, floats);
+}
+
+void
+expect_array_from (const char *path, const char *shape, gsize first, gsize floats)
+{
   g_autofree char *bytes = NULL;
   gsize size = 0;
   fail_unless (g_file_get_contents (path, &bytes, &size, NULL));
@@ -35,7 +41,7 @@ expect_array (const char *path, const char *shape, gsize floats)
   fail_unless (strstr (header, shape), "%s lacks %s", header, shape);
   const float *values = (const float *) (bytes + HEADER_BYTES);
   for (gsize i = 0; i < floats; i++)
-    g_assert_cmpfloat (values[i], ==, i);
+    g_assert_cmpfloat (values[i], ==, first + i);
 }
 
 static void

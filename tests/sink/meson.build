@@ -1,5 +1,6 @@
 test('sink',
   executable('test-sink', 'files.c', 'sink.c',
+    link_args: '-Wl,--wrap=fsync',
     dependencies: [elements_dep, support_dep, test_caps_dep]),
   suite: 'sink',
   env: no_plugins_env,

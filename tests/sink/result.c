@@ -46,7 +46,7 @@ new_contents (const SpecClipFormat *clip)
 static SpecResult *
 open_result (gboolean whole, GError **error)
 {
-  return whole ? spec_result_open_whole ("x.npy", error)
+  return whole ? spec_result_open_whole ("x.npy", SPEC_FILE_FORMAT_NPY, error)
                : spec_result_open_growing ("x.npy", SPEC_FILE_FORMAT_NPY, error);
 }
 

@@ -1,5 +1,6 @@
 /* spectrogramsink, on made-up frames whose numbers count up. NumPy itself reads the files in
  * tests/pipelines/test_arrays.py. */
+#include <errno.h>
 #include <glib/gstdio.h>
 #include <gst/check/check.h>
 #include <signal.h>
@@ -16,9 +17,11 @@
 #define PERIOD (10 * GST_MSECOND)
 
 static GstElement *pipeline;
+static GstElement *sink;
 static GstBus *bus;
 static GstPad *source;
 static gsize floats_sent;
+static GstClockTime split_time; /* of the next sink that is started */
 
 static void
 stop (void)
@@ -37,9 +40,10 @@ start_behind (const char *before, const char *location, gboolean split)
   stop ();
   pipeline = gst_object_ref_sink (gst_pipeline_new (NULL));
   bus = gst_element_get_bus (pipeline);
-  GstElement *sink = gst_element_factory_make ("spectrogramsink", NULL);
+  sink = gst_element_factory_make ("spectrogramsink", NULL);
   GstElement *first = before ? gst_parse_launch (before, NULL) : sink;
-  g_object_set (sink, "location", location, "split", split, "async", FALSE, NULL);
+  g_object_set (
+      sink, "location", location, "split", split, "split-time", split_time, "async", FALSE, NULL);
   if (g_strcmp0 (location, "table.csv") == 0)
     gst_util_set_object_arg (G_OBJECT (sink), "format", "csv");
   gst_bin_add_many (GST_BIN (pipeline), sink, before ? first : NULL, NULL);
@@ -440,6 +444,161 @@ GST_START_TEST (a_pattern_replaces_no_file)
 }
 GST_END_TEST
 
+#define NOON (1714564800 * GST_SECOND)
+
+static GstFlowReturn
+push_at (gsize frames, GstClockTime utc, GstBufferFlags flags)
+{
+  GstBuffer *buffer = spec_test_counting_buffer (floats_sent, frames * FRAME_FLOATS, utc - NOON);
+  spec_buffer_add_utc (buffer, utc);
+  GST_BUFFER_FLAG_SET (buffer, flags);
+  floats_sent += frames * FRAME_FLOATS;
+  return gst_pad_push (source, buffer);
+}
+
+/* The next file that is announced is complete, and has so many of the frames that were pushed. */
+static void
+expect_file (const char *stem, gsize first, gsize frames)
+{
+  g_autofree char *path = g_strconcat (stem, ".npy", NULL);
+  g_autofree char *json_path = g_strconcat (stem, ".json", NULL);
+  g_autofree char *shape = g_strdup_printf ("(%zu, 2, 3)", frames);
+  g_autoptr (GstMessage) news = gst_bus_timed_pop_filtered (bus, -1, GST_MESSAGE_ELEMENT);
+  fail_unless_equals_string (
+      gst_structure_get_string (gst_message_get_structure (news), "location"), path);
+  expect_array_from (path, shape, first * FRAME_FLOATS, frames * FRAME_FLOATS);
+  expect_json (json_path, "$.complete", "[true]");
+}
+
+GST_START_TEST (split_time_cuts_at_the_frame_on_the_clock)
+{
+  split_time = 10 * GST_SECOND;
+  start_stream (NULL, "{utc}.npy", FALSE);
+  push_at (2200, NOON + 8505 * GST_MSECOND, 0);
+  /* The clock drifts back, there is a long gap, and then the clock is set back. */
+  push_at (2, NOON + 29 * GST_SECOND, 0);
+  push_at (3, NOON + 77 * GST_SECOND, GST_BUFFER_FLAG_DISCONT);
+  push_at (4, NOON + 10 * GST_SECOND, 0);
+  send_eos ();
+  expect_file ("20240501T120008Z", 0, 150);
+  expect_file ("20240501T120010Z", 150, 1000);
+  expect_file ("20240501T120020Z", 1150, 1000);
+  expect_file ("20240501T120030Z", 2150, 52);
+  expect_file ("20240501T120117Z", 2202, 3);
+  expect_file ("20240501T120010Z_1", 2205, 4);
+  expect_json ("20240501T120010Z.json", "$.runs[*]",
+      "[{\"first_frame\":0,\"start_time\":10.005,\"start_time_ns\":10005000000,"
+      "\"start_utc\":\"2024-05-01T12:00:10.005000Z\",\"start_utc_ns\":1714564810005000000,"
+      "\"continued\":true}]");
+  expect_json ("20240501T120117Z.json", "$.runs[*].continued", "[]");
+
+  start_stream (NULL, "{utc}.npy", FALSE);
+  push_at (5, NOON + 10 * GST_SECOND, 0);
+  send_eos ();
+  expect_file ("20240501T120010Z_2", 0, 5);
+}
+GST_END_TEST
+
+GST_START_TEST (without_utc_files_follow_the_streams_time_and_need_numbers)
+{
+  split_time = GST_SECOND;
+  start_stream (NULL, "%d.npy", FALSE);
+  push (150, GST_SECOND / 2, 0);
+  send_eos ();
+  expect_file ("0", 0, 50);
+  expect_file ("1", 50, 100);
+
+  start_stream (NULL, "{utc}.npy", FALSE);
+  fail_unless_equals_int (push (1, 0, 0), GST_FLOW_ERROR);
+  spec_test_expect_message (bus, GST_MESSAGE_ERROR, "Number the files with %d");
+  fail_if (start_behind (NULL, "absent/{utc}.npy", FALSE));
+  spec_test_expect_message (bus, GST_MESSAGE_ERROR, "absent/");
+  fail_if (start_behind (NULL, "x.npy", FALSE));
+  spec_test_expect_message (bus, GST_MESSAGE_ERROR, "{utc}");
+}
+GST_END_TEST
+
+GST_START_TEST (split_now_needs_no_buffer_and_takes_the_new_location)
+{
+  start_stream (NULL, "a%d.npy", TRUE);
+  g_signal_emit_by_name (sink, "split-now");
+  push (2, 0, 0);
+  g_object_set (sink, "location", "b%02d.npy", NULL);
+  push (1, 2 * PERIOD, 0);
+  g_signal_emit_by_name (sink, "split-now");
+  expect_file ("a0", 0, 3);
+  push (4, 3 * PERIOD, 0);
+  g_object_set (sink, "location", "%s.npy", NULL);
+  g_signal_emit_by_name (sink, "split-now");
+  push (5, 7 * PERIOD, 0);
+  spec_test_expect_message (bus, GST_MESSAGE_WARNING, "The earlier location stays");
+  g_signal_emit_by_name (sink, "split-now");
+  send_eos ();
+  expect_file ("b00", 3, 4);
+  expect_file ("b01", 7, 5);
+  fail_if (g_file_test ("b02.npy", G_FILE_TEST_EXISTS));
+
+  start_stream (NULL, "5%.npy", FALSE);
+  push (2, 0, 0);
+  g_signal_emit_by_name (sink, "split-now");
+  push (1, 2 * PERIOD, 0);
+  send_eos ();
+  expect_file ("5%", 0, 2);
+  expect_file ("5%_1", 2, 1);
+}
+GST_END_TEST
+
+/* While there is a queue, each fsync () puts its file's name there, and waits to be given its
+ * errno, plus 1. */
+static GAsyncQueue *synced_names;
+static GAsyncQueue *sync_outcomes;
+
+int __wrap_fsync (int fd); /* NOLINT(bugprone-reserved-identifier) */
+
+int
+__wrap_fsync (int fd) /* NOLINT(bugprone-reserved-identifier) */
+{
+  if (!synced_names)
+    return 0;
+  g_autofree char *link = g_strdup_printf ("/proc/self/fd/%d", fd);
+  g_autofree char *path = g_file_read_link (link, NULL);
+  g_async_queue_push (synced_names, g_path_get_basename (path));
+  errno = GPOINTER_TO_INT (g_async_queue_pop (sync_outcomes)) - 1;
+  return errno ? -1 : 0;
+}
+
+static void
+expect_sync (const char *start, int outcome)
+{
+  g_autofree char *name = g_async_queue_pop (synced_names);
+  fail_unless (g_str_has_prefix (name, start), "%s was synced, and not %s", name, start);
+  g_async_queue_push (sync_outcomes, GINT_TO_POINTER (outcome + 1));
+}
+
+GST_START_TEST (a_file_is_synced_before_it_is_complete_while_the_next_grows)
+{
+  synced_names = g_async_queue_new ();
+  sync_outcomes = g_async_queue_new ();
+  split_time = GST_SECOND;
+  start_stream (NULL, "%d.npy", FALSE);
+  push (150, 0, 0);
+  expect_array_from ("1.npy", "(50, 2, 3)", 100 * FRAME_FLOATS, 50 * FRAME_FLOATS);
+  expect_json ("0.json", "$.complete", "[false]");
+  expect_sync ("0.npy", 0);
+  expect_sync (".0.json", 0);
+  expect_sync ("spectrogramsink-", 0);
+  expect_file ("0", 0, 100);
+
+  push (60, 150 * PERIOD, 0);
+  expect_sync ("1.npy", EIO);
+  send_eos ();
+  spec_test_expect_message (bus, GST_MESSAGE_ERROR, "\"1.npy\"");
+  expect_json ("1.json", "$.complete", "[false]");
+  g_clear_pointer (&synced_names, g_async_queue_unref);
+  g_clear_pointer (&sync_outcomes, g_async_queue_unref);
+}
+GST_END_TEST
+
 GST_START_TEST (any_name_is_taken_as_it_stands)
 {
   static const char *const rows[][2] = {{"100%s %d \"é\"!\n.npy", "100%s %d \"é\"!\n.json"},
@@ -558,6 +717,7 @@ static void
 tear_down (void)
 {
   stop ();
+  split_time = 0;
   leave_folder ();
 }
 
@@ -585,6 +745,10 @@ sink_suite (void)
   tcase_add_test (cases, other_settings_are_recorded_and_another_shape_is_an_error);
   tcase_add_test (cases, split_starts_the_next_file);
   tcase_add_test (cases, a_pattern_replaces_no_file);
+  tcase_add_test (cases, split_time_cuts_at_the_frame_on_the_clock);
+  tcase_add_test (cases, without_utc_files_follow_the_streams_time_and_need_numbers);
+  tcase_add_test (cases, split_now_needs_no_buffer_and_takes_the_new_location);
+  tcase_add_test (cases, a_file_is_synced_before_it_is_complete_while_the_next_grows);
   tcase_add_test (cases, any_name_is_taken_as_it_stands);
   tcase_add_test (cases, a_bad_location_is_named);
   tcase_add_test (cases, a_full_disk_keeps_every_frame_that_fitted);

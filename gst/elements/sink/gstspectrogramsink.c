@@ -13,8 +13,8 @@
 
 #include "gst/elements/clip/format.h"
 #include "gst/elements/elements.h"
-#include "gst/elements/sink/numbering.h"
 #include "gst/lib/internal.h"
+#include "io/series.h"
 
 GST_DEBUG_CATEGORY_STATIC (spectrogram_sink_debug);
 #define GST_CAT_DEFAULT spectrogram_sink_debug
@@ -25,6 +25,7 @@ static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE ("sink", GST
 enum {
   PROP_LOCATION = 1,
   PROP_SPLIT,
+  PROP_SPLIT_TIME,
   PROP_FORMAT,
 };
 
@@ -35,17 +36,18 @@ struct _GstSpectrogramSink {
 
   /* Under the object lock. */
   char *location;
+  gboolean location_is_new; /* the series has not been told of it */
   gboolean split;
+  GstClockTime split_time;
+  gboolean split_is_due; /* split-now has asked for one */
   SpecFileFormat format;
   char *first_error; /* of the pipeline; later ones usually follow from it */
   gboolean upstream_failed;
 
   GAsyncQueue *warnings; /* the texts of upstream's, on their way into the JSON */
 
-  /* The streaming thread's. */
-  SpecNumbering *numbering; /* with split=true */
-  SpecFileFormat active_format;
-  SpecResult *result;
+  /* Under the base class's preroll lock, which the streaming thread holds. */
+  SpecSeries *series;
   GstCaps *caps;
   GstEvent *clip_event;
   SpecContents *contents;   /* read from those two when first needed */
@@ -125,8 +127,8 @@ static void
 record_warnings (GstSpectrogramSink *self)
 {
   for (char *text; (text = g_async_queue_try_pop (self->warnings)); g_free (text))
-    if (self->result)
-      spec_result_add_warning (self->result, text);
+    if (self->series)
+      spec_series_add_warning (self->series, text);
 }
 
 /* Sources send EOS after an error too, and a stock element tells nobody but the bus. The handler
@@ -155,30 +157,19 @@ dup_first_error (GstSpectrogramSink *self, gboolean only_from_upstream)
   return text;
 }
 
-/* `location` counts only where the files are not numbered. */
-static gboolean
-open_file (GstSpectrogramSink *self, const char *location, GError **error)
-{
-  g_clear_pointer (&self->result, spec_result_close);
-  self->finished = FALSE;
-  self->result = self->numbering
-      ? spec_numbering_open_next (self->numbering, self->active_format, error)
-      : spec_result_open_growing (location, self->active_format, error);
-  if (self->result)
-    GST_INFO_OBJECT (self, "writing %s", spec_result_get_path (self->result));
-  return self->result != NULL;
-}
-
 static void
-announce_file (GstSpectrogramSink *self, const char *reason)
+announce_file (gpointer data, const SpecResult *result, const char *reason)
 {
-  g_autofree char *shape = spec_result_dup_shape (self->result);
-  g_autofree char *dimensions = spec_result_dup_dimensions (self->result);
+  GstSpectrogramSink *self = data;
+  GST_INFO_OBJECT (
+      self, "finished %s: %s", spec_result_get_path (result), reason ? reason : "it is complete");
+  g_autofree char *shape = spec_result_dup_shape (result);
+  g_autofree char *dimensions = spec_result_dup_dimensions (result);
   GstStructure *news = gst_structure_new ("spectrogramsink-file", "shape", G_TYPE_STRING, shape,
       "dimensions", G_TYPE_STRING, dimensions, "complete", G_TYPE_BOOLEAN, !reason, NULL);
 
   /* A structure takes only valid UTF-8, which a file's name need not be. */
-  const char *texts[][2] = {{"location", spec_result_get_path (self->result)}, {"reason", reason}};
+  const char *texts[][2] = {{"location", spec_result_get_path (result)}, {"reason", reason}};
   for (guint i = 0; i < G_N_ELEMENTS (texts) && texts[i][1]; i++) {
     g_autofree char *valid = g_utf8_make_valid (texts[i][1], -1);
     gst_structure_set (news, texts[i][0], G_TYPE_STRING, valid, NULL);
@@ -186,22 +177,28 @@ announce_file (GstSpectrogramSink *self, const char *reason)
   gst_element_post_message (GST_ELEMENT (self), gst_message_new_element (GST_OBJECT (self), news));
 }
 
+/* A capture cannot be made again, so it is worth waiting for the disk. */
+static gboolean
+is_capture (GstSpectrogramSink *self)
+{
+  g_autoptr (GstQuery) query = gst_query_new_latency ();
+  gboolean is_live = FALSE;
+  if (gst_pad_peer_query (GST_BASE_SINK_PAD (self), query))
+    gst_query_parse_latency (query, &is_live, NULL, NULL);
+  return is_live;
+}
+
 static gboolean
 finish_file (GstSpectrogramSink *self, GError **error)
 {
   g_autofree char *reason = self->reason ? g_strdup (self->reason) : dup_first_error (self, TRUE);
-  GST_INFO_OBJECT (self, "finishing the file: %s", reason ? reason : "it is complete");
-  const gboolean is_empty = self->caps && spec_result_get_rows (self->result) == 0;
+  const gboolean is_empty = self->caps && !spec_series_has_rows (self->series);
   record_warnings (self);
-  if (is_empty)
-    spec_result_add_warning (self->result, SPEC_EMPTY_RESULT_WARNING);
-  if (!spec_result_finish (self->result, reason, error))
-    return FALSE;
-  self->finished = TRUE;
-  if (is_empty)
+  if (is_empty) {
+    spec_series_add_warning (self->series, SPEC_EMPTY_RESULT_WARNING);
     GST_ELEMENT_WARNING (self, STREAM, FAILED, (SPEC_EMPTY_RESULT_WARNING), (NULL));
-  announce_file (self, reason);
-  return TRUE;
+  }
+  return self->finished = spec_series_finish (self->series, reason, is_capture (self), error);
 }
 
 /* A value of a type that JSON lacks, such as a fraction, is written as GStreamer spells it. */
@@ -271,14 +268,7 @@ apply_caps (GstSpectrogramSink *self, GError **error)
     return FALSE;
   }
   self->contents = read_contents (self, error);
-  if (!self->contents)
-    return FALSE;
-
-  const SpecContents *written = spec_result_get_contents (self->result);
-  if (self->numbering && written && !spec_contents_equal (written, self->contents) &&
-      !(finish_file (self, error) && open_file (self, NULL, error)))
-    return FALSE;
-  return spec_result_set_contents (self->result, self->contents, error);
+  return self->contents != NULL;
 }
 
 /* Gives an error of the writer GStreamer's code, and the advice that suits only this element. */
@@ -290,6 +280,7 @@ translate_error (const GError *error)
       [SPEC_OUTPUT_ERROR_BUSY] = GST_RESOURCE_ERROR_BUSY,
       [SPEC_OUTPUT_ERROR_WRITE] = GST_RESOURCE_ERROR_WRITE,
       [SPEC_OUTPUT_ERROR_NO_SPACE] = GST_RESOURCE_ERROR_NO_SPACE_LEFT,
+      [SPEC_OUTPUT_ERROR_NAME] = GST_RESOURCE_ERROR_SETTINGS,
   };
   if (error->domain != SPEC_OUTPUT_ERROR)
     return g_error_copy (error);
@@ -320,15 +311,23 @@ explain_early_stop (GstSpectrogramSink *self)
 {
   g_autofree char *reason = self->reason ? g_strdup (self->reason) : dup_first_error (self, FALSE);
   GST_INFO_OBJECT (self, "stopped without EOS: %s", reason ? reason : "no error was seen");
-  spec_result_finish (
-      self->result, reason ? reason : "The pipeline was stopped before the stream ended.", NULL);
+  spec_series_finish (self->series,
+      reason ? reason : "The pipeline was stopped before the stream ended.", is_capture (self),
+      NULL);
+}
+
+static gboolean
+holds_earlier_result (const GstSpectrogramSink *self)
+{
+  const SpecResult *result = spec_series_get_result (self->series);
+  return result && spec_result_holds_earlier (result);
 }
 
 static void
 close_files (GstSpectrogramSink *self)
 {
   record_warnings (self);
-  if (self->result && !self->finished && !spec_result_holds_earlier (self->result))
+  if (self->series && !self->finished && !holds_earlier_result (self))
     explain_early_stop (self);
   if (self->bus) {
     g_signal_handlers_disconnect_by_data (self->bus, self);
@@ -336,19 +335,18 @@ close_files (GstSpectrogramSink *self)
     gst_clear_object (&self->bus);
   }
   g_clear_pointer (&self->reason, g_free);
-  g_clear_pointer (&self->result, spec_result_close);
+  g_clear_pointer (&self->series, spec_series_close);
   g_clear_pointer (&self->contents, spec_contents_unref);
   g_clear_pointer (&self->info, gpu_spectrogram_info_free);
-  g_clear_pointer (&self->numbering, spec_numbering_free);
   gst_clear_caps (&self->caps);
   gst_clear_event (&self->clip_event);
 }
 
 /* The sink does not choose a format by the name, as some tools do. */
 static void
-warn_of_other_ending (GstSpectrogramSink *self, const char *location)
+warn_of_other_ending (GstSpectrogramSink *self, const char *location, SpecFileFormat format)
 {
-  if (self->active_format == SPEC_FILE_FORMAT_NPY &&
+  if (format == SPEC_FILE_FORMAT_NPY &&
       g_regex_match_simple (
           "[^/]\\.(?!npy$)[a-z][a-z0-9]*$", location, G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
     g_autofree char *name = g_filename_display_name (location);
@@ -365,24 +363,67 @@ start_files (GstSpectrogramSink *self)
 {
   GST_OBJECT_LOCK (self);
   g_autofree char *location = g_strdup (self->location);
-  self->active_format = self->format;
-  const gboolean split = self->split;
+  const SpecSeriesOptions options = {
+      self->format, self->split, self->split_time, announce_file, self};
+  self->location_is_new = self->split_is_due = FALSE;
   g_clear_pointer (&self->first_error, g_free);
   self->upstream_failed = FALSE;
   GST_OBJECT_UNLOCK (self);
-  self->failed = FALSE;
+  self->failed = self->finished = FALSE;
   watch_bus (self);
 
   g_autoptr (GError) error = NULL;
   if (!location || !*location) {
     error = g_error_new (GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,
         "No file to write: set location, as in location=spectra.npy.");
-  } else if ((!split || (self->numbering = spec_numbering_new (location, &error))) &&
-      open_file (self, location, &error)) {
-    warn_of_other_ending (self, location);
+  } else if ((self->series = spec_series_open (location, &options, &error))) {
+    warn_of_other_ending (self, location, options.format);
     return TRUE;
   }
   return fail (self, error);
+}
+
+/* Acts on a new location, and on split-now. A bad location must not end a capture. */
+static gboolean
+follow_application (GstSpectrogramSink *self, GError **error)
+{
+  GST_OBJECT_LOCK (self);
+  g_autofree char *location = self->location_is_new ? g_strdup (self->location) : NULL;
+  const gboolean splits = self->split_is_due;
+  self->location_is_new = self->split_is_due = FALSE;
+  GST_OBJECT_UNLOCK (self);
+
+  g_autoptr (GError) cause = NULL;
+  if (location && *location && !spec_series_set_location (self->series, location, &cause))
+    GST_ELEMENT_WARNING (
+        self, RESOURCE, SETTINGS, ("%s The earlier location stays.", cause->message), (NULL));
+  record_warnings (self);
+  return !splits || spec_series_split (self->series, error);
+}
+
+static void
+split_between_buffers (GstElement *element, gpointer data)
+{
+  GstSpectrogramSink *self = GST_SPECTROGRAM_SINK (element);
+  g_autoptr (GError) error = NULL;
+  GST_BASE_SINK_PREROLL_LOCK (self);
+  if (self->series && !self->failed && !self->finished && !follow_application (self, &error))
+    fail (self, error);
+  GST_BASE_SINK_PREROLL_UNLOCK (self);
+}
+
+/* The next buffer may be a minute away, so another thread ends the file if that comes first. The
+ * caller cannot, since it may be a probe or a bus handler that holds the lock. */
+static void
+split_now (GstSpectrogramSink *self)
+{
+  GST_OBJECT_LOCK (self);
+  self->split_is_due = TRUE;
+  GST_OBJECT_UNLOCK (self);
+  /* GStreamer 1.28 has another name for this. */
+  G_GNUC_BEGIN_IGNORE_DEPRECATIONS
+  gst_element_call_async (GST_ELEMENT (self), split_between_buffers, NULL, NULL);
+  G_GNUC_END_IGNORE_DEPRECATIONS
 }
 
 /* The files are open from PAUSED up, so that a pipeline in READY can be given a new location. */
@@ -391,12 +432,21 @@ gst_spectrogram_sink_change_state (GstElement *element, GstStateChange transitio
 {
   GstSpectrogramSink *self = GST_SPECTROGRAM_SINK (element);
   const gboolean starting = transition == GST_STATE_CHANGE_READY_TO_PAUSED;
-  const GstStateChangeReturn result = starting && !start_files (self)
-      ? GST_STATE_CHANGE_FAILURE
-      : GST_ELEMENT_CLASS (gst_spectrogram_sink_parent_class)->change_state (element, transition);
+  gboolean can_change = TRUE;
+  if (starting) {
+    GST_BASE_SINK_PREROLL_LOCK (self);
+    can_change = start_files (self);
+    GST_BASE_SINK_PREROLL_UNLOCK (self);
+  }
+  const GstStateChangeReturn result = can_change
+      ? GST_ELEMENT_CLASS (gst_spectrogram_sink_parent_class)->change_state (element, transition)
+      : GST_STATE_CHANGE_FAILURE;
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
-      (starting && result == GST_STATE_CHANGE_FAILURE))
+      (starting && result == GST_STATE_CHANGE_FAILURE)) {
+    GST_BASE_SINK_PREROLL_LOCK (self);
     close_files (self);
+    GST_BASE_SINK_PREROLL_UNLOCK (self);
+  }
   return result;
 }
 
@@ -476,7 +526,7 @@ write_buffer (GstSpectrogramSink *self, GstBuffer *buffer, GError **error)
   rows.values = map.data;
   rows.times = read_times (self, buffer, MAX (rows.real_frames, 1));
   self->run_has_ended = FALSE;
-  const gboolean written = spec_result_write (self->result, &rows, error);
+  const gboolean written = spec_series_write (self->series, self->contents, &rows, error);
   gst_buffer_unmap (buffer, &map);
   return written;
 }
@@ -488,10 +538,10 @@ gst_spectrogram_sink_render (GstBaseSink *sink, GstBuffer *buffer)
   if (self->failed)
     return GST_FLOW_ERROR;
 
-  record_warnings (self);
   self->run_has_ended |= GST_BUFFER_IS_DISCONT (buffer);
   g_autoptr (GError) error = NULL;
-  if (apply_caps (self, &error) && write_buffer (self, buffer, &error)) {
+  if (follow_application (self, &error) && apply_caps (self, &error) &&
+      write_buffer (self, buffer, &error)) {
     self->finished &= gst_buffer_get_size (buffer) == 0;
     return GST_FLOW_OK;
   }
@@ -506,16 +556,18 @@ handle_eos (GstSpectrogramSink *self)
   if (self->failed)
     return FALSE;
   g_autofree char *upstream_error = dup_first_error (self, TRUE);
-  if (spec_result_holds_earlier (self->result) &&
-      (upstream_error || (self->reason && !self->caps))) {
+  if (holds_earlier_result (self) && (upstream_error || (self->reason && !self->caps))) {
     GST_INFO_OBJECT (self, "the stream failed before its first row, so the earlier result stays");
     return TRUE;
   }
   /* An empty array takes its shape from the caps. */
-  const gboolean needs_shape = self->caps && !spec_result_get_contents (self->result);
+  SpecResult *result = spec_series_get_result (self->series);
+  const gboolean needs_shape = self->caps && result && !spec_result_get_contents (result);
   g_autoptr (GError) error = NULL;
-  return ((!needs_shape || apply_caps (self, &error)) && finish_file (self, &error)) ||
-      fail (self, error);
+  if (needs_shape &&
+      !(apply_caps (self, &error) && spec_result_set_contents (result, self->contents, &error)))
+    return fail (self, error);
+  return finish_file (self, &error) || fail (self, error);
 }
 
 /* Padding stamps frames past the end of the audio, where the base class would drop them. */
@@ -556,6 +608,7 @@ gst_spectrogram_sink_event (GstBaseSink *sink, GstEvent *event)
     GST_INFO_OBJECT (self, "the stream lacks some of its input: %s", reason);
     if (!self->reason)
       self->reason = g_strdup (reason);
+    spec_series_fall_short (self->series, reason);
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
     self->run_has_ended = TRUE;
     event = remove_segment_stop (event);
@@ -580,8 +633,11 @@ gst_spectrogram_sink_set_property (
   if (id == PROP_LOCATION) {
     g_free (self->location);
     self->location = g_value_dup_string (value);
+    self->location_is_new = TRUE;
   } else if (id == PROP_SPLIT) {
     self->split = g_value_get_boolean (value);
+  } else if (id == PROP_SPLIT_TIME) {
+    self->split_time = g_value_get_uint64 (value);
   } else {
     self->format = g_value_get_enum (value);
   }
@@ -597,6 +653,8 @@ gst_spectrogram_sink_get_property (GObject *object, guint id, GValue *value, GPa
     g_value_set_string (value, self->location);
   else if (id == PROP_SPLIT)
     g_value_set_boolean (value, self->split);
+  else if (id == PROP_SPLIT_TIME)
+    g_value_set_uint64 (value, self->split_time);
   else
     g_value_set_enum (value, self->format);
   GST_OBJECT_UNLOCK (self);
@@ -624,13 +682,19 @@ gst_spectrogram_sink_class_init (GstSpectrogramSinkClass *klass)
   object_class->finalize = gst_spectrogram_sink_finalize;
   const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY;
   g_object_class_install_property (object_class, PROP_LOCATION,
-      g_param_spec_string (
-          "location", "Location", "The file to write; a .json file goes beside it", NULL, flags));
+      g_param_spec_string ("location", "Location",
+          "The file to write; a .json file goes beside it. A change acts at the next split", NULL,
+          G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING));
   g_object_class_install_property (object_class, PROP_SPLIT,
       g_param_spec_boolean ("split", "Split",
-          "Start the next file when the shape or the settings change; location then holds a %d "
-          "for the file's number, and %% for a percent sign",
+          "Start the next file when the shape or the settings change; location then holds {utc} "
+          "for the file's first time or %d for its number, and %% for a percent sign",
           FALSE, flags));
+  g_object_class_install_property (object_class, PROP_SPLIT_TIME,
+      g_param_spec_uint64 ("split-time", "Split time",
+          "As split, and also start the next file at each multiple of so many nanoseconds on the "
+          "clock (0 = never)",
+          0, G_MAXINT64, 0, flags));
   static const GEnumValue formats[] = {
       {SPEC_FILE_FORMAT_NPY, "A NumPy array", "npy"},
       {SPEC_FILE_FORMAT_CSV, "Text, with a line for each frame and channel", "csv"},
@@ -640,6 +704,15 @@ gst_spectrogram_sink_class_init (GstSpectrogramSinkClass *klass)
       g_param_spec_enum ("format", "Format", "How the numbers are stored",
           g_enum_register_static ("GstSpectrogramSinkFormat", formats), SPEC_FILE_FORMAT_NPY,
           flags));
+
+  /**
+   * GstSpectrogramSink::split-now:
+   *
+   * Finishes the open file. The next row starts another.
+   */
+  g_signal_new_class_handler ("split-now", G_TYPE_FROM_CLASS (klass),
+      G_SIGNAL_RUN_LAST | G_SIGNAL_ACTION, G_CALLBACK (split_now), NULL, NULL, NULL, G_TYPE_NONE,
+      0);
 
   element_class->change_state = gst_spectrogram_sink_change_state;
   gst_element_class_add_static_pad_template (element_class, &sink_template);
