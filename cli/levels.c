@@ -6,6 +6,7 @@
 
 #define DEFAULT_INTERVAL (60 * SPEC_SECOND)
 #define SHORTEST_WINDOW 4
+#define MOST_EXTRA_WORK 4 /* a factor, for a hop that divides the interval */
 
 static guint64 interval; /* 0 unless the option is given */
 
@@ -32,9 +33,22 @@ choose_window (const SpecSettings *settings, guint rate)
       : settings->fft_size;
 }
 
-/* With a quarter of a Hann window for a hop, every sample weighs the same. Welch's half is the
- * standard for long densities of ocean noise, and is what a number of frames in `average` counts.
- */
+/* With a hop of a quarter of a Hann window or less, every sample weighs the same to 0.01 dB. A hop
+ * that divides the interval also gives every row as many frames, and so each frame one weight. */
+static gint
+choose_hop (const SpecSettings *settings, guint rate)
+{
+  const gint quarter = MAX (settings->window_size / 4, 1);
+  const guint64 seconds = settings->average_time / SPEC_SECOND;
+  const guint64 rest = settings->average_time % SPEC_SECOND * rate;
+  for (gint hop = quarter; rest % SPEC_SECOND == 0 && hop > quarter / MOST_EXTRA_WORK; hop--)
+    if ((seconds * rate + rest / SPEC_SECOND) % hop == 0)
+      return hop;
+  return quarter;
+}
+
+/* Welch's half is the standard for long densities of ocean noise, and is what a number of frames in
+ * `average` counts. */
 static gboolean
 keeps_half_hop (const SpecSettings *settings)
 {
@@ -64,7 +78,7 @@ fit_frames_to_rate (SpecChoices *choices, guint input_rate, GError **error)
   spec_choices_set_default_number (choices, "window-size", choose_window (&settings, rate));
   spec_choices_resolve (choices, &settings);
   if (!keeps_half_hop (&settings))
-    spec_choices_set_default_number (choices, "hop-size", MAX (settings.window_size / 4, 1));
+    spec_choices_set_default_number (choices, "hop-size", choose_hop (&settings, rate));
   return TRUE;
 }
 

@@ -103,12 +103,17 @@ shift_clock (SpecClock *clock, gint64 time)
   clock->timestamp_offset -= clock->is_utc ? time : 0;
 }
 
-/* Makes the next row up to a quarter shorter or longer. */
+/* Makes the next row up to a quarter shorter or longer. If it can, it does so by whole hops, so
+ * that each frame still stands for one hop of the row's audio. Up to half a hop of lag then
+ * remains. */
 static void
 catch_up (SpecRowCutter *self)
 {
   const gint64 most = (gint64) self->plan->settings.average_time / 4;
-  const gint64 time = CLAMP (self->lag, -most, most);
+  const gint64 hop = spec_plan_samples_to_time (self->plan, self->plan->framing.hop);
+  const gint64 unit = hop > 0 && hop <= most ? hop : 1;
+  const gint64 units = spec_divide_down (self->lag + unit / 2, unit);
+  const gint64 time = unit * CLAMP (units, -most / unit, most / unit);
   shift_clock (&self->clock, time);
   self->lag -= time;
 }

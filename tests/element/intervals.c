@@ -195,7 +195,8 @@ GST_START_TEST (test_a_row_spans_segments_only_if_the_clock_goes_on)
 }
 GST_END_TEST
 
-/* The clock steps by 48 ms in the second row, and the next two rows make up for it. */
+/* The clock steps by 48 ms in the second row, and the next two rows make up for it, each by
+ * six hops. */
 GST_START_TEST (test_drift_drops_no_frame_and_repeats_no_row)
 {
   g_autoptr (SpecRig) rig = spec_rig_new (TENTHS, &SPEC_RIG_MONO);
@@ -206,13 +207,13 @@ GST_START_TEST (test_drift_drops_no_frame_and_repeats_no_row)
   expect_row (rig, (Row){0, 100, 0, 100, TRUE, {{&run, 0, 24}}});
   expect_row (rig, (Row){100, 100, 100, 100, FALSE, {{&run, 24, 49}}});
   if (__i__) {
-    expect_row (rig, (Row){175, 100, 200, 75, FALSE, {{&run, 49, 68}}});
-    expect_row (rig, (Row){252, 100, 300, 77, FALSE, {{&run, 68, 87}}});
+    expect_row (rig, (Row){176, 100, 200, 76, FALSE, {{&run, 49, 68}}});
+    expect_row (rig, (Row){252, 100, 300, 76, FALSE, {{&run, 68, 87}}});
     expect_row (rig, (Row){352, 100, 400, 100, FALSE, {{&run, 87, 112}}});
     expect_row (rig, (Row){452, 100, 500, 28, FALSE, {{&run, 112, 119}}});
   } else {
-    expect_row (rig, (Row){225, 100, 200, 125, FALSE, {{&run, 49, 81}}});
-    expect_row (rig, (Row){348, 100, 300, 123, FALSE, {{&run, 81, 111}}});
+    expect_row (rig, (Row){224, 100, 200, 124, FALSE, {{&run, 49, 80}}});
+    expect_row (rig, (Row){348, 100, 300, 124, FALSE, {{&run, 80, 111}}});
     expect_row (rig, (Row){448, 100, 400, 32, FALSE, {{&run, 111, 119}}});
   }
   expect_end (rig);

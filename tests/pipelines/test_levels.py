@@ -116,11 +116,13 @@ class Survey(Levels):
         """Works the rows out in float64. Each run is its start in ns after noon, and samples."""
         size = min(rate, int(interval * rate / 2))
         window, rows = np.hanning(size + 1)[:-1], {}
+        length = round(interval * 1000) * rate / 1000
+        hop = next((n for n in range(size // 4, size // 16, -1) if length % n == 0), size // 4)
         for start, samples in runs:
-            frames = np.lib.stride_tricks.sliding_window_view(samples, size)[:: size // 4]
+            frames = np.lib.stride_tricks.sliding_window_view(samples, size)[::hop]
             frames = frames - frames.mean(axis=1, keepdims=True)
             powers = np.sum((frames * window) ** 2, axis=1) / np.sum(window**2)
-            centres = size // 2 + size // 4 * np.arange(len(frames))
+            centres = size // 2 + hop * np.arange(len(frames))
             number = (int(self.NOON.timestamp()) * 10**9 + start) // round(interval * 1e9)
             while (first := max(self.to_sample(number, interval, rate, start), 0)) < len(samples):
                 end = min(self.to_sample(number + 1, interval, rate, start), len(samples))
@@ -171,14 +173,31 @@ class Survey(Levels):
                 self.assertEqual(set(np.diff(numbers)), {1})
                 self.assertAlmostEqual(seconds.sum(), len(samples) / rate, delta=1e-6)
                 self.assertAlmostEqual(len(numbers) * interval, 80, delta=2 + interval)
-
-                # A row that is no whole number of hops holds up to one frame more or fewer.
-                hop = min(rate, int(interval * rate / 2)) // 4
-                hops = seconds[power > 0] * rate / hop
-                limits = np.min(hops / np.ceil(hops - 1e-6)), np.max(hops / np.floor(hops + 1e-6))
                 ratio = np.sum(power * seconds) / (np.sum(bang**2) / rate)
-                self.assertGreater(10 * np.log10(ratio / limits[0]), -0.01)
-                self.assertLess(10 * np.log10(ratio / limits[1]), 0.01)
+                self.assertAlmostEqual(10 * np.log10(ratio), 0, delta=0.01)
+
+    def test_every_row_weighs_a_bang_alike_at_a_rate_that_eight_does_not_divide(self):
+        for rate, seconds_in_a_file in (1050, 10), (1050, 10.4), (1050, 9.6), (11025, 10.4):
+            with self.subTest(rate=rate, seconds_in_a_file=seconds_in_a_file):
+                samples = np.zeros(8 * round(seconds_in_a_file * rate))
+                samples[2 * rate : -2 * rate : 4 * rate + 17] = 0.5
+                self.write_site(rate, zip(range(0, 80, 10), np.split(samples, 8), strict=True))
+                _, seconds, power = self.survey(1, "remove-dc=false")
+                heard = np.flatnonzero(power)
+                firsts = heard[np.diff(heard, prepend=-9) > 1]
+                energies = np.add.reduceat(power * seconds, firsts)
+                np.testing.assert_allclose(10 * np.log10(energies * rate / 0.25), 0, atol=0.01)
+
+    def test_remove_dc_takes_only_the_lowest_bins_of_a_one_sided_bang(self):
+        samples = np.zeros(6 * 8000)
+        samples[28000:28160] = 0.5
+        self.write_site(8000, [(0, samples)])
+        above = []
+        for setting, loss in ("true", 160 / 4000), ("false", 0):
+            _, seconds, power = self.survey(1, f"remove-dc={setting}")
+            self.assertAlmostEqual(power @ seconds * 8000 / 40, 1 - loss, delta=1e-3)
+            above.append(self.load("x")[0][..., 4:].sum())
+        self.assertAlmostEqual(10 * np.log10(above[0] / above[1]), 0, delta=0.01)
 
     def test_a_bang_that_is_a_fifth_of_a_second_inside_stays_in_its_second(self):
         for offset in 0.2, 0.37, 0.5, 0.79:
