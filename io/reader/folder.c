@@ -115,6 +115,19 @@ compare_starts (gconstpointer a, gconstpointer b)
   return (one > other) - (one < other);
 }
 
+static void
+warn_of_vague_names (SpecReader *folder, const ListedFile *file)
+{
+  const char *format = file->start_clues.in_name.format;
+  g_autofree char *advice = spec_time_format_check (format, NULL)
+      ? g_strdup_printf (", perhaps to \"%s\"", format)
+      : g_strdup (", which needs their date in the names of the files or of a folder");
+  spec_reader_warn_of (folder, file->name,
+      "and the files beside it may be named by their times, but are joined in name order. If those "
+      "are times, set {--time-format}%s. If not, set it to \"none\".",
+      advice);
+}
+
 static gboolean
 decide_starts (
     SpecReader *folder, GArray *files, const SpecReadingSettings *settings, GError **error)
@@ -125,7 +138,9 @@ decide_starts (
   const SpecStartClues *unsure = spec_start_compare (clues);
   for (guint i = 0; i < files->len; i++) {
     ListedFile *file = &g_array_index (files, ListedFile, i);
-    if (&file->start_clues == unsure) {
+    if (&file->start_clues == unsure && unsure->in_name.is_vague) {
+      warn_of_vague_names (folder, file);
+    } else if (&file->start_clues == unsure) {
       spec_reader_refuse (file->name, error, SPEC_READER_ERROR_OPTIONS,
           "and the files beside it have names that can be read in more than one way. If those are "
           "times, set {--time-format}, perhaps to \"%s\". If not, set it to \"none\".",

@@ -1,9 +1,12 @@
 #include "io/reader/name-time.h"
 
+#include <glib/gprintf.h>
+
 #define DIGITS "0123456789"
 #define FIELDS 6
 #define FEWEST_DIGITS 10
 #define SOUNDTRAP_DIGITS 12
+#define LONGEST_SEPARATOR 4 /* bytes, as a Korean letter and a space have */
 
 /* The seconds since 1970 at which these years start. */
 #define YEAR_2000 G_GINT64_CONSTANT (946684800)
@@ -24,6 +27,7 @@ static const char *const in_time[] = {"", "-", "_", ".", ":", "h", NULL};
 typedef struct {
   const char *start;
   const char *end;
+  const char *end_of_all; /* after any fraction, AM or PM */
   const char *hour;
   char after[FIELDS][32];
   SpecNameTime found;
@@ -125,6 +129,19 @@ take_zone (const char *text, gboolean is_iso, SpecNameTime *found)
     found->time = (SpecTime){found->time.time - zone, FALSE, zone};
 }
 
+/* Moves `text` past the field that `letter` stands for in a format. */
+static gboolean
+take_field (const char **text, char letter, gboolean may_lack_zero)
+{
+  if (letter == 'b')
+    return spec_month_take (text, &(gint64){0});
+  const gsize most = letter == 'f' ? 9 : letter == 'Y' ? 4 : letter == 'j' ? 3 : 2;
+  const gsize width = MIN (strspn (*text, DIGITS), most);
+  *text += width;
+  return width == most || (width > 0 && letter == 'f') ||
+      (width == 1 && may_lack_zero && strchr ("mdHMS", letter));
+}
+
 /* Moves `text` past the fields and what is between them, and writes the format that reads them.
  * `fields` are letters of a format. */
 static gboolean
@@ -132,13 +149,9 @@ take_fields (const char **text, const char *fields, Match *match)
 {
   char *format = match->found.format;
   for (gsize i = 0; fields[i]; i++) {
-    const gboolean is_word = fields[i] == 'b';
-    const gsize most = fields[i] == 'Y' ? 4 : is_word ? 3 : 2;
-    const gsize width = MIN (is_word ? strcspn (*text, DIGITS) : strspn (*text, DIGITS), most);
-    if (width < (fields[i] == 'H' ? 1 : most))
-      return FALSE;
     match->hour = fields[i] == 'H' ? *text : match->hour;
-    *text += width;
+    if (!take_field (text, fields[i], fields[i] == 'H'))
+      return FALSE;
     const gsize length = !fields[i + 1] ? 0
         : fields[i + 1] == 'b'          ? strspn (*text, "-_. ")
                                         : strcspn (*text, DIGITS "%");
@@ -181,17 +194,15 @@ has_more_digits (const char *text)
   return strchr (text + strcspn (text, DIGITS), '.') != NULL;
 }
 
+/* Reads the time that the match's format describes, and the fraction, half of the day and zone that
+ * may follow it. */
 static gboolean
-match_at (const char *text, const char *fields, Match *match)
+read_time (Match *match)
 {
-  const gboolean has_seconds = strlen (fields) == FIELDS;
-  *match = (Match){.start = text, .end = text};
   SpecNameTime *found = &match->found;
-  if (!take_fields (&match->end, fields, match) || !is_joined_like_time (match, has_seconds))
-    return FALSE;
-
-  text = match->end;
-  const gboolean is_joined = has_seconds && strchr (fields, 'Y') && g_ascii_isdigit (*text);
+  const char *text = match->end;
+  const gboolean has_seconds = g_str_has_suffix (found->format, "%S");
+  const gboolean is_joined = has_seconds && strstr (found->format, "%Y") && g_ascii_isdigit (*text);
   const gint64 fraction = has_seconds ? take_fraction (&text, found) : 0;
   if (is_joined && found->fraction_unit)
     g_strlcat (found->format, "%f", sizeof found->format);
@@ -201,13 +212,31 @@ match_at (const char *text, const char *fields, Match *match)
     return FALSE;
   found->time.time += (is_joined ? 0 : fraction) + half_day;
   found->looks_numbered = found->time.time % SPEC_DAY < SPEC_HOUR && !strstr (found->format, "%I");
+  take_zone (text, *match->after[2] == 'T', found);
+  match->end_of_all = text;
+  return TRUE;
+}
+
+static gboolean
+match_at (const char *text, const char *fields, Match *match)
+{
+  const gboolean has_seconds = strlen (fields) == FIELDS;
+  *match = (Match){.start = text, .end = text};
+  SpecNameTime *found = &match->found;
+  if (!take_fields (&match->end, fields, match) || !is_joined_like_time (match, has_seconds) ||
+      !read_time (match))
+    return FALSE;
+  /* An hour without its zero may be one of the afternoon. */
+  if (!g_ascii_isdigit (match->hour[1]) && !strstr (found->format, "%I"))
+    return FALSE;
 
   const char *between = match->after[2];
-  const gboolean is_one_number = !*match->after[3];
-  take_zone (text, *between == 'T', found);
+  const gboolean is_one_number = !*match->after[3],
+                 is_joined = strstr (found->format, "%f") != NULL;
   if (strchr (between, '/')) {
     /* Any files may lie in a folder that is named after a day. */
-    if (between[1] || !has_seconds || (found->time.is_local && has_more_digits (text)) ||
+    if (between[1] || !has_seconds ||
+        (found->time.is_local && has_more_digits (match->end_of_all)) ||
         (is_one_number && (found->looks_numbered || is_joined)))
       make_doubtful (found);
     found->needs_folder |= is_one_number;
@@ -241,16 +270,22 @@ is_soundtrap (const char *name, const Match *match)
       (seconds >= YEAR_2000 && seconds < YEAR_2040 && !match_at (start, "YmdHM", &other));
 }
 
+static guint
+count_digits (const char *text)
+{
+  guint digits = 0;
+  for (; *text; text++)
+    digits += g_ascii_isdigit (*text);
+  return digits;
+}
+
 /* `name` may be a whole path. */
 static gboolean
 find_date_and_time (const char *name, Match *match)
 {
   static const char *const unsure_orders[] = {
       "dmYHMS", "mdYHMS", "dmyHMS", "mdyHMS", "dbyHMS", "dbYHM", NULL};
-  guint digits = 0;
-  for (const char *at = name; *at; at++)
-    digits += g_ascii_isdigit (*at);
-  if (digits < FEWEST_DIGITS)
+  if (count_digits (name) < FEWEST_DIGITS)
     return FALSE;
 
   gboolean is_sure = FALSE;
@@ -285,7 +320,7 @@ match_unix_time (const char *text, const char *format, Match *match)
   return seconds >= FIRST_UNIX_TIME && seconds < LAST_UNIX_TIME;
 }
 
-/* Unix seconds or milliseconds, or an AudioMoth's seconds in eight hexadecimal capitals. */
+/* Unix seconds, down to nanoseconds, or an AudioMoth's seconds in eight hexadecimal digits. */
 static gboolean
 find_unix_time (const char *name, Match *match)
 {
@@ -293,9 +328,9 @@ find_unix_time (const char *name, Match *match)
     const gsize digits = strspn (at, DIGITS);
     if ((digits == 10 &&
             (match_unix_time (at, "%s.%f", match) || match_unix_time (at, "%s", match))) ||
-        (digits == 13 && match_unix_time (at, "%s%f", match)))
+        ((digits == 13 || digits == 16 || digits == 19) && match_unix_time (at, "%s%f", match)))
       return TRUE;
-    if (strspn (at, DIGITS "ABCDEF") == 8 && at[8] == '.' &&
+    if (strspn (at, DIGITS "ABCDEFabcdef") == 8 && !g_ascii_isalnum (at[8]) &&
         (at == name || !g_ascii_isalnum (at[-1])) && match_unix_time (at, "%X", match)) {
       match->found.looks_numbered = digits == 8;
       return TRUE;
@@ -304,15 +339,196 @@ find_unix_time (const char *name, Match *match)
   return FALSE;
 }
 
+/* Names that are written in no usual way. Any date and any time of day count here, in either order
+ * and with anything between them, so it takes a folder of such names to show that they are times.
+ */
+
+/* A date, or a time of day. */
+typedef struct {
+  const char *start;
+  const char *end;
+  char format[64];
+  gboolean is_one_number;
+} Part;
+
+/* Whether these characters may follow the field `letter`. A letter must name the field, as in
+ * 12h00. Only a date with a full year may be spread over folders. */
+static gboolean
+is_separator (const char *text, gsize length, char letter, const char *fields)
+{
+  const char first = *text, next = text[length + strspn (text + length, DIGITS)];
+  if (g_ascii_isalpha (first))
+    return length == 1 &&
+        (g_ascii_tolower (first) == g_ascii_tolower (letter) || (first == 'T' && letter == 'd'));
+  /* The first three numbers are set apart alike, so mic1_12-00-00 does not hold 1_12-00. */
+  const gboolean changes = letter == *fields && strlen (fields) > 2 && !strchr (fields, 'b') &&
+      g_ascii_isprint (first) && next != first && first != '/' && next != '/';
+  return length <= LONGEST_SEPARATOR && !g_ascii_isalpha (text[length - 1]) &&
+      (strchr (fields, 'Y') || !memchr (text, '/', length)) && !changes;
+}
+
+/* The fields are one number, or else a few characters such as "-", "h" or ", " set each apart. Only
+ * then, and with `may_lack_zeros`, may they lack their leading zeros. */
+static gboolean
+match_part (const char *text, const char *fields, gboolean may_lack_zeros, Part *part)
+{
+  *part = (Part){.start = text};
+  const gboolean has_word = strchr (fields, 'b') != NULL;
+  guint joined = 0, apart = 0;
+  char *format = part->format;
+  for (const char *field = fields; *field; field++) {
+    if (!take_field (&text, *field, may_lack_zeros))
+      return FALSE;
+    const gsize length = !field[1] ? 0
+        : field[1] == 'b'          ? strspn (text, "-_./ ")
+                                   : strcspn (text, DIGITS "%");
+    if (length > 0 && !is_separator (text, length, *field, fields))
+      return FALSE;
+    /* The day and the hour, and the second and its fraction, may be joined in any way. */
+    if (field[1] && !strchr ("Hf", field[1])) {
+      joined += length == 0;
+      apart += length > 0 && *text != '/';
+    }
+    format += g_sprintf (format, "%%%c%.*s", *field, (int) length, text);
+    text += length;
+  }
+  part->end = text;
+  part->is_one_number = apart == 0;
+  const gint64 time = spec_time_parse (part->start, part->format).time;
+  return (has_word || !joined || !apart) && time != SPEC_NO_UTC && time < YEAR_2100 * SPEC_SECOND;
+}
+
+static gboolean
+starts_number_or_word (const char *text, const char *at)
+{
+  return g_ascii_isdigit (*at) ? at == text || !g_ascii_isdigit (at[-1])
+                               : g_ascii_isalpha (*at) && (at == text || !g_ascii_isalpha (at[-1]));
+}
+
+/* Finds the first date in the file's name, or else in the nearest folder's that has one. */
+static gboolean
+find_date (const char *path, const char *const *orders, Part *date)
+{
+  for (const char *end = strchr (path, '\0'), *start; end > path; end = start) {
+    start = g_strrstr_len (path, end - path, "/");
+    for (const char *const *order = orders; *order; order++)
+      for (const char *at = start; at < end; at++)
+        if (starts_number_or_word (path, at) &&
+            match_part (at, *order, strchr (*order, 'Y') != NULL, date))
+          return TRUE;
+  }
+  return FALSE;
+}
+
+/* Finds a time of day in `name`, beside the `date` if that is not NULL. A number that is likelier a
+ * take gives way to a later one. */
+static gboolean
+find_time_of_day (const char *name, const char *fields, const Part *date, Part *time)
+{
+  const gboolean may_lack_zeros = date && strstr (date->format, "%Y") && strchr (fields, 'S');
+  gboolean is_found = FALSE;
+  for (const char *at = name; *(at += strcspn (at, DIGITS)); at += strspn (at, DIGITS)) {
+    Part part;
+    if (!match_part (at, fields, may_lack_zeros, &part) ||
+        (date && part.end > date->start && at < date->end))
+      continue;
+    const gboolean looks_numbered = g_str_has_prefix (at, "00");
+    if (!is_found || !looks_numbered)
+      *time = part;
+    is_found = TRUE;
+    if (!looks_numbered)
+      break;
+  }
+  return is_found;
+}
+
+/* Makes `format` fit some text that is no time. It skips words and numbers, which may differ among
+ * files. */
+static void
+append_between (GString *format, const char *start, const char *end)
+{
+  for (const char *at = start; at < end; at++) {
+    if (*at == '%')
+      g_string_append (format, "%%");
+    else if (!g_ascii_isalnum (*at) || end - start == 1)
+      g_string_append_c (format, *at);
+    else if (at == start || !g_ascii_isalnum (at[-1]))
+      g_string_append (format, "%*");
+  }
+}
+
+/* Matches the `date`, which may be NULL, together with a time of day in `name`. */
+static gboolean
+find_beside (const Part *date, const char *name, const char *fields, Match *match)
+{
+  Part part;
+  if (!date || !find_time_of_day (name, fields, date, &part))
+    return FALSE;
+  const Part *time = &part;
+  const Part *first = date->start < time->start ? date : time, *last = first == date ? time : date;
+  g_autoptr (GString) format = g_string_new (first->format);
+  append_between (format, first->end, last->start);
+  g_string_append (format, last->format);
+
+  *match = (Match){.start = first->start, .end = last->end, .hour = time->start};
+  *match->after[2] = *first->end;
+  *match->after[3] = time->is_one_number ? '\0' : '-';
+  const gsize size = sizeof match->found.format;
+  return g_strlcpy (match->found.format, format->str, size) < size && read_time (match);
+}
+
+static gboolean
+match_one_part (const Part *part, Match *match)
+{
+  *match = (Match){.start = part->start, .found.time = spec_time_parse (part->start, part->format)};
+  g_autoptr (GString) format = g_string_new (part->format);
+  /* Only a format with a slash is matched against the names of folders. */
+  const char *slash = strchr (part->end, '/');
+  if (slash && !strchr (part->format, '/'))
+    append_between (format, part->end, slash + 1);
+  g_strlcpy (match->found.format, format->str, sizeof match->found.format);
+  match->found.looks_numbered =
+      strstr (part->format, "%M") && match->found.time.time % SPEC_DAY < SPEC_HOUR;
+  return TRUE;
+}
+
+/* `name` is the end of `path`. The readings are tried from the fullest to the vaguest. */
+static gboolean
+find_unusual (const char *name, const char *path, Match *match)
+{
+  static const char *const long_dates[] = {"Ymd", "dbY", "bdY", "Ybd", "dmY", "mdY", NULL};
+  static const char *const short_dates[] = {"Yj", "ymd", "dmy", "mdy", "dby", NULL};
+  static const char *const one_piece[] = {"YmdHMSf", "YmdHMS", "YmdHM", "YmdH", "ymdHM", NULL};
+  Part parts[3];
+  const Part *date = find_date (path, long_dates, &parts[0]) ? &parts[0] : NULL;
+  const Part *short_date = find_date (path, short_dates, &parts[1]) ? &parts[1] : NULL;
+  Part *other = &parts[2];
+  const gboolean is_whole =
+      find_beside (date, name, "HMS", match) || find_beside (short_date, name, "HMS", match);
+  const gboolean is_found = is_whole || find_beside (date, name, "HMSf", match) ||
+      find_beside (date, name, "HM", match) ||
+      (find_date (path, one_piece, other) && match_one_part (other, match)) ||
+      (date && match_one_part (date, match)) ||
+      (short_date && short_date->is_one_number &&
+          find_beside (short_date, MAX (name, short_date->end), "HM", match)) ||
+      (find_time_of_day (name, "HMS", NULL, other) && match_one_part (other, match));
+  if (!is_found)
+    return FALSE;
+  make_doubtful (&match->found);
+  match->found.is_vague = !is_whole || !strstr (match->found.format, "%Y");
+  match->found.offset = match->found.is_vague ? 0 : MAX (match->start - name, 0);
+  return TRUE;
+}
+
 static SpecNameTime
-find_usual (const char *name, const char *path)
+find_without_format (const char *name, const char *path)
 {
   const SpecNameTime none = {.time = SPEC_TIME_NOT_FOUND};
   /* Seven short codes, as the data set RAVDESS has, would pass for a time in many ways. */
   if (g_pattern_match_simple ("0?-0?-0?-0?-0?-0?-??.*", name))
     return none;
 
-  Match match;
+  Match match, unusual;
   if (find_date_and_time (name, &match))
     match.found.offset = match.start - name;
   else if (find_date_and_time (path, &match))
@@ -320,8 +536,13 @@ find_usual (const char *name, const char *path)
   else if (find_unix_time (name, &match))
     match.found.offset = match.start - name;
   else
-    return none;
-  return match.found;
+    return find_unusual (name, path, &unusual) ? unusual.found : none;
+
+  /* A take may stand between the date and the time, as in 20240501_0001_120000. */
+  const gboolean gives_way = match.found.is_unsure && match.found.looks_numbered &&
+      find_unusual (name, path, &unusual) && !unusual.found.is_vague &&
+      !unusual.found.looks_numbered;
+  return gives_way ? unusual.found : match.found;
 }
 
 gboolean
@@ -363,8 +584,11 @@ spec_name_find_time (const char *path, const char *format)
 
   /* The date may be in the name of the current folder, which a relative path leaves out. */
   g_autofree char *whole = g_canonicalize_filename (path, NULL);
-  if (!format)
-    return find_usual (name, whole);
+  if (!format) {
+    SpecNameTime found = find_without_format (get_name (whole), whole);
+    found.has_number = count_digits (name) >= 4;
+    return found;
+  }
   const SpecNameTime found = find_formatted (path, format);
   return found.time.time != SPEC_NO_UTC ? found : find_formatted (whole, format);
 }

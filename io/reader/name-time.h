@@ -12,6 +12,8 @@ typedef struct {
   char format[64];         /* that reads it */
   gboolean is_unsure;      /* the digits may also be another time, or none */
   gboolean needs_folder;   /* IDs look the same, so it is none unless the files beside it agree */
+  gboolean is_vague;       /* it is only a part of a time, or weakly hints at one */
+  gboolean has_number;     /* the name has four digits or more, whether they are a time or not */
   gboolean looks_numbered; /* as 0001 and 000023 do, which would be in the day's first hour */
   gint64 fraction_unit;    /* what the last digit of its fraction is worth, or 0 if it has none */
   gboolean is_decimal;     /* the fraction has a point, and three digits or more */

@@ -123,52 +123,31 @@ find_pieces (GPtrArray *files)
   }
 }
 
-/* Of takes that count up from 1 to 100 or more, fewer than three in four pass for times. */
+/* Of takes that count up from 1 to 100 or more, fewer than three in four pass for times. A few
+ * names without a number, such as test.wav, say nothing against the others. */
 static gboolean
 is_most (guint64 count, const GPtrArray *files)
 {
-  return 4 * count > 3 * (guint64) files->len;
+  guint64 numbered = 0;
+  for (guint i = 0; i < files->len; i++)
+    numbered += ((const SpecStartClues *) files->pdata[i])->in_name.has_number;
+  return 4 * count > 3 * numbered && 2 * count > files->len;
+}
+
+static gboolean
+is_unix_time (const SpecNameTime *name)
+{
+  return g_str_has_prefix (name->format, "%s") || g_str_has_prefix (name->format, "%X");
 }
 
 /* What the last digit of a time is worth, but for a fraction. */
 static gint64
 get_unit (const SpecNameTime *name)
 {
-  return g_str_has_suffix (name->format, "%M") ? SPEC_MINUTE : SPEC_SECOND;
-}
-
-/* Numbers that may be IDs pass for times if most files have one, and they are spaced as recordings
- * are: counters lie closer than their audio allows, and hashes are spread over the years. */
-static void
-find_ids (GPtrArray *files)
-{
-  guint64 count = 0, spaced = 0;
-  gint64 earliest = G_MAXINT64, latest = 0;
-  const SpecStartClues *last = NULL;
-  for (guint i = 0; i < files->len; i++) {
-    const SpecStartClues *file = files->pdata[i];
-    const SpecNameTime *name = &file->in_name;
-    if (!*name->format)
-      continue;
-    count++;
-    const gint64 step = last ? name->time.time - last->in_name.time.time : 0;
-    spaced += step > get_unit (name) && 2.0 * step / SPEC_SECOND > last->seconds;
-    if (!strstr (name->format, "%H")) {
-      earliest = MIN (earliest, name->time.time);
-      latest = MAX (latest, name->time.time);
-    }
-    last = file;
-  }
-
-  const gint64 widest = MIN (7 * count, 5 * 365) * SPEC_DAY;
-  const gboolean are_times =
-      is_most (count, files) && 3 * spaced >= count && latest - earliest < widest;
-  for (guint i = 0; i < files->len; i++) {
-    SpecNameTime *name = &((SpecStartClues *) files->pdata[i])->in_name;
-    if (name->needs_folder && !are_times)
-      *name = (SpecNameTime){.time = SPEC_TIME_NOT_FOUND};
-    name->needs_folder = FALSE;
-  }
+  const char *format = name->format;
+  if (strstr (format, "%S") || is_unix_time (name))
+    return SPEC_SECOND;
+  return strstr (format, "%M") ? SPEC_MINUTE : strstr (format, "%H") ? SPEC_HOUR : SPEC_DAY;
 }
 
 /* Whether `step` is one `unit`, and the file is too long for the next one to start that soon. */
@@ -178,6 +157,70 @@ counts_up (const SpecStartClues *file, gint64 step, gint64 unit)
   return unit > 0 && step == unit && file->seconds * SPEC_SECOND > unit + MIN (unit, SPEC_SECOND);
 }
 
+/* Whether a name's last field is back at 00, as a clock's comes to be and a take's does not. */
+static gboolean
+has_wrapped (const SpecNameTime *name)
+{
+  const gint64 unit = get_unit (name), turn = unit == SPEC_HOUR ? SPEC_DAY : 60 * unit;
+  return !is_unix_time (name) && !name->looks_numbered && get_clock (name->time) % turn < unit;
+}
+
+/* Whether the name after `file` is `step` away as a recording's is. A counter steps by one too, so
+ * that takes audio that fills the step, or names that `wrap`. So does any step of two digits that
+ * may be an hour or a take. */
+static gboolean
+is_spaced (const SpecStartClues *file, gint64 step, gboolean wrap)
+{
+  const gint64 unit = get_unit (&file->in_name);
+  const double share = file->seconds * SPEC_SECOND / MAX (step, 1);
+  if (step == 0 || share >= 2 || counts_up (file, step, unit))
+    return FALSE;
+  return unit == SPEC_DAY || (step > unit && unit != SPEC_HOUR) ||
+      (step >= unit && (wrap || share > 0.9));
+}
+
+/* Numbers that may be IDs pass for times if most files have one, and they are spaced as recordings
+ * are: counters lie closer than their audio allows, and hashes are spread over the years.
+ * The `vague` names are judged apart from the others, and most of them must be spaced so. */
+static void
+find_ids (GPtrArray *files, gboolean vague)
+{
+  gboolean wrap = FALSE;
+  for (guint i = 0; i < files->len; i++) {
+    const SpecNameTime *name = &((SpecStartClues *) files->pdata[i])->in_name;
+    /* Takes of two digits may start at 00. */
+    wrap |= *name->format && name->is_vague == vague && has_wrapped (name) &&
+        (i > 0 || get_unit (name) != SPEC_HOUR);
+  }
+
+  guint64 count = 0, spaced = 0;
+  gint64 earliest = G_MAXINT64, latest = 0;
+  const SpecStartClues *last = NULL;
+  for (guint i = 0; i < files->len; i++) {
+    const SpecStartClues *file = files->pdata[i];
+    const SpecNameTime *name = &file->in_name;
+    if (!*name->format || name->is_vague != vague)
+      continue;
+    count++;
+    spaced += last && is_spaced (last, ABS (name->time.time - last->in_name.time.time), wrap);
+    if (is_unix_time (name)) {
+      earliest = MIN (earliest, name->time.time);
+      latest = MAX (latest, name->time.time);
+    }
+    last = file;
+  }
+
+  const gint64 widest = MIN (7 * count, 5 * 365) * SPEC_DAY;
+  const gboolean are_times = is_most (vague ? spaced + 1 : count, files) && 3 * spaced >= count &&
+      latest - earliest < widest;
+  for (guint i = 0; i < files->len; i++) {
+    SpecNameTime *name = &((SpecStartClues *) files->pdata[i])->in_name;
+    if (name->is_vague == vague && name->needs_folder && !are_times)
+      *name = (SpecNameTime){.time = SPEC_TIME_NOT_FOUND, .has_number = name->has_number};
+    name->needs_folder &= name->is_vague != vague;
+  }
+}
+
 static gint64
 get_fraction (const SpecStartClues *file)
 {
@@ -185,11 +228,12 @@ get_fraction (const SpecStartClues *file)
 }
 
 /* A counter steps up by one, and steps down only to start again from 0 or 1. After a point, it also
- * starts there in the first file. A number that does not change may be any, such as a channel's. */
+ * starts there in the first file. A number that does not change may be any, such as a channel's,
+ * but then the names tell only whole seconds, and by those some file overlaps the next. */
 static void
 judge_fractions (GPtrArray *files)
 {
-  guint64 ups = 0, downs = 0, leaps = 0;
+  guint64 ups = 0, downs = 0, leaps = 0, overlaps = 0;
   gboolean is_decimal = FALSE;
   const SpecStartClues *last = NULL;
   for (guint i = 0; i < files->len; i++) {
@@ -203,6 +247,8 @@ judge_fractions (GPtrArray *files)
       ups += counts_up (last, step, unit);
       downs += step < 0 && (!is_low || file->in_name.is_decimal);
       leaps += ABS (step) > unit;
+      overlaps += last->seconds * SPEC_SECOND * (1 - SPEC_LARGEST_DRIFT) - SPEC_LARGEST_WAVER >
+          ABS (file->in_name.time.time - last->in_name.time.time);
     } else {
       is_decimal = file->in_name.is_decimal && !is_low;
     }
@@ -215,7 +261,7 @@ judge_fractions (GPtrArray *files)
     if (file->in_name.fraction_unit && counts)
       file->in_name.time.time -= get_fraction (file);
     else if (file->in_name.fraction_unit)
-      file->in_name.is_fraction_sure = is_decimal || downs + leaps > 0;
+      file->in_name.is_fraction_sure = is_decimal || downs + leaps > 0 || overlaps == 0;
   }
 }
 
@@ -265,7 +311,8 @@ find_counters (GPtrArray *files)
 const SpecStartClues *
 spec_start_compare (GPtrArray *files)
 {
-  find_ids (files);
+  find_ids (files, FALSE);
+  find_ids (files, TRUE);
   find_counters (files);
   judge_fractions (files);
   g_autoptr (GHashTable) sure_formats = g_hash_table_new (g_str_hash, g_str_equal);

@@ -6,7 +6,7 @@
 #define FIRST_YEAR 1970
 #define LAST_YEAR 2200 /* nanoseconds in 64 bits end in 2262 */
 #define FIRST_TWO_DIGIT_YEAR 70
-#define FIELD_LETTERS "YymbdjHIpMSfsXz%"
+#define FIELD_LETTERS "YymbdjHIpMSfsXz*%"
 
 typedef struct {
   gint64 year, month, day, day_of_year, hour, minute, second, nanosecond;
@@ -108,22 +108,30 @@ spec_half_day_take (const char **text, gint64 *hour)
   return TRUE;
 }
 
-static gboolean
-take_month_name (const char **text, gint64 *month)
+gboolean
+spec_month_take (const char **text, gint64 *month)
 {
+  static const char *const names[] = {"january", "february", "march", "april", "may", "june",
+      "july", "august", "september", "october", "november", "december"};
   for (*month = 1; *month <= 12; ++*month) {
-    if (g_ascii_strncasecmp (*text, &"janfebmaraprmayjunjulaugsepoctnovdec"[3 * *month - 3], 3) ==
-        0) {
-      *text += 3;
+    const char *name = names[*month - 1];
+    gsize length = 0;
+    while (name[length] && name[length] == g_ascii_tolower ((*text)[length]))
+      length++;
+    if (length >= 3) {
+      /* "Sept" is the only usual short form of more than three letters. */
+      *text += !name[length] || (*month == 9 && length == 4) ? length : 3;
       return TRUE;
     }
   }
   return FALSE;
 }
 
+/* A number that `stands_alone`, with no other field next to it, needs no leading zero. */
 static gboolean
-take_field (const char **text, char letter, Fields *fields)
+take_field (const char **text, char letter, gboolean stands_alone, Fields *fields)
 {
+  const guint least = stands_alone ? 1 : 2;
   switch (letter) {
     case 'Y':
       return take_digits (text, 4, 4, &fields->year);
@@ -133,24 +141,24 @@ take_field (const char **text, char letter, Fields *fields)
       fields->year += fields->year < FIRST_TWO_DIGIT_YEAR ? 2000 : 1900;
       return TRUE;
     case 'm':
-      return take_digits (text, 2, 2, &fields->month);
+      return take_digits (text, least, 2, &fields->month);
     case 'b':
-      return take_month_name (text, &fields->month);
+      return spec_month_take (text, &fields->month);
     case 'd':
-      return take_digits (text, 2, 2, &fields->day);
+      return take_digits (text, least, 2, &fields->day);
     case 'j':
       return take_digits (text, 3, 3, &fields->day_of_year) && fields->day_of_year <= 366;
     case 'H':
-      return take_digits (text, 2, 2, &fields->hour);
+      return take_digits (text, least, 2, &fields->hour);
     case 'I':
       return take_digits (text, 1, 2, &fields->hour);
     case 'p':
       fields->half_day = *text;
       return spec_half_day_take (text, &(gint64){0});
     case 'M':
-      return take_digits (text, 2, 2, &fields->minute);
+      return take_digits (text, least, 2, &fields->minute);
     case 'S':
-      return take_digits (text, 2, 2, &fields->second);
+      return take_digits (text, least, 2, &fields->second);
     case 'f':
       return take_fraction (text, &fields->nanosecond);
     case 's':
@@ -184,16 +192,52 @@ make_time (const Fields *fields)
       !fields->has_zone, fields->zone};
 }
 
+static gboolean
+is_inside_number (const char *text)
+{
+  return g_ascii_isdigit (text[-1]) && g_ascii_isdigit (*text);
+}
+
+/* Moves `text` past letters and digits. Where a field follows at once, the digits are that one's.
+ */
+static gboolean
+skip_word (const char **text, gboolean precedes_field)
+{
+  const char *first = *text, *end = first;
+  while (g_ascii_isalnum (*end))
+    end++;
+  while (precedes_field && end > first && g_ascii_isdigit (end[-1]))
+    end--;
+  *text = end;
+  return end > first;
+}
+
+static gboolean
+starts_with_number_field (const char *format)
+{
+  return format[0] == '%' && !strchr ("bpz*%", format[1]);
+}
+
 SpecTime
 spec_time_parse (const char *text, const char *format)
 {
   Fields fields = {.year = FIRST_YEAR, .month = 1, .day = 1, .day_of_year = 1};
-  for (; *format; format++)
-    if (!(*format == '%'         ? take_field (&text, *++format, &fields)
-                : *format == ' ' ? take_space (&text)
-                                 : *text++ == *format))
+  for (gboolean follows_number = FALSE; *format; format++) {
+    const gboolean is_number = starts_with_number_field (format);
+    gboolean fits;
+    if (*format != '%') {
+      fits = *format == ' ' ? take_space (&text) : *text++ == *format;
+    } else {
+      const gboolean precedes_number = starts_with_number_field (++format + 1);
+      fits = *format == '*'
+          ? skip_word (&text, precedes_number)
+          : take_field (&text, *format, !follows_number && !precedes_number, &fields);
+    }
+    if (!fits)
       return SPEC_TIME_NOT_FOUND;
-  if (g_ascii_isdigit (text[-1]) && g_ascii_isdigit (*text))
+    follows_number = is_number;
+  }
+  if (is_inside_number (text))
     return SPEC_TIME_NOT_FOUND;
   if (fields.half_day)
     spec_half_day_take (&fields.half_day, &fields.hour);
@@ -208,7 +252,7 @@ spec_time_format_check (const char *format, GError **error)
     if (!at[1] || !strchr (FIELD_LETTERS, at[1])) {
       spec_reader_refuse (spec_spell ("--time-format"), error, SPEC_READER_ERROR_OPTIONS,
           "has \"%.2s\", but its fields are %%Y %%y %%m %%b %%d %%j %%H %%I %%p %%M %%S %%f %%s "
-          "%%X %%z.",
+          "%%X %%z %%*.",
           at);
       return FALSE;
     }
@@ -224,7 +268,7 @@ SpecTime
 spec_time_find (const char *text, const char *format, const char **start)
 {
   for (const char *at = text; *at; at++) {
-    if (at > text && g_ascii_isdigit (at[-1]) && g_ascii_isdigit (*at))
+    if (at > text && is_inside_number (at))
       continue;
     const SpecTime found = spec_time_parse (at, format);
     if (found.time == SPEC_NO_UTC)

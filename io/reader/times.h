@@ -23,7 +23,7 @@ typedef struct {
 
 #define SPEC_TIME_NOT_FOUND ((SpecTime){.time = SPEC_NO_UTC})
 
-/* Checks a user's format. It may hold %Y %y %m %b %d %j %H %I %p %M %S %f %s %X %z and %%. */
+/* Checks a user's format. It may hold %Y %y %m %b %d %j %H %I %p %M %S %f %s %X %z %* and %%. */
 gboolean spec_time_format_check (const char *format, GError **error);
 
 /* The first time in `text` that fits `format`, with no other digit directly before or after.
@@ -38,6 +38,9 @@ gboolean spec_is_real_zone (gint64 zone);
 
 /* Reads a zone such as Z, +1, -03:30, +05_30 or +0530, and moves `text` past it. */
 gboolean spec_zone_take (const char **text, gint64 *zone);
+
+/* Reads a month's English name, whole or short, and moves `text` past it. */
+gboolean spec_month_take (const char **text, gint64 *month);
 
 /* Reads AM or PM, after a space or none, and moves `text` past it. An `hour` from 1 to 12 becomes
  * that of the 24-hour clock. */

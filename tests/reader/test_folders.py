@@ -2,9 +2,10 @@
 
 import itertools
 import random
+import re
 import struct
 import unittest
-from datetime import datetime
+from datetime import datetime, timezone
 
 from recordings import F32, Case, chunk, noise, np, wav
 
@@ -90,6 +91,10 @@ class Times(Case):
             ("20220902_130000_AM.wav", None, "2022-09-02T13:00:00"),
             ("2022-09-02 9.15.30.wav", None, None),
             ("x1662163140.wav", "%s", "2022-09-02T23:59:00"),
+            ("02September2022_235900.wav", None, "2022-09-02T23:59:00"),
+            ("2022-Sept-02 23.59.00.wav", None, "2022-09-02T23:59:00"),
+            ("02Separate2022_235900.wav", None, None),
+            ("2022-9-2 9.5.wav", "%Y-%m-%d %H.%M", "2022-09-02T09:05:00"),
             ("631298C4.WAV", "%X", "2022-09-02T23:59:00"),
             ("20220902/2359+0130.wav", "%Y%m%d/%H%M%z", "2022-09-02T22:29:00"),
         ]:
@@ -224,6 +229,7 @@ class Times(Case):
             ("20240501_120000 UTC+5.5", b"", {}, "may have a zone", "2024-05-01T12:00:00"),
             ("20210224_210100", moth, {}, "60 s later", "2021-02-24T21:00:00"),
             ("take", moth, {"time_format": "%Y"}, "does not fit", "2021-02-24T21:00:00"),
+            ("2022092_0905", b"", {"time_format": "%Y%m%d_%H%M"}, "does not fit", None),
             ("19700101_000100", b"", {}, "dated 1970", "1970-01-01T00:01:00"),
             ("19700101_000100", b"", {"utc_offset": 1}, "dated 1970", None),
         ]:
@@ -395,6 +401,8 @@ class Folders(Case):
             (["00_100", "12_100", "24_824"], {}),
             (["00.000", "12.000", "24.824"], {}),
             (["00.824", "12.824"], {}),
+            (["00_824", "12_824", "24_824"], {}),
+            (["00.000", "12.000"], {}),
             (["00.000", "12.000"], {"time_format": "%Y%m%d_%H%M%S.%f"}),
         ]:
             with self.subTest(times):
@@ -450,6 +458,93 @@ class Folders(Case):
                 self.assertIn(f'time-format, perhaps to "{time_format}"', self.read(folder).error)
                 self.assert_starts(names, 2, starts, time_format=time_format)
 
+    def assert_told(self, style, step, seconds, first="2024-05-01T12:00:00", count=4):
+        """Names the files by `style`. Returns the message, and checks the format that it offers."""
+        starts = [utc(first) // SECOND + step * n for n in range(count)]
+        names = [
+            style.format(t=datetime.fromtimestamp(start, timezone.utc), unix=start, n=n + 1)
+            for n, start in enumerate(starts)
+        ]
+        folder, _ = self.make({name + ".wav": seconds for name in names})
+        answer = self.read(folder, keep=False)
+        (message,) = [answer.error] if answer.error else answer.warnings
+        self.assertIn("time-format", message)
+        if offer := re.search('perhaps to "(.*?)"', message):
+            runs = self.read(folder, keep=False, time_format=offer[1]).runs
+            expected = starts if seconds < step else starts[:1]
+            self.assertEqual([run["utc"] / SECOND for run in runs], expected)
+        return answer.error, offer
+
+    def test_a_date_and_a_time_in_any_style_are_refused_with_a_format(self):
+        for style in [
+            "{unix:x}",
+            "{unix:X}_north",
+            "{unix}000000",
+            "{t:%Y%m%d}_ch1_{t:%H%M%S}",
+            "{t:%Y%m%d}_{n:04}_{t:%H%M%S}",
+            "{t:%Y%m%d}_{n}_{t:%H%M%S}",
+            "{t:%Y-%m-%d_%a_%H-%M-%S}",
+            "{t:%Y%m%d}/mic2_{t:%H%M%S}",
+            "{t:%Y%m%d}/card1/S4A{n}_{t:%H-%M-%S}",
+            "{t:%Y%m%d}/{n:06}_{t:%H%M%S}",
+            "{t:%Y-%m/%d_%H%M%S}",
+            "{t:%Y/%m%d/%H%M%S}",
+            "{t:%H%M%S_%Y%m%d}",
+            "{t:%H-%M-%S %d.%m.%Y}",
+            "{t.year}-{t.month}-{t.day}_{t.hour}-{t.minute}-{t.second}",
+            "{t:%B} {t.day}, {t:%Y %I.%M.%S %p}",
+            "{t.day}{t:%b%Y_%H%M%S}",
+            "{t:%Y年%m月%d日%H时%M分%S秒}",
+            "{t:%Yy%mm%dd_%Hh%Mm%Ss}",
+            "{t:%Y.%j.%H%M%S}",
+            "{t:%Y%j_%H%M%S}",
+        ]:
+            with self.subTest(style):
+                error, offer = self.assert_told(style, 5 * 3600 + 7, 2)
+                self.assertTrue(error and offer)
+
+    def test_names_that_step_by_one_are_times_if_the_audio_or_a_00_says_so(self):
+        for style, step, seconds in [
+            ("{unix}", 1, 1),
+            ("{unix:X}", 1, 1),
+            ("{t:%Y%m%d/%H%M}", 60, 2),
+        ]:
+            with self.subTest(style):
+                self.assertTrue(all(self.assert_told(style, step, seconds, "2024-05-01T12:58:00")))
+        folder, _ = self.make({f"20240501/12000{n}.wav": 1 for n in range(1, 5)})
+        self.assert_runs(self.read(folder), (0, 4, "2024-05-01T12:00:01"))
+
+    def test_a_part_of_a_time_gets_a_warning(self):
+        for style, step, has_format in [
+            ("{t:%Y-%m-%d}", 86400, True),
+            ("{t:%Y%m%d%H}", 6 * 3600, True),
+            ("{t:%Y%m%d_%H}", 6 * 3600, True),
+            ("{t:%Y%m%d}_ch1_{t:%H%M}", 3660, True),
+            ("{t:%y%m%d}_ch1_{t:%H%M%S}", 3607, True),
+            ("{t:%y%m%d_%H%M}", 3660, True),
+            ("{t:%y%m%d%H%M}", 3660, True),
+            ("{t:%Y%m%d_%H%M%S}/audio", 3607, True),
+            ("{t:%Y%m%d}_ch1_{t:%H%M%S}000", 3607, True),
+            ("{t:%Y%m%d%H%M%S}00", 3607, True),
+            ("{t:%Y년 %m월 %d일 %H시 %M분}", 3660, True),
+            ("{t:%H-%M-%S}", 3607, False),
+            ("{t:%a %b %d %H-%M-%S %Y}", 3607, False),
+            ("{t:%m%d_%H%M%S}", 3607, False),
+            ("{t:%dMai%Y_%H%M%S}", 3607, False),
+        ]:
+            with self.subTest(style):
+                error, offer = self.assert_told(style, step, 2, "2024-05-01T00:00:00", 5)
+                self.assertEqual((error, bool(offer)), (None, has_format))
+
+    def test_a_stray_file_does_not_hide_the_times_of_the_others(self):
+        for names in ["1714564800", "1714568400"], ["240501_120000", "240501_130000"]:
+            folder, _ = self.make({name + ".wav": 1 for name in [*names, "test"]})
+            self.assertIn("time-format", self.read(folder).error)
+
+    def test_an_hour_without_its_zero_is_read_like_the_others(self):
+        names = [f"2024-05-01_{hour}-00-00+0200" for hour in (9, 10, 14)]
+        self.assert_starts(names, 2, [-5 * 3600, -4 * 3600, 0])
+
     def test_ids_and_hashes_stay_untimed(self):
         draw = random.Random(1).randrange
         for names in [
@@ -468,6 +563,20 @@ class Folders(Case):
             [f"2024-05-01/{disc:02}-{n:02}" for disc in (1, 2) for n in range(1, 9)],
             [f"20240501_{n:09}" for n in range(40)],
             [f"20240501{n:09}" for n in range(40)],
+            [f"{draw(2**32):08x}" for _ in range(40)],
+            [f"20240501_{n:02}" for n in range(20)],
+            [f"20240501_{n:02}" for n in (1, 3, 7, 14, 19)],
+            [f"2024-05-0{day}_take{n}" for day in (1, 2, 3) for n in (1, 2)],
+            [f"2024-05-0{day}_{n:02}" for day in (1, 2, 3) for n in (1, 2, 3)],
+            [f"2024-05-01/card1/ZOOM{n:04}_Tr1" for n in range(1, 40, 3)],
+            [f"2024-05-01_mic2_{n:06}" for n in range(1, 130)],
+            [f"240501_{n:04}S12" for n in range(1, 9)],
+            [f"{n:06}" for n in range(0, 400, 10)],
+            [f"1-{draw(100000, 200000)}-A-{n}" for n in range(40)],
+            [f"240501_{n:04}" for n in range(57, 140)],
+            [f"20240501_120000/take{n}" for n in range(9)],
+            [f"19-198-{n:04}" for n in range(20)],
+            [f"LJ001-{n:04}" for n in range(1, 40)],
         ]:
             with self.subTest(names[0]):
                 answer = self.read(self.make({name + ".wav": 0.5 for name in names})[0], keep=False)
