@@ -73,8 +73,8 @@ GPU_SPECTROGRAM_API gboolean gpu_spectrogram_settings_set (
     GpuSpectrogramSettings *settings, const char *name, const char *value, GError **error);
 
 /* Gives a copy of `values`, row after row, to a setting that otherwise names a file: "filterbank"
- * is [bands][bins], "calibration" has rows of Hz and dB, and "clip-mean" and "clip-std" have one
- * row. Fails with ERROR_SETTINGS for another name or an empty array. */
+ * is [bands][bins], "calibration" has rows of Hz and dB, and "window-values", "clip-mean" and
+ * "clip-std" have one row. Fails with ERROR_SETTINGS for another name or an empty array. */
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_settings_set_array (GpuSpectrogramSettings *settings,
     const char *name, const double *values, guint rows, guint columns, GError **error);
 

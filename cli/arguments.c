@@ -213,6 +213,12 @@ take_setting (GstBin *bin, const char *name, const char *text, SpecChoices *choi
   /* The element has read a table's file, which may be a pipe that can be read only once. */
   const gint index = find_in_table (name);
   const gboolean is_used_up = element && setting.kind == SPEC_SETTING_TABLE;
+  if (is_used_up && *text && g_str_equal (setting.name, "window-values")) {
+    /* The other sizes are chosen around the window's, which only the element knows. */
+    gint length = 0;
+    g_object_get (element, "window-size", &length, NULL);
+    spec_choices_set_number (choices, spec_setting_find ("window-size"), length);
+  }
   return index < 0 || spec_choices_read (choices, index, is_used_up ? NULL : text, error);
 }
 

@@ -186,7 +186,7 @@ struct Mirrors {
 
   SPEC_DEVICE Mirrors (const SpecSource &source, const Window &window)
   {
-    const bool mirrors = source.padding != SPEC_PADDING_NONE && source.padding != SPEC_PADDING_ZERO;
+    const bool mirrors = spec_padding_mirrors (source.padding);
     const int32_t length = window.run_length, repeats_edge = source.padding == SPEC_PADDING_KALDI;
     low = mirrors ? -repeats_edge : -2 * WINDOW_HORIZON;
     high = mirrors ? 2 * length - 2 + repeats_edge : 3 * WINDOW_HORIZON;

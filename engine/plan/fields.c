@@ -57,6 +57,18 @@ visit_setting (const Visitor *visitor, const SpecSettings *settings, guint index
   }
 }
 
+/* An inverse needs the window's exact numbers, so a name and a hash are not enough. */
+static void
+visit_window_values (const Visitor *visitor, const SpecTable *window)
+{
+  const gsize count = spec_table_count_values (window);
+  g_autofree guint64 *words = g_memdup2 (window->values, count * sizeof *words);
+  for (gsize i = 0; i < count; i++)
+    words[i] = GUINT64_TO_LE (words[i]);
+  g_autofree char *text = g_base64_encode ((const guchar *) words, count * sizeof *words);
+  visit_text (visitor, SPEC_WINDOW_VALUES_FIELD, text);
+}
+
 static char *
 format_frame_rate (SpecFramePeriod period)
 {
@@ -109,6 +121,8 @@ spec_plan_foreach_field (const SpecPlan *plan, SpecFieldFunc func, gpointer data
   visit_int (&visitor, "center-offset", plan->center_offset);
   for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++)
     visit_setting (&visitor, &plan->settings, i);
+  if (plan->settings.window_values)
+    visit_window_values (&visitor, plan->settings.window_values);
 }
 
 static void

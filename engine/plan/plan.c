@@ -56,9 +56,10 @@ static SpecFraming
 describe_framing (const SpecPlan *plan)
 {
   const SpecSettings *s = &plan->settings;
-  const gint64 slack = s->padding == SPEC_PADDING_KALDI
-      ? s->hop_size / 2
-      : s->hop_size - 2 * plan->first_frame_start - plan->span;
+  const gint64 before = -plan->first_frame_start;
+  const gint64 after = spec_padding_extends_end (s->padding) ? before : 0;
+  const gint64 slack = s->padding == SPEC_PADDING_KALDI ? s->hop_size / 2
+                                                        : before + after + s->hop_size - plan->span;
   return (SpecFraming){
       .up = plan->resampling ? plan->resampling->up : 1,
       .down = plan->resampling ? plan->resampling->down : 1,
@@ -83,6 +84,8 @@ place_frames (SpecPlan *plan)
   plan->window_offset = (span - s->window_size) / 2;
   if (s->padding == SPEC_PADDING_VOCODER)
     plan->first_frame_start = -(MAX (span - s->hop_size, 0) / 2);
+  else if (s->padding == SPEC_PADDING_CAUSAL)
+    plan->first_frame_start = s->hop_size - span; /* so each frame ends where its hop does */
   else if (s->padding != SPEC_PADDING_NONE)
     plan->first_frame_start = (s->padding == SPEC_PADDING_KALDI ? s->hop_size / 2 : 0) - span / 2;
   plan->center_offset = plan->first_frame_start + plan->window_offset + s->window_size / 2;

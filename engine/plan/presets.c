@@ -99,6 +99,20 @@ forget_mel_bands (SpecChoices *preset)
     spec_choices_unset (preset, spec_setting_find (names[i]));
 }
 
+/* The user's own window takes the place of one that a preset or a program chose. What the user has
+ * set stays, so that spec_settings_check () refuses a contradiction. */
+static void
+follow_window_values (const SpecChoices *choices, SpecSettings *settings)
+{
+  if (!spec_choices_is_set (choices, "window"))
+    settings->window = SPEC_WINDOW_CUSTOM;
+  if (!spec_choices_is_set (choices, "window-symmetric"))
+    settings->window_symmetric = FALSE;
+  if (!spec_choices_is_set (choices, "window-size") || settings->window_size == 0)
+    settings->window_size =
+        (gint) MIN (spec_table_count_values (settings->window_values), SPEC_MAX_FFT_SIZE);
+}
+
 void
 spec_choices_resolve_all (const SpecChoices *choices, SpecAllSettings *all)
 {
@@ -134,6 +148,8 @@ spec_choices_resolve_all (const SpecChoices *choices, SpecAllSettings *all)
   if (settings->min_frequency == -G_MAXINT &&
       (settings->input == SPEC_INPUT_REAL || settings->max_frequency == 0))
     settings->min_frequency = 0;
+  if (settings->window_values)
+    follow_window_values (choices, settings);
   if (settings->window_size == 0)
     settings->window_size = settings->fft_size;
   if (settings->hop_size == 0)

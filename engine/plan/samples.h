@@ -27,6 +27,7 @@ typedef enum {
   SPEC_PADDING_REFLECT,
   SPEC_PADDING_KALDI,
   SPEC_PADDING_VOCODER,
+  SPEC_PADDING_CAUSAL,
 } SpecPadding;
 
 SPEC_INLINE unsigned
@@ -135,6 +136,21 @@ spec_probe_place (SpecProbedPart part, uint32_t probe)
   return part.first + (uint32_t) ((uint64_t) part.count * share >> 32);
 }
 
+/* Whether the run's own samples stand beyond its ends. Otherwise zeros do. */
+SPEC_INLINE bool
+spec_padding_mirrors (SpecPadding padding)
+{
+  return padding == SPEC_PADDING_REFLECT || padding == SPEC_PADDING_KALDI ||
+      padding == SPEC_PADDING_VOCODER;
+}
+
+/* Whether a run's last frames may reach past its end. */
+SPEC_INLINE bool
+spec_padding_extends_end (SpecPadding padding)
+{
+  return padding != SPEC_PADDING_NONE && padding != SPEC_PADDING_CAUSAL;
+}
+
 /* The index of the sample that padding puts at `position` of a run of `length` > 0 samples, or
  * -1 for a zero. Positions lie less than 2^29 outside the run. */
 SPEC_INLINE int64_t
@@ -142,7 +158,7 @@ spec_padded_index (SpecPadding padding, int64_t position, int64_t length)
 {
   if (position >= 0 && position < length)
     return position;
-  if (padding == SPEC_PADDING_NONE || padding == SPEC_PADDING_ZERO)
+  if (!spec_padding_mirrors (padding))
     return -1;
 
   const int repeats_edge = padding == SPEC_PADDING_KALDI;

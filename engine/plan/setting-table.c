@@ -49,6 +49,7 @@ static const GEnumValue paddings[] = {
     {SPEC_PADDING_REFLECT, "Half a frame mirrored at each end", "reflect"},
     {SPEC_PADDING_KALDI, "As Kaldi's --snip-edges=false", "kaldi"},
     {SPEC_PADDING_VOCODER, "Half the overlap mirrored at each end, as in HiFi-GAN", "vocoder"},
+    {SPEC_PADDING_CAUSAL, "Zeros before the run, so that each frame ends with its hop", "causal"},
     {0},
 };
 
@@ -68,6 +69,7 @@ static const GEnumValue windows[] = {
     {SPEC_WINDOW_TUKEY, "Tukey; window-parameter is alpha", "tukey"},
     {SPEC_WINDOW_RECTANGULAR, "Rectangular", "rectangular"},
     {SPEC_WINDOW_POVEY, "Hann to the power of 0.85, as in Kaldi", "povey"},
+    {SPEC_WINDOW_CUSTOM, "The numbers in window-values, which chooses this by itself", "custom"},
     {0},
 };
 
@@ -261,6 +263,8 @@ const SpecSetting spec_setting_table[] = {
         "(negative = 8.6 for Kaiser, 0.25 for Tukey)"},
     {"window-symmetric", "Symmetric window", BOOLEAN (analysis.window_symmetric, FALSE),
         "Uses the symmetric form of the window instead of the periodic one"},
+    {"window-values", "Window values", TABLE (analysis.window_values),
+        "A .npy file with a vector, which is the window itself. Its length is window-size"},
     {"output", "Output", ENUM (analysis.output, "Output", outputs),
         "What each bin holds. Complex output allows no later step but the frequency range"},
     {"scaling", "Scaling", ENUM (analysis.scaling, "Scaling", scalings),

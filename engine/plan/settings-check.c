@@ -5,6 +5,13 @@
 #include "engine/base/error.h"
 #include "engine/plan/setting-table.h"
 
+/* A window that peaks outside this range would take the power of ordinary audio out of a float. */
+#define LOWEST_WINDOW_PEAK 1e-12
+#define HIGHEST_WINDOW_PEAK 1e12
+
+/* Relative to the sum of its magnitudes, a window's sum below this may be float32 rounding. */
+#define LEAST_WINDOW_SUM 1e-6
+
 static gboolean
 check_table_was_read (const SpecSetting *setting, const SpecTable *table, GError **error)
 {
@@ -12,7 +19,7 @@ check_table_was_read (const SpecSetting *setting, const SpecTable *table, GError
     return TRUE;
   g_autofree char *name = g_filename_display_name (table->path);
   return spec_refuse_settings (
-      error, "%s=%s cannot be used. %s", setting->name, name, table->fault);
+      error, "%s=%s cannot be used. %s", spec_spell (setting->name), name, table->fault);
 }
 
 static gboolean
@@ -151,6 +158,73 @@ check_filterbank (const SpecSettings *s, GError **error)
 }
 
 static gboolean
+check_window_length (const SpecSettings *s, GError **error)
+{
+  const SpecTable *window = s->window_values;
+  const gsize length = spec_table_count_values (window);
+  if (MIN (window->rows, window->columns) != 1 || length > SPEC_MAX_FFT_SIZE)
+    return spec_refuse_settings (error,
+        "The shape of {window-values} is (%u, %u). It must be a vector of 1 to %d numbers.",
+        window->rows, window->columns, SPEC_MAX_FFT_SIZE);
+  if (length != (gsize) s->window_size)
+    return spec_refuse_settings (error,
+        "{window-values} has %zu numbers, but {window-size}=%d. Leave {window-size} out, or set it "
+        "to %zu.",
+        length, s->window_size, length);
+  if (s->window_size > s->fft_size)
+    return spec_refuse_settings (error,
+        "{window-values} has %zu numbers, which is more than {fft-size}=%d. Set {fft-size} to at "
+        "least %zu.",
+        length, s->fft_size, length);
+  return TRUE;
+}
+
+static gboolean
+check_window_weights (const SpecSettings *s, GError **error)
+{
+  gdouble sum = 0, sum_of_magnitudes = 0, peak = 0;
+  for (gint i = 0; i < s->window_size; i++) {
+    const gdouble weight = s->window_values->values[i];
+    if (!isfinite (weight))
+      return spec_refuse_settings (
+          error, "{window-values} has %g at index %d. All its numbers must be finite.", weight, i);
+    sum += weight;
+    sum_of_magnitudes += fabs (weight);
+    peak = MAX (peak, fabs (weight));
+  }
+  if (peak == 0)
+    return spec_refuse_settings (
+        error, "{window-values} holds only zeros, so every spectrum would be zero.");
+  if (peak < LOWEST_WINDOW_PEAK || peak > HIGHEST_WINDOW_PEAK)
+    return spec_refuse_settings (error,
+        "{window-values} peaks at %g, which float32 spectra have no room for. Scale it to a peak "
+        "from %g to %g; 1 is usual.",
+        peak, LOWEST_WINDOW_PEAK, HIGHEST_WINDOW_PEAK);
+  if ((s->scaling == SPEC_SCALING_SPECTRUM || s->scaling == SPEC_SCALING_FULL_SCALE) &&
+      fabs (sum) < LEAST_WINDOW_SUM * sum_of_magnitudes)
+    return spec_refuse_settings (error,
+        "scaling=%s divides by the window's sum, but {window-values} sums to zero. Set scaling to "
+        "density, band or none.",
+        s->scaling == SPEC_SCALING_SPECTRUM ? "spectrum" : "full-scale");
+  return TRUE;
+}
+
+static gboolean
+check_custom_window (const SpecSettings *s, GError **error)
+{
+  if (!s->window_values)
+    return spec_refuse_settings (
+        error, "window=custom needs {window-values}. Set that, or choose another window.");
+  if (s->window != SPEC_WINDOW_CUSTOM) {
+    g_autofree char *name =
+        spec_setting_format (&spec_setting_table[spec_setting_find ("window")], s->window);
+    return spec_refuse_settings (
+        error, "window=%s and {window-values} both give the window. Leave one of them out.", name);
+  }
+  return check_window_length (s, error) && check_window_weights (s, error);
+}
+
+static gboolean
 check_mfcc (const SpecSettings *s, GError **error)
 {
   if (!s->filterbank && s->mel_bands < s->mfcc)
@@ -168,6 +242,8 @@ gboolean
 spec_settings_check (const SpecSettings *s, GError **error)
 {
   if (!check_ranges (s, error))
+    return FALSE;
+  if ((s->window_values || s->window == SPEC_WINDOW_CUSTOM) && !check_custom_window (s, error))
     return FALSE;
   if (s->window_size > s->fft_size)
     return spec_refuse_settings (error,

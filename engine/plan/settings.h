@@ -15,6 +15,9 @@
 /* A sensitivity beyond this would take float32 spectra out of their range. */
 #define SPEC_MAX_SENSITIVITY_DB 300
 
+/* The field of the caps and the JSON that holds window-values, as little-endian doubles. */
+#define SPEC_WINDOW_VALUES_FIELD "window-values-base64"
+
 typedef enum {
   SPEC_PRESET_NONE,
   SPEC_PRESET_LIBROSA,
@@ -66,6 +69,7 @@ typedef enum {
   SPEC_WINDOW_TUKEY,
   SPEC_WINDOW_RECTANGULAR,
   SPEC_WINDOW_POVEY,
+  SPEC_WINDOW_CUSTOM,
 } SpecWindow;
 
 typedef enum {
@@ -145,6 +149,7 @@ typedef struct {
   SpecWindow window;
   gdouble window_parameter;
   gboolean window_symmetric;
+  SpecTable *window_values; /* one row or one column; set if and only if the window is custom */
   SpecOutput output;
   SpecScaling scaling;
   gdouble power_floor;
@@ -169,7 +174,7 @@ typedef struct {
   SpecOutputFormat output_format;
 } SpecSettings;
 
-#define SPEC_N_ANALYSIS_SETTINGS 42
+#define SPEC_N_ANALYSIS_SETTINGS 43
 
 /* An index is a place in the table of all settings, where these come first. */
 const char *spec_setting_name (guint index);

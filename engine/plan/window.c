@@ -85,6 +85,8 @@ static gdouble *
 new_window (const SpecSettings *s)
 {
   const gint size = s->window_size;
+  if (s->window_values)
+    return g_memdup2 (s->window_values->values, size * sizeof (gdouble));
   const gint period = s->window_symmetric ? size - 1 : size;
   gdouble *window = g_new (gdouble, size);
   for (gint i = 0; i < size; i++) {
@@ -129,7 +131,9 @@ power_scale (const SpecPlan *plan, gdouble sum, gdouble sum_of_squares)
 gboolean
 spec_window_check (const SpecSettings *s, GError **error)
 {
-  /* A window is highest in its middle, so the sample nearest to that decides. */
+  if (s->window_values)
+    return TRUE;
+  /* A named window is highest in its middle, so the sample nearest to that decides. */
   const gint period = s->window_symmetric ? s->window_size - 1 : s->window_size;
   const gint middle = period / 2;
   if (s->window_size == 1 || fabs (weight_at (s, 1 - 2.0 * middle / period)) >= NEGLIGIBLE)
@@ -163,9 +167,12 @@ spec_window_fill (const SpecPlan *plan, float *weights, GError **error)
   const gdouble lowest_gain = LOWEST_PEAK / (scale * peak);
   const gdouble gain = s->input_gain / spec_plan_decode_scale (plan);
   const SpecFormat format = plan->input.format;
-  const gdouble highest_gain = format == SPEC_FORMAT_F32 || format == SPEC_FORMAT_F16
+  gdouble highest_gain = format == SPEC_FORMAT_F32 || format == SPEC_FORMAT_F16
       ? HIGHEST_FLOAT_GAIN
       : HIGHEST_INTEGER_GAIN;
+  /* Unless a scaling divides it out, the peak of a user's window is a gain too. */
+  if (s->window_values && s->scaling == SPEC_SCALING_NONE && peak > 1)
+    highest_gain /= pow (10, ceil (log10 (peak)));
   if (fabs (gain) > highest_gain)
     return spec_refuse_settings (error,
         "{input-gain}=%g is too large for float32 spectra. Set it to at most %.0e.", s->input_gain,

@@ -154,7 +154,7 @@ count_outputs (const SpecPlan *plan, gint64 ready)
     return framing->average ? ready / framing->average : 0;
   /* With padding, a signal that ends with an interval gives it further frames. */
   const gint64 known = spec_plan_window_start (plan, ready - 1) + framing->window_size -
-      (plan->settings.padding != SPEC_PADDING_NONE);
+      spec_padding_extends_end (plan->settings.padding);
   gint64 outputs = spec_framing_find_interval (framing, 0, MAX (known, 0));
   while (outputs > 0 && find_open_group (plan, outputs - 1).end > ready)
     outputs--;

@@ -28,7 +28,7 @@ is_filled (const SpecPlan *plan, const Stretch *stretch, gint64 frames)
 {
   const gint64 samples = spec_plan_window_start (plan, frames - 1) + plan->settings.window_size;
   return frames >= stretch->end_frame &&
-      samples >= stretch->end + (plan->settings.padding != SPEC_PADDING_NONE);
+      samples >= stretch->end + spec_padding_extends_end (plan->settings.padding);
 }
 
 static guint64

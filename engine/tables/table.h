@@ -25,4 +25,10 @@ SpecTable *spec_table_ref (SpecTable *table);
 void spec_table_unref (SpecTable *table);
 gboolean spec_table_equal (const SpecTable *a, const SpecTable *b);
 
+static inline gsize
+spec_table_count_values (const SpecTable *table)
+{
+  return (gsize) table->rows * table->columns;
+}
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecTable, spec_table_unref)

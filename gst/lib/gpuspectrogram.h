@@ -128,6 +128,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramInfo, gpu_spectrogram_info_free)
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_info_count_frames (
     const GpuSpectrogramInfo *info, gsize bytes, gsize *frames, GError **error);
 
+/* Gives the exact numbers of the setting window-values, which the caller frees with g_free (). For
+ * a named window, `values` is NULL and `count` is 0. Fails if the caps are damaged. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_caps_get_window_values (
+    const GstCaps *caps, gdouble **values, guint *count, GError **error);
+
 /* Whether the bins stand for frequencies. MFCCs and the rows of a user's filterbank do not, and
  * the next three functions give NaN for them. */
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_info_has_frequencies (const GpuSpectrogramInfo *info);

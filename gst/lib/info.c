@@ -185,16 +185,71 @@ read_values (Reader *reader, GpuSpectrogramInfo *info)
       (half ? sizeof (guint16) : sizeof (float));
 }
 
+static gboolean
+check_media_type (const GstCaps *caps, GError **error)
+{
+  if (caps && gst_caps_get_size (caps) == 1 &&
+      gst_structure_has_name (gst_caps_get_structure (caps, 0), GPU_SPECTROGRAM_MEDIA_TYPE))
+    return TRUE;
+  g_autofree char *text = gst_caps_to_string (caps);
+  g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+      "The caps must be one " GPU_SPECTROGRAM_MEDIA_TYPE ", not %s.", text);
+  return FALSE;
+}
+
+/* Returns NULL unless the text holds exactly `count` finite numbers. */
+static gdouble *
+decode_window (const char *text, guint count)
+{
+  gsize size = 0;
+  g_autofree guchar *bytes = text ? g_base64_decode (text, &size) : NULL;
+  if (!bytes || size != count * sizeof (gdouble))
+    return NULL;
+  g_autofree gdouble *values = g_new (gdouble, count);
+  for (guint i = 0; i < count; i++) {
+    values[i] = GST_READ_DOUBLE_LE (bytes + i * sizeof (gdouble));
+    if (!isfinite (values[i]))
+      return NULL;
+  }
+  return g_steal_pointer (&values);
+}
+
+gboolean
+gpu_spectrogram_caps_get_window_values (
+    const GstCaps *caps, gdouble **values, guint *count, GError **error)
+{
+  *values = NULL;
+  *count = 0;
+  if (!check_media_type (caps, error))
+    return FALSE;
+  Reader reader = {.fields = gst_caps_get_structure (caps, 0)};
+  const gboolean is_custom = read_optional_setting (&reader, "window") == SPEC_WINDOW_CUSTOM;
+  const guint size = is_custom ? read_int (&reader, "window-size", 1, SPEC_MAX_FFT_SIZE) : 0;
+  if (reader.error) {
+    g_propagate_error (error, reader.error);
+    return FALSE;
+  }
+  if (!is_custom)
+    return TRUE;
+
+  *values =
+      decode_window (gst_structure_get_string (reader.fields, SPEC_WINDOW_VALUES_FIELD), size);
+  if (!*values) {
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+        "The spectrogram's caps have window=custom, so " SPEC_WINDOW_VALUES_FIELD
+        " must hold %u finite doubles.",
+        size);
+    return FALSE;
+  }
+  *count = size;
+  return TRUE;
+}
+
 GpuSpectrogramInfo *
 gpu_spectrogram_info_new_from_caps (const GstCaps *caps, GError **error)
 {
-  if (!caps || gst_caps_get_size (caps) != 1 ||
-      !gst_structure_has_name (gst_caps_get_structure (caps, 0), GPU_SPECTROGRAM_MEDIA_TYPE)) {
-    g_autofree char *text = gst_caps_to_string (caps);
-    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-        "The caps must be one " GPU_SPECTROGRAM_MEDIA_TYPE ", not %s.", text);
+  if (!check_media_type (caps, error))
     return NULL;
-  }
 
   Reader reader = {.fields = gst_caps_get_structure (caps, 0)};
   GpuSpectrogramInfo info = {0};

@@ -40,7 +40,7 @@ _OUR_NAMES = {
         "hop_size": "hop hop_length",
         "hop_size, in samples": "frame_shift frame_step",
         "hop_size, which is the window's size less the overlap": "noverlap overlap",
-        "window": "window_fn window_type",
+        "window, or window_values for an array": "window_fn window_type",
         "padding": "center pad pad_mode boundary snip_edges",
         "output": "power mode return_complex",
         "scaling": "normalized",
@@ -77,6 +77,8 @@ def convert_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
         if value is None and name == "channel_mode":
             # An array's channel_axis then decides whether to mix, and for a file the preset does.
             continue
+        if value is None and name == "window" and settings.get("window_values") is not None:
+            continue
         if value is None and name not in OFF:
             raise ValueError(f"{name}=None would turn it off, but it has no off. Leave it out.")
         converted[name] = OFF[name] if value is None else convert_value(name, value)
@@ -98,6 +100,8 @@ def convert_value(name: str, value: Any) -> Any:
     array = fetch(value, name)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} takes text, a real number or an array of them, not {value!r}.")
+    if array.ndim > 0 and name == "window":
+        raise ValueError("window takes a window's name. Pass an array as window_values.")
     if array.ndim > 0:
         return np.array(array, np.float64, order="C", ndmin=2)
     number = array.item()

@@ -55,7 +55,7 @@ class Settings(TypedDict, total=False):
     window_align: Literal["center", "left"]
     """Where a window shorter than fft-size lies in its frame."""
 
-    padding: Literal["none", "zero", "reflect", "kaldi", "vocoder"] | None
+    padding: Literal["none", "zero", "reflect", "kaldi", "vocoder", "causal"] | None
     """What the frames at the start and end of a run read beyond its samples."""
 
     pad_to_multiple: int | None
@@ -75,7 +75,7 @@ class Settings(TypedDict, total=False):
     """Where pre-emphasis is applied."""
 
     window: Literal["hann", "hamming", "blackman", "blackman-harris", "flat-top", "kaiser",
-        "tukey", "rectangular", "povey"] | None
+        "tukey", "rectangular", "povey", "custom"] | None
     """The window's shape, as in scipy.signal.get_window."""
 
     window_parameter: float | None
@@ -84,6 +84,9 @@ class Settings(TypedDict, total=False):
 
     window_symmetric: bool | None
     """Uses the symmetric form of the window instead of the periodic one."""
+
+    window_values: Table | None
+    """A .npy file with a vector, which is the window itself. Its length is window-size."""
 
     output: Literal["power", "magnitude", "complex"]
     """What each bin holds. Complex output allows no later step but the frequency range."""
@@ -217,6 +220,7 @@ OFF = {
     "window": b"rectangular",
     "window_parameter": b"-1",
     "window_symmetric": b"false",
+    "window_values": b"",
     "scaling": b"none",
     "power_floor": b"0",
     "weighting": b"none",

@@ -41,7 +41,8 @@ test_messages (void)
       {"fft-size=512.5", "fft-size=512.5", "whole number"},
       {"fft-size=", "fft-size=", "whole number"},
       {"input-gain=nan", "input-gain=nan", "a number from"},
-      {"padding=wrap", "padding=wrap", "none, zero, reflect, kaldi or vocoder"},
+      {"window=custom", "window=custom", "needs window-values"},
+      {"padding=wrap", "padding=wrap", "none, zero, reflect, kaldi, vocoder or causal"},
       {"remove-dc=2", "remove-dc=2", "false or true"},
       {"fft_size=512", "fft_size=512", "gst-inspect-1.0"},
       {"whisper", "whisper", "name=value"},
@@ -138,6 +139,50 @@ test_tables (void)
     g_autoptr (GError) error = NULL;
     g_assert_null (spec_plan_new (&settings, &mono_16k, &error));
     assert_says (error ? error->message : NULL, cases[i].words);
+  }
+}
+
+static void
+test_window_values (void)
+{
+  static const struct {
+    const char *others;
+    guint rows, columns;
+    gdouble values[4];
+    const char *words; /* or NULL if the window is taken */
+  } cases[] = {
+      {"preset=kaldi", 1, 3, {1, 2, 3}, NULL},
+      {"window-size=0", 3, 1, {1, 2, 3}, NULL},
+      {"window=custom window-size=3 scaling=density", 1, 3, {1, 0, -1}, NULL},
+      {"", 2, 2, {1}, "(2, 2). It must be a vector"},
+      {"window-size=4", 1, 3, {1}, "3 numbers, but window-size=4"},
+      {"fft-size=2", 1, 3, {1}, "Set fft-size to at least 3"},
+      {"window=hann", 1, 3, {1}, "window=hann and window-values"},
+      {"", 1, 3, {1, NAN}, "nan at index 1"},
+      {"", 1, 3, {1, 1, -INFINITY}, "inf at index 2"},
+      {"", 1, 3, {0}, "only zeros"},
+      {"", 1, 3, {1e-13}, "peaks at 1e-13"},
+      {"", 1, 3, {1, -1e300}, "peaks at 1e+300"},
+      {"input-gain=1e30", 1, 3, {1e6}, "input-gain=1e+30 is too large"},
+      {"scaling=spectrum", 1, 3, {0.1, 0.2, -0.3}, "scaling=spectrum divides"},
+      {"scaling=full-scale", 1, 3, {1, 0, -1}, "scaling=full-scale divides"},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (cases); i++) {
+    g_autoptr (SpecTable) table =
+        spec_table_new (cases[i].rows, cases[i].columns, cases[i].values, NULL);
+    g_auto (SpecChoices) choices = {0};
+    g_assert_true (spec_choices_parse (&choices, cases[i].others, NULL));
+    spec_choices_set_table (&choices, spec_setting_find ("window-values"), table);
+    SpecSettings settings;
+    spec_choices_resolve (&choices, &settings);
+    g_autoptr (GError) error = NULL;
+    g_autoptr (SpecPlan) plan = spec_plan_new (&settings, &mono_16k, &error);
+    if (cases[i].words) {
+      assert_says (error ? error->message : NULL, cases[i].words);
+    } else {
+      g_assert_no_error (error);
+      g_assert_cmpint (plan->settings.window_size, ==, 3);
+    }
   }
 }
 
@@ -265,6 +310,7 @@ add_refusal_tests (void)
   g_test_add_func ("/refusals/inputs", test_inputs);
   g_test_add_func ("/refusals/missing-file", test_missing_file);
   g_test_add_func ("/refusals/tables", test_tables);
+  g_test_add_func ("/refusals/window-values", test_window_values);
   g_test_add_func ("/refusals/narrow-bands", test_narrow_bands);
   g_test_add_func ("/refusals/failed-parse-changes-nothing", test_failed_parse_changes_nothing);
   g_test_add_func ("/refusals/nan-property", test_nan_property);

@@ -109,6 +109,8 @@ run_samples (const Trial *trial)
   gint64 reach = s->padding == SPEC_PADDING_NONE ? trial->plan->span : 1;
   if (s->padding == SPEC_PADDING_KALDI)
     reach = s->hop_size - s->hop_size / 2;
+  if (s->padding == SPEC_PADDING_CAUSAL)
+    reach = s->hop_size;
   if (s->padding == SPEC_PADDING_VOCODER)
     reach = trial->plan->span + 2 * trial->plan->first_frame_start;
   return to_input (

@@ -74,6 +74,8 @@ static const char *const features[] = {
     "hop-size=10007",
     "window-size=1 output=complex",
     "window-size=99 output=complex",
+    "window-values=@99 padding=causal hop-size=40 output=complex",
+    "window-values=@128 scaling=spectrum remove-dc=true preemphasis=0.97",
     "window-size=100 window-align=left hop-size=33 output=complex",
     "window-size=127 padding=zero hop-size=50",
     "padding=reflect drop-last-frame=true",
@@ -159,7 +161,7 @@ cases_list_presets (CaseList *list)
 void
 cases_list_paddings (CaseList *list)
 {
-  static const char *const paddings[] = {"none", "zero", "reflect", "kaldi"};
+  static const char *const paddings[] = {"none", "zero", "reflect", "kaldi", "causal"};
   static const gint64 lengths[] = {1, 2, 3, 80, 199, 200, 201, 399, 400, 401, 480, 1119};
   static const char *const framings[] = {
       "fft-size=400 hop-size=160 output=complex",
@@ -226,7 +228,7 @@ cases_list_random (CaseList *list)
     c.max_frames = g_rand_int_range (random, (gint) c.frames / 3 + 1, 100);
     c.jobs_in_flight = g_rand_int_range (random, 1, SPEC_MAX_JOBS_IN_FLIGHT + 1);
     c.threads = g_rand_int_range (random, 0, 4);
-    g_autofree char *settings = spec_test_random_settings (random, &c.input, size);
+    g_autofree char *settings = spec_test_random_settings_with_tables (random, &c.input, size);
     cases_add (list, c, "%s", settings);
   }
 }

@@ -10,7 +10,7 @@ static const struct {
   const char *settings;
 } uses[] = {
     {{0}, SIGNAL_LOUD_AND_QUIET, 0, "window=hamming output=complex"},
-    {{0}, SIGNAL_NOISE, 0, "window=hamming"},
+    {{0}, SIGNAL_NOISE, 0, "window=custom"},
     {{SPEC_FORMAT_S16, .channels = 1}, SIGNAL_TONE, 0, "output=magnitude log=db padding=reflect"},
     {{SPEC_FORMAT_S16, .channels = 2}, SIGNAL_NOISE, 0, "mel-bands=80 log=ln"},
     {{SPEC_FORMAT_S16, .channels = 3}, SIGNAL_NOISE, 0, "mel-bands=5 average=3"},
@@ -20,9 +20,9 @@ static const struct {
     {{0}, SIGNAL_NOT_FINITE, 51, "window=hamming output=complex"},
     {{0}, SIGNAL_OFFSET_NOISE, 0, "window=hamming remove-dc=true preemphasis=0.97 output=complex"},
     {{SPEC_FORMAT_S16, .channels = 2}, SIGNAL_OFFSET_NOISE, 57,
-        "window=hamming remove-dc=true preemphasis=0.97 channel-mode=mix"},
+        "window=custom remove-dc=true preemphasis=0.97 channel-mode=mix"},
     {{SPEC_FORMAT_S16, .channels = 1}, SIGNAL_NOISE, 0,
-        "window=hamming preemphasis=0.9 preemphasis-mode=stream padding=zero output=complex"},
+        "window=custom preemphasis=0.9 preemphasis-mode=stream padding=zero output=complex"},
     {{0}, SIGNAL_NOT_FINITE, 60,
         "window=hamming preemphasis=0.9 preemphasis-mode=stream mel-bands=20"},
     {{SPEC_FORMAT_S24_32, .channels = 2}, SIGNAL_OFFSET_NOISE, 0,
@@ -30,11 +30,11 @@ static const struct {
     {{SPEC_FORMAT_F32, .channels = 2}, SIGNAL_NOISE, 0, "channel-mode=mix output=complex"},
     {{SPEC_FORMAT_F32, .planar = TRUE, .channels = 2}, SIGNAL_OFFSET_NOISE, 0,
         "channel-mode=mix remove-dc=true padding=reflect"},
-    {{SPEC_FORMAT_F16, .channels = 1}, SIGNAL_NOISE, 59, "window=hamming padding=zero"},
+    {{SPEC_FORMAT_F16, .channels = 1}, SIGNAL_NOISE, 59, "window=custom padding=causal"},
     {{SPEC_FORMAT_F32, .channels = 2}, SIGNAL_LOUD_AND_QUIET, 0, "input=iq output=complex"},
     {{SPEC_FORMAT_U8, .channels = 2}, SIGNAL_NOISE, 0, "input=iq log=db padding=zero"},
     {{SPEC_FORMAT_S16, .channels = 2}, SIGNAL_OFFSET_NOISE, 55,
-        "input=iq window=hamming remove-dc=true preemphasis=0.9 average=3"},
+        "input=iq window=custom remove-dc=true preemphasis=0.9 average=3"},
 };
 
 static void
@@ -50,8 +50,11 @@ add_use (CaseList *list, gint size, guint use)
   const gint window = !uses[use].window ? size
       : size < 64                       ? size - uses[use].window % 7
                                         : uses[use].window;
-  cases_add (
-      list, c, "fft-size=%d window-size=%d hop-size=%d %s", size, window, hop, uses[use].settings);
+  /* A custom window has no symmetry that could hide a wrong order of its weights. */
+  g_autofree char *shape = strstr (uses[use].settings, "window=custom")
+      ? g_strdup_printf ("window-values=@%d", window)
+      : g_strdup_printf ("window-size=%d", window);
+  cases_add (list, c, "fft-size=%d %s hop-size=%d %s", size, shape, hop, uses[use].settings);
 }
 
 /* Every use of every compiled shape, and of planned ones with two to five passes. The last has no

@@ -103,14 +103,15 @@ check_job (gpointer data, const SpecSegment *segment, gboolean partial, gboolean
 static SpecPlan *
 draw_plan (GRand *random)
 {
-  static const char *const paddings[] = {"none", "zero", "reflect", "kaldi"};
+  static const char *const paddings[] = {"none", "zero", "reflect", "kaldi", "causal"};
   const gint size = g_rand_int_range (random, 2, 24);
   g_autofree char *text = g_strdup_printf (
       "window=rectangular fft-size=%d window-size=%d hop-size=%d window-align=%s padding=%s "
       "pad-to-multiple=%d drop-last-frame=%s average=%d rate=%d resampler=%s",
       size, g_rand_boolean (random) ? size : g_rand_int_range (random, 1, size + 1),
       g_rand_int_range (random, 1, g_rand_boolean (random) ? 8 : 70),
-      g_rand_boolean (random) ? "left" : "center", paddings[g_rand_int_range (random, 0, 4)],
+      g_rand_boolean (random) ? "left" : "center",
+      paddings[g_rand_int_range (random, 0, G_N_ELEMENTS (paddings))],
       g_rand_boolean (random) ? 0 : g_rand_int_range (random, 1, 90),
       g_rand_boolean (random) ? "true" : "false",
       g_rand_boolean (random) ? 1 : g_rand_int_range (random, 0, 12),

@@ -184,6 +184,9 @@ GST_START_TEST (test_latency_is_answered_and_announced)
   spec_rig_set (rig, "average=4 drop-last-frame=true");
   spec_rig_push (rig, gst_buffer_new ());
   expect_latency (rig, 100 + 25 + 40 + 5);
+  spec_rig_set (rig, "average=1 drop-last-frame=false padding=causal");
+  spec_rig_push (rig, gst_buffer_new ());
+  expect_latency (rig, 100 + 10 + 5);
 }
 GST_END_TEST
 

@@ -31,6 +31,8 @@ static const Case cases[] = {
         {SPEC_FORMAT_F32, .channels = 1}, 5},
     {SMALL "rate=6000 resampler=torchaudio padding=reflect pad-to-multiple=300",
         {SPEC_FORMAT_S16, .channels = 2}, 0},
+    {SMALL "padding=causal hop-size=7 average-time=3100000", {SPEC_FORMAT_S16, .channels = 1}, 0},
+    {SMALL "padding=causal hop-size=90 window-values=@21", {SPEC_FORMAT_F32, .channels = 2}, 0},
     {SMALL "padding=vocoder hop-size=41 log=db output-format=float16",
         {SPEC_FORMAT_F32, .channels = 3}, 0},
     {SMALL "average=2 mel-bands=9 log=ln mfcc=5 output-format=float16",

@@ -66,7 +66,7 @@ draw_interval_plan (GRand *random)
                                            "window-align=%d padding=%d drop-last-frame=%d "
                                            "pad-to-multiple=%d average-align=%d average-time=%.0f",
       window, hop, rate, g_rand_boolean (random),
-      g_rand_int_range (random, 0, SPEC_PADDING_VOCODER + 1), g_rand_boolean (random),
+      g_rand_int_range (random, 0, SPEC_PADDING_CAUSAL + 1), g_rand_boolean (random),
       g_rand_int_range (random, 0, 4) ? 0 : 300, g_rand_int_range (random, 0, 4) == 0,
       (hop + g_rand_int_range (random, 0, 2) * g_rand_double_range (random, 0, 200)) * 1e9 / rate);
   const SpecSettings settings = spec_test_settings (text);

@@ -146,6 +146,34 @@ GST_START_TEST (a_refusal_names_the_field)
 }
 GST_END_TEST
 
+GST_START_TEST (window_values)
+{
+  /* The first text is NumPy's encoding of 0.1 and -2, and the last holds a NaN. */
+  static const struct {
+    const char *changes;
+    gboolean is_valid;
+    guint count;
+  } rows[] = {
+      {"window=custom, window-size=2, window-values-base64=\"mpmZmZmZuT8AAAAAAAAAwA==\"", TRUE, 2},
+      {"window=hann", TRUE, 0},
+      {"window=custom, window-size=2", FALSE, 0},
+      {"window=custom, window-size=3, window-values-base64=\"mpmZmZmZuT8AAAAAAAAAwA==\"", FALSE, 0},
+      {"window=custom, window-size=1, window-values-base64=\"AAAAAAAA+H8=\"", FALSE, 0},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_autoptr (GstCaps) caps = spec_test_caps (rows[i].changes);
+    g_autoptr (GError) error = NULL;
+    g_autofree gdouble *values = NULL;
+    guint count;
+    fail_unless_equals_int (
+        gpu_spectrogram_caps_get_window_values (caps, &values, &count, &error), rows[i].is_valid);
+    fail_unless_equals_int (error == NULL, rows[i].is_valid);
+    fail_unless_equals_int (count, rows[i].count);
+    fail_unless (count ? values[0] == 0.1 && values[1] == -2 : values == NULL);
+  }
+}
+GST_END_TEST
+
 static Suite *
 info_suite (void)
 {
@@ -157,6 +185,7 @@ info_suite (void)
   tcase_add_test (cases, edges);
   tcase_add_test (cases, times);
   tcase_add_test (cases, units);
+  tcase_add_test (cases, window_values);
   tcase_add_test (cases, a_refusal_names_the_field);
   return suite;
 }

@@ -54,6 +54,11 @@ class Picture(Case):
         levels[rgb[:, ::3] != rgb[:, 2::3]] = np.nan  # no data is not gray
         return [text.text for text in root.iter(SVG + "text")], levels
 
+    def test_sizes_are_chosen_around_a_window_of_ones_own(self):
+        np.save(self.folder / "w.npy", np.hanning(1500))
+        _, levels, *_ = self.draw("a.wav", "window-values=w.npy")
+        self.assertAlmostEqual(levels.max(), -20, delta=1.5)
+
     def test_no_settings_give_dbfs_and_the_files_name(self):
         name = "a <b> & 'c' ! d.wav"
         (self.folder / "a.wav").rename(self.folder / name)

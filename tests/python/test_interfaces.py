@@ -4,6 +4,7 @@ their warnings and their refusals, on random settings and awkward recordings.
 GPUSPECTROGRAM_TEST_SEED is the first round's seed, and GPUSPECTROGRAM_TEST_ROUNDS their number.
 """
 
+import base64
 import json
 import os
 import random
@@ -221,10 +222,13 @@ def draw_file(dice, folder):
     return Job(path, settings | ({"hop-size": 3000} if kind == "long" else {}))
 
 
-def draw_settings(dice):
+def draw_settings(dice, folder):
+    np.save(folder / "window.npy", np.linspace(0.1, 1, dice.choice([50, 64, 250])))
     choices = [
         [{"fft-size": 64}, {"fft-size": 250}, {"preset": "whisper"}, {"preset": "kaldi"}],
         [{}, {"padding": "zero"}, {"hop-size": 333}, {"pad-to-multiple": 7000}],
+        [{}] * 4 + [{"padding": "causal"}],
+        [{}] * 4 + [{"window-values": str(folder / "window.npy")}],
         [{}, {}, {"rate": 6000}, {"channel-mode": "mix"}],
         [{}, {"log": "db", "scaling": "density"}, {"log": "ln", "mel-bands": 40}],
         [{}, {}, {"average": 7}, {"average": 0}, *({"average-time": n * 10**8} for n in (3, 10))],
@@ -242,7 +246,7 @@ def draw_settings(dice):
 def draw_job(dice, folder):
     job = dice.choices([draw_file, draw_deployment, draw_radio], [6, 2, 2])[0](dice, folder)
     start, end = dice.choice([(0, 0)] * 5 + [(0.25, 0), (0, 1.5), (0.30001, 9)])
-    return job._replace(settings=draw_settings(dice) | job.settings, start=start, end=end)
+    return job._replace(settings=draw_settings(dice, folder) | job.settings, start=start, end=end)
 
 
 class Interfaces(unittest.TestCase):
@@ -338,6 +342,15 @@ class Interfaces(unittest.TestCase):
         self.assert_equal_values(clips.values.reshape(4, 1, 513), rows.values)
         (run,) = clips.about["runs"]
         self.assertEqual((run["start_time"], run["start_utc"]), (-5, "2024-05-01T12:00:00Z"))
+
+    def test_the_json_holds_the_exact_window(self):
+        window = np.random.default_rng(1).uniform(-1, 1, 300)
+        with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+            np.save(file.name, window)
+            settings = {"preset": "kaldi", "window-values": file.name}
+            answer = self.compare_wav("a.wav", draw_noise(random.Random(1), 1), settings)
+        stored = base64.b64decode(answer.about["settings"]["window-values-base64"])
+        np.testing.assert_array_equal(np.frombuffer(stored, "<f8"), window)
 
     def test_a_silent_mix_and_an_empty_result_get_their_warnings(self):
         (x,) = draw_noise(random.Random(1), 1)

@@ -83,6 +83,8 @@ class Interface(Case):
             (ValueError, "preemphasis=True is not valid", {"preemphasis": True}),
             (ValueError, "fft_size=None .* no off", {"fft_size": None}),
             (ValueError, "log_floor=None .* no off", {"log_floor": None}),
+            (ValueError, "as window_values", {"window": np.ones(8)}),
+            (ValueError, "window_values has 8", {"window_values": np.ones(8), "window_size": 9}),
             (ValueError, "filterbank has masked", {"filterbank": np.ma.masked_all((3, 513))}),
             (ValueError, "threads=-1", {"threads": -1}),
             (ValueError, "hop_size does not take an array", {"hop_size": [1, 2]}),
@@ -320,6 +322,15 @@ class Processes(Case):
         for each in analyzer, twin, pickle.loads(pickle.dumps(analyzer)):
             self.assert_close(each(x), (power(x) / 10 @ matrix.T - np.arange(4)) / 2)
         self.assert_close(calibrated(x * 1j), power(x * 1j) / 10)
+
+    def test_a_window_of_ones_own_travels(self):
+        x, window = noise(900), np.linspace(0.1, 1, 100)
+        frames = np.lib.stride_tricks.sliding_window_view(np.pad(x, (70, 0)), 100)[::30]
+        sizes = {"fft_size": 100, "hop_size": 30, "padding": "causal"}
+        analyzer = gs.Analyzer(RATE, **sizes, window=None, window_values=window)
+        remade = gs.Analyzer(RATE, **analyzer.settings)
+        for each in analyzer, remade, pickle.loads(pickle.dumps(analyzer)):
+            self.assert_close(each(x), abs(np.fft.rfft(frames * window)) ** 2)
 
     def test_workers(self):
         analyzer, x = gs.Analyzer(RATE, **SMALL), noise(8, 100_000)

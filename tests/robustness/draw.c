@@ -11,7 +11,7 @@ draw_settings (GRand *random, const SpecInput *input)
   /* Few sizes on a GPU, where cuFFT's first plan of each takes long. */
   static const gint gpu_sizes[] = {30, 97, 128, 128, 256, 400, 512};
   const gint size = spec_test_on_gpu () ? PICK (random, gpu_sizes) : BETWEEN (random, 2, 520);
-  g_autofree char *text = spec_test_random_settings (random, input, size);
+  g_autofree char *text = spec_test_random_settings_with_tables (random, input, size);
   SpecSettings settings = spec_test_settings (text);
   /* This makes buffers large enough to be read in place. */
   if (ONE_IN (random, 25))

@@ -1,5 +1,7 @@
 #include "tests/robustness/driver.h"
 
+#include <unistd.h>
+
 #include "engine/plan/setting-table.h"
 #include "tests/robustness/cases.h"
 #include "tests/support/settings.h"
@@ -110,6 +112,26 @@ spec_driver_free (SpecDriver *driver)
   g_free (driver);
 }
 
+/* An element takes a table only from a file, which it reads at once. */
+static void
+set_window_values (GObject *element, const SpecTable *window)
+{
+  g_autofree char *header =
+      g_strdup_printf ("{'descr': '%cf8', 'fortran_order': False, 'shape': (%u,)}\n",
+          G_BYTE_ORDER == G_BIG_ENDIAN ? '>' : '<', window->columns);
+  g_autoptr (GString) npy = g_string_new (NULL);
+  g_string_printf (npy, "\x93NUMPY\1%c%c%c%s", 0, (int) strlen (header), 0, header);
+  g_string_append_len (
+      npy, (const char *) window->values, (gssize) (window->columns * sizeof (gdouble)));
+
+  g_autofree char *path = NULL;
+  const int file = g_file_open_tmp ("window-XXXXXX.npy", &path, NULL);
+  spec_expect (write (file, npy->str, npy->len) == (gssize) npy->len, "no file for a window");
+  close (file);
+  g_object_set (element, "window-values", path, NULL);
+  unlink (path);
+}
+
 void
 spec_driver_set_settings (SpecDriver *driver, const SpecSettings *settings)
 {
@@ -121,6 +143,8 @@ spec_driver_set_settings (SpecDriver *driver, const SpecSettings *settings)
     spec_setting_to_value (i, settings, &value);
     g_object_set_property (object, spec_setting_name (i), &value);
   }
+  if (settings->window_values)
+    set_window_values (object, settings->window_values);
   g_object_thaw_notify (object);
 }
 

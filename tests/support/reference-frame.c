@@ -51,6 +51,8 @@ spec_reference_frame_start (const SpecReference *r, gint64 frame)
   const gint64 start = frame * s->hop_size;
   if (s->padding == SPEC_PADDING_NONE)
     return start;
+  if (s->padding == SPEC_PADDING_CAUSAL)
+    return start + s->hop_size - r->span;
   if (s->padding == SPEC_PADDING_VOCODER)
     return r->span > s->hop_size ? start - (r->span - s->hop_size) / 2 : start;
   return start - r->span / 2 + (s->padding == SPEC_PADDING_KALDI ? s->hop_size / 2 : 0);

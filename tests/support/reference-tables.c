@@ -59,8 +59,11 @@ spec_reference_build_window (SpecReference *r)
   const gdouble intervals = s->window_size - (s->window_symmetric ? 1 : 0);
   r->window = g_new (gdouble, s->window_size);
   for (gint n = 0; n < s->window_size; n++) {
-    r->window[n] =
-        s->window_size == 1 ? 1 : window_at (s->window, s->window_parameter, n / intervals);
+    if (s->window_values)
+      r->window[n] = s->window_values->values[n];
+    else
+      r->window[n] =
+          s->window_size == 1 ? 1 : window_at (s->window, s->window_parameter, n / intervals);
     r->window_sum += r->window[n];
     r->window_squares += r->window[n] * r->window[n];
   }

@@ -16,6 +16,8 @@ count_frames (const SpecReference *r)
   gint64 frames = 0;
   if (s->padding == SPEC_PADDING_KALDI)
     frames = (r->padded_length + s->hop_size / 2) / s->hop_size;
+  else if (s->padding == SPEC_PADDING_CAUSAL)
+    frames = r->padded_length / s->hop_size;
   else if (r->padded_length > 0 && r->padded_length + ends >= r->span)
     frames = 1 + (r->padded_length + ends - r->span) / s->hop_size;
   return frames > 0 && s->drop_last_frame ? frames - 1 : frames;

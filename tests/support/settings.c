@@ -20,6 +20,17 @@ make_up_filterbank (const char *name, guint rows, guint columns)
   return spec_table_new (rows, columns, values, name);
 }
 
+/* It has no symmetry, and some of its weights are negative or above 1. */
+static SpecTable *
+make_up_window (const char *name, guint size)
+{
+  g_autoptr (GRand) random = g_rand_new_with_seed (size);
+  g_autofree gdouble *values = g_new (gdouble, size);
+  for (guint i = 0; i < size; i++)
+    values[i] = g_rand_double_range (random, 0.3, 1.5) * (i % 7 == 5 ? -1 : 1);
+  return spec_table_new (1, size, values, name);
+}
+
 static SpecTable *
 make_up_table (const char *name)
 {
@@ -28,6 +39,8 @@ make_up_table (const char *name)
     return spec_table_new (G_N_ELEMENTS (curve) / 2, 2, curve, name);
   char *end;
   const guint rows = g_ascii_strtoull (name + 1, &end, 10);
+  if (*end == '\0')
+    return make_up_window (name, rows);
   return make_up_filterbank (name, rows, g_ascii_strtoull (end + 1, NULL, 10));
 }
 
@@ -135,7 +148,7 @@ draw_framing (GRand *random, SpecSettings *s)
   s->window_size = one_in (random, 2) ? s->fft_size : between (random, 1, s->fft_size);
   s->hop_size = between (random, 1, s->window_size * (one_in (random, 5) ? 3 : 1));
   s->window_align = between (random, SPEC_ALIGN_CENTER, SPEC_ALIGN_LEFT);
-  s->padding = between (random, SPEC_PADDING_NONE, SPEC_PADDING_VOCODER);
+  s->padding = between (random, SPEC_PADDING_NONE, SPEC_PADDING_CAUSAL);
   s->pad_to_multiple = one_in (random, 4) ? between (random, 1, 8 * s->hop_size) : 0;
   s->drop_last_frame = one_in (random, 4);
 }
@@ -211,4 +224,14 @@ spec_test_random_settings (GRand *random, const SpecInput *input, gint fft_size)
     if (plan)
       return spec_settings_to_string (&settings);
   }
+}
+
+char *
+spec_test_random_settings_with_tables (GRand *random, const SpecInput *input, gint fft_size)
+{
+  g_autofree char *text = spec_test_random_settings (random, input, fft_size);
+  if (!one_in (random, 5))
+    return g_steal_pointer (&text);
+  return g_strdup_printf (
+      "%s window=custom window-values=@%d", text, spec_test_settings (text).window_size);
 }

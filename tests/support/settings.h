@@ -5,8 +5,8 @@
 #include "engine/plan/plan.h"
 
 /* The effective settings for "name=value name=value". Aborts on a mistake in the text. Made-up
- * tables need no file: write calibration=@curve, or filterbank=@12x513 for a matrix of that shape.
- */
+ * tables need no file: write calibration=@curve, filterbank=@12x513 for a matrix of that shape, or
+ * window-values=@400 for a window of that length. */
 SpecSettings spec_test_settings (const char *text);
 
 /* The shortest text that spec_test_settings () turns into `settings`. */
@@ -20,3 +20,6 @@ SpecInput spec_test_random_input (GRand *random);
 
 /* Settings that work with `input`, as text. They draw on every analysis step and preset. */
 char *spec_test_random_settings (GRand *random, const SpecInput *input, gint fft_size);
+
+/* The same, but now and then with a made-up window, which an element cannot take as text. */
+char *spec_test_random_settings_with_tables (GRand *random, const SpecInput *input, gint fft_size);

@@ -263,7 +263,11 @@ update_latency (GstGpuSpectrogram *self, const SpecPlan *plan)
   const SpecSettings *s = &plan->settings;
   const guint64 frames_held =
       MAX (s->average, 1) - 1 + (s->drop_last_frame ? 1 : 0) + (s->average_time ? 1 : 0);
-  const guint64 samples = MAX (plan->first_frame_start, 0) + plan->span + frames_held * s->hop_size;
+  /* A causal frame is complete one hop after its timestamp. An interval waits for whole windows. */
+  const guint64 reach = s->padding == SPEC_PADDING_CAUSAL && !s->average_time
+      ? s->hop_size
+      : MAX (plan->first_frame_start, 0) + plan->span;
+  const guint64 samples = reach + frames_held * s->hop_size;
   GstClockTime latency = gst_util_uint64_scale_int_ceil (samples, GST_SECOND, s->rate);
   if (plan->resampling) {
     const guint64 read_ahead = spec_resampling_input_end (plan->resampling, 0) + 1;
