@@ -290,6 +290,12 @@ prepare (SpecPipeline *pipeline, const char *input, char **settings, GError **er
     g_object_set (view, "title", name, NULL);
   duration_is_given = spec_arguments_mention (settings, "view.duration=");
 
+  /* The analysis checks its settings before fft-size is chosen, and a long window must pass. */
+  SpecSettings s;
+  spec_choices_resolve (&pipeline->choices, &s);
+  if (s.preset == SPEC_PRESET_NONE && !spec_choices_is_set (&pipeline->choices, "fft-size"))
+    g_object_set (pipeline->analysis, "fft-size", MAX (s.fft_size, s.window_size), NULL);
+
   gint64 start, end;
   if (!spec_arguments_get_part (&start, &end, error))
     return FALSE;

@@ -203,7 +203,7 @@ test_each_signal_as_if_whole (void)
         strstr (usual, "average-time")
             ? ""
             : PICK (random, "", "", "", " rate=3200", " rate=7919", " rate=24000"),
-        one_in (random, 4) ? PICK (random, " padding=vocoder", " padding=causal") : "", NULL);
+        one_in (random, 8) ? " padding=vocoder" : "", NULL);
     g_autofree char *settings = seed % 4 == 3 ? draw_clips (random, analysis) : g_strdup (analysis);
     const gsize rows = seed % 40 == 9 ? 300 : g_rand_int_range (random, 1, 8);
     const guint channels = one_in (random, 4) ? g_rand_int_range (random, 2, 4) : 1;

@@ -56,8 +56,9 @@ class Picture(Case):
 
     def test_sizes_are_chosen_around_a_window_of_ones_own(self):
         np.save(self.folder / "w.npy", np.hanning(1500))
-        _, levels, *_ = self.draw("a.wav", "window-values=w.npy")
-        self.assertAlmostEqual(levels.max(), -20, delta=1.5)
+        for window in "window-values=w.npy", "window-size=1500":
+            _, levels = self.draw("a.wav", window)
+            self.assertAlmostEqual(levels.max(), -20, delta=1.5)
 
     def test_no_settings_give_dbfs_and_the_files_name(self):
         name = "a <b> & 'c' ! d.wav"
