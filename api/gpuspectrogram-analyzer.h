@@ -34,9 +34,10 @@ typedef enum {
   GPU_SPECTROGRAM_ERROR_LAYOUT, /* the samples cannot be read where they lie: pass a packed copy */
   GPU_SPECTROGRAM_ERROR_WORKSPACE, /* it is too small or not aligned; nothing was enqueued */
   GPU_SPECTROGRAM_ERROR_STOPPED,   /* a callback of yours asked for that */
-  GPU_SPECTROGRAM_ERROR_NOT_FOUND, /* there is no such recording */
+  GPU_SPECTROGRAM_ERROR_NOT_FOUND, /* there is no such recording or result */
   GPU_SPECTROGRAM_ERROR_FILE,      /* a file cannot be read or written, or must not be replaced */
   GPU_SPECTROGRAM_ERROR_NOT_AUDIO, /* the recording holds no audio that can be decoded */
+  GPU_SPECTROGRAM_ERROR_NOT_RESULT, /* it is foreign or damaged, or a folder's results disagree */
 } GpuSpectrogramError;
 
 /* Settings
@@ -442,6 +443,34 @@ typedef struct {
 GPU_SPECTROGRAM_API const GpuSpectrogramSummary *gpu_spectrogram_extractor_run (
     GpuSpectrogramExtractor *extractor, const GpuSpectrogramRequest *request, GError **error);
 
+/* Stored results
+ *
+ * A row is a frame or a clip. One thread at a time may use a result. The calls that read fail with
+ * ERROR_NOT_FOUND, ERROR_FILE and ERROR_NOT_RESULT. */
+
+typedef struct GpuSpectrogramResult GpuSpectrogramResult;
+
+/* Opens a .npy or CSV file with its JSON file, or a folder of them as one result. A file that is
+ * still growing gives the rows that it has now. Free it with gpu_spectrogram_result_free (). */
+GPU_SPECTROGRAM_API GpuSpectrogramResult *gpu_spectrogram_result_open (
+    const char *location, GError **error);
+GPU_SPECTROGRAM_API void gpu_spectrogram_result_free (GpuSpectrogramResult *result);
+
+/* Fills in the shape of all the rows together, but for `signal_frames`. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_result_get_shape (
+    const GpuSpectrogramResult *result, GpuSpectrogramShape *shape);
+
+/* Returns the text of the JSON file. For a folder it has the runs of all the files, whose running
+ * times count from the first file's start time. Free it with g_free (). */
+GPU_SPECTROGRAM_API char *gpu_spectrogram_result_describe (
+    GpuSpectrogramResult *result, GError **error);
+
+/* Copies `count` rows, from the one numbered `first`, to `values`. Fails with ERROR_SETTINGS if there
+ * are no such rows. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_result_read (
+    GpuSpectrogramResult *result, gint64 first, gint64 count, void *values, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramResult, gpu_spectrogram_result_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramExtractor, gpu_spectrogram_extractor_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramSettings, gpu_spectrogram_settings_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramAnalyzer, gpu_spectrogram_analyzer_free)

@@ -12,7 +12,9 @@ spec_pipeline_new (GstElement *source, const char *downstream, char **settings, 
   g_autoptr (SpecPipeline) self = g_new0 (SpecPipeline, 1);
   self->source = self->feed = gst_object_ref_sink (source);
   self->end = GST_CLOCK_TIME_NONE;
-  g_autofree char *description = g_strconcat ("gpuspectrogram name=analysis ! ", downstream, NULL);
+  const gboolean has_spectra = g_str_equal (G_OBJECT_TYPE_NAME (source), "GstSpectrogramSrc");
+  g_autofree char *description =
+      g_strconcat (has_spectra ? "" : "gpuspectrogram name=analysis ! ", downstream, NULL);
   g_autoptr (GError) cause = NULL;
   GstElement *bin = gst_parse_launch_full (description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &cause);
   if (!bin) {
@@ -127,7 +129,7 @@ wait_for_the_end (SpecPipeline *self, GstBus *bus, GError **failure)
 gboolean
 spec_pipeline_play (SpecPipeline *self, GError **error)
 {
-  if (!gst_element_link (self->feed, self->analysis)) {
+  if (self->analysis && !gst_element_link (self->feed, self->analysis)) {
     g_set_error (
         error, GST_CORE_ERROR, GST_CORE_ERROR_NEGOTIATION, "The source gives no raw audio.");
     return FALSE;
@@ -143,10 +145,12 @@ spec_pipeline_play (SpecPipeline *self, GError **error)
     handle_message (self, message, &failure);
   gst_element_set_state (pipeline, GST_STATE_NULL);
 
-  g_autoptr (GstStructure) stats = NULL;
-  g_object_get (self->analysis, "stats", &stats, NULL);
-  self->backend = g_intern_string (gst_structure_get_string (stats, "backend"));
-  gst_structure_get_uint64 (stats, "frames", &self->frames);
+  if (self->analysis) {
+    g_autoptr (GstStructure) stats = NULL;
+    g_object_get (self->analysis, "stats", &stats, NULL);
+    self->backend = g_intern_string (gst_structure_get_string (stats, "backend"));
+    gst_structure_get_uint64 (stats, "frames", &self->frames);
+  }
 
   if (failure)
     g_propagate_error (error, failure);

@@ -10,7 +10,7 @@ typedef struct {
   GstBin *bin;
   GstElement *source;
   GstElement *feed; /* gives gpuspectrogram its audio: the source, or an element behind it */
-  GstElement *analysis;
+  GstElement *analysis; /* NULL behind spectrogramsrc, which the caller then links */
   SpecChoices choices;      /* of the command line */
   gboolean is_live;         /* a signal is the normal way to end, and so sends EOS */
   GstClockTime start;       /* of the part of the input that plays */

@@ -1,4 +1,4 @@
-/* gpuspectrogram picture: a recording to a picture, or to a video with its sound. */
+/* gpuspectrogram picture: a recording or a stored result to a picture, or to a video. */
 #include <math.h>
 
 #include "cli/arguments.h"
@@ -10,7 +10,9 @@
 #include "cli/pipeline.h"
 #include "cli/terminal.h"
 #include "gst/elements/elements.h"
+#include "gst/lib/internal.h"
 #include "io/folders.h"
+#include "io/stored/stored.h"
 
 /* As spectrogramview has them. */
 #define SHORTEST_SIDE 16
@@ -197,12 +199,8 @@ seek_to_excerpt (SpecPipeline *pipeline, GstElement *view)
 }
 
 static void
-prepare_video (SpecPipeline *pipeline, GstElement *view)
+shorten_gaps (SpecPipeline *pipeline, GstElement *view)
 {
-  pipeline->feed = gst_element_factory_make ("tee", NULL);
-  gst_bin_add (pipeline->bin, pipeline->feed);
-  gst_element_link (pipeline->source, pipeline->feed);
-
   /* A gap ends once it has emptied the waterfall, so that one picture never holds two dates. */
   guint64 shown = 0;
   g_object_get (view, "duration", &shown, NULL);
@@ -264,15 +262,82 @@ follow_tuning (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 }
 
 static SpecPipeline *
-make_pipeline (char **settings, GError **error)
+make_pipeline (const char *input, char **settings, GError **error)
 {
   if (spec_picture_format_is_video (format) && (width % 2 || height % 2)) {
     spec_refuse_usage (error, "A video's width and height must be even.");
     return NULL;
   }
   g_autofree char *output = spec_picture_describe_output (format, width, height, error);
-  GstElement *source = output ? gst_parse_launch ("recordingsrc", error) : NULL;
+  const char *factory = spec_is_stored_result (input) ? "spectrogramsrc" : "recordingsrc";
+  GstElement *source = output ? gst_parse_launch (factory, error) : NULL;
   return source ? spec_pipeline_new (source, output, settings, error) : NULL;
+}
+
+static void
+prepare_recording (SpecPipeline *pipeline)
+{
+  set_properties (pipeline->source, &pipeline->choices, SPEC_GROUP_READING);
+  GstPad *pad = pipeline->source->srcpads->data;
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, follow_caps, pipeline, NULL);
+  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+      refuse_no_audio, pipeline, NULL);
+  if (!spec_choices_is_set (&pipeline->choices, "center-frequency"))
+    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+        follow_tuning, g_memdup2 (&(Tuning){pipeline, NAN, NAN}, sizeof (Tuning)), g_free);
+  if (spec_picture_format_is_video (format)) {
+    pipeline->feed = gst_element_factory_make ("tee", NULL);
+    gst_bin_add (pipeline->bin, pipeline->feed);
+    gst_element_link (pipeline->source, pipeline->feed);
+  }
+}
+
+/* Counts the frames that reach into the part that is drawn. */
+static GstPadProbeReturn
+count_frames (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  SpecPipeline *pipeline = data;
+  if (GST_IS_BUFFER (info->data)) {
+    const GstClockTime time = GST_BUFFER_PTS (info->data);
+    if (time < pipeline->end && spec_time_add (time, GST_BUFFER_DURATION (info->data)) > pipeline->start)
+      pipeline->frames += GST_BUFFER_OFFSET_END (info->data) - GST_BUFFER_OFFSET (info->data);
+  } else if (GST_EVENT_TYPE (info->data) == GST_EVENT_EOS && pipeline->frames == 0) {
+    GST_ELEMENT_ERROR (pipeline->source, STREAM, FAILED,
+        ("There is nothing to draw: the result holds no frame%s.",
+            is_excerpt (pipeline) ? " between --start and --end" : ""),
+        (NULL));
+    return GST_PAD_PROBE_DROP;
+  }
+  return GST_PAD_PROBE_OK;
+}
+
+/* --start and --end count from a result's first row, wherever that lay in its stream. */
+static gboolean
+prepare_result (SpecPipeline *pipeline, const char *input, GstElement *view, GError **error)
+{
+  for (guint i = 0; i < SPEC_N_SETTINGS; i++)
+    if (pipeline->choices.chooser[i] != SPEC_CHOSEN_BY_NOBODY)
+      return spec_refuse_settings (error, "%s has no use here, since the input is a stored result.",
+          spec_setting_name (i));
+  gst_pad_add_probe (pipeline->source->srcpads->data,
+      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, count_frames, pipeline, NULL);
+  gst_element_link (pipeline->source, view);
+  if (!is_excerpt (pipeline) && !spec_picture_format_is_video (format))
+    return TRUE;
+
+  g_autoptr (SpecStored) stored = spec_stored_open (input, error);
+  if (!stored)
+    return FALSE;
+  const SpecStoredInfo *info = spec_stored_get_info (stored);
+  const GstClockTime origin = MAX (info->start, 0);
+  const GstClockTime end = MIN (pipeline->end, MAX (info->end, 0) - origin);
+  if (spec_picture_format_is_video (format))
+    fit_waterfall (view, end - MIN (pipeline->start, end));
+  if (is_excerpt (pipeline))
+    pipeline->start += origin;
+  if (GST_CLOCK_TIME_IS_VALID (pipeline->end))
+    pipeline->end += origin;
+  return TRUE;
 }
 
 static gboolean
@@ -302,26 +367,25 @@ prepare (SpecPipeline *pipeline, const char *input, char **settings, GError **er
   pipeline->start = start;
   pipeline->end = end ? (GstClockTime) end : GST_CLOCK_TIME_NONE;
   g_object_set (pipeline->source, "location", input, NULL);
-  set_properties (pipeline->source, &pipeline->choices, SPEC_GROUP_READING);
+  if (pipeline->analysis)
+    prepare_recording (pipeline);
+  else if (!prepare_result (pipeline, input, view, error))
+    return FALSE;
   if (is_excerpt (pipeline))
     seek_to_excerpt (pipeline, view);
-
-  GstPad *pad = pipeline->source->srcpads->data;
-  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, follow_caps, pipeline, NULL);
-  gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-      refuse_no_audio, pipeline, NULL);
-  if (!spec_choices_is_set (&pipeline->choices, "center-frequency"))
-    gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
-        follow_tuning, g_memdup2 (&(Tuning){pipeline, NAN, NAN}, sizeof (Tuning)), g_free);
   spec_picture_sign (pipeline->bin);
   if (is_video)
-    prepare_video (pipeline, view);
+    shorten_gaps (pipeline, view);
   return TRUE;
 }
 
 static void
 report (SpecPipeline *pipeline, const char *path)
 {
+  if (!pipeline->analysis) {
+    spec_print_result ("wrote %s: %" G_GUINT64_FORMAT " frames", path, pipeline->frames);
+    return;
+  }
   SpecSettings s;
   spec_choices_resolve (&pipeline->choices, &s);
   spec_say ("back end: %s", pipeline->backend);
@@ -391,7 +455,7 @@ write_picture (SpecPipeline *pipeline, const char *input, const char *path, GErr
   if (!spec_output_file_claim (&file, &format->kind, error))
     return FALSE;
   spec_picture_write_to (spec_pipeline_get (pipeline, "sink"), &file);
-  const gboolean is_trial = run_seconds == 0 && g_file_test (input, G_FILE_TEST_IS_DIR);
+  const gboolean is_trial = pipeline->analysis && run_seconds == 0 && g_file_test (input, G_FILE_TEST_IS_DIR);
   if (!(is_trial ? try_folder : spec_pipeline_play) (pipeline, error))
     return FALSE;
   if (is_trial && run_seconds > 0)
@@ -409,7 +473,7 @@ write_picture (SpecPipeline *pipeline, const char *input, const char *path, GErr
 static gboolean
 draw (char **arguments, GError **error)
 {
-  g_autoptr (SpecPipeline) pipeline = make_pipeline (arguments + 2, error);
+  g_autoptr (SpecPipeline) pipeline = make_pipeline (arguments[0], arguments + 2, error);
   return pipeline && prepare (pipeline, arguments[0], arguments + 2, error) &&
       write_picture (pipeline, arguments[0], arguments[1], error);
 }
@@ -428,6 +492,7 @@ const SpecSubcommand spec_picture_subcommand = {
     .usage = "INPUT OUT.png|svg|pdf|mp4|webm [NAME=VALUE...]",
     .summary = "Draws a recording's spectrogram, or makes a video of it with the sound",
     .details = SPEC_INPUT_HELP
+    "It may also be a stored result, or a folder of them, which is drawn as it is.\n"
     "Levels are in dBFS, and the window and the hop are chosen to suit the length and the size.\n"
     "NAME=VALUE sets a property of the element gpuspectrogram, such as max-frequency=8000.\n"
     "view.NAME=VALUE sets a property of spectrogramview, such as view.frequency-scale=log.\n\n"

@@ -15,6 +15,7 @@ spec_elements_register (GstPlugin *plugin)
   registered &= GST_ELEMENT_REGISTER (recordingsrc, plugin);
   registered &= GST_ELEMENT_REGISTER (spectrogramclip, plugin);
   registered &= GST_ELEMENT_REGISTER (spectrogramsink, plugin);
+  registered &= GST_ELEMENT_REGISTER (spectrogramsrc, plugin);
   return registered;
 }
 

@@ -11,6 +11,7 @@ gboolean spec_elements_register (GstPlugin *plugin);
 GST_ELEMENT_REGISTER_DECLARE (recordingsrc);
 GST_ELEMENT_REGISTER_DECLARE (spectrogramclip);
 GST_ELEMENT_REGISTER_DECLARE (spectrogramsink);
+GST_ELEMENT_REGISTER_DECLARE (spectrogramsrc);
 
 /* The outermost bin around `element`, or else the element itself. Unref it. */
 GstElement *spec_element_get_outermost (GstElement *element);

@@ -18,6 +18,7 @@ elements_sources = files(
   'spectrum/gstgpuspectrum.c',
   'spectrum/meter.c',
   'spectrum/windows.c',
+  'stored/gstspectrogramsrc.c',
 )
 
 elements_needs = [
@@ -28,6 +29,7 @@ elements_needs = [
   lib_dep,
   results_dep,
   reader_dep,
+  stored_dep,
   tables_dep,
 ]
 

@@ -15,7 +15,8 @@ spec_py_raise (const GError *error)
       [GPU_SPECTROGRAM_ERROR_LAYOUT] = PyExc_BufferError,
       [GPU_SPECTROGRAM_ERROR_NOT_FOUND] = PyExc_FileNotFoundError,
       [GPU_SPECTROGRAM_ERROR_FILE] = PyExc_OSError,
-      [GPU_SPECTROGRAM_ERROR_NOT_AUDIO] = PyExc_ValueError};
+      [GPU_SPECTROGRAM_ERROR_NOT_AUDIO] = PyExc_ValueError,
+      [GPU_SPECTROGRAM_ERROR_NOT_RESULT] = PyExc_ValueError};
   PyObject *type = (guint) error->code < G_N_ELEMENTS (types) ? types[error->code] : NULL;
   return PyErr_Occurred () ? NULL
                            : PyErr_Format (type ? type : PyExc_RuntimeError, "%s", error->message);
@@ -81,6 +82,7 @@ fill_module (PyObject *module)
   const gboolean filled = PyModule_AddFunctions (module, spec_py_analyzer_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_extractor_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_fork_functions) == 0 &&
+      PyModule_AddFunctions (module, spec_py_result_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_run_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_stream_functions) == 0 &&
       PyModule_AddStringConstant (module, "SETTINGS", names) == 0 &&

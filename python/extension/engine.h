@@ -40,5 +40,6 @@ int spec_py_to_sample_type (PyObject *name, void *type);
 extern PyMethodDef spec_py_analyzer_functions[];
 extern PyMethodDef spec_py_extractor_functions[];
 extern PyMethodDef spec_py_fork_functions[];
+extern PyMethodDef spec_py_result_functions[];
 extern PyMethodDef spec_py_run_functions[];
 extern PyMethodDef spec_py_stream_functions[];

@@ -6,6 +6,7 @@ from typing import Any, NewType
 AnalyzerHandle = NewType("AnalyzerHandle", object)
 StreamHandle = NewType("StreamHandle", object)
 ExtractorHandle = NewType("ExtractorHandle", object)
+ResultHandle = NewType("ResultHandle", object)
 
 # The type of the values, a GpuSpectrogramOrder, clips, frames, channels, bins, the signal's frames.
 Shape = tuple[str, int, int, int, int, int, int]
@@ -86,6 +87,12 @@ def push(
     """`output` is packed, and has that shape for each row. Any channels are interleaved."""
 
 def get_stream_fall_back(stream: StreamHandle, /) -> str | None: ...
+def open_result(location: bytes, /) -> tuple[ResultHandle, Shape, bytes]:
+    """Also returns the shape of all its rows, and its JSON text."""
+
+def read_result(result: ResultHandle, first: int, count: int, values: object, /) -> None:
+    """`values` is a packed array with room for the rows."""
+
 def new_extractor(settings: dict[str, Any], /) -> ExtractorHandle: ...
 def get_extractor_setting(extractor: ExtractorHandle, name: str, /) -> str: ...
 def extract(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,48 +10,79 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _engine
+
 if TYPE_CHECKING:
     import xarray
 
 _NANOSECONDS = 10**9
-_CSV_LABELS = 4  # utc, time, audio_seconds and channel
+_BLOCK_BYTES = 4 << 20
 _FOLLOW_THE_TUNING = ("center-frequency", "first-frequency", "last-frequency")
+_NPY_MAGIC = b"\x93NUMPY"
 
 
-def _read_description(path: Path) -> dict[str, Any]:
-    json_path = path.with_suffix(".json") if path.suffix == ".npy" else Path(f"{path}.json")
-    try:
-        description = json.loads(json_path.read_bytes())
-    except FileNotFoundError:
-        path.stat()
-        raise FileNotFoundError(
-            f"{path} has no {json_path.name} beside it, which holds its times and frequencies."
-        ) from None
-    except ValueError as error:
-        raise ValueError(f"{json_path} is not valid JSON: {error}") from None
-    if not isinstance(description, dict) or description.get("format") != "gpuspectrogram":
-        raise ValueError(f"{json_path} was not written by gpuspectrogram.")
-    if description.get("format_version") != 1:
-        raise ValueError(f"{json_path} is of a newer format. Update gpuspectrogram.")
-    return description
+class _Rows:
+    """The values of a stored result, which are read when they are indexed."""
 
+    def __init__(self, location: bytes) -> None:
+        self._result, shape, text = _engine.open_result(location)
+        self._lock = threading.Lock()
+        self.description: dict[str, Any] = json.loads(text.decode(errors="replace"))
+        value_type, _, *sizes, _ = shape
+        size_of = dict(zip(("clips", "frames", "channels", "bins"), sizes, strict=True))
+        self.shape = tuple(size_of[name] for name in self.description["dimensions"])
+        self.dtype = np.dtype(value_type)
+        row_bytes = self.dtype.itemsize * int(np.prod(self.shape[1:]))
+        self._block_rows = _BLOCK_BYTES // max(row_bytes, 1) + 1
 
-def _read_values(path: Path, description: dict[str, Any], memory_map: bool) -> NDArray[Any]:
-    with path.open("rb") as file:
-        is_csv = file.read(4) == b"utc,"
-    if not is_csv:
-        values: NDArray[Any] = np.load(path, mmap_mode="r" if memory_map else None)
+    def __deepcopy__(self, memo: object) -> "_Rows":
+        return self
+
+    def read(self, first: int, end: int) -> NDArray[Any]:
+        """Goes block by block, so that Ctrl-C is seen."""
+        values = np.empty((end - first, *self.shape[1:]), self.dtype)
+        for start in range(0, len(values), self._block_rows):
+            block = values[start : start + self._block_rows]
+            with self._lock:
+                _engine.read_result(self._result, first + start, len(block), block)
         return values
 
-    settings = description["settings"] or {"channels": 0, "bins": 0}
-    channels, bins = settings["channels"], settings["bins"]
-    with path.open(encoding="ascii") as file:
-        # A file that is still growing may end within a line, or within a frame.
-        rows = (line.split(",")[_CSV_LABELS:] for line in file if line.endswith("\n"))
-        next(rows, None)
-        lines = [np.array(row, np.float32) for row in rows]
-    frames = len(lines) // max(channels, 1)
-    return np.array(lines[: frames * channels], np.float32).reshape(frames, channels, bins)
+    def pick(self, key: tuple[Any, ...]) -> NDArray[Any]:
+        """Takes a number, a slice or a list for each axis. Only what it picks is kept."""
+
+        def pick_within_rows(block: NDArray[Any]) -> NDArray[Any]:
+            for axis in reversed(range(1, block.ndim)):
+                block = block[(slice(None),) * axis + (key[axis],)]
+            return block
+
+        wanted = key[0]
+        rows = np.arange(*wanted.indices(self.shape[0])) if isinstance(wanted, slice) else wanted
+        order = np.argsort(np.atleast_1d(rows), kind="stable")
+        rows = np.atleast_1d(rows)[order]
+        values = np.empty((len(rows), *pick_within_rows(self.read(0, 0)).shape[1:]), self.dtype)
+        done = 0
+        while done < len(rows):
+            first = int(rows[done])
+            end = int(np.searchsorted(rows, first + self._block_rows))
+            block = pick_within_rows(self.read(first, int(rows[end - 1]) + 1))
+            values[order[done:end]] = block[rows[done:end] - first]
+            done = end
+        return values if isinstance(wanted, slice) or np.ndim(wanted) else values[0, ...]
+
+
+def _read_lazily(rows: _Rows) -> Any:
+    """Wraps the rows as xarray's own readers of files do."""
+    xarray = import_xarray()
+    indexing = xarray.core.indexing
+
+    def index(_: object, key: Any) -> Any:
+        if not isinstance(key, indexing.VectorizedIndexer):
+            return rows.pick(key.tuple)
+        outer = indexing.IndexingSupport.OUTER
+        return indexing.explicit_indexing_adapter(key, rows.shape, outer, rows.pick)
+
+    members = {"shape": rows.shape, "dtype": rows.dtype, "__getitem__": index}
+    return indexing.LazilyIndexedArray(type("Rows", (xarray.backends.BackendArray,), members)())
 
 
 def _measure_step(description: dict[str, Any]) -> float:
@@ -62,40 +94,42 @@ def _measure_step(description: dict[str, Any]) -> float:
 def _label_rows(description: dict[str, Any], rows: int) -> dict[str, Any]:
     """The coordinates along the first axis."""
     key = "first_clip" if description.get("clip") else "first_frame"
-    runs = [run for run in description["runs"] if run[key] < rows]
-    seconds, audio, tuning = np.full((3, rows), np.nan)
-    tunings = _list_tunings(description)
-    utc = np.full(rows, np.datetime64("NaT", "ns"))
-    ends = [*(run[key] for run in runs[1:]), rows]
-    for run, end, centre in zip(runs, ends, tunings, strict=False):
-        place = slice(run[key], end)
-        tuning[place] = centre
-        offsets = np.rint(np.arange(end - run[key]) * _measure_step(description | run))
-        start = run.get("running_time_ns", run["start_time_ns"])
-        if start is not None:
-            seconds[place] = (start + offsets) / _NANOSECONDS
-        if "start_utc_ns" in run:
-            utc[place] = (run["start_utc_ns"] + offsets.astype(np.int64)).astype("datetime64[ns]")
-        audio[place] = run.get("audio_seconds", np.nan)
+    runs = description["runs"]
+    firsts = np.minimum(np.array([run[key] for run in runs], np.int64), rows)
+    lengths = np.diff(firsts, append=rows)
 
-    if rows and not np.isnat(utc).any():
+    def spread(of_runs: Any, dtype: Any = float) -> NDArray[Any]:
+        return np.repeat(np.array(of_runs, dtype), lengths)
+
+    offsets = np.arange(rows, dtype=float)
+    offsets -= spread(firsts)
+    offsets *= spread([_measure_step(run if "settings" in run else description) for run in runs])
+    np.rint(offsets, out=offsets)
+    seconds = spread([run.get("running_time_ns", run["start_time_ns"]) for run in runs])
+    seconds += offsets
+    seconds /= _NANOSECONDS
+
+    labels: dict[str, Any] = {"time": ("time", seconds, {"units": "s"})}
+    dates = np.array([run.get("start_utc_ns", "NaT") for run in runs], object).astype("M8[ns]")
+    if rows and not np.isnat(dates[lengths > 0]).any():
+        utc = spread(dates, dates.dtype)
+        utc += offsets.astype("m8[ns]")
         # Version 3 of netCDF has no integers of 64 bits.
         epoch = np.datetime_as_string(utc[0], "D")
         encoding = {"units": f"seconds since {epoch}", "dtype": "float64"}
-        labels = {"time": ("time", utc, {}, encoding), "elapsed": ("time", seconds, {"units": "s"})}
-    else:
-        labels = {"time": ("time", seconds, {"units": "s"})}
-    if not np.isnan(audio).all():
-        labels["audio_seconds"] = ("time", audio, {"units": "s"})
-    if len(set(tunings)) > 1:
-        labels["center_frequency"] = ("time", tuning, {"units": "Hz"})
+        labels = {"time": ("time", utc, {}, encoding), "elapsed": labels["time"]}
+    audio = [run.get("audio_seconds") for run in runs]
+    if rows and any(length is not None for length in audio):
+        labels["audio_seconds"] = ("time", spread(audio), {"units": "s"})
+    if len(set(tunings := _list_tunings(description))) > 1:
+        labels["center_frequency"] = ("time", spread(tunings), {"units": "Hz"})
     return labels
 
 
 def _list_tunings(description: dict[str, Any]) -> list[float]:
     """Each run's centre frequency."""
-    runs = (description | run for run in description["runs"])
-    return [run["settings"].get("center-frequency", 0) for run in runs]
+    usual = description.get("settings")
+    return [run.get("settings", usual).get("center-frequency", 0) for run in description["runs"]]
 
 
 def _differs_in_more_than_tuning(description: dict[str, Any], run: dict[str, Any]) -> bool:
@@ -121,10 +155,10 @@ def _label_bins(description: dict[str, Any]) -> dict[str, Any]:
 
 def _collect_attributes(description: dict[str, Any]) -> dict[str, Any]:
     """Flat, and only of the types that every version of netCDF has."""
-    found = {"units": description["unit"]}
+    found = {"units": description.get("unit")}
     for name in ("frame_period", "complete", "incomplete_reason", "warnings", "product_version"):
         found[name] = description.get(name)
-    found |= description["settings"] or {}
+    found |= description.get("settings") or {}
     found |= {f"clip_{name}": value for name, value in (description.get("clip") or {}).items()}
 
     def convert(value: Any) -> Any:
@@ -133,6 +167,22 @@ def _collect_attributes(description: dict[str, Any]) -> dict[str, Any]:
         return float(value) if isinstance(value, int) and abs(value) >= 2**31 else value
 
     return {k.replace("-", "_"): convert(v) for k, v in found.items() if v not in (None, "")}
+
+
+def _is_npy(location: bytes) -> bool:
+    with open(location, "rb") as file:
+        return file.read(len(_NPY_MAGIC)) == _NPY_MAGIC
+
+
+def _read_values(location: bytes, rows: _Rows, memory_map: bool) -> Any:
+    is_file = not os.path.isdir(location)
+    is_npy = is_file and _is_npy(location)
+    if memory_map and is_npy and rows.description["complete"] and rows.shape[0]:
+        return np.load(os.fsdecode(location), mmap_mode="r")
+    if memory_map:
+        return _read_lazily(rows)
+    values = rows.read(0, rows.shape[0])
+    return values.astype(np.float32, copy=False) if is_file and not is_npy else values
 
 
 def load(path: str | os.PathLike[str], *, memory_map: bool = False) -> "xarray.DataArray":
@@ -147,23 +197,22 @@ def load(path: str | os.PathLike[str], *, memory_map: bool = False) -> "xarray.D
     complete gives a warning.
 
     Args:
-        path: A .npy or CSV file, with its JSON file beside it.
-        memory_map: Leaves a .npy file's values on the disk until they are used.
+        path: A .npy or CSV file, with its JSON file beside it. A folder of them is one result, in
+            the order of their times.
+        memory_map: Leaves the values on the disk until they are used, so that a selection from a
+            long result reads only that.
     """
-    path = Path(path)
-    description = _read_description(path)
-    values = _read_values(path, description, memory_map)
+    location = os.fsencode(Path(path).absolute())
+    rows = _Rows(location)
+    description = rows.description
     if not description["complete"]:
-        reason = description.get("incomplete_reason", "It is still growing, or was interrupted.")
-        warnings.warn(f"{path} is not complete. {reason}", stacklevel=2)
+        warnings.warn(f"{path} is not complete. {description['incomplete_reason']}", stacklevel=2)
     if any(_differs_in_more_than_tuning(description, run) for run in description["runs"]):
         warnings.warn(
             f"The settings change within {path}. Its unit and frequencies are those of its start.",
             stacklevel=2,
         )
-    if values.ndim != len(names := description["dimensions"]):
-        raise ValueError(f"{path} has {values.ndim} axes, but its JSON file names {names}.")
-    return label(values, description)
+    return label(_read_values(location, rows, memory_map), description)
 
 
 def import_xarray() -> Any:
@@ -174,15 +223,15 @@ def import_xarray() -> Any:
     return xarray
 
 
-def label(values: NDArray[Any], description: dict[str, Any]) -> "xarray.DataArray":
+def label(values: Any, description: dict[str, Any]) -> "xarray.DataArray":
     """Gives an array the times, frequencies and units in its JSON."""
-    has_frequencies = bool(description["frequencies"])
+    has_frequencies = bool(description.get("frequencies"))
     clip = description.get("clip")
     names = {"frames": "frame" if clip else "time", "clips": "time", "channels": "channel"}
     names["bins"] = "frequency" if has_frequencies else "bin"
     dimensions = [names[name] for name in description["dimensions"]]
 
-    coordinates = _label_rows(description, len(values))
+    coordinates = _label_rows(description, values.shape[0])
     coordinates["channel"] = np.arange(values.shape[1])
     coordinates |= _label_bins(description) if has_frequencies else {}
     result: xarray.DataArray = import_xarray().DataArray(

@@ -10,8 +10,8 @@ endforeach
 
 python_modules = [shared_module('_engine',
   '../extension/analyzer.c', '../extension/array.c', '../extension/engine.c',
-  '../extension/extractor.c', '../extension/forks.c', '../extension/run.c',
-  '../extension/stream.c',
+  '../extension/extractor.c', '../extension/forks.c', '../extension/result.c',
+  '../extension/run.c', '../extension/stream.c',
   name_prefix: '', name_suffix: 'abi3.so',
   dependencies: [api_dep, extension_dep],
   install: installs, install_dir: package_dir), ffmpeg_module]

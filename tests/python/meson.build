@@ -6,7 +6,7 @@ endif
 python_env = pipelines_env
 python_env.prepend('PYTHONPATH', meson.project_build_root() / 'python')
 foreach name, suite : {'numpy': 'python', 'files': 'python', 'values': 'python',
-    'interfaces': 'python',
+    'interfaces': 'python', 'stored': 'python',
     'torch': 'gpu', 'cupy': 'gpu', 'jax': 'gpu'}
   test('python-' + name, test_python, suite: suite,
     args: [files('test_@0@.py'.format(name)), '--verbose'],
