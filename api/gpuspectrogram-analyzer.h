@@ -32,11 +32,11 @@ typedef enum {
   GPU_SPECTROGRAM_ERROR_NO_MEMORY,
   GPU_SPECTROGRAM_ERROR_GPU_FAILED,
   GPU_SPECTROGRAM_ERROR_LAYOUT, /* the samples cannot be read where they lie: pass a packed copy */
-  GPU_SPECTROGRAM_ERROR_WORKSPACE, /* it is too small or not aligned; nothing was enqueued */
-  GPU_SPECTROGRAM_ERROR_STOPPED,   /* a callback of yours asked for that */
-  GPU_SPECTROGRAM_ERROR_NOT_FOUND, /* there is no such recording or result */
-  GPU_SPECTROGRAM_ERROR_FILE,      /* a file cannot be read or written, or must not be replaced */
-  GPU_SPECTROGRAM_ERROR_NOT_AUDIO, /* the recording holds no audio that can be decoded */
+  GPU_SPECTROGRAM_ERROR_WORKSPACE,  /* it is too small or not aligned; nothing was enqueued */
+  GPU_SPECTROGRAM_ERROR_STOPPED,    /* a callback of yours asked for that */
+  GPU_SPECTROGRAM_ERROR_NOT_FOUND,  /* there is no such recording or result */
+  GPU_SPECTROGRAM_ERROR_FILE,       /* a file cannot be read or written, or must not be replaced */
+  GPU_SPECTROGRAM_ERROR_NOT_AUDIO,  /* the recording holds no audio that can be decoded */
   GPU_SPECTROGRAM_ERROR_NOT_RESULT, /* it is foreign or damaged, or a folder's results disagree */
 } GpuSpectrogramError;
 
@@ -465,8 +465,8 @@ GPU_SPECTROGRAM_API void gpu_spectrogram_result_get_shape (
 GPU_SPECTROGRAM_API char *gpu_spectrogram_result_describe (
     GpuSpectrogramResult *result, GError **error);
 
-/* Copies `count` rows, from the one numbered `first`, to `values`. Fails with ERROR_SETTINGS if there
- * are no such rows. */
+/* Copies `count` rows, from the one numbered `first`, to `values`. Fails with ERROR_SETTINGS if
+ * there are no such rows. */
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_result_read (
     GpuSpectrogramResult *result, gint64 first, gint64 count, void *values, GError **error);
 

@@ -9,12 +9,12 @@
 typedef struct {
   GstBin *bin;
   GstElement *source;
-  GstElement *feed; /* gives gpuspectrogram its audio: the source, or an element behind it */
+  GstElement *feed;     /* gives gpuspectrogram its audio: the source, or an element behind it */
   GstElement *analysis; /* NULL behind spectrogramsrc, which the caller then links */
-  SpecChoices choices;      /* of the command line */
-  gboolean is_live;         /* a signal is the normal way to end, and so sends EOS */
-  GstClockTime start;       /* of the part of the input that plays */
-  GstClockTime end;         /* or GST_CLOCK_TIME_NONE */
+  SpecChoices choices;  /* of the command line */
+  gboolean is_live;     /* a signal is the normal way to end, and so sends EOS */
+  GstClockTime start;   /* of the part of the input that plays */
+  GstClockTime end;     /* or GST_CLOCK_TIME_NONE */
   GPtrArray *held_warnings; /* if set, gets the warnings' texts, which are then not printed */
 
   /* Set by spec_pipeline_play (). */

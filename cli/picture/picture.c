@@ -299,7 +299,8 @@ count_frames (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   SpecPipeline *pipeline = data;
   if (GST_IS_BUFFER (info->data)) {
     const GstClockTime time = GST_BUFFER_PTS (info->data);
-    if (time < pipeline->end && spec_time_add (time, GST_BUFFER_DURATION (info->data)) > pipeline->start)
+    if (time < pipeline->end &&
+        spec_time_add (time, GST_BUFFER_DURATION (info->data)) > pipeline->start)
       pipeline->frames += GST_BUFFER_OFFSET_END (info->data) - GST_BUFFER_OFFSET (info->data);
   } else if (GST_EVENT_TYPE (info->data) == GST_EVENT_EOS && pipeline->frames == 0) {
     GST_ELEMENT_ERROR (pipeline->source, STREAM, FAILED,
@@ -317,10 +318,11 @@ prepare_result (SpecPipeline *pipeline, const char *input, GstElement *view, GEr
 {
   for (guint i = 0; i < SPEC_N_SETTINGS; i++)
     if (pipeline->choices.chooser[i] != SPEC_CHOSEN_BY_NOBODY)
-      return spec_refuse_settings (error, "%s has no use here, since the input is a stored result.",
-          spec_setting_name (i));
+      return spec_refuse_settings (
+          error, "%s has no use here, since the input is a stored result.", spec_setting_name (i));
   gst_pad_add_probe (pipeline->source->srcpads->data,
-      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, count_frames, pipeline, NULL);
+      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, count_frames, pipeline,
+      NULL);
   gst_element_link (pipeline->source, view);
   if (!is_excerpt (pipeline) && !spec_picture_format_is_video (format))
     return TRUE;
@@ -455,7 +457,8 @@ write_picture (SpecPipeline *pipeline, const char *input, const char *path, GErr
   if (!spec_output_file_claim (&file, &format->kind, error))
     return FALSE;
   spec_picture_write_to (spec_pipeline_get (pipeline, "sink"), &file);
-  const gboolean is_trial = pipeline->analysis && run_seconds == 0 && g_file_test (input, G_FILE_TEST_IS_DIR);
+  const gboolean is_trial =
+      pipeline->analysis && run_seconds == 0 && g_file_test (input, G_FILE_TEST_IS_DIR);
   if (!(is_trial ? try_folder : spec_pipeline_play) (pipeline, error))
     return FALSE;
   if (is_trial && run_seconds > 0)

@@ -72,8 +72,8 @@ spec_stored_csv_seek (SpecStoredFile *file, guint64 row, GError **error)
   return done;
 }
 
-/* Reads the cell after the comma at `*cursor`, and moves on to its end. An empty one is NaN. Returns
- * whether there was a number. */
+/* Reads the cell after the comma at `*cursor`, and moves on to its end. An empty one is NaN.
+ * Returns whether there was a number. */
 static gboolean
 read_cell (char **cursor, gdouble *number)
 {

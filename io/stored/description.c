@@ -126,7 +126,8 @@ read_count (Fault *fault, json_object *object, const char *name, gint64 least, g
 }
 
 static gint64
-read_optional_count (Fault *fault, json_object *object, const char *name, gint64 most, gint64 absent)
+read_optional_count (
+    Fault *fault, json_object *object, const char *name, gint64 most, gint64 absent)
 {
   return json_object_object_get (object, name) ? read_count (fault, object, name, 0, most) : absent;
 }
@@ -194,7 +195,8 @@ read_format (Fault *fault, json_object *about)
   require (fault, spec_shape_frame_bytes (&output) <= MOST_CLIP_VALUES / frames, "frames");
   format.row_bytes = spec_shape_frame_bytes (&output) * frames;
 
-  const guint64 interval = read_optional_count (fault, settings, "average-time", SPEC_LONGEST_TIME, 0);
+  const guint64 interval =
+      read_optional_count (fault, settings, "average-time", SPEC_LONGEST_TIME, 0);
   const guint rate = read_count (fault, settings, "rate", 1, G_MAXINT);
   const guint hop_size = read_count (fault, settings, "hop-size", 1, G_MAXINT);
   format.period = spec_frame_period (
@@ -202,7 +204,8 @@ read_format (Fault *fault, json_object *about)
   format.follows_clock = interval != 0;
   const long double seconds = (long double) format.period.ticks / format.period.ticks_per_second;
   require (fault,
-      fabsl (to_number (json_object_object_get (about, "frame_period")) - seconds) <= 1e-9 * seconds,
+      fabsl (to_number (json_object_object_get (about, "frame_period")) - seconds) <=
+          1e-9 * seconds,
       "frame_period");
   require (fault, spec_json_get_text (about, "unit") != NULL, "unit");
   return format;
@@ -234,8 +237,8 @@ check_axes (Fault *fault, json_object *root, const SpecStoredFormat *format)
   gboolean fits =
       dimensions && json_object_array_length (dimensions) == g_strv_length ((char **) names);
   for (guint i = 0; fits && names[i]; i++)
-    fits = g_strcmp0 (json_object_get_string (json_object_array_get_idx (dimensions, i)),
-               names[i]) == 0;
+    fits = g_strcmp0 (
+               json_object_get_string (json_object_array_get_idx (dimensions, i)), names[i]) == 0;
   require (fault, fits, "dimensions");
 }
 
@@ -268,8 +271,8 @@ spec_stored_file_read_json (SpecStoredFile *file, SpecHeadCache *cache, GError *
 /* A time stands twice: for people, and in nanoseconds as `exact_name`. Whoever corrects only one of
  * the two must not get the other. `rough` is the first in nanoseconds, or NaN. */
 static gint64
-read_time (Fault *fault, json_object *entry, const char *exact_name, long double rough, gint64 least,
-    gint64 most)
+read_time (Fault *fault, json_object *entry, const char *exact_name, long double rough,
+    gint64 least, gint64 most)
 {
   json_object *exact = json_object_object_get (entry, exact_name);
   const long double time = exact ? to_number (exact) : rough;
@@ -306,7 +309,8 @@ read_times (Fault *fault, json_object *entry)
       "audio_seconds");
   SpecRowTimes times = {
       read_time (fault, entry, "start_time_ns", read_seconds (entry, "start_time"), -most, most),
-      read_time (fault, entry, "running_time_ns", read_seconds (entry, "running_time"), -most, most),
+      read_time (
+          fault, entry, "running_time_ns", read_seconds (entry, "running_time"), -most, most),
       read_time (fault, entry, "start_utc_ns", read_date (entry, "start_utc"), 0, 3 * most),
       audio >= 0 && audio <= most ? llroundl (audio) : SPEC_UNKNOWN_TIME,
   };
@@ -324,7 +328,8 @@ read_run (Fault *fault, const SpecStoredFormat *usual, json_object *entry)
     require (fault, run.format.row_bytes == usual->row_bytes, "settings");
   }
   const guint clip_frames = run.format.clip.frames;
-  run.first_row = read_count (fault, entry, clip_frames ? "first_clip" : "first_frame", 0, G_MAXINT64);
+  run.first_row =
+      read_count (fault, entry, clip_frames ? "first_clip" : "first_frame", 0, G_MAXINT64);
   run.times = read_times (fault, entry);
   run.continued = json_object_get_boolean (spec_json_find (entry, "continued", json_type_boolean));
   run.last_clip_frames =
@@ -395,7 +400,8 @@ spell_value (json_object *settings, const char *name, const SpecSetting *setting
   long double number = to_number (value);
   if (value && isnan (number))
     return g_strdup (json_object_get_string (value));
-  if (!value && (!setting || setting->kind == SPEC_SETTING_TABLE || setting->kind == SPEC_SETTING_TEXT))
+  if (!value &&
+      (!setting || setting->kind == SPEC_SETTING_TABLE || setting->kind == SPEC_SETTING_TEXT))
     return g_strdup ("");
   if (!value && setting->kind != SPEC_SETTING_DOUBLE)
     return spec_setting_format (setting, setting->fallback);
@@ -411,8 +417,9 @@ compare_setting (json_object *a, json_object *b, const char *name, const SpecSet
   g_autofree char *one = spell_value (a, member, setting);
   g_autofree char *other = spell_value (b, member, setting);
   const char *spelled = setting ? spec_spell_as (name, SPEC_SPELLING_COMMAND) : name;
-  return g_str_equal (one, other) ? NULL
-                                  : g_strdup_printf ("%s=%s and %s=%s", spelled, one, spelled, other);
+  return g_str_equal (one, other)
+      ? NULL
+      : g_strdup_printf ("%s=%s and %s=%s", spelled, one, spelled, other);
 }
 
 /* A preset only chooses the other settings, and a radio may be retuned. */

@@ -106,7 +106,8 @@ read_header (int fd, Header *header)
 gboolean
 spec_is_named_like_result (const char *path)
 {
-  return g_str_has_suffix (path, ".npy") || spec_file_format_for_name (path) == SPEC_FILE_FORMAT_CSV;
+  return g_str_has_suffix (path, ".npy") ||
+      spec_file_format_for_name (path) == SPEC_FILE_FORMAT_CSV;
 }
 
 static gboolean
@@ -210,8 +211,8 @@ count_rows (SpecStoredFile *file, const Extent *extent, GError **error)
   const guint64 room = (extent->bytes - MIN (file->data_start, extent->bytes)) / format->row_bytes;
   file->rows = file->is_csv ? lines / format->frame.channels : MIN (stated, room);
   if (is_complete && file->is_csv && lines % format->frame.channels != 0)
-    return spec_stored_refuse (file->path, error, "lacks lines: each frame needs %u.",
-        format->frame.channels);
+    return spec_stored_refuse (
+        file->path, error, "lacks lines: each frame needs %u.", format->frame.channels);
   return !is_complete || file->rows >= stated ||
       spec_stored_refuse (file->path, error,
           "is cut short: it holds %" G_GUINT64_FORMAT " of its %" G_GUINT64_FORMAT " rows.",
@@ -271,7 +272,8 @@ gboolean
 spec_stored_file_read (SpecStoredFile *file, const SpecStoredRun *run, guint64 index, guint64 count,
     guint8 *values, GError **error)
 {
-  const guint64 row = run->first_row - g_array_index (file->runs, SpecStoredRun, 0).first_row + index;
+  const guint64 row =
+      run->first_row - g_array_index (file->runs, SpecStoredRun, 0).first_row + index;
   gboolean done = file->is_csv ? spec_stored_csv_seek (file, row, error)
                                : read_npy (file, row, count, values, error);
   for (guint64 i = 0; file->is_csv && done && i < count; i++)

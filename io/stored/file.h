@@ -25,7 +25,7 @@ typedef struct {
   guint64 data_start; /* in bytes */
   guint64 rows;
   gboolean was_counted_before; /* so the JSON may tell of later rows by now */
-  guint64 next_row; /* at which `stream` stands, or G_MAXUINT64 if that is not known */
+  guint64 next_row;            /* at which `stream` stands, or G_MAXUINT64 if that is not known */
   guint64 lines_read;
   char *line;
   gsize line_capacity;

@@ -106,8 +106,8 @@ starts_when_due (const SpecStoredRun *run, gint64 step)
 }
 
 static gboolean
-place_after (const SpecStoredRun *run, gint64 step, SpecStoredRun *next, const char *path,
-    GError **error)
+place_after (
+    const SpecStoredRun *run, gint64 step, SpecStoredRun *next, const char *path, GError **error)
 {
   next->position = step == SPEC_UNKNOWN_TIME ? spec_stored_run_get_end (run) : run->position + step;
   return next->position < SPEC_LONGEST_TIME ||
@@ -163,8 +163,8 @@ overlap (const Part *part, const Part *next, gint64 step)
   return step == SPEC_UNKNOWN_TIME || is_copy || reach - step >= MIN (LONGEST_OVERLAP, shorter / 2);
 }
 
-/* The step by the stream's time, if the same stream goes on in the next file. The system's clock may
- * have been set just between the two, but the stream's time is then seamless. */
+/* The step by the stream's time, if the same stream goes on in the next file. The system's clock
+ * may have been set just between the two, but the stream's time is then seamless. */
 static gint64
 find_same_stream_step (const Part *part, const Part *next, Clock clock)
 {
@@ -345,7 +345,8 @@ add_file (SpecStored *self, const char *path, GError **error)
   if (file->rows == 0)
     return TRUE;
 
-  g_autofree char *difference = spec_stored_format_find_difference (&self->info.format, &file->format);
+  g_autofree char *difference =
+      spec_stored_format_find_difference (&self->info.format, &file->format);
   if (difference) {
     g_autofree char *problem = g_strconcat ("were made with ", difference, NULL);
     return refuse_pair (self->root_path, path, problem, error);
@@ -371,7 +372,8 @@ add_if_result (gpointer data, const char *path, const GError *cause)
 {
   Search *search = data;
   if (cause)
-    g_set_error_literal (search->error, SPEC_READER_ERROR, SPEC_READER_ERROR_SYSTEM, cause->message);
+    g_set_error_literal (
+        search->error, SPEC_READER_ERROR, SPEC_READER_ERROR_SYSTEM, cause->message);
   search->failed = cause ||
       (spec_stored_file_is_result (path) && !add_file (search->stored, path, search->error));
   return !search->failed;
@@ -397,7 +399,8 @@ static gboolean
 enter_part (SpecStored *self, const Part *part, GError **error)
 {
   g_clear_pointer (&self->file, spec_stored_file_free);
-  g_autoptr (SpecStoredFile) file = spec_stored_file_open (part->path, part->rows, &self->cache, error);
+  g_autoptr (SpecStoredFile) file =
+      spec_stored_file_open (part->path, part->rows, &self->cache, error);
   if (!file)
     return FALSE;
   if (file->inode != part->inode || file->format.row_bytes != self->info.format.row_bytes ||
@@ -432,7 +435,8 @@ spec_stored_open (const char *location, GError **error)
   /* A lone file stays open, so that another result may take its name meanwhile. */
   const Part *first = get_part (self, 0);
   if (!join_parts (self, error) ||
-      !(self->file ? place_runs (self->file, &first->first, error) : enter_part (self, first, error)))
+      !(self->file ? place_runs (self->file, &first->first, error)
+                   : enter_part (self, first, error)))
     return NULL;
   take_format (self, self->file);
   return g_steal_pointer (&self);

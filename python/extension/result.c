@@ -24,7 +24,8 @@ open_result (PyObject *module, PyObject *path)
     return spec_py_raise (error);
   GpuSpectrogramShape shape;
   gpu_spectrogram_result_get_shape (result, &shape);
-  return Py_BuildValue ("NNy", PyCapsule_New (g_steal_pointer (&result), RESULT_CAPSULE, free_result),
+  return Py_BuildValue ("NNy",
+      PyCapsule_New (g_steal_pointer (&result), RESULT_CAPSULE, free_result),
       spec_py_from_shape (&shape), text);
 }
 

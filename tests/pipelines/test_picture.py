@@ -32,12 +32,14 @@ def needs_elements(*names):
 
 
 class Picture(Case):
+    analysis = ("backend=cpu",)
+
     def setUp(self):
         super().setUp()
         write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 1, 0.1))
 
     def picture(self, *arguments, status=0):
-        return self.execute("gpuspectrogram", "picture", *arguments, "backend=cpu", status=status)
+        return self.execute("gpuspectrogram", "picture", *arguments, *self.analysis, status=status)
 
     def draw(self, *arguments):
         """Returns an SVG's texts, and its first panel's dB as [row from the top][column]."""
@@ -59,6 +61,38 @@ class Picture(Case):
         for window in "window-values=w.npy", "window-size=1500":
             _, levels = self.draw("a.wav", window)
             self.assertAlmostEqual(levels.max(), -20, delta=1.5)
+
+    def test_a_stored_result_is_drawn_as_its_audio_is(self):
+        (self.folder / "site").mkdir()
+        for name, hertz in ("20240501_120000", 1000), ("20240501_120006", 3000):
+            write_wav(self.folder / f"site/{name}.wav", 8000, tone(hertz, 8000, 3, 0.1))
+        settings = "fft-size=128 window-size=128 hop-size=64 average=1 padding=none scaling=full-scale"
+        (self.folder / "stored").mkdir()
+        launch = f"recordingsrc location=site ! gpuspectrogram backend=cpu {settings} ! "
+        launch += "spectrogramsink location=stored/{utc}.npy split-time=1000000000"
+        self.execute("gst-launch-1.0", *launch.split())
+        texts, levels = self.draw("site", "view.title=", *settings.split())
+        self.analysis = ()
+        stored_texts, stored_levels = self.draw("stored", "view.title=")
+        self.assertEqual(stored_texts, texts)
+        np.testing.assert_array_equal(stored_levels, levels)
+
+        # The part counts from the file's own start. A tone of 3 kHz lies in the upper half.
+        _, levels = self.draw("stored/20240501T120007Z.npy", "--start", "0.2", "--end", "0.6")
+        self.assertEqual(set(np.round(np.argmax(levels, axis=0) / len(levels) * 4)), {1})
+        self.assertAlmostEqual(levels.max(), -20, delta=0.5)
+        for arguments, message in (
+            (["--start", "4", "--end", "5"], "no frame between --start and --end"),
+            (["--start", "60"], "no frame between --start and --end"),
+            (["fft-size=64"], "fft-size has no use here"),
+            (["--utc-offset", "2"], "--utc-offset has no use here"),
+        ):
+            self.assertIn(message, self.picture("stored", "no.png", *arguments, status=1))
+        self.assertFalse((self.folder / "no.png").exists())
+
+        # A folder that holds recordings too is still one of recordings.
+        (self.folder / "stored").rename(self.folder / "site/stored")
+        self.assertIn("fft-size=", self.picture("site", "site.svg"))
 
     def test_no_settings_give_dbfs_and_the_files_name(self):
         name = "a <b> & 'c' ! d.wav"

@@ -123,7 +123,7 @@ class Stored(Files):
 
     def batch(self, *settings):
         command = ["gpuspectrogram", "batch", "--quiet", self.folder / "site", self.out]
-        subprocess.run([*command, "backend=cpu", *settings], check=True)
+        subprocess.run([*command, "backend=cpu", *settings], check=True, capture_output=True)
         return self.out
 
     def assert_refused(self, path, pattern):

@@ -229,7 +229,8 @@ change_state (GstElement *element, GstStateChange transition)
   if (opens && !open_result (self, &error))
     fail (self, error);
   else
-    result = GST_ELEMENT_CLASS (gst_spectrogram_src_parent_class)->change_state (element, transition);
+    result =
+        GST_ELEMENT_CLASS (gst_spectrogram_src_parent_class)->change_state (element, transition);
   if (opens ? result == GST_STATE_CHANGE_FAILURE : transition == GST_STATE_CHANGE_PAUSED_TO_READY)
     close_result (self);
   return result;
