@@ -277,6 +277,12 @@ make_pipeline (const char *input, char **settings, GError **error)
 static void
 prepare_recording (SpecPipeline *pipeline)
 {
+  /* The analysis checks its settings before fft-size is chosen, and a long window must pass. */
+  SpecSettings s;
+  spec_choices_resolve (&pipeline->choices, &s);
+  if (s.preset == SPEC_PRESET_NONE && !spec_choices_is_set (&pipeline->choices, "fft-size"))
+    g_object_set (pipeline->analysis, "fft-size", MAX (s.fft_size, s.window_size), NULL);
+
   set_properties (pipeline->source, &pipeline->choices, SPEC_GROUP_READING);
   GstPad *pad = pipeline->source->srcpads->data;
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, follow_caps, pipeline, NULL);
@@ -356,12 +362,6 @@ prepare (SpecPipeline *pipeline, const char *input, char **settings, GError **er
   if (!g_str_equal (input, "-") && !spec_arguments_mention (settings, "view.title="))
     g_object_set (view, "title", name, NULL);
   duration_is_given = spec_arguments_mention (settings, "view.duration=");
-
-  /* The analysis checks its settings before fft-size is chosen, and a long window must pass. */
-  SpecSettings s;
-  spec_choices_resolve (&pipeline->choices, &s);
-  if (s.preset == SPEC_PRESET_NONE && !spec_choices_is_set (&pipeline->choices, "fft-size"))
-    g_object_set (pipeline->analysis, "fft-size", MAX (s.fft_size, s.window_size), NULL);
 
   gint64 start, end;
   if (!spec_arguments_get_part (&start, &end, error))
