@@ -341,7 +341,7 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
   self->source = describe_source (plan, &plan->input);
   if (has_buffer)
     self->source = describe_source (plan,
-        &(SpecInput){.format = SPEC_FORMAT_F32,
+        &(SpecInput){.format = spec_plan_widens (plan) ? SPEC_FORMAT_F64 : SPEC_FORMAT_F32,
             .planar = TRUE,
             .channels = spec_plan_decoded_channels (plan)});
   self->max_segments = config->max_segments;

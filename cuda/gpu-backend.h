@@ -109,6 +109,7 @@ typedef enum {
   SPEC_TABLE_WEIGHTS,
   SPEC_TABLE_RESAMPLING,
   SPEC_TABLE_GROUP_STARTS,
+  SPEC_TABLE_WIDENING,
   SPEC_TABLE_FIRST_OF_STAGES,
   SPEC_TABLE_COUNT = SPEC_TABLE_FIRST_OF_STAGES + SPEC_TABLES_OF_A_STAGE * SPEC_MAX_STAGES
 } SpecGpuTableKind;
@@ -124,7 +125,8 @@ typedef struct {
   guint block_outputs;
   guint period_outputs; /* a stretch starts on a multiple of this */
   SpecResampleArgs args;
-  float *buffer; /* it is scratch, which jobs share */
+  float *buffer;        /* it is scratch, which jobs share */
+  gdouble *wide_buffer; /* takes its place for the frames if the plan widens */
 } SpecGpuResampler;
 
 typedef struct {

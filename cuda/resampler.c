@@ -96,17 +96,11 @@ use_cubics (SpecGpuBackend *backend)
 {
   const SpecResampling *resampling = backend->plan->resampling;
   SpecGpuResampler *self = &backend->resampler;
-  const guint pieces = spec_cubics_count_pieces (resampling);
   self->kernel = SPEC_KERNEL_CUBIC;
   self->shared_bytes = SPEC_CUBIC_SHARED_FLOATS * sizeof (float);
   self->block_outputs = SPEC_RESAMPLE_THREADS;
-  self->args.cubic = (SpecCubicArgs){resampling->up, resampling->down, resampling->taps,
-      spec_resampling_last_full_phase (resampling), pieces, (gdouble) pieces / resampling->up};
-
-  const SpecCubicStrides strides = {SPEC_CUBIC_TERMS, 1, (gsize) pieces * SPEC_CUBIC_TERMS};
-  float *cubics = spec_gpu_table_new (
-      &backend->tables[SPEC_TABLE_RESAMPLING], resampling->taps * strides.tap, sizeof *cubics);
-  spec_cubics_fill (resampling, strides, cubics);
+  self->args.cubic = spec_cubics_describe (resampling);
+  backend->tables[SPEC_TABLE_RESAMPLING].contents = spec_cubics_new_by_taps (resampling);
 }
 
 /* For real samples in the machine's byte order. */
@@ -170,7 +164,11 @@ spec_gpu_resampler_prepare (SpecGpuBackend *backend, SpecSource input, GError **
   const gboolean loaded = spec_gpu_backend_load (backend, self->kernel, &info, error);
   self->function = info.function;
   self->threads = info.threads;
-  return loaded;
+  if (!loaded || !spec_plan_widens (backend->plan))
+    return loaded;
+  backend->tables[SPEC_TABLE_WIDENING].contents =
+      spec_cubics_new_by_taps (backend->plan->resampling);
+  return spec_stages_load (backend, SPEC_KERNEL_WIDEN, error);
 }
 
 /* Each segment brings a frame's span of its own, and its planes start and end on whole quads. */
@@ -181,8 +179,10 @@ spec_gpu_resampler_add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint
   const gsize segments = MIN (backend->max_segments, frames);
   const gsize plane_floats = spec_segment_max_positions (plan, frames) +
       (segments - 1) * spec_segment_max_positions (plan, 1) + segments * 2 * QUAD;
-  spec_arena_add (arena, &backend->resampler.buffer,
-      plane_floats * spec_plan_decoded_channels (plan) * sizeof (float));
+  const gsize values = plane_floats * spec_plan_decoded_channels (plan);
+  spec_arena_add (arena, &backend->resampler.buffer, values * sizeof (float));
+  if (spec_plan_widens (plan))
+    spec_arena_add (arena, &backend->resampler.wide_buffer, values * sizeof (gdouble));
 }
 
 /* `room` is where the segment's planes start. Positions keep their place within a quad, so that the
@@ -246,6 +246,26 @@ describe_blocks (SpecGpuResampler *self, guint stretches, guint outputs)
   return spec_divide_up ((gsize) lines * line_threads, SPEC_RESAMPLE_THREADS);
 }
 
+/* `resampled` is the launch that has filled the buffer. */
+static SpecStatus
+widen (const SpecGpuBackend *backend, SpecLaunch resampled, guint outputs, SpecCudaStream *stream)
+{
+  const SpecGpuResampler *self = &backend->resampler;
+  SpecResampleArgs args = self->args;
+  args.widening.filter = spec_plan_describe_widening (backend->plan);
+  args.widening.filter.table = backend->tables[SPEC_TABLE_WIDENING].on_gpu;
+  args.widening.narrow = self->buffer;
+  args.widening.wide = self->wide_buffer;
+  args.signal_blocks = spec_divide_up (outputs, SPEC_RESAMPLE_THREADS) * args.source.channels;
+  const SpecLaunch launch = {.kernel = SPEC_KERNEL_WIDEN,
+      .function = backend->stage_functions[SPEC_KERNEL_WIDEN],
+      .blocks = args.signal_blocks * args.source.signals.count,
+      .segments = resampled.segments,
+      .threads = SPEC_RESAMPLE_THREADS,
+      .args = &args};
+  return spec_cuda->launch (&launch, stream);
+}
+
 SpecStatus
 spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_job)
 {
@@ -261,7 +281,10 @@ spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_
   args->source.sample_stride = source->sample_stride;
   /* Unpacked I and Q lie side by side, as the fused kernels read them best. */
   const gboolean unpacks = self->kernel == SPEC_KERNEL_UNPACK, has_pairs = unpacks && source->is_iq;
-  source->sample_stride = sizeof (float) * (has_pairs ? 2 : 1);
+  const gsize size = source->sample_bytes;
+  const guint8 *buffer =
+      spec_plan_widens (plan) ? (void *) self->wide_buffer : (void *) self->buffer;
+  source->sample_stride = size * (has_pairs ? 2 : 1);
 
   float *room = self->buffer;
   guint most_outputs = 0;
@@ -274,11 +297,11 @@ spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_
     *stretch = describe_stretch (backend, segment, samples, range, room);
     most_outputs = MAX (most_outputs, stretch->skipped + stretch->outputs);
     const gsize floats = (gsize) stretch->output_stride * args->source.channels;
-    source->signals.stride = (gint64) (floats * sizeof (float));
+    source->signals.stride = (gint64) (floats * size);
     room += floats;
 
-    samples->data = (const guint8 *) stretch->output;
-    samples->channel_stride = (has_pairs ? 1 : stretch->output_stride) * sizeof (float);
+    samples->data = buffer + (stretch->output - self->buffer) * size;
+    samples->channel_stride = (has_pairs ? 1 : stretch->output_stride) * size;
     samples->first_sample = range.start;
   }
   if (most_outputs == 0)
@@ -291,5 +314,8 @@ spec_gpu_resample (SpecGpuBackend *backend, const SpecJob *job, SpecGpuJob *gpu_
       .threads = self->threads,
       .shared_bytes = self->shared_bytes,
       .args = args};
-  return spec_cuda->launch (&launch, gpu_job->stream);
+  const SpecStatus status = spec_cuda->launch (&launch, gpu_job->stream);
+  return status == SPEC_STATUS_OK && spec_plan_widens (plan)
+      ? widen (backend, launch, most_outputs, gpu_job->stream)
+      : status;
 }

@@ -3,7 +3,7 @@
 
 #include "cuda/kernels/tuning.h"
 #include "engine/plan/framing.h"
-#include "engine/plan/kernel-types.h"
+#include "engine/plan/widening.h"
 
 /* Kernels divide a number below 2^31 by multiplying and shifting. All zeros always give 0. */
 typedef struct {
@@ -436,15 +436,6 @@ typedef struct {
 } SpecSlidingArgs;
 
 typedef struct {
-  uint32_t up;
-  uint32_t down;
-  uint32_t taps;
-  uint32_t last_full_phase; /* later phases have one tap less */
-  uint32_t pieces;
-  double pieces_a_tick;
-} SpecCubicArgs;
-
-typedef struct {
   bool interleaves_lines;
   bool mixes_quads; /* the channels of each sample fill whole, aligned quads */
   uint32_t inner;   /* the lines if they are interleaved, and else the threads of a line */
@@ -459,8 +450,13 @@ typedef struct {
   union {
     SpecSlidingArgs sliding;
     SpecPolyphaseArgs polyphase;
-    SpecCubicArgs cubic;
+    SpecCubics cubic;
     SpecUnpackArgs unpack;
+    struct {
+      SpecWidening filter;
+      const float *narrow; /* the buffer that the stretches' outputs lie in */
+      double *wide;        /* the same places, for float64 */
+    } widening;
   };
   SpecResampleStretch stretches[SPEC_MAX_SEGMENTS];
 } SpecResampleArgs;

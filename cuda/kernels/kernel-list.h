@@ -31,7 +31,8 @@
   X (SPEC_KERNEL_UNPACK,          unpack_samples,     SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96) \
   X (SPEC_KERNEL_SLIDING,         resample_sliding,   SpecResampleArgs, SPEC_SLIDING_THREADS,  96) \
   X (SPEC_KERNEL_POLYPHASE,       resample_polyphase, SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96) \
-  X (SPEC_KERNEL_CUBIC,           resample_cubic,     SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96)
+  X (SPEC_KERNEL_CUBIC,           resample_cubic,     SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96) \
+  X (SPEC_KERNEL_WIDEN,           widen_resampled,    SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96)
 
 /* clang-format on */
 

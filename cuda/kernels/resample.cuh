@@ -108,23 +108,17 @@ decode_inputs (const SpecSource &source, const SpecResampleStretch &stretch, uin
 
 /* Resamples at any ratio, with weights from the cubics that kernel-types.h describes. */
 
-/* The taps of one output of the cubic kernel. */
-struct CubicTaps {
-  uint32_t first; /* counted from the stretch's first input */
-  uint32_t count;
-  uint32_t piece;
-  float within;
+/* An output's first tap, counted from the stretch's first input, and its phase. */
+struct TapStart {
+  uint32_t first, phase;
 };
 
-SPEC_DEVICE CubicTaps
-find_cubic_taps (const SpecCubicArgs &args, const SpecResampleStretch &stretch, uint32_t output)
+SPEC_DEVICE TapStart
+find_tap_start (const SpecCubics &cubics, const SpecResampleStretch &stretch, uint32_t output)
 {
-  const uint64_t ticks = (uint64_t) output * args.down + (args.up - 1 - stretch.phase);
-  const uint32_t first = ticks / args.up;
-  const uint32_t phase = args.up - 1 - ((uint32_t) ticks - first * args.up);
-  const double place = phase * args.pieces_a_tick;
-  const uint32_t piece = (uint32_t) place;
-  return {first, args.taps - (phase > args.last_full_phase), piece, (float) (place - piece - 0.5)};
+  const uint64_t ticks = (uint64_t) output * cubics.down + (cubics.up - 1 - stretch.phase);
+  const uint32_t first = ticks / cubics.up;
+  return {first, cubics.up - 1 - ((uint32_t) ticks - first * cubics.up)};
 }
 
 /* A float of padding after every 32 keeps threads whose taps are an even step apart from meeting in
@@ -140,7 +134,8 @@ skew (uint32_t slot)
 constexpr uint32_t CUBIC_BATCH = 64;
 
 struct CubicSum {
-  CubicTaps taps;
+  uint32_t first;
+  SpecCubicTaps taps;
   uint32_t done;
   double total;
 };
@@ -150,11 +145,11 @@ SPEC_DEVICE void
 add_cubic_batches (
     const SpecResampleArgs &args, const float *chunk, uint32_t chunk_start, CubicSum &sum)
 {
-  const CubicTaps &taps = sum.taps;
+  const SpecCubicTaps &taps = sum.taps;
   SPEC_NO_UNROLL
   while (sum.done < taps.count) {
     const uint32_t count = smaller (taps.count - sum.done, CUBIC_BATCH);
-    const uint32_t slot = taps.first + sum.done - chunk_start;
+    const uint32_t slot = sum.first + sum.done - chunk_start;
     if (slot + count > SPEC_CUBIC_CHUNK)
       return;
     float batch = 0;
@@ -176,23 +171,24 @@ resample_cubic (
     const SpecResampleArgs &all, const SpecResampleStretch &first, uint32_t block, float *shared)
 {
   const SpecResampleStretch stretch = choose_signal (all, first, block);
-  const SpecCubicArgs &args = all.cubic;
+  const SpecCubics &args = all.cubic;
   const uint32_t channel = block % all.source.channels;
   const uint32_t first_output = block / all.source.channels * SPEC_RESAMPLE_THREADS;
   if (first_output >= stretch.outputs)
     return;
   const uint32_t last_output = smaller (first_output + SPEC_RESAMPLE_THREADS, stretch.outputs) - 1;
-  const uint32_t end = find_cubic_taps (args, stretch, last_output).first + args.taps;
+  const uint32_t end = find_tap_start (args, stretch, last_output).first + args.taps;
 
   PerThread<CubicSum, SPEC_RESAMPLE_THREADS> sums;
   phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
-    sums[thread] = {
-        find_cubic_taps (args, stretch, smaller (first_output + thread, last_output)), 0, 0};
+    const TapStart start =
+        find_tap_start (args, stretch, smaller (first_output + thread, last_output));
+    sums[thread] = {start.first, spec_cubics_find_taps (&args, start.phase), 0, 0};
   });
 
   /* Chunks overlap by a batch, so that every batch lies wholly within one. */
   SPEC_NO_UNROLL
-  for (uint32_t start = find_cubic_taps (args, stretch, first_output).first; start < end;
+  for (uint32_t start = find_tap_start (args, stretch, first_output).first; start < end;
        start += SPEC_CUBIC_CHUNK - CUBIC_BATCH) {
     phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
       decode_inputs<SPEC_RESAMPLE_THREADS> (
@@ -208,6 +204,28 @@ resample_cubic (
     if (first_output + thread <= last_output)
       stretch.output[(uint64_t) channel * stretch.output_stride + first_output + thread] =
           (float) sums[thread].total;
+  });
+}
+
+/* Follows any of the resampling kernels where the plan widens. A thread takes one output. */
+SPEC_DEVICE void
+widen_resampled (
+    const SpecResampleArgs &all, const SpecResampleStretch &first, uint32_t block, float *)
+{
+  const SpecResampleStretch stretch = choose_signal (all, first, block);
+  const SpecWidening &filter = all.widening.filter;
+  const uint32_t channel = block % all.source.channels;
+  const SpecWideInputs inputs = {stretch.samples + channel * stretch.channel_stride,
+      (int32_t) stretch.sample_count, all.source.sample_stride,
+      stretch.channel_stride << all.source.is_iq};
+  on_each_thread (SPEC_RESAMPLE_THREADS, [&] (unsigned thread) {
+    const uint32_t output = block / all.source.channels * SPEC_RESAMPLE_THREADS + thread;
+    if (output >= stretch.outputs)
+      return;
+    const TapStart start = find_tap_start (filter.cubics, stretch, stretch.skipped + output);
+    const float *narrow = stretch.output + (uint64_t) channel * stretch.output_stride + output;
+    all.widening.wide[narrow - all.widening.narrow] = spec_widen (
+        &filter, &inputs, stretch.first_input + (int32_t) start.first, start.phase, *narrow);
   });
 }
 

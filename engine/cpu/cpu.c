@@ -62,10 +62,14 @@ lay_out_resampled (
   float *inputs = carve (memory, &used, resampler->input_floats * sizeof (float));
   for (guint i = 0; i < count; i++) {
     scratch->resampled[i] = carve (memory, &used, sizeof (SpecResampled));
-    float *outputs = carve (
-        memory, &used, spec_cpu_resampler_output_floats (resampler, frames) * sizeof (float));
+    const gsize values = spec_cpu_resampler_output_floats (resampler, frames);
+    float *outputs = carve (memory, &used, values * sizeof (float));
+    gdouble *wide_outputs = spec_plan_widens (resampler->plan)
+        ? carve (memory, &used, values * sizeof (gdouble))
+        : NULL;
     if (memory)
-      *scratch->resampled[i] = (SpecResampled){.inputs = inputs, .outputs = outputs};
+      *scratch->resampled[i] =
+          (SpecResampled){.inputs = inputs, .outputs = outputs, .wide_outputs = wide_outputs};
   }
   return used;
 }
@@ -113,7 +117,8 @@ init_stages (SpecCpuBackend *cpu, const SpecPlan *plan)
 {
   spec_cpu_resampler_init (&cpu->resampler, plan);
   spec_transform_init (&cpu->transform, plan);
-  return cpu->resampler.table_bytes + spec_transform_table_bytes (&cpu->transform);
+  return cpu->resampler.table_bytes + cpu->resampler.widening_bytes +
+      spec_transform_table_bytes (&cpu->transform);
 }
 
 gsize
@@ -162,6 +167,7 @@ cpu_close (SpecBackend *backend)
 {
   SpecCpuBackend *cpu = (SpecCpuBackend *) backend;
   g_free (cpu->resampler.memory);
+  g_bytes_unref (cpu->resampler.widening_table);
   spec_transform_clear (&cpu->transform);
   g_free (cpu->scratch);
   g_free (cpu->memory);

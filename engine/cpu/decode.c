@@ -286,9 +286,9 @@ spec_cpu_find_baseline (const SpecPlan *plan, const SpecSegment *segment, guint 
   *baseline = 0;
   if (segment->sample_count == 0)
     return frames;
-  const Source source = find_source (plan, &plan->input, segment, channel);
+  const Source source = find_source (plan, &plan->frame_input, segment, channel);
   for (guint i = 0; i < frames; i++, start += plan->settings.hop_size) {
-    const gdouble chosen = plan->input.format == SPEC_FORMAT_F64
+    const gdouble chosen = plan->frame_input.format == SPEC_FORMAT_F64
         ? choose_baseline (&source, start, SPEC_FORMAT_F64)
         : choose_baseline (&source, start, SPEC_FORMAT_S32);
     if (i > 0 && chosen != *baseline)
@@ -337,6 +337,15 @@ spec_cpu_decode_input (const SpecPlan *plan, const SpecSegment *segment, guint c
   convert (&source, held_start, held_end - held_start, room + (held_start - start));
   memset (room + (held_end - start), 0, (end - held_end) * sizeof (float));
   return room;
+}
+
+SpecWideInputs
+spec_cpu_find_inputs (const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start)
+{
+  const Source source = find_source (plan, &plan->input, segment, channel);
+  const gint64 count = segment->first_sample + segment->sample_count - start;
+  return (SpecWideInputs){address_of (&source, start), MIN (count, G_MAXINT32 / 2),
+      source.sample_step, source.mix_step};
 }
 
 SpecByteRange

@@ -89,16 +89,20 @@ add_stretch (Walk *walk)
       spec_segment_window_start (plan, segment) + (gint64) (walk->next_frame * hop);
   const guint components = spec_plan_components (plan);
   gdouble baselines[2] = {0};
+  SpecSegment resampled[2];
+  const SpecSegment *sources[2] = {segment, segment};
+  for (guint i = 0; plan->resampling && i < components; i++) {
+    resampled[i] = resample_stretch (walk, i, frames);
+    sources[i] = &resampled[i];
+  }
   for (guint i = 0; plan->frame->frame.subtracts_baseline && i < components; i++)
     frames = spec_cpu_find_baseline (
-        plan, segment, walk->next_channel * components + i, start, frames, &baselines[i]);
+        plan, sources[i], walk->next_channel * components + i, start, frames, &baselines[i]);
 
   for (guint component = 0; component < components; component++) {
-    const SpecSegment source =
-        plan->resampling ? resample_stretch (walk, component, frames) : *segment;
     const float *samples =
-        spec_cpu_decode (plan, &source, walk->next_channel * components + component, start,
-            (frames - 1) * hop + window, baselines[component],
+        spec_cpu_decode (plan, sources[component], walk->next_channel * components + component,
+            start, (frames - 1) * hop + window, baselines[component],
             tile->bins + (component * walk->cpu->kernels[0]->lanes + tile->count) * window);
     for (guint i = 0; i < frames; i++)
       tile->frames[component][tile->count + i] = samples + i * hop;

@@ -59,6 +59,8 @@ spec_cpu_resampler_init (SpecCpuResampler *resampler, const SpecPlan *plan)
     resampler->table_bytes =
         (gsize) cubics->pieces * SPEC_CUBIC_TERMS * cubics->row_floats * sizeof (float);
   }
+  if (spec_plan_widens (plan))
+    resampler->widening_bytes = spec_cubics_count_bytes (whole);
   resampler->input_floats =
       count_unhalved (count_filter_inputs (resampler, resampler->block_periods), whole->halvings);
 }
@@ -85,6 +87,11 @@ spec_cpu_resampler_fill_tables (SpecCpuResampler *resampler)
   if (!resampler->plan->resampling)
     return;
 
+  if (spec_plan_widens (resampler->plan)) {
+    resampler->widening_table = spec_cubics_new_by_taps (resampler->plan->resampling);
+    resampler->widening = spec_plan_describe_widening (resampler->plan);
+    resampler->widening.table = g_bytes_get_data (resampler->widening_table, NULL);
+  }
   spec_resampling_weigh_halving (resampler->halving_weights);
   resampler->memory = g_malloc0 (resampler->table_bytes + SPEC_CACHE_LINE);
   float *table =
@@ -124,6 +131,31 @@ read_halved (const SpecCpuResampler *resampler, const SpecCpuKernel *kernel, gin
   return samples;
 }
 
+/* Widens the `count` outputs that follow those that are held. */
+static void
+widen (const SpecCpuResampler *resampler, gsize count, const SpecResampled *resampled)
+{
+  const SpecPlan *plan = resampler->plan;
+  const SpecSegment *segment = resampled->segment;
+  const guint up = plan->resampling->up, down = plan->resampling->down;
+  const SpecTaps taps = spec_resampling_find_taps (plan->resampling, resampled->held.end);
+
+  /* Inputs count in 32 bits, from a filter's length before the first tap. */
+  const gint64 start = CLAMP (taps.first - plan->resampling->taps, segment->first_sample,
+      segment->first_sample + segment->sample_count);
+  const SpecWideInputs inputs = spec_cpu_find_inputs (plan, segment, resampled->channel, start);
+  gint32 first = (gint32) (taps.first - start);
+  guint phase = taps.phase;
+  const guint whole_step = down / up, phase_step = down % up;
+  const gsize held = resampled->held.end - resampled->held.start;
+  for (gsize i = held; i < held + count; i++) {
+    resampled->wide_outputs[i] =
+        spec_widen (&resampler->widening, &inputs, first, phase, resampled->outputs[i]);
+    first += (gint32) (whole_step + (phase < phase_step));
+    phase += (phase < phase_step ? up : 0) - phase_step;
+  }
+}
+
 static void
 append_periods (const SpecCpuResampler *resampler, const SpecCpuKernel *kernel, guint periods,
     SpecResampled *resampled)
@@ -137,7 +169,16 @@ append_periods (const SpecCpuResampler *resampler, const SpecCpuKernel *kernel, 
   else
     kernel->interpolate (
         &resampler->filter, &resampler->cubics, inputs, taps.phase, periods, outputs);
+  if (resampled->wide_outputs)
+    widen (resampler, (gsize) periods * resampler->period_outputs, resampled);
   resampled->held.end += (gint64) periods * resampler->period_outputs;
+}
+
+/* Those that frames are cut from. */
+static void *
+get_outputs (const SpecResampled *resampled)
+{
+  return resampled->wide_outputs ? (void *) resampled->wide_outputs : (void *) resampled->outputs;
 }
 
 /* Drops what lies before `start`, or everything if that leaves nothing to go on from. */
@@ -149,8 +190,9 @@ move_on_to (const SpecCpuResampler *resampler, gint64 start, SpecResampled *resa
     held->start = held->end = start - start % resampler->period_outputs;
     return;
   }
-  memmove (resampled->outputs, resampled->outputs + (start - held->start),
-      (held->end - start) * sizeof (float));
+  guint8 *outputs = get_outputs (resampled);
+  const gsize size = spec_format_bytes (resampler->plan->frame_input.format);
+  memmove (outputs, outputs + (start - held->start) * size, (held->end - start) * size);
   held->start = start;
 }
 
@@ -174,7 +216,7 @@ spec_cpu_resample (const SpecCpuResampler *resampler, const SpecCpuKernel *kerne
   }
 
   SpecSegment result = *segment;
-  result.samples = (const guint8 *) resampled->outputs;
+  result.samples = get_outputs (resampled);
   result.first_sample = held->start;
   result.sample_count = needed.start < needed.end ? held->end - held->start : 0;
   result.plane_stride = result.signals.sample_stride = 0;

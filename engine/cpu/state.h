@@ -9,7 +9,7 @@
 
 /* Finds the baseline of an output channel's window that starts at run position `start`. Returns how
  * many of the `frames` frames from there share it. The plan must be one that subtracts baselines.
- */
+ * If it resamples, `segment` is from spec_cpu_resample (). */
 guint spec_cpu_find_baseline (const SpecPlan *plan, const SpecSegment *segment, guint channel,
     gint64 start, guint frames, gdouble *baseline);
 
@@ -23,6 +23,10 @@ const float *spec_cpu_decode (const SpecPlan *plan, const SpecSegment *segment, 
  * holds. */
 const float *spec_cpu_decode_input (const SpecPlan *plan, const SpecSegment *segment, guint channel,
     gint64 start, gsize count, float *room);
+
+/* The same input where it lies. `start` is the position of the first that is returned. */
+SpecWideInputs spec_cpu_find_inputs (
+    const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start);
 
 /* The bytes that hold whatever the segment has of a channel's run positions from `start` to `end`.
  */
@@ -45,6 +49,11 @@ typedef struct {
   gsize table_bytes;
   void *memory; /* of the tables, for g_free () */
 
+  /* Only for a plan that widens. */
+  SpecWidening widening;
+  GBytes *widening_table;
+  gsize widening_bytes;
+
   /* Outputs are computed in whole periods, and up to a block of them at a time. For cubics, a
    * period is one output. */
   guint period_outputs;
@@ -57,8 +66,9 @@ typedef struct {
   const SpecSegment *segment; /* NULL while it holds nothing */
   guint channel;
   SpecSampleRange held;
-  float *outputs; /* [spec_cpu_resampler_output_floats ()] */
-  float *inputs;  /* [input_floats] */
+  float *outputs;        /* [spec_cpu_resampler_output_floats ()] */
+  gdouble *wide_outputs; /* as many, if the plan widens */
+  float *inputs;         /* [input_floats] */
 } SpecResampled;
 
 /* Works out the sizes and allocates nothing. If the plan does not resample, they are all 0. */

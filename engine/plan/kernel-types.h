@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "engine/plan/half.h"
+
 /* A job's segments travel as the arguments of one kernel launch, which may take 4 KiB. */
 #define SPEC_MAX_SEGMENTS 32
 
@@ -50,3 +52,29 @@ typedef struct {
 /* For any other ratio, the phases are cut into equal pieces. Within a piece each weight is a cubic
  * in the phase, which runs from -1/2 to 1/2 there. */
 #define SPEC_CUBIC_TERMS 4
+
+typedef struct {
+  uint32_t up;
+  uint32_t down;
+  uint32_t taps;
+  uint32_t last_full_phase; /* later phases have one tap less */
+  uint32_t pieces;
+  double pieces_a_tick;
+} SpecCubics;
+
+/* The weights of one output: how many there are, and where their cubics are evaluated. */
+typedef struct {
+  uint32_t count;
+  uint32_t piece;
+  float within;
+} SpecCubicTaps;
+
+SPEC_INLINE SpecCubicTaps
+spec_cubics_find_taps (const SpecCubics *cubics, uint32_t phase)
+{
+  const double place = phase * cubics->pieces_a_tick;
+  const uint32_t piece = (uint32_t) place;
+  const SpecCubicTaps taps = {
+      cubics->taps - (phase > cubics->last_full_phase), piece, (float) (place - piece - 0.5)};
+  return taps;
+}

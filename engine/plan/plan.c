@@ -23,6 +23,15 @@ add_decode (SpecPlan *plan, GError **error)
   return TRUE;
 }
 
+/* Whether the input has more digits than a float, and the frames lose its offset. */
+static gboolean
+needs_baselines (const SpecPlan *plan)
+{
+  const SpecFormat format = plan->input.format;
+  return (plan->settings.remove_dc || plan->settings.preemphasis == 1) &&
+      (format == SPEC_FORMAT_F64 || format == SPEC_FORMAT_S32);
+}
+
 static gboolean
 add_resample (SpecPlan *plan, GError **error)
 {
@@ -44,11 +53,12 @@ add_resample (SpecPlan *plan, GError **error)
   SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_RESAMPLE, plan->output);
   stage->resampling = spec_resampling_design (s->resampler, from, to);
   plan->resampling = &stage->resampling;
-  plan->frame_input = (SpecInput){.format = SPEC_FORMAT_F32,
-      .big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
-      .planar = TRUE,
-      .channels = stage->output.channels,
-      .rate = to};
+  plan->frame_input =
+      (SpecInput){.format = needs_baselines (plan) ? SPEC_FORMAT_F64 : SPEC_FORMAT_F32,
+          .big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
+          .planar = TRUE,
+          .channels = stage->output.channels,
+          .rate = to};
   return TRUE;
 }
 
@@ -106,12 +116,9 @@ add_frame (SpecPlan *plan, GError **error)
   frames.channels /= spec_plan_components (plan);
   frames.bins = s->fft_size;
   const gboolean filters_stream = s->preemphasis_mode == SPEC_PREEMPHASIS_STREAM;
-  const SpecFormat format = plan->frame_input.format;
-  const gboolean removes_offset = s->remove_dc || s->preemphasis == 1;
   SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_FRAME, frames);
   stage->frame = (SpecFrameStage){
-      .subtracts_baseline =
-          removes_offset && (format == SPEC_FORMAT_F64 || format == SPEC_FORMAT_S32),
+      .subtracts_baseline = needs_baselines (plan),
       .stream_preemphasis = filters_stream ? s->preemphasis : 0,
       .removes_dc = s->remove_dc,
       .frame_preemphasis = filters_stream ? 0 : s->preemphasis,
@@ -427,6 +434,17 @@ spec_plan_get_frequency_range (const SpecPlan *plan, gdouble *first, gdouble *la
   const gboolean is_mel = shape->axis.kind == SPEC_AXIS_MEL;
   *first = is_mel ? lowest.lower_edge : lowest.centre;
   *last = is_mel ? highest.upper_edge : highest.centre;
+}
+
+SpecWidening
+spec_plan_describe_widening (const SpecPlan *plan)
+{
+  return (SpecWidening){.cubics = spec_cubics_describe (plan->resampling),
+      .unscale = 1 / spec_plan_decode_scale (plan),
+      .spares_offset = plan->settings.resampler == SPEC_RESAMPLER_HQ,
+      .format = plan->input.format,
+      .big_endian = plan->input.big_endian,
+      .mixed = plan->input.channels / spec_plan_decoded_channels (plan)};
 }
 
 guint

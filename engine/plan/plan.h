@@ -6,6 +6,7 @@
 #include "engine/base/error.h"
 #include "engine/plan/framing.h"
 #include "engine/plan/stage.h"
+#include "engine/plan/widening.h"
 
 #define SPEC_MAX_STAGES 12
 
@@ -21,7 +22,7 @@ typedef struct {
 typedef struct {
   SpecSettings settings; /* with `rate` and the frequency range filled in */
   SpecInput input;
-  SpecInput frame_input; /* what frames are cut from: the input, or the resampler's planar floats */
+  SpecInput frame_input; /* what frames are cut from: the input, or the resampler's planes */
   SpecShape output;
 
   /* Run positions count samples at the analysis rate, `settings.rate`.
@@ -111,6 +112,16 @@ spec_plan_decode_scale (const SpecPlan *plan)
 {
   return plan->stages[0].decode.scale;
 }
+
+/* Whether the resampler's output becomes float64, as widening.h explains. */
+static inline gboolean
+spec_plan_widens (const SpecPlan *plan)
+{
+  return plan->resampling && plan->frame_input.format == SPEC_FORMAT_F64;
+}
+
+/* All but the table, which spec_cubics_new_by_taps () makes. */
+SpecWidening spec_plan_describe_widening (const SpecPlan *plan);
 
 /* Where the spectrum stage's first bin lies in the whole spectrum, counted from the lowest
  * frequency, which for I/Q is negative. */

@@ -332,3 +332,29 @@ spec_cubics_fill (const SpecResampling *resampling, SpecCubicStrides strides, fl
     }
   }
 }
+
+SpecCubics
+spec_cubics_describe (const SpecResampling *resampling)
+{
+  const guint pieces = spec_cubics_count_pieces (resampling);
+  return (SpecCubics){resampling->up, resampling->down, resampling->taps,
+      spec_resampling_last_full_phase (resampling), pieces, (gdouble) pieces / resampling->up};
+}
+
+gsize
+spec_cubics_count_bytes (const SpecResampling *resampling)
+{
+  return sizeof (float) * SPEC_CUBIC_TERMS * spec_cubics_count_pieces (resampling) *
+      resampling->taps;
+}
+
+GBytes *
+spec_cubics_new_by_taps (const SpecResampling *resampling)
+{
+  const gsize pieces = spec_cubics_count_pieces (resampling);
+  const gsize bytes = spec_cubics_count_bytes (resampling);
+  float *table = g_malloc (bytes);
+  spec_cubics_fill (
+      resampling, (SpecCubicStrides){SPEC_CUBIC_TERMS, 1, pieces * SPEC_CUBIC_TERMS}, table);
+  return g_bytes_new_take (table, bytes);
+}

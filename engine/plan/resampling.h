@@ -108,6 +108,7 @@ void spec_polyphase_fill (const SpecResampling *resampling, SpecPolyphaseRules r
     const SpecPolyphase *shape, float *weights, guint32 *starts);
 
 guint spec_cubics_count_pieces (const SpecResampling *resampling);
+SpecCubics spec_cubics_describe (const SpecResampling *resampling);
 
 /* The floats from one piece, one term and one tap of a table of cubics to the next. */
 typedef struct {
@@ -118,3 +119,7 @@ typedef struct {
 
 /* Term k is the factor of the phase's k-th power. */
 void spec_cubics_fill (const SpecResampling *resampling, SpecCubicStrides strides, float *table);
+
+/* A new table of [taps][pieces][SPEC_CUBIC_TERMS], and its size. */
+GBytes *spec_cubics_new_by_taps (const SpecResampling *resampling);
+gsize spec_cubics_count_bytes (const SpecResampling *resampling);

@@ -115,6 +115,16 @@ cases_list_offsets (CaseList *list)
     }
   }
   cases_add (list, signals[0], "fft-size=48000 remove-dc=true");
+
+  /* These filters have one phase at a whole ratio, so they turn no offset into tones. The
+   * reference's own sums hold the noise only beside a smaller offset, which no float holds either.
+   */
+  for (guint use = 0; use < G_N_ELEMENTS (uses); use++) {
+    Case resampled = signals[use % G_N_ELEMENTS (signals)];
+    resampled.offset = copysign (1e7 * resampled.amplitude, resampled.offset);
+    cases_add (list, resampled, "fft-size=%d rate=%d resampler=%s %s", sizes[use % 5],
+        use % 4 ? 8000 : 2000, use % 2 ? "ffmpeg" : "torchaudio", uses[use]);
+  }
 }
 
 /* Equal clicks in silence are no offset. */

@@ -60,6 +60,20 @@ class ArrayCases:
     def compute(self, x, **settings):
         return self.get(gs.compute(self.put(x), RATE, **settings))
 
+    def test_an_offset_goes_round_the_resampler(self):
+        x = np.random.default_rng(36).normal(0, 1e-3, 30_000)
+        for rate, to in [(48000, 16000), (44100, 16000), (35467, 22050), (8000, 11025)]:
+            with self.subTest(rate=rate):
+                analyzer = gs.Analyzer(rate, rate=to, fft_size=512, remove_dc=True)
+                expected = analyzer(x)
+                shifted = self.put(x + 1e7)
+                if shifted.dtype.itemsize != 8:
+                    self.skipTest("this library makes float32 of float64")
+                found = self.get(analyzer(shifted))
+                self.assertLess(np.abs(found - expected)[2:-2].max(), 1e-4 * expected.max())
+                # At the ends, the noise goes on at its level where it would have fallen to zero.
+                np.testing.assert_allclose(found.sum(1), expected.sum(1), rtol=0.01)
+
     def test_rows_are_signals_of_their_own(self):
         for shape in (1000,), (3, 1000), (2, 1, 35, 300):
             x = noise(*shape)
