@@ -15,6 +15,7 @@
 #include "engine/run/stream.h"
 #include "engine/run/watch.h"
 #include "io/reader/reader.h"
+#include "io/series.h"
 
 #define MIB ((gsize) 1 << 20)
 
@@ -57,6 +58,7 @@ typedef struct {
   SpecResult *result;
   SpecDoneFunc done;
   gpointer done_data;
+  SpecRecording *recording; /* owns the task and its reader, or is NULL */
   Setup *setup;
   _Atomic (GError *) error; /* the first; either thread may set it */
 
@@ -90,6 +92,17 @@ typedef struct {
   gint64 frames;
   gint64 rows;
 } Task;
+
+struct SpecRecording {
+  Task task; /* the reader's callbacks have its address, so it serves each period in turn */
+  SpecReader *reader;
+  gint64 end;
+  char *shortfall; /* of opening it */
+  guint64 split_time;
+  const SpecPeriod *period;
+  SpecPutFunc put;
+  gpointer put_data;
+};
 
 struct GpuSpectrogramExtractor {
   SpecChoices choices;
@@ -187,9 +200,24 @@ describe_rows (const Task *task, gint64 rows)
   return shape;
 }
 
+/* Rows of average-time come one at a time. */
+static gboolean
+is_in_period (const SpecRecording *recording, const SpecRows *row)
+{
+  const SpecPeriod *period = recording->period;
+  if (!period)
+    return TRUE;
+  const gint64 number =
+      spec_series_find_period (spec_series_get_clock (&row->times), recording->split_time);
+  return number >= period->first_number && number < period->end_number;
+}
+
 static gboolean
 hand_out (Task *task, const SpecRows *rows, GError **error)
 {
+  const SpecRecording *recording = task->recording;
+  if (recording && !recording->put (recording->put_data, task->setup->contents, rows, error))
+    return FALSE;
   if (task->result &&
       !(spec_result_set_contents (task->result, task->setup->contents, error) &&
           spec_result_write (task->result, rows, error)))
@@ -245,7 +273,7 @@ add_frames (Task *task, const SpecRows *frames)
   const Setup *setup = task->setup;
   if (frames->starts_run)
     end_run (task->extractor);
-  if (task->error)
+  if (task->error || (task->recording && !is_in_period (task->recording, frames)))
     return;
   task->frames += frames->count;
   const gsize spoiled = task->spoiled_warning
@@ -478,7 +506,9 @@ close_reader (Task *task)
     return;
   pass_on_warnings (task);
   task->shortfall = g_strdup (spec_reader_get_shortfall (task->reader));
-  g_clear_pointer (&task->reader, spec_reader_free);
+  if (!task->recording)
+    spec_reader_free (task->reader);
+  task->reader = NULL;
 }
 
 /* Returns 0 when there are no more samples, because the part has ended or the task has failed. */
@@ -535,7 +565,7 @@ explain_empty_result (const Task *task)
       : SPEC_EMPTY_RESULT_WARNING;
 }
 
-/* Frees the task. */
+/* Frees the task, unless it is a recording's. */
 static void
 finish_task (Task *task)
 {
@@ -554,7 +584,7 @@ finish_task (Task *task)
   if (fail (task, error) && setup) {
     warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, spec_mix_watch_dup_warning (&task->mix_watch));
     warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, spec_run_count_dup_warning (&task->run_count));
-    if (task->rows == 0)
+    if (task->rows == 0 && !(task->recording && task->recording->period))
       warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, g_strdup (explain_empty_result (task)));
     warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, g_steal_pointer (&task->spoiled_warning));
     const GpuSpectrogramSummary summary = {.shape = describe_rows (task, task->rows),
@@ -570,7 +600,8 @@ finish_task (Task *task)
   }
   g_free (task->spoiled_warning);
   g_free (task->shortfall);
-  g_free (task);
+  if (!task->recording)
+    g_free (task);
 }
 
 /* Streaming */
@@ -662,7 +693,7 @@ static SpecClock
 make_clock (const Task *task, const SpecReaderPlace *place)
 {
   const gint64 timestamp = MAX (to_time (task, place->position), task->request.start);
-  const gboolean is_utc = place->utc >= 0 && place->utc < (gint64) SPEC_LATEST_UTC;
+  const gboolean is_utc = spec_is_clock_utc (place->utc);
   const gint64 now = is_utc ? place->utc : timestamp;
   return (SpecClock){
       now - to_time (task, place->position - task->run_first), is_utc, timestamp - now, 0, FALSE};
@@ -737,6 +768,18 @@ retune (GpuSpectrogramExtractor *self, Task *task, gdouble center_frequency)
   return fail (task, error) && !task->is_stopped && begin_streaming (self, task);
 }
 
+/* A period that starts within a run takes over the lag that the run's rows have there. */
+static SpecClock
+add_lag (const Task *task, const SpecReaderPlace *place, SpecClock clock)
+{
+  const SpecPeriod *period = task->recording ? task->recording->period : NULL;
+  if (period && place->position == period->first) {
+    clock.origin -= period->lag;
+    clock.timestamp_offset += period->lag;
+  }
+  return clock;
+}
+
 static void
 push_samples (Task *task, const guint8 *samples, gint64 count, const SpecReaderPlace *place)
 {
@@ -756,7 +799,8 @@ push_samples (Task *task, const guint8 *samples, gint64 count, const SpecReaderP
       (guint64) ABS (clock.origin - task->clock.origin) >
           task->extractor->settings.options.alignment_threshold) {
     task->clock = clock;
-    spec_stream_set_clock (stream, &clock);
+    const SpecClock lagging = add_lag (task, place, clock);
+    spec_stream_set_clock (stream, &lagging);
   }
   spec_stream_push (stream, &(SpecChunk){.data = samples, .count = count}, NULL);
 }
@@ -773,7 +817,10 @@ stream_task (GpuSpectrogramExtractor *self, Task *task)
         task->later_count, &task->later_place);
   }
   const gint64 most = PIECE_BYTES / bytes_of_sample;
-  for (gint64 count; (count = read_samples (task, self->piece, most, &task->place)) > 0;)
+  const SpecPeriod *period = task->recording ? task->recording->period : NULL;
+  gint64 wanted = period ? period->first_piece : most;
+  for (gint64 count; (count = read_samples (task, self->piece, wanted, &task->place)) > 0;
+       wanted = most)
     push_samples (task, self->piece, count, &task->place);
   if (task->is_streaming)
     end_streaming (self, task);
@@ -1043,4 +1090,92 @@ gpu_spectrogram_extractor_run (
   if (result && !request->output)
     self->summary.description = g_strdup (spec_result_get_json (result));
   return &self->summary;
+}
+
+/* A recording in periods */
+
+SpecRecording *
+spec_recording_open (
+    GpuSpectrogramExtractor *extractor, const GpuSpectrogramRequest *request, GError **error)
+{
+  g_autoptr (SpecRecording) self = g_new0 (SpecRecording, 1);
+  self->task = (Task){extractor, *request, .recording = self, .length = -1};
+  GError *cause = NULL;
+  const gboolean opened = open_recording (extractor, &self->task, &cause);
+  self->reader = self->task.reader;
+  self->end = self->task.end;
+  if (!fail_to_read (&self->task, cause) || !opened) {
+    g_propagate_error (error, to_public_error (self->task.read_error));
+    return NULL;
+  }
+  self->shortfall = g_strdup (spec_reader_get_shortfall (self->reader));
+  return g_steal_pointer (&self);
+}
+
+void
+spec_recording_close (SpecRecording *self)
+{
+  spec_reader_free (self->reader);
+  g_free (self->shortfall);
+  g_free (self);
+}
+
+const SpecReaderInfo *
+spec_recording_get_info (const SpecRecording *self)
+{
+  return spec_reader_get_info (self->reader);
+}
+
+GPtrArray *
+spec_recording_list_periods (SpecRecording *self, guint64 split_time, GError **error)
+{
+  Task *task = &self->task;
+  GError *cause = NULL;
+  g_autoptr (GArray) stretches = spec_reader_list_stretches (self->reader, &cause);
+  task->extractor->task = task;
+  if (stretches)
+    open_stream (task->extractor, task, &cause);
+  if (!fail_to_read (task, cause)) {
+    g_propagate_error (error, to_public_error (task->read_error));
+    return NULL;
+  }
+  self->split_time = split_time;
+  const SpecSurvey survey = {task->request.location, stretches, task->first, self->end,
+      task->setup->plan, get_stream_status (task->setup).batch_frames,
+      PIECE_BYTES / spec_reader_get_sample_bytes (self->reader)};
+  return spec_list_periods (&survey, split_time);
+}
+
+const GpuSpectrogramSummary *
+spec_recording_analyse (
+    SpecRecording *self, const SpecPeriod *period, SpecPutFunc put, gpointer data, GError **error)
+{
+  Task *task = &self->task;
+  GpuSpectrogramExtractor *extractor = task->extractor;
+  clear_summary (extractor);
+  Outcome outcome = {&extractor->summary, NULL};
+  self->period = period;
+  self->put = put;
+  self->put_data = data;
+  /* The length stays that of the whole, since the size of a batch follows from it. */
+  *task = (Task){extractor, task->request, NULL, keep_outcome, &outcome, self, task->setup,
+      .reader = self->reader, .first = task->first, .length = task->length,
+      .position = period ? period->first : task->first, .end = period ? period->end : self->end};
+  GError *cause = NULL;
+  if (period) {
+    spec_reader_forget_faults (self->reader);
+    spec_reader_seek (self->reader, period->first, &cause);
+  }
+  if (fail_to_read (task, cause))
+    stream_task (extractor, task);
+  else
+    finish_task (task);
+
+  if (outcome.error) {
+    g_propagate_error (error, outcome.error);
+    return NULL;
+  }
+  if (!extractor->summary.incomplete_reason)
+    extractor->summary.incomplete_reason = g_strdup (self->shortfall);
+  return &extractor->summary;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/gpuspectrogram-analyzer.h"
+#include "api/periods.h"
 #include "engine/plan/choices.h"
 #include "io/result.h"
 
@@ -30,6 +31,30 @@ void spec_extractor_add (GpuSpectrogramExtractor *self, const GpuSpectrogramRequ
 
 /* Finishes the recordings that wait for others to share their launch. */
 void spec_extractor_flush (GpuSpectrogramExtractor *self);
+
+/* A recording that stays open, so that its periods can be analysed one by one. Meanwhile its
+ * extractor takes no other. */
+typedef struct SpecRecording SpecRecording;
+
+SpecRecording *spec_recording_open (
+    GpuSpectrogramExtractor *extractor, const GpuSpectrogramRequest *request, GError **error);
+void spec_recording_close (SpecRecording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecRecording, spec_recording_close)
+
+const SpecReaderInfo *spec_recording_get_info (const SpecRecording *recording);
+
+/* Call this once, before any analysis. It needs average-time, and no pipe. */
+GPtrArray *spec_recording_list_periods (
+    SpecRecording *recording, guint64 split_time, GError **error);
+
+/* May be called on a thread of the extractor's own. */
+typedef gboolean (*SpecPutFunc) (
+    gpointer data, SpecContents *contents, const SpecRows *rows, GError **error);
+
+/* Gives `put` the rows of one of those periods, or with NULL all the rows. The summary is lent
+ * until the next call. */
+const GpuSpectrogramSummary *spec_recording_analyse (SpecRecording *recording,
+    const SpecPeriod *period, SpecPutFunc put, gpointer data, GError **error);
 
 /* The seconds of audio in a file, or a negative number if that cannot be told. */
 gdouble spec_extractor_measure (const GpuSpectrogramExtractor *self, const char *path);

@@ -59,14 +59,21 @@ goes_on (void *data, double seconds, double all_seconds)
 }
 
 gboolean
+spec_array_make_request (GpuSpectrogramRequest *request, const char *input, GError **error)
+{
+  *request = (GpuSpectrogramRequest){.location = input, .warn = warn, .goes_on = goes_on};
+  return spec_arguments_get_part (&request->start, &request->end, error);
+}
+
+gboolean
 spec_array_write (const char *input, const char *output, const SpecChoices *choices,
     SpecDefaultsFunc set_defaults, GError **error)
 {
-  GpuSpectrogramRequest request = {
-      .location = input, .output = output, .warn = warn, .goes_on = goes_on};
-  if (!spec_arguments_get_part (&request.start, &request.end, error) ||
+  GpuSpectrogramRequest request;
+  if (!spec_array_make_request (&request, input, error) ||
       (!set_defaults && !spec_choices_check (choices, error)))
     return FALSE;
+  request.output = output;
   g_autoptr (GpuSpectrogramExtractor) extractor = spec_extractor_new (choices, set_defaults);
   spec_catch_signals ();
   g_autoptr (GError) cause = NULL;

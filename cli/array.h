@@ -6,6 +6,10 @@
 /* Refuses an output whose name does not end in .npy, which usually means swapped arguments. */
 gboolean spec_array_check_name (const char *path, GError **error);
 
+/* Asks for the part of `input` that the options name, with warnings, progress and Ctrl-C. */
+gboolean spec_array_make_request (
+    GpuSpectrogramRequest *request, const char *input, GError **error);
+
 /* Analyses the part of `input` that the options name into `output`, with warnings and progress.
  * `set_defaults` may be NULL. After SIGINT or SIGTERM, the error is a SPEC_SIGNAL_ERROR. */
 gboolean spec_array_write (const char *input, const char *output, const SpecChoices *choices,

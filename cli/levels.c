@@ -1,7 +1,10 @@
 /* gpuspectrogram levels: a recording or a deployment to a level for each minute and frequency. */
+#include "cli/levels.h"
+
 #include "cli/arguments.h"
 #include "cli/array.h"
 #include "cli/options.h"
+#include "cli/split.h"
 #include "cli/terminal.h"
 
 #define DEFAULT_INTERVAL (60 * SPEC_SECOND)
@@ -10,16 +13,27 @@
 
 static guint64 interval; /* 0 unless the option is given */
 
-static gboolean
-parse_interval (const char *option, const char *text, gpointer data, GError **error)
+gboolean
+spec_levels_parse_interval (const char *option, const char *text, gpointer data, GError **error)
 {
   return spec_options_parse_time (option, text, &interval, error) &&
       (interval > 0 || spec_refuse_usage (error, "%s takes a time above 0", option));
 }
 
+guint64
+spec_levels_get_interval (void)
+{
+  return interval;
+}
+
 static const GOptionEntry options[] = {
-    {"interval", 0, 0, G_OPTION_ARG_CALLBACK, parse_interval,
+    {"interval", 0, 0, G_OPTION_ARG_CALLBACK, spec_levels_parse_interval,
         "The time that a row averages, such as 10 or 1:00:00 (default: a minute)", "TIME"},
+    {"split", 0, 0, G_OPTION_ARG_CALLBACK, spec_split_parse,
+        "Write a file for each such time on the clock, such as 24:00:00, unless that is done",
+        "TIME"},
+    {"share", 0, 0, G_OPTION_ARG_CALLBACK, spec_options_parse_share,
+        "With --split, write only share K of N, counted from 1", "K/N"},
     {0},
 };
 
@@ -59,8 +73,8 @@ keeps_half_hop (const SpecSettings *settings)
 }
 
 /* A transform of one second gives bins of 1 Hz. */
-static gboolean
-fit_frames_to_rate (SpecChoices *choices, guint input_rate, GError **error)
+gboolean
+spec_levels_fit_to_rate (SpecChoices *choices, guint input_rate, GError **error)
 {
   SpecSettings settings;
   spec_choices_resolve (choices, &settings);
@@ -82,12 +96,9 @@ fit_frames_to_rate (SpecChoices *choices, guint input_rate, GError **error)
   return TRUE;
 }
 
-static gboolean
-set_defaults (SpecChoices *choices, GError **error)
+gboolean
+spec_levels_apply_interval (SpecChoices *choices, GError **error)
 {
-  spec_choices_set_default (choices, "preset", "welch");
-  spec_choices_set_default (choices, "log", "db");
-  spec_choices_set_default (choices, "log-floor", "1e-30");
   if (interval || !spec_choices_is_set (choices, "average")) {
     spec_choices_set_default (choices, "average", "1");
     spec_choices_set_default_number (
@@ -99,14 +110,24 @@ set_defaults (SpecChoices *choices, GError **error)
           chosen->average == 1 ? "average-time" : "average");
 }
 
+gboolean
+spec_levels_set_defaults (SpecChoices *choices, GError **error)
+{
+  spec_choices_set_default (choices, "preset", "welch");
+  spec_choices_set_default (choices, "log", "db");
+  spec_choices_set_default (choices, "log-floor", "1e-30");
+  return spec_levels_apply_interval (choices, error);
+}
+
 static int
 run (char **arguments, GError **error)
 {
   const char *output = arguments[1];
-  if (spec_file_format_for_name (output) != SPEC_FILE_FORMAT_CSV &&
-      !g_str_has_suffix (output, ".npy")) {
-    g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-        "The output's name must end in .npy or .csv: %s", output);
+  const gboolean splits = spec_split_get_time () != 0;
+  if (!spec_split_check_output (output, error))
+    return EXIT_FAILURE;
+  if (spec_options_has_shares () && !splits) {
+    spec_refuse_usage (error, "--share deals out the files of --split, so give that too.");
     return EXIT_FAILURE;
   }
   if (spec_arguments_mention (arguments + 2, "clip.")) {
@@ -115,8 +136,9 @@ run (char **arguments, GError **error)
   }
   g_auto (SpecChoices) choices = {0};
   const gboolean written = spec_arguments_parse (arguments + 2, &choices, error) &&
-      set_defaults (&choices, error) &&
-      spec_array_write (arguments[0], output, &choices, fit_frames_to_rate, error);
+      spec_levels_set_defaults (&choices, error) &&
+      (splits ? spec_levels_write_split (arguments[0], output, &choices, error)
+              : spec_array_write (arguments[0], output, &choices, spec_levels_fit_to_rate, error));
   return written ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -127,9 +149,11 @@ const SpecSubcommand spec_levels_subcommand = {
     .details = SPEC_INPUT_HELP
     "A row is the mean density in dB/Hz, from Hann windows of one second, or of half the interval\n"
     "if that is shorter. It has its UTC, where the files tell it, and the seconds of audio in it.\n"
-    "NAME=VALUE sets a property of the element gpuspectrogram, such as bands=third-octave.\n\n"
+    "NAME=VALUE sets a property of the element gpuspectrogram, such as bands=third-octave.\n"
+    "With --split, OUT may also be a folder, or hold {utc} for each file's first time.\n\n"
     "Examples:\n"
     "  gpuspectrogram levels deployment minutes.npy bands=millidecade calibration=hydrophone.csv\n"
+    "  gpuspectrogram levels --split 24:00:00 --share 2/8 deployment days/\n"
     "  gpuspectrogram levels --interval 15:00 street.wav street.csv bands=third-octave \\\n"
     "      scaling=band weighting=a",
     .fewest_arguments = 2,

@@ -11,6 +11,7 @@ command_sources = files(
   'check/main.c',
   'features.c',
   'levels.c',
+  'levels-split.c',
   'live.c',
   'main.c',
   'manual.c',
@@ -23,6 +24,7 @@ command_sources = files(
   'picture/writer.c',
   'pipeline.c',
   'pulseaudio.c',
+  'split.c',
   'terminal.c',
 )
 

@@ -147,3 +147,33 @@ spec_options_parse_time (const char *option, const char *text, guint64 *time, GE
   *time = (guint64) (seconds * 1e9 + 0.5);
   return TRUE;
 }
+
+static guint share; /* from 0 */
+static guint shares = 1;
+
+gboolean
+spec_options_parse_share (const char *option, const char *text, gpointer data, GError **error)
+{
+  g_auto (GStrv) parts = g_strsplit (text, "/", -1);
+  guint64 number = 0;
+  guint64 count = 0;
+  if (g_strv_length (parts) != 2 ||
+      !g_ascii_string_to_unsigned (parts[1], 10, 1, G_MAXINT, &count, NULL) ||
+      !g_ascii_string_to_unsigned (parts[0], 10, 1, count, &number, NULL))
+    return spec_refuse_usage (error, "--share takes K/N, with K from 1 to N, such as 2/8");
+  share = number - 1;
+  shares = count;
+  return TRUE;
+}
+
+gboolean
+spec_options_has_shares (void)
+{
+  return shares > 1;
+}
+
+gboolean
+spec_options_is_in_share (guint index)
+{
+  return index % shares == share;
+}

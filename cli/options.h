@@ -18,5 +18,11 @@ gboolean spec_options_parse_int (
 gboolean spec_options_parse_time (
     const char *option, const char *text, guint64 *time, GError **error);
 
+/* The callback of --share K/N. Share K has items K, K + N and so on; `index` counts from 0. */
+gboolean spec_options_parse_share (
+    const char *option, const char *text, gpointer data, GError **error);
+gboolean spec_options_has_shares (void);
+gboolean spec_options_is_in_share (guint index);
+
 /* Sets a G_OPTION_ERROR, and returns FALSE. */
 gboolean spec_refuse_usage (GError **error, const char *format, ...) G_GNUC_PRINTF (2, 3);

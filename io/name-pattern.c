@@ -54,9 +54,10 @@ spec_pattern_has_number (const char *pattern)
 }
 
 gboolean
-spec_pattern_varies (const char *pattern)
+spec_pattern_folder_varies (const char *pattern)
 {
-  return spec_pattern_has_utc (pattern) || spec_pattern_has_number (pattern);
+  g_autofree char *folder = g_path_get_dirname (pattern);
+  return spec_pattern_has_utc (folder) || spec_pattern_has_number (folder);
 }
 
 char *

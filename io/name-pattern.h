@@ -13,8 +13,8 @@ gboolean spec_pattern_check (const char *pattern, GError **error);
 gboolean spec_pattern_has_utc (const char *pattern);
 gboolean spec_pattern_has_number (const char *pattern);
 
-/* Whether it has either. */
-gboolean spec_pattern_varies (const char *pattern);
+/* Whether it has either before its last slash. */
+gboolean spec_pattern_folder_varies (const char *pattern);
 
 /* The pattern that gives exactly this text. */
 char *spec_pattern_quote (const char *text);

@@ -81,13 +81,6 @@ is_taken (const char *path)
   return lstat (path, &status) == 0 || lstat (json_path, &status) == 0;
 }
 
-static gboolean
-folder_varies (const char *pattern)
-{
-  g_autofree char *folder = g_path_get_dirname (pattern);
-  return spec_pattern_varies (folder);
-}
-
 /* Without a number in the pattern, later attempts are told apart before the name's ending. */
 static char *
 make_name (SpecSeries *self, gint64 utc, guint attempt, GError **error)
@@ -110,7 +103,7 @@ open_free_name (SpecSeries *self, gint64 utc, GError **error)
     if (is_taken (path))
       continue;
     g_autofree char *folder = g_path_get_dirname (path);
-    if (folder_varies (self->pattern))
+    if (spec_pattern_folder_varies (self->pattern))
       g_mkdir_with_parents (folder, 0777);
 
     /* Another writer may take the name at this very moment. */
@@ -133,7 +126,7 @@ check_folder (const char *pattern, GError **error)
   g_auto (SpecOutputFile) file = {0};
   g_autoptr (GError) cause = NULL;
   spec_output_file_init (&file, name, SPEC_OUTPUT_NAMED);
-  if (folder_varies (pattern) || spec_output_file_begin (&file, &cause) ||
+  if (spec_pattern_folder_varies (pattern) || spec_output_file_begin (&file, &cause) ||
       cause->code == SPEC_OUTPUT_ERROR_BUSY)
     return TRUE;
   g_propagate_error (error, g_steal_pointer (&cause));

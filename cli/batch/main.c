@@ -14,9 +14,7 @@
 /* More jobs than this only queue for the GPU or the disk. */
 #define MOST_DEFAULT_JOBS 16
 
-static gint jobs;   /* 0 unless the option is given */
-static guint share; /* from 0 */
-static guint shares = 1;
+static gint jobs; /* 0 unless the option is given */
 static char *root;
 static gboolean force;
 
@@ -26,27 +24,12 @@ parse_jobs (const char *option, const char *text, gpointer data, GError **error)
   return spec_options_parse_int ("--jobs", text, 1, MOST_JOBS, &jobs, error);
 }
 
-static gboolean
-parse_share (const char *option, const char *text, gpointer data, GError **error)
-{
-  g_auto (GStrv) parts = g_strsplit (text, "/", -1);
-  guint64 number = 0;
-  guint64 count = 0;
-  if (g_strv_length (parts) != 2 ||
-      !g_ascii_string_to_unsigned (parts[1], 10, 1, G_MAXINT, &count, NULL) ||
-      !g_ascii_string_to_unsigned (parts[0], 10, 1, count, &number, NULL))
-    return spec_refuse_usage (error, "--share takes K/N, with K from 1 to N, such as 2/8");
-  share = number - 1;
-  shares = count;
-  return TRUE;
-}
-
 static const GOptionEntry options[] = {
     {"jobs", 'j', 0, G_OPTION_ARG_CALLBACK, parse_jobs,
         "Files at a time (default: the usable cores, up to " G_STRINGIFY (MOST_DEFAULT_JOBS) ")",
         "N"},
-    {"share", 0, 0, G_OPTION_ARG_CALLBACK, parse_share, "Take only share K of N, counted from 1",
-        "K/N"},
+    {"share", 0, 0, G_OPTION_ARG_CALLBACK, spec_options_parse_share,
+        "Take only share K of N, counted from 1", "K/N"},
     {"root", 0, 0, G_OPTION_ARG_FILENAME, &root,
         "Where a list's relative names and the outputs' names start (default: .)", "FOLDER"},
     {"force", 0, 0, G_OPTION_ARG_NONE, &force, "Redo finished files too", NULL},
@@ -70,8 +53,9 @@ static gboolean
 process_share (const char *folder, const SpecChoices *choices, const GPtrArray *all, GError **error)
 {
   g_autoptr (GPtrArray) sources = g_ptr_array_new ();
-  for (guint64 i = share; i < all->len; i += shares)
-    g_ptr_array_add (sources, all->pdata[i]);
+  for (guint i = 0; i < all->len; i++)
+    if (spec_options_is_in_share (i))
+      g_ptr_array_add (sources, all->pdata[i]);
   g_autofree char *signature = spec_signature_new (choices);
   g_autofree char *hash = spec_signature_dup_hash (signature);
   spec_catch_signals ();

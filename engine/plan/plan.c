@@ -492,6 +492,19 @@ spec_plan_count_audio_frames (const SpecPlan *plan, gint64 input_samples)
   return CLAMP (end, 0, spec_framing_count_rows (framing, run));
 }
 
+gint64
+spec_plan_count_repeat_steps (const SpecPlan *plan, gint64 step)
+{
+  const SpecResampling *resampling = plan->resampling;
+  if (!resampling)
+    return 1;
+  const guint64 halved = 1 << resampling->halvings;
+  const guint64 positions =
+      resampling->up * (halved / spec_greatest_common_divisor (resampling->down, halved));
+  g_assert (positions > 0);
+  return (gint64) (positions / spec_greatest_common_divisor (positions, step));
+}
+
 SpecInterval
 spec_interval_find (const SpecPlan *plan, gint64 origin, gint64 position)
 {

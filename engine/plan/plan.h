@@ -146,6 +146,9 @@ spec_plan_to_input_samples (const SpecPlan *plan, guint samples)
   return spec_divide_up ((guint64) samples * plan->input.rate, plan->settings.rate);
 }
 
+/* After so many steps of `step` positions, the resampler is in the same phase again. */
+gint64 spec_plan_count_repeat_steps (const SpecPlan *plan, gint64 step);
+
 /* The frames of a whole run, after drop-last-frame and before averaging. */
 gint64 spec_plan_count_frames (const SpecPlan *plan, gint64 input_samples);
 

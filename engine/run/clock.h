@@ -8,6 +8,12 @@
 /* A clock on UTC must start before this, which is in the year 2116, so that no sum overflows. */
 #define SPEC_LATEST_UTC (G_GUINT64_CONSTANT (1) << 62)
 
+static inline gboolean
+spec_is_clock_utc (gint64 utc)
+{
+  return utc >= 0 && utc < (gint64) SPEC_LATEST_UTC;
+}
+
 /* The clock whose intervals average-time follows. It is UTC, counted from 1970, or any other. */
 typedef struct {
   gint64 origin; /* the clock's time at the run's first sample */

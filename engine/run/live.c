@@ -73,20 +73,6 @@ count_group_frames (const SpecPlan *plan)
   return framing->average ? framing->average : G_MAXINT64;
 }
 
-static gint64
-find_period (const SpecPlan *plan)
-{
-  const SpecResampling *resampling = plan->resampling;
-  if (!resampling)
-    return 1;
-  const guint64 halved = 1 << resampling->halvings;
-  const guint64 positions =
-      resampling->up * (halved / spec_greatest_common_divisor (resampling->down, halved));
-  g_assert (positions > 0);
-  const guint64 step = plan->framing.hop * MAX (plan->framing.average, 1);
-  return (gint64) (positions / spec_greatest_common_divisor (positions, step));
-}
-
 SpecLive *
 spec_live_new (SpecExecutor *executor, SpecSplicer *splicer, GError **error)
 {
@@ -108,7 +94,8 @@ spec_live_new (SpecExecutor *executor, SpecSplicer *splicer, GError **error)
   self->slice_samples = (gint64) MAX (SLICE_BYTES / rows / sample_bytes, LEAST_SLICE_SAMPLES);
   self->most_held = 2 * spec_segment_max_samples (plan, 1) +
       spec_segment_max_samples (plan, MIN (group, part) + 3);
-  self->period = find_period (plan);
+  self->period =
+      spec_plan_count_repeat_steps (plan, plan->framing.hop * MAX (plan->framing.average, 1));
   self->part_frames = group > part ? part : 0;
   if (self->part_frames && splicer->on_gpu) {
     const SpecShape *shape = &plan->average->output;

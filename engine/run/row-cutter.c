@@ -103,17 +103,30 @@ shift_clock (SpecClock *clock, gint64 time)
   clock->timestamp_offset -= clock->is_utc ? time : 0;
 }
 
+static gint64
+find_drift_unit (const SpecPlan *plan)
+{
+  const gint64 hop = spec_plan_samples_to_time (plan, plan->framing.hop);
+  return hop > 0 && hop <= (gint64) plan->settings.average_time / 4 ? hop : 1;
+}
+
+gint64
+spec_row_cutter_round_drift (const SpecPlan *plan, gint64 drift)
+{
+  const gint64 unit = find_drift_unit (plan);
+  return spec_divide_down (drift + unit / 2, unit) * unit;
+}
+
 /* Makes the next row up to a quarter shorter or longer. If it can, it does so by whole hops, so
  * that each frame still stands for one hop of the row's audio. Up to half a hop of lag then
  * remains. */
 static void
 catch_up (SpecRowCutter *self)
 {
-  const gint64 most = (gint64) self->plan->settings.average_time / 4;
-  const gint64 hop = spec_plan_samples_to_time (self->plan, self->plan->framing.hop);
-  const gint64 unit = hop > 0 && hop <= most ? hop : 1;
-  const gint64 units = spec_divide_down (self->lag + unit / 2, unit);
-  const gint64 time = unit * CLAMP (units, -most / unit, most / unit);
+  const gint64 unit = find_drift_unit (self->plan);
+  const gint64 most = (gint64) self->plan->settings.average_time / 4 / unit * unit;
+  const gint64 rounded = spec_row_cutter_round_drift (self->plan, self->lag);
+  const gint64 time = CLAMP (rounded, -most, most);
   shift_clock (&self->clock, time);
   self->lag -= time;
 }

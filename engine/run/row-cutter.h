@@ -43,6 +43,9 @@ typedef struct {
   } row; /* the newest */
 } SpecRowCutter;
 
+/* The part of a drift that rows make up for in the end. The rest stays as a lag. */
+gint64 spec_row_cutter_round_drift (const SpecPlan *plan, gint64 drift);
+
 gboolean spec_row_cutter_start_run (SpecRowCutter *self, const SpecClock *clock);
 
 /* From that run position on, the audio follows another clock. A step of a few seconds is taken for

@@ -55,9 +55,11 @@ struct SpecReader {
   guint jumps;         /* how often FFmpeg's packets were counted in place of being decoded */
   /* The run of the last read. A folder sets it, and may move it within a run, where UTC steps. */
   SpecStoredRun run;
+  const char *latest_path; /* of the file in a folder that it came from */
 
   GQueue warnings;
-  GSList *warned; /* the formats of the warnings so far */
+  GSList *warned;   /* the formats of the warnings so far */
+  GHashTable *told; /* the warnings that a folder has passed on, since a seek may repeat them */
   char *first_fault;
   guint faults;
   char *shortfall; /* the first fault, and how many more there were */
@@ -65,6 +67,18 @@ struct SpecReader {
 
 /* Allocates `size` zeroed bytes, and takes a reference to `bytes`, which may be NULL. */
 gpointer spec_reader_new (const SpecReaderClass *klass, gsize size, SpecBytes *bytes);
+
+/* What must be known of a file to say where its samples lie. */
+typedef struct {
+  GArray *runs; /* as in SpecReader; whoever takes the outline frees them */
+  gint64 stored_samples;
+  gint64 length; /* with the gaps */
+} SpecOutline;
+
+gboolean spec_outline_take (SpecOutline *outline, SpecReader *file, GError **error);
+
+/* A reader whose reads give the file's places and counts, and no values. */
+SpecReader *spec_outline_open (const SpecOutline *outline, const SpecReaderInfo *info);
 
 /* In the four calls below, `format` is the rest of a sentence that starts with the file's name. */
 

@@ -9,6 +9,7 @@ typedef struct {
   char *path;
   char *name; /* for messages */
   SpecReaderInfo info;
+  SpecOutline outline;
   gint64 length;
   SpecStartClues start_clues;
   char *serial; /* of its recorder; empty if it is not known */
@@ -30,7 +31,6 @@ typedef struct {
   guint index;          /* of the file that is open, or is next */
   SpecReader *file;     /* NULL between files */
   gboolean is_new_file; /* nothing has been read from it */
-  GHashTable *told;     /* the warnings that were passed on, since a seek may repeat them */
   gboolean lost_audio;  /* since the last sample that was read */
 } Folder;
 
@@ -71,23 +71,14 @@ collect_path (gpointer data, const char *path, const GError *error)
   return !spec_reader_is_interrupted (search->folder, NULL);
 }
 
-/* A file's place depends on the lengths before it, so one that states none is read through. */
-static gint64
-find_length (SpecReader *reader, GError **error)
-{
-  const gint64 length = spec_reader_get_length (reader);
-  if (length >= 0)
-    return length;
-  return spec_reader_seek (reader, G_MAXINT64, error) ? spec_reader_tell (reader) : -1;
-}
-
 static gboolean
 describe (SpecReader *folder, const char *path, const SpecReaderOptions *options, ListedFile *file,
     GError **error)
 {
   g_autoptr (SpecReader) reader = spec_file_open (path, options, folder, error);
-  if (!reader || (file->length = find_length (reader, error)) < 0)
+  if (!reader || !spec_outline_take (&file->outline, reader, error))
     return FALSE;
+  file->length = file->outline.length;
   file->path = g_strdup (path);
   file->name = g_strdup (reader->name);
   file->info = reader->info;
@@ -105,6 +96,7 @@ clear_file (gpointer data)
   g_free (file->name);
   g_free (file->serial);
   g_free (file->prefix);
+  g_clear_pointer (&file->outline.runs, g_array_unref);
 }
 
 static gint
@@ -403,7 +395,7 @@ place_all (Folder *self)
 static void
 tell (Folder *self, const char *sentence, gboolean is_shortfall)
 {
-  if (g_hash_table_add (self->told, g_strdup (sentence)))
+  if (g_hash_table_add (self->reader.told, g_strdup (sentence)))
     spec_reader_pass_on (&self->reader, sentence, is_shortfall);
 }
 
@@ -441,12 +433,14 @@ give_up_file (Folder *self, GError *cause, GError **error)
   return TRUE;
 }
 
-/* Opens the current file, `offset` samples after the first that is used. */
+/* Opens the current file or its outline, `offset` samples after the first that is used. */
 static gboolean
-open_file (Folder *self, gint64 offset, GError **error)
+open_file (Folder *self, gint64 offset, gboolean as_outline, GError **error)
 {
   const ListedFile *listed = get_file (self, self->index);
-  g_autoptr (SpecReader) file = spec_file_open (listed->path, &self->options, &self->reader, error);
+  g_autoptr (SpecReader) file = as_outline
+      ? spec_outline_open (&listed->outline, &listed->info)
+      : spec_file_open (listed->path, &self->options, &self->reader, error);
   if (!file)
     return FALSE;
   if (file->info.rate != listed->info.rate || file->info.channels != listed->info.channels ||
@@ -500,6 +494,7 @@ take_place (Folder *self, const ListedFile *listed, const SpecReaderPlace *in_fi
       in_file->center_frequency != reader->run.center_frequency;
   self->lost_audio = self->is_new_file = FALSE;
   reader->position = position;
+  reader->latest_path = listed->path;
   reader->run =
       (SpecStoredRun){.first = listed->position, .center_frequency = in_file->center_frequency};
   if (listed->utc == SPEC_NO_UTC || !self->file)
@@ -514,10 +509,13 @@ static gint64
 read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
 {
   Folder *self = (Folder *) reader;
+  /* Only spec_reader_list_stretches () reads without memory, and it starts at the start. */
+  if (!samples && self->file && self->file->bytes)
+    g_clear_pointer (&self->file, spec_reader_free);
   while (self->index < self->files->len) {
     GError *cause = NULL;
     SpecReaderPlace in_file;
-    const gint64 count = self->file || open_file (self, 0, &cause)
+    const gint64 count = self->file || open_file (self, 0, !samples, &cause)
         ? spec_reader_read (self->file, samples, most, &in_file, &cause)
         : -1;
     if (self->file)
@@ -531,7 +529,7 @@ read_samples (SpecReader *reader, void *samples, gint64 most, GError **error)
 
     const ListedFile *listed = get_file (self, self->index);
     take_place (self, listed, &in_file);
-    if (listed->info.format != reader->info.format)
+    if (samples && listed->info.format != reader->info.format)
       widen (samples, count * reader->info.channels, listed->info.format, reader->info.format);
     return count;
   }
@@ -553,7 +551,8 @@ seek (SpecReader *reader, gint64 position, GError **error)
 
   GError *cause = NULL;
   const gint64 offset = MAX (position - get_file (self, self->index)->position, 0);
-  return open_file (self, offset, &cause) || give_up_file (self, cause, error) ? position : -1;
+  return open_file (self, offset, FALSE, &cause) || give_up_file (self, cause, error) ? position
+                                                                                      : -1;
 }
 
 static void
@@ -562,7 +561,6 @@ finalize (SpecReader *reader)
   Folder *self = (Folder *) reader;
   spec_reader_free (self->file);
   g_clear_pointer (&self->files, g_array_unref);
-  g_hash_table_unref (self->told);
   g_free (self->options.settings.time_format);
   g_free (self->options.settings.raw_format);
 }
@@ -593,7 +591,7 @@ spec_folder_open (const char *path, const SpecReaderOptions *options, GError **e
   self->options = *options;
   self->options.settings.time_format = g_strdup (options->settings.time_format);
   self->options.settings.raw_format = g_strdup (options->settings.raw_format);
-  self->told = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  reader->told = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   self->files = list_folder (reader, path, options, error);
   if (!self->files)
     return NULL;

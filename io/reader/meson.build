@@ -47,6 +47,7 @@ reader_sources = files(
   'lossy/vorbis.c',
   'metadata.c',
   'name-time.c',
+  'outline.c',
   'pcm/apple.c',
   'pcm/au.c',
   'pcm/chunks.c',

@@ -24,6 +24,18 @@ spec_reader_new (const SpecReaderClass *klass, gsize size, SpecBytes *bytes)
 }
 
 void
+spec_reader_forget_faults (SpecReader *self)
+{
+  g_queue_clear_full (&self->warnings, g_free);
+  g_clear_slist (&self->warned, NULL);
+  if (self->told)
+    g_hash_table_remove_all (self->told);
+  g_clear_pointer (&self->first_fault, g_free);
+  g_clear_pointer (&self->shortfall, g_free);
+  self->faults = 0;
+}
+
+void
 spec_reader_free (SpecReader *self)
 {
   if (!self)
@@ -32,10 +44,8 @@ spec_reader_free (SpecReader *self)
     self->klass->finalize (self);
   g_clear_pointer (&self->bytes, spec_bytes_unref);
   g_clear_pointer (&self->runs, g_array_unref);
-  g_queue_clear_full (&self->warnings, g_free);
-  g_slist_free (self->warned);
-  g_free (self->first_fault);
-  g_free (self->shortfall);
+  spec_reader_forget_faults (self);
+  g_clear_pointer (&self->told, g_hash_table_unref);
   g_free (self->name);
   g_free (self);
 }

@@ -63,6 +63,13 @@ typedef struct {
   gboolean starts_run;     /* it is the first, or follows a seek, a gap or a retune */
 } SpecReaderPlace;
 
+/* Samples of one file and one run. */
+typedef struct {
+  SpecReaderPlace place;
+  gint64 count;
+  const char *path; /* of that file in a folder, or NULL; the reader owns it */
+} SpecStretch;
+
 /* Refuses what would fail for any recording. */
 gboolean spec_reader_check_settings (const SpecReadingSettings *settings, GError **error);
 
@@ -94,6 +101,13 @@ gint64 spec_reader_read (
 /* Makes `position` the next sample, or the first one after it if it lies in a gap. A position past
  * the end is no error. */
 gboolean spec_reader_seek (SpecReader *self, gint64 position, GError **error);
+
+/* Returns the SpecStretch that reading from the start to the end is expected to give, without
+ * decoding. It must be no pipe. Seek before the next read. */
+GArray *spec_reader_list_stretches (SpecReader *self, GError **error);
+
+/* Forgets the warnings and the shortfall, so that later reads tell of their own. */
+void spec_reader_forget_faults (SpecReader *self);
 
 /* Returns the next warning for the user, to be freed, or NULL. Call it in a loop after reads. */
 char *spec_reader_take_warning (SpecReader *self);
