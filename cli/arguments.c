@@ -242,3 +242,18 @@ spec_arguments_parse (char **settings, SpecChoices *choices, GError **error)
 {
   return spec_arguments_apply (NULL, settings, choices, error);
 }
+
+void
+spec_arguments_set_properties (
+    GstElement *element, const SpecChoices *choices, SpecSettingGroup group)
+{
+  for (guint i = 0; i < SPEC_N_SETTINGS; i++) {
+    if (spec_setting_group (i) != group || choices->chooser[i] == SPEC_CHOSEN_BY_NOBODY ||
+        spec_setting_is_table (i))
+      continue;
+    g_auto (GValue) value = G_VALUE_INIT;
+    spec_setting_to_value (i, &choices->values, &value);
+    g_object_set_property (
+        G_OBJECT (element), spec_spell_as (spec_setting_name (i), SPEC_SPELLING_PROPERTY), &value);
+  }
+}

@@ -25,6 +25,10 @@ gboolean spec_arguments_parse (char **settings, SpecChoices *choices, GError **e
  * "analysis", "clip" or "view". Of a table, `choices` then know only that it was chosen. */
 gboolean spec_arguments_apply (GstBin *bin, char **settings, SpecChoices *choices, GError **error);
 
+/* Gives an element the chosen settings of a group. It has its tables already. */
+void spec_arguments_set_properties (
+    GstElement *element, const SpecChoices *choices, SpecSettingGroup group);
+
 /* Whether any of `settings` starts with this text, such as "clip." or "view.title=". */
 gboolean spec_arguments_mention (char **settings, const char *start);
 

@@ -1,22 +1,40 @@
-/* gpuspectrogram live: the microphone, as a waterfall in a window or into an array. */
+/* gpuspectrogram live: the microphone, as a waterfall in a window or into files. */
 #include "cli/arguments.h"
-#include "cli/array.h"
+#include "cli/devices.h"
+#include "cli/levels.h"
 #include "cli/microphone.h"
+#include "cli/options.h"
+#include "cli/picture/analysis.h"
 #include "cli/pipeline.h"
-#include "cli/subcommand.h"
+#include "cli/split.h"
 #include "cli/terminal.h"
 
 /* The header of a .npy file has its shape within so many bytes. */
 #define SEARCHED_BYTES 128
 
+/* A sound card loses samples if it waits for a disk, so this many bytes of rows may wait instead.
+ */
+#define TO_DISK                                                                                    \
+  "queue max-size-buffers=0 max-size-time=0 max-size-bytes=67108864 ! spectrogramsink name=sink"
+
+static gboolean lists_devices;
+static char *device_option;
 static char *source_option;
 static char *screen_option;
 
 static const GOptionEntry options[] = {
+    {"list-devices", 0, 0, G_OPTION_ARG_NONE, &lists_devices, "List the audio inputs, and exit",
+        NULL},
+    {"device", 0, 0, G_OPTION_ARG_STRING, &device_option,
+        "Listen to the input with this number or name, or a part of its name", "INPUT"},
     {"source", 0, 0, G_OPTION_ARG_STRING, &source_option,
         "Listen to this GStreamer source, such as \"alsasrc device=hw:1\"", "ELEMENT"},
     {"screen", 0, 0, G_OPTION_ARG_STRING, &screen_option,
         "Draw on this GStreamer video sink, such as kmssink", "ELEMENT"},
+    {"interval", 0, 0, G_OPTION_ARG_CALLBACK, spec_levels_parse_interval,
+        "Average each such time on the clock into a row, as levels does", "TIME"},
+    {"split", 0, 0, G_OPTION_ARG_CALLBACK, spec_split_parse,
+        "Start a new file at each such time on the clock, such as 1:00:00", "TIME"},
     {0},
 };
 
@@ -44,7 +62,7 @@ tell_format (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 static SpecPipeline *
 listen_to_source (const char *downstream, char **settings, GError **error)
 {
-  GstElement *source = spec_microphone_new (source_option, error);
+  GstElement *source = spec_microphone_new (source_option, device_option, error);
   SpecPipeline *pipeline = source ? spec_pipeline_new (source, downstream, settings, error) : NULL;
   if (!pipeline)
     return NULL;
@@ -56,41 +74,92 @@ listen_to_source (const char *downstream, char **settings, GError **error)
   return pipeline;
 }
 
-/* Unlike a file's features, a capture cannot be made again. So only one without rows is replaced.
- */
 static gboolean
-check_no_capture (const char *path, GError **error)
+has_rows (const char *path)
 {
   static const char no_rows[] = "'shape': (0,";
   g_autoptr (GMappedFile) file =
       g_file_test (path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new (path, FALSE, NULL) : NULL;
-  const gsize size = file ? MIN (g_mapped_file_get_length (file), SEARCHED_BYTES) : 0;
-  if (size == 0 || memmem (g_mapped_file_get_contents (file), size, no_rows, strlen (no_rows)))
-    return TRUE;
+  const gsize size = file ? g_mapped_file_get_length (file) : 0;
+  if (size == 0)
+    return FALSE;
+  const char *bytes = g_mapped_file_get_contents (file);
+  return spec_file_format_for_name (path) == SPEC_FILE_FORMAT_CSV
+      ? memchr (bytes, '\n', size - 1) != NULL
+      : memmem (bytes, MIN (size, SEARCHED_BYTES), no_rows, strlen (no_rows)) == NULL;
+}
+
+/* Unlike a file's features, a capture cannot be made again. So only one without rows is replaced.
+ */
+static char *
+prepare_location (const char *output, GError **error)
+{
+  if (spec_split_get_time ())
+    return spec_split_prepare_pattern (output, TRUE, error);
+  if (!has_rows (output))
+    return g_strdup (output);
   g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_EXIST,
       "%s exists, and a capture cannot be made again. Choose another name, or remove that file.",
-      path);
-  return FALSE;
+      output);
+  return NULL;
+}
+
+/* Sees the source's caps before gpuspectrogram does. */
+static GstPadProbeReturn
+fit_levels_to_rate (GstPad *pad, GstPadProbeInfo *info, gpointer data)
+{
+  SpecPipeline *pipeline = data;
+  GstCaps *caps = NULL;
+  gint rate = 0;
+  if (GST_EVENT_TYPE (GST_PAD_PROBE_INFO_EVENT (info)) == GST_EVENT_CAPS)
+    gst_event_parse_caps (GST_PAD_PROBE_INFO_EVENT (info), &caps);
+  if (!caps || !gst_structure_get_int (gst_caps_get_structure (caps, 0), "rate", &rate))
+    return GST_PAD_PROBE_OK;
+  g_autoptr (GError) error = NULL;
+  if (spec_levels_fit_to_rate (&pipeline->choices, rate, &error))
+    spec_arguments_set_properties (pipeline->analysis, &pipeline->choices, SPEC_GROUP_ANALYSIS);
+  else
+    gst_element_post_message (
+        pipeline->analysis, gst_message_new_error (GST_OBJECT (pipeline->analysis), error, NULL));
+  return error ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
+}
+
+/* The analysis checks its settings before the rate is known. Until then they are those of a rate
+ * that any window fits. */
+static gboolean
+measure_levels (SpecPipeline *pipeline, GError **error)
+{
+  if (!spec_levels_set_defaults (&pipeline->choices, error))
+    return FALSE;
+  g_auto (SpecChoices) early = {0};
+  spec_choices_copy (&early, &pipeline->choices);
+  if (!spec_levels_fit_to_rate (&early, SPEC_MAX_FFT_SIZE, error))
+    return FALSE;
+  spec_arguments_set_properties (pipeline->analysis, &early, SPEC_GROUP_ANALYSIS);
+  gst_pad_add_probe (pipeline->analysis->sinkpads->data, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+      fit_levels_to_rate, pipeline, NULL);
+  return TRUE;
 }
 
 static gboolean
-record (const char *path, char **settings, GError **error)
+record (const char *output, char **settings, GError **error)
 {
-  if (!spec_array_check_name (path, error) || !check_no_capture (path, error))
+  if (!spec_split_check_output (output, error))
     return FALSE;
-  g_autoptr (SpecPipeline) pipeline = listen_to_source (spec_arguments_mention (settings, "clip.")
-          ? "spectrogramclip name=clip ! spectrogramsink name=sink"
-          : "spectrogramsink name=sink",
+  g_autoptr (SpecPipeline) pipeline = listen_to_source (
+      spec_arguments_mention (settings, "clip.") ? "spectrogramclip name=clip ! " TO_DISK : TO_DISK,
       settings, error);
-  if (!pipeline)
+  if (!pipeline || (spec_levels_get_interval () && !measure_levels (pipeline, error)))
     return FALSE;
-  g_object_set (spec_pipeline_get (pipeline, "sink"), "location", path, NULL);
+  g_autofree char *location = prepare_location (output, error);
+  if (!location)
+    return FALSE;
+  g_object_set (spec_pipeline_get (pipeline, "sink"), "location", location, "format",
+      spec_file_format_for_name (location), "split-time", spec_split_get_time (), NULL);
   if (!spec_pipeline_play (pipeline, error))
     return FALSE;
-  if (pipeline->written)
-    spec_array_report (path, pipeline->backend,
-        gst_structure_get_string (pipeline->written, "shape"),
-        gst_structure_get_string (pipeline->written, "dimensions"));
+  if (pipeline->backend && !spec_is_quiet ())
+    spec_say ("back end: %s", pipeline->backend);
   return TRUE;
 }
 
@@ -115,8 +184,11 @@ show (char **settings, GError **error)
   g_autofree char *downstream = g_strconcat ("spectrogramview name=view ! videoconvert ! ",
       is_empty (screen_option) ? "autovideosink" : screen_option, NULL);
   g_autoptr (SpecPipeline) pipeline = listen_to_source (downstream, settings, error);
-  if (!pipeline)
+  if (!pipeline ||
+      (spec_levels_get_interval () && !spec_levels_apply_interval (&pipeline->choices, error)))
     return FALSE;
+  spec_picture_choose_scaling (&pipeline->choices);
+  spec_arguments_set_properties (pipeline->analysis, &pipeline->choices, SPEC_GROUP_ANALYSIS);
   g_autoptr (GError) cause = NULL;
   if (spec_pipeline_play (pipeline, &cause) || is_closed_window (cause))
     return TRUE;
@@ -130,20 +202,33 @@ run (char **arguments, GError **error)
   const char *first = arguments[0];
   const gboolean names_file =
       first && !g_regex_match_simple ("^([a-z]+\\.)?[\\w-]+=", first, G_REGEX_RAW, 0);
-  const gboolean done = names_file ? record (first, arguments + 1, error) : show (arguments, error);
+  gboolean done;
+  if (lists_devices)
+    done = spec_devices_print (error);
+  else if (!is_empty (device_option) && !is_empty (source_option))
+    done = spec_refuse_usage (error, "--device and --source both name the input. Give only one.");
+  else if (names_file)
+    done = record (first, arguments + 1, error);
+  else if (spec_split_get_time ())
+    done = spec_refuse_usage (error, "--split needs an output, such as room.npy or a folder.");
+  else
+    done = show (arguments, error);
   return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 const SpecSubcommand spec_live_subcommand = {
     .name = "live",
-    .usage = "[OUT.npy] [NAME=VALUE...]",
+    .usage = "[OUT.npy|OUT.csv] [NAME=VALUE...]",
     .summary = "Shows the microphone as a waterfall, or writes its spectra, until Ctrl-C",
-    .details = "OUT.npy can be read while it grows.\n"
-               "NAME=VALUE sets a property of the element gpuspectrogram, such as fft-size=4096.\n"
-               "view.NAME=VALUE sets one of spectrogramview, such as view.colormap=viridis.\n\n"
-               "Examples:\n"
-               "  gpuspectrogram live max-frequency=8000 view.frequency-scale=log\n"
-               "  gpuspectrogram live room.npy preset=librosa",
+    .details =
+        "OUT can be read while it grows. With --split, it may also be a folder, or hold {utc} for\n"
+        "each file's first time, and no file is ever replaced.\n"
+        "NAME=VALUE sets a property of the element gpuspectrogram, such as fft-size=4096.\n"
+        "view.NAME=VALUE sets one of spectrogramview, such as view.colormap=viridis.\n\n"
+        "Examples:\n"
+        "  gpuspectrogram live max-frequency=8000 view.frequency-scale=log\n"
+        "  gpuspectrogram live room.npy preset=librosa\n"
+        "  gpuspectrogram live --device usb --interval 1 --split 1:00:00 room/ bands=third-octave",
     .options = {options, spec_quiet_options},
     .elements = {"analysis", "view", "clip"},
     .gstreamer = SPEC_PLAYS_PIPELINES,

@@ -9,6 +9,7 @@ command_sources = files(
   'arguments.c',
   'array.c',
   'check/main.c',
+  'devices.c',
   'features.c',
   'levels.c',
   'levels-split.c',

@@ -1,5 +1,6 @@
 #include "cli/microphone.h"
 
+#include "cli/devices.h"
 #include "cli/pulseaudio.h"
 
 #define FILTER_NAME "gpuspectrogram-format"
@@ -19,11 +20,27 @@ has_microphone (void)
   return opened && !stand_in;
 }
 
+static GstElement *
+wrap_device (const char *device, GError **error)
+{
+  g_autoptr (GstElement) source = spec_devices_make_source (device, error);
+  GstElement *bin = source ? gst_bin_new (NULL) : NULL;
+  if (!bin)
+    return NULL;
+  GstElement *filter = gst_element_factory_make ("capsfilter", FILTER_NAME);
+  gst_bin_add_many (GST_BIN (bin), source, filter, NULL);
+  gst_element_link (source, filter);
+  gst_element_add_pad (bin, gst_ghost_pad_new ("src", filter->srcpads->data));
+  return bin;
+}
+
 /* The user's text is a description here, because it is asked for as one. The identity lets it end
  * in caps. */
 GstElement *
-spec_microphone_new (const char *description, GError **error)
+spec_microphone_new (const char *description, const char *device, GError **error)
 {
+  if (device && *device)
+    return wrap_device (device, error);
   const gboolean is_default = !description || !*description;
   if (is_default && !has_microphone ()) {
     g_set_error (error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND,

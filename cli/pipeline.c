@@ -1,6 +1,7 @@
 #include "cli/pipeline.h"
 
 #include "cli/arguments.h"
+#include "cli/array.h"
 #include "cli/terminal.h"
 
 /* A signal and the progress are looked at this often. */
@@ -37,7 +38,6 @@ spec_pipeline_free (SpecPipeline *self)
   gst_clear_object (&self->bin);
   gst_object_unref (self->source);
   spec_choices_clear (&self->choices);
-  gst_clear_structure (&self->written);
   g_free (self);
 }
 
@@ -84,8 +84,9 @@ handle_message (SpecPipeline *self, GstMessage *message, GError **failure)
     else
       spec_say ("WARNING: %s", warning->message);
   } else if (gst_message_has_name (message, "spectrogramsink-file")) {
-    gst_clear_structure (&self->written);
-    self->written = gst_structure_copy (gst_message_get_structure (message));
+    const GstStructure *file = gst_message_get_structure (message);
+    spec_array_report (gst_structure_get_string (file, "location"), NULL,
+        gst_structure_get_string (file, "shape"), gst_structure_get_string (file, "dimensions"));
   }
   return *failure || GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS;
 }

@@ -18,8 +18,7 @@ typedef struct {
   GPtrArray *held_warnings; /* if set, gets the warnings' texts, which are then not printed */
 
   /* Set by spec_pipeline_play (). */
-  GstStructure *written; /* the last message "spectrogramsink-file", or NULL */
-  const char *backend;   /* NULL if no audio came */
+  const char *backend; /* NULL if no audio came */
   guint64 frames;
 } SpecPipeline;
 

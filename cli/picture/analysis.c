@@ -138,6 +138,14 @@ choose_scaling (const SpecChoices *choices, const SpecSettings *s)
   return spec_choices_is_set (choices, "calibration") ? "density" : "full-scale";
 }
 
+void
+spec_picture_choose_scaling (SpecChoices *choices)
+{
+  const SpecSettings s = resolve (choices);
+  if (s.preset == SPEC_PRESET_NONE && s.output != SPEC_OUTPUT_COMPLEX)
+    spec_choices_set_default (choices, "scaling", choose_scaling (choices, &s));
+}
+
 /* Padding lets a sound at either end of a run show, but its edges spread each tone over all
  * frequencies. That would pass for noise in a spectrum, and in a long deployment, where every
  * column may hold the end of a run. */
@@ -175,7 +183,7 @@ spec_picture_choose_analysis (
     spec_choices_set_default (choices, "padding", iq ? "zero" : "reflect");
   if (s.output == SPEC_OUTPUT_COMPLEX)
     return TRUE;
-  spec_choices_set_default (choices, "scaling", choose_scaling (choices, &s));
+  spec_picture_choose_scaling (choices);
   if (subject->seconds > 0 && !grid.is_spectrum)
     choose_average (choices, &grid, subject->pools_means);
   return TRUE;

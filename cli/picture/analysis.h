@@ -23,3 +23,6 @@ typedef struct {
  * the subject cannot be drawn. */
 gboolean spec_picture_choose_analysis (
     SpecChoices *choices, const SpecPictureSubject *subject, GError **error);
+
+/* The part of that which makes the levels dBFS, or what suits the bands. It needs no subject. */
+void spec_picture_choose_scaling (SpecChoices *choices);

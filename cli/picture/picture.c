@@ -59,21 +59,6 @@ view_has (GstElement *view, const char *property, const char *nick)
   return g_enum_get_value_by_nick (G_PARAM_SPEC_ENUM (spec)->enum_class, nick)->value == value;
 }
 
-/* Gives an element the chosen settings of a group. It has its tables already. */
-static void
-set_properties (GstElement *element, const SpecChoices *choices, SpecSettingGroup group)
-{
-  for (guint i = 0; i < SPEC_N_SETTINGS; i++) {
-    if (spec_setting_group (i) != group || choices->chooser[i] == SPEC_CHOSEN_BY_NOBODY ||
-        spec_setting_is_table (i))
-      continue;
-    g_auto (GValue) value = G_VALUE_INIT;
-    spec_setting_to_value (i, &choices->values, &value);
-    g_object_set_property (
-        G_OBJECT (element), spec_spell_as (spec_setting_name (i), SPEC_SPELLING_PROPERTY), &value);
-  }
-}
-
 /* A waterfall shows no more time than there is. Returns the time that it shows. */
 static GstClockTime
 fit_waterfall (GstElement *view, GstClockTime length)
@@ -121,7 +106,7 @@ adapt_to_input (SpecPipeline *pipeline, const GstStructure *caps, GError **error
     spec_choices_follow_iq (choices, center);
   if (!spec_picture_choose_analysis (choices, &subject, error))
     return FALSE;
-  set_properties (pipeline->analysis, choices, SPEC_GROUP_ANALYSIS);
+  spec_arguments_set_properties (pipeline->analysis, choices, SPEC_GROUP_ANALYSIS);
 
   /* I/Q samples are no sound. The tee has a second branch already if the caps come again. */
   const gboolean needs_sound = spec_picture_format_is_video (format) &&
@@ -283,7 +268,7 @@ prepare_recording (SpecPipeline *pipeline)
   if (s.preset == SPEC_PRESET_NONE && !spec_choices_is_set (&pipeline->choices, "fft-size"))
     g_object_set (pipeline->analysis, "fft-size", MAX (s.fft_size, s.window_size), NULL);
 
-  set_properties (pipeline->source, &pipeline->choices, SPEC_GROUP_READING);
+  spec_arguments_set_properties (pipeline->source, &pipeline->choices, SPEC_GROUP_READING);
   GstPad *pad = pipeline->source->srcpads->data;
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, follow_caps, pipeline, NULL);
   gst_pad_add_probe (pad, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,

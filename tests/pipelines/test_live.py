@@ -62,7 +62,7 @@ class Microphone(Case):
             self.assertLess(time.monotonic(), deadline, self.said())
             time.sleep(0.05)
 
-    def start_server(self, device):
+    def start_server(self, device, *modules):
         socket = self.folder / "socket"
         self.env = {
             "PULSE_SERVER": f"unix:{socket}",
@@ -75,6 +75,7 @@ class Microphone(Case):
             *["pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"],
             *["--realtime=no", "--high-priority=no", "--disable-shm"],
             f"--load=module-null-sink sink_name=room norewinds=1 {device}",
+            *(f"--load={module}" for module in modules),
             f"--load=module-native-protocol-unix socket={socket} auth-anonymous=1",
         )
         self.wait_until(socket.exists, self.server)
@@ -247,10 +248,97 @@ class Formats(Microphone):
         self.assertIn("except as a mix", " ".join(self.describe()["warnings"]))
 
 
+class Recorder(Microphone):
+    def files(self, ending="npy"):
+        return sorted((self.folder / "room").glob(f"*.{ending}"))
+
+    def test_split_files_hold_each_frame_once_also_after_a_kill(self):
+        self.start_server(f"rate={RATE} channels=1")
+        self.play(RATE, sweep())
+        command = "gpuspectrogram", "live", "--split", "1", "room", *FRAMES
+        began = time.time()
+        process = self.start(*command)
+        self.wait_until(lambda: len(self.files()) >= 3, process)
+        process.kill()
+        process.wait()
+        before = {path: path.read_bytes() for path in self.files()}
+        process = self.start(*command)
+        self.wait_until(lambda: len(self.files()) >= len(before) + 2, process)
+        process.terminate()
+        self.assertEqual(process.wait(60), 0, self.said())
+        self.assertEqual({path: path.read_bytes() for path in before}, before)
+
+        times, heard, continued = [], [], []
+        for path in self.files():
+            power, about = np.load(path), json.loads(path.with_suffix(".json").read_bytes())
+            self.assertTrue(about["complete"] or path in before)
+            if len(power) == 0:
+                continue
+            utc = np.zeros(len(power), int)
+            unbroken = np.ones(len(power), bool)
+            for run in about["runs"]:
+                rest = utc[run["first_frame"] :]
+                rest[:] = run["start_utc_ns"] + np.arange(len(rest)) * 32000000
+                unbroken[run["first_frame"] :][:1] = run.get("continued", False)
+            self.assertEqual(len(set(utc // 10**9)), 1, path)
+            named = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(utc[0] // 10**9))
+            self.assertIn(path.stem, [named, f"{named}_1"])
+            times += list(utc / 1e9)
+            heard += list(find_peaks(power[:, 0]) * about["frequencies"][1] / SWEEP_SPEED)
+            continued += list(unbroken)
+        self.assertTrue(began - 1 < times[0] < times[-1] < time.time())
+        np.testing.assert_allclose(np.diff(heard)[continued[1:]], 0.032, atol=0.008)
+        self.assertGreater(np.diff(heard).min(), 0.024)
+        self.assertGreater(np.mean(continued), 0.8)
+        self.assertIn(f"wrote room/{self.files()[-1].name}: shape", self.said())
+
+    def test_a_chosen_device_gives_the_rows_of_levels_as_csv(self):
+        hall = "module-null-sink sink_name=hall sink_properties=device.description=Stairs rate=8000"
+        self.start_server(f"rate={RATE} channels=1", hall)
+        listed = self.execute("gpuspectrogram", "live", "--list-devices", env=self.env)
+        self.assertRegex(listed, r"(?m)^\d  Monitor of Stairs  \[hall.monitor\]$")
+        self.assertRegex(listed, r"(?m)^\d  .*  \[room.monitor\]  default$")
+        for choice, words in [("monitor", "more than one"), ("cellar", "no audio"), ("3", "no a")]:
+            line = "gpuspectrogram", "live", "--device", choice, "x.npy"
+            self.assertIn(words, self.execute(*line, env=self.env, status=1))
+
+        write_wav(self.folder / "tone.wav", 8000, *[tone(1000, 8000, 60)] * 2)
+        self.execute("pactl", "upload-sample", "tone.wav", "tone", env=self.env)
+        self.execute("pactl", "play-sample", "tone", "hall", env=self.env)
+        settings = "bands=octave", "scaling=band"
+        options = "--device=stairs", "--interval=0.5", "--split=24:00:00", "room/x.csv"
+        process = self.start("gpuspectrogram", "live", *options, *settings)
+
+        def read_rows():
+            lines = [path.read_text().splitlines()[1:] for path in self.files("csv")]
+            return [line.split(",") for each in lines for line in each]
+
+        self.wait_until(lambda: len(read_rows()) >= 6, process)
+        process.terminate()
+        self.assertEqual(process.wait(60), 0, self.said())
+        self.assertIn("2 channels at 8000 Hz", self.said())
+        for row in read_rows():
+            self.assertRegex(row[0], r":\d\d(\.500000)?Z$")
+        self.assertAlmostEqual(np.median([max(map(float, row[4:])) for row in read_rows()]), -9.03, 1)
+        self.execute("gpuspectrogram", "levels", "--interval=0.5", "tone.wav", "y.csv", *settings)
+        live, file = (
+            json.loads(path.read_bytes())["settings"]
+            for path in (self.files("json")[0], self.folder / "y.csv.json")
+        )
+        self.assertEqual(live, file)
+
+    @unittest.skipUnless(HAS_VIEW, "spectrogramview was not built")
+    def test_the_waterfall_is_in_dbfs_unless_the_user_chooses(self):
+        line = "gpuspectrogram", "live", "--source=audiotestsrc num-buffers=9", "--screen=fakesink"
+        for settings, scaling in [((), "full-scale"), (("scaling=density",), "density")]:
+            said = self.execute(*line, *settings, env={"GST_DEBUG": "GST_EVENT:4"})
+            self.assertEqual(set(re.findall(r"scaling=\(string\)([a-z-]+)", said)), {scaling})
+
+
 class SecondStart(Case):
-    def record(self, buffers, status=0):
+    def record(self, buffers, status=0, name="live.npy"):
         source = f"--source=audiotestsrc num-buffers={buffers} samplesperbuffer=1000"
-        return self.execute("gpuspectrogram", "live", source, "live.npy", status=status)
+        return self.execute("gpuspectrogram", "live", source, name, status=status)
 
     def read(self):
         return [(self.folder / name).read_bytes() for name in ("live.npy", "live.json")]
@@ -263,6 +351,12 @@ class SecondStart(Case):
         first = self.read()
         self.assertIn("Choose another name", self.record(9, status=1))
         self.assertEqual(self.read(), first)
+
+    def test_the_same_holds_for_csv(self):
+        self.record(1, name="live.csv")
+        self.record(5, name="live.csv")
+        self.assertIn("Choose another name", self.record(9, status=1, name="live.csv"))
+        self.assertEqual(len((self.folder / "live.csv").read_text().splitlines()), 1 + 16)
 
 
 if __name__ == "__main__":
