@@ -7,6 +7,7 @@
 #include "engine/run/executor.h"
 #include "engine/run/pool.h"
 #include "engine/run/splicer.h"
+#include "engine/synthesis/inverter.h"
 
 struct GpuSpectrogramAnalyzer {
   SpecChoices choices;
@@ -38,12 +39,38 @@ GpuSpectrogramShape spec_describe_rows (
 /* Refuses a signal's `length`, or any of `count` shorter ones in `lengths`, which may be NULL. */
 gboolean spec_check_lengths (const gint64 *lengths, gsize count, gint64 length, GError **error);
 
+/* Checks an array and its layout, and describes them. */
+gboolean spec_describe_array (const GpuSpectrogramLayout *layout, const GpuSpectrogramArray *array,
+    SpecInput *input, SpecRun *run, GError **error);
+
+gboolean spec_check_device (gint device, GError **error);
+gboolean spec_check_workspace (const GpuSpectrogramCuda *cuda, gsize needed, GError **error);
+
+/* Where a call runs. */
+typedef struct {
+  gint device;                    /* or SPEC_HOST */
+  const GpuSpectrogramCuda *cuda; /* NULL for the host, and for the workspace's size alone */
+  gsize *workspace_size;          /* if that is all that is wanted */
+} SpecPlace;
+
+static inline gboolean
+spec_place_is_captured (SpecPlace place)
+{
+  return place.cuda &&
+      spec_gpu_is_capturing (place.device, &(SpecCallerStream){.cuda_stream = place.cuda->stream});
+}
+
 typedef struct {
   SpecInput input;
   gint device;       /* where the samples lie */
   gint64 frames;     /* of all a call's signals, before averaging */
   gboolean uses_cpu; /* because backend=auto expects it to be quicker */
+  SpecTask task;
 } SpecRunnerKind;
+
+/* The size of the runner for a call of so many frames. */
+gint64 spec_runner_round_frames (
+    const GpuSpectrogramAnalyzer *analyzer, gint device, gint64 frames);
 
 /* The kind of runner that suits these runs. */
 SpecRunnerKind spec_runner_choose (const GpuSpectrogramAnalyzer *analyzer, SpecInput input,
@@ -52,7 +79,11 @@ SpecRunnerKind spec_runner_choose (const GpuSpectrogramAnalyzer *analyzer, SpecI
 /* A runner is an executor that is open for one kind of input. A call takes one from its analyzer,
  * or makes one, and gives it back afterwards. So threads never share an executor. */
 typedef struct {
+  /* It has one of these three, by its task. The second is for the inverse of host memory. */
   SpecExecutor *executor;
+  SpecInverter *inverter;
+  SpecSynthesizer *synthesizer;
+
   SpecGpuClipper *clipper; /* only for clips of device memory */
   SpecBlock *clip_room;    /* only for clips of host memory */
   SpecRunnerKind kind;     /* with the frames of the largest call that it is sized for */

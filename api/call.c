@@ -9,13 +9,6 @@
 #define LEAST_UPLOADED_LENGTHS 1000
 #define MOST_UPLOADED_LENGTHS (1 << 19)
 
-/* Where a call runs. */
-typedef struct {
-  gint device;                    /* or SPEC_HOST */
-  const GpuSpectrogramCuda *cuda; /* NULL for the host, and for the workspace's size alone */
-  gsize *workspace_size;          /* if that is all that is wanted */
-} Place;
-
 typedef struct {
   GpuSpectrogramAnalyzer *analyzer;
   const GpuSpectrogramLayout *layout;
@@ -191,16 +184,22 @@ count_workspace (const Call *call)
   return count_length_bytes (call) + rest;
 }
 
+gboolean
+spec_check_workspace (const GpuSpectrogramCuda *cuda, gsize needed, GError **error)
+{
+  const gsize size = cuda->workspace ? cuda->workspace_size : 0;
+  if (needed == 0 || (size >= needed && (guintptr) cuda->workspace % 256 == 0))
+    return TRUE;
+  g_set_error (error, SPEC_ERROR, GPU_SPECTROGRAM_ERROR_WORKSPACE,
+      "The workspace must have %zu bytes and be aligned to 256; it has %zu.", needed, size);
+  return FALSE;
+}
+
 static gboolean
 enqueue (const Call *call, const GpuSpectrogramCuda *cuda, GError **error)
 {
-  const gsize needed = count_workspace (call);
-  const gsize size = cuda->workspace ? cuda->workspace_size : 0;
-  if (needed > 0 && (size < needed || (guintptr) cuda->workspace % 256 != 0)) {
-    g_set_error (error, SPEC_ERROR, GPU_SPECTROGRAM_ERROR_WORKSPACE,
-        "The workspace must have %zu bytes and be aligned to 256; it has %zu.", needed, size);
+  if (!spec_check_workspace (cuda, count_workspace (call), error))
     return FALSE;
-  }
   SpecCallerStream caller = {cuda->stream, cuda->workspace};
   if (!call->checks_lengths || spec_gpu_is_capturing (cuda->device, &caller))
     return analyse (call, &caller, error);
@@ -217,13 +216,12 @@ enqueue (const Call *call, const GpuSpectrogramCuda *cuda, GError **error)
 
 /* Does the work with a runner that suits the runs. */
 static gboolean
-perform (Call *call, Place place, GError **error)
+perform (Call *call, SpecPlace place, GError **error)
 {
   const SpecRunnerKind kind =
       spec_runner_choose (call->analyzer, call->input, place.device, call->runs, call->count);
-  const gboolean is_captured = place.cuda &&
-      spec_gpu_is_capturing (place.device, &(SpecCallerStream){.cuda_stream = place.cuda->stream});
-  if (!(call->runner = spec_runner_take (call->analyzer, kind, is_captured, error)))
+  if (!(call->runner =
+              spec_runner_take (call->analyzer, kind, spec_place_is_captured (place), error)))
     return FALSE;
 
   gboolean succeeded = TRUE;
@@ -252,7 +250,7 @@ extend_run (Call *call, const SpecRun *next, gsize output_bytes)
 
 static gboolean
 perform_on_signals (GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
-    const GpuSpectrogramSignal *signals, gsize count, Place place, GError **error)
+    const GpuSpectrogramSignal *signals, gsize count, SpecPlace place, GError **error)
 {
   g_autofree SpecRun *runs = g_new (SpecRun, count);
   Call call = {analyzer, layout, .runs = runs};
@@ -274,23 +272,33 @@ perform_on_signals (GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout
   return perform (&call, place, error);
 }
 
+gboolean
+spec_describe_array (const GpuSpectrogramLayout *layout, const GpuSpectrogramArray *array,
+    SpecInput *input, SpecRun *run, GError **error)
+{
+  Call call = {.layout = layout};
+  if (!describe_input (&call, error))
+    return FALSE;
+  *input = call.input;
+  *run = (SpecRun){array->samples, array->length, layout->channel_stride, array->output,
+      .signals = {array->count, array->count > 1 ? array->stride : 0, call.sample_stride,
+          array->lengths, array->lengths_on_device}};
+  return check_run (&call, run, error);
+}
+
 static gboolean
 perform_on_array (GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
-    const GpuSpectrogramArray *array, Place place, GError **error)
+    const GpuSpectrogramArray *array, SpecPlace place, GError **error)
 {
   SpecRun run;
   Call call = {analyzer, layout, .runs = &run, .count = array->count > 0, .frames = array->frames,
       .checks_lengths = array->checks_lengths && array->lengths && array->lengths_on_device};
-  if (!describe_input (&call, error))
-    return FALSE;
-  run = (SpecRun){array->samples, array->length, layout->channel_stride, array->output,
-      .signals = {array->count, array->count > 1 ? array->stride : 0, call.sample_stride,
-          array->lengths, array->lengths_on_device}};
-  return check_run (&call, &run, error) && perform (&call, place, error);
+  return spec_describe_array (layout, array, &call.input, &run, error) &&
+      perform (&call, place, error);
 }
 
-static gboolean
-check_device (gint device, GError **error)
+gboolean
+spec_check_device (gint device, GError **error)
 {
   return device >= 0 ||
       spec_refuse_settings (error, "device=%d does not exist: GPUs count from 0.", device);
@@ -301,7 +309,8 @@ gpu_spectrogram_analyzer_run (GpuSpectrogramAnalyzer *analyzer, const GpuSpectro
     const GpuSpectrogramSignal *signals, gsize count, GError **error)
 {
   g_return_val_if_fail (analyzer && layout && (signals || count == 0), FALSE);
-  return perform_on_signals (analyzer, layout, signals, count, (Place){.device = SPEC_HOST}, error);
+  return perform_on_signals (
+      analyzer, layout, signals, count, (SpecPlace){.device = SPEC_HOST}, error);
 }
 
 gboolean
@@ -310,8 +319,8 @@ gpu_spectrogram_analyzer_get_workspace_size (GpuSpectrogramAnalyzer *analyzer,
     int device, gsize *size, GError **error)
 {
   g_return_val_if_fail (analyzer && layout && (signals || count == 0) && size, FALSE);
-  return check_device (device, error) &&
-      perform_on_signals (analyzer, layout, signals, count, (Place){device, NULL, size}, error);
+  return spec_check_device (device, error) &&
+      perform_on_signals (analyzer, layout, signals, count, (SpecPlace){device, NULL, size}, error);
 }
 
 gboolean
@@ -320,9 +329,9 @@ gpu_spectrogram_analyzer_enqueue (GpuSpectrogramAnalyzer *analyzer,
     const GpuSpectrogramCuda *cuda, GError **error)
 {
   g_return_val_if_fail (analyzer && layout && (signals || count == 0) && cuda, FALSE);
-  return check_device (cuda->device, error) &&
+  return spec_check_device (cuda->device, error) &&
       perform_on_signals (
-          analyzer, layout, signals, count, (Place){cuda->device, cuda, NULL}, error);
+          analyzer, layout, signals, count, (SpecPlace){cuda->device, cuda, NULL}, error);
 }
 
 gboolean
@@ -330,7 +339,7 @@ gpu_spectrogram_analyzer_run_array (GpuSpectrogramAnalyzer *analyzer,
     const GpuSpectrogramLayout *layout, const GpuSpectrogramArray *array, GError **error)
 {
   g_return_val_if_fail (analyzer && layout && array, FALSE);
-  return perform_on_array (analyzer, layout, array, (Place){.device = SPEC_HOST}, error);
+  return perform_on_array (analyzer, layout, array, (SpecPlace){.device = SPEC_HOST}, error);
 }
 
 gboolean
@@ -339,8 +348,8 @@ gpu_spectrogram_analyzer_get_array_workspace_size (GpuSpectrogramAnalyzer *analy
     GError **error)
 {
   g_return_val_if_fail (analyzer && layout && array && size, FALSE);
-  return check_device (device, error) &&
-      perform_on_array (analyzer, layout, array, (Place){device, NULL, size}, error);
+  return spec_check_device (device, error) &&
+      perform_on_array (analyzer, layout, array, (SpecPlace){device, NULL, size}, error);
 }
 
 gboolean
@@ -349,6 +358,6 @@ gpu_spectrogram_analyzer_enqueue_array (GpuSpectrogramAnalyzer *analyzer,
     const GpuSpectrogramCuda *cuda, GError **error)
 {
   g_return_val_if_fail (analyzer && layout && array && cuda, FALSE);
-  return check_device (cuda->device, error) &&
-      perform_on_array (analyzer, layout, array, (Place){cuda->device, cuda, NULL}, error);
+  return spec_check_device (cuda->device, error) &&
+      perform_on_array (analyzer, layout, array, (SpecPlace){cuda->device, cuda, NULL}, error);
 }

@@ -280,6 +280,71 @@ GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_enqueue_array (
     GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
     const GpuSpectrogramArray *array, const GpuSpectrogramCuda *cuda, GError **error);
 
+/* The inverse, and gradients
+ *
+ * With a `cuda` of NULL, these calls work on host memory, and return when they are done. The
+ * inverse then runs where `backend` says, and gradients run on the CPU. Otherwise they work on
+ * device memory as gpu_spectrogram_analyzer_enqueue () does. They give the same bits each time.
+ * They fail as that call does, and with ERROR_SETTINGS for a setting that they cannot undo. */
+
+/* These fail as the calls would for the analyzer's settings, and name those that are in the way. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_check_inverse (
+    const GpuSpectrogramAnalyzer *analyzer, GError **error);
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_check_gradient (
+    const GpuSpectrogramAnalyzer *analyzer, GError **error);
+
+/* Returns the fewest samples that give so many frames. They are at the analysis rate, and include
+ * the zeros of pad-to-multiple. */
+GPU_SPECTROGRAM_API gint64 gpu_spectrogram_analyzer_count_samples (
+    const GpuSpectrogramAnalyzer *analyzer, gint64 frames);
+
+/* Signals of one shape, packed one after another. Start from all zeros. */
+typedef struct {
+  gsize count; /* may be 0 */
+  guint channels;
+  gint64 frames;
+  void *spectra; /* [count][frames][channels][bins] of complex64, as output=complex gives them */
+
+  /* A signal starts with its run's first sample. Those that no frame reaches are zeros. */
+  gint64 length;
+  float *samples; /* [count][length][channels], at the analysis rate */
+
+  /* Goes the other way: reads the gradient of `samples`, and writes that of `spectra`. */
+  gboolean takes_gradient;
+} GpuSpectrogramInverse;
+
+/* Reads `spectra`, and writes `samples`. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_invert (GpuSpectrogramAnalyzer *analyzer,
+    const GpuSpectrogramInverse *inverse, const GpuSpectrogramCuda *cuda, GError **error);
+
+/* This does not read the two pointers. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_get_inverse_workspace_size (
+    GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramInverse *inverse, int device, gsize *size,
+    GError **error);
+
+/* The gradient of a complex value is that of its real part, plus i times that of its imaginary
+ * part, as in PyTorch. Start from all zeros. */
+typedef struct {
+  /* As it was analysed, but `output` holds the output's gradient, which is read. `frames` and
+   * `checks_lengths` are not used. */
+  GpuSpectrogramArray array;
+
+  /* Gets the samples' gradient, with zeros behind each signal's length. It is
+   * [count][length][channels] if the samples are interleaved, and else [count][channels][length].
+   */
+  float *samples;
+} GpuSpectrogramGradient;
+
+/* Takes a loss's gradient from the output back to the samples. It computes the spectra again. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_take_gradient (
+    GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
+    const GpuSpectrogramGradient *gradient, const GpuSpectrogramCuda *cuda, GError **error);
+
+/* This reads only the array's `count` and `length`, and whether it has `lengths`. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_analyzer_get_gradient_workspace_size (
+    GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *layout,
+    const GpuSpectrogramGradient *gradient, int device, gsize *size, GError **error);
+
 /* Streams
  *
  * A stream analyses signals that arrive piece by piece. One thread at a time may use it, and only

@@ -49,7 +49,9 @@ hold_lock_across_fork (void)
 void
 spec_runner_free (SpecRunner *runner)
 {
-  spec_executor_free (runner->executor);
+  g_clear_pointer (&runner->executor, spec_executor_free);
+  g_clear_pointer (&runner->inverter, spec_inverter_free);
+  g_clear_pointer (&runner->synthesizer, spec_synthesizer_free);
   g_clear_pointer (&runner->clipper, spec_gpu_clipper_free);
   g_clear_pointer (&runner->clip_room, spec_block_release);
   g_free (runner);
@@ -72,10 +74,6 @@ static gboolean
 open_on_device (SpecRunner *runner, SpecPlan *plan, SpecOptions options, SpecWorkload workload,
     gboolean has_clips, GError **error)
 {
-  if (options.backend == SPEC_CHOOSE_CPU)
-    return spec_refuse_settings (error,
-        "backend=cpu cannot read samples that are on the GPU. Copy them to the host, or use "
-        "backend=auto.");
   workload.use = SPEC_USE_CALLER_STREAM;
   options.device = runner->kind.device;
   if (options.memory_limit == spec_default_options.memory_limit &&
@@ -88,16 +86,48 @@ open_on_device (SpecRunner *runner, SpecPlan *plan, SpecOptions options, SpecWor
   return spec_executor_open (runner->executor, plan, &options, &workload, error);
 }
 
+/* A gradient needs the plan of its samples, and the inverse only the frames that all plans have. */
+static gboolean
+open_synthesis (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, SpecWorkload workload,
+    GError **error)
+{
+  const SpecRunnerKind *kind = &runner->kind;
+  g_autoptr (SpecPlan) plan = kind->task == SPEC_TASK_GRADIENT
+      ? spec_analyzer_make_plan (analyzer, kind->input, error)
+      : spec_plan_ref (analyzer->plan);
+  if (!plan)
+    return FALSE;
+  SpecOptions options = analyzer->settings.options;
+  const guint channels = kind->input.channels;
+  workload.use = kind->device == SPEC_HOST ? SPEC_USE_MEMORY : SPEC_USE_CALLER_STREAM;
+  if (kind->device != SPEC_HOST)
+    options.device = kind->device;
+  else if (kind->task == SPEC_TASK_INVERSE)
+    return (runner->inverter = spec_inverter_new (plan, channels, &options, &workload, error)) !=
+        NULL;
+  runner->synthesizer =
+      spec_synthesizer_new (kind->task, plan, channels, &options, &workload, error);
+  return runner->synthesizer != NULL;
+}
+
 static gboolean
 open_runner (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, SpecWorkload workload,
     GError **error)
 {
+  const SpecSettings *settings = &analyzer->plan->settings;
+  const gdouble seconds = (gdouble) runner->kind.frames * settings->hop_size / settings->rate;
+  workload.duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18);
+  if (runner->kind.device != SPEC_HOST && analyzer->settings.options.backend == SPEC_CHOOSE_CPU)
+    return spec_refuse_settings (error,
+        "backend=cpu cannot read samples that are on the GPU. Copy them to the host, or use "
+        "backend=auto.");
+  if (runner->kind.task != SPEC_TASK_ANALYSIS)
+    return open_synthesis (runner, analyzer, workload, error);
+
   g_autoptr (SpecPlan) plan = spec_analyzer_make_plan (analyzer, runner->kind.input, error);
   if (!plan)
     return FALSE;
-  const gdouble seconds =
-      (gdouble) runner->kind.frames * plan->settings.hop_size / plan->settings.rate;
-  workload.duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18);
+  runner->executor = spec_executor_new ();
   if (runner->kind.device == SPEC_HOST)
     return open_on_host (runner, plan, analyzer->settings.options, workload, error);
 
@@ -114,7 +144,7 @@ takes_same_input (const SpecRunnerKind *a, const SpecRunnerKind *b)
 {
   return a->device == b->device && a->input.format == b->input.format &&
       a->input.channels == b->input.channels && a->input.planar == b->input.planar &&
-      a->input.has_gaps == b->input.has_gaps && a->uses_cpu == b->uses_cpu;
+      a->input.has_gaps == b->input.has_gaps && a->uses_cpu == b->uses_cpu && a->task == b->task;
 }
 
 /* Returns a runner that takes the wanted input, or else one to be replaced, or NULL. On the host
@@ -149,7 +179,7 @@ make_runner (const GpuSpectrogramAnalyzer *analyzer, SpecRunnerKind kind, SpecWo
     GError **error)
 {
   SpecRunner *runner = g_new0 (SpecRunner, 1);
-  *runner = (SpecRunner){spec_executor_new (), .kind = kind};
+  *runner = (SpecRunner){.kind = kind};
   if (!open_runner (runner, analyzer, workload, error))
     g_clear_pointer (&runner, spec_runner_free);
   return runner;
@@ -177,6 +207,17 @@ measure_work (const GpuSpectrogramAnalyzer *analyzer, const SpecInput *input, co
   return work;
 }
 
+gint64
+spec_runner_round_frames (const GpuSpectrogramAnalyzer *analyzer, gint device, gint64 frames)
+{
+  const gboolean is_large = analyzer->plan->settings.fft_size > MOST_USUAL_FFT_SIZE;
+  const gint64 ratio = device == SPEC_HOST ? HOST_SIZE_RATIO : DEVICE_SIZE_RATIO;
+  gint64 size = is_large && device != SPEC_HOST ? SMALLEST_LARGE_FRAMES : SMALLEST_FRAMES;
+  while (size < frames && size < G_MAXINT64 / ratio)
+    size *= ratio;
+  return size;
+}
+
 SpecRunnerKind
 spec_runner_choose (const GpuSpectrogramAnalyzer *analyzer, SpecInput input, gint device,
     const SpecRun *runs, gsize count)
@@ -185,15 +226,9 @@ spec_runner_choose (const GpuSpectrogramAnalyzer *analyzer, SpecInput input, gin
   gint64 frames = 0;
   for (const SpecRun *run = runs; run < runs + count; run++)
     frames += spec_run_count_batch_frames (analyzer->plan, run);
-  const gboolean is_large = analyzer->plan->settings.fft_size > MOST_USUAL_FFT_SIZE;
-  SpecRunnerKind kind = {input, device,
-      is_large && device != SPEC_HOST ? SMALLEST_LARGE_FRAMES : SMALLEST_FRAMES,
+  return (SpecRunnerKind){input, device, spec_runner_round_frames (analyzer, device, frames),
       .uses_cpu = device == SPEC_HOST && options->backend == SPEC_CHOOSE_AUTO &&
           spec_cpu_is_quicker (measure_work (analyzer, &input, runs, count), options)};
-  const gint64 ratio = device == SPEC_HOST ? HOST_SIZE_RATIO : DEVICE_SIZE_RATIO;
-  while (kind.frames < frames && kind.frames < G_MAXINT64 / ratio)
-    kind.frames *= ratio;
-  return kind;
 }
 
 SpecRunner *
@@ -221,6 +256,18 @@ spec_runner_take (
   return runner;
 }
 
+/* Only the back end and the cause of a fall-back count. */
+static SpecExecutorStatus
+get_status (const SpecRunner *runner)
+{
+  if (runner->inverter)
+    return (SpecExecutorStatus){.backend = spec_inverter_get_backend (runner->inverter),
+        .fall_back_cause = spec_inverter_get_fall_back (runner->inverter)};
+  if (runner->synthesizer)
+    return (SpecExecutorStatus){.backend = spec_synthesizer_get_backend (runner->synthesizer)};
+  return spec_executor_get_status (runner->executor);
+}
+
 gboolean
 spec_runner_give_back (GpuSpectrogramAnalyzer *analyzer, SpecRunner *runner, gboolean succeeded)
 {
@@ -229,7 +276,7 @@ spec_runner_give_back (GpuSpectrogramAnalyzer *analyzer, SpecRunner *runner, gbo
     spec_runner_free (runner);
     return FALSE;
   }
-  const SpecExecutorStatus status = spec_executor_get_status (runner->executor);
+  const SpecExecutorStatus status = get_status (runner);
   analyzer->backend = status.backend->name;
   lock ();
   if (status.fall_back_cause && !analyzer->fall_back)

@@ -38,16 +38,6 @@ spec_caller_stream (const SpecCallerStream *caller)
   return caller->cuda_stream ? caller->cuda_stream : SPEC_LEGACY_STREAM;
 }
 
-/* `rows` pieces of `width` bytes, a pitch apart. */
-typedef struct {
-  void *to;
-  gsize to_pitch;
-  const void *from;
-  gsize from_pitch;
-  gsize width;
-  gsize rows;
-} SpecCopy;
-
 typedef struct {
   guint kernel;   /* a SpecGpuKernel, or SPEC_KERNEL_FIRST_FUSED plus a row of the tuning table */
   void *function; /* from load_kernel () */

@@ -245,6 +245,11 @@ void spec_staging_move (const SpecGpuBackend *self, SpecMoves *moves);
 
 /* signals.c serves segments whose signals or intervals differ in length. */
 
+/* Launches SPEC_KERNEL_MEASURE_SIGNALS. The caller has filled in all but the lengths and the
+ * tiling. */
+SpecStatus spec_gpu_measure (void *function, SpecMeasureArgs *args, const SpecSignals *signals,
+    guint intervals, SpecCudaStream *stream);
+
 /* Launches what must come before the segment's other kernels, and completes `job`'s signals. */
 SpecStatus spec_gpu_measure_signals (
     SpecGpuBackend *backend, const SpecSegment *segment, gboolean partial, SpecGpuJob *job);
@@ -264,6 +269,8 @@ spec_gpu_table_new (SpecGpuTable *table, gsize count, gsize size)
   return contents;
 }
 
+/* A compiled shape's twiddles alone, and those with its window. */
+void spec_tables_for_twiddles (const SpecFusedShape *shape, SpecGpuTable *tables);
 void spec_tables_for_compiled (
     const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables);
 

@@ -4,9 +4,8 @@
 /* About as many threads as a large card holds at once. */
 #define TAIL_THREADS (1 << 18)
 
-/* The caller has filled in the outputs, and what the segment holds. */
-static SpecStatus
-measure (SpecGpuBackend *backend, SpecMeasureArgs *args, const SpecSignals *signals,
+SpecStatus
+spec_gpu_measure (void *function, SpecMeasureArgs *args, const SpecSignals *signals,
     guint intervals, SpecCudaStream *stream)
 {
   /* Signals without lengths are all like the first. */
@@ -14,7 +13,6 @@ measure (SpecGpuBackend *backend, SpecMeasureArgs *args, const SpecSignals *sign
   const gsize count = signals->lengths ? spec_signals_count (signals) : 1;
   const gboolean on_device = signals->lengths && signals->lengths_on_device;
   const SpecGpuKernel kernel = SPEC_KERNEL_MEASURE_SIGNALS;
-  args->framing = backend->plan->framing;
 
   SpecStatus status = SPEC_STATUS_OK;
   for (gsize done = 0; done < count && status == SPEC_STATUS_OK;) {
@@ -24,12 +22,13 @@ measure (SpecGpuBackend *backend, SpecMeasureArgs *args, const SpecSignals *sign
     else
       memcpy (args->listed, lengths + done, taken * sizeof *lengths);
     args->tiling = spec_shallow_tiling (taken, intervals);
-    const SpecLaunch launch = spec_tiled_launch (kernel, backend->stage_functions[kernel], args);
+    const SpecLaunch launch = spec_tiled_launch (kernel, function, args);
     status = spec_cuda->launch (&launch, stream);
 
     done += taken;
     args->ends = args->ends ? args->ends + taken : NULL;
     args->groups = args->groups ? args->groups + (gsize) taken * intervals : NULL;
+    args->extents = args->extents ? args->extents + taken : NULL;
     args->counts = args->counts ? args->counts + taken : NULL;
   }
   return status;
@@ -40,7 +39,8 @@ spec_gpu_measure_signals (
     SpecGpuBackend *backend, const SpecSegment *segment, gboolean partial, SpecGpuJob *job)
 {
   const guint average = spec_plan_group_frames (backend->plan);
-  SpecMeasureArgs args = {.padded_samples = segment->padded_samples,
+  SpecMeasureArgs args = {.framing = backend->plan->framing,
+      .padded_samples = segment->padded_samples,
       .first_sample = segment->first_sample,
       .sample_count = segment->sample_count,
       .first_frame = segment->first_frame,
@@ -53,7 +53,8 @@ spec_gpu_measure_signals (
   signals->ends = args.ends;
   signals->groups = args.groups;
   signals->group_stride = args.ends ? segment->intervals : 0;
-  return measure (backend, &args, &segment->signals, MAX (segment->intervals, 1), job->stream);
+  return spec_gpu_measure (backend->stage_functions[SPEC_KERNEL_MEASURE_SIGNALS], &args,
+      &segment->signals, MAX (segment->intervals, 1), job->stream);
 }
 
 gboolean
@@ -61,11 +62,13 @@ spec_gpu_backend_count_frames (SpecBackend *backend, const SpecSignals *signals,
     gint64 padded_samples, gint64 *counts, const SpecCallerStream *caller, GError **error)
 {
   SpecGpuBackend *self = (SpecGpuBackend *) backend;
-  SpecMeasureArgs args = {.padded_samples = padded_samples, .counts = counts};
+  SpecMeasureArgs args = {
+      .framing = self->plan->framing, .padded_samples = padded_samples, .counts = counts};
   g_auto (SpecDeviceScope) scope = {0};
   return spec_device_enter (&scope, self->device, error) &&
-      spec_device_check (
-          measure (self, &args, signals, 1, spec_caller_stream (caller)), "counting frames", error);
+      spec_device_check (spec_gpu_measure (self->stage_functions[SPEC_KERNEL_MEASURE_SIGNALS],
+                             &args, signals, 1, spec_caller_stream (caller)),
+          "counting frames", error);
 }
 
 SpecStatus

@@ -151,12 +151,18 @@ build_middle_twiddles (guint first, guint middle, SpecGpuTable *tables)
 }
 
 void
-spec_tables_for_compiled (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
+spec_tables_for_twiddles (const SpecFusedShape *shape, SpecGpuTable *tables)
 {
-  build_compiled_window (plan, shape, tables);
   build_last_twiddles (shape, tables);
   if (shape->middle > 1)
     build_middle_twiddles (shape->first, shape->middle, tables);
+}
+
+void
+spec_tables_for_compiled (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
+{
+  build_compiled_window (plan, shape, tables);
+  spec_tables_for_twiddles (shape, tables);
 }
 
 /* The first pass leaves `first` columns. An odd pitch puts them on different banks, and each frame

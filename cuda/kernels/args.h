@@ -355,7 +355,7 @@ typedef struct {
 #define SPEC_LISTED_LENGTHS 448
 
 /* For the kernel that works out what follows from each signal's length. A row is a signal, and a
- * column one of its intervals. Each of the three outputs may be NULL. */
+ * column one of its intervals. Each of the four outputs may be NULL. */
 typedef struct {
   SpecTiling tiling;
   SpecFraming framing;
@@ -369,6 +369,7 @@ typedef struct {
   SpecSignalEnd *ends;
   SpecGroup *groups;
   int64_t *counts; /* of a whole signal's rows */
+  SpecExtent *extents;
 
   const int64_t *lengths; /* NULL takes the listed ones */
   int64_t listed[SPEC_LISTED_LENGTHS];

@@ -410,14 +410,22 @@ prepare_frames (const SpecFusedArgs &args, bool is_direct, TeamPoints<Shape> &po
     clear_outside ();
 }
 
-/* The passes of a compiled shape, each for one thread of a team. */
+/* The passes of a compiled shape, each for one thread of a team. `Args` are those of this kernel or
+ * of a synthesis. */
 
 template <class Shape>
 SPEC_DEVICE void
-first_pass (const SpecFusedArgs &args, unsigned rank, Complex *points)
+weigh_points (const SpecFusedArgs &args, unsigned rank, Complex *points)
 {
   apply_window<Shape::LOADED, (Shape::LOADED > 32 || Shape::KEEPS_TOTALS)> (
       args.window + 4 * rank, Shape::TEAM, points);
+}
+
+template <class Shape, class Args>
+SPEC_DEVICE void
+first_pass (const Args &args, unsigned rank, Complex *points)
+{
+  weigh_points<Shape> (args, rank, points);
   SPEC_UNROLL
   for (int round = 0; round < Shape::ROUNDS; round++)
     fft<Shape::FIRST> (points + round * Shape::FIRST);
@@ -447,9 +455,9 @@ struct alignas (AreSingle ? 8 : 16) Neighbours {
 /* A thread stays in one row, so all its butterflies share their twiddles. With radices 4, 4 and 4,
  * two of a team's eight threads share each row. Rank 5 takes two butterflies of row 1: that of
  * places 2, 6, 10 and 14, and that of their neighbours 3, 7, 11 and 15. */
-template <class Shape>
+template <class Shape, class Args>
 SPEC_DEVICE void
-middle_pass (const SpecFusedArgs &args, unsigned rank, Complex *exchange)
+middle_pass (const Args &args, unsigned rank, Complex *exchange)
 {
   /* Two wide butterflies would not fit the registers. Neighbouring threads then share a row, since
    * single points of neighbouring rows would meet on the same banks. */
@@ -519,9 +527,9 @@ load_columns (const Complex *exchange, unsigned rank, Complex *points)
 
 /* The factors that split_real () takes for a thread's pairs of bins. Tables hold a thread's values
  * two to a quad, with the threads side by side (cuda/tables.c). */
-template <class Shape>
+template <class Shape, class Args>
 SPEC_DEVICE void
-get_split_twiddles (const SpecFusedArgs &args, unsigned rank, Complex *twiddles)
+get_split_twiddles (const Args &args, unsigned rank, Complex *twiddles)
 {
   constexpr int R = Shape::LAST;
   const float *table = args.split_twiddles + 4 * rank;
@@ -553,9 +561,9 @@ get_split_twiddles (const SpecFusedArgs &args, unsigned rank, Complex *twiddles)
  *   register                  0  1  2  3   4  5  6  7
  *   rank 0, columns 0 and 2   0  4 10 14  16 12  6  2
  *   rank 1, columns 1 and 3   1  5  9 13  15 11  7  3 */
-template <class Shape>
+template <class Shape, class Args>
 SPEC_DEVICE Complex
-last_pass (const SpecFusedArgs &args, unsigned rank, Complex *points)
+last_pass (const Args &args, unsigned rank, Complex *points)
 {
   constexpr int R = Shape::LAST, UPPER = Shape::UPPER;
   const bool has_own_mirrors = UPPER < R && rank == 0;
@@ -617,8 +625,9 @@ struct Levels {
   }
 };
 
-/* The halves of an I/Q spectrum change places, so that its frequencies rise. */
-template <class Shape, class Bin>
+/* The halves of an I/Q spectrum change places, so that its frequencies rise. With a `Direction` of
+ * -1, the bins go backwards from `row`. */
+template <class Shape, int Direction = 1, class Bin>
 SPEC_DEVICE void
 store_bins (unsigned rank, const Bin *bins, Bin middle, Bin *row)
 {
@@ -630,11 +639,12 @@ store_bins (unsigned rank, const Bin *bins, Bin middle, Bin *row)
     /* With an odd number of columns, rank 0 holds each of its bins twice. */
     if (Shape::UPPER == Shape::LAST && 2 * q > Shape::LAST && rank == 0)
       continue;
-    (row + column)[q * Shape::COLUMNS + shift] = bins[q];
-    (row + (Shape::POINTS - column))[-q * Shape::COLUMNS - shift] = bins[Shape::LAST + q];
+    (row + Direction * column)[Direction * (q * Shape::COLUMNS + shift)] = bins[q];
+    (row + Direction * (Shape::POINTS - column))[Direction * (-q * Shape::COLUMNS - shift)] =
+        bins[Shape::LAST + q];
   }
   if (Shape::UPPER < Shape::LAST && rank == 0)
-    row[Shape::IS_IQ ? 0 : Shape::POINTS / 2] = middle;
+    row[Shape::IS_IQ ? 0 : Direction * Shape::POINTS / 2] = middle;
 }
 
 template <class Shape>
@@ -836,9 +846,9 @@ load_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t f
 }
 
 /* Runs all but the last pass, and leaves each thread its two columns. No barrier follows. */
-template <class Shape>
+template <class Shape, class Args>
 SPEC_DEVICE void
-run_early_passes (const SpecFusedArgs &args, TeamPoints<Shape> &points, float *shared)
+run_early_passes (const Args &args, TeamPoints<Shape> &points, float *shared)
 {
   Shape::load_on_teams ([&] (unsigned thread, unsigned, unsigned rank) {
     first_pass<Shape> (args, rank, points[thread].at);

@@ -12,6 +12,7 @@
 #include "cuda/kernels/signals.cuh"
 #include "cuda/kernels/sliding.cuh"
 #include "cuda/kernels/splice.cuh"
+#include "cuda/kernels/synthesis.cuh"
 #include "cuda/kernels/unpack.cuh"
 
 /* `segment` is the block's row of the grid. */

@@ -25,6 +25,8 @@ measure_signals (const SpecMeasureArgs &args, uint32_t thread)
     const int64_t rows = spec_framing_count_rows (framing, run);
     if (args.counts)
       args.counts[signal] = is_valid ? rows : -1;
+    if (args.extents)
+      args.extents[signal] = {is_valid ? run.samples : -1, run.length, run.frames};
     if (!args.ends)
       return;
     const uint32_t frames = count_before (run.frames, args.first_frame, args.frames);

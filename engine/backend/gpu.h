@@ -4,6 +4,7 @@
 
 #include "engine/backend/backend.h"
 #include "engine/backend/splice.h"
+#include "engine/backend/steps.h"
 #include "engine/clip/clip.h"
 
 extern const SpecBackendClass spec_backend_fused;
@@ -161,3 +162,46 @@ gboolean spec_gpu_splicer_order (
 /* Splices rows in device memory, on the caller's stream. It neither waits nor allocates. */
 gboolean spec_gpu_splicer_enqueue (SpecGpuSplicer *self, const SpecSpliceRows *rows,
     const SpecSplice *splices, gsize count, const SpecCallerStream *caller, GError **error);
+
+/* The steps from spectra back to samples. One thread at a time may use these. */
+
+typedef struct SpecGpuSteps SpecGpuSteps;
+
+/* Loads the kernels. */
+SpecGpuSteps *spec_gpu_steps_new (gint device, GError **error);
+void spec_gpu_steps_free (SpecGpuSteps *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecGpuSteps, spec_gpu_steps_free)
+
+/* Returns a copy in device memory, which lasts as long as `self`. */
+const void *spec_gpu_steps_add_table (SpecGpuSteps *self, GBytes *contents, GError **error);
+
+/* Sets SPEC_STEP_SYNTHESISE up for frames of these sizes, if a kernel takes them on this card. */
+gboolean spec_gpu_steps_try_fusing (
+    SpecGpuSteps *self, const SpecWindows *windows, gboolean *is_fused, GError **error);
+
+/* Puts a step with rows and columns on the caller's stream. It neither waits nor allocates. */
+gboolean spec_gpu_steps_enqueue (
+    SpecGpuSteps *self, const SpecStep *step, const SpecCallerStream *caller, GError **error);
+
+/* Likewise writes the extent of each signal. A wrong length gives -1 samples. */
+gboolean spec_gpu_steps_measure (SpecGpuSteps *self, const SpecFraming *framing,
+    const SpecSignals *signals, gint64 padded_samples, SpecExtent *extents,
+    const SpecCallerStream *caller, GError **error);
+
+/* A CUDA stream of its own, for a caller that has none. */
+void *spec_gpu_steps_get_stream (const SpecGpuSteps *self);
+
+/* `rows` pieces of `width` bytes, a pitch apart. */
+typedef struct {
+  void *to;
+  gsize to_pitch;
+  const void *from;
+  gsize from_pitch;
+  gsize width;
+  gsize rows;
+} SpecCopy;
+
+/* Copies on that stream, and returns when the copy is complete. Unless `timeout` is 0, it first
+ * waits for the stream's earlier work for at most so many nanoseconds. */
+gboolean spec_gpu_steps_copy (
+    SpecGpuSteps *self, const SpecCopy *copy, guint64 timeout, GError **error);

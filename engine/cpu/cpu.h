@@ -2,11 +2,15 @@
 #pragma once
 
 #include "engine/backend/backend.h"
+#include "engine/backend/steps.h"
 
 extern const SpecBackendClass spec_backend_cpu;
 
 /* Returns when the output is complete. */
 void spec_cpu_run_job (const SpecBackend *backend, const SpecJob *job);
+
+/* Likewise, on up to `threads` threads. The step must have rows and columns. */
+void spec_cpu_run_step (const SpecStep *step, guint threads);
 
 /* About how many seconds this machine takes for `duration` seconds of input. It is worked out, not
  * measured, so it is the same every time. `threads` is as in SpecBackendConfig. */

@@ -1,6 +1,7 @@
 /* Runs a job: cuts it into regions, shares those among threads, and takes each through the kernel.
  */
 #include "engine/base/workers.h"
+#include "engine/cpu/float-mode.h"
 #include "engine/cpu/kernel.h"
 #include "engine/cpu/state.h"
 
@@ -248,39 +249,6 @@ compute_region (const SpecCpuBackend *cpu, Region region, const SpecScratch *scr
   }
 }
 
-/* Arithmetic on denormals is a hundred times slower on many processors, and a fading signal is full
- * of them. The mode belongs to the thread, which may be the application's, so it is put back. */
-
-#ifdef __x86_64__
-#include <pmmintrin.h>
-#endif
-
-static inline void
-set_float_mode (guint64 mode)
-{
-#if defined(__x86_64__)
-  _mm_setcsr (mode);
-#elif defined(__aarch64__)
-  __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
-#endif
-}
-
-/* Denormals count as zero, results round to nearest and nothing traps. Returns the old mode. */
-static inline guint64
-flush_denormals (void)
-{
-  guint64 before = 0;
-#if defined(__x86_64__)
-  before = _mm_getcsr ();
-  set_float_mode (_MM_MASK_MASK | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
-#elif defined(__aarch64__)
-  const guint64 flush_to_zero = 1 << 24;
-  __asm__ volatile("mrs %0, fpcr" : "=r"(before));
-  set_float_mode (flush_to_zero);
-#endif
-  return before;
-}
-
 /* In FFT points: about 50 us of work. A thread is woken only for several tasks. */
 #define TASK_POINTS 32768
 #define MIN_TASKS_A_THREAD 3
@@ -331,9 +299,9 @@ run_task (gpointer data, guint task, guint worker)
   region.first_channel += channel;
   region.channels = MIN (grid->task_channels, region.channels - channel);
 
-  const guint64 mode = flush_denormals ();
+  const guint64 mode = spec_flush_denormals ();
   work->work (work->cpu, region, &work->cpu->scratch[worker]);
-  set_float_mode (mode);
+  spec_set_float_mode (mode);
 }
 
 static void
@@ -411,12 +379,12 @@ spec_cpu_run_job (const SpecBackend *backend, const SpecJob *job)
     longest_group = MAX (longest_group, group);
   }
 
-  const guint64 mode = flush_denormals ();
+  const guint64 mode = spec_flush_denormals ();
   if (tasks < 2 * threads && threads > 1 && longest_group / busy_frames > tasks) {
     for (guint i = 0; i < job->segment_count; i++)
       run_groups_together (cpu, &grids[i].whole, busy_frames, threads);
   } else {
     spec_workers_run (run_task, &(Work){cpu, compute_region, grids}, tasks, threads);
   }
-  set_float_mode (mode);
+  spec_set_float_mode (mode);
 }

@@ -386,6 +386,28 @@ spec_plan_new (const SpecSettings *settings, const SpecInput *input, GError **er
   return g_steal_pointer (&plan);
 }
 
+SpecPlan *
+spec_plan_new_up_to (const SpecPlan *whole, const SpecStage *last, SpecOutput output)
+{
+  SpecPlan *plan = g_atomic_rc_box_new (SpecPlan);
+  *plan = *whole;
+  plan->settings = (SpecSettings){0};
+  spec_settings_copy (&plan->settings, &whole->settings);
+  g_ptr_array_ref (plan->tables);
+  plan->warning = NULL;
+  plan->stage_count = last + 1 - whole->stages;
+  plan->average = NULL;
+  plan->frame = plan->stages + (whole->frame - whole->stages);
+
+  SpecStage *spectrum = plan->stages + (whole->spectrum - whole->stages);
+  plan->spectrum = spectrum;
+  plan->settings.output = spectrum->spectrum.output = output;
+  if (output == SPEC_OUTPUT_COMPLEX)
+    spectrum->output.type = SPEC_TYPE_COMPLEX64;
+  plan->output = plan->stages[plan->stage_count - 1].output;
+  return plan;
+}
+
 gboolean
 spec_plan_check_settings (const SpecSettings *settings, GError **error)
 {

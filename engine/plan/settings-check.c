@@ -41,10 +41,8 @@ check_ranges (const SpecSettings *settings, GError **error)
   return TRUE;
 }
 
-/* One message names all the settings that conflict, because a preset brings several of them. Each
- * of `others` is off when it has its default. */
-static gboolean
-check_none_of (const SpecSettings *s, const char *subject, const char *const *others,
+gboolean
+spec_settings_check_none_of (const SpecSettings *s, const char *subject, const char *const *others,
     const char *other_remedy, GError **error)
 {
   g_autoptr (GString) found = g_string_new (NULL);
@@ -94,7 +92,8 @@ check_combinations (const SpecSettings *s, GError **error)
   };
   for (guint i = 0; i < G_N_ELEMENTS (rules); i++) {
     if (rules[i].applies &&
-        !check_none_of (s, rules[i].subject, rules[i].others, rules[i].other_remedy, error))
+        !spec_settings_check_none_of (
+            s, rules[i].subject, rules[i].others, rules[i].other_remedy, error))
       return FALSE;
   }
   return TRUE;

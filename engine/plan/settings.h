@@ -204,4 +204,9 @@ spec_settings_count_bins (const SpecSettings *settings)
 /* Refuses settings that cannot work with any input. spec_plan_new () checks the rest. */
 gboolean spec_settings_check (const SpecSettings *settings, GError **error);
 
+/* Refuses to combine `subject` with any of the settings `others`, which end with NULL, and are off
+ * when they have their defaults. One message names them all, because a preset brings several. */
+gboolean spec_settings_check_none_of (const SpecSettings *settings, const char *subject,
+    const char *const *others, const char *other_remedy, GError **error);
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecSettings, spec_settings_clear)

@@ -1,0 +1,50 @@
+/* The kernels of the steps from spectra back to samples, and what the host hands to them. */
+#pragma once
+
+#include "cuda/kernels/args.h"
+#include "engine/backend/steps.h"
+
+/* clang-format off */
+
+/* These sizes have a fused synthesis, in the shape that their row of the tuning table has for any
+ * use. Each has that row's threads. */
+#define SPEC_SYNTHESIS_SIZES(Y, X) \
+  Y (X, 16, 32) Y (X, 32, 32) Y (X, 64, 32) Y (X, 128, 64) Y (X, 256, 32) Y (X, 320, 32) \
+  Y (X, 400, 64) Y (X, 480, 32) Y (X, 512, 64) Y (X, 640, 32) Y (X, 800, 64) Y (X, 960, 32) \
+  Y (X, 1024, 32) Y (X, 1920, 64) Y (X, 2048, 64) Y (X, 4096, 64) Y (X, 8192, 128)
+
+/* Rows of the list in kernel-list.h. The first ones are in the order of SpecStepKind. */
+#define SPEC_SYNTHESIS_KERNEL(X, size, threads) \
+  X (SPEC_KERNEL_SYNTHESISE_##size, synthesise_##size, SpecSynthesisArgs, threads, 128)
+#define SPEC_STEP_KERNELS(X) \
+  X (SPEC_KERNEL_BAND_GRADIENTS, take_band_gradients, SpecStepArgs, SPEC_STAGE_THREADS, 64) \
+  X (SPEC_KERNEL_FOLD,           fold_spectra,        SpecStepArgs, SPEC_STAGE_THREADS, 96) \
+  X (SPEC_KERNEL_MEANS,          find_means,          SpecStepArgs, SPEC_STAGE_THREADS, 64) \
+  X (SPEC_KERNEL_OVERLAP_ADD,    overlap_add,         SpecStepArgs, SPEC_STAGE_THREADS, 64) \
+  X (SPEC_KERNEL_GATHER_IMAGES,  gather_images,       SpecStepArgs, SPEC_STAGE_THREADS, 64) \
+  X (SPEC_KERNEL_SPREAD,         spread_gradients,    SpecStepArgs, SPEC_STAGE_THREADS, 64) \
+  X (SPEC_KERNEL_HALVE_EDGES,    halve_edges,         SpecStepArgs, SPEC_STAGE_THREADS, 64) \
+  SPEC_SYNTHESIS_SIZES (SPEC_SYNTHESIS_KERNEL, X)
+
+/* clang-format on */
+
+typedef struct {
+  SpecTiling tiling;
+  SpecStep step;
+} SpecStepArgs;
+
+/* A block makes one stretch of a line's positions. That starts where a frame does, or would. */
+typedef struct {
+  SpecOverlap batch;
+  const float *middle_twiddles;
+  const float *last_twiddles;
+  const float *split_twiddles;
+  uint32_t hop_reciprocal;
+  uint32_t earlier_frames; /* that reach into a stretch */
+  uint32_t ring_floats;
+  bool adds_quads; /* the hop and the window's ends are multiples of 4 */
+
+  int32_t first_frame; /* of a line's first stretch; it may be negative */
+  uint32_t stretch_frames;
+  uint32_t line_stretches;
+} SpecSynthesisArgs;

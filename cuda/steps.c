@@ -1,0 +1,223 @@
+/* Launches the steps from spectra back to samples. */
+#include "cuda/gpu-backend.h"
+
+#define FIRST_KERNEL SPEC_KERNEL_BAND_GRADIENTS
+G_STATIC_ASSERT (FIRST_KERNEL + SPEC_STEP_HALVE_EDGES == SPEC_KERNEL_HALVE_EDGES);
+
+/* Each block of a fused synthesis first redoes the frames that reach into its stretch. With more of
+ * those, the separate steps are quicker. */
+#define MOST_EARLIER_FRAMES 64
+
+/* A stretch has at most so many frames for each earlier one, or so many rounds if that is more.
+ * Longer ones would leave more of the card idle while the last blocks finish. */
+#define MOST_FRAMES_AN_EARLIER_ONE 24
+#define MOST_ROUNDS 8
+
+struct SpecGpuSteps {
+  gint device;
+  SpecCudaStream *stream;
+  GPtrArray *tables;
+  void *functions[SPEC_STEP_SYNTHESISE];
+  void *measuring;
+
+  /* For a fused synthesis. */
+  SpecGpuKernel kernel;
+  SpecKernelInfo info;
+  guint teams;
+  guint resident_blocks; /* on the whole card */
+  SpecSynthesisArgs args;
+};
+
+static gboolean
+load (gint device, guint kernel, void **function, GError **error)
+{
+  SpecKernelInfo info;
+  if (!spec_gpu_describe_kernel (device, kernel, &info, error))
+    return FALSE;
+  *function = info.function;
+  return TRUE;
+}
+
+SpecGpuSteps *
+spec_gpu_steps_new (gint device, GError **error)
+{
+  g_autoptr (SpecGpuSteps) self = g_new (SpecGpuSteps, 1);
+  *self = (SpecGpuSteps){device, .tables = g_ptr_array_new ()};
+  g_auto (SpecDeviceScope) scope = {0};
+  SpecCudaStream *stream;
+  if (!spec_device_enter (&scope, device, error) ||
+      !spec_device_check (spec_cuda->stream_new (&stream), "creating its streams", error))
+    return NULL;
+  self->stream = stream;
+  for (guint kind = 0; kind < G_N_ELEMENTS (self->functions); kind++)
+    if (!load (device, FIRST_KERNEL + kind, &self->functions[kind], error))
+      return NULL;
+  return load (device, SPEC_KERNEL_MEASURE_SIGNALS, &self->measuring, error)
+      ? g_steal_pointer (&self)
+      : NULL;
+}
+
+void
+spec_gpu_steps_free (SpecGpuSteps *self)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  if (self->stream && spec_device_enter_to_free (&scope, self->device)) {
+    spec_cuda->stream_sync (self->stream);
+    spec_cuda->stream_free (self->stream);
+    for (guint i = 0; i < self->tables->len; i++)
+      spec_cuda->release (SPEC_MEMORY_DEVICE, self->tables->pdata[i]);
+  }
+  g_ptr_array_unref (self->tables);
+  g_free (self);
+}
+
+void *
+spec_gpu_steps_get_stream (const SpecGpuSteps *self)
+{
+  return self->stream;
+}
+
+gboolean
+spec_gpu_steps_copy (SpecGpuSteps *self, const SpecCopy *copy, guint64 timeout, GError **error)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  if (copy->width == 0)
+    return TRUE;
+  return spec_device_enter (&scope, self->device, error) &&
+      (!timeout ||
+          spec_device_check (
+              spec_device_wait_within (self->device, self->stream, timeout), "computing", error)) &&
+      spec_device_check (spec_cuda->copy (copy, self->stream), "copying", error) &&
+      spec_device_check (spec_cuda->stream_sync (self->stream), "copying", error);
+}
+
+const void *
+spec_gpu_steps_add_table (SpecGpuSteps *self, GBytes *contents, GError **error)
+{
+  SpecCopy copy = {.rows = 1};
+  copy.from = g_bytes_get_data (contents, &copy.width);
+  if (!(copy.to = spec_gpu_alloc (self->device, SPEC_MEMORY_DEVICE, copy.width, error)))
+    return NULL;
+  g_ptr_array_add (self->tables, copy.to);
+  return spec_gpu_steps_copy (self, &copy, 0, error) ? copy.to : NULL;
+}
+
+/* 0 if the size has none. */
+static SpecGpuKernel
+find_synthesis (guint size)
+{
+#define FIND(unused, other, threads) size == (other) ? SPEC_KERNEL_SYNTHESISE_##other:
+  return SPEC_SYNTHESIS_SIZES (FIND, ) 0;
+}
+
+static gboolean
+add_twiddles (SpecGpuSteps *self, const SpecFusedShape *shape, GError **error)
+{
+  SpecGpuTable tables[SPEC_TABLE_COUNT] = {0};
+  spec_tables_for_twiddles (shape, tables);
+  gboolean are_added = TRUE;
+  for (guint i = 0; i < SPEC_TABLE_COUNT; i++) {
+    g_autoptr (GBytes) contents = tables[i].contents;
+    if (contents && are_added)
+      are_added = (tables[i].on_gpu = spec_gpu_steps_add_table (self, contents, error)) != NULL;
+  }
+  self->args.middle_twiddles = tables[SPEC_TABLE_MIDDLE_TWIDDLES].on_gpu;
+  self->args.last_twiddles = tables[SPEC_TABLE_LAST_TWIDDLES].on_gpu;
+  self->args.split_twiddles = tables[SPEC_TABLE_SPLIT_TWIDDLES].on_gpu;
+  return are_added;
+}
+
+gboolean
+spec_gpu_steps_try_fusing (
+    SpecGpuSteps *self, const SpecWindows *windows, gboolean *is_fused, GError **error)
+{
+  const guint hop = windows->hop, earlier_frames = (windows->window_size - 1) / hop;
+  *is_fused = FALSE;
+  self->kernel = find_synthesis (windows->size);
+  if (!self->kernel || hop > windows->window_size || earlier_frames > MOST_EARLIER_FRAMES)
+    return TRUE;
+
+  const SpecFusedShape *shape =
+      spec_kernel_shape (spec_kernel_find (windows->size, FALSE, SPEC_FOR_ANY));
+  self->teams = shape->teams;
+  self->args = (SpecSynthesisArgs){.hop_reciprocal = spec_reciprocal (hop),
+      .earlier_frames = earlier_frames,
+      .ring_floats =
+          spec_round_up (MAX (windows->window_size - hop, 1), (gsize) 4 * shape->threads),
+      .adds_quads = (hop | windows->window_size | windows->window_offset) % 4 == 0};
+  self->info = spec_kernel_needs (self->kernel);
+  self->info.shared_bytes = shape->shared_bytes + self->args.ring_floats * sizeof (float);
+
+  g_auto (SpecDeviceScope) scope = {0};
+  SpecGpuInfo card;
+  if (!spec_device_enter (&scope, self->device, error) ||
+      !spec_gpu_describe (self->device, &card, error) ||
+      !spec_device_check (spec_cuda->load_kernel (self->device, self->kernel, &self->info),
+          "loading its kernels", error))
+    return FALSE;
+  self->resident_blocks = self->info.resident_blocks * card.multiprocessors;
+  *is_fused = self->resident_blocks > 0;
+  return !*is_fused || add_twiddles (self, shape, error);
+}
+
+/* Cuts the lines into stretches of whole rounds, so that their blocks fill the card a whole number
+ * of times. */
+static SpecLaunch
+describe_synthesis (SpecGpuSteps *self, const SpecStep *step)
+{
+  SpecSynthesisArgs *args = &self->args;
+  const SpecOverlap *batch = &step->batch;
+  const gint64 hop = batch->windows.hop, earlier = args->earlier_frames, lines = step->rows;
+  const gint64 first = spec_divide_down (batch->first_position, hop);
+  const gint64 frames =
+      spec_divide_down ((gint64) batch->first_position + batch->positions - 1, hop) + 1 - first;
+  const gint64 longest = MAX (MOST_FRAMES_AN_EARLIER_ONE * earlier, MOST_ROUNDS * self->teams);
+  const gint64 fills = (gint64) spec_divide_up (lines * frames, self->resident_blocks * longest);
+  const gint64 stretches = MAX (fills * self->resident_blocks / lines, 1);
+  const gint64 wanted = (gint64) spec_divide_up (frames, stretches);
+  args->batch = *batch;
+  args->first_frame = (gint32) first;
+  args->stretch_frames = spec_round_up (wanted + earlier, self->teams) - earlier;
+  args->line_stretches = spec_divide_up (frames, args->stretch_frames);
+  return (SpecLaunch){self->kernel, self->info.function, lines * args->line_stretches, 1,
+      self->info.threads, self->info.shared_bytes, args};
+}
+
+static SpecLaunch
+describe_step (const SpecGpuSteps *self, SpecStepArgs *args)
+{
+  const SpecStep *step = &args->step;
+  const SpecGpuKernel kernel = FIRST_KERNEL + step->kind;
+  void *function = self->functions[step->kind];
+  if (step->kind == SPEC_STEP_MEANS)
+    return (SpecLaunch){kernel, function, step->rows, 1, SPEC_STAGE_THREADS,
+        SPEC_STAGE_THREADS * sizeof (float), args};
+  args->tiling = spec_shallow_tiling (step->rows, step->columns);
+  return spec_tiled_launch (kernel, function, args);
+}
+
+gboolean
+spec_gpu_steps_enqueue (
+    SpecGpuSteps *self, const SpecStep *step, const SpecCallerStream *caller, GError **error)
+{
+  SpecStepArgs args = {.step = *step};
+  const SpecLaunch launch = step->kind == SPEC_STEP_SYNTHESISE ? describe_synthesis (self, step)
+                                                               : describe_step (self, &args);
+  g_auto (SpecDeviceScope) scope = {0};
+  return spec_device_enter (&scope, self->device, error) &&
+      spec_device_check (
+          spec_cuda->launch (&launch, spec_caller_stream (caller)), "starting a batch", error);
+}
+
+gboolean
+spec_gpu_steps_measure (SpecGpuSteps *self, const SpecFraming *framing, const SpecSignals *signals,
+    gint64 padded_samples, SpecExtent *extents, const SpecCallerStream *caller, GError **error)
+{
+  SpecMeasureArgs args = {
+      .framing = *framing, .padded_samples = padded_samples, .extents = extents};
+  g_auto (SpecDeviceScope) scope = {0};
+  return spec_device_enter (&scope, self->device, error) &&
+      spec_device_check (
+          spec_gpu_measure (self->measuring, &args, signals, 1, spec_caller_stream (caller)),
+          "counting frames", error);
+}

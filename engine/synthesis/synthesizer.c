@@ -1,0 +1,292 @@
+/* Sets a synthesizer up: its tables, its executors, and the size of its batches. */
+#include "engine/base/workers.h"
+#include "engine/plan/choices.h"
+#include "engine/synthesis/state.h"
+
+#define MIB ((gint64) 1 << 20)
+
+/* A batch's rows take about this much. On one core they stay in its cache, and several cores meet
+ * too often unless each has more. */
+#define GPU_BATCH_BYTES (56 * MIB)
+#define ONE_CORE_BATCH_BYTES (MIB / 4)
+#define EACH_CORE_BATCH_BYTES (2 * MIB)
+
+/* The CPU transforms up to this many rows side by side. */
+#define VECTOR_ROWS 16
+
+/* On a GPU, the executors share this much of the workspace if that holds a frame. */
+#define EXECUTOR_BYTES (20 * MIB)
+
+/* Steps count their rows, their positions and their threads in 32 bits. */
+#define MOST_COUNTED ((gint64) 1 << 29)
+
+/* Takes over `contents`, and returns where the steps find them. */
+static const void *
+place_table (SpecSynthesizer *self, GBytes *contents, GError **error)
+{
+  if (!self->gpu) {
+    g_ptr_array_add (self->tables, contents);
+    return g_bytes_get_data (contents, NULL);
+  }
+  g_autoptr (GBytes) uploaded = contents;
+  return spec_gpu_steps_add_table (self->gpu, uploaded, error);
+}
+
+/* The frames of a call, over all its signals. */
+static gint64
+count_call_frames (const SpecSynthesizer *self)
+{
+  const SpecSettings *s = &self->plan->settings;
+  return (gint64) ((gdouble) self->workload.duration / SPEC_SECOND * s->rate / s->hop_size) + 1;
+}
+
+/* Each of the batch's frames is `rows` frames of `plan`, which this takes over. */
+static gboolean
+open_forward (SpecSynthesizer *self, SpecForward use, SpecPlan *taken, guint rows, GError **error)
+{
+  g_autoptr (SpecPlan) plan = taken;
+  if (!plan)
+    return FALSE;
+  const gdouble frames = (gdouble) MIN (count_call_frames (self), self->batch_frames) * rows;
+  const gdouble seconds = frames * plan->settings.hop_size / plan->settings.rate;
+  SpecWorkload workload = self->workload;
+  workload.duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18) + 1;
+  SpecOptions options = self->options;
+  options.batch_frames = 0;
+
+  SpecOptions modest = options;
+  modest.memory_limit = MIN (options.memory_limit, EXECUTOR_BYTES);
+  SpecExecutor *executor = self->forward[use] = spec_executor_new ();
+  return (self->gpu && spec_executor_open (executor, plan, &modest, &workload, NULL)) ||
+      spec_executor_open (executor, plan, &options, &workload, error);
+}
+
+static SpecPlan *
+new_plan_of_floats (const SpecSettings *settings, guint channels, GError **error)
+{
+  const SpecInput input = {.format = SPEC_FORMAT_F32,
+      .big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
+      .channels = channels,
+      .rate = settings->rate};
+  return spec_plan_new (settings, &input, error);
+}
+
+/* Folded rows follow each other, so they are the frames of one signal with no window. */
+static SpecPlan *
+new_folded_plan (const SpecPlan *plan, GError **error)
+{
+  SpecSettings settings;
+  spec_choices_resolve (&(SpecChoices){0}, &settings);
+  settings.rate = plan->settings.rate;
+  settings.fft_size = settings.window_size = settings.hop_size = plan->settings.fft_size;
+  settings.window = SPEC_WINDOW_RECTANGULAR;
+  settings.output = SPEC_OUTPUT_COMPLEX;
+  return new_plan_of_floats (&settings, 1, error);
+}
+
+/* The plan's frames, of samples that have their gain and their padding already. */
+static SpecPlan *
+new_unpadded_plan (const SpecPlan *plan, guint channels, GError **error)
+{
+  SpecSettings settings = plan->settings;
+  settings.input_gain = 1;
+  settings.channel_mode = SPEC_CHANNELS_SEPARATE;
+  settings.padding = SPEC_PADDING_NONE;
+  settings.pad_to_multiple = 0;
+  settings.drop_last_frame = FALSE;
+  return new_plan_of_floats (&settings, channels, error);
+}
+
+static const SpecStage *
+find_stage (const SpecPlan *plan, SpecStageKind kind)
+{
+  for (const SpecStage *stage = plan->stages; stage < spec_plan_stages_end (plan); stage++)
+    if (stage->kind == kind)
+      return stage;
+  return NULL;
+}
+
+SpecRowFloats
+spec_synthesizer_count_row_floats (const SpecSynthesizer *self)
+{
+  const SpecPlan *plan = self->plan;
+  if (self->task == SPEC_TASK_INVERSE_GRADIENT)
+    return (SpecRowFloats){0};
+  SpecRowFloats floats = {.means = plan->frame->frame.removes_dc};
+  if (self->task == SPEC_TASK_GRADIENT && plan->settings.output != SPEC_OUTPUT_COMPLEX)
+    floats.spectra = (gsize) 2 * plan->spectrum->output.bins;
+  if (spec_plan_leading_filterbank (plan) && find_stage (plan, SPEC_STAGE_LOG))
+    floats.bands = spec_plan_leading_filterbank (plan)->output.bins;
+  if (!self->is_fused) {
+    floats.spectra = (gsize) 2 * spec_settings_count_bins (&plan->settings);
+    floats.folded = plan->settings.fft_size;
+  }
+  return floats;
+}
+
+static void
+choose_sizes (SpecSynthesizer *self)
+{
+  const SpecOptions *options = &self->options;
+  const SpecSettings *s = &self->plan->settings;
+  const gint64 channels = self->batch.channels;
+  const SpecRowFloats floats = spec_synthesizer_count_row_floats (self);
+  const gint64 row_bytes = (gint64) sizeof (float) *
+      (gint64) (floats.spectra + floats.bands + floats.folded + floats.means);
+
+  gint64 bytes = GPU_BATCH_BYTES;
+  if (!self->gpu)
+    bytes = options->threads == 1 ? ONE_CORE_BATCH_BYTES : options->threads * EACH_CORE_BATCH_BYTES;
+  bytes = MAX (bytes, self->gpu ? 0 : row_bytes * VECTOR_ROWS * options->threads);
+  bytes = (gint64) MIN ((guint64) bytes, options->memory_limit / 2);
+  gint64 rows = row_bytes ? bytes / row_bytes : MOST_COUNTED / (self->is_fused ? 1 : s->fft_size);
+  if (!self->gpu && rows > VECTOR_ROWS)
+    rows -= rows % VECTOR_ROWS;
+  self->batch_frames = MAX (rows / channels, 1);
+  if (options->batch_frames)
+    self->batch_frames = MIN (self->batch_frames, options->batch_frames);
+
+  /* Only the inverse writes its samples straight to the output. */
+  const gint64 padded_bytes = self->gpu ? bytes / 3 : bytes * 2;
+  self->most_positions =
+      (self->task == SPEC_TASK_INVERSE ? MOST_COUNTED : padded_bytes / (gint64) sizeof (float)) /
+      channels;
+}
+
+static gboolean
+prepare_inverse (SpecSynthesizer *self, GError **error)
+{
+  g_autoptr (SpecPlan) unpadded = new_unpadded_plan (self->plan, self->batch.channels, error);
+  if (!unpadded)
+    return FALSE;
+  SpecWindows *windows = &self->batch.windows;
+  self->batch.spectra.edge_gain = 1;
+  GBytes *window =
+      g_bytes_new (unpadded->frame->frame.window, windows->window_size * sizeof (float));
+  return (windows->window = place_table (self, window, error)) &&
+      (windows->envelope.gains = place_table (self,
+           spec_envelope_new_gains (unpadded, self->plan->settings.input_gain, &windows->envelope),
+           error)) &&
+      (self->task == SPEC_TASK_INVERSE ||
+          open_forward (self, SPEC_FORWARD_SPECTRA, g_steal_pointer (&unpadded), 1, error));
+}
+
+static gboolean
+prepare_filterbank (SpecSynthesizer *self, const SpecStage *filterbank, GError **error)
+{
+  const SpecPlan *plan = self->plan;
+  SpecSpectra *spectra = &self->batch.spectra;
+  g_autoptr (GBytes) first_bands = NULL, weights = NULL;
+  spectra->terms = spec_filterbank_transpose (filterbank, &first_bands, &weights);
+  spectra->gradient_count = filterbank->output.bins;
+  if (!(spectra->first_bands = place_table (self, g_steal_pointer (&first_bands), error)) ||
+      !(spectra->weights = place_table (self, g_steal_pointer (&weights), error)))
+    return FALSE;
+  if (!spectra->log.enabled)
+    return TRUE;
+
+  self->bands.log = spectra->log;
+  spectra->log.enabled = false;
+  const SpecStage *dct = find_stage (plan, SPEC_STAGE_DCT);
+  if (dct) {
+    self->bands.coefficients = dct->output.bins;
+    const gsize bytes = sizeof (float) * dct->input.bins * dct->output.bins;
+    if (!(self->bands.dct = place_table (self, g_bytes_new (dct->dct.matrix, bytes), error)))
+      return FALSE;
+  }
+  return open_forward (self, SPEC_FORWARD_BANDS,
+      spec_plan_new_up_to (plan, filterbank, plan->settings.output), 1, error);
+}
+
+static gboolean
+prepare_gradient (SpecSynthesizer *self, GError **error)
+{
+  const SpecPlan *plan = self->plan;
+  const SpecSpectrumStage *spectrum = &plan->spectrum->spectrum;
+  SpecSpectra *spectra = &self->batch.spectra;
+  self->batch.frame_preemphasis = (float) plan->frame->frame.frame_preemphasis;
+  spectra->edge_share = spectrum->halves_edge_bins ? 0.5F : 1;
+  spectra->edge_gain = 2 * spectra->edge_share;
+  if (!(self->batch.windows.window = place_table (self, spec_gradient_new_window (plan), error)))
+    return FALSE;
+  if (spectrum->output == SPEC_OUTPUT_COMPLEX)
+    return TRUE;
+
+  spectra->gradient_count = spectra->count;
+  spectra->is_magnitude = spectrum->output == SPEC_OUTPUT_MAGNITUDE;
+  spectra->floor = spectrum->floor;
+  const SpecStage *log = find_stage (plan, SPEC_STAGE_LOG);
+  if (log)
+    spectra->log =
+        (SpecLogGradient){true, log->log.floor, log->log.addend, (float) (log->log.factor / G_LN2)};
+  const SpecStage *filterbank = spec_plan_leading_filterbank (plan);
+  return (!filterbank || prepare_filterbank (self, filterbank, error)) &&
+      open_forward (self, SPEC_FORWARD_SPECTRA,
+          spec_plan_new_up_to (plan, plan->spectrum, SPEC_OUTPUT_COMPLEX), 1, error);
+}
+
+static gboolean
+open_gpu (SpecSynthesizer *self, GError **error)
+{
+  const SpecFrameStage *frame = &self->plan->frame->frame;
+  const gboolean may_fuse = self->options.backend != SPEC_CHOOSE_CUFFT &&
+      self->task != SPEC_TASK_INVERSE_GRADIENT && !frame->removes_dc &&
+      frame->frame_preemphasis == 0;
+  self->gpu = spec_gpu_steps_new (self->options.device, error);
+  return self->gpu &&
+      (!may_fuse ||
+          spec_gpu_steps_try_fusing (self->gpu, &self->batch.windows, &self->is_fused, error));
+}
+
+SpecSynthesizer *
+spec_synthesizer_new (SpecTask task, SpecPlan *plan, guint channels, const SpecOptions *options,
+    const SpecWorkload *workload, GError **error)
+{
+  if (!spec_task_check (task, plan, error))
+    return NULL;
+  const SpecSettings *s = &plan->settings;
+  g_autoptr (SpecSynthesizer) self = g_new (SpecSynthesizer, 1);
+  *self = (SpecSynthesizer){task, spec_plan_ref (plan), *options, *workload,
+      .tables = g_ptr_array_new_with_free_func ((GDestroyNotify) g_bytes_unref),
+      .batch = {.spectra = {.first = spec_plan_first_kept_bin (plan),
+                    .count = plan->spectrum->output.bins},
+          .windows = {s->fft_size, s->hop_size, s->window_size, plan->window_offset},
+          .channels = task == SPEC_TASK_GRADIENT ? plan->output.channels : channels}};
+  self->options.threads =
+      MIN (options->threads ? options->threads : G_MAXUINT, spec_usable_cores ());
+  if (workload->use != SPEC_USE_CALLER_STREAM)
+    self->options.backend = SPEC_CHOOSE_CPU;
+  else if (!open_gpu (self, error))
+    return NULL;
+
+  choose_sizes (self);
+  const gboolean folds = task != SPEC_TASK_INVERSE_GRADIENT && !self->is_fused;
+  if (!(task == SPEC_TASK_GRADIENT ? prepare_gradient (self, error)
+                                   : prepare_inverse (self, error)) ||
+      (folds &&
+          !open_forward (self, SPEC_FORWARD_FOLDED, new_folded_plan (plan, error),
+              self->batch.channels, error)))
+    return NULL;
+  return g_steal_pointer (&self);
+}
+
+void
+spec_synthesizer_free (SpecSynthesizer *self)
+{
+  for (guint i = 0; i < SPEC_FORWARD_COUNT; i++)
+    g_clear_pointer (&self->forward[i], spec_executor_free);
+  g_clear_pointer (&self->gpu, spec_gpu_steps_free);
+  g_ptr_array_unref (self->tables);
+  spec_plan_unref (self->plan);
+  g_free (self->workspace);
+  g_free (self);
+}
+
+const SpecBackendClass *
+spec_synthesizer_get_backend (const SpecSynthesizer *self)
+{
+  const SpecExecutor *folded = self->forward[SPEC_FORWARD_FOLDED];
+  return self->is_fused
+      ? &spec_backend_fused
+      : spec_executor_get_status (folded ? folded : self->forward[SPEC_FORWARD_SPECTRA]).backend;
+}
