@@ -41,118 +41,122 @@ take_band_gradients (const SpecStepArgs &args, uint32_t thread)
       values[band_of (i)] = spec_log_gradient (self.log, inputs[i], gradients[i]);
 }
 
-/* A thread's bins of one row: first, first + step and so on. Those outside the kept ones read the
- * last that is kept, so that no load needs a condition, and are folded as zeros. */
-struct BinReader {
-  const SpecSpectra &spectra;
+/* Where one row's bins and gradients lie. */
+struct SpectrumRow {
   const float *bins, *gradients;
-  uint32_t first, step;
+};
 
-  SPEC_DEVICE BinReader (
-      const SpecSpectra &all, uint32_t signal, uint32_t row, uint32_t first_bin, uint32_t bin_step)
-      : spectra (all), bins (all.bins + signal * all.stride + (uint64_t) row * all.count * 2),
-        gradients (all.gradients
-                ? all.gradients + signal * all.gradient_stride + (uint64_t) row * all.gradient_count
-                : nullptr),
-        first (first_bin), step (bin_step)
-  {
-  }
+SPEC_DEVICE SpectrumRow
+find_spectrum_row (const SpecSpectra &spectra, uint32_t signal, uint32_t row)
+{
+  return {spectra.bins + signal * spectra.stride + (uint64_t) row * spectra.count * 2,
+      spectra.gradients ? spectra.gradients + signal * spectra.gradient_stride +
+              (uint64_t) row * spectra.gradient_count
+                        : nullptr};
+}
 
-  SPEC_DEVICE uint32_t bin (int i) const
-  {
-    return first + i * step;
-  }
-  SPEC_DEVICE uint32_t kept (int i) const
-  {
-    return smaller (bin (i) - spectra.first, spectra.count - 1);
-  }
-  SPEC_DEVICE Complex load (int i) const
-  {
-    return load_point (bins, kept (i));
-  }
-
-  /* The gradients of the levels of `Count` bins from number `start` on. */
-  template <int Count>
-  SPEC_DEVICE void load_gradients (int start, float *sums) const
-  {
-    if (spectra.terms == 0) {
-      SPEC_UNROLL
-      for (int i = 0; i < Count; i++)
-        sums[i] = load_input<float> (gradients + kept (start + i));
-      return;
-    }
-    uint32_t bands[Count];
+/* The gradients of the levels of the bins at these places in a row. */
+template <int Count>
+SPEC_DEVICE void
+load_level_gradients (
+    const SpecSpectra &spectra, const float *given, const uint32_t *places, float *sums)
+{
+  if (spectra.terms == 0) {
     SPEC_UNROLL
-    for (int i = 0; i < Count; i++) {
-      bands[i] = load_input<uint32_t> (spectra.first_bands + kept (start + i));
-      sums[i] = 0;
-    }
-    const float *weights = spectra.weights, *given = gradients;
-    SPEC_NO_UNROLL
-    for (uint32_t term = 0; term < spectra.terms; term++, weights += spectra.count, given++) {
-      SPEC_UNROLL
-      for (int i = 0; i < Count; i++)
-        sums[i] = fmaf (load_input<float> (weights + kept (start + i)),
-            load_input<float> (given + bands[i]), sums[i]);
-    }
+    for (int i = 0; i < Count; i++)
+      sums[i] = load_input<float> (given + places[i]);
+    return;
+  }
+  uint32_t bands[Count];
+  SPEC_UNROLL
+  for (int i = 0; i < Count; i++) {
+    bands[i] = load_input<uint32_t> (spectra.first_bands + places[i]);
+    sums[i] = 0;
+  }
+  const float *weights = spectra.weights;
+  SPEC_NO_UNROLL
+  for (uint32_t term = 0; term < spectra.terms; term++, weights += spectra.count, given++) {
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++)
+      sums[i] = fmaf (load_input<float> (opaque (weights) + places[i]),
+          load_input<float> (opaque (given) + bands[i]), sums[i]);
+  }
+}
+
+SPEC_DEVICE void
+fold_bin (const SpecSpectra &spectra, uint32_t bin, Complex value, bool is_edge, uint32_t size,
+    float *folded)
+{
+  folded[bin] = is_edge ? value.re * spectra.edge_gain : value.re - value.im;
+  if (!is_edge)
+    folded[size - bin] = value.re + value.im;
+}
+
+/* Folds those of the bins first, first + step and so on that lie before `end`. A bin outside the
+ * kept ones reads the last of those, so that no load needs a condition, and counts as zero. */
+template <int Count>
+SPEC_DEVICE void
+fold_bins (const SpecSpectra &spectra, SpectrumRow row, uint32_t first, uint32_t step, uint32_t end,
+    uint32_t size, float *folded)
+{
+  const auto bin_of = [=] (int i) { return first + i * step; };
+  const auto is_edge = [=] (int i) { return (i == 0 && first == 0) || 2 * bin_of (i) == size; };
+  uint32_t places[Count];
+  Complex values[Count];
+  SPEC_UNROLL
+  for (int i = 0; i < Count; i++) {
+    places[i] = smaller (bin_of (i) - spectra.first, spectra.count - 1);
+    values[i] = load_point (opaque (row.bins), places[i]);
   }
 
-  /* Multiplies those bins by what their gradients come to. `is_edge (i)` is for bin (i). */
-  template <int Count, class IsEdge>
-  SPEC_DEVICE void weigh (int start, Complex *points, IsEdge is_edge) const
-  {
+  if (row.gradients) {
     float sums[Count];
-    load_gradients<Count> (start, sums);
-    const auto weigh_each = [&] (auto find_factor) SPEC_INLINED {
+    load_level_gradients<Count> (spectra, row.gradients, places, sums);
+    const auto weigh_each = [&] (auto find_factor, bool takes_log) SPEC_INLINED {
+      SpecSpectra known = spectra;
+      known.log.enabled = takes_log;
       SPEC_UNROLL
       for (int i = 0; i < Count; i++) {
-        Complex &point = points[start + i];
-        const float power = point.re * point.re + point.im * point.im;
+        const float power = values[i].re * values[i].re + values[i].im * values[i].im;
         const float factor =
-            find_factor (is_edge (start + i) ? power * spectra.edge_share : power, sums[i]);
-        point = {point.re * factor, point.im * factor};
+            find_factor (&known, is_edge (i) ? power * spectra.edge_share : power, sums[i]);
+        values[i] = {values[i].re * factor, values[i].im * factor};
       }
     };
-    if (spectra.is_magnitude)
-      weigh_each (
-          [&] (float power, float sum) { return spec_magnitude_gradient (&spectra, power, sum); });
+    const auto of_power = [] (auto... all) { return spec_power_gradient (all...); };
+    const auto of_magnitude = [] (auto... all) { return spec_magnitude_gradient (all...); };
+    if (spectra.is_magnitude && spectra.log.enabled)
+      weigh_each (of_magnitude, true);
+    else if (spectra.is_magnitude)
+      weigh_each (of_magnitude, false);
+    else if (spectra.log.enabled)
+      weigh_each (of_power, true);
     else
-      weigh_each (
-          [&] (float power, float sum) { return spec_power_gradient (&spectra, power, sum); });
+      weigh_each (of_power, false);
   }
 
-  /* Stores bin (i) in a folded row of `size`. */
-  SPEC_DEVICE void fold (int i, Complex point, bool is_edge, uint32_t size, float *folded) const
-  {
-    if (bin (i) - spectra.first >= spectra.count)
-      point = {0, 0};
-    folded[bin (i)] = is_edge ? point.re * spectra.edge_gain : point.re - point.im;
-    if (!is_edge)
-      folded[size - bin (i)] = point.re + point.im;
+  SPEC_UNROLL
+  for (int i = 0; i < Count; i++) {
+    const bool is_kept = bin_of (i) - spectra.first == places[i];
+    if (bin_of (i) < end)
+      fold_bin (spectra, bin_of (i), is_kept ? values[i] : Complex{}, is_edge (i), size, folded);
   }
-};
+}
 
 SPEC_DEVICE void
 fold_spectra (const SpecStepArgs &args, uint32_t thread)
 {
   const SpecOverlap &batch = args.step.batch;
+  const SpecTiling &tiling = args.tiling;
   const uint32_t size = batch.windows.size;
-  const Tile tile = tile_of (args.tiling, thread);
-  if (tile.row >= args.tiling.rows)
+  const Tile tile = tile_of (tiling, thread);
+  if (tile.row >= tiling.rows)
     return;
   const Item row = split_item (tile.row, batch.frames * batch.channels);
-  const BinReader reader (batch.spectra, row.index, row.channel, tile.first, tile.step);
-  const auto is_edge = [&] (int i) { return reader.bin (i) == 0 || 2 * reader.bin (i) == size; };
-  Complex points[SPEC_TILE_DEPTH];
-  SPEC_UNROLL
-  for (int i = 0; i < SPEC_TILE_DEPTH; i++)
-    points[i] = reader.load (i);
-  if (reader.gradients)
-    reader.weigh<SPEC_TILE_DEPTH> (0, points, is_edge);
-  SPEC_UNROLL
-  for (int i = 0; i < SPEC_TILE_DEPTH; i++)
-    if (i < (int) args.tiling.depth && reader.bin (i) < args.tiling.columns)
-      reader.fold (i, points[i], is_edge (i), size, batch.folded + (uint64_t) tile.row * size);
+  fold_bins<SPEC_TILE_DEPTH> (batch.spectra,
+      find_spectrum_row (batch.spectra, row.index, row.channel), tile.first, tile.step,
+      smaller (tiling.columns, tile.first + tiling.depth * tile.step), size,
+      batch.folded + (uint64_t) tile.row * size);
 }
 
 /* A block takes a row. Each thread adds its samples up, and a tree adds the threads' sums. */

@@ -35,37 +35,30 @@ weigh_points (const SpecSynthesisArgs &, unsigned, Complex *)
 {
 }
 
-/* Writes a row of the batch to `folded`. A thread loads all its bins at once, and weighs a few at a
- * time. The last is the Nyquist bin, which only rank 0 stores. */
+/* A thread's bins are a team apart, and rank 0 has the Nyquist bin too. Those of a whole row that
+ * needs no weighing are all loaded at once. */
 template <class Shape>
 SPEC_DEVICE void
-fold_row (const SpecSpectra &spectra, uint32_t signal, uint32_t row, unsigned rank, float *folded)
+fold_row (const SpecSpectra &spectra, SpectrumRow row, unsigned rank, float *folded)
 {
-  constexpr int INNER = 2 * Shape::LAST, BATCH = INNER % 8 == 0 ? 8 : 5;
-  static_assert (INNER * Shape::TEAM == Shape::POINTS && INNER % BATCH == 0);
-  const BinReader reader (spectra, signal, row, rank, Shape::TEAM);
-  const auto is_edge = [=] (int i) { return i == INNER || (i == 0 && rank == 0); };
-  Complex points[INNER + 1];
-  const auto fold_some = [&] (int first, int end) SPEC_INLINED {
-    SPEC_UNROLL
-    for (int i = first; i < end; i++)
-      if (i < INNER || rank == 0)
-        reader.fold (i, points[i], is_edge (i), Shape::SIZE, folded);
-  };
-  SPEC_UNROLL
-  for (int i = 0; i <= INNER; i++)
-    points[i] = reader.load (i);
-  if (!reader.gradients) {
-    fold_some (0, INNER + 1);
+  constexpr int INNER = 2 * Shape::LAST, BATCH = INNER / (INNER / 11 + 1) + 1;
+  static_assert (INNER * Shape::TEAM == Shape::POINTS);
+  if (spectra.gradients || spectra.count < Shape::BINS) {
+    SPEC_NO_UNROLL
+    for (uint32_t first = rank; first < Shape::BINS; first += BATCH * Shape::TEAM)
+      fold_bins<BATCH> (spectra, row, first, Shape::TEAM, Shape::BINS, Shape::SIZE, folded);
     return;
   }
+  Complex values[INNER];
+  const Complex last = load_point (row.bins, Shape::POINTS);
   SPEC_UNROLL
-  for (int first = 0; first < INNER - BATCH; first += BATCH) {
-    reader.weigh<BATCH> (first, points, is_edge);
-    fold_some (first, first + BATCH);
-  }
-  reader.weigh<BATCH + 1> (INNER - BATCH, points, is_edge);
-  fold_some (INNER - BATCH, INNER + 1);
+  for (int i = 0; i < INNER; i++)
+    values[i] = load_point (row.bins + 2 * rank, i * Shape::TEAM);
+  SPEC_UNROLL
+  for (int i = 0; i < INNER; i++)
+    fold_bin (spectra, rank + i * Shape::TEAM, values[i], i == 0 && rank == 0, Shape::SIZE, folded);
+  if (rank == 0)
+    fold_bin (spectra, Shape::POINTS, last, true, Shape::SIZE, folded);
 }
 
 /* The bins from last_pass () are twice the transform's. */
@@ -103,18 +96,22 @@ transform_round (const SpecSynthesisArgs &args, const Round &round, float *share
   Shape::on_teams ([&] (unsigned, unsigned team, unsigned rank) {
     const int32_t own = (int32_t) team < round.first_team ? round.first_team : (int32_t) team;
     const uint32_t frame = round.frame + (own < round.end_team ? own : round.end_team - 1);
-    const uint32_t row = frame * batch.channels + round.channel;
-    fold_row<Shape> (batch.spectra, round.signal, row, rank, shared + team * Shape::ROW_FLOATS);
+    const SpecSpectra &spectra = batch.spectra;
+    const SpectrumRow row =
+        find_spectrum_row (spectra, round.signal, frame * batch.channels + round.channel);
 
     /* The team's next row goes to the L2 cache meanwhile. */
-    if (frame + Shape::TEAMS < batch.frames) {
-      const BinReader next (batch.spectra, round.signal, row + Shape::TEAMS * batch.channels,
-          rank * CACHE_LINE_BYTES / sizeof (Complex),
-          Shape::TEAM * CACHE_LINE_BYTES / sizeof (Complex));
+    if (frame + Shape::TEAMS < batch.frames &&
+        (round.frame + Shape::TEAMS) * (int32_t) batch.windows.hop < round.end_position) {
+      const Complex *next = reinterpret_cast<const Complex *> (row.bins) +
+          Shape::TEAMS * batch.channels * spectra.count;
       SPEC_UNROLL
-      for (int i = 0; i < (Shape::LAST + 7) / 8; i++)
-        prefetch (reinterpret_cast<const uint8_t *> (next.bins + 2 * next.kept (i)));
+      for (int i = 0; i < (Shape::LAST + 7) / 8; i++) {
+        const uint32_t bin = (rank + i * Shape::TEAM) * (CACHE_LINE_BYTES / sizeof (Complex));
+        prefetch (reinterpret_cast<const uint8_t *> (next + smaller (bin, spectra.count - 1)));
+      }
     }
+    fold_row<Shape> (spectra, row, rank, shared + team * Shape::ROW_FLOATS);
   });
   barrier ();
   TeamPoints<Shape> points;
