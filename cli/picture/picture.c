@@ -314,6 +314,7 @@ prepare_result (SpecPipeline *pipeline, const char *input, GstElement *view, GEr
   gst_pad_add_probe (pipeline->source->srcpads->data,
       GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, count_frames, pipeline,
       NULL);
+  g_object_set (pipeline->source, "join-intervals", TRUE, NULL);
   gst_element_link (pipeline->source, view);
   if (!is_excerpt (pipeline) && !spec_picture_format_is_video (format))
     return TRUE;

@@ -152,6 +152,24 @@ restore_types (json_object *settings)
   }
 }
 
+static void
+check_types (Fault *fault, json_object *settings)
+{
+  static const json_type types[] = {[SPEC_SETTING_INT] = json_type_int,
+      [SPEC_SETTING_UINT] = json_type_int,
+      [SPEC_SETTING_UINT64] = json_type_int,
+      [SPEC_SETTING_DOUBLE] = json_type_double,
+      [SPEC_SETTING_BOOLEAN] = json_type_boolean,
+      [SPEC_SETTING_ENUM] = json_type_string};
+  for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
+    const SpecSetting *setting = &spec_setting_table[i];
+    json_object *value = NULL;
+    if (setting->kind < G_N_ELEMENTS (types) &&
+        json_object_object_get_ex (settings, setting->name, &value))
+      require (fault, json_object_is_type (value, types[setting->kind]), setting->name);
+  }
+}
+
 static gboolean
 has_text (json_object *object, const char *name, const char *text)
 {
@@ -181,6 +199,7 @@ read_format (Fault *fault, json_object *about)
   if (!settings)
     return format;
   restore_types (settings);
+  check_types (fault, settings);
   if (format.clip_settings)
     read_clip (fault, format.clip_settings, &format.clip);
 

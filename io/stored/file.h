@@ -26,6 +26,10 @@ typedef struct {
   guint64 rows;
   gboolean was_counted_before; /* so the JSON may tell of later rows by now */
   guint64 next_row;            /* at which `stream` stands, or G_MAXUINT64 if that is not known */
+
+  /* Only for CSV. */
+  char separator;
+  char line_end;
   guint64 lines_read;
   char *line;
   gsize line_capacity;

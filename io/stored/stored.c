@@ -46,6 +46,12 @@ get_run (const SpecStoredFile *file, guint index)
 
 /* The time axis */
 
+static gboolean
+is_interval (const SpecStoredRun *run)
+{
+  return run->format.follows_clock && !run->format.clip.frames;
+}
+
 typedef enum {
   CLOCK_STREAM,
   CLOCK_RUNNING,
@@ -154,10 +160,9 @@ static gboolean
 overlap (const Part *part, const Part *next, gint64 step)
 {
   const SpecStoredRun *last = &part->last;
-  const gint64 reach = last->format.follows_clock && !last->format.clip.frames
-      ? spec_stored_run_get_offset (last, last->rows) - get_idle_time (last) -
-          get_idle_time (&next->first)
-      : get_last_offset (last);
+  const gint64 reach = is_interval (last) ? spec_stored_run_get_offset (last, last->rows) -
+          get_idle_time (last) - get_idle_time (&next->first)
+                                          : get_last_offset (last);
   const gint64 shorter = MIN (get_length (part), get_length (next));
   const gboolean is_copy = memcmp (&part->first.times, &next->first.times, sizeof last->times) == 0;
   return step == SPEC_UNKNOWN_TIME || is_copy || reach - step >= MIN (LONGEST_OVERLAP, shorter / 2);
@@ -265,9 +270,10 @@ join_parts (SpecStored *self, GError **error)
   Clock clock = CLOCK_UTC;
   if (!order_parts (self, &clock, error))
     return FALSE;
+  /* Only an interval of the clock may start before 0, and it then reaches past that. */
   SpecStoredRun *first = &get_part (self, 0)->first;
-  self->info.start = first->position =
-      first->times.stream == SPEC_UNKNOWN_TIME ? 0 : first->times.stream;
+  const gint64 earliest = is_interval (first) ? 1 - (gint64) first->format.period.ticks : 0;
+  self->info.start = first->position = first->times.stream >= earliest ? first->times.stream : 0;
   gint64 delay = 0;
   for (guint i = 0; i < self->parts->len; i++) {
     Part *part = get_part (self, i);
@@ -525,9 +531,9 @@ spec_stored_find_row (SpecStored *self, gint64 position, guint64 *row, GError **
     const SpecStoredRun *run = spec_stored_find_run (self, middle, error);
     if (!run)
       return FALSE;
-    const gboolean is_interval = run->format.follows_clock && !run->format.clip.frames;
-    const gint64 latest = run->position +
-        spec_stored_run_get_offset (run, middle - run->first_row + is_interval) - is_interval;
+    const gboolean to_end = is_interval (run);
+    const gint64 latest =
+        run->position + spec_stored_run_get_offset (run, middle - run->first_row + to_end) - to_end;
     if (latest < position)
       *row = middle + 1;
     else

@@ -190,6 +190,19 @@ class Streams(Stored):
         self.assertEqual((first["time"], first["duration"]), (1.5 * SECOND, 1.5 * SECOND))
         self.assertEqual(first["utc"], NOON.astype(int) + 2 * SECOND)
 
+    def test_joined_intervals_are_the_same_rows(self):
+        source = f"spectrogramsrc location={self.store(LEVELS, 'a.npy')} join-intervals=true"
+        for seek in None, (1.5, 22):
+            samples, rows = play(source, seek), read_rows(self.folder / "a.npy", seek)
+            self.assertEqual(list_rows(samples), rows)
+            self.assertLess(len(samples), len(rows))
+
+    def test_csv_gives_back_every_bit(self):
+        for settings in "input-gain=1e-9", "input-gain=1e4", "log=db", "input-gain=0 log=ln":
+            array = gs.load(self.store(f"fft-size=256 hop-size=50 {settings}", "a.npy"))
+            text = gs.load(self.store(f"fft-size=256 hop-size=50 {settings}", "a.csv", "format=csv"))
+            self.assertEqual(text.values.tobytes(), array.values.tobytes())
+
     def test_a_later_file_plays_at_once(self):
         sample = play(f"spectrogramsrc location={self.split()}/8.npy")[0]
         segment, time = sample.get_segment(), sample.get_buffer().pts
@@ -424,7 +437,13 @@ class Damage(Stored):
     def test_csv_that_was_saved_again(self):
         path = self.store(FRAMES, "a.csv", "format=csv")
         expected, lines = gs.load(path), path.read_text().splitlines()
-        for text in "\ufeff" + "\r\n".join(lines), "\n\n".join(lines) + "\n,,,\n":
+        for text in (
+            "\ufeff" + "\r\n".join(lines),
+            "\n\n".join(lines) + "\n,,,\n",
+            "\r".join(lines).replace(",", "\t"),
+            "\n".join(lines).replace(",", ";").replace(".", ","),
+            "\n".join('"' + line.replace(",", '", "') + '"' for line in lines),
+        ):
             path.write_text(text)
             xarray.testing.assert_identical(gs.load(path), expected)
         path.write_text("\n".join(lines[:3] + lines[5:]))

@@ -74,8 +74,7 @@ follow_event (GstPad *pad, GstObject *parent, GstEvent *event)
   if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP)
     *(gsize *) gst_pad_get_element_private (pad) = 0;
   if (GST_EVENT_TYPE (event) == GST_EVENT_EOS)
-    gst_bus_post (g_object_get_data (G_OBJECT (pad), "bus"),
-        gst_message_new_eos (NULL));
+    gst_bus_post (g_object_get_data (G_OBJECT (pad), "bus"), gst_message_new_eos (NULL));
   gst_event_unref (event);
   return TRUE;
 }
@@ -84,10 +83,14 @@ follow_event (GstPad *pad, GstObject *parent, GstEvent *event)
 static gsize
 play (const char *location, guint seeks, GError **error)
 {
+  static GstStaticPadTemplate any =
+      GST_STATIC_PAD_TEMPLATE ("sink", GST_PAD_SINK, GST_PAD_ALWAYS, GST_STATIC_CAPS_ANY);
   gsize bytes = 0;
   g_autoptr (GstBus) bus = gst_bus_new ();
-  g_autoptr (GstElement) source = gst_object_ref_sink (gst_element_factory_make ("spectrogramsrc", NULL));
-  g_autoptr (GstPad) pad = gst_object_ref_sink (gst_pad_new ("sink", GST_PAD_SINK));
+  g_autoptr (GstElement) source =
+      gst_object_ref_sink (gst_element_factory_make ("spectrogramsrc", NULL));
+  g_autoptr (GstPad) pad = gst_object_ref_sink (gst_pad_new_from_static_template (&any, "sink"));
+  GST_PAD_SET_ACCEPT_TEMPLATE (pad);
   g_object_set (source, "location", location, NULL);
   gst_element_set_bus (source, bus);
   g_object_set_data (G_OBJECT (pad), "bus", bus);

@@ -27,6 +27,7 @@ static GstStaticPadTemplate src_template = GST_STATIC_PAD_TEMPLATE ("src", GST_P
 
 enum {
   PROP_LOCATION = 1,
+  PROP_JOIN_INTERVALS,
 };
 
 G_DECLARE_FINAL_TYPE (GstSpectrogramSrc, gst_spectrogram_src, GST, SPECTROGRAM_SRC, GstBaseSrc)
@@ -36,6 +37,7 @@ struct _GstSpectrogramSrc {
 
   /* Under the object lock. */
   char *location;
+  gboolean joins_intervals;
   GstCaps *caps; /* NULL until the result is open */
   GstClockTime start;
   GstClockTime end;
@@ -286,16 +288,18 @@ query (GstBaseSrc *base, GstQuery *query)
 /* The buffers */
 
 /* The rows of the next buffer, which starts with the run's row number `index`. They start before
- * `stop`, and there may be none. */
+ * the segment's stop, and there may be none. An interval that the segment cuts goes alone. */
 static guint64
-count_rows (const SpecStoredRun *run, guint64 index, GstClockTime stop)
+count_rows (
+    const SpecStoredRun *run, guint64 index, const GstSegment *segment, gboolean joins_intervals)
 {
   const SpecStoredFormat *format = &run->format;
   const gint64 start = run->position + spec_stored_run_get_offset (run, index);
-  const gint64 end = (gint64) MIN (stop, G_MAXINT64);
+  const gint64 end = (gint64) MIN (segment->stop, G_MAXINT64);
   if (start >= end)
     return 0;
-  if (format->follows_clock || format->clip.frames || format->period.ticks == 0)
+  const gboolean may_join = joins_intervals && start >= (gint64) segment->start;
+  if ((format->follows_clock && !may_join) || format->clip.frames || format->period.ticks == 0)
     return 1;
   guint64 count = CLAMP (BUFFER_BYTES / format->row_bytes, 1, run->rows - index);
   while (run->position + spec_stored_run_get_offset (run, index + count - 1) >= end)
@@ -349,6 +353,7 @@ create (GstBaseSrc *base, guint64 offset, guint size, GstBuffer **result)
     return GST_FLOW_EOS;
   GST_OBJECT_LOCK (self);
   const GstSegment segment = base->segment;
+  const gboolean joins_intervals = self->joins_intervals;
   GST_OBJECT_UNLOCK (self);
   GError *error = NULL;
   if (self->must_seek &&
@@ -363,7 +368,7 @@ create (GstBaseSrc *base, guint64 offset, guint size, GstBuffer **result)
   if (error)
     return fail (self, error);
   const guint64 index = run ? self->next_row - run->first_row : 0;
-  const guint64 count = run ? count_rows (run, index, segment.stop) : 0;
+  const guint64 count = run ? count_rows (run, index, &segment, joins_intervals) : 0;
   self->reached_end = count == 0;
   if (count == 0)
     return GST_FLOW_EOS;
@@ -418,17 +423,25 @@ set_property (GObject *object, guint id, const GValue *value, GParamSpec *spec)
 {
   GstSpectrogramSrc *self = GST_SPECTROGRAM_SRC (object);
   GST_OBJECT_LOCK (self);
-  g_free (self->location);
-  self->location = g_value_dup_string (value);
+  if (id == PROP_LOCATION) {
+    g_free (self->location);
+    self->location = g_value_dup_string (value);
+  } else {
+    self->joins_intervals = g_value_get_boolean (value);
+  }
   GST_OBJECT_UNLOCK (self);
 }
 
 static void
 get_property (GObject *object, guint id, GValue *value, GParamSpec *spec)
 {
-  GST_OBJECT_LOCK (object);
-  g_value_set_string (value, GST_SPECTROGRAM_SRC (object)->location);
-  GST_OBJECT_UNLOCK (object);
+  GstSpectrogramSrc *self = GST_SPECTROGRAM_SRC (object);
+  GST_OBJECT_LOCK (self);
+  if (id == PROP_LOCATION)
+    g_value_set_string (value, self->location);
+  else
+    g_value_set_boolean (value, self->joins_intervals);
+  GST_OBJECT_UNLOCK (self);
 }
 
 static void
@@ -453,6 +466,11 @@ gst_spectrogram_src_class_init (GstSpectrogramSrcClass *klass)
       g_param_spec_string ("location", "Location",
           "A .npy or CSV file with its JSON file beside it, or a folder of them", NULL,
           G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_READY));
+  g_object_class_install_property (object, PROP_JOIN_INTERVALS,
+      g_param_spec_boolean ("join-intervals", "Join intervals",
+          "Put many rows of average-time into one buffer, which is quicker; its audio-time then "
+          "counts for each",
+          FALSE, G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING));
   gst_element_class_add_static_pad_template (element, &src_template);
   gst_element_class_set_static_metadata (element, "Spectrogram file source", "Source/File",
       "Reads stored spectra, with their settings and times, from a file or a folder",
