@@ -31,7 +31,7 @@ expect_array (const char *path, const char *shape, gsize floats)
 }
 
 void
-expect_array_from (const char *path, const char *shape, gsize first, gsize floats)
+expect_array_from (const char *path, const char *shape, gsize start, gsize floats)
 {
   g_autofree char *bytes = NULL;
   gsize size = 0;
@@ -41,7 +41,7 @@ expect_array_from (const char *path, const char *shape, gsize first, gsize float
   fail_unless (strstr (header, shape), "%s lacks %s", header, shape);
   const float *values = (const float *) (bytes + HEADER_BYTES);
   for (gsize i = 0; i < floats; i++)
-    g_assert_cmpfloat (values[i], ==, first + i);
+    g_assert_cmpfloat (values[i], ==, start + i);
 }
 
 static void

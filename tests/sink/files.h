@@ -10,8 +10,8 @@ void leave_folder (void);
 /* The array has this shape, such as "(5, 2, 3)", and `floats` numbers that count up from 0. */
 void expect_array (const char *path, const char *shape, gsize floats);
 
-/* The same for so many numbers that count up from `first`. */
-void expect_array_from (const char *path, const char *shape, gsize first, gsize floats);
+/* The same for so many numbers that count up from `start`. */
+void expect_array_from (const char *path, const char *shape, gsize start, gsize floats);
 
 /* The file is whole JSON, and `query` finds `expected`, as a compact array. A query is a JSONPath
  * of the steps .name, ['name'], [index] and [*]. */

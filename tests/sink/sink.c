@@ -458,7 +458,7 @@ push_at (gsize frames, GstClockTime utc, GstBufferFlags flags)
 
 /* The next file that is announced is complete, and has so many of the frames that were pushed. */
 static void
-expect_file (const char *stem, gsize first, gsize frames)
+expect_file (const char *stem, gsize start, gsize frames)
 {
   g_autofree char *path = g_strconcat (stem, ".npy", NULL);
   g_autofree char *json_path = g_strconcat (stem, ".json", NULL);
@@ -466,7 +466,7 @@ expect_file (const char *stem, gsize first, gsize frames)
   g_autoptr (GstMessage) news = gst_bus_timed_pop_filtered (bus, -1, GST_MESSAGE_ELEMENT);
   fail_unless_equals_string (
       gst_structure_get_string (gst_message_get_structure (news), "location"), path);
-  expect_array_from (path, shape, first * FRAME_FLOATS, frames * FRAME_FLOATS);
+  expect_array_from (path, shape, start * FRAME_FLOATS, frames * FRAME_FLOATS);
   expect_json (json_path, "$.complete", "[true]");
 }
 
