@@ -151,6 +151,38 @@ count_audio_frames (PyObject *module, PyObject *arguments)
   return PyLong_FromLongLong (gpu_spectrogram_analyzer_count_audio_frames (analyzer, length));
 }
 
+static PyObject *
+count_samples (PyObject *module, PyObject *arguments)
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  long long frames;
+  if (!PyArg_ParseTuple (arguments, "O&L", spec_py_to_analyzer, &analyzer, &frames))
+    return NULL;
+  return PyLong_FromLongLong (gpu_spectrogram_analyzer_count_samples (analyzer, frames));
+}
+
+static PyObject *
+check_settings (PyObject *capsule, gboolean (*check) (const GpuSpectrogramAnalyzer *, GError **))
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  g_autoptr (GError) error = NULL;
+  if (!spec_py_to_analyzer (capsule, &analyzer))
+    return NULL;
+  return check (analyzer, &error) ? Py_NewRef (Py_None) : spec_py_raise (error);
+}
+
+static PyObject *
+check_gradient (PyObject *module, PyObject *capsule)
+{
+  return check_settings (capsule, gpu_spectrogram_analyzer_check_gradient);
+}
+
+static PyObject *
+check_inverse (PyObject *module, PyObject *capsule)
+{
+  return check_settings (capsule, gpu_spectrogram_analyzer_check_inverse);
+}
+
 PyMethodDef spec_py_analyzer_functions[] = {
     {"new_analyzer", new_analyzer, METH_VARARGS, NULL},
     {"get_setting", get_setting, METH_VARARGS, NULL},
@@ -161,5 +193,8 @@ PyMethodDef spec_py_analyzer_functions[] = {
     {"get_frequency", get_frequency, METH_VARARGS, NULL},
     {"get_shape", get_shape, METH_VARARGS, NULL},
     {"count_audio_frames", count_audio_frames, METH_VARARGS, NULL},
+    {"count_samples", count_samples, METH_VARARGS, NULL},
+    {"check_gradient", check_gradient, METH_O, NULL},
+    {"check_inverse", check_inverse, METH_O, NULL},
     {0},
 };

@@ -113,6 +113,35 @@ spec_array_close (SpecArray *self)
     PyBuffer_Release (&self->buffer);
 }
 
+gboolean
+spec_arrays_open (SpecArray *arrays, PyObject *const *objects, int count, guint written)
+{
+  for (int i = 0; i < count; i++) {
+    if (!spec_array_open (&arrays[i], objects[i], (written & 1U << i) != 0)) {
+      spec_arrays_close (arrays, i + 1);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+void
+spec_arrays_close (SpecArray *arrays, int count)
+{
+  for (int i = 0; i < count; i++)
+    spec_array_close (&arrays[i]);
+}
+
+gboolean
+spec_array_is_packed (const SpecArray *self, char kind, gssize item_size)
+{
+  gboolean is_in_order = TRUE;
+  gssize bytes = self->item_size;
+  for (int axis = self->axes - 1; axis >= 0; bytes *= self->shape[axis--])
+    is_in_order &= self->shape[axis] == 1 || self->strides[axis] == bytes;
+  return self->item_size == item_size && self->kind == kind && (is_in_order || bytes == 0);
+}
+
 gsize
 spec_array_count_bytes (const SpecArray *self)
 {

@@ -26,5 +26,13 @@ typedef struct {
 gboolean spec_array_open (SpecArray *self, PyObject *object, gboolean writes);
 void spec_array_close (SpecArray *self);
 
+/* Opens `count` arrays, and writes to those whose bits are set in `written`. Returns FALSE with an
+ * exception, and then leaves none open. */
+gboolean spec_arrays_open (SpecArray *arrays, PyObject *const *objects, int count, guint written);
+void spec_arrays_close (SpecArray *arrays, int count);
+
 /* The size of a packed array. */
 gsize spec_array_count_bytes (const SpecArray *self);
+
+/* Whether its values have this kind and size, and follow each other in the order of its axes. */
+gboolean spec_array_is_packed (const SpecArray *self, char kind, gssize item_size);

@@ -50,6 +50,23 @@ spec_py_from_shape (const GpuSpectrogramShape *shape)
       (long long) shape->frames, shape->channels, shape->bins, (long long) shape->signal_frames);
 }
 
+GpuSpectrogramCuda
+spec_py_describe_cuda (int device, void *stream, const SpecArray *workspace)
+{
+  if (!workspace->data || workspace->device != device)
+    return (GpuSpectrogramCuda){.device = device, .stream = stream};
+  const gsize size = spec_array_count_bytes (workspace);
+  const gsize misalignment = MIN (-(guintptr) workspace->data % 256, size);
+  return (GpuSpectrogramCuda){device, stream, workspace->data + misalignment, size - misalignment};
+}
+
+int
+spec_py_to_pointer (PyObject *number, void *pointer)
+{
+  *(void **) pointer = PyLong_AsVoidPtr (number);
+  return !PyErr_Occurred ();
+}
+
 int
 spec_py_to_analyzer (PyObject *capsule, void *analyzer)
 {
@@ -82,6 +99,7 @@ fill_module (PyObject *module)
   const gboolean filled = PyModule_AddFunctions (module, spec_py_analyzer_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_extractor_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_fork_functions) == 0 &&
+      PyModule_AddFunctions (module, spec_py_inverse_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_result_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_run_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_stream_functions) == 0 &&

@@ -33,13 +33,18 @@ GpuSpectrogramSettings *spec_py_make_settings (PyObject *dictionary);
 
 PyObject *spec_py_from_shape (const GpuSpectrogramShape *shape);
 
+/* Describes work on `device`, in a workspace that need not be aligned and may be None. */
+GpuSpectrogramCuda spec_py_describe_cuda (int device, void *stream, const SpecArray *workspace);
+
 /* Converters for PyArg_ParseTuple (). */
 int spec_py_to_analyzer (PyObject *capsule, void *analyzer);
 int spec_py_to_sample_type (PyObject *name, void *type);
+int spec_py_to_pointer (PyObject *number, void *pointer);
 
 extern PyMethodDef spec_py_analyzer_functions[];
 extern PyMethodDef spec_py_extractor_functions[];
 extern PyMethodDef spec_py_fork_functions[];
+extern PyMethodDef spec_py_inverse_functions[];
 extern PyMethodDef spec_py_result_functions[];
 extern PyMethodDef spec_py_run_functions[];
 extern PyMethodDef spec_py_stream_functions[];

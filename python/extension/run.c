@@ -1,4 +1,4 @@
-/* Runs an analyzer on the rows of an array. */
+/* Runs an analyzer on the rows of an array, or takes their gradient. */
 #include "python/extension/engine.h"
 
 /* Rows that lie at no even steps take a call for each part that does. Beyond this many small parts,
@@ -12,6 +12,9 @@ typedef struct {
   GpuSpectrogramArray rows; /* the first part */
   gsize part_output_bytes;
   gsize parts;
+
+  gboolean takes_gradient;
+  float *gradient; /* of the samples */
 
   /* The axes that count the parts, from the innermost. */
   int outer_axes;
@@ -136,6 +139,18 @@ place_lengths (Call *call, const SpecArray *lengths, const SpecArray *frames, in
       raise_error (PyExc_ValueError, "The lengths do not suit the rows.");
 }
 
+/* `gradient` has room for each of the samples of `x`. */
+static gboolean
+place_gradient (Call *call, const SpecArray *gradient, const SpecArray *x, const SpecArray *y)
+{
+  call->gradient = (float *) gradient->data;
+  const gsize values = spec_array_count_bytes (x) / x->item_size;
+  const gboolean suits = spec_array_is_packed (gradient, 'f', sizeof (float)) &&
+      spec_array_count_bytes (gradient) == values * sizeof (float) &&
+      gradient->device == x->device && spec_array_is_packed (y, y->kind, y->item_size);
+  return suits || raise_error (PyExc_ValueError, "The gradients do not suit the samples.");
+}
+
 static gboolean
 describe_call (Call *call, const SpecArray *x, int channel_axis, const SpecArray *y)
 {
@@ -160,38 +175,51 @@ find_part (const Call *call, gsize part)
   return rows;
 }
 
+static gboolean
+perform_part (const Call *call, gsize part, const GpuSpectrogramCuda *cuda, GError **error)
+{
+  const GpuSpectrogramArray rows = find_part (call, part);
+  const gboolean is_on_host = cuda->device == SPEC_ON_HOST;
+  if (call->takes_gradient) {
+    const gsize offset = part * rows.count * rows.length * call->layout.channels;
+    const GpuSpectrogramGradient gradient = {
+        rows, offset ? call->gradient + offset : call->gradient};
+    return gpu_spectrogram_analyzer_take_gradient (
+        call->analyzer, &call->layout, &gradient, is_on_host ? NULL : cuda, error);
+  }
+  return is_on_host
+      ? gpu_spectrogram_analyzer_run_array (call->analyzer, &call->layout, &rows, error)
+      : gpu_spectrogram_analyzer_enqueue_array (call->analyzer, &call->layout, &rows, cuda, error);
+}
+
+static gsize
+count_workspace (const Call *call, int device, GError **error)
+{
+  gsize size = 0;
+  if (call->takes_gradient)
+    gpu_spectrogram_analyzer_get_gradient_workspace_size (call->analyzer, &call->layout,
+        &(GpuSpectrogramGradient){.array = call->rows}, device, &size, error);
+  else
+    gpu_spectrogram_analyzer_get_array_workspace_size (
+        call->analyzer, &call->layout, &call->rows, device, &size, error);
+  return size;
+}
+
 /* Returns 0, or the size of the workspace if that is too small to go on with. */
 static PyObject *
-perform (const Call *call, const GpuSpectrogramCuda *cuda)
+perform (const Call *call, GpuSpectrogramCuda cuda)
 {
   g_autoptr (GError) error = NULL;
   gsize needed = 0;
   PyThreadState *thread = spec_py_start_call ();
-  for (gsize part = 0; part < call->parts && !error; part++) {
-    const GpuSpectrogramArray rows = find_part (call, part);
-    if (cuda->device == SPEC_ON_HOST)
-      gpu_spectrogram_analyzer_run_array (call->analyzer, &call->layout, &rows, &error);
-    else
-      gpu_spectrogram_analyzer_enqueue_array (call->analyzer, &call->layout, &rows, cuda, &error);
-  }
+  for (gsize part = 0; part < call->parts && !error; part++)
+    perform_part (call, part, &cuda, &error);
   if (g_error_matches (error, GPU_SPECTROGRAM_ERROR, GPU_SPECTROGRAM_ERROR_WORKSPACE)) {
     g_clear_error (&error);
-    gpu_spectrogram_analyzer_get_array_workspace_size (
-        call->analyzer, &call->layout, &call->rows, cuda->device, &needed, &error);
+    needed = count_workspace (call, cuda.device, &error);
   }
   spec_py_end_call (thread);
   return error ? spec_py_raise (error) : PyLong_FromSize_t (needed);
-}
-
-static void
-describe_workspace (GpuSpectrogramCuda *cuda, const SpecArray *array)
-{
-  if (!array->data || array->device != cuda->device)
-    return;
-  const gsize size = spec_array_count_bytes (array);
-  const gsize misalignment = MIN (-(guintptr) array->data % 256, size);
-  cuda->workspace = array->data + misalignment;
-  cuda->workspace_size = size - misalignment;
 }
 
 static PyObject *
@@ -202,63 +230,56 @@ run (PyObject *module, PyObject *arguments)
     LENGTHS,
     FRAMES,
     Y,
+    GRADIENT,
     WORKSPACE,
     ARRAYS
   };
   Call call;
-  PyObject *objects[ARRAYS], *stream;
+  PyObject *objects[ARRAYS];
+  void *stream;
   int channel_axis;
-  if (!PyArg_ParseTuple (arguments, "O&OiOOOOO", spec_py_to_analyzer, &call.analyzer, &objects[X],
-          &channel_axis, &objects[LENGTHS], &objects[FRAMES], &objects[Y], &stream,
-          &objects[WORKSPACE]))
+  if (!PyArg_ParseTuple (arguments, "O&OiOOOOO&O", spec_py_to_analyzer, &call.analyzer, &objects[X],
+          &channel_axis, &objects[LENGTHS], &objects[FRAMES], &objects[Y], &objects[GRADIENT],
+          spec_py_to_pointer, &stream, &objects[WORKSPACE]))
     return NULL;
-  GpuSpectrogramCuda cuda = {.stream = PyLong_AsVoidPtr (stream)};
-  if (PyErr_Occurred ())
-    return NULL;
-
+  call.takes_gradient = objects[GRADIENT] != Py_None;
+  const guint written = 1U << FRAMES | 1U << (call.takes_gradient ? GRADIENT : Y);
   SpecArray arrays[ARRAYS];
-  int opened = 0;
-  gboolean are_open = TRUE;
-  for (; opened < ARRAYS && are_open; opened++)
-    are_open = spec_array_open (&arrays[opened], objects[opened], opened > LENGTHS);
+  if (!spec_arrays_open (arrays, objects, ARRAYS, written))
+    return NULL;
 
   PyObject *result = NULL;
-  if (are_open && describe_call (&call, &arrays[X], channel_axis, &arrays[Y]) &&
-      place_lengths (&call, &arrays[LENGTHS], &arrays[FRAMES], arrays[X].device)) {
-    cuda.device = arrays[X].device;
-    describe_workspace (&cuda, &arrays[WORKSPACE]);
-    result = perform (&call, &cuda);
-  }
-  while (opened > 0)
-    spec_array_close (&arrays[--opened]);
+  const SpecArray *x = &arrays[X], *y = &arrays[Y];
+  if (describe_call (&call, x, channel_axis, y) &&
+      place_lengths (&call, &arrays[LENGTHS], &arrays[FRAMES], x->device) &&
+      (!call.takes_gradient || place_gradient (&call, &arrays[GRADIENT], x, y)))
+    result = perform (&call, spec_py_describe_cuda (x->device, stream, &arrays[WORKSPACE]));
+  spec_arrays_close (arrays, ARRAYS);
   return result;
 }
 
 static PyObject *
 get_workspace_size (PyObject *module, PyObject *arguments)
 {
-  GpuSpectrogramAnalyzer *analyzer;
-  GpuSpectrogramLayout layout = {0};
+  Call call = {0};
   Py_ssize_t planar_sample_bytes, count;
   long long length;
   int has_lengths, device;
-  if (!PyArg_ParseTuple (arguments, "O&O&InnLpi", spec_py_to_analyzer, &analyzer,
-          spec_py_to_sample_type, &layout.type, &layout.channels, &planar_sample_bytes, &count,
-          &length, &has_lengths, &device))
+  if (!PyArg_ParseTuple (arguments, "O&O&InnLppi", spec_py_to_analyzer, &call.analyzer,
+          spec_py_to_sample_type, &call.layout.type, &call.layout.channels, &planar_sample_bytes,
+          &count, &length, &has_lengths, &call.takes_gradient, &device))
     return NULL;
 
-  layout.sample_stride = planar_sample_bytes;
-  layout.channel_stride = planar_sample_bytes * (gssize) length;
+  call.layout.sample_stride = planar_sample_bytes;
+  call.layout.channel_stride = planar_sample_bytes * (gssize) length;
   const gint64 unread = 0;
-  const GpuSpectrogramArray rows = {.count = count,
+  call.rows = (GpuSpectrogramArray){.count = count,
       .length = length,
       .lengths = has_lengths ? &unread : NULL,
       .lengths_on_device = has_lengths};
   g_autoptr (GError) error = NULL;
-  gsize size = 0;
   PyThreadState *thread = spec_py_start_call ();
-  gpu_spectrogram_analyzer_get_array_workspace_size (
-      analyzer, &layout, &rows, device, &size, &error);
+  const gsize size = count_workspace (&call, device, &error);
   spec_py_end_call (thread);
   return error ? spec_py_raise (error) : PyLong_FromSize_t (size);
 }

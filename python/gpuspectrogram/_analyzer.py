@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._core import MOST_CHANNELS, Axes, Core
+from ._core import MOST_CHANNELS, Axes, Core, read_length
 from ._keywords import (
     KEYWORDS,
     TABLES,
@@ -21,7 +21,7 @@ from ._keywords import (
     read_table_files,
     write_recipe,
 )
-from ._libraries import find_library
+from ._libraries import Library, find_library
 from ._settings import Settings
 from ._stream import Stream
 from ._torch_import import is_torch_loaded
@@ -150,7 +150,7 @@ class Analyzer:
 
         With `clip_frames` the result is `[..., clips, frames, bins]`. It is of the input's library
         and on its device. On a GPU, the work joins the library's current stream, and the call does
-        not wait for it. There are no gradients.
+        not wait for it. PyTorch and JAX can take the gradient with respect to `x`.
 
         Args:
             x: A NumPy, PyTorch, CuPy or JAX array. Integers are scaled so that their full scale
@@ -164,15 +164,47 @@ class Analyzer:
             from ._torch_operator import analyse, lend
 
             return analyse(lend(self), x, lengths, channel_axis)
-        return self._analyse(x, lengths, channel_axis)
-
-    def _analyse(self, x: Any, lengths: Any, channel_axis: int | None) -> Any:
         library = find_library(x)
+        result = self._analyse(library, x, lengths, channel_axis)
+        return library.track_analysis(self, x, lengths, channel_axis, result)
+
+    def _analyse(self, library: Library, x: Any, lengths: Any, channel_axis: int | None) -> Any:
         x = library.adopt(x)
         self._check_mixing(channel_axis)
         axes = Axes.of(x.shape, channel_axis)
         core = self._latest = self._prepare(axes, library.is_complex(x), lengths is not None)
         return library.analyse(core, x, axes, lengths)
+
+    def inverse(self, z: Any, length: int | None = None) -> Any:
+        """Turns spectra back into audio: `[..., frames, bins]` gives `[..., length]`, in float32.
+
+        >>> analyzer = Analyzer(16000, output="complex", padding="reflect")
+        >>> analyzer.inverse(analyzer(np.zeros((4, 16000), "float32")), 16000).shape
+        (4, 16000)
+
+        The result is of the input's library and on its device, as that of a call is, and PyTorch
+        and JAX can take its gradient.
+
+        Args:
+            z: Complex spectra, as this analyzer gives them with `output="complex"`.
+            length: The samples of each row, at the analysis rate. Those that no frame reaches are
+                zeros. The default is the fewest that give so many frames.
+        """
+        if _needs_operator(z):
+            from ._torch_operator import invert, lend
+
+            return invert(z, length, lend(self))
+        library = find_library(z)
+        return library.track_inverse(self, z, self._invert(library, z, length))
+
+    def _invert(self, library: Library, z: Any, length: int | None) -> Any:
+        z = library.adopt(z)
+        core = self._latest = self._choose_core(is_complex=False)
+        shape = z.shape
+        core.check_spectra(shape, z.dtype, library.is_complex(z))
+        if length is None:
+            return library.invert(core, z, _engine.count_samples(core.handle, shape[-2]))
+        return library.invert(core, z, read_length(length))
 
     def stream(self, *, channel_axis: int | None = None) -> Stream:
         """Returns a stream, for audio that arrives piece by piece."""

@@ -1,6 +1,7 @@
 """One analyzer of the C API, and the shape of its results."""
 
 import contextlib
+import functools
 import math
 import operator
 import os
@@ -36,6 +37,7 @@ MOST_CHANNELS_IN_CHUNK = 16
 _SAMPLES_PER_CHANNEL = 16
 
 _LONG_LIST = 100
+_MOST_SAMPLES = 1 << 44
 
 # A CUDA graph refers to its analyzer's tables, and nothing tells us when the graph is gone.
 _captured: set["Core"] = set()
@@ -111,9 +113,10 @@ class Core:
         self.settings = settings
         self.handle = _engine.new_analyzer(sample_rate, settings)
         self._latest_result: tuple[Axes | None, tuple[tuple[int, ...], str]] = None, ((), "")
-        self._latest_workspace: tuple[object, int] = None, 0
+        self._latest_workspaces: dict[str, tuple[object, int]] = {}
         self._has_fallen_back = False
         self.has_clip_axis = self.get("clip_frames") != "0"
+        self.is_linear = self.get("output") == "complex"
 
     def get(self, keyword: str) -> str:
         return _engine.get_setting(self.handle, keyword)
@@ -170,6 +173,30 @@ class Core:
             self._latest_result = axes, result
         return result
 
+    @functools.cached_property
+    def inverse_bins(self) -> int:
+        """The bins that the inverse takes. Refuses settings that have no inverse."""
+        _engine.check_inverse(self.handle)
+        return _engine.get_shape(self.handle, 0)[5]
+
+    def require_linear(self, what: str) -> None:
+        if not self.is_linear:
+            raise NotImplementedError(
+                f'{what} needs output="complex". Take the magnitudes, and all that follows them, '
+                "with your framework's own operations."
+            )
+
+    def check_spectra(self, shape: Sequence[int], dtype: object, is_complex: bool) -> None:
+        bins = self.inverse_bins
+        if not is_complex:
+            raise TypeError(f"The inverse takes complex spectra, not an array of {dtype}.")
+        if len(shape) < 2 or shape[-1] != bins:
+            is_swapped = len(shape) > 1 and shape[-2] == bins
+            raise ValueError(
+                f"The inverse takes [..., frames, {bins}], but the spectra have shape "
+                f"{tuple(shape)}." + (" Pass z.swapaxes(-1, -2)." if is_swapped else "")
+            )
+
     def run(
         self, library: "Library", x: Any, axes: Axes, lengths: object = None, frames: object = None
     ) -> Any:
@@ -177,34 +204,86 @@ class Core:
 
         `lengths` and `frames` are as for `_engine.run`.
         """
-        shape, value_type = self.describe(axes)
-        y = library.allocate(x, shape, value_type)
-        stream, is_capturing = library.find_stream(x)
-        if is_capturing:
-            _captured.add(self)
-        rest = lengths, frames, library.export(y), stream
+        y = library.allocate(x, *self.describe(axes))
+        rest = lengths, frames, library.export(y), None
         try:
-            self._fill(library, x, axes.channel_axis, rest)
+            call = library.export(x), axes.channel_axis, *rest
+            self._fill(library, x, "analysis", _engine.run, call)
         except BufferError:
-            packed = library.pack(x, axes.channel_axis)
-            self._fill(library, packed, -1 if axes.channel_axis < 0 else x.ndim - 1, rest)
-        self.warn_of_fall_back(_engine.get_fall_back(self.handle))
+            x = library.pack(x, axes.channel_axis)
+            call = library.export(x), -1 if axes.channel_axis < 0 else x.ndim - 1, *rest
+            self._fill(library, x, "analysis", _engine.run, call)
         return y
+
+    def take_gradient(
+        self, library: "Library", x: Any, axes: Axes, lengths: object, y_gradient: Any
+    ) -> Any:
+        """Returns the gradient of `x` in float32, or raises BufferError if `x` must be packed.
+
+        It is packed, with interleaved channels if `x` has those, and else one after the other.
+        """
+        gradient = library.allocate(x, x.shape, "float32")
+        arrays = library.export(y_gradient), library.export(gradient)
+        call = library.export(x), axes.channel_axis, lengths, None, *arrays
+        self._fill(library, x, "gradient", _engine.run, call)
+        return gradient
+
+    def invert(self, library: "Library", z: Any, length: int) -> Any:
+        y = library.allocate(z, (*tuple(z.shape)[:-2], length), "float32")
+        rest = library.export(y), False
+        try:
+            self._fill(library, z, "inverse", _engine.invert, (library.export(z), *rest))
+        except BufferError:
+            z = library.pack(z, -1, "complex64")
+            self._fill(library, z, "inverse", _engine.invert, (library.export(z), *rest))
+        return y
+
+    def take_inverse_gradient(self, library: "Library", y_gradient: Any, frames: int) -> Any:
+        """`y_gradient` is packed."""
+        shape = *tuple(y_gradient.shape)[:-1], frames, self.inverse_bins
+        gradient = library.allocate(y_gradient, shape, "complex64")
+        call = library.export(gradient), library.export(y_gradient), True
+        self._fill(library, gradient, "inverse gradient", _engine.invert, call)
+        return gradient
 
     def _fill(
         self,
         library: "Library",
         x: Any,
-        channel_axis: int,
-        rest: tuple[object, object, object, int],
+        task: str,
+        function: Callable[..., int],
+        call: tuple[object, ...],
+        may_retry: bool = True,
     ) -> None:
-        call = self.handle, library.export(x), channel_axis, *rest
+        """Calls one of the engine's functions on the stream of `x`, with a workspace."""
+        stream, is_capturing = library.find_stream(x)
+        if is_capturing:
+            _captured.add(self)
         # A call like the latest one needs the same workspace, which saves asking for its size.
-        latest_kind, size = self._latest_workspace
+        latest_kind, size = self._latest_workspaces.get(task, (None, 0))
         if size and latest_kind != (type(x), x.shape):
             size = 0
-        while needed := _engine.run(*call, library.lend_workspace(x, size) if size else None):
-            self._latest_workspace = (type(x), x.shape), (size := needed)
+        try:
+            while needed := function(
+                self.handle, *call, stream, library.lend_workspace(x, size) if size else None
+            ):
+                self._latest_workspaces[task] = (type(x), x.shape), (size := needed)
+        except MemoryError as error:
+            library.make_room(x, error, may_retry)
+            self._fill(library, x, task, function, call, may_retry=False)
+        if cause := _engine.get_fall_back(self.handle):
+            self.warn_of_fall_back(cause)
+
+
+def read_length(length: Any) -> int:
+    """Checks the length that the inverse is to give."""
+    try:
+        samples = operator.index(None if isinstance(length, bool) else length)  # type: ignore[arg-type]
+    except TypeError:
+        raise TypeError(f"length must be one whole number of samples, not {length!r}.") from None
+    if not 0 <= samples < _MOST_SAMPLES:
+        raise ValueError(f"A row cannot have length={samples} samples.")
+    return samples
 
 
 def read_lengths(lengths: Any) -> NDArray[Any]:

@@ -54,10 +54,10 @@ class Cupy(Library):
         with self._make_temporaries(like):
             return self.export(cupy.empty(size, "uint8"))
 
-    def pack(self, x: Any, channel_axis: int) -> Any:
+    def pack(self, x: Any, channel_axis: int, dtype: str | None = None) -> Any:
         moved = x if channel_axis < 0 else cupy.moveaxis(x, channel_axis, -1)
         with self._make_temporaries(x):
-            return moved.astype(choose_sample_type(x.dtype.name), order="C")
+            return moved.astype(dtype or choose_sample_type(x.dtype.name), order="C")
 
     def to_numpy(self, x: Any) -> Any:
         return x.get()

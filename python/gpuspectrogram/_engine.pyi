@@ -30,6 +30,9 @@ def get_fall_back(analyzer: AnalyzerHandle, /) -> str | None: ...
 def get_frequency(analyzer: AnalyzerHandle, bin: int, /) -> float: ...
 def get_shape(analyzer: AnalyzerHandle, length: int, /) -> Shape: ...
 def count_audio_frames(analyzer: AnalyzerHandle, length: int, /) -> int: ...
+def count_samples(analyzer: AnalyzerHandle, frames: int, /) -> int: ...
+def check_gradient(analyzer: AnalyzerHandle, /) -> None: ...
+def check_inverse(analyzer: AnalyzerHandle, /) -> None: ...
 def run(
     analyzer: AnalyzerHandle,
     samples: object,
@@ -37,14 +40,16 @@ def run(
     lengths: object,
     frames: object,
     output: object,
+    gradient: object,
     cuda_stream: int,
     workspace: object,
     /,
 ) -> int:
     """Returns 0, or without doing any work the bytes of workspace that it needs.
 
-    Arrays are DLPack capsules or buffers. A `channel_axis` of -1 is none. `lengths` and `frames` are
-    None, or hold a packed int64 for each row.
+    Arrays are DLPack capsules or buffers. A `channel_axis` of -1 is none. `lengths` and `frames`
+    are None, or hold a packed int64 for each row. Unless `gradient` is None, it gets the samples'
+    gradient, as packed float32, and `output` holds the output's.
     """
 
 def get_workspace_size(
@@ -55,11 +60,32 @@ def get_workspace_size(
     rows: int,
     length: int,
     has_lengths: bool,
+    takes_gradient: bool,
     device: int,
     /,
 ) -> int:
     """`planar_sample_bytes` is 0 where the channels are interleaved."""
 
+def invert(
+    analyzer: AnalyzerHandle,
+    spectra: object,
+    samples: object,
+    takes_gradient: bool,
+    cuda_stream: int,
+    workspace: object,
+    /,
+) -> int:
+    """Writes `samples`, or with `takes_gradient` reads them. It returns what `run` does."""
+
+def get_inverse_workspace_size(
+    analyzer: AnalyzerHandle,
+    rows: int,
+    frames: int,
+    length: int,
+    takes_gradient: bool,
+    device: int,
+    /,
+) -> int: ...
 def new_stream(
     analyzer: AnalyzerHandle,
     sample_type: str,

@@ -42,7 +42,9 @@ def _find_device(x: Any) -> int:
     return int(device.local_hardware_id) if device.platform == "gpu" else HOST
 
 
-def _count_workspace(core: Core, x: Any, axes: Axes, has_lengths: bool, device: int) -> int:
+def _count_workspace(
+    core: Core, x: Any, axes: Axes, has_lengths: bool, takes_gradient: bool, device: int
+) -> int:
     if device == HOST:
         return 0
     mixed = 1 if axes.channel_axis < 0 else x.shape[axes.channel_axis]
@@ -50,35 +52,68 @@ def _count_workspace(core: Core, x: Any, axes: Axes, has_lengths: bool, device: 
     is_planar = 0 <= axes.channel_axis < x.ndim - 1 and channels > 1 and axes.length > 1
     layout = sample_type, channels, x.dtype.itemsize if is_planar else 0
     rows = math.prod(axes.rows), axes.length, has_lengths
-    return _engine.get_workspace_size(core.handle, *layout, *rows, device)
+    return _engine.get_workspace_size(core.handle, *layout, *rows, takes_gradient, device)
 
 
-def _analyse_share(core: Core, channel_axis: int | None, device: int, x: Any, lengths: Any) -> Any:
-    """Analyses the rows that one device has."""
-    axes = Axes.of(x.shape, channel_axis)
-    shape, dtype = core.describe(axes)
-    if math.prod(shape) == 0:
-        return jax.numpy.zeros(shape, dtype)
+def _call_engine(
+    call: Callable[..., int], shape: tuple[int, ...], dtype: str, size: int, *operands: Any
+) -> Any:
+    """`call` gets the stream, a workspace of `size` bytes, the result and the operands."""
 
-    def fill(context: Any, results: Any, samples: Any, lengths: Any = None) -> None:
-        y, workspace = (result.__dlpack__() for result in results)
-        stream = context.stream if samples.__dlpack_device__()[0] != 1 else 0
-        samples, lengths = samples.__dlpack__(), None if lengths is None else lengths.__dlpack__()
-        if _engine.run(
-            core.handle, samples, axes.channel_axis, lengths, None, y, stream, workspace
-        ):
+    def fill(context: Any, results: Any, *buffers: Any) -> None:
+        stream = context.stream if buffers[0].__dlpack_device__()[0] != 1 else 0
+        arrays = (None if each is None else each.__dlpack__() for each in (*results, *buffers))
+        if call(stream, *arrays):
             raise RuntimeError(
                 "Compile this call under jax.default_device() of the GPU it runs on."
             )
 
-    size = _count_workspace(core, x, axes, lengths is not None, device) + _ALIGNMENT
-    results = jax.ShapeDtypeStruct(shape, dtype), jax.ShapeDtypeStruct((size,), "uint8")
-    if lengths is None:
-        return buffer_callback(fill, results)(x)[0]
-    # JAX mostly has no int64, so each length goes as the two halves of one.
-    low = lengths.astype("int32")
-    high = low >> 31 if lengths.dtype.itemsize <= 4 else (lengths >> 32).astype("int32")
-    return buffer_callback(fill, results)(x, jax.numpy.stack([low, high], axis=-1))[0]
+    workspace = jax.ShapeDtypeStruct((size + _ALIGNMENT,), "uint8")
+    return buffer_callback(fill, (workspace, jax.ShapeDtypeStruct(shape, dtype)))(*operands)[1]
+
+
+def _analyse_share(
+    core: Core, channel_axis: int | None, device: int, x: Any, lengths: Any, y_gradient: Any = None
+) -> Any:
+    """Analyses the rows that one device has, or takes their gradient."""
+    axes, takes_gradient = Axes.of(x.shape, channel_axis), y_gradient is not None
+    shape, dtype = (x.shape, "float32") if takes_gradient else core.describe(axes)
+    if math.prod(shape) == 0 or (takes_gradient and y_gradient.size == 0):
+        return jax.numpy.zeros(shape, dtype)
+
+    def call(stream: int, workspace: Any, result: Any, x: Any, lengths: Any, given: Any) -> int:
+        y, gradient = (given, result) if takes_gradient else (result, None)
+        return _engine.run(
+            core.handle, x, axes.channel_axis, lengths, None, y, gradient, stream, workspace
+        )
+
+    size = _count_workspace(core, x, axes, lengths is not None, takes_gradient, device)
+    if lengths is not None:
+        # JAX mostly has no int64, so each length goes as the two halves of one.
+        low = lengths.astype("int32")
+        high = low >> 31 if lengths.dtype.itemsize <= 4 else (lengths >> 32).astype("int32")
+        lengths = jax.numpy.stack([low, high], axis=-1)
+    return _call_engine(call, shape, dtype, size, x, lengths, y_gradient)
+
+
+def _invert_share(
+    core: Core, frames: int, length: int, takes_gradient: bool, device: int, given: Any
+) -> Any:
+    """Inverts the spectra that one device has, or takes the gradient of its samples to them."""
+    rows = given.shape[: -1 if takes_gradient else -2]
+    row, dtype = (
+        ((frames, core.inverse_bins), "complex64") if takes_gradient else ((length,), "float32")
+    )
+    if given.size == 0 or 0 in row:
+        return jax.numpy.zeros(rows + row, dtype)
+
+    def call(stream: int, workspace: Any, result: Any, given: Any) -> int:
+        spectra, samples = (result, given) if takes_gradient else (given, result)
+        return _engine.invert(core.handle, spectra, samples, takes_gradient, stream, workspace)
+
+    sizes = math.prod(rows), frames, length, takes_gradient
+    size = 0 if device == HOST else _engine.get_inverse_workspace_size(core.handle, *sizes, device)
+    return _call_engine(call, rows + row, dtype, size, given)
 
 
 def _guess_shares(mesh: Any, rows: tuple[int, ...]) -> list[Any]:
@@ -136,10 +171,30 @@ def _vary_with(result: Any, *operands: Any) -> Any:
     return result
 
 
-def _refuse_gradient(primals: Any, tangents: Any) -> Any:
-    raise RuntimeError(
-        "gpuspectrogram computes no gradients, but JAX asks for one. Pass jax.lax.stop_gradient(x)."
+def _map_rows(work: Callable[..., Any], row_axes: int, placing: Any, *operands: Any) -> Any:
+    """Does `work` on each device's rows, which are the first `row_axes` axes of the operands."""
+    rows = operands[0].shape[:row_axes]
+    mapped = jax.custom_batching.custom_vmap(
+        lambda *operands: _share_rows(work, rows, placing, *operands)
     )
+
+    def map_batch(size: int, are_batched: Any, *operands: Any) -> tuple[Any, bool]:
+        """Under jax.vmap, the batch becomes the first axis of the rows."""
+        batches = (
+            each if is_batched or each is None else jax.lax.broadcast(each, (size,))
+            for each, is_batched in zip(operands, are_batched, strict=True)
+        )
+        return jax.jit(functools.partial(_map_rows, work, row_axes + 1, None))(*batches), True
+
+    mapped.def_vmap(map_batch)
+    return _vary_with(mapped(*operands), *operands)
+
+
+def _shard_like(gradient: Any, sharding: Any) -> Any:
+    """On a mesh with explicit axes, a gradient must lie as its array does."""
+    if AxisType.Explicit in sharding.mesh.axis_types and hasattr(jax.sharding, "reshard"):
+        return jax.sharding.reshard(gradient, sharding)
+    return gradient
 
 
 @functools.lru_cache(maxsize=64)
@@ -156,23 +211,44 @@ def _run(
     if channel_axis is not None and (x.dtype.kind == "c" or channel_axis < -2):
         x, channel_axis = jax.numpy.moveaxis(x, channel_axis, -1), -1
     work = functools.partial(_analyse_share, core, channel_axis, device)
-    rows = Axes.of(x.shape, channel_axis).rows
-    analyse = jax.custom_batching.custom_vmap(
-        lambda *operands: _share_rows(work, rows, placing, *operands)
-    )
+    on_rows = functools.partial(_map_rows, work, len(Axes.of(x.shape, channel_axis).rows), placing)
 
-    def analyse_batch(size: int, are_batched: Any, *operands: Any) -> tuple[Any, bool]:
-        """Under jax.vmap, the batch becomes the first axis of the rows."""
-        x, lengths = (
-            each if is_batched or each is None else jax.lax.broadcast(each, (size,))
-            for each, is_batched in zip(operands, are_batched, strict=True)
-        )
-        return _compile(_run, core, channel_axis, device, None)(x, lengths), True
+    @jax.custom_vjp  # type: ignore[untyped-decorator]
+    def analyse(x: Any, lengths: Any) -> Any:
+        return on_rows(x, lengths)
 
-    analyse.def_vmap(analyse_batch)
-    guarded = jax.custom_jvp(analyse)
-    guarded.defjvp(_refuse_gradient)
-    return _vary_with(guarded(x, lengths), x, lengths)
+    @jax.custom_vjp  # type: ignore[untyped-decorator]
+    def transpose(x: Any, lengths: Any, cotangent: Any) -> Any:
+        # A complex cotangent of JAX is the conjugate of the gradient that the engine takes.
+        gradient = on_rows(x, lengths, cotangent.conj()).astype(x.dtype)
+        return _shard_like(gradient, jax.typeof(x).sharding)
+
+    def analyse_and_keep(x: Any, lengths: Any) -> Any:
+        _engine.check_gradient(core.handle)
+        return analyse(x, lengths), (x, lengths)
+
+    def transpose_again(lengths: Any, change: Any) -> Any:
+        core.require_linear("A second derivative")
+        return None, None, analyse(change, lengths)
+
+    analyse.defvjp(analyse_and_keep, lambda kept, cotangent: (transpose(*kept, cotangent), None))
+    transpose.defvjp(lambda x, n, cotangent: (transpose(x, n, cotangent), n), transpose_again)
+    return analyse(_vary_with(x, lengths), lengths)
+
+
+def _invert(core: Core, length: int, device: int, placing: Any, z: Any) -> Any:
+    row_axes, frames, sharding = z.ndim - 2, z.shape[-2], jax.typeof(z).sharding
+
+    def on_rows(takes_gradient: bool, given: Any) -> Any:
+        work = functools.partial(_invert_share, core, frames, length, takes_gradient, device)
+        return _map_rows(work, row_axes, placing, given)
+
+    # The inverse is linear, so each of these two is the other's way back.
+    invert = jax.custom_vjp(lambda z: on_rows(False, z))
+    transpose = jax.custom_vjp(lambda y: _shard_like(on_rows(True, y).conj(), sharding))
+    invert.defvjp(lambda z: (invert(z), None), lambda _, y: (transpose(y),))
+    transpose.defvjp(lambda y: (transpose(y), None), lambda _, z: (invert(z),))
+    return invert(z.astype("complex64"))
 
 
 def _count_traced(count: Callable[[int], int], lengths: Any) -> Any:
@@ -183,17 +259,13 @@ def _count_traced(count: Callable[[int], int], lengths: Any) -> Any:
             share,
         )
 
-    run = jax.custom_batching.custom_vmap(
-        lambda each: _share_rows(count_share, each.shape, None, each)
-    )
-    run.def_vmap(lambda size, are_batched, batch: (_compile(_count_traced, count)(batch), True))
-    return _vary_with(run(lengths), lengths)
+    return _map_rows(count_share, lengths.ndim, None, lengths)
 
 
-def _find_placing(x: Any, axes: Axes) -> tuple[Any, ...] | None:
+def _find_placing(x: Any, channel_axis: int = -1) -> tuple[Any, ...] | None:
     if isinstance(x, jax.core.Tracer) or not isinstance(x.sharding, NamedSharding):
         return None
-    return tuple(names for axis, names in enumerate(x.sharding.spec) if axis != axes.channel_axis)
+    return tuple(names for axis, names in enumerate(x.sharding.spec) if axis != channel_axis)
 
 
 class Jax(Library):
@@ -202,7 +274,8 @@ class Jax(Library):
 
     def analyse(self, core: Core, x: Any, axes: Axes, lengths: Any) -> Any:
         channel_axis = None if axes.channel_axis < 0 else axes.channel_axis - x.ndim
-        run = _compile(_run, core, channel_axis, _find_device(x), _find_placing(x, axes))
+        placing = _find_placing(x, axes.channel_axis)
+        run = _compile(_run, core, channel_axis, _find_device(x), placing)
         if lengths is None:
             return run(x, None)
         if isinstance(lengths, jax.core.Tracer):
@@ -216,6 +289,9 @@ class Jax(Library):
             each = given.ravel().repeat(math.prod(axes.rows) // max(given.size, 1))
             each = each.astype("int32").reshape(axes.rows)
         return run(x, each), self.count_frames(core.count_frames, lengths)
+
+    def invert(self, core: Core, z: Any, length: int) -> Any:
+        return _compile(_invert, core, length, _find_device(z), _find_placing(z))(z)
 
     def count_frames(self, count: Callable[[int], int], lengths: Any) -> Any:
         if isinstance(lengths, jax.core.Tracer):

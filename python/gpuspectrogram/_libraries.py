@@ -6,7 +6,7 @@ Each framework has a module of its own, which is imported when one of its arrays
 import importlib
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from ._core import (
     read_lengths,
     refuse_mask,
 )
+
+if TYPE_CHECKING:
+    from ._analyzer import Analyzer
 
 HOST = -1  # in place of a CUDA device's number
 
@@ -60,6 +63,14 @@ class Library:
         if math.prod(axes.rows) == 0:
             return core.run(self, x, axes), self.count_frames(core.count_frames, lengths)
 
+        owner, each, more_axes = self.place_lengths(x, axes, lengths)
+        frames = owner.allocate(each, axes.rows, "int64")
+        y = core.run(self, x, axes, owner.export(each), owner.export(frames))
+        frames = frames[(...,) + (0,) * more_axes] if more_axes else frames
+        return y, self.from_numpy(frames.copy(), lengths) if owner is NUMPY else frames
+
+    def place_lengths(self, x: Any, axes: Axes, lengths: Any) -> tuple["Library", Any, int]:
+        """Returns a library, its array of each row's length, and the axes that `lengths` lacks."""
         stays_on_gpu = self.shares_gpu(x, lengths)
         owner, given = (self, lengths) if stays_on_gpu else (NUMPY, read_lengths(lengths))
         # The engine checks the values of lengths that are on the GPU.
@@ -69,10 +80,20 @@ class Library:
             check_lengths(given, axes)
         more_axes = len(axes.rows) - given.ndim
         each = owner.spread(given[(...,) + (None,) * more_axes] if more_axes else given, axes.rows)
-        frames = owner.allocate(each, axes.rows, "int64")
-        y = core.run(self, x, axes, owner.export(each), owner.export(frames))
-        frames = frames[(...,) + (0,) * more_axes] if more_axes else frames
-        return y, frames if stays_on_gpu else self.from_numpy(frames.copy(), lengths)
+        return owner, each, more_axes
+
+    def invert(self, core: Core, z: Any, length: int) -> Any:
+        return core.invert(self, z, length)
+
+    def track_analysis(
+        self, analyzer: "Analyzer", x: Any, lengths: Any, channel_axis: int | None, result: Any
+    ) -> Any:
+        """Returns a call's result, which now leads back to `x` if that wants a gradient."""
+        return result
+
+    def track_inverse(self, analyzer: "Analyzer", z: Any, y: Any) -> Any:
+        """Does the same for the inverse."""
+        return y
 
     def shares_gpu(self, x: Any, lengths: Any) -> bool:
         """Whether `lengths` is an array of whole numbers on the GPU that holds `x`."""
@@ -107,10 +128,14 @@ class Library:
         """Exports memory that is free again once the current stream has done the call's work."""
         return self.export(self.allocate(like, (size,), "uint8"))
 
-    def pack(self, x: Any, channel_axis: int) -> Any:
+    def make_room(self, like: Any, error: MemoryError, may_retry: bool) -> None:
+        """Frees memory, so that a call that failed with `error` can be tried again, or raises."""
+        raise error
+
+    def pack(self, x: Any, channel_axis: int, dtype: str | None = None) -> Any:
         """Returns a copy that the engine can read, with the channels moved to the last axis."""
         moved = x if channel_axis < 0 else np.moveaxis(x, channel_axis, -1)
-        return np.array(moved, choose_sample_type(x.dtype.name), order="C")
+        return np.array(moved, dtype or choose_sample_type(x.dtype.name), order="C")
 
     def to_numpy(self, x: Any) -> Any:
         return x

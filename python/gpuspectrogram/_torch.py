@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
 from torch.utils.dlpack import to_dlpack
 
+from . import _torch_gradients
 from ._core import SAMPLE_TYPES, choose_sample_type
 from ._libraries import Library
 
@@ -22,15 +22,10 @@ _LENGTH_TYPES = torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8
 _BEFORE_DISPATCH = torch._C.DispatchKey.PreDispatch
 
 
-def refuse_gradient(x: Any, name: str = "x") -> None:
-    has_tangent = forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None
-    if has_tangent or (x.requires_grad and torch.is_grad_enabled()):
-        raise RuntimeError(
-            f"gpuspectrogram computes no gradients, but {name} requires one. Pass {name}.detach()."
-        )
-
-
 class Torch(Library):
+    track_analysis = staticmethod(_torch_gradients.track_analysis)
+    track_inverse = staticmethod(_torch_gradients.track_inverse)
+
     def is_opaque(self, x: Any) -> bool:
         # The first is PyTorch's own test for a tensor whose memory a kernel must not read.
         return bool(
@@ -44,7 +39,11 @@ class Torch(Library):
     def check_readable(self, value: Any, name: str) -> None:
         if not isinstance(value, torch.Tensor):
             return
-        refuse_gradient(value, name)
+        if _torch_gradients.wants_gradient(value):
+            raise RuntimeError(
+                f"{name} requires a gradient, but streams and settings have no gradients. Pass "
+                f"{name}.detach()."
+            )
         # torch.compile ends its graph where values are read, so those are plain by then.
         if not torch.compiler.is_dynamo_compiling() and self.is_opaque(value):
             raise RuntimeError(
@@ -53,9 +52,6 @@ class Torch(Library):
             )
 
     def adopt(self, x: Any) -> Any:
-        refuse_gradient(x)
-        if x.requires_grad:
-            x = x.detach()
         if not (x.is_cuda or x.is_cpu):
             raise ValueError(f"The tensor is on {x.device}. Move it to the CPU or an NVIDIA GPU.")
         # DLPack cannot say that a view is conjugated or negated.
@@ -87,9 +83,18 @@ class Torch(Library):
     def allocate(self, like: Any, shape: tuple[int, ...], dtype: str) -> Any:
         return like.new_empty(shape, dtype=_TYPES[dtype])
 
-    def pack(self, x: Any, channel_axis: int) -> Any:
-        moved = x if channel_axis < 0 else x.movedim(channel_axis, -1)
-        dtype = choose_sample_type(str(x.dtype).removeprefix("torch."))
+    def make_room(self, like: Any, error: MemoryError, may_retry: bool) -> None:
+        """Our tables and cuFFT's plans come straight from CUDA, but PyTorch's cache may hold all
+        the memory. Programs that search for a batch size look for PyTorch's error and words."""
+        if not (like.is_cuda or "GPU is out of memory" in str(error)):
+            raise error
+        if not may_retry or self.find_stream(like)[1]:
+            raise torch.cuda.OutOfMemoryError(f"CUDA out of memory. {error}") from None
+        torch.cuda.empty_cache()
+
+    def pack(self, x: Any, channel_axis: int, dtype: str | None = None) -> Any:
+        moved = x.detach() if channel_axis < 0 else x.detach().movedim(channel_axis, -1)
+        dtype = dtype or choose_sample_type(str(x.dtype).removeprefix("torch."))
         return self.allocate(x, moved.shape, dtype).copy_(moved)
 
     def to_numpy(self, x: Any) -> Any:

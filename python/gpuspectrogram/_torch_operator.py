@@ -12,16 +12,27 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._functorch.utils import enable_single_level_autograd_function
 from torch._subclasses import FakeTensor
 
+from . import _torch_gradients as gradients
 from ._analyzer import Analyzer
-from ._core import CLIPS_BINS_FRAMES, Axes, Core, check_lengths, check_lengths_shape, read_lengths
-from ._engine import get_shape
-from ._torch import LIBRARY, refuse_gradient
+from ._core import (
+    CLIPS_BINS_FRAMES,
+    Axes,
+    Core,
+    check_lengths,
+    check_lengths_shape,
+    read_length,
+    read_lengths,
+)
+from ._engine import count_samples, get_shape
+from ._torch import LIBRARY
 
 if not hasattr(torch.library, "register_fake"):
     raise ImportError(f"gpuspectrogram needs PyTorch 2.4 or later, not {torch.__version__}.")
 
+_SYMBOLS = torch.SymInt, torch.fx.Proxy
 _lent: weakref.WeakValueDictionary[str, Analyzer] = weakref.WeakValueDictionary()
 _rebuild = functools.lru_cache(maxsize=64)(Analyzer._from_recipe)
 
@@ -37,21 +48,79 @@ def _restore(recipe: str) -> Analyzer:
     return _lent.get(recipe) or _rebuild(recipe)
 
 
-def _make_no_frames() -> Any:
+def _make_no_frames(x: Any) -> Any:
     """The second result of a call without lengths."""
-    return torch.empty(0, dtype=torch.int64, device="cpu")
+    return x.new_empty(0, dtype=torch.int64)
 
 
 def _analyse(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> Any:
-    result = _restore(recipe)._analyse(x, lengths, channel_axis)
-    return (result, _make_no_frames()) if lengths is None else (result[0], result[1].contiguous())
+    y = _restore(recipe)._analyse(LIBRARY, x, lengths, channel_axis)
+    return (y, _make_no_frames(x)) if lengths is None else (y[0], y[1].contiguous())
 
 
-def _check_gradient(overload: str, x: Any, *arguments: Any) -> Any:
-    """As part of the operator, this also guards each later run of a recorded program."""
-    refuse_gradient(x)
+def _track_analysis(result: Any, x: Any, lengths: Any, recipe: str, axis: int | None) -> Any:
+    if lengths is None:
+        return gradients.track_analysis(_restore(recipe), x, None, axis, result[0]), result[1]
+    return gradients.track_analysis(_restore(recipe), x, lengths, axis, result)
+
+
+def _take_gradient(x: Any, lengths: Any, y_gradient: Any, recipe: str, axis: int | None) -> Any:
+    gradient = gradients.compute_gradient(_restore(recipe), x, lengths, y_gradient, axis)
+    # An operator must not return a view.
+    return gradient if axis is None else gradient.clone(memory_format=torch.contiguous_format)
+
+
+def _describe_gradient(x: Any, *_: Any) -> Any:
+    return x.new_empty(x.shape, dtype=torch.float32)
+
+
+def _track_gradient(
+    result: Any, x: Any, lengths: Any, y_gradient: Any, recipe: str, axis: int | None
+) -> Any:
+    return gradients.track_gradient(_restore(recipe), x, lengths, y_gradient, axis, result)
+
+
+def _invert(z: Any, length: int | None, recipe: str) -> Any:
+    return _restore(recipe)._invert(LIBRARY, z, length)
+
+
+def _describe_inverse(z: Any, length: Any, recipe: str) -> Any:
+    core = _restore(recipe)._choose_core(is_complex=False)
+    core.check_spectra(z.shape, z.dtype, z.is_complex())
+    if length is None:
+        # Each frame takes one more hop, but for the first few of a padded run.
+        frames, hop, many = z.shape[-2], int(core.get("hop_size")), 1 << 24
+        length = (frames - many) * hop + count_samples(core.handle, many)
+        length = torch.sym_max(length, 1) * torch.sym_min(frames, 1)
+    elif isinstance(length, int):
+        read_length(length)
+    return z.new_empty((*z.shape[:-2], length), dtype=torch.float32)
+
+
+def _track_inverse(result: Any, z: Any, length: Any, recipe: str) -> Any:
+    return gradients.track_inverse(_restore(recipe), z, result)
+
+
+def _take_inverse_gradient(y_gradient: Any, frames: int, recipe: str) -> Any:
+    return gradients.compute_inverse_gradient(_restore(recipe), y_gradient, frames)
+
+
+def _describe_inverse_gradient(y_gradient: Any, frames: Any, recipe: str) -> Any:
+    bins = _restore(recipe)._choose_core(is_complex=False).inverse_bins
+    return y_gradient.new_empty((*y_gradient.shape[:-1], frames, bins), dtype=torch.complex64)
+
+
+def _track_inverse_gradient(result: Any, y_gradient: Any, frames: Any, recipe: str) -> Any:
+    return gradients.track_inverse_gradient(_restore(recipe), y_gradient, result)
+
+
+def _run_and_track(operator: Any, track: Callable[..., Any], *arguments: Any) -> Any:
+    """As part of the operator, this serves each later run of a recorded program too. Under
+    torch.func it runs once for each transform, as it does for PyTorch's own operators."""
     with torch._C._AutoDispatchBelowAutograd():
-        return getattr(torch.ops.gpuspectrogram.analyse, overload)(x, *arguments)
+        result = operator(*arguments)
+    with enable_single_level_autograd_function():
+        return track(result, *arguments)
 
 
 def _count_frames(core: Core, length: Any, only_audio: bool = False) -> Any:
@@ -95,7 +164,7 @@ def _describe(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> tu
         dtype, order, _, _, _, bins, _ = get_shape(core.handle, 0)
         frames = _count_frames(core, axes.length)
         shape = axes.rows + ((bins, frames) if order == CLIPS_BINS_FRAMES else (frames, bins))
-    counts = _make_no_frames() if lengths is None else _describe_counts(lengths, recipe)
+    counts = _make_no_frames(x) if lengths is None else _describe_counts(lengths, recipe)
     if lengths is not None and not (lengths.is_meta or isinstance(lengths, FakeTensor)):
         # Only x is without values, so the counts must be true ones.
         check_lengths(read_lengths(lengths), axes)
@@ -103,27 +172,45 @@ def _describe(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> tu
     return x.new_empty(shape, dtype=getattr(torch, dtype)), counts
 
 
-def _analyse_batch(
-    info: Any, batch_axes: Any, x: Any, lengths: Any, recipe: str, channel_axis: int | None
-) -> Any:
+def _lead(info: Any, batch_axes: Any, *tensors: Any) -> list[Any]:
     """Under torch.vmap, the batch becomes the first axis of the rows."""
 
     def lead(tensor: Any, axis: int | None) -> Any:
-        return (
-            tensor.expand(info.batch_size, *tensor.shape)
-            if axis is None
-            else tensor.movedim(axis, 0)
-        )
+        if axis is not None:
+            return tensor.movedim(axis, 0)
+        return None if tensor is None else tensor.expand(info.batch_size, *tensor.shape)
 
-    # In PyTorch 2.5, the operator would not notice a gradient from here.
-    refuse_gradient(x)
-    x = lead(x, batch_axes[0])
-    axes = Axes.of(x.shape[1:], channel_axis)
-    if channel_axis is not None:
-        channel_axis = axes.channel_axis + 1
-    if lengths is None:
-        return _operator(x, None, recipe, channel_axis), (0, None)
-    return _operator(x, lead(lengths, batch_axes[1]), recipe, channel_axis), (0, 0)
+    return list(map(lead, tensors, batch_axes))
+
+
+def _follow_channels(batch: Any, channel_axis: int | None) -> int | None:
+    axes = Axes.of(batch.shape[1:], channel_axis)
+    return None if channel_axis is None else axes.channel_axis + 1
+
+
+def _analyse_batch(
+    info: Any, batch_axes: Any, x: Any, lengths: Any, recipe: str, channel_axis: int | None
+) -> Any:
+    x, lengths = _lead(info, batch_axes, x, lengths)
+    result = _operator(x, lengths, recipe, _follow_channels(x, channel_axis))
+    return result, (0, None if lengths is None else 0)
+
+
+def _take_batch_gradient(info: Any, batch_axes: Any, *arguments: Any) -> Any:
+    *tensors, recipe, channel_axis = arguments
+    x, lengths, y_gradient = _lead(info, batch_axes, *tensors)
+    return take_gradient(x, lengths, y_gradient, recipe, _follow_channels(x, channel_axis)), 0
+
+
+def _invert_batch(info: Any, batch_axes: Any, z: Any, length: Any, recipe: str) -> Any:
+    (z,) = _lead(info, batch_axes, z)
+    core = _restore(recipe)._choose_core(is_complex=False)
+    core.check_spectra(z.shape[1:], z.dtype, z.is_complex())
+    return invert(z, length, recipe), 0
+
+
+def _take_batch_inverse_gradient(info: Any, batch_axes: Any, y_gradient: Any, *rest: Any) -> Any:
+    return take_inverse_gradient(*_lead(info, batch_axes, y_gradient), *rest), 0
 
 
 def _count_audio_frames(lengths: Any, recipe: str) -> Any:
@@ -155,7 +242,12 @@ def _as_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _define(
-    signature: str, kernel: Any, describe: Any, batch: Any = None, tags: tuple[Any, ...] = ()
+    signature: str,
+    kernel: Any,
+    describe: Any,
+    batch: Any = None,
+    track: Any = None,
+    tags: tuple[Any, ...] = (),
 ) -> None:
     name = signature.partition("(")[0]
     _library.define(signature, tags=(torch.Tag.pt2_compliant_tag, *tags))
@@ -165,6 +257,11 @@ def _define(
     # PyTorch 2.4 takes no rule for vmap, and calls the operator for one row after the other.
     if batch and hasattr(torch.library, "register_vmap"):
         torch.library.register_vmap(f"gpuspectrogram::{name}", batch, lib=_library)
+    if track:
+        packet, _, overload = name.partition(".")
+        operator = getattr(getattr(torch.ops.gpuspectrogram, packet), overload or "default")
+        tracked = functools.partial(_run_and_track, operator, track)
+        _library.impl(name, _as_kernel(tracked), "Autograd")
 
 
 # If the package is imported anew, the operators of its first import still serve.
@@ -172,17 +269,46 @@ if not hasattr(torch.ops.gpuspectrogram, "analyse"):
     _library = torch.library.Library("gpuspectrogram", "DEF")
     # Before PyTorch had this tag, any tensor on the host kept a whole program out of CUDA graphs.
     _no_graph = (torch.Tag.cudagraph_unsafe,) if hasattr(torch.Tag, "cudagraph_unsafe") else ()
-    _schema = "(Tensor x, Tensor? lengths, str recipe, int? channel_axis) -> (Tensor, Tensor)"
-    for _name, _tags in ("analyse", ()), ("analyse.host_lengths", _no_graph):
+    for _overload, _tags in ("", ()), (".host_lengths", _no_graph):
         _define(
-            _name + _schema,
+            f"analyse{_overload}(Tensor x, Tensor? lengths, str recipe, int? channel_axis)"
+            " -> (Tensor, Tensor)",
             _analyse,
             _describe,
             _analyse_batch,
+            _track_analysis,
             _tags,
         )
-        _guard = functools.partial(_check_gradient, _name.partition(".")[2] or "default")
-        _library.impl(_name, _as_kernel(_guard), "Autograd")
+        _define(
+            f"take_gradient{_overload}(Tensor x, Tensor? lengths, Tensor y_gradient, str recipe,"
+            " int? channel_axis) -> Tensor",
+            _take_gradient,
+            _describe_gradient,
+            _take_batch_gradient,
+            _track_gradient,
+            _tags,
+        )
+    _define(
+        "invert(Tensor z, SymInt? length, str recipe) -> Tensor",
+        _invert,
+        _describe_inverse,
+        _invert_batch,
+        _track_inverse,
+    )
+    # In torch.jit.trace a size is a tensor, of which the overload above would make a constant.
+    _library.define("invert.traced(Tensor z, Tensor length, str recipe) -> Tensor")
+    _library.impl(
+        "invert.traced",
+        lambda z, length, recipe: invert(z, read_length(length), recipe),
+        "CompositeImplicitAutograd",
+    )
+    _define(
+        "take_inverse_gradient(Tensor y_gradient, SymInt frames, str recipe) -> Tensor",
+        _take_inverse_gradient,
+        _describe_inverse_gradient,
+        _take_batch_inverse_gradient,
+        _track_inverse_gradient,
+    )
     _define(
         "count_audio_frames(Tensor lengths, str recipe) -> Tensor",
         _count_audio_frames,
@@ -194,16 +320,32 @@ if not hasattr(torch.ops.gpuspectrogram, "analyse"):
         _count_as_size,
         _count_as_size,
     )
-_on_one_device = torch.ops.gpuspectrogram.analyse.default
-_with_host_lengths = torch.ops.gpuspectrogram.analyse.host_lengths
-count_audio_frames = torch.ops.gpuspectrogram.count_audio_frames.default
+_operators = torch.ops.gpuspectrogram
+count_audio_frames = _operators.count_audio_frames.default
+take_inverse_gradient = _operators.take_inverse_gradient.default
 
 
-def _operator(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> Any:
+def _choose_overload(packet: Any, x: Any, lengths: Any) -> Any:
     """A CUDA graph would not read lengths on the host anew, so those go to an overload that
     torch.compile leaves out of its graphs."""
     apart = torch.is_tensor(x) and torch.is_tensor(lengths) and x.is_cuda and not lengths.is_cuda
-    return (_with_host_lengths if apart else _on_one_device)(x, lengths, recipe, channel_axis)
+    return packet.host_lengths if apart else packet.default
+
+
+def _operator(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> Any:
+    return _choose_overload(_operators.analyse, x, lengths)(x, lengths, recipe, channel_axis)
+
+
+def take_gradient(x: Any, lengths: Any, *rest: Any) -> Any:
+    return _choose_overload(_operators.take_gradient, x, lengths)(x, lengths, *rest)
+
+
+def invert(z: Any, length: Any, recipe: str) -> Any:
+    if torch.is_tensor(length) and torch.jit.is_tracing():
+        return _operators.invert.traced(z, length, recipe)
+    if not (length is None or type(length) is int or isinstance(length, _SYMBOLS)):
+        length = read_length(length)
+    return _operators.invert.default(z, length, recipe)
 
 
 def count_for_size(length: Any, recipe: str, only_audio: bool) -> Any:

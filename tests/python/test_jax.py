@@ -68,14 +68,8 @@ class Jax(ArrayCases, Case):
             with self.assertRaisesRegex(Exception, message):
                 call(self.put(noise(2, 900)), np.array(lengths)).block_until_ready()
 
-    def test_a_gradient_is_refused(self):
+    def test_a_setting_refuses_a_gradient_and_one_may_pass_by(self):
         x = self.put(noise(900))
-        with self.assertRaisesRegex(RuntimeError, "no gradients"):
-            jax.grad(lambda x: gs.compute(x, RATE, **SMALL).sum())(x)
-        for transform in jax.jit, jax.vmap:
-            loss = transform(lambda x: gs.compute(x, RATE, **SMALL).sum()[None])
-            with self.assertRaisesRegex(RuntimeError, "no gradients"):
-                jax.jvp(loss, (x[None],), (x[None],))
         with self.assertRaises(jax.errors.ConcretizationTypeError):
             jax.grad(lambda gain: gs.compute(x, RATE, input_gain=gain).sum())(1.0)
         slope = jax.grad(lambda gain: (gain * gs.compute(x, RATE, **SMALL)).sum())(1.0)

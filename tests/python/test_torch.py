@@ -65,14 +65,6 @@ class Torch(ArrayCases, Tensors):
         _, frames = gs.compute(self.put(noise(2, 900)), RATE, lengths=lengths, **SMALL)
         self.assertEqual(self.get(frames).tolist(), [20, 2])
 
-    def test_a_gradient_is_refused(self):
-        x = self.put(noise(900)).requires_grad_()
-        self.assertRaisesRegex(RuntimeError, "no gradients", gs.compute, x, RATE)
-        compiled = torch.compile(lambda x: gs.compute(x, RATE), backend="eager")
-        self.assertRaisesRegex(RuntimeError, "no gradients", compiled, x)
-        with torch.no_grad():
-            self.assert_close(self.get(gs.compute(x, RATE, **SMALL)), power(noise(900)))
-
     def test_data_loader_workers(self):
         data = Spectra()
         data.analyzer(self.put(noise(900)))
@@ -164,30 +156,21 @@ class Transforms(Tensors):
         torch.compiler.reset()
         self.analyzer = gs.Analyzer(RATE, **SMALL)
 
-    def test_a_recorded_program_analyses_new_input_and_refuses_a_gradient(self):
-        x = noise(2, 900, seed=1)
+    def test_a_recorded_program_analyses_new_input_and_gives_its_gradient(self):
+        x = self.put(noise(2, 900, seed=1)).requires_grad_()
+        (expected,) = torch.autograd.grad(Model()(x).sum(), x)
         for name, record in RECORDERS.items():
             with self.subTest(name):
                 program = record(Model(), self.put(noise(2, 900)))
-                self.assert_close(self.get(program(self.put(x))), power(2 * x) + 1)
-                with self.assertRaisesRegex(RuntimeError, "no gradients"):
-                    program(self.put(x).requires_grad_())
+                self.assert_close(
+                    self.get(program(x.detach())), power(2 * noise(2, 900, seed=1)) + 1
+                )
+                self.assertTrue(torch.equal(torch.autograd.grad(program(x).sum(), x)[0], expected))
 
-    def test_every_kind_of_gradient_is_refused(self):
+    def test_streams_and_settings_refuse_a_gradient(self):
         x = self.put(noise(2, 900))
         matrix = self.put(noise(3, 65)).requires_grad_()
-
-        def push_dual(call):
-            with torch.autograd.forward_ad.dual_level():
-                call(torch.autograd.forward_ad.make_dual(x, x))
-
         for name, attempt in {
-            "grad": lambda: torch.func.grad(lambda x: self.analyzer(x).sum())(x),
-            "grad of vmap": lambda: torch.func.grad(lambda x: torch.vmap(Model())(x).sum())(x),
-            "vmap": lambda: torch.vmap(self.analyzer)(x.clone().requires_grad_()),
-            "jvp": lambda: torch.func.jvp(self.analyzer, (x,), (x,)),
-            "dual": lambda: push_dual(self.analyzer),
-            "dual in a trace": lambda: push_dual(trace(Model(), x)),
             "stream": lambda: self.analyzer.stream().push(torch.nn.Parameter(x)),
             "table": lambda: gs.compute(x, RATE, **SMALL, filterbank=matrix),
             "setting": lambda: gs.compute(x, RATE, input_gain=matrix[0, 0]),
