@@ -43,6 +43,17 @@ gboolean spec_check_lengths (const gint64 *lengths, gsize count, gint64 length, 
 gboolean spec_describe_array (const GpuSpectrogramLayout *layout, const GpuSpectrogramArray *array,
     SpecInput *input, SpecRun *run, GError **error);
 
+/* `alignment` is in bytes. An empty array may lie anywhere. */
+gboolean spec_check_pointer (
+    const void *pointer, gboolean is_empty, gsize alignment, const char *name, GError **error);
+
+/* These refuse what no stream can take. Here and in the next, `device` may be SPEC_HOST. */
+gboolean spec_check_rows (gsize rows, GError **error);
+gboolean spec_check_not_capturing (gint device, void *cuda_stream, GError **error);
+
+/* Refuses a back end that cannot reach the memory of `device`. */
+gboolean spec_check_backend (const SpecOptions *options, gint device, GError **error);
+
 gboolean spec_check_device (gint device, GError **error);
 gboolean spec_check_workspace (const GpuSpectrogramCuda *cuda, gsize needed, GError **error);
 

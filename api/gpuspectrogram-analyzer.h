@@ -426,6 +426,55 @@ GPU_SPECTROGRAM_API gboolean gpu_spectrogram_stream_get_rows_shape (GpuSpectrogr
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_stream_push_rows (GpuSpectrogramStream *stream,
     const GpuSpectrogramChunks *chunks, void *cuda_stream, GError **error);
 
+/* The inverse, piece by piece
+ *
+ * Such a stream takes the frames of `rows` signals that are in step. It gives each sample as soon
+ * as no later frame can change it and it surely lies inside the signal, which with pad-to-multiple
+ * is up to one multiple later. Joined, the pieces have the bits of the whole inverse on the same
+ * back end. The rules for threads and errors are those of the other streams. */
+
+typedef struct GpuSpectrogramInverseStream GpuSpectrogramInverseStream;
+
+/* Makes a stream whose spectra and samples lie on `device`, which may be GPU_SPECTROGRAM_HOST.
+ * `expected_frames` is that of a chunk; it helps to choose the back end, and may be wrong. The
+ * stream may outlive the analyzer. Free it with gpu_spectrogram_inverse_stream_free ().
+ * Fails as gpu_spectrogram_analyzer_invert () does. */
+GPU_SPECTROGRAM_API GpuSpectrogramInverseStream *gpu_spectrogram_inverse_stream_new (
+    const GpuSpectrogramAnalyzer *analyzer, guint channels, gsize rows, gint64 expected_frames,
+    int device, GError **error);
+GPU_SPECTROGRAM_API void gpu_spectrogram_inverse_stream_free (GpuSpectrogramInverseStream *stream);
+
+/* The next frames of every row. Start from all zeros. */
+typedef struct {
+  gint64 frames;       /* may be 0 */
+  const void *spectra; /* [rows][frames][channels][bins] of complex64 */
+  float *samples;      /* gets [rows][the chunk's count of samples][channels] */
+
+  /* Ends the signals, and gives the rest of their samples. The next chunk starts new ones. */
+  gboolean ends;
+
+  /* Optional, with `ends`: a signal's samples in all. Without it, the signals have as many as
+   * gpu_spectrogram_analyzer_count_samples () gives for their frames. */
+  gboolean has_length;
+  gint64 length;
+} GpuSpectrogramInverseChunk;
+
+/* Stores in `samples` how many a push of this chunk gives each row. It does not read the two
+ * pointers. Fails with ERROR_SETTINGS for a length below the samples that have been given. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_inverse_stream_count_samples (
+    const GpuSpectrogramInverseStream *stream, const GpuSpectrogramInverseChunk *chunk,
+    gint64 *samples, GError **error);
+
+/* Adds the frames, and writes the samples that they complete. On a GPU, it works and waits as
+ * gpu_spectrogram_stream_push_rows () does. Fails as that and the call above do. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_inverse_stream_push (
+    GpuSpectrogramInverseStream *stream, const GpuSpectrogramInverseChunk *chunk, void *cuda_stream,
+    GError **error);
+
+/* As gpu_spectrogram_analyzer_get_fall_back (). The stream owns the text. */
+GPU_SPECTROGRAM_API const char *gpu_spectrogram_inverse_stream_get_fall_back (
+    const GpuSpectrogramInverseStream *stream);
+
 /* Recordings
  *
  * An extractor takes recordings to their features, as the command does, in constant memory. It
@@ -540,5 +589,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramExtractor, gpu_spectrogram_extracto
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramSettings, gpu_spectrogram_settings_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramAnalyzer, gpu_spectrogram_analyzer_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramStream, gpu_spectrogram_stream_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramInverseStream, gpu_spectrogram_inverse_stream_free)
 
 G_END_DECLS

@@ -1,6 +1,6 @@
 api_sources = files('analyzer.c', 'call.c', 'extractor.c', 'periods.c', 'runner.c', 'settings.c',
   'stored.c', 'stream.c',
-  'synthesis.c')
+  'inverse-stream.c', 'synthesis.c')
 api_needs = [engine_dep, reader_dep, results_dep, stored_dep, tables_dep]
 
 # The Python package carries a hidden copy, so that it needs no installed library of ours.

@@ -110,6 +110,15 @@ open_synthesis (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, Spec
   return runner->synthesizer != NULL;
 }
 
+gboolean
+spec_check_backend (const SpecOptions *options, gint device, GError **error)
+{
+  return device == SPEC_HOST || options->backend != SPEC_CHOOSE_CPU ||
+      spec_refuse_settings (error,
+          "backend=cpu cannot read samples that are on the GPU. Copy them to the host, or use "
+          "backend=auto.");
+}
+
 static gboolean
 open_runner (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, SpecWorkload workload,
     GError **error)
@@ -117,10 +126,8 @@ open_runner (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, SpecWor
   const SpecSettings *settings = &analyzer->plan->settings;
   const gdouble seconds = (gdouble) runner->kind.frames * settings->hop_size / settings->rate;
   workload.duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18);
-  if (runner->kind.device != SPEC_HOST && analyzer->settings.options.backend == SPEC_CHOOSE_CPU)
-    return spec_refuse_settings (error,
-        "backend=cpu cannot read samples that are on the GPU. Copy them to the host, or use "
-        "backend=auto.");
+  if (!spec_check_backend (&analyzer->settings.options, runner->kind.device, error))
+    return FALSE;
   if (runner->kind.task != SPEC_TASK_ANALYSIS)
     return open_synthesis (runner, analyzer, workload, error);
 

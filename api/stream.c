@@ -26,6 +26,22 @@ struct GpuSpectrogramStream {
   gboolean has_ended;
 };
 
+gboolean
+spec_check_rows (gsize rows, GError **error)
+{
+  return (rows > 0 && rows <= MOST_ROWS) ||
+      spec_refuse_settings (error, "A stream takes 1 to %d rows, not %zu.", MOST_ROWS, rows);
+}
+
+gboolean
+spec_check_not_capturing (gint device, void *cuda_stream, GError **error)
+{
+  return device == SPEC_HOST ||
+      !spec_gpu_is_capturing (device, &(SpecCallerStream){.cuda_stream = cuda_stream}) ||
+      spec_refuse_settings (
+          error, "A CUDA graph cannot hold a stream's push, since each push does other work.");
+}
+
 static gboolean
 set_up (
     GpuSpectrogramStream *self, const GpuSpectrogramAnalyzer *analyzer, gsize rows, GError **error)
@@ -55,10 +71,8 @@ gpu_spectrogram_stream_new_rows (const GpuSpectrogramAnalyzer *analyzer,
     GError **error)
 {
   g_return_val_if_fail (analyzer && (guint) type <= GPU_SPECTROGRAM_SAMPLE_FLOAT16, NULL);
-  if (rows == 0 || rows > MOST_ROWS) {
-    spec_refuse_settings (error, "A stream takes 1 to %d rows, not %zu.", MOST_ROWS, rows);
+  if (!spec_check_rows (rows, error))
     return NULL;
-  }
   const gint64 length = CLAMP (expected_length, 0, (SPEC_RUN_OPEN >> 16) / (gint64) rows);
   const SpecRun chunks = {
       .sample_count = length + spec_segment_max_samples (analyzer->plan, 1), .signals.count = rows};
@@ -178,9 +192,8 @@ push (GpuSpectrogramStream *self, const GpuSpectrogramChunks *chunks, gint64 mos
         error, "The pointer to the %s is NULL.", lacks_samples ? "samples" : "output");
   SpecSplicer *splicer = &self->splicer;
   const SpecCallerStream caller = {cuda_stream, self->workspace};
-  if (splicer->on_gpu && spec_gpu_is_capturing (splicer->device, &caller))
-    return spec_refuse_settings (
-        error, "A CUDA graph cannot hold a stream's push, since each push does other work.");
+  if (!spec_check_not_capturing (splicer->device, cuda_stream, error))
+    return FALSE;
 
   if (spec_splicer_start_push (splicer, &caller, &self->failure)) {
     const gboolean is_done = analyse (self, chunks, most);

@@ -33,9 +33,8 @@ gpu_spectrogram_analyzer_count_samples (const GpuSpectrogramAnalyzer *analyzer, 
   return spec_plan_count_least_samples (analyzer->plan, MIN (frames, SPEC_RUN_OPEN >> 24));
 }
 
-/* `alignment` is in bytes. An empty array may lie anywhere. */
-static gboolean
-check_pointer (
+gboolean
+spec_check_pointer (
     const void *pointer, gboolean is_empty, gsize alignment, const char *name, GError **error)
 {
   if (is_empty)
@@ -91,14 +90,15 @@ perform_inverse (GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramInverse *
   const gboolean is_unread = count == 0 || place.workspace_size;
   if (!spec_check_lengths (NULL, count, length, error) ||
       !spec_plan_check_input (&(SpecSettings){0}, &input, error) ||
-      !check_pointer (
+      !spec_check_pointer (
           inverse->spectra, is_unread || frames == 0, 2 * sizeof (float), "spectra", error) ||
-      !check_pointer (inverse->samples, is_unread || length == 0, sizeof (float), "samples", error))
+      !spec_check_pointer (
+          inverse->samples, is_unread || length == 0, sizeof (float), "samples", error))
     return FALSE;
 
   const gint64 frame_floats = channels * 2 * spec_settings_count_bins (&analyzer->plan->settings);
   const SpecSynthesisJob job = {.inverse = {count, inverse->spectra, frames * frame_floats, 0,
-                                    frames, inverse->samples, length * channels, 0, length}};
+                                    frames, inverse->samples, length * channels, .length = length}};
   return perform (analyzer,
       inverse->takes_gradient ? SPEC_TASK_INVERSE_GRADIENT : SPEC_TASK_INVERSE, input,
       (gint64) count * frames, &job, place, error);
@@ -119,10 +119,11 @@ perform_gradient (GpuSpectrogramAnalyzer *analyzer, const GpuSpectrogramLayout *
   const gint64 frames = spec_plan_count_frames (analyzer->plan, array->length);
   const gboolean is_unread = array->count == 0 || array->length == 0 || place.workspace_size;
   const gsize value_bytes = sizeof (float) << (analyzer->plan->output.type == SPEC_TYPE_COMPLEX64);
-  return check_pointer (array->samples, is_unread, 1, "samples", error) &&
-      check_pointer (
+  return spec_check_pointer (array->samples, is_unread, 1, "samples", error) &&
+      spec_check_pointer (
           array->output, is_unread || frames == 0, value_bytes, "output's gradients", error) &&
-      check_pointer (gradient->samples, is_unread, sizeof (float), "samples' gradients", error) &&
+      spec_check_pointer (
+          gradient->samples, is_unread, sizeof (float), "samples' gradients", error) &&
       (place.workspace_size || array->lengths_on_device ||
           spec_check_lengths (array->lengths, array->count, array->length, error)) &&
       perform (

@@ -4,6 +4,6 @@ engine_lib = static_library('executor',
   'row-cutter.c', 'runs.c', 'splicer.c', 'stream.c', 'watch.c',
   '../clip/cutter.c', '../clip/live-clips.c', '../clip/store.c', '../clip/whole-runs.c',
   '../synthesis/batches.c', '../synthesis/inverter.c', '../synthesis/synthesizer.c',
-  '../synthesis/tables.c',
+  '../synthesis/stream.c', '../synthesis/tables.c',
   dependencies: engine_needs)
 engine_dep = declare_dependency(link_with: engine_lib, dependencies: engine_needs)

@@ -82,7 +82,8 @@ spec_inverter_new (SpecPlan *plan, guint channels, const SpecOptions *options,
   *self = (SpecInverter){spec_plan_ref (plan), channels, *options, .workload = *workload};
   GError *cause = NULL;
   const gboolean uses_cpu = options->backend == SPEC_CHOOSE_CPU ||
-      (options->backend == SPEC_CHOOSE_AUTO && expects_cpu_to_be_quicker (self));
+      (options->backend == SPEC_CHOOSE_AUTO && options->output_memory != SPEC_OUTPUT_ON_DEVICE &&
+          expects_cpu_to_be_quicker (self));
   const gboolean is_open = uses_cpu
       ? open_for (self, SPEC_USE_MEMORY, error)
       : open_for (self, SPEC_USE_CALLER_STREAM, &cause) || leave_gpu (self, cause, error);
@@ -164,6 +165,8 @@ cut_piece (const SpecInverter *self, const SpecInverseJob *job, gsize first, gsi
 static gboolean
 run_on_cpu (SpecInverter *self, const SpecInverseJob *job, GError **error)
 {
+  if (job->needs_gpu)
+    return spec_fail (error, SPEC_ERROR_GPU_FAILED, "The CPU cannot reach the GPU's memory.");
   return spec_synthesizer_run (
       self->synthesizer, &(SpecSynthesisJob){.inverse = *job}, NULL, error);
 }
@@ -204,4 +207,23 @@ const GError *
 spec_inverter_get_fall_back (const SpecInverter *self)
 {
   return self->fall_back;
+}
+
+SpecExecutorStatus
+spec_inverter_get_status (const SpecInverter *self)
+{
+  const SpecSynthesizer *synthesizer = self->synthesizer;
+  if (!synthesizer)
+    return (SpecExecutorStatus){.fall_back_cause = self->fall_back};
+  const SpecExecutor *folded = synthesizer->forward[SPEC_FORWARD_FOLDED];
+  SpecExecutorStatus status = folded ? spec_executor_get_status (folded) : (SpecExecutorStatus){0};
+  status.backend = spec_synthesizer_get_backend (synthesizer);
+  status.fall_back_cause = self->fall_back;
+  status.reason = self->fall_back                 ? self->fall_back->message
+      : self->options.backend != SPEC_CHOOSE_AUTO ? "The backend setting asks for it."
+      : synthesizer->gpu                          ? "The GPU is expected to be quicker."
+                                                  : "There is no GPU, or the CPU is quicker.";
+  status.host_bytes += synthesizer->workspace_bytes;
+  status.device_bytes += self->room ? self->room->size : 0;
+  return status;
 }

@@ -22,3 +22,6 @@ const SpecBackendClass *spec_inverter_get_backend (const SpecInverter *self);
 
 /* Why the CPU works although a GPU was chosen, or NULL. */
 const GError *spec_inverter_get_fall_back (const SpecInverter *self);
+
+/* Both of those, with the reason and the memory that is held. Its sizes of jobs mean nothing. */
+SpecExecutorStatus spec_inverter_get_status (const SpecInverter *self);

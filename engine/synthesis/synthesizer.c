@@ -143,14 +143,19 @@ choose_sizes (SpecSynthesizer *self)
   if (!self->gpu && rows > VECTOR_ROWS)
     rows -= rows % VECTOR_ROWS;
   self->batch_frames = MAX (rows / channels, 1);
-  if (options->batch_frames)
-    self->batch_frames = MIN (self->batch_frames, options->batch_frames);
 
   /* Only the inverse writes its samples straight to the output. */
   const gint64 padded_bytes = self->gpu ? bytes / 3 : bytes * 2;
   self->most_positions =
       (self->task == SPEC_TASK_INVERSE ? MOST_COUNTED : padded_bytes / (gint64) sizeof (float)) /
       channels;
+
+  /* A fused kernel rounds a sum otherwise if two batches share it. So the inverse, whose bits must
+   * not depend on the cuts, is cut between samples, and its batches overlap. */
+  if (options->batch_frames && self->is_fused && self->task == SPEC_TASK_INVERSE)
+    self->most_positions = MIN (self->most_positions, (gint64) options->batch_frames * s->hop_size);
+  else if (options->batch_frames)
+    self->batch_frames = MIN (self->batch_frames, options->batch_frames);
 }
 
 static gboolean

@@ -39,6 +39,8 @@ typedef struct {
   gint64 sample_stride;
   gint64 first_sample;
   gint64 length;
+
+  gboolean needs_gpu; /* for an inverter: the spectra or the samples lie on its GPU */
 } SpecInverseJob;
 
 /* The gradient of whole runs' samples. */

@@ -1,5 +1,6 @@
 foreach name, sources : {'api': 'api.c', 'arrays': ['arrays.c', 'trials.c'],
     'recordings': 'recordings.c', 'streams': ['streams.c', 'trials.c'],
+    'inverse-streams': ['inverse-streams.c', 'trials.c'],
     'synthesis': ['synthesis.c', 'trials.c']}
   program = executable('test-' + name, sources, tsan_sources,
     dependencies: [api_dep, support_dep, gst_check_dep])
