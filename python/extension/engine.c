@@ -100,6 +100,7 @@ fill_module (PyObject *module)
       PyModule_AddFunctions (module, spec_py_extractor_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_fork_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_inverse_functions) == 0 &&
+      PyModule_AddFunctions (module, spec_py_inverse_stream_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_result_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_run_functions) == 0 &&
       PyModule_AddFunctions (module, spec_py_stream_functions) == 0 &&

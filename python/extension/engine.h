@@ -45,6 +45,7 @@ extern PyMethodDef spec_py_analyzer_functions[];
 extern PyMethodDef spec_py_extractor_functions[];
 extern PyMethodDef spec_py_fork_functions[];
 extern PyMethodDef spec_py_inverse_functions[];
+extern PyMethodDef spec_py_inverse_stream_functions[];
 extern PyMethodDef spec_py_result_functions[];
 extern PyMethodDef spec_py_run_functions[];
 extern PyMethodDef spec_py_stream_functions[];

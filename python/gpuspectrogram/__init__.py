@@ -12,6 +12,7 @@ of `spectrogramclip` with `clip_` in front. `Settings` lists them.
 
 from ._analyzer import Analyzer, compute
 from ._engine import VERSION
+from ._inverse_stream import InverseStream
 from ._load import load
 from ._recordings import from_file
 from ._settings import Settings
@@ -19,6 +20,6 @@ from ._stream import Stream
 from ._torch_import import define_operators_with_torch as _define_operators_with_torch
 
 __version__ = VERSION
-__all__ = ["Analyzer", "Settings", "Stream", "compute", "from_file", "load"]
+__all__ = ["Analyzer", "InverseStream", "Settings", "Stream", "compute", "from_file", "load"]
 
 _define_operators_with_torch()

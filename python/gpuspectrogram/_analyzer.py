@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from . import _engine
 from ._core import MOST_CHANNELS, Axes, Core, read_length
+from ._inverse_stream import InverseStream
 from ._keywords import (
     KEYWORDS,
     TABLES,
@@ -210,6 +211,10 @@ class Analyzer:
         """Returns a stream, for audio that arrives piece by piece."""
         self._check_mixing(channel_axis)
         return Stream(self, channel_axis)
+
+    def inverse_stream(self) -> InverseStream:
+        """Returns a stream that does what `inverse` does, for frames that arrive piece by piece."""
+        return InverseStream(self._choose_core(is_complex=False))
 
     def count_frames(self, samples: int) -> int:
         """The frames that a row of so many samples gives."""

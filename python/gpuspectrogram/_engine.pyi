@@ -5,6 +5,7 @@ from typing import Any, NewType
 
 AnalyzerHandle = NewType("AnalyzerHandle", object)
 StreamHandle = NewType("StreamHandle", object)
+InverseStreamHandle = NewType("InverseStreamHandle", object)
 ExtractorHandle = NewType("ExtractorHandle", object)
 ResultHandle = NewType("ResultHandle", object)
 
@@ -86,6 +87,22 @@ def get_inverse_workspace_size(
     device: int,
     /,
 ) -> int: ...
+def new_inverse_stream(
+    analyzer: AnalyzerHandle, rows: int, expected_frames: int, device: int, /
+) -> InverseStreamHandle: ...
+def count_pushed_samples(stream: InverseStreamHandle, chunk: tuple[int, bool, int], /) -> int:
+    """`chunk` has its frames, whether it ends the audio, and the audio's length or -1."""
+
+def push_spectra(
+    stream: InverseStreamHandle,
+    chunk: tuple[int, bool, int],
+    cuda_stream: int,
+    samples: object,
+    spectra: object,
+    /,
+) -> str | None:
+    """Returns why the CPU does the work of a GPU, if it does."""
+
 def new_stream(
     analyzer: AnalyzerHandle,
     sample_type: str,

@@ -23,15 +23,25 @@ if TYPE_CHECKING:
     from ._analyzer import Analyzer
 
 
-class _Place(NamedTuple):
+class Place(NamedTuple):
     """Where arrays lie. `like` is an empty one."""
 
     library: Library
     like: Any
     device: int | None
 
+    @staticmethod
+    def of(library: Library, x: Any) -> "Place":
+        like = library.from_numpy(np.empty(0, np.float32), x)
+        return Place(library, like, library.find_device(x))
 
-_IN_NUMPY = _Place(NUMPY, np.empty(0), HOST)
+    def choose_home(self, core: Core) -> "Place":
+        """Where a stream of such arrays keeps what it holds, and computes."""
+        stays = self.device not in (None, HOST) and core.get("backend") != "cpu"
+        return self if stays else IN_NUMPY
+
+
+IN_NUMPY = Place(NUMPY, np.empty(0), HOST)
 
 
 def _spread(values: NDArray[Any], name: str, rows: tuple[int, ...], dtype: str) -> NDArray[Any]:
@@ -72,8 +82,8 @@ class Stream:
         self._traits: object = None  # of the latest chunk
         self._is_running = False
         self._is_in_step = True  # all rows have had the same number of samples
-        self._home = _IN_NUMPY  # of what the stream holds
-        self._place = _IN_NUMPY  # of the latest chunk, and so of the results
+        self._home = IN_NUMPY  # of what the stream holds
+        self._place = IN_NUMPY  # of the latest chunk, and so of the results
 
     @overload
     def push(self, chunk: Any, *, lengths: None = None, ends: None = None) -> Any: ...
@@ -144,13 +154,11 @@ class Stream:
         kind = f"{dtype} with rows {axes.rows} and {channels} channel(s)"
         if self._is_running and kind != self._kind:
             raise ValueError(f"The stream has {self._kind}, but this chunk has {kind}.")
-        like = library.from_numpy(np.empty(0, np.float32), chunk)
-        place = _Place(library, like, library.find_device(chunk))
+        place = Place.of(library, chunk)
         if not self._is_running:
             is_complex = dtype.kind == "c"
             core = self._analyzer._prepare(axes, is_complex, has_lengths, MOST_CHANNELS_IN_CHUNK)
-            stays = place.device not in (None, HOST) and core.get("backend") != "cpu"
-            home = place if stays else _IN_NUMPY
+            home = place.choose_home(core)
             if (kind, home.device) != (self._kind, self._home.device):
                 sample = *describe_samples(dtype, channels), channels * dtype.itemsize
                 rows, device = math.prod(axes.rows), cast(int, home.device)

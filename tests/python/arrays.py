@@ -249,6 +249,24 @@ class ArrayCases:
                 y = np.concatenate([self.get(piece) for piece in pieces], axis)
                 self.assert_close(y, on_cpu(x, **settings), 1e-4)
 
+    def test_inverse_stream(self):
+        x = noise(2, 3, 3010)
+        analyzer = gs.Analyzer(RATE, **SMALL, output="complex", padding="reflect")
+        z, stream = analyzer(x), analyzer.inverse_stream()
+        self.assertEqual(stream.finish().shape, (0,))
+        for rows, length in [(np.s_[:], 3010), (np.s_[0, 1], None), (np.s_[:0], 3010)]:
+            chunks = [self.put(chunk) for chunk in np.split(z[rows], [1, 1, 3, 40], axis=-2)]
+            pieces = [self.get(stream.push(chunk)) for chunk in chunks[:-2]]
+            # A chunk may lie elsewhere than those before it, and have another precision.
+            pieces += [stream.push(z[rows][..., 3:40, :].astype("complex128"))]
+            self.assertRaisesRegex(ValueError, "has rows", stream.push, self.put(z[:1, :1]))
+            self.assertRaisesRegex(TypeError, "complex", stream.push, self.put(x))
+            self.assertRaisesRegex(ValueError, "has given", stream.finish, 5)
+            pieces += [self.get(stream.push(chunks[-1])), self.get(stream.finish(length))]
+            self.assert_close(np.concatenate(pieces, -1), x[rows][..., : length or 3000], 1e-6)
+        with self.assertRaisesRegex(ValueError, "output=complex"):
+            gs.Analyzer(RATE).inverse_stream()
+
     def test_rows_of_a_stream_come_and_go(self):
         x, settings = noise(2, 3, 1200), MEL | {"padding": "reflect"}
         stream = gs.Analyzer(RATE, **settings).stream()
