@@ -13,3 +13,13 @@ test('result',
   suite: 'sink',
   env: no_plugins_env,
   timeout: 300)
+
+test('recorder-soak', test_python, args: [files('test_soak.py'), '--verbose'],
+  depends: executable('recorder', 'recorder.c', lsan_sources, tsan_sources,
+    dependencies: elements_dep),
+  suite: ['sink', 'threads'],
+  env: no_plugins_env + {
+    'GPUSPECTROGRAM_BUILD_DIR': meson.project_build_root(),
+    'PYTHONDONTWRITEBYTECODE': '1',
+  },
+  timeout: 1800)
