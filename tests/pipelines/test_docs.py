@@ -4,15 +4,18 @@ Test elements stand in for microphones and screens. The manual's links and gener
 checked too."""
 
 import importlib.util
+import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
-from harness import HAS_VIEW, SOURCE, Case, tone, write_wav
+from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav
 
 PAGES = [SOURCE / "README.md", SOURCE / "pipelines/README.md", *SOURCE.glob("docs/*.md")]
 LIVE_SOURCE = "audiotestsrc is-live=true num-buffers=12"
@@ -57,6 +60,34 @@ class Pages(Case):
         self.execute(sys.executable, SOURCE / "tools/write-manual-tables", "--check")
 
 
+class Service(Case):
+    def setUp(self):
+        super().setUp()
+        page = (SOURCE / "docs/applications.md").read_text("utf-8")
+        unit = re.search(r"^```ini\n(.*?)^```", page, re.M | re.S)[1]
+        self.unit = unit.replace("=gpuspectrogram ", f'="{shutil.which("gpuspectrogram")}" ')
+
+    @unittest.skipUnless(shutil.which("systemd-analyze"), "needs systemd-analyze")
+    def test_systemd_takes_the_unit(self):
+        (self.folder / "sound-levels.service").write_text(self.unit, "utf-8")
+        said = self.execute("systemd-analyze", "verify", "./sound-levels.service")
+        self.assertNotIn("sound-levels", said)
+
+    def test_a_stop_finishes_the_file(self):
+        line = re.search(r"^ExecStart=(.*)", self.unit.replace("\\\n", ""), re.M)[1]
+        line = re.sub(r'alsasrc [^"]*', "audiotestsrc is-live=true freq=1000 volume=0.5", line)
+        command = shlex.split(line.replace("${STATE_DIRECTORY}", "."))
+        with subprocess.Popen(command, cwd=self.folder) as process:
+            while process.poll() is None and not list(self.folder.glob("*.npy")):
+                time.sleep(0.05)
+            process.terminate()
+        self.assertEqual(process.returncode, 0)
+        path = min(self.folder.glob("*.npy"))
+        about = json.loads(path.with_suffix(".json").read_bytes())
+        self.assertTrue(about["complete"])
+        self.assertAlmostEqual(np.load(path)[0, 0, about["frequencies"].index(1000)], -9.03, 1)
+
+
 class Docs(Case):
     @classmethod
     def setUpClass(cls):
@@ -82,8 +113,8 @@ class Docs(Case):
         for shown, stand_in in STAND_INS.items():
             command = re.sub(shown, stand_in, command)
         self.assertNotIn("WARNING", self.execute("bash", "-o", "pipefail", "-c", command))
-        for name in re.findall(r"sink [^!]*?location=([\w.%-]+)", command):
-            written = list(self.folder.glob(re.sub(r"%\d*d", "*", name)))
+        for name in re.findall(r"sink [^!]*?location=([\w.%{}-]+)", command):
+            written = list(self.folder.glob(re.sub(r"%\d*d|{utc}", "*", name)))
             self.assertTrue(written and written[0].stat().st_size, f"{command}\nwrote no {name}")
 
     def test_the_readme_shows_pipelines(self):
