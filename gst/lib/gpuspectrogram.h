@@ -116,6 +116,10 @@ typedef struct {
   GpuSpectrogramFormat format; /* float16 only if the output-format property asks for it */
 } GpuSpectrogramInfo;
 
+/* A boxed type. */
+#define GPU_SPECTROGRAM_TYPE_INFO (gpu_spectrogram_info_get_type ())
+GPU_SPECTROGRAM_API GType gpu_spectrogram_info_get_type (void);
+
 /* Returns NULL, with GST_STREAM_ERROR_FORMAT and the field at fault, for caps that are incomplete
  * or describe no possible spectrogram. */
 GPU_SPECTROGRAM_API GpuSpectrogramInfo *gpu_spectrogram_info_new_from_caps (
@@ -178,6 +182,10 @@ GPU_SPECTROGRAM_API gint64 gpu_spectrogram_buffer_get_audio_frames (GstBuffer *b
  * The element reuses the memory when the buffer's last reference goes: wait for your own GPU work
  * on it first. Do not write to it. */
 GPU_SPECTROGRAM_API gconstpointer gpu_spectrogram_buffer_get_device_pointer (
+    GstBuffer *buffer, gint *device);
+
+/* The same as a number, or 0, for bindings. */
+GPU_SPECTROGRAM_API guint64 gpu_spectrogram_buffer_get_device_address (
     GstBuffer *buffer, gint *device);
 
 struct DLManagedTensor;

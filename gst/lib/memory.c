@@ -22,6 +22,12 @@ gpu_spectrogram_buffer_get_device_pointer (GstBuffer *buffer, gint *device)
   return head ? head->pointer + memory->offset : NULL;
 }
 
+guint64
+gpu_spectrogram_buffer_get_device_address (GstBuffer *buffer, gint *device)
+{
+  return (guintptr) gpu_spectrogram_buffer_get_device_pointer (buffer, device);
+}
+
 void
 gpu_spectrogram_tensor_free (DLManagedTensor *managed)
 {

@@ -4,7 +4,7 @@
 A change ends the run and starts the next one under new caps, so read the shape from each buffer's.
 """
 
-from spectra import Gst, pull
+from spectra import Gst, pull, read
 
 pipeline = Gst.parse_launch(
     "audiotestsrc is-live=true freq=3000 ! audio/x-raw,rate=48000 ! "
@@ -13,12 +13,10 @@ pipeline = Gst.parse_launch(
 analysis = pipeline.get_by_name("analysis")
 slider = [512, 4096, 1000, 128, 2048]
 
-for values, caps in pull(pipeline):
-    size = caps.get_value("fft-size")
-    if size != analysis.get_property("fft-size"):
+for frames, info in map(read, pull(pipeline)):
+    if info.fft_size != analysis.get_property("fft-size"):
         continue  # made before the slider last moved
-    spectrum = values[: caps.get_value("bins")]
-    print(f"fft-size {size}: peak at {spectrum.argmax() * caps.get_value('rate') / size:.0f} Hz")
+    print(f"fft-size {info.fft_size}: peak at {info.get_frequency(frames[0, 0].argmax()):.0f} Hz")
     if not slider:
         break
     analysis.set_property("fft-size", slider.pop(0))

@@ -10,7 +10,7 @@ batch-frames=1 makes each frame a buffer, which a sink with sync=true hands over
 import sys
 
 import numpy as np
-from spectra import Gst, pull
+from spectra import Gst, pull, read
 
 BARS = " ▁▂▃▄▅▆▇█"
 LOWEST_DB = -80
@@ -27,7 +27,7 @@ pipeline = Gst.parse_launch(
 )
 pipeline.get_by_name("in").props.location = sys.argv[1]
 
-for levels, _ in pull(pipeline):  # 30 times a second
-    heights = np.interp(levels, [LOWEST_DB, 0], [0, len(BARS) - 1]).round().astype(int)
+for frames, _ in map(read, pull(pipeline)):  # 30 times a second
+    heights = np.interp(frames[0, 0], [LOWEST_DB, 0], [0, len(BARS) - 1]).round().astype(int)
     print("".join(BARS[height] for height in heights), end="\r", flush=True)
 print()

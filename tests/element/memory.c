@@ -190,6 +190,8 @@ GST_START_TEST (test_device_buffer_can_be_cut_and_written)
   g_autoptr (GstBuffer) whole = compute_frame (rig);
   g_autoptr (GstBuffer) part = gst_buffer_copy_region (whole, GST_BUFFER_COPY_MEMORY, 400, 40);
   const char *pointer = gpu_spectrogram_buffer_get_device_pointer (whole, NULL);
+  assert_equals_uint64 (
+      gpu_spectrogram_buffer_get_device_address (whole, NULL), (guintptr) pointer);
   fail_unless (gpu_spectrogram_buffer_get_device_pointer (part, NULL) ==
       (spec_test_on_gpu () ? pointer + 400 : NULL));
 

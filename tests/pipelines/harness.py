@@ -17,6 +17,22 @@ except ImportError:
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["GPUSPECTROGRAM_BUILD_DIR"])
 HAS_VIEW = (BUILD / "gst/view/libgstspectrogramview.so").exists()
+HAS_TYPELIB = (BUILD / "gst/lib/GpuSpectrogram-1.0.typelib").exists()
+
+
+def import_gst():
+    """Skips the whole program without PyGObject."""
+    try:
+        import gi
+
+        gi.require_version("Gst", "1.0")
+    except (ImportError, ValueError):
+        print(f"skipped: {sys.executable} has no PyGObject with GStreamer")
+        sys.exit(77)
+    from gi.repository import Gst
+
+    Gst.init([])
+    return Gst
 
 
 def tone(frequency, rate, seconds, amplitude=0.5):

@@ -6,18 +6,20 @@ pipelines_env = environment({
   'PYTHONDONTWRITEBYTECODE': '1',
 })
 pipelines_env.set('GST_PLUGIN_PATH_1_0', plugin_build_dirs)
+pipelines_env.prepend('GI_TYPELIB_PATH', meson.project_build_root() / 'gst/lib')
+pipelines_env.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'gst/lib')
 pipelines_env.prepend('PATH', meson.project_build_root() / 'cli')
 
 command_on_double = executable('gpuspectrogram-on-double', 'on-double.c',
   dependencies: [command_dep, support_dep])
 
-foreach name : ['arrays', 'batch', 'batch_engine', 'check', 'command', 'docs', 'examples', 'install',
-    'levels', 'live', 'models', 'picture', 'plugins', 'replacing', 'scripts', 'split_levels',
-    'tools', 'waterfall']
+foreach name : ['arrays', 'batch', 'batch_engine', 'check', 'command', 'docs',
+    'examples', 'install', 'levels', 'live', 'models', 'picture', 'plugins', 'replacing',
+    'scripts', 'split_levels', 'tools', 'waterfall']
   test('pipelines-' + name, test_python, suite: 'pipelines',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: pipelines_env,
-    depends: [core_plugin, c_example, command_on_double, tools, ffmpeg_module],
+    depends: [core_plugin, c_example, command_on_double, tools, ffmpeg_module, typelib],
     priority: name in ['batch', 'docs', 'live', 'picture'] ? long_test : 0,
     timeout: 600)
 endforeach

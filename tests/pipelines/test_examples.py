@@ -7,12 +7,14 @@ import sys
 import unittest
 from pathlib import Path
 
-from harness import BUILD, SOURCE, Case, np, tone, write_wav
+from harness import BUILD, HAS_TYPELIB, SOURCE, Case, np, tone, write_wav
 
 EXAMPLES = SOURCE / "pipelines/examples"
 SPEECH = os.environ.get("GPUSPECTROGRAM_TEST_SPEECH")
 TORCH_PYTHON = os.environ.get("GPUSPECTROGRAM_TEST_PYTHON", sys.executable)
-needs_gi = unittest.skipUnless(importlib.util.find_spec("gi"), "PyGObject is not installed")
+needs_gi = unittest.skipUnless(
+    HAS_TYPELIB and importlib.util.find_spec("gi"), "needs PyGObject and the typelib"
+)
 
 sys.path.insert(0, str(EXAMPLES))
 from pauses import cut_at_pauses
@@ -43,9 +45,10 @@ class Examples(Case):
 
     @needs_gi
     def test_numpy(self):
-        write_wav(self.folder / "a ! b.wav", 8000, *[tone(1000, 8000, 2)] * 2)
-        output = self.execute(sys.executable, EXAMPLES / "spectra.py", "a ! b.wav")
-        batches = re.findall(r"\((\d+), 2, 513\): loudest in bin 128", output)
+        write_wav(self.folder / "a ! 20240501T120000Z.wav", 8000, *[tone(1000, 8000, 2)] * 2)
+        output = self.execute(sys.executable, EXAMPLES / "spectra.py", "a ! 20240501T120000Z.wav")
+        self.assertIn("2024-05-01 12:00:00+00:00", output.splitlines()[0])
+        batches = re.findall(r"\((\d+), 2, 513\): loudest at 1000 Hz", output)
         self.assertEqual(sum(map(int, batches)), 1 + (16000 - 1024) // 256)
 
     @needs_gi

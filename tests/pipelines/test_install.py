@@ -1,13 +1,15 @@
 """What `meson install` lays down works without the build folder."""
 
+import importlib.util
 import json
 import os
 import re
 import shutil
+import sys
 import unittest
 from pathlib import Path
 
-from harness import BUILD, SOURCE, Case, np, tone, write_wav
+from harness import BUILD, HAS_TYPELIB, SOURCE, Case, np, tone, write_wav
 
 
 class Install(Case):
@@ -31,6 +33,21 @@ class Install(Case):
         self.execute("gst-launch-1.0", *pipeline.split(), env=env)
         spectra = np.fromfile(self.folder / "out.f32", "<f4").reshape(-1, 513)
         self.assertEqual(spectra.argmax(axis=1).tolist(), [128] * 28)
+
+    @unittest.skipUnless(
+        HAS_TYPELIB and importlib.util.find_spec("gi"), "needs PyGObject and the typelib"
+    )
+    def test_python_finds_the_library_by_its_typelib(self):
+        write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 1))
+        (typelib,) = self.root.rglob("girepository-1.0/GpuSpectrogram-1.0.typelib")
+        env = {
+            "GST_PLUGIN_PATH_1_0": str(self.plugins),
+            "GST_REGISTRY_1_0": str(self.folder / "registry.bin"),
+            "GI_TYPELIB_PATH": str(typelib.parent),
+            "LD_LIBRARY_PATH": str(next(self.root.rglob("libgpuspectrogram.so.0")).parent),
+        }
+        example = SOURCE / "pipelines/examples/spectra.py"
+        self.assertIn("1000 Hz", self.execute(sys.executable, example, "a.wav", env=env))
 
     def test_the_ffmpeg_module_is_found(self):
         if not any(BUILD.glob("io/ffmpeg/*.so")) or not shutil.which("ffmpeg"):

@@ -17,14 +17,14 @@ product_packages=(
   libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libjson-c-dev libuchardet-dev libdlpack-dev
   libsndfile1-dev libflac-dev libmpg123-dev libogg-dev libopus-dev libvorbis-dev
   libavformat-dev libavcodec-dev libavutil-dev
-  libcairo2-dev libpango1.0-dev fonts-dejavu-core
+  libcairo2-dev libpango1.0-dev fonts-dejavu-core gobject-introspection libgirepository1.0-dev
   gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good
 )
 # shellcheck disable=SC2034 # for the scripts that test
 test_packages=(python3-numpy python3-gi gir1.2-gstreamer-1.0 gir1.2-gst-plugins-base-1.0
   python3-dev python3-xarray python3-netcdf4 python3-soundfile
   libfftw3-dev parallel binutils strace ffmpeg sox gstreamer1.0-libav gstreamer1.0-plugins-bad
-  pulseaudio pulseaudio-utils)
+  pulseaudio pulseaudio-utils gir1.2-gst-rtsp-server-1.0)
 
 say() {
   printf '%s: %s\n' "${0##*/}" "$*" >&2
