@@ -21,6 +21,7 @@ threads_dep = dependency('threads')
 
 config = configuration_data()
 config.set_quoted('PACKAGE', meson.project_name())
+config.set_quoted('ORIGIN', 'The gpuspectrogram authors')
 config.set_quoted('VERSION', meson.project_version())
 configure_file(output: 'config.h', configuration: config)
 
