@@ -3,6 +3,7 @@ elements_sources = files(
   'clip/gstspectrogramclip.c',
   'elements.c',
   'properties.c',
+  'refusal.c',
   'sink/gstspectrogramsink.c',
   'source/gstrecordingsrc.c',
   'spectrogram/audio.c',

@@ -5,6 +5,7 @@
 
 #include "gst/elements/elements.h"
 #include "gst/elements/properties.h"
+#include "gst/elements/refusal.h"
 #include "gst/lib/internal.h"
 #include "io/reader/reader.h"
 
@@ -37,6 +38,7 @@ struct _GstRecordingSrc {
   gint interrupt; /* atomic */
 
   /* Under the stream lock. */
+  char *path; /* of `location`, as it was at the start */
   SpecReader *reader;
   gint64 position;    /* of the sample after the last buffer */
   gboolean must_seek; /* to the segment's position */
@@ -46,7 +48,11 @@ struct _GstRecordingSrc {
   char *failure;
 };
 
-G_DEFINE_TYPE (GstRecordingSrc, gst_recording_src, GST_TYPE_BASE_SRC)
+static void init_uri_handler (gpointer interface, gpointer unused);
+
+G_DEFINE_TYPE_WITH_CODE (GstRecordingSrc, gst_recording_src, GST_TYPE_BASE_SRC,
+    G_IMPLEMENT_INTERFACE (GST_TYPE_URI_HANDLER, init_uri_handler))
+/* With this rank, playbin goes on giving file:// to filesrc. */
 GST_ELEMENT_REGISTER_DEFINE (
     recordingsrc, "recordingsrc", GST_RANK_NONE, gst_recording_src_get_type ());
 
@@ -138,17 +144,39 @@ is_flag_set (gpointer flag)
 }
 
 static gboolean
+is_uri (const char *location)
+{
+  return location && g_ascii_strncasecmp (location, "file://", strlen ("file://")) == 0;
+}
+
+/* Returns NULL unless the URI names a file on this computer. */
+static char *
+dup_path_of_uri (const char *uri, GError **error)
+{
+  g_autofree char *host = NULL;
+  g_autofree char *path = g_filename_from_uri (uri, &host, NULL);
+  if (path && (!host || g_ascii_strcasecmp (host, "localhost") == 0))
+    return g_steal_pointer (&path);
+  g_autofree char *shown = g_utf8_make_valid (uri, -1);
+  g_set_error (error, GST_URI_ERROR, GST_URI_ERROR_BAD_URI,
+      "%s is not the URI of a file on this computer. One starts with file:///, and has %%25 for %% "
+      "and %%23 for #.",
+      shown);
+  return NULL;
+}
+
+static gboolean
 open_input (GstRecordingSrc *self, GError **error)
 {
+  const char *location = self->path;
   GST_OBJECT_LOCK (self);
-  g_autofree char *location = g_strdup (self->location);
   g_auto (SpecChoices) choices = {0};
   spec_choices_copy (&choices, &self->choices);
   GST_OBJECT_UNLOCK (self);
   const SpecReaderOptions options = {
       .settings = choices.values.reading, .data = &self->interrupt, .is_interrupted = is_flag_set};
 
-  self->reader = spec_reader_open (location ? location : "", &options, error);
+  self->reader = spec_reader_open (location, &options, error);
   if (!self->reader)
     return FALSE;
   const SpecReaderInfo *info = spec_reader_get_info (self->reader);
@@ -168,11 +196,14 @@ static gboolean
 start (GstRecordingSrc *self)
 {
   struct stat status;
+  g_autoptr (GError) bad_uri = NULL;
+  g_free (self->path);
   GST_OBJECT_LOCK (self);
-  const gboolean has_location = self->location && *self->location;
+  self->path = is_uri (self->location) ? dup_path_of_uri (self->location, &bad_uri)
+                                       : g_strdup (self->location);
+  const gboolean has_location = self->path && *self->path;
   const gboolean is_pipe = self->is_pipe = has_location &&
-      (g_str_equal (self->location, "-") ? fstat (0, &status) : stat (self->location, &status)) ==
-          0 &&
+      (g_str_equal (self->path, "-") ? fstat (0, &status) : stat (self->path, &status)) == 0 &&
       !S_ISREG (status.st_mode) && !S_ISDIR (status.st_mode);
   GST_OBJECT_UNLOCK (self);
   g_atomic_int_set (&self->interrupt, FALSE);
@@ -183,8 +214,8 @@ start (GstRecordingSrc *self)
 
   g_autoptr (GError) error = NULL;
   if (!has_location)
-    g_set_error (&error, SPEC_READER_ERROR, SPEC_READER_ERROR_OPTIONS,
-        "Set location to a file, a folder, or - for standard input.");
+    g_set_error (&error, SPEC_READER_ERROR, SPEC_READER_ERROR_OPTIONS, "%s",
+        bad_uri ? bad_uri->message : "Set location to a file, a folder, or - for standard input.");
   else if (is_pipe || open_input (self, &error))
     return TRUE;
   fail (self, error);
@@ -241,7 +272,10 @@ negotiate (GstBaseSrc *base)
     return TRUE;
   }
   g_autoptr (GstCaps) caps = make_caps (&self->info);
-  return gst_base_src_set_caps (base, caps);
+  static const SpecRemedy remedies[] = {
+      {"rate", "Put audioresample between them."}, {NULL, "Put audioconvert between them."}};
+  const gboolean is_set = gst_base_src_set_caps (base, caps);
+  return !spec_explain_refusal (base->srcpad, remedies) && is_set;
 }
 
 static gint
@@ -362,7 +396,8 @@ fill (GstBaseSrc *base, guint64 offset, guint size, GstBuffer *buffer)
       ? to_samples (base->segment.stop, self->info.rate)
       : G_MAXINT64;
   GST_OBJECT_UNLOCK (self);
-  if (self->must_seek) {
+  const gboolean has_sought = self->must_seek;
+  if (has_sought) {
     if (!spec_reader_seek (self->reader, first, &error))
       return fail (self, error);
     self->must_seek = FALSE;
@@ -385,8 +420,11 @@ fill (GstBaseSrc *base, guint64 offset, guint size, GstBuffer *buffer)
   /* After a gap, the samples may lie past the segment's end. */
   count = MIN (count, end - place.position);
   self->reached_end = count <= 0 || place.position + count == end;
-  if (count <= 0)
-    return GST_FLOW_EOS;
+  if (count <= 0) {
+    /* The base class sends its segment only before a buffer, and EOS must not come without one. */
+    gst_buffer_set_size (buffer, 0);
+    return has_sought ? GST_FLOW_OK : GST_FLOW_EOS;
+  }
   stamp (self, buffer, &place, count);
   self->must_tell_tuning |= place.center_frequency != self->tuning;
   self->tuning = place.center_frequency;
@@ -394,11 +432,14 @@ fill (GstBaseSrc *base, guint64 offset, guint size, GstBuffer *buffer)
   return GST_FLOW_OK;
 }
 
-/* The base class sends its segment after fill(), so the event waits until the buffer leaves. */
+/* The base class sends its segment after fill(), so the event waits until the buffer leaves. An
+ * empty buffer has only served to bring that segment out. */
 static GstPadProbeReturn
 tell_tuning (GstPad *pad, GstPadProbeInfo *info, gpointer data)
 {
   GstRecordingSrc *self = data;
+  if (gst_buffer_get_size (GST_PAD_PROBE_INFO_BUFFER (info)) == 0)
+    return GST_PAD_PROBE_DROP;
   if (self->must_tell_tuning) {
     GST_DEBUG_OBJECT (self, "tuned to %.0f Hz", self->tuning);
     self->must_tell_tuning = FALSE;
@@ -508,9 +549,57 @@ finalize (GObject *object)
 {
   GstRecordingSrc *self = GST_RECORDING_SRC (object);
   g_free (self->location);
+  g_free (self->path);
   spec_choices_clear (&self->choices);
   g_free (self->failure);
   G_OBJECT_CLASS (gst_recording_src_parent_class)->finalize (object);
+}
+
+static GstURIType
+get_uri_type (GType type)
+{
+  return GST_URI_SRC;
+}
+
+static const char *const *
+get_protocols (GType type)
+{
+  static const char *const protocols[] = {"file", NULL};
+  return protocols;
+}
+
+static char *
+get_uri (GstURIHandler *handler)
+{
+  g_autofree char *location = NULL;
+  g_object_get (handler, "location", &location, NULL);
+  if (!location || is_uri (location))
+    return g_steal_pointer (&location);
+  return *location && !g_str_equal (location, "-") ? gst_filename_to_uri (location, NULL) : NULL;
+}
+
+static gboolean
+set_uri (GstURIHandler *handler, const char *uri, GError **error)
+{
+  if (gst_pad_is_active (GST_BASE_SRC_PAD (handler))) {
+    g_set_error (error, GST_URI_ERROR, GST_URI_ERROR_BAD_STATE,
+        "The URI cannot change while the input is open. Go to READY first.");
+    return FALSE;
+  }
+  g_autofree char *path = dup_path_of_uri (uri, error);
+  if (path)
+    g_object_set (handler, "location", path, NULL);
+  return path != NULL;
+}
+
+static void
+init_uri_handler (gpointer interface, gpointer unused)
+{
+  GstURIHandlerInterface *handler = interface;
+  handler->get_type = get_uri_type;
+  handler->get_protocols = get_protocols;
+  handler->get_uri = get_uri;
+  handler->set_uri = set_uri;
 }
 
 static void
@@ -520,8 +609,9 @@ install_properties (GObjectClass *klass)
   const GParamFlags finding = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
   g_object_class_install_property (klass, PROP_LOCATION,
       g_param_spec_string ("location", "Location",
-          "A file, a folder of one recorder's files, a named pipe, or - for standard input", NULL,
-          setting));
+          "A file, a folder of one recorder's files or a named pipe, as a path or a file:// URI, "
+          "or - for standard input",
+          NULL, setting));
   spec_properties_install_group (klass, SPEC_GROUP_READING);
   g_object_class_install_property (klass, PROP_IQ,
       g_param_spec_boolean (

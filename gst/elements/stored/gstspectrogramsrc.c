@@ -360,6 +360,7 @@ create (GstBaseSrc *base, guint64 offset, guint size, GstBuffer **result)
       !spec_stored_find_row (
           self->stored, (gint64) MIN (segment.position, G_MAXINT64), &self->next_row, &error))
     return fail (self, error);
+  const gboolean has_sought = self->must_seek;
   self->must_seek = FALSE;
 
   const gboolean has_row = self->next_row < spec_stored_get_info (self->stored)->rows;
@@ -370,8 +371,11 @@ create (GstBaseSrc *base, guint64 offset, guint size, GstBuffer **result)
   const guint64 index = run ? self->next_row - run->first_row : 0;
   const guint64 count = run ? count_rows (run, index, &segment, joins_intervals) : 0;
   self->reached_end = count == 0;
-  if (count == 0)
-    return GST_FLOW_EOS;
+  if (count == 0) {
+    /* An empty buffer brings the segment out before EOS, and is then dropped. */
+    *result = has_sought ? gst_buffer_new () : NULL;
+    return has_sought ? GST_FLOW_OK : GST_FLOW_EOS;
+  }
 
   if (run->format.settings != self->settings) {
     if (!take_format (self, &run->format, &error))
@@ -408,7 +412,7 @@ add_events (GstPad *pad, GstPadProbeInfo *info, gpointer data)
       gst_pad_push_event (pad, gst_event_ref (self->clip_event));
   }
   if (!is_end)
-    return GST_PAD_PROBE_OK;
+    return gst_buffer_get_size (info->data) > 0 ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
   const char *reason = self->failure;
   if (!reason)
     reason = self->reached_end ? spec_stored_get_info (self->stored)->incomplete_reason
