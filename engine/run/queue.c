@@ -62,7 +62,7 @@ spec_queue_discard (SpecQueue *self, gboolean keeps_survivors)
     else
       dropped[count++] = item;
   }
-  self->deadline = 0;
+  self->deadline = self->alarm = 0;
   g_mutex_unlock (&self->lock);
 
   for (guint i = 0; i < count; i++)
@@ -148,6 +148,14 @@ spec_queue_set_deadline (SpecQueue *self, gint64 deadline)
   self->deadline = deadline;
 }
 
+void
+spec_queue_set_alarm (SpecQueue *self, gint64 alarm)
+{
+  LOCK_FOR_SCOPE (self);
+  self->alarm = alarm;
+  g_cond_signal (&self->wake_consumer);
+}
+
 SpecWakeCause
 spec_queue_wait_for_work (SpecQueue *self)
 {
@@ -157,13 +165,16 @@ spec_queue_wait_for_work (SpecQueue *self)
       self->claimed = TRUE;
       return SPEC_WOKEN_BY_ITEM;
     }
-    if (self->claimed || self->deadline == 0) {
+    const gboolean is_alarm =
+        self->claimed || self->deadline == 0 || (self->alarm != 0 && self->alarm < self->deadline);
+    gint64 *time = is_alarm ? &self->alarm : &self->deadline;
+    if (*time == 0) {
       g_cond_wait (&self->wake_consumer, &self->lock);
-    } else if (g_get_monotonic_time () < self->deadline) {
-      g_cond_wait_until (&self->wake_consumer, &self->lock, self->deadline);
+    } else if (g_get_monotonic_time () < *time) {
+      g_cond_wait_until (&self->wake_consumer, &self->lock, *time);
     } else {
-      self->deadline = 0;
-      return SPEC_WOKEN_BY_DEADLINE;
+      *time = 0;
+      return is_alarm ? SPEC_WOKEN_BY_ALARM : SPEC_WOKEN_BY_DEADLINE;
     }
   }
   return SPEC_WOKEN_BY_FLUSH;

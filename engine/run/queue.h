@@ -41,6 +41,7 @@ typedef struct {
   guint64 added; /* ever; so an item's ticket is this count just after it was added */
   guint64 removed;
   gint64 deadline; /* in monotonic time, or 0 */
+  gint64 alarm;    /* likewise */
   guint waiting_producers;
   gboolean claimed;
   gboolean flushing;
@@ -54,6 +55,7 @@ typedef struct {
 typedef enum {
   SPEC_WOKEN_BY_ITEM,
   SPEC_WOKEN_BY_DEADLINE,
+  SPEC_WOKEN_BY_ALARM,
   SPEC_WOKEN_BY_FLUSH,
 } SpecWakeCause;
 
@@ -81,6 +83,9 @@ gboolean spec_queue_drain (SpecQueue *self);
 
 /* A deadline wakes the consumer once, and only when the queue is empty. 0 is none. */
 void spec_queue_set_deadline (SpecQueue *self, gint64 deadline);
+
+/* An alarm is a second such time, which does not wait for a claim to end. */
+void spec_queue_set_alarm (SpecQueue *self, gint64 alarm);
 
 /* After SPEC_WOKEN_BY_ITEM, the caller has claimed the queue. */
 SpecWakeCause spec_queue_wait_for_work (SpecQueue *self);

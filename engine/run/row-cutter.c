@@ -75,7 +75,7 @@ open_row (SpecRowCutter *self, gint64 start)
   self->row.state = SPEC_ROW_OPEN;
   self->row.start = start;
   self->row.samples = 0;
-  self->row.has_frames = self->row.has_met_run = FALSE;
+  self->row.has_frames = self->row.has_met_run = self->row.ended_early = FALSE;
 }
 
 static gboolean
@@ -174,6 +174,10 @@ static gboolean
 cut (SpecRowCutter *self, const SpecSegment *batch, gint64 frame, gboolean to_run_end)
 {
   const gint64 end = batch->first_frame + batch->frames;
+  /* If no audio has come since the row ended, the padding must not make a row of its own. */
+  if (self->row.ended_early && batch->run_length != SPEC_RUN_OPEN &&
+      self->position >= batch->run_samples)
+    return TRUE;
   while (to_run_end ? self->position < batch->run_length : frame < end) {
     const Stretch stretch = find_stretch (self, batch->run_length);
     const gint64 start = choose_row (self, &stretch.interval);
@@ -200,7 +204,7 @@ spec_row_cutter_start_run (SpecRowCutter *self, const SpecClock *clock)
 {
   self->clock = *clock;
   self->position = self->lag = 0;
-  self->has_step = self->row.has_met_run = FALSE;
+  self->has_step = self->row.has_met_run = self->row.ended_early = FALSE;
   const gint64 overlap = MAX (self->row.last_window, self->row.start) - clock->origin;
   if (clock->is_live && clock->is_utc && self->row.state != SPEC_ROW_NONE && overlap > 0 &&
       overlap <= MOST_DRIFT) {
@@ -261,10 +265,19 @@ spec_row_cutter_finish (SpecRowCutter *self)
 }
 
 gboolean
-spec_row_cutter_pass_time (SpecRowCutter *self, guint64 timestamp)
+spec_row_cutter_pass_time (SpecRowCutter *self, guint64 timestamp, gint64 samples)
 {
-  return self->row.state != SPEC_ROW_OPEN ||
-      timestamp < to_timestamp (&self->row.clock, get_row_end (self)) || close_row (self);
+  if (self->row.state != SPEC_ROW_OPEN ||
+      timestamp < to_timestamp (&self->row.clock, get_row_end (self)))
+    return TRUE;
+  if (samples > self->position) {
+    const gint64 end = MIN (find_stretch (self, SPEC_RUN_OPEN).end, samples);
+    self->row.samples += end - self->position;
+    self->position = end;
+    self->row.ended_early = TRUE;
+  }
+  const gboolean steps = self->has_step && self->position == self->step_position;
+  return close_row (self) && (!steps || take_step (self));
 }
 
 guint64

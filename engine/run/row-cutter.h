@@ -40,7 +40,8 @@ typedef struct {
     gboolean has_frames;
     gboolean has_met_run; /* a frame of the open run has been offered to it */
     gboolean follows_gap;
-  } row; /* the newest */
+    gboolean ended_early; /* within the open run */
+  } row;                  /* the newest */
 } SpecRowCutter;
 
 /* The part of a drift that rows make up for in the end. The rest stays as a lag. */
@@ -62,9 +63,12 @@ gboolean spec_row_cutter_end_run (SpecRowCutter *self, const SpecSegment *last_f
 /* Whether adding the run's frames up to `frames` may complete a row. */
 gboolean spec_row_cutter_is_due (const SpecRowCutter *self, gint64 frames);
 
-/* These end the open row: whatever may come, or if `timestamp` is past it. */
+/* Ends the open row, whatever may come. */
 gboolean spec_row_cutter_finish (SpecRowCutter *self);
-gboolean spec_row_cutter_pass_time (SpecRowCutter *self, guint64 timestamp);
+
+/* Ends the open row if `timestamp` is past it. The open run has `samples` so far, which are 0
+ * between runs. What comes later for the row's interval goes to the next row. */
+gboolean spec_row_cutter_pass_time (SpecRowCutter *self, guint64 timestamp, gint64 samples);
 
 /* The open row's timestamp, or SPEC_NO_TIME. */
 guint64 spec_row_cutter_get_open_time (const SpecRowCutter *self);

@@ -388,10 +388,19 @@ spec_stream_end_intervals (SpecStream *self)
   return spec_row_cutter_finish (&self->producer.rows);
 }
 
+static gboolean forget_run_unless (SpecStream *self, gboolean succeeded);
+
 gboolean
 spec_stream_pass_time (SpecStream *self, guint64 timestamp)
 {
-  return spec_row_cutter_pass_time (&self->producer.rows, timestamp);
+  SpecFramer *framer = self->producer.framer;
+  if (!framer || !get_plan (self)->settings.average_time)
+    return TRUE;
+  SpecRowCutter *rows = &self->producer.rows;
+  const gint64 samples =
+      spec_plan_run_samples (get_plan (self), spec_framer_count_received (framer));
+  return forget_run_unless (self,
+      spec_framer_emit_all_ready (framer) && spec_row_cutter_pass_time (rows, timestamp, samples));
 }
 
 guint64
@@ -693,6 +702,12 @@ spec_stream_pull (SpecStream *self)
   if (cause == SPEC_WOKEN_BY_ITEM)
     consumer_work (self);
   return cause;
+}
+
+void
+spec_stream_set_alarm (SpecStream *self, gint64 alarm)
+{
+  spec_queue_set_alarm (&self->queue, alarm);
 }
 
 void

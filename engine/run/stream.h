@@ -92,7 +92,7 @@ void spec_stream_count_runs (SpecStream *self, SpecRunCount *count);
 gboolean spec_stream_set_clock (SpecStream *self, const SpecClock *clock);
 
 /* With average-time, a row outlasts its run, since the next run may add to it. These end it:
- * whatever may come, or if `timestamp` is past it. Call them between runs. */
+ * between runs whatever may come, or at any time if `timestamp` is past it. */
 gboolean spec_stream_end_intervals (SpecStream *self);
 gboolean spec_stream_pass_time (SpecStream *self, guint64 timestamp);
 
@@ -118,7 +118,9 @@ void spec_stream_pull_lone_job (SpecStream *self);
  * deadline, the thread should act as the producer and send the frames that are ready. */
 SpecWakeCause spec_stream_pull (SpecStream *self);
 
-/* Any thread may call these four. A deadline is in monotonic time, and 0 is none. */
+/* Any thread may call these five. A deadline is in monotonic time, and 0 is none. So is an alarm,
+ * which the stream itself never sets. */
+void spec_stream_set_alarm (SpecStream *self, gint64 alarm);
 void spec_stream_set_deadline (SpecStream *self, gint64 deadline);
 gboolean spec_stream_is_empty (SpecStream *self);
 void spec_stream_set_flushing (SpecStream *self, gboolean flushing);

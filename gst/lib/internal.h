@@ -19,6 +19,25 @@ void spec_buffer_add_audio_time (GstBuffer *buffer, GstClockTime audio_time);
 /* The buffer's first `frames` frames hold audio, and the rest is padding. */
 void spec_buffer_add_audio_frames (GstBuffer *buffer, guint64 frames);
 
+/* Whether it is one of those three. */
+gboolean spec_meta_is_ours (const GstMeta *meta);
+
+/* A GAP for live input that is overdue. It ends no run, since the audio may still come. */
+static inline GstEvent *
+spec_overdue_event_new (GstClockTime start, GstClockTime duration)
+{
+  GstEvent *event = gst_event_new_gap (start, duration);
+  gst_event_set_gap_flags (event, GST_GAP_FLAG_MISSING_DATA);
+  gst_structure_set (gst_event_writable_structure (event), "overdue", G_TYPE_BOOLEAN, TRUE, NULL);
+  return event;
+}
+
+static inline gboolean
+spec_gap_is_overdue (GstEvent *gap)
+{
+  return gst_structure_has_field (gst_event_get_structure (gap), "overdue");
+}
+
 /* The event that tells a sink that the stream lacks some of its input, and why. A source sends EOS
  * after an error too, so EOS alone does not show that a result is complete. */
 #define SPEC_INCOMPLETE_EVENT "spectrogram-incomplete"
@@ -54,6 +73,15 @@ spec_time_add (GstClockTime a, GstClockTime b)
 {
   const GstClockTime last = GST_CLOCK_TIME_NONE - 1;
   return a > last || b > last - a ? last : a + b;
+}
+
+/* Whether `next` only moves the stop later, as it does to make room for padding. */
+static inline gboolean
+spec_segment_is_extension (const GstSegment *last, const GstSegment *next)
+{
+  GstSegment extended = *last;
+  extended.stop = next->stop;
+  return next->stop > last->stop && gst_segment_is_equal (next, &extended);
 }
 
 /* A segment that only gives the same timestamps a later stream time stands for a gap, during which

@@ -13,6 +13,22 @@ spec_buffer_add_utc (GstBuffer *buffer, GstClockTime utc)
   gst_buffer_add_reference_timestamp_meta (buffer, reference, utc, GST_CLOCK_TIME_NONE);
 }
 
+static gboolean
+is_utc (const GstReferenceTimestampMeta *meta)
+{
+  return gst_caps_get_size (meta->reference) > 0 &&
+      gst_structure_has_name (gst_caps_get_structure (meta->reference, 0), SPEC_UTC_REFERENCE);
+}
+
+gboolean
+spec_meta_is_ours (const GstMeta *meta)
+{
+  if (meta->info->api == GST_REFERENCE_TIMESTAMP_META_API_TYPE)
+    return is_utc ((const GstReferenceTimestampMeta *) meta);
+  const char *name = g_type_name (meta->info->type);
+  return g_str_equal (name, SPEC_AVERAGE_META) || g_str_equal (name, SPEC_PADDING_META);
+}
+
 GstClockTime
 gpu_spectrogram_buffer_get_utc (GstBuffer *buffer)
 {
@@ -21,8 +37,7 @@ gpu_spectrogram_buffer_get_utc (GstBuffer *buffer)
   const GstReferenceTimestampMeta *meta;
   while ((meta = (const GstReferenceTimestampMeta *) gst_buffer_iterate_meta_filtered (
               buffer, &state, GST_REFERENCE_TIMESTAMP_META_API_TYPE))) {
-    if (gst_caps_get_size (meta->reference) > 0 &&
-        gst_structure_has_name (gst_caps_get_structure (meta->reference, 0), SPEC_UTC_REFERENCE))
+    if (is_utc (meta))
       return meta->timestamp;
   }
   return GST_CLOCK_TIME_NONE;

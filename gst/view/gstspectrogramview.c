@@ -535,7 +535,9 @@ take_segment (GstSpectrogramView *self, GstEvent *event)
         ("%" GST_SEGMENT_FORMAT, segment));
     return FALSE;
   }
-  const GstClockTime gap = spec_segment_find_gap (&self->segment, segment);
+  const GstClockTime gap = spec_segment_is_extension (&self->segment, segment)
+      ? 0
+      : spec_segment_find_gap (&self->segment, segment);
   if (gap == 0 ||
       (GST_CLOCK_TIME_IS_VALID (gap) && GST_CLOCK_TIME_IS_VALID (self->next_pts) &&
           segment->time <= SPEC_VIEW_MAX_TIME)) {
@@ -547,6 +549,7 @@ take_segment (GstSpectrogramView *self, GstEvent *event)
       drain (self, FALSE);
     start_segment (self, segment, FALSE);
   }
+  self->video.discont |= gap != 0;
   return TRUE;
 }
 

@@ -11,6 +11,7 @@ void add_dropout_tests (TCase *tcase);
 void add_resampling_tests (TCase *tcase);
 void add_interval_tests (TCase *tcase);
 void add_live_tests (TCase *tcase);
+void add_meta_tests (TCase *tcase);
 void add_flow_tests (TCase *tcase);
 void add_setting_tests (TCase *tcase);
 void add_memory_tests (TCase *tcase);

@@ -1,4 +1,5 @@
-/* Where the input's UTC comes from. tests/pipelines/test_live.py has a real sound server. */
+/* Where the input's UTC comes from, and input that stops. tests/pipelines/test_live.py has a real
+ * sound server. */
 #include "gst/elements/spectrogram/utc.h"
 #include "gst/lib/gpuspectrogram.h"
 #include "tests/element/cases.h"
@@ -177,6 +178,66 @@ GST_START_TEST (test_arrivals_show_drift_and_outages)
 }
 GST_END_TEST
 
+/* Pulls GAP events until they reach `end`. They must follow each other from `start`. */
+static void
+expect_gaps (SpecRig *rig, GstClockTime start, GstClockTime end)
+{
+  while (start < end) {
+    g_autoptr (GstEvent) gap = spec_rig_pull_event (rig, GST_EVENT_GAP);
+    GstClockTime time, duration;
+    gst_event_parse_gap (gap, &time, &duration);
+    assert_equals_uint64 (time, start);
+    start += duration;
+  }
+  assert_equals_uint64 (start, end);
+}
+
+static void
+expect_row (SpecRig *rig, gint start_ms, gint audio_ms)
+{
+  g_autoptr (GstBuffer) row = spec_rig_pull (rig);
+  assert_equals_uint64 (gpu_spectrogram_buffer_get_utc (row), NOON + start_ms * MS);
+  assert_equals_uint64 (gpu_spectrogram_buffer_get_audio_time (row), audio_ms * MS);
+}
+
+static void
+push_from_noon (SpecRig *rig, gint start_ms, gint ms)
+{
+  spec_rig_push (rig,
+      add_reference (new_audio (rig, start_ms * MS, ms), "timestamp/x-unix", NOON + start_ms * MS));
+}
+
+/* The input stops within a row. It then goes on as if nothing had happened, or later, or ends. */
+GST_START_TEST (test_a_row_is_sent_when_the_input_stops)
+{
+  g_autoptr (SpecRig) rig = new_live_rig (ROWS " padding=zero");
+  gst_harness_set_time (rig->harness, 150 * MS);
+  push_from_noon (rig, 0, 70);
+  expect_row (rig, 0, 70);
+  expect_gaps (rig, 70 * MS, 150 * MS);
+
+  if (__i__ < 2)
+    push_from_noon (rig, __i__ ? 320 : 70, 80);
+  spec_rig_finish (rig);
+  if (__i__ < 2)
+    expect_row (rig, __i__ ? 300 : 100, 80);
+  spec_rig_expect_event (rig, GST_EVENT_EOS);
+}
+GST_END_TEST
+
+GST_START_TEST (test_audio_that_was_only_late_keeps_its_run)
+{
+  g_autoptr (SpecRig) rig = new_live_rig (FRAMING);
+  const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (1280, 0.5, 1), 0);
+  gst_harness_set_time (rig->harness, 600 * MS);
+  spec_rig_push (rig, spec_run_buffer (&run, 0, 640));
+  g_bytes_unref (spec_rig_take_rows (rig, &run, 0, 9));
+  expect_gaps (rig, 40 * MS, 600 * MS);
+  spec_rig_push (rig, spec_run_buffer (&run, 640, 640));
+  g_bytes_unref (spec_rig_take_rows (rig, &run, 9, 19));
+}
+GST_END_TEST
+
 void
 add_live_tests (TCase *tcase)
 {
@@ -184,4 +245,6 @@ add_live_tests (TCase *tcase)
   ADD_TABLE_TEST (tcase, test_live_audio_is_dated_by_the_system_clock, stamps);
   ADD_TABLE_TEST (tcase, test_rows_follow_the_system_clock_and_keep_all_audio, clocks);
   tcase_add_loop_test (tcase, test_arrivals_show_drift_and_outages, 0, 2);
+  tcase_add_loop_test (tcase, test_a_row_is_sent_when_the_input_stops, 0, 3);
+  tcase_add_test (tcase, test_audio_that_was_only_late_keeps_its_run);
 }

@@ -14,6 +14,7 @@ main (int argc, char **argv)
   add_resampling_tests (spec_rig_add_tcase (suite, "resampling"));
   add_interval_tests (spec_rig_add_tcase (suite, "intervals"));
   add_live_tests (spec_rig_add_tcase (suite, "live"));
+  add_meta_tests (spec_rig_add_tcase (suite, "metas"));
   add_flow_tests (spec_rig_add_tcase (suite, "flow"));
   add_setting_tests (spec_rig_add_tcase (suite, "settings"));
   add_memory_tests (spec_rig_add_tcase (suite, "memory"));

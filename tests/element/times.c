@@ -143,10 +143,15 @@ GST_START_TEST (test_padded_frames_lie_inside_the_segment)
 {
   g_autoptr (SpecRig) rig =
       spec_rig_new ("fft-size=128 hop-size=80 padding=zero pad-to-multiple=800", &SPEC_RIG_MONO);
-  const GstSegment segment = pass_segment (rig, GST_FORMAT_TIME, 0, GST_MSECOND);
+  GstSegment segment = pass_segment (rig, GST_FORMAT_TIME, 0, GST_MSECOND);
+  assert_equals_uint64 (segment.stop, GST_MSECOND);
   const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (16, 0.5, 1), 0);
-  spec_rig_check (rig, &run, 0);
+  spec_rig_push_run (rig, &run, 0);
+  spec_rig_finish (rig);
+  g_autoptr (GstEvent) update = spec_rig_pull_event (rig, GST_EVENT_SEGMENT);
+  gst_event_copy_segment (update, &segment);
   fail_unless (segment.stop > spec_run_time (&run, 800));
+  spec_rig_expect_run (rig, &run);
 }
 GST_END_TEST
 

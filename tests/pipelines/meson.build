@@ -13,9 +13,9 @@ pipelines_env.prepend('PATH', meson.project_build_root() / 'cli')
 command_on_double = executable('gpuspectrogram-on-double', 'on-double.c',
   dependencies: [command_dep, support_dep])
 
-foreach name : ['arrays', 'batch', 'batch_engine', 'check', 'command', 'docs',
+foreach name : ['applications', 'arrays', 'batch', 'batch_engine', 'check', 'command', 'docs',
     'examples', 'install', 'levels', 'live', 'models', 'picture', 'plugins', 'replacing',
-    'scripts', 'split_levels', 'tools', 'waterfall']
+    'scripts', 'seeking', 'split_levels', 'tools', 'waterfall']
   test('pipelines-' + name, test_python, suite: 'pipelines',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: pipelines_env,

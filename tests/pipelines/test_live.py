@@ -208,6 +208,29 @@ class Losses(Microphone):
         goal = screen.stat().st_size + 70 * 256  # of late pictures, it shows one each second
         self.wait_until(lambda: screen.stat().st_size > goal, process)
 
+    @unittest.skipUnless(HAS_VIEW, "spectrogramview was not built")
+    def test_rows_and_pictures_come_while_the_server_stands_still(self):
+        screen = self.folder / "screen"
+        process = self.start(
+            *"""gst-launch-1.0 -e pulsesrc ! tee name=t
+            t. ! queue ! gpuspectrogram average-time=1000000000 ! spectrogramsink location=live.npy
+            t. ! queue ! gpuspectrogram ! spectrogramview ! video/x-raw,width=16,height=16
+            ! filesink location=screen buffer-mode=unbuffered sync=true""".split()
+        )
+        self.record_more(process, 1)
+        rows = len(self.load())
+        time.sleep(0.3)
+        self.server.send_signal(signal.SIGSTOP)
+        self.wait_until(lambda: len(self.load()) > rows, process)
+        goal = screen.stat().st_size + 20 * 1024
+        self.wait_until(lambda: screen.stat().st_size > goal, process)
+        self.server.send_signal(signal.SIGCONT)
+        self.record_more(process, 1)
+        self.finish(process)
+        runs = self.describe()["runs"]
+        free = [run["start_utc_ns"] // 10**9 - run["first_frame"] for run in runs]
+        self.assertEqual(free, sorted(free), "an interval has two rows")
+
 
 class Formats(Microphone):
     def hear(self, rate, channel_map, frequencies, *options):

@@ -13,7 +13,9 @@
 #include "engine/clip/cutter.h"
 #include "gst/elements/clip/format.h"
 #include "gst/elements/elements.h"
+#include "gst/elements/meta-queue.h"
 #include "gst/elements/properties.h"
+#include "gst/elements/refusal.h"
 #include "gst/lib/internal.h"
 
 GST_DEBUG_CATEGORY_STATIC (spectrogram_clip_debug);
@@ -39,6 +41,8 @@ struct _GstSpectrogramClip {
   GstCaps *caps;
   GpuSpectrogramInfo *info;
   SpecCutter *cutter;
+  GstSegment segment;
+  SpecMetaQueue metas;
   gboolean whole_runs;
   guint announced_frames;
   gboolean prerolled;
@@ -138,6 +142,13 @@ wrap_clip (GstSpectrogramClip *self, gpointer values, gsize size)
   return part;
 }
 
+static const SpecRemedy remedies[] = {
+    {"dimensions", "Set frames and layout, or the bins and channels of gpuspectrogram."},
+    {"types", "Set output-format on gpuspectrogram."},
+    {"framerate", "Set step, or hop-size on gpuspectrogram."},
+    {NULL, "Put a converter between them."},
+};
+
 static gboolean
 push_clip (gpointer data, const SpecClipFormat *format, const SpecRows *clip, GError **error)
 {
@@ -156,6 +167,7 @@ push_clip (gpointer data, const SpecClipFormat *format, const SpecRows *clip, GE
   if (clip->times.utc != SPEC_UNKNOWN_TIME)
     spec_buffer_add_utc (buffer, clip->times.utc);
   spec_buffer_add_audio_frames (buffer, clip->audio_frames);
+  spec_meta_queue_attach (&self->metas, buffer, end);
   if (clip->starts_run)
     GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
 
@@ -163,6 +175,8 @@ push_clip (gpointer data, const SpecClipFormat *format, const SpecRows *clip, GE
     announce (self, format);
   self->prerolled = TRUE;
   self->clip_flow = gst_pad_push (self->srcpad, buffer);
+  if (self->clip_flow == GST_FLOW_NOT_NEGOTIATED)
+    spec_explain_refusal (self->srcpad, remedies);
   return self->clip_flow == GST_FLOW_OK;
 }
 
@@ -238,6 +252,7 @@ cut_buffer (GstSpectrogramClip *self, GstBuffer *buffer, GError **error)
     self->first_frames = frames.count;
   }
   self->run_frames += frames.count;
+  spec_meta_queue_add (&self->metas, buffer, GST_BUFFER_PTS (buffer));
   const gboolean added = spec_cutter_add (self->cutter, &frames, device, error);
   if (device < 0)
     gst_buffer_unmap (buffer, &map);
@@ -307,6 +322,28 @@ is_empty_gap (GstEvent *event)
   return duration == 0 || !GST_CLOCK_TIME_IS_VALID (duration);
 }
 
+static void
+start_afresh (GstSpectrogramClip *self)
+{
+  drop_run (self);
+  gst_segment_init (&self->segment, GST_FORMAT_UNDEFINED);
+  spec_meta_queue_empty (&self->metas);
+  self->prerolled = FALSE;
+  self->event_flow = GST_FLOW_OK;
+}
+
+static void
+take_segment (GstSpectrogramClip *self, GstEvent *event)
+{
+  const GstSegment last = self->segment;
+  gst_event_copy_segment (event, &self->segment);
+  if (spec_segment_is_extension (&last, &self->segment))
+    return;
+  self->event_flow = end_run (self);
+  spec_meta_queue_start_input_segment (&self->metas);
+  spec_meta_queue_start_output_segment (&self->metas);
+}
+
 static gboolean
 gst_spectrogram_clip_sink_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
@@ -315,13 +352,12 @@ gst_spectrogram_clip_sink_event (GstPad *pad, GstObject *parent, GstEvent *event
     case GST_EVENT_CAPS:
       return handle_caps (self, event);
     case GST_EVENT_FLUSH_STOP:
-      drop_run (self);
-      self->prerolled = FALSE;
-      self->event_flow = GST_FLOW_OK;
+      start_afresh (self);
       break;
     case GST_EVENT_GAP:
-      /* A gap of no length only serves preroll. In a run it must not overtake the clip. */
-      if (is_empty_gap (event) && self->run_frames > 0) {
+      /* A gap of no length only serves preroll, and overdue audio may still come. In a run, neither
+       * may overtake the clip. */
+      if ((is_empty_gap (event) || spec_gap_is_overdue (event)) && self->run_frames > 0) {
         const SpecRowTimes *pending = spec_cutter_get_pending_times (self->cutter);
         if (pending && pending->stream != SPEC_UNKNOWN_TIME)
           gst_event_take (&event, gst_event_new_gap (pending->stream, 0));
@@ -330,8 +366,10 @@ gst_spectrogram_clip_sink_event (GstPad *pad, GstObject *parent, GstEvent *event
       self->event_flow = end_run (self);
       self->prerolled = TRUE;
       break;
-    case GST_EVENT_STREAM_START:
     case GST_EVENT_SEGMENT:
+      take_segment (self, event);
+      break;
+    case GST_EVENT_STREAM_START:
     case GST_EVENT_SEGMENT_DONE:
       self->event_flow = end_run (self);
       break;
@@ -411,8 +449,7 @@ gst_spectrogram_clip_change_state (GstElement *element, GstStateChange transitio
       GST_ELEMENT_CLASS (gst_spectrogram_clip_parent_class)->change_state (element, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
     forget_caps (self);
-    self->prerolled = FALSE;
-    self->event_flow = GST_FLOW_OK;
+    start_afresh (self);
   }
   return result;
 }
@@ -438,6 +475,7 @@ static void
 gst_spectrogram_clip_finalize (GObject *object)
 {
   spec_choices_clear (&GST_SPECTROGRAM_CLIP (object)->choices);
+  spec_meta_queue_clear (&GST_SPECTROGRAM_CLIP (object)->metas);
   G_OBJECT_CLASS (gst_spectrogram_clip_parent_class)->finalize (object);
 }
 

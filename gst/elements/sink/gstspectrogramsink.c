@@ -593,6 +593,7 @@ count_lost_time (GstSpectrogramSink *self, GstEvent *event)
   gst_event_copy_segment (event, &next);
   last.position = next.position; /* the base class moves it with each buffer */
   const GstClockTime gap = spec_segment_find_gap (&last, &next);
+  self->run_has_ended |= gap != 0; /* a new stop alone only makes room for padding */
   if (last.format != GST_FORMAT_TIME)
     self->lost_time = 0;
   else if (GST_CLOCK_TIME_IS_VALID (gap))
@@ -610,7 +611,6 @@ gst_spectrogram_sink_event (GstBaseSink *sink, GstEvent *event)
       self->reason = g_strdup (reason);
     spec_series_fall_short (self->series, reason);
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
-    self->run_has_ended = TRUE;
     event = remove_segment_stop (event);
     count_lost_time (self, event);
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_EOS && !handle_eos (self)) {

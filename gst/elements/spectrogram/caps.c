@@ -2,6 +2,7 @@
 #include <gst/audio/audio.h>
 
 #include "engine/plan/fields.h"
+#include "gst/elements/refusal.h"
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/gpuspectrogram.h"
 
@@ -113,4 +114,23 @@ spec_caps_describe_output (const SpecPlan *plan)
   GstStructure *fields = gst_structure_new_empty (GPU_SPECTROGRAM_MEDIA_TYPE);
   spec_plan_foreach_field (plan, set_field, fields);
   return gst_caps_new_full (fields, NULL);
+}
+
+void
+spec_caps_explain_refusal (GstPad *srcpad)
+{
+  static const SpecRemedy remedies[] = {
+      {"format", "Set output-format."},
+      {"channels", "Set channel-mode, or put audioconvert and those channels first."},
+      {"bins", "Set fft-size, which gives half as many and one more, or mel-bands, bands or mfcc."},
+      {"framerate", "Set hop-size, average or average-time."},
+      {"axis", "Set or unset mel-bands, mfcc, bands or filterbank."},
+      {"first-frequency", "Set min-frequency."},
+      {"last-frequency", "Set max-frequency."},
+      {"center-offset", "Set padding or window-align."},
+      {"calibration-hash", "Set calibration."},
+      {"filterbank-hash", "Set filterbank."},
+      {NULL, "Change the input."},
+  };
+  spec_explain_refusal (srcpad, remedies);
 }

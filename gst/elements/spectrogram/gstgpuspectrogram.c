@@ -78,6 +78,8 @@ loop (gpointer data)
   const SpecWakeCause cause = spec_stream_pull (self->stream);
   if (cause == SPEC_WOKEN_BY_DEADLINE) {
     send_overdue_frames (self);
+  } else if (cause == SPEC_WOKEN_BY_ALARM) {
+    spec_silence_look (self);
   } else if (cause == SPEC_WOKEN_BY_FLUSH) {
     GST_DEBUG_OBJECT (self, "pausing the task: flushing");
     gst_pad_pause_task (self->srcpad);
@@ -346,6 +348,7 @@ gst_gpu_spectrogram_finalize (GObject *object)
   spec_report_reset (self);
   spec_choices_clear (&self->properties.choices);
   spec_choices_clear (&self->properties.committed);
+  spec_meta_queue_clear (&self->metas);
   g_mutex_clear (&self->input_lock);
   G_OBJECT_CLASS (gst_gpu_spectrogram_parent_class)->finalize (object);
 }

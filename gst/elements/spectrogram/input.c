@@ -56,22 +56,24 @@ forget_run_unless_locked (GstGpuSpectrogram *self, gboolean succeeded)
 }
 
 static void
-forget_dropouts_locked (GstGpuSpectrogram *self)
+forget_arrivals_locked (GstGpuSpectrogram *self)
 {
   spec_dropout_watch_reset (&self->input.dropouts);
   self->input.lost_time = 0;
   self->input.utc = (SpecUtcFinder){0};
+  self->input.silence = (SpecSilence){0};
 }
 
 void
 spec_input_reset_locked (GstGpuSpectrogram *self)
 {
   forget_run_locked (self);
-  forget_dropouts_locked (self);
+  forget_arrivals_locked (self);
   spec_timeline_reset (&self->input.timeline);
   self->input.mix_watch = (SpecMixWatch){0};
   self->input.run_count = (SpecRunCount){0};
   gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
+  self->input.last_segment = self->input.sent_segment;
   self->input.segment_seqnum = GST_SEQNUM_INVALID;
   /* The sinks preroll again, so the next frame counts as a first one. */
   self->input.buffers_until_gap = LATE_FIRST_FRAME_BUFFERS;
@@ -81,6 +83,12 @@ gboolean
 spec_input_send_ready_locked (GstGpuSpectrogram *self)
 {
   return forget_run_unless_locked (self, spec_stream_send_ready (self->stream));
+}
+
+gboolean
+spec_input_pass_time_locked (GstGpuSpectrogram *self, GstClockTime timestamp)
+{
+  return forget_run_unless_locked (self, spec_stream_pass_time (self->stream, timestamp));
 }
 
 /* The system's clock is read with some jitter, which is no step whatever alignment-threshold is. */
@@ -128,6 +136,40 @@ add_samples_locked (
           spec_stream_send_ready_within (self->stream, self->input.options.max_latency));
 }
 
+static gboolean
+send_segment_locked (GstGpuSpectrogram *self, const GstSegment *segment)
+{
+  SpecInputState *input = &self->input;
+  if (!spec_segment_is_extension (&input->last_segment, segment))
+    spec_meta_queue_start_input_segment (&self->metas);
+  input->sent_segment = input->last_segment = *segment;
+  GstEvent *event = gst_event_new_segment (segment);
+  if (input->segment_seqnum != GST_SEQNUM_INVALID)
+    gst_event_set_seqnum (event, input->segment_seqnum);
+  return spec_input_send_ready_locked (self) && queue_event_locked (self, event);
+}
+
+/* Padding stamps frames at and after the run's end. If a sink would drop them for lying past the
+ * segment's stop, an update of the segment moves that. */
+static gboolean
+make_room_for_padding_locked (GstGpuSpectrogram *self)
+{
+  const SpecInputState *input = &self->input;
+  const SpecPlan *plan = spec_get_plan_locked (self);
+  const gint64 frames = spec_plan_count_frames (plan, input->timeline.run_samples);
+  const gint64 hop = plan->settings.hop_size;
+  /* A row of average-time may start anywhere in the padded run. */
+  const gint64 last = MAX ((frames - 1) * hop,
+      plan->settings.average_time ? spec_plan_run_length (plan, input->timeline.run_samples) - 1
+                                  : 0);
+  GstSegment segment = input->sent_segment;
+  if (frames == 0 || spec_input_get_time (self, last) < segment.stop)
+    return TRUE;
+  segment.stop = spec_input_get_time (self, last + hop);
+  GST_DEBUG_OBJECT (self, "the segment's stop moves past the padding");
+  return send_segment_locked (self, &segment);
+}
+
 /* `cause` is for the debug log. Does nothing between runs. */
 static gboolean
 end_run_locked (GstGpuSpectrogram *self, const char *cause)
@@ -136,7 +178,8 @@ end_run_locked (GstGpuSpectrogram *self, const char *cause)
   if (samples == 0)
     return TRUE;
   GST_DEBUG_OBJECT (self, "the run ends after %" G_GINT64_FORMAT " samples: %s", samples, cause);
-  const gboolean ended = spec_stream_end_run (self->stream);
+  const gboolean ended = make_room_for_padding_locked (self) && spec_stream_end_run (self->stream);
+  self->input.silence.longest_pause = 0;
   spec_stream_count_runs (self->stream, &self->input.run_count);
   forget_run_locked (self);
   return ended;
@@ -163,34 +206,15 @@ spec_input_send_event_locked (GstGpuSpectrogram *self, GstEvent *event)
   return TRUE;
 }
 
-/* Padding stamps frames at and after the audio's end, where a sink would drop them. */
-static void
-make_room_for_padding (GstSegment *segment, const SpecSettings *s)
-{
-  const gboolean pads_end = s->padding == SPEC_PADDING_ZERO || s->padding == SPEC_PADDING_REFLECT;
-  const guint64 samples = (guint64) s->pad_to_multiple + (pads_end ? s->hop_size : 0);
-  if (GST_CLOCK_TIME_IS_VALID (segment->stop))
-    segment->stop = spec_time_add (
-        segment->stop, gst_util_uint64_scale_int_ceil (samples, GST_SECOND, s->rate));
-}
-
 /* Queues the output's segment, unless it is the one that downstream has. */
 static gboolean
 update_segment_locked (GstGpuSpectrogram *self)
 {
-  SpecInputState *input = &self->input;
-  const SpecPlan *plan = spec_get_plan_locked (self);
-  GstSegment segment = input->timeline.segment;
-  if (plan)
-    make_room_for_padding (&segment, &plan->settings);
-  if (gst_segment_is_equal (&segment, &input->sent_segment))
+  const GstSegment *segment = &self->input.timeline.segment, *sent = &self->input.sent_segment;
+  if (gst_segment_is_equal (segment, sent) || spec_segment_is_extension (segment, sent))
     return TRUE;
-
-  input->sent_segment = segment;
-  GstEvent *event = gst_event_new_segment (&segment);
-  if (input->segment_seqnum != GST_SEQNUM_INVALID)
-    gst_event_set_seqnum (event, input->segment_seqnum);
-  return spec_input_send_event_locked (self, event);
+  release_stream_start_locked (self);
+  return send_segment_locked (self, segment);
 }
 
 GstClockTime
@@ -451,7 +475,7 @@ take_segment_locked (GstGpuSpectrogram *self, GstEvent *event)
 
   spec_timeline_set_segment (
       &self->input.timeline, segment, spec_input_sample_bytes (&self->input.format));
-  forget_dropouts_locked (self);
+  forget_arrivals_locked (self);
   self->input.dropouts.card = spec_find_sound_card (self->sinkpad);
   self->input.segment_seqnum = gst_event_get_seqnum (event);
   gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
@@ -471,8 +495,9 @@ take_gap_locked (GstGpuSpectrogram *self, GstEvent *event)
 
   /* A row's times mean nothing in a segment that has not gone out yet. */
   const gboolean is_new_segment = self->input.sent_segment.format == GST_FORMAT_UNDEFINED;
+  spec_silence_note_arrival_locked (self, end - start);
   end_run_locked (self, GST_EVENT_TYPE_NAME (event));
-  spec_stream_pass_time (self->stream, is_new_segment ? GST_CLOCK_TIME_NONE : end);
+  spec_input_pass_time_locked (self, is_new_segment ? GST_CLOCK_TIME_NONE : end);
   update_stream_locked (self);
   update_segment_locked (self);
   self->input.timeline.next_time = end;
@@ -513,6 +538,7 @@ end_stream_locked (GstGpuSpectrogram *self, const char *cause)
   warn_of_audio (self, spec_run_count_dup_warning (&input->run_count));
   input->mix_watch = (SpecMixWatch){0};
   input->run_count = (SpecRunCount){0};
+  input->silence = (SpecSilence){0};
 }
 
 /* No frame or average may mix two centre frequencies. The next buffer brings the new caps. */
@@ -650,6 +676,9 @@ take_samples_locked (GstGpuSpectrogram *self, GstBuffer *buffer, const SpecAudio
     if (!update_segment_locked (self))
       return FALSE;
   }
+  spec_meta_queue_add (&self->metas, buffer,
+      spec_timeline_get_start (timeline, &excerpt) -
+          spec_timeline_get_duration (timeline, excerpt.first));
   return announce_late_frame_locked (self, &excerpt) &&
       add_samples_locked (self, audio, &excerpt, timing == SPEC_TIMING_DRIFTED);
 }
@@ -768,6 +797,14 @@ may_push_directly_locked (GstGpuSpectrogram *self)
   return playing;
 }
 
+static GstClockTime
+estimate_length_locked (GstGpuSpectrogram *self, GstBuffer *buffer)
+{
+  const gsize samples =
+      gst_buffer_get_size (buffer) / spec_input_sample_bytes (&self->input.format);
+  return spec_timeline_get_duration (&self->input.timeline, (gint64) samples);
+}
+
 GstFlowReturn
 spec_input_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
 {
@@ -777,6 +814,8 @@ spec_input_chain (GstPad *pad, GstObject *parent, GstBuffer *buffer)
   const gboolean prepared = prepare_for_samples_locked (self);
   const gboolean direct = may_push_directly_locked (self);
   spec_stream_set_quiet (self->stream, direct);
+  if (prepared)
+    spec_silence_note_arrival_locked (self, estimate_length_locked (self, buffer));
   const gboolean taken = prepared && receive_buffer_locked (self, buffer);
   spec_stream_set_quiet (self->stream, FALSE);
   g_mutex_unlock (&self->input_lock);

@@ -117,6 +117,8 @@ void
 spec_output_reset (GstGpuSpectrogram *self)
 {
   self->next_offset = 0;
+  gst_segment_init (&self->pushed_segment, GST_FORMAT_UNDEFINED);
+  spec_meta_queue_empty (&self->metas);
   GST_OBJECT_LOCK (self);
   self->flow = GST_FLOW_OK;
   self->upstream_saw_flow = FALSE;
@@ -211,6 +213,16 @@ warn_of_spoiled_frame (GstGpuSpectrogram *self, const SpecFrames *frames)
   GST_ELEMENT_WARNING (self, STREAM, FAILED, ("%s", warning), (NULL));
 }
 
+/* Where the audio that the frames have read ends. A row of average-time stands for its interval. */
+static GstClockTime
+find_audio_end (GstGpuSpectrogram *self, const SpecFrames *frames)
+{
+  const SpecPlan *plan = spec_executor_get_plan (spec_stream_get_executor (self->stream));
+  const gint64 beyond = plan->first_frame_start + plan->span - plan->settings.hop_size;
+  return spec_time_add (frames->times.end,
+      plan->settings.average_time || beyond < 0 ? 0 : spec_plan_samples_to_time (plan, beyond));
+}
+
 void
 spec_output_take_frames (gpointer data, const SpecFrames *frames)
 {
@@ -222,14 +234,16 @@ spec_output_take_frames (gpointer data, const SpecFrames *frames)
   GST_BUFFER_DURATION (buffer) = frames->times.end - MIN (frames->times.start, frames->times.end);
   GST_BUFFER_OFFSET (buffer) = self->next_offset;
   GST_BUFFER_OFFSET_END (buffer) = self->next_offset += frames->count;
-  if (frames->starts_run)
+  if (frames->starts_run || self->owes_discont)
     GST_BUFFER_FLAG_SET (buffer, GST_BUFFER_FLAG_DISCONT);
+  self->owes_discont = FALSE;
   if (GST_CLOCK_TIME_IS_VALID (frames->times.utc))
     spec_buffer_add_utc (buffer, frames->times.utc);
   if (GST_CLOCK_TIME_IS_VALID (frames->times.audio_time))
     spec_buffer_add_audio_time (buffer, frames->times.audio_time);
   if (frames->padded_count > 0)
     spec_buffer_add_audio_frames (buffer, frames->count - frames->padded_count);
+  spec_meta_queue_attach (&self->metas, buffer, find_audio_end (self, frames));
 
   const GstFlowReturn flow = spec_output_get_flow (self);
   if (!lets_output_flow (flow)) {
@@ -241,7 +255,10 @@ spec_output_take_frames (gpointer data, const SpecFrames *frames)
   GST_OBJECT_LOCK (self);
   self->report.frames += frames->count;
   GST_OBJECT_UNLOCK (self);
-  replace_flow (self, flow, gst_pad_push (self->srcpad, buffer));
+  const GstFlowReturn result = gst_pad_push (self->srcpad, buffer);
+  if (result == GST_FLOW_NOT_NEGOTIATED)
+    spec_caps_explain_refusal (self->srcpad);
+  replace_flow (self, flow, result);
 }
 
 /* After the last buffer, nobody else can report that it did not arrive. */
@@ -255,6 +272,18 @@ report_unseen_flow (GstGpuSpectrogram *self)
     GST_ELEMENT_FLOW_ERROR (self, flow);
 }
 
+/* The next buffer starts anew even if its row of average-time follows the last. */
+static void
+note_segment (GstGpuSpectrogram *self, GstEvent *event)
+{
+  const GstSegment last = self->pushed_segment;
+  gst_event_copy_segment (event, &self->pushed_segment);
+  if (spec_segment_is_extension (&last, &self->pushed_segment))
+    return;
+  self->owes_discont = TRUE;
+  spec_meta_queue_start_output_segment (&self->metas);
+}
+
 gboolean
 spec_output_take_event (gpointer data, gpointer marker)
 {
@@ -262,6 +291,8 @@ spec_output_take_event (gpointer data, gpointer marker)
   GstEvent *event = marker;
   if (event->type == GST_EVENT_SEGMENT || event->type == GST_EVENT_STREAM_START)
     spec_output_lift_eos (self);
+  if (event->type == GST_EVENT_SEGMENT)
+    note_segment (self, event);
   if (event->type == GST_EVENT_EOS)
     report_unseen_flow (self);
   GST_DEBUG_OBJECT (self, "pushing %" GST_PTR_FORMAT, event);

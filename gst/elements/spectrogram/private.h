@@ -7,6 +7,7 @@
 
 #include "engine/run/stream.h"
 #include "engine/run/watch.h"
+#include "gst/elements/meta-queue.h"
 #include "gst/elements/properties.h"
 #include "gst/elements/spectrogram/dropouts.h"
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
@@ -43,6 +44,15 @@ typedef struct {
   gboolean posted_error; /* since the last flush */
 } SpecReport;
 
+/* When live input arrives. Times are in microseconds, and monotonic. */
+typedef struct {
+  gint64 last_arrival; /* 0 while no input is expected */
+  gint64 expected_pause;
+  gint64 longest_pause; /* of late, within a run */
+  guint looks;          /* that have found the input overdue */
+  GstClockTime gap_end; /* the timestamp up to which GAP events have gone out */
+} SpecSilence;
+
 /* The sink pad's side. `input_lock` guards it, and whoever holds that is the stream's producer. */
 typedef struct {
   GstCaps *caps;
@@ -59,6 +69,7 @@ typedef struct {
   gboolean was_retuned;
   guint latest_warning; /* of a plan */
 
+  SpecSilence silence;
   SpecDropoutWatch dropouts;
   GstClockTimeDiff lost_time; /* is added to the input's timestamps, which lack it */
 
@@ -70,6 +81,7 @@ typedef struct {
 
   GstEvent *stream_start;  /* of the next stream, held back while this one's run is open */
   GstSegment sent_segment; /* its format is undefined until one has gone out */
+  GstSegment last_segment; /* the same, but it outlasts the arrival of the next */
   guint32 segment_seqnum;
   guint buffers_until_gap; /* 0 once a frame or a GAP is on its way, until the next flush */
   gboolean src_is_active;
@@ -90,8 +102,12 @@ struct _GstGpuSpectrogram {
   GMutex input_lock;
   SpecInputState input;
 
-  /* Only the stream's consumer touches this. */
+  SpecMetaQueue metas;
+
+  /* Only the stream's consumer touches these. */
   guint64 next_offset;
+  GstSegment pushed_segment;
+  gboolean owes_discont;
 
   /* The object lock guards the rest. */
   SpecProperties properties;
@@ -139,6 +155,9 @@ gboolean spec_caps_read_input (const GstCaps *caps, SpecInput *input, GError **e
 
 GstCaps *spec_caps_describe_output (const SpecPlan *plan);
 
+/* Posts which properties to set, if downstream cannot take the output's caps. */
+void spec_caps_explain_refusal (GstPad *srcpad);
+
 /* audio.c */
 
 typedef struct {
@@ -175,6 +194,9 @@ gboolean spec_input_send_ready_locked (GstGpuSpectrogram *self);
  * run's end, or for the next event. */
 gboolean spec_input_send_event_locked (GstGpuSpectrogram *self, GstEvent *event);
 
+/* Queues the open row of average-time if `timestamp` is past it. */
+gboolean spec_input_pass_time_locked (GstGpuSpectrogram *self, GstClockTime timestamp);
+
 /* The time of the open run's next output frame. */
 GstClockTime spec_input_get_pending_time_locked (const GstGpuSpectrogram *self);
 
@@ -183,6 +205,14 @@ void spec_input_reset_locked (GstGpuSpectrogram *self);
 
 /* Closes the stream and forgets the caps. */
 void spec_input_close_locked (GstGpuSpectrogram *self);
+
+/* silence.c */
+
+/* `length` is that of the buffer or the GAP that has arrived. */
+void spec_silence_note_arrival_locked (GstGpuSpectrogram *self, GstClockTime length);
+
+/* For the task, when the stream's alarm has rung. */
+void spec_silence_look (GstGpuSpectrogram *self);
 
 /* output.c. Any thread may call these. */
 
