@@ -16,6 +16,7 @@ spec_elements_register (GstPlugin *plugin)
   registered &= GST_ELEMENT_REGISTER (spectrogramclip, plugin);
   registered &= GST_ELEMENT_REGISTER (spectrogramsink, plugin);
   registered &= GST_ELEMENT_REGISTER (spectrogramsrc, plugin);
+  registered &= GST_ELEMENT_REGISTER (spectrogramtimes, plugin);
   return registered;
 }
 

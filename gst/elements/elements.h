@@ -12,6 +12,7 @@ GST_ELEMENT_REGISTER_DECLARE (recordingsrc);
 GST_ELEMENT_REGISTER_DECLARE (spectrogramclip);
 GST_ELEMENT_REGISTER_DECLARE (spectrogramsink);
 GST_ELEMENT_REGISTER_DECLARE (spectrogramsrc);
+GST_ELEMENT_REGISTER_DECLARE (spectrogramtimes);
 
 /* The outermost bin around `element`, or else the element itself. Unref it. */
 GstElement *spec_element_get_outermost (GstElement *element);

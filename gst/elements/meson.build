@@ -22,6 +22,7 @@ elements_sources = files(
   'spectrum/meter.c',
   'spectrum/windows.c',
   'stored/gstspectrogramsrc.c',
+  'times/gstspectrogramtimes.c',
 )
 
 elements_needs = [

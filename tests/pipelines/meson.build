@@ -14,7 +14,7 @@ command_on_double = executable('gpuspectrogram-on-double', 'on-double.c',
   dependencies: [command_dep, support_dep])
 
 foreach name : ['applications', 'arrays', 'batch', 'batch_engine', 'check', 'command', 'docs',
-    'examples', 'install', 'levels', 'live', 'models', 'picture', 'plugins', 'replacing',
+    'examples', 'install', 'levels', 'live', 'models', 'network', 'picture', 'plugins', 'replacing',
     'scripts', 'seeking', 'split_levels', 'tools', 'waterfall']
   test('pipelines-' + name, test_python, suite: 'pipelines',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
