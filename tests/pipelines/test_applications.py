@@ -111,7 +111,8 @@ class Messages(Recording):
             spectra + "audio/x-spectrogram,bins=80": "bins=80, but gets 513. Set fft-size",
             spectra + "queue ! audio/x-spectrogram,format=F16LE": "F32LE. Set output-format.",
             spectra + "audio/x-spectrogram,rate=16000,log=db": "Set rate. The next .* Set log.$",
-            spectra + "audio/x-spectrogram,bins=9,rate=1;audio/x-spectrogram,channels=2": "^[^.]*channels",
+            spectra
+            + "audio/x-spectrogram,bins=9,rate=1;audio/x-spectrogram,channels=2": "^[^.]*channels",
             spectra + "audio/x-spectrogram,input-gain=1": "of the type gdouble",
             clips + "other/tensors,dimensions=(string)80:9:1": "513:9:1. Set frames",
             "! audio/x-raw,rate=16000": "Put audioresample",

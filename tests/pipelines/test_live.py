@@ -211,12 +211,11 @@ class Losses(Microphone):
     @unittest.skipUnless(HAS_VIEW, "spectrogramview was not built")
     def test_rows_and_pictures_come_while_the_server_stands_still(self):
         screen = self.folder / "screen"
-        process = self.start(
-            *"""gst-launch-1.0 -e pulsesrc ! tee name=t
+        line = """gst-launch-1.0 -e pulsesrc ! tee name=t
             t. ! queue ! gpuspectrogram average-time=1000000000 ! spectrogramsink location=live.npy
             t. ! queue ! gpuspectrogram ! spectrogramview ! video/x-raw,width=16,height=16
-            ! filesink location=screen buffer-mode=unbuffered sync=true""".split()
-        )
+            ! filesink location=screen buffer-mode=unbuffered sync=true"""
+        process = self.start(*line.split())
         self.record_more(process, 1)
         rows = len(self.load())
         time.sleep(0.3)
@@ -342,7 +341,9 @@ class Recorder(Microphone):
         self.assertIn("2 channels at 8000 Hz", self.said())
         for row in read_rows():
             self.assertRegex(row[0], r":\d\d(\.500000)?Z$")
-        self.assertAlmostEqual(np.median([max(map(float, row[4:])) for row in read_rows()]), -9.03, 1)
+        self.assertAlmostEqual(
+            np.median([max(map(float, row[4:])) for row in read_rows()]), -9.03, 1
+        )
         self.execute("gpuspectrogram", "levels", "--interval=0.5", "tone.wav", "y.csv", *settings)
         live, file = (
             json.loads(path.read_bytes())["settings"]

@@ -141,7 +141,9 @@ class AnotherProcess(Network):
             with self.subTest(analysis):
                 receiver = self.start(recipe("The receiver", ("port=5005", "name=in port=0")))
                 port = receiver.get_by_name("in").props.current_port
-                both = f"{analysis} ! tee name=t ! queue ! spectrogramsink location=own.npy t. ! queue"
+                both = (
+                    f"{analysis} ! tee name=t ! queue ! spectrogramsink location=own.npy t. ! queue"
+                )
                 sender = recipe(
                     "The sender",
                     ("autoaudiosrc", "recordingsrc location=in"),
@@ -159,7 +161,9 @@ class AnotherProcess(Network):
         write_wav(self.folder / "a.wav", 8000, tone(1000, 8000, 2))
         analysis = f"recordingsrc location={self.folder}/a.wav ! gpuspectrogram batch-frames=1"
         link = self.folder / "link"
-        self.wait_for_end(self.start(f"{analysis} ! spectrogramtimes ! gdppay ! filesink location={link}"))
+        self.wait_for_end(
+            self.start(f"{analysis} ! spectrogramtimes ! gdppay ! filesink location={link}")
+        )
         os.truncate(link, link.stat().st_size // 2)
         source = "tcpserversrc host=127.0.0.1 port=5005", f"filesrc location={link}"
         self.wait_for_end(self.start(recipe("The receiver", source)))

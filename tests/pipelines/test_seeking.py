@@ -90,7 +90,9 @@ class Watch:
 
     def check_buffer(self, buffer):
         self.expect(self.segment and not self.ended, "a buffer before its segment, or after EOS")
-        self.expect(buffer.has_flags(Gst.BufferFlags.DISCONT) or not self.owes_discont, "no DISCONT")
+        self.expect(
+            buffer.has_flags(Gst.BufferFlags.DISCONT) or not self.owes_discont, "no DISCONT"
+        )
         self.owes_discont = False
         if self.segment:
             inside = self.segment.start <= buffer.pts < self.segment.stop
