@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib.util
 import json
+import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,9 @@ class Rig:
     properties: str
     once: bool = False
     seed: int = 1
+    compiles: bool = True
+    shows_kernels: bool = False
+    cores: int = len(os.sched_getaffinity(0))
     _servers: dict[str, Server] = field(default_factory=dict)
 
     def scaled(self, workload: Workload) -> Workload:
@@ -67,8 +71,11 @@ class Rig:
         """A peer in Python that needs `module`, and takes the device as its argument."""
         if not importlib.util.find_spec(module):
             raise BenchError(f"{module} is not installed")
-        path = str(Path(__file__).with_name(script))
-        return self._server(script, [sys.executable, path, "cuda" if self.on_gpu else "cpu"])
+        return self.python_server(script, script, "cuda" if self.on_gpu else "cpu")
+
+    def python_server(self, key: str, script: str, device: str, least_timeout: float = 0) -> Server:
+        command = [sys.executable, str(Path(__file__).with_name(script)), device]
+        return self._servers.setdefault(key, Server(command, max(self.timeout, least_timeout)))
 
     def open(
         self, program: str, subject: str, workload: Workload, **options: Any

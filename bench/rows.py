@@ -13,7 +13,8 @@ from processes import AUTO_WORKLOADS, auto_row, process_row
 from reading import HOUR_OF_WAV, reading_row
 from report import NO_TARGET, Report, Target, Timing
 from rig import MIB, Rig
-from sweep_rows import CHANNELS, DRAWN, LISTS, channels_row, sweep_row
+from sweep_rows import CHANNELS, DRAWS, LISTS, channels_row, sweep_row
+from training import INVERSES, LOSSES, ONE_CORE, training_row
 from workloads import (
     ARRAY,
     IQ,
@@ -249,7 +250,9 @@ ROWS = {
     "formats": Row("the cost of an odd hop and of S16 stereo", formats_row, WORKLOADS),
     "resample": Row("resampling with data on the GPU", resample_row, RESAMPLED),
     "arrays": Row("the Python package on the GPU", arrays_row, GPU_ARRAYS),
-    "sweep": Row("the Python package on drawn and listed cases", sweep_row, [DRAWN, *LISTS]),
+    "loss": Row("losses with their gradient, on the GPU", training_row, LOSSES),
+    "inverse": Row("the inverse on the GPU, also with its gradient", training_row, INVERSES),
+    "sweep": Row("the Python package on drawn and listed cases", sweep_row, [*DRAWS, *LISTS]),
     "channels": Row("the element and the command on drawn cases", channels_row, [CHANNELS]),
     "element": Row("appsrc to a sink, from ordinary memory", element_row, WORKLOADS),
     "pinned": Row("appsrc to a sink, from pinned memory", pinned_row, WORKLOADS, "pinned"),
@@ -262,6 +265,7 @@ ROWS = {
     "archive": Row("a large batch on the GPU, against the CPU", archive_row, GPU_ARCHIVES),
     "batch": Row("a batch of clips on the CPU", batch_row, CPU_ARCHIVES, uses_gpu=False),
     "array": Row("the Python package on one core", arrays_row, CPU_ARRAYS, uses_gpu=False),
+    "training": Row("the inverse and losses on one core", training_row, ONE_CORE, uses_gpu=False),
     "excerpt": Row("from_file on a part of a long file", excerpt_row, EXCERPTS, uses_gpu=False),
     "reading": Row("recordingsrc on a WAV file", reading_row, HOUR_OF_WAV, uses_gpu=False),
     "levels": Row("a deployment to millidecade minutes", levels_row, DEPLOYMENTS, uses_gpu=False),

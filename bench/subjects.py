@@ -55,6 +55,10 @@ class Server:
         self._timeout = timeout
         self._process: subprocess.Popen[bytes] | None = None
 
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None
+
     def start(self) -> subprocess.Popen[bytes]:
         if not self._process:
             pipe = subprocess.PIPE

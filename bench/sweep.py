@@ -17,7 +17,7 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 
 from subjects import Server
-from sweep_cases import draw_cases, read_cases
+from sweep_cases import DRAWERS, draw_cases, read_cases
 from workloads import BenchError
 
 MOST_STREAM_MEGABYTES = 100
@@ -118,6 +118,11 @@ def average_leads(results: list[Result]) -> tuple[float, float] | None:
     return mean(r.peer / r.ours for r in counted), mean(r.excess for r in counted)
 
 
+def print_kernels(kernels: list[tuple[float, int, str]]) -> None:
+    for seconds, count, name in kernels:
+        print(f"{seconds * 1e3:17.3f} {count:5} x {name[:110]}", flush=True)
+
+
 def print_summary(results: list[Result]) -> None:
     right = [result for result in results if not result.fault]
     compared = sorted((r for r in right if r.peer), key=lambda r: r.excess, reverse=True)
@@ -126,6 +131,9 @@ def print_summary(results: list[Result]) -> None:
     if right:
         ours = statistics.geometric_mean(result.ours for result in right)
         print(f"geometric mean of our times: {ours * 1e3:.4f} ms")
+    if compared and not average_leads(results):
+        lead = statistics.geometric_mean(result.peer / result.ours for result in compared)
+        print(f"geometric mean: {lead:.2f} times as fast as the peer")
     if means := average_leads(results):
         print(f"geometric mean: {means[0]:.2f} times as fast as eager PyTorch", end="; ")
         print(f"{means[1]:.2f} of the limit for {MEAN_LEAD} times")
@@ -139,6 +147,7 @@ def main() -> int:
     add("files", nargs="*", type=Path, metavar="FILE", help="cases to take in place of drawn ones")
     add("--seed", type=int, default=1, help="default: 1")
     add("--count", type=int, default=100, help="of the cases to draw; default: 100")
+    add("--work", choices=DRAWERS, default="analysis", help="what to draw; default: analysis")
     add("--add", default="", metavar="WORDS", help="for each case, such as backend=cufft")
     add("--list", action="store_true", help="only print the cases")
     add("--kernels", choices=["none", "missed", "all"], default="none", help="show their times")
@@ -149,7 +158,7 @@ def main() -> int:
     add("--no-gpu", action="store_true", help="put the CPU in the GPU's place, as a dry run")
     options = parser.parse_args()
     cases = [case for path in options.files for case in read_cases(path)]
-    cases = cases if options.files else draw_cases(options.seed, options.count)
+    cases = cases if options.files else draw_cases(options.seed, options.count, options.work)
     cases = [f"{case} {options.add}".strip() for case in cases]
     if options.list:
         print(*cases, sep="\n")
@@ -163,8 +172,8 @@ def main() -> int:
     start, results = time.monotonic(), []
     for result in sweep.measure(cases):
         results.append(result)
-        kernels = [f"{t * 1e3:17.3f} {count:5} x {name[:110]}" for t, count, name in result.kernels]
-        print(result, *kernels, sep="\n", flush=True)
+        print(result, flush=True)
+        print_kernels(result.kernels)
         if time.monotonic() - start > options.deadline:
             break
     print(f"took {time.monotonic() - start:.0f} s, and left out {len(cases) - len(results)} cases")

@@ -32,16 +32,16 @@ def wait() -> None:
         torch.cuda.synchronize()
 
 
-def time_calls(step: Step) -> float:
+def time_calls(step: Step, clock: Callable[[], float] = time.perf_counter) -> float:
     """The median of at least three calls after a first, each of which is waited for."""
     step()
     wait()
     times: list[float] = []
     while len(times) < 3 or sum(times) < TIMING_SECONDS:
-        start = time.perf_counter()
+        start = clock()
         step()
         wait()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return statistics.median(times)
 
 
@@ -135,6 +135,33 @@ def find_fault(y: Tensor, expected: Tensor, settings: dict[str, Any]) -> str:
     norms, errors = (torch.linalg.vector_norm(each, dim=axis) for each in (expected, y - expected))
     error = (errors / norms.clamp(min=norms.mean())).max().item()
     return "" if error <= tolerance else f"a frame is off by {error:.2g}"
+
+
+def find_signal_fault(y: Tensor, expected: Tensor) -> str:
+    """Compares each row by its L2 norm."""
+    if y.shape != expected.shape:
+        return f"its shape is {list(y.shape)}, not {list(expected.shape)}"
+    y, expected = (torch.atleast_2d(each.detach()).flatten(1) for each in (y, expected))
+    norms, errors = (torch.linalg.vector_norm(each, dim=1) for each in (expected, y - expected))
+    error = (errors / norms).max().item()
+    return "" if error <= 1e-4 else f"a row is off by {error:.2g}"
+
+
+def find_gradient_fault(gradient: Tensor, expected: Tensor) -> str:
+    """Compares each row by its median error. In float32, the gradient of a log or a magnitude is
+    far off in the few frames that have a bin near zero."""
+    errors = (gradient - expected).abs().flatten(1).median(1).values
+    error = (errors / expected.abs().flatten(1).mean(1)).max().item()
+    return "" if error <= 1e-3 else f"a row's gradient is off by {error:.2g}"
+
+
+def draw_spectra(analyzer: gs.Analyzer, rows: int, samples: int) -> Tensor:
+    size = analyzer.settings["fft_size"]
+    shape = rows, analyzer.count_frames(samples), size // 2 + 1
+    z = torch.randn(shape, dtype=torch.complex64, device=DEVICE)
+    # cuFFT's result is undefined unless the bins at DC and half the rate are real.
+    z.imag[..., [0, -1] if size % 2 == 0 else [0]] = 0
+    return z
 
 
 class Call:
@@ -293,12 +320,78 @@ class Push(Call):
         return step
 
 
+def differentiate(function: Callable[[Tensor], Tensor], x: Tensor, weights: Tensor) -> Tensor:
+    """The gradient at `x`, where `weights` is that of the function's result."""
+    with torch.enable_grad():
+        x = x.detach().requires_grad_()
+        y = function(x)
+        return torch.autograd.grad(y, x, weights.to(y))[0]
+
+
+class Gradient(Call):
+    """The analysis, and then the gradient of its samples."""
+
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        self.weights = torch.randn_like(self.analyzer(self.x, channel_axis=self.channel_axis))
+
+    def open_ours(self) -> Step:
+        analyse = functools.partial(self.analyzer, channel_axis=self.channel_axis)
+        return functools.partial(differentiate, analyse, self.x, self.weights)
+
+    def open_eager(self, exact: bool = False) -> Step:
+        eager = Eager(self.settings, self.case.sample_rate, DEVICE, exact)
+        return functools.partial(
+            differentiate, lambda x: eager(eager.read(x, self.channel_axis)), self.x, self.weights
+        )
+
+    def check(self, y: Tensor) -> str:
+        return find_gradient_fault(y, self.open_eager(exact=True)())
+
+    def describe(self, y: Tensor) -> dict[str, Any]:
+        return {"floor": (3 * self.x.nbytes + 2 * self.weights.nbytes) / measure_copy_rate()}
+
+
+class Inverse(Call):
+    """The inverse of drawn spectra, perhaps with their gradient. Its peer is torch.istft."""
+
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        self.z = draw_spectra(self.analyzer, case.rows, case.samples)
+        self.has_gradient = case.work == "inverse-gradient"
+
+    def _open(self, invert: Callable[[Tensor], Tensor], z: Tensor) -> Step:
+        if self.has_gradient:
+            return functools.partial(differentiate, invert, z, self.x)
+        return functools.partial(invert, z)
+
+    def open_ours(self) -> Step:
+        return self._open(lambda z: self.analyzer.inverse(z, self.case.samples), self.z)
+
+    def open_eager(self, exact: bool = False) -> Step:
+        z = self.z.to(torch.complex128) if exact else self.z
+        sizes = [self.settings[name] for name in ("fft_size", "hop_size", "window_size")]
+        make_window = getattr(torch, f"{self.settings['window']}_window")
+        window = make_window(sizes[-1], dtype=z.real.dtype, device=DEVICE)
+        return self._open(lambda z: torch.istft(z.mT, *sizes, window, length=self.case.samples), z)
+
+    def check(self, y: Tensor) -> str:
+        return find_signal_fault(y, self.open_eager(exact=True)())
+
+    def describe(self, y: Tensor) -> dict[str, Any]:
+        moved = (self.z.nbytes + self.x.nbytes) * (1 + self.has_gradient)
+        return {"floor": moved / measure_copy_rate()}
+
+
+CALLS = {"analysis": Call, "gradient": Gradient, "inverse": Inverse, "inverse-gradient": Inverse}
+
+
 class Session:
     def open(self, request: dict[str, Any]) -> dict[str, Any]:
         case = Case.parse(request["open"]).scaled(request["scale"])
         if DEVICE == "cpu":
             case.settings["backend"] = "cpu"
-        call = Push(case) if case.chunk else Call(case)
+        call = Push(case) if case.chunk else CALLS[case.work](case)
         y = call.analyse()
         reply = call.describe(y)
         reply["lead"], reply["allowance"] = choose_target(case, call.settings)

@@ -17,6 +17,11 @@ MOST_ROWS = 100_000
 
 CALL_SECONDS = 0.04e-3
 
+# The reference's gradient in float64 must fit the card.
+MOST_SAMPLES_WITH_GRADIENT = 30_000_000
+# An inverse of fewer samples has the lower target of a small call.
+SMALL_INVERSE = 1_000_000
+
 
 def is_smooth(size: int) -> bool:
     """Whether the size is even, and has no factor above 7."""
@@ -30,6 +35,7 @@ class Case:
     `filterbank=N` stands for a dense matrix of N rows.
     """
 
+    work: str = "analysis"  # or gradient, which is with it; or inverse, or inverse-gradient
     rows: int = 1
     samples: int = 0
     sample_rate: int = 16000
@@ -79,6 +85,10 @@ def choose_target(case: Case, settings: dict[str, Any]) -> tuple[float, float]:
 
     `settings` are those in effect, after the preset.
     """
+    if case.work == "inverse":
+        return (3 if case.rows * case.samples < SMALL_INVERSE else 5), 0
+    if case.work != "analysis":
+        return {"gradient": 2, "inverse-gradient": 3}[case.work], 0
     if case.peer != "eager":
         return {"flashmel": 1.5, "backends": 1 / 1.15, "pcie": 1 / 2}[case.peer], 0
     return (2, 0) if case.chunk else (_lead_over_eager(case, settings), CALL_SECONDS)
@@ -254,7 +264,7 @@ def _draw_case(dice: Dice) -> Case:
     total = max(dice.spread(2e4, 2e6) if dice.chance(0.1) else dice.spread(2e6, most), shortest)
     most_rows = min(MOST_ROWS, total // shortest)
     rows = dice.pick({1: 3, dice.spread(1, most_rows): 6, most_rows: 1})
-    case = _draw_input(dice, Case(rows, 0, input_rate, settings=settings), is_iq)
+    case = _draw_input(dice, Case(rows=rows, sample_rate=input_rate, settings=settings), is_iq)
     samples = max(min(total, 2 * MOST_SAMPLES // case.channels) // rows, shortest)
     # A clip is not many times as long as its row.
     if settings.get("clip_frames", 0) * hop * input_rate > 2 * samples * rate:
@@ -264,6 +274,42 @@ def _draw_case(dice: Dice) -> Case:
     return replace(case, samples=-(-samples // step) * step)
 
 
-def draw_cases(seed: int, count: int) -> list[str]:
+def _draw_batch(dice: Dice, case: Case, most: int) -> Case:
+    size, hop = case.settings["fft_size"], case.settings["hop_size"]
+    shortest = max(2 * (size + 3 * hop), 400)
+    total = max(dice.spread(1e5, most * min(4 * hop / size, 1)), shortest)
+    rows = dice.pick({1: 1, dice.spread(1, min(total // shortest, 2048)): 5})
+    return replace(case, rows=rows, samples=total // rows)
+
+
+def _draw_inverse(dice: Dice) -> Case:
+    size = _draw_size(dice)
+    window = dice.pick({size: 4, round(size * dice.choice([0.5, 25 / 32])): 1})
+    share = dice.pick({1 / 4: 8, 1 / 2: 5, 1 / 8: 1, dice.uniform(0.1, 0.5): 2})
+    settings = {"fft_size": size, "window_size": window, "hop_size": max(int(window * share), 1)}
+    shape = dice.pick({"hann": 4, "hamming": 1})
+    words = {"padding": "reflect", "window": shape, "output": "complex"}
+    case = Case(dice.pick({"inverse": 3, "inverse-gradient": 2}), settings=settings | words)
+    most = MOST_SAMPLES // 2 if case.work == "inverse" else MOST_SAMPLES_WITH_GRADIENT
+    case = _draw_batch(dice, case, most)
+    # The last samples of a longer row would lie under only the faint end of one window.
+    return replace(case, samples=case.samples - case.samples % settings["hop_size"])
+
+
+def _draw_gradient(dice: Dice) -> Case:
+    rate = dice.choice([16000, 22050, 24000, 44100, 48000])
+    settings = _draw_analysis(dice, rate, is_iq=False)
+    while any(name.startswith(("average", "clip", "bands", "output_format")) for name in settings):
+        settings = _draw_analysis(dice, rate, is_iq=False)
+    case = Case("gradient", sample_rate=rate, settings=settings)
+    if dice.chance(0.1):
+        case = replace(case, channels=2, layout=dice.choice(["interleaved", "planar"]))
+    return _draw_batch(dice, case, MOST_SAMPLES_WITH_GRADIENT)
+
+
+DRAWERS = {"analysis": _draw_case, "inverse": _draw_inverse, "gradient": _draw_gradient}
+
+
+def draw_cases(seed: int, count: int, work: str = "analysis") -> list[str]:
     dice = Dice(seed)
-    return [str(_draw_case(dice)) for _ in range(count)]
+    return [str(DRAWERS[work](dice)) for _ in range(count)]

@@ -16,6 +16,8 @@ CASES = Path(__file__).with_name("cases")
 
 # Only the names of these count, which --match chooses from.
 DRAWN = replace(of_size(1024), name="drawn calls")
+WORKS = {DRAWN.name: "analysis", "drawn inverses": "inverse", "drawn gradients": "gradient"}
+DRAWS = [replace(DRAWN, name=name) for name in WORKS]
 LISTS = [replace(DRAWN, name=path.stem) for path in sorted(CASES.glob("*.txt"))]
 CHANNELS = replace(DRAWN, name="drawn recordings")
 
@@ -39,13 +41,15 @@ def _report_call(report: Report, name: str, result: Result) -> None:
 
 def sweep_row(rig: Rig, report: Report, workload: Workload) -> None:
     name = workload.name
-    peer = "flashmel" if name == "flashmel" else "torchaudio"
+    # Only the analysis may resample, for which its peer needs torchaudio.
+    usual = "torchaudio" if WORKS.get(name, "analysis") == "analysis" else "torch"
+    peer = "flashmel" if name == "flashmel" else usual
     can_run = rig.use_torch and (rig.on_gpu or peer != "flashmel")
     if not can_run or not importlib.util.find_spec(peer):
         report.compare(Timing(name), Timing(peer, note=f"no peer: no {peer}"), Target(at_least=1))
         return
-    if name == DRAWN.name:
-        cases = draw_cases(rig.seed, DRAWN_CALLS)
+    if name in WORKS:
+        cases = draw_cases(rig.seed, DRAWN_CALLS, WORKS[name])
     else:
         cases = read_cases(CASES / f"{name}.txt")
     results = []

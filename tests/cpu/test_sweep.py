@@ -1,6 +1,8 @@
 """A dry run of the benchmark's sweep. It needs PyTorch and SciPy, and the package on its path."""
 
+import json
 import sys
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -8,8 +10,11 @@ BENCH = Path(__file__).resolve().parents[2] / "bench"
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(BENCH))
 
+from report import Report
+from rig import Rig
 from sweep import Result, Sweep
 from sweep_cases import Case, draw_cases, read_cases
+from training import INVERSES, LOSSES, training_row
 
 
 def measure(cases):
@@ -26,11 +31,26 @@ class SweepTest(unittest.TestCase):
         self.assertEqual([str(result) for result in results if result.fault], [])
         self.assertTrue(all(result.ours and result.peer for result in results))
 
+    def test_inverses_and_gradients_are_right(self):
+        results = measure(draw_cases(1, 10, "inverse") + draw_cases(1, 10, "gradient"))
+        self.assertEqual([str(result) for result in results if result.fault], [])
+        self.assertEqual({result.lead for result in results}, {2, 3})
+
+    def test_each_kind_of_training_task_is_right(self):
+        with tempfile.TemporaryDirectory() as folder:
+            rig = Rig(Path(folder), Path(folder), False, True, 0.001, 120, "", compiles=False)
+            report = Report(Path(folder, "bench.json"), {})
+            for workload in LOSSES[1], LOSSES[3], INVERSES[-1]:
+                training_row(rig, report, workload)
+            results = json.loads(Path(folder, "bench.json").read_text())["results"]
+        self.assertEqual([bool(each.get("ratio")) for each in results], [True, False] * 2 + [True])
+        self.assertTrue(results[1]["met"], "a mel loss saves too much for its backward pass")
+
     def test_a_bad_case_costs_only_itself(self):
         # The reference knows no weighting, so that result must count as wrong.
-        refused, wrong, right = measure(
-            [f"samples=9000 {words}" for words in ("fft_size=1", "weighting=a", "log=db")]
-        )
+        kinds = "fft_size=1", "weighting=a", "work=gradient weighting=a", "log=db"
+        refused, wrong, wrong_gradient, right = measure([f"samples=9000 {each}" for each in kinds])
+        self.assertIn("gradient is off by", wrong_gradient.fault)
         self.assertIn("ValueError", refused.fault)
         self.assertIn("off by", wrong.fault)
         self.assertEqual(right.fault, "")
