@@ -238,6 +238,29 @@ GST_START_TEST (test_audio_that_was_only_late_keeps_its_run)
 }
 GST_END_TEST
 
+/* A pause, a flush and the end each come while the task sends gaps. */
+GST_START_TEST (test_stopped_input_meets_flushes_and_states)
+{
+  g_autoptr (SpecRig) rig = new_live_rig (ROWS);
+  gst_harness_use_systemclock (rig->harness);
+  gst_element_set_base_time (rig->element, gst_clock_get_time (GST_ELEMENT_CLOCK (rig->element)));
+  push_from_noon (rig, 0, 70);
+  expect_row (rig, 0, 70);
+  spec_rig_expect_event (rig, GST_EVENT_GAP);
+
+  gst_element_set_state (rig->element, GST_STATE_PAUSED);
+  g_usleep (60 * G_TIME_SPAN_MILLISECOND);
+  gst_element_set_state (rig->element, GST_STATE_PLAYING);
+  spec_rig_flush (rig, 200 * MS);
+  push_from_noon (rig, 200, 50);
+  expect_row (rig, 200, 50);
+  g_autoptr (GstEvent) gap = spec_rig_pull_event (rig, GST_EVENT_GAP);
+  GstClockTime start;
+  gst_event_parse_gap (gap, &start, NULL);
+  assert_equals_uint64 (start, 250 * MS);
+}
+GST_END_TEST
+
 void
 add_live_tests (TCase *tcase)
 {
@@ -247,4 +270,5 @@ add_live_tests (TCase *tcase)
   tcase_add_loop_test (tcase, test_arrivals_show_drift_and_outages, 0, 2);
   tcase_add_loop_test (tcase, test_a_row_is_sent_when_the_input_stops, 0, 3);
   tcase_add_test (tcase, test_audio_that_was_only_late_keeps_its_run);
+  tcase_add_test (tcase, test_stopped_input_meets_flushes_and_states);
 }

@@ -17,8 +17,10 @@
 /* After a stall of the whole process, the first looks may come before upstream has had its turn. */
 #define LOOKS_TO_BE_SURE 3
 
-/* A long pause is remembered for this many times its length. */
+/* A long pause is remembered for this many times its length. A still longer one was an outage, and
+ * must not delay the finding of the next. */
 #define PAUSE_MEMORY 100
+#define LONGEST_USUAL_PAUSE (5 * G_TIME_SPAN_SECOND)
 
 static gint64
 to_microseconds (GstClockTime time)
@@ -38,7 +40,8 @@ spec_silence_note_arrival_locked (GstGpuSpectrogram *self, GstClockTime length)
 
   /* A source that sends in bursts is not overdue between them. */
   const gint64 pause = silence->last_arrival ? now - silence->last_arrival : 0;
-  silence->longest_pause = MAX (silence->longest_pause - pause / PAUSE_MEMORY, pause);
+  if (pause <= LONGEST_USUAL_PAUSE)
+    silence->longest_pause = MAX (silence->longest_pause - pause / PAUSE_MEMORY, pause);
   silence->expected_pause = to_microseconds (length) + to_microseconds (self->input.live_latency);
   silence->last_arrival = now;
   silence->looks = 0;
