@@ -2,6 +2,7 @@
  * with it. These wrappers tell it the order that they make. */
 #include <dlfcn.h>
 #include <gst/gst.h>
+#include <pthread.h>
 #include <sanitizer/tsan_interface.h>
 
 #pragma GCC visibility push(default)
@@ -49,6 +50,17 @@ g_rec_mutex_lock (GRecMutex *mutex)
 {
   REAL (g_rec_mutex_lock) (mutex);
   __tsan_acquire (mutex);
+}
+
+/* GLib's own call to pthreads would be suppressed here, though not in the lock and the unlock. */
+gboolean
+g_rec_mutex_trylock (GRecMutex *mutex)
+{
+  const gboolean locked =
+      mutex->p ? pthread_mutex_trylock (mutex->p) == 0 : REAL (g_rec_mutex_trylock) (mutex);
+  if (locked)
+    __tsan_acquire (mutex);
+  return locked;
 }
 
 void
