@@ -176,7 +176,7 @@ finish_average (SpecStream *self, SpecFrames *frames, GError **error)
   SpecConsumerState *consumer = &self->consumer;
   const gsize size = spec_shape_frame_bytes (&consumer->averager.plan->output);
   *frames = (SpecFrames){new_host_block (size, error), size, 1, consumer->group_is_padding,
-      consumer->group_times, FALSE};
+      consumer->group_times, .starts_run = FALSE};
   if (frames->block)
     spec_averager_finish (&consumer->averager, (float *) frames->block->data);
   else
@@ -209,7 +209,8 @@ finish_job (SpecStream *self, const SpecItem *item, SpecFrames *frames, GError *
     const gsize size = spec_segment_output_bytes (plan, &item->segment, FALSE);
     const guint count = spec_segment_output_frames (plan, &item->segment, FALSE);
     *frames = (SpecFrames){take_output (self, output, size, error), size, count,
-        count_padded_frames (plan, &item->segment, count), item->times, FALSE};
+        count_padded_frames (plan, &item->segment, count), item->times,
+        .run_samples = item->segment.run_samples == SPEC_RUN_OPEN ? 0 : item->segment.run_samples};
     return;
   }
   if (consumer->averager.frames == 0) {

@@ -24,6 +24,7 @@ typedef struct {
   guint padded_count;   /* the last so many lie in the zeros of pad-to-multiple */
   SpecFrameTimes times; /* without average-time, the timestamps are what get_time () gave */
   gboolean starts_run;  /* with average-time: no row came for the interval before */
+  gint64 run_samples;   /* if the run had ended when their job was made, and otherwise 0 */
 } SpecFrames;
 
 /* The consumer calls these, except for get_time (). Only the first two are required. */

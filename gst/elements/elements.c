@@ -10,6 +10,7 @@ spec_elements_register (GstPlugin *plugin)
   gboolean registered = TRUE;
 
   spec_set_spelling (SPEC_SPELLING_PROPERTY);
+  registered &= GST_ELEMENT_REGISTER (gpuistft, plugin);
   registered &= GST_ELEMENT_REGISTER (gpuspectrogram, plugin);
   registered &= GST_ELEMENT_REGISTER (gpuspectrum, plugin);
   registered &= GST_ELEMENT_REGISTER (recordingsrc, plugin);

@@ -8,11 +8,22 @@
 /* `plugin` is NULL in a program that links the elements statically. */
 gboolean spec_elements_register (GstPlugin *plugin);
 
+GST_ELEMENT_REGISTER_DECLARE (gpuistft);
 GST_ELEMENT_REGISTER_DECLARE (recordingsrc);
 GST_ELEMENT_REGISTER_DECLARE (spectrogramclip);
 GST_ELEMENT_REGISTER_DECLARE (spectrogramsink);
 GST_ELEMENT_REGISTER_DECLARE (spectrogramsrc);
 GST_ELEMENT_REGISTER_DECLARE (spectrogramtimes);
+
+/* It is set up with the class of gpuspectrogram. */
+GST_DEBUG_CATEGORY_EXTERN (spec_spectrogram_debug);
+
+/* What a latency query allows for computing a live batch. */
+#define SPEC_WORK_LATENCY (5 * GST_MSECOND)
+
+/* A first output that takes longer could leave the other branches of a tee stuck in preroll: their
+ * queues hold a second, or 200 buffers. A GAP event then lets our own sinks preroll. */
+#define SPEC_LATE_FIRST_OUTPUT (100 * GST_MSECOND)
 
 /* The outermost bin around `element`, or else the element itself. Unref it. */
 GstElement *spec_element_get_outermost (GstElement *element);

@@ -2,9 +2,13 @@ elements_sources = files(
   'clip/format.c',
   'clip/gstspectrogramclip.c',
   'elements.c',
+  'inverse/batches.c',
+  'inverse/caps.c',
+  'inverse/gstgpuistft.c',
   'meta-queue.c',
   'properties.c',
   'refusal.c',
+  'report.c',
   'sink/gstspectrogramsink.c',
   'source/gstrecordingsrc.c',
   'spectrogram/audio.c',
@@ -23,6 +27,7 @@ elements_sources = files(
   'spectrum/windows.c',
   'stored/gstspectrogramsrc.c',
   'times/gstspectrogramtimes.c',
+  'upstream.c',
 )
 
 elements_needs = [

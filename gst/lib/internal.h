@@ -19,7 +19,35 @@ void spec_buffer_add_audio_time (GstBuffer *buffer, GstClockTime audio_time);
 /* The buffer's first `frames` frames hold audio, and the rest is padding. */
 void spec_buffer_add_audio_frames (GstBuffer *buffer, guint64 frames);
 
-/* Whether it is one of those three. */
+/* Frames do not show exactly how long their audio was, which the inverse must know. So complex
+ * spectra tell a run's length, in samples at the analysis rate, in two ways. An event follows every
+ * run, even if its last frame has left before its end was known. The buffers that are made after
+ * that have a meta too, which unlike the event passes from an appsink to an appsrc.
+ * The two getters give -1 where no length is told. */
+#define SPEC_RUN_END_EVENT "spectrogram-run-end"
+#define SPEC_MOST_RUN_LENGTH (G_GUINT64_CONSTANT (1) << 60)
+
+void spec_buffer_add_run_length (GstBuffer *buffer, gint64 length);
+gint64 spec_buffer_get_run_length (GstBuffer *buffer);
+
+static inline GstEvent *
+spec_run_end_event_new (guint64 length)
+{
+  return gst_event_new_custom (GST_EVENT_CUSTOM_DOWNSTREAM,
+      gst_structure_new (SPEC_RUN_END_EVENT, "length", G_TYPE_UINT64, length, NULL));
+}
+
+static inline gint64
+spec_run_end_event_get_length (GstEvent *event)
+{
+  guint64 length = G_MAXUINT64;
+  if (GST_EVENT_TYPE (event) == GST_EVENT_CUSTOM_DOWNSTREAM &&
+      gst_event_has_name (event, SPEC_RUN_END_EVENT))
+    gst_structure_get_uint64 (gst_event_get_structure (event), "length", &length);
+  return length > SPEC_MOST_RUN_LENGTH ? -1 : (gint64) length;
+}
+
+/* Whether it is one of the metas above. */
 gboolean spec_meta_is_ours (const GstMeta *meta);
 
 /* A GAP for live input that is overdue. It ends no run, since the audio may still come. */

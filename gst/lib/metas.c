@@ -5,6 +5,11 @@
 #define SPEC_AUDIO_TIME_FIELD "audio-time"
 #define SPEC_PADDING_META "GpuSpectrogramPaddingMeta"
 #define SPEC_AUDIO_FRAMES_FIELD "audio-frames"
+#define SPEC_RUN_META "GpuSpectrogramRunMeta"
+#define SPEC_RUN_LENGTH_FIELD "length"
+
+static const char *const custom_metas[] = {
+    SPEC_AVERAGE_META, SPEC_PADDING_META, SPEC_RUN_META, NULL};
 
 void
 spec_buffer_add_utc (GstBuffer *buffer, GstClockTime utc)
@@ -25,8 +30,7 @@ spec_meta_is_ours (const GstMeta *meta)
 {
   if (meta->info->api == GST_REFERENCE_TIMESTAMP_META_API_TYPE)
     return is_utc ((const GstReferenceTimestampMeta *) meta);
-  const char *name = g_type_name (meta->info->type);
-  return g_str_equal (name, SPEC_AVERAGE_META) || g_str_equal (name, SPEC_PADDING_META);
+  return g_strv_contains (custom_metas, g_type_name (meta->info->type));
 }
 
 GstClockTime
@@ -49,11 +53,10 @@ add_number (GstBuffer *buffer, const char *name, const char *field, guint64 numb
 {
   static gsize registered;
   if (g_once_init_enter (&registered)) {
-    const char *names[] = {SPEC_AVERAGE_META, SPEC_PADDING_META};
     const char *no_tags[] = {NULL};
-    for (guint i = 0; i < G_N_ELEMENTS (names); i++)
-      if (!gst_meta_get_info (names[i]))
-        gst_meta_register_custom (names[i], no_tags, NULL, NULL, NULL);
+    for (guint i = 0; custom_metas[i]; i++)
+      if (!gst_meta_get_info (custom_metas[i]))
+        gst_meta_register_custom (custom_metas[i], no_tags, NULL, NULL, NULL);
     g_once_init_leave (&registered, 1);
   }
   GstCustomMeta *meta = gst_buffer_add_custom_meta (buffer, name);
@@ -96,4 +99,17 @@ gpu_spectrogram_buffer_get_audio_frames (GstBuffer *buffer)
   g_return_val_if_fail (GST_IS_BUFFER (buffer), -1);
   const guint64 frames = get_number (buffer, SPEC_PADDING_META, SPEC_AUDIO_FRAMES_FIELD);
   return frames > G_MAXINT64 ? -1 : (gint64) frames;
+}
+
+void
+spec_buffer_add_run_length (GstBuffer *buffer, gint64 length)
+{
+  add_number (buffer, SPEC_RUN_META, SPEC_RUN_LENGTH_FIELD, length);
+}
+
+gint64
+spec_buffer_get_run_length (GstBuffer *buffer)
+{
+  const guint64 length = get_number (buffer, SPEC_RUN_META, SPEC_RUN_LENGTH_FIELD);
+  return length > SPEC_MOST_RUN_LENGTH ? -1 : (gint64) length;
 }

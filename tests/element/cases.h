@@ -10,6 +10,7 @@ void add_time_tests (TCase *tcase);
 void add_dropout_tests (TCase *tcase);
 void add_resampling_tests (TCase *tcase);
 void add_interval_tests (TCase *tcase);
+void add_inverse_tests (TCase *tcase);
 void add_live_tests (TCase *tcase);
 void add_meta_tests (TCase *tcase);
 void add_flow_tests (TCase *tcase);

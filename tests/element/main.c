@@ -20,6 +20,7 @@ main (int argc, char **argv)
   add_memory_tests (spec_rig_add_tcase (suite, "memory"));
   add_tensor_tests (spec_rig_add_tcase (suite, "tensors"));
   add_clip_tests (spec_rig_add_tcase (suite, "clips"));
+  add_inverse_tests (spec_rig_add_tcase (suite, "inverse"));
   add_pipeline_tests (spec_rig_add_tcase (suite, "pipelines"));
   return gst_check_run_suite (suite, "gpuspectrogram", __FILE__);
 }

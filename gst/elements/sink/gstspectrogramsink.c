@@ -209,6 +209,9 @@ fields_to_json (const GstStructure *fields)
   for (gint i = 0; i < gst_structure_n_fields (fields); i++) {
     const char *name = gst_structure_nth_field_name (fields, i);
     const GValue *value = gst_structure_get_value (fields, name);
+    /* It is no setting, and the other ways to a result do not write it. */
+    if (g_str_equal (name, "channel-mask"))
+      continue;
     g_autofree char *valid_name = g_utf8_make_valid (name, -1);
     if (!spec_json_set_value (object, valid_name, value)) {
       g_autofree char *text = gst_value_serialize (value);

@@ -108,11 +108,25 @@ set_field (const char *name, const GValue *value, gpointer fields)
   gst_structure_set_value (fields, name, is_fraction ? &fraction : value);
 }
 
+guint64
+spec_caps_get_kept_mask (const SpecPlan *plan, const GstCaps *input)
+{
+  guint64 mask = 0;
+  if (plan->settings.output == SPEC_OUTPUT_COMPLEX && plan->output.channels > 2 &&
+      plan->output.channels == plan->input.channels)
+    gst_structure_get (
+        gst_caps_get_structure (input, 0), "channel-mask", GST_TYPE_BITMASK, &mask, NULL);
+  return mask;
+}
+
 GstCaps *
-spec_caps_describe_output (const SpecPlan *plan)
+spec_caps_describe_output (const SpecPlan *plan, const GstCaps *input)
 {
   GstStructure *fields = gst_structure_new_empty (GPU_SPECTROGRAM_MEDIA_TYPE);
   spec_plan_foreach_field (plan, set_field, fields);
+  const guint64 mask = spec_caps_get_kept_mask (plan, input);
+  if (mask)
+    gst_structure_set (fields, "channel-mask", GST_TYPE_BITMASK, mask, NULL);
   return gst_caps_new_full (fields, NULL);
 }
 

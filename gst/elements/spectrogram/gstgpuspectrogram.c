@@ -16,9 +16,6 @@
 
 GST_DEBUG_CATEGORY (spec_spectrogram_debug);
 
-/* What the latency query allows for computing a live batch. */
-#define WORK_LATENCY (5 * GST_MSECOND)
-
 G_DEFINE_TYPE (GstGpuSpectrogram, gst_gpu_spectrogram, GST_TYPE_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE (
     gpuspectrogram, "gpuspectrogram", GST_RANK_NONE, GST_TYPE_GPU_SPECTROGRAM);
@@ -208,30 +205,9 @@ gst_gpu_spectrogram_sink_query (GstPad *pad, GstObject *parent, GstQuery *query)
 }
 
 static gboolean
-accepts_seek (GstGpuSpectrogram *self, GstEvent *event)
-{
-  gdouble rate;
-  GstFormat format;
-  gst_event_parse_seek (event, &rate, &format, NULL, NULL, NULL, NULL, NULL);
-  if (rate < 0)
-    GST_ELEMENT_WARNING (self, CORE, SEEK,
-        ("The seek was refused: spectra can only be made of audio that plays forwards."), (NULL));
-  return rate > 0 && format == GST_FORMAT_TIME;
-}
-
-static gboolean
 gst_gpu_spectrogram_src_event (GstPad *pad, GstObject *parent, GstEvent *event)
 {
-  GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (parent);
-  /* A late picture is no reason for upstream to drop audio. */
-  const gboolean is_qos = GST_EVENT_TYPE (event) == GST_EVENT_QOS;
-  if (is_qos || (GST_EVENT_TYPE (event) == GST_EVENT_SEEK && !accepts_seek (self, event))) {
-    GST_LOG_OBJECT (pad, "dropping %" GST_PTR_FORMAT, event);
-    gst_event_unref (event);
-    return is_qos;
-  }
-  GST_DEBUG_OBJECT (pad, "passing %" GST_PTR_FORMAT " upstream", event);
-  return gst_pad_push_event (self->sinkpad, event);
+  return spec_pass_event_upstream (GST_GPU_SPECTROGRAM (parent)->sinkpad, event);
 }
 
 static gboolean
@@ -242,36 +218,19 @@ query_latency (GstGpuSpectrogram *self, GstQuery *query)
 
   GST_OBJECT_LOCK (self);
   const GstClockTime own = spec_time_add (
-      self->frame_latency, spec_time_add (self->properties.options.max_latency, WORK_LATENCY));
+      self->frame_latency, spec_time_add (self->properties.options.max_latency, SPEC_WORK_LATENCY));
   GST_OBJECT_UNLOCK (self);
   GST_DEBUG_OBJECT (self, "adding %" GST_TIME_FORMAT " of latency", GST_TIME_ARGS (own));
   spec_latency_add_to_query (query, own);
   return TRUE;
 }
 
-/* Upstream's bytes and samples are not the output's, so only times pass. */
 static gboolean
 gst_gpu_spectrogram_src_query (GstPad *pad, GstObject *parent, GstQuery *query)
 {
-  GstFormat format = GST_FORMAT_TIME;
-  switch (GST_QUERY_TYPE (query)) {
-    case GST_QUERY_LATENCY:
-      return query_latency (GST_GPU_SPECTROGRAM (parent), query);
-    case GST_QUERY_CONVERT:
-      return FALSE;
-    case GST_QUERY_POSITION:
-      gst_query_parse_position (query, &format, NULL);
-      break;
-    case GST_QUERY_DURATION:
-      gst_query_parse_duration (query, &format, NULL);
-      break;
-    case GST_QUERY_SEEKING:
-      gst_query_parse_seeking (query, &format, NULL, NULL, NULL);
-      break;
-    default:
-      break;
-  }
-  return format == GST_FORMAT_TIME && gst_pad_query_default (pad, parent, query);
+  return GST_QUERY_TYPE (query) == GST_QUERY_LATENCY
+      ? query_latency (GST_GPU_SPECTROGRAM (parent), query)
+      : spec_pass_query_upstream (pad, query);
 }
 
 static gboolean
@@ -292,7 +251,7 @@ check_properties (GstGpuSpectrogram *self, const SpecOptions *options)
 
   g_autoptr (GError) error = NULL;
   if (!spec_executor_check (&settings, options, &error))
-    spec_report_error (self, error);
+    spec_report_error (&self->report, error);
   return error == NULL;
 }
 
@@ -315,7 +274,7 @@ gst_gpu_spectrogram_change_state (GstElement *element, GstStateChange transition
   if (transition == GST_STATE_CHANGE_READY_TO_NULL)
     g_clear_pointer (&self->cuda_start, g_thread_join);
   if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
-    spec_report_reset (self);
+    spec_report_reset (&self->report);
     if (!check_properties (self, &options))
       return GST_STATE_CHANGE_FAILURE;
   }
@@ -345,7 +304,7 @@ gst_gpu_spectrogram_finalize (GObject *object)
   GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (object);
   reset_streaming (self);
   spec_stream_free (self->stream);
-  spec_report_reset (self);
+  spec_report_reset (&self->report);
   spec_choices_clear (&self->properties.choices);
   spec_choices_clear (&self->properties.committed);
   spec_meta_queue_clear (&self->metas);
@@ -410,6 +369,7 @@ new_pad (GstGpuSpectrogram *self, const char *name)
 static void
 gst_gpu_spectrogram_init (GstGpuSpectrogram *self)
 {
+  self->report.element = GST_ELEMENT (self);
   self->sinkpad = new_pad (self, "sink");
   gst_pad_set_chain_function (self->sinkpad, spec_input_chain);
   gst_pad_set_event_function (self->sinkpad, gst_gpu_spectrogram_sink_event);

@@ -4,9 +4,7 @@
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
 
-/* A first frame that takes longer could leave the other branches of a tee stuck in preroll: their
- * queues hold a second, or 200 buffers. A GAP event then lets our own sinks preroll. */
-#define LATE_FIRST_FRAME (100 * GST_MSECOND)
+/* A first frame that needs so many buffers is late too; see SPEC_LATE_FIRST_OUTPUT. */
 #define LATE_FIRST_FRAME_BUFFERS 100
 
 guint64
@@ -178,7 +176,12 @@ end_run_locked (GstGpuSpectrogram *self, const char *cause)
   if (samples == 0)
     return TRUE;
   GST_DEBUG_OBJECT (self, "the run ends after %" G_GINT64_FORMAT " samples: %s", samples, cause);
-  const gboolean ended = make_room_for_padding_locked (self) && spec_stream_end_run (self->stream);
+  const SpecPlan *plan = spec_get_plan_locked (self);
+  const gboolean ended = make_room_for_padding_locked (self) &&
+      spec_stream_end_run (self->stream) &&
+      (plan->settings.output != SPEC_OUTPUT_COMPLEX ||
+          queue_event_locked (
+              self, spec_run_end_event_new (spec_plan_run_samples (plan, samples))));
   self->input.silence.longest_pause = 0;
   spec_stream_count_runs (self->stream, &self->input.run_count);
   forget_run_locked (self);
@@ -267,16 +270,7 @@ static SpecWorkload
 ask_upstream_locked (GstGpuSpectrogram *self)
 {
   SpecWorkload workload = {.use = SPEC_USE_STREAM, .cuda = self->cuda};
-  g_autoptr (GstQuery) latency = gst_query_new_latency ();
-  GstClockTime least = 0;
-  if (gst_pad_peer_query (self->sinkpad, latency))
-    gst_query_parse_latency (latency, &workload.live, &least, NULL);
-  self->input.live_latency = workload.live ? least : GST_CLOCK_TIME_NONE;
-  gint64 duration;
-  if (!workload.live && gst_pad_peer_query_duration (self->sinkpad, GST_FORMAT_TIME, &duration))
-    workload.duration = MAX (duration, 0);
-  GST_DEBUG_OBJECT (self, "upstream is %slive, and lasts %" GST_TIME_FORMAT " (0 is unknown)",
-      workload.live ? "" : "not ", GST_TIME_ARGS (workload.duration));
+  self->input.live_latency = spec_ask_upstream (self->sinkpad, &workload);
   return workload;
 }
 
@@ -316,7 +310,8 @@ open_stream_locked (GstGpuSpectrogram *self, GError **error)
     GST_ELEMENT_WARNING (self, RESOURCE, SETTINGS, ("%s", plan->warning), (NULL));
   update_latency (self, plan);
 
-  g_autoptr (GstCaps) caps = spec_caps_describe_output (plan);
+  g_autoptr (GstCaps) caps = spec_caps_describe_output (plan, input->caps);
+  input->sent_mask = spec_caps_get_kept_mask (plan, input->caps);
   return spec_input_send_event_locked (self, gst_event_new_caps (caps));
 }
 
@@ -387,7 +382,8 @@ update_stream_locked (GstGpuSpectrogram *self)
   spec_properties_copy_settings (self, input->tuning, &settings);
 
   const SpecPlan *plan = spec_get_plan_locked (self);
-  const gboolean input_stays = plan && same_input (&plan->input, &input->format);
+  const gboolean input_stays = plan && same_input (&plan->input, &input->format) &&
+      spec_caps_get_kept_mask (plan, input->caps) == input->sent_mask;
   const gint required_rate = spec_caps_get_required_rate (&settings);
   if (plan && (input_stays || input->asked_for_rate) &&
       waits_for_rate_locked (self, required_rate)) {
@@ -607,7 +603,7 @@ first_frame_is_late_locked (GstGpuSpectrogram *self)
   GST_OBJECT_LOCK (self);
   const GstClockTime latency = self->frame_latency;
   GST_OBJECT_UNLOCK (self);
-  return self->input.settings.average == 0 || latency > LATE_FIRST_FRAME;
+  return self->input.settings.average == 0 || latency > SPEC_LATE_FIRST_OUTPUT;
 }
 
 /* `time` is where the next run starts, in case none is open. */

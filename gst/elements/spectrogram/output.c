@@ -6,111 +6,12 @@
 #include "gst/lib/internal.h"
 
 void
-spec_report_reset (GstGpuSpectrogram *self)
-{
-  GST_OBJECT_LOCK (self);
-  g_free (self->report.variant);
-  g_free (self->report.reason);
-  self->report = (SpecReport){0};
-  GST_OBJECT_UNLOCK (self);
-}
-
-/* Sets a flag, and returns whether it was clear. */
-static gboolean
-is_first_time (GstGpuSpectrogram *self, gboolean *flag)
-{
-  GST_OBJECT_LOCK (self);
-  const gboolean first = !*flag;
-  *flag = TRUE;
-  GST_OBJECT_UNLOCK (self);
-  return first;
-}
-
-static void
-post (GstGpuSpectrogram *self, GstMessageType type, const GError *cause, char *text)
-{
-  GQuark domain = cause->domain;
-  gint code = cause->code;
-  if (domain == SPEC_ERROR) {
-    static const GstResourceError codes[] = {
-        [SPEC_ERROR_SETTINGS] = GST_RESOURCE_ERROR_SETTINGS,
-        [SPEC_ERROR_UNSUPPORTED] = GST_RESOURCE_ERROR_SETTINGS,
-        [SPEC_ERROR_NO_GPU] = GST_RESOURCE_ERROR_NOT_FOUND,
-        [SPEC_ERROR_NO_MEMORY] = GST_RESOURCE_ERROR_NO_SPACE_LEFT,
-        [SPEC_ERROR_GPU_FAILED] = GST_RESOURCE_ERROR_FAILED,
-    };
-    domain = GST_RESOURCE_ERROR;
-    code = codes[code];
-  }
-  GST_WARNING_OBJECT (self, "%s", text);
-  gst_element_message_full (
-      GST_ELEMENT (self), type, domain, code, text, NULL, __FILE__, GST_FUNCTION, __LINE__);
-}
-
-void
-spec_report_error (GstGpuSpectrogram *self, const GError *error)
-{
-  if (is_first_time (self, &self->report.posted_error))
-    post (self, GST_MESSAGE_ERROR, error, g_strdup (error->message));
-}
-
-static void
-report_backend (GstGpuSpectrogram *self, const SpecExecutorStatus *status)
-{
-  const GError *cause = status->fall_back_cause;
-  SpecReport *stats = &self->report;
-  GST_INFO_OBJECT (self, "the back end is %s: %s", status->backend->name, status->reason);
-
-  GST_OBJECT_LOCK (self);
-  const gboolean changed = stats->backend != status->backend->name;
-  stats->backend = status->backend->name;
-  g_free (stats->variant);
-  stats->variant = g_strdup (status->variant);
-  g_free (stats->reason);
-  stats->reason = g_strdup (status->reason);
-  stats->batch_frames = status->batch_frames;
-  stats->fall_backs += cause != NULL;
-  GST_OBJECT_UNLOCK (self);
-
-  if (cause && is_first_time (self, &self->report.warned_of_cpu))
-    post (self, GST_MESSAGE_WARNING, cause,
-        g_strconcat (cause->message, " The CPU takes over.", NULL));
-  if (changed)
-    g_object_notify (G_OBJECT (self), "active-backend");
-}
-
-void
 spec_report_executor (gpointer element)
 {
   GstGpuSpectrogram *self = element;
   const SpecExecutorStatus status =
       spec_executor_get_status (spec_stream_get_executor (self->stream));
-  GST_OBJECT_LOCK (self);
-  self->report.host_bytes = status.host_bytes;
-  self->report.device_bytes = status.device_bytes;
-  GST_OBJECT_UNLOCK (self);
-  if (status.backend)
-    report_backend (self, &status);
-}
-
-GstStructure *
-spec_report_get_stats (const GstGpuSpectrogram *self)
-{
-  const SpecReport *stats = &self->report;
-  /* clang-format off */
-  return gst_structure_new ("application/x-gpuspectrogram-stats",
-      "frames", G_TYPE_UINT64, stats->frames,
-      "batches", G_TYPE_UINT64, stats->batches,
-      "batches-in-place", G_TYPE_UINT64, stats->batches_in_place,
-      "batch-frames", G_TYPE_UINT, stats->batch_frames,
-      "host-bytes", G_TYPE_UINT64, stats->host_bytes,
-      "device-bytes", G_TYPE_UINT64, stats->device_bytes,
-      "fall-backs", G_TYPE_UINT, stats->fall_backs,
-      "backend", G_TYPE_STRING, stats->backend,
-      "variant", G_TYPE_STRING, stats->variant,
-      "reason", G_TYPE_STRING, stats->reason,
-      NULL);
-  /* clang-format on */
+  spec_report_status (&self->report, &status);
 }
 
 void
@@ -182,7 +83,7 @@ void
 spec_output_fail (GstGpuSpectrogram *self, const GError *error)
 {
   /* In this order, so that upstream's general error cannot come before the cause. */
-  spec_report_error (self, error);
+  spec_report_error (&self->report, error);
   GST_OBJECT_LOCK (self);
   self->flow = GST_FLOW_ERROR;
   GST_OBJECT_UNLOCK (self);
@@ -205,7 +106,8 @@ warn_of_spoiled_frame (GstGpuSpectrogram *self, const SpecFrames *frames)
   const gsize index = frames->block->kind == SPEC_MEMORY_DEVICE
       ? frames->count
       : spec_find_spoiled_frame (plan, frames->block->data, frames->count);
-  if (index == frames->count || !is_first_time (self, &self->report.warned_of_spoiled_frame))
+  if (index == frames->count ||
+      !spec_report_is_first_time (&self->report, &self->report.warned_of_spoiled_frame))
     return;
   const guint64 offset = spec_frame_period_times (spec_plan_describe_frames (plan).period, index);
   g_autofree char *warning =
@@ -243,6 +145,9 @@ spec_output_take_frames (gpointer data, const SpecFrames *frames)
     spec_buffer_add_audio_time (buffer, frames->times.audio_time);
   if (frames->padded_count > 0)
     spec_buffer_add_audio_frames (buffer, frames->count - frames->padded_count);
+  const SpecPlan *plan = spec_executor_get_plan (spec_stream_get_executor (self->stream));
+  if (frames->run_samples > 0 && plan->settings.output == SPEC_OUTPUT_COMPLEX)
+    spec_buffer_add_run_length (buffer, frames->run_samples);
   spec_meta_queue_attach (&self->metas, buffer, find_audio_end (self, frames));
 
   const GstFlowReturn flow = spec_output_get_flow (self);
@@ -303,8 +208,5 @@ void
 spec_output_note_job (gpointer data, gboolean read_in_place)
 {
   GstGpuSpectrogram *self = data;
-  GST_OBJECT_LOCK (self);
-  self->report.batches++;
-  self->report.batches_in_place += read_in_place;
-  GST_OBJECT_UNLOCK (self);
+  spec_report_batch (&self->report, read_in_place);
 }

@@ -7,13 +7,14 @@
 
 #include "engine/run/stream.h"
 #include "engine/run/watch.h"
+#include "gst/elements/elements.h"
 #include "gst/elements/meta-queue.h"
-#include "gst/elements/properties.h"
+#include "gst/elements/report.h"
 #include "gst/elements/spectrogram/dropouts.h"
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
 #include "gst/elements/spectrogram/utc.h"
+#include "gst/elements/upstream.h"
 
-GST_DEBUG_CATEGORY_EXTERN (spec_spectrogram_debug);
 #define GST_CAT_DEFAULT spec_spectrogram_debug
 
 /* Guarded by the element's object lock. */
@@ -25,24 +26,6 @@ typedef struct {
   gboolean owes_token;   /* a change got none, because too many were out */
   gboolean changed;      /* since the stream was last brought into line */
 } SpecProperties;
-
-/* The stats property, and what has been posted. Guarded by the element's object lock. */
-typedef struct {
-  const char *backend; /* NULL until one has opened */
-  char *variant;
-  char *reason;
-  guint batch_frames;
-  guint64 host_bytes;
-  guint64 device_bytes;
-  guint64 frames;
-  guint64 batches;
-  guint64 batches_in_place;
-  guint fall_backs;
-
-  gboolean warned_of_cpu;
-  gboolean warned_of_spoiled_frame;
-  gboolean posted_error; /* since the last flush */
-} SpecReport;
 
 /* When live input arrives. Times are in microseconds, and monotonic. */
 typedef struct {
@@ -57,6 +40,7 @@ typedef struct {
 typedef struct {
   GstCaps *caps;
   SpecInput format;
+  guint64 sent_mask;     /* the channel-mask of the output's caps, or 0 */
   SpecSettings settings; /* that the stream was opened with */
   SpecOptions options;   /* the properties as they were when last looked at */
   SpecTimeline timeline;
@@ -153,7 +137,10 @@ GstCaps *spec_caps_offer_input (GstPad *sinkpad, const SpecSettings *settings, G
 
 gboolean spec_caps_read_input (const GstCaps *caps, SpecInput *input, GError **error);
 
-GstCaps *spec_caps_describe_output (const SpecPlan *plan);
+/* The input's channel-mask if the inverse needs it to place the channels, and otherwise 0. */
+guint64 spec_caps_get_kept_mask (const SpecPlan *plan, const GstCaps *input);
+
+GstCaps *spec_caps_describe_output (const SpecPlan *plan, const GstCaps *input);
 
 /* Posts which properties to set, if downstream cannot take the output's caps. */
 void spec_caps_explain_refusal (GstPad *srcpad);
@@ -239,17 +226,8 @@ gboolean spec_output_is_flowing (GstGpuSpectrogram *self);
 /* The flow, for the chain function to return. */
 GstFlowReturn spec_output_tell_upstream (GstGpuSpectrogram *self);
 
-/* Back to the state before any stream; also frees what the report holds. */
-void spec_report_reset (GstGpuSpectrogram *self);
-
-/* Posts the first error since the last flush, and no other. */
-void spec_report_error (GstGpuSpectrogram *self, const GError *error);
-
 /* Call this after the executor has opened, closed or changed its back end. */
 void spec_report_executor (gpointer element);
-
-/* The object lock must be held. */
-GstStructure *spec_report_get_stats (const GstGpuSpectrogram *self);
 
 /* memory.c */
 

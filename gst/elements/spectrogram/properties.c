@@ -1,11 +1,6 @@
 /* The properties, and when the stream may take a change of them. */
 #include "gst/elements/spectrogram/private.h"
 
-enum {
-  PROP_ACTIVE_BACKEND = SPEC_FIRST_OWN_PROPERTY,
-  PROP_STATS,
-};
-
 /* GObject's queue of notifications is finite, and an application may keep it frozen. */
 #define MOST_TOKENS 1000
 
@@ -128,33 +123,17 @@ static void
 get_property (GObject *object, guint id, GValue *value, GParamSpec *pspec)
 {
   GstGpuSpectrogram *self = GST_GPU_SPECTROGRAM (object);
-  GST_OBJECT_LOCK (self);
-  if (id == PROP_ACTIVE_BACKEND)
-    g_value_set_static_string (value, self->report.backend);
-  else if (id == PROP_STATS)
-    g_value_take_boxed (value, spec_report_get_stats (self));
-  else
-    spec_properties_get_choice (&self->properties.choices, id, value);
-  GST_OBJECT_UNLOCK (self);
+  spec_report_get_property (&self->report, &self->properties.choices, id, value);
 }
 
 void
 spec_properties_install (GObjectClass *klass)
 {
-  const GParamFlags read_only = G_PARAM_READABLE | G_PARAM_STATIC_STRINGS;
-
   klass->set_property = set_property;
   klass->get_property = get_property;
   klass->dispatch_properties_changed = dispatch_properties_changed;
   spec_properties_install_group (klass, SPEC_GROUP_ANALYSIS);
-  spec_properties_install_group (klass, SPEC_GROUP_RUNNING);
-  g_object_class_install_property (klass, PROP_ACTIVE_BACKEND,
-      g_param_spec_string ("active-backend", "Active back end",
-          "The back end in use: fused, cufft or cpu (NULL until caps arrive)", NULL, read_only));
-  g_object_class_install_property (klass, PROP_STATS,
-      g_param_spec_boxed ("stats", "Statistics",
-          "Frames, batches, bytes of memory held, fall-backs, and why this back end runs",
-          GST_TYPE_STRUCTURE, read_only));
+  spec_report_install_properties (klass);
 }
 
 void
