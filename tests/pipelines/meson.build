@@ -14,12 +14,14 @@ command_on_double = executable('gpuspectrogram-on-double', 'on-double.c',
   dependencies: [command_dep, support_dep])
 
 foreach name : ['applications', 'arrays', 'batch', 'batch_engine', 'check', 'command', 'docs',
-    'examples', 'install', 'levels', 'live', 'models', 'network', 'picture', 'plugins', 'replacing',
+    'examples', 'install', 'inverse',
+    'levels', 'live', 'models', 'network', 'picture', 'plugins', 'replacing',
     'scripts', 'seeking', 'split_levels', 'tools', 'waterfall']
   test('pipelines-' + name, test_python, suite: 'pipelines',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: pipelines_env,
-    depends: [core_plugin, c_example, command_on_double, tools, ffmpeg_module, typelib],
+    depends: [core_plugin, c_example, gate_example,
+      command_on_double, tools, ffmpeg_module, typelib],
     priority: name in ['batch', 'docs', 'live', 'picture'] ? long_test : 0,
     timeout: 600)
 endforeach

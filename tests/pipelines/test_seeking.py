@@ -25,6 +25,7 @@ class Watch:
     def __init__(self, element, faults):
         self.name, self.faults, self.lock = element.name, faults, threading.Lock()
         self.has_input = bool(element.sinkpads)
+        self.undoes_padding = element.get_factory().get_name() == "gpuistft"
         self.started, self.caps, self.flushing = False, None, False
         self.start_afresh(None)
         kinds = Gst.PadProbeType
@@ -49,6 +50,9 @@ class Watch:
 
     def note_input(self, event):
         if event.type == Event.SEGMENT:
+            # Audio needs no update that makes room for the frames of the padding.
+            if self.undoes_padding and self.segment and event.get_seqnum() == self.seqnum:
+                return
             self.waiting.append((event.type, describe(event.parse_segment(), "stop", "position")))
         elif event.type in (Event.SEGMENT_DONE, Event.EOS):
             self.waiting.append((event.type, event.get_seqnum()))
@@ -196,6 +200,7 @@ ANALYSES = [
     "gpuspectrogram fft-size=256 padding=reflect pad-to-multiple=2000 batch-frames=3",
     "gpuspectrogram fft-size=256 average-time=200000000 pad-to-multiple=400",
     "gpuspectrogram fft-size=256 padding=zero ! spectrogramclip frames=20",
+    "gpuspectrogram fft-size=256 padding=reflect output=complex ! gpuistft",
     *[f"gpuspectrogram fft-size=256 padding=zero ! spectrogramview ! {SMALL}"] * HAS_VIEW,
 ]
 
