@@ -221,7 +221,8 @@ json_object *
 spec_report_new (gint device, gboolean require_gpu)
 {
   static const char *const names[] = {"gpuspectrogram", "spectrogramclip", "spectrogramsink",
-      "spectrogramview", "recordingsrc", "gpuspectrum", "spectrogramsrc", "gpuistft"};
+      "spectrogramview", "recordingsrc", "gpuspectrum", "spectrogramsrc", "gpuistft",
+      "spectrogramtimes"};
   json_object *report = json_object_new_object ();
   spec_json_set_integer (report, "format_version", FORMAT_VERSION);
   describe_versions (add_object (report, "versions"));

@@ -32,7 +32,9 @@ class Inverse(Case):
         self.check(source, self.audio)
         self.check(f"{source} window-values=window.npy hop-size=200 ! queue", self.audio)
         self.check(f"{source} channel-mode=mix", self.audio.mean(axis=1, keepdims=True))
-        self.check(f"{source} ! spectrogramtimes ! gdppay ! gdpdepay ! spectrogramtimes", self.audio)
+        self.check(
+            f"{source} ! spectrogramtimes ! gdppay ! gdpdepay ! spectrogramtimes", self.audio
+        )
 
     def test_resampled_audio_has_the_analysis_rate(self):
         write_wav(self.folder / "in.wav", RATE, tone(500, RATE, 1.001))
@@ -42,7 +44,9 @@ class Inverse(Case):
         )
         given = np.fromfile(self.folder / "out.f32", np.float32)
         self.assertEqual(len(given), 11037)
-        np.testing.assert_allclose(given[500:11000][:-500], tone(500, 11025, 1)[500:10500], atol=1e-4)
+        np.testing.assert_allclose(
+            given[500:11000][:-500], tone(500, 11025, 1)[500:10500], atol=1e-4
+        )
 
     def test_a_stored_result_comes_back_to_its_last_hop(self):
         self.launch(f"recordingsrc location=in.wav ! {ANALYSIS} ! spectrogramsink location=z.npy")
