@@ -14,7 +14,7 @@
 #define GPU_LATENCY 50e-6
 
 /* The CPU's inverse takes about so many times as long as its analysis. */
-#define INVERSE_COST 2
+#define INVERSE_COST 2.0
 
 struct SpecInverter {
   SpecPlan *plan;

@@ -1,5 +1,4 @@
-/* A noise gate: a pad probe silences each bin below a threshold, and gpuistft makes audio of the
- * rest.
+/* A noise gate: a pad probe silences the weak bins, and gpuistft makes audio of the rest.
  *
  *   noise-gate [THRESHOLD_IN_DBFS [SOURCE [SINK]]]
  *

@@ -324,8 +324,7 @@ GST_START_TEST (test_a_seek_forgets_the_run_and_keeps_its_segment)
 }
 GST_END_TEST
 
-/* Each buffer is 30 ms later than its samples make it, so the output steps by 60 ms now and then.
- */
+/* Each buffer is 30 ms later than its samples make it, so the output makes steps of 60 ms. */
 GST_START_TEST (test_drift_moves_the_times_and_breaks_nothing)
 {
   g_autoptr (Trip) trip = new_trip (SMALL "max-latency=0", "", 1);

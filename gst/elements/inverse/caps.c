@@ -18,8 +18,7 @@ read_window (SpecChoices *choices, const GstCaps *caps, GError **error)
   return TRUE;
 }
 
-/* A setting that the caps leave out has its default. Complex spectra have no table but the window.
- */
+/* A setting that the caps leave out has its default. The only table can be the window. */
 static gboolean
 read_choices (SpecChoices *choices, const GstCaps *caps, GError **error)
 {

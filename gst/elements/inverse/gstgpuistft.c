@@ -5,8 +5,8 @@
  * analysis from the caps, and computes each buffer on the thread that brings it.
  *
  * |[
- * gst-launch-1.0 recordingsrc location=speech.flac ! gpuspectrogram output=complex padding=reflect
- * \ ! gpuistft ! wavenc ! filesink location=again.wav
+ * gst-launch-1.0 recordingsrc location=in.flac ! gpuspectrogram output=complex padding=reflect \
+ *     ! gpuistft ! wavenc ! filesink location=again.wav
  * ]|
  */
 #include <gst/audio/audio.h>
@@ -33,9 +33,8 @@ static GstStaticPadTemplate sink_template = GST_STATIC_PAD_TEMPLATE (
 
 static GstStaticPadTemplate src_template =
     GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS,
-        GST_STATIC_CAPS ("audio/x-raw, format = (string) " GST_AUDIO_NE (
-            F32) ", layout = (string) interleaved, rate = (int) [ 1, MAX ], "
-                 "channels = (int) [ 1, 256 ]"));
+        GST_STATIC_CAPS ("audio/x-raw, layout = (string) interleaved, rate = (int) [ 1, MAX ], "
+                         "channels = (int) [ 1, 256 ], format = (string) " GST_AUDIO_NE (F32)));
 
 G_DECLARE_FINAL_TYPE (GstGpuIstft, gst_gpu_istft, GST, GPU_ISTFT, GstElement)
 
@@ -46,6 +45,7 @@ struct _GstGpuIstft {
 
   /* Under the object lock. */
   SpecChoices choices;
+  SpecOptions options; /* that they give */
   SpecReport report;
   GstClockTime latency;
 
@@ -72,11 +72,10 @@ GST_ELEMENT_REGISTER_DEFINE (gpuistft, "gpuistft", GST_RANK_NONE, gst_gpu_istft_
 static SpecOptions
 get_options (GstGpuIstft *self)
 {
-  SpecAllSettings settings;
   GST_OBJECT_LOCK (self);
-  spec_choices_resolve_all (&self->choices, &settings);
+  const SpecOptions options = self->options;
   GST_OBJECT_UNLOCK (self);
-  return settings.options;
+  return options;
 }
 
 /* Runs */
@@ -157,8 +156,7 @@ find_length (const GstGpuIstft *self, gint64 frames)
   return MAX (self->run_length - dropped * self->plan->settings.hop_size, 0);
 }
 
-/* Adds `frames` frames of the buffer from number `first` on, and pushes the audio that they give.
- */
+/* Adds `frames` frames of the buffer from number `first` on, and pushes their audio. */
 static void
 invert (GstGpuIstft *self, GstBuffer *spectra, gsize first, gsize frames, gboolean ends)
 {
@@ -219,8 +217,7 @@ open_batches (GstGpuIstft *self, GstBuffer *first, const SpecOptions *options, G
 }
 
 /* Ends the run unless the buffer goes on with it, and then places the buffer in time. Where the
- * offsets count frames, they tell lost frames from the steps with which upstream follows a clock.
- */
+ * offsets count frames, they tell lost frames from upstream's steps to follow a clock. */
 static void
 follow_buffer (GstGpuIstft *self, GstBuffer *buffer, gsize frames, GstClockTime threshold)
 {
@@ -517,9 +514,13 @@ change_state (GstElement *element, GstStateChange transition)
 static void
 set_property (GObject *object, guint id, const GValue *value, GParamSpec *pspec)
 {
-  GST_OBJECT_LOCK (object);
-  spec_properties_set_choice (&GST_GPU_ISTFT (object)->choices, id, value);
-  GST_OBJECT_UNLOCK (object);
+  GstGpuIstft *self = GST_GPU_ISTFT (object);
+  SpecAllSettings settings;
+  GST_OBJECT_LOCK (self);
+  spec_properties_set_choice (&self->choices, id, value);
+  spec_choices_resolve_all (&self->choices, &settings);
+  self->options = settings.options;
+  GST_OBJECT_UNLOCK (self);
 }
 
 static void
@@ -565,6 +566,7 @@ gst_gpu_istft_class_init (GstGpuIstftClass *klass)
 static void
 gst_gpu_istft_init (GstGpuIstft *self)
 {
+  self->options = spec_default_options;
   self->report.element = GST_ELEMENT (self);
 
   self->sinkpad = gst_pad_new_from_static_template (&sink_template, "sink");
