@@ -101,6 +101,37 @@ GST_START_TEST (test_forced_back_end_posts_an_error)
 }
 GST_END_TEST
 
+static SpecStatus
+hang_now (SpecCudaStream *stream)
+{
+  g_atomic_int_set (&batches_until_hang, 0);
+  return SPEC_STATUS_NOT_READY;
+}
+
+GST_START_TEST (test_the_inverse_loses_nothing)
+{
+  hang_after (1);
+  ((SpecCudaApi *) spec_cuda)->stream_query = hang_now;
+  GstHarness *harness = gst_harness_new_parse (
+      "gpuspectrogram backend=cpu output=complex "
+      "padding=reflect ! gpuistft output-memory=device gpu-timeout=20000000");
+  const SpecRigRun run = {.input = SPEC_RIG_MONO, .signal = spec_signal_noise (3000, 0.5, 1)};
+  gst_harness_set_src_caps (harness, spec_rig_input_caps (&run.input));
+  gst_harness_push (harness, spec_run_buffer (&run, 0, 3000));
+  gst_harness_push_event (harness, gst_event_new_eos ());
+  g_autoptr (GstQuery) drain = gst_query_new_drain ();
+  gst_pad_peer_query (harness->srcpad, drain);
+
+  gsize size = 0;
+  g_autofree float *samples = (float *) gst_harness_take_all_data (harness, &size);
+  fail_unless (is_hanging () && size == 3000 * sizeof (float));
+  for (gint n = 0; n < 3000; n++)
+    if (!(fabs (samples[n] - run.signal.at (&run.signal, n, 0)) < 1e-6))
+      fail ("sample %d is wrong", n);
+  gst_harness_teardown (harness);
+}
+GST_END_TEST
+
 int
 main (int argc, char **argv)
 {
@@ -110,5 +141,6 @@ main (int argc, char **argv)
   TCase *tcase = spec_rig_add_tcase (suite, "hang");
   ADD_TABLE_TEST (tcase, test_auto_loses_nothing, settings);
   tcase_add_test (tcase, test_forced_back_end_posts_an_error);
+  tcase_add_test (tcase, test_the_inverse_loses_nothing);
   return gst_check_run_suite (suite, "hang", __FILE__);
 }
