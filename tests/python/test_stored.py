@@ -35,7 +35,9 @@ class Refused(Exception):
 def play(description, seek=None):
     """Returns the samples that reach the pipeline's end, if it has no sink of its own."""
     has_sink = "spectrogramsink" in description
-    pipeline = Gst.parse_launch(description + ("" if has_sink else " ! appsink name=end sync=false"))
+    pipeline = Gst.parse_launch(
+        description + ("" if has_sink else " ! appsink name=end sync=false")
+    )
     try:
         if pipeline.set_state(Gst.State.PAUSED) != Gst.StateChangeReturn.FAILURE and seek:
             pipeline.get_state(30 * SECOND)
@@ -179,7 +181,15 @@ class Streams(Stored):
             shutil.rmtree(self.out)
             self.out.mkdir()
             rows = read_rows(self.split(ending=ending))
-            for start, stop in (0, 1), (2.9, 3.3), (3, 20.01), (10, 19.5), (10, 11), (24, 99), (50, 60):
+            for start, stop in (
+                (0, 1),
+                (2.9, 3.3),
+                (3, 20.01),
+                (10, 19.5),
+                (10, 11),
+                (24, 99),
+                (50, 60),
+            ):
                 with self.subTest(ending, start=start):
                     part = [row for row in rows if start <= row["time"] / SECOND < stop]
                     expected = [row | {"starts_run": True} for row in part[:1]] + part[1:]
@@ -200,7 +210,9 @@ class Streams(Stored):
     def test_csv_gives_back_every_bit(self):
         for settings in "input-gain=1e-9", "input-gain=1e4", "log=db", "input-gain=0 log=ln":
             array = gs.load(self.store(f"fft-size=256 hop-size=50 {settings}", "a.npy"))
-            text = gs.load(self.store(f"fft-size=256 hop-size=50 {settings}", "a.csv", "format=csv"))
+            text = gs.load(
+                self.store(f"fft-size=256 hop-size=50 {settings}", "a.csv", "format=csv")
+            )
             self.assertEqual(text.values.tobytes(), array.values.tobytes())
 
     def test_a_later_file_plays_at_once(self):
@@ -423,7 +435,9 @@ class Damage(Stored):
         expected, rows = gs.load(path), read_rows(path)
         text = path.with_suffix(".json").read_text()
         as_floats = json.loads(text, parse_int=float)
-        as_integers = json.loads(text, parse_float=lambda t: int(t[:-2]) if t[-2:] == ".0" else float(t))
+        as_integers = json.loads(
+            text, parse_float=lambda t: int(t[:-2]) if t[-2:] == ".0" else float(t)
+        )
         for saved in (
             text.replace("\n", "\r\n").encode("utf-8-sig"),
             text.encode("utf-16"),
