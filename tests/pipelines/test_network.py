@@ -1,6 +1,7 @@
 """The manual's recipes for RTP, RTSP and spectra to another process, over loopback.
 
-The sender's tone steps up each half second, and each step must lie at its own time."""
+The sender's tone steps up each half second, and each step must lie at its own time. The jitter
+buffers go by RTP's timestamps alone here, or they would take a busy machine's delays for drift."""
 
 import itertools
 import json
@@ -73,7 +74,8 @@ class Losses(Network):
 
     def receive_rtp(self, title, payloader, *changes):
         own_port = "port=5004", "name=in address=127.0.0.1 port=0"
-        receiver = self.start(recipe(title, own_port, *changes))
+        no_drift = "rtpjitterbuffer", "rtpjitterbuffer mode=none"
+        receiver = self.start(recipe(title, own_port, no_drift, *changes))
         port = receiver.get_by_name("in").props.port
         sender = self.start(
             f"{self.source} ! {payloader} ! valve name=out ! udpsink host=127.0.0.1 port={port}"
@@ -91,7 +93,7 @@ class Losses(Network):
         heard = (spectra[:, 0].argmax(axis=1) - 16) / 4
         centres = (np.arange(len(heard)) * 256 + 512) / RATE
         for step in range(1, STEPS):
-            self.assertAlmostEqual(centres[heard == step][0], step / 2, delta=0.015)
+            self.assertAlmostEqual(centres[heard == step - 1][-1], step / 2, delta=0.015)
 
     def test_opus(self):
         self.receive_rtp("Opus over RTP", OPUS)
@@ -128,7 +130,8 @@ class Losses(Network):
         return f"127.0.0.1:{server.get_bound_port()}"
 
     def test_rtsp(self):
-        self.wait_for_end(self.start(recipe("A camera", ("camera.example", self.serve(PCM)))))
+        changes = ("camera.example", self.serve(PCM)), ("rtspsrc", "rtspsrc buffer-mode=none")
+        self.wait_for_end(self.start(recipe("A camera", *changes)))
         self.check_one_run()
 
 
