@@ -36,6 +36,9 @@ MOST_CHANNELS = 256
 MOST_CHANNELS_IN_CHUNK = 16
 _SAMPLES_PER_CHANNEL = 16
 
+# A workspace gets so many more bytes to be aligned in, since an allocator may promise less.
+WORKSPACE_ALIGNMENT = 256
+
 _LONG_LIST = 100
 _MOST_SAMPLES = 1 << 44
 
@@ -267,7 +270,8 @@ class Core:
             while needed := function(
                 self.handle, *call, stream, library.lend_workspace(x, size) if size else None
             ):
-                self._latest_workspaces[task] = (type(x), x.shape), (size := needed)
+                size = needed + WORKSPACE_ALIGNMENT
+                self._latest_workspaces[task] = (type(x), x.shape), size
         except MemoryError as error:
             library.make_room(x, error, may_retry)
             self._fill(library, x, task, function, call, may_retry=False)

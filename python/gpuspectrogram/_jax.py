@@ -17,6 +17,7 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 from . import _engine
 from ._core import (
+    WORKSPACE_ALIGNMENT,
     Axes,
     Core,
     check_lengths,
@@ -27,9 +28,6 @@ from ._core import (
     read_lengths,
 )
 from ._libraries import HOST, Library
-
-# Room to align the workspace in, since XLA promises less.
-_ALIGNMENT = 256
 
 
 def _find_device(x: Any) -> int:
@@ -68,7 +66,7 @@ def _call_engine(
                 "Compile this call under jax.default_device() of the GPU it runs on."
             )
 
-    workspace = jax.ShapeDtypeStruct((size + _ALIGNMENT,), "uint8")
+    workspace = jax.ShapeDtypeStruct((size + WORKSPACE_ALIGNMENT,), "uint8")
     return buffer_callback(fill, (workspace, jax.ShapeDtypeStruct(shape, dtype)))(*operands)[1]
 
 

@@ -309,6 +309,62 @@ class ArrayCases:
         self.assert_close(self.get(y), power(x))
         self.assertEqual(gs.Analyzer(RATE, **SMALL).stream().push(self.put(x[:0])).shape[0], 0)
 
+    def test_the_inverse_gives_the_samples_back(self):
+        for shape, settings in [
+            ((1000,), {"padding": "reflect"}),
+            ((3, 1001), {"padding": "zero", "fft_size": 150, "input_gain": -7}),
+            ((2, 1, 3, 999), {"padding": "kaldi", "window_size": 100, "window": "hamming"}),
+            ((2, 6000), {"padding": "reflect", "fft_size": 1024, "hop_size": 256}),
+        ]:
+            analyzer, x = gs.Analyzer(RATE, **SMALL | settings, output="complex"), noise(*shape)
+            y = self.get(analyzer.inverse(analyzer(self.put(x)), shape[-1]))
+            self.assertEqual(y.dtype, np.float32)
+            self.assert_close(y, x, 2e-6)
+
+    def test_the_inverse_has_the_length_that_is_asked_for(self):
+        analyzer, x = gs.Analyzer(RATE, **SMALL, output="complex", window="hamming"), noise(2, 900)
+        z = analyzer(self.put(x))
+        whole = np.pad(x[:, :888], [(0, 0), (0, 112)])
+        for length, expected in (None, 888), (0, 0), (np.int16(50), 50), (1000, 1000):
+            self.assert_close(self.get(analyzer.inverse(z, length)), whole[:, :expected])
+        self.assertEqual(analyzer.inverse(z[:0]).shape, (0, 888))
+        self.assertEqual(analyzer.inverse(z[:, :0]).shape, (2, 0))
+        self.assertEqual(self.get(analyzer.inverse(z[:, :0], 2)).tolist(), [[0, 0]] * 2)
+
+    def test_the_inverse_takes_any_strides_and_precision(self):
+        analyzer = gs.Analyzer(RATE, **SMALL, output="complex", padding="reflect")
+        z = noise(4, 2, 65, 130).view("complex64")
+        for name, view in {
+            "bins before frames": lambda z: z.swapaxes(-1, -2),
+            "every other row": lambda z: z[::2],
+            "rows swapped": lambda z: z.swapaxes(0, 1),
+            "some frames": lambda z: z[..., 3:50:2, :],
+            "conjugated": lambda z: z.conj(),
+        }.items():
+            with self.subTest(name):
+                expected = self.get(analyzer.inverse(self.put(view(z).copy())))
+                self.assert_close(self.get(analyzer.inverse(view(self.put(z)))), expected, 0)
+        wide = analyzer.inverse(self.put(z.astype("complex128")))
+        self.assert_close(self.get(wide), self.get(analyzer.inverse(self.put(z))), 0)
+
+    def test_the_inverse_names_what_is_wrong(self):
+        analyzer = gs.Analyzer(RATE, **SMALL, output="complex")
+        z = analyzer(self.put(noise(2, 900)))
+        self.assertRaisesRegex(TypeError, "complex spectra", analyzer.inverse, abs(z))
+        self.assertRaisesRegex(ValueError, "Pass z.swapaxes", analyzer.inverse, z.swapaxes(1, 2))
+        self.assertRaisesRegex(ValueError, r"frames, 65\], .* \(65,\)", analyzer.inverse, z[0, 0])
+        self.assertRaisesRegex(ValueError, "length=-1", analyzer.inverse, z, -1)
+        for length in 900.0, True, [900, 900]:
+            self.assertRaisesRegex(TypeError, "one whole number", analyzer.inverse, z, length)
+        for word, settings in {
+            "output=complex": {"output": "power"},
+            "remove_dc": {"remove_dc": True},
+            "hop_size=128": {"hop_size": 128},
+            "min_frequency": {"min_frequency": 500},
+        }.items():
+            with self.assertRaisesRegex(ValueError, word):
+                gs.Analyzer(RATE, **SMALL | {"output": "complex"} | settings).inverse(z)
+
     def test_threads_share_an_analyzer(self):
         analyzer = pickle.loads(pickle.dumps(gs.Analyzer(RATE, fft_size=150, hop_size=40)))
         signals = [noise(20000, seed=seed) for seed in range(16)]

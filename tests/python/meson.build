@@ -7,16 +7,31 @@ python_env = pipelines_env
 python_env.prepend('PYTHONPATH', meson.project_build_root() / 'python')
 foreach name, suite : {'numpy': 'python', 'files': 'python', 'values': 'python',
     'interfaces': 'python', 'stored': 'python',
-    'torch': 'gpu', 'drop_in': 'gpu', 'training': 'gpu', 'cupy': 'gpu', 'jax': 'gpu'}
+    'torch': 'gpu', 'drop_in': 'gpu', 'training': 'gpu', 'cupy': 'gpu', 'jax': 'gpu',
+    'torch-gradients': 'gpu', 'jax-gradients': 'gpu', 'full-card': 'gpu'}
   test('python-' + name, test_python, suite: suite,
-    args: [files('test_@0@.py'.format(name)), '--verbose'],
+    args: [files('test_@0@.py'.format(name.underscorify())), '--verbose'],
     env: python_env,
+    is_parallel: name != 'full-card', priority: name == 'full-card' ? lone_test : 0,
     depends: [python_modules, api_shared, extract_program, core_plugin, tools],
     timeout: 600)
 endforeach
 
-foreach name : ['torch', 'drop_in', 'torchaudio', 'training', 'jax']
-  test('python-@0@-cpu'.format(name), find_program('with-frameworks'), suite: 'frameworks',
-    args: [files('test_@0@.py'.format(name)), '--verbose'],
+with_frameworks = find_program('with-frameworks')
+foreach name : ['torch', 'drop_in', 'torchaudio', 'training', 'jax', 'torch-gradients',
+    'jax-gradients']
+  test('python-@0@-cpu'.format(name), with_frameworks, suite: 'frameworks',
+    args: [files('test_@0@.py'.format(name.underscorify())), '--verbose'],
     env: python_env, depends: python_modules, timeout: 900)
+endforeach
+
+engine_on_double = shared_module('_engine', 'on-double.c',
+  objects: python_modules[0].extract_all_objects(recursive: false),
+  name_prefix: '', name_suffix: 'abi3.so',
+  dependencies: [api_dep, support_dep, extension_dep])
+foreach name, cases : {'torch-gradients': ['Values'], 'jax-gradients': ['Values'], 'full-card': []}
+  test('python-@0@-double'.format(name), with_frameworks, suite: 'frameworks',
+    args: [files('on_double.py'), engine_on_double,
+      files('test_@0@.py'.format(name.underscorify())), cases, '--verbose'],
+    env: python_env, timeout: 900)
 endforeach
