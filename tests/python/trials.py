@@ -23,10 +23,7 @@ DEVICE = os.environ.get("GPUSPECTROGRAM_TEST_DEVICE", "cuda")
 DOUBLE = getattr(gs._core._engine, "double", None)  # on_double.py sets it
 ON_CPU = DEVICE == "cpu" and not DOUBLE
 ROUNDS = int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "0"))
-<<<<<<< Updated upstream
-=======
-SEED = int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "0"))
->>>>>>> Stashed changes
+FIRST_SEED = int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "1"))
 SIZES = 32, 64, 128, 256, 400, 512, 1024, 2048, 30, 150, 151, 77
 PADDINGS = "none", "zero", "reflect", "kaldi", "vocoder", "causal"
 WINDOWS = {
@@ -318,14 +315,13 @@ class TrialCases:
     rounds = 60
 
     def check_trials(self, make_trial, call):
-<<<<<<< Updated upstream
-        for seed in range(ROUNDS or self.rounds):
-=======
-        for seed in range(SEED, SEED + (ROUNDS or self.rounds)):
->>>>>>> Stashed changes
+        for seed in range(FIRST_SEED, FIRST_SEED + (ROUNDS or self.rounds)):
             trial = make_trial(seed)
             settings = trial.settings | ({"backend": "cpu"} if ON_CPU else {})
-            with self.subTest(seed=seed), warnings.catch_warnings(action="ignore"):
+            with (
+                self.subTest(GPUSPECTROGRAM_TEST_SEED=seed),
+                warnings.catch_warnings(action="ignore"),
+            ):
                 analyzer = gs.Analyzer(RATE, **settings)
                 function = functools.partial(call, analyzer, **trial.keywords)
                 result, gradient = self.differentiate(function, trial.given, trial.weights)
