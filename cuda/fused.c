@@ -72,7 +72,8 @@ prepare_compiled (Fused *self)
   *shape = *spec_kernel_shape (self->kernel);
   if (self->averages && shape->use != SPEC_FOR_AVERAGES)
     shape->shared_bytes += sizeof (float) * SPEC_TOTAL_FLOATS (shape->last) * shape->threads;
-  spec_tables_for_compiled (plan, shape, self->parent.tables);
+  spec_tables_for_window (plan, shape, self->parent.tables);
+  spec_tables_for_twiddles (shape, self->parent.tables);
   if (has_filterbank (self))
     spec_filter_pieces_build (
         plan, shape->threads, shape->row_floats, self->parent.tables, &self->filterbank);

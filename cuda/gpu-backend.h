@@ -269,9 +269,9 @@ spec_gpu_table_new (SpecGpuTable *table, gsize count, gsize size)
   return contents;
 }
 
-/* A compiled shape's twiddles alone, and those with its window. */
+/* A compiled shape's twiddles, and its window. */
 void spec_tables_for_twiddles (const SpecFusedShape *shape, SpecGpuTable *tables);
-void spec_tables_for_compiled (
+void spec_tables_for_window (
     const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables);
 
 /* Also completes a shape from spec_planner_choose (), but for its rows. */

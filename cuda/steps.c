@@ -10,7 +10,7 @@ G_STATIC_ASSERT (FIRST_KERNEL + SPEC_STEP_HALVE_EDGES == SPEC_KERNEL_HALVE_EDGES
 
 /* A stretch has at most so many frames for each earlier one, or so many rounds if that is more.
  * Longer ones would leave more of the card idle while the last blocks finish. */
-#define MOST_FRAMES_AN_EARLIER_ONE 24
+#define MOST_FRAMES_AN_EARLIER_ONE 48
 #define MOST_ROUNDS 8
 
 struct SpecGpuSteps {
@@ -23,7 +23,7 @@ struct SpecGpuSteps {
   /* For a fused synthesis. */
   SpecGpuKernel kernel;
   SpecKernelInfo info;
-  guint teams;
+  const SpecFusedShape *shape;
   guint resident_blocks; /* on the whole card */
   SpecSynthesisArgs args;
 };
@@ -110,17 +110,25 @@ find_synthesis (guint size)
   return SPEC_SYNTHESIS_SIZES (FIND, ) 0;
 }
 
+/* Takes over the contents of all the tables. */
 static gboolean
-add_twiddles (SpecGpuSteps *self, const SpecFusedShape *shape, GError **error)
+add_tables (SpecGpuSteps *self, SpecGpuTable *tables, GError **error)
 {
-  SpecGpuTable tables[SPEC_TABLE_COUNT] = {0};
-  spec_tables_for_twiddles (shape, tables);
   gboolean are_added = TRUE;
   for (guint i = 0; i < SPEC_TABLE_COUNT; i++) {
     g_autoptr (GBytes) contents = tables[i].contents;
     if (contents && are_added)
       are_added = (tables[i].on_gpu = spec_gpu_steps_add_table (self, contents, error)) != NULL;
   }
+  return are_added;
+}
+
+static gboolean
+add_twiddles (SpecGpuSteps *self, const SpecFusedShape *shape, GError **error)
+{
+  SpecGpuTable tables[SPEC_TABLE_COUNT] = {0};
+  spec_tables_for_twiddles (shape, tables);
+  const gboolean are_added = add_tables (self, tables, error);
   self->args.middle_twiddles = tables[SPEC_TABLE_MIDDLE_TWIDDLES].on_gpu;
   self->args.last_twiddles = tables[SPEC_TABLE_LAST_TWIDDLES].on_gpu;
   self->args.split_twiddles = tables[SPEC_TABLE_SPLIT_TWIDDLES].on_gpu;
@@ -139,7 +147,7 @@ spec_gpu_steps_try_fusing (
 
   const SpecFusedShape *shape =
       spec_kernel_shape (spec_kernel_find (windows->size, FALSE, SPEC_FOR_ANY));
-  self->teams = shape->teams;
+  self->shape = shape;
   self->args = (SpecSynthesisArgs){.hop_reciprocal = spec_reciprocal (hop),
       .earlier_frames = earlier_frames,
       .ring_floats =
@@ -160,6 +168,60 @@ spec_gpu_steps_try_fusing (
   return !*is_fused || add_twiddles (self, shape, error);
 }
 
+gboolean
+spec_gpu_steps_try_reanalysing (
+    SpecGpuSteps *self, const SpecPlan *plan, gboolean *reanalyses, GError **error)
+{
+  const SpecFusedShape *shape = self->shape;
+  const SpecStage *filterbank = spec_plan_leading_filterbank (plan);
+  const guint bands = filterbank ? filterbank->output.bins : 0;
+  const guint bin_floats = spec_round_up (shape->points + 1, 4);
+  *reanalyses = plan->settings.output != SPEC_OUTPUT_COMPLEX &&
+      plan->input.format == SPEC_FORMAT_F32 && !plan->input.big_endian &&
+      plan->input.channels == plan->output.channels && spec_plan_decode_scale (plan) == 1 &&
+      plan->frame->frame.stream_preemphasis == 0 && bin_floats + bands <= shape->row_floats &&
+      (!filterbank || spec_filter_pieces_stage (plan));
+  if (!*reanalyses)
+    return TRUE;
+
+  SpecSynthesisArgs *args = &self->args;
+  SpecGpuTable tables[SPEC_TABLE_COUNT] = {0};
+  spec_tables_for_window (plan, shape, tables);
+  args->bins = spec_bins (plan);
+  args->values = bands;
+  if (filterbank)
+    args->band_start = spec_filter_pieces_build (
+        plan, shape->threads, shape->row_floats - bands, tables, &args->filterbank);
+  const gboolean are_added = add_tables (self, tables, error);
+  args->analysis_window = tables[SPEC_TABLE_WINDOW].on_gpu;
+  args->filterbank.pieces = tables[SPEC_TABLE_FILTERS].on_gpu;
+  args->filterbank.weights = tables[SPEC_TABLE_WEIGHTS].on_gpu;
+  return are_added;
+}
+
+/* A thread's values lie four to a quad, with the quads of a team's threads side by side. */
+const void *
+spec_gpu_steps_add_bin_table (
+    SpecGpuSteps *self, GBytes *contents, guint first, guint count, GError **error)
+{
+  const SpecFusedShape *shape = self->shape;
+  const gsize rows = g_bytes_get_size (contents) / sizeof (guint32) / count;
+  const gsize quads = SPEC_HELD_QUADS (shape->last);
+  const guint32 *values = g_bytes_get_data (contents, NULL);
+  SpecGpuTable table = {0};
+  guint32 (*held)[4] = spec_gpu_table_new (&table, rows * quads * shape->team, sizeof *held);
+  g_autoptr (GBytes) ordered = table.contents;
+  for (guint rank = 0; rank < shape->team; rank++) {
+    for (guint i = 0; i <= 2 * shape->last; i++) {
+      const guint place =
+          spec_held_bin (shape->first * shape->middle, shape->last, rank, i) - first;
+      for (gsize row = 0; row < rows && place < count; row++)
+        held[(row * quads + i / 4) * shape->team + rank][i % 4] = values[row * count + place];
+    }
+  }
+  return spec_gpu_steps_add_table (self, ordered, error);
+}
+
 /* Cuts the lines into stretches of whole rounds, so that their blocks fill the card a whole number
  * of times. */
 static SpecLaunch
@@ -171,13 +233,14 @@ describe_synthesis (SpecGpuSteps *self, const SpecStep *step)
   const gint64 first = spec_divide_down (batch->first_position, hop);
   const gint64 frames =
       spec_divide_down ((gint64) batch->first_position + batch->positions - 1, hop) + 1 - first;
-  const gint64 longest = MAX (MOST_FRAMES_AN_EARLIER_ONE * earlier, MOST_ROUNDS * self->teams);
+  const gint64 longest =
+      MAX (MOST_FRAMES_AN_EARLIER_ONE * earlier, MOST_ROUNDS * self->shape->teams);
   const gint64 fills = (gint64) spec_divide_up (lines * frames, self->resident_blocks * longest);
   const gint64 stretches = MAX (fills * self->resident_blocks / lines, 1);
   const gint64 wanted = (gint64) spec_divide_up (frames, stretches);
   args->batch = *batch;
   args->first_frame = (gint32) first;
-  args->stretch_frames = spec_round_up (wanted + earlier, self->teams) - earlier;
+  args->stretch_frames = spec_round_up (wanted + earlier, self->shape->teams) - earlier;
   args->line_stretches = spec_divide_up (frames, args->stretch_frames);
   return (SpecLaunch){self->kernel, self->info.function, lines * args->line_stretches, 1,
       self->info.threads, self->info.shared_bytes, args};

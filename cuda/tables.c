@@ -93,8 +93,8 @@ set_weights (const Window *window, guint rank, guint i, guint point)
 }
 
 /* See FusedShape for which points a thread holds, and prepare_frames () for the first weight. */
-static void
-build_compiled_window (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
+void
+spec_tables_for_window (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
 {
   const guint butterflies = shape->middle * shape->last;
   const guint loaders = SPEC_LOADERS (shape->first, shape->middle, shape->last);
@@ -156,13 +156,6 @@ spec_tables_for_twiddles (const SpecFusedShape *shape, SpecGpuTable *tables)
   build_last_twiddles (shape, tables);
   if (shape->middle > 1)
     build_middle_twiddles (shape->first, shape->middle, tables);
-}
-
-void
-spec_tables_for_compiled (const SpecPlan *plan, const SpecFusedShape *shape, SpecGpuTable *tables)
-{
-  build_compiled_window (plan, shape, tables);
-  spec_tables_for_twiddles (shape, tables);
 }
 
 /* The first pass leaves `first` columns. An odd pitch puts them on different banks, and each frame

@@ -305,10 +305,9 @@ write_band (const SpecFusedArgs &args, unsigned band, const Rows &rows, float *s
 
 /* One piece of the filterbank on `Group` rows, which share each load of weights. The first
  * `readable` rows exist. */
-template <int Group>
+template <int Group, class Args>
 SPEC_DEVICE void
-apply_piece (
-    const SpecFusedArgs &args, Piece piece, unsigned index, const Rows &rows, unsigned readable)
+apply_piece (const Args &args, Piece piece, unsigned index, const Rows &rows, unsigned readable)
 {
   const Quad *bins = reinterpret_cast<const Quad *> (rows.first) + piece.first ();
   const Quad *weights = reinterpret_cast<const Quad *> (args.filterbank.weights) +
@@ -356,9 +355,9 @@ apply_piece (
 }
 
 /* Adds up the partial sums of one wide band, on up to `Group` rows. */
-template <int Group>
+template <int Group, class Args>
 SPEC_DEVICE void
-finish_wide_band (const SpecFusedArgs &args, Piece band, const Rows &rows, unsigned readable)
+finish_wide_band (const Args &args, Piece band, const Rows &rows, unsigned readable)
 {
   float sums[Group] = {};
   const float *partial_sums = rows.first + band.first ();

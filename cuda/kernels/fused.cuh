@@ -666,13 +666,13 @@ row_of (const SpecFusedArgs &args, unsigned team, float *shared, const float *ou
 
 template <class Shape>
 SPEC_DEVICE void
-store_levels (const SpecFusedArgs &args, unsigned rank, const Levels<Shape> &levels, float *row)
+store_levels (unsigned rank, const Levels<Shape> &levels, bool is_whole_row, float *row)
 {
   store_bins<Shape> (rank, levels.at, levels.at[Levels<Shape>::MIDDLE], row);
   /* A filter reads the last bin's whole quad, where another frame's NaN might be left. */
   SPEC_UNROLL
   for (int i = Shape::BINS; i % 4; i++)
-    if (rank == 0 && !writes_whole_rows<Shape> (args))
+    if (rank == 0 && !is_whole_row)
       row[i] = 0;
 }
 
@@ -732,10 +732,11 @@ struct Totals {
   }
 };
 
-/* Each thread loads its next piece while it works on one, and the first while the block meets. */
-template <class Shape>
+/* Each thread loads its next piece while it works on one, and the first while the block meets. It
+ * takes `Group` rows at a time. */
+template <class Shape, int Group = Shape::TEAMS, class Args>
 SPEC_DEVICE void
-write_bands (const SpecFusedArgs &args, const Rows &rows)
+write_bands (const Args &args, const Rows &rows)
 {
   const SpecFilterbankArgs &filterbank = args.filterbank;
   PerThread<Piece, Shape::THREADS> next;
@@ -752,12 +753,21 @@ write_bands (const SpecFusedArgs &args, const Rows &rows)
       }
     });
   };
+  const auto for_each_group = [&] (auto work) SPEC_INLINED {
+    static_assert (Shape::TEAMS % Group == 0);
+    SPEC_NO_UNROLL
+    for (unsigned row = 0; row < Shape::TEAMS; row += Group)
+      work (Rows{rows.first + row * rows.pitch, rows.pitch, rows.count - row,
+          rows.output + row * args.values});
+  };
   work_through (0, filterbank.piece_count, [&] (Piece piece, unsigned index) {
-    apply_piece<Shape::TEAMS> (args, piece, index, rows, Shape::TEAMS);
+    for_each_group (
+        [&] (const Rows &group) { apply_piece<Group> (args, piece, index, group, Group); });
   });
   if (filterbank.wide_bands)
     work_through (filterbank.piece_count, filterbank.wide_bands, [&] (Piece band, unsigned) {
-      finish_wide_band<Shape::TEAMS> (args, band, rows, Shape::TEAMS);
+      for_each_group (
+          [&] (const Rows &group) { finish_wide_band<Group> (args, band, group, Group); });
     });
 }
 
@@ -931,11 +941,11 @@ run_fused_block (
        * among the arithmetic. That saves up to 8%. */
       if (!Shape::KEEPS_TOTALS && args.rows == SPEC_ROWS_POWER) {
         levels.take_powers (args.bins, rank, bins, middle);
-        store_levels<Shape> (args, rank, levels, row);
+        store_levels<Shape> (rank, levels, writes_whole_rows<Shape> (args), row);
       } else if (Shape::USE == SPEC_FOR_ANY && args.rows == SPEC_ROWS_LOG_POWER) {
         levels.take_powers (args.bins, rank, bins, middle);
         levels.take_logs (args.log);
-        store_levels<Shape> (args, rank, levels, row);
+        store_levels<Shape> (rank, levels, writes_whole_rows<Shape> (args), row);
       } else if (Shape::USE == SPEC_FOR_ANY && args.rows == SPEC_ROWS_COMPLEX) {
         store_bins<Shape> (rank, bins, middle, reinterpret_cast<Complex *> (row));
       } else {
@@ -949,7 +959,7 @@ run_fused_block (
           return;
         if (writes_whole_rows<Shape> (args) && args.log.enabled)
           levels.take_logs (args.log);
-        store_levels<Shape> (args, rank, levels, row);
+        store_levels<Shape> (rank, levels, writes_whole_rows<Shape> (args), row);
       }
     });
     if (fills_rows)

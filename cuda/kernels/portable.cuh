@@ -135,6 +135,17 @@ load_input (const void *address)
   return __ldg (static_cast<const Value *> (address));
 }
 
+/* For a point that is read only once, and should not push tables out of the L1 cache. */
+SPEC_DEVICE Complex
+load_point_once (const void *array, uint32_t index)
+{
+  Complex point;
+  asm("ld.global.nc.L1::evict_first.v2.f32 {%0, %1}, [%2];"
+      : "=f"(point.re), "=f"(point.im)
+      : "l"(static_cast<const Complex *> (array) + index));
+  return point;
+}
+
 SPEC_DEVICE void
 prefetch (const uint8_t *address)
 {
@@ -260,6 +271,12 @@ Value
 load_input (const void *address)
 {
   return *static_cast<const Value *> (address);
+}
+
+inline Complex
+load_point_once (const void *array, uint32_t index)
+{
+  return static_cast<const Complex *> (array)[index];
 }
 
 /* A real read, so that ASan checks the address. */

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "cuda/kernels/args.h"
+#include "cuda/kernels/tuning.h"
 #include "engine/backend/steps.h"
 
 /* clang-format off */
 
 /* These sizes have a fused synthesis, in the shape that their row of the tuning table has for any
- * use. Each has that row's threads. */
+ * use. Each has that row's threads. Those of size 800 hold 41 bins, and need more registers. */
 #define SPEC_SYNTHESIS_SIZES(Y, X) \
   Y (X, 16, 32) Y (X, 32, 32) Y (X, 64, 32) Y (X, 128, 64) Y (X, 256, 32) Y (X, 320, 32) \
   Y (X, 400, 64) Y (X, 480, 32) Y (X, 512, 64) Y (X, 640, 32) Y (X, 800, 64) Y (X, 960, 32) \
@@ -15,7 +16,8 @@
 
 /* Rows of the list in kernel-list.h. The first ones are in the order of SpecStepKind. */
 #define SPEC_SYNTHESIS_KERNEL(X, size, threads) \
-  X (SPEC_KERNEL_SYNTHESISE_##size, synthesise_##size, SpecSynthesisArgs, threads, 128)
+  X (SPEC_KERNEL_SYNTHESISE_##size, synthesise_##size, SpecSynthesisArgs, threads, \
+      (size) == 800 ? 168 : 128)
 #define SPEC_STEP_KERNELS(X) \
   X (SPEC_KERNEL_BAND_GRADIENTS, take_band_gradients, SpecStepArgs, SPEC_STAGE_THREADS, 64) \
   X (SPEC_KERNEL_FOLD,           fold_spectra,        SpecStepArgs, SPEC_STAGE_THREADS, 96) \
@@ -47,4 +49,24 @@ typedef struct {
   int32_t first_frame; /* of a line's first stretch; it may be negative */
   uint32_t stretch_frames;
   uint32_t line_stretches;
+
+  /* For a batch that has its analysed samples. These are as in SpecFusedArgs. */
+  const float *analysis_window;
+  SpecBins bins;
+  SpecFilterbankArgs filterbank;
+  uint32_t values;
+  uint32_t band_start; /* in a team's row */
 } SpecSynthesisArgs;
+
+/* A thread of a synthesis holds 2 x last + 1 bins, and tables have whole quads for them. */
+#define SPEC_HELD_QUADS(last) ((last) / 2 + 1)
+
+/* The bin in register `i` of a team's thread `rank`. last_pass () has an example. */
+SPEC_INLINE uint32_t
+spec_held_bin (uint32_t columns, uint32_t last, uint32_t rank, uint32_t i)
+{
+  const uint32_t q = i % last, points = columns * last;
+  const bool is_upper = rank == 0 && q >= SPEC_UPPER_REGISTER (columns, last);
+  const uint32_t bin = (is_upper ? columns / 2 : rank) + q * columns;
+  return i < last ? bin : i < 2 * last ? points - bin : points / 2;
+}

@@ -4,41 +4,39 @@
 #include "cuda/kernels/step-args.h"
 #include "cuda/kernels/tiles.cuh"
 
+/* The gradients of the logs of a row's bands first, first + step and so on. Those past the row's
+ * end repeat its last, so that all the loads overlap. */
+template <int Count>
+SPEC_DEVICE void
+load_band_gradients (const SpecBandGradients &self, const float *given, uint32_t bands,
+    uint32_t first, uint32_t step, float *gradients)
+{
+  const auto band_of = [&] (int i) { return smaller (first + i * step, bands - 1); };
+  SPEC_UNROLL
+  for (int i = 0; i < Count; i++)
+    gradients[i] = self.coefficients ? 0 : load_input<float> (given + band_of (i));
+  SPEC_NO_UNROLL
+  for (uint32_t k = 0; k < self.coefficients; k++) {
+    const float factor = load_input<float> (given + k), *weights = self.dct + k * bands;
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++)
+      gradients[i] = fmaf (factor, load_input<float> (weights + band_of (i)), gradients[i]);
+  }
+}
+
 SPEC_DEVICE void
 take_band_gradients (const SpecStepArgs &args, uint32_t thread)
 {
   const SpecBandGradients &self = args.step.bands;
   const uint32_t bands = args.tiling.columns;
-  const Tile tile = tile_of (args.tiling, thread);
-  if (tile.row >= args.tiling.rows)
-    return;
-  const Item row = split_item (tile.row, self.signal_rows);
-  const float *given = self.gradients + row.index * self.gradient_stride +
-      (uint64_t) row.channel * (self.coefficients ? self.coefficients : bands);
-  float *values = self.bands + (uint64_t) tile.row * bands;
-
-  /* Columns past the tile's end repeat the row's last, so that all the loads overlap. */
-  const auto band_of = [&] (int i) { return smaller (tile.first + i * tile.step, bands - 1); };
-  const auto is_own = [&] (int i) {
-    return i < (int) args.tiling.depth && tile.first + i * tile.step < bands;
-  };
-  float inputs[SPEC_TILE_DEPTH], gradients[SPEC_TILE_DEPTH];
-  SPEC_UNROLL
-  for (int i = 0; i < SPEC_TILE_DEPTH; i++) {
-    inputs[i] = is_own (i) ? values[band_of (i)] : 1;
-    gradients[i] = self.coefficients ? 0 : load_input<float> (given + band_of (i));
-  }
-  SPEC_NO_UNROLL
-  for (uint32_t k = 0; k < self.coefficients; k++) {
-    const float factor = load_input<float> (given + k), *weights = self.dct + k * bands;
-    SPEC_UNROLL
-    for (int i = 0; i < SPEC_TILE_DEPTH; i++)
-      gradients[i] = fmaf (factor, load_input<float> (weights + band_of (i)), gradients[i]);
-  }
-  SPEC_UNROLL
-  for (int i = 0; i < SPEC_TILE_DEPTH; i++)
-    if (is_own (i))
-      values[band_of (i)] = spec_log_gradient (self.log, inputs[i], gradients[i]);
+  for_tile (args.tiling, thread, [&] (uint32_t number, uint32_t band) {
+    const Item row = split_item (number, self.signal_rows);
+    const float *given = self.gradients + row.index * self.gradient_stride +
+        (uint64_t) row.channel * (self.coefficients ? self.coefficients : bands);
+    float gradient, *value = self.bands + (uint64_t) number * bands + band;
+    load_band_gradients<1> (self, given, bands, band, 0, &gradient);
+    *value = spec_log_gradient (self.log, *value, gradient);
+  });
 }
 
 /* Where one row's bins and gradients lie. */
@@ -83,6 +81,34 @@ load_level_gradients (
   }
 }
 
+/* Multiplies each bin by what its level's gradient, in `sums`, comes to. */
+template <int Count, class IsEdge>
+SPEC_DEVICE void
+weigh_bins (const SpecSpectra &spectra, const float *sums, IsEdge is_edge, Complex *values)
+{
+  const auto weigh_each = [&] (auto find_factor, bool takes_log) SPEC_INLINED {
+    SpecSpectra known = spectra;
+    known.log.enabled = takes_log;
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++) {
+      const float power = values[i].re * values[i].re + values[i].im * values[i].im;
+      const float factor =
+          find_factor (&known, is_edge (i) ? power * spectra.edge_share : power, sums[i]);
+      values[i] = {values[i].re * factor, values[i].im * factor};
+    }
+  };
+  const auto of_power = [] (auto... all) { return spec_power_gradient (all...); };
+  const auto of_magnitude = [] (auto... all) { return spec_magnitude_gradient (all...); };
+  if (spectra.is_magnitude && spectra.log.enabled)
+    weigh_each (of_magnitude, true);
+  else if (spectra.is_magnitude)
+    weigh_each (of_magnitude, false);
+  else if (spectra.log.enabled)
+    weigh_each (of_power, true);
+  else
+    weigh_each (of_power, false);
+}
+
 SPEC_DEVICE void
 fold_bin (const SpecSpectra &spectra, uint32_t bin, Complex value, bool is_edge, uint32_t size,
     float *folded)
@@ -112,27 +138,7 @@ fold_bins (const SpecSpectra &spectra, SpectrumRow row, uint32_t first, uint32_t
   if (row.gradients) {
     float sums[Count];
     load_level_gradients<Count> (spectra, row.gradients, places, sums);
-    const auto weigh_each = [&] (auto find_factor, bool takes_log) SPEC_INLINED {
-      SpecSpectra known = spectra;
-      known.log.enabled = takes_log;
-      SPEC_UNROLL
-      for (int i = 0; i < Count; i++) {
-        const float power = values[i].re * values[i].re + values[i].im * values[i].im;
-        const float factor =
-            find_factor (&known, is_edge (i) ? power * spectra.edge_share : power, sums[i]);
-        values[i] = {values[i].re * factor, values[i].im * factor};
-      }
-    };
-    const auto of_power = [] (auto... all) { return spec_power_gradient (all...); };
-    const auto of_magnitude = [] (auto... all) { return spec_magnitude_gradient (all...); };
-    if (spectra.is_magnitude && spectra.log.enabled)
-      weigh_each (of_magnitude, true);
-    else if (spectra.is_magnitude)
-      weigh_each (of_magnitude, false);
-    else if (spectra.log.enabled)
-      weigh_each (of_power, true);
-    else
-      weigh_each (of_power, false);
+    weigh_bins<Count> (spectra, sums, is_edge, values);
   }
 
   SPEC_UNROLL
@@ -181,14 +187,6 @@ find_means (const SpecStepArgs &args, uint32_t row, float *shared)
   });
 }
 
-SPEC_DEVICE float
-divide_if_final (const SpecOverlap &batch, int32_t position, float sum)
-{
-  return batch.windows.envelope.gains && position < batch.final_end
-      ? sum * spec_envelope_gain (&batch.windows, position)
-      : sum;
-}
-
 SPEC_DEVICE void
 overlap_add (const SpecStepArgs &args, uint32_t thread)
 {
@@ -206,10 +204,13 @@ overlap_add (const SpecStepArgs &args, uint32_t thread)
       sum += spec_overlap_read (&batch,
           (line.index * batch.frames + frame) * batch.channels + line.channel,
           position - frame * hop);
-    *output = divide_if_final (batch, position, sum);
+    *output = spec_overlap_divides (&batch, position)
+        ? sum * spec_envelope_gain (&batch.windows, position)
+        : sum;
   });
 }
 
+/* In all but very short runs, a sample has at most one mirror image beyond each end. */
 SPEC_DEVICE void
 gather_images (const SpecStepArgs &args, uint32_t thread)
 {
@@ -218,23 +219,53 @@ gather_images (const SpecStepArgs &args, uint32_t thread)
   if (tile.row >= args.tiling.rows)
     return;
   const Item line = split_item (tile.row, self.channels);
-  const SpecFrameRange plain = spec_gather_find_plain (&self, line.index);
-  const uint32_t last = tile.first + (SPEC_TILE_DEPTH - 1) * tile.step;
-  if (args.tiling.depth < SPEC_TILE_DEPTH || tile.first < plain.first ||
-      last >= spec_lesser (plain.end, args.tiling.columns)) {
+  const SpecExtent run = self.extents ? self.extents[line.index] : self.extent;
+  const int64_t end = self.first_sample + self.end_position;
+  const bool mirrors = spec_padding_mirrors (self.padding);
+  if (self.stream_preemphasis != 0 || run.samples < 0 ||
+      (mirrors && (-self.first_position >= run.length - 1 || end >= 2 * run.length - 1))) {
     for_tile (args.tiling, thread,
         [&] (uint32_t, uint32_t sample) { spec_gather (&self, line.index, line.channel, sample); });
     return;
   }
+
+  /* These count from the first sample that is written, and stop well outside the padded ones. */
+  const auto place = [&] (int64_t position) {
+    return (int32_t) spec_lesser (spec_greater (position - self.first_sample, -(1 << 29)), 1 << 29);
+  };
+  const int32_t repeats_edge = self.padding == SPEC_PADDING_KALDI, samples = place (run.samples);
+  const int32_t start = place (0), last = place (run.length - 1);
+  const float *padded = spec_gather_find_padded (&self, line.index, line.channel, 0);
+  const auto read = [&] (bool exists, int32_t position) {
+    return exists && position >= self.first_position && position < self.end_position
+        ? load_input<float> (padded + position * (int32_t) self.padded_channels)
+        : 0;
+  };
+  const uint32_t columns =
+      smaller (args.tiling.columns, tile.first + args.tiling.depth * tile.step);
   float gradients[SPEC_TILE_DEPTH];
   SPEC_UNROLL
-  for (int i = 0; i < SPEC_TILE_DEPTH; i++)
-    gradients[i] = load_input<float> (
-        spec_gather_find_padded (&self, line.index, line.channel, tile.first + i * tile.step));
+  for (int i = 0; i < SPEC_TILE_DEPTH; i++) {
+    const int32_t at = (int32_t) (tile.first + i * tile.step);
+    gradients[i] = read (at < (int32_t) columns && at < samples, at);
+  }
+  const int32_t reach = (int32_t) tile.first + (SPEC_TILE_DEPTH - 1) * (int32_t) tile.step;
+  if (mirrors &&
+      (2 * start - (int32_t) tile.first >= self.first_position ||
+          2 * last - reach < self.end_position)) {
+    SPEC_UNROLL
+    for (int i = 0; i < SPEC_TILE_DEPTH; i++) {
+      const int32_t at = (int32_t) (tile.first + i * tile.step);
+      const int32_t before = 2 * start - at - repeats_edge, behind = 2 * last - at + repeats_edge;
+      gradients[i] += read (at < samples && before < start, before) +
+          read (at < samples && behind > last, behind);
+    }
+  }
+  float *output = spec_gather_find_output (&self, line.index, line.channel, 0);
   SPEC_UNROLL
   for (int i = 0; i < SPEC_TILE_DEPTH; i++)
-    *spec_gather_find_output (&self, line.index, line.channel, tile.first + i * tile.step) =
-        gradients[i];
+    if (tile.first + i * tile.step < columns)
+      output[(uint64_t) (tile.first + i * tile.step) * self.sample_stride] = gradients[i];
 }
 
 SPEC_DEVICE void

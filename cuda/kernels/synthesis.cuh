@@ -13,8 +13,7 @@
  *   goes to    output  ring . . . . */
 #pragma once
 
-#include "cuda/kernels/fused.cuh"
-#include "cuda/kernels/steps.cuh"
+#include "cuda/kernels/reanalysis.cuh"
 
 SPEC_CONSTEXPR unsigned
 find_real_row (int size)
@@ -28,7 +27,7 @@ find_real_row (int size)
   return row;
 }
 
-/* A synthesis weighs its samples after the transform. */
+/* A synthesis has its windows outside the passes. */
 template <class Shape>
 SPEC_DEVICE void
 weigh_points (const SpecSynthesisArgs &, unsigned, Complex *)
@@ -53,7 +52,7 @@ fold_row (const SpecSpectra &spectra, SpectrumRow row, unsigned rank, float *fol
   const Complex last = load_point (row.bins, Shape::POINTS);
   SPEC_UNROLL
   for (int i = 0; i < INNER; i++)
-    values[i] = load_point (row.bins + 2 * rank, i * Shape::TEAM);
+    values[i] = load_point_once (row.bins + 2 * rank, i * Shape::TEAM);
   SPEC_UNROLL
   for (int i = 0; i < INNER; i++)
     fold_bin (spectra, rank + i * Shape::TEAM, values[i], i == 0 && rank == 0, Shape::SIZE, folded);
@@ -61,47 +60,45 @@ fold_row (const SpecSpectra &spectra, SpectrumRow row, unsigned rank, float *fol
     fold_bin (spectra, Shape::POINTS, last, true, Shape::SIZE, folded);
 }
 
-/* The bins from last_pass () are twice the transform's. */
+/* Folds the bins into a row. That also unfolds a folded row's transform into its samples, which are
+ * then multiplied by `weights`. */
 template <class Shape>
 SPEC_DEVICE void
-store_samples (unsigned rank, const Complex *bins, Complex middle, float *row)
+store_folded (unsigned rank, const Complex *bins, const float *weights, float *row)
 {
   static_assert (Shape::ROW_FLOATS > Shape::SIZE, "Bin 0's mirror goes behind the row.");
-  float rising[2 * Shape::LAST], falling[2 * Shape::LAST];
+  using Held = HeldBins<Shape>;
+  float rising[Held::COUNT], falling[Held::COUNT];
   SPEC_UNROLL
-  for (int i = 0; i < 2 * Shape::LAST; i++) {
-    rising[i] = 0.5F * (bins[i].re - bins[i].im);
-    falling[i] = 0.5F * (bins[i].re + bins[i].im);
+  for (int i = 0; i < Held::COUNT; i++) {
+    rising[i] = bins[i].re - bins[i].im;
+    falling[i] = bins[i].re + bins[i].im;
   }
-  store_bins<Shape> (rank, rising, 0.5F * (middle.re - middle.im), row);
-  store_bins<Shape, -1> (rank, falling, 0.5F * (middle.re + middle.im), row + Shape::SIZE);
+  const auto weigh = [&] (uint32_t half, float *samples) SPEC_INLINED {
+    float own[Held::COUNT];
+    Held::template load<Held::COUNT> (weights, half, rank, 0, own);
+    SPEC_UNROLL
+    for (int i = 0; i < Held::COUNT; i++)
+      samples[i] *= own[i];
+  };
+  if (weights)
+    weigh (0, rising);
+  store_bins<Shape> (rank, rising, rising[Held::MIDDLE], row);
+  if (weights)
+    weigh (1, falling);
+  store_bins<Shape, -1> (rank, falling, falling[Held::MIDDLE], row + Shape::SIZE);
 }
 
-/* One round of a block. Its teams from `first_team` to before `end_team` have a frame. */
-struct Round {
-  uint32_t signal, channel;
-  int32_t frame; /* of team 0 */
-  int32_t first_team, end_team;
-  int32_t first_position, end_position; /* of the block's stretch */
-  uint32_t ring_start;                  /* the place of the round's first position */
-  bool is_first;
-};
-
-/* Leaves each team's frame of samples in its row. A team without a frame repeats another's. */
 template <class Shape>
 SPEC_DEVICE void
-transform_round (const SpecSynthesisArgs &args, const Round &round, float *shared)
+fold_given_rows (const SpecOverlap &batch, const Round &round, float *shared)
 {
-  const SpecOverlap &batch = args.batch;
   Shape::on_teams ([&] (unsigned, unsigned team, unsigned rank) {
-    const int32_t own = (int32_t) team < round.first_team ? round.first_team : (int32_t) team;
-    const uint32_t frame = round.frame + (own < round.end_team ? own : round.end_team - 1);
     const SpecSpectra &spectra = batch.spectra;
-    const SpectrumRow row =
-        find_spectrum_row (spectra, round.signal, frame * batch.channels + round.channel);
+    const SpectrumRow row = find_spectrum_row (spectra, round.signal, round.row_of (batch, team));
 
     /* The team's next row goes to the L2 cache meanwhile. */
-    if (frame + Shape::TEAMS < batch.frames &&
+    if (round.frame_of (team) + Shape::TEAMS < batch.frames &&
         (round.frame + Shape::TEAMS) * (int32_t) batch.windows.hop < round.end_position) {
       const Complex *next = reinterpret_cast<const Complex *> (row.bins) +
           Shape::TEAMS * batch.channels * spectra.count;
@@ -113,35 +110,76 @@ transform_round (const SpecSynthesisArgs &args, const Round &round, float *share
     }
     fold_row<Shape> (spectra, row, rank, shared + team * Shape::ROW_FLOATS);
   });
-  barrier ();
+}
+
+/* Leaves each team's weighed samples in its row. A gradient goes through the same passes twice. */
+template <class Shape>
+SPEC_DEVICE void
+transform_round (const SpecSynthesisArgs &args, const Round &round, float *shared)
+{
   TeamPoints<Shape> points;
-  Shape::load_on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
-    const Complex *folded = reinterpret_cast<const Complex *> (shared + team * Shape::ROW_FLOATS) +
-        Shape::loader_of (rank);
-    load_points<Shape> (points[thread].at, [=] (int point) { return folded[point]; });
-  });
-  run_early_passes<Shape> (args, points, shared);
-  barrier ();
-  Shape::on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
-    const Complex middle = last_pass<Shape> (args, rank, points[thread].at);
-    store_samples<Shape> (rank, points[thread].at, middle, shared + team * Shape::ROW_FLOATS);
-  });
-  barrier ();
+  if (args.batch.analysed.samples) {
+    load_analysed_frames<Shape> (args, round, points, shared);
+  } else {
+    fold_given_rows<Shape> (args.batch, round, shared);
+    barrier ();
+    load_from_rows<Shape> (points, shared);
+  }
+
+  SPEC_NO_UNROLL
+  for (uint32_t is_analysis = args.batch.analysed.samples != nullptr;; is_analysis = opaque (0U)) {
+    run_early_passes<Shape> (args, points, shared);
+    barrier ();
+    PerThread<HeldBins<Shape>, Shape::THREADS> bins;
+    Shape::load_on_teams ([&] (unsigned thread, unsigned, unsigned rank) {
+      Complex *held = bins[thread].at;
+      held[HeldBins<Shape>::MIDDLE] = last_pass<Shape> (args, rank, points[thread].at);
+      SPEC_UNROLL
+      for (int i = 0; i < HeldBins<Shape>::MIDDLE; i++)
+        held[i] = points[thread].at[i];
+    });
+    const auto store_rows = [&] (const float *weights) SPEC_INLINED {
+      Shape::on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
+        store_folded<Shape> (rank, bins[thread].at, weights, shared + team * Shape::ROW_FLOATS);
+      });
+      barrier ();
+    };
+    if (!is_analysis) {
+      store_rows (args.batch.windows.by_bin);
+      return;
+    }
+    weigh_reanalysed_bins<Shape> (args, round, bins, shared);
+    store_rows (nullptr);
+    load_from_rows<Shape> (points, shared);
+  }
 }
 
 /* The neighbouring positions that a thread adds at a time. */
 template <int Count>
 struct alignas (Count * sizeof (float)) Sums {
   float at[Count];
-
-  static SPEC_DEVICE Sums load (const float *table)
-  {
-    if constexpr (Count == 1)
-      return {{load_input<float> (table)}};
-    else
-      return bit_cast<Sums> (load_table (table, 0));
-  }
 };
+
+/* The weights have the envelope's gains in them already, as those are where no frame is missing. */
+SPEC_DEVICE float
+correct_gain (const SpecOverlap &batch, int32_t position, float sum)
+{
+  const SpecWindows &windows = batch.windows;
+  if (!spec_overlap_divides (&batch, position) || position < 0 ||
+      spec_envelope_is_steady (&windows, position, 1))
+    return sum;
+  const float steady = windows.envelope.gains[(uint32_t) position % windows.hop];
+  return sum * fast_divide (spec_envelope_gain (&windows, position), steady);
+}
+
+/* Whether the sums at `count` positions from `first` on go to the output just as they are. */
+SPEC_DEVICE bool
+is_inner (const SpecOverlap &batch, const Round &round, int32_t first, int32_t count)
+{
+  return first >= round.first_position && first + count <= round.end_position &&
+      first >= batch.carried_end &&
+      (!batch.windows.envelope.gains || spec_envelope_is_steady (&batch.windows, first, count));
+}
 
 /* Writes the sums at the positions from `offset` into the round, where the stretch has those. */
 template <int Count>
@@ -149,8 +187,7 @@ SPEC_DEVICE void
 write_sums (const SpecSynthesisArgs &args, const Round &round, uint32_t offset, Sums<Count> sums)
 {
   const SpecOverlap &batch = args.batch;
-  const SpecWindows &windows = batch.windows;
-  const int32_t position = round.frame * (int32_t) windows.hop + (int32_t) offset;
+  const int32_t position = round.frame * (int32_t) batch.windows.hop + (int32_t) offset;
   if (position + Count <= round.first_position || position >= round.end_position)
     return;
   float *line = spec_overlap_find_output (&batch, round.signal, round.channel);
@@ -158,34 +195,17 @@ write_sums (const SpecSynthesisArgs &args, const Round &round, uint32_t offset, 
     return line + (int64_t) (position + i - batch.first_position) * batch.channels;
   };
 
-  const float *gains = windows.envelope.gains;
-  const bool is_inner = position >= round.first_position &&
-      position + Count <= round.end_position && position >= batch.carried_end &&
-      (!gains ||
-          (position + Count <= batch.final_end &&
-              spec_envelope_is_steady (&windows, position, Count)));
-  if (!is_inner) {
+  if (!is_inner (batch, round, position, Count)) {
     SPEC_UNROLL
     for (int i = 0; i < Count; i++) {
       if (position + i >= round.first_position && position + i < round.end_position) {
         const float carried = position + i < batch.carried_end ? *place_of (i) : 0;
-        *place_of (i) = divide_if_final (batch, position + i, carried + sums.at[i]);
+        *place_of (i) = correct_gain (batch, position + i, carried + sums.at[i]);
       }
     }
     return;
   }
 
-  if (gains) {
-    const auto own =
-        Sums<Count>::load (gains + (offset - divide (offset, args.hop_reciprocal) * windows.hop));
-    SPEC_UNROLL
-    for (int i = 0; i < Count; i++)
-      sums.at[i] *= own.at[i];
-  }
-  if (batch.channels == 1 && reinterpret_cast<uintptr_t> (place_of (0)) % sizeof sums == 0) {
-    *reinterpret_cast<Sums<Count> *> (place_of (0)) = sums;
-    return;
-  }
   SPEC_UNROLL
   for (int i = 0; i < Count; i++)
     *place_of (i) = sums.at[i];
@@ -204,9 +224,8 @@ add_round (const SpecSynthesisArgs &args, const Round &round, unsigned thread, f
   float *ring = shared + Shape::BLOCK_FLOATS;
   uint32_t place = round.ring_start + thread * Count;
 
-  SPEC_NO_UNROLL
-  for (uint32_t offset = thread * Count; offset < finished + overlap;
-       offset += Shape::THREADS * Count, place += Shape::THREADS * Count) {
+  uint32_t offset = thread * Count;
+  const auto add_up = [&] (auto take) SPEC_INLINED {
     place -= place < args.ring_floats ? 0 : args.ring_floats;
     Sums<Count> &kept = *reinterpret_cast<Sums<Count> *> (ring + place);
     Sums<Count> sums = {};
@@ -214,12 +233,11 @@ add_round (const SpecSynthesisArgs &args, const Round &round, unsigned thread, f
       sums = kept;
     const auto add = [&] (int32_t team) SPEC_INLINED {
       const uint32_t n = offset - team * hop;
-      const auto weights = Sums<Count>::load (windows.window + n);
       const auto samples =
           *reinterpret_cast<const Sums<Count> *> (rows + team * Shape::ROW_FLOATS + n);
       SPEC_UNROLL
       for (int i = 0; i < Count; i++)
-        sums.at[i] = fmaf (weights.at[i], samples.at[i], sums.at[i]);
+        sums.at[i] += samples.at[i];
     };
     if constexpr (Shape::TEAMS <= 4) {
       SPEC_UNROLL
@@ -231,15 +249,35 @@ add_round (const SpecSynthesisArgs &args, const Round &round, unsigned thread, f
       const int32_t first = offset < overlap ? 0 : divide (offset - overlap, args.hop_reciprocal);
       const int32_t started = divide (offset, args.hop_reciprocal) + 1;
       const int32_t end = started < round.end_team ? started : round.end_team;
-      SPEC_UNROLL_BY (2)
+      SPEC_NO_UNROLL
       for (int32_t team = first > round.first_team ? first : round.first_team; team < end; team++)
         add (team);
     }
-    if (offset >= finished)
-      kept = sums;
-    else
-      write_sums<Count> (args, round, offset, sums);
+    take (sums, kept);
+    offset += Shape::THREADS * Count;
+    place += Shape::THREADS * Count;
+  };
+
+  /* Most rounds write whole quads, side by side, that need no correction. */
+  const SpecOverlap &batch = args.batch;
+  const int32_t start = round.frame * (int32_t) hop;
+  float *output = spec_overlap_find_output (&batch, round.signal, round.channel) +
+      (start - batch.first_position);
+  if (is_inner (batch, round, start, finished) && batch.channels == 1 &&
+      reinterpret_cast<uintptr_t> (output) % sizeof (Sums<Count>) == 0) {
+    SPEC_NO_UNROLL
+    while (offset < finished)
+      add_up ([&] (Sums<Count> sums, Sums<Count> &) {
+        store_output (reinterpret_cast<Sums<Count> *> (output + offset), sums);
+      });
   }
+  SPEC_NO_UNROLL
+  while (offset < finished)
+    add_up ([&] (Sums<Count> sums, Sums<Count> &)
+                SPEC_INLINED { write_sums<Count> (args, round, offset, sums); });
+  SPEC_NO_UNROLL
+  while (offset < finished + overlap)
+    add_up ([] (Sums<Count> sums, Sums<Count> &kept) { kept = sums; });
 }
 
 template <class Shape>

@@ -179,6 +179,16 @@ const void *spec_gpu_steps_add_table (SpecGpuSteps *self, GBytes *contents, GErr
 gboolean spec_gpu_steps_try_fusing (
     SpecGpuSteps *self, const SpecWindows *windows, gboolean *is_fused, GError **error);
 
+/* After that, lets the kernel take a gradient from its samples, if it can analyse them by `plan`.
+ * Its batches then have `analysed`, and the tables of their `spectra` are bin tables. */
+gboolean spec_gpu_steps_try_reanalysing (
+    SpecGpuSteps *self, const SpecPlan *plan, gboolean *reanalyses, GError **error);
+
+/* Adds a table in the order in which that kernel holds its bins. Each row of `contents` has a
+ * 32-bit value for `count` bins from `first` on. The other bins get zeros. */
+const void *spec_gpu_steps_add_bin_table (
+    SpecGpuSteps *self, GBytes *contents, guint first, guint count, GError **error);
+
 /* Puts a step with rows and columns on the caller's stream. It neither waits nor allocates. */
 gboolean spec_gpu_steps_enqueue (
     SpecGpuSteps *self, const SpecStep *step, const SpecCallerStream *caller, GError **error);

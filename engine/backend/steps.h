@@ -128,6 +128,7 @@ typedef struct {
   uint32_t window_size;
   uint32_t window_offset;
   const float *window;
+  const float *by_bin; /* a fused synthesis reads this instead: see spec_windows_new_by_bin () */
   SpecEnvelope envelope;
 } SpecWindows;
 
@@ -158,10 +159,24 @@ spec_envelope_gain (const SpecWindows *windows, int32_t position)
   return sum < envelope->least ? 0 : spec_quotient (envelope->factor, sum);
 }
 
+/* The F32 samples of a gradient, for a fused synthesis that finds their bins and bands by itself.
+ * The strides count floats. */
+typedef struct {
+  const float *samples; /* NULL if the batch has its bins */
+  int64_t stride;
+  int64_t channel_stride;
+  uint32_t sample_stride;
+  int64_t start; /* the run position of the transform of the batch's first frame */
+  SpecExtent extent;
+  SpecPadding padding;
+  SpecBandGradients bands; /* only its log and its DCT */
+} SpecAnalysed;
+
 /* Some frames of each of some signals, and the samples that they are added into. Each sample adds
  * its frames in their order, so no two threads ever add to one. */
 typedef struct {
   SpecSpectra spectra;
+  SpecAnalysed analysed;
   SpecWindows windows;
   uint32_t channels;
   uint32_t frames;
@@ -191,6 +206,12 @@ spec_overlap_count_frames (const SpecOverlap *batch, uint32_t signal)
     return batch->frames;
   const int64_t left = batch->extents[signal].frames - batch->first_frame;
   return (uint32_t) spec_lesser (spec_greater (left, 0), batch->frames);
+}
+
+SPEC_INLINE bool
+spec_overlap_divides (const SpecOverlap *batch, int32_t position)
+{
+  return batch->windows.envelope.gains && position < batch->final_end;
 }
 
 /* Where a line's first position is. */
@@ -317,20 +338,6 @@ spec_gather (const SpecGather *self, uint32_t signal, uint32_t channel, uint32_t
           self->stream_preemphasis * spec_gather_images (self, line, sample + 1, run.length);
   }
   *spec_gather_find_output (self, signal, channel, position) = gradient;
-}
-
-/* The positions whose gradient is simply the padded one, since they have no other image. */
-SPEC_INLINE SpecFrameRange
-spec_gather_find_plain (const SpecGather *self, uint32_t signal)
-{
-  const SpecExtent run = self->extents ? self->extents[signal] : self->extent;
-  const int64_t samples = run.samples - self->first_sample,
-                length = run.length - self->first_sample;
-  const SpecFrameRange plain = {1 - self->first_position,
-      self->stream_preemphasis != 0 ? 0
-                                    : spec_lesser (spec_lesser (samples, self->end_position),
-                                          2 * length - 1 - self->end_position)};
-  return plain;
 }
 
 /* The gradient of the inverse is a forward transform, with a step before it and one after. */

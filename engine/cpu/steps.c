@@ -219,12 +219,25 @@ overlap_add (const SpecStep *step, guint line, gsize first, gsize count)
   copy_samples (output, channels, sums, 1, (gssize) count);
 }
 
+/* The positions whose gradient is simply the padded one, since they have no other image. */
+static SpecFrameRange
+find_plain_positions (const SpecGather *self, guint signal)
+{
+  const SpecExtent run = self->extents ? self->extents[signal] : self->extent;
+  const gint64 samples = run.samples - self->first_sample, length = run.length - self->first_sample;
+  const SpecFrameRange plain = {1 - self->first_position,
+      self->stream_preemphasis != 0
+          ? 0
+          : MIN (MIN (samples, self->end_position), 2 * length - 1 - self->end_position)};
+  return plain;
+}
+
 static void
 gather (const SpecStep *step, guint line, gsize first, gsize count)
 {
   const SpecGather *self = &step->gather;
   const guint signal = line / self->channels, channel = line % self->channels;
-  const SpecFrameRange plain = spec_gather_find_plain (self, signal);
+  const SpecFrameRange plain = find_plain_positions (self, signal);
   const gint64 start = (gint64) first, end = start + (gint64) count;
   const gint64 low = CLAMP (plain.first, start, end), high = CLAMP (plain.end, low, end);
   for (gint64 position = start; position < low; position++)

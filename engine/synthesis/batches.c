@@ -158,6 +158,21 @@ take_signals (const Work *work)
   return spec_run_take_signals (&run, work->first_signal, work->signals, 0);
 }
 
+static void
+describe_analysed (const SpecPlan *plan, const SpecRun *run, SpecAnalysed *analysed)
+{
+  const SpecInput *input = &plan->input;
+  const gssize size = sizeof (float);
+  analysed->samples = (const float *) (const void *) run->samples;
+  analysed->stride = run->signals.stride / size;
+  analysed->channel_stride = input->planar ? (gssize) run->plane_stride / size : 1;
+  analysed->sample_stride =
+      MAX (run->signals.sample_stride, spec_input_sample_stride (input)) / size;
+  analysed->start = spec_plan_window_start (plan, run->first_frame) - plan->window_offset;
+  analysed->extent = spec_framing_measure (&plan->framing, run->sample_count);
+  analysed->padding = plan->settings.padding;
+}
+
 /* Computes the batch's spectra again, and whatever else their gradient depends on. */
 static gboolean
 find_gradient_spectra (const Work *work, SpecOverlap *batch, GError **error)
@@ -171,7 +186,7 @@ find_gradient_spectra (const Work *work, SpecOverlap *batch, GError **error)
   const gint64 stride = spec_plan_count_frames (plan, run.sample_count) * frame_floats;
   const float *gradients = work->job->gradient.gradients + work->first_signal * stride +
       batch->first_frame * frame_floats;
-  if (!self->forward[SPEC_FORWARD_SPECTRA]) {
+  if (plan->settings.output == SPEC_OUTPUT_COMPLEX) {
     spectra->bins = gradients;
     spectra->stride = stride;
     return TRUE;
@@ -182,9 +197,13 @@ find_gradient_spectra (const Work *work, SpecOverlap *batch, GError **error)
   run.frames = batch->frames;
   spectra->gradients = gradients;
   spectra->gradient_stride = stride;
+  if (self->reanalyses) {
+    describe_analysed (plan, &run, &batch->analysed);
+    return TRUE;
+  }
   if (self->forward[SPEC_FORWARD_BANDS]) {
-    SpecStep step = {
-        SPEC_STEP_BANDS, work->signals * rows, spectra->gradient_count, .bands = self->bands};
+    SpecStep step = {SPEC_STEP_BANDS, work->signals * rows, spectra->gradient_count,
+        .bands = batch->analysed.bands};
     step.bands.signal_rows = rows;
     step.bands.gradients = gradients;
     step.bands.gradient_stride = stride;

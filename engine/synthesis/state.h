@@ -20,11 +20,11 @@ struct SpecSynthesizer {
   SpecExecutor *forward[SPEC_FORWARD_COUNT]; /* NULL where the task has no use for one */
   SpecGpuSteps *gpu;                         /* NULL on the CPU */
   gboolean is_fused;
-  GPtrArray *tables; /* on the CPU; a GPU's belong to `gpu` */
+  gboolean reanalyses; /* the fused kernel takes a gradient straight from the samples */
+  GPtrArray *tables;   /* on the CPU; a GPU's belong to `gpu` */
 
   /* What is the same for every batch. */
   SpecOverlap batch;
-  SpecBandGradients bands;
 
   gint64 batch_frames;   /* over all its signals */
   gint64 most_positions; /* of the samples that are made at a time, over all their signals */

@@ -32,6 +32,32 @@ place_table (SpecSynthesizer *self, GBytes *contents, GError **error)
   return spec_gpu_steps_add_table (self->gpu, uploaded, error);
 }
 
+/* Likewise for a table with rows of the kept bins. */
+static const void *
+place_bin_table (SpecSynthesizer *self, GBytes *contents, GError **error)
+{
+  if (!self->reanalyses)
+    return place_table (self, contents, error);
+  g_autoptr (GBytes) uploaded = contents;
+  const SpecSpectra *spectra = &self->batch.spectra;
+  return spec_gpu_steps_add_bin_table (self->gpu, uploaded, spectra->first, spectra->count, error);
+}
+
+/* Takes over the window, and the envelope's gains if there are any. */
+static gboolean
+place_windows (SpecSynthesizer *self, GBytes *taken_window, GBytes *taken_gains, GError **error)
+{
+  SpecWindows *windows = &self->batch.windows;
+  g_autoptr (GBytes) window = taken_window, gains = taken_gains;
+  g_autoptr (GBytes) by_bin =
+      self->is_fused ? spec_windows_new_by_bin (windows, window, gains) : NULL;
+  return (windows->window = place_table (self, g_steal_pointer (&window), error)) &&
+      (!gains || (windows->envelope.gains = place_table (self, g_steal_pointer (&gains), error))) &&
+      (!by_bin ||
+          (windows->by_bin = spec_gpu_steps_add_bin_table (
+               self->gpu, by_bin, 0, windows->size / 2 + 1, error)));
+}
+
 /* The frames of a call, over all its signals. */
 static gint64
 count_call_frames (const SpecSynthesizer *self)
@@ -110,7 +136,7 @@ SpecRowFloats
 spec_synthesizer_count_row_floats (const SpecSynthesizer *self)
 {
   const SpecPlan *plan = self->plan;
-  if (self->task == SPEC_TASK_INVERSE_GRADIENT)
+  if (self->task == SPEC_TASK_INVERSE_GRADIENT || self->reanalyses)
     return (SpecRowFloats){0};
   SpecRowFloats floats = {.means = plan->frame->frame.removes_dc};
   if (self->task == SPEC_TASK_GRADIENT && plan->settings.output != SPEC_OUTPUT_COMPLEX)
@@ -145,7 +171,7 @@ choose_sizes (SpecSynthesizer *self)
   self->batch_frames = MAX (rows / channels, 1);
 
   /* Only the inverse writes its samples straight to the output. */
-  const gint64 padded_bytes = self->gpu ? bytes / 3 : bytes * 2;
+  const gint64 padded_bytes = !self->gpu ? bytes * 2 : row_bytes ? bytes / 3 : bytes;
   self->most_positions =
       (self->task == SPEC_TASK_INVERSE ? MOST_COUNTED : padded_bytes / (gint64) sizeof (float)) /
       channels;
@@ -168,10 +194,9 @@ prepare_inverse (SpecSynthesizer *self, GError **error)
   self->batch.spectra.edge_gain = 1;
   GBytes *window =
       g_bytes_new (unpadded->frame->frame.window, windows->window_size * sizeof (float));
-  return (windows->window = place_table (self, window, error)) &&
-      (windows->envelope.gains = place_table (self,
-           spec_envelope_new_gains (unpadded, self->plan->settings.input_gain, &windows->envelope),
-           error)) &&
+  GBytes *gains =
+      spec_envelope_new_gains (unpadded, self->plan->settings.input_gain, &windows->envelope);
+  return place_windows (self, window, gains, error) &&
       (self->task == SPEC_TASK_INVERSE ||
           open_forward (self, SPEC_FORWARD_SPECTRA, g_steal_pointer (&unpadded), 1, error));
 }
@@ -183,24 +208,26 @@ prepare_filterbank (SpecSynthesizer *self, const SpecStage *filterbank, GError *
   SpecSpectra *spectra = &self->batch.spectra;
   g_autoptr (GBytes) first_bands = NULL, weights = NULL;
   spectra->terms = spec_filterbank_transpose (filterbank, &first_bands, &weights);
-  spectra->gradient_count = filterbank->output.bins;
-  if (!(spectra->first_bands = place_table (self, g_steal_pointer (&first_bands), error)) ||
-      !(spectra->weights = place_table (self, g_steal_pointer (&weights), error)))
+  spectra->gradient_count = (self->reanalyses ? plan->output : filterbank->output).bins;
+  if (!(spectra->first_bands = place_bin_table (self, g_steal_pointer (&first_bands), error)) ||
+      !(spectra->weights = place_bin_table (self, g_steal_pointer (&weights), error)))
     return FALSE;
   if (!spectra->log.enabled)
     return TRUE;
 
-  self->bands.log = spectra->log;
+  self->batch.analysed.bands.log = spectra->log;
   spectra->log.enabled = false;
   const SpecStage *dct = find_stage (plan, SPEC_STAGE_DCT);
   if (dct) {
-    self->bands.coefficients = dct->output.bins;
+    self->batch.analysed.bands.coefficients = dct->output.bins;
     const gsize bytes = sizeof (float) * dct->input.bins * dct->output.bins;
-    if (!(self->bands.dct = place_table (self, g_bytes_new (dct->dct.matrix, bytes), error)))
+    if (!(self->batch.analysed.bands.dct =
+                place_table (self, g_bytes_new (dct->dct.matrix, bytes), error)))
       return FALSE;
   }
-  return open_forward (self, SPEC_FORWARD_BANDS,
-      spec_plan_new_up_to (plan, filterbank, plan->settings.output), 1, error);
+  return self->reanalyses ||
+      open_forward (self, SPEC_FORWARD_BANDS,
+          spec_plan_new_up_to (plan, filterbank, plan->settings.output), 1, error);
 }
 
 static gboolean
@@ -212,7 +239,7 @@ prepare_gradient (SpecSynthesizer *self, GError **error)
   self->batch.frame_preemphasis = (float) plan->frame->frame.frame_preemphasis;
   spectra->edge_share = spectrum->halves_edge_bins ? 0.5F : 1;
   spectra->edge_gain = 2 * spectra->edge_share;
-  if (!(self->batch.windows.window = place_table (self, spec_gradient_new_window (plan), error)))
+  if (!place_windows (self, spec_gradient_new_window (plan), NULL, error))
     return FALSE;
   if (spectrum->output == SPEC_OUTPUT_COMPLEX)
     return TRUE;
@@ -226,8 +253,9 @@ prepare_gradient (SpecSynthesizer *self, GError **error)
         (SpecLogGradient){true, log->log.floor, log->log.addend, (float) (log->log.factor / G_LN2)};
   const SpecStage *filterbank = spec_plan_leading_filterbank (plan);
   return (!filterbank || prepare_filterbank (self, filterbank, error)) &&
-      open_forward (self, SPEC_FORWARD_SPECTRA,
-          spec_plan_new_up_to (plan, plan->spectrum, SPEC_OUTPUT_COMPLEX), 1, error);
+      (self->reanalyses ||
+          open_forward (self, SPEC_FORWARD_SPECTRA,
+              spec_plan_new_up_to (plan, plan->spectrum, SPEC_OUTPUT_COMPLEX), 1, error));
 }
 
 static gboolean
@@ -240,7 +268,9 @@ open_gpu (SpecSynthesizer *self, GError **error)
   self->gpu = spec_gpu_steps_new (self->options.device, error);
   return self->gpu &&
       (!may_fuse ||
-          spec_gpu_steps_try_fusing (self->gpu, &self->batch.windows, &self->is_fused, error));
+          spec_gpu_steps_try_fusing (self->gpu, &self->batch.windows, &self->is_fused, error)) &&
+      (!self->is_fused || self->task != SPEC_TASK_GRADIENT ||
+          spec_gpu_steps_try_reanalysing (self->gpu, self->plan, &self->reanalyses, error));
 }
 
 SpecSynthesizer *

@@ -107,6 +107,25 @@ spec_gradient_new_window (const SpecPlan *plan)
   return g_bytes_new_take (window, size * sizeof *window);
 }
 
+/* The kernel's bins are twice the transform's, and the half makes up for that. */
+GBytes *
+spec_windows_new_by_bin (const SpecWindows *windows, GBytes *window, GBytes *gains)
+{
+  const guint bins = windows->size / 2 + 1;
+  const float *weights = g_bytes_get_data (window, NULL);
+  const float *of_phase = gains ? g_bytes_get_data (gains, NULL) : NULL;
+  float *table = g_new0 (float, 2 * (gsize) bins);
+  for (guint n = 0; n < windows->window_size; n++) {
+    const guint place = windows->window_offset + n;
+    const float weight = weights[n] * (of_phase ? of_phase[n % windows->hop] : 1) / 2;
+    if (place < bins)
+      table[place] = weight;
+    if (windows->size - place < bins)
+      table[bins + windows->size - place] = weight;
+  }
+  return g_bytes_new_take (table, sizeof *table * 2 * bins);
+}
+
 guint
 spec_filterbank_transpose (const SpecStage *stage, GBytes **first_bands, GBytes **weights)
 {

@@ -24,5 +24,10 @@ GBytes *spec_envelope_new_gains (const SpecPlan *plan, gdouble gain, SpecEnvelop
 /* Returns the window that a gradient's frames are weighed with. */
 GBytes *spec_gradient_new_window (const SpecPlan *plan);
 
+/* Returns the window as a fused synthesis applies it. Bin k of a folded row's transform gives the
+ * samples k and size - k, and the table has a row of weights for each of those. They include the
+ * `gains`, unless that is NULL. */
+GBytes *spec_windows_new_by_bin (const SpecWindows *windows, GBytes *window, GBytes *gains);
+
 /* Returns the `terms` of a SpecSpectra, and its two tables. */
 guint spec_filterbank_transpose (const SpecStage *stage, GBytes **first_bands, GBytes **weights);
