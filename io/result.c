@@ -10,7 +10,6 @@
  */
 #define NPY_PREAMBLE "\x93NUMPY\x01\x00\x76\x00"
 #define NPY_HEADER_BYTES 128
-#define CSV_COLUMNS "utc,time,audio_seconds,channel"
 #define ROOM_FOR_NUMBER "                    "
 
 /* Timestamps that move further than so many nanoseconds within a run get an entry of their own. */
@@ -21,7 +20,7 @@ static const SpecFileKind array_kinds[] = {
         "^\\x93NUMPY\\x01\\x00\\x76\\x00\\{'descr': '<(f2|f4|c8)', 'fortran_order': False, "
         "'shape': \\(\\d+(, \\d+){2,3}\\), }",
         NPY_HEADER_BYTES},
-    [SPEC_FILE_FORMAT_CSV] = {"a table of spectra", "^" CSV_COLUMNS, sizeof CSV_COLUMNS},
+    [SPEC_FILE_FORMAT_CSV] = {"a table of spectra", "^" SPEC_CSV_COLUMNS, sizeof SPEC_CSV_COLUMNS},
 };
 
 /* Another program may have saved the file again, with other spacing. */
@@ -181,7 +180,7 @@ static gboolean
 write_csv_header (SpecResult *result, GError **error)
 {
   const SpecFrequencyGrid *grid = result->described ? &result->described->frames.grid : NULL;
-  g_autoptr (GString) header = g_string_new (CSV_COLUMNS);
+  g_autoptr (GString) header = g_string_new (SPEC_CSV_COLUMNS);
   for (guint bin = 0; grid && bin < grid->bins; bin++) {
     if (spec_grid_has_frequencies (grid))
       append_number (header, "%.12g", spec_grid_get_frequency (grid, bin));

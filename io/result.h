@@ -8,6 +8,8 @@
 #include "io/contents.h"
 #include "io/output-file.h"
 
+#define SPEC_CSV_COLUMNS "utc,time,audio_seconds,channel"
+
 typedef struct SpecResult SpecResult;
 
 typedef enum {

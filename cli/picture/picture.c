@@ -316,13 +316,21 @@ prepare_result (SpecPipeline *pipeline, const char *input, GstElement *view, GEr
       NULL);
   g_object_set (pipeline->source, "join-intervals", TRUE, NULL);
   gst_element_link (pipeline->source, view);
-  if (!is_excerpt (pipeline) && !spec_picture_format_is_video (format))
-    return TRUE;
 
+  /* Opening a folder a second time would add much to a picture's time. */
+  if (g_file_test (input, G_FILE_TEST_IS_DIR) && !is_excerpt (pipeline) &&
+      !spec_picture_format_is_video (format))
+    return TRUE;
   g_autoptr (SpecStored) stored = spec_stored_open (input, error);
   if (!stored)
     return FALSE;
   const SpecStoredInfo *info = spec_stored_get_info (stored);
+  if (info->format.clip.frames)
+    return spec_refuse_settings (error, "%s holds clips, which cannot be drawn.", input);
+  /* A whole run's average has no time axis. */
+  if (info->format.period.ticks == 0 && !spec_picture_format_is_video (format))
+    gst_util_set_object_arg (G_OBJECT (view), "mode", "spectrum");
+
   const GstClockTime origin = MAX (info->start, 0);
   const GstClockTime end = MIN (pipeline->end, MAX (info->end, 0) - origin);
   if (spec_picture_format_is_video (format))

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "engine/plan/half.h"
+#include "io/result.h"
 #include "io/stored/file.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -42,7 +43,7 @@ spec_stored_csv_is_header (const char *start)
   const gsize mark = g_str_has_prefix (start, BYTE_ORDER_MARK) ? strlen (BYTE_ORDER_MARK) : 0;
   g_autofree char *line = g_strdup (start + mark);
   tidy_line (line, find_separator (line));
-  return g_str_has_prefix (line + strspn (line, SPACES), "utc,time,audio_seconds,channel");
+  return g_str_has_prefix (line + strspn (line, SPACES), SPEC_CSV_COLUMNS);
 }
 
 /* Returns the length of the next line that is not blank, or -1. */

@@ -110,11 +110,11 @@ spec_is_named_like_result (const char *path)
       spec_file_format_for_name (path) == SPEC_FILE_FORMAT_CSV;
 }
 
-static gboolean
-is_our_json (const char *path)
+gboolean
+spec_stored_is_our_json (const char *path)
 {
   g_autofree char *text = NULL;
-  return g_file_test (path, G_FILE_TEST_IS_REGULAR) &&
+  return g_str_has_suffix (path, ".json") && g_file_test (path, G_FILE_TEST_IS_REGULAR) &&
       g_file_get_contents (path, &text, NULL, NULL) && strstr (text, "\"gpuspectrogram\"");
 }
 
@@ -136,9 +136,9 @@ spec_stored_file_is_result (const char *path)
   if (!is_readable)
     return is_named;
   if (header.kind == KIND_NPY && header.sizes[0] == 0)
-    return is_our_json (json_path);
+    return spec_stored_is_our_json (json_path);
   return header.kind == KIND_NPY || header.kind == KIND_CSV ||
-      (is_named && is_our_json (json_path));
+      (is_named && spec_stored_is_our_json (json_path));
 }
 
 /* How much an array's file holds at one moment. */
@@ -157,9 +157,12 @@ measure (SpecStoredFile *file, Extent *extent, GError **error)
   if (!read_header (fd, &extent->header) || fstat (fd, &status) != 0)
     return spec_stored_fail (file->path, error);
   if (extent->header.kind == KIND_OTHER)
-    return spec_stored_refuse (file->path, error,
-        "is not a result of gpuspectrogram: it starts like neither a NumPy array nor a table of "
-        "spectra.");
+    return spec_stored_refuse (file->path, error, "%s",
+        spec_stored_is_our_json (file->path)
+            ? "only describes a result. Name the .npy or CSV file beside it."
+            : "is not a result of gpuspectrogram: it starts neither like a NumPy array nor with "
+              "the "
+              "columns " SPEC_CSV_COLUMNS ".");
   if (extent->header.kind == KIND_OTHER_NPY)
     return spec_stored_refuse (file->path, error,
         "is not a result of gpuspectrogram, whose arrays have three or four axes of float32, "

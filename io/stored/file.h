@@ -45,6 +45,8 @@ typedef struct {
 /* Whether the file is a result, or what is left of one, among the other files of a folder. */
 gboolean spec_stored_file_is_result (const char *path);
 
+gboolean spec_stored_is_our_json (const char *path);
+
 /* Whether its name ends in .npy or .csv. */
 gboolean spec_is_named_like_result (const char *path);
 

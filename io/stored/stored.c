@@ -481,7 +481,8 @@ spec_is_stored_result (const char *location)
 {
   if (!g_file_test (location, G_FILE_TEST_IS_DIR))
     return g_file_test (location, G_FILE_TEST_IS_REGULAR) &&
-        (spec_is_named_like_result (location) || spec_stored_file_is_result (location));
+        (spec_is_named_like_result (location) || spec_stored_file_is_result (location) ||
+            spec_stored_is_our_json (location));
   Survey survey = {0};
   spec_walk_folder (location, survey_file, &survey);
   return survey.has_result && !survey.has_recording;

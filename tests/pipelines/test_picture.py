@@ -90,6 +90,12 @@ class Picture(Case):
             self.assertIn(message, self.picture("stored", "no.png", *arguments, status=1))
         self.assertFalse((self.folder / "no.png").exists())
 
+        self.execute("gpuspectrogram", "features", "a.wav", "mean.npy", "average=0")
+        self.execute("gpuspectrogram", "features", "a.wav", "clips.npy", "clip.frames=9")
+        self.assertIn("1 frames", self.picture("mean.npy", "mean.svg"))
+        self.assertIn("clips, which cannot", self.picture("clips.npy", "no.png", status=1))
+        self.assertIn("Name the .npy", self.picture("mean.json", "no.png", status=1))
+
         # A folder that holds recordings too is still one of recordings.
         (self.folder / "stored").rename(self.folder / "site/stored")
         self.assertIn("fft-size=", self.picture("site", "site.svg"))

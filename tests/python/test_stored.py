@@ -464,6 +464,8 @@ class Damage(Stored):
         self.assert_refused(path, "a.csv has another time or channel in line 4")
         path.write_text("\n".join([*lines[:6], lines[6] + "x", *lines[7:]]))
         self.assert_refused(path, "a.csv is damaged: line 7")
+        path.write_text("\n".join(["Site 3", *lines]))
+        self.assert_refused(path, "a.csv .* starts .* the columns utc,time")
 
 
 if __name__ == "__main__":
