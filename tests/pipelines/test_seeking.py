@@ -202,6 +202,8 @@ ANALYSES = [
     "gpuspectrogram fft-size=256 padding=zero ! spectrogramclip frames=20",
     "gpuspectrogram fft-size=256 padding=reflect output=complex ! gpuistft",
     *[f"gpuspectrogram fft-size=256 padding=zero ! spectrogramview ! {SMALL}"] * HAS_VIEW,
+    "gpuspectrogram fft-size=256 padding=zero ! spectrogramtimes ! spectrogramtimes",
+    "gpuspectrogram fft-size=256 hop-size=64 padding=zero output=complex ! gpuistft",
 ]
 
 
