@@ -4,8 +4,9 @@ import contextlib
 import unittest
 
 import gpuspectrogram as gs
-from arrays import MEL, RATE, noise, skip_without_gpu
-from trials import DEVICE, DOUBLE, assert_near, torch
+from arrays import MEL, RATE, noise
+from tensors import DEVICE, torch
+from trials import DOUBLE, assert_near
 
 MIB = 1 << 20
 ROOMS = [0, 2 * MIB, 4 * MIB, 8 * MIB, 16 * MIB, 32 * MIB, 64 * MIB, 128 * MIB, 1024 * MIB]
@@ -91,6 +92,4 @@ class FullCard(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    if DEVICE == "cuda" and not torch.cuda.is_available():
-        skip_without_gpu("PyTorch sees no GPU")
     unittest.main()

@@ -7,8 +7,9 @@ from unittest import mock
 import gpuspectrogram as gs
 import numpy as np
 from arrays import MEL, RATE, SMALL, Case, noise, skip_without_gpu
+from tensors import torch
 from test_jax import PLATFORM, AxisType, Mesh, NamedSharding, P, jax
-from trials import DOUBLE, TrialCases, assert_near, torch
+from trials import DOUBLE, TrialCases, assert_near
 
 FEATURES = gs.Analyzer(RATE, **MEL)
 TRANSFORM = gs.Analyzer(RATE, **SMALL, output="complex", padding="reflect")
@@ -21,7 +22,7 @@ def put(array):
 def loss(x, lengths=None):
     """Goes to spectra, back to samples, and on to features, in either framework."""
     z = TRANSFORM(x)
-    y = TRANSFORM.inverse(z * abs(z) * (1 + 2j), x.shape[-1])
+    y = TRANSFORM.inverse(z * z * (1 + 2j), x.shape[-1])
     return ((FEATURES(y) if lengths is None else FEATURES(y, lengths=lengths)[0]) ** 2).sum()
 
 
@@ -32,8 +33,6 @@ def find_expected(function, x, *rest):
 
 
 class Values(TrialCases, Case):
-    rounds = 25
-
     def setUp(self):
         if DOUBLE:
             self.enterContext(mock.patch("gpuspectrogram._jax._find_device", return_value=0))

@@ -7,9 +7,10 @@ from unittest import mock
 
 import gpuspectrogram as gs
 import numpy as np
-from arrays import MEL, RATE, SMALL, Case, noise, skip_without_gpu
+from arrays import MEL, RATE, SMALL, Case, noise
+from tensors import DEVICE, torch
 from test_torch import RECORDERS
-from trials import DEVICE, TrialCases, assert_near, torch
+from trials import TrialCases, assert_near
 
 COMPLEX = SMALL | {"output": "complex", "padding": "reflect"}
 
@@ -389,6 +390,4 @@ class Cuda(Tensors):
 
 
 if __name__ == "__main__":
-    if DEVICE == "cuda" and not torch.cuda.is_available():
-        skip_without_gpu("PyTorch sees no GPU")
     unittest.main()

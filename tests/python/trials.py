@@ -4,26 +4,22 @@ The formulas are those of docs/settings.md.
 """
 
 import functools
-import os
 import warnings
 from typing import NamedTuple
 
 import gpuspectrogram as gs
 import numpy as np
 from arrays import MEL, RATE, SMALL, noise, skip_without_gpu
+from tensors import DEVICE, FIRST_SEED, ROUNDS, torch
 
 try:
-    import torch
     from scipy.fft import dct
     from scipy.signal import get_window
 except ImportError:
-    skip_without_gpu("PyTorch or SciPy is not installed")
+    skip_without_gpu("SciPy is not installed")
 
-DEVICE = os.environ.get("GPUSPECTROGRAM_TEST_DEVICE", "cuda")
 DOUBLE = getattr(gs._core._engine, "double", None)  # on_double.py sets it
 ON_CPU = DEVICE == "cpu" and not DOUBLE
-ROUNDS = int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "0"))
-FIRST_SEED = int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "1"))
 SIZES = 32, 64, 128, 256, 400, 512, 1024, 2048, 30, 150, 151, 77
 PADDINGS = "none", "zero", "reflect", "kaldi", "vocoder", "causal"
 WINDOWS = {
@@ -312,10 +308,8 @@ class TrialCases:
     """A subclass of this and of Case has `differentiate`. That takes a function of the framework's
     arrays, and NumPy's for its input and the weights. It returns the result and the gradient."""
 
-    rounds = 60
-
     def check_trials(self, make_trial, call):
-        for seed in range(FIRST_SEED, FIRST_SEED + (ROUNDS or self.rounds)):
+        for seed in range(FIRST_SEED, FIRST_SEED + ROUNDS):
             trial = make_trial(seed)
             settings = trial.settings | ({"backend": "cpu"} if ON_CPU else {})
             with (
