@@ -66,7 +66,8 @@ class Picture(Case):
         (self.folder / "site").mkdir()
         for name, hertz in ("20240501_120000", 1000), ("20240501_120006", 3000):
             write_wav(self.folder / f"site/{name}.wav", 8000, tone(hertz, 8000, 3, 0.1))
-        settings = "fft-size=128 window-size=128 hop-size=64 average=1 padding=none scaling=full-scale"
+        settings = "fft-size=128 window-size=128 hop-size=64 average=1 padding=none"
+        settings += " scaling=full-scale"
         (self.folder / "stored").mkdir()
         launch = f"recordingsrc location=site ! gpuspectrogram backend=cpu {settings} ! "
         launch += "spectrogramsink location=stored/{utc}.npy split-time=1000000000"
