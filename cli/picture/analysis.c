@@ -135,7 +135,9 @@ choose_scaling (const SpecChoices *choices, const SpecSettings *s)
     return "none";
   if (s->bands != SPEC_BANDS_NONE)
     return s->bands == SPEC_BANDS_MILLIDECADE ? "density" : "band";
-  return spec_choices_is_set (choices, "calibration") ? "density" : "full-scale";
+  const gboolean is_calibrated = spec_choices_is_set (choices, "calibration") ||
+      spec_choices_is_set (choices, "unit-reference");
+  return is_calibrated ? "density" : "full-scale";
 }
 
 void

@@ -15,12 +15,9 @@ void
 spec_choices_copy (SpecChoices *to, const SpecChoices *from)
 {
   SpecChoices copy = *from;
-  for (guint i = 0; i < SPEC_N_SETTINGS; i++) {
+  for (guint i = 0; i < SPEC_N_SETTINGS; i++)
     if (spec_setting_is_table (i))
       spec_table_ref (FIELD (SpecTable *, &copy.values, i));
-    else if (is_text (i))
-      FIELD (char *, &copy.values, i) = g_strdup (FIELD (char *, &copy.values, i));
-  }
   spec_choices_clear (to);
   *to = copy;
 }
@@ -39,7 +36,7 @@ spec_choices_unset (SpecChoices *choices, guint index)
   if (spec_setting_is_table (index))
     g_clear_pointer (&FIELD (SpecTable *, &choices->values, index), spec_table_unref);
   else if (is_text (index))
-    g_clear_pointer (&FIELD (char *, &choices->values, index), g_free);
+    FIELD (const char *, &choices->values, index) = NULL;
   choices->chooser[index] = SPEC_CHOSEN_BY_NOBODY;
 }
 
@@ -65,8 +62,7 @@ spec_choices_set_text (SpecChoices *choices, guint index, const char *text, GErr
 {
   g_return_val_if_fail (!spec_setting_is_table (index), FALSE);
   if (is_text (index)) {
-    g_free (FIELD (char *, &choices->values, index));
-    FIELD (char *, &choices->values, index) = g_strdup (text);
+    FIELD (const char *, &choices->values, index) = g_intern_string (text);
     choices->chooser[index] = SPEC_CHOSEN_BY_USER;
     return TRUE;
   }

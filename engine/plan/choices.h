@@ -11,7 +11,7 @@ typedef enum {
 } SpecChooser;
 
 /* A field of `values` counts only if somebody chose it. Start from all zeros, which means that
- * nobody has. Choices own their tables and texts, so use spec_choices_copy () instead of an
+ * nobody has. Choices own their tables, so use spec_choices_copy () instead of an
  * assignment. The C API hands this same struct to its users. */
 typedef struct GpuSpectrogramSettings {
   SpecAllSettings values;
@@ -21,7 +21,7 @@ typedef struct GpuSpectrogramSettings {
 /* Releases what `to` held, and makes it a copy of `from`. */
 void spec_choices_copy (SpecChoices *to, const SpecChoices *from);
 
-/* Releases the tables and texts, and leaves all zeros. */
+/* Releases the tables, and leaves all zeros. */
 void spec_choices_clear (SpecChoices *choices);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (SpecChoices, spec_choices_clear)
 
@@ -52,7 +52,7 @@ gboolean spec_choices_is_set (const SpecChoices *choices, const char *name);
 gboolean spec_choices_is_any_set (const SpecChoices *choices, SpecSettingGroup group);
 
 /* Gives each setting the chosen value, else the preset's, else the default, and works out the
- * window size, the hop and the window's parameter. `all` borrows the tables and texts of
+ * window size, the hop and the window's parameter. `all` borrows the tables of
  * `choices`, so do not clear it. */
 void spec_choices_resolve_all (const SpecChoices *choices, SpecAllSettings *all);
 

@@ -48,9 +48,9 @@ visit_setting (const Visitor *visitor, const SpecSettings *settings, guint index
   g_auto (GValue) value = G_VALUE_INIT;
   if (setting->kind == SPEC_SETTING_TABLE) {
     visit_table (visitor, setting->name, spec_settings_get_table (settings, index));
-  } else if (setting->kind == SPEC_SETTING_ENUM) {
-    g_autofree char *nick = spec_setting_to_text (setting, settings);
-    visit_text (visitor, setting->name, nick);
+  } else if (setting->kind == SPEC_SETTING_ENUM || setting->kind == SPEC_SETTING_TEXT) {
+    g_autofree char *text = spec_setting_to_text (setting, settings);
+    visit_text (visitor, setting->name, text ? text : "");
   } else {
     spec_setting_to_value (index, settings, &value);
     visitor->func (setting->name, &value, visitor->data);

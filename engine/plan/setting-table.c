@@ -280,6 +280,9 @@ const SpecSetting spec_setting_table[] = {
     {"calibration", "Calibration", TABLE (analysis.calibration),
         "A CSV file of Hz and dB: the sensor's sensitivity, which is subtracted from each bin's "
         "level"},
+    {"unit-reference", "Unit reference", TEXT (analysis.unit_reference),
+        "What 0 dB stands for after input-gain and calibration, such as 20 uPa. It only labels "
+        "results and pictures"},
     {"min-frequency", "Minimum frequency", DOUBLE (analysis.min_frequency, -G_MAXINT, G_MAXINT, 0),
         "In Hz: the lowest mel edge, or else the lowest centre of a bin or band that is kept. For "
         "I/Q it counts from center-frequency, and may be negative"},

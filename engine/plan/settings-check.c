@@ -27,7 +27,7 @@ check_ranges (const SpecSettings *settings, GError **error)
 {
   for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
     const SpecSetting *setting = &spec_setting_table[i];
-    if (setting->kind == SPEC_SETTING_TABLE) {
+    if (setting->kind == SPEC_SETTING_TABLE || setting->kind == SPEC_SETTING_TEXT) {
       if (!check_table_was_read (setting, spec_settings_get_table (settings, i), error))
         return FALSE;
       continue;

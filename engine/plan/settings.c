@@ -153,9 +153,13 @@ spec_settings_equal (const SpecSettings *a, const SpecSettings *b)
 {
   for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
     const SpecSetting *setting = &spec_setting_table[i];
-    const gboolean same = spec_setting_is_table (i)
-        ? spec_table_equal (spec_settings_get_table (a, i), spec_settings_get_table (b, i))
-        : spec_setting_read (setting, a) == spec_setting_read (setting, b);
+    gboolean same;
+    if (setting->kind == SPEC_SETTING_TABLE)
+      same = spec_table_equal (spec_settings_get_table (a, i), spec_settings_get_table (b, i));
+    else if (setting->kind == SPEC_SETTING_TEXT)
+      same = FIELD (const char *, setting, a) == FIELD (const char *, setting, b);
+    else
+      same = spec_setting_read (setting, a) == spec_setting_read (setting, b);
     if (!same)
       return FALSE;
   }

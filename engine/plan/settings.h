@@ -155,7 +155,8 @@ typedef struct {
   gdouble power_floor;
   SpecPowerFloorMode power_floor_mode;
   SpecWeighting weighting;
-  SpecTable *calibration; /* rows of Hz and dB, in rising order of frequency */
+  SpecTable *calibration;     /* rows of Hz and dB, in rising order of frequency */
+  const char *unit_reference; /* interned, as every setting's text is; NULL or empty for none */
   gdouble min_frequency;
   gdouble max_frequency;
   gint mel_bands;
@@ -174,7 +175,7 @@ typedef struct {
   SpecOutputFormat output_format;
 } SpecSettings;
 
-#define SPEC_N_ANALYSIS_SETTINGS 43
+#define SPEC_N_ANALYSIS_SETTINGS 44
 
 /* An index is a place in the table of all settings, where these come first. */
 const char *spec_setting_name (guint index);

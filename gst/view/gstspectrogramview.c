@@ -105,7 +105,7 @@ read_style (GstSpectrogramView *self, SpecScene *scene)
   self->style_changed = FALSE;
   GST_OBJECT_UNLOCK (self);
   if (!style->unit[0])
-    g_strlcpy (style->unit, spec_values_name_unit (self->info), sizeof style->unit);
+    g_strlcpy (style->unit, self->input_unit, sizeof style->unit);
 
   if (style->min_level >= style->max_level) {
     g_autofree char *fault = g_strdup_printf (
@@ -266,6 +266,9 @@ try_caps (GstSpectrogramView *self, const GstCaps *caps)
   info->format = GPU_SPECTROGRAM_FORMAT_FLOAT32;
   info->frame_bytes *= self->takes_halves ? 2 : 1;
   self->timing = find_timing (info, caps);
+  g_autofree char *unit = spec_values_dup_unit (
+      info, gst_structure_get_string (gst_caps_get_structure (caps, 0), "unit-reference"));
+  g_utf8_strncpy (self->input_unit, unit, (sizeof self->input_unit - 1) / 4);
   g_clear_pointer (&self->info, gpu_spectrogram_info_free);
   self->info = g_steal_pointer (&info);
 

@@ -95,8 +95,8 @@ void spec_values_add_power (
 
 void spec_values_find_means (const SpecPowerSum *sums, gsize cells, SpecLevel *levels);
 
-/* The unit of the levels, such as "dBFS", as a static string. */
-const char *spec_values_name_unit (const GpuSpectrogramInfo *info);
+/* The unit of the levels, such as "dBFS" or "dB re 1 µPa²/Hz". `reference` may be NULL. */
+char *spec_values_dup_unit (const GpuSpectrogramInfo *info, const char *reference);
 
 /* How a column of levels becomes the pixel rows of a panel. */
 typedef struct SpecRowMap SpecRowMap;

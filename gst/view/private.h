@@ -118,7 +118,8 @@ struct _GstSpectrogramView {
   /* Used by the streaming thread only. */
   const SpecModeFuncs *funcs;
   GpuSpectrogramInfo *info; /* NULL before caps, and while they are refused */
-  gboolean takes_halves;    /* float16 input is widened, so `info` always describes float32 */
+  char input_unit[SPEC_TEXT_BYTES];
+  gboolean takes_halves; /* float16 input is widened, so `info` always describes float32 */
   SpecViewTiming timing;
   GstCaps *refused_caps;
   GstSegment segment;

@@ -131,15 +131,21 @@ spec_values_find_means (const SpecPowerSum *sums, gsize cells, SpecLevel *levels
                                    : SPEC_LEVEL_NONE;
 }
 
-const char *
-spec_values_name_unit (const GpuSpectrogramInfo *info)
+char *
+spec_values_dup_unit (const GpuSpectrogramInfo *info, const char *reference)
 {
   /* By weighting. */
   static const char *const plain[] = {"dB", "dB(A)", "dB(C)"};
   static const char *const density[] = {"dB/Hz", "dB(A)/Hz", "dB(C)/Hz"};
   static const char *const full_scale[] = {"dBFS", "dBFS(A)", "dBFS(C)"};
-  if (info->scaling == GPU_SPECTROGRAM_SCALING_DENSITY)
-    return density[info->weighting];
-  return (
-      info->scaling == GPU_SPECTROGRAM_SCALING_FULL_SCALE ? full_scale : plain)[info->weighting];
+  const gboolean is_density = info->scaling == GPU_SPECTROGRAM_SCALING_DENSITY;
+  const char *level =
+      (info->scaling == GPU_SPECTROGRAM_SCALING_FULL_SCALE ? full_scale : plain)[info->weighting];
+  if (!reference || !*reference)
+    return g_strdup (is_density ? density[info->weighting] : level);
+  if (!is_density)
+    return g_strconcat (level, " re ", reference, NULL);
+  /* Only a single unit with a factor of 1 can be squared without brackets. */
+  const gboolean is_simple = g_regex_match_simple ("^1 ?\\pL+$", reference, 0, 0);
+  return g_strdup_printf (is_simple ? "%s re %s²/Hz" : "%s re (%s)²/Hz", level, reference);
 }

@@ -160,7 +160,8 @@ check_types (Fault *fault, json_object *settings)
       [SPEC_SETTING_UINT64] = json_type_int,
       [SPEC_SETTING_DOUBLE] = json_type_double,
       [SPEC_SETTING_BOOLEAN] = json_type_boolean,
-      [SPEC_SETTING_ENUM] = json_type_string};
+      [SPEC_SETTING_ENUM] = json_type_string,
+      [SPEC_SETTING_TEXT] = json_type_string};
   for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
     const SpecSetting *setting = &spec_setting_table[i];
     json_object *value = NULL;

@@ -108,6 +108,10 @@ class Settings(TypedDict, total=False):
     """A CSV file of Hz and dB: the sensor's sensitivity, which is subtracted from each bin's
     level."""
 
+    unit_reference: str | None
+    """What 0 dB stands for after input-gain and calibration, such as 20 uPa. It only labels
+    results and pictures."""
+
     min_frequency: float | None
     """In Hz: the lowest mel edge, or else the lowest centre of a bin or band that is kept. For
     I/Q it counts from center-frequency, and may be negative."""
@@ -225,6 +229,7 @@ OFF = {
     "power_floor": b"0",
     "weighting": b"none",
     "calibration": b"",
+    "unit_reference": b"",
     "min_frequency": b"min",
     "max_frequency": b"0",
     "mel_bands": b"0",

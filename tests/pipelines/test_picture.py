@@ -62,6 +62,14 @@ class Picture(Case):
             _, levels = self.draw("a.wav", window)
             self.assertAlmostEqual(levels.max(), -20, delta=1.5)
 
+    def test_the_unit_reference_labels_audio_and_stored_results(self):
+        self.assertIn("Level (dB re 1 µPa²/Hz)", self.draw("a.wav", "unit-reference=1 µPa")[0])
+        self.analysis = ()
+        for scaling, unit in ("band", "dB(A) re 20 µPa"), ("density", "dB(A) re (20 µPa)²/Hz"):
+            settings = f"scaling={scaling}", "weighting=a", "unit-reference=20 µPa"
+            self.execute("gpuspectrogram", "features", "a.wav", "a.npy", *settings)
+            self.assertIn(unit, " ".join(self.draw("a.npy")[0]))
+
     def test_a_stored_result_is_drawn_as_its_audio_is(self):
         (self.folder / "site").mkdir()
         for name, hertz in ("20240501_120000", 1000), ("20240501_120006", 3000):

@@ -430,6 +430,15 @@ class Damage(Stored):
         described.unlink()
         self.assert_refused(self.out, "8.npy has no 8.json beside it")
 
+    def test_the_unit_reference_is_kept(self):
+        reference = '1 µPa, "%s"; =x'
+        found = gs.from_file(self.folder / "site", as_xarray=True, unit_reference=reference)
+        self.assertEqual(found.attrs["unit_reference"], reference)
+        self.assertEqual(gs.Analyzer(8000, unit_reference="1 g").settings["unit_reference"], "1 g")
+        stored = self.store(f'{FRAMES} unit-reference="1 µPa"', "a.npy")
+        self.assertEqual(gs.load(stored).attrs["unit_reference"], "1 µPa")
+        self.assertNotIn("unit_reference", gs.load(self.store(FRAMES, "b.npy")).attrs)
+
     def test_json_that_was_saved_again(self):
         path = self.store(LEVELS, "a.npy")
         expected, rows = gs.load(path), read_rows(path)
