@@ -110,7 +110,7 @@ compare_starts (gconstpointer a, gconstpointer b)
 static void
 warn_of_vague_names (SpecReader *folder, const ListedFile *file)
 {
-  const char *format = file->start_clues.in_name.format;
+  g_autofree char *format = spec_name_time_offer_format (&file->start_clues.in_name);
   g_autofree char *advice = spec_time_format_check (format, NULL)
       ? g_strdup_printf (", perhaps to \"%s\"", format)
       : g_strdup (", which needs their date in the names of the files or of a folder");
@@ -133,10 +133,11 @@ decide_starts (
     if (&file->start_clues == unsure && unsure->in_name.is_vague) {
       warn_of_vague_names (folder, file);
     } else if (&file->start_clues == unsure) {
+      g_autofree char *format = spec_name_time_offer_format (&unsure->in_name);
       spec_reader_refuse (file->name, error, SPEC_READER_ERROR_OPTIONS,
           "and the files beside it have names that can be read in more than one way. If those are "
           "times, set {--time-format}, perhaps to \"%s\". If not, set it to \"none\".",
-          unsure->in_name.format);
+          format);
       return FALSE;
     }
     file->info.start_utc = spec_start_decide (&file->start_clues, settings);

@@ -45,6 +45,15 @@ is_quantity (const char *end)
       g_str_has_prefix (unit + (*unit && strchr ("kMG", *unit)), "Hz");
 }
 
+/* The text from `start` to `field` is what sets that field apart. */
+static void
+add_to_ending (SpecNameTime *found, const char *start, const char *field, char letter)
+{
+  const gsize used = strlen (found->format_ending);
+  g_snprintf (found->format_ending + used, sizeof found->format_ending - used, "%.*s%%%c",
+      (int) (field - start), start, letter);
+}
+
 /* A fraction is ".25", or milliseconds as in "_840", or three or six digits that follow at once.
  * Moves `text` past it, and returns it. */
 static gint64
@@ -63,6 +72,7 @@ take_fraction (const char **text, SpecNameTime *found)
   for (gsize i = 0; i < digits; i++)
     found->fraction_unit /= 10;
   const gint64 fraction = found->fraction_unit * g_ascii_strtoll (first, NULL, 10);
+  add_to_ending (found, *text, first, 'f');
   *text = end;
   return fraction;
 }
@@ -84,8 +94,27 @@ take_half_day (const char **text, Match *match)
     match->found.is_unsure = TRUE;
   }
   strstr (match->found.format, "%H")[1] = 'I';
+  add_to_ending (&match->found, *text, *text + is_set_apart, 'p');
   *text = end;
   return (hour - stated) * SPEC_HOUR;
+}
+
+/* Three letters, such as EST, may as well stand for a site. A few stand for several zones. */
+static gboolean
+take_zone_word (const char *text, const char *word, SpecNameTime *found)
+{
+  static const char *const shared[] = {"AST", "CST", "IST"};
+  const char *end = word;
+  gint64 zone = 0;
+  if (spec_zone_word_take (&end, &zone)) {
+    found->time = (SpecTime){found->time.time - zone, FALSE, zone};
+    found->is_zone_unsure = end - word == 3;
+    add_to_ending (found, text, word, 'z');
+    return TRUE;
+  }
+  for (guint i = 0; i < G_N_ELEMENTS (shared); i++)
+    found->is_zone_unsure |= g_str_has_prefix (word, shared[i]) && !g_ascii_isalnum (word[3]);
+  return found->is_zone_unsure;
 }
 
 /* Zones look like Z, UTC, UTC-5, +10, +1000 or -05:00, and may be set apart, as in _-0400 or
@@ -96,6 +125,8 @@ static void
 take_zone (const char *text, gboolean is_iso, SpecNameTime *found)
 {
   const char *word = text + strspn (text, "-_ ([");
+  if (take_zone_word (text, word, found))
+    return;
   const gboolean has_word = (g_str_has_prefix (word, "UTC") || g_str_has_prefix (word, "GMT")) &&
       !g_ascii_isalnum (word[3]);
   const char *sign = has_word ? word + strlen ("UTC") : text + strspn (text, "_ ([");
@@ -125,8 +156,10 @@ take_zone (const char *text, gboolean is_iso, SpecNameTime *found)
     is_taken = is_short && length != strlen ("+1") && sign == text && !follows_dash;
     found->is_zone_unsure = is_short && !is_taken && (is_iso || !follows_dash);
   }
-  if (is_taken)
+  if (is_taken) {
     found->time = (SpecTime){found->time.time - zone, FALSE, zone};
+    add_to_ending (found, text, has_word ? word : sign, 'z');
+  }
 }
 
 /* Moves `text` past the field that `letter` stands for in a format. */
@@ -204,8 +237,10 @@ read_time (Match *match)
   const gboolean has_seconds = g_str_has_suffix (found->format, "%S");
   const gboolean is_joined = has_seconds && strstr (found->format, "%Y") && g_ascii_isdigit (*text);
   const gint64 fraction = has_seconds ? take_fraction (&text, found) : 0;
-  if (is_joined && found->fraction_unit)
+  if (is_joined && found->fraction_unit) {
     g_strlcat (found->format, "%f", sizeof found->format);
+    *found->format_ending = '\0';
+  }
   const gint64 half_day = take_half_day (&text, match);
   found->time = spec_time_parse (match->start, found->format);
   if (found->time.time == SPEC_NO_UTC || found->time.time >= YEAR_2100 * SPEC_SECOND)
@@ -549,6 +584,13 @@ gboolean
 spec_is_time_format (const char *format)
 {
   return format && *format && !g_str_equal (format, "none");
+}
+
+char *
+spec_name_time_offer_format (const SpecNameTime *self)
+{
+  const gboolean counts = !self->time.is_local || self->is_decimal || self->is_fraction_sure;
+  return g_strconcat (self->format, counts ? self->format_ending : "", NULL);
 }
 
 static const char *

@@ -10,6 +10,7 @@ typedef struct {
 
   /* The rest is only set for a time that was found without the user's format. */
   char format[64];         /* that reads it */
+  char format_ending[32];  /* that goes on to read its fraction and its zone */
   gboolean is_unsure;      /* the digits may also be another time, or none */
   gboolean needs_folder;   /* IDs look the same, so it is none unless the files beside it agree */
   gboolean is_vague;       /* it is only a part of a time, or weakly hints at one */
@@ -23,6 +24,9 @@ typedef struct {
 
 /* Whether the user's `format`, which may be NULL, is there and is not "none". */
 gboolean spec_is_time_format (const char *format);
+
+/* The format to offer to the user for such names. Free it. */
+char *spec_name_time_offer_format (const SpecNameTime *self);
 
 /* With a NULL `format`, the usual ways to write a time are tried, also with the date in the
  * name of a folder. */

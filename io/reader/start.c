@@ -304,7 +304,8 @@ find_counters (GPtrArray *files)
     file->is_take = *name->format && 3 * takes >= files->len;
     if (name->signed_number && counts_zones)
       name->time = (SpecTime){get_clock (name->time), TRUE, 0};
-    name->is_zone_unsure &= !counts_zones && (name->time.is_local || !keeps_zone);
+    name->is_zone_unsure &=
+        !counts_zones && (name->time.is_local || !keeps_zone || !name->signed_number);
   }
 }
 
@@ -360,6 +361,7 @@ spec_start_warn (SpecReader *reader, const char *name, const SpecStartClues *clu
 {
   const gint64 start = choose (clues, settings);
   const SpecNameTime *in_name = &clues->in_name;
+  g_autofree char *offer = spec_name_time_offer_format (in_name);
   if (spec_is_from_unset_clock (start))
     spec_reader_warn_of (reader, name,
         "is dated %d, so its recorder's clock was probably not set, and its times are wrong.",
@@ -375,15 +377,15 @@ spec_start_warn (SpecReader *reader, const char *name, const SpecStartClues *clu
       spec_reader_warn_of (reader, name,
           "has a name that is %.0f s later than the start in its metadata, which counts. If it was "
           "cut from a longer recording, set {--time-format} to \"%s\".",
-          (double) later / SPEC_SECOND, in_name->format);
+          (double) later / SPEC_SECOND, offer);
   }
   if (in_name->is_zone_unsure && is_found (get_name_time (clues)) &&
       (clues->is_piece || !is_found (clues->in_metadata) || clues->in_metadata.is_local)) {
     if (!in_name->time.is_local)
       spec_reader_warn_of (reader, name,
-          "has a number after the time in its name, which is taken for a zone. If it is none, set "
-          "{--time-format} to \"%s\".",
-          in_name->format);
+          "has a number or a word after the time in its name, which is taken for a zone. If it is "
+          "none, set {--time-format} to \"%s\". If it is one, \"%s\" ends this warning.",
+          in_name->format, offer);
     else if (settings->utc_offset == 0)
       spec_reader_warn_of (reader, name,
           "may have a zone after the time in its name, but is taken for UTC. If that is wrong, set "
@@ -397,5 +399,5 @@ spec_start_warn (SpecReader *reader, const char *name, const SpecStartClues *clu
     spec_reader_warn_of (reader, name,
         "has a name that can be read in more than one way, so its start is not known. If that is a "
         "time, set {--time-format}, perhaps to \"%s\".",
-        in_name->format);
+        offer);
 }

@@ -80,6 +80,28 @@ spec_zone_take (const char **text, gint64 *zone)
   return hours <= 24 && minutes < 60;
 }
 
+gboolean
+spec_zone_word_take (const char **text, gint64 *zone)
+{
+  static const struct {
+    const char *word;
+    double hours;
+  } zones[] = {{"HST", -10}, {"AKST", -9}, {"AKDT", -8}, {"PST", -8}, {"PDT", -7}, {"MST", -7},
+      {"MDT", -6}, {"CDT", -5}, {"EST", -5}, {"EDT", -4}, {"ADT", -3}, {"BRT", -3}, {"BST", 1},
+      {"CET", 1}, {"MEZ", 1}, {"CEST", 2}, {"MESZ", 2}, {"EET", 2}, {"SAST", 2}, {"EEST", 3},
+      {"MSK", 3}, {"AWST", 8}, {"HKT", 8}, {"SGT", 8}, {"JST", 9}, {"KST", 9}, {"ACST", 9.5},
+      {"AEST", 10}, {"ACDT", 10.5}, {"AEDT", 11}, {"NZST", 12}, {"NZDT", 13}};
+  for (guint i = 0; i < G_N_ELEMENTS (zones); i++) {
+    const gsize length = strlen (zones[i].word);
+    if (g_str_has_prefix (*text, zones[i].word) && !g_ascii_isalnum ((*text)[length])) {
+      *text += length;
+      *zone = (gint64) (zones[i].hours * 60) * SPEC_MINUTE;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
 /* macOS writes a narrow space that does not break before AM and PM, and others a wide one. */
 static gboolean
 take_space (const char **text)
@@ -169,7 +191,12 @@ take_field (const char **text, char letter, gboolean stands_alone, Fields *field
       return take_hexadecimal (text, &fields->unix_seconds);
     case 'z':
       fields->has_zone = TRUE;
-      return spec_zone_take (text, &fields->zone);
+      if (g_str_has_prefix (*text, "UTC") || g_str_has_prefix (*text, "GMT")) {
+        *text += strlen ("UTC");
+        if ((**text != '+' && **text != '-') || !g_ascii_isdigit ((*text)[1]))
+          return TRUE;
+      }
+      return spec_zone_word_take (text, &fields->zone) || spec_zone_take (text, &fields->zone);
     default:
       return *(*text)++ == letter;
   }

@@ -39,6 +39,9 @@ gboolean spec_is_real_zone (gint64 zone);
 /* Reads a zone such as Z, +1, -03:30, +05_30 or +0530, and moves `text` past it. */
 gboolean spec_zone_take (const char **text, gint64 *zone);
 
+/* The same for a zone's abbreviation, such as CEST or PDT, that has one usual meaning. */
+gboolean spec_zone_word_take (const char **text, gint64 *zone);
+
 /* Reads a month's English name, whole or short, and moves `text` past it. */
 gboolean spec_month_take (const char **text, gint64 *month);
 
