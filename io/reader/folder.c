@@ -113,7 +113,8 @@ warn_of_vague_names (SpecReader *folder, const ListedFile *file)
   g_autofree char *format = spec_name_time_offer_format (&file->start_clues.in_name);
   g_autofree char *advice = spec_time_format_check (format, NULL)
       ? g_strdup_printf (", perhaps to \"%s\"", format)
-      : g_strdup (", which needs their date in the names of the files or of a folder");
+      : g_strdup (
+            ", which needs their date, with the year, in the names of the files or of a folder");
   spec_reader_warn_of (folder, file->name,
       "and the files beside it may be named by their times, but are joined in name order. If those "
       "are times, set {--time-format}%s. If not, set it to \"none\".",

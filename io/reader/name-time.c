@@ -261,9 +261,12 @@ match_at (const char *text, const char *fields, Match *match)
   if (!take_fields (&match->end, fields, match) || !is_joined_like_time (match, has_seconds) ||
       !read_time (match))
     return FALSE;
-  /* An hour without its zero may be one of the afternoon. */
-  if (!g_ascii_isdigit (match->hour[1]) && !strstr (found->format, "%I"))
-    return FALSE;
+  /* An hour without its zero may be one of the afternoon, or a track. */
+  if (!g_ascii_isdigit (match->hour[1]) && !strstr (found->format, "%I")) {
+    if (has_seconds)
+      return FALSE;
+    make_doubtful (found);
+  }
 
   const char *between = match->after[2];
   const gboolean is_one_number = !*match->after[3],
@@ -440,19 +443,20 @@ starts_number_or_word (const char *text, const char *at)
                                : g_ascii_isalpha (*at) && (at == text || !g_ascii_isalpha (at[-1]));
 }
 
-/* Finds the first date in the file's name, or else in the nearest folder's that has one. */
-static gboolean
-find_date (const char *path, const char *const *orders, Part *date)
+/* Finds the first date in the last name before `end`, or else in the nearest folder's that has one.
+ * Returns `date`, or NULL. */
+static const Part *
+find_date (const char *path, const char *end, const char *const *orders, Part *date)
 {
-  for (const char *end = strchr (path, '\0'), *start; end > path; end = start) {
+  for (const char *start; end > path; end = start) {
     start = g_strrstr_len (path, end - path, "/");
     for (const char *const *order = orders; *order; order++)
       for (const char *at = start; at < end; at++)
         if (starts_number_or_word (path, at) &&
-            match_part (at, *order, strchr (*order, 'Y') != NULL, date))
-          return TRUE;
+            match_part (at, *order, strpbrk (*order, "Yb") != NULL, date))
+          return date;
   }
-  return FALSE;
+  return NULL;
 }
 
 /* Finds a time of day in `name`, beside the `date` if that is not NULL. A number that is likelier a
@@ -460,7 +464,8 @@ find_date (const char *path, const char *const *orders, Part *date)
 static gboolean
 find_time_of_day (const char *name, const char *fields, const Part *date, Part *time)
 {
-  const gboolean may_lack_zeros = date && strstr (date->format, "%Y") && strchr (fields, 'S');
+  const gboolean may_lack_zeros = date &&
+      (strstr (date->format, "%b") || (strstr (date->format, "%Y") && strchr (fields, 'S')));
   gboolean is_found = FALSE;
   for (const char *at = name; *(at += strcspn (at, DIGITS)); at += strspn (at, DIGITS)) {
     Part part;
@@ -527,26 +532,50 @@ match_one_part (const Part *part, Match *match)
   return TRUE;
 }
 
-/* `name` is the end of `path`. The readings are tried from the fullest to the vaguest. */
+/* Hours and minutes that no year goes with. Four bare digits need a day and a month beside them. */
+static gboolean
+find_without_year (const char *name, const char *end, Match *match)
+{
+  static const char *const dates[] = {"bd", "db", "md", "dm"};
+  static const char *const one_piece[] = {"dmHMS", "mdHM", "dmHM", NULL};
+  Part part;
+  /* Letters between the numbers are likelier an ID's, and a point is likelier a decimal one. */
+  for (guint i = 0; i < G_N_ELEMENTS (dates); i++)
+    if (find_date (name - 1, end, (const char *const[]){dates[i], NULL}, &part) &&
+        !g_ascii_isalpha (*part.end) && find_beside (&part, part.end, "HM", match))
+      return TRUE;
+  return (find_date (name - 1, end, one_piece, &part) && match_one_part (&part, match)) ||
+      (find_time_of_day (name, "HM", NULL, &part) && !part.is_one_number &&
+          !strchr (part.format, '.') && match_one_part (&part, match));
+}
+
+/* `name` is the end of `path`, after a slash. The readings are tried from the fullest to the
+ * vaguest. */
 static gboolean
 find_unusual (const char *name, const char *path, Match *match)
 {
   static const char *const long_dates[] = {"Ymd", "dbY", "bdY", "Ybd", "dmY", "mdY", NULL};
   static const char *const short_dates[] = {"Yj", "ymd", "dmy", "mdy", "dby", NULL};
-  static const char *const one_piece[] = {"YmdHMSf", "YmdHMS", "YmdHM", "YmdH", "ymdHM", NULL};
+  static const char *const month_and_day[] = {"bd", NULL};
+  static const char *const one_piece[] = {
+      "YmdHMSf", "YmdHMS", "YmdHM", "YmdH", "mdHMS", "ymdHM", "YjHMS", "YjHM", NULL};
+  const char *end = strchr (name, '\0');
   Part parts[3];
-  const Part *date = find_date (path, long_dates, &parts[0]) ? &parts[0] : NULL;
-  const Part *short_date = find_date (path, short_dates, &parts[1]) ? &parts[1] : NULL;
+  const Part *date = find_date (path, end, long_dates, &parts[0]);
+  const Part *short_date = find_date (path, end, short_dates, &parts[1]);
   Part *other = &parts[2];
-  const gboolean is_whole =
-      find_beside (date, name, "HMS", match) || find_beside (short_date, name, "HMS", match);
+  /* A time of day may pass for a short date, and so hide one in a folder's name. */
+  const gboolean is_whole = find_beside (date, name, "HMS", match) ||
+      find_beside (short_date, name, "HMS", match) ||
+      find_beside (find_date (path, name - 1, short_dates, other), name, "HMS", match);
   const gboolean is_found = is_whole || find_beside (date, name, "HMSf", match) ||
       find_beside (date, name, "HM", match) ||
-      (find_date (path, one_piece, other) && match_one_part (other, match)) ||
+      (find_date (path, end, one_piece, other) && match_one_part (other, match)) ||
       (date && match_one_part (date, match)) ||
-      (short_date && short_date->is_one_number &&
-          find_beside (short_date, MAX (name, short_date->end), "HM", match)) ||
-      (find_time_of_day (name, "HMS", NULL, other) && match_one_part (other, match));
+      find_beside (find_date (name - 1, end, month_and_day, other), name, "HMS", match) ||
+      (short_date && find_beside (short_date, MAX (name, short_date->end), "HM", match)) ||
+      (find_time_of_day (name, "HMS", NULL, other) && match_one_part (other, match)) ||
+      find_without_year (name, end, match);
   if (!is_found)
     return FALSE;
   make_doubtful (&match->found);

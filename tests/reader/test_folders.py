@@ -471,7 +471,11 @@ class Folders(Case):
             (["240501_120000_840", "240501_130000_105"], "%y%m%d_%H%M%S_%f", [0.84, 3600.105]),
             (["240501_120000_001", "240501_130000_002"], "%y%m%d_%H%M%S", [0, 3600]),
             (["240501_130000_UTC+1", "240501_140000_UTC+1"], "%y%m%d_%H%M%S_%z", [0, 3600]),
-            (["01-05-2024 2.00.00 PM CEST", "01-05-2024 3.00.00 PM CEST"], "%d-%m-%Y %I.%M.%S%p %z", [0, 3600]),
+            (
+                ["01-05-2024 2.00.00 PM CEST", "01-05-2024 3.00.00 PM CEST"],
+                "%d-%m-%Y %I.%M.%S%p %z",
+                [0, 3600],
+            ),
             (["20240501/1200", "20240501/1300"], "%Y%m%d/%H%M", [0, 3600]),
             (["20240501/HIS_120000", "20240501/HIS_130000"], "%Y%m%d/HIS_%H%M%S", [0, 3600]),
             (["01-05-2024/12-00-00", "01-05-2024/13-00-00"], "%d-%m-%Y/%H-%M-%S", [0, 3600]),
@@ -521,6 +525,7 @@ class Folders(Case):
             "{t:%Yy%mm%dd_%Hh%Mm%Ss}",
             "{t:%Y.%j.%H%M%S}",
             "{t:%Y%j_%H%M%S}",
+            "{t:%Y/%j/%H%M%S}",
         ]:
             with self.subTest(style):
                 error, offer = self.assert_told(style, 5 * 3600 + 7, 2)
@@ -552,8 +557,19 @@ class Folders(Case):
             ("{t:%Y년 %m월 %d일 %H시 %M분}", 3660, True),
             ("{t:%H-%M-%S}", 3607, False),
             ("{t:%a %b %d %H-%M-%S %Y}", 3607, False),
+            ("{t:%a %b %d %H-%M-%S %Y}", 6000, False),
             ("{t:%m%d_%H%M%S}", 3607, False),
             ("{t:%dMai%Y_%H%M%S}", 3607, False),
+            ("{t:%y-%m-%d_%H%M}", 3660, True),
+            ("{t:%Y%j%H%M%S}", 3607, True),
+            ("{t:%b %d %H-%M}", 3600, False),
+            ("{t:%b} {t.day}, {t.hour}.{t:%M}", 3660, False),
+            ("{t:%d%b_%H%M}", 3660, False),
+            ("{t:%d %b %H.%M}", 3660, False),
+            ("{t:%m%d%H%M}", 3600, False),
+            ("{t:%m%d_%H%M}", 3660, False),
+            ("{t:%m%d%H%M%S}", 3607, False),
+            ("{t:%Hh%M}", 3660, False),
         ]:
             with self.subTest(style):
                 error, offer = self.assert_told(style, step, 2, "2024-05-01T00:00:00", 5)
@@ -567,6 +583,7 @@ class Folders(Case):
     def test_an_hour_without_its_zero_is_read_like_the_others(self):
         names = [f"2024-05-01_{hour}-00-00+0200" for hour in (9, 10, 14)]
         self.assert_starts(names, 2, [-5 * 3600, -4 * 3600, 0])
+        self.assert_starts([f"2024-05-01 {hour}.30" for hour in (9, 12)], 2, [-9000, 1800])
 
     def test_ids_and_hashes_stay_untimed(self):
         draw = random.Random(1).randrange
@@ -600,6 +617,12 @@ class Folders(Case):
             [f"20240501_120000/take{n}" for n in range(9)],
             [f"19-198-{n:04}" for n in range(20)],
             [f"LJ001-{n:04}" for n in range(1, 40)],
+            [f"{disc:02}-{n:02}" for disc in (1, 2) for n in range(1, 13)],
+            [f"2024-05-01_{disc}-{n:02}" for disc in (1, 2) for n in range(1, 13)],
+            [f"{1010101 + n:08}" for n in range(40)],
+            [f"BAC009S0702W{n:04}" for n in range(121, 150, 2)],
+            [f"snr_{1.25 * n:05.2f}" for n in range(3)],
+            [f"tone_{hertz}" for hertz in range(1000, 2000, 100)],
         ]:
             with self.subTest(names[0]):
                 answer = self.read(self.make({name + ".wav": 0.5 for name in names})[0], keep=False)
