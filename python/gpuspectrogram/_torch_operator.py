@@ -241,16 +241,22 @@ def _as_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return kernel
 
 
+def _find_tags(*names: str) -> tuple[Any, ...]:
+    """A PyTorch that lacks one of our tags behaves as if it were given."""
+    return tuple(getattr(torch.Tag, name) for name in names if hasattr(torch.Tag, name))
+
+
 def _define(
     signature: str,
     kernel: Any,
     describe: Any,
     batch: Any = None,
     track: Any = None,
-    tags: tuple[Any, ...] = (),
+    tags: tuple[str, ...] = (),
 ) -> None:
+    """Any strides will do. If torch.compile had to copy complex numbers, it would fail on a GPU."""
     name = signature.partition("(")[0]
-    _library.define(signature, tags=(torch.Tag.pt2_compliant_tag, *tags))
+    _library.define(signature, tags=_find_tags("pt2_compliant_tag", "flexible_layout", *tags))
     for device in "CPU", "CUDA":
         _library.impl(name, _as_kernel(kernel), device)
     torch.library.register_fake(f"gpuspectrogram::{name}", describe, lib=_library)
@@ -267,9 +273,7 @@ def _define(
 # If the package is imported anew, the operators of its first import still serve.
 if not hasattr(torch.ops.gpuspectrogram, "analyse"):
     _library = torch.library.Library("gpuspectrogram", "DEF")
-    # Before PyTorch had this tag, any tensor on the host kept a whole program out of CUDA graphs.
-    _no_graph = (torch.Tag.cudagraph_unsafe,) if hasattr(torch.Tag, "cudagraph_unsafe") else ()
-    for _overload, _tags in ("", ()), (".host_lengths", _no_graph):
+    for _overload, _tags in ("", ()), (".host_lengths", ("cudagraph_unsafe",)):
         _define(
             f"analyse{_overload}(Tensor x, Tensor? lengths, str recipe, int? channel_axis)"
             " -> (Tensor, Tensor)",

@@ -67,8 +67,6 @@ class ArrayCases:
                 analyzer = gs.Analyzer(rate, rate=to, fft_size=512, remove_dc=True)
                 expected = analyzer(x)
                 shifted = self.put(x + 1e7)
-                if shifted.dtype.itemsize != 8:
-                    self.skipTest("this library makes float32 of float64")
                 found = self.get(analyzer(shifted))
                 self.assertLess(np.abs(found - expected)[2:-2].max(), 1e-4 * expected.max())
                 # At the ends, the noise goes on at its level where it would have fallen to zero.

@@ -62,6 +62,10 @@ class Jax(ArrayCases, Case):
                 self.assert_close(self.get(y), expected, 1e-4)
                 self.assertEqual(frames.tolist(), counts.tolist())
 
+    def test_an_offset_goes_round_the_resampler(self):
+        with jax.enable_x64():
+            super().test_an_offset_goes_round_the_resampler()
+
     def test_traced_lengths_are_checked(self):
         call = jax.jit(lambda x, lengths: gs.compute(x, RATE, lengths=lengths, **SMALL)[0])
         for lengths, message in ([901, 5], "each row has 900"), ([1, 2, 3], "lengths has shape"):

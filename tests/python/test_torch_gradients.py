@@ -284,6 +284,21 @@ class Autograd(Tensors):
         found = find_gradient(torch.compile(mixed, fullgraph=True), x)
         self.assert_near(found, find_gradient(mixed, x), 1e-4)
 
+    def test_inductor_copies_no_complex_numbers(self):
+        """On a GPU it pads rows, and cannot compile such a copy. Here it pads on the CPU too."""
+        from torch._inductor.utils import run_and_get_code
+
+        transform, x = gs.Analyzer(RATE, **COMPLEX), put(noise(2, 900))
+
+        def loss(x):
+            z = transform(x)
+            return transform.inverse(z + z.flip(0), 900).square().sum()
+
+        with torch._inductor.config.patch(disable_padding_cpu=False):
+            found, sources = run_and_get_code(find_gradient, torch.compile(loss, fullgraph=True), x)
+        self.assertEqual(["complex<float>" in source for source in sources], [False, False])
+        self.assert_near(found, find_gradient(loss, x), 1e-4)
+
     def test_the_operators_describe_themselves_rightly(self):
         transform, x = gs.Analyzer(RATE, **COMPLEX), put(noise(2, 3, 900)).requires_grad_()
         z, recipe = transform(x).detach().requires_grad_(), transform._recipe
