@@ -23,7 +23,8 @@ struct SpecGpuSteps {
   /* For a fused synthesis. */
   SpecGpuKernel kernel;
   SpecKernelInfo info;
-  const SpecFusedShape *shape;
+  const SpecFusedShape *shape; /* but for its threads and teams */
+  guint teams;
   guint resident_blocks; /* on the whole card */
   SpecSynthesisArgs args;
 };
@@ -148,13 +149,16 @@ spec_gpu_steps_try_fusing (
   const SpecFusedShape *shape =
       spec_kernel_shape (spec_kernel_find (windows->size, FALSE, SPEC_FOR_ANY));
   self->shape = shape;
+  self->info = spec_kernel_needs (self->kernel);
+  const guint threads = self->info.threads;
+  self->teams = threads / shape->team;
   self->args = (SpecSynthesisArgs){.hop_reciprocal = spec_reciprocal (hop),
       .earlier_frames = earlier_frames,
-      .ring_floats =
-          spec_round_up (MAX (windows->window_size - hop, 1), (gsize) 4 * shape->threads),
+      .ring_floats = spec_round_up (MAX (windows->window_size - hop, 1), (gsize) 4 * threads),
       .adds_quads = (hop | windows->window_size | windows->window_offset) % 4 == 0};
-  self->info = spec_kernel_needs (self->kernel);
-  self->info.shared_bytes = shape->shared_bytes + self->args.ring_floats * sizeof (float);
+  self->info.shared_bytes = sizeof (float) *
+      (SPEC_BLOCK_FLOATS (shape->first, shape->middle, shape->last, threads) +
+          self->args.ring_floats);
 
   g_auto (SpecDeviceScope) scope = {0};
   SpecGpuInfo card;
@@ -191,7 +195,7 @@ spec_gpu_steps_try_reanalysing (
   args->values = bands;
   if (filterbank)
     args->band_start = spec_filter_pieces_build (
-        plan, shape->threads, shape->row_floats - bands, tables, &args->filterbank);
+        plan, self->info.threads, shape->row_floats - bands, tables, &args->filterbank);
   const gboolean are_added = add_tables (self, tables, error);
   args->analysis_window = tables[SPEC_TABLE_WINDOW].on_gpu;
   args->filterbank.pieces = tables[SPEC_TABLE_FILTERS].on_gpu;
@@ -233,14 +237,13 @@ describe_synthesis (SpecGpuSteps *self, const SpecStep *step)
   const gint64 first = spec_divide_down (batch->first_position, hop);
   const gint64 frames =
       spec_divide_down ((gint64) batch->first_position + batch->positions - 1, hop) + 1 - first;
-  const gint64 longest =
-      MAX (MOST_FRAMES_AN_EARLIER_ONE * earlier, MOST_ROUNDS * self->shape->teams);
+  const gint64 longest = MAX (MOST_FRAMES_AN_EARLIER_ONE * earlier, MOST_ROUNDS * self->teams);
   const gint64 fills = (gint64) spec_divide_up (lines * frames, self->resident_blocks * longest);
   const gint64 stretches = MAX (fills * self->resident_blocks / lines, 1);
   const gint64 wanted = (gint64) spec_divide_up (frames, stretches);
   args->batch = *batch;
   args->first_frame = (gint32) first;
-  args->stretch_frames = spec_round_up (wanted + earlier, self->shape->teams) - earlier;
+  args->stretch_frames = spec_round_up (wanted + earlier, self->teams) - earlier;
   args->line_stretches = spec_divide_up (frames, args->stretch_frames);
   return (SpecLaunch){self->kernel, self->info.function, lines * args->line_stretches, 1,
       self->info.threads, self->info.shared_bytes, args};
@@ -255,7 +258,8 @@ describe_step (const SpecGpuSteps *self, SpecStepArgs *args)
   if (step->kind == SPEC_STEP_MEANS)
     return (SpecLaunch){kernel, function, step->rows, 1, SPEC_STAGE_THREADS,
         SPEC_STAGE_THREADS * sizeof (float), args};
-  args->tiling = spec_shallow_tiling (step->rows, step->columns);
+  args->tiling = step->kind == SPEC_STEP_GATHER ? spec_tiling (step->rows, step->columns)
+                                                : spec_shallow_tiling (step->rows, step->columns);
   return spec_tiled_launch (kernel, function, args);
 }
 

@@ -133,9 +133,9 @@ struct FusedShape {
   }
 };
 
-template <unsigned Row>
+template <unsigned Row, int Threads = FUSED_ROWS[Row].threads>
 using ShapeOfRow = FusedShape<FUSED_ROWS[Row].size, FUSED_ROWS[Row].first, FUSED_ROWS[Row].middle,
-    FUSED_ROWS[Row].last, FUSED_ROWS[Row].threads, FUSED_ROWS[Row].twiddles, FUSED_ROWS[Row].use>;
+    FUSED_ROWS[Row].last, Threads, FUSED_ROWS[Row].twiddles, FUSED_ROWS[Row].use>;
 
 /* Brings a frame's samples into a team's registers. Every way gives the same bits, since which one
  * a frame takes depends on how the stream was cut into jobs. */

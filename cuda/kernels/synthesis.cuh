@@ -321,8 +321,7 @@ run_synthesis_block (const SpecSynthesisArgs &args, uint32_t block, float *share
   SPEC_DEVICE void synthesise_##size (                                                             \
       const SpecSynthesisArgs &args, uint32_t block, float *shared)                                \
   {                                                                                                \
-    using Shape = ShapeOfRow<find_real_row (size)>;                                                \
-    static_assert (Shape::THREADS == (threads));                                                   \
+    using Shape = ShapeOfRow<find_real_row (size), threads>;                                       \
     run_synthesis_block<Shape> (args, block, shared);                                              \
   }
 SPEC_SYNTHESIS_SIZES (DEFINE_SYNTHESIS, )

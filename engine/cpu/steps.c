@@ -102,8 +102,10 @@ fold (const SpecStep *step, guint row, gsize first, gsize count)
   const gsize end = first + count;
   const gsize low = CLAMP (spectra->first, first, end);
   const gsize high = CLAMP (spectra->first + spectra->count, first, end);
-  for (gsize k = first; k < end && high - low < count; k++)
+  for (gsize k = first; k < low; k++)
     folded[k] = folded[k ? size - k : 0] = 0;
+  for (gsize k = high; k < end; k++)
+    folded[k] = folded[size - k] = 0;
   if (low == high)
     return;
 

@@ -5,9 +5,9 @@
 #include "tests/api/trials.h"
 #include "tests/support/environment.h"
 
-/* Between 8192 and 16384 lies the last size with a fused synthesis. */
+/* Every size with a fused synthesis, and some without. */
 static const gint sizes[] = {2, 3, 16, 32, 64, 67, 90, 128, 256, 320, 400, 401, 480, 512, 640, 800,
-    960, 1024, 1920, 2048, 4096, 8192, 16384};
+    960, 1024, 1200, 1920, 2048, 4096, 6144, 8192};
 
 static float *
 new_noise (GRand *random, gsize count)
