@@ -48,7 +48,8 @@ get_row_end (const SpecRowCutter *self)
 static gint64
 choose_row (const SpecRowCutter *self, const SpecInterval *interval)
 {
-  const gint64 first_free = self->row.state == SPEC_ROW_OPEN ? self->row.start : get_row_end (self);
+  const gint64 first_free =
+      self->row.state == SPEC_ROW_CLOSED ? get_row_end (self) : self->row.start;
   const gint64 next = interval->start + (gint64) self->plan->settings.average_time;
   return self->row.state != SPEC_ROW_NONE && next == first_free ? next : interval->start;
 }
@@ -277,7 +278,9 @@ spec_row_cutter_pass_time (SpecRowCutter *self, guint64 timestamp, gint64 sample
     self->row.ended_early = TRUE;
   }
   const gboolean steps = self->has_step && self->position == self->step_position;
-  return close_row (self) && (!steps || take_step (self));
+  const gboolean sent = close_row (self);
+  self->row.state = SPEC_ROW_TIMED_OUT;
+  return sent && (!steps || take_step (self));
 }
 
 guint64

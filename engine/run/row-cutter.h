@@ -31,7 +31,8 @@ typedef struct {
     enum {
       SPEC_ROW_NONE,
       SPEC_ROW_OPEN,
-      SPEC_ROW_CLOSED
+      SPEC_ROW_CLOSED,
+      SPEC_ROW_TIMED_OUT, /* sent while the input had stopped, so its interval may get another */
     } state;
     gint64 start;
     SpecClock clock;    /* of its latest audio, which gives it its timestamps */
@@ -67,7 +68,7 @@ gboolean spec_row_cutter_is_due (const SpecRowCutter *self, gint64 frames);
 gboolean spec_row_cutter_finish (SpecRowCutter *self);
 
 /* Ends the open row if `timestamp` is past it. The open run has `samples` so far, which are 0
- * between runs. What comes later for the row's interval goes to the next row. */
+ * between runs. What comes later for the row's interval makes a second row for it. */
 gboolean spec_row_cutter_pass_time (SpecRowCutter *self, guint64 timestamp, gint64 samples);
 
 /* The open row's timestamp, or SPEC_NO_TIME. */

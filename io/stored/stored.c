@@ -120,6 +120,13 @@ place_after (
       spec_stored_refuse (path, error, "has times that reach over more than 70 years.");
 }
 
+/* Audio that came after its interval's row had been sent has a second row there. */
+static gboolean
+repeats_interval (const SpecStoredRun *run, const SpecStoredRun *next)
+{
+  return run->format.follows_clock && measure_step (run, next, CLOCK_UTC) == get_last_offset (run);
+}
+
 /* `first` says where the file's first run lies among all the rows and on the time axis. */
 static gboolean
 place_runs (SpecStoredFile *file, const SpecStoredRun *first, GError **error)
@@ -130,7 +137,8 @@ place_runs (SpecStoredFile *file, const SpecStoredRun *first, GError **error)
     get_run (file, i)->first_row += first->first_row;
   for (guint i = 1; i < file->runs->len; i++) {
     SpecStoredRun *next = get_run (file, i);
-    const gint64 step = find_stream_step (next - 1, next);
+    const gint64 step = repeats_interval (next - 1, next) ? get_last_offset (next - 1)
+                                                          : find_stream_step (next - 1, next);
     /* Intervals are listed anew where their audio's length changes, which breaks nothing. */
     next->continued |= next->format.follows_clock && starts_when_due (next - 1, step);
     if (!place_after (next - 1, step, next, file->path, error))

@@ -1,5 +1,6 @@
 /* Where the input's UTC comes from, and input that stops. tests/pipelines/test_live.py has a real
  * sound server. */
+#include "gst/elements/spectrogram/silence.h"
 #include "gst/elements/spectrogram/utc.h"
 #include "gst/lib/gpuspectrogram.h"
 #include "tests/element/cases.h"
@@ -207,7 +208,15 @@ push_from_noon (SpecRig *rig, gint start_ms, gint ms)
       add_reference (new_audio (rig, start_ms * MS, ms), "timestamp/x-unix", NOON + start_ms * MS));
 }
 
-/* The input stops within a row. It then goes on as if nothing had happened, or later, or ends. */
+/* The input stops within a row. The 80 ms that come next were only late, or follow a hole. No row
+ * may hold audio of another interval. */
+static const struct {
+  gint start_ms; /* or 0 if no more comes */
+  struct {
+    gint start_ms, audio_ms;
+  } rows[2];
+} resumptions[] = {{70, {{0, 30}, {100, 50}}}, {320, {{300, 80}}}, {0}};
+
 GST_START_TEST (test_a_row_is_sent_when_the_input_stops)
 {
   g_autoptr (SpecRig) rig = new_live_rig (ROWS " padding=zero");
@@ -216,12 +225,36 @@ GST_START_TEST (test_a_row_is_sent_when_the_input_stops)
   expect_row (rig, 0, 70);
   expect_gaps (rig, 70 * MS, 150 * MS);
 
-  if (__i__ < 2)
-    push_from_noon (rig, __i__ ? 320 : 70, 80);
+  if (resumptions[__i__].start_ms)
+    push_from_noon (rig, resumptions[__i__].start_ms, 80);
   spec_rig_finish (rig);
-  if (__i__ < 2)
-    expect_row (rig, __i__ ? 300 : 100, 80);
+  for (guint i = 0; i < 2 && resumptions[__i__].rows[i].audio_ms; i++)
+    expect_row (rig, resumptions[__i__].rows[i].start_ms, resumptions[__i__].rows[i].audio_ms);
   spec_rig_expect_event (rig, GST_EVENT_EOS);
+}
+GST_END_TEST
+
+/* Returns how long the input may then stay away, in ms. */
+static gint64
+arrive_after (SpecSilence *silence, gint64 ms)
+{
+  spec_silence_add_arrival (silence, silence->last_arrival + ms * 1000, 10000);
+  return (spec_silence_get_deadline (silence) - silence->last_arrival) / 1000;
+}
+
+GST_START_TEST (test_bursts_are_waited_for_and_outages_are_not)
+{
+  SpecSilence silence = {0};
+  const gint64 usual = arrive_after (&silence, 10);
+  g_assert_cmpint (usual, <=, 500);
+  assert_equals_int64 (arrive_after (&silence, 60000), usual);
+
+  g_assert_cmpint (arrive_after (&silence, 3000), >, 3000);
+  for (guint i = 0; i < 300; i++)
+    g_assert_cmpint (arrive_after (&silence, 10), >, 3000);
+  for (guint i = 0; i < 30000; i++)
+    arrive_after (&silence, 10);
+  assert_equals_int64 (arrive_after (&silence, 10), usual);
 }
 GST_END_TEST
 
@@ -268,7 +301,8 @@ add_live_tests (TCase *tcase)
   ADD_TABLE_TEST (tcase, test_live_audio_is_dated_by_the_system_clock, stamps);
   ADD_TABLE_TEST (tcase, test_rows_follow_the_system_clock_and_keep_all_audio, clocks);
   tcase_add_loop_test (tcase, test_arrivals_show_drift_and_outages, 0, 2);
-  tcase_add_loop_test (tcase, test_a_row_is_sent_when_the_input_stops, 0, 3);
+  ADD_TABLE_TEST (tcase, test_a_row_is_sent_when_the_input_stops, resumptions);
+  tcase_add_test (tcase, test_bursts_are_waited_for_and_outages_are_not);
   tcase_add_test (tcase, test_audio_that_was_only_late_keeps_its_run);
   tcase_add_test (tcase, test_stopped_input_meets_flushes_and_states);
 }

@@ -289,6 +289,12 @@ class Folders(Stored):
         np.testing.assert_array_equal(levels.elapsed, seconds - 1)
         self.assertAlmostEqual(float(levels.audio_seconds.sum()), 15.2)
 
+    def test_two_rows_of_an_interval_in_one_file_delay_no_later_row(self):
+        self.write_wav("site/20240501_120025.wav", 3000, rate=1000)
+        folder, one = self.batch(*LEVELS.split()), self.folder / "one.npy"
+        play(f"spectrogramsrc location={folder} ! spectrogramsink location={one}")
+        self.assertEqual(read_rows(one), read_rows(folder))
+
     def test_a_small_overlap_delays_only_the_next_file(self):
         self.write_wav("site/20240501_120007.wav", 5100, rate=1000)
         frames = gs.load(self.batch(*FRAMES.split()))

@@ -12,6 +12,7 @@
 #include "gst/elements/report.h"
 #include "gst/elements/spectrogram/dropouts.h"
 #include "gst/elements/spectrogram/gstgpuspectrogram.h"
+#include "gst/elements/spectrogram/silence.h"
 #include "gst/elements/spectrogram/utc.h"
 #include "gst/elements/upstream.h"
 
@@ -26,15 +27,6 @@ typedef struct {
   gboolean owes_token;   /* a change got none, because too many were out */
   gboolean changed;      /* since the stream was last brought into line */
 } SpecProperties;
-
-/* When live input arrives. Times are in microseconds, and monotonic. */
-typedef struct {
-  gint64 last_arrival; /* 0 while no input is expected */
-  gint64 expected_pause;
-  gint64 longest_pause; /* of late, within a run */
-  guint looks;          /* that have found the input overdue */
-  GstClockTime gap_end; /* the timestamp up to which GAP events have gone out */
-} SpecSilence;
 
 /* The sink pad's side. `input_lock` guards it, and whoever holds that is the stream's producer. */
 typedef struct {

@@ -2,7 +2,7 @@
  *
  * The input may only be late, so the run stays open. The task sends the open row of average-time
  * once its interval has passed, and GAP events that follow the clock. Audio that comes after all
- * goes on with the run, and what is left of that row's interval counts for the next row. */
+ * goes on with the run, and what is left of that row's interval makes a second row for it. */
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
 
@@ -28,23 +28,35 @@ to_microseconds (GstClockTime time)
   return spec_time_to_signed (time) / (gint64) GST_USECOND;
 }
 
+/* A source that sends in bursts is not overdue between them. */
+void
+spec_silence_add_arrival (SpecSilence *self, gint64 now, gint64 expected_pause)
+{
+  const gint64 pause = self->last_arrival ? now - self->last_arrival : 0;
+  if (pause <= LONGEST_USUAL_PAUSE)
+    self->longest_pause = MAX (self->longest_pause - pause / PAUSE_MEMORY, pause);
+  self->expected_pause = expected_pause;
+  self->last_arrival = now;
+  self->looks = 0;
+}
+
+gint64
+spec_silence_get_deadline (const SpecSilence *self)
+{
+  return self->last_arrival + MAX (self->expected_pause, self->longest_pause) + PATIENCE;
+}
+
 void
 spec_silence_note_arrival_locked (GstGpuSpectrogram *self, GstClockTime length)
 {
-  SpecSilence *silence = &self->input.silence;
-  if (!GST_CLOCK_TIME_IS_VALID (self->input.live_latency))
+  SpecInputState *input = &self->input;
+  if (!GST_CLOCK_TIME_IS_VALID (input->live_latency))
     return;
   const gint64 now = g_get_monotonic_time ();
-  if (silence->last_arrival == 0)
+  if (input->silence.last_arrival == 0)
     spec_stream_set_alarm (self->stream, now + PATIENCE);
-
-  /* A source that sends in bursts is not overdue between them. */
-  const gint64 pause = silence->last_arrival ? now - silence->last_arrival : 0;
-  if (pause <= LONGEST_USUAL_PAUSE)
-    silence->longest_pause = MAX (silence->longest_pause - pause / PAUSE_MEMORY, pause);
-  silence->expected_pause = to_microseconds (length) + to_microseconds (self->input.live_latency);
-  silence->last_arrival = now;
-  silence->looks = 0;
+  spec_silence_add_arrival (
+      &input->silence, now, to_microseconds (length) + to_microseconds (input->live_latency));
 }
 
 /* A sink waits for a GAP's time, so that must not lie ahead of the pipeline's clock. */
@@ -81,8 +93,7 @@ look_locked (GstGpuSpectrogram *self, gint64 now)
   SpecSilence *silence = &self->input.silence;
   if (silence->last_arrival == 0 || !spec_get_plan_locked (self))
     return silence->last_arrival = 0;
-  const gint64 due =
-      silence->last_arrival + MAX (silence->expected_pause, silence->longest_pause) + PATIENCE;
+  const gint64 due = spec_silence_get_deadline (silence);
   if (now < due)
     return MIN (due, now + PATIENCE + silence->expected_pause);
 
