@@ -189,6 +189,10 @@ show (char **settings, GError **error)
     return FALSE;
   spec_picture_choose_scaling (&pipeline->choices);
   spec_arguments_set_properties (pipeline->analysis, &pipeline->choices, SPEC_GROUP_ANALYSIS);
+
+  /* A sound card's clock stops with its audio, and the screen would wait for it. */
+  g_autoptr (GstClock) clock = gst_system_clock_obtain ();
+  gst_pipeline_use_clock (GST_PIPELINE (pipeline->bin), clock);
   g_autoptr (GError) cause = NULL;
   if (spec_pipeline_play (pipeline, &cause) || is_closed_window (cause))
     return TRUE;

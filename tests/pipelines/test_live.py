@@ -12,6 +12,7 @@ import signal
 import subprocess
 import time
 import unittest
+from collections import Counter
 
 from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav
 
@@ -195,18 +196,34 @@ class Losses(Microphone):
         self.finish(process)
         self.assertEqual(self.check_times(tolerance=0.01)[1], 1)
 
-    @unittest.skipUnless(HAS_VIEW, "spectrogramview was not built")
-    def test_the_waterfall_goes_on(self):
-        """A screen drops the pictures that the pipeline's clock has passed."""
+    def start_waterfall(self):
+        """Returns the process, and a function that waits for so many more pictures."""
         screen = self.folder / "screen"
+        screen.touch()
         sink = "filesink location=screen buffer-mode=unbuffered sync=true max-lateness=500000000"
         small = "video/x-raw,format=GRAY8,width=16,height=16"
         process = self.start("gpuspectrogram", "live", f"--screen={small} ! {sink}")
-        self.wait_until(lambda: screen.exists() and screen.stat().st_size > 5 * 256, process)
+
+        def watch(pictures):
+            goal = screen.stat().st_size + pictures * 256
+            self.wait_until(lambda: screen.stat().st_size > goal, process)
+
+        watch(5)
+        return process, watch
+
+    @unittest.skipUnless(HAS_VIEW, "spectrogramview was not built")
+    def test_the_waterfall_goes_on(self):
+        """A screen drops the pictures that the pipeline's clock has passed."""
+        process, watch = self.start_waterfall()
         stall(process, 1.5)
         self.wait_until(lambda: "has a gap" in self.said(), process)
-        goal = screen.stat().st_size + 70 * 256  # of late pictures, it shows one each second
-        self.wait_until(lambda: screen.stat().st_size > goal, process)
+        watch(70)  # of late pictures, it shows one each second
+
+    @unittest.skipUnless(HAS_VIEW, "spectrogramview was not built")
+    def test_the_waterfall_scrolls_while_the_card_and_its_clock_stand_still(self):
+        _, watch = self.start_waterfall()
+        self.execute("pactl", "suspend-sink", "room", "1", env=self.env)
+        watch(20)
 
     @unittest.skipUnless(HAS_VIEW, "spectrogramview was not built")
     def test_rows_and_pictures_come_while_the_server_stands_still(self):
@@ -227,8 +244,12 @@ class Losses(Microphone):
         self.record_more(process, 1)
         self.finish(process)
         runs = self.describe()["runs"]
-        free = [run["start_utc_ns"] // 10**9 - run["first_frame"] for run in runs]
-        self.assertEqual(free, sorted(free), "an interval has two rows")
+        ends = [run["first_frame"] for run in runs[1:]] + [len(self.load())]
+        audio = Counter()
+        for run, end in zip(runs, ends, strict=True):
+            for row in range(end - run["first_frame"]):
+                audio[run["start_utc_ns"] // 10**9 + row] += run["audio_seconds"]
+        self.assertLessEqual(max(audio.values()), 1.26, "drift adds a quarter at most")
 
 
 class Formats(Microphone):
