@@ -1,7 +1,8 @@
 """The manual's recipes for RTP, RTSP and spectra to another process, over loopback.
 
-The sender's tone steps up each half second, and each step must lie at its own time. The jitter
-buffers go by RTP's timestamps alone here, or they would take a busy machine's delays for drift."""
+The sender's tone steps up each half second. Each recipe runs as it stands, and must give one run
+with all the steps. Its jitter buffer takes a busy machine's delays for drift, so a twin that goes
+by RTP's timestamps alone shows that each step lies at its own time."""
 
 import itertools
 import json
@@ -23,6 +24,7 @@ STEPS = 60 if os.environ.get("GPUSPECTROGRAM_TEST_WHOLE") else 3
 PACKET = 10 * Gst.MSECOND
 PCM = f"audioconvert ! rtpL16pay name=pay0 min-ptime={PACKET} max-ptime={PACKET}"
 OPUS = "opusenc frame-size=10 ! rtpopuspay name=pay0"
+TWIN_FILE = "live.npy", "twin.npy"
 
 
 def recipe(title, *changes):
@@ -48,7 +50,7 @@ class Network(Case):
         for name in re.findall(r"(?:^|! +)(\w+)(?= |$)", description):
             if not Gst.ElementFactory.find(name):
                 self.skipTest(f"needs {name}")
-        pipeline = Gst.parse_launch(description.replace("=live.npy", f"={self.folder}/live.npy"))
+        pipeline = Gst.parse_launch(re.sub(r"=(?=\w+\.npy)", f"={self.folder}/", description))
         self.addCleanup(pipeline.set_state, Gst.State.NULL)
         pipeline.set_state(Gst.State.PLAYING)
         return pipeline
@@ -73,24 +75,32 @@ class Losses(Network):
         self.began = time.time()
 
     def receive_rtp(self, title, payloader, *changes):
-        own_port = "port=5004", "name=in address=127.0.0.1 port=0"
-        no_drift = "rtpjitterbuffer", "rtpjitterbuffer mode=none"
-        receiver = self.start(recipe(title, own_port, no_drift, *changes))
-        port = receiver.get_by_name("in").props.port
+        changes += (("port=5004", "name=in address=127.0.0.1 port=0"),)
+        twin = ("rtpjitterbuffer", "rtpjitterbuffer mode=none"), TWIN_FILE
+        receivers = [self.start(recipe(title, *changes, *more)) for more in ((), twin)]
+        clients = ",".join(f"127.0.0.1:{each.get_by_name('in').props.port}" for each in receivers)
         sender = self.start(
-            f"{self.source} ! {payloader} ! valve name=out ! udpsink host=127.0.0.1 port={port}"
+            f"{self.source} ! {payloader} ! valve name=out ! multiudpsink clients={clients}"
         )
         lose_packets(sender.get_by_name("out").srcpads[0])
         self.wait_for_end(sender)
-        receiver.send_event(Gst.Event.new_eos())
-        self.wait_for_end(receiver)
+        for receiver in receivers:
+            receiver.send_event(Gst.Event.new_eos())
+            self.wait_for_end(receiver)
 
-    def check_one_run(self):
-        spectra, description = self.load()
+    def hear_one_run(self, name):
+        """Returns the step of each frame."""
+        spectra, description = self.load(name)
         (run,) = description["runs"]
         self.assertLess(self.began - 0.1, run["start_utc_ns"] / 1e9)
         self.assertLess(run["start_utc_ns"] / 1e9, time.time() - STEPS / 2 + 0.1)
         heard = (spectra[:, 0].argmax(axis=1) - 16) / 4
+        self.assertLessEqual(set(range(STEPS)), set(heard))
+        return heard
+
+    def check_one_run(self):
+        self.hear_one_run("live")
+        heard = self.hear_one_run("twin")
         centres = (np.arange(len(heard)) * 256 + 512) / RATE
         for step in range(1, STEPS):
             self.assertAlmostEqual(centres[heard == step - 1][-1], step / 2, delta=0.015)
@@ -130,8 +140,10 @@ class Losses(Network):
         return f"127.0.0.1:{server.get_bound_port()}"
 
     def test_rtsp(self):
-        changes = ("camera.example", self.serve(PCM)), ("rtspsrc", "rtspsrc buffer-mode=none")
-        self.wait_for_end(self.start(recipe("A camera", *changes)))
+        camera = "camera.example", self.serve(PCM)
+        twin = ("rtspsrc", "rtspsrc buffer-mode=none"), TWIN_FILE
+        for receiver in [self.start(recipe("A camera", camera, *more)) for more in ((), twin)]:
+            self.wait_for_end(receiver)
         self.check_one_run()
 
 
