@@ -20,6 +20,21 @@ has_microphone (void)
   return opened && !stand_in;
 }
 
+/* When a device is unplugged, the sound server hands its listeners to another. pulsesrc tells that
+ * one block later, and the EOS keeps any more of that audio out. */
+static void
+refuse_other_device (GstElement *source, GParamSpec *property, gpointer data)
+{
+  g_autofree char *chosen = NULL;
+  g_autofree char *current = NULL;
+  g_object_get (source, "device", &chosen, "current-device", &current, NULL);
+  if (!chosen || !current || g_str_equal (chosen, current))
+    return;
+  GST_ELEMENT_ERROR (source, RESOURCE, NOT_FOUND,
+      ("The input %s is lost: the sound server has put %s in its place.", chosen, current), (NULL));
+  gst_pad_push_event (source->srcpads->data, gst_event_new_eos ());
+}
+
 static GstElement *
 wrap_device (const char *device, GError **error)
 {
@@ -27,6 +42,7 @@ wrap_device (const char *device, GError **error)
   GstElement *bin = source ? gst_bin_new (NULL) : NULL;
   if (!bin)
     return NULL;
+  g_signal_connect (source, "notify::current-device", G_CALLBACK (refuse_other_device), NULL);
   GstElement *filter = gst_element_factory_make ("capsfilter", FILTER_NAME);
   gst_bin_add_many (GST_BIN (bin), source, filter, NULL);
   gst_element_link (source, filter);

@@ -1,11 +1,16 @@
 #include "cli/pipeline.h"
 
+#include <gst/audio/audio.h>
+
 #include "cli/arguments.h"
 #include "cli/array.h"
 #include "cli/terminal.h"
 
 /* A signal and the progress are looked at this often. */
 #define POLL_PERIOD (50 * GST_MSECOND)
+
+/* After a live source's error, the pipeline has this long to reach its end. */
+#define TIME_FOR_LAST_ROWS (5 * G_TIME_SPAN_SECOND)
 
 SpecPipeline *
 spec_pipeline_new (GstElement *source, const char *downstream, char **settings, GError **error)
@@ -88,7 +93,8 @@ handle_message (SpecPipeline *self, GstMessage *message, GError **failure)
     spec_array_report (gst_structure_get_string (file, "location"), NULL,
         gst_structure_get_string (file, "shape"), gst_structure_get_string (file, "dimensions"));
   }
-  return *failure || GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS;
+  return GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR ||
+      GST_MESSAGE_TYPE (message) == GST_MESSAGE_EOS;
 }
 
 static void
@@ -103,17 +109,53 @@ show_progress (const SpecPipeline *self)
       GST_CLOCK_TIME_IS_VALID (length) ? (gdouble) length / GST_SECOND : -1);
 }
 
+static void end_sources (GstBin *bin);
+
+/* A sound card would first wait for its next block of audio, which may never come. So its EOS
+ * starts at its pad. */
+static void
+end_source (const GValue *value, gpointer data)
+{
+  GstElement *source = g_value_get_object (value);
+  if (GST_IS_BIN (source))
+    end_sources (GST_BIN (source));
+  else if (GST_IS_AUDIO_BASE_SRC (source))
+    gst_pad_push_event (GST_BASE_SRC_PAD (source), gst_event_new_eos ());
+  else
+    gst_element_send_event (source, gst_event_new_eos ());
+}
+
+static void
+end_sources (GstBin *bin)
+{
+  g_autoptr (GstIterator) sources = gst_bin_iterate_sources (bin);
+  while (gst_iterator_foreach (sources, end_source, NULL) == GST_ITERATOR_RESYNC)
+    gst_iterator_resync (sources);
+}
+
+/* When a live source fails while it plays, the rows that are on their way can still be written. */
+static gboolean
+leaves_rows (const SpecPipeline *self, GstMessage *message)
+{
+  GstState state = GST_STATE_NULL;
+  gst_element_get_state (GST_ELEMENT (self->bin), &state, NULL, 0);
+  return self->is_live && state == GST_STATE_PLAYING &&
+      GST_MESSAGE_TYPE (message) == GST_MESSAGE_ERROR &&
+      gst_object_has_as_ancestor (message->src, GST_OBJECT (self->source));
+}
+
 static void
 wait_for_the_end (SpecPipeline *self, GstBus *bus, GError **failure)
 {
   spec_catch_signals ();
-  for (gboolean has_sent_eos = FALSE;;) {
+  gint64 deadline = G_MAXINT64;
+  for (gboolean has_sent_eos = FALSE; g_get_monotonic_time () < deadline;) {
     g_autoptr (GstMessage) message = gst_bus_timed_pop (bus, POLL_PERIOD);
     if (!message)
       show_progress (self);
     else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_LATENCY)
       gst_bin_recalculate_latency (self->bin);
-    else if (handle_message (self, message, failure))
+    else if (handle_message (self, message, failure) && !leaves_rows (self, message))
       return;
 
     const int number = spec_get_caught_signal ();
@@ -121,9 +163,12 @@ wait_for_the_end (SpecPipeline *self, GstBus *bus, GError **failure)
       g_set_error (failure, SPEC_SIGNAL_ERROR, number, "Stopped before the input's end.");
       return;
     }
-    if (number && !has_sent_eos)
-      gst_element_send_event (GST_ELEMENT (self->bin), gst_event_new_eos ());
-    has_sent_eos = number != 0;
+    if (*failure)
+      deadline = MIN (deadline, g_get_monotonic_time () + TIME_FOR_LAST_ROWS);
+    if ((number || *failure) && !has_sent_eos) {
+      end_sources (self->bin);
+      has_sent_eos = TRUE;
+    }
   }
 }
 

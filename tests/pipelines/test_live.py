@@ -335,6 +335,32 @@ class Recorder(Microphone):
         self.assertGreater(np.mean(continued), 0.8)
         self.assertIn(f"wrote room/{self.files()[-1].name}: shape", self.said())
 
+    def test_a_stop_does_not_wait_for_a_card_that_stands_still(self):
+        self.start_server(f"rate={RATE} channels=1")
+        process = self.start("gpuspectrogram", "live", "live.npy")
+        self.record_more(process, 1)
+        self.execute("pactl", "suspend-sink", "room", "1", env=self.env)
+        time.sleep(0.1)
+        self.finish(process, signal.SIGTERM)
+
+    def test_no_other_input_stands_in_for_a_chosen_one(self):
+        self.start_server(f"rate={RATE} channels=1", "module-sine sink=room")
+        usb = "module-null-sink", "sink_name=usb", "norewinds=1"
+        module = self.execute("pactl", "load-module", *usb, env=self.env).strip()
+        process = self.start("gpuspectrogram", "live", "--device=usb", "live.npy")
+        self.record_more(process, 1)
+        self.execute("pactl", "unload-module", module, env=self.env)
+        self.assertEqual(process.wait(60), 1)
+        self.assertIn("usb.monitor is lost", self.describe()["incomplete_reason"])
+        self.assertLess(self.load().any(axis=(1, 2)).sum() * self.describe()["frame_period"], 0.1)
+
+    def test_a_source_that_fails_leaves_its_last_row(self):
+        source = "--source=audiotestsrc is-live=true samplesperbuffer=4410 ! identity error-after=8"
+        line = "gpuspectrogram", "live", source, "--interval=24:00:00", "live.npy", "fft-size=512"
+        self.assertIn("Failed after iterations", self.execute(*line, status=1))
+        self.assertFalse(self.describe()["complete"])
+        self.assertAlmostEqual(sum(run["audio_seconds"] for run in self.describe()["runs"]), 0.7)
+
     def test_a_chosen_device_gives_the_rows_of_levels_as_csv(self):
         hall = "module-null-sink sink_name=hall sink_properties=device.description=Stairs rate=8000"
         self.start_server(f"rate={RATE} channels=1", hall)
