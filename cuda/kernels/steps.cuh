@@ -165,6 +165,38 @@ fold_spectra (const SpecStepArgs &args, uint32_t thread)
       batch.folded + (uint64_t) tile.row * size);
 }
 
+/* Sample `n` under the window of a row, times its weight. */
+SPEC_DEVICE float
+weigh_unfolded (const SpecOverlap *batch, uint64_t row, uint32_t n)
+{
+  const SpecWindows *windows = &batch->windows;
+  const uint32_t place = windows->window_offset + n;
+  const bool is_mirrored = 2 * place > windows->size;
+  const float *bin = batch->transformed +
+      2 * (row * (windows->size / 2 + 1) + (is_mirrored ? windows->size - place : place));
+  return windows->window[n] * (is_mirrored ? bin[0] + bin[1] : bin[0] - bin[1]);
+}
+
+/* The same, taken back through frame pre-emphasis and remove-dc. */
+SPEC_DEVICE float
+read_unfolded (const SpecOverlap *batch, uint64_t row, uint32_t n)
+{
+  float sample = weigh_unfolded (batch, row, n);
+  if (batch->frame_preemphasis != 0) {
+    const bool is_last = n + 1 == batch->windows.window_size;
+    const float next = is_last ? 0 : weigh_unfolded (batch, row, n + 1);
+    sample -= batch->frame_preemphasis * (n == 0 ? sample + next : next);
+  }
+  return batch->removes_dc ? sample - batch->means[row] : sample;
+}
+
+/* A row's mean after pre-emphasis, from the sum of its weighed samples. */
+SPEC_DEVICE float
+find_row_mean (const SpecOverlap *batch, float sum)
+{
+  return spec_quotient (sum * (1 - batch->frame_preemphasis), (float) batch->windows.window_size);
+}
+
 /* A block takes a row. Each thread adds its samples up, and a tree adds the threads' sums. */
 SPEC_DEVICE void
 find_means (const SpecStepArgs &args, uint32_t row, float *shared)
@@ -173,7 +205,7 @@ find_means (const SpecStepArgs &args, uint32_t row, float *shared)
   phase<SPEC_STAGE_THREADS> ([&] (unsigned thread) {
     float sum = 0;
     for (uint32_t n = thread; n < batch.windows.window_size; n += SPEC_STAGE_THREADS)
-      sum += spec_overlap_weigh (&batch, row, n);
+      sum += weigh_unfolded (&batch, row, n);
     shared[thread] = sum;
   });
   for (unsigned half = SPEC_STAGE_THREADS / 2; half > 0; half /= 2)
@@ -183,7 +215,7 @@ find_means (const SpecStepArgs &args, uint32_t row, float *shared)
     });
   on_each_thread (SPEC_STAGE_THREADS, [&] (unsigned thread) {
     if (thread == 0)
-      batch.means[row] = spec_overlap_mean (&batch, shared[0]);
+      batch.means[row] = find_row_mean (&batch, shared[0]);
   });
 }
 
@@ -201,7 +233,7 @@ overlap_add (const SpecStepArgs &args, uint32_t thread)
     const uint32_t end = smaller (spec_overlap_count_frames (&batch, line.index), started);
     SPEC_UNROLL_BY (2)
     for (uint32_t frame = spec_overlap_find_frame (&batch, position); frame < end; frame++)
-      sum += spec_overlap_read (&batch,
+      sum += read_unfolded (&batch,
           (line.index * batch.frames + frame) * batch.channels + line.channel,
           position - frame * hop);
     *output = spec_overlap_divides (&batch, position)
@@ -272,8 +304,15 @@ SPEC_DEVICE void
 spread_gradients (const SpecStepArgs &args, uint32_t thread)
 {
   for_tile (args.tiling, thread, [&] (uint32_t number, uint32_t column) {
-    const Item line = split_item (number, args.step.spread.channels);
-    spec_spread (&args.step.spread, line.index, line.channel, column, args.tiling.columns);
+    const SpecSpread &self = args.step.spread;
+    const Item line = split_item (number, self.channels);
+    const int64_t sample = self.first_sample + column;
+    float gradient = 0;
+    if (sample >= 0 && sample < self.length)
+      gradient = self.samples[line.index * self.stride + sample * self.channels + line.channel] *
+          2 * spec_envelope_gain (&self.windows, (int32_t) (column - self.windows.window_offset));
+    self.padded[((uint64_t) line.index * args.tiling.columns + column) * self.channels +
+        line.channel] = gradient;
   });
 }
 

@@ -2,9 +2,10 @@
  * synthesizer (engine/synthesis) puts them in order, and the CPU and the GPUs carry them out. What
  * both do for a single value is here. Kernels include this too, so it uses no GLib.
  *
- * No step needs a transform of its own. Of a frame's N bins Z, "folding" makes the N real numbers
- * Re Z - Im Z. If H is their forward transform, Re H - Im H is N times the inverse transform of Z.
- * Only the bins up to the middle are stored, and each of the others is its mirror's conjugate:
+ * No step on a GPU needs a transform of its own. Of a frame's N bins Z, "folding" makes the N real
+ * numbers Re Z - Im Z. If H is their forward transform, Re H - Im H is N times the inverse
+ * transform of Z. Only the bins up to the middle are stored, and each of the others is its mirror's
+ * conjugate:
  *
  *   N = 4   bins   a       b + ci   d
  *           folded a       b - c    d       b + c
@@ -73,8 +74,8 @@ typedef struct {
   SpecPowerFloor floor;
   SpecLogGradient log; /* only without a filterbank */
 
-  /* The filterbank, transposed. A bin counts for `terms` neighbouring bands, and has weights of 0
-   * for those that it lies outside. */
+  /* On a GPU, the filterbank, transposed. A bin counts for `terms` neighbouring bands, and has
+   * weights of 0 for those that it lies outside. */
   uint32_t terms;
   const uint32_t *first_bands; /* [count] */
   const float *weights;        /* [terms][count] */
@@ -183,10 +184,12 @@ typedef struct {
   int64_t first_frame;
   const SpecExtent *extents; /* of each signal; NULL if all have all the frames */
 
-  /* Between the steps: each row folded, its transform, and for remove-dc its mean. */
+  /* Between a GPU's steps: each row folded, its transform, and for remove-dc its mean. The CPU
+   * keeps each row's weighed frame in `folded`. */
   float *folded;
   const float *transformed;
   float *means;
+  bool removes_dc;
   float frame_preemphasis;
 
   /* Positions before `carried_end` hold the sums of earlier batches. Those from `final_end` on
@@ -227,38 +230,6 @@ spec_overlap_find_frame (const SpecOverlap *batch, int32_t position)
 {
   const int32_t beyond = position - (int32_t) batch->windows.window_size;
   return beyond < 0 ? 0 : (uint32_t) beyond / batch->windows.hop + 1;
-}
-
-/* Sample `n` under the window of a row, times its weight. */
-SPEC_INLINE float
-spec_overlap_weigh (const SpecOverlap *batch, uint64_t row, uint32_t n)
-{
-  const SpecWindows *windows = &batch->windows;
-  const uint32_t place = windows->window_offset + n;
-  const bool is_mirrored = 2 * place > windows->size;
-  const float *bin = batch->transformed +
-      2 * (row * (windows->size / 2 + 1) + (is_mirrored ? windows->size - place : place));
-  return windows->window[n] * (is_mirrored ? bin[0] + bin[1] : bin[0] - bin[1]);
-}
-
-/* The same, taken back through frame pre-emphasis and remove-dc. */
-SPEC_INLINE float
-spec_overlap_read (const SpecOverlap *batch, uint64_t row, uint32_t n)
-{
-  float sample = spec_overlap_weigh (batch, row, n);
-  if (batch->frame_preemphasis != 0) {
-    const bool is_last = n + 1 == batch->windows.window_size;
-    const float next = is_last ? 0 : spec_overlap_weigh (batch, row, n + 1);
-    sample -= batch->frame_preemphasis * (n == 0 ? sample + next : next);
-  }
-  return batch->means ? sample - batch->means[row] : sample;
-}
-
-/* A row's mean after pre-emphasis, from the sum of its weighed samples. */
-SPEC_INLINE float
-spec_overlap_mean (const SpecOverlap *batch, float sum)
-{
-  return spec_quotient (sum * (1 - batch->frame_preemphasis), (float) batch->windows.window_size);
 }
 
 /* For SPEC_STEP_GATHER. The gradient at a padded position belongs to the sample that padding put
@@ -354,18 +325,6 @@ typedef struct {
   float *padded;
 } SpecSpread;
 
-SPEC_INLINE void
-spec_spread (
-    const SpecSpread *self, uint32_t signal, uint32_t channel, uint32_t column, uint32_t columns)
-{
-  const int64_t sample = self->first_sample + column;
-  float gradient = 0;
-  if (sample >= 0 && sample < self->length)
-    gradient = self->samples[signal * self->stride + sample * self->channels + channel] * 2 *
-        spec_envelope_gain (&self->windows, (int32_t) (column - self->windows.window_offset));
-  self->padded[((uint64_t) signal * columns + column) * self->channels + channel] = gradient;
-}
-
 /* For SPEC_STEP_HALVE_EDGES. Every bin but DC and a true Nyquist bin stands for its mirror too, and
  * so has twice their gradient. */
 typedef struct {
@@ -385,8 +344,8 @@ spec_halve_edges (const SpecEdges *self, uint32_t row)
 
 /* clang-format off */
 typedef enum {                /* rows   columns    arguments */
-  SPEC_STEP_BANDS,            /* rows   bands      bands */
-  SPEC_STEP_FOLD,             /* rows   bins       batch */
+  SPEC_STEP_BANDS,            /* rows   bands      bands   In place of these three, the CPU */
+  SPEC_STEP_FOLD,             /* rows   bins       batch   has spec_cpu_synthesise_frames (). */
   SPEC_STEP_MEANS,            /* rows   1          batch */
   SPEC_STEP_OVERLAP_ADD,      /* lines  positions  batch */
   SPEC_STEP_GATHER,           /* lines  samples    gather */

@@ -12,6 +12,23 @@ void spec_cpu_run_job (const SpecBackend *backend, const SpecJob *job);
 /* Likewise, on up to `threads` threads. The step must have rows and columns. */
 void spec_cpu_run_step (const SpecStep *step, guint threads);
 
+/* The CPU transforms up to this many rows side by side. */
+#define SPEC_CPU_MAX_LANES 16
+
+/* The floats from one weighed frame to the next. Each starts a cache line, and the one to spare
+ * keeps those of a tile from competing for a few places in the cache. */
+static inline gsize
+spec_cpu_frame_pitch (gsize window_size)
+{
+  return spec_round_up (window_size, 16) | 16;
+}
+
+/* Takes a batch's `rows` to the weighed frames that its overlap-add reads. `backend` must be open
+ * for whole complex spectra of the batch's size. A gradient with a `filterbank` needs room in
+ * `bands` for each row's bands and gradients, with the rows rounded up to SPEC_CPU_MAX_LANES. */
+void spec_cpu_synthesise_frames (const SpecBackend *backend, const SpecOverlap *batch, guint rows,
+    const SpecStage *filterbank, float *bands);
+
 /* About how many seconds this machine takes for `duration` seconds of input. It is worked out, not
  * measured, so it is the same every time. `threads` is as in SpecBackendConfig. */
 gdouble spec_cpu_estimate_seconds (const SpecPlan *plan, gdouble duration, guint threads);

@@ -4,58 +4,11 @@
 
 #include "engine/cpu/fft.h"
 #include "engine/cpu/resample-sums.h"
-#include "engine/cpu/vector.h"
+#include "engine/cpu/synthesis-tile.h"
+#include "engine/cpu/tile.h"
 #include "engine/plan/half.h"
 
 /* The frame stage: from a tile's samples to the FFT's points. */
-
-/* samples[i * step] gets sample i of every frame, times window[i] if there is a window. */
-SPEC_FLAT void
-gather_frames (
-    const float *const *frames, gsize count, const float *window, Vec *samples, gsize step)
-{
-  if (count < SPEC_LANES) {
-    for (gsize i = 0; i < count; i++) {
-      float lanes[SPEC_LANES];
-      for (guint lane = 0; lane < SPEC_LANES; lane++)
-        lanes[lane] = frames[lane][i];
-      samples[i * step] = window ? vec_load (lanes) * window[i] : vec_load (lanes);
-    }
-    return;
-  }
-
-  for (gsize next = 0; next < count; next += SPEC_LANES) {
-    const gsize first = MIN (next, count - SPEC_LANES);
-    const Vec weights = window ? vec_load (window + first) : vec_splat (1);
-    Vec block[SPEC_LANES];
-    SPEC_UNROLL
-    for (guint lane = 0; lane < SPEC_LANES; lane++)
-      block[lane] = vec_load (frames[lane] + first) * weights;
-    vec_transpose (block);
-    SPEC_UNROLL
-    for (guint i = 0; i < SPEC_LANES; i++)
-      samples[(first + i) * step] = block[i];
-  }
-}
-
-/* Short plain sums joined by Kahan's method, which stays accurate over a million samples. */
-SPEC_FLAT Vec
-mean_of (const Vec *samples, gsize count, gsize step)
-{
-  const gsize block = 16;
-  Vec total = {0};
-  Vec excess = {0};
-  for (gsize first = 0; first < count; first += block) {
-    Vec sum = {0};
-    for (gsize i = first; i < MIN (first + block, count); i++)
-      sum += samples[i * step];
-    sum -= excess;
-    const Vec next = total + sum;
-    excess = next - total - sum;
-    total = next;
-  }
-  return total / (float) count;
-}
 
 SPEC_FLAT void
 condition_and_window (const SpecTransform *transform, Vec *samples, gsize step)
@@ -163,33 +116,6 @@ unpack_bins (const SpecTransform *transform, const Complex *points, Vec *bins, g
   }
 }
 
-/* Two sums hide the adder's latency, and starting them afresh keeps a wide band accurate. */
-static void
-apply_filterbank (const SpecStage *stage, const Vec *bins, Vec *bands)
-{
-  const gsize block = 256;
-  const SpecFilterbankStage filterbank = stage->filterbank;
-  const gsize count = stage->output.bins;
-  for (gsize b = 0; b < count; b++) {
-    const SpecFilter band = filterbank.filters[b];
-    const float *weights = filterbank.weights + band.first_weight;
-    const Vec *values = bins + band.first_bin;
-
-    gsize i = band.count % 2;
-    Vec total = i ? values[0] * weights[0] : vec_splat (0);
-    while (i < band.count) {
-      Vec even = {0};
-      Vec odd = {0};
-      for (const gsize end = MIN (i + block, band.count); i < end; i += 2) {
-        even = vec_fma (values[i], vec_splat (weights[i]), even);
-        odd = vec_fma (values[i + 1], vec_splat (weights[i + 1]), odd);
-      }
-      total += even + odd;
-    }
-    bands[b] = total;
-  }
-}
-
 /* Returns the output of the last fused stage. */
 static const Vec *
 compute_values (const SpecTransform *transform, const Complex *points, const SpecTile *tile)
@@ -208,76 +134,12 @@ compute_values (const SpecTransform *transform, const Complex *points, const Spe
     if (transform->packed)
       bins[transform->points] *= 0.5F;
   }
-  if (stage->spectrum.output == SPEC_OUTPUT_MAGNITUDE) {
-    const SpecPowerFloor floor = stage->spectrum.floor;
-    const gsize end = first_bin + stage->output.bins;
-    for (gsize k = first_bin; k < end && floor.least > 0; k++)
-      bins[k] = vec_select (bins[k] < floor.least, vec_splat (floor.least), bins[k]);
-    for (gsize k = first_bin; k < end; k++)
-      bins[k] = vec_sqrt (bins[k] + floor.addend);
-  }
+  if (stage->spectrum.output == SPEC_OUTPUT_MAGNITUDE)
+    take_magnitudes (stage->spectrum.floor, bins + first_bin, stage->output.bins, bins + first_bin);
   if (transform->last_fused == stage)
     return bins + first_bin;
   apply_filterbank (transform->last_fused, bins + first_bin, (Vec *) tile->bands);
   return (const Vec *) tile->bands;
-}
-
-/* Which NaN an operation passes on depends on the order of its operands, which the compiler picks
- * anew for each width. */
-SPEC_FLAT Vec
-with_one_nan (Vec v)
-{
-  return vec_select (v <= INFINITY, v, vec_splat (NAN));
-}
-
-/* Turns SPEC_LANES values of every frame into one vector for each frame. */
-SPEC_FLAT void
-turn_into_rows (const Vec *values, Vec *block)
-{
-  SPEC_UNROLL
-  for (guint i = 0; i < SPEC_LANES; i++)
-    block[i] = with_one_nan (values[i]);
-  vec_transpose (block);
-}
-
-/* Long rows often lie a multiple of 4 KiB apart, and so compete for a few places in the cache. They
- * are therefore written one after the other, so many values at a time. */
-#define LONG_ROW_VALUES 1024
-#define STAGED_VALUES 128
-
-static void
-store_rows (const Vec *values, gsize count, const SpecTile *tile)
-{
-  const guint rows = tile->count;
-  gsize first = 0;
-  for (; count >= LONG_ROW_VALUES && first + STAGED_VALUES <= count; first += STAGED_VALUES) {
-    Vec staged[STAGED_VALUES];
-    for (gsize i = 0; i < STAGED_VALUES; i += SPEC_LANES)
-      turn_into_rows (values + first + i, staged + i);
-    for (guint lane = 0; lane < rows; lane++) {
-      float *row = tile->rows[lane] + first;
-      SPEC_UNROLL
-      for (gsize i = 0; i < STAGED_VALUES; i += SPEC_LANES)
-        vec_store (row + i, staged[i + lane]);
-    }
-  }
-
-  for (; first + SPEC_LANES <= count; first += SPEC_LANES) {
-    Vec block[SPEC_LANES];
-    turn_into_rows (values + first, block);
-    SPEC_UNROLL
-    for (guint lane = 0; lane < SPEC_LANES; lane++) {
-      if (lane < rows)
-        vec_store (tile->rows[lane] + first, block[lane]);
-    }
-  }
-
-  for (; first < count; first++) {
-    float lanes[SPEC_LANES];
-    vec_store (lanes, with_one_nan (values[first]));
-    for (guint lane = 0; lane < rows; lane++)
-      tile->rows[lane][first] = lanes[lane];
-  }
 }
 
 /* The row stages. Here the lanes run along one frame's row. */
@@ -373,7 +235,7 @@ analyse_tile (const SpecTransform *transform, const SpecTile *tile)
   SpecCpuPrefetch prefetch = tile->prefetch;
   const Complex *points = run_dft (transform, (Complex *) tile->points, &prefetch);
   store_rows (compute_values (transform, points, tile),
-      spec_shape_values (&transform->last_fused->output), tile);
+      spec_shape_values (&transform->last_fused->output), tile->rows, tile->count);
 }
 
 const SpecCpuKernel SPEC_CPU_KERNEL = {
@@ -383,6 +245,7 @@ const SpecCpuKernel SPEC_CPU_KERNEL = {
     .multiply_periods = multiply_periods,
     .interpolate = interpolate_outputs,
     .analyse = analyse_tile,
+    .synthesise = synthesise_tile,
     .accumulate = accumulate_row,
     .row_funcs = row_funcs,
     .fft = run_fft,

@@ -2,12 +2,11 @@
  * compiled once for each instruction set. */
 #pragma once
 
+#include "engine/cpu/cpu.h"
 #include "engine/plan/plan.h"
 
 /* A transform is the tables that kernels compute a plan's frames from. They suit every vector width
  * and never change, so threads share them. */
-
-#define SPEC_CPU_MAX_LANES 16
 
 /* A size with a larger prime factor goes through a convolution. */
 #define SPEC_FFT_MAX_RADIX 31
@@ -157,6 +156,22 @@ typedef struct {
   float *bands;
 } SpecTile;
 
+/* Some rows of a batch on their way back. Lanes without a row of their own repeat one. */
+typedef struct {
+  const SpecOverlap *batch;
+  const SpecStage *filterbank; /* of a gradient, or NULL */
+  const float *spectra[SPEC_CPU_MAX_LANES];
+  const float *gradients[SPEC_CPU_MAX_LANES];
+  float *frames[SPEC_CPU_MAX_LANES]; /* each gets `window_size` weighed samples */
+  SpecCpuPrefetch prefetch;
+
+  /* Scratch, as for a tile of whole complex spectra. `bands` has room for a row's bands and for its
+   * gradients. */
+  float *points;
+  float *bins;
+  float *bands;
+} SpecSynthesisTile;
+
 /* Applies a row stage to one row. `output` is another array, except that a log may work in place.
  */
 typedef void (*SpecCpuRowFunc) (const SpecStage *stage, const float *input, float *output);
@@ -180,6 +195,8 @@ typedef struct {
 
   /* Runs the stages from the frame to the transform's `last_fused`, and fills the tile's rows. */
   void (*analyse) (const SpecTransform *transform, const SpecTile *tile);
+
+  void (*synthesise) (const SpecTransform *transform, const SpecSynthesisTile *tile);
 
   /* Takes a row into the totals of an average. */
   void (*accumulate) (const SpecStage *average, const float *row, gdouble *totals);

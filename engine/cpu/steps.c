@@ -1,8 +1,8 @@
 /* The steps from spectra back to samples, on the CPU. Their loops are written so that the compiler
  * vectorises them. */
 #include "engine/base/workers.h"
-#include "engine/cpu/cpu.h"
 #include "engine/cpu/float-mode.h"
+#include "engine/cpu/state.h"
 
 /* A step takes a row's columns so many at a time, on the stack. */
 #define MOST_COLUMNS 2048
@@ -19,152 +19,6 @@
 #endif
 
 #define FLAT static inline __attribute__ ((always_inline))
-
-VECTORISED static void
-take_band_gradients (const SpecStep *step, guint row, gsize first, gsize count)
-{
-  const SpecBandGradients self = step->bands;
-  const gsize width = self.coefficients ? self.coefficients : step->columns;
-  const float *given = self.gradients + row / self.signal_rows * self.gradient_stride +
-      row % self.signal_rows * width;
-  float sums[MOST_COLUMNS];
-  if (self.coefficients)
-    memset (sums, 0, count * sizeof *sums);
-  for (gsize k = 0; k < self.coefficients; k++)
-    for (gsize i = 0; i < count; i++)
-      sums[i] += given[k] * self.dct[k * step->columns + first + i];
-
-  const float *gradients = self.coefficients ? sums : given + first;
-  float *bands = self.bands + (gsize) row * step->columns + first;
-  for (gsize i = 0; i < count; i++)
-    bands[i] = spec_log_gradient (self.log, bands[i], gradients[i]);
-}
-
-FLAT void
-find_factors_as (SpecSpectra spectra, gboolean takes_log, const float *restrict powers,
-    const float *restrict gradients, gsize count, float *restrict factors)
-{
-  spectra.log.enabled = takes_log;
-  if (spectra.is_magnitude) {
-    for (gsize i = 0; i < count; i++)
-      factors[i] = spec_magnitude_gradient (&spectra, powers[i], gradients[i]);
-  } else {
-    for (gsize i = 0; i < count; i++)
-      factors[i] = spec_power_gradient (&spectra, powers[i], gradients[i]);
-  }
-}
-
-/* What `count` bins of a row are multiplied by, from the kept one number `first` on. `edges` says
- * whether the first and the last of them is an edge. */
-FLAT void
-find_factors (const SpecSpectra *spectra, const float *bins, const float *given, gsize first,
-    gsize count, const gboolean edges[2], float *factors)
-{
-  float powers[MOST_COLUMNS], sums[MOST_COLUMNS];
-  for (gsize i = 0; i < count; i++)
-    powers[i] = bins[2 * i] * bins[2 * i] + bins[2 * i + 1] * bins[2 * i + 1];
-  for (gsize side = 0; side < 2; side++)
-    powers[side * (count - 1)] *= edges[side] ? spectra->edge_share : 1;
-
-  for (gsize term = 0; term < spectra->terms; term++) {
-    const float *weights = spectra->weights + term * spectra->count + first;
-    const gint32 *bands = (const gint32 *) spectra->first_bands + first;
-    for (gsize i = 0; i < count; i++)
-      sums[i] = (term ? sums[i] : 0) + weights[i] * (given + term)[bands[i]];
-  }
-  const float *gradients = spectra->terms ? sums : given + first;
-  if (spectra->log.enabled)
-    find_factors_as (*spectra, TRUE, powers, gradients, count, factors);
-  else
-    find_factors_as (*spectra, FALSE, powers, gradients, count, factors);
-}
-
-FLAT void
-fold_bins (const float *restrict bins, const float *restrict factors, gssize count,
-    float *restrict rising, float *restrict falling)
-{
-  for (gssize i = 0; i < count; i++) {
-    const float factor = factors ? factors[i] : 1;
-    rising[i] = (bins[2 * i] - bins[2 * i + 1]) * factor;
-    falling[-i] = (bins[2 * i] + bins[2 * i + 1]) * factor;
-  }
-}
-
-VECTORISED static void
-fold (const SpecStep *step, guint row, gsize first, gsize count)
-{
-  const SpecOverlap *batch = &step->batch;
-  const SpecSpectra *spectra = &batch->spectra;
-  const gsize size = batch->windows.size, signal_rows = (gsize) batch->frames * batch->channels;
-  const gsize signal = row / signal_rows, within = row % signal_rows;
-  float *folded = batch->folded + row * size;
-
-  const gsize end = first + count;
-  const gsize low = CLAMP (spectra->first, first, end);
-  const gsize high = CLAMP (spectra->first + spectra->count, first, end);
-  for (gsize k = first; k < low; k++)
-    folded[k] = folded[k ? size - k : 0] = 0;
-  for (gsize k = high; k < end; k++)
-    folded[k] = folded[size - k] = 0;
-  if (low == high)
-    return;
-
-  count = high - low;
-  const float *bins = spectra->bins + signal * spectra->stride +
-      2 * (within * spectra->count + low - spectra->first);
-  const gboolean edges[2] = {low == 0, 2 * (high - 1) == size};
-  float factors[MOST_COLUMNS];
-  if (spectra->gradients)
-    find_factors (spectra, bins,
-        spectra->gradients + signal * spectra->gradient_stride + within * spectra->gradient_count,
-        low - spectra->first, count, edges, factors);
-  for (gsize side = 0; side < 2; side++) {
-    const gsize i = side * (count - 1);
-    if (edges[side])
-      folded[low + i] = bins[2 * i] * spectra->edge_gain * (spectra->gradients ? factors[i] : 1);
-  }
-
-  const gsize skipped = edges[0], k = low + skipped;
-  const gssize inner = (gssize) (count - skipped - edges[1]);
-  if (spectra->gradients)
-    fold_bins (bins + 2 * skipped, factors + skipped, inner, folded + k, folded + size - k);
-  else
-    fold_bins (bins + 2 * skipped, NULL, inner, folded + k, folded + size - k);
-}
-
-static void
-find_mean (const SpecStep *step, guint row, gsize first, gsize count)
-{
-  gdouble sum = 0;
-  for (guint n = 0; n < step->batch.windows.window_size; n++)
-    sum += spec_overlap_weigh (&step->batch, row, n);
-  step->batch.means[row] = spec_overlap_mean (&step->batch, (float) sum);
-}
-
-/* Adds a row's samples under its window, from `first` to before `end`, to `sums`. */
-FLAT void
-add_frame (const SpecOverlap *batch, gsize row, gssize first, gssize end, float *restrict sums)
-{
-  if (batch->means || batch->frame_preemphasis != 0) {
-    for (gssize n = first; n < end; n++)
-      sums[n - first] += spec_overlap_read (batch, row, n);
-    return;
-  }
-  const SpecWindows *windows = &batch->windows;
-  const gssize size = windows->size, offset = windows->window_offset;
-  const float *window = windows->window, *bins = batch->transformed + 2 * row * (size / 2 + 1);
-  const gssize middle = CLAMP (size / 2 + 1 - offset, first, end);
-  for (gssize n = first; n < middle; n++)
-    sums[n - first] += window[n] * (bins[2 * (offset + n)] - bins[2 * (offset + n) + 1]);
-
-  /* Compilers vectorise a backward walk over single floats, but not over pairs. */
-  float mirrored[MOST_COLUMNS];
-  const float *lowest = bins + 2 * (size - offset - (end - 1));
-  for (gssize i = 0; i < end - middle; i++)
-    mirrored[i] = lowest[2 * i] + lowest[2 * i + 1];
-  for (gssize n = middle; n < end; n++)
-    sums[n - first] += window[n] * mirrored[end - 1 - n];
-}
 
 FLAT void
 divide_by_envelope (const SpecWindows *windows, gint32 start, gint32 count, float *restrict sums)
@@ -208,12 +62,15 @@ overlap_add (const SpecStep *step, guint line, gsize first, gsize count)
   memset (sums + carried, 0, (count - carried) * sizeof *sums);
 
   const gssize frames = spec_overlap_count_frames (batch, signal), hop = batch->windows.hop;
+  const gssize window_size = batch->windows.window_size, pitch = spec_cpu_frame_pitch (window_size);
   for (gssize frame = spec_overlap_find_frame (batch, (gint32) start);
        frame < frames && frame * hop < end; frame++) {
     const gssize from = MAX (start - frame * hop, 0);
-    add_frame (batch, (signal * batch->frames + frame) * channels + channel, from,
-        MIN (end - frame * hop, (gssize) batch->windows.window_size),
-        sums + (frame * hop + from - start));
+    const gssize to = MIN (end - frame * hop, window_size);
+    const gsize row = (signal * batch->frames + frame) * channels + channel;
+    const float *restrict samples = batch->folded + row * pitch;
+    for (gssize n = from; n < to; n++)
+      sums[frame * hop - start + n] += samples[n];
   }
   if (batch->windows.envelope.gains)
     divide_by_envelope (&batch->windows, (gint32) start,
@@ -251,12 +108,26 @@ gather (const SpecStep *step, guint line, gsize first, gsize count)
     spec_gather (self, signal, channel, position);
 }
 
-static void
+VECTORISED static void
 spread (const SpecStep *step, guint line, gsize first, gsize count)
 {
-  const guint channels = step->spread.channels;
-  for (gsize column = first; column < first + count; column++)
-    spec_spread (&step->spread, line / channels, line % channels, column, step->columns);
+  const SpecSpread *self = &step->spread;
+  const gsize channels = self->channels, signal = line / channels, channel = line % channels;
+  const gint64 start = self->first_sample + (gint64) first;
+  const gint64 low = CLAMP (-start, 0, (gint64) count);
+  const gint64 high = CLAMP (self->length - start, low, (gint64) count);
+  float gradients[MOST_COLUMNS];
+  memset (gradients, 0, count * sizeof *gradients);
+  if (low < high)
+    copy_samples (gradients + low, 1,
+        self->samples + signal * self->stride + (start + low) * channels + channel, channels,
+        high - low);
+  for (gsize i = 0; i < count; i++)
+    gradients[i] *= 2;
+  divide_by_envelope (
+      &self->windows, (gint32) (first - self->windows.window_offset), (gint32) count, gradients);
+  copy_samples (self->padded + (signal * step->columns + first) * channels + channel, channels,
+      gradients, 1, (gssize) count);
 }
 
 static void
@@ -267,9 +138,6 @@ halve_edges (const SpecStep *step, guint row, gsize first, gsize count)
 
 /* Each takes `count` columns of one row. */
 static void (*const step_funcs[]) (const SpecStep *step, guint row, gsize first, gsize count) = {
-    [SPEC_STEP_BANDS] = take_band_gradients,
-    [SPEC_STEP_FOLD] = fold,
-    [SPEC_STEP_MEANS] = find_mean,
     [SPEC_STEP_OVERLAP_ADD] = overlap_add,
     [SPEC_STEP_GATHER] = gather,
     [SPEC_STEP_SPREAD] = spread,
@@ -306,11 +174,81 @@ spec_cpu_run_step (const SpecStep *step, guint threads)
   Work work = {step, .row_pieces = spec_divide_up (step->columns, MOST_COLUMNS)};
   work.width = spec_divide_up (step->columns, work.row_pieces);
   gsize values = work.width;
-  if (step->kind == SPEC_STEP_MEANS)
-    values = step->batch.windows.window_size;
-  else if (step->kind == SPEC_STEP_OVERLAP_ADD)
+  if (step->kind == SPEC_STEP_OVERLAP_ADD)
     values *= spec_divide_up (step->batch.windows.window_size, step->batch.windows.hop);
   work.task_pieces = spec_divide_up (TASK_VALUES, values);
   const guint tasks = spec_divide_up (step->rows * work.row_pieces, work.task_pieces);
   spec_workers_run (run_task, &work, tasks, CLAMP (tasks / MIN_TASKS_A_THREAD, 1, threads));
+}
+
+/* A task takes some neighbouring tiles. */
+typedef struct {
+  const SpecCpuBackend *cpu;
+  const SpecOverlap *batch;
+  const SpecStage *filterbank;
+  float *bands;
+  gsize rows;
+  gsize task_rows;
+} Frames;
+
+static SpecSynthesisTile
+describe_tile (const Frames *self, gsize first_row, guint worker)
+{
+  const SpecOverlap *batch = self->batch;
+  const SpecSpectra *spectra = &batch->spectra;
+  const SpecScratch *scratch = &self->cpu->scratch[worker];
+  const gsize signal_rows = (gsize) batch->frames * batch->channels;
+  const gsize lanes = self->cpu->kernels[0]->lanes, row_floats = (gsize) 2 * spectra->count;
+  SpecSynthesisTile tile = {
+      batch, self->filterbank, .points = scratch->points, .bins = scratch->bins};
+  if (self->filterbank)
+    tile.bands =
+        self->bands + first_row * (self->filterbank->output.bins + spectra->gradient_count);
+
+  gsize row = first_row, signal = row / signal_rows, within = row % signal_rows;
+  for (guint lane = 0; lane < lanes; lane++) {
+    tile.spectra[lane] = spectra->bins + signal * spectra->stride + within * row_floats;
+    if (spectra->gradients)
+      tile.gradients[lane] =
+          spectra->gradients + signal * spectra->gradient_stride + within * spectra->gradient_count;
+    tile.frames[lane] = batch->folded + row * spec_cpu_frame_pitch (batch->windows.window_size);
+    if (row + 1 == self->rows)
+      continue;
+    row++;
+    within = within + 1 < signal_rows ? within + 1 : 0;
+    signal += within == 0;
+  }
+
+  /* Spectra that were given, and not just computed, mostly go on where this tile's end. */
+  const guint8 *next = (const guint8 *) (tile.spectra[lanes - 1] + row_floats);
+  if (!spectra->gradients)
+    tile.prefetch.input = (SpecByteRange){next, next + lanes * row_floats * sizeof (float)};
+  return tile;
+}
+
+static void
+synthesise_frames (gpointer data, guint task, guint worker)
+{
+  const Frames *self = data;
+  const SpecCpuKernel *kernel = self->cpu->kernels[0];
+  const guint64 mode = spec_flush_denormals ();
+  const gsize end = MIN ((task + 1) * self->task_rows, self->rows);
+  for (gsize row = task * self->task_rows; row < end; row += kernel->lanes) {
+    const SpecSynthesisTile tile = describe_tile (self, row, worker);
+    kernel->synthesise (&self->cpu->transform, &tile);
+  }
+  spec_set_float_mode (mode);
+}
+
+void
+spec_cpu_synthesise_frames (const SpecBackend *backend, const SpecOverlap *batch, guint rows,
+    const SpecStage *filterbank, float *bands)
+{
+  const SpecCpuBackend *cpu = (const SpecCpuBackend *) backend;
+  const gsize lanes = cpu->kernels[0]->lanes;
+  Frames frames = {cpu, batch, filterbank, bands, rows,
+      spec_divide_up (TASK_VALUES / 2, lanes * batch->windows.size) * lanes};
+  const guint tasks = spec_divide_up (rows, frames.task_rows);
+  spec_workers_run (
+      synthesise_frames, &frames, tasks, CLAMP (tasks / MIN_TASKS_A_THREAD, 1, cpu->workers));
 }

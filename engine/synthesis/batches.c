@@ -111,7 +111,8 @@ lay_out (const SpecSynthesizer *self, const SpecSynthesisJob *job, guint8 *works
       carve (workspace, &used, run.signals.lengths ? cut->signals * sizeof (SpecExtent) : 0);
   cut->padded = carve (workspace, &used, positions * line_bytes);
   cut->spectra = carve (workspace, &used, floats.spectra * row_bytes);
-  cut->bands = carve (workspace, &used, floats.bands * row_bytes);
+  cut->bands = carve (workspace, &used,
+      floats.bands * spec_round_up (row_bytes, SPEC_CPU_MAX_LANES * sizeof (float)));
   cut->folded = carve (workspace, &used, floats.folded * row_bytes);
   cut->means = carve (workspace, &used, floats.means * row_bytes);
   for (guint i = 0; i < SPEC_FORWARD_COUNT && self->gpu; i++)
@@ -227,6 +228,20 @@ find_given_spectra (const Work *work, SpecOverlap *batch)
 }
 
 static gboolean
+transform_folded (const Work *work, SpecOverlap *batch, guint rows, GError **error)
+{
+  batch->transformed = work->cut.spectra;
+  batch->means = work->cut.means;
+  const guint size = batch->windows.size;
+  const SpecRun folded = {
+      (const guint8 *) batch->folded, (gint64) rows * size, .output = work->cut.spectra};
+  return run_step (work, &(SpecStep){SPEC_STEP_FOLD, rows, size / 2 + 1, .batch = *batch}, error) &&
+      (rows == 0 || run_forward (work, SPEC_FORWARD_FOLDED, &folded, error)) &&
+      run_step (
+          work, &(SpecStep){SPEC_STEP_MEANS, rows, batch->removes_dc, .batch = *batch}, error);
+}
+
+static gboolean
 add_batch (const Work *work, SpecOverlap batch, GError **error)
 {
   const SpecSynthesizer *self = work->self;
@@ -240,16 +255,13 @@ add_batch (const Work *work, SpecOverlap batch, GError **error)
         work, &(SpecStep){SPEC_STEP_SYNTHESISE, lines, batch.positions, .batch = batch}, error);
 
   batch.folded = work->cut.folded;
-  batch.transformed = work->cut.spectra;
-  batch.means = work->cut.means;
-  const guint size = batch.windows.size;
-  const SpecRun folded = {
-      (const guint8 *) batch.folded, (gint64) rows * size, .output = work->cut.spectra};
-  return run_step (work, &(SpecStep){SPEC_STEP_FOLD, rows, size / 2 + 1, .batch = batch}, error) &&
-      (rows == 0 || run_forward (work, SPEC_FORWARD_FOLDED, &folded, error)) &&
-      run_step (work, &(SpecStep){SPEC_STEP_MEANS, rows, !!batch.means, .batch = batch}, error) &&
-      run_step (
-          work, &(SpecStep){SPEC_STEP_OVERLAP_ADD, lines, batch.positions, .batch = batch}, error);
+  if (self->gpu && !transform_folded (work, &batch, rows, error))
+    return FALSE;
+  if (!self->gpu && rows > 0)
+    spec_cpu_synthesise_frames (spec_executor_get_backend (self->forward[SPEC_FORWARD_FOLDED]),
+        &batch, rows, spec_plan_leading_filterbank (self->plan), work->cut.bands);
+  return run_step (
+      work, &(SpecStep){SPEC_STEP_OVERLAP_ADD, lines, batch.positions, .batch = batch}, error);
 }
 
 /* Tells the envelope where the run's `frames` frames start and end, as seen from one of them. */

@@ -7,7 +7,7 @@
 typedef enum {
   SPEC_FORWARD_SPECTRA, /* a gradient's complex bins, or the inverse's gradient itself */
   SPEC_FORWARD_BANDS,   /* a gradient's bands before their log */
-  SPEC_FORWARD_FOLDED,  /* the transform of folded rows, unless a fused kernel takes it */
+  SPEC_FORWARD_FOLDED,  /* the transform of folded rows, or on the CPU its tables and scratch */
   SPEC_FORWARD_COUNT
 } SpecForward;
 

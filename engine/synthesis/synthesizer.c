@@ -1,5 +1,6 @@
 /* Sets a synthesizer up: its tables, its executors, and the size of its batches. */
 #include "engine/base/workers.h"
+#include "engine/cpu/cpu.h"
 #include "engine/plan/choices.h"
 #include "engine/synthesis/state.h"
 
@@ -10,9 +11,6 @@
 #define GPU_BATCH_BYTES (56 * MIB)
 #define ONE_CORE_BATCH_BYTES (MIB / 4)
 #define EACH_CORE_BATCH_BYTES (2 * MIB)
-
-/* The CPU transforms up to this many rows side by side. */
-#define VECTOR_ROWS 16
 
 /* On a GPU, the executors share this much of the workspace if that holds a frame. */
 #define EXECUTOR_BYTES (20 * MIB)
@@ -141,8 +139,13 @@ spec_synthesizer_count_row_floats (const SpecSynthesizer *self)
   SpecRowFloats floats = {.means = plan->frame->frame.removes_dc};
   if (self->task == SPEC_TASK_GRADIENT && plan->settings.output != SPEC_OUTPUT_COMPLEX)
     floats.spectra = (gsize) 2 * plan->spectrum->output.bins;
-  if (spec_plan_leading_filterbank (plan) && find_stage (plan, SPEC_STAGE_LOG))
-    floats.bands = spec_plan_leading_filterbank (plan)->output.bins;
+  const SpecStage *filterbank = spec_plan_leading_filterbank (plan);
+  if (!self->gpu)
+    return (SpecRowFloats){floats.spectra,
+        filterbank ? filterbank->output.bins + plan->output.bins : 0,
+        .folded = spec_cpu_frame_pitch (plan->settings.window_size)};
+  if (filterbank && find_stage (plan, SPEC_STAGE_LOG))
+    floats.bands = filterbank->output.bins;
   if (!self->is_fused) {
     floats.spectra = (gsize) 2 * spec_settings_count_bins (&plan->settings);
     floats.folded = plan->settings.fft_size;
@@ -163,11 +166,11 @@ choose_sizes (SpecSynthesizer *self)
   gint64 bytes = GPU_BATCH_BYTES;
   if (!self->gpu)
     bytes = options->threads == 1 ? ONE_CORE_BATCH_BYTES : options->threads * EACH_CORE_BATCH_BYTES;
-  bytes = MAX (bytes, self->gpu ? 0 : row_bytes * VECTOR_ROWS * options->threads);
+  bytes = MAX (bytes, self->gpu ? 0 : row_bytes * SPEC_CPU_MAX_LANES * options->threads);
   bytes = (gint64) MIN ((guint64) bytes, options->memory_limit / 2);
   gint64 rows = row_bytes ? bytes / row_bytes : MOST_COUNTED / (self->is_fused ? 1 : s->fft_size);
-  if (!self->gpu && rows > VECTOR_ROWS)
-    rows -= rows % VECTOR_ROWS;
+  if (!self->gpu && rows > SPEC_CPU_MAX_LANES)
+    rows -= rows % SPEC_CPU_MAX_LANES;
   self->batch_frames = MAX (rows / channels, 1);
 
   /* Only the inverse writes its samples straight to the output. */
@@ -202,15 +205,23 @@ prepare_inverse (SpecSynthesizer *self, GError **error)
 }
 
 static gboolean
+place_transposed (SpecSynthesizer *self, const SpecStage *filterbank, GError **error)
+{
+  SpecSpectra *spectra = &self->batch.spectra;
+  g_autoptr (GBytes) first_bands = NULL, weights = NULL;
+  spectra->terms = spec_filterbank_transpose (filterbank, &first_bands, &weights);
+  return (spectra->first_bands = place_bin_table (self, g_steal_pointer (&first_bands), error)) &&
+      (spectra->weights = place_bin_table (self, g_steal_pointer (&weights), error));
+}
+
+static gboolean
 prepare_filterbank (SpecSynthesizer *self, const SpecStage *filterbank, GError **error)
 {
   const SpecPlan *plan = self->plan;
   SpecSpectra *spectra = &self->batch.spectra;
-  g_autoptr (GBytes) first_bands = NULL, weights = NULL;
-  spectra->terms = spec_filterbank_transpose (filterbank, &first_bands, &weights);
-  spectra->gradient_count = (self->reanalyses ? plan->output : filterbank->output).bins;
-  if (!(spectra->first_bands = place_bin_table (self, g_steal_pointer (&first_bands), error)) ||
-      !(spectra->weights = place_bin_table (self, g_steal_pointer (&weights), error)))
+  const gboolean has_bands_step = self->gpu && !self->reanalyses;
+  spectra->gradient_count = (has_bands_step ? filterbank->output : plan->output).bins;
+  if (self->gpu && !place_transposed (self, filterbank, error))
     return FALSE;
   if (!spectra->log.enabled)
     return TRUE;
@@ -225,7 +236,7 @@ prepare_filterbank (SpecSynthesizer *self, const SpecStage *filterbank, GError *
                 place_table (self, g_bytes_new (dct->dct.matrix, bytes), error)))
       return FALSE;
   }
-  return self->reanalyses ||
+  return !has_bands_step ||
       open_forward (self, SPEC_FORWARD_BANDS,
           spec_plan_new_up_to (plan, filterbank, plan->settings.output), 1, error);
 }
@@ -236,6 +247,7 @@ prepare_gradient (SpecSynthesizer *self, GError **error)
   const SpecPlan *plan = self->plan;
   const SpecSpectrumStage *spectrum = &plan->spectrum->spectrum;
   SpecSpectra *spectra = &self->batch.spectra;
+  self->batch.removes_dc = plan->frame->frame.removes_dc;
   self->batch.frame_preemphasis = (float) plan->frame->frame.frame_preemphasis;
   spectra->edge_share = spectrum->halves_edge_bins ? 0.5F : 1;
   spectra->edge_gain = 2 * spectra->edge_share;
