@@ -61,14 +61,37 @@ find_next_number (SpecSeries *self)
     spec_pattern_list (self->pattern, pass_number, self);
 }
 
+/* The next file may be an hour away, which is too late to learn of a mistake. */
+static gboolean
+check_folder (const char *pattern, GError **error)
+{
+  g_autofree char *name = spec_pattern_fill (pattern, 0, g_get_real_time () * 1000, NULL);
+  g_auto (SpecOutputFile) file = {0};
+  g_autoptr (GError) cause = NULL;
+  spec_output_file_init (&file, name, SPEC_OUTPUT_NAMED);
+  if (spec_pattern_folder_varies (pattern) || spec_output_file_begin (&file, &cause) ||
+      cause->code == SPEC_OUTPUT_ERROR_BUSY)
+    return TRUE;
+  g_propagate_error (error, g_steal_pointer (&cause));
+  return FALSE;
+}
+
+static char *
+make_pattern (const SpecSeries *self, const char *location, GError **error)
+{
+  if (!self->is_pattern && !spec_pattern_has_utc (location))
+    return spec_pattern_quote (location);
+  return spec_pattern_check (location, error) ? g_strdup (location) : NULL;
+}
+
 gboolean
 spec_series_set_location (SpecSeries *self, const char *location, GError **error)
 {
-  const gboolean is_pattern = self->is_pattern || spec_pattern_has_utc (location);
-  if (is_pattern && !spec_pattern_check (location, error))
+  g_autofree char *pattern = make_pattern (self, location, error);
+  if (!pattern || !check_folder (pattern, error))
     return FALSE;
   g_free (self->pattern);
-  self->pattern = is_pattern ? g_strdup (location) : spec_pattern_quote (location);
+  self->pattern = g_steal_pointer (&pattern);
   find_next_number (self);
   return TRUE;
 }
@@ -118,21 +141,6 @@ open_free_name (SpecSeries *self, gint64 utc, GError **error)
   }
 }
 
-/* The first row may be an hour away, which is too late to learn of a mistake. */
-static gboolean
-check_folder (const char *pattern, GError **error)
-{
-  g_autofree char *name = spec_pattern_fill (pattern, 0, g_get_real_time () * 1000, NULL);
-  g_auto (SpecOutputFile) file = {0};
-  g_autoptr (GError) cause = NULL;
-  spec_output_file_init (&file, name, SPEC_OUTPUT_NAMED);
-  if (spec_pattern_folder_varies (pattern) || spec_output_file_begin (&file, &cause) ||
-      cause->code == SPEC_OUTPUT_ERROR_BUSY)
-    return TRUE;
-  g_propagate_error (error, g_steal_pointer (&cause));
-  return FALSE;
-}
-
 static gboolean
 open_first (SpecSeries *self, const char *location, GError **error)
 {
@@ -160,9 +168,11 @@ spec_series_open (const char *location, const SpecSeriesOptions *options, GError
   self->is_pattern = options->is_split || options->split_time || spec_pattern_has_utc (location);
   self->period = SPEC_UNKNOWN_TIME;
   self->warnings = g_ptr_array_new_with_free_func (g_free);
-  return spec_series_set_location (self, location, error) && open_first (self, location, error)
-      ? g_steal_pointer (&self)
-      : NULL;
+  self->pattern = make_pattern (self, location, error);
+  if (!self->pattern)
+    return NULL;
+  find_next_number (self);
+  return open_first (self, location, error) ? g_steal_pointer (&self) : NULL;
 }
 
 /* Ending a file */

@@ -33,7 +33,8 @@ SpecSeries *spec_series_open (
 void spec_series_close (SpecSeries *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecSeries, spec_series_close)
 
-/* Names the files after the open one. A name that is taken gets _1, _2 and so on. */
+/* Names the files after the open one. A name that is taken gets _1, _2 and so on. A location
+ * that cannot be written is refused, and the earlier one stays. */
 gboolean spec_series_set_location (SpecSeries *self, const char *location, GError **error);
 
 gboolean spec_series_write (

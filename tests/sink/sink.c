@@ -538,6 +538,16 @@ GST_START_TEST (split_now_needs_no_buffer_and_takes_the_new_location)
   expect_file ("b01", 7, 5);
   fail_if (g_file_test ("b02.npy", G_FILE_TEST_EXISTS));
 
+  start_stream (NULL, "c%d.npy", TRUE);
+  g_object_set (sink, "location", "missing/%d.npy", NULL);
+  push (2, 0, 0);
+  spec_test_expect_message (bus, GST_MESSAGE_WARNING, "missing/0.npy");
+  g_signal_emit_by_name (sink, "split-now");
+  push (1, 2 * PERIOD, 0);
+  send_eos ();
+  expect_file ("c0", 0, 2);
+  expect_file ("c1", 2, 1);
+
   start_stream (NULL, "5%.npy", FALSE);
   push (2, 0, 0);
   g_signal_emit_by_name (sink, "split-now");
