@@ -240,6 +240,10 @@ class Streams(Stored):
         changed = ["window=(string)hamming" in row["caps"] for row in read_rows(path)]
         self.assertEqual(changed, [False] * 29 + [True] * 21)
 
+    def test_caps_that_cannot_be_met_are_explained(self):
+        with self.assertRaisesRegex(Refused, "takes bins=80, but gets 9. A stored result"):
+            play(f"spectrogramsrc location={self.split()} ! audio/x-spectrogram,bins=80")
+
     def test_a_view_refuses_clips_by_name(self):
         caps = "audio/x-spectrogram"
         with self.assertRaisesRegex(Refused, "ast-clip.npy holds clips"):

@@ -13,6 +13,7 @@
 
 #include "gst/elements/clip/format.h"
 #include "gst/elements/elements.h"
+#include "gst/elements/refusal.h"
 #include "gst/lib/internal.h"
 #include "io/stored/stored.h"
 
@@ -165,12 +166,16 @@ negotiate (GstBaseSrc *base)
   GstSpectrogramSrc *self = GST_SPECTROGRAM_SRC (base);
   if (self->failure)
     return TRUE;
-  if (!self->clip_event || gst_pad_peer_query_accept_caps (base->srcpad, self->caps))
-    return gst_base_src_set_caps (base, self->caps);
-  fail (self,
-      g_error_new (GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
-          "%s holds clips, and the next element does not take them.", self->name));
-  return TRUE;
+  if (self->clip_event && !gst_pad_peer_query_accept_caps (base->srcpad, self->caps)) {
+    fail (self,
+        g_error_new (GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+            "%s holds clips, and the next element does not take them.", self->name));
+    return TRUE;
+  }
+  static const SpecRemedy remedies[] = {
+      {NULL, "A stored result keeps its settings, so analyse the audio again."}};
+  const gboolean is_set = gst_base_src_set_caps (base, self->caps);
+  return !spec_explain_refusal (base->srcpad, remedies) && is_set;
 }
 
 /* Opening */
