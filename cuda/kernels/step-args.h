@@ -22,7 +22,7 @@
       (size) == 800 ? 168 : 128)
 #define SPEC_STEP_KERNELS(X) \
   X (SPEC_KERNEL_BAND_GRADIENTS, take_band_gradients, SpecStepArgs, SPEC_STAGE_THREADS, 64) \
-  X (SPEC_KERNEL_FOLD,           fold_spectra,        SpecStepArgs, SPEC_STAGE_THREADS, 96) \
+  X (SPEC_KERNEL_FOLD,           fold_spectra,        SpecStepArgs, SPEC_STAGE_THREADS, 128) \
   X (SPEC_KERNEL_MEANS,          find_means,          SpecStepArgs, SPEC_STAGE_THREADS, 64) \
   X (SPEC_KERNEL_OVERLAP_ADD,    overlap_add,         SpecStepArgs, SPEC_STAGE_THREADS, 64) \
   X (SPEC_KERNEL_GATHER_IMAGES,  gather_images,       SpecStepArgs, SPEC_STAGE_THREADS, 64) \
