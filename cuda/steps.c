@@ -255,11 +255,20 @@ describe_step (const SpecGpuSteps *self, SpecStepArgs *args)
   const SpecStep *step = &args->step;
   const SpecGpuKernel kernel = FIRST_KERNEL + step->kind;
   void *function = self->functions[step->kind];
-  if (step->kind == SPEC_STEP_MEANS)
-    return (SpecLaunch){kernel, function, step->rows, 1, SPEC_STAGE_THREADS,
-        SPEC_STAGE_THREADS * sizeof (float), args};
-  args->tiling = step->kind == SPEC_STEP_GATHER ? spec_tiling (step->rows, step->columns)
-                                                : spec_shallow_tiling (step->rows, step->columns);
+  if (step->kind == SPEC_STEP_MEANS) {
+    const guint ranks =
+        MIN (spec_divide_up (step->batch.windows.window_size, 16), SPEC_MEANS_THREADS);
+    const guint bits = args->tiling.rank_bits = g_bit_storage (ranks) - 1;
+    return (SpecLaunch){kernel, function, spec_divide_up (step->rows, SPEC_MEANS_THREADS >> bits),
+        1, SPEC_MEANS_THREADS, SPEC_MEANS_THREADS * sizeof (float), args};
+  }
+  if (step->kind == SPEC_STEP_OVERLAP_ADD)
+    args->by_hop = spec_divisor (step->batch.windows.hop);
+
+  /* These kernels take all of a thread's columns at once. */
+  const gboolean is_deep = step->kind == SPEC_STEP_FOLD || step->kind == SPEC_STEP_OVERLAP_ADD ||
+      step->kind == SPEC_STEP_GATHER;
+  args->tiling = (is_deep ? spec_tiling : spec_shallow_tiling) (step->rows, step->columns);
   return spec_tiled_launch (kernel, function, args);
 }
 

@@ -5,6 +5,8 @@
 #include "cuda/kernels/tuning.h"
 #include "engine/backend/steps.h"
 
+#define SPEC_MEANS_THREADS 512
+
 /* clang-format off */
 
 /* These sizes have a fused synthesis, with the passes that their row of the tuning table has for any
@@ -23,8 +25,8 @@
 #define SPEC_STEP_KERNELS(X) \
   X (SPEC_KERNEL_BAND_GRADIENTS, take_band_gradients, SpecStepArgs, SPEC_STAGE_THREADS, 64) \
   X (SPEC_KERNEL_FOLD,           fold_spectra,        SpecStepArgs, SPEC_STAGE_THREADS, 128) \
-  X (SPEC_KERNEL_MEANS,          find_means,          SpecStepArgs, SPEC_STAGE_THREADS, 64) \
-  X (SPEC_KERNEL_OVERLAP_ADD,    overlap_add,         SpecStepArgs, SPEC_STAGE_THREADS, 64) \
+  X (SPEC_KERNEL_MEANS,          find_means,          SpecStepArgs, SPEC_MEANS_THREADS, 64) \
+  X (SPEC_KERNEL_OVERLAP_ADD,    overlap_add,         SpecStepArgs, SPEC_STAGE_THREADS, 96) \
   X (SPEC_KERNEL_GATHER_IMAGES,  gather_images,       SpecStepArgs, SPEC_STAGE_THREADS, 64) \
   X (SPEC_KERNEL_SPREAD,         spread_gradients,    SpecStepArgs, SPEC_STAGE_THREADS, 64) \
   X (SPEC_KERNEL_HALVE_EDGES,    halve_edges,         SpecStepArgs, SPEC_STAGE_THREADS, 64) \
@@ -35,6 +37,7 @@
 typedef struct {
   SpecTiling tiling;
   SpecStep step;
+  SpecDivisor by_hop; /* for overlap-add */
 } SpecStepArgs;
 
 /* A block makes one stretch of a line's positions. That starts where a frame does, or would. */

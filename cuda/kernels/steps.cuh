@@ -161,85 +161,140 @@ fold_spectra (const SpecStepArgs &args, uint32_t thread)
   const Item row = split_item (tile.row, batch.frames * batch.channels);
   fold_bins<SPEC_TILE_DEPTH> (batch.spectra,
       find_spectrum_row (batch.spectra, row.index, row.channel), tile.first, tile.step,
-      smaller (tiling.columns, tile.first + tiling.depth * tile.step), size,
-      batch.folded + (uint64_t) tile.row * size);
+      tiling.columns, size, batch.folded + (uint64_t) tile.row * size);
 }
 
 /* Sample `n` under the window of a row, times its weight. */
 SPEC_DEVICE float
-weigh_unfolded (const SpecOverlap *batch, uint64_t row, uint32_t n)
+weigh_unfolded (const SpecOverlap &batch, uint32_t row, uint32_t n)
 {
-  const SpecWindows *windows = &batch->windows;
-  const uint32_t place = windows->window_offset + n;
-  const bool is_mirrored = 2 * place > windows->size;
-  const float *bin = batch->transformed +
-      2 * (row * (windows->size / 2 + 1) + (is_mirrored ? windows->size - place : place));
-  return windows->window[n] * (is_mirrored ? bin[0] + bin[1] : bin[0] - bin[1]);
+  const SpecWindows &windows = batch.windows;
+  const uint32_t place = windows.window_offset + n, bin = smaller (place, windows.size - place);
+  const Complex value = load_point (batch.transformed, row * (windows.size / 2 + 1) + bin);
+  return load_input<float> (windows.window + n) * (value.re + (bin < place ? value.im : -value.im));
 }
 
-/* The same, taken back through frame pre-emphasis and remove-dc. */
+/* Takes such a sample back through frame pre-emphasis and remove-dc. */
 SPEC_DEVICE float
-read_unfolded (const SpecOverlap *batch, uint64_t row, uint32_t n)
+undo_conditioning (const SpecOverlap &batch, uint32_t row, uint32_t n, float sample)
 {
-  float sample = weigh_unfolded (batch, row, n);
-  if (batch->frame_preemphasis != 0) {
-    const bool is_last = n + 1 == batch->windows.window_size;
-    const float next = is_last ? 0 : weigh_unfolded (batch, row, n + 1);
-    sample -= batch->frame_preemphasis * (n == 0 ? sample + next : next);
+  if (batch.frame_preemphasis != 0) {
+    const float next = n + 1 < batch.windows.window_size ? weigh_unfolded (batch, row, n + 1) : 0;
+    sample -= batch.frame_preemphasis * (n == 0 ? sample + next : next);
   }
-  return batch->removes_dc ? sample - batch->means[row] : sample;
+  return batch.removes_dc ? sample - batch.means[row] : sample;
 }
 
-/* A row's mean after pre-emphasis, from the sum of its weighed samples. */
-SPEC_DEVICE float
-find_row_mean (const SpecOverlap *batch, float sum)
-{
-  return spec_quotient (sum * (1 - batch->frame_preemphasis), (float) batch->windows.window_size);
-}
-
-/* A block takes a row. Each thread adds its samples up, and a tree adds the threads' sums. */
+/* Finds each row's mean after pre-emphasis. A row has 2 to the `rank_bits` threads. Each adds some
+ * of its samples up, and a tree adds the threads' sums. */
 SPEC_DEVICE void
-find_means (const SpecStepArgs &args, uint32_t row, float *shared)
+find_means (const SpecStepArgs &args, uint32_t block, float *shared)
 {
+  constexpr int BATCH = 16;
   const SpecOverlap &batch = args.step.batch;
-  phase<SPEC_STAGE_THREADS> ([&] (unsigned thread) {
+  const uint32_t bits = args.tiling.rank_bits, ranks = 1U << bits,
+                 count = batch.windows.window_size;
+  const auto row_of = [=] (unsigned thread) {
+    return block * (SPEC_MEANS_THREADS >> bits) + (thread >> bits);
+  };
+  phase<SPEC_MEANS_THREADS> ([&] (unsigned thread) {
+    const uint32_t row = smaller (row_of (thread), args.step.rows - 1);
     float sum = 0;
-    for (uint32_t n = thread; n < batch.windows.window_size; n += SPEC_STAGE_THREADS)
-      sum += weigh_unfolded (&batch, row, n);
+    SPEC_NO_UNROLL
+    for (uint32_t first = thread & (ranks - 1); first < count; first += BATCH * ranks) {
+      float part = 0;
+      SPEC_UNROLL
+      for (int i = 0; i < BATCH; i++) {
+        const float sample = weigh_unfolded (batch, row, smaller (first + i * ranks, count - 1));
+        part += first + i * ranks < count ? sample : 0;
+      }
+      sum += part;
+    }
     shared[thread] = sum;
   });
-  for (unsigned half = SPEC_STAGE_THREADS / 2; half > 0; half /= 2)
-    phase<SPEC_STAGE_THREADS> ([&] (unsigned thread) {
-      if (thread < half)
+  for (unsigned half = ranks / 2; half > 0; half /= 2)
+    phase<SPEC_MEANS_THREADS> ([&] (unsigned thread) {
+      if ((thread & (ranks - 1)) < half)
         shared[thread] += shared[thread + half];
     });
-  on_each_thread (SPEC_STAGE_THREADS, [&] (unsigned thread) {
-    if (thread == 0)
-      batch.means[row] = find_row_mean (&batch, shared[0]);
+  on_each_thread (SPEC_MEANS_THREADS, [&] (unsigned thread) {
+    if ((thread & (ranks - 1)) == 0 && row_of (thread) < args.step.rows)
+      batch.means[row_of (thread)] =
+          fast_divide (shared[thread] * (1 - batch.frame_preemphasis), (float) count);
   });
 }
 
+/* A position's `latest` frame is the last that starts at or before it. A thread adds the frames
+ * that lie so many `back` from those, for all its positions at once, so that the loads overlap. */
 SPEC_DEVICE void
 overlap_add (const SpecStepArgs &args, uint32_t thread)
 {
+  constexpr int DEPTH = SPEC_TILE_DEPTH;
   const SpecOverlap &batch = args.step.batch;
-  for_tile (args.tiling, thread, [&] (uint32_t number, uint32_t column) {
-    const Item line = split_item (number, batch.channels);
-    const int32_t position = batch.first_position + (int32_t) column;
-    float *output = spec_overlap_find_output (&batch, line.index, line.channel) +
-        (uint64_t) column * batch.channels;
-    float sum = position < batch.carried_end ? *output : 0;
-    const uint32_t hop = batch.windows.hop, started = position < 0 ? 0 : position / hop + 1;
-    const uint32_t end = smaller (spec_overlap_count_frames (&batch, line.index), started);
-    SPEC_UNROLL_BY (2)
-    for (uint32_t frame = spec_overlap_find_frame (&batch, position); frame < end; frame++)
-      sum += read_unfolded (&batch,
-          (line.index * batch.frames + frame) * batch.channels + line.channel,
-          position - frame * hop);
-    *output = spec_overlap_divides (&batch, position)
-        ? sum * spec_envelope_gain (&batch.windows, position)
-        : sum;
-  });
+  const SpecWindows &windows = batch.windows;
+  const Tile tile = tile_of (args.tiling, thread);
+  if (tile.row >= args.tiling.rows)
+    return;
+  const Item line = split_item (tile.row, batch.channels);
+  const uint32_t frames = spec_overlap_count_frames (&batch, line.index);
+  const uint32_t first_row = line.index * batch.frames * batch.channels + line.channel;
+  const auto is_own = [&] (int i) { return tile.first + i * tile.step < args.tiling.columns; };
+  const auto position_of = [&] (int i) {
+    return batch.first_position + (int32_t) (tile.first + i * tile.step);
+  };
+  const auto output_of = [&] (int i) {
+    return spec_overlap_find_output (&batch, line.index, line.channel) +
+        (uint64_t) (tile.first + i * tile.step) * batch.channels;
+  };
+
+  float sums[DEPTH];
+  int32_t latest[DEPTH];
+  SPEC_UNROLL
+  for (int i = 0; i < DEPTH; i++) {
+    sums[i] = is_own (i) && position_of (i) < batch.carried_end ? *output_of (i) : 0;
+    latest[i] = position_of (i) < 0 ? -1 : (int32_t) divide (position_of (i), args.by_hop);
+  }
+  const int32_t most_back = (int32_t) divide (windows.window_size - 1, args.by_hop);
+  const int32_t least_back = latest[0] < (int32_t) frames ? 0 : latest[0] + 1 - (int32_t) frames;
+  const bool is_conditioned = batch.removes_dc || batch.frame_preemphasis != 0;
+  SPEC_NO_UNROLL
+  for (int32_t back = most_back < latest[DEPTH - 1] ? most_back : latest[DEPTH - 1];
+       back >= least_back; back--) {
+    const auto for_each_sample = [&] (auto take) SPEC_INLINED {
+      SPEC_UNROLL
+      for (int i = 0; i < DEPTH; i++) {
+        const uint32_t frame = latest[i] - back, n = position_of (i) - frame * windows.hop;
+        if (frame < frames && n < windows.window_size)
+          take (i, first_row + frame * batch.channels, n);
+      }
+    };
+    float samples[DEPTH] = {};
+    for_each_sample (
+        [&] (int i, uint32_t row, uint32_t n) { samples[i] = weigh_unfolded (batch, row, n); });
+    if (is_conditioned)
+      for_each_sample ([&] (int i, uint32_t row, uint32_t n) {
+        samples[i] = undo_conditioning (batch, row, n, samples[i]);
+      });
+    SPEC_UNROLL
+    for (int i = 0; i < DEPTH; i++)
+      sums[i] += samples[i];
+  }
+
+  const bool is_steady = windows.envelope.gains && position_of (DEPTH - 1) < batch.final_end &&
+      position_of (0) >= 0 &&
+      spec_envelope_is_steady (&windows, position_of (0), (DEPTH - 1) * (int32_t) tile.step + 1);
+  SPEC_UNROLL
+  for (int i = 0; i < DEPTH; i++) {
+    if (is_steady)
+      sums[i] *=
+          load_input<float> (windows.envelope.gains + (position_of (i) - latest[i] * windows.hop));
+    else if (is_own (i) && spec_overlap_divides (&batch, position_of (i)))
+      sums[i] *= spec_envelope_gain (&windows, position_of (i));
+  }
+  SPEC_UNROLL
+  for (int i = 0; i < DEPTH; i++)
+    if (is_own (i))
+      *output_of (i) = sums[i];
 }
 
 /* In all but very short runs, a sample has at most one mirror image beyond each end. */
@@ -273,8 +328,7 @@ gather_images (const SpecStepArgs &args, uint32_t thread)
         ? load_input<float> (padded + position * (int32_t) self.padded_channels)
         : 0;
   };
-  const uint32_t columns =
-      smaller (args.tiling.columns, tile.first + args.tiling.depth * tile.step);
+  const uint32_t columns = args.tiling.columns;
   float gradients[SPEC_TILE_DEPTH];
   SPEC_UNROLL
   for (int i = 0; i < SPEC_TILE_DEPTH; i++) {

@@ -211,73 +211,98 @@ write_sums (const SpecSynthesisArgs &args, const Round &round, uint32_t offset, 
     *place_of (i) = sums.at[i];
 }
 
+/* Adds the round's frames at the positions from `offset` into it, in their order. A few loads at a
+ * time overlap, and a frame that is not there counts as zeros. */
+template <class Shape, int Count>
+SPEC_DEVICE Sums<Count>
+add_teams (const SpecSynthesisArgs &args, const Round &round, uint32_t offset, const float *shared,
+    Sums<Count> sums)
+{
+  constexpr int BATCH = Shape::TEAMS < 4 ? Shape::TEAMS : 4;
+  const SpecWindows &windows = args.batch.windows;
+  const auto add_batch = [&] (int32_t first, auto reaches) SPEC_INLINED {
+    const float *row = shared + windows.window_offset + offset;
+    const int32_t step = Shape::ROW_FLOATS - (int32_t) windows.hop;
+    Sums<Count> samples[BATCH] = {};
+    SPEC_UNROLL
+    for (int i = 0; i < BATCH; i++)
+      if (reaches (first + i))
+        samples[i] = *reinterpret_cast<const Sums<Count> *> (row + (first + i) * step);
+    SPEC_UNROLL
+    for (int i = 0; i < BATCH * Count; i++)
+      sums.at[i % Count] += samples[i / Count].at[i % Count];
+  };
+  if constexpr (Shape::TEAMS == BATCH) {
+    add_batch (0, [&] (int32_t team) {
+      return team >= round.first_team && team < round.end_team &&
+          offset - team * windows.hop < windows.window_size;
+    });
+  } else {
+    const uint32_t overlap = windows.window_size - windows.hop;
+    const int32_t first = offset < overlap ? 0 : divide (offset - overlap, args.hop_reciprocal);
+    const int32_t started = divide (offset, args.hop_reciprocal) + 1;
+    const int32_t end = started < round.end_team ? started : round.end_team;
+    SPEC_NO_UNROLL
+    for (int32_t next = first > round.first_team ? first : round.first_team; next < end;
+         next += BATCH)
+      add_batch (next, [=] (int32_t team) { return team < end; });
+  }
+  return sums;
+}
+
 /* The ring holds a whole number of the block's turns. So the thread that writes a place of it is
  * the one that has read that place in this round. */
 template <class Shape, int Count>
 SPEC_DEVICE void
 add_round (const SpecSynthesisArgs &args, const Round &round, unsigned thread, float *shared)
 {
-  const SpecWindows &windows = args.batch.windows;
-  const uint32_t hop = windows.hop, overlap = windows.window_size - hop;
+  constexpr uint32_t TURN = Shape::THREADS * Count;
+  const SpecOverlap &batch = args.batch;
+  const uint32_t hop = batch.windows.hop, overlap = batch.windows.window_size - hop;
   const uint32_t finished = Shape::TEAMS * hop, carried = round.is_first ? 0 : overlap;
-  const float *rows = shared + windows.window_offset;
-  float *ring = shared + Shape::BLOCK_FLOATS;
-  uint32_t place = round.ring_start + thread * Count;
+  const auto wrap = [&] (uint32_t place) { return smaller (place, place - args.ring_floats); };
+  const auto kept_at = [&] (uint32_t place) {
+    return reinterpret_cast<Sums<Count> *> (shared + Shape::BLOCK_FLOATS + place);
+  };
+  const auto add_at = [&] (uint32_t offset, uint32_t place) SPEC_INLINED {
+    return add_teams<Shape> (
+        args, round, offset, shared, offset < carried ? *kept_at (place) : Sums<Count>{});
+  };
 
-  uint32_t offset = thread * Count;
-  const auto add_up = [&] (auto take) SPEC_INLINED {
-    place -= place < args.ring_floats ? 0 : args.ring_floats;
-    Sums<Count> &kept = *reinterpret_cast<Sums<Count> *> (ring + place);
-    Sums<Count> sums = {};
-    if (offset < carried)
-      sums = kept;
-    const auto add = [&] (int32_t team) SPEC_INLINED {
-      const uint32_t n = offset - team * hop;
-      const auto samples =
-          *reinterpret_cast<const Sums<Count> *> (rows + team * Shape::ROW_FLOATS + n);
-      SPEC_UNROLL
-      for (int i = 0; i < Count; i++)
-        sums.at[i] += samples.at[i];
-    };
-    if constexpr (Shape::TEAMS <= 4) {
-      SPEC_UNROLL
-      for (int team = 0; team < Shape::TEAMS; team++)
-        if (team >= round.first_team && team < round.end_team &&
-            offset - team * hop < windows.window_size)
-          add (team);
-    } else {
-      const int32_t first = offset < overlap ? 0 : divide (offset - overlap, args.hop_reciprocal);
-      const int32_t started = divide (offset, args.hop_reciprocal) + 1;
-      const int32_t end = started < round.end_team ? started : round.end_team;
-      SPEC_NO_UNROLL
-      for (int32_t team = first > round.first_team ? first : round.first_team; team < end; team++)
-        add (team);
+  uint32_t offset = thread * Count, place = wrap (round.ring_start + offset);
+  const auto take_turn = [&] (auto take, Sums<Count> sums) SPEC_INLINED {
+    take (sums);
+    offset += TURN;
+    place = wrap (place + TURN);
+  };
+
+  /* With few teams, the loads of two turns overlap. */
+  const auto add_until = [&] (uint32_t end, auto take) SPEC_INLINED {
+    constexpr bool TAKES_TWO = Shape::TEAMS <= 2 && Count > 1;
+    SPEC_NO_UNROLL
+    while (offset < end) {
+      const Sums<Count> sums = add_at (offset, place);
+      const Sums<Count> next = TAKES_TWO ? add_at (offset + TURN, wrap (place + TURN)) : sums;
+      take_turn (take, sums);
+      if (TAKES_TWO && offset < end)
+        take_turn (take, next);
     }
-    take (sums, kept);
-    offset += Shape::THREADS * Count;
-    place += Shape::THREADS * Count;
   };
 
   /* Most rounds write whole quads, side by side, that need no correction. */
-  const SpecOverlap &batch = args.batch;
   const int32_t start = round.frame * (int32_t) hop;
   float *output = spec_overlap_find_output (&batch, round.signal, round.channel) +
       (start - batch.first_position);
   if (is_inner (batch, round, start, finished) && batch.channels == 1 &&
-      reinterpret_cast<uintptr_t> (output) % sizeof (Sums<Count>) == 0) {
-    SPEC_NO_UNROLL
-    while (offset < finished)
-      add_up ([&] (Sums<Count> sums, Sums<Count> &) {
-        store_output (reinterpret_cast<Sums<Count> *> (output + offset), sums);
-      });
-  }
+      reinterpret_cast<uintptr_t> (output) % sizeof (Sums<Count>) == 0)
+    add_until (finished, [&] (Sums<Count> sums) {
+      store_output (reinterpret_cast<Sums<Count> *> (output + offset), sums);
+    });
   SPEC_NO_UNROLL
   while (offset < finished)
-    add_up ([&] (Sums<Count> sums, Sums<Count> &)
-                SPEC_INLINED { write_sums<Count> (args, round, offset, sums); });
-  SPEC_NO_UNROLL
-  while (offset < finished + overlap)
-    add_up ([] (Sums<Count> sums, Sums<Count> &kept) { kept = sums; });
+    take_turn ([&] (Sums<Count> sums) SPEC_INLINED { write_sums (args, round, offset, sums); },
+        add_at (offset, place));
+  add_until (finished + overlap, [&] (Sums<Count> sums) { *kept_at (place) = sums; });
 }
 
 template <class Shape>

@@ -224,14 +224,6 @@ spec_overlap_find_output (const SpecOverlap *batch, uint32_t signal, uint32_t ch
   return batch->output + signal * batch->output_stride + channel;
 }
 
-/* The first of the batch's frames whose window reaches a position. */
-SPEC_INLINE uint32_t
-spec_overlap_find_frame (const SpecOverlap *batch, int32_t position)
-{
-  const int32_t beyond = position - (int32_t) batch->windows.window_size;
-  return beyond < 0 ? 0 : (uint32_t) beyond / batch->windows.hop + 1;
-}
-
 /* For SPEC_STEP_GATHER. The gradient at a padded position belongs to the sample that padding put
  * there. This adds those up, and goes back through stream pre-emphasis and a mix. Positions count
  * from the first sample that is written. */

@@ -63,8 +63,8 @@ overlap_add (const SpecStep *step, guint line, gsize first, gsize count)
 
   const gssize frames = spec_overlap_count_frames (batch, signal), hop = batch->windows.hop;
   const gssize window_size = batch->windows.window_size, pitch = spec_cpu_frame_pitch (window_size);
-  for (gssize frame = spec_overlap_find_frame (batch, (gint32) start);
-       frame < frames && frame * hop < end; frame++) {
+  for (gssize frame = MAX (start - window_size + hop, 0) / hop; frame < frames && frame * hop < end;
+       frame++) {
     const gssize from = MAX (start - frame * hop, 0);
     const gssize to = MIN (end - frame * hop, window_size);
     const gsize row = (signal * batch->frames + frame) * channels + channel;
