@@ -134,7 +134,7 @@ class Recipes(TensorCase):
     def test_vocos(self):
         edges = [700 * ((1 + 12000 / 700) ** (k / 101) - 1) for k in range(102)]
         x = audio(8000) / 10
-        mel = triangles(edges, 24000, 1024)[0] @ stft(widen(x), 1024, 256).abs()
+        mel = triangles(edges, 24000, 1024)[0] @ vocoder_magnitudes(widen(x), 0)
         self.assert_close(self.manual.vocos_mel(x).mT, mel.clamp(min=1e-7).log())
 
         def original(z):
