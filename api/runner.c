@@ -103,7 +103,7 @@ open_synthesis (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, Spec
   if (kind->device != SPEC_HOST)
     options.device = kind->device;
   else if (kind->task == SPEC_TASK_INVERSE)
-    return (runner->inverter = spec_inverter_new (plan, channels, &options, &workload, error)) !=
+    return (runner->inverter = spec_inverter_new (plan, channels, &options, 0, &workload, error)) !=
         NULL;
   runner->synthesizer =
       spec_synthesizer_new (kind->task, plan, channels, &options, &workload, error);

@@ -131,6 +131,13 @@ spec_splicer_release (const SpecSplicer *self, SpecRowBuffer *buffer)
   buffer->memory = NULL;
 }
 
+gsize
+spec_splicer_count_row_bytes (gint64 items, gsize item_bytes)
+{
+  const gsize aligned = ROW_ALIGNMENT / spec_greatest_common_divisor (item_bytes, ROW_ALIGNMENT);
+  return item_bytes * spec_round_up (items + items / 4 + 4, aligned);
+}
+
 /* Gives the buffer new memory if it needs more. It takes some extra, so that this is rare. */
 static gboolean
 grow (SpecSplicer *self, SpecRowBuffer *buffer, gint64 items, gsize sides, GError **error)
@@ -140,9 +147,7 @@ grow (SpecSplicer *self, SpecRowBuffer *buffer, gint64 items, gsize sides, GErro
     return TRUE;
   if (!check_row (self, items, buffer->item_bytes, error))
     return FALSE;
-  const gsize stride = size *
-      spec_round_up (items + items / 4 + 4,
-          ROW_ALIGNMENT / spec_greatest_common_divisor (size, ROW_ALIGNMENT));
+  const gsize stride = spec_splicer_count_row_bytes (items, size);
   const gsize side = stride * self->rows;
   guint8 *memory = self->on_gpu
       ? spec_gpu_alloc (self->device, SPEC_MEMORY_DEVICE, sides * side, error)

@@ -62,6 +62,9 @@ typedef struct {
   guint8 *memory;
 } SpecRowBuffer;
 
+/* The most that a row takes if it never has more than so many items. */
+gsize spec_splicer_count_row_bytes (gint64 items, gsize item_bytes);
+
 /* Makes room for so many items in each row, and may lose what they held. */
 gboolean spec_splicer_reserve (
     SpecSplicer *self, SpecRowBuffer *buffer, gint64 items, GError **error);

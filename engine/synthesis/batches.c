@@ -5,8 +5,6 @@
 #include "engine/cpu/cpu.h"
 #include "engine/synthesis/state.h"
 
-#define WORKSPACE_ALIGNMENT 256
-
 /* A gradient's piece has at least so many spans of samples, so that it holds all its mirror images
  * at the run's start, and shares few frames with its neighbours. */
 #define LEAST_PIECE_SPANS 8

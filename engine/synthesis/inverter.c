@@ -20,6 +20,7 @@ struct SpecInverter {
   SpecPlan *plan;
   guint channels;
   SpecOptions options;
+  gsize held_bytes;
   SpecWorkload workload;
   SpecSynthesizer *synthesizer;
   SpecBlock *room; /* on the GPU; it grows to the largest piece so far */
@@ -53,8 +54,11 @@ open_for (SpecInverter *self, SpecUse use, GError **error)
   g_clear_pointer (&self->synthesizer, spec_synthesizer_free);
   g_clear_pointer (&self->room, spec_block_release);
   self->workload.use = use;
+  SpecOptions options = self->options;
+  if (use == SPEC_USE_MEMORY)
+    options.memory_limit -= self->held_bytes;
   self->synthesizer = spec_synthesizer_new (
-      SPEC_TASK_INVERSE, self->plan, self->channels, &self->options, &self->workload, error);
+      SPEC_TASK_INVERSE, self->plan, self->channels, &options, &self->workload, error);
   return self->synthesizer != NULL;
 }
 
@@ -73,13 +77,14 @@ leave_gpu (SpecInverter *self, GError *cause, GError **error)
 }
 
 SpecInverter *
-spec_inverter_new (SpecPlan *plan, guint channels, const SpecOptions *options,
+spec_inverter_new (SpecPlan *plan, guint channels, const SpecOptions *options, gsize held_bytes,
     const SpecWorkload *workload, GError **error)
 {
   if (!spec_task_check (SPEC_TASK_INVERSE, plan, error))
     return NULL;
   g_autoptr (SpecInverter) self = g_new (SpecInverter, 1);
-  *self = (SpecInverter){spec_plan_ref (plan), channels, *options, .workload = *workload};
+  *self =
+      (SpecInverter){spec_plan_ref (plan), channels, *options, held_bytes, .workload = *workload};
   GError *cause = NULL;
   const gboolean uses_cpu = options->backend == SPEC_CHOOSE_CPU ||
       (options->backend == SPEC_CHOOSE_AUTO && options->output_memory != SPEC_OUTPUT_ON_DEVICE &&
@@ -179,7 +184,7 @@ spec_inverter_run (SpecInverter *self, const SpecInverseJob *job, GError **error
 
   const SpecWorkload *workload = &self->workload;
   const gint64 hop = self->plan->settings.hop_size;
-  const gint64 bytes = (gint64) MIN (PIECE_BYTES, self->options.memory_limit / 4);
+  const gint64 bytes = (gint64) MIN (PIECE_BYTES, self->options.memory_limit / 8);
   const gint64 frames = MAX (bytes / (gint64) sizeof (float) / count_frame_floats (self), 1);
   const gsize signals = MAX (frames / (MAX (job->frames, job->length / hop) + 1), 1);
   for (gsize first = 0; first < job->signals; first += signals) {

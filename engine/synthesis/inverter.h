@@ -7,11 +7,10 @@
 
 typedef struct SpecInverter SpecInverter;
 
-/* The arguments are as for spec_synthesizer_new (). `auto` chooses once, by the workload's
- * duration.
- */
+/* The caller keeps `held_bytes` of the memory limit for itself, on the host. The other arguments
+ * are as for spec_synthesizer_new (). `auto` chooses once, by the workload's duration. */
 SpecInverter *spec_inverter_new (SpecPlan *plan, guint channels, const SpecOptions *options,
-    const SpecWorkload *workload, GError **error);
+    gsize held_bytes, const SpecWorkload *workload, GError **error);
 void spec_inverter_free (SpecInverter *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecInverter, spec_inverter_free)
 

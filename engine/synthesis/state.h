@@ -4,6 +4,8 @@
 #include "engine/backend/gpu.h"
 #include "engine/synthesis/synthesizer.h"
 
+#define WORKSPACE_ALIGNMENT 256
+
 typedef enum {
   SPEC_FORWARD_SPECTRA, /* a gradient's complex bins, or the inverse's gradient itself */
   SPEC_FORWARD_BANDS,   /* a gradient's bands before their log */

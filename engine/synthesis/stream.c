@@ -19,19 +19,37 @@ struct SpecInverseStream {
   SpecInverseProgress done;
 };
 
+static gint64
+count_overlapping_frames (const SpecPlan *plan)
+{
+  return (plan->settings.window_size - 1) / plan->settings.hop_size;
+}
+
+/* A signal holds the frames that reach the samples still to come, and those copied from a chunk. */
+static gsize
+count_held_bytes (const SpecPlan *plan, gsize frame_bytes)
+{
+  const gint64 reach = spec_plan_window_start (plan, 0) + plan->settings.window_size +
+      spec_plan_count_inverse_delay (plan);
+  const gint64 kept = (gint64) spec_divide_up (reach, plan->settings.hop_size);
+  const gint64 copied =
+      MAX (MOST_COPIED_BYTES / (gint64) frame_bytes, count_overlapping_frames (plan));
+  return spec_splicer_count_row_bytes (kept + copied, frame_bytes);
+}
+
 static gboolean
-check_held_bytes (
-    const SpecPlan *plan, gsize frame_bytes, const SpecOptions *options, GError **error)
+check_memory (const SpecPlan *plan, guint channels, gsize held_bytes, const SpecOptions *options,
+    GError **error)
 {
   const SpecSettings *s = &plan->settings;
-  const guint64 frames =
-      spec_divide_up ((guint64) s->window_size + s->pad_to_multiple, s->hop_size);
-  return frames * frame_bytes <= options->memory_limit ||
+  const guint64 needed = held_bytes + spec_count_least_inverse_memory (plan, channels);
+  return needed <= options->memory_limit ||
       spec_refuse_settings (error,
-          "The inverse must keep %" G_GUINT64_FORMAT " frames of %zu bytes, which is more than "
-          "{memory-limit}=%" G_GUINT64_FORMAT ". Raise that or {hop-size}%s.",
-          frames, frame_bytes, options->memory_limit,
-          s->pad_to_multiple ? ", or lower {pad-to-multiple}" : "");
+          "{memory-limit}=%" G_GUINT64_FORMAT " is too small for the inverse of {fft-size}=%d with "
+          "channels=%u; it needs {memory-limit}=%" G_GUINT64_FORMAT ". It needs less with a longer "
+          "{hop-size}%s.",
+          options->memory_limit, s->fft_size, channels, needed,
+          s->pad_to_multiple ? ", or a lower {pad-to-multiple}" : "");
 }
 
 SpecInverseStream *
@@ -39,13 +57,15 @@ spec_inverse_stream_new (SpecPlan *plan, guint channels, gsize signals, gint dev
     const SpecOptions *options, const SpecWorkload *workload, GError **error)
 {
   const gsize frame_bytes = sizeof (float) * channels * spec_shape_values (&plan->output);
-  if (!check_held_bytes (plan, frame_bytes, options, error))
+  const gsize held_bytes = count_held_bytes (plan, frame_bytes);
+  if (!spec_task_check (SPEC_TASK_INVERSE, plan, error) ||
+      !check_memory (plan, channels, held_bytes, options, error))
     return NULL;
   SpecInverseStream *self = g_new (SpecInverseStream, 1);
   *self = (SpecInverseStream){spec_plan_ref (plan), channels, options->device,
       .workspace.item_bytes = 1, .held.item_bytes = frame_bytes};
   if (device == SPEC_HOST) {
-    self->inverter = spec_inverter_new (plan, channels, options, workload, error);
+    self->inverter = spec_inverter_new (plan, channels, options, held_bytes, workload, error);
   } else {
     SpecOptions there = *options;
     SpecWorkload on_stream = *workload;
@@ -173,10 +193,10 @@ take_chunk (SpecInverseStream *self, const SpecInverseChunk *chunk, float *sampl
   const gint64 count = spec_inverse_stream_count (self, chunk), end = self->done.samples + count;
   const gint64 first_fresh = self->done.frames, frames = first_fresh + chunk->frames;
   const gint64 bytes = chunk->frames * (gint64) (self->held.item_bytes * self->splicer.rows);
-  const gint64 overlapping = (plan->settings.window_size - 1) / plan->settings.hop_size;
   const gboolean is_small =
       bytes <= (self->inverter ? MOST_COPIED_BYTES : MOST_COPIED_DEVICE_BYTES);
-  const gint64 copied = is_small ? chunk->frames : MIN (chunk->frames, overlapping);
+  const gint64 copied =
+      is_small ? chunk->frames : MIN (chunk->frames, count_overlapping_frames (plan));
   const gint64 first_needed = find_first_needed (self, first_fresh, self->done.samples);
   if (!hold (self, chunk, 0, copied, first_needed, error))
     return FALSE;

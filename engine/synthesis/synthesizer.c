@@ -15,6 +15,9 @@
 /* On a GPU, the executors share this much of the workspace if that holds a frame. */
 #define EXECUTOR_BYTES (20 * MIB)
 
+/* What aligning may add to the inverse's workspace on the CPU. */
+#define ALIGNMENT_BYTES ((gsize) 2 * WORKSPACE_ALIGNMENT)
+
 /* Steps count their rows, their positions and their threads in 32 bits. */
 #define MOST_COUNTED ((gint64) 1 << 29)
 
@@ -64,6 +67,23 @@ count_call_frames (const SpecSynthesizer *self)
   return (gint64) ((gdouble) self->workload.duration / SPEC_SECOND * s->rate / s->hop_size) + 1;
 }
 
+typedef struct {
+  guint64 executor; /* for each */
+  guint64 rows;
+} Shares;
+
+/* A gradient on the CPU has two executors, and twice its rows' bytes of padded samples. On a GPU,
+ * the other half is for padded samples, or for what an inverter carries there. */
+static Shares
+share_memory (const SpecSynthesizer *self)
+{
+  const guint64 limit = self->options.memory_limit;
+  if (self->gpu)
+    return (Shares){MIN (limit / 4, EXECUTOR_BYTES), limit / 4};
+  return self->task == SPEC_TASK_GRADIENT ? (Shares){limit / 4, limit / 6}
+                                          : (Shares){limit / 2, limit / 2};
+}
+
 /* Each of the batch's frames is `rows` frames of `plan`, which this takes over. */
 static gboolean
 open_forward (SpecSynthesizer *self, SpecForward use, SpecPlan *taken, guint rows, GError **error)
@@ -78,11 +98,14 @@ open_forward (SpecSynthesizer *self, SpecForward use, SpecPlan *taken, guint row
   SpecOptions options = self->options;
   options.batch_frames = 0;
 
-  SpecOptions modest = options;
-  modest.memory_limit = MIN (options.memory_limit, EXECUTOR_BYTES);
   SpecExecutor *executor = self->forward[use] = spec_executor_new ();
-  return (self->gpu && spec_executor_open (executor, plan, &modest, &workload, NULL)) ||
-      spec_executor_open (executor, plan, &options, &workload, error);
+  /* An executor fills what it is offered, so one that refuses its share gets only a little more. */
+  SpecOptions modest = options;
+  for (modest.memory_limit = MAX (share_memory (self).executor, 1);
+       modest.memory_limit <= options.memory_limit / 2; modest.memory_limit *= 2)
+    if (spec_executor_open (executor, plan, &modest, &workload, NULL))
+      return TRUE;
+  return spec_executor_open (executor, plan, &options, &workload, error);
 }
 
 static SpecPlan *
@@ -106,6 +129,15 @@ new_folded_plan (const SpecPlan *plan, GError **error)
   settings.window = SPEC_WINDOW_RECTANGULAR;
   settings.output = SPEC_OUTPUT_COMPLEX;
   return new_plan_of_floats (&settings, 1, error);
+}
+
+guint64
+spec_count_least_inverse_memory (const SpecPlan *plan, guint channels)
+{
+  g_autoptr (SpecPlan) folded = new_folded_plan (plan, NULL);
+  const gsize frame_bytes =
+      sizeof (float) * channels * spec_cpu_frame_pitch (plan->settings.window_size);
+  return 2 * (guint64) (MAX (spec_cpu_least_memory (folded), frame_bytes) + ALIGNMENT_BYTES);
 }
 
 /* The plan's frames, of samples that have their gain and their padding already. */
@@ -167,7 +199,8 @@ choose_sizes (SpecSynthesizer *self)
   if (!self->gpu)
     bytes = options->threads == 1 ? ONE_CORE_BATCH_BYTES : options->threads * EACH_CORE_BATCH_BYTES;
   bytes = MAX (bytes, self->gpu ? 0 : row_bytes * SPEC_CPU_MAX_LANES * options->threads);
-  bytes = (gint64) MIN ((guint64) bytes, options->memory_limit / 2);
+  const guint64 share = share_memory (self).rows;
+  bytes = (gint64) MIN ((guint64) bytes, share - MIN (share, ALIGNMENT_BYTES));
   gint64 rows = row_bytes ? bytes / row_bytes : MOST_COUNTED / (self->is_fused ? 1 : s->fft_size);
   if (!self->gpu && rows > SPEC_CPU_MAX_LANES)
     rows -= rows % SPEC_CPU_MAX_LANES;

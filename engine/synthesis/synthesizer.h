@@ -21,6 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecSynthesizer, spec_synthesizer_free)
 
 const SpecBackendClass *spec_synthesizer_get_backend (const SpecSynthesizer *self);
 
+/* With at least this memory limit, the CPU's inverse stays within it. */
+guint64 spec_count_least_inverse_memory (const SpecPlan *plan, guint channels);
+
 /* Some frames of each of some signals, and some of their samples. The steps from one signal to the
  * next count floats.
  *

@@ -532,6 +532,39 @@ GST_START_TEST (test_what_has_no_inverse_is_refused_by_name)
 }
 GST_END_TEST
 
+static const struct {
+  const char *settings;
+  guint channels;
+} large_frames[] = {{"fft-size=8192", 1}, {"fft-size=1024", 32}, {"fft-size=2003 hop-size=99", 2},
+    {"fft-size=4096 window-size=900 hop-size=300 pad-to-multiple=5000", 3}};
+
+/* The limit that a refusal names is enough, and neither it nor a higher one is passed. */
+GST_START_TEST (test_memory_stays_within_the_limit)
+{
+  g_autofree char *settings =
+      g_strconcat ("output=complex padding=reflect ", large_frames[__i__].settings, NULL);
+  guint64 limit = 1;
+  for (guint attempt = 0; attempt < 4; attempt++) {
+    g_autofree char *limited = g_strdup_printf ("memory-limit=%" G_GUINT64_FORMAT, limit);
+    g_autoptr (Trip) trip = new_trip (settings, limited, large_frames[__i__].channels);
+    const SpecRigRun run = noise (trip, 20000, 0);
+    push (trip, &run, 0, 20000, 7000);
+    finish (trip);
+    if (attempt == 0) {
+      g_autoptr (GstMessage) refusal = gst_bus_pop_filtered (trip->bus, GST_MESSAGE_ERROR);
+      g_autoptr (GError) error = NULL;
+      gst_message_parse_error (refusal, &error, NULL);
+      limit = g_ascii_strtoull (strrchr (error->message, '=') + 1, NULL, 10);
+      continue;
+    }
+    expect_run (trip, &run);
+    fail_unless (get_stat (trip, "host-bytes") <= limit);
+    fail_unless (get_stat (trip, "device-bytes") <= limit);
+    limit += limit / 2;
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (test_wrong_input_is_an_error_until_a_flush)
 {
   static const char *const words[] = {"no whole number", "backwards", "center-offset"};
@@ -678,6 +711,9 @@ add_inverse_tests (TCase *tcase)
   tcase_add_loop_test (
       tcase, test_an_application_changes_the_spectra, KEEPS_ALL, KEEPS_NOTHING + 1);
   tcase_add_loop_test (tcase, test_wrong_input_is_an_error_until_a_flush, 0, 3);
+  /* A real card hands out memory in larger blocks than these limits. */
+  if (!spec_test_on_gpu () || spec_test_on_double ())
+    ADD_TABLE_TEST (tcase, test_memory_stays_within_the_limit, large_frames);
   if (spec_test_on_gpu ()) {
     tcase_add_loop_test (tcase, test_spectra_and_audio_stay_on_the_gpu, 0, 2);
   } else {
