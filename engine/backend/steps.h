@@ -95,7 +95,7 @@ spec_magnitude_gradient (const SpecSpectra *spectra, float power, float gradient
   if (spectra->log.enabled)
     gradient = spec_log_gradient (spectra->log, magnitude, gradient);
   const float above_floor = spec_quotient (gradient, magnitude);
-  return (power < spectra->floor.least) | (magnitude == 0) ? 0 : above_floor;
+  return ((power < spectra->floor.least) | (magnitude == 0)) ? 0 : above_floor;
 }
 
 /* For SPEC_STEP_BANDS, which turns the bands' values into their gradients in place. It goes back
