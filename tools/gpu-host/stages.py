@@ -3,7 +3,7 @@
 stages:
   gpu        the tests in Meson's suite `gpu`, several at once
   audio      each packed recording through the element, against NumPy
-  sanitizer  compute-sanitizer's memcheck and racecheck on the back ends; memcheck on the element
+  sanitizer  compute-sanitizer's memcheck and racecheck on the kernels; memcheck on the element
   parity     the presets against the reference libraries; it may skip those that the host lacks
   bench      the benchmark, with the machine to itself
   soak       full cards, long input and many streams, one at a time; not a default stage
@@ -66,11 +66,18 @@ def meson_tests(suite: str) -> list[Job]:
 def sanitizer_jobs() -> list[Job]:
     sanitizer = ["compute-sanitizer", "--error-exitcode", "9", "--print-limit", "10", "--tool"]
     program = ["build/tests/backends/check-backends", "--quick"]
-    return [
-        Job(f"{tool}-{backend}", [*sanitizer, tool, *program, f"--backend={backend}"])
-        for tool in ("racecheck", "memcheck")
-        for backend in ("fused", "cufft")
-    ] + [
+    jobs = []
+    for tool in "racecheck", "memcheck":
+        for backend in "fused", "cufft":
+            jobs += [
+                Job(f"{tool}-{backend}", [*sanitizer, tool, *program, f"--backend={backend}"]),
+                Job(
+                    f"{tool}-synthesis-{backend}",
+                    [*sanitizer, tool, "build/tests/api/test-synthesis"],
+                    env={"GPUSPECTROGRAM_TEST_BACKEND": backend},
+                ),
+            ]
+    return jobs + [
         Job(
             f"memcheck-property-{backend}",
             [*sanitizer, "memcheck", "build/tests/robustness/test-robustness", "-r", "/property"],
