@@ -14,8 +14,8 @@
  * Those of size 800 hold 41 bins a thread, and need more registers. */
 #define SPEC_SYNTHESIS_SIZES(Y, X) \
   Y (X, 16, 32) Y (X, 32, 32) Y (X, 64, 32) Y (X, 128, 64) Y (X, 256, 32) Y (X, 320, 32) \
-  Y (X, 400, 64) Y (X, 480, 32) Y (X, 512, 64) Y (X, 640, 32) Y (X, 800, 64) Y (X, 960, 32) \
-  Y (X, 1024, 32) Y (X, 1200, 64) Y (X, 1920, 64) Y (X, 2048, 64) Y (X, 4096, 128) \
+  Y (X, 400, 64) Y (X, 480, 32) Y (X, 512, 32) Y (X, 640, 32) Y (X, 800, 64) Y (X, 960, 32) \
+  Y (X, 1024, 64) Y (X, 1200, 64) Y (X, 1920, 64) Y (X, 2048, 128) Y (X, 4096, 128) \
   Y (X, 8192, 256)
 
 /* Rows of the list in kernel-list.h. The first ones are in the order of SpecStepKind. */

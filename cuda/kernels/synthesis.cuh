@@ -195,20 +195,21 @@ write_sums (const SpecSynthesisArgs &args, const Round &round, uint32_t offset, 
     return line + (int64_t) (position + i - batch.first_position) * batch.channels;
   };
 
+  const auto is_own = [&] (int i) {
+    return position + i >= round.first_position && position + i < round.end_position;
+  };
   if (!is_inner (batch, round, position, Count)) {
     SPEC_UNROLL
     for (int i = 0; i < Count; i++) {
-      if (position + i >= round.first_position && position + i < round.end_position) {
-        const float carried = position + i < batch.carried_end ? *place_of (i) : 0;
-        *place_of (i) = correct_gain (batch, position + i, carried + sums.at[i]);
-      }
+      const float carried = is_own (i) && position + i < batch.carried_end ? *place_of (i) : 0;
+      sums.at[i] = correct_gain (batch, position + i, carried + sums.at[i]);
     }
-    return;
   }
 
   SPEC_UNROLL
   for (int i = 0; i < Count; i++)
-    *place_of (i) = sums.at[i];
+    if (is_own (i))
+      *place_of (i) = sums.at[i];
 }
 
 /* Adds the round's frames at the positions from `offset` into it, in their order. A few loads at a

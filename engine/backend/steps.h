@@ -152,10 +152,17 @@ spec_envelope_gain (const SpecWindows *windows, int32_t position)
   if (spec_envelope_is_steady (windows, position, 1))
     return envelope->gains[phase];
   float sum = 0;
-  for (uint32_t n = phase; n < windows->window_size; n += windows->hop) {
-    const int32_t start = position - (int32_t) n;
-    if (start >= envelope->first_start && start < envelope->end_start)
-      sum += windows->window[n] * windows->window[n];
+
+  /* Four windows at a time, so that a GPU's loads overlap. */
+  for (uint32_t first = phase; first < windows->window_size; first += 4 * windows->hop) {
+    for (uint32_t i = 0; i < 4; i++) {
+      const uint32_t n = first + i * windows->hop;
+      const int32_t start = position - (int32_t) n;
+      const bool is_there =
+          n < windows->window_size && start >= envelope->first_start && start < envelope->end_start;
+      const float weight = is_there ? windows->window[n] : 0;
+      sum += weight * weight;
+    }
   }
   return sum < envelope->least ? 0 : spec_quotient (envelope->factor, sum);
 }
