@@ -38,14 +38,13 @@ typedef struct SpecRecording SpecRecording;
 
 SpecRecording *spec_recording_open (
     GpuSpectrogramExtractor *extractor, const GpuSpectrogramRequest *request, GError **error);
-void spec_recording_close (SpecRecording *recording);
+void spec_recording_close (SpecRecording *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecRecording, spec_recording_close)
 
-const SpecReaderInfo *spec_recording_get_info (const SpecRecording *recording);
+const SpecReaderInfo *spec_recording_get_info (const SpecRecording *self);
 
 /* Call this once, before any analysis. It needs average-time, and no pipe. */
-GPtrArray *spec_recording_list_periods (
-    SpecRecording *recording, guint64 split_time, GError **error);
+GPtrArray *spec_recording_list_periods (SpecRecording *self, guint64 split_time, GError **error);
 
 /* May be called on a thread of the extractor's own. */
 typedef gboolean (*SpecPutFunc) (
@@ -53,8 +52,8 @@ typedef gboolean (*SpecPutFunc) (
 
 /* Gives `put` the rows of one of those periods, or with NULL all the rows. The summary is lent
  * until the next call. */
-const GpuSpectrogramSummary *spec_recording_analyse (SpecRecording *recording,
-    const SpecPeriod *period, SpecPutFunc put, gpointer data, GError **error);
+const GpuSpectrogramSummary *spec_recording_analyse (
+    SpecRecording *self, const SpecPeriod *period, SpecPutFunc put, gpointer data, GError **error);
 
 /* The seconds of audio in a file, or a negative number if that cannot be told. */
 gdouble spec_extractor_measure (const GpuSpectrogramExtractor *self, const char *path);

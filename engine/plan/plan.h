@@ -53,8 +53,8 @@ void spec_plan_unref (SpecPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecPlan, spec_plan_unref)
 
 /* A plan of the stages up to `last`, which is the spectrum or the filterbank after it, and whose
- * spectrum has this `output`. The window keeps the scaling. `plan` must not resample. */
-SpecPlan *spec_plan_new_up_to (const SpecPlan *plan, const SpecStage *last, SpecOutput output);
+ * spectrum has this `output`. The window keeps the scaling. `whole` must not resample. */
+SpecPlan *spec_plan_new_up_to (const SpecPlan *whole, const SpecStage *last, SpecOutput output);
 
 /* Refuses the settings that spec_plan_new () would refuse for every input. */
 gboolean spec_plan_check_settings (const SpecSettings *settings, GError **error);

@@ -48,7 +48,8 @@ spec_reader_list_stretches (SpecReader *self, GError **error)
     SpecOutline outline;
     if (!spec_outline_take (&outline, self, error))
       return NULL;
-    self = stand_in = spec_outline_open (&outline, &self->info);
+    stand_in = spec_outline_open (&outline, &self->info);
+    self = stand_in;
     g_clear_pointer (&outline.runs, g_array_unref);
   } else if (!spec_reader_seek (self, 0, error)) {
     return NULL;

@@ -35,17 +35,30 @@ answer_as_live (GstPad *pad, GstObject *parent, GstQuery *query)
   return TRUE;
 }
 
-static void
-print_state (gint64 frame)
+static guint
+count_open_files (void)
 {
-  const struct mallinfo2 heap = mallinfo2 ();
-  g_autofree char *pages = NULL;
-  g_file_get_contents ("/proc/self/statm", &pages, NULL, NULL);
-  const guint64 resident = g_ascii_strtoull (strchr (pages, ' '), NULL, 10) * getpagesize ();
   g_autoptr (GDir) descriptors = g_dir_open ("/proc/self/fd", 0, NULL);
   guint files = 0;
   while (g_dir_read_name (descriptors))
     files++;
+  return files;
+}
+
+/* An hour passes so quickly that the disk may still be syncing the last file. The first state is
+ * told before any split, and the later ones wait a while for as few open files as it had. */
+static void
+print_state (gint64 frame)
+{
+  static guint at_first;
+  at_first = at_first ? at_first : count_open_files ();
+  for (guint waits = 0; waits < 10000 && count_open_files () > at_first; waits++)
+    g_usleep (1000);
+  const guint files = count_open_files ();
+  const struct mallinfo2 heap = mallinfo2 ();
+  g_autofree char *pages = NULL;
+  g_file_get_contents ("/proc/self/statm", &pages, NULL, NULL);
+  const guint64 resident = g_ascii_strtoull (strchr (pages, ' '), NULL, 10) * getpagesize ();
   printf ("%" G_GINT64_FORMAT " %zu %" G_GUINT64_FORMAT " %u\n", frame,
       SPEC_SANITIZED ? 0 : heap.uordblks + heap.hblkhd, SPEC_SANITIZED ? 0 : resident, files);
   fflush (stdout);

@@ -106,9 +106,9 @@ class Soak(Case):
         print(f"{len(self.list_frames())} frames in {len(self.files())} files; ", end="")
         print(f"heap {heap[0]} to {heap[-1]} bytes, ", end="")
         print(f"resident {resident[0]} to {resident[-1]}")
-        # A file that is still being finished adds to a moment's figures, so the least ones count.
+        self.assertLessEqual(files[-1], files[0])
+        # Buffers on their way add to a moment's figures, so the least ones count.
         third = len(heap) // 3
-        self.assertLessEqual(files[-third:].min(), files[:third].min())
         if heap[0] == 0:
             self.skipTest("a sanitizer hides the memory; the files were checked")
         self.assertLess(heap[-third:].min() - heap[:third].min(), 8 << 10)
