@@ -299,6 +299,9 @@ void spec_bands_describe_launch (SpecLaunch *launch);
 
 gboolean spec_matrix_takes (const SpecStage *stage);
 
+/* Builds its table. The transposed one takes a gradient from the stage's output to its input. */
+void spec_matrix_build (const SpecStage *stage, gboolean is_transposed, SpecGpuTable *table);
+
 /* Loads the kernels, and gives contents to `table`. */
 gboolean spec_matrix_prepare (
     SpecGpuBackend *backend, const SpecStage *stage, SpecGpuTable *table, GError **error);

@@ -33,23 +33,32 @@ count_pitch (guint columns)
   return spec_round_up (columns, 2 * SPEC_MATRIX_COLUMNS);
 }
 
+void
+spec_matrix_build (const SpecStage *stage, gboolean is_transposed, SpecGpuTable *table)
+{
+  const guint bins = stage->input.bins, bands = stage->output.bins;
+  const guint pitch = count_pitch (is_transposed ? bins : bands);
+  const gsize terms = spec_round_up (is_transposed ? bands : bins, SPEC_MATRIX_TERMS);
+  float *matrix = spec_gpu_table_new (table, terms * pitch, sizeof *matrix);
+  for (gsize band = 0; band < bands; band++) {
+    const gboolean is_dct = stage->kind == SPEC_STAGE_DCT;
+    const SpecFilter filter =
+        is_dct ? (SpecFilter){0, bins, band * bins} : stage->filterbank.filters[band];
+    const float *weights =
+        (is_dct ? stage->dct.matrix : stage->filterbank.weights) + filter.first_weight;
+    for (gsize i = 0; i < filter.count; i++) {
+      const gsize bin = filter.first_bin + i, column = is_transposed ? bin : band;
+      const gsize place = column / 32 * 32 + column % 8 * 4 + column % 32 / 8;
+      matrix[(is_transposed ? band : bin) * pitch + place] = weights[i];
+    }
+  }
+}
+
 gboolean
 spec_matrix_prepare (
     SpecGpuBackend *backend, const SpecStage *stage, SpecGpuTable *table, GError **error)
 {
-  const guint terms = stage->input.bins, pitch = count_pitch (stage->output.bins);
-  float *matrix =
-      spec_gpu_table_new (table, spec_round_up (terms, SPEC_MATRIX_TERMS) * pitch, sizeof *matrix);
-  for (guint column = 0; column < stage->output.bins; column++) {
-    const gboolean is_dct = stage->kind == SPEC_STAGE_DCT;
-    const SpecFilter band =
-        is_dct ? (SpecFilter){0, terms, column * terms} : stage->filterbank.filters[column];
-    const float *weights =
-        (is_dct ? stage->dct.matrix : stage->filterbank.weights) + band.first_weight;
-    const guint place = column / 32 * 32 + column % 8 * 4 + column % 32 / 8;
-    for (gsize i = 0; i < band.count; i++)
-      matrix[(band.first_bin + i) * pitch + place] = weights[i];
-  }
+  spec_matrix_build (stage, FALSE, table);
   return spec_stages_load (backend, SPEC_KERNEL_SMALL_TILES, error) &&
       spec_stages_load (backend, SPEC_KERNEL_LARGE_TILES, error) &&
       spec_stages_load (backend, SPEC_KERNEL_ADD_CHUNKS, error);

@@ -27,6 +27,11 @@ struct SpecGpuSteps {
   guint teams;
   guint resident_blocks; /* on the whole card */
   SpecSynthesisArgs args;
+
+  /* For a dense filterbank. */
+  void *small_tiles;
+  void *large_tiles;
+  SpecRowArgs product;
 };
 
 static gboolean
@@ -203,6 +208,21 @@ spec_gpu_steps_try_reanalysing (
   return are_added;
 }
 
+gboolean
+spec_gpu_steps_try_multiplying (
+    SpecGpuSteps *self, const SpecStage *filterbank, gboolean *multiplies, GError **error)
+{
+  if (!(*multiplies = spec_matrix_takes (filterbank)))
+    return TRUE;
+  SpecGpuTable table = {0};
+  spec_matrix_build (filterbank, TRUE, &table);
+  g_autoptr (GBytes) contents = table.contents;
+  self->product.input_width = filterbank->output.bins;
+  return load (self->device, SPEC_KERNEL_SMALL_TILES, &self->small_tiles, error) &&
+      load (self->device, SPEC_KERNEL_LARGE_TILES, &self->large_tiles, error) &&
+      (self->product.table = spec_gpu_steps_add_table (self, contents, error));
+}
+
 /* A thread's values lie four to a quad, with the quads of a team's threads side by side. */
 const void *
 spec_gpu_steps_add_bin_table (
@@ -250,6 +270,18 @@ describe_synthesis (SpecGpuSteps *self, const SpecStep *step)
 }
 
 static SpecLaunch
+describe_product (SpecGpuSteps *self, const SpecStep *step)
+{
+  SpecRowArgs *args = &self->product;
+  args->tiling = (SpecTiling){.rows = step->rows, .columns = step->columns};
+  args->input = step->product.bands;
+  args->output = step->product.levels;
+  const SpecGpuKernel kernel = spec_matrix_choose (args, args->input_width, 1);
+  return spec_tiled_launch (
+      kernel, kernel == SPEC_KERNEL_SMALL_TILES ? self->small_tiles : self->large_tiles, args);
+}
+
+static SpecLaunch
 describe_step (const SpecGpuSteps *self, SpecStepArgs *args)
 {
   const SpecStep *step = &args->step;
@@ -278,6 +310,7 @@ spec_gpu_steps_enqueue (
 {
   SpecStepArgs args = {.step = *step};
   const SpecLaunch launch = step->kind == SPEC_STEP_SYNTHESISE ? describe_synthesis (self, step)
+      : step->kind == SPEC_STEP_MULTIPLY                       ? describe_product (self, step)
                                                                : describe_step (self, &args);
   g_auto (SpecDeviceScope) scope = {0};
   return spec_device_enter (&scope, self->device, error) &&

@@ -35,7 +35,7 @@ take_band_gradients (const SpecStepArgs &args, uint32_t thread)
         (uint64_t) row.channel * (self.coefficients ? self.coefficients : bands);
     float gradient, *value = self.bands + (uint64_t) number * bands + band;
     load_band_gradients<1> (self, given, bands, band, 0, &gradient);
-    *value = spec_log_gradient (self.log, *value, gradient);
+    *value = self.log.enabled ? spec_log_gradient (self.log, *value, gradient) : gradient;
   });
 }
 

@@ -184,6 +184,10 @@ gboolean spec_gpu_steps_try_fusing (
 gboolean spec_gpu_steps_try_reanalysing (
     SpecGpuSteps *self, const SpecPlan *plan, gboolean *reanalyses, GError **error);
 
+/* Sets SPEC_STEP_MULTIPLY up, if the filterbank is so dense that a matrix product is quicker. */
+gboolean spec_gpu_steps_try_multiplying (
+    SpecGpuSteps *self, const SpecStage *filterbank, gboolean *multiplies, GError **error);
+
 /* Adds a table in the order in which that kernel holds its bins. Each row of `contents` has a
  * 32-bit value for `count` bins from `first` on. The other bins get zeros. */
 const void *spec_gpu_steps_add_bin_table (

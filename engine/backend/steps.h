@@ -99,7 +99,7 @@ spec_magnitude_gradient (const SpecSpectra *spectra, float power, float gradient
 }
 
 /* For SPEC_STEP_BANDS, which turns the bands' values into their gradients in place. It goes back
- * through the log, and through a DCT if `coefficients` is not 0. */
+ * through the log if there is one, and through a DCT if `coefficients` is not 0. */
 typedef struct {
   float *bands;
   uint32_t signal_rows;
@@ -109,6 +109,12 @@ typedef struct {
   uint32_t coefficients;
   const float *dct; /* [coefficients][bands] */
 } SpecBandGradients;
+
+/* For SPEC_STEP_MULTIPLY, which takes the gradients of a dense filterbank's bands to its bins. */
+typedef struct {
+  const float *bands;
+  float *levels;
+} SpecProduct;
 
 /* Overlap-add. Positions count samples from the start of the window of a batch's first frame. */
 
@@ -353,6 +359,9 @@ typedef enum {                /* rows   columns    arguments */
 
   /* Only on a GPU, and for some sizes: folding, the transform and overlap-add in one kernel. */
   SPEC_STEP_SYNTHESISE,       /* lines  positions  batch */
+
+  /* Only on a GPU. */
+  SPEC_STEP_MULTIPLY,         /* rows   bins       product */
 } SpecStepKind;
 /* clang-format on */
 
@@ -362,6 +371,7 @@ typedef struct {
   uint32_t columns;
   union {
     SpecBandGradients bands;
+    SpecProduct product;
     SpecOverlap batch;
     SpecGather gather;
     SpecSpread spread;

@@ -21,6 +21,7 @@ typedef struct {
   float *bands;
   float *folded;
   float *means;
+  float *levels;
   void *of_executors;
 } Cut;
 
@@ -112,6 +113,7 @@ lay_out (const SpecSynthesizer *self, const SpecSynthesisJob *job, guint8 *works
   cut->bands = carve (workspace, &used,
       floats.bands * spec_round_up (row_bytes, SPEC_CPU_MAX_LANES * sizeof (float)));
   cut->folded = carve (workspace, &used, floats.folded * row_bytes);
+  cut->levels = carve (workspace, &used, floats.levels * row_bytes);
   cut->means = carve (workspace, &used, floats.means * row_bytes);
   for (guint i = 0; i < SPEC_FORWARD_COUNT && self->gpu; i++)
     if (self->forward[i])
@@ -200,7 +202,7 @@ find_gradient_spectra (const Work *work, SpecOverlap *batch, GError **error)
     describe_analysed (plan, &run, &batch->analysed);
     return TRUE;
   }
-  if (self->forward[SPEC_FORWARD_BANDS]) {
+  if (self->forward[SPEC_FORWARD_BANDS] || self->multiplies) {
     SpecStep step = {SPEC_STEP_BANDS, work->signals * rows, spectra->gradient_count,
         .bands = batch->analysed.bands};
     step.bands.signal_rows = rows;
@@ -208,7 +210,17 @@ find_gradient_spectra (const Work *work, SpecOverlap *batch, GError **error)
     step.bands.gradient_stride = stride;
     spectra->gradients = step.bands.bands = run.output = cut->bands;
     spectra->gradient_stride = (gint64) rows * spectra->gradient_count;
-    if (!run_forward (work, SPEC_FORWARD_BANDS, &run, error) || !run_step (work, &step, error))
+    if ((step.bands.log.enabled && !run_forward (work, SPEC_FORWARD_BANDS, &run, error)) ||
+        !run_step (work, &step, error))
+      return FALSE;
+  }
+  if (self->multiplies) {
+    const SpecStep step = {SPEC_STEP_MULTIPLY, work->signals * rows, spectra->count,
+        .product = {cut->bands, cut->levels}};
+    spectra->gradients = cut->levels;
+    spectra->gradient_count = spectra->count;
+    spectra->gradient_stride = (gint64) rows * spectra->count;
+    if (!run_step (work, &step, error))
       return FALSE;
   }
   spectra->bins = run.output = cut->spectra;

@@ -23,6 +23,7 @@ struct SpecSynthesizer {
   SpecGpuSteps *gpu;                         /* NULL on the CPU */
   gboolean is_fused;
   gboolean reanalyses; /* the fused kernel takes a gradient straight from the samples */
+  gboolean multiplies; /* a dense filterbank is undone by a step of its own */
   GPtrArray *tables;   /* on the CPU; a GPU's belong to `gpu` */
 
   /* What is the same for every batch. */
@@ -42,6 +43,7 @@ typedef struct {
   gsize bands;
   gsize folded;
   gsize means;
+  gsize levels;
 } SpecRowFloats;
 
 SpecRowFloats spec_synthesizer_count_row_floats (const SpecSynthesizer *self);

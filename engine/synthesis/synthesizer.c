@@ -176,8 +176,10 @@ spec_synthesizer_count_row_floats (const SpecSynthesizer *self)
     return (SpecRowFloats){floats.spectra,
         filterbank ? filterbank->output.bins + plan->output.bins : 0,
         .folded = spec_cpu_frame_pitch (plan->settings.window_size)};
-  if (filterbank && find_stage (plan, SPEC_STAGE_LOG))
+  if (filterbank && (self->multiplies || find_stage (plan, SPEC_STAGE_LOG)))
     floats.bands = filterbank->output.bins;
+  if (self->multiplies)
+    floats.levels = plan->spectrum->output.bins;
   if (!self->is_fused) {
     floats.spectra = (gsize) 2 * spec_settings_count_bins (&plan->settings);
     floats.folded = plan->settings.fft_size;
@@ -193,7 +195,7 @@ choose_sizes (SpecSynthesizer *self)
   const gint64 channels = self->batch.channels;
   const SpecRowFloats floats = spec_synthesizer_count_row_floats (self);
   const gint64 row_bytes = (gint64) sizeof (float) *
-      (gint64) (floats.spectra + floats.bands + floats.folded + floats.means);
+      (gint64) (floats.spectra + floats.bands + floats.folded + floats.means + floats.levels);
 
   gint64 bytes = GPU_BATCH_BYTES;
   if (!self->gpu)
@@ -254,7 +256,7 @@ prepare_filterbank (SpecSynthesizer *self, const SpecStage *filterbank, GError *
   SpecSpectra *spectra = &self->batch.spectra;
   const gboolean has_bands_step = self->gpu && !self->reanalyses;
   spectra->gradient_count = (has_bands_step ? filterbank->output : plan->output).bins;
-  if (self->gpu && !place_transposed (self, filterbank, error))
+  if (self->gpu && !self->multiplies && !place_transposed (self, filterbank, error))
     return FALSE;
   if (!spectra->log.enabled)
     return TRUE;
@@ -310,8 +312,11 @@ open_gpu (SpecSynthesizer *self, GError **error)
   const gboolean may_fuse = self->options.backend != SPEC_CHOOSE_CUFFT &&
       self->task != SPEC_TASK_INVERSE_GRADIENT && !frame->removes_dc &&
       frame->frame_preemphasis == 0;
+  const SpecStage *filterbank = spec_plan_leading_filterbank (self->plan);
   self->gpu = spec_gpu_steps_new (self->options.device, error);
   return self->gpu &&
+      (!filterbank ||
+          spec_gpu_steps_try_multiplying (self->gpu, filterbank, &self->multiplies, error)) &&
       (!may_fuse ||
           spec_gpu_steps_try_fusing (self->gpu, &self->batch.windows, &self->is_fused, error)) &&
       (!self->is_fused || self->task != SPEC_TASK_GRADIENT ||
