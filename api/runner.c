@@ -268,8 +268,7 @@ static SpecExecutorStatus
 get_status (const SpecRunner *runner)
 {
   if (runner->inverter)
-    return (SpecExecutorStatus){.backend = spec_inverter_get_backend (runner->inverter),
-        .fall_back_cause = spec_inverter_get_fall_back (runner->inverter)};
+    return spec_inverter_get_status (runner->inverter);
   if (runner->synthesizer)
     return (SpecExecutorStatus){.backend = spec_synthesizer_get_backend (runner->synthesizer)};
   return spec_executor_get_status (runner->executor);

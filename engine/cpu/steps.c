@@ -219,7 +219,7 @@ describe_tile (const Frames *self, gsize first_row, guint worker)
     signal += within == 0;
   }
 
-  /* Spectra that were given, and not just computed, mostly go on where this tile's end. */
+  /* The caller's spectra are not in the cache yet, so the next tile's are fetched meanwhile. */
   const guint8 *next = (const guint8 *) (tile.spectra[lanes - 1] + row_floats);
   if (!spectra->gradients)
     tile.prefetch.input = (SpecByteRange){next, next + lanes * row_floats * sizeof (float)};

@@ -202,18 +202,6 @@ spec_inverter_run (SpecInverter *self, const SpecInverseJob *job, GError **error
   return TRUE;
 }
 
-const SpecBackendClass *
-spec_inverter_get_backend (const SpecInverter *self)
-{
-  return spec_synthesizer_get_backend (self->synthesizer);
-}
-
-const GError *
-spec_inverter_get_fall_back (const SpecInverter *self)
-{
-  return self->fall_back;
-}
-
 SpecExecutorStatus
 spec_inverter_get_status (const SpecInverter *self)
 {

@@ -17,10 +17,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecInverter, spec_inverter_free)
 /* Returns when the samples are complete. After an error, only freeing may follow. */
 gboolean spec_inverter_run (SpecInverter *self, const SpecInverseJob *job, GError **error);
 
-const SpecBackendClass *spec_inverter_get_backend (const SpecInverter *self);
-
-/* Why the CPU works although a GPU was chosen, or NULL. */
-const GError *spec_inverter_get_fall_back (const SpecInverter *self);
-
-/* Both of those, with the reason and the memory that is held. Its sizes of jobs mean nothing. */
+/* The back end, the reason for it, and the memory that is held. The sizes of jobs mean nothing. */
 SpecExecutorStatus spec_inverter_get_status (const SpecInverter *self);
