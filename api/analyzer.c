@@ -92,6 +92,13 @@ GpuSpectrogramAnalyzer *
 gpu_spectrogram_analyzer_new (
     const GpuSpectrogramSettings *settings, guint sample_rate, GError **error)
 {
+  return gpu_spectrogram_analyzer_new_at_rate (settings, sample_rate, error);
+}
+
+GpuSpectrogramAnalyzer *
+gpu_spectrogram_analyzer_new_at_rate (
+    const GpuSpectrogramSettings *settings, double sample_rate, GError **error)
+{
   g_return_val_if_fail (settings, NULL);
   SpecAllSettings resolved;
   spec_choices_resolve_all (settings, &resolved);
@@ -141,6 +148,26 @@ gpu_spectrogram_analyzer_get_frequency (const GpuSpectrogramAnalyzer *self, guin
   const gboolean has_frequency =
       bin < shape->bins && (shape->axis.kind == SPEC_AXIS_LINEAR || shape->axis.bands);
   return has_frequency ? spec_axis_get_band (&shape->axis, bin).centre : NAN;
+}
+
+double
+gpu_spectrogram_analyzer_get_time (const GpuSpectrogramAnalyzer *self, gint64 frame)
+{
+  g_return_val_if_fail (self, NAN);
+  const SpecSettings *s = &self->plan->settings;
+  if (s->average_time)
+    return ((double) frame + 0.5) * (double) s->average_time / SPEC_SECOND;
+  const double hops = (double) frame * s->average + (s->average - 1) / 2.0;
+  return s->average ? (hops * s->hop_size + (double) self->plan->center_offset) / s->rate : NAN;
+}
+
+void
+gpu_spectrogram_analyzer_get_resampling_ratio (
+    const GpuSpectrogramAnalyzer *self, guint *up, guint *down)
+{
+  g_return_if_fail (self && up && down);
+  *up = self->plan->framing.up;
+  *down = self->plan->framing.down;
 }
 
 const char *

@@ -487,7 +487,7 @@ open_recording (GpuSpectrogramExtractor *self, Task *task, GError **error)
   warn (task, GPU_SPECTROGRAM_WARNING_SETTINGS,
       spec_clip_format_dup_warning (&self->settings.clip, plan->settings.log));
 
-  const guint rate = task->setup->format.rate;
+  const gdouble rate = task->setup->format.rate;
   task->first = task->position = spec_samples_in (request->start, rate);
   task->end = request->end ? spec_samples_in (request->end, rate) : G_MAXINT64;
   if (request->end != 0 && request->end - request->start <= (gint64) SHORT_EXCERPT) {
@@ -645,7 +645,7 @@ stream_goes_on (gpointer data)
 static gint64
 to_time (const Task *task, gint64 samples)
 {
-  return (gint64) spec_frame_period_times ((SpecFramePeriod){1, task->setup->format.rate}, samples);
+  return spec_samples_to_time (samples, task->setup->format.rate);
 }
 
 /* A stream serves again unless its batches are much too small. A process made by fork () cannot use

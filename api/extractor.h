@@ -7,7 +7,7 @@
 #include "io/result.h"
 
 /* Gives defaults that depend on a recording's sample rate. An error fails that recording. */
-typedef gboolean (*SpecDefaultsFunc) (SpecChoices *choices, guint rate, GError **error);
+typedef gboolean (*SpecDefaultsFunc) (SpecChoices *choices, gdouble rate, GError **error);
 
 /* As gpu_spectrogram_extractor_new (), but the settings are checked only once they are complete,
  * with each recording. `set_defaults` may be NULL. */

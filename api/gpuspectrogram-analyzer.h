@@ -93,6 +93,10 @@ typedef struct GpuSpectrogramAnalyzer GpuSpectrogramAnalyzer;
 GPU_SPECTROGRAM_API GpuSpectrogramAnalyzer *gpu_spectrogram_analyzer_new (
     const GpuSpectrogramSettings *settings, guint sample_rate, GError **error);
 
+/* The same for any rate from 1e-15 to 1e15 Hz, such as 1953.125. */
+GPU_SPECTROGRAM_API GpuSpectrogramAnalyzer *gpu_spectrogram_analyzer_new_at_rate (
+    const GpuSpectrogramSettings *settings, double sample_rate, GError **error);
+
 /* Waits for the work that is still on a GPU. A CUDA graph that holds the analyzer's work must not
  * be launched afterwards. */
 GPU_SPECTROGRAM_API void gpu_spectrogram_analyzer_free (GpuSpectrogramAnalyzer *analyzer);
@@ -124,6 +128,16 @@ GPU_SPECTROGRAM_API const char *gpu_spectrogram_analyzer_get_warning (
  * as with MFCCs. */
 GPU_SPECTROGRAM_API double gpu_spectrogram_analyzer_get_frequency (
     const GpuSpectrogramAnalyzer *analyzer, guint bin);
+
+/* Returns the centre of a frame's window, in seconds from the signal's first sample. An average has
+ * the centre of a whole group of frames, or of its interval. With average=0 it is NaN. */
+GPU_SPECTROGRAM_API double gpu_spectrogram_analyzer_get_time (
+    const GpuSpectrogramAnalyzer *analyzer, gint64 frame);
+
+/* Every `down` samples of the input become `up` at the analysis rate. Both are 1 if it is not
+ * resampled. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_analyzer_get_resampling_ratio (
+    const GpuSpectrogramAnalyzer *analyzer, guint *up, guint *down);
 
 /* Returns "fused", "cufft" or "cpu" for the back end of the latest call, or NULL before the first.
  * The text is static. */

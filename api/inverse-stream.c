@@ -26,8 +26,7 @@ gpu_spectrogram_inverse_stream_new (const GpuSpectrogramAnalyzer *analyzer, guin
 
   const SpecSettings *s = &analyzer->plan->settings;
   const gdouble samples = (gdouble) MAX (expected_frames, 0) * s->hop_size + s->window_size;
-  const SpecWorkload workload = {
-      .duration = (guint64) MIN (samples * (gdouble) rows / s->rate * SPEC_SECOND, 1e18),
+  const SpecWorkload workload = {.duration = samples * (gdouble) rows / s->rate * SPEC_SECOND,
       .takes_timeout = device == SPEC_HOST};
   const GpuSpectrogramInverseStream self = {
       spec_inverse_stream_new (analyzer->plan, channels, rows, device, options, &workload, error),

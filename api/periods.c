@@ -26,7 +26,7 @@ typedef struct {
 static gint64
 to_time (const SpecPlan *plan, gint64 samples)
 {
-  return (gint64) spec_frame_period_times ((SpecFramePeriod){1, plan->input.rate}, samples);
+  return spec_samples_to_time (samples, plan->input.rate);
 }
 
 static GArray *

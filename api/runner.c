@@ -125,7 +125,7 @@ open_runner (SpecRunner *runner, const GpuSpectrogramAnalyzer *analyzer, SpecWor
 {
   const SpecSettings *settings = &analyzer->plan->settings;
   const gdouble seconds = (gdouble) runner->kind.frames * settings->hop_size / settings->rate;
-  workload.duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18);
+  workload.duration = seconds * SPEC_SECOND;
   if (!spec_check_backend (&analyzer->settings.options, runner->kind.device, error))
     return FALSE;
   if (runner->kind.task != SPEC_TASK_ANALYSIS)

@@ -100,7 +100,7 @@ start_pipeline (ElementSubject *self, gboolean live, GError **error)
                        "caps=audio/x-raw,layout=interleaved,format=%s,rate=%u,channels=%u ! "
                        "gpuspectrogram name=element backend=%s %s %s ! "
                        "fakesink name=sink sync=false async=false signal-handoffs=true",
-          live, subject_get_string (subject, "format"), subject->plan->input.rate,
+          live, subject_get_string (subject, "format"), (guint) subject->plan->input.rate,
           subject->plan->input.channels, subject_get_string (subject, "backend"),
           subject_get_string (subject, "settings"), subject_get_string (subject, "properties"));
   self->input = measure_get_input (subject, error);

@@ -175,6 +175,17 @@ refuse_name (const char *name, const char *other, GError **error)
   return spec_refuse_settings (error, "There is no setting \"%s\". %s", name, hint);
 }
 
+static gboolean
+check_whole_rate (const char *name, gdouble rate, GError **error)
+{
+  return spec_rate_is_int (rate) ||
+      spec_refuse_settings (error,
+          "%s cannot be " SPEC_RATE_FORMAT
+          " here, because GStreamer's rates are whole and below 2^31. "
+          "features and levels take any rate, and picture draws what they write.",
+          name, rate);
+}
+
 /* `name` may have a prefix, and `text` is read by the grammar of `setting`. */
 static gboolean
 set_property (GstElement *element, const char *name, const SpecSetting *setting, const char *text,
@@ -188,7 +199,8 @@ set_property (GstElement *element, const char *name, const SpecSetting *setting,
   g_value_init (&value, property->value_type);
   if (G_VALUE_HOLDS_STRING (&value))
     g_value_set_string (&value, text);
-  else if (spec_setting_parse (setting, text, &number, error))
+  else if (spec_setting_parse (setting, text, &number, error) &&
+      (setting->kind != SPEC_SETTING_RATE || check_whole_rate (name, (gdouble) number, error)))
     spec_number_to_value (number, &value);
   else
     return FALSE;
@@ -226,6 +238,8 @@ gboolean
 spec_arguments_apply (GstBin *bin, char **settings, SpecChoices *choices, GError **error)
 {
   spec_choices_copy (choices, &reading);
+  if (bin && !check_whole_rate ("--sample-rate", reading.values.reading.sample_rate, error))
+    return FALSE;
   for (char **argument = settings; *argument; argument++) {
     g_auto (GStrv) parts = g_strsplit (*argument, "=", 2);
     if (g_strv_length (parts) < 2)

@@ -242,7 +242,7 @@ split_recording (Job *job, GError **error)
 
 /* The defaults that depend on the rate count too. */
 static char *
-sign (const SpecChoices *choices, guint rate)
+sign (const SpecChoices *choices, gdouble rate)
 {
   g_auto (SpecChoices) complete = {0};
   spec_choices_copy (&complete, choices);

@@ -1,6 +1,8 @@
 /* gpuspectrogram levels: a recording or a deployment to a level for each minute and frequency. */
 #include "cli/levels.h"
 
+#include <math.h>
+
 #include "cli/arguments.h"
 #include "cli/array.h"
 #include "cli/options.h"
@@ -39,7 +41,7 @@ static const GOptionEntry options[] = {
 
 /* A window of at most half the interval keeps a sound in its own row. */
 static gint
-choose_window (const SpecSettings *settings, guint rate)
+choose_window (const SpecSettings *settings, gdouble rate)
 {
   const gdouble interval_samples = (gdouble) settings->average_time * rate / SPEC_SECOND;
   return settings->average_time
@@ -50,13 +52,14 @@ choose_window (const SpecSettings *settings, guint rate)
 /* With a hop of a quarter of a Hann window or less, every sample weighs the same to 0.01 dB. A hop
  * that divides the interval also gives every row as many frames, and so each frame one weight. */
 static gint
-choose_hop (const SpecSettings *settings, guint rate)
+choose_hop (const SpecSettings *settings, gdouble rate)
 {
   const gint quarter = MAX (settings->window_size / 4, 1);
-  const guint64 seconds = settings->average_time / SPEC_SECOND;
-  const guint64 rest = settings->average_time % SPEC_SECOND * rate;
-  for (gint hop = quarter; rest % SPEC_SECOND == 0 && hop > quarter / MOST_EXTRA_WORK; hop--)
-    if ((seconds * rate + rest / SPEC_SECOND) % hop == 0)
+  const SpecFraction exact = spec_rate_to_fraction (rate);
+  const __int128 interval_ticks = (__int128) settings->average_time * exact.numerator;
+  const __int128 sample_ticks = (__int128) exact.denominator * SPEC_SECOND;
+  for (gint hop = quarter; hop > quarter / MOST_EXTRA_WORK; hop--)
+    if (interval_ticks % (hop * sample_ticks) == 0)
       return hop;
   return quarter;
 }
@@ -74,17 +77,19 @@ keeps_half_hop (const SpecSettings *settings)
 
 /* A transform of one second gives bins of 1 Hz. */
 gboolean
-spec_levels_fit_to_rate (SpecChoices *choices, guint input_rate, GError **error)
+spec_levels_fit_to_rate (SpecChoices *choices, gdouble input_rate, GError **error)
 {
   SpecSettings settings;
   spec_choices_resolve (choices, &settings);
-  const guint rate = settings.rate ? (guint) settings.rate : input_rate;
+  const gdouble rate = settings.rate ? settings.rate : input_rate;
   if (rate > SPEC_MAX_FFT_SIZE && !spec_choices_is_set (choices, "fft-size"))
     return spec_refuse_settings (error,
-        "At %u Hz, one second is more than the largest fft-size, %d. Choose a shorter window: "
-        "fft-size=%u gives bins of 1 kHz.",
+        "At " SPEC_RATE_FORMAT
+        " Hz, one second is more than the largest fft-size, %d. Choose a shorter window: "
+        "fft-size=%.0f gives bins of 1 kHz.",
         rate, SPEC_MAX_FFT_SIZE, MIN (rate / 1000, SPEC_MAX_FFT_SIZE));
-  spec_choices_set_default_number (choices, "fft-size", rate);
+  spec_choices_set_default_number (
+      choices, "fft-size", CLAMP (round (rate), SHORTEST_WINDOW, SPEC_MAX_FFT_SIZE));
   if (settings.preset != SPEC_PRESET_WELCH)
     return TRUE;
 

@@ -13,7 +13,7 @@ gboolean spec_levels_apply_interval (SpecChoices *choices, GError **error);
 
 /* The settings that `levels` is short for: those that need no rate, and then the rest. */
 gboolean spec_levels_set_defaults (SpecChoices *choices, GError **error);
-gboolean spec_levels_fit_to_rate (SpecChoices *choices, guint input_rate, GError **error);
+gboolean spec_levels_fit_to_rate (SpecChoices *choices, gdouble input_rate, GError **error);
 
 /* Writes a file for each period of --split that is in the share and is not finished. */
 gboolean spec_levels_write_split (

@@ -9,6 +9,7 @@ analysis_sources = files(
   'plan/filterbanks.c',
   'plan/plan.c',
   'plan/presets.c',
+  'plan/rate.c',
   'plan/resampling.c',
   'plan/choices.c',
   'plan/setting-grammar.c',

@@ -23,6 +23,15 @@ visit_double (const Visitor *visitor, const char *name, gdouble number)
 }
 
 static void
+visit_rate (const Visitor *visitor, const char *name, gdouble rate)
+{
+  if (spec_rate_is_int (rate))
+    visit_int (visitor, name, (gint) rate);
+  else
+    visit_double (visitor, name, rate);
+}
+
+static void
 visit_text (const Visitor *visitor, const char *name, const char *text)
 {
   g_auto (GValue) value = G_VALUE_INIT;
@@ -51,6 +60,8 @@ visit_setting (const Visitor *visitor, const SpecSettings *settings, guint index
   } else if (setting->kind == SPEC_SETTING_ENUM || setting->kind == SPEC_SETTING_TEXT) {
     g_autofree char *text = spec_setting_to_text (setting, settings);
     visit_text (visitor, setting->name, text ? text : "");
+  } else if (setting->kind == SPEC_SETTING_RATE) {
+    visit_rate (visitor, setting->name, (gdouble) spec_setting_read (setting, settings));
   } else {
     spec_setting_to_value (index, settings, &value);
     visitor->func (setting->name, &value, visitor->data);
@@ -74,15 +85,16 @@ format_frame_rate (SpecFramePeriod period)
 {
   if (period.ticks == 0)
     return g_strdup ("0/1");
-  guint64 frames = period.ticks_per_second;
-  guint64 seconds = period.ticks;
-  if (seconds / spec_greatest_common_divisor (frames, seconds) > G_MAXINT) {
+  const SpecFraction rate = spec_rate_to_fraction (period.ticks_per_second);
+  const __int128 above = rate.numerator, below = (__int128) period.ticks * rate.denominator;
+  guint64 common = spec_greatest_common_divisor (above, below % above);
+  __int128 frames = above / common, seconds = below / common;
+  if (MAX (frames, seconds) > G_MAXINT) {
     /* No fraction of ints is exact here. Timestamps still are. */
-    frames = MAX (period.ticks_per_second * G_MAXINT / period.ticks, 1);
-    seconds = MIN (
-        (frames * period.ticks + period.ticks_per_second / 2) / period.ticks_per_second, G_MAXINT);
+    frames = MAX (above * G_MAXINT / MAX (above, below), 1);
+    seconds = CLAMP ((frames * below + above / 2) / above, 1, G_MAXINT);
   }
-  const guint64 common = spec_greatest_common_divisor (frames, seconds);
+  common = spec_greatest_common_divisor (frames, seconds);
   return g_strdup_printf ("%u/%u", (guint) (frames / common), (guint) (seconds / common));
 }
 
@@ -95,7 +107,7 @@ spec_plan_describe_frames (const SpecPlan *plan)
       .type = shape->type,
       .channels = shape->channels,
       .grid = {shape->axis.kind, s->mel_scale, s->bands, shape->bins,
-          .bin_width = (gdouble) s->rate / s->fft_size},
+          .bin_width = s->rate / s->fft_size},
       .unit = spec_name_unit (shape->axis.kind, s->output, s->scaling, s->weighting, s->log),
       .period = spec_frame_period (s->rate, s->hop_size, s->average, s->average_time),
       .follows_clock = s->average_time != 0,
@@ -111,7 +123,7 @@ spec_plan_foreach_field (const SpecPlan *plan, SpecFieldFunc func, gpointer data
   const SpecFrameDescription frames = spec_plan_describe_frames (plan);
   g_autofree char *frame_rate = format_frame_rate (frames.period);
   visit_text (&visitor, "format", frames.type == SPEC_TYPE_FLOAT16 ? "F16LE" : "F32LE");
-  visit_int (&visitor, "input-rate", plan->input.rate);
+  visit_rate (&visitor, "input-rate", plan->input.rate);
   visit_int (&visitor, "channels", frames.channels);
   visit_int (&visitor, "bins", frames.grid.bins);
   visit_text (&visitor, "framerate", frame_rate);

@@ -119,7 +119,7 @@ warn_of_empty_bands (SpecPlan *plan, guint empty_bands)
       ? spec_message ("raise {fft-size} to %.0f or more", enough)
       : spec_message ("widen the range from {min-frequency} to {max-frequency}");
   spec_plan_warn (plan,
-      "With {mel-bands}=%d and {fft-size}=%d at %d Hz, no bin falls in %u of the "
+      "With {mel-bands}=%d and {fft-size}=%d at " SPEC_RATE_FORMAT " Hz, no bin falls in %u of the "
       "bands, which will read as silence. Lower {mel-bands}, or %s.",
       s->mel_bands, s->fft_size, s->rate, empty_bands, remedy);
 }
@@ -215,7 +215,8 @@ warn_of_narrow_bands (SpecPlan *plan, const SpecBand *bands, guint count)
       ? spec_message ("{fft-size} to %.0f or more, or raise {min-frequency}", enough)
       : spec_message ("{min-frequency}");
   spec_plan_warn (plan,
-      "With {fft-size}=%d at %d Hz, the lowest %u of the %u bands are narrower than a bin, so they "
+      "With {fft-size}=%d at " SPEC_RATE_FORMAT
+      " Hz, the lowest %u of the %u bands are narrower than a bin, so they "
       "only repeat its level. Raise %s.",
       s->fft_size, s->rate, narrow, count, remedy);
 }
@@ -232,7 +233,8 @@ spec_plan_add_bands (SpecPlan *plan, GError **error)
       spec_band_hz_to_place (s->bands, s->rate / 2.0) - 0.5));
   if (first > last)
     return spec_refuse_settings (error,
-        "No band has its centre from %.10g to %.10g Hz and ends below half the rate of %d Hz. "
+        "No band has its centre from %.10g to %.10g Hz and ends below half the rate "
+        "of " SPEC_RATE_FORMAT " Hz. "
         "Lower {min-frequency}, or raise {max-frequency}.",
         get_lowest_centre (s), s->max_frequency, s->rate);
 

@@ -2,12 +2,13 @@
  * too, for lengths that only the GPU knows, so it uses no GLib. */
 #pragma once
 
+#include "engine/plan/rate.h"
 #include "engine/plan/samples.h"
 
 /* Positions count samples at the analysis rate, from the run's start. */
 typedef struct {
   int64_t up, down; /* `down` input samples last as long as `up` positions */
-  int64_t rate;
+  SpecFraction rate;
   int64_t multiple; /* zeros fill a run up to a multiple of this */
   int64_t hop;
   int64_t slack;        /* a run of `length` positions has (length + slack) / hop frames */
@@ -79,20 +80,22 @@ spec_framing_measure (const SpecFraming *f, int64_t input_samples)
 SPEC_INLINE int64_t
 spec_framing_position_at (const SpecFraming *f, int64_t time)
 {
-  return spec_scale (time, f->rate, 500000000, 1000000000);
+  return spec_fraction_to_samples (f->rate, time);
 }
 
 SPEC_INLINE int64_t
 spec_framing_time_at (const SpecFraming *f, int64_t position)
 {
-  return spec_scale (position, 1000000000, f->rate / 2, f->rate);
+  return spec_fraction_to_time (f->rate, position);
 }
 
 /* The number of the interval that holds a position, if the run starts at time `origin`. */
 SPEC_INLINE int64_t
 spec_framing_find_interval (const SpecFraming *f, int64_t origin, int64_t position)
 {
-  int64_t number = spec_divide_down (origin + spec_framing_time_at (f, position), f->average_time);
+  /* The time is rounded, and may be too late for a sample of under a nanosecond. */
+  const int64_t time = origin + spec_framing_time_at (f, position) - 1;
+  int64_t number = spec_divide_down (time, f->average_time);
   /* The next interval's nearest sample may come a little before its time. */
   while (spec_framing_position_at (f, (number + 1) * f->average_time - origin) <= position)
     number++;
@@ -195,5 +198,8 @@ spec_framing_count_most_row_frames (const SpecFraming *f)
   const int64_t first_centre = f->window_start + f->window_size / 2;
   const int64_t outside =
       spec_greater (-first_centre, 0) + spec_greater (f->slack - f->hop + first_centre + 1, 0);
-  return (spec_scale (f->average_time, f->rate, 999999999, 1000000000) + outside - 1) / f->hop + 1;
+  const __int128 unit = (__int128) f->rate.denominator * 1000000000;
+  const int64_t samples =
+      spec_divide_wide ((__int128) f->average_time * f->rate.numerator + unit - 1, unit);
+  return (samples + outside - 1) / f->hop + 1;
 }

@@ -36,17 +36,21 @@ static gboolean
 add_resample (SpecPlan *plan, GError **error)
 {
   const SpecSettings *s = &plan->settings;
-  const guint from = plan->input.rate, to = s->rate;
-  if (from == to)
+  const gdouble from = plan->input.rate, to = s->rate;
+  const gboolean are_near = MAX (from, to) <= MIN (from, to) * SPEC_MAX_RESAMPLING_RATIO;
+  const SpecFraction ratio = are_near ? spec_rate_divide (to, from) : (SpecFraction){0, 1};
+  if (ratio.numerator == ratio.denominator)
     return TRUE;
   if (s->resampler == SPEC_RESAMPLER_NONE)
     return spec_refuse_settings (error,
-        "rate=%u is required, but the input is at %u Hz and resampler=none. Choose a resampler, or "
+        "rate=" SPEC_RATE_FORMAT " is required, but the input is at " SPEC_RATE_FORMAT
+        " Hz and resampler=none. Choose a resampler, or "
         "set rate=0%s to analyse the input as it is.",
         to, from, s->preset == SPEC_PRESET_NONE ? "" : ", which wins over the preset,");
-  if (MAX (from, to) > (guint64) MIN (from, to) * SPEC_MAX_RESAMPLING_RATIO)
+  if (!are_near)
     return spec_refuse_settings (error,
-        "The input at %u Hz cannot be resampled to rate=%u: the two may differ by a factor of at "
+        "The input at " SPEC_RATE_FORMAT " Hz cannot be resampled to rate=" SPEC_RATE_FORMAT
+        ": the two may differ by a factor of at "
         "most %d.",
         from, to, SPEC_MAX_RESAMPLING_RATIO);
 
@@ -73,7 +77,7 @@ describe_framing (const SpecPlan *plan)
   return (SpecFraming){
       .up = plan->resampling ? plan->resampling->up : 1,
       .down = plan->resampling ? plan->resampling->down : 1,
-      .rate = s->rate,
+      .rate = spec_rate_to_fraction (s->rate),
       .multiple = s->pad_to_multiple,
       .hop = s->hop_size,
       .slack = slack - (s->drop_last_frame ? s->hop_size : 0),
@@ -276,8 +280,12 @@ add_float16 (SpecPlan *plan, GError **error)
 
 /* The plan as a whole. */
 
-/* In Hz. Over this range, even the most bands at the highest rate still have distinct edges. */
-#define NARROWEST_MEL_RANGE 0.01
+/* In Hz. Over this range, even the most bands still have distinct edges. */
+static gdouble
+find_narrowest_mel_range (const SpecSettings *s)
+{
+  return MAX (0.01, s->max_frequency * 9e-12);
+}
 
 /* The order of the analysis. Each builder appends its stage if the plan's settings call for it, or
  * refuses the settings. */
@@ -308,32 +316,35 @@ spec_plan_check_input (const SpecSettings *s, const SpecInput *input, GError **e
         "input=iq takes channels in pairs of I and Q, but the input has channels=%u. Set "
         "input=real, or give it an even number.",
         input->channels);
-  if (input->rate < 1 || input->rate > G_MAXINT)
-    return spec_refuse_settings (
-        error, "The input has rate=%u. Its rate must be from 1 to %d Hz.", input->rate, G_MAXINT);
+  if (!spec_rate_is_in_range (input->rate))
+    return spec_refuse_settings (error,
+        "The input has rate=" SPEC_RATE_FORMAT ". Its rate must be from %g to %g Hz.", input->rate,
+        SPEC_MIN_RATE, SPEC_MAX_RATE);
   return TRUE;
 }
 
 static gboolean
 check_frequencies (const SpecSettings *s, GError **error)
 {
-  const gdouble nyquist = s->rate / 2.0;
+  const gdouble nyquist = s->rate / 2;
   const gboolean bad_maximum = s->max_frequency > nyquist;
   if (s->input == SPEC_INPUT_IQ && MAX (fabs (s->min_frequency), fabs (s->max_frequency)) > nyquist)
     return spec_refuse_settings (error,
-        "{min-frequency}=%.10g and {max-frequency}=%.10g reach past half the rate of %d Hz. With "
+        "{min-frequency}=%.10g and {max-frequency}=%.10g reach past half the rate "
+        "of " SPEC_RATE_FORMAT " Hz. With "
         "input=iq they count from {center-frequency}, so set them from %.10g to %.10g.",
         s->min_frequency, s->max_frequency, s->rate, -nyquist, nyquist);
   if (bad_maximum || s->min_frequency > nyquist)
     return spec_refuse_settings (error,
-        "%s=%.10g is above half the rate of %d Hz. Set it to at most %.10g, or to 0.",
+        "%s=%.10g is above half the rate of " SPEC_RATE_FORMAT
+        " Hz. Set it to at most %.10g, or to 0.",
         spec_spell (bad_maximum ? "max-frequency" : "min-frequency"),
         bad_maximum ? s->max_frequency : s->min_frequency, s->rate, nyquist);
-  if (s->mel_bands && s->max_frequency - s->min_frequency < NARROWEST_MEL_RANGE)
+  if (s->mel_bands && s->max_frequency - s->min_frequency < find_narrowest_mel_range (s))
     return spec_refuse_settings (error,
         "{min-frequency}=%.10g and {max-frequency}=%.10g leave no room for {mel-bands}=%d. Set "
         "them at least %g Hz apart.",
-        s->min_frequency, s->max_frequency, s->mel_bands, NARROWEST_MEL_RANGE);
+        s->min_frequency, s->max_frequency, s->mel_bands, find_narrowest_mel_range (s));
   return TRUE;
 }
 
@@ -341,13 +352,13 @@ static void
 fill_in_frequency_range (SpecSettings *s)
 {
   /* Unlike 0, "max" is half the rate even beside a negative minimum. */
-  if (s->max_frequency == G_MAXINT)
-    s->max_frequency = s->rate / 2.0;
-  if (s->min_frequency == -G_MAXINT)
-    s->min_frequency = -s->rate / 2.0;
+  if (s->max_frequency == SPEC_MAX_RATE)
+    s->max_frequency = s->rate / 2;
+  if (s->min_frequency == -SPEC_MAX_RATE)
+    s->min_frequency = -s->rate / 2;
   if (s->max_frequency != 0 || s->min_frequency < 0)
     return;
-  s->max_frequency = s->rate / 2.0;
+  s->max_frequency = s->rate / 2;
   if (s->input == SPEC_INPUT_IQ && s->min_frequency == 0)
     s->min_frequency = -s->max_frequency;
 }
@@ -375,7 +386,7 @@ spec_plan_new (const SpecSettings *settings, const SpecInput *input, GError **er
   plan->input = plan->frame_input = *input;
   spec_settings_copy (&plan->settings, settings);
   if (settings->rate == 0)
-    plan->settings.rate = (gint) input->rate;
+    plan->settings.rate = input->rate;
   fill_in_frequency_range (&plan->settings);
   if (!check_frequencies (&plan->settings, error))
     return NULL;

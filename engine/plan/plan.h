@@ -15,7 +15,7 @@ typedef struct {
   gboolean big_endian;
   gboolean planar;
   guint channels;
-  guint rate;
+  gdouble rate;
   gboolean has_gaps; /* a single channel's samples may lie apart: see SpecSignals */
 } SpecInput;
 
@@ -147,7 +147,7 @@ gint64 spec_plan_run_length (const SpecPlan *plan, gint64 input_samples);
 static inline guint64
 spec_plan_to_input_samples (const SpecPlan *plan, guint samples)
 {
-  return spec_divide_up ((guint64) samples * plan->input.rate, plan->settings.rate);
+  return spec_divide_up ((guint64) samples * plan->framing.down, plan->framing.up);
 }
 
 /* After so many steps of `step` positions, the resampler is in the same phase again. */

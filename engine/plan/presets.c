@@ -145,7 +145,7 @@ spec_choices_resolve_all (const SpecChoices *choices, SpecAllSettings *all)
       supplied.chooser[floor] == SPEC_CHOSEN_BY_NOBODY)
     settings->log_floor = 1e-30;
   /* "min" is no lower limit. So is 0, except for I/Q with an upper limit. */
-  if (settings->min_frequency == -G_MAXINT &&
+  if (settings->min_frequency == -SPEC_MAX_RATE &&
       (settings->input == SPEC_INPUT_REAL || settings->max_frequency == 0))
     settings->min_frequency = 0;
   if (settings->window_values)

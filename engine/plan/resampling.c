@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/base/arithmetic.h"
+#include "engine/plan/rate.h"
 
 /* This many terms give I0 to 1e-10 for the largest beta below. */
 #define BESSEL_TERMS 23
@@ -17,10 +18,10 @@
 #define WINDOW_BATCH 8
 
 SpecResampling
-spec_resampling_design (SpecResampler resampler, guint input_rate, guint rate)
+spec_resampling_design (SpecResampler resampler, gdouble input_rate, gdouble rate)
 {
-  const guint divisor = spec_greatest_common_divisor (input_rate, rate);
-  SpecResampling design = {.up = rate / divisor, .down = input_rate / divisor};
+  const SpecFraction ratio = spec_rate_divide (rate, input_rate);
+  SpecResampling design = {.up = ratio.numerator, .down = ratio.denominator};
   g_assert (design.up > 0);
   const gdouble slow_ticks = MAX (design.up, design.down); /* a sample of the lower rate */
   const gdouble bandwidth = design.up / slow_ticks;

@@ -32,7 +32,7 @@ typedef struct {
 } SpecResampling;
 
 /* The rates differ, by a factor of at most SPEC_MAX_RESAMPLING_RATIO. `resampler` is not `none`. */
-SpecResampling spec_resampling_design (SpecResampler resampler, guint input_rate, guint rate);
+SpecResampling spec_resampling_design (SpecResampler resampler, gdouble input_rate, gdouble rate);
 
 /* The filter that is left to apply after the halvings. */
 SpecResampling spec_resampling_design_halved (const SpecResampling *resampling);

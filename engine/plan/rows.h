@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/base/arithmetic.h"
+#include "engine/plan/rate.h"
 
 #define SPEC_UNKNOWN_TIME G_MININT64
 
@@ -28,12 +29,12 @@ typedef struct {
 /* Frames lie `ticks` apart, which are samples or nanoseconds. With average=0, `ticks` is 0. */
 typedef struct {
   guint64 ticks;
-  guint64 ticks_per_second;
+  gdouble ticks_per_second;
 } SpecFramePeriod;
 
 /* The arguments are the settings of the same names. */
 static inline SpecFramePeriod
-spec_frame_period (guint rate, guint hop_size, guint average, guint64 average_time)
+spec_frame_period (gdouble rate, guint hop_size, guint average, guint64 average_time)
 {
   return average_time ? (SpecFramePeriod){average_time, SPEC_SECOND}
                       : (SpecFramePeriod){(guint64) hop_size * average, rate};
@@ -43,13 +44,11 @@ spec_frame_period (guint rate, guint hop_size, guint average, guint64 average_ti
 static inline guint64
 spec_frame_period_times (SpecFramePeriod period, guint64 frames)
 {
-  guint64 ticks = 0;
-  if (!g_uint64_checked_mul (&ticks, frames, period.ticks))
+  gint64 ticks = 0;
+  if (__builtin_mul_overflow (frames, period.ticks, &ticks))
     return G_MAXUINT64;
-  const unsigned __int128 time =
-      ((unsigned __int128) ticks * SPEC_SECOND + period.ticks_per_second / 2) /
-      period.ticks_per_second;
-  return (guint64) MIN (time, G_MAXUINT64);
+  const gint64 time = spec_samples_to_time (ticks, period.ticks_per_second);
+  return time == G_MAXINT64 ? G_MAXUINT64 : (guint64) time;
 }
 
 /* The times of the row that starts `frames` frames later. */

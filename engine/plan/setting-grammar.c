@@ -38,8 +38,8 @@ spec_setting_format (const SpecSetting *setting, SpecNumber value)
     return g_strdup (setting->enum_values[(guint) value].value_nick);
   if (setting->kind == SPEC_SETTING_BOOLEAN && is_in_range (setting, value))
     return g_strdup (truth_words[0][value != 0]);
-  return setting->kind == SPEC_SETTING_DOUBLE ? spec_format_double ((gdouble) value)
-                                              : g_strdup_printf ("%.0Lf", value);
+  return spec_setting_is_real (setting) ? spec_format_double ((gdouble) value)
+                                        : g_strdup_printf ("%.0Lf", value);
 }
 
 char *
@@ -81,7 +81,7 @@ spec_setting_refuse (const SpecSetting *setting, const char *text, GError **erro
     g_autofree char *first = spec_setting_format (setting, setting->minimum);
     g_autofree char *last = spec_setting_format (setting, setting->maximum);
     g_string_printf (allowed, "a %snumber from %s to %s",
-        setting->kind == SPEC_SETTING_DOUBLE ? "" : "whole ", first, last);
+        spec_setting_is_real (setting) ? "" : "whole ", first, last);
   }
   g_autofree char *hint = spec_hint_nearest (text, words, NULL);
   return spec_refuse_settings (error, "%s=%s is not valid. Use %s.%s%s", spec_spell (setting->name),
@@ -135,9 +135,9 @@ parse_digits (const char *text, guint base)
 gboolean
 spec_setting_parse (const SpecSetting *setting, const char *text, SpecNumber *value, GError **error)
 {
-  const gboolean is_whole = setting->kind != SPEC_SETTING_DOUBLE;
+  const gboolean is_whole = !spec_setting_is_real (setting);
   *value = parse_word (setting, text);
-  if (isnan (*value) && is_whole) {
+  if (isnan (*value) && setting->kind != SPEC_SETTING_DOUBLE) {
     const SpecNumber decimal = parse_digits (text, 10);
     const SpecNumber launched = parse_digits (text, 0);
     if (islessgreater (decimal, launched))

@@ -205,6 +205,7 @@ const SpecOptions spec_default_options = {
 #define UINT(...) NUMBER (UINT, __VA_ARGS__)
 #define UINT64(...) NUMBER (UINT64, __VA_ARGS__)
 #define DOUBLE(...) NUMBER (DOUBLE, __VA_ARGS__)
+#define RATE(field) NUMBER (RATE, field, 0, SPEC_MAX_RATE, 0)
 #define BOOLEAN(field, fallback) NUMBER (BOOLEAN, field, 0, 1, fallback)
 #define TEXT(field) NUMBER (TEXT, field, 0, 0, 0)
 #define TABLE(field) NUMBER (TABLE, field, 0, 0, 0)
@@ -218,7 +219,7 @@ const SpecSetting spec_setting_table[] = {
     {"preset", "Preset", ENUM (analysis.preset, "Preset", presets),
         "Takes the defaults of the other analysis properties from a library or model. A property "
         "that you set wins, before or after this one"},
-    {"rate", "Rate", INT (analysis.rate, 0, G_MAXINT, 0),
+    {"rate", "Rate", RATE (analysis.rate),
         "The sample rate of the analysis, in Hz. Input at another rate is resampled "
         "(0 = the input's)"},
     {"resampler", "Resampler", ENUM (analysis.resampler, "Resampler", resamplers),
@@ -283,10 +284,12 @@ const SpecSetting spec_setting_table[] = {
     {"unit-reference", "Unit reference", TEXT (analysis.unit_reference),
         "What 0 dB stands for after input-gain and calibration, such as 20 uPa. It only labels "
         "results and pictures"},
-    {"min-frequency", "Minimum frequency", DOUBLE (analysis.min_frequency, -G_MAXINT, G_MAXINT, 0),
+    {"min-frequency", "Minimum frequency",
+        DOUBLE (analysis.min_frequency, -SPEC_MAX_RATE, SPEC_MAX_RATE, 0),
         "In Hz: the lowest mel edge, or else the lowest centre of a bin or band that is kept. For "
         "I/Q it counts from center-frequency, and may be negative"},
-    {"max-frequency", "Maximum frequency", DOUBLE (analysis.max_frequency, -G_MAXINT, G_MAXINT, 0),
+    {"max-frequency", "Maximum frequency",
+        DOUBLE (analysis.max_frequency, -SPEC_MAX_RATE, SPEC_MAX_RATE, 0),
         "In Hz: the highest mel edge, or else the highest centre of a bin or band that is kept "
         "(0 = half the sample rate, unless min-frequency is negative)"},
     {"mel-bands", "Mel bands", INT (analysis.mel_bands, 0, SPEC_MAX_MEL_BANDS, 0),
@@ -372,7 +375,7 @@ const SpecSetting spec_setting_table[] = {
         "file's metadata"},
     {"--utc-offset", "UTC offset", DOUBLE (reading.utc_offset, -24, 24, 0),
         "Hours by which times that name no zone are ahead of UTC"},
-    {"--sample-rate", "Sample rate", UINT (reading.sample_rate, 0, G_MAXINT, 0),
+    {"--sample-rate", "Sample rate", RATE (reading.sample_rate),
         "The input's true rate in Hz, in place of any that it states. It does not resample"},
     {"--raw-format", "Raw format", TEXT (reading.raw_format),
         "The samples of input without a header: cu8, cs8, cs16, cf32, or a SigMF datatype such as "

@@ -4,6 +4,7 @@
 
 #include "engine/base/error.h"
 #include "engine/clip/format.h"
+#include "engine/plan/rate.h"
 #include "engine/plan/settings.h"
 #include "engine/run/options.h"
 
@@ -11,7 +12,7 @@
 typedef struct {
   char *time_format; /* or NULL */
   gdouble utc_offset;
-  guint sample_rate;
+  gdouble sample_rate;
   char *raw_format; /* or NULL */
 } SpecReadingSettings;
 
@@ -36,6 +37,7 @@ typedef enum {
   SPEC_SETTING_UINT,
   SPEC_SETTING_UINT64,
   SPEC_SETTING_DOUBLE,
+  SPEC_SETTING_RATE, /* a double, but an element's property is whole, as the rate in its caps is */
   SPEC_SETTING_BOOLEAN,
   SPEC_SETTING_ENUM,
   SPEC_SETTING_TEXT,
@@ -63,6 +65,12 @@ typedef struct {
 extern const SpecSetting spec_setting_table[SPEC_N_SETTINGS];
 
 SpecSettingGroup spec_setting_group (guint index);
+
+static inline gboolean
+spec_setting_is_real (const SpecSetting *setting)
+{
+  return setting->kind == SPEC_SETTING_DOUBLE || setting->kind == SPEC_SETTING_RATE;
+}
 
 /* Returns the index of the setting that is called `name` in that spelling, or -1. As in GObject's
  * properties, an underscore may stand for a hyphen. */

@@ -52,6 +52,7 @@ spec_setting_read (const SpecSetting *setting, gconstpointer settings)
 {
   switch (setting->kind) {
     case SPEC_SETTING_DOUBLE:
+    case SPEC_SETTING_RATE:
       return FIELD (const gdouble, setting, settings);
     case SPEC_SETTING_UINT64:
       return FIELD (const guint64, setting, settings);
@@ -67,6 +68,7 @@ spec_setting_write (const SpecSetting *setting, SpecAllSettings *settings, SpecN
 {
   switch (setting->kind) {
     case SPEC_SETTING_DOUBLE:
+    case SPEC_SETTING_RATE:
       FIELD (gdouble, setting, settings) = (gdouble) value;
       break;
     case SPEC_SETTING_UINT64:
@@ -112,6 +114,7 @@ spec_setting_to_value (guint index, gconstpointer settings, GValue *value)
       [SPEC_SETTING_UINT] = G_TYPE_UINT,
       [SPEC_SETTING_UINT64] = G_TYPE_UINT64,
       [SPEC_SETTING_DOUBLE] = G_TYPE_DOUBLE,
+      [SPEC_SETTING_RATE] = G_TYPE_INT,
       [SPEC_SETTING_BOOLEAN] = G_TYPE_BOOLEAN,
       [SPEC_SETTING_ENUM] = G_TYPE_INT,
       [SPEC_SETTING_TEXT] = G_TYPE_STRING,

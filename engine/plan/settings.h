@@ -130,7 +130,7 @@ typedef enum {
  */
 typedef struct {
   SpecPreset preset;
-  gint rate;
+  gdouble rate;
   SpecResampler resampler;
   SpecInputKind input;
   gdouble center_frequency;

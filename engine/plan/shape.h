@@ -39,7 +39,7 @@ typedef struct {
    * frequency and negative bins. */
   gdouble center_frequency;
   gint first_bin;
-  guint rate;
+  gdouble rate;
   guint fft_size;
 
   /* Any other axis of frequencies lists its bands. The plan owns the list. */
@@ -58,7 +58,7 @@ typedef struct {
 static inline gdouble
 spec_axis_bin_width (const SpecAxis *axis)
 {
-  return (gdouble) axis->rate / axis->fft_size;
+  return axis->rate / axis->fft_size;
 }
 
 /* The axis must be one of frequencies. */

@@ -84,9 +84,9 @@ frames_for_speed (const SpecPlan *plan, const Tuning *tuning, guint threads)
 }
 
 static guint64
-frames_in_time (const SpecPlan *plan, guint64 time)
+frames_in_time (const SpecPlan *plan, gdouble time)
 {
-  const gdouble samples = (gdouble) time * plan->input.rate / SPEC_SECOND;
+  const gdouble samples = time * plan->input.rate / SPEC_SECOND;
   const gint64 most = SPEC_RUN_OPEN / SPEC_MAX_RESAMPLING_RATIO;
   const gint64 length = spec_plan_run_length (plan, (gint64) MIN (samples, (gdouble) most));
   return MAX (length / plan->settings.hop_size + 2, SMALL_BATCH_FRAMES);
@@ -294,7 +294,7 @@ cpu_finishes_before_cuda_starts (const SpecExecutor *self)
                                           : workload->cuda == SPEC_CUDA_STARTED)
     return FALSE;
 
-  const gdouble duration = (gdouble) workload->duration / SPEC_SECOND;
+  const gdouble duration = workload->duration / SPEC_SECOND;
   const gdouble seconds = spec_cpu_estimate_seconds (self->plan, duration, options->threads);
   spec_log ("the CPU needs about %.2g s for %g s of input, and CUDA %g s to start", seconds,
       duration, SPEC_CUDA_START_SECONDS);

@@ -54,7 +54,7 @@ typedef struct {
   /* These two tune the sizes and the choice of `auto`, so they may be wrong. The duration is that
    * of all the runs together, and 0 if it is not known. */
   gboolean live;
-  guint64 duration;
+  gdouble duration;
 
   /* Callers that open executors side by side settle this beforehand. Otherwise the choice of `auto`
    * would depend on which of them started CUDA first. */

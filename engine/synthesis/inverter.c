@@ -38,7 +38,7 @@ expects_cpu_to_be_quicker (const SpecInverter *self)
 {
   const SpecSettings *s = &self->plan->settings;
   const SpecOptions *options = &self->options;
-  const gdouble seconds = (gdouble) self->workload.duration / SPEC_SECOND;
+  const gdouble seconds = self->workload.duration / SPEC_SECOND;
   const gdouble frames = seconds * s->rate / s->hop_size;
   const gdouble on_cpu = INVERSE_COST * self->channels / self->plan->output.channels *
       spec_cpu_estimate_seconds (self->plan, seconds, options->threads);

@@ -64,7 +64,7 @@ static gint64
 count_call_frames (const SpecSynthesizer *self)
 {
   const SpecSettings *s = &self->plan->settings;
-  return (gint64) ((gdouble) self->workload.duration / SPEC_SECOND * s->rate / s->hop_size) + 1;
+  return (gint64) MIN (self->workload.duration / SPEC_SECOND * s->rate / s->hop_size, 1e15) + 1;
 }
 
 typedef struct {
@@ -94,7 +94,7 @@ open_forward (SpecSynthesizer *self, SpecForward use, SpecPlan *taken, guint row
   const gdouble frames = (gdouble) MIN (count_call_frames (self), self->batch_frames) * rows;
   const gdouble seconds = frames * plan->settings.hop_size / plan->settings.rate;
   SpecWorkload workload = self->workload;
-  workload.duration = (guint64) MIN (seconds * SPEC_SECOND, 1e18) + 1;
+  workload.duration = seconds * SPEC_SECOND + 1;
   SpecOptions options = self->options;
   options.batch_frames = 0;
 

@@ -63,7 +63,8 @@ check_gradient (const SpecPlan *plan, GError **error)
   static const char *const others[] = {"input", "average", "average-time", "output-format", NULL};
   if (plan->resampling)
     return spec_refuse_settings (error,
-        "A gradient cannot be combined with resampling from %u Hz to rate=%d. Resample the samples "
+        "A gradient cannot be combined with resampling from " SPEC_RATE_FORMAT
+        " Hz to rate=" SPEC_RATE_FORMAT ". Resample the samples "
         "first, or set rate=0.",
         plan->input.rate, plan->settings.rate);
   return spec_settings_check_none_of (&plan->settings, "A gradient", others, "", error);

@@ -39,6 +39,10 @@ new_param_spec (guint index)
     case SPEC_SETTING_DOUBLE:
       return g_param_spec_double (name, s->label, s->text, (gdouble) s->minimum,
           (gdouble) s->maximum, (gdouble) s->fallback, flags);
+    case SPEC_SETTING_RATE:
+      return spec_setting_group (index) == SPEC_GROUP_READING
+          ? g_param_spec_uint (name, s->label, s->text, 0, G_MAXINT, 0, flags)
+          : g_param_spec_int (name, s->label, s->text, 0, G_MAXINT, 0, flags);
     case SPEC_SETTING_BOOLEAN:
       return g_param_spec_boolean (name, s->label, s->text, s->fallback != 0, flags);
     case SPEC_SETTING_ENUM:

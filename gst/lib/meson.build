@@ -1,6 +1,7 @@
 cc.has_header('dlpack/dlpack.h', required: true)
 lib_sources = files('info.c', 'memory.c', 'metas.c', 'tensor-input.c',
-  '../../engine/plan/description.c', '../../engine/plan/setting-table.c')
+  '../../engine/plan/description.c', '../../engine/plan/rate.c',
+  '../../engine/plan/setting-table.c')
 
 # The plugins' loops over bins vectorise only with these, and distributions build at -O2.
 vector_args = ['-ftree-vectorize', '-fno-trapping-math']

@@ -37,7 +37,7 @@ struct SpecReader {
    * are decided afterwards, since the metadata and the user have a say in them. */
   SpecReaderInfo info;
   SpecMetadata metadata;
-  guint stored_rate;
+  double stored_rate;
   SpecStartClues start_clues;
   char *name;
   SpecBytes *bytes;                        /* NULL for a folder */

@@ -35,7 +35,7 @@ spec_is_named_like_recording (const char *name)
 }
 
 static SpecReader *
-open_raw (SpecBytes *bytes, const char *datatype, guint rate, GError **error)
+open_raw (SpecBytes *bytes, const char *datatype, double rate, GError **error)
 {
   SpecPcmLayout layout = {.container = "raw", .rate = rate, .stated_size = -1};
   spec_pcm_layout_set_datatype (&layout, datatype, 1);
@@ -50,7 +50,7 @@ open_raw (SpecBytes *bytes, const char *datatype, guint rate, GError **error)
 
 /* Returns NULL and no error where FFmpeg should try. */
 static SpecReader *
-open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **error)
+open_by_contents (SpecBytes *bytes, const char *ending, double rate, GError **error)
 {
   const char *name = spec_bytes_get_name (bytes);
   if (!spec_bytes_peek (bytes, 0, 1))
@@ -74,7 +74,7 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
   SpecSndfileInput input = {.start = start, .end = spec_bytes_get_size (bytes)};
   if (g_str_equal (ending, "gsm") || g_str_equal (ending, "vox")) {
     input.raw_subformat = g_str_equal (ending, "gsm") ? SF_FORMAT_GSM610 : SF_FORMAT_VOX_ADPCM;
-    input.raw_rate = rate ? rate : TELEPHONE_RATE;
+    input.raw_rate = spec_rate_is_int (rate) && rate ? (guint) rate : TELEPHONE_RATE;
     spec_bytes_make_seekable (bytes);
     input.end = spec_bytes_get_size (bytes);
     return spec_sndfile_open (bytes, &input);
@@ -99,7 +99,7 @@ open_by_contents (SpecBytes *bytes, const char *ending, guint rate, GError **err
 }
 
 static SpecReader *
-open_with_header (SpecBytes *bytes, const char *ending, guint rate, GError **error)
+open_with_header (SpecBytes *bytes, const char *ending, double rate, GError **error)
 {
   SpecMetadata in_tags = spec_metadata_empty ();
   spec_metadata_read_tags (&in_tags, bytes, 0, spec_id3v2_size (bytes, 0));
@@ -147,29 +147,29 @@ open_bytes (
 }
 
 /* The user's rate comes first. Otherwise a bat detector's slowed-down audio gets its true one. */
-static guint
-decide_rate (const SpecReader *self, guint given, SpecReader *warned)
+static double
+decide_rate (const SpecReader *self, double given, SpecReader *warned)
 {
   const double expansion = self->metadata.time_expansion, recorded = self->metadata.recorded_rate;
   const double product = expansion * self->stored_rate;
   double rate = self->stored_rate;
-  if (expansion > 1 && product <= G_MAXINT && recorded != rate)
+  if (expansion > 1 && product <= SPEC_MAX_RATE && recorded != rate)
     /* The header's rate may have been rounded. */
     rate = fabs (recorded - product) < expansion ? recorded : product;
   else if (expansion > 1 && !given)
     spec_reader_warn_of (warned, self->name,
-        "tells a time expansion of %g that its rates do not show, so it is read at %u Hz. If it "
-        "was "
-        "slowed down, set {--sample-rate} to the true rate.",
+        "tells a time expansion of %g that its rates do not show, so it is read "
+        "at " SPEC_RATE_FORMAT " Hz. If it was slowed down, set {--sample-rate} to the true rate.",
         expansion, self->stored_rate);
   if (!given)
-    return MIN (llround (rate), G_MAXINT);
+    return rate;
 
   /* SigMF is opened at the given rate, since its runs depend on that. */
   const double stated = g_str_equal (self->info.encoding, "SigMF") && recorded ? recorded : rate;
-  if (fabs (stated - given) >= 1)
+  if (fabs (stated - given) >= MIN (stated / 1000, 1))
     spec_reader_warn_of (warned, self->name,
-        "states a rate of %.0f Hz, but {--sample-rate} makes it %u Hz, which changes its pitch and "
+        "states a rate of " SPEC_RATE_FORMAT " Hz, but {--sample-rate} makes it " SPEC_RATE_FORMAT
+        " Hz, which changes its pitch and "
         "length. To resample it, set {rate} instead.",
         stated, given);
   return given;

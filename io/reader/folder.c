@@ -259,7 +259,8 @@ check_alike (const GArray *files, GError **error)
     const ListedFile *last = file - 1;
     g_autofree char *change = NULL;
     if (file->info.rate != last->info.rate)
-      change = g_strdup_printf ("rate from %u to %u Hz", last->info.rate, file->info.rate);
+      change = g_strdup_printf ("rate from " SPEC_RATE_FORMAT " to " SPEC_RATE_FORMAT " Hz",
+          last->info.rate, file->info.rate);
     else if (file->info.channels != last->info.channels)
       change = g_strdup_printf (
           "number of channels from %u to %u", last->info.channels, file->info.channels);
@@ -337,7 +338,7 @@ get_end (const ListedFile *file)
 }
 
 static gint64
-add_samples (gint64 utc, gint64 samples, guint rate)
+add_samples (gint64 utc, gint64 samples, double rate)
 {
   const gint64 sum = spec_utc_add_samples (utc, samples, rate);
   return sum == SPEC_NO_UTC ? G_MAXINT64 : sum;
@@ -358,7 +359,7 @@ static void
 place (Folder *self, guint index)
 {
   ListedFile *file = get_file (self, index);
-  const guint rate = file->info.rate;
+  const double rate = file->info.rate;
   const gint64 start = file->info.start_utc;
   file->position = index > 0 ? MIN (get_end (file - 1), G_MAXINT64 / 4) : 0;
   file->skipped = 0;

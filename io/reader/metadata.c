@@ -120,7 +120,7 @@ spec_metadata_read_tags (SpecMetadata *self, SpecBytes *bytes, gint64 start, gin
 /* A date and a time with any separators, then the samples since midnight. Those give the fraction
  * of a second, but may also be a timecode that has nothing to do with the clock. */
 static SpecTime
-parse_broadcast_wave (SpecBytes *bytes, const SpecChunkHeader *chunk, guint rate)
+parse_broadcast_wave (SpecBytes *bytes, const SpecChunkHeader *chunk, double rate)
 {
   enum {
     TEXT_BYTES = 18,
@@ -136,7 +136,7 @@ parse_broadcast_wave (SpecBytes *bytes, const SpecChunkHeader *chunk, guint rate
 
   const guint64 since_midnight = spec_load_uint (fields + TEXT_BYTES, 8, FALSE);
   if (found.time != SPEC_NO_UTC && since_midnight > 0 &&
-      since_midnight < (guint64) rate * (SPEC_DAY / SPEC_SECOND)) {
+      since_midnight < (guint64) spec_samples_in (SPEC_DAY, rate)) {
     const gint64 midnight = found.time - found.time % SPEC_DAY;
     const gint64 exact = spec_utc_add_samples (midnight, since_midnight, rate);
     if (ABS (exact - found.time) < SPEC_SECOND)
@@ -168,7 +168,7 @@ parse_radio (SpecMetadata *self, SpecBytes *bytes, const SpecChunkHeader *chunk)
 
 void
 spec_metadata_read_chunk (
-    SpecMetadata *self, SpecBytes *bytes, const SpecChunkHeader *chunk, guint rate)
+    SpecMetadata *self, SpecBytes *bytes, const SpecChunkHeader *chunk, double rate)
 {
   if (spec_chunk_is (chunk, "guan"))
     read_guano (self, bytes, chunk);

@@ -31,7 +31,7 @@ SpecMetadata spec_metadata_empty (void);
 
 /* Takes any chunk of a WAV file whose header states `rate`. */
 void spec_metadata_read_chunk (
-    SpecMetadata *self, SpecBytes *bytes, const SpecChunkHeader *chunk, guint rate);
+    SpecMetadata *self, SpecBytes *bytes, const SpecChunkHeader *chunk, double rate);
 
 /* These look for a recorder's comment in tags of any format. */
 void spec_metadata_find_comment (SpecMetadata *self, const void *tags, gsize size);

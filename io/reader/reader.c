@@ -297,7 +297,10 @@ spec_reader_refuse (const char *name, GError **error, SpecReaderError code, cons
 double
 spec_reader_to_seconds (const SpecReader *self, gint64 samples)
 {
-  return (double) samples / MAX (self->info.rate ? self->info.rate : self->stored_rate, 1);
+  return (double) samples /
+      (self->info.rate            ? self->info.rate
+              : self->stored_rate ? self->stored_rate
+                                  : 1);
 }
 
 void
@@ -323,7 +326,8 @@ void
 spec_reader_report_change (SpecReader *self, gint64 position, guint rate, guint channels)
 {
   spec_reader_fall_short (self,
-      "changes after %.3f s from %u Hz and %u channels to %u Hz and %u. The rest was not read.",
+      "changes after %.3f s from " SPEC_RATE_FORMAT
+      " Hz and %u channels to %u Hz and %u. The rest was not read.",
       spec_reader_to_seconds (self, position), self->stored_rate, self->info.channels, rate,
       channels);
 }

@@ -5,6 +5,7 @@
  * to one thread at a time. Nothing is printed. Messages are whole sentences that name the file. */
 #pragma once
 
+#include "engine/plan/rate.h"
 #include "engine/plan/setting-table.h"
 
 #define SPEC_READER_ERROR (spec_reader_error_quark ())
@@ -45,7 +46,7 @@ typedef struct {
 
 typedef struct {
   SpecFormat format; /* the narrowest that is exact; interleaved, in this machine's byte order */
-  guint rate;
+  double rate;
   guint channels;
   guint32 speakers;        /* a channel mask as in WAV files, or 0 if the file gives none */
   gboolean is_pipe;        /* it cannot seek backwards */
@@ -120,9 +121,6 @@ const char *spec_reader_get_shortfall (const SpecReader *self);
 /* Loads FFmpeg now, as the first file that needs it would. Returns NULL, or else a text to be freed
  * that says what to install. */
 char *spec_reader_load_ffmpeg (void);
-
-/* The nearest number of samples. */
-gint64 spec_samples_in (gint64 nanoseconds, guint rate);
 
 /* Whether a file in a folder counts as a recording, by the ending of its name. */
 gboolean spec_is_named_like_recording (const char *name);

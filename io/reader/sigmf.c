@@ -184,7 +184,7 @@ warn_of_bad_values (SpecReader *reader, const Capture *capture)
 /* How far the captures' times can be trusted. Samples can be lost but not gained, so a time that is
  * a little early for the samples since the last one shows that the times waver. */
 static gint64
-find_precision (const GArray *captures, guint rate)
+find_precision (const GArray *captures, double rate)
 {
   const Capture *all = (const Capture *) captures->data, *last = NULL;
   gint64 unit = SPEC_SECOND, waver = 0;
@@ -198,7 +198,7 @@ find_precision (const GArray *captures, guint rate)
       waver = MAX (waver, counted - capture->utc);
     last = capture;
   }
-  return MAX (MAX (unit, SPEC_SECOND / rate + 1), 2 * waver);
+  return MAX (MAX (unit, (gint64) MIN (SPEC_SECOND / rate, 0x1p62) + 1), 2 * waver);
 }
 
 /* A capture starts a run unless it goes on where the last one ended, at the same frequency. The gap
@@ -207,7 +207,7 @@ static void
 find_runs (SpecReader *reader, const GArray *captures)
 {
   const Capture *all = (const Capture *) captures->data;
-  const guint rate = reader->stored_rate;
+  const double rate = reader->stored_rate;
   const gint64 precision = find_precision (captures, rate);
   const gint64 last_position = MIN (LONGEST_SECONDS * rate, 0x1p60);
 
@@ -283,14 +283,13 @@ find_stretches (const GArray *captures, const Part *data, gint64 sample_bytes, g
 
 static SpecReader *
 open_samples (
-    const char *name, json_object *root, const Part *data, guint given_rate, GError **error)
+    const char *name, json_object *root, const Part *data, double given_rate, GError **error)
 {
   json_object *global = json_object_object_get (root, "global");
   const char *datatype = spec_json_get_text (global, "core:datatype");
   const double stated_rate = get_number (global, "core:sample_rate", 0);
-  SpecPcmLayout layout = {.container = "SigMF",
-      .rate = given_rate ? given_rate : get_count (global, "core:sample_rate", 0),
-      .size_is_certain = TRUE};
+  SpecPcmLayout layout = {
+      .container = "SigMF", .rate = given_rate ? given_rate : stated_rate, .size_is_certain = TRUE};
   if (!datatype ||
       !spec_pcm_layout_set_datatype (&layout, datatype, get_count (global, "core:num_channels", 1)))
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
@@ -313,9 +312,6 @@ open_samples (
     return NULL;
   reader->info.is_iq = g_ascii_tolower (datatype[0]) == 'c';
   reader->metadata.recorded_rate = stated_rate;
-  if (!given_rate && fabs (stated_rate - layout.rate) > 1e-6 * stated_rate)
-    spec_reader_warn (reader, "has a rate of %.6f Hz, which is rounded to %u Hz.", stated_rate,
-        reader->stored_rate);
   find_runs (reader, captures);
   return reader;
 }

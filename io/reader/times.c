@@ -327,20 +327,8 @@ spec_utc_add (gint64 utc, gint64 nanoseconds)
 }
 
 gint64
-spec_utc_add_samples (gint64 utc, gint64 samples, guint rate)
+spec_utc_add_samples (gint64 utc, gint64 samples, double rate)
 {
-  gint64 whole = 0;
-  const gint64 part = (samples % rate * SPEC_SECOND + rate / 2) / rate;
-  return __builtin_mul_overflow (samples / rate, SPEC_SECOND, &whole)
-      ? SPEC_NO_UTC
-      : spec_utc_add (spec_utc_add (utc, whole), part);
-}
-
-gint64
-spec_samples_in (gint64 nanoseconds, guint rate)
-{
-  gint64 whole = 0;
-  if (__builtin_mul_overflow (nanoseconds / SPEC_SECOND, rate, &whole) || whole > G_MAXINT64 / 4)
-    return G_MAXINT64 / 4;
-  return whole + (nanoseconds % SPEC_SECOND * rate + SPEC_SECOND / 2) / SPEC_SECOND;
+  const gint64 time = spec_samples_to_time (samples, rate);
+  return ABS (time) == G_MAXINT64 ? SPEC_NO_UTC : spec_utc_add (utc, time);
 }

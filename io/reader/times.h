@@ -54,4 +54,4 @@ SpecTime spec_time_from_iso8601 (const char *text);
 
 /* These give SPEC_NO_UTC for SPEC_NO_UTC, and on overflow. */
 gint64 spec_utc_add (gint64 utc, gint64 nanoseconds);
-gint64 spec_utc_add_samples (gint64 utc, gint64 samples, guint rate);
+gint64 spec_utc_add_samples (gint64 utc, gint64 samples, double rate);

@@ -17,7 +17,7 @@ enum {
 
 typedef struct {
   GArray *runs;
-  guint rate;
+  double rate;
   guint markers;
   gint64 zeros; /* in a row, up to the last sample */
   guint signs;  /* how many samples in a row were 1 or -1 before those */

@@ -165,7 +165,7 @@ check_types (Fault *fault, json_object *settings)
   for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
     const SpecSetting *setting = &spec_setting_table[i];
     json_object *value = NULL;
-    if (setting->kind < G_N_ELEMENTS (types) &&
+    if (setting->kind < G_N_ELEMENTS (types) && setting->kind != SPEC_SETTING_RATE &&
         json_object_object_get_ex (settings, setting->name, &value))
       require (fault, json_object_is_type (value, types[setting->kind]), setting->name);
   }
@@ -217,7 +217,9 @@ read_format (Fault *fault, json_object *about)
 
   const guint64 interval =
       read_optional_count (fault, settings, "average-time", SPEC_LONGEST_TIME, 0);
-  const guint rate = read_count (fault, settings, "rate", 1, G_MAXINT);
+  const gdouble stated_rate = (gdouble) to_number (json_object_object_get (settings, "rate"));
+  require (fault, spec_rate_is_in_range (stated_rate), "rate");
+  const gdouble rate = spec_rate_is_in_range (stated_rate) ? stated_rate : 1;
   const guint hop_size = read_count (fault, settings, "hop-size", 1, G_MAXINT);
   format.period = spec_frame_period (
       rate, hop_size, read_optional_count (fault, settings, "average", G_MAXINT, 1), interval);

@@ -50,9 +50,9 @@ free_analyzer (PyObject *capsule)
 static PyObject *
 new_analyzer (PyObject *module, PyObject *arguments)
 {
-  unsigned rate;
+  double rate;
   PyObject *dictionary;
-  if (!PyArg_ParseTuple (arguments, "IO!", &rate, &PyDict_Type, &dictionary))
+  if (!PyArg_ParseTuple (arguments, "dO!", &rate, &PyDict_Type, &dictionary))
     return NULL;
   g_autoptr (GError) error = NULL;
   g_autoptr (GpuSpectrogramSettings) settings = spec_py_make_settings (dictionary);
@@ -60,7 +60,7 @@ new_analyzer (PyObject *module, PyObject *arguments)
     return NULL;
 
   PyThreadState *thread = spec_py_start_call ();
-  GpuSpectrogramAnalyzer *analyzer = gpu_spectrogram_analyzer_new (settings, rate, &error);
+  GpuSpectrogramAnalyzer *analyzer = gpu_spectrogram_analyzer_new_at_rate (settings, rate, &error);
   spec_py_end_call (thread);
   if (!analyzer)
     return spec_py_raise (error);
@@ -130,6 +130,31 @@ get_frequency (PyObject *module, PyObject *arguments)
 }
 
 static PyObject *
+get_times (PyObject *module, PyObject *arguments)
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  Py_buffer view;
+  if (!PyArg_ParseTuple (arguments, "O&w*", spec_py_to_analyzer, &analyzer, &view))
+    return NULL;
+  double *times = view.buf;
+  for (gint64 frame = 0; frame < view.len / (gint64) sizeof *times; frame++)
+    times[frame] = gpu_spectrogram_analyzer_get_time (analyzer, frame);
+  PyBuffer_Release (&view);
+  return Py_NewRef (Py_None);
+}
+
+static PyObject *
+get_resampling_ratio (PyObject *module, PyObject *capsule)
+{
+  GpuSpectrogramAnalyzer *analyzer;
+  if (!spec_py_to_analyzer (capsule, &analyzer))
+    return NULL;
+  guint up, down;
+  gpu_spectrogram_analyzer_get_resampling_ratio (analyzer, &up, &down);
+  return Py_BuildValue ("II", up, down);
+}
+
+static PyObject *
 get_shape (PyObject *module, PyObject *arguments)
 {
   GpuSpectrogramAnalyzer *analyzer;
@@ -191,6 +216,8 @@ PyMethodDef spec_py_analyzer_functions[] = {
     {"get_backend", get_backend, METH_O, NULL},
     {"get_fall_back", get_fall_back, METH_O, NULL},
     {"get_frequency", get_frequency, METH_VARARGS, NULL},
+    {"get_times", get_times, METH_VARARGS, NULL},
+    {"get_resampling_ratio", get_resampling_ratio, METH_O, NULL},
     {"get_shape", get_shape, METH_VARARGS, NULL},
     {"count_audio_frames", count_audio_frames, METH_VARARGS, NULL},
     {"count_samples", count_samples, METH_VARARGS, NULL},

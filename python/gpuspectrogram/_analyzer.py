@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._core import MOST_CHANNELS, Axes, Core, read_length
+from ._core import MOST_CHANNELS, Axes, Core, place_samples, read_length
 from ._inverse_stream import InverseStream
 from ._keywords import (
     KEYWORDS,
@@ -67,11 +67,11 @@ class Analyzer:
     Threads may share an analyzer. It can be pickled, and used in forked processes.
     """
 
-    def __init__(self, sample_rate: int, **settings: Unpack[Settings]) -> None:
+    def __init__(self, sample_rate: float, **settings: Unpack[Settings]) -> None:
         self._set_up(check_sample_rate(sample_rate), convert_settings(settings))
         self._latest.warn(stacklevel=2)
 
-    def _set_up(self, sample_rate: int, settings: dict[str, Any]) -> None:
+    def _set_up(self, sample_rate: float, settings: dict[str, Any]) -> None:
         self._sample_rate = sample_rate
         self._settings = self._fixed_settings = settings
         self._cores: dict[bool, Core] = {}
@@ -141,12 +141,26 @@ class Analyzer:
         return core
 
     @overload
-    def __call__(self, x: Any, *, lengths: None = None, channel_axis: int | None = None) -> Any: ...
+    def __call__(
+        self,
+        x: Any,
+        *,
+        axis: int | None = None,
+        lengths: None = None,
+        channel_axis: int | None = None,
+    ) -> Any: ...
     @overload
     def __call__(
-        self, x: Any, *, lengths: Any, channel_axis: int | None = None
+        self, x: Any, *, axis: int | None = None, lengths: Any, channel_axis: int | None = None
     ) -> tuple[Any, Any]: ...
-    def __call__(self, x: Any, *, lengths: Any = None, channel_axis: int | None = None) -> Any:
+    def __call__(
+        self,
+        x: Any,
+        *,
+        axis: int | None = None,
+        lengths: Any = None,
+        channel_axis: int | None = None,
+    ) -> Any:
         """Analyses each row of `x`: `[..., samples]` gives `[..., frames, bins]`.
 
         With `clip_frames` the result is `[..., clips, frames, bins]`. It is of the input's library
@@ -156,16 +170,20 @@ class Analyzer:
         Args:
             x: A NumPy, PyTorch, CuPy or JAX array. Integers are scaled so that their full scale
                 is 1, and complex numbers are I/Q.
+            axis: The axis of the samples, by default the last but for `channel_axis`. The other
+                axes keep their order, in front of the frames.
             lengths: The samples of each row, if the rest is padding. Each row is then analysed as
                 if it were alone, with zeros after its frames, and the result is `(y, frames)`.
                 `frames` lies where `lengths` does. Checking `lengths` on a GPU waits for it.
-            channel_axis: An axis of channels to mix. The samples are the last of the other axes.
+            channel_axis: An axis of channels to mix.
         """
         if _needs_operator(x, lengths):
             from ._torch_operator import analyse, lend
 
-            return analyse(lend(self), x, lengths, channel_axis)
+            return analyse(lend(self), x, lengths, channel_axis, axis)
         library = find_library(x)
+        if axis is not None:
+            x, channel_axis = place_samples(library.move_axes, library.adopt(x), axis, channel_axis)
         result = self._analyse(library, x, lengths, channel_axis)
         return library.track_analysis(self, x, lengths, channel_axis, result)
 
@@ -207,10 +225,10 @@ class Analyzer:
             return library.invert(core, z, _engine.count_samples(core.handle, shape[-2]))
         return library.invert(core, z, read_length(length))
 
-    def stream(self, *, channel_axis: int | None = None) -> Stream:
-        """Returns a stream, for audio that arrives piece by piece."""
+    def stream(self, *, axis: int | None = None, channel_axis: int | None = None) -> Stream:
+        """Returns a stream, for audio that arrives piece by piece. Its axes are as in a call."""
         self._check_mixing(channel_axis)
-        return Stream(self, channel_axis)
+        return Stream(self, axis, channel_axis)
 
     def inverse_stream(self) -> InverseStream:
         """Returns a stream that does what `inverse` does, for frames that arrive piece by piece."""
@@ -246,8 +264,26 @@ class Analyzer:
         frames = find_library(lengths).count_frames(self._latest.count_audio_frames, lengths)
         return int(frames) if isinstance(lengths, int | np.integer) else frames
 
+    def times(self, frames: int) -> NDArray[np.float64]:
+        """The centre of the window of each of so many frames, in seconds from the first sample.
+
+        >>> Analyzer(0.5, fft_size=4, hop_size=2).times(3)
+        array([ 4.,  8., 12.])
+
+        An average has the centre of a whole group of frames, or of its interval.
+        """
+        if not isinstance(frames, int | np.integer):
+            raise TypeError(f"frames must be their number, such as y.shape[-2], not {frames!r}.")
+        if frames < 0:
+            raise ValueError(f"A row cannot have {frames} frames.")
+        if self._latest.get("average") == "0":
+            raise ValueError("With average=0 a frame stands for all the samples, and has no time.")
+        times = np.empty(frames)
+        _engine.get_times(self._latest.handle, times)
+        return times
+
     @property
-    def sample_rate(self) -> int:
+    def sample_rate(self) -> float:
         """The rate of the input, in Hz."""
         return self._sample_rate
 
@@ -286,7 +322,7 @@ def _read_value(text: str | bytes) -> Any:
 
 # The types count too, since True equals 1 but is refused where 1 is taken.
 @functools.lru_cache(maxsize=16, typed=True)
-def _find_by_values(sample_rate: int, /, **settings: Any) -> Analyzer:
+def _find_by_values(sample_rate: float, /, **settings: Any) -> Analyzer:
     return Analyzer(sample_rate, **settings)
 
 
@@ -297,7 +333,7 @@ def _find_by_contents(recipe: str, files: tuple[bytes, ...]) -> Analyzer:
     return analyzer
 
 
-def find_analyzer(sample_rate: int, settings: Mapping[str, Any]) -> Analyzer:
+def find_analyzer(sample_rate: float, settings: Mapping[str, Any]) -> Analyzer:
     """An array or a file may have changed since the last call, so its contents are compared."""
     rate = check_sample_rate(sample_rate)
     if TABLES.isdisjoint(settings) and all(isinstance(v, _PLAIN_TYPES) for v in settings.values()):
@@ -309,8 +345,9 @@ def find_analyzer(sample_rate: int, settings: Mapping[str, Any]) -> Analyzer:
 @overload
 def compute(
     x: Any,
-    sample_rate: int,
+    sample_rate: float,
     *,
+    axis: int | None = None,
     lengths: None = None,
     channel_axis: int | None = None,
     **settings: Unpack[Settings],
@@ -318,21 +355,23 @@ def compute(
 @overload
 def compute(
     x: Any,
-    sample_rate: int,
+    sample_rate: float,
     *,
+    axis: int | None = None,
     lengths: Any,
     channel_axis: int | None = None,
     **settings: Unpack[Settings],
 ) -> tuple[Any, Any]: ...
 def compute(
     x: Any,
-    sample_rate: int,
+    sample_rate: float,
     *,
+    axis: int | None = None,
     lengths: Any = None,
     channel_axis: int | None = None,
     **settings: Unpack[Settings],
 ) -> Any:
-    """Does `Analyzer(sample_rate, **settings)(x, lengths=lengths, channel_axis=channel_axis)`.
+    """Does `Analyzer(sample_rate, **settings)(x, axis=..., lengths=..., channel_axis=...)`.
 
     >>> compute(np.zeros(16000, "float32"), 16000, preset="whisper").shape
     (100, 80)
@@ -343,5 +382,7 @@ def compute(
         from ._torch_compile import find_recipe
         from ._torch_operator import analyse
 
-        return analyse(find_recipe(sample_rate, settings), x, lengths, channel_axis)
-    return find_analyzer(sample_rate, settings)(x, lengths=lengths, channel_axis=channel_axis)
+        return analyse(find_recipe(sample_rate, settings), x, lengths, channel_axis, axis)
+    return find_analyzer(sample_rate, settings)(
+        x, axis=axis, lengths=lengths, channel_axis=channel_axis
+    )

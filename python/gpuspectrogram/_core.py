@@ -108,10 +108,32 @@ class Axes(NamedTuple):
         return Axes(tuple(rest[:-1]), rest[-1], operator.index(channel_axis) % len(shape))
 
 
+def place_samples(
+    move: Callable[[Any, Any, Any], Any], x: Any, axis: int, channel_axis: int | None
+) -> tuple[Any, int | None]:
+    """Returns `x` with its samples where `Axes` looks for them, and the new `channel_axis`.
+
+    `move` does what numpy.moveaxis does.
+    """
+    # A graph of torch.fx does not know the number of axes.
+    if isinstance(x.ndim, int):
+        rank = x.ndim
+        if not -rank <= operator.index(axis) < rank:
+            raise ValueError(f"axis={axis} is no axis of shape {tuple(x.shape)}.")
+        channels = Axes.of(x.shape, channel_axis).channel_axis
+        if axis % rank == channels:
+            raise ValueError(f"axis={axis} and channel_axis={channel_axis} are the same axis.")
+        if axis % rank == rank - (2 if channels == rank - 1 else 1):
+            return x, channel_axis
+    if channel_axis is None:
+        return move(x, axis, -1), None
+    return move(x, (axis, channel_axis), (-2, -1)), -1
+
+
 class Core:
     """`settings` come from `_keywords.convert_settings`."""
 
-    def __init__(self, sample_rate: int, settings: dict[str, Any]) -> None:
+    def __init__(self, sample_rate: float, settings: dict[str, Any]) -> None:
         self.sample_rate = sample_rate
         self.settings = settings
         self.handle = _engine.new_analyzer(sample_rate, settings)
@@ -151,14 +173,14 @@ class Core:
             and axes.channel_axis < 0
             and axes.rows
             and axes.rows[-1] > _SAMPLES_PER_CHANNEL * axes.length
-            and axes.length * int(self.get("rate"))
+            and axes.length * float(self.get("rate"))
             < int(self.get("window_size")) * self.sample_rate
         ):
             raise ValueError(
-                f"The samples are the last axis, but in shape {(*axes.rows, axes.length)} that "
-                "looks like channels. Pass channel_axis=-1 to mix them, or x.swapaxes(-1, -2) to "
-                "keep them apart. If the rows are really so short, pass x[..., None] with "
-                "channel_axis=-1."
+                f"The axis of the samples has only {axes.length}, which beside {axes.rows[-1]} "
+                "rows looks like channels. For [samples, channels], pass channel_axis=-1 to mix "
+                "them, or axis=-2 to keep them apart. If the rows are really so short, pass "
+                "x[..., None] with channel_axis=-1."
             )
 
     def describe_row(self, shape: "_engine.Shape") -> tuple[tuple[int, ...], str]:

@@ -11,6 +11,8 @@ from ._libraries import Library
 
 
 class Cupy(Library):
+    move_axes = staticmethod(cupy.moveaxis)
+
     def adopt(self, x: Any) -> Any:
         return x
 

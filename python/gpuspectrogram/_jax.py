@@ -267,6 +267,8 @@ def _find_placing(x: Any, channel_axis: int = -1) -> tuple[Any, ...] | None:
 
 
 class Jax(Library):
+    move_axes = staticmethod(jax.numpy.moveaxis)
+
     def adopt(self, x: Any) -> Any:
         return x
 

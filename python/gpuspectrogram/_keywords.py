@@ -113,13 +113,14 @@ def convert_value(name: str, value: Any) -> Any:
     return str(int(number) if number % 1 == 0 else number).encode()
 
 
-def check_sample_rate(sample_rate: Any) -> int:
-    if not 1 <= sample_rate < 2**31 or sample_rate % 1 != 0:
-        raise ValueError(f"sample_rate={sample_rate} is not a whole number of Hz above 0.")
-    return int(sample_rate)
+def check_sample_rate(sample_rate: Any) -> float:
+    """A whole rate becomes an int."""
+    if not 1e-15 <= sample_rate <= 1e15:
+        raise ValueError(f"sample_rate={sample_rate} is not a number of Hz from 1e-15 to 1e15.")
+    return int(sample_rate) if sample_rate % 1 == 0 else float(sample_rate)
 
 
-def write_recipe(sample_rate: int, settings: dict[str, Any]) -> str:
+def write_recipe(sample_rate: float, settings: dict[str, Any]) -> str:
     """All that is needed to make an analyzer again, as text."""
     encoded = {
         name: os.fsdecode(value)
@@ -130,7 +131,7 @@ def write_recipe(sample_rate: int, settings: dict[str, Any]) -> str:
     return json.dumps([sample_rate, encoded])
 
 
-def read_recipe(recipe: str) -> tuple[int, dict[str, Any]]:
+def read_recipe(recipe: str) -> tuple[float, dict[str, Any]]:
     sample_rate, encoded = json.loads(recipe)
     return sample_rate, {
         name: os.fsencode(value)

@@ -56,6 +56,10 @@ class Library:
     def is_complex(self, x: Any) -> bool:
         return bool(x.dtype.kind == "c")
 
+    def move_axes(self, x: Any, source: Any, destination: Any) -> Any:
+        """As numpy.moveaxis. Gradients pass through it."""
+        return np.moveaxis(x, source, destination)
+
     def analyse(self, core: Core, x: Any, axes: Axes, lengths: Any) -> Any:
         """Returns the result, and with `lengths` each row's frames too."""
         if lengths is None:

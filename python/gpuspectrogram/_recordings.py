@@ -44,7 +44,7 @@ class Options(Settings, total=False):
     time_format: str | None
     utc_offset: float | None
     raw_format: str | None
-    sample_rate: int | None
+    sample_rate: float | None
 
 
 class _Input(NamedTuple):
@@ -191,7 +191,7 @@ def from_file(
     time_format: str | None = None,
     utc_offset: float | None = None,
     raw_format: str | None = None,
-    sample_rate: int | None = None,
+    sample_rate: float | None = None,
     **settings: Unpack[Settings],
 ) -> Any:
     """Analyses a recording, and returns a NumPy array of `[channels, frames, bins]`.

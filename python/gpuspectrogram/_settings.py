@@ -21,7 +21,7 @@ class Settings(TypedDict, total=False):
     """Takes the defaults of the other analysis properties from a library or model. A property
     that you set wins, before or after this one."""
 
-    rate: int | None
+    rate: float | None
     """The sample rate of the analysis, in Hz. Input at another rate is resampled (0 = the
     input's)."""
 

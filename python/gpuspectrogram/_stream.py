@@ -15,6 +15,7 @@ from ._core import (
     choose_sample_type,
     describe_samples,
     fetch,
+    place_samples,
     read_lengths,
 )
 from ._libraries import HOST, NUMPY, Library, find_library
@@ -71,8 +72,9 @@ class Stream:
     Chunks of PyTorch or CuPy that are on a GPU are analysed there, and a push does not wait.
     """
 
-    def __init__(self, analyzer: "Analyzer", channel_axis: int | None) -> None:
+    def __init__(self, analyzer: "Analyzer", axis: int | None, channel_axis: int | None) -> None:
         self._analyzer = analyzer
+        self._axis = axis
         self._channel_axis = channel_axis
         self._lock = threading.Lock()
         self._core: Core | None = None
@@ -112,7 +114,10 @@ class Stream:
         library = find_library(chunk)
         library.check_readable(chunk, "chunk")
         chunk = library.adopt(chunk)
-        axes = Axes.of(chunk.shape, self._channel_axis)
+        channel_axis = self._channel_axis
+        if self._axis is not None:
+            chunk, channel_axis = place_samples(library.move_axes, chunk, self._axis, channel_axis)
+        axes = Axes.of(chunk.shape, channel_axis)
         channels = 1 if axes.channel_axis < 0 else chunk.shape[axes.channel_axis]
         traits = library, chunk.dtype, getattr(chunk, "device", None), axes.rows, channels
         is_plain = lengths is None and ends is None

@@ -25,6 +25,7 @@ _BEFORE_DISPATCH = torch._C.DispatchKey.PreDispatch
 class Torch(Library):
     track_analysis = staticmethod(_torch_gradients.track_analysis)
     track_inverse = staticmethod(_torch_gradients.track_inverse)
+    move_axes = staticmethod(torch.movedim)
 
     def is_opaque(self, x: Any) -> bool:
         # The first is PyTorch's own test for a tensor whose memory a kernel must not read.

@@ -12,7 +12,7 @@ _TRACES_GUARDS = torch.__version__ >= "2.8"
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def _find_constant_recipe(sample_rate: int, settings: tuple[tuple[str, Any], ...]) -> str:
+def _find_constant_recipe(sample_rate: float, settings: tuple[tuple[str, Any], ...]) -> str:
     """Empty for wrong settings, since the compiler would report their error as its own fault."""
     try:
         return find_analyzer(sample_rate, dict(settings))._recipe
@@ -21,7 +21,7 @@ def _find_constant_recipe(sample_rate: int, settings: tuple[tuple[str, Any], ...
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]
-def _find_recipe_outside_the_graph(sample_rate: int, settings: Mapping[str, Any]) -> str:
+def _find_recipe_outside_the_graph(sample_rate: float, settings: Mapping[str, Any]) -> str:
     return find_analyzer(sample_rate, settings)._recipe
 
 
@@ -42,7 +42,7 @@ def _fix(value: Any) -> Any:
     return guard_scalar(value) if _TRACES_GUARDS else next(iter({value: None}))
 
 
-def find_recipe(sample_rate: int, settings: Mapping[str, Any]) -> Any:
+def find_recipe(sample_rate: float, settings: Mapping[str, Any]) -> Any:
     arguments = sample_rate, tuple(settings.items())
     recipe = _is_constant(arguments) and _find_constant_recipe(*_fix(arguments))
     return recipe or _find_recipe_outside_the_graph(sample_rate, settings)

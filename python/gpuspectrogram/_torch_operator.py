@@ -23,10 +23,11 @@ from ._core import (
     Core,
     check_lengths,
     check_lengths_shape,
+    place_samples,
     read_length,
     read_lengths,
 )
-from ._engine import count_samples, get_shape
+from ._engine import count_samples, get_resampling_ratio, get_shape
 from ._torch import LIBRARY
 
 if not hasattr(torch.library, "register_fake"):
@@ -127,9 +128,10 @@ def _count_frames(core: Core, length: Any, only_audio: bool = False) -> Any:
     """The counts of `Core` as a formula, so that one compiled graph serves every length."""
     if isinstance(length, int) or core.get("average_time") != "0":
         return (core.count_audio_frames if only_audio else core.count_frames)(int(length))
-    rate, hop, multiple, average = (
-        int(core.get(name)) for name in ("rate", "hop_size", "pad_to_multiple", "average")
+    hop, multiple, average = (
+        int(core.get(name)) for name in ("hop_size", "pad_to_multiple", "average")
     )
+    rate = float(core.get("rate"))
     start = int(core.get("fft_size")) + 2 * hop
 
     def find_offset(count: Callable[[Core, int], int], multiple: int) -> int:
@@ -138,7 +140,8 @@ def _count_frames(core: Core, length: Any, only_audio: bool = False) -> Any:
         more, lengths = count(plain, start) + 1, range(start, start + hop + 1)
         return more * hop - start - bisect.bisect_left(lengths, more, key=lambda n: count(plain, n))
 
-    samples = (length * rate + core.sample_rate - 1) // core.sample_rate
+    up, down = get_resampling_ratio(core.handle)
+    samples = (length * up + down - 1) // down
     padded = (samples + multiple - 1) // multiple * multiple if multiple else samples
     frames = torch.sym_max((padded + find_offset(Core.count_frames, 0)) // hop, 0)
     if only_audio and multiple:
@@ -358,7 +361,11 @@ def count_for_size(length: Any, recipe: str, only_audio: bool) -> Any:
     return torch.ops.gpuspectrogram.count_as_size(samples, recipe, only_audio).shape[0]
 
 
-def analyse(recipe: str, x: Any, lengths: Any, channel_axis: int | None) -> Any:
+def analyse(
+    recipe: str, x: Any, lengths: Any, channel_axis: int | None, axis: int | None = None
+) -> Any:
+    if axis is not None:
+        x, channel_axis = place_samples(torch.movedim, x, axis, channel_axis)
     if lengths is None:
         return _operator(x, None, recipe, channel_axis)[0]
     if isinstance(lengths, (list, tuple)) and any(torch.is_tensor(each) for each in lengths):

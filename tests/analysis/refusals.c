@@ -283,7 +283,7 @@ test_limits (void)
   for (guint b = 0; b < G_N_ELEMENTS (bases); b++) {
     for (guint i = 0; i < SPEC_N_ANALYSIS_SETTINGS; i++) {
       const SpecSetting *setting = &spec_setting_table[i];
-      if (setting->kind == SPEC_SETTING_INT || setting->kind == SPEC_SETTING_DOUBLE) {
+      if (setting->kind == SPEC_SETTING_INT || spec_setting_is_real (setting)) {
         try_limit (bases[b], setting->name, (gdouble) setting->minimum);
         try_limit (bases[b], setting->name, (gdouble) setting->maximum);
       }

@@ -17,7 +17,7 @@ case_describe (const Case *c)
   static const char *const signals[] = {
       "noise", "offset-noise", "tone", "constant", "loud-and-quiet", "not-finite", "clicks"};
   GString *text = g_string_new (NULL);
-  g_string_printf (text, "%s [%s] %s %uch%s %uHz, %s at %g", c->name, c->settings,
+  g_string_printf (text, "%s [%s] %s %uch%s %gHz, %s at %g", c->name, c->settings,
       spec_input_format_name (&c->input), c->input.channels, c->input.planar ? " planar" : "",
       c->input.rate, signals[c->signal], MAX (c->amplitude, 0));
   if (c->offset != 0)
@@ -38,7 +38,7 @@ case_describe (const Case *c)
 static gint64
 to_input (const Trial *trial, gint64 position)
 {
-  const gint64 rate = trial->plan->settings.rate, input_rate = trial->plan->input.rate;
+  const gint64 rate = trial->plan->framing.up, input_rate = trial->plan->framing.down;
   return position / rate * input_rate + (position % rate * input_rate + rate - 1) / rate;
 }
 

@@ -51,7 +51,7 @@ check_position (const Trial *trial, const SpecSegment *segment, gint64 position)
   const SpecPlan *plan = trial->plan;
   if (position < 0 || position >= spec_plan_run_samples (plan, trial->samples))
     return;
-  check_sample (trial, segment, position * plan->input.rate / plan->settings.rate);
+  check_sample (trial, segment, position * plan->framing.down / plan->framing.up);
   if (plan->resampling) {
     check_sample (
         trial, segment, MAX (spec_resampling_input_start (plan->resampling, position), 0));

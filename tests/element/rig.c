@@ -176,9 +176,9 @@ GstCaps *
 spec_rig_input_caps (const SpecInput *input)
 {
   return gst_caps_new_simple ("audio/x-raw", "format", G_TYPE_STRING,
-      spec_input_format_name (input), "rate", G_TYPE_INT, input->rate, "channels", G_TYPE_INT,
-      input->channels, "layout", G_TYPE_STRING, input->planar ? "non-interleaved" : "interleaved",
-      NULL);
+      spec_input_format_name (input), "rate", G_TYPE_INT, (gint) input->rate, "channels",
+      G_TYPE_INT, input->channels, "layout", G_TYPE_STRING,
+      input->planar ? "non-interleaved" : "interleaved", NULL);
 }
 
 void

@@ -288,7 +288,9 @@ GST_START_TEST (test_rate_may_change_again_before_its_caps_come)
   assert_equals_int (gst_harness_upstream_events_received (rig->harness), requests + 1);
   spec_rig_push_run (rig, &between, 0);
 
-  g_object_get (rig->element, "rate", &input.rate, NULL);
+  gint rate = 0;
+  g_object_get (rig->element, "rate", &rate, NULL);
+  input.rate = rate;
   spec_rig_set_input (rig, &input);
   spec_rig_expect_run (rig, &between);
   const SpecRigRun last = spec_rig_run (rig, spec_signal_noise (2000, 0.5, 2), GST_SECOND);

@@ -23,7 +23,7 @@ analyse_repeated (const char *pipeline, const SpecInput *input, GBytes *period, 
       g_strdup_printf ("gpuspectrogram backend=%s %s", spec_test_backend (), pipeline);
   g_autofree char *caps = g_strdup_printf ("audio/x-raw,layout=interleaved,format=%s,rate=%u,"
                                            "channels=%u",
-      spec_input_format_name (input), input->rate, input->channels);
+      spec_input_format_name (input), (guint) input->rate, input->channels);
   GstHarness *harness = gst_harness_new_parse (description);
   gst_harness_set_live (harness, FALSE);
   gst_harness_set_src_caps_str (harness, caps);

@@ -100,7 +100,7 @@ class Interface(Case):
         x = noise(2, 500)
         for error, message, arguments in [
             (ValueError, "sample_rate=0", {"sample_rate": 0}),
-            (ValueError, "sample_rate=0.5", {"sample_rate": 0.5}),
+            (ValueError, "sample_rate=nan", {"sample_rate": float("nan")}),
             (TypeError, "int64 have no agreed full scale", {"x": np.arange(2000)}),
             (TypeError, "use from_file", {"x": "talk.wav"}),
             (ValueError, "no axis left", {"x": np.float32(1)}),

@@ -22,7 +22,7 @@ read_through (SpecReader *reader)
 {
   static double samples[SAMPLE_BYTES / sizeof (double)];
   const SpecReaderInfo *info = spec_reader_get_info (reader);
-  g_assert_true (info->rate > 0 && info->rate <= G_MAXINT && info->channels > 0);
+  g_assert_true (spec_rate_is_in_range (info->rate) && info->channels > 0);
 
   const gint64 length = spec_reader_get_length (reader);
   const gint64 most = SAMPLE_BYTES / spec_reader_get_sample_bytes (reader);

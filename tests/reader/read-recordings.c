@@ -48,7 +48,7 @@ note_run (Reading *reading, const SpecReaderPlace *place, gint64 count)
       run, "count", json_object_get_int64 (json_object_object_get (run, "count")) + count);
   if (has_utc)
     reading->next_utc =
-        place->utc + count * 1000000000 / spec_reader_get_info (reading->reader)->rate;
+        place->utc + spec_samples_to_time (count, spec_reader_get_info (reading->reader)->rate);
 }
 
 static gboolean
@@ -100,7 +100,7 @@ describe (SpecReader *reader, json_object *answer)
 {
   const SpecReaderInfo *info = spec_reader_get_info (reader);
   spec_json_set_integer (answer, "format", info->format);
-  spec_json_set_integer (answer, "rate", info->rate);
+  spec_json_set_number (answer, "rate", info->rate);
   spec_json_set_integer (answer, "channels", info->channels);
   spec_json_set_boolean (answer, "is_iq", info->is_iq);
   spec_json_set_number (answer, "center_frequency", info->center_frequency);

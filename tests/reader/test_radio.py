@@ -96,14 +96,15 @@ class Radio(Case):
             )
             self.assertEqual((answer.is_iq, answer.channels), expected)
 
+    def test_sigmf_keeps_any_rate(self):
+        for rate in 1000.5, 1 / 3, 1e-5, 1e10:
+            answer = self.read(self.write_sigmf(describe(sample_rate=rate), IQ.tobytes()))
+            self.assert_whole(answer)
+            self.assertEqual(answer.rate, rate)
+
     def test_what_sigmf_says_and_we_cannot_follow_is_told(self):
-        for fields, warning in [
-            ({"sample_rate": 1000.5}, "rounded to 1001 Hz"),
-            ({"captures": [CAPTURE | {"core:datetime": "noon"}]}, "core:datetime"),
-        ]:
-            self.assert_whole(
-                self.read(self.write_sigmf(describe(**fields), IQ.tobytes())), warning
-            )
+        undated = describe(captures=[CAPTURE | {"core:datetime": "noon"}])
+        self.assert_whole(self.read(self.write_sigmf(undated, IQ.tobytes())), "core:datetime")
         for description, cause in [
             (describe("cf16_le"), "no valid core:datatype"),
             (describe(sample_rate=None), "set sample-rate"),
@@ -111,7 +112,8 @@ class Radio(Case):
             (describe(num_channels="two"), "core:num_channels that is not"),
             (describe(captures=[{"core:header_bytes": True}]), "core:header_bytes that is not"),
             (describe(captures=[{"core:sample_start": n} for n in (9, 0)]), "not in the order"),
-            (describe(sample_rate=1e10), "rate of 10000000000 Hz"),
+            (describe(sample_rate=1e16), "rate of 1e+16 Hz"),
+            (describe(sample_rate=-5), "rate of -5 Hz"),
             ("[" * 100000, "not a SigMF description"),
             (describe()[:-9], "not a SigMF description"),
         ]:

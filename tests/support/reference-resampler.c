@@ -128,8 +128,8 @@ compute_input (SpecReferenceResampler *r, gint64 position, guint channel)
 static gdouble
 compute_output (SpecReferenceResampler *r, gint64 position, guint channel)
 {
-  const gint64 within_second = position % r->rate * r->input.rate;
-  const gint64 centre = position / r->rate * r->input.rate + within_second / r->rate;
+  const gint64 within_second = position % r->rate * (gint64) r->input.rate;
+  const gint64 centre = position / r->rate * (gint64) r->input.rate + within_second / r->rate;
   const gdouble *weights = find_weights (r, within_second % r->rate);
   gdouble sum = 0;
   for (gint64 n = MAX (-r->side, -centre); n <= r->side && centre + n < r->signal.length; n++) {

@@ -99,7 +99,7 @@ spec_reference_new (const SpecSettings *settings, const SpecInput *input, const 
   *r = (SpecReference){.settings = *settings, .input = *input, .signal = *signal};
   SpecSettings *s = &r->settings;
   r->accuracy = SPEC_REFERENCE_ACCURACY;
-  if (s->rate != 0 && (guint) s->rate != input->rate) {
+  if (s->rate != 0 && s->rate != input->rate) {
     r->resampler = spec_reference_resampler_new (settings, input, signal);
     r->signal = spec_reference_resampler_get_signal (r->resampler);
     r->input = (SpecInput){SPEC_FORMAT_F64, .channels = input->channels, .rate = s->rate};
@@ -107,7 +107,7 @@ spec_reference_new (const SpecSettings *settings, const SpecInput *input, const 
     input = &r->input;
     signal = &r->signal;
   }
-  s->rate = (gint) input->rate;
+  s->rate = input->rate;
   r->is_iq = s->input == SPEC_INPUT_IQ;
   if (r->is_iq && s->min_frequency == 0 && s->max_frequency == 0)
     s->min_frequency = -s->rate / 2.0;

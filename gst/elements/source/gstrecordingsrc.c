@@ -1,6 +1,7 @@
 /* recordingsrc: the audio of a file, a pipe or a folder. */
 #include <gst/audio/audio.h>
 #include <gst/base/gstbasesrc.h>
+#include <math.h>
 #include <sys/stat.h>
 
 #include "gst/elements/elements.h"
@@ -8,6 +9,11 @@
 #include "gst/elements/refusal.h"
 #include "gst/lib/internal.h"
 #include "io/reader/reader.h"
+
+/* By what part of itself a rate may change to become whole. No recorder's clock is as exact as the
+ * first, and no ear or picture tells the second. */
+#define UNNOTICED_ROUNDING 1e-6
+#define MOST_ROUNDING 1e-3
 
 /* Large enough that a buffer's own cost vanishes, and small enough to stay in a core's cache. */
 #define BUFFER_BYTES (256 * 1024)
@@ -100,8 +106,8 @@ make_caps (const SpecReaderInfo *info)
   static const char *const formats[] = {"U8", "S8", GST_AUDIO_NE (S16), GST_AUDIO_NE (S24),
       GST_AUDIO_NE (S24_32), GST_AUDIO_NE (S32), GST_AUDIO_NE (F32), GST_AUDIO_NE (F64)};
   GstCaps *caps = gst_caps_new_simple ("audio/x-raw", "format", G_TYPE_STRING,
-      formats[info->format], "layout", G_TYPE_STRING, "interleaved", "rate", G_TYPE_INT, info->rate,
-      "channels", G_TYPE_INT, info->channels, NULL);
+      formats[info->format], "layout", G_TYPE_STRING, "interleaved", "rate", G_TYPE_INT,
+      (gint) info->rate, "channels", G_TYPE_INT, info->channels, NULL);
   if (info->channels > 1)
     gst_caps_set_simple (caps, "channel-mask", GST_TYPE_BITMASK, get_channel_mask (info), NULL);
   return caps;
@@ -166,6 +172,28 @@ dup_path_of_uri (const char *uri, GError **error)
 }
 
 static gboolean
+accept_rounding (GstRecordingSrc *self, gdouble rate, gdouble whole_rate, GError **error)
+{
+  const gdouble change = fabs (whole_rate - rate) / rate;
+  if (change <= UNNOTICED_ROUNDING)
+    return TRUE;
+  g_autofree char *name = g_filename_display_name (self->path);
+  g_autofree char *text = g_strdup_printf (
+      "%s has a rate of " SPEC_RATE_FORMAT
+      " Hz, which %s %.0f Hz, because GStreamer's rates are whole and "
+      "below 2^31. gpuspectrogram features and levels take any rate, and picture draws what they "
+      "write.",
+      name, rate, change > MOST_ROUNDING ? "would have to become" : "is rounded to", whole_rate);
+  if (change > MOST_ROUNDING) {
+    g_set_error_literal (error, SPEC_READER_ERROR, SPEC_READER_ERROR_OPTIONS, text);
+    g_clear_pointer (&self->reader, spec_reader_free);
+    return FALSE;
+  }
+  GST_ELEMENT_WARNING (self, STREAM, DECODE, ("%s", text), (NULL));
+  return TRUE;
+}
+
+static gboolean
 open_input (GstRecordingSrc *self, GError **error)
 {
   const char *location = self->path;
@@ -181,10 +209,15 @@ open_input (GstRecordingSrc *self, GError **error)
     return FALSE;
   const SpecReaderInfo *info = spec_reader_get_info (self->reader);
   const gint64 length = spec_reader_get_length (self->reader);
-  GST_INFO_OBJECT (self, "opened %s: %s, %u Hz, %u channels, %" G_GINT64_FORMAT " samples",
-      location, info->encoding, info->rate, info->channels, length);
+  GST_INFO_OBJECT (self,
+      "opened %s: %s, " SPEC_RATE_FORMAT " Hz, %u channels, %" G_GINT64_FORMAT " samples", location,
+      info->encoding, info->rate, info->channels, length);
+  const gdouble whole_rate = CLAMP (round (info->rate), 1, G_MAXINT);
+  if (!accept_rounding (self, info->rate, whole_rate, error))
+    return FALSE;
   GST_OBJECT_LOCK (self);
   self->info = *info;
+  self->info.rate = whole_rate;
   self->length = length;
   GST_OBJECT_UNLOCK (self);
   post_warnings (self);
@@ -307,7 +340,8 @@ decide_allocation (GstBaseSrc *base, GstQuery *query)
 {
   GstRecordingSrc *self = GST_RECORDING_SRC (base);
   const gsize sample_bytes = self->reader ? spec_reader_get_sample_bytes (self->reader) : 1;
-  const gsize most = is_in_player (self) ? self->info.rate / PLAYER_BUFFERS_PER_SECOND : G_MAXSIZE;
+  const gsize most =
+      is_in_player (self) ? (gsize) self->info.rate / PLAYER_BUFFERS_PER_SECOND : G_MAXSIZE;
   const guint size = MAX (MIN (BUFFER_BYTES / sample_bytes, most), 1) * sample_bytes;
   while (gst_query_get_n_allocation_pools (query) > 0)
     gst_query_remove_nth_allocation_pool (query, 0);

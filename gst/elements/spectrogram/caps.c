@@ -43,7 +43,7 @@ spec_caps_offer_input (GstPad *sinkpad, const SpecSettings *settings, GstCaps *f
   g_autoptr (GstCaps) any_rate = gst_pad_get_pad_template_caps (sinkpad);
   g_autoptr (GstCaps) required = gst_caps_copy (any_rate);
   if (spec_caps_get_required_rate (settings) != 0)
-    gst_caps_set_simple (required, "rate", G_TYPE_INT, settings->rate, NULL);
+    gst_caps_set_simple (required, "rate", G_TYPE_INT, (gint) settings->rate, NULL);
 
   if (!filter)
     return g_steal_pointer (&required);

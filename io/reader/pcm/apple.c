@@ -40,8 +40,8 @@ parse_common (
   layout->channels = spec_load_uint (common, 2, TRUE);
   const guint width = (spec_load_uint (common + 6, 2, TRUE) + 7) / 8;
   /* The rate is a float of 80 bits. */
-  layout->rate = spec_round_rate (ldexp (spec_load_uint (common + 10, 8, TRUE),
-      (int) spec_load_uint (common + 8, 2, TRUE) - EXPONENT_BIAS));
+  layout->rate = ldexp (spec_load_uint (common + 10, 8, TRUE),
+      (int) spec_load_uint (common + 8, 2, TRUE) - EXPONENT_BIAS);
 
   const guint8 *code = has_code ? common + AIFF_BYTES : (const guint8 *) "NONE";
   layout->big_endian = !is_code (code, "sowt");
@@ -98,7 +98,7 @@ parse_description (SpecBytes *bytes, const SpecChunkHeader *chunk, SpecPcmLayout
     return FALSE;
   const guint flags = spec_load_uint (description + 12, 4, TRUE);
   const guint64 sample_bytes = spec_load_uint (description + 16, 4, TRUE);
-  layout->rate = spec_round_rate (spec_sample_decode (description, SPEC_FORMAT_F64, TRUE));
+  layout->rate = spec_sample_decode (description, SPEC_FORMAT_F64, TRUE);
   layout->channels = spec_load_uint (description + 24, 4, TRUE);
   layout->big_endian = !(flags & IS_LITTLE_ENDIAN);
   if (is_code (description + 8, "lpcm") && layout->channels && sample_bytes % layout->channels == 0)

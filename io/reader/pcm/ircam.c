@@ -32,17 +32,16 @@ parse_fields (const guint8 *fields, SpecPcmLayout *layout)
     return FALSE;
   const gboolean big = layout->big_endian =
       spec_load_uint (fields + 8, 4, FALSE) > SPEC_READER_MOST_CHANNELS;
-  const double rate = spec_sample_decode (fields + 4, SPEC_FORMAT_F32, big);
   const guint encoding = spec_load_uint (fields + 12, 4, big);
-  layout->rate = spec_round_rate (rate);
+  layout->rate = spec_sample_decode (fields + 4, SPEC_FORMAT_F32, big);
   layout->channels = spec_load_uint (fields + 8, 4, big);
   if (encoding == MU_LAW || encoding == A_LAW)
     layout->coding = encoding == MU_LAW ? SPEC_CODING_MU_LAW : SPEC_CODING_A_LAW;
   else if (encoding <= FLOAT_64 || encoding == LINEAR_32)
     spec_pcm_layout_set_linear (
         layout, encoding & 0xF, encoding == FLOAT_32 || encoding == FLOAT_64);
-  return layout->coding != SPEC_CODING_OTHER && layout->rate > 0 && layout->channels > 0 &&
-      layout->channels <= SPEC_READER_MOST_CHANNELS;
+  return layout->coding != SPEC_CODING_OTHER && spec_rate_is_in_range (layout->rate) &&
+      layout->channels > 0 && layout->channels <= SPEC_READER_MOST_CHANNELS;
 }
 
 /* Returns -1 if no header follows. */

@@ -26,12 +26,6 @@ static const struct {
     {NULL, NULL, "IRCAM", spec_ircam_parse},
 };
 
-guint64
-spec_round_rate (double rate)
-{
-  return rate >= 1 && rate <= G_MAXINT ? (guint64) llround (rate) : 0;
-}
-
 static gint
 find_container (SpecBytes *bytes, gint64 start)
 {
@@ -230,10 +224,10 @@ SpecReader *
 spec_pcm_layout_open (SpecBytes *bytes, const SpecPcmLayout *layout, GError **error)
 {
   const char *name = spec_bytes_get_name (bytes);
-  if (layout->rate < 1 || layout->rate > G_MAXINT || layout->channels < 1 ||
+  if (!spec_rate_is_in_range (layout->rate) || layout->channels < 1 ||
       layout->channels > SPEC_READER_MOST_CHANNELS)
     return spec_reader_refuse (name, error, SPEC_READER_ERROR_BAD_FILE,
-        "states a rate of %" G_GUINT64_FORMAT " Hz and %" G_GUINT64_FORMAT
+        "states a rate of " SPEC_RATE_FORMAT " Hz and %" G_GUINT64_FORMAT
         " channels, which cannot be read.",
         layout->rate, layout->channels);
 

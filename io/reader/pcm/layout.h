@@ -28,7 +28,7 @@ typedef struct {
   SpecFormat format; /* with SPEC_CODING_LINEAR, as are the next two */
   gboolean big_endian;
   gboolean offset_binary; /* unsigned, though the format is signed */
-  guint64 rate;
+  double rate;
   guint64 channels;
   guint32 speakers;
   gboolean contradicts_itself;
@@ -58,9 +58,6 @@ gboolean spec_sphere_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layou
 gboolean spec_ircam_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout);
 
 gboolean spec_is_ircam (SpecBytes *bytes, gint64 start);
-
-/* For a header that states its rate as a float. Returns 0 for a rate that is out of range. */
-guint64 spec_round_rate (double rate);
 
 /* Takes "cu8", "cs8", "cs16", "cf32" or a SigMF datatype. `channels` counts complex channels. */
 gboolean spec_pcm_layout_set_datatype (
