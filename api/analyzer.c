@@ -25,12 +25,6 @@ gpu_spectrogram_error_quark (void)
   return SPEC_ERROR;
 }
 
-static guint
-count_components (const SpecSettings *settings)
-{
-  return settings->input == SPEC_INPUT_IQ ? 2 : 1;
-}
-
 static SpecPlan *
 make_plan (const GpuSpectrogramSettings *settings, SpecInput input, GError **error)
 {
@@ -104,7 +98,7 @@ gpu_spectrogram_analyzer_new_at_rate (
   spec_choices_resolve_all (settings, &resolved);
   /* F64 allows every gain. A call with other samples makes a plan of its own. */
   const SpecInput input = {.format = SPEC_FORMAT_F64,
-      .channels = count_components (&resolved.analysis),
+      .channels = spec_settings_count_least_channels (&resolved.analysis),
       .rate = sample_rate};
   g_autoptr (SpecPlan) plan = make_plan (settings, input, error);
   if (!plan || !spec_clip_format_check (&resolved.clip, &plan->output, error))
@@ -191,8 +185,8 @@ gpu_spectrogram_analyzer_get_shape (
   g_return_if_fail (self && shape);
   const SpecPlan *plan = self->plan;
   SpecShape frame = plan->output;
-  if (plan->settings.channel_mode != SPEC_CHANNELS_MIX)
-    frame.channels = channels / count_components (&plan->settings);
+  frame.channels =
+      spec_settings_count_rows (&plan->settings, channels / spec_plan_components (plan));
   const SpecClipFormat *clip = spec_analyzer_get_clips (self);
   const gint64 frames = spec_plan_count_output_frames (plan, MAX (length, 0));
   *shape = clip && clip->frames

@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "api/analyzer.h"
+#include "engine/cpu/cpu.h"
 #include "engine/run/estimate.h"
 
 /* Runners come in sizes, so that a short call needs little workspace and few sizes are made. */
@@ -14,6 +15,10 @@
 /* The manual promises a workspace of under 100 MiB, since the caller's card may be nearly full.
  * Long lists of lengths take up to 4 MiB of that, and clips another 32. */
 #define USUAL_WORKSPACE_LIMIT(has_clips) ((guint64) ((has_clips) ? 62 : 94) << 20)
+
+/* Each batch adds to the totals of a whole matrix of pairs, which only a long batch makes up for.
+ */
+#define PAIRS_WORKSPACE_LIMIT(has_clips) (USUAL_WORKSPACE_LIMIT (has_clips) + (144 << 20))
 
 /* Above this size, the usual workspace would hold too few frames to keep a card busy. */
 #define MOST_USUAL_FFT_SIZE 48000
@@ -79,7 +84,8 @@ open_on_device (SpecRunner *runner, SpecPlan *plan, SpecOptions options, SpecWor
   if (options.memory_limit == spec_default_options.memory_limit &&
       plan->settings.fft_size <= MOST_USUAL_FFT_SIZE) {
     SpecOptions modest = options;
-    modest.memory_limit = USUAL_WORKSPACE_LIMIT (has_clips);
+    modest.memory_limit =
+        plan->products ? PAIRS_WORKSPACE_LIMIT (has_clips) : USUAL_WORKSPACE_LIMIT (has_clips);
     if (spec_executor_open (runner->executor, plan, &modest, &workload, NULL))
       return TRUE;
   }
@@ -197,9 +203,8 @@ measure_work (const GpuSpectrogramAnalyzer *analyzer, const SpecInput *input, co
     gsize count)
 {
   const SpecPlan *plan = analyzer->plan;
-  const gdouble channels = plan->settings.channel_mode == SPEC_CHANNELS_MIX
-      ? 1
-      : (gdouble) input->channels / spec_plan_components (plan);
+  const guint channels = input->channels / spec_plan_components (plan);
+  const guint rows = spec_settings_count_rows (&plan->settings, channels);
   SpecHostWork work = {0};
   for (const SpecRun *run = runs; run < runs + count; run++) {
     const gdouble signals = (gdouble) spec_signals_count (&run->signals);
@@ -208,9 +213,11 @@ measure_work (const GpuSpectrogramAnalyzer *analyzer, const SpecInput *input, co
     work.output_bytes +=
         signals * (gdouble) spec_plan_count_output_frames (plan, run->sample_count);
   }
-  work.core_seconds *= channels * analyzer->frame_seconds;
+  work.core_seconds *= plan->products
+      ? channels * analyzer->frame_seconds + rows * spec_cpu_estimate_pair_seconds (plan)
+      : rows * analyzer->frame_seconds;
   work.input_bytes *= (gdouble) spec_input_sample_bytes (input);
-  work.output_bytes *= channels * (gdouble) spec_shape_frame_bytes (&plan->output);
+  work.output_bytes *= rows * (gdouble) spec_shape_channel_bytes (&plan->output);
   return work;
 }
 

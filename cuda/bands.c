@@ -12,7 +12,7 @@ spec_bands_prepare (SpecGpuBackend *backend, const SpecStage *stage, SpecGpuTabl
   GArray *tasks = g_array_new (FALSE, TRUE, sizeof (SpecBandTask));
   /* The largest teams come first, so that none lies across two blocks. */
   for (guint team = SPEC_BAND_THREADS; team > 0; team /= 2) {
-    for (guint band = 0; band < stage->output.bins; band++) {
+    for (guint band = 0; band < spec_shape_values (&stage->output); band++) {
       const SpecFilter filter = filterbank->filters[band];
       const guint wanted = CLAMP (spec_divide_up (filter.count, terms), 1, SPEC_BAND_THREADS);
       for (guint rank = 0; rank < team && wanted <= team && 2 * wanted > team; rank++) {

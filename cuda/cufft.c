@@ -46,7 +46,7 @@ typedef struct {
 static guint
 choose_plan_sizes (const Cufft *self, guint frames, BatchPlan *plans)
 {
-  guint count = 0, rows = frames * self->parent.parent.plan->output.channels;
+  guint count = 0, rows = frames * spec_plan_transformed_channels (self->parent.parent.plan);
   plans[count++].rows = rows;
   while (count < MOST_PLANS && rows > 1 && rows * self->points > 2 * LEAST_PLAN_POINTS) {
     rows = MAX (spec_divide_up (rows, PLAN_RATIO), LEAST_PLAN_POINTS / self->points);
@@ -166,8 +166,8 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
   /* The code is the whole process's, so a small limit is not charged all of it. */
   self->code_bytes = MIN (LIBRARY_BYTES, config->memory_limit / 4);
   backend->parent.variant = spec_plan_packs_frames (plan) ? "half-length" : "full-length";
-  backend->parent.max_frames =
-      MIN (backend->parent.max_frames, MOST_BATCH_POINTS / self->points / plan->output.channels);
+  backend->parent.max_frames = MIN (backend->parent.max_frames,
+      MOST_BATCH_POINTS / self->points / spec_plan_transformed_channels (plan));
   spec_tables_for_frames (plan, spec_transform_outputs (&plan->settings), backend->tables);
   return spec_stages_load (backend, SPEC_KERNEL_GATHER, error) &&
       spec_stages_load (backend, SPEC_KERNEL_SPECTRUM, error) &&

@@ -141,7 +141,7 @@ static void
 add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames)
 {
   SpecTransformer *self = (SpecTransformer *) backend;
-  const gsize items = (gsize) frames * backend->plan->output.channels;
+  const gsize items = (gsize) frames * spec_plan_transformed_channels (backend->plan);
   spec_transformer_add_scratch (
       self, arena, frames, items * self->args.four_step.height * self->args.four_step.pitch);
 }

@@ -165,15 +165,16 @@ static gsize
 count_part_floats (const Fused *self)
 {
   const SpecPlan *plan = self->parent.plan;
-  return (gsize) plan->output.channels * spec_plan_widest_row (plan, self->first_unfused - 1);
+  return (gsize) spec_plan_transformed_channels (plan) *
+      spec_plan_widest_row (plan, self->first_unfused - 1);
 }
 
 /* How many frames the whole card works on at once. */
 static guint
 count_resident_frames (const Fused *self)
 {
-  return spec_divide_up (
-      self->resident_blocks * self->shape.teams, self->parent.plan->output.channels);
+  return spec_divide_up (self->resident_blocks * self->shape.teams,
+      spec_plan_transformed_channels (self->parent.plan));
 }
 
 static void

@@ -34,7 +34,9 @@ most_countable_frames (const SpecPlan *plan)
   const guint threads_per_item =
       MAX ((guint) plan->settings.fft_size, spec_plan_widest_row (plan, plan->spectrum + 1)) / 8 +
       64;
-  const guint by_threads = G_MAXINT32 / threads_per_item / plan->output.channels;
+  /* The kernel of the products has up to a thread for each of their bins. */
+  const guint items = plan->products ? 8 * plan->products->output.channels : plan->output.channels;
+  const guint by_threads = MAX (G_MAXINT32 / threads_per_item / items, 1);
   const guint64 hop = plan->settings.hop_size;
   const guint64 first =
       MAX (spec_segment_max_samples (plan, 1), spec_segment_max_positions (plan, 1));
@@ -103,6 +105,8 @@ list_regions (SpecGpuBackend *self, guint frames)
   if (self->resampler.function)
     spec_gpu_resampler_add_scratch (self, scratch, frames);
   self->method->add_scratch (self, scratch, frames);
+  if (plan->products)
+    spec_products_add_scratch (self, scratch, frames);
   if (self->flight_count)
     return count_bytes (self) + self->library_bytes;
 
@@ -276,8 +280,8 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
       .hop = plan->settings.hop_size,
       .window_size = plan->settings.window_size,
       .window_offset = plan->window_offset,
-      .channels = plan->output.channels,
-      .by_channels = spec_divisor (plan->output.channels),
+      .channels = spec_plan_transformed_channels (plan),
+      .by_channels = spec_divisor (spec_plan_transformed_channels (plan)),
       .mixed = mixed,
       .format = input->format,
       .padding = plan->settings.padding,

@@ -141,6 +141,7 @@ typedef struct {
   SpecGpuTable tables[SPEC_TABLE_COUNT];
   void *stage_functions[SPEC_KERNEL_FIRST_FUSED];
   guint band_tasks; /* of a filterbank that has a kernel of its own */
+  guint product_tiles;
 
   /* The flights are used in turn. The first one's stream also serves for setting up, so it exists
    * even if `flight_count` is 0. */
@@ -159,6 +160,7 @@ typedef struct {
 
   /* Kernels write to the two in turn. Jobs share them, so each waits for `scratch_free`. */
   float *scratch[2];
+  float *pair_scratch[2]; /* takes its place from the products on, for one segment at a time */
   SpecCudaEvent *scratch_free;
 
   /* On the caller's stream, for an average that is longer than a batch. */
@@ -321,6 +323,10 @@ void spec_matrix_describe_launch (SpecLaunch *launch);
  * A method launches its own kernels for the start of the plan. The row stages that are left run
  * from the table in stages.c. */
 
+/* A long group is averaged in a tree, so that many threads share the work. Each launch merges this
+ * many parts into one, or twice as many if that completes the group. */
+#define SPEC_MERGED_PARTS 32
+
 /* How far a segment has come. */
 typedef struct {
   SpecGpuBackend *backend;
@@ -361,6 +367,11 @@ void spec_stages_run (SpecProgress *progress, SpecGpuKernel kernel, SpecRowArgs 
 
 /* Runs the next stage, which is one for matrix.c, on so many rows. */
 void spec_matrix_run (SpecProgress *progress, const SpecGpuTable *table, guint rows);
+
+/* pairs.c serves the stage of the products, and holds the scratch of those that follow it. */
+gboolean spec_products_prepare (SpecGpuBackend *backend, SpecGpuTable *table, GError **error);
+void spec_products_add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames);
+void spec_products_run (SpecProgress *progress, const SpecGpuTable *table);
 
 /* Runs all the stages that are left. */
 SpecStatus spec_stages_finish (SpecProgress *progress);

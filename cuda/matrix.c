@@ -16,15 +16,17 @@ spec_matrix_takes (const SpecStage *stage)
 {
   if (stage->kind != SPEC_STAGE_FILTERBANK)
     return stage->kind == SPEC_STAGE_DCT;
-  const gsize bins = stage->input.bins, weights = stage->filterbank.weight_count;
-  return weights >= LEAST_WEIGHTS_A_BIN * bins && 4 * weights >= bins * stage->output.bins;
+  const gsize bins = spec_shape_values (&stage->input), weights = stage->filterbank.weight_count;
+  return weights >= LEAST_WEIGHTS_A_BIN * bins &&
+      4 * weights >= bins * spec_shape_values (&stage->output);
 }
 
 /* The sums of all chunks must fit the room of the input's row. */
 guint
 spec_matrix_count_chunks (const SpecStage *stage)
 {
-  return MAX (stage->input.bins / MAX (stage->output.bins, CHUNK_TERMS), 1);
+  return MAX (
+      spec_shape_values (&stage->input) / MAX (spec_shape_values (&stage->output), CHUNK_TERMS), 1);
 }
 
 static guint
@@ -36,7 +38,7 @@ count_pitch (guint columns)
 void
 spec_matrix_build (const SpecStage *stage, gboolean is_transposed, SpecGpuTable *table)
 {
-  const guint bins = stage->input.bins, bands = stage->output.bins;
+  const guint bins = spec_shape_values (&stage->input), bands = spec_shape_values (&stage->output);
   const guint pitch = count_pitch (is_transposed ? bins : bands);
   const gsize terms = spec_round_up (is_transposed ? bands : bins, SPEC_MATRIX_TERMS);
   float *matrix = spec_gpu_table_new (table, terms * pitch, sizeof *matrix);
@@ -93,10 +95,10 @@ void
 spec_matrix_run (SpecProgress *progress, const SpecGpuTable *table, guint rows)
 {
   const SpecStage *stage = progress->next;
-  const guint columns = stage->output.bins;
+  const guint columns = spec_shape_values (&stage->output);
   SpecRowArgs args = {.tiling = {rows, columns}, .table = table->on_gpu};
-  SpecGpuKernel kernel =
-      spec_matrix_choose (&args, stage->input.bins, spec_matrix_count_chunks (stage));
+  SpecGpuKernel kernel = spec_matrix_choose (
+      &args, spec_shape_values (&stage->input), spec_matrix_count_chunks (stage));
   if (args.matrix.chunks > 1) {
     spec_stages_run (progress, kernel, &args, args.matrix.chunks * columns);
     args.tiling = spec_shallow_tiling (rows, columns);

@@ -139,7 +139,7 @@ spec_gpu_unpacks (const SpecPlan *plan, const SpecGpuMethod *method)
   const gboolean is_swapped = input->big_endian && bytes > 1;
   if (spec_plan_components (plan) == 1)
     return is_swapped || !loads_quickly (plan, method);
-  return plan->output.channels == 1 &&
+  return spec_plan_transformed_channels (plan) == 1 &&
       (input->channels > 2 || is_swapped || input->planar || !spec_format_loads_iq (input->format));
 }
 

@@ -3,10 +3,6 @@
 
 #define MOST_RANK_BITS 5
 
-/* A long group is averaged in a tree, so that many threads share the work. Each launch merges this
- * many parts into one, or twice as many if that completes the group. */
-#define MERGED_PARTS 32
-
 /* With fewer values than this for each column of a thread, a large card would be part idle. */
 #define VALUES_OF_A_WAVE (1 << 20)
 
@@ -35,20 +31,36 @@ describe_average (SpecProgress *progress, const SpecGpuTable *tables, SpecRowArg
   const SpecGpuSegment *segment = progress->segment;
   args->average.signals = progress->job->source.signals;
   args->average.from = spec_parts (segment, progress->span);
-  const gboolean completes = args->average.from.per_group <= 2 * MERGED_PARTS;
-  progress->span = completes ? segment->group : progress->span * MERGED_PARTS;
+  const gboolean completes = args->average.from.per_group <= 2 * SPEC_MERGED_PARTS;
+  progress->span = completes ? segment->group : progress->span * SPEC_MERGED_PARTS;
   args->average.to = spec_parts (segment, progress->span);
   args->average.channels = progress->next->input.channels;
   args->average.maximum = progress->next->average.takes_maximum;
   return completes;
 }
 
+static void
+make_coherence_table (SpecGpuBackend *backend, const SpecStage *stage, SpecGpuTable *tables)
+{
+  tables[0].contents = g_bytes_new_static (
+      stage->coherence.rows, stage->output.channels * sizeof (SpecCoherenceRows));
+}
+
+static gboolean
+describe_coherence (SpecProgress *progress, const SpecGpuTable *tables, SpecRowArgs *args)
+{
+  args->coherence.input_rows = progress->next->input.channels;
+  args->coherence.output_rows = progress->next->output.channels;
+  return TRUE;
+}
+
 /* The log has no row here: the kernel before it takes it, in spec_stages_advance (). The DCT is
- * always a matrix. */
+ * always a matrix, and the products are pairs.c's. */
 static const StageKind kinds[SPEC_STAGE_KIND_COUNT] = {
     [SPEC_STAGE_FILTERBANK] = {SPEC_KERNEL_FILTERBANK, spec_bands_prepare, describe_filterbank},
     [SPEC_STAGE_AVERAGE] = {SPEC_KERNEL_AVERAGE, NULL, describe_average},
     [SPEC_STAGE_FLOAT16] = {SPEC_KERNEL_FLOAT16, NULL, NULL},
+    [SPEC_STAGE_COHERENCE] = {SPEC_KERNEL_COHERENCE, make_coherence_table, describe_coherence},
 };
 
 static SpecGpuTable *
@@ -77,6 +89,11 @@ spec_stages_prepare (SpecGpuBackend *backend, const SpecStage *first, GError **e
         return FALSE;
       continue;
     }
+    if (stage->kind == SPEC_STAGE_PRODUCTS) {
+      if (!spec_products_prepare (backend, get_tables (backend, stage), error))
+        return FALSE;
+      continue;
+    }
     if (stage->kind != SPEC_STAGE_LOG && !spec_stages_load (backend, kind->kernel, error))
       return FALSE;
     if (kind->make_tables)
@@ -88,6 +105,9 @@ spec_stages_prepare (SpecGpuBackend *backend, const SpecStage *first, GError **e
 guint
 spec_stages_count_launches (const SpecPlan *plan, const SpecStage *first, guint span)
 {
+  /* From the products on, the stages have scratch of their own. */
+  if (plan->products)
+    return 1;
   guint launches = 0;
   for (const SpecStage *stage = first; stage < spec_plan_stages_end (plan); stage++) {
     if (spec_matrix_takes (stage))
@@ -95,7 +115,8 @@ spec_stages_count_launches (const SpecPlan *plan, const SpecStage *first, guint 
     else if (stage->kind != SPEC_STAGE_AVERAGE)
       launches += stage->kind != SPEC_STAGE_LOG;
     else if (stage->average.frames == 0 || stage->average.frames > span)
-      launches += stage->average.frames == 0 || stage->average.frames > 2 * MERGED_PARTS ? 2 : 1;
+      launches +=
+          stage->average.frames == 0 || stage->average.frames > 2 * SPEC_MERGED_PARTS ? 2 : 1;
   }
   return launches;
 }
@@ -156,9 +177,14 @@ spec_stages_advance (SpecProgress *progress, guint width, SpecLogArgs *log)
     *log = (SpecLogArgs){TRUE, stage->floor, stage->of_floor, stage->addend, stage->factor};
   }
 
-  float *output = progress->next == progress->job->stages_end
-      ? progress->segment->output
-      : progress->backend->scratch[progress->turn] + progress->scratch_offset;
+  const SpecGpuBackend *backend = progress->backend;
+  float *output;
+  if (progress->next == progress->job->stages_end)
+    output = progress->segment->output;
+  else if (backend->plan->products && progress->next > backend->plan->products)
+    output = backend->pair_scratch[progress->turn];
+  else
+    output = backend->scratch[progress->turn] + progress->scratch_offset;
   progress->turn ^= 1;
   progress->rows = output;
   progress->width = width;
@@ -229,6 +255,10 @@ spec_stages_finish (SpecProgress *progress)
     const SpecGpuTable *tables = get_tables (progress->backend, stage);
     if (spec_matrix_takes (stage)) {
       spec_matrix_run (progress, tables, count_rows (progress, stage));
+      continue;
+    }
+    if (stage->kind == SPEC_STAGE_PRODUCTS) {
+      spec_products_run (progress, tables);
       continue;
     }
     SpecRowArgs args = {.table = tables[0].on_gpu};

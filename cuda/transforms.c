@@ -47,7 +47,7 @@ spec_transformer_add_scratch (SpecTransformer *self, SpecArena *arena, guint fra
 {
   SpecGpuBackend *backend = &self->parent;
   const SpecPlan *plan = backend->plan;
-  const gsize items = (gsize) frames * plan->output.channels;
+  const gsize items = (gsize) frames * spec_plan_transformed_channels (plan);
   const gsize sums = items * spec_plan_components (plan) * self->args.frame.pieces;
   const guint launches = spec_stages_count_launches (plan, plan->spectrum + 1, 1);
   const gsize row_floats = items * spec_plan_widest_row (plan, plan->spectrum);

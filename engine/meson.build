@@ -7,6 +7,7 @@ analysis_sources = files(
   'plan/description.c',
   'plan/fields.c',
   'plan/filterbanks.c',
+  'plan/pairs.c',
   'plan/plan.c',
   'plan/presets.c',
   'plan/rate.c',

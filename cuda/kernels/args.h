@@ -330,6 +330,10 @@ typedef struct {
       uint32_t chunk_terms;
     } matrix;
     struct {
+      uint32_t input_rows; /* of a frame */
+      uint32_t output_rows;
+    } coherence;
+    struct {
       SpecGpuSignals signals;
       SpecParts from;
       SpecParts to;

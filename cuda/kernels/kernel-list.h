@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda/kernels/clip-args.h"
+#include "cuda/kernels/pair-args.h"
 #include "cuda/kernels/splice-args.h"
 #include "cuda/kernels/step-args.h"
 #include "cuda/kernels/transform-args.h"
@@ -20,6 +21,7 @@
   SPEC_TRANSFORM_KERNELS (X) \
   SPEC_CLIP_KERNELS (X) \
   SPEC_STEP_KERNELS (X) \
+  SPEC_PAIR_KERNELS (X) \
   X (SPEC_KERNEL_FILTERBANK,      apply_filterbank,   SpecRowArgs,      SPEC_BAND_THREADS,     64) \
   X (SPEC_KERNEL_AVERAGE,         average_parts,      SpecRowArgs,      SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_MERGE,           merge_average,      SpecRowArgs,      SPEC_STAGE_THREADS,    64) \

@@ -84,10 +84,10 @@ lay_out_scratch (const SpecCpuBackend *cpu, guint lanes, guint8 *memory, SpecScr
   const gsize values = spec_shape_values (&transform->last_fused->output);
   const gsize points = 2 * spec_transform_count_scratch_points (transform);
   const gsize bins = (gsize) spec_settings_count_bins (settings) *
-      (settings->output == SPEC_OUTPUT_COMPLEX ? 2 : 1);
+      (plan->spectrum->spectrum.output == SPEC_OUTPUT_COMPLEX ? 2 : 1);
   const gsize samples = (gsize) settings->window_size * spec_plan_components (plan);
   const gsize bands = transform->last_fused == plan->spectrum ? 0 : values;
-  const gsize totals = plan->average ? spec_shape_values (&plan->average->input) : 0;
+  const gsize totals = spec_cpu_count_totals (plan);
 
   gsize used = lay_out_resampled (&cpu->resampler, lanes, memory, scratch);
   scratch->points = carve (memory, &used, MAX (points, values) * vector);
@@ -96,6 +96,12 @@ lay_out_scratch (const SpecCpuBackend *cpu, guint lanes, guint8 *memory, SpecScr
   for (guint i = 0; i < G_N_ELEMENTS (scratch->stages.rows); i++)
     scratch->stages.rows[i] = carve (memory, &used,
         spec_cpu_row_scratch_floats (plan, transform->last_fused + 1, i) * sizeof (float));
+  scratch->stages.frame = carve (memory, &used, spec_cpu_count_frame_bytes (plan));
+  if (plan->products) {
+    scratch->spectra = carve (memory, &used,
+        spec_cpu_count_paired_frames (plan) * spec_cpu_spectra_pitch (plan) * sizeof (float));
+    scratch->products = carve (memory, &used, spec_cpu_spectrum_pitch (plan) * sizeof (float));
+  }
   scratch->totals = carve (memory, &used, totals * sizeof (gdouble));
   if (memory && plan->average)
     spec_average_reset (plan->average->average.takes_maximum, scratch->totals, totals);
@@ -188,6 +194,7 @@ cpu_open (const SpecPlan *plan, const SpecBackendConfig *config, GError **error)
   const gsize room = config->memory_limit - MIN (table_bytes, config->memory_limit);
   const guint wanted_workers = count_wanted_workers (cpu, config);
   cpu->kernels = narrow_family (cpu, family, room, wanted_workers);
+  cpu->widest_kernel = family[0];
 
   const gsize scratch_bytes = count_scratch_bytes (cpu, cpu->kernels[0]);
   g_assert (scratch_bytes <= room);
@@ -219,6 +226,7 @@ const SpecBackendClass spec_backend_cpu = {
 #define FFT_COST 0.17
 #define POLYPHASE_COST 0.025
 #define MATRIX_COST 0.1
+#define PRODUCT_COST 0.15 /* of two complex bins */
 
 /* SSE2 and NEON take this many times as long. */
 #define NARROW_VECTOR_COST 2.5
@@ -250,11 +258,21 @@ spec_cpu_estimate_frame_seconds (const SpecPlan *plan)
 }
 
 gdouble
+spec_cpu_estimate_pair_seconds (const SpecPlan *plan)
+{
+  return 1e-9 * PRODUCT_COST * plan->spectrum->output.bins;
+}
+
+gdouble
 spec_cpu_estimate_seconds (const SpecPlan *plan, gdouble duration, guint threads)
 {
   const SpecSettings *s = &plan->settings;
-  const gdouble frames = duration * s->rate / s->hop_size * plan->frame->output.channels;
+  const gdouble frames = duration * s->rate / s->hop_size;
+  const guint pairs = plan->products ? plan->products->output.channels : 0;
+  const gdouble frame_seconds =
+      spec_plan_transformed_channels (plan) * spec_cpu_estimate_frame_seconds (plan) +
+      pairs * spec_cpu_estimate_pair_seconds (plan);
   const guint cores = spec_usable_cores ();
   const gdouble speed = 1 + FURTHER_THREAD_GAIN * ((threads ? MIN (threads, cores) : cores) - 1);
-  return frames * spec_cpu_estimate_frame_seconds (plan) / speed;
+  return frames * frame_seconds / speed;
 }

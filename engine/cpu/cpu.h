@@ -36,6 +36,9 @@ gdouble spec_cpu_estimate_seconds (const SpecPlan *plan, gdouble duration, guint
 /* The same for one channel of one frame, on one core. */
 gdouble spec_cpu_estimate_frame_seconds (const SpecPlan *plan);
 
+/* What each pair of channels adds to a frame. */
+gdouble spec_cpu_estimate_pair_seconds (const SpecPlan *plan);
+
 /* The back end must be opened with at least this `memory_limit`. Allocates nothing. */
 gsize spec_cpu_least_memory (const SpecPlan *plan);
 

@@ -6,7 +6,8 @@
 #include "engine/cpu/state.h"
 
 /* A rectangle of a segment's frames and output channels. Channels are numbered through all its
- * signals: with two channels a signal, channel 2 is the second signal's first. */
+ * signals: with two channels a signal, channel 2 is the second signal's first. Pairs need all of a
+ * signal's channels at once, so for a job of pairs the numbers count whole signals. */
 typedef struct {
   const SpecSegment *segment;
   gboolean partial;  /* as its job is */
@@ -37,12 +38,20 @@ start_walk (const SpecCpuBackend *cpu, Region region, const SpecScratch *scratch
       .tile = {.points = scratch->points, .bins = scratch->bins, .bands = scratch->bands}};
 }
 
+/* How many of a region's channels each signal has. */
+static guint
+count_signal_channels (const SpecPlan *plan)
+{
+  return plan->products ? 1 : plan->output.channels;
+}
+
 static float *
 output_row (const SpecPlan *plan, const Region *region, guint frame, guint channel)
 {
   const SpecShape *shape = spec_job_output_shape (plan, region->partial);
-  const guint signal = shape->channels == 1 ? channel : channel / shape->channels;
-  const gsize row = (gsize) frame * shape->channels + (channel - signal * shape->channels);
+  const guint channels = count_signal_channels (plan);
+  const guint signal = channels == 1 ? channel : channel / channels;
+  const gsize row = (gsize) frame * shape->channels + (channel - signal * channels);
   return (float *) ((guint8 *) region->segment->output + signal * region->signal_stride +
       row * spec_shape_channel_bytes (shape));
 }
@@ -71,6 +80,16 @@ resample_stretch (const Walk *walk, guint component, guint frames)
       spec_segment_resampled_range (plan, segment, walk->next_frame, frames),
       spec_segment_resampled_range (plan, segment, walk->next_frame, wanted).end,
       walk->scratch->resampled[component]);
+}
+
+/* Where a lane's spectrum waits for those of the other channels. */
+static float *
+find_spectrum (const Walk *walk, guint lane)
+{
+  const SpecPlan *plan = walk->cpu->transform.plan;
+  return walk->scratch->spectra +
+      (walk->frames[lane] - walk->region.first_frame) * spec_cpu_spectra_pitch (plan) +
+      (walk->channels[lane] - walk->region.first_channel) * spec_cpu_spectrum_pitch (plan);
 }
 
 /* Adds as many of one channel's frames as can be decoded as a single stretch of samples. */
@@ -115,9 +134,10 @@ add_stretch (Walk *walk)
     const guint lane = tile->count++;
     walk->frames[lane] = walk->next_frame++;
     walk->channels[lane] = walk->next_channel;
-    tile->rows[lane] = in_place
-        ? output_row (plan, &walk->region, walk->frames[lane], walk->next_channel)
-        : tile->points + lane * values;
+    if (in_place)
+      tile->rows[lane] = output_row (plan, &walk->region, walk->frames[lane], walk->next_channel);
+    else
+      tile->rows[lane] = plan->products ? find_spectrum (walk, lane) : tile->points + lane * values;
   }
   if (walk->next_frame == end_frame) {
     walk->next_frame = walk->region.first_frame;
@@ -203,13 +223,58 @@ accumulate_lane (const Walk *walk, guint lane)
   const SpecPlan *plan = cpu->transform.plan;
   const float *row = spec_cpu_run_row_stages (cpu->kernels, plan, cpu->transform.last_fused + 1,
       plan->average, walk->tile.rows[lane], &walk->scratch->stages, NULL);
-  cpu->kernels[0]->accumulate (plan->average, row, walk->scratch->totals);
+  cpu->kernels[0]->accumulate (plan->average->average.takes_maximum, row,
+      spec_shape_values (&plan->average->input), walk->scratch->totals);
+}
+
+/* Puts the spectra of some of a signal's frames into the scratch. */
+static void
+analyse_all_channels (const SpecCpuBackend *cpu, Region region, guint signal, guint first_frame,
+    guint frames, const SpecScratch *scratch)
+{
+  region.first_frame = first_frame;
+  region.frames = frames;
+  region.channels = spec_plan_transformed_channels (cpu->transform.plan);
+  region.first_channel = signal * region.channels;
+  Walk walk = start_walk (cpu, region, scratch);
+  while (analyse_next_tile (&walk))
+    continue;
+}
+
+/* The scratch takes several short groups at a time, or a piece of a long one. The pieces count from
+ * their group's start, so that its bits do not depend on its place in the job. */
+static void
+compute_pairs (const SpecCpuBackend *cpu, const Region *region, guint signal,
+    gboolean closes_groups, const SpecScratch *scratch)
+{
+  const SpecPlan *plan = cpu->transform.plan;
+  const guint group = spec_segment_group (plan, region->segment, region->partial);
+  const guint room = spec_cpu_count_paired_frames (plan);
+  const guint end = region->first_frame + region->frames;
+  for (guint first = region->first_frame, held; first < end; first += held) {
+    held =
+        MIN (group < room ? room - room % group : MIN (room, group - first % group), end - first);
+    analyse_all_channels (cpu, *region, signal, first, held, scratch);
+    for (guint done = 0; done < held && !plan->average; done++)
+      spec_cpu_finish_products (
+          cpu, scratch, done, output_row (plan, region, first + done, signal));
+    for (guint done = 0; done < held && plan->average; done += group) {
+      const guint frames = MIN (group, held - done), next = first + done + frames;
+      spec_cpu_accumulate_products (cpu, scratch, done, frames);
+      if (closes_groups && (next == region->segment->frames || next % group == 0))
+        close_group (cpu, region, next - 1, signal, scratch);
+    }
+  }
 }
 
 /* Takes a region within one group and channel into the scratch's totals, and writes nothing. */
 static void
 accumulate_region (const SpecCpuBackend *cpu, Region region, const SpecScratch *scratch)
 {
+  if (cpu->transform.plan->products) {
+    compute_pairs (cpu, &region, region.first_channel, FALSE, scratch);
+    return;
+  }
   Walk walk = start_walk (cpu, region, scratch);
   while (analyse_next_tile (&walk)) {
     for (guint lane = 0; lane < walk.tile.count; lane++)
@@ -242,6 +307,11 @@ finish_lane (const Walk *walk, guint lane)
 static void
 compute_region (const SpecCpuBackend *cpu, Region region, const SpecScratch *scratch)
 {
+  if (cpu->transform.plan->products) {
+    for (guint i = 0; i < region.channels; i++)
+      compute_pairs (cpu, &region, region.first_channel + i, TRUE, scratch);
+    return;
+  }
   Walk walk = start_walk (cpu, region, scratch);
   while (analyse_next_tile (&walk)) {
     for (guint lane = 0; lane < walk.tile.count; lane++)
@@ -308,7 +378,7 @@ static void
 merge_totals (const SpecCpuBackend *cpu, guint threads)
 {
   const SpecStage *stage = cpu->transform.plan->average;
-  const gsize count = spec_shape_values (&stage->input);
+  const gsize count = spec_cpu_count_totals (cpu->transform.plan);
   gdouble *merged = cpu->scratch[0].totals;
   for (guint worker = 1; worker < threads; worker++) {
     gdouble *totals = cpu->scratch[worker].totals;
@@ -342,8 +412,8 @@ spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint64 frames)
   const SpecTransform *transform = &cpu->transform;
   const SpecPlan *plan = transform->plan;
   const guint64 products = spec_cpu_resampler_count_products (&cpu->resampler);
-  const guint64 points =
-      frames * plan->output.channels * (transform->fft.size + products / PRODUCTS_A_POINT);
+  const guint64 points = frames * spec_plan_transformed_channels (plan) *
+      (transform->fft.size + products / PRODUCTS_A_POINT);
   return CLAMP (points / TASK_POINTS / MIN_TASKS_A_THREAD, 1, G_MAXUINT);
 }
 
@@ -355,8 +425,9 @@ spec_cpu_run_job (const SpecBackend *backend, const SpecJob *job)
   const guint lanes = cpu->kernels[0]->lanes;
   const guint threads =
       MIN (spec_cpu_count_useful_threads (cpu, spec_job_frames (job)), cpu->workers);
+  const guint unit = plan->products ? spec_cpu_count_paired_frames (plan) : lanes;
   const guint busy_frames =
-      spec_divide_up (TASK_POINTS, (gsize) cpu->transform.fft.size * lanes) * lanes;
+      spec_divide_up (TASK_POINTS, (gsize) cpu->transform.fft.size * unit) * unit;
 
   /* This job's segments may have the addresses of the last one's. */
   for (guint worker = 0; plan->resampling && worker < cpu->workers; worker++)
@@ -371,7 +442,7 @@ spec_cpu_run_job (const SpecBackend *backend, const SpecJob *job)
     const guint least_frames =
         group > 1 ? MAX (busy_frames, MIN_TILES_OF_GROUPS * lanes) : busy_frames;
     const Region whole = {segment, job->partial, 0, segment->frames, 0,
-        plan->output.channels * spec_signals_count (&segment->signals),
+        count_signal_channels (plan) * spec_signals_count (&segment->signals),
         spec_segment_output_stride (plan, segment, job->partial)};
     grids[i] = make_grid (
         whole, spec_round_up (least_frames, group), spec_divide_up (least_frames, segment->frames));

@@ -145,13 +145,44 @@ compute_values (const SpecTransform *transform, const Complex *points, const Spe
 /* The row stages. Here the lanes run along one frame's row. */
 
 static void
-accumulate_row (const SpecStage *average, const float *row, gdouble *totals)
+accumulate_row (gboolean takes_maximum, const float *row, gsize count, gdouble *totals)
 {
-  const gsize count = spec_shape_values (&average->input);
-  const gboolean takes_maximum = average->average.takes_maximum;
   for (gsize i = 0; i < count; i++)
     totals[i] = spec_average_add (takes_maximum, totals[i], row[i]);
 }
+
+#if SPEC_LANES > 1
+/* With the bins a + bi and c + di side by side in the lanes, the straight product holds ac and bd,
+ * and the crossed one ad and bc. Their cross-spectrum is ac + bd + (ad - bc) i. */
+static void
+add_up_products (
+    const float *first, const float *second, gsize pitch, guint frames, gsize count, float *sums)
+{
+  enum {
+    VECTORS = MIN (SPEC_CPU_MAX_LANES / SPEC_LANES, 2)
+  };
+  VecInt is_real;
+  for (guint lane = 0; lane < SPEC_LANES; lane++)
+    is_real[lane] = lane % 2 ? 0 : -1;
+  for (gsize start = 0; start < count; start += VECTORS * SPEC_LANES) {
+    Vec straight[VECTORS] = {0}, crossed[VECTORS] = {0};
+    for (gsize at = start; at < start + frames * pitch; at += pitch) {
+      SPEC_UNROLL
+      for (gsize i = 0; i < VECTORS; i++) {
+        const Vec a = vec_load (first + at + i * SPEC_LANES);
+        const Vec b = vec_load (second + at + i * SPEC_LANES);
+        straight[i] = vec_fma (a, b, straight[i]);
+        crossed[i] = vec_fma (a, vec_swap_neighbours (b), crossed[i]);
+      }
+    }
+    SPEC_UNROLL
+    for (gsize i = 0; i < VECTORS; i++)
+      vec_store (sums + start + i * SPEC_LANES,
+          with_one_nan (vec_select (is_real, straight[i] + vec_swap_neighbours (straight[i]),
+              vec_swap_neighbours (crossed[i]) - crossed[i])));
+  }
+}
+#endif
 
 /* For positive normal numbers, infinity and NaN. With x = m * 2^e and m within a factor of root 2
  * of 1, log (m) is 2 atanh ((m - 1) / (m + 1)), whose series is exact to a float in five terms. */
@@ -247,6 +278,9 @@ const SpecCpuKernel SPEC_CPU_KERNEL = {
     .analyse = analyse_tile,
     .synthesise = synthesise_tile,
     .accumulate = accumulate_row,
+#if SPEC_LANES > 1
+    .add_up_products = add_up_products,
+#endif
     .row_funcs = row_funcs,
     .fft = run_fft,
 };

@@ -199,7 +199,13 @@ typedef struct {
   void (*synthesise) (const SpecTransform *transform, const SpecSynthesisTile *tile);
 
   /* Takes a row into the totals of an average. */
-  void (*accumulate) (const SpecStage *average, const float *row, gdouble *totals);
+  void (*accumulate) (gboolean takes_maximum, const float *row, gsize count, gdouble *totals);
+
+  /* Adds up conj (first) * second over `frames` frames that lie `pitch` floats apart. `count`
+   * floats are read of each, and written to `sums`: a multiple of SPEC_CPU_MAX_LANES. A kernel of
+   * one lane has no such function. */
+  void (*add_up_products) (
+      const float *first, const float *second, gsize pitch, guint frames, gsize count, float *sums);
 
   /* For each kind of row stage but the average. Only a kernel of one lane must have them all. */
   const SpecCpuRowFunc *row_funcs;

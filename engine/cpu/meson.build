@@ -29,7 +29,7 @@ foreach kernel : cpu_kernels
 endforeach
 
 cpu_lib = static_library('cpu', 
-  'cpu.c', 'decode.c', 'job.c', 'resampler.c', 'row-stages.c', 'steps.c', 'transform.c',
+  'cpu.c', 'decode.c', 'job.c', 'pairs.c', 'resampler.c', 'row-stages.c', 'steps.c', 'transform.c',
   c_args: cpu_math_args,
   link_with: cpu_kernel_libs,
   dependencies: analysis_dep)

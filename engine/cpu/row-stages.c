@@ -33,8 +33,22 @@ spec_cpu_run_row_stages (SpecCpuKernelFamily kernels, const SpecPlan *plan, cons
   return row;
 }
 
-void
-spec_cpu_finish_average (SpecCpuKernelFamily kernels, const SpecPlan *plan, const SpecStage *end,
+gsize
+spec_cpu_count_frame_bytes (const SpecPlan *plan)
+{
+  const SpecStage *last = spec_plan_stages_end (plan) - 1;
+  return last->kind == SPEC_STAGE_COHERENCE ? spec_shape_frame_bytes (&last->input) : 0;
+}
+
+gsize
+spec_cpu_count_totals (const SpecPlan *plan)
+{
+  const SpecShape *shape = plan->average ? &plan->average->output : NULL;
+  return shape ? (gsize) spec_shape_values (shape) * (plan->products ? shape->channels : 1) : 0;
+}
+
+static void
+finish_row (SpecCpuKernelFamily kernels, const SpecPlan *plan, const SpecStage *end,
     gdouble *totals, guint64 frames, const SpecRowScratch *scratch, float *output)
 {
   const SpecStage *stage = plan->average;
@@ -45,6 +59,21 @@ spec_cpu_finish_average (SpecCpuKernelFamily kernels, const SpecPlan *plan, cons
     row[i] = (float) (totals[i] * scale);
   spec_average_reset (stage->average.takes_maximum, totals, count);
   spec_cpu_run_row_stages (kernels, plan, stage + 1, end, row, scratch, output);
+}
+
+void
+spec_cpu_finish_average (SpecCpuKernelFamily kernels, const SpecPlan *plan, const SpecStage *end,
+    gdouble *totals, guint64 frames, const SpecRowScratch *scratch, float *output)
+{
+  const gboolean takes_coherence = end[-1].kind == SPEC_STAGE_COHERENCE;
+  const SpecStage *rows_end = end - takes_coherence;
+  float *rows = takes_coherence ? scratch->frame : output;
+  const gsize values = spec_shape_values (&plan->average->output);
+  for (gsize row = 0; row * values < spec_cpu_count_totals (plan); row++)
+    finish_row (kernels, plan, rows_end, totals + row * values, frames, scratch,
+        rows + row * spec_shape_values (&rows_end[-1].output));
+  if (takes_coherence)
+    spec_cpu_take_coherence (rows_end, rows, output);
 }
 
 static gsize
@@ -88,10 +117,11 @@ spec_averager_finish (SpecAverager *self, float *output)
   const SpecPlan *plan = self->plan;
   g_autofree float *even = g_new (float, spec_cpu_row_scratch_floats (plan, plan->average, 0));
   g_autofree float *odd = g_new (float, spec_cpu_row_scratch_floats (plan, plan->average, 1));
-  for (gsize channel = 0; channel < plan->output.channels; channel++)
+  g_autofree float *frame = g_malloc (spec_cpu_count_frame_bytes (plan));
+  for (gsize channel = 0; channel < (plan->products ? 1 : plan->output.channels); channel++)
     spec_cpu_finish_average (spec_cpu_kernel_family (0), plan, spec_plan_stages_end (plan),
         self->totals + channel * spec_shape_values (&plan->average->output), self->frames,
-        &(SpecRowScratch){{even, odd}},
+        &(SpecRowScratch){{even, odd}, frame},
         (float *) ((guint8 *) output + channel * spec_shape_channel_bytes (&plan->output)));
   self->frames = 0;
 }

@@ -94,7 +94,11 @@ SpecSegment spec_cpu_resample (const SpecCpuResampler *resampler, const SpecCpuK
 /* Two rows that the stages write in turn. */
 typedef struct {
   float *rows[2];
+  float *frame; /* all the rows that the coherence reads */
 } SpecRowScratch;
+
+/* The size of that frame, which is 0 without a coherence. */
+gsize spec_cpu_count_frame_bytes (const SpecPlan *plan);
 
 /* The floats that row `index` of the scratch must hold for the stages from `first` on. */
 gsize spec_cpu_row_scratch_floats (const SpecPlan *plan, const SpecStage *first, guint index);
@@ -112,8 +116,11 @@ const float *spec_cpu_run_row_stages (SpecCpuKernelFamily kernels, const SpecPla
     const SpecStage *first, const SpecStage *end, const float *row, const SpecRowScratch *scratch,
     float *output);
 
-/* Finishes the average of `frames` frames of one channel from its totals, and resets them. Then
- * runs the stages that follow, up to `end`. */
+/* The totals that a thread adds up at a time: one channel's, or those of all pairs. */
+gsize spec_cpu_count_totals (const SpecPlan *plan);
+
+/* Finishes the average of `frames` frames from such totals, and resets them. Then runs the stages
+ * that follow, up to `end`. */
 void spec_cpu_finish_average (SpecCpuKernelFamily kernels, const SpecPlan *plan,
     const SpecStage *end, gdouble *totals, guint64 frames, const SpecRowScratch *scratch,
     float *output);
@@ -126,7 +133,9 @@ typedef struct {
   float *bins;
   float *bands;
   SpecRowScratch stages;
-  gdouble *totals;             /* one row of the average */
+  gdouble *totals;
+  float *spectra;              /* for pairs: [frames][channels][spec_cpu_spectrum_pitch ()] */
+  float *products;             /* one row of those */
   SpecResampled *resampled[2]; /* the second is for the Q of I/Q */
 } SpecScratch;
 
@@ -135,6 +144,7 @@ typedef struct {
   SpecCpuResampler resampler;
   SpecTransform transform;
   SpecCpuKernelFamily kernels;
+  const SpecCpuKernel *widest_kernel; /* of the family, before memory narrowed it */
   guint workers;
   SpecScratch *scratch; /* [workers] */
   void *memory;
@@ -142,3 +152,34 @@ typedef struct {
 
 /* How many threads a job of this many frames can keep busy. */
 guint spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint64 frames);
+
+/* The products of pairs of channels, from the spectra that a thread's scratch holds. */
+
+static inline gsize
+spec_cpu_spectrum_pitch (const SpecPlan *plan)
+{
+  return spec_cpu_frame_pitch (spec_shape_values (&plan->spectrum->output));
+}
+
+/* The floats from one frame's spectra to the next one's. The line to spare keeps the frames from
+ * competing for a few places in the cache. */
+static inline gsize
+spec_cpu_spectra_pitch (const SpecPlan *plan)
+{
+  return spec_cpu_frame_pitch (
+      spec_plan_transformed_channels (plan) * spec_cpu_spectrum_pitch (plan));
+}
+
+/* The frames that the scratch holds. So many are added up in float32. */
+guint spec_cpu_count_paired_frames (const SpecPlan *plan);
+
+/* Adds `frames` of the scratch's frames, from `first` on, to its totals. */
+void spec_cpu_accumulate_products (
+    const SpecCpuBackend *cpu, const SpecScratch *scratch, guint first, guint frames);
+
+/* Takes one of the scratch's frames through all the stages of a plan with no average. */
+void spec_cpu_finish_products (
+    const SpecCpuBackend *cpu, const SpecScratch *scratch, guint frame, float *output);
+
+/* `input` and `output` are whole frames. */
+void spec_cpu_take_coherence (const SpecStage *stage, const float *input, float *output);

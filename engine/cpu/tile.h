@@ -68,7 +68,7 @@ apply_filterbank (const SpecStage *stage, const Vec *bins, Vec *bands)
 {
   const gsize block = 256;
   const SpecFilterbankStage filterbank = stage->filterbank;
-  const gsize count = stage->output.bins;
+  const gsize count = spec_shape_values (&stage->output);
   for (gsize b = 0; b < count; b++) {
     const SpecFilter band = filterbank.filters[b];
     const float *weights = filterbank.weights + band.first_weight;

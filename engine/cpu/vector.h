@@ -104,6 +104,21 @@ vec_sqrt (Vec v)
   return vec_load (lanes);
 }
 
+#if SPEC_LANES > 1
+/* Lanes 0 and 1 change places, and so do 2 and 3, and so on. */
+SPEC_FLAT Vec
+vec_swap_neighbours (Vec v)
+{
+#if SPEC_LANES == 16
+  return _mm512_permute_ps (v, 0xb1);
+#elif SPEC_LANES == 8
+  return _mm256_permute_ps (v, 0xb1);
+#else
+  return (Vec){v[1], v[0], v[3], v[2]};
+#endif
+}
+#endif
+
 /* The two results of each shuffle that a transposition is made of. They treat a vector as quads of
  * four lanes: the first two work within every quad, and the last picks whole quads. */
 #if SPEC_LANES == 16

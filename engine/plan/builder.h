@@ -33,6 +33,9 @@ gboolean spec_plan_add_bands (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_matrix (SpecPlan *plan, GError **error);
 gboolean spec_plan_add_bin_gains (SpecPlan *plan, GError **error);
 
+/* For output=cross and coherence. It comes after the average's builder. */
+gboolean spec_plan_turn_to_pairs (SpecPlan *plan, GError **error);
+
 /* Refuses a window that is zero at every sample. */
 gboolean spec_window_check (const SpecSettings *settings, GError **error);
 

@@ -96,11 +96,13 @@ spec_name_unit (
     return "cepstral coefficient";
   if (output == SPEC_OUTPUT_COMPLEX)
     return "complex amplitude";
+  if (output == SPEC_OUTPUT_COHERENCE)
+    return "coherence";
 
   /* A band's level is a mean square, as that of scaling=spectrum is. */
   if (scaling == SPEC_SCALING_BAND)
     scaling = SPEC_SCALING_SPECTRUM;
   if (weighting != SPEC_WEIGHTING_NONE && log == SPEC_LOG_DB)
     return weighted_db[weighting == SPEC_WEIGHTING_C][scaling];
-  return (output == SPEC_OUTPUT_POWER ? power : magnitude)[log][scaling];
+  return (output == SPEC_OUTPUT_MAGNITUDE ? magnitude : power)[log][scaling];
 }

@@ -158,7 +158,9 @@ add_spectrum (SpecPlan *plan, GError **error)
   const SpecSettings *s = &plan->settings;
   SpecShape spectrum = {
       .type = s->output == SPEC_OUTPUT_COMPLEX ? SPEC_TYPE_COMPLEX64 : SPEC_TYPE_FLOAT32,
-      .unit = s->output == SPEC_OUTPUT_POWER ? SPEC_UNIT_POWER : SPEC_UNIT_AMPLITUDE,
+      .unit = s->output == SPEC_OUTPUT_POWER || spec_output_has_pairs (s->output)
+          ? SPEC_UNIT_POWER
+          : SPEC_UNIT_AMPLITUDE,
       .channels = plan->output.channels,
       .bins = spec_settings_count_bins (s),
       .axis = {SPEC_AXIS_LINEAR, .rate = s->rate, .fft_size = s->fft_size},
@@ -299,6 +301,7 @@ static gboolean (*const builders[]) (SpecPlan *plan, GError **error) = {
     spec_plan_add_matrix,
     spec_plan_add_bin_gains,
     add_average,
+    spec_plan_turn_to_pairs,
     add_log,
     add_dct,
     add_float16,
@@ -427,7 +430,7 @@ spec_plan_check_settings (const SpecSettings *settings, GError **error)
 
   /* No input allows more than one signal of F64 does. */
   const SpecInput input = {.format = SPEC_FORMAT_F64,
-      .channels = settings->input == SPEC_INPUT_IQ ? 2 : 1,
+      .channels = spec_settings_count_least_channels (settings),
       .rate = settings->rate};
   g_autoptr (SpecPlan) plan = spec_plan_new (settings, &input, error);
   return plan != NULL;

@@ -40,7 +40,8 @@ typedef struct {
   const SpecResampling *resampling; /* NULL if the input is at the analysis rate */
   const SpecStage *frame;
   const SpecStage *spectrum;
-  const SpecStage *average; /* NULL if every frame goes out on its own */
+  const SpecStage *products; /* NULL unless the output's rows are pairs of channels */
+  const SpecStage *average;  /* NULL if every frame goes out on its own */
 
   char *warning;     /* for the user, such as of an empty mel band, or NULL */
   GPtrArray *tables; /* the memory that the stages point to */
@@ -109,6 +110,13 @@ static inline guint
 spec_plan_decoded_channels (const SpecPlan *plan)
 {
   return plan->stages[0].output.channels;
+}
+
+/* The transforms of one frame. I and Q count as one. */
+static inline guint
+spec_plan_transformed_channels (const SpecPlan *plan)
+{
+  return plan->spectrum->output.channels;
 }
 
 static inline gdouble

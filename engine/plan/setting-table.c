@@ -77,6 +77,8 @@ static const GEnumValue outputs[] = {
     {SPEC_OUTPUT_POWER, "The squared magnitude", "power"},
     {SPEC_OUTPUT_MAGNITUDE, "The root of the scaled power", "magnitude"},
     {SPEC_OUTPUT_COMPLEX, "Real and imaginary parts, not normalised", "complex"},
+    {SPEC_OUTPUT_CROSS, "The cross-spectrum of each pair of channels, scaled as power is", "cross"},
+    {SPEC_OUTPUT_COHERENCE, "The coherence of each pair of channels, from 0 to 1", "coherence"},
     {0},
 };
 
@@ -268,6 +270,10 @@ const SpecSetting spec_setting_table[] = {
         "A .npy file with a vector, which is the window itself. Its length is window-size"},
     {"output", "Output", ENUM (analysis.output, "Output", outputs),
         "What each bin holds. Complex output allows no later step but the frequency range"},
+    {"reference-channel", "Reference channel",
+        INT (analysis.reference_channel, -1, SPEC_MAX_CHANNELS - 1, -1),
+        "With output=cross or coherence, pairs only this channel with every channel (-1 = all "
+        "pairs)"},
     {"scaling", "Scaling", ENUM (analysis.scaling, "Scaling", scalings),
         "Turns power into a level that does not depend on the window or the FFT size"},
     {"power-floor", "Power floor", DOUBLE (analysis.power_floor, 0, 1e30, 0),

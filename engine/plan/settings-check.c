@@ -72,6 +72,10 @@ static gboolean
 check_combinations (const SpecSettings *s, GError **error)
 {
   g_autofree char *no_average_time = spec_message (", or {average-time}=0");
+  g_autofree char *output_name =
+      spec_setting_format (&spec_setting_table[spec_setting_find ("output")], s->output);
+  g_autofree char *output = g_strconcat ("output=", output_name, NULL);
+  const gboolean has_pairs = spec_output_has_pairs (s->output);
   const struct {
     gboolean applies;
     const char *subject;
@@ -82,13 +86,14 @@ check_combinations (const SpecSettings *s, GError **error)
           {"scaling", "weighting", "calibration", "mel-bands", "bands", "filterbank", "average",
               "average-time", "log", "mfcc"},
           ", or use output=power or output=magnitude"},
-      {s->output != SPEC_OUTPUT_MAGNITUDE,
-          s->output == SPEC_OUTPUT_POWER ? "output=power" : "output=complex", {"power-floor"},
-          ", or use output=magnitude"},
+      {has_pairs, output, {"channel-mode", "average-mode", "log", "mfcc", "output-format"}, ""},
+      {!has_pairs, output, {"reference-channel"}, ", or use output=cross or output=coherence"},
+      {s->output != SPEC_OUTPUT_MAGNITUDE, output, {"power-floor"}, ", or use output=magnitude"},
       {s->average_time != 0, spec_spell ("average-time"), {"average"}, no_average_time},
       {s->input == SPEC_INPUT_IQ, "input=iq", {"mel-bands", "bands"}, ""},
       {s->filterbank != NULL, "filterbank", {"mel-bands", "bands"}, ""},
-      {s->bands != SPEC_BANDS_NONE, "bands", {"output", "mel-bands", "mfcc"}, ""},
+      {s->bands != SPEC_BANDS_NONE, "bands", {"mel-bands", "mfcc", has_pairs ? NULL : "output"},
+          ""},
   };
   for (guint i = 0; i < G_N_ELEMENTS (rules); i++) {
     if (rules[i].applies &&
@@ -96,7 +101,10 @@ check_combinations (const SpecSettings *s, GError **error)
             s, rules[i].subject, rules[i].others, rules[i].other_remedy, error))
       return FALSE;
   }
-  return TRUE;
+  return s->output != SPEC_OUTPUT_COHERENCE || s->average != 1 || s->average_time != 0 ||
+      spec_refuse_settings (error,
+          "output=coherence needs an average, since that of one frame is always 1. Set average to "
+          "a number of frames, or to 0 for all of them, or set {average-time}.");
 }
 
 static gboolean

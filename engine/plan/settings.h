@@ -4,6 +4,7 @@
 #include <glib-object.h>
 
 #include "engine/plan/band-scale.h"
+#include "engine/plan/pairs.h"
 #include "engine/plan/samples.h"
 #include "engine/tables/table.h"
 
@@ -11,6 +12,7 @@
 #define SPEC_MAX_MEL_BANDS 1024
 #define SPEC_MAX_FILTERBANK_ROWS 65536
 #define SPEC_MAX_CHANNELS 256
+#define SPEC_MAX_PAIRS (SPEC_MAX_CHANNELS * (SPEC_MAX_CHANNELS + 1) / 2)
 
 /* A sensitivity beyond this would take float32 spectra out of their range. */
 #define SPEC_MAX_SENSITIVITY_DB 300
@@ -75,8 +77,38 @@ typedef enum {
 typedef enum {
   SPEC_OUTPUT_POWER,
   SPEC_OUTPUT_MAGNITUDE,
-  SPEC_OUTPUT_COMPLEX
+  SPEC_OUTPUT_COMPLEX,
+  SPEC_OUTPUT_CROSS,
+  SPEC_OUTPUT_COHERENCE,
 } SpecOutput;
+
+/* Whether pairs of channels take the place of channels. */
+static inline gboolean
+spec_output_has_pairs (SpecOutput output)
+{
+  return output == SPEC_OUTPUT_CROSS || output == SPEC_OUTPUT_COHERENCE;
+}
+
+static inline gboolean
+spec_output_is_complex (SpecOutput output)
+{
+  return output == SPEC_OUTPUT_COMPLEX || output == SPEC_OUTPUT_CROSS;
+}
+
+/* Counts the pairs of such an output, and lists them in their order unless `pairs` is NULL. */
+static inline guint
+spec_list_pairs (SpecOutput output, gint reference, guint channels, SpecPair *pairs)
+{
+  const guint end = reference < 0 ? channels : (guint) reference + 1;
+  guint count = 0;
+  for (guint i = MAX (reference, 0); i < end; i++) {
+    const guint first = reference < 0 ? i + (output == SPEC_OUTPUT_COHERENCE) : 0;
+    for (guint j = first; pairs && j < channels; j++)
+      pairs[count + j - first] = (SpecPair){i, j};
+    count += channels - first;
+  }
+  return count;
+}
 
 typedef enum {
   SPEC_SCALING_NONE,
@@ -151,6 +183,7 @@ typedef struct {
   gboolean window_symmetric;
   SpecTable *window_values; /* one row or one column; set if and only if the window is custom */
   SpecOutput output;
+  gint reference_channel; /* -1 for all pairs */
   SpecScaling scaling;
   gdouble power_floor;
   SpecPowerFloorMode power_floor_mode;
@@ -175,7 +208,7 @@ typedef struct {
   SpecOutputFormat output_format;
 } SpecSettings;
 
-#define SPEC_N_ANALYSIS_SETTINGS 44
+#define SPEC_N_ANALYSIS_SETTINGS 45
 
 /* An index is a place in the table of all settings, where these come first. */
 const char *spec_setting_name (guint index);
@@ -200,6 +233,24 @@ static inline guint
 spec_settings_count_bins (const SpecSettings *settings)
 {
   return settings->input == SPEC_INPUT_IQ ? settings->fft_size : settings->fft_size / 2 + 1;
+}
+
+/* The rows of an output frame, for so many input channels. I and Q count as one. */
+static inline guint
+spec_settings_count_rows (const SpecSettings *settings, guint channels)
+{
+  if (spec_output_has_pairs (settings->output))
+    return spec_list_pairs (settings->output, settings->reference_channel, channels, NULL);
+  return settings->channel_mode == SPEC_CHANNELS_MIX ? 1 : channels;
+}
+
+/* The fewest input channels that these settings can work with. I and Q count as two. */
+static inline guint
+spec_settings_count_least_channels (const SpecSettings *settings)
+{
+  const gint signals =
+      MAX (settings->reference_channel + 1, settings->output == SPEC_OUTPUT_COHERENCE ? 2 : 1);
+  return signals * (settings->input == SPEC_INPUT_IQ ? 2 : 1);
 }
 
 /* Refuses settings that cannot work with any input. spec_plan_new () checks the rest. */

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "engine/plan/kernel-types.h"
+#include "engine/plan/pairs.h"
 #include "engine/plan/resampling.h"
 #include "engine/plan/shape.h"
 
@@ -24,6 +25,11 @@ typedef enum {
   SPEC_STAGE_LOG,
   SPEC_STAGE_DCT,
   SPEC_STAGE_FLOAT16, /* rounds to half precision, so it can only be the last */
+
+  /* These read several rows of a frame. The products come first after the spectrum, with any
+   * average right behind them, and the coherence comes last. */
+  SPEC_STAGE_PRODUCTS,
+  SPEC_STAGE_COHERENCE,
 
   SPEC_STAGE_KIND_COUNT
 } SpecStageKind;
@@ -58,7 +64,17 @@ typedef struct {
   SpecPowerFloor floor; /* for magnitudes; it acts after that halving */
 } SpecSpectrumStage;
 
-/* A sparse matrix with one filter for each bin of the output. */
+/* Makes the cross-spectra of pairs of channels. */
+typedef struct {
+  const SpecPair *pairs; /* one for each row of the output */
+  guint halved_bins[2];  /* as `halves_edge_bins` says; each may lie beyond the row */
+} SpecProductStage;
+
+typedef struct {
+  const SpecCoherenceRows *rows; /* one for each row of the output */
+} SpecCoherenceStage;
+
+/* A sparse matrix with one filter for each number of the output. A complex bin counts as two. */
 typedef struct {
   SpecFilter *filters;
   float *weights;
@@ -103,6 +119,8 @@ typedef struct {
     SpecAverageStage average;
     SpecLogStage log;
     SpecDctStage dct;
+    SpecProductStage products;
+    SpecCoherenceStage coherence;
   };
 } SpecStage;
 

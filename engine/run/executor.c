@@ -73,7 +73,8 @@ frames_for_speed (const SpecPlan *plan, const Tuning *tuning, guint threads)
       spec_plan_to_input_samples (plan, s->hop_size) * spec_input_sample_bytes (&plan->input);
   const guint64 row_bytes = spec_shape_frame_bytes (&plan->output);
 
-  guint64 frames = threads * tuning->points / ((guint64) s->fft_size * plan->output.channels);
+  guint64 frames =
+      threads * tuning->points / ((guint64) s->fft_size * spec_plan_transformed_channels (plan));
   if (spec_plan_group_frames (plan) != 0)
     frames = MIN (frames, MAX (threads * tuning->output_bytes / row_bytes, 1) * s->average);
   frames = MIN (frames, threads * tuning->input_bytes / hop_bytes);
@@ -96,7 +97,8 @@ frames_in_time (const SpecPlan *plan, gdouble time)
 static guint64
 count_frames_between_stops (const SpecPlan *plan, guint threads)
 {
-  const guint64 points = (guint64) plan->settings.fft_size * plan->output.channels;
+  const guint64 points = (guint64) plan->settings.fft_size *
+      MAX (spec_plan_transformed_channels (plan), plan->output.channels);
   return threads * spec_round_up (POINTS_BETWEEN_STOPS / points + 1, VECTOR_FRAMES);
 }
 

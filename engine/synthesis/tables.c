@@ -61,6 +61,10 @@ static gboolean
 check_gradient (const SpecPlan *plan, GError **error)
 {
   static const char *const others[] = {"input", "average", "average-time", "output-format", NULL};
+  if (plan->products)
+    return spec_refuse_settings (error,
+        "A gradient cannot be combined with output=cross or coherence. Take the products of "
+        "output=complex with your framework's own operations.");
   if (plan->resampling)
     return spec_refuse_settings (error,
         "A gradient cannot be combined with resampling from " SPEC_RATE_FORMAT
