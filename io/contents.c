@@ -134,11 +134,25 @@ print_edges (json_object *list, struct printbuf *text, int level, int flags)
 
 /* An axis may have a million bins, so their numbers get no object and no line each. */
 static json_object *
-new_axis_list (SpecFrequencyGrid *grid, json_object_to_json_string_fn *print)
+new_axis_list (gpointer axis, json_object_to_json_string_fn *print)
 {
   json_object *list = json_object_new_array ();
-  json_object_set_serializer (list, print, grid, NULL);
+  json_object_set_serializer (list, print, axis, NULL);
   return list;
+}
+
+/* Each item is the two channels of a pair. */
+static int
+print_pairs (json_object *list, struct printbuf *text, int level, int flags)
+{
+  const SpecFrameDescription *frames = json_object_get_userdata (list);
+  const gint reference = frames->reference_channel;
+  const guint channels = spec_count_paired_channels (frames->output, reference, frames->channels);
+  for (guint i = 0; i < frames->channels; i++) {
+    const SpecPair pair = spec_find_pair (frames->output, reference, channels, i);
+    sprintbuf (text, "%s%u, %u", i ? "], [" : "[[", pair.first, pair.second);
+  }
+  return printbuf_strappend (text, "]]");
 }
 
 static char *
@@ -157,6 +171,9 @@ make_head (SpecContents *contents)
     json_object_object_add (head, unknown[i], NULL);
   if (contents)
     spec_contents_describe_settings (contents, head);
+
+  if (contents && spec_output_has_pairs (contents->frames.output))
+    json_object_object_add (head, "pairs", new_axis_list (&contents->frames, print_pairs));
 
   SpecFrequencyGrid *grid = contents && !contents->clip.mfcc ? &contents->frames.grid : NULL;
   const gboolean has_frequencies = grid && spec_grid_has_frequencies (grid);

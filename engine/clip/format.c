@@ -112,7 +112,7 @@ spec_clip_format_check (const SpecClipFormat *format, const SpecShape *frame, GE
         format->step);
   if (frame && frame->type == SPEC_TYPE_COMPLEX64 && format->normalize != SPEC_NORMALIZE_NONE)
     return spec_refuse_settings (error,
-        "{clip.normalize}=%s cannot work on output=complex: use {clip.normalize}=none, or "
+        "{clip.normalize}=%s cannot work on output=complex or cross: use {clip.normalize}=none, or "
         "output=power.",
         spec_normalize_name (format->normalize));
   if (format->normalize == SPEC_NORMALIZE_MEAN_STD && !format->mean && !format->std)

@@ -44,4 +44,6 @@ typedef struct {
   const char *unit;
   SpecFramePeriod period;
   gboolean follows_clock; /* each frame is the average of an interval of the clock */
+  SpecOutput output;
+  gint reference_channel;
 } SpecFrameDescription;

@@ -111,6 +111,8 @@ spec_plan_describe_frames (const SpecPlan *plan)
       .unit = spec_name_unit (shape->axis.kind, s->output, s->scaling, s->weighting, s->log),
       .period = spec_frame_period (s->rate, s->hop_size, s->average, s->average_time),
       .follows_clock = s->average_time != 0,
+      .output = s->output,
+      .reference_channel = s->reference_channel,
   };
   spec_plan_get_frequency_range (plan, &frames.grid.first_frequency, &frames.grid.last_frequency);
   return frames;

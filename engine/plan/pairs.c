@@ -6,7 +6,9 @@
 static guint
 list_products (const SpecSettings *s, guint channels, SpecPair *pairs)
 {
-  guint count = spec_list_pairs (SPEC_OUTPUT_CROSS, s->reference_channel, channels, pairs);
+  guint count = spec_count_pairs (SPEC_OUTPUT_CROSS, s->reference_channel, channels);
+  for (guint i = 0; i < count; i++)
+    pairs[i] = spec_find_pair (SPEC_OUTPUT_CROSS, s->reference_channel, channels, i);
   if (s->output == SPEC_OUTPUT_COHERENCE && s->reference_channel >= 0)
     for (guint16 j = 0; j < channels; j++)
       if (j != s->reference_channel)

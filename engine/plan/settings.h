@@ -82,34 +82,6 @@ typedef enum {
   SPEC_OUTPUT_COHERENCE,
 } SpecOutput;
 
-/* Whether pairs of channels take the place of channels. */
-static inline gboolean
-spec_output_has_pairs (SpecOutput output)
-{
-  return output == SPEC_OUTPUT_CROSS || output == SPEC_OUTPUT_COHERENCE;
-}
-
-static inline gboolean
-spec_output_is_complex (SpecOutput output)
-{
-  return output == SPEC_OUTPUT_COMPLEX || output == SPEC_OUTPUT_CROSS;
-}
-
-/* Counts the pairs of such an output, and lists them in their order unless `pairs` is NULL. */
-static inline guint
-spec_list_pairs (SpecOutput output, gint reference, guint channels, SpecPair *pairs)
-{
-  const guint end = reference < 0 ? channels : (guint) reference + 1;
-  guint count = 0;
-  for (guint i = MAX (reference, 0); i < end; i++) {
-    const guint first = reference < 0 ? i + (output == SPEC_OUTPUT_COHERENCE) : 0;
-    for (guint j = first; pairs && j < channels; j++)
-      pairs[count + j - first] = (SpecPair){i, j};
-    count += channels - first;
-  }
-  return count;
-}
-
 typedef enum {
   SPEC_SCALING_NONE,
   SPEC_SCALING_DENSITY,
@@ -235,12 +207,58 @@ spec_settings_count_bins (const SpecSettings *settings)
   return settings->input == SPEC_INPUT_IQ ? settings->fft_size : settings->fft_size / 2 + 1;
 }
 
+/* Whether pairs of channels take the place of channels. */
+static inline gboolean
+spec_output_has_pairs (SpecOutput output)
+{
+  return output == SPEC_OUTPUT_CROSS || output == SPEC_OUTPUT_COHERENCE;
+}
+
+static inline gboolean
+spec_output_is_complex (SpecOutput output)
+{
+  return output == SPEC_OUTPUT_COMPLEX || output == SPEC_OUTPUT_CROSS;
+}
+
+/* For such an output. `reference` is the setting reference-channel. */
+static inline guint
+spec_count_pairs (SpecOutput output, gint reference, guint channels)
+{
+  if (reference >= 0)
+    return channels;
+  return channels * (output == SPEC_OUTPUT_COHERENCE ? channels - 1 : channels + 1) / 2;
+}
+
+/* The pairs go row by row through the upper half of their matrix. Coherence has no diagonal. */
+static inline SpecPair
+spec_find_pair (SpecOutput output, gint reference, guint channels, guint index)
+{
+  if (reference >= 0)
+    return (SpecPair){reference, index};
+  guint first = 0;
+  for (guint length = channels - (output == SPEC_OUTPUT_COHERENCE); index >= length; length--) {
+    index -= length;
+    first++;
+  }
+  return (SpecPair){first, first + index + (output == SPEC_OUTPUT_COHERENCE)};
+}
+
+/* The channels that give so many pairs, or 0 if none do. */
+static inline guint
+spec_count_paired_channels (SpecOutput output, gint reference, guint pairs)
+{
+  for (guint channels = MAX (reference, 0) + 1; channels <= SPEC_MAX_CHANNELS; channels++)
+    if (spec_count_pairs (output, reference, channels) == pairs)
+      return channels;
+  return 0;
+}
+
 /* The rows of an output frame, for so many input channels. I and Q count as one. */
 static inline guint
 spec_settings_count_rows (const SpecSettings *settings, guint channels)
 {
   if (spec_output_has_pairs (settings->output))
-    return spec_list_pairs (settings->output, settings->reference_channel, channels, NULL);
+    return spec_count_pairs (settings->output, settings->reference_channel, channels);
   return settings->channel_mode == SPEC_CHANNELS_MIX ? 1 : channels;
 }
 

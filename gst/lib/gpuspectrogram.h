@@ -25,6 +25,9 @@ typedef enum {
   GPU_SPECTROGRAM_OUTPUT_POWER,
   GPU_SPECTROGRAM_OUTPUT_MAGNITUDE,
   GPU_SPECTROGRAM_OUTPUT_COMPLEX,
+  GPU_SPECTROGRAM_OUTPUT_CROSS, /* with these two, each channel of a frame is a pair of the input's
+                                 */
+  GPU_SPECTROGRAM_OUTPUT_COHERENCE,
 } GpuSpectrogramOutput;
 
 typedef enum {
@@ -72,7 +75,7 @@ typedef enum {
 } GpuSpectrogramFormat;
 
 /* What a stream's caps say. A buffer is [frames][channels][bins] of `format`, with a real and an
- * imaginary part for each bin where `output` is complex.
+ * imaginary part for each bin where `output` is complex or cross.
  *
  * Read the fields, but let only the library make or copy one: later releases add to its end. */
 typedef struct {
@@ -114,6 +117,8 @@ typedef struct {
   guint input_rate; /* of the audio before the element resampled it; otherwise `rate` */
 
   GpuSpectrogramFormat format; /* float16 only if the output-format property asks for it */
+
+  gint reference_channel; /* the first channel of every pair, or -1 */
 } GpuSpectrogramInfo;
 
 /* A boxed type. */
@@ -136,6 +141,11 @@ GPU_SPECTROGRAM_API gboolean gpu_spectrogram_info_count_frames (
  * a named window, `values` is NULL and `count` is 0. Fails if the caps are damaged. */
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_caps_get_window_values (
     const GstCaps *caps, gdouble **values, guint *count, GError **error);
+
+/* Gives the two input channels that a channel of cross-spectra or coherence compares. Returns FALSE
+ * for any other output, and for a channel that a frame does not have. */
+GPU_SPECTROGRAM_API gboolean gpu_spectrogram_info_get_pair (
+    const GpuSpectrogramInfo *info, guint channel, guint *first, guint *second);
 
 /* Whether the bins stand for frequencies. MFCCs and the rows of a user's filterbank do not, and
  * the next three functions give NaN for them. */

@@ -9,11 +9,11 @@
 #define MAX_CENTER_FREQUENCY 1e12
 #define MAX_HOP_SIZE (1 << 24)
 
-G_STATIC_ASSERT (2 * sizeof (float) * MAX_BINS <= G_MAXSIZE / SPEC_MAX_CHANNELS);
+G_STATIC_ASSERT (2 * sizeof (float) * MAX_BINS <= G_MAXSIZE / SPEC_MAX_PAIRS);
 
 /* The library's enums follow the engine's, whose axes start with one of time. */
 #define FOLLOWS(name) G_STATIC_ASSERT ((gint) GPU_SPECTROGRAM_##name == (gint) SPEC_##name)
-FOLLOWS (OUTPUT_COMPLEX);
+FOLLOWS (OUTPUT_COHERENCE);
 FOLLOWS (SCALING_BAND);
 FOLLOWS (LOG_LN);
 FOLLOWS (MEL_KALDI);
@@ -163,6 +163,29 @@ read_axis (Reader *reader, GpuSpectrogramInfo *info)
     refuse (reader, "last-frequency", "above first-frequency");
 }
 
+static guint
+count_paired_channels (const GpuSpectrogramInfo *info)
+{
+  return spec_count_paired_channels (
+      (SpecOutput) info->output, info->reference_channel, info->channels);
+}
+
+static void
+read_pairs (Reader *reader, GpuSpectrogramInfo *info)
+{
+  info->reference_channel = has (reader, "reference-channel")
+      ? read_int (reader, "reference-channel", -1, SPEC_MAX_CHANNELS - 1)
+      : -1;
+  if (!spec_output_has_pairs ((SpecOutput) info->output)) {
+    read_int (reader, "channels", 1, SPEC_MAX_CHANNELS);
+    return;
+  }
+  if (count_paired_channels (info) == 0)
+    refuse (reader, "channels", "the number of pairs that some channels give");
+  if (info->log != GPU_SPECTROGRAM_LOG_NONE)
+    refuse (reader, "log", "none for pairs of channels");
+}
+
 static void
 read_values (Reader *reader, GpuSpectrogramInfo *info)
 {
@@ -174,14 +197,14 @@ read_values (Reader *reader, GpuSpectrogramInfo *info)
   info->unit = spec_name_unit (SPEC_AXIS_LINEAR + info->axis, (SpecOutput) info->output,
       (SpecScaling) info->scaling, (SpecWeighting) info->weighting, (SpecLog) info->log);
 
-  const gboolean complex = info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX;
-  if (complex &&
+  read_pairs (reader, info);
+  if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX &&
       (info->axis != GPU_SPECTROGRAM_AXIS_LINEAR || info->log != GPU_SPECTROGRAM_LOG_NONE))
     refuse (reader, "output", "power or magnitude where there are bands or a log");
   const gboolean half = info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16;
   if (half && info->log == GPU_SPECTROGRAM_LOG_NONE)
     refuse (reader, "format", "F32LE where there is no log");
-  info->frame_bytes = (gsize) info->channels * info->bins * (complex ? 2 : 1) *
+  info->frame_bytes = (gsize) info->channels * info->bins * (spec_info_is_complex (info) ? 2 : 1) *
       (half ? sizeof (guint16) : sizeof (float));
 }
 
@@ -254,7 +277,7 @@ gpu_spectrogram_info_new_from_caps (const GstCaps *caps, GError **error)
   Reader reader = {.fields = gst_caps_get_structure (caps, 0)};
   GpuSpectrogramInfo info = {0};
   info.format = read_choice (&reader, "format", (const char *const[]){"F32LE", "F16LE", NULL});
-  info.channels = read_int (&reader, "channels", 1, SPEC_MAX_CHANNELS);
+  info.channels = read_int (&reader, "channels", 1, SPEC_MAX_PAIRS);
   info.bins = read_int (&reader, "bins", 1, MAX_BINS);
   read_timing (&reader, &info);
   read_axis (&reader, &info);
@@ -311,9 +334,22 @@ spec_info_describe_frames (const GpuSpectrogramInfo *info)
 {
   const SpecValueType real_type =
       info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16 ? SPEC_TYPE_FLOAT16 : SPEC_TYPE_FLOAT32;
-  return (SpecFrameDescription){
-      info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX ? SPEC_TYPE_COMPLEX64 : real_type,
-      info->channels, get_grid (info), info->unit, get_period (info), info->average_time != 0};
+  return (SpecFrameDescription){spec_info_is_complex (info) ? SPEC_TYPE_COMPLEX64 : real_type,
+      info->channels, get_grid (info), info->unit, get_period (info), info->average_time != 0,
+      (SpecOutput) info->output, info->reference_channel};
+}
+
+gboolean
+gpu_spectrogram_info_get_pair (
+    const GpuSpectrogramInfo *info, guint channel, guint *first, guint *second)
+{
+  if (!spec_output_has_pairs ((SpecOutput) info->output) || channel >= info->channels)
+    return FALSE;
+  const SpecPair pair = spec_find_pair (
+      (SpecOutput) info->output, info->reference_channel, count_paired_channels (info), channel);
+  *first = pair.first;
+  *second = pair.second;
+  return TRUE;
 }
 
 gboolean

@@ -8,6 +8,12 @@
 
 SpecFrameDescription spec_info_describe_frames (const GpuSpectrogramInfo *info);
 
+static inline gboolean
+spec_info_is_complex (const GpuSpectrogramInfo *info)
+{
+  return spec_output_is_complex ((SpecOutput) info->output);
+}
+
 /* These attach the metas that gpu_spectrogram_buffer_get_utc () and its neighbours read. */
 
 /* `utc` counts nanoseconds from 1970. The buffer must be writable. */

@@ -38,6 +38,14 @@ G_DEFINE_BOXED_TYPE (
  * @device: (out) (optional): the CUDA device, or -1
  */
 
+/**
+ * gpu_spectrogram_info_get_pair:
+ * @info: what the caps say
+ * @channel: a channel of a frame
+ * @first: (out): the input channel whose spectrum is conjugated
+ * @second: (out): the other input channel
+ */
+
 /* A binding can do nothing with a bare pointer or a DLPack tensor. */
 
 /**

@@ -1,4 +1,5 @@
 /* Spectra for other libraries, without a copy. */
+#include "gst/lib/internal.h"
 #include "gst/lib/tensors.h"
 
 typedef struct {
@@ -49,7 +50,7 @@ describe_frames (Tensor *tensor, const GstCaps *caps, gsize size, GError **error
   gsize frames = 0;
   if (!info || !gpu_spectrogram_info_count_frames (info, size, &frames, error))
     return FALSE;
-  const gboolean complex = info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX;
+  const gboolean complex = spec_info_is_complex (info);
   const guint bits = 8 * info->frame_bytes / info->channels / info->bins;
   *tensor = (Tensor){.managed.dl_tensor.dtype = {complex ? kDLComplex : kDLFloat, bits, 1},
       .shape = {(int64_t) frames, info->channels, info->bins}};

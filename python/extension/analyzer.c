@@ -159,10 +159,11 @@ get_shape (PyObject *module, PyObject *arguments)
 {
   GpuSpectrogramAnalyzer *analyzer;
   long long length;
-  if (!PyArg_ParseTuple (arguments, "O&L", spec_py_to_analyzer, &analyzer, &length))
+  guint channels;
+  if (!PyArg_ParseTuple (arguments, "O&LI", spec_py_to_analyzer, &analyzer, &length, &channels))
     return NULL;
   GpuSpectrogramShape shape;
-  gpu_spectrogram_analyzer_get_shape (analyzer, 1, length, &shape);
+  gpu_spectrogram_analyzer_get_shape (analyzer, channels, length, &shape);
   return spec_py_from_shape (&shape);
 }
 

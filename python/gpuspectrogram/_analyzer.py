@@ -11,7 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine
-from ._core import MOST_CHANNELS, Axes, Core, place_samples, read_length
+from ._core import (
+    MOST_CHANNELS,
+    PAIRED_OUTPUTS,
+    Axes,
+    Core,
+    place_samples,
+    put_pairs_first,
+    read_length,
+)
 from ._inverse_stream import InverseStream
 from ._keywords import (
     KEYWORDS,
@@ -86,6 +94,7 @@ class Analyzer:
         self._channel_mode = (
             self._latest.get("channel_mode") if "channel_mode" in settings else None
         )
+        self._has_pairs, self._pair_swap = self._latest.has_pairs, self._latest.pair_swap
         # A file may change or vanish, so from here on its table stands in its place.
         files = [k for k, v in settings.items() if k in TABLES and isinstance(v, bytes) and v]
         self._fixed_settings = settings | {name: self._latest.get_table(name) for name in files}
@@ -113,14 +122,21 @@ class Analyzer:
     def _choose_core(self, is_complex: bool) -> Core:
         core = self._cores.get(is_complex)
         if core is None:
-            settings = {"channel_mode": b"mix"} | self._fixed_settings
+            output = self._fixed_settings.get("output")
+            has_pairs = isinstance(output, bytes) and os.fsdecode(output) in PAIRED_OUTPUTS
+            settings = {"channel_mode": b"separate" if has_pairs else b"mix"} | self._fixed_settings
             if is_complex and settings.setdefault("input", b"iq") == b"real":
                 raise ValueError("The input is complex, but input=real is set.")
             core = self._cores[is_complex] = Core(self._sample_rate, settings)
         return core
 
     def _check_mixing(self, channel_axis: int | None) -> None:
-        if channel_axis is not None and self._channel_mode == "separate":
+        if self._has_pairs and channel_axis is None:
+            raise ValueError(
+                "Cross-spectra and coherence compare channels. Pass channel_axis to say which axis "
+                "holds them."
+            )
+        if channel_axis is not None and self._channel_mode == "separate" and not self._has_pairs:
             raise ValueError(
                 "channel_axis mixes the channels, but channel_mode=separate is set. "
                 "Without channel_axis, each row is analysed on its own."
@@ -175,17 +191,20 @@ class Analyzer:
             lengths: The samples of each row, if the rest is padding. Each row is then analysed as
                 if it were alone, with zeros after its frames, and the result is `(y, frames)`.
                 `frames` lies where `lengths` does. Checking `lengths` on a GPU waits for it.
-            channel_axis: An axis of channels to mix.
+            channel_axis: An axis of channels to mix. Cross-spectra and coherence pair them instead,
+                and give `[..., pairs, frames, bins]`.
         """
         if _needs_operator(x, lengths):
             from ._torch_operator import analyse, lend
 
-            return analyse(lend(self), x, lengths, channel_axis, axis)
+            result = analyse(lend(self), x, lengths, channel_axis, axis)
+            return put_pairs_first(result, self._pair_swap)
         library = find_library(x)
         if axis is not None:
             x, channel_axis = place_samples(library.move_axes, library.adopt(x), axis, channel_axis)
         result = self._analyse(library, x, lengths, channel_axis)
-        return library.track_analysis(self, x, lengths, channel_axis, result)
+        result = library.track_analysis(self, x, lengths, channel_axis, result)
+        return put_pairs_first(result, self._pair_swap)
 
     def _analyse(self, library: Library, x: Any, lengths: Any, channel_axis: int | None) -> Any:
         x = library.adopt(x)
@@ -302,7 +321,7 @@ class Analyzer:
         For I/Q, set `input="iq"`, or read this after a call with complex input.
         """
         handle = self._latest.handle
-        *_, bins, _ = _engine.get_shape(handle, 0)
+        *_, bins, _ = self._latest.measure(0)
         centres = np.array([_engine.get_frequency(handle, index) for index in range(bins)])
         return None if np.isnan(centres[0]) else centres
 
@@ -382,7 +401,8 @@ def compute(
         from ._torch_compile import find_recipe
         from ._torch_operator import analyse
 
-        return analyse(find_recipe(sample_rate, settings), x, lengths, channel_axis, axis)
+        recipe, pair_swap = find_recipe(sample_rate, settings)
+        return put_pairs_first(analyse(recipe, x, lengths, channel_axis, axis), pair_swap)
     return find_analyzer(sample_rate, settings)(
         x, axis=axis, lengths=lengths, channel_axis=channel_axis
     )

@@ -27,6 +27,8 @@ os.register_at_fork(
 _REAL_TYPES = ("uint8", "int8", "int16", "int32", "float16", "float32", "float64")
 SAMPLE_TYPES = (*_REAL_TYPES, "complex64", "complex128")
 
+PAIRED_OUTPUTS = "cross", "coherence"
+
 # The values of GpuSpectrogramOrder.
 FRAMES, CLIPS, CLIPS_BINS_FRAMES = range(3)
 
@@ -93,6 +95,7 @@ class Axes(NamedTuple):
     rows: tuple[int, ...]
     length: int
     channel_axis: int  # counted from the front; -1 is none
+    channels: int = 1
 
     @staticmethod
     def of(shape: Sequence[int], channel_axis: int | None) -> "Axes":
@@ -104,8 +107,8 @@ class Axes(NamedTuple):
         if not -len(shape) <= channel_axis < len(shape):
             raise ValueError(f"channel_axis={channel_axis} is no axis of shape {shape}.")
         rest = list(shape)
-        del rest[channel_axis]
-        return Axes(tuple(rest[:-1]), rest[-1], operator.index(channel_axis) % len(shape))
+        channels = rest.pop(channel_axis)
+        return Axes(tuple(rest[:-1]), rest[-1], operator.index(channel_axis) % len(shape), channels)
 
 
 def place_samples(
@@ -142,6 +145,7 @@ class Core:
         self._has_fallen_back = False
         self.has_clip_axis = self.get("clip_frames") != "0"
         self.is_linear = self.get("output") == "complex"
+        self.has_pairs = self.get("output") in PAIRED_OUTPUTS
 
     def get(self, keyword: str) -> str:
         return _engine.get_setting(self.handle, keyword)
@@ -161,7 +165,7 @@ class Core:
             warnings.warn(f"{cause} The CPU takes over.", RuntimeWarning, stacklevel=1)
 
     def count_frames(self, length: int) -> int:
-        return _engine.get_shape(self.handle, length)[-1]
+        return self.measure(length)[-1]
 
     def count_audio_frames(self, length: int) -> int:
         return _engine.count_audio_frames(self.handle, length)
@@ -183,26 +187,44 @@ class Core:
                 "x[..., None] with channel_axis=-1."
             )
 
+    def measure(self, length: int, channels: int = 1) -> "_engine.Shape":
+        """The engine's shape of one signal's result. I and Q count as one channel."""
+        if not self.has_pairs:
+            return _engine.get_shape(self.handle, length, 1)
+        return _engine.get_shape(self.handle, length, channels << (self.get("input") == "iq"))
+
     def describe_row(self, shape: "_engine.Shape") -> tuple[tuple[int, ...], str]:
-        """The shape and type of the result of one signal, with its channels mixed."""
-        value_type, order, clips, frames, _, bins, _ = shape
-        plane = (bins, frames) if order == CLIPS_BINS_FRAMES else (frames, bins)
-        return ((clips, *plane) if self.has_clip_axis else plane), value_type
+        """The shape and type of the result of one signal, as the engine lays it out."""
+        value_type, order, clips, frames, channels, bins, _ = shape
+        pairs = (channels,) if self.has_pairs else ()
+        if order == FRAMES:
+            return (frames, *pairs, bins), value_type
+        clip = (*pairs, bins, frames) if order == CLIPS_BINS_FRAMES else (*pairs, frames, bins)
+        return ((clips, *clip) if self.has_clip_axis else clip), value_type
 
     def describe(self, axes: Axes) -> tuple[tuple[int, ...], str]:
         """The shape and type of a call's result."""
         latest_axes, result = self._latest_result
         if axes != latest_axes:
-            row, value_type = self.describe_row(_engine.get_shape(self.handle, axes.length))
+            row, value_type = self.describe_row(self.measure(axes.length, axes.channels))
             result = axes.rows + row, value_type
             self._latest_result = axes, result
         return result
 
     @functools.cached_property
+    def pair_swap(self) -> tuple[int, int] | None:
+        """The two axes of the engine's result that change places, so that pairs come first."""
+        if not self.has_pairs:
+            return None
+        if self.has_clip_axis:
+            return -4, -3
+        return (-3, -2) if self.measure(0)[1] == FRAMES else None
+
+    @functools.cached_property
     def inverse_bins(self) -> int:
         """The bins that the inverse takes. Refuses settings that have no inverse."""
         _engine.check_inverse(self.handle)
-        return _engine.get_shape(self.handle, 0)[5]
+        return self.measure(0)[5]
 
     def require_linear(self, what: str) -> None:
         if not self.is_linear:
@@ -299,6 +321,15 @@ class Core:
             self._fill(library, x, task, function, call, may_retry=False)
         if cause := _engine.get_fall_back(self.handle):
             self.warn_of_fall_back(cause)
+
+
+def put_pairs_first(result: Any, swap: tuple[int, int] | None) -> Any:
+    """`result` may have counts of frames behind its array. `swap` is `Core.pair_swap`."""
+    if swap is None:
+        return result
+    if isinstance(result, tuple):
+        return result[0].swapaxes(*swap), result[1]
+    return result.swapaxes(*swap)
 
 
 def read_length(length: Any) -> int:

@@ -45,8 +45,7 @@ def _count_workspace(
 ) -> int:
     if device == HOST:
         return 0
-    mixed = 1 if axes.channel_axis < 0 else x.shape[axes.channel_axis]
-    sample_type, channels = describe_samples(x.dtype, mixed)
+    sample_type, channels = describe_samples(x.dtype, axes.channels)
     is_planar = 0 <= axes.channel_axis < x.ndim - 1 and channels > 1 and axes.length > 1
     layout = sample_type, channels, x.dtype.itemsize if is_planar else 0
     rows = math.prod(axes.rows), axes.length, has_lengths

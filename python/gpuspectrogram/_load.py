@@ -227,12 +227,17 @@ def label(values: Any, description: dict[str, Any]) -> "xarray.DataArray":
     """Gives an array the times, frequencies and units in its JSON."""
     has_frequencies = bool(description.get("frequencies"))
     clip = description.get("clip")
-    names = {"frames": "frame" if clip else "time", "clips": "time", "channels": "channel"}
+    names = {"frames": "frame" if clip else "time", "clips": "time"}
     names["bins"] = "frequency" if has_frequencies else "bin"
+    pairs = description.get("pairs")
+    names["channels"] = "pair" if pairs else "channel"
     dimensions = [names[name] for name in description["dimensions"]]
 
     coordinates = _label_rows(description, values.shape[0])
-    coordinates["channel"] = np.arange(values.shape[1])
+    coordinates[names["channels"]] = np.arange(values.shape[1])
+    if pairs:
+        first, second = np.array(pairs, np.int32).T
+        coordinates |= {"first_channel": ("pair", first), "second_channel": ("pair", second)}
     coordinates |= _label_bins(description) if has_frequencies else {}
     result: xarray.DataArray = import_xarray().DataArray(
         values, coordinates, dimensions, "spectrogram", _collect_attributes(description)

@@ -88,8 +88,12 @@ class Settings(TypedDict, total=False):
     window_values: Table | None
     """A .npy file with a vector, which is the window itself. Its length is window-size."""
 
-    output: Literal["power", "magnitude", "complex"]
+    output: Literal["power", "magnitude", "complex", "cross", "coherence"]
     """What each bin holds. Complex output allows no later step but the frequency range."""
+
+    reference_channel: int | None
+    """With output=cross or coherence, pairs only this channel with every channel (-1 = all
+    pairs)."""
 
     scaling: Literal["none", "density", "spectrum", "full-scale", "band"] | None
     """Turns power into a level that does not depend on the window or the FFT size."""
@@ -225,6 +229,7 @@ OFF = {
     "window_parameter": b"-1",
     "window_symmetric": b"false",
     "window_values": b"",
+    "reference_channel": b"-1",
     "scaling": b"none",
     "power_floor": b"0",
     "weighting": b"none",

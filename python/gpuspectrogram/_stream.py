@@ -16,6 +16,7 @@ from ._core import (
     describe_samples,
     fetch,
     place_samples,
+    put_pairs_first,
     read_lengths,
 )
 from ._libraries import HOST, NUMPY, Library, find_library
@@ -80,6 +81,7 @@ class Stream:
         self._core: Core | None = None
         self._handle: _engine.StreamHandle | None = None
         self._rows: tuple[int, ...] = ()
+        self._channels = 0
         self._kind = ""  # of the chunks so far, in words
         self._traits: object = None  # of the latest chunk
         self._is_running = False
@@ -118,8 +120,7 @@ class Stream:
         if self._axis is not None:
             chunk, channel_axis = place_samples(library.move_axes, chunk, self._axis, channel_axis)
         axes = Axes.of(chunk.shape, channel_axis)
-        channels = 1 if axes.channel_axis < 0 else chunk.shape[axes.channel_axis]
-        traits = library, chunk.dtype, getattr(chunk, "device", None), axes.rows, channels
+        traits = library, chunk.dtype, getattr(chunk, "device", None), axes.rows, axes.channels
         is_plain = lengths is None and ends is None
         if lengths is not None:
             lengths = _spread(read_lengths(lengths), "lengths", axes.rows, "int64")
@@ -128,11 +129,12 @@ class Stream:
         counts = None if is_plain else np.zeros(axes.rows, np.int64)
         with self._lock:
             if not self._is_running or traits != self._traits:
-                self._prepare(library, chunk, axes, channels, lengths is not None)
+                self._prepare(library, chunk, axes, lengths is not None)
                 self._traits = traits
             if is_plain:
                 self._check_in_step()
             y = self._push(chunk, axes, lengths, ends, counts)
+            y = put_pairs_first(y, self._analyzer._pair_swap)
             self._is_running = ends is None or not ends.all()
             self._is_in_step = is_plain or not self._is_running
         return y if is_plain else (y, counts)
@@ -142,7 +144,9 @@ class Stream:
         with self._lock:
             self._check_in_step()
             self._is_running = False
-            return self._push(None, Axes(self._rows, 0, -1), None, np.ones(self._rows, bool), None)
+            axes = Axes(self._rows, 0, -1, self._channels)
+            y = self._push(None, axes, None, np.ones(self._rows, bool), None)
+            return put_pairs_first(y, self._analyzer._pair_swap)
 
     def _check_in_step(self) -> None:
         if not self._is_in_step:
@@ -151,9 +155,8 @@ class Stream:
                 "Push with lengths or ends; push(chunk, ends=True) ends them all."
             )
 
-    def _prepare(
-        self, library: Library, chunk: Any, axes: Axes, channels: int, has_lengths: bool
-    ) -> None:
+    def _prepare(self, library: Library, chunk: Any, axes: Axes, has_lengths: bool) -> None:
+        channels = axes.channels
         name = getattr(chunk.dtype, "name", None) or str(chunk.dtype).rpartition(".")[2]
         dtype = np.dtype(choose_sample_type(name))
         kind = f"{dtype} with rows {axes.rows} and {channels} channel(s)"
@@ -173,13 +176,14 @@ class Stream:
                     else None
                 )
             self._core, self._rows, self._kind, self._home = core, axes.rows, kind, home
+            self._channels = channels
         self._place = place
 
     def _push(self, chunk: Any, axes: Axes, lengths: Any, ends: Any, counts: Any) -> Any:
         core = self._core or self._analyzer._choose_core(False)
         handle, place = self._handle, self._place
         if handle is None:
-            shape, dtype = core.describe(Axes(axes.rows, 0, -1))
+            shape, dtype = core.describe(axes._replace(length=0))
             return place.library.from_numpy(np.empty(shape, dtype), place.like)
 
         row, dtype = core.describe_row(_engine.get_push_shape(handle, axes.length, lengths, ends))

@@ -11,18 +11,21 @@ from ._analyzer import find_analyzer
 _TRACES_GUARDS = torch.__version__ >= "2.8"
 
 
+def _look_up(sample_rate: float, settings: Mapping[str, Any]) -> tuple[Any, ...]:
+    analyzer = find_analyzer(sample_rate, settings)
+    return analyzer._recipe, analyzer._pair_swap
+
+
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def _find_constant_recipe(sample_rate: float, settings: tuple[tuple[str, Any], ...]) -> str:
+def _find_constant_recipe(sample_rate: float, settings: tuple[tuple[str, Any], ...]) -> Any:
     """Empty for wrong settings, since the compiler would report their error as its own fault."""
     try:
-        return find_analyzer(sample_rate, dict(settings))._recipe
+        return _look_up(sample_rate, dict(settings))
     except (TypeError, ValueError):
-        return ""
+        return ()
 
 
-@torch.compiler.disable  # type: ignore[untyped-decorator]
-def _find_recipe_outside_the_graph(sample_rate: float, settings: Mapping[str, Any]) -> str:
-    return find_analyzer(sample_rate, settings)._recipe
+_find_recipe_outside_the_graph = torch.compiler.disable(_look_up)
 
 
 def _is_constant(value: Any) -> bool:
@@ -43,6 +46,7 @@ def _fix(value: Any) -> Any:
 
 
 def find_recipe(sample_rate: float, settings: Mapping[str, Any]) -> Any:
+    """Returns the analyzer's recipe, and its `Core.pair_swap`."""
     arguments = sample_rate, tuple(settings.items())
     recipe = _is_constant(arguments) and _find_constant_recipe(*_fix(arguments))
     return recipe or _find_recipe_outside_the_graph(sample_rate, settings)

@@ -18,7 +18,6 @@ from torch._subclasses import FakeTensor
 from . import _torch_gradients as gradients
 from ._analyzer import Analyzer
 from ._core import (
-    CLIPS_BINS_FRAMES,
     Axes,
     Core,
     check_lengths,
@@ -27,7 +26,7 @@ from ._core import (
     read_length,
     read_lengths,
 )
-from ._engine import count_samples, get_resampling_ratio, get_shape
+from ._engine import count_samples, get_resampling_ratio
 from ._torch import LIBRARY
 
 if not hasattr(torch.library, "register_fake"):
@@ -160,13 +159,13 @@ def _describe(x: Any, lengths: Any, recipe: str, channel_axis: int | None) -> tu
         check_lengths_shape(tuple(lengths.shape), axes)
         if lengths.device.type == "meta" != x.device.type:
             raise ValueError("lengths is on the meta device, so it has no values, but x is not.")
+    channels = int(axes.channels) if core.has_pairs else 1
     if isinstance(axes.length, int) or core.has_clip_axis or core.get("average_time") != "0":
-        row, dtype = core.describe(Axes((), int(axes.length), -1))
-        shape = axes.rows + row
+        row, dtype = core.describe(Axes((), int(axes.length), -1, channels))
     else:
-        dtype, order, _, _, _, bins, _ = get_shape(core.handle, 0)
-        frames = _count_frames(core, axes.length)
-        shape = axes.rows + ((bins, frames) if order == CLIPS_BINS_FRAMES else (frames, bins))
+        empty = core.measure(0, channels)
+        row, dtype = core.describe_row((*empty[:3], _count_frames(core, axes.length), *empty[4:]))
+    shape = axes.rows + row
     counts = _make_no_frames(x) if lengths is None else _describe_counts(lengths, recipe)
     if lengths is not None and not (lengths.is_meta or isinstance(lengths, FakeTensor)):
         # Only x is without values, so the counts must be true ones.

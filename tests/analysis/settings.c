@@ -24,6 +24,7 @@ test_defaults (void)
       .hop_size = 256,
       .mel_normalize = TRUE,
       .average = 1,
+      .reference_channel = -1,
       .log_floor = 1e-10,
   };
   const SpecSettings actual = spec_test_settings ("");

@@ -25,7 +25,8 @@ draw_trial (GRand *random, const GpuSpectrogramAnalyzer *analyzer)
 {
   const gboolean is_float = !one_in (random, 3), is_half = is_float && one_in (random, 4);
   const gssize size = is_float && !is_half ? 4 : 2;
-  const gssize channels = one_in (random, 3) ? g_rand_int_range (random, 2, 4) : 1;
+  const gssize channels =
+      one_in (random, analyzer->plan->products ? 1 : 3) ? g_rand_int_range (random, 2, 4) : 1;
   const gssize count = one_in (random, 20) ? SPEC_LISTED_LENGTHS + 3 + 600 * is_float
                                            : g_rand_int_range (random, 1, 9);
   const gssize length = g_rand_int_range (random, 0, count > 9 || one_in (random, 3) ? 300 : 4000);
@@ -174,7 +175,9 @@ test_each_signal_as_if_alone (void)
   for (guint seed = 0; seed < (rounds ? g_ascii_strtoull (rounds, NULL, 10) : ROUNDS); seed++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (seed);
     g_autofree char *analysis = draw_settings (random);
-    g_autofree char *settings = seed % 3 == 2 ? draw_clips (random, analysis) : g_strdup (analysis);
+    g_autofree char *settings = seed % 3 == 2 ? draw_clips (random, analysis)
+        : seed % 6 == 1                       ? draw_pairs (random, analysis)
+                                              : g_strdup (analysis);
     g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, spec_test_backend ());
     g_autoptr (GpuSpectrogramAnalyzer) on_cpu = make_analyzer (settings, "cpu");
     const gboolean on_device = spec_test_on_gpu () && !one_in (random, 3);

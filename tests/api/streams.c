@@ -204,9 +204,12 @@ test_each_signal_as_if_whole (void)
             ? ""
             : PICK (random, "", "", "", " rate=3200", " rate=7919", " rate=24000"),
         one_in (random, 8) ? " padding=vocoder" : "", NULL);
-    g_autofree char *settings = seed % 4 == 3 ? draw_clips (random, analysis) : g_strdup (analysis);
+    g_autofree char *settings = seed % 4 == 3 ? draw_clips (random, analysis)
+        : seed % 8 == 2                       ? draw_pairs (random, analysis)
+                                              : g_strdup (analysis);
     const gsize rows = seed % 40 == 9 ? 300 : g_rand_int_range (random, 1, 8);
-    const guint channels = one_in (random, 4) ? g_rand_int_range (random, 2, 4) : 1;
+    const guint channels =
+        one_in (random, strstr (settings, "cross") ? 1 : 4) ? g_rand_int_range (random, 2, 4) : 1;
     const gint odd_rows = one_in (random, 4) ? 0 : g_rand_int_range (random, 1, 6);
     const gint longest = rows > 8 || one_in (random, 3) ? 90 : 600;
     g_test_message ("%u:%s, %zu rows of %u channels", seed, settings, rows, channels);

@@ -43,6 +43,14 @@ draw_settings (GRand *random)
   return g_string_free (text, FALSE);
 }
 
+char *
+draw_pairs (GRand *random, const char *analysis)
+{
+  return g_strconcat (analysis,
+      " output=cross channel-mode=separate average-mode=mean log=none mfcc=0 output-format=float32",
+      PICK (random, "", "", " reference-channel=0"), PICK (random, "", "", " clip-frames=3"), NULL);
+}
+
 /* Normalising would magnify the rounding in bands that hardly vary, so per-band is left out. */
 char *
 draw_clips (GRand *random, const char *analysis)

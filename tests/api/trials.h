@@ -12,6 +12,7 @@ gboolean one_in (GRand *random, gint count);
 
 /* Settings are words like " fft-size=64", each with a space before it. The rate is 16000. */
 char *draw_settings (GRand *random);
+char *draw_pairs (GRand *random, const char *analysis);
 char *draw_clips (GRand *random, const char *analysis);
 GpuSpectrogramAnalyzer *make_analyzer (const char *text, const char *backend);
 

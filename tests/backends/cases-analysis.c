@@ -67,6 +67,49 @@ cases_list_channels (CaseList *list)
   }
 }
 
+/* The numbers of channels lie on both sides of each size of the GPU's tiles. */
+void
+cases_list_pairs (CaseList *list)
+{
+  static const guint counts[] = {2, 3, 5, 8, 21, 33};
+  static const char *const uses[] = {"output=cross", "output=cross average=0 scaling=density",
+      "output=coherence average=5", "output=coherence average=0 reference-channel=1",
+      "output=cross reference-channel=0 average=3 mel-bands=4"};
+  for (guint i = 0; i < G_N_ELEMENTS (counts); i++) {
+    const Case c = {.input = {i % 2 ? SPEC_FORMAT_F32 : SPEC_FORMAT_S16, FALSE, i % 2, counts[i]},
+        .frames = counts[i] > 8 ? 7 : 40};
+    for (guint use = 0; use < G_N_ELEMENTS (uses); use++)
+      cases_add (list, c, "fft-size=%d %s", counts[i] > 8 ? 16 : 64, uses[use]);
+  }
+  cases_add (list, (Case){.input = {SPEC_FORMAT_F32, .channels = 1}}, "fft-size=64 output=cross");
+  cases_add (list, (Case){.input = {SPEC_FORMAT_F32, .channels = 256}, .frames = 2},
+      "fft-size=4 output=cross average=0");
+
+  static const char *const steps[] = {"fft-size=1024 scaling=density remove-dc=true",
+      "fft-size=375 scaling=spectrum min-frequency=900", "fft-size=509 scaling=full-scale",
+      "fft-size=90 scaling=density max-frequency=3000 padding=reflect",
+      "fft-size=1000 bands=octave scaling=band min-frequency=100", "fft-size=64 weighting=a",
+      "fft-size=2048 filterbank=@20x1025", "fft-size=128 input=iq scaling=density",
+      "fft-size=64 rate=11025"};
+  for (guint i = 0; i < G_N_ELEMENTS (steps); i++) {
+    const Case c = {.input = {SPEC_FORMAT_F32, .channels = 4}, .frames = 21};
+    cases_add (list, c, "%s output=cross", steps[i]);
+    cases_add (list, c, "%s output=cross average=8", steps[i]);
+    cases_add (list, c, "%s output=coherence average=0", steps[i]);
+  }
+
+  /* Long groups are cut into parts, which a tree of one or two levels merges. */
+  static const SignalKind signals[] = {
+      SIGNAL_NOISE, SIGNAL_TONE, SIGNAL_LOUD_AND_QUIET, SIGNAL_NOT_FINITE};
+  for (guint i = 0; i < G_N_ELEMENTS (signals); i++) {
+    const Case c = {.input = {SPEC_FORMAT_F32, .channels = 2}, signals[i], .frames = 2500};
+    cases_add (list, c, "fft-size=16 output=cross average=1100");
+    cases_add (list, c, "fft-size=16 output=cross average=33 mel-bands=2");
+  }
+  cases_add (list, (Case){.input = {SPEC_FORMAT_F32, .channels = 2}, .amplitude = -1},
+      "fft-size=64 output=coherence average=4");
+}
+
 static const char *const features[] = {
     "input-gain=-3.5 output=complex",
     "hop-size=1",

@@ -39,6 +39,7 @@ gboolean cases_size_is_fused (const SpecSettings *settings);
 void cases_list_basics (CaseList *list);
 void cases_list_formats (CaseList *list);
 void cases_list_channels (CaseList *list);
+void cases_list_pairs (CaseList *list);
 void cases_list_features (CaseList *list);
 void cases_list_power_floors (CaseList *list);
 void cases_list_presets (CaseList *list);

@@ -16,6 +16,7 @@ static const CaseGroup groups[] = {
     {"basics", cases_list_basics, 2},
     {"formats", cases_list_formats, 11},
     {"channels", cases_list_channels, 9},
+    {"pairs", cases_list_pairs, 3},
     {"features", cases_list_features, 11},
     {"floors", cases_list_power_floors, 3},
     {"presets", cases_list_presets, 2},

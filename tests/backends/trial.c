@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/backend/gpu.h"
+#include "engine/cpu/cpu.h"
 #include "tests/backends/cases.h"
 #include "tests/backends/guarded-job.h"
 #include "tests/support/compare.h"
@@ -87,14 +88,29 @@ run_jobs (const Trial *trial, GPtrArray *jobs, GError **error)
   return TRUE;
 }
 
+/* The output frame of a group that has only this partial job. */
+static float *
+finish_alone (const SpecPlan *plan, const GuardedJob *guarded)
+{
+  float *finished = g_malloc (spec_shape_frame_bytes (&plan->output));
+  SpecAverager averager;
+  spec_averager_init (&averager, plan);
+  spec_averager_add (&averager, guarded->result, guarded->segment.frames);
+  spec_averager_finish (&averager, finished);
+  spec_averager_clear (&averager);
+  return finished;
+}
+
 static gboolean
 check_job (const Trial *trial, const GuardedJob *guarded, GError **error)
 {
   const SpecPlan *plan = trial->plan;
   const SpecSegment *segment = &guarded->segment;
-  if (guarded->job.partial)
-    return spec_reference_check_partial (
-        trial->reference, segment->first_frame, segment->frames, guarded->result, error);
+  if (guarded->job.partial) {
+    g_autofree float *finished = plan->products ? finish_alone (plan, guarded) : NULL;
+    return spec_reference_check_partial (trial->reference, segment->first_frame, segment->frames,
+        finished ? finished : guarded->result, error);
+  }
 
   const guint rows = spec_segment_output_frames (plan, segment, FALSE);
   const gsize row_floats = guarded->output_floats / rows;

@@ -38,6 +38,11 @@ static const Case cases[] = {
     {SMALL "average=2 mel-bands=9 log=ln mfcc=5 output-format=float16",
         {SPEC_FORMAT_S16, .channels = 1}, 8},
     {SMALL "average=0 log=db output-format=float16", {SPEC_FORMAT_F32, .channels = 2}, 12},
+    {SMALL "output=cross fft-size=32 padding=reflect", {SPEC_FORMAT_S16, .channels = 3}, 0},
+    {SMALL "output=cross average=0 scaling=density", {SPEC_FORMAT_F32, .channels = 2}, 12},
+    {SMALL "output=coherence average=20 mel-bands=5", {SPEC_FORMAT_F32, .channels = 2}, 9},
+    {SMALL "output=coherence average-time=20100000 reference-channel=1 fft-size=32",
+        {SPEC_FORMAT_F32, .planar = TRUE, .channels = 3}, 0},
 };
 
 /* Runs of many lengths, each in memory of its own. */

@@ -72,6 +72,41 @@ class ArrayCases:
                 # At the ends, the noise goes on at its level where it would have fallen to zero.
                 np.testing.assert_allclose(found.sum(1), expected.sum(1), rtol=0.01)
 
+    def test_pairs_take_the_place_of_channels(self):
+        x = noise(2, 3, 1000)
+        x[:, 2] += np.roll(x[:, 0], 3, -1)
+        z = spectra(x)
+        first, second = np.triu_indices(3)
+        cross = z[:, first].conj() * z[:, second]
+        mean = cross.mean(-2, keepdims=True)
+        coherence = abs(mean[:, [1, 2, 4]]) ** 2 / (mean[:, [0, 0, 3]] * mean[:, [3, 5, 5]]).real
+        for axis in 0, 1, 2:
+            given, settings = np.moveaxis(x, 1, axis).copy(), SMALL | {"channel_axis": axis}
+            y = self.compute(given, output="cross", **settings)
+            self.assertEqual(y.dtype, np.complex64)
+            self.assert_close(y, cross, 1e-5)
+            y = self.compute(given, output="coherence", average=0, **settings)
+            self.assert_close(y, coherence, 1e-5)
+
+        settings = SMALL | {"output": "cross", "channel_axis": 1}
+        y = self.compute(x, reference_channel=1, **settings)
+        self.assert_close(y, z[:, 1:2].conj() * z)
+        y = self.compute(x, clip_frames=11, **settings)
+        self.assert_close(y, cross.reshape(2, 6, 2, 11, 65))
+        y = self.compute(x, clip_layout="bins-frames", **settings)
+        self.assert_close(y, cross.swapaxes(-1, -2))
+        z = spectra(iq := x[:, :2] + 1j * x[:, 1:])
+        y = self.compute(iq, reference_channel=0, **settings)
+        self.assert_close(y, z[:, :1].conj() * z)
+
+        analyzer = gs.Analyzer(RATE, output="cross", **SMALL)
+        y, _ = analyzer(self.put(x), lengths=[1000, 500], channel_axis=1)
+        self.assert_close(self.get(y), cross * (np.arange(22) < [[22], [10]])[:, None, :, None])
+        stream = analyzer.stream(channel_axis=1)
+        parts = [stream.push(self.put(x[..., at : at + 300].copy())) for at in range(0, 1000, 300)]
+        joined = np.concatenate([self.get(part) for part in (*parts, stream.finish())], -2)
+        self.assert_close(joined, cross)
+
     def test_rows_are_signals_of_their_own(self):
         for shape in (1000,), (3, 1000), (2, 1, 35, 300):
             x = noise(*shape)

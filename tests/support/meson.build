@@ -1,7 +1,7 @@
 # The reference does most of the suites' arithmetic, so it is optimised in every build type.
 support_lib = static_library('support',
   'compare.c', 'dft.c', 'environment.c', 'reference.c', 'reference-check.c', 'reference-frame.c',
-  'reference-levels.c', 'reference-resampler.c', 'reference-tables.c', 'settings.c', 'signals.c',
+  'reference-levels.c', 'reference-pairs.c', 'reference-resampler.c', 'reference-tables.c', 'settings.c', 'signals.c',
   double_sources,
   link_with: double_kernels_lib,
   override_options: ['optimization=2'],

@@ -20,7 +20,8 @@ static gboolean
 check_values (const SpecReference *r, const SpecBounded *expected, const float *actual, guint count,
     GError **error)
 {
-  const guint pairing = r->settings.output == SPEC_OUTPUT_COMPLEX;
+  const guint pairing =
+      r->settings.output == SPEC_OUTPUT_COMPLEX || r->settings.output == SPEC_OUTPUT_CROSS;
   guint wrong = 0, first = 0, last = 0;
   for (guint i = 0; i < count; i++) {
     if (value_is_right (&expected[i], actual[i], actual[i ^ pairing]))
@@ -62,9 +63,9 @@ check_channel (const SpecReference *r, const SpecBounded *expected, const float 
     gboolean finished, GError **error)
 {
   const SpecSettings *s = &r->settings;
-  const guint count = finished ? r->shape.values : r->linear_values;
-  const gboolean full_and_linear = !r->weights && r->kept == r->bins && !s->weighting &&
-      !s->calibration && (!finished || s->log == SPEC_LOG_NONE);
+  const guint count = finished || r->pairs ? r->shape.values : r->linear_values;
+  const gboolean full_and_linear = !r->pairs && !r->weights && r->kept == r->bins &&
+      !s->weighting && !s->calibration && (!finished || s->log == SPEC_LOG_NONE);
   /* With remove-dc the promise is relative to the frame before it, which the ranges hold. */
   return check_values (r, expected, actual, count, error) &&
       (!full_and_linear || s->remove_dc || check_norm (r, expected, actual, count, error));
@@ -122,7 +123,7 @@ spec_reference_check_partial (
       g_prefix_error (error, "partial average, channel %u: ", channel);
       return FALSE;
     }
-    actual += r->linear_values;
+    actual += r->pairs ? r->shape.values : r->linear_values;
   }
   return TRUE;
 }

@@ -117,8 +117,8 @@ load_frame (SpecReference *r, gint64 frame, guint channel)
   return (FrameLevel){i.total + q.total, hypot (i.rms, q.rms), hypot (i.removed, q.removed)};
 }
 
-static gdouble
-bin_scale (const SpecReference *r, gint bin)
+gdouble
+spec_reference_bin_scale (const SpecReference *r, gint bin)
 {
   const SpecSettings *s = &r->settings;
   const gdouble sides = r->is_iq || bin == 0 || 2 * bin == s->fft_size ? 1 : 2;
@@ -183,14 +183,15 @@ transform (SpecReference *r, const FrameLevel *level)
   for (gint k = 0; k < r->bins; k++) {
     const gdouble size = sqrt (power_of (bins[k]));
     const gdouble error = shared_error + r->accuracy / 2 * size;
-    if (r->settings.output == SPEC_OUTPUT_COMPLEX) {
+    if (r->settings.output == SPEC_OUTPUT_COMPLEX || r->pairs) {
       *out++ = (SpecBounded){creal (bins[k]), creal (bins[k]) - error, creal (bins[k]) + error};
       *out++ = (SpecBounded){cimag (bins[k]), cimag (bins[k]) - error, cimag (bins[k]) + error};
       continue;
     }
 
     /* A power below FLT_MIN may be flushed to zero, before its gain or after it. */
-    const gdouble scale = bin_scale (r, k) * r->gains[k], tiny = FLT_MIN * MAX (r->gains[k], 1);
+    const gdouble scale = spec_reference_bin_scale (r, k) * r->gains[k],
+                  tiny = FLT_MIN * MAX (r->gains[k], 1);
     const gdouble least = MAX (size - error, 0), most = size + error;
     SpecBounded power = {
         scale * size * size, MAX (scale * least * least - 2 * tiny, 0), scale * most * most + tiny};
@@ -223,14 +224,21 @@ fill_values (SpecReference *r, SpecBounded value)
   return r->frame_values;
 }
 
+gdouble
+spec_reference_transform (SpecReference *r, gint64 frame, guint channel)
+{
+  const FrameLevel level = load_frame (r, frame, channel);
+  if (isfinite (level.total))
+    transform (r, &level);
+  return level.total;
+}
+
 const SpecBounded *
 spec_reference_frame (SpecReference *r, gint64 frame, guint channel)
 {
-  const FrameLevel level = load_frame (r, frame, channel);
-  if (!isfinite (level.total))
-    return fill_values (r, (SpecBounded){level.total, level.total, level.total});
-
-  transform (r, &level);
+  const gdouble total = spec_reference_transform (r, frame, channel);
+  if (!isfinite (total))
+    return fill_values (r, (SpecBounded){total, total, total});
   if (!r->weights)
     return &r->spectrum[r->settings.output == SPEC_OUTPUT_COMPLEX ? 2 * r->first_kept
                                                                   : r->first_kept];

@@ -31,6 +31,7 @@ struct SpecReference {
   SpecReferenceShape shape;
   gint64 padded_length;    /* after pad-to-multiple */
   GArray *interval_frames; /* with average-time, each row's first frame and number of frames */
+  GArray *pairs;           /* the two channels of each, for cross-spectra and coherence */
   gint span;
   gboolean is_iq;
   gint bins;       /* of the whole spectrum, numbered from the lowest frequency */
@@ -78,6 +79,19 @@ gdouble spec_reference_bin_gain (const SpecReference *reference, gint bin);
 
 /* The run position of a frame's span. */
 gint64 spec_reference_frame_start (const SpecReference *reference, gint64 frame);
+
+/* What the scaling multiplies a bin's power by. */
+gdouble spec_reference_bin_scale (const SpecReference *reference, gint bin);
+
+/* Fills in `spectrum`, if the frame's samples are finite. Returns the total of their sizes. */
+gdouble spec_reference_transform (SpecReference *reference, gint64 frame, guint channel);
+
+/* Fills in `pairs`, and makes them the shape's channels. */
+void spec_reference_list_pairs (SpecReference *reference);
+
+/* One pair's finished values for these frames. */
+SpecBounded *spec_reference_pair (
+    SpecReference *reference, gint64 first_frame, gint64 frames, guint pair);
 
 /* One channel of one frame, up to the average. The values last until the next call. */
 const SpecBounded *spec_reference_frame (SpecReference *reference, gint64 frame, guint channel);

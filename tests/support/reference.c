@@ -128,12 +128,16 @@ spec_reference_new (const SpecSettings *settings, const SpecInput *input, const 
   r->shape.channels =
       s->channel_mode == SPEC_CHANNELS_MIX ? 1 : input->channels / (r->is_iq ? 2 : 1);
   r->shape.values = s->mfcc ? (guint) s->mfcc : r->linear_values;
+  if (s->output == SPEC_OUTPUT_CROSS)
+    r->shape.values *= 2;
+  if (s->output == SPEC_OUTPUT_CROSS || s->output == SPEC_OUTPUT_COHERENCE)
+    spec_reference_list_pairs (r);
 
   spec_reference_build_window (r);
   r->dft = spec_dft_new (s->fft_size);
   r->frame = g_new0 (gdouble, (gsize) 2 * s->fft_size);
   r->transform = g_new (_Complex double, r->bins);
-  r->spectrum = g_new (SpecBounded, (gsize) r->bins * 2);
+  r->spectrum = g_new0 (SpecBounded, (gsize) r->bins * 2);
   r->frame_values = g_new (SpecBounded, r->linear_values);
   return r;
 }
@@ -146,6 +150,8 @@ spec_reference_free (SpecReference *r)
   g_free (r->gains);
   if (r->interval_frames)
     g_array_unref (r->interval_frames);
+  if (r->pairs)
+    g_array_unref (r->pairs);
   if (r->weights)
     g_array_unref (r->weights);
   g_free (r->transform);
@@ -215,6 +221,8 @@ spec_reference_group (
 {
   const SpecSettings *s = &r->settings;
   g_assert (first_frame >= 0 && frames > 0 && first_frame + frames <= r->shape.frames);
+  if (r->pairs)
+    return spec_reference_pair (r, first_frame, frames, channel);
   g_autofree SpecBounded *values = g_new0 (SpecBounded, r->linear_values);
   for (guint i = 0; i < r->linear_values && s->average_mode == SPEC_AVERAGE_MAX; i++)
     values[i] = (SpecBounded){-INFINITY, -INFINITY, -INFINITY};

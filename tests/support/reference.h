@@ -38,6 +38,7 @@ gdouble *spec_reference_compute (SpecReference *reference, gint64 first_row, gin
 gboolean spec_reference_check (
     SpecReference *reference, gint64 first_row, gint64 rows, const void *output, GError **error);
 
-/* The same for the one row of a partial job: these frames' average, before the log. */
+/* The same for the one row of a partial job: these frames' average, before the log. For pairs of
+ * channels it takes the finished row. */
 gboolean spec_reference_check_partial (SpecReference *reference, gint64 first_frame, gint64 frames,
     const float *actual, GError **error);

@@ -2,12 +2,13 @@
 
 #include "engine/plan/fields.h"
 #include "engine/plan/setting-table.h"
+#include "gst/lib/internal.h"
 
 SpecShape
 spec_shape_from_info (const GpuSpectrogramInfo *info)
 {
   SpecShape shape = {.channels = info->channels, .bins = info->bins};
-  if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX)
+  if (spec_info_is_complex (info))
     shape.type = SPEC_TYPE_COMPLEX64;
   else if (info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16)
     shape.type = SPEC_TYPE_FLOAT16;
@@ -33,8 +34,8 @@ spec_clip_format_to_caps (const SpecClipFormat *format, const GpuSpectrogramInfo
   const guint bins = format->mfcc ? format->mfcc : info->bins;
   /* NNStreamer lists the innermost size first. */
   g_autofree char *dimensions = g_strdup_printf ("%s%u:%u:%u",
-      info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX ? "2:" : "",
-      frames_first ? bins : format->frames, frames_first ? format->frames : bins, info->channels);
+      spec_info_is_complex (info) ? "2:" : "", frames_first ? bins : format->frames,
+      frames_first ? format->frames : bins, info->channels);
   GstCaps *caps = gst_caps_from_string (SPEC_CLIP_CAPS);
   gst_caps_set_simple (caps, "types", G_TYPE_STRING,
       info->format == GPU_SPECTROGRAM_FORMAT_FLOAT16 ? "float16" : "float32", "dimensions",

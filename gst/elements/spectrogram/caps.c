@@ -18,7 +18,7 @@ static GstStaticPadTemplate src_template =
     GST_STATIC_PAD_TEMPLATE ("src", GST_PAD_SRC, GST_PAD_ALWAYS,
         GST_STATIC_CAPS (GPU_SPECTROGRAM_MEDIA_TYPE
             ", format = (string) { F32LE, F16LE }, rate = (int) [ 1, MAX ], "
-            "channels = (int) [ 1, 256 ], bins = (int) [ 1, MAX ], framerate = (fraction) [ 0/1, "
+            "channels = (int) [ 1, 32896 ], bins = (int) [ 1, MAX ], framerate = (fraction) [ 0/1, "
             "MAX ], "
             "axis = (string) { linear, mel, mfcc, bands, filterbank }"));
 
@@ -135,7 +135,8 @@ spec_caps_explain_refusal (GstPad *srcpad)
 {
   static const SpecRemedy remedies[] = {
       {"format", "Set output-format."},
-      {"channels", "Set channel-mode, or put audioconvert and those channels first."},
+      {"channels",
+          "Set channel-mode or reference-channel, or put audioconvert and those channels first."},
       {"bins", "Set fft-size, which gives half as many and one more, or mel-bands, bands or mfcc."},
       {"framerate", "Set hop-size, average or average-time."},
       {"axis", "Set or unset mel-bands, mfcc, bands or filterbank."},
