@@ -258,6 +258,49 @@ class Eager:
         y = y.half() if s.output_format == "float16" and not self.exact else y
         return y.mT.contiguous() if s.clip_layout == "bins-frames" else y
 
+    def pair(self, x: Tensor, by_matrix: bool) -> Tensor:
+        """Takes `[rows, channels, samples]` to the averaged cross-spectra or coherence of pairs.
+
+        Many pairs are quicker as a matrix product, and few as products of their own.
+        """
+        s, (rows, channels, _) = self.s, x.shape
+        z = self._transform(self._frame(self.read(x.flatten(0, 1), None)))
+        z = z.unflatten(0, (rows, channels))
+        if s.reference_channel < 0:
+            first, second = torch.triu_indices(channels, channels).tolist()
+        else:
+            first, second = [s.reference_channel] * channels, list(range(channels))
+        wanted = len(first)
+        if s.output == "coherence" and s.reference_channel >= 0:
+            first, second = first + second, second * 2
+
+        def multiply(groups: Tensor) -> Tensor:
+            """Takes `[rows, channels, groups, frames, bins]`."""
+            if not by_matrix:
+                pairs = zip(first, second, strict=True)
+                products = [
+                    torch.linalg.vecdot(groups[:, i], groups[:, j], dim=2) for i, j in pairs
+                ]
+                return torch.stack(products, 1) / groups.shape[3]
+            lines = groups.permute(0, 2, 4, 1, 3).contiguous()
+            # The conjugate of the transpose is one that cuBLAS takes without a copy.
+            return (lines @ lines.mH)[..., second, first].movedim(3, 1) / groups.shape[3]
+
+        count = min(s.average or z.shape[2], z.shape[2])
+        whole = z.shape[2] - z.shape[2] % count
+        parts = z[:, :, :whole].unflatten(2, (-1, count)), z[:, :, None, whole:]
+        y = torch.cat([multiply(part) for part in parts if part.numel()], 2)
+        y = y if self.bank is None else y @ self.bank.to(y.dtype)
+        y = y if self.scale is None else y * self.scale
+        if s.output == "cross":
+            return y
+        own = {i: row for row, i in enumerate(first) if i == second[row]}
+        kept = [
+            row for row in range(wanted) if first[row] != second[row] or s.reference_channel >= 0
+        ]
+        powers = (y.real[:, [own[side[row]] for row in kept]] for side in (first, second))
+        return y[:, kept].abs().square() / math.prod(powers)
+
     def mask(self, y: Tensor, lengths: Any, samples: int) -> Tensor:
         """Clears about as much of each row as lies beyond its length."""
         axis = 2 if self.s.clip_layout == "bins-frames" and not self.s.clip_frames else 1

@@ -21,6 +21,7 @@ from sweep_cases import DRAWERS, draw_cases, read_cases
 from workloads import BenchError
 
 MOST_STREAM_MEGABYTES = 100
+MOST_WORKSPACE_MEGABYTES = 256
 LEAST_OVER_FLOOR = 1.3
 MEAN_LEAD = 6
 KERNELS_SHOWN = 8
@@ -38,6 +39,7 @@ class Result:
     lead: float = 1
     allowance: float = 0
     megabytes: float | None = None  # that a stream holds
+    workspace: float | None = None  # in MB, of a call for pairs
     backend: str = ""
     fault: str = ""
     kernels: list[tuple[float, int, str]] = field(default_factory=list)
@@ -50,6 +52,7 @@ class Result:
     def note(self) -> str:
         notes = [f"{name} {t * 1e3:.3f}" for name, t in self.peers.items() if len(self.peers) > 1]
         notes += [] if self.megabytes is None else [f"{self.megabytes:.0f} MB"]
+        notes += [] if self.workspace is None else [f"workspace {self.workspace:.0f} MB"]
         return ", ".join(notes)
 
     @property
@@ -63,7 +66,11 @@ class Result:
 
     @property
     def misses(self) -> bool:
-        return self.excess > 1 or (self.megabytes or 0) > MOST_STREAM_MEGABYTES
+        return (
+            self.excess > 1
+            or (self.megabytes or 0) > MOST_STREAM_MEGABYTES
+            or (self.workspace or 0) > MOST_WORKSPACE_MEGABYTES
+        )
 
     def __str__(self) -> str:
         limit = self.limit if self.peer else 0

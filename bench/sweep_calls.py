@@ -25,6 +25,7 @@ Step = Callable[[], Any]
 DEVICE = sys.argv[1]
 TIMING_SECONDS = 0.02
 ROWS_CHECKED_ALONE = 5
+MOST_PAIRS_ONE_BY_ONE = 128
 
 
 def wait() -> None:
@@ -320,6 +321,31 @@ class Push(Call):
         return step
 
 
+class Pairs(Call):
+    """Averaged cross-spectra or coherence."""
+
+    def _open_pairs(self, by_matrix: bool, exact: bool = False) -> Step:
+        eager = Eager(self.settings, self.case.sample_rate, DEVICE, exact)
+        return functools.partial(eager.pair, self.x.movedim(self.channel_axis, 1), by_matrix)
+
+    def check(self, y: Tensor) -> str:
+        return find_fault(y, self._open_pairs(by_matrix=True, exact=True)(), self.settings)
+
+    def describe(self, y: Tensor) -> dict[str, Any]:
+        if DEVICE == "cpu":
+            return super().describe(y)
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated() + y.nbytes
+        self.analyse()
+        workspace = (torch.cuda.max_memory_allocated() - before) / 1e6
+        return super().describe(y) | {"workspace": workspace}
+
+    def open_peers(self, y: Tensor) -> Iterator[tuple[str, Step]]:
+        yield "matmul", self._open_pairs(by_matrix=True)
+        if y.shape[1] <= MOST_PAIRS_ONE_BY_ONE:
+            yield "vecdot", self._open_pairs(by_matrix=False)
+
+
 def differentiate(function: Callable[[Tensor], Tensor], x: Tensor, weights: Tensor) -> Tensor:
     """The gradient at `x`, where `weights` is that of the function's result."""
     with torch.enable_grad():
@@ -383,7 +409,13 @@ class Inverse(Call):
         return {"floor": moved / measure_copy_rate()}
 
 
-CALLS = {"analysis": Call, "gradient": Gradient, "inverse": Inverse, "inverse-gradient": Inverse}
+CALLS = {
+    "analysis": Call,
+    "pairs": Pairs,
+    "gradient": Gradient,
+    "inverse": Inverse,
+    "inverse-gradient": Inverse,
+}
 
 
 class Session:

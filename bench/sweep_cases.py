@@ -35,12 +35,12 @@ class Case:
     `filterbank=N` stands for a dense matrix of N rows.
     """
 
-    work: str = "analysis"  # or gradient, which is with it; or inverse, or inverse-gradient
+    work: str = "analysis"  # or pairs; gradient, which is with it; inverse, or inverse-gradient
     rows: int = 1
     samples: int = 0
     sample_rate: int = 16000
     type: str = "float32"
-    channels: int = 1  # these are mixed
+    channels: int = 1  # these are mixed, or paired
     layout: str = "packed"  # or sliced, or time-major; with channels, interleaved or planar
     lengths: str = ""  # list or tensor: each row then has from half to all of the samples
     library: str = "torch"  # or cupy
@@ -87,6 +87,8 @@ def choose_target(case: Case, settings: dict[str, Any]) -> tuple[float, float]:
     """
     if case.work == "inverse":
         return (3 if case.rows * case.samples < SMALL_INVERSE else 5), 0
+    if case.work == "pairs":
+        return (4 if case.channels <= 8 else 2.5), 0
     if case.work != "analysis":
         return {"gradient": 2, "inverse-gradient": 3}[case.work], 0
     if case.peer != "eager":
@@ -307,7 +309,34 @@ def _draw_gradient(dice: Dice) -> Case:
     return _draw_batch(dice, case, MOST_SAMPLES_WITH_GRADIENT)
 
 
-DRAWERS = {"analysis": _draw_case, "inverse": _draw_inverse, "gradient": _draw_gradient}
+def _draw_pairs(dice: Dice) -> Case:
+    rate = dice.choice([16000, 48000, 96000])
+    channels = dice.choice([2, 2, 3, 4, 6, 8, 16, 32, 64, dice.spread(2, 128)])
+    size = dice.choice([256, 512, 1024, 2048, 4096, dice.size(64, 8192, smooth=True)])
+    settings = {"fft_size": size, "hop_size": size // dice.choice([2, 2, 4])}
+    settings |= {"remove_dc": True} if dice.chance(0.5) else {}
+    pairs = {"output": dice.choice(["cross", "coherence"]), "scaling": "density"}
+    # A larger matrix, with its totals, would pass the default memory-limit.
+    if dice.chance(0.2) or channels * channels * size > 1 << 23:
+        settings["reference_channel"] = dice.randrange(channels)
+    bands = {"bands": "third-octave"} if size >= 2048 and dice.chance(0.3) else {}
+    average = dice.choice([0, 0, dice.spread(max(channels, 8), 2000)])
+    layout, sample_type = dice.choice(["planar", "interleaved"]), dice.choice(["float32", "int16"])
+    case = Case("pairs", 1, 0, rate, sample_type, channels, layout)
+    total = dice.spread(4e6, MOST_SAMPLES // 2) // channels
+    shortest = max(channels, 16) * size
+    rows = dice.pick({1: 3, dice.spread(1, max(total // shortest, 1)): 1})
+    samples = max(total // rows, shortest)
+    keywords = settings | pairs | bands | {"average": average}
+    return replace(case, rows=rows, samples=samples, settings=keywords)
+
+
+DRAWERS = {
+    "pairs": _draw_pairs,
+    "analysis": _draw_case,
+    "inverse": _draw_inverse,
+    "gradient": _draw_gradient,
+}
 
 
 def draw_cases(seed: int, count: int, work: str = "analysis") -> list[str]:

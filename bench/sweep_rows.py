@@ -8,7 +8,15 @@ from commands import time_cuda_start
 from processes import time_features, write_wav
 from report import Report, Target, Timing
 from rig import MIB, Rig
-from sweep import MEAN_LEAD, MOST_STREAM_MEGABYTES, Result, Sweep, average_leads, print_summary
+from sweep import (
+    MEAN_LEAD,
+    MOST_STREAM_MEGABYTES,
+    MOST_WORKSPACE_MEGABYTES,
+    Result,
+    Sweep,
+    average_leads,
+    print_summary,
+)
 from sweep_cases import Dice, draw_cases, read_cases
 from workloads import BenchError, Workload, of_size
 
@@ -16,7 +24,12 @@ CASES = Path(__file__).with_name("cases")
 
 # Only the names of these count, which --match chooses from.
 DRAWN = replace(of_size(1024), name="drawn calls")
-WORKS = {DRAWN.name: "analysis", "drawn inverses": "inverse", "drawn gradients": "gradient"}
+WORKS = {
+    DRAWN.name: "analysis",
+    "drawn pairs": "pairs",
+    "drawn inverses": "inverse",
+    "drawn gradients": "gradient",
+}
 DRAWS = [replace(DRAWN, name=name) for name in WORKS]
 LISTS = [replace(DRAWN, name=path.stem) for path in sorted(CASES.glob("*.txt"))]
 CHANNELS = replace(DRAWN, name="drawn recordings")
@@ -33,6 +46,8 @@ def _report_call(report: Report, name: str, result: Result) -> None:
         report.fail(name, f"{result.fault}; {result.case}")
         return
     ours = Timing(name, [result.ours], "; ".join(filter(None, [result.backend, result.case])))
+    if result.workspace is not None:
+        report.amount(name, "workspace, MB", result.workspace, at_most=MOST_WORKSPACE_MEGABYTES)
     peer = Timing(min(result.peers, key=result.peers.__getitem__), [result.peer], result.note)
     report.compare(ours, peer, Target(at_least=round(result.peer / result.limit, 2)))
     if result.megabytes is not None:

@@ -36,6 +36,12 @@ class SweepTest(unittest.TestCase):
         self.assertEqual([str(result) for result in results if result.fault], [])
         self.assertEqual({result.lead for result in results}, {2, 3})
 
+    def test_pairs_are_right(self):
+        cases = [case for case in draw_cases(1, 16, "pairs") if Case.parse(case).channels <= 8]
+        results = measure(cases)
+        self.assertEqual([str(result) for result in results if result.fault], [])
+        self.assertEqual(set().union(*(result.peers for result in results)), {"matmul", "vecdot"})
+
     def test_each_kind_of_training_task_is_right(self):
         with tempfile.TemporaryDirectory() as folder:
             rig = Rig(Path(folder), Path(folder), False, True, 0.001, 120, "", compiles=False)
