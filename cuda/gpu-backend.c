@@ -62,8 +62,8 @@ count_bytes (const SpecGpuBackend *self)
       (self->workspace.region_count ? spec_arena_bytes (&self->workspace) : 0);
 }
 
-static gsize
-count_end_bytes (guint frames)
+gsize
+spec_gpu_count_end_bytes (guint frames)
 {
   return MIN (frames, MOST_SIGNALS) * sizeof (SpecSignalEnd);
 }
@@ -104,6 +104,8 @@ list_regions (SpecGpuBackend *self, guint frames)
   SpecArena *scratch = self->flight_count ? arena : &self->workspace;
   if (self->resampler.function)
     spec_gpu_resampler_add_scratch (self, scratch, frames);
+  if (self->detrender.function)
+    spec_gpu_detrender_add_scratch (self, scratch, frames);
   self->method->add_scratch (self, scratch, frames);
   if (plan->products)
     spec_products_add_scratch (self, scratch, frames);
@@ -119,7 +121,7 @@ list_regions (SpecGpuBackend *self, guint frames)
   if (plan->settings.average_time)
     spec_arena_add (&self->workspace, &self->groups,
         (frames / (self->parent.overhead_frames + 1) + 1) * sizeof (SpecGroup));
-  return count_bytes (self) + self->library_bytes + count_end_bytes (frames);
+  return count_bytes (self) + self->library_bytes + spec_gpu_count_end_bytes (frames);
 }
 
 /* 0 where not even one frame fits. */
@@ -244,7 +246,7 @@ reserve (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error)
       self->parent.device_bytes = self->arena.taken_bytes + self->library_bytes;
       self->parent.workspace_bytes = spec_arena_length (&self->workspace);
       self->parent.max_signals = MIN (frames, MOST_SIGNALS);
-      self->parent.ragged_workspace_bytes = self->parent.workspace_bytes + count_end_bytes (frames);
+      self->parent.ragged_workspace_bytes = self->parent.workspace_bytes + spec_gpu_count_end_bytes (frames);
       return spec_device_check (status, "setting up", error);
     }
 
@@ -354,6 +356,7 @@ spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *metho
 
   if ((has_buffer &&
           !spec_gpu_resampler_prepare (self, describe_source (plan, &plan->input), error)) ||
+      (plan->frame->frame.removes_trend && !spec_gpu_detrender_prepare (self, error)) ||
       !method->prepare (self, config, error) ||
       (self->flight_count == 0 && !load_callers_kernels (self, error)) ||
       !reserve (self, config, error) ||

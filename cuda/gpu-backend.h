@@ -129,12 +129,24 @@ typedef struct {
   gdouble *wide_buffer; /* takes its place for the frames if the plan widens */
 } SpecGpuResampler;
 
+/* The step of remove-trend, which follows any resampling. One launch writes each window, less its
+ * line, to a buffer of floats. The method's kernels take that for a run whose hop is a window, so
+ * they need no code for trends. */
+typedef struct {
+  SpecGpuKernel kernel;
+  void *function; /* NULL without remove-trend */
+  SpecSource input;
+  SpecTrendArgs args;
+  float *buffer; /* it is scratch, which jobs share */
+} SpecGpuDetrender;
+
 typedef struct {
   SpecBackend parent;
   const SpecGpuMethod *method;
   const SpecPlan *plan;
   SpecSource source; /* of what the frames are cut from */
   SpecGpuResampler resampler;
+  SpecGpuDetrender detrender;
   gint device;
   guint64 timeout;
   guint max_segments;
@@ -213,6 +225,16 @@ struct SpecGpuMethod {
 SpecBackend *spec_gpu_backend_open (const SpecBackendClass *klass, const SpecGpuMethod *method,
     const SpecPlan *plan, const SpecBackendConfig *config, GError **error);
 void spec_gpu_backend_close (SpecBackend *backend);
+
+/* The room for the ends of as many signals as a job of so many frames may have. */
+gsize spec_gpu_count_end_bytes (guint frames);
+
+/* Puts the detrender between the back end's source and its method, and so changes that source. */
+gboolean spec_gpu_detrender_prepare (SpecGpuBackend *backend, GError **error);
+void spec_gpu_detrender_add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames);
+
+/* Launches the kernel, and points the job at its output. */
+SpecStatus spec_gpu_detrend (SpecGpuBackend *backend, SpecGpuJob *job);
 
 /* Loads a kernel now, so that launching it allocates nothing. One that the card cannot launch with
  * `info`'s threads and shared memory is SPEC_ERROR_UNSUPPORTED. */

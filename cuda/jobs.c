@@ -18,7 +18,7 @@ static SpecGpuSegment
 describe_segment (const SpecGpuBackend *self, const SpecSegment *segment, gboolean partial)
 {
   const SpecPlan *plan = self->plan;
-  const gboolean reads_previous = self->source.stream_preemphasis != 0;
+  const gboolean reads_previous = plan->frame->frame.stream_preemphasis != 0;
   const gint64 first_inner =
       spec_framing_first_frame_from (&plan->framing, reads_previous, 0) - segment->first_frame;
   const gint64 end_inner = spec_framing_count_frames_within (&plan->framing, segment->run_samples) -
@@ -51,7 +51,7 @@ describe_job (
   gpu_job->stream = stream;
   gpu_job->stages_end = spec_job_stages_end (self->plan, job->partial);
   const SpecSegment *first = job->segments;
-  gpu_job->source = self->source;
+  gpu_job->source = self->detrender.function ? self->detrender.input : self->source;
   gpu_job->source.sample_stride = spec_segment_sample_stride (&self->plan->input, first);
   gpu_job->source.signals = (SpecGpuSignals){.count = spec_signals_count (&first->signals),
       .stride = first->sample_count && first->signals.count > 1 ? first->signals.stride : 0};
@@ -103,19 +103,28 @@ reach_output (float *output, SpecMemoryKind kind, gsize bytes)
   return NULL;
 }
 
+/* Fills any buffers that stand between the samples and the method. */
 static SpecStatus
-launch_kernels (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
+prepare_samples (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
 {
   const SpecStatus status =
       self->resampler.function ? spec_gpu_resample (self, job, gpu_job) : SPEC_STATUS_OK;
+  return status == SPEC_STATUS_OK && self->detrender.function ? spec_gpu_detrend (self, gpu_job)
+                                                              : status;
+}
+
+static SpecStatus
+launch_kernels (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
+{
+  const SpecStatus status = prepare_samples (self, job, gpu_job);
   return status == SPEC_STATUS_OK ? self->method->enqueue (self, gpu_job) : status;
 }
 
 static SpecStatus
 compute (SpecGpuBackend *self, const SpecJob *job, SpecGpuJob *gpu_job)
 {
-  if ((!self->scratch[0] && !self->scratch[1] && !self->resampler.function) ||
-      self->flight_count == 1)
+  const gboolean has_buffer = self->resampler.function || self->detrender.function;
+  if ((!self->scratch[0] && !self->scratch[1] && !has_buffer) || self->flight_count == 1)
     return launch_kernels (self, job, gpu_job);
   SpecStatus status = spec_cuda->stream_wait (gpu_job->stream, self->scratch_free);
   if (status == SPEC_STATUS_OK)
@@ -264,9 +273,7 @@ start_on_callers_stream (
   const SpecStatus status = spec_segment_is_ragged (job->segments)
       ? spec_gpu_measure_signals (self, job->segments, job->partial, gpu_job)
       : SPEC_STATUS_OK;
-  return status == SPEC_STATUS_OK && self->resampler.function
-      ? spec_gpu_resample (self, job, gpu_job)
-      : status;
+  return status == SPEC_STATUS_OK ? prepare_samples (self, job, gpu_job) : status;
 }
 
 /* A launch writes its signals' output without gaps. So signals whose outputs lie apart are only

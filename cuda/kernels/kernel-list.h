@@ -7,6 +7,7 @@
 #include "cuda/kernels/splice-args.h"
 #include "cuda/kernels/step-args.h"
 #include "cuda/kernels/transform-args.h"
+#include "cuda/kernels/trend-args.h"
 
 /* clang-format off */
 
@@ -22,6 +23,7 @@
   SPEC_CLIP_KERNELS (X) \
   SPEC_STEP_KERNELS (X) \
   SPEC_PAIR_KERNELS (X) \
+  SPEC_TREND_KERNELS (X) \
   X (SPEC_KERNEL_FILTERBANK,      apply_filterbank,   SpecRowArgs,      SPEC_BAND_THREADS,     64) \
   X (SPEC_KERNEL_AVERAGE,         average_parts,      SpecRowArgs,      SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_MERGE,           merge_average,      SpecRowArgs,      SPEC_STAGE_THREADS,    64) \

@@ -14,6 +14,7 @@
 #include "cuda/kernels/sliding.cuh"
 #include "cuda/kernels/splice.cuh"
 #include "cuda/kernels/synthesis.cuh"
+#include "cuda/kernels/trend.cuh"
 #include "cuda/kernels/unpack.cuh"
 
 /* `segment` is the block's row of the grid. */
@@ -42,6 +43,13 @@ SPEC_DEVICE void
 run_block (const Args &args, BlockPlace place)
 {
   Work (args, args.sets[place.segment], place.block, place.shared);
+}
+
+template <class Args, void Work (const Args &, const SpecTrendSegment &, uint32_t, float *)>
+SPEC_DEVICE void
+run_block (const Args &args, BlockPlace place)
+{
+  Work (args, args.segments[place.segment], place.block, place.shared);
 }
 
 template <class Args, void Work (const Args &, const SpecResampleStretch &, uint32_t, float *)>

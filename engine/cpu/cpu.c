@@ -93,6 +93,8 @@ lay_out_scratch (const SpecCpuBackend *cpu, guint lanes, guint8 *memory, SpecScr
   scratch->points = carve (memory, &used, MAX (points, values) * vector);
   scratch->bins = carve (memory, &used, MAX (bins, samples) * vector);
   scratch->bands = carve (memory, &used, bands * vector);
+  if (plan->frame->frame.removes_trend && plan->frame->frame.subtracts_baseline)
+    scratch->wide_window = carve (memory, &used, (settings->window_size + 1) * sizeof (gdouble));
   for (guint i = 0; i < G_N_ELEMENTS (scratch->stages.rows); i++)
     scratch->stages.rows[i] = carve (memory, &used,
         spec_cpu_row_scratch_floats (plan, transform->last_fused + 1, i) * sizeof (float));

@@ -320,6 +320,87 @@ spec_cpu_decode (const SpecPlan *plan, const SpecSegment *segment, guint channel
   return room;
 }
 
+FLAT void
+widen_steps (const Source *source, const guint8 *bytes, gsize count, gdouble *out, SpecFormat format)
+{
+  const gsize size = spec_format_bytes (format);
+  if (!is_native (source->input)) {
+    for (gsize i = 0; i < count; i++, bytes += source->sample_step)
+      out[i] = add_channels (source, bytes, format);
+  } else if (source->sample_step == size && source->mixed_channels == 1) {
+    for (gsize i = 0; i < count; i++)
+      out[i] = read_wide (bytes + i * size, format);
+  } else {
+    for (gsize i = 0; i < count; i++, bytes += source->sample_step)
+      out[i] = add_wide_channels (source, bytes, format);
+  }
+}
+
+/* Returns F64 or S32 samples in float64, with zeros for those outside `real`. They are the
+ * segment's own where those serve as they are, else written to `room`. */
+static const gdouble *
+read_doubles (const Source *source, SpecSampleRange real, gint64 start, gsize count, gdouble *room)
+{
+  const gint64 end = start + (gint64) count;
+  const gint64 from = CLAMP (real.start, start, end), to = CLAMP (real.end, start, end);
+  if (from >= to)
+    return memset (room, 0, count * sizeof *room);
+
+  const guint8 *bytes = address_of (source, from);
+  if (source->input->format == SPEC_FORMAT_S32)
+    widen_steps (source, bytes, to - from, room + (from - start), SPEC_FORMAT_S32);
+  else if (from == start && to == end && is_native (source->input) &&
+      source->sample_step == sizeof *room && source->mixed_channels == 1)
+    return (const gdouble *) bytes;
+  else
+    widen_steps (source, bytes, to - from, room + (from - start), SPEC_FORMAT_F64);
+  memset (room, 0, (from - start) * sizeof *room);
+  memset (room + (to - start), 0, (end - to) * sizeof *room);
+  return room;
+}
+
+/* As read_run (), in float64. `room` must hold one sample more. */
+static const gdouble *
+read_wide_run (const Source *source, gint64 start, gsize count, gdouble *room)
+{
+  const SpecSampleRange real = {0, source->segment->run_samples};
+  const gdouble factor = source->plan->frame->frame.stream_preemphasis;
+  if (factor == 0)
+    return read_doubles (source, real, start, count, room);
+  const gdouble *samples = read_doubles (source, real, start - 1, count + 1, room);
+  for (gsize i = 0; i < count; i++)
+    room[i] = samples[i + 1] - factor * samples[i];
+  return room;
+}
+
+static void
+read_wide_padding (const Source *source, gint64 start, gint64 end, gdouble *out)
+{
+  for (gint64 position = start; position < end; position++, out++) {
+    const gint64 index =
+        spec_padded_index (source->plan->settings.padding, position, source->segment->run_length);
+    gdouble room[2];
+    *out = index < 0 ? 0 : *read_wide_run (source, index, 1, room);
+  }
+}
+
+const gdouble *
+spec_cpu_decode_wide (const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start,
+    gsize count, gdouble *room)
+{
+  if (segment->sample_count == 0)
+    return memset (room, 0, count * sizeof *room);
+
+  /* A window that reaches past the run's samples is always written to `room`. */
+  const Source source = find_source (plan, &plan->frame_input, segment, channel);
+  const gdouble *samples = read_wide_run (&source, start, count, room);
+  const gint64 end = start + (gint64) count;
+  const gint64 run_end = CLAMP (segment->run_length, start, end);
+  read_wide_padding (&source, start, CLAMP (0, start, end), room);
+  read_wide_padding (&source, run_end, end, room + (run_end - start));
+  return samples;
+}
+
 const float *
 spec_cpu_decode_input (const SpecPlan *plan, const SpecSegment *segment, guint channel,
     gint64 start, gsize count, float *room)

@@ -92,6 +92,36 @@ find_spectrum (const Walk *walk, guint lane)
       (walk->channels[lane] - walk->region.first_channel) * spec_cpu_spectrum_pitch (plan);
 }
 
+/* Points the tile's next lanes at one component of the `frames` frames from position `start`. */
+static void
+decode_frames (Walk *walk, const SpecSegment *source, guint component, gint64 start, guint frames,
+    gdouble baseline)
+{
+  const SpecPlan *plan = walk->cpu->transform.plan;
+  const SpecCpuKernel *kernel = walk->cpu->kernels[0];
+  const gsize hop = plan->settings.hop_size;
+  const gsize window = plan->settings.window_size;
+  const guint channel = walk->next_channel * spec_plan_components (plan) + component;
+  SpecTile *tile = &walk->tile;
+  const float **lanes = &tile->frames[component][tile->count];
+  float *room = tile->bins + (component * kernel->lanes + tile->count) * window;
+
+  if (!walk->scratch->wide_window) {
+    const float *samples =
+        spec_cpu_decode (plan, source, channel, start, (frames - 1) * hop + window, baseline, room);
+    for (guint i = 0; i < frames; i++)
+      lanes[i] = samples + i * hop;
+    return;
+  }
+  for (guint i = 0; i < frames; i++, start += (gint64) hop, room += window) {
+    const gdouble *samples =
+        spec_cpu_decode_wide (plan, source, channel, start, window, walk->scratch->wide_window);
+    kernel->narrow_without_line (
+        &plan->frame->frame.trend, samples, (gint) window, spec_plan_decode_scale (plan), room);
+    lanes[i] = room;
+  }
+}
+
 /* Adds as many of one channel's frames as can be decoded as a single stretch of samples. */
 static void
 add_stretch (Walk *walk)
@@ -115,18 +145,12 @@ add_stretch (Walk *walk)
     resampled[i] = resample_stretch (walk, i, frames);
     sources[i] = &resampled[i];
   }
-  for (guint i = 0; plan->frame->frame.subtracts_baseline && i < components; i++)
+  const gboolean probes = plan->frame->frame.subtracts_baseline && !plan->frame->frame.removes_trend;
+  for (guint i = 0; probes && i < components; i++)
     frames = spec_cpu_find_baseline (
         plan, sources[i], walk->next_channel * components + i, start, frames, &baselines[i]);
-
-  for (guint component = 0; component < components; component++) {
-    const float *samples =
-        spec_cpu_decode (plan, sources[component], walk->next_channel * components + component,
-            start, (frames - 1) * hop + window, baselines[component],
-            tile->bins + (component * walk->cpu->kernels[0]->lanes + tile->count) * window);
-    for (guint i = 0; i < frames; i++)
-      tile->frames[component][tile->count + i] = samples + i * hop;
-  }
+  for (guint i = 0; i < components; i++)
+    decode_frames (walk, sources[i], i, start, frames, baselines[i]);
 
   const gsize values = spec_shape_values (&walk->cpu->transform.last_fused->output);
   const gboolean in_place = writes_in_place (&walk->cpu->transform);

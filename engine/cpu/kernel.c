@@ -6,22 +6,34 @@
 #include "engine/cpu/resample-sums.h"
 #include "engine/cpu/synthesis-tile.h"
 #include "engine/cpu/tile.h"
+#include "engine/cpu/trend.h"
 #include "engine/plan/half.h"
 
 /* The frame stage: from a tile's samples to the FFT's points. */
 
 SPEC_FLAT void
-condition_and_window (const SpecTransform *transform, Vec *samples, gsize step)
+condition_and_window (const SpecTransform *transform, Vec *samples, gsize step, gboolean has_slope)
 {
   const SpecFrameStage *frame = &transform->plan->frame->frame;
   const gsize count = transform->plan->settings.window_size;
   const gboolean emphasise = frame->frame_preemphasis != 0;
-  const Vec mean = frame->removes_dc ? mean_of (samples, count, step) : vec_splat (0);
+  Line line = {0};
+  if (has_slope)
+    line = fit_line (&frame->trend, samples, count, step);
+  else if (frame->removes_dc)
+    line.mean = mean_of (samples, count, step);
   const Vec factor = vec_splat ((float) -frame->frame_preemphasis);
 
-  Vec previous = samples[0] - mean;
-  for (gsize i = 0; i < count; i++) {
-    const Vec sample = samples[i * step] - mean;
+  /* Places have few digits, so these sums are exact. */
+  const Vec stride = vec_splat (-frame->trend.step);
+  Vec minus_place = vec_splat (-frame->trend.first);
+  Vec previous = samples[0] - line.mean;
+  if (has_slope)
+    previous = vec_fma (line.slope, minus_place, previous);
+  for (gsize i = 0; i < count; i++, minus_place += stride) {
+    Vec sample = samples[i * step] - line.mean;
+    if (has_slope)
+      sample = vec_fma (line.slope, minus_place, sample);
     samples[i * step] =
         (emphasise ? vec_fma (previous, factor, sample) : sample) * transform->window[i];
     previous = sample;
@@ -34,13 +46,16 @@ load_component (
     const SpecTransform *transform, const SpecTile *tile, gsize component, gsize components)
 {
   const SpecPlan *plan = transform->plan;
+  const SpecFrameStage *frame = &plan->frame->frame;
   const gboolean condition =
-      plan->frame->frame.removes_dc || plan->frame->frame.frame_preemphasis != 0;
+      frame->removes_dc || frame->removes_trend || frame->frame_preemphasis != 0;
   Vec *samples = (Vec *) tile->points + plan->window_offset * components + component;
   gather_frames (tile->frames[component], plan->settings.window_size,
       condition ? NULL : transform->window, samples, components);
-  if (condition)
-    condition_and_window (transform, samples, components);
+  if (frame->removes_trend)
+    condition_and_window (transform, samples, components, TRUE);
+  else if (condition)
+    condition_and_window (transform, samples, components, FALSE);
 }
 
 static void
@@ -275,6 +290,7 @@ const SpecCpuKernel SPEC_CPU_KERNEL = {
     .halve = halve_rate,
     .multiply_periods = multiply_periods,
     .interpolate = interpolate_outputs,
+    .narrow_without_line = narrow_without_line,
     .analyse = analyse_tile,
     .synthesise = synthesise_tile,
     .accumulate = accumulate_row,

@@ -193,6 +193,10 @@ typedef struct {
   void (*interpolate) (const SpecResampling *resampling, const SpecCubicTable *table,
       const float *input, guint phase, guint count, float *output);
 
+  /* Makes floats of a window's samples, less their least-squares line and times `scale`. */
+  void (*narrow_without_line) (
+      const SpecTrendFit *fit, const gdouble *samples, gint count, gdouble scale, float *output);
+
   /* Runs the stages from the frame to the transform's `last_fused`, and fills the tile's rows. */
   void (*analyse) (const SpecTransform *transform, const SpecTile *tile);
 

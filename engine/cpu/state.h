@@ -19,6 +19,10 @@ guint spec_cpu_find_baseline (const SpecPlan *plan, const SpecSegment *segment, 
 const float *spec_cpu_decode (const SpecPlan *plan, const SpecSegment *segment, guint channel,
     gint64 start, gsize count, gdouble baseline, float *room);
 
+/* The same in float64, for F64 and S32, without the scale. `room` must hold one sample more. */
+const gdouble *spec_cpu_decode_wide (const SpecPlan *plan, const SpecSegment *segment,
+    guint channel, gint64 start, gsize count, gdouble *room);
+
 /* The same for the resampler, which reads the input as it is, with zeros around what the segment
  * holds. */
 const float *spec_cpu_decode_input (const SpecPlan *plan, const SpecSegment *segment, guint channel,
@@ -132,6 +136,7 @@ typedef struct {
   float *points;
   float *bins;
   float *bands;
+  gdouble *wide_window; /* for F64 and S32 with remove-trend */
   SpecRowScratch stages;
   gdouble *totals;
   float *spectra;              /* for pairs: [frames][channels][spec_cpu_spectrum_pitch ()] */

@@ -34,22 +34,33 @@ gather_frames (
 }
 
 /* Short plain sums joined by Kahan's method, which stays accurate over a million samples. */
+#define PLAIN_TERMS 16
+
+typedef struct {
+  Vec total;
+  Vec excess;
+} CarefulSum;
+
+SPEC_FLAT void
+add_carefully (CarefulSum *sum, Vec part)
+{
+  part -= sum->excess;
+  const Vec next = sum->total + part;
+  sum->excess = next - sum->total - part;
+  sum->total = next;
+}
+
 SPEC_FLAT Vec
 mean_of (const Vec *samples, gsize count, gsize step)
 {
-  const gsize block = 16;
-  Vec total = {0};
-  Vec excess = {0};
-  for (gsize first = 0; first < count; first += block) {
-    Vec sum = {0};
-    for (gsize i = first; i < MIN (first + block, count); i++)
-      sum += samples[i * step];
-    sum -= excess;
-    const Vec next = total + sum;
-    excess = next - total - sum;
-    total = next;
+  CarefulSum sum = {0};
+  for (gsize first = 0; first < count; first += PLAIN_TERMS) {
+    Vec part = {0};
+    for (gsize i = first; i < MIN (first + PLAIN_TERMS, count); i++)
+      part += samples[i * step];
+    add_carefully (&sum, part);
   }
-  return total / (float) count;
+  return sum.total / (float) count;
 }
 
 /* `magnitudes` may be `powers`. */

@@ -28,7 +28,8 @@ static gboolean
 needs_baselines (const SpecPlan *plan)
 {
   const SpecFormat format = plan->input.format;
-  return (plan->settings.remove_dc || plan->settings.preemphasis == 1) &&
+  const SpecSettings *s = &plan->settings;
+  return (s->remove_dc || s->remove_trend || s->preemphasis == 1) &&
       (format == SPEC_FORMAT_F64 || format == SPEC_FORMAT_S32);
 }
 
@@ -106,6 +107,15 @@ place_frames (SpecPlan *plan)
   plan->framing = describe_framing (plan);
 }
 
+static SpecTrendFit
+describe_trend_fit (guint window_size)
+{
+  const gdouble count = window_size, step = ldexp (1, -(gint) g_bit_storage (window_size));
+  const gdouble squares = step * step * count * (count * count - 1) / 12;
+  return (SpecTrendFit){
+      (float) (step * (1 - count) / 2), (float) step, 1 / count, window_size > 1 ? 1 / squares : 0};
+}
+
 static gboolean
 add_frame (SpecPlan *plan, GError **error)
 {
@@ -124,7 +134,9 @@ add_frame (SpecPlan *plan, GError **error)
   stage->frame = (SpecFrameStage){
       .subtracts_baseline = needs_baselines (plan),
       .stream_preemphasis = filters_stream ? s->preemphasis : 0,
-      .removes_dc = s->remove_dc,
+      .removes_dc = s->remove_dc && !s->remove_trend,
+      .removes_trend = s->remove_trend,
+      .trend = describe_trend_fit (s->window_size),
       .frame_preemphasis = filters_stream ? 0 : s->preemphasis,
       .window = window,
   };

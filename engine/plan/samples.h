@@ -96,7 +96,9 @@ spec_sample_decode (const uint8_t *bytes, SpecFormat format, bool big_endian)
  * the window, in float64. The baseline need not be their mean, only close to it.
  *
  * A few of those samples, the probes, decide it. If all agree with the first, it is the first.
- * Otherwise it is 0, as for a signal with no such offset, for clicks or for a NaN. */
+ * Otherwise it is 0, as for a signal with no such offset, for clicks or for a NaN.
+ *
+ * With remove-trend there are no probes. The baseline is the window's least-squares line. */
 #define SPEC_BASELINE_PROBES 8
 
 SPEC_INLINE bool

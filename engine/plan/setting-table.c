@@ -54,7 +54,7 @@ static const GEnumValue paddings[] = {
 };
 
 static const GEnumValue preemphasis_modes[] = {
-    {SPEC_PREEMPHASIS_FRAME, "Within each window, after remove-dc", "frame"},
+    {SPEC_PREEMPHASIS_FRAME, "Within each window, after remove-dc or remove-trend", "frame"},
     {SPEC_PREEMPHASIS_STREAM, "Over the whole run, before padding", "stream"},
     {0},
 };
@@ -254,6 +254,9 @@ const SpecSetting spec_setting_table[] = {
         "Leaves out the last frame of each run"},
     {"remove-dc", "Remove DC", BOOLEAN (analysis.remove_dc, FALSE),
         "Subtracts from the samples under each window their own mean"},
+    {"remove-trend", "Remove trend", BOOLEAN (analysis.remove_trend, FALSE),
+        "Subtracts from the samples under each window their least-squares line, and so their mean "
+        "too"},
     {"preemphasis", "Pre-emphasis", DOUBLE (analysis.preemphasis, -1, 1, 0),
         "The factor c in y[n] = x[n] - c * x[n-1], which lifts high frequencies (0 = off)"},
     {"preemphasis-mode", "Pre-emphasis mode",

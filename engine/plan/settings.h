@@ -148,6 +148,7 @@ typedef struct {
   gint pad_to_multiple;
   gboolean drop_last_frame;
   gboolean remove_dc;
+  gboolean remove_trend;
   gdouble preemphasis;
   SpecPreemphasisMode preemphasis_mode;
   SpecWindow window;
@@ -180,7 +181,7 @@ typedef struct {
   SpecOutputFormat output_format;
 } SpecSettings;
 
-#define SPEC_N_ANALYSIS_SETTINGS 45
+#define SPEC_N_ANALYSIS_SETTINGS 46
 
 /* An index is a place in the table of all settings, where these come first. */
 const char *spec_setting_name (guint index);

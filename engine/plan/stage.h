@@ -46,6 +46,8 @@ typedef struct {
   gboolean subtracts_baseline; /* see SPEC_BASELINE_PROBES */
   gdouble stream_preemphasis;
   gboolean removes_dc;
+  gboolean removes_trend; /* which takes the mean too, so never both */
+  SpecTrendFit trend;
   gdouble frame_preemphasis;
 
   /* `window-size` weights. They hold every other constant factor too: the scale of integer samples,

@@ -34,7 +34,7 @@ leaves_holes (const SpecPlan *plan)
 static gboolean
 check_inverse (const SpecPlan *plan, GError **error)
 {
-  static const char *const losing[] = {"input", "remove-dc", "preemphasis", NULL};
+  static const char *const losing[] = {"input", "remove-dc", "remove-trend", "preemphasis", NULL};
   const SpecSettings *s = &plan->settings;
   if (s->output != SPEC_OUTPUT_COMPLEX)
     return spec_refuse_settings (
@@ -60,7 +60,7 @@ check_inverse (const SpecPlan *plan, GError **error)
 static gboolean
 check_gradient (const SpecPlan *plan, GError **error)
 {
-  static const char *const others[] = {"input", "average", "average-time", "output-format", NULL};
+  static const char *const others[] = {"input", "remove-trend", "average", "average-time", "output-format", NULL};
   if (plan->products)
     return spec_refuse_settings (error,
         "A gradient cannot be combined with output=cross or coherence. Take the products of "

@@ -396,6 +396,7 @@ test_refusals (void)
   } cases[] = {
       {TRUE, "", "output=complex"},
       {TRUE, " output=complex remove-dc=true preemphasis=0.5", "remove-dc=true preemphasis=0.5"},
+      {TRUE, " output=complex remove-trend=true", "remove-trend=true"},
       {TRUE, " output=complex input=iq", "input=iq"},
       {TRUE, " output=complex max-frequency=4000", "max-frequency=4000"},
       {TRUE, " output=complex input-gain=0", "input-gain=0"},
@@ -403,6 +404,7 @@ test_refusals (void)
       {TRUE, " output=complex fft-size=64 hop-size=65 window=rectangular", "hop-size=65"},
       {TRUE, " output=complex clip-frames=3", "clip-frames"},
       {FALSE, " input=iq", "input=iq"},
+      {FALSE, " remove-trend=true", "remove-trend=true"},
       {FALSE, " rate=8000", "rate=8000"},
       {FALSE, " average=2", "average=2"},
       {FALSE, " average-time=1000000000", "average-time="},

@@ -27,7 +27,7 @@ draw_settings (GRand *random)
       PICK (random, "padding=none", "padding=reflect", "padding=zero", "padding=kaldi",
           "padding=causal", "padding=reflect drop-last-frame=true",
           "padding=zero pad-to-multiple=700"),
-      PICK (random, "", "", "", "remove-dc=true", "preemphasis=0.9", "rate=11025", "rate=8000",
+      PICK (random, "", "", "", "remove-dc=true", "remove-trend=true", "preemphasis=0.9", "rate=11025", "rate=8000",
           "channel-mode=mix"),
       PICK (random, "", "", "", "average=3", "average=17", "average=0",
           "average=0 average-mode=max", "average=70 average-mode=max", "average-time=15000000",

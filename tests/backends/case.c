@@ -22,6 +22,8 @@ case_describe (const Case *c)
       c->input.rate, signals[c->signal], MAX (c->amplitude, 0));
   if (c->offset != 0)
     g_string_append_printf (text, " on %g", c->offset);
+  if (c->slope != 0)
+    g_string_append_printf (text, " rising by %g", c->slope);
   if (c->samples)
     g_string_append_printf (text, ", %" G_GINT64_FORMAT " samples", c->samples);
   else
@@ -81,8 +83,9 @@ shaped_noise_at (const SpecSignal *signal, gint64 position, guint channel)
 {
   const Trial *trial = signal->data;
   const SpecSignal noise = spec_signal_noise (signal->length, signal->amplitude, signal->seed);
+  const gdouble offset = trial->c->offset + trial->c->slope * (gdouble) position;
   const gdouble sample =
-      noise.at (&noise, position, channel) + trial->c->offset * (channel % 2 ? -0.5 : 1);
+      noise.at (&noise, position, channel) + offset * (channel % 2 ? -0.5 : 1);
   switch (trial->c->signal) {
     case SIGNAL_NOISE:
       return sample;
@@ -126,7 +129,7 @@ case_signal (const Trial *trial)
     return spec_signal_tone (run_samples (trial), amplitude, c->signal == SIGNAL_TONE ? 0.0617 : 0);
 
   SpecSignal signal = spec_signal_noise (run_samples (trial), amplitude, c->number);
-  if (c->signal != SIGNAL_NOISE || c->offset != 0) {
+  if (c->signal != SIGNAL_NOISE || c->offset != 0 || c->slope != 0) {
     signal.at = shaped_noise_at;
     signal.data = trial;
   }

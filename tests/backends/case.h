@@ -22,6 +22,7 @@ typedef struct {
   SignalKind signal;
   gdouble amplitude; /* [0.9]; negative is silence */
   gdouble offset;    /* is added to any kind of noise; odd channels get minus half of it */
+  gdouble slope;     /* makes that offset rise by so much a sample */
   gint click_period; /* makes clicks a train through the middle of the first frame */
 
   guint frames;       /* about how many are computed [a few tiles' worth] */

@@ -127,6 +127,49 @@ cases_list_offsets (CaseList *list)
   }
 }
 
+/* Noise on ramps, some of which no float could hold beside it. */
+void
+cases_list_trends (CaseList *list)
+{
+  static const char *const uses[] = {
+      "output=complex",
+      "remove-dc=true channel-mode=mix padding=reflect mel-bands=20 log=db log-floor=1e-30",
+      "padding=zero window-size=99 hop-size=48 input-gain=3e5",
+      "padding=kaldi pad-to-multiple=1000 preemphasis=0.97 window-size=110",
+      "padding=zero pad-to-multiple=700 preemphasis=0.5 preemphasis-mode=stream",
+      "padding=reflect preemphasis=1 preemphasis-mode=stream",
+      "input=iq average=3 scaling=density",
+      "input=iq channel-mode=mix window-size=77 preemphasis=0.9",
+      "hop-size=5000",
+      "rate=8000 resampler=ffmpeg",
+      "rate=11025 resampler=torchaudio input=iq padding=reflect",
+  };
+  static const gint sizes[] = {400, 1024, 250, 401, 8192};
+  static const Case signals[] = {
+      {.input = {SPEC_FORMAT_F64, .channels = 2}, .amplitude = 1e-3, .offset = 1e7, .slope = -30},
+      {.input = {SPEC_FORMAT_S32, .channels = 2}, .amplitude = 1e-8, .offset = -0.1, .slope = 2e-5},
+      {.input = {SPEC_FORMAT_F64, TRUE, TRUE, 4}, .amplitude = 1, .slope = 1e5, .frames = 9},
+      {.input = {SPEC_FORMAT_F32, .channels = 2}, .amplitude = 0.1, .offset = -1, .slope = 1e-3},
+      {.input = {SPEC_FORMAT_S16, FALSE, TRUE, 2}, .amplitude = 0.01, .slope = 1e-4},
+      {.input = {SPEC_FORMAT_S24, .channels = 4}, .amplitude = 0.1, .slope = 1e-4, .frames = 9},
+      {.input = {SPEC_FORMAT_F64, .channels = 2}, .signal = SIGNAL_NOT_FINITE, .slope = 1e3},
+  };
+  for (guint use = 0; use < G_N_ELEMENTS (uses); use++)
+    for (guint i = 0; i < G_N_ELEMENTS (signals); i++)
+      cases_add (list, signals[i], "remove-trend=true fft-size=%d %s",
+          sizes[(use + i) % G_N_ELEMENTS (sizes)], uses[use]);
+
+  static const gint windows[] = {1, 2, 3, 17, 4097, 65536};
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (windows); i++) {
+    const Case mono = {.input = {i % 2 ? SPEC_FORMAT_F64 : SPEC_FORMAT_F32, .channels = 1},
+        .offset = 3,
+        .slope = i % 2 ? 1e4 : 1e-3,
+        .frames = 3};
+    cases_add (list, mono, "remove-trend=true window=hamming fft-size=%d window-size=%d hop-size=9",
+        MAX (windows[i / 2], 32), windows[i / 2]);
+  }
+}
+
 /* Equal clicks in silence are no offset. */
 void
 cases_list_clicks (CaseList *list)

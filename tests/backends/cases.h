@@ -63,6 +63,7 @@ void cases_list_sweep (CaseList *list);
 void cases_list_sizes (CaseList *list);
 void cases_list_amplitudes (CaseList *list);
 void cases_list_offsets (CaseList *list);
+void cases_list_trends (CaseList *list);
 void cases_list_clicks (CaseList *list);
 void cases_list_gains (CaseList *list);
 void cases_list_isolation (CaseList *list);

@@ -27,6 +27,7 @@ static const CaseGroup groups[] = {
     {"resampling", cases_list_resampling, 7},
     {"amplitudes", cases_list_amplitudes, 13},
     {"offsets", cases_list_offsets, 7},
+    {"trends", cases_list_trends, 3},
     {"clicks", cases_list_clicks, 1},
     {"gains", cases_list_gains, 3},
     {"isolation", cases_list_isolation, 7},

@@ -107,6 +107,16 @@ class ArrayCases:
         joined = np.concatenate([self.get(part) for part in (*parts, stream.finish())], -2)
         self.assert_close(joined, cross)
 
+    def test_remove_trend_leaves_what_a_fit_in_float64_does(self):
+        slope = 1e3 if self.has_float64 else 1e-3
+        x = noise(3, 2000, dtype="float64") + slope * np.arange(-500, 1500)
+        frames = np.lib.stride_tricks.sliding_window_view(x, 128, axis=-1)[:, ::40]
+        lines = np.linalg.qr(np.vander(np.arange(128.0), 2))[0]
+        left = frames - frames @ lines @ lines.T
+        expected = abs(np.fft.rfft(left * np.hanning(129)[:-1])) ** 2
+        x = x if self.has_float64 else x.astype("float32")
+        self.assert_close(self.compute(x, **SMALL, remove_trend=True), expected)
+
     def test_rows_are_signals_of_their_own(self):
         for shape in (1000,), (3, 1000), (2, 1, 35, 300):
             x = noise(*shape)
@@ -392,6 +402,7 @@ class ArrayCases:
         for word, settings in {
             "output=complex": {"output": "power"},
             "remove_dc": {"remove_dc": True},
+            "remove_trend": {"remove_trend": True},
             "hop_size=128": {"hop_size": 128},
             "min_frequency": {"min_frequency": 500},
         }.items():

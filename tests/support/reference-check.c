@@ -66,9 +66,10 @@ check_channel (const SpecReference *r, const SpecBounded *expected, const float 
   const guint count = finished || r->pairs ? r->shape.values : r->linear_values;
   const gboolean full_and_linear = !r->pairs && !r->weights && r->kept == r->bins &&
       !s->weighting && !s->calibration && (!finished || s->log == SPEC_LOG_NONE);
-  /* With remove-dc the promise is relative to the frame before it, which the ranges hold. */
+  /* With these two the promise is relative to the frame before them, which the ranges hold. */
+  const gboolean removes_line = s->remove_dc || s->remove_trend;
   return check_values (r, expected, actual, count, error) &&
-      (!full_and_linear || s->remove_dc || check_norm (r, expected, actual, count, error));
+      (!full_and_linear || removes_line || check_norm (r, expected, actual, count, error));
 }
 
 static void

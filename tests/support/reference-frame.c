@@ -61,18 +61,51 @@ spec_reference_frame_start (const SpecReference *r, gint64 frame)
 /* What the accuracy of a frame's bins is measured against. */
 typedef struct {
   gdouble total;   /* of its samples, to tell a NaN or an infinity */
-  gdouble rms;     /* of its bins, with as much of the mean as counts */
-  gdouble removed; /* the DC bin that this much of the mean would give */
+  gdouble rms;     /* of its bins, with as much of the removed line as counts */
+  gdouble removed; /* the largest bin that this much of the line could give */
 } FrameLevel;
 
-/* How much of a removed mean the error may be relative to. `range` is that of the samples. */
-static gdouble
-counted_mean (const SpecReference *r, gdouble mean, gdouble range)
+/* What remove-dc or remove-trend takes from a window. */
+typedef struct {
+  long double mean;
+  long double slope; /* a sample */
+} Line;
+
+static long double
+line_at (Line line, gint n, gint size)
+{
+  return line.mean + line.slope * (n - (size - 1) / 2.0);
+}
+
+static Line
+fit_line (const SpecSettings *s, const gdouble *x)
+{
+  const gint size = s->window_size;
+  Line line = {0};
+  for (gint n = 0; n < size && (s->remove_dc || s->remove_trend); n++)
+    line.mean += x[n];
+  line.mean /= size;
+  long double moment = 0, squares = 0;
+  for (gint n = 0; n < size && s->remove_trend; n++) {
+    const long double place = n - (size - 1) / 2.0;
+    moment += place * (x[n] - line.mean);
+    squares += place * place;
+  }
+  line.slope = squares > 0 ? moment / squares : 0;
+  return line;
+}
+
+/* How much of a removed line the error may be relative to. `range` is that of the samples. */
+static Line
+counted_part (const SpecReference *r, Line line, gdouble range)
 {
   const SpecFormat format = r->input.format;
-  const gboolean is_wide =
-      !r->resampler && (format == SPEC_FORMAT_F64 || format == SPEC_FORMAT_S32);
-  return is_wide ? CLAMP (mean, -9 * range, 9 * range) : mean;
+  if (r->resampler || (format != SPEC_FORMAT_F64 && format != SPEC_FORMAT_S32))
+    return line;
+  /* At an accuracy of 1e-5, this share allows for the rounding of float64. */
+  if (r->settings.remove_trend)
+    return (Line){line.mean * 1e-11, line.slope * 1e-11};
+  return (Line){CLAMP (line.mean, -9 * range, 9 * range), 0};
 }
 
 static FrameLevel
@@ -83,28 +116,28 @@ load_channel (SpecReference *r, gint64 frame, guint channel, gdouble *samples)
   const gint64 start = spec_reference_frame_start (r, frame) + offset;
   gdouble *x = samples + offset;
 
-  long double sum = 0;
   gdouble total = 0, lowest = INFINITY, highest = -INFINITY;
   for (gint n = 0; n < size; n++) {
     x[n] = padded_sample (r, start + n, channel);
-    sum += x[n];
     total += fabs (x[n]);
     lowest = MIN (lowest, x[n]);
     highest = MAX (highest, x[n]);
   }
 
-  const gdouble mean = s->remove_dc ? (gdouble) (sum / size) : 0;
-  const gdouble counted = counted_mean (r, mean, highest - lowest);
+  const Line line = fit_line (s, x), counted = counted_part (r, line, highest - lowest);
+  for (gint n = 0; n < size; n++)
+    x[n] = (gdouble) (x[n] - line_at (line, n, size));
   const gdouble emphasis = s->preemphasis_mode == SPEC_PREEMPHASIS_FRAME ? s->preemphasis : 0;
   gdouble before = 0, after = 0;
   for (gint n = size - 1; n >= 0; n--) {
-    const gdouble uncentred = (x[n] - (mean - counted)) * r->window[n];
+    const gdouble uncentred = (gdouble) (x[n] + line_at (counted, n, size)) * r->window[n];
     before += uncentred * uncentred;
-    x[n] = (x[n] - mean - emphasis * (x[MAX (n - 1, 0)] - mean)) * r->window[n];
+    x[n] = (x[n] - emphasis * x[MAX (n - 1, 0)]) * r->window[n];
     after += x[n] * x[n];
   }
-  return (FrameLevel){
-      total, sqrt (s->remove_dc ? fmax (before, after) : after), fabs (counted * r->window_sum)};
+  const gdouble removed = (gdouble) (fabsl (counted.mean) + fabsl (counted.slope) * size / 4);
+  return (FrameLevel){total, sqrt (s->remove_dc || s->remove_trend ? fmax (before, after) : after),
+      fabs (removed * r->window_sum)};
 }
 
 static FrameLevel

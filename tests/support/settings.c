@@ -158,7 +158,9 @@ draw_conditioning (GRand *random, SpecSettings *s)
 {
   s->input_gain = one_in (random, 3) ? between (random, -400, 400) / 8.0 + 0.0625 : 1;
   s->channel_mode = one_in (random, 3) ? SPEC_CHANNELS_MIX : SPEC_CHANNELS_SEPARATE;
-  s->remove_dc = one_in (random, 3);
+  const gint removal = between (random, 0, 8);
+  s->remove_dc = removal < 3;
+  s->remove_trend = removal == 2 || removal == 3;
   /* In a tiny window, pre-emphasis can cancel nearly all of a frame, and its accuracy with it. */
   s->preemphasis =
       s->window_size >= 8 && one_in (random, 3) ? between (random, -50, 97) / 100.0 : 0;
