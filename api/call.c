@@ -39,7 +39,7 @@ describe_input (Call *call, GError **error)
 {
   const GpuSpectrogramLayout *layout = call->layout;
   SpecInput *input = &call->input;
-  if ((guint) layout->type > GPU_SPECTROGRAM_SAMPLE_FLOAT16)
+  if ((guint) layout->type > GPU_SPECTROGRAM_SAMPLE_UINT16)
     return spec_refuse_settings (error, "There is no sample type %d.", layout->type);
   *input = (SpecInput){.format = (SpecFormat) layout->type, .channels = layout->channels};
   const gssize size = spec_format_bytes (input->format);

@@ -194,6 +194,7 @@ typedef enum {
   GPU_SPECTROGRAM_SAMPLE_FLOAT32,
   GPU_SPECTROGRAM_SAMPLE_FLOAT64,
   GPU_SPECTROGRAM_SAMPLE_FLOAT16, /* IEEE 754's, not bfloat16 */
+  GPU_SPECTROGRAM_SAMPLE_UINT16,  /* 32768 is silence */
 } GpuSpectrogramSampleType;
 
 /* How a signal lies in memory. Strides are in bytes, and if both are 0 the channels are

@@ -70,7 +70,7 @@ gpu_spectrogram_stream_new_rows (const GpuSpectrogramAnalyzer *analyzer,
     GpuSpectrogramSampleType type, guint channels, gsize rows, gint64 expected_length, int device,
     GError **error)
 {
-  g_return_val_if_fail (analyzer && (guint) type <= GPU_SPECTROGRAM_SAMPLE_FLOAT16, NULL);
+  g_return_val_if_fail (analyzer && (guint) type <= GPU_SPECTROGRAM_SAMPLE_UINT16, NULL);
   if (!spec_check_rows (rows, error))
     return NULL;
   const gint64 length = CLAMP (expected_length, 0, (SPEC_RUN_OPEN >> 16) / (gint64) rows);

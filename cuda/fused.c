@@ -240,7 +240,7 @@ static SpecLoad
 choose_load (const Fused *self, const SpecSource *source, const SpecFusedSegment *segment)
 {
   const SpecSamples *samples = &segment->samples;
-  if (source->big_endian || !prepares_in_registers (self))
+  if (source->big_endian || source->format == SPEC_FORMAT_U16 || !prepares_in_registers (self))
     return SPEC_LOAD_BUFFERED;
   if (source->is_iq)
     return has_aligned_iq_pairs (source, samples) ? SPEC_LOAD_IQ_PAIRS : SPEC_LOAD_BUFFERED;

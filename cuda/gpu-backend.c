@@ -246,7 +246,8 @@ reserve (SpecGpuBackend *self, const SpecBackendConfig *config, GError **error)
       self->parent.device_bytes = self->arena.taken_bytes + self->library_bytes;
       self->parent.workspace_bytes = spec_arena_length (&self->workspace);
       self->parent.max_signals = MIN (frames, MOST_SIGNALS);
-      self->parent.ragged_workspace_bytes = self->parent.workspace_bytes + spec_gpu_count_end_bytes (frames);
+      self->parent.ragged_workspace_bytes =
+          self->parent.workspace_bytes + spec_gpu_count_end_bytes (frames);
       return spec_device_check (status, "setting up", error);
     }
 
@@ -275,7 +276,8 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
   /* A sum of two floats is the same whether it is rounded to float32 at once or through float64. */
   const gboolean is_float32_enough = input->format == SPEC_FORMAT_S32
       ? mixed == 1 && !frame->subtracts_baseline
-      : mixed <= 2 && (bytes == 2 || input->format == SPEC_FORMAT_F32);
+      : mixed <= 2 && input->format != SPEC_FORMAT_U16 &&
+          (bytes == 2 || input->format == SPEC_FORMAT_F32);
   return (SpecSource){
       .sample_stride = spec_input_sample_stride (input),
       .sample_bytes = bytes,

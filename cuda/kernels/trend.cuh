@@ -59,7 +59,9 @@ struct TrendShare {
   SPEC_DEVICE Moments<double> measure (uint32_t chunk, const Real *samples) const
   {
     Moments<Real> sums = {};
-    for_places<Real> (chunk, [&] (int i, Real place) { sums.add ({samples[i], place * samples[i]}); });
+    for_places<Real> (chunk, [&] (int i, Real place) {
+      sums.add ({samples[i], place * samples[i]});
+    });
     return {sums.sum, sums.moment};
   }
 
@@ -212,7 +214,8 @@ read_wide_window (
 {
   memset (samples, 0, READ_BATCH * sizeof (double));
   for_each_lag (source, [&] (int lag) SPEC_INLINED {
-    const Places places = find_places (source, window, lag, [=] (int i) { return first + i * step; });
+    const Places places =
+        find_places (source, window, lag, [=] (int i) { return first + i * step; });
     double sums[READ_BATCH] = {};
     add_channels (source, window, places.index, sums);
     const double factor = lag ? -source.stream_preemphasis : 1;
@@ -233,8 +236,8 @@ remove_wide_trends (
   static_assert (COUNT == READ_BATCH);
   const SpecSource &source = args.source;
   const auto read = [&] (const TrendShare<COUNT> &share, uint32_t chunk, double *to) SPEC_INLINED {
-    read_wide_window (
-        source, window_of (source, segment.samples, share.frame), share.first (chunk), share.team, to);
+    read_wide_window (source, window_of (source, segment.samples, share.frame), share.first (chunk),
+        share.team, to);
   };
   struct Held {
     double samples[COUNT];
@@ -258,16 +261,16 @@ remove_wide_trends (
 
   write_without_lines<COUNT> (args, segment, block,
       reinterpret_cast<Moments<float> *> (moments + SPEC_TREND_THREADS),
-      [&] (const TrendShare<COUNT> &share, unsigned thread, uint32_t chunk,
-          float *samples) SPEC_INLINED {
-        double *wide = held[thread].samples;
-        if (chunk > 0)
-          read (share, chunk, wide);
-        share.subtract_line (chunk, held[thread].totals, wide);
-        SPEC_UNROLL
-        for (int i = 0; i < COUNT; i++)
-          samples[i] = share.first (chunk) + i * share.team < source.window_size
-              ? (float) (wide[i] * source.scale)
-              : 0;
-      });
+      [&] (const TrendShare<COUNT> &share, unsigned thread, uint32_t chunk, float *samples)
+          SPEC_INLINED {
+            double *wide = held[thread].samples;
+            if (chunk > 0)
+              read (share, chunk, wide);
+            share.subtract_line (chunk, held[thread].totals, wide);
+            SPEC_UNROLL
+            for (int i = 0; i < COUNT; i++)
+              samples[i] = share.first (chunk) + i * share.team < source.window_size
+                  ? (float) (wide[i] * source.scale)
+                  : 0;
+          });
 }

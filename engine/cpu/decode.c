@@ -29,6 +29,8 @@ read_common (const guint8 *bytes, SpecFormat format)
   float single;
   if (format != SPEC_FORMAT_F32) {
     memcpy (&whole, bytes, sizeof whole);
+    if (format == SPEC_FORMAT_U16)
+      return (float) ((guint16) whole - 32768);
     return format == SPEC_FORMAT_F16 ? spec_half_to_float ((SpecHalf) whole) : (float) whole;
   }
   memcpy (&single, bytes, sizeof single);
@@ -155,6 +157,10 @@ convert (const Source *source, gint64 start, gsize count, float *out)
     case SPEC_FORMAT_S16:
       if (!convert_common (source, bytes, count, out, SPEC_FORMAT_S16))
         convert_any (source, bytes, count, out, SPEC_FORMAT_S16);
+      break;
+    case SPEC_FORMAT_U16:
+      if (!convert_common (source, bytes, count, out, SPEC_FORMAT_U16))
+        convert_any (source, bytes, count, out, SPEC_FORMAT_U16);
       break;
     case SPEC_FORMAT_S24:
       convert_any (source, bytes, count, out, SPEC_FORMAT_S24);
@@ -321,7 +327,8 @@ spec_cpu_decode (const SpecPlan *plan, const SpecSegment *segment, guint channel
 }
 
 FLAT void
-widen_steps (const Source *source, const guint8 *bytes, gsize count, gdouble *out, SpecFormat format)
+widen_steps (
+    const Source *source, const guint8 *bytes, gsize count, gdouble *out, SpecFormat format)
 {
   const gsize size = spec_format_bytes (format);
   if (!is_native (source->input)) {

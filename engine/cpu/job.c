@@ -145,7 +145,8 @@ add_stretch (Walk *walk)
     resampled[i] = resample_stretch (walk, i, frames);
     sources[i] = &resampled[i];
   }
-  const gboolean probes = plan->frame->frame.subtracts_baseline && !plan->frame->frame.removes_trend;
+  const gboolean probes =
+      plan->frame->frame.subtracts_baseline && !plan->frame->frame.removes_trend;
   for (guint i = 0; probes && i < components; i++)
     frames = spec_cpu_find_baseline (
         plan, sources[i], walk->next_channel * components + i, start, frames, &baselines[i]);

@@ -21,9 +21,9 @@ typedef struct {
 } SpecPowerFloor;
 
 /* For remove-trend. Sample n of a window has the place `first + n * step`. The places add up to 0,
- * so the least-squares line is `mean + slope * place`, and these factors turn the sum of the samples
- * into the mean, and the sum of each times its place into the slope. `step` is a power of two that
- * keeps every place below 1, and exact in a float. */
+ * so the least-squares line is `mean + slope * place`, and these factors turn the sum of the
+ * samples into the mean, and the sum of each times its place into the slope. `step` is a power of
+ * two that keeps every place below 1, and exact in a float. */
 typedef struct {
   float first, step;
   double by_count, by_squares;

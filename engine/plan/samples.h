@@ -19,6 +19,7 @@ typedef enum {
   SPEC_FORMAT_F32,
   SPEC_FORMAT_F64,
   SPEC_FORMAT_F16, /* only arrays have it; GStreamer and the readers do not */
+  SPEC_FORMAT_U16,
 } SpecFormat;
 
 typedef enum {
@@ -38,6 +39,7 @@ spec_format_bytes (SpecFormat format)
     case SPEC_FORMAT_S8:
       return 1;
     case SPEC_FORMAT_S16:
+    case SPEC_FORMAT_U16:
     case SPEC_FORMAT_F16:
       return 2;
     case SPEC_FORMAT_S24:
@@ -52,11 +54,18 @@ spec_format_bytes (SpecFormat format)
 SPEC_INLINE bool
 spec_format_is_float (SpecFormat format)
 {
-  return format >= SPEC_FORMAT_F32;
+  return format >= SPEC_FORMAT_F32 && format <= SPEC_FORMAT_F16;
 }
 
-/* The stored value, exactly, with U8 centred on 0. Integers are not scaled: the plan's window
- * does that. */
+/* Silence is then the value that has only its top bit set. */
+SPEC_INLINE bool
+spec_format_is_unsigned (SpecFormat format)
+{
+  return format == SPEC_FORMAT_U8 || format == SPEC_FORMAT_U16;
+}
+
+/* The stored value, exactly, with U8 and U16 centred on 0. Integers are not scaled: the plan's
+ * window does that. */
 SPEC_INLINE double
 spec_sample_decode (const uint8_t *bytes, SpecFormat format, bool big_endian)
 {
@@ -75,6 +84,8 @@ spec_sample_decode (const uint8_t *bytes, SpecFormat format, bool big_endian)
       return (int8_t) word;
     case SPEC_FORMAT_S16:
       return (int16_t) word;
+    case SPEC_FORMAT_U16:
+      return (int32_t) word - 32768;
     case SPEC_FORMAT_S24:
     case SPEC_FORMAT_S24_32:
       return (int32_t) (word << 8) >> 8;

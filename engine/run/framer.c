@@ -126,6 +126,17 @@ ready_end (const SpecFramer *framer)
   return framer->ready - framer->ready % framer->job_step;
 }
 
+static void
+write_silence (const SpecInput *input, guint8 *to, gsize size)
+{
+  memset (to, 0, size);
+  if (!spec_format_is_unsigned (input->format))
+    return;
+  const gsize bytes = spec_format_bytes (input->format);
+  for (gsize top = input->big_endian ? 0 : bytes - 1; top < size; top += bytes)
+    to[top] = 0x80;
+}
+
 /* `part` lies `offset` positions into the slot. */
 static void
 store_part (SpecFramer *framer, SpecSampleRange part, gint64 offset, const SpecChunk *chunk,
@@ -147,7 +158,7 @@ store_part (SpecFramer *framer, SpecSampleRange part, gint64 offset, const SpecC
     else if (chunk->data)
       spec_workers_copy (to, chunk->data + from + skipped, size, framer->threads);
     else
-      memset (to, framer->plan->input.format == SPEC_FORMAT_U8 ? 128 : 0, size);
+      write_silence (&framer->plan->input, to, size);
   }
 }
 

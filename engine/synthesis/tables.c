@@ -60,7 +60,8 @@ check_inverse (const SpecPlan *plan, GError **error)
 static gboolean
 check_gradient (const SpecPlan *plan, GError **error)
 {
-  static const char *const others[] = {"input", "remove-trend", "average", "average-time", "output-format", NULL};
+  static const char *const others[] = {
+      "input", "remove-trend", "average", "average-time", "output-format", NULL};
   if (plan->products)
     return spec_refuse_settings (error,
         "A gradient cannot be combined with output=cross or coherence. Take the products of "

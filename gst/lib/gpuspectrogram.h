@@ -220,10 +220,10 @@ GPU_SPECTROGRAM_API struct DLManagedTensorVersioned *gpu_spectrogram_buffer_to_d
 /* Wraps audio as a read-only buffer for the element, without a copy. `caps`, which may be NULL,
  * gets the buffer's caps, with `rate` in Hz.
  *
- * The tensor is [samples] or [channels][samples] of float32, float64, int8, uint8, int16 or int32,
- * on a CUDA device or in system memory. Either each channel's samples are adjacent, or the channels
- * are interleaved with no gaps. Its values must be complete: wait for the CUDA stream that writes
- * them first. Mapping a buffer that is on a GPU downloads it.
+ * The tensor is [samples] or [channels][samples] of float32, float64, int8, uint8, int16, uint16 or
+ * int32, on a CUDA device or in system memory. Either each channel's samples are adjacent, or the
+ * channels are interleaved with no gaps. Its values must be complete: wait for the CUDA stream that
+ * writes them first. Mapping a buffer that is on a GPU downloads it.
  *
  * The buffer takes the tensor over. Any thread may call its deleter, once nothing reads it any
  * more. On an error, the result is NULL and the tensor stays the caller's. */

@@ -37,6 +37,7 @@ find_format (DLDataType type)
       {kDLInt, 16, GST_AUDIO_FORMAT_S16},
       {kDLInt, 32, GST_AUDIO_FORMAT_S32},
       {kDLUInt, 8, GST_AUDIO_FORMAT_U8},
+      {kDLUInt, 16, GST_AUDIO_FORMAT_U16},
   };
   for (guint i = 0; i < G_N_ELEMENTS (formats); i++)
     if (formats[i].code == type.code && formats[i].bits == type.bits && type.lanes == 1)
@@ -49,7 +50,8 @@ read_layout (const DLTensor *tensor, guint rate, Layout *layout, GError **error)
 {
   const GstAudioFormat format = find_format (tensor->dtype);
   if (format == GST_AUDIO_FORMAT_UNKNOWN)
-    return refuse (error, "The tensor must be of float32, float64, int8, uint8, int16 or int32.");
+    return refuse (
+        error, "The tensor must be of float32, float64, int8, uint8, int16, uint16 or int32.");
   if (rate < 1 || rate > G_MAXINT)
     return refuse (error, "The rate must be from 1 to %d Hz, not %u.", G_MAXINT, rate);
   if (tensor->ndim != 1 && tensor->ndim != 2)

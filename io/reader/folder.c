@@ -473,7 +473,7 @@ widen (void *values, gsize count, SpecFormat from, SpecFormat to)
 {
   const guint width = spec_format_bytes (from);
   const guint bits = from == SPEC_FORMAT_S24_32 ? 24 : 8 * width;
-  const double scale = from >= SPEC_FORMAT_F32 ? 1 : 1.0 / (1U << (bits - 1));
+  const double scale = spec_format_is_float (from) ? 1 : 1.0 / (1U << (bits - 1));
   while (count-- > 0) {
     const double value = scale *
         spec_sample_decode ((guint8 *) values + count * width, from, G_BYTE_ORDER == G_BIG_ENDIAN);

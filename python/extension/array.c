@@ -17,7 +17,7 @@ read_kind (const char *format)
     return 0;
   if (strchr ("bhil", *format))
     return 'i';
-  if (*format == 'B')
+  if (strchr ("BH", *format))
     return 'u';
   return strchr ("efd", *format) ? 'f' : 0;
 }

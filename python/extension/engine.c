@@ -78,8 +78,8 @@ int
 spec_py_to_sample_type (PyObject *name, void *type)
 {
   /* In the order of GpuSpectrogramSampleType. */
-  static const char *const names[] = {
-      "uint8", "int8", "int16", "int24", "int24in32", "int32", "float32", "float64", "float16"};
+  static const char *const names[] = {"uint8", "int8", "int16", "int24", "int24in32", "int32",
+      "float32", "float64", "float16", "uint16"};
   for (guint i = 0; PyUnicode_Check (name) && i < G_N_ELEMENTS (names); i++) {
     if (PyUnicode_CompareWithASCIIString (name, names[i]) == 0) {
       *(GpuSpectrogramSampleType *) type = i;

@@ -46,6 +46,7 @@ find_sample_type (char kind, gssize size, GpuSpectrogramSampleType *type)
       {'i', 2, GPU_SPECTROGRAM_SAMPLE_INT16},
       {'i', 4, GPU_SPECTROGRAM_SAMPLE_INT32},
       {'u', 1, GPU_SPECTROGRAM_SAMPLE_UINT8},
+      {'u', 2, GPU_SPECTROGRAM_SAMPLE_UINT16},
   };
   for (gsize i = 0; i < G_N_ELEMENTS (types); i++) {
     *type = types[i].type;

@@ -24,7 +24,7 @@ os.register_at_fork(
     after_in_child=_engine.after_fork_in_child,
 )
 
-_REAL_TYPES = ("uint8", "int8", "int16", "int32", "float16", "float32", "float64")
+_REAL_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32", "float64")
 SAMPLE_TYPES = (*_REAL_TYPES, "complex64", "complex128")
 
 PAIRED_OUTPUTS = "cross", "coherence"

@@ -68,6 +68,10 @@ class Settings(TypedDict, total=False):
     remove_dc: bool | None
     """Subtracts from the samples under each window their own mean."""
 
+    remove_trend: bool | None
+    """Subtracts from the samples under each window their least-squares line, and so their mean
+    too."""
+
     preemphasis: float | None
     """The factor c in y[n] = x[n] - c * x[n-1], which lifts high frequencies (0 = off)."""
 
@@ -224,6 +228,7 @@ OFF = {
     "pad_to_multiple": b"0",
     "drop_last_frame": b"false",
     "remove_dc": b"false",
+    "remove_trend": b"false",
     "preemphasis": b"0",
     "window": b"rectangular",
     "window_parameter": b"-1",

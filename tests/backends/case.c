@@ -84,8 +84,7 @@ shaped_noise_at (const SpecSignal *signal, gint64 position, guint channel)
   const Trial *trial = signal->data;
   const SpecSignal noise = spec_signal_noise (signal->length, signal->amplitude, signal->seed);
   const gdouble offset = trial->c->offset + trial->c->slope * (gdouble) position;
-  const gdouble sample =
-      noise.at (&noise, position, channel) + offset * (channel % 2 ? -0.5 : 1);
+  const gdouble sample = noise.at (&noise, position, channel) + offset * (channel % 2 ? -0.5 : 1);
   switch (trial->c->signal) {
     case SIGNAL_NOISE:
       return sample;

@@ -18,7 +18,7 @@ cases_list_formats (CaseList *list)
 {
   static const char *const uses[] = {
       "output=complex", "hop-size=101 padding=reflect", "channel-mode=mix hop-size=160"};
-  for (SpecFormat format = SPEC_FORMAT_U8; format <= SPEC_FORMAT_F16; format++) {
+  for (SpecFormat format = SPEC_FORMAT_U8; format <= SPEC_FORMAT_U16; format++) {
     const gint byte_orders = spec_format_bytes (format) > 1 ? 2 : 1;
     for (gint big_endian = 0; big_endian < byte_orders; big_endian++) {
       /* Mono, then two and three channels in each layout. */
@@ -35,6 +35,11 @@ cases_list_formats (CaseList *list)
       }
     }
   }
+
+  /* A GPU reads frames that lie so far apart without unpacking them first. */
+  for (guint i = 0; i < USUAL_SIZE_COUNT; i++)
+    cases_add (list, (Case){.input = {SPEC_FORMAT_U16, .channels = 1 + i % 2}, .frames = 5},
+        "fft-size=%d hop-size=%d", cases_usual_sizes[i], 3 * cases_usual_sizes[i]);
 
   /* The commonest formats may have a path of their own in each kernel. */
   for (guint i = 0; i < FUSED_SIZE_COUNT; i++) {

@@ -59,7 +59,7 @@ static void
 list_iq_formats (CaseList *list)
 {
   static const gint sizes[] = {64, 256, 1024, 125};
-  for (SpecFormat format = SPEC_FORMAT_U8; format <= SPEC_FORMAT_F16; format++) {
+  for (SpecFormat format = SPEC_FORMAT_U8; format <= SPEC_FORMAT_U16; format++) {
     /* One signal in each layout and byte order, then three side by side, and two mixed. */
     for (guint shape = 0; shape < 5; shape++) {
       const gboolean big_endian = shape == 2 && spec_format_bytes (format) > 1;

@@ -36,7 +36,7 @@ silent_in_the_middle (const SpecSignal *signal, gint64 position, guint channel)
   return position / 1000 == 1 ? 0 : (position * 37 % 101 - 50) / 64.0;
 }
 
-static const SpecFormat silent_formats[] = {SPEC_FORMAT_U8, SPEC_FORMAT_F32};
+static const SpecFormat silent_formats[] = {SPEC_FORMAT_U8, SPEC_FORMAT_U16, SPEC_FORMAT_F32};
 
 GST_START_TEST (test_gap_buffer_is_silence_whatever_its_bytes)
 {
@@ -177,6 +177,7 @@ void
 add_input_tests (TCase *tcase)
 {
   tcase_add_loop_test (tcase, test_each_format, SPEC_FORMAT_U8, SPEC_FORMAT_F64 + 1);
+  tcase_add_loop_test (tcase, test_each_format, SPEC_FORMAT_U16, SPEC_FORMAT_U16 + 1);
   ADD_TABLE_TEST (tcase, test_each_tone_stays_in_its_channel, channel_counts);
   ADD_TABLE_TEST (tcase, test_gap_buffer_is_silence_whatever_its_bytes, silent_formats);
   ADD_TABLE_TEST (tcase, test_odd_addresses, odd_formats);

@@ -152,8 +152,10 @@ class ArrayCases:
                 self.assert_close(
                     self.compute(stored, **SMALL), power(stored.astype(float) / scale)
                 )
-        stored = (x * 127 + 128).astype("uint8")
-        self.assert_close(self.compute(stored, **SMALL), power(stored / 128 - 1))
+        for dtype, silence in ("uint8", 2**7), ("uint16", 2**15):
+            with self.subTest(dtype):
+                stored = (x * (silence - 1) + silence).astype(dtype)
+                self.assert_close(self.compute(stored, **SMALL), power(stored / silence - 1))
 
     def test_any_strides(self):
         views = {

@@ -16,6 +16,7 @@ static const struct {
     [SPEC_FORMAT_F32] = {4, 0, {"F32LE", "F32BE"}},
     [SPEC_FORMAT_F64] = {8, 0, {"F64LE", "F64BE"}},
     [SPEC_FORMAT_F16] = {2, 0, {"F16LE", "F16BE"}},
+    [SPEC_FORMAT_U16] = {2, 16, {"U16LE", "U16BE"}},
 };
 
 /* SplitMix64's output function. */
@@ -104,6 +105,8 @@ stored_bits (gdouble value, SpecFormat format)
   const guint64 bits = (gint64) (spec_signal_quantise (value, format) * full_scale (format));
   if (format == SPEC_FORMAT_S24_32)
     return (bits & 0xffffff) | scramble (bits) << 24;
+  if (format == SPEC_FORMAT_U16)
+    return bits + 32768;
   return format == SPEC_FORMAT_U8 ? bits + 128 : bits;
 }
 

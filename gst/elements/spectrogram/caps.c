@@ -10,7 +10,8 @@
 static GstStaticPadTemplate sink_template =
     GST_STATIC_PAD_TEMPLATE ("sink", GST_PAD_SINK, GST_PAD_ALWAYS,
         GST_STATIC_CAPS ("audio/x-raw, format = (string) { F32LE, F64LE, S32LE, S24_32LE, S24LE, "
-                         "S16LE, F32BE, F64BE, S32BE, S24_32BE, S24BE, S16BE, S8, U8 }, "
+                         "S16LE, F32BE, F64BE, S32BE, S24_32BE, S24BE, S16BE, "
+                         "U16LE, U16BE, S8, U8 }, "
                          "rate = (int) [ 1, MAX ], channels = (int) [ 1, 256 ], "
                          "layout = (string) { interleaved, non-interleaved }"));
 
@@ -60,7 +61,7 @@ get_format (const GstAudioFormatInfo *info)
     case 8:
       return GST_AUDIO_FORMAT_INFO_IS_SIGNED (info) ? SPEC_FORMAT_S8 : SPEC_FORMAT_U8;
     case 16:
-      return SPEC_FORMAT_S16;
+      return GST_AUDIO_FORMAT_INFO_IS_SIGNED (info) ? SPEC_FORMAT_S16 : SPEC_FORMAT_U16;
     case 24:
       return SPEC_FORMAT_S24;
     default:
