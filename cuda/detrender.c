@@ -9,7 +9,8 @@ spec_gpu_detrender_prepare (SpecGpuBackend *backend, GError **error)
 {
   SpecGpuDetrender *self = &backend->detrender;
   const SpecSource *input = &backend->source;
-  const gboolean is_wide = input->subtracts_baseline;
+  /* The quicker kernel reads only simple windows, and a short run's mirrored ones are not. */
+  const gboolean is_wide = !input->is_simple || spec_padding_mirrors (input->padding);
   const guint threads =
       spec_divide_up (input->window_size, is_wide ? SPEC_TREND_DOUBLES : SPEC_TREND_FLOATS);
   self->input = *input;

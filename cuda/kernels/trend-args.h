@@ -12,7 +12,7 @@
 /* Each thread has room for two sums in float64, and two in float32. */
 #define SPEC_TREND_SHARED_BYTES (2 * (sizeof (double) + sizeof (float)) * SPEC_TREND_THREADS)
 
-/* Rows of the list in kernel-list.h. The second is for F64 and S32. */
+/* Rows of the list in kernel-list.h. */
 /* clang-format off */
 #define SPEC_TREND_KERNELS(X) \
   X (SPEC_KERNEL_TRENDS,      remove_trends,      SpecTrendArgs, SPEC_TREND_THREADS, 80) \

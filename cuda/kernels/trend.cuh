@@ -42,15 +42,21 @@ struct TrendShare {
     return chunk * Count * team + rank;
   }
 
+  /* It is hidden, or the compiler would keep all its multiples through the loop of chunks. */
+  SPEC_DEVICE uint32_t step () const
+  {
+    return opaque (team);
+  }
+
   /* Calls `visit (i, place)` for each of the chunk's samples. */
   template <class Real, class Visit>
   SPEC_DEVICE void for_places (uint32_t chunk, Visit visit) const
   {
     const float start = fmaf ((float) first (chunk), args.fit.step, args.fit.first);
-    const Real step = (float) team * args.fit.step;
+    const Real rise = (float) step () * args.fit.step;
     Real place = start;
     SPEC_UNROLL
-    for (int i = 0; i < Count; i++, place += step)
+    for (int i = 0; i < Count; i++, place += rise)
       visit (i, place);
   }
 
@@ -84,10 +90,12 @@ struct TrendShare {
     const uint32_t position = frame.index * args.pitch + first (chunk);
     float *output = segment.output + plane * segment.frames * args.pitch +
         ((uint64_t) position << args.writes_pairs) + beside;
+    const uint32_t apart = step (), floats = apart << args.writes_pairs;
+    uint32_t n = first (chunk);
     SPEC_UNROLL
-    for (int i = 0; i < Count; i++)
-      if (first (chunk) + i * team < args.source.window_size)
-        visit (i, output + (i * team << args.writes_pairs));
+    for (int i = 0; i < Count; i++, n += apart)
+      if (n < args.source.window_size)
+        visit (i, output + i * floats);
   }
 };
 
@@ -182,6 +190,7 @@ write_without_lines (const SpecTrendArgs &args, const SpecTrendSegment &segment,
   });
 }
 
+/* For a source whose windows are all simple. */
 SPEC_DEVICE void
 remove_trends (
     const SpecTrendArgs &args, const SpecTrendSegment &segment, uint32_t block, float *shared)
@@ -190,20 +199,8 @@ remove_trends (
   const SpecSource &source = args.source;
   write_without_lines<COUNT> (args, segment, block, reinterpret_cast<Moments<float> *> (shared),
       [&] (const TrendShare<COUNT> &share, unsigned, uint32_t chunk, float *samples) SPEC_INLINED {
-        const Window window = window_of (source, segment.samples, share.frame);
-        const int32_t first = (int32_t) share.first (chunk), step = (int32_t) share.team;
-        if (is_simple (source, window)) {
-          read_simple_window<COUNT> (source, window, first, step, samples);
-          return;
-        }
-        /* One copy of the code fills the registers like a queue. */
-        static_assert (COUNT == 2 * READ_BATCH);
-        memset (samples, 0, COUNT * sizeof (float));
-        SPEC_NO_UNROLL
-        for (int done = 0; done < COUNT; done += READ_BATCH) {
-          memcpy (samples, samples + READ_BATCH, READ_BATCH * sizeof (float));
-          read_any_window (source, window, first + done * step, step, samples + READ_BATCH);
-        }
+        read_simple_window<COUNT> (source, window_of (source, segment.samples, share.frame),
+            (int32_t) share.first (chunk), (int32_t) share.step (), samples);
       });
 }
 
@@ -226,8 +223,8 @@ read_wide_window (
   });
 }
 
-/* These samples lose their line twice: in float64 before they become floats, and then whatever
- * rounding has left of it. */
+/* For any other source. Its samples lose their line twice: in float64 before they become floats,
+ * and then whatever rounding has left of it. */
 SPEC_DEVICE void
 remove_wide_trends (
     const SpecTrendArgs &args, const SpecTrendSegment &segment, uint32_t block, float *shared)
@@ -237,7 +234,7 @@ remove_wide_trends (
   const SpecSource &source = args.source;
   const auto read = [&] (const TrendShare<COUNT> &share, uint32_t chunk, double *to) SPEC_INLINED {
     read_wide_window (source, window_of (source, segment.samples, share.frame), share.first (chunk),
-        share.team, to);
+        share.step (), to);
   };
   struct Held {
     double samples[COUNT];
