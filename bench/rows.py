@@ -13,7 +13,7 @@ from processes import AUTO_WORKLOADS, auto_row, process_row
 from reading import HOUR_OF_WAV, reading_row
 from report import NO_TARGET, Report, Target, Timing
 from rig import MIB, Rig
-from sweep_rows import CHANNELS, DRAWS, LISTS, channels_row, sweep_row
+from sweep_rows import CHANNELS, DRAWS, LISTS, SIGNALS, channels_row, signal_row, sweep_row
 from training import INVERSES, LOSSES, ONE_CORE, training_row
 from workloads import (
     ARRAY,
@@ -253,6 +253,7 @@ ROWS = {
     "loss": Row("losses with their gradient, on the GPU", training_row, LOSSES),
     "inverse": Row("the inverse on the GPU, also with its gradient", training_row, INVERSES),
     "sweep": Row("the Python package on drawn and listed cases", sweep_row, [*DRAWS, *LISTS]),
+    "signal": Row("gpuspectrogram.signal, on the GPU and on one core", signal_row, SIGNALS),
     "channels": Row("the element and the command on drawn cases", channels_row, [CHANNELS]),
     "element": Row("appsrc to a sink, from ordinary memory", element_row, WORKLOADS),
     "pinned": Row("appsrc to a sink, from pinned memory", pinned_row, WORKLOADS, "pinned"),

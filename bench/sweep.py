@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Checks and times calls of the Python package beside eager PyTorch, on cases drawn from a seed.
 
-It needs the package on PYTHONPATH, PyTorch, torchaudio and SciPy. Each line of the table ends with
+It needs the package on PYTHONPATH, PyTorch, torchaudio and SciPy. The peer of `--work signal` is
+cupyx.scipy.signal instead, or with `--no-gpu` SciPy on one core. Each line of the table ends with
 its case, and a file of such cases can be timed again. See docs/performance.md.
 """
 
@@ -17,7 +18,7 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 
 from subjects import Server
-from sweep_cases import DRAWERS, draw_cases, read_cases
+from sweep_cases import DRAWERS, Case, draw_cases, read_cases
 from workloads import BenchError
 
 MOST_STREAM_MEGABYTES = 100
@@ -106,12 +107,17 @@ class Sweep:
 
     def measure(self, cases: list[str]) -> Iterator[Result]:
         """A process of its own makes the calls, so that a crash or a hang costs only one case."""
-        script = str(Path(__file__).with_name("sweep_calls.py"))
-        server = Server([sys.executable, script, "cuda" if self.on_gpu else "cpu"], self.timeout)
+        folder, device = Path(__file__).parent, "cuda" if self.on_gpu else "cpu"
+        usual, of_signal = (
+            Server([sys.executable, str(folder / script), device], self.timeout)
+            for script in ("sweep_calls.py", "signal_calls.py")
+        )
         try:
-            yield from (self._measure(server, case) for case in cases)
+            for case in cases:
+                yield self._measure(of_signal if Case.parse(case).work == "signal" else usual, case)
         finally:
-            server.stop()
+            usual.stop()
+            of_signal.stop()
 
 
 def average_leads(results: list[Result]) -> tuple[float, float] | None:

@@ -22,6 +22,10 @@ MOST_SAMPLES_WITH_GRADIENT = 30_000_000
 # An inverse of fewer samples has the lower target of a small call.
 SMALL_INVERSE = 1_000_000
 
+# The targets of gpuspectrogram.signal are set for calls of these two sizes.
+LONG_SIGNAL = 100_000_000
+SHORT_SIGNAL = 10_000
+
 
 def is_smooth(size: int) -> bool:
     """Whether the size is even, and has no factor above 7."""
@@ -32,10 +36,11 @@ def is_smooth(size: int) -> bool:
 class Case:
     """One call. As text it is NAME=VALUE words: these fields, and the analyzer's keywords.
 
-    `filterbank=N` stands for a dense matrix of N rows.
+    `filterbank=N` stands for a dense matrix of N rows. With `work=signal`, the keywords are
+    `function` and those of that function.
     """
 
-    work: str = "analysis"  # or pairs; gradient, which is with it; inverse, or inverse-gradient
+    work: str = "analysis"  # or pairs; gradient, which is with it; inverse(-gradient); or signal
     rows: int = 1
     samples: int = 0
     sample_rate: int = 16000
@@ -94,6 +99,12 @@ def choose_target(case: Case, settings: dict[str, Any]) -> tuple[float, float]:
     if case.peer != "eager":
         return {"flashmel": 1.5, "backends": 1 / 1.15, "pcie": 1 / 2}[case.peer], 0
     return (2, 0) if case.chunk else (_lead_over_eager(case, settings), CALL_SECONDS)
+
+
+def choose_signal_lead(case: Case, on_gpu: bool) -> float:
+    """A call has the target of the size that it is nearer to, on a log scale."""
+    is_long = (case.rows * case.samples) ** 2 > LONG_SIGNAL * SHORT_SIGNAL
+    return 2 if not is_long else 8 if on_gpu else 5
 
 
 def _lead_over_eager(case: Case, settings: dict[str, Any]) -> float:
@@ -331,11 +342,37 @@ def _draw_pairs(dice: Dice) -> Case:
     return replace(case, rows=rows, samples=samples, settings=keywords)
 
 
+def _draw_signal(dice: Dice) -> Case:
+    functions = {"spectrogram": 5, "welch": 4, "coherence": 3, "csd": 2, "stft": 3, "istft": 1}
+    function = dice.pick(functions | {"periodogram": 1})
+    size = dice.pick({256: 3, dice.choice([128, 512, 1024, 4096]): 4, dice.spread(64, 10000): 2})
+    settings: dict[str, Any] = {"function": function}
+    if function != "periodogram":
+        settings["nperseg"] = size
+        if dice.chance(0.3):
+            settings["noverlap"] = size * dice.choice([2, 3]) // 4
+    if dice.chance(0.3):
+        settings["window"] = dice.choice(["hamming", "blackman", "flattop"])
+    if function != "istft" and dice.chance(0.3):
+        settings["detrend"] = dice.pick({False: 2, "linear": 1})
+    if function == "spectrogram" and dice.chance(0.25):
+        settings["mode"] = dice.choice(["complex", "magnitude"])
+    types = {"float32": 5, "float64": 5, "int16": 1, "complex64": function != "istft"}
+    # The peers hold every segment several times over, and cupyx inverts them one by one.
+    most = LONG_SIGNAL // (100 if function in ("istft", "periodogram") else 4)
+    total = max(dice.spread(SHORT_SIGNAL, most), 8 * size)
+    rows = dice.pick({1: 3, dice.spread(1, min(total // (8 * size), 256)): 2})
+    layout = dice.pick({"packed": 3, "time-major": 1 < rows <= 64})
+    rate = dice.choice([1, 4096, 48000])
+    return Case("signal", rows, total // rows, rate, dice.pick(types), 1, layout, settings=settings)
+
+
 DRAWERS = {
     "pairs": _draw_pairs,
     "analysis": _draw_case,
     "inverse": _draw_inverse,
     "gradient": _draw_gradient,
+    "signal": _draw_signal,
 }
 
 

@@ -17,7 +17,7 @@ from sweep import (
     average_leads,
     print_summary,
 )
-from sweep_cases import Dice, draw_cases, read_cases
+from sweep_cases import LONG_SIGNAL, SHORT_SIGNAL, Dice, draw_cases, read_cases
 from workloads import BenchError, Workload, of_size
 
 CASES = Path(__file__).with_name("cases")
@@ -33,10 +33,13 @@ WORKS = {
 DRAWS = [replace(DRAWN, name=name) for name in WORKS]
 LISTS = [replace(DRAWN, name=path.stem) for path in sorted(CASES.glob("*.txt"))]
 CHANNELS = replace(DRAWN, name="drawn recordings")
+SIGNALS = [replace(DRAWN, name=f"signal, {place}") for place in ("GPU", "one core", "short")]
 
 DRAWN_CALLS = 100
 DRAWN_RECORDINGS = 12
 REPEATS = 3
+# SciPy's coherence of a long signal takes minutes.
+SCIPY_SECONDS = 600
 # NumPy checks an average in reasonable time if its transforms have no more points than this.
 MOST_POINTS_AVERAGED = 20_000_000
 
@@ -74,6 +77,26 @@ def sweep_row(rig: Rig, report: Report, workload: Workload) -> None:
     if name == DRAWN.name and (means := average_leads(results)):
         print_summary(results)
         report.amount(name, "geometric mean lead", means[0], at_least=MEAN_LEAD)
+
+
+def signal_row(rig: Rig, report: Report, workload: Workload) -> None:
+    wants_gpu, is_short = workload.name.endswith("GPU"), workload.name.endswith("short")
+    on_gpu = wants_gpu and rig.on_gpu
+    report.judges = on_gpu == wants_gpu
+    peer = "cupy" if on_gpu else "scipy"
+    if not importlib.util.find_spec(peer):
+        missing = Timing(peer, note=f"no peer: no {peer}")
+        report.compare(Timing(workload.name), missing, Target(at_least=1))
+        return
+    samples = SHORT_SIGNAL if is_short else LONG_SIGNAL
+    cases = {
+        f"{function} f{bits}": f"work=signal function={function} samples={samples} type=float{bits}"
+        for function in ("spectrogram", "welch", "coherence")
+        for bits in (32, 64)
+    }
+    sweep = Sweep(on_gpu, 1 if is_short else rig.scale, max(rig.timeout, SCIPY_SECONDS))
+    for name, result in zip(cases, sweep.measure(list(cases.values())), strict=True):
+        _report_call(report, name, result)
 
 
 def _draw_recording(dice: Dice) -> Workload:

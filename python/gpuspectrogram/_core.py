@@ -262,6 +262,11 @@ class Core:
             self._fill(library, x, "analysis", _engine.run, call)
         return y
 
+    def run_in_place(self, library: "Library", x: Any, channel_axis: int, y: Any) -> None:
+        """Writes the C API's output to `y`, or raises BufferError if `x` must be packed."""
+        call = library.export(x), channel_axis, None, None, library.export(y), None
+        self._fill(library, x, "analysis", _engine.run, call)
+
     def take_gradient(
         self, library: "Library", x: Any, axes: Axes, lengths: object, y_gradient: Any
     ) -> Any:

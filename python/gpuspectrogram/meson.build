@@ -7,6 +7,8 @@ foreach name : ['__init__.py', '_analyzer.py', '_core.py', '_cupy.py', '_engine.
     '_keywords.py', '_libraries.py', '_load.py', '_recordings.py', '_settings.py', '_stream.py',
     '_torch.py', '_torch_compile.py', '_torch_gradients.py', '_torch_import.py',
     '_torch_operator.py', 'py.typed',
+    'signal.py', '_signal_arrays.py', '_signal_inverse.py', '_signal_ranges.py',
+    '_signal_spectra.py', '_signal_windows.py',
     'torch.py', '_torch_fbank.py', '_torch_stft.py', '_torch_tables.py', '_torch_windowed.py']
   configure_file(input: name, output: name, copy: true, install: installs, install_dir: package_dir)
 endforeach

@@ -27,7 +27,7 @@ class BenchTest(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "bench.json")
             match = "--match=power|array|fft (882|1000|1024)|^as |16k|96k|iq|a clip|kHz S16|drawn"
-            match += "|HiFi|16 x"
+            match += "|HiFi|16 x|signal, GPU"
             options = ["--no-gpu", "--no-torch", "--scale=0.001", "--once", match]
             command = [sys.executable, BENCH / "run", *options, "--json", path, *sys.argv[1:]]
             subprocess.run(command, check=True)

@@ -42,6 +42,11 @@ class SweepTest(unittest.TestCase):
         self.assertEqual([str(result) for result in results if result.fault], [])
         self.assertEqual(set().union(*(result.peers for result in results)), {"matmul", "vecdot"})
 
+    def test_calls_of_signal_are_right(self):
+        results = measure(draw_cases(1, 20, "signal"))
+        self.assertEqual([str(result) for result in results if result.fault], [])
+        self.assertTrue(all(result.ours and result.peer for result in results))
+
     def test_each_kind_of_training_task_is_right(self):
         with tempfile.TemporaryDirectory() as folder:
             rig = Rig(Path(folder), Path(folder), False, True, 0.001, 120, "", compiles=False)

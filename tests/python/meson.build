@@ -7,7 +7,8 @@ python_env = pipelines_env
 python_env.prepend('PYTHONPATH', meson.project_build_root() / 'python')
 foreach name, suite : {'numpy': 'python', 'files': 'python', 'values': 'python',
     'interfaces': 'python', 'stored': 'python',
-    'torch': 'gpu', 'drop_in': 'gpu', 'training': 'gpu', 'cupy': 'gpu', 'jax': 'gpu',
+    'torch': 'gpu', 'drop_in': 'gpu', 'training': 'gpu', 'cupy': 'gpu',
+    'signal-cupy': 'gpu', 'jax': 'gpu',
     'torch-gradients': 'gpu', 'jax-gradients': 'gpu', 'full-card': 'gpu'}
   test('python-' + name, test_python, suite: suite,
     args: [files('test_@0@.py'.format(name.underscorify())), '--verbose'],
@@ -19,7 +20,7 @@ endforeach
 
 with_frameworks = find_program('with-frameworks')
 foreach name : ['torch', 'drop_in', 'torchaudio', 'training', 'jax', 'torch-gradients',
-    'jax-gradients']
+    'jax-gradients', 'signal', 'signal-scipy']
   test('python-@0@-cpu'.format(name), with_frameworks, suite: 'frameworks',
     args: [files('test_@0@.py'.format(name.underscorify())), '--verbose'],
     env: python_env, depends: python_modules, timeout: 900)
@@ -29,7 +30,8 @@ engine_on_double = shared_module('_engine', 'on-double.c',
   objects: python_modules[0].extract_all_objects(recursive: false),
   name_prefix: '', name_suffix: 'abi3.so',
   dependencies: [api_dep, support_dep, extension_dep])
-foreach name, cases : {'torch-gradients': ['Values'], 'jax-gradients': ['Values'], 'full-card': []}
+foreach name, cases : {'torch-gradients': ['Values'], 'jax-gradients': ['Values'], 'full-card': [],
+    'signal': ['OnDouble']}
   test('python-@0@-double'.format(name), with_frameworks, suite: 'frameworks',
     args: [files('on_double.py'), engine_on_double,
       files('test_@0@.py'.format(name.underscorify())), cases, '--verbose'],

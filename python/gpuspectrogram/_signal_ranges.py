@@ -1,0 +1,75 @@
+"""Brings float64 of any magnitude into the range of the engine's float32, and back.
+
+A few samples choose a gain for the whole call, and the result shows where that did not do. Only
+those parts are read again, and each of their rows gets a gain of its own.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ._signal_arrays import Arrays
+
+# A gain brings a peak to about 2 to this power. The faintest signal that float64 can carry on such
+# an offset then still has a power within float32's range.
+_PEAK_EXPONENT = 24
+_LEAST_USUAL_EXPONENT = -14
+
+# Each gain needs an analyzer of its own, so a call's gain comes in coarse steps.
+_EXPONENT_STEP = 16
+
+# The engine takes gains up to 1e300, and SciPy's scaling must still fit beside one.
+_MOST_EXPONENT = 960
+
+_PROBES = 64
+
+# What underflows in a spectrum whose peak has this amplitude is far below its rounding errors.
+LEAST_AMPLITUDE = 2.0**-35
+
+
+def guess_gain(arrays: Arrays, signals: Sequence[Any], wanted: float) -> float:
+    """From some samples of each signal's first row. On a GPU, this waits for them.
+
+    It is `wanted` if that will do, since the result then needs no scaling back.
+    """
+    exponent = 0.0
+    for x in signals:
+        probes = x[(0,) * (x.ndim - 1) + (slice(None, None, x.shape[-1] // _PROBES + 1),)]
+        exponent += math.frexp(np.abs(arrays.library.to_numpy(probes)).max())[1] / len(signals)
+    if _LEAST_USUAL_EXPONENT < exponent + math.log2(wanted) < _PEAK_EXPONENT:
+        return wanted
+    exponent = _PEAK_EXPONENT - _EXPONENT_STEP * round(exponent / _EXPONENT_STEP)
+    return math.exp2(min(max(exponent, -_MOST_EXPONENT), _MOST_EXPONENT))
+
+
+def choose_gains(arrays: Arrays, peaks: Any) -> Any:
+    exponents = _PEAK_EXPONENT - arrays.xp.frexp(peaks.astype(np.float64))[1].astype(np.float64)
+    return arrays.xp.exp2(arrays.xp.clip(exponents, -_MOST_EXPONENT, _MOST_EXPONENT))
+
+
+def find_lost(arrays: Arrays, spectra: Any, least: float) -> Any:
+    """Which spectra have overflowed or underflowed. Silence and NaN look the same."""
+    peaks = arrays.xp.abs(spectra).max(axis=-1)
+    return ~((peaks > least) & (peaks < math.inf))
+
+
+def is_surely_whole(arrays: Arrays, spectra: Any, least: float) -> Any:
+    """Whether `find_lost` would find none. It is far quicker, but may say no in error."""
+    one_bin = arrays.xp.abs(spectra[..., spectra.shape[-1] // 3])
+    of_all = spectra.sum() if spectra.dtype.kind == "c" else spectra.max()
+    return (one_bin.min() > least) & (abs(of_all) < math.inf)
+
+
+def scale_back(arrays: Arrays, values: Any, factors: list[Any], out: Any) -> Any:
+    """Writes the product of all. That of the factors alone may be beyond a float's range."""
+    if isinstance(factors[0], float) and 1e-300 < (product := math.prod(factors)) < 1e300:
+        if product == 1:
+            out[...] = values
+            return out
+        factors = [product]
+    arrays.xp.multiply(values, factors[0], out=out, dtype=out.dtype)
+    for factor in factors[1:]:
+        out *= factor
+    return out
