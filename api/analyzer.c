@@ -153,7 +153,8 @@ gpu_spectrogram_analyzer_get_time (const GpuSpectrogramAnalyzer *self, gint64 fr
   if (s->average_time)
     return ((double) frame + 0.5) * (double) s->average_time / SPEC_SECOND;
   const double hops = (double) frame * s->average + (s->average - 1) / 2.0;
-  return s->average ? (hops * s->hop_size + (double) self->plan->center_offset) / s->rate : NAN;
+  const double centre = hops * s->hop_size + (double) self->plan->center_offset;
+  return s->average ? spec_fraction_to_seconds (self->plan->framing.rate, centre) : NAN;
 }
 
 void

@@ -496,6 +496,8 @@ open_recording (GpuSpectrogramExtractor *self, Task *task, GError **error)
     const gint64 all = spec_reader_get_length (task->reader);
     task->length = all < 0 ? -1 : MAX (MIN (all, task->end) - task->first, 0);
   }
+  if (task->length > 0 && !spec_plan_check_duration (plan, task->first + task->length, error))
+    return FALSE;
   return task->first == 0 || spec_reader_seek (task->reader, task->first, error);
 }
 
@@ -521,8 +523,9 @@ read_samples (Task *task, guint8 *samples, gint64 most, SpecReaderPlace *place)
   if (task->reader && most > 0 && !task->error && !task->read_error)
     count = spec_reader_read (task->reader, samples, most, place, &error);
   /* After a gap, the samples may lie past the part's end. */
-  if (!fail_to_read (task, error) || count == 0 ||
-      (count = MIN (count, task->end - place->position)) <= 0) {
+  if (count > 0 && (count = MIN (count, task->end - place->position)) > 0)
+    spec_plan_check_duration (task->setup->plan, place->position + count, &error);
+  if (!fail_to_read (task, error) || count <= 0) {
     close_reader (task);
     return 0;
   }

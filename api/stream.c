@@ -150,6 +150,8 @@ measure (
       !spec_check_lengths (chunks->lengths, self->splicer.rows, chunks->length, error))
     return FALSE;
   const SpecChunks given = describe_chunks (chunks);
+  if (!spec_live_check_duration (self->live, &given, error))
+    return FALSE;
   *most = spec_live_count (self->live, &given, self->frames);
   if (self->clips)
     *most = spec_live_clips_count (self->clips, &given, self->frames, self->counts);

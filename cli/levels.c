@@ -75,21 +75,34 @@ keeps_half_hop (const SpecSettings *settings)
       (!settings->average_time || settings->average_time >= DEFAULT_INTERVAL);
 }
 
-/* A transform of one second gives bins of 1 Hz. */
+static gboolean
+check_second (gdouble rate, GError **error)
+{
+  const gdouble size = MIN (floor (rate / 1000), SPEC_MAX_FFT_SIZE);
+  if (round (rate) > SPEC_MAX_FFT_SIZE)
+    return spec_refuse_settings (error,
+        "At " SPEC_RATE_FORMAT
+        " Hz, one second is more than the largest fft-size, %d. Choose a shorter window: "
+        "fft-size=%.0f gives bins of %.3g kHz.",
+        rate, SPEC_MAX_FFT_SIZE, size, rate / size / 1000);
+  return rate >= 2 ||
+      spec_refuse_settings (error,
+          "At " SPEC_RATE_FORMAT
+          " Hz, one second is too short for a window. Choose a longer one: fft-size=256 "
+          "gives bins of %.3g Hz, and suits an --interval of %.0f or more.",
+          rate, rate / 256, ceil (512 / rate));
+}
+
+/* A transform of one second gives bins of 1 Hz, or as near to that as whole samples come. */
 gboolean
 spec_levels_fit_to_rate (SpecChoices *choices, gdouble input_rate, GError **error)
 {
   SpecSettings settings;
   spec_choices_resolve (choices, &settings);
   const gdouble rate = settings.rate ? settings.rate : input_rate;
-  if (rate > SPEC_MAX_FFT_SIZE && !spec_choices_is_set (choices, "fft-size"))
-    return spec_refuse_settings (error,
-        "At " SPEC_RATE_FORMAT
-        " Hz, one second is more than the largest fft-size, %d. Choose a shorter window: "
-        "fft-size=%.0f gives bins of 1 kHz.",
-        rate, SPEC_MAX_FFT_SIZE, MIN (rate / 1000, SPEC_MAX_FFT_SIZE));
-  spec_choices_set_default_number (
-      choices, "fft-size", CLAMP (round (rate), SHORTEST_WINDOW, SPEC_MAX_FFT_SIZE));
+  if (!spec_choices_is_set (choices, "fft-size") && !check_second (rate, error))
+    return FALSE;
+  spec_choices_set_default_number (choices, "fft-size", MIN (round (rate), SPEC_MAX_FFT_SIZE));
   if (settings.preset != SPEC_PRESET_WELCH)
     return TRUE;
 

@@ -22,7 +22,8 @@ spec_contents_new (const SpecFrameDescription *frames, json_object *settings,
   };
   spec_json_set_text (contents->members, "unit", frames->unit);
   spec_json_set_number (contents->members, "frame_period",
-      (gdouble) frames->period.ticks / frames->period.ticks_per_second);
+      spec_fraction_to_seconds (
+          spec_rate_to_fraction (frames->period.ticks_per_second), (gdouble) frames->period.ticks));
   json_object_object_add (contents->members, "settings", settings);
   if (clip) {
     contents->clip = *clip;

@@ -93,9 +93,12 @@ spec_framing_time_at (const SpecFraming *f, int64_t position)
 SPEC_INLINE int64_t
 spec_framing_find_interval (const SpecFraming *f, int64_t origin, int64_t position)
 {
+  const int64_t time = spec_framing_time_at (f, position);
+  /* So long a run is refused, but it may be measured first. */
+  if (time > SPEC_LONGEST_TIME)
+    return spec_divide_down (origin + SPEC_LONGEST_TIME, f->average_time);
   /* The time is rounded, and may be too late for a sample of under a nanosecond. */
-  const int64_t time = origin + spec_framing_time_at (f, position) - 1;
-  int64_t number = spec_divide_down (time, f->average_time);
+  int64_t number = spec_divide_down (origin + time - 1, f->average_time);
   /* The next interval's nearest sample may come a little before its time. */
   while (spec_framing_position_at (f, (number + 1) * f->average_time - origin) <= position)
     number++;

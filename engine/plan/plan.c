@@ -210,8 +210,10 @@ add_average (SpecPlan *plan, GError **error)
     return TRUE;
   /* Wherever the frames fall, an interval of this length holds a centre, or a whole window. */
   const gboolean is_inside = s->average_align == SPEC_AVERAGE_INSIDE;
+  const gint64 needed = s->hop_size + (is_inside ? s->window_size : 0);
+  const gint64 nearest = spec_plan_samples_to_time (plan, needed);
   const guint64 shortest =
-      spec_plan_samples_to_time (plan, s->hop_size + (is_inside ? s->window_size : 0));
+      (guint64) nearest + (spec_framing_position_at (&plan->framing, nearest) < needed);
   if (s->average_time != 0 && s->average_time < shortest)
     return spec_refuse_settings (error,
         "{average-time}=%" G_GUINT64_FORMAT " is shorter than %s, so some intervals would get no "
@@ -336,6 +338,20 @@ spec_plan_check_input (const SpecSettings *s, const SpecInput *input, GError **e
         "The input has rate=" SPEC_RATE_FORMAT ". Its rate must be from %g to %g Hz.", input->rate,
         SPEC_MIN_RATE, SPEC_MAX_RATE);
   return TRUE;
+}
+
+gboolean
+spec_plan_check_duration (const SpecPlan *plan, gint64 input_samples, GError **error)
+{
+  const gdouble rate = plan->settings.rate;
+  const gdouble beyond = (gdouble) plan->framing.multiple + plan->settings.hop_size;
+  const gdouble seconds = (gdouble) input_samples / plan->input.rate + beyond / rate;
+  return seconds * SPEC_SECOND < (gdouble) SPEC_LONGEST_TIME ||
+      spec_refuse_settings (error,
+          "At " SPEC_RATE_FORMAT " Hz, %" G_GINT64_FORMAT
+          " samples and a hop last more than 73 years, which is the limit "
+          "for recordings and for {average-time}. Give the rate in another unit, such as per day.",
+          plan->input.rate, input_samples);
 }
 
 static gboolean

@@ -64,6 +64,9 @@ gboolean spec_plan_check_settings (const SpecSettings *settings, GError **error)
 gboolean spec_plan_check_input (
     const SpecSettings *settings, const SpecInput *input, GError **error);
 
+/* Refuses a run whose times pass SPEC_LONGEST_TIME. */
+gboolean spec_plan_check_duration (const SpecPlan *plan, gint64 input_samples, GError **error);
+
 /* Points just past the last stage, for loops over stages. */
 static inline const SpecStage *
 spec_plan_stages_end (const SpecPlan *plan)

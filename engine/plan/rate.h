@@ -3,6 +3,7 @@
  * the part of this file that is inline, so it needs no GLib. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 
 #include "engine/plan/half.h"
@@ -10,6 +11,9 @@
 /* Within these, the terms of a rate's fraction are below 2^55. */
 #define SPEC_MIN_RATE 1e-15
 #define SPEC_MAX_RATE 1e15
+
+/* In nanoseconds, which is 73 years. A sum of a few times up to this one still fits 64 bits. */
+#define SPEC_LONGEST_TIME ((int64_t) 1 << 61)
 
 /* How messages print a rate. */
 #define SPEC_RATE_FORMAT "%.15g"
@@ -39,6 +43,13 @@ spec_rate_is_int (double rate)
   return rate >= 0 && rate <= INT32_MAX && rate == (int32_t) rate;
 }
 
+/* The nearest rate that they can hold. */
+static inline uint32_t
+spec_rate_to_int (double rate)
+{
+  return rate < 1 ? 1 : rate > INT32_MAX ? INT32_MAX : (uint32_t) round (rate);
+}
+
 /* a / b, rounded down, or INT64_MAX or its negative if that does not fit. `b` is positive. */
 SPEC_INLINE int64_t
 spec_divide_wide (__int128 a, __int128 b)
@@ -65,6 +76,13 @@ spec_fraction_to_time (SpecFraction rate, int64_t samples)
   const __int128 most = (__int128) 1 << 96, product = (__int128) samples * rate.denominator;
   const __int128 bounded = product > most ? most : product < -most ? -most : product;
   return spec_divide_wide (bounded * 1000000000 + rate.numerator / 2, rate.numerator);
+}
+
+/* `samples` may have a fraction. */
+static inline double
+spec_fraction_to_seconds (SpecFraction rate, double samples)
+{
+  return samples * (double) rate.denominator / (double) rate.numerator;
 }
 
 static inline int64_t

@@ -198,6 +198,17 @@ count_alike (const SpecChunks *chunks, const Cohort *cohort, gsize row)
   return next - row;
 }
 
+gboolean
+spec_live_check_duration (const SpecLive *self, const SpecChunks *chunks, GError **error)
+{
+  if (!self->plan->framing.average_time)
+    return TRUE;
+  gint64 most = 0;
+  for (const Cohort *cohort = self->cohorts; cohort < self->cohorts + self->cohort_count; cohort++)
+    most = MAX (most, get_progress (cohort)->received);
+  return spec_plan_check_duration (self->plan, most + chunks->length, error);
+}
+
 gint64
 spec_live_count (const SpecLive *self, const SpecChunks *chunks, gint64 *counts)
 {

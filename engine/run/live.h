@@ -27,6 +27,9 @@ typedef struct SpecLive SpecLive;
 SpecLive *spec_live_new (SpecExecutor *executor, SpecSplicer *splicer, GError **error);
 void spec_live_free (SpecLive *self);
 
+/* Refuses chunks after which a row would last too long for average-time. */
+gboolean spec_live_check_duration (const SpecLive *self, const SpecChunks *chunks, GError **error);
+
 /* Writes the output frames that a push would give each row, and returns the most. */
 gint64 spec_live_count (const SpecLive *self, const SpecChunks *chunks, gint64 *counts);
 

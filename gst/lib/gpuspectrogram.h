@@ -83,7 +83,7 @@ typedef struct {
   guint bins;
   gsize frame_bytes; /* of all channels */
 
-  guint rate; /* of the audio that was analysed */
+  guint rate; /* of the audio that was analysed; see `exact_rate` */
   guint fft_size;
   guint hop_size;
   guint average;      /* analysis frames in each frame; 0 is the whole run */
@@ -119,6 +119,10 @@ typedef struct {
   GpuSpectrogramFormat format; /* float16 only if the output-format property asks for it */
 
   gint reference_channel; /* the first channel of every pair, or -1 */
+
+  /* A stored result may have a rate that no int holds, such as 1953.125. Its caps then have a
+   * double, and `rate` and `input_rate` are only the nearest ints. */
+  gdouble exact_rate;
 } GpuSpectrogramInfo;
 
 /* A boxed type. */

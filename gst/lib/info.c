@@ -104,13 +104,21 @@ read_optional_setting (Reader *reader, const char *field)
   return has (reader, field) ? read_setting (reader, field) : 0;
 }
 
+static gdouble
+read_rate (Reader *reader, const char *field)
+{
+  return gst_structure_has_field_typed (reader->fields, field, G_TYPE_DOUBLE)
+      ? read_frequency (reader, field, SPEC_MIN_RATE, SPEC_MAX_RATE)
+      : read_int (reader, field, 1, G_MAXINT);
+}
+
 static void
 read_timing (Reader *reader, GpuSpectrogramInfo *info)
 {
-  info->rate = read_int (reader, "rate", 1, G_MAXINT);
-  info->input_rate = has (reader, "input-rate")
-      ? (guint) read_int (reader, "input-rate", 1, G_MAXINT)
-      : info->rate;
+  info->exact_rate = read_rate (reader, "rate");
+  info->rate = spec_rate_to_int (info->exact_rate);
+  info->input_rate =
+      has (reader, "input-rate") ? spec_rate_to_int (read_rate (reader, "input-rate")) : info->rate;
   info->fft_size = read_int (reader, "fft-size", 2, SPEC_MAX_FFT_SIZE);
   info->hop_size = read_int (reader, "hop-size", 1, MAX_HOP_SIZE);
   info->average = has (reader, "average") ? read_int (reader, "average", 0, G_MAXINT) : 1;
@@ -148,8 +156,8 @@ read_axis (Reader *reader, GpuSpectrogramInfo *info)
   if (two_sided && has (reader, "center-frequency"))
     info->center_frequency =
         read_frequency (reader, "center-frequency", -MAX_CENTER_FREQUENCY, MAX_CENTER_FREQUENCY);
-  const gdouble lowest = two_sided ? info->center_frequency - info->rate / 2.0 : 0;
-  const gdouble highest = info->center_frequency + info->rate / 2.0;
+  const gdouble lowest = two_sided ? info->center_frequency - info->exact_rate / 2 : 0;
+  const gdouble highest = info->center_frequency + info->exact_rate / 2;
   info->first_frequency = read_frequency (reader, "first-frequency", lowest, highest);
   info->last_frequency = read_frequency (reader, "last-frequency", info->first_frequency, highest);
 
@@ -320,13 +328,13 @@ get_grid (const GpuSpectrogramInfo *info)
 {
   return (SpecFrequencyGrid){SPEC_AXIS_LINEAR + info->axis, (SpecMelScale) info->mel_scale,
       (SpecBands) info->bands, info->bins, info->first_frequency, info->last_frequency,
-      (gdouble) info->rate / info->fft_size};
+      info->exact_rate / info->fft_size};
 }
 
 static SpecFramePeriod
 get_period (const GpuSpectrogramInfo *info)
 {
-  return spec_frame_period (info->rate, info->hop_size, info->average, info->average_time);
+  return spec_frame_period (info->exact_rate, info->hop_size, info->average, info->average_time);
 }
 
 SpecFrameDescription

@@ -210,9 +210,9 @@ find_timing (const GpuSpectrogramInfo *info, const GstCaps *caps)
   if (window <= 0 || window > (gint) info->fft_size)
     window = info->fft_size;
   return (SpecViewTiming){
-      .period = (gdouble) info->hop_size * info->average / info->rate,
-      .lead = (info->center_offset - info->hop_size / 2.0) * GST_SECOND / info->rate,
-      .overhang = (window - (gdouble) info->hop_size) / 2 * GST_SECOND / info->rate,
+      .period = (gdouble) info->hop_size * info->average / info->exact_rate,
+      .lead = (info->center_offset - info->hop_size / 2.0) * GST_SECOND / info->exact_rate,
+      .overhang = (window - (gdouble) info->hop_size) / 2 * GST_SECOND / info->exact_rate,
   };
 }
 

@@ -144,7 +144,10 @@ restore_types (json_object *settings)
     const gint index = spec_setting_find (name);
     const gboolean is_double = index >= 0 ? spec_setting_table[index].kind == SPEC_SETTING_DOUBLE
                                           : g_strv_contains (other_doubles, name);
-    if (is_double && json_object_is_type (value, json_type_int))
+    const gboolean is_rate = g_str_equal (name, "rate") || g_str_equal (name, "input-rate");
+    if (is_rate && !isnan (number) && !spec_rate_is_int ((gdouble) number))
+      spec_json_set_number (settings, name, (gdouble) number);
+    else if (is_double && json_object_is_type (value, json_type_int))
       spec_json_set_number (settings, name, (gdouble) number);
     else if (!is_double && number == floorl (number) && fabsl (number) < SPEC_LONGEST_TIME &&
         json_object_is_type (value, json_type_double))

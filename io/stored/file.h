@@ -5,9 +5,6 @@
 
 #include "io/stored/stored.h"
 
-/* No position or length is greater, so that sums of a few cannot overflow. It is 73 years. */
-#define SPEC_LONGEST_TIME (G_GINT64_CONSTANT (1) << 61)
-
 /* The files of a folder mostly start with the same text, whose lists of frequencies take far longer
  * to parse than all the rest. This keeps the latest such text, and its members. */
 typedef struct {

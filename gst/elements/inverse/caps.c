@@ -37,6 +37,14 @@ read_choices (SpecChoices *choices, const GstCaps *caps, GError **error)
 SpecPlan *
 spec_inverse_read_caps (const GstCaps *caps, const GpuSpectrogramInfo *info, GError **error)
 {
+  if (info->exact_rate != info->rate) {
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+        "The spectra have rate=" SPEC_RATE_FORMAT
+        ", but the rates of GStreamer's audio are whole and below "
+        "2^31. Use the inverse of C or Python.",
+        info->exact_rate);
+    return NULL;
+  }
   g_auto (SpecChoices) choices = {0};
   if (!read_choices (&choices, caps, error))
     return NULL;

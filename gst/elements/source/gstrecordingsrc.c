@@ -212,7 +212,7 @@ open_input (GstRecordingSrc *self, GError **error)
   GST_INFO_OBJECT (self,
       "opened %s: %s, " SPEC_RATE_FORMAT " Hz, %u channels, %" G_GINT64_FORMAT " samples", location,
       info->encoding, info->rate, info->channels, length);
-  const gdouble whole_rate = CLAMP (round (info->rate), 1, G_MAXINT);
+  const gdouble whole_rate = spec_rate_to_int (info->rate);
   if (!accept_rounding (self, info->rate, whole_rate, error))
     return FALSE;
   GST_OBJECT_LOCK (self);
