@@ -45,8 +45,8 @@ typedef enum {
  * The names and values are those of the element gpuspectrogram's analysis properties, and of its
  * backend, device, threads, batch-frames, memory-limit and gpu-timeout. The properties of
  * spectrogramclip have "clip-" in front. Those of recordingsrc, which are time-format, utc-offset,
- * sample-rate and raw-format, say how to read a file, and an analyzer ignores them. An underscore
- * may stand for a hyphen. One thread at a time may use a set of settings. */
+ * sample-rate, raw-format and channels, say how to read a file, and an analyzer ignores them. An
+ * underscore may stand for a hyphen. One thread at a time may use a set of settings. */
 
 typedef struct GpuSpectrogramSettings GpuSpectrogramSettings;
 

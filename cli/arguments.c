@@ -20,11 +20,19 @@ const GOptionEntry spec_reading_options[] = {
     {"utc-offset", 0, 0, G_OPTION_ARG_CALLBACK, take_reading_option,
         "The recorder's clock is this far ahead of UTC", "HOURS"},
     {"sample-rate", 0, 0, G_OPTION_ARG_CALLBACK, take_reading_option,
-        "The rate of input without a header", "HZ"},
+        "The rate of input without a header, or of a .npy file", "HZ"},
     {"raw-format", 0, 0, G_OPTION_ARG_CALLBACK, take_reading_option,
-        "The samples of input without a header: cu8, cs8, cs16 or cf32", "FORMAT"},
+        "The samples of input without a header: cu8, cf32, ri16_le and the like", "FORMAT"},
+    {"channels", 0, 0, G_OPTION_ARG_CALLBACK, take_reading_option,
+        "The channels of input without a header, or of a .npy file", "N"},
     {0},
 };
+
+const SpecReadingSettings *
+spec_arguments_get_reading (void)
+{
+  return &reading.values.reading;
+}
 
 static guint64 start_time;
 static guint64 end_time = G_MAXUINT64;

@@ -37,3 +37,6 @@ void spec_arguments_list_names (const char *element, GPtrArray *names);
 
 /* Returns the words that the setting `name` takes, of which there may be none. */
 GPtrArray *spec_arguments_list_words (const char *name);
+
+/* What the options for reading have said. */
+const SpecReadingSettings *spec_arguments_get_reading (void);

@@ -15,7 +15,9 @@ text_dep = declare_dependency(
     dependencies: text_needs),
   dependencies: text_needs)
 
-tables_needs = [analysis_dep, text_dep]
+npy_dep = declare_dependency(link_with: static_library('npy', 'npy.c', dependencies: analysis_dep))
+
+tables_needs = [analysis_dep, npy_dep, text_dep]
 tables_dep = declare_dependency(
   link_with: static_library('tables',
     'tables/calibration.c', 'tables/csv.c', 'tables/npy.c', 'tables/tables.c',

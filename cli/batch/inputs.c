@@ -2,9 +2,10 @@
 
 #include <string.h>
 
+#include "cli/arguments.h"
 #include "cli/batch/list.h"
 #include "io/folders.h"
-#include "io/reader/reader.h"
+#include "io/reader/endings.h"
 
 typedef struct {
   char *root; /* absolute, and ending in a slash */
@@ -53,18 +54,54 @@ goes_with_a_recording (const char *path)
       g_str_has_suffix (path, "manifest.jsonl") || g_str_has_suffix (path, ".sigmf-data");
 }
 
+/* A file with a claim to be a recording, or a folder that cannot be read. */
+typedef struct {
+  char *path;
+  char *problem;
+  SpecClaim claim;
+} Found;
+
+typedef struct {
+  GArray *found;
+  SpecClaim strongest;
+  guint left_out;
+} Search;
+
 static gboolean
-add_found (gpointer data, const char *path, const GError *error)
+note_found (gpointer data, const char *path, const GError *error)
 {
-  Collection *collection = data;
-  if (!error && !spec_is_named_like_recording (path)) {
-    collection->left_out += !goes_with_a_recording (path);
+  Search *search = data;
+  const SpecClaim claim =
+      error ? SPEC_CLAIM_NONE : spec_judge_claim (path, spec_arguments_get_reading ());
+  if (!error && claim == SPEC_CLAIM_NONE) {
+    search->left_out += !goes_with_a_recording (path);
     return TRUE;
   }
-  SpecBatchInput *source = add_source (collection, path, 0);
-  if (error && source && !source->problem)
-    source->problem = g_strdup (error->message);
+  const Found found = {g_strdup (path), error ? g_strdup (error->message) : NULL, claim};
+  g_array_append_val (search->found, found);
+  search->strongest = MAX (search->strongest, claim);
   return TRUE;
+}
+
+static void
+add_folder (Collection *collection, const char *folder)
+{
+  g_autoptr (GArray) all = g_array_new (FALSE, FALSE, sizeof (Found));
+  Search search = {.found = all};
+  spec_walk_folder (folder, note_found, &search);
+  collection->left_out = search.left_out;
+  /* Without a rate, arrays beside recordings could not have been meant. */
+  const gboolean has_rate = spec_arguments_get_reading ()->sample_rate != 0;
+  for (guint i = 0; i < all->len; i++) {
+    const Found *found = &g_array_index (all, Found, i);
+    const gboolean is_taken = found->problem || found->claim == search.strongest;
+    SpecBatchInput *source = is_taken ? add_source (collection, found->path, 0) : NULL;
+    if (source && !source->problem)
+      source->problem = g_strdup (found->problem);
+    collection->left_out += !is_taken && has_rate;
+    g_free (found->path);
+    g_free (found->problem);
+  }
 }
 
 GPtrArray *
@@ -79,7 +116,7 @@ spec_sources_collect (const char *input, const char *root, guint *left_out, GErr
 
   g_autoptr (GPtrArray) listed = NULL;
   if (is_folder)
-    spec_walk_folder (start, add_found, &collection);
+    add_folder (&collection, start);
   else if (!(listed = spec_list_read (input, start, error)))
     return NULL;
   for (guint i = 0; listed && i < listed->len; i++)

@@ -78,7 +78,10 @@ prepare_files (const char *input, const char *folder, GError **error)
     spec_say (
         "Files left out, as they are not named like audio: %u. A list takes any name.", left_out);
   if (sources->len == 0) {
-    g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "The input holds no audio files.");
+    g_set_error (error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "The input holds no audio files.%s",
+        left_out && !spec_arguments_get_reading ()->raw_format
+            ? " For bare samples, set --raw-format."
+            : "");
     return NULL;
   }
   if (g_mkdir_with_parents (folder, 0777) != 0) {

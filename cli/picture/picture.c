@@ -254,7 +254,8 @@ make_pipeline (const char *input, char **settings, GError **error)
     return NULL;
   }
   g_autofree char *output = spec_picture_describe_output (format, width, height, error);
-  const char *factory = spec_is_stored_result (input) ? "spectrogramsrc" : "recordingsrc";
+  const gboolean is_result = spec_is_stored_result (input, spec_arguments_get_reading ());
+  const char *factory = is_result ? "spectrogramsrc" : "recordingsrc";
   GstElement *source = output ? gst_parse_launch (factory, error) : NULL;
   return source ? spec_pipeline_new (source, output, settings, error) : NULL;
 }

@@ -389,6 +389,9 @@ const SpecSetting spec_setting_table[] = {
     {"--raw-format", "Raw format", TEXT (reading.raw_format),
         "The samples of input without a header: cu8, cs8, cs16, cf32, or a SigMF datatype such as "
         "ri16_le"},
+    {"--channels", "Channels", UINT (reading.channels, 0, G_MAXUINT16, 0),
+        "The channels that bare samples interleave, or that a .npy file has if its shape leaves "
+        "doubt. I and Q count as one (0 = one, or as the file tells)"},
 };
 
 const char *

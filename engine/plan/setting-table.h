@@ -14,6 +14,7 @@ typedef struct {
   gdouble utc_offset;
   gdouble sample_rate;
   char *raw_format; /* or NULL */
+  guint channels;   /* 0 if it is not told */
 } SpecReadingSettings;
 
 /* A value for every setting. */
@@ -60,7 +61,7 @@ typedef struct {
   const char *text;
 } SpecSetting;
 
-#define SPEC_N_SETTINGS (SPEC_N_ANALYSIS_SETTINGS + 21)
+#define SPEC_N_SETTINGS (SPEC_N_ANALYSIS_SETTINGS + 22)
 
 extern const SpecSetting spec_setting_table[SPEC_N_SETTINGS];
 

@@ -132,6 +132,10 @@ SpecReader *spec_folder_open (const char *path, const SpecReaderOptions *options
 
 SpecReader *spec_ffmpeg_open (SpecBytes *bytes, GError **error);
 SpecReader *spec_sigmf_open (const char *path, const SpecReaderOptions *options, GError **error);
+SpecReader *spec_npy_open (SpecBytes *bytes, const SpecReadingSettings *settings, GError **error);
+
+/* Whether the file has a header like a result's, or none that can be read. */
+gboolean spec_npy_may_be_result (const char *path);
 
 /* The functions below return NULL and no error where FFmpeg should try. `start` is the offset after
  * any ID3 tags. */

@@ -109,6 +109,6 @@ spec_ffmpeg_open (SpecBytes *bytes, GError **error)
   else if (!reader)
     spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_UNKNOWN_FORMAT,
         "is not audio in any known format. For bare samples, set {--raw-format} and "
-        "{--sample-rate}.");
+        "{--sample-rate}, and {--channels} if there are several.");
   return reader;
 }

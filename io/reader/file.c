@@ -3,48 +3,25 @@
 #include <sndfile.h>
 
 #include "engine/base/error.h"
+#include "io/npy.h"
+#include "io/reader/endings.h"
 #include "io/reader/lossy/tags.h"
 #include "io/reader/pcm/layout.h"
 
 #define TELEPHONE_RATE 8000
 
-static const char *const iq_endings[] = {"cf32", "cs16", "cs8", "cu8", NULL};
-static const char *const sigmf_endings[] = {"sigmf", "sigmf-data", "sigmf-meta", NULL};
-static const char *const mpeg_endings[] = {"mp1", "mp2", "mp3", "mpga", NULL};
-static const char *const other_endings[] = {"3gp", "aac", "ac3", "aif", "aifc", "aiff", "amb",
-    "amr", "ape", "au", "avi", "bw64", "bwf", "caf", "dff", "dsf", "eac3", "flac", "flv", "gsm",
-    "m2ts", "m4a", "m4b", "m4v", "mka", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "nist", "oga",
-    "ogg", "ogv", "opus", "rf64", "snd", "sph", "spx", "ts", "tta", "voc", "vox", "w64", "wav",
-    "wave", "weba", "webm", "wma", "wmv", "wv", NULL};
-
-static char *
-get_ending (const char *name)
-{
-  const char *dot = strrchr (name, '.');
-  return g_ascii_strdown (dot ? dot + 1 : "", -1);
-}
-
-gboolean
-spec_is_named_like_recording (const char *name)
-{
-  g_autofree char *ending = get_ending (name);
-  /* Of a SigMF pair, only the description counts. */
-  return g_strv_contains (other_endings, ending) || g_strv_contains (mpeg_endings, ending) ||
-      g_strv_contains (iq_endings, ending) ||
-      (g_strv_contains (sigmf_endings, ending) && !g_str_equal (ending, "sigmf-data"));
-}
-
 static SpecReader *
-open_raw (SpecBytes *bytes, const char *datatype, double rate, GError **error)
+open_raw (
+    SpecBytes *bytes, const char *datatype, const SpecReadingSettings *settings, GError **error)
 {
-  SpecPcmLayout layout = {.container = "raw", .rate = rate, .stated_size = -1};
-  spec_pcm_layout_set_datatype (&layout, datatype, 1);
-  if (rate == 0)
+  SpecPcmLayout layout = {.container = "raw", .rate = settings->sample_rate, .stated_size = -1};
+  spec_pcm_layout_set_datatype (&layout, datatype, MAX (settings->channels, 1));
+  if (layout.rate == 0)
     return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_OPTIONS,
         "has no header that tells its rate, so set {--sample-rate}.");
   SpecReader *reader = spec_pcm_layout_open (bytes, &layout, error);
   if (reader)
-    reader->info.is_iq = layout.channels == 2;
+    reader->info.is_iq = g_ascii_tolower (datatype[0]) == 'c';
   return reader;
 }
 
@@ -90,7 +67,7 @@ open_by_contents (SpecBytes *bytes, const char *ending, double rate, GError **er
       spec_bytes_match (bytes, start, "Creative Voice") ||
       spec_bytes_match (bytes, start + 2, "\x01\xBA");
   const gboolean search =
-      !is_container && (start > 0 || input.end < 0 || g_strv_contains (mpeg_endings, ending));
+      !is_container && (start > 0 || input.end < 0 || spec_ending_is_mpeg (ending));
   SpecReader *reader = spec_mpeg_open (bytes, start, input.end, search);
   /* What is left for libsndfile is rare formats, and never MPEG, where it would print. */
   if (!reader && !is_container && input.end >= 0 && !spec_bytes_match (bytes, start, "\xFF"))
@@ -125,6 +102,21 @@ may_be_triggered (const SpecReader *reader, const char *location)
   return reader->metadata.is_triggered || spec_is_named_triggered (location);
 }
 
+/* An .npz file is a ZIP archive whose members are named like .npy files. */
+static gboolean
+is_npz (SpecBytes *bytes)
+{
+  enum {
+    NAME_LENGTH_OFFSET = 26,
+    NAME_OFFSET = 30
+  };
+  const guint8 *length = spec_bytes_match (bytes, 0, "P") && spec_bytes_match (bytes, 0, "PK\3\4")
+      ? spec_bytes_peek (bytes, NAME_LENGTH_OFFSET, 2)
+      : NULL;
+  const gint64 name_end = length ? NAME_OFFSET + (gint64) spec_load_uint (length, 2, FALSE) : 0;
+  return length && spec_bytes_match (bytes, name_end - (gint64) strlen (".npy"), ".npy");
+}
+
 static SpecReader *
 open_bytes (
     const char *location, const char *ending, const SpecReaderOptions *options, GError **error)
@@ -133,9 +125,21 @@ open_bytes (
   if (!bytes)
     return NULL;
   const SpecReadingSettings *settings = &options->settings;
-  const char *raw_format = settings->raw_format;
-  if (raw_format || g_strv_contains (iq_endings, ending))
-    return open_raw (bytes, raw_format ? raw_format : ending, settings->sample_rate, error);
+  const char *datatype =
+      settings->raw_format ? settings->raw_format : spec_ending_get_iq_datatype (ending);
+  /* Bare samples in a pipe must not wait for more bytes than they have to. */
+  const gboolean is_npy =
+      spec_bytes_match (bytes, 0, "\x93") && spec_bytes_match (bytes, 0, SPEC_NPY_MAGIC);
+  if (is_npz (bytes))
+    return spec_reader_refuse (spec_bytes_get_name (bytes), error, SPEC_READER_ERROR_BAD_FILE,
+        "is an .npz archive of arrays. Save the one with the samples with numpy.save.");
+  if (is_npy || datatype) {
+    g_autoptr (SpecReader) reader = is_npy ? spec_npy_open (bytes, settings, error)
+                                           : open_raw (bytes, datatype, settings, error);
+    return spec_bytes_take_error (bytes, error) ? NULL : g_steal_pointer (&reader);
+  }
+  if (spec_bytes_take_error (bytes, error))
+    return NULL;
 
   SpecReader *reader = open_with_header (bytes, ending, settings->sample_rate, error);
   if (!reader || !reader->info.is_pipe || !may_be_triggered (reader, location))
@@ -180,8 +184,8 @@ spec_file_open (
     const char *location, const SpecReaderOptions *options, SpecReader *folder, GError **error)
 {
   const SpecReadingSettings *settings = &options->settings;
-  g_autofree char *ending = get_ending (location);
-  g_autoptr (SpecReader) self = g_strv_contains (sigmf_endings, ending) && !settings->raw_format
+  g_autofree char *ending = spec_dup_ending (location);
+  g_autoptr (SpecReader) self = spec_ending_is_sigmf (ending) && !settings->raw_format
       ? spec_sigmf_open (location, options, error)
       : open_bytes (location, ending, options, error);
   if (!self)
@@ -195,6 +199,15 @@ spec_file_open (
     info->is_iq = TRUE;
     info->center_frequency = self->metadata.center_frequency;
   }
+  const guint channels = info->channels / (info->is_iq ? 2 : 1);
+  if (settings->channels && settings->channels != channels)
+    return spec_reader_refuse (self->name, error, SPEC_READER_ERROR_OPTIONS,
+        "has %u %s, but {--channels} is %u. That tells what a file holds, and does not mix or pick "
+        "channels.",
+        channels, channels == 1 ? "channel" : "channels", settings->channels);
+  if (settings->raw_format && g_str_equal (info->encoding, "NumPy"))
+    spec_reader_warn_of (folder ? folder : self, self->name,
+        "is a NumPy array, whose header tells its samples' type, so {--raw-format} is not used.");
   self->run.center_frequency = info->center_frequency;
   if (!self->runs && !info->is_pipe && may_be_triggered (self, location) &&
       !spec_triggered_find_runs (self, spec_is_named_triggered (location), error))

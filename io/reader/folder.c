@@ -1,6 +1,7 @@
 /* Reads a folder as one recorder's deployment, with one file open at a time. */
 #include "io/folders.h"
 #include "io/reader/decoder.h"
+#include "io/reader/endings.h"
 
 /* Names and most metadata give whole seconds, so a smaller step is no gap or overlap. */
 #define TOLERANCE SPEC_SECOND
@@ -52,7 +53,10 @@ compare_paths (gconstpointer a, gconstpointer b)
 
 typedef struct {
   SpecReader *folder;
-  GPtrArray *paths;
+  const SpecReadingSettings *settings;
+  GPtrArray *paths; /* those with the strongest claim so far */
+  SpecClaim claim;
+  guint claimants;
 } Search;
 
 /* A pipe or a device could keep the reader waiting for ever. A broken link is told as a bad file.
@@ -60,13 +64,19 @@ typedef struct {
 static gboolean
 collect_path (gpointer data, const char *path, const GError *error)
 {
-  const Search *search = data;
+  Search *search = data;
+  const SpecClaim claim = error ? SPEC_CLAIM_NONE : spec_judge_claim (path, search->settings);
   if (error) {
     g_autofree char *reason = g_strconcat (error->message, ".", NULL);
     leave_out (search->folder, reason);
-  } else if (spec_is_named_like_recording (path) &&
+  } else if (claim != SPEC_CLAIM_NONE &&
       (g_file_test (path, G_FILE_TEST_IS_REGULAR) || !g_file_test (path, G_FILE_TEST_EXISTS))) {
-    g_ptr_array_add (search->paths, g_strdup (path));
+    if (claim > search->claim)
+      g_ptr_array_set_size (search->paths, 0);
+    if (claim >= search->claim)
+      g_ptr_array_add (search->paths, g_strdup (path));
+    search->claim = MAX (search->claim, claim);
+    search->claimants++;
   }
   return !spec_reader_is_interrupted (search->folder, NULL);
 }
@@ -264,6 +274,8 @@ check_alike (const GArray *files, GError **error)
     else if (file->info.channels != last->info.channels)
       change = g_strdup_printf (
           "number of channels from %u to %u", last->info.channels, file->info.channels);
+    else if (file->info.is_iq != last->info.is_iq && g_str_equal (file->info.encoding, "NumPy"))
+      change = g_strdup ("samples between real and complex ones");
     else if (file->info.center_frequency != last->info.center_frequency)
       change = g_strdup_printf ("centre frequency from %.0f to %.0f Hz",
           last->info.center_frequency, file->info.center_frequency);
@@ -284,10 +296,17 @@ static GArray *
 list_folder (SpecReader *folder, const char *path, const SpecReaderOptions *options, GError **error)
 {
   g_autoptr (GPtrArray) paths = g_ptr_array_new_with_free_func (g_free);
-  spec_walk_folder (path, collect_path, &(Search){folder, paths});
+  Search search = {folder, &options->settings, .paths = paths};
+  spec_walk_folder (path, collect_path, &search);
   if (spec_reader_is_interrupted (folder, error))
     return NULL;
   g_ptr_array_sort (paths, compare_paths);
+  /* Without a rate, the others could not have been meant. */
+  if (search.claimants > paths->len && options->settings.sample_rate != 0)
+    spec_reader_warn (folder,
+        "holds files of several kinds, and only those like %s are read. If the other %u hold "
+        "samples too, give them a folder of their own.",
+        strrchr (paths->pdata[0], '/') + 1, search.claimants - paths->len);
 
   g_autoptr (GArray) files = g_array_new (FALSE, FALSE, sizeof (ListedFile));
   g_array_set_clear_func (files, clear_file);
@@ -307,6 +326,9 @@ list_folder (SpecReader *folder, const char *path, const SpecReaderOptions *opti
     if (spec_reader_is_interrupted (folder, error))
       return NULL;
   }
+  if (paths->len == 0 && !folder->shortfall && !options->settings.raw_format)
+    return spec_reader_refuse (folder->name, error, SPEC_READER_ERROR_BAD_FILE,
+        "is a folder with no recording that can be read. For bare samples, set {--raw-format}.");
   if (files->len == 0)
     return spec_reader_refuse (folder->name, error, SPEC_READER_ERROR_BAD_FILE,
         "is a folder with no recording that can be read.%s%s", folder->shortfall ? " " : "",

@@ -24,6 +24,7 @@ reader_needs = [
   cc.find_library('dl'),
   threads_dep,
   json_dep,
+  npy_dep,
   text_dep,
   dependency('sndfile'),
   dependency('libmpg123', version: '>= 1.27'),
@@ -35,6 +36,7 @@ reader_needs = [
 reader_sources = files(
   '../folders.c',
   'bytes.c',
+  'endings.c',
   'ffmpeg-loader.c',
   'file.c',
   'flac.c',
@@ -47,6 +49,7 @@ reader_sources = files(
   'lossy/vorbis.c',
   'metadata.c',
   'name-time.c',
+  'npy.c',
   'outline.c',
   'pcm/apple.c',
   'pcm/au.c',

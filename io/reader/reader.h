@@ -121,6 +121,3 @@ const char *spec_reader_get_shortfall (const SpecReader *self);
 /* Loads FFmpeg now, as the first file that needs it would. Returns NULL, or else a text to be freed
  * that says what to install. */
 char *spec_reader_load_ffmpeg (void);
-
-/* Whether a file in a folder counts as a recording, by the ending of its name. */
-gboolean spec_is_named_like_recording (const char *name);

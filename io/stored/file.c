@@ -5,11 +5,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "io/reader/bytes.h"
+#include "io/npy.h"
+#include "io/reader/reader.h"
 #include "io/result.h"
 
-#define NPY_MAGIC "\x93NUMPY\x01"
-#define NPY_TEXT_START 10
 #define START_BYTES 512
 #define MOST_ROWS (G_GUINT64_CONSTANT (1) << 48)
 
@@ -25,7 +24,6 @@ typedef enum {
 typedef struct {
   Kind kind;
   SpecValueType type;
-  guint rank;
   guint64 sizes[4];
   guint64 data_start;
 } Header;
@@ -67,27 +65,19 @@ open_for_reading (const char *path)
   return open (path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-/* numpy.save spells the header as we do, but may give it another length. */
 static gboolean
 parse_npy_header (const char *start, Header *header)
 {
-  static const char *const codes[] = {
-      [SPEC_TYPE_FLOAT32] = "f4", [SPEC_TYPE_COMPLEX64] = "c8", [SPEC_TYPE_FLOAT16] = "f2"};
-  header->data_start = NPY_TEXT_START + spec_load_uint ((const guint8 *) start + 8, 2, FALSE);
-  for (guint type = 0; type < G_N_ELEMENTS (codes); type++) {
-    g_autofree char *fields =
-        g_strdup_printf ("{'descr': '<%s', 'fortran_order': False, 'shape': (", codes[type]);
-    if (!g_str_has_prefix (start + NPY_TEXT_START, fields))
-      continue;
-    header->type = type;
-    char *next = (char *) start + NPY_TEXT_START + strlen (fields);
-    while (g_ascii_isdigit (*next) && header->rank < G_N_ELEMENTS (header->sizes)) {
-      header->sizes[header->rank++] = g_ascii_strtoull (next, &next, 10);
-      next += strspn (next, ", ");
-    }
-    return *next == ')' && header->rank >= 3 && header->sizes[0] <= MOST_ROWS;
-  }
-  return FALSE;
+  SpecNpyHeader npy;
+  if (!spec_npy_parse_header ((const guint8 *) start, START_BYTES, &npy) ||
+      !spec_npy_is_like_result (&npy) || npy.sizes[0] > MOST_ROWS)
+    return FALSE;
+  header->type = npy.kind == 'c' ? SPEC_TYPE_COMPLEX64
+      : npy.item_bytes == 2      ? SPEC_TYPE_FLOAT16
+                                 : SPEC_TYPE_FLOAT32;
+  header->data_start = npy.data_start;
+  memcpy (header->sizes, npy.sizes, sizeof header->sizes);
+  return TRUE;
 }
 
 static gboolean
@@ -96,15 +86,15 @@ read_header (int fd, Header *header)
   char start[START_BYTES] = {0};
   const gssize size = read_start (fd, start);
   *header = (Header){.kind = size == 0 ? KIND_EMPTY : KIND_OTHER};
-  if (g_str_has_prefix (start, NPY_MAGIC))
+  if (g_str_has_prefix (start, SPEC_NPY_MAGIC))
     header->kind = parse_npy_header (start, header) ? KIND_NPY : KIND_OTHER_NPY;
   else if (spec_stored_csv_is_header (start))
     header->kind = KIND_CSV;
   return size >= 0;
 }
 
-gboolean
-spec_is_named_like_result (const char *path)
+static gboolean
+is_named_like_result (const char *path)
 {
   return g_str_has_suffix (path, ".npy") ||
       spec_file_format_for_name (path) == SPEC_FILE_FORMAT_CSV;
@@ -125,7 +115,7 @@ gboolean
 spec_stored_file_is_result (const char *path)
 {
   g_autofree char *json_path = spec_result_dup_json_path (path);
-  const gboolean is_named = spec_is_named_like_result (path);
+  const gboolean is_named = is_named_like_result (path);
   if (!is_named && !g_file_test (json_path, G_FILE_TEST_EXISTS))
     return FALSE;
   Header header;

@@ -44,9 +44,6 @@ gboolean spec_stored_file_is_result (const char *path);
 
 gboolean spec_stored_is_our_json (const char *path);
 
-/* Whether its name ends in .npy or .csv. */
-gboolean spec_is_named_like_result (const char *path);
-
 /* `rows` is what an earlier opening found, or G_MAXUINT64. The runs get no positions. */
 SpecStoredFile *spec_stored_file_open (
     const char *path, guint64 rows, SpecHeadCache *cache, GError **error);

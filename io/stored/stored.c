@@ -1,5 +1,6 @@
 /* Finds a folder's results, puts them in order, and lays their runs on one time axis. */
 #include "io/folders.h"
+#include "io/reader/endings.h"
 #include "io/result.h"
 #include "io/stored/file.h"
 
@@ -471,6 +472,7 @@ spec_stored_free (SpecStored *self)
 }
 
 typedef struct {
+  const SpecReadingSettings *reading;
   gboolean has_result;
   gboolean has_recording;
 } Survey;
@@ -480,18 +482,20 @@ survey_file (gpointer data, const char *path, const GError *cause)
 {
   Survey *survey = data;
   survey->has_result = survey->has_result || (!cause && spec_stored_file_is_result (path));
-  survey->has_recording = !cause && spec_is_named_like_recording (path);
+  /* Without a rate, an array beside results is a filterbank or the like. */
+  const SpecClaim least = survey->reading->sample_rate != 0 ? SPEC_CLAIM_ARRAY : SPEC_CLAIM_AUDIO;
+  survey->has_recording = !cause && spec_judge_claim (path, survey->reading) >= least;
   return !survey->has_recording;
 }
 
 gboolean
-spec_is_stored_result (const char *location)
+spec_is_stored_result (const char *location, const SpecReadingSettings *reading)
 {
   if (!g_file_test (location, G_FILE_TEST_IS_DIR))
     return g_file_test (location, G_FILE_TEST_IS_REGULAR) &&
-        (spec_is_named_like_result (location) || spec_stored_file_is_result (location) ||
-            spec_stored_is_our_json (location));
-  Survey survey = {0};
+        (spec_file_format_for_name (location) == SPEC_FILE_FORMAT_CSV ||
+            spec_stored_file_is_result (location) || spec_stored_is_our_json (location));
+  Survey survey = {.reading = reading};
   spec_walk_folder (location, survey_file, &survey);
   return survey.has_result && !survey.has_recording;
 }

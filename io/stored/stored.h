@@ -54,7 +54,7 @@ typedef struct {
 
 /* For a program that takes recordings too: whether this is meant as a result, or is a folder with
  * results and no recording. */
-gboolean spec_is_stored_result (const char *location);
+gboolean spec_is_stored_result (const char *location, const SpecReadingSettings *reading);
 
 SpecStored *spec_stored_open (const char *location, GError **error);
 void spec_stored_free (SpecStored *self);

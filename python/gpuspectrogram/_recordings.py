@@ -44,6 +44,7 @@ class Options(Settings, total=False):
     time_format: str | None
     utc_offset: float | None
     raw_format: str | None
+    channels: int | None
     sample_rate: float | None
 
 
@@ -191,6 +192,7 @@ def from_file(
     time_format: str | None = None,
     utc_offset: float | None = None,
     raw_format: str | None = None,
+    channels: int | None = None,
     sample_rate: float | None = None,
     **settings: Unpack[Settings],
 ) -> Any:
@@ -210,6 +212,7 @@ def from_file(
         time_format: How a file's name tells its start, such as "%Y-%m-%d_%Hh%M".
         utc_offset: The hours by which times that name no zone are ahead of UTC.
         raw_format: For bare samples: "cu8", "cs8", "cs16", "cf32" or a SigMF datatype.
+        channels: How many the bare samples have, or a .npy file whose shape leaves doubt.
         sample_rate: The input's true rate in Hz, whatever it states. `rate` resamples.
 
     Raises:
@@ -223,6 +226,7 @@ def from_file(
         time_format=time_format,
         utc_offset=utc_offset,
         raw_format=raw_format,
+        channels=channels,
         sample_rate=None if sample_rate is None else check_sample_rate(sample_rate),
     )
     recording = _describe_source(path)

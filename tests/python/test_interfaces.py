@@ -36,7 +36,7 @@ except (ImportError, ValueError) as error:
 COMMAND = BUILD / "cli/gpuspectrogram"
 FIRST_SEED = int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "1"))
 ROUNDS = int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "60"))
-READING = "time-format", "utc-offset", "sample-rate", "raw-format"
+READING = "time-format", "utc-offset", "sample-rate", "raw-format", "channels"
 RATE = 8000
 
 

@@ -13,7 +13,7 @@ reader_env = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 
-foreach name : ['files', 'folders', 'fuzz', 'jumps', 'losses', 'matrix', 'module', 'radio', 'recorders']
+foreach name : ['arrays', 'files', 'folders', 'fuzz', 'jumps', 'losses', 'matrix', 'module', 'radio', 'recorders']
   test('reader-' + name, test_python, suite: 'reader',
     args: [files('test_@0@.py'.format(name)), '--verbose'],
     env: reader_env,

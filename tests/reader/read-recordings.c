@@ -154,6 +154,7 @@ serve (json_object *request)
       .is_interrupted = is_interrupted,
       .settings = {.time_format = (char *) spec_json_get_text (request, "time_format"),
           .utc_offset = json_object_get_double (json_object_object_get (request, "utc_offset")),
+          .channels = get_integer (request, "channels", 0),
           .raw_format = (char *) spec_json_get_text (request, "raw_format"),
           .sample_rate = json_object_get_int64 (json_object_object_get (request, "sample_rate"))}};
   g_autoptr (json_object) answer = json_object_new_object ();

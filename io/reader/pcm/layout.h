@@ -68,6 +68,10 @@ void spec_pcm_layout_set_linear (SpecPcmLayout *layout, guint64 width, gboolean 
 
 SpecReader *spec_pcm_layout_open (SpecBytes *bytes, const SpecPcmLayout *layout, GError **error);
 
+/* Gives values of `width` bytes this machine's byte order, and makes unsigned ones signed. */
+void spec_pcm_make_native (
+    void *values, gsize count, guint width, gboolean big_endian, gboolean offset_binary);
+
 /* `end` is where the audio ends in a file, and -1 for a pipe. */
 SpecReader *spec_pcm_new (SpecBytes *bytes, const SpecPcmLayout *layout, gint64 end);
 

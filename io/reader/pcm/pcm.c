@@ -52,6 +52,20 @@ swap_bytes (void *values, gsize count, guint width)
     ((guint64 *) values)[i] = GUINT64_SWAP_LE_BE (((guint64 *) values)[i]);
 }
 
+void
+spec_pcm_make_native (
+    void *values, gsize count, guint width, gboolean big_endian, gboolean offset_binary)
+{
+  if (big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN))
+    swap_bytes (values, count, width);
+  if (!offset_binary)
+    return;
+  for (gsize i = 0; width == 2 && i < count; i++)
+    ((guint16 *) values)[i] ^= 0x8000;
+  for (gsize i = 0; width != 2 && i < count; i++)
+    ((guint8 *) values)[i * width + (G_BYTE_ORDER == G_BIG_ENDIAN ? 0 : width - 1)] ^= 0x80;
+}
+
 /* Turns `count` stored values into the format that the reader gives, in place. */
 static void
 convert (const SpecPcmLayout *layout, void *values, gsize count)
@@ -64,11 +78,8 @@ convert (const SpecPcmLayout *layout, void *values, gsize count)
           : expand_a_law (bytes[count]);
     return;
   }
-  const guint width = spec_format_bytes (layout->format);
-  for (gsize i = 0; layout->offset_binary && i < count; i++)
-    bytes[i * width + (layout->big_endian ? 0 : width - 1)] ^= 0x80;
-  if (layout->big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN))
-    swap_bytes (values, count, width);
+  spec_pcm_make_native (
+      values, count, spec_format_bytes (layout->format), layout->big_endian, layout->offset_binary);
 }
 
 /* A pipe shows only at the stated end whether the audio goes on. If it does, the size may have
