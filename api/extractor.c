@@ -12,6 +12,7 @@
 #include "engine/backend/gpu.h"
 #include "engine/clip/cutter.h"
 #include "engine/plan/fields.h"
+#include "engine/run/clipping.h"
 #include "engine/run/stream.h"
 #include "engine/run/watch.h"
 #include "io/reader/reader.h"
@@ -276,6 +277,8 @@ add_frames (Task *task, const SpecRows *frames)
   if (task->error || (task->recording && !is_in_period (task->recording, frames)))
     return;
   task->frames += frames->count;
+  if (task->result)
+    spec_result_add_clipped (task->result, &frames->clipped, frames->count);
   const gsize spoiled = task->spoiled_warning
       ? frames->count
       : spec_find_spoiled_frame (setup->plan, frames->values, frames->count);
@@ -622,8 +625,17 @@ take_frames (gpointer data, const SpecFrames *frames)
           .count = frames->count,
           .starts_run = frames->starts_run,
           .times = make_row_times (task, start, times->utc, times->audio_time),
-          .audio_frames = frames->count - frames->padded_count});
+          .audio_frames = frames->count - frames->padded_count,
+          .clipped = frames->clipped});
   spec_block_release (frames->block);
+}
+
+static void
+take_clipped (gpointer data, const SpecClipped *clipped)
+{
+  const Task *task = ((GpuSpectrogramExtractor *) data)->task;
+  if (task->result)
+    spec_result_add_clipped (task->result, clipped, 1);
 }
 
 static void
@@ -667,8 +679,10 @@ stream_suits (const GpuSpectrogramExtractor *self, const Setup *setup, guint64 d
 static gboolean
 open_stream (GpuSpectrogramExtractor *self, const Task *task, GError **error)
 {
-  static const SpecStreamFuncs funcs = {
-      .take_frames = take_frames, .take_error = take_error, .get_time = get_time};
+  static const SpecStreamFuncs funcs = {.take_frames = take_frames,
+      .take_error = take_error,
+      .take_clipped = take_clipped,
+      .get_time = get_time};
   Setup *setup = task->setup;
   const guint64 duration = task->length < 0 ? 0 : MAX (to_time (task, task->length), 1);
   const gboolean has_thread = !self->is_in_archive &&
@@ -718,6 +732,7 @@ begin_streaming (GpuSpectrogramExtractor *self, Task *task)
   if (open_stream (self, task, &error) && task->setup->stream_has_thread)
     task->thread =
         g_thread_try_new ("analysis", analyse_until_flushed, task->setup->stream, &error);
+  spec_stream_count_clipped (task->setup->stream, task->result || task->recording);
   return task->is_streaming = fail (task, error);
 }
 
@@ -833,6 +848,19 @@ stream_task (GpuSpectrogramExtractor *self, Task *task)
 /* Groups */
 
 static void
+count_clipped_in_run (const Task *task)
+{
+  const SpecInput *input = &task->setup->plan->input;
+  g_autofree guint64 *counts = g_new0 (guint64, input->channels);
+  SpecClipping clipping = {0};
+  spec_clipping_add (&clipping, input,
+      &(SpecChunk){.data = task->run.samples, .count = task->run.sample_count}, 0);
+  spec_clipping_take (&clipping, G_MAXINT64, counts);
+  spec_clipping_clear (&clipping);
+  spec_result_add_clipped (task->result, &(SpecClipped){input->channels, counts}, 1);
+}
+
+static void
 add_run_frames (Task *task)
 {
   const SpecPlan *plan = task->setup->plan;
@@ -842,7 +870,10 @@ add_run_frames (Task *task)
       .count = spec_plan_count_output_frames (plan, run->sample_count),
       .starts_run = TRUE,
       .times = make_row_times (task, 0, spec_clock_to_utc (&clock, clock.origin), SPEC_NO_TIME),
-      .audio_frames = spec_plan_count_audio_frames (plan, run->sample_count)};
+      .audio_frames = spec_plan_count_audio_frames (plan, run->sample_count),
+      .clipped = {.channels = plan->input.channels}};
+  if (task->result && run->sample_count > 0)
+    count_clipped_in_run (task);
   task->extractor->task = task;
   if (frames.count > 0)
     add_frames (task, &frames);

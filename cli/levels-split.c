@@ -151,6 +151,7 @@ add_to_period (gpointer data, SpecContents *contents, const SpecRows *rows, GErr
         !(job->result = spec_result_open_whole (path, job->format, error)))
       return FALSE;
   }
+  spec_result_add_clipped (job->result, &rows->clipped, rows->count);
   return spec_result_set_contents (job->result, contents, error) &&
       spec_result_write (job->result, rows, error);
 }

@@ -38,6 +38,18 @@ spec_json_set_texts (json_object *object, const char *name, const GPtrArray *tex
 }
 
 void
+spec_json_set_counts (json_object *object, const char *name, const GArray *counts)
+{
+  json_object_object_del (object, name);
+  if (!counts || counts->len == 0)
+    return;
+  json_object *list = json_object_new_array ();
+  for (guint i = 0; i < counts->len; i++)
+    json_object_array_add (list, json_object_new_uint64 (g_array_index (counts, guint64, i)));
+  json_object_object_add (object, name, list);
+}
+
+void
 spec_json_set_integer (json_object *object, const char *name, gint64 number)
 {
   json_object_object_add (object, name, json_object_new_int64 (number));

@@ -21,6 +21,9 @@ void spec_json_set_texts (json_object *object, const char *name, const GPtrArray
 void spec_json_set_integer (json_object *object, const char *name, gint64 number);
 void spec_json_set_boolean (json_object *object, const char *name, gboolean value);
 
+/* Takes guint64 numbers. Without any, or with NULL, the member is removed. */
+void spec_json_set_counts (json_object *object, const char *name, const GArray *counts);
+
 /* A number that is not finite becomes null. */
 void spec_json_set_number (json_object *object, const char *name, gdouble number);
 

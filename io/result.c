@@ -57,6 +57,8 @@ struct SpecResult {
   SpecResultJson json;
   json_object *remarks; /* the JSON's last members */
   GPtrArray *warnings;
+  GArray *clipped; /* a guint64 for each channel of the input */
+  gboolean lacks_clipped;
 
   SpecContents *described; /* at the head of the JSON */
   SpecContents *current;
@@ -424,6 +426,7 @@ new_result (void)
 {
   SpecResult *result = g_new0 (SpecResult, 1);
   result->remarks = json_object_new_object ();
+  result->clipped = g_array_new (FALSE, TRUE, sizeof (guint64));
   result->warnings = g_ptr_array_new_with_free_func (g_free);
   return result;
 }
@@ -479,6 +482,7 @@ spec_result_close (SpecResult *result)
     g_string_free (result->json.text, TRUE);
   json_object_put (result->remarks);
   g_ptr_array_unref (result->warnings);
+  g_array_unref (result->clipped);
   g_clear_pointer (&result->described, spec_contents_unref);
   g_clear_pointer (&result->current, spec_contents_unref);
   g_free (result);
@@ -582,10 +586,23 @@ spec_result_add_warning (SpecResult *result, const char *text)
         g_strdup (warnings->len < SPEC_MOST_WARNINGS ? text : "Later warnings are left out."));
 }
 
+void
+spec_result_add_clipped (SpecResult *result, const SpecClipped *clipped, gsize rows)
+{
+  result->lacks_clipped |= clipped->channels == 0;
+  g_array_set_size (result->clipped, MAX (result->clipped->len, clipped->channels));
+  for (gsize row = 0; clipped->counts && row < rows; row++)
+    for (guint channel = 0; channel < clipped->channels; channel++)
+      g_array_index (result->clipped, guint64, channel) +=
+          clipped->counts[row * clipped->channels + channel];
+}
+
 gboolean
 spec_result_finish (SpecResult *result, const char *reason, GError **error)
 {
   result->was_finished = TRUE;
+  spec_json_set_counts (
+      result->remarks, SPEC_CLIPPED_MEMBER, result->lacks_clipped ? NULL : result->clipped);
   if (result->warnings->len > 0)
     spec_json_set_texts (result->remarks, "warnings", result->warnings);
   return start (result, error) && end_run (result, error) &&

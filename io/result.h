@@ -25,6 +25,8 @@ SpecFileFormat spec_file_format_for_name (const char *path);
 
 #define SPEC_MOST_WARNINGS 1000
 
+#define SPEC_CLIPPED_MEMBER "clipped_samples"
+
 /* Nothing is buffered, so the files can be read at any moment, and after the writer was killed. An
  * earlier result stays as it is until this one gets a row or is finished. Where there is none, a
  * valid, empty pair is written at once. */
@@ -54,6 +56,10 @@ void spec_result_continue_run (SpecResult *result);
 
 /* Takes an object that finishing adds to the JSON, as its member `name`. */
 void spec_result_set_record (SpecResult *result, const char *name, json_object *record);
+
+/* Adds those of so many rows to the count that finishing puts into the JSON. Once some were not
+ * counted, the JSON gets none. */
+void spec_result_add_clipped (SpecResult *result, const SpecClipped *clipped, gsize rows);
 
 /* Keeps a warning about the audio, which finishing adds to the JSON. Another thread may be writing
  * rows meanwhile. */

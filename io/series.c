@@ -340,6 +340,9 @@ spec_series_write (SpecSeries *self, SpecContents *contents, const SpecRows *row
     part.count = count_fitting_rows (self, period, &part);
     if (!spec_result_write (self->open.result, &part, error))
       return FALSE;
+    if (part.clipped.counts)
+      part.clipped.counts += done * part.clipped.channels;
+    spec_result_add_clipped (self->open.result, &part.clipped, part.count);
     self->run_has_ended = FALSE;
     done += part.count;
   }

@@ -15,6 +15,12 @@ typedef struct {
   gint64 audio;   /* with average-time, the length of the audio behind the row */
 } SpecRowTimes;
 
+/* The clipped samples behind some rows. Each sample of the input counts for one row at most. */
+typedef struct {
+  guint channels;        /* of the input; 0 if nothing was counted */
+  const guint64 *counts; /* [rows][channels], or NULL if all are 0 */
+} SpecClipped;
+
 /* Some evenly spaced frames of one run, or one clip. */
 typedef struct {
   const void *values;
@@ -24,6 +30,7 @@ typedef struct {
 
   guint real_frames;  /* only for a clip: its frames before the padding */
   guint audio_frames; /* the frames that hold audio, and not the zeros of pad-to-multiple */
+  SpecClipped clipped;
 } SpecRows;
 
 /* Frames lie `ticks` apart, which are samples or nanoseconds. With average=0, `ticks` is 0. */

@@ -151,8 +151,7 @@ store_part (SpecFramer *framer, SpecSampleRange part, gint64 offset, const SpecC
   const gsize skipped = (start - held.start) * framer->step_bytes;
   guint8 *to = framer->slot.data + (offset + start - part.start) * framer->step_bytes;
   for (guint plane = 0; plane < framer->planes; plane++, to += framer->slot_stride) {
-    const gsize from =
-        chunk->plane_offsets ? chunk->plane_offsets[plane] : plane * chunk->plane_stride;
+    const gsize from = spec_chunk_find_plane (chunk, plane);
     if (chunk->data && chunk->is_on_device)
       framer->funcs.download (framer->data, chunk->device, to, chunk->data + from + skipped, size);
     else if (chunk->data)

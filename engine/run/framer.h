@@ -20,6 +20,12 @@ typedef struct {
   gint device;
 } SpecChunk;
 
+static inline gsize
+spec_chunk_find_plane (const SpecChunk *chunk, guint plane)
+{
+  return chunk->plane_offsets ? chunk->plane_offsets[plane] : plane * chunk->plane_stride;
+}
+
 /* The first two may block, and may give up, with NULL or FALSE. The framer's call then
  * returns FALSE, and spec_framer_reset () must come next. */
 typedef struct {

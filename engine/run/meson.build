@@ -1,6 +1,6 @@
 engine_needs = [analysis_dep, cpu_dep, gpu_dep]
 engine_lib = static_library('executor',
-  'estimate.c', 'executor.c', 'framer.c', 'live.c', 'pool.c', 'queue.c',
+  'clipping.c', 'estimate.c', 'executor.c', 'framer.c', 'live.c', 'pool.c', 'queue.c',
   'row-cutter.c', 'runs.c', 'splicer.c', 'stream.c', 'watch.c',
   '../clip/cutter.c', '../clip/live-clips.c', '../clip/store.c', '../clip/whole-runs.c',
   '../synthesis/batches.c', '../synthesis/inverter.c', '../synthesis/synthesizer.c',

@@ -31,6 +31,11 @@ typedef struct {
   gboolean is_on_device; /* the samples are */
   SpecFrameTimes times;  /* of a job's frames, or of an interval */
   gboolean follows_gap;  /* the interval before this one gave no row */
+
+  /* For the count of clipped samples. A row takes none from outside this range, which counts all
+   * the samples that were ever pushed. Without average-time, it starts where the run does. */
+  SpecSampleRange audio;
+  gboolean is_counted;
 } SpecItem;
 
 typedef struct {

@@ -75,6 +75,7 @@ open_row (SpecRowCutter *self, gint64 start)
       self->row.state == SPEC_ROW_NONE || !self->row.has_frames || start != get_row_end (self);
   self->row.state = SPEC_ROW_OPEN;
   self->row.start = start;
+  self->row.position = self->position;
   self->row.samples = 0;
   self->row.has_frames = self->row.has_met_run = self->row.ended_early = FALSE;
 }
@@ -204,6 +205,7 @@ gboolean
 spec_row_cutter_start_run (SpecRowCutter *self, const SpecClock *clock)
 {
   self->clock = *clock;
+  self->row.position = 0;
   self->position = self->lag = 0;
   self->has_step = self->row.has_met_run = self->row.ended_early = FALSE;
   const gint64 overlap = MAX (self->row.last_window, self->row.start) - clock->origin;

@@ -38,6 +38,7 @@ typedef struct {
     SpecClock clock;    /* of its latest audio, which gives it its timestamps */
     gint64 last_window; /* where the newest of its frames' windows starts */
     gint64 samples;
+    gint64 position; /* where its audio starts in the open run */
     gboolean has_frames;
     gboolean has_met_run; /* a frame of the open run has been offered to it */
     gboolean follows_gap;

@@ -3,6 +3,7 @@
 #include "engine/backend/gpu.h"
 #include "engine/base/workers.h"
 #include "engine/cpu/cpu.h"
+#include "engine/run/clipping.h"
 #include "engine/run/executor-state.h"
 #include "engine/run/row-cutter.h"
 
@@ -22,6 +23,14 @@ typedef struct {
   SpecRunCount runs;
   SpecRowCutter rows;
   gboolean batch_is_in_place; /* of the batch that the row cutter has */
+
+  /* The positions count all the samples that were ever pushed. */
+  gboolean counts_clipped;
+  gboolean has_met_device;
+  gint64 pushed;
+  gint64 run_first;
+  gint64 row_first; /* of the open row of average-time, if `row_has_jobs` */
+  gboolean row_has_jobs;
 } SpecProducerState;
 
 /* Where a job in flight writes. */
@@ -40,6 +49,8 @@ typedef struct {
   SpecFrameTimes group_times;
   gboolean group_is_padding;
   gboolean run_has_output;
+  GArray *clipped; /* [rows][channels] for the next frames; empty while all are 0 */
+  gboolean is_counted;
 } SpecConsumerState;
 
 /* The executor's plan, sizes and slots never change while it is open, so both sides read them. */
@@ -48,6 +59,7 @@ struct SpecStream {
   gpointer data;
   SpecExecutor *executor;
   SpecQueue queue;
+  SpecClipping clipping;
   SpecProducerState producer;
   SpecConsumerState consumer;
 };
@@ -56,6 +68,15 @@ static const SpecPlan *
 get_plan (const SpecStream *self)
 {
   return self->executor->plan;
+}
+
+/* The sample at a position of the run that starts at `run.start`, or else the run's end. */
+static gint64
+find_sample (const SpecPlan *plan, SpecSampleRange run, gint64 position)
+{
+  const SpecFraming *framing = &plan->framing;
+  const gint64 sample = spec_scale (MAX (position, 0), framing->down, framing->up - 1, framing->up);
+  return MIN (run.start + sample, run.end);
 }
 
 /* The consumer's side of a stream: it runs the queued jobs, and hands out what they give. */
@@ -193,6 +214,57 @@ count_padded_frames (const SpecPlan *plan, const SpecSegment *segment, guint cou
   return count - CLAMP (audio_end - first, 0, count);
 }
 
+/* Where the samples end that the frames before `end_frame` stand for. Those after the last one's
+ * window go to the next frame, since they may not have come yet. */
+static gint64
+find_hop_end (const SpecPlan *plan, SpecSampleRange run, gint64 end_frame)
+{
+  const gint64 window_end =
+      spec_plan_window_start (plan, end_frame - 1) + plan->settings.window_size;
+  return find_sample (plan, run, MIN (end_frame * plan->settings.hop_size, window_end));
+}
+
+/* Adds an item's clipped samples to the counts of the next `rows` output frames. */
+static void
+collect_clipped (SpecStream *self, const SpecItem *item, guint rows)
+{
+  const SpecPlan *plan = get_plan (self);
+  const SpecSegment *job = &item->segment;
+  GArray *counts = self->consumer.clipped;
+  self->consumer.is_counted = item->is_counted;
+  if (!spec_clipping_may_have (&self->clipping, MAX (item->audio.start, item->audio.end)))
+    return;
+  spec_clipping_take (&self->clipping, item->audio.start, NULL);
+  g_array_set_size (counts, MAX (counts->len, rows * plan->input.channels));
+  for (guint row = 0; row < rows; row++) {
+    const gint64 frames =
+        row + 1 < rows ? (gint64) (row + 1) * plan->settings.average : job->frames;
+    const gint64 end = item->kind == SPEC_ITEM_JOB && !plan->settings.average_time
+        ? find_hop_end (plan, item->audio, job->first_frame + frames)
+        : item->audio.end;
+    spec_clipping_take (
+        &self->clipping, end, &g_array_index (counts, guint64, (gsize) row * plan->input.channels));
+  }
+}
+
+static SpecClipped
+get_clipped (const SpecStream *self)
+{
+  const SpecConsumerState *consumer = &self->consumer;
+  if (!consumer->is_counted)
+    return (SpecClipped){0};
+  return (SpecClipped){get_plan (self)->input.channels,
+      consumer->clipped->len ? (const guint64 *) consumer->clipped->data : NULL};
+}
+
+static void
+forget_clipped (SpecStream *self)
+{
+  spec_clipping_take (&self->clipping, G_MAXINT64, NULL);
+  g_array_set_size (self->consumer.clipped, 0);
+  self->producer.has_met_device = self->producer.row_has_jobs = FALSE;
+}
+
 /* Leaves `frames` without a block if the job completes none. */
 static void
 finish_job (SpecStream *self, const SpecItem *item, SpecFrames *frames, GError **error)
@@ -205,6 +277,8 @@ finish_job (SpecStream *self, const SpecItem *item, SpecFrames *frames, GError *
   if (!finished || !escape_hung_gpu (output, error))
     return;
 
+  collect_clipped (
+      self, item, item->partial ? 1 : spec_segment_output_frames (plan, &item->segment, FALSE));
   if (!item->partial) {
     const gsize size = spec_segment_output_bytes (plan, &item->segment, FALSE);
     const guint count = spec_segment_output_frames (plan, &item->segment, FALSE);
@@ -231,7 +305,9 @@ hand_out (SpecStream *self, SpecFrames *frames, const GError *error)
     return;
   frames->starts_run = !self->consumer.run_has_output;
   self->consumer.run_has_output = TRUE;
+  frames->clipped = get_clipped (self);
   self->funcs.take_frames (self->data, frames);
+  g_array_set_size (self->consumer.clipped, 0);
 }
 
 static void
@@ -261,6 +337,19 @@ end_average (SpecStream *self)
   hand_out (self, &frames, error);
 }
 
+/* Hands out the last average of a run, or else the clipped samples that no frame has taken. */
+static void
+end_run_output (SpecStream *self)
+{
+  const gboolean has_average = self->consumer.averager.frames > 0;
+  const SpecClipped rest = get_clipped (self);
+  if (has_average)
+    end_average (self);
+  else if (rest.channels && (rest.counts || !self->consumer.run_has_output))
+    self->funcs.take_clipped (self->data, &rest);
+  g_array_set_size (self->consumer.clipped, 0);
+}
+
 /* Works off the oldest item of a claimed queue, and gives up the claim. */
 static void
 consumer_work (SpecStream *self)
@@ -273,13 +362,15 @@ consumer_work (SpecStream *self)
     case SPEC_ITEM_RUN_END: {
       /* The next run may add to a row of average-time. */
       const gboolean row_goes_on = get_plan (self)->settings.average_time != 0;
+      collect_clipped (self, &item, 1);
       remove_oldest (self);
-      if (!row_goes_on)
-        end_average (self);
+      if (!row_goes_on && item.audio.end > item.audio.start)
+        end_run_output (self);
       self->consumer.run_has_output = FALSE;
       break;
     }
     case SPEC_ITEM_INTERVAL_END:
+      collect_clipped (self, &item, 1);
       remove_oldest (self);
       self->consumer.group_times = item.times;
       self->consumer.group_is_padding = item.times.audio_time == 0;
@@ -296,10 +387,36 @@ consumer_work (SpecStream *self)
 
 /* Puts the producer's jobs and other items into the queue, with their times. */
 
+/* A row of average-time has its interval's audio, which is known only when the row ends. Each of
+ * its jobs takes what is sure to belong to it, so that a long row keeps nothing waiting. */
+static SpecSampleRange
+find_audio (SpecStream *self, const SpecItem *item)
+{
+  SpecProducerState *producer = &self->producer;
+  const SpecPlan *plan = get_plan (self);
+  const SpecSampleRange run = {producer->run_first, producer->pushed};
+  if (!plan->settings.average_time)
+    return run;
+  if (!producer->row_has_jobs)
+    producer->row_first = item->kind == SPEC_ITEM_JOB
+        ? find_sample (plan, run, producer->rows.row.position)
+        : run.end;
+  if (item->kind == SPEC_ITEM_RUN_END)
+    return (SpecSampleRange){producer->row_first, run.end};
+  producer->row_has_jobs = item->kind == SPEC_ITEM_JOB;
+  return (SpecSampleRange){producer->row_first,
+      producer->row_has_jobs
+          ? find_sample (plan, run, spec_plan_window_start (plan, item->segment.first_frame - 1))
+          : find_sample (plan, run, producer->rows.position)};
+}
+
 /* Returns the item's ticket, or 0 when flushing. */
 static guint64
 producer_add_item (SpecStream *self, SpecItem *item, gboolean quietly)
 {
+  if (item->kind != SPEC_ITEM_MARKER)
+    item->audio = find_audio (self, item);
+  item->is_counted = self->producer.counts_clipped && !self->producer.has_met_device;
   const guint64 ticket = spec_queue_add (&self->queue, item, quietly);
   if (!self->queue.consume || ticket == 0)
     return ticket;
@@ -464,6 +581,7 @@ producer_forget_run (SpecStream *self)
   producer->deadline_set = FALSE;
   producer->frames_queued = 0;
   producer->in_run = FALSE;
+  producer->run_first = producer->pushed;
 }
 
 /* A framer that a flush has interrupted cannot go on with its run. */
@@ -517,6 +635,11 @@ spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner)
 {
   if (!self->producer.in_run && !spec_stream_set_clock (self, &(SpecClock){0}))
     return FALSE;
+  self->producer.has_met_device |= chunk->is_on_device;
+  if (self->producer.counts_clipped && !self->producer.has_met_device)
+    spec_clipping_add (&self->clipping, &get_plan (self)->input, chunk, self->producer.pushed);
+  self->producer.pushed += chunk->count;
+
   SpecChunk placed = *chunk;
   placed.in_place = can_read_in_place (self, chunk, owner);
   self->producer.owner = owner;
@@ -529,6 +652,12 @@ spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner)
       spec_row_cutter_is_due (&self->producer.rows, spec_framer_count_ready (framer)))
     pushed = spec_framer_emit_all_ready (framer);
   return forget_run_unless (self, pushed);
+}
+
+void
+spec_stream_count_clipped (SpecStream *self, gboolean counts)
+{
+  self->producer.counts_clipped = counts;
 }
 
 GError *
@@ -623,6 +752,7 @@ spec_stream_new (SpecConsumer consumer, const SpecStreamFuncs *funcs, gpointer d
   self->funcs = *funcs;
   self->data = data;
   self->executor = spec_executor_new ();
+  self->consumer.clipped = g_array_new (FALSE, TRUE, sizeof (guint64));
   spec_queue_init (&self->queue);
   if (consumer == SPEC_PRODUCER_CONSUMES) {
     self->queue.consume = (void (*) (gpointer)) consumer_work;
@@ -638,6 +768,8 @@ spec_stream_free (SpecStream *self)
   spec_stream_flush (self, FALSE);
   spec_stream_close (self);
   spec_queue_clear (&self->queue);
+  spec_clipping_clear (&self->clipping);
+  g_array_unref (self->consumer.clipped);
   spec_executor_free (self->executor);
   g_free (self);
 }
@@ -668,6 +800,7 @@ spec_stream_close (SpecStream *self)
 {
   g_clear_pointer (&self->producer.framer, g_free);
   self->producer.rows = (SpecRowCutter){0};
+  forget_clipped (self);
   producer_forget_run (self);
 
   for (guint i = 0; i < SPEC_MAX_JOBS_IN_FLIGHT; i++)
@@ -750,6 +883,7 @@ spec_stream_flush (SpecStream *self, gboolean keeps_survivors)
   spec_queue_discard (&self->queue, keeps_survivors);
   producer_forget_run (self);
   producer_forget_rows (self);
+  forget_clipped (self);
   if (self->executor->failure)
     spec_stream_close (self);
 }

@@ -7,6 +7,7 @@
  * itself. Functions that return FALSE have met a flush, and have forgotten the run. */
 #pragma once
 
+#include "engine/plan/rows.h"
 #include "engine/run/clock.h"
 #include "engine/run/executor.h"
 #include "engine/run/framer.h"
@@ -25,6 +26,7 @@ typedef struct {
   SpecFrameTimes times; /* without average-time, the timestamps are what get_time () gave */
   gboolean starts_run;  /* with average-time: no row came for the interval before */
   gint64 run_samples;   /* if the run had ended when their job was made, and otherwise 0 */
+  SpecClipped clipped;  /* lent for the call */
 } SpecFrames;
 
 /* The consumer calls these, except for get_time (). Only the first two are required. */
@@ -41,6 +43,10 @@ typedef struct {
 
   /* The executor's status has changed, because the GPU has failed. */
   void (*note_gpu_failure) (gpointer data);
+
+  /* Gets the clipped samples that follow a run's last frame, as one row. It is required if they
+   * are counted. With average-time, samples outside the rows do not count. */
+  void (*take_clipped) (gpointer data, const SpecClipped *clipped);
 
   /* The producer calls this for the time of a run position, which counts at the analysis rate.
    * Without it, times are positions. */
@@ -71,6 +77,10 @@ const SpecExecutor *spec_stream_get_executor (const SpecStream *self);
 /* Adds samples to the run, and queues each batch that is full. If `owner` holds the samples and
  * they are many, jobs may keep a reference to it and read them in place. It may be NULL. */
 gboolean spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner);
+
+/* Says whether later pushes count the clipped samples, which at first they do not. A frame stands
+ * for the samples of its hop. After samples on a GPU, no frame has a count until the next flush. */
+void spec_stream_count_clipped (SpecStream *self, gboolean counts);
 
 /* A push also fails if its chunk is on a GPU and cannot be read. This then tells why, and is NULL
  * otherwise. Call it after each failed push of such a chunk. */

@@ -21,7 +21,7 @@ find_channel (const SpecInput *input, const SpecChunk *chunk, guint channel)
 {
   if (!input->planar)
     return (gsize) channel * spec_format_bytes (input->format);
-  return chunk->plane_offsets ? chunk->plane_offsets[channel] : channel * chunk->plane_stride;
+  return spec_chunk_find_plane (chunk, channel);
 }
 
 void

@@ -9,6 +9,7 @@ elements_sources = files(
   'properties.c',
   'refusal.c',
   'report.c',
+  'clipped.c',
   'sink/gstspectrogramsink.c',
   'source/gstrecordingsrc.c',
   'spectrogram/audio.c',

@@ -31,6 +31,7 @@ struct SpecStored {
 
   SpecStoredFile *file; /* or NULL */
   guint incomplete_files;
+  GArray *clipped; /* the sum for each channel, or NULL once a file has had no count */
 };
 
 static Part *
@@ -336,6 +337,19 @@ note_remarks (SpecStored *self, const SpecStoredFile *file)
 }
 
 static void
+note_clipped (SpecStored *self, const SpecStoredFile *file)
+{
+  json_object *stored = spec_json_find (file->root, SPEC_CLIPPED_MEMBER, json_type_array);
+  if (!stored && file->rows > 0)
+    g_clear_pointer (&self->clipped, g_array_unref);
+  for (guint i = 0; stored && self->clipped && i < json_object_array_length (stored); i++) {
+    g_array_set_size (self->clipped, MAX (self->clipped->len, i + 1));
+    g_array_index (self->clipped, guint64, i) +=
+        json_object_get_uint64 (json_object_array_get_idx (stored, i));
+  }
+}
+
+static void
 take_format (SpecStored *self, const SpecStoredFile *file)
 {
   json_object_put (self->root);
@@ -355,6 +369,7 @@ add_file (SpecStored *self, const char *path, GError **error)
     return FALSE;
   self->info.files++;
   note_remarks (self, file);
+  note_clipped (self, file);
   if (self->parts->len == 0 && (file->rows > 0 || !self->info.format.settings))
     take_format (self, file);
   if (file->rows == 0)
@@ -439,6 +454,7 @@ spec_stored_open (const char *location, GError **error)
   g_autoptr (SpecStored) self = g_new0 (SpecStored, 1);
   self->is_folder = g_file_test (location, G_FILE_TEST_IS_DIR);
   self->info.warnings = g_ptr_array_new_with_free_func (g_free);
+  self->clipped = g_array_new (FALSE, TRUE, sizeof (guint64));
   self->cache.text = g_string_new (NULL);
   self->parts = g_array_new (FALSE, FALSE, sizeof (Part));
   g_array_set_clear_func (self->parts, clear_part);
@@ -462,6 +478,7 @@ spec_stored_free (SpecStored *self)
 {
   g_clear_pointer (&self->file, spec_stored_file_free);
   g_array_unref (self->parts);
+  g_clear_pointer (&self->clipped, g_array_unref);
   g_string_free (self->cache.text, TRUE);
   json_object_put (self->cache.members);
   json_object_put (self->root);
@@ -630,6 +647,7 @@ spec_stored_describe (SpecStored *self, GError **error)
   spec_json_set_boolean (head, "complete", !info->incomplete_reason);
   if (info->incomplete_reason)
     spec_json_set_text (head, "incomplete_reason", info->incomplete_reason);
+  spec_json_set_counts (head, SPEC_CLIPPED_MEMBER, self->clipped);
   if (info->warnings->len > 0)
     spec_json_set_texts (head, "warnings", info->warnings);
 

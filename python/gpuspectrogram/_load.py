@@ -166,7 +166,10 @@ def _collect_attributes(description: dict[str, Any]) -> dict[str, Any]:
             return json.dumps(value)
         return float(value) if isinstance(value, int) and abs(value) >= 2**31 else value
 
-    return {k.replace("-", "_"): convert(v) for k, v in found.items() if v not in (None, "")}
+    attributes = {k.replace("-", "_"): convert(v) for k, v in found.items() if v not in (None, "")}
+    if clipped := description.get("clipped_samples"):
+        attributes["clipped_samples"] = list(map(convert, clipped))
+    return attributes
 
 
 def _is_npy(location: bytes) -> bool:
@@ -190,8 +193,9 @@ def load(path: str | os.PathLike[str], *, memory_map: bool = False) -> "xarray.D
 
     The dimensions are `time`, `channel` and `frequency`. Clips have `frame` too, and values without
     a frequency, such as MFCCs, lie along `bin`. `time` is each row's start: in UTC where the
-    recording tells that, and otherwise in seconds. The settings, and any warnings about the audio,
-    are in `attrs`. If a radio was retuned, `frequency` counts from each row's `center_frequency`.
+    recording tells that, and otherwise in seconds. The settings, each channel's `clipped_samples`
+    and any warnings about the audio are in `attrs`.
+    If a radio was retuned, `frequency` counts from each row's `center_frequency`.
 
     `to_netcdf` saves the result; complex values need its `auto_complex=True`. A result that is not
     complete gives a warning.

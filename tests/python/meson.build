@@ -6,7 +6,7 @@ endif
 python_env = pipelines_env
 python_env.prepend('PYTHONPATH', meson.project_build_root() / 'python')
 foreach name, suite : {'numpy': 'python', 'files': 'python', 'values': 'python',
-    'interfaces': 'python', 'stored': 'python',
+    'inputs': 'python', 'interfaces': 'python', 'stored': 'python',
     'torch': 'gpu', 'drop_in': 'gpu', 'training': 'gpu', 'cupy': 'gpu',
     'signal-cupy': 'gpu', 'jax': 'gpu',
     'torch-gradients': 'gpu', 'jax-gradients': 'gpu', 'full-card': 'gpu'}
@@ -14,7 +14,7 @@ foreach name, suite : {'numpy': 'python', 'files': 'python', 'values': 'python',
     args: [files('test_@0@.py'.format(name.underscorify())), '--verbose'],
     env: python_env,
     is_parallel: name != 'full-card', priority: name == 'full-card' ? lone_test : 0,
-    depends: [python_modules, api_shared, extract_program, core_plugin, tools],
+    depends: [python_modules, api_shared, extract_program, core_plugin, tools, command_on_double],
     timeout: 600)
 endforeach
 

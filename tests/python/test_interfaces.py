@@ -38,6 +38,7 @@ FIRST_SEED = int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "1"))
 ROUNDS = int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "60"))
 READING = "time-format", "utc-offset", "sample-rate", "raw-format", "channels"
 RATE = 8000
+LOUDEST = 32767 / 32768
 
 
 class Job(NamedTuple):
@@ -206,8 +207,9 @@ def draw_file(dice, folder):
         ("20240501_120007", {"utc-offset": -3.5}),
         ("2024-05-01 12h00m03", {"time-format": "%Y-%m-%d %Hh%Mm%S"}),
     ])  # fmt: skip
+    level = 2e-5 if kind == "quiet" else 1.1
     seconds = {"tiny": dice.choice([0, 0.004]), "long": 140}.get(kind, dice.uniform(0.5, 4))
-    x = draw_noise(dice, seconds, dice.choice([1, 1, 2, 3]), 2e-5 if kind == "quiet" else 0.5)
+    x = draw_noise(dice, seconds, dice.choice([1, 1, 2, 3]), level).clip(-LOUDEST, LOUDEST)
     path = folder / f"{name}.wav"
     write_wav(path, RATE, *([x[0], -x[0]] if kind == "cancelling" else x))
     if kind == "cancelling":

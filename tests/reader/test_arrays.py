@@ -84,14 +84,20 @@ class Arrays(Case):
     def test_cut_and_joined_files(self):
         x = noise(1000, 2)
         for data, kept in (saved(x)[:-403], 899), (saved(np.asfortranarray(x))[:-403], 798):
-            for answer in self.read(self.write("a.npy", data), **RATE), self.read_pipe(data, **RATE):
+            for answer in (
+                self.read(self.write("a.npy", data), **RATE),
+                self.read_pipe(data, **RATE),
+            ):
                 self.assertIsNone(answer.error)
                 self.assertIn("is cut short", answer.shortfall)
                 self.assert_same(answer.samples, x[:kept])
         for data, words in (
             (saved(np.asfortranarray(x))[:-2100], "the last is missing"),
             (saved(x)[:50], "header that is cut"),
-            (saved(x).replace(b"(1000, 2), }" + b" " * 16, b"(99999999999999999999, 2), }"), "many"),
+            (
+                saved(x).replace(b"(1000, 2), }" + b" " * 16, b"(99999999999999999999, 2), }"),
+                "many",
+            ),
         ):
             self.assertIn(words, self.read(self.write("a.npy", data), **RATE).error)
         for rest, words in (saved(x), "second file"), (b"1234", "more than its header says"):

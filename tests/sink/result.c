@@ -79,7 +79,8 @@ GST_START_TEST (all_three_ways_give_the_same_json)
       const SpecRowTimes times = spec_row_times_advance (
           (SpecRowTimes){0, 0, SPEC_UNKNOWN_TIME, SPEC_UNKNOWN_TIME}, contents->frames.period, i);
       const guint real_frames = i % 4 == 3 ? 1 : 2;
-      const SpecRows clip = {values, 1, i % 4 == 0, times, real_frames, real_frames};
+      const SpecRows clip = {
+          values, 1, i % 4 == 0, times, real_frames, .audio_frames = real_frames};
       fail_unless (spec_result_write (result, &clip, NULL));
     }
     fail_unless (spec_result_finish (result, "It is cut short.", NULL));

@@ -12,6 +12,7 @@
 #include <gst/base/gstbasesink.h>
 
 #include "gst/elements/clip/format.h"
+#include "gst/elements/clipped.h"
 #include "gst/elements/elements.h"
 #include "gst/lib/internal.h"
 #include "io/series.h"
@@ -52,6 +53,7 @@ struct _GstSpectrogramSink {
   GstEvent *clip_event;
   SpecContents *contents;   /* read from those two when first needed */
   GpuSpectrogramInfo *info; /* of the frames in `contents` */
+  SpecClippedQueue clipped;
   gboolean run_has_ended;
   GstClockTime lost_time; /* the gaps that the pipeline's running time leaves out */
   GstBus *bus;            /* on which it watches for errors and warnings */
@@ -188,12 +190,25 @@ is_capture (GstSpectrogramSink *self)
   return is_live;
 }
 
+/* Gives the open file the clipped samples that no row has taken. They wait if there is none. */
+static void
+record_clipped_rest (GstSpectrogramSink *self)
+{
+  SpecResult *result = self->series ? spec_series_get_result (self->series) : NULL;
+  if (!result || self->clipped.channels == 0)
+    return;
+  const SpecClipped rest = spec_clipped_queue_take (
+      &self->clipped, spec_frame_period (1, 1, 0, 0), GST_CLOCK_TIME_NONE, 1, 1);
+  spec_result_add_clipped (result, &rest, 1);
+}
+
 static gboolean
 finish_file (GstSpectrogramSink *self, GError **error)
 {
   g_autofree char *reason = self->reason ? g_strdup (self->reason) : dup_first_error (self, TRUE);
   const gboolean is_empty = self->caps && !spec_series_has_rows (self->series);
   record_warnings (self);
+  record_clipped_rest (self);
   if (is_empty) {
     spec_series_add_warning (self->series, SPEC_EMPTY_RESULT_WARNING);
     GST_ELEMENT_WARNING (self, STREAM, FAILED, (SPEC_EMPTY_RESULT_WARNING), (NULL));
@@ -337,6 +352,7 @@ close_files (GstSpectrogramSink *self)
     gst_bus_disable_sync_message_emission (self->bus);
     gst_clear_object (&self->bus);
   }
+  spec_clipped_queue_clear (&self->clipped);
   g_clear_pointer (&self->reason, g_free);
   g_clear_pointer (&self->series, spec_series_close);
   g_clear_pointer (&self->contents, spec_contents_unref);
@@ -528,6 +544,11 @@ write_buffer (GstSpectrogramSink *self, GstBuffer *buffer, GError **error)
   }
   rows.values = map.data;
   rows.times = read_times (self, buffer, MAX (rows.real_frames, 1));
+  /* Where clips overlap, a clip stands for the frames up to the next one. */
+  const SpecClipFormat *clip = &self->contents->clip;
+  const guint frames = rows.real_frames < clip->frames ? rows.real_frames : MAX (clip->step, 1);
+  rows.clipped = spec_clipped_queue_take (
+      &self->clipped, self->contents->frames.period, GST_BUFFER_PTS (buffer), rows.count, frames);
   self->run_has_ended = FALSE;
   const gboolean written = spec_series_write (self->series, self->contents, &rows, error);
   gst_buffer_unmap (buffer, &map);
@@ -597,6 +618,8 @@ count_lost_time (GstSpectrogramSink *self, GstEvent *event)
   last.position = next.position; /* the base class moves it with each buffer */
   const GstClockTime gap = spec_segment_find_gap (&last, &next);
   self->run_has_ended |= gap != 0; /* a new stop alone only makes room for padding */
+  if (gap != 0 && self->clipped.entries.length > 0)
+    record_clipped_rest (self);
   if (last.format != GST_FORMAT_TIME)
     self->lost_time = 0;
   else if (GST_CLOCK_TIME_IS_VALID (gap))
@@ -613,6 +636,10 @@ gst_spectrogram_sink_event (GstBaseSink *sink, GstEvent *event)
     if (!self->reason)
       self->reason = g_strdup (reason);
     spec_series_fall_short (self->series, reason);
+  } else if (spec_is_clipped_event (event)) {
+    spec_clipped_queue_add (&self->clipped, event);
+    if (spec_clipped_queue_has_rest (&self->clipped))
+      record_clipped_rest (self);
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
     event = remove_segment_stop (event);
     count_lost_time (self, event);
@@ -625,6 +652,13 @@ gst_spectrogram_sink_event (GstBaseSink *sink, GstEvent *event)
     g_clear_pointer (&self->contents, spec_contents_unref);
   }
   return GST_BASE_SINK_CLASS (gst_spectrogram_sink_parent_class)->event (sink, event);
+}
+
+static gboolean
+gst_spectrogram_sink_query (GstBaseSink *sink, GstQuery *query)
+{
+  return spec_is_clipped_query (query) ||
+      GST_BASE_SINK_CLASS (gst_spectrogram_sink_parent_class)->query (sink, query);
 }
 
 static void
@@ -725,6 +759,7 @@ gst_spectrogram_sink_class_init (GstSpectrogramSinkClass *klass)
 
   sink_class->set_caps = gst_spectrogram_sink_set_caps;
   sink_class->render = gst_spectrogram_sink_render;
+  sink_class->query = gst_spectrogram_sink_query;
   sink_class->event = gst_spectrogram_sink_event;
 }
 

@@ -390,6 +390,7 @@ gst_gpu_spectrogram_init (GstGpuSpectrogram *self)
       .take_marker = spec_output_take_event,
       .note_job = spec_output_note_job,
       .note_gpu_failure = spec_report_executor,
+      .take_clipped = spec_output_take_clipped,
       .get_time = spec_input_get_time,
   };
   self->stream = spec_stream_new (SPEC_THREAD_CONSUMES, &funcs, self);

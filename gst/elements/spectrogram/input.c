@@ -1,5 +1,6 @@
 /* The sink pad's side: gives the stream its samples and events, and opens it again when the caps or
  * the properties change. */
+#include "gst/elements/clipped.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
@@ -128,6 +129,8 @@ add_samples_locked (
   if (chunk.data)
     chunk.data += excerpt->first * audio->step_bytes;
   chunk.count = excerpt->count;
+  if (gst_pad_check_reconfigure (self->srcpad))
+    spec_stream_count_clipped (self->stream, spec_pad_peer_wants_clipped (self->srcpad));
   spec_mix_watch_add (&self->input.mix_watch, spec_get_plan_locked (self), &chunk);
   return forget_run_unless_locked (self,
       spec_stream_push (self->stream, &chunk, audio->bytes) &&
@@ -564,6 +567,9 @@ spec_input_take_event (GstGpuSpectrogram *self, GstEvent *event)
   GstCaps *caps;
   gdouble tuning = 0;
 
+  /* Behind gpuistft, these are the counts of other samples. */
+  if (spec_is_clipped_event (event))
+    return TRUE;
   take_waiting_buffers_locked (self, TRUE);
   switch (GST_EVENT_TYPE (event)) {
     case GST_EVENT_CAPS:

@@ -1,6 +1,7 @@
 /* The source pad's side: pushes what the stream gives, keeps track of the flow, and tells the user
  * what happens. */
 #include "engine/plan/fields.h"
+#include "gst/elements/clipped.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/spectrogram/private.h"
 #include "gst/lib/internal.h"
@@ -125,6 +126,22 @@ find_audio_end (GstGpuSpectrogram *self, const SpecFrames *frames)
       plan->settings.average_time || beyond < 0 ? 0 : spec_plan_samples_to_time (plan, beyond));
 }
 
+/* Downstream is also told when the counting stops. */
+static void
+push_clipped (GstGpuSpectrogram *self, const SpecClipped *clipped, guint rows, GstClockTime time)
+{
+  if (clipped->channels || self->tells_clipped)
+    gst_pad_push_event (self->srcpad, spec_clipped_event_new (clipped, rows, time));
+  self->tells_clipped = clipped->channels != 0;
+}
+
+void
+spec_output_take_clipped (gpointer data, const SpecClipped *clipped)
+{
+  if (spec_output_is_flowing (data))
+    push_clipped (data, clipped, 1, GST_CLOCK_TIME_NONE);
+}
+
 void
 spec_output_take_frames (gpointer data, const SpecFrames *frames)
 {
@@ -160,6 +177,7 @@ spec_output_take_frames (gpointer data, const SpecFrames *frames)
   GST_OBJECT_LOCK (self);
   self->report.frames += frames->count;
   GST_OBJECT_UNLOCK (self);
+  push_clipped (self, &frames->clipped, frames->count, frames->times.start);
   const GstFlowReturn result = gst_pad_push (self->srcpad, buffer);
   if (result == GST_FLOW_NOT_NEGOTIATED)
     spec_caps_explain_refusal (self->srcpad);

@@ -84,6 +84,7 @@ struct _GstGpuSpectrogram {
   guint64 next_offset;
   GstSegment pushed_segment;
   gboolean owes_discont;
+  gboolean tells_clipped;
 
   /* The object lock guards the rest. */
   SpecProperties properties;
@@ -197,6 +198,7 @@ void spec_silence_look (GstGpuSpectrogram *self);
 
 /* The stream's callbacks. Their data is the element. */
 void spec_output_take_frames (gpointer data, const SpecFrames *frames);
+void spec_output_take_clipped (gpointer data, const SpecClipped *clipped);
 void spec_output_take_error (gpointer data, const GError *error);
 gboolean spec_output_take_event (gpointer data, gpointer marker);
 void spec_output_note_job (gpointer data, gboolean read_in_place);
