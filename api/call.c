@@ -80,9 +80,6 @@ check_run (const Call *call, const SpecRun *run, GError **error)
   const gint64 length = run->sample_count;
   if (!spec_check_lengths (NULL, spec_signals_count (&run->signals), length, error))
     return FALSE;
-  const SpecPlan *plan = call->analyzer->plan;
-  if (plan->settings.average_time && !spec_plan_check_duration (plan, length, error))
-    return FALSE;
   const guintptr addresses = (guintptr) run->samples | (guintptr) run->signals.stride;
   if (length > 0 && addresses % get_alignment (call->input.format) != 0)
     return refuse_layout (error, "The samples are not aligned to their size.");
@@ -221,6 +218,10 @@ enqueue (const Call *call, const GpuSpectrogramCuda *cuda, GError **error)
 static gboolean
 perform (Call *call, SpecPlace place, GError **error)
 {
+  const SpecPlan *plan = call->analyzer->plan;
+  for (gsize i = 0; plan->settings.average_time && i < call->count; i++)
+    if (!spec_plan_check_duration (plan, call->runs[i].sample_count, error))
+      return FALSE;
   const SpecRunnerKind kind =
       spec_runner_choose (call->analyzer, call->input, place.device, call->runs, call->count);
   if (!(call->runner =

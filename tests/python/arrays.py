@@ -1,5 +1,6 @@
 """What must hold for the arrays of every library, against NumPy in float64."""
 
+import itertools
 import os
 import pickle
 import sys
@@ -337,6 +338,39 @@ class ArrayCases:
             with self.subTest(row):
                 self.assert_close(np.concatenate(pieces), on_cpu(samples, **settings), 1e-4)
         self.assertEqual(stream.finish().shape[:3], (2, 3, 0))
+
+    def test_intervals_at_a_fractional_rate_with_lengths(self):
+        x, lengths = noise(2, 5000), [5000, 3333]
+        for rate, interval in (np.pi * 1e-3, 10**14), (2.5e9, 125):
+            settings = SMALL | {"average_time": interval}
+            y, frames = gs.compute(
+                self.put(x), rate, lengths=self.put(np.array(lengths)), **settings
+            )
+            for row, length in enumerate(lengths):
+                expected = gs.compute(x[row, :length], rate, backend="cpu", **settings)
+                self.assertEqual(frames.tolist()[row], np.ceil(length / (rate * interval / 1e9)))
+                self.assert_close(self.get(y)[row, : len(expected)], expected)
+
+    def test_any_axis_may_hold_the_samples(self):
+        analyzer, x = gs.Analyzer(RATE / 3, **SMALL), noise(3, 2, 900)
+        for order in itertools.permutations(range(3)):
+            given, axis = self.put(x.transpose(order).copy()), order.index(2)
+            rows = x if order.index(0) < order.index(1) else x.swapaxes(0, 1)
+            for axes, expected in [
+                ({"axis": axis}, rows),
+                ({"axis": axis - 3, "channel_axis": order.index(1)}, x.mean(axis=1)),
+            ]:
+                with self.subTest(order=order, **axes):
+                    self.assert_close(self.get(analyzer(given, **axes)), power(expected))
+                    y = analyzer.stream(**axes).push(given)
+                    self.assert_close(self.get(y), power(expected))
+        y, frames = gs.compute(self.put(x[0].T.copy()), RATE, axis=0, lengths=[900, 128], **SMALL)
+        self.assert_close(self.get(y)[:, 0], power(x[0])[:, 0])
+        self.assertEqual(frames.tolist(), [20, 1])
+        self.assertRaisesRegex(ValueError, "axis=3 is no axis", analyzer, given, axis=3)
+        self.assertRaisesRegex(
+            ValueError, "the same axis", analyzer, given, axis=2, channel_axis=-1
+        )
 
     def test_a_stream_takes_every_layout(self):
         x = noise(3, 2, 900)

@@ -6,7 +6,7 @@ endif
 python_env = pipelines_env
 python_env.prepend('PYTHONPATH', meson.project_build_root() / 'python')
 foreach name, suite : {'numpy': 'python', 'files': 'python', 'values': 'python',
-    'inputs': 'python', 'interfaces': 'python', 'stored': 'python',
+    'inputs': 'python', 'interfaces': 'python', 'stored': 'python', 'rates': 'python',
     'torch': 'gpu', 'drop_in': 'gpu', 'training': 'gpu', 'cupy': 'gpu',
     'signal-cupy': 'gpu', 'jax': 'gpu',
     'torch-gradients': 'gpu', 'jax-gradients': 'gpu', 'full-card': 'gpu'}

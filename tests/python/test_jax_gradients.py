@@ -59,6 +59,14 @@ class Transforms(Case):
             with self.subTest(name):
                 assert_near(np.asarray(function(put(x), put(lengths))), expected, 1e-4)
 
+    def test_a_gradient_finds_the_axis_of_the_samples(self):
+        analyzer, x = gs.Analyzer(1953.125, **MEL), noise(900, 3, 2)
+
+        def total(x):
+            return analyzer(x, axis=0, channel_axis=1).sum()
+
+        assert_near(np.asarray(jax.jit(jax.grad(total))(put(x))), find_expected(total, x), 1e-4)
+
     def test_a_jacobian(self):
         def mix(x):
             return FEATURES(x, channel_axis=0)[2]

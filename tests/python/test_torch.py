@@ -277,6 +277,7 @@ assert gs.compute(torch.empty(1024, device="meta"), 16000).shape == (1, 513)"""
     def test_counts_follow_a_size(self):
         for settings in [
             MEL | {"pad_to_multiple": 700, "rate": 11025, "average": 3},
+            MEL | {"rate": 7812.5},
             SMALL | {"pad_to_multiple": 700},
             MEL,
         ]:
@@ -352,7 +353,7 @@ assert gs.compute(torch.empty(1024, device="meta"), 16000).shape == (1, 513)"""
         for dynamic in None, True:
             torch.compiler.reset()
             compiled = torch.compile(model, backend="aot_eager", fullgraph=True, dynamic=dynamic)
-            for values in (16000, 160, 1.0), (8000, 160, 1.0), (22050, 80, 2.5), (8000, 90, 3.5):
+            for values in (16000, 160, 1.0), (8000, 160, 1.0), (22050, 80, 2.5), (7812.5, 90, 3.5):
                 self.assert_close(self.get(compiled(x, *values)), self.get(model(x, *values)))
 
     def test_compiled_compute_takes_a_path_and_names_a_wrong_setting(self):

@@ -233,6 +233,20 @@ class Autograd(Tensors):
         with self.assertRaisesRegex(NotImplementedError, "Forward-mode"):
             torch.func.jvp(analyzer, (x.detach(),), (x.detach(),))
 
+    def test_a_gradient_finds_the_axis_of_the_samples(self):
+        analyzer, x = gs.Analyzer(1953.125, **MEL), put(noise(3, 2, 900))
+        for mixed in None, 1:
+            expected = find_gradient(lambda x, c: analyzer(x, channel_axis=c).sum(), x, mixed)
+
+            def loss(x, mixed=mixed):
+                return analyzer(x, axis=0, channel_axis=mixed and -1).sum()
+
+            moved = x.movedim(2, 0).contiguous()
+            compiled = torch.compile(loss, backend="aot_eager", fullgraph=True, dynamic=True)
+            for function in loss, compiled, torch.fx.symbolic_trace(lambda x: loss(x)):
+                self.assert_near(find_gradient(function, moved).movedim(0, 2), expected)
+            self.assert_near(torch.func.grad(loss)(moved).movedim(0, 2), expected)
+
     def test_transforms_of_functions(self):
         loss, x, lengths = Loss(), put(noise(3, 2, 900)), put(np.array([900, 0, 333]))
         grad, vmap = torch.func.grad, torch.vmap
