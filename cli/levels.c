@@ -87,10 +87,9 @@ check_second (gdouble rate, GError **error)
         rate, SPEC_MAX_FFT_SIZE, size, rate / size / 1000);
   return rate >= 2 ||
       spec_refuse_settings (error,
-          "At " SPEC_RATE_FORMAT
-          " Hz, one second is too short for a window. Choose a longer one: fft-size=256 "
-          "gives bins of %.3g Hz, and suits an --interval of %.0f or more.",
-          rate, rate / 256, ceil (512 / rate));
+          "At " SPEC_RATE_FORMAT " Hz, one second is too short for a window. Set fft-size, such "
+          "as 256, and an --interval or an average to suit it.",
+          rate);
 }
 
 /* A transform of one second gives bins of 1 Hz, or as near to that as whole samples come. */

@@ -11,6 +11,8 @@ static const char *const truth_words[][2] = {{"false", "true"}, {"no", "yes"}, {
 static gboolean
 is_in_range (const SpecSetting *setting, SpecNumber value)
 {
+  if (setting->kind == SPEC_SETTING_RATE)
+    return value == 0 || spec_rate_is_in_range ((gdouble) value);
   return value >= setting->minimum && value <= setting->maximum;
 }
 
@@ -77,7 +79,9 @@ spec_setting_refuse (const SpecSetting *setting, const char *text, GError **erro
       g_string_append (allowed, i + 1 < words->len ? ", " : " or ");
     g_string_append (allowed, words->pdata[i]);
   }
-  if (words->len == 0) {
+  if (setting->kind == SPEC_SETTING_RATE) {
+    g_string_printf (allowed, "0, or a number from %g to %g", SPEC_MIN_RATE, SPEC_MAX_RATE);
+  } else if (words->len == 0) {
     g_autofree char *first = spec_setting_format (setting, setting->minimum);
     g_autofree char *last = spec_setting_format (setting, setting->maximum);
     g_string_printf (allowed, "a %snumber from %s to %s",
@@ -119,6 +123,17 @@ parse_double (const char *text)
   return end != text && *end == '\0' ? value : NAN;
 }
 
+/* A rate may be a quotient, such as 1/3. */
+static SpecNumber
+parse_rate (const char *text)
+{
+  g_auto (GStrv) terms = g_strsplit (text, "/", 2);
+  if (g_strv_length (terms) < 2)
+    return parse_double (text);
+  const gdouble rate = (gdouble) parse_double (terms[0]) / (gdouble) parse_double (terms[1]);
+  return rate > 0 ? rate : NAN;
+}
+
 /* This is exact for all 64 bits, which a double is not. With a `base` of 0, it reads as C and
  * gst-launch-1.0 do. */
 static SpecNumber
@@ -147,7 +162,7 @@ spec_setting_parse (const SpecSetting *setting, const char *text, SpecNumber *va
     *value = launched;
   }
   if (isnan (*value))
-    *value = parse_double (text);
+    *value = setting->kind == SPEC_SETTING_RATE ? parse_rate (text) : parse_double (text);
   return (is_in_range (setting, *value) && (!is_whole || *value == floorl (*value))) ||
       spec_setting_refuse (setting, text, error);
 }

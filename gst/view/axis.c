@@ -6,8 +6,10 @@
 #define LOG_MAX_RATIO 1200.0
 /* Bands are shown from this frequency at least, as is usual in underwater acoustics. */
 #define LOG_BANDS_FROM_HZ 10.0
-/* Keeps the two ends apart on every scale, whatever the caps say. */
+/* Keeps the two ends apart on every scale, whatever the caps say. It shrinks with a rate under
+ * 1 Hz, down to SLOWEST_RATE. */
 #define MIN_WIDTH_HZ 1e-3
+#define SLOWEST_RATE 1e-8
 #define MIN_RELATIVE_WIDTH 1e-10
 
 static SpecScale
@@ -47,10 +49,11 @@ spec_axis_for_spectra (const GpuSpectrogramInfo *info, SpecScale scale)
     if (info->input == GPU_SPECTROGRAM_INPUT_REAL)
       axis.low = fmax (axis.low, 0);
   }
-  axis.high = fmax (axis.high, axis.low + fabs (axis.low) * MIN_RELATIVE_WIDTH + MIN_WIDTH_HZ);
+  const gdouble min_width = MIN_WIDTH_HZ * CLAMP (info->exact_rate, SLOWEST_RATE, 1);
+  axis.high = fmax (axis.high, axis.low + fabs (axis.low) * MIN_RELATIVE_WIDTH + min_width);
   if (axis.low < 0)
     axis.scale = SPEC_SCALE_LINEAR;
-  if (axis.scale == SPEC_SCALE_LOG && axis.low < MIN_WIDTH_HZ / LOG_MAX_RATIO) {
+  if (axis.scale == SPEC_SCALE_LOG && axis.low < min_width / LOG_MAX_RATIO) {
     const gdouble lowest_bin = gpu_spectrogram_info_get_frequency (info, mel_input ? 0 : 1);
     const gdouble least = fmin (axis.high / LOG_MAX_RATIO, bands ? LOG_BANDS_FROM_HZ : INFINITY);
     axis.low = CLAMP (lowest_bin, least, axis.high / 2);

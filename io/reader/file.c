@@ -155,8 +155,8 @@ static double
 decide_rate (const SpecReader *self, double given, SpecReader *warned)
 {
   const double expansion = self->metadata.time_expansion, recorded = self->metadata.recorded_rate;
-  const double product = expansion * self->stored_rate;
-  double rate = self->stored_rate;
+  double rate = self->metadata.exact_rate ? self->metadata.exact_rate : self->stored_rate;
+  const double product = expansion * rate;
   if (expansion > 1 && product <= SPEC_MAX_RATE && recorded != rate)
     /* The header's rate may have been rounded. */
     rate = fabs (recorded - product) < expansion ? recorded : product;

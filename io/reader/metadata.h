@@ -21,6 +21,7 @@ typedef struct {
   SpecTime starts[SPEC_N_SOURCES];
   char serial[32];       /* the recorder's serial number */
   double time_expansion; /* the audio was slowed down by this factor */
+  double exact_rate;     /* the header's, where a decoder has dropped its fraction; else 0 */
   double recorded_rate;  /* the recorder's rate, before any expansion */
   gboolean is_triggered; /* by an AudioMoth, which stores no samples for the silences */
   gboolean is_iq;

@@ -4,6 +4,7 @@ import csv
 import json
 import struct
 import unittest
+import xml.etree.ElementTree as ET
 from fractions import Fraction
 
 from harness import BUILD, HAS_VIEW, Case, np
@@ -64,7 +65,7 @@ class Rates(Case):
                 hertz = np.arange(33) * rate / 64
                 np.testing.assert_allclose(about["frequencies"], hertz, rtol=1e-14)
 
-                bare = f"--raw-format rf32_le --sample-rate {rate} a.sigmf-data"
+                bare = f"--raw-format rf32_le --sample-rate {exact} a.sigmf-data"
                 self.command(f"levels {bare} y.csv {settings} average=1 remove-dc=false log=none")
                 header, *rows = self.read_csv("y.csv")
                 np.testing.assert_allclose(np.float64(header[-33:]), hertz, rtol=1e-9)
@@ -105,7 +106,7 @@ class Rates(Case):
     def test_levels_ask_for_a_size_where_a_second_makes_no_window(self):
         for rate, advice in (0.5, "fft-size=256 --interval 1024"), (2.5e9, "fft-size=1048576"):
             self.write_sigmf(rate, noise(2000))
-            self.assertIn(advice.split()[0], self.command("levels a.sigmf-meta x.npy", status=1))
+            self.assertIn("fft-size", self.command("levels a.sigmf-meta x.npy", status=1))
             self.command(f"levels a.sigmf-meta x.npy {advice}")
 
     def test_a_batch_tells_near_rates_apart(self):
@@ -125,6 +126,9 @@ class Rates(Case):
         caf = b"caff\0\1\0\0desc" + struct.pack(">qd4s5I", 32, rate, b"lpcm", 0, 2, 1, 1, 16)
         caf += b"data" + struct.pack(">qI", len(data) + 4, 0) + data
         files = {"a.aiff": b"FORM" + struct.pack(">I", len(aiff)) + aiff, "a.caf": caf}
+        fields = f"sample_rate -r {rate}\nchannel_count -i 1\nsample_n_bytes -i 2\n"
+        sphere = f"NIST_1A\n   1024\n{fields}sample_byte_format -s2 10\nend_head\n"
+        files["a.sph"] = sphere.encode().ljust(1024) + data
         for name, contents in files.items():
             (self.folder / name).write_bytes(contents)
             self.command(
@@ -134,6 +138,19 @@ class Rates(Case):
             self.assertEqual(about["settings"]["input-rate"], rate)
             # Each hop holds ten periods. At 22255 Hz, the phase would move by 0.1.
             np.testing.assert_allclose(values[1:-1, 10], -60j, atol=0.01)
+
+    def test_compressed_audio_keeps_its_header_s_fraction(self):
+        common = struct.pack(">IHIHHQ", 24, 1, 100, 16, 0x4009, 15625 << 50) + b"ima4\0\0"
+        aiff = b"AIFCCOMM" + common + b"SSND" + struct.pack(">IQ", 3408, 0) + bytes(3400)
+        (self.folder / "a.aifc").write_bytes(b"FORM" + struct.pack(">I", len(aiff)) + aiff)
+        self.command("features a.aifc x.npy")
+        self.assertEqual(self.load("x")[1]["settings"]["rate"], 1953.125)
+
+    def test_a_rate_out_of_range_is_refused(self):
+        self.write_sigmf(1000, noise(2000))
+        for rate in "1e-20", "2e15", "-1", "1/0", "0/0", "1/2/3", "nan":
+            message = self.command(f"features --sample-rate={rate} a.sigmf-meta x.npy", status=2)
+            self.assertIn("from 1e-15 to 1e+15", message)
 
     def test_too_long_a_recording_is_refused(self):
         self.write_sigmf(1e-5, noise(30_000))
@@ -166,9 +183,21 @@ class Rates(Case):
 
     @unittest.skipUnless(HAS_VIEW, "spectrogramview was not built")
     def test_a_picture_has_the_true_axes_or_is_refused(self):
-        self.write_sigmf(0.25, noise(2000))
+        for rate, labels in [
+            (1e-4, ["0.00005", "Frequency (Hz)", "2024-12", "Date (UTC)"]),
+            (2.5e9, ["1.2", "Frequency (GHz)", "00:00:00.0000006", "Time on 2024-05-01 (UTC)"]),
+        ]:
+            self.write_sigmf(rate, noise(2000))
+            self.command("features a.sigmf-meta x.npy fft-size=64")
+            self.command("picture --size 700x320 x.npy x.svg")
+            root = ET.parse(self.folder / "x.svg").getroot()
+            texts = [text for text in root.itertext() if text.strip()]
+            # Each axis's last tick stands before its name.
+            frequency = texts.index(labels[1])
+            self.assertEqual(texts[frequency - 1 : frequency + 1] + texts[-2:], labels)
+        self.write_sigmf(1e13, noise(2000))
         self.command("features a.sigmf-meta x.npy fft-size=64")
-        self.command("picture x.npy x.svg")
+        self.assertIn("a nanosecond apart", self.command("picture x.npy y.png", status=1))
         for source in "a.sigmf-meta", "--sample-rate 1953.125 a.sigmf-meta":
             self.assertIn("rates are whole", self.command(f"picture {source} y.png", status=1))
 

@@ -102,11 +102,12 @@ class Rates(Case):
             with self.subTest(float(exact)):
                 reading = {"raw_format": "rf32_le", "sample_rate": float(exact)}
                 self.assert_close(gs.from_file(path, **reading, **SMALL)[0], power(x))
-                y = gs.from_file(path, **reading, **SMALL, as_xarray=True)
-                offsets = [round(frame * 40 * 10**9 / exact) for frame in range(len(y))]
+                y = gs.from_file(path, **reading, hop_size=41, as_xarray=True)
+                offsets = [round(frame * 41 * 10**9 / exact) for frame in range(len(y))]
                 utc = np.datetime64("2024-05-01", "ns") + np.array(offsets, "m8[ns]")
                 np.testing.assert_array_equal(y.time, utc)
-                np.testing.assert_allclose(y.frequency, np.arange(65) * float(exact) / 128, 1e-14)
+                np.testing.assert_allclose(y.elapsed, np.arange(len(y)) * float(41 / exact), 1e-14)
+                np.testing.assert_allclose(y.frequency, np.arange(513) * float(exact) / 1024, 1e-14)
 
 
 class Times(Case):

@@ -69,6 +69,8 @@ class Rates(Case):
         for metadata, given, rate, warning in [
             (fields("TE:10\nSamplerate:384000"), 0, 384000, None),
             (fields("TE: 10"), 0, 384000, None),
+            (fields("TE:7.8125\nSamplerate:300000.5"), 0, 300000.5, None),
+            (fields("TE:2.0009765625"), 0, 76837.5, None),
             (fields("TE:10\nSamplerate:384005"), 0, 384005, None),
             (fields("TE:1\nSamplerate:384000"), 0, 38400, None),
             (fields("TE:10\nSamplerate:38400"), 0, 38400, "expansion of 10"),

@@ -121,6 +121,14 @@ take_format (GstSpectrogramSrc *self, const SpecStoredFormat *format, GError **e
         "%s holds no spectra: its writer has got no audio.", self->name);
     return FALSE;
   }
+  const SpecFramePeriod period = format->period;
+  if (period.ticks != 0 && (gdouble) period.ticks * GST_SECOND < period.ticks_per_second) {
+    g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
+        "%s has frames less than a nanosecond apart, which timestamps cannot tell. Raise hop-size "
+        "or average.",
+        self->name);
+    return FALSE;
+  }
   g_autoptr (GstCaps) caps =
       gst_caps_new_full (json_to_fields (GPU_SPECTROGRAM_MEDIA_TYPE, format->settings), NULL);
   g_autoptr (GpuSpectrogramInfo) info = gpu_spectrogram_info_new_from_caps (caps, error);

@@ -242,6 +242,9 @@ spec_pcm_layout_open (SpecBytes *bytes, const SpecPcmLayout *layout, GError **er
       : spec_pcm_new (bytes, layout, end);
   if (!reader)
     return NULL;
+  /* The libraries that decode compressed audio know only whole rates. */
+  if (fabs (layout->rate - reader->stored_rate) < 1)
+    reader->metadata.exact_rate = layout->rate;
   if (layout->contradicts_itself)
     spec_reader_warn (reader,
         "has a header that contradicts itself. It is read as %u channels of %u bits.",

@@ -44,7 +44,7 @@ spec_sphere_parse (SpecBytes *bytes, gint64 start, SpecPcmLayout *layout)
 
   const char *order = find_value (header, "sample_byte_format");
   layout->big_endian = *order && *order != '0';
-  layout->rate = find_number (header, "sample_rate", 0);
+  layout->rate = g_ascii_strtod (find_value (header, "sample_rate"), NULL);
   layout->channels = find_number (header, "channel_count", 1);
   layout->start = start + size;
 
