@@ -104,7 +104,9 @@ def _label_rows(description: dict[str, Any], rows: int) -> dict[str, Any]:
     offsets = np.arange(rows, dtype=float)
     offsets -= spread(firsts)
     offsets *= spread([_measure_step(run if "settings" in run else description) for run in runs])
-    np.rint(offsets, out=offsets)
+    # A pipeline stamps whole nanoseconds, but at other rates than its own a sample may be shorter.
+    if not runs or isinstance(description["settings"]["rate"], int):
+        np.rint(offsets, out=offsets)
     seconds = spread([run.get("running_time_ns", run["start_time_ns"]) for run in runs])
     seconds += offsets
     seconds /= _NANOSECONDS
@@ -113,7 +115,7 @@ def _label_rows(description: dict[str, Any], rows: int) -> dict[str, Any]:
     dates = np.array([run.get("start_utc_ns", "NaT") for run in runs], object).astype("M8[ns]")
     if rows and not np.isnat(dates[lengths > 0]).any():
         utc = spread(dates, dates.dtype)
-        utc += offsets.astype("m8[ns]")
+        utc += np.rint(offsets, out=offsets).astype("m8[ns]")
         # Version 3 of netCDF has no integers of 64 bits.
         epoch = np.datetime_as_string(utc[0], "D")
         encoding = {"units": f"seconds since {epoch}", "dtype": "float64"}
