@@ -49,17 +49,21 @@ choose_window (const SpecSettings *settings, gdouble rate)
       : settings->fft_size;
 }
 
+static gboolean
+divides_interval (gint hop, const SpecSettings *settings, SpecFraction rate)
+{
+  const __int128 length = (__int128) settings->average_time * rate.numerator;
+  return length % ((__int128) hop * rate.denominator * SPEC_SECOND) == 0;
+}
+
 /* With a hop of a quarter of a Hann window or less, every sample weighs the same to 0.01 dB. A hop
  * that divides the interval also gives every row as many frames, and so each frame one weight. */
 static gint
-choose_hop (const SpecSettings *settings, gdouble rate)
+choose_hop (const SpecSettings *settings, SpecFraction rate)
 {
   const gint quarter = MAX (settings->window_size / 4, 1);
-  const SpecFraction exact = spec_rate_to_fraction (rate);
-  const __int128 interval_ticks = (__int128) settings->average_time * exact.numerator;
-  const __int128 sample_ticks = (__int128) exact.denominator * SPEC_SECOND;
   for (gint hop = quarter; hop > quarter / MOST_EXTRA_WORK; hop--)
-    if (interval_ticks % (hop * sample_ticks) == 0)
+    if (divides_interval (hop, settings, rate))
       return hop;
   return quarter;
 }
@@ -108,8 +112,16 @@ spec_levels_fit_to_rate (SpecChoices *choices, gdouble input_rate, GError **erro
   spec_choices_resolve (choices, &settings);
   spec_choices_set_default_number (choices, "window-size", choose_window (&settings, rate));
   spec_choices_resolve (choices, &settings);
-  if (!keeps_half_hop (&settings))
-    spec_choices_set_default_number (choices, "hop-size", choose_hop (&settings, rate));
+  if (keeps_half_hop (&settings))
+    return TRUE;
+  const SpecFraction exact = spec_rate_to_fraction (rate);
+  spec_choices_set_default_number (choices, "hop-size", choose_hop (&settings, exact));
+
+  /* Counted by their centres, a row would now and then get one frame more, and weigh each less. */
+  spec_choices_resolve (choices, &settings);
+  if (!divides_interval (settings.hop_size, &settings, exact) &&
+      spec_settings_can_share_frames (&settings))
+    spec_choices_set_default (choices, "average-align", "share");
   return TRUE;
 }
 

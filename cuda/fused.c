@@ -130,8 +130,9 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
   const gboolean has_room = spec_transform_points (&plan->settings) <= SPEC_MOST_FILTERED_POINTS;
   self->first_unfused = plan->spectrum + (has_room && spec_filter_pieces_stage (plan) ? 2 : 1);
   self->values = spec_shape_values (&self->first_unfused[-1].output);
-  /* The kernel averages bins, before any filterbank. That gives a band's mean, but not its peak. */
-  self->averages = self->first_unfused == plan->average &&
+  /* The kernel averages bins, before any filterbank. That gives a band's mean, but not its peak.
+   * It also weighs all frames alike. */
+  self->averages = self->first_unfused == plan->average && !spec_framing_shares (&plan->framing) &&
       !(has_filterbank (self) && plan->average->average.takes_maximum);
 
   /* Each group may end with a short part, and the scratch has one part for so many frames. */

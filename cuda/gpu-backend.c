@@ -118,9 +118,11 @@ list_regions (SpecGpuBackend *self, guint frames)
     spec_arena_add (&self->workspace, &self->average_totals,
         count_total_bytes (plan) * self->parent.max_unpacked_signals);
   }
+  const gsize groups = frames / (self->parent.overhead_frames + 1) + 1;
   if (plan->settings.average_time)
-    spec_arena_add (&self->workspace, &self->groups,
-        (frames / (self->parent.overhead_frames + 1) + 1) * sizeof (SpecGroup));
+    spec_arena_add (&self->workspace, &self->groups, groups * sizeof (SpecGroup));
+  if (spec_framing_shares (&plan->framing))
+    spec_arena_add (&self->workspace, &self->trims, groups * sizeof (SpecTrim));
   return count_bytes (self) + self->library_bytes + spec_gpu_count_end_bytes (frames);
 }
 

@@ -183,6 +183,7 @@ typedef struct {
    * that only a caller with lengths needs room for them. */
   SpecSignalEnd *signal_ends;
   SpecGroup *groups;
+  SpecTrim *trims; /* of each of the groups, where they share frames */
 } SpecGpuBackend;
 
 /* A segment, once its memory is where kernels can reach it. */
@@ -192,6 +193,7 @@ typedef struct {
   guint group;
   guint intervals;
   float *output;
+  SpecTrim trim;
 } SpecGpuSegment;
 
 typedef struct {
@@ -432,6 +434,14 @@ spec_parts (const SpecGpuSegment *segment, guint span)
   parts.count = segment->intervals && span > 1 ? segment->intervals * parts.per_group
                                                : spec_part_of (&parts, parts.frames - 1) + 1;
   return parts;
+}
+
+/* The trims that belong to a job's groups, or NULL. */
+static inline const SpecTrim *
+spec_gpu_find_trims (const SpecGpuBackend *backend, const SpecGpuJob *job)
+{
+  const SpecGroup *groups = job->source.signals.groups;
+  return groups && backend->trims ? backend->trims + (groups - backend->groups) : NULL;
 }
 
 /* Whether a whole window of little-endian samples goes to the FFT just as it is stored. */

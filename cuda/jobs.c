@@ -41,7 +41,8 @@ describe_segment (const SpecGpuBackend *self, const SpecSegment *segment, gboole
   }
   /* Kernels take groups of one frame for no average at all, and would not look the intervals up. */
   const guint group = MAX (spec_segment_group (plan, segment, partial), segment->intervals ? 2 : 1);
-  return (SpecGpuSegment){samples, segment->frames, group, segment->intervals, segment->output};
+  return (SpecGpuSegment){
+      samples, segment->frames, group, segment->intervals, segment->output, segment->trim};
 }
 
 static void
@@ -308,6 +309,8 @@ merge_batch (SpecGpuBackend *self, SpecGpuJob *job, SpecGroupPlace place, guint 
   SpecRowArgs args = {.tiling = spec_shallow_tiling (average->output.channels, width),
       .average = {.signals = job->source.signals,
           .from = spec_parts (job->segments, job->segments->group),
+          .trim = job->segments->trim,
+          .trims = spec_gpu_find_trims (self, job),
           .maximum = average->average.takes_maximum,
           .is_first = place.starts_group,
           .totals = place.totals

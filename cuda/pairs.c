@@ -74,6 +74,8 @@ new_tiles (const SpecPlan *plan)
 static guint
 count_frames_a_part (const SpecPlan *plan)
 {
+  if (spec_framing_shares (&plan->framing))
+    return 1;
   const SpecStage *stage = plan->products;
   const guint frames = CLAMP (
       4 * stage->output.channels / stage->input.channels, LEAST_PART_FRAMES, MOST_PART_FRAMES);
@@ -116,6 +118,9 @@ static guint
 choose_span (const SpecProgress *progress)
 {
   const SpecPlan *plan = progress->backend->plan;
+  /* The kernel weighs all frames alike, so shared ones are left to the average's kernel. */
+  if (spec_framing_shares (&plan->framing))
+    return 1;
   const SpecGpuSegment *segment = progress->segment;
   const guint64 threads = (guint64) spec_parts (segment, segment->group).count *
       progress->job->source.signals.count * plan->products->output.bins *
@@ -144,6 +149,9 @@ spec_products_run (SpecProgress *progress, const SpecGpuTable *table)
       .signals = progress->job->source.signals,
       .parts = spec_parts (progress->segment, progress->span),
   };
+  /* Parts of one frame are numbered as the frames are, whatever their groups. */
+  if (progress->span == 1)
+    args.signals.groups = NULL;
   SpecLogArgs no_log;
   args.output = spec_stages_advance (progress, spec_shape_values (&stage->output), &no_log);
 

@@ -28,6 +28,7 @@ spec_gpu_measure (void *function, SpecMeasureArgs *args, const SpecSignals *sign
     done += taken;
     args->ends = args->ends ? args->ends + taken : NULL;
     args->groups = args->groups ? args->groups + (gsize) taken * intervals : NULL;
+    args->trims = args->trims ? args->trims + (gsize) taken * intervals : NULL;
     args->extents = args->extents ? args->extents + taken : NULL;
     args->counts = args->counts ? args->counts + taken : NULL;
   }
@@ -48,7 +49,8 @@ spec_gpu_measure_signals (
       .first_row = average ? segment->first_frame / average : segment->first_interval,
       .rows = spec_segment_output_frames (backend->plan, segment, partial),
       .ends = segment->signals.lengths ? backend->signal_ends : NULL,
-      .groups = segment->intervals ? backend->groups : NULL};
+      .groups = segment->intervals ? backend->groups : NULL,
+      .trims = segment->intervals ? backend->trims : NULL};
   SpecGpuSignals *signals = &job->source.signals;
   signals->ends = args.ends;
   signals->groups = args.groups;

@@ -34,6 +34,8 @@ describe_average (SpecProgress *progress, const SpecGpuTable *tables, SpecRowArg
   const gboolean completes = args->average.from.per_group <= 2 * SPEC_MERGED_PARTS;
   progress->span = completes ? segment->group : progress->span * SPEC_MERGED_PARTS;
   args->average.to = spec_parts (segment, progress->span);
+  args->average.trim = segment->trim;
+  args->average.trims = spec_gpu_find_trims (progress->backend, progress->job);
   args->average.channels = progress->next->input.channels;
   args->average.maximum = progress->next->average.takes_maximum;
   return completes;

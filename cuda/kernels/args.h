@@ -337,6 +337,8 @@ typedef struct {
       SpecGpuSignals signals;
       SpecParts from;
       SpecParts to;
+      SpecTrim trim;         /* of a segment that is one group */
+      const SpecTrim *trims; /* in its place, one for each of the signals' groups; or NULL */
       uint32_t channels;
       bool maximum;
 
@@ -359,7 +361,7 @@ typedef struct {
 #define SPEC_LISTED_LENGTHS 448
 
 /* For the kernel that works out what follows from each signal's length. A row is a signal, and a
- * column one of its intervals. Each of the four outputs may be NULL. */
+ * column one of its intervals. Each of the outputs may be NULL. */
 typedef struct {
   SpecTiling tiling;
   SpecFraming framing;
@@ -372,6 +374,7 @@ typedef struct {
 
   SpecSignalEnd *ends;
   SpecGroup *groups;
+  SpecTrim *trims; /* of the groups */
   int64_t *counts; /* of a whole signal's rows */
   SpecExtent *extents;
 

@@ -105,6 +105,34 @@ for_each_batch (const float *first, uint32_t step, uint32_t count, float filler,
   }
 }
 
+/* How much of a part's first and last frame counts for other rows. */
+SPEC_DEVICE SpecTrim
+find_trim (const SpecRowArgs &args, uint32_t signal, const Part &part)
+{
+  const SpecGpuSignals &signals = args.average.signals;
+  const SpecFrameRange frames = {part.into_group, part.into_group + part.count};
+  if (!args.average.trims)
+    return spec_trim_cut (args.average.trim, {0, args.average.from.frames}, frames);
+  const uint32_t group = signal * signals.group_stride + part.group;
+  return spec_trim_cut (bit_cast<SpecTrim> (load_point (args.average.trims, group)),
+      {0, load_input<uint32_t> (&signals.groups[group].count)}, frames);
+}
+
+/* The mean of `frames` frames, from the means of their parts, which have up to `span` each. */
+SPEC_DEVICE float
+average_trimmed (const float *part, uint32_t step, uint32_t span, uint32_t frames, SpecTrim trim)
+{
+  const float scale = (float) (1 / spec_trim_weigh (trim, frames));
+  float mean = 0;
+  SPEC_UNROLL_BY (4)
+  for (uint32_t done = 0; done < frames; done += span, part += step) {
+    const uint32_t count = smaller (span, frames - done);
+    const SpecTrim own = spec_trim_cut (trim, {0, frames}, {done, done + count});
+    mean = fmaf (load_input<float> (part), ((float) count - own.head - own.tail) * scale, mean);
+  }
+  return mean;
+}
+
 /* Merges the means or maxima of short parts into those of longer ones. */
 SPEC_DEVICE void
 average_parts (const SpecRowArgs &args, uint32_t thread)
@@ -132,6 +160,9 @@ average_parts (const SpecRowArgs &args, uint32_t thread)
       });
       return maximum;
     }
+    const SpecTrim trim = find_trim (args, signal, frames);
+    if (trim.head > 0 || trim.tail > 0)
+      return average_trimmed (part, step, from.span, frames.count, trim);
     const float share = fast_divide (1, (float) frames.count), weight = share * (float) from.span;
     const float last = rest ? load_input<float> (part + (uint64_t) whole * step) : 0;
     double mean = 0;
@@ -151,11 +182,12 @@ SPEC_DEVICE void
 merge_average (const SpecRowArgs &args, uint32_t thread)
 {
   const bool maximum = args.average.maximum;
-  const uint32_t frames = find_part (args.average.signals, args.average.from, 0, 0).count;
+  const Part part = find_part (args.average.signals, args.average.from, 0, 0);
+  const double frames = spec_trim_weigh (find_trim (args, 0, part), part.count);
   fill_tile (args, thread, [&] (uint32_t row, uint32_t column) {
     SpecTotal &kept = args.average.totals[(uint64_t) row * args.input_width + column];
     SpecTotal total = args.average.is_first ? SpecTotal{maximum ? -INFINITY : 0, 0} : kept;
-    if (frames > 0) {
+    if (part.count > 0) {
       const float value = input_row (args, row)[column];
       total.value =
           maximum ? maximum_of ((float) total.value, value) : total.value + (double) value * frames;

@@ -14,10 +14,15 @@ measure_signals (const SpecMeasureArgs &args, uint32_t thread)
     const int64_t samples = is_valid ? given : 0;
     const SpecExtent run = spec_framing_measure (framing, samples);
     if (args.groups) {
-      const SpecFrameRange row = spec_framing_row_frames (framing, run, args.first_row + interval);
+      SpecTrim trim;
+      const SpecFrameRange row =
+          spec_framing_find_row (framing, run, args.first_row + interval, &trim);
       const uint32_t first = count_before (row.first, args.first_frame, args.frames);
       args.groups[signal * args.tiling.columns + interval] = {
           first, count_before (row.end, args.first_frame, args.frames) - first};
+      if (args.trims)
+        args.trims[signal * args.tiling.columns + interval] =
+            spec_trim_cut (trim, row, {args.first_frame, args.first_frame + args.frames});
     }
     if (interval > 0)
       return;

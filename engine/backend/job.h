@@ -68,6 +68,8 @@ typedef struct {
   gint64 first_frame; /* counted from the run's start */
   guint frames;       /* at least 1 */
 
+  SpecTrim trim; /* only where the frames make one group, and `intervals` is 0 */
+
   float *output; /* [signals][output frames][channels][values] */
 
   /* The rest is for a segment that has a job to itself. Any other has at most a sample stride,

@@ -49,6 +49,7 @@ typedef struct {
   const SpecPlan *plan;
   gdouble *totals; /* one frame of the average stage */
   guint64 frames;  /* of the group so far */
+  gdouble weight;  /* of those frames */
 } SpecAverager;
 
 void spec_averager_init (SpecAverager *self, const SpecPlan *plan);
@@ -56,7 +57,7 @@ void spec_averager_clear (SpecAverager *self);
 
 /* `frame` is the output of a partial job of `frames` frames. Returns whether that completes a
  * group. */
-gboolean spec_averager_add (SpecAverager *self, const float *frame, guint frames);
+gboolean spec_averager_add (SpecAverager *self, const float *frame, guint frames, SpecTrim trim);
 
 /* Writes the group's frame of the plan's output, and starts the next group. Something must have
  * been added. */

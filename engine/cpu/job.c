@@ -236,9 +236,17 @@ close_group (const SpecCpuBackend *cpu, const Region *region, guint frame, guint
   const SpecPlan *plan = cpu->transform.plan;
   const guint group = spec_segment_group (plan, region->segment, region->partial);
   const guint index = frame / group;
+  const guint frames = MIN (group, region->segment->frames - index * group);
   spec_cpu_finish_average (cpu->kernels, plan, spec_job_stages_end (plan, region->partial),
-      scratch->totals, MIN (group, region->segment->frames - index * group), &scratch->stages,
+      scratch->totals, spec_trim_weigh (region->segment->trim, frames), &scratch->stages,
       output_row (plan, region, index, channel));
+}
+
+static gdouble
+weigh_frame (const SpecSegment *segment, guint frame)
+{
+  const SpecFrameRange all = {0, segment->frames}, one = {frame, frame + 1};
+  return spec_trim_weigh (spec_trim_cut (segment->trim, all, one), 1);
 }
 
 static void
@@ -249,7 +257,21 @@ accumulate_lane (const Walk *walk, guint lane)
   const float *row = spec_cpu_run_row_stages (cpu->kernels, plan, cpu->transform.last_fused + 1,
       plan->average, walk->tile.rows[lane], &walk->scratch->stages, NULL);
   cpu->kernels[0]->accumulate (plan->average->average.takes_maximum, row,
-      spec_shape_values (&plan->average->input), walk->scratch->totals);
+      spec_shape_values (&plan->average->input),
+      weigh_frame (walk->region.segment, walk->frames[lane]), walk->scratch->totals);
+}
+
+/* Takes `count` frames of one group into the totals, from the scratch's frame `first` on, which is
+ * the segment's `frame`. A frame that another row shares goes alone, since it weighs less. */
+static void
+accumulate_products (const SpecCpuBackend *cpu, const SpecScratch *scratch,
+    const SpecSegment *segment, guint frame, guint first, guint count)
+{
+  for (guint done = 0, taken; done < count; done += taken) {
+    const gdouble weight = weigh_frame (segment, frame + done);
+    taken = weight < 1 ? 1 : count - done - (weigh_frame (segment, frame + count - 1) < 1);
+    spec_cpu_accumulate_products (cpu, scratch, first + done, taken, weight);
+  }
 }
 
 /* Puts the spectra of some of a signal's frames into the scratch. */
@@ -285,7 +307,7 @@ compute_pairs (const SpecCpuBackend *cpu, const Region *region, guint signal,
           cpu, scratch, done, output_row (plan, region, first + done, signal));
     for (guint done = 0; done < held && plan->average; done += group) {
       const guint frames = MIN (group, held - done), next = first + done + frames;
-      spec_cpu_accumulate_products (cpu, scratch, done, frames);
+      accumulate_products (cpu, scratch, region->segment, first + done, done, frames);
       if (closes_groups && (next == region->segment->frames || next % group == 0))
         close_group (cpu, region, next - 1, signal, scratch);
     }

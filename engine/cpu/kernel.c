@@ -160,10 +160,11 @@ compute_values (const SpecTransform *transform, const Complex *points, const Spe
 /* The row stages. Here the lanes run along one frame's row. */
 
 static void
-accumulate_row (gboolean takes_maximum, const float *row, gsize count, gdouble *totals)
+accumulate_row (
+    gboolean takes_maximum, const float *row, gsize count, gdouble weight, gdouble *totals)
 {
   for (gsize i = 0; i < count; i++)
-    totals[i] = spec_average_add (takes_maximum, totals[i], row[i]);
+    totals[i] = spec_average_add (takes_maximum, totals[i], row[i] * weight);
 }
 
 #if SPEC_LANES > 1

@@ -203,7 +203,8 @@ typedef struct {
   void (*synthesise) (const SpecTransform *transform, const SpecSynthesisTile *tile);
 
   /* Takes a row into the totals of an average. */
-  void (*accumulate) (gboolean takes_maximum, const float *row, gsize count, gdouble *totals);
+  void (*accumulate) (
+      gboolean takes_maximum, const float *row, gsize count, gdouble weight, gdouble *totals);
 
   /* Adds up conj (first) * second over `frames` frames that lie `pitch` floats apart. `count`
    * floats are read of each, and written to `sums`: a multiple of SPEC_CPU_MAX_LANES. A kernel of

@@ -35,8 +35,8 @@ add_up (const SpecCpuBackend *cpu, const SpecScratch *scratch, SpecPair pair, gu
 }
 
 void
-spec_cpu_accumulate_products (
-    const SpecCpuBackend *cpu, const SpecScratch *scratch, guint first, guint frames)
+spec_cpu_accumulate_products (const SpecCpuBackend *cpu, const SpecScratch *scratch, guint first,
+    guint frames, gdouble weight)
 {
   const SpecStage *stage = cpu->transform.plan->products;
   const gsize values = spec_shape_values (&stage->output);
@@ -44,8 +44,8 @@ spec_cpu_accumulate_products (
     const gsize end = MIN (start + CACHED_VALUES, values);
     for (gsize row = 0; row < stage->output.channels; row++) {
       add_up (cpu, scratch, stage->products.pairs[row], first, frames, start, end);
-      cpu->widest_kernel->accumulate (
-          FALSE, scratch->products + start, end - start, scratch->totals + row * values + start);
+      cpu->widest_kernel->accumulate (FALSE, scratch->products + start, end - start, weight,
+          scratch->totals + row * values + start);
     }
   }
 }

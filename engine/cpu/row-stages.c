@@ -49,12 +49,12 @@ spec_cpu_count_totals (const SpecPlan *plan)
 
 static void
 finish_row (SpecCpuKernelFamily kernels, const SpecPlan *plan, const SpecStage *end,
-    gdouble *totals, guint64 frames, const SpecRowScratch *scratch, float *output)
+    gdouble *totals, gdouble weight, const SpecRowScratch *scratch, float *output)
 {
   const SpecStage *stage = plan->average;
   float *row = stage + 1 == end ? output : spec_cpu_stage_output (plan, stage, scratch);
   const gsize count = spec_shape_values (&stage->input);
-  const gdouble scale = stage->average.takes_maximum ? 1 : 1.0 / (gdouble) frames;
+  const gdouble scale = stage->average.takes_maximum ? 1 : 1 / weight;
   for (gsize i = 0; i < count; i++)
     row[i] = (float) (totals[i] * scale);
   spec_average_reset (stage->average.takes_maximum, totals, count);
@@ -63,14 +63,14 @@ finish_row (SpecCpuKernelFamily kernels, const SpecPlan *plan, const SpecStage *
 
 void
 spec_cpu_finish_average (SpecCpuKernelFamily kernels, const SpecPlan *plan, const SpecStage *end,
-    gdouble *totals, guint64 frames, const SpecRowScratch *scratch, float *output)
+    gdouble *totals, gdouble weight, const SpecRowScratch *scratch, float *output)
 {
   const gboolean takes_coherence = end[-1].kind == SPEC_STAGE_COHERENCE;
   const SpecStage *rows_end = end - takes_coherence;
   float *rows = takes_coherence ? scratch->frame : output;
   const gsize values = spec_shape_values (&plan->average->output);
   for (gsize row = 0; row * values < spec_cpu_count_totals (plan); row++)
-    finish_row (kernels, plan, rows_end, totals + row * values, frames, scratch,
+    finish_row (kernels, plan, rows_end, totals + row * values, weight, scratch,
         rows + row * spec_shape_values (&rows_end[-1].output));
   if (takes_coherence)
     spec_cpu_take_coherence (rows_end, rows, output);
@@ -100,13 +100,14 @@ spec_averager_clear (SpecAverager *self)
 }
 
 gboolean
-spec_averager_add (SpecAverager *self, const float *frame, guint frames)
+spec_averager_add (SpecAverager *self, const float *frame, guint frames, SpecTrim trim)
 {
   const SpecAverageStage stage = self->plan->average->average;
   const gsize count = count_totals (self->plan);
-  const gdouble weight = stage.takes_maximum ? 1 : frames;
+  const gdouble weight = stage.takes_maximum ? 1 : spec_trim_weigh (trim, frames);
   for (gsize i = 0; i < count; i++)
     self->totals[i] = spec_average_add (stage.takes_maximum, self->totals[i], frame[i] * weight);
+  self->weight = (self->frames ? self->weight : 0) + weight;
   self->frames += frames;
   return self->frames == stage.frames;
 }
@@ -120,7 +121,7 @@ spec_averager_finish (SpecAverager *self, float *output)
   g_autofree float *frame = g_malloc (spec_cpu_count_frame_bytes (plan));
   for (gsize channel = 0; channel < (plan->products ? 1 : plan->output.channels); channel++)
     spec_cpu_finish_average (spec_cpu_kernel_family (0), plan, spec_plan_stages_end (plan),
-        self->totals + channel * spec_shape_values (&plan->average->output), self->frames,
+        self->totals + channel * spec_shape_values (&plan->average->output), self->weight,
         &(SpecRowScratch){{even, odd}, frame},
         (float *) ((guint8 *) output + channel * spec_shape_channel_bytes (&plan->output)));
   self->frames = 0;

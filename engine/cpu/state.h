@@ -123,10 +123,10 @@ const float *spec_cpu_run_row_stages (SpecCpuKernelFamily kernels, const SpecPla
 /* The totals that a thread adds up at a time: one channel's, or those of all pairs. */
 gsize spec_cpu_count_totals (const SpecPlan *plan);
 
-/* Finishes the average of `frames` frames from such totals, and resets them. Then runs the stages
- * that follow, up to `end`. */
+/* Finishes an average from such totals, of frames of that `weight`, and resets them. Then runs the
+ * stages that follow, up to `end`. */
 void spec_cpu_finish_average (SpecCpuKernelFamily kernels, const SpecPlan *plan,
-    const SpecStage *end, gdouble *totals, guint64 frames, const SpecRowScratch *scratch,
+    const SpecStage *end, gdouble *totals, gdouble weight, const SpecRowScratch *scratch,
     float *output);
 
 /* The back end. */
@@ -179,8 +179,8 @@ spec_cpu_spectra_pitch (const SpecPlan *plan)
 guint spec_cpu_count_paired_frames (const SpecPlan *plan);
 
 /* Adds `frames` of the scratch's frames, from `first` on, to its totals. */
-void spec_cpu_accumulate_products (
-    const SpecCpuBackend *cpu, const SpecScratch *scratch, guint first, guint frames);
+void spec_cpu_accumulate_products (const SpecCpuBackend *cpu, const SpecScratch *scratch,
+    guint first, guint frames, gdouble weight);
 
 /* Takes one of the scratch's frames through all the stages of a plan with no average. */
 void spec_cpu_finish_products (

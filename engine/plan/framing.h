@@ -17,6 +17,10 @@ typedef struct {
   int64_t average;
   int64_t average_time;
   bool keeps_inside; /* an interval keeps only the frames that lie wholly inside it */
+
+  /* Where intervals share frames, their boundaries lie between samples, on so many ticks to a
+   * sample. Otherwise this is 1. */
+  int64_t ticks;
 } SpecFraming;
 
 /* From `first` to before `end`. */
@@ -24,6 +28,12 @@ typedef struct {
   int64_t first;
   int64_t end;
 } SpecFrameRange;
+
+/* How much of an average's first and last frame counts for the rows before and after it. */
+typedef struct {
+  float head;
+  float tail;
+} SpecTrim;
 
 /* The size of a whole run. */
 typedef struct {
@@ -72,9 +82,34 @@ spec_framing_measure (const SpecFraming *f, int64_t input_samples)
   return run;
 }
 
+/* The trim of `some` frames of an average, if `all` of its frames have `trim`. */
+SPEC_INLINE SpecTrim
+spec_trim_cut (SpecTrim trim, SpecFrameRange all, SpecFrameRange some)
+{
+  const SpecTrim cut = {
+      some.first <= all.first ? trim.head : 0, some.end >= all.end ? trim.tail : 0};
+  return cut;
+}
+
+/* What so many frames weigh together, where a whole one weighs 1. */
+SPEC_INLINE double
+spec_trim_weigh (SpecTrim trim, int64_t frames)
+{
+  return (double) frames - trim.head - trim.tail;
+}
+
 /* With average-time, a frame is offered to the interval of the clock that holds its window's
  * centre. Near a run's ends, an interval may hold audio but no centre. It is then offered the
- * nearest frame, so that it gets a row. An interval starts at the sample nearest to its time. */
+ * nearest frame, so that it gets a row. An interval starts at the sample nearest to its time.
+ *
+ * With average-align=share, a frame stands for the hop around its centre. If a boundary lies within
+ * that hop, the frame counts for both intervals, each by its part of the hop. */
+
+SPEC_INLINE bool
+spec_framing_shares (const SpecFraming *f)
+{
+  return f->ticks > 1;
+}
 
 /* Times are nanoseconds. Both of these round to the nearest. */
 SPEC_INLINE int64_t
@@ -128,6 +163,39 @@ spec_framing_count_centres_before (const SpecFraming *f, int64_t position)
       : 0;
 }
 
+/* The tick of a boundary at `time`, whose nearest sample is at `position`. */
+SPEC_INLINE int64_t
+spec_framing_tick_at (const SpecFraming *f, int64_t time, int64_t position)
+{
+  if (!spec_framing_shares (f))
+    return position;
+  /* A run's start is known only to a nanosecond. With two more, a time halfway between ticks rounds
+   * the same way wherever the run was entered. */
+  const __int128 half = (__int128) f->rate.denominator * 500000000;
+  return spec_divide_wide (((__int128) time + 2) * f->rate.numerator * f->ticks + half, 2 * half);
+}
+
+/* How a boundary parts the frames. */
+typedef struct {
+  int64_t frames; /* those that count for the audio before it */
+  float beyond;   /* how much of the last of them counts for the audio after it */
+} SpecBoundary;
+
+SPEC_INLINE SpecBoundary
+spec_framing_find_boundary (const SpecFraming *f, int64_t tick)
+{
+  SpecBoundary boundary = {0, 0};
+  const int64_t hop = f->hop * f->ticks;
+  const int64_t covered = tick - (f->window_start + f->window_size / 2 - f->hop / 2) * f->ticks;
+  if (!spec_framing_shares (f)) {
+    boundary.frames = spec_framing_count_centres_before (f, tick);
+  } else if (tick > 0 && covered > 0) {
+    boundary.frames = (covered - 1) / hop + 1;
+    boundary.beyond = (float) (boundary.frames * hop - covered) / (float) hop;
+  }
+  return boundary;
+}
+
 /* The frame `next`, or the last one if there are only `frames`. */
 SPEC_INLINE SpecFrameRange
 spec_nearest_frame (int64_t next, int64_t frames)
@@ -151,9 +219,10 @@ spec_framing_keep (const SpecFraming *f, int64_t start, int64_t end, SpecFrameRa
 /* The frames behind a row of a whole run that starts at time 0. Past the last row there are none.
  */
 SPEC_INLINE SpecFrameRange
-spec_framing_row_frames (const SpecFraming *f, SpecExtent run, int64_t row)
+spec_framing_find_row (const SpecFraming *f, SpecExtent run, int64_t row, SpecTrim *trim)
 {
   SpecFrameRange frames = {run.frames, run.frames};
+  trim->head = trim->tail = 0;
   if (f->average_time == 0) {
     const int64_t group = f->average ? f->average : run.frames;
     frames.first = spec_lesser (row * group, run.frames);
@@ -161,16 +230,33 @@ spec_framing_row_frames (const SpecFraming *f, SpecExtent run, int64_t row)
     return frames;
   }
 
-  const int64_t start = spec_framing_position_at (f, row * f->average_time);
-  const int64_t end = spec_framing_position_at (f, (row + 1) * f->average_time);
+  const int64_t time = row * f->average_time;
+  const int64_t start = spec_framing_position_at (f, time);
+  const int64_t end = spec_framing_position_at (f, time + f->average_time);
   if (run.frames == 0 || start >= run.length)
     return frames;
-  frames.first = spec_lesser (spec_framing_count_centres_before (f, start), run.frames);
-  if (end < run.length)
-    frames.end = spec_lesser (spec_framing_count_centres_before (f, end), run.frames);
+  const SpecBoundary from =
+      spec_framing_find_boundary (f, row > 0 ? spec_framing_tick_at (f, time, start) : 0);
+  if (from.frames <= run.frames) {
+    frames.first = from.frames - (from.beyond > 0);
+    trim->head = from.beyond > 0 ? 1 - from.beyond : 0;
+  }
+  const SpecBoundary to =
+      spec_framing_find_boundary (f, spec_framing_tick_at (f, time + f->average_time, end));
+  if (end < run.length && to.frames <= run.frames) {
+    frames.end = to.frames;
+    trim->tail = to.beyond;
+  }
   if (frames.first == frames.end)
     frames = spec_nearest_frame (frames.first, run.frames);
   return spec_framing_keep (f, start, end, frames);
+}
+
+SPEC_INLINE SpecFrameRange
+spec_framing_row_frames (const SpecFraming *f, SpecExtent run, int64_t row)
+{
+  SpecTrim trim;
+  return spec_framing_find_row (f, run, row, &trim);
 }
 
 /* The rows of a whole run that starts at time 0. */
@@ -194,13 +280,14 @@ spec_framing_count_rows (const SpecFraming *f, SpecExtent run)
 }
 
 /* No row of average-time has more frames than this. A run's first and last rows also take the
- * frames whose centre lies outside the run. */
+ * frames whose centre lies outside the run, and shared frames reach half a hop past both ends. */
 SPEC_INLINE int64_t
 spec_framing_count_most_row_frames (const SpecFraming *f)
 {
   const int64_t first_centre = f->window_start + f->window_size / 2;
-  const int64_t outside =
-      spec_greater (-first_centre, 0) + spec_greater (f->slack - f->hop + first_centre + 1, 0);
+  const int64_t outside = spec_greater (-first_centre, 0) +
+      spec_greater (f->slack - f->hop + first_centre + 1, 0) +
+      (spec_framing_shares (f) ? f->hop + 1 : 0);
   const __int128 unit = (__int128) f->rate.denominator * 1000000000;
   const int64_t samples =
       spec_divide_wide ((__int128) f->average_time * f->rate.numerator + unit - 1, unit);

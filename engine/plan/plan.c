@@ -67,6 +67,22 @@ add_resample (SpecPlan *plan, GError **error)
   return TRUE;
 }
 
+/* With so many ticks in an interval, all rows weigh the same to 0.001 dB. */
+#define LEAST_INTERVAL_TICKS 8192
+
+static gint64
+count_ticks_in_a_sample (const SpecPlan *plan)
+{
+  const SpecSettings *s = &plan->settings;
+  if (s->average_align != SPEC_AVERAGE_BY_SHARE || s->average_time == 0)
+    return 1;
+  gint64 ticks = 2;
+  while (ticks < LEAST_INTERVAL_TICKS &&
+      (guint64) spec_plan_samples_to_time (plan, LEAST_INTERVAL_TICKS / ticks) > s->average_time)
+    ticks *= 2;
+  return ticks;
+}
+
 static SpecFraming
 describe_framing (const SpecPlan *plan)
 {
@@ -105,6 +121,7 @@ place_frames (SpecPlan *plan)
     plan->first_frame_start = (s->padding == SPEC_PADDING_KALDI ? s->hop_size / 2 : 0) - span / 2;
   plan->center_offset = plan->first_frame_start + plan->window_offset + s->window_size / 2;
   plan->framing = describe_framing (plan);
+  plan->framing.ticks = count_ticks_in_a_sample (plan);
 }
 
 static SpecTrendFit
@@ -220,6 +237,10 @@ add_average (SpecPlan *plan, GError **error)
         "frame. It is in nanoseconds: set it to at least %" G_GUINT64_FORMAT
         ", or to 60000000000 for minutes.",
         s->average_time, is_inside ? "a window and a hop" : "one hop", shortest);
+  if (spec_framing_shares (&plan->framing) && !spec_settings_can_share_frames (s))
+    return spec_refuse_settings (error,
+        "{average-align}=share needs {average-mode}=mean, and windows that overlap by two samples "
+        "or more. Lower {hop-size}, or use {average-align}=center.");
 
   SpecStage *stage = spec_plan_append (plan, SPEC_STAGE_AVERAGE, plan->output);
   stage->average =

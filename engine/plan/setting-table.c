@@ -124,6 +124,8 @@ static const GEnumValue average_alignments[] = {
     {SPEC_AVERAGE_BY_CENTER, "Each frame, for the interval that holds its window's centre",
         "center"},
     {SPEC_AVERAGE_INSIDE, "Only windows that lie wholly inside an interval, as in pypam", "inside"},
+    {SPEC_AVERAGE_BY_SHARE, "Each frame, for each interval by its share of the frame's hop",
+        "share"},
     {0},
 };
 

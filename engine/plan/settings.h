@@ -108,7 +108,8 @@ typedef enum {
 } SpecMelScale;
 typedef enum {
   SPEC_AVERAGE_BY_CENTER,
-  SPEC_AVERAGE_INSIDE
+  SPEC_AVERAGE_INSIDE,
+  SPEC_AVERAGE_BY_SHARE
 } SpecAverageAlign;
 typedef enum {
   SPEC_AVERAGE_MEAN,
@@ -270,6 +271,15 @@ spec_settings_count_least_channels (const SpecSettings *settings)
   const gint signals =
       MAX (settings->reference_channel + 1, settings->output == SPEC_OUTPUT_COHERENCE ? 2 : 1);
   return signals * (settings->input == SPEC_INPUT_IQ ? 2 : 1);
+}
+
+/* Whether average-align=share can work. A frame's window must reach past the hop that it stands
+ * for, so that a stream knows that its audio goes on beyond a boundary within that hop. */
+static inline gboolean
+spec_settings_can_share_frames (const SpecSettings *settings)
+{
+  return settings->average_mode == SPEC_AVERAGE_MEAN &&
+      settings->hop_size <= settings->window_size - 2;
 }
 
 /* Refuses settings that cannot work with any input. spec_plan_new () checks the rest. */

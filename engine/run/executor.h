@@ -69,6 +69,7 @@ typedef struct {
 
   /* With `totals`, the run's frames count before averaging, and are a part of one group. */
   SpecGroupPlace part;
+  SpecTrim part_trim;
 } SpecRun;
 
 /* About how large a batch must be to take the whole run at once. Signals count the same whether

@@ -369,8 +369,9 @@ add_parts (SpecLive *self, const Cohort *cohort, gsize index, guint8 *output, GE
   run.part.totals = self->averagers ? (void *) &self->averagers[index]
                                     : self->totals.data + index * self->totals.stride;
   for (gint64 i = 0; i < count_new (cohort) + !cohort->ends; i++) {
+    SpecTrim trim;
     const SpecFrameRange group =
-        spec_framing_row_frames (framing, extent, cohort->before.outputs + i);
+        spec_framing_find_row (framing, extent, cohort->before.outputs + i, &trim);
     const gboolean is_complete = i < count_new (cohort);
     const gint64 end = is_complete ? group.end : cohort->after.next_frame;
     /* An interval that takes the frame before it has nothing in the totals. */
@@ -380,6 +381,8 @@ add_parts (SpecLive *self, const Cohort *cohort, gsize index, guint8 *output, GE
       run.frames = MIN (end - run.first_frame, self->part_frames);
       run.part.starts_group = run.first_frame == group.first;
       run.part.ends_group = is_complete && run.first_frame + run.frames == end;
+      run.part_trim = spec_trim_cut (
+          trim, group, (SpecFrameRange){run.first_frame, run.first_frame + run.frames});
       guint8 *to = is_complete ? output + i * spec_shape_frame_bytes (&self->plan->output) : NULL;
       if (!add_run (self, index, run, to, error))
         return FALSE;

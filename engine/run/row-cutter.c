@@ -8,7 +8,9 @@
 typedef struct {
   SpecInterval interval;
   gint64 end;
-  gint64 end_frame; /* the first whose centre lies past it */
+  gint64 end_tick;
+  gint64 end_time;
+  SpecBoundary boundary; /* at its end */
 } Stretch;
 
 static Stretch
@@ -16,10 +18,16 @@ find_stretch (const SpecRowCutter *self, gint64 run_length)
 {
   const SpecInterval interval = spec_interval_find (self->plan, self->clock.origin, self->position);
   const gint64 end = MIN (interval.end_position, self->has_step ? self->step_position : G_MAXINT64);
+  const SpecFraming *framing = &self->plan->framing;
   /* With padding, a frame's centre may lie just past the run. */
-  return end >= run_length
-      ? (Stretch){interval, run_length, G_MAXINT64}
-      : (Stretch){interval, end, spec_framing_count_centres_before (&self->plan->framing, end)};
+  if (end >= run_length)
+    return (Stretch){interval, run_length, run_length * framing->ticks,
+        spec_framing_time_at (framing, run_length), {G_MAXINT64, 0}};
+  const gint64 time = end == interval.end_position
+      ? interval.start + framing->average_time - self->clock.origin
+      : spec_framing_time_at (framing, end);
+  const gint64 tick = MAX (spec_framing_tick_at (framing, time, end), self->tick + 1);
+  return (Stretch){interval, end, tick, time, spec_framing_find_boundary (framing, tick)};
 }
 
 /* Whether an open run with so many frames is sure to fill the stretch, and to give it no more. */
@@ -27,7 +35,7 @@ static gboolean
 is_filled (const SpecPlan *plan, const Stretch *stretch, gint64 frames)
 {
   const gint64 samples = spec_plan_window_start (plan, frames - 1) + plan->settings.window_size;
-  return frames >= stretch->end_frame &&
+  return frames >= stretch->boundary.frames &&
       samples >= stretch->end + spec_padding_extends_end (plan->settings.padding);
 }
 
@@ -64,7 +72,9 @@ close_row (SpecRowCutter *self)
   const SpecFrameTimes times = {.start = to_timestamp (clock, self->row.start),
       .end = to_timestamp (clock, get_row_end (self)),
       .utc = spec_clock_to_utc (clock, self->row.start),
-      .audio_time = spec_plan_samples_to_time (self->plan, self->row.samples)};
+      .audio_time = spec_framing_shares (&self->plan->framing)
+          ? self->row.time
+          : spec_plan_samples_to_time (self->plan, self->row.samples)};
   return !self->row.has_frames || self->funcs->end_row (self->data, &times, self->row.follows_gap);
 }
 
@@ -76,13 +86,13 @@ open_row (SpecRowCutter *self, gint64 start)
   self->row.state = SPEC_ROW_OPEN;
   self->row.start = start;
   self->row.position = self->position;
-  self->row.samples = 0;
+  self->row.samples = self->row.time = 0;
   self->row.has_frames = self->row.has_met_run = self->row.ended_early = FALSE;
 }
 
 static gboolean
 offer_frames (SpecRowCutter *self, const SpecSegment *batch, const SpecInterval *interval,
-    SpecFrameRange frames)
+    SpecFrameRange frames, SpecTrim trim)
 {
   const SpecPlan *plan = self->plan;
   self->row.has_met_run = TRUE;
@@ -93,7 +103,8 @@ offer_frames (SpecRowCutter *self, const SpecSegment *batch, const SpecInterval 
   self->row.has_frames = TRUE;
   self->row.last_window = self->clock.origin +
       spec_plan_samples_to_time (plan, spec_plan_window_start (plan, frames.end - 1));
-  const SpecSegment piece = spec_segment_cut (plan, batch, frames.first, frames.end - frames.first);
+  SpecSegment piece = spec_segment_cut (plan, batch, frames.first, frames.end - frames.first);
+  piece.trim = trim;
   return self->funcs->add_frames (self->data, &piece);
 }
 
@@ -152,19 +163,34 @@ step_leaves_row (const SpecRowCutter *self)
       choose_row (self, &next) != self->row.start;
 }
 
+/* Moves to the stretch's end, and adds to the row what the run's `samples` have of it. */
+static void
+take_audio (SpecRowCutter *self, const Stretch *stretch, gint64 samples)
+{
+  if (self->position < samples) {
+    const gint64 end_time = stretch->end < samples
+        ? stretch->end_time
+        : spec_framing_time_at (&self->plan->framing, samples);
+    self->row.samples += MIN (stretch->end, samples) - self->position;
+    self->row.time += end_time - self->time;
+  }
+  self->position = stretch->end;
+  self->tick = stretch->end_tick;
+  self->time = stretch->end_time;
+}
+
 /* Moves past a stretch whose frames have all been offered. `frame` is the next one. */
 static gboolean
 end_stretch (SpecRowCutter *self, const SpecSegment *batch, const Stretch *stretch, gint64 frame)
 {
-  self->row.samples += MAX (MIN (stretch->end, batch->run_samples) - self->position, 0);
-  self->position = stretch->end;
+  take_audio (self, stretch, batch->run_samples);
   const gboolean steps = self->has_step && self->position == self->step_position;
   const gboolean is_whole = (steps && step_leaves_row (self)) ||
       (self->row.start == stretch->interval.start &&
           stretch->end == stretch->interval.end_position);
   if ((is_whole || stretch->end == batch->run_length) && !self->row.has_met_run &&
       !offer_frames (self, batch, &stretch->interval,
-          spec_nearest_frame (frame, batch->first_frame + batch->frames)))
+          spec_nearest_frame (frame, batch->first_frame + batch->frames), (SpecTrim){0}))
     return FALSE;
   if (is_whole)
     catch_up (self);
@@ -180,6 +206,8 @@ cut (SpecRowCutter *self, const SpecSegment *batch, gint64 frame, gboolean to_ru
   if (self->row.ended_early && batch->run_length != SPEC_RUN_OPEN &&
       self->position >= batch->run_samples)
     return TRUE;
+  /* A shared frame's window reaches past the boundary, so both rows get it from the same batch. */
+  float head = 0;
   while (to_run_end ? self->position < batch->run_length : frame < end) {
     const Stretch stretch = find_stretch (self, batch->run_length);
     const gint64 start = choose_row (self, &stretch.interval);
@@ -189,10 +217,15 @@ cut (SpecRowCutter *self, const SpecSegment *batch, gint64 frame, gboolean to_ru
       open_row (self, start);
     self->row.clock = self->clock;
 
-    const SpecFrameRange frames = {frame, CLAMP (stretch.end_frame, frame, end)};
-    if (frames.first < frames.end && !offer_frames (self, batch, &stretch.interval, frames))
+    const SpecFrameRange frames = {frame, CLAMP (stretch.boundary.frames, frame, end)};
+    const gboolean has_frames = frames.first < frames.end;
+    const float tail =
+        has_frames && frames.end == stretch.boundary.frames ? stretch.boundary.beyond : 0;
+    if (has_frames &&
+        !offer_frames (self, batch, &stretch.interval, frames, (SpecTrim){head, tail}))
       return FALSE;
-    frame = frames.end;
+    frame = frames.end - (tail > 0);
+    head = tail > 0 ? 1 - tail : 0;
     const gboolean is_passed = to_run_end || frame < end ||
         (batch->run_length == SPEC_RUN_OPEN && is_filled (self->plan, &stretch, end));
     if (is_passed && !end_stretch (self, batch, &stretch, frame))
@@ -206,7 +239,7 @@ spec_row_cutter_start_run (SpecRowCutter *self, const SpecClock *clock)
 {
   self->clock = *clock;
   self->row.position = 0;
-  self->position = self->lag = 0;
+  self->position = self->tick = self->time = self->lag = 0;
   self->has_step = self->row.has_met_run = self->row.ended_early = FALSE;
   const gint64 overlap = MAX (self->row.last_window, self->row.start) - clock->origin;
   if (clock->is_live && clock->is_utc && self->row.state != SPEC_ROW_NONE && overlap > 0 &&
@@ -256,7 +289,7 @@ gboolean
 spec_row_cutter_is_due (const SpecRowCutter *self, gint64 frames)
 {
   const Stretch stretch = find_stretch (self, SPEC_RUN_OPEN);
-  return frames > stretch.end_frame || is_filled (self->plan, &stretch, frames);
+  return frames > stretch.boundary.frames || is_filled (self->plan, &stretch, frames);
 }
 
 gboolean
@@ -274,9 +307,8 @@ spec_row_cutter_pass_time (SpecRowCutter *self, guint64 timestamp, gint64 sample
       timestamp < to_timestamp (&self->row.clock, get_row_end (self)))
     return TRUE;
   if (samples > self->position) {
-    const gint64 end = MIN (find_stretch (self, SPEC_RUN_OPEN).end, samples);
-    self->row.samples += end - self->position;
-    self->position = end;
+    const Stretch stretch = find_stretch (self, samples);
+    take_audio (self, &stretch, samples);
     self->row.ended_early = TRUE;
   }
   const gboolean steps = self->has_step && self->position == self->step_position;

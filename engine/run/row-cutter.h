@@ -22,6 +22,8 @@ typedef struct {
 
   SpecClock clock;
   gint64 position;      /* the open run's audio before this has gone into rows */
+  gint64 tick;          /* the same place, in the framing's ticks */
+  gint64 time;          /* and from the run's start, where a boundary may lie between samples */
   gint64 lag;           /* the drift that `clock` has yet to make up for */
   SpecClock next_clock; /* takes over at `step_position`, if `has_step` */
   gint64 step_position;
@@ -38,6 +40,7 @@ typedef struct {
     SpecClock clock;    /* of its latest audio, which gives it its timestamps */
     gint64 last_window; /* where the newest of its frames' windows starts */
     gint64 samples;
+    gint64 time;     /* of that audio, up to the very boundaries */
     gint64 position; /* where its audio starts in the open run */
     gboolean has_frames;
     gboolean has_met_run; /* a frame of the open run has been offered to it */

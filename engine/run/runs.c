@@ -20,6 +20,7 @@
 typedef struct {
   float *frame; /* where the job writes */
   guint frames;
+  SpecTrim trim;
   SpecAverager *averager;
   float *output; /* where its group's frame goes, if the job ends the group; else NULL */
 } Partial;
@@ -50,8 +51,9 @@ typedef struct {
   gint64 first_frame;
   gint64 frames;
   guint8 *output;
-  gint64 first_interval; /* these two are as in a segment */
+  gint64 first_interval; /* these three are as in a segment */
   guint intervals;
+  SpecTrim trim;
 } Stretch;
 
 static SpecExtent
@@ -74,6 +76,8 @@ cut_segment (const SpecPlan *plan, const Stretch *stretch, gint64 first, guint f
       .plane_stride = run->plane_stride,
       .run_samples = extent.samples,
       .run_length = extent.length,
+      .trim = spec_trim_cut (stretch->trim, (SpecFrameRange){0, stretch->frames},
+          (SpecFrameRange){first, first + frames}),
       .signals = run->signals,
       .padded_samples = run->sample_count,
       .first_interval = stretch->first_interval,
@@ -112,7 +116,7 @@ finish_oldest (Cutter *self, GError **error)
     return FALSE;
   if (partial->frames == 0)
     return TRUE;
-  spec_averager_add (partial->averager, partial->frame, partial->frames);
+  spec_averager_add (partial->averager, partial->frame, partial->frames, partial->trim);
   partial->frames = 0;
   return !partial->output || write_average (self, partial->averager, partial->output, error);
 }
@@ -204,6 +208,7 @@ send_partial_job (Cutter *self, SpecSegment *segment, SpecGroupPlace place, GErr
   if (!partial->frame)
     partial->frame = g_malloc (spec_shape_frame_bytes (&self->plan->average->output));
   partial->frames = segment->frames;
+  partial->trim = segment->trim;
   partial->averager = place.totals ? place.totals : &self->averager;
   partial->output = place.ends_group ? segment->output : NULL;
   segment->output = partial->frame;
@@ -259,14 +264,15 @@ make_stretch (const Cutter *self, const SpecRun *run, SpecFrameRange rows)
   const SpecExtent extent = measure_run (plan, run);
   const gboolean has_intervals = framing->average_time != 0 && self->caller;
   const gint64 margin = has_intervals && run->signals.lengths ? plan->span / framing->hop + 3 : 0;
+  SpecTrim trim;
   const gint64 first =
-      MAX (spec_framing_row_frames (framing, extent, rows.first).first - margin, 0);
+      MAX (spec_framing_find_row (framing, extent, rows.first, &trim).first - margin, 0);
   const gint64 end =
       MIN (spec_framing_row_frames (framing, extent, rows.end - 1).end + margin, extent.frames);
   return (Stretch){run, first, end - first,
       (guint8 *) run->output +
           (rows.first - run->first_frame) * spec_shape_frame_bytes (&plan->output),
-      rows.first, has_intervals ? rows.end - rows.first : 0};
+      rows.first, has_intervals ? rows.end - rows.first : 0, has_intervals ? (SpecTrim){0} : trim};
 }
 
 /* What one signal's stretch takes from a batch. Each interval has room for the longest. */
@@ -464,8 +470,9 @@ static gboolean
 add_run (Cutter *self, const SpecRun *run, GError **error)
 {
   if (run->part.totals)
-    return add_partial_groups (
-        self, &(Stretch){run, run->first_frame, .frames = run->frames}, run->frames, error);
+    return add_partial_groups (self,
+        &(Stretch){run, run->first_frame, .frames = run->frames, .trim = run->part_trim},
+        run->frames, error);
   const SpecFrameRange rows = find_rows (self->plan, run);
   if (rows.first >= rows.end)
     return TRUE;

@@ -292,7 +292,8 @@ finish_job (SpecStream *self, const SpecItem *item, SpecFrames *frames, GError *
     consumer->group_is_padding = count_padded_frames (plan, &item->segment, 1) > 0;
   }
   consumer->group_times.end = item->times.end;
-  if (spec_averager_add (&consumer->averager, (float *) output->host->data, item->segment.frames))
+  if (spec_averager_add (&consumer->averager, (float *) output->host->data, item->segment.frames,
+          item->segment.trim))
     finish_average (self, frames, error);
 }
 

@@ -150,7 +150,7 @@ class Settings(TypedDict, total=False):
     """In nanoseconds: makes one output frame of each such interval of the clock, which is UTC if
     the stream carries it. It takes the place of average (0 = off)."""
 
-    average_align: Literal["center", "inside"]
+    average_align: Literal["center", "inside", "share"]
     """Which frames count for an interval of average-time."""
 
     average_mode: Literal["mean", "max"]

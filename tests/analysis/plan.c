@@ -112,7 +112,7 @@ assert_finishes (const char *text, const gdouble *linear, const gdouble *expecte
   float output[3];
   SpecAverager averager;
   spec_averager_init (&averager, plan);
-  spec_averager_add (&averager, frame, 7);
+  spec_averager_add (&averager, frame, 7, (SpecTrim){0});
   spec_averager_finish (&averager, output);
   spec_averager_clear (&averager);
   for (guint i = 0; i < spec_shape_values (&plan->output); i++) {

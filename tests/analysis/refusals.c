@@ -76,6 +76,8 @@ test_messages (void)
       {"window=kaiser window-parameter=1e6 fft-size=9", "window-parameter=1000000", "8.6"},
       {"average-time=60", "average-time=60 ", "at least 16000000"},
       {"average-time=79e6 average-align=inside", "a window and a hop", "at least 80000000"},
+      {"average-time=1e9 average-align=share average-mode=max", "average-mode=mean", "=center"},
+      {"average-time=1e9 average-align=share hop-size=1023", "overlap", "Lower hop-size"},
       {"average-time=1e9 average=2", "average=2", "average=1, or average-time=0"},
       {"average-time=0.5", "average-time=0.5", "whole number from 0 to 9000000000000000"},
       {"min-frequency=-5", "min-frequency=-5", "input=iq"},

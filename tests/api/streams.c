@@ -226,7 +226,8 @@ test_long_chunks_and_averages (void)
 {
   const char *const averages[] = {" average=0 rate=11025", " average-time=1100000000",
       " average=50 average-mode=max clip-frames=2", " average=1",
-      " average-time=900000000 average-align=inside"};
+      " average-time=900000000 average-align=inside",
+      " average-time=1100010000 average-align=share fft-size=320"};
   for (guint seed = 0; seed < spec_test_rounds (G_N_ELEMENTS (averages) + 1); seed++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (seed);
     g_autofree char *settings = g_strconcat (" fft-size=64 hop-size=300 channel-mode=mix",

@@ -32,6 +32,8 @@ draw_settings (GRand *random)
       PICK (random, "", "", "", "average=3", "average=17", "average=0",
           "average=0 average-mode=max", "average=70 average-mode=max", "average-time=15000000",
           "average-time=90000000", "average-time=60000000 average-align=inside",
+          "average-time=15010000 average-align=share hop-size=13",
+          "average-time=90100000 average-align=share hop-size=20",
           "average-time=30000000 average-mode=max"),
       PICK (random, "", "output=magnitude", "mel-bands=5 log=ln", "mel-bands=5 log=ln mfcc=3",
           "mel-bands=5 log=ln output-format=float16"),

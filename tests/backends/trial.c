@@ -95,7 +95,7 @@ finish_alone (const SpecPlan *plan, const GuardedJob *guarded)
   float *finished = g_malloc (spec_shape_frame_bytes (&plan->output));
   SpecAverager averager;
   spec_averager_init (&averager, plan);
-  spec_averager_add (&averager, guarded->result, guarded->segment.frames);
+  spec_averager_add (&averager, guarded->result, guarded->segment.frames, guarded->segment.trim);
   spec_averager_finish (&averager, finished);
   spec_averager_clear (&averager);
   return finished;

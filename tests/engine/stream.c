@@ -67,7 +67,8 @@ draw_interval_plan (GRand *random)
                                            "pad-to-multiple=%d average-align=%d average-time=%.0f",
       window, hop, rate, g_rand_boolean (random),
       g_rand_int_range (random, 0, SPEC_PADDING_CAUSAL + 1), g_rand_boolean (random),
-      g_rand_int_range (random, 0, 4) ? 0 : 300, g_rand_int_range (random, 0, 4) == 0,
+      g_rand_int_range (random, 0, 4) ? 0 : 300,
+      g_rand_int_range (random, SPEC_AVERAGE_BY_CENTER, SPEC_AVERAGE_BY_SHARE + 1),
       (hop + g_rand_int_range (random, 0, 2) * g_rand_double_range (random, 0, 200)) * 1e9 / rate);
   const SpecSettings settings = spec_test_settings (text);
   g_test_message ("%s", text);
@@ -130,7 +131,7 @@ static void
 test_random_intervals (void)
 {
   g_autoptr (GRand) random = g_rand_new_with_seed (1);
-  const guint rounds = engine_test_options ().backend == SPEC_CHOOSE_CPU ? 1000 : 6;
+  const guint rounds = engine_test_options ().backend == SPEC_CHOOSE_CPU ? 1500 : 9;
   for (guint round = 0; round < rounds; round++) {
     g_autoptr (SpecPlan) plan = draw_interval_plan (random);
     const SpecSignal signal = spec_signal_noise (g_rand_int_range (random, 1, 1500), 0.5, round);
@@ -148,7 +149,7 @@ test_random_intervals (void)
       g_assert_cmpint (times->len, ==, spec_plan_count_output_frames (plan, signal.length));
       assert_run_is_right (plan, &signal, (const float *) output->data);
     }
-    if (plan->settings.average_align == SPEC_AVERAGE_BY_CENTER &&
+    if (plan->settings.average_align != SPEC_AVERAGE_INSIDE &&
         spec_plan_count_frames (plan, signal.length) > 0)
       assert_every_interval_has_its_row (plan, &signal, times);
 

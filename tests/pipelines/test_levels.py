@@ -118,6 +118,7 @@ class Survey(Levels):
         window, rows = np.hanning(size + 1)[:-1], {}
         length = round(interval * 1000) * rate / 1000
         hop = next((n for n in range(size // 4, size // 16, -1) if length % n == 0), size // 4)
+        shares, ticks = length % hop != 0, max(2, 2 ** np.ceil(np.log2(8192 / length)))
         for start, samples in runs:
             frames = np.lib.stride_tricks.sliding_window_view(samples, size)[::hop]
             frames = frames - frames.mean(axis=1, keepdims=True)
@@ -126,13 +127,21 @@ class Survey(Levels):
             number = (int(self.NOON.timestamp()) * 10**9 + start) // round(interval * 1e9)
             while (first := max(self.to_sample(number, interval, rate, start), 0)) < len(samples):
                 end = min(self.to_sample(number + 1, interval, rate, start), len(samples))
-                own = powers[(centres >= first) & (centres < end)]
+                weights = 1.0 * ((centres >= first) & (centres < end))
+                audio = end - first
+                if shares:
+                    edge = self.to_sample(number, interval, rate * 10**6, start) / 10**6
+                    edges = np.floor((edge + np.array([[0], [length]])) * ticks + 0.501) / ticks
+                    audio = np.ptp(np.clip([edge, edge + length], 0, len(samples)))
+                    weights = np.diff(np.clip((edges - centres + hop // 2) / hop, 0, 1), axis=0)[0]
+                if not weights.any():
+                    weights[np.abs(centres - first).argmin()] = 1
                 if end > first:
-                    row = rows.setdefault(number, [0, []])
-                    row[0] += (end - first) / rate
-                    row[1] += list(own if len(own) else [powers[np.abs(centres - first).argmin()]])
+                    sums = audio / rate, weights @ powers, weights.sum()
+                    rows[number] = rows.get(number, 0) + np.array(sums)
                 number += 1
-        return list(rows), [row[0] for row in rows.values()], [np.mean(r[1]) for r in rows.values()]
+        seconds, powers, weights = np.transpose(list(rows.values()))
+        return list(rows), seconds, powers / weights
 
     def test_every_interval_with_audio_gets_its_row(self):
         for seed, random in self.rounds():
@@ -160,8 +169,8 @@ class Survey(Levels):
 
     def test_the_rows_hold_a_bangs_energy_wherever_it_falls_and_however_the_clock_drifts(self):
         for seed, random in self.rounds():
-            rate = int(random.choice([1000, 4410, 8000, 11025]))
-            interval = float(random.choice([0.2, 1, 1, 4]))
+            rate = int(random.choice([1000, 1009, 4410, 8000, 11025]))
+            interval = float(random.choice([0.1, 0.125, 0.2, 0.7, 1, 1, 4]))
             seconds_in_a_file = 10 + random.choice([0, 0.4, -0.4])
             samples = np.zeros(8 * round(seconds_in_a_file * rate))
             bang = np.round(random.uniform(-9000, 9000, rate // 100)) / 32768
@@ -171,7 +180,9 @@ class Survey(Levels):
                 self.write_site(rate, zip(range(0, 80, 10), np.split(samples, 8), strict=True))
                 numbers, seconds, power = self.survey(interval)
                 self.assertEqual(set(np.diff(numbers)), {1})
-                self.assertAlmostEqual(seconds.sum(), len(samples) / rate, delta=1e-6)
+                # The JSON takes a last row that is a fraction of a sample off for a whole one.
+                slack = 1e-3 if round(interval * 1000) * rate % 1000 else 1e-6
+                self.assertAlmostEqual(seconds.sum(), len(samples) / rate, delta=slack)
                 self.assertAlmostEqual(len(numbers) * interval, 80, delta=2 + interval)
                 ratio = np.sum(power * seconds) / (np.sum(bang**2) / rate)
                 self.assertAlmostEqual(10 * np.log10(ratio), 0, delta=0.01)
@@ -187,6 +198,38 @@ class Survey(Levels):
                 firsts = heard[np.diff(heard, prepend=-9) > 1]
                 energies = np.add.reduceat(power * seconds, firsts)
                 np.testing.assert_allclose(10 * np.log10(energies * rate / 0.25), 0, atol=0.01)
+
+    def test_every_row_is_right_where_no_hop_divides_the_interval(self):
+        for rate, interval in (44100, 0.125), (11025, 0.1), (1009, 1), (1001, 0.1):
+            with self.subTest(rate=rate, interval=interval):
+                length = interval * rate
+                places = np.round(length * (3 + 3.013 * np.arange(150))).astype(int)
+                bangs = np.zeros(places[-1] + round(4 * length))
+                bangs[places] = 0.5
+                self.write_site(rate, [(0, bangs)])
+                arguments = f"remove-dc=false fft-size={int(length)}"
+                _, seconds, power = self.survey(interval, arguments)
+                firsts = (places / length - 0.5).astype(int)
+                energies = np.add.reduceat(power * seconds, firsts)
+                np.testing.assert_allclose(10 * np.log10(energies * rate / 0.25), 0, atol=0.01)
+
+                self.write_site(rate, [(0, tone(rate / 5, rate, len(bangs) / rate))])
+                power = self.survey(interval, arguments)[2]
+                np.testing.assert_allclose(10 * np.log10(power / 0.125), 0, atol=0.001)
+
+    def test_rows_weigh_a_bang_alike_at_a_fractional_rate(self):
+        samples = np.zeros(50000, "<f4")
+        samples[1000:-1000:601] = 1
+        samples.tofile(self.folder / "a.raw")
+        self.command(
+            "levels --interval 0.1 --raw-format rf32_le --sample-rate 1953.125 a.raw x.npy "
+            "scaling=band log=none remove-dc=false fft-size=128"
+        )
+        power, about = self.load("x")
+        self.assertEqual(about["runs"][0]["audio_seconds"], 0.1)
+        firsts = (np.flatnonzero(samples) / 195.3125 - 0.5).astype(int)
+        energies = np.add.reduceat(power.sum(axis=(1, 2)), firsts)
+        np.testing.assert_allclose(10 * np.log10(energies * 195.3125), 0, atol=0.01)
 
     def test_remove_dc_takes_only_the_lowest_bins_of_a_one_sided_bang(self):
         samples = np.zeros(6 * 8000)

@@ -87,6 +87,19 @@ class Archive(Case):
                     self.levels(f"{options} --split {split} --share {share}/3 site out {settings}")
                 self.check(split, f"{options} site whole.npy {settings}")
 
+    def test_files_that_share_a_frame_give_the_rows_of_one_run(self):
+        for interval, rate in (0.125, 44100), (0.1, 11025), (1, 1009):
+            with self.subTest(interval=interval, rate=rate):
+                shutil.rmtree(self.folder / "out", ignore_errors=True)
+                for start in 3, 38, 73:
+                    self.record(start, 35.2, rate)
+                options, settings = f"--interval {interval}", "max-frequency=30 fft-size=3000"
+                for share in (2, 1):
+                    self.levels(f"{options} --split 25 --share {share}/2 site out {settings}")
+                self.check(25, f"{options} site whole.npy {settings}")
+                about = json.loads((self.folder / "whole.json").read_text("utf-8"))
+                self.assertEqual(about["settings"]["average-align"], "share")
+
     def test_a_rerun_does_only_what_has_changed(self):
         self.record(50, 550)
         self.record(3000, 400)

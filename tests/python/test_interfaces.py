@@ -234,6 +234,7 @@ def draw_settings(dice, folder):
         [{}, {}, {"rate": 6000}, {"channel-mode": "mix"}],
         [{}, {"log": "db", "scaling": "density"}, {"log": "ln", "mel-bands": 40}],
         [{}, {}, {"average": 7}, {"average": 0}, *({"average-time": n * 10**8} for n in (3, 10))],
+        [{}, {"average-align": "share"}],
         [{}] * 7 + [{"output": "complex"}, {"output-format": "float16"}, {"max-frequency": 7000}],
         [{}] * 4 + [
             {"clip-frames": 3},

@@ -118,8 +118,8 @@ spec_reference_check_partial (
     SpecReference *r, gint64 first_frame, gint64 frames, const float *actual, GError **error)
 {
   for (guint channel = 0; channel < r->shape.channels; channel++) {
-    g_autofree SpecBounded *expected =
-        spec_reference_group (r, first_frame, frames, channel, FALSE);
+    g_autofree SpecBounded *expected = spec_reference_group (
+        r, (SpecReferenceGroup){first_frame, .count = frames}, channel, FALSE);
     if (!check_channel (r, expected, actual, FALSE, error)) {
       g_prefix_error (error, "partial average, channel %u: ", channel);
       return FALSE;

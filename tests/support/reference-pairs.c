@@ -38,17 +38,18 @@ load_bins (SpecReference *r, gint64 frame, guint channel, Disc *bins)
 
 /* Every frame's products are put into bands first, and averaged then. */
 static Disc *
-new_cross_spectrum (SpecReference *r, gint64 first_frame, gint64 frames, guint i, guint j)
+new_cross_spectrum (SpecReference *r, const SpecReferenceGroup *group, guint i, guint j)
 {
   const guint count = r->weights ? r->linear_values : (guint) r->kept;
   Disc *mean = g_new0 (Disc, count);
   g_autofree Disc *a = g_new (Disc, r->bins);
   g_autofree Disc *b = g_new (Disc, r->bins);
   gdouble total = 0;
-  for (gint64 frame = first_frame; frame < first_frame + frames; frame++) {
+  for (gint64 frame = group->first; frame < group->first + group->count; frame++) {
+    const gdouble share = spec_reference_weigh (r, group, frame) / group->weight;
     total += load_bins (r, frame, i, a) + load_bins (r, frame, j, b);
     for (gint k = 0; k < r->bins; k++) {
-      const gdouble scale = spec_reference_bin_scale (r, k) * r->gains[k] / (gdouble) frames;
+      const gdouble scale = spec_reference_bin_scale (r, k) * r->gains[k] * share;
       const gdouble error =
           (cabs (a[k].exact) + a[k].error) * b[k].error + cabs (b[k].exact) * a[k].error;
       a[k] = (Disc){scale * conj (a[k].exact) * b[k].exact,
@@ -83,12 +84,12 @@ bound_coherence (Disc cross, Disc first, Disc second)
 }
 
 SpecBounded *
-spec_reference_pair (SpecReference *r, gint64 first_frame, gint64 frames, guint pair)
+spec_reference_pair (SpecReference *r, const SpecReferenceGroup *group, guint pair)
 {
   const guint i = g_array_index (r->pairs, gint, 2 * pair);
   const guint j = g_array_index (r->pairs, gint, 2 * pair + 1);
   SpecBounded *values = g_new0 (SpecBounded, r->shape.values);
-  g_autofree Disc *cross = new_cross_spectrum (r, first_frame, frames, i, j);
+  g_autofree Disc *cross = new_cross_spectrum (r, group, i, j);
   if (r->settings.output == SPEC_OUTPUT_CROSS) {
     for (guint n = 0; n < r->shape.values; n++) {
       const Disc disc = cross[n / 2];
@@ -100,8 +101,8 @@ spec_reference_pair (SpecReference *r, gint64 first_frame, gint64 frames, guint 
     }
     return values;
   }
-  g_autofree Disc *first = new_cross_spectrum (r, first_frame, frames, i, i);
-  g_autofree Disc *second = new_cross_spectrum (r, first_frame, frames, j, j);
+  g_autofree Disc *first = new_cross_spectrum (r, group, i, i);
+  g_autofree Disc *second = new_cross_spectrum (r, group, j, j);
   for (guint k = 0; k < r->shape.values; k++)
     values[k] = bound_coherence (cross[k], first[k], second[k]);
   return values;

@@ -30,7 +30,7 @@ struct SpecReference {
   gdouble accuracy;
   SpecReferenceShape shape;
   gint64 padded_length;    /* after pad-to-multiple */
-  GArray *interval_frames; /* with average-time, each row's first frame and number of frames */
+  GArray *interval_frames; /* with average-time, a SpecReferenceGroup for each row */
   GArray *pairs;           /* the two channels of each, for cross-spectra and coherence */
   gint span;
   gboolean is_iq;
@@ -89,16 +89,30 @@ gdouble spec_reference_transform (SpecReference *reference, gint64 frame, guint 
 /* Fills in `pairs`, and makes them the shape's channels. */
 void spec_reference_list_pairs (SpecReference *reference);
 
+/* The frames of an average. */
+typedef struct {
+  gint64 first;
+  gint64 count;
+
+  /* If they share, each weighs as much as its hop has of the positions from `from` to `to`. */
+  gboolean shares;
+  gdouble from, to;
+  gdouble weight; /* of them all; spec_reference_group () fills it in */
+} SpecReferenceGroup;
+
+gdouble spec_reference_weigh (
+    const SpecReference *reference, const SpecReferenceGroup *group, gint64 frame);
+
 /* One pair's finished values for these frames. */
 SpecBounded *spec_reference_pair (
-    SpecReference *reference, gint64 first_frame, gint64 frames, guint pair);
+    SpecReference *reference, const SpecReferenceGroup *group, guint pair);
 
 /* One channel of one frame, up to the average. The values last until the next call. */
 const SpecBounded *spec_reference_frame (SpecReference *reference, gint64 frame, guint channel);
 
 /* One channel's average of these frames; if `finished`, after the log and the DCT too. */
 SpecBounded *spec_reference_group (
-    SpecReference *reference, gint64 first_frame, gint64 frames, guint channel, gboolean finished);
+    SpecReference *reference, SpecReferenceGroup group, guint channel, gboolean finished);
 
 /* One channel of a finished row. */
 SpecBounded *spec_reference_row (SpecReference *reference, gint64 row, guint channel);

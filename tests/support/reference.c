@@ -29,6 +29,26 @@ frames_per_row (const SpecReference *r)
   return r->settings.average ? r->settings.average : MAX (r->shape.frames, 1);
 }
 
+gdouble
+spec_reference_weigh (const SpecReference *r, const SpecReferenceGroup *group, gint64 frame)
+{
+  const SpecSettings *s = &r->settings;
+  const gint64 start = spec_reference_frame_start (r, frame) + (r->span - s->window_size) / 2 +
+      s->window_size / 2 - s->hop_size / 2;
+  return group->shares
+      ? fmin ((gdouble) (start + s->hop_size), group->to) - fmax ((gdouble) start, group->from)
+      : 1;
+}
+
+/* Where an interval starts that shares frames: on a grid of at least 8192 steps to an interval. */
+static gdouble
+find_fine_start (const SpecSettings *s, gint64 interval)
+{
+  const gdouble rate = s->rate / 1e9, time = (gdouble) (interval * s->average_time);
+  const gdouble steps = CLAMP (exp2 (ceil (log2 (8192 / (s->average_time * rate)))), 2, 8192);
+  return round ((time + 2) * rate * steps) / steps;
+}
+
 /* The run starts at time 0, and an interval at the sample nearest to its time. */
 static void
 list_interval_frames (SpecReference *r)
@@ -36,28 +56,30 @@ list_interval_frames (SpecReference *r)
   const SpecSettings *s = &r->settings;
   const gdouble length = (gdouble) s->average_time * s->rate / 1e9;
   const gboolean is_inside = s->average_align == SPEC_AVERAGE_INSIDE;
-  r->interval_frames = g_array_new (FALSE, FALSE, sizeof (gint64));
+  r->interval_frames = g_array_new (FALSE, FALSE, sizeof (SpecReferenceGroup));
   for (gint64 interval = 0; llround ((gdouble) interval * length) < r->padded_length; interval++) {
     const gint64 from = llround ((gdouble) interval * length);
     const gint64 to = llround ((gdouble) (interval + 1) * length);
-    gint64 row[2] = {0}, earlier = 0;
+    SpecReferenceGroup row = {.shares = s->average_align == SPEC_AVERAGE_BY_SHARE,
+        .from = interval > 0 ? find_fine_start (s, interval) : -INFINITY,
+        .to = to < r->padded_length ? find_fine_start (s, interval + 1) : INFINITY};
+    gint64 earlier = 0;
     for (gint64 frame = 0; frame < r->shape.frames; frame++) {
       const gint64 start = spec_reference_frame_start (r, frame) + (r->span - s->window_size) / 2;
       const gint64 centre = CLAMP (start + s->window_size / 2, 0, r->padded_length - 1);
-      const gboolean counts =
-          is_inside ? start >= from && start + s->window_size <= to : centre >= from && centre < to;
+      const gboolean counts = row.shares ? spec_reference_weigh (r, &row, frame) > 0
+          : is_inside                    ? start >= from && start + s->window_size <= to
+                                         : centre >= from && centre < to;
       earlier += centre < from;
-      if (counts && row[1]++ == 0)
-        row[0] = frame;
+      if (counts && row.count++ == 0)
+        row.first = frame;
     }
-    if (row[1] == 0 && !is_inside && from < to && r->shape.frames > 0) {
-      row[0] = MIN (earlier, r->shape.frames - 1);
-      row[1] = 1;
-    }
-    if (row[1] > 0)
-      g_array_append_vals (r->interval_frames, row, 2);
+    if (row.count == 0 && !is_inside && from < to && r->shape.frames > 0)
+      row = (SpecReferenceGroup){MIN (earlier, r->shape.frames - 1), .count = 1};
+    if (row.count > 0)
+      g_array_append_val (r->interval_frames, row);
   }
-  r->shape.rows = r->interval_frames->len / 2;
+  r->shape.rows = r->interval_frames->len;
 }
 
 static void
@@ -169,10 +191,10 @@ spec_reference_shape (const SpecReference *r)
 }
 
 static gdouble
-accumulate (const SpecSettings *s, gdouble so_far, gdouble value, gint64 frames)
+accumulate (const SpecSettings *s, gdouble so_far, gdouble value, gdouble share)
 {
   if (s->average_mode == SPEC_AVERAGE_MEAN)
-    return so_far + value / (gdouble) frames;
+    return so_far + value * share;
   return isnan (so_far) || so_far > value ? so_far : value;
 }
 
@@ -216,22 +238,26 @@ new_cepstrum (const SpecSettings *s, const SpecBounded *bands, gint count)
 }
 
 SpecBounded *
-spec_reference_group (
-    SpecReference *r, gint64 first_frame, gint64 frames, guint channel, gboolean finished)
+spec_reference_group (SpecReference *r, SpecReferenceGroup group, guint channel, gboolean finished)
 {
   const SpecSettings *s = &r->settings;
-  g_assert (first_frame >= 0 && frames > 0 && first_frame + frames <= r->shape.frames);
+  const gint64 end = group.first + group.count;
+  g_assert (group.first >= 0 && group.count > 0 && end <= r->shape.frames);
+  group.weight = 0;
+  for (gint64 frame = group.first; frame < end; frame++)
+    group.weight += spec_reference_weigh (r, &group, frame);
   if (r->pairs)
-    return spec_reference_pair (r, first_frame, frames, channel);
+    return spec_reference_pair (r, &group, channel);
   g_autofree SpecBounded *values = g_new0 (SpecBounded, r->linear_values);
   for (guint i = 0; i < r->linear_values && s->average_mode == SPEC_AVERAGE_MAX; i++)
     values[i] = (SpecBounded){-INFINITY, -INFINITY, -INFINITY};
-  for (gint64 frame = first_frame; frame < first_frame + frames; frame++) {
+  for (gint64 frame = group.first; frame < end; frame++) {
+    const gdouble share = spec_reference_weigh (r, &group, frame) / group.weight;
     const SpecBounded *next = spec_reference_frame (r, frame, channel);
     for (guint i = 0; i < r->linear_values; i++) {
-      values[i].exact = accumulate (s, values[i].exact, next[i].exact, frames);
-      values[i].low = accumulate (s, values[i].low, next[i].low, frames);
-      values[i].high = accumulate (s, values[i].high, next[i].high, frames);
+      values[i].exact = accumulate (s, values[i].exact, next[i].exact, share);
+      values[i].low = accumulate (s, values[i].low, next[i].low, share);
+      values[i].high = accumulate (s, values[i].high, next[i].high, share);
     }
   }
   if (!finished || s->log == SPEC_LOG_NONE)
@@ -245,13 +271,13 @@ spec_reference_group (
 SpecBounded *
 spec_reference_row (SpecReference *r, gint64 row, guint channel)
 {
-  if (r->interval_frames) {
-    const gint64 *frames = &g_array_index (r->interval_frames, gint64, 2 * row);
-    return spec_reference_group (r, frames[0], frames[1], channel, TRUE);
-  }
+  if (r->interval_frames)
+    return spec_reference_group (
+        r, g_array_index (r->interval_frames, SpecReferenceGroup, row), channel, TRUE);
   const gint64 first_frame = row * frames_per_row (r);
   const gint64 frames = MIN (frames_per_row (r), r->shape.frames - first_frame);
-  return spec_reference_group (r, first_frame, frames, channel, TRUE);
+  return spec_reference_group (
+      r, (SpecReferenceGroup){first_frame, .count = frames}, channel, TRUE);
 }
 
 gdouble *
