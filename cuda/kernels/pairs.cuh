@@ -14,9 +14,11 @@ struct ProductTile {
 
   SPEC_DEVICE void load (const Complex *frame, Complex *bins) const
   {
+    /* Otherwise the compiler keeps a whole address for each channel, and spills. */
+    frame = opaque (frame);
     SPEC_UNROLL
     for (int i = 0; i < 2 * Side; i++)
-      bins[i] = load_point (frame, places[i]);
+      bins[i] = load_point (frame, opaque (places[i]));
   }
 
   SPEC_DEVICE void add (const Complex *bins)
