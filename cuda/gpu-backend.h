@@ -154,6 +154,7 @@ typedef struct {
   void *stage_functions[SPEC_KERNEL_FIRST_FUSED];
   guint band_tasks; /* of a filterbank that has a kernel of its own */
   guint product_tiles;
+  guint product_threads; /* that the card runs at once */
 
   /* The flights are used in turn. The first one's stream also serves for setting up, so it exists
    * even if `flight_count` is 0. */

@@ -1,13 +1,12 @@
 /* The stage that multiplies pairs of channels, and averages the products as it makes them. */
 #include "cuda/gpu-backend.h"
 
-/* A thread adds up fewer than twice the second of these many frames, which float32 does to 4e-6. */
+/* A thread adds up at most twice the second of these many frames, which float32 does to 4e-6. */
 #define LEAST_PART_FRAMES 16
 #define MOST_PART_FRAMES 128
 
-/* So many threads fill a large card several times. Parts are no shorter than it takes to get them.
- */
-#define WANTED_THREADS (1 << 19)
+/* Storing a part and merging it takes at most as long as multiplying so many frames. */
+#define MOST_PART_COST 24
 
 /* Larger tiles load less for each product, but waste more at the matrix's edge and diagonal. */
 static guint
@@ -95,7 +94,16 @@ spec_products_prepare (SpecGpuBackend *backend, SpecGpuTable *table, GError **er
   /* Each signal may end with a short part. */
   if (plan->average)
     backend->parent.overhead_frames += count_frames_a_part (plan);
-  return spec_stages_load (backend, choose_kernel (plan), error);
+
+  const SpecGpuKernel kernel = choose_kernel (plan);
+  SpecKernelInfo info = spec_kernel_needs (kernel);
+  SpecGpuInfo card;
+  if (!spec_gpu_backend_load (backend, kernel, &info, error) ||
+      !spec_gpu_describe (backend->device, &card, error))
+    return FALSE;
+  backend->stage_functions[kernel] = info.function;
+  backend->product_threads = info.resident_blocks * card.multiprocessors * SPEC_PRODUCT_THREADS;
+  return TRUE;
 }
 
 void
@@ -114,21 +122,33 @@ spec_products_add_scratch (SpecGpuBackend *backend, SpecArena *arena, guint fram
   spec_arena_add (arena, &backend->pair_scratch[1], (after < end ? parts : merged) * part_bytes);
 }
 
+/* Groups are cut into the parts that the card should finish soonest. It takes their threads in
+ * waves, so more parts help only while they fill its last wave. */
 static guint
 choose_span (const SpecProgress *progress)
 {
-  const SpecPlan *plan = progress->backend->plan;
-  /* The kernel weighs all frames alike, so shared ones are left to the average's kernel. */
-  if (spec_framing_shares (&plan->framing))
-    return 1;
-  const SpecGpuSegment *segment = progress->segment;
-  const guint64 threads = (guint64) spec_parts (segment, segment->group).count *
-      progress->job->source.signals.count * plan->products->output.bins *
-      progress->backend->product_tiles;
-  const guint wanted = MAX (spec_divide_up (WANTED_THREADS, threads),
-      spec_divide_up (segment->group, 2 * MOST_PART_FRAMES));
-  const guint most = segment->group / MAX (count_frames_a_part (plan), 2);
-  return spec_divide_up (segment->group, MAX (MIN (wanted, most), 1));
+  const SpecGpuBackend *backend = progress->backend;
+  const SpecStage *stage = backend->plan->products;
+  const guint group = progress->segment->group;
+  const guint64 threads = (guint64) spec_parts (progress->segment, group).count *
+      progress->job->source.signals.count * stage->output.bins * backend->product_tiles;
+  const guint part_cost =
+      MIN (2 * stage->output.channels / stage->input.channels + 2, MOST_PART_COST);
+  const guint most = MAX (group / MAX (count_frames_a_part (backend->plan), 2), 1);
+
+  guint best = group;
+  guint64 least_time = G_MAXUINT64;
+  for (guint parts = spec_divide_up (group, 2 * MOST_PART_FRAMES); parts <= most;
+       parts += parts / 32 + 1) {
+    const guint span = spec_divide_up (group, parts);
+    const guint64 time =
+        spec_divide_up (parts * threads, backend->product_threads) * (span + part_cost);
+    if (time < least_time) {
+      least_time = time;
+      best = span;
+    }
+  }
+  return best;
 }
 
 void
@@ -155,11 +175,11 @@ spec_products_run (SpecProgress *progress, const SpecGpuTable *table)
   SpecLogArgs no_log;
   args.output = spec_stages_advance (progress, spec_shape_values (&stage->output), &no_log);
 
-  const gsize items = (gsize) args.signals.count * args.parts.count * args.bins;
+  args.items = args.signals.count * args.parts.count * args.bins;
   spec_stages_launch_blocks (progress,
       (SpecLaunch){.kernel = choose_kernel (plan),
-          .blocks =
-              spec_divide_up (spec_round_up (items, 32) * args.tile_count, SPEC_PRODUCT_THREADS),
+          .blocks = spec_divide_up (
+              spec_round_up (args.items, 32) * args.tile_count, SPEC_PRODUCT_THREADS),
           .threads = SPEC_PRODUCT_THREADS,
           .args = &args});
 }

@@ -32,6 +32,7 @@ typedef struct {
   float *output;        /* [signals][parts][pairs][bins]: the mean of each part's products */
   const uint32_t *tiles;
   uint32_t tile_count;
+  uint32_t items; /* the bins of all parts of all signals */
   uint32_t channels;
   uint32_t pairs;
   uint32_t bins;

@@ -9,7 +9,10 @@
  * the same bins, so they find most spectra in the L1 cache. */
 template <int Side>
 struct ProductTile {
+  static constexpr uint32_t FRAMES_AHEAD = 4;
+
   uint32_t places[2 * Side]; /* of its channels in a frame: first those down, then those across */
+  uint32_t fetched_place;    /* one of those across, which this thread asks the L2 cache for */
   Complex sums[Side][Side];
 
   SPEC_DEVICE void load (const Complex *frame, Complex *bins) const
@@ -35,13 +38,19 @@ struct ProductTile {
     }
   }
 
-  /* Each frame is loaded while the one before it is multiplied. */
+  /* Each frame is loaded while the one before it is multiplied. The largest tile leaves too few
+   * warps to wait for memory that way, so it also asks for later frames. */
   SPEC_DEVICE void add_frames (const Complex *frame, uint32_t step, uint32_t count)
   {
     Complex even[2 * Side], odd[2 * Side];
     load (frame, even);
     SPEC_NO_UNROLL
     for (; count > 2; count -= 2) {
+      if (Side == 8 && count > FRAMES_AHEAD + 1) {
+        const Complex *later = frame + (FRAMES_AHEAD * step + fetched_place);
+        prefetch (reinterpret_cast<const uint8_t *> (later));
+        prefetch (reinterpret_cast<const uint8_t *> (later + step));
+      }
       load (frame += step, odd);
       add (even);
       load (frame += step, even);
@@ -79,11 +88,12 @@ struct ProductTile {
   static SPEC_DEVICE void run (const SpecProductArgs &args, uint32_t thread)
   {
     const uint32_t warp = thread / 32, turn = warp / args.tile_count;
-    const uint32_t item = turn * 32 + thread % 32;
+    /* The last parts go first, since their spectra are still in the L2 cache. */
+    const uint32_t item = ((args.items - 1) / 32 - turn) * 32 + thread % 32;
+    if (item >= args.items)
+      return;
     const uint32_t part = item / args.bins, bin = item - part * args.bins;
     const uint32_t signal = part / args.parts.count;
-    if (signal >= args.signals.count)
-      return;
     const Part frames =
         find_part (args.signals, args.parts, signal, part - signal * args.parts.count);
 
@@ -92,6 +102,7 @@ struct ProductTile {
     SPEC_UNROLL
     for (int i = 0; i < 2 * Side; i++)
       tile.places[i] = load_input<uint32_t> (entry + i);
+    tile.fetched_place = load_input<uint32_t> (entry + Side + thread % Side);
     const uint32_t step = args.channels * args.bins;
     const uint64_t first_frame = signal * args.parts.frames + frames.first;
     if (frames.count > 0)
