@@ -11,7 +11,8 @@
 
 #define DEFAULT_INTERVAL (60 * SPEC_SECOND)
 #define SHORTEST_WINDOW 4
-#define MOST_EXTRA_WORK 4 /* a factor, for a hop that divides the interval */
+#define WINDOWS_FOR_COHERENCE 16 /* side by side; unrelated channels then read about 0.03 */
+#define MOST_EXTRA_WORK 4        /* a factor, for a hop that divides the interval */
 
 static guint64 interval; /* 0 unless the option is given */
 
@@ -39,13 +40,14 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-/* A window of at most half the interval keeps a sound in its own row. */
+/* A window of at most half the interval keeps a sound in its own row. Coherence needs many. */
 static gint
 choose_window (const SpecSettings *settings, gdouble rate)
 {
   const gdouble interval_samples = (gdouble) settings->average_time * rate / SPEC_SECOND;
+  const gint windows = settings->output == SPEC_OUTPUT_COHERENCE ? WINDOWS_FOR_COHERENCE : 2;
   return settings->average_time
-      ? (gint) MIN (settings->fft_size, MAX (interval_samples / 2, SHORTEST_WINDOW))
+      ? (gint) MIN (settings->fft_size, MAX (interval_samples / windows, SHORTEST_WINDOW))
       : settings->fft_size;
 }
 
@@ -143,7 +145,10 @@ gboolean
 spec_levels_set_defaults (SpecChoices *choices, GError **error)
 {
   spec_choices_set_default (choices, "preset", "welch");
-  spec_choices_set_default (choices, "log", "db");
+  SpecSettings settings;
+  spec_choices_resolve (choices, &settings);
+  if (!spec_output_has_pairs (settings.output))
+    spec_choices_set_default (choices, "log", "db");
   spec_choices_set_default (choices, "log-floor", "1e-30");
   return spec_levels_apply_interval (choices, error);
 }

@@ -188,6 +188,7 @@ show (char **settings, GError **error)
       (spec_levels_get_interval () && !spec_levels_apply_interval (&pipeline->choices, error)))
     return FALSE;
   spec_picture_choose_scaling (&pipeline->choices);
+  spec_picture_average_pairs (&pipeline->choices);
   spec_arguments_set_properties (pipeline->analysis, &pipeline->choices, SPEC_GROUP_ANALYSIS);
 
   /* A sound card's clock stops with its audio, and the screen would wait for it. */

@@ -206,6 +206,8 @@ refuse_limit (SpecGpuBackend *self, const SpecBackendConfig *config, GError **er
   const gsize enough = (regions + self->library_bytes) / 3 * 4 + 4;
   if (config->needed_limit)
     *config->needed_limit = enough;
+  if (self->plan->products)
+    return spec_plan_refuse_pairs (self->plan, config->memory_limit, enough, error);
   return spec_fail (error, SPEC_ERROR_SETTINGS,
       "{memory-limit}=%zu is too small for one frame of {fft-size}=%d and %u channels on the GPU; "
       "it needs {memory-limit}=%zu.",

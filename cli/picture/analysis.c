@@ -23,11 +23,20 @@
 #define FRAMES_PER_COLUMN 4
 /* A spectrum averages at least about this many windows. */
 #define FEWEST_WINDOWS 16
+/* Unrelated channels have a coherence of about 1 over the number of windows in its average, where
+ * these overlap by half. Cross-spectra need as many, for what is unrelated to cancel. */
+#define WINDOWS_FOR_PAIRS 32
+/* A delay between two channels costs coherence unless the window is much longer, so pairs get at
+ * least this one, however low their panels are. */
+#define WINDOW_FOR_PAIRS 1024
+/* Short audio gets a shorter window, which gives about this many averages. */
+#define FEWEST_PAIR_AVERAGES 16
 
 /* The picture in units of the analysis. */
 typedef struct {
   gboolean is_spectrum;
   gboolean has_bands;
+  gboolean has_pairs;
   gdouble rate;
   gdouble samples;
   gdouble run_samples; /* or 0 */
@@ -48,6 +57,7 @@ measure_grid (const SpecSettings *s, const SpecPictureSubject *subject, gint pan
 {
   Grid grid = {.is_spectrum = subject->is_spectrum,
       .has_bands = s->bands != SPEC_BANDS_NONE,
+      .has_pairs = spec_output_has_pairs (s->output),
       .rate = s->rate ? s->rate : subject->rate,
       .columns = PLOT_SHARE * subject->width};
   grid.samples = grid.rate * (subject->seconds > 0 ? subject->seconds : ASSUMED_SECONDS);
@@ -79,6 +89,8 @@ choose_window (const Grid *grid)
   /* The narrowest bands are about 1 Hz wide. */
   if (grid->has_bands)
     return fmin (MAX (grid->rate, SHORTEST_WINDOW), SPEC_MAX_FFT_SIZE);
+  if (grid->has_pairs)
+    return round_size (fmax (grid->fft_size_for_rows, WINDOW_FOR_PAIRS));
   if (grid->is_spectrum)
     return round_size (fmin (grid->fft_size_for_rows, grid->samples / FEWEST_WINDOWS));
   const gdouble samples_per_column = grid->samples / grid->columns;
@@ -92,14 +104,17 @@ static void
 choose_sizes (SpecChoices *choices, const Grid *grid)
 {
   const gdouble ideal = choose_window (grid);
-  const gdouble longest = grid->run_samples > 0 ? round_size (grid->run_samples / 2) : ideal;
+  gdouble longest = grid->run_samples > 0 ? round_size (grid->run_samples / 2) : ideal;
+  if (grid->has_pairs)
+    longest =
+        fmin (longest, round_size (2 * grid->samples / (WINDOWS_FOR_PAIRS * FEWEST_PAIR_AVERAGES)));
   spec_choices_set_default_number (choices, "window-size", fmin (ideal, longest));
   /* A frame then needs no more audio than its window holds. */
-  if (grid->run_samples > 0)
+  if (grid->run_samples > 0 || grid->has_pairs)
     spec_choices_set_default (choices, "window-align", "left");
   const gdouble window = resolve (choices).window_size;
   const gdouble wanted = round_size (fmin (grid->fft_size_for_rows, MOST_ZERO_PADDING * window));
-  const gdouble for_bands = grid->run_samples > 0 ? ideal : window;
+  const gdouble for_bands = grid->run_samples > 0 || grid->has_pairs ? ideal : window;
   spec_choices_set_default_number (
       choices, "fft-size", fmax (window, grid->has_bands ? for_bands : wanted));
 }
@@ -110,21 +125,38 @@ choose_hop (SpecChoices *choices, const Grid *grid)
 {
   const gdouble window = resolve (choices).window_size;
   const gdouble per_frame = grid->samples / (grid->columns * FRAMES_PER_COLUMN);
-  const gboolean many_frames = grid->is_spectrum || per_frame > 8 * window;
+  const gboolean many_frames = grid->is_spectrum || grid->has_pairs || per_frame > 8 * window;
   const gdouble hop = many_frames ? window / 2 : CLAMP (per_frame, window / 64, window / 4);
   spec_choices_set_default_number (choices, "hop-size", fmax (floor (hop), 1));
+}
+
+static gboolean
+has_given_average (const SpecChoices *choices)
+{
+  return spec_choices_is_set (choices, "average") || resolve (choices).average_time != 0;
+}
+
+void
+spec_picture_average_pairs (SpecChoices *choices)
+{
+  const SpecSettings s = resolve (choices);
+  if (spec_output_has_pairs (s.output) && !has_given_average (choices))
+    spec_choices_set_default_number (
+        choices, "average", WINDOWS_FOR_PAIRS * MAX (s.window_size / 2 / s.hop_size, 1));
 }
 
 /* Frames that share a column are pooled where they are computed, which is much quicker. */
 static void
 choose_average (SpecChoices *choices, const Grid *grid, gboolean pools_means)
 {
-  if (spec_choices_is_set (choices, "average") || spec_choices_is_set (choices, "average-time"))
+  if (has_given_average (choices))
     return;
-  const gdouble frames =
-      grid->samples / resolve (choices).hop_size / (grid->columns * FRAMES_PER_COLUMN);
-  spec_choices_set_default_number (choices, "average", CLAMP (floor (frames), 1, G_MAXINT));
-  spec_choices_set_default (choices, "average-mode", pools_means ? "mean" : "max");
+  const SpecSettings s = resolve (choices);
+  const gdouble frames = grid->samples / s.hop_size / (grid->columns * FRAMES_PER_COLUMN);
+  const gint least = grid->has_pairs ? s.average : 1;
+  spec_choices_set_default_number (choices, "average", CLAMP (floor (frames), least, G_MAXINT));
+  spec_choices_set_default (
+      choices, "average-mode", pools_means || grid->has_pairs ? "mean" : "max");
 }
 
 static const char *
@@ -150,10 +182,12 @@ spec_picture_choose_scaling (SpecChoices *choices)
 
 /* Padding lets a sound at either end of a run show, but its edges spread each tone over all
  * frequencies. That would pass for noise in a spectrum, and in a long deployment, where every
- * column may hold the end of a run. */
+ * column may hold the end of a run. In pairs it would pass for coherence. */
 static gboolean
 needs_padding (const Grid *grid, gint fft_size, gboolean is_folder)
 {
+  if (grid->has_pairs)
+    return FALSE;
   if (grid->is_spectrum)
     return grid->samples < fft_size;
   return !is_folder || grid->samples / grid->columns < fft_size;
@@ -168,10 +202,18 @@ spec_picture_choose_analysis (
   if (!spec_plan_check_input (&s, &input, error))
     return FALSE;
   const gboolean iq = s.input == SPEC_INPUT_IQ;
-  const gint panels = s.channel_mode == SPEC_CHANNELS_MIX ? 1 : subject->channels / (iq ? 2 : 1);
+  const gboolean has_pairs = spec_output_has_pairs (s.output);
+  const gint panels = MAX (spec_settings_count_rows (&s, subject->channels / (iq ? 2 : 1)), 1);
+  if (subject->height < panels && has_pairs && s.reference_channel < 0)
+    return spec_refuse_settings (error,
+        "The picture has no room for %d pairs of channels. Set reference-channel to compare one "
+        "channel with the others.",
+        panels);
   if (subject->height < panels)
     return spec_refuse_settings (
         error, "--size needs a height of at least %d, a row for each channel.", panels);
+  if (has_pairs && subject->is_spectrum && !has_given_average (choices))
+    spec_choices_set_default (choices, "average", "0");
   if (s.preset != SPEC_PRESET_NONE)
     return TRUE;
 
@@ -186,6 +228,8 @@ spec_picture_choose_analysis (
   if (s.output == SPEC_OUTPUT_COMPLEX)
     return TRUE;
   spec_picture_choose_scaling (choices);
+  if (!grid.is_spectrum)
+    spec_picture_average_pairs (choices);
   if (subject->seconds > 0 && !grid.is_spectrum)
     choose_average (choices, &grid, subject->pools_means);
   return TRUE;

@@ -26,3 +26,7 @@ gboolean spec_picture_choose_analysis (
 
 /* The part of that which makes the levels dBFS, or what suits the bands. It needs no subject. */
 void spec_picture_choose_scaling (SpecChoices *choices);
+
+/* Gives cross-spectra and coherence an average that is long enough to mean something, unless the
+ * user has set one. It needs no subject either. */
+void spec_picture_average_pairs (SpecChoices *choices);

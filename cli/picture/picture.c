@@ -268,6 +268,10 @@ prepare_recording (SpecPipeline *pipeline)
   spec_choices_resolve (&pipeline->choices, &s);
   if (s.preset == SPEC_PRESET_NONE && !spec_choices_is_set (&pipeline->choices, "fft-size"))
     g_object_set (pipeline->analysis, "fft-size", MAX (s.fft_size, s.window_size), NULL);
+  spec_picture_average_pairs (&pipeline->choices);
+  spec_choices_resolve (&pipeline->choices, &s);
+  if (spec_output_has_pairs (s.output))
+    g_object_set (pipeline->analysis, "average", s.average, NULL);
 
   spec_arguments_set_properties (pipeline->source, &pipeline->choices, SPEC_GROUP_READING);
   GstPad *pad = pipeline->source->srcpads->data;
@@ -498,6 +502,7 @@ const SpecSubcommand spec_picture_subcommand = {
     "  gpuspectrogram picture birds.wav birds.png\n"
     "  gpuspectrogram picture --start 2:10:00 --end 2:10:10 --size 800x400 night.flac call.pdf\n"
     "  gpuspectrogram picture deployment noise.svg view.mode=spectrum scaling=density\n"
+    "  gpuspectrogram picture microphones.wav pairs.png output=coherence\n"
     "  gpuspectrogram picture song.mp3 song.mp4 view.frequency-scale=log",
     .fewest_arguments = 2,
     .options = {options, SPEC_INPUT_OPTIONS, spec_quiet_options},

@@ -94,6 +94,20 @@ check_channels (const SpecSettings *s, guint channels, GError **error)
           error, "output=coherence compares channels with each other, but the input has only one.");
 }
 
+gboolean
+spec_plan_refuse_pairs (const SpecPlan *plan, guint64 limit, guint64 needed, GError **error)
+{
+  const SpecStage *products = plan->products;
+  g_autofree char *fewer_pairs = plan->settings.reference_channel < 0
+      ? spec_message ("Set {reference-channel} to compare one channel with the others, or keep")
+      : g_strdup ("Keep");
+  return spec_refuse_settings (error,
+      "{memory-limit}=%" G_GUINT64_FORMAT " is too small for a frame of %u pairs of channels with "
+      "%u bins each; it needs {memory-limit}=%" G_GUINT64_FORMAT ". %s fewer bins with "
+      "{min-frequency} and {max-frequency}, or with a lower {fft-size}.",
+      limit, plan->output.channels, products->output.bins, needed, fewer_pairs);
+}
+
 /* The stages after the spectrum were built as for power, and are now built again for pairs. The
  * average goes first, since a back end adds up products as it makes them. It is a mean, so the
  * filterbank gives the same after it as before it, and has far fewer rows to do. */

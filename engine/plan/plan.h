@@ -150,6 +150,11 @@ spec_plan_first_kept_bin (const SpecPlan *plan)
 /* The most numbers that a row holds, from the output of `first` to that of the last stage. */
 guint spec_plan_widest_row (const SpecPlan *plan, const SpecStage *first);
 
+/* Says that a frame of a plan with pairs needs more memory than the limit, and how to need less.
+ * Returns FALSE. */
+gboolean spec_plan_refuse_pairs (
+    const SpecPlan *plan, guint64 limit, guint64 needed, GError **error);
+
 /* A whole run's length at the analysis rate, before and after pad-to-multiple. */
 gint64 spec_plan_run_samples (const SpecPlan *plan, gint64 input_samples);
 gint64 spec_plan_run_length (const SpecPlan *plan, gint64 input_samples);

@@ -259,6 +259,8 @@ refuse_limit (SpecExecutor *self, const SpecBackendClass *klass, guint64 needed,
     }
     needed = MAX (needed, needed_limit);
   }
+  if (self->plan->products)
+    return spec_plan_refuse_pairs (self->plan, self->options.memory_limit, needed, error);
   return spec_refuse_settings (error,
       "{memory-limit}=%" G_GUINT64_FORMAT " is too small for one frame of {fft-size}=%d with "
       "channels=%u; it needs {memory-limit}=%" G_GUINT64_FORMAT ".",

@@ -36,6 +36,10 @@ check_inverse (const SpecPlan *plan, GError **error)
 {
   static const char *const losing[] = {"input", "remove-dc", "remove-trend", "preemphasis", NULL};
   const SpecSettings *s = &plan->settings;
+  if (spec_output_has_pairs (s->output))
+    return spec_refuse_settings (error,
+        "output=%s has no inverse, since it keeps no channel's own phase. Use output=complex.",
+        s->output == SPEC_OUTPUT_CROSS ? "cross" : "coherence");
   if (s->output != SPEC_OUTPUT_COMPLEX)
     return spec_refuse_settings (
         error, "The inverse needs each bin's phase, which only output=complex keeps.");

@@ -90,7 +90,7 @@ read_row (const Row *row, const SpecLevel *cells)
 }
 
 static SpecLevel
-read_row_mean (const Row *row, const SpecLevel *cells)
+read_row_mean (const Row *row, const SpecLevel *cells, gboolean is_coherence)
 {
   if (row->last_share > 0 || row->first == row->last)
     return read_row (row, cells);
@@ -98,11 +98,11 @@ read_row_mean (const Row *row, const SpecLevel *cells)
   guint count = 0;
   for (guint i = row->first; i <= row->last; i++) {
     if (cells[i] != SPEC_LEVEL_NONE) {
-      sum += spec_level_to_power (cells[i]);
+      sum += spec_level_to_linear (cells[i], is_coherence);
       count++;
     }
   }
-  return count > 0 ? spec_level_from_power (sum / count) : SPEC_LEVEL_NONE;
+  return count > 0 ? spec_level_from_linear (sum / count, is_coherence) : SPEC_LEVEL_NONE;
 }
 
 void
@@ -110,9 +110,10 @@ spec_row_map_apply (const SpecRowMap *map, const SpecLevel *cells, SpecLevel *ro
 {
   for (guint row = 0; row < map->count; row++)
     rows[row] = SPEC_LEVEL_NONE;
-  if (map->pooling == SPEC_POOLING_MEAN) {
+  if (map->pooling != SPEC_POOLING_MAX) {
+    const gboolean is_coherence = map->pooling == SPEC_POOLING_MEAN_COHERENCE;
     for (guint row = map->first_filled; row < map->end_filled; row++)
-      rows[row] = read_row_mean (&map->rows[row], cells);
+      rows[row] = read_row_mean (&map->rows[row], cells, is_coherence);
   } else {
     for (guint row = map->first_filled; row < map->end_filled; row++)
       rows[row] = read_row (&map->rows[row], cells);
@@ -140,7 +141,7 @@ spec_columns_new (
       .map = spec_row_map_new_for_bins (axis, rows, pooling, info),
       .rows = rows,
       .scratch = g_new (float, cells),
-      .sums = pooling == SPEC_POOLING_MEAN ? g_new (SpecPowerSum, cells) : NULL,
+      .sums = pooling != SPEC_POOLING_MAX ? g_new (SpecPowerSum, cells) : NULL,
       .levels = g_new (SpecLevel, cells),
       .column = g_new (SpecLevel, info->channels * rows),
   };
@@ -167,7 +168,7 @@ spec_columns_reduce (SpecColumns *columns, const guint8 *frames, gsize count)
   if (columns->sums && count > 1) {
     memset (columns->sums, 0, cells * sizeof *columns->sums);
     spec_values_add_power (info, frames, count, columns->sums);
-    spec_values_find_means (columns->sums, cells, columns->levels);
+    spec_values_find_means (info, columns->sums, columns->levels);
   } else {
     spec_values_find_loudest (info, frames, count, columns->scratch, columns->levels);
   }

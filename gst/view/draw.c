@@ -109,6 +109,16 @@ upright_name (
   write_axis_name (pen, text, unit, layout->plot_height + 2 * layout->em);
 }
 
+/* Says what the levels are, at that side of the picture. */
+static void
+name_levels (SpecPen *pen, const SpecScene *scene, const SpecTicks *ticks, SpecSide side)
+{
+  const char *name = scene->output == SPEC_OUTPUT_COHERENCE ? "Coherence"
+      : scene->output == SPEC_OUTPUT_CROSS                  ? "Cross-spectrum"
+                                                            : ticks->name;
+  upright_name (pen, scene, name, scene->style.unit[0] ? scene->style.unit : NULL, side);
+}
+
 /* Ticks, labels and the name below the plot. */
 static void
 bottom_axis (SpecPen *pen, const SpecScene *scene, const SpecTicks *ticks)
@@ -140,16 +150,13 @@ static void
 write_channel_names (SpecPen *pen, const SpecScene *scene)
 {
   const SpecSceneLayout *layout = &scene->layout;
-  const gdouble height = (gdouble) layout->panel_height / layout->em;
-  const char *prefix = height >= 7 ? "Channel " : height >= 3.5 ? "Ch " : "";
-  guint every = 1;
-  while (every * layout->panel_pitch < 1.1 * layout->em)
-    every *= 2;
-
+  const SpecPanelNaming naming = spec_scene_choose_naming (scene);
+  const char *prefix = naming.prefix;
   const gint plot_end = layout->plot_x + layout->plot_width;
   const gdouble x = *prefix ? plot_end + layout->em : (plot_end + layout->bar_x) / 2.0;
-  for (guint c = 0; c < scene->channels; c += every) {
-    g_autofree char *name = g_strdup_printf ("%s%u", prefix, c + 1);
+  for (guint c = 0; c < scene->channels; c += naming.every) {
+    g_autofree char *numbers = spec_scene_dup_panel_name (scene, c);
+    g_autofree char *name = g_strconcat (prefix, numbers, NULL);
     const SpecRectangle panel = get_panel (scene, c);
     SpecText text = annotate_text (scene, name, x, panel.y + panel.height / 2.0, SPEC_ALIGN_MIDDLE);
     text.upright = *prefix != '\0';
@@ -182,7 +189,7 @@ annotate_panels (SpecPen *pen, const SpecScene *scene)
     return;
   for (guint c = 0; c < scene->channels; c++)
     annotate_frame (pen, scene, get_panel (scene, c));
-  if (scene->channels > 1)
+  if (spec_scene_names_panels (scene))
     write_channel_names (pen, scene);
 }
 
@@ -222,7 +229,7 @@ draw_color_bar (SpecPen *pen, const SpecScene *scene, SpecRange range)
   SpecTicks ticks;
   spec_ticks_for_levels (&ticks, range.low, range.high, (gdouble) bar.height / layout->em);
   upright_ticks (pen, scene, &ticks, bar, SPEC_SIDE_RIGHT);
-  upright_name (pen, scene, ticks.name, scene->style.unit, SPEC_SIDE_RIGHT);
+  name_levels (pen, scene, &ticks, SPEC_SIDE_RIGHT);
 }
 
 void
@@ -265,8 +272,9 @@ spec_draw_levels (SpecPen *pen, const SpecScene *scene, SpecRange range, const S
 {
   const SpecSceneLayout *layout = &scene->layout;
   const SpecPixels pixels = spec_pen_get_pixels (pen);
-  const gdouble low = range.low * SPEC_LEVELS_PER_DB;
-  const gdouble shades_per_level = SPEC_SHADES / ((range.high - range.low) * SPEC_LEVELS_PER_DB);
+  const gdouble levels_per_unit = spec_scene_get_levels_per_unit (scene);
+  const gdouble low = range.low * levels_per_unit;
+  const gdouble shades_per_level = SPEC_SHADES / ((range.high - range.low) * levels_per_unit);
   for (gint64 slot = first; slot < end; slot++) {
     const gint x = layout->plot_x + spec_ring_index (slot, layout->plot_width);
     const SpecLevel *level = spec_history_get_column (history, slot);
@@ -321,19 +329,19 @@ draw_axes (SpecPen *pen, const SpecScene *scene, SpecRange range)
     draw_grid (pen, scene, panel, &ticks);
     upright_ticks (pen, scene, &ticks, panel, SPEC_SIDE_LEFT);
   }
-  upright_name (pen, scene, ticks.name, scene->style.unit, SPEC_SIDE_LEFT);
+  name_levels (pen, scene, &ticks, SPEC_SIDE_LEFT);
   bottom_axis (pen, scene, &scene->frequency_ticks);
 }
 
 /* A level's height in a panel: 0 at its bottom and 1 at its top. */
 static gdouble
-find_height (SpecRange range, SpecLevel level)
+find_height (const SpecScene *scene, SpecRange range, SpecLevel level)
 {
-  return ((gdouble) level / SPEC_LEVELS_PER_DB - range.low) / (range.high - range.low);
+  return (level / spec_scene_get_levels_per_unit (scene) - range.low) / (range.high - range.low);
 }
 
 /* The line has a point in each column. It breaks where there is no data, and where it runs outside
- * the panel, so that it does not seem to lie on the frame. */
+ * the panel, so that it does not seem to lie on the frame. A coherence of 0 or 1 does lie there. */
 static void
 draw_trace (SpecPen *pen, const SpecScene *scene, SpecRange range, const SpecTrace *trace, guint c)
 {
@@ -344,15 +352,16 @@ draw_trace (SpecPen *pen, const SpecScene *scene, SpecRange range, const SpecTra
   gdouble previous = 0;
   for (gint x = 0; x <= panel.width; x++) {
     const gboolean known = x < panel.width && levels[x] != SPEC_LEVEL_NONE;
-    const gdouble height = known ? CLAMP (find_height (range, levels[x]), 0, 1) : 0;
-    if (!known || (height == previous && (height == 0 || height == 1))) {
+    const gdouble height = known ? find_height (scene, range, levels[x]) : 0;
+    if (!known || fmax (height, previous) < 0 || fmin (height, previous) > 1) {
       if (count > 1)
         (scene->still ? spec_pen_stroke : spec_pen_stroke_columns) (
             pen, points, count, trace->width * scene->layout.line_width, trace->color);
       count = 0;
     }
     if (known)
-      points[count++] = (SpecPoint){panel.x + x + 0.5, panel.y + panel.height * (1 - height)};
+      points[count++] =
+          (SpecPoint){panel.x + x + 0.5, panel.y + panel.height * (1 - CLAMP (height, 0, 1))};
     previous = height;
   }
 }

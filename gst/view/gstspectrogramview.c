@@ -3,7 +3,7 @@
  *
  * Draws the spectra of gpuspectrogram, with axes and a colour bar in dB: as a waterfall that
  * scrolls in time with the audio, as one picture of the whole stream, or as level against
- * frequency.
+ * frequency. It draws coherence too, from 0 to 1.
  *
  * |[
  * gst-launch-1.0 autoaudiosrc ! gpuspectrogram ! spectrogramview ! videoconvert ! autovideosink
@@ -96,6 +96,21 @@ report_fault (GstSpectrogramView *self, const char *fault, const char *consequen
   return playing;
 }
 
+/* Returns what is wrong with min-level and max-level, or NULL. */
+static char *
+check_levels (const SpecScene *scene)
+{
+  const gdouble low = scene->style.min_level, high = scene->style.max_level;
+  if (low >= high)
+    return g_strdup_printf ("min-level=%g must be below max-level=%g.", low, high);
+  const gboolean low_fits = isinf (low) || (low >= 0 && low < 1);
+  const gboolean high_fits = isinf (high) || (high > 0 && high <= 1);
+  if (scene->output == SPEC_OUTPUT_COHERENCE && !(low_fits && high_fits))
+    return g_strdup_printf ("%s=%g does not suit coherence, which runs from 0 to 1.",
+        low_fits ? "max-level" : "min-level", low_fits ? high : low);
+  return NULL;
+}
+
 static gboolean
 read_style (GstSpectrogramView *self, SpecScene *scene)
 {
@@ -106,19 +121,43 @@ read_style (GstSpectrogramView *self, SpecScene *scene)
   GST_OBJECT_UNLOCK (self);
   if (!style->unit[0])
     g_strlcpy (style->unit, self->input_unit, sizeof style->unit);
+  /* The largest of many coherences nears 1 even for unrelated noise. */
+  if (scene->output == SPEC_OUTPUT_COHERENCE)
+    style->pooling = SPEC_POOLING_MEAN_COHERENCE;
 
-  if (style->min_level >= style->max_level) {
-    g_autofree char *fault = g_strdup_printf (
-        "min-level=%g must be below max-level=%g.", style->min_level, style->max_level);
-    if (!report_fault (self, fault, "The levels stay as they were."))
+  g_autofree char *level_fault = check_levels (scene);
+  if (level_fault) {
+    const gboolean keeps = scene->output == self->scene.output;
+    if (!report_fault (self, level_fault,
+            keeps ? "The levels stay as they were." : "The levels are chosen to suit."))
       return FALSE;
-    style->min_level = self->scene.style.min_level;
-    style->max_level = self->scene.style.max_level;
+    style->min_level = keeps ? self->scene.style.min_level : -INFINITY;
+    style->max_level = keeps ? self->scene.style.max_level : INFINITY;
   }
   g_autofree char *fault = read_percentiles (self, scene);
   if (fault)
     scene->percentiles.count = 0;
   return !fault || report_fault (self, fault, "No percentiles are drawn.");
+}
+
+/* Whether the panels are all pairs of some channels, which can be thousands. */
+static gboolean
+shows_matrix (const GstSpectrogramView *self)
+{
+  return spec_output_has_pairs ((SpecOutput) self->info->output) &&
+      self->info->reference_channel < 0;
+}
+
+#define MATRIX_REMEDY                                                                              \
+  "Set reference-channel on gpuspectrogram to compare one channel with the others"
+
+/* Unlike a channel's number, a pair cannot be guessed from the names around it. */
+static gboolean
+leaves_pairs_unnamed (const SpecScene *scene)
+{
+  return scene->style.axes &&
+      (scene->layout.has_axes ? spec_scene_choose_naming (scene).every > 1
+                              : scene->layout.panel_pitch < scene->layout.em);
 }
 
 static GstFlowReturn
@@ -127,6 +166,8 @@ rearrange (GstSpectrogramView *self)
   SpecScene scene = {.is_spectrum = self->funcs == &spec_spectrum_funcs,
       .still = self->video.still,
       .is_full_scale = self->info->scaling == GPU_SPECTROGRAM_SCALING_FULL_SCALE,
+      .output = (SpecOutput) self->info->output,
+      .reference_channel = self->info->reference_channel,
       .channels = count_panels (self)};
   if (!read_style (self, &scene))
     return GST_FLOW_ERROR;
@@ -137,6 +178,13 @@ rearrange (GstSpectrogramView *self)
   GST_DEBUG_OBJECT (self, "%u panels of %dx%d pixels, %g to %g Hz, in %s", scene.channels,
       scene.layout.plot_width, scene.layout.panel_height, scene.axis.low, scene.axis.high,
       scene.style.unit);
+  if (shows_matrix (self) && leaves_pairs_unnamed (&scene) &&
+      (!self->columns || !leaves_pairs_unnamed (&self->scene)))
+    GST_ELEMENT_WARNING (self, LIBRARY, SETTINGS,
+        ("The picture is too low to name each of its %u pairs of channels. " MATRIX_REMEDY
+         ", or make the picture higher.",
+            scene.channels),
+        (NULL));
 
   self->scene = scene;
   g_clear_pointer (&self->columns, spec_columns_free);
@@ -176,6 +224,13 @@ renegotiate (GstSpectrogramView *self)
   GST_DEBUG_OBJECT (self, "negotiating with downstream");
   /* With average=0 there is nothing to show before a run's end. */
   const SpecPace pace = self->info->average == 0 ? SPEC_PACE_STILL : self->funcs->pace;
+  if (shows_matrix (self) && spec_video_is_too_low (&self->video, count_panels (self), pace)) {
+    GST_ELEMENT_ERROR (self, STREAM, FORMAT,
+        ("The picture has no room for %u pairs of channels. " MATRIX_REMEDY ".",
+            count_panels (self)),
+        (NULL));
+    return GST_FLOW_ERROR;
+  }
   const GstFlowReturn flow = spec_video_negotiate (
       &self->video, count_panels (self), pace, pace == SPEC_PACE_EITHER && is_live (self));
   if (flow != GST_FLOW_OK)
@@ -220,7 +275,7 @@ static gboolean
 changes_unit (const GstSpectrogramView *self, const GpuSpectrogramInfo *info)
 {
   return self->info &&
-      (self->info->scaling != info->scaling || self->info->weighting != info->weighting ||
+      (!spec_values_are_comparable (self->info, info) ||
           gpu_spectrogram_info_has_frequencies (self->info) !=
               gpu_spectrogram_info_has_frequencies (info));
 }
@@ -236,9 +291,9 @@ find_obstacle (const GstSpectrogramView *self, const GpuSpectrogramInfo *info)
     return "average=0 gives one spectrum and no time axis, so it needs mode=spectrum. "
            "For this mode, set average to 1 or more on gpuspectrogram.";
   if (keeps_earlier_shape (self) && changes_unit (self, info))
-    return "The spectra's scaling, weighting or filterbank changed in the middle of an overview, "
-           "and one picture cannot show both units. Keep them the same on gpuspectrogram for the "
-           "whole stream.";
+    return "The spectra's scaling, weighting, filterbank or pairs changed in the middle of an "
+           "overview, and one picture cannot show both units. Keep them the same on gpuspectrogram "
+           "for the whole stream.";
   if (self->video.still && self->spectrum.whole &&
       !spec_statistics_fit (self->spectrum.whole, info))
     return "The spectra's bins or unit changed in the middle of a spectrum, so they cannot be "
@@ -375,6 +430,23 @@ add_stretch (GstSpectrogramView *self, SpecStretch stretch, gint64 run_start)
   return self->funcs->add (self, &stretch);
 }
 
+/* The coherence of a few frames is near 1 whatever the audio. So an average that a run's end has
+ * cut to fewer than this, and to less than half of its frames, is not drawn. */
+#define FEWEST_COHERENT_FRAMES 8
+
+/* `duration` is that of the buffer's last frame. Returns how many of the `count` frames to draw. */
+static gsize
+count_sound_coherences (
+    const GstSpectrogramView *self, GstBuffer *buffer, gsize count, GstClockTime duration)
+{
+  const GpuSpectrogramInfo *info = self->info;
+  const gdouble least = GST_SECOND *
+      fmin (self->timing.period / 2, (FEWEST_COHERENT_FRAMES - 0.5) * info->hop_size / info->rate);
+  if (info->average_time)
+    return gpu_spectrogram_buffer_get_audio_time (buffer) < least ? 0 : count;
+  return duration < least ? count - 1 : count;
+}
+
 static GstFlowReturn
 take_frames (GstSpectrogramView *self, GstBuffer *buffer, const guint8 *frames, gsize count)
 {
@@ -393,6 +465,8 @@ take_frames (GstSpectrogramView *self, GstBuffer *buffer, const guint8 *frames, 
   const GstClockTime last_pts = gpu_spectrogram_info_get_frame_time (info, pts, count - 1);
   const GstClockTime duration = MIN (GST_BUFFER_DURATION (buffer), end - pts);
   const GstClockTime drawn_end = pts + duration > last_pts ? pts + duration : end;
+  if (info->output == GPU_SPECTROGRAM_OUTPUT_COHERENCE)
+    count = count_sound_coherences (self, buffer, count, drawn_end - last_pts);
 
   const gint64 lead = self->timing.lead;
   GstFlowReturn flow = GST_FLOW_OK;

@@ -72,16 +72,17 @@ blend_column (
 {
   SpecLevel *column = get_column (history, index);
   gdouble *means = history->open_means;
+  const gboolean is_coherence = history->shape.pooling == SPEC_POOLING_MEAN_COHERENCE;
   if (history->open_index != (gint) index)
     for (gsize i = 0; i < get_column_size (history); i++)
-      means[i] = spec_level_to_power (column[i]);
+      means[i] = spec_level_to_linear (column[i], is_coherence);
   history->open_index = index;
 
   for (gsize i = 0; i < count; i++) {
     if (levels[i] != SPEC_LEVEL_NONE) {
-      const gdouble power = spec_level_to_power (levels[i]);
+      const gdouble power = spec_level_to_linear (levels[i], is_coherence);
       means[i] = isnan (means[i]) ? power : means[i] * (1 - share) + power * share;
-      column[i] = spec_level_from_power (means[i]);
+      column[i] = spec_level_from_linear (means[i], is_coherence);
     }
   }
   history->peaks[index] = spec_levels_find_peak (column, get_column_size (history));
@@ -94,7 +95,7 @@ pool_column (
   const gdouble held = history->weights[index];
   if (weight <= 0)
     return;
-  if (history->shape.pooling == SPEC_POOLING_MEAN && held > 0)
+  if (history->shape.pooling != SPEC_POOLING_MAX && held > 0)
     blend_column (history, index, levels, count, weight / (held + weight));
   else
     raise_column (history, index, levels, count);
@@ -196,7 +197,7 @@ spec_history_new (const SpecHistoryShape *shape, const SpecHistory *old)
   history->peaks = g_new (SpecLevel, shape->capacity);
   history->weights = g_new (gdouble, shape->capacity);
   history->open_means =
-      shape->pooling == SPEC_POOLING_MEAN ? g_new (gdouble, get_column_size (history)) : NULL;
+      shape->pooling != SPEC_POOLING_MAX ? g_new (gdouble, get_column_size (history)) : NULL;
   history->open_index = -1;
   for (guint index = 0; index < shape->capacity; index++)
     clear_column (history, index);

@@ -13,6 +13,9 @@ typedef gint16 SpecLevel;
 #define SPEC_LEVEL_SILENT (G_MININT16 + 1)
 #define SPEC_LEVEL_INFINITE G_MAXINT16
 
+/* Coherence is no power, and its levels are even steps from 0 to 1. */
+#define SPEC_LEVELS_PER_COHERENCE 4096
+
 #define SPEC_LEVELS_PER_DOUBLING (10 * SPEC_LEVELS_PER_DB * G_LN2 / G_LN10)
 
 /* The nearest level. NaN is no data. */
@@ -25,18 +28,22 @@ spec_level_round (float level)
   return isnan (level) ? SPEC_LEVEL_NONE : rounded;
 }
 
+/* A linear value is what a mean is taken of: a power, or a coherence. */
 static inline SpecLevel
-spec_level_from_power (gdouble power)
+spec_level_from_linear (gdouble value, gboolean is_coherence)
 {
-  return spec_level_round (log2 (power) * SPEC_LEVELS_PER_DOUBLING);
+  return spec_level_round (
+      is_coherence ? value * SPEC_LEVELS_PER_COHERENCE : log2 (value) * SPEC_LEVELS_PER_DOUBLING);
 }
 
 /* No data gives NaN. */
 static inline gdouble
-spec_level_to_power (SpecLevel level)
+spec_level_to_linear (SpecLevel level, gboolean is_coherence)
 {
   if (level <= SPEC_LEVEL_SILENT)
     return level == SPEC_LEVEL_NONE ? NAN : 0;
+  if (is_coherence)
+    return (gdouble) level / SPEC_LEVELS_PER_COHERENCE;
   return level == SPEC_LEVEL_INFINITE ? INFINITY : exp2 (level / SPEC_LEVELS_PER_DOUBLING);
 }
 
@@ -72,13 +79,17 @@ gdouble spec_axis_get_position (const SpecPlotAxis *axis, gdouble hz);
 gdouble spec_axis_get_frequency (const SpecPlotAxis *axis, gdouble position);
 
 /* Reads the values of spectra, in whatever unit their caps name, as levels and as power.
- * A cell is one bin of one channel. Frames may have any alignment. */
+ * A cell is one bin of one channel, or of one pair of channels. The power of a cross-spectrum is
+ * its magnitude, and a coherence stands in for a power. Frames may have any alignment. */
 
 static inline gsize
 spec_values_count_cells (const GpuSpectrogramInfo *info)
 {
   return (gsize) info->channels * info->bins;
 }
+
+/* Whether levels of both have one unit, and their rows are channels or else the same pairs. */
+gboolean spec_values_are_comparable (const GpuSpectrogramInfo *a, const GpuSpectrogramInfo *b);
 
 /* Writes each cell's loudest level in `count` frames. `scratch` has a float for each cell. */
 void spec_values_find_loudest (const GpuSpectrogramInfo *info, const guint8 *frames, gsize count,
@@ -93,9 +104,11 @@ typedef struct {
 void spec_values_add_power (
     const GpuSpectrogramInfo *info, const guint8 *frames, gsize count, SpecPowerSum *sums);
 
-void spec_values_find_means (const SpecPowerSum *sums, gsize cells, SpecLevel *levels);
+void spec_values_find_means (
+    const GpuSpectrogramInfo *info, const SpecPowerSum *sums, SpecLevel *levels);
 
-/* The unit of the levels, such as "dBFS" or "dB re 1 µPa²/Hz". `reference` may be NULL. */
+/* The unit of the levels, such as "dBFS" or "dB re 1 µPa²/Hz". That of coherence is empty.
+ * `reference` may be NULL. */
 char *spec_values_dup_unit (const GpuSpectrogramInfo *info, const char *reference);
 
 /* How a column of levels becomes the pixel rows of a panel. */

@@ -211,11 +211,11 @@ spec_view_install_properties (GObjectClass *object_class)
           "How the frequency axis is spaced",
           register_enum ("GstSpectrogramViewFrequencyScale", scales), SPEC_SCALE_AUTO, live),
       [PROP_MIN_LEVEL] = g_param_spec_double ("min-level", "Minimum level",
-          "The bottom of the colour bar, in dB (-inf = the noise floor)", -INFINITY, INFINITY,
-          -INFINITY, live),
+          "The bottom of the colour bar, in dB or in coherence (-inf = the noise floor, or 0)",
+          -INFINITY, INFINITY, -INFINITY, live),
       [PROP_MAX_LEVEL] = g_param_spec_double ("max-level", "Maximum level",
-          "The top of the colour bar, in dB (inf = the loudest level in the picture)", -INFINITY,
-          INFINITY, INFINITY, live),
+          "The top of the colour bar, in dB or in coherence (inf = the loudest level, or 1)",
+          -INFINITY, INFINITY, INFINITY, live),
       [PROP_DURATION] = g_param_spec_uint64 ("duration", "Duration",
           "The time that the waterfall shows, in ns (an overview shows it all)", MIN_DURATION,
           MAX_DURATION, DEFAULT_DURATION, live),
@@ -224,7 +224,7 @@ spec_view_install_properties (GObjectClass *object_class)
       [PROP_AXES] = g_param_spec_boolean ("axes", "Axes",
           "Draw the axes, the channels' names and the colour bar, where there is room", TRUE, live),
       [PROP_POOLING] = g_param_spec_enum ("pooling", "Pooling",
-          "What a pixel shows where several frames or bins share it",
+          "What a pixel shows where several frames or bins share it; of coherence, always the mean",
           register_enum ("GstSpectrogramViewPooling", poolings), SPEC_POOLING_MAX, live),
       [PROP_PERCENTILES] = g_param_spec_string ("percentiles", "Percentiles",
           "The percentiles that mode=spectrum draws: numbers from 0 to 100 with commas between "
@@ -240,7 +240,7 @@ spec_view_install_properties (GObjectClass *object_class)
           "dates", "Dates", "Label the time axis in UTC where the stream tells it", TRUE, live),
       [PROP_GEOMETRY] = g_param_spec_boxed ("geometry", "Geometry",
           "Where the latest picture's plot lies, in pixels, and the times (s), frequencies (Hz) "
-          "and levels (dB) at its edges",
+          "and levels (dB or coherence) at its edges",
           GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
   };
   object_class->set_property = set_property;

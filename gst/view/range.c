@@ -98,6 +98,8 @@ choose (Survey survey, const SpecScene *scene, const SpecRange *shown)
   const gdouble step = scene->still ? STILL_STEP : MOVING_STEP;
   const SpecStyle *style = &scene->style;
   SpecRange range = {style->min_level, style->max_level};
+  if (scene->output == SPEC_OUTPUT_COHERENCE)
+    return (SpecRange){fmax (range.low, 0), fmin (range.high, 1)};
   const SpecLevel peak = survey.peak;
   if (isinf (style->max_level))
     range.high = peak > SPEC_LEVEL_SILENT ? step * ceil (peak / (step * SPEC_LEVELS_PER_DB)) : 0;

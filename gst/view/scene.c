@@ -2,6 +2,7 @@
 #include "gst/view/scene.h"
 
 #include <math.h>
+#include <string.h>
 
 #define MIN_EM 9
 
@@ -23,6 +24,7 @@
 #define MIN_PLOT_WIDTH 10
 #define MIN_PLOT_HEIGHT 6
 #define MIN_TICKED_PANEL 2.5
+#define NAME_GAP 0.3 /* at each side of a panel's level name */
 
 /* 15 pixels at 1280x720. Small pictures get more than their share, to stay legible. */
 static gint
@@ -76,6 +78,42 @@ spec_scene_choose_level_ticks (const SpecScene *scene, SpecTicks *ticks, gdouble
   fit_ticks_to_panels (scene, ticks);
 }
 
+SpecPanelNaming
+spec_scene_choose_naming (const SpecScene *scene)
+{
+  const SpecSceneLayout *layout = &scene->layout;
+  const gdouble height = (gdouble) layout->panel_height / layout->em;
+  SpecPanelNaming naming = {height >= 7 ? "Channel " : height >= 3.5 ? "Ch " : "", 1};
+  if (spec_output_has_pairs (scene->output))
+    naming.prefix = height >= 10 ? "Channels " : height >= 5.5 ? "Ch " : "";
+  while (naming.every * layout->panel_pitch < LABEL_HEIGHT * layout->em)
+    naming.every *= 2;
+  return naming;
+}
+
+char *
+spec_scene_dup_panel_name (const SpecScene *scene, guint panel)
+{
+  if (!spec_output_has_pairs (scene->output))
+    return g_strdup_printf ("%u", panel + 1);
+  const gint reference = scene->reference_channel;
+  const SpecPair pair = spec_find_pair (scene->output, reference,
+      spec_count_paired_channels (scene->output, reference, scene->channels), panel);
+  return g_strdup_printf ("%u&%u", pair.first + 1, pair.second + 1);
+}
+
+/* The room at the plot's right, in pixels. `least` is enough for all but the level names of pairs.
+ */
+static gint
+measure_name_margin (const SpecScene *scene, gdouble least)
+{
+  g_autofree char *last = spec_scene_dup_panel_name (scene, scene->channels - 1);
+  const gboolean may_be_wide =
+      spec_output_has_pairs (scene->output) && !*spec_scene_choose_naming (scene).prefix;
+  const gdouble wanted = may_be_wide ? DIGIT_WIDTH * (strlen (last) + 1) + 2 * NAME_GAP : 0;
+  return lround (scene->layout.em * fmax (least, wanted));
+}
+
 static void
 arrange_spectrogram (SpecScene *scene)
 {
@@ -88,7 +126,7 @@ arrange_spectrogram (SpecScene *scene)
   layout->bar_width = lround (em * BAR_WIDTH);
   layout->bar_x = layout->width - lround (em * BAR_MARGIN) - layout->bar_width;
   layout->plot_width = layout->bar_x - layout->plot_x -
-      lround (em * (scene->channels > 1 ? CHANNEL_MARGIN : BAR_GAP));
+      measure_name_margin (scene, spec_scene_names_panels (scene) ? CHANNEL_MARGIN : BAR_GAP);
 }
 
 /* Whether labels that stand side by side, on an axis `length` texts high, would touch. */
@@ -110,7 +148,8 @@ arrange_spectrum (SpecScene *scene)
   SpecSceneLayout *layout = &scene->layout;
   layout->plot_x = lround (layout->em * (LEFT_MARGIN + LEVEL_LABEL_WIDTH));
   layout->bar_x = layout->width;
-  layout->plot_width = layout->width - layout->plot_x - lround (layout->em * SPECTRUM_MARGIN);
+  layout->plot_width =
+      layout->width - layout->plot_x - measure_name_margin (scene, SPECTRUM_MARGIN);
 
   /* Labels are wider than they are high, so they are chosen as for a shorter upright axis. */
   const gdouble length = fmax ((gdouble) layout->plot_width / layout->em, MIN_PLOT_WIDTH);

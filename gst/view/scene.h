@@ -1,6 +1,7 @@
 /* Decides how a picture looks: its colours, ticks, layout and range of levels. */
 #pragma once
 
+#include "engine/plan/settings.h"
 #include "gst/view/levels.h"
 
 #define SPEC_SHADES 256
@@ -78,19 +79,21 @@ typedef struct {
   gint plot_y;
   gint plot_width;
   gint plot_height;  /* of all panels */
-  gint panel_height; /* one a channel */
+  gint panel_height; /* one a channel, or a pair of them */
   gint panel_pitch;
   gint bar_x; /* the picture's right edge where there is no colour bar */
   gint bar_width;
 } SpecSceneLayout;
 
 typedef struct {
-  SpecStyle style; /* with its unit filled in */
+  SpecStyle style; /* with its unit and its pooling filled in */
   SpecPercentiles percentiles;
   gboolean is_spectrum; /* frequency runs along the bottom, and level up the side */
   gboolean still;
   gboolean is_full_scale; /* levels are in dBFS */
-  guint channels;
+  SpecOutput output;
+  gint reference_channel;
+  guint channels; /* or pairs of them */
   SpecPlotAxis axis;
 
   /* spec_scene_arrange () fills in the rest. */
@@ -99,17 +102,41 @@ typedef struct {
   SpecTicks frequency_ticks; /* none where the panels are too low for them */
 } SpecScene;
 
+/* The levels in one unit of a SpecRange. */
+static inline gdouble
+spec_scene_get_levels_per_unit (const SpecScene *scene)
+{
+  return scene->output == SPEC_OUTPUT_COHERENCE ? SPEC_LEVELS_PER_COHERENCE : SPEC_LEVELS_PER_DB;
+}
+
+static inline gboolean
+spec_scene_names_panels (const SpecScene *scene)
+{
+  return scene->channels > 1 || spec_output_has_pairs (scene->output);
+}
+
+/* How the panels are named, by the room that they have. */
+typedef struct {
+  const char *prefix; /* such as "Ch ", before a name that stands upright; empty for a level one */
+  guint every;        /* only each such panel has room for a name */
+} SpecPanelNaming;
+
+SpecPanelNaming spec_scene_choose_naming (const SpecScene *scene);
+
+/* Such as "2", or "1&2" for a pair: pictures count channels from 1. */
+char *spec_scene_dup_panel_name (const SpecScene *scene, guint panel);
+
 /* `height` is at least the number of channels. The axes and the title are left out if the picture
  * is too small for them. */
 void spec_scene_arrange (SpecScene *scene, gint width, gint height);
 
-/* The ticks beside each panel of a spectrum, from `low` to `high` dB. */
+/* The ticks beside each panel of a spectrum, from `low` to `high`. */
 void spec_scene_choose_level_ticks (
     const SpecScene *scene, SpecTicks *ticks, gdouble low, gdouble high);
 
 /* Chooses the ends of the colour bar, or of the level axis, that the user left open. */
 
-/* In dB, with `low` below `high`. */
+/* In dB or in coherence, with `low` below `high`. */
 typedef struct {
   gdouble low;
   gdouble high;

@@ -88,7 +88,7 @@ add_traces (Traces *all, const SpecSpectrum *spectrum)
 {
   const SpecPalette *palette = &all->scene->palette;
   if (spectrum->latest && !all->scene->still) {
-    if (all->scene->style.pooling == SPEC_POOLING_MEAN)
+    if (all->scene->style.pooling != SPEC_POOLING_MAX)
       spec_statistics_get_mean (spectrum->latest, all->cells);
     else
       spec_statistics_get_maximum (spectrum->latest, all->cells);

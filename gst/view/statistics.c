@@ -10,6 +10,7 @@
 #define USUAL_RANGE (160 * SPEC_LEVELS_PER_DB)
 #define HISTOGRAM_BYTES (64 << 20)
 #define LEVEL_COUNT (1 << 16)
+G_STATIC_ASSERT (SPEC_LEVELS_PER_COHERENCE < USUAL_RANGE);
 
 struct SpecStatistics {
   GpuSpectrogramInfo info;
@@ -82,8 +83,7 @@ spec_statistics_fit (const SpecStatistics *self, const GpuSpectrogramInfo *info)
   const GpuSpectrogramInfo *own = &self->info;
   return own->channels == info->channels && own->bins == info->bins && own->axis == info->axis &&
       own->first_frequency == info->first_frequency &&
-      own->last_frequency == info->last_frequency && own->scaling == info->scaling &&
-      own->weighting == info->weighting;
+      own->last_frequency == info->last_frequency && spec_values_are_comparable (own, info);
 }
 
 /* Keeps a cell's counts from overflowing, which takes months of a live stream. */
@@ -143,7 +143,7 @@ spec_statistics_count_frames (const SpecStatistics *self)
 void
 spec_statistics_get_mean (const SpecStatistics *self, SpecLevel *levels)
 {
-  spec_values_find_means (self->sums, self->cells, levels);
+  spec_values_find_means (&self->info, self->sums, levels);
 }
 
 void

@@ -28,6 +28,7 @@ typedef enum {
 typedef enum {
   SPEC_POOLING_MAX,
   SPEC_POOLING_MEAN,
+  SPEC_POOLING_MEAN_COHERENCE, /* that of every scene of coherence, whatever the property */
 } SpecPooling;
 
 /* Room for more than the widest picture can show. */
@@ -39,7 +40,7 @@ typedef struct {
   SpecColormap colormap;
   SpecScale scale;
   SpecTheme theme;
-  gdouble min_level; /* in dB; infinite where the data decide */
+  gdouble min_level; /* in dB or in coherence; infinite where the data decide */
   gdouble max_level;
   guint64 duration; /* in ns */
   gboolean axes;

@@ -1,8 +1,20 @@
 /* Reads the values of spectra as levels and as power. */
+#include "engine/plan/settings.h"
 #include "gst/lib/quick-math.h"
 #include "gst/view/levels.h"
 
 typedef float UnalignedFloat __attribute__ ((aligned (1), may_alias));
+
+gboolean
+spec_values_are_comparable (const GpuSpectrogramInfo *a, const GpuSpectrogramInfo *b)
+{
+  if (a->scaling != b->scaling || a->weighting != b->weighting)
+    return FALSE;
+  if (!spec_output_has_pairs ((SpecOutput) a->output))
+    return !spec_output_has_pairs ((SpecOutput) b->output);
+  return a->output == b->output && a->channels == b->channels &&
+      a->reference_channel == b->reference_channel;
+}
 
 /* The dB in one unit of a logarithmic value, or in a doubling of a linear one. */
 static gdouble
@@ -58,6 +70,23 @@ hold_complex (float *restrict loudest, const UnalignedFloat *restrict pairs, gsi
   }
 }
 
+/* The parts of a cross-spectrum are powers already, so their squares need a double. */
+static inline gdouble
+get_cross_magnitude (const UnalignedFloat *parts)
+{
+  const gdouble re = parts[0], im = parts[1];
+  return sqrt (re * re + im * im);
+}
+
+static void
+hold_cross (float *restrict loudest, const UnalignedFloat *restrict parts, gsize bins, gsize stride,
+    gsize count)
+{
+  for (; count > 0; count--, parts += stride)
+    for (gsize i = 0; i < bins; i++)
+      loudest[i] = louder (loudest[i], (float) get_cross_magnitude (parts + 2 * i));
+}
+
 /* In every unit a larger value is a higher level, so only the maximum is converted to dB. */
 void
 spec_values_find_loudest (const GpuSpectrogramInfo *info, const guint8 *frames, gsize count,
@@ -71,11 +100,16 @@ spec_values_find_loudest (const GpuSpectrogramInfo *info, const guint8 *frames, 
     scratch[i] = -INFINITY;
   if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX)
     hold_complex (scratch, values, cells, stride, count);
+  else if (info->output == GPU_SPECTROGRAM_OUTPUT_CROSS)
+    hold_cross (scratch, values, cells, stride, count);
   else
     hold_real (scratch, values, cells, stride, count);
 
   /* What is still -inf was NaN throughout, or the logarithm of silence. */
-  if (info->log == GPU_SPECTROGRAM_LOG_NONE) {
+  if (info->output == GPU_SPECTROGRAM_OUTPUT_COHERENCE) {
+    for (gsize i = 0; i < cells; i++)
+      levels[i] = spec_level_from_linear (scratch[i] == -INFINITY ? NAN : scratch[i], TRUE);
+  } else if (info->log == GPU_SPECTROGRAM_LOG_NONE) {
     for (gsize i = 0; i < cells; i++)
       levels[i] = spec_level_round (spec_quick_log2 (scratch[i]) * scale);
   } else {
@@ -106,6 +140,9 @@ add_frame (
   } else if (info->output == GPU_SPECTROGRAM_OUTPUT_COMPLEX) {
     for (gsize i = 0; i < cells; i++)
       add_to_sum (&sums[i], pow (values[2 * i], 2) + pow (values[2 * i + 1], 2));
+  } else if (info->output == GPU_SPECTROGRAM_OUTPUT_CROSS) {
+    for (gsize i = 0; i < cells; i++)
+      add_to_sum (&sums[i], get_cross_magnitude (values + 2 * i));
   } else if (info->output == GPU_SPECTROGRAM_OUTPUT_MAGNITUDE) {
     for (gsize i = 0; i < cells; i++)
       add_to_sum (&sums[i], pow (values[i], 2));
@@ -124,16 +161,22 @@ spec_values_add_power (
 }
 
 void
-spec_values_find_means (const SpecPowerSum *sums, gsize cells, SpecLevel *levels)
+spec_values_find_means (const GpuSpectrogramInfo *info, const SpecPowerSum *sums, SpecLevel *levels)
 {
+  const gsize cells = spec_values_count_cells (info);
+  const gboolean is_coherence = info->output == GPU_SPECTROGRAM_OUTPUT_COHERENCE;
   for (gsize i = 0; i < cells; i++)
-    levels[i] = sums[i].frames > 0 ? spec_level_from_power (sums[i].power / sums[i].frames)
-                                   : SPEC_LEVEL_NONE;
+    levels[i] = sums[i].frames > 0
+        ? spec_level_from_linear (sums[i].power / sums[i].frames, is_coherence)
+        : SPEC_LEVEL_NONE;
 }
 
 char *
 spec_values_dup_unit (const GpuSpectrogramInfo *info, const char *reference)
 {
+  if (info->output == GPU_SPECTROGRAM_OUTPUT_COHERENCE)
+    return g_strdup ("");
+
   /* By weighting. */
   static const char *const plain[] = {"dB", "dB(A)", "dB(C)"};
   static const char *const density[] = {"dB/Hz", "dB(A)/Hz", "dB(C)/Hz"};

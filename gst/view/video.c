@@ -52,6 +52,17 @@ find_common_caps (SpecVideo *video, guint channels, SpecPace pace)
   return gst_caps_intersect_full (theirs, ours, GST_CAPS_INTERSECT_FIRST);
 }
 
+gboolean
+spec_video_is_too_low (SpecVideo *video, guint channels, SpecPace pace)
+{
+  if (channels >= SPEC_VIDEO_MAX_SIZE)
+    return TRUE;
+  g_autoptr (GstCaps) for_all = find_common_caps (video, channels, pace);
+  g_autoptr (GstCaps) for_one =
+      gst_caps_is_empty (for_all) ? find_common_caps (video, 1, pace) : NULL;
+  return for_one && !gst_caps_is_empty (for_one);
+}
+
 static gint
 fixate_int (GstStructure *fields, const char *name, gint wanted)
 {

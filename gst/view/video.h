@@ -67,6 +67,9 @@ void spec_video_restart (SpecVideo *video);
  * and downstream leaves it open, a `live` stream moves. Posts any error. */
 GstFlowReturn spec_video_negotiate (SpecVideo *video, guint channels, SpecPace pace, gboolean live);
 
+/* Whether downstream takes pictures, but none with a row of pixels for each of `channels`. */
+gboolean spec_video_is_too_low (SpecVideo *video, guint channels, SpecPace pace);
+
 /* After a pause or a flush, and in a new segment, the sink waits for a picture again. */
 static inline void
 spec_video_expect_preroll (SpecVideo *video)

@@ -54,7 +54,7 @@ update_canvas (GstSpectrogramView *self)
   SpecPen *pen = spec_pen_new_for_pixels (
       self->video.fonts, waterfall->canvas, scene->layout.width, scene->layout.height);
   if (stale || range.low != waterfall->range.low || range.high != waterfall->range.high) {
-    GST_DEBUG_OBJECT (self, "colouring the whole plot from %g to %g dB", range.low, range.high);
+    GST_DEBUG_OBJECT (self, "colouring the whole plot from %g to %g", range.low, range.high);
     waterfall->range = range;
     waterfall->colored_end = G_MININT64;
     spec_draw_backdrop (pen, scene, range);

@@ -18,8 +18,9 @@ random = np.random.default_rng(0)
 
 
 def write_wav(path: Path, rate: int, samples: Signal) -> None:
+    """The samples are a vector, or have a column for each channel."""
     with wave.open(str(path), "wb") as file:
-        file.setparams((1, 2, rate, 0, "NONE", ""))
+        file.setparams((samples[0].size, 2, rate, 0, "NONE", ""))
         file.writeframes(np.round(samples * 32767).astype("<i2").tobytes())
 
 
@@ -58,6 +59,15 @@ def make_deployment(folder: Path, scale: float) -> None:
     (folder / "hydrophone.csv").write_text("Hz,dB re 1/µPa\n5,-178\n20,-172\n2000,-170\n", "utf-8")
 
 
+def make_microphones(folder: Path, scale: float) -> None:
+    """A pump reaches the second microphone 1.5 ms after the first. Each has a hiss of its own."""
+    rate, delay = 16000, 24
+    count = round(max(30 * scale, 4) * rate)
+    pump = 0.05 * rumble(count + delay, rate, 500)
+    heard = np.stack([pump[delay:], pump[:-delay]], axis=1)
+    write_wav(folder / "microphones.wav", rate, heard + 0.02 * random.normal(size=heard.shape))
+
+
 def make_capture(folder: Path, scale: float) -> None:
     """An FM station 700 kHz below the centre, and bursts of data 300 kHz above it."""
     rate = 2_400_000
@@ -80,5 +90,5 @@ if __name__ == "__main__":
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
     Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
-    for make in make_street, make_deployment, make_capture:
+    for make in make_street, make_deployment, make_capture, make_microphones:
         make(Path(sys.argv[1]), float(sys.argv[2]) if len(sys.argv) == 3 else 1)

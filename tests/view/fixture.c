@@ -213,6 +213,16 @@ assert_svg_text (const GString *svg, const char *text)
   fail_unless (strstr (svg->str, element), "the picture does not say \"%s\"", text);
 }
 
+gdouble
+read_svg_line (const GString *svg, guint number, guint column)
+{
+  g_auto (GStrv) lines = g_strsplit (svg->str, "points=\"", -1);
+  fail_unless (number + 1 < g_strv_length (lines));
+  g_auto (GStrv) numbers = g_strsplit_set (lines[g_strv_length (lines) - 1 - number], ", ", -1);
+  assert_near (g_ascii_strtod (numbers[2 * column], NULL), column + 0.5, 0);
+  return g_ascii_strtod (numbers[2 * column + 1], NULL);
+}
+
 void
 assert_labels (const SpecTicks *ticks, const char *expected)
 {

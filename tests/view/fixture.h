@@ -88,6 +88,10 @@ GString *view_finish_document (View *view);
 /* Fails unless the SVG document has exactly this text somewhere. */
 void assert_svg_text (const GString *svg, const char *text);
 
+/* The height, in pixels from the top, of the line that is drawn `number`th from the top of the
+ * pile. The plot must start at the document's left edge. */
+gdouble read_svg_line (const GString *svg, guint number, guint column);
+
 /* Fails unless the axis's unit and labels, with spaces between them, are `expected`. */
 void assert_labels (const SpecTicks *ticks, const char *expected);
 
@@ -116,6 +120,7 @@ void add_documents_tests (TCase *tcase);
 void add_faults_tests (TCase *tcase);
 void add_levels_tests (TCase *tcase);
 void add_overview_tests (TCase *tcase);
+void add_pairs_tests (TCase *tcase);
 void add_pipelines_tests (TCase *tcase);
 void add_pooling_tests (TCase *tcase);
 void add_spectrum_tests (TCase *tcase);

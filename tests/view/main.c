@@ -22,6 +22,7 @@ view_suite (void)
   add_case (suite, "overview", add_overview_tests);
   add_case (suite, "waterfall", add_waterfall_tests);
   add_case (suite, "pooling", add_pooling_tests);
+  add_case (suite, "pairs", add_pairs_tests);
   add_case (suite, "spectrum", add_spectrum_tests);
   add_case (suite, "dates", add_dates_tests);
   add_case (suite, "documents", add_documents_tests);

@@ -10,11 +10,7 @@
 static gdouble
 read_line (const GString *svg, guint number, guint column)
 {
-  g_auto (GStrv) lines = g_strsplit (svg->str, "points=\"", -1);
-  fail_unless (number + 1 < g_strv_length (lines));
-  g_auto (GStrv) numbers = g_strsplit_set (lines[g_strv_length (lines) - 1 - number], ", ", -1);
-  assert_near (g_ascii_strtod (numbers[2 * column], NULL), column + 0.5, 0);
-  return 10 - g_ascii_strtod (numbers[2 * column + 1], NULL) / 10;
+  return 10 - read_svg_line (svg, number, column) / 10;
 }
 
 GST_START_TEST (test_lines_are_the_mean_the_maximum_and_the_percentiles)

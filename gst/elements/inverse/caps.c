@@ -51,8 +51,10 @@ spec_inverse_read_caps (const GstCaps *caps, const GpuSpectrogramInfo *info, GEr
   SpecSettings settings;
   spec_choices_resolve (&choices, &settings);
 
-  /* The inverse does not depend on the analysis's input. This one also suits I/Q. */
-  const SpecInput input = {.format = SPEC_FORMAT_F32, .channels = 2, .rate = info->rate};
+  /* The inverse does not depend on the analysis's input. This one also suits I/Q and pairs. */
+  const SpecInput input = {.format = SPEC_FORMAT_F32,
+      .channels = MAX (spec_settings_count_least_channels (&settings), 2),
+      .rate = info->rate};
   g_autoptr (SpecPlan) plan = spec_plan_new (&settings, &input, error);
   if (!plan || !spec_task_check (SPEC_TASK_INVERSE, plan, error))
     return NULL;
