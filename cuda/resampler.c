@@ -18,9 +18,8 @@ static const SpecPolyphaseRules polyphase_rules = {.alignment = QUAD, .longest_p
 #define MOST_SLIDING_DOWN 6
 
 static gboolean
-try_sliding (SpecGpuBackend *backend)
+try_sliding (SpecGpuBackend *backend, const SpecResampling *resampling)
 {
-  const SpecResampling *resampling = backend->plan->resampling;
   const guint up = resampling->up, down = resampling->down;
   if (up > MOST_SLIDING_UP || down > MOST_SLIDING_DOWN)
     return FALSE;
@@ -66,9 +65,8 @@ count_block_periods (const SpecPolyphase *shape)
 }
 
 static gboolean
-try_polyphase (SpecGpuBackend *backend)
+try_polyphase (SpecGpuBackend *backend, const SpecResampling *resampling)
 {
-  const SpecResampling *resampling = backend->plan->resampling;
   SpecGpuResampler *self = &backend->resampler;
   SpecPolyphase shape;
   if (!spec_polyphase_lay_out (resampling, polyphase_rules, &shape))
@@ -92,15 +90,30 @@ try_polyphase (SpecGpuBackend *backend)
 }
 
 static void
-use_cubics (SpecGpuBackend *backend)
+use_cubics (SpecGpuBackend *backend, const SpecResampling *resampling)
 {
-  const SpecResampling *resampling = backend->plan->resampling;
   SpecGpuResampler *self = &backend->resampler;
   self->kernel = SPEC_KERNEL_CUBIC;
   self->shared_bytes = SPEC_CUBIC_SHARED_FLOATS * sizeof (float);
   self->block_outputs = SPEC_RESAMPLE_THREADS;
   self->args.cubic = spec_cubics_describe (resampling);
   backend->tables[SPEC_TABLE_RESAMPLING].contents = spec_cubics_new_by_taps (resampling);
+}
+
+static void
+choose_resampling (SpecGpuBackend *backend)
+{
+  const SpecPlan *plan = backend->plan;
+  SpecResampleArgs *args = &backend->resampler.args;
+  args->widens = spec_plan_widens (plan);
+  const SpecResampling filter = spec_resampling_weighing (
+      plan->resampling, args->widens ? SPEC_WEIGHS_DIFFERENCES : SPEC_WEIGHS_SAMPLES);
+  if (!try_sliding (backend, &filter) && !try_polyphase (backend, &filter))
+    use_cubics (backend, &filter);
+  if (args->widens) {
+    args->widening = spec_plan_describe_widening (plan, plan->resampling);
+    backend->tables[SPEC_TABLE_REMAINDERS].contents = spec_cubics_new_remainders (plan->resampling);
+  }
 }
 
 /* For real samples in the machine's byte order. */
@@ -156,19 +169,15 @@ spec_gpu_resampler_prepare (SpecGpuBackend *backend, SpecSource input, GError **
   self->period_outputs = 1;
   if (!backend->plan->resampling)
     self->kernel = SPEC_KERNEL_UNPACK;
-  else if (!try_sliding (backend) && !try_polyphase (backend))
-    use_cubics (backend);
+  else
+    choose_resampling (backend);
 
   SpecKernelInfo info = spec_kernel_needs (self->kernel);
   info.shared_bytes = self->shared_bytes;
   const gboolean loaded = spec_gpu_backend_load (backend, self->kernel, &info, error);
   self->function = info.function;
   self->threads = info.threads;
-  if (!loaded || !spec_plan_widens (backend->plan))
-    return loaded;
-  backend->tables[SPEC_TABLE_WIDENING].contents =
-      spec_cubics_new_by_taps (backend->plan->resampling);
-  return spec_stages_load (backend, SPEC_KERNEL_WIDEN, error);
+  return loaded && (!self->args.widens || spec_stages_load (backend, SPEC_KERNEL_WIDEN, error));
 }
 
 /* Each segment brings a frame's span of its own, and its planes start and end on whole quads. */
@@ -252,10 +261,9 @@ widen (const SpecGpuBackend *backend, SpecLaunch resampled, guint outputs, SpecC
 {
   const SpecGpuResampler *self = &backend->resampler;
   SpecResampleArgs args = self->args;
-  args.widening.filter = spec_plan_describe_widening (backend->plan);
-  args.widening.filter.table = backend->tables[SPEC_TABLE_WIDENING].on_gpu;
-  args.widening.narrow = self->buffer;
-  args.widening.wide = self->wide_buffer;
+  args.widening.remainders = backend->tables[SPEC_TABLE_REMAINDERS].on_gpu;
+  args.buffers.narrow = self->buffer;
+  args.buffers.wide = self->wide_buffer;
   args.signal_blocks = spec_divide_up (outputs, SPEC_RESAMPLE_THREADS) * args.source.channels;
   const SpecLaunch launch = {.kernel = SPEC_KERNEL_WIDEN,
       .function = backend->stage_functions[SPEC_KERNEL_WIDEN],

@@ -461,10 +461,11 @@ typedef struct {
     SpecCubics cubic;
     SpecUnpackArgs unpack;
     struct {
-      SpecWidening filter;
       const float *narrow; /* the buffer that the stretches' outputs lie in */
       double *wide;        /* the same places, for float64 */
-    } widening;
+    } buffers;
   };
+  bool widens; /* the resampling kernels then read differences, as widening.h explains */
+  SpecWidening widening;
   SpecResampleStretch stretches[SPEC_MAX_SEGMENTS];
 } SpecResampleArgs;

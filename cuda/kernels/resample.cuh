@@ -81,13 +81,94 @@ decode_any (const SpecSource &source, const SpecResampleStretch &stretch, const 
   }
 }
 
+SPEC_DEVICE SpecWideInputs
+find_wide_inputs (const SpecSource &source, const SpecResampleStretch &stretch, uint32_t channel)
+{
+  return {stretch.samples + channel * stretch.channel_stride, (int32_t) stretch.sample_count,
+      source.sample_stride, stretch.channel_stride << source.is_iq};
+}
+
+/* Any input of a plan that widens, whether or not it is held. */
+SPEC_DEVICE double
+read_wide_input (const SpecWidening &widening, const SpecWideInputs &inputs, int32_t index)
+{
+  return index >= 0 && index < inputs.count
+      ? spec_wide_read (&widening, &inputs, index)
+      : spec_wide_find_outside (&widening, &inputs, index >= 0);
+}
+
+/* Gives each slot the difference from its sample to the next, where both are held and in this byte
+ * order. Returns whether the thread has one of the two that reach outside the held samples. */
+template <int Threads, class Sample, class Locate, class Store>
+SPEC_DEVICE bool
+decode_inner_differences (const SpecWidening &widening, const SpecWideInputs &inputs,
+    unsigned thread, uint32_t count, Locate locate, Store store)
+{
+  constexpr int BATCH = READ_BATCH / 2;
+  const uint32_t last = inputs.count - (inputs.count > 0);
+  bool has_edge = false;
+  SPEC_NO_UNROLL
+  for (uint32_t first = thread; first < count; first += BATCH * Threads) {
+    double differences[BATCH] = {};
+    const uint8_t *channel = inputs.first;
+    SPEC_NO_UNROLL
+    for (uint32_t mixed = 0; mixed < widening.mixed; mixed++, channel += inputs.mix_stride) {
+      Sample read[BATCH][2] = {};
+      SPEC_UNROLL
+      for (int i = 0; i < BATCH; i++) {
+        const uint32_t slot = first + i * Threads, index = locate (slot);
+        has_edge |= index == last || index == UINT32_MAX;
+        if (slot < count && index < last) {
+          const uint8_t *address = channel + (uint64_t) index * inputs.stride;
+          read[i][0] = load_input<Sample> (address);
+          read[i][1] = load_input<Sample> (address + inputs.stride);
+        }
+      }
+      SPEC_UNROLL
+      for (int i = 0; i < BATCH; i++)
+        differences[i] += (double) read[i][1] - read[i][0];
+    }
+    SPEC_UNROLL
+    for (int i = 0; i < BATCH; i++)
+      if (first + i * Threads < count)
+        store (first + i * Threads, (float) (differences[i] * widening.scale));
+  }
+  return has_edge;
+}
+
+template <int Threads, class Locate, class Store>
+SPEC_DEVICE void
+decode_differences (const SpecResampleArgs &args, const SpecResampleStretch &stretch,
+    uint32_t channel, unsigned thread, uint32_t count, Locate locate, Store store)
+{
+  const SpecWidening &widening = args.widening;
+  const SpecWideInputs inputs = find_wide_inputs (args.source, stretch, channel);
+  const bool has_more = widening.big_endian ||
+      (widening.format == SPEC_FORMAT_F64 ? decode_inner_differences<Threads, double> (
+                                                widening, inputs, thread, count, locate, store)
+                                          : decode_inner_differences<Threads, int32_t> (
+                                                widening, inputs, thread, count, locate, store));
+  SPEC_NO_UNROLL
+  for (uint32_t slot = thread; has_more && slot < count; slot += Threads) {
+    const int32_t index = (int32_t) locate (slot);
+    if (!widening.big_endian && index != -1 && index != inputs.count - 1)
+      continue;
+    double difference = 0;
+    SPEC_NO_UNROLL
+    for (int32_t later = 0; later < 2 && index >= -1 && index < inputs.count; later++)
+      difference = read_wide_input (widening, inputs, index + later) - difference;
+    store (slot, (float) (difference * widening.scale));
+  }
+}
+
 /* Fills `count` floats of shared memory. `locate` gives the sample that belongs in each, counted
  * from the source's first, and `store` puts it there. Samples that are not held are zeros. */
 template <int Threads, class Locate, class Store>
 SPEC_DEVICE void
-decode_inputs (const SpecSource &source, const SpecResampleStretch &stretch, uint32_t channel,
+decode_inputs (const SpecResampleArgs &args, const SpecResampleStretch &stretch, uint32_t channel,
     unsigned thread, uint32_t count, Locate locate, Store store)
 {
+  const SpecSource &source = args.source;
   const uint8_t *samples = stretch.samples + channel * stretch.channel_stride;
   const auto is = [&] (SpecFormat format, uint32_t mixed) {
     return source.format == format && source.mixed == mixed && !source.big_endian;
@@ -100,6 +181,8 @@ decode_inputs (const SpecSource &source, const SpecResampleStretch &stretch, uin
     decode_native<Threads, int16_t, 1> (source, stretch, samples, thread, count, locate, store);
   else if (is (SPEC_FORMAT_S16, 2))
     decode_native<Threads, int16_t, 2> (source, stretch, samples, thread, count, locate, store);
+  else if (args.widens)
+    decode_differences<Threads> (args, stretch, channel, thread, count, locate, store);
   else if (is (SPEC_FORMAT_S32, 1))
     decode_native<Threads, int32_t, 1> (source, stretch, samples, thread, count, locate, store);
   else
@@ -192,7 +275,7 @@ resample_cubic (
        start += SPEC_CUBIC_CHUNK - CUBIC_BATCH) {
     phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
       decode_inputs<SPEC_RESAMPLE_THREADS> (
-          all.source, stretch, channel, thread, smaller (end - start, SPEC_CUBIC_CHUNK),
+          all, stretch, channel, thread, smaller (end - start, SPEC_CUBIC_CHUNK),
           [&] (uint32_t slot) { return stretch.first_input + start + slot; },
           [&] (uint32_t slot, float sample) { shared[skew (slot)] = sample; });
     });
@@ -213,19 +296,25 @@ widen_resampled (
     const SpecResampleArgs &all, const SpecResampleStretch &first, uint32_t block, float *)
 {
   const SpecResampleStretch stretch = choose_signal (all, first, block);
-  const SpecWidening &filter = all.widening.filter;
+  const SpecWidening &widening = all.widening;
   const uint32_t channel = block % all.source.channels;
-  const SpecWideInputs inputs = {stretch.samples + channel * stretch.channel_stride,
-      (int32_t) stretch.sample_count, all.source.sample_stride,
-      stretch.channel_stride << all.source.is_iq};
-  on_each_thread (SPEC_RESAMPLE_THREADS, [&] (unsigned thread) {
+  const SpecWideInputs inputs = find_wide_inputs (all.source, stretch, channel);
+  on_each_thread (SPEC_RESAMPLE_THREADS, [&] (unsigned thread) SPEC_INLINED {
     const uint32_t output = block / all.source.channels * SPEC_RESAMPLE_THREADS + thread;
     if (output >= stretch.outputs)
       return;
-    const TapStart start = find_tap_start (filter.cubics, stretch, stretch.skipped + output);
-    const float *narrow = stretch.output + (uint64_t) channel * stretch.output_stride + output;
-    all.widening.wide[narrow - all.widening.narrow] = spec_widen (
-        &filter, &inputs, stretch.first_input + (int32_t) start.first, start.phase, *narrow);
+    const TapStart start = find_tap_start (widening.cubics, stretch, stretch.skipped + output);
+    const auto read = [&] (uint32_t tap) SPEC_INLINED {
+      return read_wide_input (
+          widening, inputs, stretch.first_input + (int32_t) (start.first + tap));
+    };
+    const float *sum = stretch.output + (uint64_t) channel * stretch.output_stride + output;
+    const double anchor = read (spec_anchor_tap (widening.cubics.taps));
+    double rest = *sum * widening.unscale;
+    if (widening.remainders)
+      rest += spec_wide_find_remainder (
+          &widening, start.phase, anchor, read (spec_last_shared_tap (widening.cubics.taps)));
+    all.buffers.wide[sum - all.buffers.narrow] = anchor + rest;
   });
 }
 
@@ -237,6 +326,9 @@ widen_resampled (
 constexpr int GROUP_QUADS = SPEC_POLYPHASE_GROUP / 4;
 constexpr int PERIOD_LANES = 32 / GROUP_QUADS;
 constexpr int THREAD_PERIODS = SPEC_WARP_PERIODS / PERIOD_LANES;
+
+/* It lies outside any stretch's samples, and next to none. */
+constexpr uint32_t NO_INPUT = 1U << 31;
 
 struct PeriodSums {
   float of[THREAD_PERIODS * 4];
@@ -347,9 +439,9 @@ resample_polyphase (
       const uint32_t period = (uint64_t) slot * args.pitch_reciprocal >> 32;
       const uint32_t input = slot - period * shape.pitch;
       return input < shape.period_inputs ? first_input + period * shape.period_inputs + input
-                                         : UINT32_MAX;
+                                         : NO_INPUT;
     };
-    decode_inputs<SPEC_RESAMPLE_THREADS> (all.source, stretch, channel, thread,
+    decode_inputs<SPEC_RESAMPLE_THREADS> (all, stretch, channel, thread,
         (periods - 1) * shape.pitch + shape.width, locate,
         [&] (uint32_t slot, float sample) { shared[slot] = sample; });
   });

@@ -86,7 +86,7 @@ resample_sliding (
   phase<THREADS> ([&] (unsigned thread) SPEC_INLINED {
     const uint32_t first_input = stretch.first_input + first_number * args.down;
     decode_inputs<THREADS> (
-        all.source, stretch, place.channel, thread, (chunks + args.steps) * CHUNK * args.down,
+        all, stretch, place.channel, thread, (chunks + args.steps) * CHUNK * args.down,
         [&] (uint32_t slot) { return first_input + slot; },
         [&] (uint32_t slot, float sample) {
           const uint32_t number = divide (slot, args.down_reciprocal);

@@ -60,16 +60,19 @@ lay_out_resampled (
   const guint count = resampler->plan->resampling ? spec_plan_components (resampler->plan) : 0;
   gsize used = 0;
   float *inputs = carve (memory, &used, resampler->input_floats * sizeof (float));
+  const gboolean widens = spec_plan_widens (resampler->plan);
+  gdouble *wide_inputs =
+      widens ? carve (memory, &used, resampler->input_floats * sizeof (gdouble)) : NULL;
   for (guint i = 0; i < count; i++) {
     scratch->resampled[i] = carve (memory, &used, sizeof (SpecResampled));
     const gsize values = spec_cpu_resampler_output_floats (resampler, frames);
     float *outputs = carve (memory, &used, values * sizeof (float));
-    gdouble *wide_outputs = spec_plan_widens (resampler->plan)
-        ? carve (memory, &used, values * sizeof (gdouble))
-        : NULL;
+    gdouble *wide_outputs = widens ? carve (memory, &used, values * sizeof (gdouble)) : NULL;
     if (memory)
-      *scratch->resampled[i] =
-          (SpecResampled){.inputs = inputs, .outputs = outputs, .wide_outputs = wide_outputs};
+      *scratch->resampled[i] = (SpecResampled){.inputs = inputs,
+          .wide_inputs = wide_inputs,
+          .outputs = outputs,
+          .wide_outputs = wide_outputs};
   }
   return used;
 }
@@ -125,8 +128,7 @@ init_stages (SpecCpuBackend *cpu, const SpecPlan *plan)
 {
   spec_cpu_resampler_init (&cpu->resampler, plan);
   spec_transform_init (&cpu->transform, plan);
-  return cpu->resampler.table_bytes + cpu->resampler.widening_bytes +
-      spec_transform_table_bytes (&cpu->transform);
+  return cpu->resampler.table_bytes + spec_transform_table_bytes (&cpu->transform);
 }
 
 gsize
@@ -175,7 +177,7 @@ cpu_close (SpecBackend *backend)
 {
   SpecCpuBackend *cpu = (SpecCpuBackend *) backend;
   g_free (cpu->resampler.memory);
-  g_bytes_unref (cpu->resampler.widening_table);
+  g_bytes_unref (cpu->resampler.remainders);
   spec_transform_clear (&cpu->transform);
   g_free (cpu->scratch);
   g_free (cpu->memory);

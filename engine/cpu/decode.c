@@ -427,13 +427,38 @@ spec_cpu_decode_input (const SpecPlan *plan, const SpecSegment *segment, guint c
   return room;
 }
 
-SpecWideInputs
-spec_cpu_find_inputs (const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start)
+/* Writes what stands before the segment's samples, or with `is_behind` behind them. */
+static void
+fill_outside (const Source *source, const SpecWidening *widening, gboolean is_behind, gint64 count,
+    gdouble *out)
 {
+  const SpecSegment *segment = source->segment;
+  const gint64 probed = MIN (segment->sample_count, widening->probed_inputs);
+  if (count <= 0 || probed == 0)
+    return;
+  const gint64 first = segment->first_sample + (is_behind ? segment->sample_count - probed : 0);
+  const SpecWideInputs inputs = {
+      address_of (source, first), (gint32) probed, source->sample_step, source->mix_step};
+  const gdouble outside = spec_wide_find_outside (widening, &inputs, is_behind);
+  for (gint64 i = 0; i < count; i++)
+    out[i] = outside;
+}
+
+const gdouble *
+spec_cpu_decode_wide_input (const SpecPlan *plan, const SpecWidening *widening,
+    const SpecSegment *segment, guint channel, gint64 start, gsize count, gdouble *room)
+{
+  if (segment->sample_count == 0)
+    return memset (room, 0, count * sizeof *room);
+
   const Source source = find_source (plan, &plan->input, segment, channel);
-  const gint64 count = segment->first_sample + segment->sample_count - start;
-  return (SpecWideInputs){address_of (&source, start), MIN (count, G_MAXINT32 / 2),
-      source.sample_step, source.mix_step};
+  const SpecSampleRange held = {
+      segment->first_sample, segment->first_sample + segment->sample_count};
+  const gdouble *samples = read_doubles (&source, held, start, count, room);
+  const gint64 end = start + (gint64) count, held_end = CLAMP (held.end, start, end);
+  fill_outside (&source, widening, FALSE, MIN (held.start, end) - start, room);
+  fill_outside (&source, widening, TRUE, end - held_end, room + (held_end - start));
+  return samples;
 }
 
 SpecByteRange

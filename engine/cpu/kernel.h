@@ -184,6 +184,10 @@ typedef struct {
    * `input`, and is written up to the next multiple of SPEC_HALVING_BATCH. */
   void (*halve) (const float *weights, const float *input, gsize count, float *output);
 
+  /* For a plan that widens: the same in float64, and the differences of `count` + 1 samples. */
+  void (*halve_wide) (const float *weights, const gdouble *input, gsize count, gdouble *output);
+  void (*take_differences) (const gdouble *input, gsize count, gdouble scale, float *output);
+
   /* Computes whole periods. It may write up to SPEC_POLYPHASE_GROUP floats past the last. */
   void (*multiply_periods) (
       const SpecPolyphaseTable *table, const float *input, guint periods, float *output);

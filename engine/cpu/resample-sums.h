@@ -52,6 +52,39 @@ halve_rate (const float *weights, const float *input, gsize count, float *output
   }
 }
 
+/* The filter is symmetric, so two samples share each product. */
+static void
+halve_wide_rate (const float *weights, const gdouble *input, gsize count, gdouble *output)
+{
+  gdouble sides[SPEC_HALVING_BATCH + HALVING_TAPS], middles[SPEC_HALVING_BATCH];
+  gdouble factors[HALVING_TAPS / 2];
+  for (gsize tap = 0; tap < HALVING_TAPS / 2; tap++)
+    factors[tap] = weights[tap];
+  for (gsize first = 0; first < count; first += SPEC_HALVING_BATCH) {
+    const gdouble *from = input + 2 * first;
+    const gsize outputs = MIN (count - first, SPEC_HALVING_BATCH);
+    for (gsize i = 0; i < outputs + SPEC_HALVING_REACH; i++)
+      sides[i] = from[2 * i];
+    for (gsize i = 0; i < outputs; i++)
+      middles[i] = from[2 * i + SPEC_HALVING_REACH];
+
+    for (gsize i = 0; i < outputs; i++) {
+      gdouble sum = 0;
+      SPEC_UNROLL
+      for (gsize tap = 0; tap < HALVING_TAPS / 2; tap++)
+        sum += factors[tap] * (sides[i + tap] + sides[i + SPEC_HALVING_REACH - tap]);
+      output[first + i] = sum + 0.5 * middles[i];
+    }
+  }
+}
+
+static void
+take_differences (const gdouble *input, gsize count, gdouble scale, float *output)
+{
+  for (gsize i = 0; i < count; i++)
+    output[i] = (float) ((input[i + 1] - input[i]) * scale);
+}
+
 SPEC_FLAT gboolean
 is_finite (Vec v)
 {
@@ -167,6 +200,11 @@ interpolate_outputs (const SpecResampling *resampling, const SpecCubicTable *tab
   const guint whole_step = resampling->down / up, tick_step = resampling->down % up;
   const guint last_full_phase = spec_resampling_last_full_phase (resampling);
   const gdouble pieces_a_tick = (gdouble) table->pieces / up;
+  /* Neighbouring differences cancel, but fall into different lanes. So a long filter adds its lanes
+   * up after every few batches, before they grow and round coarsely. */
+  const gboolean cancels =
+      resampling->weighed == SPEC_WEIGHS_DIFFERENCES && resampling->taps > 1024;
+  const guint summed_taps = cancels ? 4 * SPEC_CUBIC_BATCH : resampling->taps;
 
   for (guint i = 0; i < count; i++) {
     const gdouble place = phase * pieces_a_tick;
@@ -175,12 +213,16 @@ interpolate_outputs (const SpecResampling *resampling, const SpecCubicTable *tab
     const float *terms = table->terms + piece * SPEC_CUBIC_TERMS * table->row_floats;
     const guint taps = resampling->taps - (phase > last_full_phase);
 
-    Vec sums[BATCH_VECTORS] = {0};
-    guint tap = 0;
-    for (; tap + SPEC_CUBIC_BATCH < taps; tap += SPEC_CUBIC_BATCH)
-      add_cubic_batch (terms + tap, table->row_floats, within, input + tap, FALSE, 0, sums);
-    add_cubic_batch (terms + tap, table->row_floats, within, input + tap, TRUE, taps - tap, sums);
-    output[i] = add_up_batch (sums);
+    gdouble total = -0.0;
+    for (guint tap = 0; tap < taps; tap += SPEC_CUBIC_BATCH) {
+      const guint end = MIN (tap + summed_taps, taps);
+      Vec sums[BATCH_VECTORS] = {0};
+      for (; tap + SPEC_CUBIC_BATCH < end; tap += SPEC_CUBIC_BATCH)
+        add_cubic_batch (terms + tap, table->row_floats, within, input + tap, FALSE, 0, sums);
+      add_cubic_batch (terms + tap, table->row_floats, within, input + tap, TRUE, end - tap, sums);
+      total += add_up_batch (sums);
+    }
+    output[i] = (float) total;
 
     const gboolean wraps = phase < tick_step;
     input += whole_step + wraps;

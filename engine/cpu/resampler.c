@@ -42,7 +42,12 @@ spec_cpu_resampler_init (SpecCpuResampler *resampler, const SpecPlan *plan)
   SpecPolyphase *shape = &resampler->polyphase.shape;
   SpecCubicTable *cubics = &resampler->cubics;
   const guint outputs = MIN ((guint64) BLOCK_INPUTS * whole->up / whole->down, BLOCK_OUTPUTS);
-  resampler->filter = spec_resampling_design_halved (whole);
+  const gboolean widens = spec_plan_widens (plan);
+  const SpecResampling halved = spec_resampling_design_halved (whole);
+  resampler->filter =
+      spec_resampling_weighing (&halved, widens ? SPEC_WEIGHS_DIFFERENCES : SPEC_WEIGHS_SAMPLES);
+  if (widens)
+    resampler->widening = spec_plan_describe_widening (plan, &halved);
   resampler->is_polyphase = spec_polyphase_lay_out (filter, polyphase_rules, shape) &&
       shape->period_inputs << whole->halvings <= BLOCK_INPUTS;
   if (resampler->is_polyphase) {
@@ -59,10 +64,8 @@ spec_cpu_resampler_init (SpecCpuResampler *resampler, const SpecPlan *plan)
     resampler->table_bytes =
         (gsize) cubics->pieces * SPEC_CUBIC_TERMS * cubics->row_floats * sizeof (float);
   }
-  if (spec_plan_widens (plan))
-    resampler->widening_bytes = spec_cubics_count_bytes (whole);
-  resampler->input_floats =
-      count_unhalved (count_filter_inputs (resampler, resampler->block_periods), whole->halvings);
+  resampler->input_floats = count_unhalved (
+      count_filter_inputs (resampler, resampler->block_periods) + widens, whole->halvings);
 }
 
 guint64
@@ -87,11 +90,10 @@ spec_cpu_resampler_fill_tables (SpecCpuResampler *resampler)
   if (!resampler->plan->resampling)
     return;
 
-  if (spec_plan_widens (resampler->plan)) {
-    resampler->widening_table = spec_cubics_new_by_taps (resampler->plan->resampling);
-    resampler->widening = spec_plan_describe_widening (resampler->plan);
-    resampler->widening.table = g_bytes_get_data (resampler->widening_table, NULL);
-  }
+  if (spec_plan_widens (resampler->plan))
+    resampler->remainders = spec_cubics_new_remainders (resampler->plan->resampling);
+  if (resampler->remainders)
+    resampler->widening.remainders = g_bytes_get_data (resampler->remainders, NULL);
   spec_resampling_weigh_halving (resampler->halving_weights);
   resampler->memory = g_malloc0 (resampler->table_bytes + SPEC_CACHE_LINE);
   float *table =
@@ -116,43 +118,61 @@ spec_cpu_resampler_output_floats (const SpecCpuResampler *resampler, guint frame
       (gsize) (resampler->block_periods + 1) * resampler->period_outputs + SPEC_POLYPHASE_GROUP;
 }
 
+/* The first input that the sample at position `first` after the halvings is made from. */
+static gint64
+find_unhalved (gint64 first, guint halvings)
+{
+  return (first - SPEC_HALVING_REACH) * (1 << halvings) + SPEC_HALVING_REACH;
+}
+
 /* Returns `count` samples from position `first` of the input after its halvings. */
 static const float *
 read_halved (const SpecCpuResampler *resampler, const SpecCpuKernel *kernel, gint64 first,
     gsize count, const SpecResampled *resampled)
 {
   const guint halvings = resampler->plan->resampling->halvings;
-  const gint64 start = (first - SPEC_HALVING_REACH) * (1 << halvings) + SPEC_HALVING_REACH;
-  const float *samples = spec_cpu_decode_input (resampler->plan, resampled->segment,
-      resampled->channel, start, count_unhalved (count, halvings), resampled->inputs);
+  const float *samples =
+      spec_cpu_decode_input (resampler->plan, resampled->segment, resampled->channel,
+          find_unhalved (first, halvings), count_unhalved (count, halvings), resampled->inputs);
   for (guint left = halvings; left-- > 0; samples = resampled->inputs)
     kernel->halve (
         resampler->halving_weights, samples, count_unhalved (count, left), resampled->inputs);
   return samples;
 }
 
-/* Widens the `count` outputs that follow those that are held. */
-static void
-widen (const SpecCpuResampler *resampler, gsize count, const SpecResampled *resampled)
+/* The same for a plan that widens. */
+static const gdouble *
+read_halved_wide (const SpecCpuResampler *resampler, const SpecCpuKernel *kernel, gint64 first,
+    gsize count, const SpecResampled *resampled)
 {
-  const SpecPlan *plan = resampler->plan;
-  const SpecSegment *segment = resampled->segment;
-  const guint up = plan->resampling->up, down = plan->resampling->down;
-  const SpecTaps taps = spec_resampling_find_taps (plan->resampling, resampled->held.end);
+  const guint halvings = resampler->plan->resampling->halvings;
+  gdouble *room = resampled->wide_inputs;
+  const gdouble *samples = spec_cpu_decode_wide_input (resampler->plan, &resampler->widening,
+      resampled->segment, resampled->channel, find_unhalved (first, halvings),
+      count_unhalved (count, halvings), room);
+  for (guint left = halvings; left-- > 0; samples = room)
+    kernel->halve_wide (resampler->halving_weights, samples, count_unhalved (count, left), room);
+  return samples;
+}
 
-  /* Inputs count in 32 bits, from a filter's length before the first tap. */
-  const gint64 start = CLAMP (taps.first - plan->resampling->taps, segment->first_sample,
-      segment->first_sample + segment->sample_count);
-  const SpecWideInputs inputs = spec_cpu_find_inputs (plan, segment, resampled->channel, start);
-  gint32 first = (gint32) (taps.first - start);
-  guint phase = taps.phase;
-  const guint whole_step = down / up, phase_step = down % up;
-  const gsize held = resampled->held.end - resampled->held.start;
-  for (gsize i = held; i < held + count; i++) {
-    resampled->wide_outputs[i] =
-        spec_widen (&resampler->widening, &inputs, first, phase, resampled->outputs[i]);
-    first += (gint32) (whole_step + (phase < phase_step));
-    phase += (phase < phase_step ? up : 0) - phase_step;
+/* `inputs` start with the first output's taps, and `phase` is its phase. */
+static void
+widen (const SpecWidening *widening, const gdouble *inputs, guint phase, const float *sums,
+    gsize count, gdouble *outputs)
+{
+  const SpecCubics cubics = widening->cubics;
+  const guint whole_step = cubics.down / cubics.up, phase_step = cubics.down % cubics.up;
+  const gdouble unscale = widening->unscale;
+  for (gsize i = 0; i < count; i++) {
+    const gdouble anchor = inputs[spec_anchor_tap (cubics.taps)];
+    gdouble rest = sums[i] * unscale;
+    if (widening->remainders)
+      rest += spec_wide_find_remainder (
+          widening, phase, anchor, inputs[spec_last_shared_tap (cubics.taps)]);
+    outputs[i] = anchor + rest;
+    const gboolean wraps = phase < phase_step;
+    inputs += whole_step + wraps;
+    phase += (wraps ? cubics.up : 0) - phase_step;
   }
 }
 
@@ -161,17 +181,29 @@ append_periods (const SpecCpuResampler *resampler, const SpecCpuKernel *kernel, 
     SpecResampled *resampled)
 {
   const SpecTaps taps = spec_resampling_find_taps (&resampler->filter, resampled->held.end);
-  const float *inputs = read_halved (
-      resampler, kernel, taps.first, count_filter_inputs (resampler, periods), resampled);
-  float *outputs = resampled->outputs + (resampled->held.end - resampled->held.start);
+  const gsize input_count = count_filter_inputs (resampler, periods);
+  const float *inputs = resampled->inputs;
+  const gdouble *wide_inputs = NULL;
+  if (resampled->wide_outputs) {
+    wide_inputs = read_halved_wide (resampler, kernel, taps.first, input_count + 1, resampled);
+    kernel->take_differences (
+        wide_inputs, input_count, resampler->widening.scale, resampled->inputs);
+  } else {
+    inputs = read_halved (resampler, kernel, taps.first, input_count, resampled);
+  }
+
+  const gsize held = resampled->held.end - resampled->held.start;
+  const gsize count = (gsize) periods * resampler->period_outputs;
+  float *outputs = resampled->outputs + held;
   if (resampler->is_polyphase)
     kernel->multiply_periods (&resampler->polyphase, inputs, periods, outputs);
   else
     kernel->interpolate (
         &resampler->filter, &resampler->cubics, inputs, taps.phase, periods, outputs);
-  if (resampled->wide_outputs)
-    widen (resampler, (gsize) periods * resampler->period_outputs, resampled);
-  resampled->held.end += (gint64) periods * resampler->period_outputs;
+  if (wide_inputs)
+    widen (&resampler->widening, wide_inputs, taps.phase, outputs, count,
+        resampled->wide_outputs + held);
+  resampled->held.end += (gint64) count;
 }
 
 /* Those that frames are cut from. */

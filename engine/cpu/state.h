@@ -28,9 +28,10 @@ const gdouble *spec_cpu_decode_wide (const SpecPlan *plan, const SpecSegment *se
 const float *spec_cpu_decode_input (const SpecPlan *plan, const SpecSegment *segment, guint channel,
     gint64 start, gsize count, float *room);
 
-/* The same input where it lies. `start` is the position of the first that is returned. */
-SpecWideInputs spec_cpu_find_inputs (
-    const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start);
+/* The same for a plan that widens: in float64, without the scale, and with any offset going on
+ * around what the segment holds. */
+const gdouble *spec_cpu_decode_wide_input (const SpecPlan *plan, const SpecWidening *widening,
+    const SpecSegment *segment, guint channel, gint64 start, gsize count, gdouble *room);
 
 /* The bytes that hold whatever the segment has of a channel's run positions from `start` to `end`.
  */
@@ -55,8 +56,7 @@ typedef struct {
 
   /* Only for a plan that widens. */
   SpecWidening widening;
-  GBytes *widening_table;
-  gsize widening_bytes;
+  GBytes *remainders;
 
   /* Outputs are computed in whole periods, and up to a block of them at a time. For cubics, a
    * period is one output. */
@@ -73,6 +73,7 @@ typedef struct {
   float *outputs;        /* [spec_cpu_resampler_output_floats ()] */
   gdouble *wide_outputs; /* as many, if the plan widens */
   float *inputs;         /* [input_floats] */
+  gdouble *wide_inputs;  /* as many, if the plan widens */
 } SpecResampled;
 
 /* Works out the sizes and allocates nothing. If the plan does not resample, they are all 0. */

@@ -522,11 +522,13 @@ spec_plan_get_frequency_range (const SpecPlan *plan, gdouble *first, gdouble *la
 }
 
 SpecWidening
-spec_plan_describe_widening (const SpecPlan *plan)
+spec_plan_describe_widening (const SpecPlan *plan, const SpecResampling *filter)
 {
-  return (SpecWidening){.cubics = spec_cubics_describe (plan->resampling),
+  /* Any job with an output that reaches past an end holds half the taps' inputs from that end. */
+  return (SpecWidening){.cubics = spec_cubics_describe (filter),
+      .scale = spec_plan_decode_scale (plan),
       .unscale = 1 / spec_plan_decode_scale (plan),
-      .spares_offset = plan->settings.resampler == SPEC_RESAMPLER_HQ,
+      .probed_inputs = filter->spares_offset ? plan->resampling->taps / 3 : 0,
       .format = plan->input.format,
       .big_endian = plan->input.big_endian,
       .mixed = plan->input.channels / spec_plan_decoded_channels (plan)};

@@ -136,7 +136,9 @@ spec_plan_widens (const SpecPlan *plan)
 }
 
 /* All but the table, which spec_cubics_new_by_taps () makes. */
-SpecWidening spec_plan_describe_widening (const SpecPlan *plan);
+/* `filter` is the plan's, or what is left of it after the halvings. The caller adds any remainders.
+ */
+SpecWidening spec_plan_describe_widening (const SpecPlan *plan, const SpecResampling *filter);
 
 /* Where the spectrum stage's first bin lies in the whole spectrum, counted from the lowest
  * frequency, which for I/Q is negative. */

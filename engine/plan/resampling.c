@@ -5,6 +5,7 @@
 
 #include "engine/base/arithmetic.h"
 #include "engine/plan/rate.h"
+#include "engine/plan/widening.h"
 
 /* This many terms give I0 to 1e-10 for the largest beta below. */
 #define BESSEL_TERMS 23
@@ -16,6 +17,12 @@
 
 /* How many weights have their windows computed side by side, in vector registers. */
 #define WINDOW_BATCH 8
+
+static guint
+count_sample_taps (const SpecResampling *resampling)
+{
+  return 2 * resampling->reach / resampling->up + 1;
+}
 
 SpecResampling
 spec_resampling_design (SpecResampler resampler, gdouble input_rate, gdouble rate)
@@ -30,6 +37,7 @@ spec_resampling_design (SpecResampler resampler, gdouble input_rate, gdouble rat
   if (resampler == SPEC_RESAMPLER_HQ) {
     design.cutoff = 0.956872 * bandwidth;
     design.kaiser_beta = 13.04;
+    design.spares_offset = TRUE;
     half_ticks = 97 * slow_ticks;
     while (ldexp (design.down, -(gint) design.halvings) >= LEAST_HALVED_RATIO * design.up)
       design.halvings++;
@@ -43,7 +51,7 @@ spec_resampling_design (SpecResampler resampler, gdouble input_rate, gdouble rat
   }
   design.half_width = half_ticks / design.up;
   design.reach = (gint64) half_ticks;
-  design.taps = 2 * design.reach / design.up + 1;
+  design.taps = count_sample_taps (&design);
   design.needed_reach =
       design.reach + (gint64) design.up * SPEC_HALVING_REACH * ((1 << design.halvings) - 1);
   return design;
@@ -56,6 +64,16 @@ spec_resampling_design_halved (const SpecResampling *resampling)
     return *resampling;
   return spec_resampling_design (
       SPEC_RESAMPLER_HQ, resampling->down, resampling->up << resampling->halvings);
+}
+
+SpecResampling
+spec_resampling_weighing (const SpecResampling *resampling, SpecWeighed weighed)
+{
+  SpecResampling other = *resampling;
+  other.weighed = weighed;
+  other.taps =
+      weighed == SPEC_WEIGHS_REMAINDERS ? 2 : other.taps - (weighed == SPEC_WEIGHS_DIFFERENCES);
+  return other;
 }
 
 /* floor ((value * factor + addend) / divisor) and its remainder, for a `value` of at least 0. The
@@ -77,7 +95,8 @@ spec_resampling_find_taps (const SpecResampling *resampling, gint64 output)
   guint remainder;
   const gint64 first = scale (output, resampling->down, up - 1 - resampling->reach, up, &remainder);
   const guint phase = up - 1 - remainder;
-  return (SpecTaps){first, (2 * resampling->reach - phase) / up + 1, phase};
+  const guint count = resampling->taps - (phase > spec_resampling_last_full_phase (resampling));
+  return (SpecTaps){first, count, phase};
 }
 
 gint64
@@ -170,8 +189,8 @@ multiply_by_sinc (const SpecResampling *resampling, gdouble start, gdouble *weig
   }
 }
 
-void
-spec_resampling_weigh (const SpecResampling *resampling, gdouble phase, gdouble *weights)
+static void
+weigh_samples (const SpecResampling *resampling, gdouble phase, gdouble *weights)
 {
   const gdouble start = (phase - (gdouble) resampling->reach) / resampling->up;
   if (resampling->kaiser_beta > 0)
@@ -179,6 +198,35 @@ spec_resampling_weigh (const SpecResampling *resampling, gdouble phase, gdouble 
   else
     fill_hann (resampling, start, weights);
   multiply_by_sinc (resampling, start, weights);
+}
+
+void
+spec_resampling_weigh (const SpecResampling *resampling, gdouble phase, gdouble *weights)
+{
+  if (resampling->weighed == SPEC_WEIGHS_SAMPLES) {
+    weigh_samples (resampling, phase, weights);
+    return;
+  }
+  SpecResampling plain = *resampling;
+  const guint taps = plain.taps = count_sample_taps (resampling);
+  g_autofree gdouble *of_samples = g_new0 (gdouble, taps);
+  weigh_samples (&plain, phase, of_samples);
+  gdouble gain = 0;
+  for (guint tap = 0; tap < taps; tap++)
+    gain += of_samples[tap];
+  if (resampling->weighed == SPEC_WEIGHS_REMAINDERS) {
+    weights[0] = gain - 1;
+    weights[1] = -of_samples[taps - 1];
+    return;
+  }
+
+  /* A difference has the weights of all the samples beyond it, as seen from the anchor. */
+  const gdouble factor = resampling->spares_offset ? 1 / gain : 1;
+  gdouble so_far = 0;
+  for (guint tap = 0; tap + 1 < taps; tap++) {
+    so_far += of_samples[tap];
+    weights[tap] = factor * ((tap < spec_anchor_tap (taps) ? 0 : gain) - so_far);
+  }
 }
 
 void
@@ -342,20 +390,20 @@ spec_cubics_describe (const SpecResampling *resampling)
       spec_resampling_last_full_phase (resampling), pieces, (gdouble) pieces / resampling->up};
 }
 
-gsize
-spec_cubics_count_bytes (const SpecResampling *resampling)
-{
-  return sizeof (float) * SPEC_CUBIC_TERMS * spec_cubics_count_pieces (resampling) *
-      resampling->taps;
-}
-
 GBytes *
 spec_cubics_new_by_taps (const SpecResampling *resampling)
 {
   const gsize pieces = spec_cubics_count_pieces (resampling);
-  const gsize bytes = spec_cubics_count_bytes (resampling);
+  const gsize bytes = sizeof (float) * SPEC_CUBIC_TERMS * pieces * resampling->taps;
   float *table = g_malloc (bytes);
   spec_cubics_fill (
       resampling, (SpecCubicStrides){SPEC_CUBIC_TERMS, 1, pieces * SPEC_CUBIC_TERMS}, table);
   return g_bytes_new_take (table, bytes);
+}
+
+GBytes *
+spec_cubics_new_remainders (const SpecResampling *resampling)
+{
+  const SpecResampling remainders = spec_resampling_weighing (resampling, SPEC_WEIGHS_REMAINDERS);
+  return resampling->spares_offset ? NULL : spec_cubics_new_by_taps (&remainders);
 }

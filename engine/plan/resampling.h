@@ -14,6 +14,17 @@
 /* The filter that halves a rate reads this many samples to each side. */
 #define SPEC_HALVING_REACH 31
 
+/* What a filter's weights are for. widening.h explains the last two. */
+typedef enum {
+  SPEC_WEIGHS_SAMPLES,
+  SPEC_WEIGHS_DIFFERENCES, /* each tap's sample from the next one's, so there is one tap less */
+
+  /* Two weights complete those sums. The anchor takes the filter's gain less 1. And where a phase
+   * lacks the last tap, its differences leave that tap's weight on the sample before, so the second
+   * takes it off again. */
+  SPEC_WEIGHS_REMAINDERS,
+} SpecWeighed;
+
 typedef struct {
   guint up;   /* the two rates in lowest terms: the output's, ... */
   guint down; /* ... and the input's */
@@ -29,6 +40,11 @@ typedef struct {
   gdouble cutoff;      /* as a fraction of half the input's rate */
   gdouble half_width;  /* of the window, in input samples */
   gdouble kaiser_beta; /* 0 for a Hann window */
+
+  /* Whether differences have weights that pass an offset exactly, where the plain ones would turn a
+   * millionth of it into tones. The filters that copy another library's copy its tones too. */
+  gboolean spares_offset;
+  SpecWeighed weighed;
 } SpecResampling;
 
 /* The rates differ, by a factor of at most SPEC_MAX_RESAMPLING_RATIO. `resampler` is not `none`. */
@@ -36,6 +52,9 @@ SpecResampling spec_resampling_design (SpecResampler resampler, gdouble input_ra
 
 /* The filter that is left to apply after the halvings. */
 SpecResampling spec_resampling_design_halved (const SpecResampling *resampling);
+
+/* The same filter with other weights. `resampling` weighs samples. */
+SpecResampling spec_resampling_weighing (const SpecResampling *resampling, SpecWeighed weighed);
 
 /* The filter for a halving. Only its middle weight, which is 1/2, and the weights at odd distances
  * are not 0. This writes the latter, from the earliest sample to the latest. */
@@ -120,6 +139,8 @@ typedef struct {
 /* Term k is the factor of the phase's k-th power. */
 void spec_cubics_fill (const SpecResampling *resampling, SpecCubicStrides strides, float *table);
 
-/* A new table of [taps][pieces][SPEC_CUBIC_TERMS], and its size. */
+/* A new table of [taps][pieces][SPEC_CUBIC_TERMS]. */
 GBytes *spec_cubics_new_by_taps (const SpecResampling *resampling);
-gsize spec_cubics_count_bytes (const SpecResampling *resampling);
+
+/* Such a table of the filter's SPEC_WEIGHS_REMAINDERS, or NULL if it spares an offset. */
+GBytes *spec_cubics_new_remainders (const SpecResampling *resampling);

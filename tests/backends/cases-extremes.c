@@ -125,6 +125,17 @@ cases_list_offsets (CaseList *list)
     cases_add (list, resampled, "fft-size=%d rate=%d resampler=%s %s", sizes[use % 5],
         use % 4 ? 8000 : 2000, use % 2 ? "ffmpeg" : "torchaudio", uses[use]);
   }
+
+  /* Away from a run's ends, the reference's `hq` is as good. The CPU halves these rates first. */
+  for (guint i = 0; i < 2 * G_N_ELEMENTS (signals); i++) {
+    Case resampled = signals[i % G_N_ELEMENTS (signals)];
+    resampled.offset = copysign (1e7 * resampled.amplitude, resampled.offset);
+    resampled.input.rate = 48000;
+    resampled.first_frame = 9;
+    resampled.frames = 4;
+    resampled.endless = TRUE;
+    cases_add (list, resampled, "fft-size=128 rate=%d %s", i % 2 ? 16000 : 2000, uses[i / 3]);
+  }
 }
 
 /* Noise on ramps, some of which no float could hold beside it. */

@@ -28,6 +28,18 @@ add_ratios (CaseList *list)
       cases_add (list, c,
           "rate=%u resampler=%s fft-size=128 hop-size=128 window=rectangular output=complex",
           ratios[i].to, resamplers[r]);
+
+      /* These formats are then resampled by their differences. The accuracy is for sound within the
+       * band that is kept, and at the largest ratio plain noise has next to none. */
+      Case wide = c;
+      if (ratios[i].from / ratios[i].to == SPEC_MAX_RESAMPLING_RATIO)
+        wide.signal = SIGNAL_OFFSET_NOISE;
+      wide.input.format = r % 2 ? SPEC_FORMAT_S32 : SPEC_FORMAT_F64;
+      wide.frames = MIN (c.frames, 5);
+      cases_add (list, wide,
+          "rate=%u resampler=%s fft-size=128 hop-size=128 window=rectangular output=complex "
+          "remove-dc=true",
+          ratios[i].to, resamplers[r]);
     }
   }
 }
@@ -88,6 +100,13 @@ cases_list_resampling (CaseList *list)
     cases_add (list,
         (Case){.input = mono_at (rates[i]), .signal = SIGNAL_NOT_FINITE, .frames = 200},
         "rate=16000 resampler=torchaudio fft-size=128 window-size=5 hop-size=1 window=hamming");
+  for (guint i = 0; i < G_N_ELEMENTS (rates); i++)
+    cases_add (list,
+        (Case){.input = {SPEC_FORMAT_F64, .channels = 1, .rate = rates[i]},
+            .signal = SIGNAL_NOT_FINITE,
+            .frames = 200},
+        "rate=16000 resampler=torchaudio fft-size=128 window-size=5 hop-size=1 window=hamming "
+        "remove-dc=true");
 
   add_ratios (list);
   add_formats (list);

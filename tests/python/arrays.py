@@ -73,6 +73,18 @@ class ArrayCases:
                 # At the ends, the noise goes on at its level where it would have fallen to zero.
                 np.testing.assert_allclose(found.sum(1), expected.sum(1), rtol=0.01)
 
+    def test_an_offset_is_resampled_alike_however_it_is_cut(self):
+        x = np.random.default_rng(36).normal(1e7, 1e-3, (2, 9000))
+        for rate, resampler in [(48000, "hq"), (44100, "hq"), (35467, "hq"), (44100, "ffmpeg")]:
+            with self.subTest(rate=rate, resampler=resampler):
+                analyzer = gs.Analyzer(
+                    rate, rate=16000, resampler=resampler, remove_trend=True, **SMALL
+                )
+                stream = analyzer.stream()
+                parts = [stream.push(self.put(part.copy())) for part in np.array_split(x, 23, 1)]
+                joined = np.concatenate([self.get(part) for part in (*parts, stream.finish())], 1)
+                np.testing.assert_array_equal(joined, self.get(analyzer(self.put(x))))
+
     def test_pairs_take_the_place_of_channels(self):
         x = noise(2, 3, 1000)
         x[:, 2] += np.roll(x[:, 0], 3, -1)

@@ -99,12 +99,14 @@ fit_line (const SpecSettings *s, const gdouble *x)
 static Line
 counted_part (const SpecReference *r, Line line, gdouble range)
 {
-  const SpecFormat format = r->input.format;
-  if (r->resampler || (format != SPEC_FORMAT_F64 && format != SPEC_FORMAT_S32))
+  const SpecFormat format = r->stored_format;
+  if (format != SPEC_FORMAT_F64 && format != SPEC_FORMAT_S32)
     return line;
-  /* At an accuracy of 1e-5, this share allows for the rounding of float64. */
+  /* At an accuracy of 1e-5, this share allows for the rounding of float64. A resampler rounds the
+   * rise from one sample to the next to float32. */
+  const long double rise = r->resampler ? fabsl (line.slope) / 10 : 0;
   if (r->settings.remove_trend)
-    return (Line){line.mean * 1e-11, line.slope * 1e-11};
+    return (Line){fabsl (line.mean) * 1e-11 + rise, line.slope * 1e-11};
   return (Line){CLAMP (line.mean, -9 * range, 9 * range), 0};
 }
 

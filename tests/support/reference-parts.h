@@ -24,6 +24,7 @@ typedef struct {
 
 struct SpecReference {
   SpecSettings settings;
+  SpecFormat stored_format;
   SpecReferenceResampler *resampler; /* or NULL */
   SpecInput input;                   /* these two are the resampler's output, if there is one */
   SpecSignal signal;

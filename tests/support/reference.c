@@ -121,6 +121,7 @@ spec_reference_new (const SpecSettings *settings, const SpecInput *input, const 
   *r = (SpecReference){.settings = *settings, .input = *input, .signal = *signal};
   SpecSettings *s = &r->settings;
   r->accuracy = SPEC_REFERENCE_ACCURACY;
+  r->stored_format = input->format;
   if (s->rate != 0 && s->rate != input->rate) {
     r->resampler = spec_reference_resampler_new (settings, input, signal);
     r->signal = spec_reference_resampler_get_signal (r->resampler);
