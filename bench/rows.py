@@ -268,7 +268,7 @@ ROWS = {
     "array": Row("the Python package on one core", arrays_row, CPU_ARRAYS, uses_gpu=False),
     "training": Row("the inverse and losses on one core", training_row, ONE_CORE, uses_gpu=False),
     "excerpt": Row("from_file on a part of a long file", excerpt_row, EXCERPTS, uses_gpu=False),
-    "reading": Row("recordingsrc on a WAV file", reading_row, HOUR_OF_WAV, uses_gpu=False),
+    "reading": Row("recordingsrc on WAV and .npy files", reading_row, HOUR_OF_WAV, uses_gpu=False),
     "levels": Row("a deployment to millidecade minutes", levels_row, DEPLOYMENTS, uses_gpu=False),
     "cpu": Row("backend=cpu on one core", cpu_row, WORKLOADS, uses_gpu=False),
     "sevens": Row("factors of 7 on one core", sevens_row, [of_size(882)], uses_gpu=False),

@@ -4,13 +4,12 @@
 
 #define BLOCK_VALUES 3840 /* under 256 vectors, so that a byte can count what one lane finds */
 #define VECTOR_BYTES 16
-#define PERIOD_BYTES 48 /* whole vectors, and whole values of any width */
+#define PERIOD_BYTES 96 /* whole vectors, and whole values of any width */
 
 /* The largest positive value of so many bits, where full scale is 1. */
 #define LARGEST(bits) (1 - 1.0 / (1 << ((bits) -1)))
 
 typedef guint8 Bytes __attribute__ ((vector_size (VECTOR_BYTES)));
-typedef guint16 Words __attribute__ ((vector_size (VECTOR_BYTES)));
 
 /* A stretch of interleaved samples, or of one plane, with a mark for each clipped value. */
 typedef struct {
@@ -22,24 +21,23 @@ typedef struct {
   guint8 marks[];
 } Block;
 
-/* The top 16 bits of a float near 1 are at least `least`, so the addition sets their first. */
+/* Near full scale or beyond it, a float's top 16 bits are large too, without the sign. */
 static gboolean
 may_have_large_floats (const guint8 *values, gsize size, SpecFormat format)
 {
-  const guint16 least = format == SPEC_FORMAT_F32 ? 0x3F7F : 0x3FEF;
-  Words found = {0};
-#pragma GCC unroll 4
-  for (gsize at = 0; at < size; at += VECTOR_BYTES) {
-    Words words;
-    memcpy (&words, values + at, sizeof words);
-    found |= (words & 0x7FFF) + (guint16) (0x8000 - least);
-  }
-  const guint lanes = spec_format_bytes (format) / sizeof (guint16);
-  guint16 any = 0;
-  for (guint lane = G_BYTE_ORDER == G_BIG_ENDIAN ? 0 : lanes - 1; lane < VECTOR_BYTES / 2;
-       lane += lanes)
-    any |= found[lane];
-  return any >> 15;
+  gint16 highest[PERIOD_BYTES / 2] = {0};
+  for (gsize at = 0; at < size; at += PERIOD_BYTES)
+    for (guint i = 0; i < G_N_ELEMENTS (highest); i++) {
+      gint16 word;
+      memcpy (&word, values + at + i * sizeof word, sizeof word);
+      highest[i] = MAX (highest[i], (gint16) (word & G_MAXINT16));
+    }
+  const guint words = spec_format_bytes (format) / sizeof *highest;
+  gint16 top = 0;
+  for (guint i = G_BYTE_ORDER == G_BIG_ENDIAN ? 0 : words - 1; i < G_N_ELEMENTS (highest);
+       i += words)
+    top = MAX (top, highest[i]);
+  return top >= (format == SPEC_FORMAT_F32 ? 0x3F7F : 0x3FEF);
 }
 
 /* Near full scale, an integer's top byte is 0x7F or 0x80, or 0xFF or 0 if it is unsigned. */
@@ -77,11 +75,22 @@ may_be_clipped (const guint8 *values, gsize count, const SpecInput *input)
       may_have_large_floats (values, size, input->format);
 }
 
-/* `Type` holds the values exactly, and `full` is their full scale. */
-#define IS_CLIPPED(Type, x, full)                                                                  \
-  (((x) >= (Type) (LARGEST (24) * (full))) | ((x) <= (Type) (-LARGEST (24) * (full))) |            \
-      ((x) == (Type) (LARGEST (16) * (full))) | ((x) == (Type) (-LARGEST (16) * (full))) |         \
-      ((x) == (Type) (LARGEST (20) * (full))) | ((x) == (Type) (-LARGEST (20) * (full))))
+/* For a value or a magnitude whose full scale is `full`, and which `Type` holds exactly. */
+#define IS_AT_TOP(Type, x, full)                                                                   \
+  (((x) >= (Type) (LARGEST (24) * (full))) | ((x) == (Type) (LARGEST (20) * (full))) |             \
+      ((x) == (Type) (LARGEST (16) * (full))))
+
+static inline gboolean
+is_clipped_float (float x)
+{
+  return IS_AT_TOP (float, fabsf (x), 1);
+}
+
+static inline gboolean
+is_clipped_int32 (gint32 x)
+{
+  return IS_AT_TOP (guint32, x < 0 ? -(guint32) x : (guint32) x, 0x1p31);
+}
 
 /* A loop for each usual type, which the compiler can vectorize. */
 #define MARK_EACH(Type, condition)                                                                 \
@@ -97,12 +106,12 @@ mark_any_format (const guint8 *values, gsize count, const SpecInput *input, guin
   const SpecFormat format = input->format;
   const guint width = spec_format_bytes (format);
   const guint bits = format == SPEC_FORMAT_S24_32 ? 24 : 8 * width;
-  const double full = spec_format_is_float (format) ? 1 : ldexp (1, (int) bits - 1);
-  const double largest = spec_format_is_float (format) ? 1 : full - 1;
   guint8 any = 0;
   for (gsize i = 0; i < count; i++) {
     const double x = spec_sample_decode (values + i * width, format, input->big_endian);
-    any |= marks[i] = fabs (x) >= largest || IS_CLIPPED (double, x, full);
+    any |= marks[i] = spec_format_is_float (format)
+        ? is_clipped_float ((float) x)
+        : is_clipped_int32 ((gint32) (x * (1U << (32 - bits))));
   }
   return any;
 }
@@ -119,18 +128,18 @@ mark (const guint8 *restrict values, gsize count, const SpecInput *input, guint8
   } else if (format == SPEC_FORMAT_S24 && !input->big_endian) {
     for (gsize i = 0; i < count; i++, values += 3) {
       const gint32 x = (gint32) ((guint32) values[2] << 24 | values[1] << 16 | values[0] << 8);
-      any |= marks[i] = (guint8) (values[2] - 0x7F) <= 1 && IS_CLIPPED (gint32, x, 0x1p31);
+      any |= marks[i] = (guint8) (values[2] - 0x7F) <= 1 && is_clipped_int32 (x);
     }
   } else if (format == SPEC_FORMAT_S16 && is_native (input)) {
     MARK_EACH (gint16, (x == G_MAXINT16) | (x <= -G_MAXINT16))
   } else if (format == SPEC_FORMAT_S24_32 && is_native (input)) {
-    MARK_EACH (guint32, IS_CLIPPED (gint32, (gint32) (x << 8), 0x1p31))
+    MARK_EACH (guint32, is_clipped_int32 ((gint32) (x << 8)))
   } else if (format == SPEC_FORMAT_S32 && is_native (input)) {
-    MARK_EACH (gint32, IS_CLIPPED (gint32, x, 0x1p31))
+    MARK_EACH (gint32, is_clipped_int32 (x))
   } else if (format == SPEC_FORMAT_F32 && is_native (input)) {
-    MARK_EACH (float, IS_CLIPPED (float, fabsf (x), 1))
+    MARK_EACH (float, is_clipped_float (x))
   } else if (format == SPEC_FORMAT_F64 && is_native (input)) {
-    MARK_EACH (double, IS_CLIPPED (double, fabs (x), 1))
+    MARK_EACH (double, is_clipped_float ((float) x))
   } else {
     return mark_any_format (values, count, input, marks);
   }
@@ -154,8 +163,8 @@ add_block (SpecClipping *self, const SpecInput *input, const guint8 *values, con
   g_mutex_unlock (&self->lock);
 }
 
-void
-spec_clipping_add (SpecClipping *self, const SpecInput *input, const SpecChunk *chunk, gint64 first)
+static void
+add_chunk (SpecClipping *self, const SpecInput *input, const SpecChunk *chunk, gint64 first)
 {
   const guint planes = input->planar ? input->channels : 1, channels = input->channels / planes;
   const gint64 step = MAX (BLOCK_VALUES / channels, 1);
@@ -165,6 +174,26 @@ spec_clipping_add (SpecClipping *self, const SpecInput *input, const SpecChunk *
           chunk->data + spec_chunk_find_plane (chunk, plane) +
               done * spec_input_sample_stride (input),
           &(Block){first + done, MIN (step, chunk->count - done), 0, plane, channels});
+}
+
+/* The same code again, with vectors that are twice as wide. */
+#ifdef __x86_64__
+__attribute__ ((target ("avx2"), flatten)) static void
+add_chunk_with_avx2 (
+    SpecClipping *self, const SpecInput *input, const SpecChunk *chunk, gint64 first)
+{
+  add_chunk (self, input, chunk, first);
+}
+#endif
+
+void
+spec_clipping_add (SpecClipping *self, const SpecInput *input, const SpecChunk *chunk, gint64 first)
+{
+#ifdef __x86_64__
+  (__builtin_cpu_supports ("avx2") ? add_chunk_with_avx2 : add_chunk) (self, input, chunk, first);
+#else
+  add_chunk (self, input, chunk, first);
+#endif
 }
 
 gboolean

@@ -11,7 +11,7 @@ from pathlib import Path
 import gpuspectrogram as gs
 
 sys.path.append(str(Path(__file__).parents[1] / "pipelines"))
-from harness import BUILD, HAS_VIEW, Case, np, write_wav
+from harness import BUILD, HAS_VIEW, Case, import_gst, np, write_wav
 
 RATE = 1000
 
@@ -113,7 +113,7 @@ class Arrays(Commands):
         self.assertIn("set --sample-rate", self.command("picture in/a.npy y.png", 1))
 
 
-@unittest.skipUnless(importlib.util.find_spec("xarray"), "xarray is not installed")
+@unittest.skipUnless(all(map(importlib.util.find_spec, ["xarray", "gi"])), "needs xarray and gi")
 class Clipped(Commands):
     def counts(self, pattern):
         paths = sorted(self.folder.glob(pattern))
@@ -210,6 +210,22 @@ class Clipped(Commands):
         expected = [[*part.sum(0)] for part in np.split(clipped, [4000, 8000])]
         self.assertEqual(self.counts("frames-*.json"), expected)
         self.assertEqual(self.counts("clips-*.json"), expected)
+
+    def test_rows_that_a_seek_drops_do_not_count(self):
+        x, clipped = draw(9)
+        self.write_wav("a.wav", x)
+        gst = import_gst()
+        pipeline = gst.parse_launch(
+            f"recordingsrc location={self.folder}/a.wav ! gpuspectrogram backend=cpu ! "
+            f"spectrogramsink location={self.folder}/x.npy"
+        )
+        pipeline.set_state(gst.State.PAUSED)
+        pipeline.get_state(60 * gst.SECOND)
+        pipeline.seek_simple(gst.Format.TIME, gst.SeekFlags.FLUSH, 5 * gst.SECOND)
+        pipeline.set_state(gst.State.PLAYING)
+        pipeline.get_bus().timed_pop_filtered(60 * gst.SECOND, gst.MessageType.EOS)
+        pipeline.set_state(gst.State.NULL)
+        self.assertEqual(self.counts("x.json"), [[*clipped[5000:].sum(0)]])
 
     def test_shared_and_resumed_levels_hold_their_own(self):
         x, clipped = draw(100)

@@ -640,6 +640,8 @@ gst_spectrogram_sink_event (GstBaseSink *sink, GstEvent *event)
     spec_clipped_queue_add (&self->clipped, event);
     if (spec_clipped_queue_has_rest (&self->clipped))
       record_clipped_rest (self);
+  } else if (GST_EVENT_TYPE (event) == GST_EVENT_FLUSH_STOP) {
+    spec_clipped_queue_clear (&self->clipped);
   } else if (GST_EVENT_TYPE (event) == GST_EVENT_SEGMENT) {
     event = remove_segment_stop (event);
     count_lost_time (self, event);
