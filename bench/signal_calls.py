@@ -1,6 +1,7 @@
 """Checks and times `gpuspectrogram.signal` (see subjects.py): signal_calls.py DEVICE.
 
-With cuda, the peer is cupyx.scipy.signal. With cpu it is SciPy, and both have one core.
+With cuda, the peer is cupyx.scipy.signal. With cpu it is SciPy, and both have one core and
+count its time.
 """
 
 import functools
@@ -24,6 +25,7 @@ from sweep_cases import Case, choose_signal_lead
 
 xp = importlib.import_module("cupy" if ON_GPU else "numpy")
 peer = importlib.import_module("cupyx.scipy.signal" if ON_GPU else "scipy.signal")
+clock = time.perf_counter if ON_GPU else time.process_time
 
 TIMING_SECONDS = 0.1
 # A call on the CPU that takes longer than this is timed only once.
@@ -32,11 +34,11 @@ TOLERANCE = 1e-4
 
 
 def time_call(step: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
+    start = clock()
     result = step()[-1]
     if ON_GPU:
         xp.cuda.Device().synchronize()
-    return time.perf_counter() - start, result
+    return clock() - start, result
 
 
 def time_calls(step: Callable[[], Any]) -> tuple[float, Any]:
