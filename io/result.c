@@ -213,7 +213,8 @@ append_csv_frame (SpecResult *result, const guint8 *values, SpecRowTimes times, 
       else
         memcpy (&value, values, sizeof value);
       values += halves ? sizeof (guint16) : sizeof (float);
-      append_number (lines, "%.9g", value); /* nine digits give back every float32 */
+      /* Nine digits give back every float32. A spreadsheet would take -nan for a formula. */
+      append_number (lines, "%.9g", isnan (value) ? NAN : value);
     }
     g_string_append_c (lines, '\n');
   }

@@ -256,6 +256,12 @@ check_axes (Fault *fault, json_object *root, const SpecStoredFormat *format)
   json_object *edges = json_object_object_get (root, "edges");
   require (fault, !frequencies || is_list (frequencies, format->frame.bins, FALSE), "frequencies");
   require (fault, !edges || is_list (edges, format->frame.bins, TRUE), "edges");
+  require (fault,
+      has_text (format->settings, "output", "cross") ||
+              has_text (format->settings, "output", "coherence")
+          ? is_list (json_object_object_get (root, "pairs"), format->frame.channels, TRUE)
+          : !json_object_object_get (root, "pairs"),
+      "pairs");
 
   const char *const *names = spec_contents_get_dimensions (&(SpecContents){.clip = format->clip});
   json_object *dimensions = spec_json_find (root, "dimensions", json_type_array);

@@ -13,6 +13,7 @@ void add_interval_tests (TCase *tcase);
 void add_inverse_tests (TCase *tcase);
 void add_live_tests (TCase *tcase);
 void add_meta_tests (TCase *tcase);
+void add_pair_tests (TCase *tcase);
 void add_flow_tests (TCase *tcase);
 void add_setting_tests (TCase *tcase);
 void add_memory_tests (TCase *tcase);

@@ -200,7 +200,17 @@ GST_END_TEST
 
 /* Each makes six jobs of the run, and so at least twelve calls. */
 static const char *const failing_settings[] = {SMALL, SMALL "output-memory=device",
-    SMALL "average=8 log=db", SMALL "max-latency=0", SMALL "rate=17000 resampler=torchaudio"};
+    SMALL "average=8 log=db", SMALL "max-latency=0", SMALL "rate=17000 resampler=torchaudio",
+    SMALL "output=cross average=2 output-memory=device", SMALL "output=coherence average=12"};
+
+/* Coherence needs two channels. */
+static const SpecInput *
+choose_input (const char *settings)
+{
+  static const SpecInput stereo = {.format = SPEC_FORMAT_F32, .channels = 2, .rate = 16000};
+  static const SpecInput mono = {.format = SPEC_FORMAT_F32, .channels = 1, .rate = 16000};
+  return strstr (settings, "output=c") ? &stereo : &mono;
+}
 
 /* Holds downstream back until the queue has filled, so that the failure meets every lane busy. */
 static void
@@ -219,7 +229,7 @@ GST_START_TEST (test_auto_loses_nothing_whichever_call_fails)
   for (gint call = 1; call <= 12; call++) {
     g_autoptr (SpecRig) rig = spec_rig_new ("backend=auto", NULL);
     spec_rig_set (rig, failing_settings[__i__]);
-    spec_rig_set_input (rig, &SPEC_RIG_MONO);
+    spec_rig_set_input (rig, choose_input (failing_settings[__i__]));
     const SpecRigRun run = noise_run (rig);
     push_into_failure (rig, &run, call);
 
@@ -235,7 +245,8 @@ GST_END_TEST
 GST_START_TEST (test_forced_back_end_posts_one_error_and_recovers_after_a_flush)
 {
   for (gint call = 1; call <= 12; call++) {
-    g_autoptr (SpecRig) rig = spec_rig_new (failing_settings[__i__], &SPEC_RIG_MONO);
+    g_autoptr (SpecRig) rig =
+        spec_rig_new (failing_settings[__i__], choose_input (failing_settings[__i__]));
     const SpecRigRun run = noise_run (rig);
     push_into_failure (rig, &run, call);
     spec_rig_expect_message (rig, GST_MESSAGE_ERROR, "The GPU failed");
@@ -263,7 +274,8 @@ GST_END_TEST
 
 static const char *const limited_settings[] = {"", "output-memory=device", "backend=cufft",
     "backend=cpu", "backend=auto", "fft-size=8192 mel-bands=8", "fft-size=401", "fft-size=35467",
-    "fft-size=65536 window-size=16 window-align=left max-frequency=10", "fft-size=192000"};
+    "fft-size=65536 window-size=16 window-align=left max-frequency=10", "fft-size=192000",
+    "output=cross", "output=coherence average=9 backend=cufft"};
 
 /* Returns 0 if the limit is accepted, and otherwise the one that the error names. */
 static guint64

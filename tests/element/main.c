@@ -15,6 +15,7 @@ main (int argc, char **argv)
   add_interval_tests (spec_rig_add_tcase (suite, "intervals"));
   add_live_tests (spec_rig_add_tcase (suite, "live"));
   add_meta_tests (spec_rig_add_tcase (suite, "metas"));
+  add_pair_tests (spec_rig_add_tcase (suite, "pairs"));
   add_flow_tests (spec_rig_add_tcase (suite, "flow"));
   add_setting_tests (spec_rig_add_tcase (suite, "settings"));
   add_memory_tests (spec_rig_add_tcase (suite, "memory"));

@@ -11,8 +11,8 @@ test('framer', executable('test-framer', 'framer.c', dependencies: support_dep),
 
 test_element = executable('test-element',
   'clips.c', 'dropouts.c', 'flow.c', 'framing.c', 'input.c', 'intervals.c', 'inverse.c',
-  'live.c', 'main.c',
-  'memory.c', 'metas.c', 'pipelines.c', 'resampling.c', 'runs.c', 'settings.c', 'tensors.c', 'times.c',
+  'live.c', 'main.c', 'memory.c', 'metas.c', 'pairs.c',
+  'pipelines.c', 'resampling.c', 'runs.c', 'settings.c', 'tensors.c', 'times.c',
   c_pch: gst_pch,
   dependencies: [rig_dep, gst_app_dep, test_caps_dep])
 test('element', test_element, suite: ['element', 'threads'], env: element_env, timeout: 900)

@@ -28,6 +28,34 @@ GST_START_TEST (shapes_and_sizes)
 }
 GST_END_TEST
 
+GST_START_TEST (pairs)
+{
+  static const struct {
+    const char *changes;
+    guint value_bytes, index, first, second;
+    const char *unit;
+  } rows[] = {
+      {"output=cross, channels=1", 8, 0, 0, 0, "power"},
+      {"output=cross, channels=6, scaling=density", 8, 4, 1, 2, "power/Hz"},
+      {"output=cross, channels=32896", 8, 32895, 255, 255, "power"},
+      {"output=coherence, channels=6", 4, 3, 1, 2, "coherence"},
+      {"output=coherence, channels=32640, axis=mel", 4, 32639, 254, 255, "coherence"},
+      {"output=coherence, channels=5, reference-channel=3", 4, 1, 3, 1, "coherence"},
+  };
+  guint first, second;
+  for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
+    g_autoptr (GpuSpectrogramInfo) info = read_caps (rows[i].changes, NULL);
+    fail_unless_equals_uint64 (info->frame_bytes, info->channels * 3 * rows[i].value_bytes);
+    fail_unless_equals_string (info->unit, rows[i].unit);
+    fail_unless (gpu_spectrogram_info_get_pair (info, rows[i].index, &first, &second));
+    fail_unless (first == rows[i].first && second == rows[i].second, "%s", rows[i].changes);
+    fail_if (gpu_spectrogram_info_get_pair (info, info->channels, &first, &second));
+  }
+  g_autoptr (GpuSpectrogramInfo) power = read_caps (NULL, NULL);
+  fail_if (gpu_spectrogram_info_get_pair (power, 0, &first, &second));
+}
+GST_END_TEST
+
 GST_START_TEST (frequencies)
 {
   /* The mel centres are librosa.mel_frequencies (82, fmin, fmax=8000, htk)[bin + 1]. */
@@ -127,7 +155,9 @@ GST_START_TEST (a_refusal_names_the_field)
       "last-frequency=8001.0", "last-frequency=0.0", "output=complex, log=db",
       "first-frequency=-1.0", "average-time=1", "axis=mel, input=iq", "bands=none, axis=bands",
       "first-frequency=0.0, axis=bands, bands=octave",
-      "last-frequency=8000.0, axis=bands, bands=millidecade"};
+      "last-frequency=8000.0, axis=bands, bands=millidecade", "channels=4, output=cross",
+      "channels=32896, output=coherence", "channels=3, output=cross, reference-channel=3",
+      "log=db, output=coherence, channels=1", "reference-channel=256, output=cross"};
   for (guint i = 0; i < G_N_ELEMENTS (changes); i++) {
     g_autoptr (GError) error = NULL;
     g_autofree char *field = g_strndup (changes[i], strcspn (changes[i], "=") + 1);
@@ -181,6 +211,7 @@ info_suite (void)
   TCase *cases = tcase_create ("caps");
   suite_add_tcase (suite, cases);
   tcase_add_test (cases, shapes_and_sizes);
+  tcase_add_test (cases, pairs);
   tcase_add_test (cases, frequencies);
   tcase_add_test (cases, edges);
   tcase_add_test (cases, times);

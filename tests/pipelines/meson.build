@@ -15,7 +15,7 @@ command_on_double = executable('gpuspectrogram-on-double', 'on-double.c',
 
 foreach name : ['applications', 'arrays', 'batch', 'batch_engine', 'check', 'command', 'docs',
     'examples', 'install', 'inverse',
-    'levels', 'live', 'models', 'network', 'picture', 'plugins', 'rates', 'replacing',
+    'levels', 'live', 'models', 'network', 'pairs', 'picture', 'plugins', 'rates', 'replacing',
     'scripts', 'seeking', 'split_levels', 'tools', 'waterfall']
   test('pipelines-' + name, test_python, suite: 'pipelines',
     args: [files('test_@0@.py'.format(name)), '--verbose'],

@@ -243,7 +243,13 @@ def draw_settings(dice, folder):
             {"clip-normalize": "per-band"},
         ],
     ]  # fmt: skip
-    return {name: value for each in choices for name, value in dice.choice(each).items()}
+    settings = {name: value for each in choices for name, value in dice.choice(each).items()}
+    if dice.random() < 0.2:
+        settings |= {"log": "none", "channel-mode": "separate", "output-format": "float32"}
+        settings |= {"output": dice.choice(["cross", "coherence"])}
+        settings |= dice.choice([{}, {"reference-channel": 0}])
+        settings |= {} if "average-time" in settings else {"average": settings.get("average", 4)}
+    return settings
 
 
 def draw_job(dice, folder):
@@ -345,6 +351,33 @@ class Interfaces(unittest.TestCase):
         self.assert_equal_values(clips.values.reshape(4, 1, 513), rows.values)
         (run,) = clips.about["runs"]
         self.assertEqual((run["start_time"], run["start_utc"]), (-5, "2024-05-01T12:00:00Z"))
+
+    def test_pairs_are_labelled_by_their_channels(self):
+        x = draw_noise(random.Random(1), 1, 3)
+        for settings, first, second in (
+            ({"output": "cross"}, [0, 0, 0, 1, 1, 2], [0, 1, 2, 1, 2, 2]),
+            ({"output": "coherence", "average": 9}, [0, 0, 1], [1, 2, 2]),
+            ({"output": "coherence", "average": 0, "reference-channel": 2}, [2, 2, 2], [0, 1, 2]),
+        ):
+            with tempfile.TemporaryDirectory() as name:
+                write_wav(Path(name, "a.wav"), RATE, *x)
+                self.compare(Job(Path(name, "a.wav"), settings), Path(name))
+                loaded = gs.load(Path(name, "features.npy"))
+            self.assertEqual(loaded.dims, ("time", "pair", "frequency"))
+            self.assertEqual(loaded.first_channel.values.tolist(), first)
+            self.assertEqual(loaded.second_channel.values.tolist(), second)
+
+    def test_a_matrix_past_the_memory_limit_is_refused(self):
+        """The array's result would take 50 TB."""
+        cause = "32896 pairs of channels with 2049 bins.*reference.channel.*max.frequency"
+        settings = {"output": "cross", "fft-size": 4096}
+        answer = self.compare_wav("a.wav", draw_noise(random.Random(1), 0.6, 256), settings)
+        self.assertRegex(answer.error, cause)
+        analyzer = gs.Analyzer(RATE, output="cross", fft_size=4096, hop_size=1)
+        x = np.zeros((256, 100_000), np.int8)
+        self.assertRaisesRegex(ValueError, cause, analyzer, x, channel_axis=0)
+        with self.assertRaisesRegex(ValueError, cause):
+            analyzer.stream(channel_axis=0).push(x)
 
     def test_the_json_holds_the_exact_window(self):
         window = np.random.default_rng(1).uniform(-1, 1, 300)

@@ -71,6 +71,8 @@ typedef struct {
 
 static const Excess excesses[] = {
     {"frame", "", "fft-size=1048576", 256, "memory-limit=268435456 is too small"},
+    {"cross", "", "output=cross fft-size=4096", 256, "32896 pairs of channels with 2049 bins"},
+    {"coherence", "", "output=coherence average=0 fft-size=1048576", 64, "Set reference-channel"},
     {"prime-frame", "memory-limit=1000000", "fft-size=1048573 mel-bands=1024", 1, "memory-limit="},
     {"batch", "batch-frames=4294967295 memory-limit=1", "hop-size=16777216", 256, "memory-limit="},
     {"window", "", "fft-size=2 window-size=1048576", 256, "window-size="},

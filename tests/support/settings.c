@@ -203,6 +203,20 @@ draw_reduction (GRand *random, const SpecInput *input, SpecSettings *s)
     s->mfcc = between (random, 1, s->mel_bands);
 }
 
+/* Turns off what pairs of channels cannot have. */
+static void
+draw_pairs (GRand *random, const SpecInput *input, SpecSettings *s)
+{
+  s->output = between (random, SPEC_OUTPUT_CROSS, SPEC_OUTPUT_COHERENCE);
+  s->reference_channel = one_in (random, 3) ? between (random, 0, (gint) input->channels - 1) : -1;
+  s->average = between (random, 0, 12);
+  s->channel_mode = SPEC_CHANNELS_SEPARATE;
+  s->average_mode = SPEC_AVERAGE_MEAN;
+  s->power_floor = 0;
+  s->log = SPEC_LOG_NONE;
+  s->mfcc = 0;
+}
+
 static SpecSettings
 draw_settings (GRand *random, const SpecInput *input, gint fft_size)
 {
@@ -213,6 +227,8 @@ draw_settings (GRand *random, const SpecInput *input, gint fft_size)
     draw_framing (random, &settings);
     draw_conditioning (random, &settings);
     draw_reduction (random, input, &settings);
+    if (one_in (random, 6))
+      draw_pairs (random, input, &settings);
   }
   return settings;
 }
