@@ -28,6 +28,8 @@ _REAL_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32"
 SAMPLE_TYPES = (*_REAL_TYPES, "complex64", "complex128")
 
 PAIRED_OUTPUTS = "cross", "coherence"
+# A result of more values is allocated only once the engine has accepted its pairs.
+_LARGE_RESULT = 1 << 24
 
 # The values of GpuSpectrogramOrder.
 FRAMES, CLIPS, CLIPS_BINS_FRAMES = range(3)
@@ -251,7 +253,12 @@ class Core:
 
         `lengths` and `frames` are as for `_engine.run`.
         """
-        y = library.allocate(x, *self.describe(axes))
+        shape, dtype = self.describe(axes)
+        if self.has_pairs and axes.length and math.prod(shape) > _LARGE_RESULT:
+            # A call without samples refuses a matrix that passes memory_limit just as well.
+            empty = x[..., :0, :] if axes.channel_axis == x.ndim - 1 else x[..., :0]
+            self.run(library, empty, axes._replace(length=0))
+        y = library.allocate(x, shape, dtype)
         rest = lengths, frames, library.export(y), None
         try:
             call = library.export(x), axes.channel_axis, *rest

@@ -368,14 +368,15 @@ class Interfaces(unittest.TestCase):
             self.assertEqual(loaded.second_channel.values.tolist(), second)
 
     def test_a_matrix_past_the_memory_limit_is_refused(self):
-        """The array's result would take 50 TB."""
+        """The array's result would take 25 TB."""
         cause = "32896 pairs of channels with 2049 bins.*reference.channel.*max.frequency"
         settings = {"output": "cross", "fft-size": 4096}
         answer = self.compare_wav("a.wav", draw_noise(random.Random(1), 0.6, 256), settings)
         self.assertRegex(answer.error, cause)
-        analyzer = gs.Analyzer(RATE, output="cross", fft_size=4096, hop_size=1)
+        analyzer = gs.Analyzer(RATE, output="cross", fft_size=4096, hop_size=1, average=2)
         x = np.zeros((256, 100_000), np.int8)
         self.assertRaisesRegex(ValueError, cause, analyzer, x, channel_axis=0)
+        self.assertRaisesRegex(ValueError, cause, analyzer, x.T, channel_axis=1)
         with self.assertRaisesRegex(ValueError, cause):
             analyzer.stream(channel_axis=0).push(x)
 
