@@ -436,7 +436,7 @@ add_stretch (GstSpectrogramView *self, SpecStretch stretch, gint64 run_start)
 
 /* `duration` is that of the buffer's last frame. Returns how many of the `count` frames to draw. */
 static gsize
-count_sound_coherences (
+count_coherences_to_draw (
     const GstSpectrogramView *self, GstBuffer *buffer, gsize count, GstClockTime duration)
 {
   const GpuSpectrogramInfo *info = self->info;
@@ -466,7 +466,7 @@ take_frames (GstSpectrogramView *self, GstBuffer *buffer, const guint8 *frames, 
   const GstClockTime duration = MIN (GST_BUFFER_DURATION (buffer), end - pts);
   const GstClockTime drawn_end = pts + duration > last_pts ? pts + duration : end;
   if (info->output == GPU_SPECTROGRAM_OUTPUT_COHERENCE)
-    count = count_sound_coherences (self, buffer, count, drawn_end - last_pts);
+    count = count_coherences_to_draw (self, buffer, count, drawn_end - last_pts);
 
   const gint64 lead = self->timing.lead;
   GstFlowReturn flow = GST_FLOW_OK;

@@ -10,6 +10,7 @@ from harness import HAS_VIEW, SOURCE, Case, np, write_wav
 
 RATE = 1000
 NAME = "20240501_120000.wav"
+BARE = "view.axes=false view.title="
 CROSS_PAIRS = [[0, 0], [0, 1], [0, 2], [1, 1], [1, 2], [2, 2]]
 
 
@@ -103,8 +104,8 @@ class Pairs(Case):
             self.assertIn(f"{output.split()[0]} has no inverse", said)
 
     def test_live_rows_of_coherence(self):
-        source = "audiotestsrc is-live=true wave=white-noise num-buffers=12 ! audio/x-raw,channels=2"
-        live = "gpuspectrogram", "live", "--source", source
+        source = "audiotestsrc is-live=true wave=white-noise num-buffers=12"
+        live = "gpuspectrogram", "live", "--source", f"{source} ! audio/x-raw,channels=2"
         self.execute(*live, "--interval", "0.2", "out.npy", "output=coherence")
         values, about = self.load("out")
         self.assertEqual(about["pairs"], [[0, 1]])
@@ -115,7 +116,7 @@ class Pairs(Case):
 
     def draw_lines(self, line):
         """The mean coherence on each panel's topmost line, which is the mean."""
-        self.command(f"picture --size 640x600 {line} view.mode=spectrum view.axes=false view.title=")
+        self.command(f"picture --size 640x600 {line} view.mode=spectrum {BARE}")
         root = ET.parse(self.folder / "out.svg").getroot()
         lines = [each.get("points") for each in root.iter() if each.get("points")]
         heights = [np.array(re.split("[, ]", each.strip()), float)[1::2].mean() for each in lines]
@@ -133,7 +134,7 @@ class Pairs(Case):
     def test_an_overview_averages_enough_windows(self):
         """Neither low panels nor a short recording may spoil it."""
         for part in "", "--end 10":
-            settings = "output=coherence view.axes=false view.title= view.colormap=gray"
+            settings = f"output=coherence view.colormap=gray {BARE}"
             self.command(f"picture {part} --size 64x48 {NAME} out.png {settings}")
             decode = "filesrc location=out.png ! pngdec ! videoconvert ! video/x-raw,format=RGB"
             self.execute("gst-launch-1.0", *f"{decode} ! filesink location=out.rgb".split())
