@@ -235,15 +235,16 @@ class Autograd(Tensors):
 
     def test_a_gradient_finds_the_axis_of_the_samples(self):
         analyzer, x = gs.Analyzer(1953.125, **MEL), put(noise(3, 2, 900))
-        for mixed in None, 1:
-            expected = find_gradient(lambda x, c: analyzer(x, channel_axis=c).sum(), x, mixed)
 
-            def loss(x, mixed=mixed):
-                return analyzer(x, axis=0, channel_axis=mixed and -1).sum()
+        def sum_up(**axes):
+            return lambda x: analyzer(x, **axes).sum()
 
+        for before, after in (None, None), (1, -1):
+            expected = find_gradient(sum_up(channel_axis=before), x)
+            loss = sum_up(axis=0, channel_axis=after)
             moved = x.movedim(2, 0).contiguous()
             compiled = torch.compile(loss, backend="aot_eager", fullgraph=True, dynamic=True)
-            for function in loss, compiled, torch.fx.symbolic_trace(lambda x: loss(x)):
+            for function in loss, compiled, torch.fx.symbolic_trace(loss):
                 self.assert_near(find_gradient(function, moved).movedim(0, 2), expected)
             self.assert_near(torch.func.grad(loss)(moved).movedim(0, 2), expected)
 
