@@ -599,6 +599,12 @@ GPU_SPECTROGRAM_API char *gpu_spectrogram_result_describe (
 GPU_SPECTROGRAM_API gboolean gpu_spectrogram_result_read (
     GpuSpectrogramResult *result, gint64 first, gint64 count, void *values, GError **error);
 
+/* Writes the broadband level of each of `count` spectra to `levels`. A spectrum is one channel of a
+ * row, as it is read. `description` is the result's JSON, of which "settings" and "clip" count.
+ * Returns the levels' unit as a static string, or NULL if such values add up to no level. */
+GPU_SPECTROGRAM_API const char *gpu_spectrogram_measure_broadband (
+    const char *description, const void *spectra, gsize count, float *levels);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramResult, gpu_spectrogram_result_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramExtractor, gpu_spectrogram_extractor_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (GpuSpectrogramSettings, gpu_spectrogram_settings_free)

@@ -1,6 +1,7 @@
 /* The C API's face of io/stored. */
 #include "io/stored/stored.h"
 #include "api/analyzer.h"
+#include "io/broadband.h"
 
 struct GpuSpectrogramResult {
   SpecStored *stored;
@@ -67,4 +68,16 @@ gpu_spectrogram_result_read (
         rows, count, first);
   GError *cause = NULL;
   return spec_stored_read (result->stored, first, count, values, &cause) || fail (cause, error);
+}
+
+const char *
+gpu_spectrogram_measure_broadband (
+    const char *description, const void *spectra, gsize count, float *levels)
+{
+  g_return_val_if_fail (description && (count == 0 || (spectra && levels)), NULL);
+  g_autoptr (SpecBroadband) broadband = spec_broadband_new (description);
+  if (!broadband)
+    return NULL;
+  spec_broadband_measure (broadband, spectra, count, levels);
+  return spec_broadband_get_unit (broadband);
 }

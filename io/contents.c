@@ -79,6 +79,12 @@ spec_contents_equal (const SpecContents *a, const SpecContents *b)
   return a == b || g_str_equal (a->members_text, b->members_text);
 }
 
+SpecBroadband *
+spec_contents_new_broadband (const SpecContents *contents)
+{
+  return spec_broadband_new (contents->members_text);
+}
+
 const char *const *
 spec_contents_get_dimensions (const SpecContents *contents)
 {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/plan/fields.h"
+#include "io/broadband.h"
 #include "io/json.h"
 
 typedef struct {
@@ -31,6 +32,9 @@ void spec_contents_unref (SpecContents *contents);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecContents, spec_contents_unref)
 
 gboolean spec_contents_equal (const SpecContents *a, const SpecContents *b);
+
+/* NULL if the rows have no broadband level. */
+SpecBroadband *spec_contents_new_broadband (const SpecContents *contents);
 
 /* For the next two, `contents` is NULL while it is not known what the rows are. */
 

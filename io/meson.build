@@ -3,7 +3,7 @@ json_dep = declare_dependency(
   link_with: static_library('json', 'json.c', dependencies: json_needs),
   dependencies: json_needs)
 results_dep = declare_dependency(
-  link_with: static_library('results', 'contents.c', 'name-pattern.c', 'output-file.c',
+  link_with: static_library('results', 'broadband.c', 'contents.c', 'name-pattern.c', 'output-file.c',
     'result.c', 'result-json.c', 'series.c',
     dependencies: json_dep),
   dependencies: json_dep)

@@ -62,6 +62,8 @@ struct SpecResult {
 
   SpecContents *described; /* at the head of the JSON */
   SpecContents *current;
+  SpecBroadband *broadband; /* of the current contents, only for CSV; NULL if they have none */
+  gboolean has_broadband_column;
   gboolean has_started; /* the files begin as `described` says */
   gboolean was_finished;
   guint64 rows;
@@ -189,6 +191,8 @@ write_csv_header (SpecResult *result, GError **error)
     else
       g_string_append_printf (header, ",bin_%u", bin);
   }
+  if (result->has_broadband_column)
+    g_string_append (header, "," SPEC_BROADBAND_COLUMN);
   result->bytes = 0;
   return write_csv_lines (result, g_string_append_c (header, '\n'), error);
 }
@@ -206,6 +210,9 @@ append_csv_frame (SpecResult *result, const guint8 *values, SpecRowTimes times, 
     append_seconds (lines, times.stream);
     append_seconds (lines, times.audio);
     g_string_append_printf (lines, ",%u", channel);
+    float level = NAN;
+    if (result->broadband)
+      spec_broadband_measure (result->broadband, values, 1, &level);
     for (guint bin = 0; bin < frames->grid.bins; bin++) {
       float value;
       if (halves)
@@ -216,6 +223,8 @@ append_csv_frame (SpecResult *result, const guint8 *values, SpecRowTimes times, 
       /* Nine digits give back every float32. A spreadsheet would take -nan for a formula. */
       append_number (lines, "%.9g", isnan (value) ? NAN : value);
     }
+    if (result->has_broadband_column)
+      append_number (lines, "%.9g", level);
     g_string_append_c (lines, '\n');
   }
   return write_csv_lines (result, lines, error);
@@ -486,6 +495,7 @@ spec_result_close (SpecResult *result)
   g_array_unref (result->clipped);
   g_clear_pointer (&result->described, spec_contents_unref);
   g_clear_pointer (&result->current, spec_contents_unref);
+  g_clear_pointer (&result->broadband, spec_broadband_free);
   g_free (result);
 }
 
@@ -541,8 +551,12 @@ spec_result_set_contents (SpecResult *result, SpecContents *contents, GError **e
     return TRUE;
   if (!end_run (result, error) || !check_contents (result, contents, error))
     return FALSE;
+  g_clear_pointer (&result->broadband, spec_broadband_free);
+  if (result->format == SPEC_FILE_FORMAT_CSV)
+    result->broadband = spec_contents_new_broadband (contents);
   if (result->rows == 0) {
     replace_contents (&result->described, contents);
+    result->has_broadband_column = result->broadband != NULL;
     result->has_started = FALSE;
   }
   replace_contents (&result->current, contents);

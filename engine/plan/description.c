@@ -1,5 +1,7 @@
 #include "engine/plan/description.h"
 
+#include <string.h>
+
 #include "engine/plan/band-scale.h"
 
 const char *const spec_axis_names[] = {"linear", "mel", "mfcc", "bands", "filterbank", NULL};
@@ -105,4 +107,36 @@ spec_name_unit (
   if (weighting != SPEC_WEIGHTING_NONE && log == SPEC_LOG_DB)
     return weighted_db[weighting == SPEC_WEIGHTING_C][scaling];
   return (output == SPEC_OUTPUT_MAGNITUDE ? magnitude : power)[log][scaling];
+}
+
+gdouble
+spec_log2_factor (SpecLog log, SpecUnit unit)
+{
+  switch (log) {
+    case SPEC_LOG_DB:
+      return (unit == SPEC_UNIT_AMPLITUDE ? 20 : 10) * G_LN2 / G_LN10;
+    case SPEC_LOG_LOG10:
+      return G_LN2 / G_LN10;
+    default:
+      return G_LN2;
+  }
+}
+
+gdouble *
+spec_decode_window (const char *text, guint count)
+{
+  gsize size = 0;
+  g_autofree guchar *bytes = text ? g_base64_decode (text, &size) : NULL;
+  if (!bytes || size != count * sizeof (gdouble))
+    return NULL;
+  g_autofree gdouble *values = g_new (gdouble, count);
+  for (guint i = 0; i < count; i++) {
+    guint64 word;
+    memcpy (&word, bytes + i * sizeof word, sizeof word);
+    word = GUINT64_FROM_LE (word);
+    memcpy (&values[i], &word, sizeof word);
+    if (!isfinite (values[i]))
+      return NULL;
+  }
+  return g_steal_pointer (&values);
 }

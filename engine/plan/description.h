@@ -37,6 +37,12 @@ void spec_grid_get_edges (const SpecFrequencyGrid *grid, guint bin, gdouble *low
 const char *spec_name_unit (SpecAxisKind axis, SpecOutput output, SpecScaling scaling,
     SpecWeighting weighting, SpecLog log);
 
+/* What turns the logarithm to base 2 into the one that is asked for. */
+gdouble spec_log2_factor (SpecLog log, SpecUnit unit);
+
+/* Reads SPEC_WINDOW_VALUES_FIELD. Returns NULL unless it holds exactly `count` finite numbers. */
+gdouble *spec_decode_window (const char *text, guint count);
+
 typedef struct {
   SpecValueType type;
   guint channels;

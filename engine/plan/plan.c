@@ -3,6 +3,7 @@
 
 #include "engine/base/arithmetic.h"
 #include "engine/plan/builder.h"
+#include "engine/plan/description.h"
 #include "engine/plan/stage.h"
 
 /* The stages that every plan starts with, from stored samples to a spectrum. */
@@ -249,20 +250,6 @@ add_average (SpecPlan *plan, GError **error)
   return TRUE;
 }
 
-/* What turns the logarithm to base 2 into the one that is asked for. */
-static gdouble
-log2_factor (SpecLog log, SpecUnit unit)
-{
-  switch (log) {
-    case SPEC_LOG_DB:
-      return (unit == SPEC_UNIT_AMPLITUDE ? 20 : 10) * G_LN2 / G_LN10;
-    case SPEC_LOG_LOG10:
-      return G_LN2 / G_LN10;
-    default:
-      return G_LN2;
-  }
-}
-
 static gboolean
 add_log (SpecPlan *plan, GError **error)
 {
@@ -270,7 +257,7 @@ add_log (SpecPlan *plan, GError **error)
   if (s->log == SPEC_LOG_NONE)
     return TRUE;
 
-  const gdouble factor = log2_factor (s->log, plan->output.unit);
+  const gdouble factor = spec_log2_factor (s->log, plan->output.unit);
   const gboolean adds_floor = s->log_floor_mode == SPEC_FLOOR_ADD;
   SpecShape logs = plan->output;
   logs.unit = SPEC_UNIT_LOGARITHM;

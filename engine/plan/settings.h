@@ -282,6 +282,9 @@ spec_settings_can_share_frames (const SpecSettings *settings)
       settings->hop_size <= settings->window_size - 2;
 }
 
+/* The window's equivalent noise bandwidth, as a fraction of the rate. */
+gdouble spec_window_measure_bandwidth (const SpecSettings *settings);
+
 /* Refuses settings that cannot work with any input. spec_plan_new () checks the rest. */
 gboolean spec_settings_check (const SpecSettings *settings, GError **error);
 

@@ -98,6 +98,18 @@ new_window (const SpecSettings *s)
   return window;
 }
 
+gdouble
+spec_window_measure_bandwidth (const SpecSettings *s)
+{
+  g_autofree gdouble *window = new_window (s);
+  gdouble sum = 0, sum_of_squares = 0;
+  for (gint i = 0; i < s->window_size; i++) {
+    sum += window[i];
+    sum_of_squares += window[i] * window[i];
+  }
+  return sum_of_squares / (sum * sum);
+}
+
 static gdouble
 sample_scale (const SpecPlan *plan)
 {

@@ -228,23 +228,6 @@ check_media_type (const GstCaps *caps, GError **error)
   return FALSE;
 }
 
-/* Returns NULL unless the text holds exactly `count` finite numbers. */
-static gdouble *
-decode_window (const char *text, guint count)
-{
-  gsize size = 0;
-  g_autofree guchar *bytes = text ? g_base64_decode (text, &size) : NULL;
-  if (!bytes || size != count * sizeof (gdouble))
-    return NULL;
-  g_autofree gdouble *values = g_new (gdouble, count);
-  for (guint i = 0; i < count; i++) {
-    values[i] = GST_READ_DOUBLE_LE (bytes + i * sizeof (gdouble));
-    if (!isfinite (values[i]))
-      return NULL;
-  }
-  return g_steal_pointer (&values);
-}
-
 gboolean
 gpu_spectrogram_caps_get_window_values (
     const GstCaps *caps, gdouble **values, guint *count, GError **error)
@@ -264,7 +247,7 @@ gpu_spectrogram_caps_get_window_values (
     return TRUE;
 
   *values =
-      decode_window (gst_structure_get_string (reader.fields, SPEC_WINDOW_VALUES_FIELD), size);
+      spec_decode_window (gst_structure_get_string (reader.fields, SPEC_WINDOW_VALUES_FIELD), size);
   if (!*values) {
     g_set_error (error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
         "The spectrogram's caps have window=custom, so " SPEC_WINDOW_VALUES_FIELD

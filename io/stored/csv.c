@@ -74,6 +74,8 @@ restart (SpecStoredFile *file, GError **error)
     read_line (file);
   }
   file->separator = find_separator (file->line);
+  file->has_broadband = g_regex_match_simple (
+      SPEC_BROADBAND_COLUMN "[" SPACES SEPARATORS "\"]*$", file->line, G_REGEX_RAW, 0);
   return TRUE;
 }
 
@@ -177,10 +179,12 @@ read_channel (SpecStoredFile *file, guint channel, gint64 time, guint8 *values, 
     else
       memcpy (values + bin * sizeof value, &value, sizeof value);
   }
+  if (is_sound && file->has_broadband)
+    is_sound = read_cell (&cursor, &number);
   return (is_sound && !cursor[strspn (cursor, SPACES ",")]) ||
       spec_stored_refuse (file->path, error,
           "is damaged: line %" G_GUINT64_FORMAT " must hold four labels and %u numbers.",
-          file->lines_read, frame->bins);
+          file->lines_read, frame->bins + file->has_broadband);
 }
 
 gboolean

@@ -27,6 +27,7 @@ typedef struct {
   /* Only for CSV. */
   char separator;
   char line_end;
+  gboolean has_broadband; /* as its last column */
   guint64 lines_read;
   char *line;
   gsize line_capacity;

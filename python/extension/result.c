@@ -49,8 +49,25 @@ read_result (PyObject *module, PyObject *arguments)
   return done ? Py_NewRef (Py_None) : spec_py_raise (error);
 }
 
+static PyObject *
+measure_broadband (PyObject *module, PyObject *arguments)
+{
+  const char *description;
+  Py_buffer spectra, levels;
+  if (!PyArg_ParseTuple (arguments, "sy*w*", &description, &spectra, &levels))
+    return NULL;
+  PyThreadState *thread = spec_py_start_call ();
+  const char *unit = gpu_spectrogram_measure_broadband (
+      description, spectra.buf, levels.len / sizeof (float), levels.buf);
+  spec_py_end_call (thread);
+  PyBuffer_Release (&spectra);
+  PyBuffer_Release (&levels);
+  return Py_BuildValue ("z", unit);
+}
+
 PyMethodDef spec_py_result_functions[] = {
     {"open_result", open_result, METH_O, NULL},
     {"read_result", read_result, METH_VARARGS, NULL},
+    {"measure_broadband", measure_broadband, METH_VARARGS, NULL},
     {0},
 };

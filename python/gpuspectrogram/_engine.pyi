@@ -140,6 +140,9 @@ def open_result(location: bytes, /) -> tuple[ResultHandle, Shape, bytes]:
 def read_result(result: ResultHandle, first: int, count: int, values: object, /) -> None:
     """`values` is a packed array with room for the rows."""
 
+def measure_broadband(description: str, spectra: object, levels: object, /) -> str | None:
+    """Fills `levels` with one float32 for each of the packed spectra. Returns their unit."""
+
 def new_extractor(settings: dict[str, Any], /) -> ExtractorHandle: ...
 def get_extractor_setting(extractor: ExtractorHandle, name: str, /) -> str: ...
 def extract(

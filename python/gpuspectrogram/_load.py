@@ -1,5 +1,6 @@
 """Opens the files that spectrogramsink and the command write; see docs/formats.md."""
 
+import abc
 import json
 import os
 import threading
@@ -21,30 +22,22 @@ _FOLLOW_THE_TUNING = ("center-frequency", "first-frequency", "last-frequency")
 _NPY_MAGIC = b"\x93NUMPY"
 
 
-class _Rows:
-    """The values of a stored result, which are read when they are indexed."""
+class _Rows(abc.ABC):
+    """Values that are fetched when they are indexed."""
 
-    def __init__(self, location: bytes) -> None:
-        self._result, shape, text = _engine.open_result(location)
-        self._lock = threading.Lock()
-        self.description: dict[str, Any] = json.loads(text.decode(errors="replace"))
-        value_type, _, *sizes, _ = shape
-        size_of = dict(zip(("clips", "frames", "channels", "bins"), sizes, strict=True))
-        self.shape = tuple(size_of[name] for name in self.description["dimensions"])
-        self.dtype = np.dtype(value_type)
-        row_bytes = self.dtype.itemsize * int(np.prod(self.shape[1:]))
+    def __init__(self, shape: tuple[int, ...], dtype: Any, source_shape: tuple[int, ...]) -> None:
+        self.shape, self.dtype = shape, np.dtype(dtype)
+        row_bytes = self.dtype.itemsize * int(np.prod(source_shape[1:]))
         self._block_rows = _BLOCK_BYTES // max(row_bytes, 1) + 1
 
-    def __deepcopy__(self, memo: object) -> "_Rows":
-        return self
+    @abc.abstractmethod
+    def _fill(self, first: int, block: NDArray[Any]) -> None: ...
 
     def read(self, first: int, end: int) -> NDArray[Any]:
         """Goes block by block, so that Ctrl-C is seen."""
         values = np.empty((end - first, *self.shape[1:]), self.dtype)
         for start in range(0, len(values), self._block_rows):
-            block = values[start : start + self._block_rows]
-            with self._lock:
-                _engine.read_result(self._result, first + start, len(block), block)
+            self._fill(first + start, values[start : start + self._block_rows])
         return values
 
     def pick(self, key: tuple[Any, ...]) -> NDArray[Any]:
@@ -70,6 +63,38 @@ class _Rows:
         return values if isinstance(wanted, slice) or np.ndim(wanted) else values[0, ...]
 
 
+class _StoredRows(_Rows):
+    def __init__(self, location: bytes) -> None:
+        self._result, layout, text = _engine.open_result(location)
+        self._lock = threading.Lock()
+        self.description: dict[str, Any] = json.loads(text.decode(errors="replace"))
+        value_type, _, *sizes, _ = layout
+        size_of = dict(zip(("clips", "frames", "channels", "bins"), sizes, strict=True))
+        shape = tuple(size_of[name] for name in self.description["dimensions"])
+        super().__init__(shape, value_type, shape)
+
+    def _fill(self, first: int, block: NDArray[Any]) -> None:
+        with self._lock:
+            _engine.read_result(self._result, first, len(block), block)
+
+
+class _BroadbandRows(_Rows):
+    """The broadband level of each row and channel. `unit` is None where there is no such level."""
+
+    def __init__(self, spectra: "xarray.Variable", description: dict[str, Any]) -> None:
+        super().__init__(spectra.shape[:2], np.float32, spectra.shape)
+        self._spectra = spectra
+        self._about = json.dumps({name: description.get(name) for name in ("settings", "clip")})
+        self.unit = _engine.measure_broadband(self._about, b"", bytearray())
+        has_halves = self.unit and description["settings"].get("output-format") == "float16"
+        self._stored_type = np.float16 if has_halves else np.float32
+
+    def _fill(self, first: int, block: NDArray[Any]) -> None:
+        spectra = self._spectra[first : first + len(block)].values
+        packed = np.ascontiguousarray(spectra, self._stored_type)
+        _engine.measure_broadband(self._about, packed, block)
+
+
 def _read_lazily(rows: _Rows) -> Any:
     """Wraps the rows as xarray's own readers of files do."""
     xarray = import_xarray()
@@ -81,7 +106,13 @@ def _read_lazily(rows: _Rows) -> Any:
         outer = indexing.IndexingSupport.OUTER
         return indexing.explicit_indexing_adapter(key, rows.shape, outer, rows.pick)
 
-    members = {"shape": rows.shape, "dtype": rows.dtype, "__getitem__": index}
+    members = {
+        "shape": rows.shape,
+        "dtype": rows.dtype,
+        "__getitem__": index,
+        "__deepcopy__": lambda self, _: self,
+        "__reduce__": lambda _: (indexing.NumpyIndexingAdapter, (rows.read(0, rows.shape[0]),)),
+    }
     return indexing.LazilyIndexedArray(type("Rows", (xarray.backends.BackendArray,), members)())
 
 
@@ -134,12 +165,13 @@ def _list_tunings(description: dict[str, Any]) -> list[float]:
     return [run.get("settings", usual).get("center-frequency", 0) for run in description["runs"]]
 
 
-def _differs_in_more_than_tuning(description: dict[str, Any], run: dict[str, Any]) -> bool:
+def _changes_more_than_tuning(description: dict[str, Any]) -> bool:
     def describe(found: dict[str, Any]) -> list[Any]:
         settings = {k: v for k, v in found["settings"].items() if k not in _FOLLOW_THE_TUNING}
         return [settings, found.get("clip")]
 
-    return "settings" in run and describe(run) != describe(description)
+    runs = description["runs"]
+    return any("settings" in run and describe(run) != describe(description) for run in runs)
 
 
 def _label_bins(description: dict[str, Any]) -> dict[str, Any]:
@@ -179,7 +211,7 @@ def _is_npy(location: bytes) -> bool:
         return file.read(len(_NPY_MAGIC)) == _NPY_MAGIC
 
 
-def _read_values(location: bytes, rows: _Rows, memory_map: bool) -> Any:
+def _read_values(location: bytes, rows: _StoredRows, memory_map: bool) -> Any:
     is_file = not os.path.isdir(location)
     is_npy = is_file and _is_npy(location)
     if memory_map and is_npy and rows.description["complete"] and rows.shape[0]:
@@ -199,8 +231,9 @@ def load(path: str | os.PathLike[str], *, memory_map: bool = False) -> "xarray.D
     and any warnings about the audio are in `attrs`.
     If a radio was retuned, `frequency` counts from each row's `center_frequency`.
 
-    `to_netcdf` saves the result; complex values need its `auto_complex=True`. A result that is not
-    complete gives a warning.
+    Where the values add up to a level, the coordinate `broadband` has that for each row and
+    channel. `to_netcdf` saves the result by the CF conventions. A result that is not complete gives
+    a warning.
 
     Args:
         path: A .npy or CSV file, with its JSON file beside it. A folder of them is one result, in
@@ -209,16 +242,16 @@ def load(path: str | os.PathLike[str], *, memory_map: bool = False) -> "xarray.D
             long result reads only that.
     """
     location = os.fsencode(Path(path).absolute())
-    rows = _Rows(location)
+    rows = _StoredRows(location)
     description = rows.description
     if not description["complete"]:
         warnings.warn(f"{path} is not complete. {description['incomplete_reason']}", stacklevel=2)
-    if any(_differs_in_more_than_tuning(description, run) for run in description["runs"]):
+    if _changes_more_than_tuning(description):
         warnings.warn(
             f"The settings change within {path}. Its unit and frequencies are those of its start.",
             stacklevel=2,
         )
-    return label(_read_values(location, rows, memory_map), description)
+    return label(_read_values(location, rows, memory_map), description, memory_map)
 
 
 def import_xarray() -> Any:
@@ -229,8 +262,11 @@ def import_xarray() -> Any:
     return xarray
 
 
-def label(values: Any, description: dict[str, Any]) -> "xarray.DataArray":
-    """Gives an array the times, frequencies and units in its JSON."""
+def label(values: Any, description: dict[str, Any], is_lazy: bool = False) -> "xarray.DataArray":
+    """Gives an array the times, frequencies and units in its JSON, and its broadband level."""
+    make_variable = import_xarray().Variable
+    from ._labelled import DataArray
+
     has_frequencies = bool(description.get("frequencies"))
     clip = description.get("clip")
     names = {"frames": "frame" if clip else "time", "clips": "time"}
@@ -245,9 +281,12 @@ def label(values: Any, description: dict[str, Any]) -> "xarray.DataArray":
         first, second = np.array(pairs, np.int32).T
         coordinates |= {"first_channel": ("pair", first), "second_channel": ("pair", second)}
     coordinates |= _label_bins(description) if has_frequencies else {}
-    result: xarray.DataArray = import_xarray().DataArray(
-        values, coordinates, dimensions, "spectrogram", _collect_attributes(description)
-    )
+    levels = _BroadbandRows(make_variable(dimensions, values), description)
+    if levels.unit and not _changes_more_than_tuning(description):
+        found = _read_lazily(levels) if is_lazy else levels.read(0, levels.shape[0])
+        coordinates["broadband"] = (dimensions[:2], found, {"units": levels.unit})
+    attributes = _collect_attributes(description)
+    result = DataArray(values, coordinates, dimensions, "spectrogram", attributes)
     if values.dtype == np.float16:
         result.encoding["dtype"] = "float32"
     return result

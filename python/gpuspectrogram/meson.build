@@ -3,7 +3,7 @@ package_dir = python.get_install_dir(pure: false) / 'gpuspectrogram'
 installs = get_option('wheel')
 
 foreach name : ['__init__.py', '_analyzer.py', '_core.py', '_cupy.py', '_engine.pyi', '_jax.py',
-    '_inverse_stream.py',
+    '_inverse_stream.py', '_labelled.py',
     '_keywords.py', '_libraries.py', '_load.py', '_recordings.py', '_settings.py', '_stream.py',
     '_torch.py', '_torch_compile.py', '_torch_gradients.py', '_torch_import.py',
     '_torch_operator.py', 'py.typed',

@@ -45,8 +45,9 @@ HEADERS = {"gpuspectrogram.h": "gst/lib", "gpuspectrogram-analyzer.h": "api"}
 def read_values(path):
     if path.suffix == ".npy":
         return np.load(path)
-    rows = [line.split(",")[4:] for line in path.read_text().splitlines()[1:]]
-    return np.array(rows, np.float32)
+    header, *rows = (line.split(",")[4:] for line in path.read_text().splitlines())
+    # This is the changelog's upgrade step.
+    return np.array(rows, np.float32)[:, : -1 if header[-1] == "broadband" else None]
 
 
 def read_description(path):

@@ -54,8 +54,8 @@ class Deployment(Levels):
 
         with (self.folder / "x.csv").open() as file:
             header, *rows = csv.reader(file)
-        self.assertEqual([float(name) for name in header[4:]], about["frequencies"])
-        np.testing.assert_array_equal(np.float32([row[4:] for row in rows]), levels[:, 0])
+        self.assertEqual([float(name) for name in header[4:-1]], about["frequencies"])
+        np.testing.assert_array_equal(np.float32([row[4:-1] for row in rows]), levels[:, 0])
         expected = [
             ["2024-05-01T23:58:00Z", "-20", "40"],
             ["2024-05-01T23:59:00Z", "40", "60"],

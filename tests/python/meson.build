@@ -6,7 +6,7 @@ endif
 python_env = pipelines_env
 python_env.prepend('PYTHONPATH', meson.project_build_root() / 'python')
 foreach name, suite : {'numpy': 'python', 'files': 'python', 'values': 'python',
-    'inputs': 'python', 'interfaces': 'python', 'stored': 'python', 'rates': 'python',
+    'inputs': 'python', 'interfaces': 'python', 'stored': 'python', 'broadband': 'python', 'rates': 'python',
     'torch': 'gpu', 'drop_in': 'gpu', 'training': 'gpu', 'cupy': 'gpu',
     'signal-cupy': 'gpu', 'jax': 'gpu',
     'torch-gradients': 'gpu', 'jax-gradients': 'gpu', 'full-card': 'gpu'}
@@ -25,6 +25,10 @@ foreach name : ['torch', 'drop_in', 'torchaudio', 'training', 'jax', 'torch-grad
     args: [files('test_@0@.py'.format(name.underscorify())), '--verbose'],
     env: python_env, depends: python_modules, timeout: 900)
 endforeach
+
+test('python-conventions', with_frameworks, suite: 'frameworks',
+  args: [files('test_conventions.py'), '--verbose'],
+  env: python_env, depends: [python_modules, tools], timeout: 900)
 
 engine_on_double = shared_module('_engine', 'on-double.c',
   objects: python_modules[0].extract_all_objects(recursive: false),

@@ -287,7 +287,12 @@ class Load(Files):
         result.to_netcdf(self.folder / "saved.nc")
         saved = self.xarray.load_dataarray(self.folder / "saved.nc", decode_timedelta=False)
         np.testing.assert_array_equal(saved, result)
-        self.assertEqual((saved.dims, saved.attrs), (result.dims, result.attrs))
+        saved = saved if "time" in saved.dims else saved.rename(elapsed="time")
+        self.assertIn(result.attrs["units"], saved.attrs.pop("long_name"))
+        saved.attrs |= {"axis": saved.attrs.pop("bin_axis"), "units": result.attrs["units"]}
+        self.assertEqual((saved.dims, set(saved.attrs)), (result.dims, set(result.attrs)))
+        for name, value in result.attrs.items():
+            np.testing.assert_array_equal(saved.attrs[name], value, name)
         for name in result.coords:
             error = np.abs(saved[name].values - result[name].values).astype(float)
             self.assertLess(error.max(initial=0), 1000 if saved[name].dtype.kind == "M" else 1e-9)

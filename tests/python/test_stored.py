@@ -154,7 +154,7 @@ class Streams(Stored):
                 self.assertEqual(read_rows(whole), original)
                 self.assertEqual(read_rows(self.out), original)
                 expected = gs.load(whole)
-                xarray.testing.assert_identical(gs.load(self.out).astype(expected.dtype), expected)
+                self.assertTrue(gs.load(self.out).astype(expected.dtype).identical(expected))
 
     def test_clips_are_cut_as_from_the_audio(self):
         clip = "spectrogramclip frames=7 step=3"
