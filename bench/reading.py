@@ -28,8 +28,8 @@ def _check(rig: Rig, source: str) -> None:
 
 
 def _time_arrays(rig: Rig, report: Report, workload: Workload) -> None:
-    samples = np.memmap(rig.folder / "input.wav", "<i2", "r", HEADER_BYTES)
-    samples = samples.reshape(-1, workload.channels)
+    values = np.memmap(rig.folder / "input.wav", "<i2", "r", HEADER_BYTES)
+    samples = values.reshape(-1, workload.channels)
     path = rig.folder / "input.npy"
     source = f"recordingsrc location={path.name} sample-rate={workload.rate}"
     layouts = {"[samples, channels]": samples, "[channels, samples]": samples.T}

@@ -12,6 +12,7 @@
 static gdouble
 read_item (const SpecNpyHeader *layout, const guint8 *item)
 {
+  g_assert (layout->item_bytes > 0);
   const guint64 bits = spec_load_uint (item, layout->item_bytes, layout->big_endian);
   const guint64 sign = G_GUINT64_CONSTANT (1) << (8 * layout->item_bytes - 1);
   if (layout->kind == 'f' && layout->item_bytes == sizeof (SpecHalf))

@@ -194,7 +194,7 @@ class Clipped(Commands):
     def test_flac(self):
         x, clipped = draw(3)
         self.write_wav("a.wav", x)
-        self.execute(*"ffmpeg -i a.wav 16.flac -sample_fmt s32 24.flac".split())
+        self.execute(*["ffmpeg", "-i", "a.wav", "16.flac", "-sample_fmt", "s32", "24.flac"])
         for name in "16.flac", "24.flac":
             self.assertEqual(self.count(self.folder / name), [*clipped.sum(0)])
 
@@ -249,7 +249,7 @@ class Clipped(Commands):
             self.write_wav(f"in/{index}.wav", x)
             expected.append([*clipped.sum(0)])
         on_double = BUILD / "tests/pipelines/gpuspectrogram-on-double"
-        self.execute(on_double, *"batch -j 1 in out backend=fused fft-size=256".split())
+        self.execute(on_double, *["batch", "-j", "1", "in", "out", "backend=fused", "fft-size=256"])
         self.assertEqual(self.counts("out/*.json"), expected)
 
 
