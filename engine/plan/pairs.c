@@ -10,8 +10,8 @@ list_products (const SpecSettings *s, guint channels, SpecPair *pairs)
   for (guint i = 0; i < count; i++)
     pairs[i] = spec_find_pair (SPEC_OUTPUT_CROSS, s->reference_channel, channels, i);
   if (s->output == SPEC_OUTPUT_COHERENCE && s->reference_channel >= 0)
-    for (guint16 j = 0; j < channels; j++)
-      if (j != s->reference_channel)
+    for (guint j = 0; j < channels; j++)
+      if (j != (guint) s->reference_channel)
         pairs[count++] = (SpecPair){j, j};
   return count;
 }
