@@ -120,10 +120,13 @@ def place_samples(
 
     `move` does what numpy.moveaxis does.
     """
+    # torch.compile may have made symbols of the two numbers.
+    axis = operator.index(axis)
+    channel_axis = None if channel_axis is None else operator.index(channel_axis)
     # A graph of torch.fx does not know the number of axes.
     if isinstance(x.ndim, int):
         rank = x.ndim
-        if not -rank <= operator.index(axis) < rank:
+        if not -rank <= axis < rank:
             raise ValueError(f"axis={axis} is no axis of shape {tuple(x.shape)}.")
         channels = Axes.of(x.shape, channel_axis).channel_axis
         if axis % rank == channels:
