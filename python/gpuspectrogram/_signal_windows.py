@@ -1,9 +1,10 @@
 """The windows of `gpuspectrogram.signal`."""
 
 import functools
-import importlib.util
 import math
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -63,8 +64,8 @@ def _find_by_name(window: Any, size: int, arrays: Arrays) -> Window:
         # Only SciPy 1.17 and later know these endings.
         is_periodic = not name.endswith("_symmetric")
         name = name.removesuffix("_periodic" if is_periodic else "_symmetric")
-    uses_cupy = arrays.xp is not np and not importlib.util.find_spec("scipy")
-    windows = importlib.import_module(f"{'cupyx.' * uses_cupy}scipy.signal.windows")
+    uses_cupy = arrays.xp is not np and not find_spec("scipy")
+    windows = import_module(f"{'cupyx.' * uses_cupy}scipy.signal.windows")
     window = (name, *parameters) if parameters else name
     return read_values(windows.get_window(window, size, is_periodic))
 

@@ -242,7 +242,8 @@ class SignalCases:
                 if 1e-150 < size < 1e150:
                     self.check("spectrogram", size * x)
                     self.check("welch", size * x, fs=4096)
-        self.check("welch", 1e160 * x, fs=1e30)
+        density = scipy.signal.welch(x)[-1]
+        self.assert_near(self.ours("welch", 1e160 * x, fs=1e30), 1e290 * density)
 
     def test_magnitudes_that_differ_within_one_array(self):
         rows = noise(4, 3000) * np.array([[1e-100], [1], [0], [1e100]])

@@ -1,6 +1,5 @@
 """gpuspectrogram.signal on CuPy's arrays."""
 
-import sys
 import unittest
 from unittest import mock
 
@@ -69,11 +68,10 @@ class Cupy(SignalCases, unittest.TestCase):
     def test_named_windows_without_scipy(self):
         x = noise(1000)
         expected = scipy.signal.spectrogram(x)[-1]
-        import cupyx.scipy.signal  # noqa: F401
-
         _signal_windows._find_by_name.cache_clear()
-        with mock.patch.dict(sys.modules, scipy=None):
+        with mock.patch.object(_signal_windows, "find_spec", return_value=None) as find_spec:
             self.assert_near(self.ours("spectrogram", x), expected, 0)
+        find_spec.assert_called_once_with("scipy")
 
 
 if __name__ == "__main__":
