@@ -4,6 +4,7 @@ Opening it compiles, which other tasks' processes may do meanwhile. Running it c
 """
 
 import functools
+import itertools
 import os
 import time
 import warnings
@@ -33,6 +34,10 @@ from torch.nn.functional import pad
 Function = Callable[..., Tensor]
 
 TURNS = 5
+
+# The modes of torch.compile. The second replays CUDA graphs, which saves most of the host's time.
+MODES = {"compiled": "default"} | ({"graphed": "reduce-overhead"} if DEVICE == "cuda" else {})
+GRAPH_WARM_UPS = 3
 
 
 def open_features(settings: dict[str, Any], dtype: Any) -> Function:
@@ -157,13 +162,14 @@ class Session:
         sides = {"ours": self.work.open_ours(), "peer": self.work.open_peer(torch.float32)}
         self.functions = {(side, "eager"): function for side, function in sides.items()}
         self.errors: dict[tuple[str, str], str] = {}
-        for side, function in sides.items() if request["compiles"] else ():
-            compiled = torch.compile(function, dynamic=False)
+        for side, kind in itertools.product(sides, MODES if request["compiles"] else ()):
+            compiled = torch.compile(sides[side], dynamic=False, mode=MODES[kind])
             try:
-                self._step(compiled, self.work.inputs)
-                self.functions[side, "compiled"] = compiled
+                for _ in range(GRAPH_WARM_UPS):
+                    self._step(compiled, self.work.inputs)
+                self.functions[side, kind] = compiled
             except Exception as error:
-                self.errors[side, "compiled"] = " ".join(str(error).split())[:200]
+                self.errors[side, kind] = " ".join(str(error).split())[:200]
             free_memory()
         return {}
 
@@ -180,7 +186,7 @@ class Session:
             results = self._step(function, self.work.inputs)
             faults = [find(*pair) for find, *pair in zip(finders, results, expected, strict=False)]
             if fault := "; ".join(filter(None, faults)):
-                if key != ("peer", "compiled"):
+                if key[0] == "ours" or key[1] == "eager":
                     raise ValueError(f"{', '.join(key)}: {fault}")
                 self.errors[key] = fault
                 del self.functions[key]
@@ -195,8 +201,11 @@ class Session:
         turns = [{key: time_calls(steps[key], clock) for key in steps} for _ in range(TURNS)]
 
         result: dict[str, Any] = {"ours": {}, "peer": {}, "has_bands": self.has_bands}
-        for (side, kind), function in self.functions.items():
+        for side, kind in self.functions:
             seconds = [turn[side, kind] for turn in turns]
+            # A graph saves what its compiled function does, but hides that from the hooks.
+            function = self.functions.get((side, "compiled" if kind == "graphed" else kind))
+            function = function or self.functions[side, "eager"]
             saved = count_saved_bytes(functools.partial(function, *inputs))
             result[side][kind] = {"seconds": seconds, "saved": saved}
         for (side, kind), error in self.errors.items():
