@@ -76,10 +76,8 @@ class Pairs(Case):
         table = np.array([line[4:] for line in lines], np.float32).reshape(2, 3, 2)
         np.testing.assert_allclose(table[0], [[1, 1], [0.5, 0.5], [0, 0]], atol=0.04)
 
-        self.execute(
-            "gst-launch-1.0",
-            *"spectrogramsrc location=out.csv ! spectrogramsink location=again.npy".split(),
-        )
+        copy = "spectrogramsrc location=out.csv ! spectrogramsink location=again.npy"
+        self.execute("gst-launch-1.0", *copy.split())
         values, about = self.load("again")
         np.testing.assert_array_equal(values, table)
         self.assertEqual(about["pairs"], [[0, 0], [0, 1], [0, 2]])
