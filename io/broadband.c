@@ -64,8 +64,9 @@ find_noise_bandwidth (SpecSettings s, json_object *fields)
         spec_decode_window (spec_json_get_text (fields, SPEC_WINDOW_VALUES_FIELD), s.window_size);
     if (!values)
       return NAN;
-    s.window_values = table = spec_table_new (1, s.window_size, values, NULL);
+    table = spec_table_new (1, s.window_size, values, NULL);
   }
+  s.window_values = table;
   return s.rate * spec_window_measure_bandwidth (&s);
 }
 

@@ -121,7 +121,9 @@ class Broadband(Files):
         """A tone at 1 kHz is at 80 dB for a fifth of the time, at 50 dB as long, and else at 60."""
         guide = (Path(__file__).parents[2] / "docs/measuring.md").read_text("utf-8")
         command = re.search(r"^gpuspectrogram levels --interval 1 .*?[^\\]$", guide, re.M | re.S)[0]
-        code = next(b for b in re.findall(r"^```python\n(.*?)^```", guide, re.M | re.S) if "L10" in b)
+        code = next(
+            b for b in re.findall(r"^```python\n(.*?)^```", guide, re.M | re.S) if "L10" in b
+        )
         levels = np.repeat([50, 60, 80, 60], np.array([10, 10, 10, 20]) * RATE)
         tone = 2**0.5 * np.sin(np.pi / 4 * np.arange(len(levels))) * 10 ** (levels / 20 - 6)
         with wave.open(str(self.folder / "street.wav"), "wb") as file:
