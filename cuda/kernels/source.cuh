@@ -89,16 +89,22 @@ load_batch (const SpecSource &source, const uint8_t *channel, const uint32_t *in
     load_each<uint32_t> (addresses, 0, raw.low);
   } else if (bytes == 2) {
     load_each<uint16_t> (addresses, 0, raw.low);
+    const uint32_t top_bit = source.big_endian ? 0x80 : 0x8000;
+    SPEC_UNROLL
+    for (int i = 0; i < READ_BATCH; i++)
+      raw.low[i] ^= source.format == SPEC_FORMAT_U16 ? top_bit : 0;
   } else if (bytes == 8) {
     load_each<uint32_t> (addresses, 0, raw.low);
     load_each<uint32_t> (addresses, 4, raw.high);
   } else {
     load_each<uint8_t> (addresses, 0, raw.low);
     SPEC_UNROLL
-    for (int i = 0; i < READ_BATCH; i++)
+    for (int i = 0; i < READ_BATCH; i++) {
       if (bytes == 3)
         raw.low[i] |= load_input<uint8_t> (addresses[i] + 1) << 8 |
             load_input<uint8_t> (addresses[i] + 2) << 16;
+      raw.low[i] ^= source.format == SPEC_FORMAT_U8 ? 0x80 : 0;
+    }
   }
 
   const unsigned unused_bits = bytes < 4 ? 32 - 8 * bytes : 0;
@@ -111,12 +117,9 @@ load_batch (const SpecSource &source, const uint8_t *channel, const uint32_t *in
     }
   }
   const unsigned sign_bits = source.format == SPEC_FORMAT_S24_32 ? 8 : unused_bits;
-  /* One multiply-add brings a sample to the top of its word, and centres an unsigned one. */
-  const uint32_t factor = opaque (1U << sign_bits);
-  const uint32_t centre = (uint32_t) spec_format_is_unsigned (source.format) << 31;
   SPEC_UNROLL
   for (int i = 0; i < READ_BATCH; i++)
-    raw.low[i] = (int32_t) (raw.low[i] * factor + centre) >> sign_bits;
+    raw.low[i] = (int32_t) (raw.low[i] << sign_bits) >> sign_bits;
   return raw;
 }
 

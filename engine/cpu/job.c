@@ -138,6 +138,7 @@ add_stretch (Walk *walk)
   const gint64 start =
       spec_segment_window_start (plan, segment) + (gint64) (walk->next_frame * hop);
   const guint components = spec_plan_components (plan);
+  g_assert (components <= G_N_ELEMENTS (tile->frames));
   gdouble baselines[2] = {0};
   SpecSegment resampled[2];
   const SpecSegment *sources[2] = {segment, segment};
