@@ -346,7 +346,8 @@ static SpecPrefetch
 choose_prefetch (const Fused *self, const SpecFusedArgs *args)
 {
   const SpecSource *source = &args->source;
-  const guint frames_ahead = self->resident_blocks / 2 * args->items_per_block / source->channels;
+  const guint frames_ahead =
+      MAX (self->resident_blocks / 2, 1) * args->items_per_block / source->channels;
   const guint signal_frames = args->segments->parts.frames;
   SpecPrefetch prefetch = {.frames = self->averages ? 1 : frames_ahead};
   if (!self->averages && source->signals.count > 1 && signal_frames < 2 * frames_ahead)
