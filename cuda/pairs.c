@@ -128,6 +128,9 @@ static guint
 choose_span (const SpecProgress *progress)
 {
   const SpecGpuBackend *backend = progress->backend;
+  /* The kernel weighs all frames alike, so shared ones are left to the average's kernel. */
+  if (spec_framing_shares (&backend->plan->framing))
+    return 1;
   const SpecStage *stage = backend->plan->products;
   const guint group = progress->segment->group;
   const guint64 threads = (guint64) spec_parts (progress->segment, group).count *
