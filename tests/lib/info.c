@@ -42,17 +42,17 @@ GST_START_TEST (pairs)
       {"output=coherence, channels=32640, axis=mel", 4, 32639, 254, 255, "coherence"},
       {"output=coherence, channels=5, reference-channel=3", 4, 1, 3, 1, "coherence"},
   };
-  guint first, second;
+  guint one, other;
   for (guint i = 0; i < G_N_ELEMENTS (rows); i++) {
     g_autoptr (GpuSpectrogramInfo) info = read_caps (rows[i].changes, NULL);
     fail_unless_equals_uint64 (info->frame_bytes, info->channels * 3 * rows[i].value_bytes);
     fail_unless_equals_string (info->unit, rows[i].unit);
-    fail_unless (gpu_spectrogram_info_get_pair (info, rows[i].index, &first, &second));
-    fail_unless (first == rows[i].first && second == rows[i].second, "%s", rows[i].changes);
-    fail_if (gpu_spectrogram_info_get_pair (info, info->channels, &first, &second));
+    fail_unless (gpu_spectrogram_info_get_pair (info, rows[i].index, &one, &other));
+    fail_unless (one == rows[i].first && other == rows[i].second, "%s", rows[i].changes);
+    fail_if (gpu_spectrogram_info_get_pair (info, info->channels, &one, &other));
   }
   g_autoptr (GpuSpectrogramInfo) power = read_caps (NULL, NULL);
-  fail_if (gpu_spectrogram_info_get_pair (power, 0, &first, &second));
+  fail_if (gpu_spectrogram_info_get_pair (power, 0, &one, &other));
 }
 GST_END_TEST
 
