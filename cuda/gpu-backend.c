@@ -302,6 +302,8 @@ describe_source (const SpecPlan *plan, const SpecInput *input)
       .subtracts_baseline = frame->subtracts_baseline,
       .needs_float64 = mixed > 1 || frame->subtracts_baseline || scale != 1,
       .is_simple = is_float32_enough && !input->big_endian,
+      .is_wide = (input->format == SPEC_FORMAT_F64 || input->format == SPEC_FORMAT_S32) &&
+          mixed == 1 && !input->big_endian && frame->stream_preemphasis == 0,
       .scale = scale,
   };
 }

@@ -84,6 +84,7 @@ typedef struct {
   bool subtracts_baseline;
   bool needs_float64; /* for a mix, a baseline or a scale */
   bool is_simple; /* F32, F16, S16 or S32 in this byte order, where float32 gives the same bits */
+  bool is_wide;   /* unmixed F64 or S32 in this byte order, with no stream pre-emphasis */
   double scale;   /* see SpecDecodeStage */
 } SpecSource;
 

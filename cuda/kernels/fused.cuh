@@ -265,6 +265,12 @@ buffer_frame (const SpecSource &source, const Window &window, unsigned rank, flo
     });
     return;
   }
+  if (source.is_wide && window.is_inner) {
+    fill (simple, 0, [&] (int32_t first) SPEC_INLINED {
+      read_wide_window<SIMPLE_BATCH> (source, window, first, Shape::TEAM, simple);
+    });
+    return;
+  }
   /* Other windows have no registers to spare, so their pre-emphasis works in shared memory. */
   for_each_lag (source, [&] (int lag) SPEC_INLINED {
     fill (any, lag, [&] (int32_t first) SPEC_INLINED {

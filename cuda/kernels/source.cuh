@@ -413,12 +413,44 @@ read_simple_window (
   });
 }
 
+/* This one gives the same bits for an inner window of a source that `is_wide`, far more quickly. */
+template <int Count>
+SPEC_DEVICE void
+read_wide_window (
+    const SpecSource &source, const Window &window, int32_t first, int32_t step, float *samples)
+{
+  /* As in read_mixed (), a sum in float64 turns -0 into 0, and a plain conversion does not. */
+  const double addend = source.needs_float64 ? 0 - window.baseline : -0.0;
+  const uint8_t *start =
+      window.channel + (uint64_t) (window.offset + window.start) * source.sample_stride;
+  const auto read = [&] (auto zero) SPEC_INLINED {
+    decltype (zero) stored[Count];
+    const uint32_t from = opaque ((uint32_t) first);
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++) {
+      const uint32_t n = smaller (from + i * step, source.window_size - 1);
+      stored[i] = load_input<decltype (zero)> (start + (uint64_t) n * source.sample_stride);
+    }
+    SPEC_UNROLL
+    for (int i = 0; i < Count; i++) {
+      const float sample = (float) (((double) stored[i] + addend) * source.scale);
+      samples[i] = from + i * step < source.window_size ? sample : 0;
+    }
+  };
+  if (source.sample_bytes == 8)
+    read (0.0);
+  else
+    read (0);
+}
+
 SPEC_DEVICE void
 read_window (
     const SpecSource &source, const Window &window, int32_t first, int32_t step, float *samples)
 {
   if (is_simple (source, window))
     read_simple_window<READ_BATCH> (source, window, first, step, samples);
+  else if (source.is_wide && window.is_inner)
+    read_wide_window<READ_BATCH> (source, window, first, step, samples);
   else
     read_any_window (source, window, first, step, samples);
 }

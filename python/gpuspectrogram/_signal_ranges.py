@@ -4,6 +4,7 @@ A few samples choose a gain for the whole call, and the result shows where that 
 those parts are read again, and each of their rows gets a gain of its own.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -55,13 +56,6 @@ def find_lost(arrays: Arrays, spectra: Any, least: float) -> Any:
     return ~((peaks > least) & (peaks < math.inf))
 
 
-def is_surely_whole(arrays: Arrays, spectra: Any, least: float) -> Any:
-    """Whether `find_lost` would find none. It is far quicker, but may say no in error."""
-    one_bin = arrays.xp.abs(spectra[..., spectra.shape[-1] // 3])
-    of_all = spectra.sum() if spectra.dtype.kind == "c" else spectra.max()
-    return (one_bin.min() > least) & (abs(of_all) < math.inf)
-
-
 def scale_back(arrays: Arrays, values: Any, factors: list[Any], out: Any) -> Any:
     """Writes the product of all. That of the factors alone may be beyond a float's range."""
     if isinstance(factors[0], float) and 1e-300 < (product := math.prod(factors)) < 1e300:
@@ -73,3 +67,34 @@ def scale_back(arrays: Arrays, values: Any, factors: list[Any], out: Any) -> Any
     for factor in factors[1:]:
         out *= factor
     return out
+
+
+@functools.cache
+def _compile_widening(cupy: Any) -> Any:
+    """On a GPU, one pass over the values takes half the time of CuPy's own operations."""
+    return cupy.ElementwiseKernel(
+        "T value, float64 factor, float32 least, uint32 bins",
+        "U wide, raw bool is_whole",
+        """
+        wide = U(value) * factor;
+        const float size = abs(value);
+        if (!isfinite(size) || (size <= least && (unsigned) i % bins == bins / 3))
+            is_whole[0] = false;
+        """,
+        "gpuspectrogram_widen",
+    )
+
+
+def scale_back_and_check(
+    arrays: Arrays, spectra: Any, factors: list[float], out: Any, least: float
+) -> Any:
+    """Also returns whether `find_lost` would find none. That is far quicker than asking it, but may
+    say no in error."""
+    xp, bins, product = arrays.xp, spectra.shape[-1], math.prod(factors)
+    if xp is not np and 1e-300 < product < 1e300:
+        is_whole = xp.ones(1, bool)
+        _compile_widening(xp)(spectra, product, least, bins, out, is_whole)
+        return is_whole
+    scale_back(arrays, spectra, factors, out)
+    of_all = spectra.sum() if spectra.dtype.kind == "c" else spectra.max()
+    return (xp.abs(spectra[..., bins // 3]).min() > least) & (abs(of_all) < math.inf)

@@ -21,8 +21,8 @@ from ._signal_ranges import (
     choose_gains,
     find_lost,
     guess_gain,
-    is_surely_whole,
     scale_back,
+    scale_back_and_check,
 )
 from ._signal_windows import Window
 
@@ -258,12 +258,13 @@ class Analysis:
         gain, verdicts = self._choose_gain(), []
         with np.errstate(all="ignore"):
             for tile in self._cut_off_ends(count, ends):
-                values = self._run_tile(self._read(tile, ends), gain)
-                factors = [self.scale / gain] * self.degree
-                scale_back(self.arrays, self._arrange(values), factors, y[tile])
+                values = self._arrange(self._run_tile(self._read(tile, ends), gain))
+                scaling = self.arrays, values, [self.scale / gain] * self.degree, y[tile]
                 if self.types.needs_gain:
                     least = LEAST_AMPLITUDE**self.degree
-                    verdicts.append((tile, is_surely_whole(self.arrays, values, least)))
+                    verdicts.append((tile, scale_back_and_check(*scaling, least)))
+                else:
+                    scale_back(*scaling)
             # Only now does a GPU's work have to be waited for.
             for tile, is_whole in verdicts:
                 if not is_whole:
