@@ -7,6 +7,9 @@
 /* Where more frames overlap, mixing F32 stereo once beforehand is quicker than for each frame. */
 #define MOST_MIXED_OVERLAP 5
 
+/* Likewise for F64, which each frame would narrow for itself. */
+#define MOST_F64_OVERLAP 2
+
 /* Kernels load and store four floats at a time. */
 #define QUAD 4
 
@@ -136,9 +139,10 @@ loads_quickly (const SpecPlan *plan, const SpecGpuMethod *method)
   const SpecFrameStage *frame = &plan->frame->frame;
   if (frame->stream_preemphasis != 0 || frame->frame_preemphasis != 0)
     return FALSE;
-  return is_mixed ? format == SPEC_FORMAT_F32 &&
-          plan->settings.fft_size <= (gint64) MOST_MIXED_OVERLAP * plan->settings.hop_size
-                  : format == SPEC_FORMAT_F16;
+  const gint64 size = plan->settings.fft_size, hop = plan->settings.hop_size;
+  if (is_mixed)
+    return format == SPEC_FORMAT_F32 && size <= MOST_MIXED_OVERLAP * hop;
+  return format == SPEC_FORMAT_F16 || (format == SPEC_FORMAT_F64 && size <= MOST_F64_OVERLAP * hop);
 }
 
 /* A baseline belongs to one window, so it cannot be taken beforehand. */

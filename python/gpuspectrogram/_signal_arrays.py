@@ -86,7 +86,7 @@ class _CupyArrays(Arrays):
         return self.xp.ndarray(shape, x.dtype, self.xp.cuda.MemoryPointer(memory, 0), strides)
 
 
-_ON_HOST = Arrays()
+ON_HOST = Arrays()
 _find_cupy_arrays = functools.cache(_CupyArrays)
 
 
@@ -94,12 +94,12 @@ def find_arrays(*given: Any) -> Arrays:
     """CuPy's if any of these is one of its arrays."""
     cupy = sys.modules.get("cupy")
     is_cupy = cupy is not None and any(isinstance(each, cupy.ndarray) for each in given)
-    return _find_cupy_arrays() if is_cupy else _ON_HOST
+    return _find_cupy_arrays() if is_cupy else ON_HOST
 
 
 def adopt(x: Any, name: str) -> Any:
     """Keeps CuPy's arrays, and as in SciPy makes NumPy's of all else."""
-    if type(x) is not np.ndarray and find_arrays(x) is _ON_HOST:
+    if type(x) is not np.ndarray and find_arrays(x) is ON_HOST:
         refuse_mask(x, name)
         find_library(x).check_readable(x, name)
         x = np.asarray(x)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ._signal_arrays import Arrays
+from ._signal_arrays import ON_HOST, Arrays
 
 # A gain brings a peak to about 2 to this power. The faintest signal that float64 can carry on such
 # an offset then still has a power within float32's range.
@@ -25,6 +25,9 @@ _EXPONENT_STEP = 16
 _MOST_EXPONENT = 960
 
 _PROBES = 64
+
+# Fetching so many values from a GPU is quicker than starting the kernels that would check them.
+_MOST_FETCHED_VALUES = 1 << 15
 
 # What underflows in a spectrum whose peak has this amplitude is far below its rounding errors.
 LEAST_AMPLITUDE = 2.0**-35
@@ -54,6 +57,13 @@ def find_lost(arrays: Arrays, spectra: Any, least: float) -> Any:
     """Which spectra have overflowed or underflowed. Silence and NaN look the same."""
     peaks = arrays.xp.abs(spectra).max(axis=-1)
     return ~((peaks > least) & (peaks < math.inf))
+
+
+def is_any_lost(arrays: Arrays, products: Any, least: float) -> bool:
+    """Takes one signal's power, or a pair's three products, in its last but one axis."""
+    if products.size <= _MOST_FETCHED_VALUES:
+        arrays, products = ON_HOST, arrays.library.to_numpy(products)
+    return bool(find_lost(arrays, products[..., ::2, :], least).any())
 
 
 def scale_back(arrays: Arrays, values: Any, factors: list[Any], out: Any) -> Any:

@@ -21,6 +21,7 @@ from ._signal_ranges import (
     choose_gains,
     find_lost,
     guess_gain,
+    is_any_lost,
     scale_back,
     scale_back_and_check,
 )
@@ -237,46 +238,59 @@ class Analysis:
             repaired = self.xp.empty(values.shape, self.dtype)
             out[lost] = scale_back(self.arrays, values, factors, repaired)
 
-    def _run_whole(self, count: int, ends: Ends) -> Any:
+    def _run_whole(self, count: int, ends: Ends, gain: float) -> Any:
         """Raises BufferError unless one call can do it all."""
         x, segments = self.signals[0], self.segments
-        if self.types.is_wide or not self._has_scipys_order:
-            raise BufferError
         if ends.reach == 0 and count == segments.count(x.shape[-1]):
-            return self._run(x, count, self.scale)
+            return self._run(x, count, gain)
         if ends.boundary == "zeros" and x.dtype.kind != "u":
             for multiple in segments.hop, 1:
                 if count == segments.count(-(-x.shape[-1] // multiple) * multiple + 2 * ends.reach):
-                    return self._run(x, count, self.scale, padding="zero", pad_to_multiple=multiple)
+                    return self._run(x, count, gain, padding="zero", pad_to_multiple=multiple)
         raise BufferError
 
-    def transform(self, count: int, ends: Ends = NO_ENDS) -> Any:
-        """Returns `[..., count, bins]`."""
-        with contextlib.suppress(BufferError):
-            return self._run_whole(count, ends)
+    def _run_tiles(self, count: int, ends: Ends, gain: float) -> Iterator[tuple[Any, Any]]:
+        """Gives each tile with its spectra. A lone tile may leave its ends to the engine."""
+        first, *others = itertools.islice(self._cut(count), 2)
+        if not others:
+            with contextlib.suppress(BufferError):
+                yield first, self._run_whole(count, ends, gain)
+                return
+        for tile in self._cut_off_ends(count, ends):
+            yield tile, self._run_tile(self._read(tile, ends), gain)
+
+    def start_transform(self, count: int, ends: Ends = NO_ENDS) -> Callable[[], Any]:
+        """Returns a function that gives `[..., count, bins]`, and waits for a GPU if it must."""
+        if not self.types.is_wide and self._has_scipys_order:
+            with contextlib.suppress(BufferError):
+                whole = self._run_whole(count, ends, self.scale)
+                return lambda: whole
         y = self.xp.empty((*self.rows, count, self.segments.bins), self.dtype)
         gain, verdicts = self._choose_gain(), []
+        factors, least = [self.scale / gain] * self.degree, LEAST_AMPLITUDE**self.degree
         with np.errstate(all="ignore"):
-            for tile in self._cut_off_ends(count, ends):
-                values = self._arrange(self._run_tile(self._read(tile, ends), gain))
-                scaling = self.arrays, values, [self.scale / gain] * self.degree, y[tile]
+            for tile, values in self._run_tiles(count, ends, gain):
+                scaling = self.arrays, self._arrange(values), factors, y[tile]
                 if self.types.needs_gain:
-                    least = LEAST_AMPLITUDE**self.degree
                     verdicts.append((tile, scale_back_and_check(*scaling, least)))
                 else:
                     scale_back(*scaling)
-            # Only now does a GPU's work have to be waited for.
+
+        def finish() -> Any:
             for tile, is_whole in verdicts:
                 if not is_whole:
-                    self._repair(self._read(tile, ends), y[tile], gain)
-        return y
+                    with np.errstate(all="ignore"):
+                        self._repair(self._read(tile, ends), y[tile], gain)
+            return y
+
+        return finish
 
     def transform_to_reals(self, count: int, convert: Callable[[Any], Any]) -> Any:
         """Returns `convert` of the complex spectra, without holding all of those."""
         y = self.xp.empty((*self.rows, count, self.segments.bins), self.types.real)
         for tile in self._cut(count):
             part = Analysis(self.arrays, [self._read(tile, NO_ENDS)], self.segments, "complex", 1.0)
-            y[tile] = convert(part.transform(tile[-1].stop - tile[-1].start))
+            y[tile] = convert(part.start_transform(tile[-1].stop - tile[-1].start)())
         return y
 
     # The mean of the segments' spectra.
@@ -334,8 +348,7 @@ class Analysis:
                 products = self._average_in_place(gain)
             except BufferError:
                 products = self._average_copies(count, gain)
-            powers = products[..., ::2, :]
-            if self.types.needs_gain and find_lost(self.arrays, powers, LEAST_AMPLITUDE**2).any():
+            if self.types.needs_gain and is_any_lost(self.arrays, products, LEAST_AMPLITUDE**2):
                 gains = self._measure_gains(count)
                 return self._average_copies(count, 1.0, gains), [
                     gains[..., 0, :],

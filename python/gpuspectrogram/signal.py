@@ -8,6 +8,7 @@ They have the arguments, layouts and types of SciPy 1.17, and give CuPy's arrays
 arithmetic is float32, whatever the result's type. What they cannot do raises NotImplementedError.
 """
 
+import functools
 import math
 import sys
 import warnings
@@ -147,18 +148,20 @@ def _transform(
         count, scale = segments.count(length), abs(found.find_scale(is_density, fs))
         output = {"psd": "power", "magnitude": "magnitude"}.get(mode, "complex")
         analysis = Analysis(arrays, [x], segments, output, scale)
-        if mode == "angle":
-            spectra = analysis.transform_to_reals(count, xp.angle)
-        elif mode == "phase":
-            spectra = analysis.transform_to_reals(count, lambda z: xp.unwrap(xp.angle(z)))
-        else:
-            spectra = analysis.transform(count, ends)
+        to_reals = {"angle": xp.angle, "phase": lambda z: xp.unwrap(xp.angle(z))}.get(mode)
+        finish = (
+            functools.partial(analysis.transform_to_reals, count, to_reals)
+            if to_reals
+            else analysis.start_transform(count, ends)
+        )
 
+        # A GPU makes the spectra meanwhile.
+        frequencies = _list_frequencies(arrays, segments, fs)
         times = xp.arange(size / 2, size / 2 + count * segments.hop, segments.hop)
         times /= fs
         if boundary is not None:
             times -= size / 2 / fs
-        return _list_frequencies(arrays, segments, fs), times, move_axis(spectra, -1, axis % x.ndim)
+        return frequencies, times, move_axis(finish(), -1, axis % x.ndim)
 
 
 def spectrogram(
