@@ -1,5 +1,7 @@
 """The class of a labelled result, which saves itself by the CF conventions. It needs xarray."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -58,6 +60,7 @@ def _describe(name: str, variable: Any, reference: str | None) -> None:
         variable.attrs["bin_axis"] = variable.attrs.pop("axis")
     if variable.dtype.kind == "M":
         variable.attrs |= {"standard_name": "time", "axis": "T"}
+        variable.encoding.setdefault("dtype", "float64")
     elif unit and unit not in ("s", "Hz", "1"):
         long_name += f" in {unit}" + (f" re {reference}" if reference else "")
         if not unit.startswith("dB"):
@@ -69,7 +72,8 @@ def _follow_conventions(array: Any) -> Any:
     from . import __version__
 
     name = array.name or "spectrogram"
-    dataset, rows = _name_rows(array.to_dataset(name=name).copy())
+    # A coordinate that is saved by itself, such as the broadband level, is among its own.
+    dataset, rows = _name_rows(array.drop_vars(name, errors="ignore").to_dataset(name=name).copy())
     for key, variable in dataset.variables.items():
         _describe(key, variable, array.attrs.get("unit_reference"))
         if key in dataset.dims:
@@ -86,6 +90,19 @@ def _follow_conventions(array: Any) -> Any:
     return dataset.assign_attrs(Conventions="CF-1.8", title=name, history=history)
 
 
+def _keep_class(method: Callable[..., Any]) -> Callable[..., Any]:
+    """For those of xarray's methods that give its own class, whatever they are called on."""
+
+    @functools.wraps(method)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        result = method(*arguments, **keywords)
+        if type(result) is xarray.DataArray:
+            result.__class__ = DataArray
+        return result
+
+    return call
+
+
 class DataArray(xarray.DataArray):  # type: ignore[misc]
     """xarray's own class has no way to give a file the global attributes that CF asks for."""
 
@@ -98,3 +115,10 @@ class DataArray(xarray.DataArray):  # type: ignore[misc]
             return super().to_netcdf(*arguments, **keywords)
         dataset = _follow_conventions(_split_complex(self) if is_complex else self)
         return dataset.to_netcdf(*arguments, **keywords)
+
+
+for _name in (
+    *("__array_ufunc__", "astype", "where", "clip", "fillna", "isnull", "notnull", "isin"),
+    *("idxmax", "idxmin", "dot", "ffill", "bfill", "interpolate_na", "combine_first"),
+):
+    setattr(DataArray, _name, _keep_class(getattr(xarray.DataArray, _name)))

@@ -86,6 +86,22 @@ class Conventions(Files):
             with self.subTest(path.name):
                 self.check(gs.load(path))
 
+    def test_what_is_worked_out_from_a_result(self):
+        self.write_wav("f/20240501_120000.wav", 200_000, 1, rate=1000)
+        levels = gs.load(self.command("levels", self.folder / "f", "a.npy"))[..., :9]
+        for index, derived in enumerate([
+            levels.astype(float),
+            levels.where(levels > -40).fillna(0).clip(-50),
+            10 * np.log10((10 ** (levels / 10)).mean("time")),
+            levels.idxmax("frequency"),
+            levels.resample(time="2min").max(),
+        ]):  # fmt: skip
+            with self.subTest(index):
+                self.check(derived)
+        levels.broadband.to_netcdf(path := self.folder / "broadband.nc")
+        self.assertEqual(self.find_faults(path), [])
+        np.testing.assert_array_equal(xarray.load_dataarray(path), levels.broadband)
+
     def test_complex_values_stay_whole_if_asked(self):
         result = gs.from_file(self.write_wav("a.wav", 2000)[0], as_xarray=True, output="complex")
         result.to_netcdf(path := self.folder / "saved.nc", auto_complex=True)
