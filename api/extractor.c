@@ -285,7 +285,8 @@ add_frames (Task *task, const SpecRows *frames)
   if (spoiled < frames->count) {
     const SpecFramePeriod period = spec_plan_describe_frames (setup->plan).period;
     const gint64 time = spec_row_times_advance (frames->times, period, spoiled).stream;
-    task->spoiled_warning = spec_spoiled_frame_dup_warning (MAX (time, task->request.start));
+    task->spoiled_warning =
+        spec_spoiled_frame_dup_warning (setup->plan, MAX (time, task->request.start));
   }
   GError *error = NULL;
   if (setup->cutter)

@@ -16,6 +16,8 @@
 /* Fewer samples than this may cancel by chance. */
 #define FEWEST_SOUNDING 8
 
+#define FIRST_ROW " The first such row starts %" G_GINT64_FORMAT " ms in."
+
 static gsize
 find_channel (const SpecInput *input, const SpecChunk *chunk, guint channel)
 {
@@ -90,7 +92,8 @@ gsize
 spec_find_spoiled_frame (const SpecPlan *plan, const void *frames, gsize count)
 {
   const SpecSettings *s = &plan->settings;
-  if (count == 0 || !spec_format_is_float (plan->input.format))
+  if (count == 0 ||
+      !(spec_format_is_float (plan->input.format) || s->output == SPEC_OUTPUT_COHERENCE))
     return count;
 
   /* A sample lies under at least `stride` windows in a row, so it is enough to look at one frame in
@@ -108,9 +111,16 @@ spec_find_spoiled_frame (const SpecPlan *plan, const void *frames, gsize count)
 }
 
 char *
-spec_spoiled_frame_dup_warning (gint64 time)
+spec_spoiled_frame_dup_warning (const SpecPlan *plan, gint64 time)
 {
-  return g_strdup_printf ("Some samples are NaN, infinite or far too large, and so are the rows "
-                          "that they reach. The first such row starts %" G_GINT64_FORMAT " ms in.",
-      time / (gint64) SPEC_MILLISECOND);
+  const gint64 ms = time / (gint64) SPEC_MILLISECOND;
+  if (plan->settings.output != SPEC_OUTPUT_COHERENCE)
+    return spec_message ("Some samples are NaN, infinite or far too large, and so are the rows "
+                         "that they reach." FIRST_ROW,
+        ms);
+  if (!spec_format_is_float (plan->input.format))
+    return spec_message ("Coherence is NaN where a channel is silent." FIRST_ROW, ms);
+  return spec_message ("Coherence is NaN where a channel is silent, holds NaN, or is so far from 1 "
+                       "that it needs an {input-gain}." FIRST_ROW,
+      ms);
 }

@@ -31,11 +31,11 @@ typedef struct {
 char *spec_run_count_dup_warning (const SpecRunCount *self);
 
 /* Returns the index of the first of so many output frames that a sample which is NaN or infinite
- * has spoiled, or `count`. */
+ * has spoiled, or `count`. Silence spoils coherence too. */
 gsize spec_find_spoiled_frame (const SpecPlan *plan, const void *frames, gsize count);
 
 /* `time` is that frame's, in nanoseconds. */
-char *spec_spoiled_frame_dup_warning (gint64 time);
+char *spec_spoiled_frame_dup_warning (const SpecPlan *plan, gint64 time);
 
 /* For whoever makes frames of a second centre frequency. */
 #define SPEC_RETUNED_WARNING                                                                       \

@@ -82,6 +82,15 @@ class Pairs(Case):
         np.testing.assert_array_equal(values, table)
         self.assertEqual(about["pairs"], [[0, 0], [0, 1], [0, 2]])
 
+    def test_the_warning_of_a_silent_channel_names_that_cause(self):
+        self.x[2, 59 * RATE :] = 0
+        write_wav(self.folder / NAME, RATE, *self.x)
+        np.save(self.folder / "floats.npy", self.x)
+        for source in NAME, f"--sample-rate {RATE} floats.npy":
+            said = self.command(f"levels {source} out.npy output=coherence")
+            self.assertRegex(said, "Coherence is NaN where a channel is silent.* 60000 ms in")
+            self.assertNotIn("Some samples", said)
+
     def test_stored_cross_spectra_cross_a_link_and_become_clips(self):
         self.command(f"features {NAME} cross.npy output=cross preset=welch average=100")
         link = "spectrogramtimes ! gdppay ! gdpdepay ! spectrogramtimes"

@@ -112,7 +112,7 @@ warn_of_spoiled_frame (GstGpuSpectrogram *self, const SpecFrames *frames)
     return;
   const guint64 offset = spec_frame_period_times (spec_plan_describe_frames (plan).period, index);
   g_autofree char *warning =
-      spec_spoiled_frame_dup_warning ((gint64) (frames->times.start + offset));
+      spec_spoiled_frame_dup_warning (plan, (gint64) (frames->times.start + offset));
   GST_ELEMENT_WARNING (self, STREAM, FAILED, ("%s", warning), (NULL));
 }
 
