@@ -606,10 +606,12 @@ spec_result_add_clipped (SpecResult *result, const SpecClipped *clipped, gsize r
 {
   result->lacks_clipped |= clipped->channels == 0;
   g_array_set_size (result->clipped, MAX (result->clipped->len, clipped->channels));
-  for (gsize row = 0; clipped->counts && row < rows; row++)
+  for (gsize row = 0; clipped->counts && clipped->channels && row < rows; row++) {
+    const guint64 *counts = clipped->counts + row * clipped->channels;
+    result->lacks_clipped |= counts[0] == SPEC_UNKNOWN_COUNT;
     for (guint channel = 0; channel < clipped->channels; channel++)
-      g_array_index (result->clipped, guint64, channel) +=
-          clipped->counts[row * clipped->channels + channel];
+      g_array_index (result->clipped, guint64, channel) += counts[channel];
+  }
 }
 
 gboolean

@@ -15,6 +15,15 @@ typedef struct {
   gint64 audio;   /* with average-time, the length of the audio behind the row */
 } SpecRowTimes;
 
+/* Stands in the first channel of a row whose samples have no known full scale. */
+#define SPEC_UNKNOWN_COUNT G_MAXUINT64
+
+static inline guint64
+spec_add_counts (guint64 a, guint64 b)
+{
+  return a == SPEC_UNKNOWN_COUNT || b == SPEC_UNKNOWN_COUNT ? SPEC_UNKNOWN_COUNT : a + b;
+}
+
 /* The clipped samples behind some rows. Each sample of the input counts for one row at most. */
 typedef struct {
   guint channels;        /* of the input; 0 if nothing was counted */

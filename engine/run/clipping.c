@@ -9,6 +9,9 @@
 /* The largest positive value of so many bits, where full scale is 1. */
 #define LARGEST(bits) (1 - 1.0 / (1 << ((bits) -1)))
 
+/* A mark is 0, 1 for a clipped value, or has this bit for a float beyond full scale. */
+#define BEYOND 2
+
 typedef guint8 Bytes __attribute__ ((vector_size (VECTOR_BYTES)));
 
 /* A stretch of interleaved samples, or of one plane, with a mark for each clipped value. */
@@ -18,6 +21,7 @@ typedef struct {
   guint taken;
   guint first_channel;
   guint channels;
+  guint8 all_marks; /* their bits together */
   guint8 marks[];
 } Block;
 
@@ -80,10 +84,10 @@ may_be_clipped (const guint8 *values, gsize count, const SpecInput *input)
   (((x) >= (Type) (LARGEST (24) * (full))) | ((x) == (Type) (LARGEST (20) * (full))) |             \
       ((x) == (Type) (LARGEST (16) * (full))))
 
-static inline gboolean
-is_clipped_float (float x)
+static inline guint8
+mark_float (float x)
 {
-  return IS_AT_TOP (float, fabsf (x), 1);
+  return IS_AT_TOP (float, fabsf (x), 1) | BEYOND * (fabsf (x) > 1);
 }
 
 static inline gboolean
@@ -100,7 +104,7 @@ is_clipped_int32 (gint32 x)
     any |= marks[i] = (condition);                                                                 \
   }
 
-static gboolean
+static guint8
 mark_any_format (const guint8 *values, gsize count, const SpecInput *input, guint8 *marks)
 {
   const SpecFormat format = input->format;
@@ -110,13 +114,14 @@ mark_any_format (const guint8 *values, gsize count, const SpecInput *input, guin
   for (gsize i = 0; i < count; i++) {
     const double x = spec_sample_decode (values + i * width, format, input->big_endian);
     any |= marks[i] = spec_format_is_float (format)
-        ? is_clipped_float ((float) x)
+        ? mark_float ((float) x)
         : is_clipped_int32 ((gint32) (x * (1U << (32 - bits))));
   }
   return any;
 }
 
-static gboolean
+/* Returns the bits of all the marks. */
+static guint8
 mark (const guint8 *restrict values, gsize count, const SpecInput *input, guint8 *restrict marks)
 {
   const SpecFormat format = input->format;
@@ -137,9 +142,9 @@ mark (const guint8 *restrict values, gsize count, const SpecInput *input, guint8
   } else if (format == SPEC_FORMAT_S32 && is_native (input)) {
     MARK_EACH (gint32, is_clipped_int32 (x))
   } else if (format == SPEC_FORMAT_F32 && is_native (input)) {
-    MARK_EACH (float, is_clipped_float (x))
+    MARK_EACH (float, mark_float (x))
   } else if (format == SPEC_FORMAT_F64 && is_native (input)) {
-    MARK_EACH (double, is_clipped_float ((float) x))
+    MARK_EACH (double, mark_float ((float) x))
   } else {
     return mark_any_format (values, count, input, marks);
   }
@@ -156,7 +161,8 @@ add_block (SpecClipping *self, const SpecInput *input, const guint8 *values, con
     return;
   g_autofree Block *block = g_malloc (sizeof *block + count);
   *block = *place;
-  if (!mark (values, count, input, block->marks))
+  block->all_marks = mark (values, count, input, block->marks);
+  if (!block->all_marks)
     return;
   g_mutex_lock (&self->lock);
   g_queue_push_tail (&self->blocks, g_steal_pointer (&block));
@@ -173,7 +179,7 @@ add_chunk (SpecClipping *self, const SpecInput *input, const SpecChunk *chunk, g
       add_block (self, input,
           chunk->data + spec_chunk_find_plane (chunk, plane) +
               done * spec_input_sample_stride (input),
-          &(Block){first + done, MIN (step, chunk->count - done), 0, plane, channels});
+          &(Block){first + done, MIN (step, chunk->count - done), 0, plane, channels, 0});
 }
 
 /* The same code again, with vectors that are twice as wide. */
@@ -204,7 +210,7 @@ spec_clipping_may_have (SpecClipping *self, gint64 end)
   return block && block->first + block->taken < end;
 }
 
-/* Floats in a physical unit may nearly all have marks, so few channels are summed in vectors. */
+/* Clipping may be everywhere, so few channels are summed in vectors. */
 static void
 add_marks (const guint8 *marks, guint samples, guint channels, guint64 *restrict counts)
 {
@@ -225,6 +231,20 @@ add_marks (const guint8 *marks, guint samples, guint channels, guint64 *restrict
       counts[channel] += marks[sample * channels + channel];
 }
 
+static void
+count_marks (const Block *block, guint end, guint64 *counts)
+{
+  const guint8 *marks = block->marks + (gsize) block->taken * block->channels;
+  const guint samples = end - block->taken;
+  for (guint i = 0; block->all_marks & BEYOND && i < samples * block->channels; i++)
+    if (marks[i] & BEYOND) {
+      counts[0] = SPEC_UNKNOWN_COUNT;
+      break;
+    }
+  if (counts[0] != SPEC_UNKNOWN_COUNT)
+    add_marks (marks, samples, block->channels, counts + block->first_channel);
+}
+
 void
 spec_clipping_take (SpecClipping *self, gint64 end, guint64 *counts)
 {
@@ -235,8 +255,7 @@ spec_clipping_take (SpecClipping *self, gint64 end, guint64 *counts)
       break;
     const guint taken = MIN (end - block->first, block->count);
     if (counts)
-      add_marks (block->marks + (gsize) block->taken * block->channels, taken - block->taken,
-          block->channels, counts + block->first_channel);
+      count_marks (block, taken, counts);
     block->taken = taken;
     next = link->next;
     if (taken == block->count) {

@@ -2,9 +2,13 @@
  *
  * A value is clipped if its magnitude is at least the largest positive value of its format. For
  * 32-bit integers and floats, that of 24 bits takes its place, since no converter has more. A wider
- * format may also hold samples of 16 or 20 bits, so their largest values count too. */
+ * format may also hold samples of 16 or 20 bits, so their largest values count too.
+ *
+ * A float beyond full scale was not clipped there. It is in volts or the like, whose limit is not
+ * known, so its row has no count. */
 #pragma once
 
+#include "engine/plan/rows.h"
 #include "engine/run/framer.h"
 
 /* Starts from all zeros. One thread may add while another takes. Positions count samples from any

@@ -82,7 +82,8 @@ take_until (SpecClippedQueue *self, SpecFramePeriod period, GstClockTime last, g
           spec_time_add (entry->time, spec_frame_period_times (period, entry->taken)) > last)
         return;
       for (guint channel = 0; channel < entry->channels; channel++)
-        sums[channel] += entry->counts[entry->taken * entry->channels + channel];
+        sums[channel] = spec_add_counts (
+            sums[channel], entry->counts[entry->taken * entry->channels + channel]);
     }
     g_free (g_queue_pop_head (&self->entries));
   }

@@ -126,7 +126,7 @@ class Clipped(Commands):
     def test_the_rule_of_each_format(self):
         """Each value gets a channel, and lies alone among zeros."""
         top24, top32 = 2**23 - 1, 2**31 - 1
-        floats = [1, -1, 7, 1 - 2**-23, 2**-15 - 1, np.inf], [0.999, 1 - 2**-22, -0.5, 1e-9]
+        floats = [1, -1, 1 - 2**-23, 2**-15 - 1], [0.999, 1 - 2**-22, -0.5, 1e-9]
         rules = {
             "ru8": ([0, 1, 255], [2, 254, 127]),
             "ri8": ([-128, -127, 127], [126, -126, -1]),
@@ -144,9 +144,23 @@ class Clipped(Commands):
                 x[[channel * 499, -1], channel] = value
             data = x.reshape(-1, 1).view("u1")[:, :width].tobytes()
             bare = {"raw_format": datatype, "channels": len(values), "sample_rate": RATE}
-            with self.subTest(datatype), np.testing.suppress_warnings() as quiet:
-                quiet.filter(message="Some samples are NaN")
+            with self.subTest(datatype):
                 self.assertEqual(self.count(data, **bare), [2] * len(clipped) + [0] * len(sound))
+
+    def test_floats_beyond_full_scale_leave_their_file_without_a_count(self):
+        x = np.zeros((9000, 2))
+        x[[10, 4500, 8500], 1] = 1
+        x[[4100, 4400, 7900], [1, 0, 1]] = -1.5, 300, 1.01
+        for dtype in "<f4", ">f4", "<f8", "<f2":
+            np.save(self.folder / "volts.npy", x.astype(dtype))
+            volts = gs.from_file(self.folder / "volts.npy", sample_rate=RATE, as_xarray=True)
+            self.assertNotIn("clipped_samples", volts.attrs)
+        self.launch(
+            "recordingsrc location=volts.npy sample-rate=1000 ! gpuspectrogram backend=cpu "
+            "fft-size=128 hop-size=50 ! spectrogramclip frames=20 step=20 ! "
+            "spectrogramsink split-time=4000000000 location=part-%d.npy"
+        )
+        self.assertEqual(self.counts("part-*.json"), [[0, 1], None, [0, 1]])
 
     def test_each_sample_counts_once_whatever_the_settings(self):
         x, clipped = draw(20.123, share=0.3)
