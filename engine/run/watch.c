@@ -62,11 +62,12 @@ spec_mix_watch_dup_warning (const SpecMixWatch *self)
 char *
 spec_run_count_dup_warning (const SpecRunCount *self)
 {
+  /* Less than a millisecond is told as one, and not as none. */
   return self->all > 1 && self->too_short > 0
       ? spec_message ("Of %" G_GUINT64_FORMAT " stretches of unbroken audio, %" G_GUINT64_FORMAT
                       " had too few samples for one frame, so %.0f ms were not analysed. A smaller "
                       "{fft-size}, or {padding}=reflect, takes them in.",
-            self->all, self->too_short, ceil (1000 * self->lost_seconds))
+            self->all, self->too_short, MAX (1000 * self->lost_seconds, 1))
       : NULL;
 }
 

@@ -261,6 +261,14 @@ class Survey(Levels):
             10 * np.log10(power @ seconds * 8000 / np.sum(samples**2)), 0, delta=0.01
         )
 
+    def test_a_mirrored_end_keeps_a_bang_to_3_db_wherever_the_last_hop_is_cut(self):
+        for cut, most in (0, 0.01), (62, 3.02), (90, 3.02):
+            samples = np.zeros(5000 + cut)
+            samples[-1] = 0.5
+            self.write_site(1000, [(0, samples)])
+            _, seconds, power = self.survey(1, "padding=kaldi remove-dc=false")
+            self.assertAlmostEqual(10 * np.log10(power @ seconds * 4000), 0, delta=most)
+
     def test_quiet_noise_has_its_level_without_a_floor_being_set(self):
         noise = np.round(np.random.default_rng(1).normal(0, 10**-3.5 * 32768, 48000)) / 32768
         write_wav(self.folder / "a.wav", 48000, noise)
@@ -271,7 +279,7 @@ class Survey(Levels):
 class Losses(Levels):
     def test_files_that_are_shorter_than_a_window_are_told_and_recorded(self):
         (self.folder / "site").mkdir()
-        for minute, seconds in enumerate([3, 0.25, 0.5]):
+        for minute, seconds in enumerate([3, 0.1, 0.2]):
             write_wav(
                 self.folder / f"site/20240501_120{minute}00.wav",
                 RATE,
@@ -279,7 +287,7 @@ class Losses(Levels):
             )
         said = self.command("levels site x.npy")
         (warning,) = self.load("x")[1]["warnings"]
-        self.assertRegex(warning, "Of 3 .*, 2 had too few samples .* 750 ms")
+        self.assertRegex(warning, "Of 3 .*, 2 had too few samples .* 300 ms")
         self.assertIn(warning, said)
 
         self.command("levels site x.npy padding=reflect remove-dc=false scaling=band log=none")
