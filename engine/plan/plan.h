@@ -135,9 +135,7 @@ spec_plan_widens (const SpecPlan *plan)
   return plan->resampling && plan->frame_input.format == SPEC_FORMAT_F64;
 }
 
-/* All but the table, which spec_cubics_new_by_taps () makes. */
-/* `filter` is the plan's, or what is left of it after the halvings. The caller adds any remainders.
- */
+/* `filter` is the plan's, or what the halvings leave of it. The caller adds any remainders. */
 SpecWidening spec_plan_describe_widening (const SpecPlan *plan, const SpecResampling *filter);
 
 /* Where the spectrum stage's first bin lies in the whole spectrum, counted from the lowest

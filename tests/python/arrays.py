@@ -73,6 +73,15 @@ class ArrayCases:
                 # At the ends, the noise goes on at its level where it would have fallen to zero.
                 np.testing.assert_allclose(found.sum(1), expected.sum(1), rtol=0.01)
 
+    def test_an_offset_or_a_rumble_does_not_ring_at_a_resampled_start(self):
+        hiss = np.random.default_rng(36).normal(0, 1e-4, 12000)
+        analyzer = gs.Analyzer(48000, rate=16000, remove_dc=True, fft_size=400, hop_size=160)
+        for slow in 0.1, 0.1 * np.cos(2 * np.pi * 10 * np.arange(12000) / 48000):
+            x = ((hiss + slow) * 2**31).astype("int32")
+            uncut = self.get(analyzer(self.put(x)))[10, 100:]
+            cut = self.get(analyzer(self.put(x[4800:])))[0, 100:]
+            self.assertLess(abs(cut - uncut).sum(), 0.002 * uncut.sum())
+
     def test_an_offset_is_resampled_alike_however_it_is_cut(self):
         x = np.random.default_rng(36).normal(1e7, 1e-3, (2, 9000))
         for rate, resampler in [(48000, "hq"), (44100, "hq"), (35467, "hq"), (44100, "ffmpeg")]:
