@@ -373,7 +373,7 @@ fill_setup (GpuSpectrogramExtractor *self, Setup *setup, GError **error)
   spec_choices_copy (&choices, &self->choices);
   if (format->is_iq)
     spec_choices_follow_iq (&choices, format->center_frequency);
-  if (self->set_defaults && !self->set_defaults (&choices, format->rate, error))
+  if (self->set_defaults && !self->set_defaults (&choices, format, error))
     return FALSE;
   SpecSettings analysis;
   spec_choices_resolve (&choices, &analysis);

@@ -4,10 +4,12 @@
 #include "api/gpuspectrogram-analyzer.h"
 #include "api/periods.h"
 #include "engine/plan/choices.h"
+#include "io/reader/reader.h"
 #include "io/result.h"
 
-/* Gives defaults that depend on a recording's sample rate. An error fails that recording. */
-typedef gboolean (*SpecDefaultsFunc) (SpecChoices *choices, gdouble rate, GError **error);
+/* Gives defaults that depend on a recording's format. An error fails that recording. */
+typedef gboolean (*SpecDefaultsFunc) (
+    SpecChoices *choices, const SpecReaderInfo *recording, GError **error);
 
 /* As gpu_spectrogram_extractor_new (), but the settings are checked only once they are complete,
  * with each recording. `set_defaults` may be NULL. */

@@ -246,7 +246,8 @@ gboolean
 spec_arguments_apply (GstBin *bin, char **settings, SpecChoices *choices, GError **error)
 {
   spec_choices_copy (choices, &reading);
-  if (bin && !check_whole_rate ("--sample-rate", reading.values.reading.sample_rate, error))
+  g_autoptr (GstElement) analysis = bin ? gst_bin_get_by_name (bin, "analysis") : NULL;
+  if (analysis && !check_whole_rate ("--sample-rate", reading.values.reading.sample_rate, error))
     return FALSE;
   for (char **argument = settings; *argument; argument++) {
     g_auto (GStrv) parts = g_strsplit (*argument, "=", 2);

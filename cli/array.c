@@ -65,6 +65,20 @@ spec_array_make_request (GpuSpectrogramRequest *request, const char *input, GErr
   return spec_arguments_get_part (&request->start, &request->end, error);
 }
 
+const GpuSpectrogramSummary *
+spec_array_extract (
+    GpuSpectrogramExtractor *extractor, const GpuSpectrogramRequest *request, GError **error)
+{
+  spec_catch_signals ();
+  g_autoptr (GError) cause = NULL;
+  const GpuSpectrogramSummary *summary = gpu_spectrogram_extractor_run (extractor, request, &cause);
+  if (g_error_matches (cause, SPEC_ERROR, SPEC_ERROR_STOPPED))
+    g_set_error_literal (error, SPEC_SIGNAL_ERROR, spec_get_caught_signal (), cause->message);
+  else if (!summary)
+    g_propagate_error (error, g_steal_pointer (&cause));
+  return summary;
+}
+
 gboolean
 spec_array_write (const char *input, const char *output, const SpecChoices *choices,
     SpecDefaultsFunc set_defaults, GError **error)
@@ -75,15 +89,8 @@ spec_array_write (const char *input, const char *output, const SpecChoices *choi
     return FALSE;
   request.output = output;
   g_autoptr (GpuSpectrogramExtractor) extractor = spec_extractor_new (choices, set_defaults);
-  spec_catch_signals ();
-  g_autoptr (GError) cause = NULL;
-  const GpuSpectrogramSummary *summary =
-      gpu_spectrogram_extractor_run (extractor, &request, &cause);
+  const GpuSpectrogramSummary *summary = spec_array_extract (extractor, &request, error);
   if (summary)
     report (output, summary);
-  else if (g_error_matches (cause, SPEC_ERROR, SPEC_ERROR_STOPPED))
-    g_set_error_literal (error, SPEC_SIGNAL_ERROR, spec_get_caught_signal (), cause->message);
-  else
-    g_propagate_error (error, g_steal_pointer (&cause));
   return summary != NULL;
 }

@@ -10,8 +10,12 @@ gboolean spec_array_check_name (const char *path, GError **error);
 gboolean spec_array_make_request (
     GpuSpectrogramRequest *request, const char *input, GError **error);
 
+/* Runs such a request. After SIGINT or SIGTERM, the error is a SPEC_SIGNAL_ERROR. */
+const GpuSpectrogramSummary *spec_array_extract (
+    GpuSpectrogramExtractor *extractor, const GpuSpectrogramRequest *request, GError **error);
+
 /* Analyses the part of `input` that the options name into `output`, with warnings and progress.
- * `set_defaults` may be NULL. After SIGINT or SIGTERM, the error is a SPEC_SIGNAL_ERROR. */
+ * `set_defaults` may be NULL. */
 gboolean spec_array_write (const char *input, const char *output, const SpecChoices *choices,
     SpecDefaultsFunc set_defaults, GError **error);
 

@@ -260,7 +260,7 @@ split (Job *job, const char *input, const char *output, const SpecChoices *choic
   request.warn = warn;
   request.data = job;
   g_autoptr (GpuSpectrogramExtractor) extractor =
-      spec_extractor_new (choices, spec_levels_fit_to_rate);
+      spec_extractor_new (choices, spec_levels_fit_to_recording);
   spec_catch_signals ();
   g_autoptr (SpecRecording) recording = job->recording =
       spec_recording_open (extractor, &request, error);

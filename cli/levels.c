@@ -128,6 +128,12 @@ spec_levels_fit_to_rate (SpecChoices *choices, gdouble input_rate, GError **erro
 }
 
 gboolean
+spec_levels_fit_to_recording (SpecChoices *choices, const SpecReaderInfo *recording, GError **error)
+{
+  return spec_levels_fit_to_rate (choices, recording->rate, error);
+}
+
+gboolean
 spec_levels_apply_interval (SpecChoices *choices, GError **error)
 {
   if (interval || !spec_choices_is_set (choices, "average")) {
@@ -172,7 +178,8 @@ run (char **arguments, GError **error)
   const gboolean written = spec_arguments_parse (arguments + 2, &choices, error) &&
       spec_levels_set_defaults (&choices, error) &&
       (splits ? spec_levels_write_split (arguments[0], output, &choices, error)
-              : spec_array_write (arguments[0], output, &choices, spec_levels_fit_to_rate, error));
+              : spec_array_write (
+                    arguments[0], output, &choices, spec_levels_fit_to_recording, error));
   return written ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -14,6 +14,8 @@ gboolean spec_levels_apply_interval (SpecChoices *choices, GError **error);
 /* The settings that `levels` is short for: those that need no rate, and then the rest. */
 gboolean spec_levels_set_defaults (SpecChoices *choices, GError **error);
 gboolean spec_levels_fit_to_rate (SpecChoices *choices, gdouble input_rate, GError **error);
+gboolean spec_levels_fit_to_recording (
+    SpecChoices *choices, const SpecReaderInfo *recording, GError **error);
 
 /* Writes a file for each period of --split that is in the share and is not finished. */
 gboolean spec_levels_write_split (

@@ -19,6 +19,7 @@ command_sources = files(
   'microphone.c',
   'options.c',
   'picture/analysis.c',
+  'picture/any-rate.c',
   'picture/sound.c',
   'picture/output.c',
   'picture/picture.c',

@@ -127,7 +127,9 @@ choose_hop (SpecChoices *choices, const Grid *grid)
   const gdouble per_frame = grid->samples / (grid->columns * FRAMES_PER_COLUMN);
   const gboolean many_frames = grid->is_spectrum || grid->has_pairs || per_frame > 8 * window;
   const gdouble hop = many_frames ? window / 2 : CLAMP (per_frame, window / 64, window / 4);
-  spec_choices_set_default_number (choices, "hop-size", fmax (floor (hop), 1));
+  /* Timestamps cannot tell frames apart that lie within a nanosecond. */
+  const gdouble least = fmin (ceil (grid->rate / SPEC_SECOND), ceil (window / 2));
+  spec_choices_set_default_number (choices, "hop-size", fmax (floor (hop), least));
 }
 
 static gboolean

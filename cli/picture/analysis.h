@@ -5,7 +5,7 @@
 
 /* What there is to draw, and where. */
 typedef struct {
-  gint rate;
+  gdouble rate;
   gint channels;
   gdouble seconds;     /* that the picture shows; 0 if that is not known */
   gdouble run_seconds; /* that a window must fit into; 0 for no limit */

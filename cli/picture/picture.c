@@ -4,6 +4,7 @@
 #include "cli/arguments.h"
 #include "cli/options.h"
 #include "cli/picture/analysis.h"
+#include "cli/picture/any-rate.h"
 #include "cli/picture/output.h"
 #include "cli/picture/sound.h"
 #include "cli/picture/writer.h"
@@ -28,6 +29,8 @@ static guint64 height;
 static const SpecPictureFormat *format;
 static gboolean duration_is_given;
 static gint input_rate;
+static gboolean takes_any_rate; /* the recording is drawn by way of a temporary result */
+static SpecTemporaryResult temporary;
 static gdouble run_seconds; /* 0 until a first try has shown that the runs are short */
 
 static gboolean
@@ -72,6 +75,22 @@ fit_waterfall (GstElement *view, GstClockTime length)
   return shown;
 }
 
+/* All but what the recording itself tells. */
+static SpecPictureSubject
+describe_subject (GstElement *view, const char *location)
+{
+  return (SpecPictureSubject){
+      .run_seconds = run_seconds,
+      .width = width ? width : DEFAULT_WIDTH,
+      .height = height ? height : DEFAULT_HEIGHT,
+      .is_folder = g_file_test (location, G_FILE_TEST_IS_DIR),
+      .is_spectrum = view_has (view, "mode", "spectrum"),
+      .is_warped =
+          view_has (view, "frequency-scale", "log") || view_has (view, "frequency-scale", "mel"),
+      .pools_means = view_has (view, "pooling", "mean"),
+  };
+}
+
 static gboolean
 adapt_to_input (SpecPipeline *pipeline, const GstStructure *caps, GError **error)
 {
@@ -87,20 +106,11 @@ adapt_to_input (SpecPipeline *pipeline, const GstStructure *caps, GError **error
   gdouble center = 0;
   g_object_get (
       pipeline->source, "location", &location, "iq", &is_iq, "center-frequency", &center, NULL);
-  SpecPictureSubject subject = {
-      .seconds = GST_CLOCK_TIME_IS_VALID (length) ? (gdouble) length / GST_SECOND : 0,
-      .run_seconds = run_seconds,
-      .width = width ? width : DEFAULT_WIDTH,
-      .height = height ? height : DEFAULT_HEIGHT,
-      .is_folder = g_file_test (location, G_FILE_TEST_IS_DIR),
-      .is_spectrum = view_has (view, "mode", "spectrum"),
-      .is_warped =
-          view_has (view, "frequency-scale", "log") || view_has (view, "frequency-scale", "mel"),
-      .pools_means = view_has (view, "pooling", "mean"),
-  };
-  gst_structure_get_int (caps, "rate", &subject.rate);
+  SpecPictureSubject subject = describe_subject (view, location);
+  subject.seconds = GST_CLOCK_TIME_IS_VALID (length) ? (gdouble) length / GST_SECOND : 0;
+  gst_structure_get_int (caps, "rate", &input_rate);
   gst_structure_get_int (caps, "channels", &subject.channels);
-  input_rate = subject.rate;
+  subject.rate = input_rate;
   SpecChoices *choices = &pipeline->choices;
   if (is_iq)
     spec_choices_follow_iq (choices, center);
@@ -161,17 +171,23 @@ is_excerpt (const SpecPipeline *pipeline)
   return pipeline->start > 0 || GST_CLOCK_TIME_IS_VALID (pipeline->end);
 }
 
+/* An overview is read with a margin at each end, which the view crops. Its outer frames then hold
+ * the real audio, where padding would draw a bright line. */
+static GstClockTime
+choose_margin (const SpecPipeline *pipeline, GstElement *view)
+{
+  return view_has (view, "mode", "overview")
+      ? MIN ((pipeline->end - pipeline->start) / 4, LONGEST_MARGIN)
+      : 0;
+}
+
 static void
 seek_to_excerpt (SpecPipeline *pipeline, GstElement *view)
 {
-  /* An overview is read with a margin at each end, which the view crops. Its outer frames then hold
-   * the real audio, where padding would draw a bright line. */
-  GstClockTime margin = 0;
-  if (view_has (view, "mode", "overview")) {
-    margin = MIN ((pipeline->end - pipeline->start) / 4, LONGEST_MARGIN);
+  const GstClockTime margin = choose_margin (pipeline, view);
+  if (view_has (view, "mode", "overview"))
     gst_pad_add_probe (
         view->sinkpads->data, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, crop_segment, pipeline, NULL);
-  }
 
   /* A source in READY keeps a seek until it starts, so that a pipe can take one too. */
   const gboolean has_end = GST_CLOCK_TIME_IS_VALID (pipeline->end);
@@ -246,6 +262,18 @@ follow_tuning (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   return GST_PAD_PROBE_OK;
 }
 
+/* Returns the settings of the view, or all the others. It borrows their texts. */
+static char **
+pick_settings (char **settings, gboolean of_view)
+{
+  GPtrArray *picked = g_ptr_array_new ();
+  for (char **setting = settings; *setting; setting++)
+    if (g_str_has_prefix (*setting, "view.") == of_view)
+      g_ptr_array_add (picked, *setting);
+  g_ptr_array_add (picked, NULL);
+  return (char **) g_ptr_array_free (picked, FALSE);
+}
+
 static SpecPipeline *
 make_pipeline (const char *input, char **settings, GError **error)
 {
@@ -255,9 +283,14 @@ make_pipeline (const char *input, char **settings, GError **error)
   }
   g_autofree char *output = spec_picture_describe_output (format, width, height, error);
   const gboolean is_result = spec_is_stored_result (input, spec_arguments_get_reading ());
-  const char *factory = is_result ? "spectrogramsrc" : "recordingsrc";
+  /* A video's sound needs a whole rate. */
+  takes_any_rate =
+      !is_result && !spec_picture_format_is_video (format) && spec_picture_needs_any_rate (input);
+  g_autofree char **of_view = pick_settings (settings, TRUE);
+  const char *factory = is_result || takes_any_rate ? "spectrogramsrc" : "recordingsrc";
   GstElement *source = output ? gst_parse_launch (factory, error) : NULL;
-  return source ? spec_pipeline_new (source, output, settings, error) : NULL;
+  return source ? spec_pipeline_new (source, output, takes_any_rate ? of_view : settings, error)
+                : NULL;
 }
 
 static void
@@ -300,12 +333,41 @@ count_frames (GstPad *pad, GstPadProbeInfo *info, gpointer data)
       pipeline->frames += GST_BUFFER_OFFSET_END (info->data) - GST_BUFFER_OFFSET (info->data);
   } else if (GST_EVENT_TYPE (info->data) == GST_EVENT_EOS && pipeline->frames == 0) {
     GST_ELEMENT_ERROR (pipeline->source, STREAM, FAILED,
-        ("There is nothing to draw: the result holds no frame%s.",
+        ("There is nothing to draw: the %s no frame%s.",
+            takes_any_rate ? "audio gave" : "result holds",
             is_excerpt (pipeline) ? " between --start and --end" : ""),
         (NULL));
     return GST_PAD_PROBE_DROP;
   }
   return GST_PAD_PROBE_OK;
+}
+
+static void
+link_result (SpecPipeline *pipeline, GstElement *view)
+{
+  gst_pad_add_probe (pipeline->source->srcpads->data,
+      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, count_frames, pipeline,
+      NULL);
+  g_object_set (pipeline->source, "join-intervals", TRUE, NULL);
+  gst_element_link (pipeline->source, view);
+}
+
+static gboolean
+prepare_any_rate (SpecPipeline *pipeline, const char *input, char **settings, GError **error)
+{
+  GstElement *view = spec_pipeline_get (pipeline, "view");
+  const SpecPictureSubject subject = describe_subject (view, input);
+  g_autofree char **of_analysis = pick_settings (settings, FALSE);
+  if (spec_arguments_mention (settings, "clip."))
+    return spec_refuse_settings (error, "A setting of the clips has no use here.");
+  if (!spec_temporary_result_write (
+          &temporary, input, of_analysis, &subject, (gint64) choose_margin (pipeline, view), error))
+    return FALSE;
+  spec_choices_copy (&pipeline->choices, &temporary.choices);
+  pipeline->backend = temporary.backend;
+  g_object_set (pipeline->source, "location", temporary.path, NULL);
+  link_result (pipeline, view);
+  return TRUE;
 }
 
 /* --start and --end count from a result's first row, wherever that lay in its stream. */
@@ -316,11 +378,7 @@ prepare_result (SpecPipeline *pipeline, const char *input, GstElement *view, GEr
     if (pipeline->choices.chooser[i] != SPEC_CHOSEN_BY_NOBODY)
       return spec_refuse_settings (
           error, "%s has no use here, since the input is a stored result.", spec_setting_name (i));
-  gst_pad_add_probe (pipeline->source->srcpads->data,
-      GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, count_frames, pipeline,
-      NULL);
-  g_object_set (pipeline->source, "join-intervals", TRUE, NULL);
-  gst_element_link (pipeline->source, view);
+  link_result (pipeline, view);
 
   /* Opening a folder a second time would add much to a picture's time. */
   if (g_file_test (input, G_FILE_TEST_IS_DIR) && !is_excerpt (pipeline) &&
@@ -370,7 +428,8 @@ prepare (SpecPipeline *pipeline, const char *input, char **settings, GError **er
   g_object_set (pipeline->source, "location", input, NULL);
   if (pipeline->analysis)
     prepare_recording (pipeline);
-  else if (!prepare_result (pipeline, input, view, error))
+  else if (takes_any_rate ? !prepare_any_rate (pipeline, input, settings, error)
+                          : !prepare_result (pipeline, input, view, error))
     return FALSE;
   if (is_excerpt (pipeline))
     seek_to_excerpt (pipeline, view);
@@ -383,7 +442,7 @@ prepare (SpecPipeline *pipeline, const char *input, char **settings, GError **er
 static void
 report (SpecPipeline *pipeline, const char *path)
 {
-  if (!pipeline->analysis) {
+  if (!pipeline->analysis && !takes_any_rate) {
     spec_print_result ("wrote %s: %" G_GUINT64_FORMAT " frames", path, pipeline->frames);
     return;
   }
@@ -486,6 +545,7 @@ run (char **arguments, GError **error)
   format = spec_picture_find_format (arguments[1], error);
   const gboolean done =
       format && draw (arguments, error) && (run_seconds == 0 || draw (arguments, error));
+  spec_temporary_result_clear (&temporary);
   return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

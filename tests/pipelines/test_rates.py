@@ -41,6 +41,9 @@ class Rates(Case):
         with (self.folder / name).open() as file:
             return list(csv.reader(file))
 
+    def read_texts(self, name):
+        return [text for text in ET.parse(self.folder / name).getroot().itertext() if text.strip()]
+
     def write_sigmf(self, rate, samples):
         samples.tofile(self.folder / "a.sigmf-data")
         about = {
@@ -68,8 +71,8 @@ class Rates(Case):
                 bare = f"--raw-format rf32_le --sample-rate {exact} a.sigmf-data"
                 self.command(f"levels {bare} y.csv {settings} average=1 remove-dc=false log=none")
                 header, *rows = self.read_csv("y.csv")
-                np.testing.assert_allclose(np.float64(header[-33:]), hertz, rtol=1e-9)
-                np.testing.assert_array_equal(np.float32([row[-33:] for row in rows]), values)
+                np.testing.assert_allclose(np.float64(header[4:-1]), hertz, rtol=1e-9)
+                np.testing.assert_array_equal(np.float32([row[4:-1] for row in rows]), values)
                 times = [float(frame * 30 / exact) for frame in range(len(values))]
                 found = [float(row[1]) for row in rows]
                 np.testing.assert_allclose(found, times, rtol=1e-14)
@@ -189,17 +192,41 @@ class Rates(Case):
         ]:
             self.write_sigmf(rate, noise(2000))
             self.command("features a.sigmf-meta x.npy fft-size=64")
-            self.command("picture --size 700x320 x.npy x.svg")
-            root = ET.parse(self.folder / "x.svg").getroot()
-            texts = [text for text in root.itertext() if text.strip()]
-            # Each axis's last tick stands before its name.
-            frequency = texts.index(labels[1])
-            self.assertEqual(texts[frequency - 1 : frequency + 1] + texts[-2:], labels)
+            for source in "x.npy x.svg", "a.sigmf-meta x.svg fft-size=64 padding=none":
+                self.command(f"picture --size 700x320 {source}")
+                texts = self.read_texts("x.svg")
+                # Each axis's last tick stands before its name.
+                frequency = texts.index(labels[1])
+                self.assertEqual(texts[frequency - 1 : frequency + 1] + texts[-2:], labels)
         self.write_sigmf(1e13, noise(2000))
         self.command("features a.sigmf-meta x.npy fft-size=64")
         self.assertIn("a nanosecond apart", self.command("picture x.npy y.png", status=1))
         for source in "a.sigmf-meta", "--sample-rate 1953.125 a.sigmf-meta":
-            self.assertIn("rates are whole", self.command(f"picture {source} y.png", status=1))
+            self.assertIn("rates are whole", self.command(f"picture {source} y.webm", status=1))
+
+    @unittest.skipUnless(HAS_VIEW, "spectrogramview was not built")
+    def test_a_recording_is_drawn_as_its_exact_result_is(self):
+        (self.folder / "in").mkdir()
+        (self.folder / "tmp").mkdir()
+        self.write_sigmf(2.5, noise(5000))
+        for ending in "meta", "data":
+            (self.folder / f"a.sigmf-{ending}").rename(self.folder / f"in/a.sigmf-{ending}")
+        settings = "fft-size=64 hop-size=16 average=1 padding=none scaling=density"
+        self.command(f"features in x.npy {settings}")
+        command = f"TMPDIR=tmp {COMMAND} picture --size 400x300"
+        self.execute("sh", "-c", f"{command} x.npy x.png view.title=")
+        for source in "in", "in/a.sigmf-meta":
+            said = self.execute("sh", "-c", f"{command} {source} y.png view.title= {settings}")
+            self.assertNotIn("WARNING", said)
+            self.assertEqual(*((self.folder / name).read_bytes() for name in ("x.png", "y.png")))
+
+        piped = f"cat in/a.sigmf-data | {command} --raw-format rf32_le --sample-rate 2.5"
+        self.execute("sh", "-c", f"{piped} --start 10:00 --end 15:00 - y.svg")
+        times = [text for text in self.read_texts("y.svg") if ":" in text and text[0].isdigit()]
+        self.assertEqual((times[0], times[-1]), ("10:00", "15:00"))
+        said = self.execute("sh", "-c", f"{piped} - y.svg fft-size=8192 padding=none", status=1)
+        self.assertEqual(said.count("WARNING"), 1)
+        self.assertEqual(list(self.folder.glob("tmp/*")), [])
 
 
 if __name__ == "__main__":
