@@ -145,9 +145,10 @@ sign_png (GstPad *pad, GstPadProbeInfo *info, gpointer data)
   /* A chunk is the length of its data, a type of four letters, the data, and a checksum. */
   const gsize mark_bytes = sizeof PNG_MARK - 1;
   guint8 chunk[4 + sizeof PNG_MARK - 1 + 4];
-  GST_WRITE_UINT32_BE (chunk, mark_bytes - 4);
+  memcpy (chunk, &(guint32){GUINT32_TO_BE (mark_bytes - 4)}, 4);
   memcpy (chunk + 4, PNG_MARK, mark_bytes);
-  GST_WRITE_UINT32_BE (chunk + 4 + mark_bytes, crc32 (0, chunk + 4, mark_bytes));
+  const guint32 sum = crc32 (0, chunk + 4, mark_bytes);
+  memcpy (chunk + 4 + mark_bytes, &(guint32){GUINT32_TO_BE (sum)}, 4);
 
   GstBuffer *png = info->data;
   GstBuffer *start = gst_buffer_copy_region (png, GST_BUFFER_COPY_MEMORY, 0, PNG_START_BYTES);
