@@ -16,6 +16,9 @@
 /* Fewer samples than this may cancel by chance. */
 #define FEWEST_SOUNDING 8
 
+/* Smaller samples reach the floor of the logarithm, and soon the end of float32's range. */
+#define FAINTEST 1e-12
+
 #define FIRST_ROW " The first such row starts %" G_GINT64_FORMAT " ms in."
 
 static gsize
@@ -30,8 +33,10 @@ void
 spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *chunk)
 {
   const SpecInput *input = &plan->input;
-  if (plan->settings.channel_mode != SPEC_CHANNELS_MIX || plan->settings.input == SPEC_INPUT_IQ ||
-      input->channels == 1 || !chunk->data || chunk->is_on_device)
+  const gboolean mixes = plan->settings.channel_mode == SPEC_CHANNELS_MIX &&
+      plan->settings.input != SPEC_INPUT_IQ && input->channels > 1;
+  const gboolean may_be_faint = spec_format_is_float (input->format) && self->peak < FAINTEST;
+  if (!(mixes || may_be_faint) || !chunk->data || chunk->is_on_device)
     return;
   while (self->to_skip < chunk->count) {
     const guint8 *sample = chunk->data + self->to_skip * spec_input_sample_stride (input);
@@ -41,8 +46,9 @@ spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *c
           sample + find_channel (input, chunk, channel), input->format, input->big_endian);
       energy += value * value;
       mix += value;
+      self->peak = fmax (self->peak, fabs (value * plan->settings.input_gain));
     }
-    self->sounding += energy > 0;
+    self->sounding += mixes && energy > 0;
     self->channels_energy += energy;
     self->mix_energy += mix * mix;
     self->to_skip += ++self->looked_at < FIRST_MIX_LOOKS ? FIRST_MIX_STRIDE : MIX_STRIDE;
@@ -53,6 +59,10 @@ spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *c
 char *
 spec_mix_watch_dup_warning (const SpecMixWatch *self)
 {
+  if (self->peak > 0 && self->peak < FAINTEST)
+    return spec_message ("The samples are only about %.0e in size, so their powers are too small "
+                         "for float32 or lie under {log-floor}. Multiply {input-gain} by %.0e.",
+        self->peak, pow (10, -round (log10 (self->peak))));
   return self->sounding >= FEWEST_SOUNDING && self->mix_energy < CANCELLED * self->channels_energy
       ? spec_message ("The channels cancel each other, so their mix is nearly silent. With "
                       "{channel-mode}=separate, each is analysed by itself.")

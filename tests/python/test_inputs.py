@@ -76,6 +76,19 @@ class Arrays(Commands):
         self.assertIn("is kept", self.command("features --sample-rate 9 a.npy a.npy", 1))
         np.testing.assert_array_equal(np.load(path), x)
 
+    def test_samples_that_are_too_faint_name_the_gain_that_they_need(self):
+        strain = draw(9)[0] * (1e-21 / 32768)
+        np.save(self.folder / "strain.npy", strain)
+        np.save(self.folder / "silence.npy", 0 * strain)
+        line = f"levels -q --sample-rate {RATE}"
+        self.assertIn("input-gain by 1e+21", self.command(f"{line} strain.npy x.npy"))
+        self.assertEqual(self.command(f"{line} strain.npy x.npy input-gain=1e21"), "")
+        self.assertEqual(self.command(f"{line} silence.npy x.npy"), "")
+        pipeline = (
+            f"recordingsrc location=strain.npy sample-rate={RATE} ! gpuspectrogram ! fakesink"
+        )
+        self.assertIn("input-gain by 1e+21", self.execute("gst-launch-1.0", *pipeline.split()))
+
     def test_batch_never_takes_its_own_outputs(self):
         (self.folder / "in").mkdir()
         x = draw(2)[0]
