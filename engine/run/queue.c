@@ -1,5 +1,6 @@
 #include "engine/run/queue.h"
 
+#define AT_ONCE 0
 #define LOCK_FOR_SCOPE(self) g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&(self)->lock)
 
 void
@@ -31,6 +32,13 @@ clear_item (SpecItem *item)
 {
   if (item->data)
     item->free_data (item->data);
+}
+
+static void
+wake_consumer_by (SpecQueue *self, gint64 time)
+{
+  if (time < self->sleeps_until)
+    g_cond_signal (&self->wake_consumer);
 }
 
 void
@@ -80,7 +88,7 @@ wait_for_consumer (SpecQueue *self)
     g_mutex_lock (&self->lock);
     return;
   }
-  g_cond_signal (&self->wake_consumer);
+  wake_consumer_by (self, AT_ONCE);
   self->waiting_producers++;
   g_cond_wait (&self->wake_producer, &self->lock);
   self->waiting_producers--;
@@ -99,7 +107,7 @@ spec_queue_add (SpecQueue *self, SpecItem *item, gboolean quietly)
   if (taken)
     *get_item (self, self->added++) = *item;
   const guint64 ticket = self->flushing ? 0 : self->added;
-  const gboolean wake = !self->consume && (!quietly || self->added - self->removed > 1);
+  const gboolean wake = self->sleeps_until != 0 && (!quietly || self->added - self->removed > 1);
   g_mutex_unlock (&self->lock);
 
   if (!taken)
@@ -117,7 +125,7 @@ spec_queue_claim_lone_item (SpecQueue *self)
     return FALSE;
   self->claimed = self->added - self->removed == 1;
   if (!self->claimed)
-    g_cond_signal (&self->wake_consumer);
+    wake_consumer_by (self, AT_ONCE);
   return self->claimed;
 }
 
@@ -143,8 +151,8 @@ void
 spec_queue_set_deadline (SpecQueue *self, gint64 deadline)
 {
   LOCK_FOR_SCOPE (self);
-  if (deadline != 0 && (self->deadline == 0 || deadline < self->deadline))
-    g_cond_signal (&self->wake_consumer);
+  if (deadline != 0)
+    wake_consumer_by (self, deadline);
   self->deadline = deadline;
 }
 
@@ -153,7 +161,8 @@ spec_queue_set_alarm (SpecQueue *self, gint64 alarm)
 {
   LOCK_FOR_SCOPE (self);
   self->alarm = alarm;
-  g_cond_signal (&self->wake_consumer);
+  if (alarm != 0)
+    wake_consumer_by (self, alarm);
 }
 
 SpecWakeCause
@@ -168,14 +177,16 @@ spec_queue_wait_for_work (SpecQueue *self)
     const gboolean is_alarm =
         self->claimed || self->deadline == 0 || (self->alarm != 0 && self->alarm < self->deadline);
     gint64 *time = is_alarm ? &self->alarm : &self->deadline;
-    if (*time == 0) {
-      g_cond_wait (&self->wake_consumer, &self->lock);
-    } else if (g_get_monotonic_time () < *time) {
-      g_cond_wait_until (&self->wake_consumer, &self->lock, *time);
-    } else {
+    if (*time != 0 && g_get_monotonic_time () >= *time) {
       *time = 0;
       return is_alarm ? SPEC_WOKEN_BY_ALARM : SPEC_WOKEN_BY_DEADLINE;
     }
+    self->sleeps_until = *time ? *time : G_MAXINT64;
+    if (*time == 0)
+      g_cond_wait (&self->wake_consumer, &self->lock);
+    else
+      g_cond_wait_until (&self->wake_consumer, &self->lock, *time);
+    self->sleeps_until = 0;
   }
   return SPEC_WOKEN_BY_FLUSH;
 }
@@ -195,7 +206,6 @@ spec_queue_remove_oldest (SpecQueue *self)
   const gboolean wake = self->waiting_producers > 0;
   g_mutex_unlock (&self->lock);
 
-  /* A signal is a system call even with nobody waiting, and a live frame would wait for it. */
   if (wake)
     g_cond_signal (&self->wake_producer);
   clear_item (&item);
@@ -208,6 +218,8 @@ spec_queue_unclaim (SpecQueue *self)
   self->claimed = FALSE;
   if (self->removed == self->added && self->waiting_producers > 0)
     g_cond_signal (&self->wake_producer);
-  if (self->removed < self->added || self->deadline != 0)
-    g_cond_signal (&self->wake_consumer);
+  if (self->removed < self->added)
+    wake_consumer_by (self, AT_ONCE);
+  else if (self->deadline != 0)
+    wake_consumer_by (self, self->deadline);
 }

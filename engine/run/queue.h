@@ -47,6 +47,10 @@ typedef struct {
   guint64 removed;
   gint64 deadline; /* in monotonic time, or 0 */
   gint64 alarm;    /* likewise */
+
+  /* A signal is a system call even if nobody waits, so the queue knows who does. The consumer wakes
+   * by itself at `sleeps_until`, which is 0 while it is awake. */
+  gint64 sleeps_until;
   guint waiting_producers;
   gboolean claimed;
   gboolean flushing;

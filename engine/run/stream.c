@@ -530,10 +530,6 @@ spec_stream_get_open_row_time (const SpecStream *self)
 
 /* The producer's side of a stream: it frames the samples of each run, and queues the jobs. */
 
-/* Pushed samples from this size on are read where they lie, if the back end can. Below it, the
- * extra job for the frames that span two pushes costs more than the copy. */
-#define IN_PLACE_BYTES (1 << 20)
-
 /* Less than this is downloaded whole, which takes no longer than fetching its two ends. */
 #define IN_PLACE_DEVICE_BYTES ((gsize) 64 << 10)
 
@@ -609,7 +605,7 @@ can_read_in_place (const SpecStream *self, const SpecChunk *chunk, GBytes *owner
   if (chunk->is_on_device)
     return size >= IN_PLACE_DEVICE_BYTES && chunk->device == executor->options.device &&
         g_atomic_int_get (&self->consumer.on_gpu);
-  return size >= IN_PLACE_BYTES &&
+  return size >= SPEC_IN_PLACE_BYTES &&
       (executor->slots[0]->kind == SPEC_MEMORY_PLAIN ||
           spec_gpu_is_pinned (executor->options.device, memory, size));
 }

@@ -74,6 +74,10 @@ void spec_stream_close (SpecStream *self);
  * while the stream is drained. */
 const SpecExecutor *spec_stream_get_executor (const SpecStream *self);
 
+/* Pushed samples in host memory are read where they lie from this size on, if the back end can.
+ * Below it, the extra job for the frames that span two pushes costs more than the copy. */
+#define SPEC_IN_PLACE_BYTES (1 << 20)
+
 /* Adds samples to the run, and queues each batch that is full. If `owner` holds the samples and
  * they are many, jobs may keep a reference to it and read them in place. It may be NULL. */
 gboolean spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner);

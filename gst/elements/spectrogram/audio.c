@@ -8,7 +8,7 @@ static gboolean
 read_planes (SpecAudio *audio, const GstAudioMeta *meta, guint channels, GError **error)
 {
   SpecChunk *whole = &audio->whole;
-  const gsize size = g_bytes_get_size (audio->bytes);
+  const gsize size = audio->size;
   const gsize plane_bytes = whole->count * audio->step_bytes;
   if (!meta) {
     whole->plane_stride = plane_bytes;
@@ -40,10 +40,10 @@ read_planes (SpecAudio *audio, const GstAudioMeta *meta, guint channels, GError 
 }
 
 static gboolean
-read_layout (SpecAudio *audio, const GstAudioMeta *meta, const SpecInput *input, GError **error)
+read_layout (SpecAudio *audio, const guint8 *data, const GstAudioMeta *meta, const SpecInput *input,
+    GError **error)
 {
-  gsize size;
-  const guint8 *data = g_bytes_get_data (audio->bytes, &size);
+  const gsize size = audio->size;
   const gsize frame_bytes = spec_input_sample_bytes (input);
   const gsize room = size / frame_bytes;
   if (meta && meta->samples > room) {
@@ -75,18 +75,22 @@ release_mapping (gpointer data)
   gst_buffer_unref (mapping->buffer);
 }
 
-static GBytes *
-map_buffer (GstBuffer *buffer, GError **error)
+static gboolean
+map_buffer (SpecAudio *audio, GstBuffer *buffer, GError **error)
 {
-  Mapping mapping = {.buffer = buffer};
-  if (!gst_buffer_map (buffer, &mapping.map, GST_MAP_READ)) {
+  if (!gst_buffer_map (buffer, &audio->map, GST_MAP_READ)) {
     g_set_error (
         error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_READ, "An input buffer cannot be read.");
-    return NULL;
+    return FALSE;
   }
-  gst_buffer_ref (buffer);
-  return g_bytes_new_with_free_func (
+  if (audio->size < SPEC_IN_PLACE_BYTES) {
+    audio->mapped = buffer;
+    return TRUE;
+  }
+  const Mapping mapping = {gst_buffer_ref (buffer), audio->map};
+  audio->bytes = g_bytes_new_with_free_func (
       mapping.map.data, mapping.map.size, release_mapping, g_memdup2 (&mapping, sizeof mapping));
+  return TRUE;
 }
 
 gboolean
@@ -94,10 +98,14 @@ spec_audio_read (SpecAudio *audio, GstBuffer *buffer, const SpecInput *input, GE
 {
   gint device = -1;
   const void *on_device = gpu_spectrogram_buffer_get_device_pointer (buffer, &device);
-  audio->bytes = on_device ? g_bytes_new_with_free_func (on_device, gst_buffer_get_size (buffer),
-                                 (GDestroyNotify) gst_mini_object_unref, gst_buffer_ref (buffer))
-                           : map_buffer (buffer, error);
-  if (!audio->bytes || !read_layout (audio, gst_buffer_get_audio_meta (buffer), input, error))
+  audio->size = gst_buffer_get_size (buffer);
+  if (on_device)
+    audio->bytes = g_bytes_new_with_free_func (
+        on_device, audio->size, (GDestroyNotify) gst_mini_object_unref, gst_buffer_ref (buffer));
+  else if (!map_buffer (audio, buffer, error))
+    return FALSE;
+  const guint8 *data = on_device ? on_device : audio->map.data;
+  if (!read_layout (audio, data, gst_buffer_get_audio_meta (buffer), input, error))
     return FALSE;
   audio->whole.is_on_device = on_device != NULL;
   audio->whole.device = device;
@@ -109,5 +117,7 @@ spec_audio_read (SpecAudio *audio, GstBuffer *buffer, const SpecInput *input, GE
 void
 spec_audio_clear (SpecAudio *audio)
 {
+  if (audio->mapped)
+    gst_buffer_unmap (g_steal_pointer (&audio->mapped), &audio->map);
   g_clear_pointer (&audio->bytes, g_bytes_unref);
 }

@@ -705,7 +705,7 @@ take_buffer_locked (GstGpuSpectrogram *self, GstBuffer *buffer)
       g_set_error (&error, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT,
           "A buffer of %zu bytes ends inside a sample: with these caps, one sample of every "
           "channel takes %zu bytes. Check the caps, or put rawaudioparse before gpuspectrogram.",
-          g_bytes_get_size (audio.bytes), spec_input_sample_bytes (&input->format));
+          audio.size, spec_input_sample_bytes (&input->format));
   }
   if (error)
     fail_locked (self, error);

@@ -141,13 +141,19 @@ void spec_caps_explain_refusal (GstPad *srcpad);
 /* audio.c */
 
 typedef struct {
-  GBytes *bytes; /* keeps the buffer alive and mapped */
+  /* Jobs may go on reading a large buffer, so `bytes` keeps that alive and mapped. A small one, as
+   * live sources give many a second, has only a mapping, which needs no allocation. */
+  GBytes *bytes;
+  GstBuffer *mapped;
+  GstMapInfo map;
+
+  gsize size;
   SpecChunk whole;
   gsize step_bytes;  /* from one sample to the next of the same channel */
   gsize stray_bytes; /* at the end, too few for a sample of each channel */
 } SpecAudio;
 
-/* `audio` starts zeroed, and is to be cleared even after a failure. */
+/* `audio` starts zeroed, and is to be cleared even after a failure. It borrows the buffer. */
 gboolean spec_audio_read (
     SpecAudio *audio, GstBuffer *buffer, const SpecInput *input, GError **error);
 void spec_audio_clear (SpecAudio *audio);
