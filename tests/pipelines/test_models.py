@@ -38,7 +38,7 @@ class Models(Case):
         for name in "x.npy", "y.csv":
             self.execute("gpuspectrogram", "levels", "in/a.wav", name, "fft-size=64", HALF)
         table = np.genfromtxt(self.folder / "y.csv", delimiter=",", skip_header=1)
-        np.testing.assert_array_equal(table[4:].astype(np.float32), self.load("x")[0].ravel())
+        np.testing.assert_array_equal(table[4:-1].astype(np.float32), self.load("x")[0].ravel())
 
     @unittest.skipUnless(HAS_VIEW, "spectrogramview is not built")
     def test_the_view_draws_halves_as_it_does_floats(self):
