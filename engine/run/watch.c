@@ -1,5 +1,6 @@
 #include "engine/run/watch.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "engine/plan/half.h"
@@ -46,7 +47,9 @@ spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *c
           sample + find_channel (input, chunk, channel), input->format, input->big_endian);
       energy += value * value;
       mix += value;
-      self->peak = fmax (self->peak, fabs (value * plan->settings.input_gain));
+      /* The denormals that a filter leaves behind are silence. */
+      if (input->format != SPEC_FORMAT_F32 || fabs (value) >= FLT_MIN)
+        self->peak = fmax (self->peak, fabs (value * plan->settings.input_gain));
     }
     self->sounding += mixes && energy > 0;
     self->channels_energy += energy;

@@ -162,7 +162,11 @@ GST_START_TEST (test_silence_and_denormals_give_the_floor)
 {
   static const gdouble amplitudes[] = {0, 1e-30, 1e-41};
   for (guint i = 0; i < G_N_ELEMENTS (amplitudes); i++) {
-    g_autoptr (GBytes) bytes = analyse ("log=db", spec_signal_noise (1024, amplitudes[i], 1), 0);
+    g_autoptr (SpecRig) rig = spec_rig_new ("log=db", &SPEC_RIG_MONO);
+    const SpecRigRun run = spec_rig_run (rig, spec_signal_noise (1024, amplitudes[i], 1), 0);
+    g_autoptr (GBytes) bytes = spec_rig_analyse (rig, &run, 0);
+    if (amplitudes[i] >= FLT_MIN)
+      spec_rig_expect_message (rig, GST_MESSAGE_WARNING, "input-gain by 1e+30");
     const float *values = g_bytes_get_data (bytes, NULL);
     for (guint bin = 0; bin < 513; bin++)
       assert_equals_float (values[bin], -100);
