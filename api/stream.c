@@ -46,11 +46,10 @@ static gboolean
 set_up (
     GpuSpectrogramStream *self, const GpuSpectrogramAnalyzer *analyzer, gsize rows, GError **error)
 {
-  SpecExecutor *executor = self->runner->executor;
   const gint device = self->runner->kind.device;
   if (!spec_splicer_init (
           &self->splicer, device, analyzer->settings.options.threads, rows, error) ||
-      !(self->live = spec_live_new (executor, &self->splicer, error)))
+      !(self->live = spec_live_new (self->runner->executor, &self->splicer, error)))
     return FALSE;
   self->counts = self->frames = g_new (gint64, 2 * rows);
   const SpecClipFormat *clip = spec_analyzer_get_clips (analyzer);
@@ -58,9 +57,9 @@ set_up (
     self->counts += rows;
     self->clip = (SpecClipFormat){clip->frames, .layout = clip->layout, .mfcc = clip->mfcc};
     self->clips = spec_live_clips_new (
-        clip, &spec_executor_get_plan (executor)->output, &self->splicer, self->runner->clipper);
+        clip, &spec_live_get_plan (self->live)->output, &self->splicer, self->runner->clipper);
   }
-  const gsize workspace = spec_executor_count_workspace (executor, NULL, 0);
+  const gsize workspace = spec_live_count_workspace (self->live);
   return workspace == 0 ||
       (self->workspace = spec_gpu_alloc (device, SPEC_MEMORY_DEVICE, workspace, error));
 }
@@ -120,7 +119,7 @@ gpu_spectrogram_stream_get_fall_back (const GpuSpectrogramStream *self)
 static GpuSpectrogramShape
 describe_output (const GpuSpectrogramStream *self, gint64 count)
 {
-  const SpecShape *frame = &spec_executor_get_plan (self->runner->executor)->output;
+  const SpecShape *frame = &spec_live_get_plan (self->live)->output;
   const SpecClipFormat *clip = self->clips ? &self->clip : NULL;
   return self->clip.frames ? spec_describe_rows (clip, frame, count, self->clip.frames)
                            : spec_describe_rows (clip, frame, 1, count);

@@ -223,13 +223,8 @@ class Eager:
         clips = [self._normalize(part, size) for part in parts if part.numel()]
         return torch.cat(clips, 1) if len(clips) > 1 else clips[0]
 
-    def __call__(self, x: Tensor) -> Tensor:
+    def spectra(self, x: Tensor) -> Tensor:
         s = self.s
-        if s.rate != self.sample_rate:
-            is_hq = self.exact and s.resampler == "hq"
-            x = resample_hq(x, self.sample_rate, s.rate) if is_hq else self.resample(x)
-        if s.pad_to_multiple and x.shape[1] % s.pad_to_multiple:
-            x = pad(x, (0, -x.shape[1] % s.pad_to_multiple))
         y = self._transform(self._frame(x))
         if s.output != "complex":
             y = y.abs()
@@ -237,14 +232,27 @@ class Eager:
             y = y.square()
         elif s.power_floor:
             y = (y.square() + s.power_floor).sqrt()
+        return y
 
+    def __call__(self, x: Tensor) -> Tensor:
+        s = self.s
+        if s.rate != self.sample_rate:
+            is_hq = self.exact and s.resampler == "hq"
+            x = resample_hq(x, self.sample_rate, s.rate) if is_hq else self.resample(x)
+        if s.pad_to_multiple and x.shape[1] % s.pad_to_multiple:
+            x = pad(x, (0, -x.shape[1] % s.pad_to_multiple))
+        return self.finish(self.spectra(x), x.shape[1])
+
+    def finish(self, y: Tensor, samples: int) -> Tensor:
+        """Takes the spectra of so many samples to the result."""
+        s = self.s
         # A mean is taken as early as it can be, where it saves the most.
         averages = s.average != 1 or s.average_time
         if averages and s.average_mode == "mean":
-            y = self._average(y, x.shape[1])
+            y = self._average(y, samples)
         y = y if self.bank is None else y @ self.bank
         if averages and s.average_mode == "max":
-            y = self._average(y, x.shape[1])
+            y = self._average(y, samples)
         y = y if self.scale is None else y * self.scale
         y = torch.fft.fftshift(y, -1) if s.input == "iq" else y
 

@@ -281,7 +281,10 @@ class Call:
 
 
 class Push(Call):
-    """A stream's push. Its peer carries the samples that are left over, and knows no padding."""
+    """A stream's push. Its peer carries the samples that are left over, and knows no padding.
+
+    It keeps a running sum for a mean, and only collects the frames of a whole signal's clip.
+    """
 
     def _split(self) -> list[Tensor]:
         return [chunk.contiguous() for chunk in self.x.split(self.case.chunk, 1)]
@@ -307,15 +310,40 @@ class Push(Call):
         return {"megabytes": self.megabytes}
 
     def open_eager(self) -> Step:
-        eager = Eager(self.settings, self.case.sample_rate, self.x.device, exact=False)
-        chunk = self._split()[0]
-        tail = eager.read(chunk, None)[:, :0]
+        frames = self.settings | {"average": 1, "average_time": 0, "clip_normalize": "none"}
+        eager = Eager(frames, self.case.sample_rate, self.x.device, exact=False)
+        hop, chunk = eager.s.hop_size, self._split()[0]
+        interval = self.settings["average_time"] * eager.s.rate / 1e9
+        group = round(interval / hop) or self.settings["average"]
+        tail = nothing = eager.read(chunk, None)[:, :0]
+        skipped = summed = 0
+        total: Tensor = 0
+        clip: list[Tensor] = []
+
+        def average(y: Tensor) -> Tensor:
+            nonlocal total, summed
+            means = []
+            while summed + y.shape[1] >= group:
+                means.append((total + y[:, : group - summed].sum(1)) / group)
+                y, total, summed = y[:, group - summed :], 0, 0
+            if y.shape[1]:
+                total, summed = total + y.sum(1), summed + y.shape[1]
+            return torch.stack(means, 1) if means else nothing
 
         def step() -> Tensor:
-            nonlocal tail
+            nonlocal tail, skipped
             samples = torch.cat([tail, eager.read(chunk, None)], 1)
-            y = eager(samples)
-            tail = samples[:, y.shape[1] * eager.s.hop_size :]
+            y = (
+                eager.spectra(samples[:, skipped:])
+                if samples.shape[1] >= skipped + eager.span
+                else nothing
+            )
+            used = skipped + y.shape[1] * hop
+            tail, skipped = samples[:, used:], max(used - samples.shape[1], 0)
+            y = y if group == 1 else average(y)
+            y = eager.finish(y, 0) if y.shape[1] else y
+            if self.settings["clip_normalize"] != "none":
+                clip.append(y)
             return y
 
         return step

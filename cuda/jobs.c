@@ -385,6 +385,34 @@ spec_gpu_backend_enqueue_partial (SpecBackend *backend, const SpecSegment *segme
   return enqueue ((SpecGpuBackend *) backend, &job, place, caller, error);
 }
 
+/* Each frame is a group of its own, so the average's kernel only passes it on, with any log. The
+ * scratch has room for as many of them as a job may have signals of one frame. */
+gboolean
+spec_gpu_backend_finish_averages (SpecBackend *backend, const float *means, gsize count,
+    void *output, const SpecCallerStream *caller, GError **error)
+{
+  SpecGpuBackend *self = (SpecGpuBackend *) backend;
+  g_auto (SpecDeviceScope) scope = {0};
+  if (!spec_device_enter (&scope, self->device, error))
+    return FALSE;
+
+  const SpecPlan *plan = self->plan;
+  const guint width = spec_shape_values (&plan->average->input);
+  const gsize most = MAX (backend->max_frames / (backend->overhead_frames + 1), 1);
+  const SpecGpuJob job = {
+      spec_caller_stream (caller), spec_plan_stages_end (plan), .source.signals.count = 1};
+  spec_arena_place (&self->workspace, caller->workspace);
+  SpecStatus status = SPEC_STATUS_OK;
+  for (gsize done = 0; done < count && status == SPEC_STATUS_OK; done += most) {
+    const SpecGpuSegment segment = {.frames = MIN (count - done, most),
+        .group = 1,
+        .output = (float *) ((guint8 *) output + done * spec_shape_frame_bytes (&plan->output))};
+    status = spec_stages_finish (&(SpecProgress){self, &job, &segment, .next = plan->average,
+        .rows = means + done * plan->average->input.channels * width, .width = width, .span = 1});
+  }
+  return spec_device_check (status, "averaging", error);
+}
+
 static SpecStatus
 spin_briefly (SpecCudaStream *stream, gint64 microseconds)
 {

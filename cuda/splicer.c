@@ -1,11 +1,14 @@
-/* Splices rows on the caller's CUDA stream, and keeps the pushes of a stream in order. */
+/* Splices, copies and tallies rows on the caller's CUDA stream, and keeps a stream's pushes in
+ * order. */
 #include "cuda/gpu-backend.h"
 
 G_STATIC_ASSERT (sizeof (SpecSpliceArgs) <= 4096);
+G_STATIC_ASSERT (sizeof (SpecCopyArgs) <= 4096);
+G_STATIC_ASSERT (sizeof (SpecTallyArgs) <= 4096);
 
 struct SpecGpuSplicer {
   gint device;
-  void *function;
+  SpecKernelInfo splice, copy, tally;
   SpecCudaEvent *pushed;
 };
 
@@ -13,13 +16,13 @@ SpecGpuSplicer *
 spec_gpu_splicer_new (gint device, GError **error)
 {
   g_auto (SpecDeviceScope) scope = {0};
-  SpecKernelInfo info;
   SpecGpuSplicer self = {.device = device};
   if (!spec_device_enter (&scope, device, error) ||
-      !spec_gpu_describe_kernel (device, SPEC_KERNEL_SPLICE, &info, error) ||
+      !spec_gpu_describe_kernel (device, SPEC_KERNEL_SPLICE, &self.splice, error) ||
+      !spec_gpu_describe_kernel (device, SPEC_KERNEL_COPY_ROWS, &self.copy, error) ||
+      !spec_gpu_describe_kernel (device, SPEC_KERNEL_TALLY, &self.tally, error) ||
       !spec_device_check (spec_cuda->event_new (FALSE, &self.pushed), "setting up", error))
     return NULL;
-  self.function = info.function;
   return g_memdup2 (&self, sizeof self);
 }
 
@@ -81,8 +84,59 @@ spec_gpu_splicer_enqueue (SpecGpuSplicer *self, const SpecSpliceRows *rows,
     if (columns == 0)
       continue;
     args.tiling = spec_tiling (args.splices[args.count - 1].end_row - args.first_row, columns);
-    const SpecLaunch launch = spec_tiled_launch (SPEC_KERNEL_SPLICE, self->function, &args);
+    const SpecLaunch launch = spec_tiled_launch (SPEC_KERNEL_SPLICE, self->splice.function, &args);
     status = spec_cuda->launch (&launch, spec_caller_stream (caller));
   }
   return spec_device_check (status, "keeping a stream's overlap", error);
+}
+
+gboolean
+spec_gpu_splicer_copy (SpecGpuSplicer *self, const SpecRowCopy *copies, gsize count,
+    const SpecCallerStream *caller, GError **error)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  if (!spec_device_enter (&scope, self->device, error))
+    return FALSE;
+
+  SpecCopyArgs args = {0};
+  SpecStatus status = SPEC_STATUS_OK;
+  for (gsize done = 0; done < count && status == SPEC_STATUS_OK; done += args.count) {
+    args.count = MIN (count - done, SPEC_LISTED_COPIES);
+    args.first_row = done ? copies[done - 1].end_row : 0;
+    memcpy (args.copies, copies + done, args.count * sizeof *copies);
+    guintptr places = 0;
+    guint most_bytes = 0;
+    for (const SpecRowCopy *c = args.copies; c < args.copies + args.count; c++) {
+      places |= (guintptr) c->to | (guintptr) c->from | c->to_stride | c->from_stride | c->bytes;
+      most_bytes = MAX (most_bytes, c->bytes);
+    }
+    args.word_bytes = places % 4 ? 2 : 4;
+    args.tiling = spec_shallow_tiling (
+        args.copies[args.count - 1].end_row - args.first_row, most_bytes / args.word_bytes);
+    const SpecLaunch launch = spec_tiled_launch (SPEC_KERNEL_COPY_ROWS, self->copy.function, &args);
+    status = spec_cuda->launch (&launch, spec_caller_stream (caller));
+  }
+  return spec_device_check (status, "copying a stream's frames", error);
+}
+
+gboolean
+spec_gpu_splicer_tally (SpecGpuSplicer *self, const SpecTallyRows *rows, const SpecTally *tallies,
+    gsize count, const SpecCallerStream *caller, GError **error)
+{
+  g_auto (SpecDeviceScope) scope = {0};
+  if (!spec_device_enter (&scope, self->device, error))
+    return FALSE;
+
+  SpecTallyArgs args = {.rows = *rows};
+  SpecStatus status = SPEC_STATUS_OK;
+  for (gsize done = 0; done < count && status == SPEC_STATUS_OK; done += args.count) {
+    args.count = MIN (count - done, SPEC_LISTED_TALLIES);
+    args.first_row = done ? tallies[done - 1].end_row : 0;
+    memcpy (args.tallies, tallies + done, args.count * sizeof *tallies);
+    args.tiling =
+        spec_shallow_tiling (args.tallies[args.count - 1].end_row - args.first_row, rows->values);
+    const SpecLaunch launch = spec_tiled_launch (SPEC_KERNEL_TALLY, self->tally.function, &args);
+    status = spec_cuda->launch (&launch, spec_caller_stream (caller));
+  }
+  return spec_device_check (status, "averaging", error);
 }

@@ -34,6 +34,8 @@
   X (SPEC_KERNEL_MEASURE_SIGNALS, measure_signals,    SpecMeasureArgs,  SPEC_STAGE_THREADS,    96) \
   X (SPEC_KERNEL_FILL_TAILS,      fill_tails,         SpecTailArgs,     SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_SPLICE,          splice_rows,        SpecSpliceArgs,   SPEC_STAGE_THREADS,    64) \
+  X (SPEC_KERNEL_COPY_ROWS,       copy_rows,          SpecCopyArgs,     SPEC_STAGE_THREADS,    64) \
+  X (SPEC_KERNEL_TALLY,           tally_rows,         SpecTallyArgs,    SPEC_STAGE_THREADS,    64) \
   X (SPEC_KERNEL_UNPACK,          unpack_samples,     SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96) \
   X (SPEC_KERNEL_SLIDING,         resample_sliding,   SpecResampleArgs, SPEC_SLIDING_THREADS,  96) \
   X (SPEC_KERNEL_POLYPHASE,       resample_polyphase, SpecResampleArgs, SPEC_RESAMPLE_THREADS, 96) \

@@ -14,6 +14,7 @@
 #include "cuda/kernels/sliding.cuh"
 #include "cuda/kernels/splice.cuh"
 #include "cuda/kernels/synthesis.cuh"
+#include "cuda/kernels/tally.cuh"
 #include "cuda/kernels/trend.cuh"
 #include "cuda/kernels/unpack.cuh"
 

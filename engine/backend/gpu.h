@@ -5,6 +5,7 @@
 #include "engine/backend/backend.h"
 #include "engine/backend/splice.h"
 #include "engine/backend/steps.h"
+#include "engine/backend/tally.h"
 #include "engine/clip/clip.h"
 
 extern const SpecBackendClass spec_backend_fused;
@@ -162,6 +163,19 @@ gboolean spec_gpu_splicer_order (
 /* Splices rows in device memory, on the caller's stream. It neither waits nor allocates. */
 gboolean spec_gpu_splicer_enqueue (SpecGpuSplicer *self, const SpecSpliceRows *rows,
     const SpecSplice *splices, gsize count, const SpecCallerStream *caller, GError **error);
+
+/* Likewise. No copy may write what another reads or writes. */
+gboolean spec_gpu_splicer_copy (SpecGpuSplicer *self, const SpecRowCopy *copies, gsize count,
+    const SpecCallerStream *caller, GError **error);
+
+/* Likewise. A row may come several times only if the averages close. */
+gboolean spec_gpu_splicer_tally (SpecGpuSplicer *self, const SpecTallyRows *rows,
+    const SpecTally *tallies, gsize count, const SpecCallerStream *caller, GError **error);
+
+/* Takes so many packed frames of the average stage through the rest of the plan, on the caller's
+ * stream. */
+gboolean spec_gpu_backend_finish_averages (SpecBackend *backend, const float *means, gsize count,
+    void *output, const SpecCallerStream *caller, GError **error);
 
 /* The steps from spectra back to samples. One thread at a time may use these. */
 

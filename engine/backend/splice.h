@@ -27,3 +27,14 @@ typedef struct {
   size_t item_bytes;
   uint32_t filled; /* a row with fewer items than this is filled up with zeros */
 } SpecSpliceRows;
+
+/* Copies of one size, whose places lie at even steps. Each counts as a row, and the rows are
+ * numbered through a list as those of splices are. Places and sizes are even numbers of bytes. */
+typedef struct {
+  uint8_t *to;
+  const uint8_t *from;
+  int32_t to_stride;
+  int32_t from_stride;
+  uint32_t bytes;
+  uint32_t end_row;
+} SpecRowCopy;

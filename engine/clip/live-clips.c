@@ -1,7 +1,10 @@
-/* A buffer holds each row's frames, from the start of its next clip. */
+/* A buffer holds each row's frames, from the start of its next clip. Whole signals differ in
+ * length, so they wait in pages, and only those that end come to the buffer, one right after
+ * another. */
 #include "engine/clip/live-clips.h"
 
 #include "engine/clip/cutter.h"
+#include "engine/run/row-pages.h"
 
 /* A set's workspace is aligned to this. */
 #define WORKSPACE_UNIT 16
@@ -22,6 +25,7 @@ struct SpecLiveClips {
   gint64 *counts; /* of each row's clips in the latest push */
   GArray *sets;
   SpecRowBuffer fresh, held, workspace;
+  SpecRowPages *pages; /* only for clips of whole signals */
 };
 
 SpecLiveClips *
@@ -32,7 +36,8 @@ spec_live_clips_new (const SpecClipFormat *format, const SpecShape *frame, SpecS
   const SpecLiveClips self = {{format->frames, format->step, .mfcc = format->mfcc}, *frame, splicer,
       on_gpu, on_gpu ? NULL : spec_clipper_new (format, frame), g_new0 (Row, splicer->rows),
       g_new (gint64, splicer->rows), g_array_new (FALSE, FALSE, sizeof (SpecClipSet)), frames,
-      frames, {.item_bytes = WORKSPACE_UNIT}};
+      frames, {.item_bytes = WORKSPACE_UNIT},
+      format->frames ? NULL : spec_row_pages_new (splicer, frames.item_bytes)};
   return g_memdup2 (&self, sizeof self);
 }
 
@@ -42,6 +47,7 @@ spec_live_clips_free (SpecLiveClips *self)
   spec_splicer_release (self->splicer, &self->fresh);
   spec_splicer_release (self->splicer, &self->held);
   spec_splicer_release (self->splicer, &self->workspace);
+  g_clear_pointer (&self->pages, spec_row_pages_free);
   g_clear_pointer (&self->on_host, spec_clipper_free);
   g_array_unref (self->sets);
   g_free (self->counts);
@@ -76,6 +82,27 @@ spec_live_clips_count (
   return most;
 }
 
+/* Makes room for so many items in all, whatever their rows. */
+static gboolean
+reserve_in_all (SpecLiveClips *self, SpecRowBuffer *buffer, gsize items, GError **error)
+{
+  return spec_splicer_reserve (
+      self->splicer, buffer, (gint64) spec_divide_up (items, self->splicer->rows), error);
+}
+
+static gboolean
+add_to_pages (SpecLiveClips *self, const SpecChunks *chunks, const gint64 *frames, gsize stride,
+    GError **error)
+{
+  gsize ended = 0;
+  for (gsize i = 0; i < self->splicer->rows; i++)
+    ended += self->counts[i];
+  return spec_row_pages_add (self->pages, self->fresh.data, stride, frames, error) &&
+      (ended == 0 ||
+          (reserve_in_all (self, &self->held, ended, error) &&
+              spec_row_pages_take (self->pages, chunks->ends, self->held.data, error)));
+}
+
 /* Computes the new frames, and adds them to those that are held. */
 static gboolean
 add_frames (SpecLiveClips *self, SpecLive *live, const SpecChunks *chunks, const gint64 *frames,
@@ -88,6 +115,8 @@ add_frames (SpecLiveClips *self, SpecLive *live, const SpecChunks *chunks, const
   if (!spec_splicer_reserve (splicer, &self->fresh, most_added, error) ||
       !spec_live_push (live, chunks, self->fresh.data, most_added, error))
     return FALSE;
+  if (self->pages)
+    return add_to_pages (self, chunks, frames, most_added * self->fresh.item_bytes, error);
 
   for (gsize i = 0; i < splicer->rows; i++) {
     Row *row = &self->rows[i];
@@ -133,15 +162,21 @@ spec_live_clips_push (SpecLiveClips *self, SpecLive *live, const SpecChunks *chu
   const gint64 room = self->format.frames ? most : most > 0;
   const gsize workspace =
       self->on_gpu && length ? spec_gpu_clipper_count_workspace (self->on_gpu, length) : 0;
+  gsize clips = 0;
+  for (gsize i = 0; i < splicer->rows; i++)
+    clips += MIN (self->counts[i], room);
+  const gsize units = spec_divide_up (workspace, WORKSPACE_UNIT);
   if (!add_frames (self, live, chunks, frames, error) ||
-      !spec_splicer_reserve (splicer, &self->workspace,
-          (gint64) spec_divide_up (MAX (room, 1) * workspace, WORKSPACE_UNIT), error))
+      !reserve_in_all (
+          self, &self->workspace, MAX (clips, self->pages ? 0 : splicer->rows) * units, error))
     return FALSE;
 
   const SpecShape shape = spec_clip_output_shape (&self->format, &self->frame);
   const gsize clip_bytes = length * spec_shape_frame_bytes (&shape);
   SpecClipSet set = {1, .length = length, .step = self->format.step ? self->format.step : length,
-      .held_frames = (gint64) (self->held.stride / self->held.item_bytes), .signal_clips = room};
+      .held_frames = (gint64) (self->held.stride / self->held.item_bytes), .signal_clips = room,
+      .workspace = self->workspace.data};
+  gsize ended_frames = 0;
   g_array_set_size (self->sets, 0);
   for (gsize i = 0; i < splicer->rows; i++) {
     Row *row = &self->rows[i];
@@ -149,10 +184,13 @@ spec_live_clips_push (SpecLiveClips *self, SpecLive *live, const SpecChunks *chu
     if (self->counts[i] > 0) {
       set.first_clip = row->clips;
       set.run_frames = row->frames + frames[i];
-      set.frames = self->held.data + i * self->held.stride;
+      set.frames = self->held.data +
+          (self->pages ? ended_frames * self->held.item_bytes : i * self->held.stride);
+      set.held_frames = self->pages ? set.run_frames : set.held_frames;
       set.tensors = (guint8 *) output + i * room * clip_bytes;
-      set.workspace = self->workspace.data + i * self->workspace.stride;
       add_sets (self, i, set, clip_bytes);
+      set.workspace = (guint8 *) set.workspace + self->counts[i] * units * WORKSPACE_UNIT;
+      ended_frames += set.run_frames;
     }
     row->frames += frames[i];
     row->clips += self->counts[i];

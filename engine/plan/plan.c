@@ -436,8 +436,9 @@ spec_plan_new (const SpecSettings *settings, const SpecInput *input, GError **er
   return g_steal_pointer (&plan);
 }
 
-SpecPlan *
-spec_plan_new_up_to (const SpecPlan *whole, const SpecStage *last, SpecOutput output)
+/* `last` comes before any average. */
+static SpecPlan *
+copy_up_to (const SpecPlan *whole, const SpecStage *last)
 {
   SpecPlan *plan = g_atomic_rc_box_new (SpecPlan);
   *plan = *whole;
@@ -448,9 +449,31 @@ spec_plan_new_up_to (const SpecPlan *whole, const SpecStage *last, SpecOutput ou
   plan->stage_count = last + 1 - whole->stages;
   plan->average = NULL;
   plan->frame = plan->stages + (whole->frame - whole->stages);
+  plan->spectrum = plan->stages + (whole->spectrum - whole->stages);
+  return plan;
+}
 
+SpecPlan *
+spec_plan_new_unaveraged (const SpecPlan *whole)
+{
+  SpecPlan *plan = copy_up_to (whole, whole->average - 1);
+  for (const SpecStage *stage = plan->stages; stage < spec_plan_stages_end (plan); stage++) {
+    plan->resampling = stage->kind == SPEC_STAGE_RESAMPLE ? &stage->resampling : plan->resampling;
+    plan->products = stage->kind == SPEC_STAGE_PRODUCTS ? stage : plan->products;
+  }
+  plan->output = whole->average->input;
+  plan->framing.average = plan->framing.ticks = plan->settings.average = 1;
+  plan->framing.average_time = 0;
+  plan->settings.average_time = 0;
+  plan->framing.keeps_inside = FALSE;
+  return plan;
+}
+
+SpecPlan *
+spec_plan_new_up_to (const SpecPlan *whole, const SpecStage *last, SpecOutput output)
+{
+  SpecPlan *plan = copy_up_to (whole, last);
   SpecStage *spectrum = plan->stages + (whole->spectrum - whole->stages);
-  plan->spectrum = spectrum;
   plan->settings.output = spectrum->spectrum.output = output;
   if (output == SPEC_OUTPUT_COMPLEX)
     spectrum->output.type = SPEC_TYPE_COMPLEX64;

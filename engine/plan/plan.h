@@ -57,6 +57,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecPlan, spec_plan_unref)
  * spectrum has this `output`. The window keeps the scaling. `whole` must not resample. */
 SpecPlan *spec_plan_new_up_to (const SpecPlan *whole, const SpecStage *last, SpecOutput output);
 
+/* A plan of the stages before the average, which gives every frame. */
+SpecPlan *spec_plan_new_unaveraged (const SpecPlan *whole);
+
 /* Refuses the settings that spec_plan_new () would refuse for every input. */
 gboolean spec_plan_check_settings (const SpecSettings *settings, GError **error);
 

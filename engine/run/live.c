@@ -3,11 +3,17 @@
  *
  * Since every row starts with its next frame, rows that are at different places in their signals
  * still look alike. So one of them, the leader, stands for all in a single run. Only the rows that
- * differ from it, as near their signal's ends, then get a run of their own. */
+ * differ from it, as near their signal's ends, then get a run of their own.
+ *
+ * Averages are made in one of three ways. Short ones wait for their samples, and are then part of
+ * the runs. Long ones of a few rows go to totals part by part, row by row. For many rows, the runs
+ * give single frames, which live-averages.c adds up. That way also takes every average-time, since
+ * intervals that lie at different places in their signals do not look alike. */
 #include "engine/run/live.h"
 
 #include "engine/cpu/cpu.h"
 #include "engine/run/framer.h"
+#include "engine/run/live-averages.h"
 
 /* A long chunk is taken in slices, so that the buffer does not grow with it. */
 #define SLICE_BYTES ((gsize) 16 << 20)
@@ -17,6 +23,11 @@
  * the row's totals part by part. */
 #define PART_BYTES ((gsize) 4 << 20)
 #define LEAST_PART_SAMPLES 8192
+
+/* Storing single frames costs less than launches for each row, unless the rows are so few, or the
+ * frames so large. */
+#define FEW_ROWS 4
+#define LARGE_FRAME_BYTES ((gsize) 256 << 10)
 
 /* The leader's run computes every row. That pays if one of this many of its frames is wanted. */
 #define MOST_WASTE_ON_HOST 8
@@ -28,6 +39,7 @@
 typedef struct {
   gint64 received;    /* input samples */
   gint64 outputs;     /* output frames that they complete */
+  gint64 computed;    /* the same for the executor, which may give the frames before averaging */
   gint64 next_frame;  /* the first that is neither in those nor in the totals */
   gint64 next_sample; /* the first that is still needed; it may not have come yet */
 } Progress;
@@ -39,26 +51,33 @@ typedef struct {
   gsize rows;
   Progress before; /* these two are around the latest slice */
   Progress after;
-  gboolean ends;  /* with that slice; of `after`, only the first two fields are then set */
+  gboolean ends;  /* with that slice; of `after`, only the first three fields are then set */
   gint64 written; /* output frames of this push, before that slice */
+  gint64 closed;  /* for `averages`: how far they have come from `before.outputs` */
 } Cohort;
 
 struct SpecLive {
   SpecExecutor *executor;
-  const SpecPlan *plan;
+  SpecPlan *plan;
+  const SpecPlan *run_plan; /* the executor's */
   SpecSplicer *splicer;
   Cohort *cohorts;
   Cohort *spare_cohorts;
   gsize cohort_count;
   SpecRowBuffer samples;
   gint64 slice_samples;
-  gint64 most_held; /* samples of a row, before a slice is added */
-  gint64 period;    /* after so many output frames, the resampler's phase repeats */
+  gint64 most_held; /* samples that a row should need, before a slice is added */
+  gint64 period;    /* after so many of the executor's frames, the resampler's phase repeats */
 
   /* Only for averages that are longer than a part. */
   gint64 part_frames;
   SpecAverager *averagers;
   SpecRowBuffer totals; /* in their place, on a GPU */
+
+  /* In place of those, where the executor gives single frames. */
+  SpecLiveAverages *averages;
+  GArray *listed; /* the SpecLiveFrames of the runs so far */
+  gsize places;   /* that those take */
 
   SpecRun runs[MOST_RUNS];
   gsize run_count;
@@ -73,41 +92,76 @@ count_group_frames (const SpecPlan *plan)
   return framing->average ? framing->average : G_MAXINT64;
 }
 
+/* The frames of so many samples, and at least one. */
+static gint64
+count_hops (const SpecPlan *plan, gsize samples)
+{
+  return (gint64) MAX (samples / spec_plan_to_input_samples (plan, plan->settings.hop_size), 1);
+}
+
+static gboolean
+set_up_averages (SpecLive *self, GError **error)
+{
+  const SpecPlan *plan = self->plan;
+  SpecSplicer *splicer = self->splicer;
+  if (!plan->average)
+    return TRUE;
+  const SpecShape *shape = &plan->average->output;
+  const gint64 group = count_group_frames (plan);
+  const gsize part_samples = PART_BYTES / splicer->rows / self->samples.item_bytes;
+  if (splicer->rows > FEW_ROWS && spec_shape_frame_bytes (shape) < LARGE_FRAME_BYTES &&
+      (plan->framing.average_time || group > count_hops (plan, part_samples)))
+    return (self->averages = spec_live_averages_new (self->executor, splicer, error)) != NULL;
+
+  const gint64 part = count_hops (plan, MAX (part_samples, LEAST_PART_SAMPLES));
+  if (group <= part)
+    return TRUE;
+  self->part_frames = part;
+  self->totals.item_bytes = SPEC_GPU_TOTAL_BYTES;
+  if (splicer->on_gpu)
+    return spec_splicer_reserve (
+        splicer, &self->totals, (gint64) shape->channels * spec_shape_values (shape), error);
+  self->averagers = g_new (SpecAverager, splicer->rows);
+  for (gsize i = 0; i < splicer->rows; i++)
+    spec_averager_init (&self->averagers[i], plan);
+  return TRUE;
+}
+
+/* A row holds the samples of the frames that wait. The leader's run may read about a frame and a
+ * hop beyond those, where the hop is short. */
+static gint64
+count_held_samples (const SpecLive *self)
+{
+  const SpecPlan *plan = self->run_plan;
+  const gint64 waiting = (self->part_frames ? self->part_frames : count_group_frames (plan)) +
+      (self->part_frames || plan->framing.average_time) + plan->settings.drop_last_frame;
+  const gint64 frame = spec_segment_max_samples (plan, 1);
+  return spec_segment_max_samples (plan, waiting) +
+      MIN (spec_segment_max_samples (plan, 2), 2 * frame);
+}
+
 SpecLive *
 spec_live_new (SpecExecutor *executor, SpecSplicer *splicer, GError **error)
 {
-  const SpecPlan *plan = spec_executor_get_plan (executor);
-  const gsize sample_bytes = spec_input_sample_bytes (&plan->input), rows = splicer->rows;
-  const gsize part_samples = MAX (PART_BYTES / rows / sample_bytes, LEAST_PART_SAMPLES);
-  const gint64 part =
-      (gint64) MAX (part_samples / spec_plan_to_input_samples (plan, plan->settings.hop_size), 1);
-  const gint64 group = count_group_frames (plan);
-
   SpecLive *self = g_new0 (SpecLive, 1);
   self->executor = executor;
-  self->plan = plan;
+  self->plan = spec_plan_ref ((SpecPlan *) spec_executor_get_plan (executor));
+  const gsize sample_bytes = spec_input_sample_bytes (&self->plan->input), rows = splicer->rows;
   self->splicer = splicer;
   self->cohorts = g_new (Cohort, rows);
   self->spare_cohorts = g_new (Cohort, rows);
   self->cohorts[self->cohort_count++] = (Cohort){.rows = rows};
   self->samples.item_bytes = sample_bytes;
   self->slice_samples = (gint64) MAX (SLICE_BYTES / rows / sample_bytes, LEAST_SLICE_SAMPLES);
-  self->most_held = 2 * spec_segment_max_samples (plan, 1) +
-      spec_segment_max_samples (plan, MIN (group, part) + 3);
+  self->listed = g_array_new (FALSE, FALSE, sizeof (SpecLiveFrames));
+  if (!set_up_averages (self, error)) {
+    spec_live_free (self);
+    return NULL;
+  }
+  const SpecPlan *plan = self->run_plan = spec_executor_get_plan (executor);
+  self->most_held = count_held_samples (self);
   self->period =
       spec_plan_count_repeat_steps (plan, plan->framing.hop * MAX (plan->framing.average, 1));
-  self->part_frames = group > part ? part : 0;
-  if (self->part_frames && splicer->on_gpu) {
-    const SpecShape *shape = &plan->average->output;
-    self->totals.item_bytes = SPEC_GPU_TOTAL_BYTES;
-    if (!spec_splicer_reserve (
-            splicer, &self->totals, (gint64) shape->channels * spec_shape_values (shape), error))
-      g_clear_pointer (&self, spec_live_free);
-  } else if (self->part_frames) {
-    self->averagers = g_new (SpecAverager, rows);
-    for (gsize i = 0; i < rows; i++)
-      spec_averager_init (&self->averagers[i], plan);
-  }
   return self;
 }
 
@@ -121,7 +175,23 @@ spec_live_free (SpecLive *self)
   spec_splicer_release (self->splicer, &self->totals);
   g_free (self->cohorts);
   g_free (self->spare_cohorts);
+  g_clear_pointer (&self->averages, spec_live_averages_free);
+  g_array_unref (self->listed);
+  spec_plan_unref (self->plan);
   g_free (self);
+}
+
+const SpecPlan *
+spec_live_get_plan (const SpecLive *self)
+{
+  return self->plan;
+}
+
+gsize
+spec_live_count_workspace (const SpecLive *self)
+{
+  return MAX (spec_executor_count_workspace (self->executor, NULL, 0),
+      self->averages ? spec_live_averages_count_workspace (self->averages) : 0);
 }
 
 static SpecFrameRange
@@ -154,8 +224,8 @@ measure_open_signal (const SpecLive *self, gint64 received)
   const SpecPlan *plan = self->plan;
   const gint64 ready = spec_count_ready_frames (plan, received);
   const gint64 outputs = count_outputs (plan, ready);
-  gint64 next = outputs, kept = outputs;
-  if (plan->average) {
+  gint64 next = ready, kept = ready;
+  if (self->run_plan->average) {
     /* Parts are counted from the group's start, so the chunks' lengths do not change the sums. At
      * least one frame is held back, because the group's last part must not be empty. */
     const SpecFrameRange group = find_open_group (plan, outputs);
@@ -164,7 +234,8 @@ measure_open_signal (const SpecLive *self, gint64 received)
     /* The signal's last interval may have to take the frame before it. */
     kept = plan->framing.average_time ? CLAMP (ready - 1, 0, next) : next;
   }
-  return (Progress){received, outputs, next, spec_frames_sample_range (plan, kept, kept + 1).start};
+  return (Progress){received, outputs, self->averages ? ready : outputs, next,
+      spec_frames_sample_range (plan, kept, kept + 1).start};
 }
 
 static const Progress *
@@ -178,6 +249,12 @@ static gint64
 count_new (const Cohort *cohort)
 {
   return cohort->after.outputs - cohort->before.outputs;
+}
+
+static gint64
+count_computed (const Cohort *cohort)
+{
+  return cohort->after.computed - cohort->before.computed;
 }
 
 static gint64
@@ -251,11 +328,12 @@ advance (SpecLive *self, const Cohort *old, gsize rows, gint64 added, gboolean e
   next->first_row = last ? last->first_row + last->rows : 0;
   next->rows = rows;
   next->before = *before;
-  next->after = ends
-      ? (Progress){received, .outputs = spec_plan_count_output_frames (self->plan, received)}
-      : measure_open_signal (self, received);
+  next->after = ends ? (Progress){received, spec_plan_count_output_frames (self->plan, received),
+                           .computed = spec_plan_count_output_frames (self->run_plan, received)}
+                     : measure_open_signal (self, received);
   next->ends = ends;
   next->written = written;
+  next->closed = before->outputs;
   self->cohort_count++;
 }
 
@@ -282,23 +360,23 @@ follows (const SpecLive *self, const Cohort *cohort, const Cohort *leader)
 {
   const Progress *own = &cohort->before, *other = &leader->before;
   const gboolean is_level =
-      own->outputs == other->outputs && own->next_sample == other->next_sample;
+      own->computed == other->computed && own->next_sample == other->next_sample;
   if (cohort->ends || leader->ends)
     return cohort->ends && leader->ends && is_level &&
         cohort->after.received == leader->after.received;
   /* Rows at different places are alike if neither is near its start, where padding is read, and if
    * the resampler is in the same phase for both. */
   return is_level ||
-      (own->next_sample > 0 && other->next_sample > 0 && !self->plan->framing.average_time &&
-          (self->period == 1 || (own->outputs - other->outputs) % self->period == 0));
+      (own->next_sample > 0 && other->next_sample > 0 && !self->run_plan->framing.average_time &&
+          (self->period == 1 || (own->computed - other->computed) % self->period == 0));
 }
 
-/* The run for `frames` output frames of a row, from the slice on. */
+/* The run for `frames` of the executor's frames of a row, from the slice on. */
 static SpecRun
 describe_run (const SpecLive *self, const Cohort *cohort, gint64 frames)
 {
   return (SpecRun){.sample_count = cohort->after.received,
-      .first_frame = cohort->before.outputs,
+      .first_frame = cohort->before.computed,
       .frames = frames,
       .first_sample = cohort->before.next_sample,
       .is_open = !cohort->ends};
@@ -312,7 +390,7 @@ choose_leader (const SpecLive *self, gint64 room, SpecRun *run)
   const Cohort *leader = NULL, *end = self->cohorts + self->cohort_count;
   gssize votes = 0;
   for (const Cohort *cohort = self->cohorts; cohort < end; cohort++) {
-    if (count_new (cohort) == 0)
+    if (count_computed (cohort) == 0)
       continue;
     votes += leader && follows (self, cohort, leader) ? cohort->rows : -cohort->rows;
     leader = votes < 0 ? cohort : leader;
@@ -322,15 +400,17 @@ choose_leader (const SpecLive *self, gint64 room, SpecRun *run)
   for (const Cohort *cohort = self->cohorts; leader && cohort < end; cohort++) {
     if (!follows (self, cohort, leader))
       continue;
-    wanted += count_new (cohort) * (gint64) cohort->rows;
-    leader = count_new (cohort) > count_new (leader) ? cohort : leader;
+    wanted += count_computed (cohort) * (gint64) cohort->rows;
+    leader = count_computed (cohort) > count_computed (leader) ? cohort : leader;
   }
+  if (leader && self->averages)
+    room = count_computed (leader);
   const gint64 waste = self->splicer->on_gpu ? MOST_WASTE_ON_GPU : MOST_WASTE_ON_HOST;
   if (!leader || wanted * waste < room * (gint64) self->splicer->rows)
     return NULL;
 
   *run = describe_run (self, leader, room);
-  if (count_new (leader) == room)
+  if (count_computed (leader) == room)
     return leader;
   /* The rows' outputs lie `room` frames apart, so the run goes on for that long, through zeros. */
   const gint64 last = (run->first_frame + room) * self->plan->framing.average - 1;
@@ -358,13 +438,19 @@ add_run (SpecLive *self, gsize row, SpecRun run, void *output, GError **error)
   return self->run_count < MOST_RUNS || send_runs (self, error);
 }
 
+static SpecExtent
+measure_signal (const SpecLive *self, const Cohort *cohort)
+{
+  return cohort->ends ? spec_framing_measure (&self->plan->framing, cohort->after.received)
+                      : spec_open_extent (self->plan);
+}
+
 /* Adds a row's new parts to its totals. The last group may stay open. */
 static gboolean
 add_parts (SpecLive *self, const Cohort *cohort, gsize index, guint8 *output, GError **error)
 {
   const SpecFraming *framing = &self->plan->framing;
-  const SpecExtent extent = cohort->ends ? spec_framing_measure (framing, cohort->after.received)
-                                         : spec_open_extent (self->plan);
+  const SpecExtent extent = measure_signal (self, cohort);
   SpecRun run = describe_run (self, cohort, 0);
   run.part.totals = self->averagers ? (void *) &self->averagers[index]
                                     : self->totals.data + index * self->totals.stride;
@@ -411,16 +497,107 @@ analyse_others (SpecLive *self, const Cohort *leader, guint8 *output, gint64 roo
   return send_runs (self, error);
 }
 
+/* Computes the single frames that have been listed, and adds them to their averages. */
+static gboolean
+send_frames (SpecLive *self, GError **error)
+{
+  const gboolean is_done = send_runs (self, error) &&
+      spec_live_averages_add (
+          self->averages, (const SpecLiveFrames *) self->listed->data, self->listed->len, error);
+  g_array_set_size (self->listed, 0);
+  self->places = 0;
+  return is_done;
+}
+
+/* Where a push's output lies. */
+typedef struct {
+  guint8 *data;
+  gint64 room;
+} Output;
+
+/* Lists up to `count` of a cohort's new frames from `offset` on, which a run writes to `place`. */
+static void
+list_frames (
+    SpecLive *self, Cohort *cohort, gint64 offset, gint64 count, gsize place, Output output)
+{
+  const gint64 first = cohort->before.computed + offset;
+  const gint64 end = MIN (first + count, cohort->after.computed);
+  if (first >= end && cohort->closed == cohort->after.outputs)
+    return;
+  const gsize bytes = spec_shape_frame_bytes (&self->plan->output);
+  const gint64 past_last =
+      (gint64) cohort->first_row * output.room + cohort->written + count_new (cohort);
+  const SpecLiveFrames frames = {cohort->first_row, cohort->rows, measure_signal (self, cohort),
+      {first, end}, place, count, &cohort->closed, cohort->after.outputs,
+      output.room ? output.data + past_last * bytes : NULL, output.room * bytes};
+  g_array_append_val (self->listed, frames);
+}
+
+/* Takes a cohort's new frames to their averages, as many at a time as there is room for. The
+ * leader's runs compute every row, and serve all that follow it. */
+static gboolean
+average_frames (SpecLive *self, Cohort *cohort, gboolean leads, Output output, GError **error)
+{
+  const gsize first_row = leads ? 0 : cohort->first_row;
+  const gsize rows = leads ? self->splicer->rows : cohort->rows;
+  const gsize places = spec_live_averages_count_places (self->averages);
+  const gint64 total = count_computed (cohort), most = (gint64) (places / rows);
+  /* A run of several signals has a launch to itself, where single ones share theirs. */
+  const gsize signals = leads || rows >= SPEC_MAX_SEGMENTS ? rows : 1;
+  for (gint64 offset = 0; offset < MAX (total, 1); offset += most) {
+    SpecRun run = describe_run (self, cohort, MIN (total - offset, most));
+    run.first_frame += offset;
+    run.signals = (SpecSignals){signals, .stride = (gssize) self->samples.stride};
+    if ((offset > 0 || self->places + rows * run.frames > places) && !send_frames (self, error))
+      return FALSE;
+    for (gsize i = 0; i < rows && run.frames > 0; i += signals) {
+      float *to = spec_live_averages_find_place (self->averages, self->places + i * run.frames);
+      if (!add_run (self, first_row + i, run, to, error))
+        return FALSE;
+    }
+    Cohort *end = leads ? self->cohorts + self->cohort_count : cohort + 1;
+    for (Cohort *served = leads ? self->cohorts : cohort; served < end; served++)
+      if (follows (self, served, cohort))
+        list_frames (self, served, offset, run.frames,
+            self->places + (served->first_row - first_row) * run.frames, output);
+    self->places += rows * run.frames;
+  }
+  return TRUE;
+}
+
+static gboolean
+average_all (SpecLive *self, const Cohort *leader, Output output, GError **error)
+{
+  for (Cohort *cohort = self->cohorts; cohort < self->cohorts + self->cohort_count; cohort++) {
+    const gboolean leads = leader && cohort->first_row == leader->first_row;
+    if ((leads || !leader || !follows (self, cohort, leader)) &&
+        !average_frames (self, cohort, leads, output, error))
+      return FALSE;
+  }
+  return send_frames (self, error);
+}
+
+/* The most samples that a row has once the slice is added. */
+static gint64
+count_spliced_samples (const SpecLive *self)
+{
+  gint64 most = 0;
+  for (const Cohort *cohort = self->cohorts; cohort < self->cohorts + self->cohort_count; cohort++)
+    most = MAX (most, cohort->after.received - cohort->before.next_sample);
+  return most;
+}
+
 gboolean
 spec_live_push (SpecLive *self, const SpecChunks *chunks, void *output, gint64 room, GError **error)
 {
   const gint64 slice = self->slice_samples;
-  const gint64 capacity = self->most_held + MIN (chunks->length, slice);
   for (gint64 offset = 0; offset < MAX (chunks->length, 1); offset += slice) {
     take_slice (self, chunks, offset, offset + slice >= chunks->length);
+    const gint64 capacity =
+        MAX (self->most_held + MIN (chunks->length, slice), count_spliced_samples (self));
+    const gboolean may_lead = self->averages || (chunks->length <= slice && !self->part_frames);
     SpecRun run = {0};
-    const Cohort *leader =
-        chunks->length <= slice && !self->part_frames ? choose_leader (self, room, &run) : NULL;
+    const Cohort *leader = may_lead ? choose_leader (self, room, &run) : NULL;
     const gint64 filled = run.sample_count - run.first_sample;
     if (filled > capacity)
       leader = NULL;
@@ -430,6 +607,11 @@ spec_live_push (SpecLive *self, const SpecChunks *chunks, void *output, gint64 r
     if (!spec_splicer_add (self->splicer, &self->samples, fresh, chunks->stride,
             leader ? MAX (filled, 0) : 0, capacity, error))
       return FALSE;
+    if (self->averages) {
+      if (!average_all (self, leader, (Output){output, room}, error))
+        return FALSE;
+      continue;
+    }
     run.signals = (SpecSignals){self->splicer->rows, .stride = (gssize) self->samples.stride};
     /* The others overwrite what the leader's run has made of them, so they come after it. */
     if ((leader && !(add_run (self, 0, run, output, error) && send_runs (self, error))) ||

@@ -23,9 +23,15 @@ spec_chunks_end (const SpecChunks *chunks, gsize row)
 typedef struct SpecLive SpecLive;
 
 /* Borrows both. The splicer says how many rows there are and where they lie, and the executor must
- * be open for whole runs there. */
+ * be open for whole runs there. It may be opened anew, for a part of its plan. */
 SpecLive *spec_live_new (SpecExecutor *executor, SpecSplicer *splicer, GError **error);
 void spec_live_free (SpecLive *self);
+
+/* The plan that the executor came with. */
+const SpecPlan *spec_live_get_plan (const SpecLive *self);
+
+/* What a push needs on the caller's stream. */
+gsize spec_live_count_workspace (const SpecLive *self);
 
 /* Refuses chunks after which a row would last too long for average-time. */
 gboolean spec_live_check_duration (const SpecLive *self, const SpecChunks *chunks, GError **error);

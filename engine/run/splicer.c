@@ -12,7 +12,8 @@
 gboolean
 spec_splicer_init (SpecSplicer *self, gint device, guint threads, gsize rows, GError **error)
 {
-  *self = (SpecSplicer){device, threads, rows, .splices = g_new (SpecSplice, rows)};
+  *self = (SpecSplicer){device, threads, rows, .splices = g_new (SpecSplice, rows),
+      .copies = g_array_new (FALSE, FALSE, sizeof (SpecRowCopy))};
   return device == SPEC_HOST || (self->on_gpu = spec_gpu_splicer_new (device, error));
 }
 
@@ -21,6 +22,7 @@ spec_splicer_clear (SpecSplicer *self)
 {
   g_clear_pointer (&self->on_gpu, spec_gpu_splicer_free);
   g_clear_pointer (&self->splices, g_free);
+  g_clear_pointer (&self->copies, g_array_unref);
 }
 
 static gboolean
@@ -121,14 +123,73 @@ spec_splicer_clear_tails (SpecSplicer *self, void *output, gsize item_bytes, gin
   return splice (self, &rows, room - fewest, error);
 }
 
+/* Makes the copy a further row of `last`, which has so many, if it lies where that would. */
+static gboolean
+extend_copy (SpecRowCopy *last, gint64 rows, const guint8 *to, const guint8 *from)
+{
+  const gint64 to_offset = (gintptr) to - (gintptr) last->to;
+  const gint64 from_offset = (gintptr) from - (gintptr) last->from;
+  if (rows == 1) {
+    last->to_stride = (gint32) to_offset;
+    last->from_stride = (gint32) from_offset;
+  }
+  const gboolean fits =
+      to_offset == rows * last->to_stride && from_offset == rows * last->from_stride;
+  last->end_row += fits;
+  return fits;
+}
+
+void
+spec_splicer_list_copy (SpecSplicer *self, guint8 *to, const guint8 *from, gsize bytes)
+{
+  if (!self->on_gpu) {
+    memcpy (to, from, bytes);
+    return;
+  }
+  const guint count = self->copies->len;
+  SpecRowCopy *last = count > 0 ? &g_array_index (self->copies, SpecRowCopy, count - 1) : NULL;
+  if (last && last->bytes == bytes &&
+      extend_copy (last, last->end_row - (count > 1 ? last[-1].end_row : 0), to, from))
+    return;
+  const SpecRowCopy copy = {to, from, .bytes = bytes, .end_row = (last ? last->end_row : 0) + 1};
+  g_array_append_val (self->copies, copy);
+}
+
+gboolean
+spec_splicer_copy (SpecSplicer *self, GError **error)
+{
+  const gboolean is_done = self->copies->len == 0 ||
+      spec_gpu_splicer_copy (self->on_gpu, (const SpecRowCopy *) self->copies->data,
+          self->copies->len, self->caller, error);
+  g_array_set_size (self->copies, 0);
+  return is_done;
+}
+
+void *
+spec_splicer_allocate (const SpecSplicer *self, gsize bytes, GError **error)
+{
+  if (self->device != SPEC_HOST)
+    return spec_gpu_alloc (self->device, SPEC_MEMORY_DEVICE, bytes, error);
+  void *memory = g_try_malloc (bytes);
+  if (!memory)
+    spec_fail (error, SPEC_ERROR_NO_MEMORY,
+        "The system has no %zu bytes of memory left for what the stream holds.", bytes);
+  return memory;
+}
+
+void
+spec_splicer_free (const SpecSplicer *self, void *memory)
+{
+  if (self->device == SPEC_HOST)
+    g_free (memory);
+  else
+    spec_gpu_free (self->device, SPEC_MEMORY_DEVICE, memory);
+}
+
 void
 spec_splicer_release (const SpecSplicer *self, SpecRowBuffer *buffer)
 {
-  if (self->device == SPEC_HOST)
-    g_free (buffer->memory);
-  else
-    spec_gpu_free (self->device, SPEC_MEMORY_DEVICE, buffer->memory);
-  buffer->memory = NULL;
+  spec_splicer_free (self, g_steal_pointer (&buffer->memory));
 }
 
 gsize
@@ -149,13 +210,10 @@ grow (SpecSplicer *self, SpecRowBuffer *buffer, gint64 items, gsize sides, GErro
     return FALSE;
   const gsize stride = spec_splicer_count_row_bytes (items, size);
   const gsize side = stride * self->rows;
-  guint8 *memory = self->on_gpu
-      ? spec_gpu_alloc (self->device, SPEC_MEMORY_DEVICE, sides * side, error)
-      : g_try_malloc (side + ROW_ALIGNMENT);
+  guint8 *memory =
+      spec_splicer_allocate (self, self->on_gpu ? sides * side : side + ROW_ALIGNMENT, error);
   if (!memory)
-    return !self->on_gpu &&
-        spec_fail (error, SPEC_ERROR_NO_MEMORY,
-            "The system has no %zu bytes of memory left for what the stream holds.", side);
+    return FALSE;
   guint8 *data = memory + -(guintptr) memory % ROW_ALIGNMENT;
   *buffer = (SpecRowBuffer){buffer->item_bytes, stride, data, data + side, memory};
   return TRUE;

@@ -15,6 +15,7 @@ typedef struct {
   const SpecCallerStream *caller; /* of the push; NULL on the host */
   SpecSplice *splices;            /* those listed so far */
   gsize count;
+  GArray *copies; /* likewise, of SpecRowCopy */
 } SpecSplicer;
 
 gboolean spec_splicer_init (
@@ -52,6 +53,15 @@ spec_splicer_list (
  * to zeros. */
 gboolean spec_splicer_clear_tails (SpecSplicer *self, void *output, gsize item_bytes, gint64 room,
     const gint64 *counts, GError **error);
+
+/* Lists a copy of an even number of bytes. Only spec_splicer_copy () makes sure that it is done,
+ * and until then no other copy may write what it reads or writes. */
+void spec_splicer_list_copy (SpecSplicer *self, guint8 *to, const guint8 *from, gsize bytes);
+gboolean spec_splicer_copy (SpecSplicer *self, GError **error);
+
+/* Memory where the rows lie. */
+void *spec_splicer_allocate (const SpecSplicer *self, gsize bytes, GError **error);
+void spec_splicer_free (const SpecSplicer *self, void *memory);
 
 /* Start from zeros, but for `item_bytes`. */
 typedef struct {

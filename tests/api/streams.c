@@ -241,6 +241,111 @@ test_long_chunks_and_averages (void)
   }
 }
 
+/* So many rows add up single frames. Those of many pairs do not all fit the stream's room at once,
+ * and they make even a short average a long one. */
+static void
+test_averages_of_many_rows (void)
+{
+  const char *const averages[] = {" average=0 average-mode=max", " average-time=12600000",
+      " average-time=15010000 average-align=share hop-size=13", " average=0",
+      " average-time=40000000 average-align=inside", " average-time=20000000 average-mode=max"};
+  for (guint seed = 0; seed < spec_test_rounds (G_N_ELEMENTS (averages)); seed++) {
+    g_autoptr (GRand) random = g_rand_new_with_seed (seed);
+    g_autofree char *usual = draw_settings (random);
+    g_autofree char *analysis = g_strconcat (usual, " average=1 average-time=0 average-mode=mean",
+        " average-align=center", averages[seed % G_N_ELEMENTS (averages)], NULL);
+    g_autofree char *settings = seed % 7 == 2 ? draw_pairs (random, analysis)
+        : seed % 7 == 5                       ? draw_clips (random, analysis)
+                                              : g_strdup (analysis);
+    const gsize rows = seed % 5 == 1 ? 140 : 6;
+    g_test_message ("%u:%s", seed, settings);
+    Trial t = open_trial (random, settings, rows, seed % 7 == 2 ? 2 : 1, spec_test_on_gpu ());
+    for (gint left = 6; left >= 0; left--)
+      push (&t, draw_length (random, rows > 6 ? 100 : 500), left < 5 ? 3 : 0, left == 0);
+    close_trial (&t);
+  }
+
+  g_autoptr (GRand) random = g_rand_new_with_seed (0);
+  Trial t = open_trial (random,
+      " fft-size=64 hop-size=300 output=coherence average=25 padding=zero pad-to-multiple=500", 5,
+      MANY_CHANNELS, spec_test_on_gpu ());
+  for (gint left = 2; left >= 0; left--)
+    push (&t, left == 1 ? 8000 : 700, left < 2 ? 2 : 0, left == 0);
+  close_trial (&t);
+}
+
+/* A stream of silence on the double, whose work is counted. */
+typedef struct {
+  guint64 launches; /* the most of a push, but for the first two */
+  gsize bytes;      /* that it holds in the end */
+} Cost;
+
+/* Row i of the first chunk is shorter by i times `skew`. With `one_goes_on`, only the first row has
+ * samples after that. */
+static Cost
+measure_cost (const char *settings, gsize rows, gint64 length, guint pushes, gint64 skew,
+    gboolean one_goes_on)
+{
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, "fused");
+  g_autofree float *silence = g_new0 (float, length);
+  float *samples = upload (silence, length * sizeof (float));
+  const gsize before = spec_double_use ().device_bytes;
+  g_autoptr (GpuSpectrogramStream) stream = gpu_spectrogram_stream_new_rows (
+      analyzer, GPU_SPECTROGRAM_SAMPLE_FLOAT32, 1, rows, length, 0, NULL);
+  g_autofree gint64 *lengths = g_new (gint64, rows);
+  Cost cost = {0};
+  for (guint i = 0; i < pushes; i++) {
+    for (gsize row = 0; row < rows; row++)
+      lengths[row] =
+          i == 0 ? length - (gint64) row * skew % length : length * (row == 0 || !one_goes_on);
+    GpuSpectrogramChunks chunks = {samples, 0, length, .lengths = lengths};
+    GpuSpectrogramShape shape;
+    g_assert_true (gpu_spectrogram_stream_get_rows_shape (stream, &chunks, &shape, NULL));
+    chunks.output = spec_gpu_alloc (0, SPEC_MEMORY_DEVICE, rows * shape.bytes + 1, NULL);
+    const guint64 launches = spec_double_use ().launches;
+    g_assert_true (gpu_spectrogram_stream_push_rows (stream, &chunks, NULL, NULL));
+    g_assert_true (spec_gpu_wait_for_default_stream (0, NULL));
+    cost.launches = MAX (cost.launches, i > 1 ? spec_double_use ().launches - launches : 0);
+    spec_gpu_free (0, SPEC_MEMORY_DEVICE, chunks.output);
+  }
+  cost.bytes = spec_double_use ().device_bytes - before;
+  spec_gpu_free (0, SPEC_MEMORY_DEVICE, samples);
+  g_test_message (
+      "%zu rows of%s: %u launches, %zu bytes", rows, settings, (guint) cost.launches, cost.bytes);
+  return cost;
+}
+
+static void
+test_averages_share_their_launches (void)
+{
+  const char *const averages[] = {" average=0", " average=40 mel-bands=3 log=db",
+      " average-time=100000000", " average-time=100010000 average-align=share hop-size=30"};
+  for (guint i = 0; i < G_N_ELEMENTS (averages); i++) {
+    g_autofree char *settings = g_strconcat (" fft-size=32 hop-size=32", averages[i], NULL);
+    g_assert_cmpuint (measure_cost (settings, 1024, 330, 6, 0, FALSE).launches, <=, 6);
+  }
+  /* Here every row is somewhere else, and a launch has room for the lists of only 100 to 240. */
+  g_assert_cmpuint (
+      measure_cost (" fft-size=32 hop-size=32 average-time=100000000", 1024, 320, 6, 37, FALSE)
+          .launches,
+      <=, 32);
+}
+
+static void
+test_memory_of_many_rows (void)
+{
+  const char *const settings[] = {" fft-size=400 hop-size=160 average=100",
+      " fft-size=512 hop-size=256 average-time=1000000000", " fft-size=400 hop-size=16000",
+      " fft-size=400 hop-size=16000 average-time=10000000000"};
+  for (guint i = 0; i < G_N_ELEMENTS (settings); i++)
+    g_assert_cmpuint (measure_cost (settings[i], 1024, 1280, 2, 0, FALSE).bytes, <, 100000000);
+
+  /* A row of the longest's size for all would take 270 MB. */
+  const Cost whole =
+      measure_cost (" fft-size=128 hop-size=160 clip-normalize=whisper", 1024, 1280, 128, 0, TRUE);
+  g_assert_cmpuint (whole.bytes, <, 100000000);
+}
+
 static void
 test_wrong_chunks_change_nothing (void)
 {
@@ -314,8 +419,12 @@ main (int argc, char **argv)
   g_test_add_func ("/as-if-whole", test_each_signal_as_if_whole);
   if (!spec_test_on_double () || g_str_equal (spec_test_backend (), "fused"))
     g_test_add_func ("/long", test_long_chunks_and_averages);
+  g_test_add_func ("/many-averages", test_averages_of_many_rows);
   g_test_add_func ("/wrong-chunks", test_wrong_chunks_change_nothing);
-  if (spec_test_on_double () && g_str_equal (spec_test_backend (), "fused"))
+  if (spec_test_on_double () && g_str_equal (spec_test_backend (), "fused")) {
+    g_test_add_func ("/launches", test_averages_share_their_launches);
+    g_test_add_func ("/memory", test_memory_of_many_rows);
     g_test_add_func ("/no-wait", test_pushes_follow_each_other_without_waiting);
+  }
   return g_test_run ();
 }

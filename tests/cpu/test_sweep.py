@@ -25,7 +25,8 @@ class SweepTest(unittest.TestCase):
     def test_drawn_and_listed_cases_are_right(self):
         # Resampling would need torchaudio.
         cases = [case for case in draw_cases(1, 30) if " rate=" not in case]
-        cases += read_cases(BENCH / "cases/streams.txt")[:1]
+        streams = read_cases(BENCH / "cases/streams.txt")
+        cases += [streams[0], streams[4], *streams[-2:]]
         host = read_cases(BENCH / "cases/host.txt")
         results = measure([*cases, host[0], host[-3]])
         self.assertEqual([str(result) for result in results if result.fault], [])
