@@ -123,6 +123,36 @@ prepare_planned (Fused *self)
 }
 
 static gboolean
+is_plain (const Fused *self)
+{
+  const SpecSource *source = &self->parent.source;
+  const SpecPlan *plan = self->parent.plan;
+  const gboolean is_packed = source->sample_stride == sizeof (float) &&
+      (self->parent.resampler.function || !plan->input.has_gaps);
+  return source->format == SPEC_FORMAT_F32 && source->mixed == 1 && is_packed &&
+      spec_source_is_plain (source, plan) && plan->spectrum->spectrum.output == SPEC_OUTPUT_POWER;
+}
+
+static guint
+choose_kernel (const Fused *self)
+{
+  const SpecPlan *plan = self->parent.plan;
+  const SpecSettings *settings = &plan->settings;
+  if (self->averages)
+    return find_kernel (settings, SPEC_FOR_AVERAGES);
+
+  const gboolean gives_all_bins = self->first_unfused == spec_plan_stages_end (plan) &&
+      self->values == spec_settings_count_bins (settings);
+  const SpecFusedUse use = has_filterbank (self) ? SPEC_FOR_PLAIN_BANDS : SPEC_FOR_PLAIN_BINS;
+  const guint plain = is_plain (self) && (has_filterbank (self) || gives_all_bins)
+      ? spec_kernel_find (settings->fft_size, settings->input == SPEC_INPUT_IQ, use)
+      : 0;
+  if (plain && spec_kernel_shape (plain)->use == use)
+    return plain;
+  return find_kernel (settings, has_filterbank (self) ? SPEC_FOR_BANDS : SPEC_FOR_ANY);
+}
+
+static gboolean
 prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **error)
 {
   Fused *self = (Fused *) backend;
@@ -140,8 +170,7 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
     backend->parent.overhead_frames +=
         has_parts (self) ? SPEC_PART_FRAMES / 2 : plan->average->average.frames;
 
-  const SpecFusedUse unaveraged = has_filterbank (self) ? SPEC_FOR_BANDS : SPEC_FOR_ANY;
-  self->kernel = find_kernel (&plan->settings, self->averages ? SPEC_FOR_AVERAGES : unaveraged);
+  self->kernel = choose_kernel (self);
   if (!is_compiled (self))
     prepare_planned (self);
   else

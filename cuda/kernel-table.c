@@ -4,6 +4,8 @@
 #define SUFFIX_ANY ""
 #define SUFFIX_BANDS "-bands"
 #define SUFFIX_AVERAGES "-averages"
+#define SUFFIX_PLAIN_BANDS "-plain-bands"
+#define SUFFIX_PLAIN_BINS "-plain"
 #define TEAMS(first, middle, threads) ((threads) / SPEC_TEAM_THREADS (first, middle))
 #define IS_IQ(size, first, middle, last) ((size) == (first) * (middle) * (last))
 #define SHAPE(size, first, middle, last, threads, registers, twiddles, sets, use)                  \

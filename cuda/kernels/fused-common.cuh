@@ -88,6 +88,7 @@ direct_address (const SpecSource &source, const SpecFusedSegment &segment, Frame
 constexpr unsigned CACHE_LINE_BYTES = 128;
 
 /* Asks for one cache line, counted back from the end of the frame that is fetched ahead. */
+template <bool IsUnmixed = false>
 SPEC_DEVICE void
 prefetch_frame (
     const SpecFusedArgs &args, const SpecFusedSegment &segment, Frame current, unsigned line)
@@ -100,7 +101,7 @@ prefetch_frame (
       frame.index < segment.samples.end_inner_frame && frame.signal < source.signals.count) {
     const uint8_t *at = direct_address (source, segment, frame, last) - line * CACHE_LINE_BYTES;
     prefetch (at);
-    if (args.prefetch.has_second_plane)
+    if (!IsUnmixed && args.prefetch.has_second_plane)
       prefetch (at + segment.samples.channel_stride);
   }
 }

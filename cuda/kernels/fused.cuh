@@ -51,6 +51,8 @@ struct FusedShape {
   static constexpr SpecTwiddles TWIDDLES = Twiddles;
   static constexpr SpecFusedUse USE = Use;
   static constexpr bool KEEPS_TOTALS = Use == SPEC_FOR_AVERAGES;
+  static constexpr bool IS_PLAIN = Use == SPEC_FOR_PLAIN_BANDS || Use == SPEC_FOR_PLAIN_BINS;
+  static constexpr bool HAS_BANDS = Use == SPEC_FOR_BANDS || Use == SPEC_FOR_PLAIN_BANDS;
   static constexpr int POINTS = First * Middle * Last;
   static constexpr bool MAY_AVERAGE =
       KEEPS_TOTALS || (Use == SPEC_FOR_ANY && !has_row_for_averages (Size, POINTS));
@@ -185,7 +187,7 @@ load_direct_real (const SpecSource &source, const SpecFusedSegment &segment, Fra
   const uint8_t *start = direct_address (source, segment, frame, 2 * loader);
   if (segment.load == SPEC_LOAD_WORD_PAIRS) {
     load_points<Shape> (points, [=] (int point) { return load_point (start, point); });
-  } else if (segment.load == SPEC_LOAD_WORDS) {
+  } else if (Shape::IS_PLAIN || segment.load == SPEC_LOAD_WORDS) {
     load_adjacent<Shape, float> (start, points);
   } else if (segment.load == SPEC_LOAD_STRIDED_WORDS) {
     load_strided<Shape, float> (start, source.sample_stride, points);
@@ -201,7 +203,8 @@ load_direct_real (const SpecSource &source, const SpecFusedSegment &segment, Fra
     convert_halves<Shape::LOADED> (source, points);
     return;
   }
-  convert_words<Shape::LOADED> (source, segment, frame.channel, points);
+  if constexpr (!Shape::IS_PLAIN)
+    convert_words<Shape::LOADED> (source, segment, frame.channel, points);
 }
 
 /* One load brings both halves of a point. */
@@ -265,7 +268,7 @@ buffer_frame (const SpecSource &source, const Window &window, unsigned rank, flo
     });
     return;
   }
-  if (source.is_wide && window.is_inner) {
+  if (!Shape::IS_PLAIN && source.is_wide && window.is_inner) {
     fill (simple, 0, [&] (int32_t first) SPEC_INLINED {
       read_wide_window<SIMPLE_BATCH> (source, window, first, Shape::TEAM, simple);
     });
@@ -657,7 +660,7 @@ template <class Shape>
 SPEC_DEVICE bool
 writes_whole_rows (const SpecFusedArgs &args)
 {
-  return Shape::USE != SPEC_FOR_BANDS && args.writes_whole_rows;
+  return Shape::USE == SPEC_FOR_PLAIN_BINS || (!Shape::HAS_BANDS && args.writes_whole_rows);
 }
 
 /* A team's row, for the set whose output starts at `output`. */
@@ -665,9 +668,10 @@ template <class Shape>
 SPEC_DEVICE float *
 row_of (const SpecFusedArgs &args, unsigned team, float *shared, const float *output)
 {
-  if constexpr (Shape::USE == SPEC_FOR_BANDS)
+  if constexpr (Shape::HAS_BANDS)
     return shared + team * Shape::ROW_FLOATS;
-  return shared + (args.writes_whole_rows ? run_start (output) : 0) + team * args.row_floats;
+  return shared + (writes_whole_rows<Shape> (args) ? run_start (output) : 0) +
+      team * args.row_floats;
 }
 
 template <class Shape>
@@ -782,11 +786,11 @@ template <class Shape>
 SPEC_DEVICE void
 write_rows (const SpecFusedArgs &args, unsigned items, float *shared, float *output)
 {
-  if (Shape::USE == SPEC_FOR_BANDS || args.filterbank.pieces) {
+  if (Shape::HAS_BANDS || (!Shape::IS_PLAIN && args.filterbank.pieces)) {
     write_bands<Shape> (args, {shared, Shape::ROW_FLOATS, items, output});
     return;
   }
-  if (args.writes_whole_rows) {
+  if (writes_whole_rows<Shape> (args)) {
     copy_run (Shape::THREADS, shared, items * args.values, output);
     return;
   }
@@ -810,7 +814,7 @@ template <class Shape>
 SPEC_DEVICE void
 reclaim_shared_memory ()
 {
-  if constexpr (Shape::USE != SPEC_FOR_BANDS)
+  if constexpr (!Shape::HAS_BANDS)
     wait_for_copies ();
   barrier ();
 }
@@ -825,7 +829,7 @@ load_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t f
     return frame_of<Shape::MAY_AVERAGE> (args, segment, first_item + team, step);
   };
   if (is_direct) {
-    const bool reads_sample_before = !Shape::IS_IQ && args.reads_sample_before;
+    const bool reads_sample_before = !Shape::IS_IQ && !Shape::IS_PLAIN && args.reads_sample_before;
     if (reads_sample_before)
       reclaim_shared_memory<Shape> ();
     Shape::load_on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
@@ -835,7 +839,8 @@ load_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t f
       load_direct<Shape> (args.source, segment, frame, rank, points[thread].at);
       if (reads_sample_before && thread == team * Shape::TEAM)
         shared[team * Shape::ROW_FLOATS] = before;
-      prefetch_frame (args, segment, frame, rank + frame.channel * args.prefetch.channel_lines);
+      prefetch_frame<Shape::IS_PLAIN> (
+          args, segment, frame, rank + frame.channel * args.prefetch.channel_lines);
     });
   } else {
     reclaim_shared_memory<Shape> ();
@@ -855,7 +860,7 @@ load_set (const SpecFusedArgs &args, const SpecFusedSegment &segment, uint32_t f
       load_points<Shape> (points[thread].at, [=] (int point) { return buffered[point]; });
     });
   }
-  if (args.is_prepared) {
+  if (!Shape::IS_PLAIN && args.is_prepared) {
     reclaim_shared_memory<Shape> ();
     prepare_frames<Shape> (args, is_direct, points, shared);
   }
@@ -945,7 +950,7 @@ run_fused_block (
 
       /* The commonest kinds of row have a branch each, in which the compiler can spread the stores
        * among the arithmetic. That saves up to 8%. */
-      if (!Shape::KEEPS_TOTALS && args.rows == SPEC_ROWS_POWER) {
+      if (Shape::IS_PLAIN || (!Shape::KEEPS_TOTALS && args.rows == SPEC_ROWS_POWER)) {
         levels.take_powers (args.bins, rank, bins, middle);
         store_levels<Shape> (rank, levels, writes_whole_rows<Shape> (args), row);
       } else if (Shape::USE == SPEC_FOR_ANY && args.rows == SPEC_ROWS_LOG_POWER) {
@@ -971,6 +976,6 @@ run_fused_block (
     if (fills_rows)
       write_rows<Shape> (args, smaller (Shape::TEAMS, segment.items - first_item), shared, output);
   }
-  if constexpr (Shape::USE != SPEC_FOR_BANDS)
+  if constexpr (!Shape::HAS_BANDS)
     wait_for_copies ();
 }

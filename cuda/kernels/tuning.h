@@ -14,6 +14,11 @@ typedef enum {
   SPEC_FOR_ANY,
   SPEC_FOR_BANDS,    /* a filterbank without an average */
   SPEC_FOR_AVERAGES, /* its totals stay in registers */
+
+  /* These two take only the power of whole windows of unmixed F32, with nothing done before the
+   * window and no average. Without the code for all else, they are quicker. */
+  SPEC_FOR_PLAIN_BANDS,
+  SPEC_FOR_PLAIN_BINS, /* all of them, as they are */
 } SpecFusedUse;
 
 /* clang-format off */
@@ -36,6 +41,7 @@ typedef enum {
   X (256,   16,  1,  8,  32, 128, READ,    2, ANY)      /* 0.77; 96 registers the same */ \
   X (320,   16,  1, 10,  32, 128, DERIVED, 1, ANY)      /* 0.88; 20 x 8 +13%; 96 registers spill */ \
   X (400,   20,  1, 10,  64,  96, DERIVED, 1, ANY)      /* 0.88; with mel, 32 threads +5% */ \
+  X (400,   20,  1, 10,  64,  96, DERIVED, 1, PLAIN_BANDS) /* on an H100, ANY +12% */ \
   X (480,   16,  1, 15,  32, 128, READ,    1, ANY)      /* 0.74 */ \
   X (512,   16,  1, 16,  64, 128, DERIVED, 2, ANY)      /* 0.74; 128 threads +7%; with mel,
                                                            16 x 2 x 8 +11% and 32 x 8 +40% */ \
@@ -45,15 +51,18 @@ typedef enum {
   X (960,   32,  1, 15,  32, 128, READ,    1, ANY)      /* 0.73 */ \
   X (1024,  32,  1, 16,  32, 128, READ,    1, ANY)      /* 0.67; deriving +2%, 96 registers +4% */ \
   X (1024,  32,  1, 16,  32, 128, DERIVED, 1, AVERAGES) /* 0.67; totals in shared memory +10% */ \
+  X (1024,  32,  1, 16,  32, 128, READ,    1, PLAIN_BINS)  /* on an H100, ANY +4% */ \
   X (1200,  20,  3, 10,  64, 128, DERIVED, 1, ANY)      /* 1.03; 10 x 6 x 10 +1%; 40 x 15 spills */ \
   X (1764,  42,  1, 21,  64, 168, DERIVED, 1, ANY)      /* 1.01; 128 registers spill */ \
   X (1920,  32,  2, 15,  64, 128, READ,    1, ANY)      /* 0.86 */ \
   X (2048,  16,  4, 16,  64, 128, READ,    1, ANY)      /* 0.78; 32 threads +2% */ \
   X (2048,  16,  4, 16, 128,  96, DERIVED, 2, BANDS)    /* with 128 bands, 64 threads +2% and
                                                            128 registers +5% */ \
+  X (2048,  16,  4, 16, 128,  96, DERIVED, 2, PLAIN_BANDS) /* on an H100, BANDS +4% */ \
   X (2400,  20,  6, 10,  64,  96, READ,    1, ANY)      /* 1.01; 12 x 10 x 10 +5%, 20 x 3 x 20 +9% */ \
   X (4096,  32,  4, 16,  64, 128, READ,    1, ANY)      /* 0.84; 2 sets +4%, 128 threads +4% */ \
   X (4096,  32,  4, 16,  64, 128, DERIVED, 1, AVERAGES) /* 0.82; 168 registers +2% */ \
+  X (4096,  32,  4, 16,  64, 128, READ,    1, PLAIN_BINS)  /* on an H100, ANY +4% */ \
   X (4800,  20,  6, 20,  64, 128, DERIVED, 1, ANY)      /* 1.05; 168 registers +7% */ \
   X (8192,  32,  8, 16, 128, 128, DERIVED, 1, ANY)      /* 0.91; 2 sets +5% */ \
   X (16384, 32, 16, 16, 256, 128, DERIVED, 1, ANY)      /* 1.02; 2 sets +9% */ \
