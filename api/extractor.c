@@ -77,7 +77,7 @@ typedef struct {
   gint64 run_first;
   gint64 run_start; /* that sample's timestamp */
   SpecClock clock;
-  SpecMixWatch mix_watch;
+  SpecSampleWatch sample_watch;
   SpecRunCount run_count;
   gboolean was_retuned;
   char *shortfall;
@@ -536,8 +536,8 @@ read_samples (Task *task, guint8 *samples, gint64 most, SpecReaderPlace *place)
   pass_on_warnings (task);
   task->position = place->position + count;
   task->samples += count;
-  spec_mix_watch_add (
-      &task->mix_watch, task->setup->plan, &(SpecChunk){.data = samples, .count = count});
+  spec_sample_watch_add (
+      &task->sample_watch, task->setup->plan, &(SpecChunk){.data = samples, .count = count});
   return count;
 }
 
@@ -589,7 +589,8 @@ finish_task (Task *task)
   }
 
   if (fail (task, error) && setup) {
-    warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, spec_mix_watch_dup_warning (&task->mix_watch));
+    warn (task, GPU_SPECTROGRAM_WARNING_RECORDING,
+        spec_sample_watch_dup_warning (&task->sample_watch));
     warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, spec_run_count_dup_warning (&task->run_count));
     if (task->rows == 0 && !(task->recording && task->recording->period))
       warn (task, GPU_SPECTROGRAM_WARNING_RECORDING, g_strdup (explain_empty_result (task)));

@@ -31,7 +31,7 @@ find_channel (const SpecInput *input, const SpecChunk *chunk, guint channel)
 }
 
 void
-spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *chunk)
+spec_sample_watch_add (SpecSampleWatch *self, const SpecPlan *plan, const SpecChunk *chunk)
 {
   const SpecInput *input = &plan->input;
   const gboolean mixes = plan->settings.channel_mode == SPEC_CHANNELS_MIX &&
@@ -60,7 +60,7 @@ spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *c
 }
 
 char *
-spec_mix_watch_dup_warning (const SpecMixWatch *self)
+spec_sample_watch_dup_warning (const SpecSampleWatch *self)
 {
   if (self->peak > 0 && self->peak < FAINTEST)
     return spec_message ("The samples are only about %.0e in size, so their powers are too small "

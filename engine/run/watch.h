@@ -5,8 +5,8 @@
 
 #include "engine/run/framer.h"
 
-/* Channels cancel in a mix when one microphone is wired the wrong way round, for example. The same
- * look at the samples shows those that are too faint, such as strain. */
+/* Finds samples that are too faint, such as strain, and channels that cancel in a mix, as they do
+ * when one microphone is wired the wrong way round. */
 typedef struct {
   gdouble channels_energy;
   gdouble mix_energy;
@@ -14,13 +14,13 @@ typedef struct {
   guint64 looked_at;
   guint64 sounding; /* of the samples that were looked at */
   gint64 to_skip;   /* before the next sample to look at */
-} SpecMixWatch;
+} SpecSampleWatch;
 
 /* Takes the next samples of the plan's input. Those on a GPU are not looked at. */
-void spec_mix_watch_add (SpecMixWatch *self, const SpecPlan *plan, const SpecChunk *chunk);
+void spec_sample_watch_add (SpecSampleWatch *self, const SpecPlan *plan, const SpecChunk *chunk);
 
 /* Returns the warning, to be freed, or NULL if the sound is kept. */
-char *spec_mix_watch_dup_warning (const SpecMixWatch *self);
+char *spec_sample_watch_dup_warning (const SpecSampleWatch *self);
 
 /* A run that is shorter than a frame gives none, and its audio is lost. */
 typedef struct {

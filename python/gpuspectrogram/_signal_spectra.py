@@ -27,9 +27,10 @@ from ._signal_ranges import (
 )
 from ._signal_windows import Window
 
-# What undoes the engine's scaling, for the types that it reads.
+# What undoes the engine's scaling, for the types that it reads. Unsigned integers are copied
+# instead, since the engine would take half of their range from them.
 _FULL_SCALES = {np.dtype(name): 1.0 for name in ("f2", "f4", "f8", "c8", "c16")} | {
-    np.dtype(name): 2.0 ** (8 * int(name[1]) - 1) for name in ("i1", "i2", "i4", "u1", "u2")
+    np.dtype(name): 2.0 ** (8 * int(name[1]) - 1) for name in ("i1", "i2", "i4")
 }
 
 # In an array of more samples than this, the segments at the ends get tiles of their own.
@@ -136,8 +137,7 @@ class Analysis:
         Raises BufferError if the engine cannot read `x` in place.
         """
         segments = self.segments
-        # The engine takes half of their range from unsigned integers.
-        if x.dtype not in _FULL_SCALES or (x.dtype.kind == "u" and not segments.detrending):
+        if x.dtype not in _FULL_SCALES:
             raise BufferError
         core = find_core(segments, self.output, gain * _FULL_SCALES[x.dtype], tuple(more.items()))
         size = max(segments.fft_size, 2)
@@ -243,7 +243,7 @@ class Analysis:
         x, segments = self.signals[0], self.segments
         if ends.reach == 0 and count == segments.count(x.shape[-1]):
             return self._run(x, count, gain)
-        if ends.boundary == "zeros" and x.dtype.kind != "u":
+        if ends.boundary == "zeros":
             for multiple in segments.hop, 1:
                 if count == segments.count(-(-x.shape[-1] // multiple) * multiple + 2 * ends.reach):
                     return self._run(x, count, gain, padding="zero", pad_to_multiple=multiple)

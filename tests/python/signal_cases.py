@@ -179,6 +179,12 @@ class SignalCases:
                 bins = bins, -1
             self.assert_near(actual, exact, bins, 1e-3 if mode == "phase" else 5e-5)
 
+    def test_a_12_bit_converter_in_unsigned_words(self):
+        x = np.round(2048 + 3 * noise(20000)).astype(np.uint16)
+        for detrend in "constant", "linear":
+            with self.subTest(detrend):
+                self.check("spectrogram", x, detrend=detrend)
+
     def test_drawn_calls(self):
         for seed in range(FIRST_SEED, FIRST_SEED + self.rounds):
             self.check_drawn_call(seed)

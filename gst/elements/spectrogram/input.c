@@ -69,7 +69,7 @@ spec_input_reset_locked (GstGpuSpectrogram *self)
   forget_run_locked (self);
   forget_arrivals_locked (self);
   spec_timeline_reset (&self->input.timeline);
-  self->input.mix_watch = (SpecMixWatch){0};
+  self->input.sample_watch = (SpecSampleWatch){0};
   self->input.run_count = (SpecRunCount){0};
   gst_segment_init (&self->input.sent_segment, GST_FORMAT_UNDEFINED);
   self->input.last_segment = self->input.sent_segment;
@@ -131,7 +131,7 @@ add_samples_locked (
   chunk.count = excerpt->count;
   if (gst_pad_check_reconfigure (self->srcpad))
     spec_stream_count_clipped (self->stream, spec_pad_peer_wants_clipped (self->srcpad));
-  spec_mix_watch_add (&self->input.mix_watch, spec_get_plan_locked (self), &chunk);
+  spec_sample_watch_add (&self->input.sample_watch, spec_get_plan_locked (self), &chunk);
   return forget_run_unless_locked (self,
       spec_stream_push (self->stream, &chunk, audio->bytes) &&
           spec_stream_send_ready_within (self->stream, self->input.options.max_latency));
@@ -532,10 +532,10 @@ end_stream_locked (GstGpuSpectrogram *self, const char *cause)
   SpecInputState *input = &self->input;
   warn_of_missing_end (
       self, spec_dropout_watch_find_silence (&input->dropouts, spec_get_uptime ()));
-  warn_of_audio (self, spec_mix_watch_dup_warning (&input->mix_watch));
+  warn_of_audio (self, spec_sample_watch_dup_warning (&input->sample_watch));
   end_output_locked (self, cause);
   warn_of_audio (self, spec_run_count_dup_warning (&input->run_count));
-  input->mix_watch = (SpecMixWatch){0};
+  input->sample_watch = (SpecSampleWatch){0};
   input->run_count = (SpecRunCount){0};
   input->silence = (SpecSilence){0};
 }

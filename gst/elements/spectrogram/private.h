@@ -39,7 +39,7 @@ typedef struct {
   SpecUtcFinder utc;
   SpecClock clock;           /* what the stream was last given */
   GstClockTime live_latency; /* upstream's, or GST_CLOCK_TIME_NONE if that is not live */
-  SpecMixWatch mix_watch;
+  SpecSampleWatch sample_watch;
   SpecRunCount run_count;
   gdouble tuning; /* the centre frequency that upstream has told, or 0 */
   gboolean was_retuned;
