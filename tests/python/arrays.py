@@ -82,12 +82,17 @@ class ArrayCases:
             cut = self.get(analyzer(self.put(x[4800:])))[0, 100:]
             self.assertLess(abs(cut - uncut).sum(), 0.002 * uncut.sum())
 
-    def test_an_offset_is_resampled_alike_however_it_is_cut(self):
+    def test_an_offset_is_resampled_alike_however_it_is_cut(self, backend="auto"):
         x = np.random.default_rng(36).normal(1e7, 1e-3, (2, 9000))
         for rate, resampler in [(48000, "hq"), (44100, "hq"), (35467, "hq"), (44100, "ffmpeg")]:
             with self.subTest(rate=rate, resampler=resampler):
                 analyzer = gs.Analyzer(
-                    rate, rate=16000, resampler=resampler, remove_trend=True, **SMALL
+                    rate,
+                    rate=16000,
+                    resampler=resampler,
+                    remove_trend=True,
+                    backend=backend,
+                    **SMALL,
                 )
                 stream = analyzer.stream()
                 parts = [stream.push(self.put(part.copy())) for part in np.array_split(x, 23, 1)]

@@ -66,6 +66,11 @@ class Jax(ArrayCases, Case):
         with jax.enable_x64():
             super().test_an_offset_goes_round_the_resampler()
 
+    def test_an_offset_is_resampled_alike_however_it_is_cut(self):
+        # JAX's chunks pass through host memory, where auto may choose the other back end.
+        with jax.enable_x64():
+            super().test_an_offset_is_resampled_alike_however_it_is_cut(PLATFORM)
+
     def test_traced_lengths_are_checked(self):
         call = jax.jit(lambda x, lengths: gs.compute(x, RATE, lengths=lengths, **SMALL)[0])
         for lengths, message in ([901, 5], "each row has 900"), ([1, 2, 3], "lengths has shape"):
