@@ -268,7 +268,8 @@ buffer_frame (const SpecSource &source, const Window &window, unsigned rank, flo
     });
     return;
   }
-  if (!Shape::IS_PLAIN && source.is_wide && window.is_inner) {
+  /* The largest teams have no registers left for this short cut. */
+  if (!Shape::IS_PLAIN && Shape::TEAM < 512 && source.is_wide && window.is_inner) {
     fill (simple, 0, [&] (int32_t first) SPEC_INLINED {
       read_wide_window<SIMPLE_BATCH> (source, window, first, Shape::TEAM, simple);
     });
