@@ -17,8 +17,10 @@ count_message (GstBus *bus, GstMessage *message, gpointer data)
   else if (GST_MESSAGE_TYPE (message) == GST_MESSAGE_WARNING)
     gst_message_parse_warning (message, &error, NULL);
 
-  /* Random settings and runs often earn these warnings. */
-  const char *earned = "no bin falls in|narrower than a bin|too few samples for one frame";
+  /* Random settings and runs often earn these warnings. A window that lies wholly in the padding
+   * has no coherence, and the checker holds each such NaN to the reference. */
+  const char *earned =
+      "no bin falls in|narrower than a bin|too few samples for one frame|Coherence is NaN";
   if (error && (is_error || !g_regex_match_simple (earned, error->message, 0, 0))) {
     ++*(is_error ? &driver->errors : &driver->warnings);
     g_clear_error (&driver->last_message);
