@@ -31,6 +31,9 @@ class Arrays:
     # in the processor's cache.
     tile_samples = 1 << 19
 
+    # Whether a call looks at some samples first, to see if they need a gain.
+    expects_gain = True
+
     def use_device(self, x: Any) -> contextlib.AbstractContextManager[Any]:
         return contextlib.nullcontext()
 
@@ -66,6 +69,7 @@ class Arrays:
 
 class _CupyArrays(Arrays):
     tile_samples = 1 << 25
+    expects_gain = False
 
     def __init__(self) -> None:
         from ._cupy import LIBRARY

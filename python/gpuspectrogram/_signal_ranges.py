@@ -1,12 +1,13 @@
 """Brings float64 of any magnitude into the range of the engine's float32, and back.
 
 A few samples choose a gain for the whole call, and the result shows where that did not do. Only
-those parts are read again, and each of their rows gets a gain of its own.
+those parts are read again, and each of their rows gets a gain of its own. A GPU has to be waited
+for to show its samples, so there a program's calls go without a gain until one has needed it.
 """
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,10 @@ _MOST_EXPONENT = 960
 
 _PROBES = 64
 
+# The shape of the kernel that widens spectra.
+_VALUES_A_THREAD = 4
+_BLOCK_THREADS = 256
+
 # Fetching so many values from a GPU is quicker than starting the kernels that would check them.
 _MOST_FETCHED_VALUES = 1 << 15
 
@@ -33,7 +38,7 @@ _MOST_FETCHED_VALUES = 1 << 15
 LEAST_AMPLITUDE = 2.0**-35
 
 
-def guess_gain(arrays: Arrays, signals: Sequence[Any], wanted: float) -> float:
+def _guess_gain(arrays: Arrays, signals: Sequence[Any], wanted: float) -> float:
     """From some samples of each signal's first row. On a GPU, this waits for them.
 
     It is `wanted` if that will do, since the result then needs no scaling back.
@@ -46,6 +51,17 @@ def guess_gain(arrays: Arrays, signals: Sequence[Any], wanted: float) -> float:
         return wanted
     exponent = _PEAK_EXPONENT - _EXPONENT_STEP * round(exponent / _EXPONENT_STEP)
     return math.exp2(min(max(exponent, -_MOST_EXPONENT), _MOST_EXPONENT))
+
+
+def list_gains(arrays: Arrays, signals: Sequence[Any], wanted: float) -> Iterator[float]:
+    """The gains to try for a whole call. Ask for a second only if the first did not do."""
+    if arrays.expects_gain:
+        yield _guess_gain(arrays, signals, wanted)
+        return
+    yield wanted
+    if (gain := _guess_gain(arrays, signals, wanted)) != wanted:
+        arrays.expects_gain = True
+        yield gain
 
 
 def choose_gains(arrays: Arrays, peaks: Any) -> Any:
@@ -81,15 +97,27 @@ def scale_back(arrays: Arrays, values: Any, factors: list[Any], out: Any) -> Any
 
 @functools.cache
 def _compile_widening(cupy: Any) -> Any:
-    """On a GPU, one pass over the values takes half the time of CuPy's own operations."""
+    """On a GPU, one pass over the values takes half the time of CuPy's own operations.
+
+    A thread loads all its values before it stores one, so that more loads are under way. The first
+    blocks take the last values, which are still in the L2 cache.
+    """
     return cupy.ElementwiseKernel(
-        "T value, float64 factor, float32 least, uint32 bins",
-        "U wide, raw bool is_whole",
-        """
-        wide = U(value) * factor;
-        const float size = abs(value);
-        if (!isfinite(size) || (size <= least && (unsigned) i % bins == bins / 3))
-            is_whole[0] = false;
+        "raw T values, uint32 count, float64 factor, float32 least, uint32 bins",
+        "raw U wide, raw bool is_whole",
+        f"""
+        const unsigned first =
+            (gridDim.x - 1 - blockIdx.x) * blockDim.x * {_VALUES_A_THREAD} + threadIdx.x;
+        T own[{_VALUES_A_THREAD}];
+        for (unsigned k = 0; k < {_VALUES_A_THREAD}; k++)
+            own[k] = values[min(first + k * blockDim.x, count - 1)];
+        for (unsigned k = 0, at = first; k < {_VALUES_A_THREAD} && at < count; k++) {{
+            wide[at] = U(own[k]) * factor;
+            const float size = abs(own[k]);
+            if (!isfinite(size) || (size <= least && at % bins == bins / 3))
+                is_whole[0] = false;
+            at += blockDim.x;
+        }}
         """,
         "gpuspectrogram_widen",
     )
@@ -103,8 +131,16 @@ def scale_back_and_check(
     xp, bins, product = arrays.xp, spectra.shape[-1], math.prod(factors)
     if xp is not np and 1e-300 < product < 1e300:
         is_whole = xp.ones(1, bool)
-        _compile_widening(xp)(spectra, product, least, bins, out, is_whole)
+        threads = -(-spectra.size // (_VALUES_A_THREAD * _BLOCK_THREADS)) * _BLOCK_THREADS
+        arguments = spectra, spectra.size, product, least, bins, out, is_whole
+        _compile_widening(xp)(*arguments, size=threads, block_size=_BLOCK_THREADS)
         return is_whole
     scale_back(arrays, spectra, factors, out)
     of_all = spectra.sum() if spectra.dtype.kind == "c" else spectra.max()
-    return (xp.abs(spectra[..., bins // 3]).min() > least) & (abs(of_all) < math.inf)
+    return ((xp.abs(spectra[..., bins // 3]).min() > least) & (abs(of_all) < math.inf))[None]
+
+
+def fetch_verdicts(arrays: Arrays, verdicts: list[Any]) -> list[bool]:
+    """Takes those of `scale_back_and_check`, and waits for a GPU once."""
+    joined = verdicts[0] if len(verdicts) == 1 else arrays.xp.concatenate(verdicts)
+    return [bool(each) for each in joined.tolist()]

@@ -19,9 +19,10 @@ from ._signal_arrays import Arrays
 from ._signal_ranges import (
     LEAST_AMPLITUDE,
     choose_gains,
+    fetch_verdicts,
     find_lost,
-    guess_gain,
     is_any_lost,
+    list_gains,
     scale_back,
     scale_back_and_check,
 )
@@ -171,10 +172,10 @@ class Analysis:
         hop = self.segments.hop
         return slice(tile[-1].start * hop, (tile[-1].stop - 1) * hop + self.segments.size)
 
-    def _choose_gain(self) -> float:
+    def _list_gains(self) -> Iterator[float]:
         if self.types.needs_gain:
-            return guess_gain(self.arrays, self.signals, self.scale)
-        return 1.0 if self.types.is_wide else self.scale
+            return list_gains(self.arrays, self.signals, self.scale)
+        return iter([1.0 if self.types.is_wide else self.scale])
 
     # Each segment's spectrum.
 
@@ -259,6 +260,25 @@ class Analysis:
         for tile in self._cut_off_ends(count, ends):
             yield tile, self._run_tile(self._read(tile, ends), gain)
 
+    def _fill(self, y: Any, ends: Ends, gain: float) -> Callable[[], list[tuple[slice, ...]]]:
+        """Returns a function that lists the tiles for which `gain` may not have done."""
+        tiles, verdicts = [], []
+        factors, least = [self.scale / gain] * self.degree, LEAST_AMPLITUDE**self.degree
+        with np.errstate(all="ignore"):
+            for tile, values in self._run_tiles(y.shape[-2], ends, gain):
+                scaling = self.arrays, self._arrange(values), factors, y[tile]
+                if self.types.needs_gain:
+                    tiles.append(tile)
+                    verdicts.append(scale_back_and_check(*scaling, least))
+                else:
+                    scale_back(*scaling)
+
+        def list_doubtful() -> list[tuple[slice, ...]]:
+            are_whole = fetch_verdicts(self.arrays, verdicts) if verdicts else []
+            return [tile for tile, is_whole in zip(tiles, are_whole, strict=True) if not is_whole]
+
+        return list_doubtful
+
     def start_transform(self, count: int, ends: Ends = NO_ENDS) -> Callable[[], Any]:
         """Returns a function that gives `[..., count, bins]`, and waits for a GPU if it must."""
         if not self.types.is_wide and self._has_scipys_order:
@@ -266,21 +286,17 @@ class Analysis:
                 whole = self._run_whole(count, ends, self.scale)
                 return lambda: whole
         y = self.xp.empty((*self.rows, count, self.segments.bins), self.dtype)
-        gain, verdicts = self._choose_gain(), []
-        factors, least = [self.scale / gain] * self.degree, LEAST_AMPLITUDE**self.degree
-        with np.errstate(all="ignore"):
-            for tile, values in self._run_tiles(count, ends, gain):
-                scaling = self.arrays, self._arrange(values), factors, y[tile]
-                if self.types.needs_gain:
-                    verdicts.append((tile, scale_back_and_check(*scaling, least)))
-                else:
-                    scale_back(*scaling)
+        gains = self._list_gains()
+        first_gain = next(gains)
+        list_doubtful = self._fill(y, ends, first_gain)
 
         def finish() -> Any:
-            for tile, is_whole in verdicts:
-                if not is_whole:
-                    with np.errstate(all="ignore"):
-                        self._repair(self._read(tile, ends), y[tile], gain)
+            gain, doubtful = first_gain, list_doubtful()
+            if doubtful and (second_gain := next(gains, None)):
+                gain, doubtful = second_gain, self._fill(y, ends, second_gain)()
+            for tile in doubtful:
+                with np.errstate(all="ignore"):
+                    self._repair(self._read(tile, ends), y[tile], gain)
             return y
 
         return finish
@@ -342,19 +358,17 @@ class Analysis:
 
     def _average(self, count: int) -> tuple[Any, list[Any]]:
         """Returns `[..., products, bins]`, and the gain of each of a product's two factors."""
-        gain = self._choose_gain()
-        with np.errstate(all="ignore") if self.types.needs_gain else contextlib.nullcontext():
-            try:
-                products = self._average_in_place(gain)
-            except BufferError:
-                products = self._average_copies(count, gain)
-            if self.types.needs_gain and is_any_lost(self.arrays, products, LEAST_AMPLITUDE**2):
-                gains = self._measure_gains(count)
-                return self._average_copies(count, 1.0, gains), [
-                    gains[..., 0, :],
-                    gains[..., -1, :],
-                ]
-        return products, [gain, gain]
+        needs_gain = self.types.needs_gain
+        with np.errstate(all="ignore") if needs_gain else contextlib.nullcontext():
+            for gain in self._list_gains():
+                try:
+                    products = self._average_in_place(gain)
+                except BufferError:
+                    products = self._average_copies(count, gain)
+                if not (needs_gain and is_any_lost(self.arrays, products, LEAST_AMPLITUDE**2)):
+                    return products, [gain, gain]
+            gains = self._measure_gains(count)
+            return self._average_copies(count, 1.0, gains), [gains[..., 0, :], gains[..., -1, :]]
 
     def average(self, count: int) -> Any:
         """Returns the mean power of a signal, or the mean cross-spectrum of a pair."""

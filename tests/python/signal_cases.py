@@ -1,5 +1,6 @@
 """What must hold for gpuspectrogram.signal on the arrays of each library, against SciPy."""
 
+import itertools
 import os
 import warnings
 from unittest import mock
@@ -250,6 +251,14 @@ class SignalCases:
                     self.check("welch", size * x, fs=4096)
         density = scipy.signal.welch(x)[-1]
         self.assert_near(self.ours("welch", 1e160 * x, fs=1e30), 1e290 * density)
+
+    def test_a_call_that_expects_no_gain_starts_again_with_one(self):
+        x = noise(3000)
+        arrays = _signal_arrays.find_arrays(self.put(x))
+        for name, size in itertools.product(("spectrogram", "stft", "welch"), (1, 1e-60, 1e60)):
+            with self.subTest(name, size=size), mock.patch.object(arrays, "expects_gain", False):
+                self.check(name, size * x)
+                self.assertEqual(arrays.expects_gain, size != 1)
 
     def test_magnitudes_that_differ_within_one_array(self):
         rows = noise(4, 3000) * np.array([[1e-100], [1], [0], [1e100]])
