@@ -132,6 +132,13 @@ class Inverse:
         return lambda z: torch.istft(z.mT, size, hop, window=window, length=self.samples)
 
 
+def time_on_one_thread(step: Step) -> float:
+    """PyTorch hands a GPU's backward pass to a thread of its own. Waking that and being woken can
+    take longer than a whole loss, and a model pays for it once, whatever its losses."""
+    with torch.autograd.set_multithreading_enabled(False):
+        return time_calls(step)
+
+
 def free_memory() -> None:
     """Other tasks' processes share the card."""
     if DEVICE == "cuda":
@@ -198,16 +205,23 @@ class Session:
         inputs = self.work.inputs
         steps = {key: functools.partial(self._step, f, inputs) for key, f in self.functions.items()}
         clock = time.perf_counter if DEVICE == "cuda" else time.process_time
-        turns = [{key: time_calls(steps[key], clock) for key in steps} for _ in range(TURNS)]
+        timers = {"": functools.partial(time_calls, clock=clock)}
+        if DEVICE == "cuda" and inputs[0].requires_grad:
+            timers[" on one thread"] = time_on_one_thread
+        turns = [
+            {(key, way): timers[way](steps[key]) for way in timers for key in steps}
+            for _ in range(TURNS)
+        ]
 
         result: dict[str, Any] = {"ours": {}, "peer": {}, "has_bands": self.has_bands}
         for side, kind in self.functions:
-            seconds = [turn[side, kind] for turn in turns]
             # A graph saves what its compiled function does, but hides that from the hooks.
             function = self.functions.get((side, "compiled" if kind == "graphed" else kind))
             function = function or self.functions[side, "eager"]
             saved = count_saved_bytes(functools.partial(function, *inputs))
-            result[side][kind] = {"seconds": seconds, "saved": saved}
+            for way in timers:
+                seconds = [turn[(side, kind), way] for turn in turns]
+                result[side][kind + way] = {"seconds": seconds, "saved": saved}
         for (side, kind), error in self.errors.items():
             result[side][kind] = {"seconds": [], "error": error}
         ours = steps["ours", "eager"]

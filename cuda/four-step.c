@@ -47,7 +47,7 @@ choose_lines (SpecLines *lines, guint block_points, guint thread_points, gboolea
     lines->threads *= 2;
   /* The pitch spreads the 16 threads that shared memory serves at a time over all its banks. */
   lines->pitch = spec_round_up (length, 16) + MAX (16 / lines->count, 1);
-  return spec_lines_choose_passes (lines, 1) +
+  return spec_lines_choose_passes (lines, spec_pass_radices, 1) +
       RUN_COST / MIN (lines->count >> mirrored, ENOUGH_NEIGHBOURS);
 }
 
@@ -132,8 +132,8 @@ prepare (SpecGpuBackend *backend, const SpecBackendConfig *config, GError **erro
   spec_tables_for_frames (backend->plan, args->points, tables);
   spec_tables_for_passes (&self->columns, width, &tables[SPEC_TABLE_MIDDLE_TWIDDLES]);
   spec_tables_for_passes (&self->rows, 1, &tables[SPEC_TABLE_LAST_TWIDDLES]);
-  spec_tables_for_places (&self->columns, &tables[SPEC_TABLE_COLUMN_PLACES]);
-  spec_tables_for_places (&self->rows, &tables[SPEC_TABLE_ROW_PLACES]);
+  spec_tables_for_places (&self->columns, 0, G_MAXUINT, &tables[SPEC_TABLE_COLUMN_PLACES]);
+  spec_tables_for_places (&self->rows, 0, G_MAXUINT, &tables[SPEC_TABLE_ROW_PLACES]);
   return TRUE;
 }
 

@@ -133,6 +133,14 @@ is_plain (const Fused *self)
       spec_source_is_plain (source, plan) && plan->spectrum->spectrum.output == SPEC_OUTPUT_POWER;
 }
 
+static gboolean
+keeps_all_bins (const Fused *self)
+{
+  const SpecPlan *plan = self->parent.plan;
+  return !has_filterbank (self) &&
+      plan->spectrum->output.bins == spec_settings_count_bins (&plan->settings);
+}
+
 static guint
 choose_kernel (const Fused *self)
 {
@@ -141,8 +149,8 @@ choose_kernel (const Fused *self)
   if (self->averages)
     return find_kernel (settings, SPEC_FOR_AVERAGES);
 
-  const gboolean gives_all_bins = self->first_unfused == spec_plan_stages_end (plan) &&
-      self->values == spec_settings_count_bins (settings);
+  const gboolean gives_all_bins =
+      self->first_unfused == spec_plan_stages_end (plan) && keeps_all_bins (self);
   const SpecFusedUse use = has_filterbank (self) ? SPEC_FOR_PLAIN_BANDS : SPEC_FOR_PLAIN_BINS;
   const guint plain = is_plain (self) && (has_filterbank (self) || gives_all_bins)
       ? spec_kernel_find (settings->fft_size, settings->input == SPEC_INPUT_IQ, use)
@@ -400,8 +408,7 @@ writes_whole_rows (const Fused *self, const SpecFusedArgs *args, guint segments)
   for (guint i = 0; i < segments && args->bins.value == SPEC_BIN_COMPLEX; i++)
     if ((guintptr) args->segments[i].output % (2 * sizeof (float)))
       return FALSE;
-  return !has_filterbank (self) &&
-      args->bins.count == spec_settings_count_bins (&self->parent.plan->settings);
+  return keeps_all_bins (self);
 }
 
 static void
@@ -453,6 +460,8 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
   args->bins = spec_bins (plan);
   args->planned = self->planned;
   args->planned.point_bytes = args->source.sample_stride * (args->source.is_iq ? 1 : 2);
+  args->planned.is_plain = args->source.format == SPEC_FORMAT_F32 && args->source.mixed == 1 &&
+      args->planned.point_bytes == 2 * sizeof (float) && spec_source_is_plain (&args->source, plan);
   args->butterflies = tables[SPEC_TABLE_BUTTERFLIES].on_gpu;
   args->column_pairs = tables[SPEC_TABLE_COLUMN_PAIRS].on_gpu;
   args->filterbank = self->filterbank;
@@ -537,20 +546,42 @@ static const SpecGpuMethod method = {
     .enqueue = enqueue,
 };
 
-/* For a size that has no fused kernel, or a card that cannot launch it. May be NULL. */
-static const SpecGpuMethod *
-choose_other_method (const SpecSettings *settings)
+static gboolean
+has_fused_kernel (const SpecSettings *settings)
 {
-  if (spec_four_step_takes (settings))
-    return &spec_four_step_method;
-  return spec_chirp_takes (settings) ? &spec_chirp_method : NULL;
+  return find_kernel (settings, SPEC_FOR_ANY) != 0;
 }
+
+/* Where a card cannot launch a fused kernel, cuFFT is quicker than a chirp. */
+static gboolean
+suits_chirp (const SpecSettings *settings)
+{
+  return !has_fused_kernel (settings) && spec_chirp_takes (settings);
+}
+
+static gboolean
+suits_mixed_radix (const SpecSettings *settings)
+{
+  return !has_fused_kernel (settings) && spec_mixed_radix_takes (settings);
+}
+
+/* The quickest comes first. One whose kernel the card cannot launch gives way to the next. */
+static const struct {
+  const SpecGpuMethod *method;
+  gboolean (*takes) (const SpecSettings *settings);
+} methods[] = {
+    {&method, has_fused_kernel},
+    {&spec_mixed_radix_method, suits_mixed_radix},
+    {&spec_four_step_method, spec_four_step_takes},
+    {&spec_chirp_method, suits_chirp},
+};
 
 static gboolean
 check_size (const SpecSettings *settings, GError **error)
 {
-  if (find_kernel (settings, SPEC_FOR_ANY) || choose_other_method (settings))
-    return TRUE;
+  for (guint i = 0; i < G_N_ELEMENTS (methods); i++)
+    if (methods[i].takes (settings))
+      return TRUE;
   return spec_fail (error, SPEC_ERROR_UNSUPPORTED,
       "{fft-size}=%d has no fused kernel. Use a size with no prime factor above 7, or "
       "backend=cufft.",
@@ -562,19 +593,20 @@ open_fused (const SpecPlan *plan, const SpecBackendConfig *config, GError **erro
 {
   if (!check_size (&plan->settings, error))
     return NULL;
-  const SpecGpuMethod *other = choose_other_method (&plan->settings);
-  if (find_kernel (&plan->settings, SPEC_FOR_ANY)) {
-    g_autoptr (GError) refusal = NULL;
+  g_autoptr (GError) refusal = NULL;
+  for (guint i = 0; i < G_N_ELEMENTS (methods); i++) {
+    if (!methods[i].takes (&plan->settings))
+      continue;
+    g_clear_error (&refusal);
     SpecBackend *backend =
-        spec_gpu_backend_open (&spec_backend_fused, &method, plan, config, &refusal);
+        spec_gpu_backend_open (&spec_backend_fused, methods[i].method, plan, config, &refusal);
     if (backend)
       return backend;
-    if (other != &spec_four_step_method || refusal->code != SPEC_ERROR_UNSUPPORTED) {
-      g_propagate_error (error, g_steal_pointer (&refusal));
-      return NULL;
-    }
+    if (refusal->code != SPEC_ERROR_UNSUPPORTED)
+      break;
   }
-  return spec_gpu_backend_open (&spec_backend_fused, other, plan, config, error);
+  g_propagate_error (error, g_steal_pointer (&refusal));
+  return NULL;
 }
 
 const SpecBackendClass spec_backend_fused = {

@@ -101,8 +101,8 @@ typedef enum {
   SPEC_TABLE_SPLIT_TWIDDLES,
   SPEC_TABLE_BUTTERFLIES, /* these two are for the planned kernel */
   SPEC_TABLE_COLUMN_PAIRS,
-  SPEC_TABLE_COLUMN_PLACES, /* these two are for the four-step kernels */
-  SPEC_TABLE_ROW_PLACES,
+  SPEC_TABLE_COLUMN_PLACES, /* these two are for the four-step kernels, */
+  SPEC_TABLE_ROW_PLACES,    /* and this one for the mixed-radix kernel too */
   SPEC_TABLE_CHIRP,
   SPEC_TABLE_CHIRP_FILTER,
   SPEC_TABLE_FILTERS, /* these two are for a fused filterbank */

@@ -1,6 +1,7 @@
 gpu_sources = files('arena.c', 'bands.c', 'chirp.c', 'clip.c', 'cufft.c', 'detrender.c', 'device.c',
-  'filter-pieces.c', 'four-step.c', 'fused.c', 'gpu-backend.c', 'jobs.c', 'kernel-table.c', 'matrix.c', 'pairs.c',
-  'planner.c', 'resampler.c', 'signals.c', 'splicer.c', 'stages.c', 'staging.c', 'steps.c', 'tables.c', 'transforms.c')
+  'filter-pieces.c', 'four-step.c', 'fused.c', 'gpu-backend.c', 'jobs.c', 'kernel-table.c', 'matrix.c',
+  'mixed-radix.c', 'pairs.c', 'planner.c', 'resampler.c', 'signals.c', 'splicer.c', 'stages.c',
+  'staging.c', 'steps.c', 'tables.c', 'transforms.c')
 gpu_needs = [analysis_dep]
 
 subdir('toolkit')

@@ -326,12 +326,17 @@ spec_tables_for_passes (SpecLines *lines, guint width, SpecGpuTable *table)
 }
 
 void
-spec_tables_for_places (const SpecLines *lines, SpecGpuTable *table)
+spec_tables_for_places (const SpecLines *lines, guint gap, guint stretches, SpecGpuTable *table)
 {
+  const guint first_radix = lines->passes[0].radix;
   guint32 *places = spec_gpu_table_new (table, lines->length + 1, sizeof *places);
-  for (guint bin = 0; bin < lines->length; bin++)
-    for (guint i = 0, rest = bin; i < lines->pass_count; rest /= lines->passes[i++].radix)
+  for (guint bin = 0; bin < lines->length; bin++) {
+    const gboolean is_left_out = bin % first_radix >= stretches;
+    guint rest = is_left_out ? lines->length - bin : bin;
+    places[bin] = (is_left_out ? SPEC_CONJUGATE_PLACE : 0) + rest % first_radix * gap;
+    for (guint i = 0; i < lines->pass_count; rest /= lines->passes[i++].radix)
       places[bin] += rest % lines->passes[i].radix * lines->passes[i].stride;
+  }
 }
 
 /* A pass as in passes.cuh, in float64. `roots` are the powers of exp (-2 pi i / length). */

@@ -7,6 +7,22 @@
 #define SUMMED_SAMPLES 64
 #define MOST_PIECES 32
 
+#define WARP 32
+
+/* More points a thread would leave too little of the shared memory to the L1 cache. */
+#define THREAD_POINTS 48
+
+/* In instructions: what each thread costs; each point that it reads and each output that it stores,
+ * in whole batches; a run of outputs in memory; and a halving of the FFT's length, for a point. */
+#define THREAD_COST 500
+#define READ_COST 20
+#define STORE_COST 30
+#define RUN_COST 24.0
+#define HALVING_COST 2.4
+
+#define RADIX(value) value,
+const guint spec_pass_radices[] = {SPEC_PASS_RADICES (RADIX) 0};
+
 guint
 spec_transform_points (const SpecSettings *settings)
 {
@@ -57,6 +73,12 @@ spec_transformer_add_scratch (SpecTransformer *self, SpecArena *arena, guint fra
   self->scratch_points = points;
 }
 
+void
+spec_transformer_add_row_scratch (SpecGpuBackend *backend, SpecArena *arena, guint frames)
+{
+  spec_transformer_add_scratch ((SpecTransformer *) backend, arena, frames, 0);
+}
+
 static void
 describe_frames (const SpecTransformer *self, const SpecProgress *progress, SpecFrameArgs *frame)
 {
@@ -77,10 +99,12 @@ describe_frames (const SpecTransformer *self, const SpecProgress *progress, Spec
   frame->is_direct = (is_float || source->format == SPEC_FORMAT_S16) && !source->big_endian &&
       !source->needs_float64 && source->stream_preemphasis == 0 && source->frame_preemphasis == 0;
   frame->point_bytes = source->sample_stride << packed;
+  const gboolean is_whole = plan->settings.window_size == plan->settings.fft_size;
+  frame->has_neighbours =
+      is_float && is_whole && !source->is_iq && source->sample_stride == sizeof (float);
   /* With an odd hop, the threads of a warp would go different ways. */
   frame->has_pairs = is_float && frame->second_bytes == sizeof (float) &&
-      frame->point_bytes == 2 * sizeof (float) && (!packed || source->hop % 2 == 0) &&
-      plan->settings.window_size == plan->settings.fft_size;
+      frame->point_bytes == 2 * sizeof (float) && (!packed || source->hop % 2 == 0) && is_whole;
 }
 
 static SpecStatus
@@ -119,23 +143,21 @@ spec_transformer_enqueue (SpecGpuBackend *backend, const SpecGpuJob *job)
   return status;
 }
 
-/* Adds passes whose radices multiply to `product`, rising from `least`. */
+/* Adds passes whose radices multiply to `product`, in the order of the list. */
 static gdouble
-add_passes (SpecLines *lines, guint product, guint least, guint rest)
+add_passes (SpecLines *lines, guint product, const guint *radices, guint rest)
 {
-#define RADIX(value) value,
-  static const guint radices[] = {SPEC_PASS_RADICES (RADIX)};
   const SpecLines before = *lines;
   gdouble least_cost = product == 1 ? 0 : INFINITY;
-  for (guint i = 0; i < G_N_ELEMENTS (radices) && before.pass_count < SPEC_MAX_PASSES; i++) {
-    const guint radix = radices[i], stride = product / radix * rest;
-    if (radix < least || product % radix)
+  for (; *radices && before.pass_count < SPEC_MAX_PASSES; radices++) {
+    const guint radix = *radices, stride = product / radix * rest;
+    if (product % radix)
       continue;
     SpecLines trial = before;
     trial.passes[trial.pass_count++] =
         (SpecPass){radix, stride, spec_reciprocal (stride), lines->length / radix, 0};
     const gdouble cost = SPEC_POINT_COST + SPEC_BUTTERFLY_COST / radix +
-        add_passes (&trial, product / radix, radix, rest);
+        add_passes (&trial, product / radix, radices, rest);
     if (cost < least_cost) {
       least_cost = cost;
       *lines = trial;
@@ -145,9 +167,60 @@ add_passes (SpecLines *lines, guint product, guint least, guint rest)
 }
 
 gdouble
-spec_lines_choose_passes (SpecLines *lines, guint rest)
+spec_lines_choose_passes (SpecLines *lines, const guint *radices, guint rest)
 {
-  return add_passes (lines, lines->length / rest, 0, rest);
+  return add_passes (lines, lines->length / rest, radices, rest);
+}
+
+/* Threads that idle in a busy warp cost in full, and those of idle warps less. */
+static gdouble
+estimate_pass_cost (const SpecLines *lines, guint radix, guint butterflies)
+{
+  const guint tasks = lines->count * butterflies;
+  return (0.6 * spec_round_up (tasks, WARP) + 0.4 * spec_round_up (tasks, lines->threads)) *
+      (SPEC_BUTTERFLY_COST + radix * (SPEC_POINT_COST + HALVING_COST * log2 (radix)));
+}
+
+/* For a frame. A multiprocessor that holds few blocks costs extra. */
+static gdouble
+estimate_cost (const SpecLines *lines, const SpecTransformArgs *args, gboolean is_chirp)
+{
+  const guint threads = lines->threads, team = lines->team;
+  const guint reads = spec_round_up (spec_divide_up (args->points, team), 8);
+  const guint stores = spec_round_up (spec_divide_up (args->outputs, team), 4) << args->packed;
+  gdouble passes =
+      is_chirp ? estimate_pass_cost (lines, SPEC_CHIRP_RADIX, lines->length / SPEC_CHIRP_RADIX) : 0;
+  for (guint i = 0; i < lines->pass_count; i++)
+    passes += estimate_pass_cost (lines, lines->passes[i].radix, lines->passes[i].butterflies);
+  const gdouble cost = (is_chirp ? 2 : 1) * passes +
+      threads * (THREAD_COST + reads * READ_COST + stores * (STORE_COST + RUN_COST / team));
+  return cost / lines->count * (1 + 0.2 * threads / SPEC_FRAME_LINE_THREADS);
+}
+
+/* A block's threads are a power of two, so that whole blocks fill a multiprocessor. */
+gdouble
+spec_lines_choose_block (SpecLines *lines, const SpecTransformArgs *args, gboolean is_chirp)
+{
+  SpecLines trial = *lines;
+  gdouble least_cost = INFINITY;
+  for (trial.threads = WARP; trial.threads <= SPEC_FRAME_LINE_THREADS; trial.threads *= 2) {
+    /* Only a line that fills a block by itself may be too long for some card. */
+    const guint most_points = trial.threads * THREAD_POINTS;
+    if (trial.length > most_points && trial.threads < SPEC_FRAME_LINE_THREADS)
+      continue;
+    const guint fitting = MIN (
+        most_points / trial.length, SPEC_LEAST_SHARED_BYTES / (2 * sizeof (float)) / trial.pitch);
+    for (trial.count = 1; trial.count <= CLAMP (fitting, 1, trial.threads); trial.count++) {
+      trial.team = trial.threads / trial.count;
+      const gdouble cost = estimate_cost (&trial, args, is_chirp);
+      if (cost < least_cost) {
+        least_cost = cost;
+        *lines = trial;
+      }
+    }
+  }
+  lines->team_reciprocal = spec_reciprocal (lines->team);
+  return least_cost;
 }
 
 static gsize
@@ -178,4 +251,16 @@ spec_lines_launch (
           .threads = args->lines.threads,
           .shared_bytes = count_shared_bytes (&args->lines),
           .args = args});
+}
+
+void
+spec_lines_launch_frames (SpecProgress *progress, SpecGpuKernel kernel, SpecTransformArgs *args)
+{
+  args->twiddles = progress->backend->tables[SPEC_TABLE_MIDDLE_TWIDDLES].on_gpu;
+  /* Among many padded frames, most warps would go both ways. */
+  const SpecSamples *samples = &args->frame.samples;
+  const guint padded = samples->first_inner_frame + args->frame.frames - samples->end_inner_frame;
+  if (args->lines.count > 1 && padded > args->frame.frames / 8)
+    args->frame.is_direct = FALSE;
+  spec_lines_launch (progress, kernel, spec_divide_up (args->items, args->lines.count), args);
 }

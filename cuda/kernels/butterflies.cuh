@@ -1,4 +1,5 @@
-/* Small FFTs on registers, for products of 2, 3, 5 and 7. Every index and twiddle is a constant. */
+/* Small FFTs on registers, for primes and for products of 2, 3, 5 and 7. Every index and twiddle is
+ * a constant. */
 #pragma once
 
 #include "cuda/kernels/portable.cuh"
@@ -194,9 +195,8 @@ template <int N>
 SPEC_DEVICE void
 fft (Complex *x)
 {
-  constexpr int PRIME = N % 2 == 0 ? 2 : N % 3 == 0 ? 3 : N % 5 == 0 ? 5 : 7;
-  constexpr int POWER = power_within (N, PRIME);
-  static_assert (N == 1 || POWER > 1);
+  constexpr int PRIME = N % 2 == 0 ? 2 : N % 3 == 0 ? 3 : N % 5 == 0 ? 5 : N % 7 == 0 ? 7 : N;
+  constexpr int POWER = N > 1 ? power_within (N, PRIME) : 1;
   if constexpr (POWER < N)
     fft_by_factors<POWER, N / POWER> (x);
   else if constexpr (PRIME == 2)

@@ -81,7 +81,7 @@ run_innermost_passes (const SpecTransformArgs &args, unsigned thread, Complex *l
 SPEC_DEVICE void
 fill_line (const SpecTransformArgs &args, uint32_t item, uint32_t rank, Complex *line)
 {
-  const Portion portion = portion_below (args.points, rank, args.chirp.team);
+  const Portion portion = portion_below (args.points, rank, args.lines.team);
   read_points<READ_BATCH> (args, item, portion,
       [&] (uint32_t nth, Complex value) { line[with_gaps (portion[nth])] = value; });
   SPEC_UNROLL_BY (4)
@@ -92,7 +92,7 @@ fill_line (const SpecTransformArgs &args, uint32_t item, uint32_t rank, Complex 
 SPEC_DEVICE void
 store_line (const SpecTransformArgs &args, uint32_t item, uint32_t rank, const Complex *line)
 {
-  const Portion portion = portion_below (args.outputs, rank, args.chirp.team);
+  const Portion portion = portion_below (args.outputs, rank, args.lines.team);
   const auto fetch = [&] (uint32_t k) {
     return conjugate (line[with_gaps (k)]) * load_point (args.chirp.chirp, k);
   };
@@ -108,18 +108,10 @@ transform_by_chirp (const SpecTransformArgs &args, uint32_t block, float *shared
   Complex *points = reinterpret_cast<Complex *> (shared);
   if (are_past_end (args.frame, block * lines.count, (block + 1) * lines.count - 1))
     return;
-  /* A line past the last item is neither filled nor stored. */
-  const auto on_frames = [&] (auto work) SPEC_INLINED {
-    on_each_thread (lines.threads, [&] (unsigned thread) SPEC_INLINED {
-      const uint32_t line = divide (thread, args.chirp.team_reciprocal);
-      const uint32_t item = block * lines.count + line;
-      if (line < lines.count && item < args.items)
-        work (item, thread - line * args.chirp.team, points + line * lines.pitch);
-    });
-  };
 
-  on_frames ([&] (uint32_t item, uint32_t rank, Complex *line)
-                 SPEC_INLINED { fill_line (args, item, rank, line); });
+  on_lines (args, block, points, [&] (uint32_t item, uint32_t rank, Complex *line) SPEC_INLINED {
+    fill_line (args, item, rank, line);
+  });
   barrier ();
   SPEC_NO_UNROLL
   for (uint32_t i = 0; i < lines.pass_count; i++)
@@ -133,6 +125,7 @@ transform_by_chirp (const SpecTransformArgs &args, uint32_t block, float *shared
     phase (lines.threads, [&] (unsigned thread) SPEC_INLINED {
       run_chirp_pass<true> (args, lines.passes[i], thread, points);
     });
-  on_frames ([&] (uint32_t item, uint32_t rank, Complex *line)
-                 SPEC_INLINED { store_line (args, item, rank, line); });
+  on_lines (args, block, points, [&] (uint32_t item, uint32_t rank, Complex *line) SPEC_INLINED {
+    store_line (args, item, rank, line);
+  });
 }

@@ -7,6 +7,7 @@
 #include "cuda/kernels/four-step.cuh"
 #include "cuda/kernels/kernel-list.h"
 #include "cuda/kernels/matrix.cuh"
+#include "cuda/kernels/mixed-radix.cuh"
 #include "cuda/kernels/pairs.cuh"
 #include "cuda/kernels/resample.cuh"
 #include "cuda/kernels/rows.cuh"

@@ -57,3 +57,18 @@ fft_then_twiddle (Complex *x, const Twiddles<R> &twiddles)
   for (int q = 1; q < R; q++)
     x[q] = x[q] * twiddles.at[q];
 }
+
+/* Where a block's lines are whole frames, calls `work (item, rank, line)` on each thread of their
+ * teams. A line past the last item is left out. */
+template <class Work>
+SPEC_DEVICE void
+on_lines (const SpecTransformArgs &args, uint32_t block, Complex *points, Work work)
+{
+  const SpecLines &lines = args.lines;
+  on_each_thread (lines.threads, [&] (unsigned thread) SPEC_INLINED {
+    const uint32_t line = divide (thread, lines.team_reciprocal);
+    const uint32_t item = block * lines.count + line;
+    if (line < lines.count && item < args.items)
+      work (item, thread - line * lines.team, points + line * lines.pitch);
+  });
+}

@@ -127,12 +127,18 @@ store_band_gradients (
   for (uint32_t first = rank; first < args.values; first += BATCH * Shape::TEAM) {
     float gradients[BATCH];
     load_band_gradients<BATCH> (self, given, args.values, first, Shape::TEAM, gradients);
-    SPEC_UNROLL
-    for (int i = 0; i < BATCH; i++) {
-      float *band = bands + first + i * Shape::TEAM;
-      if (first + i * Shape::TEAM < args.values)
-        *band = self.log.enabled ? spec_log_gradient (self.log, *band, gradients[i]) : gradients[i];
+    const auto is_band = [&] (int i) { return first + i * Shape::TEAM < args.values; };
+    float *own = bands + first;
+    if (self.log.enabled) {
+      SPEC_UNROLL
+      for (int i = 0; i < BATCH; i++)
+        gradients[i] =
+            spec_log_gradient (self.log, is_band (i) ? own[i * Shape::TEAM] : 0, gradients[i]);
     }
+    SPEC_UNROLL
+    for (int i = 0; i < BATCH; i++)
+      if (is_band (i))
+        own[i * Shape::TEAM] = gradients[i];
   }
 }
 

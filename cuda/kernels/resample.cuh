@@ -4,13 +4,16 @@
 #include "cuda/kernels/source.cuh"
 #include "cuda/kernels/values.cuh"
 
-/* The stretch of the signal that a block works on. `block` becomes its number within that. */
+/* The stretch of the signal that a block works on. `block` becomes its number within that.
+ * Signals that are interleaved take turns, so that each finds its samples in the L2 cache. */
 SPEC_DEVICE SpecResampleStretch
 choose_signal (const SpecResampleArgs &args, SpecResampleStretch stretch, uint32_t &block)
 {
   const SpecGpuSignals &signals = args.source.signals;
-  const uint32_t signal = block / args.signal_blocks;
-  block -= signal * args.signal_blocks;
+  const bool are_interleaved = (uint64_t) signals.stride < args.source.sample_stride;
+  const Item place = split_item (block, are_interleaved ? signals.count : args.signal_blocks);
+  const uint32_t signal = are_interleaved ? place.channel : place.index;
+  block = are_interleaved ? place.index : place.channel;
   stretch.samples += signal * signals.stride;
   stretch.output += (uint64_t) signal * args.source.channels * stretch.output_stride;
   if (signals.ends) {
@@ -330,8 +333,9 @@ constexpr int THREAD_PERIODS = SPEC_WARP_PERIODS / PERIOD_LANES;
 /* It lies outside any stretch's samples, and next to none. */
 constexpr uint32_t NO_INPUT = 1U << 31;
 
+template <int Periods>
 struct PeriodSums {
-  float of[THREAD_PERIODS * 4];
+  float of[Periods * 4];
 };
 
 /* A thread's share of a warp's task: four outputs of one group, in every PERIOD_LANES-th period
@@ -351,27 +355,27 @@ find_share (const SpecPolyphase &shape, uint32_t number)
 }
 
 /* Rows past the block's last period repeat that one. */
-template <bool SkipZeroWeights>
-SPEC_DEVICE PeriodSums
+template <int Periods, bool SkipZeroWeights>
+SPEC_DEVICE PeriodSums<Periods>
 multiply_columns (const SpecResampleArgs &args, Share share, const float *shared, uint32_t periods)
 {
   const SpecPolyphase &shape = args.polyphase.shape;
   const float *start = shared + load_input<uint32_t> (args.polyphase.starts + share.group);
-  const float *inputs[THREAD_PERIODS];
+  const float *inputs[Periods];
   SPEC_UNROLL
-  for (int row = 0; row < THREAD_PERIODS; row++)
+  for (int row = 0; row < Periods; row++)
     inputs[row] =
         start + smaller (share.first_period + row * PERIOD_LANES, periods - 1) * shape.pitch;
   const float *weights =
       args.table + share.group * shape.columns * SPEC_POLYPHASE_GROUP + 4 * share.quad;
 
-  PeriodSums sums = {};
-  SPEC_NO_UNROLL
+  PeriodSums<Periods> sums = {};
+  SPEC_UNROLL_BY (SkipZeroWeights ? 1 : THREAD_PERIODS / Periods)
   for (uint32_t column = 0; column < shape.columns;
        column += 4, weights += 4 * SPEC_POLYPHASE_GROUP) {
-    Quad samples[THREAD_PERIODS];
+    Quad samples[Periods];
     SPEC_UNROLL
-    for (int row = 0; row < THREAD_PERIODS; row++)
+    for (int row = 0; row < Periods; row++)
       samples[row] = *reinterpret_cast<const Quad *> (inputs[row] + column);
     SPEC_UNROLL
     for (int step = 0; step < 4; step++) {
@@ -380,7 +384,7 @@ multiply_columns (const SpecResampleArgs &args, Share share, const float *shared
       for (int i = 0; i < 4; i++) {
         const float weight = element_of (quad, i);
         SPEC_UNROLL
-        for (int row = 0; row < THREAD_PERIODS; row++) {
+        for (int row = 0; row < Periods; row++) {
           if (!SkipZeroWeights || weight != 0)
             sums.of[4 * row + i] =
                 fmaf (weight, element_of (samples[row], step), sums.of[4 * row + i]);
@@ -419,6 +423,21 @@ store_sums (const float *sums, int32_t count, int32_t first, uint32_t outputs, f
   }
 }
 
+/* Calls `store (sums, row)` with the four sums of each of the share's first `Periods` periods. */
+template <int Periods, class Store>
+SPEC_DEVICE void
+take_share (
+    const SpecResampleArgs &args, Share share, const float *shared, uint32_t periods, Store store)
+{
+  PeriodSums<Periods> sums = multiply_columns<Periods, false> (args, share, shared, periods);
+  /* A NaN times a weight of 0 would spoil outputs that do not reach it. */
+  if (!are_finite<Periods * 4> (sums.of))
+    sums = multiply_columns<Periods, true> (args, share, shared, periods);
+  SPEC_UNROLL
+  for (int row = 0; row < Periods; row++)
+    store (sums.of + 4 * row, row);
+}
+
 SPEC_DEVICE void
 resample_polyphase (
     const SpecResampleArgs &all, const SpecResampleStretch &first, uint32_t block, float *shared)
@@ -455,18 +474,20 @@ resample_polyphase (
     SPEC_NO_UNROLL
     for (uint32_t number = thread; number < 32 * tasks; number += SPEC_RESAMPLE_THREADS) {
       const Share share = find_share (shape, number);
-      PeriodSums sums = multiply_columns<false> (all, share, shared, periods);
-      /* A NaN times a weight of 0 would spoil outputs that do not reach it. */
-      if (!are_finite<THREAD_PERIODS * 4> (sums.of))
-        sums = multiply_columns<true> (all, share, shared, periods);
-
       const uint32_t in_period = share.group * SPEC_POLYPHASE_GROUP + 4 * share.quad;
-      SPEC_UNROLL
-      for (int row = 0; row < THREAD_PERIODS; row++) {
+      const auto store = [&] (const float *sums, int row) SPEC_INLINED {
         const uint32_t period = share.first_period + row * PERIOD_LANES;
-        store_sums (sums.of + 4 * row, shape.period_outputs - in_period,
+        store_sums (sums, shape.period_outputs - in_period,
             first_output + period * shape.period_outputs + in_period, end_output, output);
-      }
+      };
+      /* A short signal, or the end of any, leaves a task few periods. */
+      const uint32_t left = periods - share.first_period / SPEC_WARP_PERIODS * SPEC_WARP_PERIODS;
+      if (left <= PERIOD_LANES)
+        take_share<1> (all, share, shared, periods, store);
+      else if (left <= 2 * PERIOD_LANES)
+        take_share<2> (all, share, shared, periods, store);
+      else
+        take_share<THREAD_PERIODS> (all, share, shared, periods, store);
     }
   });
 }

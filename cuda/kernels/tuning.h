@@ -35,7 +35,20 @@ typedef enum {
  *   size, first, middle, last, threads, registers, twiddles, sets, use */
 #define SPEC_FUSED_KERNELS(X) \
   X (16,     2,  1,  4,  32, 128, READ,    2, ANY) \
+  X (18,     3,  1,  3,  32, 128, READ,    2, ANY) \
+  X (20,     2,  1,  5,  32, 128, READ,    2, ANY) \
+  X (24,     2,  1,  6,  32, 128, READ,    2, ANY) \
+  X (28,     2,  1,  7,  32, 128, READ,    2, ANY) \
+  X (30,     3,  1,  5,  32, 128, READ,    2, ANY) \
   X (32,     4,  1,  4,  32, 128, READ,    2, ANY) \
+  X (36,     6,  1,  3,  32, 128, READ,    2, ANY) \
+  X (40,     4,  1,  5,  32, 128, READ,    2, ANY) \
+  X (42,     3,  1,  7,  32, 128, READ,    2, ANY) \
+  X (48,     4,  1,  6,  32, 128, READ,    2, ANY) \
+  X (50,     5,  1,  5,  32, 128, READ,    2, ANY) \
+  X (54,     3,  1,  9,  32, 128, READ,    2, ANY) \
+  X (56,     4,  1,  7,  32, 128, READ,    2, ANY) \
+  X (60,     6,  1,  5,  32, 128, READ,    2, ANY) \
   X (64,     8,  1,  4,  32, 128, READ,    2, ANY)      /* 0.96; 64 threads the same */ \
   X (128,    8,  1,  8,  64,  96, DERIVED, 2, ANY)      /* 0.94; 32 threads +4%, 16 x 4 +24% */ \
   X (256,   16,  1,  8,  32, 128, READ,    2, ANY)      /* 0.77; 96 registers the same */ \

@@ -11,6 +11,10 @@
 #define LEAST_INTERLEAVED_FRAMES 32
 #define LEAST_SHARED_FRAMES 4
 
+/* Signals that share a batch take turns. A GPU reads so many bytes in the time that a turn costs.
+ */
+#define TURN_BYTES 20e6
+
 /* An output of at least the first size gets its pages ahead of the jobs, the second size at a time.
  * That gives many threads a page each, and takes no longer than a GPU's jobs in flight. */
 #define LEAST_MAPPED_BYTES (2 * SPEC_HUGE_PAGE_BYTES)
@@ -435,12 +439,17 @@ add_interleaved (Cutter *self, const SpecRun *run, SpecFrameRange rows, gsize st
   return TRUE;
 }
 
-/* On the caller's stream, interleaved signals share a batch if few would fit it whole. Returns how
- * many of them, or 0. */
+/* On the caller's stream, interleaved signals share a batch if few would fit it whole, since each
+ * batch of whole ones has to read past all the others. Returns how many of them, or 0. */
 static gsize
 count_sharing_signals (const Cutter *self, const SpecRun *run, gsize fitting)
 {
   if (!self->caller || !are_interleaved (&run->signals))
+    return 0;
+  const gdouble batches = (gdouble) spec_divide_up (run->signals.count, fitting);
+  const gdouble bytes = (gdouble) run->sample_count * run->signals.sample_stride;
+  if (fitting > 1 &&
+      (batches - 1) * bytes < batches * (gdouble) (run->signals.count - 1) * TURN_BYTES)
     return 0;
   const gsize most = MIN (self->limits.max_unpacked_signals,
       self->batch_frames / (self->limits.overhead_frames + LEAST_SHARED_FRAMES));

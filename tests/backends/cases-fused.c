@@ -63,19 +63,20 @@ void
 cases_list_shapes (CaseList *list)
 {
   static const gint sizes[] = {16, 32, 64, 128, 256, 320, 400, 480, 512, 640, 800, 882, 960, 1024,
-      1200, 1764, 1920, 2048, 2400, 4096, 4800, 8192, 16384, 32768, 18, 70, 96, 1000, 2646, 4802,
-      16200, 33614, 48000};
+      1200, 1764, 1920, 2048, 2400, 4096, 4800, 8192, 16384, 32768, 18, 20, 24, 28, 30, 36, 40, 42,
+      48, 50, 54, 56, 60, 70, 96, 1000, 2646, 4802, 16200, 33614, 48000};
   for (guint i = 0; i < G_N_ELEMENTS (sizes) && list->klass == &spec_backend_fused; i++)
     for (guint use = 0; use < G_N_ELEMENTS (uses); use++)
       add_use (list, sizes[i], use);
 }
 
-/* Every use by chirp, with none to three outer passes, and in four steps.
- * I/Q takes three of its ways in. */
+/* Every use by chirp, with none to three outer passes; with mixed radices, in one to four passes
+ * and with gaps; and in four steps. I/Q takes three of its ways in. */
 void
 cases_list_transforms (CaseList *list)
 {
-  static const gint sizes[] = {67, 134, 551, 1102, 3001, 7978, 4375, 48020};
+  static const gint sizes[] = {
+      67, 134, 557, 1114, 3001, 7978, 31, 441, 1102, 2816, 4375, 30375, 48020};
   static const SpecInput iq_inputs[] = {{SPEC_FORMAT_F32, .channels = 2},
       {SPEC_FORMAT_S16, .planar = TRUE, .channels = 4}, {SPEC_FORMAT_U8, .channels = 2}};
   for (guint i = 0; i < G_N_ELEMENTS (sizes) && list->klass == &spec_backend_fused; i++) {
@@ -88,11 +89,24 @@ cases_list_transforms (CaseList *list)
   }
 }
 
+/* Every radix of the mixed-radix kernel, as the first and as the last. */
+static void
+add_mixed_radices (CaseList *list)
+{
+  static const gint odd[] = {3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 29, 31};
+  for (guint i = 0; i < G_N_ELEMENTS (odd); i++)
+    add_use (list, odd[i] * odd[i], 0);
+  for (gint even = 2; even <= 16; even += 2)
+    add_use (list, 2 * even * 29, 0);
+}
+
 /* Every fused size, with the complex spectrum and up to 16384 one other use, or thoroughly with
  * them all. */
 void
 cases_list_sweep (CaseList *list)
 {
+  if (list->klass == &spec_backend_fused)
+    add_mixed_radices (list);
   guint turn = 0;
   for (gint size = 16; size <= 48000 && list->klass == &spec_backend_fused; size += 2) {
     if (!cases_size_is_fused (&(SpecSettings){.fft_size = size}))

@@ -17,7 +17,7 @@ static const struct {
   const char *settings;
 } paths[] = {
     {"fused", "fused", "fft-size=128 mfcc=4 " ANALYSIS},
-    {"chirp", "fused", "fft-size=33 " ANALYSIS},
+    {"chirp", "fused", "fft-size=37 " ANALYSIS},
     {"cufft", "cufft", "fft-size=30 " ANALYSIS},
 };
 
