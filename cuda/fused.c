@@ -460,8 +460,6 @@ launch (const Fused *self, SpecFusedArgs *args, guint segments, SpecCudaStream *
   args->bins = spec_bins (plan);
   args->planned = self->planned;
   args->planned.point_bytes = args->source.sample_stride * (args->source.is_iq ? 1 : 2);
-  args->planned.is_plain = args->source.format == SPEC_FORMAT_F32 && args->source.mixed == 1 &&
-      args->planned.point_bytes == 2 * sizeof (float) && spec_source_is_plain (&args->source, plan);
   args->butterflies = tables[SPEC_TABLE_BUTTERFLIES].on_gpu;
   args->column_pairs = tables[SPEC_TABLE_COLUMN_PAIRS].on_gpu;
   args->filterbank = self->filterbank;

@@ -180,7 +180,6 @@ typedef struct {
   uint32_t row_floats;    /* of a row of bins; 0 where they go straight to the output */
   uint32_t adders;        /* a frame's sums for remove-dc are first added up into so many */
   uint32_t adders_reciprocal;
-  bool is_plain; /* the samples are floats side by side, and need nothing but the window */
 } SpecPlannedShape;
 
 /* Shared memory holds a note of this size on each of a block's frames. */

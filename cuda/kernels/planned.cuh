@@ -114,7 +114,6 @@ struct FirstButterfly {
   Complex *sum; /* NULL unless it only adds up */
   const float *window;
   Complex *places;
-  bool is_plain; /* the shape is, and the samples are loaded directly */
 };
 
 /* Buffers butterfly `number` of a frame, and returns its sum. The real and the imaginary halves of
@@ -200,26 +199,6 @@ load_first_butterfly (const SpecFusedArgs &args, const SpecFusedSegment &segment
   }
 }
 
-/* The commonest input has this short cut past the branches for all other. */
-template <int R>
-SPEC_DEVICE void
-load_plain_butterfly (const uint8_t *samples, uint32_t stride, bool has_pairs, Complex *x)
-{
-  const int32_t points = (int32_t) opaque (stride);
-  const auto address_of = [&] (int j) {
-    return samples + (int64_t) j * points * (int) sizeof (Complex);
-  };
-  if (has_pairs) {
-    SPEC_UNROLL
-    for (int j = 0; j < R; j++)
-      x[j] = load_point (address_of (j), 0);
-  } else {
-    SPEC_UNROLL
-    for (int j = 0; j < R; j++)
-      x[j] = load_samples<float> (address_of (j), sizeof (float));
-  }
-}
-
 /* For real samples, whose predecessors it loads too. With frame pre-emphasis the window starts with
  * the transform, and its first sample is its own predecessor. */
 template <int R, class Sample>
@@ -250,9 +229,7 @@ run_first_butterfly (
     if (source.window_size < args.planned.size)
       clear_outside_window<R> (butterfly.window, opaque (stride), x);
   };
-  if (butterfly.is_plain) {
-    load_plain_butterfly<R> (butterfly.samples, stride, segment.load != SPEC_LOAD_WORDS, x);
-  } else if (butterfly.samples) {
+  if (butterfly.samples) {
     load_first_butterfly<R> (args, segment, butterfly, x);
     if (butterfly.sum) {
       clear_outside ();
@@ -297,12 +274,11 @@ run_first_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, bool
       continue;
     FirstButterfly butterfly = {nullptr, note.channel, number == 0, {},
         only_adds ? sums_of (shape, shared) + index : nullptr, args.window + 4 * number,
-        exchange_of (shape, shared, nth) + number, false};
+        exchange_of (shape, shared, nth) + number};
     if (args.source.remove_dc && !only_adds) {
       butterfly.offset = note.offset;
     } else if (note.samples) {
       butterfly.samples = note.samples + (uint64_t) number * shape.point_bytes;
-      butterfly.is_plain = shape.is_plain;
     } else {
       const Complex sum = buffer_butterfly (args, segment, note, number, butterfly.places);
       if (only_adds) {
