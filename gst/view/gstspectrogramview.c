@@ -5,9 +5,20 @@
  * scrolls in time with the audio, as one picture of the whole stream, or as level against
  * frequency. It draws coherence too, from 0 to 1.
  *
+ * A waterfall's picture shows the audio up to its own end, which adds one picture of latency. Late
+ * pictures are skipped, and their audio is still in the next. It starts empty after a seek or a new
+ * segment, and keeps its past across a new size or new caps, unless the unit or the pairs change.
+ *
+ * An overview needs no known duration. It starts empty after a flushing seek, goes on across a new
+ * segment, and grows to all the frequencies and channels that it has seen.
+ *
+ * A spectrum covers all frames since the last flushing seek. Where it moves, it also shows the
+ * frames since the picture before, as "Now". framerate=0/1 downstream asks for one picture of a
+ * live stream.
+ *
  * |[
  * gst-launch-1.0 autoaudiosrc ! gpuspectrogram ! spectrogramview ! videoconvert ! autovideosink
- * gst-launch-1.0 filesrc location=x.flac ! decodebin ! gpuspectrogram ! \
+ * gst-launch-1.0 recordingsrc location=x.flac ! gpuspectrogram ! \
  *     spectrogramview mode=overview ! videoconvert ! pngenc ! filesink location=x.png
  * ]|
  */

@@ -1,6 +1,11 @@
 /* Checks a container's own structure. libavformat passes over most cuts, joins and damage, or tells
  * of them only in its log. A duration cannot show whether a file is whole, since the audio may
- * start late or the video outlast it. */
+ * start late or the video outlast it.
+ *
+ * These faults cannot be seen: changed samples in a format without checksums; a changed length of
+ * an Opus packet; a cut exactly between two packets of a stream that states no length, or zeros in
+ * place of its last 2 KiB, which look like padding; damage to the last packet of a WMA file; and in
+ * the rarer formats, a loss that the decoder does not notice. */
 #pragma once
 
 #include "io/reader/bytes.h"

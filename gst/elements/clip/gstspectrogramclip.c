@@ -3,6 +3,10 @@
  *
  * Cuts spectra into the fixed clips that models take, and does the steps that need a whole clip.
  *
+ * It adds one clip to the latency, but nothing with frames=0, where the wait has no bound. A clip's
+ * duration and offsets cover its real frames, and a run's first clip is DISCONT. Spectra in float16
+ * give clips in float16, and the dimensions of complex ones start with a 2.
+ *
  * |[
  * gst-launch-1.0 filesrc location=speech.wav ! wavparse \
  *     ! gpuspectrogram preset=whisper pad-to-multiple=480000 \

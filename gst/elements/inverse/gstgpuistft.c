@@ -4,6 +4,14 @@
  * Turns the complex spectra of gpuspectrogram back into audio, on the GPU or the CPU. It learns the
  * analysis from the caps, and computes each buffer on the thread that brings it.
  *
+ * A run ends where upstream's does, and where frames were lost on the way. Its exact length comes
+ * in a custom event, and in a meta on its last buffers. Without both, it gets the fewest samples
+ * that give its frames, which include the zeros of pad-to-multiple.
+ *
+ * The latency is the work's, and the wait for later frames: the padding before a run or a hop,
+ * whichever is longer, and all of pad-to-multiple. backend=auto takes the GPU if the spectra or the
+ * audio lie there, or if that should be quicker despite the copies.
+ *
  * |[
  * gst-launch-1.0 recordingsrc location=in.flac ! gpuspectrogram output=complex padding=reflect \
  *     ! gpuistft ! wavenc ! filesink location=again.wav

@@ -4,8 +4,11 @@
  * Writes spectra, or clips of them, as a NumPy array, with a JSON file beside it that says what the
  * numbers are. Both can be read at any moment, also after a crash.
  *
+ * It does not sync to the clock by default. A split file, or one from a live source, is synced to
+ * disk before it counts as complete. After a power cut, others hold what the system had saved.
+ *
  * |[
- * gst-launch-1.0 filesrc location=speech.flac ! decodebin ! gpuspectrogram \
+ * gst-launch-1.0 recordingsrc location=speech.flac ! gpuspectrogram \
  *     ! spectrogramsink location=speech.npy
  * ]|
  */

@@ -4,9 +4,19 @@
  * Turns raw audio into spectra, on the GPU or the CPU. Each output buffer is a float32 array
  * [frames][channels][bins], and the caps say how its numbers were made.
  *
+ * A buffer lasts up to the next frame's timestamp, and a run's last average as long as the frames
+ * in it. The offsets count frames across runs, and from 0 after a flush. Input without timestamps
+ * starts at the segment's start, and a segment in bytes becomes one in time.
+ *
+ * A row of average-time is DISCONT if the interval before gave no row. It is cut short by EOS,
+ * segment-done, new caps or settings, or a run that starts before its last window.
+ *
+ * After a GPU has failed, new caps or settings try it again, without a second warning. After a
+ * wrong setting while playing, the frames up to then go out before the error.
+ *
  * ## Example launch line
  * |[
- * gst-launch-1.0 filesrc location=speech.flac ! decodebin ! gpuspectrogram mel-bands=80 log=db \
+ * gst-launch-1.0 recordingsrc location=speech.flac ! gpuspectrogram mel-bands=80 log=db \
  *     ! filesink location=mel.f32
  * ]|
  */

@@ -4,6 +4,10 @@
  * Takes the place of GStreamer's spectrum element. It has the same properties and caps, posts the
  * same messages at the same times, and passes the audio on untouched.
  *
+ * As there, a magnitude is the mean of each transform's dB after the threshold, and a phase is the
+ * mean of the angles. Bands over about 100 dB below the loudest hold each element's own rounding
+ * noise, and an angle within rounding of pi may come out as -pi.
+ *
  * |[
  * gst-launch-1.0 -m audiotestsrc num-buffers=10 ! gpuspectrum bands=16 ! fakesink
  * ]|
