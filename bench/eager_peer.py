@@ -23,7 +23,7 @@ FULL_SCALES = {torch.int8: 2**7, torch.int16: 2**15, torch.int32: 2**31}
 
 
 def resample_hq(x: Tensor, rate: int, new_rate: int) -> Tensor:
-    """The formula of docs/settings.md, as one matrix that turns a block of samples into one."""
+    """The formula of engine/plan/resampling.c, as a matrix that turns one block into another."""
     periods = -(-512 * math.gcd(rate, new_rate) // rate)
     block, new_block = (periods * each // math.gcd(rate, new_rate) for each in (rate, new_rate))
     low = min(rate, new_rate)

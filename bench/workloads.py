@@ -148,7 +148,7 @@ def _read_noise(workload: Workload, channel: int, positions: NDArray[np.int64]) 
 
 
 def _read_resampled(workload: Workload, channel: int, positions: NDArray[np.int64]) -> Doubles:
-    """The formula of docs/settings.md, for `hq` and `torchaudio` to a lower rate."""
+    """The formula of engine/plan/resampling.c, for `hq` and `torchaudio` to a lower rate."""
     ratio = workload.rate / workload.analysis_rate
     cutoff, half_width = (0.956872, 97) if workload.resampler == "hq" else (0.99, 6 / 0.99)
     side = int(half_width * ratio) + 1

@@ -24,6 +24,20 @@ count_sample_taps (const SpecResampling *resampling)
   return 2 * resampling->reach / resampling->up + 1;
 }
 
+/* With the rates `in` and `out`, and `low` the lower of them, output m is
+ *
+ *   y[m] = sum over n of x[n] * (low / in) * c * sinc (c t) * w (t / H)
+ *   t = (m / out - n / in) * low,   |t| <= H
+ *
+ * So c is the cutoff as a fraction of half the lower rate, and the window w reaches H samples of
+ * that rate to each side. A NaN spreads as far.
+ *
+ *   resampler    c              H                                     w (u)
+ *   hq           0.956872       97                                    Kaiser, beta 13.04
+ *   ffmpeg       f * in / low   ceil (ceil (32 / f) / 2) * low / in   Kaiser, beta 9
+ *   torchaudio   0.99           6 / 0.99                              cos^2 (pi u / 2)
+ *
+ * Here f = min (1, 0.97 * out / in). With its halvings, `hq` may read up to 23 samples further. */
 SpecResampling
 spec_resampling_design (SpecResampler resampler, gdouble input_rate, gdouble rate)
 {

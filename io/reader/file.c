@@ -1,4 +1,18 @@
-/* Chooses the reader for a folder, a file or a pipe. */
+/* Chooses the reader for a folder, a file or a pipe.
+ *
+ * libsndfile gets only what its version 1.2.0 reads right. These faults decide the rest:
+ *
+ * - It hides a cut WAV file, believes a header that states too little, and reads FFmpeg's float
+ *   Wave64 as integers. So pcm/ parses the headers of uncompressed files.
+ * - It stops after the first of joined MP3s or Ogg links, guesses an MP3's length, and seeks to
+ *   wrong samples in Vorbis and Opus. So lossy/ calls the same codec libraries directly.
+ * - It stops at the length in a FLAC header, at a damaged frame, and after the first of joined FLAC
+ *   files. So flac.c calls libFLAC directly.
+ * - It refuses G.722, misreads VOC files with several blocks, and garbles ALAC of over 16 bits. So
+ *   those go to FFmpeg.
+ *
+ * FFmpeg does not get the usual formats, since it stops at a WAV header that states too little,
+ * garbles RIFX, hides a cut Ogg, shifts each join of MP3s and drops damaged FLAC frames. */
 #include <math.h>
 #include <sndfile.h>
 

@@ -72,7 +72,8 @@ class Analyzer:
     `Settings` lists the settings. One that names a file also takes an array, and None turns one
     off. A wrong name raises TypeError, and a wrong value ValueError.
 
-    Threads may share an analyzer. It can be pickled, and used in forked processes.
+    Threads may share an analyzer. It can be pickled, and used in forked processes. A setting's file
+    is read once, and its table travels with every copy.
     """
 
     def __init__(self, sample_rate: float, **settings: Unpack[Settings]) -> None:
@@ -183,6 +184,13 @@ class Analyzer:
         and on its device. On a GPU, the work joins the library's current stream, and the call does
         not wait for it. PyTorch and JAX can take the gradient with respect to `x`.
 
+        Samples are read where they lie. Only these are copied first: bfloat16, a foreign byte
+        order, unaligned or reversed samples, complex samples with gaps between them, and channels
+        to mix that are neither interleaved nor each packed. JAX also copies what `axis` moves.
+
+        Masked values are refused. So is a shape that looks like `[samples, channels]`, unless an
+        axis is named.
+
         Args:
             x: A NumPy, PyTorch, CuPy or JAX array. Integers are scaled so that their full scale
                 is 1, and complex numbers are I/Q.
@@ -192,7 +200,7 @@ class Analyzer:
                 if it were alone, with zeros after its frames, and the result is `(y, frames)`.
                 `frames` lies where `lengths` does. Checking `lengths` on a GPU waits for it.
             channel_axis: An axis of channels to mix. Cross-spectra and coherence pair them instead,
-                and give `[..., pairs, frames, bins]`.
+                and give `[..., pairs, frames, bins]`, as a transposed view.
         """
         if _needs_operator(x, lengths):
             from ._torch_operator import analyse, lend
@@ -221,7 +229,8 @@ class Analyzer:
         (4, 16000)
 
         The result is of the input's library and on its device, as that of a call is, and PyTorch
-        and JAX can take its gradient.
+        and JAX can take its gradient. Spectra are copied first unless they are packed complex64.
+        For those of `torch.stft`, pass `z.mT`, which is packed.
 
         Args:
             z: Complex spectra, as this analyzer gives them with `output="complex"`.

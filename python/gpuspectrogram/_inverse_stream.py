@@ -19,8 +19,9 @@ class InverseStream:
     >>> stream.push(np.zeros((10, 257), "complex64")).shape
     (1280,)
 
-    Joined, the results equal that of `Analyzer.inverse` on all the frames. Chunks of PyTorch or
-    CuPy that are on a GPU stay there, and a push does not wait.
+    Joined, the results equal that of `Analyzer.inverse` on all the frames: to the bit on the same
+    back end, except on `cufft`. Chunks of PyTorch or CuPy that are on a GPU stay there, and a push
+    does not wait.
     """
 
     def __init__(self, core: Core) -> None:

@@ -71,6 +71,9 @@ class Stream:
 
     Joined along their frames, or their clips, the results equal that of one call on all the audio.
     Chunks of PyTorch or CuPy that are on a GPU are analysed there, and a push does not wait.
+
+    A stream holds memory of its own, not the library's: for each row a chunk and about three
+    frames' samples, the totals of the open average, and the frames of the open clip.
     """
 
     def __init__(self, analyzer: "Analyzer", axis: int | None, channel_axis: int | None) -> None:
@@ -103,6 +106,7 @@ class Stream:
         With `lengths` or `ends`, each row goes its own way, and the result is `(y, counts)`.
         `counts` is a NumPy array of each row's frames, or with `clip_frames` its clips, and zeros
         follow those in `y`. Each later push then needs one of the two, until one ends all the rows.
+        All rows of `y` are as long as the longest, so one row's `pad_to_multiple` makes it large.
 
         If the analysis fails, on the GPU or for lack of memory, the audio of every row ends. If
         only the result cannot be allocated, nothing changes, and the chunk can be pushed again.

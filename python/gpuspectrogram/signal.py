@@ -6,6 +6,7 @@
 
 They have the arguments, layouts and types of SciPy 1.17, and give CuPy's arrays for CuPy's. The
 arithmetic is float32, whatever the result's type. What they cannot do raises NotImplementedError.
+A masked array, an `fs` that is not positive, and a window that would give NaN raise ValueError.
 """
 
 import functools

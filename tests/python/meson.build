@@ -26,6 +26,14 @@ foreach name : ['torch', 'drop_in', 'torchaudio', 'training', 'jax', 'torch-grad
     env: python_env, depends: python_modules, timeout: 900)
 endforeach
 
+manual_needs = [python_modules, core_plugin, tools, typelib]
+test('python-manual', test_python, suite: 'python',
+  args: [files('test_manual.py'), 'Plain', '--verbose'],
+  env: python_env, depends: manual_needs, timeout: 300)
+test('python-manual-frameworks', with_frameworks, suite: 'frameworks',
+  args: [files('test_manual.py'), 'Frameworks', '--verbose'],
+  env: python_env, depends: manual_needs, timeout: 900)
+
 test('python-conventions', with_frameworks, suite: 'frameworks',
   args: [files('test_conventions.py'), '--verbose'],
   env: python_env, depends: [python_modules, tools], timeout: 900)

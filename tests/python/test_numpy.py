@@ -282,19 +282,13 @@ class Interface(Case):
         self.assertEqual(runner.failures, 0)
         self.assertGreater(runner.tries, 3)
 
-    def test_the_examples_in_the_manual(self):
-        manual = (Path(__file__).resolve().parents[2] / "docs/python.md").read_text()
-        examples = re.findall(r"^```python\n(.*?)^```", manual, re.M | re.S)
-        self.assertGreater(len(examples), 3)
-        exec("".join(examples), {"print": lambda *values: None})
-
-    def test_the_readme_gives_what_whispers_encoder_takes(self):
-        readme = (Path(__file__).resolve().parents[2] / "README.md").read_text()
-        example = re.search(r"^```python\n(.*?)^```", readme, re.M | re.S)[1]
-        x = noise(2, 8000)
-        names = {"samples": x}
+    def test_the_manual_gives_what_whispers_encoder_takes(self):
+        guide = (Path(__file__).resolve().parents[2] / "docs/models.md").read_text()
+        example = re.search(r"^```python\n(.*?)^```", guide, re.M | re.S)[1]
+        names = {}
         exec(example, names)
-        logs = gs.compute(np.pad(x, [(0, 0), (0, 472000)]), RATE, preset="whisper")
+        x = names["samples"]
+        logs = gs.compute(np.pad(x, [(0, 0), (0, 480000 - x.shape[1])]), RATE, preset="whisper")
         floored = np.maximum(logs, logs.max(axis=(1, 2), keepdims=True) - 8)
         self.assert_close(names["features"], (floored.swapaxes(1, 2) + 4) / 4)
 

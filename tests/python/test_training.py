@@ -108,6 +108,9 @@ class Recipes(TensorCase):
             exec("".join(read_examples("docs/training.md")), names)
         cls.manual = SimpleNamespace(**names)
 
+    def test_the_changed_import_gives_a_gradient(self):
+        self.assertGreater(self.manual.audio.grad.norm(), 0)
+
     def test_losses(self):
         for name, original in {
             "hifigan": partial(vocoder_loss, floor=1e-9),
@@ -181,12 +184,6 @@ class Recipes(TensorCase):
 
 
 class Examples(TensorCase):
-    def test_the_readmes_changed_import(self):
-        (example,) = (each for each in read_examples("README.md") if "gpuspectrogram.torch" in each)
-        samples = noise(2, 4000).requires_grad_()
-        exec(example, {"audio": samples})
-        self.assertGreater(samples.grad.norm(), 0)
-
     def test_the_fitted_waveform_has_the_recordings_spectrogram(self):
         seconds = torch.arange(8000) / 16000
         glide = sum(torch.sin(math.tau * k * (200 + 300 * seconds) * seconds) for k in range(1, 6))

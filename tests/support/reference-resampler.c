@@ -22,7 +22,7 @@ struct SpecReferenceResampler {
   SpecSignal signal;
   gint64 rate;
 
-  /* The manual's low, c and H, and the Kaiser window's beta, or 0. */
+  /* The formula's low, c and H, and the Kaiser window's beta, or 0. */
   gdouble low, cutoff, half_width, beta;
   gint64 side;
 

@@ -1,4 +1,4 @@
-/* Resampling as the manual defines it, term by term in float64. */
+/* Resampling by the formula in engine/plan/resampling.c, term by term in float64. */
 #pragma once
 
 #include "tests/support/signals.h"
