@@ -59,6 +59,10 @@ typedef enum {
  * is meant for the binding of a language in which the settings are keywords. */
 GPU_SPECTROGRAM_API void gpu_spectrogram_set_spelling (GpuSpectrogramSpelling spelling);
 
+/* Names folders, and then NULL, in which to look for cuFFT before those of the system. It is meant
+ * for a program that brings its own cuFFT, and must be called before any analysis starts. */
+GPU_SPECTROGRAM_API void gpu_spectrogram_set_cufft_folders (const char *const *folders);
+
 /* Returns the name of every setting, and then NULL. Free the list with g_strfreev (). */
 GPU_SPECTROGRAM_API char **gpu_spectrogram_list_settings (void);
 

@@ -1,5 +1,6 @@
 /* The C API's way to the settings table. */
 #include "api/analyzer.h"
+#include "engine/backend/gpu.h"
 #include "io/tables/tables.h"
 
 G_STATIC_ASSERT (GPU_SPECTROGRAM_SPELLING_KEYWORDS == (int) SPEC_SPELLING_KEYWORD);
@@ -25,6 +26,12 @@ gpu_spectrogram_set_spelling (GpuSpectrogramSpelling spelling)
 {
   g_return_if_fail (spelling <= GPU_SPECTROGRAM_SPELLING_KEYWORDS);
   spec_set_spelling ((SpecSpelling) spelling);
+}
+
+void
+gpu_spectrogram_set_cufft_folders (const char *const *folders)
+{
+  spec_gpu_set_cufft_folders (folders);
 }
 
 char **

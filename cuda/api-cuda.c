@@ -16,6 +16,11 @@ G_STATIC_ASSERT (SPEC_CUFFT_NO_MEMORY == SPEC_CUFFT_BASE + CUFFT_ALLOC_FAILED);
 G_STATIC_ASSERT (SPEC_CUFFT_INTERNAL == SPEC_CUFFT_BASE + CUFFT_INTERNAL_ERROR);
 
 #define LIBRARY "libcufft.so." G_STRINGIFY (CUFFT_VER_MAJOR)
+#if CUFFT_VER_MAJOR == 11
+#define PIP_PACKAGE "nvidia-cufft-cu12"
+#else
+#define PIP_PACKAGE "nvidia-cufft"
+#endif
 
 /* clang-format off */
 #define FUNCTIONS(X) \
@@ -28,26 +33,52 @@ static struct {
   FUNCTIONS (DECLARE)
 } cufft;
 
+static char **application_folders;
+
+static void
+set_cufft_folders (const char *const *folders)
+{
+  g_strfreev (application_folders);
+  application_folders = g_strdupv ((char **) folders);
+}
+
+/* The folder "" stands for the loader's own search. */
+static void *
+open_in (const char *folder, int flags)
+{
+  /* The calls that we make are the same in cuFFT 11 and 12, which come with CUDA 12 and 13. So
+   * either serves, but 12 only on a driver for CUDA 13. */
+  const int versions[] = {CUFFT_VER_MAJOR, CUFFT_VER_MAJOR == 12 ? 11 : 12};
+  int driver_version = 0;
+  cudaDriverGetVersion (&driver_version);
+  const gboolean is_driver_old = driver_version > 0 && driver_version < 13000;
+
+  void *library = NULL;
+  for (gsize i = 0; !library && i < G_N_ELEMENTS (versions); i++) {
+    g_autofree char *path =
+        g_strdup_printf ("%s%slibcufft.so.%d", folder, *folder ? "/" : "", versions[i]);
+    if (versions[i] == 11 || !is_driver_old)
+      library = dlopen (path, RTLD_NOW | RTLD_LOCAL | flags);
+  }
+  return library;
+}
+
 static void *
 find_library (void)
 {
-  /* The calls that we make are the same in cuFFT 11 and 12, which come with CUDA 12 and 13. So the
-   * other one serves where the toolkit's own is missing. */
-  const int versions[] = {CUFFT_VER_MAJOR, CUFFT_VER_MAJOR == 12 ? 11 : 12};
   /* A toolkit's folder is often not on the loader's path. */
-  const char *const folders[] = {"",
+  const char *const system_folders[] = {"",
 #ifdef SPEC_CUDA_LIBRARY_DIR
-      SPEC_CUDA_LIBRARY_DIR "/",
+      SPEC_CUDA_LIBRARY_DIR,
 #endif
-      "/usr/local/cuda/lib64/"};
+      "/usr/local/cuda/lib64"};
 
-  void *library = NULL;
-  for (gsize v = 0; v < G_N_ELEMENTS (versions); v++) {
-    for (gsize f = 0; !library && f < G_N_ELEMENTS (folders); f++) {
-      g_autofree char *path = g_strdup_printf ("%slibcufft.so.%d", folders[f], versions[v]);
-      library = dlopen (path, RTLD_NOW | RTLD_LOCAL);
-    }
-  }
+  /* One that the process has already, such as PyTorch's, saves loading a second. */
+  void *library = open_in ("", RTLD_NOLOAD);
+  for (char **folder = application_folders; !library && folder && *folder; folder++)
+    library = open_in (*folder, 0);
+  for (gsize i = 0; !library && i < G_N_ELEMENTS (system_folders); i++)
+    library = open_in (system_folders[i], 0);
   return library;
 }
 
@@ -85,7 +116,7 @@ cufft_status_text (SpecStatus status)
 {
   switch (status) {
     case SPEC_STATUS_NO_CUFFT:
-      return LIBRARY " is not on the library path";
+      return LIBRARY " is not on the library path; for Python, pip has it as " PIP_PACKAGE;
     case SPEC_CUFFT_NO_MEMORY:
       return "CUFFT_ALLOC_FAILED";
     case SPEC_CUFFT_INTERNAL:
@@ -479,4 +510,5 @@ __attribute__ ((visibility ("default"))) const SpecCudaApi spec_cuda_native = {
     .fft_plan = cufft_plan,
     .fft_run = cufft_run,
     .fft_free = cufft_free,
+    .set_fft_folders = set_cufft_folders,
 };

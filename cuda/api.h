@@ -101,6 +101,9 @@ typedef struct {
   SpecStatus (*fft_plan) (guint points, guint batch, int *plan, gsize *work_bytes);
   SpecStatus (*fft_run) (int plan, void *rows, void *work, SpecCudaStream *stream);
   void (*fft_free) (int plan);
+
+  /* Where to look for cuFFT before the system's folders. It needs no device, and may be NULL. */
+  void (*set_fft_folders) (const char *const *folders);
 } SpecCudaApi;
 
 /* The build's own: CUDA's, or one that says that there is none. */

@@ -367,6 +367,13 @@ spec_gpu_get_versions (SpecGpuVersions *versions)
   spec_cuda->get_versions (versions);
 }
 
+void
+spec_gpu_set_cufft_folders (const char *const *folders)
+{
+  if (spec_cuda->set_fft_folders)
+    spec_cuda->set_fft_folders (folders);
+}
+
 gboolean
 spec_gpu_describe (gint device, SpecGpuInfo *info, GError **error)
 {

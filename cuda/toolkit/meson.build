@@ -55,7 +55,7 @@ if cuda_problem == ''
         nvcc.full_path(), cuda_version, found[0], found[1])
     endif
   endif
-  if cuda_library_dirs != []
+  if cuda_library_dirs != [] and not get_option('portable')
     cuda_c_args += '-DSPEC_CUDA_LIBRARY_DIR="@0@"'.format(cuda_library_dirs[0])
   endif
 endif

@@ -94,6 +94,9 @@ typedef struct {
 
 void spec_gpu_get_versions (SpecGpuVersions *versions);
 
+/* Where to look for cuFFT before the system's folders. Call it before anything uses a GPU. */
+void spec_gpu_set_cufft_folders (const char *const *folders);
+
 /* 0, with the cause, where there is none. */
 guint spec_gpu_count (GError **error);
 

@@ -73,8 +73,8 @@ load_locked (void)
 {
   g_autofree char *path = find_module ();
   if (!path)
-    return g_strdup ("gpuspectrogram's FFmpeg module is missing. Install libavformat-dev, and "
-                     "then build and install gpuspectrogram again.");
+    return g_strdup ("gpuspectrogram's FFmpeg module is missing. Install libavformat-dev and "
+                     "build gpuspectrogram from source, or convert the file to FLAC or WAV.");
   const gboolean is_first_user = !dlopen (AVUTIL_NAME, RTLD_LAZY | RTLD_NOLOAD);
   void *library = dlopen (path, RTLD_NOW | RTLD_LOCAL);
   __typeof__ (spec_ffmpeg_module_start) *start =

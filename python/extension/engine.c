@@ -1,6 +1,7 @@
 /* The module itself, and what its functions share. */
 #include "python/extension/engine.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Looking for signals needs the GIL, which another thread may hold for a while. */
@@ -32,7 +33,8 @@ spec_py_goes_on (void *unused)
   if (now < due)
     return TRUE;
   due = now + SIGNAL_PERIOD;
-  if (gettid () != getpid ())
+  /* glibc has gettid () only from 2.30 on. */
+  if (syscall (SYS_gettid) != getpid ())
     return TRUE;
   const SpecPyCallback callback = spec_py_start_callback ();
   const gboolean goes_on = !PyErr_Occurred () && PyErr_CheckSignals () == 0;
@@ -90,6 +92,20 @@ spec_py_to_sample_type (PyObject *name, void *type)
   return FALSE;
 }
 
+static PyObject *
+set_cufft_folders (PyObject *module, PyObject *paths)
+{
+  const Py_ssize_t count = PyTuple_Size (paths);
+  g_autofree const char **folders = g_new0 (const char *, count + 1);
+  for (Py_ssize_t i = 0; i < count; i++) {
+    folders[i] = PyBytes_AsString (PyTuple_GetItem (paths, i));
+    if (!folders[i])
+      return NULL;
+  }
+  gpu_spectrogram_set_cufft_folders (folders);
+  return Py_NewRef (Py_None);
+}
+
 static int
 fill_module (PyObject *module)
 {
@@ -115,6 +131,9 @@ PyMODINIT_FUNC
 PyInit__engine (void)
 {
   static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void *) fill_module}, {0}};
-  static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_engine", .m_slots = slots};
+  static PyMethodDef functions[] = {
+      {"set_cufft_folders", set_cufft_folders, METH_VARARGS, NULL}, {0}};
+  static PyModuleDef module = {
+      PyModuleDef_HEAD_INIT, .m_name = "_engine", .m_methods = functions, .m_slots = slots};
   return PyModuleDef_Init (&module);
 }

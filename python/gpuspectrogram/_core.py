@@ -5,6 +5,7 @@ import functools
 import math
 import operator
 import os
+import sys
 import warnings
 from array import array as packed_array
 from collections.abc import Callable, Sequence
@@ -22,6 +23,16 @@ os.register_at_fork(
     before=_engine.before_fork,
     after_in_parent=_engine.after_fork_in_parent,
     after_in_child=_engine.after_fork_in_child,
+)
+
+# NVIDIA's wheels for CUDA 12 and for CUDA 13 put cuFFT in these folders.
+_engine.set_cufft_folders(
+    *(
+        os.fsencode(os.path.abspath(folder))
+        for entry in sys.path
+        for name in ("cufft", "cu13")
+        if os.path.isdir(folder := f"{entry or os.curdir}/nvidia/{name}/lib")
+    )
 )
 
 _REAL_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32", "float64")

@@ -175,7 +175,7 @@ spec_injector_install (void)
       enter, inner->leave, describe_device, memory_info, alloc, release, map_pinned, stream_new,
       stream_free, stream_query, stream_sync, stream_wait, inner->stream_is_capturing, event_new,
       event_free, event_record, event_sync, copy, clear, load_kernel, launch, fft_plan, fft_run,
-      fft_free};
+      fft_free, inner->set_fft_folders};
   spec_cuda = &api;
 }
 
