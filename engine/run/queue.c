@@ -79,7 +79,7 @@ spec_queue_discard (SpecQueue *self, gboolean keeps_survivors)
 
 /* The consumer may not know yet of an item that was added quietly. */
 static void
-wait_for_consumer (SpecQueue *self)
+wait_for_consumer (SpecQueue *self, guint64 ticket)
 {
   if (self->consume) {
     self->claimed = TRUE;
@@ -89,6 +89,7 @@ wait_for_consumer (SpecQueue *self)
     return;
   }
   wake_consumer_by (self, AT_ONCE);
+  self->awaited_ticket = ticket;
   self->waiting_producers++;
   g_cond_wait (&self->wake_producer, &self->lock);
   self->waiting_producers--;
@@ -99,7 +100,7 @@ spec_queue_add (SpecQueue *self, SpecItem *item, gboolean quietly)
 {
   g_mutex_lock (&self->lock);
   while (!self->flushing && self->added - self->removed == SPEC_QUEUE_CAPACITY)
-    wait_for_consumer (self);
+    wait_for_consumer (self, self->added - SPEC_QUEUE_CAPACITY / 2);
 
   /* A marker that survives flushes is taken even during one, since it will not come again. */
   const gboolean taken = !self->flushing ||
@@ -134,7 +135,7 @@ spec_queue_wait_for_removal (SpecQueue *self, guint64 ticket)
 {
   LOCK_FOR_SCOPE (self);
   while (!self->flushing && self->removed < ticket)
-    wait_for_consumer (self);
+    wait_for_consumer (self, ticket);
   return !self->flushing;
 }
 
@@ -143,7 +144,7 @@ spec_queue_drain (SpecQueue *self)
 {
   LOCK_FOR_SCOPE (self);
   while (!self->flushing && (self->claimed || self->removed < self->added))
-    wait_for_consumer (self);
+    wait_for_consumer (self, self->added);
   return !self->flushing;
 }
 
@@ -203,7 +204,7 @@ spec_queue_remove_oldest (SpecQueue *self)
 {
   g_mutex_lock (&self->lock);
   SpecItem item = *get_item (self, self->removed++);
-  const gboolean wake = self->waiting_producers > 0;
+  const gboolean wake = self->waiting_producers > 0 && self->removed >= self->awaited_ticket;
   g_mutex_unlock (&self->lock);
 
   if (wake)

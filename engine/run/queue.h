@@ -52,6 +52,7 @@ typedef struct {
    * by itself at `sleeps_until`, which is 0 while it is awake. */
   gint64 sleeps_until;
   guint waiting_producers;
+  guint64 awaited_ticket; /* the producer sleeps on until this item is removed */
   gboolean claimed;
   gboolean flushing;
 

@@ -12,7 +12,8 @@ typedef struct {
   SpecFramer *framer; /* NULL while the stream is closed */
   guint slot;         /* the newest; they are used in turn */
   guint64 slot_tickets[SPEC_MAX_SLOTS];
-  GBytes *owner; /* these two describe the chunk during spec_stream_push () */
+  guint64 in_place_ticket; /* of the last job that reads the chunk of this push, or 0 */
+  GBytes *owner;           /* these two describe the chunk during spec_stream_push () */
   gboolean is_on_device;
   GError *download_error; /* no job is queued while there is one */
   gboolean quiet;
@@ -456,7 +457,6 @@ producer_queue_segment (
     SpecStream *self, const SpecSegment *segment, gboolean partial, gboolean in_place)
 {
   SpecProducerState *producer = &self->producer;
-  const guint slots = self->executor->sizes.slots;
   if (producer->download_error)
     return FALSE;
   SpecItem item = {
@@ -469,12 +469,8 @@ producer_queue_segment (
       .times = get_times (self, segment),
   };
 
-  /* Jobs that read in place need no slot, but the producer may run no further ahead with them. */
   const guint64 ticket = producer_add_item (self, &item, producer->quiet);
-  if (!in_place)
-    producer->slot_tickets[producer->slot] = ticket;
-  else if (ticket > slots)
-    return spec_queue_wait_for_removal (&self->queue, ticket - slots);
+  *(in_place ? &producer->in_place_ticket : &producer->slot_tickets[producer->slot]) = ticket;
   return ticket != 0;
 }
 
@@ -627,6 +623,15 @@ spec_stream_set_clock (SpecStream *self, const SpecClock *clock)
   return forget_run_unless (self, prepared);
 }
 
+/* Jobs that read in place need no slot, but a push may end no further ahead with them. It waits
+ * only once, since waking it for each job would take a fifth of the CPU back end's time. */
+static gboolean
+wait_for_jobs_in_place (SpecStream *self)
+{
+  const guint64 ticket = self->producer.in_place_ticket, slots = self->executor->sizes.slots;
+  return ticket <= slots || spec_queue_wait_for_removal (&self->queue, ticket - slots);
+}
+
 gboolean
 spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner)
 {
@@ -642,7 +647,9 @@ spec_stream_push (SpecStream *self, const SpecChunk *chunk, GBytes *owner)
   self->producer.owner = owner;
   self->producer.is_on_device = chunk->is_on_device;
   SpecFramer *framer = self->producer.framer;
-  gboolean pushed = spec_framer_push (framer, &placed) && !self->producer.download_error;
+  self->producer.in_place_ticket = 0;
+  gboolean pushed = spec_framer_push (framer, &placed) && wait_for_jobs_in_place (self) &&
+      !self->producer.download_error;
   self->producer.owner = NULL;
   /* A row of average-time does not wait for its batch to fill. */
   if (pushed && get_plan (self)->settings.average_time &&
