@@ -42,15 +42,6 @@ find_family (const char *name)
   return family;
 }
 
-/* Takes the next piece of `memory`, or with no memory only counts it. */
-static void *
-carve (guint8 *memory, gsize *used, gsize bytes)
-{
-  void *piece = memory ? memory + *used : NULL;
-  *used += spec_round_up (bytes, SPEC_CACHE_LINE);
-  return piece;
-}
-
 static gsize
 lay_out_resampled (
     const SpecCpuResampler *resampler, guint lanes, guint8 *memory, SpecScratch *scratch)
@@ -59,15 +50,16 @@ lay_out_resampled (
   const guint frames = settings->hop_size <= settings->window_size ? lanes : 1;
   const guint count = resampler->plan->resampling ? spec_plan_components (resampler->plan) : 0;
   gsize used = 0;
-  float *inputs = carve (memory, &used, resampler->input_floats * sizeof (float));
+  float *inputs = spec_cpu_carve (memory, &used, resampler->input_floats * sizeof (float));
   const gboolean widens = spec_plan_widens (resampler->plan);
   gdouble *wide_inputs =
-      widens ? carve (memory, &used, resampler->input_floats * sizeof (gdouble)) : NULL;
+      widens ? spec_cpu_carve (memory, &used, resampler->input_floats * sizeof (gdouble)) : NULL;
   for (guint i = 0; i < count; i++) {
-    scratch->resampled[i] = carve (memory, &used, sizeof (SpecResampled));
+    scratch->resampled[i] = spec_cpu_carve (memory, &used, sizeof (SpecResampled));
     const gsize values = spec_cpu_resampler_output_floats (resampler, frames);
-    float *outputs = carve (memory, &used, values * sizeof (float));
-    gdouble *wide_outputs = widens ? carve (memory, &used, values * sizeof (gdouble)) : NULL;
+    float *outputs = spec_cpu_carve (memory, &used, values * sizeof (float));
+    gdouble *wide_outputs =
+        widens ? spec_cpu_carve (memory, &used, values * sizeof (gdouble)) : NULL;
     if (memory)
       *scratch->resampled[i] = (SpecResampled){.inputs = inputs,
           .wide_inputs = wide_inputs,
@@ -85,29 +77,33 @@ lay_out_scratch (const SpecCpuBackend *cpu, guint lanes, guint8 *memory, SpecScr
   const SpecSettings *settings = &plan->settings;
   const gsize vector = lanes * sizeof (float);
   const gsize values = spec_shape_values (&transform->last_fused->output);
-  const gsize points = 2 * spec_transform_count_scratch_points (transform);
   const gsize bins = (gsize) spec_settings_count_bins (settings) *
       (plan->spectrum->spectrum.output == SPEC_OUTPUT_COMPLEX ? 2 : 1);
+  const gsize points = 2 * spec_transform_count_scratch_points (transform);
   const gsize samples = (gsize) settings->window_size * spec_plan_components (plan);
   const gsize bands = transform->last_fused == plan->spectrum ? 0 : values;
   const gsize totals = spec_cpu_count_totals (plan);
 
   gsize used = lay_out_resampled (&cpu->resampler, lanes, memory, scratch);
-  scratch->points = carve (memory, &used, MAX (points, values) * vector);
-  scratch->bins = carve (memory, &used, MAX (bins, samples) * vector);
-  scratch->bands = carve (memory, &used, bands * vector);
+  scratch->work =
+      spec_cpu_carve (memory, &used, spec_transform_count_work_floats (transform) * sizeof (float));
+  scratch->points = spec_cpu_carve (memory, &used, MAX (points, values) * vector);
+  scratch->bins = spec_cpu_carve (memory, &used, MAX (bins, samples) * vector);
+  scratch->bands = spec_cpu_carve (memory, &used, bands * vector);
   if (plan->frame->frame.removes_trend && plan->frame->frame.subtracts_baseline)
-    scratch->wide_window = carve (memory, &used, (settings->window_size + 1) * sizeof (gdouble));
+    scratch->wide_window =
+        spec_cpu_carve (memory, &used, (settings->window_size + 1) * sizeof (gdouble));
   for (guint i = 0; i < G_N_ELEMENTS (scratch->stages.rows); i++)
-    scratch->stages.rows[i] = carve (memory, &used,
+    scratch->stages.rows[i] = spec_cpu_carve (memory, &used,
         spec_cpu_row_scratch_floats (plan, transform->last_fused + 1, i) * sizeof (float));
-  scratch->stages.frame = carve (memory, &used, spec_cpu_count_frame_bytes (plan));
+  scratch->stages.frame = spec_cpu_carve (memory, &used, spec_cpu_count_frame_bytes (plan));
   if (plan->products) {
-    scratch->spectra = carve (memory, &used,
+    scratch->spectra = spec_cpu_carve (memory, &used,
         spec_cpu_count_paired_frames (plan) * spec_cpu_spectra_pitch (plan) * sizeof (float));
-    scratch->products = carve (memory, &used, spec_cpu_spectrum_pitch (plan) * sizeof (float));
+    scratch->products =
+        spec_cpu_carve (memory, &used, spec_cpu_spectrum_pitch (plan) * sizeof (float));
   }
-  scratch->totals = carve (memory, &used, totals * sizeof (gdouble));
+  scratch->totals = spec_cpu_carve (memory, &used, totals * sizeof (gdouble));
   if (memory && plan->average)
     spec_average_reset (plan->average->average.takes_maximum, scratch->totals, totals);
   return used;
@@ -167,7 +163,7 @@ allocate_scratch (SpecCpuBackend *cpu, gsize scratch_bytes)
 {
   cpu->memory = g_malloc0 (cpu->workers * scratch_bytes + SPEC_CACHE_LINE);
   cpu->scratch = g_new0 (SpecScratch, cpu->workers);
-  guint8 *memory = (guint8 *) cpu->memory + -(guintptr) cpu->memory % SPEC_CACHE_LINE;
+  guint8 *memory = spec_cpu_align (cpu->memory);
   for (guint i = 0; i < cpu->workers; i++)
     memory += lay_out_scratch (cpu, cpu->kernels[0]->lanes, memory, &cpu->scratch[i]);
 }
@@ -243,7 +239,7 @@ spec_cpu_estimate_frame_seconds (const SpecPlan *plan)
 {
   SpecCpuBackend cpu = {0};
   init_stages (&cpu, plan);
-  const gdouble points = cpu.transform.fft.size;
+  const gdouble points = (gdouble) spec_transform_count_fft_points (&cpu.transform);
   gdouble cost =
       FFT_COST * points * log2 (points + 1) * (spec_transform_convolves (&cpu.transform) ? 2 : 1);
   cost += POLYPHASE_COST * (gdouble) spec_cpu_resampler_count_products (&cpu.resampler);

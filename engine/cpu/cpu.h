@@ -29,6 +29,12 @@ spec_cpu_frame_pitch (gsize window_size)
 void spec_cpu_synthesise_frames (const SpecBackend *backend, const SpecOverlap *batch, guint rows,
     const SpecStage *filterbank, float *bands);
 
+/* For some sizes the inverse needs no room for frames. This takes the place of both the call above
+ * and the overlap-add of the batch's `lines`. `backend` must be open for a plan of
+ * SPEC_FOR_INVERSE. */
+gboolean spec_cpu_can_invert (guint size);
+void spec_cpu_invert (const SpecBackend *backend, const SpecOverlap *batch, guint lines);
+
 /* About how many seconds this machine takes for `duration` seconds of input. It is worked out, not
  * measured, so it is the same every time. `threads` is as in SpecBackendConfig. */
 gdouble spec_cpu_estimate_seconds (const SpecPlan *plan, gdouble duration, guint threads);

@@ -466,8 +466,8 @@ spec_cpu_locate (
     const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start, gint64 end)
 {
   start = MAX (start, segment->first_sample);
-  end = MIN (end, segment->first_sample + segment->sample_count);
-  if (start >= end)
+  if (start >= end || start > segment->first_sample + segment->sample_count ||
+      segment->sample_count == 0)
     return (SpecByteRange){0};
   const Source source = find_source (plan, &plan->input, segment, channel);
   return (SpecByteRange){address_of (&source, start), address_of (&source, end - 1)};

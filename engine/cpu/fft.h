@@ -35,6 +35,14 @@ complex_times_minus_i (Complex a)
   return (Complex){a.im, -a.re};
 }
 
+/* The inverse transform is a forward one, with the real and the imaginary parts swapped before and
+ * after it. */
+SPEC_FLAT Complex
+complex_swap (Complex a)
+{
+  return (Complex){a.im, a.re};
+}
+
 SPEC_FLAT Complex
 complex_multiply (Complex a, SpecPhasor b)
 {
@@ -154,6 +162,21 @@ butterfly_odd (Complex *x, guint radix, const SpecPhasor *roots)
   }
 }
 
+SPEC_FLAT void
+butterfly (Complex *x, guint radix, const SpecPhasor *roots)
+{
+  if (radix == 2)
+    butterfly_2 (&x[0], &x[1]);
+  else if (radix == 4)
+    butterfly_4 (x, 1);
+  else if (radix == 8)
+    butterfly_8 (x, 1);
+  else if (radix == 16)
+    butterfly_16 (x);
+  else
+    butterfly_odd (x, radix, roots);
+}
+
 /* A block this small stays in the first-level cache through all its remaining passes. */
 #define CACHED_POINTS ((gsize) 16 * 1024 / sizeof (Complex))
 
@@ -162,9 +185,10 @@ prefetch_lines (SpecByteRange *span, gsize lines)
 {
   if (span->next >= span->end)
     return;
-  for (gsize line = 0; line < lines; line++)
-    __builtin_prefetch (span->next + line * SPEC_CACHE_LINE, 0, 2);
-  span->next += lines * SPEC_CACHE_LINE;
+  do {
+    __builtin_prefetch (span->next, 0, 2);
+    span->next += SPEC_CACHE_LINE;
+  } while (--lines > 0);
 }
 
 /* One butterfly's share. A burst of requests would stall on the few that can be in flight. */
@@ -184,18 +208,9 @@ run_butterfly (
   Complex x[16];
   SPEC_UNROLL
   for (guint q = 0; q < radix; q++)
-    x[q] = (Complex){points[q * stride].re, points[q * stride].im};
+    x[q] = (Complex){vec_hold (points[q * stride].re), vec_hold (points[q * stride].im)};
 
-  if (radix == 2)
-    butterfly_2 (&x[0], &x[1]);
-  else if (radix == 4)
-    butterfly_4 (x, 1);
-  else if (radix == 8)
-    butterfly_8 (x, 1);
-  else if (radix == 16)
-    butterfly_16 (x);
-  else
-    butterfly_odd (x, radix, roots);
+  butterfly (x, radix, roots);
 
   SPEC_UNROLL
   for (guint q = 0; q < radix; q++) {

@@ -35,7 +35,10 @@ static Walk
 start_walk (const SpecCpuBackend *cpu, Region region, const SpecScratch *scratch)
 {
   return (Walk){cpu, scratch, region, region.first_frame, region.first_channel,
-      .tile = {.points = scratch->points, .bins = scratch->bins, .bands = scratch->bands}};
+      .tile = {.points = scratch->points,
+          .bins = scratch->bins,
+          .bands = scratch->bands,
+          .work = scratch->work}};
 }
 
 /* How many of a region's channels each signal has. */
@@ -197,14 +200,6 @@ plan_prefetch (const Walk *walk)
   return prefetch;
 }
 
-static const SpecCpuKernel *
-find_narrowest_kernel (SpecCpuKernelFamily kernels, guint frames)
-{
-  while (kernels[1] && kernels[1]->lanes >= frames)
-    kernels++;
-  return kernels[0];
-}
-
 /* FALSE once the region is done. */
 static gboolean
 analyse_next_tile (Walk *walk)
@@ -219,13 +214,16 @@ analyse_next_tile (Walk *walk)
   if (tile->count == 0)
     return FALSE;
 
-  const SpecCpuKernel *kernel = find_narrowest_kernel (cpu->kernels, tile->count);
+  const SpecCpuKernel *kernel = spec_cpu_choose_kernel (cpu, tile->count);
   for (guint lane = tile->count; lane < kernel->lanes; lane++) {
     tile->frames[0][lane] = tile->frames[0][0];
     tile->frames[1][lane] = tile->frames[1][0];
   }
   tile->prefetch = plan_prefetch (walk);
-  kernel->analyse (&cpu->transform, tile);
+  if (spec_transform_is_lengthwise (&cpu->transform))
+    cpu->widest_kernel->analyse_lengthwise (&cpu->transform, tile);
+  else
+    kernel->analyse (&cpu->transform, tile);
   return TRUE;
 }
 
@@ -461,7 +459,7 @@ spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint64 frames)
   const SpecPlan *plan = transform->plan;
   const guint64 products = spec_cpu_resampler_count_products (&cpu->resampler);
   const guint64 points = frames * spec_plan_transformed_channels (plan) *
-      (transform->fft.size + products / PRODUCTS_A_POINT);
+      (spec_transform_count_fft_points (transform) + products / PRODUCTS_A_POINT);
   return CLAMP (points / TASK_POINTS / MIN_TASKS_A_THREAD, 1, G_MAXUINT);
 }
 
@@ -475,7 +473,7 @@ spec_cpu_run_job (const SpecBackend *backend, const SpecJob *job)
       MIN (spec_cpu_count_useful_threads (cpu, spec_job_frames (job)), cpu->workers);
   const guint unit = plan->products ? spec_cpu_count_paired_frames (plan) : lanes;
   const guint busy_frames =
-      spec_divide_up (TASK_POINTS, (gsize) cpu->transform.fft.size * unit) * unit;
+      spec_divide_up (TASK_POINTS, spec_transform_count_fft_points (&cpu->transform) * unit) * unit;
 
   /* This job's segments may have the addresses of the last one's. */
   for (guint worker = 0; plan->resampling && worker < cpu->workers; worker++)

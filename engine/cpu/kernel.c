@@ -9,6 +9,10 @@
 #include "engine/cpu/trend.h"
 #include "engine/plan/half.h"
 
+#if SPEC_LANES > 1
+#include "engine/cpu/lengthwise.h"
+#endif
+
 /* The frame stage: from a tile's samples to the FFT's points. */
 
 SPEC_FLAT void
@@ -298,6 +302,8 @@ const SpecCpuKernel SPEC_CPU_KERNEL = {
     .synthesise = synthesise_tile,
     .accumulate = accumulate_row,
 #if SPEC_LANES > 1
+    .analyse_lengthwise = analyse_lengthwise,
+    .invert_lengthwise = invert_lengthwise,
     .add_up_products = add_up_products,
 #endif
     .row_funcs = row_funcs,

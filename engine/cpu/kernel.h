@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
   guint radix;
   guint stride;
-  const SpecPhasor *twiddles; /* [stride][radix - 1] */
+  const SpecPhasor *twiddles; /* [stride][radix - 1]; if lengthwise, [blocks][radix - 1] rungs */
   SpecPhasor roots[SPEC_FFT_MAX_RADIX];
 } SpecFftPass;
 
@@ -35,10 +35,13 @@ typedef struct {
 } SpecFft;
 
 typedef enum {
-  SPEC_DFT_DIRECT,    /* one FFT of all the points */
-  SPEC_DFT_RADER,     /* a prime number of points, as a convolution of all but the first */
-  SPEC_DFT_BLUESTEIN, /* any number, as a convolution of at least twice as many */
+  SPEC_DFT_DIRECT,     /* one FFT of all the points */
+  SPEC_DFT_RADER,      /* a prime number of points, as a convolution of all but the first */
+  SPEC_DFT_BLUESTEIN,  /* any number, as a convolution of at least twice as many */
+  SPEC_DFT_LENGTHWISE, /* one frame at a time, in strips: see lengthwise.h */
 } SpecDftMethod;
+
+#define SPEC_STRIPS 16
 
 typedef struct {
   const SpecPlan *plan;
@@ -48,7 +51,7 @@ typedef struct {
   gboolean packed;
   guint points;
   SpecDftMethod method;
-  SpecFft fft;
+  SpecFft fft; /* if lengthwise, of one strip's length */
 
   /* For a convolution. */
   SpecPhasor *filter;       /* [fft.size] */
@@ -56,8 +59,9 @@ typedef struct {
   guint32 *powers;          /* Rader: [fft.size] powers of a primitive root modulo `points` */
   guint32 *rader_positions; /* [points] */
 
-  float *window;        /* with the half that unpacking needs */
-  SpecPhasor *unpacker; /* [points / 2 + 1] */
+  float *window;        /* with the half that unpacking needs; if lengthwise, padded with zeros */
+  SpecPhasor *unpacker; /* [points / 2 + 1]; if lengthwise, in rungs */
+  void *memory;         /* of those two and the twiddles, for g_free () */
 } SpecTransform;
 
 /* Works out the sizes and allocates nothing, so that they can be held against a limit first. */
@@ -69,14 +73,41 @@ void spec_transform_clear (SpecTransform *transform);
 static inline gboolean
 spec_transform_convolves (const SpecTransform *transform)
 {
-  return transform->method != SPEC_DFT_DIRECT;
+  return transform->method == SPEC_DFT_RADER || transform->method == SPEC_DFT_BLUESTEIN;
 }
 
-/* The complex points that the DFT works in. */
+static inline gboolean
+spec_transform_is_lengthwise (const SpecTransform *transform)
+{
+  return transform->method == SPEC_DFT_LENGTHWISE;
+}
+
+/* The points of the FFT that a frame takes, or of each of a convolution's two. */
+static inline gsize
+spec_transform_count_fft_points (const SpecTransform *transform)
+{
+  return spec_transform_is_lengthwise (transform) ? transform->points : transform->fft.size;
+}
+
+/* A lengthwise transform works in one frame's points, and a spare row of complex bins after them.
+ */
+static inline gsize
+spec_transform_count_work_floats (const SpecTransform *transform)
+{
+  return spec_transform_is_lengthwise (transform) ? (gsize) 4 * transform->points + 2 : 0;
+}
+
+static inline float *
+spec_transform_find_spare_row (const SpecTransform *transform, float *work)
+{
+  return work + (gsize) 2 * transform->points;
+}
+
+/* The complex points that a tile's DFT works in. */
 static inline gsize
 spec_transform_count_scratch_points (const SpecTransform *transform)
 {
-  const gsize size = transform->fft.size;
+  const gsize size = spec_transform_is_lengthwise (transform) ? 0 : transform->fft.size;
   return spec_transform_convolves (transform) ? size + MAX (size, transform->points) : size;
 }
 
@@ -131,6 +162,22 @@ spec_average_add (gboolean takes_maximum, gdouble total, gdouble value)
 
 #define SPEC_CACHE_LINE ((gsize) 64)
 
+/* The first cache line that starts in `memory`. */
+static inline guint8 *
+spec_cpu_align (void *memory)
+{
+  return (guint8 *) memory + -(guintptr) memory % SPEC_CACHE_LINE;
+}
+
+/* Takes the next piece of `memory`, or with no memory only counts it. */
+static inline void *
+spec_cpu_carve (guint8 *memory, gsize *used, gsize bytes)
+{
+  void *piece = memory ? memory + *used : NULL;
+  *used += spec_round_up (bytes, SPEC_CACHE_LINE);
+  return piece;
+}
+
 typedef struct {
   const guint8 *next;
   const guint8 *end;
@@ -154,6 +201,7 @@ typedef struct {
   float *points; /* the FFT's complex points, twice over for a convolution */
   float *bins;   /* the whole spectrum, as power or complex */
   float *bands;
+  float *work; /* of a lengthwise transform */
 } SpecTile;
 
 /* Some rows of a batch on their way back. Lanes without a row of their own repeat one. */
@@ -171,6 +219,17 @@ typedef struct {
   float *bins;
   float *bands;
 } SpecSynthesisTile;
+
+/* Some neighbouring frames of one line, for a lengthwise inverse. */
+typedef struct {
+  const SpecWindows *windows;
+  const float *spectra; /* the first frame's */
+  gsize pitch;          /* floats from one frame's spectrum to the next one's */
+  guint count;
+  float *sums; /* from the first frame's window on; each frame is added to them */
+  float *work;
+  SpecCpuPrefetch prefetch;
+} SpecInverseTile;
 
 /* Applies a row stage to one row. `output` is another array, except that a log may work in place.
  */
@@ -205,6 +264,10 @@ typedef struct {
   void (*analyse) (const SpecTransform *transform, const SpecTile *tile);
 
   void (*synthesise) (const SpecTransform *transform, const SpecSynthesisTile *tile);
+
+  /* For a lengthwise transform, and any number of frames. A kernel of one lane has neither. */
+  void (*analyse_lengthwise) (const SpecTransform *transform, const SpecTile *tile);
+  void (*invert_lengthwise) (const SpecTransform *transform, const SpecInverseTile *tile);
 
   /* Takes a row into the totals of an average. */
   void (*accumulate) (

@@ -33,8 +33,8 @@ const float *spec_cpu_decode_input (const SpecPlan *plan, const SpecSegment *seg
 const gdouble *spec_cpu_decode_wide_input (const SpecPlan *plan, const SpecWidening *widening,
     const SpecSegment *segment, guint channel, gint64 start, gsize count, gdouble *room);
 
-/* The bytes that hold whatever the segment has of a channel's run positions from `start` to `end`.
- */
+/* The bytes to prefetch for a channel's run positions from `start` to `end`. They may go on past
+ * the segment, where the next job's samples often lie. */
 SpecByteRange spec_cpu_locate (
     const SpecPlan *plan, const SpecSegment *segment, guint channel, gint64 start, gint64 end);
 
@@ -132,11 +132,12 @@ void spec_cpu_finish_average (SpecCpuKernelFamily kernels, const SpecPlan *plan,
 
 /* The back end. */
 
-/* One thread's memory. SpecTile describes the first three. */
+/* One thread's memory. SpecTile describes the first four. */
 typedef struct {
   float *points;
   float *bins;
   float *bands;
+  float *work;
   gdouble *wide_window; /* for F64 and S32 with remove-trend */
   SpecRowScratch stages;
   gdouble *totals;
@@ -155,6 +156,16 @@ typedef struct {
   SpecScratch *scratch; /* [workers] */
   void *memory;
 } SpecCpuBackend;
+
+/* The quickest kernel for a tile of so many frames. */
+static inline const SpecCpuKernel *
+spec_cpu_choose_kernel (const SpecCpuBackend *cpu, guint frames)
+{
+  SpecCpuKernelFamily kernels = cpu->kernels;
+  while (kernels[1] && kernels[1]->lanes >= frames)
+    kernels++;
+  return kernels[0];
+}
 
 /* How many threads a job of this many frames can keep busy. */
 guint spec_cpu_count_useful_threads (const SpecCpuBackend *cpu, guint64 frames);

@@ -20,20 +20,50 @@
 
 #define FLAT static inline __attribute__ ((always_inline))
 
+/* The gains of spec_envelope_gain () where frames are missing, for positions within one hop. */
+FLAT void
+find_edge_gains (
+    const SpecWindows *windows, gint32 position, gint32 phase, gint32 count, float *restrict gains)
+{
+  const SpecEnvelope envelope = windows->envelope;
+  const gint32 window_size = (gint32) windows->window_size;
+  memset (gains, 0, count * sizeof *gains);
+  for (gint32 n = phase; n < window_size; n += (gint32) windows->hop) {
+    if (position - n < envelope.first_start || position - n >= envelope.end_start)
+      continue;
+    const float *weights = windows->window + n;
+    for (gssize i = 0; i < MIN (count, window_size - n); i++)
+      gains[i] += weights[i] * weights[i];
+  }
+  for (gssize i = 0; i < count; i++)
+    gains[i] = gains[i] < envelope.least ? 0 : envelope.factor / gains[i];
+}
+
+/* `count` is at most MOST_COLUMNS. */
 FLAT void
 divide_by_envelope (const SpecWindows *windows, gint32 start, gint32 count, float *restrict sums)
 {
-  for (gint32 done = 0; done < count;) {
-    const gint32 position = start + done, phase = MAX (position, 0) % (gint32) windows->hop;
-    const gint32 taken = MIN (count - done, (gint32) windows->hop - phase);
-    if (position >= 0 && spec_envelope_is_steady (windows, position, taken)) {
-      for (gssize i = 0; i < taken; i++)
-        sums[done + i] *= windows->envelope.gains[phase + i];
-    } else {
-      for (gint32 i = 0; i < taken; i++)
-        sums[done + i] *= spec_envelope_gain (windows, position + i);
+  const gint32 hop = (gint32) windows->hop, end = start + count;
+  const gint32 steady_start = windows->envelope.first_start + (gint32) windows->window_size - hop;
+  gint32 position = start;
+  for (; position < MIN (end, 0); position++)
+    *sums++ *= 0;
+
+  float edge_gains[MOST_COLUMNS];
+  for (gint32 phase = position % hop; position < end;) {
+    gint32 taken = MIN (end - position, hop - phase);
+    if (position < steady_start)
+      taken = MIN (taken, steady_start - position);
+    const float *gains = windows->envelope.gains + phase;
+    if (!spec_envelope_is_steady (windows, position, taken)) {
+      find_edge_gains (windows, position, phase, taken, edge_gains);
+      gains = edge_gains;
     }
-    done += taken;
+    for (gssize i = 0; i < taken; i++)
+      sums[i] *= gains[i];
+    sums += taken;
+    position += taken;
+    phase = phase + taken < hop ? phase + taken : 0;
   }
 }
 
@@ -48,23 +78,49 @@ copy_samples (float *to, gsize to_step, const float *from, gsize from_step, gssi
     to[i * to_step] = from[i * from_step];
 }
 
+/* Starts the sums at a line's positions from `start` to before `end`. */
+FLAT void
+start_sums (const SpecOverlap *batch, const float *line, gssize start, gssize end, float *sums)
+{
+  const gssize carried = CLAMP (batch->carried_end, start, end) - start;
+  if (carried > 0)
+    copy_samples (sums, 1, line + (start - batch->first_position) * batch->channels,
+        batch->channels, carried);
+  memset (sums + carried, 0, (end - start - carried) * sizeof *sums);
+}
+
+/* Divides them where they are final, and writes them to the line. */
+FLAT void
+finish_sums (const SpecOverlap *batch, float *line, gssize start, gssize end, float *sums)
+{
+  if (batch->windows.envelope.gains)
+    divide_by_envelope (&batch->windows, (gint32) start,
+        (gint32) (CLAMP (batch->final_end, start, end) - start), sums);
+  copy_samples (line + (start - batch->first_position) * batch->channels, batch->channels, sums, 1,
+      end - start);
+}
+
+/* The first frame whose window reaches a position or lies after it. */
+FLAT gssize
+find_first_frame (const SpecWindows *windows, gssize position)
+{
+  return MAX (position - (gssize) windows->window_size + (gssize) windows->hop, 0) / windows->hop;
+}
+
 VECTORISED static void
 overlap_add (const SpecStep *step, guint line, gsize first, gsize count)
 {
   const SpecOverlap *batch = &step->batch;
   const gsize channels = batch->channels, signal = line / channels, channel = line % channels;
-  float *output = spec_overlap_find_output (batch, signal, channel) + first * channels;
+  float *output = spec_overlap_find_output (batch, signal, channel);
   const gssize start = batch->first_position + (gssize) first, end = start + (gssize) count;
-
   float sums[MOST_COLUMNS];
-  const gssize carried = CLAMP (batch->carried_end, start, end) - start;
-  copy_samples (sums, 1, output, channels, carried);
-  memset (sums + carried, 0, (count - carried) * sizeof *sums);
+  start_sums (batch, output, start, end, sums);
 
   const gssize frames = spec_overlap_count_frames (batch, signal), hop = batch->windows.hop;
   const gssize window_size = batch->windows.window_size, pitch = spec_cpu_frame_pitch (window_size);
-  for (gssize frame = MAX (start - window_size + hop, 0) / hop; frame < frames && frame * hop < end;
-       frame++) {
+  for (gssize frame = find_first_frame (&batch->windows, start);
+       frame < frames && frame * hop < end; frame++) {
     const gssize from = MAX (start - frame * hop, 0);
     const gssize to = MIN (end - frame * hop, window_size);
     const gsize row = (signal * batch->frames + frame) * channels + channel;
@@ -72,10 +128,7 @@ overlap_add (const SpecStep *step, guint line, gsize first, gsize count)
     for (gssize n = from; n < to; n++)
       sums[frame * hop - start + n] += samples[n];
   }
-  if (batch->windows.envelope.gains)
-    divide_by_envelope (&batch->windows, (gint32) start,
-        (gint32) (CLAMP (batch->final_end, start, end) - start), sums);
-  copy_samples (output, channels, sums, 1, (gssize) count);
+  finish_sums (batch, output, start, end, sums);
 }
 
 /* The positions whose gradient is simply the padded one, since they have no other image. */
@@ -230,12 +283,13 @@ static void
 synthesise_frames (gpointer data, guint task, guint worker)
 {
   const Frames *self = data;
-  const SpecCpuKernel *kernel = self->cpu->kernels[0];
+  const guint lanes = self->cpu->kernels[0]->lanes;
   const guint64 mode = spec_flush_denormals ();
   const gsize end = MIN ((task + 1) * self->task_rows, self->rows);
-  for (gsize row = task * self->task_rows; row < end; row += kernel->lanes) {
+  for (gsize row = task * self->task_rows; row < end; row += lanes) {
     const SpecSynthesisTile tile = describe_tile (self, row, worker);
-    kernel->synthesise (&self->cpu->transform, &tile);
+    spec_cpu_choose_kernel (self->cpu, MIN (end - row, lanes))
+        ->synthesise (&self->cpu->transform, &tile);
   }
   spec_set_float_mode (mode);
 }
@@ -251,4 +305,107 @@ spec_cpu_synthesise_frames (const SpecBackend *backend, const SpecOverlap *batch
   const guint tasks = spec_divide_up (rows, frames.task_rows);
   spec_workers_run (
       synthesise_frames, &frames, tasks, CLAMP (tasks / MIN_TASKS_A_THREAD, 1, cpu->workers));
+}
+
+/* The lengthwise inverse. A task takes a piece of one line, with all the frames that reach it. So
+ * pieces share some frames, and no sum depends on where they are cut. */
+
+/* A piece has at least so many times the frames that it shares with the one before. */
+#define LEAST_PIECE_OVERLAPS 8
+#define INVERSE_TASKS_A_THREAD 8
+
+typedef struct {
+  const SpecCpuBackend *cpu;
+  const SpecOverlap *batch;
+  gsize line_pieces;
+  gsize width;
+} Inverse;
+
+/* Positions that no frame of the batch reaches. */
+static void
+pass_positions (const SpecOverlap *batch, guint line, gssize start, gssize end)
+{
+  const SpecStep step = {.batch = *batch};
+  for (; start < end; start += MOST_COLUMNS)
+    overlap_add (&step, line, start - batch->first_position, MIN (end - start, MOST_COLUMNS));
+}
+
+/* The sums lie in the scratch's `bins`, which has room for a window in each lane. They start at the
+ * next frame's window, and the first `kept` of them hold what earlier frames have added. */
+VECTORISED static void
+invert_piece (const Inverse *self, guint line, gssize start, gssize end, const SpecScratch *scratch)
+{
+  const SpecOverlap *batch = self->batch;
+  const gsize channels = batch->channels, signal = line / channels, channel = line % channels;
+  const gssize hop = batch->windows.hop, overlap = (gssize) batch->windows.window_size - hop;
+  const gsize row_floats = (gsize) 2 * batch->spectra.count;
+  const float *spectra =
+      batch->spectra.bins + signal * batch->spectra.stride + channel * row_floats;
+  float *output = spec_overlap_find_output (batch, signal, channel);
+  SpecInverseTile tile = {&batch->windows, .pitch = channels * row_floats, .sums = scratch->bins,
+      .work = scratch->work};
+
+  const gssize frames = MIN ((gssize) batch->frames, (end + hop - 1) / hop);
+  const gssize most = self->cpu->kernels[0]->lanes;
+  gssize kept = 0;
+  for (gssize frame = find_first_frame (&batch->windows, start); frame < frames;
+       frame += tile.count) {
+    tile.count = MIN (most, frames - frame);
+    const gssize origin = frame * hop, next = origin + tile.count * hop, reach = next + overlap;
+    const gssize fresh = CLAMP (origin + kept, start, end), last = MIN (reach, end);
+    memset (tile.sums + kept, 0, (reach - origin - kept) * sizeof (float));
+    if (fresh < MIN (last, batch->carried_end))
+      start_sums (batch, output, fresh, last, tile.sums + (fresh - origin));
+
+    tile.spectra = spectra + frame * tile.pitch;
+    const guint8 *following = (const guint8 *) (tile.spectra + tile.count * tile.pitch);
+    if (channels == 1)
+      tile.prefetch.input =
+          (SpecByteRange){following, following + tile.count * row_floats * sizeof (float)};
+    self->cpu->widest_kernel->invert_lengthwise (&self->cpu->transform, &tile);
+
+    const gssize done = frame + tile.count == frames ? last : next;
+    for (gssize from = MAX (origin, start); from < done; from += MOST_COLUMNS)
+      finish_sums (
+          batch, output, from, MIN (from + MOST_COLUMNS, done), tile.sums + (from - origin));
+    kept = overlap;
+    memmove (tile.sums, tile.sums + (next - origin), kept * sizeof (float));
+  }
+}
+
+static void
+run_inverse_task (gpointer data, guint task, guint worker)
+{
+  const Inverse *self = data;
+  const SpecOverlap *batch = self->batch;
+  const guint line = task / self->line_pieces;
+  const gsize first = MIN (task % self->line_pieces * self->width, batch->positions);
+  const gssize start = batch->first_position + (gssize) first;
+  const gssize end = start + (gssize) MIN (self->width, batch->positions - first);
+  const gssize reach =
+      (gssize) (batch->frames - 1) * batch->windows.hop + batch->windows.window_size;
+  const gssize low = CLAMP (0, start, end), high = CLAMP (reach, low, end);
+
+  const guint64 mode = spec_flush_denormals ();
+  pass_positions (batch, line, start, low);
+  if (low < high)
+    invert_piece (self, line, low, high, &self->cpu->scratch[worker]);
+  pass_positions (batch, line, high, end);
+  spec_set_float_mode (mode);
+}
+
+void
+spec_cpu_invert (const SpecBackend *backend, const SpecOverlap *batch, guint lines)
+{
+  const SpecCpuBackend *cpu = (const SpecCpuBackend *) backend;
+  const SpecWindows *windows = &batch->windows;
+  const guint threads =
+      MIN (cpu->workers, spec_cpu_count_useful_threads (cpu, (guint64) lines * batch->frames));
+  const gsize most_pieces =
+      MAX (batch->positions / (LEAST_PIECE_OVERLAPS * (gsize) windows->window_size), 1);
+  const gsize wanted_pieces =
+      threads > 1 ? spec_divide_up ((gsize) INVERSE_TASKS_A_THREAD * threads, lines) : 1;
+  Inverse inverse = {cpu, batch, .line_pieces = MIN (wanted_pieces, most_pieces)};
+  inverse.width = spec_divide_up (batch->positions, inverse.line_pieces);
+  spec_workers_run (run_inverse_task, &inverse, lines * inverse.line_pieces, threads);
 }

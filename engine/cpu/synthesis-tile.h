@@ -96,15 +96,6 @@ weigh_bins (const SpecSynthesisTile *tile, Complex *bins)
     bins[k] = (Complex){bins[k].re * sums[k], bins[k].im * sums[k]};
 }
 
-/* The inverse transform is a forward one, with the real and the imaginary parts swapped before and
- * after it. */
-
-SPEC_FLAT Complex
-complex_swap (Complex a)
-{
-  return (Complex){a.im, a.re};
-}
-
 /* For an even size this undoes unpack_bins (). An odd one gets the bins and their mirrors. */
 SPEC_FLAT void
 pack_bins (const SpecTransform *transform, const Complex *bins, Complex *points)

@@ -29,19 +29,40 @@ first_radix (guint size)
   return size == 32 || size == 256 ? 4 : 8;
 }
 
+/* The same for rungs, where every pass has twiddles, and only the commonest radices have code.
+ * A radix of 4 fits the registers of AVX2, where it measured up to a quarter quicker than 8. */
+static guint
+first_rung_radix (guint size)
+{
+  static const guint radices[] = {7, 5, 3, 4, 2};
+  if (size == 8)
+    return size;
+  for (guint i = 0; i < G_N_ELEMENTS (radices); i++) {
+    if (size % radices[i] == 0)
+      return radices[i];
+  }
+  return 0;
+}
+
 static gboolean
-factorise (SpecFft *fft, guint size)
+factorise_by (SpecFft *fft, guint size, guint (*choose_radix) (guint))
 {
   fft->size = size;
   fft->pass_count = 0;
   while (size > 1) {
-    const guint radix = first_radix (size);
+    const guint radix = choose_radix (size);
     if (radix == 0)
       return FALSE;
     size /= radix;
     fft->passes[fft->pass_count++] = (SpecFftPass){.radix = radix, .stride = size};
   }
   return TRUE;
+}
+
+static gboolean
+factorise (SpecFft *fft, guint size)
+{
+  return factorise_by (fft, size, first_radix);
 }
 
 /* The smallest quick size that holds a linear convolution of `points`. */
@@ -69,6 +90,37 @@ is_prime (guint number)
   return TRUE;
 }
 
+/* Smaller sizes measured quicker in tiles, which then stay in the first-level cache. */
+#define LEAST_LENGTHWISE_SIZE 1024
+#define LEAST_LENGTHWISE_INVERSE_SIZE 512
+
+static gboolean
+factorise_strips (SpecFft *fft, guint size)
+{
+  G_STATIC_ASSERT (LEAST_LENGTHWISE_INVERSE_SIZE / SPEC_STRIPS >= SPEC_CPU_MAX_LANES);
+  return size % (2 * SPEC_STRIPS) == 0 &&
+      factorise_by (fft, size / (2 * SPEC_STRIPS), first_rung_radix);
+}
+
+gboolean
+spec_cpu_can_invert (guint size)
+{
+  SpecFft fft;
+  return size >= LEAST_LENGTHWISE_INVERSE_SIZE && factorise_strips (&fft, size);
+}
+
+/* A filterbank, a gradient and the steps before the window all take frames side by side. */
+static gboolean
+prefers_lengthwise (const SpecPlan *plan)
+{
+  const SpecFrameStage *frame = &plan->frame->frame;
+  if (plan->purpose == SPEC_FOR_INVERSE)
+    return spec_cpu_can_invert (plan->settings.fft_size);
+  return plan->purpose == SPEC_FOR_ANALYSIS && plan->settings.fft_size >= LEAST_LENGTHWISE_SIZE &&
+      spec_plan_packs_frames (plan) && !spec_plan_leading_filterbank (plan) && !frame->removes_dc &&
+      !frame->removes_trend && frame->frame_preemphasis == 0;
+}
+
 static SpecDftMethod
 choose_method (SpecFft *fft, guint points)
 {
@@ -92,27 +144,95 @@ spec_transform_init (SpecTransform *transform, const SpecPlan *plan)
       .points = packed ? size / 2 : size,
       .last_fused = filterbank ? filterbank : plan->spectrum,
   };
-  transform->method = choose_method (&transform->fft, transform->points);
+  if (prefers_lengthwise (plan) && factorise_strips (&transform->fft, size))
+    transform->method = SPEC_DFT_LENGTHWISE;
+  else
+    transform->method = choose_method (&transform->fft, transform->points);
+}
+
+/* A lengthwise transform's unpacker comes in whole rungs. */
+static gsize
+count_unpackers (const SpecTransform *transform)
+{
+  const gsize count = transform->packed ? transform->points / 2 + 1 : 0;
+  return spec_transform_is_lengthwise (transform) ? spec_round_up (count, SPEC_STRIPS) : count;
+}
+
+static gsize
+count_window_floats (const SpecTransform *transform)
+{
+  const SpecSettings *settings = &transform->plan->settings;
+  return spec_transform_is_lengthwise (transform) ? settings->fft_size : settings->window_size;
+}
+
+/* Kernels load whole vectors from the twiddles, the unpacker and the window, so each of those
+ * starts a cache line. Returns their bytes, and places them if there is `memory`. */
+static gsize
+lay_out_tables (SpecTransform *transform, guint8 *memory)
+{
+  gsize used = 0;
+  transform->fft.twiddles = spec_cpu_carve (
+      memory, &used, spec_transform_count_fft_points (transform) * sizeof (SpecPhasor));
+  transform->unpacker =
+      spec_cpu_carve (memory, &used, count_unpackers (transform) * sizeof (SpecPhasor));
+  transform->window =
+      spec_cpu_carve (memory, &used, count_window_floats (transform) * sizeof (float));
+  return used;
 }
 
 gsize
 spec_transform_table_bytes (const SpecTransform *transform)
 {
-  const SpecSettings *settings = &transform->plan->settings;
-  gsize phasors = transform->fft.size;
-  if (transform->packed)
-    phasors += transform->points / 2 + 1;
+  SpecTransform unplaced = *transform;
+  gsize bytes = lay_out_tables (&unplaced, NULL) + transform->fft.size * sizeof (guint32);
   /* Rader's two tables of indices are as large as Bluestein's chirp. */
   if (spec_transform_convolves (transform))
-    phasors += transform->points + transform->fft.size;
-  return phasors * sizeof (SpecPhasor) + settings->window_size * sizeof (float) +
-      transform->fft.size * sizeof (guint32);
+    bytes += (transform->points + transform->fft.size) * sizeof (SpecPhasor);
+  return bytes;
+}
+
+/* A rung has the real parts of 16 phasors, and then their imaginary parts. */
+static void
+put_in_rungs (SpecPhasor *table, gsize index, SpecPhasor phasor)
+{
+  float *rung = (float *) (table + index / SPEC_STRIPS * SPEC_STRIPS);
+  rung[index % SPEC_STRIPS] = phasor.re;
+  rung[index % SPEC_STRIPS + SPEC_STRIPS] = phasor.im;
+}
+
+/* These two fill in a pass's twiddles, and return how many there are. */
+
+static gsize
+fill_twiddles (const SpecFftPass *pass, SpecPhasor *twiddles)
+{
+  gsize count = 0;
+  for (guint64 j = 0; j < pass->stride; j++) {
+    for (guint q = 1; q < pass->radix; q++)
+      twiddles[count++] = turn (j * q, (guint64) pass->radix * pass->stride);
+  }
+  return count;
+}
+
+/* A lane of a block leads to the bins that leave one remainder when divided by 16 * blocks. The
+ * block for the remainders from 16 m on starts at positions[m]. */
+static gsize
+fill_rung_twiddles (
+    const SpecFftPass *pass, const guint32 *positions, gsize blocks, SpecPhasor *twiddles)
+{
+  const gsize radix = pass->radix, remainders = blocks * SPEC_STRIPS;
+  for (gsize remainder = 0; remainder < remainders; remainder++) {
+    const gsize block = positions[remainder / SPEC_STRIPS] / (radix * pass->stride);
+    for (gsize q = 1; q < radix; q++)
+      put_in_rungs (twiddles, (block * (radix - 1) + q - 1) * SPEC_STRIPS + remainder % SPEC_STRIPS,
+          turn (remainder * q, remainders * radix));
+  }
+  return remainders * (radix - 1);
 }
 
 static void
-fill_fft (SpecFft *fft)
+fill_fft (SpecFft *fft, gboolean is_lengthwise)
 {
-  SpecPhasor *twiddle = fft->twiddles = g_new (SpecPhasor, fft->size);
+  SpecPhasor *twiddles = fft->twiddles;
   fft->positions = g_new0 (guint32, fft->size);
 
   guint placed = 1;
@@ -122,11 +242,9 @@ fill_fft (SpecFft *fft)
     for (guint q = 0; q < radix; q++)
       pass->roots[q] = turn (q, radix);
 
-    pass->twiddles = twiddle;
-    for (guint64 j = 0; j < pass->stride; j++) {
-      for (guint q = 1; q < radix; q++)
-        *twiddle++ = turn (j * q, (guint64) radix * pass->stride);
-    }
+    pass->twiddles = twiddles;
+    twiddles += is_lengthwise ? fill_rung_twiddles (pass, fft->positions, placed, twiddles)
+                              : fill_twiddles (pass, twiddles);
 
     for (guint k = placed; k < placed * radix; k++)
       fft->positions[k] = fft->positions[k - placed] + pass->stride;
@@ -193,20 +311,33 @@ fill_rader (SpecTransform *transform)
   fill_filter (transform, taps);
 }
 
+static void
+fill_unpacker (SpecTransform *transform)
+{
+  const gsize count = count_unpackers (transform);
+  for (gsize k = 0; k < count; k++) {
+    const SpecPhasor phasor = turn (k, transform->plan->settings.fft_size);
+    if (spec_transform_is_lengthwise (transform))
+      put_in_rungs (transform->unpacker, k, phasor);
+    else
+      transform->unpacker[k] = phasor;
+  }
+}
+
 void
 spec_transform_fill_tables (SpecTransform *transform)
 {
   const SpecPlan *plan = transform->plan;
-  transform->window = g_new (float, plan->settings.window_size);
-  for (gint i = 0; i < plan->settings.window_size; i++)
-    transform->window[i] = plan->frame->frame.window[i] * (transform->packed ? 0.5F : 1);
+  const gboolean is_lengthwise = spec_transform_is_lengthwise (transform);
+  transform->memory = g_malloc0 (lay_out_tables (transform, NULL) + SPEC_CACHE_LINE);
+  lay_out_tables (transform, spec_cpu_align (transform->memory));
 
-  if (transform->packed) {
-    transform->unpacker = g_new (SpecPhasor, transform->points / 2 + 1);
-    for (guint k = 0; k <= transform->points / 2; k++)
-      transform->unpacker[k] = turn (k, plan->settings.fft_size);
-  }
-  fill_fft (&transform->fft);
+  float *window = transform->window + (is_lengthwise ? plan->window_offset : 0);
+  for (gint i = 0; i < plan->settings.window_size; i++)
+    window[i] = plan->frame->frame.window[i] * (transform->packed ? 0.5F : 1);
+
+  fill_unpacker (transform);
+  fill_fft (&transform->fft, is_lengthwise);
   if (transform->method == SPEC_DFT_RADER)
     fill_rader (transform);
   else if (transform->method == SPEC_DFT_BLUESTEIN)
@@ -216,12 +347,10 @@ spec_transform_fill_tables (SpecTransform *transform)
 void
 spec_transform_clear (SpecTransform *transform)
 {
-  g_free (transform->fft.twiddles);
+  g_free (transform->memory);
   g_free (transform->fft.positions);
   g_free (transform->chirp);
   g_free (transform->filter);
   g_free (transform->powers);
   g_free (transform->rader_positions);
-  g_free (transform->window);
-  g_free (transform->unpacker);
 }

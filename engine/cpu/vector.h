@@ -42,6 +42,17 @@ vec_store (float *to, Vec v)
   memcpy (to, &v, sizeof v);
 }
 
+/* Keeps a value that has just been loaded in a register. GCC would load it anew for each use, and
+ * an FFT then waits for its loads and not for its arithmetic. */
+SPEC_FLAT Vec
+vec_hold (Vec v)
+{
+#ifdef __FMA__
+  __asm__("" : "+v"(v));
+#endif
+  return v;
+}
+
 SPEC_FLAT VecInt
 vec_to_bits (Vec v)
 {
@@ -171,3 +182,68 @@ vec_transpose (Vec v[SPEC_LANES])
   }
 #endif
 }
+
+#if SPEC_LANES > 1
+SPEC_FLAT Vec
+vec_reverse (Vec v)
+{
+#if SPEC_LANES == 16
+  return _mm512_permutexvar_ps (
+      _mm512_setr_epi32 (15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0), v);
+#elif SPEC_LANES == 8
+  return _mm256_permutevar8x32_ps (v, _mm256_setr_epi32 (7, 6, 5, 4, 3, 2, 1, 0));
+#else
+  return (Vec){v[3], v[2], v[1], v[0]};
+#endif
+}
+
+/* Counts down from the first lane of `above`: 0 1 2 3 below 4 5 6 7 give 4 3 2 1. */
+SPEC_FLAT Vec
+vec_mirror (Vec below, Vec above)
+{
+#if SPEC_LANES == 16
+  return _mm512_permutex2var_ps (
+      below, _mm512_setr_epi32 (16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1), above);
+#elif SPEC_LANES == 8
+  return _mm256_permutevar8x32_ps (
+      _mm256_blend_ps (below, above, 1), _mm256_setr_epi32 (0, 7, 6, 5, 4, 3, 2, 1));
+#else
+  return (Vec){above[0], below[3], below[2], below[1]};
+#endif
+}
+
+/* Splits the pairs that two vectors hold into their first and their second numbers. */
+SPEC_FLAT void
+vec_unzip (Vec low, Vec high, Vec *firsts, Vec *seconds)
+{
+#if SPEC_LANES == 16
+  const VecInt even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+  *firsts = _mm512_permutex2var_ps (low, (__m512i) even, high);
+  *seconds = _mm512_permutex2var_ps (low, (__m512i) (even + 1), high);
+#elif SPEC_LANES == 8
+  const Vec even = VEC_EVEN_QUADS (low, high), odd = VEC_ODD_QUADS (low, high);
+  *firsts = _mm256_shuffle_ps (even, odd, 0x88);
+  *seconds = _mm256_shuffle_ps (even, odd, 0xdd);
+#else
+  *firsts = (Vec){low[0], low[2], high[0], high[2]};
+  *seconds = (Vec){low[1], low[3], high[1], high[3]};
+#endif
+}
+
+SPEC_FLAT void
+vec_zip (Vec firsts, Vec seconds, Vec *low, Vec *high)
+{
+#if SPEC_LANES == 16
+  const VecInt pairs = {0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
+  *low = _mm512_permutex2var_ps (firsts, (__m512i) pairs, seconds);
+  *high = _mm512_permutex2var_ps (firsts, (__m512i) (pairs + 8), seconds);
+#elif SPEC_LANES == 8
+  const Vec even = VEC_ZIP_LOW (firsts, seconds), odd = VEC_ZIP_HIGH (firsts, seconds);
+  *low = VEC_EVEN_QUADS (even, odd);
+  *high = VEC_ODD_QUADS (even, odd);
+#else
+  *low = VEC_ZIP_LOW (firsts, seconds);
+  *high = VEC_ZIP_HIGH (firsts, seconds);
+#endif
+}
+#endif

@@ -19,11 +19,19 @@ typedef struct {
   gboolean has_gaps; /* a single channel's samples may lie apart: see SpecSignals */
 } SpecInput;
 
+/* On the CPU, a synthesizer runs the transform of a plan of its own backwards. */
+typedef enum {
+  SPEC_FOR_ANALYSIS,
+  SPEC_FOR_INVERSE,
+  SPEC_FOR_GRADIENT,
+} SpecPurpose;
+
 typedef struct {
   SpecSettings settings; /* with `rate` and the frequency range filled in */
   SpecInput input;
   SpecInput frame_input; /* what frames are cut from: the input, or the resampler's planes */
   SpecShape output;
+  SpecPurpose purpose;
 
   /* Run positions count samples at the analysis rate, `settings.rate`.
    * Frame k spans `span` samples from run position first_frame_start + k * hop_size. Its window

@@ -263,6 +263,10 @@ add_batch (const Work *work, SpecOverlap batch, GError **error)
   if (self->is_fused && rows > 0)
     return run_step (
         work, &(SpecStep){SPEC_STEP_SYNTHESISE, lines, batch.positions, .batch = batch}, error);
+  if (self->adds_at_once && rows > 0) {
+    spec_cpu_invert (spec_executor_get_backend (self->forward[SPEC_FORWARD_FOLDED]), &batch, lines);
+    return TRUE;
+  }
 
   batch.folded = work->cut.folded;
   if (self->gpu && !transform_folded (work, &batch, rows, error))

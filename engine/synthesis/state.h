@@ -22,9 +22,10 @@ struct SpecSynthesizer {
   SpecExecutor *forward[SPEC_FORWARD_COUNT]; /* NULL where the task has no use for one */
   SpecGpuSteps *gpu;                         /* NULL on the CPU */
   gboolean is_fused;
-  gboolean reanalyses; /* the fused kernel takes a gradient straight from the samples */
-  gboolean multiplies; /* a dense filterbank is undone by a step of its own */
-  GPtrArray *tables;   /* on the CPU; a GPU's belong to `gpu` */
+  gboolean reanalyses;   /* the fused kernel takes a gradient straight from the samples */
+  gboolean multiplies;   /* a dense filterbank is undone by a step of its own */
+  gboolean adds_at_once; /* the CPU adds each frame to the samples as it makes it */
+  GPtrArray *tables;     /* on the CPU; a GPU's belong to `gpu` */
 
   /* What is the same for every batch. */
   SpecOverlap batch;

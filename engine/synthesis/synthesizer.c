@@ -120,7 +120,7 @@ new_plan_of_floats (const SpecSettings *settings, guint channels, GError **error
 
 /* Folded rows follow each other, so they are the frames of one signal with no window. */
 static SpecPlan *
-new_folded_plan (const SpecPlan *plan, GError **error)
+new_folded_plan (const SpecPlan *plan, SpecTask task, GError **error)
 {
   SpecSettings settings;
   spec_choices_resolve (&(SpecChoices){0}, &settings);
@@ -128,13 +128,16 @@ new_folded_plan (const SpecPlan *plan, GError **error)
   settings.fft_size = settings.window_size = settings.hop_size = plan->settings.fft_size;
   settings.window = SPEC_WINDOW_RECTANGULAR;
   settings.output = SPEC_OUTPUT_COMPLEX;
-  return new_plan_of_floats (&settings, 1, error);
+  SpecPlan *folded = new_plan_of_floats (&settings, 1, error);
+  if (folded)
+    folded->purpose = task == SPEC_TASK_INVERSE ? SPEC_FOR_INVERSE : SPEC_FOR_GRADIENT;
+  return folded;
 }
 
 guint64
 spec_count_least_inverse_memory (const SpecPlan *plan, guint channels)
 {
-  g_autoptr (SpecPlan) folded = new_folded_plan (plan, NULL);
+  g_autoptr (SpecPlan) folded = new_folded_plan (plan, SPEC_TASK_INVERSE, NULL);
   const gsize frame_bytes =
       sizeof (float) * channels * spec_cpu_frame_pitch (plan->settings.window_size);
   return 2 * (guint64) (MAX (spec_cpu_least_memory (folded), frame_bytes) + ALIGNMENT_BYTES);
@@ -166,7 +169,7 @@ SpecRowFloats
 spec_synthesizer_count_row_floats (const SpecSynthesizer *self)
 {
   const SpecPlan *plan = self->plan;
-  if (self->task == SPEC_TASK_INVERSE_GRADIENT || self->reanalyses)
+  if (self->task == SPEC_TASK_INVERSE_GRADIENT || self->reanalyses || self->adds_at_once)
     return (SpecRowFloats){0};
   SpecRowFloats floats = {.means = plan->frame->frame.removes_dc};
   if (self->task == SPEC_TASK_GRADIENT && plan->settings.output != SPEC_OUTPUT_COMPLEX)
@@ -344,12 +347,13 @@ spec_synthesizer_new (SpecTask task, SpecPlan *plan, guint channels, const SpecO
   else if (!open_gpu (self, error))
     return NULL;
 
+  self->adds_at_once = !self->gpu && task == SPEC_TASK_INVERSE && spec_cpu_can_invert (s->fft_size);
   choose_sizes (self);
   const gboolean folds = task != SPEC_TASK_INVERSE_GRADIENT && !self->is_fused;
   if (!(task == SPEC_TASK_GRADIENT ? prepare_gradient (self, error)
                                    : prepare_inverse (self, error)) ||
       (folds &&
-          !open_forward (self, SPEC_FORWARD_FOLDED, new_folded_plan (plan, error),
+          !open_forward (self, SPEC_FORWARD_FOLDED, new_folded_plan (plan, task, error),
               self->batch.channels, error)))
     return NULL;
   return g_steal_pointer (&self);

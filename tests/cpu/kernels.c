@@ -4,7 +4,7 @@
 
 #include "engine/cpu/kernel.h"
 #include "engine/plan/choices.h"
-#include "engine/run/executor.h"
+#include "engine/synthesis/synthesizer.h"
 
 #define MIB ((gsize) 1024 * 1024)
 
@@ -142,8 +142,8 @@ check_dft (guint size, guint frames, guint probes, guint sets)
 
 GST_START_TEST (sizes_equal_the_dft)
 {
-  static const guint sizes[] = {256, 400, 401, 512, 961, 1000, 1024, 2048, 2310, 2560, 4096, 4374,
-      8192, 16384, 35467, 44100, 65536};
+  static const guint sizes[] = {256, 400, 401, 512, 961, 1000, 1024, 1120, 1600, 2048, 2310, 2560,
+      4096, 4374, 4800, 8192, 16384, 35467, 44100, 65536};
   for (guint size = 2; size <= 160; size++)
     check_dft (size, 19, size, G_MAXUINT);
   for (guint i = 0; i < G_N_ELEMENTS (sizes); i++)
@@ -160,6 +160,8 @@ GST_END_TEST
 
 static const char *const recipes[] = {
     "fft-size=1024",
+    "fft-size=1440 window-size=999 output=complex",
+    "fft-size=1600 window-size=1200 output=magnitude scaling=density max-frequency=5000",
     "fft-size=401 hop-size=500 output=complex",
     "fft-size=166 output=complex",
     "fft-size=14 output=magnitude scaling=density log=db",
@@ -202,6 +204,12 @@ measure_difference (GBytes *a, GBytes *b)
   return sqrt (error / energy);
 }
 
+static gboolean
+fuses_multiply_adds (guint set)
+{
+  return g_str_has_prefix (instruction_set (set), "avx");
+}
+
 /* The back-end suite holds the best one to the reference. */
 GST_START_TEST (instruction_sets_agree)
 {
@@ -212,6 +220,7 @@ GST_START_TEST (instruction_sets_agree)
     fail_unless_equals_string (spec_executor_get_status (executor).variant, instruction_set (set));
     g_autoptr (GBytes) other = analyse (signal, executor, signal->frames);
     fail_unless (measure_difference (best, other) < 1e-5, "%s", recipes[__i__]);
+    fail_unless (!fuses_multiply_adds (set) || g_bytes_equal (best, other), "%s", recipes[__i__]);
   }
 }
 GST_END_TEST
@@ -253,6 +262,69 @@ GST_START_TEST (memory_limit_narrows_the_kernel_and_keeps_the_bits)
 }
 GST_END_TEST
 
+static GBytes *
+invert (const Signal *signal, GBytes *spectra, const SpecOptions *options)
+{
+  const guint channels = signal->plan->input.channels;
+  const SpecWorkload workload = {.use = SPEC_USE_MEMORY, .duration = 1000.0 * SPEC_SECOND};
+  g_autoptr (SpecSynthesizer) synthesizer =
+      spec_synthesizer_new (SPEC_TASK_INVERSE, signal->plan, channels, options, &workload, NULL);
+  fail_unless (synthesizer != NULL);
+  const gsize bytes = signal->length * channels * sizeof (float);
+  const SpecSynthesisJob job = {.inverse = {.signals = 1,
+                                    .spectra = (float *) g_bytes_get_data (spectra, NULL),
+                                    .frames = signal->frames,
+                                    .samples = memset (g_malloc (bytes), 0xff, bytes),
+                                    .length = signal->length}};
+  fail_unless (spec_synthesizer_run (synthesizer, &job, NULL, NULL));
+  return g_bytes_new_take (job.inverse.samples, bytes);
+}
+
+/* All but the last are lengthwise. */
+static const char *const inverses[] = {"fft-size=512 hop-size=512", "fft-size=1024 hop-size=255",
+    "fft-size=1120 hop-size=300", "fft-size=960 window-size=501 hop-size=77",
+    "fft-size=8192 hop-size=3000", "fft-size=400 hop-size=160"};
+
+GST_START_TEST (the_inverse_keeps_its_bits)
+{
+  g_autofree char *text = g_strdup_printf ("output=complex window=hamming %s", inverses[__i__ / 2]);
+  g_autoptr (Signal) signal = noise_new (text, __i__ % 2 ? 3 : 1, 401);
+  const SpecPlan *plan = signal->plan;
+  const gsize channels = plan->input.channels;
+  g_autoptr (GBytes) spectra = analyse_whole (signal, 0, 1);
+
+  /* No window reaches the samples at the two ends of the frames' span. */
+  const gsize before = plan->window_offset,
+              after = plan->span - before - plan->settings.window_size;
+  memset (signal->samples, 0, before * channels * sizeof (float));
+  memset (
+      signal->samples + (signal->length - after) * channels, 0, after * channels * sizeof (float));
+  g_autoptr (GBytes) samples =
+      g_bytes_new (signal->samples, signal->length * channels * sizeof (float));
+
+  g_autoptr (GBytes) best = NULL;
+  for (guint set = 0; instruction_set (set); set++) {
+    const SpecOptions plain = {
+        .memory_limit = 256 * MIB, .threads = 1, .instruction_set = instruction_set (set)};
+    g_autoptr (GBytes) whole = invert (signal, spectra, &plain);
+    fail_unless (
+        measure_difference (samples, whole) < 1e-6, "%s on %s", text, instruction_set (set));
+    best = best ? best : g_bytes_ref (whole);
+    fail_unless (!fuses_multiply_adds (set) || g_bytes_equal (best, whole), "%s", text);
+
+    SpecOptions others[] = {plain, plain, plain};
+    others[0].threads = 0;
+    others[1].batch_frames = 3;
+    others[2].memory_limit = spec_count_least_inverse_memory (plan, channels);
+    for (guint i = 0; i < G_N_ELEMENTS (others); i++) {
+      g_autoptr (GBytes) other = invert (signal, spectra, &others[i]);
+      fail_unless (
+          g_bytes_equal (whole, other), "%s on %s, way %u", text, instruction_set (set), i);
+    }
+  }
+}
+GST_END_TEST
+
 GST_START_TEST (denormals_are_flushed_only_within_a_job)
 {
   g_autoptr (Signal) signal = noise_new ("window=rectangular output=complex", 1, 500);
@@ -284,6 +356,7 @@ kernels_suite (void)
   tcase_add_loop_test (tests, instruction_sets_agree, 0, G_N_ELEMENTS (recipes));
   tcase_add_loop_test (tests, averages_do_not_depend_on_threads, 0, G_N_ELEMENTS (averages));
   tcase_add_test (tests, memory_limit_narrows_the_kernel_and_keeps_the_bits);
+  tcase_add_loop_test (tests, the_inverse_keeps_its_bits, 0, 2 * G_N_ELEMENTS (inverses));
   tcase_add_test (tests, denormals_are_flushed_only_within_a_job);
   return suite;
 }
