@@ -33,14 +33,14 @@ if have_cuda and mathdx != ''
 endif
 
 test('bench-dry-run', test_python,
-  args: [files('../tests/cpu/test_bench.py'), '--build', meson.project_build_root()],
+  args: [tap, files('../tests/cpu/test_bench.py'), '--build', meson.project_build_root()],
   depends: [bench_programs, core_plugin, tools],
-  env: pipelines_env, suite: 'pipelines', timeout: 300, priority: long_test)
+  env: pipelines_env, suite: 'pipelines', timeout: 300, priority: long_test, protocol: 'tap')
 
 if is_variable('python_env')
   test('bench-sweep', find_program('../tests/python/with-frameworks'), suite: 'frameworks',
-    args: files('../tests/cpu/test_sweep.py'),
-    env: python_env, depends: python_modules, timeout: 300)
+    args: [tap, files('../tests/cpu/test_sweep.py')],
+    env: python_env, depends: python_modules, timeout: 300, protocol: 'tap')
 endif
 
 executable('bench-spectrum', 'spectrum.c', dependencies: elements_dep)

@@ -5,6 +5,16 @@ if system_python.found() and run_command(test_python, '-c', 'import gi, numpy', 
   test_python = system_python
 endif
 
+# Every test reports in TAP. GLib's tests do so themselves, and Check's through support/suite.h.
+# A unittest program runs under `tap`, and one that only has an exit status under `one_case`.
+tap = files('support/tap.py')
+one_case = find_program('support/one-case')
+
+# This lets `meson devenv` run a Python test directly.
+test_devenv = environment()
+test_devenv.append('PYTHONPATH', meson.current_source_dir() / 'support')
+meson.add_devenv(test_devenv)
+
 lsan_sources = get_option('b_sanitize').contains('address') ? files('support/glib-for-lsan.c') : []
 tsan_sources = get_option('b_sanitize') == 'thread' ? files('support/glib-for-tsan.c') : []
 

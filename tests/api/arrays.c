@@ -9,7 +9,7 @@
 #include "tests/cuda/double.h"
 #include "tests/support/environment.h"
 
-#define ROUNDS (spec_test_on_double () ? 60 : 450)
+#define ROUNDS spec_test_rounds (spec_test_on_double () ? 60 : 450)
 #define POISON 0x7b /* as floats and as halves, a large number */
 
 /* An array in host memory, whose padding is NaN or very loud. */
@@ -171,8 +171,7 @@ run_on_device (GpuSpectrogramAnalyzer *analyzer, const Trial *t, gboolean length
 static void
 test_each_signal_as_if_alone (void)
 {
-  const char *rounds = g_getenv ("GPUSPECTROGRAM_TEST_ROUNDS");
-  for (guint seed = 0; seed < (rounds ? g_ascii_strtoull (rounds, NULL, 10) : ROUNDS); seed++) {
+  for (guint seed = 0; seed < ROUNDS; seed++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (seed);
     g_autofree char *analysis = draw_settings (random);
     g_autofree char *settings = seed % 3 == 2 ? draw_clips (random, analysis)

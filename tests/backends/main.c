@@ -45,7 +45,7 @@ static const CaseGroup groups[] = {
 static struct {
   char *backend;
   char *match;
-  gboolean quick, thorough, time, verbose, digests;
+  gboolean quick, time, verbose, digests;
   gint seed, shown;
 } options = {.seed = 1, .shown = 6};
 
@@ -57,8 +57,6 @@ static const GOptionEntry entries[] = {
         "REGEX"},
     {"quick", 'q', 0, G_OPTION_ARG_NONE, &options.quick,
         "A small sample of the cases, for compute-sanitizer and the test double", NULL},
-    {"thorough", 0, 0, G_OPTION_ARG_NONE, &options.thorough, "Many more sizes and random cases",
-        NULL},
     {"seed", 's', 0, G_OPTION_ARG_INT, &options.seed, "For signals, cuts and random cases", "N"},
     {"time", 't', 0, G_OPTION_ARG_NONE, &options.time, "Also check and then time some workloads",
         NULL},
@@ -120,7 +118,7 @@ run_group (const CaseGroup *group, const SpecBackendClass *klass, const GRegex *
 {
   g_autoptr (GPtrArray) cases = g_ptr_array_new_with_free_func ((GDestroyNotify) case_free);
   const gboolean quick = options.quick && group->list != cases_list_timed;
-  CaseList list = {klass, quick, options.thorough, options.seed, group, 0, cases};
+  CaseList list = {klass, quick, spec_test_is_thorough (), options.seed, group, 0, cases};
   group->list (&list);
 
   const gint64 start = g_get_monotonic_time ();

@@ -9,6 +9,7 @@
 #include "gst/lib/internal.h"
 #include "tests/lib/caps.h"
 #include "tests/support/environment.h"
+#include "tests/support/suite.h"
 
 #define CHANNELS 2
 #define BINS 3
@@ -453,4 +454,4 @@ clip_suite (void)
   return suite;
 }
 
-GST_CHECK_MAIN (clip);
+SPEC_CHECK_MAIN (clip)

@@ -15,7 +15,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import wave
 from pathlib import Path
 
 import gi
@@ -23,6 +22,9 @@ import numpy as np
 
 gi.require_version("Gst", "1.0")
 from gi.repository import GObject, Gst
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+from wav_files import write_wav
 
 SIGNAL = Path(__file__).resolve().parents[1] / "parity/fixtures/signal.s16"
 ELEMENTS = ["gpuspectrogram", "gpuspectrum", "recordingsrc"]
@@ -180,9 +182,7 @@ def write_inputs(folder):
     """Two recordings with a gap between them, and a table for each setting that takes one."""
     (folder / "site").mkdir()
     for name in "20240501_120000.wav", "20240501_120010.wav":
-        with wave.open(str(folder / "site" / name), "wb") as file:
-            file.setparams((1, 2, 16000, 0, "NONE", ""))
-            file.writeframes(SIGNAL.read_bytes())
+        write_wav(folder / "site" / name, 16000, np.fromfile(SIGNAL, "<i2"))
         os.utime(folder / "site" / name, ns=(0, 1_714_564_800_123_456_000))
     np.save(folder / "matrix.npy", np.arange(27.0).reshape(3, 9))
     np.save(folder / "mean.npy", np.arange(12.0))

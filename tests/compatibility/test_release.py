@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -18,8 +17,7 @@ try:
     import survey
     from survey import Gst
 except (ImportError, ValueError) as missing:
-    print(f"skipped: {missing}")
-    sys.exit(77)
+    raise unittest.SkipTest(missing) from None
 
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parents[1]

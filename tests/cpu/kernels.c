@@ -5,6 +5,7 @@
 #include "engine/cpu/kernel.h"
 #include "engine/plan/choices.h"
 #include "engine/synthesis/synthesizer.h"
+#include "tests/support/suite.h"
 
 #define MIB ((gsize) 1024 * 1024)
 
@@ -361,4 +362,4 @@ kernels_suite (void)
   return suite;
 }
 
-GST_CHECK_MAIN (kernels)
+SPEC_CHECK_MAIN (kernels)

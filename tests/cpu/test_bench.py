@@ -14,8 +14,7 @@ sys.path.insert(0, str(BENCH))
 try:
     import numpy as np
 except ImportError:
-    print("skipped: NumPy is not installed")
-    sys.exit(77)
+    raise unittest.SkipTest("NumPy is not installed") from None
 
 from report import Report, Target, Timing
 from rows import ROWS

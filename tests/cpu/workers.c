@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "engine/base/workers.h"
+#include "tests/support/suite.h"
 
 #define MAX_TASKS 50
 #define MAX_THREADS 5
@@ -122,4 +123,4 @@ workers_suite (void)
   return suite;
 }
 
-GST_CHECK_MAIN (workers)
+SPEC_CHECK_MAIN (workers)

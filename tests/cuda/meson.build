@@ -8,5 +8,5 @@ double_kernels_lib = static_library('double-kernels',
   override_options: ['optimization=g', 'debug=false'])
 double_sources = files('double.c', 'double-fft.c', 'double-memory.c', 'double-streams.c')
 
-test('cuda-toolkit', test_python, args: [files('test_toolkit.py'), '--verbose'],
-  suite: 'pipelines', timeout: 300)
+test('cuda-toolkit', test_python, args: [tap, files('test_toolkit.py')],
+  suite: 'pipelines', timeout: 300, protocol: 'tap')

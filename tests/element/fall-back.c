@@ -3,6 +3,7 @@
 #include "gst/lib/tensors.h"
 #include "tests/cuda/double.h"
 #include "tests/element/rig.h"
+#include "tests/support/suite.h"
 
 #define SMALL "fft-size=128 batch-frames=4 "
 #define NOT_FUSED "fft-size=27280 "
@@ -415,5 +416,5 @@ main (int argc, char **argv)
   tcase_add_test (tcase, test_download_happens_once_and_on_demand);
   tcase_add_test (tcase, test_input_that_is_lost_with_the_gpu_is_an_error);
   tcase_add_test (tcase, test_new_settings_release_before_they_reserve);
-  return gst_check_run_suite (suite, "fall-back", __FILE__);
+  return spec_run_suite (suite);
 }

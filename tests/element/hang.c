@@ -2,6 +2,7 @@
  * process of its own. */
 #include "tests/cuda/double-parts.h"
 #include "tests/element/rig.h"
+#include "tests/support/suite.h"
 
 #define SMALL "fft-size=128 batch-frames=4 gpu-timeout=20000000 "
 
@@ -142,5 +143,5 @@ main (int argc, char **argv)
   ADD_TABLE_TEST (tcase, test_auto_loses_nothing, settings);
   tcase_add_test (tcase, test_forced_back_end_posts_an_error);
   tcase_add_test (tcase, test_the_inverse_loses_nothing);
-  return gst_check_run_suite (suite, "hang", __FILE__);
+  return spec_run_suite (suite);
 }

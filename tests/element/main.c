@@ -1,5 +1,6 @@
 /* The element's suite, on the back end that the environment names. */
 #include "tests/element/cases.h"
+#include "tests/support/suite.h"
 
 int
 main (int argc, char **argv)
@@ -23,5 +24,5 @@ main (int argc, char **argv)
   add_clip_tests (spec_rig_add_tcase (suite, "clips"));
   add_inverse_tests (spec_rig_add_tcase (suite, "inverse"));
   add_pipeline_tests (spec_rig_add_tcase (suite, "pipelines"));
-  return gst_check_run_suite (suite, "gpuspectrogram", __FILE__);
+  return spec_run_suite (suite);
 }

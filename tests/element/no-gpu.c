@@ -5,6 +5,7 @@
 
 #include "engine/backend/gpu.h"
 #include "tests/element/rig.h"
+#include "tests/support/suite.h"
 
 /* With `auto` the CPU runs, and with `gpu` the error is the GPU code's own account. */
 static void
@@ -66,5 +67,5 @@ main (int argc, char **argv)
   tcase_add_test (tcase, test_no_visible_device);
   tcase_add_test (tcase, test_device_that_does_not_exist);
   tcase_add_test (tcase, test_child_of_a_process_that_started_cuda);
-  return gst_check_run_suite (suite, "no-gpu", __FILE__);
+  return spec_run_suite (suite);
 }

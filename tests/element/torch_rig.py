@@ -17,9 +17,9 @@ FFT, HOP, BATCH, CHANNELS = 1024, 256, 32, 2
 
 
 def leave(cause):
-    required = os.environ.get("GPUSPECTROGRAM_REQUIRE_GPU", "0") not in ("", "0")
-    print(f"{'FAILED' if required else 'SKIPPED'}: {cause}")
-    sys.exit(1 if required else 77)
+    if os.environ.get("GPUSPECTROGRAM_REQUIRE_GPU", "0") not in ("", "0"):
+        sys.exit(cause)
+    raise unittest.SkipTest(cause)
 
 
 try:

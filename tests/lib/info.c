@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "tests/lib/caps.h"
+#include "tests/support/suite.h"
 
 #define OCTAVES "axis=bands, bands=octave, first-frequency=125.89, last-frequency=501.19"
 #define MILLIDECADES "axis=bands, bands=millidecade, first-frequency=433.0, last-frequency=435.01"
@@ -221,4 +222,4 @@ info_suite (void)
   return suite;
 }
 
-GST_CHECK_MAIN (info);
+SPEC_CHECK_MAIN (info)

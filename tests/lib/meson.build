@@ -16,4 +16,4 @@ no_plugins_env = {
 test('info', executable('test-info', 'info.c', dependencies: [lib_shared_dep, test_caps_dep]),
   suite: 'lib',
   env: no_plugins_env,
-  timeout: 300)
+  timeout: 300, protocol: 'tap')

@@ -1,8 +1,8 @@
 """Comparisons that need no recording, because they make their own signals."""
 
 import json
+import sys
 import tempfile
-import wave
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
@@ -11,6 +11,9 @@ from pathlib import Path
 
 import numpy as np
 from launch import allow_any_size, launch
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+from wav_files import write_wav
 
 # Table 3 of IEC 61672-1: dB at each third-octave from 10 Hz to 20 kHz, rounded to 0.1 dB.
 WEIGHTINGS = {
@@ -61,9 +64,7 @@ def write_deployment(folder: Path) -> np.ndarray:
     for run in RUNS:
         for start, end in zip(run, run[1:], strict=False):
             name = f"{FIRST_MINUTE + timedelta(seconds=start):%Y%m%d_%H%M%S}.wav"
-            with wave.open(str(folder / name), "wb") as file:
-                file.setparams((1, 2, RATE, 0, "NONE", ""))
-                file.writeframes(samples[start * RATE : end * RATE].tobytes())
+            write_wav(folder / name, RATE, samples[start * RATE : end * RATE])
     return samples / 32768
 
 

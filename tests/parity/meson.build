@@ -14,8 +14,8 @@ foreach run : [
       'GPUSPECTROGRAM_TEST_DOUBLE': run[2],
       'GPUSPECTROGRAM_TEST_FIXTURES': meson.current_source_dir() / 'fixtures',
     },
-    suite: run[3], timeout: 600)
+    suite: run[3], timeout: 600, protocol: 'tap')
 endforeach
 
-test('parity-command', test_python, args: [files('test_compare.py'), '--verbose'],
-  env: pipelines_env, depends: core_plugin, suite: 'pipelines', timeout: 300)
+test('parity-command', test_python, args: [tap, files('test_compare.py')],
+  env: pipelines_env, depends: core_plugin, suite: 'pipelines', timeout: 300, protocol: 'tap')

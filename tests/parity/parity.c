@@ -9,6 +9,7 @@
 #include "tests/support/environment.h"
 #include "tests/support/reference.h"
 #include "tests/support/settings.h"
+#include "tests/support/suite.h"
 
 #define SECONDS_A_DAY 86400
 
@@ -141,13 +142,13 @@ check_day_mean (guint rate, gint fft_size)
     fail_unless (error <= 0.01, "bin %u is off by %g dB", bin, error);
     worst = MAX (worst, error);
   }
-  g_print ("24 hours at %u Hz, fft-size=%d: off by %.1e dB at most\n", rate, fft_size, worst);
+  g_print ("# 24 hours at %u Hz, fft-size=%d: off by %.1e dB at most\n", rate, fft_size, worst);
 }
 
 /* The cheap form has over a million frames too, but few samples in each. */
 GST_START_TEST (test_day_mean)
 {
-  if (g_getenv ("GPUSPECTROGRAM_TEST_LONG"))
+  if (spec_test_is_thorough ())
     check_day_mean (48000, 256);
   else
     check_day_mean (1000, 128);
@@ -174,11 +175,11 @@ main (int argc, char **argv)
   tcase_set_timeout (cases, 600);
   tcase_add_loop_test (cases, test_preset, 0, fixtures);
   if (spec_test_on_double ())
-    g_print ("Left out on the test double: the mean of a day\n");
+    g_print ("# Left out on the test double: the mean of a day\n");
   else
     tcase_add_test (cases, test_day_mean);
 
-  const int failures = gst_check_run_suite (suite, "parity", __FILE__);
+  const int status = spec_run_suite (suite);
   g_strfreev (fixture_names);
-  return failures;
+  return status;
 }

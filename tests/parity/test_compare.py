@@ -4,12 +4,12 @@ import subprocess
 import sys
 import tempfile
 import unittest
-import wave
 from pathlib import Path
 
 import numpy as np
 from metrics import LINEAR, LOG, NEAR, TENSOR
 from recipes import OTHER_CALLS, PRESETS
+from wav_files import write_wav
 
 HERE = Path(__file__).parent
 
@@ -19,9 +19,8 @@ class Compare(unittest.TestCase):
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
-        with wave.open(str(self.folder / 'a "b" ! c.wav'), "wb") as recording:
-            recording.setparams((2, 2, 16000, 0, "NONE", ""))
-            recording.writeframes((HERE / "fixtures/signal.s16").read_bytes())
+        channels = np.fromfile(HERE / "fixtures/signal.s16", "<i2").reshape(-1, 2).T
+        write_wav(self.folder / 'a "b" ! c.wav', 16000, *channels)
 
     def compare(self, only="spectrum"):
         command = [sys.executable, HERE / "compare", self.folder, f"--only={only}"]

@@ -5,14 +5,13 @@ import subprocess
 import sys
 import tempfile
 import unittest
-import wave
 from pathlib import Path
 
 try:
     import numpy as np
 except ImportError:
-    print(f"skipped: {sys.executable} has no NumPy")
-    sys.exit(77)
+    raise unittest.SkipTest(f"{sys.executable} has no NumPy") from None
+from wav_files import write_wav
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["GPUSPECTROGRAM_BUILD_DIR"])
@@ -27,8 +26,7 @@ def import_gst():
 
         gi.require_version("Gst", "1.0")
     except (ImportError, ValueError):
-        print(f"skipped: {sys.executable} has no PyGObject with GStreamer")
-        sys.exit(77)
+        raise unittest.SkipTest(f"{sys.executable} has no PyGObject with GStreamer") from None
     from gi.repository import Gst
 
     Gst.init([])
@@ -37,13 +35,6 @@ def import_gst():
 
 def tone(frequency, rate, seconds, amplitude=0.5):
     return amplitude * np.sin(2 * np.pi * frequency * np.arange(round(rate * seconds)) / rate)
-
-
-def write_wav(path, rate, *channels):
-    """16 bits and no channel mask, as recorders write it."""
-    with open(path, "wb") as file, wave.open(file, "wb") as wav:
-        wav.setparams((len(channels), 2, rate, 0, "NONE", ""))
-        wav.writeframes(np.round(np.stack(channels, axis=1) * 32768).astype("<i2").tobytes())
 
 
 def write_wav_cut_in_its_tags(path):

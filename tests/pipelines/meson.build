@@ -18,13 +18,13 @@ foreach name : ['applications', 'arrays', 'batch', 'batch_engine', 'check', 'com
     'levels', 'live', 'models', 'network', 'pairs', 'picture', 'plugins', 'rates', 'replacing',
     'scripts', 'seeking', 'split_levels', 'tools', 'waterfall']
   test('pipelines-' + name, test_python, suite: 'pipelines',
-    args: [files('test_@0@.py'.format(name)), '--verbose'],
+    args: [tap, files('test_@0@.py'.format(name))],
     env: pipelines_env,
     depends: [core_plugin, c_example, gate_example,
       command_on_double, tools, ffmpeg_module, typelib],
     priority: name in ['batch', 'docs', 'live', 'picture'] ? long_test : 0,
-    timeout: 600)
+    timeout: 600, protocol: 'tap')
 endforeach
 
-test('command-gpu', test_python, suite: 'gpu', args: [files('test_gpu.py'), '--verbose'],
-  env: pipelines_env, depends: tools, timeout: 300)
+test('command-gpu', test_python, suite: 'gpu', args: [tap, files('test_gpu.py')],
+  env: pipelines_env, depends: tools, timeout: 300, protocol: 'tap')

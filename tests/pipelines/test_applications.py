@@ -4,7 +4,8 @@ import re
 import sys
 import unittest
 
-from harness import HAS_TYPELIB, HAS_VIEW, SOURCE, Case, import_gst, np, tone, write_wav
+from harness import HAS_TYPELIB, HAS_VIEW, SOURCE, Case, import_gst, np, tone
+from wav_files import write_wav
 
 Gst = import_gst()
 NOON = 1714564800 * 10**9

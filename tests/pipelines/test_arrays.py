@@ -8,7 +8,8 @@ import time
 import unittest
 
 import numpy as np
-from harness import Case, tone, write_wav
+from harness import Case, tone
+from wav_files import write_wav
 
 
 class Arrays(Case):

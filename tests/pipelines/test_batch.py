@@ -11,7 +11,8 @@ import unicodedata
 import unittest
 
 import numpy as np
-from harness import SOURCE, Case, tone, write_wav, write_wav_cut_in_its_tags
+from harness import SOURCE, Case, tone, write_wav_cut_in_its_tags
+from wav_files import write_wav
 
 BATCH = SOURCE / "pipelines/batch"
 FIRST_RELEASES_WHISPER = (

@@ -4,7 +4,8 @@ import json
 import re
 import unittest
 
-from harness import BUILD, Case, np, write_wav
+from harness import BUILD, Case, np
+from wav_files import write_wav
 
 COMMAND = BUILD / "cli/gpuspectrogram"
 ON_DOUBLE = BUILD / "tests/pipelines/gpuspectrogram-on-double"

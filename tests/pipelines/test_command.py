@@ -9,7 +9,8 @@ import subprocess
 import time
 import unittest
 
-from harness import BUILD, SOURCE, Case, np, tone, write_wav
+from harness import BUILD, SOURCE, Case, np, tone
+from wav_files import write_wav
 
 COMMAND = BUILD / "cli/gpuspectrogram"
 SUBCOMMANDS = ["features", "picture", "levels", "live", "batch", "check"]

@@ -15,7 +15,8 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav
+from harness import HAS_VIEW, SOURCE, Case, np, tone
+from wav_files import write_wav
 
 PAGES = [SOURCE / "README.md", SOURCE / "pipelines/README.md", *SOURCE.glob("docs/*.md")]
 LIVE_SOURCE = "audiotestsrc is-live=true num-buffers=12"

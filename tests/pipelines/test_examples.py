@@ -7,7 +7,8 @@ import sys
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HAS_TYPELIB, SOURCE, Case, np, tone, write_wav
+from harness import BUILD, HAS_TYPELIB, SOURCE, Case, np, tone
+from wav_files import write_wav
 
 EXAMPLES = SOURCE / "pipelines/examples"
 SPEECH = os.environ.get("GPUSPECTROGRAM_TEST_SPEECH")

@@ -6,7 +6,8 @@ import subprocess
 import sys
 import unittest
 
-from harness import BUILD, Case, np, write_wav
+from harness import BUILD, Case, np
+from wav_files import write_wav
 
 COMMAND = BUILD / "cli/gpuspectrogram"
 
@@ -57,6 +58,7 @@ class OnAGpu(Case):
 if __name__ == "__main__":
     check = subprocess.run([COMMAND, "check", "--require-gpu"], capture_output=True, check=False)
     if check.returncode != 0:
-        print("skipped: no GPU can be used")
-        sys.exit(1 if os.environ.get("GPUSPECTROGRAM_REQUIRE_GPU") else 77)
+        if os.environ.get("GPUSPECTROGRAM_REQUIRE_GPU"):
+            sys.exit("no GPU can be used")
+        raise unittest.SkipTest("no GPU can be used")
     unittest.main()

@@ -9,7 +9,8 @@ import sys
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HAS_TYPELIB, SOURCE, Case, np, tone, write_wav
+from harness import BUILD, HAS_TYPELIB, SOURCE, Case, np, tone
+from wav_files import write_wav
 
 
 class Install(Case):

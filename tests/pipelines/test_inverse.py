@@ -2,7 +2,8 @@
 
 import unittest
 
-from harness import BUILD, Case, import_gst, np, tone, write_wav
+from harness import BUILD, Case, import_gst, np, tone
+from wav_files import write_wav
 
 Gst = import_gst()
 RATE = 16000

@@ -3,11 +3,12 @@
 import csv
 import datetime
 import json
-import os
 import shutil
 import unittest
 
-from harness import BUILD, SOURCE, Case, np, tone, write_wav
+import effort
+from harness import BUILD, SOURCE, Case, np, tone
+from wav_files import write_wav
 
 COMMAND = BUILD / "cli/gpuspectrogram"
 PSD = SOURCE / "pipelines/psd"
@@ -83,8 +84,8 @@ class Survey(Levels):
     NOON = datetime.datetime(2024, 5, 1, 12, tzinfo=datetime.timezone.utc)
 
     def rounds(self):
-        first = int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "0"))
-        for seed in range(first, first + int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "25"))):
+        first = effort.first_seed(0)
+        for seed in range(first, first + effort.rounds(25)):
             yield seed, np.random.default_rng(seed)
 
     def write_site(self, rate, files):

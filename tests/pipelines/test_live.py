@@ -14,7 +14,8 @@ import time
 import unittest
 from collections import Counter
 
-from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav
+from harness import HAS_VIEW, SOURCE, Case, np, tone
+from wav_files import write_wav
 
 RATE = 16000
 SWEEP_START = 200  # Hz

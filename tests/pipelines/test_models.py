@@ -4,7 +4,8 @@ import json
 import unittest
 
 import numpy as np
-from harness import HAS_VIEW, Case, tone, write_wav
+from harness import HAS_VIEW, Case, tone
+from wav_files import write_wav
 
 HALF = "output-format=float16"
 WHISPER_CLIPS = ("preset=whisper", "pad-to-multiple=16000", "clip.frames=100")

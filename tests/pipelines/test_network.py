@@ -13,14 +13,16 @@ import threading
 import time
 import unittest
 
-from harness import SOURCE, Case, import_gst, np, tone, write_wav
+import effort
+from harness import SOURCE, Case, import_gst, np, tone
+from wav_files import write_wav
 
 Gst = import_gst()
 import gi
 from gi.repository import GLib
 
 RATE = 48000
-STEPS = 60 if os.environ.get("GPUSPECTROGRAM_TEST_WHOLE") else 3
+STEPS = 60 if effort.THOROUGH else 3
 PACKET = 10 * Gst.MSECOND
 PCM = f"audioconvert ! rtpL16pay name=pay0 min-ptime={PACKET} max-ptime={PACKET}"
 OPUS = "opusenc frame-size=10 ! rtpopuspay name=pay0"

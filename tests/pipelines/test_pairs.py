@@ -6,7 +6,8 @@ import sys
 import unittest
 import xml.etree.ElementTree as ET
 
-from harness import HAS_VIEW, SOURCE, Case, np, write_wav
+from harness import HAS_VIEW, SOURCE, Case, np
+from wav_files import write_wav
 
 RATE = 1000
 NAME = "20240501_120000.wav"

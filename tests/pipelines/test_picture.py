@@ -15,11 +15,11 @@ import unittest
 import xml.etree.ElementTree as ET
 import zlib
 
-from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav
+from harness import HAS_VIEW, SOURCE, Case, np, tone
+from wav_files import wav_header, write_wav
 
 if not HAS_VIEW:
-    print("skipped: spectrogramview was not built")
-    sys.exit(77)
+    raise unittest.SkipTest("spectrogramview was not built")
 
 SVG = "{http://www.w3.org/2000/svg}"
 SMALL = ["--size", "400x240"]
@@ -133,9 +133,8 @@ class Picture(Case):
 
     def test_excerpt_of_ten_hours_is_exact_and_has_no_edges(self):
         size = 36000 * 16000
-        header = (self.folder / "a.wav").read_bytes()[8:40]
         with open(self.folder / "long.wav", "wb") as file:
-            file.write(b"RIFF" + struct.pack("<I", size + 36) + header + struct.pack("<I", size))
+            file.write(wav_header(size))
             file.truncate(44 + size)
             file.seek(44 + 17995 * 16000)
             file.write(np.round(tone(1030, 8000, 20) * 32767).astype("<i2").tobytes())

@@ -11,7 +11,8 @@ import time
 import unittest
 
 import numpy as np
-from harness import BUILD, HAS_VIEW, Case, tone, write_wav
+from harness import BUILD, HAS_VIEW, Case, tone
+from wav_files import write_wav
 
 COMMAND = BUILD / "cli/gpuspectrogram"
 ARRAY, ABOUT = "out/a.wav.npy", "out/a.wav.json"

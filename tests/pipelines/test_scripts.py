@@ -8,7 +8,8 @@ import subprocess
 import time
 import unittest
 
-from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav, write_wav_cut_in_its_tags
+from harness import HAS_VIEW, SOURCE, Case, np, tone, write_wav_cut_in_its_tags
+from wav_files import write_wav
 
 PIPELINES = SOURCE / "pipelines"
 LIVE_TONE = "audiotestsrc is-live=true freq=2000 num-buffers=4000"

@@ -5,7 +5,8 @@ import itertools
 import threading
 import unittest
 
-from harness import HAS_VIEW, Case, import_gst, tone, write_wav
+from harness import HAS_VIEW, Case, import_gst, tone
+from wav_files import write_wav
 
 Gst = import_gst()
 SECOND, NONE = Gst.SECOND, Gst.CLOCK_TIME_NONE

@@ -2,13 +2,14 @@
 
 import datetime
 import json
-import os
 import shutil
 import signal
 import subprocess
 import unittest
 
-from harness import BUILD, Case, np, write_wav
+import effort
+from harness import BUILD, Case, np
+from wav_files import write_wav
 
 COMMAND = BUILD / "cli/gpuspectrogram"
 NOON = datetime.datetime(2024, 5, 1, 12, tzinfo=datetime.timezone.utc)
@@ -64,8 +65,8 @@ class Archive(Case):
 
     def test_shares_give_the_rows_of_one_run(self):
         """On random rates, gaps and drift. The seed is the subtest's name."""
-        first = int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "0"))
-        for seed in range(first, first + int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "4"))):
+        first = effort.first_seed(0)
+        for seed in range(first, first + effort.rounds(4)):
             self.random = random = np.random.default_rng(seed)
             shutil.rmtree(self.folder / "out", ignore_errors=True)
             for path in (self.folder / "site").iterdir():

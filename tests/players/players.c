@@ -6,6 +6,8 @@
 #include "gst/elements/elements.h"
 #include "gst/view/gstspectrogramview.h"
 #include "tests/players/audio-sink.h"
+#include "tests/support/effort.h"
+#include "tests/support/suite.h"
 
 #define PATIENCE (20 * GST_SECOND)
 
@@ -154,10 +156,10 @@ players_suite (void)
   TCase *tcase = tcase_create ("beside-an-audio-sink");
   tcase_set_timeout (tcase, 120);
   tcase_add_checked_fixture (tcase, enter_folder, leave_folder);
-  const guint rounds = g_getenv ("GPUSPECTROGRAM_TEST_LONG") ? 2 : 1;
+  const guint rounds = spec_test_is_thorough () ? 2 : 1;
   tcase_add_loop_test (tcase, test_pause_seek_and_resume, 0, rounds * G_N_ELEMENTS (branches));
   suite_add_tcase (suite, tcase);
   return suite;
 }
 
-GST_CHECK_MAIN (players)
+SPEC_CHECK_MAIN (players)

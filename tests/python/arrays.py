@@ -19,8 +19,7 @@ def skip_without_gpu(reason):
     """It is a failure instead if a GPU is required, or if the test was told to do without one."""
     if os.environ.get("GPUSPECTROGRAM_REQUIRE_GPU") or os.environ.get("GPUSPECTROGRAM_TEST_DEVICE"):
         sys.exit(reason)
-    print(f"skipped: {reason}")
-    sys.exit(77)
+    raise unittest.SkipTest(reason)
 
 
 def noise(*shape, dtype="float32", seed=0):

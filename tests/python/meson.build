@@ -11,32 +11,34 @@ foreach name, suite : {'numpy': 'python', 'files': 'python', 'values': 'python',
     'signal-cupy': 'gpu', 'jax': 'gpu',
     'torch-gradients': 'gpu', 'jax-gradients': 'gpu', 'full-card': 'gpu'}
   test('python-' + name, test_python, suite: suite,
-    args: [files('test_@0@.py'.format(name.underscorify())), '--verbose'],
+    args: [tap, files('test_@0@.py'.format(name.underscorify()))],
     env: python_env,
     is_parallel: name != 'full-card', priority: name == 'full-card' ? lone_test : 0,
     depends: [python_modules, api_shared, extract_program, core_plugin, tools, command_on_double],
-    timeout: 600)
+    timeout: 600, protocol: 'tap')
 endforeach
 
 with_frameworks = find_program('with-frameworks')
 foreach name : ['torch', 'drop_in', 'torchaudio', 'training', 'jax', 'torch-gradients',
     'jax-gradients', 'signal', 'signal-scipy']
   test('python-@0@-cpu'.format(name), with_frameworks, suite: 'frameworks',
-    args: [files('test_@0@.py'.format(name.underscorify())), '--verbose'],
-    env: python_env, depends: python_modules, timeout: 900)
+    args: [tap, files('test_@0@.py'.format(name.underscorify()))],
+    env: python_env, depends: python_modules, timeout: 900, protocol: 'tap')
 endforeach
 
 manual_needs = [python_modules, core_plugin, tools, typelib]
 test('python-manual', test_python, suite: 'python',
-  args: [files('test_manual.py'), 'Plain', '--verbose'],
-  env: python_env, depends: manual_needs, timeout: 300)
+  args: [tap, files('test_manual.py'), 'Plain'],
+  env: python_env, depends: manual_needs, timeout: 300,
+  protocol: 'tap')
 test('python-manual-frameworks', with_frameworks, suite: 'frameworks',
-  args: [files('test_manual.py'), 'Frameworks', '--verbose'],
-  env: python_env, depends: manual_needs, timeout: 900)
+  args: [tap, files('test_manual.py'), 'Frameworks'],
+  env: python_env, depends: manual_needs, timeout: 900,
+  protocol: 'tap')
 
 test('python-conventions', with_frameworks, suite: 'frameworks',
-  args: [files('test_conventions.py'), '--verbose'],
-  env: python_env, depends: [python_modules, tools], timeout: 900)
+  args: [tap, files('test_conventions.py')],
+  env: python_env, depends: [python_modules, tools], timeout: 900, protocol: 'tap')
 
 engine_on_double = shared_module('_engine', 'on-double.c',
   objects: python_modules[0].extract_all_objects(recursive: false),
@@ -45,7 +47,7 @@ engine_on_double = shared_module('_engine', 'on-double.c',
 foreach name, cases : {'torch-gradients': ['Values'], 'jax-gradients': ['Values'], 'full-card': [],
     'signal': ['OnDouble']}
   test('python-@0@-double'.format(name), with_frameworks, suite: 'frameworks',
-    args: [files('on_double.py'), engine_on_double,
-      files('test_@0@.py'.format(name.underscorify())), cases, '--verbose'],
-    env: python_env, timeout: 900)
+    args: [tap, files('on_double.py'), engine_on_double,
+      files('test_@0@.py'.format(name.underscorify())), cases],
+    env: python_env, timeout: 900, protocol: 'tap')
 endforeach

@@ -1,10 +1,10 @@
 """What must hold for gpuspectrogram.signal on the arrays of each library, against SciPy."""
 
 import itertools
-import os
 import warnings
 from unittest import mock
 
+import effort
 import numpy as np
 from arrays import skip_without_gpu
 from gpuspectrogram import _signal_arrays, _signal_spectra, signal
@@ -14,7 +14,7 @@ try:
 except ImportError:
     skip_without_gpu("SciPy is not installed")
 
-FIRST_SEED = int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "0"))
+FIRST_SEED = effort.first_seed(0)
 TOLERANCE = 2e-5
 
 # Before this, SciPy's averages warned of complex input, and padded a shorter signal wrongly.
@@ -88,7 +88,7 @@ def draw_keywords(random, name, length):
 class SignalCases:
     """A subclass of this and of TestCase has `put` and `get`, as those of ArrayCases do."""
 
-    rounds = int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "150"))
+    rounds = effort.rounds(150)
 
     def assert_near(self, actual, expected, axis=-1, tolerance=TOLERANCE):
         """Each spectrum along `axis` by its own peak."""

@@ -4,6 +4,7 @@ import os
 import random
 import unittest
 
+import effort
 from arrays import skip_without_gpu
 
 try:
@@ -12,8 +13,8 @@ except ImportError:
     skip_without_gpu("PyTorch is not installed")
 
 DEVICE = os.environ.get("GPUSPECTROGRAM_TEST_DEVICE", "cuda")
-FIRST_SEED = int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "1"))
-ROUNDS = int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "60"))
+FIRST_SEED = effort.first_seed(1)
+ROUNDS = effort.rounds(60)
 
 if DEVICE == "cuda" and not torch.cuda.is_available():
     skip_without_gpu("PyTorch sees no GPU")

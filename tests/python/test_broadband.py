@@ -9,12 +9,12 @@ import pickle
 import re
 import subprocess
 import unittest
-import wave
 from pathlib import Path
 
 import gpuspectrogram as gs
 import numpy as np
 from test_files import Files
+from wav_files import write_wav
 
 RATE = 8000
 
@@ -34,7 +34,7 @@ class Broadband(Files):
         return gs.from_file(self.source, sample_rate=RATE, as_xarray=True, **settings)
 
     def store(self, name, **settings):
-        path, _ = self.write_wav("a.wav", 2 * RATE, rate=RATE)
+        path, _ = self.write_noise("a.wav", 2 * RATE, rate=RATE)
         return self.command("levels", path, name, **{"fft_size": 500, "average": 1} | settings)
 
     def test_each_scaling_adds_up_to_the_mean_square(self):
@@ -126,9 +126,7 @@ class Broadband(Files):
         )
         levels = np.repeat([50, 60, 80, 60], np.array([10, 10, 10, 20]) * RATE)
         tone = 2**0.5 * np.sin(np.pi / 4 * np.arange(len(levels))) * 10 ** (levels / 20 - 6)
-        with wave.open(str(self.folder / "street.wav"), "wb") as file:
-            file.setparams((1, 4, RATE, 0, "NONE", ""))
-            file.writeframes((tone * 2**31).astype("<i4").tobytes())
+        write_wav(self.folder / "street.wav", RATE, (tone * 2**31).astype("<i4"))
         subprocess.run(command, shell=True, cwd=self.folder, check=True, capture_output=True)
         with contextlib.chdir(self.folder), contextlib.redirect_stdout(io.StringIO()) as said:
             exec(code, {})

@@ -42,13 +42,13 @@ class Conventions(Files):
         return saved
 
     def test_the_checker_finds_faults_in_what_xarray_alone_saves(self):
-        result = gs.from_file(self.write_wav("a.wav", 2000)[0], as_xarray=True)
+        result = gs.from_file(self.write_noise("a.wav", 2000)[0], as_xarray=True)
         result.to_dataset().to_netcdf(self.folder / "plain.nc")
         self.assertGreater(len(self.find_faults(self.folder / "plain.nc")), 3)
 
     def test_every_kind_of_result(self):
         for source in "a.wav", "20240501_120000.wav":
-            path, _ = self.write_wav(source, 3000)
+            path, _ = self.write_noise(source, 3000)
             for settings in [
                 {},
                 {"scaling": "density"},
@@ -70,8 +70,8 @@ class Conventions(Files):
                     self.check(gs.from_file(path, as_xarray=True, fft_size=256, **settings))
 
     def test_stored_results_and_selections(self):
-        self.write_wav("f/20240501_235920.wav", 70_000, 1, rate=1000)
-        self.write_wav("f/20240502_000500.wav", 10_000, 1, rate=1000)
+        self.write_noise("f/20240501_235920.wav", 70_000, 1, rate=1000)
+        self.write_noise("f/20240502_000500.wav", 10_000, 1, rate=1000)
         for name in "a.npy", "b.csv":
             levels = gs.load(self.command("levels", self.folder / "f", name), memory_map=True)
             saved = self.check(levels)
@@ -87,7 +87,7 @@ class Conventions(Files):
                 self.check(gs.load(path))
 
     def test_what_is_worked_out_from_a_result(self):
-        self.write_wav("f/20240501_120000.wav", 200_000, 1, rate=1000)
+        self.write_noise("f/20240501_120000.wav", 200_000, 1, rate=1000)
         levels = gs.load(self.command("levels", self.folder / "f", "a.npy"))[..., :9]
         for index, derived in enumerate([
             levels.astype(float),
@@ -103,7 +103,7 @@ class Conventions(Files):
         np.testing.assert_array_equal(xarray.load_dataarray(path), levels.broadband)
 
     def test_complex_values_stay_whole_if_asked(self):
-        result = gs.from_file(self.write_wav("a.wav", 2000)[0], as_xarray=True, output="complex")
+        result = gs.from_file(self.write_noise("a.wav", 2000)[0], as_xarray=True, output="complex")
         result.to_netcdf(path := self.folder / "saved.nc", auto_complex=True)
         np.testing.assert_array_equal(xarray.load_dataarray(path, auto_complex=True), result)
 
@@ -119,8 +119,8 @@ class Conventions(Files):
     def test_results_without_rows_or_times(self):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            self.check(gs.from_file(self.write_wav("a.wav", 9)[0], as_xarray=True))
-        path = self.command("features", self.write_wav("a.wav", 2000)[0], "a.npy")
+            self.check(gs.from_file(self.write_noise("a.wav", 9)[0], as_xarray=True))
+        path = self.command("features", self.write_noise("a.wav", 2000)[0], "a.npy")
         about = json.loads(path.with_suffix(".json").read_text())
         about["runs"][0] |= {"start_time": None, "start_time_ns": None}
         path.with_suffix(".json").write_text(json.dumps(about))

@@ -12,13 +12,13 @@ import tarfile
 import tempfile
 import threading
 import unittest
-import wave
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gpuspectrogram as gs
 import numpy as np
 from arrays import MEL, RATE, SMALL, Case, noise, power
+from wav_files import write_wav
 
 RELEASE = Path(__file__).resolve().parents[1] / "compatibility/0.1.0"
 
@@ -27,14 +27,12 @@ class Files(Case):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def write_wav(self, name, length, channels=2, rate=RATE):
+    def write_noise(self, name, length, channels=2, rate=RATE):
         """Returns the file and its samples as [channels, samples]."""
         stored = (noise(length, channels) * 32767).astype("<i2")
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)
-        with wave.open(str(path), "wb") as file:
-            file.setparams((channels, 2, rate, 0, "NONE", ""))
-            file.writeframes(stored.tobytes())
+        write_wav(path, rate, *stored.T)
         return path, stored.T / 32768
 
     def command(self, subcommand, source, name, **settings):
@@ -52,13 +50,13 @@ class Files(Case):
 class FromFile(Files):
     def test_channels_come_first(self):
         # This is more than one block of the reader's.
-        path, x = self.write_wav('a "b" é.wav', 1_100_000)
+        path, x = self.write_noise('a "b" é.wav', 1_100_000)
         y = gs.from_file(path, fft_size=128, hop_size=5000)
         self.assertTrue(y.flags.c_contiguous)
         self.assert_close(y, power(x, hop_size=5000))
 
     def test_none_turns_a_presets_step_off(self):
-        path, x = self.write_wav("a.wav", 3000)
+        path, x = self.write_noise("a.wav", 3000)
         off = dict.fromkeys(["mel_bands", "log", "padding", "drop_last_frame", "clip_frames"])
         y = gs.from_file(path, preset="whisper", **SMALL, **off)
         self.assert_close(y, power(x.mean(axis=0, keepdims=True)))
@@ -71,13 +69,13 @@ class FromFile(Files):
         self.assert_close(y[0], power(x)[:, :66])
 
     def test_takes_an_analyzers_settings(self):
-        path, _ = self.write_wav("a.wav", 3000)
+        path, _ = self.write_noise("a.wav", 3000)
         for preset in "none", "whisper":
             y = gs.from_file(path, **gs.Analyzer(RATE, preset=preset).settings)
             self.assert_close(y, gs.from_file(path, preset=preset), 0)
 
     def test_equals_the_command(self):
-        path, _ = self.write_wav("a.wav", 20000, rate=44100)
+        path, _ = self.write_noise("a.wav", 20000, rate=44100)
         for settings, from_command in [
             ({"preset": "whisper"}, lambda y: y.swapaxes(0, 1)),
             (MEL | {"clip_frames": 60, "clip_normalize": "whisper"}, lambda y: y.swapaxes(0, 1)),
@@ -93,12 +91,12 @@ class FromFile(Files):
         self.assert_close(y[0], power(x))
 
     def test_no_frame_spans_a_gap_in_a_folder(self):
-        _, x = self.write_wav("f/20240501_120000.wav", 1000)
-        self.write_wav("f/20240501_130000.wav", 1000)
+        _, x = self.write_noise("f/20240501_120000.wav", 1000)
+        self.write_noise("f/20240501_130000.wav", 1000)
         self.assert_close(gs.from_file(self.folder / "f", **SMALL), np.hstack([power(x)] * 2))
 
     def test_bytes_and_file_objects(self):
-        path, x = self.write_wav("a.wav", 3000)
+        path, x = self.write_noise("a.wav", 3000)
         data = path.read_bytes()
         inside = io.BytesIO(b"junk" + data)
         inside.seek(4)
@@ -115,7 +113,7 @@ class FromFile(Files):
         return self.enterContext(open(reader, "rb", buffering=0))
 
     def test_file_objects_that_only_seem_to_seek(self):
-        path, x = self.write_wav("a.wav", 3000)
+        path, x = self.write_noise("a.wav", 3000)
         zipped = gzip.GzipFile(fileobj=self.open_pipe(gzip.compress(path.read_bytes())))
         self.assert_close(gs.from_file(zipped, **SMALL), power(x))
         with tarfile.open(self.folder / "shard.tar", "w") as shard:
@@ -128,19 +126,19 @@ class FromFile(Files):
             def read(self, size):
                 return super().read(min(size, 7001))
 
-        path, x = self.write_wav("a.wav", 400_000)
+        path, x = self.write_noise("a.wav", 400_000)
         y = gs.from_file(Halting(path.read_bytes()), fft_size=128, hop_size=5000)
         self.assert_close(y, power(x, hop_size=5000))
 
     def test_a_pipe_that_ends_inside_a_sample(self):
-        path, x = self.write_wav("a.wav", 3000)
+        path, x = self.write_noise("a.wav", 3000)
         for missing in 1, 2, 3:
             with self.assertWarnsRegex(UserWarning, "cut"):
                 y = gs.from_file(self.open_pipe(path.read_bytes()[: -4000 - missing]), **SMALL)
             self.assert_close(y, power(x[:, :1999]))
 
     def test_a_file_objects_name_tells_its_time_and_its_ending(self):
-        path, _ = self.write_wav("20240501_120000.wav", 3000)
+        path, _ = self.write_noise("20240501_120000.wav", 3000)
         with path.open("rb") as file:
             first = gs.from_file(file, as_xarray=True, utc_offset=2).time[0]
         self.assertEqual(first, np.datetime64("2024-05-01T10:00"))
@@ -163,7 +161,7 @@ class FromFile(Files):
         self.assertRaisesRegex(ValueError, "<bytes>", gs.from_file, b"talk.mp3")
 
     def test_excerpts(self):
-        path, x = self.write_wav("a.wav", 3 * RATE)
+        path, x = self.write_noise("a.wav", 3 * RATE)
         for start, end in (0.5, 1.25), (None, 1), (2, None), (2.5, 99):
             part = x[:, round((start or 0) * RATE) : round((end or 3) * RATE)]
             self.assert_close(gs.from_file(path, start=start, end=end, **SMALL), power(part))
@@ -171,20 +169,22 @@ class FromFile(Files):
             self.assertRaisesRegex(ValueError, "start|end", gs.from_file, path, **wrong)
 
     def test_clips_of_whole_runs_are_joined(self):
-        _, first = self.write_wav("f/20240501_120000.wav", 1000)
-        _, second = self.write_wav("f/20240501_130000.wav", 1500)
+        _, first = self.write_noise("f/20240501_120000.wav", 1000)
+        _, second = self.write_noise("f/20240501_130000.wav", 1500)
         y = gs.from_file(self.folder / "f", clip_layout="bins-frames", **SMALL)
         self.assert_close(y, np.hstack([power(first), power(second)]).swapaxes(1, 2))
 
     def test_a_table_that_has_changed_is_read_again(self):
-        path, x = self.write_wav("a.wav", 1000)
+        path, x = self.write_noise("a.wav", 1000)
         for weight in 1, 3:
             np.save(self.folder / "bank.npy", np.full((1, 65), weight, float))
             y = gs.from_file(path, filterbank=self.folder / "bank.npy", **SMALL)
             self.assert_close(y, weight * power(x).sum(axis=-1, keepdims=True))
 
     def test_threads_and_formats_take_turns(self):
-        files = [self.write_wav(f"{n}.wav", 900 * n, n % 3 + 1, 8000 * n) for n in range(1, 8)] * 9
+        files = [
+            self.write_noise(f"{n}.wav", 900 * n, n % 3 + 1, 8000 * n) for n in range(1, 8)
+        ] * 9
         with ThreadPoolExecutor(4) as pool:
             results = pool.map(lambda file: gs.from_file(file[0], **SMALL), files)
             for (_, x), y in zip(files, results, strict=True):
@@ -200,7 +200,7 @@ class FromFile(Files):
             function(*arguments, **settings)
 
     def test_ctrl_c(self):
-        path, x = self.write_wav("a.wav", 3000)
+        path, x = self.write_noise("a.wav", 3000)
         heavy = {"fft_size": 1 << 18, "hop_size": 1, "average": 0, "backend": "cpu"}
         os.mkfifo(self.folder / "pipe")
         self.assert_interrupted(gs.from_file, self.folder / "pipe", **SMALL)
@@ -215,7 +215,7 @@ class FromFile(Files):
         self.assertRaisesRegex(
             FileNotFoundError, "gone.wav", gs.from_file, self.folder / "gone.wav"
         )
-        path, x = self.write_wav("a.wav", 1000)
+        path, x = self.write_noise("a.wav", 1000)
         path.write_bytes(path.read_bytes()[:-2000])
         with self.assertWarnsRegex(UserWarning, "a.wav"):
             self.assert_close(gs.from_file(path, **SMALL), power(x[:, :500]))
@@ -223,7 +223,7 @@ class FromFile(Files):
         self.assertRaisesRegex(ValueError, "a.wav", gs.from_file, path)
 
     def write_m4a(self):
-        path, x = self.write_wav("a.wav", 3000)
+        path, x = self.write_noise("a.wav", 3000)
         package = Path(gs.__file__).parent
         modules = [*package.glob("*ffmpeg*.so"), *package.parents[1].glob("io/ffmpeg/*.so")]
         if not modules or not shutil.which("ffmpeg"):
@@ -299,8 +299,8 @@ class Load(Files):
         return result
 
     def test_levels_of_a_deployment(self):
-        self.write_wav("f/20240501_235920.wav", 70_000, 1, rate=1000)
-        self.write_wav("f/20240502_000500.wav", 10_000, 1, rate=1000)
+        self.write_noise("f/20240501_235920.wav", 70_000, 1, rate=1000)
+        self.write_noise("f/20240502_000500.wav", 10_000, 1, rate=1000)
         results = [
             self.load(self.command("levels", self.folder / "f", name, bands="octave"))
             for name in ("a.npy", "b.csv")
@@ -316,7 +316,7 @@ class Load(Files):
             np.testing.assert_array_equal(levels, np.load(self.folder / "a.npy"))
 
     def test_clips_of_cepstra(self):
-        path, _ = self.write_wav("a.wav", 2000)
+        path, _ = self.write_noise("a.wav", 2000)
         clip = {"clip_frames": 20, "clip_step": 16, "clip_layout": "bins-frames"}
         clips = self.load(self.command("features", path, "a.npy", **MEL, mfcc=4, **clip))
         self.assertEqual(dict(clips.sizes), {"time": 3, "channel": 2, "bin": 4, "frame": 20})
@@ -336,7 +336,7 @@ class Load(Files):
                     self.assertEqual(result.frequency.values.tolist(), description["frequencies"])
 
     def test_what_is_not_whole(self):
-        path, _ = self.write_wav("a.wav", 2000)
+        path, _ = self.write_noise("a.wav", 2000)
         array = self.command("features", path, "a.npy")
         described = array.with_suffix(".json")
         description = json.loads(described.read_text())

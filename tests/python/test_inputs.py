@@ -11,7 +11,8 @@ from pathlib import Path
 import gpuspectrogram as gs
 
 sys.path.append(str(Path(__file__).parents[1] / "pipelines"))
-from harness import BUILD, HAS_VIEW, Case, import_gst, np, write_wav
+from harness import BUILD, HAS_VIEW, Case, import_gst, np
+from wav_files import write_wav
 
 RATE = 1000
 
@@ -33,7 +34,7 @@ class Commands(Case):
     def launch(self, line):
         self.execute("gst-launch-1.0", "-q", *line.split())
 
-    def write_wav(self, name, x):
+    def write_samples(self, name, x):
         (self.folder / name).parent.mkdir(exist_ok=True)
         write_wav(self.folder / name, RATE, *x.T / 32768)
 
@@ -102,7 +103,7 @@ class Arrays(Commands):
             )
         np.testing.assert_array_equal(np.load(self.folder / "in/b.npy.npy"), x)
 
-        self.write_wav("in/c.wav", x)
+        self.write_samples("in/c.wav", x)
         self.assertNotIn("left out", self.command("batch in wavs"))
         x.tofile(self.folder / "in/d.pcm")
         bare = "--sample-rate 1000 --raw-format ri16_le --channels 2"
@@ -114,7 +115,7 @@ class Arrays(Commands):
     @unittest.skipUnless(HAS_VIEW, "this build has no spectrogramview")
     def test_picture_tells_samples_from_results(self):
         x = draw(3, 1)[0]
-        self.write_wav("in/a.wav", x)
+        self.write_samples("in/a.wav", x)
         np.save(self.folder / "in/a.npy", x)
         self.command("picture --size 400x300 in/a.wav wav.png view.title=a")
         (self.folder / "in/a.wav").unlink()
@@ -177,7 +178,7 @@ class Clipped(Commands):
 
     def test_each_sample_counts_once_whatever_the_settings(self):
         x, clipped = draw(20.123, share=0.3)
-        self.write_wav("a.wav", x)
+        self.write_samples("a.wav", x)
         for settings in (
             {"hop_size": 1},
             {"hop_size": 700, "padding": "none"},
@@ -198,7 +199,7 @@ class Clipped(Commands):
 
     def test_pipelines_of_any_format_agree(self):
         x, clipped = draw(9)
-        self.write_wav("a.wav", x)
+        self.write_samples("a.wav", x)
         formats = "S16BE", "U16LE", "S24LE", "S24BE", "S24_32LE", "S32LE", "F32BE", "F64LE"
         caps = [f"format={name}" for name in formats] + ["layout=non-interleaved,format=S16LE"]
         self.launch(
@@ -220,14 +221,14 @@ class Clipped(Commands):
     @unittest.skipUnless(shutil.which("ffmpeg"), "ffmpeg is not installed")
     def test_flac(self):
         x, clipped = draw(3)
-        self.write_wav("a.wav", x)
+        self.write_samples("a.wav", x)
         self.execute(*["ffmpeg", "-i", "a.wav", "16.flac", "-sample_fmt", "s32", "24.flac"])
         for name in "16.flac", "24.flac":
             self.assertEqual(self.count(self.folder / name), [*clipped.sum(0)])
 
     def test_split_files_of_a_pipeline_hold_their_own(self):
         x, clipped = draw(9.5)
-        self.write_wav("a.wav", x)
+        self.write_samples("a.wav", x)
         sink = "spectrogramsink split-time=4000000000 location={}-%d.npy"
         self.launch(
             "recordingsrc location=a.wav ! gpuspectrogram backend=cpu fft-size=128 hop-size=50 ! "
@@ -240,7 +241,7 @@ class Clipped(Commands):
 
     def test_rows_that_a_seek_drops_do_not_count(self):
         x, clipped = draw(9)
-        self.write_wav("a.wav", x)
+        self.write_samples("a.wav", x)
         gst = import_gst()
         pipeline = gst.parse_launch(
             f"recordingsrc location={self.folder}/a.wav ! gpuspectrogram backend=cpu ! "
@@ -256,9 +257,9 @@ class Clipped(Commands):
 
     def test_shared_and_resumed_levels_hold_their_own(self):
         x, clipped = draw(100)
-        self.write_wav("site/20240501_120000.wav", x[:25_000])
-        self.write_wav("site/20240501_120025.wav", x[25_000:70_000])
-        self.write_wav("site/20240501_120130.wav", x[70_000:])
+        self.write_samples("site/20240501_120000.wav", x[:25_000])
+        self.write_samples("site/20240501_120025.wav", x[25_000:70_000])
+        self.write_samples("site/20240501_120130.wav", x[70_000:])
         expected = [[*part.sum(0)] for part in np.split(clipped, [30_000, 60_000, 70_000])]
         for share in "--share 2/3", "":
             self.command(f"levels --interval 10 --split 30 {share} site days/ backend=cpu")
@@ -273,7 +274,7 @@ class Clipped(Commands):
         expected = []
         for index, seconds in enumerate((2, 0.01, 3)):
             x, clipped = draw(seconds)
-            self.write_wav(f"in/{index}.wav", x)
+            self.write_samples(f"in/{index}.wav", x)
             expected.append([*clipped.sum(0)])
         on_double = BUILD / "tests/pipelines/gpuspectrogram-on-double"
         self.execute(on_double, *["batch", "-j", "1", "in", "out", "backend=fused", "fft-size=256"])

@@ -1,8 +1,5 @@
 """Holds a pipeline, features, batch, C and from_file to each other: in their numbers, their JSON,
-their warnings and their refusals, on random settings and awkward recordings.
-
-GPUSPECTROGRAM_TEST_SEED is the first round's seed, and GPUSPECTROGRAM_TEST_ROUNDS their number.
-"""
+their warnings and their refusals, on random settings and awkward recordings."""
 
 import base64
 import json
@@ -21,7 +18,9 @@ from typing import NamedTuple
 import gpuspectrogram as gs
 
 sys.path.append(str(Path(__file__).parents[1] / "pipelines"))
-from harness import BUILD, np, write_wav
+import effort
+from harness import BUILD, np
+from wav_files import write_wav
 
 try:
     import gi
@@ -30,12 +29,11 @@ try:
     gi.require_version("Gst", "1.0")
     from gi.repository import Gst
 except (ImportError, ValueError) as error:
-    print(f"skipped: {error}")
-    sys.exit(77)
+    raise unittest.SkipTest(error) from None
 
 COMMAND = BUILD / "cli/gpuspectrogram"
-FIRST_SEED = int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "1"))
-ROUNDS = int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "60"))
+FIRST_SEED = effort.first_seed(1)
+ROUNDS = effort.rounds(60)
 READING = "time-format", "utc-offset", "sample-rate", "raw-format", "channels"
 RATE = 8000
 LOUDEST = 32767 / 32768

@@ -3,7 +3,6 @@
 import json
 import shutil
 import subprocess
-import sys
 import unittest
 import warnings
 
@@ -18,8 +17,7 @@ try:
     gi.require_version("Gst", "1.0")
     from gi.repository import Gst
 except (ImportError, ValueError):
-    print("skipped: needs xarray and PyGObject")
-    sys.exit(77)
+    raise unittest.SkipTest("needs xarray and PyGObject") from None
 
 Gst.init(None)
 SECOND = Gst.SECOND
@@ -104,8 +102,8 @@ class Stored(Files):
     def setUp(self):
         super().setUp()
         self.enterContext(warnings.catch_warnings(action="error", category=UserWarning))
-        self.write_wav("site/20240501_120001.wav", 7100, rate=1000)
-        self.write_wav("site/20240501_120020.wav", 5100, rate=1000)
+        self.write_noise("site/20240501_120001.wav", 7100, rate=1000)
+        self.write_noise("site/20240501_120020.wav", 5100, rate=1000)
         self.out = self.folder / "out"
         self.out.mkdir()
 
@@ -286,7 +284,7 @@ class Folders(Stored):
                 self.assertEqual(len(read_rows(folder)), len(joined))
 
     def test_recordings_that_meet_in_an_interval_each_keep_their_row(self):
-        self.write_wav("site/20240501_120025.wav", 3000, rate=1000)
+        self.write_noise("site/20240501_120025.wav", 3000, rate=1000)
         levels = gs.load(self.batch(*LEVELS.split()))
         seconds = (levels.time.values - NOON) / np.timedelta64(1, "s")
         self.assertEqual(seconds.tolist(), [0, 2, 4, 6, 8, 20, 22, 24, 24, 26])
@@ -294,13 +292,13 @@ class Folders(Stored):
         self.assertAlmostEqual(float(levels.audio_seconds.sum()), 15.2)
 
     def test_two_rows_of_an_interval_in_one_file_delay_no_later_row(self):
-        self.write_wav("site/20240501_120025.wav", 3000, rate=1000)
+        self.write_noise("site/20240501_120025.wav", 3000, rate=1000)
         folder, one = self.batch(*LEVELS.split()), self.folder / "one.npy"
         play(f"spectrogramsrc location={folder} ! spectrogramsink location={one}")
         self.assertEqual(read_rows(one), read_rows(folder))
 
     def test_a_small_overlap_delays_only_the_next_file(self):
-        self.write_wav("site/20240501_120007.wav", 5100, rate=1000)
+        self.write_noise("site/20240501_120007.wav", 5100, rate=1000)
         frames = gs.load(self.batch(*FRAMES.split()))
         self.assertEqual(frames.elapsed[[28, 29, 50]].values.tolist(), [7, 7.25, 19])
         self.assertEqual(frames.time[29], NOON + 7 * SECOND)

@@ -7,13 +7,13 @@ import sys
 import tempfile
 import unittest
 import warnings
-import wave
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import gpuspectrogram as gs
 from tensors import DEVICE, TensorCase, noise, torch, widen
+from wav_files import write_wav
 
 SOURCE = Path(__file__).resolve().parents[2]
 pad = torch.nn.functional.pad
@@ -190,9 +190,7 @@ class Examples(TensorCase):
         samples = 3000 * glide + 30 * noise(8000).cpu()
         with tempfile.TemporaryDirectory() as folder:
             paths = [str(Path(folder, name)) for name in ("glide.wav", "fitted.wav")]
-            with wave.open(paths[0], "wb") as file:
-                file.setparams((1, 2, 16000, 0, "NONE", ""))
-                file.writeframes(samples.short().numpy().tobytes())
+            write_wav(paths[0], 16000, samples.short().numpy())
             example = SOURCE / "pipelines/examples/fit-waveform.py"
             subprocess.run([sys.executable, example, *paths], check=True)
             mel = {"fft_size": 512, "padding": "reflect", "mel_bands": 40, "output": "magnitude"}

@@ -9,7 +9,8 @@ from pathlib import Path
 import gpuspectrogram as gs
 
 sys.path.append(str(Path(__file__).parents[1] / "pipelines"))
-from harness import BUILD, Case, tone, write_wav
+from harness import BUILD, Case, tone
+from wav_files import write_wav
 
 COMMAND = BUILD / "cli/gpuspectrogram"
 RATE = 8000

@@ -8,6 +8,7 @@
 #include "gst/elements/elements.h"
 #include "gst/lib/gpuspectrogram.h"
 #include "gst/lib/internal.h"
+#include "tests/support/suite.h"
 
 #define RATE 44100
 #define SAMPLES 200000 /* several buffers */
@@ -418,4 +419,4 @@ recordingsrc_suite (void)
   return suite;
 }
 
-GST_CHECK_MAIN (recordingsrc);
+SPEC_CHECK_MAIN (recordingsrc)

@@ -15,11 +15,11 @@ reader_env = {
 
 foreach name : ['arrays', 'files', 'folders', 'fuzz', 'jumps', 'losses', 'matrix', 'module', 'radio', 'recorders']
   test('reader-' + name, test_python, suite: 'reader',
-    args: [files('test_@0@.py'.format(name)), '--verbose'],
+    args: [tap, files('test_@0@.py'.format(name))],
     env: reader_env,
     depends: [read_recordings, fuzz_headers, ffmpeg_module],
-    timeout: 1800)
+    timeout: 1800, protocol: 'tap')
 endforeach
 
 test('recordingsrc', executable('test-recordingsrc', 'element.c', dependencies: [rig_dep, gst_app_dep]),
-  suite: ['reader', 'threads'], env: reader_env, timeout: 600, priority: 1)
+  suite: ['reader', 'threads'], env: reader_env, timeout: 600, priority: 1, protocol: 'tap')

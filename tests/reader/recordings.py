@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import struct
 import subprocess
 import sys
 import tempfile
@@ -15,11 +14,8 @@ from types import SimpleNamespace
 try:
     import numpy as np
 except ImportError:
-    print(f"skipped: {sys.executable} has no NumPy")
-    sys.exit(77)
+    raise unittest.SkipTest(f"{sys.executable} has no NumPy") from None
 
-# With this set, the sweeps run in full, which takes minutes.
-WHOLE = bool(os.environ.get("GPUSPECTROGRAM_TEST_WHOLE"))
 U8, S8, S16, S24, S24_32, S32, F32, F64 = range(8)
 
 needs_ffmpeg = unittest.skipUnless(
@@ -46,23 +42,6 @@ def to_floats(data, sample_format):
 def noise(count, channels=1, seed=0):
     """16-bit samples that differ everywhere, so that a shift or a swap shows."""
     return np.random.default_rng(seed).integers(-20000, 20000, (count, channels)).astype("<i2")
-
-
-def chunk(name, contents):
-    return name + struct.pack("<I", len(contents)) + contents + b"\0" * (len(contents) % 2)
-
-
-def wav_header(size, rate=8000, channels=1, bits=16, tag=1, before=b""):
-    block = channels * bits // 8
-    fields = struct.pack("<HHIIHH", tag, channels, rate, rate * block, block, bits)
-    rest = b"WAVE" + chunk(b"fmt ", fields) + before + b"data" + struct.pack("<I", size % 2**32)
-    return b"RIFF" + struct.pack("<I", (len(rest) + size) % 2**32) + rest
-
-
-def wav(samples, rate=8000, before=b"", after=b""):
-    tag = 3 if samples.dtype.kind == "f" else 1
-    header = wav_header(samples.nbytes, rate, samples.shape[1], 8 * samples.itemsize, tag, before)
-    return header + samples.tobytes() + after
 
 
 class Case(unittest.TestCase):

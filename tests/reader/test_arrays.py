@@ -5,7 +5,8 @@ import itertools
 import shutil
 import unittest
 
-from recordings import Case, noise, np, wav
+from recordings import Case, noise, np
+from wav_files import wav
 
 RATE = {"sample_rate": 8000}
 TYPES = "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"

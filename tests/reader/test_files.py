@@ -3,18 +3,9 @@
 import struct
 import unittest
 
-from recordings import (
-    S24_32,
-    WHOLE,
-    Case,
-    chunk,
-    needs_ffmpeg,
-    needs_sox,
-    noise,
-    np,
-    wav,
-    wav_header,
-)
+from effort import THOROUGH
+from recordings import S24_32, Case, needs_ffmpeg, needs_sox, noise, np
+from wav_files import chunk, wav, wav_header
 
 GIB = 2**30
 TAGS = chunk(b"LIST", b"INFO" + chunk(b"INAM", b"A title\0"))
@@ -50,7 +41,7 @@ class Headers(Case):
                 self.assertEqual(answer.length, size // 2)
                 self.assert_same(answer.samples, last)
 
-    @unittest.skipUnless(WHOLE, "takes long; set GPUSPECTROGRAM_TEST_WHOLE=1")
+    @unittest.skipUnless(THOROUGH, "takes long; only in the thorough run")
     def test_pipes_past_2_and_4_gib_are_read_to_the_end(self):
         for stated, warning in [(0x7FFFF000, None), (5 * GIB, "more audio")]:
             blocks = [wav_header(stated), *[b"\1" * 2**20] * (5 * 1024)]

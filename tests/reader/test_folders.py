@@ -7,7 +7,8 @@ import struct
 import unittest
 from datetime import datetime, timezone
 
-from recordings import F32, Case, chunk, noise, np, wav
+from recordings import F32, Case, noise, np
+from wav_files import chunk, wav
 
 SECOND = 10**9
 RATE = 1000

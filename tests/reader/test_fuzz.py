@@ -5,12 +5,14 @@ import struct
 import tarfile
 import unittest
 
-from recordings import WHOLE, Case, chunk, needs_ffmpeg, noise, wav
+import effort
+from recordings import Case, needs_ffmpeg, noise
 from test_folders import audiomoth, bext, guano, wamd
 from test_radio import CAPTURE, describe
 from test_recorders import TRIGGERED, marker
+from wav_files import chunk, wav
 
-ROUNDS = int(os.environ.get("GPUSPECTROGRAM_TEST_ROUNDS", "5000" if WHOLE else "40"))
+ROUNDS = effort.rounds(40, thorough=5000)
 SPHERE = b"""NIST_1A
     256
 sample_count -i 50
@@ -66,7 +68,7 @@ class Fuzz(Case):
         with tarfile.open(self.folder / "a.sigmf", "w") as archive:
             archive.add(self.folder / "a.sigmf-meta", "a.sigmf-meta")
             archive.add(self.folder / "fuzzed.sigmf-data", "a.sigmf-data")
-        seed = os.environ.get("GPUSPECTROGRAM_TEST_SEED", "1")
+        seed = effort.first_seed(1)
         printed = self.run_tool(os.environ["FUZZ_HEADERS"], ROUNDS, seed, *names)
         # Many changed files must still open, or only the refusals were tested.
         self.assertGreater(int(printed.split()[-1]), ROUNDS * len(names) // 4)

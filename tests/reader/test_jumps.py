@@ -7,11 +7,12 @@ import struct
 import unittest
 from dataclasses import dataclass
 
-from recordings import WHOLE, Case, needs_ffmpeg, np
+from effort import THOROUGH
+from recordings import Case, needs_ffmpeg, np
 
 ONLY = os.environ.get("GPUSPECTROGRAM_TEST_KINDS", "")  # a pattern for the files' names
 
-SECONDS = 40 if WHOLE else 15
+SECONDS = 40 if THOROUGH else 15
 NOISE = f"anoisesrc=d={SECONDS}:r=8000:a=0.3:seed=1"
 INPUTS = [
     NOISE,
@@ -81,7 +82,7 @@ OTHERS = [
     Kind("a.eac3", f"{PLAIN} -ar 48000", DITHERS),
     Kind("surround.wv", f"{PLAIN} -ac 6 -ar 44100"),
 ]
-KINDS = USUAL + OTHERS * WHOLE
+KINDS = USUAL + OTHERS * THOROUGH
 
 
 @needs_ffmpeg
@@ -114,7 +115,7 @@ class Jumps(Case):
         for kind in self.kinds:
             draw = random.Random(kind.name)
             # Each seek goes back, or it would only decode on.
-            seconds = sorted(draw.uniform(12, SECONDS - 1) for _ in range(12 if WHOLE else 1))
+            seconds = sorted(draw.uniform(12, SECONDS - 1) for _ in range(12 if THOROUGH else 1))
             with self.subTest(kind.name):
                 self.assert_seeks(kind.name, seconds[::-1], kind.tolerance)
 

@@ -7,7 +7,9 @@ import re
 import unittest
 from dataclasses import dataclass
 
-from recordings import WHOLE, Case, needs_ffmpeg, np, wav
+from effort import THOROUGH
+from recordings import Case, needs_ffmpeg, np
+from wav_files import wav
 
 ONLY = os.environ.get("GPUSPECTROGRAM_TEST_KINDS", "")  # a pattern for "codec.ending"
 LOSSY = 2e-4  # two decoders of one codec round differently
@@ -106,13 +108,13 @@ OTHERS = [
 
 def list_files():
     """By default each usual kind has one shape, and the shapes take turns."""
-    for index, kind in enumerate(dict.fromkeys(USUAL + OTHERS) if WHOLE else USUAL):
+    for index, kind in enumerate(dict.fromkeys(USUAL + OTHERS) if THOROUGH else USUAL):
         if not re.search(ONLY, f"{kind.codec}.{kind.ending}"):
             continue
         counts = [count for count in (1, 2, 6, 8) if count <= kind.most_channels]
         shapes = [(count, rate) for count in counts for rate in kind.rates]
         turn = (counts[-1 - index % 2 * (len(counts) > 1)], kind.rates[0])
-        for channels, rate in shapes if WHOLE else [turn]:
+        for channels, rate in shapes if THOROUGH else [turn]:
             yield f"{index}-{kind.codec}-{channels}-{rate}.{kind.ending}", kind, channels, rate
 
 
@@ -217,7 +219,7 @@ class Matrix(Case):
             data = self.bytes_of(name)
             draw = random.Random(name)
             for size in [len(data) // 2, draw.randrange(80), draw.randrange(len(data))][
-                : 2 + WHOLE
+                : 2 + THOROUGH
             ]:
                 with self.subTest(name, size=size):
                     answer = self.read(self.write("cut." + kind.ending, data[:size]), quiet=False)
@@ -248,7 +250,7 @@ class Matrix(Case):
         for name, kind, _, _ in self.files:
             whole = self.read(name)
             draw = random.Random(name)
-            for _ in range(3 if WHOLE else 1):
+            for _ in range(3 if THOROUGH else 1):
                 data = bytearray(self.bytes_of(name))
                 start = draw.randrange(len(data) // 4, len(data) * 3 // 4)
                 size = min(draw.choice([1, 30, 700]), len(data) // 8)

@@ -7,7 +7,8 @@ import shutil
 import subprocess
 import unittest
 
-from recordings import Case, needs_ffmpeg, noise, wav
+from recordings import Case, needs_ffmpeg, noise
+from wav_files import wav
 
 MODULE = os.environ["FFMPEG_MODULE"]
 

@@ -6,7 +6,8 @@ import struct
 import tarfile
 import unittest
 
-from recordings import Case, chunk, noise, np, wav
+from recordings import Case, noise, np
+from wav_files import chunk, wav
 
 IQ = noise(500, 2) & ~0xFF  # 8 bits hold these exactly
 STORED = {

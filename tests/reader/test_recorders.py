@@ -3,8 +3,9 @@
 import struct
 import unittest
 
-from recordings import Case, chunk, needs_ffmpeg, noise, np, wav
+from recordings import Case, needs_ffmpeg, noise, np
 from test_folders import SECOND, audiomoth, utc, wamd
+from wav_files import chunk, wav
 
 TRIGGERED = audiomoth("UTC", " Amplitude threshold was 5% with 0s minimum trigger duration.")
 START = utc("2021-02-24T21:00:00")

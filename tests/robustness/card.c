@@ -33,7 +33,7 @@ static void
 run_on_what_is_left (const SpecLoop *loop, const char *choice, gboolean must_fit, GRand *random)
 {
   const gint64 start = g_get_monotonic_time ();
-  const guint rounds = spec_test_rounds (SIZED (2, 17));
+  const guint rounds = spec_test_rounds_of (2, 17);
   g_autofree char *message = NULL;
   gint64 least_batch = 0;
   guint fitted = 0;

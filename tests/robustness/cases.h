@@ -29,8 +29,8 @@ gboolean spec_expect (gboolean holds, const char *format, ...) G_GNUC_PRINTF (2,
 
 gboolean spec_case_has_failed (void);
 
-/* With `-m thorough`, cases run at their full size. */
-#define SIZED(small, full) (g_test_thorough () ? (full) : (small))
+/* In the thorough run, cases have their full size. */
+#define SIZED(small, full) (spec_test_is_thorough () ? (full) : (small))
 
 static inline gboolean
 spec_on_real_gpu (void)

@@ -73,7 +73,7 @@ change_settings (guint changes)
 static void
 test_changes (gconstpointer unused)
 {
-  const guint changes = spec_test_rounds (SIZED (100, 1000));
+  const guint changes = spec_test_rounds_of (100, 1000);
   change_settings (G_N_ELEMENTS (settings));
   const Level before = measure_level ();
   change_settings (changes);
@@ -100,7 +100,7 @@ start_and_stop (SpecDriver *driver, guint starts)
 static void
 test_restarts (gconstpointer unused)
 {
-  const guint starts = spec_test_rounds (SIZED (100, 500));
+  const guint starts = spec_test_rounds_of (100, 500);
   g_autoptr (SpecDriver) driver = new_live_driver ("", settings[0]);
   start_and_stop (driver, 3 * G_N_ELEMENTS (settings));
   const Level before = measure_level ();

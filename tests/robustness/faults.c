@@ -76,7 +76,7 @@ test_every_call (gconstpointer data)
   const guint calls = spec_injector_count_calls ();
 
   const gint64 start = g_get_monotonic_time ();
-  const gboolean is_timed = spec_on_real_gpu () && !g_test_thorough ();
+  const gboolean is_timed = spec_on_real_gpu () && !spec_test_is_thorough ();
   g_autoptr (GHashTable) names = g_hash_table_new (g_str_hash, g_str_equal);
   guint tried = 0, given_up = 0;
   for (; tried < calls && !spec_case_has_failed (); tried++) {

@@ -115,7 +115,7 @@ void
 add_limit_cases (void)
 {
   for (guint i = 0; spec_test_on_gpu () && i < G_N_ELEMENTS (reservations); i++)
-    if (!reservations[i].is_slow_on_double || g_test_thorough ())
+    if (!reservations[i].is_slow_on_double || spec_test_is_thorough ())
       spec_add_case (test_within_limit, &reservations[i], "/limits/within/%u-fft-%d", i,
           reservations[i].fft_size);
   for (guint i = 0; i < G_N_ELEMENTS (excesses); i++)

@@ -1,6 +1,5 @@
 /* Full, failing and crowded GPUs, endless streams and random pipelines, on the back end that the
- * environment names. `-l` lists the cases, `-r PREFIX` picks some, `-m thorough` is the full size.
- */
+ * environment names. `-l` lists the cases, `-r PREFIX` picks some. */
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
  * In each, random runs go in while something upsets the stream. What comes out must be the
  * reference's frames in order, and all of them unless the scene was cut short.
  *
- * GPUSPECTROGRAM_TEST_ROUNDS sets the number of rounds, and GPUSPECTROGRAM_TEST_SEED the first. */
+ * A failure names its seed. That draws the same round again, though the threads' timing differs. */
 #include "tests/robustness/cases.h"
 #include "tests/robustness/draw.h"
 #include "tests/robustness/injector.h"
@@ -181,9 +181,8 @@ play_round (guint seed, Totals *totals)
 static void
 test_property (gconstpointer unused)
 {
-  const char *seed = g_getenv ("GPUSPECTROGRAM_TEST_SEED");
-  const guint first = seed ? g_ascii_strtoull (seed, NULL, 10) : 1;
-  const guint rounds = spec_test_rounds (SIZED (SPEC_SANITIZED ? 40 : 100, 10000));
+  const guint first = spec_test_first_seed ();
+  const guint rounds = spec_test_rounds_of (SPEC_SANITIZED ? 40 : 100, 10000);
   Totals totals = {0};
   for (guint i = 0; i < rounds; i++)
     play_round (first + i, &totals);

@@ -7,7 +7,7 @@
 #include "tests/robustness/memory.h"
 
 #define SETTINGS "preset=whisper"
-#define STREAMS spec_test_rounds (SIZED (8, 256))
+#define STREAMS spec_test_rounds_of (8, 256)
 #define TICKS SIZED (15, 200)
 #define TICK_SAMPLES 160
 #define TICK_MICROSECONDS 10000

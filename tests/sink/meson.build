@@ -4,7 +4,7 @@ test('sink',
     dependencies: [elements_dep, support_dep, test_caps_dep]),
   suite: 'sink',
   env: no_plugins_env,
-  timeout: 300)
+  timeout: 300, protocol: 'tap')
 
 test('result',
   executable('test-result', 'files.c', 'result.c',
@@ -12,9 +12,9 @@ test('result',
     dependencies: [results_dep, support_dep, gst_check_dep]),
   suite: 'sink',
   env: no_plugins_env,
-  timeout: 300)
+  timeout: 300, protocol: 'tap')
 
-test('recorder-soak', test_python, args: [files('test_soak.py'), '--verbose'],
+test('recorder-soak', test_python, args: [tap, files('test_soak.py')],
   depends: executable('recorder', 'recorder.c', lsan_sources, tsan_sources,
     dependencies: elements_dep),
   suite: ['sink', 'threads'],
@@ -22,4 +22,4 @@ test('recorder-soak', test_python, args: [files('test_soak.py'), '--verbose'],
     'GPUSPECTROGRAM_BUILD_DIR': meson.project_build_root(),
     'PYTHONDONTWRITEBYTECODE': '1',
   },
-  timeout: 1800)
+  timeout: 1800, protocol: 'tap')

@@ -9,6 +9,7 @@
 
 #include "engine/plan/choices.h"
 #include "tests/sink/files.h"
+#include "tests/support/suite.h"
 
 #define FRAME_FLOATS 6
 
@@ -209,4 +210,4 @@ result_suite (void)
   return suite;
 }
 
-GST_CHECK_MAIN (result);
+SPEC_CHECK_MAIN (result)

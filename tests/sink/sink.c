@@ -12,6 +12,7 @@
 #include "tests/lib/caps.h"
 #include "tests/sink/files.h"
 #include "tests/support/environment.h"
+#include "tests/support/suite.h"
 
 #define FRAME_FLOATS 6
 #define PERIOD (10 * GST_MSECOND)
@@ -768,4 +769,4 @@ sink_suite (void)
   return suite;
 }
 
-GST_CHECK_MAIN (sink);
+SPEC_CHECK_MAIN (sink)

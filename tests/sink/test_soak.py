@@ -1,6 +1,6 @@
 """A recorder is left running for days of stream time, sped up, with hourly files. Its clock drifts,
-its input drops out, its disk fills, and it is killed. GPUSPECTROGRAM_TEST_LONG=1 makes each case a
-week long."""
+its input drops out, its disk fills, and it is killed. Every frame must be in exactly one file, and
+the memory must stay flat. The thorough run makes each case a week long."""
 
 import json
 import os
@@ -12,10 +12,11 @@ import unittest
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "pipelines"))
+import effort
 from harness import BUILD, Case, np
 
 RECORDER = BUILD / "tests/sink/recorder"
-HOURS = 7 * 24 if os.environ.get("GPUSPECTROGRAM_TEST_LONG") else 10
+HOURS = 7 * 24 if effort.THOROUGH else 10
 HOUR = 3600 * 10**9
 FRAME = 80 * 10**6
 BUFFER_FRAMES = 12
@@ -30,7 +31,7 @@ class Soak(Case):
     def setUp(self):
         """Plans the buffers that arrive: the number of each one's first frame, and its UTC."""
         super().setUp()
-        self.random = np.random.default_rng(int(os.environ.get("GPUSPECTROGRAM_TEST_SEED", "0")))
+        self.random = np.random.default_rng(effort.first_seed(0))
         first = np.arange(0, HOURS * HOUR // FRAME, BUFFER_FRAMES)
         drift = 200e-6 * np.sin(2 * np.pi * first * FRAME / (9 * HOUR))
         durations = np.round(BUFFER_FRAMES * FRAME * (1 + drift)).astype(np.int64)

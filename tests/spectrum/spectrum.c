@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "gst/elements/elements.h"
+#include "tests/support/suite.h"
 
 #define MAGNITUDE_TOLERANCE 0.01 /* dB */
 #define PHASE_TOLERANCE 0.001    /* radians */
@@ -363,4 +364,4 @@ gpuspectrum_suite (void)
   return suite;
 }
 
-GST_CHECK_MAIN (gpuspectrum)
+SPEC_CHECK_MAIN (gpuspectrum)

@@ -4,4 +4,4 @@ test('stored',
     dependencies: [elements_dep, support_dep, gst_check_dep]),
   suite: 'sink',
   env: no_plugins_env,
-  timeout: 300)
+  timeout: 300, protocol: 'tap')

@@ -7,14 +7,10 @@
 #include "io/result.h"
 #include "io/stored/stored.h"
 #include "tests/sink/files.h"
+#include "tests/support/effort.h"
+#include "tests/support/suite.h"
 
 #define FOLDER RELEASE "/batch/resampled"
-
-static guint
-get_number (const char *variable, guint usual)
-{
-  return g_getenv (variable) ? g_ascii_strtoull (g_getenv (variable), NULL, 10) : usual;
-}
 
 /* Cuts the file, changes a byte, or puts an extreme value in the place of a number. */
 static void
@@ -138,8 +134,8 @@ GST_START_TEST (test_damage_is_named_or_harmless)
       {RELEASE "/utc-levels.npy", "damaged.npy"},
       {FOLDER "/20240501_120010.wav.npy", "damaged.npy", FOLDER "/20240501_120000.wav.npy"},
   };
-  const guint seed = get_number ("GPUSPECTROGRAM_TEST_SEED", 1);
-  const guint rounds = get_number ("GPUSPECTROGRAM_TEST_ROUNDS", 400);
+  const guint seed = spec_test_first_seed ();
+  const guint rounds = spec_test_rounds (400);
   guint refusals = 0;
   for (guint round = seed; round < seed + rounds; round++) {
     g_autoptr (GRand) random = g_rand_new_with_seed (round);
@@ -187,4 +183,4 @@ stored_suite (void)
   return suite;
 }
 
-GST_CHECK_MAIN (stored)
+SPEC_CHECK_MAIN (stored)

@@ -1,11 +1,10 @@
 #include "tests/support/environment.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "engine/backend/gpu.h"
 #include "tests/cuda/double.h"
-
-#define EXIT_SKIPPED 77
 
 static gboolean
 is_on (const char *variable)
@@ -41,19 +40,13 @@ spec_test_on_double (void)
   return is_on ("GPUSPECTROGRAM_TEST_DOUBLE");
 }
 
-guint
-spec_test_rounds (guint usual)
-{
-  const char *rounds = g_getenv ("GPUSPECTROGRAM_TEST_ROUNDS");
-  return rounds ? g_ascii_strtoull (rounds, NULL, 10) : usual;
-}
-
 G_GNUC_NORETURN static void
 leave_without_gpu (const char *cause)
 {
   const gboolean required = is_on ("GPUSPECTROGRAM_REQUIRE_GPU");
-  g_print ("%s: these tests need a GPU. %s\n", required ? "FAILED" : "SKIPPED", cause);
-  exit (required ? EXIT_FAILURE : EXIT_SKIPPED);
+  /* After g_test_init (), newer releases of GLib turn what g_print () prints into a comment. */
+  printf ("%s These tests need a GPU. %s\n", required ? "Bail out!" : "1..0 # SKIP", cause);
+  exit (required ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 void

@@ -7,12 +7,14 @@
 
 #include <glib.h>
 
+#include "tests/support/effort.h"
+
 /* Call this first in main (), before gst_check_init (). For a GPU back end it does
  * spec_test_require_gpu (). */
 void spec_test_start (void);
 
 /* For programs that need a GPU whatever the back end. Installs the test double if asked to, turns
- * off Check's forking and starts CUDA. Without a GPU it says so and exits: with 77, or with 1. */
+ * off Check's forking and starts CUDA. Without a GPU it exits, with a skip or a failure. */
 void spec_test_require_gpu (void);
 
 /* A value for the element's `backend` property. */
@@ -22,6 +24,3 @@ gboolean spec_test_on_gpu (void);
 
 /* The double is slow: keep the work small where this is true. */
 gboolean spec_test_on_double (void);
-
-/* How often a random or repeated test goes round: GPUSPECTROGRAM_TEST_ROUNDS, or else `usual`. */
-guint spec_test_rounds (guint usual);

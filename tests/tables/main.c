@@ -3,6 +3,7 @@
 
 #include "engine/base/error.h"
 #include "io/tables/tables.h"
+#include "tests/support/effort.h"
 #include "tests/tables/suites.h"
 
 static void
@@ -32,7 +33,7 @@ damage (GByteArray *bytes)
 void
 fuzz_parser (TableParser parse, GBytes *contents, guint rounds)
 {
-  for (guint round = 0; round < rounds * (g_test_thorough () ? 100 : 1); round++) {
+  for (guint round = 0; round < rounds * (spec_test_is_thorough () ? 100 : 1); round++) {
     GByteArray *bytes = g_bytes_unref_to_array (g_bytes_ref (contents));
     for (gint changes = g_test_rand_int_range (1, 5); changes > 0 && bytes->len > 0; changes--)
       damage (bytes);

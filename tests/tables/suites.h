@@ -5,7 +5,7 @@
 typedef SpecTable *(*TableParser) (GBytes *contents, const char *path, GError **error);
 
 /* Damages `contents` at random, many times over. Each result must be a table of finite values, or
- * an error in valid UTF-8. `-m thorough` tries a hundred times as often. */
+ * an error in valid UTF-8. The thorough run tries a hundred times as often. */
 void fuzz_parser (TableParser parse, GBytes *contents, guint rounds);
 
 /* The error must hold `words`. */

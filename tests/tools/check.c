@@ -7,6 +7,7 @@
 #include "cuda/kernels/args.h"
 #include "cuda/kernels/kernel-list.h"
 #include "tests/cuda/double.h"
+#include "tests/support/suite.h"
 
 /* The text matches the regular expression `pattern`. */
 static void
@@ -141,4 +142,4 @@ check_suite (void)
   return suite;
 }
 
-GST_CHECK_MAIN (check);
+SPEC_CHECK_MAIN (check)

@@ -1,5 +1,6 @@
 /* What cannot be drawn gets one clear error, and nothing that a pipeline can send does harm. */
 #include "gst/lib/internal.h"
+#include "tests/support/effort.h"
 #include "tests/view/fixture.h"
 
 static const struct {
@@ -227,7 +228,7 @@ GST_END_TEST;
 void
 add_faults_tests (TCase *tcase)
 {
-  const gint rounds = g_getenv ("GPUSPECTROGRAM_TEST_LONG") ? 400 : 9;
+  const gint rounds = spec_test_is_thorough () ? 400 : 9;
   tcase_add_loop_test (tcase, test_refusal_names_its_cause_once, 0, G_N_ELEMENTS (refusals));
   tcase_add_test (tcase, test_bad_buffers);
   tcase_add_loop_test (tcase, test_bad_segments, 0, 2);

@@ -1,5 +1,6 @@
 #include "gst/elements/elements.h"
 #include "gst/view/gstspectrogramview.h"
+#include "tests/support/suite.h"
 #include "tests/view/fixture.h"
 
 static void
@@ -31,4 +32,4 @@ view_suite (void)
   return suite;
 }
 
-GST_CHECK_MAIN (view)
+SPEC_CHECK_MAIN (view)

@@ -10,4 +10,4 @@ view_tests = executable('view',
   c_pch: gst_pch,
   dependencies: [view_dep, elements_dep, gst_app_dep, gst_check_dep])
 test('view', view_tests, suite: 'view', timeout: 300,
-  env: registry_env, priority: long_test)
+  env: registry_env, priority: long_test, protocol: 'tap')

@@ -9,6 +9,7 @@ stages:
   soak       full cards, long input and many streams, one at a time; not a default stage
   any other  the Meson suite of that name
 
+Every program must report in TAP. One that prints no plan, or does not meet it, fails.
 A stage may carry arguments for its programs, as in: run gpu 'bench --scale 0.5'
 `run --shell COMMAND` runs one command in $PACK (build/, source/, audio/) with GStreamer set up.
 """
@@ -27,8 +28,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import IO
 
-from tally import Tally, count_cases
+from tally import Tally, count_cases, without_passes
 
 PACK = Path(os.environ["PACK"])
 DEFAULT_STAGES = ["gpu", "audio", "sanitizer", "parity", "bench"]
@@ -108,8 +110,8 @@ def stage_jobs(stage: str, logs: Path) -> list[Job]:
         case "parity":
             return parity_jobs()
         case "bench":
-            command = ["source/bench/run", "--skip=cpu", "--require-peers"]
-            command.append(f"--json={logs}/bench.json")
+            command = ["source/tests/support/one-case", "source/bench/run", "--skip=cpu"]
+            command += ["--require-peers", f"--json={logs}/bench.json"]
             return [Job(stage, command, alone=True, show_output=True)]
         case "soak":
             return [replace(job, show_output=True) for job in meson_tests(stage)]
@@ -117,26 +119,31 @@ def stage_jobs(stage: str, logs: Path) -> list[Job]:
             return meson_tests(stage)
 
 
+def read_back(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read().decode(errors="replace")
+
+
 def run_job(job: Job, seconds: float, deadline: float) -> Outcome:
     start = time.monotonic()
     seconds = min(seconds, deadline - start)
     status, note = 1, "not started: the deadline has passed"
-    with tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
         if seconds > 0:
             try:
-                status = wait_for(job, log.fileno(), seconds)
+                status = wait_for(job, out.fileno(), errors.fileno(), seconds)
                 note = f"exit status {status}"
             except (OSError, subprocess.TimeoutExpired) as error:
                 note = f"failed: {error}"
-        log.seek(0)
-        output = f"{log.read().decode(errors='replace')}[{note}]"
-    tally = count_cases(output, status)
+        tap = read_back(out)
+        output = f"{read_back(errors)}{tap}[{note}]"
+    tally = count_cases(tap, status == 0)
     if not job.may_skip:
         tally = replace(tally, failed=tally.failed + tally.skipped, skipped=0)
     return Outcome(job, output, tally, time.monotonic() - start)
 
 
-def wait_for(job: Job, log: int, seconds: float) -> int:
+def wait_for(job: Job, out: int, errors: int, seconds: float) -> int:
     env = os.environ | job.env
     # Meson adds to these, but lists only what it adds.
     for name in job.env.keys() & {"PATH", "LD_LIBRARY_PATH"}:
@@ -146,8 +153,8 @@ def wait_for(job: Job, log: int, seconds: float) -> int:
         cwd=job.folder,
         env=env,
         stdin=subprocess.DEVNULL,
-        stdout=log,
-        stderr=log,
+        stdout=out,
+        stderr=errors,
         start_new_session=True,
     )
     try:
@@ -179,9 +186,7 @@ def print_summary(outcomes: list[Outcome], logs: Path) -> Tally:
     failures = [outcome for outcome in outcomes if outcome.tally.failed]
     for outcome in failures:
         room = max(6000 // len(failures), 300)
-        lines = [line for line in outcome.output.splitlines() if not line.startswith("ok ")]
-        tail = "\n".join(lines)[-room:]
-        print(f"\n---- {outcome.job.name}\n{tail}")
+        print(f"\n---- {outcome.job.name}\n{without_passes(outcome.output)[-room:]}")
     total = sum((outcome.tally for outcome in outcomes), Tally())
     print(f"\nlogs: {logs}\n{total}")
     return total

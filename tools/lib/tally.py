@@ -1,4 +1,8 @@
-"""Counts test cases in what test programs print. As a program, it sums up Meson's test logs."""
+"""Counts the cases that test programs report in TAP. As a program, it sums up Meson's test logs.
+
+Meson reads the same TAP, but it counts programs, it lets a missing plan pass, and a GPU host may
+not have it.
+"""
 
 import argparse
 import json
@@ -6,8 +10,6 @@ import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-
-SKIP_STATUS = 77
 
 
 @dataclass(frozen=True)
@@ -25,47 +27,39 @@ class Tally:
         return f"{self.passed} passed, {self.failed} failed, {self.skipped} skipped"
 
 
-def _check_cases(output: str) -> Tally:
-    tally = Tally()
-    for row in re.findall(r"^\d+%: Checks: (\d+), Failures: (\d+), Errors: (\d+)", output, re.M):
-        cases, failures, errors = map(int, row)
-        tally += Tally(cases - failures - errors, failures + errors)
-    return tally
+def count_cases(tap: str, ended_well: bool) -> Tally:
+    """One program's cases. At least one fails if it ended badly, or has no plan that they meet.
+
+    A program that skips as a whole, with `1..0 # SKIP`, counts as one skipped case.
+    """
+    failed = len(re.findall(r"^not ok\b", tap, re.M))
+    skipped = len(re.findall(r"^ok\b[^#\n]*# *(?i:skip)", tap, re.M))
+    passed = len(re.findall(r"^ok\b", tap, re.M)) - skipped
+    cases = passed + failed + skipped
+    plans = re.findall(r"^1\.\.(\d+)( *# *(?i:skip))?", tap, re.M)
+    planned, skips_all = plans[0] if len(plans) == 1 else (-1, "")
+    meets_plan = int(planned) == cases and (cases == 0) == bool(skips_all)
+    if not (ended_well and meets_plan) or re.search(r"^Bail out!", tap, re.M):
+        return Tally(passed, max(failed, 1), skipped)
+    return Tally(passed, failed, skipped) if cases else Tally(skipped=1)
 
 
-def _tap_cases(output: str) -> Tally:
-    passed = re.findall(r"^ok \d+.*", output, re.M)
-    skipped = sum("# skip" in line.lower() for line in passed)
-    return Tally(len(passed) - skipped, len(re.findall(r"^not ok\b", output, re.M)), skipped)
-
-
-def _unittest_cases(output: str) -> Tally:
-    match = re.search(r"^Ran (\d+) tests? in .*\n\n((?:OK|FAILED).*)", output, re.M)
-    if not match:
-        return Tally()
-    counts = {name: int(count) for name, count in re.findall(r"(\w+)=(\d+)", match[2])}
-    failed = counts.get("failures", 0) + counts.get("errors", 0)
-    skipped = counts.get("skipped", 0)
-    return Tally(max(int(match[1]) - failed - skipped, 0), failed, skipped)
-
-
-def count_cases(output: str, status: int) -> Tally:
-    """One program's cases. It counts as one case if it lists none, and a bad exit always fails."""
-    cases = _check_cases(output) + _tap_cases(output) + _unittest_cases(output)
-    if status == SKIP_STATUS:
-        return Tally(cases.passed, cases.failed, max(cases.skipped, 1))
-    if status != 0:
-        return Tally(cases.passed, max(cases.failed, 1), cases.skipped)
-    return cases if cases != Tally() else Tally(passed=1)
+def without_passes(output: str) -> str:
+    return "\n".join(line for line in output.splitlines() if not line.startswith("ok "))
 
 
 def count_meson_log(path: Path) -> Tally:
-    tally = Tally()
+    """Also prints the TAP of each failed program, of which Meson shows only standard error."""
+    total = Tally()
     for line in path.read_text(encoding="utf-8").splitlines():
         test = json.loads(line)
-        status = {"OK": 0, "EXPECTEDFAIL": 0, "SKIP": SKIP_STATUS}.get(test["result"], 1)
-        tally += count_cases(f"{test.get('stdout', '')}\n{test.get('stderr', '')}", status)
-    return tally
+        ended_well = test["result"] in ("OK", "SKIP")
+        tally = count_cases(test["stdout"], ended_well)
+        if tally.failed:
+            cause = "its plan is missing, empty or not met" if ended_well else test["result"]
+            print(f"---- {test['name']}: {cause}\n{without_passes(test['stdout'])[-4000:]}")
+        total += tally
+    return total
 
 
 def main() -> int:
