@@ -6,7 +6,7 @@
 #include "tests/support/suite.h"
 
 #define SMALL "fft-size=128 batch-frames=4 "
-#define NOT_FUSED "fft-size=27280 "
+#define NOT_FUSED "fft-size=27232 "
 
 static const SpecCudaApi *plain_api;
 static gint calls_until_failure; /* atomic, like the next; 0 is never */
@@ -102,9 +102,9 @@ static const struct {
   const char *cause;
 } choices[] = {
     {HEALTHY, "backend=auto", "fused", FALSE, "fastest"},
-    {HEALTHY, NOT_FUSED "backend=auto", "cufft", FALSE, "fft-size=27280"},
-    {HEALTHY, NOT_FUSED "backend=gpu", "cufft", FALSE, "fft-size=27280"},
-    {HEALTHY, NOT_FUSED "backend=fused", NULL, FALSE, "fft-size=27280"},
+    {HEALTHY, NOT_FUSED "backend=auto", "cufft", FALSE, "fft-size=27232"},
+    {HEALTHY, NOT_FUSED "backend=gpu", "cufft", FALSE, "fft-size=27232"},
+    {HEALTHY, NOT_FUSED "backend=fused", NULL, FALSE, "fft-size=27232"},
     {HEALTHY, "backend=cufft", "cufft", FALSE, "asks"},
     {HEALTHY, "backend=cpu", "cpu", FALSE, "asks"},
     {HEALTHY, "backend=auto device=99", "cpu", TRUE, "device=99"},
