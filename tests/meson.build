@@ -23,6 +23,15 @@ test_c_args = ['-Og']
 gst_check_dep = declare_dependency(dependencies: gst_check_dep, sources: lsan_sources,
   compile_args: test_c_args)
 
+# The test double and the reference do most of the tests' arithmetic. Without these flags, each fused
+# multiply-add and each rounding in them is a call to the C library.
+arithmetic_args = []
+if host_machine.cpu_family() == 'x86_64' and not meson.is_cross_build()
+  if cc.run('int main (void) { return !__builtin_cpu_supports ("fma"); }', name: 'FMA').returncode() == 0
+    arithmetic_args = ['-mfma']
+  endif
+endif
+
 # The C tests share one registry, so that the system's plugins are scanned once.
 registry_env = {
   'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',

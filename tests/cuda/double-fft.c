@@ -45,19 +45,6 @@ fft_plan (guint points, guint batch, int *handle, gsize *work_bytes)
   return SPEC_STATUS_OK;
 }
 
-/* Adds `factor` times the transform of the row's real or imaginary parts. */
-static void
-add_transform (
-    SpecDft *dft, guint points, const float *parts, double complex factor, double complex *sums)
-{
-  g_autofree gdouble *samples = g_new (gdouble, points);
-  for (guint n = 0; n < points; n++)
-    samples[n] = parts[2 * n];
-  const double complex *bins = spec_dft_run (dft, samples);
-  for (guint k = 0; k < points; k++)
-    sums[k] += factor * (2 * k <= points ? bins[k] : conj (bins[points - k]));
-}
-
 static void
 run_fft (void *data)
 {
@@ -74,12 +61,7 @@ run_fft (void *data)
       zeros++;
     if (zeros == points)
       continue; /* most rows of a warm-up or a roomy plan */
-
-    g_autofree double complex *sums = g_new0 (double complex, points);
-    add_transform (dft, points, (float *) row, 1, sums);
-    add_transform (dft, points, (float *) row + 1, I, sums);
-    for (guint k = 0; k < points; k++)
-      row[k] = (float complex) sums[k];
+    spec_dft_run_complex (dft, row);
   }
 }
 

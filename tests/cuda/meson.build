@@ -4,7 +4,7 @@ add_languages('cpp', native: false)
 double_kernels_lib = static_library('double-kernels',
   'double-compiled.cpp', 'double-kernels.cpp', 'double-planned.cpp',
   include_directories: root_include,
-  cpp_args: ['-fno-exceptions', '-fno-strict-aliasing', '-ffp-contract=off'],
+  cpp_args: ['-fno-exceptions', '-fno-strict-aliasing', '-ffp-contract=off', arithmetic_args],
   override_options: ['optimization=g', 'debug=false'])
 double_sources = files('double.c', 'double-fft.c', 'double-memory.c', 'double-streams.c')
 

@@ -96,21 +96,42 @@ spec_dft_free (SpecDft *dft)
   g_free (dft);
 }
 
-const complex double *
-spec_dft_run (SpecDft *dft, const gdouble *samples)
+/* Transforms the first `size` points of `work`, as far as the first `bins` bins. */
+static void
+transform (SpecDft *dft, gsize bins)
 {
   complex double *x = dft->work;
-  for (gsize i = 0; i < dft->padded; i++)
-    x[i] = i >= dft->size ? 0 : samples[i] * (dft->chirp ? dft->chirp[i] : 1);
-  radix2 (dft, x);
-  if (!dft->chirp)
-    return x;
+  if (!dft->chirp) {
+    radix2 (dft, x);
+    return;
+  }
 
+  for (gsize i = 0; i < dft->padded; i++)
+    x[i] = i < dft->size ? times (x[i], dft->chirp[i]) : 0;
+  radix2 (dft, x);
   /* Conjugating before and after turns the transform into its inverse. */
   for (gsize i = 0; i < dft->padded; i++)
     x[i] = conj (times (x[i], dft->chirp_spectrum[i]));
   radix2 (dft, x);
-  for (gsize k = 0; k <= dft->size / 2; k++)
+  for (gsize k = 0; k < bins; k++)
     x[k] = times (conj (x[k]), dft->chirp[k]);
-  return x;
+}
+
+const complex double *
+spec_dft_run (SpecDft *dft, const gdouble *samples)
+{
+  for (gsize i = 0; i < dft->size; i++)
+    dft->work[i] = samples[i];
+  transform (dft, dft->size / 2 + 1);
+  return dft->work;
+}
+
+void
+spec_dft_run_complex (SpecDft *dft, complex float *points)
+{
+  for (gsize i = 0; i < dft->size; i++)
+    dft->work[i] = points[i];
+  transform (dft, dft->size);
+  for (gsize k = 0; k < dft->size; k++)
+    points[k] = (complex float) dft->work[k];
 }

@@ -11,3 +11,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (SpecDft, spec_dft_free)
 
 /* `size` samples in, `size / 2 + 1` bins out, which last until the next call. */
 const _Complex double *spec_dft_run (SpecDft *dft, const gdouble *samples);
+
+/* Replaces `size` points by their `size` bins. */
+void spec_dft_run_complex (SpecDft *dft, _Complex float *points);

@@ -4,6 +4,7 @@ support_lib = static_library('support',
   'reference-levels.c', 'reference-pairs.c', 'reference-resampler.c', 'reference-tables.c', 'settings.c', 'signals.c',
   double_sources,
   link_with: double_kernels_lib,
+  c_args: arithmetic_args,
   override_options: ['optimization=2'],
   dependencies: [engine_dep, tables_dep])
 support_dep = declare_dependency(link_with: support_lib, dependencies: [engine_dep, tables_dep],
