@@ -104,22 +104,23 @@ check_pointers (const Call *call, GError **error)
   return TRUE;
 }
 
-/* Checks lengths that are in host memory, and gives each signal's frames if those are wanted. */
+/* Lengths on a GPU are checked by its kernels. */
 static gboolean
-count_frames (const Call *call, const SpecCallerStream *caller, GError **error)
+check_given_lengths (const SpecRun *run, const SpecCallerStream *caller, GError **error)
 {
-  const SpecRun *run = call->runs;
-  if (call->count == 0 || !run->signals.lengths)
-    return TRUE;
-  if (run->signals.lengths_on_device && !caller)
-    return spec_refuse_settings (error, "The lengths are on a GPU, but the samples are not.");
-  if (run->signals.lengths_on_device)
-    return !call->frames ||
-        spec_executor_count_frames (call->runner->executor, run, call->frames, caller, error);
+  if (!run->signals.lengths_on_device)
+    return spec_check_lengths (run->signals.lengths, run->signals.count, run->sample_count, error);
+  return caller ||
+      spec_refuse_settings (error, "The lengths are on a GPU, but the samples are not.");
+}
 
-  if (!spec_check_lengths (run->signals.lengths, run->signals.count, run->sample_count, error))
-    return FALSE;
-  for (gsize i = 0; call->frames && i < run->signals.count; i++)
+/* Gives each signal's frames, where its length lies. */
+static gboolean
+count_frames (const Call *call, const SpecRun *run, const SpecCallerStream *caller, GError **error)
+{
+  if (run->signals.lengths_on_device)
+    return spec_executor_count_frames (call->runner->executor, run, call->frames, caller, error);
+  for (gsize i = 0; i < run->signals.count; i++)
     call->frames[i] = spec_plan_count_output_frames (call->analyzer->plan, run->signals.lengths[i]);
   return TRUE;
 }
@@ -165,13 +166,19 @@ upload_lengths (const Call *call, SpecCallerStream *caller, GError **error)
 static gboolean
 analyse (const Call *call, SpecCallerStream *caller, GError **error)
 {
-  if (!check_pointers (call, error) || !count_frames (call, caller, error) ||
+  const SpecRun given = call->count ? *call->runs : (SpecRun){0};
+  if (!check_pointers (call, error) ||
+      (given.signals.lengths && !check_given_lengths (&given, caller, error)) ||
       (caller && !upload_lengths (call, caller, error)))
     return FALSE;
   const SpecClipWork clips = describe_clips (call);
-  return clips.format
+  const gboolean is_analysed = clips.format
       ? spec_clip_work_do (&clips, caller, error)
       : spec_executor_analyse (call->runner->executor, call->runs, call->count, caller, error);
+
+  /* The frames are counted last, so that a GPU starts sooner. */
+  return is_analysed &&
+      (!given.signals.lengths || !call->frames || count_frames (call, &given, caller, error));
 }
 
 static gsize

@@ -205,7 +205,9 @@ class Session:
         inputs = self.work.inputs
         steps = {key: functools.partial(self._step, f, inputs) for key, f in self.functions.items()}
         clock = time.perf_counter if DEVICE == "cuda" else time.process_time
-        timers = {"": functools.partial(time_calls, clock=clock)}
+        timers: dict[str, Callable[[Step], float]] = {
+            "": functools.partial(time_calls, clock=clock)
+        }
         if DEVICE == "cuda" and inputs[0].requires_grad:
             timers[" on one thread"] = time_on_one_thread
         turns = [

@@ -132,12 +132,13 @@ loads_quickly (const SpecPlan *plan, const SpecGpuMethod *method)
     return TRUE;
   if (!method->converts_in_registers)
     return FALSE;
-  if (is_mixed ? format == SPEC_FORMAT_S16 && !input->planar : spec_format_bytes (format) == 4)
-    return TRUE;
 
-  /* Pre-emphasis would have to convert its own loads too. */
+  /* Pre-emphasis has to convert its own loads too. A compiled shape does that for 32-bit words. */
   const SpecFrameStage *frame = &plan->frame->frame;
-  if (frame->stream_preemphasis != 0 || frame->frame_preemphasis != 0)
+  const gboolean emphasises = frame->stream_preemphasis != 0 || frame->frame_preemphasis != 0;
+  if (is_mixed ? format == SPEC_FORMAT_S16 && !input->planar : spec_format_bytes (format) == 4)
+    return !emphasises || spec_kernel_find (plan->settings.fft_size, FALSE, SPEC_FOR_ANY);
+  if (emphasises)
     return FALSE;
   const gint64 size = plan->settings.fft_size, hop = plan->settings.hop_size;
   if (is_mixed)

@@ -161,6 +161,7 @@ spec_gpu_steps_try_fusing (
       .earlier_frames = earlier_frames,
       .ring_floats = spec_round_up (MAX (windows->window_size - hop, 1), (gsize) 4 * threads),
       .adds_quads = (hop | windows->window_size | windows->window_offset) % 4 == 0};
+  self->args.ring_step = self->teams * hop % self->args.ring_floats;
   self->info.shared_bytes = sizeof (float) *
       (SPEC_BLOCK_FLOATS (shape->first, shape->middle, shape->last, threads) +
           self->args.ring_floats);

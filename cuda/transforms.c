@@ -99,12 +99,10 @@ describe_frames (const SpecTransformer *self, const SpecProgress *progress, Spec
   frame->is_direct = (is_float || source->format == SPEC_FORMAT_S16) && !source->big_endian &&
       !source->needs_float64 && source->stream_preemphasis == 0 && source->frame_preemphasis == 0;
   frame->point_bytes = source->sample_stride << packed;
-  const gboolean is_whole = plan->settings.window_size == plan->settings.fft_size;
-  frame->has_neighbours =
-      is_float && is_whole && !source->is_iq && source->sample_stride == sizeof (float);
   /* With an odd hop, the threads of a warp would go different ways. */
   frame->has_pairs = is_float && frame->second_bytes == sizeof (float) &&
-      frame->point_bytes == 2 * sizeof (float) && (!packed || source->hop % 2 == 0) && is_whole;
+      frame->point_bytes == 2 * sizeof (float) && (!packed || source->hop % 2 == 0) &&
+      plan->settings.window_size == plan->settings.fft_size;
 }
 
 static SpecStatus

@@ -231,15 +231,8 @@ read_points (const SpecTransformArgs &args, uint32_t item, Portion portion, Put 
   const uint8_t *start =
       window.channel + (uint64_t) (window.offset + window.start) * frame.source.sample_stride;
   const auto load_pair = [&] (uint32_t point) { return load_point (start, point); };
-  const auto load_neighbours = [&] (uint32_t point) {
-    const float *at = reinterpret_cast<const float *> (start) + (point << args.packed);
-    const float first = load_input<float> (at);
-    return Complex{first, args.packed ? load_input<float> (at + 1) : first};
-  };
   if (frame.has_pairs && reinterpret_cast<uintptr_t> (start) % sizeof (Complex) == 0)
     read_directly<PairBatch> (frame, portion, means, load_pair, put);
-  else if (frame.has_neighbours)
-    read_directly<READ_BATCH> (frame, portion, means, load_neighbours, put);
   else if (frame.source.format == SPEC_FORMAT_F32)
     read_samples<float> (args, start, portion, means, put);
   else

@@ -100,6 +100,17 @@ load_every (const uint8_t *at, uint32_t step, Complex *x, Load load)
   }
 }
 
+/* The same for points that lie in memory just as they are. */
+template <int R>
+SPEC_DEVICE void
+load_pairs (const uint8_t *samples, uint32_t stride, Complex *x)
+{
+  const int32_t points = (int32_t) opaque (stride);
+  SPEC_UNROLL
+  for (int j = 0; j < R; j++)
+    x[j] = load_point (reinterpret_cast<const Complex *> (samples) + (int64_t) j * points, 0);
+}
+
 /* A butterfly of the first pass loads its samples straight into registers where it can. Otherwise
  * it first buffers them at its own places. Both ways give the same bits.
  *
@@ -114,7 +125,42 @@ struct FirstButterfly {
   Complex *sum; /* NULL unless it only adds up */
   const float *window;
   Complex *places;
+  bool is_plain; /* it has pairs of floats that need only the window, and so skips many branches */
 };
+
+/* Buffers one half of each of a butterfly's points, `Batch` at a time, and returns their sum.
+ * `read (first, samples)` is like read_window (). */
+template <int Batch, class Read>
+SPEC_DEVICE float
+buffer_halves (const SpecFusedArgs &args, int32_t first, int32_t step, float *buffered, Read read)
+{
+  const SpecSource &source = args.source;
+  const SpecPlannedShape &shape = args.planned;
+  float sum = 0;
+  SPEC_NO_UNROLL
+  for (unsigned j = 0; j < shape.first; j += Batch, first += Batch * step) {
+    float samples[Batch] = {}, previous[Batch];
+    SPEC_NO_UNROLL
+    for (int lag = source.frame_preemphasis != 0; lag >= 0; lag--) {
+      memcpy (previous, samples, sizeof samples);
+      read (first - lag, samples);
+    }
+    SPEC_UNROLL
+    for (int i = 0; i < Batch; i++)
+      sum += samples[i];
+    branch_if (source.frame_preemphasis != 0, [&] {
+      SPEC_UNROLL
+      for (int i = 0; i < Batch; i++)
+        samples[i] = fmaf (-source.frame_preemphasis,
+            first + i * step == 0 ? samples[i] : previous[i], samples[i]);
+    });
+    SPEC_UNROLL
+    for (int i = 0; i < Batch; i++)
+      if (j + i < shape.first)
+        buffered[2 * (j + i) * shape.pitch] = samples[i];
+  }
+  return sum;
+}
 
 /* Buffers butterfly `number` of a frame, and returns its sum. The real and the imaginary halves of
  * its points take turns. */
@@ -122,6 +168,7 @@ SPEC_DEVICE Complex
 buffer_butterfly (const SpecFusedArgs &args, const SpecFusedSegment &segment, const Note &note,
     unsigned number, Complex *places)
 {
+  constexpr int SIMPLE_BATCH = 2 * READ_BATCH;
   const SpecSource &source = args.source;
   const SpecPlannedShape &shape = args.planned;
   const int32_t point_samples = source.is_iq ? 1 : 2,
@@ -131,31 +178,18 @@ buffer_butterfly (const SpecFusedArgs &args, const SpecFusedSegment &segment, co
   for (int half = 1; half >= 0; half--) {
     const Window window = open_window (source, segment.samples,
         {note.signal, note.index, source.is_iq ? 2 * note.channel + half : note.channel});
-    int32_t first = point_samples * number + (source.is_iq ? 0 : half) - source.window_offset;
-    sum = {0, sum.re};
-    SPEC_NO_UNROLL
-    for (unsigned j = 0; j < shape.first; j += READ_BATCH, first += READ_BATCH * step) {
-      float samples[READ_BATCH] = {}, previous[READ_BATCH];
-      SPEC_NO_UNROLL
-      for (int lag = source.frame_preemphasis != 0; lag >= 0; lag--) {
-        memcpy (previous, samples, sizeof samples);
-        read_window (source, window, first - lag, step, samples);
-      }
-      SPEC_UNROLL
-      for (int i = 0; i < READ_BATCH; i++)
-        sum.re += samples[i];
-      branch_if (source.frame_preemphasis != 0, [&] {
-        SPEC_UNROLL
-        for (int i = 0; i < READ_BATCH; i++)
-          samples[i] = fmaf (-source.frame_preemphasis,
-              first + i * step == 0 ? samples[i] : previous[i], samples[i]);
-      });
-      float *buffered = &places[j * shape.pitch].re + half;
-      SPEC_UNROLL
-      for (int i = 0; i < READ_BATCH; i++)
-        if (j + i < shape.first)
-          buffered[2 * i * shape.pitch] = samples[i];
-    }
+    const int32_t first = point_samples * number + (source.is_iq ? 0 : half) - source.window_offset;
+    const auto read_simple = [&] (int32_t from, float *samples) SPEC_INLINED {
+      read_simple_window<SIMPLE_BATCH> (source, window, from, step, samples);
+    };
+    const auto read_any = [&] (int32_t from, float *samples)
+                              SPEC_INLINED { read_window (source, window, from, step, samples); };
+    sum.im = sum.re;
+    /* Larger batches wait for memory less often. */
+    if (shape.first > READ_BATCH && is_simple (source, window))
+      sum.re = buffer_halves<SIMPLE_BATCH> (args, first, step, &places->re + half, read_simple);
+    else
+      sum.re = buffer_halves<READ_BATCH> (args, first, step, &places->re + half, read_any);
   }
   return sum;
 }
@@ -186,11 +220,7 @@ load_first_butterfly (const SpecFusedArgs &args, const SpecFusedSegment &segment
         [&] (int) { return (int32_t) args.planned.first_butterflies; });
   } else {
     if (segment.load == SPEC_LOAD_WORD_PAIRS || segment.load == SPEC_LOAD_IQ_PAIRS) {
-      const Complex *at = reinterpret_cast<const Complex *> (butterfly.samples);
-      const int32_t points = (int32_t) opaque (args.planned.first_butterflies);
-      SPEC_UNROLL
-      for (int j = 0; j < R; j++)
-        x[j] = load_point (at + (int64_t) j * points, 0);
+      load_pairs<R> (butterfly.samples, args.planned.first_butterflies, x);
     } else {
       load_every<R> (butterfly.samples, step, x,
           [=] (const uint8_t *at) { return load_samples<float> (at, half); });
@@ -229,7 +259,9 @@ run_first_butterfly (
     if (source.window_size < args.planned.size)
       clear_outside_window<R> (butterfly.window, opaque (stride), x);
   };
-  if (butterfly.samples) {
+  if (butterfly.is_plain) {
+    load_pairs<R> (butterfly.samples, stride, x);
+  } else if (butterfly.samples) {
     load_first_butterfly<R> (args, segment, butterfly, x);
     if (butterfly.sum) {
       clear_outside ();
@@ -274,11 +306,13 @@ run_first_pass (const SpecFusedArgs &args, const SpecFusedSegment &segment, bool
       continue;
     FirstButterfly butterfly = {nullptr, note.channel, number == 0, {},
         only_adds ? sums_of (shape, shared) + index : nullptr, args.window + 4 * number,
-        exchange_of (shape, shared, nth) + number};
+        exchange_of (shape, shared, nth) + number, false};
     if (args.source.remove_dc && !only_adds) {
       butterfly.offset = note.offset;
     } else if (note.samples) {
       butterfly.samples = note.samples + (uint64_t) number * shape.point_bytes;
+      butterfly.is_plain = args.source.format == SPEC_FORMAT_F32 && !args.is_prepared &&
+          (segment.load == SPEC_LOAD_WORD_PAIRS || segment.load == SPEC_LOAD_IQ_PAIRS);
     } else {
       const Complex sum = buffer_butterfly (args, segment, note, number, butterfly.places);
       if (only_adds) {

@@ -135,15 +135,14 @@ load_input (const void *address)
   return __ldg (static_cast<const Value *> (address));
 }
 
-/* For a point that is read only once, and should not push tables out of the L1 cache.
- * Volatile, so that the load starts here and not where the point is used. */
+/* For a point that is read only once, and should not push tables out of the L1 cache. */
 SPEC_DEVICE Complex
 load_point_once (const void *array, uint32_t index)
 {
   Complex point;
-  asm volatile("ld.global.nc.L1::evict_first.v2.f32 {%0, %1}, [%2];"
-               : "=f"(point.re), "=f"(point.im)
-               : "l"(static_cast<const Complex *> (array) + index));
+  asm("ld.global.nc.L1::evict_first.v2.f32 {%0, %1}, [%2];"
+      : "=f"(point.re), "=f"(point.im)
+      : "l"(static_cast<const Complex *> (array) + index));
   return point;
 }
 

@@ -10,6 +10,7 @@ struct Round {
   int32_t frame; /* of team 0 */
   int32_t first_team, end_team;
   int32_t first_position, end_position; /* of the block's stretch */
+  uint32_t ring_start;                  /* the place of the round's first position */
   bool is_first;
 
   /* A team without a frame repeats another's. */

@@ -49,7 +49,8 @@ typedef struct {
   uint32_t hop_reciprocal;
   uint32_t earlier_frames; /* that reach into a stretch */
   uint32_t ring_floats;
-  bool adds_quads; /* the hop and the window's ends are multiples of 4 */
+  uint32_t ring_step; /* how far a round moves on in the ring, less any whole laps */
+  bool adds_quads;    /* the hop and the window's ends are multiples of 4 */
 
   int32_t first_frame; /* of a line's first stretch; it may be negative */
   uint32_t stretch_frames;

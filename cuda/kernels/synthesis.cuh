@@ -34,52 +34,30 @@ weigh_points (const SpecSynthesisArgs &, unsigned, Complex *)
 {
 }
 
-/* A thread's bins of a row that it is given. They are a team apart, and the last is the Nyquist
- * bin, which only rank 0 uses. */
-template <class Shape>
-struct GivenBins {
-  static constexpr int INNER = 2 * Shape::LAST;
-  static_assert (INNER * Shape::TEAM == Shape::POINTS);
-  Complex at[INNER + 1];
-};
-
-template <class Shape>
-using TeamGivenBins = PerThread<GivenBins<Shape>, Shape::THREADS>;
-
-/* Whole rows that need no weighing are loaded ahead of their round. */
-template <class Shape>
-SPEC_DEVICE bool
-loads_ahead (const SpecSpectra &spectra)
-{
-  return !spectra.gradients && spectra.count == Shape::BINS;
-}
-
-/* Also asks the L2 cache for the rows of the round after. */
+/* A thread's bins are a team apart, and rank 0 has the Nyquist bin too. Those of a whole row that
+ * needs no weighing are all loaded at once. */
 template <class Shape>
 SPEC_DEVICE void
-load_given_rows (const SpecOverlap &batch, const Round &round, TeamGivenBins<Shape> &given)
+fold_row (const SpecSpectra &spectra, SpectrumRow row, unsigned rank, float *folded)
 {
-  Shape::load_on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
-    const SpecSpectra &spectra = batch.spectra;
-    const SpectrumRow row = find_spectrum_row (spectra, round.signal, round.row_of (batch, team));
-    if (loads_ahead<Shape> (spectra)) {
-      SPEC_UNROLL
-      for (int i = 0; i < GivenBins<Shape>::INNER; i++)
-        given[thread].at[i] = load_point_once (row.bins + 2 * rank, i * Shape::TEAM);
-      given[thread].at[GivenBins<Shape>::INNER] = load_point_once (row.bins, Shape::POINTS);
-    }
-
-    if (round.frame_of (team) + Shape::TEAMS < batch.frames &&
-        (round.frame + Shape::TEAMS) * (int32_t) batch.windows.hop < round.end_position) {
-      const Complex *next = reinterpret_cast<const Complex *> (row.bins) +
-          Shape::TEAMS * batch.channels * spectra.count;
-      SPEC_UNROLL
-      for (int i = 0; i < (Shape::LAST + 7) / 8; i++) {
-        const uint32_t bin = (rank + i * Shape::TEAM) * (CACHE_LINE_BYTES / sizeof (Complex));
-        prefetch (reinterpret_cast<const uint8_t *> (next + smaller (bin, spectra.count - 1)));
-      }
-    }
-  });
+  constexpr int INNER = 2 * Shape::LAST, BATCH = INNER / (INNER / 11 + 1) + 1;
+  static_assert (INNER * Shape::TEAM == Shape::POINTS);
+  if (spectra.gradients || spectra.count < Shape::BINS) {
+    SPEC_NO_UNROLL
+    for (uint32_t first = rank; first < Shape::BINS; first += BATCH * Shape::TEAM)
+      fold_bins<BATCH> (spectra, row, first, Shape::TEAM, Shape::BINS, Shape::SIZE, folded);
+    return;
+  }
+  Complex values[INNER];
+  SPEC_UNROLL
+  for (int i = 0; i < INNER; i++)
+    values[i] = load_point_once (row.bins + 2 * rank, i * Shape::TEAM);
+  if (rank == 0)
+    fold_bin (
+        spectra, Shape::POINTS, load_point (row.bins, Shape::POINTS), true, Shape::SIZE, folded);
+  SPEC_UNROLL
+  for (int i = 0; i < INNER; i++)
+    fold_bin (spectra, rank + i * Shape::TEAM, values[i], i == 0 && rank == 0, Shape::SIZE, folded);
 }
 
 /* Folds the bins into a row. That also unfolds a folded row's transform into its samples, which are
@@ -103,50 +81,51 @@ store_folded (unsigned rank, const Complex *bins, const float *weights, float *r
     for (int i = 0; i < Held::COUNT; i++)
       samples[i] *= own[i];
   };
+  /* Loads queue behind stores, so both halves are weighed first where that does not spill. */
+  constexpr bool WEIGHS_FIRST = Shape::LAST == 16;
   if (weights)
     weigh (0, rising);
+  if (weights && WEIGHS_FIRST)
+    weigh (1, falling);
   store_bins<Shape> (rank, rising, rising[Held::MIDDLE], row);
-  if (weights)
+  if (weights && !WEIGHS_FIRST)
     weigh (1, falling);
   store_bins<Shape, -1> (rank, falling, falling[Held::MIDDLE], row + Shape::SIZE);
 }
 
 template <class Shape>
 SPEC_DEVICE void
-fold_given_rows (
-    const SpecOverlap &batch, const Round &round, TeamGivenBins<Shape> &given, float *shared)
+fold_given_rows (const SpecOverlap &batch, const Round &round, float *shared)
 {
-  constexpr int INNER = GivenBins<Shape>::INNER, BATCH = INNER / (INNER / 11 + 1) + 1;
-  Shape::on_teams ([&] (unsigned thread, unsigned team, unsigned rank) {
+  Shape::on_teams ([&] (unsigned, unsigned team, unsigned rank) {
     const SpecSpectra &spectra = batch.spectra;
-    float *folded = shared + team * Shape::ROW_FLOATS;
-    if (!loads_ahead<Shape> (spectra)) {
-      const SpectrumRow row = find_spectrum_row (spectra, round.signal, round.row_of (batch, team));
-      SPEC_NO_UNROLL
-      for (uint32_t first = rank; first < Shape::BINS; first += BATCH * Shape::TEAM)
-        fold_bins<BATCH> (spectra, row, first, Shape::TEAM, Shape::BINS, Shape::SIZE, folded);
-      return;
+    const SpectrumRow row = find_spectrum_row (spectra, round.signal, round.row_of (batch, team));
+
+    /* The team's next row goes to the L2 cache meanwhile. */
+    if (round.frame_of (team) + Shape::TEAMS < batch.frames &&
+        (round.frame + Shape::TEAMS) * (int32_t) batch.windows.hop < round.end_position) {
+      const Complex *next = reinterpret_cast<const Complex *> (row.bins) +
+          Shape::TEAMS * batch.channels * spectra.count;
+      SPEC_UNROLL
+      for (int i = 0; i < (Shape::LAST + 7) / 8; i++) {
+        const uint32_t bin = (rank + i * Shape::TEAM) * (CACHE_LINE_BYTES / sizeof (Complex));
+        prefetch (reinterpret_cast<const uint8_t *> (next + smaller (bin, spectra.count - 1)));
+      }
     }
-    const Complex *bins = given[thread].at;
-    SPEC_UNROLL
-    for (int i = 0; i < INNER; i++)
-      fold_bin (spectra, rank + i * Shape::TEAM, bins[i], i == 0 && rank == 0, Shape::SIZE, folded);
-    if (rank == 0)
-      fold_bin (spectra, Shape::POINTS, bins[INNER], true, Shape::SIZE, folded);
+    fold_row<Shape> (spectra, row, rank, shared + team * Shape::ROW_FLOATS);
   });
 }
 
 /* Leaves each team's weighed samples in its row. A gradient goes through the same passes twice. */
 template <class Shape>
 SPEC_DEVICE void
-transform_round (
-    const SpecSynthesisArgs &args, const Round &round, TeamGivenBins<Shape> &given, float *shared)
+transform_round (const SpecSynthesisArgs &args, const Round &round, float *shared)
 {
   TeamPoints<Shape> points;
   if (args.batch.analysed.samples) {
     load_analysed_frames<Shape> (args, round, points, shared);
   } else {
-    fold_given_rows<Shape> (args.batch, round, given, shared);
+    fold_given_rows<Shape> (args.batch, round, shared);
     barrier ();
     load_from_rows<Shape> (points, shared);
   }
@@ -277,11 +256,10 @@ add_teams (const SpecSynthesisArgs &args, const Round &round, uint32_t offset, c
 }
 
 /* The ring holds a whole number of the block's turns. So the thread that writes a place of it is
- * the one that has read that place in this round. The round's first position is at `ring_start`. */
+ * the one that has read that place in this round. */
 template <class Shape, int Count>
 SPEC_DEVICE void
-add_round (const SpecSynthesisArgs &args, const Round &round, uint32_t ring_start, unsigned thread,
-    float *shared)
+add_round (const SpecSynthesisArgs &args, const Round &round, unsigned thread, float *shared)
 {
   constexpr uint32_t TURN = Shape::THREADS * Count;
   const SpecOverlap &batch = args.batch;
@@ -296,7 +274,7 @@ add_round (const SpecSynthesisArgs &args, const Round &round, uint32_t ring_star
         args, round, offset, shared, offset < carried ? *kept_at (place) : Sums<Count>{});
   };
 
-  uint32_t offset = thread * Count, place = wrap (ring_start + offset);
+  uint32_t offset = thread * Count, place = wrap (round.ring_start + offset);
   const auto take_turn = [&] (auto take, Sums<Count> sums) SPEC_INLINED {
     take (sums);
     offset += TURN;
@@ -344,40 +322,29 @@ run_synthesis_block (const SpecSynthesisArgs &args, uint32_t block, float *share
   const int32_t first = args.first_frame + (int32_t) (stretch.channel * args.stretch_frames);
   const int32_t earliest = first - (int32_t) args.earlier_frames;
 
-  const int32_t start = earliest > 0 ? earliest : first < 0 ? first : 0;
-  const int32_t first_position = (int32_t) spec_greater (first * hop, batch.first_position);
-  const int32_t end_position = (int32_t) spec_lesser ((first + (int32_t) args.stretch_frames) * hop,
-      batch.first_position + (int32_t) batch.positions);
-  const auto round_from = [&] (int32_t frame) {
-    return Round{line.index, line.channel, frame, frame < 0 ? -frame : 0,
-        frames - frame < Shape::TEAMS ? frames - frame : Shape::TEAMS, first_position, end_position,
-        frame == start};
-  };
-
-  /* A round's rows are on their way from memory while the round before is added up. */
-  uint32_t ring_start = 0;
+  Round round = {line.index, line.channel,
+      earliest > 0    ? earliest
+          : first < 0 ? first
+                      : 0,
+      0, 0, (int32_t) spec_greater (first * hop, batch.first_position),
+      (int32_t) spec_lesser ((first + (int32_t) args.stretch_frames) * hop,
+          batch.first_position + (int32_t) batch.positions),
+      0, true};
   SPEC_NO_UNROLL
-  for (int32_t frame = start;; frame += Shape::TEAMS) {
-    const Round round = round_from (frame);
-    const bool is_over = frame * hop >= end_position;
-    const bool has_frames = !is_over && round.first_team < round.end_team;
-    TeamGivenBins<Shape> given = {};
-    if (has_frames && !batch.analysed.samples)
-      load_given_rows<Shape> (batch, round, given);
-    if (!round.is_first) {
-      phase<Shape::THREADS> ([&] (unsigned thread) SPEC_INLINED {
-        const Round before = round_from (frame - Shape::TEAMS);
-        if (args.adds_quads)
-          add_round<Shape, 4> (args, before, ring_start, thread, shared);
-        else
-          add_round<Shape, 1> (args, before, ring_start, thread, shared);
-      });
-      ring_start = (ring_start + Shape::TEAMS * hop) % args.ring_floats;
-    }
-    if (is_over)
-      return;
-    if (has_frames)
-      transform_round<Shape> (args, round, given, shared);
+  for (; round.frame * hop < round.end_position; round.frame += Shape::TEAMS) {
+    round.first_team = round.frame < 0 ? -round.frame : 0;
+    round.end_team = frames - round.frame < Shape::TEAMS ? frames - round.frame : Shape::TEAMS;
+    if (round.first_team < round.end_team)
+      transform_round<Shape> (args, round, shared);
+    phase<Shape::THREADS> ([&] (unsigned thread) SPEC_INLINED {
+      if (args.adds_quads)
+        add_round<Shape, 4> (args, round, thread, shared);
+      else
+        add_round<Shape, 1> (args, round, thread, shared);
+    });
+    round.ring_start += args.ring_step;
+    round.ring_start = smaller (round.ring_start, round.ring_start - args.ring_floats);
+    round.is_first = false;
   }
 }
 

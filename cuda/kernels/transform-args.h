@@ -67,9 +67,8 @@ typedef struct {
   const float *chirp;    /* a complex factor for each point, after the window; or NULL */
   uint64_t second_bytes; /* from a point's first sample to its second; 0 if it has only one */
   uint32_t point_bytes;
-  bool is_direct;      /* inner frames need no step but remove-dc and the window */
-  bool has_pairs;      /* and that is whole, and their points lie in memory just as they are */
-  bool has_neighbours; /* or it is whole, and their samples are real floats side by side */
+  bool is_direct; /* inner frames need no step but remove-dc and the window */
+  bool has_pairs; /* and that is whole, and their points lie in memory just as they are */
 
   /* For remove-dc: each window is added up in pieces, and each piece by 2^team_bits threads. */
   uint32_t pieces;

@@ -124,23 +124,16 @@ def _compile_widening(cupy: Any) -> Any:
 
 
 def scale_back_and_check(
-    arrays: Arrays, spectra: Any, factors: list[float], out: Any, least: float
-) -> Any:
-    """Also returns whether `find_lost` would find none. That is far quicker than asking it, but may
-    say no in error."""
+    arrays: Arrays, spectra: Any, factors: list[float], out: Any, least: float, is_whole: Any
+) -> None:
+    """Also clears `is_whole[0]` if `find_lost` would find any. That is far quicker than asking it,
+    but may clear it in error."""
     xp, bins, product = arrays.xp, spectra.shape[-1], math.prod(factors)
     if xp is not np and 1e-300 < product < 1e300:
-        is_whole = xp.ones(1, bool)
         threads = -(-spectra.size // (_VALUES_A_THREAD * _BLOCK_THREADS)) * _BLOCK_THREADS
         arguments = spectra, spectra.size, product, least, bins, out, is_whole
         _compile_widening(xp)(*arguments, size=threads, block_size=_BLOCK_THREADS)
-        return is_whole
+        return
     scale_back(arrays, spectra, factors, out)
     of_all = spectra.sum() if spectra.dtype.kind == "c" else spectra.max()
-    return ((xp.abs(spectra[..., bins // 3]).min() > least) & (abs(of_all) < math.inf))[None]
-
-
-def fetch_verdicts(arrays: Arrays, verdicts: list[Any]) -> list[bool]:
-    """Takes those of `scale_back_and_check`, and waits for a GPU once."""
-    joined = verdicts[0] if len(verdicts) == 1 else arrays.xp.concatenate(verdicts)
-    return [bool(each) for each in joined.tolist()]
+    is_whole[0] = (xp.abs(spectra[..., bins // 3]).min() > least) & (abs(of_all) < math.inf)

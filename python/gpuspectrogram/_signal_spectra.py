@@ -19,7 +19,6 @@ from ._signal_arrays import Arrays
 from ._signal_ranges import (
     LEAST_AMPLITUDE,
     choose_gains,
-    fetch_verdicts,
     find_lost,
     is_any_lost,
     list_gains,
@@ -39,6 +38,9 @@ _MOST_SAMPLES_COPIED_FOR_ENDS = 1 << 18
 
 # A repair makes several copies, and so takes a tile in this many parts.
 _REPAIRS_A_TILE = 8
+
+# A slice of each axis of rows, and then of the segments.
+Tile = tuple[slice, ...]
 
 
 class Segments(NamedTuple):
@@ -164,11 +166,11 @@ class Analysis:
             return self.xp.roll(spectra, -(size // 2), axis=-1)
         return self.xp.concatenate([spectra, spectra[..., (size - 1) // 2 : 0 : -1].conj()], -1)
 
-    def _cut(self, count: int) -> Iterator[tuple[slice, ...]]:
+    def _cut(self, count: int) -> Iterator[Tile]:
         size = max(self.segments.fft_size, self.segments.hop) * len(self.signals)
         return self.arrays.cut(self.rows, count, size * (1 + self.segments.is_complex))
 
-    def _find_span(self, tile: tuple[slice, ...]) -> slice:
+    def _find_span(self, tile: Tile) -> slice:
         hop = self.segments.hop
         return slice(tile[-1].start * hop, (tile[-1].stop - 1) * hop + self.segments.size)
 
@@ -179,7 +181,7 @@ class Analysis:
 
     # Each segment's spectrum.
 
-    def _read(self, tile: tuple[slice, ...], ends: Ends) -> Any:
+    def _read(self, tile: Tile, ends: Ends) -> Any:
         """The samples under a tile: in place, or a copy if they reach beyond the signal."""
         x, span = self.signals[0][tile[:-1]], self._find_span(tile)
         start, stop, length = span.start - ends.reach, span.stop - ends.reach, x.shape[-1]
@@ -202,7 +204,7 @@ class Analysis:
                 copy[..., low - start : high - start] = piece[..., low - first : high - first]
         return copy
 
-    def _cut_off_ends(self, count: int, ends: Ends) -> Iterator[tuple[slice, ...]]:
+    def _cut_off_ends(self, count: int, ends: Ends) -> Iterator[Tile]:
         """Tiles, of which only short ones reach beyond the signal."""
         x, cuts = self.signals[0], []
         if x.size > _MOST_SAMPLES_COPIED_FOR_ENDS:
@@ -250,32 +252,44 @@ class Analysis:
                     return self._run(x, count, gain, padding="zero", pad_to_multiple=multiple)
         raise BufferError
 
-    def _run_tiles(self, count: int, ends: Ends, gain: float) -> Iterator[tuple[Any, Any]]:
-        """Gives each tile with its spectra. A lone tile may leave its ends to the engine."""
-        first, *others = itertools.islice(self._cut(count), 2)
-        if not others:
+    def _list_tiles(self, count: int, ends: Ends, gain: float) -> tuple[list[Tile], Any]:
+        """Also returns the first one's spectra. A lone tile may leave its ends to the engine."""
+        tiles = list(self._cut(count))
+        if len(tiles) == 1:
             with contextlib.suppress(BufferError):
-                yield first, self._run_whole(count, ends, gain)
-                return
-        for tile in self._cut_off_ends(count, ends):
-            yield tile, self._run_tile(self._read(tile, ends), gain)
+                return tiles, self._run_whole(count, ends, gain)
+        if ends != NO_ENDS or count > self.segments.count(self.signals[0].shape[-1]):
+            tiles = list(self._cut_off_ends(count, ends))
+        return tiles, self._run_tile(self._read(tiles[0], ends), gain)
 
-    def _fill(self, y: Any, ends: Ends, gain: float) -> Callable[[], list[tuple[slice, ...]]]:
+    def _fill(self, y: Any, ends: Ends, gain: float) -> Callable[[], list[Tile]]:
         """Returns a function that lists the tiles for which `gain` may not have done."""
-        tiles, verdicts = [], []
+        tiles, values = self._list_tiles(y.shape[-2], ends, gain)
+        are_whole = self.xp.ones((len(tiles), 1), bool) if self.types.needs_gain else None
         factors, least = [self.scale / gain] * self.degree, LEAST_AMPLITUDE**self.degree
         with np.errstate(all="ignore"):
-            for tile, values in self._run_tiles(y.shape[-2], ends, gain):
-                scaling = self.arrays, self._arrange(values), factors, y[tile]
-                if self.types.needs_gain:
-                    tiles.append(tile)
-                    verdicts.append(scale_back_and_check(*scaling, least))
+            for index, tile in enumerate(tiles):
+                if index > 0:
+                    values = self._run_tile(self._read(tile, ends), gain)
+                if are_whole is None:
+                    scale_back(self.arrays, self._arrange(values), factors, y[tile])
                 else:
-                    scale_back(*scaling)
+                    scale_back_and_check(
+                        self.arrays,
+                        self._arrange(values),
+                        factors,
+                        y[tile],
+                        least,
+                        are_whole[index],
+                    )
+                # The next tile can then have the same memory.
+                del values
 
-        def list_doubtful() -> list[tuple[slice, ...]]:
-            are_whole = fetch_verdicts(self.arrays, verdicts) if verdicts else []
-            return [tile for tile, is_whole in zip(tiles, are_whole, strict=True) if not is_whole]
+        def list_doubtful() -> list[Tile]:
+            verdicts = [] if are_whole is None else are_whole.tolist()
+            return [
+                tile for tile, (is_whole,) in zip(tiles, verdicts, strict=False) if not is_whole
+            ]
 
         return list_doubtful
 
@@ -318,7 +332,7 @@ class Analysis:
         products = self._run(pair, 3, gain, average=0)
         return products[..., ::-1, :].conj() if is_swapped else products
 
-    def _stack(self, tile: tuple[slice, ...]) -> Any:
+    def _stack(self, tile: Tile) -> Any:
         """A copy `[..., signals, samples]`, in which zeros follow a signal that is too short."""
         span = self._find_span(tile)
         parts = [x[(*tile[:-1], span)] for x in self.signals]
