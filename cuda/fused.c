@@ -14,6 +14,9 @@
 #define PART_COST 0.7
 #define MERGE_COST 1.5
 
+/* Samples that were fetched further ahead would leave the L2 cache before their turn. */
+#define MOST_PREFETCHED_BYTES (8 << 20)
+
 /* That is all the arguments that a launch may have. */
 G_STATIC_ASSERT (sizeof (SpecFusedArgs) <= 4096);
 
@@ -278,6 +281,9 @@ static SpecLoad
 choose_load (const Fused *self, const SpecSource *source, const SpecFusedSegment *segment)
 {
   const SpecSamples *samples = &segment->samples;
+  if (is_compiled (self) && source->is_wide && !source->is_iq &&
+      source->format == SPEC_FORMAT_F64 && source->sample_stride == sizeof (gdouble))
+    return SPEC_LOAD_DOUBLES;
   if (source->big_endian || source->format == SPEC_FORMAT_U16 || !prepares_in_registers (self))
     return SPEC_LOAD_BUFFERED;
   if (source->is_iq)
@@ -383,8 +389,9 @@ static SpecPrefetch
 choose_prefetch (const Fused *self, const SpecFusedArgs *args)
 {
   const SpecSource *source = &args->source;
-  const guint frames_ahead =
-      MAX (self->resident_blocks / 2, 1) * args->items_per_block / source->channels;
+  const gsize hop_bytes = (gsize) MIN (source->hop, source->window_size) * source->sample_stride;
+  const guint frames_ahead = MIN (MAX (MOST_PREFETCHED_BYTES / hop_bytes, 1),
+      MAX (self->resident_blocks / 2, 1) * args->items_per_block / source->channels);
   const guint signal_frames = args->segments->parts.frames;
   SpecPrefetch prefetch = {.frames = self->averages ? 1 : frames_ahead};
   if (!self->averages && source->signals.count > 1 && signal_frames < 2 * frames_ahead)

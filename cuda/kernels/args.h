@@ -56,6 +56,7 @@ typedef enum {
   SPEC_LOAD_STRIDED_WORDS,
   SPEC_LOAD_S16, /* these two also take F16 */
   SPEC_LOAD_STRIDED_S16,
+  SPEC_LOAD_DOUBLES,         /* adjacent F64, in a compiled shape */
   SPEC_LOAD_IQ_PAIRS,        /* one I/Q signal in F32, S16, S8 or U8, with each pair aligned */
   SPEC_LOAD_PLANAR_MIX,      /* of two channels of F32 */
   SPEC_LOAD_INTERLEAVED_MIX, /* the same, with each pair of samples aligned */

@@ -153,32 +153,71 @@ load_samples (const uint8_t *at, uint32_t stride)
   return {(float) load_input<Sample> (at), (float) load_input<Sample> (at + stride)};
 }
 
-/* Loads a mix of F32 stereo. `distance (i)` counts the points from register i - 1's to i's. */
+/* For points that take four registers each until they have arrived. `distance (i)` counts the
+ * points from register i - 1's to i's, and `load (step)` gives the point that lies `step` bytes
+ * further on. */
+template <int Count, int Batch, class Distance, class Load>
+SPEC_DEVICE void
+load_in_batches (
+    const SpecSource &source, Complex *points, int point_bytes, Distance distance, Load load)
+{
+  /* The assembler would start all the loads at once, and spill. So each batch's address seems to
+   * depend on the points of the batch before the last, through a mask that is always 0 here. */
+  const uint32_t no_bits = source.big_endian;
+  SPEC_UNROLL
+  for (int i = 0; i < Count; i++) {
+    int32_t step = i > 0 ? distance (i) * point_bytes : 0;
+    if (i % Batch == 0 && i > Batch) {
+      uint32_t bits = 0;
+      SPEC_UNROLL
+      for (int j = i - 2 * Batch; j < i - Batch; j++)
+        bits |= bit_cast<uint32_t> (points[j].re) | bit_cast<uint32_t> (points[j].im);
+      step += (int32_t) (bits & no_bits);
+    }
+    points[i] = load (step);
+  }
+}
+
+/* Loads F64 from `start` on, less the baseline of the window that begins at `window`. */
+template <int Count, class Distance>
+SPEC_DEVICE void
+load_doubles (const SpecSource &source, const uint8_t *window, const uint8_t *start,
+    Complex *points, Distance distance)
+{
+  double baseline = 0;
+  if (source.subtracts_baseline) {
+    double probes[SPEC_BASELINE_PROBES];
+    SPEC_UNROLL
+    for (int i = 0; i < SPEC_BASELINE_PROBES; i++)
+      probes[i] = load_input<double> (
+          window + sizeof (double) * spec_probe_place ({0, source.window_size}, i));
+    baseline = choose_baseline (probes);
+  }
+  const double addend = find_addend (source, baseline);
+  const auto narrow_at = [&] (const uint8_t *at) {
+    return (float) ((load_input<double> (at) + addend) * source.scale);
+  };
+  load_in_batches<Count, Count <= 16 ? 8 : 3> (
+      source, points, 2 * sizeof (double), distance, [&] (int32_t step) SPEC_INLINED {
+        start += step;
+        return Complex{narrow_at (start), narrow_at (start + sizeof (double))};
+      });
+}
+
+/* Loads a mix of F32 stereo. */
 template <int Count, class Distance>
 SPEC_DEVICE void
 load_mix (const SpecSource &source, const SpecFusedSegment &segment, const uint8_t *start,
     Complex *points, Distance distance)
 {
-  /* The assembler would start all the loads at once, and spill. So each batch's address seems to
-   * depend on the sums of the batch before the last, through a mask that is always 0 here. */
-  constexpr int BATCH = 3;
-  const uint32_t no_bits = source.big_endian;
   const uint8_t *second = start + segment.samples.channel_stride;
   const auto load_each = [&] (int point_bytes, auto load) SPEC_INLINED {
-    SPEC_UNROLL
-    for (int i = 0; i < Count; i++) {
-      int32_t step = i > 0 ? distance (i) * point_bytes : 0;
-      if (i % BATCH == 0 && i > BATCH) {
-        uint32_t bits = 0;
-        SPEC_UNROLL
-        for (int j = i - 2 * BATCH; j < i - BATCH; j++)
-          bits |= bit_cast<uint32_t> (points[j].re) | bit_cast<uint32_t> (points[j].im);
-        step += (int32_t) (bits & no_bits);
-      }
-      start = opaque (start + step);
-      second += step;
-      points[i] = load ();
-    }
+    load_in_batches<Count, 3> (
+        source, points, point_bytes, distance, [&] (int32_t step) SPEC_INLINED {
+          start = opaque (start + step);
+          second += step;
+          return load ();
+        });
   };
   if (segment.load == SPEC_LOAD_INTERLEAVED_MIX)
     load_each (2 * sizeof (Complex), [&] {

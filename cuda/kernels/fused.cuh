@@ -185,6 +185,9 @@ load_direct_real (const SpecSource &source, const SpecFusedSegment &segment, Fra
     unsigned loader, Complex *points)
 {
   const uint8_t *start = direct_address (source, segment, frame, 2 * loader);
+  const auto distance = [] (int i) {
+    return Shape::first_pass_point (i) - Shape::first_pass_point (i - 1);
+  };
   if (segment.load == SPEC_LOAD_WORD_PAIRS) {
     load_points<Shape> (points, [=] (int point) { return load_point (start, point); });
   } else if (Shape::IS_PLAIN || segment.load == SPEC_LOAD_WORDS) {
@@ -192,8 +195,12 @@ load_direct_real (const SpecSource &source, const SpecFusedSegment &segment, Fra
   } else if (segment.load == SPEC_LOAD_STRIDED_WORDS) {
     load_strided<Shape, float> (start, source.sample_stride, points);
   } else if (segment.load >= SPEC_LOAD_PLANAR_MIX) {
-    load_mix<Shape::LOADED> (source, segment, start, points,
-        [] (int i) { return Shape::first_pass_point (i) - Shape::first_pass_point (i - 1); });
+    load_mix<Shape::LOADED> (source, segment, start, points, distance);
+    return;
+  } else if (segment.load == SPEC_LOAD_DOUBLES) {
+    const uint8_t *window =
+        start + (int32_t) (source.window_offset - 2 * loader) * (int64_t) sizeof (double);
+    load_doubles<Shape::LOADED> (source, window, start, points, distance);
     return;
   } else {
     if (segment.load == SPEC_LOAD_S16)

@@ -270,6 +270,16 @@ find_places (const SpecSource &source, const Window &window, int lag, Place plac
   return places;
 }
 
+SPEC_DEVICE double
+choose_baseline (const double *probes)
+{
+  bool all_agree = true;
+  SPEC_UNROLL
+  for (int i = 1; i < SPEC_BASELINE_PROBES; i++)
+    all_agree &= spec_probe_agrees (probes[0], probes[i]);
+  return all_agree ? probes[0] : 0;
+}
+
 /* A window with its baseline, as read_window () needs it. */
 SPEC_DEVICE Window
 open_window (const SpecSource &source, const SpecSamples &samples, Frame frame)
@@ -285,12 +295,8 @@ open_window (const SpecSource &source, const SpecSamples &samples, Frame frame)
       find_places (source, window, 0, [&] (int i) { return spec_probe_place (part, i); });
   double sums[READ_BATCH] = {};
   add_channels (source, window, places.index, sums);
-  bool all_agree = places.is_real == (1 << READ_BATCH) - 1;
-  SPEC_UNROLL
-  for (int i = 1; i < READ_BATCH; i++)
-    all_agree &= spec_probe_agrees (sums[0], sums[i]);
-  if (all_agree)
-    window.baseline = sums[0];
+  if (places.is_real == (1 << READ_BATCH) - 1)
+    window.baseline = choose_baseline (sums);
   return window;
 }
 
@@ -413,14 +419,21 @@ read_simple_window (
   });
 }
 
+/* What an unmixed sample is shifted by before it is scaled. As in read_mixed (), a sum in float64
+ * turns -0 into 0, and a plain conversion does not. */
+SPEC_DEVICE double
+find_addend (const SpecSource &source, double baseline)
+{
+  return source.needs_float64 ? 0 - baseline : -0.0;
+}
+
 /* This one gives the same bits for an inner window of a source that `is_wide`, far more quickly. */
 template <int Count>
 SPEC_DEVICE void
 read_wide_window (
     const SpecSource &source, const Window &window, int32_t first, int32_t step, float *samples)
 {
-  /* As in read_mixed (), a sum in float64 turns -0 into 0, and a plain conversion does not. */
-  const double addend = source.needs_float64 ? 0 - window.baseline : -0.0;
+  const double addend = find_addend (source, window.baseline);
   const uint8_t *start =
       window.channel + (uint64_t) (window.offset + window.start) * source.sample_stride;
   const auto read = [&] (auto zero) SPEC_INLINED {

@@ -68,7 +68,7 @@ class Arrays:
 
 
 class _CupyArrays(Arrays):
-    tile_samples = 1 << 25
+    tile_samples = 1 << 26
     expects_gain = False
 
     def __init__(self) -> None:

@@ -31,6 +31,8 @@ static const struct {
     {{SPEC_FORMAT_F32, .planar = TRUE, .channels = 2}, SIGNAL_OFFSET_NOISE, 0,
         "channel-mode=mix remove-dc=true padding=reflect"},
     {{SPEC_FORMAT_F16, .channels = 1}, SIGNAL_NOISE, 59, "window=custom padding=causal"},
+    {{SPEC_FORMAT_F64, .channels = 1}, SIGNAL_OFFSET_NOISE, 58,
+        "window=custom remove-dc=true preemphasis=0.9 padding=reflect output=complex"},
     {{SPEC_FORMAT_F32, .channels = 2}, SIGNAL_LOUD_AND_QUIET, 0, "input=iq output=complex"},
     {{SPEC_FORMAT_U8, .channels = 2}, SIGNAL_NOISE, 0, "input=iq log=db padding=zero"},
     {{SPEC_FORMAT_S16, .channels = 2}, SIGNAL_OFFSET_NOISE, 55,
