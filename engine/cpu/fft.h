@@ -180,6 +180,7 @@ butterfly (Complex *x, guint radix, const SpecPhasor *roots)
 /* A block this small stays in the first-level cache through all its remaining passes. */
 #define CACHED_POINTS ((gsize) 16 * 1024 / sizeof (Complex))
 
+/* `lines` is at least 1 unless the span is empty. */
 SPEC_FLAT void
 prefetch_lines (SpecByteRange *span, gsize lines)
 {

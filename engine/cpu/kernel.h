@@ -38,10 +38,11 @@ typedef enum {
   SPEC_DFT_DIRECT,     /* one FFT of all the points */
   SPEC_DFT_RADER,      /* a prime number of points, as a convolution of all but the first */
   SPEC_DFT_BLUESTEIN,  /* any number, as a convolution of at least twice as many */
-  SPEC_DFT_LENGTHWISE, /* one frame at a time, in strips: see lengthwise.h */
+  SPEC_DFT_LENGTHWISE, /* one frame at a time, in rungs: see lengthwise.h */
 } SpecDftMethod;
 
-#define SPEC_STRIPS 16
+/* A rung holds the real parts of so many points, and then their imaginary parts. */
+#define SPEC_RUNG_POINTS 16
 
 typedef struct {
   const SpecPlan *plan;
@@ -51,7 +52,7 @@ typedef struct {
   gboolean packed;
   guint points;
   SpecDftMethod method;
-  SpecFft fft; /* if lengthwise, of one strip's length */
+  SpecFft fft; /* if lengthwise, it counts rungs */
 
   /* For a convolution. */
   SpecPhasor *filter;       /* [fft.size] */

@@ -1,24 +1,27 @@
 /* The transform of one real frame, with the lanes running along it. A tile of long frames outgrows
  * the first-level cache, and one frame does not.
  *
- * The frame's points are cut into 16 strips of equal length. The first pass has a radix of 16, and
+ * The frame's points are cut into 8 strips of equal length. The first pass has a radix of 8, and
  * each of its butterflies takes one point from every strip. So a vector does several neighbouring
- * butterflies, on the samples as they lie. A transposition then turns each butterfly's results into
- * a "rung" of 16 points. The other passes work on whole rungs, and their twiddles differ from lane
- * to lane. With 512 points, in strips of 32:
+ * butterflies, on the samples as they lie. A transposition then lays each butterfly's results side
+ * by side, as one half of a "rung" of 16 points. From there on, twiddles differ from lane to lane.
+ * The second pass has a radix of 4, and works on halves of rungs. The others work on whole rungs.
+ * With 512 points, and j below 16:
  *
- *   butterfly j takes the points j, j + 32, ... j + 480, and gives rung j;
- *   passes of radix 4 and 8 run over the 32 rungs;
- *   the bins 16 m to 16 m + 15 end up in rung positions[m].
+ *   first pass    butterfly n takes the points n, n + 64, ... n + 448;
+ *                 butterflies j and j + 16 give rung j, and j + 32 and j + 48 give rung j + 16
+ *   second pass   joins the four halves of the rungs j and j + 16
+ *   two more      of radix 4, over the first 16 rungs and over the last 16
  *
- * The way back takes the same steps in reverse. A narrow kernel takes a rung in several vectors,
- * with the same arithmetic. */
+ * The bins 16 m to 16 m + 15 end up in rung positions[m]. The way back takes the same steps in
+ * reverse. A narrow kernel takes a rung in several vectors, with the same arithmetic. */
 #pragma once
 
 #include "engine/cpu/fft.h"
 #include "engine/cpu/tile.h"
 
-#define RUNG_VECTORS (SPEC_STRIPS / SPEC_LANES)
+#define RUNG_VECTORS (SPEC_RUNG_POINTS / SPEC_LANES)
+#define STRIPS 8
 #define VECTOR_POINTS (SPEC_LANES / 2)
 
 typedef struct {
@@ -45,42 +48,24 @@ complex_multiply_lanes (Complex a, Complex b)
   return (Complex){vec_fma (a.re, b.re, -(a.im * b.im)), vec_fma (a.im, b.re, a.re * b.im)};
 }
 
-/* The cache lines of each range that a step of the transform asks for. There are just enough to get
- * through the ranges with the tile, since a burst of requests would stall. */
+/* The next tile's input. The second pass and the one that packs or unpacks ask for some of its
+ * cache lines at each step: just enough to get through them, since a burst of requests would stall.
+ */
 typedef struct {
-  SpecCpuPrefetch ranges;
-  gsize input_lines;
-  gsize output_lines;
-} Fetches;
+  SpecByteRange range;
+  gsize lines;
+} Fetch;
 
-#define MOST_FETCHED_LINES 6
+#define MOST_FETCHED_LINES 4
 
-SPEC_FLAT gsize
-count_step_lines (SpecByteRange range, gsize steps)
+SPEC_FLAT Fetch
+plan_fetch (const SpecFft *fft, gsize frames, SpecByteRange range)
 {
-  return MIN (spec_divide_up (range.end - range.next, steps * SPEC_CACHE_LINE), MOST_FETCHED_LINES);
+  const gsize lines = spec_divide_up (range.end - range.next, frames * fft->size * SPEC_CACHE_LINE);
+  return (Fetch){range, MIN (lines, MOST_FETCHED_LINES)};
 }
 
-SPEC_FLAT void
-take_step (Fetches *fetches, gboolean goes_back)
-{
-  prefetch_lines (&fetches->ranges.input, fetches->input_lines);
-  if (!goes_back)
-    prefetch_lines (&fetches->ranges.output, fetches->output_lines);
-}
-
-SPEC_FLAT Fetches
-plan_fetches (const SpecFft *fft, guint frames, SpecCpuPrefetch ranges)
-{
-  gsize steps = fft->size / 2;
-  for (guint s = 0; s < fft->pass_count; s++)
-    steps += fft->size / fft->passes[s].radix;
-  steps *= frames;
-  return (Fetches){
-      ranges, count_step_lines (ranges.input, steps), count_step_lines (ranges.output, steps)};
-}
-
-/* The pass over the strips. Here real and imaginary parts take turns in a vector. */
+/* The first pass. Here real and imaginary parts take turns in a vector. */
 
 SPEC_FLAT Vec
 vec_alternate (float x)
@@ -91,131 +76,228 @@ vec_alternate (float x)
   return v;
 }
 
-/* As join_halves (). A `direction` of -1 gives the inverse transform. */
+/* As join_halves (), for 0 to 3 eighths of a turn. A `direction` of -1 gives the inverse. */
 SPEC_FLAT void
-join_pairs (Vec *even, Vec *odd, guint sixteenths, float direction)
+join_pairs (Vec *even, Vec *odd, guint eighths, float direction)
 {
-  static const float cosines[] = {1, 0.92387953251F, 0.70710678119F, 0.38268343237F};
-  static const float tangents[] = {0, 0.41421356237F, 1, 2.41421356237F};
   const Vec first = *even;
-  if (sixteenths == 0) {
+  if (eighths == 0) {
     *even = first + *odd;
     *odd = first - *odd;
     return;
   }
   Vec turned = vec_swap_neighbours (*odd), scale = vec_alternate (direction);
-  if (sixteenths < 4) {
-    turned = vec_fma (turned, vec_alternate (direction * tangents[sixteenths]), *odd);
-    scale = vec_splat (cosines[sixteenths]);
-  } else if (sixteenths > 4) {
-    turned = vec_fma (turned, vec_alternate (direction * tangents[8 - sixteenths]), -*odd);
-    scale = vec_splat (cosines[8 - sixteenths]);
+  if (eighths != 2) {
+    turned = vec_fma (turned, scale, eighths == 1 ? *odd : -*odd);
+    scale = vec_splat ((float) G_SQRT2 / 2);
   }
   *even = vec_fma (turned, scale, first);
   *odd = vec_fma (-turned, scale, first);
 }
 
-SPEC_FLAT gsize
-reverse_four_bits (gsize n)
-{
-  return (n & 1) << 3 | (n & 2) << 1 | (n & 4) >> 1 | n >> 3;
-}
-
-/* Joins the transforms of `size` items each that lie side by side from `x` to before `end`. */
+/* Joins the transforms of `size` points each, which lie side by side in `x`, in twos. */
 SPEC_FLAT void
-join_neighbours (Vec *x, gsize count, gsize size, float direction)
+join_neighbours (Vec x[STRIPS], gsize size, float direction)
 {
   SPEC_UNROLL
-  for (gsize i = 0; i < count / 2; i++) {
+  for (gsize i = 0; i < STRIPS / 2; i++) {
     Vec *even = x + i / size * 2 * size + i % size;
-    join_pairs (even, even + size, i % size * 8 / size, direction);
+    join_pairs (even, even + size, i % size * 4 / size, direction);
   }
 }
 
-SPEC_FLAT void
-run_first_butterflies (const SpecTransform *transform, const float *samples, Rung *rungs)
+/* Those joins take their points in this order. */
+SPEC_FLAT gsize
+reverse_three_bits (gsize n)
 {
-  const gsize length = transform->fft.size;
-  const float *window = transform->window;
-  for (gsize next = 0; next < length; next += VECTOR_POINTS) {
-    const gsize first = MIN (next, length - VECTOR_POINTS);
-    Vec x[SPEC_STRIPS];
-    SPEC_UNROLL
-    for (gsize half = 0; half < SPEC_STRIPS; half += 8) {
-      SPEC_UNROLL
-      for (gsize i = half; i < half + 8; i += 2) {
-        const gsize low = 2 * (reverse_four_bits (i) * length + first), high = low + 16 * length;
-        const Vec a = vec_load (samples + low) * vec_load (window + low);
-        const Vec b = vec_hold (vec_load (samples + high)),
-                  weights = vec_hold (vec_load (window + high));
-        x[i] = vec_fma (b, weights, a);
-        x[i + 1] = vec_fma (-b, weights, a);
-      }
-      join_neighbours (x + half, 8, 2, 1);
-      join_neighbours (x + half, 8, 4, 1);
-    }
-    join_neighbours (x, SPEC_STRIPS, 8, 1);
+  return (n & 1) << 2 | (n & 2) | n >> 2;
+}
 
-    SPEC_UNROLL
-    for (gsize part = 0; part < RUNG_VECTORS; part++) {
-      Vec *block = x + part * SPEC_LANES;
-      vec_transpose (block);
+/* The halves of a rung that a transposition fills at once, and the vectors that they take. */
+#define TURNED_HALVES MAX (SPEC_LANES / STRIPS, 1)
+#define TURNED_PARTS (TURNED_HALVES * STRIPS / SPEC_LANES)
+
+/* Runs the butterflies of a vector's points. `pitch` floats lie between two strips. */
+SPEC_FLAT void
+transform_strips (const float *samples, const float *window, gsize pitch, Vec x[STRIPS])
+{
+  SPEC_UNROLL
+  for (gsize i = 0; i < STRIPS; i += 2) {
+    const gsize low = reverse_three_bits (i) * pitch, high = low + STRIPS / 2 * pitch;
+    const Vec weighed = vec_load (samples + low) * vec_load (window + low);
+    const Vec others = vec_hold (vec_load (samples + high));
+    const Vec weights = vec_hold (vec_load (window + high));
+    x[i] = vec_fma (others, weights, weighed);
+    x[i + 1] = vec_fma (-others, weights, weighed);
+  }
+  join_neighbours (x, 2, 1);
+  join_neighbours (x, 4, 1);
+}
+
+/* Each quarter of a strip goes to one half of the first or the last rungs. Where the vectors do not
+ * divide a quarter, its last one overlaps the one before. */
+SPEC_FLAT void
+run_first_pass (const SpecTransform *transform, const float *samples, Rung *rungs)
+{
+  const gsize length = transform->fft.size / 2;
+  const float *window = transform->window;
+  for (gsize quarter = 0; quarter < 4; quarter += TURNED_HALVES) {
+    for (gsize next = 0; next < length; next += VECTOR_POINTS) {
+      const gsize first = MIN (next, length - VECTOR_POINTS);
+      Rung *own = rungs + quarter / 2 * length + first;
+      Vec x[TURNED_HALVES * STRIPS];
       SPEC_UNROLL
-      for (gsize j = 0; j < VECTOR_POINTS; j++)
-        write_rung (&rungs[first + j], part, (Complex){block[2 * j], block[2 * j + 1]});
+      for (gsize half = 0; half < TURNED_HALVES; half++) {
+        const gsize at = 2 * ((quarter + half) * length + first);
+        transform_strips (samples + at, window + at, 8 * length, x + half * STRIPS);
+      }
+
+      SPEC_UNROLL
+      for (gsize part = 0; part < TURNED_PARTS; part++) {
+        Vec *block = x + part * SPEC_LANES;
+        vec_transpose (block);
+        SPEC_UNROLL
+        for (gsize j = 0; j < VECTOR_POINTS; j++)
+          write_rung (own + j, quarter % 2 * TURNED_PARTS + part,
+              (Complex){block[2 * j], block[2 * j + 1]});
+      }
     }
   }
 }
 
-/* If it `adds`, the samples are weighed with the window and added to what is there. */
+/* The way back. If it `adds`, the samples are weighed with the window and added to what is there.
+ */
 SPEC_FLAT void
-run_last_butterflies (const SpecTransform *transform, const Rung *rungs, gboolean adds,
+undo_first_pass (const SpecTransform *transform, const Rung *rungs, gboolean adds,
     const float *window, float *samples)
 {
-  const gsize length = transform->fft.size;
-  for (gsize next = 0; next < length; next += VECTOR_POINTS) {
-    const gsize first = MIN (next, length - VECTOR_POINTS);
-    Vec x[SPEC_STRIPS];
-    SPEC_UNROLL
-    for (gsize part = 0; part < RUNG_VECTORS; part++) {
-      Vec block[SPEC_LANES];
+  const gsize length = transform->fft.size / 2;
+  for (gsize quarter = 0; quarter < 4; quarter += TURNED_HALVES) {
+    for (gsize next = 0; next < length; next += VECTOR_POINTS) {
+      const gsize first = MIN (next, length - VECTOR_POINTS);
+      const Rung *own = rungs + quarter / 2 * length + first;
+      Vec turned[TURNED_HALVES * STRIPS];
       SPEC_UNROLL
-      for (gsize j = 0; j < VECTOR_POINTS; j++) {
-        block[2 * j] = vec_hold (rungs[first + j].im[part]);
-        block[2 * j + 1] = vec_hold (rungs[first + j].re[part]);
+      for (gsize part = 0; part < TURNED_PARTS; part++) {
+        Vec *block = turned + part * SPEC_LANES;
+        SPEC_UNROLL
+        for (gsize j = 0; j < VECTOR_POINTS; j++) {
+          const Complex points = read_rung (own + j, quarter % 2 * TURNED_PARTS + part);
+          block[2 * j] = points.im;
+          block[2 * j + 1] = points.re;
+        }
+        vec_transpose (block);
       }
-      vec_transpose (block);
-      SPEC_UNROLL
-      for (gsize i = 0; i < SPEC_LANES; i++)
-        x[reverse_four_bits (part * SPEC_LANES + i)] = block[i];
-    }
-    join_neighbours (x, SPEC_STRIPS, 1, -1);
-    join_neighbours (x, SPEC_STRIPS, 2, -1);
-    join_neighbours (x, SPEC_STRIPS, 4, -1);
-    join_neighbours (x, SPEC_STRIPS, 8, -1);
 
-    SPEC_UNROLL
-    for (gsize strip = 0; strip < SPEC_STRIPS; strip++) {
-      const gsize at = 2 * (strip * length + first);
-      vec_store (samples + at,
-          adds ? vec_fma (x[strip], vec_load (window + at), vec_load (samples + at)) : x[strip]);
+      SPEC_UNROLL
+      for (gsize half = 0; half < TURNED_HALVES; half++) {
+        Vec x[STRIPS];
+        SPEC_UNROLL
+        for (gsize i = 0; i < STRIPS; i++)
+          x[i] = turned[half * STRIPS + reverse_three_bits (i)];
+        join_neighbours (x, 1, -1);
+        join_neighbours (x, 2, -1);
+        join_neighbours (x, 4, -1);
+        SPEC_UNROLL
+        for (gsize strip = 0; strip < STRIPS; strip++) {
+          const gsize at = 2 * ((4 * strip + quarter + half) * length + first);
+          vec_store (samples + at,
+              adds ? vec_fma (x[strip], vec_load (window + at), vec_load (samples + at))
+                   : x[strip]);
+        }
+      }
     }
   }
 }
 
-/* The passes over the rungs. All the butterflies of a block have the same twiddles. Those come
- * before the butterfly on the way out, and after it on the way back. */
+/* The second pass. Twiddles come before a butterfly on the way out, and after it on the way back.
+ * The first half has none: a product with 1 would turn an infinity into NaN. */
+
+#if SPEC_LANES == SPEC_RUNG_POINTS
+#define VEC_LOW_HALVES(a, b) _mm512_shuffle_f32x4 (a, b, 0x44)
+#define VEC_HIGH_HALVES(a, b) _mm512_shuffle_f32x4 (a, b, 0xee)
+#define VEC_LOW_THEN_HIGH(a, b) _mm512_mask_blend_ps (0xff00, a, b)
+
+SPEC_FLAT void
+twiddle_halves (Complex *low, Complex *high, const Rung *twiddles)
+{
+  const Complex turned = complex_multiply_lanes (*low, read_rung (twiddles, 0));
+  *low = (Complex){VEC_LOW_THEN_HIGH (low->re, turned.re), VEC_LOW_THEN_HIGH (low->im, turned.im)};
+  *high = complex_multiply_lanes (*high, read_rung (twiddles + 1, 0));
+}
+
+/* This is butterfly_4 (), with two of its points in each vector. */
+SPEC_FLAT void
+join_two_rungs (Rung *first, Rung *second, const Rung *twiddles, gboolean goes_back)
+{
+  Complex low = read_rung (first, 0), high = read_rung (second, 0);
+  if (!goes_back)
+    twiddle_halves (&low, &high, twiddles);
+  butterfly_2 (&low, &high);
+  const Complex even = {VEC_LOW_HALVES (low.re, high.re), VEC_LOW_HALVES (low.im, high.im)};
+  const Complex odd = {VEC_HIGH_HALVES (low.re, high.im), VEC_HIGH_HALVES (low.im, high.re)};
+  const Vec signs = VEC_LOW_THEN_HIGH (vec_splat (1), vec_splat (-1));
+  low = (Complex){even.re + odd.re, vec_fma (odd.im, signs, even.im)};
+  high = (Complex){even.re - odd.re, vec_fma (-odd.im, signs, even.im)};
+  if (goes_back)
+    twiddle_halves (&low, &high, twiddles);
+  write_rung (first, 0, low);
+  write_rung (second, 0, high);
+}
+#else
+SPEC_FLAT void
+join_two_rungs (Rung *first, Rung *second, const Rung *twiddles, gboolean goes_back)
+{
+  SPEC_UNROLL
+  for (gsize part = 0; part < TURNED_PARTS; part++) {
+    Complex x[4];
+    SPEC_UNROLL
+    for (gsize q = 0; q < 4; q++) {
+      const gsize own = q % 2 * TURNED_PARTS + part;
+      x[q] = read_rung (q < 2 ? first : second, own);
+      if (q > 0 && !goes_back)
+        x[q] = complex_multiply_lanes (x[q], read_rung (twiddles + q / 2, own));
+    }
+    butterfly_4 (x, 1);
+    SPEC_UNROLL
+    for (gsize q = 0; q < 4; q++) {
+      const gsize own = q % 2 * TURNED_PARTS + part;
+      if (q > 0 && goes_back)
+        x[q] = complex_multiply_lanes (x[q], read_rung (twiddles + q / 2, own));
+      write_rung (q < 2 ? first : second, own, x[q]);
+    }
+  }
+}
+#endif
+
+/* Meanwhile it fetches the `row` that the bins will go to, which has so many floats for each. */
+SPEC_FLAT void
+run_second_pass (const SpecFft *fft, Rung *rungs, gboolean goes_back, Fetch *fetch,
+    const float *row, gsize bin_floats)
+{
+  const gsize length = fft->size / 2;
+  Rung twiddles[2];
+  memcpy (twiddles, fft->passes[0].twiddles, sizeof twiddles);
+  for (Rung *own = rungs; own < rungs + length; own++) {
+    prefetch_lines (&fetch->range, fetch->lines);
+    for (gsize i = 0; i < bin_floats; i++, row += 2 * SPEC_RUNG_POINTS) {
+      __builtin_prefetch (row, 1, 2);
+      __builtin_prefetch (row + SPEC_RUNG_POINTS, 1, 2);
+    }
+    join_two_rungs (own, own + length, twiddles, goes_back);
+  }
+}
+
+/* The passes over whole rungs. All the butterflies of a block have the same twiddles. */
 
 SPEC_FLAT void
 run_rung_blocks (const SpecFftPass *pass, Rung *rungs, gsize first, gsize end, gsize radix,
-    gboolean goes_back, Fetches *fetches)
+    gsize stride, gboolean goes_back)
 {
-  const gsize stride = pass->stride;
   const Rung *twiddles = (const Rung *) pass->twiddles + first / (radix * stride) * (radix - 1);
   for (Rung *block = rungs + first; block < rungs + end;
        block += radix * stride, twiddles += radix - 1) {
     for (Rung *own = block; own < block + stride; own++) {
-      take_step (fetches, goes_back);
       SPEC_UNROLL
       for (gsize part = 0; part < RUNG_VECTORS; part++) {
         Complex x[8];
@@ -238,48 +320,51 @@ run_rung_blocks (const SpecFftPass *pass, Rung *rungs, gsize first, gsize end, g
 }
 
 SPEC_FLAT void
-run_rung_pass (const SpecFftPass *pass, Rung *rungs, gsize first, gsize end, gboolean goes_back,
-    Fetches *fetches)
+run_rung_pass (const SpecFftPass *pass, Rung *rungs, gsize first, gsize end, gboolean goes_back)
 {
   switch (pass->radix) {
     case 2:
-      run_rung_blocks (pass, rungs, first, end, 2, goes_back, fetches);
+      run_rung_blocks (pass, rungs, first, end, 2, 1, goes_back);
       break;
     case 3:
-      run_rung_blocks (pass, rungs, first, end, 3, goes_back, fetches);
+      run_rung_blocks (pass, rungs, first, end, 3, pass->stride, goes_back);
       break;
     case 4:
-      run_rung_blocks (pass, rungs, first, end, 4, goes_back, fetches);
+      if (pass->stride == 1)
+        run_rung_blocks (pass, rungs, first, end, 4, 1, goes_back);
+      else
+        run_rung_blocks (pass, rungs, first, end, 4, pass->stride, goes_back);
       break;
     case 5:
-      run_rung_blocks (pass, rungs, first, end, 5, goes_back, fetches);
+      run_rung_blocks (pass, rungs, first, end, 5, pass->stride, goes_back);
       break;
     case 7:
-      run_rung_blocks (pass, rungs, first, end, 7, goes_back, fetches);
+      run_rung_blocks (pass, rungs, first, end, 7, pass->stride, goes_back);
       break;
     default:
-      run_rung_blocks (pass, rungs, first, end, 8, goes_back, fetches);
+      run_rung_blocks (pass, rungs, first, end, 8, 1, goes_back);
   }
 }
 
-/* Depth first, as in run_fft (). */
-#define CACHED_RUNGS ((gsize) 16 * 1024 / sizeof (Rung))
+#define CACHED_RUNGS (CACHED_POINTS / RUNG_VECTORS)
 
+/* Depth first, as in run_fft (). On the way back, a large block's pass follows its last cached
+ * block. */
 SPEC_FLAT void
-run_rung_passes (const SpecFft *fft, Rung *rungs, gboolean goes_back, Fetches *fetches)
+run_rung_passes (const SpecFft *fft, Rung *rungs, gboolean goes_back)
 {
   gsize cached = fft->size;
   for (guint s = 0; cached > CACHED_RUNGS; s++)
     cached = fft->passes[s].stride;
 
   for (gsize start = 0; start < fft->size; start += cached) {
-    for (guint s = 0; s < fft->pass_count; s++) {
-      const SpecFftPass *pass = &fft->passes[goes_back ? fft->pass_count - 1 - s : s];
+    for (guint s = 1; s < fft->pass_count; s++) {
+      const SpecFftPass *pass = &fft->passes[goes_back ? fft->pass_count - s : s];
       const gsize span = MAX ((gsize) pass->radix * pass->stride, cached);
       const gsize edge = goes_back ? start + cached : start;
       const gsize first = goes_back ? edge - span : edge;
       if (span == cached || edge % span == 0)
-        run_rung_pass (pass, rungs, first, first + span, goes_back, fetches);
+        run_rung_pass (pass, rungs, first, first + span, goes_back);
     }
   }
 }
@@ -353,19 +438,19 @@ unpack_rung (const SpecSpectrumStage *stage, SpecOutput output, const Rung *own,
   }
 }
 
-/* It goes from both ends of the row, and the last rungs overlap in the middle. */
+/* It goes from both ends of the row. The last rung's bins overlap their mirrors in the middle. */
 SPEC_FLAT void
-unpack_row (const SpecTransform *transform, const Rung *rungs, float *row, SpecOutput output,
-    Fetches *fetches)
+unpack_row (
+    const SpecTransform *transform, const Rung *rungs, float *row, SpecOutput output, Fetch *fetch)
 {
   const SpecSpectrumStage stage = transform->plan->spectrum->spectrum;
   const gsize length = transform->fft.size;
-  const gsize step = output == SPEC_OUTPUT_COMPLEX ? 2 * SPEC_STRIPS : SPEC_STRIPS;
+  const gsize step = output == SPEC_OUTPUT_COMPLEX ? 2 * SPEC_RUNG_POINTS : SPEC_RUNG_POINTS;
   const guint32 *positions = transform->fft.positions;
   const Rung *unpacker = (const Rung *) transform->unpacker, *above = rungs + length - 1;
   unpack_rung (&stage, output, rungs, above, rungs, unpacker, row, row + length * step, TRUE);
   for (gsize m = 1; m <= length / 2; m++) {
-    take_step (fetches, FALSE);
+    prefetch_lines (&fetch->range, fetch->lines);
     const Rung *below = rungs + positions[length - 1 - m];
     unpack_rung (&stage, output, rungs + positions[m], below, above, unpacker + m, row + m * step,
         row + (length - m) * step, FALSE);
@@ -382,28 +467,29 @@ analyse_lengthwise (const SpecTransform *transform, const SpecTile *tile)
   const gsize bin_floats = output == SPEC_OUTPUT_COMPLEX ? 2 : 1;
   const gsize bins = plan->spectrum->output.bins;
   const gboolean keeps_all = bins > size / 2;
-  Fetches fetches = plan_fetches (&transform->fft, tile->count, tile->prefetch);
+  Fetch fetch = plan_fetch (&transform->fft, tile->count, tile->prefetch.input);
   Rung *rungs = (Rung *) tile->work;
   float *spare = spec_transform_find_spare_row (transform, tile->work);
 
   for (guint i = 0; i < tile->count; i++) {
     const float *samples = tile->frames[0][i];
+    float *row = keeps_all ? tile->rows[i] : spare;
     if (window_size < size) {
       if (i == 0 || !keeps_all)
         memset (spare, 0, size * sizeof *spare);
       memcpy (spare + plan->window_offset, samples, window_size * sizeof *spare);
       samples = spare;
     }
-    run_first_butterflies (transform, samples, rungs);
-    run_rung_passes (&transform->fft, rungs, FALSE, &fetches);
+    run_first_pass (transform, samples, rungs);
+    run_second_pass (&transform->fft, rungs, FALSE, &fetch, row, bin_floats);
+    run_rung_passes (&transform->fft, rungs, FALSE);
 
-    float *row = keeps_all ? tile->rows[i] : spare;
     if (output == SPEC_OUTPUT_COMPLEX)
-      unpack_row (transform, rungs, row, SPEC_OUTPUT_COMPLEX, &fetches);
+      unpack_row (transform, rungs, row, SPEC_OUTPUT_COMPLEX, &fetch);
     else if (output == SPEC_OUTPUT_MAGNITUDE)
-      unpack_row (transform, rungs, row, SPEC_OUTPUT_MAGNITUDE, &fetches);
+      unpack_row (transform, rungs, row, SPEC_OUTPUT_MAGNITUDE, &fetch);
     else
-      unpack_row (transform, rungs, row, SPEC_OUTPUT_POWER, &fetches);
+      unpack_row (transform, rungs, row, SPEC_OUTPUT_POWER, &fetch);
     if (!keeps_all)
       memcpy (tile->rows[i], spare + spec_plan_first_kept_bin (plan) * bin_floats,
           bins * bin_floats * sizeof *spare);
@@ -420,19 +506,20 @@ load_complex_bins (const float *row)
   return bins;
 }
 
-/* Undoes unpack_row (), as pack_bins () does for a tile. */
+/* Undoes unpack_row (), as pack_bins () does for a tile. A vector of mirrors is complete once the
+ * next step has given its first lane. The middle rung is written last, from its own bins. */
 SPEC_FLAT void
-pack_row (const SpecTransform *transform, const float *row, Rung *rungs, Fetches *fetches)
+pack_row (const SpecTransform *transform, const float *row, Rung *rungs, Fetch *fetch)
 {
   const gsize count = transform->points, length = transform->fft.size;
   const guint32 *positions = transform->fft.positions;
   const Rung *unpacker = (const Rung *) transform->unpacker;
   Complex upper = {0};
   for (gsize m = 0; m <= length / 2; m++) {
-    take_step (fetches, TRUE);
+    prefetch_lines (&fetch->range, fetch->lines);
     SPEC_UNROLL
     for (gsize part = 0; part < RUNG_VECTORS; part++) {
-      const gsize k = m * SPEC_STRIPS + part * SPEC_LANES;
+      const gsize k = m * SPEC_RUNG_POINTS + part * SPEC_LANES;
       Complex bins = load_complex_bins (row + 2 * k);
       Complex mirror = load_complex_bins (row + 2 * (count - k - (SPEC_LANES - 1)));
       mirror = (Complex){vec_reverse (mirror.re), vec_reverse (mirror.im)};
@@ -444,7 +531,7 @@ pack_row (const SpecTransform *transform, const float *row, Rung *rungs, Fetches
       const Complex odd = complex_times_minus_i (complex_multiply_lanes (
           complex_subtract (bins, mirror), complex_conjugate (read_rung (unpacker + m, part))));
       const Complex falling = complex_swap (complex_conjugate (complex_add (even, odd)));
-      if (k > 0)
+      if (k > 0 && m < length / 2)
         write_rung (rungs + positions[length - m - (part > 0)],
             (RUNG_VECTORS - part) % RUNG_VECTORS,
             (Complex){vec_mirror (upper.re, falling.re), vec_mirror (upper.im, falling.im)});
@@ -469,20 +556,21 @@ static void
 invert_lengthwise (const SpecTransform *transform, const SpecInverseTile *tile)
 {
   const SpecWindows windows = *tile->windows;
-  Fetches fetches = plan_fetches (&transform->fft, tile->count, tile->prefetch);
+  Fetch fetch = plan_fetch (&transform->fft, tile->count, tile->prefetch.input);
   Rung *rungs = (Rung *) tile->work;
   float *spare = spec_transform_find_spare_row (transform, tile->work);
 
   for (gsize i = 0; i < tile->count; i++) {
     float *sums = tile->sums + i * windows.hop;
-    pack_row (transform, tile->spectra + i * tile->pitch, rungs, &fetches);
-    run_rung_passes (&transform->fft, rungs, TRUE, &fetches);
+    pack_row (transform, tile->spectra + i * tile->pitch, rungs, &fetch);
+    run_rung_passes (&transform->fft, rungs, TRUE);
+    run_second_pass (&transform->fft, rungs, TRUE, &fetch, NULL, 0);
 
-    /* A strip's last vector may overlap the one before it, and must not be added twice. */
-    if (windows.window_size == windows.size && transform->fft.size % VECTOR_POINTS == 0) {
-      run_last_butterflies (transform, rungs, TRUE, windows.window, sums);
+    /* Vectors that overlap must not be added twice. */
+    if (windows.window_size == windows.size && transform->fft.size / 2 % VECTOR_POINTS == 0) {
+      undo_first_pass (transform, rungs, TRUE, windows.window, sums);
     } else {
-      run_last_butterflies (transform, rungs, FALSE, NULL, spare);
+      undo_first_pass (transform, rungs, FALSE, NULL, spare);
       add_weighed (spare + windows.window_offset, windows.window, windows.window_size, sums);
     }
   }

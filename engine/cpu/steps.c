@@ -39,15 +39,16 @@ find_edge_gains (
     gains[i] = gains[i] < envelope.least ? 0 : envelope.factor / gains[i];
 }
 
-/* `count` is at most MOST_COLUMNS. */
+/* `count` is at most MOST_COLUMNS, and `samples` may be `sums`. */
 FLAT void
-divide_by_envelope (const SpecWindows *windows, gint32 start, gint32 count, float *restrict sums)
+divide_by_envelope (
+    const SpecWindows *windows, gint32 start, gint32 count, const float *sums, float *samples)
 {
   const gint32 hop = (gint32) windows->hop, end = start + count;
   const gint32 steady_start = windows->envelope.first_start + (gint32) windows->window_size - hop;
   gint32 position = start;
   for (; position < MIN (end, 0); position++)
-    *sums++ *= 0;
+    *samples++ = *sums++ * 0;
 
   float edge_gains[MOST_COLUMNS];
   for (gint32 phase = position % hop; position < end;) {
@@ -60,7 +61,8 @@ divide_by_envelope (const SpecWindows *windows, gint32 start, gint32 count, floa
       gains = edge_gains;
     }
     for (gssize i = 0; i < taken; i++)
-      sums[i] *= gains[i];
+      samples[i] = sums[i] * gains[i];
+    samples += taken;
     sums += taken;
     position += taken;
     phase = phase + taken < hop ? phase + taken : 0;
@@ -93,11 +95,15 @@ start_sums (const SpecOverlap *batch, const float *line, gssize start, gssize en
 FLAT void
 finish_sums (const SpecOverlap *batch, float *line, gssize start, gssize end, float *sums)
 {
-  if (batch->windows.envelope.gains)
-    divide_by_envelope (&batch->windows, (gint32) start,
-        (gint32) (CLAMP (batch->final_end, start, end) - start), sums);
-  copy_samples (line + (start - batch->first_position) * batch->channels, batch->channels, sums, 1,
-      end - start);
+  const gsize channels = batch->channels;
+  float *output = line + (start - batch->first_position) * channels;
+  const gssize divided =
+      batch->windows.envelope.gains ? CLAMP (batch->final_end, start, end) - start : 0;
+  if (divided > 0)
+    divide_by_envelope (
+        &batch->windows, (gint32) start, (gint32) divided, sums, channels == 1 ? output : sums);
+  const gssize written = channels == 1 ? divided : 0;
+  copy_samples (output + written, channels, sums + written, 1, end - start - written);
 }
 
 /* The first frame whose window reaches a position or lies after it. */
@@ -177,8 +183,8 @@ spread (const SpecStep *step, guint line, gsize first, gsize count)
         high - low);
   for (gsize i = 0; i < count; i++)
     gradients[i] *= 2;
-  divide_by_envelope (
-      &self->windows, (gint32) (first - self->windows.window_offset), (gint32) count, gradients);
+  divide_by_envelope (&self->windows, (gint32) (first - self->windows.window_offset),
+      (gint32) count, gradients, gradients);
   copy_samples (self->padded + (signal * step->columns + first) * channels + channel, channels,
       gradients, 1, (gssize) count);
 }

@@ -44,11 +44,10 @@ first_rung_radix (guint size)
   return 0;
 }
 
+/* Adds the passes for blocks of `size`. */
 static gboolean
-factorise_by (SpecFft *fft, guint size, guint (*choose_radix) (guint))
+add_passes (SpecFft *fft, guint size, guint (*choose_radix) (guint))
 {
-  fft->size = size;
-  fft->pass_count = 0;
   while (size > 1) {
     const guint radix = choose_radix (size);
     if (radix == 0)
@@ -62,7 +61,9 @@ factorise_by (SpecFft *fft, guint size, guint (*choose_radix) (guint))
 static gboolean
 factorise (SpecFft *fft, guint size)
 {
-  return factorise_by (fft, size, first_radix);
+  fft->size = size;
+  fft->pass_count = 0;
+  return add_passes (fft, size, first_radix);
 }
 
 /* The smallest quick size that holds a linear convolution of `points`. */
@@ -94,19 +95,23 @@ is_prime (guint number)
 #define LEAST_LENGTHWISE_SIZE 1024
 #define LEAST_LENGTHWISE_INVERSE_SIZE 512
 
+/* The pass over halves of rungs comes first. For whole rungs it counts as one of radix 2. */
 static gboolean
-factorise_strips (SpecFft *fft, guint size)
+factorise_rungs (SpecFft *fft, guint size)
 {
-  G_STATIC_ASSERT (LEAST_LENGTHWISE_INVERSE_SIZE / SPEC_STRIPS >= SPEC_CPU_MAX_LANES);
-  return size % (2 * SPEC_STRIPS) == 0 &&
-      factorise_by (fft, size / (2 * SPEC_STRIPS), first_rung_radix);
+  /* A quarter of a strip must fill the widest vector. */
+  G_STATIC_ASSERT (LEAST_LENGTHWISE_INVERSE_SIZE / 32 >= SPEC_CPU_MAX_LANES);
+  fft->size = size / (2 * SPEC_RUNG_POINTS);
+  fft->pass_count = 1;
+  fft->passes[0] = (SpecFftPass){.radix = 2, .stride = fft->size / 2};
+  return size % (4 * SPEC_RUNG_POINTS) == 0 && add_passes (fft, fft->size / 2, first_rung_radix);
 }
 
 gboolean
 spec_cpu_can_invert (guint size)
 {
   SpecFft fft;
-  return size >= LEAST_LENGTHWISE_INVERSE_SIZE && factorise_strips (&fft, size);
+  return size >= LEAST_LENGTHWISE_INVERSE_SIZE && factorise_rungs (&fft, size);
 }
 
 /* A filterbank, a gradient and the steps before the window all take frames side by side. */
@@ -144,7 +149,7 @@ spec_transform_init (SpecTransform *transform, const SpecPlan *plan)
       .points = packed ? size / 2 : size,
       .last_fused = filterbank ? filterbank : plan->spectrum,
   };
-  if (prefers_lengthwise (plan) && factorise_strips (&transform->fft, size))
+  if (prefers_lengthwise (plan) && factorise_rungs (&transform->fft, size))
     transform->method = SPEC_DFT_LENGTHWISE;
   else
     transform->method = choose_method (&transform->fft, transform->points);
@@ -155,7 +160,7 @@ static gsize
 count_unpackers (const SpecTransform *transform)
 {
   const gsize count = transform->packed ? transform->points / 2 + 1 : 0;
-  return spec_transform_is_lengthwise (transform) ? spec_round_up (count, SPEC_STRIPS) : count;
+  return spec_transform_is_lengthwise (transform) ? spec_round_up (count, SPEC_RUNG_POINTS) : count;
 }
 
 static gsize
@@ -191,16 +196,15 @@ spec_transform_table_bytes (const SpecTransform *transform)
   return bytes;
 }
 
-/* A rung has the real parts of 16 phasors, and then their imaginary parts. */
 static void
 put_in_rungs (SpecPhasor *table, gsize index, SpecPhasor phasor)
 {
-  float *rung = (float *) (table + index / SPEC_STRIPS * SPEC_STRIPS);
-  rung[index % SPEC_STRIPS] = phasor.re;
-  rung[index % SPEC_STRIPS + SPEC_STRIPS] = phasor.im;
+  float *rung = (float *) (table + index / SPEC_RUNG_POINTS * SPEC_RUNG_POINTS);
+  rung[index % SPEC_RUNG_POINTS] = phasor.re;
+  rung[index % SPEC_RUNG_POINTS + SPEC_RUNG_POINTS] = phasor.im;
 }
 
-/* These two fill in a pass's twiddles, and return how many there are. */
+/* These three fill in a pass's twiddles, and return how many there are. */
 
 static gsize
 fill_twiddles (const SpecFftPass *pass, SpecPhasor *twiddles)
@@ -213,17 +217,27 @@ fill_twiddles (const SpecFftPass *pass, SpecPhasor *twiddles)
   return count;
 }
 
+static gsize
+fill_half_rung_twiddles (SpecPhasor *twiddles)
+{
+  const gsize half = SPEC_RUNG_POINTS / 2, count = 4 * half;
+  for (gsize i = 0; i < count; i++)
+    put_in_rungs (twiddles, i, turn (i / half * (i % half), count));
+  return count;
+}
+
 /* A lane of a block leads to the bins that leave one remainder when divided by 16 * blocks. The
  * block for the remainders from 16 m on starts at positions[m]. */
 static gsize
 fill_rung_twiddles (
     const SpecFftPass *pass, const guint32 *positions, gsize blocks, SpecPhasor *twiddles)
 {
-  const gsize radix = pass->radix, remainders = blocks * SPEC_STRIPS;
+  const gsize radix = pass->radix, remainders = blocks * SPEC_RUNG_POINTS;
   for (gsize remainder = 0; remainder < remainders; remainder++) {
-    const gsize block = positions[remainder / SPEC_STRIPS] / (radix * pass->stride);
+    const gsize block = positions[remainder / SPEC_RUNG_POINTS] / (radix * pass->stride);
     for (gsize q = 1; q < radix; q++)
-      put_in_rungs (twiddles, (block * (radix - 1) + q - 1) * SPEC_STRIPS + remainder % SPEC_STRIPS,
+      put_in_rungs (twiddles,
+          (block * (radix - 1) + q - 1) * SPEC_RUNG_POINTS + remainder % SPEC_RUNG_POINTS,
           turn (remainder * q, remainders * radix));
   }
   return remainders * (radix - 1);
@@ -243,8 +257,12 @@ fill_fft (SpecFft *fft, gboolean is_lengthwise)
       pass->roots[q] = turn (q, radix);
 
     pass->twiddles = twiddles;
-    twiddles += is_lengthwise ? fill_rung_twiddles (pass, fft->positions, placed, twiddles)
-                              : fill_twiddles (pass, twiddles);
+    if (!is_lengthwise)
+      twiddles += fill_twiddles (pass, twiddles);
+    else if (s == 0)
+      twiddles += fill_half_rung_twiddles (twiddles);
+    else
+      twiddles += fill_rung_twiddles (pass, fft->positions, placed, twiddles);
 
     for (guint k = placed; k < placed * radix; k++)
       fft->positions[k] = fft->positions[k - placed] + pass->stride;

@@ -143,8 +143,8 @@ check_dft (guint size, guint frames, guint probes, guint sets)
 
 GST_START_TEST (sizes_equal_the_dft)
 {
-  static const guint sizes[] = {256, 400, 401, 512, 961, 1000, 1024, 1120, 1600, 2048, 2310, 2560,
-      4096, 4374, 4800, 8192, 16384, 35467, 44100, 65536};
+  static const guint sizes[] = {256, 400, 401, 512, 961, 1000, 1024, 1344, 1600, 1920, 2048, 2310,
+      2560, 4096, 4374, 4800, 8192, 16384, 35467, 44100, 65536};
   for (guint size = 2; size <= 160; size++)
     check_dft (size, 19, size, G_MAXUINT);
   for (guint i = 0; i < G_N_ELEMENTS (sizes); i++)
@@ -161,7 +161,7 @@ GST_END_TEST
 
 static const char *const recipes[] = {
     "fft-size=1024",
-    "fft-size=1440 window-size=999 output=complex",
+    "fft-size=1920 window-size=999 output=complex",
     "fft-size=1600 window-size=1200 output=magnitude scaling=density max-frequency=5000",
     "fft-size=401 hop-size=500 output=complex",
     "fft-size=166 output=complex",
@@ -283,7 +283,7 @@ invert (const Signal *signal, GBytes *spectra, const SpecOptions *options)
 
 /* All but the last are lengthwise. */
 static const char *const inverses[] = {"fft-size=512 hop-size=512", "fft-size=1024 hop-size=255",
-    "fft-size=1120 hop-size=300", "fft-size=960 window-size=501 hop-size=77",
+    "fft-size=1344 hop-size=300", "fft-size=960 window-size=501 hop-size=77",
     "fft-size=8192 hop-size=3000", "fft-size=400 hop-size=160"};
 
 GST_START_TEST (the_inverse_keeps_its_bits)
