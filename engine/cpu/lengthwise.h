@@ -134,33 +134,46 @@ transform_strips (const float *samples, const float *window, gsize pitch, Vec x[
   join_neighbours (x, 4, 1);
 }
 
-/* Each quarter of a strip goes to one half of the first or the last rungs. Where the vectors do not
- * divide a quarter, its last one overlaps the one before. */
+/* Fills one half of the rungs from `own` on, or with the widest vectors both halves. */
 SPEC_FLAT void
+fill_rungs (const float *samples, const float *window, gsize length, Rung *own, gsize first_part)
+{
+  Vec x[TURNED_HALVES * STRIPS];
+  SPEC_UNROLL
+  for (gsize half = 0; half < TURNED_HALVES; half++)
+    transform_strips (
+        samples + 2 * half * length, window + 2 * half * length, 8 * length, x + half * STRIPS);
+
+  SPEC_UNROLL
+  for (gsize part = 0; part < TURNED_PARTS; part++) {
+    Vec *block = x + part * SPEC_LANES;
+    vec_transpose (block);
+    SPEC_UNROLL
+    for (gsize j = 0; j < VECTOR_POINTS; j++)
+      write_rung (own + j, first_part + part, (Complex){block[2 * j], block[2 * j + 1]});
+  }
+}
+
+/* Each quarter of a strip goes to one half of the first or the last rungs. Where the vectors do not
+ * divide a quarter, its last one overlaps the one before. Inlined, this runs out of registers. */
+__attribute__ ((noinline)) static void
 run_first_pass (const SpecTransform *transform, const float *samples, Rung *rungs)
 {
   const gsize length = transform->fft.size / 2;
   const float *window = transform->window;
   for (gsize quarter = 0; quarter < 4; quarter += TURNED_HALVES) {
-    for (gsize next = 0; next < length; next += VECTOR_POINTS) {
-      const gsize first = MIN (next, length - VECTOR_POINTS);
-      Rung *own = rungs + quarter / 2 * length + first;
-      Vec x[TURNED_HALVES * STRIPS];
-      SPEC_UNROLL
-      for (gsize half = 0; half < TURNED_HALVES; half++) {
-        const gsize at = 2 * ((quarter + half) * length + first);
-        transform_strips (samples + at, window + at, 8 * length, x + half * STRIPS);
-      }
-
-      SPEC_UNROLL
-      for (gsize part = 0; part < TURNED_PARTS; part++) {
-        Vec *block = x + part * SPEC_LANES;
-        vec_transpose (block);
-        SPEC_UNROLL
-        for (gsize j = 0; j < VECTOR_POINTS; j++)
-          write_rung (own + j, quarter % 2 * TURNED_PARTS + part,
-              (Complex){block[2 * j], block[2 * j + 1]});
-      }
+    const float *own_samples = samples + 2 * quarter * length,
+                *own_window = window + 2 * quarter * length;
+    Rung *own = rungs + quarter / 2 * length;
+    const Rung *last = own + length - VECTOR_POINTS;
+    for (;;) {
+      fill_rungs (own_samples, own_window, length, own, quarter % 2 * TURNED_PARTS);
+      if (own == last)
+        break;
+      const gsize step = MIN (last - own, VECTOR_POINTS);
+      own += step;
+      own_samples += 2 * step;
+      own_window += 2 * step;
     }
   }
 }
@@ -297,24 +310,26 @@ run_rung_blocks (const SpecFftPass *pass, Rung *rungs, gsize first, gsize end, g
   const Rung *twiddles = (const Rung *) pass->twiddles + first / (radix * stride) * (radix - 1);
   for (Rung *block = rungs + first; block < rungs + end;
        block += radix * stride, twiddles += radix - 1) {
-    for (Rung *own = block; own < block + stride; own++) {
+    SPEC_UNROLL
+    for (gsize part = 0; part < RUNG_VECTORS; part++) {
+      Complex turns[8], x[8];
       SPEC_UNROLL
-      for (gsize part = 0; part < RUNG_VECTORS; part++) {
-        Complex x[8];
+      for (gsize q = 1; q < radix; q++)
+        turns[q] = read_rung (twiddles + q - 1, part);
+      Rung *own = block;
+      do {
         SPEC_UNROLL
         for (gsize q = 0; q < radix; q++) {
           x[q] = read_rung (own + q * stride, part);
           if (q > 0 && !goes_back)
-            x[q] = complex_multiply_lanes (x[q], read_rung (twiddles + q - 1, part));
+            x[q] = complex_multiply_lanes (x[q], turns[q]);
         }
         butterfly (x, radix, pass->roots);
         SPEC_UNROLL
-        for (gsize q = 0; q < radix; q++) {
-          if (q > 0 && goes_back)
-            x[q] = complex_multiply_lanes (x[q], read_rung (twiddles + q - 1, part));
-          write_rung (own + q * stride, part, x[q]);
-        }
-      }
+        for (gsize q = 0; q < radix; q++)
+          write_rung (own + q * stride, part,
+              q > 0 && goes_back ? complex_multiply_lanes (x[q], turns[q]) : x[q]);
+      } while (++own < block + stride);
     }
   }
 }
@@ -353,6 +368,13 @@ run_rung_pass (const SpecFftPass *pass, Rung *rungs, gsize first, gsize end, gbo
 SPEC_FLAT void
 run_rung_passes (const SpecFft *fft, Rung *rungs, gboolean goes_back)
 {
+  if (fft->size <= CACHED_RUNGS) {
+    for (guint s = 1; s < fft->pass_count; s++)
+      run_rung_pass (
+          &fft->passes[goes_back ? fft->pass_count - s : s], rungs, 0, fft->size, goes_back);
+    return;
+  }
+
   gsize cached = fft->size;
   for (guint s = 0; cached > CACHED_RUNGS; s++)
     cached = fft->passes[s].stride;
