@@ -4,6 +4,9 @@
 /* With fewer periods in a block, most of each warp would idle, and cubics are quicker. */
 #define LEAST_BLOCK_PERIODS 4
 
+/* About as many blocks of the polyphase kernel as a large card holds at once. */
+#define LEAST_BLOCKS 256
+
 /* Where more frames overlap, mixing F32 stereo once beforehand is quicker than for each frame. */
 #define MOST_MIXED_OVERLAP 5
 
@@ -237,6 +240,21 @@ mixes_quads (const SpecResampleArgs *args, guint stretches)
       addresses % (QUAD * sizeof (float)) == 0;
 }
 
+/* Short signals share a block of the polyphase kernel, and so its loads of the weights. */
+static guint
+count_block_signals (const SpecGpuResampler *self, guint outputs)
+{
+  if (self->kernel != SPEC_KERNEL_POLYPHASE)
+    return 1;
+  const SpecPolyphaseArgs *args = &self->args.polyphase;
+  const SpecSource *source = &self->args.source;
+  const guint periods = spec_divide_up (outputs, self->period_outputs);
+  const gsize bytes =
+      spec_round_up (spec_polyphase_count_inputs (&args->shape, periods), QUAD) * sizeof (float);
+  const guint fitting = MIN (args->block_periods / periods, self->shared_bytes / bytes);
+  return MAX (MIN (fitting, source->signals.count * source->channels / LEAST_BLOCKS), 1);
+}
+
 /* Completes the arguments, and returns the blocks for stretches of up to `outputs` outputs. */
 static guint
 describe_blocks (SpecGpuResampler *self, guint stretches, guint outputs)
@@ -245,7 +263,9 @@ describe_blocks (SpecGpuResampler *self, guint stretches, guint outputs)
   const SpecSource *source = &args->source;
   if (self->kernel != SPEC_KERNEL_UNPACK) {
     args->signal_blocks = spec_divide_up (outputs, self->block_outputs) * source->channels;
-    return args->signal_blocks * source->signals.count;
+    args->block_signals = count_block_signals (self, outputs);
+    args->signal_sets = spec_divide_up (source->signals.count, args->block_signals);
+    return args->signal_blocks * args->signal_sets;
   }
 
   const guint lines = source->signals.count * source->channels;
@@ -269,6 +289,8 @@ widen (const SpecGpuBackend *backend, SpecLaunch resampled, guint outputs, SpecC
   args.widening.remainders = backend->tables[SPEC_TABLE_REMAINDERS].on_gpu;
   args.buffers.narrow = self->buffer;
   args.buffers.wide = self->wide_buffer;
+  args.block_signals = 1;
+  args.signal_sets = args.source.signals.count;
   args.signal_blocks = spec_divide_up (outputs, SPEC_RESAMPLE_THREADS) * args.source.channels;
   const SpecLaunch launch = {.kernel = SPEC_KERNEL_WIDEN,
       .function = backend->stage_functions[SPEC_KERNEL_WIDEN],

@@ -454,9 +454,11 @@ typedef struct {
 
 /* Each row of the grid's blocks works on one stretch. */
 typedef struct {
-  SpecSource source; /* only its signals, its format and its channels count */
-  uint32_t signal_blocks;
-  const float *table; /* the weights, or cubics as [taps][pieces][SPEC_CUBIC_TERMS] */
+  SpecSource source;      /* only its signals, its format and its channels count */
+  uint32_t block_signals; /* in a set, which is 1 but for short ones in the polyphase kernel */
+  uint32_t signal_sets;
+  uint32_t signal_blocks; /* of a set */
+  const float *table;     /* the weights, or cubics as [taps][pieces][SPEC_CUBIC_TERMS] */
   union {
     SpecSlidingArgs sliding;
     SpecPolyphaseArgs polyphase;

@@ -4,16 +4,22 @@
 #include "cuda/kernels/source.cuh"
 #include "cuda/kernels/values.cuh"
 
-/* The stretch of the signal that a block works on. `block` becomes its number within that.
- * Signals that are interleaved take turns, so that each finds its samples in the L2 cache. */
+/* The first signal that a block works on. `block` becomes its number within that. Signals that are
+ * interleaved take turns, so that each finds its samples in the L2 cache. */
+SPEC_DEVICE uint32_t
+find_first_signal (const SpecResampleArgs &args, uint32_t &block)
+{
+  const bool are_interleaved = (uint64_t) args.source.signals.stride < args.source.sample_stride;
+  const Item place = split_item (block, are_interleaved ? args.signal_sets : args.signal_blocks);
+  block = are_interleaved ? place.index : place.channel;
+  return (are_interleaved ? place.channel : place.index) * args.block_signals;
+}
+
+/* `stretch` is that of signal 0. */
 SPEC_DEVICE SpecResampleStretch
-choose_signal (const SpecResampleArgs &args, SpecResampleStretch stretch, uint32_t &block)
+find_stretch (const SpecResampleArgs &args, SpecResampleStretch stretch, uint32_t signal)
 {
   const SpecGpuSignals &signals = args.source.signals;
-  const bool are_interleaved = (uint64_t) signals.stride < args.source.sample_stride;
-  const Item place = split_item (block, are_interleaved ? signals.count : args.signal_blocks);
-  const uint32_t signal = are_interleaved ? place.channel : place.index;
-  block = are_interleaved ? place.index : place.channel;
   stretch.samples += signal * signals.stride;
   stretch.output += (uint64_t) signal * args.source.channels * stretch.output_stride;
   if (signals.ends) {
@@ -256,7 +262,7 @@ SPEC_DEVICE void
 resample_cubic (
     const SpecResampleArgs &all, const SpecResampleStretch &first, uint32_t block, float *shared)
 {
-  const SpecResampleStretch stretch = choose_signal (all, first, block);
+  const SpecResampleStretch stretch = find_stretch (all, first, find_first_signal (all, block));
   const SpecCubics &args = all.cubic;
   const uint32_t channel = block % all.source.channels;
   const uint32_t first_output = block / all.source.channels * SPEC_RESAMPLE_THREADS;
@@ -298,7 +304,7 @@ SPEC_DEVICE void
 widen_resampled (
     const SpecResampleArgs &all, const SpecResampleStretch &first, uint32_t block, float *)
 {
-  const SpecResampleStretch stretch = choose_signal (all, first, block);
+  const SpecResampleStretch stretch = find_stretch (all, first, find_first_signal (all, block));
   const SpecWidening &widening = all.widening;
   const uint32_t channel = block % all.source.channels;
   const SpecWideInputs inputs = find_wide_inputs (all.source, stretch, channel);
@@ -354,18 +360,33 @@ find_share (const SpecPolyphase &shape, uint32_t number)
       task / shape.groups * SPEC_WARP_PERIODS + number % 32 / GROUP_QUADS};
 }
 
+/* A block takes some periods of one signal, or all those of several short ones. It numbers them
+ * through: with two periods each, number 5 is period 1 of its signal 2. */
+struct BlockPeriods {
+  uint32_t count, of_a_signal;
+  uint32_t signal_floats; /* of shared memory */
+
+  SPEC_DEVICE Item split (uint32_t number) const
+  {
+    return count == of_a_signal ? Item{0, number} : split_item (number, of_a_signal);
+  }
+};
+
 /* Rows past the block's last period repeat that one. */
 template <int Periods, bool SkipZeroWeights>
 SPEC_DEVICE PeriodSums<Periods>
-multiply_columns (const SpecResampleArgs &args, Share share, const float *shared, uint32_t periods)
+multiply_columns (
+    const SpecResampleArgs &args, Share share, const float *shared, BlockPeriods periods)
 {
   const SpecPolyphase &shape = args.polyphase.shape;
   const float *start = shared + load_input<uint32_t> (args.polyphase.starts + share.group);
   const float *inputs[Periods];
   SPEC_UNROLL
-  for (int row = 0; row < Periods; row++)
-    inputs[row] =
-        start + smaller (share.first_period + row * PERIOD_LANES, periods - 1) * shape.pitch;
+  for (int row = 0; row < Periods; row++) {
+    const Item period =
+        periods.split (smaller (share.first_period + row * PERIOD_LANES, periods.count - 1));
+    inputs[row] = start + period.index * periods.signal_floats + period.channel * shape.pitch;
+  }
   const float *weights =
       args.table + share.group * shape.columns * SPEC_POLYPHASE_GROUP + 4 * share.quad;
 
@@ -426,8 +447,8 @@ store_sums (const float *sums, int32_t count, int32_t first, uint32_t outputs, f
 /* Calls `store (sums, row)` with the four sums of each of the share's first `Periods` periods. */
 template <int Periods, class Store>
 SPEC_DEVICE void
-take_share (
-    const SpecResampleArgs &args, Share share, const float *shared, uint32_t periods, Store store)
+take_share (const SpecResampleArgs &args, Share share, const float *shared, BlockPeriods periods,
+    Store store)
 {
   PeriodSums<Periods> sums = multiply_columns<Periods, false> (args, share, shared, periods);
   /* A NaN times a weight of 0 would spoil outputs that do not reach it. */
@@ -442,46 +463,54 @@ SPEC_DEVICE void
 resample_polyphase (
     const SpecResampleArgs &all, const SpecResampleStretch &first, uint32_t block, float *shared)
 {
-  const SpecResampleStretch stretch = choose_signal (all, first, block);
   const SpecPolyphaseArgs &args = all.polyphase;
   const SpecPolyphase &shape = args.shape;
+  const uint32_t first_signal = find_first_signal (all, block);
+  const uint32_t signals = smaller (all.block_signals, all.source.signals.count - first_signal);
+  const uint32_t outputs =
+      signals > 1 ? first.outputs : find_stretch (all, first, first_signal).outputs;
   const uint32_t channel = block % all.source.channels;
   const uint32_t first_period = block / all.source.channels * args.block_periods;
-  const uint32_t all_periods = (stretch.skipped + stretch.outputs - 1) / shape.period_outputs + 1;
-  if (stretch.outputs == 0 || first_period >= all_periods)
+  const uint32_t all_periods = (first.skipped + outputs - 1) / shape.period_outputs + 1;
+  if (outputs == 0 || first_period >= all_periods)
     return;
-  const uint32_t periods = smaller (all_periods - first_period, args.block_periods);
+  const uint32_t each = smaller (all_periods - first_period, args.block_periods);
+  const uint32_t inputs = (each - 1) * shape.pitch + shape.width;
+  const BlockPeriods periods = {signals * each, each, (inputs + 3) / 4 * 4};
 
   phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
-    const uint32_t first_input = stretch.first_input + first_period * shape.period_inputs;
+    const uint32_t first_input = first.first_input + first_period * shape.period_inputs;
     const auto locate = [&] (uint32_t slot) {
       const uint32_t period = (uint64_t) slot * args.pitch_reciprocal >> 32;
       const uint32_t input = slot - period * shape.pitch;
       return input < shape.period_inputs ? first_input + period * shape.period_inputs + input
                                          : NO_INPUT;
     };
-    decode_inputs<SPEC_RESAMPLE_THREADS> (all, stretch, channel, thread,
-        (periods - 1) * shape.pitch + shape.width, locate,
-        [&] (uint32_t slot, float sample) { shared[slot] = sample; });
+    SPEC_NO_UNROLL
+    for (uint32_t i = 0; i < signals; i++)
+      decode_inputs<SPEC_RESAMPLE_THREADS> (all, find_stretch (all, first, first_signal + i),
+          channel, thread, inputs, locate,
+          [&] (uint32_t slot, float sample) { shared[i * periods.signal_floats + slot] = sample; });
   });
 
   phase<SPEC_RESAMPLE_THREADS> ([&] (unsigned thread) {
-    float *output = stretch.output + (uint64_t) channel * stretch.output_stride;
-    const uint32_t first_output = first_period * shape.period_outputs - stretch.skipped;
-    const uint32_t end_output =
-        smaller (first_output + periods * shape.period_outputs, stretch.outputs);
-    const uint32_t tasks = ((periods - 1) / SPEC_WARP_PERIODS + 1) * shape.groups;
+    const uint32_t tasks = ((periods.count - 1) / SPEC_WARP_PERIODS + 1) * shape.groups;
     SPEC_NO_UNROLL
     for (uint32_t number = thread; number < 32 * tasks; number += SPEC_RESAMPLE_THREADS) {
       const Share share = find_share (shape, number);
       const uint32_t in_period = share.group * SPEC_POLYPHASE_GROUP + 4 * share.quad;
       const auto store = [&] (const float *sums, int row) SPEC_INLINED {
-        const uint32_t period = share.first_period + row * PERIOD_LANES;
+        if (share.first_period + row * PERIOD_LANES >= periods.count)
+          return;
+        const Item period = periods.split (share.first_period + row * PERIOD_LANES);
+        const SpecResampleStretch stretch = find_stretch (all, first, first_signal + period.index);
         store_sums (sums, shape.period_outputs - in_period,
-            first_output + period * shape.period_outputs + in_period, end_output, output);
+            (first_period + period.channel) * shape.period_outputs + in_period - first.skipped,
+            stretch.outputs, stretch.output + (uint64_t) channel * stretch.output_stride);
       };
       /* A short signal, or the end of any, leaves a task few periods. */
-      const uint32_t left = periods - share.first_period / SPEC_WARP_PERIODS * SPEC_WARP_PERIODS;
+      const uint32_t left =
+          periods.count - share.first_period / SPEC_WARP_PERIODS * SPEC_WARP_PERIODS;
       if (left <= PERIOD_LANES)
         take_share<1> (all, share, shared, periods, store);
       else if (left <= 2 * PERIOD_LANES)

@@ -73,7 +73,7 @@ resample_sliding (
     const SpecResampleArgs &all, const SpecResampleStretch &first, uint32_t block, float *shared)
 {
   constexpr int THREADS = SPEC_SLIDING_THREADS, CHUNK = SPEC_SLIDING_CHUNK;
-  const SpecResampleStretch stretch = choose_signal (all, first, block);
+  const SpecResampleStretch stretch = find_stretch (all, first, find_first_signal (all, block));
   const SpecSlidingArgs &args = all.sliding;
   const Item place = split_item (block, all.source.channels);
   const uint32_t first_number = place.index * args.chunks * CHUNK;

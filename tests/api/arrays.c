@@ -229,7 +229,7 @@ test_one_frame_beside_several (void)
 
 /* Blocks of the four-step kernels skip frames behind a signal's end, and some hold two signals. */
 static void
-test_lengths_in_four_steps (gconstpointer settings)
+test_lengths_at_a_large_size (gconstpointer settings)
 {
   static const gint64 lengths[] = {130, 0, 47, 200, 1};
   g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, "fused");
@@ -357,6 +357,29 @@ test_long_interleaved_signals (void)
   }
 }
 
+/* So many share the resampler's blocks, and the last block has fewer than the others. */
+static void
+test_many_short_signals_resampled (void)
+{
+  enum {
+    COUNT = 803
+  };
+  const char *const settings =
+      " rate=22050 fft-size=32 hop-size=90 padding=zero output=complex batch-frames=0";
+  g_autoptr (GpuSpectrogramAnalyzer) analyzer = make_analyzer (settings, "fused");
+  g_autoptr (GpuSpectrogramAnalyzer) on_cpu = make_analyzer (settings, "cpu");
+  g_autoptr (GRand) random = g_rand_new_with_seed (1);
+  Trial t = make_plain_trial (analyzer, COUNT, 1);
+  for (gsize k = 0; k < t.sample_bytes / sizeof (float); k++)
+    ((float *) t.array.samples)[k] = (float) g_rand_double_range (random, -0.1, 0.1);
+  for (gsize k = 0; k < COUNT; k += 2)
+    ((gint64 *) t.array.lengths)[k] = g_rand_int_range (random, 0, 200);
+  run_on_device (analyzer, &t, TRUE);
+  for (gsize signal = 0; signal < COUNT; signal++)
+    check_signal (&t, on_cpu, signal);
+  clear_trial (&t);
+}
+
 /* A graph refers to the tables of the runner that it has captured. */
 static void
 test_only_captured_runners_pile_up (void)
@@ -406,11 +429,15 @@ main (int argc, char **argv)
     g_test_add_func ("/long-interleaved", test_long_interleaved_signals);
   }
   if (g_str_equal (spec_test_backend (), "fused")) {
-    g_test_add_data_func (
-        "/four-steps/real", " fft-size=48020 hop-size=70 padding=zero", test_lengths_in_four_steps);
+    g_test_add_data_func ("/four-steps/real", " fft-size=48020 hop-size=70 padding=zero",
+        test_lengths_at_a_large_size);
     g_test_add_data_func ("/four-steps/iq",
+        " fft-size=30375 hop-size=40 padding=reflect input=iq average=2",
+        test_lengths_at_a_large_size);
+    g_test_add_data_func ("/mixed-radix",
         " fft-size=4375 hop-size=40 padding=reflect input=iq average=2",
-        test_lengths_in_four_steps);
+        test_lengths_at_a_large_size);
+    g_test_add_func ("/short-resampled", test_many_short_signals_resampled);
     g_test_add_func ("/several-sets", test_clips_in_several_sets);
   }
   if (spec_test_on_double () && g_str_equal (spec_test_backend (), "fused")) {
