@@ -5,8 +5,9 @@ if system_python.found() and run_command(test_python, '-c', 'import gi, numpy', 
   test_python = system_python
 endif
 
-# Every test reports in TAP. GLib's tests do so themselves, and Check's through support/suite.h.
-# A unittest program runs under `tap`, and one that only has an exit status under `one_case`.
+# Every test has `protocol: 'tap'`. GLib's tests speak that themselves, and Check's through
+# support/suite.h. A unittest program runs under `tap`, and one that only has an exit status under
+# `one_case`. A program skips as a whole with `1..0 # SKIP`, since any exit status but 0 fails.
 tap = files('support/tap.py')
 one_case = find_program('support/one-case')
 
@@ -32,15 +33,16 @@ if host_machine.cpu_family() == 'x86_64' and not meson.is_cross_build()
   endif
 endif
 
-# The C tests share one registry, so that the system's plugins are scanned once.
+# A C test that loads the system's plugins takes this as its `env`, so that they are scanned once.
 registry_env = {
   'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
   'GST_PLUGIN_PATH': '',
   'GST_PLUGIN_PATH_1_0': '',
 }
 
-# Meson starts tests in the order of their priority. Long ones go first, so that no core idles while
-# the last of them ends. Tests that run alone go last, since each waits for all before it.
+# Meson starts tests in the order of their priority. Those of over five seconds go first, so that no
+# core idles while the last of them ends. Tests that run alone go last, since each waits for all
+# before it. meson-logs/testlog.txt and .ninja_log in the build folder show where the time goes.
 long_test = 1
 lone_test = -1
 

@@ -4,6 +4,8 @@ To record a release, run this with the release's plugins, command and Python pac
 and copy its two public headers into the same folder:
 
     python3 survey.py tests/compatibility/VERSION
+
+Then delete interface.json and the headers of the release before. Its results stay.
 """
 
 import importlib

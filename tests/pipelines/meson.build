@@ -3,7 +3,7 @@ pipelines_env = environment({
   'GPUSPECTROGRAM_NO_BUILD': '1',
   'GPUSPECTROGRAM_BUILD_DIR': meson.project_build_root(),
   'GST_REGISTRY_1_0': meson.current_build_dir() / 'registry.bin',
-  'OPENBLAS_NUM_THREADS': '1',
+  'OPENBLAS_NUM_THREADS': '1', # its idle threads spin each time NumPy is imported
   'PYTHONDONTWRITEBYTECODE': '1',
 })
 pipelines_env.set('GST_PLUGIN_PATH_1_0', plugin_build_dirs)

@@ -2,7 +2,8 @@
 
 The sender's tone steps up each half second. Each recipe runs as it stands, and must give one run
 with all the steps. Its jitter buffer takes a busy machine's delays for drift, so a twin that goes
-by RTP's timestamps alone shows that each step lies at its own time."""
+by RTP's timestamps alone shows that each step lies at its own time. The thorough run sends
+for 30 s."""
 
 import itertools
 import json

@@ -1,5 +1,21 @@
 /* Full, failing and crowded GPUs, endless streams and random pipelines, on the back end that the
- * environment names. `-l` lists the cases, `-r PREFIX` picks some. */
+ * environment names. `-l` lists the cases, `-r PREFIX` picks some. The thorough run has them at
+ * their full size:
+ *
+ *   /long      Buffers of 20 to 110 million F64 samples, and then ten times as many, in 64 MiB. Six
+ *              hours in tiny and huge buffers. Batches of over 2^16 frames and of over 2^31 points.
+ *              A run of 4.4 billion samples.
+ *   /card      204 runs of 1 to 100 channels with 1%, 30 MB, 5 MB or nothing free. No room for a
+ *              context, free memory in single pages, and a neighbour that takes all the rest.
+ *   /limits    Small, large and prime sizes.
+ *   /churn     1,000 changes of settings, 500 starts and stops, and 2,000 sizes of buffer.
+ *   /streams   256 streams.
+ *   /faults    Every call fails, once or from then on. The suite `gpu` also has a real fault, and
+ *              tests/element/hang.c a hang.
+ *   /property  10,000 rounds.
+ *
+ * The last two, and the changes and restarts of /churn, compare every value with the reference.
+ * The others compare the first frame, the last, and some between. */
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
