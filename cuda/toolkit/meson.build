@@ -99,7 +99,10 @@ if have_cuda
         oldest = arch.version_compare('<' + oldest) ? arch : oldest
       endif
     endforeach
-    foreach code : members == [] ? [] : ['compute_' + oldest] + members
+    # The default list has machine code for every card before 9.0, so the wheel saves that PTX's 7 MB.
+    saves_ptx = side == '<90' and get_option('portable') and get_option('gpu_archs') == []
+    ptx = members == [] or saves_ptx ? [] : ['compute_' + oldest]
+    foreach code : ptx + members
       nvcc_targets += '-gencode=arch=compute_@0@,code=@1@'.format(oldest, code)
     endforeach
   endforeach
