@@ -411,7 +411,7 @@ spec_cpu_invert (const SpecBackend *backend, const SpecOverlap *batch, guint lin
       MAX (batch->positions / (LEAST_PIECE_OVERLAPS * (gsize) windows->window_size), 1);
   const gsize wanted_pieces =
       threads > 1 ? spec_divide_up ((gsize) INVERSE_TASKS_A_THREAD * threads, lines) : 1;
-  Inverse inverse = {cpu, batch, .line_pieces = MIN (wanted_pieces, most_pieces)};
+  Inverse inverse = {cpu, batch, .line_pieces = CLAMP (wanted_pieces, 1, most_pieces)};
   inverse.width = spec_divide_up (batch->positions, inverse.line_pieces);
   spec_workers_run (run_inverse_task, &inverse, lines * inverse.line_pieces, threads);
 }

@@ -281,15 +281,25 @@ invert (const Signal *signal, GBytes *spectra, const SpecOptions *options)
   return g_bytes_new_take (job.inverse.samples, bytes);
 }
 
-/* All but the last are lengthwise. */
-static const char *const inverses[] = {"fft-size=512 hop-size=512", "fft-size=1024 hop-size=255",
-    "fft-size=1344 hop-size=300", "fft-size=960 window-size=501 hop-size=77",
-    "fft-size=8192 hop-size=3000", "fft-size=400 hop-size=160"};
+/* All but the last are lengthwise. Those with many frames are shared among threads. */
+static const struct {
+  const char *settings;
+  guint channels;
+  guint frames;
+} inverses[] = {
+    {"fft-size=512 hop-size=512", 1, 35},
+    {"fft-size=1024 hop-size=255", 1, 401},
+    {"fft-size=1344 hop-size=300", 3, 37},
+    {"fft-size=960 window-size=501 hop-size=77", 2, 211},
+    {"fft-size=16384 hop-size=7000", 1, 19},
+    {"fft-size=400 hop-size=160", 3, 67},
+};
 
 GST_START_TEST (the_inverse_keeps_its_bits)
 {
-  g_autofree char *text = g_strdup_printf ("output=complex window=hamming %s", inverses[__i__ / 2]);
-  g_autoptr (Signal) signal = noise_new (text, __i__ % 2 ? 3 : 1, 401);
+  g_autofree char *text =
+      g_strdup_printf ("output=complex window=hamming %s", inverses[__i__].settings);
+  g_autoptr (Signal) signal = noise_new (text, inverses[__i__].channels, inverses[__i__].frames);
   const SpecPlan *plan = signal->plan;
   const gsize channels = plan->input.channels;
   g_autoptr (GBytes) spectra = analyse_whole (signal, 0, 1);
@@ -357,7 +367,7 @@ kernels_suite (void)
   tcase_add_loop_test (tests, instruction_sets_agree, 0, G_N_ELEMENTS (recipes));
   tcase_add_loop_test (tests, averages_do_not_depend_on_threads, 0, G_N_ELEMENTS (averages));
   tcase_add_test (tests, memory_limit_narrows_the_kernel_and_keeps_the_bits);
-  tcase_add_loop_test (tests, the_inverse_keeps_its_bits, 0, 2 * G_N_ELEMENTS (inverses));
+  tcase_add_loop_test (tests, the_inverse_keeps_its_bits, 0, G_N_ELEMENTS (inverses));
   tcase_add_test (tests, denormals_are_flushed_only_within_a_job);
   return suite;
 }
