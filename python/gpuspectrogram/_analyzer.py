@@ -188,8 +188,8 @@ class Analyzer:
         order, unaligned or reversed samples, complex samples with gaps between them, and channels
         to mix that are neither interleaved nor each packed. JAX also copies what `axis` moves.
 
-        Masked values are refused. So is a shape that looks like `[samples, channels]`, unless an
-        axis is named.
+        Masked values are refused. So is a shape that looks like `[samples, channels]`, unless
+        `channel_axis` says which axis holds the channels.
 
         Args:
             x: A NumPy, PyTorch, CuPy or JAX array. Integers are scaled so that their full scale
