@@ -54,6 +54,8 @@ print_state (gint64 frame)
   at_first = at_first ? at_first : count_open_files ();
   for (guint waits = 0; waits < 10000 && count_open_files () > at_first; waits++)
     g_usleep (1000);
+  /* The feeder fills the element's queue meanwhile, so each state counts as many buffers. */
+  g_usleep (30000);
   const guint files = count_open_files ();
   const struct mallinfo2 heap = mallinfo2 ();
   g_autofree char *pages = NULL;
